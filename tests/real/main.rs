@@ -1,0 +1,1 @@
+//! Real clients in real sandboxes. Start with `tests/real/run`.
