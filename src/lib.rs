@@ -1,0 +1,3 @@
+pub mod machine;
+pub mod secret;
+pub mod syntax;

@@ -1,0 +1,31 @@
+//! A file system in memory. It is empty for `--profile-only`, and filled by tests and fuzzers.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::Files;
+use crate::syntax::Problem;
+
+#[derive(Default)]
+pub struct Memory(pub BTreeMap<PathBuf, Vec<u8>>);
+
+impl Files for Memory {
+    fn read(&self, path: &Path) -> Result<Option<Vec<u8>>, Problem> {
+        Ok(self.0.get(path).cloned())
+    }
+
+    fn head(&self, path: &Path, bytes: usize) -> Option<Vec<u8>> {
+        self.0.get(path).map(|content| content.iter().copied().take(bytes).collect())
+    }
+
+    fn list(&self, folder: &Path) -> Vec<String> {
+        let below = self.0.keys().filter_map(|path| path.strip_prefix(folder).ok()?.iter().next()?.to_str());
+        let mut names: Vec<String> = below.map(str::to_owned).collect();
+        names.dedup();
+        names
+    }
+
+    fn resolve(&self, path: &Path) -> PathBuf {
+        path.to_owned()
+    }
+}

@@ -1,0 +1,73 @@
+//! What a run knows of the computer: the home, the workdir, variables and files.
+
+mod disk;
+mod environment;
+mod memory;
+pub mod paths;
+
+use std::path::{Path, PathBuf};
+
+pub use disk::{Disk, read_limited};
+pub use environment::{Environment, is_variable_name};
+pub use memory::Memory;
+
+use crate::syntax::Problem;
+
+/// No registry file or profile may be larger.
+pub const MAX_FILE_BYTES: u64 = 16 * 1024 * 1024;
+
+/// Stands for `/etc` when looking for machine-wide registry files.
+pub const ETC_VARIABLE: &str = "REGISTRY_PREFLIGHT_ETC";
+
+/// Read-only access to a file system.
+pub trait Files {
+    /// The content of a regular file, or `None` when nothing is there.
+    fn read(&self, path: &Path) -> Result<Option<Vec<u8>>, Problem>;
+    /// Like `read`, but only the first bytes, and `None` on any failure.
+    fn head(&self, path: &Path, bytes: usize) -> Option<Vec<u8>>;
+    /// The sorted names in one folder.
+    fn list(&self, folder: &Path) -> Vec<String>;
+    /// The path with every symlink followed, as far as it exists.
+    fn resolve(&self, path: &Path) -> PathBuf;
+}
+
+pub struct Machine {
+    pub home: PathBuf,
+    pub workdir: PathBuf,
+    pub env: Environment,
+    pub files: Box<dyn Files>,
+    pub is_macos: bool,
+}
+
+impl Machine {
+    pub fn in_home(&self, relative: &str) -> PathBuf {
+        self.home.join(relative)
+    }
+
+    pub fn in_etc(&self, relative: &str) -> PathBuf {
+        Path::new(self.env.get(ETC_VARIABLE).unwrap_or("/etc")).join(relative)
+    }
+
+    /// Expands a leading `~`, and makes the path absolute against the workdir.
+    pub fn absolute(&self, path: &str) -> PathBuf {
+        match path.strip_prefix('~') {
+            Some("") => self.home.clone(),
+            Some(rest) if rest.starts_with('/') => paths::clean(&self.home.join(rest.trim_start_matches('/'))),
+            _ => paths::clean(&self.workdir.join(path)),
+        }
+    }
+
+    /// The path that a variable names, or the given place in the home.
+    pub fn path_from(&self, variable: &str, default: &str) -> PathBuf {
+        self.env.get(variable).map_or_else(|| self.in_home(default), |path| self.absolute(path))
+    }
+
+    /// The path as people write it, with `~` for the home.
+    pub fn abbreviate(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.home) {
+            Ok(rest) if rest.as_os_str().is_empty() => "~".to_owned(),
+            Ok(rest) if self.home.parent().is_some() => format!("~/{}", rest.display()),
+            _ => path.display().to_string(),
+        }
+    }
+}

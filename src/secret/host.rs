@@ -1,0 +1,99 @@
+//! A registry's host: the one part of its URL that reports show.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::net::IpAddr;
+
+const MAX_LENGTH: usize = 260;
+
+/// Two hosts are the same when they read the same, so `http://h` and `https://h` are one.
+#[derive(Clone, Debug)]
+pub struct Host {
+    /// Lower case, with `:port` unless it is the scheme's default.
+    label: String,
+    name_length: usize,
+    port: u16,
+}
+
+impl Host {
+    pub(super) fn of(url: &url::Url) -> Option<Self> {
+        let name = url.host_str()?.to_ascii_lowercase();
+        let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._[]:".contains(&byte));
+        if name.is_empty() || name.len() > MAX_LENGTH || !is_plain {
+            return None;
+        }
+        let name_length = name.len();
+        let port = url.port_or_known_default().unwrap_or(if url.scheme() == "ssh" { 22 } else { 443 });
+        let label = match url.port() {
+            Some(port) => format!("{name}:{port}"),
+            None => name,
+        };
+        Some(Self { label, name_length, port })
+    }
+
+    /// From `name` or `name:port`. With no scheme to tell, both 80 and 443 count as the default.
+    pub fn parse(authority: &str) -> Option<Self> {
+        if authority.contains(['/', '\\', '@', '?', '#', '%']) || authority.contains(char::is_whitespace) {
+            return None;
+        }
+        let scheme = if authority.ends_with(":80") { "http" } else { "https" };
+        Self::of(&url::Url::parse(&format!("{scheme}://{authority}")).ok()?)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.label
+    }
+
+    pub fn name(&self) -> &str {
+        &self.label[..self.name_length]
+    }
+
+    /// The port that a client connects to.
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    pub fn has_own_port(&self) -> bool {
+        self.label.len() > self.name_length
+    }
+
+    pub fn address(&self) -> Option<IpAddr> {
+        self.name().trim_matches(['[', ']']).parse().ok()
+    }
+
+    pub fn is_loopback(&self) -> bool {
+        self.is_within("localhost") || self.address().is_some_and(|address| address.is_loopback())
+    }
+
+    /// Whether the name is `domain` or one below it.
+    pub fn is_within(&self, domain: &str) -> bool {
+        let rest = self.name().trim_end_matches('.').strip_suffix(domain);
+        rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+    }
+}
+
+impl fmt::Display for Host {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.label)
+    }
+}
+
+impl PartialEq for Host {
+    fn eq(&self, other: &Self) -> bool {
+        self.label == other.label
+    }
+}
+
+impl Eq for Host {}
+
+impl PartialOrd for Host {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Host {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.label.cmp(&other.label)
+    }
+}

@@ -1,0 +1,122 @@
+//! Values that refer to variables, in each client's own syntax.
+
+use super::token_shape;
+use crate::machine::{Environment, is_variable_name};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Syntax {
+    /// The client expands nothing.
+    None,
+    /// `${VAR}`, `${VAR?}`, and backslashes before them.
+    Npm,
+    /// `${VAR}`, `${VAR-default}`, `${VAR:-default}`.
+    Berry,
+    /// `$VAR` and `${VAR}`.
+    Shell,
+    /// `${env.VAR}`.
+    Maven,
+    /// `%VAR%`.
+    Nuget,
+}
+
+/// It may hold a secret, so it has no `Debug`.
+#[derive(Clone)]
+pub enum Piece<'a> {
+    Text(&'a str),
+    Variable { name: &'a str, fallback: Option<&'a str> },
+}
+
+impl Syntax {
+    pub fn split(self, value: &str) -> Vec<Piece<'_>> {
+        let opener = if self == Self::Nuget { '%' } else { '$' };
+        let (mut pieces, mut start, mut from) = (Vec::new(), 0, 0);
+        while let Some(found) = value[from..].find(opener) {
+            let at = from + found;
+            from = at + 1;
+            let Some((variable, length)) = self.variable_at(&value[from..]) else { continue };
+            let before = &value[start..at];
+            let backslashes = if self == Self::Npm { before.len() - before.trim_end_matches('\\').len() } else { 0 };
+            pieces.push(Piece::Text(&before[..before.len() - backslashes.div_ceil(2)]));
+            from += length;
+            pieces.push(if backslashes % 2 == 1 { Piece::Text(&value[at..from]) } else { variable });
+            start = from;
+        }
+        pieces.push(Piece::Text(&value[start..]));
+        pieces.retain(|piece| !matches!(piece, Piece::Text("")));
+        pieces
+    }
+
+    /// The variable that starts after an opener, and its length.
+    fn variable_at(self, rest: &str) -> Option<(Piece<'_>, usize)> {
+        let braced = || {
+            let inside = rest.strip_prefix('{')?;
+            inside.find(['$', '{', '}']).filter(|&end| inside[end..].starts_with('}')).map(|end| &inside[..end])
+        };
+        let (name, fallback, length) = match (self, braced()) {
+            (Self::Npm, Some(inside)) => (inside.trim_end_matches('?'), inside.ends_with('?').then_some(""), inside.len() + 2),
+            (Self::Berry, Some(inside)) => match inside.split_once('-') {
+                Some((name, fallback)) => (name.trim_end_matches(':'), Some(fallback), inside.len() + 2),
+                None => (inside, None, inside.len() + 2),
+            },
+            (Self::Maven, Some(inside)) => (inside.strip_prefix("env.")?, None, inside.len() + 2),
+            (Self::Shell, Some(inside)) => (inside, None, inside.len() + 2),
+            (Self::Shell, None) => {
+                let name = rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()?;
+                (name, None, name.len())
+            }
+            (Self::Nuget, _) => {
+                let name = rest.split_once('%').filter(|(name, _)| name.len() > 2)?.0;
+                (name, None, name.len() + 1)
+            }
+            _ => return None,
+        };
+        is_variable_name(name).then_some((Piece::Variable { name, fallback }, length))
+    }
+
+    /// The variable's name, when the value is a reference and nothing else.
+    pub fn reference<'a>(self, value: &'a str, env: &Environment) -> Option<&'a str> {
+        let [Piece::Variable { name, fallback: None | Some("") }] = self.split(value)[..] else { return None };
+        // `$3cret` and `${ghp_…}` are secrets that only look like references.
+        let is_bare_and_odd = !value.ends_with(['}', '%']) && name.contains(|c: char| c.is_ascii_lowercase());
+        (env.raw(name).is_some() || !(is_bare_and_odd || token_shape::is_token(name))).then_some(name)
+    }
+
+    /// The value with its variables filled in, unless one has no value.
+    pub fn expand(self, value: &str, env: &Environment) -> Option<String> {
+        self.split(value).iter().map(|piece| piece.expand(env)).collect()
+    }
+}
+
+impl<'a> Piece<'a> {
+    pub fn expand(&self, env: &'a Environment) -> Option<&'a str> {
+        match *self {
+            Self::Text(text) => Some(text),
+            Self::Variable { name, fallback } => env.get(name).or(fallback).or(env.raw(name)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn env() -> Environment {
+        [("V".to_owned(), "x".to_owned())].into_iter().collect()
+    }
+
+    #[test]
+    fn npm_expansion() {
+        for (value, expanded) in [("a${V}b", "axb"), (r"\${V}", "${V}"), (r"\\${V}", r"\x"), ("${U?}$V", "$V"), ("${V:-d}", "${V:-d}")] {
+            assert_eq!(Syntax::Npm.expand(value, &env()).as_deref(), Some(expanded), "{value}");
+        }
+        assert_eq!(Syntax::Npm.expand("${U}", &env()), None);
+    }
+
+    #[test]
+    fn only_a_whole_value_is_a_reference() {
+        let references = [(Syntax::Npm, "${T?}"), (Syntax::Berry, "${T:-}"), (Syntax::Shell, "$T"), (Syntax::Maven, "${env.T}")];
+        assert!(references.iter().all(|(syntax, value)| syntax.reference(value, &env()) == Some("T")));
+        let literals = [(Syntax::Npm, "a${T}"), (Syntax::Berry, "${T:-secret}"), (Syntax::Shell, "$ecret"), (Syntax::None, "${T}")];
+        assert!(literals.iter().all(|(syntax, value)| syntax.reference(value, &env()).is_none()));
+    }
+}

@@ -1,0 +1,239 @@
+//! The scrubber, and the URL type that only it can make.
+
+use url::Url;
+
+use super::encoding::percent_decode;
+use super::template::{Piece, Syntax};
+use super::{Host, Secret, token_shape};
+use crate::machine::Environment;
+
+const MAX_URL_BYTES: usize = 2048;
+/// Stands for a variable that is not expanded, while the URL is taken apart.
+const HOLE: char = '\u{0}';
+
+/// A URL with no userinfo, query, fragment, variable or token-like segment. It has no `Display`: reports show hosts.
+#[derive(Clone, PartialEq)]
+pub struct CleanUrl {
+    spelled: String,
+    normal: String,
+}
+
+impl CleanUrl {
+    /// As the user wrote it, less the userinfo.
+    pub fn spelled(&self) -> &str {
+        &self.spelled
+    }
+
+    /// With a lower-case host, no default port and a final slash.
+    pub fn normal(&self) -> &str {
+        &self.normal
+    }
+
+    /// The scheme with its `://`, and the rest: a login goes between the two.
+    pub fn split_for_login(&self) -> (&str, &str) {
+        self.spelled.split_at(self.spelled.find("://").map_or(0, |at| at + 3))
+    }
+}
+
+/// Why a URL cannot be written out.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Flaw {
+    Malformed,
+    Query,
+    Fragment,
+    UnsetVariable,
+    VariableInPath,
+    TokenInPath,
+    HostInPath,
+    HoldsSecret,
+}
+
+/// A URL taken apart. It has no `Debug`, since it holds secrets.
+pub struct Scrubbed {
+    pub host: Option<Host>,
+    pub url: Result<CleanUrl, Flaw>,
+    pub login: Option<Login>,
+    /// What is almost surely a token in the path, the query or a garbled login.
+    pub stray_secret: Option<Secret>,
+}
+
+pub enum Login {
+    Literal(Secret),
+    /// The password is exactly this variable.
+    Reference(String),
+}
+
+impl Scrubbed {
+    fn unusable(flaw: Flaw) -> Self {
+        Self { host: None, url: Err(flaw), login: None, stray_secret: None }
+    }
+}
+
+/// `env` gives the variables that may be expanded. `is_trusted` says whose paths are taken as they are.
+pub fn scrub(value: &str, syntax: Syntax, env: &Environment, is_trusted: &dyn Fn(&Host) -> bool) -> Scrubbed {
+    if value.len() > MAX_URL_BYTES * 4 || value.contains(HOLE) {
+        return Scrubbed::unusable(Flaw::Malformed);
+    }
+    let (text, login_variable) = fill_host(&syntax.split(value), env);
+    let Some((scheme, rest)) = text.split_once("://").filter(|(scheme, _)| is_scheme(scheme)) else {
+        return Scrubbed::unusable(if text.contains(HOLE) { Flaw::UnsetVariable } else { Flaw::Malformed });
+    };
+    let (authority, tail) = rest.split_at(rest.find(['/', '\\', '?', '#']).unwrap_or(rest.len()));
+    if has_misplaced_at_sign(tail) {
+        let before_host = rest.rsplit_once('@').map(|(login, _)| Secret::new(login));
+        return Scrubbed { stray_secret: before_host, ..Scrubbed::unusable(Flaw::HostInPath) };
+    }
+    let (userinfo, address) = authority.rsplit_once('@').unwrap_or(("", authority));
+    // Over SSH the user name is part of the address, and `git` is no secret.
+    let keeps_user = scheme.ends_with("ssh") && userinfo == "git";
+    let login = (!keeps_user).then(|| login(userinfo, address, login_variable)).flatten();
+    let bare_scheme = scheme.rsplit('+').next().unwrap_or(scheme);
+    let host = Url::parse(&format!("{bare_scheme}://{address}/")).ok().as_ref().and_then(Host::of);
+    let is_local = bare_scheme == "file" && authority.is_empty();
+    let (flaw, stray_secret) = match &host {
+        None if address.contains(HOLE) => (Some(Flaw::UnsetVariable), None),
+        None if !is_local => (Some(Flaw::Malformed), None),
+        _ => inspect_tail(tail, host.as_ref(), host.as_ref().is_some_and(is_trusted)),
+    };
+    let spelled = [scheme, "://", if keeps_user { authority } else { address }, tail].concat();
+    Scrubbed { url: flaw.map_or_else(|| finish(spelled), Err), host, login, stray_secret }
+}
+
+/// Expands the variables that make up the scheme and the host, and leaves a hole for each other one.
+fn fill_host<'a>(pieces: &[Piece<'a>], env: &Environment) -> (String, Option<&'a str>) {
+    let (mut text, mut login_variable) = (String::new(), None);
+    let last_at_sign = pieces.iter().rposition(|piece| matches!(piece, Piece::Text(text) if text.contains('@')));
+    for (index, piece) in pieces.iter().enumerate() {
+        let after_scheme = text.split_once("://").map(|(_, rest)| rest);
+        let in_path = after_scheme.is_some_and(|rest| rest.contains(['/', '?', '#']));
+        let login_goes_on = |piece: &Piece<'_>| matches!(piece, Piece::Text(text) if !text.split('@').next().unwrap_or_default().contains('/'));
+        let in_login = after_scheme.is_some() && last_at_sign.is_some_and(|at| at > index && login_goes_on(&pieces[at]));
+        match (piece, piece.expand(env)) {
+            (Piece::Text(plain), _) => text.push_str(plain),
+            (Piece::Variable { name, .. }, _) if in_login && !in_path => {
+                login_variable = Some(*name);
+                text.push(HOLE);
+            }
+            (_, Some(value)) if !in_path => match value.find(['/', '?', '#']) {
+                // A value that runs on past the host it started in.
+                Some(end) if after_scheme.is_some_and(|rest| !rest.is_empty()) => text.extend([&value[..end], "/\0"]),
+                _ => text.push_str(value),
+            },
+            _ => text.push(HOLE),
+        }
+    }
+    (text, login_variable)
+}
+
+fn is_scheme(scheme: &str) -> bool {
+    let transport = ["sparse+", "registry+", "git+"].iter().find_map(|kind| scheme.strip_prefix(kind)).unwrap_or(scheme);
+    let known = ["https", "http", "file", "ssh", "git", "s3", "gcs", "gs", "oci", "artifactregistry"];
+    known.iter().any(|known| known.eq_ignore_ascii_case(transport))
+}
+
+/// An `@` after the authority means that a password held a `/`, unless it marks a scope or an Azure feed's view.
+fn has_misplaced_at_sign(tail: &str) -> bool {
+    let (path, query) = tail.split_once(['?', '#']).unwrap_or((tail, ""));
+    let mut previous = "";
+    query.contains('@')
+        || path.split('/').any(|segment| {
+            let is_feed = std::mem::replace(&mut previous, segment) == "_packaging";
+            segment.split_once('@').is_some_and(|(before, after)| after.contains(['.', ':', '@']) || !(before.is_empty() || is_feed))
+        })
+}
+
+fn login(userinfo: &str, address: &str, variable: Option<&str>) -> Option<Login> {
+    let (user, password) = userinfo.split_once(':').unwrap_or((userinfo, ""));
+    let user_is_token = ["", "x-oauth-basic"].contains(&password) || token_shape::is_token(user);
+    let secret = if user_is_token && !user.is_empty() { user } else { password };
+    match variable {
+        _ if secret.is_empty() => None,
+        Some(name) if secret == "\0" => Some(Login::Reference(name.to_owned())),
+        // A name that is also in the host is public, and must not trip the guard.
+        _ if password.is_empty() && address.to_lowercase().contains(&user.to_lowercase()) => Some(Login::Literal(Secret::new(""))),
+        _ if user_is_token && !password.is_empty() => Some(Login::Literal(Secret::new(format!("{password}:{user}")))),
+        _ => Some(Login::Literal(Secret::new(secret))),
+    }
+}
+
+fn inspect_tail(tail: &str, host: Option<&Host>, is_trusted: bool) -> (Option<Flaw>, Option<Secret>) {
+    if let Some((_, query)) = tail.split_once('?') {
+        let names_a_secret = |key: &str| ["token", "key", "secret", "pass", "auth", "sig"].iter().any(|word| key.to_lowercase().contains(word));
+        let secret = query.split('&').filter_map(|pair| pair.split_once('=')).find(|(key, value)| names_a_secret(key) && !value.contains(HOLE));
+        return (Some(Flaw::Query), secret.map(|(_, value)| Secret::new(value)));
+    }
+    let path = percent_decode(tail);
+    let segments: Vec<&str> = path.split('/').filter(|segment| !segment.is_empty()).collect();
+    let vendor_token = match host.and_then(|host| token_shape::vendor_place(host, &segments)) {
+        None => segments.iter().copied().find(|segment| token_shape::has_vendor_prefix(segment)),
+        placed => placed,
+    };
+    let flaw = match vendor_token {
+        _ if tail.contains('#') => Flaw::Fragment,
+        _ if tail.contains([HOLE, '$']) => Flaw::VariableInPath,
+        _ if tail.contains([';', '=']) => Flaw::Query,
+        _ if tail.contains("://") || path.contains(char::is_control) => Flaw::Malformed,
+        _ if is_trusted => return (None, None),
+        Some(token) => return (Some(Flaw::TokenInPath), Some(Secret::new(token))),
+        None if segments.iter().any(|segment| token_shape::is_token(segment)) => Flaw::TokenInPath,
+        None => return (None, None),
+    };
+    (Some(flaw), None)
+}
+
+fn finish(spelled: String) -> Result<CleanUrl, Flaw> {
+    let is_unsafe = |c: char| c.is_control() || c.is_whitespace() || "\"'`\\<>{}|,^\u{FFFD}".contains(c);
+    if spelled.len() > MAX_URL_BYTES || spelled.contains(is_unsafe) {
+        return Err(Flaw::Malformed);
+    }
+    let mut normal = String::from(Url::parse(&spelled).map_err(|_| Flaw::Malformed)?);
+    if !normal.ends_with('/') {
+        normal.push('/');
+    }
+    Ok(CleanUrl { spelled, normal })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn scrubbed(value: &str) -> Scrubbed {
+        let env = [("HOST", "h.test"), ("BASE", "https://h.test/a"), ("TAIL", "/secret"), ("PW", "a/b")];
+        scrub(value, Syntax::Npm, &env.iter().map(|(k, v)| (k.to_string(), v.to_string())).collect(), &|_| false)
+    }
+
+    #[test]
+    fn clean_urls() {
+        for (value, normal) in [
+            ("HTTPS://ada:p@ss@H.test:443/a", "https://h.test/a/"),
+            ("https://${HOST}/@acme/", "https://h.test/@acme/"),
+            ("${BASE}/b", "https://h.test/a/b/"),
+            ("https://ada:${PW}@h.test", "https://h.test/"),
+            ("https://h.test/o/_packaging/feed@Local/", "https://h.test/o/_packaging/feed@Local/"),
+            ("ssh://git@h.test/index", "ssh://git@h.test/index/"),
+        ] {
+            assert_eq!(scrubbed(value).url.as_ref().map(CleanUrl::normal), Ok(normal));
+        }
+    }
+
+    #[test]
+    fn flaws_and_whether_the_host_may_be_named() {
+        for (value, flaw, has_host) in [
+            ("https://h.test/?k=v", Flaw::Query, true),
+            ("https://h.test/a;jsessionid=1", Flaw::Query, true),
+            ("https://h.test#x", Flaw::Fragment, true),
+            ("https://h.test/${HOST}", Flaw::VariableInPath, true),
+            ("https://h.test${TAIL}", Flaw::VariableInPath, true),
+            ("https://h.test/t/abc/main", Flaw::TokenInPath, true),
+            ("https://h.test/a\nb=c", Flaw::Query, true),
+            ("https://${UNSET}/", Flaw::UnsetVariable, false),
+            ("https://ada:12/x@h.test/", Flaw::HostInPath, false),
+            ("https://tok#en@h.test/", Flaw::HostInPath, false),
+            ("https://tok/en@nexus/", Flaw::HostInPath, false),
+            ("h.test", Flaw::Malformed, false),
+        ] {
+            let found = scrubbed(value);
+            assert_eq!((found.url.err(), found.host.is_some()), (Some(flaw), has_host), "{value}");
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! The INI dialect of Python's `configparser`, which pip and twine use.
+
+use std::collections::HashSet;
+
+use super::text::lines;
+use super::{Cause, Problem};
+
+/// It may hold a secret, so it has no `Debug`.
+pub struct Entry<'a> {
+    pub line: u32,
+    pub section: &'a str,
+    /// In lower case.
+    pub key: String,
+    /// The first line's value and each continuation, with their line numbers.
+    pub parts: Vec<(u32, &'a str)>,
+}
+
+impl<'a> Entry<'a> {
+    pub fn value(&self) -> String {
+        self.parts.iter().map(|(_, part)| *part).collect::<Vec<_>>().join("\n").trim().to_owned()
+    }
+
+    pub fn words(&self) -> impl Iterator<Item = (u32, &'a str)> {
+        self.parts.iter().flat_map(|&(line, part)| part.split_whitespace().map(move |word| (line, word)))
+    }
+}
+
+/// As in Python, a repeated section or key is an error.
+pub fn parse(text: &str) -> Result<Vec<Entry<'_>>, Problem> {
+    let mut entries: Vec<Entry<'_>> = Vec::new();
+    let mut seen: HashSet<(&str, String)> = HashSet::new();
+    let (mut section, mut key_indent) = (None, None);
+    for (line, raw) in lines(text) {
+        let content = raw.trim();
+        if content.is_empty() || content.starts_with(['#', ';']) {
+            continue;
+        }
+        let indent = raw.chars().take_while(|c| c.is_whitespace()).count();
+        if let Some(open) = entries.last_mut().filter(|_| key_indent.is_some_and(|own| indent > own)) {
+            open.parts.push((line, content));
+            continue;
+        }
+        let invalid = Cause::Syntax("INI").at(line);
+        let header = content.strip_prefix('[').and_then(|rest| rest.rsplit_once(']')).filter(|(name, _)| !name.is_empty());
+        if let Some((name, _)) = header {
+            if name != "DEFAULT" && !seen.insert((name, String::new())) {
+                return Err(invalid);
+            }
+            (section, key_indent) = (Some(name), None);
+            continue;
+        }
+        let (Some(section), Some((key, value))) = (section, content.split_once(['=', ':'])) else { return Err(invalid) };
+        let key = key.trim_end().to_lowercase();
+        if key.is_empty() || !seen.insert((section, key.clone())) {
+            return Err(invalid);
+        }
+        key_indent = Some(indent);
+        entries.push(Entry { line, section, key, parts: vec![(line, value.trim_start())] });
+    }
+    Ok(entries)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_deeper_line_continues_the_value() {
+        let entries = parse("[a]\n  Key: x\n    # note\n\n    y z\n  next = 1\n").unwrap();
+        assert_eq!(entries[0].words().collect::<Vec<_>>(), [(2, "x"), (5, "y"), (5, "z")]);
+        assert_eq!((entries[0].key.as_str(), entries[1].key.as_str()), ("key", "next"));
+    }
+
+    #[test]
+    fn what_python_refuses_is_refused() {
+        for (text, line) in [("k = 1", 1), ("[a]\nk = 1\nK = 2", 3), ("[a]\n[a]", 2), ("[a]\nword", 2)] {
+            assert_eq!(parse(text).err().unwrap().line, Some(line), "{text}");
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! One document type for YAML, JSON and TOML, with line numbers. It may hold secrets, so it has no `Debug`.
+
+#[derive(Clone)]
+pub struct Node {
+    pub line: u32,
+    pub value: Value,
+}
+
+#[derive(Clone)]
+pub enum Value {
+    Null,
+    /// YAML's bare `~`: null to YAML, and the home to whoever wrote it.
+    Tilde,
+    Text(String),
+    /// A number, a boolean or a date, as text.
+    Literal(String),
+    List(Vec<Node>),
+    Map(Vec<(String, Node)>),
+}
+
+impl Node {
+    pub const EMPTY: Self = Self { line: 1, value: Value::Null };
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.value, Value::Null | Value::Tilde)
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self.value, Value::Map(_))
+    }
+
+    /// The value under a key. Of two, the last.
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        self.entries().rfind(|(own, _)| *own == key).map(|(_, node)| node)
+    }
+
+    /// The value under keys that are joined by dots.
+    pub fn at(&self, path: &str) -> Option<&Self> {
+        path.split('.').try_fold(self, Self::get)
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        match &self.value {
+            Value::Text(text) | Value::Literal(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn text_at(&self, path: &str) -> Option<&str> {
+        self.at(path)?.text()
+    }
+
+    pub fn entries(&self) -> impl DoubleEndedIterator<Item = (&str, &Self)> {
+        let entries = if let Value::Map(entries) = &self.value { entries.as_slice() } else { &[] };
+        entries.iter().map(|(key, node)| (key.as_str(), node))
+    }
+
+    pub fn entries_at(&self, path: &str) -> impl Iterator<Item = (&str, &Self)> {
+        self.at(path).into_iter().flat_map(Self::entries)
+    }
+
+    /// The items of a list. Any other value but null is a list of one.
+    pub fn items(&self) -> &[Self] {
+        match &self.value {
+            Value::List(items) => items,
+            Value::Null | Value::Tilde => &[],
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    pub fn items_at(&self, path: &str) -> &[Self] {
+        self.at(path).map_or(&[], Self::items)
+    }
+}

@@ -1,0 +1,115 @@
+//! XML, read by local names so that namespaces do not matter.
+
+use super::text::LineIndex;
+use super::{Cause, MAX_DEPTH, Problem};
+
+const MAX_NODES: u32 = 400_000;
+
+/// It may hold secrets, so it has no `Debug`.
+pub struct Element {
+    pub name: String,
+    pub line: u32,
+    /// Its own text and CDATA, trimmed.
+    pub text: String,
+    pub attributes: Vec<(String, String)>,
+    pub children: Vec<Element>,
+}
+
+impl Element {
+    pub fn child(&self, name: &str) -> Option<&Self> {
+        self.children.iter().find(|child| child.name == name)
+    }
+
+    /// The children of the child of that name, such as each `<mirror>` of `mirrors`.
+    pub fn list(&self, name: &str) -> &[Self] {
+        self.child(name).map_or(&[], |list| &list.children)
+    }
+
+    pub fn child_text(&self, name: &str) -> Option<&str> {
+        self.child(name).map(|child| child.text.as_str()).filter(|text| !text.is_empty())
+    }
+
+    pub fn attribute(&self, name: &str) -> Option<&str> {
+        self.attributes.iter().find(|(own, _)| own == name).map(|(_, value)| value.as_str())
+    }
+}
+
+pub fn parse(text: &str) -> Result<Element, Problem> {
+    check_depth(text)?;
+    // A DOCTYPE is fine, but entities that it defines could expand without bound.
+    let allow_dtd = !text.contains("<!ENTITY");
+    let options = roxmltree::ParsingOptions { allow_dtd, nodes_limit: MAX_NODES, ..Default::default() };
+    let document = roxmltree::Document::parse_with_options(text, options).map_err(|error| match error {
+        roxmltree::Error::NodesLimitReached | roxmltree::Error::DtdDetected => Cause::TooManyValues.into(),
+        _ => Cause::Syntax("XML").at(error.pos().row),
+    })?;
+    Ok(convert(document.root_element(), &LineIndex::new(text.as_bytes())))
+}
+
+/// The parser recurses for each level, so the depth is measured first.
+fn check_depth(text: &str) -> Result<(), Cause> {
+    let (mut rest, mut depth) = (text, 0_usize);
+    while let Some((_, tag)) = rest.split_once('<') {
+        let opaque = [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>")].into_iter().find(|(open, _)| tag.starts_with(open));
+        if let Some((open, close)) = opaque {
+            rest = tag[open.len()..].split_once(close).map_or("", |(_, after)| after);
+            continue;
+        }
+        let (inside, after) = tag.split_at(tag_length(tag));
+        if inside.starts_with('/') {
+            depth = depth.saturating_sub(1);
+        } else if !inside.starts_with('!') && !inside.ends_with('/') {
+            depth += 1;
+        }
+        if depth > MAX_DEPTH {
+            return Err(Cause::TooDeep);
+        }
+        rest = after;
+    }
+    Ok(())
+}
+
+/// Up to the `>` that is outside any quotes.
+fn tag_length(tag: &str) -> usize {
+    let mut quote = None;
+    let inside = tag.bytes().take_while(|&byte| {
+        match quote {
+            None if matches!(byte, b'"' | b'\'') => quote = Some(byte),
+            Some(open) if open == byte => quote = None,
+            _ => {}
+        }
+        byte != b'<' && (quote.is_some() || byte != b'>')
+    });
+    inside.count()
+}
+
+fn convert(node: roxmltree::Node<'_, '_>, lines: &LineIndex) -> Element {
+    let text: String = node.children().filter(roxmltree::Node::is_text).filter_map(|child| child.text()).collect();
+    Element {
+        name: node.tag_name().name().to_owned(),
+        line: lines.line_of(node.range().start),
+        text: text.trim().to_owned(),
+        attributes: node.attributes().map(|found| (found.name().to_owned(), found.value().to_owned())).collect(),
+        children: node.children().filter(roxmltree::Node::is_element).map(|child| convert(child, lines)).collect(),
+    }
+}
+
+pub fn escape(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_joined_around_comments_and_cdata() {
+        let root = parse("<a xmlns='u'>\n<b> x<!-- <c> --><![CDATA[<y]]> </b></a>").unwrap();
+        assert_eq!((root.child_text("b"), root.children[0].line), (Some("x<y"), 2));
+    }
+
+    #[test]
+    fn an_attribute_cannot_hide_the_depth() {
+        assert_eq!(parse(&"<a b='/>'>".repeat(100_000)).err().unwrap().cause, Cause::TooDeep);
+    }
+}
