@@ -1,3 +1,4 @@
 pub mod machine;
 pub mod secret;
 pub mod syntax;
+pub mod sandbox;

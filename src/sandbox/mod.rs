@@ -1,0 +1,86 @@
+//! Turns a profile, in any dialect, into a `Policy`.
+
+mod claude;
+mod codex;
+mod document;
+mod edit;
+mod near_miss;
+mod nono;
+mod nono_builtin;
+mod omac;
+mod omac_network;
+mod path_rule;
+mod policy;
+mod srt;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+pub use document::{Document, Notation, Rule};
+pub use edit::{Edit, describe_edits, snippet};
+pub use policy::{Barrier, Exposure, Policy, Sight, UngrantedOverride};
+
+use crate::machine::Machine;
+
+/// Names the profile when `--profile` does not.
+pub const PROFILE_VARIABLE: &str = "REGISTRY_PREFLIGHT_PROFILE";
+
+/// In the order in which they may claim a profile. omac takes what none claims.
+pub const DIALECTS: [&Dialect; 5] = [&omac::DIALECT, &claude::DIALECT, &srt::DIALECT, &codex::DIALECT, &nono::DIALECT];
+
+pub struct Dialect {
+    pub name: &'static str,
+    /// Parts of a path that only this sandbox's profiles have.
+    places: &'static [&'static str],
+    /// Keys that only this dialect has.
+    own_keys: &'static [&'static str],
+    /// The sandbox's usual files, weakest first.
+    discover: fn(&Machine) -> Result<Vec<Document>>,
+    load: fn(&[Document], &mut Loading<'_>) -> Result<Box<dyn Policy>>,
+}
+
+/// What a dialect has at hand while it loads.
+struct Loading<'a> {
+    machine: &'a Machine,
+    /// Whether files beside the profile, such as learned decisions, may be read.
+    reads_neighbours: bool,
+    remarks: Vec<String>,
+}
+
+pub struct Sandbox {
+    pub name: &'static str,
+    pub policy: Box<dyn Policy>,
+    /// The file in which to make changes. None for a built-in profile or stdin.
+    pub profile: Option<PathBuf>,
+    pub profile_label: String,
+    pub notation: Notation,
+    /// What looked wrong in the profile, or could not be resolved.
+    pub remarks: Vec<String>,
+}
+
+impl Sandbox {
+    pub fn load(given: Option<Document>, named: Option<&'static Dialect>, machine: &Machine, reads_neighbours: bool) -> Result<Self> {
+        let dialect = named.or_else(|| given.as_ref().and_then(detect)).unwrap_or(&omac::DIALECT);
+        let documents = given.map_or_else(|| (dialect.discover)(machine), |document| Ok(vec![document]))?;
+        let mut loading = Loading { machine, reads_neighbours, remarks: Vec::new() };
+        let policy = (dialect.load)(&documents, &mut loading)?;
+        let main = documents.iter().find(|document| document.path.is_some()).unwrap_or(&documents[0]);
+        Ok(Self {
+            name: dialect.name,
+            policy,
+            profile: main.path.as_deref().map(Path::to_owned),
+            profile_label: main.label.clone(),
+            notation: main.notation,
+            remarks: loading.remarks,
+        })
+    }
+}
+
+fn detect(document: &Document) -> Option<&'static Dialect> {
+    let path = document.path.as_deref().map(Path::to_string_lossy).unwrap_or_default();
+    let folder_and_name = path.rmatch_indices('/').nth(2).map_or(&*path, |(at, _)| &path[at..]);
+    let by_place = |dialect: &&Dialect| dialect.places.iter().any(|place| folder_and_name.contains(place));
+    let by_keys = |dialect: &&Dialect| dialect.own_keys.iter().any(|key| document.root.at(key).is_some());
+    DIALECTS.into_iter().find(by_keys).or_else(|| DIALECTS.into_iter().find(by_place))
+}

@@ -1,0 +1,68 @@
+//! What nono 0.81 has built in, as far as it touches registry files.
+
+/// Denied in every profile.
+#[rustfmt::skip]
+pub const PROTECTED: &[&str] = &[
+    "~/.ssh", "~/.gnupg", "~/.aws", "~/.azure", "~/.config/gcloud", "~/.gcloud", "~/.kube", "~/.docker",
+    "~/.git-credentials", "~/.netrc", "~/.npmrc", "~/.bunfig.toml", "~/.config/bun/bunfig.toml", "~/.vault-token",
+    "~/.credentials", "~/.secrets", "~/.keys", "~/.pki", "~/.terraform.d", "~/.config/op",
+];
+
+/// Readable in every profile. The rest of `/etc` is not.
+#[rustfmt::skip]
+pub const BASELINE: &[&str] = &[
+    "/bin", "/usr/bin", "/usr/lib", "/usr/share", "/usr/local/bin", "/usr/local/lib", "/lib", "/etc/ssl", "/etc/pki",
+    "/etc/ca-certificates", "~/.local/bin",
+];
+
+/// Writable in every profile, but not readable.
+pub const TEMPORARY: &[&str] = &["/tmp", "$TMPDIR"];
+
+pub struct Group {
+    pub name: &'static str,
+    pub read: &'static [&'static str],
+    pub write: &'static [&'static str],
+}
+
+#[rustfmt::skip]
+pub const GROUPS: &[Group] = &[
+    Group { name: "node_runtime", read: &["~/.nvm", "~/.fnm", "~/.npm", "~/.node", "~/.local/share/fnm", "~/.local/share/pnpm", "~/Library/pnpm"], write: &[] },
+    Group { name: "bun_runtime", read: &["~/.bun"], write: &[] },
+    Group { name: "python_runtime", read: &["~/.pyenv", "~/.local/lib", "~/.local/share/uv", "~/.conda"], write: &[] },
+    Group { name: "rust_runtime", read: &["~/.cargo", "~/.rustup"], write: &[] },
+    Group { name: "go_runtime", read: &["~/go"], write: &[] },
+    Group { name: "java_runtime", read: &["~/.sdkman", "~/.m2/repository", "~/.m2/wrapper", "~/.gradle/caches", "~/.gradle/wrapper"], write: &[] },
+    Group { name: "user_caches_linux", read: &["~/.cache"], write: &["~/.cache"] },
+    Group { name: "user_caches_macos", read: &["~/Library/Caches", "~/Library/Preferences"], write: &["~/Library/Caches"] },
+    Group { name: "linux_temp_read", read: &["/tmp"], write: &[] },
+];
+
+/// Known groups that change nothing here, less any `_linux` or `_macos` at the end.
+#[rustfmt::skip]
+pub const UNRELATED_GROUPS: &[&str] = &[
+    "deny_credentials", "deny_keychains", "deny_browser_data", "deny_macos_private", "deny_shell_history",
+    "deny_shell_configs", "system_read", "system_read_linux_core", "system_write", "linux_runtime_state",
+    "linux_sysfs_read", "claude_cache", "user_tools", "opencode", "rtk_state", "mise_manager", "go_runtime", "homebrew",
+    "snap", "claude_code", "codex", "vscode", "nix_runtime", "nix_profile_state_write", "git_config",
+    "unlink_protection", "dangerous_commands",
+];
+
+/// The hosts of each network profile that can serve private packages.
+pub fn network_profile(name: &str) -> Option<&'static [&'static str]> {
+    match name {
+        "minimal" => Some(&[]),
+        "developer" | "opencode" | "codex" | "claude-code" | "enterprise" => Some(&["github.com", "gitlab.com"]),
+        _ => None,
+    }
+}
+
+pub fn profile(name: &str) -> Option<String> {
+    let group = match name.strip_suffix("-dev") {
+        None if matches!(name, "default" | "linux-host-compat") => return Some("{}".to_owned()),
+        Some("mise") => "mise_manager".to_owned(),
+        Some(runtime @ ("python" | "node" | "bun" | "go" | "java" | "rust")) => format!("{runtime}_runtime"),
+        _ => return None,
+    };
+    let rest = r#""network": {"network_profile": "developer"}, "workdir": {"access": "readwrite"}"#;
+    Some(format!(r#"{{"groups": {{"include": ["{group}"]}}, {rest}}}"#))
+}
