@@ -29,7 +29,7 @@ impl Disk {
         let mut real = self.resolve_within(parent, hops_left);
         match path.components().next_back() {
             Some(Component::Normal(name)) => real.push(name),
-            Some(Component::ParentDir) => drop(real.pop()),
+            Some(Component::ParentDir) => _ = real.pop(),
             _ => {}
         }
         if *hops_left > 0

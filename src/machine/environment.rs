@@ -27,7 +27,7 @@ impl Environment {
     pub fn set(&mut self, name: &str, value: Option<String>) {
         match (self.0.iter().position(|(own, _)| own == name), value) {
             (Some(index), Some(value)) => self.0[index].1 = value,
-            (Some(index), None) => drop(self.0.remove(index)),
+            (Some(index), None) => _ = self.0.remove(index),
             (None, Some(value)) => self.0.push((name.to_owned(), value)),
             (None, None) => {}
         }

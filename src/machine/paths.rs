@@ -8,7 +8,7 @@ pub fn clean(path: &Path) -> PathBuf {
     for component in path.components() {
         match component {
             Component::CurDir => {}
-            Component::ParentDir => drop(cleaned.pop()),
+            Component::ParentDir => _ = cleaned.pop(),
             other => cleaned.push(other),
         }
     }

@@ -27,7 +27,9 @@ fn discover(machine: &Machine) -> Result<Vec<Document>> {
         false => machine.in_etc("claude-code/managed-settings.json"),
     };
     let mut documents = vec![Document::find_or(machine, &user, Notation::Json, "{}")?];
-    for path in [machine.workdir.join(".claude/settings.json"), machine.workdir.join(".claude/settings.local.json"), managed] {
+    for path in
+        [machine.workdir.join(".claude/settings.json"), machine.workdir.join(".claude/settings.local.json"), managed]
+    {
         if path != user {
             documents.extend(Document::find(machine, &path)?);
         }
@@ -38,7 +40,9 @@ fn discover(machine: &Machine) -> Result<Vec<Document>> {
 fn load(documents: &[Document], loading: &mut Loading<'_>) -> Result<Box<dyn Policy>> {
     let machine = loading.machine;
     let mut rules = Srt { prefix: "sandbox.", asks: true, ..Srt::default() };
-    rules.allow_write.push(PathRule::exact(Rule::built_in("Claude Code's defaults", "the workdir"), machine.workdir.clone()));
+    rules
+        .allow_write
+        .push(PathRule::exact(Rule::built_in("Claude Code's defaults", "the workdir"), machine.workdir.clone()));
     let mut is_enabled = false;
     for document in documents {
         check_keys(document, loading)?;
@@ -52,16 +56,21 @@ fn load(documents: &[Document], loading: &mut Loading<'_>) -> Result<Box<dyn Pol
     if is_enabled {
         return Ok(Box::new(rules));
     }
-    loading.remarks.push(format!("Claude Code's sandbox is off, so nothing is hidden: no settings file sets {ENABLED}"));
+    loading
+        .remarks
+        .push(format!("Claude Code's sandbox is off, so nothing is hidden: no settings file sets {ENABLED}"));
     Ok(Box::new(Off))
 }
 
 /// Settings files have many keys that have nothing to do with the sandbox, and may have no other.
 fn check_keys(document: &Document, loading: &mut Loading<'_>) -> Result<()> {
     let nested: Vec<String> = srt::KEYS.iter().map(|key| format!("sandbox.{key}")).collect();
-    let known: Vec<&str> = nested.iter().map(String::as_str).chain([ENABLED, "permissions.deny", "permissions.allow"]).collect();
+    let known: Vec<&str> =
+        nested.iter().map(String::as_str).chain([ENABLED, "permissions.deny", "permissions.allow"]).collect();
     let is_settings_file = document.path.as_deref().is_some_and(|path| path.to_string_lossy().contains("settings"));
-    document.check_keys("claude", &known, &mut loading.remarks).or_else(|error| if is_settings_file { Ok(()) } else { Err(error) })
+    document
+        .check_keys("claude", &known, &mut loading.remarks)
+        .or_else(|error| if is_settings_file { Ok(()) } else { Err(error) })
 }
 
 fn add_permissions(rules: &mut Srt, document: &Document, base: &Path, machine: &Machine) -> Result<()> {
@@ -69,7 +78,8 @@ fn add_permissions(rules: &mut Srt, document: &Document, base: &Path, machine: &
         for rule in document.rules(key)? {
             let text = rule.text.clone();
             let Some((tool, argument)) = text.strip_suffix(')').and_then(|call| call.split_once('(')) else { continue };
-            let domain = argument.strip_prefix("domain:").map(|domain| Rule { text: domain.to_owned(), ..rule.clone() });
+            let domain =
+                argument.strip_prefix("domain:").map(|domain| Rule { text: domain.to_owned(), ..rule.clone() });
             match (tool, is_allowed) {
                 ("Read", false) => rules.deny_read.push(permission_path(rule, argument, base, machine)),
                 ("Edit", false) => rules.deny_write.push(permission_path(rule, argument, base, machine)),

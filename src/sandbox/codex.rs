@@ -30,12 +30,25 @@ const SET: &str = "shell_environment_policy.set";
 const KEEP_SECRETS: &str = "shell_environment_policy.ignore_default_excludes";
 const PROXY: &str = "features.network_proxy";
 const LEGACY_NETWORK: &str = "sandbox_workspace_write.network_access";
-const KEYS: &[&str] = &[DEFAULT, "permissions", "sandbox_mode", "model", INHERIT, EXCLUDE, INCLUDE_ONLY, SET, KEEP_SECRETS, PROXY, LEGACY_NETWORK];
+const KEYS: &[&str] = &[
+    DEFAULT,
+    "permissions",
+    "sandbox_mode",
+    "model",
+    INHERIT,
+    EXCLUDE,
+    INCLUDE_ONLY,
+    SET,
+    KEEP_SECRETS,
+    PROXY,
+    LEGACY_NETWORK,
+];
 
 /// The name of the permissions profile that fixes create, when there is none to change.
 const NEW_PROFILE: &str = "registries";
 const MINIMAL: &[&str] = &["/bin", "/sbin", "/usr", "/etc", "/lib", "/lib64"];
-const CORE_VARIABLES: &[&str] = &["HOME", "LOGNAME", "PATH", "SHELL", "USER", "USERNAME", "TMPDIR", "TEMP", "TMP", "LANG", "LC_ALL", "LC_CTYPE"];
+const CORE_VARIABLES: &[&str] =
+    &["HOME", "LOGNAME", "PATH", "SHELL", "USER", "USERNAME", "TMPDIR", "TEMP", "TMP", "LANG", "LC_ALL", "LC_CTYPE"];
 const MAX_ANCESTORS: usize = 32;
 
 #[derive(Default)]
@@ -61,7 +74,9 @@ fn load(documents: &[Document], loading: &mut Loading<'_>) -> Result<Box<dyn Pol
     let (document, machine) = (&documents[0], loading.machine);
     // Codex's own file may hold nothing that bears on the sandbox.
     let is_own_file = document.path.as_deref().is_some_and(|path| path.ends_with("config.toml"));
-    document.check_keys("codex", KEYS, &mut loading.remarks).or_else(|error| if is_own_file { Ok(()) } else { Err(error) })?;
+    document
+        .check_keys("codex", KEYS, &mut loading.remarks)
+        .or_else(|error| if is_own_file { Ok(()) } else { Err(error) })?;
     let mode = document.choice("sandbox_mode", &["read-only", "workspace-write", "danger-full-access"])?;
     let named = document.root.text_at(DEFAULT);
     let profile = named.unwrap_or(match mode.as_ref().map(|mode| mode.text.as_str()) {
@@ -74,7 +89,10 @@ fn load(documents: &[Document], loading: &mut Loading<'_>) -> Result<Box<dyn Pol
         profile: profile.to_owned(),
         is_legacy: named.is_none(),
         has_network: named.is_none() && profile == ":workspace" && document.flag(LEGACY_NETWORK)? == Some(true),
-        has_proxy: document.root.at(PROXY).is_some_and(|proxy| proxy.text().or(proxy.text_at("enabled")) == Some("true")),
+        has_proxy: document
+            .root
+            .at(PROXY)
+            .is_some_and(|proxy| proxy.text().or(proxy.text_at("enabled")) == Some("true")),
         inherit: document.choice(INHERIT, &["all", "core", "none"])?.filter(|inherit| inherit.text != "all"),
         drops_secrets: document.flag(KEEP_SECRETS)? == Some(false),
         replaced_variables: set.chain(document.rules(EXCLUDE)?).collect(),
@@ -119,7 +137,13 @@ impl Codex {
         Ok(())
     }
 
-    fn add_users_profile(&mut self, document: &Document, name: &str, loading: &mut Loading<'_>, depth: usize) -> Result<()> {
+    fn add_users_profile(
+        &mut self,
+        document: &Document,
+        name: &str,
+        loading: &mut Loading<'_>,
+        depth: usize,
+    ) -> Result<()> {
         let Some(profile) = document.section("permissions")?.and_then(|all| all.get(name)) else {
             bail!("the profile {} has no permissions named {name}", document.label);
         };
@@ -135,21 +159,37 @@ impl Codex {
                 return Err(document.invalid(&key, access, "keyed by paths that start with /, ~ or :"));
             }
             for (below, access) in access.entries().chain(access.text().map(|_| (".", access))) {
-                self.add_path(document.rule(&key, if below == "." { path } else { below }, access), [path, below], access, document, loading)?;
+                self.add_path(
+                    document.rule(&key, if below == "." { path } else { below }, access),
+                    [path, below],
+                    access,
+                    document,
+                    loading,
+                )?;
             }
         }
         self.has_network = profile.text_at("network.enabled").map_or(self.has_network, |enabled| enabled == "true");
         for (domain, verdict) in profile.entries_at("network.domains") {
-            let rules = if verdict.text() == Some("allow") { &mut self.allowed_domains } else { &mut self.denied_domains };
+            let rules =
+                if verdict.text() == Some("allow") { &mut self.allowed_domains } else { &mut self.denied_domains };
             rules.push(document.rule(&format!("permissions.{name}.network.domains"), domain, verdict));
         }
         Ok(())
     }
 
-    fn add_path(&mut self, rule: Rule, [path, below]: [&str; 2], access: &Node, document: &Document, loading: &mut Loading<'_>) -> Result<()> {
+    fn add_path(
+        &mut self,
+        rule: Rule,
+        [path, below]: [&str; 2],
+        access: &Node,
+        document: &Document,
+        loading: &mut Loading<'_>,
+    ) -> Result<()> {
         let machine = loading.machine;
         let entries = match special_folders(path, machine) {
-            Some(folders) => folders.iter().map(|folder| PathRule::globbed(rule.clone(), below, folder, machine)).collect(),
+            Some(folders) => {
+                folders.iter().map(|folder| PathRule::globbed(rule.clone(), below, folder, machine)).collect()
+            }
             None if path.starts_with(':') => {
                 loading.remarks.push(format!("Codex's special path {path} is unknown here, and is left out"));
                 Vec::new()
@@ -158,7 +198,11 @@ impl Codex {
             None => vec![PathRule::globbed(rule.clone(), below, &machine.absolute(path), machine)],
         };
         // A profile's entry replaces its parent's for the same path.
-        let is_replaced = |old: &PathRule| !old.is_glob() && old.rule.key != rule.key && entries.iter().any(|new| !new.is_glob() && new.path == old.path);
+        let is_replaced = |old: &PathRule| {
+            !old.is_glob()
+                && old.rule.key != rule.key
+                && entries.iter().any(|new| !new.is_glob() && new.path == old.path)
+        };
         for rules in [&mut self.read, &mut self.write, &mut self.denied] {
             rules.retain(|old| !is_replaced(old));
         }
@@ -175,7 +219,9 @@ impl Codex {
     fn edits(&self, keys: &[&str], value: impl Into<serde_json::Value>) -> Vec<Edit> {
         let is_built_in = self.profile.starts_with(':');
         let name = if is_built_in { NEW_PROFILE } else { &self.profile };
-        let set = |keys: &[&str], value| Edit::Set(["permissions", name].iter().chain(keys).map(|key| key.to_string()).collect(), value);
+        let set = |keys: &[&str], value| {
+            Edit::Set(["permissions", name].iter().chain(keys).map(|key| key.to_string()).collect(), value)
+        };
         let parent = if self.profile == ":read-only" { ":read-only" } else { ":workspace" };
         let network = self.has_network.then(|| set(&["network", "enabled"], true.into()));
         let creation = [Edit::set(DEFAULT, name), set(&["extends"], parent.into())].into_iter().chain(network);
@@ -190,12 +236,18 @@ impl Codex {
     /// The denials over the path that no deeper `write` reopens. A deeper `read` reopens none.
     fn denials(&self, machine: &Machine, path: &Path) -> Vec<&Rule> {
         let write_depth = Self::depth(machine, &self.write, path);
-        let stands = |rule: &&PathRule| Self::depth(machine, std::slice::from_ref(rule), path).is_some_and(|depth| Some(depth) >= write_depth);
+        let stands = |rule: &&PathRule| {
+            Self::depth(machine, std::slice::from_ref(rule), path).is_some_and(|depth| Some(depth) >= write_depth)
+        };
         self.denied.iter().filter(stands).map(|rule| &rule.rule).collect()
     }
 
     fn grant(&self, machine: &Machine, path: &Path) -> Option<&PathRule> {
-        self.read.iter().chain(&self.write).filter(|rule| rule.covers(machine, path)).max_by_key(|rule| rule.path.as_os_str().len())
+        self.read
+            .iter()
+            .chain(&self.write)
+            .filter(|rule| rule.covers(machine, path))
+            .max_by_key(|rule| rule.path.as_os_str().len())
     }
 }
 
@@ -203,7 +255,8 @@ impl Policy for Codex {
     fn file(&self, machine: &Machine, path: &Path, grant: &Path) -> Option<Barrier> {
         let real = machine.files.resolve(path);
         let is_listed = self.grant(machine, path).is_some() && self.grant(machine, &real).is_some();
-        let edits = if is_listed { Vec::new() } else { self.edits(&["filesystem", &machine.abbreviate(grant)], "read") };
+        let edits =
+            if is_listed { Vec::new() } else { self.edits(&["filesystem", &machine.abbreviate(grant)], "read") };
         let mut denials = [self.denials(machine, path), self.denials(machine, &real)].concat();
         denials.dedup();
         let field = format!("permissions.{}.filesystem", self.profile);
@@ -219,7 +272,11 @@ impl Policy for Codex {
         Some(Exposure {
             path: place.to_owned(),
             grant: Some(grant.rule.clone()),
-            field: if self.profile.starts_with(':') { DEFAULT.to_owned() } else { format!("permissions.{}.filesystem", self.profile) },
+            field: if self.profile.starts_with(':') {
+                DEFAULT.to_owned()
+            } else {
+                format!("permissions.{}.filesystem", self.profile)
+            },
             is_opted_in: grant.names(machine, &real),
             closing: self.edits(&["filesystem", &machine.abbreviate(place)], "deny"),
         })
@@ -227,14 +284,16 @@ impl Policy for Codex {
 
     fn writer(&self, machine: &Machine, path: &Path) -> Option<Rule> {
         let real = machine.files.resolve(path);
-        let is_writable = self.denials(machine, &real).is_empty() && Self::depth(machine, &self.write, &real) >= Self::depth(machine, &self.read, &real);
+        let is_writable = self.denials(machine, &real).is_empty()
+            && Self::depth(machine, &self.write, &real) >= Self::depth(machine, &self.read, &real);
         covering(&self.write, machine, &real).pop().filter(|_| is_writable).cloned()
     }
 
     fn variable(&self, name: &str) -> Option<Barrier> {
         let upper = name.to_ascii_uppercase();
         let fits = |rule: &&Rule| glob::matches_name(&rule.text.to_ascii_uppercase(), &upper);
-        let is_uninherited = self.inherit.as_ref().is_some_and(|inherit| inherit.text == "none" || !CORE_VARIABLES.contains(&name));
+        let is_uninherited =
+            self.inherit.as_ref().is_some_and(|inherit| inherit.text == "none" || !CORE_VARIABLES.contains(&name));
         let is_secret = self.drops_secrets && ["KEY", "SECRET", "TOKEN"].iter().any(|word| upper.contains(word));
         let is_left_out = !self.include_only.is_empty() && !self.include_only.iter().any(|rule| fits(&rule));
         let obstacles = [
@@ -244,17 +303,27 @@ impl Policy for Codex {
         ];
         let obstacles: Vec<_> = obstacles.into_iter().filter(|obstacle| obstacle.0).collect();
         let edits: Vec<Edit> = obstacles.iter().map(|obstacle| obstacle.3.clone()).collect();
-        let barrier = Barrier::denied_by(self.replaced_variables.iter().filter(fits), &edits)
-            .or_else(|| obstacles.first().map(|(_, key, state, _)| Barrier::new(format!("{key} {state}"), key, edits)))?;
+        let barrier = Barrier::denied_by(self.replaced_variables.iter().filter(fits), &edits).or_else(|| {
+            obstacles.first().map(|(_, key, state, _)| Barrier::new(format!("{key} {state}"), key, edits))
+        })?;
         Some(Barrier { overwrites: barrier.field == SET, ..barrier })
     }
 
     fn host(&self, host: &Host) -> Option<Barrier> {
         // `**.suffix` includes the suffix itself.
-        let fits = |rule: &&Rule| rule.text.strip_prefix("**.").map_or_else(|| matches_domain(&rule.text, host), |suffix| host.is_within(suffix));
+        let fits = |rule: &&Rule| {
+            rule.text
+                .strip_prefix("**.")
+                .map_or_else(|| matches_domain(&rule.text, host), |suffix| host.is_within(suffix))
+        };
         let is_unlisted = (self.has_proxy || !self.has_network) && !self.allowed_domains.iter().any(|rule| fits(&rule));
-        let mut edits = if is_unlisted { self.edits(&["network", "domains", host.name()], "allow") } else { Vec::new() };
-        let field = if self.profile.starts_with(':') { DEFAULT.to_owned() } else { format!("permissions.{}.network", self.profile) };
+        let mut edits =
+            if is_unlisted { self.edits(&["network", "domains", host.name()], "allow") } else { Vec::new() };
+        let field = if self.profile.starts_with(':') {
+            DEFAULT.to_owned()
+        } else {
+            format!("permissions.{}.network", self.profile)
+        };
         if !self.has_network {
             // With the proxy, so that only the listed hosts open.
             edits.extend(self.edits(&["network", "enabled"], true).pop());

@@ -113,7 +113,11 @@ impl Document {
 
     /// A list's item, which is a string or has one under `inner_key`.
     pub fn item(&self, key: &str, item: &Node, inner_key: &str) -> Result<Rule> {
-        let text = if matches!(item.value, Value::Tilde) { Some("~") } else { item.text().or_else(|| item.text_at(inner_key)) };
+        let text = if matches!(item.value, Value::Tilde) {
+            Some("~")
+        } else {
+            item.text().or_else(|| item.text_at(inner_key))
+        };
         text.map(|text| self.rule(key, text, item)).ok_or_else(|| self.invalid(key, item, "a list of strings"))
     }
 
@@ -134,7 +138,9 @@ impl Document {
     }
 
     pub fn ports(&self, key: &str) -> Result<Vec<u16>> {
-        let port = |item: &Node| item.text().and_then(|text| text.parse().ok()).ok_or_else(|| self.invalid(key, item, "a list of ports"));
+        let port = |item: &Node| {
+            item.text().and_then(|text| text.parse().ok()).ok_or_else(|| self.invalid(key, item, "a list of ports"))
+        };
         self.list(key)?.iter().map(port).collect()
     }
 }

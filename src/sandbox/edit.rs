@@ -31,7 +31,9 @@ pub fn describe_edits(edits: &[Edit]) -> String {
     let same_item = |a: &Edit, b: &Edit| matches!((a, b), (Edit::Append(_, a), Edit::Append(_, b)) if a == b);
     let clauses = edits.chunk_by(same_item).map(|group| match &group[0] {
         Edit::Append(_, item) => {
-            let keys = group.iter().filter_map(|edit| if let Edit::Append(keys, _) = edit { Some(keys.join(".")) } else { None });
+            let keys = group
+                .iter()
+                .filter_map(|edit| if let Edit::Append(keys, _) = edit { Some(keys.join(".")) } else { None });
             let item = item.as_str().map_or_else(|| item.to_string(), str::to_owned);
             format!("add {item} to {}", enumerate(&keys.collect::<Vec<_>>()))
         }
@@ -66,7 +68,9 @@ pub fn snippet(edits: &[Edit], notation: Notation) -> Vec<String> {
 }
 
 fn write_yaml(map: &Map<String, Value>, indent: &str, lines: &mut Vec<String>) {
-    let bare = |text: &str| text.len() > 1 && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"~/._-".contains(&byte));
+    let bare = |text: &str| {
+        text.len() > 1 && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"~/._-".contains(&byte))
+    };
     for (key, value) in map {
         if let Value::Object(inner) = value {
             lines.push(format!("{indent}{key}:"));
@@ -94,7 +98,9 @@ fn write_toml(map: &Map<String, Value>, table: &[String], lines: &mut Vec<String
     if !table.is_empty() && values.peek().is_some() {
         lines.push(format!("[{}]", dotted(table)));
     }
-    lines.extend(values.map(|(key, value)| format!("{} = {}", dotted(std::slice::from_ref(key)), inline(value, |_| false))));
+    lines.extend(
+        values.map(|(key, value)| format!("{} = {}", dotted(std::slice::from_ref(key)), inline(value, |_| false))),
+    );
     for (key, inner) in map.iter().filter_map(|(key, value)| Some((key, value.as_object()?))) {
         write_toml(inner, &[table, std::slice::from_ref(key)].concat(), lines);
     }
@@ -107,7 +113,9 @@ fn dotted(keys: &[String]) -> String {
 
 fn inline(value: &Value, is_bare: fn(&str) -> bool) -> String {
     match value {
-        Value::Array(items) => format!("[{}]", items.iter().map(|item| inline(item, is_bare)).collect::<Vec<_>>().join(", ")),
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(|item| inline(item, is_bare)).collect::<Vec<_>>().join(", "))
+        }
         Value::String(text) if is_bare(text) => text.clone(),
         other => other.to_string(),
     }
@@ -122,10 +130,17 @@ mod tests {
     fn each_notation_reads_back_with_no_repeats() {
         let items = ["~", "~/a, b", "~"].map(|item| Edit::append("a.list", item));
         let edits = [items.as_slice(), &[Edit::set("top", true), Edit::set("a.b.~/c", "deny")]].concat();
-        let parsers = [(Notation::Yaml, yaml::parse as fn(&str) -> _), (Notation::Json, json::parse), (Notation::Toml, toml::parse)];
+        let parsers = [
+            (Notation::Yaml, yaml::parse as fn(&str) -> _),
+            (Notation::Json, json::parse),
+            (Notation::Toml, toml::parse),
+        ];
         for (notation, parse) in parsers {
             let root = parse(&snippet(&edits, notation).join("\n")).unwrap();
-            assert_eq!(root.items_at("a.list").iter().map(|item| item.text().unwrap()).collect::<Vec<_>>(), ["~", "~/a, b"]);
+            assert_eq!(
+                root.items_at("a.list").iter().map(|item| item.text().unwrap()).collect::<Vec<_>>(),
+                ["~", "~/a, b"]
+            );
             assert_eq!((root.text_at("top"), root.text_at("a.b.~/c")), (Some("true"), Some("deny")));
         }
     }

@@ -37,8 +37,10 @@ pub struct Dialect {
     own_keys: &'static [&'static str],
     /// The sandbox's usual files, weakest first.
     discover: fn(&Machine) -> Result<Vec<Document>>,
-    load: fn(&[Document], &mut Loading<'_>) -> Result<Box<dyn Policy>>,
+    load: Loader,
 }
+
+type Loader = fn(&[Document], &mut Loading<'_>) -> Result<Box<dyn Policy>>;
 
 /// What a dialect has at hand while it loads.
 struct Loading<'a> {
@@ -60,7 +62,12 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    pub fn load(given: Option<Document>, named: Option<&'static Dialect>, machine: &Machine, reads_neighbours: bool) -> Result<Self> {
+    pub fn load(
+        given: Option<Document>,
+        named: Option<&'static Dialect>,
+        machine: &Machine,
+        reads_neighbours: bool,
+    ) -> Result<Self> {
         let dialect = named.or_else(|| given.as_ref().and_then(detect)).unwrap_or(&omac::DIALECT);
         let documents = given.map_or_else(|| (dialect.discover)(machine), |document| Ok(vec![document]))?;
         let mut loading = Loading { machine, reads_neighbours, remarks: Vec::new() };

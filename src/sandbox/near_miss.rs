@@ -16,8 +16,14 @@ fn search(section: &Node, prefix: &str, known: &[&str], misses: &mut Vec<String>
         if children().any(|rest| rest.strip_prefix(key).is_some_and(|below| below.starts_with('.'))) {
             search(node, &format!("{prefix}{key}."), known, misses);
         } else if !siblings().any(|sibling| sibling == key) {
-            let misspelt = siblings().find(|sibling| is_close(key, sibling)).map(|sibling| format!("{prefix}{sibling}"));
-            let misplaced = || known.iter().find(|path| **path == key || path.rsplit('.').next() == Some(key)).map(|path| path.to_string());
+            let misspelt =
+                siblings().find(|sibling| is_close(key, sibling)).map(|sibling| format!("{prefix}{sibling}"));
+            let misplaced = || {
+                known
+                    .iter()
+                    .find(|path| **path == key || path.rsplit('.').next() == Some(key))
+                    .map(|path| path.to_string())
+            };
             if let Some(meant) = misspelt.or_else(misplaced) {
                 misses.push(format!("the key {prefix}{key} (line {}) has no effect; did you mean {meant}?", node.line));
             }
@@ -26,7 +32,9 @@ fn search(section: &Node, prefix: &str, known: &[&str], misses: &mut Vec<String>
 }
 
 fn is_close(key: &str, wanted: &str) -> bool {
-    let plain = |text: &str| text.bytes().filter(|byte| !b"_-".contains(byte)).map(|byte| byte.to_ascii_lowercase()).collect::<Vec<u8>>();
+    let plain = |text: &str| {
+        text.bytes().filter(|byte| !b"_-".contains(byte)).map(|byte| byte.to_ascii_lowercase()).collect::<Vec<u8>>()
+    };
     key.len().abs_diff(wanted.len()) <= 4 && within(&plain(key), &plain(wanted), if wanted.len() >= 8 { 2 } else { 1 })
 }
 
@@ -48,7 +56,8 @@ mod tests {
 
     #[test]
     fn names_misspelt_and_misplaced_keys_alone() {
-        let root = yaml::parse("override_deny: []\nfiles: {raed: [], overrideDeny: [], colour: red}\nother: {read: 1}").unwrap();
+        let root = yaml::parse("override_deny: []\nfiles: {raed: [], overrideDeny: [], colour: red}\nother: {read: 1}")
+            .unwrap();
         let misses = find(&root, &["files.read", "files.override_deny"]);
         let named: Vec<&str> = misses.iter().map(|miss| miss.split(' ').nth(2).unwrap()).collect();
         assert_eq!(named, ["override_deny", "files.raed", "files.overrideDeny"]);

@@ -15,10 +15,21 @@ use crate::syntax::{Node, glob};
 pub const DIALECT: Dialect = Dialect {
     name: "nono",
     places: &["/nono/profiles/", ".jsonc"],
-    own_keys: &["extends", "groups", "security.groups", READ_FILE, "filesystem.allow_file", BYPASS, BLOCK, NETWORK_PROFILE, SET_VARS],
+    own_keys: &[
+        "extends",
+        "groups",
+        "security.groups",
+        READ_FILE,
+        "filesystem.allow_file",
+        BYPASS,
+        BLOCK,
+        NETWORK_PROFILE,
+        SET_VARS,
+    ],
     discover: |machine| {
         let found = find_profile(machine, &[profile_folder(machine)], "default")?;
-        let default = || Document::find_or(machine, &profile_folder(machine).join("default.json"), Notation::Json, "{}");
+        let default =
+            || Document::find_or(machine, &profile_folder(machine).join("default.json"), Notation::Json, "{}");
         Ok(vec![found.map_or_else(default, Ok)?])
     },
     load,
@@ -80,7 +91,8 @@ fn profile_folder(machine: &Machine) -> PathBuf {
 }
 
 fn find_profile(machine: &Machine, folders: &[PathBuf], name: &str) -> Result<Option<Document>> {
-    let paths = folders.iter().flat_map(|folder| ["jsonc", "json"].map(|extension| folder.join(format!("{name}.{extension}"))));
+    let paths =
+        folders.iter().flat_map(|folder| ["jsonc", "json"].map(|extension| folder.join(format!("{name}.{extension}"))));
     { paths }.find_map(|path| Document::find(machine, &path).transpose()).transpose()
 }
 
@@ -89,7 +101,9 @@ fn load(documents: &[Document], loading: &mut Loading<'_>) -> Result<Box<dyn Pol
     let mut nono = Nono::default();
     nono.inherit(&documents[0], loading, &mut 0)?;
     nono.resolve_groups(loading);
-    let built_in = |paths: &'static [&str]| paths.iter().filter_map(|path| expand(Rule::built_in("nono's defaults", path), path, machine));
+    let built_in = |paths: &'static [&str]| {
+        paths.iter().filter_map(|path| expand(Rule::built_in("nono's defaults", path), path, machine))
+    };
     nono.protected.extend(built_in(builtin::PROTECTED));
     nono.read.extend(built_in(builtin::BASELINE));
     nono.write.extend(built_in(builtin::TEMPORARY));
@@ -99,7 +113,9 @@ fn load(documents: &[Document], loading: &mut Loading<'_>) -> Result<Box<dyn Pol
         nono.write.extend(access.text.ends_with("write").then_some(grant));
     }
     if let Some(name) = nono.network_profile.as_ref().filter(|name| builtin::network_profile(&name.text).is_none()) {
-        loading.remarks.push(format!("nono's network profile {} is unknown here, so no host counts as allowed by it", name.text));
+        loading
+            .remarks
+            .push(format!("nono's network profile {} is unknown here, so no host counts as allowed by it", name.text));
     }
     loading.remarks.extend(nono.overlap(machine));
     Ok(Box::new(nono))
@@ -147,7 +163,9 @@ impl Nono {
             let parent = match (on_disk, builtin::profile(&name)) {
                 (Some(parent), _) => parent,
                 (None, Some(text)) => Document::parse(text.as_bytes(), None, name)?,
-                (None, None) => bail!("the profile {} extends {name}, which is neither a file nor built in", document.label),
+                (None, None) => {
+                    bail!("the profile {} extends {name}, which is neither a file nor built in", document.label)
+                }
             };
             self.inherit(&parent, loading, ancestors)?;
         }
@@ -159,7 +177,12 @@ impl Nono {
 
     fn add(&mut self, document: &Document, machine: &Machine) -> Result<()> {
         let rules = |key: &str, inner_key: &str| -> Result<Vec<Rule>> {
-            document.list(key)?.iter().filter(|item| applies(item, machine)).map(|item| document.item(key, item, inner_key)).collect()
+            document
+                .list(key)?
+                .iter()
+                .filter(|item| applies(item, machine))
+                .map(|item| document.item(key, item, inner_key))
+                .collect()
         };
         let paths = |key: &str| -> Result<Vec<PathRule>> {
             Ok(rules(key, "path")?.into_iter().filter_map(|rule| expand(rule.clone(), &rule.text, machine)).collect())
@@ -178,7 +201,8 @@ impl Nono {
         self.workdir = access.filter(|access| access.text != "none").or(self.workdir.take());
         self.allow_vars.extend(document.rules(ALLOW_VARS)?);
         self.deny_vars.extend(document.rules("environment.deny_vars")?);
-        self.set_vars.extend(document.root.entries_at(SET_VARS).map(|(name, node)| document.rule(SET_VARS, name, node)));
+        self.set_vars
+            .extend(document.root.entries_at(SET_VARS).map(|(name, node)| document.rule(SET_VARS, name, node)));
         self.is_blocked |= document.flag(BLOCK)? == Some(true);
         if let Some(node) = document.root.at(NETWORK_PROFILE) {
             self.network_profile = node.text().map(|name| document.rule(NETWORK_PROFILE, name, node));
@@ -196,14 +220,19 @@ impl Nono {
     fn resolve_groups(&mut self, loading: &mut Loading<'_>) {
         let machine = loading.machine;
         let (platform, other_platform) = if machine.is_macos { ("_macos", "_linux") } else { ("_linux", "_macos") };
-        let is_active = |rule: &&Rule| !rule.text.ends_with(other_platform) && !self.excluded_groups.iter().any(|excluded| excluded.text == rule.text);
+        let is_active = |rule: &&Rule| {
+            !rule.text.ends_with(other_platform)
+                && !self.excluded_groups.iter().any(|excluded| excluded.text == rule.text)
+        };
         for rule in self.groups.iter().filter(is_active) {
             let grants = |paths: &'static [&str]| paths.iter().filter_map(|path| expand(rule.clone(), path, machine));
             if let Some(group) = builtin::GROUPS.iter().find(|group| group.name == rule.text) {
                 self.read.extend(grants(group.read));
                 self.write.extend(grants(group.write));
             } else if !builtin::UNRELATED_GROUPS.contains(&rule.text.trim_end_matches(platform)) {
-                loading.remarks.push(format!("nono's group {} is unknown here, so what it grants is left out", rule.text));
+                loading
+                    .remarks
+                    .push(format!("nono's group {} is unknown here, so what it grants is left out", rule.text));
             }
         }
     }
@@ -214,12 +243,18 @@ impl Nono {
 
     /// Landlock cannot carve a denial out of a grant.
     fn overlap(&self, machine: &Machine) -> Option<String> {
-        let mut denials = self.denied.iter().chain(&self.protected).filter(|denial| !machine.is_macos && !denial.is_glob());
+        let mut denials =
+            self.denied.iter().chain(&self.protected).filter(|denial| !machine.is_macos && !denial.is_glob());
         denials.find_map(|denial| {
-            let is_above = |grant: &&PathRule| !grant.is_glob() && grant.path != denial.path && denial.path.starts_with(&grant.path);
+            let is_above = |grant: &&PathRule| {
+                !grant.is_glob() && grant.path != denial.path && denial.path.starts_with(&grant.path)
+            };
             let mut grants = self.read.iter().chain(&self.write).filter(|grant| grant.rule.file.is_some());
             let grant = &grants.find(is_above).filter(|_| !self.is_bypassed(machine, &denial.path))?.rule;
-            Some(format!("nono will not start on Linux: {} in {} covers {}, which is denied", grant.text, grant.key, denial.rule.text))
+            Some(format!(
+                "nono will not start on Linux: {} in {} covers {}, which is denied",
+                grant.text, grant.key, denial.rule.text
+            ))
         })
     }
 }
@@ -231,7 +266,8 @@ impl Policy for Nono {
         let is_protected = !is_bypassed && !covering(&self.protected, machine, &real).is_empty();
         let read_key = if grant == path { READ_FILE } else { READ };
         let bypass = is_protected.then(|| Edit::append(BYPASS, machine.abbreviate(path)));
-        let read = covering(&self.read, machine, &real).is_empty().then(|| Edit::append(read_key, machine.abbreviate(grant)));
+        let read =
+            covering(&self.read, machine, &real).is_empty().then(|| Edit::append(read_key, machine.abbreviate(grant)));
         let edits: Vec<Edit> = bypass.into_iter().chain(read).collect();
         let denials = covering(&self.denied, machine, &real).into_iter().filter(|_| !is_bypassed);
         let barrier = Barrier::denied_by(denials, &edits).or_else(|| match is_protected {
@@ -253,12 +289,19 @@ impl Policy for Nono {
             false => grants.iter().map(|&grant| Edit::Remove(grant.clone())).collect(),
         };
         let keeps_toolchain = !machine.is_macos && grants.iter().any(|grant| grant.text == "rust_runtime");
-        let toolchain = ["~/.cargo/bin", "~/.rustup"].into_iter().filter(|_| keeps_toolchain).map(|folder| Edit::append(READ, folder));
+        let toolchain = ["~/.cargo/bin", "~/.rustup"]
+            .into_iter()
+            .filter(|_| keeps_toolchain)
+            .map(|folder| Edit::append(READ, folder));
         Some(Exposure {
             path: path.to_owned(),
             grant: grants.first().copied().cloned(),
             field: grants.first()?.key.clone(),
-            is_opted_in: self.read.iter().chain(&self.bypassed).any(|rule| !rule.is_glob() && rule.names(machine, &real)),
+            is_opted_in: self
+                .read
+                .iter()
+                .chain(&self.bypassed)
+                .any(|rule| !rule.is_glob() && rule.names(machine, &real)),
             closing: closing.into_iter().chain(toolchain).collect(),
         })
     }
@@ -282,18 +325,28 @@ impl Policy for Nono {
     fn host(&self, host: &Host) -> Option<Barrier> {
         let is_filtered = self.is_blocked || self.network_profile.is_some() || !self.allowed_domains.is_empty();
         if host.is_loopback() {
-            let closed = || Barrier::new(format!("its port is not in {OPEN_PORT}"), OPEN_PORT, vec![Edit::append(OPEN_PORT, host.port())]);
+            let closed = || {
+                Barrier::new(
+                    format!("its port is not in {OPEN_PORT}"),
+                    OPEN_PORT,
+                    vec![Edit::append(OPEN_PORT, host.port())],
+                )
+            };
             return (is_filtered && !self.open_ports.contains(&host.port())).then(closed);
         }
-        let in_profile = self.network_profile.iter().filter_map(|name| builtin::network_profile(&name.text)).flatten().copied();
+        let in_profile =
+            self.network_profile.iter().filter_map(|name| builtin::network_profile(&name.text)).flatten().copied();
         let mut allowed = self.allowed_domains.iter().map(|rule| rule.text.as_str()).chain(in_profile);
         let is_unlisted = is_filtered && !allowed.any(|pattern| matches_domain(pattern, host));
         let unblock = self.is_blocked.then(|| Edit::set(BLOCK, false));
-        let edits: Vec<Edit> = unblock.into_iter().chain(is_unlisted.then(|| Edit::append(ALLOW_DOMAIN, host.name()))).collect();
-        Barrier::denied_by(self.denied_domains.iter().filter(|rule| matches_domain(&rule.text, host)), &edits).or_else(|| match self.is_blocked {
-            true => Some(Barrier::new(format!("{BLOCK} is set"), BLOCK, edits)),
-            false => is_unlisted.then(|| Barrier::new(format!("it is not in {ALLOW_DOMAIN}"), ALLOW_DOMAIN, edits)),
-        })
+        let edits: Vec<Edit> =
+            unblock.into_iter().chain(is_unlisted.then(|| Edit::append(ALLOW_DOMAIN, host.name()))).collect();
+        Barrier::denied_by(self.denied_domains.iter().filter(|rule| matches_domain(&rule.text, host)), &edits).or_else(
+            || match self.is_blocked {
+                true => Some(Barrier::new(format!("{BLOCK} is set"), BLOCK, edits)),
+                false => is_unlisted.then(|| Barrier::new(format!("it is not in {ALLOW_DOMAIN}"), ALLOW_DOMAIN, edits)),
+            },
+        )
     }
 
     fn ungranted_override(&self, machine: &Machine, path: &Path) -> Option<UngrantedOverride> {

@@ -15,7 +15,13 @@ use crate::syntax::glob;
 pub const DIALECT: Dialect = Dialect {
     name: "omac",
     places: &["/omac/sandbox-profiles/"],
-    own_keys: &[OVERRIDE, "filesystem.protected_paths", "filesystem.registry_config", "network.mode", "network.network_prompt"],
+    own_keys: &[
+        OVERRIDE,
+        "filesystem.protected_paths",
+        "filesystem.registry_config",
+        "network.mode",
+        "network.network_prompt",
+    ],
     discover: |machine| {
         let path = machine.in_home(".config/omac/sandbox-profiles/default.json");
         Ok(vec![Document::find_or(machine, &path, Notation::Json, DEFAULT_PROFILE)?])
@@ -71,7 +77,8 @@ const ALWAYS_STRIPPED: &[&str] = &[
     "OP_CONNECT_HOST", "OP_SESSION_*",
 ];
 
-const OVERWRITTEN: &[&str] = &["CARGO_HOME", "XDG_CACHE_HOME", "GOCACHE", "GOMODCACHE", "NPM_CONFIG_CACHE", "PIP_CACHE_DIR"];
+const OVERWRITTEN: &[&str] =
+    &["CARGO_HOME", "XDG_CACHE_HOME", "GOCACHE", "GOMODCACHE", "NPM_CONFIG_CACHE", "PIP_CACHE_DIR"];
 
 struct Grant {
     at: PathRule,
@@ -99,10 +106,16 @@ fn load(documents: &[Document], loading: &mut Loading<'_>) -> Result<Box<dyn Pol
     let paths = |rules: Vec<Rule>| rules.into_iter().filter_map(|rule| expand(rule, machine)).collect::<Vec<_>>();
     let mut grants = Vec::new();
     for key in [READ, "filesystem.write", "filesystem.allow", "filesystem.allow_unix_dir"] {
-        grants.extend(paths(document.rules(key)?).into_iter().map(|at| Grant { at, is_writable: key != READ, is_baseline: false }));
+        grants.extend(paths(document.rules(key)?).into_iter().map(|at| Grant {
+            at,
+            is_writable: key != READ,
+            is_baseline: false,
+        }));
     }
     let lists_no_grant = grants.is_empty();
-    if let Some(access) = document.choice(WORKDIR, &["none", "read", "write", "readwrite"])?.filter(|access| access.text != "none") {
+    if let Some(access) =
+        document.choice(WORKDIR, &["none", "read", "write", "readwrite"])?.filter(|access| access.text != "none")
+    {
         let is_writable = access.text != "read";
         grants.push(Grant { at: PathRule::exact(access, machine.workdir.clone()), is_writable, is_baseline: false });
     }
@@ -111,7 +124,10 @@ fn load(documents: &[Document], loading: &mut Loading<'_>) -> Result<Box<dyn Pol
         is_writable: false,
         is_baseline: true,
     }));
-    let (denied_paths, denied_names) = document.rules(DENY)?.into_iter().partition(|rule| rule.text.contains('/') || rule.text.starts_with(['~', '$']));
+    let (denied_paths, denied_names) = document
+        .rules(DENY)?
+        .into_iter()
+        .partition(|rule| rule.text.contains('/') || rule.text.starts_with(['~', '$']));
     Ok(Box::new(Omac {
         grants,
         lists_no_grant,
@@ -150,20 +166,32 @@ impl Omac {
     /// The protected paths at or above this one that no override lifts.
     fn protections(&self, machine: &Machine, path: &Path) -> Vec<PathBuf> {
         let in_home = path.strip_prefix(&machine.home).unwrap_or(Path::new(""));
-        let built_in = PROTECTED.iter().filter(|name| covers(Path::new(name), in_home)).map(|name| machine.in_home(name));
+        let built_in =
+            PROTECTED.iter().filter(|name| covers(Path::new(name), in_home)).map(|name| machine.in_home(name));
         let listed = self.protected.iter().filter(|entry| covers(&entry.path, path)).map(|entry| entry.path.clone());
         built_in.chain(listed).filter(|protected| self.override_of(protected).is_none()).collect()
     }
 
     /// The deny rules that hide the path. `new_grant` counts as granted too.
     fn denials(&self, path: &Path, new_grant: Option<&Path>) -> Vec<&Rule> {
-        let roots = || self.grants.iter().filter(|grant| !grant.is_baseline).map(|grant| grant.at.path.as_path()).chain(new_grant);
-        let is_searched = |entry: &&Path| roots().any(|root| root != *entry && covers(root, entry)) && self.override_of(entry).is_none();
+        let roots = || {
+            self.grants.iter().filter(|grant| !grant.is_baseline).map(|grant| grant.at.path.as_path()).chain(new_grant)
+        };
+        let is_searched = |entry: &&Path| {
+            roots().any(|root| root != *entry && covers(root, entry)) && self.override_of(entry).is_none()
+        };
         let by_name = self.denied_names.iter().filter(|rule| {
-            let has_name = |entry: &&Path| entry.file_name().is_some_and(|name| glob::matches_name(&rule.text, &name.to_string_lossy()));
+            let has_name = |entry: &&Path| {
+                entry.file_name().is_some_and(|name| glob::matches_name(&rule.text, &name.to_string_lossy()))
+            };
             path.ancestors().filter(has_name).any(|entry| is_searched(&entry))
         });
-        self.denied_paths.iter().filter(|entry| covers(&entry.path, path)).map(|entry| &entry.rule).chain(by_name).collect()
+        self.denied_paths
+            .iter()
+            .filter(|entry| covers(&entry.path, path))
+            .map(|entry| &entry.rule)
+            .chain(by_name)
+            .collect()
     }
 
     fn is_masked(&self, machine: &Machine, path: &Path) -> bool {
@@ -171,13 +199,21 @@ impl Omac {
     }
 
     fn grant_over(&self, path: &Path) -> Option<&Grant> {
-        self.grants.iter().filter(|grant| covers(&grant.at.path, path)).max_by_key(|grant| (grant.at.path.as_os_str().len(), grant.is_writable))
+        self.grants
+            .iter()
+            .filter(|grant| covers(&grant.at.path, path))
+            .max_by_key(|grant| (grant.at.path.as_os_str().len(), grant.is_writable))
     }
 
     /// The places at which a mount shows this real path. A mount of a symlink shows its target at the link's place.
     fn appearances<'a>(&'a self, machine: &'a Machine, real: &'a Path) -> impl Iterator<Item = (&'a Grant, PathBuf)> {
-        let as_written = self.grants.iter().filter(|grant| covers(&grant.at.path, real)).map(|grant| (grant, real.to_owned()));
-        let linked = self.grants.iter().filter(|grant| !grant.is_baseline).filter_map(|grant| Some((grant, rebase(real, grant.at.real(machine), &grant.at.path)?)));
+        let as_written =
+            self.grants.iter().filter(|grant| covers(&grant.at.path, real)).map(|grant| (grant, real.to_owned()));
+        let linked = self
+            .grants
+            .iter()
+            .filter(|grant| !grant.is_baseline)
+            .filter_map(|grant| Some((grant, rebase(real, grant.at.real(machine), &grant.at.path)?)));
         as_written.chain(linked).filter(|(_, place)| !self.is_masked(machine, place))
     }
 }
@@ -186,19 +222,31 @@ impl Policy for Omac {
     fn file(&self, machine: &Machine, path: &Path, grant: &Path) -> Option<Barrier> {
         let protections = self.protections(machine, path);
         let is_mounted = self.grant_over(path).is_some();
-        let leads_outside = is_mounted && !self.is_masked(machine, path) && self.appearances(machine, &machine.files.resolve(path)).next().is_none();
-        let mut edits: Vec<Edit> = protections.iter().map(|protected| Edit::append(OVERRIDE, machine.abbreviate(protected))).collect();
+        let leads_outside = is_mounted
+            && !self.is_masked(machine, path)
+            && self.appearances(machine, &machine.files.resolve(path)).next().is_none();
+        let mut edits: Vec<Edit> =
+            protections.iter().map(|protected| Edit::append(OVERRIDE, machine.abbreviate(protected))).collect();
         let in_workdir = covers(&machine.workdir, grant) && !covers(&machine.workdir, &machine.home);
         if leads_outside {
             edits.push(Edit::append(READ, machine.abbreviate(&machine.files.resolve(grant))));
         } else if !is_mounted {
-            edits.push(if in_workdir { Edit::set(WORKDIR, "readwrite") } else { Edit::append(READ, machine.abbreviate(grant)) });
+            edits.push(if in_workdir {
+                Edit::set(WORKDIR, "readwrite")
+            } else {
+                Edit::append(READ, machine.abbreviate(grant))
+            });
         }
-        let is_temporary = ["/tmp", "/private/tmp"].into_iter().chain(machine.env.get("TMPDIR")).any(|shared| covers(&machine.absolute(shared), path));
+        let is_temporary = ["/tmp", "/private/tmp"]
+            .into_iter()
+            .chain(machine.env.get("TMPDIR"))
+            .any(|shared| covers(&machine.absolute(shared), path));
         Barrier::denied_by(self.denials(path, (!is_mounted).then_some(grant)), &edits).or_else(|| match () {
             () if edits.is_empty() => None,
             () if !protections.is_empty() => Some(Barrier::new("omac protects it", OVERRIDE, edits)),
-            () if leads_outside => Some(Barrier::new("it is a symlink to a place that the sandbox cannot read", READ, edits)),
+            () if leads_outside => {
+                Some(Barrier::new("it is a symlink to a place that the sandbox cannot read", READ, edits))
+            }
             () if in_workdir => Some(Barrier::new("the workdir is not granted", WORKDIR, edits)),
             () => Some(Barrier { is_soft: is_temporary, ..Barrier::new("no grant covers it", READ, edits) }),
         })
@@ -208,7 +256,8 @@ impl Policy for Omac {
         let real = machine.files.resolve(path);
         let places: Vec<(&Grant, PathBuf)> = self.appearances(machine, &real).collect();
         let (grant, place) = places.first()?;
-        let is_named = |file: &Path| self.override_of(file).is_some() || self.grants.iter().any(|grant| grant.at.path == file);
+        let is_named =
+            |file: &Path| self.override_of(file).is_some() || self.grants.iter().any(|grant| grant.at.path == file);
         Some(Exposure {
             path: place.clone(),
             grant: Some(grant.at.rule.clone()),

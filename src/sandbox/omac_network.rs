@@ -65,7 +65,8 @@ impl Network {
         let is_open = is_listed || (!self.asks && self.allowed.is_empty());
         let edits = Vec::from_iter((!is_open).then(|| opening(host)));
         Barrier::denied_by(self.denials(host), &edits).or_else(|| {
-            (!is_open).then(|| Barrier { is_soft: self.asks, ..Barrier::new(format!("it is not in {ALLOW}"), ALLOW, edits) })
+            (!is_open)
+                .then(|| Barrier { is_soft: self.asks, ..Barrier::new(format!("it is not in {ALLOW}"), ALLOW, edits) })
         })
     }
 }
@@ -77,7 +78,8 @@ fn opening(host: &Host) -> Edit {
 /// Case and port do not count, and `*.suffix` includes the suffix itself.
 fn matches(pattern: &str, host: &Host) -> bool {
     let pattern = pattern.trim().to_ascii_lowercase();
-    let name = pattern.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(&*pattern, |(name, _)| name);
+    let name =
+        pattern.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(&*pattern, |(name, _)| name);
     let name = name.trim_end_matches('.');
     name.strip_prefix("*.").map_or_else(|| host.name().trim_end_matches('.') == name, |suffix| host.is_within(suffix))
 }

@@ -27,7 +27,8 @@ impl PathRule {
         let pattern = pattern.strip_suffix("/**").map_or(pattern, |rest| if rest.is_empty() { "/" } else { rest });
         let glob_start = pattern.find(['*', '?', '[']).map(|at| pattern[..at].rfind('/').map_or(0, |slash| slash + 1));
         let (fixed, glob) = pattern.split_at(glob_start.unwrap_or(pattern.len()));
-        let path = if fixed == "~" || fixed.starts_with("~/") { machine.absolute(fixed) } else { clean(&base.join(fixed)) };
+        let path =
+            if fixed == "~" || fixed.starts_with("~/") { machine.absolute(fixed) } else { clean(&base.join(fixed)) };
         Self { glob: glob_start.map(|_| glob.trim_end_matches('/').to_owned()), ..Self::exact(rule, path) }
     }
 

@@ -13,7 +13,9 @@ pub const DIALECT: Dialect = Dialect {
     name: "srt",
     places: &["srt-settings"],
     own_keys: KEYS,
-    discover: |machine| Ok(vec![Document::find_or(machine, &machine.in_home(".srt-settings.json"), Notation::Json, "{}")?]),
+    discover: |machine| {
+        Ok(vec![Document::find_or(machine, &machine.in_home(".srt-settings.json"), Notation::Json, "{}")?])
+    },
     load: |documents, loading| {
         documents[0].check_keys("srt", KEYS, &mut loading.remarks)?;
         let mut srt = Srt::default();
@@ -31,7 +33,8 @@ const DENIED_DOMAINS: &str = "network.deniedDomains";
 const SECRET_FILES: &str = "credentials.files";
 const SECRET_VARIABLES: &str = "credentials.envVars";
 
-pub(super) const KEYS: &[&str] = &[DENY_READ, ALLOW_READ, ALLOW_WRITE, DENY_WRITE, ALLOWED_DOMAINS, DENIED_DOMAINS, SECRET_FILES, SECRET_VARIABLES];
+pub(super) const KEYS: &[&str] =
+    &[DENY_READ, ALLOW_READ, ALLOW_WRITE, DENY_WRITE, ALLOWED_DOMAINS, DENIED_DOMAINS, SECRET_FILES, SECRET_VARIABLES];
 
 /// Also the engine of Claude Code's sandbox.
 #[derive(Default)]
@@ -63,7 +66,10 @@ impl Srt {
         let key = |key: &str| format!("{prefix}{key}");
         let paths = |name: &str, mode: Option<&str>| -> Result<Vec<PathRule>> {
             let key = key(name);
-            let items = document.list(&key)?.iter().filter(|item| mode.is_none_or(|mode| item.text_at("mode").unwrap_or("deny") == mode));
+            let items = document
+                .list(&key)?
+                .iter()
+                .filter(|item| mode.is_none_or(|mode| item.text_at("mode").unwrap_or("deny") == mode));
             let rules = items.map(|item| {
                 let rule = document.item(&key, item, "path")?;
                 let text = rule.text.clone();
@@ -77,7 +83,8 @@ impl Srt {
         if document.flag(&key("filesystem.disabled"))? != Some(true) {
             self.deny_read.extend(paths(DENY_READ, None)?);
             self.allow_read.extend(paths(ALLOW_READ, None)?);
-            self.allow_write.extend(paths(ALLOW_WRITE, None)?.into_iter().filter(|rule| machine.is_macos || !rule.is_glob()));
+            self.allow_write
+                .extend(paths(ALLOW_WRITE, None)?.into_iter().filter(|rule| machine.is_macos || !rule.is_glob()));
             self.deny_write.extend(paths(DENY_WRITE, None)?);
             self.denied_files.extend(paths(SECRET_FILES, Some("deny"))?);
             self.masked_files.extend(paths(SECRET_FILES, Some("mask"))?);
@@ -110,8 +117,18 @@ impl Srt {
             return Some(Barrier { refuses_access: whole_files[1].is_empty(), ..barrier });
         }
         let names_link = |(rule, _): &(&PathRule, bool)| rule.names(machine, path);
-        let (rule, shows) = self.nearest(machine, path).filter(|found| !found.1 && names_link(found)).or_else(|| self.nearest(machine, &real))?;
-        (!shows).then(|| self.denial(machine, rule, path, &if real == path { grant.to_owned() } else { machine.files.resolve(grant) }))
+        let (rule, shows) = self
+            .nearest(machine, path)
+            .filter(|found| !found.1 && names_link(found))
+            .or_else(|| self.nearest(machine, &real))?;
+        (!shows).then(|| {
+            self.denial(
+                machine,
+                rule,
+                path,
+                &if real == path { grant.to_owned() } else { machine.files.resolve(grant) },
+            )
+        })
     }
 
     fn denial(&self, machine: &Machine, rule: &PathRule, path: &Path, grant: &Path) -> Barrier {
@@ -142,7 +159,8 @@ impl Policy for Srt {
         let real = machine.files.resolve(path);
         let grant = self.nearest(machine, &real).map(|(rule, _)| rule);
         let names_file = |rule: &PathRule| rule.names(machine, path) || rule.names(machine, &real);
-        let reopenings = self.allow_read.iter().filter(|rule| names_file(rule)).map(|rule| Edit::Remove(rule.rule.clone()));
+        let reopenings =
+            self.allow_read.iter().filter(|rule| names_file(rule)).map(|rule| Edit::Remove(rule.rule.clone()));
         Some(Exposure {
             grant: grant.map(|grant| grant.rule.clone()),
             field: self.key(DENY_READ),
@@ -169,9 +187,12 @@ impl Policy for Srt {
         let key = self.key(ALLOWED_DOMAINS);
         let is_allowed = self.allowed_domains.iter().any(|rule| matches_domain(&rule.text, host));
         let edits = Vec::from_iter((!is_allowed).then(|| Edit::append(&key, host.name())));
-        Barrier::denied_by(self.denied_domains.iter().filter(|rule| matches_domain(&rule.text, host)), &edits).or_else(|| {
-            (!is_allowed).then(|| Barrier { is_soft: self.asks, ..Barrier::new(format!("it is not in {key}"), &key, edits) })
-        })
+        Barrier::denied_by(self.denied_domains.iter().filter(|rule| matches_domain(&rule.text, host)), &edits).or_else(
+            || {
+                (!is_allowed)
+                    .then(|| Barrier { is_soft: self.asks, ..Barrier::new(format!("it is not in {key}"), &key, edits) })
+            },
+        )
     }
 }
 
@@ -183,5 +204,6 @@ pub(super) fn matches_domain(pattern: &str, host: &Host) -> bool {
         None => (pattern.as_str(), None),
     };
     let is_below = |suffix: &str| host.address().is_none() && host.is_within(suffix) && host.name() != suffix;
-    port.is_none_or(|port| port == host.port()) && (name == "*" || name == host.name() || name.strip_prefix("*.").is_some_and(is_below))
+    port.is_none_or(|port| port == host.port())
+        && (name == "*" || name == host.name() || name.strip_prefix("*.").is_some_and(is_below))
 }

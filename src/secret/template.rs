@@ -53,7 +53,9 @@ impl Syntax {
             inside.find(['$', '{', '}']).filter(|&end| inside[end..].starts_with('}')).map(|end| &inside[..end])
         };
         let (name, fallback, length) = match (self, braced()) {
-            (Self::Npm, Some(inside)) => (inside.trim_end_matches('?'), inside.ends_with('?').then_some(""), inside.len() + 2),
+            (Self::Npm, Some(inside)) => {
+                (inside.trim_end_matches('?'), inside.ends_with('?').then_some(""), inside.len() + 2)
+            }
             (Self::Berry, Some(inside)) => match inside.split_once('-') {
                 Some((name, fallback)) => (name.trim_end_matches(':'), Some(fallback), inside.len() + 2),
                 None => (inside, None, inside.len() + 2),
@@ -106,7 +108,9 @@ mod tests {
 
     #[test]
     fn npm_expansion() {
-        for (value, expanded) in [("a${V}b", "axb"), (r"\${V}", "${V}"), (r"\\${V}", r"\x"), ("${U?}$V", "$V"), ("${V:-d}", "${V:-d}")] {
+        for (value, expanded) in
+            [("a${V}b", "axb"), (r"\${V}", "${V}"), (r"\\${V}", r"\x"), ("${U?}$V", "$V"), ("${V:-d}", "${V:-d}")]
+        {
             assert_eq!(Syntax::Npm.expand(value, &env()).as_deref(), Some(expanded), "{value}");
         }
         assert_eq!(Syntax::Npm.expand("${U}", &env()), None);
@@ -114,9 +118,15 @@ mod tests {
 
     #[test]
     fn only_a_whole_value_is_a_reference() {
-        let references = [(Syntax::Npm, "${T?}"), (Syntax::Berry, "${T:-}"), (Syntax::Shell, "$T"), (Syntax::Maven, "${env.T}")];
+        let references =
+            [(Syntax::Npm, "${T?}"), (Syntax::Berry, "${T:-}"), (Syntax::Shell, "$T"), (Syntax::Maven, "${env.T}")];
         assert!(references.iter().all(|(syntax, value)| syntax.reference(value, &env()) == Some("T")));
-        let literals = [(Syntax::Npm, "a${T}"), (Syntax::Berry, "${T:-secret}"), (Syntax::Shell, "$ecret"), (Syntax::None, "${T}")];
+        let literals = [
+            (Syntax::Npm, "a${T}"),
+            (Syntax::Berry, "${T:-secret}"),
+            (Syntax::Shell, "$ecret"),
+            (Syntax::None, "${T}"),
+        ];
         assert!(literals.iter().all(|(syntax, value)| syntax.reference(value, &env()).is_none()));
     }
 }

@@ -4,9 +4,35 @@ use super::Host;
 
 /// Prefixes that vendors give their tokens.
 const PREFIXES: &[&str] = &[
-    "npm_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "gldt-", "glcbt-", "glptt-", "gloas-",
-    "pypi-AgE", "rubygems_", "AKCp", "cmVmdGtu", "NpmToken.", "oy2", "eyJ", "ya29.", "AKIA", "ASIA", "AIza", "dckr_pat_",
-    "bkua_", "bkrt_", "xoxb-", "xoxp-", "hvs.",
+    "npm_",
+    "ghp_",
+    "gho_",
+    "ghu_",
+    "ghs_",
+    "ghr_",
+    "github_pat_",
+    "glpat-",
+    "gldt-",
+    "glcbt-",
+    "glptt-",
+    "gloas-",
+    "pypi-AgE",
+    "rubygems_",
+    "AKCp",
+    "cmVmdGtu",
+    "NpmToken.",
+    "oy2",
+    "eyJ",
+    "ya29.",
+    "AKIA",
+    "ASIA",
+    "AIza",
+    "dckr_pat_",
+    "bkua_",
+    "bkrt_",
+    "xoxb-",
+    "xoxp-",
+    "hvs.",
 ];
 /// After a prefix, less than this is a name such as `npm_mirror`.
 const MIN_AFTER_PREFIX: usize = 12;
@@ -53,7 +79,9 @@ fn is_random(word: &str) -> bool {
 
 fn remove_guids(word: &str) -> String {
     let parts: Vec<&str> = word.split(['-', '_', '.', '@']).collect();
-    let is_guid = |group: &[&str]| group.iter().map(|part| part.len()).eq([8, 4, 4, 4, 12]) && group.iter().all(|part| is_hex(part.as_bytes()));
+    let is_guid = |group: &[&str]| {
+        group.iter().map(|part| part.len()).eq([8, 4, 4, 4, 12]) && group.iter().all(|part| is_hex(part.as_bytes()))
+    };
     match parts.windows(5).position(is_guid) {
         Some(start) => [&parts[..start], &parts[start + 5..]].concat().join("-"),
         None => word.to_owned(),
@@ -65,7 +93,10 @@ fn is_hex(part: &[u8]) -> bool {
 }
 
 fn is_long_hex(part: &[u8]) -> bool {
-    part.len() >= MIN_RANDOM && is_hex(part) && part.iter().any(u8::is_ascii_alphabetic) && part.iter().any(u8::is_ascii_digit)
+    part.len() >= MIN_RANDOM
+        && is_hex(part)
+        && part.iter().any(u8::is_ascii_alphabetic)
+        && part.iter().any(u8::is_ascii_digit)
 }
 
 fn is_vowel(byte: &u8) -> bool {
@@ -77,12 +108,15 @@ fn is_unpronounceable(part: &[u8]) -> bool {
     let letters = part.iter().filter(|byte| byte.is_ascii_alphabetic()).count();
     let vowels = part.iter().filter(|byte| is_vowel(byte)).count();
     let rare = part.iter().filter(|byte| b"jqxzkvw".contains(&byte.to_ascii_lowercase())).count();
-    letters >= MIN_RANDOM && (vowels * 100 < letters * 18 || (vowels * 100 < letters * 30 && rare * 100 >= letters * 18))
+    letters >= MIN_RANDOM
+        && (vowels * 100 < letters * 18 || (vowels * 100 < letters * 30 && rare * 100 >= letters * 18))
 }
 
 /// How many bytes of a part are in scraps: runs too short or too odd to be a word or a number.
 fn oddness(part: &[u8]) -> usize {
-    let same_run = |a: &u8, b: &u8| a.is_ascii_digit() == b.is_ascii_digit() && !(a.is_ascii_lowercase() && b.is_ascii_uppercase());
+    let same_run = |a: &u8, b: &u8| {
+        a.is_ascii_digit() == b.is_ascii_digit() && !(a.is_ascii_lowercase() && b.is_ascii_uppercase())
+    };
     let runs: Vec<&[u8]> = part.chunk_by(same_run).collect();
     let is_scrap = |run: &[u8]| {
         let capitals = run.iter().filter(|byte| byte.is_ascii_uppercase()).count();
@@ -91,6 +125,11 @@ fn oddness(part: &[u8]) -> usize {
         run.len() <= 2 || (is_letters && (is_half_capitals || (run.len() > 3 && !run.iter().any(is_vowel))))
     };
     // `v4`, `k8s`, `py311` and `x86` are names.
-    let is_abbreviation = part.len() <= 6 && runs.len() <= 3 && !part[1.min(part.len())..].iter().any(u8::is_ascii_uppercase);
-    if runs.len() <= 1 || is_abbreviation { 0 } else { runs.iter().filter(|run| is_scrap(run)).map(|run| run.len()).sum() }
+    let is_abbreviation =
+        part.len() <= 6 && runs.len() <= 3 && !part[1.min(part.len())..].iter().any(u8::is_ascii_uppercase);
+    if runs.len() <= 1 || is_abbreviation {
+        0
+    } else {
+        runs.iter().filter(|run| is_scrap(run)).map(|run| run.len()).sum()
+    }
 }

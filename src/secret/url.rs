@@ -46,6 +46,8 @@ pub enum Flaw {
     TokenInPath,
     HostInPath,
     HoldsSecret,
+    /// Its key cannot be the name of a variable, and the client has no other route.
+    Unexportable,
 }
 
 /// A URL taken apart. It has no `Debug`, since it holds secrets.
@@ -107,7 +109,8 @@ fn fill_host<'a>(pieces: &[Piece<'a>], env: &Environment) -> (String, Option<&'a
         let after_scheme = text.split_once("://").map(|(_, rest)| rest);
         let in_path = after_scheme.is_some_and(|rest| rest.contains(['/', '?', '#']));
         let login_goes_on = |piece: &Piece<'_>| matches!(piece, Piece::Text(text) if !text.split('@').next().unwrap_or_default().contains('/'));
-        let in_login = after_scheme.is_some() && last_at_sign.is_some_and(|at| at > index && login_goes_on(&pieces[at]));
+        let in_login =
+            after_scheme.is_some() && last_at_sign.is_some_and(|at| at > index && login_goes_on(&pieces[at]));
         match (piece, piece.expand(env)) {
             (Piece::Text(plain), _) => text.push_str(plain),
             (Piece::Variable { name, .. }, _) if in_login && !in_path => {
@@ -126,7 +129,8 @@ fn fill_host<'a>(pieces: &[Piece<'a>], env: &Environment) -> (String, Option<&'a
 }
 
 fn is_scheme(scheme: &str) -> bool {
-    let transport = ["sparse+", "registry+", "git+"].iter().find_map(|kind| scheme.strip_prefix(kind)).unwrap_or(scheme);
+    let transport =
+        ["sparse+", "registry+", "git+"].iter().find_map(|kind| scheme.strip_prefix(kind)).unwrap_or(scheme);
     let known = ["https", "http", "file", "ssh", "git", "s3", "gcs", "gs", "oci", "artifactregistry"];
     known.iter().any(|known| known.eq_ignore_ascii_case(transport))
 }
@@ -138,7 +142,9 @@ fn has_misplaced_at_sign(tail: &str) -> bool {
     query.contains('@')
         || path.split('/').any(|segment| {
             let is_feed = std::mem::replace(&mut previous, segment) == "_packaging";
-            segment.split_once('@').is_some_and(|(before, after)| after.contains(['.', ':', '@']) || !(before.is_empty() || is_feed))
+            segment
+                .split_once('@')
+                .is_some_and(|(before, after)| after.contains(['.', ':', '@']) || !(before.is_empty() || is_feed))
         })
 }
 
@@ -150,7 +156,9 @@ fn login(userinfo: &str, address: &str, variable: Option<&str>) -> Option<Login>
         _ if secret.is_empty() => None,
         Some(name) if secret == "\0" => Some(Login::Reference(name.to_owned())),
         // A name that is also in the host is public, and must not trip the guard.
-        _ if password.is_empty() && address.to_lowercase().contains(&user.to_lowercase()) => Some(Login::Literal(Secret::new(""))),
+        _ if password.is_empty() && address.to_lowercase().contains(&user.to_lowercase()) => {
+            Some(Login::Literal(Secret::new("")))
+        }
         _ if user_is_token && !password.is_empty() => Some(Login::Literal(Secret::new(format!("{password}:{user}")))),
         _ => Some(Login::Literal(Secret::new(secret))),
     }
@@ -158,8 +166,13 @@ fn login(userinfo: &str, address: &str, variable: Option<&str>) -> Option<Login>
 
 fn inspect_tail(tail: &str, host: Option<&Host>, is_trusted: bool) -> (Option<Flaw>, Option<Secret>) {
     if let Some((_, query)) = tail.split_once('?') {
-        let names_a_secret = |key: &str| ["token", "key", "secret", "pass", "auth", "sig"].iter().any(|word| key.to_lowercase().contains(word));
-        let secret = query.split('&').filter_map(|pair| pair.split_once('=')).find(|(key, value)| names_a_secret(key) && !value.contains(HOLE));
+        let names_a_secret = |key: &str| {
+            ["token", "key", "secret", "pass", "auth", "sig"].iter().any(|word| key.to_lowercase().contains(word))
+        };
+        let secret = query
+            .split('&')
+            .filter_map(|pair| pair.split_once('='))
+            .find(|(key, value)| names_a_secret(key) && !value.contains(HOLE));
         return (Some(Flaw::Query), secret.map(|(_, value)| Secret::new(value)));
     }
     let path = percent_decode(tail);

@@ -10,12 +10,17 @@ pub fn matches_name(pattern: &str, name: &str) -> bool {
         return pattern == name;
     }
     let (pattern, name): (Vec<char>, Vec<char>) = (pattern.chars().collect(), name.chars().collect());
-    matches(&pattern, &name, |&c| c == '*', |pattern, &c| match pattern[0] {
-        '?' => Some(1),
-        '[' => match_class(pattern, c),
-        '\\' if pattern.len() > 1 => (pattern[1] == c).then_some(2),
-        literal => (literal == c).then_some(1),
-    })
+    matches(
+        &pattern,
+        &name,
+        |&c| c == '*',
+        |pattern, &c| match pattern[0] {
+            '?' => Some(1),
+            '[' => match_class(pattern, c),
+            '\\' if pattern.len() > 1 => (pattern[1] == c).then_some(2),
+            literal => (literal == c).then_some(1),
+        },
+    )
 }
 
 /// Matches a whole path. `**` stands for any number of folders, none included.

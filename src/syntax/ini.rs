@@ -41,7 +41,8 @@ pub fn parse(text: &str) -> Result<Vec<Entry<'_>>, Problem> {
             continue;
         }
         let invalid = Cause::Syntax("INI").at(line);
-        let header = content.strip_prefix('[').and_then(|rest| rest.rsplit_once(']')).filter(|(name, _)| !name.is_empty());
+        let header =
+            content.strip_prefix('[').and_then(|rest| rest.rsplit_once(']')).filter(|(name, _)| !name.is_empty());
         if let Some((name, _)) = header {
             if name != "DEFAULT" && !seen.insert((name, String::new())) {
                 return Err(invalid);
@@ -49,7 +50,9 @@ pub fn parse(text: &str) -> Result<Vec<Entry<'_>>, Problem> {
             (section, key_indent) = (Some(name), None);
             continue;
         }
-        let (Some(section), Some((key, value))) = (section, content.split_once(['=', ':'])) else { return Err(invalid) };
+        let (Some(section), Some((key, value))) = (section, content.split_once(['=', ':'])) else {
+            return Err(invalid);
+        };
         let key = key.trim_end().to_lowercase();
         if key.is_empty() || !seen.insert((section, key.clone())) {
             return Err(invalid);

@@ -18,7 +18,8 @@ pub fn parse_with_comments(text: &str) -> Result<Node, Problem> {
     let mut bytes = text.as_bytes().to_vec();
     let (mut at, mut last_comma) = (0, None);
     while at < bytes.len() {
-        let comment_end = |close: &str| text[at + 2..].find(close).map_or(text.len(), |found| at + 2 + found + close.len());
+        let comment_end =
+            |close: &str| text[at + 2..].find(close).map_or(text.len(), |found| at + 2 + found + close.len());
         let comment = match bytes[at..] {
             [b'/', b'/', ..] => at..comment_end("\n"),
             [b'/', b'*', ..] => at..comment_end("*/"),

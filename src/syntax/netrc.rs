@@ -63,7 +63,8 @@ mod tests {
 
     #[test]
     fn comments_macros_quotes_and_default() {
-        let text = "# machine x\nmachine a login u password #1 # machine y\nmacdef m\nmachine z\n\ndefault password \"b c\"";
+        let text =
+            "# machine x\nmachine a login u password #1 # machine y\nmacdef m\nmachine z\n\ndefault password \"b c\"";
         let found: Vec<_> = parse(text).into_iter().map(|entry| (entry.machine, entry.password)).collect();
         assert_eq!(found, [(Some("a".to_owned()), "#1".to_owned()), (None, "b c".to_owned())]);
     }

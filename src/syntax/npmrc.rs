@@ -65,7 +65,8 @@ fn unquote(raw: &str) -> String {
 
 /// Writes a value so that every npmrc client reads it back.
 pub fn quote(value: &str) -> String {
-    let is_plain = !value.contains([';', '#', '\\', '"', '\'']) && !value.contains(char::is_control) && trim(value) == value;
+    let is_plain =
+        !value.contains([';', '#', '\\', '"', '\'']) && !value.contains(char::is_control) && trim(value) == value;
     if is_plain { value.to_owned() } else { super::json::quote(value) }
 }
 

@@ -37,7 +37,9 @@ fn unescape_until(text: &str, ends: fn(char) -> bool) -> (String, &str) {
             Some('n') => Some('\n'),
             Some('r') => Some('\r'),
             Some('t') => Some('\t'),
-            Some('u') => u32::from_str_radix(&chars.by_ref().take(4).collect::<String>(), 16).ok().and_then(char::from_u32),
+            Some('u') => {
+                u32::from_str_radix(&chars.by_ref().take(4).collect::<String>(), 16).ok().and_then(char::from_u32)
+            }
             other => other,
         });
     }

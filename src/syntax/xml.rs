@@ -50,7 +50,8 @@ pub fn parse(text: &str) -> Result<Element, Problem> {
 fn check_depth(text: &str) -> Result<(), Cause> {
     let (mut rest, mut depth) = (text, 0_usize);
     while let Some((_, tag)) = rest.split_once('<') {
-        let opaque = [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>")].into_iter().find(|(open, _)| tag.starts_with(open));
+        let opaque =
+            [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>")].into_iter().find(|(open, _)| tag.starts_with(open));
         if let Some((open, close)) = opaque {
             rest = tag[open.len()..].split_once(close).map_or("", |(_, after)| after);
             continue;

@@ -25,7 +25,8 @@ pub fn parse(text: &str) -> Result<Node, Problem> {
 /// Refuses early what the scanner would take quadratic time or much memory over.
 fn check_shape(text: &str) -> Result<(), Cause> {
     let bytes = text.as_bytes();
-    let is_mark = |pair: &&[u8]| matches!(pair, [b',' | b'[' | b'{', _] | [b'-' | b':' | b'?', b' ' | b'\t' | b'\r' | b'\n']);
+    let is_mark =
+        |pair: &&[u8]| matches!(pair, [b',' | b'[' | b'{', _] | [b'-' | b':' | b'?', b' ' | b'\t' | b'\r' | b'\n']);
     let (mut at, mut depth) = (0, 0_usize);
     while at < bytes.len() {
         let starts_value = at == 0 || b" \t\n[{,".contains(&bytes[at - 1]);

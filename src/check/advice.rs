@@ -1,0 +1,162 @@
+//! The run that the report advises. It is planned in full, so that no fix is offered that would not work.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Fix;
+use crate::machine::is_variable_name;
+use crate::output::shell::{Shell, shown_path};
+use crate::plan::{Needs, Plan, Premise, Scene, TokenSpec};
+use crate::registry::{Credential, Ecosystem, Entry, Source, Standing, shout};
+use crate::secret::Host;
+use crate::syntax::text::enumerate;
+
+pub struct Advice<'a> {
+    scene: &'a Scene<'a>,
+    /// The options of this run that the advised one needs too.
+    options: &'a [String],
+    shell: Shell,
+    advised: OnceCell<Advised>,
+}
+
+struct Advised {
+    plan: Plan,
+    /// Beyond those of `--token`.
+    tokens: Vec<TokenSpec>,
+    command: String,
+}
+
+impl<'a> Advice<'a> {
+    pub fn new(scene: &'a Scene<'a>, options: &'a [String], shell: Shell) -> Self {
+        Self { scene, options, shell, advised: OnceCell::new() }
+    }
+
+    pub fn plan(&self) -> &Plan {
+        &self.advised().plan
+    }
+
+    pub fn needs(&self) -> Needs {
+        Needs::of(self.scene, self.plan())
+    }
+
+    fn advised(&self) -> &Advised {
+        self.advised.get_or_init(|| {
+            let premise = Premise { tokens_arrive: true, more_tokens: &[], leaks_are_closed: true };
+            let mut tokens = self.suggest_tokens();
+            let plan = Plan::new(self.scene, Premise { more_tokens: &tokens, ..premise });
+            let used: BTreeSet<&str> = plan
+                .token_uses
+                .iter()
+                .filter(|used| used.reference.is_none())
+                .map(|used| used.variable.as_str())
+                .collect();
+            tokens.retain(|token| used.contains(token.variable.as_str()));
+            Advised { command: self.command(&tokens), plan, tokens }
+        })
+    }
+
+    /// A token for each host whose login would be lost, and that has no reference to keep.
+    fn suggest_tokens(&self) -> Vec<TokenSpec> {
+        let scene = self.scene;
+        let at_stake = scene
+            .sources()
+            .iter()
+            .filter(|source| source.is_trusted() && (scene.is_hidden(source) || scene.leaks(source)));
+        let logins =
+            at_stake.flat_map(|source| &source.credentials).filter(|login| login.standing == Standing::Private);
+        let mut lacking: BTreeMap<Host, &Credential> = BTreeMap::new();
+        for login in
+            logins.filter(|login| login.reference().is_none() || ["userinfo", "_password"].contains(&login.key))
+        {
+            if let Some(host) = login.host.clone().or_else(|| Host::parse(login.name()?)) {
+                lacking.entry(host).or_insert(login);
+            }
+        }
+        lacking.retain(|host, _| !scene.tokens.iter().any(|given| given.host == *host));
+        let references =
+            scene.sources().iter().flat_map(|source| &source.credentials).filter_map(Credential::reference);
+        let mut taken: BTreeSet<String> =
+            references.chain(scene.tokens.iter().map(|given| given.variable.as_str())).map(str::to_owned).collect();
+        let mut counts: BTreeMap<Ecosystem, usize> = BTreeMap::new();
+        lacking.values().for_each(|login| *counts.entry(login.ecosystem).or_default() += 1);
+        let name = |(host, login): (Host, &Credential)| {
+            let usual = Some(usual_variable(login.ecosystem))
+                .filter(|usual| counts[&login.ecosystem] == 1 && !taken.contains(usual));
+            let mut variable = login
+                .reference()
+                .map(str::to_owned)
+                .or(usual)
+                .unwrap_or_else(|| format!("TOKEN_{}", shout(host.as_str())));
+            while !taken.insert(variable.clone()) && login.reference().is_none() {
+                variable.push('_');
+            }
+            TokenSpec { host, user: None, variable }
+        };
+        lacking.into_iter().map(name).collect()
+    }
+
+    fn command(&self, tokens: &[TokenSpec]) -> String {
+        let mut words = vec!["registry-preflight --project".to_owned(), shown_path(self.scene.machine, self.scene.dir)];
+        words.extend(self.options.iter().cloned());
+        let hosts = self.scene.inventory.own_private_hosts();
+        for TokenSpec { host, user, variable } in self.scene.tokens.iter().chain(tokens) {
+            words.push(match user {
+                None if hosts.len() == 1 && hosts.contains(host) => format!("--token {variable}"),
+                None => format!("--token {host}={variable}"),
+                Some(_) => format!("--token USER@{host}={variable}"),
+            });
+        }
+        match self.shell {
+            Shell::Posix => format!("eval $({})", words.join(" ")),
+            Shell::Fish => format!("{} --shell fish | source", words.join(" ")),
+        }
+    }
+
+    /// The advised run, if it restores all of these entries of the source.
+    pub fn projection_for(&self, source: &Source, mut entries: impl Iterator<Item = Entry>) -> Option<Fix> {
+        let Advised { plan, command, .. } = self.advised();
+        entries
+            .all(|entry| plan.carries(entry))
+            .then(|| Fix { needs_projection: true, ..Fix::new(command, self.effect(source)) })
+    }
+
+    /// The same for each finding on one source, so that the report can say it once.
+    fn effect(&self, source: &Source) -> String {
+        const MAX_NAMED: usize = 3;
+        let Advised { plan, tokens, .. } = self.advised();
+        let restored = match (source.mappings.iter().any(|mapping| mapping.is_private), source.settings.is_empty()) {
+            (true, _) => "Restores the mapping with no secret on disk",
+            (false, false) => "Restores the settings with no secret on disk",
+            (false, true) => "Puts no secret on disk",
+        };
+        let variable_of = |login: &'a Credential| {
+            let suggested =
+                login.host.as_ref().and_then(|host| tokens.binary_search_by(|token| token.host.cmp(host)).ok());
+            suggested.map(|at| tokens[at].variable.as_str()).or(login.reference()).filter(|_| plan.carries(login.entry))
+        };
+        let logins = &self.scene.sources()[source.index].credentials;
+        let variables: BTreeSet<&str> = logins.iter().take(MAX_NAMED + 1).filter_map(variable_of).collect();
+        match variables.iter().map(|variable| format!("${variable}")).collect::<Vec<_>>() {
+            names if names.is_empty() => format!("{restored}."),
+            _ if logins.len() > MAX_NAMED => format!(
+                "{restored}, and takes the tokens from those variables. The sandbox can read them: use read-only ones."
+            ),
+            names => format!(
+                "{restored}, and takes the token from {}. The sandbox can read it: use a read-only one.",
+                enumerate(&names)
+            ),
+        }
+    }
+
+    /// Letting the sandbox have the source itself.
+    pub fn escape_hatch(&self, source: &Source) -> Option<Fix> {
+        let barrier =
+            self.scene.sight(source).barrier.as_ref().filter(|_| source.variable().is_none_or(is_variable_name))?;
+        let whole = if source.path().is_some() { "file" } else { "value" };
+        Fix::editing(&barrier.edits, format!("Everything in the sandbox can then read the whole {whole}."))
+    }
+}
+
+fn usual_variable(ecosystem: Ecosystem) -> String {
+    if ecosystem == Ecosystem::Python { "PYPI_TOKEN".to_owned() } else { format!("{}_TOKEN", shout(ecosystem.name())) }
+}

@@ -1,0 +1,97 @@
+//! `credential-hidden`.
+
+use super::{Context, Finding, Fix, Id, Severity, group_by};
+use crate::plan::Fate;
+use crate::registry::{Credential, Source, Standing};
+
+pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
+    if context.is_covered_by_override(source) {
+        return Vec::new();
+    }
+    let lost = source.credentials.iter().filter(|login| context.scene.loses(login));
+    group_by(lost, |login| login.host.as_ref()).into_iter().map(|group| finding(context, source, &group)).collect()
+}
+
+fn finding(context: &Context<'_>, source: &Source, group: &[&Credential]) -> Finding {
+    let scene = context.scene;
+    let unprojected = group.iter().copied().find(|login| !context.is_projected(login.entry));
+    let login = unprojected.unwrap_or(group[0]);
+    let whose =
+        login.host.as_ref().map(|host| host.as_str()).or(login.name()).unwrap_or("a registry with no known address");
+    let finding = Finding::about(
+        scene,
+        source,
+        Id::CredentialHidden,
+        format!("the credential for {whose}"),
+        "Installs that need it will fail with 401 or 403.",
+    );
+    let mut finding =
+        Finding { line: login.entry.line, host: login.host.clone(), ecosystem: Some(login.ecosystem), ..finding }
+            .lowered_if(
+                group.iter().all(|login| login.standing == Standing::Minor || has_stand_in(context, source, login)),
+                Severity::Note,
+            );
+    if unprojected.is_none() {
+        return Finding {
+            consequence: "The projection takes it from a variable.".to_owned(),
+            is_projected: true,
+            ..finding
+        };
+    }
+    let (mut first_fix, stripped) = (None, login.reference().zip(scene.stripped_reference(login)));
+    if let Some((variable, barrier)) = &stripped {
+        finding.subject += &format!(" is in ${variable}, and {}", barrier.reason);
+        finding = finding.behind(Some(barrier));
+        if context.projection.is_some() || !scene.is_hidden(source) {
+            first_fix = Fix::editing(&barrier.edits, "The sandbox can then read that variable: use a read-only token.");
+            // What the workdir asks for stays out of the snippet, which people paste unread.
+            first_fix.iter_mut().for_each(|fix| fix.edits.retain(|_| source.is_trusted()));
+            first_fix.iter_mut().for_each(|fix| fix.needs_projection = source.is_trusted() && scene.is_hidden(source));
+        }
+    }
+    if context.projection.is_some_and(|plan| plan.fate(login.entry) == Fate::TokenUnencoded) {
+        finding.consequence += " The forwarded token was left out, since this client needs it percent-encoded.";
+        first_fix = Some(Fix::new(
+            "percent-encode the token, or run the command after --",
+            "In that form the token is encoded for you.",
+        ));
+    }
+    let by_projection = || {
+        context
+            .advice
+            .projection_for(source, group.iter().map(|login| login.entry))
+            .filter(|_| login.standing == Standing::Private)
+    };
+    let by_hand = || {
+        let variables = source.client().own_token_variables.filter(|_| source.path().is_some())?;
+        Some(Fix::new(
+            format!("set {variables} yourself, and let that through the sandbox"),
+            "The sandbox can read it: use a read-only token.",
+        ))
+    };
+    let by_token = first_fix.or_else(by_projection).or_else(by_hand);
+    finding.fixed_by([by_token, context.advice.escape_hatch(source)])
+}
+
+/// Whether one of the client's own variables, which reaches the sandbox, logs in to the same registry.
+fn has_stand_in(context: &Context<'_>, source: &Source, login: &Credential) -> bool {
+    let scene = context.scene;
+    let arrives_by_variable =
+        |other: &Credential| scene.source_of(other.entry).variable().is_some() && !scene.loses(other);
+    match &login.host {
+        Some(host) => scene.logins(&scene.sources()[source.index], host).any(arrives_by_variable),
+        None => {
+            let related = scene
+                .sources()
+                .iter()
+                .filter(|other| other.variable().is_some() && other.format.shares_a_client(source.format));
+            let is_same = |other: &Credential| {
+                other
+                    .name()
+                    .zip(login.name())
+                    .is_some_and(|(a, b)| crate::registry::shout(a) == crate::registry::shout(b))
+            };
+            related.flat_map(|other| &other.credentials).any(|other| is_same(other) && arrives_by_variable(other))
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! What keeps a projection from arriving: `export-blocked`, `projection-unreadable`, `projection-writable`,
+//! `token-unset` and `client-unreached`.
+
+use std::collections::BTreeSet;
+
+use super::{Finding, Fix, Id, Severity};
+use crate::plan::{Plan, Scene, Unreached};
+use crate::sandbox::Barrier;
+
+pub(super) fn check(scene: &Scene<'_>, plan: &Plan) -> Vec<Finding> {
+    let heading = format!("The projection in {}", scene.machine.abbreviate(scene.dir));
+    let unreached = plan.unreached.iter().map(|unreached| client_unreached(scene, unreached));
+    let arrival = exports_blocked(scene, plan, &heading)
+        .into_iter()
+        .chain(unreadable(scene, plan, &heading))
+        .chain(writable(scene, plan, &heading));
+    unreached.chain(tokens_unset(plan, scene, &heading)).chain(arrival).collect()
+}
+
+fn lifting(barrier: &Barrier, effect: &str) -> Option<Fix> {
+    Fix::editing(&barrier.edits, effect).map(|fix| Fix { needs_projection: true, ..fix })
+}
+
+fn exports_blocked(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Vec<Finding> {
+    let forwarded = plan.token_uses.iter().filter(|used| used.is_read_inside && used.reference.is_none());
+    let tokens = forwarded.map(|used| {
+        (&used.variable, Some(used.ecosystem), "The sandbox can then read the token: use a read-only one.")
+    });
+    let exports =
+        plan.exports.iter().map(|export| (&export.name, export.ecosystem, "The variable then reaches the client."));
+    let mut seen = BTreeSet::new();
+    let findings =
+        exports.chain(tokens).filter(|(name, ..)| seen.insert(*name)).filter_map(|(name, ecosystem, effect)| {
+            let barrier = scene.policy.variable(name)?;
+            let finding = Finding::new(
+                Id::ExportBlocked,
+                heading,
+                format!("{name} will not arrive, since {}", barrier.reason),
+                "The client will go without it.",
+            );
+            Some(
+                Finding { variable: Some(name.clone()), ecosystem, ..finding }
+                    .behind(Some(&barrier))
+                    .fixed_by([lifting(&barrier, effect)]),
+            )
+        });
+    findings.collect()
+}
+
+fn unreadable(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Option<Finding> {
+    let (index, barrier) = plan.unreadable_files(scene).next()?;
+    let file = &plan.files[index];
+    let consequence = match barrier.is_soft {
+        true => "Some versions of the sandbox share that folder, and others have one of their own.",
+        false => "The client will find no file there, and go by its defaults.",
+    };
+    let finding = Finding::new(
+        Id::ProjectionUnreadable,
+        heading,
+        format!("the sandbox cannot read {}, since {}", file.name, barrier.reason),
+        consequence,
+    );
+    let elsewhere =
+        Fix::new("choose another folder for --project", "The sandbox must be able to read it, and not to write it.");
+    let finding = Finding { file: Some(scene.dir.join(file.name)), ecosystem: Some(file.ecosystem), ..finding };
+    Some(
+        finding
+            .behind(Some(&barrier))
+            .lowered_if(barrier.is_soft, Severity::Warning)
+            .fixed_by([lifting(&barrier, "The folder holds no secret."), Some(elsewhere)]),
+    )
+}
+
+fn writable(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Option<Finding> {
+    let rule = plan.files.iter().find_map(|file| scene.policy.writer(scene.machine, &scene.dir.join(file.name)))?;
+    let subject = format!("the sandbox can change it, since {} has {}", rule.key, rule.text);
+    let finding = Finding::new(
+        Id::ProjectionWritable,
+        heading,
+        subject,
+        "After eval your own shell trusts these files, so sandboxed code could redirect your installs.",
+    );
+    let fixes = [
+        Some(Fix::new(
+            "choose another folder for --project",
+            "The sandbox must be able to read it, and not to write it.",
+        )),
+        (!scene.is_exec).then(|| {
+            Fix::new("put the launcher after --, in place of eval", "Your own shell then never gets the variables.")
+        }),
+    ];
+    let finding =
+        Finding { file: Some(scene.dir.to_owned()), field: Some(rule.key.clone()), rule: Some(rule), ..finding };
+    Some(finding.lowered_if(scene.is_exec, Severity::Note).fixed_by(fixes))
+}
+
+fn tokens_unset(plan: &Plan, scene: &Scene<'_>, heading: &str) -> Vec<Finding> {
+    let mut seen = BTreeSet::new();
+    let unset = plan.token_uses.iter().filter(|used| !used.is_set && seen.insert((&used.variable, &used.host)));
+    let findings = unset.map(|used| {
+        let subject = format!("${} is unset or empty", used.variable);
+        let consequence = format!(
+            "The token{} was left out, since some clients stop at it.",
+            used.host.as_ref().map(|host| format!(" for {host}")).unwrap_or_default()
+        );
+        let finding = match used.reference {
+            Some(entry) => Finding {
+                line: entry.line,
+                ..Finding::about(scene, scene.source_of(entry), Id::TokenUnset, subject, consequence).behind(None)
+            },
+            None => Finding::new(Id::TokenUnset, heading, subject, consequence),
+        };
+        let fix = Fix::new(
+            format!("export {} before this runs", used.variable),
+            "The sandbox can read it: use a read-only token.",
+        );
+        Finding {
+            variable: Some(used.variable.clone()),
+            host: used.host.clone(),
+            ecosystem: Some(used.ecosystem),
+            ..finding
+        }
+        .fixed_by([Some(fix)])
+    });
+    findings.collect()
+}
+
+fn client_unreached(scene: &Scene<'_>, unreached: &Unreached) -> Finding {
+    let Unreached { client, entry, host, why, ways } = unreached;
+    let subject = format!("the projection does not reach {}, since {why}", client.title);
+    let finding = Finding::about(
+        scene,
+        scene.source_of(*entry),
+        Id::ClientUnreached,
+        subject,
+        format!("{} {}.", client.title, client.without_mapping),
+    );
+    Finding { line: entry.line, host: host.clone(), ..finding }
+        .behind(None)
+        .fixed_by(ways.iter().map(|(action, effect)| Some(Fix::new(action, effect))))
+}

@@ -1,0 +1,204 @@
+//! Cargo. A named registry has variables of its own; a mirror of crates.io has none.
+
+use super::Kind::{CaFile, Flag};
+use super::{
+    Allowed, Client, Collector, Ecosystem, Format, Location, Mapping, Owner, Place, Reach, Scan, Source, Support, shout,
+};
+use crate::plan::{Draft, Route};
+use crate::syntax::json::quote;
+use crate::syntax::text::Decoding;
+use crate::syntax::{Node, Problem, toml};
+
+pub static CARGO: Client = Client {
+    names: &["cargo"],
+    title: "Cargo",
+    ecosystem: Ecosystem::Cargo,
+    is_shown_by: |usage| usage.has_any(&["Cargo.toml"]),
+    without_mapping: "will stop at a registry that it does not know, or ask crates.io in a mirror's place and get a 404 or a stranger's crate",
+    own_token_variables: Some("CARGO_REGISTRIES_<NAME>_TOKEN"),
+};
+
+pub static SUPPORT: Support = Support { clients: &[&CARGO], find, project, files: &[FILE, CA_FILE], redirects: &[] };
+
+const FILE: &str = "cargo-config.toml";
+const CA_FILE: &str = "cargo-ca.pem";
+const MIRROR: &str = "replace-with";
+
+static CONFIG: Format =
+    Format { decoding: Decoding::Strict, aborts: &[&CARGO], ..Format::new(&[&CARGO], collect_file) };
+static CREDENTIALS: Format =
+    Format { decoding: Decoding::Strict, is_credential_store: true, ..Format::new(&[&CARGO], collect_file) };
+static VARIABLE: Format = Format::new(&[&CARGO], collect_variable);
+
+const SETTINGS: Allowed = [
+    &[("http.cainfo", CaFile), ("net.git-fetch-with-cli", Flag), ("net.offline", Flag), ("http.check-revoke", Flag)],
+    &[],
+];
+
+fn find(scan: &mut Scan<'_>) {
+    let cargo_home = scan.movable("CARGO_HOME", ".cargo");
+    let machine = scan.machine;
+    // Cargo looks in every folder above the workdir, whatever CARGO_HOME is.
+    let mut folders: Vec<Location> =
+        scan.above_workdir().map(|folder| Location::new(folder.join(".cargo"), Place::User)).collect();
+    if machine.workdir == machine.home {
+        folders.insert(0, scan.home(".cargo"));
+    }
+    if !folders.iter().any(|folder| folder.path == cargo_home.path) {
+        folders.push(cargo_home.clone());
+    }
+    for folder in folders.iter().rev() {
+        read_pair(scan, &CONFIG, folder, "config");
+    }
+    read_pair(scan, &CREDENTIALS, &cargo_home, "credentials");
+    read_pair(scan, &CREDENTIALS, &scan.home(".cargo").shadowed_if(true), "credentials");
+    if scan.usage.has_any(&[".cargo"]) {
+        read_pair(scan, &CONFIG, &Location::new(machine.workdir.join(".cargo"), Place::Workdir), "config");
+    }
+    scan.variables(&VARIABLE, |name| name.starts_with("CARGO_REGISTR"));
+}
+
+/// The file with no extension wins.
+fn read_pair(scan: &mut Scan<'_>, format: &'static Format, folder: &Location, name: &str) {
+    let has_old_name = scan.file(format, folder.join(name));
+    scan.file(format, folder.join(&format!("{name}.toml")).shadowed_if(has_old_name));
+}
+
+fn crates_io() -> Owner {
+    Ecosystem::Cargo.default_host().map_or(Owner::Unknown, Owner::Host)
+}
+
+fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    let root = toml::parse(text)?;
+    let mirror = mirror_of_crates_io(&root);
+    for (table, key) in [("registries", "index"), ("source", "registry")] {
+        for (name, registry) in root.entries_at(table) {
+            let Some((line, url)) = registry.get(key).and_then(|url| Some((url.line, url.text()?))) else { continue };
+            if table == "registries" {
+                registry_mapping(out, line, "index", url, Reach::Some).named(Some(name));
+            } else if mirror != Some(name) {
+                out.inert_address(line, url);
+            }
+            if mirror == Some(name) {
+                registry_mapping(out, line, MIRROR, url, Reach::All).named(Some(name));
+            }
+        }
+    }
+    for (name, registry) in root.entries_at("registries") {
+        collect_login(registry, &Owner::Name(name.to_owned()), out);
+    }
+    collect_login(root.get("registry").unwrap_or(&Node::EMPTY), &crates_io(), out);
+    if let Some(proxy) = root.at("http.proxy") {
+        out.inert_address(proxy.line, proxy.text().unwrap_or_default());
+    }
+    for (key, node) in SETTINGS[0].iter().filter_map(|(key, _)| Some((key, root.at(key)?))) {
+        out.setting_from(&SETTINGS, key, node);
+    }
+    Ok(())
+}
+
+fn registry_mapping<'a>(
+    out: &'a mut Collector<'_>,
+    line: u32,
+    key: &'static str,
+    url: &str,
+    reach: Reach,
+) -> &'a mut Mapping {
+    let mapping = out.mapping(line, key, url, reach);
+    mapping.is_private &=
+        !url.trim_end_matches('/').trim_end_matches(".git").ends_with("://github.com/rust-lang/crates.io-index");
+    mapping
+}
+
+/// The end of the chain of `replace-with` that starts at crates.io.
+fn mirror_of_crates_io(root: &Node) -> Option<&str> {
+    const MAX_CHAIN: usize = 16;
+    let next = |name: &&str| root.get("source")?.get(name)?.text_at(MIRROR);
+    std::iter::successors(Some("crates-io"), next).take(MAX_CHAIN).skip(1).last()
+}
+
+fn collect_login(registry: &Node, owner: &Owner, out: &mut Collector<'_>) {
+    out.credential_at(registry, "token", owner);
+    out.credential_at(registry, "secret-key", owner);
+    if let Some(provider) = registry
+        .get("credential-provider")
+        .filter(|provider| provider.items().iter().any(|word| word.text() != Some("cargo:token")))
+    {
+        out.credential_elsewhere(provider.line, owner.clone());
+    }
+}
+
+fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    let variable = out.variable();
+    let named = |suffix: &str| variable.strip_prefix("CARGO_REGISTRIES_")?.strip_suffix(suffix);
+    if let Some(name) = named("_INDEX") {
+        registry_mapping(out, 0, "index", value, Reach::Some).named(Some(name));
+    } else if let Some(owner) = named("_TOKEN")
+        .map(|name| Owner::Name(name.to_owned()))
+        .or_else(|| (variable == "CARGO_REGISTRY_TOKEN").then(crates_io))
+    {
+        out.credential(0, "token", value, owner);
+    }
+    Ok(())
+}
+
+fn project(draft: &mut Draft<'_, '_>) {
+    let formats = [&CONFIG, &CREDENTIALS, &VARIABLE];
+    let sources = draft.sources(&formats);
+    let slot = |mapping: &Mapping| mapping.name.as_deref().filter(|_| mapping.key != MIRROR).map(shout);
+    let (mirrors, registries): (Vec<&Mapping>, Vec<&Mapping>) =
+        draft.winners(&sources, slot).into_iter().partition(|mapping| mapping.key == MIRROR);
+    let tokens = draft.named_tokens(&formats, Route::Exported, |_, _| true);
+    let variable = |name: &str, key: &str| format!("CARGO_REGISTRIES_{}_{key}", shout(name));
+    // A variable would outrank the project's own address for the name. That is wanted only where a token follows the name.
+    let has_token = |mapping: &Mapping| tokens.iter().any(|named| Some(shout(named.name)) == slot(mapping));
+    for kept in draft.admit_each(&registries, Route::None) {
+        if draft.hides(kept.mapping.entry) && !has_token(kept.mapping) && !draft.is_rebound(&formats, kept.mapping) {
+            draft.export_text(&variable(kept.mapping.name.as_deref().unwrap_or_default(), "INDEX"), kept.spelled());
+        }
+    }
+    for named in &tokens {
+        if let Some(url) = named.mapping.and_then(Mapping::url) {
+            draft.export_text(&variable(named.name, "INDEX"), url.spelled());
+        }
+        draft.export(&variable(named.name, "TOKEN"), vec![named.token.part()]);
+        draft.export_text(&variable(named.name, "CREDENTIAL_PROVIDER"), "cargo:token");
+    }
+    let hidden: Vec<&Source> = sources.into_iter().filter(|source| draft.is_hidden(source)).collect();
+    for (setting, values) in draft.settings(&hidden, CA_FILE) {
+        draft.export_text(&format!("CARGO_{}", shout(setting.key)), &values.concat());
+    }
+    project_mirror(draft, &mirrors);
+}
+
+fn project_mirror<'a>(draft: &mut Draft<'a, '_>, mirrors: &[&'a Mapping]) {
+    let Some(kept) = draft.admit_each(mirrors, Route::Exported).pop().filter(|kept| draft.hides(kept.mapping.entry))
+    else {
+        return;
+    };
+    let name = quote(kept.mapping.name.as_deref().unwrap_or_default());
+    let text =
+        format!("[source.crates-io]\n{MIRROR} = {name}\n\n[registries.{name}]\nindex = {}\n", quote(kept.spelled()));
+    let project_has_own = draft
+        .project_sources(&[&CONFIG])
+        .iter()
+        .flat_map(|source| &source.mappings)
+        .any(|mapping| mapping.key == MIRROR);
+    draft.offer(FILE, &text, draft.uses(&CARGO) && !project_has_own);
+    if !project_has_own {
+        let path = draft.shown_path(FILE);
+        let ways = vec![
+            (format!("cargo --config {path} build"), "Gives the mirror to one command.".to_owned()),
+            (
+                format!("mkdir -p .cargo && cat {path} >> .cargo/config.toml"),
+                "Adds the projected lines, which hold no secret, to the project's own file.".to_owned(),
+            ),
+        ];
+        draft.unreached(
+            &CARGO,
+            (kept.mapping.entry, kept.mapping.host.as_ref()),
+            "no variable sets a mirror of crates.io",
+            ways,
+        );
+    }
+}

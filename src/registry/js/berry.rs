@@ -1,0 +1,189 @@
+//! Yarn 2 and later. No variable moves its user file cleanly, so the projected lines go into the project's by hand.
+
+use std::collections::BTreeMap;
+
+use super::npmrc_reader::owner;
+use super::npmrc_writer::Npmrc;
+use super::yarn::YARN;
+use super::{npm, scope_of};
+use crate::plan::{Draft, Route};
+use crate::registry::Kind::{Amount, CaFile, Flag, Names};
+use crate::registry::{
+    Allowed, Client, Collector, Format, Location, Mapping, Owner, Place, Reach, Scan, Source, Support, Usage,
+};
+use crate::secret::CleanUrl;
+use crate::secret::template::Syntax;
+use crate::syntax::json::quote;
+use crate::syntax::{Node, Problem, yaml};
+
+pub static BERRY: Client = super::client(&["berry", "yarn-berry"], "Yarn Berry", is_shown_by);
+
+pub static SUPPORT: Support = Support { clients: &[&BERRY], find, project, files: &[FILE, CA_FILE], redirects: &[] };
+
+const FILE: &str = "yarnrc.yml";
+const CA_FILE: &str = "yarn-ca.pem";
+
+static YARNRC: Format = Format {
+    syntax: Syntax::Berry,
+    is_credential_store: true,
+    aborts: &[&BERRY, &YARN],
+    ..Format::new(&[&BERRY], collect)
+};
+
+#[rustfmt::skip]
+const SETTINGS: Allowed = [
+    &[
+        ("enableScripts", Flag), ("enableStrictSsl", Flag), ("enableHardenedMode", Flag), ("httpsCaFilePath", CaFile),
+        ("npmMinimalAgeGate", Amount), ("npmPreapprovedPackages", Names), ("unsafeHttpWhitelist", Names),
+    ],
+    &[("httpTimeout", Amount), ("httpRetry", Amount), ("enableTelemetry", Flag)],
+];
+
+pub(super) fn is_shown_by(usage: &Usage<'_>) -> bool {
+    let by_files = || usage.has_any(&[".yarnrc.yml"]) || usage.head("yarn.lock", 512).contains("__metadata");
+    usage.pinned_version("yarn").map_or_else(by_files, |version| version >= 2)
+}
+
+fn find(scan: &mut Scan<'_>) {
+    scan.file(&YARNRC, scan.home(".yarnrc.yml"));
+    if scan.usage.includes(&BERRY) {
+        for folder in scan.above_workdir().collect::<Vec<_>>().into_iter().rev() {
+            scan.file(&YARNRC, Location::new(folder.join(".yarnrc.yml"), Place::Workdir));
+        }
+    }
+    scan.project_file(&YARNRC, ".yarnrc.yml");
+}
+
+fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    let root = yaml::parse(text)?;
+    collect_registry(&root, None, out);
+    for (key, node) in root.entries() {
+        match key {
+            "npmScopes" => node.entries().for_each(|(scope, node)| collect_registry(node, Some(scope_of(scope)), out)),
+            "npmRegistries" => {
+                for (key, registry) in node.entries() {
+                    let (owner, url) = owner(registry.line, key, None, out);
+                    collect_login(registry, &owner, url, out);
+                }
+            }
+            "httpProxy" | "httpsProxy" | "npmPublishRegistry" => {
+                out.inert_address(node.line, node.text().unwrap_or_default())
+            }
+            "httpsKeyFilePath" => _ = out.credential_elsewhere(node.line, Owner::Default),
+            _ => _ = out.setting_from(&SETTINGS, key, node),
+        }
+    }
+    Ok(())
+}
+
+fn collect_registry(table: &Node, scope: Option<String>, out: &mut Collector<'_>) {
+    let (mut owner, mut url) = (Owner::Default, None);
+    if let Some((node, value)) = table.get("npmRegistryServer").and_then(|node| Some((node, node.text()?))) {
+        let mapping = out.mapping(node.line, "registry", value, if scope.is_some() { Reach::Some } else { Reach::All });
+        if let Some(scope) = scope {
+            mapping.scoped(&scope);
+            (owner, url) = (mapping.host.clone().map_or(Owner::Unknown, Owner::Host), mapping.url().cloned());
+        }
+    }
+    collect_login(table, &owner, url, out);
+}
+
+fn collect_login(table: &Node, owner: &Owner, url: Option<CleanUrl>, out: &mut Collector<'_>) {
+    for key in ["npmAuthToken", "npmAuthIdent"] {
+        if let Some(credential) = out.credential_at(table, key, owner) {
+            credential.url.clone_from(&url);
+        }
+    }
+}
+
+fn project(draft: &mut Draft<'_, '_>) {
+    let mut sources = draft.hidden_sources(&[&YARNRC]);
+    let has_own_mappings = draft.sources(&[&YARNRC]).iter().any(|source| !source.mappings.is_empty());
+    let settings = draft.settings(&sources, CA_FILE);
+    // Berry reads no npmrc, but whoever has only that expects its mappings to hold for the project.
+    if !has_own_mappings && draft.uses(&BERRY) {
+        sources.splice(0..0, npm::user_layers(draft).into_iter().filter(|source| draft.is_hidden(source)));
+    }
+    let mut tokens = references(draft, &sources);
+    let winners = draft.winners(&sources, |mapping| &mapping.scope);
+    let mappings: Vec<&Mapping> =
+        draft.admit_each(&winners, Route::Referenced).iter().map(|kept| kept.mapping).collect();
+    let in_effect = [draft.sources(&[&YARNRC]), draft.project_sources(&[&YARNRC])]
+        .concat()
+        .into_iter()
+        .flat_map(|source| &source.mappings);
+    let mut logins = BTreeMap::new();
+    for mapping in mappings.iter().copied().chain(in_effect) {
+        let (Some(host), Some(url)) = (&mapping.host, mapping.url()) else { continue };
+        if let Some(token) = draft.token(draft.scene.source_of(mapping.entry), host, Route::Referenced) {
+            tokens.insert(registry_key(url), ("npmAuthToken", token.variable));
+        }
+        if tokens.contains_key(&registry_key(url)) {
+            logins.insert(host, mapping.entry);
+        }
+    }
+    let mut text = render(&mappings, &tokens);
+    text.extend(settings.iter().map(|(setting, values)| format!("{}: {}\n", setting.key, setting.literal(values))));
+    draft.offer(FILE, &text, false);
+    if draft.uses(&BERRY)
+        && settings.iter().any(|(setting, values)| setting.key == "enableScripts" && values == &["false"])
+    {
+        draft.export_text("YARN_ENABLE_SCRIPTS", "false");
+    }
+    if let Some(missing) =
+        (Npmrc { text, mappings, settings: Vec::new(), logins }).missing_from_project(draft, &[&YARNRC])
+    {
+        let action = format!("cat {} >> .yarnrc.yml", draft.shown_path(FILE));
+        let effect = "Adds the projected lines, which hold no secret, to the project's own file. Merge any key that is there already.";
+        draft.unreached(
+            &BERRY,
+            missing,
+            "no variable moves its user file without dropping the project's",
+            vec![(action, effect.to_owned())],
+        );
+    }
+}
+
+type Tokens = BTreeMap<String, (&'static str, String)>;
+
+fn registry_key(url: &CleanUrl) -> String {
+    url.normal().trim_end_matches('/').split_once(':').map_or("", |(_, key)| key).to_owned()
+}
+
+/// Each under `npmRegistries`, since a token anywhere else follows a project's remapping.
+fn references<'a>(draft: &mut Draft<'a, '_>, sources: &[&'a Source]) -> Tokens {
+    let mut tokens = Tokens::new();
+    let for_all = sources
+        .iter()
+        .flat_map(|source| &source.mappings)
+        .rfind(|mapping| mapping.reach == Reach::All)
+        .and_then(Mapping::url);
+    for credential in sources.iter().flat_map(|source| &source.credentials) {
+        let field = if credential.key == "_authToken" { "npmAuthToken" } else { credential.key };
+        let url = credential.url.as_ref().or(for_all.filter(|_| credential.owner == Owner::Default));
+        if let Some(url) = url.filter(|_| field.starts_with("npmAuth"))
+            && let Some(variable) = draft.reference(credential)
+        {
+            tokens.insert(registry_key(url), (field, variable.to_owned()));
+        }
+    }
+    tokens
+}
+
+fn render(mappings: &[&Mapping], tokens: &Tokens) -> String {
+    let (mut default, mut scopes, mut registries) = (String::new(), String::new(), String::new());
+    for (mapping, url) in
+        mappings.iter().filter_map(|mapping| Some((mapping, quote(mapping.url()?.normal().trim_end_matches('/')))))
+    {
+        match &mapping.scope {
+            Some(scope) => scopes += &format!("  {}:\n    npmRegistryServer: {url}\n", quote(&scope[1..])),
+            None => default = format!("npmRegistryServer: {url}\n"),
+        }
+    }
+    // With `:-`, Berry does not stop for those who lack the variable.
+    for (key, (field, variable)) in tokens {
+        registries += &format!("  {}:\n    npmAlwaysAuth: true\n    {field}: \"${{{variable}:-}}\"\n", quote(key));
+    }
+    let section = |title: &str, body: String| if body.is_empty() { body } else { format!("{title}:\n{body}") };
+    default + &section("npmScopes", scopes) + &section("npmRegistries", registries)
+}

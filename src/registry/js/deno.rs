@@ -1,0 +1,25 @@
+//! Deno reads `~/.npmrc` and the project's, and no variable moves either.
+
+use super::npm::{FILE, NPMRC};
+use super::npmrc_writer::Npmrc;
+use crate::plan::Draft;
+use crate::registry::{Client, Support};
+
+pub static DENO: Client =
+    super::client(&["deno"], "Deno", |usage| usage.has_any(&["deno.json", "deno.jsonc", "deno.lock"]));
+
+pub static SUPPORT: Support = Support { clients: &[&DENO], find: |_| {}, project: |_| {}, files: &[], redirects: &[] };
+
+pub(super) fn complete<'a>(draft: &mut Draft<'a, '_>, npmrc: &Npmrc<'a>) {
+    if let Some(missing) = npmrc.missing_from_project(draft, &[&NPMRC]) {
+        draft.unreached(&DENO, missing, "it ignores NPM_CONFIG_USERCONFIG", vec![append_to_project(draft, FILE)]);
+    }
+}
+
+/// The way for any client that reads the project's `.npmrc`.
+pub(super) fn append_to_project(draft: &Draft<'_, '_>, file: &str) -> (String, String) {
+    (
+        format!("cat {} >> .npmrc", draft.shown_path(file)),
+        "Adds the projected lines, which hold no secret, to the project's own file.".to_owned(),
+    )
+}

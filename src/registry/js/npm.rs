@@ -1,0 +1,89 @@
+//! npm, and `DIR/npmrc`, which pnpm and Yarn 1 read too.
+
+use super::npmrc_writer::{Npmrc, render};
+use super::{bun, deno, npmrc_reader, pnpm, yarn};
+use crate::plan::{Draft, Redirect};
+use crate::registry::{Client, Format, Location, Place, Scan, Source, Support};
+use crate::secret::template::Syntax;
+
+pub static NPM: Client =
+    super::client(&["npm"], "npm", |usage| usage.has_any(&["package-lock.json", "npm-shrinkwrap.json"]));
+
+pub static SUPPORT: Support =
+    Support { clients: &[&NPM], find, project, files: &[FILE, CA_FILE], redirects: &[&USERCONFIG, &LOWER_USERCONFIG] };
+
+pub(super) const FILE: &str = "npmrc";
+pub(super) const CA_FILE: &str = "npm-ca.pem";
+
+static USERCONFIG: Redirect = Redirect::new("NPM_CONFIG_USERCONFIG", FILE);
+static LOWER_USERCONFIG: Redirect = Redirect::new("npm_config_userconfig", FILE);
+
+const READERS: &[&Client] = &[&NPM, &pnpm::PNPM, &yarn::YARN, &bun::BUN, &deno::DENO];
+
+pub(super) const fn npmrc(clients: &'static [&'static Client]) -> Format {
+    Format { syntax: Syntax::Npm, ..Format::new(clients, npmrc_reader::collect_file) }
+}
+
+pub(super) static NPMRC: Format =
+    Format { is_credential_store: true, aborts: &[&yarn::YARN], spared_by: Some(&USERCONFIG), ..npmrc(READERS) };
+static VARIABLE: Format = Format { syntax: Syntax::Npm, ..Format::new(READERS, npmrc_reader::collect_variable) };
+
+fn find(scan: &mut Scan<'_>) {
+    // Of two spellings, npm takes the later.
+    let spellings = scan
+        .machine
+        .env
+        .iter()
+        .filter_map(|(name, _)| SUPPORT.redirects.iter().find(|redirect| redirect.variable == name));
+    let variable = spellings.last().map_or(USERCONFIG.variable, |redirect| redirect.variable);
+    let user_file = scan.movable(variable, ".npmrc");
+    if user_file.locator.is_some_and(|(_, is_moved)| is_moved) {
+        let is_still_read = scan.usage.includes(&bun::BUN) || scan.usage.includes(&deno::DENO);
+        scan.file(&NPMRC, scan.home(".npmrc").shadowed_if(!is_still_read));
+    }
+    scan.file(&NPMRC, user_file);
+    scan.project_file(&NPMRC, ".npmrc");
+    if let Some(root) = project_root(scan) {
+        scan.file(&NPMRC, root);
+    }
+    scan.variables(&VARIABLE, |name| name.get(..11).is_some_and(|prefix| prefix.eq_ignore_ascii_case("npm_config_")));
+}
+
+/// The `.npmrc` of the project or workspace that the workdir is a part of.
+fn project_root(scan: &Scan<'_>) -> Option<Location> {
+    let machine = scan.machine;
+    let mut folders = scan.above_workdir().take_while(|folder| !machine.home.starts_with(folder));
+    let root = folders.find(|folder| {
+        [".npmrc", "package.json"].iter().all(|name| machine.files.head(&folder.join(name), 0).is_some())
+    })?;
+    Some(Location::new(root.join(".npmrc"), Place::Workdir))
+}
+
+/// What `DIR/npmrc` stands for, weakest first. The user file is among them even when it is readable, since it is replaced.
+pub(super) fn layers<'a>(draft: &Draft<'a, '_>) -> Vec<&'a Source> {
+    let mut others = draft.hidden_sources(&[&pnpm::RC, &yarn::YARNRC, &pnpm::AUTH, &pnpm::CONFIG]);
+    others.extend(user_layers(draft));
+    others
+}
+
+pub(super) fn user_layers<'a>(draft: &Draft<'a, '_>) -> Vec<&'a Source> {
+    [draft.sources(&[&NPMRC]), draft.hidden_sources(&[&VARIABLE])].concat()
+}
+
+/// The content of `DIR/npmrc`, unless it cannot take the place of the user's file.
+pub(super) fn projection<'a>(draft: &mut Draft<'a, '_>) -> Option<Npmrc<'a>> {
+    let layers = layers(draft);
+    render(draft, &layers)
+}
+
+fn project(draft: &mut Draft<'_, '_>) {
+    let Some(npmrc) = projection(draft) else { return };
+    draft.write(FILE, &npmrc.text);
+    draft.redirect(&USERCONFIG);
+    if draft.scene.machine.env.raw(LOWER_USERCONFIG.variable).is_some() {
+        draft.redirect(&LOWER_USERCONFIG);
+    }
+    pnpm::complete(draft, &npmrc);
+    yarn::complete(draft, &npmrc);
+    deno::complete(draft, &npmrc);
+}

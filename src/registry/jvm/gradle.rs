@@ -1,0 +1,187 @@
+//! Gradle. Properties have variables of their own. Init scripts are code, and are never copied.
+
+use std::collections::BTreeMap;
+
+use super::{TOKEN_USER, WITHOUT_MAPPING, gradle_script};
+use crate::machine::is_variable_name;
+use crate::plan::{Draft, Kept, Route};
+use crate::registry::{Client, Collector, Ecosystem, Format, Mapping, Owner, Reach, Scan, Standing, Support, shout};
+use crate::secret::Flaw;
+use crate::syntax::{Problem, properties};
+
+pub static GRADLE: Client = Client {
+    names: &["gradle"],
+    title: "Gradle",
+    ecosystem: Ecosystem::Gradle,
+    is_shown_by: |usage| usage.has_any(&["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"]),
+    without_mapping: WITHOUT_MAPPING,
+    own_token_variables: Some("ORG_GRADLE_PROJECT_<property>"),
+};
+
+pub static SUPPORT: Support = Support { clients: &[&GRADLE], find, project, files: &[FILE], redirects: &[] };
+
+const FILE: &str = "init.gradle";
+const PREFIX: &str = "ORG_GRADLE_PROJECT_";
+
+static PROPERTIES: Format =
+    Format { is_credential_store: true, aborts: &[&GRADLE], ..Format::new(&[&GRADLE], collect_file) };
+static SCRIPT: Format = Format::new(&[&GRADLE], gradle_script::collect);
+static VARIABLE: Format = Format::new(&[&GRADLE], collect_variable);
+
+/// What a property's name ends in. The rest is the repository's name.
+const URL_ENDINGS: [&str; 4] = ["contexturl", "repourl", "url", "uri"];
+const SECRET_ENDINGS: [&str; 9] =
+    ["authheadervalue", "password", "passwd", "pass", "token", "secret", "apikey", "key", "pat"];
+/// Properties of other things than repositories.
+const UNRELATED_STARTS: [&str; 4] = ["systemprop.", "org.gradle.", "signing", "sonar"];
+
+fn find(scan: &mut Scan<'_>) {
+    let folder = scan.movable("GRADLE_USER_HOME", ".gradle");
+    let listing = scan.machine.files.list(&folder.path);
+    let in_init_d =
+        listing.iter().any(|name| name == "init.d").then(|| scan.machine.files.list(&folder.path.join("init.d")));
+    let scripts = listing
+        .into_iter()
+        .filter(|name| name.starts_with("init.gradle"))
+        .chain(in_init_d.into_iter().flatten().map(|name| format!("init.d/{name}")));
+    for script in scripts.filter(|name| name.ends_with(".gradle") || name.ends_with(".gradle.kts")) {
+        scan.file(&SCRIPT, folder.join(&script));
+    }
+    scan.file(&PROPERTIES, folder.join("gradle.properties"));
+    scan.file(&PROPERTIES, scan.home(".gradle/gradle.properties").shadowed_if(true));
+    scan.project_file(&PROPERTIES, "gradle.properties");
+    scan.variables(&VARIABLE, |name| name.starts_with(PREFIX));
+}
+
+fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    let pairs = properties::parse(text);
+    let (last, is_shadowed): (BTreeMap<&str, u32>, bool) =
+        (pairs.iter().map(|pair| (pair.key.as_str(), pair.line)).collect(), out.is_ignored);
+    for pair in &pairs {
+        out.is_ignored = is_shadowed || last[pair.key.as_str()] != pair.line;
+        collect_property(pair.line, &pair.key, pair.value.trim(), out);
+    }
+    Ok(())
+}
+
+fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    collect_property(0, &out.variable()[PREFIX.len()..], value, out);
+    Ok(())
+}
+
+fn collect_property(line: u32, key: &str, value: &str, out: &mut Collector<'_>) {
+    let lower = key.to_ascii_lowercase();
+    let stem = |endings: &[&str]| {
+        endings
+            .iter()
+            .find_map(|ending| lower.strip_suffix(ending))
+            .map(|stem| key[..stem.len()].trim_end_matches(['.', '_', '-']))
+    };
+    let is_unrelated = UNRELATED_STARTS.iter().any(|start| lower.starts_with(start));
+    match (stem(&SECRET_ENDINGS), value.contains("://")) {
+        (Some(_), _) if lower.ends_with("proxypassword") => out.inert_secret(line, value, Owner::Unknown),
+        (Some(_), _) if is_unrelated || value.parse::<bool>().is_ok() => out.learn(value),
+        (Some(name), false) => {
+            let login = out.credential(line, "", value, Owner::Name(name.to_owned()));
+            login.into_iter().for_each(|login| login.property = is_variable_name(key).then(|| key.to_owned()));
+        }
+        (_, true) if is_unrelated => out.inert_address(line, value),
+        (_, true) => {
+            let mapping = out
+                .mapping(line, "property", value, Reach::Some)
+                .named(Some(stem(&URL_ENDINGS).unwrap_or(key)))
+                .in_section(key);
+            if !is_variable_name(key) && mapping.target.is_ok() {
+                mapping.target = Err(Flaw::Unexportable);
+            }
+        }
+        (None, false) => {}
+    }
+}
+
+fn project(draft: &mut Draft<'_, '_>) {
+    let sources = draft.sources(&[&PROPERTIES, &VARIABLE]);
+    let mut properties = draft.winners(&sources, |mapping| &mapping.section);
+    properties.retain(|mapping| draft.hides(mapping.entry));
+    for kept in draft.admit_each(&properties, Route::None) {
+        draft.export_text(&format!("{PREFIX}{}", kept.mapping.section), kept.spelled());
+    }
+    export_tokens(draft);
+
+    let in_scripts: Vec<&Mapping> =
+        draft.hidden_sources(&[&SCRIPT]).into_iter().flat_map(|source| &source.mappings).collect();
+    let kept = draft.admit_list(&in_scripts, Route::Referenced);
+    if let Some(first) = kept.iter().map(|kept| kept.mapping).find(|mapping| mapping.is_private) {
+        draft.offer(FILE, &init_script(&kept), draft.uses(&GRADLE));
+        let effect = "Adds the script's repositories, in its order, and none of its other code.";
+        let ways = vec![(format!("gradle -I {} ...", draft.shown_path(FILE)), effect.to_owned())];
+        draft.unreached(
+            &GRADLE,
+            (first.entry, first.host.as_ref()),
+            "an init script is code, and no variable adds one",
+            ways,
+        );
+    }
+}
+
+/// Sets the very properties that the user's file has for the name, or else the pair that Gradle itself looks up.
+fn export_tokens(draft: &mut Draft<'_, '_>) {
+    let formats = [&SCRIPT, &PROPERTIES, &VARIABLE];
+    let logins: Vec<_> = draft
+        .sources(&formats[1..])
+        .into_iter()
+        .flat_map(|source| &source.credentials)
+        .filter(|login| login.standing != Standing::Inert)
+        .collect();
+    let is_named = |name: &str| {
+        logins.iter().copied().filter(|login| login.name().map(shout) == Some(shout(name))).collect::<Vec<_>>()
+    };
+    let is_exportable =
+        |name: &str| is_variable_name(name) && is_named(name).iter().all(|login| login.property.is_some());
+    let is_safe = |draft: &Draft<'_, '_>, mapping: &Mapping| {
+        mapping.name.as_deref().is_some_and(is_exportable) && !draft.is_rebound(&formats, mapping)
+    };
+    for named in draft.named_tokens(&formats, Route::Exported, is_safe) {
+        let usual = format!("{}Password", named.name);
+        let property = is_named(named.name).first().and_then(|login| login.property.as_deref()).unwrap_or(&usual);
+        if is_variable_name(property) {
+            draft.export(&format!("{PREFIX}{property}"), vec![named.token.part()]);
+        }
+        let user_properties =
+            [("Password", "Username"), ("Password", "User"), ("_password", "_user"), ("_PASSWORD", "_USER")];
+        for (stem, ending) in
+            user_properties.iter().filter_map(|(password, user)| Some((property.strip_suffix(password)?, user))).take(1)
+        {
+            draft.export_text(&format!("{PREFIX}{stem}{ending}"), named.token.user_or(TOKEN_USER));
+        }
+    }
+}
+
+/// A build that forbids repositories in projects gets them in its settings.
+fn init_script(kept: &[Kept<'_>]) -> String {
+    let mut repositories = String::new();
+    for kept in kept {
+        repositories +=
+            &format!("    repositories.maven {{ repository ->\n        repository.url = '{}'\n", kept.spelled());
+        if kept.spelled().starts_with("http:") {
+            repositories += "        repository.allowInsecureProtocol = true\n";
+        }
+        if let Some(token) = &kept.token {
+            repositories += &format!("        repository.credentials.username = '{}'\n", token.user_or(TOKEN_USER));
+            repositories += &format!("        repository.credentials.password = System.getenv('{}')\n", token.variable);
+        }
+        repositories += "    }\n";
+    }
+    format!(
+        "def addTo = {{ repositories ->\n{repositories}}}
+settingsEvaluated {{ settings ->
+    def management = settings.dependencyResolutionManagement
+    if (management.repositories.isEmpty() && management.repositoriesMode.get().name() == 'PREFER_PROJECT') {{
+        settings.gradle.beforeProject {{ project -> addTo(project.repositories) }}
+    }} else {{
+        addTo(management.repositories)
+    }}
+}}
+"
+    )
+}

@@ -1,0 +1,72 @@
+//! `~/.pypirc`. It is for uploads, so it gives credentials and never an index to install from.
+
+use std::collections::BTreeMap;
+
+use super::TOKEN_USER;
+use crate::plan::{Draft, Route};
+use crate::registry::{Client, Collector, Ecosystem, Format, Owner, Standing, Support};
+
+use crate::syntax::{Problem, ini};
+
+pub static TWINE: Client = Client {
+    names: &["twine"],
+    title: "twine",
+    ecosystem: Ecosystem::Python,
+    is_shown_by: |_| false,
+    without_mapping: "will not know the repository by that name",
+    own_token_variables: Some("TWINE_REPOSITORY_URL, TWINE_USERNAME and TWINE_PASSWORD"),
+};
+
+pub static SUPPORT: Support = Support {
+    clients: &[&TWINE],
+    find: |scan| {
+        scan.file(&PYPIRC, scan.home(".pypirc"));
+        scan.project_file(&PYPIRC, ".pypirc");
+    },
+    project,
+    files: &[],
+    redirects: &[],
+};
+
+static PYPIRC: Format = Format { is_credential_store: true, ..Format::new(&[&TWINE], collect) };
+
+fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    let entries = ini::parse(text)?;
+    let repositories = entries.iter().filter(|entry| entry.key == "repository");
+    let addresses: BTreeMap<&str, _> =
+        repositories.map(|entry| (entry.section, out.address(entry.line, &entry.value()))).collect();
+    for entry in entries.iter().filter(|entry| ["password", "client_cert"].contains(&entry.key.as_str())) {
+        let address = addresses.get(entry.section);
+        let owner = address
+            .map_or_else(|| Ecosystem::Python.default_host(), |address| address.host.clone())
+            .map_or(Owner::Unknown, Owner::Host);
+        let credential = match entry.key.as_str() {
+            "password" => out.credential(entry.line, "password", &entry.value(), owner),
+            _ => Some(out.credential_elsewhere(entry.line, owner)),
+        };
+        credential
+            .into_iter()
+            .for_each(|credential| credential.url = address.and_then(|address| address.url.clone().ok()));
+    }
+    Ok(())
+}
+
+/// twine's variables hold one repository. A token that serves installs is not handed to it unasked.
+fn project(draft: &mut Draft<'_, '_>) {
+    let is_asked_for = draft.uses(&TWINE);
+    for source in draft.hidden_sources(&[&PYPIRC]) {
+        for credential in source.credentials.iter().filter(|credential| credential.standing != Standing::Inert) {
+            let (Some(host), Some(url)) = (&credential.host, &credential.url) else { continue };
+            let mut mappings = draft.scene.sources().iter().flat_map(|source| &source.mappings);
+            if draft.spec_for(host).is_some()
+                && (is_asked_for || !mappings.any(|mapping| mapping.host.as_ref() == Some(host)))
+                && let Some(token) = draft.token(source, host, Route::Exported)
+            {
+                draft.export_text("TWINE_REPOSITORY_URL", url.spelled());
+                draft.export_text("TWINE_USERNAME", token.user_or(TOKEN_USER));
+                draft.export("TWINE_PASSWORD", vec![token.part()]);
+                return;
+            }
+        }
+    }
+}

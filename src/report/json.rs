@@ -1,0 +1,87 @@
+//! Version 1 of the JSON report. Fields may be added here, and none removed or changed.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::{Report, sentence};
+use crate::check::Finding;
+use crate::syntax::text::printable;
+
+#[derive(Serialize)]
+struct ReportV1<'a> {
+    version: u32,
+    sandbox: &'a str,
+    profile: Option<Cow<'a, str>>,
+    findings: Vec<FindingV1<'a>>,
+    needs: NeedsV1,
+    exports: BTreeMap<&'a str, String>,
+    unsets: &'a [String],
+    remarks: &'a [String],
+}
+
+#[derive(Serialize)]
+struct FindingV1<'a> {
+    id: &'a str,
+    severity: &'a str,
+    ecosystem: Option<&'a str>,
+    file: Option<Cow<'a, str>>,
+    line: Option<u32>,
+    variable: Option<&'a str>,
+    host: Option<&'a str>,
+    scopes: &'a [String],
+    field: Option<&'a str>,
+    message: String,
+    fixes: Vec<String>,
+    projected: bool,
+}
+
+#[derive(Serialize)]
+struct NeedsV1 {
+    read: Vec<String>,
+    env: BTreeSet<String>,
+    hosts: BTreeSet<String>,
+    ports: BTreeSet<u16>,
+}
+
+pub(super) fn render(report: &Report<'_>) -> String {
+    let needs = (report.needs)();
+    let document = ReportV1 {
+        version: 1,
+        sandbox: report.sandbox.name,
+        profile: report.sandbox.profile.as_ref().map(|path| path.to_string_lossy()),
+        findings: report.findings.iter().map(finding).collect(),
+        needs: NeedsV1 {
+            read: needs.read.iter().map(|path| path.display().to_string()).collect(),
+            env: needs.env,
+            hosts: needs.hosts,
+            ports: needs.ports,
+        },
+        exports: report.changes.exports.iter().map(|export| (export.name.as_str(), export.shown())).collect(),
+        unsets: &report.changes.unsets,
+        remarks: &report.sandbox.remarks,
+    };
+    pretty(&document)
+}
+
+pub(super) fn pretty(document: &impl Serialize) -> String {
+    serde_json::to_string_pretty(document).unwrap_or_default() + "\n"
+}
+
+fn finding(finding: &Finding) -> FindingV1<'_> {
+    FindingV1 {
+        id: finding.id.definition().name,
+        severity: finding.severity.name(),
+        ecosystem: finding.ecosystem.map(|ecosystem| ecosystem.name()),
+        file: finding.file.as_ref().map(|path| path.to_string_lossy()),
+        line: finding.line,
+        variable: finding.variable.as_deref(),
+        host: finding.host.as_ref().map(|host| host.as_str()),
+        scopes: &finding.scopes,
+        field: finding.field.as_deref(),
+        message: printable(&finding.message()).into_owned(),
+        fixes: finding.fixes.iter().map(sentence).collect(),
+        projected: finding.is_projected,
+    }
+}

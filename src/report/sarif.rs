@@ -1,0 +1,44 @@
+//! SARIF 2.1.0.
+
+use clap::ValueEnum;
+use serde_json::{Value, json};
+
+use super::{Report, full_text};
+use crate::check::{Finding, Id};
+use crate::secret::encoding::percent_encode;
+
+pub(super) fn render(report: &Report<'_>) -> String {
+    let rules: Vec<Value> = Id::value_variants().iter().map(|&id| rule(id)).collect();
+    let results: Vec<Value> = report.findings.iter().map(|finding| result(report, finding)).collect();
+    let driver = json!({"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION"), "rules": rules});
+    super::json::pretty(&json!({
+        "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{"tool": {"driver": driver}, "results": results}],
+    }))
+}
+
+fn rule(id: Id) -> Value {
+    let definition = id.definition();
+    json!({
+        "id": definition.name,
+        "shortDescription": {"text": definition.summary},
+        "fullDescription": {"text": format!("{} {}", definition.summary, definition.remedy)},
+        "help": {"text": definition.remedy},
+        "defaultConfiguration": {"level": definition.severity.name()},
+    })
+}
+
+fn result(report: &Report<'_>, finding: &Finding) -> Value {
+    let location = report.location(finding).map(|(file, line)| {
+        let uri = format!("{}{}", if file.is_absolute() { "file://" } else { "" }, percent_encode(&file.to_string_lossy(), "/"));
+        json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line.unwrap_or(1).max(1)}}})
+    });
+    json!({
+        "ruleId": finding.id.definition().name,
+        "ruleIndex": finding.id as usize,
+        "level": finding.level().name(),
+        "message": {"text": full_text(finding)},
+        "locations": Vec::from_iter(location),
+    })
+}
