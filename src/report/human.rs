@@ -7,7 +7,7 @@ use owo_colors::Style;
 
 use super::{Report, Verbosity};
 use crate::check::{Finding, Severity};
-use crate::sandbox::{Edit, snippet};
+use crate::sandbox::Edit;
 use crate::syntax::text::printable;
 
 struct Page {
@@ -120,7 +120,7 @@ fn write_snippet(page: &mut Page, report: &Report<'_>) {
     if fixes().any(|fix| fix.needs_projection) {
         edits.splice(0..0, (report.advised_needs)().edits);
     }
-    let (additions, label) = (snippet(&edits, report.sandbox.notation), &report.sandbox.profile_label);
+    let (additions, label) = (report.sandbox.snippet(&edits), &report.sandbox.profile_label);
     if !additions.is_empty() {
         page.heading(&format!("For the fix to reach the sandbox, add to {label}:"));
         additions.iter().for_each(|line| page.plain(2, line));

@@ -23,6 +23,8 @@ pub struct Document {
     pub label: String,
     pub notation: Notation,
     pub root: Node,
+    /// The JSON of a built-in profile. A file that takes its place has to say all of this too.
+    pub built_in: Option<&'static str>,
 }
 
 /// One entry of a profile.
@@ -49,7 +51,7 @@ impl Document {
         if !root.is_map() && !root.is_null() {
             bail!("{label} is no sandbox profile: it holds no keys");
         }
-        Ok(Self { path: path.map(Rc::from), label, notation, root })
+        Ok(Self { path: path.map(Rc::from), label, notation, root, built_in: None })
     }
 
     /// The file at a usual place, if it is there.
@@ -60,9 +62,10 @@ impl Document {
     }
 
     /// The file at a usual place, or else what the sandbox does without one.
-    pub fn find_or(machine: &Machine, path: &Path, notation: Notation, built_in: &str) -> Result<Self> {
+    pub fn find_or(machine: &Machine, path: &Path, notation: Notation, built_in: &'static str) -> Result<Self> {
         let label = || format!("{} (a new file)", machine.abbreviate(path));
-        let default = || Ok(Self { notation, ..Self::parse(built_in.as_bytes(), None, label())? });
+        let default =
+            || Ok(Self { notation, built_in: Some(built_in), ..Self::parse(built_in.as_bytes(), None, label())? });
         Self::find(machine, path)?.map_or_else(default, Ok)
     }
 

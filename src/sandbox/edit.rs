@@ -44,8 +44,8 @@ pub fn describe_edits(edits: &[Edit]) -> String {
 }
 
 /// The additions as one document. Removals cannot be pasted, and are left to the caller.
-pub fn snippet(edits: &[Edit], notation: Notation) -> Vec<String> {
-    let (mut root, mut seen) = (Value::Object(Map::new()), HashSet::new());
+pub(super) fn snippet(start: Map<String, Value>, edits: &[Edit], notation: Notation) -> Vec<String> {
+    let (mut root, mut seen) = (Value::Object(start), HashSet::new());
     for edit in edits {
         let (Edit::Append(keys, value) | Edit::Set(keys, value)) = edit else { continue };
         if !seen.insert((keys, value.to_string())) {
@@ -136,7 +136,7 @@ mod tests {
             (Notation::Toml, toml::parse),
         ];
         for (notation, parse) in parsers {
-            let root = parse(&snippet(&edits, notation).join("\n")).unwrap();
+            let root = parse(&snippet(Map::new(), &edits, notation).join("\n")).unwrap();
             assert_eq!(
                 root.items_at("a.list").iter().map(|item| item.text().unwrap()).collect::<Vec<_>>(),
                 ["~", "~/a, b"]

@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 pub use document::{Document, Notation, Rule};
-pub use edit::{Edit, describe_edits, snippet};
+pub use edit::{Edit, describe_edits};
 pub use policy::{Barrier, Exposure, Policy, Sight, UngrantedOverride};
 
 use crate::machine::Machine;
@@ -56,7 +56,8 @@ pub struct Sandbox {
     /// The file in which to make changes. None for a built-in profile or stdin.
     pub profile: Option<PathBuf>,
     pub profile_label: String,
-    pub notation: Notation,
+    notation: Notation,
+    built_in: Option<&'static str>,
     /// What looked wrong in the profile, or could not be resolved.
     pub remarks: Vec<String>,
 }
@@ -79,8 +80,18 @@ impl Sandbox {
             profile: main.path.as_deref().map(Path::to_owned),
             profile_label: main.label.clone(),
             notation: main.notation,
+            built_in: main.built_in,
             remarks: loading.remarks,
         })
+    }
+
+    /// What to add to the profile, or the whole of a new one. Nothing when the edits only remove.
+    pub fn snippet(&self, edits: &[Edit]) -> Vec<String> {
+        if edits.iter().all(|edit| matches!(edit, Edit::Remove(_))) {
+            return Vec::new();
+        }
+        let start = self.built_in.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+        edit::snippet(start, edits, self.notation)
     }
 }
 

@@ -14,7 +14,7 @@ pub const DIALECT: Dialect = Dialect {
     places: &["srt-settings"],
     own_keys: KEYS,
     discover: |machine| {
-        Ok(vec![Document::find_or(machine, &machine.in_home(".srt-settings.json"), Notation::Json, "{}")?])
+        Ok(vec![Document::find_or(machine, &machine.in_home(".srt-settings.json"), Notation::Json, SMALLEST_PROFILE)?])
     },
     load: |documents, loading| {
         documents[0].check_keys("srt", KEYS, &mut loading.remarks)?;
@@ -23,6 +23,12 @@ pub const DIALECT: Dialect = Dialect {
         Ok(Box::new(srt))
     },
 };
+
+/// srt will not start without these keys.
+const SMALLEST_PROFILE: &str = r#"{
+    "network": {"allowedDomains": [], "deniedDomains": []},
+    "filesystem": {"denyRead": [], "allowWrite": [], "denyWrite": []}
+}"#;
 
 pub(super) const DENY_READ: &str = "filesystem.denyRead";
 const ALLOW_READ: &str = "filesystem.allowRead";

@@ -1,1 +1,10 @@
-//! Real clients in real sandboxes. Start with `tests/real/run`.
+//! Real clients in real sandboxes, against registries on loopback. Start them with `tests/real/run`.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod clients;
+mod lint;
+mod rig;
+mod sandboxes;
+mod shells;

@@ -1,0 +1,3 @@
+//! Each client fetches a private package in bubblewrap.
+
+mod npm;

@@ -1,0 +1,1 @@
+//! The CI formats and examples against their real validators.

@@ -1,0 +1,38 @@
+//! bubblewrap, set up as the tests' default profile says: an empty home but for the workdir and a read-only projection.
+
+use super::FILE_TOKEN;
+use crate::support::{DIR, Home, Run, WORKDIR};
+
+/// The launcher's words, to which a command is appended.
+pub fn launcher(home: &Home) -> Vec<String> {
+    let path = |name: &str| home.path(name).display().to_string();
+    let (root, workdir, dir) = (path("~"), path(WORKDIR), path(DIR));
+    #[rustfmt::skip]
+    let words = [
+        "bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", &root,
+        "--bind", &workdir, &workdir, "--ro-bind-try", &dir, &dir, "--chdir", &workdir, "--die-with-parent", "--",
+    ];
+    words.map(str::to_owned).to_vec()
+}
+
+/// Runs a script in the sandbox, without the tool.
+pub fn bare(home: &Home, script: &str) -> Run {
+    let words = launcher(home);
+    Run::of(home.command(&words[0]).args(&words[1..]).args(["sh", "-c", script]))
+}
+
+/// Runs a script in the sandbox after `eval $(registry-preflight --project DIR OPTIONS)`.
+/// The token of the home's files must be in no file and no variable inside.
+pub fn after_eval(home: &Home, options: &str, script: &str) -> Run {
+    let outer = format!("eval $(\"$0\" --project {DIR} {options}) && exec \"$@\"");
+    let inside = |script: &str| {
+        Run::of(
+            home.command("sh")
+                .args(["-c", &outer, crate::support::BINARY])
+                .args(launcher(home))
+                .args(["sh", "-c", script]),
+        )
+    };
+    inside("env; find \"$HOME\" -type f -size -64k -exec cat {} +").exits(0).never_says(FILE_TOKEN);
+    inside(script)
+}

@@ -1,0 +1,31 @@
+//! What the real tests are built from.
+
+pub mod bubblewrap;
+pub mod npm_registry;
+pub mod server;
+
+use std::path::PathBuf;
+
+use crate::support::Home;
+
+/// Made up. The first is in the home's files, and the second is the one that is forwarded.
+pub const FILE_TOKEN: &str = "SECRETinTheHomeFile";
+pub const FORWARDED_TOKEN: &str = "SECRETforwarded";
+
+/// The folder in which `tests/real/install` put a tool.
+pub fn tool(name: &str) -> PathBuf {
+    let tools = std::env::var_os("REAL_TOOLS").expect("start these tests with tests/real/run");
+    let folder = PathBuf::from(tools).join(name);
+    assert!(folder.is_dir(), "{name} is not installed: run tests/real/install");
+    folder
+}
+
+/// A scratch home with these tools on its `PATH`, on a machine that has no network but loopback.
+pub fn home_with(tools: &[&str]) -> Home {
+    let devices = std::fs::read_to_string("/proc/net/route").unwrap();
+    assert!(devices.lines().count() <= 1, "there is a network: start these tests with tests/real/run");
+    let folders: Vec<String> = tools.iter().map(|name| format!("{}/bin:", tool(name).display())).collect();
+    let mut home = Home::new();
+    home.set("PATH", &(folders.concat() + "/usr/bin:/bin")).set("LANG", "C.UTF-8");
+    home
+}

@@ -1,0 +1,113 @@
+//! A registry on loopback: it serves files, may ask for a token, and remembers each request.
+
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+
+use registry_preflight::secret::encoding::{base64_decode, percent_decode};
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub path: String,
+    /// All of them, with each word that is base64 decoded too.
+    pub headers: String,
+    pub status: u16,
+}
+
+#[derive(Default)]
+struct State {
+    files: BTreeMap<String, Vec<u8>>,
+    token: Option<String>,
+    requests: Vec<Request>,
+}
+
+pub struct Server {
+    name: &'static str,
+    pub port: u16,
+    state: Arc<Mutex<State>>,
+}
+
+impl Server {
+    /// `name` is one of `tests/real/hosts`.
+    pub fn start(name: &'static str) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let server = Self { name, port: listener.local_addr().unwrap().port(), state: Arc::default() };
+        let state = server.state.clone();
+        std::thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let state = state.clone();
+                std::thread::spawn(move || answer(&stream, &state));
+            }
+        });
+        server
+    }
+
+    pub fn private() -> Self {
+        Self::start("private.acme.test")
+    }
+
+    /// Stands for the ecosystem's default registry.
+    pub fn public() -> Self {
+        Self::start("public.example.test")
+    }
+
+    pub fn host(&self) -> String {
+        format!("{}:{}", self.name, self.port)
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("http://{}{path}", self.host())
+    }
+
+    pub fn serve(&self, path: &str, content: impl Into<Vec<u8>>) {
+        self.state.lock().unwrap().files.insert(path.to_owned(), content.into());
+    }
+
+    /// From now on, a request must have this token in a header, plain or as Basic.
+    pub fn require(&self, token: &str) {
+        self.state.lock().unwrap().token = Some(token.to_owned());
+    }
+
+    pub fn requests(&self) -> Vec<Request> {
+        self.state.lock().unwrap().requests.clone()
+    }
+
+    pub fn answered(&self, status: u16) -> bool {
+        self.requests().iter().any(|request| request.status == status)
+    }
+
+    pub fn saw(&self, text: &str) -> bool {
+        self.requests().iter().any(|request| request.headers.contains(text) || request.path.contains(text))
+    }
+}
+
+fn answer(mut stream: &TcpStream, state: &Mutex<State>) {
+    let head: Vec<String> =
+        BufReader::new(stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let [method, target, ..] = head.first().map_or(Vec::new(), |line| line.split(' ').collect())[..] else { return };
+    let path = percent_decode(target.split('?').next().unwrap()).into_owned();
+    let decoded = head[1..].iter().filter_map(|line| base64_decode(line.rsplit(' ').next()?));
+    let headers = head[1..].iter().cloned().chain(decoded).collect::<Vec<_>>().join("\n");
+    let (status, body) = {
+        let mut state = state.lock().unwrap();
+        let (status, body) = match state.files.get(&path) {
+            _ if state.token.as_ref().is_some_and(|token| !headers.contains(token)) => (401, b"{}".to_vec()),
+            Some(content) => (200, content.clone()),
+            None => (404, b"{}".to_vec()),
+        };
+        state.requests.push(Request { path, headers, status });
+        (status, body)
+    };
+    let kind = match body.first() {
+        Some(b'{') => "application/json",
+        Some(b'<') => "text/html",
+        _ => "application/octet-stream",
+    };
+    let challenge = if status == 401 { "WWW-Authenticate: Basic realm=\"test\"\r\n" } else { "" };
+    let head = format!(
+        "HTTP/1.1 {status} -\r\nContent-Type: {kind}\r\nContent-Length: {}\r\n{challenge}Connection: close\r\n\r\n",
+        body.len()
+    );
+    let _ = stream.write_all(&[head.as_bytes(), if method == "HEAD" { &[] } else { &body }].concat());
+}

@@ -1,0 +1,1 @@
+//! The models against the real sandboxes.

@@ -1,0 +1,1 @@
+//! The exports in each real shell.
