@@ -139,10 +139,10 @@ impl<'a> Advice<'a> {
         match variables.iter().map(|variable| format!("${variable}")).collect::<Vec<_>>() {
             names if names.is_empty() => format!("{restored}."),
             _ if logins.len() > MAX_NAMED => format!(
-                "{restored}, and takes the tokens from those variables. The sandbox can read them: use read-only ones."
+                "{restored}, and takes the tokens from those variables.\nThe sandbox can read them: use read-only ones."
             ),
             names => format!(
-                "{restored}, and takes the token from {}. The sandbox can read it: use a read-only one.",
+                "{restored}, and takes the token from {}.\nThe sandbox can read that token: use a read-only one.",
                 enumerate(&names)
             ),
         }

@@ -82,6 +82,7 @@ impl Id {
 #[derive(Clone, PartialEq)]
 pub struct Fix {
     pub action: String,
+    /// One or more lines.
     pub effect: String,
     /// What it changes in the profile.
     pub edits: Vec<Edit>,

@@ -3,7 +3,7 @@
 use super::setting::Kind;
 use super::{Credential, Entry, Held, Mapping, Owner, Reach, Setting, Source, Standing, Target};
 use crate::machine::{Environment, Machine};
-use crate::secret::template::Syntax;
+use crate::secret::template::{Piece, Syntax};
 use crate::secret::{Flaw, Guard, Host, Login, Scrubbed, Secret, scrub};
 use crate::syntax::{Node, Value, pem};
 
@@ -30,8 +30,22 @@ impl Collector<'_> {
         self.source.variable().unwrap_or_default().to_owned()
     }
 
-    pub fn expand(&self, value: &str) -> Option<String> {
+    pub fn expand(&mut self, value: &str) -> Option<String> {
+        self.learn_variables(value);
         self.source.format.syntax.expand(value, self.env)
+    }
+
+    /// A variable that is named like a secret is one, wherever it is expanded.
+    fn learn_variables(&mut self, value: &str) {
+        for piece in self.source.format.syntax.split(value) {
+            if let Piece::Variable { name, .. } = piece
+                && ["TOKEN", "SECRET", "PASSWORD", "PASS", "KEY", "_PAT"]
+                    .iter()
+                    .any(|ending| name.to_ascii_uppercase().ends_with(ending))
+            {
+                self.learn(self.env.get(name).unwrap_or_default());
+            }
+        }
     }
 
     pub fn is_reference(&self, value: &str) -> bool {
@@ -50,6 +64,7 @@ impl Collector<'_> {
 
     /// Takes a URL apart, and notes the secrets in it.
     pub fn address(&mut self, line: u32, value: &str) -> Scrubbed {
+        self.learn_variables(value);
         let mut scrubbed =
             scrub(value.trim(), self.source.format.syntax, self.env, &|host| self.trusted_paths.contains(host));
         let owner = scrubbed.host.clone().map_or(Owner::Unknown, Owner::Host);
@@ -218,7 +233,7 @@ impl Collector<'_> {
         Some(setting)
     }
 
-    fn setting_value(&self, kind: Kind, value: &str) -> Option<String> {
+    fn setting_value(&mut self, kind: Kind, value: &str) -> Option<String> {
         let value = match kind {
             Kind::CaFile if value.is_empty() => return None,
             Kind::CaFile => self.machine.absolute(&self.expand(value)?).to_str()?.to_owned(),

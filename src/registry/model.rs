@@ -99,6 +99,10 @@ impl Source {
         self.place != Place::Workdir
     }
 
+    pub fn entry_count(&self) -> usize {
+        self.mappings.len() + self.credentials.len() + self.settings.len()
+    }
+
     pub fn literals(&self) -> impl Iterator<Item = &Credential> {
         self.credentials.iter().filter(|credential| credential.held == Held::Literal)
     }

@@ -6,8 +6,11 @@ use super::{Collector, Format, Origin, Place, Source, Usage};
 use crate::machine::paths::covers;
 use crate::machine::{Environment, Machine};
 use crate::secret::{Guard, Host};
-use crate::syntax::Problem;
 use crate::syntax::text::decode;
+use crate::syntax::{Cause, Problem};
+
+/// Each may become a finding, and the workdir's files are written by anyone.
+const MAX_ENTRIES: usize = 50_000;
 
 /// A place where a client looks for a file.
 #[derive(Clone)]
@@ -132,7 +135,7 @@ impl<'a> Scan<'a> {
             self.collect(format, Origin::Variable(name.to_owned()), &location, |collector| {
                 (format.collect)(value, collector)
             });
-            self.sources.pop_if(|source| source.mappings.len() + source.credentials.len() + source.settings.len() == 0);
+            self.sources.pop_if(|source| source.entry_count() == 0);
         }
     }
 
@@ -167,7 +170,11 @@ impl<'a> Scan<'a> {
             is_ignored: location.is_shadowed,
             discarded: None,
         };
-        let problem = read(&mut collector).err();
+        let mut problem = read(&mut collector).err();
+        if source.entry_count() > MAX_ENTRIES {
+            (source.mappings, source.credentials, source.settings) = Default::default();
+            problem = Some(Cause::TooManyValues.into());
+        }
         source.has_more |= problem.is_some();
         self.sources.push(Source { problem, ..source });
     }

@@ -73,7 +73,9 @@ impl Setting {
 
 /// Whether the text is safe in a report and in every format that is written.
 pub fn is_label(text: &str) -> bool {
-    text.len() <= MAX_LABEL_BYTES && text.chars().all(|c| c.is_alphanumeric() || " ._-+@*!?,:/|~^()[]".contains(c))
+    text.len() <= MAX_LABEL_BYTES
+        && !token_shape::is_misplaced_token(text)
+        && text.chars().all(|c| c.is_alphanumeric() || " ._-+@*!?,:/|~^()[]".contains(c))
 }
 
 fn is_name(text: &str) -> bool {

@@ -107,7 +107,7 @@ fn write_findings(page: &mut Page, findings: &[(usize, &Finding)]) {
             page.gap();
         }
         page.line(2, (if index == 0 { "fix: " } else { "or:  " }, Style::new().green().bold()), &fix.action);
-        page.plain(7, &fix.effect);
+        fix.effect.lines().for_each(|line| page.plain(7, line));
     }
 }
 

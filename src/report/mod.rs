@@ -77,7 +77,7 @@ impl Report<'_> {
 }
 
 fn sentence(fix: &Fix) -> String {
-    crate::syntax::text::printable(&format!("{} ({})", fix.action, fix.effect)).into_owned()
+    crate::syntax::text::printable(&format!("{} ({})", fix.action, fix.effect.replace('\n', " "))).into_owned()
 }
 
 /// The message and its fixes, for formats that have one text for a finding.

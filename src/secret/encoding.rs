@@ -37,9 +37,11 @@ pub fn percent_encode(text: &str, keep: &str) -> String {
 
 /// Whether a client that decodes the value, as part of a URL, is handed it as it is. `%XX` counts as encoded already.
 pub fn is_percent_encoded(text: &str) -> bool {
-    let has_two_hex_digits = |rest: &str| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2;
-    text.bytes().all(|byte| is_unreserved(byte) || b"%=".contains(&byte))
-        && text.split('%').skip(1).all(has_two_hex_digits)
+    text.bytes().all(|byte| is_unreserved(byte) || b"%=".contains(&byte)) && has_only_valid_escapes(text)
+}
+
+pub fn has_only_valid_escapes(text: &str) -> bool {
+    text.split('%').skip(1).all(|rest| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2)
 }
 
 fn is_unreserved(byte: u8) -> bool {

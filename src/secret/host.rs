@@ -4,6 +4,8 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::net::IpAddr;
 
+use super::token_shape;
+
 const MAX_LENGTH: usize = 260;
 
 /// Two hosts are the same when they read the same, so `http://h` and `https://h` are one.
@@ -16,7 +18,11 @@ pub struct Host {
 }
 
 impl Host {
-    pub(super) fn of(url: &url::Url) -> Option<Self> {
+    pub(super) fn of(scheme: &str, authority: &str) -> Option<Self> {
+        if token_shape::is_misplaced_token(authority) {
+            return None;
+        }
+        let url = url::Url::parse(&format!("{scheme}://{authority}/")).ok()?;
         let name = url.host_str()?.to_ascii_lowercase();
         let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._[]:".contains(&byte));
         if name.is_empty() || name.len() > MAX_LENGTH || !is_plain {
@@ -37,7 +43,7 @@ impl Host {
             return None;
         }
         let scheme = if authority.ends_with(":80") { "http" } else { "https" };
-        Self::of(&url::Url::parse(&format!("{scheme}://{authority}")).ok()?)
+        Self::of(scheme, authority)
     }
 
     pub fn as_str(&self) -> &str {

@@ -3,6 +3,7 @@
 pub mod encoding;
 mod guard;
 mod host;
+mod randomness;
 pub mod template;
 pub mod token_shape;
 mod url;

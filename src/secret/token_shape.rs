@@ -1,6 +1,6 @@
 //! Tells a token from a name by its looks. `docs/path-tokens.md` has the method and the error rates.
 
-use super::Host;
+use super::{Host, randomness};
 
 /// Prefixes that vendors give their tokens.
 const PREFIXES: &[&str] = &[
@@ -42,11 +42,20 @@ pub fn is_token(word: &str) -> bool {
     has_vendor_prefix(word) || is_random(word)
 }
 
+/// For hosts and names, where a damaged file can put a token. Machines make up lower-case ones, so those pass.
+pub fn is_misplaced_token(name: &str) -> bool {
+    let has_both_cases =
+        name.contains(|c: char| c.is_ascii_uppercase()) && name.contains(|c: char| c.is_ascii_lowercase());
+    has_both_cases && is_token(name)
+}
+
 pub fn has_vendor_prefix(word: &str) -> bool {
     PREFIXES.iter().filter_map(|prefix| Some((prefix, word.strip_prefix(prefix)?))).any(|(prefix, rest)| {
-        // `npm_` and `rubygems_` also start repository names, which are words in lower case.
-        let is_words = rest.split(['_', '-']).all(|part| part.len() < MIN_RANDOM && !part.contains(char::is_uppercase));
-        rest.len() >= MIN_AFTER_PREFIX && !(matches!(*prefix, "npm_" | "rubygems_") && is_words)
+        // `npm_` and `rubygems_` also start the names of repositories.
+        let first = rest.split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
+        let is_name =
+            first.len() < MIN_RANDOM || (first.len() < 2 * MIN_RANDOM && first.chars().all(char::is_lowercase));
+        rest.len() >= MIN_AFTER_PREFIX && !(matches!(*prefix, "npm_" | "rubygems_") && is_name)
     })
 }
 
@@ -66,21 +75,17 @@ pub fn vendor_place<'a>(host: &Host, segments: &[&'a str]) -> Option<&'a str> {
 }
 
 fn is_random(word: &str) -> bool {
-    if word.len() < MIN_RANDOM {
-        return false;
+    word.len() >= MIN_RANDOM && {
+        let rest = remove_guid(word);
+        rest.split(|c: char| !c.is_ascii_alphanumeric()).any(is_long_hex)
+            || (rest.len() >= MIN_RANDOM && randomness::is_high(&rest))
     }
-    let without_guids = remove_guids(word);
-    let parts: Vec<&[u8]> = without_guids.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()).collect();
-    let length: usize = parts.iter().map(|part| part.len()).sum();
-    let oddness: usize = parts.iter().map(|part| oddness(part)).sum();
-    parts.iter().any(|part| is_long_hex(part) || is_unpronounceable(part))
-        || (length >= MIN_RANDOM - 2 && oddness * 100 >= length * 36)
 }
 
-fn remove_guids(word: &str) -> String {
+fn remove_guid(word: &str) -> String {
     let parts: Vec<&str> = word.split(['-', '_', '.', '@']).collect();
     let is_guid = |group: &[&str]| {
-        group.iter().map(|part| part.len()).eq([8, 4, 4, 4, 12]) && group.iter().all(|part| is_hex(part.as_bytes()))
+        group.iter().map(|part| part.len()).eq([8, 4, 4, 4, 12]) && group.iter().all(|part| is_hex(part))
     };
     match parts.windows(5).position(is_guid) {
         Some(start) => [&parts[..start], &parts[start + 5..]].concat().join("-"),
@@ -88,48 +93,10 @@ fn remove_guids(word: &str) -> String {
     }
 }
 
-fn is_hex(part: &[u8]) -> bool {
-    part.iter().all(u8::is_ascii_hexdigit)
+fn is_hex(part: &str) -> bool {
+    part.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-fn is_long_hex(part: &[u8]) -> bool {
-    part.len() >= MIN_RANDOM
-        && is_hex(part)
-        && part.iter().any(u8::is_ascii_alphabetic)
-        && part.iter().any(u8::is_ascii_digit)
-}
-
-fn is_vowel(byte: &u8) -> bool {
-    b"aeiouy".contains(&byte.to_ascii_lowercase())
-}
-
-/// A long run of letters with too few vowels, or too many rare letters, to be words.
-fn is_unpronounceable(part: &[u8]) -> bool {
-    let letters = part.iter().filter(|byte| byte.is_ascii_alphabetic()).count();
-    let vowels = part.iter().filter(|byte| is_vowel(byte)).count();
-    let rare = part.iter().filter(|byte| b"jqxzkvw".contains(&byte.to_ascii_lowercase())).count();
-    letters >= MIN_RANDOM
-        && (vowels * 100 < letters * 18 || (vowels * 100 < letters * 30 && rare * 100 >= letters * 18))
-}
-
-/// How many bytes of a part are in scraps: runs too short or too odd to be a word or a number.
-fn oddness(part: &[u8]) -> usize {
-    let same_run = |a: &u8, b: &u8| {
-        a.is_ascii_digit() == b.is_ascii_digit() && !(a.is_ascii_lowercase() && b.is_ascii_uppercase())
-    };
-    let runs: Vec<&[u8]> = part.chunk_by(same_run).collect();
-    let is_scrap = |run: &[u8]| {
-        let capitals = run.iter().filter(|byte| byte.is_ascii_uppercase()).count();
-        let is_letters = !run[0].is_ascii_digit();
-        let is_half_capitals = capitals > 1 && capitals < run.len() && run.len() - capitals < 4;
-        run.len() <= 2 || (is_letters && (is_half_capitals || (run.len() > 3 && !run.iter().any(is_vowel))))
-    };
-    // `v4`, `k8s`, `py311` and `x86` are names.
-    let is_abbreviation =
-        part.len() <= 6 && runs.len() <= 3 && !part[1.min(part.len())..].iter().any(u8::is_ascii_uppercase);
-    if runs.len() <= 1 || is_abbreviation {
-        0
-    } else {
-        runs.iter().filter(|run| is_scrap(run)).map(|run| run.len()).sum()
-    }
+fn is_long_hex(part: &str) -> bool {
+    part.len() >= MIN_RANDOM && is_hex(part) && part.contains(char::is_alphabetic) && part.contains(char::is_numeric)
 }

@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use super::encoding::percent_decode;
+use super::encoding::{has_only_valid_escapes, percent_decode};
 use super::template::{Piece, Syntax};
 use super::{Host, Secret, token_shape};
 use crate::machine::Environment;
@@ -90,7 +90,7 @@ pub fn scrub(value: &str, syntax: Syntax, env: &Environment, is_trusted: &dyn Fn
     let keeps_user = scheme.ends_with("ssh") && userinfo == "git";
     let login = (!keeps_user).then(|| login(userinfo, address, login_variable)).flatten();
     let bare_scheme = scheme.rsplit('+').next().unwrap_or(scheme);
-    let host = Url::parse(&format!("{bare_scheme}://{address}/")).ok().as_ref().and_then(Host::of);
+    let host = Host::of(bare_scheme, address);
     let is_local = bare_scheme == "file" && authority.is_empty();
     let (flaw, stray_secret) = match &host {
         None if address.contains(HOLE) => (Some(Flaw::UnsetVariable), None),
@@ -185,6 +185,8 @@ fn inspect_tail(tail: &str, host: Option<&Host>, is_trusted: bool) -> (Option<Fl
         _ if tail.contains('#') => Flaw::Fragment,
         _ if tail.contains([HOLE, '$']) => Flaw::VariableInPath,
         _ if tail.contains([';', '=']) => Flaw::Query,
+        // NuGet expands `%NAME%`.
+        _ if !has_only_valid_escapes(tail) => Flaw::VariableInPath,
         _ if tail.contains("://") || path.contains(char::is_control) => Flaw::Malformed,
         _ if is_trusted => return (None, None),
         Some(token) => return (Some(Flaw::TokenInPath), Some(Secret::new(token))),

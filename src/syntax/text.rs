@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use super::{Cause, Problem};
 
 const BOM: &[u8] = b"\xEF\xBB\xBF";
+/// A parsed value takes many times the memory of its text.
+const MAX_WORDS: usize = 500_000;
 
 /// How a client turns its file into text.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,7 +21,19 @@ pub enum Decoding {
     AnyUnicode,
 }
 
+/// The text of a file that is fit to be parsed.
 pub fn decode(bytes: &[u8], decoding: Decoding) -> Result<Cow<'_, str>, Problem> {
+    let text = to_utf8(bytes, decoding)?;
+    if text.len() > MAX_WORDS && count_words(&text) > MAX_WORDS { Err(Cause::TooManyValues.into()) } else { Ok(text) }
+}
+
+/// Roughly, and outside comment lines.
+fn count_words(text: &str) -> usize {
+    let content = lines(text).map(|(_, line)| line.trim_start()).filter(|line| !line.starts_with(['#', ';']));
+    content.map(|line| line.split_ascii_whitespace().count() + line.matches([',', '|']).count()).sum()
+}
+
+fn to_utf8(bytes: &[u8], decoding: Decoding) -> Result<Cow<'_, str>, Problem> {
     if let Some(unit) = utf16_byte_order(bytes) {
         if decoding != Decoding::AnyUnicode {
             return Err(Cause::Encoding("UTF-16").into());

@@ -6,11 +6,8 @@ use super::json::closing_quote;
 use super::tree_visitor::Builder;
 use super::{Cause, MAX_DEPTH, Node, Problem};
 
-/// serde_yaml holds every event in memory before it builds anything.
-const MAX_STRUCTURE_MARKS: usize = 200_000;
-
 pub fn parse(text: &str) -> Result<Node, Problem> {
-    check_shape(text)?;
+    check_depth(text)?;
     let builder = Builder::new(text);
     builder.deserialize(serde_yaml::Deserializer::from_str(text)).map_err(|error| {
         let cause = builder.exceeded.take().unwrap_or_else(|| match error.to_string() {
@@ -22,11 +19,9 @@ pub fn parse(text: &str) -> Result<Node, Problem> {
     })
 }
 
-/// Refuses early what the scanner would take quadratic time or much memory over.
-fn check_shape(text: &str) -> Result<(), Cause> {
+/// Refuses early what the scanner would take quadratic time over.
+fn check_depth(text: &str) -> Result<(), Cause> {
     let bytes = text.as_bytes();
-    let is_mark =
-        |pair: &&[u8]| matches!(pair, [b',' | b'[' | b'{', _] | [b'-' | b':' | b'?', b' ' | b'\t' | b'\r' | b'\n']);
     let (mut at, mut depth) = (0, 0_usize);
     while at < bytes.len() {
         let starts_value = at == 0 || b" \t\n[{,".contains(&bytes[at - 1]);
@@ -40,7 +35,7 @@ fn check_shape(text: &str) -> Result<(), Cause> {
         }
         at += 1;
     }
-    if bytes.windows(2).filter(is_mark).count() > MAX_STRUCTURE_MARKS { Err(Cause::TooManyValues) } else { Ok(()) }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -3,6 +3,9 @@
 // Each target uses a part of this.
 #![allow(dead_code)]
 
+pub mod in_memory;
+pub mod samples;
+
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs;

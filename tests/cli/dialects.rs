@@ -1,0 +1,153 @@
+//! The sandboxes other than omac, and how a profile is found and told apart.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use serde_json::json;
+
+use crate::support::{BINARY, Home, Run};
+use crate::{LOGIN, MAPPING, NONE, with_npmrc};
+
+fn is_exposed(home: &Home, sandbox: &str) -> bool {
+    home.report(&["--sandbox", sandbox]).findings().iter().any(|finding| finding["id"] == "credential-exposed")
+}
+
+#[test]
+fn the_dialect_is_told_from_keys_and_place() {
+    let mut home = Home::new();
+    for (file, text, dialect) in [
+        ("p.json", r#"{"filesystem": {"read": []}}"#, "omac"),
+        ("p.json", r#"{"filesystem": {"denyRead": []}}"#, "srt"),
+        ("p.json", r#"{"sandbox": {"enabled": true}}"#, "claude"),
+        ("p.json", r#"{"extends": "default"}"#, "nono"),
+        (".config/nono/profiles/p.json", r#"{"filesystem": {"read": []}}"#, "nono"),
+        ("p", "sandbox_mode = 'read-only'\n[features]\n", "codex"),
+    ] {
+        assert_eq!(
+            home.file(file, text).report(&["--profile", &format!("<HOME>/{file}")]).0["sandbox"],
+            dialect,
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_profile_may_come_from_stdin_or_a_pipe() {
+    let home = with_npmrc(&[MAPPING]);
+    for source in ["-", "/dev/stdin"] {
+        let mut child = home
+            .command(BINARY)
+            .args(["--profile", source])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        child.stdin.take().unwrap().write_all(b"filesystem: {read: [~], override_deny: [~/.npmrc]}").unwrap();
+        Run::from(child.wait_with_output().unwrap()).exits(0);
+    }
+}
+
+#[test]
+fn a_bad_profile_is_named_and_not_quoted() {
+    let mut home = Home::new();
+    for (text, said) in [
+        ("filesystem:\n  read: SECRET: [\n", "line 2"),
+        ("filesystem: SECRET\n", "filesystem must be a mapping"),
+        ("filesystem: {read: [[SECRET]]}", "filesystem.read must be a list of strings"),
+        ("network: {mode: SECRET}", "network.mode must be one of"),
+        ("services: {SECRET: 1}", "none of the keys"),
+        ("SECRET", "no sandbox profile"),
+    ] {
+        home.profile(text).run(&[]).exits(2).says("profile.yaml").says(said).never_says("SECRET");
+    }
+    home.profile("").run(&[]).exits(0);
+    home.profile("filesystem:\nallow_vars: []\nnetwork: {alow_domain: []}")
+        .run(&[])
+        .exits(0)
+        .says("environment.allow_vars?")
+        .says("alow_domain");
+}
+
+#[test]
+fn srt_goes_by_the_nearest_rule() {
+    for (filesystem, is_readable) in [
+        (json!({}), true),
+        (json!({"denyRead": ["$HOME/.npmrc", "**/.npmrc"]}), true),
+        (json!({"denyRead": ["~/.npm*"], "allowRead": ["~"], "allowWrite": ["~/.npmrc"]}), false),
+        (json!({"denyRead": ["~/.npmrc/"], "allowRead": ["~/*rc"]}), true),
+        (json!({"denyRead": ["~/**"], "allowRead": ["/"]}), false),
+        (json!({"denyRead": ["~"], "allowWrite": ["../.."]}), true),
+    ] {
+        assert_eq!(
+            is_exposed(with_npmrc(&[LOGIN]).profile(&json!({"filesystem": filesystem}).to_string()), "srt"),
+            is_readable,
+            "{filesystem}"
+        );
+    }
+}
+
+#[test]
+fn a_leak_is_fixed_with_the_deny_rule_and_the_projection_together() {
+    let run = with_npmrc(&[MAPPING, LOGIN]).profile(r#"{"filesystem": {"denyRead": []}}"#).run(&[]);
+    run.exits(1)
+        .says("add ~/.npmrc to filesystem.denyRead, then eval $(registry-preflight --project")
+        .says(r#""allowedDomains": ["npm.acme.test"]"#);
+}
+
+#[test]
+fn a_denial_stops_yarn_only_below_the_home() {
+    let mut home = with_npmrc(&[MAPPING]);
+    home.profile(r#"{"filesystem": {"denyRead": ["~/.npmrc"]}, "network": {"allowedDomains": ["*.acme.test"]}}"#);
+    home.file("~/work/app/yarn.lock", "").file("~/../outside/yarn.lock", "");
+    assert_eq!(home.projected(&[]).loud(), ["client-aborts"]);
+    assert_eq!(home.projected(&["--workdir", "<HOME>/../outside"]).loud(), NONE);
+}
+
+#[test]
+fn claude_merges_its_files_and_is_off_unless_enabled() {
+    let mut home = with_npmrc(&[LOGIN]);
+    home.unset("REGISTRY_PREFLIGHT_PROFILE")
+        .file("~/work/app/.claude/settings.json", r#"{"permissions": {"deny": ["Read(~/.npmrc)"]}}"#);
+    home.run(&["--sandbox", "claude"]).says("sandbox is off").says("credential-exposed");
+    assert!(!is_exposed(
+        home.file("~/.claude/settings.json", r#"{"model": "x", "sandbox": {"enabled": true}}"#),
+        "claude"
+    ));
+}
+
+#[test]
+fn nono_inherits_and_says_what_it_cannot_resolve() {
+    let mut home = crate::home_with("~/.cargo/credentials.toml", "[registry]\ntoken = 'SECRETone'\n");
+    home.file("~/.config/nono/profiles/base.jsonc", "{ // toolchains\n\"extends\": \"rust-dev\", }");
+    assert!(is_exposed(home.profile(r#"{"extends": "base"}"#), "nono"));
+    assert!(!is_exposed(home.profile(r#"{"extends": "base", "groups": {"exclude": ["rust_runtime"]}}"#), "nono"));
+    home.profile(r#"{"groups": {"include": ["made_up"]}}"#).run(&[]).says("made_up is unknown");
+    home.profile(r#"{"extends": "missing"}"#).run(&[]).exits(2).says("missing");
+    home.file("~/a.json", r#"{"extends": "b"}"#)
+        .file("~/b.json", r#"{"extends": "a"}"#)
+        .profile(r#"{"extends": "a"}"#)
+        .run(&[])
+        .exits(2);
+}
+
+#[test]
+fn codex_reopens_a_denied_folder_by_write_alone() {
+    for (entries, is_readable) in [
+        ("", false),
+        ("':root' = 'read'", true),
+        ("':root' = 'read'\n'~/.np*' = 'none'", false),
+        ("'~' = 'deny'\n'~/.npmrc' = 'read'", false),
+        ("'~' = 'deny'\n'~/.npmrc' = 'write'", true),
+    ] {
+        let profile = format!("default_permissions = 'p'\n[permissions.p.filesystem]\n{entries}\n");
+        assert_eq!(is_exposed(with_npmrc(&[LOGIN]).profile(&profile), "codex"), is_readable, "{entries}");
+    }
+}
+
+#[test]
+fn profile_only_needs_no_home_and_reads_none() {
+    let mut home = with_npmrc(&[MAPPING]);
+    home.set("PIP_INDEX_URL", "https://h.test/").run(&["--profile-only"]).exits(0).never_says(".test");
+    home.unset("HOME").profile("filesystem: {read: [~/.m2], override_deny: [~/.netrc]}");
+    assert_eq!(home.report(&["--profile-only"]).loud(), ["credential-exposed", "override-ungranted"]);
+}

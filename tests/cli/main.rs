@@ -1,0 +1,35 @@
+//! The binary as its callers see it, each time in a scratch home with an empty environment.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod dialects;
+mod ecosystems;
+mod exec;
+mod faults;
+mod formats;
+mod generated;
+mod npm;
+mod omac;
+mod rerun;
+mod tokens;
+mod usage;
+mod variants;
+mod verify;
+mod writer;
+
+use support::Home;
+
+const MAPPING: &str = "@acme:registry=https://npm.acme.test/\n";
+const LOGIN: &str = "//npm.acme.test/:_authToken=SECRETone\n";
+const NONE: [&str; 0] = [];
+
+fn home_with(file: &str, text: &str) -> Home {
+    let mut home = Home::new();
+    home.file(file, text);
+    home
+}
+
+fn with_npmrc(lines: &[&str]) -> Home {
+    home_with("~/.npmrc", &lines.concat())
+}

@@ -1,0 +1,50 @@
+//! No value can add a line, a key or an element to a projected file, or a control sequence to a report.
+
+use proptest::collection::vec;
+use proptest::sample::select;
+
+use crate::holds;
+use crate::round_trip::SHAPES;
+use crate::support::in_memory::{HIDING, assert_harmless, run};
+
+/// Each is what a format's own escapes turn into a character that ends a value or a line.
+#[rustfmt::skip]
+const PIECES: &[&str] = &[
+    r"\n", r"\r", r"\u001b[2J", r"\u0085", r"\u2028", r#"\""#, r"\\", "'", "&#10;", "&quot;", "&lt;evil&gt;", "&amp;", "%0a",
+    "script-shell=evil", "evil: 1", "#", ";", " ", "]", "}", "$(evil)", "`evil`", "${TOKEN}", "$TOKEN", "%TOKEN%", "*", "a", "/",
+];
+
+#[test]
+fn in_a_url() {
+    for shape in SHAPES {
+        let benign =
+            shape.project(&shape.text(&["https://a.test/".to_owned(), "https://b.test/".to_owned()])).1.unwrap();
+        holds(150, vec(select(PIECES), 1..5), |pieces| {
+            let text = shape
+                .text(&["https://a.test/".to_owned(), format!("https://b.test/{}", pieces.concat().replace(' ', ""))]);
+            assert_harmless(&run(&[(shape.source, text.as_bytes())], HIDING.as_bytes(), &["-v", "--project", "/dir"]));
+            let (mappings, Some(projection)) = shape.project(&text) else { return };
+            let structure = |text: &str| (text.lines().count(), text.matches('<').count());
+            assert!(structure(&projection) <= structure(&benign), "{text}\nbecame\n{projection}");
+            assert!(!projection.contains("TOKEN%") && !projection.contains('$'), "a client would expand {projection}");
+            assert_eq!(shape.project(&projection).0, mappings, "{projection}");
+        });
+    }
+}
+
+#[test]
+fn in_a_name() {
+    for shape in SHAPES.iter().filter(|shape| shape.item.contains("s{n}")) {
+        let benign = shape.project(&shape.text(&["https://a.test/".to_owned()])).1.unwrap();
+        holds(150, vec(select(PIECES), 1..5), |pieces| {
+            let item = shape.item.replace("  s{n}", "  \"s{n}\"").replace("@s{n}:registry", "\"@s{n}:registry\"");
+            let text =
+                [shape.start, &item.replace("{n}", &pieces.concat()).replace("{url}", "https://a.test/"), shape.end]
+                    .concat();
+            assert_harmless(&run(&[(shape.source, text.as_bytes())], HIDING.as_bytes(), &["-v", "--project", "/dir"]));
+            let (mappings, Some(projection)) = shape.project(&text) else { return };
+            assert_eq!(projection.lines().count(), benign.lines().count(), "{text}\nbecame\n{projection}");
+            assert_eq!(shape.project(&projection).0, mappings, "{projection}");
+        });
+    }
+}

@@ -1,0 +1,122 @@
+//! The rule for tokens in a URL's path, measured both ways. `--nocapture` prints the figures of `docs/path-tokens.md`.
+
+use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::TestRunner;
+use registry_preflight::machine::Environment;
+use registry_preflight::secret::scrub;
+use registry_preflight::secret::template::Syntax;
+
+const EACH: usize = 2000;
+
+/// A name, a URL with `{alphabet:length}` for random text, and how many in a thousand must be caught.
+#[rustfmt::skip]
+const TOKENS: &[(&str, &str, usize)] = &[
+    ("npm", "https://h.test/npm_{base62:36}/", 1000),
+    ("GitHub", "https://h.test/ghp_{base62:36}/", 1000),
+    ("GitLab", "https://h.test/glpat-{base64:20}/", 1000),
+    ("PyPI", "https://h.test/pypi-AgEIcHlwaS5vcmc{base64:120}/", 1000),
+    ("RubyGems", "https://h.test/rubygems_{hex:48}/", 1000),
+    ("Artifactory", "https://h.test/cmVmdGtu{base62:56}/", 1000),
+    ("Nexus", "https://h.test/NpmToken.{guid}/", 1000),
+    ("NuGet", "https://h.test/oy2{base32:43}/", 1000),
+    ("JWT", "https://h.test/eyJ{base64:33}.eyJ{base64:60}.{base64:43}/", 1000),
+    ("Gemfury", "https://npm-proxy.fury.io/{base64:20}/acme/", 1000),
+    ("Cloudsmith", "https://dl.cloudsmith.io/{base62:16}/acme/repo/", 1000),
+    ("conda", "https://h.test/t/ac-{guid}/main", 1000),
+    ("Azure DevOps, 52 of base32", "https://h.test/{base32:52}/", 995),
+    ("32 hex digits", "https://h.test/{hex:32}/", 1000),
+    ("32 letters and digits", "https://h.test/{base62:32}/", 995),
+    ("20 of base64url", "https://h.test/{base64:20}/", 850),
+    ("16 letters and digits", "https://h.test/{base62:16}/", 850),
+];
+
+/// `{name}` is a name that people give.
+#[rustfmt::skip]
+const ORDINARY: &[(&str, &[&str])] = &[
+    ("Artifactory", &["https://acme.jfrog.io/artifactory/api/npm/{name}/", "https://h.test/artifactory/api/pypi/{name}/simple"]),
+    ("Nexus", &["https://h.test/repository/{name}/", "https://h.test/nexus/content/groups/{name}/"]),
+    ("GitLab", &["https://h.test/api/v4/projects/{digit:8}/packages/npm/", "https://h.test/api/v4/groups/{name}%2F{name}/-/packages/maven"]),
+    ("GitHub", &["https://npm.pkg.github.com/{name}", "https://maven.pkg.github.com/{name}/{name}"]),
+    ("Azure Artifacts", &[
+        "https://pkgs.dev.azure.com/{name}/{guid}/_packaging/{guid}/npm/registry/",
+        "https://pkgs.dev.azure.com/{name}/{name}/_packaging/{name}@Local/nuget/v3/index.json",
+        "https://acme.pkgs.visualstudio.com/_packaging/{guid}%40Release/pypi/simple/",
+    ]),
+    ("CodeArtifact", &["https://acme-{digit:12}.d.codeartifact.eu-west-1.amazonaws.com/npm/{name}/"]),
+    ("Google Artifact Registry", &["https://europe-west4-npm.pkg.dev/{name}-{digit:6}/{name}/"]),
+    ("Verdaccio", &["http://localhost:4873/", "https://h.test/{name}/@acme/"]),
+];
+
+/// Model-written, from the vendors' documentation and common habits.
+const WORDS: &str = "npm pypi maven nuget cargo gems go conda libs release releases snapshot snapshots virtual local remote hosted \
+    proxy group public private internal external shared platform team core infra frontend backend mobile data ml ai web api sdk \
+    prod dev staging test qa ci cd cache mirror packages artifacts registry thirdparty 3rdparty engineering research payments \
+    analytics scripts python java dotnet js ts k8s s3 ec2 e2e b2b i18n py311 jdk17 net8 v2 v3 x86 arm64 el9 2024 2026 eu us \
+    acme contoso tngtech northwind rhythm vpc sre crm hr gcp aws stdlib pkgs builds workflow quickstart";
+
+fn draw<S: Strategy>(strategy: &S, runner: &mut TestRunner) -> S::Value {
+    strategy.new_tree(runner).unwrap().current()
+}
+
+fn is_refused(url: &str) -> bool {
+    scrub(url, Syntax::None, &Environment::default(), &|_| false).url.is_err()
+}
+
+fn fill(template: &str, runner: &mut TestRunner) -> String {
+    const BASE64: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+    let Some((before, (hole, after))) =
+        template.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+    else {
+        return template.to_owned();
+    };
+    let value = match hole.split_once(':') {
+        Some((alphabet, length)) => {
+            let alphabet = match alphabet {
+                "digit" => &BASE64[52..62],
+                "hex" => "0123456789abcdef",
+                "base32" => "abcdefghijklmnopqrstuvwxyz234567",
+                "base62" => &BASE64[..62],
+                _ => BASE64,
+            };
+            let characters = proptest::sample::select(alphabet.chars().collect::<Vec<_>>());
+            (0..length.parse().unwrap()).map(|_: u32| draw(&characters, runner)).collect()
+        }
+        None if hole == "guid" => fill("{hex:8}-{hex:4}-{hex:4}-{hex:4}-{hex:12}", runner),
+        None => draw(&name(), runner),
+    };
+    [before, &value, &fill(after, runner)].concat()
+}
+
+#[test]
+fn tokens_are_caught() {
+    let mut runner = TestRunner::deterministic();
+    for (name, template, per_thousand) in TOKENS {
+        let caught = (0..EACH).filter(|_| is_refused(&fill(template, &mut runner))).count();
+        println!("{name}: {caught} of {EACH} caught");
+        assert!(caught * 1000 >= EACH * per_thousand, "{name}");
+    }
+}
+
+fn name() -> impl Strategy<Value = String> {
+    let words = proptest::collection::vec(proptest::sample::select(WORDS.split(' ').collect::<Vec<_>>()), 1..6);
+    let capital = |word: &&str| word[..1].to_uppercase() + &word[1..];
+    (words, 0..7).prop_map(move |(words, style)| match style {
+        0..=2 => words.join("-"),
+        3 => words.join("_"),
+        4 => words.iter().map(capital).collect::<Vec<_>>().join("."),
+        5 => words.iter().take(3).map(capital).collect(),
+        _ => words[..words.len().min(3)].concat(),
+    })
+}
+
+#[test]
+fn ordinary_urls_are_kept() {
+    let mut runner = TestRunner::deterministic();
+    for (vendor, templates) in ORDINARY {
+        let urls = templates.iter().cycle().take(EACH).map(|template| fill(template, &mut runner));
+        let refused: Vec<String> = urls.filter(|url| is_refused(url)).collect();
+        println!("{vendor}: {} of {EACH} refused", refused.len());
+        assert!(refused.is_empty(), "{refused:#?}");
+    }
+}

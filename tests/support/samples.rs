@@ -1,0 +1,74 @@
+//! One file of each format, laid out as in a home. `SECRET` stands in each place that can hold one.
+
+macro_rules! samples {
+    ($($name:ident: $path:literal),* $(,)?) => {
+        pub const SAMPLES: &[Sample] = &[$(Sample { name: stringify!($name), path: $path, text: include_str!(concat!("../samples/", $path)) }),*];
+
+        /// Makes one test for each sample, from a function that takes it.
+        #[allow(unused_macros)]
+        macro_rules! for_each_sample {
+            ($check:path) => {$(
+                #[test]
+                fn $name() {
+                    $check(crate::support::samples::sample(stringify!($name)));
+                }
+            )*};
+        }
+        #[allow(unused_imports)]
+        pub(crate) use for_each_sample;
+    };
+}
+
+samples! {
+    npmrc: ".npmrc",
+    yarnrc: ".yarnrc",
+    berry: ".yarnrc.yml",
+    bunfig: ".bunfig.toml",
+    pnpm_auth: ".config/pnpm/auth.ini",
+    pnpm_config: ".config/pnpm/config.yaml",
+    pip: ".config/pip/pip.conf",
+    uv: ".config/uv/uv.toml",
+    uv_store: ".local/share/uv/credentials/credentials.toml",
+    poetry: ".config/pypoetry/auth.toml",
+    pypirc: ".pypirc",
+    netrc: ".netrc",
+    cargo_config: ".cargo/config.toml",
+    cargo_credentials: ".cargo/credentials.toml",
+    maven: ".m2/settings.xml",
+    gradle_properties: ".gradle/gradle.properties",
+    gradle_script: ".gradle/init.d/acme.gradle",
+    go_env: ".config/go/env",
+    bundler: ".bundle/config",
+    gemrc: ".gemrc",
+    gem_credentials: ".gem/credentials",
+    nuget: ".nuget/NuGet/NuGet.Config",
+    condarc: ".condarc",
+}
+
+pub struct Sample {
+    pub name: &'static str,
+    /// Relative to the home.
+    pub path: &'static str,
+    pub text: &'static str,
+}
+
+impl Sample {
+    pub fn places(&self) -> usize {
+        self.text.matches("SECRET").count()
+    }
+
+    /// The text with one secret in each place, in order.
+    pub fn planted(&self, secrets: &[String]) -> String {
+        let ends = secrets[..self.places()].iter().map(String::as_str).chain([""]);
+        self.text.split("SECRET").zip(ends).flat_map(|(text, secret)| [text, secret]).collect()
+    }
+
+    /// With secrets that differ, and that each start with `SECRET`.
+    pub fn filled(&self) -> String {
+        self.planted(&(0..self.places()).map(|place| format!("SECRETnumber{place}x")).collect::<Vec<_>>())
+    }
+}
+
+pub fn sample(name: &str) -> &'static Sample {
+    SAMPLES.iter().find(|sample| sample.name == name).unwrap()
+}
