@@ -58,14 +58,19 @@ pub fn run(
 
 fn file_questions<'a>(scene: &'a Scene<'_>, plan: Option<&Plan>) -> impl Iterator<Item = Question> + 'a {
     let Scene { machine, policy, .. } = scene;
-    let sources =
-        scene.sources().iter().filter_map(Source::path).flat_map(|path| [path.to_owned(), machine.files.resolve(path)]);
+    let paths = || scene.sources().iter().filter_map(Source::path);
+    let sources = paths().flat_map(|path| [path.to_owned(), machine.files.resolve(path)]);
+    // A rule on a symlink can hide its target, which the target's own path does not show.
+    let sealed: BTreeSet<PathBuf> = paths()
+        .filter(|path| policy.exposure(machine, path).is_none())
+        .map(|path| machine.files.resolve(path))
+        .collect();
     let projected = plan
         .into_iter()
         .flat_map(|plan| &plan.files)
         .filter(|file| file.is_needed)
         .map(|file| scene.dir.join(file.name));
-    sources.chain(projected).collect::<BTreeSet<PathBuf>>().into_iter().filter_map(|path| {
+    sources.chain(projected).collect::<BTreeSet<PathBuf>>().into_iter().filter_map(move |path| {
         let content = machine.files.read(&path).ok()??;
         let lines = content.split(|&byte| byte == b'\n').take(LINES_MEASURED);
         // An empty file cannot be told from a masked one, and shells differ on NUL.
@@ -75,9 +80,9 @@ fn file_questions<'a>(scene: &'a Scene<'_>, plan: Option<&Plan>) -> impl Iterato
         let test =
             format!("has {} {length}", quote_posix(path.to_str().filter(|path| !path.contains(char::is_control))?));
         (!barrier.as_ref().is_some_and(|barrier| barrier.is_soft)).then_some(Question {
+            is_predicted: barrier.is_none() && (!sealed.contains(&path) || paths().any(|source| source == path)),
             subject: Subject::File(path),
             test,
-            is_predicted: barrier.is_none(),
         })
     })
 }

@@ -6,7 +6,6 @@ mod document;
 mod edit;
 mod near_miss;
 mod nono;
-mod nono_builtin;
 mod omac;
 mod omac_network;
 mod path_rule;
@@ -21,7 +20,7 @@ pub use document::{Document, Notation, Rule};
 pub use edit::{Edit, describe_edits};
 pub use policy::{Barrier, Exposure, Policy, Sight, UngrantedOverride};
 
-use crate::machine::Machine;
+use crate::machine::{Environment, Machine, Memory};
 
 /// Names the profile when `--profile` does not.
 pub const PROFILE_VARIABLE: &str = "REGISTRY_PREFLIGHT_PROFILE";
@@ -73,12 +72,19 @@ impl Sandbox {
         let documents = given.map_or_else(|| (dialect.discover)(machine), |document| Ok(vec![document]))?;
         let mut loading = Loading { machine, reads_neighbours, remarks: Vec::new() };
         let policy = (dialect.load)(&documents, &mut loading)?;
+        let (home, workdir) = (machine.home.clone(), machine.workdir.clone());
+        let without_files =
+            Machine { home, workdir, env: Environment::default(), files: Box::new(Memory::default()), ..*machine };
+        loading.remarks.extend(policy.obstacle_to_start(if reads_neighbours { machine } else { &without_files }));
         let main = documents.iter().find(|document| document.path.is_some()).unwrap_or(&documents[0]);
         Ok(Self {
             name: dialect.name,
             policy,
             profile: main.path.as_deref().map(Path::to_owned),
-            profile_label: main.label.clone(),
+            profile_label: match main.path.is_some() || main.built_in.is_some() {
+                true => main.label.clone(),
+                false => format!("the profile {}", main.label),
+            },
             notation: main.notation,
             built_in: main.built_in,
             remarks: loading.remarks,

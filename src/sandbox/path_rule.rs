@@ -41,6 +41,12 @@ impl PathRule {
         self.real.get_or_init(|| machine.files.resolve(&self.path))
     }
 
+    /// Whether the last part of its path is a symlink.
+    pub fn is_link(&self, machine: &Machine) -> bool {
+        let place = self.path.parent().zip(self.path.file_name()).filter(|_| !self.is_glob());
+        place.is_some_and(|(folder, name)| self.real(machine) != machine.files.resolve(folder).join(name))
+    }
+
     /// Whether it stands for this very path, as written or through a symlink.
     pub fn names(&self, machine: &Machine, path: &Path) -> bool {
         let fits = |fixed: &Path| match &self.glob {

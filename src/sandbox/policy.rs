@@ -20,6 +20,11 @@ pub trait Policy {
 
     fn host(&self, host: &Host) -> Option<Barrier>;
 
+    /// Why the sandbox would refuse this profile.
+    fn obstacle_to_start(&self, _machine: &Machine) -> Option<String> {
+        None
+    }
+
     /// An override of this file's protection that no grant backs.
     fn ungranted_override(&self, _machine: &Machine, _path: &Path) -> Option<UngrantedOverride> {
         None
@@ -42,7 +47,7 @@ pub struct Barrier {
     pub edits: Vec<Edit>,
     /// The sandbox would ask, or some of its versions let it through.
     pub is_soft: bool,
-    /// Opening the file fails with EACCES, which some clients do not survive.
+    /// The file is there, but opening it fails with EACCES, which some clients do not survive.
     pub refuses_access: bool,
     /// The sandbox gives the variable a value of its own.
     pub overwrites: bool,

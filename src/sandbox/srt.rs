@@ -108,54 +108,69 @@ impl Srt {
     fn nearest(&self, machine: &Machine, path: &Path) -> Option<(&PathRule, bool)> {
         path.ancestors().find_map(|place| {
             let naming = |rules| <&[PathRule]>::into_iter(rules).find(|rule| rule.names(machine, place));
-            let denial = naming(&self.deny_read);
-            // A write grant does not outweigh a denial of the very file.
-            let write = naming(&self.allow_write).filter(|_| denial.is_none() || place != path);
-            naming(&self.allow_read).or(write).map(|rule| (rule, true)).or(denial.map(|rule| (rule, false)))
+            let grant = naming(&self.allow_read).or_else(|| naming(&self.allow_write));
+            grant.map(|rule| (rule, true)).or_else(|| naming(&self.deny_read).map(|rule| (rule, false)))
         })
+    }
+
+    /// The denial of a folder above the path, which srt replaces with an empty one.
+    fn emptied_folder(&self, machine: &Machine, path: &Path) -> Option<&PathRule> {
+        let (rule, shows) = self.nearest(machine, path.parent()?)?;
+        let is_writable = || self.allow_write.iter().any(|rule| rule.names(machine, path));
+        (!shows && !self.is_reopened(machine, path) && !is_writable()).then_some(rule)
+    }
+
+    /// Allowing a symlink does not allow its target.
+    fn is_reopened(&self, machine: &Machine, path: &Path) -> bool {
+        self.allow_read.iter().any(|rule| rule.names(machine, path) && (rule.path == path || !rule.is_link(machine)))
     }
 
     /// What hides the content that `path` leads to. Denying a symlink hides its target too.
     fn content_barrier(&self, machine: &Machine, path: &Path, grant: &Path) -> Option<Barrier> {
         let real = machine.files.resolve(path);
-        let whole_files = [&self.denied_files, &self.masked_files].map(|rules| covering(rules, machine, &real));
-        if let Some(barrier) = Barrier::denied_by(whole_files.concat(), &[]) {
-            return Some(Barrier { refuses_access: whole_files[1].is_empty(), ..barrier });
-        }
-        let names_link = |(rule, _): &(&PathRule, bool)| rule.names(machine, path);
-        let (rule, shows) = self
-            .nearest(machine, path)
-            .filter(|found| !found.1 && names_link(found))
-            .or_else(|| self.nearest(machine, &real))?;
-        (!shows).then(|| {
-            self.denial(
-                machine,
-                rule,
-                path,
-                &if real == path { grant.to_owned() } else { machine.files.resolve(grant) },
-            )
-        })
+        let folder = self.emptied_folder(machine, &real);
+        // An allowed symlink brings its target along, out of a denied folder that holds both.
+        let is_mounted = |rule: &PathRule| rule.covers(machine, path) && self.is_reopened(machine, path);
+        let in_folder = folder.filter(|rule| !is_mounted(rule)).map(|rule| {
+            let grant = if real == path { grant.to_owned() } else { machine.files.resolve(grant) };
+            self.reopening(machine, rule, if rule.covers(machine, &grant) { &grant } else { &real })
+        });
+        let further = in_folder.as_ref().map_or(&[][..], |barrier| &barrier.edits);
+        let [denied, masked] = [&self.denied_files, &self.masked_files].map(|rules| covering(rules, machine, &real));
+        let refuses_access = masked.is_empty() && (machine.is_macos || folder.is_none());
+        let on_file = Barrier::denied_by([denied, masked].concat(), further).or_else(|| {
+            let names_file = |rule: &&PathRule| rule.names(machine, path) || rule.names(machine, &real);
+            let denials: Vec<&PathRule> = self.deny_read.iter().filter(names_file).collect();
+            match denials.iter().find(|rule| rule.is_glob()) {
+                _ if self.is_reopened(machine, &real) => None,
+                Some(glob) => Some(self.reopening(machine, glob, &real)),
+                None => Barrier::denied_by(denials.iter().map(|denial| &denial.rule), further),
+            }
+        });
+        on_file.map(|barrier| Barrier { refuses_access, ..barrier }).or(in_folder)
     }
 
-    fn denial(&self, machine: &Machine, rule: &PathRule, path: &Path, grant: &Path) -> Barrier {
-        let names_file = rule.names(machine, path) || rule.names(machine, &machine.files.resolve(path));
-        let reason = format!("{} has {}", rule.rule.key, rule.rule.text);
-        let reopen = |place: &Path| Edit::append(&self.key(ALLOW_READ), machine.abbreviate(place));
-        let edit = match names_file {
-            true if rule.is_glob() => reopen(path),
-            true => Edit::Remove(rule.rule.clone()),
-            false => reopen(if rule.covers(machine, grant) { grant } else { path }),
-        };
-        Barrier { refuses_access: names_file || machine.is_macos, ..Barrier::new(reason, &rule.rule.key, vec![edit]) }
+    /// A denial that stays, and is lifted for `place` alone.
+    fn reopening(&self, machine: &Machine, denial: &PathRule, place: &Path) -> Barrier {
+        let Rule { key, text, .. } = &denial.rule;
+        let edit = Edit::append(&self.key(ALLOW_READ), machine.abbreviate(place));
+        Barrier { refuses_access: machine.is_macos, ..Barrier::new(format!("{key} has {text}"), key, vec![edit]) }
     }
 }
 
 impl Policy for Srt {
     fn file(&self, machine: &Machine, path: &Path, grant: &Path) -> Option<Barrier> {
-        self.content_barrier(machine, path, grant).or_else(|| {
-            let (rule, shows) = self.nearest(machine, path)?;
-            (!shows).then(|| self.denial(machine, rule, path, grant))
-        })
+        let at_path = self
+            .emptied_folder(machine, path)
+            .map(|rule| self.reopening(machine, rule, if rule.covers(machine, grant) { grant } else { path }));
+        match (self.content_barrier(machine, path, grant), at_path) {
+            (Some(mut barrier), Some(at_path)) => {
+                barrier.edits.extend(at_path.edits);
+                barrier.edits.dedup();
+                Some(Barrier { refuses_access: barrier.refuses_access && at_path.refuses_access, ..barrier })
+            }
+            (barrier, at_path) => barrier.or(at_path),
+        }
     }
 
     fn exposure(&self, machine: &Machine, path: &Path) -> Option<Exposure> {

@@ -1,16 +1,17 @@
 //! nono: nothing is readable but what is granted, and the kernel checks real paths.
 
+mod builtin;
+mod policy;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::nono_builtin as builtin;
-use super::path_rule::{PathRule, covering};
-use super::srt::matches_domain;
-use super::{Barrier, Dialect, Document, Edit, Exposure, Loading, Notation, Policy, Rule, UngrantedOverride, omac};
+use self::policy::Nono;
+use super::path_rule::PathRule;
+use super::{Dialect, Document, Loading, Notation, Policy, Rule};
 use crate::machine::Machine;
-use crate::secret::Host;
-use crate::syntax::{Node, glob};
+use crate::syntax::Node;
 
 pub const DIALECT: Dialect = Dialect {
     name: "nono",
@@ -65,27 +66,6 @@ const OTHER_KEYS: &[&str] = &[
 
 const MAX_ANCESTORS: usize = 32;
 
-#[derive(Default)]
-struct Nono {
-    read: Vec<PathRule>,
-    write: Vec<PathRule>,
-    lists_a_grant: bool,
-    denied: Vec<PathRule>,
-    protected: Vec<PathRule>,
-    bypassed: Vec<PathRule>,
-    groups: Vec<Rule>,
-    excluded_groups: Vec<Rule>,
-    workdir: Option<Rule>,
-    allow_vars: Vec<Rule>,
-    deny_vars: Vec<Rule>,
-    set_vars: Vec<Rule>,
-    is_blocked: bool,
-    network_profile: Option<Rule>,
-    allowed_domains: Vec<Rule>,
-    denied_domains: Vec<Rule>,
-    open_ports: Vec<u16>,
-}
-
 fn profile_folder(machine: &Machine) -> PathBuf {
     machine.path_from("XDG_CONFIG_HOME", ".config").join("nono/profiles")
 }
@@ -117,7 +97,6 @@ fn load(documents: &[Document], loading: &mut Loading<'_>) -> Result<Box<dyn Pol
             .remarks
             .push(format!("nono's network profile {} is unknown here, so no host counts as allowed by it", name.text));
     }
-    loading.remarks.extend(nono.overlap(machine));
     Ok(Box::new(nono))
 }
 
@@ -199,7 +178,10 @@ impl Nono {
         self.excluded_groups.extend(rules("groups.exclude", "name")?);
         let access = document.choice("workdir.access", &["none", "read", "write", "readwrite"])?;
         self.workdir = access.filter(|access| access.text != "none").or(self.workdir.take());
-        self.allow_vars.extend(document.rules(ALLOW_VARS)?);
+        if document.node(ALLOW_VARS)?.is_some() {
+            self.allow_vars.get_or_insert_default().extend(document.rules(ALLOW_VARS)?);
+        }
+        self.ignores_case |= document.flag("environment.case_insensitive_vars")? == Some(true);
         self.deny_vars.extend(document.rules("environment.deny_vars")?);
         self.set_vars
             .extend(document.root.entries_at(SET_VARS).map(|(name, node)| document.rule(SET_VARS, name, node)));
@@ -235,126 +217,5 @@ impl Nono {
                     .push(format!("nono's group {} is unknown here, so what it grants is left out", rule.text));
             }
         }
-    }
-
-    fn is_bypassed(&self, machine: &Machine, path: &Path) -> bool {
-        self.bypassed.iter().any(|rule| rule.covers(machine, path))
-    }
-
-    /// Landlock cannot carve a denial out of a grant.
-    fn overlap(&self, machine: &Machine) -> Option<String> {
-        let mut denials =
-            self.denied.iter().chain(&self.protected).filter(|denial| !machine.is_macos && !denial.is_glob());
-        denials.find_map(|denial| {
-            let is_above = |grant: &&PathRule| {
-                !grant.is_glob() && grant.path != denial.path && denial.path.starts_with(&grant.path)
-            };
-            let mut grants = self.read.iter().chain(&self.write).filter(|grant| grant.rule.file.is_some());
-            let grant = &grants.find(is_above).filter(|_| !self.is_bypassed(machine, &denial.path))?.rule;
-            Some(format!(
-                "nono will not start on Linux: {} in {} covers {}, which is denied",
-                grant.text, grant.key, denial.rule.text
-            ))
-        })
-    }
-}
-
-impl Policy for Nono {
-    fn file(&self, machine: &Machine, path: &Path, grant: &Path) -> Option<Barrier> {
-        let real = machine.files.resolve(path);
-        let is_bypassed = self.is_bypassed(machine, &real);
-        let is_protected = !is_bypassed && !covering(&self.protected, machine, &real).is_empty();
-        let read_key = if grant == path { READ_FILE } else { READ };
-        let bypass = is_protected.then(|| Edit::append(BYPASS, machine.abbreviate(path)));
-        let read =
-            covering(&self.read, machine, &real).is_empty().then(|| Edit::append(read_key, machine.abbreviate(grant)));
-        let edits: Vec<Edit> = bypass.into_iter().chain(read).collect();
-        let denials = covering(&self.denied, machine, &real).into_iter().filter(|_| !is_bypassed);
-        let barrier = Barrier::denied_by(denials, &edits).or_else(|| match is_protected {
-            true => Some(Barrier::new("nono protects it", BYPASS, edits)),
-            false => (!edits.is_empty()).then(|| Barrier::new("no grant covers it", read_key, edits)),
-        });
-        barrier.map(|barrier| Barrier { refuses_access: true, ..barrier })
-    }
-
-    fn exposure(&self, machine: &Machine, path: &Path) -> Option<Exposure> {
-        if self.file(machine, path, path).is_some() {
-            return None;
-        }
-        let real = machine.files.resolve(path);
-        let grants = covering(&self.read, machine, &real);
-        let closing = match machine.is_macos {
-            true => vec![Edit::append(DENY, machine.abbreviate(path))],
-            // A denial below a grant stops nono on Linux, so the grant has to be narrowed.
-            false => grants.iter().map(|&grant| Edit::Remove(grant.clone())).collect(),
-        };
-        let keeps_toolchain = !machine.is_macos && grants.iter().any(|grant| grant.text == "rust_runtime");
-        let toolchain = ["~/.cargo/bin", "~/.rustup"]
-            .into_iter()
-            .filter(|_| keeps_toolchain)
-            .map(|folder| Edit::append(READ, folder));
-        Some(Exposure {
-            path: path.to_owned(),
-            grant: grants.first().copied().cloned(),
-            field: grants.first()?.key.clone(),
-            is_opted_in: self
-                .read
-                .iter()
-                .chain(&self.bypassed)
-                .any(|rule| !rule.is_glob() && rule.names(machine, &real)),
-            closing: closing.into_iter().chain(toolchain).collect(),
-        })
-    }
-
-    fn writer(&self, machine: &Machine, path: &Path) -> Option<Rule> {
-        covering(&self.write, machine, &machine.files.resolve(path)).pop().cloned()
-    }
-
-    fn variable(&self, name: &str) -> Option<Barrier> {
-        if omac::loads_code(name) {
-            return Some(Barrier::new("nono always strips it", "environment", Vec::new()));
-        }
-        let fits = |rule: &&Rule| glob::matches_name(&rule.text, name);
-        let is_allowed = self.allow_vars.is_empty() || self.allow_vars.iter().any(|rule| fits(&rule));
-        let edits = Vec::from_iter((!is_allowed).then(|| Edit::append(ALLOW_VARS, name)));
-        let barrier = Barrier::denied_by(self.set_vars.iter().chain(&self.deny_vars).filter(fits), &edits)
-            .or_else(|| (!is_allowed).then(|| Barrier::new(format!("it is not in {ALLOW_VARS}"), ALLOW_VARS, edits)))?;
-        Some(Barrier { overwrites: barrier.field == SET_VARS, ..barrier })
-    }
-
-    fn host(&self, host: &Host) -> Option<Barrier> {
-        let is_filtered = self.is_blocked || self.network_profile.is_some() || !self.allowed_domains.is_empty();
-        if host.is_loopback() {
-            let closed = || {
-                Barrier::new(
-                    format!("its port is not in {OPEN_PORT}"),
-                    OPEN_PORT,
-                    vec![Edit::append(OPEN_PORT, host.port())],
-                )
-            };
-            return (is_filtered && !self.open_ports.contains(&host.port())).then(closed);
-        }
-        let in_profile =
-            self.network_profile.iter().filter_map(|name| builtin::network_profile(&name.text)).flatten().copied();
-        let mut allowed = self.allowed_domains.iter().map(|rule| rule.text.as_str()).chain(in_profile);
-        let is_unlisted = is_filtered && !allowed.any(|pattern| matches_domain(pattern, host));
-        let unblock = self.is_blocked.then(|| Edit::set(BLOCK, false));
-        let edits: Vec<Edit> =
-            unblock.into_iter().chain(is_unlisted.then(|| Edit::append(ALLOW_DOMAIN, host.name()))).collect();
-        Barrier::denied_by(self.denied_domains.iter().filter(|rule| matches_domain(&rule.text, host)), &edits).or_else(
-            || match self.is_blocked {
-                true => Some(Barrier::new(format!("{BLOCK} is set"), BLOCK, edits)),
-                false => is_unlisted.then(|| Barrier::new(format!("it is not in {ALLOW_DOMAIN}"), ALLOW_DOMAIN, edits)),
-            },
-        )
-    }
-
-    fn ungranted_override(&self, machine: &Machine, path: &Path) -> Option<UngrantedOverride> {
-        let entry = self.bypassed.iter().find(|rule| rule.names(machine, path))?;
-        covering(&self.read, machine, &machine.files.resolve(path)).is_empty().then(|| UngrantedOverride {
-            rule: entry.rule.clone(),
-            grant: Edit::append(READ_FILE, machine.abbreviate(path)),
-            is_fragment: !self.lists_a_grant,
-        })
     }
 }

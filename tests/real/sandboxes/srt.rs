@@ -1,0 +1,105 @@
+use serde_json::{Value, json};
+
+use super::random::{self, ABOVE_WORKDIR, Dice, FILES, FOLDERS, OTHER_GLOBS, STAR_GLOBS, VARIABLES};
+use super::{INSTALL, Sandbox, advice, use_private_registry};
+use crate::rig::FILE_TOKEN;
+use crate::rig::server::Server;
+
+pub const SRT: Sandbox = Sandbox {
+    name: "srt",
+    profile: "~/.srt-settings.json",
+    launcher: &["srt", "--"],
+    render: Value::to_string,
+    allow_loopback,
+};
+
+fn allow_loopback(profile: &mut Value) {
+    profile["network"]["allowedDomains"].as_array_mut().unwrap().push("127.0.0.1".into());
+}
+
+fn denying(paths: &[&str]) -> Value {
+    json!({
+        "network": {"allowedDomains": ["public.example.test"], "deniedDomains": []},
+        "filesystem": {"denyRead": paths, "allowWrite": ["."], "denyWrite": []},
+    })
+}
+
+#[test]
+fn advice_leads_from_a_leak_through_a_404_to_an_install() {
+    let (mut home, public, private) = (SRT.home(), Server::public(), Server::private());
+    use_private_registry(&mut home, &private);
+    home.file("~/work/app/.npmrc", &format!("registry={}\n", public.url("/")));
+    let mut profile = denying(&[]);
+    allow_loopback(&mut profile);
+    SRT.install(&mut home, &profile);
+
+    SRT.run(&home, "cat ~/.npmrc").says(FILE_TOKEN);
+    advice::follow(&SRT.diagnose(&home).exits(1).says("error[credential-exposed]").stdout, &mut profile);
+    SRT.install(&mut home, &profile);
+
+    SRT.run(&home, &format!("cat ~/.npmrc ~/dotfiles/npmrc; {INSTALL}")).fails().says("404").never_says(FILE_TOKEN);
+    assert!(public.saw("@acme/widget") && private.requests().is_empty());
+    let command = advice::follow(&SRT.diagnose(&home).exits(1).says("warning[mapping-hidden]").stdout, &mut profile);
+    SRT.install(&mut home, &profile);
+
+    SRT.installs_after(&home, &command, &private);
+}
+
+#[test]
+fn advice_cures_a_denied_home_and_a_denied_variable() {
+    let mut profile = denying(&["~"]);
+    profile["credentials"] = json!({"envVars": [{"name": "NPM_TOKEN", "mode": "deny"}]});
+    SRT.advice_cures(profile);
+}
+
+#[test]
+fn the_snippet_for_a_missing_profile_is_a_whole_one() {
+    let (mut home, mut profile) = (SRT.home(), json!({}));
+    use_private_registry(&mut home, &Server::private());
+    advice::follow(&SRT.diagnose(&home).stdout, &mut profile);
+    SRT.install(&mut home, &profile);
+    SRT.run(&home, "cat ~/.npmrc || echo hidden").exits(0).says("hidden");
+}
+
+#[test]
+fn predictions_hold_for_random_profiles() {
+    random::predictions_hold(&SRT, |dice: &mut Dice| {
+        let mut profile =
+            denying(&Vec::from_iter(dice.some_of(&[ABOVE_WORKDIR, FOLDERS, FILES, STAR_GLOBS, OTHER_GLOBS], 6)));
+        // srt does not start when `allowRead` reopens a folder above a writable workdir.
+        profile["filesystem"]["allowRead"] = json!(dice.some_of(&[FOLDERS, FILES, STAR_GLOBS, OTHER_GLOBS], 3));
+        profile["filesystem"]["allowWrite"] =
+            dice.some_of(&[ABOVE_WORKDIR, FOLDERS], 1).into_iter().chain(["."]).collect();
+        let denied = |key: &str, entries: std::collections::BTreeSet<&str>| -> Value {
+            entries.into_iter().map(|entry| json!({key: entry, "mode": "deny"})).collect()
+        };
+        let (files, variables) = (dice.some_of(&[FILES], 1), dice.some_of(&[VARIABLES], 2));
+        profile["credentials"] = json!({"files": denied("path", files), "envVars": denied("name", variables)});
+        profile
+    });
+}
+
+#[test]
+fn predictions_hold_for_rules_on_a_symlink() {
+    let (link, target) = ("~/.npmrc", "~/dotfiles/npmrc");
+    let cases: [(&[&str], &[&str]); 7] = [
+        (&["~"], &[link]),
+        (&["~"], &[link, target]),
+        (&["~", "~/dotfiles"], &[link]),
+        (&["~/dotfiles"], &["~/.npm*"]),
+        (&[link], &[link]),
+        (&["~/.npm*"], &[target]),
+        (&["~/.npm*"], &[]),
+    ];
+    let profiles = cases.map(|(denied, allowed)| {
+        let mut profile = denying(denied);
+        profile["filesystem"]["allowRead"] = json!(allowed);
+        (true, profile)
+    });
+    random::predictions_hold_for(&SRT, &profiles);
+}
+
+#[test]
+fn a_wrong_profile_is_caught() {
+    random::a_wrong_profile_is_caught(&SRT, &denying(&[]), &denying(&["~/.m2"]));
+}
