@@ -5,6 +5,7 @@ use super::{Allowed, Client, Collector, Ecosystem, Format, Mapping, Owner, Reach
 use crate::plan::{Draft, Kept, Part, Redirect, Route};
 use crate::secret::template::Syntax;
 use crate::syntax::json::quote;
+use crate::syntax::text::Decoding;
 use crate::syntax::{Node, Problem, yaml};
 
 pub static CONDA: Client = Client {
@@ -25,7 +26,8 @@ const CA_FILE: &str = "conda-ca.pem";
 
 static CONDARC_PATH: Redirect = Redirect::new("CONDARC", FILE);
 
-static CONDARC: Format = Format { syntax: Syntax::Shell, ..Format::new(&[&CONDA], collect_file) };
+static CONDARC: Format =
+    Format { decoding: Decoding::Strict, syntax: Syntax::Shell, ..Format::new(&[&CONDA], collect_file) };
 static VARIABLE: Format = Format::new(&[&CONDA], collect_variable);
 
 const LISTS: [&str; 2] = ["channels", "default_channels"];

@@ -7,9 +7,9 @@ use super::{Allowed, Client, Collector, Ecosystem, Format, Mapping, Owner, Reach
 use crate::machine::is_variable_name;
 use crate::plan::{Draft, Kept, Part, Redirect, Route};
 use crate::secret::template::Syntax;
-use crate::syntax::Problem;
-use crate::syntax::text::Decoding;
+use crate::syntax::text::{Decoding, lines};
 use crate::syntax::xml::{self, Element, escape};
+use crate::syntax::{Cause, Problem};
 
 pub static NUGET: Client = Client {
     names: &["nuget", "dotnet"],
@@ -79,6 +79,7 @@ fn in_effect<'a>(root: &'a Element, section: &str) -> BTreeMap<&'a str, &'a Elem
 }
 
 fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    check_encoding(text)?;
     let root = xml::parse(text)?;
     collect_sources(&root, out);
     for source in root.list("packageSourceCredentials") {
@@ -110,6 +111,14 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
         }
     }
     Ok(())
+}
+
+/// NuGet stops at a byte that is not UTF-8, unless the file declares another encoding.
+fn check_encoding(text: &str) -> Result<(), Problem> {
+    let declaration = text.split_once("?>").map_or("", |(start, _)| start).to_ascii_lowercase();
+    let is_utf8 = !declaration.contains("encoding") || declaration.contains("utf-8");
+    let bad_line = lines(text).find(|(_, line)| is_utf8 && line.contains(char::REPLACEMENT_CHARACTER));
+    bad_line.map_or(Ok(()), |(line, _)| Err(Cause::Encoding("not UTF-8, perhaps Latin-1").at(line)))
 }
 
 fn collect_sources(root: &Element, out: &mut Collector<'_>) {

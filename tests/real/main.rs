@@ -5,6 +5,7 @@ mod support;
 
 mod clients;
 mod lint;
+mod more_clients;
 mod rig;
 mod sandboxes;
 mod shells;

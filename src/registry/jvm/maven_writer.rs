@@ -23,6 +23,9 @@ org.slf4j.simpleLogger.levelInBrackets=true
 org.slf4j.simpleLogger.warnLevelString=WARNING
 ";
 
+/// A mirror in the global file that Maven ships. A user lifts it by reusing its id.
+const HTTP_BLOCKER: &str = "maven-default-http-blocker";
+
 /// For each server's id, its keys and their values.
 type Servers<'a> = BTreeMap<&'a str, BTreeMap<&'static str, String>>;
 
@@ -120,18 +123,23 @@ fn mirrors<'a>(kept: &[Kept<'_>], with_token: impl Iterator<Item = &'a Mapping>)
     for kept in &own {
         let (id, of) =
             (kept.mapping.name.as_deref().unwrap_or("mirror"), kept.mapping.detail("mirrorOf").unwrap_or_default());
-        let needs_pin = pins.remove(id).is_some() && !covers(of, id);
+        // `external:*` leaves out a repository on localhost.
+        let needs_pin = pins.remove(id).is_some() && !covers(of, id, &["*"]);
         text += &mirror(id, &if needs_pin { format!("{of},{id}") } else { of.to_owned() }, kept.spelled(), "");
     }
-    pins.retain(|id, _| !own.iter().any(|kept| covers(kept.mapping.detail("mirrorOf").unwrap_or_default(), id)));
+    pins.retain(|id, _| {
+        !own.iter().any(|kept| covers(kept.mapping.detail("mirrorOf").unwrap_or_default(), id, &["*", "external:*"]))
+    });
     text.extend(pins.iter().map(|(id, url)| mirror(id, id, url, "")));
-    // As in the global file that Maven ships.
-    text + &mirror("maven-default-http-blocker", "external:http:*", "http://0.0.0.0/", &leaf("blocked", "true"))
+    if !own.iter().any(|kept| kept.mapping.name.as_deref() == Some(HTTP_BLOCKER)) {
+        text += &mirror(HTTP_BLOCKER, "external:http:*", "http://0.0.0.0/", &leaf("blocked", "true"));
+    }
+    text
 }
 
-fn covers(mirror_of: &str, id: &str) -> bool {
+fn covers(mirror_of: &str, id: &str, wildcards: &[&str]) -> bool {
     let parts = || mirror_of.split(',').map(str::trim);
-    parts().any(|part| [id, "*", "external:*"].contains(&part))
+    parts().any(|part| part == id || wildcards.contains(&part))
         && !parts().any(|part| part.strip_prefix('!') == Some(id))
 }
 

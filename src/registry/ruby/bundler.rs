@@ -10,7 +10,7 @@ use crate::registry::{Allowed, Client, Collector, Ecosystem, Format, Owner, Reac
 use crate::secret::encoding::percent_encode;
 use crate::secret::{Flaw, Host};
 use crate::syntax::json::quote;
-use crate::syntax::text::lines;
+use crate::syntax::text::{Decoding, lines};
 use crate::syntax::{Problem, yaml};
 
 pub static BUNDLER: Client = Client {
@@ -31,7 +31,8 @@ const PREFIX: &str = "BUNDLE_";
 
 static USER_CONFIG: Redirect = Redirect::new("BUNDLE_USER_CONFIG", FILE);
 
-static CONFIG: Format = Format { is_credential_store: true, ..Format::new(&[&BUNDLER], collect_file) };
+static CONFIG: Format =
+    Format { decoding: Decoding::Strict, is_credential_store: true, ..Format::new(&[&BUNDLER], collect_file) };
 static VARIABLE: Format = Format::new(&[&BUNDLER], collect_variable);
 
 #[rustfmt::skip]

@@ -5,6 +5,7 @@ use crate::plan::{Draft, Redirect, Route, Style};
 use crate::registry::Kind::{Amount, CaFile};
 use crate::registry::{Allowed, Client, Collector, Ecosystem, Format, Location, Owner, Place, Reach, Scan, Support};
 use crate::syntax::json::quote;
+use crate::syntax::text::Decoding;
 use crate::syntax::{Problem, yaml};
 
 pub static GEM: Client = Client {
@@ -24,7 +25,7 @@ const CA_FILE: &str = "gem-ca.pem";
 
 static GEMRC_LIST: Redirect = Redirect { variable: "GEMRC", target: FILE, style: Style::PathList { default: "" } };
 
-static GEMRC: Format = Format::new(&[&GEM], collect_gemrc);
+static GEMRC: Format = Format { decoding: Decoding::StrictNoBom, ..Format::new(&[&GEM], collect_gemrc) };
 /// Its keys are for pushing, so they have no bearing on the sources that `gem` installs from.
 static PUSHER: Client = Client { names: &[], title: "gem push", ..GEM };
 static KEYS: Format = Format { is_credential_store: true, ..Format::new(&[&PUSHER], collect_keys) };

@@ -1,0 +1,54 @@
+use serde_json::json;
+
+use super::{WITH_TOKEN, decodes_alike, projection_cures, token_arrives};
+use crate::rig::server::Server;
+use crate::rig::{FILE_TOKEN, home_with};
+use crate::support::Home;
+
+const CONDARC: &str = "~/.condarc";
+
+fn registry() -> Server {
+    let server = Server::private();
+    let widget = json!({"name": "widget", "version": "1.0", "build": "0", "build_number": 0, "depends": [], "size": 1});
+    server.serve("/acme/noarch/repodata.json", json!({"packages": {"widget-1.0-0.tar.bz2": widget}}).to_string());
+    server
+}
+
+fn home(client: &str) -> Home {
+    let mut home = home_with(&[client]);
+    home.set("CONDA_PKGS_DIRS", "<HOME>/packages").set("MAMBA_ROOT_PREFIX", "<HOME>/mamba");
+    home.set("CONDA_REMOTE_MAX_RETRIES", "0").set("MAMBA_REMOTE_MAX_RETRIES", "0");
+    home
+}
+
+fn solve(client: &str) -> String {
+    format!("{client} create --yes --dry-run --prefix ~/env widget")
+}
+
+fn channels(url: &str) -> String {
+    format!("channels:\n  - {url}\n# é\n")
+}
+
+fn a_channel_is_restored_and_takes_a_token(client: &str) {
+    let (mut home, private) = (home(client), registry());
+    home.file(CONDARC, &channels(&private.url("/acme")));
+    projection_cures(&home, &private, &solve(client));
+    home.file(CONDARC, &channels(&format!("http://ada:{FILE_TOKEN}@{}/acme", private.host())));
+    token_arrives(&mut home, &private, WITH_TOKEN, &solve(client));
+}
+
+#[test]
+fn conda() {
+    a_channel_is_restored_and_takes_a_token("conda");
+}
+
+#[test]
+fn micromamba() {
+    a_channel_is_restored_and_takes_a_token("micromamba");
+}
+
+#[test]
+fn encodings() {
+    let private = registry();
+    decodes_alike(|| home("conda"), CONDARC, &channels(&private.url("/acme")), &private, &solve("conda"));
+}

@@ -1,0 +1,56 @@
+use super::{WITH_TOKEN, jvm_home, projection_cures, token_arrives};
+use crate::rig::FILE_TOKEN;
+use crate::rig::server::Server;
+use crate::support::Home;
+
+const BUILD: &str = "gradle --no-daemon --quiet resolve";
+const RESOLVE: &str = "
+configurations { probe }
+dependencies { probe 'acme:widget:1' }
+tasks.register('resolve') { def files = configurations.probe; doLast { println files.singleFile.text } }
+";
+
+fn registry() -> Server {
+    let server = Server::private();
+    let coordinates = "<groupId>acme</groupId><artifactId>widget</artifactId><version>1</version>";
+    server.serve("/maven/acme/widget/1/widget-1.pom", format!("<project>{coordinates}</project>"));
+    server.serve("/maven/acme/widget/1/widget-1.jar", "private");
+    server
+}
+
+fn project(settings: &str, repositories: &str) -> Home {
+    let mut home = jvm_home(&["jvm"]);
+    home.file("~/work/app/settings.gradle", settings)
+        .file("~/work/app/build.gradle", &[repositories, RESOLVE].concat());
+    home
+}
+
+#[test]
+fn properties_are_restored_and_take_a_token() {
+    let private = registry();
+    let repositories = "repositories.maven {
+        name = 'acme'; url = acmeUrl; allowInsecureProtocol = true
+        if (providers.gradleProperty('acmePassword').present) credentials(PasswordCredentials)
+    }";
+    let mut home = project("", repositories);
+    let properties = format!("acmeUrl={}\nacmeUsername=ada\nacmePassword={FILE_TOKEN}\n", private.url("/maven"));
+    home.file("~/.gradle/gradle.properties", &properties);
+    projection_cures(&home, &private, BUILD);
+    token_arrives(&mut home, &private, WITH_TOKEN, BUILD);
+}
+
+#[test]
+fn an_init_script_arrives_by_the_advised_option() {
+    let central_only = "dependencyResolutionManagement.repositoriesMode = RepositoriesMode.FAIL_ON_PROJECT_REPOS";
+    for settings in ["", central_only] {
+        let (mut home, private) = (project(settings, ""), registry());
+        let script = format!(
+            "allprojects {{ repositories.maven {{ url = '{}'; credentials {{ password = '{FILE_TOKEN}' }} }} }}",
+            private.url("/maven")
+        );
+        let report = home.file("~/.gradle/init.d/acme.gradle", &script).projected(&[]);
+        let fix = report.finding("client-unreached")["fixes"][0].as_str().unwrap();
+        let advised = BUILD.replace("gradle", fix.split(" ...").next().unwrap());
+        token_arrives(&mut home, &private, WITH_TOKEN, &advised);
+    }
+}

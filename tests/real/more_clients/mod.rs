@@ -1,0 +1,57 @@
+//! Maven, Gradle, Bundler, gem, NuGet and conda, in bubblewrap.
+
+mod conda;
+mod gradle;
+mod maven;
+mod nuget;
+mod ruby;
+
+use crate::rig::server::Server;
+use crate::rig::{FILE_TOKEN, FORWARDED_TOKEN, bubblewrap, home_with};
+use crate::support::Home;
+
+const WITH_TOKEN: &str = "--token ACME_TOKEN";
+
+/// The JVM takes its home from the passwd entry, unless it is told another.
+fn jvm_home(tools: &[&str]) -> Home {
+    let mut home = home_with(tools);
+    home.set("JAVA_TOOL_OPTIONS", "-Duser.home=<HOME> -XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
+    home
+}
+
+/// The script fails without asking the registry, and works once the home's files are projected.
+#[track_caller]
+fn projection_cures(home: &Home, private: &Server, script: &str) {
+    bubblewrap::bare(home, script).fails();
+    assert!(private.requests().is_empty());
+    bubblewrap::after_eval(home, "", script).exits(0);
+    assert!(private.answered(200) && !private.saw(FILE_TOKEN));
+}
+
+/// The script works against a registry that wants the token in `ACME_TOKEN`.
+#[track_caller]
+fn token_arrives(home: &mut Home, private: &Server, options: &str, script: &str) {
+    private.require(FORWARDED_TOKEN);
+    home.set("ACME_TOKEN", FORWARDED_TOKEN);
+    bubblewrap::after_eval(home, options, script).exits(0);
+    assert!(private.saw(FORWARDED_TOKEN) && !private.saw(FILE_TOKEN));
+}
+
+/// In each encoding, the tool finds the file's mapping exactly when the client does. `text` has an `é` in a comment.
+#[track_caller]
+fn decodes_alike(new_home: impl Fn() -> Home, file: &str, text: &str, private: &Server, script: &str) {
+    let encodings: [(&str, Vec<u8>); 3] = [
+        ("a BOM", format!("\u{FEFF}{text}").into()),
+        ("UTF-16", format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()),
+        ("Latin-1", text.chars().map(|c| c as u8).collect()),
+    ];
+    let (mut by_client, mut by_tool) = (Vec::new(), Vec::new());
+    for (encoding, bytes) in encodings {
+        let (mut home, earlier) = (new_home(), private.requests().len());
+        let loud = home.bytes(file, &bytes).report(&[]).loud();
+        by_tool.extend(loud.contains(&format!("mapping-hidden {}", private.host())).then_some(encoding));
+        home.shell("sh", script);
+        by_client.extend((private.requests().len() > earlier).then_some(encoding));
+    }
+    assert_eq!(by_tool, by_client, "the encodings that the tool reads, and those that the client does");
+}

@@ -1,0 +1,77 @@
+use std::fs;
+
+use super::{WITH_TOKEN, decodes_alike, projection_cures, token_arrives};
+use crate::rig::server::Server;
+use crate::rig::{FILE_TOKEN, bubblewrap, home_with};
+use crate::support::Home;
+
+const CONFIG: &str = "~/.bundle/config";
+const BUNDLE: &str = "rm -f Gemfile.lock; BUNDLE_PATH=~/gems bundle install --retry 0";
+const GEM: &str = "gem install --install-dir ~/gems --no-document widget";
+
+fn registry() -> Server {
+    let (server, mut scratch) = (Server::private(), home_with(&[]));
+    let gemspec = "Gem::Specification.new('widget', '1.0') { |gem| gem.summary = gem.author = 'acme' }";
+    scratch.file("~/work/app/widget.gemspec", gemspec);
+    scratch.shell("sh", "mkdir gems && gem build --output gems/widget-1.0.gem && gem generate_index").exits(0);
+    for name in scratch.shell("sh", "find * -type f").stdout.lines() {
+        server.serve(&format!("/ruby/{name}"), fs::read(scratch.path("~/work/app").join(name)).unwrap());
+    }
+    server
+}
+
+fn project(source: &str) -> Home {
+    let mut home = home_with(&[]);
+    home.file("~/work/app/Gemfile", &format!("source '{source}'\ngem 'widget'\n"));
+    home
+}
+
+fn mirror(private: &Server) -> String {
+    format!("---\nBUNDLE_MIRROR__HTTPS://RUBYGEMS__ORG/: \"{}\"\n# é\n", private.url("/ruby/"))
+}
+
+fn gemrc(private: &Server) -> String {
+    format!("---\n:sources:\n- {}\n# é\n", private.url("/ruby/"))
+}
+
+fn login() -> String {
+    format!("BUNDLE_PRIVATE__ACME__TEST: \"ada:{FILE_TOKEN}\"\n")
+}
+
+#[test]
+fn bundlers_mirror_is_restored_and_takes_a_token() {
+    let (mut home, private) = (project("https://rubygems.org"), registry());
+    home.file(CONFIG, &mirror(&private));
+    projection_cures(&home, &private, BUNDLE);
+    home.file(CONFIG, &(mirror(&private) + &login()));
+    token_arrives(&mut home, &private, WITH_TOKEN, BUNDLE);
+}
+
+#[test]
+fn bundler_logs_in_to_a_gemfiles_source() {
+    let private = registry();
+    let mut home = project(&private.url("/ruby/"));
+    home.file(CONFIG, &login());
+    private.require(FILE_TOKEN);
+    bubblewrap::bare(&home, BUNDLE).fails().says("Authentication is required");
+    token_arrives(&mut home, &private, "--token ada@private.acme.test=ACME_TOKEN", BUNDLE);
+}
+
+#[test]
+fn gems_sources_are_restored() {
+    let (mut home, private) = (home_with(&[]), registry());
+    home.file("~/.gemrc", &gemrc(&private));
+    projection_cures(&home, &private, GEM);
+}
+
+#[test]
+fn bundlers_encodings() {
+    let private = registry();
+    decodes_alike(|| project("https://rubygems.org"), CONFIG, &mirror(&private), &private, BUNDLE);
+}
+
+#[test]
+fn gems_encodings() {
+    let private = registry();
+    decodes_alike(|| home_with(&[]), "~/.gemrc", &gemrc(&private), &private, GEM);
+}
