@@ -1,26 +1,78 @@
-//! Yarn 1's `.yarnrc`: a key and a value on each line, either of them quoted or bare.
+//! Yarn 1's `.yarnrc`: the syntax of its lock file, or failing that YAML.
 
 use super::json::closing_quote;
-use super::text::lines;
-use super::{Cause, Pair, Problem};
+use super::{Cause, Pair, Problem, Value, yaml};
 
-/// Indented lines belong to a nested object, which no registry setting uses.
 pub fn parse(text: &str) -> Result<Vec<Pair>, Problem> {
-    let top_level = lines(text).filter(|(_, content)| !content.is_empty() && !content.starts_with(['#', ' ', '\t']));
-    top_level.map(|(line, content)| pair(line, content).ok_or(Cause::Syntax("Yarn 1 configuration").at(line))).collect()
+    as_lock_file(text).or_else(|problem| as_yaml(text).ok_or(problem))
 }
 
-fn pair(line: u32, content: &str) -> Option<Pair> {
-    let (key, rest) = word(content)?;
-    let (value, _) = word(rest.trim_start_matches([':', ' ', '\t']))?;
-    Some(Pair { line, key: key.trim_end_matches(':').to_owned(), value })
-}
-
-fn word(text: &str) -> Option<(String, &str)> {
-    if text.starts_with('"') {
-        let (quoted, rest) = text.split_at_checked(closing_quote(text.as_bytes(), 0) + 1)?;
-        return Some((serde_json::from_str(quoted).ok()?, rest));
+fn as_lock_file(text: &str) -> Result<Vec<Pair>, Problem> {
+    let (mut pairs, mut in_object) = (Vec::new(), false);
+    // A lone CR ends a line, but not a comment.
+    let uncommented = (1..).zip(text.lines()).filter(|(_, content)| !content.trim_start_matches(' ').starts_with('#'));
+    for (line, content) in uncommented.flat_map(|(line, content)| content.split('\r').map(move |part| (line, part))) {
+        let is_indented = content.starts_with(' ') && line > 1;
+        // No registry setting is in a nested object.
+        if content.trim_matches(' ').is_empty() || (is_indented && in_object) {
+            continue;
+        }
+        let invalid = || Cause::Syntax("Yarn 1 configuration").at(line);
+        let (key, rest) = word(content).filter(|_| !is_indented).ok_or_else(invalid)?;
+        let after_colon = rest.strip_prefix(':');
+        in_object = after_colon.is_some_and(is_line_end);
+        if !in_object {
+            let (value, _) =
+                word(after_colon.unwrap_or(rest)).filter(|(_, rest)| is_line_end(rest)).ok_or_else(invalid)?;
+            pairs.push(Pair { line, key, value });
+        }
     }
-    let (bare, rest) = text.split_once([' ', '\t']).unwrap_or((text, ""));
-    Some((bare.trim_matches('\'').to_owned(), rest))
+    Ok(pairs)
+}
+
+fn is_line_end(rest: &str) -> bool {
+    rest.is_empty() || rest.starts_with('#')
+}
+
+/// A quoted or bare word, and what follows it. A colon ends a bare one, so a URL needs quotes.
+fn word(text: &str) -> Option<(String, &str)> {
+    let text = text.trim_start_matches(' ');
+    let (word, rest) = if text.starts_with('"') {
+        let (quoted, rest) = text.split_at_checked(closing_quote(text.as_bytes(), 0) + 1)?;
+        (serde_json::from_str(quoted).ok()?, rest)
+    } else if text.starts_with(|c: char| c.is_ascii_alphanumeric() || "/.-".contains(c)) {
+        let (bare, rest) = text.split_at(text.find([':', ' ', ',']).unwrap_or(text.len()));
+        (bare.to_owned(), rest)
+    } else {
+        return None;
+    };
+    Some((word, rest.trim_start_matches(' ')))
+}
+
+fn as_yaml(text: &str) -> Option<Vec<Pair>> {
+    let root = yaml::parse(text).ok().filter(|root| matches!(root.value, Value::Map(_)))?;
+    let pairs = root
+        .entries()
+        .filter_map(|(key, node)| Some(Pair { line: node.line, key: key.to_owned(), value: node.text()?.to_owned() }));
+    Some(pairs.collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_syntaxes_are_read() {
+        for text in ["  registry \"https://a/\" # note\nenv:\n  A 1\n", "registry: https://a/\n"] {
+            let pairs = parse(text).unwrap();
+            assert_eq!((pairs.len(), pairs[0].key.as_str(), pairs[0].value.as_str()), (1, "registry", "https://a/"));
+        }
+    }
+
+    #[test]
+    fn what_yarn_drops_is_refused() {
+        for line in ["registry https://a/", "registry 'https://a/'", "registry\t\"a\"", "  registry \"a\"", "word"] {
+            assert_eq!(parse(&format!("# note\n{line}\n")).err().unwrap().line, Some(2), "{line}");
+        }
+    }
 }

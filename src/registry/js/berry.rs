@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::by_hand::add_to_project;
 use super::npmrc_reader::owner;
 use super::npmrc_writer::Npmrc;
 use super::yarn::YARN;
@@ -9,7 +10,7 @@ use super::{npm, scope_of};
 use crate::plan::{Draft, Route};
 use crate::registry::Kind::{Amount, CaFile, Flag, Names};
 use crate::registry::{
-    Allowed, Client, Collector, Format, Location, Mapping, Owner, Place, Reach, Scan, Source, Support, Usage,
+    Allowed, Client, Collector, Format, Location, Mapping, Owner, Place, Reach, Scan, Setting, Source, Support, Usage,
 };
 use crate::secret::CleanUrl;
 use crate::secret::template::Syntax;
@@ -21,6 +22,7 @@ pub static BERRY: Client = super::client(&["berry", "yarn-berry"], "Yarn Berry",
 pub static SUPPORT: Support = Support { clients: &[&BERRY], find, project, files: &[FILE, CA_FILE], redirects: &[] };
 
 const FILE: &str = "yarnrc.yml";
+const PROJECT_FILE: &str = ".yarnrc.yml";
 const CA_FILE: &str = "yarn-ca.pem";
 
 static YARNRC: Format = Format {
@@ -51,7 +53,7 @@ fn find(scan: &mut Scan<'_>) {
             scan.file(&YARNRC, Location::new(folder.join(".yarnrc.yml"), Place::Workdir));
         }
     }
-    scan.project_file(&YARNRC, ".yarnrc.yml");
+    scan.project_file(&YARNRC, PROJECT_FILE);
 }
 
 fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
@@ -99,7 +101,7 @@ fn collect_login(table: &Node, owner: &Owner, url: Option<CleanUrl>, out: &mut C
 fn project(draft: &mut Draft<'_, '_>) {
     let mut sources = draft.hidden_sources(&[&YARNRC]);
     let has_own_mappings = draft.sources(&[&YARNRC]).iter().any(|source| !source.mappings.is_empty());
-    let settings = draft.settings(&sources, CA_FILE);
+    let mut settings = draft.settings(&sources, CA_FILE);
     // Berry reads no npmrc, but whoever has only that expects its mappings to hold for the project.
     if !has_own_mappings && draft.uses(&BERRY) {
         sources.splice(0..0, npm::user_layers(draft).into_iter().filter(|source| draft.is_hidden(source)));
@@ -118,29 +120,33 @@ fn project(draft: &mut Draft<'_, '_>) {
         if let Some(token) = draft.token(draft.scene.source_of(mapping.entry), host, Route::Referenced) {
             tokens.insert(registry_key(url), ("npmAuthToken", token.variable));
         }
-        if tokens.contains_key(&registry_key(url)) {
+        // Unlike npm, Berry sends no token that is keyed to a parent of the registry's path.
+        let key = registry_key(url) + "/";
+        if let Some(nearest) = key.rmatch_indices('/').find_map(|(at, _)| tokens.get(&key[..at])).cloned() {
+            tokens.insert(registry_key(url), nearest);
             logins.insert(host, mapping.entry);
         }
     }
-    let mut text = render(&mappings, &tokens);
+    // What the project sets outranks the user's file, so it is left as it is.
+    let project_file = yaml::parse(&draft.scene.usage.head(PROJECT_FILE, 1 << 20)).unwrap_or(Node::EMPTY);
+    let taken: Vec<_> =
+        draft.project_sources(&[&YARNRC]).iter().flat_map(|source| &source.mappings).map(|own| &own.scope).collect();
+    let free: Vec<&Mapping> = mappings.iter().copied().filter(|mapping| !taken.contains(&&mapping.scope)).collect();
+    settings.retain(|(setting, _)| project_file.get(setting.key).is_none());
+    let mut text = render(&free, &tokens);
     text.extend(settings.iter().map(|(setting, values)| format!("{}: {}\n", setting.key, setting.literal(values))));
+    let clash = text.lines().filter_map(|line| line.strip_suffix(':')).any(|key| project_file.get(key).is_some());
     draft.offer(FILE, &text, false);
-    if draft.uses(&BERRY)
-        && settings.iter().any(|(setting, values)| setting.key == "enableScripts" && values == &["false"])
-    {
+    let stops_scripts =
+        |(setting, values): &(&Setting, Vec<String>)| setting.key == "enableScripts" && values == &["false"];
+    if draft.uses(&BERRY) && settings.iter().any(stops_scripts) {
         draft.export_text("YARN_ENABLE_SCRIPTS", "false");
     }
-    if let Some(missing) =
-        (Npmrc { text, mappings, settings: Vec::new(), logins }).missing_from_project(draft, &[&YARNRC])
-    {
-        let action = format!("cat {} >> .yarnrc.yml", draft.shown_path(FILE));
-        let effect = "Adds the projected lines, which hold no secret, to the project's own file. Merge any key that is there already.";
-        draft.unreached(
-            &BERRY,
-            missing,
-            "no variable moves its user file without dropping the project's",
-            vec![(action, effect.to_owned())],
-        );
+    let lost_setting = settings.iter().find(|kept| !kept.0.is_minor && !stops_scripts(kept));
+    let lost_address = Npmrc { text, mappings, settings: Vec::new(), logins }.missing_from_project(draft, &[&YARNRC]);
+    if let Some(missing) = lost_address.or(lost_setting.map(|(setting, _)| (setting.entry, None))) {
+        let way = add_to_project(draft, FILE, PROJECT_FILE, clash);
+        draft.unreached(&BERRY, missing, "no variable moves its user file without dropping the project's", vec![way]);
     }
 }
 

@@ -1,13 +1,15 @@
-//! Bun ignores `NPM_CONFIG_USERCONFIG`. Only `XDG_CONFIG_HOME` moves its files, and that moves other tools' too.
+//! Bun. Only `XDG_CONFIG_HOME` moves both of its files in every version, and that moves other tools' too.
 
 use super::npm::{self, CA_FILE, NPMRC, npmrc};
 use super::npmrc_writer::render;
-use super::{deno, scope_of};
-use crate::plan::{Draft, Redirect};
+use super::scope_of;
+use crate::plan::{Draft, Kept, Redirect, Route};
 use crate::registry::Kind::{Amount, CaFile, Choice, Flag, Names, Pem};
 use crate::registry::{Allowed, Client, Collector, Format, Owner, Reach, Scan, Source, Support};
 use crate::secret::template::Syntax;
-use crate::syntax::{Node, Problem, toml};
+use crate::syntax::json::quote;
+use crate::syntax::text::Decoding;
+use crate::syntax::{Cause, Node, Problem, toml};
 
 pub static BUN: Client = super::client(&["bun"], "Bun", |usage| {
     usage.has_any(&["bun.lock", "bun.lockb", "bunfig.toml"]) || usage.pinned_version("bun").is_some()
@@ -19,11 +21,17 @@ pub static SUPPORT: Support =
 const FOLDER: &str = "config-home";
 const NPMRC_FILE: &str = "config-home/.npmrc";
 const BUNFIG_FILE: &str = "config-home/.bunfig.toml";
+const BUNFIG_IS_FIXED: &str = "no variable of its own moves .bunfig.toml";
 
 static CONFIG_HOME: Redirect = Redirect::new("XDG_CONFIG_HOME", FOLDER);
 
 static OWN_NPMRC: Format = npmrc(&[&BUN]);
-static BUNFIG: Format = Format { syntax: Syntax::Shell, is_credential_store: true, ..Format::new(&[&BUN], collect) };
+static BUNFIG: Format = Format {
+    decoding: Decoding::AnyUnicode,
+    syntax: Syntax::Shell,
+    is_credential_store: true,
+    ..Format::new(&[&BUN], collect)
+};
 
 #[rustfmt::skip]
 const SETTINGS: Allowed = [
@@ -45,6 +53,9 @@ fn find(scan: &mut Scan<'_>) {
 }
 
 fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    if text.contains(char::REPLACEMENT_CHARACTER) {
+        return Err(Cause::Encoding("not UTF-8, perhaps Latin-1").into());
+    }
     for (key, node) in toml::parse(text)?.entries_at("install") {
         match key {
             "registry" => collect_registry(node, None, out),
@@ -69,35 +80,71 @@ fn collect_registry(node: &Node, scope: Option<String>, out: &mut Collector<'_>)
     out.credential_at(node, "password", &owner);
 }
 
+/// The `.npmrc` in `XDG_CONFIG_HOME`. Newer versions read `NPM_CONFIG_USERCONFIG` in its place.
+pub(super) fn own_npmrc<'a>(draft: &Draft<'a, '_>) -> Vec<&'a Source> {
+    draft.sources(&[&OWN_NPMRC])
+}
+
 fn project(draft: &mut Draft<'_, '_>) {
-    let (hidden_bunfig, own_npmrc) = (draft.hidden_sources(&[&BUNFIG]), draft.sources(&[&OWN_NPMRC]));
-    if hidden_bunfig.is_empty() && own_npmrc.is_empty() && !draft.uses(&BUN) {
+    let hidden_bunfig = draft.hidden_sources(&[&BUNFIG]);
+    if hidden_bunfig.is_empty() && own_npmrc(draft).is_empty() && !draft.uses(&BUN) {
         return;
     }
-    let layers = [hidden_bunfig.clone(), npm::layers(draft), own_npmrc].concat();
+    let layers = [hidden_bunfig.clone(), npm::common_layers(draft), own_npmrc(draft)].concat();
     let Some(npmrc) = render(draft, &layers) else { return };
     let is_accepted = draft.scene.usage.names(&BUN);
     draft.offer(NPMRC_FILE, &npmrc.text, is_accepted);
     if !hidden_bunfig.is_empty() {
-        let bunfig = render_settings(draft, &hidden_bunfig);
+        let bunfig = render_bunfig(draft, &hidden_bunfig);
         draft.offer(BUNFIG_FILE, &bunfig, is_accepted);
     }
     if is_accepted {
         link_other_tools(draft);
         draft.redirect(&CONFIG_HOME);
-    } else if let Some(missing) = npmrc.missing_from_project(draft, &[&NPMRC, &BUNFIG]) {
-        let effect = "Moves XDG_CONFIG_HOME to a folder with Bun's files and links to everything else in the real one.";
-        let ways = vec![("add --client bun".to_owned(), effect.to_owned()), deno::append_to_project(draft, NPMRC_FILE)];
-        draft.unreached(&BUN, missing, "it ignores NPM_CONFIG_USERCONFIG", ways);
+        return;
+    }
+    let effect = "Moves XDG_CONFIG_HOME to a folder with Bun's files and links to everything else in the real one.";
+    let accept = ("add --client bun".to_owned(), effect.to_owned());
+    if let Some(missing) = npmrc.missing_from_project(draft, &[&NPMRC, &BUNFIG]) {
+        let ways = vec![accept, npmrc.way_into_project(draft, NPMRC_FILE)];
+        let why = match hidden_bunfig.is_empty() {
+            true => "older versions ignore NPM_CONFIG_USERCONFIG",
+            false => BUNFIG_IS_FIXED,
+        };
+        draft.unreached(&BUN, missing, why, ways);
+    } else if let Some(setting) = hidden_bunfig.iter().flat_map(|source| &source.settings).next() {
+        draft.unreached(&BUN, (setting.entry, None), BUNFIG_IS_FIXED, vec![accept]);
     }
 }
 
-fn render_settings<'a>(draft: &mut Draft<'a, '_>, sources: &[&'a Source]) -> String {
-    let lines = draft
-        .settings(sources, CA_FILE)
-        .into_iter()
-        .map(|(setting, values)| format!("{} = {}\n", setting.key, setting.literal(&values)));
-    "[install]\n".to_owned() + &lines.collect::<String>()
+/// The mappings stay in a bunfig too: from Bun 1.4 on it outranks an npmrc, and before that it did not.
+fn render_bunfig<'a>(draft: &mut Draft<'a, '_>, sources: &[&'a Source]) -> String {
+    let mut text = "[install]\n".to_owned();
+    for (setting, values) in draft.settings(sources, CA_FILE) {
+        text += &format!("{} = {}\n", setting.key, setting.literal(&values));
+    }
+    let mut scopes = String::new();
+    let winners = draft.winners(sources, |mapping| &mapping.scope);
+    for kept in draft.admit_each(&winners, Route::Referenced) {
+        let Some(url) = kept.mapping.url() else { continue };
+        let token = token_variable(draft, &kept).map(|variable| format!(", token = \"${variable}\""));
+        let registry = format!("{{ url = {}{} }}", quote(url.normal()), token.unwrap_or_default());
+        match &kept.mapping.scope {
+            Some(scope) => scopes += &format!("{} = {registry}\n", quote(scope)),
+            None => text += &format!("registry = {registry}\n"),
+        }
+    }
+    if scopes.is_empty() { text } else { format!("{text}\n[install.scopes]\n{scopes}") }
+}
+
+/// The forwarded token's, or else the one that the mapping's own table refers to.
+fn token_variable<'a>(draft: &mut Draft<'a, '_>, kept: &Kept<'a>) -> Option<String> {
+    if let Some(token) = &kept.token {
+        return Some(token.variable.clone());
+    }
+    let mut logins = draft.scene.source_of(kept.mapping.entry).credentials.iter();
+    let own = logins.find(|login| login.key == "token" && login.name() == kept.mapping.scope.as_deref())?;
+    draft.reference(own).map(str::to_owned)
 }
 
 fn link_other_tools(draft: &mut Draft<'_, '_>) {

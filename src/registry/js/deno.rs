@@ -12,14 +12,6 @@ pub static SUPPORT: Support = Support { clients: &[&DENO], find: |_| {}, project
 
 pub(super) fn complete<'a>(draft: &mut Draft<'a, '_>, npmrc: &Npmrc<'a>) {
     if let Some(missing) = npmrc.missing_from_project(draft, &[&NPMRC]) {
-        draft.unreached(&DENO, missing, "it ignores NPM_CONFIG_USERCONFIG", vec![append_to_project(draft, FILE)]);
+        draft.unreached(&DENO, missing, "it ignores NPM_CONFIG_USERCONFIG", vec![npmrc.way_into_project(draft, FILE)]);
     }
-}
-
-/// The way for any client that reads the project's `.npmrc`.
-pub(super) fn append_to_project(draft: &Draft<'_, '_>, file: &str) -> (String, String) {
-    (
-        format!("cat {} >> .npmrc", draft.shown_path(file)),
-        "Adds the projected lines, which hold no secret, to the project's own file.".to_owned(),
-    )
 }

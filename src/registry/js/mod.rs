@@ -2,6 +2,7 @@
 
 pub mod berry;
 pub mod bun;
+mod by_hand;
 pub mod deno;
 pub mod npm;
 mod npmrc_reader;

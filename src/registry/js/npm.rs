@@ -1,6 +1,6 @@
 //! npm, and `DIR/npmrc`, which pnpm and Yarn 1 read too.
 
-use super::npmrc_writer::{Npmrc, render};
+use super::npmrc_writer::render;
 use super::{bun, deno, npmrc_reader, pnpm, yarn};
 use crate::plan::{Draft, Redirect};
 use crate::registry::{Client, Format, Location, Place, Scan, Source, Support};
@@ -60,7 +60,12 @@ fn project_root(scan: &Scan<'_>) -> Option<Location> {
 }
 
 /// What `DIR/npmrc` stands for, weakest first. The user file is among them even when it is readable, since it is replaced.
-pub(super) fn layers<'a>(draft: &Draft<'a, '_>) -> Vec<&'a Source> {
+fn layers<'a>(draft: &Draft<'a, '_>) -> Vec<&'a Source> {
+    let of_bun = if draft.uses(&bun::BUN) { bun::own_npmrc(draft) } else { Vec::new() };
+    [common_layers(draft), of_bun].concat()
+}
+
+pub(super) fn common_layers<'a>(draft: &Draft<'a, '_>) -> Vec<&'a Source> {
     let mut others = draft.hidden_sources(&[&pnpm::RC, &yarn::YARNRC, &pnpm::AUTH, &pnpm::CONFIG]);
     others.extend(user_layers(draft));
     others
@@ -70,14 +75,9 @@ pub(super) fn user_layers<'a>(draft: &Draft<'a, '_>) -> Vec<&'a Source> {
     [draft.sources(&[&NPMRC]), draft.hidden_sources(&[&VARIABLE])].concat()
 }
 
-/// The content of `DIR/npmrc`, unless it cannot take the place of the user's file.
-pub(super) fn projection<'a>(draft: &mut Draft<'a, '_>) -> Option<Npmrc<'a>> {
-    let layers = layers(draft);
-    render(draft, &layers)
-}
-
 fn project(draft: &mut Draft<'_, '_>) {
-    let Some(npmrc) = projection(draft) else { return };
+    let layers = layers(draft);
+    let Some(npmrc) = render(draft, &layers) else { return };
     draft.write(FILE, &npmrc.text);
     draft.redirect(&USERCONFIG);
     if draft.scene.machine.env.raw(LOWER_USERCONFIG.variable).is_some() {

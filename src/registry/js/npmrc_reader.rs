@@ -1,9 +1,9 @@
 //! What the keys of an npmrc mean.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::registry::Kind::{Amount, CaFile, Choice, Flag, Names, Pem};
-use crate::registry::{Allowed, Collector, Owner, Reach};
+use crate::registry::{Allowed, Collector, Mapping, Owner, Reach};
 use crate::secret::{CleanUrl, Flaw};
 use crate::syntax::{Problem, npmrc};
 
@@ -32,13 +32,12 @@ const SECRET_FIELDS: [&str; 5] = ["_authToken", "_auth", "_password", "password"
 
 pub(super) fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let entries: Vec<npmrc::Entry<'_>> = npmrc::parse(text).collect();
-    let top_level = entries.iter().enumerate().filter(|(_, entry)| !entry.in_section);
-    let last: HashMap<&str, usize> = top_level.map(|(index, entry)| (entry.key.as_str(), index)).collect();
+    let in_effect = in_effect(&entries, out);
     let mut lists: HashMap<&str, Vec<&str>> = HashMap::new();
     let is_shadowed = out.is_ignored;
     for (index, entry) in entries.iter().enumerate() {
         let key = entry.key.as_str();
-        out.is_ignored = is_shadowed || last.get(key) != Some(&index);
+        out.is_ignored = is_shadowed || !in_effect.contains(&index);
         if !entry.in_section && (entry.is_list_item || lists.contains_key(key)) {
             lists.entry(key).or_default().push(&entry.value);
         }
@@ -54,6 +53,19 @@ pub(super) fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Pr
         collect_pair(entry.line, key, value, lists.get(key).filter(|_| !out.is_ignored).map(Vec::as_slice), out);
     }
     Ok(())
+}
+
+/// The indexes of the entries that count. Of a repeated key that is the last. Of keys that are the same once their
+/// variables are filled in, it is the one that first appears latest.
+fn in_effect(entries: &[npmrc::Entry<'_>], out: &mut Collector<'_>) -> HashSet<usize> {
+    let mut last_of_spelling: HashMap<&str, usize> = HashMap::new();
+    let mut spellings: HashMap<String, &str> = HashMap::new();
+    for (index, entry) in entries.iter().enumerate().filter(|(_, entry)| !entry.in_section) {
+        if last_of_spelling.insert(&entry.key, index).is_none() {
+            spellings.insert(out.expand(&entry.key).unwrap_or_else(|| entry.key.clone()), &entry.key);
+        }
+    }
+    spellings.values().map(|spelling| last_of_spelling[spelling]).collect()
 }
 
 pub(super) fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
@@ -79,14 +91,7 @@ pub(super) fn collect_pair(line: u32, key: &str, value: &str, list: Option<&[&st
     match (field, scope) {
         ("registry", _) if value.is_empty() => {}
         ("registry", _) if key == field => _ = out.mapping(line, "registry", value, Reach::All),
-        ("registry", Some(scope)) => {
-            let mapping = out.mapping(line, "registry", value, Reach::Some);
-            if scope[1..].chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) {
-                mapping.scoped(&scope).named(Some(&scope));
-            } else {
-                mapping.target = Err(Flaw::Malformed);
-            }
-        }
+        ("registry", Some(scope)) => _ = scoped_mapping(line, "registry", &scope, value, out),
         ("keyfile" | "tokenHelper" | "tokenhelper", scope) if !value.is_empty() => {
             let (owner, url) = owner(line, prefix, scope, out);
             out.credential_elsewhere(line, owner).url = url;
@@ -103,6 +108,23 @@ pub(super) fn collect_pair(line: u32, key: &str, value: &str, list: Option<&[&st
             None => collect_other(line, key, value, list, out),
         },
     }
+}
+
+/// `scope` starts with `@`. One that could not be written back as a key spoils the mapping.
+pub(super) fn scoped_mapping<'a>(
+    line: u32,
+    key: &'static str,
+    scope: &str,
+    url: &str,
+    out: &'a mut Collector<'_>,
+) -> &'a mut Mapping {
+    let mapping = out.mapping(line, key, url, Reach::Some);
+    if scope[1..].chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) {
+        mapping.scoped(scope).named(Some(scope));
+    } else {
+        mapping.target = Err(Flaw::Malformed);
+    }
+    mapping
 }
 
 /// Whose credential a key such as `//host/path/:_authToken` holds, and the URL that it is keyed to.

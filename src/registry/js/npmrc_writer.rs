@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::by_hand::add_to_project;
 use super::npm::{CA_FILE, NPMRC};
 use super::npmrc_reader::SETTINGS;
-use super::yarn;
+use super::{pnpm, yarn};
 use crate::plan::{Draft, Route};
 use crate::registry::{Credential, Entry, Format, Mapping, Owner, Reach, Setting, Source, Standing};
 use crate::secret::{CleanUrl, Host};
@@ -35,15 +36,16 @@ pub(super) fn render<'a>(draft: &mut Draft<'a, '_>, layers: &[&'a Source]) -> Op
         return None;
     }
     let mut tokens = Tokens::default();
-    let mut winners = draft.winners(layers, |mapping| &mapping.scope);
+    let mut winners = draft.winners(layers, |mapping| (&mapping.scope, mapping.key == pnpm::IMPLIED));
     tokens.add_references(draft, layers, &winners);
     tokens.add_forwarded(draft, layers);
     // Yarn's own default is no reason to move npm off its own.
     winners.retain(|mapping| {
         mapping.is_private || mapping.scope.is_some() || draft.scene.source_of(mapping.entry).format == &NPMRC
     });
-    let mappings: Vec<&Mapping> =
+    let mut mappings: Vec<&Mapping> =
         draft.admit_each(&winners, Route::Referenced).iter().map(|kept| kept.mapping).collect();
+    mappings.retain(|mapping| !pnpm::gives_way(mapping, &winners));
     tokens.spread(draft);
 
     let mut lines: Vec<String> = Vec::new();
@@ -191,6 +193,14 @@ impl<'a> Npmrc<'a> {
         let login =
             || self.logins.iter().find(|(host, _)| !hosts.contains(*host)).map(|(&host, &entry)| (entry, Some(host)));
         mapping.map(|mapping| (mapping.entry, mapping.host.as_ref())).or_else(login)
+    }
+
+    /// For any client that reads the project's `.npmrc`. `file` holds this text.
+    pub fn way_into_project(&self, draft: &Draft<'a, '_>, file: &str) -> (String, String) {
+        let overrides =
+            |own: &Mapping| self.mappings.iter().any(|ours| ours.scope == own.scope && ours.target != own.target);
+        let clash = draft.project_sources(&[&NPMRC]).iter().flat_map(|source| &source.mappings).any(overrides);
+        add_to_project(draft, file, ".npmrc", clash)
     }
 
     pub fn ignores_scripts(&self, draft: &Draft<'a, '_>) -> Option<&'a Source> {

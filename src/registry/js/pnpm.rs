@@ -1,12 +1,12 @@
 //! pnpm: `rc` up to version 10, `auth.ini` and `config.yaml` from 11 on.
 
 use super::npm::{self, npmrc};
-use super::npmrc_reader::{SETTINGS, collect_pair};
+use super::npmrc_reader::{SETTINGS, collect_pair, scoped_mapping};
 use super::npmrc_writer::{Npmrc, render};
 use crate::plan::{Draft, Redirect};
-use crate::registry::{Client, Collector, Format, Scan, Support, shout};
+use crate::registry::{Client, Collector, Format, Mapping, Owner, Reach, Scan, Support, shout};
 use crate::secret::template::Syntax;
-use crate::syntax::{Problem, yaml};
+use crate::syntax::{Node, Problem, yaml};
 
 pub static PNPM: Client = super::client(&["pnpm"], "pnpm", |usage| {
     usage.has_any(&["pnpm-lock.yaml", "pnpm-workspace.yaml"]) || usage.pinned_version("pnpm").is_some()
@@ -26,6 +26,8 @@ pub static SUPPORT: Support = Support {
 };
 
 const OWN_FILE: &str = "pnpm-npmrc";
+/// The key of a mapping that only a login under `_auth` gives.
+pub(super) const IMPLIED: &str = "_auth";
 
 /// In pnpm 11 and later, each of these beats `NPM_CONFIG_USERCONFIG`.
 static USERCONFIG: [Redirect; 4] = [
@@ -54,24 +56,69 @@ fn find(scan: &mut Scan<'_>) {
 }
 
 fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    let root = yaml::parse(text)?;
-    for (name, node) in root.entries_at("registries") {
-        let key = if name == "default" { "registry".to_owned() } else { format!("{name}:registry") };
-        collect_pair(node.line, &key, node.text().unwrap_or_default(), None, out);
-    }
-    for (key, node) in root.entries().filter(|(key, _)| *key != "registries") {
-        let kebab: String = key
-            .chars()
-            .flat_map(|c| c.is_ascii_uppercase().then_some('-').into_iter().chain([c.to_ascii_lowercase()]))
-            .collect();
-        match node.text() {
-            Some(value) => {
-                collect_pair(node.line, if key.contains([':', '_']) { key } else { &kebab }, value, None, out)
+    let is_shadowed = out.is_ignored;
+    for (key, node) in yaml::parse(text)?.entries() {
+        match (key, node.text()) {
+            ("registries", _) => node.entries().for_each(|(name, node)| collect_registry(name, node, out)),
+            ("_auth", None) => node.entries().for_each(|(url, scopes)| collect_logins(url, scopes, out)),
+            // pnpm takes no npmrc keys from here, but a secret under one can leak.
+            (_, Some(value)) if key.contains([':', '_']) => {
+                out.is_ignored = true;
+                collect_pair(node.line, key, value, None, out);
+                out.is_ignored = is_shadowed;
             }
-            None => _ = out.setting_from(&SETTINGS, &kebab, node),
+            (_, Some(value)) => collect_pair(node.line, &kebab_case(key), value, None, out),
+            (_, None) => _ = out.setting_from(&SETTINGS, &kebab_case(key), node),
         }
     }
     Ok(())
+}
+
+fn kebab_case(key: &str) -> String {
+    key.chars()
+        .flat_map(|c| c.is_ascii_uppercase().then_some('-').into_iter().chain([c.to_ascii_lowercase()]))
+        .collect()
+}
+
+/// Either a scope and its URL, or a URL and a table that lists its scopes.
+fn collect_registry(name: &str, node: &Node, out: &mut Collector<'_>) {
+    if let Some(url) = node.text() {
+        return collect_pair(node.line, &registry_key(name), url, None, out);
+    }
+    if node.items_at("scopes").is_empty() {
+        out.inert_address(node.line, name);
+    }
+    for scope in node.items_at("scopes") {
+        collect_pair(scope.line, &registry_key(scope.text().unwrap_or_default()), name, None, out);
+    }
+}
+
+fn registry_key(scope: &str) -> String {
+    if ["default", "@"].contains(&scope) { "registry".to_owned() } else { format!("{scope}:registry") }
+}
+
+/// A token for each scope of a URL, which also maps the scope there.
+fn collect_logins(url: &str, scopes: &Node, out: &mut Collector<'_>) {
+    for (scope, login) in scopes.entries().filter(|(scope, _)| scope.starts_with('@')) {
+        let mapping = match scope {
+            "@" => out.mapping(login.line, IMPLIED, url, Reach::All),
+            _ => scoped_mapping(login.line, IMPLIED, scope, url, out),
+        };
+        let (owner, url) = (mapping.host.clone().map_or(Owner::Unknown, Owner::Host), mapping.url().cloned());
+        if let Some(credential) = out.credential_at(login, "authToken", &owner) {
+            (credential.key, credential.url) = ("_authToken", url);
+        }
+    }
+}
+
+/// A mapping that a login implies holds only where no other has its scope. Nor does it make a scope's URL the default.
+pub(super) fn gives_way(mapping: &Mapping, all: &[&Mapping]) -> bool {
+    let normal = |mapping: &Mapping| mapping.url().map(|url| url.normal().to_owned());
+    let prevails = |other: &&Mapping| {
+        other.key != IMPLIED
+            && (other.scope == mapping.scope || (mapping.scope.is_none() && normal(other) == normal(mapping)))
+    };
+    mapping.key == IMPLIED && all.iter().any(prevails)
 }
 
 /// Adds what pnpm 11 and later need besides `DIR/npmrc`: they rank their own files above it, and take no settings from it.
