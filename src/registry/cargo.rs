@@ -92,9 +92,18 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
         out.inert_address(proxy.line, proxy.text().unwrap_or_default());
     }
     for (key, node) in SETTINGS[0].iter().filter_map(|(key, _)| Some((key, root.at(key)?))) {
-        out.setting_from(&SETTINGS, key, node);
+        match node.text().filter(|_| *key == "http.cainfo").and_then(|path| beside_cargo_folder(path, out)) {
+            Some(path) => out.setting(node.line, &SETTINGS, key, &[&path]),
+            None => out.setting_from(&SETTINGS, key, node),
+        };
     }
     Ok(())
+}
+
+/// Cargo takes a relative path from the folder that holds `.cargo`.
+fn beside_cargo_folder(path: &str, out: &Collector<'_>) -> Option<String> {
+    let base = out.source.path()?.parent()?.parent().filter(|_| !path.is_empty())?;
+    base.join(path).to_str().map(str::to_owned)
 }
 
 fn registry_mapping<'a>(
@@ -177,23 +186,24 @@ fn project_mirror<'a>(draft: &mut Draft<'a, '_>, mirrors: &[&'a Mapping]) {
         return;
     };
     let name = quote(kept.mapping.name.as_deref().unwrap_or_default());
-    let text =
-        format!("[source.crates-io]\n{MIRROR} = {name}\n\n[registries.{name}]\nindex = {}\n", quote(kept.spelled()));
-    let project_has_own = draft
-        .project_sources(&[&CONFIG])
-        .iter()
-        .flat_map(|source| &source.mappings)
-        .any(|mapping| mapping.key == MIRROR);
+    let in_project = || draft.project_sources(&[&CONFIG]).into_iter().flat_map(|source| &source.mappings);
+    let project_has_own = in_project().any(|mapping| mapping.key == MIRROR);
+    let is_rebound = draft.is_rebound(&[&CONFIG], kept.mapping);
+    let mut text = format!("[source.crates-io]\n{MIRROR} = {name}\n");
+    // A table may not repeat in the project's file.
+    if is_rebound || !in_project().any(|mapping| mapping.name == kept.mapping.name) {
+        text += &format!("\n[registries.{name}]\nindex = {}\n", quote(kept.spelled()));
+    }
     draft.offer(FILE, &text, draft.uses(&CARGO) && !project_has_own);
     if !project_has_own {
         let path = draft.shown_path(FILE);
-        let ways = vec![
-            (format!("cargo --config {path} build"), "Gives the mirror to one command.".to_owned()),
-            (
+        let mut ways = vec![(format!("cargo --config {path} build"), "Gives the mirror to one command.".to_owned())];
+        if !is_rebound {
+            ways.push((
                 format!("mkdir -p .cargo && cat {path} >> .cargo/config.toml"),
                 "Adds the projected lines, which hold no secret, to the project's own file.".to_owned(),
-            ),
-        ];
+            ));
+        }
         draft.unreached(
             &CARGO,
             (kept.mapping.entry, kept.mapping.host.as_ref()),

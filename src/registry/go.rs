@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::Kind::{Choice, Names};
-use super::{Allowed, Client, Collector, Ecosystem, Format, Mapping, Reach, Scan, Source, Support};
+use super::{Allowed, Client, Collector, Ecosystem, Format, Mapping, Owner, Reach, Scan, Source, Support};
 use crate::output::shell::quote_posix;
 use crate::plan::{Draft, Kept, Redirect, Route, Token};
 use crate::secret::Host;
-use crate::syntax::Problem;
-use crate::syntax::text::lines;
+use crate::syntax::{Cause, Problem};
 
 pub static GO: Client = Client {
     names: &["go"],
@@ -53,19 +52,23 @@ fn find(scan: &mut Scan<'_>) {
     });
 }
 
+/// go ends a line at LF alone, and takes a BOM for a part of the first line, which it then skips.
 fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    const BOM: &[u8] = "\u{FEFF}".as_bytes();
+    let is_setting = |line: &str| line.starts_with(|c: char| c.is_ascii_uppercase());
     let pairs = || {
-        lines(text)
-            .filter(|(_, line)| line.starts_with(|c: char| c.is_ascii_uppercase()))
-            .filter_map(|(at, line)| Some((at, line.split_once('=')?)))
+        let settings = (1..).zip(text.lines()).filter(|(_, line)| is_setting(line));
+        settings.filter_map(|(at, line)| Some((at, line.split_once('=')?)))
     };
+    let head = out.source.path().and_then(|path| out.machine.files.head(path, BOM.len()));
+    let loses_first = is_setting(text) && head.as_deref() == Some(BOM);
     let (last, is_shadowed): (BTreeMap<&str, u32>, bool) =
         (pairs().map(|(line, (key, _))| (key, line)).collect(), out.is_ignored);
     for (line, (key, value)) in pairs() {
-        out.is_ignored = is_shadowed || last[key] != line;
+        out.is_ignored = is_shadowed || last[key] != line || (loses_first && line == 1);
         collect_pair(line, key, value.trim(), out);
     }
-    Ok(())
+    if loses_first { Err(Cause::Encoding("UTF-8 with a BOM").at(1)) } else { Ok(()) }
 }
 
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
@@ -77,6 +80,9 @@ fn collect_pair(line: u32, key: &str, value: &str, out: &mut Collector<'_>) {
     match key {
         _ if value.is_empty() => {}
         "GOPROXY" => collect_proxies(line, value, out),
+        "GOAUTH" if value.split(';').any(|way| !["netrc", "off"].contains(&way.trim())) => {
+            out.credential_elsewhere(line, Owner::Default);
+        }
         "GOPRIVATE" => {
             for pattern in value.split(',').map(str::trim).filter(|pattern| !pattern.is_empty()) {
                 let mapping = out.word(line, "GOPRIVATE", pattern);

@@ -20,9 +20,12 @@ pub static SUPPORT: Support = Support { clients: &[&POETRY], find, project, file
 
 const CA_FILE: &str = "poetry-ca.pem";
 
-static CONFIG: Format = Format { decoding: Decoding::Strict, ..Format::new(&[&POETRY], collect_config) };
-static AUTH: Format =
-    Format { decoding: Decoding::Strict, is_credential_store: true, ..Format::new(&[&POETRY], collect_config) };
+const USER_FILE: Format =
+    Format { decoding: Decoding::StrictNoBom, aborts: READERS, ..Format::new(READERS, collect_config) };
+const READERS: &[&Client] = &[&POETRY];
+
+static CONFIG: Format = USER_FILE;
+static AUTH: Format = Format { is_credential_store: true, ..USER_FILE };
 static PYPROJECT: Format = Format::new(&[&POETRY], collect_pyproject);
 static VARIABLE: Format = Format::new(&[&POETRY], collect_variable);
 
@@ -58,7 +61,9 @@ fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let root = toml::parse(text)?;
     for (name, repository) in root.entries_at("repositories") {
         let url = repository.get("url").unwrap_or(repository);
-        out.mapping(url.line, "url", url.text().unwrap_or_default(), Reach::Some).named(Some(name));
+        if let Some(text) = url.text() {
+            out.mapping(url.line, "url", text, Reach::Some).named(Some(name));
+        }
     }
     for (name, login) in root.entries_at("http-basic") {
         out.credential_at(login, "password", &owner(name));

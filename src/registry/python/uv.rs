@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{CONFIG_DIRS, TOKEN_USER, WITHOUT_MAPPING, join_with_blanks};
-use crate::plan::{Draft, Kept, Part, Route, Token};
+use crate::plan::{Draft, Kept, Part, Redirect, Route, Token};
 use crate::registry::Kind::{Amount, Choice, Flag, Names};
 use crate::registry::{
     Allowed, Client, Collector, Ecosystem, Format, Mapping, Owner, Place, Reach, Scan, Setting, Source, Support, shout,
 };
 use crate::syntax::json::quote;
 use crate::syntax::text::Decoding;
-use crate::syntax::{Node, Problem, toml};
+use crate::syntax::{Cause, Node, Problem, toml};
 
 pub static UV: Client = Client {
     names: &["uv"],
@@ -21,9 +21,13 @@ pub static UV: Client = Client {
     own_token_variables: Some("UV_INDEX_<NAME>_USERNAME and _PASSWORD"),
 };
 
-pub static SUPPORT: Support = Support { clients: &[&UV], find, project, files: &[FILE], redirects: &[&CONFIG_DIRS] };
+pub static SUPPORT: Support =
+    Support { clients: &[&UV], find, project, files: &[FILE], redirects: &[&CONFIG_DIRS, &CONFIG_FILE] };
 
 const FILE: &str = "config-dir/uv/uv.toml";
+
+/// For those who have set it already: uv then reads no other file, and stops when this one is missing.
+static CONFIG_FILE: Redirect = Redirect::new("UV_CONFIG_FILE", FILE);
 
 const READERS: &[&Client] = &[&UV];
 
@@ -31,7 +35,7 @@ const fn toml_format(collect: fn(&str, &mut Collector<'_>) -> Result<(), Problem
     Format { decoding: Decoding::Strict, ..Format::new(READERS, collect) }
 }
 
-static CONFIG: Format = toml_format(|text, out| toml::parse(text).map(|root| collect_table(&root, "", out)));
+static CONFIG: Format = toml_format(collect_config);
 static PYPROJECT: Format = toml_format(collect_pyproject);
 static STORE: Format = Format { is_credential_store: true, ..toml_format(collect_store) };
 static VARIABLE: Format = Format::new(&[&UV], collect_variable);
@@ -52,7 +56,7 @@ const SETTINGS: Allowed = [
 ];
 
 fn find(scan: &mut Scan<'_>) {
-    let named = scan.named_by("UV_CONFIG_FILE");
+    let named = scan.named_by(CONFIG_FILE.variable);
     // Only the first system file counts.
     let system_files =
         scan.config_dirs().into_iter().map(|folder| folder.join("uv/uv.toml")).chain([scan.system("uv/uv.toml")]);
@@ -68,6 +72,15 @@ fn find(scan: &mut Scan<'_>) {
     scan.project_file(&PYPROJECT, "pyproject.toml");
     scan.project_file(&CONFIG, "uv.toml");
     scan.variables(&VARIABLE, |name| name.starts_with("UV_"));
+}
+
+fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    let root = toml::parse(text)?;
+    // uv stops at an unknown key. Versions add keys, but none that is spelled like `index_url`.
+    let misspelled = root.entries().find(|(key, _)| key.contains(|c: char| c == '_' || c.is_ascii_uppercase()));
+    out.is_ignored |= misspelled.is_some();
+    collect_table(&root, "", out);
+    misspelled.map_or(Ok(()), |(_, node)| Err(Cause::Syntax("uv configuration").at(node.line)))
 }
 
 fn collect_pyproject(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
@@ -150,9 +163,11 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
 fn project(draft: &mut Draft<'_, '_>) {
     project_variables(draft);
     // uv reads one system file, which ours displaces. Indexes add up, the user's first.
+    let is_named = |source: &Source| source.locator.is_some_and(|(variable, _)| variable == CONFIG_FILE.variable);
     let is_written = |source: &&Source| source.place == Place::System || draft.is_hidden(source);
     let written: Vec<&Source> = draft.sources(&[&CONFIG]).into_iter().filter(is_written).collect();
-    if !CONFIG_DIRS.fits(draft.scene.dir) || !draft.may_replace(&written) {
+    let redirect = if written.iter().any(|source| is_named(source)) { &CONFIG_FILE } else { &CONFIG_DIRS };
+    if !redirect.fits(draft.scene.dir) || !draft.may_replace(&written) {
         return;
     }
     let mut mappings = draft.winners(&written, |mapping| {
@@ -164,13 +179,17 @@ fn project(draft: &mut Draft<'_, '_>) {
     let logins = export_logins(draft, &kept);
     if !(kept.is_empty() && settings.is_empty() && logins.is_empty()) {
         draft.write(FILE, &(render(&kept, &settings) + &logins));
-        draft.redirect(&CONFIG_DIRS);
+        draft.redirect(redirect);
     }
 }
 
 /// No file ranks as high as a variable, so each is exported again without its secret.
 fn project_variables(draft: &mut Draft<'_, '_>) {
-    for source in draft.hidden_sources(&[&VARIABLE]) {
+    for source in draft.sources(&[&VARIABLE]) {
+        let gets_token = |mapping: &Mapping| mapping.host.as_ref().is_some_and(|host| draft.spec_for(host).is_some());
+        if !draft.is_hidden(source) && !source.mappings.iter().any(gets_token) {
+            continue;
+        }
         let kept = draft.admit_list(&source.mappings.iter().collect::<Vec<_>>(), Route::InUrl("="));
         let prefixed = |kept: &Kept<'_>| {
             kept.mapping
@@ -180,7 +199,7 @@ fn project_variables(draft: &mut Draft<'_, '_>) {
                 .chain(kept.with_login(TOKEN_USER))
                 .collect()
         };
-        if !kept.is_empty() {
+        if !kept.is_empty() && (draft.is_hidden(source) || kept.len() == source.mappings.len()) {
             draft.export(source.variable().unwrap_or_default(), join_with_blanks(kept.iter().map(prefixed)));
         }
     }
