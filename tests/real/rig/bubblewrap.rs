@@ -1,7 +1,7 @@
 //! bubblewrap, set up as the tests' default profile says: an empty home but for the workdir and a read-only projection.
 
 use super::FILE_TOKEN;
-use crate::support::{DIR, Home, Run, WORKDIR};
+use crate::support::{BINARY, DIR, Home, Run, WORKDIR};
 
 /// The launcher's words, to which a command is appended.
 pub fn launcher(home: &Home) -> Vec<String> {
@@ -22,17 +22,27 @@ pub fn bare(home: &Home, script: &str) -> Run {
 }
 
 /// Runs a script in the sandbox after `eval $(registry-preflight --project DIR OPTIONS)`.
-/// The token of the home's files must be in no file and no variable inside.
 pub fn after_eval(home: &Home, options: &str, script: &str) -> Run {
-    let outer = format!("eval $(\"$0\" --project {DIR} {options}) && exec \"$@\"");
+    launched_by(home, &format!("eval $(\"$0\" --project {DIR} {options}) && exec \"$@\""), script)
+}
+
+/// Runs a script in a sandbox that `registry-preflight --project DIR OPTIONS --` starts.
+pub fn by_exec(home: &Home, options: &str, script: &str) -> Run {
+    launched_by(home, &format!("exec \"$0\" --project {DIR} {options} -- \"$@\""), script)
+}
+
+/// The token of the home's files must be in no file and no variable inside.
+fn launched_by(home: &Home, outer: &str, script: &str) -> Run {
     let inside = |script: &str| {
-        Run::of(
-            home.command("sh")
-                .args(["-c", &outer, crate::support::BINARY])
-                .args(launcher(home))
-                .args(["sh", "-c", script]),
-        )
+        Run::of(home.command("sh").args(["-c", outer, BINARY]).args(launcher(home)).args(["sh", "-c", script]))
     };
     inside("env; find \"$HOME\" -type f -size -64k -exec cat {} +").exits(0).never_says(FILE_TOKEN);
     inside(script)
+}
+
+/// Runs a script with the whole home in view, but for one file, which cannot be opened.
+pub fn masking(home: &Home, file: &str, script: &str) -> Run {
+    let mut command = home.command("bwrap");
+    command.args(["--ro-bind", "/", "/", "--dev", "/dev", "--tmpfs", "/tmp", "--bind"]).args([home.root(); 2]);
+    Run::of(command.args(["--ro-bind", "/dev/null"]).arg(home.path(file)).args(["sh", "-c", script]))
 }

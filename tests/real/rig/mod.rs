@@ -1,8 +1,14 @@
 //! What the real tests are built from.
 
+mod archive;
 pub mod bubblewrap;
+pub mod cargo_registry;
+pub mod go_proxy;
 pub mod npm_registry;
+pub mod python_index;
 pub mod server;
+pub mod stage;
+pub mod tls;
 
 use std::path::PathBuf;
 

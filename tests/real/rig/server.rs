@@ -73,6 +73,10 @@ impl Server {
         self.state.lock().unwrap().requests.clone()
     }
 
+    pub fn forget(&self) {
+        self.state.lock().unwrap().requests.clear();
+    }
+
     pub fn answered(&self, status: u16) -> bool {
         self.requests().iter().any(|request| request.status == status)
     }

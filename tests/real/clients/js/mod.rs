@@ -1,0 +1,126 @@
+//! npm and the clients that share its registry.
+
+mod corepack;
+mod mappings;
+mod own_files;
+mod settings;
+mod tokens;
+
+use std::ops::{Deref, DerefMut};
+
+use serde_json::json;
+
+use crate::rig::npm_registry;
+use crate::rig::server::Server;
+use crate::rig::stage::Stage;
+use crate::support::WORKDIR;
+
+const SCOPED: &str = "@acme/widget";
+/// The private registry has this one too, as a mirror would.
+const UNSCOPED: &str = "gadget";
+
+const SCOPE_LINE: &str = "@acme:registry=<URL>/api/npm/\n";
+const TOKEN_LINE: &str = "//<HOST>/api/npm/:_authToken=<TOKEN>\n";
+const BERRY_SCOPE: &str = "npmScopes:\n  acme:\n    npmRegistryServer: <URL>/api/npm\n";
+const BERRY_PROJECT: &str = "nodeLinker: node-modules\nunsafeHttpWhitelist: ['*.test']\n";
+
+/// A project whose files show which client it uses.
+pub struct Project {
+    stage: Stage,
+    pub tool: &'static str,
+    pub install: &'static str,
+}
+
+impl Project {
+    pub fn using(tool: &'static str) -> Self {
+        let (install, files): (_, &[_]) = match tool {
+            "npm" => ("npm install --no-audit --no-update-notifier", &[("package-lock.json", "{}")]),
+            "pnpm10" | "pnpm11" | "pnpm12" => ("pnpm install", &[("pnpm-workspace.yaml", "updateNotifier: false\n")]),
+            "yarn1" => ("yarn install --non-interactive", &[("yarn.lock", "")]),
+            "berry" => ("yarn install", &[("yarn.lock", ""), (".yarnrc.yml", BERRY_PROJECT)]),
+            "bun" => ("bun install", &[("bunfig.toml", "")]),
+            "deno" => ("deno install", &[("deno.json", "{}")]),
+            _ => panic!("{tool} is no client"),
+        };
+        let mut stage = Stage::with(&[tool, "node"]);
+        for (name, text) in files {
+            stage.file(&format!("{WORKDIR}/{name}"), text);
+        }
+        // Over plain HTTP, these send a token for a tarball to localhost alone.
+        if ["pnpm11", "pnpm12"].contains(&tool) {
+            stage.private = Server::start("localhost");
+        }
+        if tool == "berry" {
+            stage.set("YARN_HTTPS_PROXY", "<PUBLIC>").set("YARN_HTTP_RETRY", "0").set("YARN_ENABLE_TELEMETRY", "0");
+        }
+        for name in [SCOPED, UNSCOPED] {
+            npm_registry::publish(&stage.private, "/api/npm/", name);
+        }
+        let mut project = Self { stage, tool, install };
+        project.depend_on(&[SCOPED]);
+        project
+    }
+
+    fn depend_on(&mut self, names: &[&str]) -> &mut Self {
+        let dependencies: serde_json::Map<_, _> = names.iter().map(|&name| (name.into(), json!("1.0.0"))).collect();
+        let scripts = json!({"postinstall": "touch postinstall-ran"});
+        let manifest = json!({"name": "app", "version": "1.0.0", "dependencies": dependencies, "scripts": scripts});
+        self.file("~/work/app/package.json", &manifest.to_string());
+        self
+    }
+
+    /// Writes whichever of the two files the client reads in this folder.
+    fn configure(&mut self, folder: &str, npmrc: &str, berry: &str) -> &mut Self {
+        match (self.tool, folder) {
+            ("berry", WORKDIR) => self.file("~/work/app/.yarnrc.yml", &format!("{BERRY_PROJECT}{berry}")),
+            ("berry", _) => self.file(&format!("{folder}/.yarnrc.yml"), berry),
+            _ => self.file(&format!("{folder}/.npmrc"), npmrc),
+        };
+        self
+    }
+
+    /// Has the project take every other package from the public registry.
+    fn default_to_public(&mut self) -> &mut Self {
+        self.configure(WORKDIR, "registry=<PUBLIC>/\n", "npmRegistryServer: <PUBLIC>\n")
+    }
+
+    /// Follows the first fix, for a client that no variable reaches.
+    #[track_caller]
+    fn reach(&mut self) -> &mut Self {
+        if ["berry", "bun", "deno"].contains(&self.tool) {
+            self.follow_fix(0);
+        }
+        self
+    }
+
+    /// The install, and then the use of a package.
+    fn script(&self, package: &str) -> String {
+        format!("{} && cat node_modules/{package}/index.js", self.install)
+    }
+
+    #[track_caller]
+    fn fails_bare(&mut self) -> &mut Self {
+        self.bare(self.install).fails();
+        assert!(!self.private.answered(200));
+        self
+    }
+
+    #[track_caller]
+    fn installs(&self, package: &str) {
+        self.after_eval(&self.script(package)).exits(0).says("'private'");
+    }
+}
+
+impl Deref for Project {
+    type Target = Stage;
+
+    fn deref(&self) -> &Stage {
+        &self.stage
+    }
+}
+
+impl DerefMut for Project {
+    fn deref_mut(&mut self) -> &mut Stage {
+        &mut self.stage
+    }
+}

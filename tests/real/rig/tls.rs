@@ -1,0 +1,50 @@
+//! TLS in front of a `Server`, with a made-up certificate authority.
+
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+use std::process::{Child, Stdio};
+
+use super::server::Server;
+use crate::support::Home;
+
+const MAKE_CERTIFICATES: &str =
+    "cd && new='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2' &&
+    $new -subj /CN=authority -keyout ca.key -out ca.pem -addext keyUsage=keyCertSign &&
+    $new -subj /CN=server -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key \
+        -addext basicConstraints=CA:FALSE -addext 'subjectAltName=DNS:localhost,DNS:*.acme.test'";
+
+pub struct Front {
+    /// With its port.
+    pub host: String,
+    keys: Home,
+    socat: Child,
+}
+
+impl Front {
+    pub fn of(server: &Server) -> Self {
+        let keys = Home::new();
+        keys.shell("sh", MAKE_CERTIFICATES).exits(0);
+        let listen =
+            keys.fill("OPENSSL-LISTEN:0,bind=127.0.0.1,fork,verify=0,cert=<HOME>/server.pem,key=<HOME>/server.key");
+        let mut command = keys.command("socat");
+        command.args(["-d", "-d", &listen, &format!("TCP:127.0.0.1:{}", server.port)]).stderr(Stdio::piped());
+        let mut socat = command.spawn().unwrap();
+        let mut log = BufReader::new(socat.stderr.take().unwrap()).lines().map_while(Result::ok);
+        let listening = log.find(|line| line.contains("listening on")).expect("socat did not start");
+        std::thread::spawn(move || log.count());
+        let host = server.host().replace(&server.port.to_string(), listening.rsplit(':').next().unwrap());
+        Self { host, keys, socat }
+    }
+
+    /// The authority's certificate, which the sandbox can read.
+    pub fn authority(&self) -> PathBuf {
+        self.keys.path("~/ca.pem")
+    }
+}
+
+impl Drop for Front {
+    fn drop(&mut self) {
+        let _ = self.socat.kill();
+        let _ = self.socat.wait();
+    }
+}
