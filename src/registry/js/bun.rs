@@ -105,11 +105,14 @@ fn project(draft: &mut Draft<'_, '_>) {
     }
     let effect = "Moves XDG_CONFIG_HOME to a folder with Bun's files and links to everything else in the real one.";
     let accept = ("add --client bun".to_owned(), effect.to_owned());
-    if let Some(missing) = npmrc.missing_from_project(draft, &[&NPMRC, &BUNFIG]) {
+    let mut project_settings = draft.project_sources(&[&NPMRC]).into_iter().flat_map(|source| &source.settings);
+    let project_decides_scripts = project_settings.any(|setting| setting.key == "ignore-scripts");
+    let lost_guard = npmrc.ignores_scripts(draft).filter(|_| !project_decides_scripts).map(|entry| (entry, None));
+    if let Some(missing) = npmrc.missing_from_project(draft, &[&NPMRC, &BUNFIG]).or(lost_guard) {
         let ways = vec![accept, npmrc.way_into_project(draft, NPMRC_FILE)];
-        let why = match hidden_bunfig.is_empty() {
-            true => "older versions ignore NPM_CONFIG_USERCONFIG",
-            false => BUNFIG_IS_FIXED,
+        let why = match draft.scene.source_of(missing.0).format == &BUNFIG {
+            true => BUNFIG_IS_FIXED,
+            false => "older versions ignore NPM_CONFIG_USERCONFIG",
         };
         draft.unreached(&BUN, missing, why, ways);
     } else if let Some(setting) = hidden_bunfig.iter().flat_map(|source| &source.settings).next() {

@@ -203,11 +203,9 @@ impl<'a> Npmrc<'a> {
         add_to_project(draft, file, ".npmrc", clash)
     }
 
-    pub fn ignores_scripts(&self, draft: &Draft<'a, '_>) -> Option<&'a Source> {
-        let setting = self
-            .settings
-            .iter()
-            .find(|setting| setting.key == "ignore-scripts" && setting.is_on() && draft.hides(setting.entry))?;
-        Some(draft.scene.source_of(setting.entry))
+    /// Where a hidden source turns scripts off.
+    pub fn ignores_scripts(&self, draft: &Draft<'a, '_>) -> Option<Entry> {
+        let stops = self.settings.iter().filter(|setting| setting.key == "ignore-scripts" && setting.is_on());
+        stops.map(|setting| setting.entry).find(|&entry| draft.hides(entry))
     }
 }

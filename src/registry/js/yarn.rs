@@ -40,7 +40,9 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 
 /// Yarn 1 takes no `ignore-scripts` from an npmrc. Berry stops at a `YARN_*` variable that it does not know.
 pub(super) fn complete<'a>(draft: &mut Draft<'a, '_>, npmrc: &Npmrc<'a>) {
-    let is_wanted = npmrc.ignores_scripts(draft).is_some_and(|source| source.format == &YARNRC || draft.uses(&YARN));
+    let is_wanted = npmrc
+        .ignores_scripts(draft)
+        .is_some_and(|entry| draft.scene.source_of(entry).format == &YARNRC || draft.uses(&YARN));
     if is_wanted && !draft.uses(&BERRY) {
         draft.export_text("YARN_IGNORE_SCRIPTS", "true");
     }

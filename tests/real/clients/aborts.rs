@@ -6,6 +6,7 @@ use super::cargo;
 use super::js::Project;
 use crate::rig::bubblewrap;
 use crate::rig::stage::Stage;
+use crate::support::WORKDIR;
 
 /// Each file in turn is empty, and masked as srt masks it. `script` works when there is no such file.
 #[track_caller]
@@ -79,4 +80,21 @@ fn cargo_stops_at_its_credentials_once_a_registry_asks_for_a_token() {
     stage.set("CARGO_REGISTRIES_ACME_INDEX", "sparse+<URL>/index/").require_token_in("CARGO_REGISTRIES_ACME_TOKEN");
     stage.set("CARGO_REGISTRIES_ACME_CREDENTIAL_PROVIDER", "cargo:token");
     bubblewrap::masking(&stage.home, "~/.cargo/credentials.toml", "cargo fetch").fails().says("Permission denied");
+}
+
+#[test]
+fn a_projection_spares_yarn_only_outside_the_home() {
+    let mut project = Project::using("yarn1");
+    let profile = json!({"filesystem": {"denyRead": ["~/.npmrc"], "allowWrite": ["."]}});
+    project.file("~/.npmrc", "@acme:registry=<URL>/api/npm/\n").home.profile(&profile.to_string());
+    project.outside("cp -r . ~/../elsewhere").exits(0);
+    for (workdir, stops) in [(project.home.path(WORKDIR), true), (project.home.root().join("elsewhere"), false)] {
+        let workdir = workdir.to_str().unwrap();
+        let report = project.home.projected(&["--sandbox", "srt", "--workdir", workdir]);
+        assert_eq!(report.loud().contains(&"client-aborts".to_owned()), stops);
+        let redirect = report.export("NPM_CONFIG_USERCONFIG").unwrap();
+        let script = format!("cd {workdir} && NPM_CONFIG_USERCONFIG={redirect} {}", project.install);
+        let run = bubblewrap::masking(&project.home, "~/.npmrc", &script);
+        assert_eq!(run.status != Some(0), stops, "{}", run.said());
+    }
 }

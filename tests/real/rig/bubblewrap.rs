@@ -41,8 +41,10 @@ fn launched_by(home: &Home, outer: &str, script: &str) -> Run {
 }
 
 /// Runs a script with the whole home in view, but for one file, which cannot be opened.
+/// It does not run as root, for whom Yarn 1 looks in more places.
 pub fn masking(home: &Home, file: &str, script: &str) -> Run {
     let mut command = home.command("bwrap");
+    command.args(["--unshare-user", "--uid", "1000"]);
     command.args(["--ro-bind", "/", "/", "--dev", "/dev", "--tmpfs", "/tmp", "--bind"]).args([home.root(); 2]);
     Run::of(command.args(["--ro-bind", "/dev/null"]).arg(home.path(file)).args(["sh", "-c", script]))
 }

@@ -11,7 +11,7 @@ fn stops_the_postinstall(project: &mut Project, file: &str, text: &str) {
     project.depend_on(&[]);
     let script = format!("{} && ls && rm -rf postinstall-ran node_modules", project.install);
     project.bare(&script).exits(0).says("\npostinstall-ran\n");
-    if file.ends_with(".bunfig.toml") {
+    if project.tool == "bun" {
         project.follow_fix(0);
     }
     project.after_eval(&script).exits(0).never_says("\npostinstall-ran\n");
