@@ -59,7 +59,12 @@ impl Analysis<'_> {
         let advice = Advice::new(&scene, &options.repeated, options.shell);
         let mut findings = match options.mode {
             Mode::ProfileOnly => check::profile_only::run(&scene),
-            _ => check::run(&Context { scene: &scene, projection: projection.as_ref(), advice: &advice }),
+            _ => check::run(&Context {
+                scene: &scene,
+                projection: projection.as_ref(),
+                advice: &advice,
+                skips_notes: options.skips_notes(),
+            }),
         };
         findings.extend(observed);
         findings.retain(|finding| !options.ignores(finding));

@@ -11,12 +11,17 @@ use crate::registry::{Credential, Ecosystem, Entry, Source, Standing, shout};
 use crate::secret::Host;
 use crate::syntax::text::enumerate;
 
+/// Each finding repeats the command, so it must not grow without bound.
+const MAX_SUGGESTED: usize = 24;
+
 pub struct Advice<'a> {
     scene: &'a Scene<'a>,
     /// The options of this run that the advised one needs too.
     options: &'a [String],
     shell: Shell,
     advised: OnceCell<Advised>,
+    /// For each source, the advised run and the escape hatch.
+    fixes: Vec<(OnceCell<Fix>, OnceCell<Option<Fix>>)>,
 }
 
 struct Advised {
@@ -28,7 +33,7 @@ struct Advised {
 
 impl<'a> Advice<'a> {
     pub fn new(scene: &'a Scene<'a>, options: &'a [String], shell: Shell) -> Self {
-        Self { scene, options, shell, advised: OnceCell::new() }
+        Self { scene, options, shell, advised: OnceCell::new(), fixes: vec![Default::default(); scene.sources().len()] }
     }
 
     pub fn plan(&self) -> &Plan {
@@ -99,12 +104,15 @@ impl<'a> Advice<'a> {
         let mut words = vec!["registry-preflight --project".to_owned(), shown_path(self.scene.machine, self.scene.dir)];
         words.extend(self.options.iter().cloned());
         let hosts = self.scene.inventory.own_private_hosts();
-        for TokenSpec { host, user, variable } in self.scene.tokens.iter().chain(tokens) {
+        for TokenSpec { host, user, variable } in self.scene.tokens.iter().chain(tokens.iter().take(MAX_SUGGESTED)) {
             words.push(match user {
                 None if hosts.len() == 1 && hosts.contains(host) => format!("--token {variable}"),
                 None => format!("--token {host}={variable}"),
                 Some(_) => format!("--token USER@{host}={variable}"),
             });
+        }
+        if tokens.len() > MAX_SUGGESTED {
+            words.push("--token HOST=VAR...".to_owned());
         }
         match self.shell {
             Shell::Posix => format!("eval $({})", words.join(" ")),
@@ -115,9 +123,8 @@ impl<'a> Advice<'a> {
     /// The advised run, if it restores all of these entries of the source.
     pub fn projection_for(&self, source: &Source, mut entries: impl Iterator<Item = Entry>) -> Option<Fix> {
         let Advised { plan, command, .. } = self.advised();
-        entries
-            .all(|entry| plan.carries(entry))
-            .then(|| Fix { needs_projection: true, ..Fix::new(command, self.effect(source)) })
+        let fix = || Fix { needs_projection: true, ..Fix::new(command, self.effect(source)) };
+        entries.all(|entry| plan.carries(entry)).then(|| self.fixes[source.index].0.get_or_init(fix).clone())
     }
 
     /// The same for each finding on one source, so that the report can say it once.
@@ -150,10 +157,13 @@ impl<'a> Advice<'a> {
 
     /// Letting the sandbox have the source itself.
     pub fn escape_hatch(&self, source: &Source) -> Option<Fix> {
-        let barrier =
-            self.scene.sight(source).barrier.as_ref().filter(|_| source.variable().is_none_or(is_variable_name))?;
-        let whole = if source.path().is_some() { "file" } else { "value" };
-        Fix::editing(&barrier.edits, format!("Everything in the sandbox can then read the whole {whole}."))
+        let fix = || {
+            let barrier =
+                self.scene.sight(source).barrier.as_ref().filter(|_| source.variable().is_none_or(is_variable_name))?;
+            let whole = if source.path().is_some() { "file" } else { "value" };
+            Fix::editing(&barrier.edits, format!("Everything in the sandbox can then read the whole {whole}."))
+        };
+        self.fixes[source.index].1.get_or_init(fix).clone()
     }
 }
 

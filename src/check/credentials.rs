@@ -9,7 +9,11 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
         return Vec::new();
     }
     let lost = source.credentials.iter().filter(|login| context.scene.loses(login));
-    group_by(lost, |login| login.host.as_ref()).into_iter().map(|group| finding(context, source, &group)).collect()
+    let groups = group_by(lost, |login| login.host.as_ref()).into_iter();
+    groups
+        .filter(|group| !context.can_skip(group.iter().map(|login| login.entry)))
+        .map(|group| finding(context, source, &group))
+        .collect()
 }
 
 fn finding(context: &Context<'_>, source: &Source, group: &[&Credential]) -> Finding {
@@ -43,10 +47,12 @@ fn finding(context: &Context<'_>, source: &Source, group: &[&Credential]) -> Fin
         finding.subject += &format!(" is in ${variable}, and {}", barrier.reason);
         finding = finding.behind(Some(barrier));
         if context.projection.is_some() || !scene.is_hidden(source) {
-            first_fix = Fix::editing(&barrier.edits, "The sandbox can then read that variable: use a read-only token.");
-            // What the workdir asks for stays out of the snippet, which people paste unread.
-            first_fix.iter_mut().for_each(|fix| fix.edits.retain(|_| source.is_trusted()));
-            first_fix.iter_mut().for_each(|fix| fix.needs_projection = source.is_trusted() && scene.is_hidden(source));
+            let fix = Fix::editing(&barrier.edits, "The sandbox can then read that variable: use a read-only token.");
+            first_fix = fix.map(|fix| match source.is_trusted() {
+                true => Fix { needs_projection: scene.is_hidden(source), ..fix },
+                // What the workdir asks for stays out of the snippet, which people paste unread.
+                false => Fix { edits: Default::default(), ..fix },
+            });
         }
     }
     if context.projection.is_some_and(|plan| plan.fate(login.entry) == Fate::TokenUnencoded) {

@@ -67,9 +67,9 @@ fn fixes(context: &Context<'_>, source: &Source, exposure: &Exposure) -> Vec<Opt
     let carried = { entries }.find(|&entry| !exposure.is_opted_in && context.advice.plan().carries(entry));
     let deny = match carried.and_then(|entry| context.advice.projection_for(source, [entry].into_iter())) {
         Some(project) => Some(Fix {
-            action: format!("{}, then {}", describe_edits(&exposure.closing), project.action),
-            effect: format!("Hides the file. {}", project.effect),
-            edits: exposure.closing.clone(),
+            action: format!("{}, then {}", describe_edits(&exposure.closing), project.action).into(),
+            effect: format!("Hides the file. {}", project.effect).into(),
+            edits: exposure.closing.as_slice().into(),
             ..project
         }),
         None => {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use crate::plan::Scene;
 use crate::registry::{Ecosystem, Origin, Source};
@@ -79,25 +80,31 @@ impl Id {
     }
 }
 
+/// Cheap to clone, since many findings share one.
 #[derive(Clone, PartialEq)]
 pub struct Fix {
-    pub action: String,
+    pub action: Rc<str>,
     /// One or more lines.
-    pub effect: String,
+    pub effect: Rc<str>,
     /// What it changes in the profile.
-    pub edits: Vec<Edit>,
+    pub edits: Rc<[Edit]>,
     /// It works only with what the advised projection needs of the profile.
     pub needs_projection: bool,
 }
 
 impl Fix {
     pub fn new(action: impl Into<String>, effect: impl Into<String>) -> Self {
-        Self { action: action.into(), effect: effect.into(), edits: Vec::new(), needs_projection: false }
+        Self {
+            action: action.into().into(),
+            effect: effect.into().into(),
+            edits: Rc::default(),
+            needs_projection: false,
+        }
     }
 
     /// None when there are no edits, and so no such fix.
     pub fn editing(edits: &[Edit], effect: impl Into<String>) -> Option<Self> {
-        (!edits.is_empty()).then(|| Self { edits: edits.to_vec(), ..Self::new(describe_edits(edits), effect) })
+        (!edits.is_empty()).then(|| Self { edits: edits.into(), ..Self::new(describe_edits(edits), effect) })
     }
 }
 

@@ -16,7 +16,11 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
         Some((refused, refusal)) => Some(left_out(context, source, &refused, refusal)),
         None => context.scene.sight(source).ungranted_override.is_none().then(|| hidden(context, source, &group)),
     };
-    groups.into_iter().filter_map(finding).collect()
+    groups
+        .into_iter()
+        .filter(|group| !context.can_skip(group.iter().map(|mapping| mapping.entry)))
+        .filter_map(finding)
+        .collect()
 }
 
 /// The refused mappings of a group, and the first one's reason.
@@ -65,7 +69,7 @@ fn hidden(context: &Context<'_>, source: &Source, group: &[&Mapping]) -> Finding
     };
     let project = advice
         .projection_for(source, entries())
-        .or_else(|| cure().map(|fix| Fix { action: format!("{}, and run with --project", fix.action), ..fix }));
+        .or_else(|| cure().map(|fix| Fix { action: format!("{}, and run with --project", fix.action).into(), ..fix }));
     finding.fixed_by([project, advice.escape_hatch(source)])
 }
 

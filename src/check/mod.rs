@@ -24,11 +24,17 @@ pub struct Context<'a> {
     /// What was written, with `--project`.
     pub projection: Option<&'a Plan>,
     pub advice: &'a Advice<'a>,
+    /// Nothing will show or count a note. At most launches every finding would be one.
+    pub skips_notes: bool,
 }
 
 impl Context<'_> {
     fn is_projected(&self, entry: Entry) -> bool {
         self.projection.is_some_and(|plan| plan.carries(entry))
+    }
+
+    fn can_skip(&self, mut entries: impl Iterator<Item = Entry>) -> bool {
+        self.skips_notes && entries.all(|entry| self.is_projected(entry))
     }
 
     /// Without a projection, an ungranted override is the one finding for all that its file loses.

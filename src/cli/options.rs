@@ -93,6 +93,12 @@ impl Options {
         self.ignored.iter().any(|(id, host)| *id == finding.id && (host.is_none() || *host == finding.host))
     }
 
+    pub fn skips_notes(&self) -> bool {
+        let is_launch =
+            self.project.is_some() && self.format == Format::Human && !matches!(self.mode, Mode::Verify { .. });
+        is_launch && self.verbosity < Verbosity::Verbose && self.fail_on != Some(Severity::Note)
+    }
+
     pub fn prints_shell_code(&self) -> bool {
         self.project.is_some() && self.format == Format::Human && matches!(self.mode, Mode::Report)
     }

@@ -1,12 +1,13 @@
 //! The real file system.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
-use std::ffi::OsString;
-use std::fs::{self, File};
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
 
@@ -17,42 +18,75 @@ const MAX_LINK_HOPS: u32 = 40;
 
 #[derive(Default)]
 pub struct Disk {
-    resolved: RefCell<HashMap<OsString, PathBuf>>,
+    /// For each real folder and name that was looked at, its target if it is a symlink.
+    links: RefCell<BTreeMap<OsString, Option<PathBuf>>>,
 }
 
 impl Disk {
-    fn resolve_within(&self, path: &Path, hops_left: &mut u32) -> PathBuf {
-        if let Some(known) = self.resolved.borrow().get(path.as_os_str()) {
-            return known.clone();
+    fn resolve_within(&self, mut real: PathBuf, path: &Path, hops_left: &mut u32) -> PathBuf {
+        for name in path.as_os_str().as_bytes().split(|&byte| byte == b'/') {
+            match name {
+                b"" | b"." => continue,
+                b".." => _ = real.pop(),
+                _ => real.push(OsStr::from_bytes(name)),
+            }
+            if let Some(target) = self.link_at(&real).filter(|_| *hops_left > 0) {
+                *hops_left -= 1;
+                real.pop();
+                real = self.resolve_within(if target.is_absolute() { "/".into() } else { real }, &target, hops_left);
+            }
         }
-        let Some(parent) = path.parent() else { return path.to_owned() };
-        let mut real = self.resolve_within(parent, hops_left);
-        match path.components().next_back() {
-            Some(Component::Normal(name)) => real.push(name),
-            Some(Component::ParentDir) => _ = real.pop(),
-            _ => {}
-        }
-        if *hops_left > 0
-            && let Ok(target) = fs::read_link(&real)
-        {
-            *hops_left -= 1;
-            real.pop();
-            real = self.resolve_within(&real.join(target), hops_left);
-        }
-        self.resolved.borrow_mut().insert(path.as_os_str().to_owned(), real.clone());
         real
+    }
+
+    fn link_at(&self, path: &Path) -> Option<PathBuf> {
+        let mut links = self.links.borrow_mut();
+        match links.get(path.as_os_str()) {
+            Some(known) => known.clone(),
+            None => links.entry(path.into()).or_insert(fs::read_link(path).ok()).clone(),
+        }
+    }
+
+    fn metadata(&self, path: &Path) -> io::Result<Metadata> {
+        let own = fs::symlink_metadata(path)?;
+        if own.is_symlink() {
+            return fs::metadata(path);
+        }
+        self.links.borrow_mut().insert(path.into(), None);
+        Ok(own)
+    }
+
+    /// Looks before it opens, since opening a device or a FIFO has effects of its own.
+    fn open_regular(&self, path: &Path) -> Result<Option<(File, u64)>, Problem> {
+        let metadata = match self.metadata(path) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
+            other => other?,
+        };
+        let kind = match metadata.file_type() {
+            kind if kind.is_file() => {
+                // NONBLOCK, in case a FIFO has taken the file's place since the look.
+                let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC | OFlags::NOCTTY;
+                let file = rustix::fs::open(path, flags, Mode::empty()).map_err(io::Error::from)?;
+                return Ok(Some((file.into(), metadata.len())));
+            }
+            kind if kind.is_dir() => "folder",
+            kind if kind.is_fifo() => "FIFO",
+            kind if kind.is_socket() => "socket",
+            _ => "device",
+        };
+        Err(Cause::NotAFile(kind).into())
     }
 }
 
 impl Files for Disk {
     fn read(&self, path: &Path) -> Result<Option<Vec<u8>>, Problem> {
-        let Some((file, size)) = open_regular(path)? else { return Ok(None) };
+        let Some((file, size)) = self.open_regular(path)? else { return Ok(None) };
         read_limited(file, size).map(Some)
     }
 
     fn head(&self, path: &Path, bytes: usize) -> Option<Vec<u8>> {
         let mut head = Vec::with_capacity(bytes);
-        open_regular(path).ok()??.0.take(bytes as u64).read_to_end(&mut head).ok()?;
+        self.open_regular(path).ok()??.0.take(bytes as u64).read_to_end(&mut head).ok()?;
         Some(head)
     }
 
@@ -64,37 +98,23 @@ impl Files for Disk {
     }
 
     fn resolve(&self, path: &Path) -> PathBuf {
-        self.resolve_within(path, &mut { MAX_LINK_HOPS })
+        let mut root = PathBuf::with_capacity(path.as_os_str().len());
+        root.push("/");
+        self.resolve_within(root, path, &mut { MAX_LINK_HOPS })
     }
 }
 
 /// Reads a stream to its end, unless it is over the size limit.
-pub fn read_limited(reader: impl Read, expected_size: u64) -> Result<Vec<u8>, Problem> {
+pub fn read_limited(mut reader: impl Read, expected_size: u64) -> Result<Vec<u8>, Problem> {
     if expected_size > MAX_FILE_BYTES {
         return Err(Cause::TooLarge.into());
     }
-    let mut bytes = Vec::with_capacity(expected_size as usize + 1);
-    reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    let mut bytes = vec![0; expected_size as usize + 1];
+    let first = reader.read(&mut bytes)?;
+    bytes.truncate(first);
+    // A file that gave just what it was said to hold needs no second read.
+    if first > 0 && first as u64 != expected_size {
+        reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    }
     if bytes.len() as u64 > MAX_FILE_BYTES { Err(Cause::TooLarge.into()) } else { Ok(bytes) }
-}
-
-/// Looks before it opens, since opening a device or a FIFO has effects of its own.
-fn open_regular(path: &Path) -> Result<Option<(File, u64)>, Problem> {
-    let metadata = match fs::metadata(path) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
-        other => other?,
-    };
-    let kind = match metadata.file_type() {
-        kind if kind.is_file() => {
-            // NONBLOCK, in case a FIFO has taken the file's place since the look.
-            let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC | OFlags::NOCTTY;
-            let file = rustix::fs::open(path, flags, Mode::empty()).map_err(io::Error::from)?;
-            return Ok(Some((file.into(), metadata.len())));
-        }
-        kind if kind.is_dir() => "folder",
-        kind if kind.is_fifo() => "FIFO",
-        kind if kind.is_socket() => "socket",
-        _ => "device",
-    };
-    Err(Cause::NotAFile(kind).into())
 }

@@ -64,10 +64,10 @@ impl Machine {
 
     /// The path as people write it, with `~` for the home.
     pub fn abbreviate(&self, path: &Path) -> String {
-        match path.strip_prefix(&self.home) {
-            Ok(rest) if rest.as_os_str().is_empty() => "~".to_owned(),
-            Ok(rest) if self.home.parent().is_some() => format!("~/{}", rest.display()),
-            _ => path.display().to_string(),
+        match paths::below(&self.home, path).map(Path::to_string_lossy) {
+            Some(rest) if rest.is_empty() => "~".to_owned(),
+            Some(rest) if self.home.as_os_str() != "/" => ["~/", &rest].concat(),
+            _ => path.to_string_lossy().into_owned(),
         }
     }
 }

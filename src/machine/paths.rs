@@ -1,30 +1,44 @@
-//! Path arithmetic that never touches the disk.
+//! Path arithmetic that never touches the disk. It works on bytes, since `Path::components` would be a tenth of a run.
 
-use std::path::{Component, Path, PathBuf};
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
 
 /// Removes `.`, `..` and doubled or trailing slashes from an absolute path.
 pub fn clean(path: &Path) -> PathBuf {
-    let mut cleaned = PathBuf::with_capacity(path.as_os_str().len());
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir => _ = cleaned.pop(),
-            other => cleaned.push(other),
+    let mut cleaned = Vec::with_capacity(bytes(path).len());
+    for name in bytes(path).split(|&byte| byte == b'/') {
+        match name {
+            b"" | b"." => {}
+            b".." => cleaned.truncate(cleaned.iter().rposition(|&byte| byte == b'/').unwrap_or(0)),
+            _ => [b"/", name].iter().for_each(|part| cleaned.extend_from_slice(part)),
         }
     }
-    cleaned
+    if cleaned.is_empty() { "/".into() } else { OsString::from_vec(cleaned).into() }
+}
+
+/// The rest of `path`, if it is `folder` or lies below it. Both must be clean.
+pub fn below<'a>(folder: &Path, path: &'a Path) -> Option<&'a Path> {
+    let rest = match bytes(path).strip_prefix(bytes(folder))? {
+        [b'/', rest @ ..] => rest,
+        rest if rest.is_empty() || bytes(folder) == b"/" => rest,
+        _ => return None,
+    };
+    Some(Path::new(OsStr::from_bytes(rest)))
+}
+
+fn bytes(path: &Path) -> &[u8] {
+    path.as_os_str().as_bytes()
 }
 
 /// Whether `path` is `folder` or lies below it. Both must be clean.
 pub fn covers(folder: &Path, path: &Path) -> bool {
-    let folder = folder.as_os_str().as_encoded_bytes();
-    let rest = path.as_os_str().as_encoded_bytes().strip_prefix(folder);
-    rest.is_some_and(|rest| folder == b"/" || rest.first().is_none_or(|&byte| byte == b'/'))
+    below(folder, path).is_some()
 }
 
 /// Where `path` is when its ancestor `from` is seen at `to`.
 pub fn rebase(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
-    covers(from, path).then(|| to.components().chain(path.components().skip(from.components().count())).collect())
+    below(from, path).map(|rest| clean(&to.join(rest)))
 }
 
 #[cfg(test)]

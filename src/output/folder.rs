@@ -68,6 +68,7 @@ impl Folder {
                 }
                 FileType::RegularFile => {
                     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+                    let bytes = bytes.min(status.st_size as usize);
                     let mut head = Vec::with_capacity(bytes);
                     File::from(fs::openat(&self.0, name, flags, Mode::empty())?)
                         .take(bytes as u64)

@@ -26,7 +26,7 @@ use crate::secret::{Flaw, Host};
 pub struct Premise<'a> {
     /// Every token variable is set, and the profile lets it through.
     pub tokens_arrive: bool,
-    /// Forwarded besides those of `--token`.
+    /// Forwarded besides those of `--token`, and sorted by host.
     pub more_tokens: &'a [TokenSpec],
     /// The files that leak have been denied.
     pub leaks_are_closed: bool,

@@ -53,12 +53,10 @@ pub struct NamedToken<'a> {
 }
 
 impl<'a> Draft<'a, '_> {
-    fn specs(&self) -> impl Iterator<Item = &'a TokenSpec> + use<'a> {
-        self.scene.tokens.iter().chain(self.premise.more_tokens)
-    }
-
     pub fn spec_for(&self, host: &Host) -> Option<&'a TokenSpec> {
-        self.specs().find(|spec| spec.host == *host)
+        let more = self.premise.more_tokens;
+        let suggested = || more.binary_search_by(|spec| spec.host.cmp(host)).ok().map(|at| &more[at]);
+        self.scene.tokens.iter().find(|spec| spec.host == *host).or_else(suggested)
     }
 
     /// Whether the client inside gets this credential, by itself or through what is planned so far.
@@ -134,7 +132,7 @@ impl<'a> Draft<'a, '_> {
         route: Route,
         is_safe: impl Fn(&Self, &Mapping) -> bool,
     ) -> Vec<NamedToken<'a>> {
-        if self.specs().next().is_none() {
+        if self.scene.tokens.is_empty() && self.premise.more_tokens.is_empty() {
             return Vec::new();
         }
         let (own, project) = (self.sources(formats), self.project_sources(formats));
@@ -156,7 +154,7 @@ impl<'a> Draft<'a, '_> {
             own.iter().flat_map(|source| &source.credentials).filter(|credential| credential.host.is_none())
         {
             let Some(name) = credential.name().filter(|_| credential.standing != Standing::Inert) else { continue };
-            let spec = self.specs().find(|spec| shout(spec.host.as_str()) == shout(name));
+            let spec = Host::parse(name).and_then(|name| self.spec_for(&name));
             let token = spec.and_then(|spec| self.forward(spec, &[credential], route));
             tokens.extend(token.map(|token| NamedToken { name, mapping: None, token }));
         }

@@ -9,3 +9,4 @@ mod more_clients;
 mod rig;
 mod sandboxes;
 mod shells;
+mod system;

@@ -27,7 +27,8 @@ fn read_back(mut code: &str, escape: Escape) -> String {
             value.push(c);
             code = rest;
         }
-        let (quoted, rest) = code.strip_prefix('\'').and_then(|rest| rest.split_once('\'')).expect("text outside quotes");
+        let (quoted, rest) =
+            code.strip_prefix('\'').and_then(|rest| rest.split_once('\'')).expect("text outside quotes");
         assert!(!quoted.contains('\\'), "fish reads a backslash inside quotes");
         value.push_str(quoted);
         code = rest;
