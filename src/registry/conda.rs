@@ -1,8 +1,11 @@
 //! conda, mamba and micromamba. `CONDARC` adds a file to those that they find by themselves.
 
+use std::collections::BTreeMap;
+
 use super::Kind::{CaFile, Choice, Flag, Names};
-use super::{Allowed, Client, Collector, Ecosystem, Format, Mapping, Owner, Reach, Scan, Source, Support};
+use super::{Allowed, Client, Collector, Ecosystem, Format, Mapping, Owner, Reach, Scan, Source, Support, shout};
 use crate::plan::{Draft, Kept, Part, Redirect, Route};
+use crate::secret::Host;
 use crate::secret::template::Syntax;
 use crate::syntax::json::quote;
 use crate::syntax::text::Decoding;
@@ -26,8 +29,13 @@ const CA_FILE: &str = "conda-ca.pem";
 
 static CONDARC_PATH: Redirect = Redirect::new("CONDARC", FILE);
 
-static CONDARC: Format =
-    Format { decoding: Decoding::Strict, syntax: Syntax::Shell, ..Format::new(&[&CONDA], collect_file) };
+/// micromamba carries on past a file that it may not open, but a workdir does not show which of the two will run.
+static CONDARC: Format = Format {
+    aborts: &[&CONDA],
+    decoding: Decoding::Strict,
+    syntax: Syntax::Shell,
+    ..Format::new(&[&CONDA], collect_file)
+};
 static VARIABLE: Format = Format::new(&[&CONDA], collect_variable);
 
 const LISTS: [&str; 2] = ["channels", "default_channels"];
@@ -105,7 +113,10 @@ fn project(draft: &mut Draft<'_, '_>) {
     };
     let mut mappings = draft.winners(&written, slot);
     mappings.sort_by_key(|mapping| std::cmp::Reverse(mapping.entry.source));
-    let kept = draft.admit_list(&mappings, Route::Referenced);
+    let kept = draft.admit_list(&mappings, Route::InUrl("+=:"));
+    let tokens: BTreeMap<String, Part> =
+        kept.iter().filter_map(|kept| Some((token_variable(kept), kept.token.as_ref()?.part()))).collect();
+    tokens.into_iter().for_each(|(variable, token)| draft.export(&variable, vec![token]));
     let mut text = String::new();
     for key in [ALIAS, LISTS[0], LISTS[1], CUSTOM, MULTI] {
         let of_key: Vec<&Kept<'_>> = kept.iter().filter(|kept| kept.mapping.key == key).collect();
@@ -136,7 +147,12 @@ fn project(draft: &mut Draft<'_, '_>) {
 fn channel(kept: &Kept<'_>) -> String {
     let parts = kept.with_login("token").into_iter().map(|part| match part {
         Part::Text(text) => text,
-        Part::Variable(name) | Part::Encoded(name) | Part::Without(name, _) => format!("${{{name}}}"),
+        _ => format!("${{{}}}", token_variable(kept)),
     });
     parts.collect()
+}
+
+/// Holds the token percent-encoded. At a raw `/`, conda fails and prints the token.
+fn token_variable(kept: &Kept<'_>) -> String {
+    format!("CONDA_TOKEN_{}", shout(kept.mapping.host.as_ref().map_or("", Host::as_str)))
 }

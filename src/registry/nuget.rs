@@ -36,6 +36,7 @@ static CONFIG: Format = Format {
     decoding: Decoding::AnyUnicode,
     syntax: Syntax::Nuget,
     is_credential_store: true,
+    aborts: &[&NUGET],
     ..Format::new(&[&NUGET], collect_file)
 };
 static VARIABLE: Format = Format::new(&[&NUGET], collect_variable);

@@ -49,6 +49,8 @@ pub struct Barrier {
     pub is_soft: bool,
     /// The file is there, but opening it fails with EACCES, which some clients do not survive.
     pub refuses_access: bool,
+    /// A device stands in the file's place, so a client that opens only regular files takes it for missing.
+    pub is_device: bool,
     /// The sandbox gives the variable a value of its own.
     pub overwrites: bool,
 }
@@ -56,7 +58,7 @@ pub struct Barrier {
 impl Barrier {
     pub fn new(reason: impl Into<String>, field: &str, edits: Vec<Edit>) -> Self {
         let (reason, field) = (reason.into(), field.to_owned());
-        Self { reason, field, edits, is_soft: false, refuses_access: false, overwrites: false }
+        Self { reason, field, edits, is_soft: false, refuses_access: false, is_device: false, overwrites: false }
     }
 
     /// The first of the deny rules is the reason, and all of them must go. `further` is what else it takes.

@@ -147,7 +147,9 @@ impl Srt {
                 None => Barrier::denied_by(denials.iter().map(|denial| &denial.rule), further),
             }
         });
-        on_file.map(|barrier| Barrier { refuses_access, ..barrier }).or(in_folder)
+        on_file
+            .map(|barrier| Barrier { refuses_access, is_device: refuses_access && !machine.is_macos, ..barrier })
+            .or(in_folder)
     }
 
     /// A denial that stays, and is lifted for `place` alone.

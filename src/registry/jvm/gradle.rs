@@ -25,13 +25,15 @@ const PREFIX: &str = "ORG_GRADLE_PROJECT_";
 
 static PROPERTIES: Format =
     Format { is_credential_store: true, aborts: &[&GRADLE], ..Format::new(&[&GRADLE], collect_file) };
-static SCRIPT: Format = Format::new(&[&GRADLE], gradle_script::collect);
+static SCRIPT: Format = Format { aborts: &[&GRADLE], ..Format::new(&[&GRADLE], gradle_script::collect) };
 static VARIABLE: Format = Format::new(&[&GRADLE], collect_variable);
 
 /// What a property's name ends in. The rest is the repository's name.
 const URL_ENDINGS: [&str; 4] = ["contexturl", "repourl", "url", "uri"];
 const SECRET_ENDINGS: [&str; 9] =
     ["authheadervalue", "password", "passwd", "pass", "token", "secret", "apikey", "key", "pat"];
+/// The one that stands beside a password is that credential's `key`.
+const USER_ENDINGS: [&str; 7] = ["Username", "UserName", "User", "_username", "_user", "_USERNAME", "_USER"];
 /// Properties of other things than repositories.
 const UNRELATED_STARTS: [&str; 4] = ["systemprop.", "org.gradle.", "signing", "sonar"];
 
@@ -59,17 +61,17 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
         (pairs.iter().map(|pair| (pair.key.as_str(), pair.line)).collect(), out.is_ignored);
     for pair in &pairs {
         out.is_ignored = is_shadowed || last[pair.key.as_str()] != pair.line;
-        collect_property(pair.line, &pair.key, pair.value.trim(), out);
+        collect_property(pair.line, &pair.key, pair.value.trim(), &|key| last.contains_key(key), out);
     }
     Ok(())
 }
 
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    collect_property(0, &out.variable()[PREFIX.len()..], value, out);
+    collect_property(0, &out.variable()[PREFIX.len()..], value, &|_| false, out);
     Ok(())
 }
 
-fn collect_property(line: u32, key: &str, value: &str, out: &mut Collector<'_>) {
+fn collect_property(line: u32, key: &str, value: &str, has_key: &dyn Fn(&str) -> bool, out: &mut Collector<'_>) {
     let lower = key.to_ascii_lowercase();
     let stem = |endings: &[&str]| {
         endings
@@ -82,7 +84,8 @@ fn collect_property(line: u32, key: &str, value: &str, out: &mut Collector<'_>) 
         (Some(_), _) if lower.ends_with("proxypassword") => out.inert_secret(line, value, Owner::Unknown),
         (Some(_), _) if is_unrelated || value.parse::<bool>().is_ok() => out.learn(value),
         (Some(name), false) => {
-            let login = out.credential(line, "", value, Owner::Name(name.to_owned()));
+            let user_ending = USER_ENDINGS.into_iter().find(|ending| has_key(&format!("{name}{ending}")));
+            let login = out.credential(line, user_ending.unwrap_or_default(), value, Owner::Name(name.to_owned()));
             login.into_iter().for_each(|login| login.property = is_variable_name(key).then(|| key.to_owned()));
         }
         (_, true) if is_unrelated => out.inert_address(line, value),
@@ -143,15 +146,14 @@ fn export_tokens(draft: &mut Draft<'_, '_>) {
     };
     for named in draft.named_tokens(&formats, Route::Exported, is_safe) {
         let usual = format!("{}Password", named.name);
-        let property = is_named(named.name).first().and_then(|login| login.property.as_deref()).unwrap_or(&usual);
+        let login = is_named(named.name).first().copied();
+        let property = login.and_then(|login| login.property.as_deref()).unwrap_or(&usual);
         if is_variable_name(property) {
             draft.export(&format!("{PREFIX}{property}"), vec![named.token.part()]);
         }
-        let user_properties =
-            [("Password", "Username"), ("Password", "User"), ("_password", "_user"), ("_PASSWORD", "_USER")];
-        for (stem, ending) in
-            user_properties.iter().filter_map(|(password, user)| Some((property.strip_suffix(password)?, user))).take(1)
-        {
+        let own_user = login.and_then(|login| Some((login.name()?, login.key))).filter(|(_, key)| !key.is_empty());
+        let usual_user = || Some((property.strip_suffix("Password")?, USER_ENDINGS[0]));
+        if let Some((stem, ending)) = own_user.or_else(usual_user).filter(|_| is_variable_name(property)) {
             draft.export_text(&format!("{PREFIX}{stem}{ending}"), named.token.user_or(TOKEN_USER));
         }
     }

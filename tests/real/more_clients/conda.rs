@@ -1,11 +1,12 @@
 use serde_json::json;
 
-use super::{WITH_TOKEN, decodes_alike, projection_cures, token_arrives};
+use super::{WITH_TOKEN, aborts_as_predicted, decodes_alike, projection_cures, token_arrives};
 use crate::rig::server::Server;
-use crate::rig::{FILE_TOKEN, home_with};
+use crate::rig::{FILE_TOKEN, bubblewrap, home_with};
 use crate::support::Home;
 
 const CONDARC: &str = "~/.condarc";
+const AWKWARD_TOKEN: &str = "SECRET/a@b+c=";
 
 fn registry() -> Server {
     let server = Server::private();
@@ -35,6 +36,9 @@ fn a_channel_is_restored_and_takes_a_token(client: &str) {
     projection_cures(&home, &private, &solve(client));
     home.file(CONDARC, &channels(&format!("http://ada:{FILE_TOKEN}@{}/acme", private.host())));
     token_arrives(&mut home, &private, WITH_TOKEN, &solve(client));
+
+    private.require(AWKWARD_TOKEN);
+    bubblewrap::by_exec(home.set("ACME_TOKEN", AWKWARD_TOKEN), WITH_TOKEN, &solve(client)).exits(0);
 }
 
 #[test]
@@ -51,4 +55,10 @@ fn micromamba() {
 fn encodings() {
     let private = registry();
     decodes_alike(|| home("conda"), CONDARC, &channels(&private.url("/acme")), &private, &solve("conda"));
+}
+
+#[test]
+fn a_file_that_cannot_be_opened() {
+    let (mut home, private) = (home("conda"), registry());
+    aborts_as_predicted(home.file(CONDARC, &channels(&private.url("/acme"))), CONDARC, "conda", &solve("conda"));
 }

@@ -1,4 +1,4 @@
-use super::{WITH_TOKEN, jvm_home, projection_cures, token_arrives};
+use super::{WITH_TOKEN, aborts_as_predicted, jvm_home, projection_cures, token_arrives};
 use crate::rig::FILE_TOKEN;
 use crate::rig::server::Server;
 use crate::support::Home;
@@ -40,6 +40,16 @@ fn properties_are_restored_and_take_a_token() {
 }
 
 #[test]
+fn a_builds_own_names_for_the_login_are_kept() {
+    let private = registry();
+    let login = "credentials { username = acmeUser; password = acmeToken }";
+    let mut home =
+        project("", &format!("repositories.maven {{ url = acmeUrl; allowInsecureProtocol = true; {login} }}"));
+    let properties = format!("acmeUrl={}\nacmeUser=ada\nacmeToken={FILE_TOKEN}\n", private.url("/maven"));
+    token_arrives(home.file("~/.gradle/gradle.properties", &properties), &private, WITH_TOKEN, BUILD);
+}
+
+#[test]
 fn an_init_script_arrives_by_the_advised_option() {
     let central_only = "dependencyResolutionManagement.repositoriesMode = RepositoriesMode.FAIL_ON_PROJECT_REPOS";
     for settings in ["", central_only] {
@@ -52,5 +62,12 @@ fn an_init_script_arrives_by_the_advised_option() {
         let fix = report.finding("client-unreached")["fixes"][0].as_str().unwrap();
         let advised = BUILD.replace("gradle", fix.split(" ...").next().unwrap());
         token_arrives(&mut home, &private, WITH_TOKEN, &advised);
+    }
+}
+
+#[test]
+fn a_file_that_cannot_be_opened() {
+    for (file, text) in [("~/.gradle/gradle.properties", "a=b"), ("~/.gradle/init.d/acme.gradle", "// nothing")] {
+        aborts_as_predicted(project("", "").file(file, text), file, "gradle", "gradle --no-daemon --quiet help");
     }
 }

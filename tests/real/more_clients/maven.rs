@@ -1,6 +1,6 @@
 //! With no Maven Central there are no plugins, so each build resolves a parent POM and stops.
 
-use super::{WITH_TOKEN, decodes_alike, jvm_home, projection_cures, token_arrives};
+use super::{WITH_TOKEN, aborts_as_predicted, decodes_alike, jvm_home, projection_cures, token_arrives};
 use crate::rig::server::Server;
 use crate::rig::{FILE_TOKEN, bubblewrap};
 use crate::support::Home;
@@ -114,4 +114,11 @@ fn encodings() {
     let private = registry("private.acme.test");
     let text = settings(&[&mirror("acme", "*", &private.url("/maven"))]);
     decodes_alike(|| project(&["jvm"], ""), SETTINGS, &text, &private, BUILD);
+}
+
+#[test]
+fn a_file_that_cannot_be_opened() {
+    let (mut home, private) = (project(&["jvm"], ""), registry("private.acme.test"));
+    home.file(SETTINGS, &settings(&[&mirror("acme", "*", &private.url("/maven"))]));
+    aborts_as_predicted(&mut home, SETTINGS, "maven", BUILD);
 }

@@ -6,9 +6,12 @@ mod maven;
 mod nuget;
 mod ruby;
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+
 use crate::rig::server::Server;
 use crate::rig::{FILE_TOKEN, FORWARDED_TOKEN, bubblewrap, home_with};
-use crate::support::Home;
+use crate::support::{DIR, Home, Run};
 
 const WITH_TOKEN: &str = "--token ACME_TOKEN";
 
@@ -54,4 +57,19 @@ fn decodes_alike(new_home: impl Fn() -> Home, file: &str, text: &str, private: &
         by_client.extend((private.requests().len() > earlier).then_some(encoding));
     }
     assert_eq!(by_tool, by_client, "the encodings that the tool reads, and those that the client does");
+}
+
+/// With `file` projected and then closed, as Codex and nono close it, the script fails exactly when predicted.
+#[track_caller]
+fn aborts_as_predicted(home: &mut Home, file: &str, client: &str, script: &str) {
+    let denial = format!("filesystem: {{read: [{DIR}], deny: [{file}]}}");
+    let report = home.profile(&denial).projected(&["--sandbox", "nono", "--client", client]);
+    for (name, value) in report.0["exports"].as_object().unwrap() {
+        home.set(name, value.as_str().unwrap());
+    }
+    fs::set_permissions(home.path(file), Permissions::from_mode(0o000)).unwrap();
+    let without_root = ["--dev-bind", "/", "/", "--tmpfs", "/tmp", "--cap-drop", "ALL", "sh", "-c", script];
+    let run = Run::of(home.command("bwrap").args(without_root));
+    let is_predicted = report.findings().iter().any(|finding| finding["id"] == "client-aborts");
+    assert_eq!(run.status != Some(0), is_predicted, "{}", run.said());
 }

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{WITH_TOKEN, decodes_alike, projection_cures, token_arrives};
+use super::{WITH_TOKEN, aborts_as_predicted, decodes_alike, projection_cures, token_arrives};
 use crate::rig::server::Server;
 use crate::rig::{FILE_TOKEN, home_with, tool};
 use crate::support::Home;
@@ -80,4 +80,10 @@ fn a_projects_own_source_takes_a_token() {
 fn encodings() {
     let private = registry();
     decodes_alike(project, CONFIG, &config(&[&sources(&private)]), &private, RESTORE);
+}
+
+#[test]
+fn a_file_that_cannot_be_opened() {
+    let (mut home, private) = (project(), registry());
+    aborts_as_predicted(home.file(CONFIG, &config(&[&sources(&private)])), CONFIG, "nuget", RESTORE);
 }

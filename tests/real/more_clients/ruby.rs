@@ -1,6 +1,6 @@
 use std::fs;
 
-use super::{WITH_TOKEN, decodes_alike, projection_cures, token_arrives};
+use super::{WITH_TOKEN, aborts_as_predicted, decodes_alike, projection_cures, token_arrives};
 use crate::rig::server::Server;
 use crate::rig::{FILE_TOKEN, bubblewrap, home_with};
 use crate::support::Home;
@@ -74,4 +74,11 @@ fn bundlers_encodings() {
 fn gems_encodings() {
     let private = registry();
     decodes_alike(|| home_with(&[]), "~/.gemrc", &gemrc(&private), &private, GEM);
+}
+
+#[test]
+fn a_file_that_cannot_be_opened() {
+    let private = registry();
+    aborts_as_predicted(project("https://rubygems.org").file(CONFIG, &mirror(&private)), CONFIG, "bundler", BUNDLE);
+    aborts_as_predicted(home_with(&[]).file("~/.gemrc", &gemrc(&private)), "~/.gemrc", "gem", GEM);
 }

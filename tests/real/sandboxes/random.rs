@@ -9,19 +9,19 @@ use crate::rig::{FILE_TOKEN, FORWARDED_TOKEN};
 use crate::support::{DIR, Home, Report, Run};
 
 pub const ABOVE_WORKDIR: &[&str] = &["~", "~/work"];
-pub const FOLDERS: &[&str] = &["~/.m2", "~/.gradle", "~/.config", "~/.config/pip", "~/dotfiles", "~/.cache", DIR];
+pub const FOLDERS: &[&str] = &["~/.m2", "~/.nuget", "~/.config", "~/.config/pip", "~/dotfiles", "~/.cache", DIR];
 #[rustfmt::skip]
 pub const FILES: &[&str] = &[
-    "~/.npmrc", "~/dotfiles/npmrc", "~/.m2/settings.xml", "~/.gradle/gradle.properties", "~/.config/pip/pip.conf",
+    "~/.npmrc", "~/dotfiles/npmrc", "~/.m2/settings.xml", "~/.nuget/NuGet/NuGet.Config", "~/.config/pip/pip.conf",
     "~/.cache/rp/npmrc", "~/work/app/.npmrc",
 ];
 pub const STAR_GLOBS: &[&str] =
-    &["~/.npm*", "~/.m2/*.xml", "~/.gradle/**", "~/**/pip.conf", "~/**/.npmrc", "~/dotfiles/*", "~/.cache/*/npmrc"];
+    &["~/.npm*", "~/.m2/*.xml", "~/.nuget/**", "~/**/pip.conf", "~/**/.npmrc", "~/dotfiles/*", "~/.cache/*/npmrc"];
 pub const OTHER_GLOBS: &[&str] = &["~/.m?", "~/.c[ao]*"];
 pub const VARIABLES: &[&str] = &["NPM_TOKEN", "NPM_CONFIG_USERCONFIG", "PIP_INDEX_URL", "MAVEN_OPTS"];
 
 /// The files whose clients stop when they find one and cannot open it.
-const FRAGILE: [&str; 2] = ["~/.m2/settings.xml", "~/.gradle/gradle.properties"];
+const FRAGILE: [&str; 2] = ["~/.m2/settings.xml", "~/.nuget/NuGet/NuGet.Config"];
 const USUAL_SEEDS: u64 = 25;
 
 /// SplitMix64, so that a seed means the same profile everywhere.
@@ -90,7 +90,7 @@ fn furnished_home(sandbox: &Sandbox, is_linked: bool) -> Home {
     };
     let mirror = "<mirror><id>acme</id><mirrorOf>*</mirrorOf><url>https://maven.acme.test/</url></mirror>";
     home.file("~/.m2/settings.xml", &format!("<settings><mirrors>{mirror}</mirrors></settings>\n"))
-        .file("~/.gradle/gradle.properties", "acmeUrl=https://maven.acme.test/\n")
+        .file("~/.nuget/NuGet/NuGet.Config", "<configuration />\n")
         .file("~/.config/pip/pip.conf", "[global]\nextra-index-url = https://pypi.acme.test/simple\n")
         .file("~/work/app/.npmrc", "@team:registry=https://npm.acme.test/\n")
         .set("PIP_INDEX_URL", "https://pypi.acme.test/main")
@@ -106,7 +106,7 @@ fn verify(sandbox: &Sandbox, home: &Home, options: &[&str]) -> Run {
     );
     #[rustfmt::skip]
     let usual = [
-        "--json", "--sandbox", sandbox.name, "--client", "maven,gradle", "--token", "npm.acme.test=NPM_TOKEN", "--verify",
+        "--json", "--sandbox", sandbox.name, "--client", "maven,nuget", "--token", "npm.acme.test=NPM_TOKEN", "--verify",
         "--",
     ];
     home.project(&[options, &usual, sandbox.launcher, &["/bin/sh", "-c", &name_refused, "sh"]].concat())
