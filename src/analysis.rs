@@ -10,7 +10,7 @@ use crate::machine::Machine;
 use crate::plan::earlier_run::{Changes, EarlierRun};
 use crate::plan::{Needs, Plan, Premise, Scene};
 use crate::registry::{Inventory, Usage};
-use crate::report::Report;
+use crate::report::{Report, Verbosity};
 use crate::sandbox::Sandbox;
 
 pub struct Analysis<'a> {
@@ -21,6 +21,8 @@ pub struct Analysis<'a> {
     /// The folder of `--project`, or the one that advice assumes.
     pub dir: &'a Path,
     pub is_coloured: bool,
+    /// Someone is looking, and would wonder at an empty report.
+    pub is_on_terminal: bool,
 }
 
 /// Writes the projection, if there is one, and returns what running a launcher has found.
@@ -82,6 +84,7 @@ impl Analysis<'_> {
                 Mode::Verify { .. } => {
                     Some("The real sandbox behaves as predicted, and nothing stands in an install's way.")
                 }
+                _ if !self.is_on_terminal && options.verbosity < Verbosity::Verbose => None,
                 Mode::ProfileOnly => Some("The profile exposes no known credential file."),
                 Mode::Report if projection.is_none() => {
                     Some("Nothing stands in an install's way, and no credential leaks.")

@@ -81,7 +81,8 @@ fn run(cli: Cli) -> Result<u8> {
     sandbox.remarks.iter().filter(|_| options.verbosity > Verbosity::Quiet).for_each(|remark| complain(remark));
 
     let reports_to_stdout = !options.prints_shell_code() && !matches!(options.mode, Mode::Exec(_));
-    let is_coloured = is_coloured(options.color, reports_to_stdout, &machine.env);
+    let is_on_terminal = if reports_to_stdout { io::stdout().is_terminal() } else { io::stderr().is_terminal() };
+    let is_coloured = is_coloured(options.color, is_on_terminal, &machine.env);
     let analysis = Analysis {
         options: &options,
         machine: &machine,
@@ -89,6 +90,7 @@ fn run(cli: Cli) -> Result<u8> {
         earlier_run: &earlier_run,
         dir: &dir,
         is_coloured,
+        is_on_terminal,
     };
     let outcome = analysis.run(&mut |scene, plan, changes| {
         plan.map_or(Ok(()), |plan| writer::write(&dir, plan))?;
@@ -126,8 +128,14 @@ fn this_machine(options: &Options, env: Environment) -> Result<Machine> {
         clean(Path::new(home.context("HOME is unset, or is no absolute path; only --profile-only works without it")?));
     let workdir = absolute(options.workdir.as_deref().unwrap_or(Path::new(".")), &home)?;
     ensure!(options.workdir.is_none() || workdir.is_dir(), "the workdir {} is no folder", workdir.display());
-    let mut machine =
-        Machine { home, workdir, env, files: Box::new(Disk::default()), is_macos: cfg!(target_os = "macos") };
+    let mut machine = Machine {
+        home,
+        workdir,
+        env,
+        files: Box::new(Disk::default()),
+        is_macos: cfg!(target_os = "macos"),
+        is_root: rustix::process::geteuid().is_root(),
+    };
     // The current directory comes with symlinks resolved. Profiles speak of the home as HOME spells it.
     if !machine.workdir.starts_with(&machine.home)
         && let Ok(in_home) = machine.workdir.strip_prefix(machine.files.resolve(&machine.home))
@@ -169,11 +177,9 @@ fn read_profile(path: &Path, machine: &Machine) -> Result<Document> {
     Document::parse(&bytes, path.as_deref().filter(|_| is_file), label)
 }
 
-fn is_coloured(choice: ColorChoice, on_stdout: bool, env: &Environment) -> bool {
+fn is_coloured(choice: ColorChoice, is_on_terminal: bool, env: &Environment) -> bool {
     match choice {
-        ColorChoice::Auto if env.get("NO_COLOR").is_some() || env.get("TERM") == Some("dumb") => false,
-        ColorChoice::Auto if on_stdout => io::stdout().is_terminal(),
-        ColorChoice::Auto => io::stderr().is_terminal(),
+        ColorChoice::Auto => is_on_terminal && env.get("NO_COLOR").is_none() && env.get("TERM") != Some("dumb"),
         choice => choice == ColorChoice::Always,
     }
 }

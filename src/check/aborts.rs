@@ -1,54 +1,58 @@
 //! `client-aborts`.
 
+use std::path::Path;
+
 use super::finding::label;
 use super::{Context, Finding, Fix, Id};
-use crate::registry::Source;
+use crate::registry::{Source, Spared, Standing};
 use crate::sandbox::describe_edits;
 use crate::syntax::text::enumerate;
 
+/// The clients in use that would stop if they were refused this file.
+pub(super) fn stopped_clients(context: &Context<'_>, source: &Source) -> Option<String> {
+    let (scene, path) = (context.scene, source.path()?);
+    let in_use = source.format.aborts.iter().filter(|client| scene.usage.includes(client));
+    let clients: Vec<&str> = in_use.map(|client| client.title).collect();
+    let is_spared = || match source.format.is_spared {
+        Spared::ByRedirect(_) if is_opened_anyway(context, path) => false,
+        _ if source.is_shadowed => true,
+        Spared::ByRedirect(redirect) => {
+            context.advice.plan().exports.iter().any(|export| export.name == redirect.variable)
+        }
+        Spared::WithoutPrivateLogin => source.credentials.iter().all(|login| login.standing != Standing::Private),
+        Spared::Never => false,
+    };
+    (!clients.is_empty() && !is_spared()).then(|| enumerate(&clients))
+}
+
+fn is_opened_anyway(context: &Context<'_>, path: &Path) -> bool {
+    let machine = context.scene.machine;
+    path.parent()
+        .is_some_and(|folder| machine.workdir.starts_with(folder) || (machine.is_root && folder == machine.home))
+}
+
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     let scene = context.scene;
-    let (Some(barrier), Some(path)) =
-        (scene.sight(source).barrier.as_ref().filter(|barrier| barrier.refuses_access), source.path())
-    else {
+    let Some(barrier) = scene.sight(source).barrier.as_ref().filter(|barrier| barrier.refuses_access) else {
         return Vec::new();
     };
-    let clients: Vec<&str> =
-        source.format.aborts.iter().filter(|client| scene.usage.includes(client)).map(|client| client.title).collect();
-    let is_above_workdir = source.format.spared_by.is_some()
-        && path.parent().is_some_and(|folder| scene.machine.workdir.starts_with(folder));
-    let is_redirected = || {
-        source
-            .format
-            .spared_by
-            .is_some_and(|redirect| context.advice.plan().exports.iter().any(|export| export.name == redirect.variable))
-    };
-    if clients.is_empty() || (!is_above_workdir && (source.is_shadowed || is_redirected())) {
-        return Vec::new();
-    }
+    let Some(clients) = stopped_clients(context, source) else { return Vec::new() };
     let name = label(scene, source);
-    let subject = format!("{} cannot start", enumerate(&clients));
-    let finding = Finding::about(
-        scene,
-        source,
-        Id::ClientAborts,
-        subject,
-        "Opening the file fails with EACCES, which stops it with or without a projection.",
-    );
-    let moved = source.format.spared_by.map(|redirect| {
-        Fix::new(
-            format!(
-                "move {name} to a folder that is not above the workdir, set {} to it, and deny it there",
-                redirect.variable
-            ),
-            "With --project the client then never opens it.",
-        )
-    });
+    let consequence = "Opening the file fails with EACCES, with or without a projection.";
+    let finding = Finding::about(scene, source, Id::ClientAborts, format!("{clients} will stop"), consequence);
+    let moved = match source.format.is_spared {
+        Spared::ByRedirect(redirect) => {
+            let action =
+                format!("move {name} into a folder of its own, set {} to it, and deny it there", redirect.variable);
+            Some(Fix::new(action, "With --project the client then never opens it."))
+        }
+        _ => None,
+    };
     let opened = match source.literals().next() {
-        Some(_) => Some(Fix::new(
-            format!("take the secrets out of {name}, then {}", describe_edits(&barrier.edits)),
-            "Pass read-only tokens in variables instead.",
-        )),
+        Some(_) => {
+            let action = format!("take the secrets out of {name}, then {}", describe_edits(&barrier.edits));
+            Some(Fix::new(action, "Pass read-only tokens in variables instead."))
+        }
         None => Fix::editing(&barrier.edits, "The file holds no literal credential."),
     };
     vec![finding.fixed_by([moved, opened.filter(|_| !barrier.edits.is_empty())])]

@@ -56,7 +56,7 @@ impl<'a> Advice<'a> {
                 .map(|used| used.variable.as_str())
                 .collect();
             tokens.retain(|token| used.contains(token.variable.as_str()));
-            Advised { command: self.command(&tokens), plan, tokens }
+            Advised { command: self.command(&plan, &tokens), plan, tokens }
         })
     }
 
@@ -70,9 +70,7 @@ impl<'a> Advice<'a> {
         let logins =
             at_stake.flat_map(|source| &source.credentials).filter(|login| login.standing == Standing::Private);
         let mut lacking: BTreeMap<Host, &Credential> = BTreeMap::new();
-        for login in
-            logins.filter(|login| login.reference().is_none() || ["userinfo", "_password"].contains(&login.key))
-        {
+        for login in logins.filter(|login| login.reference().is_none() || login.is_in_url()) {
             if let Some(host) = login.host.clone().or_else(|| Host::parse(login.name()?)) {
                 lacking.entry(host).or_insert(login);
             }
@@ -100,15 +98,21 @@ impl<'a> Advice<'a> {
         lacking.into_iter().map(name).collect()
     }
 
-    fn command(&self, tokens: &[TokenSpec]) -> String {
+    fn command(&self, plan: &Plan, tokens: &[TokenSpec]) -> String {
         let mut words = vec!["registry-preflight --project".to_owned(), shown_path(self.scene.machine, self.scene.dir)];
         words.extend(self.options.iter().cloned());
         let hosts = self.scene.inventory.own_private_hosts();
-        for TokenSpec { host, user, variable } in self.scene.tokens.iter().chain(tokens.iter().take(MAX_SUGGESTED)) {
+        // A host that nothing names may be a pasted secret.
+        let given = self
+            .scene
+            .tokens
+            .iter()
+            .filter(|token| plan.token_uses.iter().any(|used| used.host.as_ref() == Some(&token.host)));
+        for TokenSpec { host, user, variable } in given.chain(tokens.iter().take(MAX_SUGGESTED)) {
             words.push(match user {
                 None if hosts.len() == 1 && hosts.contains(host) => format!("--token {variable}"),
                 None => format!("--token {host}={variable}"),
-                Some(_) => format!("--token USER@{host}={variable}"),
+                Some(user) => format!("--token {user}@{host}={variable}"),
             });
         }
         if tokens.len() > MAX_SUGGESTED {

@@ -37,7 +37,9 @@ fn finding(context: &Context<'_>, source: &Source, group: &[&Credential]) -> Fin
             );
     if unprojected.is_none() {
         return Finding {
-            consequence: "The projection takes it from a variable.".to_owned(),
+            consequence:
+                "The projection takes it from a variable. If the registry wants a login name, give it in --token."
+                    .to_owned(),
             is_projected: true,
             ..finding
         };

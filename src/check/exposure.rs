@@ -1,7 +1,8 @@
 //! `credential-exposed`.
 
-use super::finding::label;
+use super::finding::{exposed_heading, label};
 use super::{Context, Finding, Fix, Id, Severity, group_by};
+use crate::plan::Scene;
 use crate::registry::{Credential, Source};
 use crate::sandbox::{Exposure, describe_edits};
 
@@ -29,9 +30,7 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
         let finding =
             Finding { line: first.entry.line, host: first.host.clone(), ecosystem: Some(first.ecosystem), ..finding };
         match &sight.exposure {
-            Some(exposure) => {
-                through(finding, &label(scene, source), scene.machine.abbreviate(&exposure.path), exposure)
-            }
+            Some(exposure) => through(scene, finding, &label(scene, source), exposure),
             // A variable is the advised way to hand over a token.
             None => Finding { severity: Severity::Note, ..finding },
         }
@@ -40,14 +39,8 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     group_by(source.literals(), |login| login.host.as_ref()).into_iter().map(finding).collect()
 }
 
-/// Says by which path and which grant the file named `name` is readable.
-pub(super) fn through(finding: Finding, name: &str, place: String, exposure: &Exposure) -> Finding {
-    let place = if place == name { String::new() } else { format!(" as {place}") };
-    let reason = exposure
-        .grant
-        .as_ref()
-        .map_or("nothing denies it".to_owned(), |grant| format!("{} has {}", grant.key, grant.text));
-    let heading = format!("{name} is readable in the sandbox{place}: {reason}");
+pub(super) fn through(scene: &Scene<'_>, finding: Finding, name: &str, exposure: &Exposure) -> Finding {
+    let heading = exposed_heading(scene, name, exposure);
     Finding { heading, field: Some(exposure.field.clone()), rule: exposure.grant.clone(), ..finding }
         .lowered_if(exposure.is_opted_in, Severity::Note)
 }

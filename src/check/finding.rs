@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use crate::plan::Scene;
 use crate::registry::{Ecosystem, Origin, Source};
-use crate::sandbox::{Barrier, Edit, Rule, describe_edits};
+use crate::sandbox::{Barrier, Edit, Exposure, Rule, Sight, describe_edits};
 use crate::secret::Host;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -157,10 +157,11 @@ impl Finding {
         subject: impl Into<String>,
         consequence: impl Into<String>,
     ) -> Self {
-        let (name, barrier) = (label(scene, source), scene.sight(source).barrier.as_ref());
-        let heading = match barrier {
-            Some(barrier) => format!("{name} is hidden from the sandbox: {}", barrier.reason),
-            None => format!("{name} is readable in the sandbox"),
+        let (name, Sight { barrier, exposure, .. }) = (label(scene, source), scene.sight(source));
+        let heading = match (barrier, exposure) {
+            (Some(barrier), _) => format!("{name} is hidden from the sandbox: {}", barrier.reason),
+            (None, Some(exposure)) => exposed_heading(scene, &name, exposure),
+            (None, None) => format!("{name} is readable in the sandbox"),
         };
         Self {
             ecosystem: Some(source.client().ecosystem),
@@ -168,7 +169,7 @@ impl Finding {
             variable: source.variable().map(|name| shown_variable(name).into_owned()),
             ..Self::new(id, heading, subject, consequence)
         }
-        .behind(barrier)
+        .behind(barrier.as_ref())
     }
 
     pub fn behind(self, barrier: Option<&Barrier>) -> Self {
@@ -201,14 +202,25 @@ impl Finding {
     }
 
     pub fn message(&self) -> String {
-        format!(
-            "{}. {}: {}. {}",
-            self.heading,
-            self.line.map_or("There".to_owned(), |line| format!("Line {line}")),
-            self.subject,
-            self.consequence
-        )
+        let joint = match self.line {
+            Some(line) => format!(". Line {line}:"),
+            None => if self.heading.contains(": ") { ";" } else { ":" }.to_owned(),
+        };
+        format!("{}{joint} {}. {}", self.heading, self.subject, self.consequence)
     }
+}
+
+/// Says by which path and which grant the file named `name` is readable.
+pub fn exposed_heading(scene: &Scene<'_>, name: &str, exposure: &Exposure) -> String {
+    let place = Some(scene.machine.abbreviate(&exposure.path))
+        .filter(|place| place != name)
+        .map(|place| format!(" as {place}"));
+    let reason = exposure.grant.as_ref().map(|grant| format!("{} has {}", grant.key, grant.text));
+    format!(
+        "{name} is readable in the sandbox{}: {}",
+        place.unwrap_or_default(),
+        reason.as_deref().unwrap_or("nothing denies it")
+    )
 }
 
 /// How reports name a source.

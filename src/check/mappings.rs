@@ -37,6 +37,9 @@ fn about(context: &Context<'_>, source: &Source, id: Id, group: &[&Mapping], con
     let host = host_or_unknown(group[0].host.as_ref());
     let subject = match scopes.len() {
         _ if group.iter().any(|mapping| mapping.reach == Reach::All) => format!("all packages come from {host}"),
+        0 if group[0].host.is_none() && group[0].target.is_ok() => {
+            "private packages have a place of their own".to_owned()
+        }
         0 => format!("private packages come from {host}"),
         1 => format!("{} comes from {host}", scopes[0]),
         2..=MAX_NAMED => format!("{} come from {host}", enumerate(&scopes)),

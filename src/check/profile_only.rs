@@ -42,5 +42,5 @@ fn check(scene: &Scene<'_>, format: &Format, location: &Location) -> Option<Find
         &exposure.closing,
         "Hides the file. Launch with registry-preflight --project to keep installs working.",
     );
-    Some(exposure::through(placed(finding), &name, name.clone(), &exposure).fixed_by([deny]))
+    Some(exposure::through(scene, placed(finding), &name, &exposure).fixed_by([deny]))
 }

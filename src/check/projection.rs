@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use super::{Finding, Fix, Id, Severity};
 use crate::plan::{Plan, Scene, Unreached};
+use crate::registry::Entry;
 use crate::sandbox::Barrier;
 
 pub(super) fn check(scene: &Scene<'_>, plan: &Plan) -> Vec<Finding> {
@@ -27,7 +28,7 @@ fn exports_blocked(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Vec<Finding
         (&used.variable, Some(used.ecosystem), "The sandbox can then read the token: use a read-only one.")
     });
     let exports =
-        plan.exports.iter().map(|export| (&export.name, export.ecosystem, "The variable then reaches the client."));
+        plan.needed_exports().map(|export| (&export.name, export.ecosystem, "The variable then reaches the client."));
     let mut seen = BTreeSet::new();
     let findings =
         exports.chain(tokens).filter(|(name, ..)| seen.insert(*name)).filter_map(|(name, ecosystem, effect)| {
@@ -127,13 +128,19 @@ fn tokens_unset(plan: &Plan, scene: &Scene<'_>, heading: &str) -> Vec<Finding> {
 
 fn client_unreached(scene: &Scene<'_>, unreached: &Unreached) -> Finding {
     let Unreached { client, entry, host, why, ways } = unreached;
+    let is = |other: Entry| other.id == entry.id;
+    let outcome = match scene.source_of(*entry) {
+        source if source.settings.iter().any(|setting| is(setting.entry)) => "will run without that setting",
+        source if source.credentials.iter().any(|login| is(login.entry)) => "will send no token, and get a 401 or 403",
+        _ => client.without_mapping,
+    };
     let subject = format!("the projection does not reach {}, since {why}", client.title);
     let finding = Finding::about(
         scene,
         scene.source_of(*entry),
         Id::ClientUnreached,
         subject,
-        format!("{} {}.", client.title, client.without_mapping),
+        format!("{} {outcome}.", client.title),
     );
     Finding { line: entry.line, host: host.clone(), ..finding }
         .behind(None)

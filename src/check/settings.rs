@@ -61,11 +61,12 @@ fn file_hidden(context: &Context<'_>, source: &Source, setting: &Setting) -> Fin
         subject,
         "The setting was left out, so TLS to a private registry may fail.",
     );
-    let exists = scene.machine.files.head(path, 0).is_some();
+    // A file with no certificate would not help, and may be a private key.
+    let is_folder = !scene.machine.files.list(path).is_empty();
     let grant = barrier
         .as_ref()
-        .filter(|_| exists)
-        .and_then(|barrier| Fix::editing(&barrier.edits, "Everything in the sandbox can then read that file."));
+        .filter(|_| is_folder)
+        .and_then(|barrier| Fix::editing(&barrier.edits, "Everything in the sandbox can then read that folder."));
     let repoint = Fix::new(format!("point {} at a PEM bundle", setting.key), "Its certificates are then copied.");
     Finding { line: setting.entry.line, ..finding }.behind(barrier.as_ref()).fixed_by([Some(repoint), grant])
 }

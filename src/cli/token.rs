@@ -39,7 +39,9 @@ impl TokenOption {
         for Self { host, user, variable } in options {
             ensure!(env.raw(variable).is_some() || !inventory.guard.trips_on(variable), FORM);
             ensure!(
-                !user.as_ref().is_some_and(|user| inventory.guard.trips_on(user)),
+                !user
+                    .as_ref()
+                    .is_some_and(|user| inventory.guard.trips_on(user) || token_shape::is_misplaced_token(user)),
                 "in --token, USER is a secret: it would be written to the projection"
             );
             let host = host.clone().map_or_else(|| only_private_host(inventory), Ok)?;

@@ -37,6 +37,7 @@ pub struct Machine {
     pub env: Environment,
     pub files: Box<dyn Files>,
     pub is_macos: bool,
+    pub is_root: bool,
 }
 
 impl Machine {

@@ -191,6 +191,16 @@ impl<'a> Draft<'a, '_> {
         }
     }
 
+    /// Redirects a variable only because its old value would win. If the sandbox strips it, that does as well.
+    pub fn overwrite(&mut self, redirect: &'static Redirect) {
+        self.redirect(redirect);
+        self.plan
+            .exports
+            .iter_mut()
+            .filter(|export| export.name == redirect.variable)
+            .for_each(|export| export.ecosystem = None);
+    }
+
     /// Says that a client in use will not get this entry by itself.
     pub fn unreached(
         &mut self,

@@ -10,7 +10,7 @@ use crate::secret::encoding::percent_encode;
 pub struct Export {
     pub name: String,
     pub value: Vec<Part>,
-    /// None for the tool's own bookkeeping, which need not reach the sandbox.
+    /// None where it need not reach the sandbox, as with the tool's own bookkeeping.
     pub ecosystem: Option<Ecosystem>,
     pub redirect: Option<&'static Redirect>,
 }

@@ -115,6 +115,10 @@ impl Plan {
         self.fates[entry.id]
     }
 
+    pub fn needed_exports(&self) -> impl Iterator<Item = &Export> {
+        self.exports.iter().filter(|export| export.ecosystem.is_some())
+    }
+
     pub fn carries(&self, entry: Entry) -> bool {
         self.fate(entry) == Fate::Carried
     }

@@ -55,8 +55,7 @@ impl Plan {
 
     pub fn variables_read_inside(&self) -> BTreeSet<&str> {
         let tokens = self.token_uses.iter().filter(|used| used.is_read_inside).map(|used| used.variable.as_str());
-        self.exports
-            .iter()
+        self.needed_exports()
             .map(|export| export.name.as_str())
             .chain(tokens)
             .filter(|name| is_variable_name(name))

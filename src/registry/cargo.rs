@@ -2,7 +2,8 @@
 
 use super::Kind::{CaFile, Flag};
 use super::{
-    Allowed, Client, Collector, Ecosystem, Format, Location, Mapping, Owner, Place, Reach, Scan, Source, Support, shout,
+    Allowed, Client, Collector, Ecosystem, Format, Location, Mapping, Owner, Place, Reach, Scan, Source, Spared,
+    Support, shout,
 };
 use crate::plan::{Draft, Route};
 use crate::syntax::json::quote;
@@ -26,8 +27,13 @@ const MIRROR: &str = "replace-with";
 
 static CONFIG: Format =
     Format { decoding: Decoding::Strict, aborts: &[&CARGO], ..Format::new(&[&CARGO], collect_file) };
-static CREDENTIALS: Format =
-    Format { decoding: Decoding::Strict, is_credential_store: true, ..Format::new(&[&CARGO], collect_file) };
+static CREDENTIALS: Format = Format {
+    decoding: Decoding::Strict,
+    is_credential_store: true,
+    aborts: &[&CARGO],
+    is_spared: Spared::WithoutPrivateLogin,
+    ..Format::new(&[&CARGO], collect_file)
+};
 static VARIABLE: Format = Format::new(&[&CARGO], collect_variable);
 
 const SETTINGS: Allowed = [

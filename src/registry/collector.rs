@@ -1,5 +1,6 @@
 //! What a format's reader hands its raw values to. Secrets go to the guard, and no further.
 
+use super::model::USERINFO;
 use super::setting::Kind;
 use super::{Credential, Entry, Held, Mapping, Owner, Reach, Setting, Source, Standing, Target};
 use crate::machine::{Environment, Machine};
@@ -71,10 +72,10 @@ impl Collector<'_> {
         match scrubbed.login.take() {
             Some(Login::Literal(secret)) => {
                 self.guard.learn(&secret);
-                self.add_credential(line, "userinfo", Held::Literal, owner.clone());
+                self.add_credential(line, USERINFO, Held::Literal, owner.clone());
             }
             Some(Login::Reference(variable)) => {
-                _ = self.add_credential(line, "userinfo", Held::Reference(variable), owner.clone())
+                _ = self.add_credential(line, USERINFO, Held::Reference(variable), owner.clone())
             }
             None => {}
         }

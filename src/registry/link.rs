@@ -48,10 +48,11 @@ impl Directory {
         }
     }
 
-    /// A name with no port serves each port of its host.
+    /// A name with no port serves each port of its host, but not for go.
     fn serving(&self, machine: &Host) -> Vec<Address> {
+        let takes_any_port = |address: &Address| !machine.has_own_port() && address.ecosystem != Ecosystem::Go;
         let same_name = self.by_host_name.get(machine.name()).into_iter().flatten();
-        same_name.filter(|address| !machine.has_own_port() || address.host == *machine).cloned().collect()
+        same_name.filter(|address| address.host == *machine || takes_any_port(address)).cloned().collect()
     }
 }
 

@@ -20,7 +20,9 @@ mod setting;
 pub use client::{Client, Ecosystem, Usage};
 pub use collector::{Allowed, Collector};
 pub use inventory::Inventory;
-pub use model::{Credential, Entry, Format, Held, Mapping, Origin, Owner, Place, Reach, Source, Standing, Target};
+pub use model::{
+    Credential, Entry, Format, Held, Mapping, Origin, Owner, Place, Reach, Source, Spared, Standing, Target,
+};
 pub use scan::{Location, Scan};
 pub use setting::{Kind, Setting};
 

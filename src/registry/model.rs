@@ -20,8 +20,17 @@ pub struct Format {
     pub is_credential_store: bool,
     /// The clients that stop when they may not open it.
     pub aborts: &'static [&'static Client],
-    /// With this redirect they no longer open it, unless it is in a folder above the workdir.
-    pub spared_by: Option<&'static Redirect>,
+    pub is_spared: Spared,
+}
+
+/// When the clients of `Format::aborts` do not open the file.
+#[derive(Clone, Copy)]
+pub enum Spared {
+    Never,
+    /// Unless the file is in a folder above the workdir, or the user is root.
+    ByRedirect(&'static Redirect),
+    /// They open it only when a registry asks for a login.
+    WithoutPrivateLogin,
 }
 
 impl Format {
@@ -36,7 +45,7 @@ impl Format {
             syntax: Syntax::None,
             is_credential_store: false,
             aborts: &[],
-            spared_by: None,
+            is_spared: Spared::Never,
         }
     }
 
@@ -109,8 +118,9 @@ impl Source {
 
     /// Whether a projection could stand in for it and lose nothing.
     pub fn is_reproducible(&self) -> bool {
-        let is_lost =
-            |credential: &Credential| credential.standing != Standing::Inert && credential.reference().is_none();
+        let is_lost = |credential: &Credential| {
+            credential.standing != Standing::Inert && (credential.reference().is_none() || credential.is_in_url())
+        };
         !self.has_more
             && !self.credentials.iter().any(is_lost)
             && self.mappings.iter().all(|mapping| mapping.target.is_ok())
@@ -221,6 +231,9 @@ pub enum Standing {
     Inert,
 }
 
+/// The key of a credential that is a URL's login.
+pub(super) const USERINFO: &str = "userinfo";
+
 #[derive(Clone)]
 pub struct Credential {
     pub entry: Entry,
@@ -242,6 +255,11 @@ pub struct Credential {
 impl Credential {
     pub fn reference(&self) -> Option<&str> {
         if let Held::Reference(variable) = &self.held { Some(variable) } else { None }
+    }
+
+    /// No projected URL has a login, so even a reference there is lost.
+    pub fn is_in_url(&self) -> bool {
+        self.key == USERINFO
     }
 
     pub fn name(&self) -> Option<&str> {

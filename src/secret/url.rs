@@ -117,9 +117,9 @@ fn fill_host<'a>(pieces: &[Piece<'a>], env: &Environment) -> (String, Option<&'a
                 login_variable = Some(*name);
                 text.push(HOLE);
             }
-            (_, Some(value)) if !in_path => match value.find(['/', '?', '#']) {
-                // A value that runs on past the host it started in.
-                Some(end) if after_scheme.is_some_and(|rest| !rest.is_empty()) => text.extend([&value[..end], "/\0"]),
+            (_, Some(value)) if !in_path => match value.trim_end_matches('/').find(['/', '?', '#']) {
+                // A value that stands for a host, and runs on past it.
+                Some(end) if after_scheme.is_some() && !value.contains('@') => text.extend([&value[..end], "/\0"]),
                 _ => text.push_str(value),
             },
             _ => text.push(HOLE),
@@ -138,14 +138,11 @@ fn is_scheme(scheme: &str) -> bool {
 /// An `@` after the authority means that a password held a `/`, unless it marks a scope or an Azure feed's view.
 fn has_misplaced_at_sign(tail: &str) -> bool {
     let (path, query) = tail.split_once(['?', '#']).unwrap_or((tail, ""));
-    let mut previous = "";
-    query.contains('@')
-        || path.split('/').any(|segment| {
-            let is_feed = std::mem::replace(&mut previous, segment) == "_packaging";
-            segment
-                .split_once('@')
-                .is_some_and(|(before, after)| after.contains(['.', ':', '@']) || !(before.is_empty() || is_feed))
-        })
+    let is_host = |(before, after): (&str, &str)| {
+        let is_view = ["local", "prerelease", "release"].iter().any(|view| view.eq_ignore_ascii_case(after));
+        after.contains(['.', ':', '@']) || !(before.is_empty() || is_view || path.contains("/_packaging/"))
+    };
+    query.contains('@') || path.split('/').filter_map(|segment| segment.split_once('@')).any(is_host)
 }
 
 fn login(userinfo: &str, address: &str, variable: Option<&str>) -> Option<Login> {
@@ -239,6 +236,7 @@ mod tests {
             ("https://h.test#x", Flaw::Fragment, true),
             ("https://h.test/${HOST}", Flaw::VariableInPath, true),
             ("https://h.test${TAIL}", Flaw::VariableInPath, true),
+            ("https://${PW}/", Flaw::VariableInPath, true),
             ("https://h.test/t/abc/main", Flaw::TokenInPath, true),
             ("https://h.test/a\nb=c", Flaw::Query, true),
             ("https://${UNSET}/", Flaw::UnsetVariable, false),

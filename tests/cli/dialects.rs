@@ -95,12 +95,29 @@ fn a_leak_is_fixed_with_the_deny_rule_and_the_projection_together() {
 }
 
 #[test]
-fn a_denial_stops_yarn_only_below_the_home() {
+fn a_denial_stops_yarn_unless_the_file_is_out_of_its_way() {
     let mut home = with_npmrc(&[MAPPING]);
     home.profile(r#"{"filesystem": {"denyRead": ["~/.npmrc"]}, "network": {"allowedDomains": ["*.acme.test"]}}"#);
     home.file("~/work/app/yarn.lock", "").file("~/../outside/yarn.lock", "");
     assert_eq!(home.projected(&[]).loud(), ["client-aborts"]);
-    assert_eq!(home.projected(&["--workdir", "<HOME>/../outside"]).loud(), NONE);
+    let is_root = rustix::process::geteuid().is_root();
+    assert_eq!(home.projected(&["--workdir", "<HOME>/../outside"]).loud().is_empty(), !is_root);
+
+    home.file("~/.npm-config/npmrc", MAPPING).set("NPM_CONFIG_USERCONFIG", "<HOME>/.npm-config/npmrc");
+    std::fs::remove_file(home.path("~/.npmrc")).unwrap();
+    home.profile(
+        r#"{"filesystem": {"denyRead": ["~/.npm-config/npmrc"]}, "network": {"allowedDomains": ["*.acme.test"]}}"#,
+    );
+    assert_eq!(home.projected(&[]).loud(), NONE);
+}
+
+#[test]
+fn a_denial_that_would_stop_a_client_is_not_the_first_fix() {
+    let mut home = crate::home_with("~/.cargo/credentials.toml", "[registry]\ntoken = 'SECRETone'\n");
+    home.profile(r#"{"filesystem": {"denyRead": []}}"#).file("~/work/app/Cargo.toml", "");
+    home.run(&[]).says("fix: add ~/.cargo/credentials.toml to filesystem.denyRead");
+    home.file("~/.cargo/credentials.toml", "[registries.acme]\ntoken = 'SECRETone'\n");
+    home.run(&[]).says("fix: take the secret out").says("would stop Cargo");
 }
 
 #[test]

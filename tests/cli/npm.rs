@@ -171,3 +171,14 @@ fn a_token_that_npm_no_longer_uses_still_leaks() {
         crate::home_with("~/work/app/.npmrc", "//h.test/:_authToken=SECRETold\n//h.test/:_authToken=${TOKEN}\n");
     assert_eq!(home.set("TOKEN", "x").report(&[]).loud(), ["credential-exposed h.test"]);
 }
+
+#[test]
+fn the_lower_case_twin_is_overwritten_but_need_not_arrive() {
+    let mut home = with_npmrc(&[MAPPING]);
+    home.profile("filesystem: {read: [~/.cache/rp]}\nenvironment: {allow_vars: [NPM_CONFIG_*]}");
+    let report = home.set("npm_config_userconfig", "<HOME>/.npmrc").projected(&[]);
+    assert_eq!(
+        (report.loud().len(), report.export("npm_config_userconfig")),
+        (0, report.export("NPM_CONFIG_USERCONFIG"))
+    );
+}

@@ -95,3 +95,14 @@ fn a_token_for_a_url_is_encoded_in_the_exec_form_alone() {
     let run = home.project(&["--token", "ada@h.test=T", "--", "sh", "-c", "echo $PIP_INDEX_URL"]);
     assert_eq!(run.stdout, "https://ada:a%2Fb@h.test/simple\n");
 }
+
+#[test]
+fn a_password_reference_is_kept_and_the_name_beside_it_is_not() {
+    let mut home = with_npmrc(&[
+        "//h.test/:username=maybeatoken\n//h.test/:_password=${T}\n//o.test/:username=${U}\n//o.test/:_password=${T}\n",
+    ]);
+    assert_eq!(home.set("T", "SECRETone").set("U", "ada").projected(&[]).loud(), NONE);
+    assert!(home.projection().ends_with(
+        "//h.test/:_password=${T}\n//h.test/:username=token\n//o.test/:_password=${T}\n//o.test/:username=${U}\n"
+    ));
+}

@@ -39,6 +39,7 @@ pub fn run(files: &[(&str, &[u8])], profile: &[u8], arguments: &[&str]) -> Outpu
         workdir: home.join("app"),
         home,
         is_macos: false,
+        is_root: false,
     };
     let options = Options::new(Cli::parse_from([&["registry-preflight"], arguments].concat()), &machine.env).unwrap();
     let mut outputs = Outputs::default();
@@ -46,14 +47,21 @@ pub fn run(files: &[(&str, &[u8])], profile: &[u8], arguments: &[&str]) -> Outpu
         let sandbox = Sandbox::load(Some(profile), options.dialect, &machine, true)?;
         outputs.report = sandbox.remarks.concat();
         let (earlier_run, dir) = (&EarlierRun::default(), Path::new("/dir"));
-        Analysis { options: &options, machine: &machine, sandbox: &sandbox, earlier_run, dir, is_coloured: false }.run(
-            &mut |_, plan, _| {
-                outputs
-                    .files
-                    .extend(plan.iter().flat_map(|plan| &plan.files).map(|file| (file.name, file.content.clone())));
-                Ok(Vec::new())
-            },
-        )
+        Analysis {
+            options: &options,
+            machine: &machine,
+            sandbox: &sandbox,
+            earlier_run,
+            dir,
+            is_coloured: false,
+            is_on_terminal: false,
+        }
+        .run(&mut |_, plan, _| {
+            outputs
+                .files
+                .extend(plan.iter().flat_map(|plan| &plan.files).map(|file| (file.name, file.content.clone())));
+            Ok(Vec::new())
+        })
     });
     match outcome {
         Ok(outcome) => {

@@ -3,7 +3,7 @@
 use super::npmrc_writer::render;
 use super::{bun, deno, npmrc_reader, pnpm, yarn};
 use crate::plan::{Draft, Redirect};
-use crate::registry::{Client, Format, Location, Place, Scan, Source, Support};
+use crate::registry::{Client, Format, Location, Place, Scan, Source, Spared, Support};
 use crate::secret::template::Syntax;
 
 pub static NPM: Client =
@@ -24,8 +24,12 @@ pub(super) const fn npmrc(clients: &'static [&'static Client]) -> Format {
     Format { syntax: Syntax::Npm, ..Format::new(clients, npmrc_reader::collect_file) }
 }
 
-pub(super) static NPMRC: Format =
-    Format { is_credential_store: true, aborts: &[&yarn::YARN], spared_by: Some(&USERCONFIG), ..npmrc(READERS) };
+pub(super) static NPMRC: Format = Format {
+    is_credential_store: true,
+    aborts: &[&yarn::YARN],
+    is_spared: Spared::ByRedirect(&USERCONFIG),
+    ..npmrc(READERS)
+};
 static VARIABLE: Format = Format { syntax: Syntax::Npm, ..Format::new(READERS, npmrc_reader::collect_variable) };
 
 fn find(scan: &mut Scan<'_>) {
@@ -81,7 +85,7 @@ fn project(draft: &mut Draft<'_, '_>) {
     draft.write(FILE, &npmrc.text);
     draft.redirect(&USERCONFIG);
     if draft.scene.machine.env.raw(LOWER_USERCONFIG.variable).is_some() {
-        draft.redirect(&LOWER_USERCONFIG);
+        draft.overwrite(&LOWER_USERCONFIG);
     }
     pnpm::complete(draft, &npmrc);
     yarn::complete(draft, &npmrc);

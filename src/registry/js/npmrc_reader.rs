@@ -96,6 +96,10 @@ pub(super) fn collect_pair(line: u32, key: &str, value: &str, list: Option<&[&st
             let (owner, url) = owner(line, prefix, scope, out);
             out.credential_elsewhere(line, owner).url = url;
         }
+        ("username", scope) if out.is_reference(value) => {
+            let (owner, url) = owner(line, prefix, scope, out);
+            out.credential(line, "username", value, owner).into_iter().for_each(|login| login.url.clone_from(&url));
+        }
         (_, scope) => match SECRET_FIELDS.into_iter().find(|known| known.eq_ignore_ascii_case(field)) {
             Some(known) => {
                 let (owner, url) = owner(line, prefix, scope, out);

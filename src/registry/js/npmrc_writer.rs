@@ -11,6 +11,9 @@ use crate::registry::{Credential, Entry, Format, Mapping, Owner, Reach, Setting,
 use crate::secret::{CleanUrl, Host};
 use crate::syntax::npmrc::quote;
 
+/// A `_password` needs a name beside it, and the user's own is never copied.
+const PLACEHOLDER_USER: &str = "token";
+
 pub(super) struct Npmrc<'a> {
     pub text: String,
     pub mappings: Vec<&'a Mapping>,
@@ -94,10 +97,9 @@ impl<'a> Tokens<'a> {
             else {
                 continue;
             };
-            // A `_password` is of no use without its user name, which is never copied.
             let field = match credential.key {
                 "_authToken" | "token" => "_authToken",
-                "_auth" => "_auth",
+                field @ ("_auth" | "_password" | "username") => field,
                 _ => continue,
             };
             let key = match (&credential.owner, &credential.url) {
@@ -110,7 +112,11 @@ impl<'a> Tokens<'a> {
             if let Some(key) = key
                 && let Some(variable) = draft.reference(credential)
             {
-                self.lines.entry(key).or_default().insert(field, format!("${{{variable}}}"));
+                let fields = self.lines.entry(key).or_default();
+                fields.insert(field, format!("${{{variable}}}"));
+                if field == "_password" {
+                    fields.entry("username").or_insert_with(|| PLACEHOLDER_USER.to_owned());
+                }
                 self.logins.insert(host, credential.entry);
             }
         }
@@ -145,7 +151,9 @@ impl<'a> Tokens<'a> {
                 .logins(source, host)
                 .any(|login| login.key == "_password" && login.reference() == Some(&token.variable));
             let fields = match is_password {
-                true => BTreeMap::from([("username", token.user_or("token").to_owned()), ("_password", reference)]),
+                true => {
+                    BTreeMap::from([("username", token.user_or(PLACEHOLDER_USER).to_owned()), ("_password", reference)])
+                }
                 false => BTreeMap::from([("_authToken", reference)]),
             };
             let root = format!("//{host}/");

@@ -132,7 +132,11 @@ pub(super) fn complete<'a>(draft: &mut Draft<'a, '_>, shared: &Npmrc<'a>) {
         let differs = |own: &Npmrc<'_>| own.text.lines().any(|line| !shared.text.lines().any(|other| other == line));
         if let Some(own) = render(draft, &layers).filter(|own| !already_set.is_empty() || differs(own)) {
             draft.write(OWN_FILE, &own.text);
-            already_set.into_iter().chain([&USERCONFIG[0]]).for_each(|redirect| draft.redirect(redirect));
+            draft.redirect(&USERCONFIG[0]);
+            already_set
+                .into_iter()
+                .filter(|other| other.variable != USERCONFIG[0].variable)
+                .for_each(|other| draft.overwrite(other));
         }
     }
     let configs: Vec<_> = own_layers.into_iter().filter(|source| source.format == &CONFIG).collect();
