@@ -5,11 +5,14 @@ use std::path::Path;
 use super::finding::label;
 use super::{Context, Finding, Fix, Id};
 use crate::registry::{Source, Spared, Standing};
-use crate::sandbox::describe_edits;
+use crate::sandbox::{Mask, describe_edits};
 use crate::syntax::text::enumerate;
 
-/// The clients in use that would stop if they were refused this file.
-pub(super) fn stopped_clients(context: &Context<'_>, source: &Source) -> Option<String> {
+/// The clients in use that would stop at this mask in the file's place.
+pub(super) fn stopped_clients(context: &Context<'_>, source: &Source, mask: Mask) -> Option<String> {
+    if mask == Mask::Missing || (mask == Mask::Device && source.format.skips_devices) {
+        return None;
+    }
     let (scene, path) = (context.scene, source.path()?);
     let in_use = source.format.aborts.iter().filter(|client| scene.usage.includes(client));
     let clients: Vec<&str> = in_use.map(|client| client.title).collect();
@@ -33,10 +36,8 @@ fn is_opened_anyway(context: &Context<'_>, path: &Path) -> bool {
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     let scene = context.scene;
-    let Some(barrier) = scene.sight(source).barrier.as_ref().filter(|barrier| barrier.refuses_access) else {
-        return Vec::new();
-    };
-    let Some(clients) = stopped_clients(context, source) else { return Vec::new() };
+    let Some(barrier) = &scene.sight(source).barrier else { return Vec::new() };
+    let Some(clients) = stopped_clients(context, source, barrier.mask) else { return Vec::new() };
     let name = label(scene, source);
     let consequence = "Opening the file fails with EACCES, with or without a projection.";
     let finding = Finding::about(scene, source, Id::ClientAborts, format!("{clients} will stop"), consequence);

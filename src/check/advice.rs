@@ -71,7 +71,7 @@ impl<'a> Advice<'a> {
             at_stake.flat_map(|source| &source.credentials).filter(|login| login.standing == Standing::Private);
         let mut lacking: BTreeMap<Host, &Credential> = BTreeMap::new();
         for login in logins.filter(|login| login.reference().is_none() || login.is_in_url()) {
-            if let Some(host) = login.host.clone().or_else(|| Host::parse(login.name()?)) {
+            if let Some(host) = token_host(login) {
                 lacking.entry(host).or_insert(login);
             }
         }
@@ -142,7 +142,7 @@ impl<'a> Advice<'a> {
         };
         let variable_of = |login: &'a Credential| {
             let suggested =
-                login.host.as_ref().and_then(|host| tokens.binary_search_by(|token| token.host.cmp(host)).ok());
+                token_host(login).and_then(|host| tokens.binary_search_by(|token| token.host.cmp(&host)).ok());
             suggested.map(|at| tokens[at].variable.as_str()).or(login.reference()).filter(|_| plan.carries(login.entry))
         };
         let logins = &self.scene.sources()[source.index].credentials;
@@ -169,6 +169,11 @@ impl<'a> Advice<'a> {
         };
         self.fixes[source.index].1.get_or_init(fix).clone()
     }
+}
+
+/// What `--token` calls the credential's registry: its host, or else its name.
+fn token_host(login: &Credential) -> Option<Host> {
+    login.host.clone().or_else(|| Host::parse(login.name()?))
 }
 
 fn usual_variable(ecosystem: Ecosystem) -> String {

@@ -1,8 +1,9 @@
 //! `credential-hidden`.
 
+use super::finding::credential_subject;
 use super::{Context, Finding, Fix, Id, Severity, group_by};
 use crate::plan::Fate;
-use crate::registry::{Credential, Source, Standing};
+use crate::registry::{Credential, Source, Standing, shout};
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     if context.is_covered_by_override(source) {
@@ -20,13 +21,11 @@ fn finding(context: &Context<'_>, source: &Source, group: &[&Credential]) -> Fin
     let scene = context.scene;
     let unprojected = group.iter().copied().find(|login| !context.is_projected(login.entry));
     let login = unprojected.unwrap_or(group[0]);
-    let whose =
-        login.host.as_ref().map(|host| host.as_str()).or(login.name()).unwrap_or("a registry with no known address");
     let finding = Finding::about(
         scene,
         source,
         Id::CredentialHidden,
-        format!("the credential for {whose}"),
+        credential_subject(login),
         "Installs that need it will fail with 401 or 403.",
     );
     let mut finding =
@@ -93,12 +92,8 @@ fn has_stand_in(context: &Context<'_>, source: &Source, login: &Credential) -> b
                 .sources()
                 .iter()
                 .filter(|other| other.variable().is_some() && other.format.shares_a_client(source.format));
-            let is_same = |other: &Credential| {
-                other
-                    .name()
-                    .zip(login.name())
-                    .is_some_and(|(a, b)| crate::registry::shout(a) == crate::registry::shout(b))
-            };
+            let is_same =
+                |other: &Credential| other.name().zip(login.name()).is_some_and(|(a, b)| shout(a) == shout(b));
             related.flat_map(|other| &other.credentials).any(|other| is_same(other) && arrives_by_variable(other))
         }
     }

@@ -1,6 +1,7 @@
 //! `credential-exposed`.
 
-use super::finding::{exposed_heading, label};
+use super::aborts::stopped_clients;
+use super::finding::{credential_subject, exposed_heading, label};
 use super::{Context, Finding, Fix, Id, Severity, group_by};
 use crate::plan::Scene;
 use crate::registry::{Credential, Source};
@@ -18,8 +19,7 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     );
     let finding = |logins: Vec<&Credential>| {
         let first = logins[0];
-        let subject =
-            first.host.as_ref().map_or("a literal credential".to_owned(), |host| format!("the credential for {host}"));
+        let subject = credential_subject(first);
         let finding = Finding::about(
             scene,
             source,
@@ -69,5 +69,14 @@ fn fixes(context: &Context<'_>, source: &Source, exposure: &Exposure) -> Vec<Opt
             Fix::editing(&exposure.closing, "Hides the file. Run with --project to keep whatever installs need of it.")
         }
     };
-    vec![deny, Some(move_out)]
+    match stopped_clients(context, source, exposure.closed_mask) {
+        Some(clients) => {
+            let warned = |fix: Fix| Fix {
+                effect: format!("{}\nAs it stands, that would stop {clients}: see client-aborts.", fix.effect).into(),
+                ..fix
+            };
+            vec![Some(move_out), deny.map(warned)]
+        }
+        None => vec![deny, Some(move_out)],
+    }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use crate::plan::Scene;
-use crate::registry::{Ecosystem, Origin, Source};
+use crate::registry::{Credential, Ecosystem, Origin, Source};
 use crate::sandbox::{Barrier, Edit, Exposure, Rule, Sight, describe_edits};
 use crate::secret::Host;
 
@@ -234,6 +234,11 @@ pub fn label(scene: &Scene<'_>, source: &Source) -> String {
 /// A variable's name may have a URL in it, whose path and login are not shown.
 fn shown_variable(name: &str) -> Cow<'_, str> {
     name.split_once("//").map_or(name.into(), |(start, _)| format!("{start}//…").into())
+}
+
+pub fn credential_subject(login: &Credential) -> String {
+    let whose = login.host.as_ref().map(Host::as_str).or(login.name());
+    whose.map_or("a credential with no known host".to_owned(), |whose| format!("the credential for {whose}"))
 }
 
 pub fn host_or_unknown(host: Option<&Host>) -> &str {

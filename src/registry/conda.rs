@@ -32,6 +32,7 @@ static CONDARC_PATH: Redirect = Redirect::new("CONDARC", FILE);
 /// micromamba carries on past a file that it may not open, but a workdir does not show which of the two will run.
 static CONDARC: Format = Format {
     aborts: &[&CONDA],
+    skips_devices: true,
     decoding: Decoding::Strict,
     syntax: Syntax::Shell,
     ..Format::new(&[&CONDA], collect_file)

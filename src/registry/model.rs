@@ -21,6 +21,8 @@ pub struct Format {
     /// The clients that stop when they may not open it.
     pub aborts: &'static [&'static Client],
     pub is_spared: Spared,
+    /// They pass over whatever is no regular file.
+    pub skips_devices: bool,
 }
 
 /// When the clients of `Format::aborts` do not open the file.
@@ -46,6 +48,7 @@ impl Format {
             is_credential_store: false,
             aborts: &[],
             is_spared: Spared::Never,
+            skips_devices: false,
         }
     }
 

@@ -112,7 +112,14 @@ impl Policy for Off {
     fn exposure(&self, machine: &Machine, path: &Path) -> Option<Exposure> {
         let deny = Edit::append(&format!("sandbox.{}", srt::DENY_READ), machine.abbreviate(path));
         let closing = vec![Edit::set(ENABLED, true), deny];
-        Some(Exposure { path: path.to_owned(), grant: None, field: ENABLED.to_owned(), is_opted_in: false, closing })
+        Some(Exposure {
+            closed_mask: srt::mask_of_a_file(machine),
+            path: path.to_owned(),
+            grant: None,
+            field: ENABLED.to_owned(),
+            is_opted_in: false,
+            closing,
+        })
     }
 
     fn writer(&self, _: &Machine, _: &Path) -> Option<Rule> {

@@ -18,7 +18,7 @@ use anyhow::Result;
 
 pub use document::{Document, Notation, Rule};
 pub use edit::{Edit, describe_edits};
-pub use policy::{Barrier, Exposure, Policy, Sight, UngrantedOverride};
+pub use policy::{Barrier, Exposure, Mask, Policy, Sight, UngrantedOverride};
 
 use crate::machine::{Environment, Machine, Memory};
 

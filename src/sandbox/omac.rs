@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use super::omac_network::Network;
 use super::path_rule::PathRule;
-use super::{Barrier, Dialect, Document, Edit, Exposure, Loading, Notation, Policy, Rule, UngrantedOverride};
+use super::{Barrier, Dialect, Document, Edit, Exposure, Loading, Mask, Notation, Policy, Rule, UngrantedOverride};
 use crate::machine::Machine;
-use crate::machine::paths::{covers, rebase};
+use crate::machine::paths::{below, covers, rebase};
 use crate::secret::Host;
 use crate::syntax::glob;
 
@@ -165,7 +165,7 @@ impl Omac {
 
     /// The protected paths at or above this one that no override lifts.
     fn protections(&self, machine: &Machine, path: &Path) -> Vec<PathBuf> {
-        let in_home = path.strip_prefix(&machine.home).unwrap_or(Path::new(""));
+        let in_home = below(&machine.home, path).unwrap_or(Path::new(""));
         let built_in =
             PROTECTED.iter().filter(|name| covers(Path::new(name), in_home)).map(|name| machine.in_home(name));
         let listed = self.protected.iter().filter(|entry| covers(&entry.path, path)).map(|entry| entry.path.clone());
@@ -259,6 +259,7 @@ impl Policy for Omac {
         let is_named =
             |file: &Path| self.override_of(file).is_some() || self.grants.iter().any(|grant| grant.at.path == file);
         Some(Exposure {
+            closed_mask: Mask::Missing,
             path: place.clone(),
             grant: Some(grant.at.rule.clone()),
             field: if grant.is_baseline { DENY.to_owned() } else { grant.at.rule.key.clone() },

@@ -36,6 +36,16 @@ pub trait Policy {
     }
 }
 
+/// What a client meets in a hidden file's place. Some do not survive EACCES.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mask {
+    Missing,
+    /// A device that fails to open with EACCES.
+    Device,
+    /// A regular file that does.
+    Forbidden,
+}
+
 /// What stands between the sandbox and a file, a variable or a host.
 #[derive(Clone)]
 pub struct Barrier {
@@ -47,10 +57,7 @@ pub struct Barrier {
     pub edits: Vec<Edit>,
     /// The sandbox would ask, or some of its versions let it through.
     pub is_soft: bool,
-    /// The file is there, but opening it fails with EACCES, which some clients do not survive.
-    pub refuses_access: bool,
-    /// A device stands in the file's place, so a client that opens only regular files takes it for missing.
-    pub is_device: bool,
+    pub mask: Mask,
     /// The sandbox gives the variable a value of its own.
     pub overwrites: bool,
 }
@@ -58,7 +65,7 @@ pub struct Barrier {
 impl Barrier {
     pub fn new(reason: impl Into<String>, field: &str, edits: Vec<Edit>) -> Self {
         let (reason, field) = (reason.into(), field.to_owned());
-        Self { reason, field, edits, is_soft: false, refuses_access: false, is_device: false, overwrites: false }
+        Self { reason, field, edits, is_soft: false, mask: Mask::Missing, overwrites: false }
     }
 
     /// The first of the deny rules is the reason, and all of them must go. `further` is what else it takes.
@@ -84,6 +91,8 @@ pub struct Exposure {
     pub is_opted_in: bool,
     /// What hides it.
     pub closing: Vec<Edit>,
+    /// What is then in its place.
+    pub closed_mask: Mask,
 }
 
 pub struct UngrantedOverride {

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::path_rule::{PathRule, covering};
-use super::{Barrier, Dialect, Document, Edit, Exposure, Loading, Notation, Policy, Rule};
+use super::{Barrier, Dialect, Document, Edit, Exposure, Loading, Mask, Notation, Policy, Rule};
 use crate::machine::Machine;
 use crate::secret::Host;
 
@@ -137,7 +137,8 @@ impl Srt {
         });
         let further = in_folder.as_ref().map_or(&[][..], |barrier| &barrier.edits);
         let [denied, masked] = [&self.denied_files, &self.masked_files].map(|rules| covering(rules, machine, &real));
-        let refuses_access = masked.is_empty() && (machine.is_macos || folder.is_none());
+        let is_there = masked.is_empty() && (machine.is_macos || folder.is_none());
+        let mask = if is_there { mask_of_a_file(machine) } else { Mask::Missing };
         let on_file = Barrier::denied_by([denied, masked].concat(), further).or_else(|| {
             let names_file = |rule: &&PathRule| rule.names(machine, path) || rule.names(machine, &real);
             let denials: Vec<&PathRule> = self.deny_read.iter().filter(names_file).collect();
@@ -147,16 +148,17 @@ impl Srt {
                 None => Barrier::denied_by(denials.iter().map(|denial| &denial.rule), further),
             }
         });
-        on_file
-            .map(|barrier| Barrier { refuses_access, is_device: refuses_access && !machine.is_macos, ..barrier })
-            .or(in_folder)
+        on_file.map(|barrier| Barrier { mask, ..barrier }).or(in_folder)
     }
 
     /// A denial that stays, and is lifted for `place` alone.
     fn reopening(&self, machine: &Machine, denial: &PathRule, place: &Path) -> Barrier {
         let Rule { key, text, .. } = &denial.rule;
         let edit = Edit::append(&self.key(ALLOW_READ), machine.abbreviate(place));
-        Barrier { refuses_access: machine.is_macos, ..Barrier::new(format!("{key} has {text}"), key, vec![edit]) }
+        Barrier {
+            mask: if machine.is_macos { Mask::Forbidden } else { Mask::Missing },
+            ..Barrier::new(format!("{key} has {text}"), key, vec![edit])
+        }
     }
 }
 
@@ -169,7 +171,10 @@ impl Policy for Srt {
             (Some(mut barrier), Some(at_path)) => {
                 barrier.edits.extend(at_path.edits);
                 barrier.edits.dedup();
-                Some(Barrier { refuses_access: barrier.refuses_access && at_path.refuses_access, ..barrier })
+                Some(Barrier {
+                    mask: if at_path.mask == Mask::Missing { Mask::Missing } else { barrier.mask },
+                    ..barrier
+                })
             }
             (barrier, at_path) => barrier.or(at_path),
         }
@@ -185,6 +190,7 @@ impl Policy for Srt {
         let reopenings =
             self.allow_read.iter().filter(|rule| names_file(rule)).map(|rule| Edit::Remove(rule.rule.clone()));
         Some(Exposure {
+            closed_mask: mask_of_a_file(machine),
             grant: grant.map(|grant| grant.rule.clone()),
             field: self.key(DENY_READ),
             is_opted_in: grant.is_some_and(|grant| !grant.is_glob() && names_file(grant)),
@@ -217,6 +223,10 @@ impl Policy for Srt {
             },
         )
     }
+}
+
+pub(super) fn mask_of_a_file(machine: &Machine) -> Mask {
+    if machine.is_macos { Mask::Forbidden } else { Mask::Device }
 }
 
 /// `*`, a name or `*.suffix`, which leaves out the suffix itself; each with an optional `:port`.

@@ -168,3 +168,13 @@ fn profile_only_needs_no_home_and_reads_none() {
     home.unset("HOME").profile("filesystem: {read: [~/.m2], override_deny: [~/.netrc]}");
     assert_eq!(home.report(&["--profile-only"]).loud(), ["credential-exposed", "override-ungranted"]);
 }
+
+#[test]
+fn gradle_passes_over_srts_mask_and_stops_at_codexs() {
+    let mut home = crate::home_with("~/.gradle/gradle.properties", "org.gradle.jvmargs=-Xmx2g\n");
+    home.file("~/work/app/build.gradle", "")
+        .profile(r#"{"filesystem": {"denyRead": ["~/.gradle/gradle.properties"]}}"#);
+    assert_eq!(home.report(&[]).loud().is_empty(), cfg!(target_os = "linux"));
+    home.profile("default_permissions = 'p'\n[permissions.p.filesystem]\n':root' = 'read'\n'~/.gradle/gradle.properties' = 'deny'");
+    assert_eq!(home.report(&[]).loud(), ["client-aborts"]);
+}

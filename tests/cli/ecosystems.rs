@@ -148,3 +148,12 @@ fn a_file_that_a_stripped_variable_leads_to_is_hidden() {
     home.set("PIP_CONFIG_FILE", "<HOME>/work/pip.conf").profile("filesystem: {read: [~/work]}");
     home.run(&[]).exits(1).says("found through PIP_CONFIG_FILE");
 }
+
+#[test]
+fn a_projects_gradle_properties_count_only_where_they_speak_of_a_repository() {
+    let unrelated = "POM_URL=https://github.com/acme/maven-plugin\ndocsUrl=https://docs.test/\nMAPS_API_KEY=abc\nstorePassword=android\n";
+    let mut home = home_with("~/work/app/gradle.properties", unrelated);
+    assert_eq!(home.profile("workdir: {access: read}\nnetwork: {mode: blocked}").report(&[]).loud(), NONE);
+    home.file("~/work/app/gradle.properties", "acmeRepoUrl=https://h.test/\nacmePassword=SECRETone\n");
+    assert_eq!(home.report(&[]).loud(), ["credential-exposed h.test", "host-blocked h.test"]);
+}

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use super::{TOKEN_USER, WITHOUT_MAPPING, gradle_script};
 use crate::machine::is_variable_name;
 use crate::plan::{Draft, Kept, Route};
-use crate::registry::{Client, Collector, Ecosystem, Format, Mapping, Owner, Reach, Scan, Standing, Support, shout};
+use crate::registry::{
+    Client, Collector, Credential, Ecosystem, Format, Mapping, Owner, Reach, Scan, Standing, Support, shout,
+};
 use crate::secret::Flaw;
 use crate::syntax::{Problem, properties};
 
@@ -23,9 +25,14 @@ pub static SUPPORT: Support = Support { clients: &[&GRADLE], find, project, file
 const FILE: &str = "init.gradle";
 const PREFIX: &str = "ORG_GRADLE_PROJECT_";
 
-static PROPERTIES: Format =
-    Format { is_credential_store: true, aborts: &[&GRADLE], ..Format::new(&[&GRADLE], collect_file) };
-static SCRIPT: Format = Format { aborts: &[&GRADLE], ..Format::new(&[&GRADLE], gradle_script::collect) };
+static PROPERTIES: Format = Format {
+    is_credential_store: true,
+    aborts: &[&GRADLE],
+    skips_devices: true,
+    ..Format::new(&[&GRADLE], collect_file)
+};
+static SCRIPT: Format =
+    Format { aborts: &[&GRADLE], skips_devices: true, ..Format::new(&[&GRADLE], gradle_script::collect) };
 static VARIABLE: Format = Format::new(&[&GRADLE], collect_variable);
 
 /// What a property's name ends in. The rest is the repository's name.
@@ -36,6 +43,8 @@ const SECRET_ENDINGS: [&str; 9] =
 const USER_ENDINGS: [&str; 7] = ["Username", "UserName", "User", "_username", "_user", "_USERNAME", "_USER"];
 /// Properties of other things than repositories.
 const UNRELATED_STARTS: [&str; 4] = ["systemprop.", "org.gradle.", "signing", "sonar"];
+const REPOSITORY_WORDS: [&str; 9] =
+    ["repo", "maven", "nexus", "artifact", "registry", "packages", "pkg", "gpr", "ossrh"];
 
 fn find(scan: &mut Scan<'_>) {
     let folder = scan.movable("GRADLE_USER_HOME", ".gradle");
@@ -79,7 +88,8 @@ fn collect_property(line: u32, key: &str, value: &str, has_key: &dyn Fn(&str) ->
             .find_map(|ending| lower.strip_suffix(ending))
             .map(|stem| key[..stem.len()].trim_end_matches(['.', '_', '-']))
     };
-    let is_unrelated = UNRELATED_STARTS.iter().any(|start| lower.starts_with(start));
+    let is_unrelated = UNRELATED_STARTS.iter().any(|start| lower.starts_with(start))
+        || !(out.source.is_trusted() || speaks_of_a_repository(&lower, value));
     match (stem(&SECRET_ENDINGS), value.contains("://")) {
         (Some(_), _) if lower.ends_with("proxypassword") => out.inert_secret(line, value, Owner::Unknown),
         (Some(_), _) if is_unrelated || value.parse::<bool>().is_ok() => out.learn(value),
@@ -100,6 +110,13 @@ fn collect_property(line: u32, key: &str, value: &str, has_key: &dyn Fn(&str) ->
         }
         (None, false) => {}
     }
+}
+
+/// A project's own file is full of other URLs and keys, such as its licence's and its map service's.
+fn speaks_of_a_repository(key: &str, value: &str) -> bool {
+    let mentions = |text: &str| REPOSITORY_WORDS.iter().any(|word| text.contains(word));
+    let is_login = key.ends_with("password") && !key.contains("store") && !key.contains("key");
+    !key.starts_with("pom") && (mentions(key) || is_login || (value.contains("://") && mentions(value)))
 }
 
 fn project(draft: &mut Draft<'_, '_>) {
@@ -130,23 +147,20 @@ fn project(draft: &mut Draft<'_, '_>) {
 /// Sets the very properties that the user's file has for the name, or else the pair that Gradle itself looks up.
 fn export_tokens(draft: &mut Draft<'_, '_>) {
     let formats = [&SCRIPT, &PROPERTIES, &VARIABLE];
-    let logins: Vec<_> = draft
-        .sources(&formats[1..])
-        .into_iter()
-        .flat_map(|source| &source.credentials)
-        .filter(|login| login.standing != Standing::Inert)
-        .collect();
-    let is_named = |name: &str| {
-        logins.iter().copied().filter(|login| login.name().map(shout) == Some(shout(name))).collect::<Vec<_>>()
-    };
+    let mut logins: BTreeMap<String, &Credential> = BTreeMap::new();
+    for login in draft.sources(&formats[1..]).into_iter().flat_map(|source| &source.credentials) {
+        if let Some(name) = login.name().filter(|_| login.standing != Standing::Inert) {
+            logins.entry(shout(name)).or_insert(login);
+        }
+    }
     let is_exportable =
-        |name: &str| is_variable_name(name) && is_named(name).iter().all(|login| login.property.is_some());
+        |name: &str| is_variable_name(name) && logins.get(&shout(name)).is_none_or(|login| login.property.is_some());
     let is_safe = |draft: &Draft<'_, '_>, mapping: &Mapping| {
         mapping.name.as_deref().is_some_and(is_exportable) && !draft.is_rebound(&formats, mapping)
     };
     for named in draft.named_tokens(&formats, Route::Exported, is_safe) {
         let usual = format!("{}Password", named.name);
-        let login = is_named(named.name).first().copied();
+        let login = logins.get(&shout(named.name));
         let property = login.and_then(|login| login.property.as_deref()).unwrap_or(&usual);
         if is_variable_name(property) {
             draft.export(&format!("{PREFIX}{property}"), vec![named.token.part()]);

@@ -10,7 +10,7 @@ use crate::machine::Machine;
 use crate::machine::paths::{covers, rebase};
 use crate::sandbox::path_rule::{PathRule, covering};
 use crate::sandbox::srt::matches_domain;
-use crate::sandbox::{Barrier, Edit, Exposure, Policy, Rule};
+use crate::sandbox::{Barrier, Edit, Exposure, Mask, Policy, Rule};
 use crate::secret::Host;
 
 /// The name of the permissions profile that fixes create, when there is none to change.
@@ -113,11 +113,12 @@ impl Policy for Codex {
         let edits = unlisted.map(|(_, grant)| self.edits(&["filesystem", &machine.abbreviate(&grant)], "read"));
         let denials = [self.denials(machine, path), self.denials(machine, target)].concat();
         // Below a denied folder, clients take the file for missing.
-        let refuses_access = machine.is_macos || denials.iter().all(|rule| rule.names(machine, &real));
+        let is_there = machine.is_macos || denials.iter().all(|rule| rule.names(machine, &real));
+        let mask = if is_there { Mask::Forbidden } else { Mask::Missing };
         let mut rules: Vec<&Rule> = denials.iter().map(|denial| &denial.rule).collect();
         rules.dedup();
         Barrier::denied_by(rules, edits.as_deref().unwrap_or_default())
-            .map(|barrier| Barrier { refuses_access, ..barrier })
+            .map(|barrier| Barrier { mask, ..barrier })
             .or_else(|| Some(Barrier::new("no grant covers it", &self.field("filesystem"), edits?)))
     }
 
@@ -132,6 +133,7 @@ impl Policy for Codex {
             None => self.edits(&["filesystem", &machine.abbreviate(&real)], "deny"),
         };
         Some(Exposure {
+            closed_mask: Mask::Forbidden,
             path: place.to_owned(),
             grant: Some(grant.rule.clone()),
             field: self.field("filesystem"),

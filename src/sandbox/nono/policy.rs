@@ -6,7 +6,7 @@ use super::{ALLOW_DOMAIN, ALLOW_VARS, BLOCK, BYPASS, DENY, OPEN_PORT, READ, READ
 use crate::machine::Machine;
 use crate::sandbox::path_rule::{PathRule, covering};
 use crate::sandbox::srt::matches_domain;
-use crate::sandbox::{Barrier, Edit, Exposure, Policy, Rule, UngrantedOverride, omac};
+use crate::sandbox::{Barrier, Edit, Exposure, Mask, Policy, Rule, UngrantedOverride, omac};
 use crate::secret::Host;
 use crate::syntax::glob;
 
@@ -83,7 +83,7 @@ impl Policy for Nono {
             true => Some(Barrier::new("nono protects it", BYPASS, edits)),
             false => (!edits.is_empty()).then(|| Barrier::new("no grant covers it", read_key, edits)),
         });
-        barrier.map(|barrier| Barrier { refuses_access: true, ..barrier })
+        barrier.map(|barrier| Barrier { mask: Mask::Forbidden, ..barrier })
     }
 
     fn exposure(&self, machine: &Machine, path: &Path) -> Option<Exposure> {
@@ -103,6 +103,7 @@ impl Policy for Nono {
             .filter(|_| keeps_toolchain)
             .map(|folder| Edit::append(READ, folder));
         Some(Exposure {
+            closed_mask: Mask::Forbidden,
             path: path.to_owned(),
             grant: grants.first().copied().cloned(),
             field: grants.first()?.key.clone(),
