@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
 
+use super::paths::below;
 use super::{Files, MAX_FILE_BYTES};
 use crate::syntax::{Cause, Problem};
 
@@ -20,6 +21,8 @@ const MAX_LINK_HOPS: u32 = 40;
 pub struct Disk {
     /// For each real folder and name that was looked at, its target if it is a symlink.
     links: RefCell<BTreeMap<OsString, Option<PathBuf>>>,
+    /// No part of it is a symlink, and the next path mostly starts as it does.
+    last_resolved: RefCell<PathBuf>,
 }
 
 impl Disk {
@@ -98,9 +101,15 @@ impl Files for Disk {
     }
 
     fn resolve(&self, path: &Path) -> PathBuf {
-        let mut root = PathBuf::with_capacity(path.as_os_str().len());
-        root.push("/");
-        self.resolve_within(root, path, &mut { MAX_LINK_HOPS })
+        let mut last = self.last_resolved.borrow_mut();
+        let (start, rest) = last
+            .ancestors()
+            .filter(|known| known.is_absolute())
+            .find_map(|known| Some((known, below(known, path)?)))
+            .unwrap_or((Path::new("/"), path));
+        let real = self.resolve_within(start.to_owned(), rest, &mut { MAX_LINK_HOPS });
+        last.clone_from(&real);
+        real
     }
 }
 

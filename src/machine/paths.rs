@@ -19,6 +19,10 @@ pub fn clean(path: &Path) -> PathBuf {
 
 /// The rest of `path`, if it is `folder` or lies below it. Both must be clean.
 pub fn below<'a>(folder: &Path, path: &'a Path) -> Option<&'a Path> {
+    // Most folders differ from the path in their last byte, which is cheaper to see than a whole comparison.
+    if bytes(folder).last() != bytes(path).get(bytes(folder).len().wrapping_sub(1)) {
+        return None;
+    }
     let rest = match bytes(path).strip_prefix(bytes(folder))? {
         [b'/', rest @ ..] => rest,
         rest if rest.is_empty() || bytes(folder) == b"/" => rest,

@@ -7,7 +7,6 @@ mod edit;
 mod near_miss;
 mod nono;
 mod omac;
-mod omac_network;
 mod path_rule;
 mod policy;
 mod srt;

@@ -121,7 +121,7 @@ impl Policy for Nono {
     }
 
     fn variable(&self, name: &str) -> Option<Barrier> {
-        if omac::loads_code(name) {
+        if omac::variables::loads_code(name) {
             return Some(Barrier::new("nono always strips it", "environment", Vec::new()));
         }
         let fold = |text: &str| if self.ignores_case { text.to_ascii_lowercase() } else { text.to_owned() };

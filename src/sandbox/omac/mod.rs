@@ -1,10 +1,14 @@
 //! omac: nothing is visible but what is granted, and each grant is a bind mount.
 
+mod network;
+pub(super) mod variables;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::omac_network::Network;
+use self::network::Network;
+use self::variables::{ALLOW_VARS, DENY_VARS, Variables};
 use super::path_rule::PathRule;
 use super::{Barrier, Dialect, Document, Edit, Exposure, Loading, Mask, Notation, Policy, Rule, UngrantedOverride};
 use crate::machine::Machine;
@@ -33,12 +37,11 @@ const READ: &str = "filesystem.read";
 const DENY: &str = "filesystem.deny";
 const OVERRIDE: &str = "filesystem.override_deny";
 const WORKDIR: &str = "workdir.access";
-const ALLOW_VARS: &str = "environment.allow_vars";
 
 #[rustfmt::skip]
 const KEYS: &[&str] = &[
     "meta", WORKDIR, READ, "filesystem.write", "filesystem.allow", "filesystem.allow_unix_dir", DENY, OVERRIDE,
-    "filesystem.protected_paths", "filesystem.registry_config", ALLOW_VARS, "environment.deny_vars", "network.mode",
+    "filesystem.protected_paths", "filesystem.registry_config", ALLOW_VARS, DENY_VARS, "network.mode",
     "network.allow_domain", "network.deny_domain", "network.open_port", "network.network_prompt.enabled",
 ];
 
@@ -62,24 +65,6 @@ const PROTECTED: &[&str] = &[
     ".local/share/keyrings", ".config/keyrings", ".mozilla",
 ];
 
-#[rustfmt::skip]
-const ALWAYS_PASSED: &[&str] = &[
-    "OMAC_*", "HOME", "PATH", "PWD", "TMPDIR", "LANG", "LC_*", "TERM", "COLORTERM", "SHELL", "USER", "LOGNAME", "TZ",
-    "EDITOR", "VISUAL", "DISPLAY", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "NPM_CONFIG_PREFIX",
-];
-
-/// Variables that load code. nono strips the same.
-#[rustfmt::skip]
-const ALWAYS_STRIPPED: &[&str] = &[
-    "LD_*", "DYLD_*", "NODE_OPTIONS", "NODE_PATH", "PYTHONPATH", "PYTHONSTARTUP", "JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS",
-    "GOFLAGS", "RUBYOPT", "RUBYLIB", "GEM_HOME", "GEM_PATH", "BASH_ENV", "ENV", "CDPATH", "GLOBIGNORE", "PROMPT_COMMAND",
-    "IFS", "PERL5OPT", "PERL5LIB", "DOTNET_STARTUP_HOOKS", "BASH_FUNC_*", "OP_SERVICE_ACCOUNT_TOKEN", "OP_CONNECT_TOKEN",
-    "OP_CONNECT_HOST", "OP_SESSION_*",
-];
-
-const OVERWRITTEN: &[&str] =
-    &["CARGO_HOME", "XDG_CACHE_HOME", "GOCACHE", "GOMODCACHE", "NPM_CONFIG_CACHE", "PIP_CACHE_DIR"];
-
 struct Grant {
     at: PathRule,
     is_writable: bool,
@@ -95,8 +80,7 @@ struct Omac {
     protected: Vec<PathRule>,
     overrides: Vec<PathRule>,
     restores_npmrc: bool,
-    allow_vars: Vec<Rule>,
-    deny_vars: Vec<Rule>,
+    variables: Variables,
     network: Network,
 }
 
@@ -136,8 +120,7 @@ fn load(documents: &[Document], loading: &mut Loading<'_>) -> Result<Box<dyn Pol
         protected: paths(document.rules("filesystem.protected_paths")?),
         overrides: paths(document.rules(OVERRIDE)?),
         restores_npmrc: document.rules("filesystem.registry_config")?.iter().any(|rule| rule.text == "npm"),
-        allow_vars: document.rules(ALLOW_VARS)?,
-        deny_vars: document.rules("environment.deny_vars")?,
+        variables: Variables::load(document)?,
         network: Network::load(document, loading)?,
     }))
 }
@@ -148,14 +131,6 @@ fn expand(rule: Rule, machine: &Machine) -> Option<PathRule> {
     let expanded = shellexpand::env_with_context_no_errors(&rule.text, value);
     let path = (!expanded.is_empty()).then(|| machine.absolute(&expanded))?;
     Some(PathRule::exact(rule, path))
-}
-
-fn matches_variable(pattern: &str, name: &str) -> bool {
-    pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix))
-}
-
-pub(super) fn loads_code(variable: &str) -> bool {
-    ALWAYS_STRIPPED.iter().any(|pattern| matches_variable(pattern, variable))
 }
 
 impl Omac {
@@ -275,17 +250,7 @@ impl Policy for Omac {
     }
 
     fn variable(&self, name: &str) -> Option<Barrier> {
-        if OVERWRITTEN.contains(&name) {
-            return Some(Barrier { overwrites: true, ..Barrier::new("omac overwrites it", "environment", Vec::new()) });
-        }
-        if loads_code(name) {
-            return Some(Barrier::new("omac always strips it", "environment", Vec::new()));
-        }
-        let allowed = ALWAYS_PASSED.iter().copied().chain(self.allow_vars.iter().map(|rule| rule.text.as_str()));
-        let is_allowed = { allowed }.any(|pattern| matches_variable(pattern, name));
-        let edits = Vec::from_iter((!is_allowed).then(|| Edit::append(ALLOW_VARS, name)));
-        Barrier::denied_by(self.deny_vars.iter().filter(|rule| matches_variable(&rule.text, name)), &edits)
-            .or_else(|| (!is_allowed).then(|| Barrier::new(format!("it is not in {ALLOW_VARS}"), ALLOW_VARS, edits)))
+        self.variables.barrier(name)
     }
 
     fn host(&self, host: &Host) -> Option<Barrier> {

@@ -1,6 +1,8 @@
 //! Where Maven's settings are, and what they mean.
 
-use super::{WITHOUT_MAPPING, maven_writer};
+mod writer;
+
+use super::WITHOUT_MAPPING;
 use crate::registry::Kind::{Flag, Withheld};
 use crate::registry::{Allowed, Client, Collector, Ecosystem, Format, Location, Owner, Place, Reach, Scan, Support};
 use crate::secret::Host;
@@ -21,9 +23,9 @@ pub static MAVEN: Client = Client {
 pub static SUPPORT: Support = Support {
     clients: &[&MAVEN],
     find,
-    project: maven_writer::project,
-    files: maven_writer::FILES,
-    redirects: &[&maven_writer::OPTIONS],
+    project: writer::project,
+    files: writer::FILES,
+    redirects: &[&writer::OPTIONS],
 };
 
 const READERS: &[&Client] = &[&MAVEN];
@@ -32,21 +34,20 @@ const fn xml_format(collect: fn(&str, &mut Collector<'_>) -> Result<(), Problem>
     Format { decoding: Decoding::AnyUnicode, syntax: Syntax::Maven, ..Format::new(READERS, collect) }
 }
 
-pub(super) static SETTINGS_XML: Format =
-    Format { is_credential_store: true, aborts: &[&MAVEN], ..xml_format(collect_settings) };
-pub(super) static POM: Format = xml_format(collect_pom);
+static SETTINGS_XML: Format = Format { is_credential_store: true, aborts: &[&MAVEN], ..xml_format(collect_settings) };
+static POM: Format = xml_format(collect_pom);
 
 /// The lists of a profile that hold repositories, and the name of their items.
-pub(super) const REPOSITORY_LISTS: [(&str, &str); 2] =
+const REPOSITORY_LISTS: [(&str, &str); 2] =
     [("repositories", "repository"), ("pluginRepositories", "pluginRepository")];
 /// The parts of a repository that are kept, as `parent/child`.
 #[rustfmt::skip]
-pub(super) const POLICIES: [&str; 6] = [
+const POLICIES: [&str; 6] = [
     "releases/enabled", "releases/updatePolicy", "releases/checksumPolicy",
     "snapshots/enabled", "snapshots/updatePolicy", "snapshots/checksumPolicy",
 ];
 /// Headers that carry a token as it is. Any other is written as `Authorization: Bearer`.
-pub(super) const TOKEN_HEADERS: [&str; 6] =
+const TOKEN_HEADERS: [&str; 6] =
     ["Private-Token", "Deploy-Token", "Job-Token", "X-JFrog-Art-Api", "X-Api-Key", "Authorization"];
 
 const SETTINGS: Allowed = [&[("offline", Flag), ("username", Withheld)], &[]];

@@ -1,14 +1,11 @@
 //! uv. `UV_CONFIG_FILE` would drop the project's settings, so its file is added through `XDG_CONFIG_DIRS`.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod writer;
 
-use super::{CONFIG_DIRS, TOKEN_USER, WITHOUT_MAPPING, join_with_blanks};
-use crate::plan::{Draft, Kept, Part, Redirect, Route, Token};
+use super::{CONFIG_DIRS, WITHOUT_MAPPING};
+use crate::plan::Redirect;
 use crate::registry::Kind::{Amount, Choice, Flag, Names};
-use crate::registry::{
-    Allowed, Client, Collector, Ecosystem, Format, Mapping, Owner, Place, Reach, Scan, Setting, Source, Support, shout,
-};
-use crate::syntax::json::quote;
+use crate::registry::{Allowed, Client, Collector, Ecosystem, Format, Owner, Reach, Scan, Support};
 use crate::syntax::text::Decoding;
 use crate::syntax::{Cause, Node, Problem, toml};
 
@@ -21,8 +18,13 @@ pub static UV: Client = Client {
     own_token_variables: Some("UV_INDEX_<NAME>_USERNAME and _PASSWORD"),
 };
 
-pub static SUPPORT: Support =
-    Support { clients: &[&UV], find, project, files: &[FILE], redirects: &[&CONFIG_DIRS, &CONFIG_FILE] };
+pub static SUPPORT: Support = Support {
+    clients: &[&UV],
+    find,
+    project: writer::project,
+    files: &[FILE],
+    redirects: &[&CONFIG_DIRS, &CONFIG_FILE],
+};
 
 const FILE: &str = "config-dir/uv/uv.toml";
 
@@ -158,121 +160,4 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
         out.mapping(0, "index", named.map_or(word, |(_, url)| url), reach).named(named.map(|(name, _)| name));
     }
     Ok(())
-}
-
-fn project(draft: &mut Draft<'_, '_>) {
-    project_variables(draft);
-    // uv reads one system file, which ours displaces. Indexes add up, the user's first.
-    let is_named = |source: &Source| source.locator.is_some_and(|(variable, _)| variable == CONFIG_FILE.variable);
-    let is_written = |source: &&Source| source.place == Place::System || draft.is_hidden(source);
-    let written: Vec<&Source> = draft.sources(&[&CONFIG]).into_iter().filter(is_written).collect();
-    let redirect = if written.iter().any(|source| is_named(source)) { &CONFIG_FILE } else { &CONFIG_DIRS };
-    if !redirect.fits(draft.scene.dir) || !draft.may_replace(&written) {
-        return;
-    }
-    let mut mappings = draft.winners(&written, |mapping| {
-        (&mapping.section, mapping.key, (mapping.key != "index-url").then_some(mapping.entry.source))
-    });
-    mappings.sort_by_key(|mapping| std::cmp::Reverse(mapping.entry.source));
-    let kept = draft.admit_list(&mappings, Route::Exported);
-    let settings = draft.settings(&written, "");
-    let logins = export_logins(draft, &kept);
-    if !(kept.is_empty() && settings.is_empty() && logins.is_empty()) {
-        draft.write(FILE, &(render(&kept, &settings) + &logins));
-        draft.redirect(redirect);
-    }
-}
-
-/// No file ranks as high as a variable, so each is exported again without its secret.
-fn project_variables(draft: &mut Draft<'_, '_>) {
-    for source in draft.sources(&[&VARIABLE]) {
-        let gets_token = |mapping: &Mapping| mapping.host.as_ref().is_some_and(|host| draft.spec_for(host).is_some());
-        if !draft.is_hidden(source) && !source.mappings.iter().any(gets_token) {
-            continue;
-        }
-        let kept = draft.admit_list(&source.mappings.iter().collect::<Vec<_>>(), Route::InUrl("="));
-        let prefixed = |kept: &Kept<'_>| {
-            kept.mapping
-                .name
-                .iter()
-                .map(|name| Part::Text(format!("{name}=")))
-                .chain(kept.with_login(TOKEN_USER))
-                .collect()
-        };
-        if !kept.is_empty() && (draft.is_hidden(source) || kept.len() == source.mappings.len()) {
-            draft.export(source.variable().unwrap_or_default(), join_with_blanks(kept.iter().map(prefixed)));
-        }
-    }
-}
-
-/// uv binds a login to an index's name. Where the user gave none, or the project gives it to another host, an index is
-/// added that no package is pinned to: uv then uses its login for that URL. Returns those indexes.
-fn export_logins<'a>(draft: &mut Draft<'a, '_>, kept: &[Kept<'a>]) -> String {
-    let formats = [&CONFIG, &PYPROJECT];
-    let mut readable = [draft.sources(&formats), draft.project_sources(&formats)].concat();
-    readable.retain(|source| source.place != Place::System && !draft.is_hidden(source));
-    let mut tokens: Vec<(&Mapping, Token)> =
-        kept.iter().filter_map(|kept| Some((kept.mapping, kept.token.clone()?))).collect();
-    for (source, mapping) in
-        readable.into_iter().flat_map(|source| source.mappings.iter().map(move |mapping| (source, mapping)))
-    {
-        let host = mapping.host.as_ref().filter(|_| mapping.url().is_some());
-        tokens.extend(host.and_then(|host| draft.token(source, host, Route::Exported)).map(|token| (mapping, token)));
-    }
-    let (mut added, mut served) = (String::new(), BTreeSet::new());
-    for (mapping, token) in tokens {
-        let Some(url) = mapping.url().filter(|url| served.insert(url.normal())) else { continue };
-        let name = mapping.name.clone().filter(|_| !draft.is_rebound(&formats, mapping)).unwrap_or_else(|| {
-            let name = format!("registry-preflight-{}", served.len());
-            added +=
-                &format!("\n[[index]]\nname = {}\nurl = {}\nexplicit = true\n", quote(&name), quote(url.spelled()));
-            name
-        });
-        draft.export_text(&format!("UV_INDEX_{}_USERNAME", shout(&name)), token.user_or(TOKEN_USER));
-        draft.export(&format!("UV_INDEX_{}_PASSWORD", shout(&name)), vec![token.part()]);
-    }
-    added
-}
-
-fn render(kept: &[Kept<'_>], settings: &[(&Setting, Vec<String>)]) -> String {
-    let mut text = String::new();
-    for section in ["", "pip"] {
-        let mut lines: BTreeMap<&str, String> = BTreeMap::new();
-        for (key, reach) in URL_KEYS {
-            let urls: Vec<String> = kept
-                .iter()
-                .filter(|kept| kept.mapping.section == section && kept.mapping.key == key)
-                .map(|kept| quote(kept.spelled()))
-                .collect();
-            if let Some(first) = urls.first() {
-                lines.insert(key, if reach == Reach::All { first.clone() } else { format!("[{}]", urls.join(", ")) });
-            }
-        }
-        lines.extend(
-            settings
-                .iter()
-                .filter(|(setting, _)| setting.section == section)
-                .map(|(setting, values)| (setting.key, setting.literal(values))),
-        );
-        if !section.is_empty() && !lines.is_empty() {
-            text += &format!("\n[{section}]\n");
-        }
-        text.extend(lines.iter().map(|(key, value)| format!("{key} = {value}\n")));
-    }
-    // In one file a name or a default may not repeat, and the first is the one in effect.
-    let (mut names, mut has_default) = (BTreeSet::new(), false);
-    for kept in kept.iter().filter(|kept| kept.mapping.key == "index") {
-        let is_second_default =
-            kept.mapping.detail("default") == Some("true") && std::mem::replace(&mut has_default, true);
-        if is_second_default || kept.mapping.name.as_ref().is_some_and(|name| !names.insert(name)) {
-            continue;
-        }
-        text += "\n[[index]]\n";
-        text.extend(kept.mapping.name.iter().map(|name| format!("name = {}\n", quote(name))));
-        text += &format!("url = {}\n", quote(kept.spelled()));
-        for (key, value) in &kept.mapping.details {
-            text += &format!("{key} = {}\n", if value.parse::<bool>().is_ok() { value.clone() } else { quote(value) });
-        }
-    }
-    text
 }

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use anyhow::Result;
 
-use super::{Barrier, Document, Edit, Loading, Rule};
+use crate::sandbox::{Barrier, Document, Edit, Loading, Rule};
 use crate::secret::Host;
 
 const MODE: &str = "network.mode";

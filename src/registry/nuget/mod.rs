@@ -1,14 +1,15 @@
 //! NuGet. MSBuild's `RestoreConfigFile` replaces every `NuGet.Config`, so it is used only where the project has none.
 
+mod writer;
+
 use std::collections::BTreeMap;
 
 use super::Kind::Choice;
-use super::{Allowed, Client, Collector, Ecosystem, Format, Mapping, Owner, Reach, Scan, Source, Support};
-use crate::machine::is_variable_name;
-use crate::plan::{Draft, Kept, Part, Redirect, Route};
+use super::{Allowed, Client, Collector, Ecosystem, Format, Owner, Reach, Scan, Support};
+use crate::plan::Redirect;
 use crate::secret::template::Syntax;
 use crate::syntax::text::{Decoding, lines};
-use crate::syntax::xml::{self, Element, escape};
+use crate::syntax::xml::{self, Element};
 use crate::syntax::{Cause, Problem};
 
 pub static NUGET: Client = Client {
@@ -25,7 +26,7 @@ pub static NUGET: Client = Client {
 };
 
 pub static SUPPORT: Support =
-    Support { clients: &[&NUGET], find, project, files: &[FILE], redirects: &[&RESTORE_CONFIG] };
+    Support { clients: &[&NUGET], find, project: writer::project, files: &[FILE], redirects: &[&RESTORE_CONFIG] };
 
 const FILE: &str = "NuGet.Config";
 const LOGIN_PREFIX: &str = "NuGetPackageSourceCredentials_";
@@ -161,126 +162,8 @@ fn decode_element_name(name: &str) -> String {
     })
 }
 
-fn encode_element_name(name: &str) -> String {
-    let is_plain = |at: usize, c: char| {
-        c.is_ascii_alphabetic() || c == '_' || (at > 0 && (c.is_ascii_digit() || matches!(c, '.' | '-')))
-    };
-    name.chars()
-        .enumerate()
-        .map(|(at, c)| if is_plain(at, c) { c.to_string() } else { format!("_x{:04X}_", u32::from(c)) })
-        .collect()
-}
-
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let password = value.split(';').find_map(|part| part.trim().strip_prefix("Password="));
     out.credential(0, "", password.unwrap_or_default(), Owner::Name(out.variable()[LOGIN_PREFIX.len()..].to_owned()));
     Ok(())
-}
-
-/// For each source's name, its keys and their values.
-type Logins<'a> = BTreeMap<&'a str, BTreeMap<&'static str, String>>;
-
-fn project(draft: &mut Draft<'_, '_>) {
-    let formats = [&CONFIG, &VARIABLE];
-    let (sources, project) = (draft.sources(&[&CONFIG]), draft.project_sources(&[&CONFIG]));
-    let mut logins = references(draft, &sources);
-    let is_redirected = project.is_empty() && sources.iter().any(|source| draft.is_hidden(source));
-    let route = if is_redirected { Route::Referenced } else { Route::Exported };
-    let is_safe = |draft: &Draft<'_, '_>, mapping: &Mapping| {
-        !draft.is_rebound(&formats, mapping) && (is_redirected || mapping.name.as_deref().is_some_and(is_variable_name))
-    };
-    for named in draft.named_tokens(&formats, route, is_safe) {
-        let user = named.token.user_or("token");
-        if is_redirected {
-            logins.insert(
-                named.name,
-                BTreeMap::from([
-                    ("Username", user.to_owned()),
-                    ("ClearTextPassword", format!("%{}%", named.token.variable)),
-                ]),
-            );
-        } else if is_variable_name(named.name) {
-            draft.export(
-                &format!("{LOGIN_PREFIX}{}", named.name),
-                vec![Part::Text(format!("Username={user};Password=")), named.token.part()],
-            );
-        }
-    }
-    if !sources.iter().any(|source| draft.is_hidden(source)) || !draft.may_replace(&sources) {
-        return;
-    }
-    let mappings = draft.winners(&sources, |mapping| mapping.name.as_deref().map(str::to_lowercase));
-    let kept = draft.admit_list(&mappings, Route::None);
-    let in_project = |kept: &&Kept<'_>| {
-        project.iter().flat_map(|source| &source.mappings).any(|other| other.name == kept.mapping.name)
-    };
-    let Some(first) = kept.iter().filter(|kept| !in_project(kept)).find(|kept| kept.mapping.is_private) else { return };
-    draft.offer(FILE, &render(&kept, &logins), is_redirected);
-    if is_redirected {
-        draft.redirect(&RESTORE_CONFIG);
-    } else {
-        let way = (
-            format!("add the sources of {} to the project's own file", draft.shown_path(FILE)),
-            "They hold no secret.".to_owned(),
-        );
-        draft.unreached(
-            &NUGET,
-            (first.mapping.entry, first.mapping.host.as_ref()),
-            "a redirect would drop the project's NuGet.Config",
-            vec![way],
-        );
-    }
-}
-
-fn references<'a>(draft: &mut Draft<'a, '_>, sources: &[&'a Source]) -> Logins<'a> {
-    let mut logins = Logins::new();
-    for login in sources
-        .iter()
-        .flat_map(|source| &source.credentials)
-        .filter(|login| !login.key.is_empty() && !login.is_placed_by_workdir)
-    {
-        if let Some(name) = login.name().filter(|_| login.host.is_some())
-            && let Some(variable) = draft.reference(login)
-        {
-            logins
-                .entry(name)
-                .or_insert_with(|| BTreeMap::from([("Username", "token".to_owned())]))
-                .insert(login.key, format!("%{variable}%"));
-        }
-    }
-    logins
-}
-
-fn render(kept: &[Kept<'_>], logins: &Logins<'_>) -> String {
-    let (mut sources, mut patterns, mut credentials) = ("    <clear />\n".to_owned(), String::new(), String::new());
-    for kept in kept {
-        let name = escape(kept.mapping.name.as_deref().unwrap_or_default());
-        let (packages, attributes): (Vec<_>, Vec<_>) =
-            kept.mapping.details.iter().partition(|(key, _)| *key == "pattern");
-        let attributes: String =
-            attributes.iter().map(|(key, value)| format!(" {key}=\"{}\"", escape(value))).collect();
-        sources += &format!("    <add key=\"{name}\" value=\"{}\"{attributes} />\n", escape(kept.spelled()));
-        if !packages.is_empty() {
-            let packages: String = packages
-                .iter()
-                .map(|(_, pattern)| format!("      <package pattern=\"{}\" />\n", escape(pattern)))
-                .collect();
-            patterns += &format!("    <packageSource key=\"{name}\">\n{packages}    </packageSource>\n");
-        }
-    }
-    for (name, keys) in logins {
-        let keys: String = keys
-            .iter()
-            .map(|(key, value)| format!("      <add key=\"{key}\" value=\"{}\" />\n", escape(value)))
-            .collect();
-        credentials += &format!("    <{0}>\n{keys}    </{0}>\n", encode_element_name(name));
-    }
-    let sections =
-        [("packageSources", sources), ("packageSourceMapping", patterns), ("packageSourceCredentials", credentials)];
-    let body: String = sections
-        .iter()
-        .filter(|(_, body)| !body.is_empty())
-        .map(|(name, body)| format!("  <{name}>\n{body}  </{name}>\n"))
-        .collect();
-    format!("<configuration>\n{body}</configuration>\n")
 }
