@@ -38,6 +38,8 @@ const SETTINGS: Allowed = [
     ],
     &[("GOTOOLCHAIN", Names), ("GO111MODULE", Choice(&["on", "off", "auto"])), ("CGO_ENABLED", Choice(&["0", "1"]))],
 ];
+/// It is not private, but keeps every module's name from the public proxy. It is written as the list that it is.
+const NO_PROXY: Allowed = [&[("GOPROXY", Choice(&["direct", "off"]))], &[]];
 
 fn find(scan: &mut Scan<'_>) {
     let default = scan.platform_config("Library/Application Support").join("go/env");
@@ -79,7 +81,12 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
 fn collect_pair(line: u32, key: &str, value: &str, out: &mut Collector<'_>) {
     match key {
         _ if value.is_empty() => {}
-        "GOPROXY" => collect_proxies(line, value, out),
+        "GOPROXY" => {
+            collect_proxies(line, value, out);
+            if ["direct", "off"].contains(&value) {
+                out.setting(line, &NO_PROXY, key, &[value]);
+            }
+        }
         "GOAUTH" if value.split(';').any(|way| !["netrc", "off"].contains(&way.trim())) => {
             out.credential_elsewhere(line, Owner::Default);
         }
@@ -141,9 +148,8 @@ fn project(draft: &mut Draft<'_, '_>) {
             list.iter().flat_map(|kept| [kept.spelled(), kept.mapping.detail("separator").unwrap_or(",")]).collect();
         text += &format!("{key}={}\n", items.trim_end_matches([',', '|']));
     }
-    text.extend(
-        draft.settings(&written, "").iter().map(|(setting, values)| format!("{}={}\n", setting.key, values.join(" "))),
-    );
+    let settings = draft.settings(&written, "").into_iter().filter(|(setting, _)| setting.key != "GOPROXY");
+    text.extend(settings.map(|(setting, values)| format!("{}={}\n", setting.key, values.join(" "))));
     let script = auth_script(draft, &proxies, &private);
     if !script.is_empty() {
         draft.write(AUTH_SCRIPT, &script);

@@ -2,40 +2,15 @@
 
 use super::{Host, randomness};
 
-/// Prefixes that vendors give their tokens.
+/// Prefixes that vendors give their tokens, and nothing else has.
+#[rustfmt::skip]
 const PREFIXES: &[&str] = &[
-    "npm_",
-    "ghp_",
-    "gho_",
-    "ghu_",
-    "ghs_",
-    "ghr_",
-    "github_pat_",
-    "glpat-",
-    "gldt-",
-    "glcbt-",
-    "glptt-",
-    "gloas-",
-    "pypi-AgE",
-    "rubygems_",
-    "AKCp",
-    "cmVmdGtu",
-    "NpmToken.",
-    "oy2",
-    "eyJ",
-    "ya29.",
-    "AKIA",
-    "ASIA",
-    "AIza",
-    "dckr_pat_",
-    "bkua_",
-    "bkrt_",
-    "xoxb-",
-    "xoxp-",
-    "hvs.",
+    "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "gldt-", "glcbt-", "glptt-", "gloas-", "pypi-AgE",
+    "AKCp", "cmVmdGtu", "NpmToken.", "ya29.", "dckr_pat_", "bkua_", "bkrt_", "xoxb-", "xoxp-",
 ];
-/// After a prefix, less than this is a name such as `npm_mirror`.
-const MIN_AFTER_PREFIX: usize = 12;
+/// These start names too, such as `npm_mirror` or `ASIA-team`.
+const SHARED_PREFIXES: &[&str] = &["npm_", "pypi-", "rubygems_", "oy2", "eyJ", "AKIA", "ASIA", "AIza", "hvs."];
+const MIN_AFTER_PREFIX: usize = 8;
 const MIN_RANDOM: usize = 16;
 
 pub fn is_token(word: &str) -> bool {
@@ -50,13 +25,18 @@ pub fn is_misplaced_token(name: &str) -> bool {
 }
 
 pub fn has_vendor_prefix(word: &str) -> bool {
-    PREFIXES.iter().filter_map(|prefix| Some((prefix, word.strip_prefix(prefix)?))).any(|(prefix, rest)| {
-        // `npm_` and `rubygems_` also start the names of repositories.
-        let first = rest.split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
-        let is_name =
-            first.len() < MIN_RANDOM || (first.len() < 2 * MIN_RANDOM && first.chars().all(char::is_lowercase));
-        rest.len() >= MIN_AFTER_PREFIX && !(matches!(*prefix, "npm_" | "rubygems_") && is_name)
-    })
+    let after = |prefixes: &[&str]| {
+        prefixes.iter().find_map(|prefix| word.strip_prefix(prefix)).filter(|rest| rest.len() >= MIN_AFTER_PREFIX)
+    };
+    let is_no_name = |rest: &str| {
+        let first = rest.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()).next().unwrap_or_default();
+        let has_capitals_in_a_row = first.windows(3).any(|run| run.iter().all(u8::is_ascii_uppercase));
+        let is_long =
+            first.len() >= if first.iter().all(u8::is_ascii_alphabetic) { 2 * MIN_RANDOM } else { MIN_RANDOM };
+        is_long
+            || (has_capitals_in_a_row && first.len() >= MIN_AFTER_PREFIX && first.iter().any(u8::is_ascii_lowercase))
+    };
+    after(PREFIXES).is_some() || after(SHARED_PREFIXES).is_some_and(is_no_name)
 }
 
 /// The segment of the path that is in a place where the vendor puts a token.
@@ -98,5 +78,21 @@ fn is_hex(part: &str) -> bool {
 }
 
 fn is_long_hex(part: &str) -> bool {
-    part.len() >= MIN_RANDOM && is_hex(part) && part.contains(char::is_alphabetic) && part.contains(char::is_numeric)
+    let shortest = if part.contains(char::is_numeric) { MIN_RANDOM } else { 2 * MIN_RANDOM };
+    part.len() >= shortest && is_hex(part) && part.contains(char::is_alphabetic)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_prefix_that_names_have_too_needs_more_evidence() {
+        for token in ["ghp_shortword", "npm_ABCdefghi", "AKIAIOSFODNN7EXAMPLE", "deadbeefdeadbeefdeadbeefdeadbeef"] {
+            assert!(is_token(token), "{token}");
+        }
+        for name in ["npm_platformengineering", "pypi-MyTeamPackages", "ASIA-pacific-packages", "eyJones-team-repos"] {
+            assert!(!is_token(name), "{name}");
+        }
+    }
 }

@@ -157,3 +157,16 @@ fn a_projects_gradle_properties_count_only_where_they_speak_of_a_repository() {
     home.file("~/work/app/gradle.properties", "acmeRepoUrl=https://h.test/\nacmePassword=SECRETone\n");
     assert_eq!(home.report(&[]).loud(), ["credential-exposed h.test", "host-blocked h.test"]);
 }
+
+#[test]
+fn going_without_a_go_proxy_is_a_setting_that_a_variable_outranks() {
+    let mut home = home_with("~/.config/go/env", "GOPROXY=off\n");
+    assert_eq!(home.projected(&[]).notes(), ["setting-hidden"]);
+    assert!(home.projection().ends_with("run)\nGOPROXY=off\n"));
+    home.profile("filesystem: {read: [~/.cache/rp]}\nenvironment: {allow_vars: [GOENV]}")
+        .set("GOPROXY", "https://h.test")
+        .project(&[]);
+    assert!(home.projection().ends_with("run)\nGOPROXY=https://h.test\n"));
+    home.file("~/.config/go/env", "GOPROXY=https://h.test\n").set("GOPROXY", "direct").project(&[]);
+    assert!(home.projection().ends_with("run)\nGOPROXY=direct\n"));
+}
