@@ -127,7 +127,8 @@ impl<'a> Advice<'a> {
     /// The advised run, if it restores all of these entries of the source.
     pub fn projection_for(&self, source: &Source, mut entries: impl Iterator<Item = Entry>) -> Option<Fix> {
         let Advised { plan, command, .. } = self.advised();
-        let fix = || Fix { needs_projection: true, ..Fix::new(command, self.effect(source)) };
+        let fix =
+            || Fix { needs_projection: true, ..Fix::new(command, self.effect(source) + &self.further_steps(source)) };
         entries.all(|entry| plan.carries(entry)).then(|| self.fixes[source.index].0.get_or_init(fix).clone())
     }
 
@@ -157,6 +158,15 @@ impl<'a> Advice<'a> {
                 enumerate(&names)
             ),
         }
+    }
+
+    fn further_steps(&self, source: &Source) -> String {
+        let unreached = self.plan().unreached.iter().filter(|unreached| unreached.entry.source == source.index);
+        unreached
+            .filter_map(|unreached| {
+                Some(format!("\n{} needs one more step: {}", unreached.client.title, unreached.ways.first()?.0))
+            })
+            .collect()
     }
 
     /// Letting the sandbox have the source itself.

@@ -182,3 +182,11 @@ fn the_lower_case_twin_is_overwritten_but_need_not_arrive() {
         (0, report.export("NPM_CONFIG_USERCONFIG"))
     );
 }
+
+#[test]
+fn the_first_report_already_names_the_step_for_a_client_with_no_redirect() {
+    let mut home = with_npmrc(&[MAPPING]);
+    home.file("~/work/app/bun.lock", "").run(&[]).says("Bun needs one more step: add --client bun");
+    assert_eq!(home.projected(&[]).loud(), ["client-unreached npm.acme.test"]);
+    assert_eq!(home.projected(&["--client", "bun"]).loud(), NONE);
+}
