@@ -29,7 +29,8 @@ fn main() -> io::Result<()> {
     for library in SHARED_LIBRARIES {
         fs::write(folder.join(format!("lib{library}.so")), STAND_IN)?;
     }
-    let flags = [format!("-L{}", folder.display()), "-static-pie".to_owned()];
+    // A position-independent binary would spend a twentieth of a run on relocations.
+    let flags = [format!("-L{}", folder.display()), "-static".to_owned(), "-no-pie".to_owned()];
     if a_trial_program_runs(&folder, &flags)? {
         flags.iter().for_each(|flag| println!("cargo::rustc-link-arg-bins={flag}"));
     }

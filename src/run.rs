@@ -31,7 +31,8 @@ pub fn main() -> u8 {
         let place = panic.location().map(ToString::to_string).unwrap_or_default();
         std::process::exit(fail(&format!("internal error at {place}")).into());
     }));
-    match Cli::try_parse() {
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    match Cli::of_a_usual_launch(&arguments).map_or_else(|| Cli::try_parse_from(arguments), Ok) {
         Ok(cli) => run(cli).unwrap_or_else(|error| fail(&format!("{error:#}"))),
         Err(error) if error.use_stderr() => fail(&usage::describe(&error)),
         // Help must not be run as shell code.

@@ -1,5 +1,6 @@
 //! The command line. Help, the man page and the completions all come from `Cli`.
 
+mod launch;
 mod options;
 mod token;
 pub mod usage;
@@ -18,6 +19,8 @@ use crate::registry::{self, Ecosystem};
 use crate::report::Format;
 use crate::sandbox::DIALECTS;
 
+const VERIFY_TIMEOUT: u32 = 10;
+
 const EXAMPLES: &str = "Examples:
   registry-preflight                                         Say what will break
   registry-preflight --project DIR -- LAUNCHER...            Fix it for one command
@@ -25,7 +28,7 @@ const EXAMPLES: &str = "Examples:
   registry-preflight --project DIR --verify -- LAUNCHER...   Check against the real sandbox";
 
 /// Predicts and fixes the private-registry failures that a sandbox causes by hiding ~/.npmrc and files like it
-#[derive(Parser)]
+#[derive(Parser, PartialEq)]
 #[command(name = "registry-preflight", version, after_help = EXAMPLES, args_override_self = true)]
 pub struct Cli {
     /// The sandbox's profile; - is stdin [default: $REGISTRY_PREFLIGHT_PROFILE, else the sandbox's usual files]
@@ -89,7 +92,7 @@ pub struct Cli {
     verify: bool,
 
     /// How long the launcher may take under --verify
-    #[arg(long, value_name = "SECONDS", default_value_t = 10)]
+    #[arg(long, value_name = "SECONDS", default_value_t = VERIFY_TIMEOUT)]
     verify_timeout: u32,
 
     /// Show notes, and the files looked at
@@ -109,7 +112,7 @@ pub struct Cli {
     command: Vec<OsString>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum FailOn {
     Error,
     Warning,
