@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read};
+use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::{Dir, Mode, OFlags};
 
 use super::paths::below;
 use super::{Files, MAX_FILE_BYTES};
@@ -94,8 +95,9 @@ impl Files for Disk {
     }
 
     fn list(&self, folder: &Path) -> Vec<String> {
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        let mut names = rustix::fs::open(folder, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())
+            .and_then(names_in)
+            .unwrap_or_default();
         names.sort_unstable();
         names
     }
@@ -111,6 +113,12 @@ impl Files for Disk {
         last.clone_from(&real);
         real
     }
+}
+
+/// The UTF-8 names in an open folder. The standard library's reader would allocate 32 KiB.
+pub fn names_in(folder: OwnedFd) -> rustix::io::Result<Vec<String>> {
+    let names = Dir::new(folder)?.flatten().filter_map(|entry| entry.file_name().to_str().ok().map(str::to_owned));
+    Ok(names.filter(|name| name != "." && name != "..").collect())
 }
 
 /// Reads a stream to its end, unless it is over the size limit.

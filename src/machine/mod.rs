@@ -7,7 +7,7 @@ pub mod paths;
 
 use std::path::{Path, PathBuf};
 
-pub use disk::{Disk, read_limited};
+pub use disk::{Disk, names_in, read_limited};
 pub use environment::{Environment, is_variable_name};
 pub use memory::Memory;
 

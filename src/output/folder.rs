@@ -7,8 +7,10 @@ use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{self, AtFlags, Dir, FileType, Mode, OFlags};
+use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
 use rustix::io::Errno;
+
+use crate::machine::names_in;
 
 const FOLDER: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
 const READ_ONLY: Mode = Mode::from_raw_mode(0o444);
@@ -52,11 +54,7 @@ impl Folder {
     }
 
     pub fn names(&self) -> io::Result<Vec<String>> {
-        let entries = Dir::read_from(&self.0)?.flatten();
-        Ok(entries
-            .filter_map(|entry| entry.file_name().to_str().ok().map(str::to_owned))
-            .filter(|name| name != "." && name != "..")
-            .collect())
+        Ok(names_in(fs::openat(&self.0, ".", FOLDER, Mode::empty())?)?)
     }
 
     pub fn occupant(&self, name: &str, bytes: usize) -> io::Result<Occupant> {

@@ -19,6 +19,11 @@ pub struct Host {
 
 impl Host {
     pub(super) fn of(scheme: &str, authority: &str) -> Option<Self> {
+        if let (true, Some(port)) =
+            (is_plain_name(authority), [("https", 443), ("http", 80)].iter().find(|web| web.0 == scheme))
+        {
+            return Some(Self { label: authority.to_owned(), name_length: authority.len(), port: port.1 });
+        }
         if token_shape::is_misplaced_token(authority) {
             return None;
         }
@@ -76,6 +81,14 @@ impl Host {
         let rest = self.name().trim_end_matches('.').strip_suffix(domain);
         rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
     }
+}
+
+/// A name that the URL parser would leave as it is. Most are, and the parser is slow to start.
+pub(super) fn is_plain_name(authority: &str) -> bool {
+    let ends_in_a_word =
+        authority.rsplit('.').next().is_some_and(|label| label.starts_with(|c: char| c.is_ascii_lowercase()));
+    let is_plain = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-');
+    ends_in_a_word && authority.len() <= MAX_LENGTH && authority.bytes().all(is_plain) && !authority.contains("--")
 }
 
 impl fmt::Display for Host {

@@ -3,6 +3,7 @@
 use url::Url;
 
 use super::encoding::{has_only_valid_escapes, percent_decode};
+use super::host::is_plain_name;
 use super::template::{Piece, Syntax};
 use super::{Host, Secret, token_shape};
 use crate::machine::Environment;
@@ -198,11 +199,21 @@ fn finish(spelled: String) -> Result<CleanUrl, Flaw> {
     if spelled.len() > MAX_URL_BYTES || spelled.contains(is_unsafe) {
         return Err(Flaw::Malformed);
     }
-    let mut normal = String::from(Url::parse(&spelled).map_err(|_| Flaw::Malformed)?);
+    let mut normal =
+        if is_normal(&spelled) { spelled.clone() } else { Url::parse(&spelled).map_err(|_| Flaw::Malformed)?.into() };
     if !normal.ends_with('/') {
         normal.push('/');
     }
     Ok(CleanUrl { spelled, normal })
+}
+
+/// Whether the URL parser would leave it as it is.
+fn is_normal(url: &str) -> bool {
+    let (name, path) =
+        url.strip_prefix("https://").map(|rest| rest.split_once('/').unwrap_or((rest, ""))).unwrap_or_default();
+    is_plain_name(name)
+        && path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/_-.".contains(&byte))
+        && !url.contains("/.")
 }
 
 #[cfg(test)]
@@ -225,6 +236,25 @@ mod tests {
             ("ssh://git@h.test/index", "ssh://git@h.test/index/"),
         ] {
             assert_eq!(scrubbed(value).url.as_ref().map(CleanUrl::normal), Ok(normal));
+        }
+    }
+
+    #[test]
+    fn the_short_cuts_agree_with_the_url_parser() {
+        let names =
+            ["h", "a-b.c9", "a..b", "-a.b-", "1.2.3.4", "a.0x7f", "0x7f.1", "h.", "xn--a.test", "H.test", "h:443"];
+        for url in names
+            .iter()
+            .flat_map(|name| ["", "/", "/a.b/_c-", "/a/../b", "//a/."].map(|path| format!("https://{name}{path}")))
+        {
+            let (ours, parsed) = (scrubbed(&url), Url::parse(&url).ok());
+            assert_eq!(ours.host.as_ref().map(Host::as_str), parsed.as_ref().and_then(Url::host_str), "{url}");
+            let trimmed = |url: &str| url.trim_end_matches('/').to_owned();
+            assert_eq!(
+                ours.url.ok().map(|url| trimmed(url.normal())),
+                parsed.map(|url| trimmed(url.as_str())),
+                "{url}"
+            );
         }
     }
 

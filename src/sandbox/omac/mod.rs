@@ -197,9 +197,9 @@ impl Policy for Omac {
     fn file(&self, machine: &Machine, path: &Path, grant: &Path) -> Option<Barrier> {
         let protections = self.protections(machine, path);
         let is_mounted = self.grant_over(path).is_some();
-        let leads_outside = is_mounted
-            && !self.is_masked(machine, path)
-            && self.appearances(machine, &machine.files.resolve(path)).next().is_none();
+        let real = is_mounted.then(|| machine.files.resolve(path)).filter(|real| real.as_os_str() != path.as_os_str());
+        let leads_outside = real
+            .is_some_and(|real| !self.is_masked(machine, path) && self.appearances(machine, &real).next().is_none());
         let mut edits: Vec<Edit> =
             protections.iter().map(|protected| Edit::append(OVERRIDE, machine.abbreviate(protected))).collect();
         let in_workdir = covers(&machine.workdir, grant) && !covers(&machine.workdir, &machine.home);
@@ -245,6 +245,7 @@ impl Policy for Omac {
 
     fn writer(&self, machine: &Machine, path: &Path) -> Option<Rule> {
         let real = machine.files.resolve(path);
+        self.grants.iter().find(|grant| grant.is_writable && grant.at.covers(machine, &real))?;
         let mut mounts = self.appearances(machine, &real).filter_map(|(_, place)| self.grant_over(&place));
         mounts.find(|grant| grant.is_writable).map(|grant| grant.at.rule.clone())
     }
