@@ -6,7 +6,7 @@ use super::cargo;
 use super::js::Project;
 use crate::rig::bubblewrap;
 use crate::rig::stage::Stage;
-use crate::support::WORKDIR;
+use crate::support::{BINARY, DIR, Report, Run, WORKDIR};
 
 /// Each file in turn is empty, and masked as srt masks it. `script` works when there is no such file.
 #[track_caller]
@@ -90,7 +90,11 @@ fn a_projection_spares_yarn_only_outside_the_home() {
     project.outside("cp -r . ~/../elsewhere").exits(0);
     for (workdir, stops) in [(project.home.path(WORKDIR), true), (project.home.root().join("elsewhere"), false)] {
         let workdir = workdir.to_str().unwrap();
-        let report = project.home.projected(&["--sandbox", "srt", "--workdir", workdir]);
+        // As the same user as the client, since the prediction differs for root.
+        let mut tool = project.home.command("bwrap");
+        tool.args(["--unshare-user", "--uid", "1000", "--dev-bind", "/", "/", BINARY, "--json", "--project", DIR]);
+        let output = Run::of(tool.args(["--sandbox", "srt", "--workdir", workdir])).stdout;
+        let report = Report(serde_json::from_str(&output).unwrap());
         assert_eq!(report.loud().contains(&"client-aborts".to_owned()), stops);
         let redirect = report.export("NPM_CONFIG_USERCONFIG").unwrap();
         let script = format!("cd {workdir} && NPM_CONFIG_USERCONFIG={redirect} {}", project.install);
