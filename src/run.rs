@@ -73,7 +73,7 @@ fn run(cli: Cli) -> Result<u8> {
         .project
         .as_deref()
         .map_or_else(|| Ok(machine.in_home(USUAL_DIR)), |dir| projection_folder(dir, &machine))?;
-    let earlier_run = EarlierRun::undo(&mut machine.env, &*machine.files, Some(&dir));
+    let earlier_run = EarlierRun::undo(&mut machine.env, &*machine.files, &dir);
     let profile = options.profile.as_deref().map(|path| read_profile(path, &machine)).transpose()?;
     let sandbox = Sandbox::load(profile, options.dialect, &machine, !is_profile_only)?;
     if is_profile_only {

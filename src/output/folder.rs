@@ -100,7 +100,7 @@ impl Folder {
 
     /// For what is of no use any more, so a failure changes nothing.
     pub fn remove(&self, name: &str) {
-        let _ = fs::unlinkat(&self.0, name, AtFlags::empty());
+        let _ = self.try_remove(name);
     }
 
     pub fn try_remove(&self, name: &str) -> io::Result<()> {

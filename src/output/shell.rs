@@ -77,10 +77,14 @@ fn quote(text: &str, outside: impl Fn(char) -> Option<String>) -> String {
     word + "'"
 }
 
+/// Whether no shell treats any of its characters specially.
+pub fn is_plain(text: &str) -> bool {
+    text.chars().all(|c| c.is_alphanumeric() || "/._-+@,=:".contains(c))
+}
+
 /// A word for people to paste.
 pub fn shown_word(text: &str) -> String {
-    let is_plain = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "/._-+@,=:".contains(c));
-    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+    if !text.is_empty() && is_plain(text) { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 pub fn shown_path(machine: &Machine, path: &Path) -> String {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::{Export, Part, Redirect, Style, header};
 use crate::machine::{Environment, Files, is_variable_name};
+use crate::output::shell::is_plain;
 use crate::registry::SUPPORTED;
 
 /// The earlier run's `DIR`.
@@ -28,12 +29,12 @@ pub struct EarlierRun {
 
 impl EarlierRun {
     /// Puts `env` back as the user had it.
-    pub fn undo(env: &mut Environment, files: &dyn Files, dir: Option<&Path>) -> Self {
+    pub fn undo(env: &mut Environment, files: &dyn Files, dir: &Path) -> Self {
         let mut run = Self::default();
         let last_dir = env.get(LAST_DIR).map(|path| Path::new(path).to_owned());
         for &redirect in SUPPORTED.iter().flat_map(|support| support.redirects) {
             let Some(value) = env.get(redirect.variable) else { continue };
-            if let Some((piece, rest)) = split_off_own(redirect, value, files, [last_dir.as_deref(), dir]) {
+            if let Some((piece, rest)) = split_off_own(redirect, value, files, [last_dir.as_deref(), Some(dir)]) {
                 let was = env.get(&format!("{WAS}{}", redirect.variable)).map(str::to_owned);
                 env.set(redirect.variable, rest.or(was));
                 run.touched.push((redirect.variable.to_owned(), Some((redirect, piece))));
@@ -73,10 +74,6 @@ impl EarlierRun {
         }
         changes
     }
-}
-
-fn is_plain(piece: &str) -> bool {
-    piece.chars().all(|c| c.is_alphanumeric() || "/._-+@,=:".contains(c))
 }
 
 /// The piece of a value that a run added, and what is left of a list without it.

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::machine::Environment;
+use crate::output::shell::is_plain;
 use crate::registry::Ecosystem;
 use crate::secret::encoding::percent_encode;
 
@@ -91,7 +92,7 @@ impl Redirect {
         match self.style {
             Style::Replace => true,
             Style::PathList { .. } => !dir.contains(':'),
-            Style::JvmOption { .. } => dir.chars().all(|c| c.is_alphanumeric() || "/._-+@,=:".contains(c)),
+            Style::JvmOption { .. } => is_plain(&dir),
         }
     }
 

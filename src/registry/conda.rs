@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::Kind::{CaFile, Choice, Flag, Names};
-use super::{Allowed, Client, Collector, Ecosystem, Format, Mapping, Owner, Reach, Scan, Source, Support, shout};
+use super::{
+    Allowed, Client, Collector, Ecosystem, Format, Mapping, Owner, Reach, Scan, Source, Support, TOKEN_USER, shout,
+};
 use crate::plan::{Draft, Kept, Part, Redirect, Route};
 use crate::secret::Host;
 use crate::secret::template::Syntax;
@@ -146,7 +148,7 @@ fn project(draft: &mut Draft<'_, '_>) {
 
 /// conda expands a variable in a channel's URL.
 fn channel(kept: &Kept<'_>) -> String {
-    let parts = kept.with_login("token").into_iter().map(|part| match part {
+    let parts = kept.with_login(TOKEN_USER).into_iter().map(|part| match part {
         Part::Text(text) => text,
         _ => format!("${{{}}}", token_variable(kept)),
     });

@@ -28,6 +28,9 @@ pub use setting::{Kind, Setting};
 
 use crate::plan::{Draft, Redirect};
 
+/// Sent with a token where `--token` gives no name: the user's own is never copied, and most registries ignore it.
+const TOKEN_USER: &str = "token";
+
 /// Everything that is known about one client, or about clients that share their files.
 pub struct Support {
     pub clients: &'static [&'static Client],

@@ -7,12 +7,9 @@ use super::npm::{CA_FILE, NPMRC};
 use super::npmrc_reader::SETTINGS;
 use super::{pnpm, yarn};
 use crate::plan::{Draft, Route};
-use crate::registry::{Credential, Entry, Format, Mapping, Owner, Reach, Setting, Source, Standing};
+use crate::registry::{Credential, Entry, Format, Mapping, Owner, Reach, Setting, Source, Standing, TOKEN_USER};
 use crate::secret::{CleanUrl, Host};
 use crate::syntax::npmrc::quote;
-
-/// A `_password` needs a name beside it, and the user's own is never copied.
-const PLACEHOLDER_USER: &str = "token";
 
 pub(super) struct Npmrc<'a> {
     pub text: String,
@@ -115,7 +112,7 @@ impl<'a> Tokens<'a> {
                 let fields = self.lines.entry(key).or_default();
                 fields.insert(field, format!("${{{variable}}}"));
                 if field == "_password" {
-                    fields.entry("username").or_insert_with(|| PLACEHOLDER_USER.to_owned());
+                    fields.entry("username").or_insert_with(|| TOKEN_USER.to_owned());
                 }
                 self.logins.insert(host, credential.entry);
             }
@@ -151,9 +148,7 @@ impl<'a> Tokens<'a> {
                 .logins(source, host)
                 .any(|login| login.key == "_password" && login.reference() == Some(&token.variable));
             let fields = match is_password {
-                true => {
-                    BTreeMap::from([("username", token.user_or(PLACEHOLDER_USER).to_owned()), ("_password", reference)])
-                }
+                true => BTreeMap::from([("username", token.user_or(TOKEN_USER).to_owned()), ("_password", reference)]),
                 false => BTreeMap::from([("_authToken", reference)]),
             };
             let root = format!("//{host}/");

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{TOKEN_USER, WITHOUT_MAPPING, gradle_script};
+use super::{WITHOUT_MAPPING, gradle_script};
 use crate::machine::is_variable_name;
 use crate::plan::{Draft, Kept, Route};
 use crate::registry::{
-    Client, Collector, Credential, Ecosystem, Format, Mapping, Owner, Reach, Scan, Standing, Support, shout,
+    Client, Collector, Credential, Ecosystem, Format, Mapping, Owner, Reach, Scan, Standing, Support, TOKEN_USER, shout,
 };
 use crate::secret::Flaw;
 use crate::syntax::{Problem, properties};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{CONFIG, FILE, LOGIN_PREFIX, NUGET, RESTORE_CONFIG, VARIABLE};
 use crate::machine::is_variable_name;
 use crate::plan::{Draft, Kept, Part, Route};
-use crate::registry::{Mapping, Source};
+use crate::registry::{Mapping, Source, TOKEN_USER};
 use crate::syntax::xml::escape;
 
 /// For each source's name, its keys and their values.
@@ -21,7 +21,7 @@ pub(super) fn project(draft: &mut Draft<'_, '_>) {
         !draft.is_rebound(&formats, mapping) && (is_redirected || mapping.name.as_deref().is_some_and(is_variable_name))
     };
     for named in draft.named_tokens(&formats, route, is_safe) {
-        let user = named.token.user_or("token");
+        let user = named.token.user_or(TOKEN_USER);
         if is_redirected {
             logins.insert(
                 named.name,
@@ -75,7 +75,7 @@ fn references<'a>(draft: &mut Draft<'a, '_>, sources: &[&'a Source]) -> Logins<'
         {
             logins
                 .entry(name)
-                .or_insert_with(|| BTreeMap::from([("Username", "token".to_owned())]))
+                .or_insert_with(|| BTreeMap::from([("Username", TOKEN_USER.to_owned())]))
                 .insert(login.key, format!("%{variable}%"));
         }
     }

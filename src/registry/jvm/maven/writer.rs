@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{MAVEN, POM, REPOSITORY_LISTS, SETTINGS_XML, TOKEN_HEADERS};
 use crate::plan::{Draft, Kept, NamedToken, Redirect, Route, Style};
-use crate::registry::jvm::TOKEN_USER;
+use crate::registry::TOKEN_USER;
 use crate::registry::{Credential, Mapping, Place, Source, Standing};
 use crate::syntax::xml::escape;
 
