@@ -1,81 +1,53 @@
 //! The real file system.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
-use std::fs::{self, File, Metadata};
-use std::io::{self, ErrorKind, Read};
+use std::fs::File;
+use std::io::{self, Read};
 use std::os::fd::OwnedFd;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Dir, Mode, OFlags};
+use rustix::fs::{self, Dir, FileType, Mode, OFlags, Stat};
+use rustix::io::Errno;
 
-use super::paths::below;
+use super::links::Links;
+use super::paths::parent;
 use super::{Files, MAX_FILE_BYTES};
 use crate::syntax::{Cause, Problem};
 
-const MAX_LINK_HOPS: u32 = 40;
-
 #[derive(Default)]
-pub struct Disk {
-    /// For each real folder and name that was looked at, its target if it is a symlink.
-    links: RefCell<BTreeMap<OsString, Option<PathBuf>>>,
-    /// No part of it is a symlink, and the next path mostly starts as it does.
-    last_resolved: RefCell<PathBuf>,
-}
+pub struct Disk(RefCell<Links>);
 
 impl Disk {
-    fn resolve_within(&self, mut real: PathBuf, path: &Path, hops_left: &mut u32) -> PathBuf {
-        for name in path.as_os_str().as_bytes().split(|&byte| byte == b'/') {
-            match name {
-                b"" | b"." => continue,
-                b".." => _ = real.pop(),
-                _ => real.push(OsStr::from_bytes(name)),
-            }
-            if let Some(target) = self.link_at(&real).filter(|_| *hops_left > 0) {
-                *hops_left -= 1;
-                real.pop();
-                real = self.resolve_within(if target.is_absolute() { "/".into() } else { real }, &target, hops_left);
-            }
+    /// Most files that are looked for are not there, and a missing folder answers for all of its own.
+    fn status(&self, path: &Path) -> rustix::io::Result<Stat> {
+        let mut links = self.0.borrow_mut();
+        if parent(path).is_some_and(|folder| links.is_missing(folder)) {
+            return Err(Errno::NOENT);
         }
-        real
-    }
-
-    fn link_at(&self, path: &Path) -> Option<PathBuf> {
-        let mut links = self.links.borrow_mut();
-        match links.get(path.as_os_str()) {
-            Some(known) => known.clone(),
-            None => links.entry(path.into()).or_insert(fs::read_link(path).ok()).clone(),
+        let own = fs::lstat(path)?;
+        if FileType::from_raw_mode(own.st_mode).is_symlink() {
+            return fs::stat(path);
         }
-    }
-
-    fn metadata(&self, path: &Path) -> io::Result<Metadata> {
-        let own = fs::symlink_metadata(path)?;
-        if own.is_symlink() {
-            return fs::metadata(path);
-        }
-        self.links.borrow_mut().insert(path.into(), None);
+        links.note_no_link(path);
         Ok(own)
     }
 
     /// Looks before it opens, since opening a device or a FIFO has effects of its own.
     fn open_regular(&self, path: &Path) -> Result<Option<(File, u64)>, Problem> {
-        let metadata = match self.metadata(path) {
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
-            other => other?,
+        let status = match self.status(path) {
+            Err(Errno::NOENT | Errno::NOTDIR) => return Ok(None),
+            other => other.map_err(io::Error::from)?,
         };
-        let kind = match metadata.file_type() {
-            kind if kind.is_file() => {
+        let kind = match FileType::from_raw_mode(status.st_mode) {
+            FileType::RegularFile => {
                 // NONBLOCK, in case a FIFO has taken the file's place since the look.
                 let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC | OFlags::NOCTTY;
-                let file = rustix::fs::open(path, flags, Mode::empty()).map_err(io::Error::from)?;
-                return Ok(Some((file.into(), metadata.len())));
+                let file = fs::open(path, flags, Mode::empty()).map_err(io::Error::from)?;
+                return Ok(Some((file.into(), status.st_size as u64)));
             }
-            kind if kind.is_dir() => "folder",
-            kind if kind.is_fifo() => "FIFO",
-            kind if kind.is_socket() => "socket",
+            FileType::Directory => "folder",
+            FileType::Fifo => "FIFO",
+            FileType::Socket => "socket",
             _ => "device",
         };
         Err(Cause::NotAFile(kind).into())
@@ -94,24 +66,19 @@ impl Files for Disk {
         Some(head)
     }
 
+    fn is_file(&self, path: &Path) -> bool {
+        self.status(path).is_ok_and(|status| FileType::from_raw_mode(status.st_mode).is_file())
+    }
+
     fn list(&self, folder: &Path) -> Vec<String> {
-        let mut names = rustix::fs::open(folder, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())
-            .and_then(names_in)
-            .unwrap_or_default();
+        let opened = fs::open(folder, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty());
+        let mut names = opened.and_then(names_in).unwrap_or_default();
         names.sort_unstable();
         names
     }
 
     fn resolve(&self, path: &Path) -> PathBuf {
-        let mut last = self.last_resolved.borrow_mut();
-        let (start, rest) = last
-            .ancestors()
-            .filter(|known| known.is_absolute())
-            .find_map(|known| Some((known, below(known, path)?)))
-            .unwrap_or((Path::new("/"), path));
-        let real = self.resolve_within(start.to_owned(), rest, &mut { MAX_LINK_HOPS });
-        last.clone_from(&real);
-        real
+        self.0.borrow_mut().resolve(path)
     }
 }
 

@@ -18,6 +18,10 @@ impl Files for Memory {
         self.0.get(path).map(|content| content.iter().copied().take(bytes).collect())
     }
 
+    fn is_file(&self, path: &Path) -> bool {
+        self.0.contains_key(path)
+    }
+
     fn list(&self, folder: &Path) -> Vec<String> {
         let below = self.0.keys().filter_map(|path| path.strip_prefix(folder).ok()?.iter().next()?.to_str());
         let mut names: Vec<String> = below.map(str::to_owned).collect();

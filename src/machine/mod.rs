@@ -2,6 +2,7 @@
 
 mod disk;
 mod environment;
+mod links;
 mod memory;
 pub mod paths;
 
@@ -25,6 +26,7 @@ pub trait Files {
     fn read(&self, path: &Path) -> Result<Option<Vec<u8>>, Problem>;
     /// Like `read`, but only the first bytes, and `None` on any failure.
     fn head(&self, path: &Path, bytes: usize) -> Option<Vec<u8>>;
+    fn is_file(&self, path: &Path) -> bool;
     /// The sorted names in one folder.
     fn list(&self, folder: &Path) -> Vec<String>;
     /// The path with every symlink followed, as far as it exists.
@@ -42,18 +44,19 @@ pub struct Machine {
 
 impl Machine {
     pub fn in_home(&self, relative: &str) -> PathBuf {
-        self.home.join(relative)
+        paths::join(&self.home, relative)
     }
 
     pub fn in_etc(&self, relative: &str) -> PathBuf {
-        Path::new(self.env.get(ETC_VARIABLE).unwrap_or("/etc")).join(relative)
+        paths::join(Path::new(self.env.get(ETC_VARIABLE).unwrap_or("/etc")), relative)
     }
 
     /// Expands a leading `~`, and makes the path absolute against the workdir.
     pub fn absolute(&self, path: &str) -> PathBuf {
         match path.strip_prefix('~') {
             Some("") => self.home.clone(),
-            Some(rest) if rest.starts_with('/') => paths::clean(&self.home.join(rest.trim_start_matches('/'))),
+            Some(rest) if rest.starts_with('/') => paths::clean(&self.in_home(rest.trim_start_matches('/'))),
+            None if path.starts_with('/') => paths::clean(Path::new(path)),
             _ => paths::clean(&self.workdir.join(path)),
         }
     }
@@ -65,10 +68,10 @@ impl Machine {
 
     /// The path as people write it, with `~` for the home.
     pub fn abbreviate(&self, path: &Path) -> String {
-        match paths::below(&self.home, path).map(Path::to_string_lossy) {
+        match paths::below(&self.home, path).map(paths::text) {
             Some(rest) if rest.is_empty() => "~".to_owned(),
             Some(rest) if self.home.as_os_str() != "/" => ["~/", &rest].concat(),
-            _ => path.to_string_lossy().into_owned(),
+            _ => paths::text(path).into_owned(),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Path arithmetic that never touches the disk. It works on bytes, since `Path::components` would be a tenth of a run.
 
+use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
@@ -15,6 +16,24 @@ pub fn clean(path: &Path) -> PathBuf {
         }
     }
     if cleaned.is_empty() { "/".into() } else { OsString::from_vec(cleaned).into() }
+}
+
+/// `Path::join`, in one allocation.
+pub fn join(folder: &Path, relative: &str) -> PathBuf {
+    let mut joined = PathBuf::with_capacity(bytes(folder).len() + 1 + relative.len());
+    joined.extend([folder, Path::new(relative)]);
+    joined
+}
+
+/// What comes before the last slash of an absolute path. The root has none.
+pub fn parent(path: &Path) -> Option<&Path> {
+    let slash = bytes(path).iter().rposition(|&byte| byte == b'/').filter(|_| bytes(path) != b"/")?;
+    Some(Path::new(OsStr::from_bytes(&bytes(path)[..slash.max(1)])))
+}
+
+/// `Path::to_string_lossy`, which is slow on valid text.
+pub fn text(path: &Path) -> Cow<'_, str> {
+    path.to_str().map_or_else(|| path.to_string_lossy(), Cow::Borrowed)
 }
 
 /// The rest of `path`, if it is `folder` or lies below it. Both must be clean.
@@ -54,6 +73,12 @@ mod tests {
         assert!(covers(Path::new("/a/b"), Path::new("/a/b/c")));
         assert!(covers(Path::new("/"), Path::new("/a")));
         assert!(!covers(Path::new("/a/b"), Path::new("/a/bc")));
+    }
+
+    #[test]
+    fn parents_end_at_the_root() {
+        let parents: Vec<&Path> = std::iter::successors(Some(Path::new("/a/b")), |path| parent(path)).collect();
+        assert_eq!(parents, ["/a/b", "/a", "/"]);
     }
 
     #[test]

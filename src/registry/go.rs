@@ -7,6 +7,7 @@ use super::{Allowed, Client, Collector, Ecosystem, Format, Mapping, Owner, Reach
 use crate::output::shell::quote_posix;
 use crate::plan::{Draft, Kept, Redirect, Route, Token};
 use crate::secret::Host;
+use crate::syntax::text::Decoding;
 use crate::syntax::{Cause, Problem};
 
 pub static GO: Client = Client {
@@ -26,7 +27,7 @@ const AUTH_SCRIPT: &str = "go-auth.sh";
 
 static GOENV: Redirect = Redirect::new("GOENV", FILE);
 
-static ENV_FILE: Format = Format::new(&[&GO], collect_file);
+static ENV_FILE: Format = Format { decoding: Decoding::LenientWithBom, ..Format::new(&[&GO], collect_file) };
 static VARIABLE: Format = Format::new(&[&GO], collect_variable);
 
 #[rustfmt::skip]
@@ -56,14 +57,13 @@ fn find(scan: &mut Scan<'_>) {
 
 /// go ends a line at LF alone, and takes a BOM for a part of the first line, which it then skips.
 fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    const BOM: &[u8] = "\u{FEFF}".as_bytes();
+    let (has_bom, text) = text.strip_prefix('\u{FEFF}').map_or((false, text), |rest| (true, rest));
     let is_setting = |line: &str| line.starts_with(|c: char| c.is_ascii_uppercase());
     let pairs = || {
         let settings = (1..).zip(text.lines()).filter(|(_, line)| is_setting(line));
         settings.filter_map(|(at, line)| Some((at, line.split_once('=')?)))
     };
-    let head = out.source.path().and_then(|path| out.machine.files.head(path, BOM.len()));
-    let loses_first = is_setting(text) && head.as_deref() == Some(BOM);
+    let loses_first = has_bom && is_setting(text);
     let (last, is_shadowed): (BTreeMap<&str, u32>, bool) =
         (pairs().map(|(line, (key, _))| (key, line)).collect(), out.is_ignored);
     for (line, (key, value)) in pairs() {

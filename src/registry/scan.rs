@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Collector, Format, Origin, Place, Source, Usage};
-use crate::machine::paths::covers;
+use crate::machine::paths::{covers, join};
 use crate::machine::{Environment, Machine};
 use crate::secret::{Guard, Host};
 use crate::syntax::text::decode;
@@ -27,7 +27,7 @@ impl Location {
     }
 
     pub fn join(&self, relative: &str) -> Self {
-        Self { path: self.path.join(relative), ..*self }
+        Self { path: join(&self.path, relative), ..*self }
     }
 
     pub fn shadowed_if(self, is_shadowed: bool) -> Self {

@@ -13,6 +13,8 @@ const MAX_WORDS: usize = 500_000;
 pub enum Decoding {
     /// UTF-8, with a BOM skipped and bad bytes replaced.
     Lenient,
+    /// As `Lenient`, with a BOM left in the text.
+    LenientWithBom,
     /// UTF-8, with a BOM skipped.
     Strict,
     /// UTF-8, for a client that trips over a BOM.
@@ -44,11 +46,12 @@ fn to_utf8(bytes: &[u8], decoding: Decoding) -> Result<Cow<'_, str>, Problem> {
     }
     let body = match bytes.strip_prefix(BOM) {
         Some(_) if decoding == Decoding::StrictNoBom => return Err(Cause::Encoding("UTF-8 with a BOM").at(1)),
+        _ if decoding == Decoding::LenientWithBom => bytes,
         stripped => stripped.unwrap_or(bytes),
     };
     match (std::str::from_utf8(body), decoding) {
         (Ok(text), _) => Ok(text.into()),
-        (Err(_), Decoding::Lenient | Decoding::AnyUnicode) => Ok(String::from_utf8_lossy(body)),
+        (Err(_), Decoding::Lenient | Decoding::LenientWithBom | Decoding::AnyUnicode) => Ok(String::from_utf8_lossy(body)),
         (Err(error), _) => {
             let line = LineIndex::new(body).line_of(error.valid_up_to());
             Err(Cause::Encoding("not UTF-8, perhaps Latin-1").at(line))

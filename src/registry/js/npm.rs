@@ -58,7 +58,7 @@ fn project_root(scan: &Scan<'_>) -> Option<Location> {
     let machine = scan.machine;
     let mut folders = scan.above_workdir().take_while(|folder| !machine.home.starts_with(folder));
     let root = folders.find(|folder| {
-        [".npmrc", "package.json"].iter().all(|name| machine.files.head(&folder.join(name), 0).is_some())
+        [".npmrc", "package.json"].iter().all(|name| machine.files.is_file(&folder.join(name)))
     })?;
     Some(Location::new(root.join(".npmrc"), Place::Workdir))
 }

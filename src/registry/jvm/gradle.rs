@@ -48,14 +48,10 @@ const REPOSITORY_WORDS: [&str; 9] =
 
 fn find(scan: &mut Scan<'_>) {
     let folder = scan.movable("GRADLE_USER_HOME", ".gradle");
-    let listing = scan.machine.files.list(&folder.path);
-    let in_init_d =
-        listing.iter().any(|name| name == "init.d").then(|| scan.machine.files.list(&folder.path.join("init.d")));
-    let scripts = listing
-        .into_iter()
-        .filter(|name| name.starts_with("init.gradle"))
-        .chain(in_init_d.into_iter().flatten().map(|name| format!("init.d/{name}")));
-    for script in scripts.filter(|name| name.ends_with(".gradle") || name.ends_with(".gradle.kts")) {
+    let in_init_d = scan.machine.files.list(&folder.join("init.d").path).into_iter();
+    let in_init_d = in_init_d.filter(|name| name.ends_with(".gradle") || name.ends_with(".gradle.kts"));
+    let scripts = ["init.gradle", "init.gradle.kts"].map(str::to_owned).into_iter();
+    for script in scripts.chain(in_init_d.map(|name| format!("init.d/{name}"))) {
         scan.file(&SCRIPT, folder.join(&script));
     }
     scan.file(&PROPERTIES, folder.join("gradle.properties"));

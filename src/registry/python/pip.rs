@@ -57,7 +57,7 @@ fn find(scan: &mut Scan<'_>) {
     }
     scan.file(&CONF, scan.system("pip.conf"));
     let named = scan.named_by(CONFIG_FILE.variable);
-    let is_replaced = |path| path == std::path::Path::new("/dev/null") || scan.machine.files.head(path, 0).is_some();
+    let is_replaced = |path| path == std::path::Path::new("/dev/null") || scan.machine.files.is_file(path);
     let skips_user_files = named.as_ref().is_some_and(|named| is_replaced(&named.path));
     let macos = scan.machine.is_macos.then(|| scan.home("Library/Application Support/pip/pip.conf"));
     for file in [scan.home(".pip/pip.conf"), scan.config_home().join("pip/pip.conf")].into_iter().chain(macos) {

@@ -55,7 +55,7 @@ const SETTINGS: Allowed = [&[("offline", Flag), ("username", Withheld)], &[]];
 fn find(scan: &mut Scan<'_>) {
     let user_file = scan.home(".m2/settings.xml");
     // The global file matters only because the redirect takes its place.
-    if scan.machine.files.head(&user_file.path, 0).is_some() {
+    if scan.machine.files.is_file(&user_file.path) {
         let installation = scan.named_by("MAVEN_HOME").or_else(|| scan.named_by("M2_HOME"));
         let global = installation.map_or_else(
             || scan.system("maven/settings.xml"),

@@ -1,0 +1,84 @@
+//! Follows symlinks, and remembers what it has met, so that no name costs a second system call.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use rustix::io::Errno;
+
+use super::paths::{below, parent};
+
+const MAX_HOPS: u32 = 40;
+
+#[derive(Clone, PartialEq)]
+enum Entry {
+    Missing,
+    Link(PathBuf),
+    Other,
+}
+
+#[derive(Default)]
+pub struct Links {
+    entries: BTreeMap<OsString, Entry>,
+    /// No part of it is a symlink, and the next path mostly starts as it does.
+    last_resolved: PathBuf,
+}
+
+impl Links {
+    pub fn is_missing(&mut self, path: &Path) -> bool {
+        self.entry(path) == Entry::Missing
+    }
+
+    pub fn note_no_link(&mut self, path: &Path) {
+        self.entries.insert(path.into(), Entry::Other);
+    }
+
+    /// The path with every symlink followed, as far as it exists.
+    pub fn resolve(&mut self, path: &Path) -> PathBuf {
+        let known = Some(self.last_resolved.as_path()).filter(|known| known.is_absolute());
+        let (start, rest) = std::iter::successors(known, |known| parent(known))
+            .find_map(|known| Some((known, below(known, path)?)))
+            .unwrap_or((Path::new("/"), path));
+        let real = self.resolve_from(start.to_owned(), rest, &mut { MAX_HOPS });
+        self.last_resolved.clone_from(&real);
+        real
+    }
+
+    fn resolve_from(&mut self, mut real: PathBuf, path: &Path, hops_left: &mut u32) -> PathBuf {
+        let mut exists = true;
+        for name in path.as_os_str().as_bytes().split(|&byte| byte == b'/') {
+            match name {
+                b"" | b"." => continue,
+                b".." => (_, exists) = (real.pop(), true),
+                _ => real.push(OsStr::from_bytes(name)),
+            }
+            match if exists { self.entry(&real) } else { Entry::Missing } {
+                Entry::Missing => exists = false,
+                Entry::Link(target) if *hops_left > 0 => {
+                    *hops_left -= 1;
+                    real.pop();
+                    real = self.resolve_from(if target.is_absolute() { "/".into() } else { real }, &target, hops_left);
+                }
+                _ => {}
+            }
+        }
+        real
+    }
+
+    fn entry(&mut self, path: &Path) -> Entry {
+        if let Some(known) = self.entries.get(path.as_os_str()) {
+            return known.clone();
+        }
+        if parent(path).is_some_and(|folder| self.entries.get(folder.as_os_str()) == Some(&Entry::Missing)) {
+            return Entry::Missing;
+        }
+        let entry = match rustix::fs::readlink(path, Vec::new()) {
+            Ok(target) => Entry::Link(OsString::from_vec(target.into_bytes()).into()),
+            Err(Errno::NOENT | Errno::NOTDIR | Errno::NAMETOOLONG) => Entry::Missing,
+            Err(_) => Entry::Other,
+        };
+        self.entries.insert(path.into(), entry.clone());
+        entry
+    }
+}
