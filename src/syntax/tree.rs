@@ -1,12 +1,12 @@
 //! One document type for YAML, JSON and TOML, with line numbers. It may hold secrets, so it has no `Debug`.
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Node {
     pub line: u32,
     pub value: Value,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Value {
     Null,
     /// YAML's bare `~`: null to YAML, and the home to whoever wrote it.

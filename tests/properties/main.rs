@@ -7,6 +7,7 @@ mod hostile_values;
 mod no_leak;
 mod path_tokens;
 mod round_trip;
+mod simple_yaml;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
