@@ -51,7 +51,9 @@ fn to_utf8(bytes: &[u8], decoding: Decoding) -> Result<Cow<'_, str>, Problem> {
     };
     match (std::str::from_utf8(body), decoding) {
         (Ok(text), _) => Ok(text.into()),
-        (Err(_), Decoding::Lenient | Decoding::LenientWithBom | Decoding::AnyUnicode) => Ok(String::from_utf8_lossy(body)),
+        (Err(_), Decoding::Lenient | Decoding::LenientWithBom | Decoding::AnyUnicode) => {
+            Ok(String::from_utf8_lossy(body))
+        }
         (Err(error), _) => {
             let line = LineIndex::new(body).line_of(error.valid_up_to());
             Err(Cause::Encoding("not UTF-8, perhaps Latin-1").at(line))

@@ -57,9 +57,8 @@ fn find(scan: &mut Scan<'_>) {
 fn project_root(scan: &Scan<'_>) -> Option<Location> {
     let machine = scan.machine;
     let mut folders = scan.above_workdir().take_while(|folder| !machine.home.starts_with(folder));
-    let root = folders.find(|folder| {
-        [".npmrc", "package.json"].iter().all(|name| machine.files.is_file(&folder.join(name)))
-    })?;
+    let root = folders
+        .find(|folder| [".npmrc", "package.json"].iter().all(|name| machine.files.is_file(&folder.join(name))))?;
     Some(Location::new(root.join(".npmrc"), Place::Workdir))
 }
 
