@@ -9,11 +9,14 @@ use std::process::Command;
 use std::{env, fs, io};
 
 const OPT_OUT: &str = "REGISTRY_PREFLIGHT_DYNAMIC";
+/// Puts the code of a usual run side by side, so that fewer pages are mapped. Not every linker reads it.
+const LAYOUT: &str = "src/layout.ld";
 const SHARED_LIBRARIES: [&str; 7] = ["c", "m", "dl", "pthread", "rt", "util", "gcc_s"];
 const STAND_IN: &str = "GROUP ( -l:libc.a -l:libm.a -l:libgcc_eh.a -l:libgcc.a )\n";
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-changed={LAYOUT}");
     println!("cargo::rerun-if-env-changed={OPT_OUT}");
     let setting = |name: &str| env::var(name).unwrap_or_default();
     let applies = setting("PROFILE") == "release"
@@ -30,9 +33,13 @@ fn main() -> io::Result<()> {
         fs::write(folder.join(format!("lib{library}.so")), STAND_IN)?;
     }
     // A position-independent binary would spend a twentieth of a run on relocations.
-    let flags = [format!("-L{}", folder.display()), "-static".to_owned(), "-no-pie".to_owned()];
-    if a_trial_program_runs(&folder, &flags)? {
-        flags.iter().for_each(|flag| println!("cargo::rustc-link-arg-bins={flag}"));
+    let statically = vec![format!("-L{}", folder.display()), "-static".to_owned(), "-no-pie".to_owned()];
+    let laid_out = [statically.clone(), vec![format!("-T{}/{LAYOUT}", setting("CARGO_MANIFEST_DIR"))]].concat();
+    for flags in [laid_out, statically] {
+        if a_trial_program_runs(&folder, &flags)? {
+            flags.iter().for_each(|flag| println!("cargo::rustc-link-arg-bins={flag}"));
+            break;
+        }
     }
     Ok(())
 }
