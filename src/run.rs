@@ -94,7 +94,10 @@ fn run(cli: Cli) -> Result<u8> {
         is_on_terminal,
     };
     let outcome = analysis.run(&mut |scene, plan, changes| {
-        plan.map_or(Ok(()), |plan| writer::write(&dir, plan))?;
+        if let Some(plan) = plan {
+            writer::write(&dir, plan)?;
+            plan.files.iter().for_each(|file| machine.files.note_written(&dir, file.name));
+        }
         match &options.mode {
             Mode::Verify { launcher, timeout } => verify::run(scene, plan, changes, launcher, *timeout),
             _ => Ok(Vec::new()),

@@ -63,7 +63,7 @@ fn unreadable(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Option<Finding> 
     );
     let elsewhere =
         Fix::new("choose another folder for --project", "The sandbox must be able to read it, and not to write it.");
-    let finding = Finding { file: Some(scene.dir.join(file.name)), ecosystem: Some(file.ecosystem), ..finding };
+    let finding = Finding { file: Some(scene.in_dir(file.name)), ecosystem: Some(file.ecosystem), ..finding };
     Some(
         finding
             .behind(Some(&barrier))
@@ -73,7 +73,7 @@ fn unreadable(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Option<Finding> 
 }
 
 fn writable(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Option<Finding> {
-    let rule = plan.files.iter().find_map(|file| scene.policy.writer(scene.machine, &scene.dir.join(file.name)))?;
+    let rule = plan.files.iter().find_map(|file| scene.policy.writer(scene.machine, &scene.in_dir(file.name)))?;
     let subject = format!("the sandbox can change it, since {} has {}", rule.key, rule.text);
     let finding = Finding::new(
         Id::ProjectionWritable,

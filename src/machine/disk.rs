@@ -80,6 +80,14 @@ impl Files for Disk {
     fn resolve(&self, path: &Path) -> PathBuf {
         self.0.borrow_mut().resolve(path)
     }
+
+    fn note_written(&self, folder: &Path, relative: &str) {
+        let mut path = self.resolve(folder);
+        for name in relative.split(['/']) {
+            path.push(name);
+            self.0.borrow_mut().note_no_link(&path);
+        }
+    }
 }
 
 /// The UTF-8 names in an open folder. The standard library's reader would allocate 32 KiB.

@@ -1,6 +1,6 @@
 //! Follows symlinks, and remembers what it has met, so that no name costs a second system call.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
@@ -10,6 +10,7 @@ use rustix::io::Errno;
 use super::paths::{below, parent};
 
 const MAX_HOPS: u32 = 40;
+const USUAL_ENTRIES: usize = 100;
 
 #[derive(Clone, PartialEq)]
 enum Entry {
@@ -18,11 +19,16 @@ enum Entry {
     Other,
 }
 
-#[derive(Default)]
 pub struct Links {
-    entries: BTreeMap<OsString, Entry>,
+    entries: HashMap<OsString, Entry>,
     /// No part of it is a symlink, and the next path mostly starts as it does.
     last_resolved: PathBuf,
+}
+
+impl Default for Links {
+    fn default() -> Self {
+        Self { entries: HashMap::with_capacity(USUAL_ENTRIES), last_resolved: "/".into() }
+    }
 }
 
 impl Links {
@@ -36,8 +42,7 @@ impl Links {
 
     /// The path with every symlink followed, as far as it exists.
     pub fn resolve(&mut self, path: &Path) -> PathBuf {
-        let known = Some(self.last_resolved.as_path()).filter(|known| known.is_absolute());
-        let (start, rest) = std::iter::successors(known, |known| parent(known))
+        let (start, rest) = std::iter::successors(Some(self.last_resolved.as_path()), |known| parent(known))
             .find_map(|known| Some((known, below(known, path)?)))
             .unwrap_or((Path::new("/"), path));
         let real = self.resolve_from(start.to_owned(), rest, &mut { MAX_HOPS });
@@ -46,7 +51,7 @@ impl Links {
     }
 
     fn resolve_from(&mut self, mut real: PathBuf, path: &Path, hops_left: &mut u32) -> PathBuf {
-        let mut exists = true;
+        let mut exists = self.entries.get(real.as_os_str()) != Some(&Entry::Missing);
         for name in path.as_os_str().as_bytes().split(|&byte| byte == b'/') {
             match name {
                 b"" | b"." => continue,
@@ -69,9 +74,6 @@ impl Links {
     fn entry(&mut self, path: &Path) -> Entry {
         if let Some(known) = self.entries.get(path.as_os_str()) {
             return known.clone();
-        }
-        if parent(path).is_some_and(|folder| self.entries.get(folder.as_os_str()) == Some(&Entry::Missing)) {
-            return Entry::Missing;
         }
         let entry = match rustix::fs::readlink(path, Vec::new()) {
             Ok(target) => Entry::Link(OsString::from_vec(target.into_bytes()).into()),

@@ -31,6 +31,8 @@ pub trait Files {
     fn list(&self, folder: &Path) -> Vec<String>;
     /// The path with every symlink followed, as far as it exists.
     fn resolve(&self, path: &Path) -> PathBuf;
+    /// Spares `resolve` a look at a file that was just written, and at the folders between the two.
+    fn note_written(&self, _folder: &Path, _relative: &str) {}
 }
 
 pub struct Machine {

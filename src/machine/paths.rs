@@ -38,10 +38,6 @@ pub fn text(path: &Path) -> Cow<'_, str> {
 
 /// The rest of `path`, if it is `folder` or lies below it. Both must be clean.
 pub fn below<'a>(folder: &Path, path: &'a Path) -> Option<&'a Path> {
-    // Most folders differ from the path in their last byte, which is cheaper to see than a whole comparison.
-    if bytes(folder).last() != bytes(path).get(bytes(folder).len().wrapping_sub(1)) {
-        return None;
-    }
     let rest = match bytes(path).strip_prefix(bytes(folder))? {
         [b'/', rest @ ..] => rest,
         rest if rest.is_empty() || bytes(folder) == b"/" => rest,
@@ -55,8 +51,10 @@ fn bytes(path: &Path) -> &[u8] {
 }
 
 /// Whether `path` is `folder` or lies below it. Both must be clean.
+#[inline(always)]
 pub fn covers(folder: &Path, path: &Path) -> bool {
-    below(folder, path).is_some()
+    // Most folders differ from the path in their last byte, which is cheaper to see than a whole comparison.
+    bytes(folder).last() == bytes(path).get(bytes(folder).len().wrapping_sub(1)) && below(folder, path).is_some()
 }
 
 /// Where `path` is when its ancestor `from` is seen at `to`.

@@ -65,6 +65,9 @@ pub fn quote_fish(text: &str) -> String {
 
 /// Single quotes, which are closed for each character that `outside` spells otherwise.
 fn quote(text: &str, outside: impl Fn(char) -> Option<String>) -> String {
+    if is_plain(text) {
+        return ["'", text, "'"].concat();
+    }
     let mut word = String::from("'");
     for c in text.chars() {
         match outside(c) {
@@ -79,7 +82,7 @@ fn quote(text: &str, outside: impl Fn(char) -> Option<String>) -> String {
 
 /// Whether no shell treats any of its characters specially.
 pub fn is_plain(text: &str) -> bool {
-    text.chars().all(|c| c.is_alphanumeric() || "/._-+@,=:".contains(c))
+    text.chars().all(|c| matches!(c, '/' | '.' | '_' | '-' | '+' | '@' | ',' | '=' | ':') || c.is_alphanumeric())
 }
 
 /// A word for people to paste.

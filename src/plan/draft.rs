@@ -144,12 +144,12 @@ impl<'a> Draft<'a, '_> {
     }
 
     pub fn path(&self, name: &str) -> String {
-        self.scene.dir.join(name).to_string_lossy().into_owned()
+        self.scene.in_dir(name).to_string_lossy().into_owned()
     }
 
     /// The path as a word that can be pasted into a shell.
     pub fn shown_path(&self, name: &str) -> String {
-        crate::output::shell::shown_path(self.scene.machine, &self.scene.dir.join(name))
+        crate::output::shell::shown_path(self.scene.machine, &self.scene.in_dir(name))
     }
 
     pub fn write(&mut self, name: &'static str, content: &str) {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::machine::Environment;
+use crate::machine::{Environment, paths};
 use crate::output::shell::is_plain;
 use crate::registry::Ecosystem;
 use crate::secret::encoding::percent_encode;
@@ -83,12 +83,12 @@ impl Redirect {
     /// What this redirect adds to the variable.
     pub(super) fn piece(&self, dir: &Path) -> String {
         let prefix = if let Style::JvmOption { prefix } = self.style { prefix } else { "" };
-        format!("{prefix}{}", dir.join(self.target).display())
+        [prefix, &paths::text(&paths::join(dir, self.target))].concat()
     }
 
     /// Whether the variable can hold a path in this folder.
     pub fn fits(&self, dir: &Path) -> bool {
-        let dir = dir.to_string_lossy();
+        let dir = paths::text(dir);
         match self.style {
             Style::Replace => true,
             Style::PathList { .. } => !dir.contains(':'),

@@ -8,12 +8,12 @@ pub const MAX_BYTES: usize = 160;
 
 /// It names the file, so that a copy under another name is the user's.
 pub fn line(name: &str) -> String {
-    let (open, close) = match name.rsplit('.').next() {
-        Some("xml" | "Config") => ("<!--", " -->"),
-        Some("gradle") => ("//", ""),
-        _ => ("#", ""),
+    let (open, close) = match name.rsplit(['.']).next() {
+        Some("xml" | "Config") => ("<!-- ", " -->\n"),
+        Some("gradle") => ("// ", "\n"),
+        _ => ("# ", "\n"),
     };
-    format!("{open} {START}{name} (rebuilt at each run){close}\n")
+    [open, START, name, " (rebuilt at each run)", close].concat()
 }
 
 /// The name in `DIR` that this content claims.

@@ -49,7 +49,7 @@ impl Plan {
     pub fn unreadable_files<'a>(&'a self, scene: &'a Scene<'_>) -> impl Iterator<Item = (usize, Barrier)> {
         let needed = self.files.iter().enumerate().filter(|(_, file)| file.is_needed);
         needed.filter_map(|(index, file)| {
-            Some((index, scene.policy.file(scene.machine, &scene.dir.join(file.name), scene.dir)?))
+            Some((index, scene.policy.file(scene.machine, &scene.in_dir(file.name), scene.dir)?))
         })
     }
 

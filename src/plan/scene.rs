@@ -1,10 +1,10 @@
 //! The sources as the sandbox sees them: all that plans and checks start from.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::TokenSpec;
-use crate::machine::Machine;
+use crate::machine::{Machine, paths};
 use crate::registry::{Credential, Entry, Inventory, Origin, Source, Standing, Usage};
 use crate::sandbox::{Barrier, Policy, Sight};
 use crate::secret::Host;
@@ -41,6 +41,10 @@ impl<'a> Scene<'a> {
         }
         let sights = inventory.sources.iter().map(|source| look(machine, policy, source)).collect();
         Self { machine, policy, usage, inventory, dir, tokens, is_exec, sights, logins }
+    }
+
+    pub fn in_dir(&self, name: &str) -> PathBuf {
+        paths::join(self.dir, name)
     }
 
     pub fn sources(&self) -> &'a [Source] {

@@ -175,6 +175,8 @@ impl<'a> Scan<'a> {
             (source.mappings, source.credentials, source.settings) = Default::default();
             problem = Some(Cause::TooManyValues.into());
         }
+        source.mappings.shrink_to_fit();
+        source.credentials.shrink_to_fit();
         source.has_more |= problem.is_some();
         self.sources.push(Source { problem, ..source });
     }

@@ -18,8 +18,12 @@ struct Page {
 impl Page {
     /// Every text passes through here, so that none can steer the terminal.
     fn line(&mut self, indent: usize, (lead, style): (&str, Style), rest: &str) {
-        let style = if self.is_coloured { style } else { Style::new() };
-        let _ = writeln!(self.text, "{:indent$}{}{}", "", style.style(printable(lead)), printable(rest));
+        self.text.extend(std::iter::repeat_n(' ', indent));
+        match self.is_coloured {
+            true => _ = write!(self.text, "{}", style.style(printable(lead))),
+            false => self.text += &printable(lead),
+        }
+        self.text.extend([&printable(rest), "\n"]);
     }
 
     fn plain(&mut self, indent: usize, text: &str) {

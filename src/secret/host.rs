@@ -69,7 +69,8 @@ impl Host {
     }
 
     pub fn address(&self) -> Option<IpAddr> {
-        self.name().trim_matches(['[', ']']).parse().ok()
+        let may_be_one = self.label.starts_with(|c: char| c == '[' || c.is_ascii_digit());
+        may_be_one.then(|| self.name().trim_matches(['[', ']']).parse().ok())?
     }
 
     pub fn is_loopback(&self) -> bool {
@@ -85,8 +86,8 @@ impl Host {
 
 /// A name that the URL parser would leave as it is. Most are, and the parser is slow to start.
 pub(super) fn is_plain_name(authority: &str) -> bool {
-    let ends_in_a_word =
-        authority.rsplit('.').next().is_some_and(|label| label.starts_with(|c: char| c.is_ascii_lowercase()));
+    let last_label = authority.as_bytes().rsplit(|&byte| byte == b'.').next().unwrap_or_default();
+    let ends_in_a_word = last_label.first().is_some_and(u8::is_ascii_lowercase);
     let is_plain = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-');
     ends_in_a_word && authority.len() <= MAX_LENGTH && authority.bytes().all(is_plain) && !authority.contains("--")
 }

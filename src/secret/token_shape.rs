@@ -36,7 +36,7 @@ pub fn has_vendor_prefix(word: &str) -> bool {
         is_long
             || (has_capitals_in_a_row && first.len() >= MIN_AFTER_PREFIX && first.iter().any(u8::is_ascii_lowercase))
     };
-    after(PREFIXES).is_some() || after(SHARED_PREFIXES).is_some_and(is_no_name)
+    word.len() > MIN_AFTER_PREFIX && (after(PREFIXES).is_some() || after(SHARED_PREFIXES).is_some_and(is_no_name))
 }
 
 /// The segment of the path that is in a place where the vendor puts a token.

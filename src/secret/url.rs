@@ -209,8 +209,8 @@ fn finish(spelled: String) -> Result<CleanUrl, Flaw> {
 
 /// Whether the URL parser would leave it as it is.
 fn is_normal(url: &str) -> bool {
-    let (name, path) =
-        url.strip_prefix("https://").map(|rest| rest.split_once('/').unwrap_or((rest, ""))).unwrap_or_default();
+    let rest = url.strip_prefix("sparse+").unwrap_or(url).strip_prefix("https://").unwrap_or_default();
+    let (name, path) = rest.split_once('/').unwrap_or((rest, ""));
     is_plain_name(name)
         && path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/_-.".contains(&byte))
         && !url.contains("/.")
@@ -255,6 +255,14 @@ mod tests {
                 parsed.map(|url| trimmed(url.as_str())),
                 "{url}"
             );
+        }
+    }
+
+    #[test]
+    fn so_does_that_for_a_sparse_index() {
+        for url in ["sparse+https://h.test", "sparse+https://h.test/a.b/", "sparse+https://h.test/a/../b/"] {
+            let parsed = Url::parse(url).unwrap();
+            assert_eq!(scrubbed(url).url.unwrap().normal(), parsed.as_str().trim_end_matches('/').to_owned() + "/");
         }
     }
 

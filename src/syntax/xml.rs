@@ -1,5 +1,7 @@
 //! XML, read by local names so that namespaces do not matter.
 
+use std::borrow::Cow;
+
 use super::text::LineIndex;
 use super::{Cause, MAX_DEPTH, Problem};
 
@@ -95,8 +97,11 @@ fn convert(node: roxmltree::Node<'_, '_>, lines: &LineIndex) -> Element {
     }
 }
 
-pub fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+pub fn escape(text: &str) -> Cow<'_, str> {
+    if !text.contains(['&', '<', '>', '"']) {
+        return text.into();
+    }
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;").into()
 }
 
 #[cfg(test)]

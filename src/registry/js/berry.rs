@@ -99,6 +99,9 @@ fn collect_login(table: &Node, owner: &Owner, url: Option<CleanUrl>, out: &mut C
 }
 
 fn project(draft: &mut Draft<'_, '_>) {
+    if !draft.uses(&BERRY) && draft.scene.sources().iter().all(|source| source.format != &YARNRC) {
+        return;
+    }
     let mut sources = draft.hidden_sources(&[&YARNRC]);
     let has_own_mappings = draft.sources(&[&YARNRC]).iter().any(|source| !source.mappings.is_empty());
     let mut settings = draft.settings(&sources, CA_FILE);

@@ -12,7 +12,7 @@ use self::variables::{ALLOW_VARS, DENY_VARS, Variables};
 use super::path_rule::PathRule;
 use super::{Barrier, Dialect, Document, Edit, Exposure, Loading, Mask, Notation, Policy, Rule, UngrantedOverride};
 use crate::machine::Machine;
-use crate::machine::paths::{below, covers, rebase};
+use crate::machine::paths::{below, covers, rebase, text};
 use crate::secret::Host;
 use crate::syntax::glob;
 
@@ -126,7 +126,7 @@ fn load(documents: &[Document], loading: &mut Loading<'_>) -> Result<Box<dyn Pol
 }
 
 fn expand(rule: Rule, machine: &Machine) -> Option<PathRule> {
-    let home = machine.home.to_string_lossy();
+    let home = text(&machine.home);
     let value = |name: &str| Some(if name == "HOME" { &home } else { machine.env.raw(name).unwrap_or_default() });
     let expanded = shellexpand::env_with_context_no_errors(&rule.text, value);
     let path = (!expanded.is_empty()).then(|| machine.absolute(&expanded))?;
@@ -212,10 +212,10 @@ impl Policy for Omac {
                 Edit::append(READ, machine.abbreviate(grant))
             });
         }
-        let is_temporary = ["/tmp", "/private/tmp"]
-            .into_iter()
-            .chain(machine.env.get("TMPDIR"))
-            .any(|shared| covers(&machine.absolute(shared), path));
+        let is_temporary = || {
+            let mut shared = ["/tmp", "/private/tmp"].into_iter().chain(machine.env.get("TMPDIR"));
+            shared.any(|shared| covers(&machine.absolute(shared), path))
+        };
         Barrier::denied_by(self.denials(path, (!is_mounted).then_some(grant)), &edits).or_else(|| match () {
             () if edits.is_empty() => None,
             () if !protections.is_empty() => Some(Barrier::new("omac protects it", OVERRIDE, edits)),
@@ -223,7 +223,7 @@ impl Policy for Omac {
                 Some(Barrier::new("it is a symlink to a place that the sandbox cannot read", READ, edits))
             }
             () if in_workdir => Some(Barrier::new("the workdir is not granted", WORKDIR, edits)),
-            () => Some(Barrier { is_soft: is_temporary, ..Barrier::new("no grant covers it", READ, edits) }),
+            () => Some(Barrier { is_soft: is_temporary(), ..Barrier::new("no grant covers it", READ, edits) }),
         })
     }
 

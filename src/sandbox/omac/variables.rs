@@ -42,7 +42,7 @@ impl Variables {
         if loads_code(name) {
             return Some(Barrier::new("omac always strips it", "environment", Vec::new()));
         }
-        let allowed = ALWAYS_PASSED.iter().copied().chain(self.allow_vars.iter().map(|rule| rule.text.as_str()));
+        let allowed = self.allow_vars.iter().map(|rule| rule.text.as_str()).chain(ALWAYS_PASSED.iter().copied());
         let is_allowed = { allowed }.any(|pattern| matches_variable(pattern, name));
         let edits = Vec::from_iter((!is_allowed).then(|| Edit::append(ALLOW_VARS, name)));
         Barrier::denied_by(self.deny_vars.iter().filter(|rule| matches_variable(&rule.text, name)), &edits)
@@ -51,7 +51,10 @@ impl Variables {
 }
 
 fn matches_variable(pattern: &str, name: &str) -> bool {
-    pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix))
+    match pattern.as_bytes() {
+        [prefix @ .., b'*'] => name.as_bytes().starts_with(prefix),
+        _ => pattern == name,
+    }
 }
 
 pub fn loads_code(variable: &str) -> bool {

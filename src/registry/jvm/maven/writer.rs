@@ -173,11 +173,16 @@ fn repository(kept: &Kept<'_>) -> String {
 }
 
 fn leaf(name: &str, text: &str) -> String {
-    format!("<{name}>{}</{name}>\n", escape(text))
+    ["<", name, ">", &escape(text), "</", name, ">\n"].concat()
 }
 
 /// Nothing, when the body is empty.
 fn element(name: &str, body: String) -> String {
-    let indented: String = body.lines().flat_map(|line| ["  ", line, "\n"]).collect();
-    if body.is_empty() { body } else { format!("<{name}>\n{indented}</{name}>\n") }
+    if body.is_empty() {
+        return body;
+    }
+    let mut parts = vec!["<", name, ">\n"];
+    body.split_inclusive('\n').for_each(|line| parts.extend(["  ", line]));
+    parts.extend(["</", name, ">\n"]);
+    parts.concat()
 }
