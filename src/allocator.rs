@@ -6,8 +6,8 @@ use std::ptr;
 
 const ALIGNMENT: usize = 16;
 /// A block's size is a power of two, from `ALIGNMENT` to this. Larger ones are the system's.
-const LARGEST: usize = 16 * 1024;
-const CHUNK: Layout = match Layout::from_size_align(6 * LARGEST, ALIGNMENT) {
+const LARGEST: usize = 2048;
+const CHUNK: Layout = match Layout::from_size_align(16 * LARGEST, ALIGNMENT) {
     Ok(layout) => layout,
     Err(_) => unreachable!(),
 };
@@ -28,7 +28,6 @@ fn block_size(size: usize, alignment: usize) -> Option<usize> {
 // SAFETY: a layout alone decides whether a block is the pool's, and callers free with the layout that they allocated
 // with. A block is aligned, large enough for a pointer, and either in use or on one free list.
 unsafe impl GlobalAlloc for Pool {
-    #[inline(never)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         let Some(size) = block_size(layout.size(), layout.align()) else { return unsafe { System.alloc(layout) } };
         let reused = FREE.with(|lists| lists[size.ilog2() as usize].get());
@@ -46,7 +45,6 @@ unsafe impl GlobalAlloc for Pool {
         block
     }
 
-    #[inline(never)]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         let Some(size) = block_size(layout.size(), layout.align()) else {
             return unsafe { System.dealloc(block, layout) };
@@ -55,7 +53,6 @@ unsafe impl GlobalAlloc for Pool {
         unsafe { block.cast::<*mut u8>().write(next) };
     }
 
-    #[inline(never)]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
         match [layout.size(), new_size].map(|size| block_size(size, layout.align())) {
             [None, None] => unsafe { System.realloc(block, layout, new_size) },
