@@ -28,14 +28,15 @@ pub struct Analysis<'a> {
 /// Writes the projection, if there is one, and returns what running a launcher has found.
 pub type Effects<'a> = dyn FnMut(&Scene<'_>, Option<&Plan>, &Changes) -> Result<Vec<Finding>> + 'a;
 
-pub struct Outcome {
+pub struct Outcome<'a> {
     pub report: String,
-    pub changes: Changes,
+    pub changes: &'a Changes,
     pub has_failed: bool,
 }
 
 impl Analysis<'_> {
-    pub fn run(&self, effects: &mut Effects<'_>) -> Result<Outcome> {
+    /// `conclude` gets the outcome before anything is freed, so that a process can end there.
+    pub fn run<T>(&self, effects: &mut Effects<'_>, conclude: impl FnOnce(Outcome<'_>) -> Result<T>) -> Result<T> {
         let Self { options, machine, sandbox, dir, .. } = *self;
         let usage = Usage::new(machine, &options.clients);
         let token_variables = options.tokens.iter().map(|token| token.variable.as_str());
@@ -93,6 +94,6 @@ impl Analysis<'_> {
             },
         };
         let has_failed = options.fail_on.is_some_and(|level| findings.iter().any(|finding| finding.level() >= level));
-        Ok(Outcome { report: report.render(options.format), changes, has_failed })
+        conclude(Outcome { report: report.render(options.format), changes: &changes, has_failed })
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{ColorChoice, Parser};
 
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, Effects, Outcome};
 use crate::cli::{Cli, Mode, Options, usage};
 use crate::machine::paths::clean;
 use crate::machine::{Disk, Environment, Machine, Memory, read_limited};
@@ -81,8 +81,8 @@ fn run(cli: Cli) -> Result<u8> {
     }
     sandbox.remarks.iter().filter(|_| options.verbosity > Verbosity::Quiet).for_each(|remark| complain(remark));
 
-    let reports_to_stdout = !options.prints_shell_code() && !matches!(options.mode, Mode::Exec(_));
-    let is_on_terminal = if reports_to_stdout { io::stdout().is_terminal() } else { io::stderr().is_terminal() };
+    let is_on_terminal =
+        if options.reports_to_stdout() { io::stdout().is_terminal() } else { io::stderr().is_terminal() };
     let is_coloured = is_coloured(options.color, is_on_terminal, &machine.env);
     let analysis = Analysis {
         options: &options,
@@ -93,7 +93,7 @@ fn run(cli: Cli) -> Result<u8> {
         is_coloured,
         is_on_terminal,
     };
-    let outcome = analysis.run(&mut |scene, plan, changes| {
+    let effects: &mut Effects<'_> = &mut |scene, plan, changes| {
         if let Some(plan) = plan {
             writer::write(&dir, plan)?;
             plan.files.iter().for_each(|file| machine.files.note_written(&dir, file.name));
@@ -102,20 +102,25 @@ fn run(cli: Cli) -> Result<u8> {
             Mode::Verify { launcher, timeout } => verify::run(scene, plan, changes, launcher, *timeout),
             _ => Ok(Vec::new()),
         }
-    })?;
+    };
+    analysis.run(effects, |outcome| std::process::exit(deliver(&options, &outcome)?.into()))
+}
 
+/// Prints the report and the shell code, or starts the command. Returns the exit status.
+fn deliver(options: &Options, outcome: &Outcome<'_>) -> Result<u8> {
+    let reports_to_stdout = options.reports_to_stdout();
     // A launch does not fail for want of a stderr.
     emit(reports_to_stdout, &outcome.report)
         .or_else(|error| if reports_to_stdout { Err(error) } else { Ok(()) })
         .context("cannot write the report")?;
     if options.prints_shell_code() {
-        let code = options.shell.code(&outcome.changes) + if outcome.has_failed { shell::FAILURE } else { "" };
+        let code = options.shell.code(outcome.changes) + if outcome.has_failed { shell::FAILURE } else { "" };
         emit(true, &code).context("cannot write the exports")?;
     }
     Ok(match &options.mode {
         _ if outcome.has_failed => FINDINGS,
         Mode::Exec(command) => {
-            let (status, error) = exec::replace_process(command, &outcome.changes);
+            let (status, error) = exec::replace_process(command, outcome.changes);
             complain(&format!("cannot run {}: {error}", command[0].to_string_lossy()));
             status
         }

@@ -99,6 +99,10 @@ impl Options {
         is_launch && self.verbosity < Verbosity::Verbose && self.fail_on != Some(Severity::Note)
     }
 
+    pub fn reports_to_stdout(&self) -> bool {
+        !self.prints_shell_code() && !matches!(self.mode, Mode::Exec(_))
+    }
+
     pub fn prints_shell_code(&self) -> bool {
         self.project.is_some() && self.format == Format::Human && matches!(self.mode, Mode::Report)
     }

@@ -91,6 +91,9 @@ impl<'a> Draft<'a, '_> {
     /// The mappings that no later source overrides. What `slot` returns tells which ones compete.
     pub fn winners<K: Ord>(&mut self, sources: &[&'a Source], slot: impl Fn(&'a Mapping) -> K) -> Vec<&'a Mapping> {
         let all = || sources.iter().flat_map(|source| &source.mappings);
+        if sources.len() <= 1 {
+            return all().collect();
+        }
         let last: BTreeMap<K, usize> = all().map(|mapping| (slot(mapping), mapping.entry.source)).collect();
         let (winners, losers): (Vec<&Mapping>, Vec<&Mapping>) =
             all().partition(|mapping| last[&slot(mapping)] == mapping.entry.source);

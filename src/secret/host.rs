@@ -89,7 +89,10 @@ pub(super) fn is_plain_name(authority: &str) -> bool {
     let last_label = authority.as_bytes().rsplit(|&byte| byte == b'.').next().unwrap_or_default();
     let ends_in_a_word = last_label.first().is_some_and(u8::is_ascii_lowercase);
     let is_plain = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-');
-    ends_in_a_word && authority.len() <= MAX_LENGTH && authority.bytes().all(is_plain) && !authority.contains("--")
+    ends_in_a_word
+        && authority.len() <= MAX_LENGTH
+        && authority.bytes().all(is_plain)
+        && !authority.as_bytes().windows(2).any(|pair| pair == b"--")
 }
 
 impl fmt::Display for Host {

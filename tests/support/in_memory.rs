@@ -47,7 +47,7 @@ pub fn run(files: &[(&str, &[u8])], profile: &[u8], arguments: &[&str]) -> Outpu
         let sandbox = Sandbox::load(Some(profile), options.dialect, &machine, true)?;
         outputs.report = sandbox.remarks.concat();
         let (earlier_run, dir) = (&EarlierRun::default(), Path::new("/dir"));
-        Analysis {
+        let analysis = Analysis {
             options: &options,
             machine: &machine,
             sandbox: &sandbox,
@@ -55,18 +55,20 @@ pub fn run(files: &[(&str, &[u8])], profile: &[u8], arguments: &[&str]) -> Outpu
             dir,
             is_coloured: false,
             is_on_terminal: false,
-        }
-        .run(&mut |_, plan, _| {
-            outputs
-                .files
-                .extend(plan.iter().flat_map(|plan| &plan.files).map(|file| (file.name, file.content.clone())));
-            Ok(Vec::new())
-        })
+        };
+        analysis.run(
+            &mut |_, plan, _| {
+                let files = plan.iter().flat_map(|plan| &plan.files);
+                outputs.files.extend(files.map(|file| (file.name, file.content.clone())));
+                Ok(Vec::new())
+            },
+            |outcome| Ok((outcome.report, options.shell.code(outcome.changes))),
+        )
     });
     match outcome {
-        Ok(outcome) => {
-            outputs.report += &outcome.report;
-            outputs.shell_code = options.shell.code(&outcome.changes);
+        Ok((report, shell_code)) => {
+            outputs.report += &report;
+            outputs.shell_code = shell_code;
         }
         Err(error) => outputs.report += &format!("{error:#}"),
     }
