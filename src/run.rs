@@ -96,7 +96,7 @@ fn run(cli: Cli) -> Result<u8> {
     let effects: &mut Effects<'_> = &mut |scene, plan, changes| {
         if let Some(plan) = plan {
             writer::write(&dir, plan)?;
-            plan.files.iter().for_each(|file| machine.files.note_written(&dir, file.name));
+            machine.files.note_written(&dir, &Vec::from_iter(plan.files.iter().map(|file| file.name)));
         }
         match &options.mode {
             Mode::Verify { launcher, timeout } => verify::run(scene, plan, changes, launcher, *timeout),

@@ -81,11 +81,16 @@ impl Files for Disk {
         self.0.borrow_mut().resolve(path)
     }
 
-    fn note_written(&self, folder: &Path, relative: &str) {
-        let mut path = self.resolve(folder);
-        for name in relative.split(['/']) {
-            path.push(name);
-            self.0.borrow_mut().note_no_link(&path);
+    fn note_written(&self, folder: &Path, files: &[&str]) {
+        let mut links = self.0.borrow_mut();
+        links.forget_missing();
+        let folder = links.resolve(folder);
+        for file in files {
+            let mut path = folder.clone();
+            for name in file.split(['/']) {
+                path.push(name);
+                links.note_no_link(&path);
+            }
         }
     }
 }

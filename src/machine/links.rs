@@ -40,13 +40,20 @@ impl Links {
         self.entries.insert(path.into(), Entry::Other);
     }
 
+    pub fn forget_missing(&mut self) {
+        self.entries.retain(|_, entry| *entry != Entry::Missing);
+    }
+
     /// The path with every symlink followed, as far as it exists.
     pub fn resolve(&mut self, path: &Path) -> PathBuf {
         let (start, rest) = std::iter::successors(Some(self.last_resolved.as_path()), |known| parent(known))
             .find_map(|known| Some((known, below(known, path)?)))
             .unwrap_or((Path::new("/"), path));
-        let real = self.resolve_from(start.to_owned(), rest, &mut { MAX_HOPS });
-        self.last_resolved.clone_from(&real);
+        let mut hops_left = MAX_HOPS;
+        let real = self.resolve_from(start.to_owned(), rest, &mut hops_left);
+        if hops_left > 0 {
+            self.last_resolved.clone_from(&real);
+        }
         real
     }
 

@@ -31,8 +31,8 @@ pub trait Files {
     fn list(&self, folder: &Path) -> Vec<String>;
     /// The path with every symlink followed, as far as it exists.
     fn resolve(&self, path: &Path) -> PathBuf;
-    /// Spares `resolve` a look at a file that was just written, and at the folders between the two.
-    fn note_written(&self, _folder: &Path, _relative: &str) {}
+    /// Says that these regular files are now in the folder, which may have been missing before.
+    fn note_written(&self, _folder: &Path, _files: &[&str]) {}
 }
 
 pub struct Machine {

@@ -38,3 +38,14 @@ fn a_launcher_that_does_not_answer_never_passes() {
         .exits(2)
         .says("was stopped");
 }
+
+#[test]
+fn a_projection_in_a_new_folder_is_verified_too() {
+    // The login has the profile's grants looked up before the folder is made.
+    let launcher = ["--verify", "--", "sh", "-c", r#"rm -f ~/.npmrc ~/.cache/rp/npmrc; exec "$@""#, "-"];
+    with_npmrc(&[MAPPING, LOGIN])
+        .file("~/.cache/other", "")
+        .project(&launcher)
+        .exits(1)
+        .says("rp/npmrc should be readable, but is hidden");
+}

@@ -8,6 +8,7 @@ mod no_leak;
 mod path_tokens;
 mod round_trip;
 mod simple_yaml;
+mod symlinks;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
