@@ -22,6 +22,10 @@ fn lifting(barrier: &Barrier, effect: &str) -> Option<Fix> {
     Fix::editing(&barrier.edits, effect).map(|fix| Fix { needs_projection: true, ..fix })
 }
 
+fn another_folder() -> Fix {
+    Fix::new("choose another folder for --project", "The sandbox must be able to read it, and not to write it.")
+}
+
 fn exports_blocked(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Vec<Finding> {
     let forwarded = plan.token_uses.iter().filter(|used| used.is_read_inside && used.reference.is_none());
     let tokens = forwarded.map(|used| {
@@ -61,14 +65,12 @@ fn unreadable(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Option<Finding> 
         format!("the sandbox cannot read {}, since {}", file.name, barrier.reason),
         consequence,
     );
-    let elsewhere =
-        Fix::new("choose another folder for --project", "The sandbox must be able to read it, and not to write it.");
     let finding = Finding { file: Some(scene.in_dir(file.name)), ecosystem: Some(file.ecosystem), ..finding };
     Some(
         finding
             .behind(Some(&barrier))
             .lowered_if(barrier.is_soft, Severity::Warning)
-            .fixed_by([lifting(&barrier, "The folder holds no secret."), Some(elsewhere)]),
+            .fixed_by([lifting(&barrier, "The folder holds no secret."), Some(another_folder())]),
     )
 }
 
@@ -82,10 +84,7 @@ fn writable(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Option<Finding> {
         "After eval your own shell trusts these files, so sandboxed code could redirect your installs.",
     );
     let fixes = [
-        Some(Fix::new(
-            "choose another folder for --project",
-            "The sandbox must be able to read it, and not to write it.",
-        )),
+        Some(another_folder()),
         (!scene.is_exec).then(|| {
             Fix::new("put the launcher after --, in place of eval", "Your own shell then never gets the variables.")
         }),

@@ -11,6 +11,7 @@ use crate::plan::earlier_run::Changes;
 /// The command, with the caller's variables and the changes to them. `words` is not empty.
 pub fn command(words: &[OsString], changes: &Changes) -> Command {
     let mut command = Command::new(&words[0]);
+    // As the shell has them: the machine's own have had an earlier run undone.
     let env = Environment::of_this_process();
     command.args(&words[1..]).envs(changes.exports.iter().map(|export| (&export.name, export.filled_in(&env))));
     for name in &changes.unsets {

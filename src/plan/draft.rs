@@ -102,6 +102,13 @@ impl<'a> Draft<'a, '_> {
         winners
     }
 
+    /// The winners, for a client that adds up the lists of its files and asks the strongest file's first.
+    pub fn ranked<K: Ord>(&mut self, sources: &[&'a Source], slot: impl Fn(&'a Mapping) -> K) -> Vec<&'a Mapping> {
+        let mut winners = self.winners(sources, slot);
+        winners.sort_by_key(|mapping| std::cmp::Reverse(mapping.entry.source));
+        winners
+    }
+
     /// The settings to write, where a later source wins. A CA bundle that the sandbox cannot read is copied to `ca_file`.
     pub fn settings(&mut self, sources: &[&'a Source], ca_file: &'static str) -> Vec<(&'a Setting, Vec<String>)> {
         let all = || sources.iter().flat_map(|source| &source.settings);

@@ -71,7 +71,7 @@ fn read_pair(scan: &mut Scan<'_>, format: &'static Format, folder: &Location, na
 }
 
 fn crates_io() -> Owner {
-    Ecosystem::Cargo.default_host().map_or(Owner::Unknown, Owner::Host)
+    Owner::of(Ecosystem::Cargo.default_host())
 }
 
 fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {

@@ -1,5 +1,7 @@
 //! What a format's reader hands its raw values to. Secrets go to the guard, and no further.
 
+use std::collections::BTreeMap;
+
 use super::model::USERINFO;
 use super::setting::Kind;
 use super::{Credential, Entry, Held, Mapping, Owner, Reach, Setting, Source, Standing, Target};
@@ -20,7 +22,7 @@ pub struct Collector<'a> {
     pub(super) trusted_paths: &'a [Host],
     pub(super) next_id: &'a mut usize,
     /// While set, entries are ones that the client does not use, and only their secrets count.
-    pub is_ignored: bool,
+    pub(super) is_ignored: bool,
     /// Where the mappings go that are made meanwhile.
     pub(super) discarded: Option<Mapping>,
 }
@@ -58,6 +60,27 @@ impl Collector<'_> {
         self.source.has_more |= !self.is_ignored;
     }
 
+    /// Reads a part of the source, which the client passes over if `is_ignored`.
+    pub fn ignoring_if(&mut self, is_ignored: bool, read: impl FnOnce(&mut Self)) {
+        let was_ignored = self.is_ignored;
+        self.is_ignored |= is_ignored;
+        read(self);
+        self.is_ignored = was_ignored;
+    }
+
+    /// Reads every item, where the client takes only the last with each key.
+    pub fn last_of_each<'i, T, K: Ord>(
+        &mut self,
+        items: &'i [T],
+        key: impl Fn(&'i T) -> K,
+        read: impl Fn(&T, &mut Self),
+    ) {
+        let last: BTreeMap<K, usize> = items.iter().map(&key).zip(0..).collect();
+        for (at, item) in items.iter().enumerate() {
+            self.ignoring_if(last[&key(item)] != at, |out| read(item, out));
+        }
+    }
+
     fn entry(&mut self, line: u32) -> Entry {
         *self.next_id += 1;
         Entry { id: *self.next_id - 1, source: self.source.index, line: self.source.path().map(|_| line) }
@@ -68,7 +91,7 @@ impl Collector<'_> {
         self.learn_variables(value);
         let mut scrubbed =
             scrub(value.trim(), self.source.format.syntax, self.env, &|host| self.trusted_paths.contains(host));
-        let owner = scrubbed.host.clone().map_or(Owner::Unknown, Owner::Host);
+        let owner = Owner::of(scrubbed.host.clone());
         match scrubbed.login.take() {
             Some(Login::Literal(secret)) => {
                 self.guard.learn(&secret);
@@ -168,9 +191,7 @@ impl Collector<'_> {
 
     /// A URL that is no mapping, such as a proxy's, but may hold a login.
     pub fn inert_address(&mut self, line: u32, value: &str) {
-        let was_ignored = std::mem::replace(&mut self.is_ignored, true);
-        self.address(line, value);
-        self.is_ignored = was_ignored;
+        self.ignoring_if(true, |out| _ = out.address(line, value));
     }
 
     /// Keeps a value out of every output.

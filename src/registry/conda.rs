@@ -114,8 +114,7 @@ fn project(draft: &mut Draft<'_, '_>) {
     let slot = |mapping: &'_ Mapping| {
         (mapping.key, mapping.name.clone(), LISTS.contains(&mapping.key).then_some(mapping.entry.source))
     };
-    let mut mappings = draft.winners(&written, slot);
-    mappings.sort_by_key(|mapping| std::cmp::Reverse(mapping.entry.source));
+    let mappings = draft.ranked(&written, slot);
     let kept = draft.admit_list(&mappings, Route::InUrl("+=:"));
     let tokens: BTreeMap<String, Part> =
         kept.iter().filter_map(|kept| Some((token_variable(kept), kept.token.as_ref()?.part()))).collect();
@@ -136,12 +135,7 @@ fn project(draft: &mut Draft<'_, '_>) {
             };
         }
     }
-    text.extend(
-        draft
-            .settings(&written, CA_FILE)
-            .iter()
-            .map(|(setting, values)| format!("{}: {}\n", setting.key, setting.literal(values))),
-    );
+    text.extend(draft.settings(&written, CA_FILE).iter().map(|(setting, values)| setting.yaml_line(values)));
     draft.write(FILE, &text);
     draft.redirect(&CONDARC_PATH);
 }

@@ -59,17 +59,16 @@ fn find(scan: &mut Scan<'_>) {
 fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let (has_bom, text) = text.strip_prefix('\u{FEFF}').map_or((false, text), |rest| (true, rest));
     let is_setting = |line: &str| line.starts_with(|c: char| c.is_ascii_uppercase());
-    let pairs = || {
-        let settings = (1..).zip(text.lines()).filter(|(_, line)| is_setting(line));
-        settings.filter_map(|(at, line)| Some((at, line.split_once('=')?)))
-    };
+    let settings = (1..).zip(text.lines()).filter(|(_, line)| is_setting(line));
+    let pairs: Vec<(u32, (&str, &str))> = settings.filter_map(|(at, line)| Some((at, line.split_once('=')?))).collect();
     let loses_first = has_bom && is_setting(text);
-    let (last, is_shadowed): (BTreeMap<&str, u32>, bool) =
-        (pairs().map(|(line, (key, _))| (key, line)).collect(), out.is_ignored);
-    for (line, (key, value)) in pairs() {
-        out.is_ignored = is_shadowed || last[key] != line || (loses_first && line == 1);
-        collect_pair(line, key, value.trim(), out);
-    }
+    out.last_of_each(
+        &pairs,
+        |&(_, (key, _))| key,
+        |&(line, (key, value)), out| {
+            out.ignoring_if(loses_first && line == 1, |out| collect_pair(line, key, value.trim(), out))
+        },
+    );
     if loses_first { Err(Cause::Encoding("UTF-8 with a BOM").at(1)) } else { Ok(()) }
 }
 

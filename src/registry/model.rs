@@ -225,6 +225,12 @@ pub enum Owner {
     Unknown,
 }
 
+impl Owner {
+    pub fn of(host: Option<Host>) -> Self {
+        host.map_or(Self::Unknown, Self::Host)
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Standing {
     Private,

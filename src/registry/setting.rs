@@ -60,6 +60,10 @@ impl Setting {
         self.values.first().is_some_and(|value| value == "true")
     }
 
+    pub fn yaml_line(&self, values: &[String]) -> String {
+        format!("{}: {}\n", self.key, self.literal(values))
+    }
+
     /// The values in the syntax that TOML and YAML have in common.
     pub fn literal(&self, values: &[String]) -> String {
         let is_bare =

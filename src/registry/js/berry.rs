@@ -84,7 +84,7 @@ fn collect_registry(table: &Node, scope: Option<String>, out: &mut Collector<'_>
         let mapping = out.mapping(node.line, "registry", value, if scope.is_some() { Reach::Some } else { Reach::All });
         if let Some(scope) = scope {
             mapping.scoped(&scope);
-            (owner, url) = (mapping.host.clone().map_or(Owner::Unknown, Owner::Host), mapping.url().cloned());
+            (owner, url) = (Owner::of(mapping.host.clone()), mapping.url().cloned());
         }
     }
     collect_login(table, &owner, url, out);
@@ -137,7 +137,7 @@ fn project(draft: &mut Draft<'_, '_>) {
     let free: Vec<&Mapping> = mappings.iter().copied().filter(|mapping| !taken.contains(&&mapping.scope)).collect();
     settings.retain(|(setting, _)| project_file.get(setting.key).is_none());
     let mut text = render(&free, &tokens);
-    text.extend(settings.iter().map(|(setting, values)| format!("{}: {}\n", setting.key, setting.literal(values))));
+    text.extend(settings.iter().map(|(setting, values)| setting.yaml_line(values)));
     let clash = text.lines().filter_map(|line| line.strip_suffix(':')).any(|key| project_file.get(key).is_some());
     draft.offer(FILE, &text, false);
     let stops_scripts =

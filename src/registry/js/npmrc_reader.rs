@@ -34,10 +34,8 @@ pub(super) fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Pr
     let entries: Vec<npmrc::Entry<'_>> = npmrc::parse(text).collect();
     let in_effect = in_effect(&entries, out);
     let mut lists: HashMap<&str, Vec<&str>> = HashMap::new();
-    let is_shadowed = out.is_ignored;
     for (index, entry) in entries.iter().enumerate() {
         let key = entry.key.as_str();
-        out.is_ignored = is_shadowed || !in_effect.contains(&index);
         if !entry.in_section && (entry.is_list_item || lists.contains_key(key)) {
             lists.entry(key).or_default().push(&entry.value);
         }
@@ -50,7 +48,8 @@ pub(super) fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Pr
             Some(rest) if rest.contains('@') && entry.value.contains("://") => &format!("{}#{rest}", entry.value),
             _ => &entry.value,
         };
-        collect_pair(entry.line, key, value, lists.get(key).filter(|_| !out.is_ignored).map(Vec::as_slice), out);
+        let list = lists.get(key).map(Vec::as_slice);
+        out.ignoring_if(!in_effect.contains(&index), |out| collect_pair(entry.line, key, value, list, out));
     }
     Ok(())
 }
@@ -145,7 +144,7 @@ pub(super) fn owner(
     let scheme =
         if rest.split('/').next().is_some_and(|authority| authority.ends_with(":80")) { "http" } else { "https" };
     let address = out.address(line, &format!("{scheme}://{rest}"));
-    (address.host.map_or(Owner::Unknown, Owner::Host), address.url.ok())
+    (Owner::of(address.host), address.url.ok())
 }
 
 fn collect_other(line: u32, key: &str, value: &str, list: Option<&[&str]>, out: &mut Collector<'_>) {

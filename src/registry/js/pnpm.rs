@@ -56,16 +56,13 @@ fn find(scan: &mut Scan<'_>) {
 }
 
 fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    let is_shadowed = out.is_ignored;
     for (key, node) in yaml::parse(text)?.entries() {
         match (key, node.text()) {
             ("registries", _) => node.entries().for_each(|(name, node)| collect_registry(name, node, out)),
             ("_auth", None) => node.entries().for_each(|(url, scopes)| collect_logins(url, scopes, out)),
             // pnpm takes no npmrc keys from here, but a secret under one can leak.
             (_, Some(value)) if key.contains([':', '_']) => {
-                out.is_ignored = true;
-                collect_pair(node.line, key, value, None, out);
-                out.is_ignored = is_shadowed;
+                out.ignoring_if(true, |out| collect_pair(node.line, key, value, None, out))
             }
             (_, Some(value)) => collect_pair(node.line, &kebab_case(key), value, None, out),
             (_, None) => _ = out.setting_from(&SETTINGS, &kebab_case(key), node),
@@ -104,7 +101,7 @@ fn collect_logins(url: &str, scopes: &Node, out: &mut Collector<'_>) {
             "@" => out.mapping(login.line, IMPLIED, url, Reach::All),
             _ => scoped_mapping(login.line, IMPLIED, scope, url, out),
         };
-        let (owner, url) = (mapping.host.clone().map_or(Owner::Unknown, Owner::Host), mapping.url().cloned());
+        let (owner, url) = (Owner::of(mapping.host.clone()), mapping.url().cloned());
         if let Some(credential) = out.credential_at(login, "authToken", &owner) {
             (credential.key, credential.url) = ("_authToken", url);
         }

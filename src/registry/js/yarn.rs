@@ -1,13 +1,11 @@
 //! Yarn 1. Its mappings go into `DIR/npmrc`, which it reads.
 
-use std::collections::HashMap;
-
 use super::berry::{self, BERRY};
 use super::npmrc_reader::collect_pair;
 use super::npmrc_writer::Npmrc;
 use crate::plan::Draft;
 use crate::registry::{Client, Collector, Format, Support};
-use crate::syntax::{Problem, yarnrc};
+use crate::syntax::{Pair, Problem, yarnrc};
 
 pub static YARN: Client = super::client(&["yarn", "yarn1", "yarn-classic"], "Yarn 1", |usage| {
     !berry::is_shown_by(usage) && (usage.has_any(&["yarn.lock", ".yarnrc"]) || usage.pinned_version("yarn").is_some())
@@ -27,14 +25,12 @@ pub static SUPPORT: Support = Support {
 pub(super) static YARNRC: Format = Format { aborts: &[&YARN], ..Format::new(&[&YARN], collect) };
 
 fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    let pairs = yarnrc::parse(text)?;
-    let last: HashMap<&str, u32> = pairs.iter().map(|pair| (pair.key.as_str(), pair.line)).collect();
-    for pair in &pairs {
-        out.is_ignored = last[pair.key.as_str()] != pair.line;
+    let read = |pair: &Pair, out: &mut Collector<'_>| {
         // `--install.ignore-scripts true` is a flag for every install.
         let key = pair.key.trim_start_matches("--install.").trim_start_matches("--");
         collect_pair(pair.line, key, &pair.value, None, out);
-    }
+    };
+    out.last_of_each(&yarnrc::parse(text)?, |pair| pair.key.as_str(), read);
     Ok(())
 }
 

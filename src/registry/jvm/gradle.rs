@@ -1,6 +1,6 @@
 //! Gradle. Properties have variables of their own. Init scripts are code, and are never copied.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{WITHOUT_MAPPING, gradle_script};
 use crate::machine::is_variable_name;
@@ -9,7 +9,7 @@ use crate::registry::{
     Client, Collector, Credential, Ecosystem, Format, Mapping, Owner, Reach, Scan, Standing, Support, TOKEN_USER, shout,
 };
 use crate::secret::Flaw;
-use crate::syntax::{Problem, properties};
+use crate::syntax::{Pair, Problem, properties};
 
 pub static GRADLE: Client = Client {
     names: &["gradle"],
@@ -62,12 +62,11 @@ fn find(scan: &mut Scan<'_>) {
 
 fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let pairs = properties::parse(text);
-    let (last, is_shadowed): (BTreeMap<&str, u32>, bool) =
-        (pairs.iter().map(|pair| (pair.key.as_str(), pair.line)).collect(), out.is_ignored);
-    for pair in &pairs {
-        out.is_ignored = is_shadowed || last[pair.key.as_str()] != pair.line;
-        collect_property(pair.line, &pair.key, pair.value.trim(), &|key| last.contains_key(key), out);
-    }
+    let keys: BTreeSet<&str> = pairs.iter().map(|pair| pair.key.as_str()).collect();
+    let read = |pair: &Pair, out: &mut Collector<'_>| {
+        collect_property(pair.line, &pair.key, pair.value.trim(), &|key| keys.contains(key), out)
+    };
+    out.last_of_each(&pairs, |pair| pair.key.as_str(), read);
     Ok(())
 }
 

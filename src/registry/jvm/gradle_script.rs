@@ -22,7 +22,7 @@ pub(super) fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem
         let name =
             { neighbours }.find(|other| ["name", "setname"].contains(&other.name.as_str())).map(|other| other.text);
         let mapping = out.mapping(literal.line, "script", literal.text, Reach::Some).named(name);
-        owners.push((index, mapping.host.clone().map_or(Owner::Unknown, Owner::Host)));
+        owners.push((index, Owner::of(mapping.host.clone())));
     }
     let is_secret =
         |name: &str| ["password", "token", "secret", "apikey", "value"].iter().any(|word| name.ends_with(word));

@@ -102,7 +102,7 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     {
         let value = item.attribute("value").unwrap_or_default();
         if key.contains("://") {
-            let owner = out.address(item.line, key).host.map_or(Owner::Unknown, Owner::Host);
+            let owner = Owner::of(out.address(item.line, key).host);
             out.inert_secret(item.line, value, owner);
         } else if key.ends_with("_proxy.password") {
             out.inert_secret(item.line, value, Owner::Unknown);
@@ -126,27 +126,31 @@ fn check_encoding(text: &str) -> Result<(), Problem> {
 fn collect_sources(root: &Element, out: &mut Collector<'_>) {
     let (disabled, patterns) = (in_effect(root, "disabledPackageSources"), in_effect(root, "packageSourceMapping"));
     for (item, is_undone) in additions(root, "packageSources") {
-        let (Some(name), Some(value)) = (item.attribute("key"), item.attribute("value")) else { continue };
+        let Some(name) = item.attribute("key") else { continue };
         let patterns: Vec<&str> = patterns
             .get(name)
             .iter()
             .flat_map(|source| &source.children)
             .filter_map(|package| package.attribute("pattern"))
             .collect();
-        out.is_ignored = is_undone || disabled.get(name).is_some_and(|item| item.attribute("value") == Some("true"));
-        // Without source mapping, one source that answers 401 fails every restore.
-        let reach = if patterns.is_empty() || patterns.contains(&"*") { Reach::All } else { Reach::Some };
-        let mapping = out.mapping_or_word(item.line, "source", value, reach).named(Some(name));
-        for key in SOURCE_ATTRIBUTES {
-            mapping.with(
-                key,
-                item.attribute(key)
-                    .filter(|value| ["2", "3", "true", "false"].contains(&value.to_ascii_lowercase().as_str())),
-            );
-        }
-        patterns.into_iter().for_each(|pattern| _ = mapping.with("pattern", Some(pattern)));
+        let is_disabled = disabled.get(name).is_some_and(|item| item.attribute("value") == Some("true"));
+        out.ignoring_if(is_undone || is_disabled, |out| collect_source(item, name, &patterns, out));
     }
-    out.is_ignored = false;
+}
+
+fn collect_source(item: &Element, name: &str, patterns: &[&str], out: &mut Collector<'_>) {
+    let Some(value) = item.attribute("value") else { return };
+    // Without source mapping, one source that answers 401 fails every restore.
+    let reach = if patterns.is_empty() || patterns.contains(&"*") { Reach::All } else { Reach::Some };
+    let mapping = out.mapping_or_word(item.line, "source", value, reach).named(Some(name));
+    for key in SOURCE_ATTRIBUTES {
+        mapping.with(
+            key,
+            item.attribute(key)
+                .filter(|value| ["2", "3", "true", "false"].contains(&value.to_ascii_lowercase().as_str())),
+        );
+    }
+    patterns.iter().for_each(|pattern| _ = mapping.with("pattern", Some(pattern)));
 }
 
 /// `Acme_x0020_Feed` is `Acme Feed`.

@@ -82,22 +82,21 @@ fn normalise(key: &str) -> String {
 }
 
 fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    let (entries, is_shadowed) = (ini::parse(text)?, out.is_ignored);
-    let last: BTreeMap<_, u32> =
-        entries.iter().map(|entry| ((entry.section, normalise(&entry.key)), entry.line)).collect();
-    for entry in &entries {
-        let key = normalise(&entry.key);
-        let section = SECTIONS
-            .into_iter()
-            .find(|&section| section == entry.section || (section, entry.section) == ("global", "DEFAULT"));
-        if section.is_none() {
-            out.skip();
-        }
-        out.is_ignored = is_shadowed || section.is_none() || last[&(entry.section, key.clone())] != entry.line;
-        collect_option(entry.line, section.unwrap_or_default(), &key, &entry.words().collect::<Vec<_>>(), out);
-        out.is_ignored = is_shadowed;
-    }
+    out.last_of_each(&ini::parse(text)?, |entry| (entry.section, normalise(&entry.key)), collect_entry);
     Ok(())
+}
+
+fn collect_entry(entry: &ini::Entry<'_>, out: &mut Collector<'_>) {
+    let section = SECTIONS
+        .into_iter()
+        .find(|&section| section == entry.section || (section, entry.section) == ("global", "DEFAULT"));
+    if section.is_none() {
+        out.skip();
+    }
+    let (key, words) = (normalise(&entry.key), Vec::from_iter(entry.words()));
+    out.ignoring_if(section.is_none(), |out| {
+        collect_option(entry.line, section.unwrap_or_default(), &key, &words, out)
+    });
 }
 
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {

@@ -37,9 +37,7 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
         repositories.map(|entry| (entry.section, out.address(entry.line, &entry.value()))).collect();
     for entry in entries.iter().filter(|entry| ["password", "client_cert"].contains(&entry.key.as_str())) {
         let address = addresses.get(entry.section);
-        let owner = address
-            .map_or_else(|| Ecosystem::Python.default_host(), |address| address.host.clone())
-            .map_or(Owner::Unknown, Owner::Host);
+        let owner = Owner::of(address.map_or_else(|| Ecosystem::Python.default_host(), |address| address.host.clone()));
         let credential = match entry.key.as_str() {
             "password" => out.credential(entry.line, "password", &entry.value(), owner),
             _ => Some(out.credential_elsewhere(entry.line, owner)),

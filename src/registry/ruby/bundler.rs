@@ -77,12 +77,7 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
         }
         Err(_) => plain_pairs().collect(),
     };
-    let (last, is_shadowed): (BTreeMap<&str, u32>, bool) =
-        (pairs.iter().map(|&(line, key, _)| (key, line)).collect(), out.is_ignored);
-    for (line, key, value) in pairs {
-        out.is_ignored = is_shadowed || last[key] != line;
-        collect_pair(line, key, value, out);
-    }
+    out.last_of_each(&pairs, |&(_, key, _)| key, |&(line, key, value), out| collect_pair(line, key, value, out));
     Ok(())
 }
 

@@ -69,8 +69,8 @@ fn collect_gemrc(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 fn collect_keys(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     for (key, node) in yaml::parse(text)?.entries() {
         let owner = match key.trim_start_matches(':') {
-            "rubygems_api_key" => Ecosystem::Ruby.default_host().map_or(Owner::Unknown, Owner::Host),
-            url if url.contains("://") => out.address(node.line, url).host.map_or(Owner::Unknown, Owner::Host),
+            "rubygems_api_key" => Owner::of(Ecosystem::Ruby.default_host()),
+            url if url.contains("://") => Owner::of(out.address(node.line, url).host),
             name => Owner::Name(name.to_owned()),
         };
         out.credential(node.line, "", node.text().unwrap_or_default(), owner);
@@ -90,10 +90,7 @@ fn project(draft: &mut Draft<'_, '_>) {
     let mut text = if urls.is_empty() { String::new() } else { format!(":sources: [{}]\n", urls.join(", ")) };
     let hidden = draft.hidden_sources(&[&GEMRC]);
     text.extend(
-        draft
-            .settings(&hidden, CA_FILE)
-            .iter()
-            .map(|(setting, values)| format!(":{}: {}\n", setting.key, setting.literal(values))),
+        draft.settings(&hidden, CA_FILE).iter().map(|(setting, values)| format!(":{}", setting.yaml_line(values))),
     );
     draft.write(FILE, &text);
     draft.redirect(&GEMRC_LIST);

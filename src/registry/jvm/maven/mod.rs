@@ -84,11 +84,7 @@ fn collect_settings(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> 
     for proxy in root.list("proxies") {
         out.skip();
         if let Some(password) = proxy.child("password") {
-            out.inert_secret(
-                password.line,
-                &password.text,
-                proxy.child_text("host").and_then(Host::parse).map_or(Owner::Unknown, Owner::Host),
-            );
+            out.inert_secret(password.line, &password.text, Owner::of(proxy.child_text("host").and_then(Host::parse)));
         }
     }
     if let Some(offline) = root.child("offline") {
@@ -98,19 +94,17 @@ fn collect_settings(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> 
 }
 
 fn collect_profiles(root: &Element, out: &mut Collector<'_>) {
-    let is_shadowed = out.is_ignored;
     let is_listed = |profile: &Element| {
         root.list("activeProfiles").iter().any(|active| Some(active.text.as_str()) == profile.child_text("id"))
     };
     for profile in root.list("profiles") {
         let by_default =
             profile.child("activation").and_then(|activation| activation.child_text("activeByDefault")) == Some("true");
-        if !(by_default || is_listed(profile)) || profile.child("properties").is_some() {
+        let is_active = by_default || is_listed(profile);
+        if !is_active || profile.child("properties").is_some() {
             out.skip();
         }
-        out.is_ignored = is_shadowed || !(by_default || is_listed(profile));
-        collect_repositories(profile, out);
-        out.is_ignored = is_shadowed;
+        out.ignoring_if(!is_active, |out| collect_repositories(profile, out));
         for property in profile.list("properties") {
             if ["password", "token", "secret", "passphrase"]
                 .iter()

@@ -39,8 +39,7 @@ pub(super) fn project(draft: &mut Draft<'_, '_>) {
     let tokens = draft.named_tokens(&[&SETTINGS_XML, &POM], Route::Referenced, |_, _| true);
     let servers = servers(draft, &written, &tokens);
     // The user's mirrors come before the global ones.
-    let mut mappings = draft.winners(&written, |mapping| (mapping.key, &mapping.section, &mapping.name));
-    mappings.sort_by_key(|mapping| std::cmp::Reverse(mapping.entry.source));
+    let mappings = draft.ranked(&written, |mapping| (mapping.key, &mapping.section, &mapping.name));
     let kept = draft.admit_list(&mappings, Route::Referenced);
     let pinned = all.iter().flat_map(|source| &source.mappings).chain(tokens.iter().filter_map(|named| named.mapping));
 

@@ -80,8 +80,7 @@ fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let root = toml::parse(text)?;
     // uv stops at an unknown key. Versions add keys, but none that is spelled like `index_url`.
     let misspelled = root.entries().find(|(key, _)| key.contains(|c: char| c == '_' || c.is_ascii_uppercase()));
-    out.is_ignored |= misspelled.is_some();
-    collect_table(&root, "", out);
+    out.ignoring_if(misspelled.is_some(), |out| collect_table(&root, "", out));
     misspelled.map_or(Ok(()), |(_, node)| Err(Cause::Syntax("uv configuration").at(node.line)))
 }
 
@@ -137,7 +136,7 @@ fn collect_index(index: &Node, out: &mut Collector<'_>) {
 fn collect_store(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     for entry in toml::parse(text)?.items_at("credential") {
         let service = entry.text_at("service").unwrap_or_default();
-        let owner = out.address(entry.line, service).host.map_or(Owner::Unknown, Owner::Host);
+        let owner = Owner::of(out.address(entry.line, service).host);
         out.credential_at(entry, "password", &owner);
         out.credential_at(entry, "token", &owner);
     }

@@ -18,10 +18,9 @@ pub(super) fn project(draft: &mut Draft<'_, '_>) {
     if !redirect.fits(draft.scene.dir) || !draft.may_replace(&written) {
         return;
     }
-    let mut mappings = draft.winners(&written, |mapping| {
+    let mappings = draft.ranked(&written, |mapping| {
         (&mapping.section, mapping.key, (mapping.key != "index-url").then_some(mapping.entry.source))
     });
-    mappings.sort_by_key(|mapping| std::cmp::Reverse(mapping.entry.source));
     let kept = draft.admit_list(&mappings, Route::Exported);
     let settings = draft.settings(&written, "");
     let logins = export_logins(draft, &kept);
