@@ -11,6 +11,8 @@ use std::{env, fs, io};
 const OPT_OUT: &str = "REGISTRY_PREFLIGHT_DYNAMIC";
 /// Puts the code of a usual run side by side, so that fewer pages are mapped. Not every linker reads it.
 const LAYOUT: &str = "src/layout.ld";
+/// At a page fault Linux maps the 64 KiB around it. Segments that start at such a boundary take fewer faults.
+const ALIGNMENT: &str = "-Wl,-z,max-page-size=65536,-z,separate-loadable-segments";
 const SHARED_LIBRARIES: [&str; 7] = ["c", "m", "dl", "pthread", "rt", "util", "gcc_s"];
 const STAND_IN: &str = "GROUP ( -l:libc.a -l:libm.a -l:libgcc_eh.a -l:libgcc.a )\n";
 
@@ -34,7 +36,8 @@ fn main() -> io::Result<()> {
     }
     // A position-independent binary would spend a twentieth of a run on relocations.
     let statically = vec![format!("-L{}", folder.display()), "-static".to_owned(), "-no-pie".to_owned()];
-    let laid_out = [statically.clone(), vec![format!("-T{}/{LAYOUT}", setting("CARGO_MANIFEST_DIR"))]].concat();
+    let script = format!("-T{}/{LAYOUT}", setting("CARGO_MANIFEST_DIR"));
+    let laid_out = [statically.clone(), vec![script, ALIGNMENT.to_owned()]].concat();
     for flags in [laid_out, statically] {
         if a_trial_program_runs(&folder, &flags)? {
             flags.iter().for_each(|flag| println!("cargo::rustc-link-arg-bins={flag}"));
