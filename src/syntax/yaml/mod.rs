@@ -1,19 +1,19 @@
 //! YAML. serde_yaml is unmaintained, so no other module names it.
 
+mod depth;
 pub mod simple;
 
 use serde::de::DeserializeSeed;
 
-use super::json::closing_quote;
 use super::tree_visitor::Builder;
-use super::{Cause, MAX_DEPTH, Node, Problem};
+use super::{Cause, Node, Problem};
 
 pub fn parse(text: &str) -> Result<Node, Problem> {
     simple::parse(text).map_or_else(|| parse_in_full(text), Ok)
 }
 
 pub fn parse_in_full(text: &str) -> Result<Node, Problem> {
-    check_depth(text)?;
+    depth::check(text)?;
     let builder = Builder::new(text);
     builder.deserialize(serde_yaml::Deserializer::from_str(text)).map_err(|error| {
         let cause = builder.exceeded.take().unwrap_or_else(|| match error.to_string() {
@@ -23,25 +23,6 @@ pub fn parse_in_full(text: &str) -> Result<Node, Problem> {
         });
         Problem { cause, line: error.location().map(|location| location.line() as u32) }
     })
-}
-
-/// Refuses early what the scanner would take quadratic time over.
-fn check_depth(text: &str) -> Result<(), Cause> {
-    let bytes = text.as_bytes();
-    let (mut at, mut depth) = (0, 0_usize);
-    while at < bytes.len() {
-        let starts_value = at == 0 || b" \t\n[{,".contains(&bytes[at - 1]);
-        match bytes[at] {
-            b'"' | b'\'' if starts_value && depth > 0 => at = closing_quote(bytes, at),
-            b'#' if starts_value => at += bytes[at..].iter().take_while(|&&byte| byte != b'\n').count(),
-            b'[' | b'{' if depth == MAX_DEPTH => return Err(Cause::TooDeep),
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        at += 1;
-    }
-    Ok(())
 }
 
 #[cfg(test)]
