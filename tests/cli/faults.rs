@@ -47,6 +47,7 @@ fn each_limit_is_a_clear_refusal_in_little_memory() {
     for (file, text, said) in [
         (".npmrc", "#".repeat(16 * MIB + 1), "16 MiB"),
         (".condarc", "[".repeat(8 * MIB), "nested too deeply"),
+        (".condarc", format!("a: |\n  [\"\nb: {}", "[".repeat(MIB)), "nested too deeply"),
         (".condarc", "- ".repeat(200) + "x", "nested too deeply"),
         (".condarc", "- x\n".repeat(4 * MIB), "too many values"),
         (".condarc", bomb, "too many values"),

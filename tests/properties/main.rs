@@ -9,6 +9,7 @@ mod path_tokens;
 mod round_trip;
 mod simple_yaml;
 mod symlinks;
+mod yaml_depth;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};

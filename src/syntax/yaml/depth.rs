@@ -3,54 +3,75 @@
 use crate::syntax::json::closing_quote;
 use crate::syntax::{Cause, MAX_DEPTH};
 
-/// Counts the brackets that nest, and passes over those in a text or a comment.
+const BREAKS: [char; 5] = ['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
+const BOM: char = '\u{feff}';
+
+/// Counts the brackets that nest, and passes over those in a text or a comment. Only indentation tells whether a line
+/// continues a text, so each line is tried as a fresh start.
 pub fn check(text: &str) -> Result<(), Cause> {
-    let (mut rest, mut depth) = (text.as_bytes(), 0_usize);
-    while let [first, ..] = rest {
-        match first {
-            b'[' | b'{' if depth == MAX_DEPTH => return Err(Cause::TooDeep),
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        rest = rest.get(token_length(rest, depth > 0)..).unwrap_or_default();
+    let mut deepest_visit = vec![0; text.len() + 1];
+    let mut rest = text;
+    for line in text.split_inclusive(BREAKS) {
+        let after_marker = rest.strip_prefix("---").filter(|after| starts_blank(after));
+        check_from(after_marker.or(rest.strip_prefix(BOM)).unwrap_or(rest), &mut deepest_visit)?;
+        rest = &rest[line.len()..];
     }
     Ok(())
 }
 
-fn token_length(text: &[u8], in_brackets: bool) -> usize {
-    let is_mark = |rest: &[u8]| in_brackets && b",[]{}".contains(&rest[0]);
-    match text {
-        [b']' | b'}' | b',' | b':' | b'?', ..] if in_brackets => 1,
-        [b'[' | b'{' | b' ' | b'\t' | b'\n' | b'\r' | 0x80.., ..] => 1,
-        [b'-' | b':' | b'?', after @ ..] | [b'-', b'-', b'-', after @ ..] if starts_blank(after) => {
-            text.len() - after.len()
+/// Reads to the first line break outside brackets, or to a token that an earlier start reached at least as deep.
+fn check_from(mut rest: &str, deepest_visit: &mut [u8]) -> Result<(), Cause> {
+    let mut depth = 0_u8;
+    while let Some(first) = rest.chars().next() {
+        let visit = &mut deepest_visit[rest.len()];
+        if (1..=*visit).contains(&depth) || depth == 0 && BREAKS.contains(&first) {
+            break;
         }
-        [b'#', ..] => length_until(text, starts_break),
-        [b'&' | b'!', ..] => length_until(text, |rest| starts_blank(rest) || is_mark(rest)),
-        [b'"' | b'\'', ..] => {
-            let quoted = text.get(..=closing_quote(text, 0)).unwrap_or(text);
-            // Outside brackets this may be a line of a `|` text, whose quote never closes.
-            length_until(quoted, |rest| !in_brackets && starts_break(rest))
+        *visit = depth.max(*visit);
+        match first {
+            '[' | '{' if usize::from(depth) == MAX_DEPTH => return Err(Cause::TooDeep),
+            '[' | '{' => depth += 1,
+            ']' | '}' => depth = depth.saturating_sub(1),
+            _ => {}
         }
-        _ => length_until(text, |rest| match rest {
-            [b':', after @ ..] => starts_blank(after),
-            [b' ' | b'\t', b'#', ..] => true,
-            _ => is_mark(rest) || starts_break(rest),
+        rest = after_token(first, rest, depth > 0);
+    }
+    Ok(())
+}
+
+/// Must end each token where the full parser's scanner ends it.
+fn after_token(first: char, text: &str, in_brackets: bool) -> &str {
+    let after = &text[first.len_utf8()..];
+    let is_mark = |rest: &str| in_brackets && rest.starts_with([',', '[', ']', '{', '}']);
+    let ends_line = |rest: &str| !in_brackets && rest.starts_with(BREAKS);
+    match first {
+        '[' | '{' | ']' | '}' | ',' | ' ' | '\t' => after,
+        ':' | '?' if in_brackets => after,
+        '-' | ':' | '?' if starts_blank(after) => after,
+        _ if BREAKS.contains(&first) => after.strip_prefix(BOM).unwrap_or(after),
+        '#' => skip_to(after, |rest| rest.starts_with(BREAKS)),
+        '&' | '*' => after.trim_start_matches(|next: char| next.is_ascii_alphanumeric() || "-_".contains(next)),
+        '!' if after.starts_with('<') => {
+            skip_to(after, |rest| rest.starts_with('>') || starts_blank(rest)).trim_start_matches('>')
+        }
+        '!' => skip_to(after, |rest| starts_blank(rest) || is_mark(rest)),
+        '"' | '\'' => {
+            let after_quote = text.len().saturating_sub(closing_quote(text.as_bytes(), 0) + 1);
+            skip_to(after, |rest| rest.len() <= after_quote || ends_line(rest))
+        }
+        _ => skip_to(after, |rest| {
+            let starts_comment = starts_blank(rest) && rest.chars().nth(1) == Some('#');
+            rest.strip_prefix(':').is_some_and(starts_blank) || starts_comment || is_mark(rest) || ends_line(rest)
         }),
     }
 }
 
-fn length_until(text: &[u8], ends: impl Fn(&[u8]) -> bool) -> usize {
-    (1..text.len()).find(|&at| ends(&text[at..])).unwrap_or(text.len())
+fn skip_to(text: &str, is_end: impl Fn(&str) -> bool) -> &str {
+    text.char_indices().map(|(at, _)| &text[at..]).find(|rest| is_end(rest)).unwrap_or_default()
 }
 
-fn starts_break(text: &[u8]) -> bool {
-    ["\n", "\r", "\u{85}", "\u{2028}", "\u{2029}"].iter().any(|mark| text.starts_with(mark.as_bytes()))
-}
-
-fn starts_blank(text: &[u8]) -> bool {
-    matches!(text, [] | [b' ' | b'\t', ..]) || starts_break(text)
+fn starts_blank(text: &str) -> bool {
+    text.is_empty() || text.starts_with([' ', '\t']) || text.starts_with(BREAKS)
 }
 
 #[cfg(test)]
@@ -79,7 +100,11 @@ mod tests {
             "a: it's\rb: @",
             "#\u{85}@",
             "a: |\n  \"b\nc: @",
+            "a: |\n  [\"\nb: @",
+            "- --- \"a: @",
             "[a \"b, @",
+            "[é\", @",
+            "[a\n\"b, @",
             "{\"a\":@",
             "[']', \"\\\"]\", @",
         ] {

@@ -1,6 +1,6 @@
 //! YAML. serde_yaml is unmaintained, so no other module names it.
 
-mod depth;
+pub mod depth;
 pub mod simple;
 
 use serde::de::DeserializeSeed;
