@@ -12,6 +12,7 @@ mod generated;
 mod npm;
 mod omac;
 mod rerun;
+mod snapshots;
 mod tokens;
 mod usage;
 mod variants;
