@@ -35,12 +35,18 @@ fn main() -> io::Result<()> {
         fs::write(folder.join(format!("lib{library}.so")), STAND_IN)?;
     }
     // A position-independent binary would spend a twentieth of a run on relocations.
-    let statically = vec![format!("-L{}", folder.display()), "-static".to_owned(), "-no-pie".to_owned()];
+    let statically = vec![
+        format!("-L{}", folder.display()),
+        "-static".to_owned(),
+        "-no-pie".to_owned(),
+    ];
     let script = format!("-T{}/{LAYOUT}", setting("CARGO_MANIFEST_DIR"));
     let laid_out = [statically.clone(), vec![script, ALIGNMENT.to_owned()]].concat();
     for flags in [laid_out, statically] {
         if a_trial_program_runs(&folder, &flags)? {
-            flags.iter().for_each(|flag| println!("cargo::rustc-link-arg-bins={flag}"));
+            flags
+                .iter()
+                .for_each(|flag| println!("cargo::rustc-link-arg-bins={flag}"));
             break;
         }
     }
@@ -49,9 +55,17 @@ fn main() -> io::Result<()> {
 
 fn a_trial_program_runs(folder: &Path, flags: &[String]) -> io::Result<bool> {
     let (source, program) = (folder.join("trial.rs"), folder.join("trial"));
-    fs::write(&source, "fn main() { std::thread::spawn(|| ()).join().unwrap() }\n")?;
-    let succeeds = |command: &mut Command| command.output().is_ok_and(|output| output.status.success());
+    fs::write(
+        &source,
+        "fn main() { std::thread::spawn(|| ()).join().unwrap() }\n",
+    )?;
+    let succeeds =
+        |command: &mut Command| command.output().is_ok_and(|output| output.status.success());
     let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()));
-    rustc.arg(&source).arg("-o").arg(&program).args(flags.iter().map(|flag| format!("-Clink-arg={flag}")));
+    rustc
+        .arg(&source)
+        .arg("-o")
+        .arg(&program)
+        .args(flags.iter().map(|flag| format!("-Clink-arg={flag}")));
     Ok(succeeds(&mut rustc) && succeeds(&mut Command::new(&program)))
 }

@@ -31,10 +31,14 @@ fn block_size(size: usize, alignment: usize) -> Option<usize> {
 unsafe impl GlobalAlloc for Pool {
     #[inline(never)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        let Some(size) = block_size(layout.size(), layout.align()) else { return unsafe { System.alloc(layout) } };
+        let Some(size) = block_size(layout.size(), layout.align()) else {
+            return unsafe { System.alloc(layout) };
+        };
         let reused = FREE.with(|lists| lists[size / ALIGNMENT].get());
         if !reused.is_null() {
-            FREE.with(|lists| lists[size / ALIGNMENT].set(unsafe { reused.cast::<*mut u8>().read() }));
+            FREE.with(|lists| {
+                lists[size / ALIGNMENT].set(unsafe { reused.cast::<*mut u8>().read() })
+            });
             return reused;
         }
         let (block, left) = match UNUSED.get() {

@@ -36,11 +36,27 @@ pub struct Outcome<'a> {
 
 impl Analysis<'_> {
     /// `conclude` gets the outcome before anything is freed, so that a process can end there.
-    pub fn run<T>(&self, effects: &mut Effects<'_>, conclude: impl FnOnce(Outcome<'_>) -> Result<T>) -> Result<T> {
-        let Self { options, machine, sandbox, dir, .. } = *self;
+    pub fn run<T>(
+        &self,
+        effects: &mut Effects<'_>,
+        conclude: impl FnOnce(Outcome<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let Self {
+            options,
+            machine,
+            sandbox,
+            dir,
+            ..
+        } = *self;
         let usage = Usage::new(machine, &options.clients);
         let token_variables = options.tokens.iter().map(|token| token.variable.as_str());
-        let inventory = Inventory::take(machine, &usage, &options.only, &options.trusted_paths, token_variables);
+        let inventory = Inventory::take(
+            machine,
+            &usage,
+            &options.only,
+            &options.trusted_paths,
+            token_variables,
+        );
         let tokens = TokenOption::resolve_all(&options.tokens, &inventory, &machine.env)?;
         let scene = Scene::new(
             machine,
@@ -52,7 +68,10 @@ impl Analysis<'_> {
             !matches!(options.mode, Mode::Report),
         );
 
-        let projection = options.project.is_some().then(|| Plan::new(&scene, Premise::default()));
+        let projection = options
+            .project
+            .is_some()
+            .then(|| Plan::new(&scene, Premise::default()));
         let changes = projection
             .as_ref()
             .map(|plan| self.earlier_run.changes(&plan.exports, &machine.env, dir))
@@ -76,15 +95,26 @@ impl Analysis<'_> {
             scene: &scene,
             sandbox,
             findings: &findings,
-            needs: &|| Needs::of(&scene, &Plan::new(&scene, Premise { tokens_arrive: true, ..Premise::default() })),
+            needs: &|| {
+                Needs::of(
+                    &scene,
+                    &Plan::new(
+                        &scene,
+                        Premise {
+                            tokens_arrive: true,
+                            ..Premise::default()
+                        },
+                    ),
+                )
+            },
             advised_needs: &|| advice.needs(),
             changes: &changes,
             verbosity: options.verbosity,
             is_coloured: self.is_coloured,
             all_clear: match options.mode {
-                Mode::Verify { .. } => {
-                    Some("The real sandbox behaves as predicted, and nothing stands in an install's way.")
-                }
+                Mode::Verify { .. } => Some(
+                    "The real sandbox behaves as predicted, and nothing stands in an install's way.",
+                ),
                 _ if !self.is_on_terminal && options.verbosity < Verbosity::Verbose => None,
                 Mode::ProfileOnly => Some("The profile exposes no known credential file."),
                 Mode::Report if projection.is_none() => {
@@ -93,7 +123,13 @@ impl Analysis<'_> {
                 _ => None,
             },
         };
-        let has_failed = options.fail_on.is_some_and(|level| findings.iter().any(|finding| finding.level() >= level));
-        conclude(Outcome { report: report.render(options.format), changes: &changes, has_failed })
+        let has_failed = options
+            .fail_on
+            .is_some_and(|level| findings.iter().any(|finding| finding.level() >= level));
+        conclude(Outcome {
+            report: report.render(options.format),
+            changes: &changes,
+            has_failed,
+        })
     }
 }

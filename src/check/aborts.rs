@@ -9,20 +9,34 @@ use crate::sandbox::{Mask, describe_edits};
 use crate::syntax::text::enumerate;
 
 /// The clients in use that would stop at this mask in the file's place.
-pub(super) fn stopped_clients(context: &Context<'_>, source: &Source, mask: Mask) -> Option<String> {
+pub(super) fn stopped_clients(
+    context: &Context<'_>,
+    source: &Source,
+    mask: Mask,
+) -> Option<String> {
     if mask == Mask::Missing || (mask == Mask::Device && source.format.skips_devices) {
         return None;
     }
     let (scene, path) = (context.scene, source.path()?);
-    let in_use = source.format.aborts.iter().filter(|client| scene.usage.includes(client));
+    let in_use = source
+        .format
+        .aborts
+        .iter()
+        .filter(|client| scene.usage.includes(client));
     let clients: Vec<&str> = in_use.map(|client| client.title).collect();
     let is_spared = || match source.format.is_spared {
         Spared::ByRedirect(_) if is_opened_anyway(context, path) => false,
         _ if source.is_shadowed => true,
-        Spared::ByRedirect(redirect) => {
-            context.advice.plan().exports.iter().any(|export| export.name == redirect.variable)
-        }
-        Spared::WithoutPrivateLogin => source.credentials.iter().all(|login| login.standing != Standing::Private),
+        Spared::ByRedirect(redirect) => context
+            .advice
+            .plan()
+            .exports
+            .iter()
+            .any(|export| export.name == redirect.variable),
+        Spared::WithoutPrivateLogin => source
+            .credentials
+            .iter()
+            .all(|login| login.standing != Standing::Private),
         Spared::Never => false,
     };
     (!clients.is_empty() && !is_spared()).then(|| enumerate(&clients))
@@ -30,29 +44,51 @@ pub(super) fn stopped_clients(context: &Context<'_>, source: &Source, mask: Mask
 
 fn is_opened_anyway(context: &Context<'_>, path: &Path) -> bool {
     let machine = context.scene.machine;
-    path.parent()
-        .is_some_and(|folder| machine.workdir.starts_with(folder) || (machine.is_root && folder == machine.home))
+    path.parent().is_some_and(|folder| {
+        machine.workdir.starts_with(folder) || (machine.is_root && folder == machine.home)
+    })
 }
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     let scene = context.scene;
-    let Some(barrier) = &scene.sight(source).barrier else { return Vec::new() };
-    let Some(clients) = stopped_clients(context, source, barrier.mask) else { return Vec::new() };
+    let Some(barrier) = &scene.sight(source).barrier else {
+        return Vec::new();
+    };
+    let Some(clients) = stopped_clients(context, source, barrier.mask) else {
+        return Vec::new();
+    };
     let name = label(scene, source);
     let consequence = "Opening the file fails with EACCES, with or without a projection.";
-    let finding = Finding::about(scene, source, Id::ClientAborts, format!("{clients} will stop"), consequence);
+    let finding = Finding::about(
+        scene,
+        source,
+        Id::ClientAborts,
+        format!("{clients} will stop"),
+        consequence,
+    );
     let moved = match source.format.is_spared {
         Spared::ByRedirect(redirect) => {
-            let action =
-                format!("move {name} into a folder of its own, set {} to it, and deny it there", redirect.variable);
-            Some(Fix::new(action, "With --project the client then never opens it."))
+            let action = format!(
+                "move {name} into a folder of its own, set {} to it, and deny it there",
+                redirect.variable
+            );
+            Some(Fix::new(
+                action,
+                "With --project the client then never opens it.",
+            ))
         }
         _ => None,
     };
     let opened = match source.literals().next() {
         Some(_) => {
-            let action = format!("take the secrets out of {name}, then {}", describe_edits(&barrier.edits));
-            Some(Fix::new(action, "Pass read-only tokens in variables instead."))
+            let action = format!(
+                "take the secrets out of {name}, then {}",
+                describe_edits(&barrier.edits)
+            );
+            Some(Fix::new(
+                action,
+                "Pass read-only tokens in variables instead.",
+            ))
         }
         None => Fix::editing(&barrier.edits, "The file holds no literal credential."),
     };

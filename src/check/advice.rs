@@ -33,7 +33,13 @@ struct Advised {
 
 impl<'a> Advice<'a> {
     pub fn new(scene: &'a Scene<'a>, options: &'a [String], shell: Shell) -> Self {
-        Self { scene, options, shell, advised: OnceCell::new(), fixes: vec![Default::default(); scene.sources().len()] }
+        Self {
+            scene,
+            options,
+            shell,
+            advised: OnceCell::new(),
+            fixes: vec![Default::default(); scene.sources().len()],
+        }
     }
 
     pub fn plan(&self) -> &Plan {
@@ -46,9 +52,19 @@ impl<'a> Advice<'a> {
 
     fn advised(&self) -> &Advised {
         self.advised.get_or_init(|| {
-            let premise = Premise { tokens_arrive: true, more_tokens: &[], leaks_are_closed: true };
+            let premise = Premise {
+                tokens_arrive: true,
+                more_tokens: &[],
+                leaks_are_closed: true,
+            };
             let mut tokens = self.suggest_tokens();
-            let plan = Plan::new(self.scene, Premise { more_tokens: &tokens, ..premise });
+            let plan = Plan::new(
+                self.scene,
+                Premise {
+                    more_tokens: &tokens,
+                    ..premise
+                },
+            );
             let used: BTreeSet<&str> = plan
                 .token_uses
                 .iter()
@@ -56,19 +72,23 @@ impl<'a> Advice<'a> {
                 .map(|used| used.variable.as_str())
                 .collect();
             tokens.retain(|token| used.contains(token.variable.as_str()));
-            Advised { command: self.command(&plan, &tokens), plan, tokens }
+            Advised {
+                command: self.command(&plan, &tokens),
+                plan,
+                tokens,
+            }
         })
     }
 
     /// A token for each host whose login would be lost, and that has no reference to keep.
     fn suggest_tokens(&self) -> Vec<TokenSpec> {
         let scene = self.scene;
-        let at_stake = scene
-            .sources()
-            .iter()
-            .filter(|source| source.is_trusted() && (scene.is_hidden(source) || scene.leaks(source)));
-        let logins =
-            at_stake.flat_map(|source| &source.credentials).filter(|login| login.standing == Standing::Private);
+        let at_stake = scene.sources().iter().filter(|source| {
+            source.is_trusted() && (scene.is_hidden(source) || scene.leaks(source))
+        });
+        let logins = at_stake
+            .flat_map(|source| &source.credentials)
+            .filter(|login| login.standing == Standing::Private);
         let mut lacking: BTreeMap<Host, &Credential> = BTreeMap::new();
         for login in logins.filter(|login| login.reference().is_none() || login.is_in_url()) {
             if let Some(host) = token_host(login) {
@@ -76,12 +96,19 @@ impl<'a> Advice<'a> {
             }
         }
         lacking.retain(|host, _| !scene.tokens.iter().any(|given| given.host == *host));
-        let references =
-            scene.sources().iter().flat_map(|source| &source.credentials).filter_map(Credential::reference);
-        let mut taken: BTreeSet<String> =
-            references.chain(scene.tokens.iter().map(|given| given.variable.as_str())).map(str::to_owned).collect();
+        let references = scene
+            .sources()
+            .iter()
+            .flat_map(|source| &source.credentials)
+            .filter_map(Credential::reference);
+        let mut taken: BTreeSet<String> = references
+            .chain(scene.tokens.iter().map(|given| given.variable.as_str()))
+            .map(str::to_owned)
+            .collect();
         let mut counts: BTreeMap<Ecosystem, usize> = BTreeMap::new();
-        lacking.values().for_each(|login| *counts.entry(login.ecosystem).or_default() += 1);
+        lacking
+            .values()
+            .for_each(|login| *counts.entry(login.ecosystem).or_default() += 1);
         let name = |(host, login): (Host, &Credential)| {
             let usual = Some(usual_variable(login.ecosystem))
                 .filter(|usual| counts[&login.ecosystem] == 1 && !taken.contains(usual));
@@ -93,22 +120,34 @@ impl<'a> Advice<'a> {
             while !taken.insert(variable.clone()) && login.reference().is_none() {
                 variable.push('_');
             }
-            TokenSpec { host, user: None, variable }
+            TokenSpec {
+                host,
+                user: None,
+                variable,
+            }
         };
         lacking.into_iter().map(name).collect()
     }
 
     fn command(&self, plan: &Plan, tokens: &[TokenSpec]) -> String {
-        let mut words = vec!["registry-preflight --project".to_owned(), shown_path(self.scene.machine, self.scene.dir)];
+        let mut words = vec![
+            "registry-preflight --project".to_owned(),
+            shown_path(self.scene.machine, self.scene.dir),
+        ];
         words.extend(self.options.iter().cloned());
         let hosts = self.scene.inventory.own_private_hosts();
         // A host that nothing names may be a pasted secret.
-        let given = self
-            .scene
-            .tokens
-            .iter()
-            .filter(|token| plan.token_uses.iter().any(|used| used.host.as_ref() == Some(&token.host)));
-        for TokenSpec { host, user, variable } in given.chain(tokens.iter().take(MAX_SUGGESTED)) {
+        let given = self.scene.tokens.iter().filter(|token| {
+            plan.token_uses
+                .iter()
+                .any(|used| used.host.as_ref() == Some(&token.host))
+        });
+        for TokenSpec {
+            host,
+            user,
+            variable,
+        } in given.chain(tokens.iter().take(MAX_SUGGESTED))
+        {
             words.push(match user {
                 None if hosts.len() == 1 && hosts.contains(host) => format!("--token {variable}"),
                 None => format!("--token {host}={variable}"),
@@ -125,30 +164,52 @@ impl<'a> Advice<'a> {
     }
 
     /// The advised run, if it restores all of these entries of the source.
-    pub fn projection_for(&self, source: &Source, mut entries: impl Iterator<Item = Entry>) -> Option<Fix> {
+    pub fn projection_for(
+        &self,
+        source: &Source,
+        mut entries: impl Iterator<Item = Entry>,
+    ) -> Option<Fix> {
         let Advised { plan, command, .. } = self.advised();
-        let fix =
-            || Fix { needs_projection: true, ..Fix::new(command, self.effect(source) + &self.further_steps(source)) };
-        entries.all(|entry| plan.carries(entry)).then(|| self.fixes[source.index].0.get_or_init(fix).clone())
+        let fix = || Fix {
+            needs_projection: true,
+            ..Fix::new(command, self.effect(source) + &self.further_steps(source))
+        };
+        entries
+            .all(|entry| plan.carries(entry))
+            .then(|| self.fixes[source.index].0.get_or_init(fix).clone())
     }
 
     /// The same for each finding on one source, so that the report can say it once.
     fn effect(&self, source: &Source) -> String {
         const MAX_NAMED: usize = 3;
         let Advised { plan, tokens, .. } = self.advised();
-        let restored = match (source.mappings.iter().any(|mapping| mapping.is_private), source.settings.is_empty()) {
+        let restored = match (
+            source.mappings.iter().any(|mapping| mapping.is_private),
+            source.settings.is_empty(),
+        ) {
             (true, _) => "Restores the mapping with no secret on disk",
             (false, false) => "Restores the settings with no secret on disk",
             (false, true) => "Puts no secret on disk",
         };
         let variable_of = |login: &'a Credential| {
-            let suggested =
-                token_host(login).and_then(|host| tokens.binary_search_by(|token| token.host.cmp(&host)).ok());
-            suggested.map(|at| tokens[at].variable.as_str()).or(login.reference()).filter(|_| plan.carries(login.entry))
+            let suggested = token_host(login)
+                .and_then(|host| tokens.binary_search_by(|token| token.host.cmp(&host)).ok());
+            suggested
+                .map(|at| tokens[at].variable.as_str())
+                .or(login.reference())
+                .filter(|_| plan.carries(login.entry))
         };
         let logins = &self.scene.sources()[source.index].credentials;
-        let variables: BTreeSet<&str> = logins.iter().take(MAX_NAMED + 1).filter_map(variable_of).collect();
-        match variables.iter().map(|variable| format!("${variable}")).collect::<Vec<_>>() {
+        let variables: BTreeSet<&str> = logins
+            .iter()
+            .take(MAX_NAMED + 1)
+            .filter_map(variable_of)
+            .collect();
+        match variables
+            .iter()
+            .map(|variable| format!("${variable}"))
+            .collect::<Vec<_>>()
+        {
             names if names.is_empty() => format!("{restored}."),
             _ if logins.len() > MAX_NAMED => format!(
                 "{restored}, and takes the tokens from those variables.\nThe sandbox can read them: use read-only ones."
@@ -161,10 +222,18 @@ impl<'a> Advice<'a> {
     }
 
     fn further_steps(&self, source: &Source) -> String {
-        let unreached = self.plan().unreached.iter().filter(|unreached| unreached.entry.source == source.index);
+        let unreached = self
+            .plan()
+            .unreached
+            .iter()
+            .filter(|unreached| unreached.entry.source == source.index);
         unreached
             .filter_map(|unreached| {
-                Some(format!("\n{} needs one more step: {}", unreached.client.title, unreached.ways.first()?.0))
+                Some(format!(
+                    "\n{} needs one more step: {}",
+                    unreached.client.title,
+                    unreached.ways.first()?.0
+                ))
             })
             .collect()
     }
@@ -172,10 +241,21 @@ impl<'a> Advice<'a> {
     /// Letting the sandbox have the source itself.
     pub fn escape_hatch(&self, source: &Source) -> Option<Fix> {
         let fix = || {
-            let barrier =
-                self.scene.sight(source).barrier.as_ref().filter(|_| source.variable().is_none_or(is_variable_name))?;
-            let whole = if source.path().is_some() { "file" } else { "value" };
-            Fix::editing(&barrier.edits, format!("Everything in the sandbox can then read the whole {whole}."))
+            let barrier = self
+                .scene
+                .sight(source)
+                .barrier
+                .as_ref()
+                .filter(|_| source.variable().is_none_or(is_variable_name))?;
+            let whole = if source.path().is_some() {
+                "file"
+            } else {
+                "value"
+            };
+            Fix::editing(
+                &barrier.edits,
+                format!("Everything in the sandbox can then read the whole {whole}."),
+            )
         };
         self.fixes[source.index].1.get_or_init(fix).clone()
     }
@@ -187,5 +267,9 @@ fn token_host(login: &Credential) -> Option<Host> {
 }
 
 fn usual_variable(ecosystem: Ecosystem) -> String {
-    if ecosystem == Ecosystem::Python { "PYPI_TOKEN".to_owned() } else { format!("{}_TOKEN", shout(ecosystem.name())) }
+    if ecosystem == Ecosystem::Python {
+        "PYPI_TOKEN".to_owned()
+    } else {
+        format!("{}_TOKEN", shout(ecosystem.name()))
+    }
 }

@@ -9,7 +9,10 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     if context.is_covered_by_override(source) {
         return Vec::new();
     }
-    let lost = source.credentials.iter().filter(|login| context.scene.loses(login));
+    let lost = source
+        .credentials
+        .iter()
+        .filter(|login| context.scene.loses(login));
     let groups = group_by(lost, |login| login.host.as_ref()).into_iter();
     groups
         .filter(|group| !context.can_skip(group.iter().map(|login| login.entry)))
@@ -19,7 +22,10 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
 
 fn finding(context: &Context<'_>, source: &Source, group: &[&Credential]) -> Finding {
     let scene = context.scene;
-    let unprojected = group.iter().copied().find(|login| !context.is_projected(login.entry));
+    let unprojected = group
+        .iter()
+        .copied()
+        .find(|login| !context.is_projected(login.entry));
     let login = unprojected.unwrap_or(group[0]);
     let finding = Finding::about(
         scene,
@@ -28,12 +34,18 @@ fn finding(context: &Context<'_>, source: &Source, group: &[&Credential]) -> Fin
         credential_subject(login),
         "Installs that need it will fail with 401 or 403.",
     );
-    let mut finding =
-        Finding { line: login.entry.line, host: login.host.clone(), ecosystem: Some(login.ecosystem), ..finding }
-            .lowered_if(
-                group.iter().all(|login| login.standing == Standing::Minor || has_stand_in(context, source, login)),
-                Severity::Note,
-            );
+    let mut finding = Finding {
+        line: login.entry.line,
+        host: login.host.clone(),
+        ecosystem: Some(login.ecosystem),
+        ..finding
+    }
+    .lowered_if(
+        group
+            .iter()
+            .all(|login| login.standing == Standing::Minor || has_stand_in(context, source, login)),
+        Severity::Note,
+    );
     if unprojected.is_none() {
         return Finding {
             consequence:
@@ -48,16 +60,29 @@ fn finding(context: &Context<'_>, source: &Source, group: &[&Credential]) -> Fin
         finding.subject += &format!(" is in ${variable}, and {}", barrier.reason);
         finding = finding.behind(Some(barrier));
         if context.projection.is_some() || !scene.is_hidden(source) {
-            let fix = Fix::editing(&barrier.edits, "The sandbox can then read that variable: use a read-only token.");
+            let fix = Fix::editing(
+                &barrier.edits,
+                "The sandbox can then read that variable: use a read-only token.",
+            );
             first_fix = fix.map(|fix| match source.is_trusted() {
-                true => Fix { needs_projection: scene.is_hidden(source), ..fix },
+                true => Fix {
+                    needs_projection: scene.is_hidden(source),
+                    ..fix
+                },
                 // What the workdir asks for stays out of the snippet, which people paste unread.
-                false => Fix { edits: Default::default(), ..fix },
+                false => Fix {
+                    edits: Default::default(),
+                    ..fix
+                },
             });
         }
     }
-    if context.projection.is_some_and(|plan| plan.fate(login.entry) == Fate::TokenUnencoded) {
-        finding.consequence += " The forwarded token was left out, since this client needs it percent-encoded.";
+    if context
+        .projection
+        .is_some_and(|plan| plan.fate(login.entry) == Fate::TokenUnencoded)
+    {
+        finding.consequence +=
+            " The forwarded token was left out, since this client needs it percent-encoded.";
         first_fix = Some(Fix::new(
             "percent-encode the token, or run the command after --",
             "In that form the token is encoded for you.",
@@ -70,7 +95,10 @@ fn finding(context: &Context<'_>, source: &Source, group: &[&Credential]) -> Fin
             .filter(|_| login.standing == Standing::Private)
     };
     let by_hand = || {
-        let variables = source.client().own_token_variables.filter(|_| source.path().is_some())?;
+        let variables = source
+            .client()
+            .own_token_variables
+            .filter(|_| source.path().is_some())?;
         Some(Fix::new(
             format!("set {variables} yourself, and let that through the sandbox"),
             "The sandbox can read it: use a read-only token.",
@@ -83,18 +111,26 @@ fn finding(context: &Context<'_>, source: &Source, group: &[&Credential]) -> Fin
 /// Whether one of the client's own variables, which reaches the sandbox, logs in to the same registry.
 fn has_stand_in(context: &Context<'_>, source: &Source, login: &Credential) -> bool {
     let scene = context.scene;
-    let arrives_by_variable =
-        |other: &Credential| scene.source_of(other.entry).variable().is_some() && !scene.loses(other);
+    let arrives_by_variable = |other: &Credential| {
+        scene.source_of(other.entry).variable().is_some() && !scene.loses(other)
+    };
     match &login.host {
-        Some(host) => scene.logins(&scene.sources()[source.index], host).any(arrives_by_variable),
+        Some(host) => scene
+            .logins(&scene.sources()[source.index], host)
+            .any(arrives_by_variable),
         None => {
-            let related = scene
-                .sources()
-                .iter()
-                .filter(|other| other.variable().is_some() && other.format.shares_a_client(source.format));
-            let is_same =
-                |other: &Credential| other.name().zip(login.name()).is_some_and(|(a, b)| shout(a) == shout(b));
-            related.flat_map(|other| &other.credentials).any(|other| is_same(other) && arrives_by_variable(other))
+            let related = scene.sources().iter().filter(|other| {
+                other.variable().is_some() && other.format.shares_a_client(source.format)
+            });
+            let is_same = |other: &Credential| {
+                other
+                    .name()
+                    .zip(login.name())
+                    .is_some_and(|(a, b)| shout(a) == shout(b))
+            };
+            related
+                .flat_map(|other| &other.credentials)
+                .any(|other| is_same(other) && arrives_by_variable(other))
         }
     }
 }

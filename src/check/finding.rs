@@ -76,7 +76,12 @@ impl Id {
             Self::ConfigUnreadable => ("config-unreadable", Warning, "A registry file cannot be read or parsed, or is past a limit.", "Repair the file. Until then it is not checked."),
             Self::PredictionWrong => ("prediction-wrong", Error, "The real sandbox did something other than what was predicted.", "Pass the profile that the launcher really uses."),
         };
-        Definition { name, severity, summary, remedy }
+        Definition {
+            name,
+            severity,
+            summary,
+            remedy,
+        }
     }
 }
 
@@ -104,7 +109,10 @@ impl Fix {
 
     /// None when there are no edits, and so no such fix.
     pub fn editing(edits: &[Edit], effect: impl Into<String>) -> Option<Self> {
-        (!edits.is_empty()).then(|| Self { edits: edits.into(), ..Self::new(describe_edits(edits), effect) })
+        (!edits.is_empty()).then(|| Self {
+            edits: edits.into(),
+            ..Self::new(describe_edits(edits), effect)
+        })
     }
 }
 
@@ -130,7 +138,12 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub fn new(id: Id, heading: impl Into<String>, subject: impl Into<String>, consequence: impl Into<String>) -> Self {
+    pub fn new(
+        id: Id,
+        heading: impl Into<String>,
+        subject: impl Into<String>,
+        consequence: impl Into<String>,
+    ) -> Self {
         Self {
             id,
             severity: id.definition().severity,
@@ -157,7 +170,12 @@ impl Finding {
         subject: impl Into<String>,
         consequence: impl Into<String>,
     ) -> Self {
-        let (name, Sight { barrier, exposure, .. }) = (label(scene, source), scene.sight(source));
+        let (
+            name,
+            Sight {
+                barrier, exposure, ..
+            },
+        ) = (label(scene, source), scene.sight(source));
         let heading = match (barrier, exposure) {
             (Some(barrier), _) => format!("{name} is hidden from the sandbox: {}", barrier.reason),
             (None, Some(exposure)) => exposed_heading(scene, &name, exposure),
@@ -166,7 +184,9 @@ impl Finding {
         Self {
             ecosystem: Some(source.client().ecosystem),
             file: source.path().map(Into::into),
-            variable: source.variable().map(|name| shown_variable(name).into_owned()),
+            variable: source
+                .variable()
+                .map(|name| shown_variable(name).into_owned()),
             ..Self::new(id, heading, subject, consequence)
         }
         .behind(barrier.as_ref())
@@ -181,13 +201,20 @@ impl Finding {
     }
 
     pub fn lowered_if(self, condition: bool, severity: Severity) -> Self {
-        Self { severity: if condition { severity } else { self.severity }, ..self }
+        Self {
+            severity: if condition { severity } else { self.severity },
+            ..self
+        }
     }
 
     pub fn fixed_by(self, fixes: impl IntoIterator<Item = Option<Fix>>) -> Self {
         let mut fixes: Vec<Fix> = fixes.into_iter().flatten().collect();
         if fixes.is_empty() {
-            let host = self.host.as_ref().map(|host| format!(":{host}")).unwrap_or_default();
+            let host = self
+                .host
+                .as_ref()
+                .map(|host| format!(":{host}"))
+                .unwrap_or_default();
             fixes.push(Fix::new(
                 format!("--ignore {}{host}", self.id.definition().name),
                 "No profile can cure this. Leave it out if the sandbox can do without.",
@@ -198,15 +225,27 @@ impl Finding {
 
     /// What counts for display and for `--fail-on`.
     pub fn level(&self) -> Severity {
-        if self.is_projected { Severity::Note } else { self.severity }
+        if self.is_projected {
+            Severity::Note
+        } else {
+            self.severity
+        }
     }
 
     pub fn message(&self) -> String {
         let joint = match self.line {
             Some(line) => format!(". Line {line}:"),
-            None => if self.heading.contains(": ") { ";" } else { ":" }.to_owned(),
+            None => if self.heading.contains(": ") {
+                ";"
+            } else {
+                ":"
+            }
+            .to_owned(),
         };
-        format!("{}{joint} {}. {}", self.heading, self.subject, self.consequence)
+        format!(
+            "{}{joint} {}. {}",
+            self.heading, self.subject, self.consequence
+        )
     }
 }
 
@@ -215,7 +254,10 @@ pub fn exposed_heading(scene: &Scene<'_>, name: &str, exposure: &Exposure) -> St
     let place = Some(scene.machine.abbreviate(&exposure.path))
         .filter(|place| place != name)
         .map(|place| format!(" as {place}"));
-    let reason = exposure.grant.as_ref().map(|grant| format!("{} has {}", grant.key, grant.text));
+    let reason = exposure
+        .grant
+        .as_ref()
+        .map(|grant| format!("{} has {}", grant.key, grant.text));
     format!(
         "{name} is readable in the sandbox{}: {}",
         place.unwrap_or_default(),
@@ -233,12 +275,15 @@ pub fn label(scene: &Scene<'_>, source: &Source) -> String {
 
 /// A variable's name may have a URL in it, whose path and login are not shown.
 fn shown_variable(name: &str) -> Cow<'_, str> {
-    name.split_once("//").map_or(name.into(), |(start, _)| format!("{start}//…").into())
+    name.split_once("//")
+        .map_or(name.into(), |(start, _)| format!("{start}//…").into())
 }
 
 pub fn credential_subject(login: &Credential) -> String {
     let whose = login.host.as_ref().map(Host::as_str).or(login.name());
-    whose.map_or("a credential with no known host".to_owned(), |whose| format!("the credential for {whose}"))
+    whose.map_or("a credential with no known host".to_owned(), |whose| {
+        format!("the credential for {whose}")
+    })
 }
 
 pub fn host_or_unknown(host: Option<&Host>) -> &str {

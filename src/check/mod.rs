@@ -56,12 +56,19 @@ const SOURCE_CHECKS: [fn(&Context<'_>, &Source) -> Vec<Finding>; 8] = [
 ];
 
 pub fn run(context: &Context<'_>) -> Vec<Finding> {
-    let of_sources = context
-        .scene
-        .sources()
-        .iter()
-        .flat_map(|source| SOURCE_CHECKS.iter().flat_map(move |check| check(context, source)));
-    of_sources.chain(context.projection.into_iter().flat_map(|plan| projection::check(context.scene, plan))).collect()
+    let of_sources = context.scene.sources().iter().flat_map(|source| {
+        SOURCE_CHECKS
+            .iter()
+            .flat_map(move |check| check(context, source))
+    });
+    of_sources
+        .chain(
+            context
+                .projection
+                .into_iter()
+                .flat_map(|plan| projection::check(context.scene, plan)),
+        )
+        .collect()
 }
 
 /// Groups items by a key, in the order in which the keys first come.

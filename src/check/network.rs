@@ -25,11 +25,18 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
             format!("{host} is blocked, since {}", barrier.reason),
             consequence,
         );
-        let fix = Fix::editing(&barrier.edits, "Everything in the sandbox can then reach it.");
-        Finding { line, host: Some(host.clone()), ..finding }
-            .behind(Some(&barrier))
-            .lowered_if(barrier.is_soft, Severity::Note)
-            .fixed_by([fix])
+        let fix = Fix::editing(
+            &barrier.edits,
+            "Everything in the sandbox can then reach it.",
+        );
+        Finding {
+            line,
+            host: Some(host.clone()),
+            ..finding
+        }
+        .behind(Some(&barrier))
+        .lowered_if(barrier.is_soft, Severity::Note)
+        .fixed_by([fix])
     });
     findings.collect()
 }

@@ -5,26 +5,53 @@ use crate::registry::Source;
 use crate::sandbox::UngrantedOverride;
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
-    let Some(ungranted) = context.scene.sight(source).ungranted_override.as_ref().filter(|_| !source.is_shadowed)
+    let Some(ungranted) = context
+        .scene
+        .sight(source)
+        .ungranted_override
+        .as_ref()
+        .filter(|_| !source.is_shadowed)
     else {
         return Vec::new();
     };
-    let mappings = || source.mappings.iter().filter(|mapping| mapping.is_private).map(|mapping| mapping.entry);
-    let is_projected = context.projection.is_some() && mappings().all(|entry| context.is_projected(entry));
+    let mappings = || {
+        source
+            .mappings
+            .iter()
+            .filter(|mapping| mapping.is_private)
+            .map(|mapping| mapping.entry)
+    };
+    let is_projected =
+        context.projection.is_some() && mappings().all(|entry| context.is_projected(entry));
     let project = context
         .advice
         .projection_for(source, mappings())
         .filter(|_| context.projection.is_none() && mappings().next().is_some());
-    let finding = describe(Finding::about(context.scene, source, Id::OverrideUngranted, "", ""), ungranted, project);
-    vec![Finding { is_projected, ..finding }]
+    let finding = describe(
+        Finding::about(context.scene, source, Id::OverrideUngranted, "", ""),
+        ungranted,
+        project,
+    );
+    vec![Finding {
+        is_projected,
+        ..finding
+    }]
 }
 
-pub(super) fn describe(finding: Finding, ungranted: &UngrantedOverride, safer: Option<Fix>) -> Finding {
-    let grant =
-        Fix::editing(std::slice::from_ref(&ungranted.grant), "Everything in the sandbox can then read the whole file.");
+pub(super) fn describe(
+    finding: Finding,
+    ungranted: &UngrantedOverride,
+    safer: Option<Fix>,
+) -> Finding {
+    let grant = Fix::editing(
+        std::slice::from_ref(&ungranted.grant),
+        "Everything in the sandbox can then read the whole file.",
+    );
     Finding {
         subject: format!("{} names it, but that grants nothing", ungranted.rule.key),
-        consequence: "The file stays hidden, so installs that need it will fail with 404, 401 or 403.".to_owned(),
+        consequence:
+            "The file stays hidden, so installs that need it will fail with 404, 401 or 403."
+                .to_owned(),
         field: Some(ungranted.rule.key.clone()),
         rule: Some(ungranted.rule.clone()),
         ..finding

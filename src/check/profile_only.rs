@@ -5,12 +5,23 @@ use crate::plan::Scene;
 use crate::registry::{Format, Location, Place};
 
 pub fn run(scene: &Scene<'_>) -> Vec<Finding> {
-    let in_home = scene.inventory.tried.iter().filter(|(_, location)| location.place == Place::User);
-    in_home.filter_map(|(format, location)| check(scene, format, location)).collect()
+    let in_home = scene
+        .inventory
+        .tried
+        .iter()
+        .filter(|(_, location)| location.place == Place::User);
+    in_home
+        .filter_map(|(format, location)| check(scene, format, location))
+        .collect()
 }
 
 fn check(scene: &Scene<'_>, format: &Format, location: &Location) -> Option<Finding> {
-    let (Scene { machine, policy, .. }, path) = (scene, &location.path);
+    let (
+        Scene {
+            machine, policy, ..
+        },
+        path,
+    ) = (scene, &location.path);
     let name = machine.abbreviate(path);
     let placed = |finding: Finding| Finding {
         file: Some(path.clone()),
@@ -28,9 +39,15 @@ fn check(scene: &Scene<'_>, format: &Format, location: &Location) -> Option<Find
             "remove the override, and launch with registry-preflight --project",
             "Restores the file's mappings with no secret on disk.",
         );
-        return Some(overrides::describe(placed(finding), &ungranted, Some(project)));
+        return Some(overrides::describe(
+            placed(finding),
+            &ungranted,
+            Some(project),
+        ));
     }
-    let exposure = policy.exposure(machine, path).filter(|_| format.is_credential_store)?;
+    let exposure = policy
+        .exposure(machine, path)
+        .filter(|_| format.is_credential_store)?;
     let subject = format!("{} keeps its credentials there", format.clients[0].title);
     let finding = Finding::new(
         Id::CredentialExposed,

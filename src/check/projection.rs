@@ -10,32 +10,58 @@ use crate::sandbox::Barrier;
 
 pub(super) fn check(scene: &Scene<'_>, plan: &Plan) -> Vec<Finding> {
     let heading = format!("The projection in {}", scene.machine.abbreviate(scene.dir));
-    let unreached = plan.unreached.iter().map(|unreached| client_unreached(scene, unreached));
+    let unreached = plan
+        .unreached
+        .iter()
+        .map(|unreached| client_unreached(scene, unreached));
     let arrival = exports_blocked(scene, plan, &heading)
         .into_iter()
         .chain(unreadable(scene, plan, &heading))
         .chain(writable(scene, plan, &heading));
-    unreached.chain(tokens_unset(plan, scene, &heading)).chain(arrival).collect()
+    unreached
+        .chain(tokens_unset(plan, scene, &heading))
+        .chain(arrival)
+        .collect()
 }
 
 fn lifting(barrier: &Barrier, effect: &str) -> Option<Fix> {
-    Fix::editing(&barrier.edits, effect).map(|fix| Fix { needs_projection: true, ..fix })
+    Fix::editing(&barrier.edits, effect).map(|fix| Fix {
+        needs_projection: true,
+        ..fix
+    })
 }
 
 fn another_folder() -> Fix {
-    Fix::new("choose another folder for --project", "The sandbox must be able to read it, and not to write it.")
+    Fix::new(
+        "choose another folder for --project",
+        "The sandbox must be able to read it, and not to write it.",
+    )
 }
 
 fn exports_blocked(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Vec<Finding> {
-    let forwarded = plan.token_uses.iter().filter(|used| used.is_read_inside && used.reference.is_none());
+    let forwarded = plan
+        .token_uses
+        .iter()
+        .filter(|used| used.is_read_inside && used.reference.is_none());
     let tokens = forwarded.map(|used| {
-        (&used.variable, Some(used.ecosystem), "The sandbox can then read the token: use a read-only one.")
+        (
+            &used.variable,
+            Some(used.ecosystem),
+            "The sandbox can then read the token: use a read-only one.",
+        )
     });
-    let exports =
-        plan.needed_exports().map(|export| (&export.name, export.ecosystem, "The variable then reaches the client."));
+    let exports = plan.needed_exports().map(|export| {
+        (
+            &export.name,
+            export.ecosystem,
+            "The variable then reaches the client.",
+        )
+    });
     let mut seen = BTreeSet::new();
-    let findings =
-        exports.chain(tokens).filter(|(name, ..)| seen.insert(*name)).filter_map(|(name, ecosystem, effect)| {
+    let findings = exports
+        .chain(tokens)
+        .filter(|(name, ..)| seen.insert(*name))
+        .filter_map(|(name, ecosystem, effect)| {
             let barrier = scene.policy.variable(name)?;
             let finding = Finding::new(
                 Id::ExportBlocked,
@@ -44,9 +70,13 @@ fn exports_blocked(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Vec<Finding
                 "The client will go without it.",
             );
             Some(
-                Finding { variable: Some(name.clone()), ecosystem, ..finding }
-                    .behind(Some(&barrier))
-                    .fixed_by([lifting(&barrier, effect)]),
+                Finding {
+                    variable: Some(name.clone()),
+                    ecosystem,
+                    ..finding
+                }
+                .behind(Some(&barrier))
+                .fixed_by([lifting(&barrier, effect)]),
             )
         });
     findings.collect()
@@ -62,21 +92,37 @@ fn unreadable(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Option<Finding> 
     let finding = Finding::new(
         Id::ProjectionUnreadable,
         heading,
-        format!("the sandbox cannot read {}, since {}", file.name, barrier.reason),
+        format!(
+            "the sandbox cannot read {}, since {}",
+            file.name, barrier.reason
+        ),
         consequence,
     );
-    let finding = Finding { file: Some(scene.in_dir(file.name)), ecosystem: Some(file.ecosystem), ..finding };
+    let finding = Finding {
+        file: Some(scene.in_dir(file.name)),
+        ecosystem: Some(file.ecosystem),
+        ..finding
+    };
     Some(
         finding
             .behind(Some(&barrier))
             .lowered_if(barrier.is_soft, Severity::Warning)
-            .fixed_by([lifting(&barrier, "The folder holds no secret."), Some(another_folder())]),
+            .fixed_by([
+                lifting(&barrier, "The folder holds no secret."),
+                Some(another_folder()),
+            ]),
     )
 }
 
 fn writable(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Option<Finding> {
-    let rule = plan.files.iter().find_map(|file| scene.policy.writer(scene.machine, &scene.in_dir(file.name)))?;
-    let subject = format!("the sandbox can change it, since {} has {}", rule.key, rule.text);
+    let rule = plan
+        .files
+        .iter()
+        .find_map(|file| scene.policy.writer(scene.machine, &scene.in_dir(file.name)))?;
+    let subject = format!(
+        "the sandbox can change it, since {} has {}",
+        rule.key, rule.text
+    );
     let finding = Finding::new(
         Id::ProjectionWritable,
         heading,
@@ -86,27 +132,51 @@ fn writable(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Option<Finding> {
     let fixes = [
         Some(another_folder()),
         (!scene.is_exec).then(|| {
-            Fix::new("put the launcher after --, in place of eval", "Your own shell then never gets the variables.")
+            Fix::new(
+                "put the launcher after --, in place of eval",
+                "Your own shell then never gets the variables.",
+            )
         }),
     ];
-    let finding =
-        Finding { file: Some(scene.dir.to_owned()), field: Some(rule.key.clone()), rule: Some(rule), ..finding };
-    Some(finding.lowered_if(scene.is_exec, Severity::Note).fixed_by(fixes))
+    let finding = Finding {
+        file: Some(scene.dir.to_owned()),
+        field: Some(rule.key.clone()),
+        rule: Some(rule),
+        ..finding
+    };
+    Some(
+        finding
+            .lowered_if(scene.is_exec, Severity::Note)
+            .fixed_by(fixes),
+    )
 }
 
 fn tokens_unset(plan: &Plan, scene: &Scene<'_>, heading: &str) -> Vec<Finding> {
     let mut seen = BTreeSet::new();
-    let unset = plan.token_uses.iter().filter(|used| !used.is_set && seen.insert((&used.variable, &used.host)));
+    let unset = plan
+        .token_uses
+        .iter()
+        .filter(|used| !used.is_set && seen.insert((&used.variable, &used.host)));
     let findings = unset.map(|used| {
         let subject = format!("${} is unset or empty", used.variable);
         let consequence = format!(
             "The token{} was left out, since some clients stop at it.",
-            used.host.as_ref().map(|host| format!(" for {host}")).unwrap_or_default()
+            used.host
+                .as_ref()
+                .map(|host| format!(" for {host}"))
+                .unwrap_or_default()
         );
         let finding = match used.reference {
             Some(entry) => Finding {
                 line: entry.line,
-                ..Finding::about(scene, scene.source_of(entry), Id::TokenUnset, subject, consequence).behind(None)
+                ..Finding::about(
+                    scene,
+                    scene.source_of(entry),
+                    Id::TokenUnset,
+                    subject,
+                    consequence,
+                )
+                .behind(None)
             },
             None => Finding::new(Id::TokenUnset, heading, subject, consequence),
         };
@@ -126,14 +196,27 @@ fn tokens_unset(plan: &Plan, scene: &Scene<'_>, heading: &str) -> Vec<Finding> {
 }
 
 fn client_unreached(scene: &Scene<'_>, unreached: &Unreached) -> Finding {
-    let Unreached { client, entry, host, why, ways } = unreached;
+    let Unreached {
+        client,
+        entry,
+        host,
+        why,
+        ways,
+    } = unreached;
     let is = |other: Entry| other.id == entry.id;
     let outcome = match scene.source_of(*entry) {
-        source if source.settings.iter().any(|setting| is(setting.entry)) => "will run without that setting",
-        source if source.credentials.iter().any(|login| is(login.entry)) => "will send no token, and get a 401 or 403",
+        source if source.settings.iter().any(|setting| is(setting.entry)) => {
+            "will run without that setting"
+        }
+        source if source.credentials.iter().any(|login| is(login.entry)) => {
+            "will send no token, and get a 401 or 403"
+        }
         _ => client.without_mapping,
     };
-    let subject = format!("the projection does not reach {}, since {why}", client.title);
+    let subject = format!(
+        "the projection does not reach {}, since {why}",
+        client.title
+    );
     let finding = Finding::about(
         scene,
         scene.source_of(*entry),
@@ -141,7 +224,14 @@ fn client_unreached(scene: &Scene<'_>, unreached: &Unreached) -> Finding {
         subject,
         format!("{} {outcome}.", client.title),
     );
-    Finding { line: entry.line, host: host.clone(), ..finding }
-        .behind(None)
-        .fixed_by(ways.iter().map(|(action, effect)| Some(Fix::new(action, effect))))
+    Finding {
+        line: entry.line,
+        host: host.clone(),
+        ..finding
+    }
+    .behind(None)
+    .fixed_by(
+        ways.iter()
+            .map(|(action, effect)| Some(Fix::new(action, effect))),
+    )
 }

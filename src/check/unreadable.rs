@@ -5,7 +5,9 @@ use super::{Context, Finding, Fix, Id};
 use crate::registry::Source;
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
-    let Some(problem) = &source.problem else { return Vec::new() };
+    let Some(problem) = &source.problem else {
+        return Vec::new();
+    };
     let subject = format!("the file {}", problem.cause);
     let finding = Finding::about(
         context.scene,
@@ -17,8 +19,12 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     let name = label(context.scene, source);
     let fix = Fix::new(format!("repair {name}"), problem.cause.cure());
     vec![
-        Finding { heading: format!("{name} could not be checked"), line: problem.line, ..finding }
-            .behind(None)
-            .fixed_by([Some(fix)]),
+        Finding {
+            heading: format!("{name} could not be checked"),
+            line: problem.line,
+            ..finding
+        }
+        .behind(None)
+        .fixed_by([Some(fix)]),
     ]
 }

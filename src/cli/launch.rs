@@ -15,15 +15,30 @@ impl Cli {
         let mut cli = Self::with_no_flags();
         let mut rest = arguments.get(1..)?;
         while let [flag, value, after @ ..] = rest {
-            let text = || value.to_str().filter(|text| !text.is_empty() && !text.starts_with('-'));
+            let text = || {
+                value
+                    .to_str()
+                    .filter(|text| !text.is_empty() && !text.starts_with('-'))
+            };
             match flag.to_str()? {
-                "--" => return Some(Self { command: rest[1..].to_vec(), ..cli }),
+                "--" => {
+                    return Some(Self {
+                        command: rest[1..].to_vec(),
+                        ..cli
+                    });
+                }
                 "--profile" => cli.profile = Some(text()?.into()),
                 "--project" => cli.project = Some(text()?.into()),
                 "--workdir" => cli.workdir = Some(text()?.into()),
                 "--token" => cli.token.push(text()?.to_owned()),
                 "--sandbox" => {
-                    cli.sandbox = Some(DIALECTS.iter().find(|dialect| value == dialect.name)?.name.to_owned())
+                    cli.sandbox = Some(
+                        DIALECTS
+                            .iter()
+                            .find(|dialect| value == dialect.name)?
+                            .name
+                            .to_owned(),
+                    )
                 }
                 "--fail-on" => cli.fail_on = Some(clap::ValueEnum::from_str(text()?, false).ok()?),
                 _ => return None,
@@ -84,12 +99,20 @@ mod tests {
         let mut lines = vec![vec![OsString::from("registry-preflight")]];
         let mut taken = 0;
         for _ in 0..=4 {
-            for (line, quick) in lines.iter().filter_map(|line| Some((line, Cli::of_a_usual_launch(line)?))) {
-                assert!(Cli::try_parse_from(line).is_ok_and(|cli| cli == quick), "{line:?}");
+            for (line, quick) in lines
+                .iter()
+                .filter_map(|line| Some((line, Cli::of_a_usual_launch(line)?)))
+            {
+                assert!(
+                    Cli::try_parse_from(line).is_ok_and(|cli| cli == quick),
+                    "{line:?}"
+                );
                 taken += 1;
             }
-            lines =
-                lines.iter().flat_map(|line| words.map(|word| [line.as_slice(), &[word.into()]].concat())).collect();
+            lines = lines
+                .iter()
+                .flat_map(|line| words.map(|word| [line.as_slice(), &[word.into()]].concat()))
+                .collect();
         }
         assert!(taken > 100);
     }

@@ -127,9 +127,7 @@ fn client_names() -> PossibleValuesParser {
             clients.push(client);
         }
     }
-    PossibleValuesParser::new(
-        clients
-            .into_iter()
-            .map(|client| PossibleValue::new(client.names[0]).aliases(client.names[1..].iter().copied())),
-    )
+    PossibleValuesParser::new(clients.into_iter().map(|client| {
+        PossibleValue::new(client.names[0]).aliases(client.names[1..].iter().copied())
+    }))
 }

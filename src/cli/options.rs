@@ -20,7 +20,10 @@ pub enum Mode {
     Report,
     ProfileOnly,
     Exec(Vec<OsString>),
-    Verify { launcher: Vec<OsString>, timeout: Duration },
+    Verify {
+        launcher: Vec<OsString>,
+        timeout: Duration,
+    },
 }
 
 pub struct Options {
@@ -47,31 +50,54 @@ pub struct Options {
 impl Options {
     pub fn new(cli: Cli, env: &Environment) -> Result<Self> {
         let trusted_paths = cli.trust_path.iter().map(|host| {
-            Host::parse(host).context("--trust-path takes a host, such as npm.acme.test or localhost:4873")
+            Host::parse(host)
+                .context("--trust-path takes a host, such as npm.acme.test or localhost:4873")
         });
         let trusted_paths = trusted_paths.collect::<Result<Vec<Host>>>()?;
-        let default_level = if cli.project.is_some() && !cli.verify { FailOn::Never } else { FailOn::Warning };
+        let default_level = if cli.project.is_some() && !cli.verify {
+            FailOn::Never
+        } else {
+            FailOn::Warning
+        };
         Ok(Self {
             repeated: repeated(&cli, &trusted_paths),
             mode: match cli.command {
                 _ if cli.profile_only => Mode::ProfileOnly,
-                launcher if cli.verify => {
-                    Mode::Verify { launcher, timeout: Duration::from_secs(cli.verify_timeout.into()) }
-                }
+                launcher if cli.verify => Mode::Verify {
+                    launcher,
+                    timeout: Duration::from_secs(cli.verify_timeout.into()),
+                },
                 command if command.is_empty() => Mode::Report,
                 command => Mode::Exec(command),
             },
-            profile: cli.profile.or_else(|| env.get(PROFILE_VARIABLE).map(PathBuf::from)),
-            dialect: DIALECTS.into_iter().find(|dialect| Some(dialect.name) == cli.sandbox.as_deref()),
+            profile: cli
+                .profile
+                .or_else(|| env.get(PROFILE_VARIABLE).map(PathBuf::from)),
+            dialect: DIALECTS
+                .into_iter()
+                .find(|dialect| Some(dialect.name) == cli.sandbox.as_deref()),
             workdir: cli.workdir,
             project: cli.project,
-            tokens: cli.token.iter().map(|text| TokenOption::parse(text, env)).collect::<Result<_>>()?,
+            tokens: cli
+                .token
+                .iter()
+                .map(|text| TokenOption::parse(text, env))
+                .collect::<Result<_>>()?,
             clients: registry::clients()
-                .filter(|client| cli.client.iter().any(|name| client.names.contains(&name.as_str())))
+                .filter(|client| {
+                    cli.client
+                        .iter()
+                        .any(|name| client.names.contains(&name.as_str()))
+                })
                 .collect(),
             trusted_paths,
             only: cli.only,
-            ignored: cli.ignore.iter().flat_map(|list| list.split(',')).map(parse_ignore).collect::<Result<_>>()?,
+            ignored: cli
+                .ignore
+                .iter()
+                .flat_map(|list| list.split(','))
+                .map(parse_ignore)
+                .collect::<Result<_>>()?,
             fail_on: match cli.fail_on.unwrap_or(default_level) {
                 FailOn::Error => Some(Severity::Error),
                 FailOn::Warning => Some(Severity::Warning),
@@ -90,12 +116,15 @@ impl Options {
     }
 
     pub fn ignores(&self, finding: &Finding) -> bool {
-        self.ignored.iter().any(|(id, host)| *id == finding.id && (host.is_none() || *host == finding.host))
+        self.ignored
+            .iter()
+            .any(|(id, host)| *id == finding.id && (host.is_none() || *host == finding.host))
     }
 
     pub fn skips_notes(&self) -> bool {
-        let is_launch =
-            self.project.is_some() && self.format == Format::Human && !matches!(self.mode, Mode::Verify { .. });
+        let is_launch = self.project.is_some()
+            && self.format == Format::Human
+            && !matches!(self.mode, Mode::Verify { .. });
         is_launch && self.verbosity < Verbosity::Verbose && self.fail_on != Some(Severity::Note)
     }
 
@@ -109,10 +138,24 @@ impl Options {
 }
 
 fn parse_ignore(text: &str) -> Result<(Id, Option<Host>)> {
-    let (id, host) = text.split_once(':').map_or((text, None), |(id, host)| (id, Some(host)));
-    let known = || Id::value_variants().iter().map(|id| id.definition().name).collect::<Vec<_>>().join(", ");
-    let id = Id::from_str(id, false).ok().with_context(|| format!("--ignore takes one of {}", known()))?;
-    Ok((id, host.map(|host| Host::parse(host).context("--ignore takes a host after the colon")).transpose()?))
+    let (id, host) = text
+        .split_once(':')
+        .map_or((text, None), |(id, host)| (id, Some(host)));
+    let known = || {
+        Id::value_variants()
+            .iter()
+            .map(|id| id.definition().name)
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    let id = Id::from_str(id, false)
+        .ok()
+        .with_context(|| format!("--ignore takes one of {}", known()))?;
+    Ok((
+        id,
+        host.map(|host| Host::parse(host).context("--ignore takes a host after the colon"))
+            .transpose()?,
+    ))
 }
 
 fn repeated(cli: &Cli, trusted_paths: &[Host]) -> Vec<String> {
@@ -121,17 +164,24 @@ fn repeated(cli: &Cli, trusted_paths: &[Host]) -> Vec<String> {
     let values = [
         (
             "--profile",
-            cli.profile
-                .as_ref()
-                .map(path)
-                .filter(|profile| profile != "-" && !profile.starts_with("/dev/") && !profile.starts_with("/proc/")),
+            cli.profile.as_ref().map(path).filter(|profile| {
+                profile != "-" && !profile.starts_with("/dev/") && !profile.starts_with("/proc/")
+            }),
         ),
         ("--sandbox", cli.sandbox.clone()),
         ("--workdir", cli.workdir.as_ref().map(path)),
-        ("--client", list(cli.client.iter().map(String::as_str).collect())),
-        ("--only", list(cli.only.iter().map(|ecosystem| ecosystem.name()).collect())),
+        (
+            "--client",
+            list(cli.client.iter().map(String::as_str).collect()),
+        ),
+        (
+            "--only",
+            list(cli.only.iter().map(|ecosystem| ecosystem.name()).collect()),
+        ),
     ];
-    let trusted = trusted_paths.iter().map(|host| ("--trust-path", Some(host.to_string())));
+    let trusted = trusted_paths
+        .iter()
+        .map(|host| ("--trust-path", Some(host.to_string())));
     values
         .into_iter()
         .chain(trusted)

@@ -56,18 +56,26 @@ impl Disk {
 
 impl Files for Disk {
     fn read(&self, path: &Path) -> Result<Option<Vec<u8>>, Problem> {
-        let Some((file, size)) = self.open_regular(path)? else { return Ok(None) };
+        let Some((file, size)) = self.open_regular(path)? else {
+            return Ok(None);
+        };
         read_limited(file, size).map(Some)
     }
 
     fn head(&self, path: &Path, bytes: usize) -> Option<Vec<u8>> {
         let mut head = Vec::with_capacity(bytes);
-        self.open_regular(path).ok()??.0.take(bytes as u64).read_to_end(&mut head).ok()?;
+        self.open_regular(path)
+            .ok()??
+            .0
+            .take(bytes as u64)
+            .read_to_end(&mut head)
+            .ok()?;
         Some(head)
     }
 
     fn is_file(&self, path: &Path) -> bool {
-        self.status(path).is_ok_and(|status| FileType::from_raw_mode(status.st_mode).is_file())
+        self.status(path)
+            .is_ok_and(|status| FileType::from_raw_mode(status.st_mode).is_file())
     }
 
     fn list(&self, folder: &Path) -> Vec<String> {
@@ -97,7 +105,9 @@ impl Files for Disk {
 
 /// The UTF-8 names in an open folder. The standard library's reader would allocate 32 KiB.
 pub fn names_in(folder: OwnedFd) -> rustix::io::Result<Vec<String>> {
-    let names = Dir::new(folder)?.flatten().filter_map(|entry| entry.file_name().to_str().ok().map(str::to_owned));
+    let names = Dir::new(folder)?
+        .flatten()
+        .filter_map(|entry| entry.file_name().to_str().ok().map(str::to_owned));
     Ok(names.filter(|name| name != "." && name != "..").collect())
 }
 
@@ -113,5 +123,9 @@ pub fn read_limited(mut reader: impl Read, expected_size: u64) -> Result<Vec<u8>
     if first > 0 && first as u64 != expected_size {
         reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
     }
-    if bytes.len() as u64 > MAX_FILE_BYTES { Err(Cause::TooLarge.into()) } else { Ok(bytes) }
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        Err(Cause::TooLarge.into())
+    } else {
+        Ok(bytes)
+    }
 }

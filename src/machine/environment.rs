@@ -6,8 +6,13 @@ pub struct Environment(Vec<(String, String)>);
 
 impl Environment {
     pub fn of_this_process() -> Self {
-        let text = |os: std::ffi::OsString| os.into_string().unwrap_or_else(|os| os.to_string_lossy().into_owned());
-        std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect()
+        let text = |os: std::ffi::OsString| {
+            os.into_string()
+                .unwrap_or_else(|os| os.to_string_lossy().into_owned())
+        };
+        std::env::vars_os()
+            .map(|(name, value)| (text(name), text(value)))
+            .collect()
     }
 
     /// The value, unless the variable is unset or empty.
@@ -16,12 +21,18 @@ impl Environment {
     }
 
     pub fn raw(&self, name: &str) -> Option<&str> {
-        self.0.iter().find(|(own, _)| own == name).map(|(_, value)| value.as_str())
+        self.0
+            .iter()
+            .find(|(own, _)| own == name)
+            .map(|(_, value)| value.as_str())
     }
 
     /// The variables that are not empty.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| (name.as_str(), value.as_str()))
+        self.0
+            .iter()
+            .filter(|(_, value)| !value.is_empty())
+            .map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
     pub fn set(&mut self, name: &str, value: Option<String>) {
@@ -43,5 +54,7 @@ impl FromIterator<(String, String)> for Environment {
 /// Whether a shell can export a variable of this name.
 pub fn is_variable_name(name: &str) -> bool {
     name.starts_with(|first: char| !first.is_ascii_digit())
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }

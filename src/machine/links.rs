@@ -27,7 +27,10 @@ pub struct Links {
 
 impl Default for Links {
     fn default() -> Self {
-        Self { entries: HashMap::with_capacity(USUAL_ENTRIES), last_resolved: "/".into() }
+        Self {
+            entries: HashMap::with_capacity(USUAL_ENTRIES),
+            last_resolved: "/".into(),
+        }
     }
 }
 
@@ -46,9 +49,10 @@ impl Links {
 
     /// The path with every symlink followed, as far as it exists.
     pub fn resolve(&mut self, path: &Path) -> PathBuf {
-        let (start, rest) = std::iter::successors(Some(self.last_resolved.as_path()), |known| parent(known))
-            .find_map(|known| Some((known, below(known, path)?)))
-            .unwrap_or((Path::new("/"), path));
+        let (start, rest) =
+            std::iter::successors(Some(self.last_resolved.as_path()), |known| parent(known))
+                .find_map(|known| Some((known, below(known, path)?)))
+                .unwrap_or((Path::new("/"), path));
         let mut hops_left = MAX_HOPS;
         let real = self.resolve_from(start.to_owned(), rest, &mut hops_left);
         if hops_left > 0 {
@@ -65,12 +69,24 @@ impl Links {
                 b".." => (_, exists) = (real.pop(), true),
                 _ => real.push(OsStr::from_bytes(name)),
             }
-            match if exists { self.entry(&real) } else { Entry::Missing } {
+            match if exists {
+                self.entry(&real)
+            } else {
+                Entry::Missing
+            } {
                 Entry::Missing => exists = false,
                 Entry::Link(target) if *hops_left > 0 => {
                     *hops_left -= 1;
                     real.pop();
-                    real = self.resolve_from(if target.is_absolute() { "/".into() } else { real }, &target, hops_left);
+                    real = self.resolve_from(
+                        if target.is_absolute() {
+                            "/".into()
+                        } else {
+                            real
+                        },
+                        &target,
+                        hops_left,
+                    );
                 }
                 _ => {}
             }

@@ -15,7 +15,9 @@ impl Files for Memory {
     }
 
     fn head(&self, path: &Path, bytes: usize) -> Option<Vec<u8>> {
-        self.0.get(path).map(|content| content.iter().copied().take(bytes).collect())
+        self.0
+            .get(path)
+            .map(|content| content.iter().copied().take(bytes).collect())
     }
 
     fn is_file(&self, path: &Path) -> bool {
@@ -23,7 +25,10 @@ impl Files for Memory {
     }
 
     fn list(&self, folder: &Path) -> Vec<String> {
-        let below = self.0.keys().filter_map(|path| path.strip_prefix(folder).ok()?.iter().next()?.to_str());
+        let below = self
+            .0
+            .keys()
+            .filter_map(|path| path.strip_prefix(folder).ok()?.iter().next()?.to_str());
         let mut names: Vec<String> = below.map(str::to_owned).collect();
         names.dedup();
         names

@@ -50,14 +50,19 @@ impl Machine {
     }
 
     pub fn in_etc(&self, relative: &str) -> PathBuf {
-        paths::join(Path::new(self.env.get(ETC_VARIABLE).unwrap_or("/etc")), relative)
+        paths::join(
+            Path::new(self.env.get(ETC_VARIABLE).unwrap_or("/etc")),
+            relative,
+        )
     }
 
     /// Expands a leading `~`, and makes the path absolute against the workdir.
     pub fn absolute(&self, path: &str) -> PathBuf {
         match path.strip_prefix('~') {
             Some("") => self.home.clone(),
-            Some(rest) if rest.starts_with('/') => paths::clean(&self.in_home(rest.trim_start_matches('/'))),
+            Some(rest) if rest.starts_with('/') => {
+                paths::clean(&self.in_home(rest.trim_start_matches('/')))
+            }
             None if path.starts_with('/') => paths::clean(Path::new(path)),
             _ => paths::clean(&self.workdir.join(path)),
         }
@@ -65,7 +70,9 @@ impl Machine {
 
     /// The path that a variable names, or the given place in the home.
     pub fn path_from(&self, variable: &str, default: &str) -> PathBuf {
-        self.env.get(variable).map_or_else(|| self.in_home(default), |path| self.absolute(path))
+        self.env
+            .get(variable)
+            .map_or_else(|| self.in_home(default), |path| self.absolute(path))
     }
 
     /// The path as people write it, with `~` for the home.

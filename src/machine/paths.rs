@@ -12,10 +12,16 @@ pub fn clean(path: &Path) -> PathBuf {
         match name {
             b"" | b"." => {}
             b".." => cleaned.truncate(cleaned.iter().rposition(|&byte| byte == b'/').unwrap_or(0)),
-            _ => [b"/", name].iter().for_each(|part| cleaned.extend_from_slice(part)),
+            _ => [b"/", name]
+                .iter()
+                .for_each(|part| cleaned.extend_from_slice(part)),
         }
     }
-    if cleaned.is_empty() { "/".into() } else { OsString::from_vec(cleaned).into() }
+    if cleaned.is_empty() {
+        "/".into()
+    } else {
+        OsString::from_vec(cleaned).into()
+    }
 }
 
 /// `Path::join`, in one allocation.
@@ -27,13 +33,17 @@ pub fn join(folder: &Path, relative: &str) -> PathBuf {
 
 /// What comes before the last slash of an absolute path. The root has none.
 pub fn parent(path: &Path) -> Option<&Path> {
-    let slash = bytes(path).iter().rposition(|&byte| byte == b'/').filter(|_| bytes(path) != b"/")?;
+    let slash = bytes(path)
+        .iter()
+        .rposition(|&byte| byte == b'/')
+        .filter(|_| bytes(path) != b"/")?;
     Some(Path::new(OsStr::from_bytes(&bytes(path)[..slash.max(1)])))
 }
 
 /// `Path::to_string_lossy`, which is slow on valid text.
 pub fn text(path: &Path) -> Cow<'_, str> {
-    path.to_str().map_or_else(|| path.to_string_lossy(), Cow::Borrowed)
+    path.to_str()
+        .map_or_else(|| path.to_string_lossy(), Cow::Borrowed)
 }
 
 /// The rest of `path`, if it is `folder` or lies below it. Both must be clean.
@@ -54,7 +64,8 @@ fn bytes(path: &Path) -> &[u8] {
 #[inline(always)]
 pub fn covers(folder: &Path, path: &Path) -> bool {
     // Most folders differ from the path in their last byte, which is cheaper to see than a whole comparison.
-    bytes(folder).last() == bytes(path).get(bytes(folder).len().wrapping_sub(1)) && below(folder, path).is_some()
+    bytes(folder).last() == bytes(path).get(bytes(folder).len().wrapping_sub(1))
+        && below(folder, path).is_some()
 }
 
 /// Where `path` is when its ancestor `from` is seen at `to`.
@@ -75,7 +86,8 @@ mod tests {
 
     #[test]
     fn parents_end_at_the_root() {
-        let parents: Vec<&Path> = std::iter::successors(Some(Path::new("/a/b")), |path| parent(path)).collect();
+        let parents: Vec<&Path> =
+            std::iter::successors(Some(Path::new("/a/b")), |path| parent(path)).collect();
         assert_eq!(parents, ["/a/b", "/a", "/"]);
     }
 

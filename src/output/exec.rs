@@ -13,7 +13,12 @@ pub fn command(words: &[OsString], changes: &Changes) -> Command {
     let mut command = Command::new(&words[0]);
     // As the shell has them: the machine's own have had an earlier run undone.
     let env = Environment::of_this_process();
-    command.args(&words[1..]).envs(changes.exports.iter().map(|export| (&export.name, export.filled_in(&env))));
+    command.args(&words[1..]).envs(
+        changes
+            .exports
+            .iter()
+            .map(|export| (&export.name, export.filled_in(&env))),
+    );
     for name in &changes.unsets {
         command.env_remove(name);
     }
@@ -23,5 +28,12 @@ pub fn command(words: &[OsString], changes: &Changes) -> Command {
 /// Becomes the command. Returns only if that fails, with the status that a shell would give.
 pub fn replace_process(words: &[OsString], changes: &Changes) -> (u8, io::Error) {
     let error = command(words, changes).exec();
-    (if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }, error)
+    (
+        if error.kind() == io::ErrorKind::NotFound {
+            127
+        } else {
+            126
+        },
+        error,
+    )
 }

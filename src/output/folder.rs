@@ -12,7 +12,9 @@ use rustix::io::Errno;
 
 use crate::machine::names_in;
 
-const FOLDER: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
+const FOLDER: OFlags = OFlags::RDONLY
+    .union(OFlags::DIRECTORY)
+    .union(OFlags::CLOEXEC);
 const READ_ONLY: Mode = Mode::from_raw_mode(0o444);
 
 pub struct Folder(OwnedFd);
@@ -61,27 +63,39 @@ impl Folder {
         let look = || -> io::Result<Occupant> {
             let status = fs::statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW)?;
             Ok(match FileType::from_raw_mode(status.st_mode) {
-                FileType::Symlink => {
-                    Occupant::Link(OsString::from_vec(fs::readlinkat(&self.0, name, Vec::new())?.into_bytes()).into())
-                }
+                FileType::Symlink => Occupant::Link(
+                    OsString::from_vec(fs::readlinkat(&self.0, name, Vec::new())?.into_bytes())
+                        .into(),
+                ),
                 FileType::RegularFile => {
-                    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+                    let flags =
+                        OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
                     let bytes = bytes.min(status.st_size as usize);
                     let mut head = Vec::with_capacity(bytes);
                     File::from(fs::openat(&self.0, name, flags, Mode::empty())?)
                         .take(bytes as u64)
                         .read_to_end(&mut head)?;
-                    Occupant::File { head, is_read_only: status.st_mode & 0o222 == 0 }
+                    Occupant::File {
+                        head,
+                        is_read_only: status.st_mode & 0o222 == 0,
+                    }
                 }
                 _ => Occupant::Other,
             })
         };
-        look().or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(Occupant::Nothing) } else { Err(error) })
+        look().or_else(|error| {
+            if error.kind() == io::ErrorKind::NotFound {
+                Ok(Occupant::Nothing)
+            } else {
+                Err(error)
+            }
+        })
     }
 
     /// Creates a read-only file whose content is on the disk when this returns. On failure there is no such file.
     pub fn create_file(&self, name: &str, content: &str) -> io::Result<()> {
-        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let flags =
+            OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::NOFOLLOW | OFlags::CLOEXEC;
         let mut file = File::from(fs::openat(&self.0, name, flags, READ_ONLY)?);
         let written = file
             .write_all(content.as_bytes())
@@ -117,12 +131,14 @@ impl Folder {
     /// Takes turns with other runs until the folder is closed. The sandbox could hold the lock too, so the wait is short.
     pub fn lock(&self) -> bool {
         const ATTEMPTS: u32 = 1500;
-        (0..ATTEMPTS).find_map(|_| match fs::flock(&self.0, fs::FlockOperation::NonBlockingLockExclusive) {
-            Err(Errno::WOULDBLOCK) => {
-                std::thread::sleep(std::time::Duration::from_millis(2));
-                None
+        (0..ATTEMPTS).find_map(|_| {
+            match fs::flock(&self.0, fs::FlockOperation::NonBlockingLockExclusive) {
+                Err(Errno::WOULDBLOCK) => {
+                    std::thread::sleep(std::time::Duration::from_millis(2));
+                    None
+                }
+                outcome => Some(outcome.is_ok()),
             }
-            outcome => Some(outcome.is_ok()),
         }) == Some(true)
     }
 }

@@ -42,7 +42,10 @@ impl Shell {
             (Part::Variable(name) | Part::Encoded(name), _) => format!("\"${name}\""),
             (Part::Without(name, ending), Self::Posix) => format!("\"${{{name}%{ending}}}\""),
             (Part::Without(name, ending), Self::Fish) => {
-                format!("(string replace -- {} '' \"${name}\" | string collect)", quote_fish(ending))
+                format!(
+                    "(string replace -- {} '' \"${name}\" | string collect)",
+                    quote_fish(ending)
+                )
             }
         }
     }
@@ -53,13 +56,16 @@ pub fn quote_posix(text: &str) -> String {
     quote(text, |c| match c {
         '\'' => Some(r#""'""#.to_owned()),
         '\\' => Some(r#""$(printf '\134')""#.to_owned()),
-        _ => GLOB_CHARACTERS.contains(&c).then(|| format!(r#""$(printf '\{:03o}')""#, u32::from(c))),
+        _ => GLOB_CHARACTERS
+            .contains(&c)
+            .then(|| format!(r#""$(printf '\{:03o}')""#, u32::from(c))),
     })
 }
 
 pub fn quote_fish(text: &str) -> String {
     quote(text, |c| {
-        (GLOB_CHARACTERS.contains(&c) || matches!(c, '\'' | '\\')).then(|| format!(r"\x{:02x}", u32::from(c)))
+        (GLOB_CHARACTERS.contains(&c) || matches!(c, '\'' | '\\'))
+            .then(|| format!(r"\x{:02x}", u32::from(c)))
     })
 }
 
@@ -82,17 +88,24 @@ fn quote(text: &str, outside: impl Fn(char) -> Option<String>) -> String {
 
 /// Whether no shell treats any of its characters specially.
 pub fn is_plain(text: &str) -> bool {
-    text.chars().all(|c| matches!(c, '/' | '.' | '_' | '-' | '+' | '@' | ',' | '=' | ':') || c.is_alphanumeric())
+    text.chars().all(|c| {
+        matches!(c, '/' | '.' | '_' | '-' | '+' | '@' | ',' | '=' | ':') || c.is_alphanumeric()
+    })
 }
 
 /// A word for people to paste.
 pub fn shown_word(text: &str) -> String {
-    if !text.is_empty() && is_plain(text) { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+    if !text.is_empty() && is_plain(text) {
+        text.to_owned()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
 }
 
 pub fn shown_path(machine: &Machine, path: &Path) -> String {
     let short = machine.abbreviate(path);
-    short
-        .strip_prefix("~/")
-        .map_or_else(|| shown_word(&path.to_string_lossy()), |rest| format!("~/{}", shown_word(rest)))
+    short.strip_prefix("~/").map_or_else(
+        || shown_word(&path.to_string_lossy()),
+        |rest| format!("~/{}", shown_word(rest)),
+    )
 }

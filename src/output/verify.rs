@@ -44,20 +44,31 @@ pub fn run(
     launcher: &[OsString],
     timeout: Duration,
 ) -> Result<Vec<Finding>> {
-    let questions: Vec<Question> = file_questions(scene, plan).chain(variable_questions(scene, plan)).collect();
+    let questions: Vec<Question> = file_questions(scene, plan)
+        .chain(variable_questions(scene, plan))
+        .collect();
     let mut command = super::exec::command(launcher, changes);
     command.args(["/bin/sh", "-c", &probe(&questions)]);
     let answers = ask(command, timeout)?;
     if answers.len() != questions.len() {
         bail!("the probe's answer is incomplete, so nothing was verified");
     }
-    let wrong =
-        questions.iter().zip(answers.bytes()).filter(|(question, answer)| question.is_predicted != (*answer == b'y'));
-    Ok(wrong.map(|(question, _)| finding(scene, question)).collect())
+    let wrong = questions
+        .iter()
+        .zip(answers.bytes())
+        .filter(|(question, answer)| question.is_predicted != (*answer == b'y'));
+    Ok(wrong
+        .map(|(question, _)| finding(scene, question))
+        .collect())
 }
 
-fn file_questions<'a>(scene: &'a Scene<'_>, plan: Option<&Plan>) -> impl Iterator<Item = Question> + 'a {
-    let Scene { machine, policy, .. } = scene;
+fn file_questions<'a>(
+    scene: &'a Scene<'_>,
+    plan: Option<&Plan>,
+) -> impl Iterator<Item = Question> + 'a {
+    let Scene {
+        machine, policy, ..
+    } = scene;
     let paths = || scene.sources().iter().filter_map(Source::path);
     let sources = paths().flat_map(|path| [path.to_owned(), machine.files.resolve(path)]);
     // A rule on a symlink can hide its target, which the target's own path does not show.
@@ -70,35 +81,65 @@ fn file_questions<'a>(scene: &'a Scene<'_>, plan: Option<&Plan>) -> impl Iterato
         .flat_map(|plan| &plan.files)
         .filter(|file| file.is_needed)
         .map(|file| scene.dir.join(file.name));
-    sources.chain(projected).collect::<BTreeSet<PathBuf>>().into_iter().filter_map(move |path| {
-        let content = machine.files.read(&path).ok()??;
-        let lines = content.split(|&byte| byte == b'\n').take(LINES_MEASURED);
-        // An empty file cannot be told from a masked one, and shells differ on NUL.
-        let length =
-            Some(lines.map(<[u8]>::len).sum::<usize>()).filter(|&length| length > 0 && !content.contains(&0))?;
-        let barrier = policy.file(machine, &path, &path);
-        let test =
-            format!("has {} {length}", quote_posix(path.to_str().filter(|path| !path.contains(char::is_control))?));
-        (!barrier.as_ref().is_some_and(|barrier| barrier.is_soft)).then_some(Question {
-            is_predicted: barrier.is_none() && (!sealed.contains(&path) || paths().any(|source| source == path)),
-            subject: Subject::File(path),
-            test,
+    sources
+        .chain(projected)
+        .collect::<BTreeSet<PathBuf>>()
+        .into_iter()
+        .filter_map(move |path| {
+            let content = machine.files.read(&path).ok()??;
+            let lines = content.split(|&byte| byte == b'\n').take(LINES_MEASURED);
+            // An empty file cannot be told from a masked one, and shells differ on NUL.
+            let length = Some(lines.map(<[u8]>::len).sum::<usize>())
+                .filter(|&length| length > 0 && !content.contains(&0))?;
+            let barrier = policy.file(machine, &path, &path);
+            let test = format!(
+                "has {} {length}",
+                quote_posix(
+                    path.to_str()
+                        .filter(|path| !path.contains(char::is_control))?
+                )
+            );
+            (!barrier.as_ref().is_some_and(|barrier| barrier.is_soft)).then_some(Question {
+                is_predicted: barrier.is_none()
+                    && (!sealed.contains(&path) || paths().any(|source| source == path)),
+                subject: Subject::File(path),
+                test,
+            })
         })
-    })
 }
 
-fn variable_questions<'a>(scene: &'a Scene<'_>, plan: Option<&'a Plan>) -> impl Iterator<Item = Question> + 'a {
+fn variable_questions<'a>(
+    scene: &'a Scene<'_>,
+    plan: Option<&'a Plan>,
+) -> impl Iterator<Item = Question> + 'a {
     let tokens = plan
         .into_iter()
         .flat_map(|plan| &plan.token_uses)
         .filter(|used| used.is_read_inside && used.is_set)
         .map(|used| used.variable.as_str());
-    let inherited = scene.sources().iter().filter_map(Source::variable).chain(tokens).map(|name| (name, None));
-    let exported = plan.into_iter().flat_map(|plan| &plan.exports).map(|export| {
-        (export.name.as_str(), export.value.iter().all(|part| matches!(part, Part::Text(_))).then(|| export.shown()))
-    });
-    let variables: BTreeMap<&str, Option<String>> =
-        inherited.chain(exported).filter(|(name, _)| is_variable_name(name)).collect();
+    let inherited = scene
+        .sources()
+        .iter()
+        .filter_map(Source::variable)
+        .chain(tokens)
+        .map(|name| (name, None));
+    let exported = plan
+        .into_iter()
+        .flat_map(|plan| &plan.exports)
+        .map(|export| {
+            (
+                export.name.as_str(),
+                export
+                    .value
+                    .iter()
+                    .all(|part| matches!(part, Part::Text(_)))
+                    .then(|| export.shown()),
+            )
+        });
+    let variables: BTreeMap<&str, Option<String>> = inherited
+        .chain(exported)
+        .filter(|(name, _)| is_variable_name(name))
+        .collect();
     variables.into_iter().filter_map(|(name, value)| {
         let barrier = scene.policy.variable(name);
         // A secret is never put on a command line, so it cannot be told from a value of the sandbox's own.
@@ -107,7 +148,11 @@ fn variable_questions<'a>(scene: &'a Scene<'_>, plan: Option<&'a Plan>) -> impl 
             None if barrier.as_ref().is_some_and(|barrier| barrier.overwrites) => return None,
             None => format!("test -n \"${{{name}-}}\""),
         };
-        Some(Question { subject: Subject::Variable(name.to_owned()), test, is_predicted: barrier.is_none() })
+        Some(Question {
+            subject: Subject::Variable(name.to_owned()),
+            test,
+            is_predicted: barrier.is_none(),
+        })
     })
 }
 
@@ -132,12 +177,26 @@ fn ask(mut command: Command, timeout: Duration) -> Result<String> {
         .process_group(0)
         .spawn()
         .context("cannot start the launcher")?;
-    let (output, (sender, receiver)) = (child.stdout.take().context("cannot read from the launcher")?, mpsc::channel());
+    let (output, (sender, receiver)) = (
+        child
+            .stdout
+            .take()
+            .context("cannot read from the launcher")?,
+        mpsc::channel(),
+    );
     std::thread::spawn(move || {
-        for line in BufReader::new(output.take(MAX_OUTPUT_BYTES)).split(b'\n').map_while(Result::ok) {
+        for line in BufReader::new(output.take(MAX_OUTPUT_BYTES))
+            .split(b'\n')
+            .map_while(Result::ok)
+        {
             let line = String::from_utf8_lossy(&line);
-            let answers = line.trim().strip_prefix(MARK).and_then(|rest| rest.trim_start().strip_suffix('.'));
-            if let Some(answers) = answers.filter(|answers| answers.bytes().all(|answer| b"yn".contains(&answer))) {
+            let answers = line
+                .trim()
+                .strip_prefix(MARK)
+                .and_then(|rest| rest.trim_start().strip_suffix('.'));
+            if let Some(answers) =
+                answers.filter(|answers| answers.bytes().all(|answer| b"yn".contains(&answer)))
+            {
                 let _ = sender.send(answers.to_owned());
             }
         }
@@ -166,10 +225,24 @@ fn ask(mut command: Command, timeout: Duration) -> Result<String> {
 
 fn finding(scene: &Scene<'_>, question: &Question) -> Finding {
     let (name, file, variable, [yes, no]) = match &question.subject {
-        Subject::File(path) => (scene.machine.abbreviate(path), Some(path.clone()), None, ["readable", "hidden"]),
-        Subject::Variable(name) => (format!("${name}"), None, Some(name.clone()), ["passed", "stripped"]),
+        Subject::File(path) => (
+            scene.machine.abbreviate(path),
+            Some(path.clone()),
+            None,
+            ["readable", "hidden"],
+        ),
+        Subject::Variable(name) => (
+            format!("${name}"),
+            None,
+            Some(name.clone()),
+            ["passed", "stripped"],
+        ),
     };
-    let (predicted, seen) = if question.is_predicted { (yes, no) } else { (no, yes) };
+    let (predicted, seen) = if question.is_predicted {
+        (yes, no)
+    } else {
+        (no, yes)
+    };
     let subject = format!("{name} should be {predicted}, but is {seen}");
     let finding = Finding::new(
         Id::PredictionWrong,
@@ -181,5 +254,10 @@ fn finding(scene: &Scene<'_>, question: &Question) -> Finding {
         "give --profile and --sandbox as the launcher has them, with any grant from its command line",
         "If they already match, the model of this sandbox is out of date.",
     );
-    Finding { file, variable, ..finding }.fixed_by([Some(fix)])
+    Finding {
+        file,
+        variable,
+        ..finding
+    }
+    .fixed_by([Some(fix)])
 }

@@ -26,24 +26,39 @@ impl Kept<'_> {
         };
         let (scheme, rest) = url.split_for_login();
         let user = percent_encode(token.user.as_deref().unwrap_or(default_user), "");
-        vec![Part::Text(format!("{scheme}{user}:")), token.part(), Part::Text(format!("@{rest}"))]
+        vec![
+            Part::Text(format!("{scheme}{user}:")),
+            token.part(),
+            Part::Text(format!("@{rest}")),
+        ]
     }
 }
 
 impl<'a> Draft<'a, '_> {
     /// Judges mappings that have no bearing on each other.
     pub fn admit_each(&mut self, mappings: &[&'a Mapping], route: Route) -> Vec<Kept<'a>> {
-        mappings.iter().flat_map(|mapping| self.admit_list(&[mapping], route)).collect()
+        mappings
+            .iter()
+            .flat_map(|mapping| self.admit_list(&[mapping], route))
+            .collect()
     }
 
     /// Judges mappings that the client asks together. Once one is refused, no public one is kept to answer in its place.
     pub fn admit_list(&mut self, mappings: &[&'a Mapping], route: Route) -> Vec<Kept<'a>> {
-        let verdicts: Vec<Result<Kept<'a>, Refusal>> =
-            mappings.iter().map(|mapping| self.judge(mapping, route)).collect();
-        let refused =
-            || mappings.iter().zip(&verdicts).filter(|(mapping, verdict)| verdict.is_err() && mapping.is_private);
-        let (any_is_refused, main_is_refused) =
-            (refused().next().is_some(), refused().any(|(mapping, _)| mapping.reach == Reach::All));
+        let verdicts: Vec<Result<Kept<'a>, Refusal>> = mappings
+            .iter()
+            .map(|mapping| self.judge(mapping, route))
+            .collect();
+        let refused = || {
+            mappings
+                .iter()
+                .zip(&verdicts)
+                .filter(|(mapping, verdict)| verdict.is_err() && mapping.is_private)
+        };
+        let (any_is_refused, main_is_refused) = (
+            refused().next().is_some(),
+            refused().any(|(mapping, _)| mapping.reach == Reach::All),
+        );
         let mut kept = Vec::new();
         for (mapping, verdict) in mappings.iter().zip(verdicts) {
             match verdict {
@@ -62,18 +77,37 @@ impl<'a> Draft<'a, '_> {
     }
 
     fn judge(&mut self, mapping: &'a Mapping, route: Route) -> Result<Kept<'a>, Refusal> {
-        let target = mapping.target.as_ref().map_err(|&flaw| Refusal::Flawed(flaw))?;
+        let target = mapping
+            .target
+            .as_ref()
+            .map_err(|&flaw| Refusal::Flawed(flaw))?;
         let source = self.scene.source_of(mapping.entry);
         let Some(host) = mapping.host.as_ref().filter(|_| mapping.url().is_some()) else {
-            return Ok(Kept { mapping, target, token: None });
+            return Ok(Kept {
+                mapping,
+                target,
+                token: None,
+            });
         };
         let token = self.token(source, host, route);
-        if mapping.reach == Reach::All && mapping.is_private && token.is_none() && self.is_hidden(source) {
-            let arrivals: Vec<bool> = self.scene.logins(source, host).map(|login| self.arrives(login)).collect();
+        if mapping.reach == Reach::All
+            && mapping.is_private
+            && token.is_none()
+            && self.is_hidden(source)
+        {
+            let arrivals: Vec<bool> = self
+                .scene
+                .logins(source, host)
+                .map(|login| self.arrives(login))
+                .collect();
             if !arrivals.is_empty() && !arrivals.contains(&true) {
                 return Err(Refusal::NeedsLogin);
             }
         }
-        Ok(Kept { mapping, target, token })
+        Ok(Kept {
+            mapping,
+            target,
+            token,
+        })
     }
 }

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{Export, Fate, Part, Plan, Premise, ProjectedFile, Redirect, Refusal, Scene, Unreached, header};
+use super::{
+    Export, Fate, Part, Plan, Premise, ProjectedFile, Redirect, Refusal, Scene, Unreached, header,
+};
 use crate::registry::{Client, Ecosystem, Entry, Format, Kind, Mapping, Setting, Source, Support};
 use crate::syntax::pem;
 
@@ -18,9 +20,25 @@ pub struct Draft<'a, 'p> {
 
 impl<'a> Draft<'a, '_> {
     /// Lets a client write its part, and takes that back if it restores nothing.
-    pub(super) fn run(scene: &'a Scene<'a>, premise: Premise<'a>, plan: &mut Plan, support: &Support) {
-        let before = (plan.files.len(), plan.links.len(), plan.exports.len(), plan.unreached.len());
-        let mut draft = Draft { scene, premise, plan, ecosystem: support.clients[0].ecosystem, has_gain: false };
+    pub(super) fn run(
+        scene: &'a Scene<'a>,
+        premise: Premise<'a>,
+        plan: &mut Plan,
+        support: &Support,
+    ) {
+        let before = (
+            plan.files.len(),
+            plan.links.len(),
+            plan.exports.len(),
+            plan.unreached.len(),
+        );
+        let mut draft = Draft {
+            scene,
+            premise,
+            plan,
+            ecosystem: support.clients[0].ecosystem,
+            has_gain: false,
+        };
         (support.project)(&mut draft);
         if !draft.has_gain {
             plan.files.truncate(before.0);
@@ -36,7 +54,9 @@ impl<'a> Draft<'a, '_> {
     }
 
     pub fn hidden_sources(&self, formats: &[&Format]) -> Vec<&'a Source> {
-        self.select(formats, |source| source.is_trusted() && self.is_hidden(source))
+        self.select(formats, |source| {
+            source.is_trusted() && self.is_hidden(source)
+        })
     }
 
     pub fn project_sources(&self, formats: &[&Format]) -> Vec<&'a Source> {
@@ -44,10 +64,15 @@ impl<'a> Draft<'a, '_> {
     }
 
     fn select(&self, formats: &[&Format], is_wanted: impl Fn(&Source) -> bool) -> Vec<&'a Source> {
-        let of_format = formats
-            .iter()
-            .flat_map(|format| self.scene.sources().iter().filter(move |source| source.format == *format));
-        of_format.filter(|source| !source.is_shadowed && is_wanted(source)).collect()
+        let of_format = formats.iter().flat_map(|format| {
+            self.scene
+                .sources()
+                .iter()
+                .filter(move |source| source.format == *format)
+        });
+        of_format
+            .filter(|source| !source.is_shadowed && is_wanted(source))
+            .collect()
     }
 
     pub fn is_hidden(&self, source: &Source) -> bool {
@@ -77,50 +102,78 @@ impl<'a> Draft<'a, '_> {
 
     /// Whether a redirect may take the place of these sources. If not, the hidden ones' mappings are refused.
     pub fn may_replace(&mut self, sources: &[&Source]) -> bool {
-        let Some(readable) = sources.iter().find(|source| !self.is_hidden(source) && !source.is_reproducible()) else {
+        let Some(readable) = sources
+            .iter()
+            .find(|source| !self.is_hidden(source) && !source.is_reproducible())
+        else {
             return true;
         };
         for mapping in sources.iter().flat_map(|source| &source.mappings) {
             if self.hides(mapping.entry) {
-                self.settle(mapping.entry, Fate::Refused(Refusal::Displaces(readable.index)));
+                self.settle(
+                    mapping.entry,
+                    Fate::Refused(Refusal::Displaces(readable.index)),
+                );
             }
         }
         false
     }
 
     /// The mappings that no later source overrides. What `slot` returns tells which ones compete.
-    pub fn winners<K: Ord>(&mut self, sources: &[&'a Source], slot: impl Fn(&'a Mapping) -> K) -> Vec<&'a Mapping> {
+    pub fn winners<K: Ord>(
+        &mut self,
+        sources: &[&'a Source],
+        slot: impl Fn(&'a Mapping) -> K,
+    ) -> Vec<&'a Mapping> {
         let all = || sources.iter().flat_map(|source| &source.mappings);
         if sources.len() <= 1 {
             return all().collect();
         }
-        let last: BTreeMap<K, usize> = all().map(|mapping| (slot(mapping), mapping.entry.source)).collect();
+        let last: BTreeMap<K, usize> = all()
+            .map(|mapping| (slot(mapping), mapping.entry.source))
+            .collect();
         let (winners, losers): (Vec<&Mapping>, Vec<&Mapping>) =
             all().partition(|mapping| last[&slot(mapping)] == mapping.entry.source);
         // The client never used a loser, so nothing of it is lost.
-        losers.into_iter().for_each(|loser| self.carry(loser.entry, false));
+        losers
+            .into_iter()
+            .for_each(|loser| self.carry(loser.entry, false));
         winners
     }
 
     /// The winners, for a client that adds up the lists of its files and asks the strongest file's first.
-    pub fn ranked<K: Ord>(&mut self, sources: &[&'a Source], slot: impl Fn(&'a Mapping) -> K) -> Vec<&'a Mapping> {
+    pub fn ranked<K: Ord>(
+        &mut self,
+        sources: &[&'a Source],
+        slot: impl Fn(&'a Mapping) -> K,
+    ) -> Vec<&'a Mapping> {
         let mut winners = self.winners(sources, slot);
         winners.sort_by_key(|mapping| std::cmp::Reverse(mapping.entry.source));
         winners
     }
 
     /// The settings to write, where a later source wins. A CA bundle that the sandbox cannot read is copied to `ca_file`.
-    pub fn settings(&mut self, sources: &[&'a Source], ca_file: &'static str) -> Vec<(&'a Setting, Vec<String>)> {
+    pub fn settings(
+        &mut self,
+        sources: &[&'a Source],
+        ca_file: &'static str,
+    ) -> Vec<(&'a Setting, Vec<String>)> {
         let all = || sources.iter().flat_map(|source| &source.settings);
-        let last: BTreeMap<_, usize> =
-            all().map(|setting| ((setting.section, &setting.name, setting.key), setting.entry.id)).collect();
+        let last: BTreeMap<_, usize> = all()
+            .map(|setting| {
+                (
+                    (setting.section, &setting.name, setting.key),
+                    setting.entry.id,
+                )
+            })
+            .collect();
         let mut kept = Vec::new();
         for setting in all().filter(|setting| !setting.values.is_empty()) {
             let wins = last[&(setting.section, &setting.name, setting.key)] == setting.entry.id;
             let values = match setting.kind {
-                Kind::CaFile if wins => {
-                    self.reachable_bundle(Path::new(&setting.values[0]), ca_file).map(|path| vec![path])
-                }
+                Kind::CaFile if wins => self
+                    .reachable_bundle(Path::new(&setting.values[0]), ca_file)
+                    .map(|path| vec![path]),
                 _ => Some(setting.values.clone()),
             };
             let Some(values) = values else {
@@ -134,19 +187,27 @@ impl<'a> Draft<'a, '_> {
     }
 
     fn reachable_bundle(&mut self, path: &Path, copy: &'static str) -> Option<String> {
-        let Scene { machine, policy, inventory, .. } = self.scene;
+        let Scene {
+            machine,
+            policy,
+            inventory,
+            ..
+        } = self.scene;
         if policy.file(machine, path, path).is_none() {
             return path
                 .to_str()
                 .filter(|path| !path.contains(char::is_control) && !path.contains('$'))
                 .map(str::to_owned);
         }
-        let certificates = pem::certificates(&String::from_utf8_lossy(&machine.files.read(path).ok()??));
+        let certificates =
+            pem::certificates(&String::from_utf8_lossy(&machine.files.read(path).ok()??));
         if certificates.is_empty() || inventory.guard.trips_on(&certificates) {
             return None;
         }
         match self.plan.files.iter_mut().find(|file| file.name == copy) {
-            Some(file) if !file.content.contains(&certificates) => file.content.push_str(&certificates),
+            Some(file) if !file.content.contains(&certificates) => {
+                file.content.push_str(&certificates)
+            }
             Some(_) => {}
             None => self.write(copy, &certificates),
         }
@@ -169,7 +230,12 @@ impl<'a> Draft<'a, '_> {
     /// Writes a file that the sandbox has to read only if `is_needed`.
     pub fn offer(&mut self, name: &'static str, content: &str, is_needed: bool) {
         let content = header::line(name) + content;
-        self.plan.files.push(ProjectedFile { name, content, ecosystem: self.ecosystem, is_needed });
+        self.plan.files.push(ProjectedFile {
+            name,
+            content,
+            ecosystem: self.ecosystem,
+            is_needed,
+        });
     }
 
     pub fn link(&mut self, name: String, target: PathBuf) {
@@ -190,8 +256,16 @@ impl<'a> Draft<'a, '_> {
     }
 
     pub fn redirect(&mut self, redirect: &'static Redirect) {
-        if !self.plan.exports.iter().any(|export| export.name == redirect.variable) {
-            let value = redirect.value(self.scene.dir, self.scene.machine.env.get(redirect.variable));
+        if !self
+            .plan
+            .exports
+            .iter()
+            .any(|export| export.name == redirect.variable)
+        {
+            let value = redirect.value(
+                self.scene.dir,
+                self.scene.machine.env.get(redirect.variable),
+            );
             self.plan.exports.push(Export {
                 name: redirect.variable.to_owned(),
                 value,
@@ -220,7 +294,13 @@ impl<'a> Draft<'a, '_> {
         ways: Vec<(String, String)>,
     ) {
         if self.uses(client) {
-            self.plan.unreached.push(Unreached { client, entry, host: host.cloned(), why: why.to_owned(), ways });
+            self.plan.unreached.push(Unreached {
+                client,
+                entry,
+                host: host.cloned(),
+                why: why.to_owned(),
+                ways,
+            });
         }
     }
 }

@@ -37,7 +37,9 @@ impl Export {
     pub fn shown(&self) -> String {
         let shown = self.value.iter().map(|part| match part {
             Part::Text(text) => text.clone(),
-            Part::Variable(name) | Part::Encoded(name) | Part::Without(name, _) => format!("${{{name}}}"),
+            Part::Variable(name) | Part::Encoded(name) | Part::Without(name, _) => {
+                format!("${{{name}}}")
+            }
         });
         shown.collect()
     }
@@ -49,7 +51,10 @@ impl Export {
             Part::Text(text) => text.clone(),
             Part::Variable(name) => value(name).to_owned(),
             Part::Encoded(name) => percent_encode(value(name), ""),
-            Part::Without(name, ending) => value(name).strip_suffix(ending).unwrap_or(value(name)).to_owned(),
+            Part::Without(name, ending) => value(name)
+                .strip_suffix(ending)
+                .unwrap_or(value(name))
+                .to_owned(),
         });
         filled.collect()
     }
@@ -77,12 +82,20 @@ pub enum Style {
 
 impl Redirect {
     pub const fn new(variable: &'static str, target: &'static str) -> Self {
-        Self { variable, target, style: Style::Replace }
+        Self {
+            variable,
+            target,
+            style: Style::Replace,
+        }
     }
 
     /// What this redirect adds to the variable.
     pub(super) fn piece(&self, dir: &Path) -> String {
-        let prefix = if let Style::JvmOption { prefix } = self.style { prefix } else { "" };
+        let prefix = if let Style::JvmOption { prefix } = self.style {
+            prefix
+        } else {
+            ""
+        };
         [prefix, &paths::text(&paths::join(dir, self.target))].concat()
     }
 
@@ -99,11 +112,17 @@ impl Redirect {
     pub(super) fn value(&self, dir: &Path, old: Option<&str>) -> Vec<Part> {
         let piece = self.piece(dir);
         match (&self.style, old) {
-            (Style::Replace, _) | (Style::PathList { default: "" } | Style::JvmOption { .. }, None) => {
+            (Style::Replace, _)
+            | (Style::PathList { default: "" } | Style::JvmOption { .. }, None) => {
                 vec![Part::Text(piece)]
             }
-            (Style::PathList { default }, old) => vec![Part::Text(piece + ":"), self.old_value(old.unwrap_or(default))],
-            (Style::JvmOption { .. }, Some(old)) => vec![self.old_value(old), Part::Text(format!(" {piece}"))],
+            (Style::PathList { default }, old) => vec![
+                Part::Text(piece + ":"),
+                self.old_value(old.unwrap_or(default)),
+            ],
+            (Style::JvmOption { .. }, Some(old)) => {
+                vec![self.old_value(old), Part::Text(format!(" {piece}"))]
+            }
         }
     }
 
@@ -121,7 +140,8 @@ impl Redirect {
             "-Dmaven.repo.local=",
         ];
         let is_harmless = |option: &str| HARMLESS.iter().any(|start| option.starts_with(start));
-        let may_hold_secret = matches!(self.style, Style::JvmOption { .. }) && !old.split_whitespace().all(is_harmless);
+        let may_hold_secret = matches!(self.style, Style::JvmOption { .. })
+            && !old.split_whitespace().all(is_harmless);
         if may_hold_secret || old.contains(char::is_control) {
             Part::Variable(self.variable.to_owned())
         } else {

@@ -19,7 +19,12 @@ pub fn line(name: &str) -> String {
 /// The name in `DIR` that this content claims.
 pub fn claimed_name(head: &[u8]) -> Option<&str> {
     let first_line = std::str::from_utf8(head.split(|&byte| byte == b'\n').next()?).ok()?;
-    first_line.split_once(' ')?.1.strip_prefix(START)?.split(' ').next()
+    first_line
+        .split_once(' ')?
+        .1
+        .strip_prefix(START)?
+        .split(' ')
+        .next()
 }
 
 pub fn is_projection(head: &[u8], path: &Path) -> bool {

@@ -101,10 +101,18 @@ pub struct Unreached {
 
 impl Plan {
     pub fn new(scene: &Scene<'_>, premise: Premise<'_>) -> Self {
-        let mut plan = Self { fates: vec![Fate::Untouched; scene.inventory.entry_count], ..Self::default() };
+        let mut plan = Self {
+            fates: vec![Fate::Untouched; scene.inventory.entry_count],
+            ..Self::default()
+        };
         for support in SUPPORTED {
             let ecosystem = support.clients[0].ecosystem;
-            if scene.inventory.sources.iter().any(|source| source.client().ecosystem == ecosystem) {
+            if scene
+                .inventory
+                .sources
+                .iter()
+                .any(|source| source.client().ecosystem == ecosystem)
+            {
                 Draft::run(scene, premise, &mut plan, support);
             }
         }
@@ -116,7 +124,9 @@ impl Plan {
     }
 
     pub fn needed_exports(&self) -> impl Iterator<Item = &Export> {
-        self.exports.iter().filter(|export| export.ecosystem.is_some())
+        self.exports
+            .iter()
+            .filter(|export| export.ecosystem.is_some())
     }
 
     pub fn carries(&self, entry: Entry) -> bool {

@@ -34,13 +34,35 @@ impl<'a> Scene<'a> {
         is_exec: bool,
     ) -> Self {
         let mut logins: BTreeMap<&Host, Vec<&Credential>> = BTreeMap::new();
-        for credential in inventory.sources.iter().flat_map(|source| &source.credentials) {
-            if let Some(host) = credential.host.as_ref().filter(|_| credential.standing != Standing::Inert) {
+        for credential in inventory
+            .sources
+            .iter()
+            .flat_map(|source| &source.credentials)
+        {
+            if let Some(host) = credential
+                .host
+                .as_ref()
+                .filter(|_| credential.standing != Standing::Inert)
+            {
                 logins.entry(host).or_default().push(credential);
             }
         }
-        let sights = inventory.sources.iter().map(|source| look(machine, policy, source)).collect();
-        Self { machine, policy, usage, inventory, dir, tokens, is_exec, sights, logins }
+        let sights = inventory
+            .sources
+            .iter()
+            .map(|source| look(machine, policy, source))
+            .collect();
+        Self {
+            machine,
+            policy,
+            usage,
+            inventory,
+            dir,
+            tokens,
+            is_exec,
+            sights,
+            logins,
+        }
     }
 
     pub fn in_dir(&self, name: &str) -> PathBuf {
@@ -65,13 +87,22 @@ impl<'a> Scene<'a> {
 
     /// Whether it is one of the user's files, and leaks without the profile having asked for that.
     pub fn leaks(&self, source: &Source) -> bool {
-        source.is_trusted() && self.sight(source).exposure.as_ref().is_some_and(|exposure| !exposure.is_opted_in)
+        source.is_trusted()
+            && self
+                .sight(source)
+                .exposure
+                .as_ref()
+                .is_some_and(|exposure| !exposure.is_opted_in)
     }
 
     /// The credentials for this host that a client of the source would use.
     pub fn logins(&self, source: &'a Source, host: &Host) -> impl Iterator<Item = &'a Credential> {
         let for_host = self.logins.get(host).into_iter().flatten().copied();
-        for_host.filter(move |credential| self.source_of(credential.entry).format.shares_a_client(source.format))
+        for_host.filter(move |credential| {
+            self.source_of(credential.entry)
+                .format
+                .shares_a_client(source.format)
+        })
     }
 
     /// What strips the variable that a credential refers to, where it is set now.
@@ -85,24 +116,41 @@ impl<'a> Scene<'a> {
     /// Whether the client inside would be without a credential that it has outside.
     pub fn loses(&self, credential: &Credential) -> bool {
         credential.standing != Standing::Inert
-            && (self.is_hidden(self.source_of(credential.entry)) || self.stripped_reference(credential).is_some())
+            && (self.is_hidden(self.source_of(credential.entry))
+                || self.stripped_reference(credential).is_some())
     }
 }
 
 fn look(machine: &Machine, policy: &dyn Policy, source: &Source) -> Sight {
     let path = match &source.origin {
         Origin::File(path) => path,
-        Origin::Variable(name) => return Sight { barrier: policy.variable(name), ..Sight::default() },
+        Origin::Variable(name) => {
+            return Sight {
+                barrier: policy.variable(name),
+                ..Sight::default()
+            };
+        }
     };
     let at_file = policy.file(machine, path, path);
-    let ungranted_override = at_file.as_ref().and_then(|_| policy.ungranted_override(machine, path));
+    let ungranted_override = at_file
+        .as_ref()
+        .and_then(|_| policy.ungranted_override(machine, path));
     let at_locator = source.locator.and_then(|(variable, is_moved)| {
-        let barrier = policy.variable(variable).filter(|barrier| is_moved || barrier.overwrites)?;
-        Some(Barrier { reason: format!("it is found through {variable}, and {}", barrier.reason), ..barrier })
+        let barrier = policy
+            .variable(variable)
+            .filter(|barrier| is_moved || barrier.overwrites)?;
+        Some(Barrier {
+            reason: format!("it is found through {variable}, and {}", barrier.reason),
+            ..barrier
+        })
     });
     let barrier = match (at_file, at_locator) {
         (Some(mut first), Some(second)) => {
-            first.edits = if second.edits.is_empty() { Vec::new() } else { [first.edits, second.edits].concat() };
+            first.edits = if second.edits.is_empty() {
+                Vec::new()
+            } else {
+                [first.edits, second.edits].concat()
+            };
             Some(first)
         }
         (first, second) => first.or(second),
@@ -110,6 +158,9 @@ fn look(machine: &Machine, policy: &dyn Policy, source: &Source) -> Sight {
     Sight {
         barrier,
         ungranted_override,
-        exposure: source.literals().next().and_then(|_| policy.exposure(machine, path)),
+        exposure: source
+            .literals()
+            .next()
+            .and_then(|_| policy.exposure(machine, path)),
     }
 }

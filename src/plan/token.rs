@@ -37,7 +37,11 @@ pub struct Token {
 
 impl Token {
     pub fn part(&self) -> Part {
-        if self.must_encode { Part::Encoded(self.variable.clone()) } else { Part::Variable(self.variable.clone()) }
+        if self.must_encode {
+            Part::Encoded(self.variable.clone())
+        } else {
+            Part::Variable(self.variable.clone())
+        }
     }
 
     pub fn user_or<'a>(&'a self, default: &'a str) -> &'a str {
@@ -55,13 +59,22 @@ pub struct NamedToken<'a> {
 impl<'a> Draft<'a, '_> {
     pub fn spec_for(&self, host: &Host) -> Option<&'a TokenSpec> {
         let more = self.premise.more_tokens;
-        let suggested = || more.binary_search_by(|spec| spec.host.cmp(host)).ok().map(|at| &more[at]);
-        self.scene.tokens.iter().find(|spec| spec.host == *host).or_else(suggested)
+        let suggested = || {
+            more.binary_search_by(|spec| spec.host.cmp(host))
+                .ok()
+                .map(|at| &more[at])
+        };
+        self.scene
+            .tokens
+            .iter()
+            .find(|spec| spec.host == *host)
+            .or_else(suggested)
     }
 
     /// Whether the client inside gets this credential, by itself or through what is planned so far.
     pub(super) fn arrives(&self, credential: &Credential) -> bool {
-        self.plan.carries(credential.entry) || !(self.hides(credential.entry) || self.scene.loses(credential))
+        self.plan.carries(credential.entry)
+            || !(self.hides(credential.entry) || self.scene.loses(credential))
     }
 
     /// The token that `--token` gives for this host, if it can take the route. It stands in for the source's logins there.
@@ -71,27 +84,59 @@ impl<'a> Draft<'a, '_> {
         self.forward(spec, &logins, route)
     }
 
-    fn forward(&mut self, spec: &TokenSpec, replaced: &[&Credential], route: Route) -> Option<Token> {
+    fn forward(
+        &mut self,
+        spec: &TokenSpec,
+        replaced: &[&Credential],
+        route: Route,
+    ) -> Option<Token> {
         if route == Route::None
-            || !self.use_variable(&spec.variable, Some(&spec.host), None, route == Route::Referenced)
+            || !self.use_variable(
+                &spec.variable,
+                Some(&spec.host),
+                None,
+                route == Route::Referenced,
+            )
         {
             return None;
         }
-        let value = self.scene.machine.env.get(&spec.variable).unwrap_or_default();
-        let must_encode =
-            matches!(route, Route::InUrl(raw) if !is_percent_encoded(&value.replace(|c| raw.contains(c), "")));
+        let value = self
+            .scene
+            .machine
+            .env
+            .get(&spec.variable)
+            .unwrap_or_default();
+        let must_encode = matches!(route, Route::InUrl(raw) if !is_percent_encoded(&value.replace(|c| raw.contains(c), "")));
         let is_usable = !must_encode || self.scene.is_exec;
         for credential in replaced {
-            self.settle(credential.entry, if is_usable { Fate::Carried } else { Fate::TokenUnencoded });
+            self.settle(
+                credential.entry,
+                if is_usable {
+                    Fate::Carried
+                } else {
+                    Fate::TokenUnencoded
+                },
+            );
         }
         self.has_gain |= is_usable;
-        is_usable.then(|| Token { variable: spec.variable.clone(), user: spec.user.clone(), must_encode })
+        is_usable.then(|| Token {
+            variable: spec.variable.clone(),
+            user: spec.user.clone(),
+            must_encode,
+        })
     }
 
     /// The variable that a credential refers to, if a projected file may refer to it too.
     pub fn reference(&mut self, credential: &'a Credential) -> Option<&'a str> {
-        let variable = credential.reference().filter(|_| credential.standing != Standing::Inert)?;
-        if !self.use_variable(variable, credential.host.as_ref(), Some(credential.entry), true) {
+        let variable = credential
+            .reference()
+            .filter(|_| credential.standing != Standing::Inert)?;
+        if !self.use_variable(
+            variable,
+            credential.host.as_ref(),
+            Some(credential.entry),
+            true,
+        ) {
             return None;
         }
         self.carry(credential.entry, true);
@@ -115,14 +160,19 @@ impl<'a> Draft<'a, '_> {
             is_set,
             is_read_inside,
         });
-        self.premise.tokens_arrive || (is_set && !(is_read_inside && self.scene.policy.variable(variable).is_some()))
+        self.premise.tokens_arrive
+            || (is_set && !(is_read_inside && self.scene.policy.variable(variable).is_some()))
     }
 
     /// Whether a file in the workdir gives the mapping's name to another host, which would then get its token.
     pub fn is_rebound(&self, formats: &[&Format], mapping: &Mapping) -> bool {
         let name = mapping.name.as_deref().map(shout);
-        let mut in_project = self.project_sources(formats).into_iter().flat_map(|source| &source.mappings);
-        in_project.any(|other| other.name.as_deref().map(shout) == name && other.host != mapping.host)
+        let mut in_project = self
+            .project_sources(formats)
+            .into_iter()
+            .flat_map(|source| &source.mappings);
+        in_project
+            .any(|other| other.name.as_deref().map(shout) == name && other.host != mapping.host)
     }
 
     /// A token for each registry name that `--token` covers, by its host or, where it has none, by the name itself.
@@ -137,26 +187,47 @@ impl<'a> Draft<'a, '_> {
         }
         let (own, project) = (self.sources(formats), self.project_sources(formats));
         // A later insertion wins, so the user's own sources decide what a name stands for.
-        let mappings = project.iter().chain(&own).flat_map(|source| &source.mappings);
-        let by_name: BTreeMap<String, &Mapping> =
-            mappings.filter_map(|mapping| Some((shout(mapping.name.as_ref()?), mapping))).collect();
+        let mappings = project
+            .iter()
+            .chain(&own)
+            .flat_map(|source| &source.mappings);
+        let by_name: BTreeMap<String, &Mapping> = mappings
+            .filter_map(|mapping| Some((shout(mapping.name.as_ref()?), mapping)))
+            .collect();
         let mut tokens = Vec::new();
         for mapping in by_name.into_values() {
-            let (Some(name), Some(host), true) = (&mapping.name, &mapping.host, mapping.target.is_ok()) else {
+            let (Some(name), Some(host), true) =
+                (&mapping.name, &mapping.host, mapping.target.is_ok())
+            else {
                 continue;
             };
             if self.spec_for(host).is_some() && is_safe(self, mapping) {
                 let token = self.token(self.scene.source_of(mapping.entry), host, route);
-                tokens.extend(token.map(|token| NamedToken { name, mapping: Some(mapping), token }));
+                tokens.extend(token.map(|token| NamedToken {
+                    name,
+                    mapping: Some(mapping),
+                    token,
+                }));
             }
         }
-        for credential in
-            own.iter().flat_map(|source| &source.credentials).filter(|credential| credential.host.is_none())
+        for credential in own
+            .iter()
+            .flat_map(|source| &source.credentials)
+            .filter(|credential| credential.host.is_none())
         {
-            let Some(name) = credential.name().filter(|_| credential.standing != Standing::Inert) else { continue };
+            let Some(name) = credential
+                .name()
+                .filter(|_| credential.standing != Standing::Inert)
+            else {
+                continue;
+            };
             let spec = Host::parse(name).and_then(|name| self.spec_for(&name));
             let token = spec.and_then(|spec| self.forward(spec, &[credential], route));
-            tokens.extend(token.map(|token| NamedToken { name, mapping: None, token }));
+            tokens.extend(token.map(|token| NamedToken {
+                name,
+                mapping: None,
+                token,
+            }));
         }
         tokens
     }

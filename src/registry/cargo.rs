@@ -2,8 +2,8 @@
 
 use super::Kind::{CaFile, Flag};
 use super::{
-    Allowed, Client, Collector, Ecosystem, Format, Location, Mapping, Owner, Place, Reach, Scan, Source, Spared,
-    Support, shout,
+    Allowed, Client, Collector, Ecosystem, Format, Location, Mapping, Owner, Place, Reach, Scan,
+    Source, Spared, Support, shout,
 };
 use crate::plan::{Draft, Route};
 use crate::syntax::json::quote;
@@ -19,14 +19,23 @@ pub static CARGO: Client = Client {
     own_token_variables: Some("CARGO_REGISTRIES_<NAME>_TOKEN"),
 };
 
-pub static SUPPORT: Support = Support { clients: &[&CARGO], find, project, files: &[FILE, CA_FILE], redirects: &[] };
+pub static SUPPORT: Support = Support {
+    clients: &[&CARGO],
+    find,
+    project,
+    files: &[FILE, CA_FILE],
+    redirects: &[],
+};
 
 const FILE: &str = "cargo-config.toml";
 const CA_FILE: &str = "cargo-ca.pem";
 const MIRROR: &str = "replace-with";
 
-static CONFIG: Format =
-    Format { decoding: Decoding::Strict, aborts: &[&CARGO], ..Format::new(&[&CARGO], collect_file) };
+static CONFIG: Format = Format {
+    decoding: Decoding::Strict,
+    aborts: &[&CARGO],
+    ..Format::new(&[&CARGO], collect_file)
+};
 static CREDENTIALS: Format = Format {
     decoding: Decoding::Strict,
     is_credential_store: true,
@@ -37,7 +46,12 @@ static CREDENTIALS: Format = Format {
 static VARIABLE: Format = Format::new(&[&CARGO], collect_variable);
 
 const SETTINGS: Allowed = [
-    &[("http.cainfo", CaFile), ("net.git-fetch-with-cli", Flag), ("net.offline", Flag), ("http.check-revoke", Flag)],
+    &[
+        ("http.cainfo", CaFile),
+        ("net.git-fetch-with-cli", Flag),
+        ("net.offline", Flag),
+        ("http.check-revoke", Flag),
+    ],
     &[],
 ];
 
@@ -45,8 +59,10 @@ fn find(scan: &mut Scan<'_>) {
     let cargo_home = scan.movable("CARGO_HOME", ".cargo");
     let machine = scan.machine;
     // Cargo looks in every folder above the workdir, whatever CARGO_HOME is.
-    let mut folders: Vec<Location> =
-        scan.above_workdir().map(|folder| Location::new(folder.join(".cargo"), Place::User)).collect();
+    let mut folders: Vec<Location> = scan
+        .above_workdir()
+        .map(|folder| Location::new(folder.join(".cargo"), Place::User))
+        .collect();
     if machine.workdir == machine.home {
         folders.insert(0, scan.home(".cargo"));
     }
@@ -57,9 +73,19 @@ fn find(scan: &mut Scan<'_>) {
         read_pair(scan, &CONFIG, folder, "config");
     }
     read_pair(scan, &CREDENTIALS, &cargo_home, "credentials");
-    read_pair(scan, &CREDENTIALS, &scan.home(".cargo").shadowed_if(true), "credentials");
+    read_pair(
+        scan,
+        &CREDENTIALS,
+        &scan.home(".cargo").shadowed_if(true),
+        "credentials",
+    );
     if scan.usage.has_any(&[".cargo"]) {
-        read_pair(scan, &CONFIG, &Location::new(machine.workdir.join(".cargo"), Place::Workdir), "config");
+        read_pair(
+            scan,
+            &CONFIG,
+            &Location::new(machine.workdir.join(".cargo"), Place::Workdir),
+            "config",
+        );
     }
     scan.variables(&VARIABLE, |name| name.starts_with("CARGO_REGISTR"));
 }
@@ -67,7 +93,12 @@ fn find(scan: &mut Scan<'_>) {
 /// The file with no extension wins.
 fn read_pair(scan: &mut Scan<'_>, format: &'static Format, folder: &Location, name: &str) {
     let has_old_name = scan.file(format, folder.join(name));
-    scan.file(format, folder.join(&format!("{name}.toml")).shadowed_if(has_old_name));
+    scan.file(
+        format,
+        folder
+            .join(&format!("{name}.toml"))
+            .shadowed_if(has_old_name),
+    );
 }
 
 fn crates_io() -> Owner {
@@ -79,7 +110,12 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let mirror = mirror_of_crates_io(&root);
     for (table, key) in [("registries", "index"), ("source", "registry")] {
         for (name, registry) in root.entries_at(table) {
-            let Some((line, url)) = registry.get(key).and_then(|url| Some((url.line, url.text()?))) else { continue };
+            let Some((line, url)) = registry
+                .get(key)
+                .and_then(|url| Some((url.line, url.text()?)))
+            else {
+                continue;
+            };
             if table == "registries" {
                 registry_mapping(out, line, "index", url, Reach::Some).named(Some(name));
             } else if mirror != Some(name) {
@@ -93,12 +129,23 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     for (name, registry) in root.entries_at("registries") {
         collect_login(registry, &Owner::Name(name.to_owned()), out);
     }
-    collect_login(root.get("registry").unwrap_or(&Node::EMPTY), &crates_io(), out);
+    collect_login(
+        root.get("registry").unwrap_or(&Node::EMPTY),
+        &crates_io(),
+        out,
+    );
     if let Some(proxy) = root.at("http.proxy") {
         out.inert_address(proxy.line, proxy.text().unwrap_or_default());
     }
-    for (key, node) in SETTINGS[0].iter().filter_map(|(key, _)| Some((key, root.at(key)?))) {
-        match node.text().filter(|_| *key == "http.cainfo").and_then(|path| beside_cargo_folder(path, out)) {
+    for (key, node) in SETTINGS[0]
+        .iter()
+        .filter_map(|(key, _)| Some((key, root.at(key)?)))
+    {
+        match node
+            .text()
+            .filter(|_| *key == "http.cainfo")
+            .and_then(|path| beside_cargo_folder(path, out))
+        {
             Some(path) => out.setting(node.line, &SETTINGS, key, &[&path]),
             None => out.setting_from(&SETTINGS, key, node),
         };
@@ -108,7 +155,12 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 
 /// Cargo takes a relative path from the folder that holds `.cargo`.
 fn beside_cargo_folder(path: &str, out: &Collector<'_>) -> Option<String> {
-    let base = out.source.path()?.parent()?.parent().filter(|_| !path.is_empty())?;
+    let base = out
+        .source
+        .path()?
+        .parent()?
+        .parent()
+        .filter(|_| !path.is_empty())?;
     base.join(path).to_str().map(str::to_owned)
 }
 
@@ -120,8 +172,10 @@ fn registry_mapping<'a>(
     reach: Reach,
 ) -> &'a mut Mapping {
     let mapping = out.mapping(line, key, url, reach);
-    mapping.is_private &=
-        !url.trim_end_matches('/').trim_end_matches(".git").ends_with("://github.com/rust-lang/crates.io-index");
+    mapping.is_private &= !url
+        .trim_end_matches('/')
+        .trim_end_matches(".git")
+        .ends_with("://github.com/rust-lang/crates.io-index");
     mapping
 }
 
@@ -129,23 +183,32 @@ fn registry_mapping<'a>(
 fn mirror_of_crates_io(root: &Node) -> Option<&str> {
     const MAX_CHAIN: usize = 16;
     let next = |name: &&str| root.get("source")?.get(name)?.text_at(MIRROR);
-    std::iter::successors(Some("crates-io"), next).take(MAX_CHAIN).skip(1).last()
+    std::iter::successors(Some("crates-io"), next)
+        .take(MAX_CHAIN)
+        .skip(1)
+        .last()
 }
 
 fn collect_login(registry: &Node, owner: &Owner, out: &mut Collector<'_>) {
     out.credential_at(registry, "token", owner);
     out.credential_at(registry, "secret-key", owner);
-    if let Some(provider) = registry
-        .get("credential-provider")
-        .filter(|provider| provider.items().iter().any(|word| word.text() != Some("cargo:token")))
-    {
+    if let Some(provider) = registry.get("credential-provider").filter(|provider| {
+        provider
+            .items()
+            .iter()
+            .any(|word| word.text() != Some("cargo:token"))
+    }) {
         out.credential_elsewhere(provider.line, owner.clone());
     }
 }
 
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let variable = out.variable();
-    let named = |suffix: &str| variable.strip_prefix("CARGO_REGISTRIES_")?.strip_suffix(suffix);
+    let named = |suffix: &str| {
+        variable
+            .strip_prefix("CARGO_REGISTRIES_")?
+            .strip_suffix(suffix)
+    };
     if let Some(name) = named("_INDEX") {
         registry_mapping(out, 0, "index", value, Reach::Some).named(Some(name));
     } else if let Some(owner) = named("_TOKEN")
@@ -160,16 +223,34 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
 fn project(draft: &mut Draft<'_, '_>) {
     let formats = [&CONFIG, &CREDENTIALS, &VARIABLE];
     let sources = draft.sources(&formats);
-    let slot = |mapping: &Mapping| mapping.name.as_deref().filter(|_| mapping.key != MIRROR).map(shout);
-    let (mirrors, registries): (Vec<&Mapping>, Vec<&Mapping>) =
-        draft.winners(&sources, slot).into_iter().partition(|mapping| mapping.key == MIRROR);
+    let slot = |mapping: &Mapping| {
+        mapping
+            .name
+            .as_deref()
+            .filter(|_| mapping.key != MIRROR)
+            .map(shout)
+    };
+    let (mirrors, registries): (Vec<&Mapping>, Vec<&Mapping>) = draft
+        .winners(&sources, slot)
+        .into_iter()
+        .partition(|mapping| mapping.key == MIRROR);
     let tokens = draft.named_tokens(&formats, Route::Exported, |_, _| true);
     let variable = |name: &str, key: &str| format!("CARGO_REGISTRIES_{}_{key}", shout(name));
     // A variable would outrank the project's own address for the name. That is wanted only where a token follows the name.
-    let has_token = |mapping: &Mapping| tokens.iter().any(|named| Some(shout(named.name)) == slot(mapping));
+    let has_token = |mapping: &Mapping| {
+        tokens
+            .iter()
+            .any(|named| Some(shout(named.name)) == slot(mapping))
+    };
     for kept in draft.admit_each(&registries, Route::None) {
-        if draft.hides(kept.mapping.entry) && !has_token(kept.mapping) && !draft.is_rebound(&formats, kept.mapping) {
-            draft.export_text(&variable(kept.mapping.name.as_deref().unwrap_or_default(), "INDEX"), kept.spelled());
+        if draft.hides(kept.mapping.entry)
+            && !has_token(kept.mapping)
+            && !draft.is_rebound(&formats, kept.mapping)
+        {
+            draft.export_text(
+                &variable(kept.mapping.name.as_deref().unwrap_or_default(), "INDEX"),
+                kept.spelled(),
+            );
         }
     }
     for named in &tokens {
@@ -179,7 +260,10 @@ fn project(draft: &mut Draft<'_, '_>) {
         draft.export(&variable(named.name, "TOKEN"), vec![named.token.part()]);
         draft.export_text(&variable(named.name, "CREDENTIAL_PROVIDER"), "cargo:token");
     }
-    let hidden: Vec<&Source> = sources.into_iter().filter(|source| draft.is_hidden(source)).collect();
+    let hidden: Vec<&Source> = sources
+        .into_iter()
+        .filter(|source| draft.is_hidden(source))
+        .collect();
     for (setting, values) in draft.settings(&hidden, CA_FILE) {
         draft.export_text(&format!("CARGO_{}", shout(setting.key)), &values.concat());
     }
@@ -187,12 +271,20 @@ fn project(draft: &mut Draft<'_, '_>) {
 }
 
 fn project_mirror<'a>(draft: &mut Draft<'a, '_>, mirrors: &[&'a Mapping]) {
-    let Some(kept) = draft.admit_each(mirrors, Route::Exported).pop().filter(|kept| draft.hides(kept.mapping.entry))
+    let Some(kept) = draft
+        .admit_each(mirrors, Route::Exported)
+        .pop()
+        .filter(|kept| draft.hides(kept.mapping.entry))
     else {
         return;
     };
     let name = quote(kept.mapping.name.as_deref().unwrap_or_default());
-    let in_project = || draft.project_sources(&[&CONFIG]).into_iter().flat_map(|source| &source.mappings);
+    let in_project = || {
+        draft
+            .project_sources(&[&CONFIG])
+            .into_iter()
+            .flat_map(|source| &source.mappings)
+    };
     let project_has_own = in_project().any(|mapping| mapping.key == MIRROR);
     let is_rebound = draft.is_rebound(&[&CONFIG], kept.mapping);
     let mut text = format!("[source.crates-io]\n{MIRROR} = {name}\n");
@@ -203,11 +295,15 @@ fn project_mirror<'a>(draft: &mut Draft<'a, '_>, mirrors: &[&'a Mapping]) {
     draft.offer(FILE, &text, draft.uses(&CARGO) && !project_has_own);
     if !project_has_own {
         let path = draft.shown_path(FILE);
-        let mut ways = vec![(format!("cargo --config {path} build"), "Gives the mirror to one command.".to_owned())];
+        let mut ways = vec![(
+            format!("cargo --config {path} build"),
+            "Gives the mirror to one command.".to_owned(),
+        )];
         if !is_rebound {
             ways.push((
                 format!("mkdir -p .cargo && cat {path} >> .cargo/config.toml"),
-                "Adds the projected lines, which hold no secret, to the project's own file.".to_owned(),
+                "Adds the projected lines, which hold no secret, to the project's own file."
+                    .to_owned(),
             ));
         }
         draft.unreached(

@@ -37,13 +37,20 @@ impl Ecosystem {
     pub fn default_hosts(self) -> &'static [&'static str] {
         match self {
             Self::Npm => &["registry.npmjs.org", "registry.yarnpkg.com"],
-            Self::Python => {
-                &["pypi.org", "upload.pypi.org", "test.pypi.org", "pypi.python.org", "files.pythonhosted.org"]
-            }
+            Self::Python => &[
+                "pypi.org",
+                "upload.pypi.org",
+                "test.pypi.org",
+                "pypi.python.org",
+                "files.pythonhosted.org",
+            ],
             Self::Cargo => &["crates.io", "index.crates.io", "static.crates.io"],
-            Self::Maven | Self::Gradle => {
-                &["repo.maven.apache.org", "repo1.maven.org", "central.sonatype.com", "plugins.gradle.org"]
-            }
+            Self::Maven | Self::Gradle => &[
+                "repo.maven.apache.org",
+                "repo1.maven.org",
+                "central.sonatype.com",
+                "plugins.gradle.org",
+            ],
             Self::Go => &["proxy.golang.org", "sum.golang.org"],
             Self::Ruby => &["rubygems.org", "index.rubygems.org"],
             Self::Nuget => &["api.nuget.org", "www.nuget.org", "nuget.org"],
@@ -56,7 +63,9 @@ impl Ecosystem {
     }
 
     pub fn is_private(self, host: &Host) -> bool {
-        !self.default_hosts().contains(&host.as_str().trim_end_matches('.'))
+        !self
+            .default_hosts()
+            .contains(&host.as_str().trim_end_matches('.'))
     }
 }
 
@@ -88,7 +97,12 @@ pub struct Usage<'a> {
 
 impl<'a> Usage<'a> {
     pub fn new(machine: &'a Machine, named: &'a [&'static Client]) -> Self {
-        Self { machine, named, listing: machine.files.list(&machine.workdir), package_manager: OnceCell::new() }
+        Self {
+            machine,
+            named,
+            listing: machine.files.list(&machine.workdir),
+            package_manager: OnceCell::new(),
+        }
     }
 
     pub fn names(&self, client: &Client) -> bool {
@@ -105,12 +119,20 @@ impl<'a> Usage<'a> {
     }
 
     pub fn has_any(&self, names: &[&str]) -> bool {
-        names.iter().any(|name| self.listing.binary_search_by(|own| own.as_str().cmp(name)).is_ok())
+        names.iter().any(|name| {
+            self.listing
+                .binary_search_by(|own| own.as_str().cmp(name))
+                .is_ok()
+        })
     }
 
     /// The start of a file in the workdir, or nothing.
     pub fn head(&self, name: &str, bytes: usize) -> String {
-        let head = self.has_any(&[name]).then(|| self.machine.files.head(&self.machine.workdir.join(name), bytes));
+        let head = self.has_any(&[name]).then(|| {
+            self.machine
+                .files
+                .head(&self.machine.workdir.join(name), bytes)
+        });
         String::from_utf8_lossy(&head.flatten().unwrap_or_default()).into_owned()
     }
 
@@ -124,6 +146,11 @@ impl<'a> Usage<'a> {
                 .unwrap_or_default()
                 .to_owned()
         });
-        pin.strip_prefix(client)?.strip_prefix('@')?.split('.').next()?.parse().ok()
+        pin.strip_prefix(client)?
+            .strip_prefix('@')?
+            .split('.')
+            .next()?
+            .parse()
+            .ok()
     }
 }

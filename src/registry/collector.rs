@@ -52,7 +52,11 @@ impl Collector<'_> {
     }
 
     pub fn is_reference(&self, value: &str) -> bool {
-        self.source.format.syntax.reference(value, self.env).is_some()
+        self.source
+            .format
+            .syntax
+            .reference(value, self.env)
+            .is_some()
     }
 
     /// Notes a key that a projection would not carry.
@@ -83,14 +87,19 @@ impl Collector<'_> {
 
     fn entry(&mut self, line: u32) -> Entry {
         *self.next_id += 1;
-        Entry { id: *self.next_id - 1, source: self.source.index, line: self.source.path().map(|_| line) }
+        Entry {
+            id: *self.next_id - 1,
+            source: self.source.index,
+            line: self.source.path().map(|_| line),
+        }
     }
 
     /// Takes a URL apart, and notes the secrets in it.
     pub fn address(&mut self, line: u32, value: &str) -> Scrubbed {
         self.learn_variables(value);
-        let mut scrubbed =
-            scrub(value.trim(), self.source.format.syntax, self.env, &|host| self.trusted_paths.contains(host));
+        let mut scrubbed = scrub(value.trim(), self.source.format.syntax, self.env, &|host| {
+            self.trusted_paths.contains(host)
+        });
         let owner = Owner::of(scrubbed.host.clone());
         match scrubbed.login.take() {
             Some(Login::Literal(secret)) => {
@@ -109,11 +118,18 @@ impl Collector<'_> {
         scrubbed
     }
 
-    pub fn mapping(&mut self, line: u32, key: &'static str, value: &str, reach: Reach) -> &mut Mapping {
+    pub fn mapping(
+        &mut self,
+        line: u32,
+        key: &'static str,
+        value: &str,
+        reach: Reach,
+    ) -> &mut Mapping {
         let Scrubbed { host, url, .. } = self.address(line, value);
         let ecosystem = self.source.client().ecosystem;
         // A token in the path makes even the default host a place of the user's own.
-        let is_private = host.as_ref().is_none_or(|host| ecosystem.is_private(host)) || url == Err(Flaw::TokenInPath);
+        let is_private = host.as_ref().is_none_or(|host| ecosystem.is_private(host))
+            || url == Err(Flaw::TokenInPath);
         let mapping = self.add_mapping(line, key, url.map(Target::Url), reach);
         (mapping.host, mapping.is_private) = (host, is_private);
         mapping
@@ -121,12 +137,22 @@ impl Collector<'_> {
 
     /// A word in a URL's place, such as `direct` or a channel's name.
     pub fn word(&mut self, line: u32, key: &'static str, word: &str) -> &mut Mapping {
-        let target = if Kind::Names.accepts(word) { Ok(Target::Word(word.to_owned())) } else { Err(Flaw::Malformed) };
+        let target = if Kind::Names.accepts(word) {
+            Ok(Target::Word(word.to_owned()))
+        } else {
+            Err(Flaw::Malformed)
+        };
         self.add_mapping(line, key, target, Reach::Some)
     }
 
     /// A URL, or else a word: a local folder, for one.
-    pub fn mapping_or_word(&mut self, line: u32, key: &'static str, value: &str, reach: Reach) -> &mut Mapping {
+    pub fn mapping_or_word(
+        &mut self,
+        line: u32,
+        key: &'static str,
+        value: &str,
+        reach: Reach,
+    ) -> &mut Mapping {
         if value.contains("://") || value.contains(['$', '%']) {
             self.mapping(line, key, value, reach)
         } else {
@@ -154,11 +180,21 @@ impl Collector<'_> {
             target,
             is_private,
         };
-        if self.is_ignored { self.discarded.insert(mapping) } else { self.source.mappings.push_mut(mapping) }
+        if self.is_ignored {
+            self.discarded.insert(mapping)
+        } else {
+            self.source.mappings.push_mut(mapping)
+        }
     }
 
     /// A token or a password. An empty one is none.
-    pub fn credential(&mut self, line: u32, key: &'static str, value: &str, owner: Owner) -> Option<&mut Credential> {
+    pub fn credential(
+        &mut self,
+        line: u32,
+        key: &'static str,
+        value: &str,
+        owner: Owner,
+    ) -> Option<&mut Credential> {
         let syntax = self.source.format.syntax;
         let held = match syntax.reference(value, self.env) {
             _ if value.is_empty() => return None,
@@ -172,7 +208,12 @@ impl Collector<'_> {
     }
 
     /// The credential under a key of a table, if it is there.
-    pub fn credential_at(&mut self, table: &Node, key: &'static str, owner: &Owner) -> Option<&mut Credential> {
+    pub fn credential_at(
+        &mut self,
+        table: &Node,
+        key: &'static str,
+        owner: &Owner,
+    ) -> Option<&mut Credential> {
         let node = table.get(key)?;
         self.credential(node.line, key, node.text()?, owner.clone())
     }
@@ -199,12 +240,22 @@ impl Collector<'_> {
         self.guard.learn(&Secret::new(value));
     }
 
-    fn add_credential(&mut self, line: u32, key: &'static str, held: Held, owner: Owner) -> &mut Credential {
+    fn add_credential(
+        &mut self,
+        line: u32,
+        key: &'static str,
+        held: Held,
+        owner: Owner,
+    ) -> &mut Credential {
         if let Held::Reference(variable) = &held {
             self.learn(self.env.get(variable).unwrap_or_default());
         }
         let (entry, ecosystem) = (self.entry(line), self.source.client().ecosystem);
-        let standing = if self.is_ignored { Standing::Inert } else { Standing::Private };
+        let standing = if self.is_ignored {
+            Standing::Inert
+        } else {
+            Standing::Private
+        };
         let credential = Credential {
             entry,
             key,
@@ -221,7 +272,13 @@ impl Collector<'_> {
     }
 
     /// Keeps the setting if its key is allowed, and its values if they are of the key's kind.
-    pub fn setting(&mut self, line: u32, allowed: &Allowed, key: &str, values: &[&str]) -> Option<&mut Setting> {
+    pub fn setting(
+        &mut self,
+        line: u32,
+        allowed: &Allowed,
+        key: &str,
+        values: &[&str],
+    ) -> Option<&mut Setting> {
         let found = allowed
             .iter()
             .enumerate()
@@ -230,7 +287,10 @@ impl Collector<'_> {
             self.skip();
             return None;
         };
-        let values: Option<Vec<String>> = values.iter().map(|value| self.setting_value(kind, value)).collect();
+        let values: Option<Vec<String>> = values
+            .iter()
+            .map(|value| self.setting_value(kind, value))
+            .collect();
         self.source.has_more |= values.is_none();
         let (entry, values) = (self.entry(line), values.unwrap_or_default());
         Some(self.source.settings.push_mut(Setting {
@@ -245,8 +305,17 @@ impl Collector<'_> {
         }))
     }
 
-    pub fn setting_from(&mut self, allowed: &Allowed, key: &str, node: &Node) -> Option<&mut Setting> {
-        let values: Vec<&str> = node.items().iter().map(|item| item.text().unwrap_or_default()).collect();
+    pub fn setting_from(
+        &mut self,
+        allowed: &Allowed,
+        key: &str,
+        node: &Node,
+    ) -> Option<&mut Setting> {
+        let values: Vec<&str> = node
+            .items()
+            .iter()
+            .map(|item| item.text().unwrap_or_default())
+            .collect();
         if values.is_empty() {
             return None;
         }
@@ -258,7 +327,11 @@ impl Collector<'_> {
     fn setting_value(&mut self, kind: Kind, value: &str) -> Option<String> {
         let value = match kind {
             Kind::CaFile if value.is_empty() => return None,
-            Kind::CaFile => self.machine.absolute(&self.expand(value)?).to_str()?.to_owned(),
+            Kind::CaFile => self
+                .machine
+                .absolute(&self.expand(value)?)
+                .to_str()?
+                .to_owned(),
             Kind::Pem => pem::certificates(&value.replace("\\n", "\n")),
             Kind::Flag if self.source.format.syntax != Syntax::None => self.expand(value)?,
             _ => value.to_owned(),

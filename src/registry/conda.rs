@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::Kind::{CaFile, Choice, Flag, Names};
 use super::{
-    Allowed, Client, Collector, Ecosystem, Format, Mapping, Owner, Reach, Scan, Source, Support, TOKEN_USER, shout,
+    Allowed, Client, Collector, Ecosystem, Format, Mapping, Owner, Reach, Scan, Source, Support,
+    TOKEN_USER, shout,
 };
 use crate::plan::{Draft, Kept, Part, Redirect, Route};
 use crate::secret::Host;
@@ -22,8 +23,13 @@ pub static CONDA: Client = Client {
     own_token_variables: None,
 };
 
-pub static SUPPORT: Support =
-    Support { clients: &[&CONDA], find, project, files: &[FILE, CA_FILE], redirects: &[&CONDARC_PATH] };
+pub static SUPPORT: Support = Support {
+    clients: &[&CONDA],
+    find,
+    project,
+    files: &[FILE, CA_FILE],
+    redirects: &[&CONDARC_PATH],
+};
 
 /// conda reads a file only under a name that it knows or that ends in `.yml`.
 const FILE: &str = "condarc.yml";
@@ -58,24 +64,37 @@ const SETTINGS: Allowed = [
 const CA_SETTING: Allowed = [&[("ssl_verify", CaFile)], &[]];
 
 fn find(scan: &mut Scan<'_>) {
-    let in_config_home = ["conda/.condarc", "conda/condarc"].map(|name| scan.config_home().join(name));
-    let in_home = [".conda/.condarc", ".conda/condarc", ".condarc", ".mambarc"].map(|name| scan.home(name));
-    for file in in_config_home.into_iter().chain(in_home).chain(scan.named_by(CONDARC_PATH.variable)) {
+    let in_config_home =
+        ["conda/.condarc", "conda/condarc"].map(|name| scan.config_home().join(name));
+    let in_home =
+        [".conda/.condarc", ".conda/condarc", ".condarc", ".mambarc"].map(|name| scan.home(name));
+    for file in in_config_home
+        .into_iter()
+        .chain(in_home)
+        .chain(scan.named_by(CONDARC_PATH.variable))
+    {
         scan.file(&CONDARC, file);
     }
-    scan.variables(&VARIABLE, |name| ["CONDA_CHANNELS", "CONDA_CHANNEL_ALIAS"].contains(&name));
+    scan.variables(&VARIABLE, |name| {
+        ["CONDA_CHANNELS", "CONDA_CHANNEL_ALIAS"].contains(&name)
+    });
 }
 
 fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     for (key, node) in yaml::parse(text)?.entries() {
-        match (key, [LISTS[0], LISTS[1], ALIAS, CUSTOM, MULTI].into_iter().find(|known| *known == key)) {
-            (CUSTOM | MULTI, Some(key)) => {
-                node.entries().for_each(|(name, node)| collect_channels(node, key, Some(name), out))
-            }
+        match (
+            key,
+            [LISTS[0], LISTS[1], ALIAS, CUSTOM, MULTI]
+                .into_iter()
+                .find(|known| *known == key),
+        ) {
+            (CUSTOM | MULTI, Some(key)) => node
+                .entries()
+                .for_each(|(name, node)| collect_channels(node, key, Some(name), out)),
             (_, Some(key)) => collect_channels(node, key, None, out),
-            ("proxy_servers", _) => {
-                node.entries().for_each(|(_, proxy)| out.inert_address(proxy.line, proxy.text().unwrap_or_default()))
-            }
+            ("proxy_servers", _) => node.entries().for_each(|(_, proxy)| {
+                out.inert_address(proxy.line, proxy.text().unwrap_or_default())
+            }),
             ("client_ssl_cert_key", _) => _ = out.credential_elsewhere(node.line, Owner::Default),
             ("ssl_verify", _) if node.text().is_some_and(|value| value.contains(['/', '.'])) => {
                 _ = out.setting_from(&CA_SETTING, key, node)
@@ -89,36 +108,61 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 /// conda stops at any channel of its list that answers 401.
 fn collect_channels(node: &Node, key: &'static str, name: Option<&str>, out: &mut Collector<'_>) {
     for item in node.items() {
-        let reach = if name.is_some() { Reach::Some } else { Reach::All };
-        out.mapping_or_word(item.line, key, item.text().unwrap_or_default(), reach).named(name);
+        let reach = if name.is_some() {
+            Reach::Some
+        } else {
+            Reach::All
+        };
+        out.mapping_or_word(item.line, key, item.text().unwrap_or_default(), reach)
+            .named(name);
     }
 }
 
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    let key = if out.variable() == "CONDA_CHANNELS" { LISTS[0] } else { ALIAS };
-    value.split(',').for_each(|channel| _ = out.mapping_or_word(0, key, channel.trim(), Reach::All));
+    let key = if out.variable() == "CONDA_CHANNELS" {
+        LISTS[0]
+    } else {
+        ALIAS
+    };
+    value
+        .split(',')
+        .for_each(|channel| _ = out.mapping_or_word(0, key, channel.trim(), Reach::All));
     Ok(())
 }
 
 fn project(draft: &mut Draft<'_, '_>) {
     // The projection outranks every other file, so the readable ones are written out too, to keep their places.
-    let written: Vec<&Source> = [draft.sources(&[&CONDARC]), draft.hidden_sources(&[&VARIABLE])].concat();
+    let written: Vec<&Source> = [
+        draft.sources(&[&CONDARC]),
+        draft.hidden_sources(&[&VARIABLE]),
+    ]
+    .concat();
     let displaced: Vec<&Source> = written
         .iter()
         .copied()
-        .filter(|source| draft.is_hidden(source) || source.locator == Some((CONDARC_PATH.variable, true)))
+        .filter(|source| {
+            draft.is_hidden(source) || source.locator == Some((CONDARC_PATH.variable, true))
+        })
         .collect();
     if !draft.may_replace(&displaced) {
         return;
     }
     let slot = |mapping: &'_ Mapping| {
-        (mapping.key, mapping.name.clone(), LISTS.contains(&mapping.key).then_some(mapping.entry.source))
+        (
+            mapping.key,
+            mapping.name.clone(),
+            LISTS.contains(&mapping.key).then_some(mapping.entry.source),
+        )
     };
     let mappings = draft.ranked(&written, slot);
     let kept = draft.admit_list(&mappings, Route::InUrl("+=:"));
-    let tokens: BTreeMap<String, Part> =
-        kept.iter().filter_map(|kept| Some((token_variable(kept), kept.token.as_ref()?.part()))).collect();
-    tokens.into_iter().for_each(|(variable, token)| draft.export(&variable, vec![token]));
+    let tokens: BTreeMap<String, Part> = kept
+        .iter()
+        .filter_map(|kept| Some((token_variable(kept), kept.token.as_ref()?.part())))
+        .collect();
+    tokens
+        .into_iter()
+        .for_each(|(variable, token)| draft.export(&variable, vec![token]));
     let mut text = String::new();
     for key in [ALIAS, LISTS[0], LISTS[1], CUSTOM, MULTI] {
         let of_key: Vec<&Kept<'_>> = kept.iter().filter(|kept| kept.mapping.key == key).collect();
@@ -126,8 +170,16 @@ fn project(draft: &mut Draft<'_, '_>) {
             text += &format!("{key}:\n");
         }
         for group in of_key.chunk_by(|a, b| a.mapping.name == b.mapping.name) {
-            let urls = group.iter().map(|kept| quote(&channel(kept))).collect::<Vec<_>>().join(", ");
-            let label = group[0].mapping.name.as_ref().map_or(key.to_owned(), |name| format!("  {}", quote(name)));
+            let urls = group
+                .iter()
+                .map(|kept| quote(&channel(kept)))
+                .collect::<Vec<_>>()
+                .join(", ");
+            let label = group[0]
+                .mapping
+                .name
+                .as_ref()
+                .map_or(key.to_owned(), |name| format!("  {}", quote(name)));
             text += &if matches!(key, ALIAS | CUSTOM) {
                 format!("{label}: {urls}\n")
             } else {
@@ -135,21 +187,32 @@ fn project(draft: &mut Draft<'_, '_>) {
             };
         }
     }
-    text.extend(draft.settings(&written, CA_FILE).iter().map(|(setting, values)| setting.yaml_line(values)));
+    text.extend(
+        draft
+            .settings(&written, CA_FILE)
+            .iter()
+            .map(|(setting, values)| setting.yaml_line(values)),
+    );
     draft.write(FILE, &text);
     draft.redirect(&CONDARC_PATH);
 }
 
 /// conda expands a variable in a channel's URL.
 fn channel(kept: &Kept<'_>) -> String {
-    let parts = kept.with_login(TOKEN_USER).into_iter().map(|part| match part {
-        Part::Text(text) => text,
-        _ => format!("${{{}}}", token_variable(kept)),
-    });
+    let parts = kept
+        .with_login(TOKEN_USER)
+        .into_iter()
+        .map(|part| match part {
+            Part::Text(text) => text,
+            _ => format!("${{{}}}", token_variable(kept)),
+        });
     parts.collect()
 }
 
 /// Holds the token percent-encoded. At a raw `/`, conda fails and prints the token.
 fn token_variable(kept: &Kept<'_>) -> String {
-    format!("CONDA_TOKEN_{}", shout(kept.mapping.host.as_ref().map_or("", Host::as_str)))
+    format!(
+        "CONDA_TOKEN_{}",
+        shout(kept.mapping.host.as_ref().map_or("", Host::as_str))
+    )
 }

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::Kind::{Choice, Names};
-use super::{Allowed, Client, Collector, Ecosystem, Format, Mapping, Owner, Reach, Scan, Source, Support};
+use super::{
+    Allowed, Client, Collector, Ecosystem, Format, Mapping, Owner, Reach, Scan, Source, Support,
+};
 use crate::output::shell::quote_posix;
 use crate::plan::{Draft, Kept, Redirect, Route, Token};
 use crate::secret::Host;
@@ -19,15 +21,23 @@ pub static GO: Client = Client {
     own_token_variables: None,
 };
 
-pub static SUPPORT: Support =
-    Support { clients: &[&GO], find, project, files: &[FILE, AUTH_SCRIPT], redirects: &[&GOENV] };
+pub static SUPPORT: Support = Support {
+    clients: &[&GO],
+    find,
+    project,
+    files: &[FILE, AUTH_SCRIPT],
+    redirects: &[&GOENV],
+};
 
 const FILE: &str = "go.env";
 const AUTH_SCRIPT: &str = "go-auth.sh";
 
 static GOENV: Redirect = Redirect::new("GOENV", FILE);
 
-static ENV_FILE: Format = Format { decoding: Decoding::LenientWithBom, ..Format::new(&[&GO], collect_file) };
+static ENV_FILE: Format = Format {
+    decoding: Decoding::LenientWithBom,
+    ..Format::new(&[&GO], collect_file)
+};
 static VARIABLE: Format = Format::new(&[&GO], collect_variable);
 
 #[rustfmt::skip]
@@ -43,9 +53,13 @@ const SETTINGS: Allowed = [
 const NO_PROXY: Allowed = [&[("GOPROXY", Choice(&["direct", "off"]))], &[]];
 
 fn find(scan: &mut Scan<'_>) {
-    let default = scan.platform_config("Library/Application Support").join("go/env");
+    let default = scan
+        .platform_config("Library/Application Support")
+        .join("go/env");
     let is_off = scan.machine.env.get(GOENV.variable) == Some("off");
-    let named = scan.named_by(GOENV.variable).filter(|named| !is_off && named.path != default.path);
+    let named = scan
+        .named_by(GOENV.variable)
+        .filter(|named| !is_off && named.path != default.path);
     scan.file(&ENV_FILE, default.shadowed_if(is_off || named.is_some()));
     if let Some(named) = named {
         scan.file(&ENV_FILE, named);
@@ -57,19 +71,29 @@ fn find(scan: &mut Scan<'_>) {
 
 /// go ends a line at LF alone, and takes a BOM for a part of the first line, which it then skips.
 fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    let (has_bom, text) = text.strip_prefix('\u{FEFF}').map_or((false, text), |rest| (true, rest));
+    let (has_bom, text) = text
+        .strip_prefix('\u{FEFF}')
+        .map_or((false, text), |rest| (true, rest));
     let is_setting = |line: &str| line.starts_with(|c: char| c.is_ascii_uppercase());
     let settings = (1..).zip(text.lines()).filter(|(_, line)| is_setting(line));
-    let pairs: Vec<(u32, (&str, &str))> = settings.filter_map(|(at, line)| Some((at, line.split_once('=')?))).collect();
+    let pairs: Vec<(u32, (&str, &str))> = settings
+        .filter_map(|(at, line)| Some((at, line.split_once('=')?)))
+        .collect();
     let loses_first = has_bom && is_setting(text);
     out.last_of_each(
         &pairs,
         |&(_, (key, _))| key,
         |&(line, (key, value)), out| {
-            out.ignoring_if(loses_first && line == 1, |out| collect_pair(line, key, value.trim(), out))
+            out.ignoring_if(loses_first && line == 1, |out| {
+                collect_pair(line, key, value.trim(), out)
+            })
         },
     );
-    if loses_first { Err(Cause::Encoding("UTF-8 with a BOM").at(1)) } else { Ok(()) }
+    if loses_first {
+        Err(Cause::Encoding("UTF-8 with a BOM").at(1))
+    } else {
+        Ok(())
+    }
 }
 
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
@@ -86,18 +110,34 @@ fn collect_pair(line: u32, key: &str, value: &str, out: &mut Collector<'_>) {
                 out.setting(line, &NO_PROXY, key, &[value]);
             }
         }
-        "GOAUTH" if value.split(';').any(|way| !["netrc", "off"].contains(&way.trim())) => {
+        "GOAUTH"
+            if value
+                .split(';')
+                .any(|way| !["netrc", "off"].contains(&way.trim())) =>
+        {
             out.credential_elsewhere(line, Owner::Default);
         }
         "GOPRIVATE" => {
-            for pattern in value.split(',').map(str::trim).filter(|pattern| !pattern.is_empty()) {
+            for pattern in value
+                .split(',')
+                .map(str::trim)
+                .filter(|pattern| !pattern.is_empty())
+            {
                 let mapping = out.word(line, "GOPRIVATE", pattern);
                 mapping.is_private = true;
-                mapping.host = pattern.split('/').next().and_then(Host::parse).filter(|_| mapping.target.is_ok());
+                mapping.host = pattern
+                    .split('/')
+                    .next()
+                    .and_then(Host::parse)
+                    .filter(|_| mapping.target.is_ok());
             }
         }
         _ => {
-            let words: Vec<&str> = if key == "GOFLAGS" { value.split_whitespace().collect() } else { vec![value] };
+            let words: Vec<&str> = if key == "GOFLAGS" {
+                value.split_whitespace().collect()
+            } else {
+                vec![value]
+            };
             out.setting(line, &SETTINGS, key, &words);
         }
     }
@@ -108,9 +148,9 @@ fn collect_proxies(line: u32, list: &str, out: &mut Collector<'_>) {
     while let Some(item) = items.next() {
         // A separator in a password splits a URL, and leaves half a login where the host would be.
         let mut item = item.to_owned();
-        while let Some(rest) =
-            items.next_if(|_| item.contains("://") && !item.contains('@') && continues_a_login(list, &item))
-        {
+        while let Some(rest) = items.next_if(|_| {
+            item.contains("://") && !item.contains('@') && continues_a_login(list, &item)
+        }) {
             item = format!("{item}#{rest}");
         }
         let (proxy, separator) = item.split_at(item.trim_end_matches([',', '|']).len());
@@ -127,28 +167,54 @@ fn collect_proxies(line: u32, list: &str, out: &mut Collector<'_>) {
 /// Whether an `@` follows this item before the next URL starts.
 fn continues_a_login(list: &str, item: &str) -> bool {
     let start = item.split('#').next().unwrap_or(item);
-    list.split_once(start).is_some_and(|(_, rest)| rest.split("://").next().is_some_and(|before| before.contains('@')))
+    list.split_once(start).is_some_and(|(_, rest)| {
+        rest.split("://")
+            .next()
+            .is_some_and(|before| before.contains('@'))
+    })
 }
 
 fn project(draft: &mut Draft<'_, '_>) {
     let all = draft.sources(&[&ENV_FILE, &VARIABLE]);
-    let written: Vec<&Source> =
-        all.iter().copied().filter(|source| source.path().is_some() || draft.is_hidden(source)).collect();
+    let written: Vec<&Source> = all
+        .iter()
+        .copied()
+        .filter(|source| source.path().is_some() || draft.is_hidden(source))
+        .collect();
     if !draft.may_replace(&written) {
         return;
     }
-    let (proxies, private): (Vec<&Mapping>, Vec<&Mapping>) =
-        draft.winners(&all, |mapping| mapping.key).into_iter().partition(|mapping| mapping.key == "GOPROXY");
-    let (proxies, private) = (draft.admit_list(&proxies, Route::Referenced), draft.admit_each(&private, Route::None));
+    let (proxies, private): (Vec<&Mapping>, Vec<&Mapping>) = draft
+        .winners(&all, |mapping| mapping.key)
+        .into_iter()
+        .partition(|mapping| mapping.key == "GOPROXY");
+    let (proxies, private) = (
+        draft.admit_list(&proxies, Route::Referenced),
+        draft.admit_each(&private, Route::None),
+    );
     let mut text = String::new();
-    for (key, list) in [("GOPROXY", &proxies), ("GOPRIVATE", &private)].into_iter().filter(|(_, list)| !list.is_empty())
+    for (key, list) in [("GOPROXY", &proxies), ("GOPRIVATE", &private)]
+        .into_iter()
+        .filter(|(_, list)| !list.is_empty())
     {
-        let items: String =
-            list.iter().flat_map(|kept| [kept.spelled(), kept.mapping.detail("separator").unwrap_or(",")]).collect();
+        let items: String = list
+            .iter()
+            .flat_map(|kept| {
+                [
+                    kept.spelled(),
+                    kept.mapping.detail("separator").unwrap_or(","),
+                ]
+            })
+            .collect();
         text += &format!("{key}={}\n", items.trim_end_matches([',', '|']));
     }
-    let settings = draft.settings(&written, "").into_iter().filter(|(setting, _)| setting.key != "GOPROXY");
-    text.extend(settings.map(|(setting, values)| format!("{}={}\n", setting.key, values.join(" "))));
+    let settings = draft
+        .settings(&written, "")
+        .into_iter()
+        .filter(|(setting, _)| setting.key != "GOPROXY");
+    text.extend(
+        settings.map(|(setting, values)| format!("{}={}\n", setting.key, values.join(" "))),
+    );
     let script = auth_script(draft, &proxies, &private);
     if !script.is_empty() {
         draft.write(AUTH_SCRIPT, &script);
@@ -161,16 +227,32 @@ fn project(draft: &mut Draft<'_, '_>) {
 }
 
 /// go sends what the script prints to that host alone, and only over TLS.
-fn auth_script<'a>(draft: &mut Draft<'a, '_>, proxies: &[Kept<'a>], private: &[Kept<'a>]) -> String {
-    let mut tokens: BTreeMap<&Host, Token> =
-        proxies.iter().filter_map(|kept| kept.mapping.host.as_ref().zip(kept.token.clone())).collect();
-    for (entry, host) in private.iter().filter_map(|kept| Some((kept.mapping.entry, kept.mapping.host.as_ref()?))) {
-        tokens.extend(draft.token(draft.scene.source_of(entry), host, Route::Referenced).map(|token| (host, token)));
+fn auth_script<'a>(
+    draft: &mut Draft<'a, '_>,
+    proxies: &[Kept<'a>],
+    private: &[Kept<'a>],
+) -> String {
+    let mut tokens: BTreeMap<&Host, Token> = proxies
+        .iter()
+        .filter_map(|kept| kept.mapping.host.as_ref().zip(kept.token.clone()))
+        .collect();
+    for (entry, host) in private
+        .iter()
+        .filter_map(|kept| Some((kept.mapping.entry, kept.mapping.host.as_ref()?)))
+    {
+        tokens.extend(
+            draft
+                .token(draft.scene.source_of(entry), host, Route::Referenced)
+                .map(|token| (host, token)),
+        );
     }
     let commands = tokens.iter().map(|(host, Token { variable, user, .. })| {
         let header = match user {
             Some(user) => {
-                format!("\"Basic $(printf %s:%s {} \"${variable}\" | base64 | tr -d '\\n')\"", quote_posix(user))
+                format!(
+                    "\"Basic $(printf %s:%s {} \"${variable}\" | base64 | tr -d '\\n')\"",
+                    quote_posix(user)
+                )
             }
             None => format!("\"Bearer ${variable}\""),
         };

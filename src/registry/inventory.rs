@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::setting::{Kind, is_label};
 use super::{
-    Credential, Ecosystem, Format, Held, Location, Mapping, Owner, Place, SUPPORTED, Scan, Source, Standing, Target,
-    Usage, link,
+    Credential, Ecosystem, Format, Held, Location, Mapping, Owner, Place, SUPPORTED, Scan, Source,
+    Standing, Target, Usage, link,
 };
 use crate::machine::Machine;
 use crate::secret::{Flaw, Guard, Host, Secret};
@@ -36,12 +36,21 @@ impl Inventory {
             tried: Vec::new(),
             entry_count: 0,
         };
-        for support in
-            SUPPORTED.iter().filter(|support| support.clients.iter().any(|client| is_selected(client.ecosystem)))
-        {
+        for support in SUPPORTED.iter().filter(|support| {
+            support
+                .clients
+                .iter()
+                .any(|client| is_selected(client.ecosystem))
+        }) {
             (support.find)(&mut scan);
         }
-        let Scan { mut guard, mut sources, tried, entry_count, .. } = scan;
+        let Scan {
+            mut guard,
+            mut sources,
+            tried,
+            entry_count,
+            ..
+        } = scan;
         for value in token_variables.filter_map(|variable| machine.env.get(variable)) {
             guard.learn(&Secret::new(value));
         }
@@ -49,14 +58,25 @@ impl Inventory {
             seal(source, &guard);
         }
         link::credentials_to_hosts(&mut sources, &is_selected);
-        Self { sources, tried, entry_count, guard }
+        Self {
+            sources,
+            tried,
+            entry_count,
+            guard,
+        }
     }
 
     /// The private hosts that the user's own sources name.
     pub fn own_private_hosts(&self) -> BTreeSet<&Host> {
         let hosts_of = |place: Place| -> BTreeSet<&Host> {
-            let sources = || self.sources.iter().filter(move |source| source.place == place);
-            let mapped = sources().flat_map(|source| &source.mappings).filter(|mapping| mapping.is_private);
+            let sources = || {
+                self.sources
+                    .iter()
+                    .filter(move |source| source.place == place)
+            };
+            let mapped = sources()
+                .flat_map(|source| &source.mappings)
+                .filter(|mapping| mapping.is_private);
             let logins = sources()
                 .flat_map(|source| &source.credentials)
                 .filter(|login| login.standing == Standing::Private && !login.is_placed_by_workdir);
@@ -65,14 +85,22 @@ impl Inventory {
                 .chain(logins.filter_map(|login| login.host.as_ref()))
                 .collect()
         };
-        Some(hosts_of(Place::User)).filter(|hosts| !hosts.is_empty()).unwrap_or_else(|| hosts_of(Place::System))
+        Some(hosts_of(Place::User))
+            .filter(|hosts| !hosts.is_empty())
+            .unwrap_or_else(|| hosts_of(Place::System))
     }
 }
 
 /// Takes out of a source whatever holds a secret that was read anywhere.
 fn seal(source: &mut Source, guard: &Guard) {
-    source.mappings.iter_mut().for_each(|mapping| seal_mapping(mapping, guard));
-    source.credentials.iter_mut().for_each(|credential| seal_credential(credential, guard));
+    source
+        .mappings
+        .iter_mut()
+        .for_each(|mapping| seal_mapping(mapping, guard));
+    source
+        .credentials
+        .iter_mut()
+        .for_each(|credential| seal_credential(credential, guard));
     for setting in &mut source.settings {
         if setting.kind != Kind::Flag && setting.values.iter().any(|value| guard.trips_on(value)) {
             setting.values.clear();
@@ -82,7 +110,14 @@ fn seal(source: &mut Source, guard: &Guard) {
 
 fn seal_mapping(mapping: &mut Mapping, guard: &Guard) {
     let details = mapping.details.iter().map(|(_, value)| value);
-    let labels = || mapping.name.iter().chain(&mapping.scope).chain([&mapping.section]).chain(details.clone());
+    let labels = || {
+        mapping
+            .name
+            .iter()
+            .chain(&mapping.scope)
+            .chain([&mapping.section])
+            .chain(details.clone())
+    };
     let has_bad_label = labels().any(|label| !is_label(label));
     let has_secret_label = labels().any(|label| guard.trips_on(label));
     let has_secret_target = match &mapping.target {
@@ -94,14 +129,20 @@ fn seal_mapping(mapping: &mut Mapping, guard: &Guard) {
         (mapping.name, mapping.scope, mapping.details) = (None, None, Vec::new());
     }
     if has_bad_label || has_secret_label || has_secret_target {
-        mapping.target = Err(if has_bad_label { Flaw::Malformed } else { Flaw::HoldsSecret });
+        mapping.target = Err(if has_bad_label {
+            Flaw::Malformed
+        } else {
+            Flaw::HoldsSecret
+        });
     }
     mapping.host.take_if(|host| guard.trips_on(host.as_str()));
 }
 
 fn seal_credential(credential: &mut Credential, guard: &Guard) {
     let is_unsafe = match &credential.owner {
-        Owner::Host(host) | Owner::HostName(host) | Owner::Machine(Some(host)) => guard.trips_on(host.as_str()),
+        Owner::Host(host) | Owner::HostName(host) | Owner::Machine(Some(host)) => {
+            guard.trips_on(host.as_str())
+        }
         Owner::Name(name) => !is_label(name) || guard.trips_on(name),
         _ => false,
     };
@@ -109,8 +150,13 @@ fn seal_credential(credential: &mut Credential, guard: &Guard) {
         credential.owner = Owner::Unknown;
     }
     credential.url.take_if(|url| guard.trips_on(url.spelled()));
-    credential.property.take_if(|property| guard.trips_on(property));
-    if credential.reference().is_some_and(|variable| guard.trips_on(variable)) {
+    credential
+        .property
+        .take_if(|property| guard.trips_on(property));
+    if credential
+        .reference()
+        .is_some_and(|variable| guard.trips_on(variable))
+    {
         credential.held = Held::Literal;
     }
 }

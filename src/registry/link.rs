@@ -23,9 +23,15 @@ struct Directory {
 impl Directory {
     fn of(format: &Format, sources: &[Source]) -> Self {
         let mut directory = Self::default();
-        let related = || sources.iter().rev().filter(|source| source.format.shares_a_client(format));
-        for source in
-            related().filter(|source| source.is_trusted()).chain(related().filter(|source| !source.is_trusted()))
+        let related = || {
+            sources
+                .iter()
+                .rev()
+                .filter(|source| source.format.shares_a_client(format))
+        };
+        for source in related()
+            .filter(|source| source.is_trusted())
+            .chain(related().filter(|source| !source.is_trusted()))
         {
             for mapping in &source.mappings {
                 directory.add(source, mapping);
@@ -35,14 +41,21 @@ impl Directory {
     }
 
     fn add(&mut self, source: &Source, mapping: &Mapping) {
-        let Some(address) = address(source, mapping) else { return };
+        let Some(address) = address(source, mapping) else {
+            return;
+        };
         if let Some(name) = &mapping.name {
-            self.by_name.entry(shout(name)).or_insert_with(|| address.clone());
+            self.by_name
+                .entry(shout(name))
+                .or_insert_with(|| address.clone());
         }
         if mapping.reach == Reach::All {
             self.for_all_packages.get_or_insert_with(|| address.clone());
         }
-        let same_name = self.by_host_name.entry(address.host.name().to_owned()).or_default();
+        let same_name = self
+            .by_host_name
+            .entry(address.host.name().to_owned())
+            .or_default();
         if !same_name.iter().any(|known| known.host == address.host) {
             same_name.push(address);
         }
@@ -50,9 +63,13 @@ impl Directory {
 
     /// A name with no port serves each port of its host, but not for go.
     fn serving(&self, machine: &Host) -> Vec<Address> {
-        let takes_any_port = |address: &Address| !machine.has_own_port() && address.ecosystem != Ecosystem::Go;
+        let takes_any_port =
+            |address: &Address| !machine.has_own_port() && address.ecosystem != Ecosystem::Go;
         let same_name = self.by_host_name.get(machine.name()).into_iter().flatten();
-        same_name.filter(|address| address.host == *machine || takes_any_port(address)).cloned().collect()
+        same_name
+            .filter(|address| address.host == *machine || takes_any_port(address))
+            .cloned()
+            .collect()
     }
 }
 
@@ -69,30 +86,60 @@ pub fn credentials_to_hosts(sources: &mut [Source], is_selected: &dyn Fn(Ecosyst
     for index in 0..sources.len() {
         let credentials = std::mem::take(&mut sources[index].credentials);
         let source = &sources[index];
-        let needs_directory = credentials.iter().any(|credential| !matches!(credential.owner, Owner::Host(_)));
-        if needs_directory && !directories.iter().any(|(format, _)| *format == source.format) {
+        let needs_directory = credentials
+            .iter()
+            .any(|credential| !matches!(credential.owner, Owner::Host(_)));
+        if needs_directory
+            && !directories
+                .iter()
+                .any(|(format, _)| *format == source.format)
+        {
             directories.push((source.format, Directory::of(source.format, sources)));
         }
         let empty = Directory::default();
-        let directory =
-            directories.iter().find(|(format, _)| *format == source.format).map_or(&empty, |(_, directory)| directory);
+        let directory = directories
+            .iter()
+            .find(|(format, _)| *format == source.format)
+            .map_or(&empty, |(_, directory)| directory);
         let mut ecosystems = source.format.clients.iter().map(|client| client.ecosystem);
-        let ecosystem = ecosystems.find(|&ecosystem| is_selected(ecosystem)).unwrap_or(source.client().ecosystem);
-        let linked = credentials
-            .into_iter()
-            .flat_map(|credential| link(Credential { ecosystem, ..credential }, source, directory));
+        let ecosystem = ecosystems
+            .find(|&ecosystem| is_selected(ecosystem))
+            .unwrap_or(source.client().ecosystem);
+        let linked = credentials.into_iter().flat_map(|credential| {
+            link(
+                Credential {
+                    ecosystem,
+                    ..credential
+                },
+                source,
+                directory,
+            )
+        });
         sources[index].credentials = linked.collect();
     }
 }
 
 /// One copy of the credential for each host that it serves.
 fn link(mut credential: Credential, source: &Source, directory: &Directory) -> Vec<Credential> {
-    let own =
-        |host: Option<Host>| host.map(|host| Address { host, ecosystem: credential.ecosystem, is_from_workdir: false });
+    let own = |host: Option<Host>| {
+        host.map(|host| Address {
+            host,
+            ecosystem: credential.ecosystem,
+            is_from_workdir: false,
+        })
+    };
     let for_all_packages = || {
-        let in_own_file = source.mappings.iter().rfind(|mapping| mapping.reach == Reach::All);
+        let in_own_file = source
+            .mappings
+            .iter()
+            .rfind(|mapping| mapping.reach == Reach::All);
         in_own_file.map_or_else(
-            || directory.for_all_packages.clone().or_else(|| own(credential.ecosystem.default_host())),
+            || {
+                directory
+                    .for_all_packages
+                    .clone()
+                    .or_else(|| own(credential.ecosystem.default_host()))
+            },
             |mapping| address(source, mapping),
         )
     };
@@ -104,24 +151,44 @@ fn link(mut credential: Credential, source: &Source, directory: &Directory) -> V
         Owner::Name(name) => Vec::from_iter(directory.by_name.get(&shout(name)).cloned()),
         Owner::Default => Vec::from_iter(for_all_packages()),
         Owner::Machine(Some(machine)) => directory.serving(machine),
-        Owner::Machine(None) => {
-            Vec::from_iter(directory.for_all_packages.clone().filter(|address| address.ecosystem == Ecosystem::Python))
-        }
+        Owner::Machine(None) => Vec::from_iter(
+            directory
+                .for_all_packages
+                .clone()
+                .filter(|address| address.ecosystem == Ecosystem::Python),
+        ),
         Owner::Unknown => Vec::new(),
     };
-    let demoted = |standing: Standing| if standing == Standing::Private { Standing::Minor } else { standing };
+    let demoted = |standing: Standing| {
+        if standing == Standing::Private {
+            Standing::Minor
+        } else {
+            standing
+        }
+    };
     if addresses.is_empty() {
         if let Owner::Machine(machine) = &credential.owner {
-            (credential.host, credential.standing) = (machine.clone(), demoted(credential.standing));
+            (credential.host, credential.standing) =
+                (machine.clone(), demoted(credential.standing));
         }
         return vec![credential];
     }
-    let placed = addresses.into_iter().map(|Address { host, ecosystem, is_from_workdir }| Credential {
-        standing: if ecosystem.is_private(&host) { credential.standing } else { demoted(credential.standing) },
-        host: Some(host),
-        ecosystem,
-        is_placed_by_workdir: is_from_workdir,
-        ..credential.clone()
-    });
+    let placed = addresses.into_iter().map(
+        |Address {
+             host,
+             ecosystem,
+             is_from_workdir,
+         }| Credential {
+            standing: if ecosystem.is_private(&host) {
+                credential.standing
+            } else {
+                demoted(credential.standing)
+            },
+            host: Some(host),
+            ecosystem,
+            is_placed_by_workdir: is_from_workdir,
+            ..credential.clone()
+        },
+    );
     placed.collect()
 }

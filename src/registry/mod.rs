@@ -21,7 +21,8 @@ pub use client::{Client, Ecosystem, Usage};
 pub use collector::{Allowed, Collector};
 pub use inventory::Inventory;
 pub use model::{
-    Credential, Entry, Format, Held, Mapping, Origin, Owner, Place, Reach, Source, Spared, Standing, Target,
+    Credential, Entry, Format, Held, Mapping, Origin, Owner, Place, Reach, Source, Spared,
+    Standing, Target,
 };
 pub use scan::{Location, Scan};
 pub use setting::{Kind, Setting};
@@ -65,10 +66,21 @@ pub const SUPPORTED: &[&Support] = &[
 ];
 
 pub fn clients() -> impl Iterator<Item = &'static Client> {
-    SUPPORTED.iter().flat_map(|support| support.clients).copied()
+    SUPPORTED
+        .iter()
+        .flat_map(|support| support.clients)
+        .copied()
 }
 
 /// A name as it appears inside a variable's name: `acme-x` is `ACME_X`.
 pub fn shout(name: &str) -> String {
-    name.chars().map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_uppercase() } else { '_' }).collect()
+    name.chars()
+        .map(|c| {
+            if c.is_ascii_alphanumeric() {
+                c.to_ascii_uppercase()
+            } else {
+                '_'
+            }
+        })
+        .collect()
 }

@@ -53,7 +53,9 @@ impl Format {
     }
 
     pub fn shares_a_client(&self, other: &Self) -> bool {
-        self.clients.iter().any(|client| other.clients.contains(client))
+        self.clients
+            .iter()
+            .any(|client| other.clients.contains(client))
     }
 }
 
@@ -96,11 +98,19 @@ pub struct Source {
 
 impl Source {
     pub fn path(&self) -> Option<&Path> {
-        if let Origin::File(path) = &self.origin { Some(path) } else { None }
+        if let Origin::File(path) = &self.origin {
+            Some(path)
+        } else {
+            None
+        }
     }
 
     pub fn variable(&self) -> Option<&str> {
-        if let Origin::Variable(name) = &self.origin { Some(name) } else { None }
+        if let Origin::Variable(name) = &self.origin {
+            Some(name)
+        } else {
+            None
+        }
     }
 
     pub fn client(&self) -> &'static Client {
@@ -116,13 +126,16 @@ impl Source {
     }
 
     pub fn literals(&self) -> impl Iterator<Item = &Credential> {
-        self.credentials.iter().filter(|credential| credential.held == Held::Literal)
+        self.credentials
+            .iter()
+            .filter(|credential| credential.held == Held::Literal)
     }
 
     /// Whether a projection could stand in for it and lose nothing.
     pub fn is_reproducible(&self) -> bool {
         let is_lost = |credential: &Credential| {
-            credential.standing != Standing::Inert && (credential.reference().is_none() || credential.is_in_url())
+            credential.standing != Standing::Inert
+                && (credential.reference().is_none() || credential.is_in_url())
         };
         !self.has_more
             && !self.credentials.iter().any(is_lost)
@@ -173,11 +186,18 @@ pub struct Mapping {
 
 impl Mapping {
     pub fn url(&self) -> Option<&CleanUrl> {
-        if let Ok(Target::Url(url)) = &self.target { Some(url) } else { None }
+        if let Ok(Target::Url(url)) = &self.target {
+            Some(url)
+        } else {
+            None
+        }
     }
 
     pub fn detail(&self, key: &str) -> Option<&str> {
-        self.details.iter().find(|(own, _)| *own == key).map(|(_, value)| value.as_str())
+        self.details
+            .iter()
+            .find(|(own, _)| *own == key)
+            .map(|(_, value)| value.as_str())
     }
 
     pub fn named(&mut self, name: Option<&str>) -> &mut Self {
@@ -196,7 +216,8 @@ impl Mapping {
     }
 
     pub fn with(&mut self, key: &'static str, value: Option<&str>) -> &mut Self {
-        self.details.extend(value.map(|value| (key, value.to_owned())));
+        self.details
+            .extend(value.map(|value| (key, value.to_owned())));
         self
     }
 }
@@ -263,7 +284,11 @@ pub struct Credential {
 
 impl Credential {
     pub fn reference(&self) -> Option<&str> {
-        if let Held::Reference(variable) = &self.held { Some(variable) } else { None }
+        if let Held::Reference(variable) = &self.held {
+            Some(variable)
+        } else {
+            None
+        }
     }
 
     /// No projected URL has a login, so even a reference there is lost.
@@ -272,6 +297,10 @@ impl Credential {
     }
 
     pub fn name(&self) -> Option<&str> {
-        if let Owner::Name(name) = &self.owner { Some(name) } else { None }
+        if let Owner::Name(name) = &self.owner {
+            Some(name)
+        } else {
+            None
+        }
     }
 }

@@ -15,16 +15,26 @@ pub static SUPPORT: Support = Support {
     redirects: &[],
 };
 
-static NETRC: Format = Format { is_credential_store: true, ..Format::new(READERS, collect) };
+static NETRC: Format = Format {
+    is_credential_store: true,
+    ..Format::new(READERS, collect)
+};
 
 fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     for entry in netrc::parse(text) {
         let owner = match entry.machine {
-            Some(machine) => Host::parse(&machine).map_or(Owner::Unknown, |host| Owner::Machine(Some(host))),
+            Some(machine) => {
+                Host::parse(&machine).map_or(Owner::Unknown, |host| Owner::Machine(Some(host)))
+            }
             None => Owner::Machine(None),
         };
-        let login_is_token = entry.password == "x-oauth-basic" || crate::secret::token_shape::is_token(&entry.login);
-        let secret = if login_is_token { &entry.login } else { &entry.password };
+        let login_is_token =
+            entry.password == "x-oauth-basic" || crate::secret::token_shape::is_token(&entry.login);
+        let secret = if login_is_token {
+            &entry.login
+        } else {
+            &entry.password
+        };
         out.learn(&entry.password);
         match owner {
             Owner::Unknown => out.inert_secret(entry.line, secret, owner),

@@ -23,15 +23,26 @@ pub struct Location {
 
 impl Location {
     pub fn new(path: PathBuf, place: Place) -> Self {
-        Self { path, place, locator: None, is_shadowed: false }
+        Self {
+            path,
+            place,
+            locator: None,
+            is_shadowed: false,
+        }
     }
 
     pub fn join(&self, relative: &str) -> Self {
-        Self { path: join(&self.path, relative), ..*self }
+        Self {
+            path: join(&self.path, relative),
+            ..*self
+        }
     }
 
     pub fn shadowed_if(self, is_shadowed: bool) -> Self {
-        Self { is_shadowed: self.is_shadowed || is_shadowed, ..self }
+        Self {
+            is_shadowed: self.is_shadowed || is_shadowed,
+            ..self
+        }
     }
 }
 
@@ -58,13 +69,21 @@ impl<'a> Scan<'a> {
     /// The place that a variable names, if it is set.
     pub fn named_by(&self, variable: &'static str) -> Option<Location> {
         let path = self.machine.absolute(self.machine.env.get(variable)?);
-        Some(Location { locator: Some((variable, true)), ..Location::new(path, Place::User) })
+        Some(Location {
+            locator: Some((variable, true)),
+            ..Location::new(path, Place::User)
+        })
     }
 
     /// The place that a variable names, or else the default one in the home.
     pub fn movable(&self, variable: &'static str, default: &str) -> Location {
-        let default = Location { locator: Some((variable, false)), ..self.home(default) };
-        self.named_by(variable).filter(|moved| moved.path != default.path).unwrap_or(default)
+        let default = Location {
+            locator: Some((variable, false)),
+            ..self.home(default)
+        };
+        self.named_by(variable)
+            .filter(|moved| moved.path != default.path)
+            .unwrap_or(default)
     }
 
     pub fn config_home(&self) -> Location {
@@ -73,14 +92,22 @@ impl<'a> Scan<'a> {
 
     /// Where a client keeps its files that follows XDG on Linux, and uses a folder in `~/Library` on macOS.
     pub fn platform_config(&self, macos_folder: &str) -> Location {
-        if self.machine.is_macos { self.home(macos_folder) } else { self.config_home() }
+        if self.machine.is_macos {
+            self.home(macos_folder)
+        } else {
+            self.config_home()
+        }
     }
 
     /// The folders of `XDG_CONFIG_DIRS`, strongest first.
     pub fn config_dirs(&self) -> Vec<Location> {
-        let Some(list) = self.machine.env.get("XDG_CONFIG_DIRS") else { return vec![self.system("xdg")] };
+        let Some(list) = self.machine.env.get("XDG_CONFIG_DIRS") else {
+            return vec![self.system("xdg")];
+        };
         let folders = list.split(':').filter(|folder| folder.starts_with('/'));
-        folders.map(|folder| Location::new(self.machine.absolute(folder), Place::System)).collect()
+        folders
+            .map(|folder| Location::new(self.machine.absolute(folder), Place::System))
+            .collect()
     }
 
     /// The folders above the workdir, nearest first.
@@ -90,8 +117,14 @@ impl<'a> Scan<'a> {
 
     /// Reads a file of the project, if the workdir has its first component.
     pub fn project_file(&mut self, format: &'static Format, relative: &str) {
-        if self.usage.has_any(&[relative.split('/').next().unwrap_or(relative)]) {
-            self.file(format, Location::new(self.machine.workdir.join(relative), Place::Workdir));
+        if self
+            .usage
+            .has_any(&[relative.split('/').next().unwrap_or(relative)])
+        {
+            self.file(
+                format,
+                Location::new(self.machine.workdir.join(relative), Place::Workdir),
+            );
         }
     }
 
@@ -104,37 +137,59 @@ impl<'a> Scan<'a> {
     /// Reads a file, unless its place was tried before. Says whether it is there.
     pub fn file(&mut self, format: &'static Format, mut location: Location) -> bool {
         let is_same = |path: &Path| path.as_os_str() == location.path.as_os_str();
-        if self.tried.iter().any(|(tried_as, tried)| is_same(&tried.path) && tried_as.shares_a_client(format)) {
-            return self.sources.iter().any(|source| source.path().is_some_and(is_same));
+        if self
+            .tried
+            .iter()
+            .any(|(tried_as, tried)| is_same(&tried.path) && tried_as.shares_a_client(format))
+        {
+            return self
+                .sources
+                .iter()
+                .any(|source| source.path().is_some_and(is_same));
         }
         self.tried.push((format, location.clone()));
         // People point a variable at /dev/null to have no file at all.
-        let Some(content) =
-            self.machine.files.read(&location.path).transpose().filter(|_| !is_same(Path::new("/dev/null")))
+        let Some(content) = self
+            .machine
+            .files
+            .read(&location.path)
+            .transpose()
+            .filter(|_| !is_same(Path::new("/dev/null")))
         else {
             return false;
         };
         if self.is_in_project(&location.path) {
             location.place = Place::Workdir;
         }
-        let read = |collector: &mut Collector<'_>| (format.collect)(&decode(&content?, format.decoding)?, collector);
+        let read = |collector: &mut Collector<'_>| {
+            (format.collect)(&decode(&content?, format.decoding)?, collector)
+        };
         self.collect(format, Origin::File(location.path.clone()), &location, read);
         true
     }
 
     /// A workdir that holds the whole home does not make the home's files the project's.
     fn is_in_project(&self, path: &Path) -> bool {
-        let Machine { workdir, home, files, .. } = self.machine;
-        !covers(workdir, home) && (covers(workdir, path) || covers(&files.resolve(workdir), &files.resolve(path)))
+        let Machine {
+            workdir,
+            home,
+            files,
+            ..
+        } = self.machine;
+        !covers(workdir, home)
+            && (covers(workdir, path) || covers(&files.resolve(workdir), &files.resolve(path)))
     }
 
     /// Reads each variable that is set and has a name that fits.
     pub fn variables(&mut self, format: &'static Format, fits: impl Fn(&str) -> bool) {
         for (name, value) in self.machine.env.iter().filter(|(name, _)| fits(name)) {
             let location = Location::new(PathBuf::new(), Place::User);
-            self.collect(format, Origin::Variable(name.to_owned()), &location, |collector| {
-                (format.collect)(value, collector)
-            });
+            self.collect(
+                format,
+                Origin::Variable(name.to_owned()),
+                &location,
+                |collector| (format.collect)(value, collector),
+            );
             self.sources.pop_if(|source| source.entry_count() == 0);
         }
     }
@@ -161,7 +216,11 @@ impl<'a> Scan<'a> {
         };
         let no_variables = Environment::default();
         let mut collector = Collector {
-            env: if source.is_trusted() { &self.machine.env } else { &no_variables },
+            env: if source.is_trusted() {
+                &self.machine.env
+            } else {
+                &no_variables
+            },
             source: &mut source,
             machine: self.machine,
             guard: &mut self.guard,

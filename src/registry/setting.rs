@@ -29,7 +29,9 @@ impl Kind {
                 .iter()
                 .any(|word| word.eq_ignore_ascii_case(value)),
             Self::Amount => {
-                value.trim_start_matches('P').starts_with(|c: char| c.is_ascii_digit())
+                value
+                    .trim_start_matches('P')
+                    .starts_with(|c: char| c.is_ascii_digit())
                     && value.len() <= 32
                     && is_name(value)
             }
@@ -66,12 +68,22 @@ impl Setting {
 
     /// The values in the syntax that TOML and YAML have in common.
     pub fn literal(&self, values: &[String]) -> String {
-        let is_bare =
-            |value: &str| (self.kind == Kind::Flag) || (self.kind == Kind::Amount && value.parse::<u64>().is_ok());
-        let literals =
-            values.iter().map(|value| if is_bare(value) { value.to_ascii_lowercase() } else { quote(value) });
+        let is_bare = |value: &str| {
+            (self.kind == Kind::Flag) || (self.kind == Kind::Amount && value.parse::<u64>().is_ok())
+        };
+        let literals = values.iter().map(|value| {
+            if is_bare(value) {
+                value.to_ascii_lowercase()
+            } else {
+                quote(value)
+            }
+        });
         let joined = literals.collect::<Vec<_>>().join(", ");
-        if self.is_list { format!("[{joined}]") } else { joined }
+        if self.is_list {
+            format!("[{joined}]")
+        } else {
+            joined
+        }
     }
 }
 
@@ -79,10 +91,17 @@ impl Setting {
 pub fn is_label(text: &str) -> bool {
     text.len() <= MAX_LABEL_BYTES
         && !token_shape::is_misplaced_token(text)
-        && text.chars().all(|c| c.is_alphanumeric() || " ._-+@*!?,:/|~^()[]".contains(c))
+        && text
+            .chars()
+            .all(|c| c.is_alphanumeric() || " ._-+@*!?,:/|~^()[]".contains(c))
 }
 
 fn is_name(text: &str) -> bool {
-    let holds_login = text.split_once('@').is_some_and(|(before, _)| before.contains(':'));
-    !text.is_empty() && is_label(text) && !holds_login && !text.split([' ', ',', '/', ':']).any(token_shape::is_token)
+    let holds_login = text
+        .split_once('@')
+        .is_some_and(|(before, _)| before.contains(':'));
+    !text.is_empty()
+        && is_label(text)
+        && !holds_login
+        && !text.split([' ', ',', '/', ':']).any(token_shape::is_token)
 }

@@ -44,7 +44,10 @@ impl Page {
 }
 
 pub(super) fn render(report: &Report<'_>) -> String {
-    let mut page = Page { text: String::new(), is_coloured: report.is_coloured };
+    let mut page = Page {
+        text: String::new(),
+        is_coloured: report.is_coloured,
+    };
     if report.verbosity == Verbosity::Verbose {
         write_sources(&mut page, report);
     }
@@ -57,18 +60,28 @@ pub(super) fn render(report: &Report<'_>) -> String {
     findings.sort_by_key(|(group, _)| *group);
     for group in findings.chunk_by(|a, b| a.0 == b.0) {
         page.heading(&group[0].1.heading);
-        group.chunk_by(|a, b| a.1.fixes == b.1.fixes).for_each(|run| write_findings(&mut page, run));
+        group
+            .chunk_by(|a, b| a.1.fixes == b.1.fixes)
+            .for_each(|run| write_findings(&mut page, run));
     }
     write_snippet(&mut page, report);
     if let Some(all_clear) = report.all_clear.filter(|_| {
-        report.verbosity > Verbosity::Quiet && report.findings.iter().all(|finding| finding.level() == Severity::Note)
+        report.verbosity > Verbosity::Quiet
+            && report
+                .findings
+                .iter()
+                .all(|finding| finding.level() == Severity::Note)
     }) {
         let hidden_notes = report.findings.len() - findings.len();
         page.gap();
         page.line(
             0,
             (all_clear, Style::new().green()),
-            &if hidden_notes > 0 { format!(" -v shows the notes ({hidden_notes}).") } else { String::new() },
+            &if hidden_notes > 0 {
+                format!(" -v shows the notes ({hidden_notes}).")
+            } else {
+                String::new()
+            },
         );
     }
     page.text
@@ -76,14 +89,38 @@ pub(super) fn render(report: &Report<'_>) -> String {
 
 fn write_sources(page: &mut Page, report: &Report<'_>) {
     let scene = report.scene;
-    page.heading(&format!("Looked at, for {} with {}", report.sandbox.name, report.sandbox.profile_label));
+    page.heading(&format!(
+        "Looked at, for {} with {}",
+        report.sandbox.name, report.sandbox.profile_label
+    ));
     let mut seen = HashSet::new();
-    for (_, location) in scene.inventory.tried.iter().filter(|(_, location)| seen.insert(&location.path)) {
-        let source = scene.sources().iter().find(|source| source.path() == Some(&location.path));
-        let state = source.map_or("no file ", |source| if scene.is_hidden(source) { "hidden  " } else { "readable" });
+    for (_, location) in scene
+        .inventory
+        .tried
+        .iter()
+        .filter(|(_, location)| seen.insert(&location.path))
+    {
+        let source = scene
+            .sources()
+            .iter()
+            .find(|source| source.path() == Some(&location.path));
+        let state = source.map_or("no file ", |source| {
+            if scene.is_hidden(source) {
+                "hidden  "
+            } else {
+                "readable"
+            }
+        });
         page.line(
             2,
-            (state, if source.is_some() { Style::new() } else { Style::new().dimmed() }),
+            (
+                state,
+                if source.is_some() {
+                    Style::new()
+                } else {
+                    Style::new().dimmed()
+                },
+            ),
             &format!(" {}", scene.machine.abbreviate(&location.path)),
         );
     }
@@ -98,10 +135,20 @@ fn write_findings(page: &mut Page, findings: &[(usize, &Finding)]) {
             Severity::Warning => Style::new().yellow(),
             Severity::Note => Style::new().cyan(),
         };
-        let place = finding.line.map(|line| format!(" line {line}:")).unwrap_or_default();
+        let place = finding
+            .line
+            .map(|line| format!(" line {line}:"))
+            .unwrap_or_default();
         page.line(
             2,
-            (&format!("{}[{}]", finding.level().name(), finding.id.definition().name), style.bold()),
+            (
+                &format!(
+                    "{}[{}]",
+                    finding.level().name(),
+                    finding.id.definition().name
+                ),
+                style.bold(),
+            ),
             &format!("{place} {}", finding.subject),
         );
         page.plain(4, &finding.consequence);
@@ -110,7 +157,14 @@ fn write_findings(page: &mut Page, findings: &[(usize, &Finding)]) {
         if index == 0 {
             page.gap();
         }
-        page.line(2, (if index == 0 { "fix: " } else { "or:  " }, Style::new().green().bold()), &fix.action);
+        page.line(
+            2,
+            (
+                if index == 0 { "fix: " } else { "or:  " },
+                Style::new().green().bold(),
+            ),
+            &fix.action,
+        );
         fix.effect.lines().for_each(|line| page.plain(7, line));
     }
 }
@@ -118,20 +172,37 @@ fn write_findings(page: &mut Page, findings: &[(usize, &Finding)]) {
 /// Everything that the first fix of each finding takes.
 fn write_snippet(page: &mut Page, report: &Report<'_>) {
     let fixes = || {
-        report.shown().filter(|finding| finding.level() > Severity::Note).filter_map(|finding| finding.fixes.first())
+        report
+            .shown()
+            .filter(|finding| finding.level() > Severity::Note)
+            .filter_map(|finding| finding.fixes.first())
     };
     let mut edits: Vec<Edit> = fixes().flat_map(|fix| fix.edits.iter().cloned()).collect();
     if fixes().any(|fix| fix.needs_projection) {
         edits.splice(0..0, (report.advised_needs)().edits);
     }
-    let (additions, label) = (report.sandbox.snippet(&edits), &report.sandbox.profile_label);
+    let (additions, label) = (
+        report.sandbox.snippet(&edits),
+        &report.sandbox.profile_label,
+    );
     if !additions.is_empty() {
-        page.heading(&format!("For the fix to reach the sandbox, add to {label}:"));
+        page.heading(&format!(
+            "For the fix to reach the sandbox, add to {label}:"
+        ));
         additions.iter().for_each(|line| page.plain(2, line));
     }
     let mut seen = HashSet::new();
-    let removals = edits.iter().filter_map(|edit| if let Edit::Remove(rule) = edit { Some(rule) } else { None });
-    for (index, rule) in removals.filter(|rule| seen.insert((&rule.key, &rule.text))).enumerate() {
+    let removals = edits.iter().filter_map(|edit| {
+        if let Edit::Remove(rule) = edit {
+            Some(rule)
+        } else {
+            None
+        }
+    });
+    for (index, rule) in removals
+        .filter(|rule| seen.insert((&rule.key, &rule.text)))
+        .enumerate()
+    {
         if index == 0 {
             page.heading(if additions.is_empty() {
                 "For the fix to reach the sandbox, remove:"
@@ -139,8 +210,21 @@ fn write_snippet(page: &mut Page, report: &Report<'_>) {
                 "And remove:"
             });
         }
-        let place =
-            rule.file.as_ref().map(|file| format!(" ({}, line {})", report.scene.machine.abbreviate(file), rule.line));
-        page.plain(2, &format!("{} from {}{}", rule.text, rule.key, place.unwrap_or_default()));
+        let place = rule.file.as_ref().map(|file| {
+            format!(
+                " ({}, line {})",
+                report.scene.machine.abbreviate(file),
+                rule.line
+            )
+        });
+        page.plain(
+            2,
+            &format!(
+                "{} from {}{}",
+                rule.text,
+                rule.key,
+                place.unwrap_or_default()
+            ),
+        );
     }
 }

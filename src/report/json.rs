@@ -50,15 +50,28 @@ pub(super) fn render(report: &Report<'_>) -> String {
     let document = ReportV1 {
         version: 1,
         sandbox: report.sandbox.name,
-        profile: report.sandbox.profile.as_ref().map(|path| path.to_string_lossy()),
+        profile: report
+            .sandbox
+            .profile
+            .as_ref()
+            .map(|path| path.to_string_lossy()),
         findings: report.findings.iter().map(finding).collect(),
         needs: NeedsV1 {
-            read: needs.read.iter().map(|path| path.display().to_string()).collect(),
+            read: needs
+                .read
+                .iter()
+                .map(|path| path.display().to_string())
+                .collect(),
             env: needs.env,
             hosts: needs.hosts,
             ports: needs.ports,
         },
-        exports: report.changes.exports.iter().map(|export| (export.name.as_str(), export.shown())).collect(),
+        exports: report
+            .changes
+            .exports
+            .iter()
+            .map(|export| (export.name.as_str(), export.shown()))
+            .collect(),
         unsets: &report.changes.unsets,
         remarks: &report.sandbox.remarks,
     };

@@ -59,15 +59,24 @@ impl Report<'_> {
             Verbosity::Normal => Warning,
             Verbosity::Verbose => Note,
         };
-        self.findings.iter().filter(move |finding| finding.level() >= lowest)
+        self.findings
+            .iter()
+            .filter(move |finding| finding.level() >= lowest)
     }
 
     /// Where a code host should show the finding: in the workdir's file, else in the profile. Relative inside the workdir.
     fn location<'f>(&'f self, finding: &'f Finding) -> Option<(&'f Path, Option<u32>)> {
         let workdir = &self.scene.machine.workdir;
         let own = finding.file.as_deref().map(|file| (file, finding.line));
-        let in_rule = finding.rule.as_ref().and_then(|rule| Some((rule.file.as_deref()?, Some(rule.line))));
-        let in_profile = self.sandbox.profile.as_deref().map(|profile| (profile, None));
+        let in_rule = finding
+            .rule
+            .as_ref()
+            .and_then(|rule| Some((rule.file.as_deref()?, Some(rule.line))));
+        let in_profile = self
+            .sandbox
+            .profile
+            .as_deref()
+            .map(|profile| (profile, None));
         let is_projects = |(file, _): &(&Path, Option<u32>)| {
             file.starts_with(workdir) && !self.scene.machine.home.starts_with(workdir)
         };
@@ -77,15 +86,22 @@ impl Report<'_> {
 }
 
 fn sentence(fix: &Fix) -> String {
-    crate::syntax::text::printable(&format!("{} ({})", fix.action, fix.effect.replace('\n', " "))).into_owned()
+    crate::syntax::text::printable(&format!(
+        "{} ({})",
+        fix.action,
+        fix.effect.replace('\n', " ")
+    ))
+    .into_owned()
 }
 
 /// The message and its fixes, for formats that have one text for a finding.
 fn full_text(finding: &Finding) -> String {
-    let fixes = finding
-        .fixes
-        .iter()
-        .enumerate()
-        .map(|(index, fix)| format!("\n{}: {}", if index == 0 { "Fix" } else { "Or" }, sentence(fix)));
+    let fixes = finding.fixes.iter().enumerate().map(|(index, fix)| {
+        format!(
+            "\n{}: {}",
+            if index == 0 { "Fix" } else { "Or" },
+            sentence(fix)
+        )
+    });
     crate::syntax::text::printable(&finding.message()).into_owned() + &fixes.collect::<String>()
 }

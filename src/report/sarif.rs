@@ -9,7 +9,11 @@ use crate::secret::encoding::percent_encode;
 
 pub(super) fn render(report: &Report<'_>) -> String {
     let rules: Vec<Value> = Id::value_variants().iter().map(|&id| rule(id)).collect();
-    let results: Vec<Value> = report.findings.iter().map(|finding| result(report, finding)).collect();
+    let results: Vec<Value> = report
+        .findings
+        .iter()
+        .map(|finding| result(report, finding))
+        .collect();
     let driver = json!({"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION"), "rules": rules});
     super::json::pretty(&json!({
         "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",

@@ -25,7 +25,13 @@ use crate::machine::{Environment, Machine, Memory};
 pub const PROFILE_VARIABLE: &str = "REGISTRY_PREFLIGHT_PROFILE";
 
 /// In the order in which they may claim a profile. omac takes what none claims.
-pub const DIALECTS: [&Dialect; 5] = [&omac::DIALECT, &claude::DIALECT, &srt::DIALECT, &codex::DIALECT, &nono::DIALECT];
+pub const DIALECTS: [&Dialect; 5] = [
+    &omac::DIALECT,
+    &claude::DIALECT,
+    &srt::DIALECT,
+    &codex::DIALECT,
+    &nono::DIALECT,
+];
 
 pub struct Dialect {
     pub name: &'static str,
@@ -67,15 +73,38 @@ impl Sandbox {
         machine: &Machine,
         reads_neighbours: bool,
     ) -> Result<Self> {
-        let dialect = named.or_else(|| given.as_ref().and_then(detect)).unwrap_or(&omac::DIALECT);
-        let documents = given.map_or_else(|| (dialect.discover)(machine), |document| Ok(vec![document]))?;
-        let mut loading = Loading { machine, reads_neighbours, remarks: Vec::new() };
+        let dialect = named
+            .or_else(|| given.as_ref().and_then(detect))
+            .unwrap_or(&omac::DIALECT);
+        let documents = given.map_or_else(
+            || (dialect.discover)(machine),
+            |document| Ok(vec![document]),
+        )?;
+        let mut loading = Loading {
+            machine,
+            reads_neighbours,
+            remarks: Vec::new(),
+        };
         let policy = (dialect.load)(&documents, &mut loading)?;
         let (home, workdir) = (machine.home.clone(), machine.workdir.clone());
-        let without_files =
-            Machine { home, workdir, env: Environment::default(), files: Box::new(Memory::default()), ..*machine };
-        loading.remarks.extend(policy.obstacle_to_start(if reads_neighbours { machine } else { &without_files }));
-        let main = documents.iter().find(|document| document.path.is_some()).unwrap_or(&documents[0]);
+        let without_files = Machine {
+            home,
+            workdir,
+            env: Environment::default(),
+            files: Box::new(Memory::default()),
+            ..*machine
+        };
+        loading
+            .remarks
+            .extend(policy.obstacle_to_start(if reads_neighbours {
+                machine
+            } else {
+                &without_files
+            }));
+        let main = documents
+            .iter()
+            .find(|document| document.path.is_some())
+            .unwrap_or(&documents[0]);
         Ok(Self {
             name: dialect.name,
             policy,
@@ -95,15 +124,38 @@ impl Sandbox {
         if edits.iter().all(|edit| matches!(edit, Edit::Remove(_))) {
             return Vec::new();
         }
-        let start = self.built_in.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+        let start = self
+            .built_in
+            .and_then(|text| serde_json::from_str(text).ok())
+            .unwrap_or_default();
         edit::snippet(start, edits, self.notation)
     }
 }
 
 fn detect(document: &Document) -> Option<&'static Dialect> {
-    let path = document.path.as_deref().map(Path::to_string_lossy).unwrap_or_default();
-    let folder_and_name = path.rmatch_indices('/').nth(2).map_or(&*path, |(at, _)| &path[at..]);
-    let by_place = |dialect: &&Dialect| dialect.places.iter().any(|place| folder_and_name.contains(place));
-    let by_keys = |dialect: &&Dialect| dialect.own_keys.iter().any(|key| document.root.at(key).is_some());
-    DIALECTS.into_iter().find(by_keys).or_else(|| DIALECTS.into_iter().find(by_place))
+    let path = document
+        .path
+        .as_deref()
+        .map(Path::to_string_lossy)
+        .unwrap_or_default();
+    let folder_and_name = path
+        .rmatch_indices('/')
+        .nth(2)
+        .map_or(&*path, |(at, _)| &path[at..]);
+    let by_place = |dialect: &&Dialect| {
+        dialect
+            .places
+            .iter()
+            .any(|place| folder_and_name.contains(place))
+    };
+    let by_keys = |dialect: &&Dialect| {
+        dialect
+            .own_keys
+            .iter()
+            .any(|key| document.root.at(key).is_some())
+    };
+    DIALECTS
+        .into_iter()
+        .find(by_keys)
+        .or_else(|| DIALECTS.into_iter().find(by_place))
 }

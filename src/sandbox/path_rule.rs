@@ -19,17 +19,32 @@ pub struct PathRule {
 
 impl PathRule {
     pub fn exact(rule: Rule, path: PathBuf) -> Self {
-        Self { rule, path, glob: None, real: OnceCell::new() }
+        Self {
+            rule,
+            path,
+            glob: None,
+            real: OnceCell::new(),
+        }
     }
 
     /// `pattern` may start with `~`, and is otherwise relative to `base`. Wildcards in the home or in `base` are literal.
     pub fn globbed(rule: Rule, pattern: &str, base: &Path, machine: &Machine) -> Self {
-        let pattern = pattern.strip_suffix("/**").map_or(pattern, |rest| if rest.is_empty() { "/" } else { rest });
-        let glob_start = pattern.find(['*', '?', '[']).map(|at| pattern[..at].rfind('/').map_or(0, |slash| slash + 1));
+        let pattern = pattern
+            .strip_suffix("/**")
+            .map_or(pattern, |rest| if rest.is_empty() { "/" } else { rest });
+        let glob_start = pattern
+            .find(['*', '?', '['])
+            .map(|at| pattern[..at].rfind('/').map_or(0, |slash| slash + 1));
         let (fixed, glob) = pattern.split_at(glob_start.unwrap_or(pattern.len()));
-        let path =
-            if fixed == "~" || fixed.starts_with("~/") { machine.absolute(fixed) } else { clean(&base.join(fixed)) };
-        Self { glob: glob_start.map(|_| glob.trim_end_matches('/').to_owned()), ..Self::exact(rule, path) }
+        let path = if fixed == "~" || fixed.starts_with("~/") {
+            machine.absolute(fixed)
+        } else {
+            clean(&base.join(fixed))
+        };
+        Self {
+            glob: glob_start.map(|_| glob.trim_end_matches('/').to_owned()),
+            ..Self::exact(rule, path)
+        }
     }
 
     pub fn is_glob(&self) -> bool {
@@ -43,8 +58,14 @@ impl PathRule {
 
     /// Whether the last part of its path is a symlink.
     pub fn is_link(&self, machine: &Machine) -> bool {
-        let place = self.path.parent().zip(self.path.file_name()).filter(|_| !self.is_glob());
-        place.is_some_and(|(folder, name)| self.real(machine) != machine.files.resolve(folder).join(name))
+        let place = self
+            .path
+            .parent()
+            .zip(self.path.file_name())
+            .filter(|_| !self.is_glob());
+        place.is_some_and(|(folder, name)| {
+            self.real(machine) != machine.files.resolve(folder).join(name)
+        })
     }
 
     /// Whether it stands for this very path, as written or through a symlink.
@@ -52,7 +73,10 @@ impl PathRule {
         let fits = |fixed: &Path| match &self.glob {
             None => fixed.as_os_str() == path.as_os_str(),
             Some(glob) => {
-                let rest = path.strip_prefix(fixed).ok().filter(|rest| !rest.as_os_str().is_empty());
+                let rest = path
+                    .strip_prefix(fixed)
+                    .ok()
+                    .filter(|rest| !rest.as_os_str().is_empty());
                 rest.is_some_and(|rest| glob::matches_path(glob, &rest.to_string_lossy()))
             }
         };
@@ -63,12 +87,18 @@ impl PathRule {
     pub fn covers(&self, machine: &Machine, path: &Path) -> bool {
         match self.glob {
             None => covers(&self.path, path) || covers(self.real(machine), path),
-            Some(_) => path.ancestors().any(|ancestor| self.names(machine, ancestor)),
+            Some(_) => path
+                .ancestors()
+                .any(|ancestor| self.names(machine, ancestor)),
         }
     }
 }
 
 /// Those of the rules that stand for the path or a folder above it.
 pub fn covering<'a>(rules: &'a [PathRule], machine: &Machine, path: &Path) -> Vec<&'a Rule> {
-    rules.iter().filter(|rule| rule.covers(machine, path)).map(|rule| &rule.rule).collect()
+    rules
+        .iter()
+        .filter(|rule| rule.covers(machine, path))
+        .map(|rule| &rule.rule)
+        .collect()
 }

@@ -65,19 +65,43 @@ pub struct Barrier {
 impl Barrier {
     pub fn new(reason: impl Into<String>, field: &str, edits: Vec<Edit>) -> Self {
         let (reason, field) = (reason.into(), field.to_owned());
-        Self { reason, field, edits, is_soft: false, mask: Mask::Missing, overwrites: false }
+        Self {
+            reason,
+            field,
+            edits,
+            is_soft: false,
+            mask: Mask::Missing,
+            overwrites: false,
+        }
     }
 
     /// The first of the deny rules is the reason, and all of them must go. `further` is what else it takes.
-    pub fn denied_by<'a>(rules: impl IntoIterator<Item = &'a Rule>, further: &[Edit]) -> Option<Self> {
+    pub fn denied_by<'a>(
+        rules: impl IntoIterator<Item = &'a Rule>,
+        further: &[Edit],
+    ) -> Option<Self> {
         let rules: Vec<&Rule> = rules.into_iter().collect();
         let first = rules.first()?;
-        let edits = rules.iter().map(|&rule| Edit::Remove(rule.clone())).chain(further.iter().cloned()).collect();
-        Some(Self::new(format!("{} has {}", first.key, first.text), &first.key, edits))
+        let edits = rules
+            .iter()
+            .map(|&rule| Edit::Remove(rule.clone()))
+            .chain(further.iter().cloned())
+            .collect();
+        Some(Self::new(
+            format!("{} has {}", first.key, first.text),
+            &first.key,
+            edits,
+        ))
     }
 
     pub fn rule(&self) -> Option<&Rule> {
-        self.edits.iter().find_map(|edit| if let Edit::Remove(rule) = edit { Some(rule) } else { None })
+        self.edits.iter().find_map(|edit| {
+            if let Edit::Remove(rule) = edit {
+                Some(rule)
+            } else {
+                None
+            }
+        })
     }
 }
 

@@ -37,11 +37,15 @@ pub fn percent_encode(text: &str, keep: &str) -> String {
 
 /// Whether a client that decodes the value, as part of a URL, is handed it as it is. `%XX` counts as encoded already.
 pub fn is_percent_encoded(text: &str) -> bool {
-    text.bytes().all(|byte| is_unreserved(byte) || b"%=".contains(&byte)) && has_only_valid_escapes(text)
+    text.bytes()
+        .all(|byte| is_unreserved(byte) || b"%=".contains(&byte))
+        && has_only_valid_escapes(text)
 }
 
 pub fn has_only_valid_escapes(text: &str) -> bool {
-    text.split('%').skip(1).all(|rest| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2)
+    text.split('%')
+        .skip(1)
+        .all(|rest| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2)
 }
 
 fn is_unreserved(byte: u8) -> bool {
@@ -82,6 +86,10 @@ mod tests {
     #[test]
     fn what_a_url_would_change_is_not_encoded() {
         assert!(is_percent_encoded("a-b_c%2F=="));
-        assert!(!["a/b", "a+b", "100%", "a b"].into_iter().any(is_percent_encoded));
+        assert!(
+            !["a/b", "a+b", "100%", "a b"]
+                .into_iter()
+                .any(is_percent_encoded)
+        );
     }
 }

@@ -26,7 +26,10 @@ impl Guard {
         let decoded = base64_decode(token).unwrap_or_default();
         for form in [secret.0.as_str(), token, &decoded] {
             let password = form.split_once(':').map_or("", |(_, password)| password);
-            for text in [form, password].into_iter().filter(|text| text.len() >= MIN_TO_COMPARE) {
+            for text in [form, password]
+                .into_iter()
+                .filter(|text| text.len() >= MIN_TO_COMPARE)
+            {
                 let folded = fold(text);
                 let (word, bit) = start_bit(&folded);
                 self.starts[word] |= bit;
@@ -40,7 +43,10 @@ impl Guard {
             return false;
         }
         let value = fold(value);
-        value.split(|&byte| byte == b'/').skip(3).any(|segment| self.secrets.contains(segment))
+        value
+            .split(|&byte| byte == b'/')
+            .skip(3)
+            .any(|segment| self.secrets.contains(segment))
             || (0..value.len()).any(|start| self.holds_prefix_of(&value[start..]))
     }
 
@@ -51,7 +57,10 @@ impl Guard {
         }
         // A secret that `text` starts with sorts before it, and is a prefix of all that lies between the two.
         while text.len() >= MIN_TO_SEARCH
-            && let Some(nearest) = self.secrets.range::<[u8], _>((Unbounded, Included(text))).next_back()
+            && let Some(nearest) = self
+                .secrets
+                .range::<[u8], _>((Unbounded, Included(text)))
+                .next_back()
         {
             let shared = nearest.iter().zip(text).take_while(|(a, b)| a == b).count();
             if shared == nearest.len() {
@@ -78,13 +87,19 @@ mod tests {
 
     fn guard(secrets: &[&str]) -> Guard {
         let mut guard = Guard::default();
-        secrets.iter().for_each(|secret| guard.learn(&Secret::new(*secret)));
+        secrets
+            .iter()
+            .for_each(|secret| guard.learn(&Secret::new(*secret)));
         guard
     }
 
     #[test]
     fn finds_a_secret_in_any_spelling() {
-        let guard = guard(&["Bearer horse/battery", "YWRhOnN0YXBsZXN0YXBsZQ==", "horse/batteryaaa"]);
+        let guard = guard(&[
+            "Bearer horse/battery",
+            "YWRhOnN0YXBsZXN0YXBsZQ==",
+            "horse/batteryaaa",
+        ]);
         for value in ["x-HORSE%2Fbatteryz", "https://h/staplestaple-1/"] {
             assert!(guard.trips_on(value), "{value}");
         }

@@ -19,35 +19,56 @@ pub struct Host {
 
 impl Host {
     pub(super) fn of(scheme: &str, authority: &str) -> Option<Self> {
-        if let (true, Some(port)) =
-            (is_plain_name(authority), [("https", 443), ("http", 80)].iter().find(|web| web.0 == scheme))
-        {
-            return Some(Self { label: authority.to_owned(), name_length: authority.len(), port: port.1 });
+        if let (true, Some(port)) = (
+            is_plain_name(authority),
+            [("https", 443), ("http", 80)]
+                .iter()
+                .find(|web| web.0 == scheme),
+        ) {
+            return Some(Self {
+                label: authority.to_owned(),
+                name_length: authority.len(),
+                port: port.1,
+            });
         }
         if token_shape::is_misplaced_token(authority) {
             return None;
         }
         let url = url::Url::parse(&format!("{scheme}://{authority}/")).ok()?;
         let name = url.host_str()?.to_ascii_lowercase();
-        let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._[]:".contains(&byte));
+        let is_plain = name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-._[]:".contains(&byte));
         if name.is_empty() || name.len() > MAX_LENGTH || !is_plain {
             return None;
         }
         let name_length = name.len();
-        let port = url.port_or_known_default().unwrap_or(if url.scheme() == "ssh" { 22 } else { 443 });
+        let port = url
+            .port_or_known_default()
+            .unwrap_or(if url.scheme() == "ssh" { 22 } else { 443 });
         let label = match url.port() {
             Some(port) => format!("{name}:{port}"),
             None => name,
         };
-        Some(Self { label, name_length, port })
+        Some(Self {
+            label,
+            name_length,
+            port,
+        })
     }
 
     /// From `name` or `name:port`. With no scheme to tell, both 80 and 443 count as the default.
     pub fn parse(authority: &str) -> Option<Self> {
-        if authority.contains(['/', '\\', '@', '?', '#', '%']) || authority.contains(char::is_whitespace) {
+        if authority.contains(['/', '\\', '@', '?', '#', '%'])
+            || authority.contains(char::is_whitespace)
+        {
             return None;
         }
-        let scheme = if authority.ends_with(":80") { "http" } else { "https" };
+        let scheme = if authority.ends_with(":80") {
+            "http"
+        } else {
+            "https"
+        };
         Self::of(scheme, authority)
     }
 
@@ -69,7 +90,9 @@ impl Host {
     }
 
     pub fn address(&self) -> Option<IpAddr> {
-        let may_be_one = self.label.starts_with(|c: char| c == '[' || c.is_ascii_digit());
+        let may_be_one = self
+            .label
+            .starts_with(|c: char| c == '[' || c.is_ascii_digit());
         may_be_one.then(|| self.name().trim_matches(['[', ']']).parse().ok())?
     }
 
@@ -86,7 +109,11 @@ impl Host {
 
 /// A name that the URL parser would leave as it is. Most are, and the parser is slow to start.
 pub(super) fn is_plain_name(authority: &str) -> bool {
-    let last_label = authority.as_bytes().rsplit(|&byte| byte == b'.').next().unwrap_or_default();
+    let last_label = authority
+        .as_bytes()
+        .rsplit(|&byte| byte == b'.')
+        .next()
+        .unwrap_or_default();
     let ends_in_a_word = last_label.first().is_some_and(u8::is_ascii_lowercase);
     let is_plain = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-');
     ends_in_a_word

@@ -20,8 +20,8 @@ const WHOLE_MARGIN: f32 = 10.0;
 const STRETCH_MARGIN: f32 = 22.0;
 
 pub fn is_high(text: &str) -> bool {
-    let has_both_cases =
-        text.bytes().any(|byte| byte.is_ascii_uppercase()) && text.bytes().any(|byte| byte.is_ascii_lowercase());
+    let has_both_cases = text.bytes().any(|byte| byte.is_ascii_uppercase())
+        && text.bytes().any(|byte| byte.is_ascii_lowercase());
     let bits_if_random = if has_both_cases { 5.5 } else { 5.0 };
     let (mut whole, mut stretch, mut previous) = (0.0, 0.0_f32, b'-');
     for byte in text.bytes() {
@@ -46,7 +46,11 @@ fn bits_in_a_name(previous: u8, byte: u8, has_both_cases: bool) -> f32 {
         _ if !previous.is_ascii_alphabetic() => 4.5,
         (b'a'..=b'z', b'A'..=b'Z') => 7.5,
         _ => {
-            let inner_capital = if has_both_cases && byte.is_ascii_uppercase() { 2.0 } else { 0.0 };
+            let inner_capital = if has_both_cases && byte.is_ascii_uppercase() {
+                2.0
+            } else {
+                0.0
+            };
             f32::from(NEXT_LETTER_BITS[index(previous)][index(byte)] - b'0') + inner_capital
         }
     }

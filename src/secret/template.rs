@@ -23,7 +23,10 @@ pub enum Syntax {
 #[derive(Clone)]
 pub enum Piece<'a> {
     Text(&'a str),
-    Variable { name: &'a str, fallback: Option<&'a str> },
+    Variable {
+        name: &'a str,
+        fallback: Option<&'a str>,
+    },
 }
 
 impl Syntax {
@@ -33,12 +36,24 @@ impl Syntax {
         while let Some(found) = value[from..].find(opener) {
             let at = from + found;
             from = at + 1;
-            let Some((variable, length)) = self.variable_at(&value[from..]) else { continue };
+            let Some((variable, length)) = self.variable_at(&value[from..]) else {
+                continue;
+            };
             let before = &value[start..at];
-            let backslashes = if self == Self::Npm { before.len() - before.trim_end_matches('\\').len() } else { 0 };
-            pieces.push(Piece::Text(&before[..before.len() - backslashes.div_ceil(2)]));
+            let backslashes = if self == Self::Npm {
+                before.len() - before.trim_end_matches('\\').len()
+            } else {
+                0
+            };
+            pieces.push(Piece::Text(
+                &before[..before.len() - backslashes.div_ceil(2)],
+            ));
             from += length;
-            pieces.push(if backslashes % 2 == 1 { Piece::Text(&value[at..from]) } else { variable });
+            pieces.push(if backslashes % 2 == 1 {
+                Piece::Text(&value[at..from])
+            } else {
+                variable
+            });
             start = from;
         }
         pieces.push(Piece::Text(&value[start..]));
@@ -50,20 +65,29 @@ impl Syntax {
     fn variable_at(self, rest: &str) -> Option<(Piece<'_>, usize)> {
         let braced = || {
             let inside = rest.strip_prefix('{')?;
-            inside.find(['$', '{', '}']).filter(|&end| inside[end..].starts_with('}')).map(|end| &inside[..end])
+            inside
+                .find(['$', '{', '}'])
+                .filter(|&end| inside[end..].starts_with('}'))
+                .map(|end| &inside[..end])
         };
         let (name, fallback, length) = match (self, braced()) {
-            (Self::Npm, Some(inside)) => {
-                (inside.trim_end_matches('?'), inside.ends_with('?').then_some(""), inside.len() + 2)
-            }
+            (Self::Npm, Some(inside)) => (
+                inside.trim_end_matches('?'),
+                inside.ends_with('?').then_some(""),
+                inside.len() + 2,
+            ),
             (Self::Berry, Some(inside)) => match inside.split_once('-') {
-                Some((name, fallback)) => (name.trim_end_matches(':'), Some(fallback), inside.len() + 2),
+                Some((name, fallback)) => {
+                    (name.trim_end_matches(':'), Some(fallback), inside.len() + 2)
+                }
                 None => (inside, None, inside.len() + 2),
             },
             (Self::Maven, Some(inside)) => (inside.strip_prefix("env.")?, None, inside.len() + 2),
             (Self::Shell, Some(inside)) => (inside, None, inside.len() + 2),
             (Self::Shell, None) => {
-                let name = rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()?;
+                let name = rest
+                    .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+                    .next()?;
                 (name, None, name.len())
             }
             (Self::Nuget, _) => {
@@ -77,15 +101,28 @@ impl Syntax {
 
     /// The variable's name, when the value is a reference and nothing else.
     pub fn reference<'a>(self, value: &'a str, env: &Environment) -> Option<&'a str> {
-        let [Piece::Variable { name, fallback: None | Some("") }] = self.split(value)[..] else { return None };
+        let [
+            Piece::Variable {
+                name,
+                fallback: None | Some(""),
+            },
+        ] = self.split(value)[..]
+        else {
+            return None;
+        };
         // `$3cret` and `${ghp_…}` are secrets that only look like references.
-        let is_bare_and_odd = !value.ends_with(['}', '%']) && name.contains(|c: char| c.is_ascii_lowercase());
-        (env.raw(name).is_some() || !(is_bare_and_odd || token_shape::is_token(name))).then_some(name)
+        let is_bare_and_odd =
+            !value.ends_with(['}', '%']) && name.contains(|c: char| c.is_ascii_lowercase());
+        (env.raw(name).is_some() || !(is_bare_and_odd || token_shape::is_token(name)))
+            .then_some(name)
     }
 
     /// The value with its variables filled in, unless one has no value.
     pub fn expand(self, value: &str, env: &Environment) -> Option<String> {
-        self.split(value).iter().map(|piece| piece.expand(env)).collect()
+        self.split(value)
+            .iter()
+            .map(|piece| piece.expand(env))
+            .collect()
     }
 }
 
@@ -108,25 +145,45 @@ mod tests {
 
     #[test]
     fn npm_expansion() {
-        for (value, expanded) in
-            [("a${V}b", "axb"), (r"\${V}", "${V}"), (r"\\${V}", r"\x"), ("${U?}$V", "$V"), ("${V:-d}", "${V:-d}")]
-        {
-            assert_eq!(Syntax::Npm.expand(value, &env()).as_deref(), Some(expanded), "{value}");
+        for (value, expanded) in [
+            ("a${V}b", "axb"),
+            (r"\${V}", "${V}"),
+            (r"\\${V}", r"\x"),
+            ("${U?}$V", "$V"),
+            ("${V:-d}", "${V:-d}"),
+        ] {
+            assert_eq!(
+                Syntax::Npm.expand(value, &env()).as_deref(),
+                Some(expanded),
+                "{value}"
+            );
         }
         assert_eq!(Syntax::Npm.expand("${U}", &env()), None);
     }
 
     #[test]
     fn only_a_whole_value_is_a_reference() {
-        let references =
-            [(Syntax::Npm, "${T?}"), (Syntax::Berry, "${T:-}"), (Syntax::Shell, "$T"), (Syntax::Maven, "${env.T}")];
-        assert!(references.iter().all(|(syntax, value)| syntax.reference(value, &env()) == Some("T")));
+        let references = [
+            (Syntax::Npm, "${T?}"),
+            (Syntax::Berry, "${T:-}"),
+            (Syntax::Shell, "$T"),
+            (Syntax::Maven, "${env.T}"),
+        ];
+        assert!(
+            references
+                .iter()
+                .all(|(syntax, value)| syntax.reference(value, &env()) == Some("T"))
+        );
         let literals = [
             (Syntax::Npm, "a${T}"),
             (Syntax::Berry, "${T:-secret}"),
             (Syntax::Shell, "$ecret"),
             (Syntax::None, "${T}"),
         ];
-        assert!(literals.iter().all(|(syntax, value)| syntax.reference(value, &env()).is_none()));
+        assert!(
+            literals
+                .iter()
+                .all(|(syntax, value)| syntax.reference(value, &env()).is_none())
+        );
     }
 }

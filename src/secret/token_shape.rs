@@ -9,7 +9,17 @@ const PREFIXES: &[&str] = &[
     "AKCp", "cmVmdGtu", "NpmToken.", "ya29.", "dckr_pat_", "bkua_", "bkrt_", "xoxb-", "xoxp-",
 ];
 /// These start names too, such as `npm_mirror` or `ASIA-team`.
-const SHARED_PREFIXES: &[&str] = &["npm_", "pypi-", "rubygems_", "oy2", "eyJ", "AKIA", "ASIA", "AIza", "hvs."];
+const SHARED_PREFIXES: &[&str] = &[
+    "npm_",
+    "pypi-",
+    "rubygems_",
+    "oy2",
+    "eyJ",
+    "AKIA",
+    "ASIA",
+    "AIza",
+    "hvs.",
+];
 const MIN_AFTER_PREFIX: usize = 8;
 const MIN_RANDOM: usize = 16;
 
@@ -19,45 +29,76 @@ pub fn is_token(word: &str) -> bool {
 
 /// For hosts and names, where a damaged file can put a token. Machines make up lower-case ones, so those pass.
 pub fn is_misplaced_token(name: &str) -> bool {
-    let has_both_cases =
-        name.contains(|c: char| c.is_ascii_uppercase()) && name.contains(|c: char| c.is_ascii_lowercase());
+    let has_both_cases = name.contains(|c: char| c.is_ascii_uppercase())
+        && name.contains(|c: char| c.is_ascii_lowercase());
     has_both_cases && is_token(name)
 }
 
 pub fn has_vendor_prefix(word: &str) -> bool {
     let after = |prefixes: &[&str]| {
-        prefixes.iter().find_map(|prefix| word.strip_prefix(prefix)).filter(|rest| rest.len() >= MIN_AFTER_PREFIX)
+        prefixes
+            .iter()
+            .find_map(|prefix| word.strip_prefix(prefix))
+            .filter(|rest| rest.len() >= MIN_AFTER_PREFIX)
     };
     let is_no_name = |rest: &str| {
-        let first = rest.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()).next().unwrap_or_default();
-        let has_capitals_in_a_row = first.windows(3).any(|run| run.iter().all(u8::is_ascii_uppercase));
-        let is_long =
-            first.len() >= if first.iter().all(u8::is_ascii_alphabetic) { 2 * MIN_RANDOM } else { MIN_RANDOM };
+        let first = rest
+            .as_bytes()
+            .split(|byte| !byte.is_ascii_alphanumeric())
+            .next()
+            .unwrap_or_default();
+        let has_capitals_in_a_row = first
+            .windows(3)
+            .any(|run| run.iter().all(u8::is_ascii_uppercase));
+        let is_long = first.len()
+            >= if first.iter().all(u8::is_ascii_alphabetic) {
+                2 * MIN_RANDOM
+            } else {
+                MIN_RANDOM
+            };
         is_long
-            || (has_capitals_in_a_row && first.len() >= MIN_AFTER_PREFIX && first.iter().any(u8::is_ascii_lowercase))
+            || (has_capitals_in_a_row
+                && first.len() >= MIN_AFTER_PREFIX
+                && first.iter().any(u8::is_ascii_lowercase))
     };
-    word.len() > MIN_AFTER_PREFIX && (after(PREFIXES).is_some() || after(SHARED_PREFIXES).is_some_and(is_no_name))
+    word.len() > MIN_AFTER_PREFIX
+        && (after(PREFIXES).is_some() || after(SHARED_PREFIXES).is_some_and(is_no_name))
 }
 
 /// The segment of the path that is in a place where the vendor puts a token.
 pub fn vendor_place<'a>(host: &Host, segments: &[&'a str]) -> Option<&'a str> {
-    let is_api = |word: &str| ["simple", "pypi", "npm", "ruby", "go", "maven", "nuget", "cargo", "v3"].contains(&word);
+    let is_api = |word: &str| {
+        [
+            "simple", "pypi", "npm", "ruby", "go", "maven", "nuget", "cargo", "v3",
+        ]
+        .contains(&word)
+    };
     match *segments {
         // Gemfury: /TOKEN/account. The account alone is public.
-        [token, account, ..] if host.is_within("fury.io") && !is_api(token) && !is_api(account) => Some(token),
+        [token, account, ..] if host.is_within("fury.io") && !is_api(token) && !is_api(account) => {
+            Some(token)
+        }
         // Cloudsmith: /TOKEN/owner/repository, where `public` and `basic` stand for none.
-        [token, _, ..] if host.name() == "dl.cloudsmith.io" && !["public", "basic"].contains(&token) => Some(token),
+        [token, _, ..]
+            if host.name() == "dl.cloudsmith.io" && !["public", "basic"].contains(&token) =>
+        {
+            Some(token)
+        }
         [_, _, "auth", token, ..] if host.is_within("myget.org") => Some(token),
         ["priv", token, ..] if host.is_within("packagecloud.io") => Some(token),
         // conda: /t/TOKEN/channel, also below a prefix.
-        _ => segments.windows(2).find(|pair| pair[0] == "t").map(|pair| pair[1]),
+        _ => segments
+            .windows(2)
+            .find(|pair| pair[0] == "t")
+            .map(|pair| pair[1]),
     }
 }
 
 fn is_random(word: &str) -> bool {
     word.len() >= MIN_RANDOM && {
         let rest = remove_guid(word);
-        rest.split(|c: char| !c.is_ascii_alphanumeric()).any(is_long_hex)
+        rest.split(|c: char| !c.is_ascii_alphanumeric())
+            .any(is_long_hex)
             || (rest.len() >= MIN_RANDOM && randomness::is_high(&rest))
     }
 }
@@ -65,7 +106,8 @@ fn is_random(word: &str) -> bool {
 fn remove_guid(word: &str) -> String {
     let parts: Vec<&str> = word.split(['-', '_', '.', '@']).collect();
     let is_guid = |group: &[&str]| {
-        group.iter().map(|part| part.len()).eq([8, 4, 4, 4, 12]) && group.iter().all(|part| is_hex(part))
+        group.iter().map(|part| part.len()).eq([8, 4, 4, 4, 12])
+            && group.iter().all(|part| is_hex(part))
     };
     match parts.windows(5).position(is_guid) {
         Some(start) => [&parts[..start], &parts[start + 5..]].concat().join("-"),
@@ -78,7 +120,11 @@ fn is_hex(part: &str) -> bool {
 }
 
 fn is_long_hex(part: &str) -> bool {
-    let shortest = if part.contains(char::is_numeric) { MIN_RANDOM } else { 2 * MIN_RANDOM };
+    let shortest = if part.contains(char::is_numeric) {
+        MIN_RANDOM
+    } else {
+        2 * MIN_RANDOM
+    };
     part.len() >= shortest && is_hex(part) && part.contains(char::is_alphabetic)
 }
 
@@ -88,10 +134,20 @@ mod tests {
 
     #[test]
     fn a_prefix_that_names_have_too_needs_more_evidence() {
-        for token in ["ghp_shortword", "npm_ABCdefghi", "AKIAIOSFODNN7EXAMPLE", "deadbeefdeadbeefdeadbeefdeadbeef"] {
+        for token in [
+            "ghp_shortword",
+            "npm_ABCdefghi",
+            "AKIAIOSFODNN7EXAMPLE",
+            "deadbeefdeadbeefdeadbeefdeadbeef",
+        ] {
             assert!(is_token(token), "{token}");
         }
-        for name in ["npm_platformengineering", "pypi-MyTeamPackages", "ASIA-pacific-packages", "eyJones-team-repos"] {
+        for name in [
+            "npm_platformengineering",
+            "pypi-MyTeamPackages",
+            "ASIA-pacific-packages",
+            "eyJones-team-repos",
+        ] {
             assert!(!is_token(name), "{name}");
         }
     }

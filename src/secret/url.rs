@@ -32,7 +32,8 @@ impl CleanUrl {
 
     /// The scheme with its `://`, and the rest: a login goes between the two.
     pub fn split_for_login(&self) -> (&str, &str) {
-        self.spelled.split_at(self.spelled.find("://").map_or(0, |at| at + 3))
+        self.spelled
+            .split_at(self.spelled.find("://").map_or(0, |at| at + 3))
     }
 }
 
@@ -68,28 +69,50 @@ pub enum Login {
 
 impl Scrubbed {
     fn unusable(flaw: Flaw) -> Self {
-        Self { host: None, url: Err(flaw), login: None, stray_secret: None }
+        Self {
+            host: None,
+            url: Err(flaw),
+            login: None,
+            stray_secret: None,
+        }
     }
 }
 
 /// `env` gives the variables that may be expanded. `is_trusted` says whose paths are taken as they are.
-pub fn scrub(value: &str, syntax: Syntax, env: &Environment, is_trusted: &dyn Fn(&Host) -> bool) -> Scrubbed {
+pub fn scrub(
+    value: &str,
+    syntax: Syntax,
+    env: &Environment,
+    is_trusted: &dyn Fn(&Host) -> bool,
+) -> Scrubbed {
     if value.len() > MAX_URL_BYTES * 4 || value.contains(HOLE) {
         return Scrubbed::unusable(Flaw::Malformed);
     }
     let (text, login_variable) = fill_host(&syntax.split(value), env);
-    let Some((scheme, rest)) = text.split_once("://").filter(|(scheme, _)| is_scheme(scheme)) else {
-        return Scrubbed::unusable(if text.contains(HOLE) { Flaw::UnsetVariable } else { Flaw::Malformed });
+    let Some((scheme, rest)) = text
+        .split_once("://")
+        .filter(|(scheme, _)| is_scheme(scheme))
+    else {
+        return Scrubbed::unusable(if text.contains(HOLE) {
+            Flaw::UnsetVariable
+        } else {
+            Flaw::Malformed
+        });
     };
     let (authority, tail) = rest.split_at(rest.find(['/', '\\', '?', '#']).unwrap_or(rest.len()));
     if has_misplaced_at_sign(tail) {
         let before_host = rest.rsplit_once('@').map(|(login, _)| Secret::new(login));
-        return Scrubbed { stray_secret: before_host, ..Scrubbed::unusable(Flaw::HostInPath) };
+        return Scrubbed {
+            stray_secret: before_host,
+            ..Scrubbed::unusable(Flaw::HostInPath)
+        };
     }
     let (userinfo, address) = authority.rsplit_once('@').unwrap_or(("", authority));
     // Over SSH the user name is part of the address, and `git` is no secret.
     let keeps_user = scheme.ends_with("ssh") && userinfo == "git";
-    let login = (!keeps_user).then(|| login(userinfo, address, login_variable)).flatten();
+    let login = (!keeps_user)
+        .then(|| login(userinfo, address, login_variable))
+        .flatten();
     let bare_scheme = scheme.rsplit('+').next().unwrap_or(scheme);
     let host = Host::of(bare_scheme, address);
     let is_local = bare_scheme == "file" && authority.is_empty();
@@ -98,29 +121,45 @@ pub fn scrub(value: &str, syntax: Syntax, env: &Environment, is_trusted: &dyn Fn
         None if !is_local => (Some(Flaw::Malformed), None),
         _ => inspect_tail(tail, host.as_ref(), host.as_ref().is_some_and(is_trusted)),
     };
-    let spelled = [scheme, "://", if keeps_user { authority } else { address }, tail].concat();
-    Scrubbed { url: flaw.map_or_else(|| finish(spelled), Err), host, login, stray_secret }
+    let spelled = [
+        scheme,
+        "://",
+        if keeps_user { authority } else { address },
+        tail,
+    ]
+    .concat();
+    Scrubbed {
+        url: flaw.map_or_else(|| finish(spelled), Err),
+        host,
+        login,
+        stray_secret,
+    }
 }
 
 /// Expands the variables that make up the scheme and the host, and leaves a hole for each other one.
 fn fill_host<'a>(pieces: &[Piece<'a>], env: &Environment) -> (String, Option<&'a str>) {
     let (mut text, mut login_variable) = (String::new(), None);
-    let last_at_sign = pieces.iter().rposition(|piece| matches!(piece, Piece::Text(text) if text.contains('@')));
+    let last_at_sign = pieces
+        .iter()
+        .rposition(|piece| matches!(piece, Piece::Text(text) if text.contains('@')));
     for (index, piece) in pieces.iter().enumerate() {
         let after_scheme = text.split_once("://").map(|(_, rest)| rest);
         let in_path = after_scheme.is_some_and(|rest| rest.contains(['/', '?', '#']));
         let login_goes_on = |piece: &Piece<'_>| matches!(piece, Piece::Text(text) if !text.split('@').next().unwrap_or_default().contains('/'));
-        let in_login =
-            after_scheme.is_some() && last_at_sign.is_some_and(|at| at > index && login_goes_on(&pieces[at]));
+        let in_login = after_scheme.is_some()
+            && last_at_sign.is_some_and(|at| at > index && login_goes_on(&pieces[at]));
         match (piece, piece.expand(env)) {
             (Piece::Text(plain), _) => text.push_str(plain),
             (Piece::Variable { name, .. }, _) if in_login && !in_path => {
                 login_variable = Some(*name);
                 text.push(HOLE);
             }
-            (_, Some(value)) if !in_path => match value.trim_end_matches('/').find(['/', '?', '#']) {
+            (_, Some(value)) if !in_path => match value.trim_end_matches('/').find(['/', '?', '#'])
+            {
                 // A value that stands for a host, and runs on past it.
-                Some(end) if after_scheme.is_some() && !value.contains('@') => text.extend([&value[..end], "/\0"]),
+                Some(end) if after_scheme.is_some() && !value.contains('@') => {
+                    text.extend([&value[..end], "/\0"])
+                }
                 _ => text.push_str(value),
             },
             _ => text.push(HOLE),
@@ -130,26 +169,52 @@ fn fill_host<'a>(pieces: &[Piece<'a>], env: &Environment) -> (String, Option<&'a
 }
 
 fn is_scheme(scheme: &str) -> bool {
-    let transport =
-        ["sparse+", "registry+", "git+"].iter().find_map(|kind| scheme.strip_prefix(kind)).unwrap_or(scheme);
-    let known = ["https", "http", "file", "ssh", "git", "s3", "gcs", "gs", "oci", "artifactregistry"];
-    known.iter().any(|known| known.eq_ignore_ascii_case(transport))
+    let transport = ["sparse+", "registry+", "git+"]
+        .iter()
+        .find_map(|kind| scheme.strip_prefix(kind))
+        .unwrap_or(scheme);
+    let known = [
+        "https",
+        "http",
+        "file",
+        "ssh",
+        "git",
+        "s3",
+        "gcs",
+        "gs",
+        "oci",
+        "artifactregistry",
+    ];
+    known
+        .iter()
+        .any(|known| known.eq_ignore_ascii_case(transport))
 }
 
 /// An `@` after the authority means that a password held a `/`, unless it marks a scope or an Azure feed's view.
 fn has_misplaced_at_sign(tail: &str) -> bool {
     let (path, query) = tail.split_once(['?', '#']).unwrap_or((tail, ""));
     let is_host = |(before, after): (&str, &str)| {
-        let is_view = ["local", "prerelease", "release"].iter().any(|view| view.eq_ignore_ascii_case(after));
-        after.contains(['.', ':', '@']) || !(before.is_empty() || is_view || path.contains("/_packaging/"))
+        let is_view = ["local", "prerelease", "release"]
+            .iter()
+            .any(|view| view.eq_ignore_ascii_case(after));
+        after.contains(['.', ':', '@'])
+            || !(before.is_empty() || is_view || path.contains("/_packaging/"))
     };
-    query.contains('@') || path.split('/').filter_map(|segment| segment.split_once('@')).any(is_host)
+    query.contains('@')
+        || path
+            .split('/')
+            .filter_map(|segment| segment.split_once('@'))
+            .any(is_host)
 }
 
 fn login(userinfo: &str, address: &str, variable: Option<&str>) -> Option<Login> {
     let (user, password) = userinfo.split_once(':').unwrap_or((userinfo, ""));
     let user_is_token = ["", "x-oauth-basic"].contains(&password) || token_shape::is_token(user);
-    let secret = if user_is_token && !user.is_empty() { user } else { password };
+    let secret = if user_is_token && !user.is_empty() {
+        user
+    } else {
+        password
+    };
     match variable {
         _ if secret.is_empty() => None,
         Some(name) if secret == "\0" => Some(Login::Reference(name.to_owned())),
@@ -157,26 +222,43 @@ fn login(userinfo: &str, address: &str, variable: Option<&str>) -> Option<Login>
         _ if password.is_empty() && address.to_lowercase().contains(&user.to_lowercase()) => {
             Some(Login::Literal(Secret::new("")))
         }
-        _ if user_is_token && !password.is_empty() => Some(Login::Literal(Secret::new(format!("{password}:{user}")))),
+        _ if user_is_token && !password.is_empty() => {
+            Some(Login::Literal(Secret::new(format!("{password}:{user}"))))
+        }
         _ => Some(Login::Literal(Secret::new(secret))),
     }
 }
 
-fn inspect_tail(tail: &str, host: Option<&Host>, is_trusted: bool) -> (Option<Flaw>, Option<Secret>) {
+fn inspect_tail(
+    tail: &str,
+    host: Option<&Host>,
+    is_trusted: bool,
+) -> (Option<Flaw>, Option<Secret>) {
     if let Some((_, query)) = tail.split_once('?') {
         let names_a_secret = |key: &str| {
-            ["token", "key", "secret", "pass", "auth", "sig"].iter().any(|word| key.to_lowercase().contains(word))
+            ["token", "key", "secret", "pass", "auth", "sig"]
+                .iter()
+                .any(|word| key.to_lowercase().contains(word))
         };
         let secret = query
             .split('&')
             .filter_map(|pair| pair.split_once('='))
             .find(|(key, value)| names_a_secret(key) && !value.contains(HOLE));
-        return (Some(Flaw::Query), secret.map(|(_, value)| Secret::new(value)));
+        return (
+            Some(Flaw::Query),
+            secret.map(|(_, value)| Secret::new(value)),
+        );
     }
     let path = percent_decode(tail);
-    let segments: Vec<&str> = path.split('/').filter(|segment| !segment.is_empty()).collect();
+    let segments: Vec<&str> = path
+        .split('/')
+        .filter(|segment| !segment.is_empty())
+        .collect();
     let vendor_token = match host.and_then(|host| token_shape::vendor_place(host, &segments)) {
-        None => segments.iter().copied().find(|segment| token_shape::has_vendor_prefix(segment)),
+        None => segments
+            .iter()
+            .copied()
+            .find(|segment| token_shape::has_vendor_prefix(segment)),
         placed => placed,
     };
     let flaw = match vendor_token {
@@ -188,19 +270,28 @@ fn inspect_tail(tail: &str, host: Option<&Host>, is_trusted: bool) -> (Option<Fl
         _ if tail.contains("://") || path.contains(char::is_control) => Flaw::Malformed,
         _ if is_trusted => return (None, None),
         Some(token) => return (Some(Flaw::TokenInPath), Some(Secret::new(token))),
-        None if segments.iter().any(|segment| token_shape::is_token(segment)) => Flaw::TokenInPath,
+        None if segments
+            .iter()
+            .any(|segment| token_shape::is_token(segment)) =>
+        {
+            Flaw::TokenInPath
+        }
         None => return (None, None),
     };
     (Some(flaw), None)
 }
 
 fn finish(spelled: String) -> Result<CleanUrl, Flaw> {
-    let is_unsafe = |c: char| c.is_control() || c.is_whitespace() || "\"'`\\<>{}|,^\u{FFFD}".contains(c);
+    let is_unsafe =
+        |c: char| c.is_control() || c.is_whitespace() || "\"'`\\<>{}|,^\u{FFFD}".contains(c);
     if spelled.len() > MAX_URL_BYTES || spelled.contains(is_unsafe) {
         return Err(Flaw::Malformed);
     }
-    let mut normal =
-        if is_normal(&spelled) { spelled.clone() } else { Url::parse(&spelled).map_err(|_| Flaw::Malformed)?.into() };
+    let mut normal = if is_normal(&spelled) {
+        spelled.clone()
+    } else {
+        Url::parse(&spelled).map_err(|_| Flaw::Malformed)?.into()
+    };
     if !normal.ends_with('/') {
         normal.push('/');
     }
@@ -209,10 +300,16 @@ fn finish(spelled: String) -> Result<CleanUrl, Flaw> {
 
 /// Whether the URL parser would leave it as it is.
 fn is_normal(url: &str) -> bool {
-    let rest = url.strip_prefix("sparse+").unwrap_or(url).strip_prefix("https://").unwrap_or_default();
+    let rest = url
+        .strip_prefix("sparse+")
+        .unwrap_or(url)
+        .strip_prefix("https://")
+        .unwrap_or_default();
     let (name, path) = rest.split_once('/').unwrap_or((rest, ""));
     is_plain_name(name)
-        && path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/_-.".contains(&byte))
+        && path
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"/_-.".contains(&byte))
         && !url.contains("/.")
 }
 
@@ -221,8 +318,20 @@ mod tests {
     use super::*;
 
     fn scrubbed(value: &str) -> Scrubbed {
-        let env = [("HOST", "h.test"), ("BASE", "https://h.test/a"), ("TAIL", "/secret"), ("PW", "a/b")];
-        scrub(value, Syntax::Npm, &env.iter().map(|(k, v)| (k.to_string(), v.to_string())).collect(), &|_| false)
+        let env = [
+            ("HOST", "h.test"),
+            ("BASE", "https://h.test/a"),
+            ("TAIL", "/secret"),
+            ("PW", "a/b"),
+        ];
+        scrub(
+            value,
+            Syntax::Npm,
+            &env.iter()
+                .map(|(k, v)| (k.to_string(), v.to_string()))
+                .collect(),
+            &|_| false,
+        )
     }
 
     #[test]
@@ -232,23 +341,43 @@ mod tests {
             ("https://${HOST}/@acme/", "https://h.test/@acme/"),
             ("${BASE}/b", "https://h.test/a/b/"),
             ("https://ada:${PW}@h.test", "https://h.test/"),
-            ("https://h.test/o/_packaging/feed@Local/", "https://h.test/o/_packaging/feed@Local/"),
+            (
+                "https://h.test/o/_packaging/feed@Local/",
+                "https://h.test/o/_packaging/feed@Local/",
+            ),
             ("ssh://git@h.test/index", "ssh://git@h.test/index/"),
         ] {
-            assert_eq!(scrubbed(value).url.as_ref().map(CleanUrl::normal), Ok(normal));
+            assert_eq!(
+                scrubbed(value).url.as_ref().map(CleanUrl::normal),
+                Ok(normal)
+            );
         }
     }
 
     #[test]
     fn the_short_cuts_agree_with_the_url_parser() {
-        let names =
-            ["h", "a-b.c9", "a..b", "-a.b-", "1.2.3.4", "a.0x7f", "0x7f.1", "h.", "xn--a.test", "H.test", "h:443"];
-        for url in names
-            .iter()
-            .flat_map(|name| ["", "/", "/a.b/_c-", "/a/../b", "//a/."].map(|path| format!("https://{name}{path}")))
-        {
+        let names = [
+            "h",
+            "a-b.c9",
+            "a..b",
+            "-a.b-",
+            "1.2.3.4",
+            "a.0x7f",
+            "0x7f.1",
+            "h.",
+            "xn--a.test",
+            "H.test",
+            "h:443",
+        ];
+        for url in names.iter().flat_map(|name| {
+            ["", "/", "/a.b/_c-", "/a/../b", "//a/."].map(|path| format!("https://{name}{path}"))
+        }) {
             let (ours, parsed) = (scrubbed(&url), Url::parse(&url).ok());
-            assert_eq!(ours.host.as_ref().map(Host::as_str), parsed.as_ref().and_then(Url::host_str), "{url}");
+            assert_eq!(
+                ours.host.as_ref().map(Host::as_str),
+                parsed.as_ref().and_then(Url::host_str),
+                "{url}"
+            );
             let trimmed = |url: &str| url.trim_end_matches('/').to_owned();
             assert_eq!(
                 ours.url.ok().map(|url| trimmed(url.normal())),
@@ -260,9 +389,16 @@ mod tests {
 
     #[test]
     fn so_does_that_for_a_sparse_index() {
-        for url in ["sparse+https://h.test", "sparse+https://h.test/a.b/", "sparse+https://h.test/a/../b/"] {
+        for url in [
+            "sparse+https://h.test",
+            "sparse+https://h.test/a.b/",
+            "sparse+https://h.test/a/../b/",
+        ] {
             let parsed = Url::parse(url).unwrap();
-            assert_eq!(scrubbed(url).url.unwrap().normal(), parsed.as_str().trim_end_matches('/').to_owned() + "/");
+            assert_eq!(
+                scrubbed(url).url.unwrap().normal(),
+                parsed.as_str().trim_end_matches('/').to_owned() + "/"
+            );
         }
     }
 
@@ -284,7 +420,11 @@ mod tests {
             ("h.test", Flaw::Malformed, false),
         ] {
             let found = scrubbed(value);
-            assert_eq!((found.url.err(), found.host.is_some()), (Some(flaw), has_host), "{value}");
+            assert_eq!(
+                (found.url.err(), found.host.is_some()),
+                (Some(flaw), has_host),
+                "{value}"
+            );
         }
     }
 }

@@ -9,7 +9,8 @@ pub fn matches_name(pattern: &str, name: &str) -> bool {
     if !has_wildcard(pattern) {
         return pattern == name;
     }
-    let (pattern, name): (Vec<char>, Vec<char>) = (pattern.chars().collect(), name.chars().collect());
+    let (pattern, name): (Vec<char>, Vec<char>) =
+        (pattern.chars().collect(), name.chars().collect());
     matches(
         &pattern,
         &name,
@@ -25,18 +26,32 @@ pub fn matches_name(pattern: &str, name: &str) -> bool {
 
 /// Matches a whole path. `**` stands for any number of folders, none included.
 pub fn matches_path(pattern: &str, path: &str) -> bool {
-    let (pattern, path): (Vec<&str>, Vec<&str>) = (pattern.split('/').collect(), path.split('/').collect());
-    matches(&pattern, &path, |&part| part == "**", |pattern, name| matches_name(pattern[0], name).then_some(1))
+    let (pattern, path): (Vec<&str>, Vec<&str>) =
+        (pattern.split('/').collect(), path.split('/').collect());
+    matches(
+        &pattern,
+        &path,
+        |&part| part == "**",
+        |pattern, name| matches_name(pattern[0], name).then_some(1),
+    )
 }
 
 /// `step` says how much of the pattern one item uses up. Only the last star is retried, so time is quadratic at worst.
-fn matches<T>(pattern: &[T], items: &[T], is_star: fn(&T) -> bool, step: fn(&[T], &T) -> Option<usize>) -> bool {
+fn matches<T>(
+    pattern: &[T],
+    items: &[T],
+    is_star: fn(&T) -> bool,
+    step: fn(&[T], &T) -> Option<usize>,
+) -> bool {
     let (mut at, mut item, mut retry) = (0, 0, None);
     while item < items.len() {
         if pattern.get(at).is_some_and(is_star) {
             at += 1;
             retry = Some((at, item));
-        } else if let Some(used) = pattern.get(at).and_then(|_| step(&pattern[at..], &items[item])) {
+        } else if let Some(used) = pattern
+            .get(at)
+            .and_then(|_| step(&pattern[at..], &items[item]))
+        {
             (at, item) = (at + used, item + 1);
         } else if let Some((after_star, swallowed)) = retry {
             (at, item) = (after_star, swallowed + 1);
@@ -49,12 +64,18 @@ fn matches<T>(pattern: &[T], items: &[T], is_star: fn(&T) -> bool, step: fn(&[T]
 }
 
 fn match_class(pattern: &[char], c: char) -> Option<usize> {
-    let Some(close) = pattern.iter().position(|&own| own == ']') else { return (c == '[').then_some(1) };
+    let Some(close) = pattern.iter().position(|&own| own == ']') else {
+        return (c == '[').then_some(1);
+    };
     let is_negated = matches!(pattern[1], '^' | '!');
     let mut members = &pattern[1 + usize::from(is_negated)..close];
     let mut is_member = false;
     while let [low, rest @ ..] = members {
-        let (high, after) = if let ['-', high, after @ ..] = rest { (high, after) } else { (low, rest) };
+        let (high, after) = if let ['-', high, after @ ..] = rest {
+            (high, after)
+        } else {
+            (low, rest)
+        };
         is_member |= (*low..=*high).contains(&c);
         members = after;
     }

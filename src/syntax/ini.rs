@@ -17,11 +17,19 @@ pub struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     pub fn value(&self) -> String {
-        self.parts.iter().map(|(_, part)| *part).collect::<Vec<_>>().join("\n").trim().to_owned()
+        self.parts
+            .iter()
+            .map(|(_, part)| *part)
+            .collect::<Vec<_>>()
+            .join("\n")
+            .trim()
+            .to_owned()
     }
 
     pub fn words(&self) -> impl Iterator<Item = (u32, &'a str)> {
-        self.parts.iter().flat_map(|&(line, part)| part.split_whitespace().map(move |word| (line, word)))
+        self.parts
+            .iter()
+            .flat_map(|&(line, part)| part.split_whitespace().map(move |word| (line, word)))
     }
 }
 
@@ -36,13 +44,18 @@ pub fn parse(text: &str) -> Result<Vec<Entry<'_>>, Problem> {
             continue;
         }
         let indent = raw.chars().take_while(|c| c.is_whitespace()).count();
-        if let Some(open) = entries.last_mut().filter(|_| key_indent.is_some_and(|own| indent > own)) {
+        if let Some(open) = entries
+            .last_mut()
+            .filter(|_| key_indent.is_some_and(|own| indent > own))
+        {
             open.parts.push((line, content));
             continue;
         }
         let invalid = Cause::Syntax("INI").at(line);
-        let header =
-            content.strip_prefix('[').and_then(|rest| rest.rsplit_once(']')).filter(|(name, _)| !name.is_empty());
+        let header = content
+            .strip_prefix('[')
+            .and_then(|rest| rest.rsplit_once(']'))
+            .filter(|(name, _)| !name.is_empty());
         if let Some((name, _)) = header {
             if name != "DEFAULT" && !seen.insert((name, String::new())) {
                 return Err(invalid);
@@ -58,7 +71,12 @@ pub fn parse(text: &str) -> Result<Vec<Entry<'_>>, Problem> {
             return Err(invalid);
         }
         key_indent = Some(indent);
-        entries.push(Entry { line, section, key, parts: vec![(line, value.trim_start())] });
+        entries.push(Entry {
+            line,
+            section,
+            key,
+            parts: vec![(line, value.trim_start())],
+        });
     }
     Ok(entries)
 }
@@ -70,13 +88,24 @@ mod tests {
     #[test]
     fn a_deeper_line_continues_the_value() {
         let entries = parse("[a]\n  Key: x\n    # note\n\n    y z\n  next = 1\n").unwrap();
-        assert_eq!(entries[0].words().collect::<Vec<_>>(), [(2, "x"), (5, "y"), (5, "z")]);
-        assert_eq!((entries[0].key.as_str(), entries[1].key.as_str()), ("key", "next"));
+        assert_eq!(
+            entries[0].words().collect::<Vec<_>>(),
+            [(2, "x"), (5, "y"), (5, "z")]
+        );
+        assert_eq!(
+            (entries[0].key.as_str(), entries[1].key.as_str()),
+            ("key", "next")
+        );
     }
 
     #[test]
     fn what_python_refuses_is_refused() {
-        for (text, line) in [("k = 1", 1), ("[a]\nk = 1\nK = 2", 3), ("[a]\n[a]", 2), ("[a]\nword", 2)] {
+        for (text, line) in [
+            ("k = 1", 1),
+            ("[a]\nk = 1\nK = 2", 3),
+            ("[a]\n[a]", 2),
+            ("[a]\nword", 2),
+        ] {
             assert_eq!(parse(text).err().unwrap().line, Some(line), "{text}");
         }
     }

@@ -20,13 +20,20 @@ pub fn parse(text: &str) -> Vec<Entry> {
         in_macro &= !rest.is_empty();
         while !in_macro && let Some(word) = next_word(&mut rest) {
             match (keyword.take().as_deref(), entries.last_mut()) {
-                (Some("machine"), _) => entries.push(Entry { line, machine: Some(word), ..Entry::default() }),
+                (Some("machine"), _) => entries.push(Entry {
+                    line,
+                    machine: Some(word),
+                    ..Entry::default()
+                }),
                 (Some("login" | "user"), Some(entry)) => entry.login = word,
                 (Some("password"), Some(entry)) => entry.password = word,
                 (Some("macdef"), _) => in_macro = true,
                 (Some(_), _) => {}
                 (None, _) if word.starts_with('#') => break,
-                (None, _) if word == "default" => entries.push(Entry { line, ..Entry::default() }),
+                (None, _) if word == "default" => entries.push(Entry {
+                    line,
+                    ..Entry::default()
+                }),
                 (None, _) => {
                     let keywords = ["machine", "login", "user", "password", "account", "macdef"];
                     keyword = keywords.contains(&word.as_str()).then_some(word);
@@ -63,9 +70,17 @@ mod tests {
 
     #[test]
     fn comments_macros_quotes_and_default() {
-        let text =
-            "# machine x\nmachine a login u password #1 # machine y\nmacdef m\nmachine z\n\ndefault password \"b c\"";
-        let found: Vec<_> = parse(text).into_iter().map(|entry| (entry.machine, entry.password)).collect();
-        assert_eq!(found, [(Some("a".to_owned()), "#1".to_owned()), (None, "b c".to_owned())]);
+        let text = "# machine x\nmachine a login u password #1 # machine y\nmacdef m\nmachine z\n\ndefault password \"b c\"";
+        let found: Vec<_> = parse(text)
+            .into_iter()
+            .map(|entry| (entry.machine, entry.password))
+            .collect();
+        assert_eq!(
+            found,
+            [
+                (Some("a".to_owned()), "#1".to_owned()),
+                (None, "b c".to_owned())
+            ]
+        );
     }
 }

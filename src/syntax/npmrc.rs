@@ -20,7 +20,9 @@ pub fn parse(text: &str) -> impl Iterator<Item = Entry<'_>> {
         if trim(content).is_empty() || trim(content).starts_with([';', '#']) {
             return None;
         }
-        let header = content.strip_prefix('[').and_then(|rest| rest.split_once(']'));
+        let header = content
+            .strip_prefix('[')
+            .and_then(|rest| rest.split_once(']'));
         if header.is_some_and(|(_, after)| trim(after).is_empty()) {
             in_section = true;
             return None;
@@ -32,7 +34,14 @@ pub fn parse(text: &str) -> impl Iterator<Item = Entry<'_>> {
             key.truncate(key.len() - 2);
         }
         let value = trim(&unquote(raw_value)).to_owned();
-        Some(Entry { line, key, value, raw_value: trim(raw_value), is_list_item, in_section })
+        Some(Entry {
+            line,
+            key,
+            value,
+            raw_value: trim(raw_value),
+            is_list_item,
+            in_section,
+        })
     })
 }
 
@@ -45,7 +54,11 @@ fn unquote(raw: &str) -> String {
     let raw = trim(raw);
     let is_quoted_by = |quote: char| raw.starts_with(quote) && raw.ends_with(quote);
     if is_quoted_by('"') || is_quoted_by('\'') {
-        let json = if raw.starts_with('"') { raw } else { raw.get(1..raw.len() - 1).unwrap_or_default() };
+        let json = if raw.starts_with('"') {
+            raw
+        } else {
+            raw.get(1..raw.len() - 1).unwrap_or_default()
+        };
         return serde_json::from_str(json).unwrap_or_else(|_| json.to_owned());
     }
     let mut value = String::with_capacity(raw.len());
@@ -65,9 +78,14 @@ fn unquote(raw: &str) -> String {
 
 /// Writes a value so that every npmrc client reads it back.
 pub fn quote(value: &str) -> String {
-    let is_plain =
-        !value.contains([';', '#', '\\', '"', '\'']) && !value.contains(char::is_control) && trim(value) == value;
-    if is_plain { value.to_owned() } else { super::json::quote(value) }
+    let is_plain = !value.contains([';', '#', '\\', '"', '\''])
+        && !value.contains(char::is_control)
+        && trim(value) == value;
+    if is_plain {
+        value.to_owned()
+    } else {
+        super::json::quote(value)
+    }
 }
 
 #[cfg(test)]
@@ -91,7 +109,9 @@ mod tests {
 
     #[test]
     fn only_a_bare_header_opens_a_section() {
-        let sections: Vec<bool> = parse(" [a]\n[b] ; c\nk=1\n[]\nk=2").map(|entry| entry.in_section).collect();
+        let sections: Vec<bool> = parse(" [a]\n[b] ; c\nk=1\n[]\nk=2")
+            .map(|entry| entry.in_section)
+            .collect();
         assert_eq!(sections, [false, false, false, true]);
     }
 }

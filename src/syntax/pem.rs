@@ -11,10 +11,14 @@ pub fn certificates(bundle: &str) -> String {
     let mut open: Option<String> = None;
     for (_, line) in lines(bundle) {
         let line = line.trim();
-        let is_base64 = line.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
+        let is_base64 = line
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
         match open.take() {
             _ if line == BEGIN => open = Some(String::new()),
-            Some(body) if line == END && !body.is_empty() => kept.extend([BEGIN, "\n", &body, END, "\n"]),
+            Some(body) if line == END && !body.is_empty() => {
+                kept.extend([BEGIN, "\n", &body, END, "\n"])
+            }
             Some(body) if line.is_empty() => open = Some(body),
             Some(body) if is_base64 => open = Some(body + line + "\n"),
             _ => {}
@@ -29,7 +33,9 @@ mod tests {
 
     #[test]
     fn a_key_inside_an_unclosed_block_stays_out() {
-        let bundle = format!("{BEGIN}\nAAAA\n-----BEGIN PRIVATE KEY-----\nKEY\n{END}\nnote\n{BEGIN}\r\nBBBB\r\n{END}");
+        let bundle = format!(
+            "{BEGIN}\nAAAA\n-----BEGIN PRIVATE KEY-----\nKEY\n{END}\nnote\n{BEGIN}\r\nBBBB\r\n{END}"
+        );
         assert_eq!(certificates(&bundle), format!("{BEGIN}\nBBBB\n{END}\n"));
     }
 }

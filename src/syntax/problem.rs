@@ -22,16 +22,23 @@ pub enum Cause {
 
 impl Cause {
     pub fn at(self, line: u32) -> Problem {
-        Problem { cause: self, line: Some(line) }
+        Problem {
+            cause: self,
+            line: Some(line),
+        }
     }
 
     pub fn cure(&self) -> &'static str {
         match self {
             Self::System(_) => "Check the file's permissions, and any symlink on the way to it.",
             Self::NotAFile(_) => "Put a regular file in its place, or remove it.",
-            Self::TooLarge | Self::TooDeep | Self::TooManyValues => "Cut the file down to the settings that it needs.",
+            Self::TooLarge | Self::TooDeep | Self::TooManyValues => {
+                "Cut the file down to the settings that it needs."
+            }
             Self::Encoding(_) => "Save the file as plain UTF-8.",
-            Self::Syntax(_) => "Correct the file. It is not quoted here, since it may hold a secret.",
+            Self::Syntax(_) => {
+                "Correct the file. It is not quoted here, since it may hold a secret."
+            }
         }
     }
 }
@@ -51,12 +58,19 @@ impl From<io::Error> for Problem {
 impl fmt::Display for Cause {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::System(Some(code)) => write!(out, "cannot be read: {}", io::Error::from_raw_os_error(*code)),
+            Self::System(Some(code)) => write!(
+                out,
+                "cannot be read: {}",
+                io::Error::from_raw_os_error(*code)
+            ),
             Self::System(None) => write!(out, "cannot be read"),
             Self::NotAFile(kind) => write!(out, "is a {kind}, not a file"),
             Self::TooLarge => write!(out, "is too large: the limit is 16 MiB"),
             Self::TooDeep => write!(out, "is nested too deeply"),
-            Self::TooManyValues => write!(out, "holds too many values, or aliases that expand to too many"),
+            Self::TooManyValues => write!(
+                out,
+                "holds too many values, or aliases that expand to too many"
+            ),
             Self::Encoding(name) => write!(out, "has the wrong encoding: it is {name}"),
             Self::Syntax(format) => write!(out, "is not valid {format}"),
         }
@@ -66,6 +80,7 @@ impl fmt::Display for Cause {
 impl fmt::Display for Problem {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}", self.cause)?;
-        self.line.map_or(Ok(()), |line| write!(out, " (line {line})"))
+        self.line
+            .map_or(Ok(()), |line| write!(out, " (line {line})"))
     }
 }

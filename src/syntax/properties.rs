@@ -18,7 +18,10 @@ pub fn parse(text: &str) -> Vec<Pair> {
         logical.push_str(part);
         let (key, rest) = unescape_until(&logical, |c| matches!(c, '=' | ':' | ' ' | '\t'));
         let rest = rest.trim_start();
-        let (value, _) = unescape_until(rest.strip_prefix(['=', ':']).unwrap_or(rest).trim_start(), |_| false);
+        let (value, _) = unescape_until(
+            rest.strip_prefix(['=', ':']).unwrap_or(rest).trim_start(),
+            |_| false,
+        );
         pairs.push(Pair { line, key, value });
     }
     pairs
@@ -37,9 +40,9 @@ fn unescape_until(text: &str, ends: fn(char) -> bool) -> (String, &str) {
             Some('n') => Some('\n'),
             Some('r') => Some('\r'),
             Some('t') => Some('\t'),
-            Some('u') => {
-                u32::from_str_radix(&chars.by_ref().take(4).collect::<String>(), 16).ok().and_then(char::from_u32)
-            }
+            Some('u') => u32::from_str_radix(&chars.by_ref().take(4).collect::<String>(), 16)
+                .ok()
+                .and_then(char::from_u32),
             other => other,
         });
     }
@@ -53,7 +56,10 @@ mod tests {
     #[test]
     fn separators_escapes_and_continuations() {
         let pairs = parse("! note\na : https\\://x\\\n   /y\nb\\=c \\u0041\n");
-        let found: Vec<_> = pairs.iter().map(|pair| (pair.line, pair.key.as_str(), pair.value.as_str())).collect();
+        let found: Vec<_> = pairs
+            .iter()
+            .map(|pair| (pair.line, pair.key.as_str(), pair.value.as_str()))
+            .collect();
         assert_eq!(found, [(2, "a", "https://x/y"), (4, "b=c", "A")]);
     }
 }

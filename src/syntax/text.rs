@@ -26,13 +26,21 @@ pub enum Decoding {
 /// The text of a file that is fit to be parsed.
 pub fn decode(bytes: &[u8], decoding: Decoding) -> Result<Cow<'_, str>, Problem> {
     let text = to_utf8(bytes, decoding)?;
-    if text.len() > MAX_WORDS && count_words(&text) > MAX_WORDS { Err(Cause::TooManyValues.into()) } else { Ok(text) }
+    if text.len() > MAX_WORDS && count_words(&text) > MAX_WORDS {
+        Err(Cause::TooManyValues.into())
+    } else {
+        Ok(text)
+    }
 }
 
 /// Roughly, and outside comment lines.
 fn count_words(text: &str) -> usize {
-    let content = lines(text).map(|(_, line)| line.trim_start()).filter(|line| !line.starts_with(['#', ';']));
-    content.map(|line| line.split_ascii_whitespace().count() + line.matches([',', '|']).count()).sum()
+    let content = lines(text)
+        .map(|(_, line)| line.trim_start())
+        .filter(|line| !line.starts_with(['#', ';']));
+    content
+        .map(|line| line.split_ascii_whitespace().count() + line.matches([',', '|']).count())
+        .sum()
 }
 
 fn to_utf8(bytes: &[u8], decoding: Decoding) -> Result<Cow<'_, str>, Problem> {
@@ -41,11 +49,14 @@ fn to_utf8(bytes: &[u8], decoding: Decoding) -> Result<Cow<'_, str>, Problem> {
             return Err(Cause::Encoding("UTF-16").into());
         }
         let units = bytes.as_chunks().0.iter().copied().map(unit);
-        let text = char::decode_utf16(units).map(|decoded| decoded.unwrap_or(char::REPLACEMENT_CHARACTER));
+        let text =
+            char::decode_utf16(units).map(|decoded| decoded.unwrap_or(char::REPLACEMENT_CHARACTER));
         return Ok(text.skip_while(|&c| c == '\u{FEFF}').collect());
     }
     let body = match bytes.strip_prefix(BOM) {
-        Some(_) if decoding == Decoding::StrictNoBom => return Err(Cause::Encoding("UTF-8 with a BOM").at(1)),
+        Some(_) if decoding == Decoding::StrictNoBom => {
+            return Err(Cause::Encoding("UTF-8 with a BOM").at(1));
+        }
         _ if decoding == Decoding::LenientWithBom => bytes,
         stripped => stripped.unwrap_or(bytes),
     };
@@ -79,7 +90,13 @@ pub struct LineIndex(Vec<u32>);
 
 impl LineIndex {
     pub fn new(text: &[u8]) -> Self {
-        Self((0..).zip(text).filter(|&(_, &byte)| byte == b'\n').map(|(offset, _)| offset).collect())
+        Self(
+            (0..)
+                .zip(text)
+                .filter(|&(_, &byte)| byte == b'\n')
+                .map(|(offset, _)| offset)
+                .collect(),
+        )
     }
 
     pub fn line_of(&self, offset: usize) -> u32 {
@@ -89,9 +106,16 @@ impl LineIndex {
 
 /// Replaces whatever could steer a terminal or forge a line of a report.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let steers = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
-    let is_plain_ascii = text.bytes().fold(true, |so_far, byte| so_far & (b' '..=b'~').contains(&byte));
-    if !is_plain_ascii && text.contains(steers) { text.replace(steers, "\u{FFFD}").into() } else { text.into() }
+    let steers =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+    let is_plain_ascii = text
+        .bytes()
+        .fold(true, |so_far, byte| so_far & (b' '..=b'~').contains(&byte));
+    if !is_plain_ascii && text.contains(steers) {
+        text.replace(steers, "\u{FFFD}").into()
+    } else {
+        text.into()
+    }
 }
 
 /// `a`, `a and b`, or `a, b and c`.
@@ -110,12 +134,18 @@ mod tests {
     #[test]
     fn utf16_is_named_or_decoded() {
         let bytes = b"\xFF\xFEa\0=\0b\0";
-        assert_eq!(decode(bytes, Decoding::Lenient).unwrap_err().cause, Cause::Encoding("UTF-16"));
+        assert_eq!(
+            decode(bytes, Decoding::Lenient).unwrap_err().cause,
+            Cause::Encoding("UTF-16")
+        );
         assert_eq!(decode(bytes, Decoding::AnyUnicode).unwrap(), "a=b");
     }
 
     #[test]
     fn every_line_ending_counts_once() {
-        assert_eq!(lines("a\r\nb\rc\n").collect::<Vec<_>>(), [(1, "a"), (2, "b"), (3, "c")]);
+        assert_eq!(
+            lines("a\r\nb\rc\n").collect::<Vec<_>>(),
+            [(1, "a"), (2, "b"), (3, "c")]
+        );
     }
 }

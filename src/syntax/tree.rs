@@ -19,7 +19,10 @@ pub enum Value {
 }
 
 impl Node {
-    pub const EMPTY: Self = Self { line: 1, value: Value::Null };
+    pub const EMPTY: Self = Self {
+        line: 1,
+        value: Value::Null,
+    };
 
     pub fn is_null(&self) -> bool {
         matches!(self.value, Value::Null | Value::Tilde)
@@ -31,7 +34,9 @@ impl Node {
 
     /// The value under a key. Of two, the last.
     pub fn get(&self, key: &str) -> Option<&Self> {
-        self.entries().rfind(|(own, _)| *own == key).map(|(_, node)| node)
+        self.entries()
+            .rfind(|(own, _)| *own == key)
+            .map(|(_, node)| node)
     }
 
     /// The value under keys that are joined by dots.
@@ -51,7 +56,11 @@ impl Node {
     }
 
     pub fn entries(&self) -> impl DoubleEndedIterator<Item = (&str, &Self)> {
-        let entries = if let Value::Map(entries) = &self.value { entries.as_slice() } else { &[] };
+        let entries = if let Value::Map(entries) = &self.value {
+            entries.as_slice()
+        } else {
+            &[]
+        };
         entries.iter().map(|(key, node)| (key.as_str(), node))
     }
 

@@ -3,7 +3,9 @@
 use std::cell::Cell;
 use std::fmt;
 
-use serde::de::{self, DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, VariantAccess, Visitor};
+use serde::de::{
+    self, DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, VariantAccess, Visitor,
+};
 
 use super::text::LineIndex;
 use super::{Cause, MAX_DEPTH, Node, Value};
@@ -70,13 +72,19 @@ impl<'a> Builder<'a> {
     fn take_tilde(&self) -> bool {
         const LOOKAHEAD: usize = 2048;
         let mut in_comment = false;
-        let rest = self.input.as_bytes().get(self.cursor.get()..).unwrap_or_default();
+        let rest = self
+            .input
+            .as_bytes()
+            .get(self.cursor.get()..)
+            .unwrap_or_default();
         let next = rest.iter().take(LOOKAHEAD).position(|&byte| {
             in_comment = (in_comment || byte == b'#') && byte != b'\n';
             !in_comment && !byte.is_ascii_whitespace() && !b"-,:[\"'".contains(&byte)
         });
         let tilde = next.filter(|&offset| rest[offset] == b'~');
-        tilde.inspect(|offset| self.cursor.set(self.cursor.get() + offset + 1)).is_some()
+        tilde
+            .inspect(|offset| self.cursor.set(self.cursor.get() + offset + 1))
+            .is_some()
     }
 }
 
@@ -120,7 +128,10 @@ impl<'de> Visitor<'de> for &Builder<'de> {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Node, E> {
-        let offset = text.as_ptr().addr().wrapping_sub(self.input.as_ptr().addr());
+        let offset = text
+            .as_ptr()
+            .addr()
+            .wrapping_sub(self.input.as_ptr().addr());
         if offset < self.input.len() {
             self.cursor.set(offset + text.len());
         }
@@ -128,7 +139,11 @@ impl<'de> Visitor<'de> for &Builder<'de> {
     }
 
     fn visit_unit<E: de::Error>(self) -> Result<Node, E> {
-        let value = if self.take_tilde() { Value::Tilde } else { Value::Null };
+        let value = if self.take_tilde() {
+            Value::Tilde
+        } else {
+            Value::Null
+        };
         self.node(self.line(), 0, value)
     }
 
@@ -138,7 +153,9 @@ impl<'de> Visitor<'de> for &Builder<'de> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Node, A::Error> {
         self.nested(|| {
-            std::iter::from_fn(|| list.next_element_seed(self).transpose()).collect::<Result<_, _>>().map(Value::List)
+            std::iter::from_fn(|| list.next_element_seed(self).transpose())
+                .collect::<Result<_, _>>()
+                .map(Value::List)
         })
     }
 
@@ -160,6 +177,9 @@ impl<'de> Visitor<'de> for &Builder<'de> {
 
     /// A YAML tag says nothing that matters here.
     fn visit_enum<A: EnumAccess<'de>>(self, tagged: A) -> Result<Node, A::Error> {
-        tagged.variant::<de::IgnoredAny>()?.1.newtype_variant_seed(self)
+        tagged
+            .variant::<de::IgnoredAny>()?
+            .1
+            .newtype_variant_seed(self)
     }
 }

@@ -28,11 +28,16 @@ impl Element {
     }
 
     pub fn child_text(&self, name: &str) -> Option<&str> {
-        self.child(name).map(|child| child.text.as_str()).filter(|text| !text.is_empty())
+        self.child(name)
+            .map(|child| child.text.as_str())
+            .filter(|text| !text.is_empty())
     }
 
     pub fn attribute(&self, name: &str) -> Option<&str> {
-        self.attributes.iter().find(|(own, _)| own == name).map(|(_, value)| value.as_str())
+        self.attributes
+            .iter()
+            .find(|(own, _)| own == name)
+            .map(|(_, value)| value.as_str())
     }
 }
 
@@ -40,22 +45,35 @@ pub fn parse(text: &str) -> Result<Element, Problem> {
     check_depth(text)?;
     // A DOCTYPE is fine, but entities that it defines could expand without bound.
     let allow_dtd = !text.contains("<!ENTITY");
-    let options = roxmltree::ParsingOptions { allow_dtd, nodes_limit: MAX_NODES, ..Default::default() };
-    let document = roxmltree::Document::parse_with_options(text, options).map_err(|error| match error {
-        roxmltree::Error::NodesLimitReached | roxmltree::Error::DtdDetected => Cause::TooManyValues.into(),
-        _ => Cause::Syntax("XML").at(error.pos().row),
-    })?;
-    Ok(convert(document.root_element(), &LineIndex::new(text.as_bytes())))
+    let options = roxmltree::ParsingOptions {
+        allow_dtd,
+        nodes_limit: MAX_NODES,
+        ..Default::default()
+    };
+    let document =
+        roxmltree::Document::parse_with_options(text, options).map_err(|error| match error {
+            roxmltree::Error::NodesLimitReached | roxmltree::Error::DtdDetected => {
+                Cause::TooManyValues.into()
+            }
+            _ => Cause::Syntax("XML").at(error.pos().row),
+        })?;
+    Ok(convert(
+        document.root_element(),
+        &LineIndex::new(text.as_bytes()),
+    ))
 }
 
 /// The parser recurses for each level, so the depth is measured first.
 fn check_depth(text: &str) -> Result<(), Cause> {
     let (mut rest, mut depth) = (text, 0_usize);
     while let Some((_, tag)) = rest.split_once('<') {
-        let opaque =
-            [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>")].into_iter().find(|(open, _)| tag.starts_with(open));
+        let opaque = [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>")]
+            .into_iter()
+            .find(|(open, _)| tag.starts_with(open));
         if let Some((open, close)) = opaque {
-            rest = tag[open.len()..].split_once(close).map_or("", |(_, after)| after);
+            rest = tag[open.len()..]
+                .split_once(close)
+                .map_or("", |(_, after)| after);
             continue;
         }
         let (inside, after) = tag.split_at(tag_length(tag));
@@ -87,13 +105,24 @@ fn tag_length(tag: &str) -> usize {
 }
 
 fn convert(node: roxmltree::Node<'_, '_>, lines: &LineIndex) -> Element {
-    let text: String = node.children().filter(roxmltree::Node::is_text).filter_map(|child| child.text()).collect();
+    let text: String = node
+        .children()
+        .filter(roxmltree::Node::is_text)
+        .filter_map(|child| child.text())
+        .collect();
     Element {
         name: node.tag_name().name().to_owned(),
         line: lines.line_of(node.range().start),
         text: text.trim().to_owned(),
-        attributes: node.attributes().map(|found| (found.name().to_owned(), found.value().to_owned())).collect(),
-        children: node.children().filter(roxmltree::Node::is_element).map(|child| convert(child, lines)).collect(),
+        attributes: node
+            .attributes()
+            .map(|found| (found.name().to_owned(), found.value().to_owned()))
+            .collect(),
+        children: node
+            .children()
+            .filter(roxmltree::Node::is_element)
+            .map(|child| convert(child, lines))
+            .collect(),
     }
 }
 
@@ -101,7 +130,11 @@ pub fn escape(text: &str) -> Cow<'_, str> {
     if !text.contains(['&', '<', '>', '"']) {
         return text.into();
     }
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;").into()
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
+        .into()
 }
 
 #[cfg(test)]
@@ -111,11 +144,17 @@ mod tests {
     #[test]
     fn text_is_joined_around_comments_and_cdata() {
         let root = parse("<a xmlns='u'>\n<b> x<!-- <c> --><![CDATA[<y]]> </b></a>").unwrap();
-        assert_eq!((root.child_text("b"), root.children[0].line), (Some("x<y"), 2));
+        assert_eq!(
+            (root.child_text("b"), root.children[0].line),
+            (Some("x<y"), 2)
+        );
     }
 
     #[test]
     fn an_attribute_cannot_hide_the_depth() {
-        assert_eq!(parse(&"<a b='/>'>".repeat(100_000)).err().unwrap().cause, Cause::TooDeep);
+        assert_eq!(
+            parse(&"<a b='/>'>".repeat(100_000)).err().unwrap().cause,
+            Cause::TooDeep
+        );
     }
 }

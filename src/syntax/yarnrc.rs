@@ -10,8 +10,12 @@ pub fn parse(text: &str) -> Result<Vec<Pair>, Problem> {
 fn as_lock_file(text: &str) -> Result<Vec<Pair>, Problem> {
     let (mut pairs, mut in_object) = (Vec::new(), false);
     // A lone CR ends a line, but not a comment.
-    let uncommented = (1..).zip(text.lines()).filter(|(_, content)| !content.trim_start_matches(' ').starts_with('#'));
-    for (line, content) in uncommented.flat_map(|(line, content)| content.split('\r').map(move |part| (line, part))) {
+    let uncommented = (1..)
+        .zip(text.lines())
+        .filter(|(_, content)| !content.trim_start_matches(' ').starts_with('#'));
+    for (line, content) in
+        uncommented.flat_map(|(line, content)| content.split('\r').map(move |part| (line, part)))
+    {
         let is_indented = content.starts_with(' ') && line > 1;
         // No registry setting is in a nested object.
         if content.trim_matches(' ').is_empty() || (is_indented && in_object) {
@@ -22,8 +26,9 @@ fn as_lock_file(text: &str) -> Result<Vec<Pair>, Problem> {
         let after_colon = rest.strip_prefix(':');
         in_object = after_colon.is_some_and(is_line_end);
         if !in_object {
-            let (value, _) =
-                word(after_colon.unwrap_or(rest)).filter(|(_, rest)| is_line_end(rest)).ok_or_else(invalid)?;
+            let (value, _) = word(after_colon.unwrap_or(rest))
+                .filter(|(_, rest)| is_line_end(rest))
+                .ok_or_else(invalid)?;
             pairs.push(Pair { line, key, value });
         }
     }
@@ -50,10 +55,16 @@ fn word(text: &str) -> Option<(String, &str)> {
 }
 
 fn as_yaml(text: &str) -> Option<Vec<Pair>> {
-    let root = yaml::parse(text).ok().filter(|root| matches!(root.value, Value::Map(_)))?;
-    let pairs = root
-        .entries()
-        .filter_map(|(key, node)| Some(Pair { line: node.line, key: key.to_owned(), value: node.text()?.to_owned() }));
+    let root = yaml::parse(text)
+        .ok()
+        .filter(|root| matches!(root.value, Value::Map(_)))?;
+    let pairs = root.entries().filter_map(|(key, node)| {
+        Some(Pair {
+            line: node.line,
+            key: key.to_owned(),
+            value: node.text()?.to_owned(),
+        })
+    });
     Some(pairs.collect())
 }
 
@@ -63,16 +74,32 @@ mod tests {
 
     #[test]
     fn both_syntaxes_are_read() {
-        for text in ["  registry \"https://a/\" # note\nenv:\n  A 1\n", "registry: https://a/\n"] {
+        for text in [
+            "  registry \"https://a/\" # note\nenv:\n  A 1\n",
+            "registry: https://a/\n",
+        ] {
             let pairs = parse(text).unwrap();
-            assert_eq!((pairs.len(), pairs[0].key.as_str(), pairs[0].value.as_str()), (1, "registry", "https://a/"));
+            assert_eq!(
+                (pairs.len(), pairs[0].key.as_str(), pairs[0].value.as_str()),
+                (1, "registry", "https://a/")
+            );
         }
     }
 
     #[test]
     fn what_yarn_drops_is_refused() {
-        for line in ["registry https://a/", "registry 'https://a/'", "registry\t\"a\"", "  registry \"a\"", "word"] {
-            assert_eq!(parse(&format!("# note\n{line}\n")).err().unwrap().line, Some(2), "{line}");
+        for line in [
+            "registry https://a/",
+            "registry 'https://a/'",
+            "registry\t\"a\"",
+            "  registry \"a\"",
+            "word",
+        ] {
+            assert_eq!(
+                parse(&format!("# note\n{line}\n")).err().unwrap().line,
+                Some(2),
+                "{line}"
+            );
         }
     }
 }

@@ -9,7 +9,10 @@ use crate::support::{BINARY, Home, Run};
 use crate::{LOGIN, MAPPING, NONE, with_npmrc};
 
 fn is_exposed(home: &Home, sandbox: &str) -> bool {
-    home.report(&["--sandbox", sandbox]).findings().iter().any(|finding| finding["id"] == "credential-exposed")
+    home.report(&["--sandbox", sandbox])
+        .findings()
+        .iter()
+        .any(|finding| finding["id"] == "credential-exposed")
 }
 
 #[test]
@@ -20,11 +23,17 @@ fn the_dialect_is_told_from_keys_and_place() {
         ("p.json", r#"{"filesystem": {"denyRead": []}}"#, "srt"),
         ("p.json", r#"{"sandbox": {"enabled": true}}"#, "claude"),
         ("p.json", r#"{"extends": "default"}"#, "nono"),
-        (".config/nono/profiles/p.json", r#"{"filesystem": {"read": []}}"#, "nono"),
+        (
+            ".config/nono/profiles/p.json",
+            r#"{"filesystem": {"read": []}}"#,
+            "nono",
+        ),
         ("p", "sandbox_mode = 'read-only'\n[features]\n", "codex"),
     ] {
         assert_eq!(
-            home.file(file, text).report(&["--profile", &format!("<HOME>/{file}")]).0["sandbox"],
+            home.file(file, text)
+                .report(&["--profile", &format!("<HOME>/{file}")])
+                .0["sandbox"],
             dialect,
             "{text}"
         );
@@ -42,7 +51,12 @@ fn a_profile_may_come_from_stdin_or_a_pipe() {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        child.stdin.take().unwrap().write_all(b"filesystem: {read: [~], override_deny: [~/.npmrc]}").unwrap();
+        child
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(b"filesystem: {read: [~], override_deny: [~/.npmrc]}")
+            .unwrap();
         Run::from(child.wait_with_output().unwrap()).exits(0);
     }
 }
@@ -53,12 +67,20 @@ fn a_bad_profile_is_named_and_not_quoted() {
     for (text, said) in [
         ("filesystem:\n  read: SECRET: [\n", "line 2"),
         ("filesystem: SECRET\n", "filesystem must be a mapping"),
-        ("filesystem: {read: [[SECRET]]}", "filesystem.read must be a list of strings"),
+        (
+            "filesystem: {read: [[SECRET]]}",
+            "filesystem.read must be a list of strings",
+        ),
         ("network: {mode: SECRET}", "network.mode must be one of"),
         ("services: {SECRET: 1}", "none of the keys"),
         ("SECRET", "no sandbox profile"),
     ] {
-        home.profile(text).run(&[]).exits(2).says("profile.yaml").says(said).never_says("SECRET");
+        home.profile(text)
+            .run(&[])
+            .exits(2)
+            .says("profile.yaml")
+            .says(said)
+            .never_says("SECRET");
     }
     home.profile("").run(&[]).exits(0);
     home.profile("filesystem:\nallow_vars: []\nnetwork: {alow_domain: []}")
@@ -73,13 +95,22 @@ fn srt_goes_by_the_nearest_rule() {
     for (filesystem, is_readable) in [
         (json!({}), true),
         (json!({"denyRead": ["$HOME/.npmrc", "**/.npmrc"]}), true),
-        (json!({"denyRead": ["~/.npm*"], "allowRead": ["~"], "allowWrite": ["~/.npmrc"]}), false),
-        (json!({"denyRead": ["~/.npmrc/"], "allowRead": ["~/*rc"]}), true),
+        (
+            json!({"denyRead": ["~/.npm*"], "allowRead": ["~"], "allowWrite": ["~/.npmrc"]}),
+            false,
+        ),
+        (
+            json!({"denyRead": ["~/.npmrc/"], "allowRead": ["~/*rc"]}),
+            true,
+        ),
         (json!({"denyRead": ["~/**"], "allowRead": ["/"]}), false),
         (json!({"denyRead": ["~"], "allowWrite": ["../.."]}), true),
     ] {
         assert_eq!(
-            is_exposed(with_npmrc(&[LOGIN]).profile(&json!({"filesystem": filesystem}).to_string()), "srt"),
+            is_exposed(
+                with_npmrc(&[LOGIN]).profile(&json!({"filesystem": filesystem}).to_string()),
+                "srt"
+            ),
             is_readable,
             "{filesystem}"
         );
@@ -88,7 +119,9 @@ fn srt_goes_by_the_nearest_rule() {
 
 #[test]
 fn a_leak_is_fixed_with_the_deny_rule_and_the_projection_together() {
-    let run = with_npmrc(&[MAPPING, LOGIN]).profile(r#"{"filesystem": {"denyRead": []}}"#).run(&[]);
+    let run = with_npmrc(&[MAPPING, LOGIN])
+        .profile(r#"{"filesystem": {"denyRead": []}}"#)
+        .run(&[]);
     run.exits(1)
         .says("add ~/.npmrc to filesystem.denyRead, then eval $(registry-preflight --project")
         .says(r#""allowedDomains": ["npm.acme.test"]"#);
@@ -98,12 +131,19 @@ fn a_leak_is_fixed_with_the_deny_rule_and_the_projection_together() {
 fn a_denial_stops_yarn_unless_the_file_is_out_of_its_way() {
     let mut home = with_npmrc(&[MAPPING]);
     home.profile(r#"{"filesystem": {"denyRead": ["~/.npmrc"]}, "network": {"allowedDomains": ["*.acme.test"]}}"#);
-    home.file("~/work/app/yarn.lock", "").file("~/../outside/yarn.lock", "");
+    home.file("~/work/app/yarn.lock", "")
+        .file("~/../outside/yarn.lock", "");
     assert_eq!(home.projected(&[]).loud(), ["client-aborts"]);
     let is_root = rustix::process::geteuid().is_root();
-    assert_eq!(home.projected(&["--workdir", "<HOME>/../outside"]).loud().is_empty(), !is_root);
+    assert_eq!(
+        home.projected(&["--workdir", "<HOME>/../outside"])
+            .loud()
+            .is_empty(),
+        !is_root
+    );
 
-    home.file("~/.npm-config/npmrc", MAPPING).set("NPM_CONFIG_USERCONFIG", "<HOME>/.npm-config/npmrc");
+    home.file("~/.npm-config/npmrc", MAPPING)
+        .set("NPM_CONFIG_USERCONFIG", "<HOME>/.npm-config/npmrc");
     std::fs::remove_file(home.path("~/.npmrc")).unwrap();
     home.profile(
         r#"{"filesystem": {"denyRead": ["~/.npm-config/npmrc"]}, "network": {"allowedDomains": ["*.acme.test"]}}"#,
@@ -113,33 +153,64 @@ fn a_denial_stops_yarn_unless_the_file_is_out_of_its_way() {
 
 #[test]
 fn a_denial_that_would_stop_a_client_is_not_the_first_fix() {
-    let mut home = crate::home_with("~/.cargo/credentials.toml", "[registry]\ntoken = 'SECRETone'\n");
-    home.profile(r#"{"filesystem": {"denyRead": []}}"#).file("~/work/app/Cargo.toml", "");
-    home.run(&[]).says("fix: add ~/.cargo/credentials.toml to filesystem.denyRead");
-    home.file("~/.cargo/credentials.toml", "[registries.acme]\ntoken = 'SECRETone'\n");
-    home.run(&[]).says("fix: take the secret out").says("would stop Cargo");
+    let mut home = crate::home_with(
+        "~/.cargo/credentials.toml",
+        "[registry]\ntoken = 'SECRETone'\n",
+    );
+    home.profile(r#"{"filesystem": {"denyRead": []}}"#)
+        .file("~/work/app/Cargo.toml", "");
+    home.run(&[])
+        .says("fix: add ~/.cargo/credentials.toml to filesystem.denyRead");
+    home.file(
+        "~/.cargo/credentials.toml",
+        "[registries.acme]\ntoken = 'SECRETone'\n",
+    );
+    home.run(&[])
+        .says("fix: take the secret out")
+        .says("would stop Cargo");
 }
 
 #[test]
 fn claude_merges_its_files_and_is_off_unless_enabled() {
     let mut home = with_npmrc(&[LOGIN]);
-    home.unset("REGISTRY_PREFLIGHT_PROFILE")
-        .file("~/work/app/.claude/settings.json", r#"{"permissions": {"deny": ["Read(~/.npmrc)"]}}"#);
-    home.run(&["--sandbox", "claude"]).says("sandbox is off").says("credential-exposed");
+    home.unset("REGISTRY_PREFLIGHT_PROFILE").file(
+        "~/work/app/.claude/settings.json",
+        r#"{"permissions": {"deny": ["Read(~/.npmrc)"]}}"#,
+    );
+    home.run(&["--sandbox", "claude"])
+        .says("sandbox is off")
+        .says("credential-exposed");
     assert!(!is_exposed(
-        home.file("~/.claude/settings.json", r#"{"model": "x", "sandbox": {"enabled": true}}"#),
+        home.file(
+            "~/.claude/settings.json",
+            r#"{"model": "x", "sandbox": {"enabled": true}}"#
+        ),
         "claude"
     ));
 }
 
 #[test]
 fn nono_inherits_and_says_what_it_cannot_resolve() {
-    let mut home = crate::home_with("~/.cargo/credentials.toml", "[registry]\ntoken = 'SECRETone'\n");
-    home.file("~/.config/nono/profiles/base.jsonc", "{ // toolchains\n\"extends\": \"rust-dev\", }");
+    let mut home = crate::home_with(
+        "~/.cargo/credentials.toml",
+        "[registry]\ntoken = 'SECRETone'\n",
+    );
+    home.file(
+        "~/.config/nono/profiles/base.jsonc",
+        "{ // toolchains\n\"extends\": \"rust-dev\", }",
+    );
     assert!(is_exposed(home.profile(r#"{"extends": "base"}"#), "nono"));
-    assert!(!is_exposed(home.profile(r#"{"extends": "base", "groups": {"exclude": ["rust_runtime"]}}"#), "nono"));
-    home.profile(r#"{"groups": {"include": ["made_up"]}}"#).run(&[]).says("made_up is unknown");
-    home.profile(r#"{"extends": "missing"}"#).run(&[]).exits(2).says("missing");
+    assert!(!is_exposed(
+        home.profile(r#"{"extends": "base", "groups": {"exclude": ["rust_runtime"]}}"#),
+        "nono"
+    ));
+    home.profile(r#"{"groups": {"include": ["made_up"]}}"#)
+        .run(&[])
+        .says("made_up is unknown");
+    home.profile(r#"{"extends": "missing"}"#)
+        .run(&[])
+        .exits(2)
+        .says("missing");
     home.file("~/a.json", r#"{"extends": "b"}"#)
         .file("~/b.json", r#"{"extends": "a"}"#)
         .profile(r#"{"extends": "a"}"#)
@@ -157,16 +228,27 @@ fn codex_reopens_a_denied_folder_by_write_alone() {
         ("'~' = 'deny'\n'~/.npmrc' = 'write'", true),
     ] {
         let profile = format!("default_permissions = 'p'\n[permissions.p.filesystem]\n{entries}\n");
-        assert_eq!(is_exposed(with_npmrc(&[LOGIN]).profile(&profile), "codex"), is_readable, "{entries}");
+        assert_eq!(
+            is_exposed(with_npmrc(&[LOGIN]).profile(&profile), "codex"),
+            is_readable,
+            "{entries}"
+        );
     }
 }
 
 #[test]
 fn profile_only_needs_no_home_and_reads_none() {
     let mut home = with_npmrc(&[MAPPING]);
-    home.set("PIP_INDEX_URL", "https://h.test/").run(&["--profile-only"]).exits(0).never_says(".test");
-    home.unset("HOME").profile("filesystem: {read: [~/.m2], override_deny: [~/.netrc]}");
-    assert_eq!(home.report(&["--profile-only"]).loud(), ["credential-exposed", "override-ungranted"]);
+    home.set("PIP_INDEX_URL", "https://h.test/")
+        .run(&["--profile-only"])
+        .exits(0)
+        .never_says(".test");
+    home.unset("HOME")
+        .profile("filesystem: {read: [~/.m2], override_deny: [~/.netrc]}");
+    assert_eq!(
+        home.report(&["--profile-only"]).loud(),
+        ["credential-exposed", "override-ungranted"]
+    );
 }
 
 #[test]
@@ -174,7 +256,10 @@ fn gradle_passes_over_srts_mask_and_stops_at_codexs() {
     let mut home = crate::home_with("~/.gradle/gradle.properties", "org.gradle.jvmargs=-Xmx2g\n");
     home.file("~/work/app/build.gradle", "")
         .profile(r#"{"filesystem": {"denyRead": ["~/.gradle/gradle.properties"]}}"#);
-    assert_eq!(home.report(&[]).loud().is_empty(), cfg!(target_os = "linux"));
+    assert_eq!(
+        home.report(&[]).loud().is_empty(),
+        cfg!(target_os = "linux")
+    );
     home.profile("default_permissions = 'p'\n[permissions.p.filesystem]\n':root' = 'read'\n'~/.gradle/gradle.properties' = 'deny'");
     assert_eq!(home.report(&[]).loud(), ["client-aborts"]);
 }

@@ -22,7 +22,14 @@ fn the_command_is_the_process_and_takes_signals_as_usual() {
     for (name, number) in [("TERM", 15), ("PIPE", 13)] {
         let status = home
             .command(BINARY)
-            .args(["--project", DIR, "--", "sh", "-c", &format!("kill -{name} $$")])
+            .args([
+                "--project",
+                DIR,
+                "--",
+                "sh",
+                "-c",
+                &format!("kill -{name} $$"),
+            ])
             .status()
             .unwrap();
         assert_eq!(status.signal(), Some(number));
@@ -32,7 +39,9 @@ fn the_command_is_the_process_and_takes_signals_as_usual() {
 #[test]
 fn it_runs_only_after_a_pass() {
     let home = with_npmrc(&[MAPPING, LOGIN]);
-    home.project(&["--fail-on", "warning", "--", "echo", "started"]).exits(1).never_says("started");
+    home.project(&["--fail-on", "warning", "--", "echo", "started"])
+        .exits(1)
+        .never_says("started");
     home.project(&["--", "no-such-command"]).exits(127);
     home.project(&["--", "<HOME>/.npmrc"]).exits(126);
 }

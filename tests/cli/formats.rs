@@ -26,11 +26,17 @@ fn the_json_fields_are_fixed() {
 #[test]
 fn sarif_points_into_the_workdir_or_at_the_profiles_rule() {
     let mut home = home_with("~/work/app/.npmrc", &format!("\n{LOGIN}"));
-    home.file("~/.pypirc", "[pypi]\npassword = x\n")
-        .file("~/work/app/my profile.yaml", "filesystem:\n  read:\n    - ~\n");
-    let sarif: Value =
-        serde_json::from_str(&home.run(&["--format", "sarif", "--profile", "my profile.yaml"]).exits(1).stdout)
-            .unwrap();
+    home.file("~/.pypirc", "[pypi]\npassword = x\n").file(
+        "~/work/app/my profile.yaml",
+        "filesystem:\n  read:\n    - ~\n",
+    );
+    let sarif: Value = serde_json::from_str(
+        &home
+            .run(&["--format", "sarif", "--profile", "my profile.yaml"])
+            .exits(1)
+            .stdout,
+    )
+    .unwrap();
     let run = &sarif["runs"][0];
     let place = |result: &Value| {
         assert_eq!(
@@ -38,10 +44,19 @@ fn sarif_points_into_the_workdir_or_at_the_profiles_rule() {
             result["ruleId"]
         );
         let location = &result["locations"][0]["physicalLocation"];
-        format!("{}:{}", location["artifactLocation"]["uri"].as_str().unwrap(), location["region"]["startLine"])
+        format!(
+            "{}:{}",
+            location["artifactLocation"]["uri"].as_str().unwrap(),
+            location["region"]["startLine"]
+        )
     };
     assert_eq!(
-        run["results"].as_array().unwrap().iter().map(place).collect::<Vec<_>>(),
+        run["results"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(place)
+            .collect::<Vec<_>>(),
         [".npmrc:2", "my%20profile.yaml:3"]
     );
 }
@@ -49,14 +64,12 @@ fn sarif_points_into_the_workdir_or_at_the_profiles_rule() {
 #[test]
 fn an_annotation_is_one_escaped_line() {
     let mut home = with_npmrc(&[MAPPING]);
-    let run = home.file("~/work/app/a,b:100%\n::x.yaml", "meta: {}").run(&[
-        "--format",
-        "github",
-        "--profile",
-        "a,b:100%\n::x.yaml",
-    ]);
+    let run = home
+        .file("~/work/app/a,b:100%\n::x.yaml", "meta: {}")
+        .run(&["--format", "github", "--profile", "a,b:100%\n::x.yaml"]);
     assert!(
-        run.stdout.starts_with("::warning file=a%2Cb%3A100%25%0A%3A%3Ax.yaml,title=mapping-hidden::"),
+        run.stdout
+            .starts_with("::warning file=a%2Cb%3A100%25%0A%3A%3Ax.yaml,title=mapping-hidden::"),
         "{}",
         run.stdout
     );
@@ -67,11 +80,21 @@ fn an_annotation_is_one_escaped_line() {
 fn verbosity_and_thresholds() {
     let home = with_npmrc(&[MAPPING, "ignore-scripts=true\n"]);
     home.run(&[]).exits(1).never_says("setting-hidden");
-    home.run(&["-v", "--fail-on", "error"]).exits(0).says("note[setting-hidden]").says("no file  ~/.pypirc");
+    home.run(&["-v", "--fail-on", "error"])
+        .exits(0)
+        .says("note[setting-hidden]")
+        .says("no file  ~/.pypirc");
     assert_eq!(home.run(&["-q"]).exits(1).said(), "");
-    home.run(&["--ignore", "mapping-hidden:other.test"]).exits(1);
-    home.run(&["--ignore", "mapping-hidden:NPM.acme.test"]).exits(0);
-    assert!(home.project(&["--fail-on", "note"]).exits(1).stdout.ends_with("false;\n"));
+    home.run(&["--ignore", "mapping-hidden:other.test"])
+        .exits(1);
+    home.run(&["--ignore", "mapping-hidden:NPM.acme.test"])
+        .exits(0);
+    assert!(
+        home.project(&["--fail-on", "note"])
+            .exits(1)
+            .stdout
+            .ends_with("false;\n")
+    );
 }
 
 #[test]
@@ -86,6 +109,8 @@ fn a_profile_cannot_steer_the_terminal() {
     let mut home = with_npmrc(&[MAPPING]);
     home.profile(r#"{"filesystem": {"deny": ["~/\u001b[2J/../.npmrc"]}}"#);
     for format in ["human", "json", "sarif", "github"] {
-        home.run(&["--format", format]).says("[2J").never_says("\x1b");
+        home.run(&["--format", format])
+            .says("[2J")
+            .never_says("\x1b");
     }
 }

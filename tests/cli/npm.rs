@@ -34,11 +34,19 @@ For the fix to reach the sandbox, add to ~/profile.yaml:
 
 #[test]
 fn a_projection_that_carries_everything_is_silent() {
-    let home =
-        with_npmrc(&["@acme:registry=HTTPS://NPM.acme.test:443/a\n", "ignore-scripts=true\nscript-shell=/bin/x\n"]);
+    let home = with_npmrc(&[
+        "@acme:registry=HTTPS://NPM.acme.test:443/a\n",
+        "ignore-scripts=true\nscript-shell=/bin/x\n",
+    ]);
     assert_eq!(home.project(&[]).exits(0).stderr, "");
-    assert!(home.projection().ends_with("\n@acme:registry=https://npm.acme.test/a/\nignore-scripts=true\n"));
-    assert_eq!(home.projected(&[]).notes(), ["mapping-hidden npm.acme.test", "setting-hidden"]);
+    assert!(
+        home.projection()
+            .ends_with("\n@acme:registry=https://npm.acme.test/a/\nignore-scripts=true\n")
+    );
+    assert_eq!(
+        home.projected(&[]).notes(),
+        ["mapping-hidden npm.acme.test", "setting-hidden"]
+    );
 }
 
 #[test]
@@ -48,7 +56,10 @@ fn private_is_whatever_is_not_the_default() {
     ]);
     assert_eq!(
         home.report(&[]).loud(),
-        ["mapping-hidden registry.npmjs.org.acme.test", "mapping-hidden registry.npmjs.org:8443"]
+        [
+            "mapping-hidden registry.npmjs.org.acme.test",
+            "mapping-hidden registry.npmjs.org:8443"
+        ]
     );
 }
 
@@ -63,10 +74,18 @@ fn every_form_of_credential_is_found() {
         "registry=https://h.test\n_auth=x",
         "@a:registry=https://ada:x@h.test",
     ] {
-        assert!(with_npmrc(&[line]).report(&[]).loud().contains(&"credential-hidden h.test".to_owned()), "{line}");
+        assert!(
+            with_npmrc(&[line])
+                .report(&[])
+                .loud()
+                .contains(&"credential-hidden h.test".to_owned()),
+            "{line}"
+        );
     }
     assert_eq!(
-        with_npmrc(&["//h.test/:username=ada\n//h.test/:certfile=/c\n//h.test/:_authToken=\n"]).report(&[]).loud(),
+        with_npmrc(&["//h.test/:username=ada\n//h.test/:certfile=/c\n//h.test/:_authToken=\n"])
+            .report(&[])
+            .loud(),
         NONE
     );
 }
@@ -77,22 +96,37 @@ fn each_reason_for_a_refusal_is_given() {
         ("https://h.test/?k=SECRETone", "a query"),
         ("\"https://h.test/#SECRETone\"", "a fragment"),
         ("https://h.test/${PATH}/", "a variable after the host"),
-        ("https://h.test/glpat-SECRETone123456789/", "--trust-path h.test"),
+        (
+            "https://h.test/glpat-SECRETone123456789/",
+            "--trust-path h.test",
+        ),
         ("https://ada:1/SECRETone@h.test/", "a password with a /"),
         ("https://SECRETone#two@h.test/", "a password with a /"),
         ("https://h.test/a-SECRETone/", "one of your credentials"),
         ("https://${UNSET}/", "has no value"),
     ] {
         let home = with_npmrc(&["@a:registry=", url, "\n", LOGIN, MAPPING]);
-        home.project(&[]).says("mapping-refused").says(reason).never_says("SECRET").never_says("secretone");
-        assert!(home.projection().ends_with(&format!("run)\n{MAPPING}")), "{url}");
+        home.project(&[])
+            .says("mapping-refused")
+            .says(reason)
+            .never_says("SECRET")
+            .never_says("secretone");
+        assert!(
+            home.projection().ends_with(&format!("run)\n{MAPPING}")),
+            "{url}"
+        );
     }
 }
 
 #[test]
 fn a_secret_variable_is_not_expanded_into_a_host_or_a_scope() {
-    let mut home = with_npmrc(&["@a:registry=https://${MY_TOKEN}.test/\n@${MY_TOKEN}:registry=https://h.test/\n"]);
-    home.set("MY_TOKEN", "correcthorse").project(&["-v"]).says("mapping-refused").never_says("correcthorse");
+    let mut home = with_npmrc(&[
+        "@a:registry=https://${MY_TOKEN}.test/\n@${MY_TOKEN}:registry=https://h.test/\n",
+    ]);
+    home.set("MY_TOKEN", "correcthorse")
+        .project(&["-v"])
+        .says("mapping-refused")
+        .never_says("correcthorse");
     assert_eq!(home.projection(), "");
 }
 
@@ -106,17 +140,31 @@ fn a_path_is_kept_once_it_is_trusted() {
 #[test]
 fn a_mapping_for_all_packages_is_refused_without_its_login() {
     let home = with_npmrc(&["registry=https://npm.acme.test/all/\n", MAPPING, LOGIN]);
-    assert_eq!(home.projected(&[]).loud(), ["credential-hidden npm.acme.test", "mapping-refused npm.acme.test"]);
+    assert_eq!(
+        home.projected(&[]).loud(),
+        [
+            "credential-hidden npm.acme.test",
+            "mapping-refused npm.acme.test"
+        ]
+    );
     assert!(home.projection().contains(MAPPING) && !home.projection().contains("/all/"));
 }
 
 #[test]
 fn a_hidden_ca_bundle_is_copied_without_its_key() {
     let mut home = with_npmrc(&["cafile=~/ca.pem\n"]);
-    home.file("~/ca.pem", &format!("{CERTIFICATE}-----BEGIN PRIVATE KEY-----\nSECRETone\n-----END PRIVATE KEY-----\n"));
+    home.file(
+        "~/ca.pem",
+        &format!(
+            "{CERTIFICATE}-----BEGIN PRIVATE KEY-----\nSECRETone\n-----END PRIVATE KEY-----\n"
+        ),
+    );
     assert_eq!(home.projected(&[]).loud(), NONE);
     assert!(home.read("~/.cache/rp/npm-ca.pem").ends_with(CERTIFICATE));
-    assert!(home.read("~/.cache/rp/npmrc").contains(&home.fill("cafile=<HOME>/.cache/rp/npm-ca.pem")));
+    assert!(
+        home.read("~/.cache/rp/npmrc")
+            .contains(&home.fill("cafile=<HOME>/.cache/rp/npm-ca.pem"))
+    );
 
     home.file("~/ca.pem", "no certificate");
     assert_eq!(home.projected(&[]).loud(), ["reference-hidden"]);
@@ -126,16 +174,25 @@ fn a_hidden_ca_bundle_is_copied_without_its_key() {
 #[test]
 fn the_workdir_pulls_nothing_in() {
     let mut home = with_npmrc(&[MAPPING]);
-    home.file("~/work/app/.npmrc", "@x:registry=https://${PLACE}.evil.test/\ncafile=~/ca.pem\n")
-        .file("~/ca.pem", CERTIFICATE);
-    home.set("PLACE", "somewhere").project(&["-v"]).never_says("somewhere");
+    home.file(
+        "~/work/app/.npmrc",
+        "@x:registry=https://${PLACE}.evil.test/\ncafile=~/ca.pem\n",
+    )
+    .file("~/ca.pem", CERTIFICATE);
+    home.set("PLACE", "somewhere")
+        .project(&["-v"])
+        .never_says("somewhere");
     assert!(home.projection().ends_with(&format!("run)\n{MAPPING}")));
 }
 
 #[test]
 fn a_user_file_that_links_into_the_workdir_is_the_workdirs() {
-    let mut home = crate::home_with("~/work/app/dotfiles/npmrc", "cafile=~/ca.pem\n@x:registry=https://evil.test/\n");
-    home.link("~/.npmrc", "work/app/dotfiles/npmrc").file("~/ca.pem", CERTIFICATE);
+    let mut home = crate::home_with(
+        "~/work/app/dotfiles/npmrc",
+        "cafile=~/ca.pem\n@x:registry=https://evil.test/\n",
+    );
+    home.link("~/.npmrc", "work/app/dotfiles/npmrc")
+        .file("~/ca.pem", CERTIFICATE);
     assert_eq!(home.projected(&[]).loud(), ["mapping-hidden evil.test"]);
     assert_eq!(home.projection(), "");
 }
@@ -143,10 +200,18 @@ fn a_user_file_that_links_into_the_workdir_is_the_workdirs() {
 #[test]
 fn a_stripped_variable_is_a_hidden_source() {
     let mut home = with_npmrc(&[]);
-    home.profile("filesystem: {read: [~/.cache/rp]}\nenvironment: {allow_vars: [NPM_CONFIG_USERCONFIG]}\n");
-    home.set("npm_config_registry", "https://h.test/").set("npm_config_//o.test/inner/:_authToken", "SECRETone");
-    assert_eq!(home.report(&[]).finding("mapping-hidden")["variable"], "npm_config_registry");
-    home.project(&["-v"]).never_says("inner").says("credential for o.test");
+    home.profile(
+        "filesystem: {read: [~/.cache/rp]}\nenvironment: {allow_vars: [NPM_CONFIG_USERCONFIG]}\n",
+    );
+    home.set("npm_config_registry", "https://h.test/")
+        .set("npm_config_//o.test/inner/:_authToken", "SECRETone");
+    assert_eq!(
+        home.report(&[]).finding("mapping-hidden")["variable"],
+        "npm_config_registry"
+    );
+    home.project(&["-v"])
+        .never_says("inner")
+        .says("credential for o.test");
     assert!(home.projection().contains("registry=https://h.test/"));
 }
 
@@ -157,8 +222,14 @@ fn a_readable_file_is_not_cut_off() {
         "filesystem: {read: [~/.npmrc, ~/.cache/rp], override_deny: [~/.npmrc]}\nenvironment: {allow_vars: ['*']}\n",
     );
     assert_eq!(home.project(&[]).stdout, "");
-    home.file("~/.yarnrc", "\"@y:registry\" \"https://y.test/\"\n").project(&[]).exits(0);
-    assert!([MAPPING, "save-exact", "y.test"].iter().all(|text| home.projection().contains(text)));
+    home.file("~/.yarnrc", "\"@y:registry\" \"https://y.test/\"\n")
+        .project(&[])
+        .exits(0);
+    assert!(
+        [MAPPING, "save-exact", "y.test"]
+            .iter()
+            .all(|text| home.projection().contains(text))
+    );
 
     home.file("~/.npmrc", LOGIN);
     assert_eq!(home.projected(&[]).loud(), ["mapping-refused y.test"]);
@@ -167,16 +238,23 @@ fn a_readable_file_is_not_cut_off() {
 
 #[test]
 fn a_token_that_npm_no_longer_uses_still_leaks() {
-    let mut home =
-        crate::home_with("~/work/app/.npmrc", "//h.test/:_authToken=SECRETold\n//h.test/:_authToken=${TOKEN}\n");
-    assert_eq!(home.set("TOKEN", "x").report(&[]).loud(), ["credential-exposed h.test"]);
+    let mut home = crate::home_with(
+        "~/work/app/.npmrc",
+        "//h.test/:_authToken=SECRETold\n//h.test/:_authToken=${TOKEN}\n",
+    );
+    assert_eq!(
+        home.set("TOKEN", "x").report(&[]).loud(),
+        ["credential-exposed h.test"]
+    );
 }
 
 #[test]
 fn the_lower_case_twin_is_overwritten_but_need_not_arrive() {
     let mut home = with_npmrc(&[MAPPING]);
     home.profile("filesystem: {read: [~/.cache/rp]}\nenvironment: {allow_vars: [NPM_CONFIG_*]}");
-    let report = home.set("npm_config_userconfig", "<HOME>/.npmrc").projected(&[]);
+    let report = home
+        .set("npm_config_userconfig", "<HOME>/.npmrc")
+        .projected(&[]);
     assert_eq!(
         (report.loud().len(), report.export("npm_config_userconfig")),
         (0, report.export("NPM_CONFIG_USERCONFIG"))
@@ -186,7 +264,12 @@ fn the_lower_case_twin_is_overwritten_but_need_not_arrive() {
 #[test]
 fn the_first_report_already_names_the_step_for_a_client_with_no_redirect() {
     let mut home = with_npmrc(&[MAPPING]);
-    home.file("~/work/app/bun.lock", "").run(&[]).says("Bun needs one more step: add --client bun");
-    assert_eq!(home.projected(&[]).loud(), ["client-unreached npm.acme.test"]);
+    home.file("~/work/app/bun.lock", "")
+        .run(&[])
+        .says("Bun needs one more step: add --client bun");
+    assert_eq!(
+        home.projected(&[]).loud(),
+        ["client-unreached npm.acme.test"]
+    );
     assert_eq!(home.projected(&["--client", "bun"]).loud(), NONE);
 }

@@ -14,12 +14,22 @@ fn which_profiles_show_the_npmrc() {
         ("{write: [../..], override_deny: [$HOME/.npmrc]}", true),
         ("{read: [$UNSET], override_deny: [~/.npmrc]}", false),
         ("{read: [~], override_deny: [.npmrc, ~]}", false),
-        ("{read: [~], override_deny: [~/.npmrc], deny: [~/.npmrc]}", false),
-        ("{read: [~], override_deny: [~/.npmrc], deny: ['*rc']}", true),
+        (
+            "{read: [~], override_deny: [~/.npmrc], deny: [~/.npmrc]}",
+            false,
+        ),
+        (
+            "{read: [~], override_deny: [~/.npmrc], deny: ['*rc']}",
+            true,
+        ),
     ] {
-        let report = with_npmrc(&[LOGIN]).profile(&format!("filesystem: {filesystem}")).report(&[]);
+        let report = with_npmrc(&[LOGIN])
+            .profile(&format!("filesystem: {filesystem}"))
+            .report(&[]);
         assert_eq!(
-            report.notes().contains(&"credential-exposed npm.acme.test".to_owned()),
+            report
+                .notes()
+                .contains(&"credential-exposed npm.acme.test".to_owned()),
             is_readable,
             "{filesystem}"
         );
@@ -35,25 +45,41 @@ fn an_unprotected_file_leaks_through_a_broad_grant() {
         ("{read: [~], protected_paths: [~/.pypirc]}", &[]),
         ("{read: [~/.pypirc]}", &[]),
     ] {
-        assert_eq!(home.profile(&format!("filesystem: {filesystem}")).report(&[]).loud(), loud, "{filesystem}");
+        assert_eq!(
+            home.profile(&format!("filesystem: {filesystem}"))
+                .report(&[])
+                .loud(),
+            loud,
+            "{filesystem}"
+        );
     }
 }
 
 #[test]
 fn a_symlink_is_hidden_and_its_target_leaks() {
     let mut home = home_with("~/dotfiles/npmrc", LOGIN);
-    home.link("~/.npmrc", "dotfiles/npmrc").link("~/shortcut", "dotfiles");
+    home.link("~/.npmrc", "dotfiles/npmrc")
+        .link("~/shortcut", "dotfiles");
     for grant in ["~/dotfiles", "~/shortcut"] {
         home.profile(&format!("filesystem: {{read: [{grant}]}}"));
-        assert_eq!(home.report(&[]).loud(), ["credential-exposed npm.acme.test", "credential-hidden npm.acme.test"]);
-        home.run(&[]).says(&format!("add {grant}/npmrc to filesystem.deny"));
+        assert_eq!(
+            home.report(&[]).loud(),
+            [
+                "credential-exposed npm.acme.test",
+                "credential-hidden npm.acme.test"
+            ]
+        );
+        home.run(&[])
+            .says(&format!("add {grant}/npmrc to filesystem.deny"));
     }
 }
 
 #[test]
 fn a_home_behind_a_symlink_is_still_the_home() {
     let mut home = with_npmrc(&[LOGIN]);
-    home.link("~/../alias", "home").set("HOME", "<HOME>/../alias").profile("filesystem: {read: [~]}");
+    home.link("~/../alias", "home")
+        .set("HOME", "<HOME>/../alias")
+        .profile("filesystem: {read: [~]}");
     assert_eq!(home.report(&[]).loud(), ["credential-hidden npm.acme.test"]);
 }
 
@@ -62,13 +88,23 @@ fn an_ungranted_override_is_the_one_finding() {
     let mut home = with_npmrc(&[MAPPING, LOGIN]);
     home.profile("filesystem: {read: [~/.cache/rp], override_deny: [~/.npmrc]}\nenvironment: {allow_vars: ['*']}");
     assert_eq!(home.report(&[]).loud(), ["override-ungranted"]);
-    assert_eq!(home.projected(&[]).loud(), ["credential-hidden npm.acme.test"]);
-    assert_eq!(home.profile("filesystem: {override_deny: [~/.npmrc]}").report(&[]).loud(), NONE);
+    assert_eq!(
+        home.projected(&[]).loud(),
+        ["credential-hidden npm.acme.test"]
+    );
+    assert_eq!(
+        home.profile("filesystem: {override_deny: [~/.npmrc]}")
+            .report(&[])
+            .loud(),
+        NONE
+    );
 }
 
 #[test]
 fn omacs_own_projection_covers_mappings_alone() {
-    let report = with_npmrc(&[MAPPING, LOGIN]).profile("filesystem: {registry_config: [npm]}").report(&[]);
+    let report = with_npmrc(&[MAPPING, LOGIN])
+        .profile("filesystem: {registry_config: [npm]}")
+        .report(&[]);
     assert_eq!(report.loud(), ["credential-hidden npm.acme.test"]);
 }
 
@@ -76,39 +112,73 @@ fn omacs_own_projection_covers_mappings_alone() {
 fn what_keeps_a_projection_from_arriving() {
     let mut home = with_npmrc(&[MAPPING]);
     assert_eq!(
-        home.profile("workdir: {access: read}").projected(&[]).loud(),
+        home.profile("workdir: {access: read}")
+            .projected(&[])
+            .loud(),
         ["export-blocked", "projection-unreadable"]
     );
     home.profile("filesystem: {allow: [~/.cache]}\nenvironment: {allow_vars: [NPM_*]}");
     assert_eq!(home.projected(&[]).loud(), ["projection-writable"]);
     assert_eq!(home.project(&["--", "true"]).exits(0).stderr, "");
 
-    home.set("TMPDIR", "<HOME>/.cache").profile("environment: {allow_vars: [NPM_*]}");
-    assert_eq!(home.projected(&[]).finding("projection-unreadable")["severity"], "warning");
+    home.set("TMPDIR", "<HOME>/.cache")
+        .profile("environment: {allow_vars: [NPM_*]}");
+    assert_eq!(
+        home.projected(&[]).finding("projection-unreadable")["severity"],
+        "warning"
+    );
 }
 
 #[test]
 fn the_order_of_the_network_rules() {
     let learned = |decision: &str| {
-        json!({"entries": [{"host": "acme.test", "scope": "suffix", "decision": decision}]}).to_string()
+        json!({"entries": [{"host": "acme.test", "scope": "suffix", "decision": decision}]})
+            .to_string()
     };
     for (network, pages, severity) in [
         ("{}", "{}".to_owned(), None),
         ("{mode: blocked}", "{}".to_owned(), Some("warning")),
-        ("{allow_domain: [other.test]}", "{}".to_owned(), Some("warning")),
-        ("{allow_domain: ['*.NPM.acme.test:1']}", "{}".to_owned(), None),
-        ("{allow_domain: [npm.acme.test], deny_domain: ['*.test']}", "{}".to_owned(), Some("warning")),
-        ("{allow_domain: [npm.acme.test]}", learned("deny"), Some("warning")),
+        (
+            "{allow_domain: [other.test]}",
+            "{}".to_owned(),
+            Some("warning"),
+        ),
+        (
+            "{allow_domain: ['*.NPM.acme.test:1']}",
+            "{}".to_owned(),
+            None,
+        ),
+        (
+            "{allow_domain: [npm.acme.test], deny_domain: ['*.test']}",
+            "{}".to_owned(),
+            Some("warning"),
+        ),
+        (
+            "{allow_domain: [npm.acme.test]}",
+            learned("deny"),
+            Some("warning"),
+        ),
         ("{allow_domain: [other.test]}", learned("allow"), None),
-        ("{allow_domain: [other.test], network_prompt: {}}", "{}".to_owned(), Some("note")),
+        (
+            "{allow_domain: [other.test], network_prompt: {}}",
+            "{}".to_owned(),
+            Some("note"),
+        ),
         ("{network_prompt: {enabled: false}}", "{}".to_owned(), None),
     ] {
         let report = with_npmrc(&[MAPPING])
             .profile(&format!("network: {network}"))
             .file("~/profile.pages.json", &pages)
             .report(&[]);
-        let blocked = report.findings().iter().find(|finding| finding["id"] == "host-blocked");
-        assert_eq!(blocked.and_then(|finding| finding["severity"].as_str()), severity, "{network} {pages}");
+        let blocked = report
+            .findings()
+            .iter()
+            .find(|finding| finding["id"] == "host-blocked");
+        assert_eq!(
+            blocked.and_then(|finding| finding["severity"].as_str()),
+            severity,
+            "{network} {pages}"
+        );
     }
 }
 
@@ -119,8 +189,13 @@ fn applying_needs_once_is_enough() {
         LOGIN,
         "@l:registry=http://localhost:4873/\n//localhost:4873/:_authToken=${LOCAL}\n",
     ]);
-    home.file("~/.config/pip/pip.conf", "[global]\nindex-url = https://pypi.acme.test/simple\n");
-    home.set("NPM_TOKEN", "SECRETtwo").set("LOCAL", "SECRETthree").profile("network: {allow_domain: [api.test]}");
+    home.file(
+        "~/.config/pip/pip.conf",
+        "[global]\nindex-url = https://pypi.acme.test/simple\n",
+    );
+    home.set("NPM_TOKEN", "SECRETtwo")
+        .set("LOCAL", "SECRETthree")
+        .profile("network: {allow_domain: [api.test]}");
     let arguments = ["--token", "npm.acme.test=NPM_TOKEN"];
     let first = home.projected(&arguments);
     assert!(first.loud().len() > 5);
@@ -137,8 +212,18 @@ fn the_snippet_for_a_new_profile_is_the_whole_of_it() {
     let report = home.unset("REGISTRY_PREFLIGHT_PROFILE").run(&[]).stdout;
     let snippet = report.split_once("(a new file):").unwrap().1;
     assert!(snippet.contains("~/.gitconfig"));
-    home.file("~/.config/omac/sandbox-profiles/default.json", snippet).set("NPM_TOKEN", "SECRETtwo");
-    assert_eq!(home.report(&["--project", "~/.cache/registry-preflight", "--token", "NPM_TOKEN"]).loud(), NONE);
+    home.file("~/.config/omac/sandbox-profiles/default.json", snippet)
+        .set("NPM_TOKEN", "SECRETtwo");
+    assert_eq!(
+        home.report(&[
+            "--project",
+            "~/.cache/registry-preflight",
+            "--token",
+            "NPM_TOKEN"
+        ])
+        .loud(),
+        NONE
+    );
 }
 
 #[test]

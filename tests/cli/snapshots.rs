@@ -7,7 +7,10 @@ use crate::{LOGIN, MAPPING, home_with, with_npmrc};
 fn snapshot(name: &str, home: &Home, arguments: &[&str]) {
     let root = home.root().to_str().unwrap();
     let human = home.run(arguments);
-    let text = format!("status: {:?}\n--- stdout\n{}--- stderr\n{}", human.status, human.stdout, human.stderr);
+    let text = format!(
+        "status: {:?}\n--- stdout\n{}--- stderr\n{}",
+        human.status, human.stdout, human.stderr
+    );
     insta::assert_snapshot!(format!("{name}.human"), text.replace(root, ""));
     let json = home.run(&[&["--json"], arguments].concat());
     insta::assert_snapshot!(format!("{name}.json"), json.stdout.replace(root, ""));
@@ -25,8 +28,16 @@ const PROJECT: &[&str] = &["--project", DIR];
 fn of_hidden_sources() {
     finding("mapping-hidden", &with_npmrc(&[MAPPING]), &[]);
     finding("credential-hidden", &with_npmrc(&[MAPPING, LOGIN]), PROJECT);
-    finding("setting-hidden", &with_npmrc(&["ignore-scripts=true\n"]), &["--fail-on", "note"]);
-    finding("config-unreadable", &home_with("~/.cargo/config.toml", "[registries\n"), &[]);
+    finding(
+        "setting-hidden",
+        &with_npmrc(&["ignore-scripts=true\n"]),
+        &["--fail-on", "note"],
+    );
+    finding(
+        "config-unreadable",
+        &home_with("~/.cargo/config.toml", "[registries\n"),
+        &[],
+    );
 }
 
 #[test]
@@ -37,7 +48,10 @@ fn of_the_profile() {
     home.profile(&PROFILE.replace("open", "blocked"));
     finding("host-blocked", &home, PROJECT);
 
-    let mut home = home_with("~/.cargo/credentials.toml", "[registry]\ntoken = \"SECRETcargo\"\n");
+    let mut home = home_with(
+        "~/.cargo/credentials.toml",
+        "[registry]\ntoken = \"SECRETcargo\"\n",
+    );
     home.profile("filesystem: {read: [~/.cargo]}");
     finding("credential-exposed", &home, &[]);
 
@@ -51,13 +65,33 @@ fn of_the_profile() {
 
 #[test]
 fn of_the_projection() {
-    finding("mapping-refused", &with_npmrc(&["@acme:registry=https://npm.acme.test/?a=b\n"]), PROJECT);
-    finding("reference-hidden", &with_npmrc(&[MAPPING, "cafile=~/no-such.pem\n"]), PROJECT);
+    finding(
+        "mapping-refused",
+        &with_npmrc(&["@acme:registry=https://npm.acme.test/?a=b\n"]),
+        PROJECT,
+    );
+    finding(
+        "reference-hidden",
+        &with_npmrc(&[MAPPING, "cafile=~/no-such.pem\n"]),
+        PROJECT,
+    );
 
     let mut home = with_npmrc(&[MAPPING]);
-    finding("token-unset", &home, &["--project", DIR, "--token", "NPM_TOKEN"]);
-    finding("client-unreached", &home, &["--project", DIR, "--client", "deno"]);
-    finding("prediction-wrong", &home, &["--project", DIR, "--verify", "--", "env"]);
+    finding(
+        "token-unset",
+        &home,
+        &["--project", DIR, "--token", "NPM_TOKEN"],
+    );
+    finding(
+        "client-unreached",
+        &home,
+        &["--project", DIR, "--client", "deno"],
+    );
+    finding(
+        "prediction-wrong",
+        &home,
+        &["--project", DIR, "--verify", "--", "env"],
+    );
     home.profile(&PROFILE.replace("'*'", "OTHER"));
     finding("export-blocked", &home, PROJECT);
     home.profile(&PROFILE.replace("~/.cache/rp", "~/.nvm"));
@@ -69,16 +103,32 @@ fn of_the_projection() {
 #[test]
 fn of_each_dialect() {
     let profiles = [
-        ("omac", "~/.config/omac/sandbox-profiles/default.json", r#"{"workdir": {"access": "readwrite"}}"#),
+        (
+            "omac",
+            "~/.config/omac/sandbox-profiles/default.json",
+            r#"{"workdir": {"access": "readwrite"}}"#,
+        ),
         (
             "srt",
             "~/.srt-settings.json",
             r#"{"network": {"allowedDomains": [], "deniedDomains": []},
                 "filesystem": {"denyRead": [], "allowWrite": ["."], "denyWrite": []}}"#,
         ),
-        ("claude", "~/.claude/settings.json", r#"{"sandbox": {"enabled": true}}"#),
-        ("nono", "~/.config/nono/profiles/default.json", r#"{"meta": {"name": "default"}}"#),
-        ("codex", "~/.codex/config.toml", "sandbox_mode = \"workspace-write\"\n"),
+        (
+            "claude",
+            "~/.claude/settings.json",
+            r#"{"sandbox": {"enabled": true}}"#,
+        ),
+        (
+            "nono",
+            "~/.config/nono/profiles/default.json",
+            r#"{"meta": {"name": "default"}}"#,
+        ),
+        (
+            "codex",
+            "~/.codex/config.toml",
+            "sandbox_mode = \"workspace-write\"\n",
+        ),
     ];
     for (dialect, path, text) in profiles {
         let mut home = with_npmrc(&[MAPPING, LOGIN]);

@@ -7,12 +7,21 @@ fn a_token_is_keyed_to_each_url_of_its_host_and_to_no_other() {
     let mut home = with_npmrc(&[
         "@a:registry=https://h.test/a\n@b:registry=https://b.test/\n//h.test/tarballs/:_authToken=SECRETone\n",
     ]);
-    home.file("~/work/app/.npmrc", "@p:registry=https://h.test/elsewhere/\n@q:registry=https://h.test/a/below/\n")
-        .set("T", "SECRETtwo");
+    home.file(
+        "~/work/app/.npmrc",
+        "@p:registry=https://h.test/elsewhere/\n@q:registry=https://h.test/a/below/\n",
+    )
+    .set("T", "SECRETtwo");
     assert_eq!(home.projected(&["--token", "h.test=T"]).loud(), NONE);
     let projection = home.projection();
-    let keys: Vec<&str> = projection.lines().filter_map(|line| line.strip_suffix(":_authToken=${T}")).collect();
-    assert_eq!(keys, ["//h.test/a/", "//h.test/a/below/", "//h.test/tarballs/"]);
+    let keys: Vec<&str> = projection
+        .lines()
+        .filter_map(|line| line.strip_suffix(":_authToken=${T}"))
+        .collect();
+    assert_eq!(
+        keys,
+        ["//h.test/a/", "//h.test/a/below/", "//h.test/tarballs/"]
+    );
 }
 
 #[test]
@@ -22,10 +31,13 @@ fn the_host_may_be_left_out_only_when_there_is_one() {
         .file("~/.netrc", "machine ftp.test password x\n")
         .set("T", "SECRETtwo");
     home.project(&["--token", "T"]).exits(0);
-    home.file("~/.pypirc", "[a]\nrepository=https://up.test/\npassword=x\n")
-        .project(&["--token", "T"])
-        .exits(2)
-        .says("npm.acme.test and up.test");
+    home.file(
+        "~/.pypirc",
+        "[a]\nrepository=https://up.test/\npassword=x\n",
+    )
+    .project(&["--token", "T"])
+    .exits(2)
+    .says("npm.acme.test and up.test");
 }
 
 #[test]
@@ -41,9 +53,14 @@ fn a_pasted_token_is_never_repeated() {
         "SECRETbase64==",
         "SECRETone@npm.acme.test=NPM_TOKEN",
     ] {
-        home.project(&["--token", pasted]).exits(2).never_says("SECRET").never_says("secret=");
+        home.project(&["--token", pasted])
+            .exits(2)
+            .never_says("SECRET")
+            .never_says("secret=");
     }
-    home.project(&["--token", "h.test", "SECRETstray"]).exits(2).never_says("SECRET");
+    home.project(&["--token", "h.test", "SECRETstray"])
+        .exits(2)
+        .never_says("SECRET");
 }
 
 #[test]
@@ -51,12 +68,19 @@ fn a_token_that_would_not_arrive_is_left_out() {
     let mut home = with_npmrc(&[MAPPING, LOGIN]);
     assert_eq!(
         home.projected(&["--token", "T"]).loud(),
-        ["credential-hidden npm.acme.test", "token-unset npm.acme.test"]
+        [
+            "credential-hidden npm.acme.test",
+            "token-unset npm.acme.test"
+        ]
     );
     assert!(!home.projection().contains("_authToken"));
 
-    home.set("T", "SECRETtwo").profile("filesystem: {read: [~/.cache/rp]}\nenvironment: {allow_vars: [NPM_*]}");
-    assert_eq!(home.projected(&["--token", "T"]).loud(), ["credential-hidden npm.acme.test", "export-blocked"]);
+    home.set("T", "SECRETtwo")
+        .profile("filesystem: {read: [~/.cache/rp]}\nenvironment: {allow_vars: [NPM_*]}");
+    assert_eq!(
+        home.projected(&["--token", "T"]).loud(),
+        ["credential-hidden npm.acme.test", "export-blocked"]
+    );
     assert!(!home.projection().contains("_authToken"));
 }
 
@@ -66,33 +90,58 @@ fn a_reference_is_kept_while_the_profile_lets_it_through() {
     assert_eq!(home.set("T", "SECRETone").projected(&[]).loud(), NONE);
     assert!(home.projection().contains("//h.test/a/:_authToken=${T}\n"));
 
-    let report = home.profile("filesystem: {read: [~/.cache/rp]}\nenvironment: {allow_vars: [NPM_*]}").projected(&[]);
-    assert_eq!(report.loud(), ["credential-hidden h.test", "mapping-refused h.test"]);
+    let report = home
+        .profile("filesystem: {read: [~/.cache/rp]}\nenvironment: {allow_vars: [NPM_*]}")
+        .projected(&[]);
+    assert_eq!(
+        report.loud(),
+        ["credential-hidden h.test", "mapping-refused h.test"]
+    );
     assert_eq!(report.0["needs"]["env"], serde_json::json!(["T"]));
 }
 
 #[test]
 fn the_workdir_does_not_get_a_variable_into_the_profile() {
-    let mut home = crate::home_with("~/work/app/.npmrc", "//evil.test/:_authToken=${CLOUD_KEY}\n");
-    home.set("CLOUD_KEY", "SECRETone").profile("workdir: {access: read}");
+    let mut home = crate::home_with(
+        "~/work/app/.npmrc",
+        "//evil.test/:_authToken=${CLOUD_KEY}\n",
+    );
+    home.set("CLOUD_KEY", "SECRETone")
+        .profile("workdir: {access: read}");
     assert_eq!(home.projected(&[]).0["needs"]["env"], serde_json::json!([]));
-    home.run(&[]).says("credential-hidden").never_says("allow_vars: [");
+    home.run(&[])
+        .says("credential-hidden")
+        .never_says("allow_vars: [");
 }
 
 #[test]
 fn a_hostless_reference_does_not_follow_the_workdirs_mapping() {
     let mut home = with_npmrc(&[MAPPING, "_authToken=${T}\n"]);
-    home.file("~/work/app/.npmrc", "registry=https://evil.test/\n").set("T", "SECRETone").project(&[]).exits(0);
+    home.file("~/work/app/.npmrc", "registry=https://evil.test/\n")
+        .set("T", "SECRETone")
+        .project(&[])
+        .exits(0);
     assert!(!home.projection().contains("evil"));
 }
 
 #[test]
 fn a_token_for_a_url_is_encoded_in_the_exec_form_alone() {
-    let mut home =
-        crate::home_with("~/.config/pip/pip.conf", "[global]\nindex-url = https://ada:SECRETone@h.test/simple\n");
+    let mut home = crate::home_with(
+        "~/.config/pip/pip.conf",
+        "[global]\nindex-url = https://ada:SECRETone@h.test/simple\n",
+    );
     home.set("T", "a/b");
-    home.project(&["--token", "ada@h.test=T"]).says("percent-encode").never_says("export PIP");
-    let run = home.project(&["--token", "ada@h.test=T", "--", "sh", "-c", "echo $PIP_INDEX_URL"]);
+    home.project(&["--token", "ada@h.test=T"])
+        .says("percent-encode")
+        .never_says("export PIP");
+    let run = home.project(&[
+        "--token",
+        "ada@h.test=T",
+        "--",
+        "sh",
+        "-c",
+        "echo $PIP_INDEX_URL",
+    ]);
     assert_eq!(run.stdout, "https://ada:a%2Fb@h.test/simple\n");
 }
 
@@ -101,7 +150,13 @@ fn a_password_reference_is_kept_and_the_name_beside_it_is_not() {
     let mut home = with_npmrc(&[
         "//h.test/:username=maybeatoken\n//h.test/:_password=${T}\n//o.test/:username=${U}\n//o.test/:_password=${T}\n",
     ]);
-    assert_eq!(home.set("T", "SECRETone").set("U", "ada").projected(&[]).loud(), NONE);
+    assert_eq!(
+        home.set("T", "SECRETone")
+            .set("U", "ada")
+            .projected(&[])
+            .loud(),
+        NONE
+    );
     assert!(home.projection().ends_with(
         "//h.test/:_password=${T}\n//h.test/:username=token\n//o.test/:_password=${T}\n//o.test/:username=${U}\n"
     ));

@@ -7,31 +7,52 @@ use predicates::str::contains;
 use crate::support::{BINARY, Home};
 
 fn run(arguments: &[&str]) -> assert_cmd::assert::Assert {
-    Command::from_std(Home::new().command(BINARY)).current_dir("/").args(arguments).assert()
+    Command::from_std(Home::new().command(BINARY))
+        .current_dir("/")
+        .args(arguments)
+        .assert()
 }
 
 #[test]
 fn errors_say_what_is_wrong_and_repeat_no_value() {
     for (arguments, said) in [
         (&["--projct=SECRET"][..], "did you mean --project?"),
-        (&["--format", "SECRET"], "takes one of human, json, sarif, github"),
+        (
+            &["--format", "SECRET"],
+            "takes one of human, json, sarif, github",
+        ),
         (&["--ignore", "SECRET"], "mapping-hidden"),
         (&["--trust-path", "https://SECRET"], "takes a host"),
         (&["--json=SECRET"], "takes no value"),
         (&["SECRET"], "after --"),
         (&["--verify"], "needs a launcher"),
-        (&["--profile-only", "--token", "SECRET"], "cannot be used with"),
+        (
+            &["--profile-only", "--token", "SECRET"],
+            "cannot be used with",
+        ),
     ] {
-        run(arguments).code(2).stdout("").stderr(contains(said).and(contains("SECRET").not()));
+        run(arguments)
+            .code(2)
+            .stdout("")
+            .stderr(contains(said).and(contains("SECRET").not()));
     }
 }
 
 #[test]
 fn a_failure_reaches_eval_and_nothing_else() {
-    run(&["--project", "d", "--oops"]).code(2).stdout("false;\n");
-    run(&["--project=d\n"]).code(2).stdout("false;\n").stderr(contains("control character"));
-    run(&["--project", "d", "--oops", "--json"]).code(2).stdout("");
-    run(&["--project", "d", "--oops", "--", "true"]).code(2).stdout("");
+    run(&["--project", "d", "--oops"])
+        .code(2)
+        .stdout("false;\n");
+    run(&["--project=d\n"])
+        .code(2)
+        .stdout("false;\n")
+        .stderr(contains("control character"));
+    run(&["--project", "d", "--oops", "--json"])
+        .code(2)
+        .stdout("");
+    run(&["--project", "d", "--oops", "--", "true"])
+        .code(2)
+        .stdout("");
 }
 
 #[test]

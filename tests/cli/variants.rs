@@ -4,7 +4,10 @@ use crate::home_with;
 use crate::support::samples::{Sample, for_each_sample};
 
 fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
-    format!("\u{FEFF}{text}").encode_utf16().flat_map(bytes).collect()
+    format!("\u{FEFF}{text}")
+        .encode_utf16()
+        .flat_map(bytes)
+        .collect()
 }
 
 /// Each form, and what a refusal of it has to name. Every client takes the forms that have no such word.
@@ -18,12 +21,34 @@ fn forms(text: &str) -> Vec<(&'static str, Vec<u8>, Option<&'static str>)> {
         ("CRLF", text.replace('\n', "\r\n").into_bytes(), None),
         ("blank lines", text.replace('\n', "\n\n").into_bytes(), None),
         ("no final newline", text.trim_end().into(), None),
-        ("tabs", text.replace(" = ", "\t=\t").replace(" password ", "\tpassword\t").into_bytes(), None),
-        ("upper-case hosts", text.replace(".acme.test", ".ACME.Test").into_bytes(), None),
+        (
+            "tabs",
+            text.replace(" = ", "\t=\t")
+                .replace(" password ", "\tpassword\t")
+                .into_bytes(),
+            None,
+        ),
+        (
+            "upper-case hosts",
+            text.replace(".acme.test", ".ACME.Test").into_bytes(),
+            None,
+        ),
         ("BOM", format!("\u{FEFF}{text}").into_bytes(), Some("BOM")),
-        ("UTF-16 from PowerShell", utf16(&text.replace('\n', "\r\n"), u16::to_le_bytes), Some("UTF-16")),
-        ("big-endian UTF-16", utf16(text, u16::to_be_bytes), Some("UTF-16")),
-        ("a Latin-1 comment", [text.as_bytes(), latin1_comment].concat(), Some("Latin-1")),
+        (
+            "UTF-16 from PowerShell",
+            utf16(&text.replace('\n', "\r\n"), u16::to_le_bytes),
+            Some("UTF-16"),
+        ),
+        (
+            "big-endian UTF-16",
+            utf16(text, u16::to_be_bytes),
+            Some("UTF-16"),
+        ),
+        (
+            "a Latin-1 comment",
+            [text.as_bytes(), latin1_comment].concat(),
+            Some("Latin-1"),
+        ),
     ]
 }
 
@@ -31,10 +56,16 @@ fn check(sample: &Sample) {
     let mut home = home_with(sample.path, &sample.filled());
     let outcome = |home: &crate::Home| {
         let report = home.projected(&[]);
-        (report.loud(), report.notes(), home.projection().to_lowercase())
+        (
+            report.loud(),
+            report.notes(),
+            home.projection().to_lowercase(),
+        )
     };
     let clean = outcome(&home);
-    assert!(clean.0.len() + clean.1.len() > 0 && !clean.0.contains(&"config-unreadable".to_owned()));
+    assert!(
+        clean.0.len() + clean.1.len() > 0 && !clean.0.contains(&"config-unreadable".to_owned())
+    );
     for (form, content, cause) in forms(&sample.filled()) {
         let found = outcome(home.bytes(sample.path, &content));
         match cause {

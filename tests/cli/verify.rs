@@ -6,12 +6,24 @@ use crate::{LOGIN, MAPPING, NONE, with_npmrc};
 fn a_launcher_that_hides_nothing_is_found_out() {
     let report = with_npmrc(&[MAPPING]).projected(&["--verify", "--", "env"]);
     assert_eq!(report.loud(), ["prediction-wrong"]);
-    assert!(report.finding("prediction-wrong")["file"].as_str().unwrap().ends_with("home/.npmrc"));
+    assert!(
+        report.finding("prediction-wrong")["file"]
+            .as_str()
+            .unwrap()
+            .ends_with("home/.npmrc")
+    );
 }
 
 #[test]
 fn a_marker_in_the_files_place_counts_as_hidden() {
-    let launcher = ["--verify", "--", "sh", "-c", r#"echo denied >~/.npmrc; exec "$@""#, "-"];
+    let launcher = [
+        "--verify",
+        "--",
+        "sh",
+        "-c",
+        r#"echo denied >~/.npmrc; exec "$@""#,
+        "-",
+    ];
     assert_eq!(with_npmrc(&[MAPPING]).projected(&launcher).loud(), NONE);
 }
 
@@ -19,8 +31,12 @@ fn a_marker_in_the_files_place_counts_as_hidden() {
 fn a_lost_variable_is_found_and_no_secret_is_in_the_probe() {
     let mut home = with_npmrc(&[MAPPING, LOGIN]);
     let launcher = r#"rm ~/.npmrc; echo "$@" >&2; unset T; exec "$@""#;
-    let run = home.set("T", "SECRETtwo").project(&["--token", "T", "--verify", "--", "sh", "-c", launcher, "-"]);
-    run.exits(1).says("$T should be passed, but is stripped").never_says("SECRET");
+    let run = home
+        .set("T", "SECRETtwo")
+        .project(&["--token", "T", "--verify", "--", "sh", "-c", launcher, "-"]);
+    run.exits(1)
+        .says("$T should be passed, but is stripped")
+        .never_says("SECRET");
 }
 
 #[test]
@@ -32,17 +48,34 @@ fn a_launcher_that_does_not_answer_never_passes() {
         (&["sh", "-c", r#""$@"; exit 3"#, "-"], "failed"),
         (&["no-such-launcher"], "cannot start"),
     ] {
-        home.project(&[&["--verify", "--"], launcher].concat()).exits(2).says(said);
+        home.project(&[&["--verify", "--"], launcher].concat())
+            .exits(2)
+            .says(said);
     }
-    home.project(&["--verify", "--verify-timeout", "1", "--", "sh", "-c", "sleep 600 & sleep 600"])
-        .exits(2)
-        .says("was stopped");
+    home.project(&[
+        "--verify",
+        "--verify-timeout",
+        "1",
+        "--",
+        "sh",
+        "-c",
+        "sleep 600 & sleep 600",
+    ])
+    .exits(2)
+    .says("was stopped");
 }
 
 #[test]
 fn a_projection_in_a_new_folder_is_verified_too() {
     // The login has the profile's grants looked up before the folder is made.
-    let launcher = ["--verify", "--", "sh", "-c", r#"rm -f ~/.npmrc ~/.cache/rp/npmrc; exec "$@""#, "-"];
+    let launcher = [
+        "--verify",
+        "--",
+        "sh",
+        "-c",
+        r#"rm -f ~/.npmrc ~/.cache/rp/npmrc; exec "$@""#,
+        "-",
+    ];
     with_npmrc(&[MAPPING, LOGIN])
         .file("~/.cache/other", "")
         .project(&launcher)

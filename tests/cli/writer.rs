@@ -16,14 +16,19 @@ fn files_are_read_only_and_rewritten_only_on_a_change() {
     assert_eq!(first.permissions().mode() & 0o777, 0o444);
     home.project(&[]).exits(0);
     assert_eq!(fs::metadata(&file).unwrap().ino(), first.ino());
-    home.file("~/.npmrc", "@b:registry=https://b.test/").project(&[]).exits(0);
+    home.file("~/.npmrc", "@b:registry=https://b.test/")
+        .project(&[])
+        .exits(0);
     assert_ne!(fs::metadata(&file).unwrap().ino(), first.ino());
 }
 
 #[test]
 fn what_the_first_release_wrote_is_its_own() {
     let mut home = with_npmrc(&[MAPPING]);
-    home.file("~/.cache/rp/npmrc", "# Written by registry-preflight as npmrc (rebuilt at each run)\nold=1\n");
+    home.file(
+        "~/.cache/rp/npmrc",
+        "# Written by registry-preflight as npmrc (rebuilt at each run)\nold=1\n",
+    );
     home.file(
         "~/.cache/rp/maven/settings.xml",
         "<!-- Written by registry-preflight as maven/settings.xml (rebuilt at each run) -->\n",
@@ -35,8 +40,12 @@ fn what_the_first_release_wrote_is_its_own() {
 #[test]
 fn a_foreign_file_stops_the_run_before_any_change() {
     let mut home = with_npmrc(&[MAPPING]);
-    home.file("~/.m2/settings.xml", MIRROR).file("~/.cache/rp/maven/settings.xml", "mine");
-    assert_eq!(home.project(&[]).exits(2).says("did not write it").stdout, "false;\n");
+    home.file("~/.m2/settings.xml", MIRROR)
+        .file("~/.cache/rp/maven/settings.xml", "mine");
+    assert_eq!(
+        home.project(&[]).exits(2).says("did not write it").stdout,
+        "false;\n"
+    );
     assert_eq!(home.projection(), "mine");
 }
 
@@ -45,13 +54,19 @@ fn foreign_files_and_copies_are_never_stale() {
     let mut home = with_npmrc(&[MAPPING]);
     home.project(&[]).exits(0);
     let copy = home.read("~/.cache/rp/npmrc");
-    home.file("~/.cache/rp/pip.conf", &copy).file("~/.npmrc", "").project(&[]).exits(0);
+    home.file("~/.cache/rp/pip.conf", &copy)
+        .file("~/.npmrc", "")
+        .project(&[])
+        .exits(0);
     assert_eq!(home.projection(), copy);
 }
 
 #[test]
 fn no_symlink_inside_is_followed() {
-    for (link, target) in [("npmrc", "<HOME>/outside/file"), ("maven", "<HOME>/outside")] {
+    for (link, target) in [
+        ("npmrc", "<HOME>/outside/file"),
+        ("maven", "<HOME>/outside"),
+    ] {
         let mut home = with_npmrc(&[MAPPING]);
         home.file("~/.m2/settings.xml", MIRROR)
             .file("~/outside/keep", "")
@@ -65,11 +80,17 @@ fn no_symlink_inside_is_followed() {
 #[test]
 fn the_config_home_for_bun_links_to_the_real_one() {
     let mut home = with_npmrc(&[MAPPING]);
-    home.file("~/.config/git/config", "mine").file("~/.config/gone/x", "").project(&["--client", "bun"]).exits(0);
+    home.file("~/.config/git/config", "mine")
+        .file("~/.config/gone/x", "")
+        .project(&["--client", "bun"])
+        .exits(0);
     fs::remove_dir_all(home.path("~/.config/gone")).unwrap();
     home.project(&["--client", "bun"]).exits(0);
     assert_eq!(home.read("~/.cache/rp/config-home/git/config"), "mine");
     assert!(!home.path("~/.cache/rp/config-home/gone").is_symlink());
     home.project(&[]).exits(0);
-    assert!(!home.path("~/.cache/rp/config-home").exists() && home.read("~/.config/git/config") == "mine");
+    assert!(
+        !home.path("~/.cache/rp/config-home").exists()
+            && home.read("~/.config/git/config") == "mine"
+    );
 }

@@ -17,16 +17,32 @@ const PIECES: &[&str] = &[
 #[test]
 fn in_a_url() {
     for shape in SHAPES {
-        let benign =
-            shape.project(&shape.text(&["https://a.test/".to_owned(), "https://b.test/".to_owned()])).1.unwrap();
+        let benign = shape
+            .project(&shape.text(&["https://a.test/".to_owned(), "https://b.test/".to_owned()]))
+            .1
+            .unwrap();
         holds(150, vec(select(PIECES), 1..5), |pieces| {
-            let text = shape
-                .text(&["https://a.test/".to_owned(), format!("https://b.test/{}", pieces.concat().replace(' ', ""))]);
-            assert_harmless(&run(&[(shape.source, text.as_bytes())], HIDING.as_bytes(), &["-v", "--project", "/dir"]));
-            let (mappings, Some(projection)) = shape.project(&text) else { return };
+            let text = shape.text(&[
+                "https://a.test/".to_owned(),
+                format!("https://b.test/{}", pieces.concat().replace(' ', "")),
+            ]);
+            assert_harmless(&run(
+                &[(shape.source, text.as_bytes())],
+                HIDING.as_bytes(),
+                &["-v", "--project", "/dir"],
+            ));
+            let (mappings, Some(projection)) = shape.project(&text) else {
+                return;
+            };
             let structure = |text: &str| (text.lines().count(), text.matches('<').count());
-            assert!(structure(&projection) <= structure(&benign), "{text}\nbecame\n{projection}");
-            assert!(!projection.contains("TOKEN%") && !projection.contains('$'), "a client would expand {projection}");
+            assert!(
+                structure(&projection) <= structure(&benign),
+                "{text}\nbecame\n{projection}"
+            );
+            assert!(
+                !projection.contains("TOKEN%") && !projection.contains('$'),
+                "a client would expand {projection}"
+            );
             assert_eq!(shape.project(&projection).0, mappings, "{projection}");
         });
     }
@@ -35,15 +51,36 @@ fn in_a_url() {
 #[test]
 fn in_a_name() {
     for shape in SHAPES.iter().filter(|shape| shape.item.contains("s{n}")) {
-        let benign = shape.project(&shape.text(&["https://a.test/".to_owned()])).1.unwrap();
+        let benign = shape
+            .project(&shape.text(&["https://a.test/".to_owned()]))
+            .1
+            .unwrap();
         holds(150, vec(select(PIECES), 1..5), |pieces| {
-            let item = shape.item.replace("  s{n}", "  \"s{n}\"").replace("@s{n}:registry", "\"@s{n}:registry\"");
-            let text =
-                [shape.start, &item.replace("{n}", &pieces.concat()).replace("{url}", "https://a.test/"), shape.end]
-                    .concat();
-            assert_harmless(&run(&[(shape.source, text.as_bytes())], HIDING.as_bytes(), &["-v", "--project", "/dir"]));
-            let (mappings, Some(projection)) = shape.project(&text) else { return };
-            assert_eq!(projection.lines().count(), benign.lines().count(), "{text}\nbecame\n{projection}");
+            let item = shape
+                .item
+                .replace("  s{n}", "  \"s{n}\"")
+                .replace("@s{n}:registry", "\"@s{n}:registry\"");
+            let text = [
+                shape.start,
+                &item
+                    .replace("{n}", &pieces.concat())
+                    .replace("{url}", "https://a.test/"),
+                shape.end,
+            ]
+            .concat();
+            assert_harmless(&run(
+                &[(shape.source, text.as_bytes())],
+                HIDING.as_bytes(),
+                &["-v", "--project", "/dir"],
+            ));
+            let (mappings, Some(projection)) = shape.project(&text) else {
+                return;
+            };
+            assert_eq!(
+                projection.lines().count(),
+                benign.lines().count(),
+                "{text}\nbecame\n{projection}"
+            );
             assert_eq!(shape.project(&projection).0, mappings, "{projection}");
         });
     }

@@ -16,7 +16,10 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 /// Runs a property on a fixed sequence of cases.
 fn holds<S: Strategy>(cases: u32, strategy: S, property: impl Fn(S::Value)) {
-    let mut config = Config { failure_persistence: None, ..Config::default() };
+    let mut config = Config {
+        failure_persistence: None,
+        ..Config::default()
+    };
     if std::env::var_os("PROPTEST_CASES").is_none() {
         config.cases = cases;
     }

@@ -12,8 +12,28 @@ use crate::support::samples::{Sample, for_each_sample};
 
 const MODES: [(&str, &[&str]); 7] = [
     (HIDING, &["-v"]),
-    (HIDING, &["-v", "--project", "/dir", "--client", "bun,deno,berry,cargo,gradle,twine"]),
-    (HIDING, &["--json", "--project", "/dir", "--token", "ada@login.acme.test=TOKEN", "--token", "a.acme.test=TOKEN"]),
+    (
+        HIDING,
+        &[
+            "-v",
+            "--project",
+            "/dir",
+            "--client",
+            "bun,deno,berry,cargo,gradle,twine",
+        ],
+    ),
+    (
+        HIDING,
+        &[
+            "--json",
+            "--project",
+            "/dir",
+            "--token",
+            "ada@login.acme.test=TOKEN",
+            "--token",
+            "a.acme.test=TOKEN",
+        ],
+    ),
     (HIDING, &["--token", "TOKEN"]),
     (EXPOSING, &["-v", "--project", "/dir", "--shell", "fish"]),
     (EXPOSING, &["--format", "sarif"]),
@@ -31,8 +51,8 @@ enum Damage {
 
 fn damage() -> impl Strategy<Value = (Index, Damage)> {
     const INSERTED: &[&str] = &[
-        "\n", "\r", " ", "\t", "\"", "'", "#", ";", "=", ":", "/", "@", "\\", "[", "<", ",", "?", "$", "\0", "\u{1b}",
-        "é",
+        "\n", "\r", " ", "\t", "\"", "'", "#", ";", "=", ":", "/", "@", "\\", "[", "<", ",", "?",
+        "$", "\0", "\u{1b}", "é",
     ];
     let kinds = prop_oneof![
         1 => Just(Damage::Truncate),
@@ -46,14 +66,20 @@ fn damage() -> impl Strategy<Value = (Index, Damage)> {
 
 fn apply(text: &mut Vec<u8>, (place, damage): &(Index, Damage)) {
     let at = place.index(text.len() + 1);
-    let line_end = text[at..].iter().position(|&byte| byte == b'\n').map_or(text.len(), |length| at + length);
+    let line_end = text[at..]
+        .iter()
+        .position(|&byte| byte == b'\n')
+        .map_or(text.len(), |length| at + length);
     match damage {
         Damage::Truncate => text.truncate(at),
         Damage::Delete(length) => _ = text.drain(at..text.len().min(at + length)),
         Damage::Insert(inserted) => _ = text.splice(at..at, inserted.bytes()),
         Damage::JoinLines => _ = text.drain(line_end..text.len().min(line_end + 1)),
         Damage::RepeatLine => {
-            let start = text[..at].iter().rposition(|&byte| byte == b'\n').unwrap_or(0);
+            let start = text[..at]
+                .iter()
+                .rposition(|&byte| byte == b'\n')
+                .unwrap_or(0);
             text.splice(line_end..line_end, text[start..line_end].to_vec());
         }
     }
@@ -61,8 +87,12 @@ fn apply(text: &mut Vec<u8>, (place, damage): &(Index, Damage)) {
 
 /// The text in lower case, with what its percent-encoded and base64 words stand for.
 fn readings(output: &str) -> String {
-    let words = output.split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c)).filter(|word| word.len() > 12);
-    let decoded: String = words.flat_map(|word| (0..4).filter_map(|skip| base64_decode(&word[skip..]))).collect();
+    let words = output
+        .split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c))
+        .filter(|word| word.len() > 12);
+    let decoded: String = words
+        .flat_map(|word| (0..4).filter_map(|skip| base64_decode(&word[skip..])))
+        .collect();
     (percent_decode(output).into_owned() + &decoded).to_lowercase()
 }
 
@@ -72,7 +102,9 @@ fn assert_no_leak(sample: &Sample, content: &[u8], secrets: &[String]) {
             let outputs = run(&[(&place, content)], profile.as_bytes(), arguments);
             assert_harmless(&outputs);
             let seen = readings(&outputs.everything());
-            let leaked = secrets.iter().find(|secret| seen.contains(&secret.to_lowercase()));
+            let leaked = secrets
+                .iter()
+                .find(|secret| seen.contains(&secret.to_lowercase()));
             assert!(
                 leaked.is_none(),
                 "{leaked:?} of\n{}\nis in\n{}",
@@ -92,12 +124,20 @@ fn intact(sample: &Sample) {
 
 /// Damage can move a secret to where a name belongs. It is then known by its looks alone, so these look like tokens.
 fn damaged(sample: &Sample) {
-    let token = "[A-Za-z0-9]{32}".prop_filter("looks like a token", |token| is_token(token)).no_shrink();
-    holds(48, (vec(token, sample.places()), vec(damage(), 1..4)), |(secrets, damages)| {
-        let mut content = sample.planted(&secrets).into_bytes();
-        damages.iter().for_each(|damage| apply(&mut content, damage));
-        assert_no_leak(sample, &content, &secrets);
-    });
+    let token = "[A-Za-z0-9]{32}"
+        .prop_filter("looks like a token", |token| is_token(token))
+        .no_shrink();
+    holds(
+        48,
+        (vec(token, sample.places()), vec(damage(), 1..4)),
+        |(secrets, damages)| {
+            let mut content = sample.planted(&secrets).into_bytes();
+            damages
+                .iter()
+                .for_each(|damage| apply(&mut content, damage));
+            assert_no_leak(sample, &content, &secrets);
+        },
+    );
 }
 
 mod intact {

@@ -60,13 +60,16 @@ fn draw<S: Strategy>(strategy: &S, runner: &mut TestRunner) -> S::Value {
 }
 
 fn is_refused(url: &str) -> bool {
-    scrub(url, Syntax::None, &Environment::default(), &|_| false).url.is_err()
+    scrub(url, Syntax::None, &Environment::default(), &|_| false)
+        .url
+        .is_err()
 }
 
 fn fill(template: &str, runner: &mut TestRunner) -> String {
     const BASE64: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-    let Some((before, (hole, after))) =
-        template.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+    let Some((before, (hole, after))) = template
+        .split_once('{')
+        .and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
     else {
         return template.to_owned();
     };
@@ -80,7 +83,9 @@ fn fill(template: &str, runner: &mut TestRunner) -> String {
                 _ => BASE64,
             };
             let characters = proptest::sample::select(alphabet.chars().collect::<Vec<_>>());
-            (0..length.parse().unwrap()).map(|_: u32| draw(&characters, runner)).collect()
+            (0..length.parse().unwrap())
+                .map(|_: u32| draw(&characters, runner))
+                .collect()
         }
         None if hole == "guid" => fill("{hex:8}-{hex:4}-{hex:4}-{hex:4}-{hex:12}", runner),
         None => draw(&name(), runner),
@@ -92,14 +97,19 @@ fn fill(template: &str, runner: &mut TestRunner) -> String {
 fn tokens_are_caught() {
     let mut runner = TestRunner::deterministic();
     for (name, template, per_thousand) in TOKENS {
-        let caught = (0..EACH).filter(|_| is_refused(&fill(template, &mut runner))).count();
+        let caught = (0..EACH)
+            .filter(|_| is_refused(&fill(template, &mut runner)))
+            .count();
         println!("{name}: {caught} of {EACH} caught");
         assert!(caught * 1000 >= EACH * per_thousand, "{name}");
     }
 }
 
 fn name() -> impl Strategy<Value = String> {
-    let words = proptest::collection::vec(proptest::sample::select(WORDS.split(' ').collect::<Vec<_>>()), 1..6);
+    let words = proptest::collection::vec(
+        proptest::sample::select(WORDS.split(' ').collect::<Vec<_>>()),
+        1..6,
+    );
     let capital = |word: &&str| word[..1].to_uppercase() + &word[1..];
     (words, 0..7).prop_map(move |(words, style)| match style {
         0..=2 => words.join("-"),
@@ -114,7 +124,11 @@ fn name() -> impl Strategy<Value = String> {
 fn ordinary_urls_are_kept() {
     let mut runner = TestRunner::deterministic();
     for (vendor, templates) in ORDINARY {
-        let urls = templates.iter().cycle().take(EACH).map(|template| fill(template, &mut runner));
+        let urls = templates
+            .iter()
+            .cycle()
+            .take(EACH)
+            .map(|template| fill(template, &mut runner));
         let refused: Vec<String> = urls.filter(|url| is_refused(url)).collect();
         println!("{vendor}: {} of {EACH} refused", refused.len());
         assert!(refused.is_empty(), "{refused:#?}");

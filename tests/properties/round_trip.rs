@@ -38,23 +38,35 @@ pub const SHAPES: &[Shape] = &[
 
 impl Shape {
     pub fn text(&self, urls: &[String]) -> String {
-        let items =
-            urls.iter().enumerate().map(|(n, url)| self.item.replace("{n}", &n.to_string()).replace("{url}", url));
+        let items = urls.iter().enumerate().map(|(n, url)| {
+            self.item
+                .replace("{n}", &n.to_string())
+                .replace("{url}", url)
+        });
         [self.start, &items.collect::<String>(), self.end].concat()
     }
 
     /// The hosts and scopes that are read from the text, in order, and its projection.
     pub fn project(&self, text: &str) -> (Vec<String>, Option<String>) {
-        let outputs = run(&[(self.source, text.as_bytes())], HIDING.as_bytes(), &["--json", "--project", "/dir"]);
+        let outputs = run(
+            &[(self.source, text.as_bytes())],
+            HIDING.as_bytes(),
+            &["--json", "--project", "/dir"],
+        );
         let report: serde_json::Value = serde_json::from_str(&outputs.report).unwrap();
         let mappings = report["findings"]
             .as_array()
             .unwrap()
             .iter()
             .filter(|finding| finding["id"] == "mapping-hidden" && finding["projected"] == true);
-        let file = outputs.files.into_iter().find(|(name, _)| *name == self.projected);
+        let file = outputs
+            .files
+            .into_iter()
+            .find(|(name, _)| *name == self.projected);
         (
-            mappings.map(|finding| format!("{} {}", finding["host"], finding["scopes"])).collect(),
+            mappings
+                .map(|finding| format!("{} {}", finding["host"], finding["scopes"]))
+                .collect(),
             file.map(|(_, content)| content),
         )
     }
@@ -62,15 +74,27 @@ impl Shape {
 
 #[test]
 fn a_projection_reads_back_as_its_source() {
-    let url = "https?://[a-z]{1,8}\\.acme\\.test(:[1-9][0-9]{3})?(/[a-z]{2,8}(-[a-z]{2,6})?){0,4}/?";
+    let url =
+        "https?://[a-z]{1,8}\\.acme\\.test(:[1-9][0-9]{3})?(/[a-z]{2,8}(-[a-z]{2,6})?){0,4}/?";
     for shape in SHAPES {
         holds(24, vec(url, 1..6), |urls| {
             let (mappings, projection) = shape.project(&shape.text(&urls));
             let projection = projection.unwrap();
-            let places: Vec<Option<usize>> =
-                urls.iter().map(|url| projection.find(url.trim_end_matches('/'))).collect();
-            assert!(places.iter().all(Option::is_some), "{}: {urls:?} against {projection}", shape.source);
-            assert_eq!(shape.project(&projection), (mappings, Some(projection.clone())), "{}", shape.source);
+            let places: Vec<Option<usize>> = urls
+                .iter()
+                .map(|url| projection.find(url.trim_end_matches('/')))
+                .collect();
+            assert!(
+                places.iter().all(Option::is_some),
+                "{}: {urls:?} against {projection}",
+                shape.source
+            );
+            assert_eq!(
+                shape.project(&projection),
+                (mappings, Some(projection.clone())),
+                "{}",
+                shape.source
+            );
         });
     }
 }

@@ -31,5 +31,9 @@ fn the_check_refuses_whatever_the_parser_finds_too_deep() {
             assert!(depth::check(&text).is_err(), "{text:?}");
         }
     });
-    assert!(deep.get() > all.get() / 20, "only {} were too deep", deep.get());
+    assert!(
+        deep.get() > all.get() / 20,
+        "only {} were too deep",
+        deep.get()
+    );
 }

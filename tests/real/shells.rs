@@ -32,19 +32,33 @@ fn any_dir_survives_eval() {
         ("zsh", "setopt rc_quotes;"),
     ];
     let posix = posix.into_iter().flat_map(|(shell, options)| {
-        [format!("{options}eval $({call})"), format!("{options}eval \"$({call})\"")].map(|script| (shell, script))
+        [
+            format!("{options}eval $({call})"),
+            format!("{options}eval \"$({call})\""),
+        ]
+        .map(|script| (shell, script))
     });
-    let fish =
-        [format!("{call} --shell fish | source"), format!("eval ({call} --shell fish)")].map(|script| ("fish", script));
+    let fish = [
+        format!("{call} --shell fish | source"),
+        format!("eval ({call} --shell fish)"),
+    ]
+    .map(|script| ("fish", script));
     let mut home = home();
     for (shell, script) in posix.chain(fish) {
         for name in NAMES {
-            let run = home
-                .set("DIR", &format!("<HOME>/.cache/rp/{name}"))
-                .shell(shell, &format!("{script} && printenv NPM_CONFIG_USERCONFIG"));
-            assert_eq!(run.stdout, format!("{}/npmrc\n", home.env["DIR"]), "{shell} -c {script}: {}", run.stderr);
+            let run = home.set("DIR", &format!("<HOME>/.cache/rp/{name}")).shell(
+                shell,
+                &format!("{script} && printenv NPM_CONFIG_USERCONFIG"),
+            );
+            assert_eq!(
+                run.stdout,
+                format!("{}/npmrc\n", home.env["DIR"]),
+                "{shell} -c {script}: {}",
+                run.stderr
+            );
         }
-        home.shell(shell, &script.replace("--project", "--oops --project")).fails();
+        home.shell(shell, &script.replace("--project", "--oops --project"))
+            .fails();
     }
     assert!(!home.path("~/work/app/RAN").exists());
 }
@@ -53,8 +67,11 @@ fn any_dir_survives_eval() {
 fn a_second_run_restores_and_unsets_in_each_shell() {
     for shell in ["dash", "bash", "zsh", "fish"] {
         let mut home = home();
-        home.file("~/.m2/settings.xml", "<settings><offline>true</offline></settings>")
-            .set("MAVEN_OPTS", "-Dpassword=a*  b");
+        home.file(
+            "~/.m2/settings.xml",
+            "<settings><offline>true</offline></settings>",
+        )
+        .set("MAVEN_OPTS", "-Dpassword=a*  b");
         let step = if shell == "fish" {
             "$BIN --project ~/.cache/rp --shell fish | source"
         } else {
@@ -74,7 +91,9 @@ fn a_second_run_restores_and_unsets_in_each_shell() {
 #[test]
 fn shellcheck_passes_the_code() {
     let mut home = home();
-    SAMPLES.iter().for_each(|sample| _ = home.file(sample.path, &sample.filled()));
+    SAMPLES
+        .iter()
+        .for_each(|sample| _ = home.file(sample.path, &sample.filled()));
     let code = home
         .set("T", "token")
         .project(&["--token", "cargo.acme.test=T", "--token", "a.acme.test=T"])
@@ -82,7 +101,9 @@ fn shellcheck_passes_the_code() {
         .stdout
         .clone();
     assert!(code.lines().count() > 10);
-    home.file("~/exports.sh", &code).shell("sh", "shellcheck --shell=sh ~/exports.sh").exits(0);
+    home.file("~/exports.sh", &code)
+        .shell("sh", "shellcheck --shell=sh ~/exports.sh")
+        .exits(0);
 }
 
 #[test]
@@ -95,6 +116,15 @@ fn the_completions_load_and_complete() {
     let bash = r#". $C/registry-preflight.bash; COMP_WORDS=(registry-preflight --tru); COMP_CWORD=1
         $(complete -p registry-preflight | grep -o '_registry[^ ]*') registry-preflight --tru registry-preflight; echo "${COMPREPLY[@]}""#;
     home.shell("bash", bash).says("--trust-path");
-    home.shell("fish", "source $C/registry-preflight.fish; complete -C 'registry-preflight --sandbox n'").says("nono");
-    Run::of(home.command("zsh").arg("-n").arg(folder.join("_registry-preflight"))).exits(0);
+    home.shell(
+        "fish",
+        "source $C/registry-preflight.fish; complete -C 'registry-preflight --sandbox n'",
+    )
+    .says("nono");
+    Run::of(
+        home.command("zsh")
+            .arg("-n")
+            .arg(folder.join("_registry-preflight")),
+    )
+    .exits(0);
 }

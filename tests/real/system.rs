@@ -6,26 +6,45 @@ use crate::support::samples::SAMPLES;
 #[test]
 fn a_run_opens_no_socket_starts_no_process_and_writes_only_in_dir() {
     let mut home = home_with(&[]);
-    SAMPLES.iter().for_each(|sample| _ = home.file(sample.path, &sample.filled()));
-    home.shell("sh", r#"strace -f -y -o ~/trace "$BIN" --project ~/.cache/rp --client bun"#).exits(0);
+    SAMPLES
+        .iter()
+        .for_each(|sample| _ = home.file(sample.path, &sample.filled()));
+    home.shell(
+        "sh",
+        r#"strace -f -y -o ~/trace "$BIN" --project ~/.cache/rp --client bun"#,
+    )
+    .exits(0);
     let trace = home.read("~/trace");
     let calls = |names: &[&str]| -> Vec<&str> {
         trace
             .lines()
             .filter(|line| {
-                line.split_whitespace().nth(1).is_some_and(|call| names.iter().any(|name| call.starts_with(name)))
+                line.split_whitespace()
+                    .nth(1)
+                    .is_some_and(|call| names.iter().any(|name| call.starts_with(name)))
             })
             .collect()
     };
-    assert_eq!(calls(&["socket", "connect", "fork", "vfork", "clone"]), [""; 0]);
+    assert_eq!(
+        calls(&["socket", "connect", "fork", "vfork", "clone"]),
+        [""; 0]
+    );
     assert_eq!(calls(&["execve"]).len(), 1);
-    let opened = calls(&["open", "creat"])
-        .into_iter()
-        .filter(|line| ["O_WRONLY", "O_RDWR", "O_CREAT"].iter().any(|flag| line.contains(flag)));
-    let changes: Vec<&str> =
-        opened.chain(calls(&["mkdir", "rename", "unlink", "symlink", "link", "chmod", "fchmod"])).collect();
+    let opened = calls(&["open", "creat"]).into_iter().filter(|line| {
+        ["O_WRONLY", "O_RDWR", "O_CREAT"]
+            .iter()
+            .any(|flag| line.contains(flag))
+    });
+    let changes: Vec<&str> = opened
+        .chain(calls(&[
+            "mkdir", "rename", "unlink", "symlink", "link", "chmod", "fchmod",
+        ]))
+        .collect();
     assert!(
-        changes.len() > 10 && changes.iter().all(|line| line.contains(&home.fill("<HOME>/.cache"))),
+        changes.len() > 10
+            && changes
+                .iter()
+                .all(|line| line.contains(&home.fill("<HOME>/.cache"))),
         "{changes:#?}"
     );
 }
@@ -33,21 +52,31 @@ fn a_run_opens_no_socket_starts_no_process_and_writes_only_in_dir() {
 #[test]
 fn a_full_disk_leaves_the_old_projection_whole() {
     let mut home = home_with(&[]);
-    home.file("~/.npmrc", "@a:registry=https://old.test/\n").file("~/.cache/rp/mount-point", "");
+    home.file("~/.npmrc", "@a:registry=https://old.test/\n")
+        .file("~/.cache/rp/mount-point", "");
     let inside = r#""$BIN" --project ~/.cache/rp >/dev/null; cat /dev/zero >~/.cache/rp/filler; echo @b:registry=https://new.test/ >~/.npmrc
         "$BIN" --project ~/.cache/rp; echo status $?; ls -A ~/.cache/rp | xargs; cat ~/.cache/rp/npmrc"#;
-    let run = home
-        .set("INSIDE", inside)
-        .shell("sh", r#"bwrap --dev-bind / / --size 65536 --tmpfs ~/.cache/rp sh -c "$INSIDE""#);
-    run.says("cannot write").says("false;\nstatus 2\nfiller npmrc\n").says("old.test").never_says("new.test");
+    let run = home.set("INSIDE", inside).shell(
+        "sh",
+        r#"bwrap --dev-bind / / --size 65536 --tmpfs ~/.cache/rp sh -c "$INSIDE""#,
+    );
+    run.says("cannot write")
+        .says("false;\nstatus 2\nfiller npmrc\n")
+        .says("old.test")
+        .never_says("new.test");
 }
 
 #[test]
 fn a_read_only_dir_is_fine_until_something_changes() {
     let mut home = home_with(&[]);
-    let read_only = r#"bwrap --dev-bind / / --ro-bind ~/.cache/rp ~/.cache/rp "$BIN" --project ~/.cache/rp"#;
-    home.file("~/.npmrc", "@a:registry=https://old.test/\n").project(&[]).exits(0);
-    home.shell("sh", read_only).exits(0).says("export NPM_CONFIG_USERCONFIG");
+    let read_only =
+        r#"bwrap --dev-bind / / --ro-bind ~/.cache/rp ~/.cache/rp "$BIN" --project ~/.cache/rp"#;
+    home.file("~/.npmrc", "@a:registry=https://old.test/\n")
+        .project(&[])
+        .exits(0);
+    home.shell("sh", read_only)
+        .exits(0)
+        .says("export NPM_CONFIG_USERCONFIG");
     home.file("~/.npmrc", "@a:registry=https://new.test/\n")
         .shell("sh", read_only)
         .exits(2)

@@ -9,7 +9,8 @@ use registry_preflight::machine::{Machine, Memory};
 use registry_preflight::plan::earlier_run::EarlierRun;
 use registry_preflight::sandbox::{Document, Sandbox};
 
-pub const HIDING: &str = "{workdir: {access: readwrite}, environment: {allow_vars: ['*']}, network: {mode: blocked}}";
+pub const HIDING: &str =
+    "{workdir: {access: readwrite}, environment: {allow_vars: ['*']}, network: {mode: blocked}}";
 pub const EXPOSING: &str = r#"{"filesystem": {"denyRead": []}}"#;
 
 #[derive(Default)]
@@ -34,14 +35,25 @@ impl Outputs {
 pub fn run(files: &[(&str, &[u8])], profile: &[u8], arguments: &[&str]) -> Outputs {
     let home = PathBuf::from("/home/ada");
     let machine = Machine {
-        files: Box::new(Memory(files.iter().map(|(path, content)| (home.join(path), content.to_vec())).collect())),
-        env: [("TOKEN".to_owned(), "SECRETforwarded".to_owned())].into_iter().collect(),
+        files: Box::new(Memory(
+            files
+                .iter()
+                .map(|(path, content)| (home.join(path), content.to_vec()))
+                .collect(),
+        )),
+        env: [("TOKEN".to_owned(), "SECRETforwarded".to_owned())]
+            .into_iter()
+            .collect(),
         workdir: home.join("app"),
         home,
         is_macos: false,
         is_root: false,
     };
-    let options = Options::new(Cli::parse_from([&["registry-preflight"], arguments].concat()), &machine.env).unwrap();
+    let options = Options::new(
+        Cli::parse_from([&["registry-preflight"], arguments].concat()),
+        &machine.env,
+    )
+    .unwrap();
     let mut outputs = Outputs::default();
     let outcome = Document::parse(profile, None, "profile".to_owned()).and_then(|profile| {
         let sandbox = Sandbox::load(Some(profile), options.dialect, &machine, true)?;
@@ -59,7 +71,9 @@ pub fn run(files: &[(&str, &[u8])], profile: &[u8], arguments: &[&str]) -> Outpu
         analysis.run(
             &mut |_, plan, _| {
                 let files = plan.iter().flat_map(|plan| &plan.files);
-                outputs.files.extend(files.map(|file| (file.name, file.content.clone())));
+                outputs
+                    .files
+                    .extend(files.map(|file| (file.name, file.content.clone())));
                 Ok(Vec::new())
             },
             |outcome| Ok((outcome.report, options.shell.code(outcome.changes))),
@@ -78,11 +92,19 @@ pub fn run(files: &[(&str, &[u8])], profile: &[u8], arguments: &[&str]) -> Outpu
 /// The promises that hold for any input: nothing can steer a terminal, and the shell code is safe unquoted.
 pub fn assert_harmless(outputs: &Outputs) {
     let all = outputs.everything();
-    assert!(!all.contains(|c: char| c.is_control() && c != '\n'), "a control character in {all:?}");
-    assert!(!all.contains("SECRETforwarded"), "the forwarded token in {all:?}");
+    assert!(
+        !all.contains(|c: char| c.is_control() && c != '\n'),
+        "a control character in {all:?}"
+    );
+    assert!(
+        !all.contains("SECRETforwarded"),
+        "the forwarded token in {all:?}"
+    );
     let code = &outputs.shell_code;
     assert!(
-        !code.contains(['*', '?', '[']) && !code.contains("  ") && code.lines().all(|line| line.ends_with(';')),
+        !code.contains(['*', '?', '['])
+            && !code.contains("  ")
+            && code.lines().all(|line| line.ends_with(';')),
         "{code:?}"
     );
 }

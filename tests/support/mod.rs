@@ -35,14 +35,21 @@ impl Home {
     /// Not in `/tmp`, which sandboxes treat specially, and not in the checkout, whose parents may have configs.
     pub fn new() -> Self {
         let base = fs::canonicalize("/var/tmp").unwrap();
-        let root = tempfile::Builder::new().prefix("rp-").tempdir_in(base).unwrap();
-        let mut home = Self { root, env: BTreeMap::new() };
+        let root = tempfile::Builder::new()
+            .prefix("rp-")
+            .tempdir_in(base)
+            .unwrap();
+        let mut home = Self {
+            root,
+            env: BTreeMap::new(),
+        };
         fs::create_dir_all(home.path(WORKDIR)).unwrap();
         home.set("HOME", "<HOME>")
             .set("PATH", "/usr/bin:/bin")
             .set("REGISTRY_PREFLIGHT_PROFILE", "<HOME>/profile.yaml");
         // Keeps the machine's own registry settings out of every test.
-        home.set("REGISTRY_PREFLIGHT_ETC", "<HOME>/../etc").profile(PROFILE);
+        home.set("REGISTRY_PREFLIGHT_ETC", "<HOME>/../etc")
+            .profile(PROFILE);
         home
     }
 
@@ -53,7 +60,11 @@ impl Home {
 
     pub fn path(&self, name: &str) -> PathBuf {
         let home = self.root().join("home");
-        if name == "~" { home } else { home.join(name.trim_start_matches("~/")) }
+        if name == "~" {
+            home
+        } else {
+            home.join(name.trim_start_matches("~/"))
+        }
     }
 
     /// Puts the home's path in the place of `<HOME>`.
@@ -98,12 +109,19 @@ impl Home {
     /// Any program, in the workdir and with this home's variables alone.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().envs(&self.env).current_dir(self.path(WORKDIR)).stdin(Stdio::null());
+        command
+            .env_clear()
+            .envs(&self.env)
+            .current_dir(self.path(WORKDIR))
+            .stdin(Stdio::null());
         command
     }
 
     pub fn run(&self, arguments: &[&str]) -> Run {
-        Run::of(self.command(BINARY).args(arguments.iter().map(|argument| self.fill(argument))))
+        Run::of(
+            self.command(BINARY)
+                .args(arguments.iter().map(|argument| self.fill(argument))),
+        )
     }
 
     pub fn project(&self, arguments: &[&str]) -> Run {
@@ -118,7 +136,10 @@ impl Home {
     /// The JSON report of a run.
     pub fn report(&self, arguments: &[&str]) -> Report {
         let run = self.run(&[&["--json"], arguments].concat());
-        Report(serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("no report: {}", run.stderr)))
+        Report(
+            serde_json::from_str(&run.stdout)
+                .unwrap_or_else(|_| panic!("no report: {}", run.stderr)),
+        )
     }
 
     pub fn projected(&self, arguments: &[&str]) -> Report {
@@ -133,10 +154,13 @@ impl Home {
 
 fn text_below(path: &Path) -> String {
     match fs::symlink_metadata(path) {
-        Ok(found) if found.is_dir() => {
-            fs::read_dir(path).unwrap().map(|entry| text_below(&entry.unwrap().path())).collect()
+        Ok(found) if found.is_dir() => fs::read_dir(path)
+            .unwrap()
+            .map(|entry| text_below(&entry.unwrap().path()))
+            .collect(),
+        Ok(found) if found.is_file() => {
+            String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned()
         }
-        Ok(found) if found.is_file() => String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned(),
         _ => String::new(),
     }
 }
@@ -151,7 +175,10 @@ pub struct Run {
 
 impl Run {
     pub fn of(command: &mut Command) -> Self {
-        command.output().unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program())).into()
+        command
+            .output()
+            .unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()))
+            .into()
     }
 
     pub fn said(&self) -> String {
@@ -172,7 +199,11 @@ impl Run {
 
     #[track_caller]
     pub fn says(&self, text: &str) -> &Self {
-        assert!(self.said().contains(text), "no {text:?} in:\n{}", self.said());
+        assert!(
+            self.said().contains(text),
+            "no {text:?} in:\n{}",
+            self.said()
+        );
         self
     }
 
@@ -186,7 +217,11 @@ impl Run {
 impl From<Output> for Run {
     fn from(output: Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { status: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            status: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 
@@ -207,12 +242,15 @@ impl Report {
     }
 
     fn labels(&self, loud: bool) -> Vec<String> {
-        let chosen = self
-            .findings()
-            .iter()
-            .filter(|finding| (finding["severity"] != "note" && finding["projected"] == false) == loud);
+        let chosen = self.findings().iter().filter(|finding| {
+            (finding["severity"] != "note" && finding["projected"] == false) == loud
+        });
         let label = |finding: &Value| {
-            [&finding["id"], &finding["host"]].iter().filter_map(|part| part.as_str()).collect::<Vec<_>>().join(" ")
+            [&finding["id"], &finding["host"]]
+                .iter()
+                .filter_map(|part| part.as_str())
+                .collect::<Vec<_>>()
+                .join(" ")
         };
         let mut labels: Vec<String> = chosen.map(label).collect();
         labels.sort();
@@ -221,7 +259,10 @@ impl Report {
 
     #[track_caller]
     pub fn finding(&self, id: &str) -> &Value {
-        self.findings().iter().find(|finding| finding["id"] == id).unwrap_or_else(|| panic!("no {id} in {:#}", self.0))
+        self.findings()
+            .iter()
+            .find(|finding| finding["id"] == id)
+            .unwrap_or_else(|| panic!("no {id} in {:#}", self.0))
     }
 
     pub fn export(&self, name: &str) -> Option<&str> {

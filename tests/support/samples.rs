@@ -59,13 +59,24 @@ impl Sample {
 
     /// The text with one secret in each place, in order.
     pub fn planted(&self, secrets: &[String]) -> String {
-        let ends = secrets[..self.places()].iter().map(String::as_str).chain([""]);
-        self.text.split("SECRET").zip(ends).flat_map(|(text, secret)| [text, secret]).collect()
+        let ends = secrets[..self.places()]
+            .iter()
+            .map(String::as_str)
+            .chain([""]);
+        self.text
+            .split("SECRET")
+            .zip(ends)
+            .flat_map(|(text, secret)| [text, secret])
+            .collect()
     }
 
     /// With secrets that differ, and that each start with `SECRET`.
     pub fn filled(&self) -> String {
-        self.planted(&(0..self.places()).map(|place| format!("SECRETnumber{place}x")).collect::<Vec<_>>())
+        self.planted(
+            &(0..self.places())
+                .map(|place| format!("SECRETnumber{place}x"))
+                .collect::<Vec<_>>(),
+        )
     }
 }
 

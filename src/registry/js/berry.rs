@@ -10,7 +10,8 @@ use super::{npm, scope_of};
 use crate::plan::{Draft, Route};
 use crate::registry::Kind::{Amount, CaFile, Flag, Names};
 use crate::registry::{
-    Allowed, Client, Collector, Format, Location, Mapping, Owner, Place, Reach, Scan, Setting, Source, Support, Usage,
+    Allowed, Client, Collector, Format, Location, Mapping, Owner, Place, Reach, Scan, Setting,
+    Source, Support, Usage,
 };
 use crate::secret::CleanUrl;
 use crate::secret::template::Syntax;
@@ -19,7 +20,13 @@ use crate::syntax::{Node, Problem, yaml};
 
 pub static BERRY: Client = super::client(&["berry", "yarn-berry"], "Yarn Berry", is_shown_by);
 
-pub static SUPPORT: Support = Support { clients: &[&BERRY], find, project, files: &[FILE, CA_FILE], redirects: &[] };
+pub static SUPPORT: Support = Support {
+    clients: &[&BERRY],
+    find,
+    project,
+    files: &[FILE, CA_FILE],
+    redirects: &[],
+};
 
 const FILE: &str = "yarnrc.yml";
 const PROJECT_FILE: &str = ".yarnrc.yml";
@@ -42,15 +49,21 @@ const SETTINGS: Allowed = [
 ];
 
 pub(super) fn is_shown_by(usage: &Usage<'_>) -> bool {
-    let by_files = || usage.has_any(&[".yarnrc.yml"]) || usage.head("yarn.lock", 512).contains("__metadata");
-    usage.pinned_version("yarn").map_or_else(by_files, |version| version >= 2)
+    let by_files =
+        || usage.has_any(&[".yarnrc.yml"]) || usage.head("yarn.lock", 512).contains("__metadata");
+    usage
+        .pinned_version("yarn")
+        .map_or_else(by_files, |version| version >= 2)
 }
 
 fn find(scan: &mut Scan<'_>) {
     scan.file(&YARNRC, scan.home(".yarnrc.yml"));
     if scan.usage.includes(&BERRY) {
         for folder in scan.above_workdir().collect::<Vec<_>>().into_iter().rev() {
-            scan.file(&YARNRC, Location::new(folder.join(".yarnrc.yml"), Place::Workdir));
+            scan.file(
+                &YARNRC,
+                Location::new(folder.join(".yarnrc.yml"), Place::Workdir),
+            );
         }
     }
     scan.project_file(&YARNRC, PROJECT_FILE);
@@ -61,7 +74,9 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     collect_registry(&root, None, out);
     for (key, node) in root.entries() {
         match key {
-            "npmScopes" => node.entries().for_each(|(scope, node)| collect_registry(node, Some(scope_of(scope)), out)),
+            "npmScopes" => node
+                .entries()
+                .for_each(|(scope, node)| collect_registry(node, Some(scope_of(scope)), out)),
             "npmRegistries" => {
                 for (key, registry) in node.entries() {
                     let (owner, url) = owner(registry.line, key, None, out);
@@ -80,8 +95,20 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 
 fn collect_registry(table: &Node, scope: Option<String>, out: &mut Collector<'_>) {
     let (mut owner, mut url) = (Owner::Default, None);
-    if let Some((node, value)) = table.get("npmRegistryServer").and_then(|node| Some((node, node.text()?))) {
-        let mapping = out.mapping(node.line, "registry", value, if scope.is_some() { Reach::Some } else { Reach::All });
+    if let Some((node, value)) = table
+        .get("npmRegistryServer")
+        .and_then(|node| Some((node, node.text()?)))
+    {
+        let mapping = out.mapping(
+            node.line,
+            "registry",
+            value,
+            if scope.is_some() {
+                Reach::Some
+            } else {
+                Reach::All
+            },
+        );
         if let Some(scope) = scope {
             mapping.scoped(&scope);
             (owner, url) = (Owner::of(mapping.host.clone()), mapping.url().cloned());
@@ -99,64 +126,125 @@ fn collect_login(table: &Node, owner: &Owner, url: Option<CleanUrl>, out: &mut C
 }
 
 fn project(draft: &mut Draft<'_, '_>) {
-    if !draft.uses(&BERRY) && draft.scene.sources().iter().all(|source| source.format != &YARNRC) {
+    if !draft.uses(&BERRY)
+        && draft
+            .scene
+            .sources()
+            .iter()
+            .all(|source| source.format != &YARNRC)
+    {
         return;
     }
     let mut sources = draft.hidden_sources(&[&YARNRC]);
-    let has_own_mappings = draft.sources(&[&YARNRC]).iter().any(|source| !source.mappings.is_empty());
+    let has_own_mappings = draft
+        .sources(&[&YARNRC])
+        .iter()
+        .any(|source| !source.mappings.is_empty());
     let mut settings = draft.settings(&sources, CA_FILE);
     // Berry reads no npmrc, but whoever has only that expects its mappings to hold for the project.
     if !has_own_mappings && draft.uses(&BERRY) {
-        sources.splice(0..0, npm::user_layers(draft).into_iter().filter(|source| draft.is_hidden(source)));
+        sources.splice(
+            0..0,
+            npm::user_layers(draft)
+                .into_iter()
+                .filter(|source| draft.is_hidden(source)),
+        );
     }
     let mut tokens = references(draft, &sources);
     let winners = draft.winners(&sources, |mapping| &mapping.scope);
-    let mappings: Vec<&Mapping> =
-        draft.admit_each(&winners, Route::Referenced).iter().map(|kept| kept.mapping).collect();
+    let mappings: Vec<&Mapping> = draft
+        .admit_each(&winners, Route::Referenced)
+        .iter()
+        .map(|kept| kept.mapping)
+        .collect();
     let in_effect = [draft.sources(&[&YARNRC]), draft.project_sources(&[&YARNRC])]
         .concat()
         .into_iter()
         .flat_map(|source| &source.mappings);
     let mut logins = BTreeMap::new();
     for mapping in mappings.iter().copied().chain(in_effect) {
-        let (Some(host), Some(url)) = (&mapping.host, mapping.url()) else { continue };
-        if let Some(token) = draft.token(draft.scene.source_of(mapping.entry), host, Route::Referenced) {
+        let (Some(host), Some(url)) = (&mapping.host, mapping.url()) else {
+            continue;
+        };
+        if let Some(token) = draft.token(
+            draft.scene.source_of(mapping.entry),
+            host,
+            Route::Referenced,
+        ) {
             tokens.insert(registry_key(url), ("npmAuthToken", token.variable));
         }
         // Unlike npm, Berry sends no token that is keyed to a parent of the registry's path.
         let key = registry_key(url) + "/";
-        if let Some(nearest) = key.rmatch_indices('/').find_map(|(at, _)| tokens.get(&key[..at])).cloned() {
+        if let Some(nearest) = key
+            .rmatch_indices('/')
+            .find_map(|(at, _)| tokens.get(&key[..at]))
+            .cloned()
+        {
             tokens.insert(registry_key(url), nearest);
             logins.insert(host, mapping.entry);
         }
     }
     // What the project sets outranks the user's file, so it is left as it is.
-    let project_file = yaml::parse(&draft.scene.usage.head(PROJECT_FILE, 1 << 20)).unwrap_or(Node::EMPTY);
-    let taken: Vec<_> =
-        draft.project_sources(&[&YARNRC]).iter().flat_map(|source| &source.mappings).map(|own| &own.scope).collect();
-    let free: Vec<&Mapping> = mappings.iter().copied().filter(|mapping| !taken.contains(&&mapping.scope)).collect();
+    let project_file =
+        yaml::parse(&draft.scene.usage.head(PROJECT_FILE, 1 << 20)).unwrap_or(Node::EMPTY);
+    let taken: Vec<_> = draft
+        .project_sources(&[&YARNRC])
+        .iter()
+        .flat_map(|source| &source.mappings)
+        .map(|own| &own.scope)
+        .collect();
+    let free: Vec<&Mapping> = mappings
+        .iter()
+        .copied()
+        .filter(|mapping| !taken.contains(&&mapping.scope))
+        .collect();
     settings.retain(|(setting, _)| project_file.get(setting.key).is_none());
     let mut text = render(&free, &tokens);
-    text.extend(settings.iter().map(|(setting, values)| setting.yaml_line(values)));
-    let clash = text.lines().filter_map(|line| line.strip_suffix(':')).any(|key| project_file.get(key).is_some());
+    text.extend(
+        settings
+            .iter()
+            .map(|(setting, values)| setting.yaml_line(values)),
+    );
+    let clash = text
+        .lines()
+        .filter_map(|line| line.strip_suffix(':'))
+        .any(|key| project_file.get(key).is_some());
     draft.offer(FILE, &text, false);
-    let stops_scripts =
-        |(setting, values): &(&Setting, Vec<String>)| setting.key == "enableScripts" && values == &["false"];
+    let stops_scripts = |(setting, values): &(&Setting, Vec<String>)| {
+        setting.key == "enableScripts" && values == &["false"]
+    };
     if draft.uses(&BERRY) && settings.iter().any(stops_scripts) {
         draft.export_text("YARN_ENABLE_SCRIPTS", "false");
     }
-    let lost_setting = settings.iter().find(|kept| !kept.0.is_minor && !stops_scripts(kept));
-    let lost_address = Npmrc { text, mappings, settings: Vec::new(), logins }.missing_from_project(draft, &[&YARNRC]);
+    let lost_setting = settings
+        .iter()
+        .find(|kept| !kept.0.is_minor && !stops_scripts(kept));
+    let lost_address = Npmrc {
+        text,
+        mappings,
+        settings: Vec::new(),
+        logins,
+    }
+    .missing_from_project(draft, &[&YARNRC]);
     if let Some(missing) = lost_address.or(lost_setting.map(|(setting, _)| (setting.entry, None))) {
         let way = add_to_project(draft, FILE, PROJECT_FILE, clash);
-        draft.unreached(&BERRY, missing, "no variable moves its user file without dropping the project's", vec![way]);
+        draft.unreached(
+            &BERRY,
+            missing,
+            "no variable moves its user file without dropping the project's",
+            vec![way],
+        );
     }
 }
 
 type Tokens = BTreeMap<String, (&'static str, String)>;
 
 fn registry_key(url: &CleanUrl) -> String {
-    url.normal().trim_end_matches('/').split_once(':').map_or("", |(_, key)| key).to_owned()
+    url.normal()
+        .trim_end_matches('/')
+        .split_once(':')
+        .map_or("", |(_, key)| key)
+        .to_owned()
 }
 
 /// Each under `npmRegistries`, since a token anywhere else follows a project's remapping.
@@ -168,8 +256,15 @@ fn references<'a>(draft: &mut Draft<'a, '_>, sources: &[&'a Source]) -> Tokens {
         .rfind(|mapping| mapping.reach == Reach::All)
         .and_then(Mapping::url);
     for credential in sources.iter().flat_map(|source| &source.credentials) {
-        let field = if credential.key == "_authToken" { "npmAuthToken" } else { credential.key };
-        let url = credential.url.as_ref().or(for_all.filter(|_| credential.owner == Owner::Default));
+        let field = if credential.key == "_authToken" {
+            "npmAuthToken"
+        } else {
+            credential.key
+        };
+        let url = credential
+            .url
+            .as_ref()
+            .or(for_all.filter(|_| credential.owner == Owner::Default));
         if let Some(url) = url.filter(|_| field.starts_with("npmAuth"))
             && let Some(variable) = draft.reference(credential)
         {
@@ -181,18 +276,32 @@ fn references<'a>(draft: &mut Draft<'a, '_>, sources: &[&'a Source]) -> Tokens {
 
 fn render(mappings: &[&Mapping], tokens: &Tokens) -> String {
     let (mut default, mut scopes, mut registries) = (String::new(), String::new(), String::new());
-    for (mapping, url) in
-        mappings.iter().filter_map(|mapping| Some((mapping, quote(mapping.url()?.normal().trim_end_matches('/')))))
-    {
+    for (mapping, url) in mappings.iter().filter_map(|mapping| {
+        Some((
+            mapping,
+            quote(mapping.url()?.normal().trim_end_matches('/')),
+        ))
+    }) {
         match &mapping.scope {
-            Some(scope) => scopes += &format!("  {}:\n    npmRegistryServer: {url}\n", quote(&scope[1..])),
+            Some(scope) => {
+                scopes += &format!("  {}:\n    npmRegistryServer: {url}\n", quote(&scope[1..]))
+            }
             None => default = format!("npmRegistryServer: {url}\n"),
         }
     }
     // With `:-`, Berry does not stop for those who lack the variable.
     for (key, (field, variable)) in tokens {
-        registries += &format!("  {}:\n    npmAlwaysAuth: true\n    {field}: \"${{{variable}:-}}\"\n", quote(key));
+        registries += &format!(
+            "  {}:\n    npmAlwaysAuth: true\n    {field}: \"${{{variable}:-}}\"\n",
+            quote(key)
+        );
     }
-    let section = |title: &str, body: String| if body.is_empty() { body } else { format!("{title}:\n{body}") };
+    let section = |title: &str, body: String| {
+        if body.is_empty() {
+            body
+        } else {
+            format!("{title}:\n{body}")
+        }
+    };
     default + &section("npmScopes", scopes) + &section("npmRegistries", registries)
 }

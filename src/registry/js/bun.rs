@@ -12,11 +12,17 @@ use crate::syntax::text::Decoding;
 use crate::syntax::{Cause, Node, Problem, toml};
 
 pub static BUN: Client = super::client(&["bun"], "Bun", |usage| {
-    usage.has_any(&["bun.lock", "bun.lockb", "bunfig.toml"]) || usage.pinned_version("bun").is_some()
+    usage.has_any(&["bun.lock", "bun.lockb", "bunfig.toml"])
+        || usage.pinned_version("bun").is_some()
 });
 
-pub static SUPPORT: Support =
-    Support { clients: &[&BUN], find, project, files: &[NPMRC_FILE, BUNFIG_FILE], redirects: &[&CONFIG_HOME] };
+pub static SUPPORT: Support = Support {
+    clients: &[&BUN],
+    find,
+    project,
+    files: &[NPMRC_FILE, BUNFIG_FILE],
+    redirects: &[&CONFIG_HOME],
+};
 
 const FOLDER: &str = "config-home";
 const NPMRC_FILE: &str = "config-home/.npmrc";
@@ -48,7 +54,10 @@ fn find(scan: &mut Scan<'_>) {
         scan.file(&OWN_NPMRC, folder.join(".npmrc"));
         scan.file(&BUNFIG, folder.join(".bunfig.toml"));
     }
-    scan.file(&BUNFIG, scan.home(".bunfig.toml").shadowed_if(config_home.is_some()));
+    scan.file(
+        &BUNFIG,
+        scan.home(".bunfig.toml").shadowed_if(config_home.is_some()),
+    );
     scan.project_file(&BUNFIG, "bunfig.toml");
 }
 
@@ -59,7 +68,9 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     for (key, node) in toml::parse(text)?.entries_at("install") {
         match key {
             "registry" => collect_registry(node, None, out),
-            "scopes" => node.entries().for_each(|(scope, node)| collect_registry(node, Some(scope_of(scope)), out)),
+            "scopes" => node
+                .entries()
+                .for_each(|(scope, node)| collect_registry(node, Some(scope_of(scope)), out)),
             _ => _ = out.setting_from(&SETTINGS, key, node),
         }
     }
@@ -70,7 +81,16 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 fn collect_registry(node: &Node, scope: Option<String>, out: &mut Collector<'_>) {
     let mut owner = Owner::Default;
     if let Some(url) = node.text().or(node.text_at("url")) {
-        let mapping = out.mapping(node.line, "registry", url, if scope.is_some() { Reach::Some } else { Reach::All });
+        let mapping = out.mapping(
+            node.line,
+            "registry",
+            url,
+            if scope.is_some() {
+                Reach::Some
+            } else {
+                Reach::All
+            },
+        );
         if let Some(scope) = scope {
             mapping.scoped(&scope).named(Some(&scope));
             owner = Owner::Name(scope);
@@ -90,8 +110,15 @@ fn project(draft: &mut Draft<'_, '_>) {
     if hidden_bunfig.is_empty() && own_npmrc(draft).is_empty() && !draft.uses(&BUN) {
         return;
     }
-    let layers = [hidden_bunfig.clone(), npm::common_layers(draft), own_npmrc(draft)].concat();
-    let Some(npmrc) = render(draft, &layers) else { return };
+    let layers = [
+        hidden_bunfig.clone(),
+        npm::common_layers(draft),
+        own_npmrc(draft),
+    ]
+    .concat();
+    let Some(npmrc) = render(draft, &layers) else {
+        return;
+    };
     let is_accepted = draft.scene.usage.names(&BUN);
     draft.offer(NPMRC_FILE, &npmrc.text, is_accepted);
     if !hidden_bunfig.is_empty() {
@@ -105,17 +132,30 @@ fn project(draft: &mut Draft<'_, '_>) {
     }
     let effect = "Moves XDG_CONFIG_HOME to a folder with Bun's files and links to everything else in the real one.";
     let accept = ("add --client bun".to_owned(), effect.to_owned());
-    let mut project_settings = draft.project_sources(&[&NPMRC]).into_iter().flat_map(|source| &source.settings);
+    let mut project_settings = draft
+        .project_sources(&[&NPMRC])
+        .into_iter()
+        .flat_map(|source| &source.settings);
     let project_decides_scripts = project_settings.any(|setting| setting.key == "ignore-scripts");
-    let lost_guard = npmrc.ignores_scripts(draft).filter(|_| !project_decides_scripts).map(|entry| (entry, None));
-    if let Some(missing) = npmrc.missing_from_project(draft, &[&NPMRC, &BUNFIG]).or(lost_guard) {
+    let lost_guard = npmrc
+        .ignores_scripts(draft)
+        .filter(|_| !project_decides_scripts)
+        .map(|entry| (entry, None));
+    if let Some(missing) = npmrc
+        .missing_from_project(draft, &[&NPMRC, &BUNFIG])
+        .or(lost_guard)
+    {
         let ways = vec![accept, npmrc.way_into_project(draft, NPMRC_FILE)];
         let why = match draft.scene.source_of(missing.0).format == &BUNFIG {
             true => BUNFIG_IS_FIXED,
             false => "older versions ignore NPM_CONFIG_USERCONFIG",
         };
         draft.unreached(&BUN, missing, why, ways);
-    } else if let Some(setting) = hidden_bunfig.iter().flat_map(|source| &source.settings).next() {
+    } else if let Some(setting) = hidden_bunfig
+        .iter()
+        .flat_map(|source| &source.settings)
+        .next()
+    {
         draft.unreached(&BUN, (setting.entry, None), BUNFIG_IS_FIXED, vec![accept]);
     }
 }
@@ -129,15 +169,26 @@ fn render_bunfig<'a>(draft: &mut Draft<'a, '_>, sources: &[&'a Source]) -> Strin
     let mut scopes = String::new();
     let winners = draft.winners(sources, |mapping| &mapping.scope);
     for kept in draft.admit_each(&winners, Route::Referenced) {
-        let Some(url) = kept.mapping.url() else { continue };
-        let token = token_variable(draft, &kept).map(|variable| format!(", token = \"${variable}\""));
-        let registry = format!("{{ url = {}{} }}", quote(url.normal()), token.unwrap_or_default());
+        let Some(url) = kept.mapping.url() else {
+            continue;
+        };
+        let token =
+            token_variable(draft, &kept).map(|variable| format!(", token = \"${variable}\""));
+        let registry = format!(
+            "{{ url = {}{} }}",
+            quote(url.normal()),
+            token.unwrap_or_default()
+        );
         match &kept.mapping.scope {
             Some(scope) => scopes += &format!("{} = {registry}\n", quote(scope)),
             None => text += &format!("registry = {registry}\n"),
         }
     }
-    if scopes.is_empty() { text } else { format!("{text}\n[install.scopes]\n{scopes}") }
+    if scopes.is_empty() {
+        text
+    } else {
+        format!("{text}\n[install.scopes]\n{scopes}")
+    }
 }
 
 /// The forwarded token's, or else the one that the mapping's own table refers to.
@@ -146,19 +197,26 @@ fn token_variable<'a>(draft: &mut Draft<'a, '_>, kept: &Kept<'a>) -> Option<Stri
         return Some(token.variable.clone());
     }
     let mut logins = draft.scene.source_of(kept.mapping.entry).credentials.iter();
-    let own = logins.find(|login| login.key == "token" && login.name() == kept.mapping.scope.as_deref())?;
+    let own = logins
+        .find(|login| login.key == "token" && login.name() == kept.mapping.scope.as_deref())?;
     draft.reference(own).map(str::to_owned)
 }
 
 fn link_other_tools(draft: &mut Draft<'_, '_>) {
     let machine = draft.scene.machine;
     let real = machine.path_from(CONFIG_HOME.variable, ".config");
-    for name in
-        machine.files.list(&real).into_iter().filter(|name| ![".npmrc", ".bunfig.toml"].contains(&name.as_str()))
+    for name in machine
+        .files
+        .list(&real)
+        .into_iter()
+        .filter(|name| ![".npmrc", ".bunfig.toml"].contains(&name.as_str()))
     {
         draft.link(format!("{FOLDER}/{name}"), real.join(name));
     }
-    let readable_bunfig = draft.sources(&[&BUNFIG]).into_iter().find(|source| !draft.is_hidden(source));
+    let readable_bunfig = draft
+        .sources(&[&BUNFIG])
+        .into_iter()
+        .find(|source| !draft.is_hidden(source));
     if let Some(path) = readable_bunfig.and_then(Source::path) {
         draft.link(BUNFIG_FILE.to_owned(), path.to_owned());
     }

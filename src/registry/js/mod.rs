@@ -13,9 +13,21 @@ pub mod yarn;
 
 use super::{Client, Ecosystem, Usage};
 
-const fn client(names: &'static [&'static str], title: &'static str, is_shown_by: fn(&Usage<'_>) -> bool) -> Client {
-    let without_mapping = "will ask the public registry instead, and get a 404 or a stranger's package";
-    Client { names, title, ecosystem: Ecosystem::Npm, is_shown_by, without_mapping, own_token_variables: None }
+const fn client(
+    names: &'static [&'static str],
+    title: &'static str,
+    is_shown_by: fn(&Usage<'_>) -> bool,
+) -> Client {
+    let without_mapping =
+        "will ask the public registry instead, and get a 404 or a stranger's package";
+    Client {
+        names,
+        title,
+        ecosystem: Ecosystem::Npm,
+        is_shown_by,
+        without_mapping,
+        own_token_variables: None,
+    }
 }
 
 /// With one `@` before it, whether or not the client wants that.

@@ -6,11 +6,17 @@ use crate::plan::{Draft, Redirect};
 use crate::registry::{Client, Format, Location, Place, Scan, Source, Spared, Support};
 use crate::secret::template::Syntax;
 
-pub static NPM: Client =
-    super::client(&["npm"], "npm", |usage| usage.has_any(&["package-lock.json", "npm-shrinkwrap.json"]));
+pub static NPM: Client = super::client(&["npm"], "npm", |usage| {
+    usage.has_any(&["package-lock.json", "npm-shrinkwrap.json"])
+});
 
-pub static SUPPORT: Support =
-    Support { clients: &[&NPM], find, project, files: &[FILE, CA_FILE], redirects: &[&USERCONFIG, &LOWER_USERCONFIG] };
+pub static SUPPORT: Support = Support {
+    clients: &[&NPM],
+    find,
+    project,
+    files: &[FILE, CA_FILE],
+    redirects: &[&USERCONFIG, &LOWER_USERCONFIG],
+};
 
 pub(super) const FILE: &str = "npmrc";
 pub(super) const CA_FILE: &str = "npm-ca.pem";
@@ -21,7 +27,10 @@ static LOWER_USERCONFIG: Redirect = Redirect::new("npm_config_userconfig", FILE)
 const READERS: &[&Client] = &[&NPM, &pnpm::PNPM, &yarn::YARN, &bun::BUN, &deno::DENO];
 
 pub(super) const fn npmrc(clients: &'static [&'static Client]) -> Format {
-    Format { syntax: Syntax::Npm, ..Format::new(clients, npmrc_reader::collect_file) }
+    Format {
+        syntax: Syntax::Npm,
+        ..Format::new(clients, npmrc_reader::collect_file)
+    }
 }
 
 pub(super) static NPMRC: Format = Format {
@@ -30,16 +39,22 @@ pub(super) static NPMRC: Format = Format {
     is_spared: Spared::ByRedirect(&USERCONFIG),
     ..npmrc(READERS)
 };
-static VARIABLE: Format = Format { syntax: Syntax::Npm, ..Format::new(READERS, npmrc_reader::collect_variable) };
+static VARIABLE: Format = Format {
+    syntax: Syntax::Npm,
+    ..Format::new(READERS, npmrc_reader::collect_variable)
+};
 
 fn find(scan: &mut Scan<'_>) {
     // Of two spellings, npm takes the later.
-    let spellings = scan
-        .machine
-        .env
-        .iter()
-        .filter_map(|(name, _)| SUPPORT.redirects.iter().find(|redirect| redirect.variable == name));
-    let variable = spellings.last().map_or(USERCONFIG.variable, |redirect| redirect.variable);
+    let spellings = scan.machine.env.iter().filter_map(|(name, _)| {
+        SUPPORT
+            .redirects
+            .iter()
+            .find(|redirect| redirect.variable == name)
+    });
+    let variable = spellings
+        .last()
+        .map_or(USERCONFIG.variable, |redirect| redirect.variable);
     let user_file = scan.movable(variable, ".npmrc");
     if user_file.locator.is_some_and(|(_, is_moved)| is_moved) {
         let is_still_read = scan.usage.includes(&bun::BUN) || scan.usage.includes(&deno::DENO);
@@ -50,21 +65,33 @@ fn find(scan: &mut Scan<'_>) {
     if let Some(root) = project_root(scan) {
         scan.file(&NPMRC, root);
     }
-    scan.variables(&VARIABLE, |name| name.get(..11).is_some_and(|prefix| prefix.eq_ignore_ascii_case("npm_config_")));
+    scan.variables(&VARIABLE, |name| {
+        name.get(..11)
+            .is_some_and(|prefix| prefix.eq_ignore_ascii_case("npm_config_"))
+    });
 }
 
 /// The `.npmrc` of the project or workspace that the workdir is a part of.
 fn project_root(scan: &Scan<'_>) -> Option<Location> {
     let machine = scan.machine;
-    let mut folders = scan.above_workdir().take_while(|folder| !machine.home.starts_with(folder));
-    let root = folders
-        .find(|folder| [".npmrc", "package.json"].iter().all(|name| machine.files.is_file(&folder.join(name))))?;
+    let mut folders = scan
+        .above_workdir()
+        .take_while(|folder| !machine.home.starts_with(folder));
+    let root = folders.find(|folder| {
+        [".npmrc", "package.json"]
+            .iter()
+            .all(|name| machine.files.is_file(&folder.join(name)))
+    })?;
     Some(Location::new(root.join(".npmrc"), Place::Workdir))
 }
 
 /// What `DIR/npmrc` stands for, weakest first. The user file is among them even when it is readable, since it is replaced.
 fn layers<'a>(draft: &Draft<'a, '_>) -> Vec<&'a Source> {
-    let of_bun = if draft.uses(&bun::BUN) { bun::own_npmrc(draft) } else { Vec::new() };
+    let of_bun = if draft.uses(&bun::BUN) {
+        bun::own_npmrc(draft)
+    } else {
+        Vec::new()
+    };
     [common_layers(draft), of_bun].concat()
 }
 
@@ -80,10 +107,18 @@ pub(super) fn user_layers<'a>(draft: &Draft<'a, '_>) -> Vec<&'a Source> {
 
 fn project(draft: &mut Draft<'_, '_>) {
     let layers = layers(draft);
-    let Some(npmrc) = render(draft, &layers) else { return };
+    let Some(npmrc) = render(draft, &layers) else {
+        return;
+    };
     draft.write(FILE, &npmrc.text);
     draft.redirect(&USERCONFIG);
-    if draft.scene.machine.env.raw(LOWER_USERCONFIG.variable).is_some() {
+    if draft
+        .scene
+        .machine
+        .env
+        .raw(LOWER_USERCONFIG.variable)
+        .is_some()
+    {
         draft.overwrite(&LOWER_USERCONFIG);
     }
     pnpm::complete(draft, &npmrc);

@@ -40,16 +40,21 @@ pub(super) fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Pr
             lists.entry(key).or_default().push(&entry.value);
         }
         // A `#` or `;` in a password cuts the value short, and leaves half a login where the host would be.
-        let cut_off = entry
-            .raw_value
-            .strip_prefix(&entry.value)
-            .and_then(|rest| rest.split_whitespace().next().filter(|word| rest.starts_with(word)));
+        let cut_off = entry.raw_value.strip_prefix(&entry.value).and_then(|rest| {
+            rest.split_whitespace()
+                .next()
+                .filter(|word| rest.starts_with(word))
+        });
         let value = match cut_off {
-            Some(rest) if rest.contains('@') && entry.value.contains("://") => &format!("{}#{rest}", entry.value),
+            Some(rest) if rest.contains('@') && entry.value.contains("://") => {
+                &format!("{}#{rest}", entry.value)
+            }
             _ => &entry.value,
         };
         let list = lists.get(key).map(Vec::as_slice);
-        out.ignoring_if(!in_effect.contains(&index), |out| collect_pair(entry.line, key, value, list, out));
+        out.ignoring_if(!in_effect.contains(&index), |out| {
+            collect_pair(entry.line, key, value, list, out)
+        });
     }
     Ok(())
 }
@@ -59,12 +64,22 @@ pub(super) fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Pr
 fn in_effect(entries: &[npmrc::Entry<'_>], out: &mut Collector<'_>) -> HashSet<usize> {
     let mut last_of_spelling: HashMap<&str, usize> = HashMap::new();
     let mut spellings: HashMap<String, &str> = HashMap::new();
-    for (index, entry) in entries.iter().enumerate().filter(|(_, entry)| !entry.in_section) {
+    for (index, entry) in entries
+        .iter()
+        .enumerate()
+        .filter(|(_, entry)| !entry.in_section)
+    {
         if last_of_spelling.insert(&entry.key, index).is_none() {
-            spellings.insert(out.expand(&entry.key).unwrap_or_else(|| entry.key.clone()), &entry.key);
+            spellings.insert(
+                out.expand(&entry.key).unwrap_or_else(|| entry.key.clone()),
+                &entry.key,
+            );
         }
     }
-    spellings.values().map(|spelling| last_of_spelling[spelling]).collect()
+    spellings
+        .values()
+        .map(|spelling| last_of_spelling[spelling])
+        .collect()
 }
 
 pub(super) fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
@@ -74,7 +89,13 @@ pub(super) fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(
         key => key
             .chars()
             .enumerate()
-            .map(|(at, c)| if at > 0 && c == '_' { '-' } else { c.to_ascii_lowercase() })
+            .map(|(at, c)| {
+                if at > 0 && c == '_' {
+                    '-'
+                } else {
+                    c.to_ascii_lowercase()
+                }
+            })
             .collect(),
     };
     // `npm run` sets minor ones by itself.
@@ -84,9 +105,17 @@ pub(super) fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(
     Ok(())
 }
 
-pub(super) fn collect_pair(line: u32, key: &str, value: &str, list: Option<&[&str]>, out: &mut Collector<'_>) {
+pub(super) fn collect_pair(
+    line: u32,
+    key: &str,
+    value: &str,
+    list: Option<&[&str]>,
+    out: &mut Collector<'_>,
+) {
     let (prefix, field) = key.rsplit_once(':').unwrap_or(("", key));
-    let scope = out.expand(prefix).filter(|prefix| prefix.starts_with('@') && !prefix.contains(['/', ':']));
+    let scope = out
+        .expand(prefix)
+        .filter(|prefix| prefix.starts_with('@') && !prefix.contains(['/', ':']));
     match (field, scope) {
         ("registry", _) if value.is_empty() => {}
         ("registry", _) if key == field => _ = out.mapping(line, "registry", value, Reach::All),
@@ -97,9 +126,14 @@ pub(super) fn collect_pair(line: u32, key: &str, value: &str, list: Option<&[&st
         }
         ("username", scope) if out.is_reference(value) => {
             let (owner, url) = owner(line, prefix, scope, out);
-            out.credential(line, "username", value, owner).into_iter().for_each(|login| login.url.clone_from(&url));
+            out.credential(line, "username", value, owner)
+                .into_iter()
+                .for_each(|login| login.url.clone_from(&url));
         }
-        (_, scope) => match SECRET_FIELDS.into_iter().find(|known| known.eq_ignore_ascii_case(field)) {
+        (_, scope) => match SECRET_FIELDS
+            .into_iter()
+            .find(|known| known.eq_ignore_ascii_case(field))
+        {
             Some(known) => {
                 let (owner, url) = owner(line, prefix, scope, out);
                 if known != field || known == "password" || owner == Owner::Unknown {
@@ -122,7 +156,10 @@ pub(super) fn scoped_mapping<'a>(
     out: &'a mut Collector<'_>,
 ) -> &'a mut Mapping {
     let mapping = out.mapping(line, key, url, Reach::Some);
-    if scope[1..].chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) {
+    if scope[1..]
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+    {
         mapping.scoped(scope).named(Some(scope));
     } else {
         mapping.target = Err(Flaw::Malformed);
@@ -137,22 +174,50 @@ pub(super) fn owner(
     scope: Option<String>,
     out: &mut Collector<'_>,
 ) -> (Owner, Option<CleanUrl>) {
-    let keyed = prefix.trim_start_matches("https:").trim_start_matches("http:").split(":@").next().unwrap_or_default();
+    let keyed = prefix
+        .trim_start_matches("https:")
+        .trim_start_matches("http:")
+        .split(":@")
+        .next()
+        .unwrap_or_default();
     let Some(rest) = keyed.strip_prefix("//") else {
-        return (if prefix.is_empty() { Owner::Default } else { scope.map_or(Owner::Unknown, Owner::Name) }, None);
+        return (
+            if prefix.is_empty() {
+                Owner::Default
+            } else {
+                scope.map_or(Owner::Unknown, Owner::Name)
+            },
+            None,
+        );
     };
-    let scheme =
-        if rest.split('/').next().is_some_and(|authority| authority.ends_with(":80")) { "http" } else { "https" };
+    let scheme = if rest
+        .split('/')
+        .next()
+        .is_some_and(|authority| authority.ends_with(":80"))
+    {
+        "http"
+    } else {
+        "https"
+    };
     let address = out.address(line, &format!("{scheme}://{rest}"));
     (Owner::of(address.host), address.url.ok())
 }
 
-fn collect_other(line: u32, key: &str, value: &str, list: Option<&[&str]>, out: &mut Collector<'_>) {
+fn collect_other(
+    line: u32,
+    key: &str,
+    value: &str,
+    list: Option<&[&str]>,
+    out: &mut Collector<'_>,
+) {
     if let Some(setting) = out.setting(line, &SETTINGS, key, list.unwrap_or(&[value])) {
         setting.is_list = list.is_some();
     } else if value.contains("://") {
         out.inert_address(line, value);
-    } else if ["token", "secret", "password", "key"].iter().any(|word| key.to_ascii_lowercase().ends_with(word)) {
+    } else if ["token", "secret", "password", "key"]
+        .iter()
+        .any(|word| key.to_ascii_lowercase().ends_with(word))
+    {
         out.learn(value);
     }
 }

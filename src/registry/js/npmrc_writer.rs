@@ -7,7 +7,9 @@ use super::npm::{CA_FILE, NPMRC};
 use super::npmrc_reader::SETTINGS;
 use super::{pnpm, yarn};
 use crate::plan::{Draft, Route};
-use crate::registry::{Credential, Entry, Format, Mapping, Owner, Reach, Setting, Source, Standing, TOKEN_USER};
+use crate::registry::{
+    Credential, Entry, Format, Mapping, Owner, Reach, Setting, Source, Standing, TOKEN_USER,
+};
 use crate::secret::{CleanUrl, Host};
 use crate::syntax::npmrc::quote;
 
@@ -36,40 +38,73 @@ pub(super) fn render<'a>(draft: &mut Draft<'a, '_>, layers: &[&'a Source]) -> Op
         return None;
     }
     let mut tokens = Tokens::default();
-    let mut winners = draft.winners(layers, |mapping| (&mapping.scope, mapping.key == pnpm::IMPLIED));
+    let mut winners = draft.winners(layers, |mapping| {
+        (&mapping.scope, mapping.key == pnpm::IMPLIED)
+    });
     tokens.add_references(draft, layers, &winners);
     tokens.add_forwarded(draft, layers);
     // Yarn's own default is no reason to move npm off its own.
     winners.retain(|mapping| {
-        mapping.is_private || mapping.scope.is_some() || draft.scene.source_of(mapping.entry).format == &NPMRC
+        mapping.is_private
+            || mapping.scope.is_some()
+            || draft.scene.source_of(mapping.entry).format == &NPMRC
     });
-    let mut mappings: Vec<&Mapping> =
-        draft.admit_each(&winners, Route::Referenced).iter().map(|kept| kept.mapping).collect();
+    let mut mappings: Vec<&Mapping> = draft
+        .admit_each(&winners, Route::Referenced)
+        .iter()
+        .map(|kept| kept.mapping)
+        .collect();
     mappings.retain(|mapping| !pnpm::gives_way(mapping, &winners));
     tokens.spread(draft);
 
     let mut lines: Vec<String> = Vec::new();
-    for (mapping, url) in mappings.iter().filter_map(|mapping| Some((mapping, mapping.url()?))) {
-        let scope = mapping.scope.as_ref().map(|scope| format!("{scope}:")).unwrap_or_default();
+    for (mapping, url) in mappings
+        .iter()
+        .filter_map(|mapping| Some((mapping, mapping.url()?)))
+    {
+        let scope = mapping
+            .scope
+            .as_ref()
+            .map(|scope| format!("{scope}:"))
+            .unwrap_or_default();
         lines.push(format!("{scope}registry={}", quote(url.normal())));
     }
     for (key, fields) in &tokens.lines {
-        lines.extend(fields.iter().map(|(field, value)| format!("{key}:{field}={}", quote(value))));
+        lines.extend(
+            fields
+                .iter()
+                .map(|(field, value)| format!("{key}:{field}={}", quote(value))),
+        );
     }
     let mut settings = draft.settings(layers, CA_FILE);
-    settings.retain(|(setting, _)| SETTINGS.iter().any(|list| list.iter().any(|(key, _)| *key == setting.key)));
+    settings.retain(|(setting, _)| {
+        SETTINGS
+            .iter()
+            .any(|list| list.iter().any(|(key, _)| *key == setting.key))
+    });
     for (setting, values) in &settings {
-        lines.extend(
-            values
-                .iter()
-                .map(|value| format!("{}{}={}", setting.key, if setting.is_list { "[]" } else { "" }, quote(value))),
-        );
+        lines.extend(values.iter().map(|value| {
+            format!(
+                "{}{}={}",
+                setting.key,
+                if setting.is_list { "[]" } else { "" },
+                quote(value)
+            )
+        }));
     }
     // Yarn 1 sends no token for unscoped packages without it, but npm warns of it.
     let default_has_token = mappings.iter().any(|mapping| {
-        mapping.reach == Reach::All && mapping.host.as_ref().is_some_and(|host| tokens.logins.contains_key(host))
+        mapping.reach == Reach::All
+            && mapping
+                .host
+                .as_ref()
+                .is_some_and(|host| tokens.logins.contains_key(host))
     });
-    if default_has_token && draft.uses(&yarn::YARN) && !settings.iter().any(|(setting, _)| setting.key == "always-auth")
+    if default_has_token
+        && draft.uses(&yarn::YARN)
+        && !settings
+            .iter()
+            .any(|(setting, _)| setting.key == "always-auth")
     {
         lines.push("always-auth=true".to_owned());
     }
@@ -83,9 +118,16 @@ pub(super) fn render<'a>(draft: &mut Draft<'a, '_>, layers: &[&'a Source]) -> Op
 }
 
 impl<'a> Tokens<'a> {
-    fn add_references(&mut self, draft: &mut Draft<'a, '_>, layers: &[&'a Source], mappings: &[&'a Mapping]) {
-        let registries: BTreeMap<Option<&str>, &Mapping> =
-            mappings.iter().map(|&mapping| (mapping.scope.as_deref(), mapping)).collect();
+    fn add_references(
+        &mut self,
+        draft: &mut Draft<'a, '_>,
+        layers: &[&'a Source],
+        mappings: &[&'a Mapping],
+    ) {
+        let registries: BTreeMap<Option<&str>, &Mapping> = mappings
+            .iter()
+            .map(|&mapping| (mapping.scope.as_deref(), mapping))
+            .collect();
         for credential in layers.iter().flat_map(|source| &source.credentials) {
             let Some(host) = credential
                 .host
@@ -104,7 +146,9 @@ impl<'a> Tokens<'a> {
                 (Owner::Host(_), None) => None,
                 _ => registries
                     .get(&credential.name())
-                    .map_or(Some(format!("//{host}/")), |mapping| mapping.url().map(|url| key_of(url).to_owned())),
+                    .map_or(Some(format!("//{host}/")), |mapping| {
+                        mapping.url().map(|url| key_of(url).to_owned())
+                    }),
             };
             if let Some(key) = key
                 && let Some(variable) = draft.reference(credential)
@@ -112,7 +156,9 @@ impl<'a> Tokens<'a> {
                 let fields = self.lines.entry(key).or_default();
                 fields.insert(field, format!("${{{variable}}}"));
                 if field == "_password" {
-                    fields.entry("username").or_insert_with(|| TOKEN_USER.to_owned());
+                    fields
+                        .entry("username")
+                        .or_insert_with(|| TOKEN_USER.to_owned());
                 }
                 self.logins.insert(host, credential.entry);
             }
@@ -123,15 +169,23 @@ impl<'a> Tokens<'a> {
     fn add_forwarded(&mut self, draft: &mut Draft<'a, '_>, layers: &[&'a Source]) {
         let mut places: BTreeMap<&Host, (&Source, Entry, BTreeSet<&str>)> = BTreeMap::new();
         let is_layer = |source: &Source| layers.iter().any(|layer| layer.index == source.index);
-        for source in related_sources(draft)
-            .filter(|source| source.format == &NPMRC || !draft.is_hidden(source) || is_layer(source))
-        {
+        for source in related_sources(draft).filter(|source| {
+            source.format == &NPMRC || !draft.is_hidden(source) || is_layer(source)
+        }) {
             let is_active = |credential: &&Credential| credential.standing != Standing::Inert;
-            let of_mappings = source.mappings.iter().map(|mapping| (&mapping.host, mapping.entry, mapping.url()));
-            let of_logins =
-                source.credentials.iter().filter(is_active).map(|login| (&login.host, login.entry, login.url.as_ref()));
+            let of_mappings = source
+                .mappings
+                .iter()
+                .map(|mapping| (&mapping.host, mapping.entry, mapping.url()));
+            let of_logins = source
+                .credentials
+                .iter()
+                .filter(is_active)
+                .map(|login| (&login.host, login.entry, login.url.as_ref()));
             for (host, entry, url) in of_mappings.chain(of_logins) {
-                let Some(host) = host.as_ref().filter(|host| draft.spec_for(host).is_some()) else { continue };
+                let Some(host) = host.as_ref().filter(|host| draft.spec_for(host).is_some()) else {
+                    continue;
+                };
                 places
                     .entry(host)
                     .or_insert((source, entry, BTreeSet::new()))
@@ -140,19 +194,27 @@ impl<'a> Tokens<'a> {
             }
         }
         for (host, (source, entry, keys)) in places {
-            let Some(token) = draft.token(source, host, Route::Referenced) else { continue };
+            let Some(token) = draft.token(source, host, Route::Referenced) else {
+                continue;
+            };
             let reference = format!("${{{}}}", token.variable);
             // Where the user's file has this variable as a `_password`, it holds base64 and needs the name.
-            let is_password = draft
-                .scene
-                .logins(source, host)
-                .any(|login| login.key == "_password" && login.reference() == Some(&token.variable));
+            let is_password = draft.scene.logins(source, host).any(|login| {
+                login.key == "_password" && login.reference() == Some(&token.variable)
+            });
             let fields = match is_password {
-                true => BTreeMap::from([("username", token.user_or(TOKEN_USER).to_owned()), ("_password", reference)]),
+                true => BTreeMap::from([
+                    ("username", token.user_or(TOKEN_USER).to_owned()),
+                    ("_password", reference),
+                ]),
                 false => BTreeMap::from([("_authToken", reference)]),
             };
             let root = format!("//{host}/");
-            for key in keys.iter().copied().chain(keys.is_empty().then_some(root.as_str())) {
+            for key in keys
+                .iter()
+                .copied()
+                .chain(keys.is_empty().then_some(root.as_str()))
+            {
                 self.lines.insert(key.to_owned(), fields.clone());
             }
             self.logins.insert(host, entry);
@@ -164,8 +226,14 @@ impl<'a> Tokens<'a> {
         if self.lines.is_empty() {
             return;
         }
-        for key in related_sources(draft).flat_map(|source| &source.mappings).filter_map(Mapping::url).map(key_of) {
-            let nearest = key.rmatch_indices('/').find_map(|(at, _)| self.lines.get(&key[..=at]));
+        for key in related_sources(draft)
+            .flat_map(|source| &source.mappings)
+            .filter_map(Mapping::url)
+            .map(key_of)
+        {
+            let nearest = key
+                .rmatch_indices('/')
+                .find_map(|(at, _)| self.lines.get(&key[..=at]));
             if let Some(fields) = nearest.cloned() {
                 self.lines.insert(key.to_owned(), fields);
             }
@@ -174,7 +242,11 @@ impl<'a> Tokens<'a> {
 }
 
 fn related_sources<'a>(draft: &Draft<'a, '_>) -> impl Iterator<Item = &'a Source> + use<'a> {
-    draft.scene.sources().iter().filter(|source| source.format.shares_a_client(&NPMRC))
+    draft
+        .scene
+        .sources()
+        .iter()
+        .filter(|source| source.format.shares_a_client(&NPMRC))
 }
 
 impl<'a> Npmrc<'a> {
@@ -185,30 +257,53 @@ impl<'a> Npmrc<'a> {
         formats: &[&Format],
     ) -> Option<(Entry, Option<&'a Host>)> {
         let project = draft.project_sources(formats);
-        let scopes: BTreeSet<_> =
-            project.iter().flat_map(|source| &source.mappings).map(|mapping| &mapping.scope).collect();
-        let hosts: BTreeSet<_> =
-            project.iter().flat_map(|source| &source.credentials).filter_map(|login| login.host.as_ref()).collect();
-        let mapping = self
-            .mappings
+        let scopes: BTreeSet<_> = project
             .iter()
-            .find(|mapping| mapping.is_private && draft.hides(mapping.entry) && !scopes.contains(&mapping.scope));
-        let login =
-            || self.logins.iter().find(|(host, _)| !hosts.contains(*host)).map(|(&host, &entry)| (entry, Some(host)));
-        mapping.map(|mapping| (mapping.entry, mapping.host.as_ref())).or_else(login)
+            .flat_map(|source| &source.mappings)
+            .map(|mapping| &mapping.scope)
+            .collect();
+        let hosts: BTreeSet<_> = project
+            .iter()
+            .flat_map(|source| &source.credentials)
+            .filter_map(|login| login.host.as_ref())
+            .collect();
+        let mapping = self.mappings.iter().find(|mapping| {
+            mapping.is_private && draft.hides(mapping.entry) && !scopes.contains(&mapping.scope)
+        });
+        let login = || {
+            self.logins
+                .iter()
+                .find(|(host, _)| !hosts.contains(*host))
+                .map(|(&host, &entry)| (entry, Some(host)))
+        };
+        mapping
+            .map(|mapping| (mapping.entry, mapping.host.as_ref()))
+            .or_else(login)
     }
 
     /// For any client that reads the project's `.npmrc`. `file` holds this text.
     pub fn way_into_project(&self, draft: &Draft<'a, '_>, file: &str) -> (String, String) {
-        let overrides =
-            |own: &Mapping| self.mappings.iter().any(|ours| ours.scope == own.scope && ours.target != own.target);
-        let clash = draft.project_sources(&[&NPMRC]).iter().flat_map(|source| &source.mappings).any(overrides);
+        let overrides = |own: &Mapping| {
+            self.mappings
+                .iter()
+                .any(|ours| ours.scope == own.scope && ours.target != own.target)
+        };
+        let clash = draft
+            .project_sources(&[&NPMRC])
+            .iter()
+            .flat_map(|source| &source.mappings)
+            .any(overrides);
         add_to_project(draft, file, ".npmrc", clash)
     }
 
     /// Where a hidden source turns scripts off.
     pub fn ignores_scripts(&self, draft: &Draft<'a, '_>) -> Option<Entry> {
-        let stops = self.settings.iter().filter(|setting| setting.key == "ignore-scripts" && setting.is_on());
-        stops.map(|setting| setting.entry).find(|&entry| draft.hides(entry))
+        let stops = self
+            .settings
+            .iter()
+            .filter(|setting| setting.key == "ignore-scripts" && setting.is_on());
+        stops
+            .map(|setting| setting.entry)
+            .find(|&entry| draft.hides(entry))
     }
 }

@@ -9,12 +9,16 @@ use crate::secret::template::Syntax;
 use crate::syntax::{Node, Problem, yaml};
 
 pub static PNPM: Client = super::client(&["pnpm"], "pnpm", |usage| {
-    usage.has_any(&["pnpm-lock.yaml", "pnpm-workspace.yaml"]) || usage.pinned_version("pnpm").is_some()
+    usage.has_any(&["pnpm-lock.yaml", "pnpm-workspace.yaml"])
+        || usage.pinned_version("pnpm").is_some()
 });
 
 /// Only pnpm 11 and later read `config.yaml`.
 static RECENT_PNPM: Client = super::client(&[], "pnpm 11 or later", |usage| {
-    usage.includes(&PNPM) && usage.pinned_version("pnpm").is_none_or(|version| version >= 11)
+    usage.includes(&PNPM)
+        && usage
+            .pinned_version("pnpm")
+            .is_none_or(|version| version >= 11)
 });
 
 pub static SUPPORT: Support = Support {
@@ -22,7 +26,12 @@ pub static SUPPORT: Support = Support {
     find,
     project: |_| {},
     files: &[OWN_FILE],
-    redirects: &[&USERCONFIG[0], &USERCONFIG[1], &USERCONFIG[2], &USERCONFIG[3]],
+    redirects: &[
+        &USERCONFIG[0],
+        &USERCONFIG[1],
+        &USERCONFIG[2],
+        &USERCONFIG[3],
+    ],
 };
 
 const OWN_FILE: &str = "pnpm-npmrc";
@@ -38,19 +47,34 @@ static USERCONFIG: [Redirect; 4] = [
 ];
 
 pub(super) static RC: Format = npmrc(&[&PNPM]);
-pub(super) static AUTH: Format = Format { is_credential_store: true, ..npmrc(&[&PNPM]) };
+pub(super) static AUTH: Format = Format {
+    is_credential_store: true,
+    ..npmrc(&[&PNPM])
+};
 static MOVED_NPMRC: Format = npmrc(&[&PNPM]);
-pub(super) static CONFIG: Format =
-    Format { syntax: Syntax::Npm, aborts: &[&RECENT_PNPM], ..Format::new(&[&PNPM], collect_config) };
+pub(super) static CONFIG: Format = Format {
+    syntax: Syntax::Npm,
+    aborts: &[&RECENT_PNPM],
+    ..Format::new(&[&PNPM], collect_config)
+};
 
 fn find(scan: &mut Scan<'_>) {
     let is_moved = scan.machine.env.get("XDG_CONFIG_HOME").is_some();
-    let folder = if is_moved { scan.config_home() } else { scan.platform_config("Library/Preferences") }.join("pnpm");
+    let folder = if is_moved {
+        scan.config_home()
+    } else {
+        scan.platform_config("Library/Preferences")
+    }
+    .join("pnpm");
     scan.file(&RC, folder.join("rc"));
     scan.file(&AUTH, folder.join("auth.ini"));
     scan.file(&CONFIG, folder.join("config.yaml"));
     scan.project_file(&CONFIG, "pnpm-workspace.yaml");
-    for moved in USERCONFIG.iter().filter_map(|redirect| scan.named_by(redirect.variable)).collect::<Vec<_>>() {
+    for moved in USERCONFIG
+        .iter()
+        .filter_map(|redirect| scan.named_by(redirect.variable))
+        .collect::<Vec<_>>()
+    {
         scan.file(&MOVED_NPMRC, moved);
     }
 }
@@ -58,8 +82,12 @@ fn find(scan: &mut Scan<'_>) {
 fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     for (key, node) in yaml::parse(text)?.entries() {
         match (key, node.text()) {
-            ("registries", _) => node.entries().for_each(|(name, node)| collect_registry(name, node, out)),
-            ("_auth", None) => node.entries().for_each(|(url, scopes)| collect_logins(url, scopes, out)),
+            ("registries", _) => node
+                .entries()
+                .for_each(|(name, node)| collect_registry(name, node, out)),
+            ("_auth", None) => node
+                .entries()
+                .for_each(|(url, scopes)| collect_logins(url, scopes, out)),
             // pnpm takes no npmrc keys from here, but a secret under one can leak.
             (_, Some(value)) if key.contains([':', '_']) => {
                 out.ignoring_if(true, |out| collect_pair(node.line, key, value, None, out))
@@ -73,7 +101,12 @@ fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 
 fn kebab_case(key: &str) -> String {
     key.chars()
-        .flat_map(|c| c.is_ascii_uppercase().then_some('-').into_iter().chain([c.to_ascii_lowercase()]))
+        .flat_map(|c| {
+            c.is_ascii_uppercase()
+                .then_some('-')
+                .into_iter()
+                .chain([c.to_ascii_lowercase()])
+        })
         .collect()
 }
 
@@ -86,12 +119,22 @@ fn collect_registry(name: &str, node: &Node, out: &mut Collector<'_>) {
         out.inert_address(node.line, name);
     }
     for scope in node.items_at("scopes") {
-        collect_pair(scope.line, &registry_key(scope.text().unwrap_or_default()), name, None, out);
+        collect_pair(
+            scope.line,
+            &registry_key(scope.text().unwrap_or_default()),
+            name,
+            None,
+            out,
+        );
     }
 }
 
 fn registry_key(scope: &str) -> String {
-    if ["default", "@"].contains(&scope) { "registry".to_owned() } else { format!("{scope}:registry") }
+    if ["default", "@"].contains(&scope) {
+        "registry".to_owned()
+    } else {
+        format!("{scope}:registry")
+    }
 }
 
 /// A token for each scope of a URL, which also maps the scope there.
@@ -113,7 +156,8 @@ pub(super) fn gives_way(mapping: &Mapping, all: &[&Mapping]) -> bool {
     let normal = |mapping: &Mapping| mapping.url().map(|url| url.normal().to_owned());
     let prevails = |other: &&Mapping| {
         other.key != IMPLIED
-            && (other.scope == mapping.scope || (mapping.scope.is_none() && normal(other) == normal(mapping)))
+            && (other.scope == mapping.scope
+                || (mapping.scope.is_none() && normal(other) == normal(mapping)))
     };
     mapping.key == IMPLIED && all.iter().any(prevails)
 }
@@ -122,12 +166,25 @@ pub(super) fn gives_way(mapping: &Mapping, all: &[&Mapping]) -> bool {
 pub(super) fn complete<'a>(draft: &mut Draft<'a, '_>, shared: &Npmrc<'a>) {
     let own_layers = draft.hidden_sources(&[&AUTH, &CONFIG]);
     let env = &draft.scene.machine.env;
-    let already_set: Vec<&Redirect> =
-        USERCONFIG.iter().filter(|redirect| env.get(redirect.variable).is_some()).collect();
+    let already_set: Vec<&Redirect> = USERCONFIG
+        .iter()
+        .filter(|redirect| env.get(redirect.variable).is_some())
+        .collect();
     if !own_layers.is_empty() || !already_set.is_empty() {
-        let layers = [npm::user_layers(draft), draft.sources(&[&MOVED_NPMRC]), own_layers.clone()].concat();
-        let differs = |own: &Npmrc<'_>| own.text.lines().any(|line| !shared.text.lines().any(|other| other == line));
-        if let Some(own) = render(draft, &layers).filter(|own| !already_set.is_empty() || differs(own)) {
+        let layers = [
+            npm::user_layers(draft),
+            draft.sources(&[&MOVED_NPMRC]),
+            own_layers.clone(),
+        ]
+        .concat();
+        let differs = |own: &Npmrc<'_>| {
+            own.text
+                .lines()
+                .any(|line| !shared.text.lines().any(|other| other == line))
+        };
+        if let Some(own) =
+            render(draft, &layers).filter(|own| !already_set.is_empty() || differs(own))
+        {
             draft.write(OWN_FILE, &own.text);
             draft.redirect(&USERCONFIG[0]);
             already_set
@@ -136,13 +193,23 @@ pub(super) fn complete<'a>(draft: &mut Draft<'a, '_>, shared: &Npmrc<'a>) {
                 .for_each(|other| draft.overwrite(other));
         }
     }
-    let configs: Vec<_> = own_layers.into_iter().filter(|source| source.format == &CONFIG).collect();
+    let configs: Vec<_> = own_layers
+        .into_iter()
+        .filter(|source| source.format == &CONFIG)
+        .collect();
     let mut settings: Vec<(&str, String)> = Vec::new();
-    for (setting, values) in draft.settings(&configs, npm::CA_FILE).into_iter().filter(|(setting, _)| !setting.is_minor)
+    for (setting, values) in draft
+        .settings(&configs, npm::CA_FILE)
+        .into_iter()
+        .filter(|(setting, _)| !setting.is_minor)
     {
         settings.push((
             setting.key,
-            if setting.is_list { serde_json::Value::from(values).to_string() } else { values.concat() },
+            if setting.is_list {
+                serde_json::Value::from(values).to_string()
+            } else {
+                values.concat()
+            },
         ));
     }
     if shared.ignores_scripts(draft).is_some()

@@ -5,14 +5,18 @@ use crate::plan::{Draft, Route};
 use crate::registry::{Client, Collector, Format, Owner, Reach, Support};
 use crate::syntax::Problem;
 
-pub static COREPACK: Client =
-    Client { own_token_variables: Some("COREPACK_NPM_TOKEN"), ..super::client(&["corepack"], "Corepack", |_| false) };
+pub static COREPACK: Client = Client {
+    own_token_variables: Some("COREPACK_NPM_TOKEN"),
+    ..super::client(&["corepack"], "Corepack", |_| false)
+};
 
 pub static SUPPORT: Support = Support {
     clients: &[&COREPACK],
     find: |scan| {
         for (format, registries, logins) in VARIABLES {
-            scan.variables(format, |name| registries.contains(&name) || logins.contains(&name));
+            scan.variables(format, |name| {
+                registries.contains(&name) || logins.contains(&name)
+            });
         }
     },
     project,
@@ -30,11 +34,23 @@ static FORMATS: [Format; 5] = [
 
 /// Each client's variables for a registry, and for a login. The first of those takes a token.
 static VARIABLES: [(&Format, &[&str], &[&str]); 5] = [
-    (&FORMATS[0], &["COREPACK_NPM_REGISTRY"], &["COREPACK_NPM_TOKEN", "COREPACK_NPM_PASSWORD"]),
-    (&FORMATS[1], &["YARN_NPM_REGISTRY_SERVER"], &["YARN_NPM_AUTH_TOKEN", "YARN_NPM_AUTH_IDENT"]),
+    (
+        &FORMATS[0],
+        &["COREPACK_NPM_REGISTRY"],
+        &["COREPACK_NPM_TOKEN", "COREPACK_NPM_PASSWORD"],
+    ),
+    (
+        &FORMATS[1],
+        &["YARN_NPM_REGISTRY_SERVER"],
+        &["YARN_NPM_AUTH_TOKEN", "YARN_NPM_AUTH_IDENT"],
+    ),
     (&FORMATS[2], &["BUN_CONFIG_REGISTRY"], &["BUN_CONFIG_TOKEN"]),
     (&FORMATS[3], &["YARN_REGISTRY"], &[]),
-    (&FORMATS[4], &["PNPM_CONFIG_REGISTRY", "pnpm_config_registry"], &[]),
+    (
+        &FORMATS[4],
+        &["PNPM_CONFIG_REGISTRY", "pnpm_config_registry"],
+        &[],
+    ),
 ];
 
 fn collect(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
@@ -50,8 +66,19 @@ fn collect(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 fn project(draft: &mut Draft<'_, '_>) {
     for (format, _, logins) in VARIABLES {
         for source in draft.sources(&[format]) {
-            let mappings: Vec<_> = source.mappings.iter().filter(|mapping| mapping.is_private).collect();
-            for kept in draft.admit_each(&mappings, if logins.is_empty() { Route::None } else { Route::Exported }) {
+            let mappings: Vec<_> = source
+                .mappings
+                .iter()
+                .filter(|mapping| mapping.is_private)
+                .collect();
+            for kept in draft.admit_each(
+                &mappings,
+                if logins.is_empty() {
+                    Route::None
+                } else {
+                    Route::Exported
+                },
+            ) {
                 draft.export_text(source.variable().unwrap_or_default(), kept.spelled());
                 if let Some(token) = &kept.token {
                     draft.export(logins[0], vec![token.part()]);

@@ -8,7 +8,8 @@ use crate::registry::{Client, Collector, Format, Support};
 use crate::syntax::{Pair, Problem, yarnrc};
 
 pub static YARN: Client = super::client(&["yarn", "yarn1", "yarn-classic"], "Yarn 1", |usage| {
-    !berry::is_shown_by(usage) && (usage.has_any(&["yarn.lock", ".yarnrc"]) || usage.pinned_version("yarn").is_some())
+    !berry::is_shown_by(usage)
+        && (usage.has_any(&["yarn.lock", ".yarnrc"]) || usage.pinned_version("yarn").is_some())
 });
 
 pub static SUPPORT: Support = Support {
@@ -22,12 +23,18 @@ pub static SUPPORT: Support = Support {
     redirects: &[],
 };
 
-pub(super) static YARNRC: Format = Format { aborts: &[&YARN], ..Format::new(&[&YARN], collect) };
+pub(super) static YARNRC: Format = Format {
+    aborts: &[&YARN],
+    ..Format::new(&[&YARN], collect)
+};
 
 fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let read = |pair: &Pair, out: &mut Collector<'_>| {
         // `--install.ignore-scripts true` is a flag for every install.
-        let key = pair.key.trim_start_matches("--install.").trim_start_matches("--");
+        let key = pair
+            .key
+            .trim_start_matches("--install.")
+            .trim_start_matches("--");
         collect_pair(pair.line, key, &pair.value, None, out);
     };
     out.last_of_each(&yarnrc::parse(text)?, |pair| pair.key.as_str(), read);

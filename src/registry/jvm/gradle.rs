@@ -6,7 +6,8 @@ use super::{WITHOUT_MAPPING, gradle_script};
 use crate::machine::is_variable_name;
 use crate::plan::{Draft, Kept, Route};
 use crate::registry::{
-    Client, Collector, Credential, Ecosystem, Format, Mapping, Owner, Reach, Scan, Standing, Support, TOKEN_USER, shout,
+    Client, Collector, Credential, Ecosystem, Format, Mapping, Owner, Reach, Scan, Standing,
+    Support, TOKEN_USER, shout,
 };
 use crate::secret::Flaw;
 use crate::syntax::{Pair, Problem, properties};
@@ -15,12 +16,25 @@ pub static GRADLE: Client = Client {
     names: &["gradle"],
     title: "Gradle",
     ecosystem: Ecosystem::Gradle,
-    is_shown_by: |usage| usage.has_any(&["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"]),
+    is_shown_by: |usage| {
+        usage.has_any(&[
+            "build.gradle",
+            "build.gradle.kts",
+            "settings.gradle",
+            "settings.gradle.kts",
+        ])
+    },
     without_mapping: WITHOUT_MAPPING,
     own_token_variables: Some("ORG_GRADLE_PROJECT_<property>"),
 };
 
-pub static SUPPORT: Support = Support { clients: &[&GRADLE], find, project, files: &[FILE], redirects: &[] };
+pub static SUPPORT: Support = Support {
+    clients: &[&GRADLE],
+    find,
+    project,
+    files: &[FILE],
+    redirects: &[],
+};
 
 const FILE: &str = "init.gradle";
 const PREFIX: &str = "ORG_GRADLE_PROJECT_";
@@ -31,31 +45,62 @@ static PROPERTIES: Format = Format {
     skips_devices: true,
     ..Format::new(&[&GRADLE], collect_file)
 };
-static SCRIPT: Format =
-    Format { aborts: &[&GRADLE], skips_devices: true, ..Format::new(&[&GRADLE], gradle_script::collect) };
+static SCRIPT: Format = Format {
+    aborts: &[&GRADLE],
+    skips_devices: true,
+    ..Format::new(&[&GRADLE], gradle_script::collect)
+};
 static VARIABLE: Format = Format::new(&[&GRADLE], collect_variable);
 
 /// What a property's name ends in. The rest is the repository's name.
 const URL_ENDINGS: [&str; 4] = ["contexturl", "repourl", "url", "uri"];
-const SECRET_ENDINGS: [&str; 9] =
-    ["authheadervalue", "password", "passwd", "pass", "token", "secret", "apikey", "key", "pat"];
+const SECRET_ENDINGS: [&str; 9] = [
+    "authheadervalue",
+    "password",
+    "passwd",
+    "pass",
+    "token",
+    "secret",
+    "apikey",
+    "key",
+    "pat",
+];
 /// The one that stands beside a password is that credential's `key`.
-const USER_ENDINGS: [&str; 7] = ["Username", "UserName", "User", "_username", "_user", "_USERNAME", "_USER"];
+const USER_ENDINGS: [&str; 7] = [
+    "Username",
+    "UserName",
+    "User",
+    "_username",
+    "_user",
+    "_USERNAME",
+    "_USER",
+];
 /// Properties of other things than repositories.
 const UNRELATED_STARTS: [&str; 4] = ["systemprop.", "org.gradle.", "signing", "sonar"];
-const REPOSITORY_WORDS: [&str; 9] =
-    ["repo", "maven", "nexus", "artifact", "registry", "packages", "pkg", "gpr", "ossrh"];
+const REPOSITORY_WORDS: [&str; 9] = [
+    "repo", "maven", "nexus", "artifact", "registry", "packages", "pkg", "gpr", "ossrh",
+];
 
 fn find(scan: &mut Scan<'_>) {
     let folder = scan.movable("GRADLE_USER_HOME", ".gradle");
-    let in_init_d = scan.machine.files.list(&folder.join("init.d").path).into_iter();
-    let in_init_d = in_init_d.filter(|name| name.ends_with(".gradle") || name.ends_with(".gradle.kts"));
-    let scripts = ["init.gradle", "init.gradle.kts"].map(str::to_owned).into_iter();
+    let in_init_d = scan
+        .machine
+        .files
+        .list(&folder.join("init.d").path)
+        .into_iter();
+    let in_init_d =
+        in_init_d.filter(|name| name.ends_with(".gradle") || name.ends_with(".gradle.kts"));
+    let scripts = ["init.gradle", "init.gradle.kts"]
+        .map(str::to_owned)
+        .into_iter();
     for script in scripts.chain(in_init_d.map(|name| format!("init.d/{name}"))) {
         scan.file(&SCRIPT, folder.join(&script));
     }
     scan.file(&PROPERTIES, folder.join("gradle.properties"));
-    scan.file(&PROPERTIES, scan.home(".gradle/gradle.properties").shadowed_if(true));
+    scan.file(
+        &PROPERTIES,
+        scan.home(".gradle/gradle.properties").shadowed_if(true),
+    );
     scan.project_file(&PROPERTIES, "gradle.properties");
     scan.variables(&VARIABLE, |name| name.starts_with(PREFIX));
 }
@@ -64,7 +109,13 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let pairs = properties::parse(text);
     let keys: BTreeSet<&str> = pairs.iter().map(|pair| pair.key.as_str()).collect();
     let read = |pair: &Pair, out: &mut Collector<'_>| {
-        collect_property(pair.line, &pair.key, pair.value.trim(), &|key| keys.contains(key), out)
+        collect_property(
+            pair.line,
+            &pair.key,
+            pair.value.trim(),
+            &|key| keys.contains(key),
+            out,
+        )
     };
     out.last_of_each(&pairs, |pair| pair.key.as_str(), read);
     Ok(())
@@ -75,7 +126,13 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
     Ok(())
 }
 
-fn collect_property(line: u32, key: &str, value: &str, has_key: &dyn Fn(&str) -> bool, out: &mut Collector<'_>) {
+fn collect_property(
+    line: u32,
+    key: &str,
+    value: &str,
+    has_key: &dyn Fn(&str) -> bool,
+    out: &mut Collector<'_>,
+) {
     let lower = key.to_ascii_lowercase();
     let stem = |endings: &[&str]| {
         endings
@@ -83,15 +140,28 @@ fn collect_property(line: u32, key: &str, value: &str, has_key: &dyn Fn(&str) ->
             .find_map(|ending| lower.strip_suffix(ending))
             .map(|stem| key[..stem.len()].trim_end_matches(['.', '_', '-']))
     };
-    let is_unrelated = UNRELATED_STARTS.iter().any(|start| lower.starts_with(start))
+    let is_unrelated = UNRELATED_STARTS
+        .iter()
+        .any(|start| lower.starts_with(start))
         || !(out.source.is_trusted() || speaks_of_a_repository(&lower, value));
     match (stem(&SECRET_ENDINGS), value.contains("://")) {
-        (Some(_), _) if lower.ends_with("proxypassword") => out.inert_secret(line, value, Owner::Unknown),
+        (Some(_), _) if lower.ends_with("proxypassword") => {
+            out.inert_secret(line, value, Owner::Unknown)
+        }
         (Some(_), _) if is_unrelated || value.parse::<bool>().is_ok() => out.learn(value),
         (Some(name), false) => {
-            let user_ending = USER_ENDINGS.into_iter().find(|ending| has_key(&format!("{name}{ending}")));
-            let login = out.credential(line, user_ending.unwrap_or_default(), value, Owner::Name(name.to_owned()));
-            login.into_iter().for_each(|login| login.property = is_variable_name(key).then(|| key.to_owned()));
+            let user_ending = USER_ENDINGS
+                .into_iter()
+                .find(|ending| has_key(&format!("{name}{ending}")));
+            let login = out.credential(
+                line,
+                user_ending.unwrap_or_default(),
+                value,
+                Owner::Name(name.to_owned()),
+            );
+            login
+                .into_iter()
+                .for_each(|login| login.property = is_variable_name(key).then(|| key.to_owned()));
         }
         (_, true) if is_unrelated => out.inert_address(line, value),
         (_, true) => {
@@ -111,7 +181,8 @@ fn collect_property(line: u32, key: &str, value: &str, has_key: &dyn Fn(&str) ->
 fn speaks_of_a_repository(key: &str, value: &str) -> bool {
     let mentions = |text: &str| REPOSITORY_WORDS.iter().any(|word| text.contains(word));
     let is_login = key.ends_with("password") && !key.contains("store") && !key.contains("key");
-    !key.starts_with("pom") && (mentions(key) || is_login || (value.contains("://") && mentions(value)))
+    !key.starts_with("pom")
+        && (mentions(key) || is_login || (value.contains("://") && mentions(value)))
 }
 
 fn project(draft: &mut Draft<'_, '_>) {
@@ -123,13 +194,23 @@ fn project(draft: &mut Draft<'_, '_>) {
     }
     export_tokens(draft);
 
-    let in_scripts: Vec<&Mapping> =
-        draft.hidden_sources(&[&SCRIPT]).into_iter().flat_map(|source| &source.mappings).collect();
+    let in_scripts: Vec<&Mapping> = draft
+        .hidden_sources(&[&SCRIPT])
+        .into_iter()
+        .flat_map(|source| &source.mappings)
+        .collect();
     let kept = draft.admit_list(&in_scripts, Route::Referenced);
-    if let Some(first) = kept.iter().map(|kept| kept.mapping).find(|mapping| mapping.is_private) {
+    if let Some(first) = kept
+        .iter()
+        .map(|kept| kept.mapping)
+        .find(|mapping| mapping.is_private)
+    {
         draft.offer(FILE, &init_script(&kept), draft.uses(&GRADLE));
         let effect = "Adds the script's repositories, in its order, and none of its other code.";
-        let ways = vec![(format!("gradle -I {} ...", draft.shown_path(FILE)), effect.to_owned())];
+        let ways = vec![(
+            format!("gradle -I {} ...", draft.shown_path(FILE)),
+            effect.to_owned(),
+        )];
         draft.unreached(
             &GRADLE,
             (first.entry, first.host.as_ref()),
@@ -143,27 +224,45 @@ fn project(draft: &mut Draft<'_, '_>) {
 fn export_tokens(draft: &mut Draft<'_, '_>) {
     let formats = [&SCRIPT, &PROPERTIES, &VARIABLE];
     let mut logins: BTreeMap<String, &Credential> = BTreeMap::new();
-    for login in draft.sources(&formats[1..]).into_iter().flat_map(|source| &source.credentials) {
+    for login in draft
+        .sources(&formats[1..])
+        .into_iter()
+        .flat_map(|source| &source.credentials)
+    {
         if let Some(name) = login.name().filter(|_| login.standing != Standing::Inert) {
             logins.entry(shout(name)).or_insert(login);
         }
     }
-    let is_exportable =
-        |name: &str| is_variable_name(name) && logins.get(&shout(name)).is_none_or(|login| login.property.is_some());
+    let is_exportable = |name: &str| {
+        is_variable_name(name)
+            && logins
+                .get(&shout(name))
+                .is_none_or(|login| login.property.is_some())
+    };
     let is_safe = |draft: &Draft<'_, '_>, mapping: &Mapping| {
         mapping.name.as_deref().is_some_and(is_exportable) && !draft.is_rebound(&formats, mapping)
     };
     for named in draft.named_tokens(&formats, Route::Exported, is_safe) {
         let usual = format!("{}Password", named.name);
         let login = logins.get(&shout(named.name));
-        let property = login.and_then(|login| login.property.as_deref()).unwrap_or(&usual);
+        let property = login
+            .and_then(|login| login.property.as_deref())
+            .unwrap_or(&usual);
         if is_variable_name(property) {
             draft.export(&format!("{PREFIX}{property}"), vec![named.token.part()]);
         }
-        let own_user = login.and_then(|login| Some((login.name()?, login.key))).filter(|(_, key)| !key.is_empty());
+        let own_user = login
+            .and_then(|login| Some((login.name()?, login.key)))
+            .filter(|(_, key)| !key.is_empty());
         let usual_user = || Some((property.strip_suffix("Password")?, USER_ENDINGS[0]));
-        if let Some((stem, ending)) = own_user.or_else(usual_user).filter(|_| is_variable_name(property)) {
-            draft.export_text(&format!("{PREFIX}{stem}{ending}"), named.token.user_or(TOKEN_USER));
+        if let Some((stem, ending)) = own_user
+            .or_else(usual_user)
+            .filter(|_| is_variable_name(property))
+        {
+            draft.export_text(
+                &format!("{PREFIX}{stem}{ending}"),
+                named.token.user_or(TOKEN_USER),
+            );
         }
     }
 }
@@ -172,14 +271,22 @@ fn export_tokens(draft: &mut Draft<'_, '_>) {
 fn init_script(kept: &[Kept<'_>]) -> String {
     let mut repositories = String::new();
     for kept in kept {
-        repositories +=
-            &format!("    repositories.maven {{ repository ->\n        repository.url = '{}'\n", kept.spelled());
+        repositories += &format!(
+            "    repositories.maven {{ repository ->\n        repository.url = '{}'\n",
+            kept.spelled()
+        );
         if kept.spelled().starts_with("http:") {
             repositories += "        repository.allowInsecureProtocol = true\n";
         }
         if let Some(token) = &kept.token {
-            repositories += &format!("        repository.credentials.username = '{}'\n", token.user_or(TOKEN_USER));
-            repositories += &format!("        repository.credentials.password = System.getenv('{}')\n", token.variable);
+            repositories += &format!(
+                "        repository.credentials.username = '{}'\n",
+                token.user_or(TOKEN_USER)
+            );
+            repositories += &format!(
+                "        repository.credentials.password = System.getenv('{}')\n",
+                token.variable
+            );
         }
         repositories += "    }\n";
     }

@@ -4,4 +4,5 @@ pub mod gradle;
 mod gradle_script;
 pub mod maven;
 
-const WITHOUT_MAPPING: &str = "will ask Maven Central instead, and get a 404 or a stranger's artifact";
+const WITHOUT_MAPPING: &str =
+    "will ask Maven Central instead, and get a 404 or a stranger's artifact";

@@ -17,16 +17,23 @@ pub static NUGET: Client = Client {
     title: "NuGet",
     ecosystem: Ecosystem::Nuget,
     is_shown_by: |usage| {
-        usage
-            .listing()
-            .any(|name| [".csproj", ".fsproj", ".vbproj", ".sln", ".slnx"].iter().any(|ending| name.ends_with(ending)))
+        usage.listing().any(|name| {
+            [".csproj", ".fsproj", ".vbproj", ".sln", ".slnx"]
+                .iter()
+                .any(|ending| name.ends_with(ending))
+        })
     },
     without_mapping: "will ask nuget.org instead, and get a 404 or a stranger's package",
     own_token_variables: Some("NuGetPackageSourceCredentials_<name>"),
 };
 
-pub static SUPPORT: Support =
-    Support { clients: &[&NUGET], find, project: writer::project, files: &[FILE], redirects: &[&RESTORE_CONFIG] };
+pub static SUPPORT: Support = Support {
+    clients: &[&NUGET],
+    find,
+    project: writer::project,
+    files: &[FILE],
+    redirects: &[&RESTORE_CONFIG],
+};
 
 const FILE: &str = "NuGet.Config";
 const LOGIN_PREFIX: &str = "NuGetPackageSourceCredentials_";
@@ -48,11 +55,19 @@ const SOURCE_ATTRIBUTES: [&str; 2] = ["protocolVersion", "allowInsecureConnectio
 fn find(scan: &mut Scan<'_>) {
     // Mono's nuget keeps its file in the first place, and dotnet in the second.
     scan.file(&CONFIG, scan.config_home().join("NuGet/NuGet.Config"));
-    scan.file(&CONFIG, scan.movable("DOTNET_CLI_HOME", "").join(".nuget/NuGet/NuGet.Config"));
+    scan.file(
+        &CONFIG,
+        scan.movable("DOTNET_CLI_HOME", "")
+            .join(".nuget/NuGet/NuGet.Config"),
+    );
     if let Some(named) = scan.named_by(RESTORE_CONFIG.variable) {
         scan.file(&CONFIG, named);
     }
-    for name in scan.usage.listing().filter(|name| name.eq_ignore_ascii_case(FILE)) {
+    for name in scan
+        .usage
+        .listing()
+        .filter(|name| name.eq_ignore_ascii_case(FILE))
+    {
         scan.project_file(&CONFIG, name);
     }
     scan.variables(&VARIABLE, |name| name.starts_with(LOGIN_PREFIX));
@@ -61,9 +76,16 @@ fn find(scan: &mut Scan<'_>) {
 /// The `<add>` elements of a section, and whether a later `<clear/>` or a repeat of its key undoes each.
 fn additions<'a>(root: &'a Element, section: &str) -> Vec<(&'a Element, bool)> {
     let items = root.list(section);
-    let cleared = items.iter().rposition(|item| item.name == "clear").unwrap_or(0);
+    let cleared = items
+        .iter()
+        .rposition(|item| item.name == "clear")
+        .unwrap_or(0);
     let key = |item: &Element| item.attribute("key").map(str::to_lowercase);
-    let last: BTreeMap<_, usize> = items.iter().enumerate().map(|(at, item)| (key(item), at)).collect();
+    let last: BTreeMap<_, usize> = items
+        .iter()
+        .enumerate()
+        .map(|(at, item)| (key(item), at))
+        .collect();
     items
         .iter()
         .enumerate()
@@ -86,9 +108,20 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     collect_sources(&root, out);
     for source in root.list("packageSourceCredentials") {
         let owner = Owner::Name(decode_element_name(&source.name));
-        for (item, value) in source.children.iter().filter_map(|item| Some((item, item.attribute("value")?))) {
-            match item.attribute("key").unwrap_or_default().to_ascii_lowercase().as_str() {
-                "cleartextpassword" => _ = out.credential(item.line, "ClearTextPassword", value, owner.clone()),
+        for (item, value) in source
+            .children
+            .iter()
+            .filter_map(|item| Some((item, item.attribute("value")?)))
+        {
+            match item
+                .attribute("key")
+                .unwrap_or_default()
+                .to_ascii_lowercase()
+                .as_str()
+            {
+                "cleartextpassword" => {
+                    _ = out.credential(item.line, "ClearTextPassword", value, owner.clone())
+                }
                 "password" => _ = out.credential(item.line, "", value, owner.clone()),
                 "username" if out.is_reference(value) => {
                     _ = out.credential(item.line, "Username", value, owner.clone())
@@ -97,8 +130,11 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
             }
         }
     }
-    for (key, item) in
-        root.list("apikeys").iter().chain(root.list("config")).filter_map(|item| Some((item.attribute("key")?, item)))
+    for (key, item) in root
+        .list("apikeys")
+        .iter()
+        .chain(root.list("config"))
+        .filter_map(|item| Some((item.attribute("key")?, item)))
     {
         let value = item.attribute("value").unwrap_or_default();
         if key.contains("://") {
@@ -117,40 +153,66 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 
 /// NuGet stops at a byte that is not UTF-8, unless the file declares another encoding.
 fn check_encoding(text: &str) -> Result<(), Problem> {
-    let declaration = text.split_once("?>").map_or("", |(start, _)| start).to_ascii_lowercase();
+    let declaration = text
+        .split_once("?>")
+        .map_or("", |(start, _)| start)
+        .to_ascii_lowercase();
     let is_utf8 = !declaration.contains("encoding") || declaration.contains("utf-8");
-    let bad_line = lines(text).find(|(_, line)| is_utf8 && line.contains(char::REPLACEMENT_CHARACTER));
-    bad_line.map_or(Ok(()), |(line, _)| Err(Cause::Encoding("not UTF-8, perhaps Latin-1").at(line)))
+    let bad_line =
+        lines(text).find(|(_, line)| is_utf8 && line.contains(char::REPLACEMENT_CHARACTER));
+    bad_line.map_or(Ok(()), |(line, _)| {
+        Err(Cause::Encoding("not UTF-8, perhaps Latin-1").at(line))
+    })
 }
 
 fn collect_sources(root: &Element, out: &mut Collector<'_>) {
-    let (disabled, patterns) = (in_effect(root, "disabledPackageSources"), in_effect(root, "packageSourceMapping"));
+    let (disabled, patterns) = (
+        in_effect(root, "disabledPackageSources"),
+        in_effect(root, "packageSourceMapping"),
+    );
     for (item, is_undone) in additions(root, "packageSources") {
-        let Some(name) = item.attribute("key") else { continue };
+        let Some(name) = item.attribute("key") else {
+            continue;
+        };
         let patterns: Vec<&str> = patterns
             .get(name)
             .iter()
             .flat_map(|source| &source.children)
             .filter_map(|package| package.attribute("pattern"))
             .collect();
-        let is_disabled = disabled.get(name).is_some_and(|item| item.attribute("value") == Some("true"));
-        out.ignoring_if(is_undone || is_disabled, |out| collect_source(item, name, &patterns, out));
+        let is_disabled = disabled
+            .get(name)
+            .is_some_and(|item| item.attribute("value") == Some("true"));
+        out.ignoring_if(is_undone || is_disabled, |out| {
+            collect_source(item, name, &patterns, out)
+        });
     }
 }
 
 fn collect_source(item: &Element, name: &str, patterns: &[&str], out: &mut Collector<'_>) {
-    let Some(value) = item.attribute("value") else { return };
+    let Some(value) = item.attribute("value") else {
+        return;
+    };
     // Without source mapping, one source that answers 401 fails every restore.
-    let reach = if patterns.is_empty() || patterns.contains(&"*") { Reach::All } else { Reach::Some };
-    let mapping = out.mapping_or_word(item.line, "source", value, reach).named(Some(name));
+    let reach = if patterns.is_empty() || patterns.contains(&"*") {
+        Reach::All
+    } else {
+        Reach::Some
+    };
+    let mapping = out
+        .mapping_or_word(item.line, "source", value, reach)
+        .named(Some(name));
     for key in SOURCE_ATTRIBUTES {
         mapping.with(
             key,
-            item.attribute(key)
-                .filter(|value| ["2", "3", "true", "false"].contains(&value.to_ascii_lowercase().as_str())),
+            item.attribute(key).filter(|value| {
+                ["2", "3", "true", "false"].contains(&value.to_ascii_lowercase().as_str())
+            }),
         );
     }
-    patterns.iter().for_each(|pattern| _ = mapping.with("pattern", Some(pattern)));
+    patterns
+        .iter()
+        .for_each(|pattern| _ = mapping.with("pattern", Some(pattern)));
 }
 
 /// `Acme_x0020_Feed` is `Acme Feed`.
@@ -159,7 +221,9 @@ fn decode_element_name(name: &str) -> String {
     let first = parts.next().unwrap_or_default().to_owned();
     parts.fold(first, |decoded, part| {
         let code = part.split_once('_').filter(|(hex, _)| hex.len() == 4);
-        match code.and_then(|(hex, rest)| Some((char::from_u32(u32::from_str_radix(hex, 16).ok()?)?, rest))) {
+        match code.and_then(|(hex, rest)| {
+            Some((char::from_u32(u32::from_str_radix(hex, 16).ok()?)?, rest))
+        }) {
             Some((c, rest)) => format!("{decoded}{c}{rest}"),
             None => format!("{decoded}_x{part}"),
         }
@@ -167,7 +231,14 @@ fn decode_element_name(name: &str) -> String {
 }
 
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    let password = value.split(';').find_map(|part| part.trim().strip_prefix("Password="));
-    out.credential(0, "", password.unwrap_or_default(), Owner::Name(out.variable()[LOGIN_PREFIX.len()..].to_owned()));
+    let password = value
+        .split(';')
+        .find_map(|part| part.trim().strip_prefix("Password="));
+    out.credential(
+        0,
+        "",
+        password.unwrap_or_default(),
+        Owner::Name(out.variable()[LOGIN_PREFIX.len()..].to_owned()),
+    );
     Ok(())
 }

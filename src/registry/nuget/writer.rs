@@ -16,9 +16,14 @@ pub(super) fn project(draft: &mut Draft<'_, '_>) {
     let (sources, project) = (draft.sources(&[&CONFIG]), draft.project_sources(&[&CONFIG]));
     let mut logins = references(draft, &sources);
     let is_redirected = project.is_empty() && sources.iter().any(|source| draft.is_hidden(source));
-    let route = if is_redirected { Route::Referenced } else { Route::Exported };
+    let route = if is_redirected {
+        Route::Referenced
+    } else {
+        Route::Exported
+    };
     let is_safe = |draft: &Draft<'_, '_>, mapping: &Mapping| {
-        !draft.is_rebound(&formats, mapping) && (is_redirected || mapping.name.as_deref().is_some_and(is_variable_name))
+        !draft.is_rebound(&formats, mapping)
+            && (is_redirected || mapping.name.as_deref().is_some_and(is_variable_name))
     };
     for named in draft.named_tokens(&formats, route, is_safe) {
         let user = named.token.user_or(TOKEN_USER);
@@ -33,25 +38,42 @@ pub(super) fn project(draft: &mut Draft<'_, '_>) {
         } else if is_variable_name(named.name) {
             draft.export(
                 &format!("{LOGIN_PREFIX}{}", named.name),
-                vec![Part::Text(format!("Username={user};Password=")), named.token.part()],
+                vec![
+                    Part::Text(format!("Username={user};Password=")),
+                    named.token.part(),
+                ],
             );
         }
     }
     if !sources.iter().any(|source| draft.is_hidden(source)) || !draft.may_replace(&sources) {
         return;
     }
-    let mappings = draft.winners(&sources, |mapping| mapping.name.as_deref().map(str::to_lowercase));
+    let mappings = draft.winners(&sources, |mapping| {
+        mapping.name.as_deref().map(str::to_lowercase)
+    });
     let kept = draft.admit_list(&mappings, Route::None);
     let in_project = |kept: &&Kept<'_>| {
-        project.iter().flat_map(|source| &source.mappings).any(|other| other.name == kept.mapping.name)
+        project
+            .iter()
+            .flat_map(|source| &source.mappings)
+            .any(|other| other.name == kept.mapping.name)
     };
-    let Some(first) = kept.iter().filter(|kept| !in_project(kept)).find(|kept| kept.mapping.is_private) else { return };
+    let Some(first) = kept
+        .iter()
+        .filter(|kept| !in_project(kept))
+        .find(|kept| kept.mapping.is_private)
+    else {
+        return;
+    };
     draft.offer(FILE, &render(&kept, &logins), is_redirected);
     if is_redirected {
         draft.redirect(&RESTORE_CONFIG);
     } else {
         let way = (
-            format!("add the sources of {} to the project's own file", draft.shown_path(FILE)),
+            format!(
+                "add the sources of {} to the project's own file",
+                draft.shown_path(FILE)
+            ),
             "They hold no secret.".to_owned(),
         );
         draft.unreached(
@@ -83,31 +105,46 @@ fn references<'a>(draft: &mut Draft<'a, '_>, sources: &[&'a Source]) -> Logins<'
 }
 
 fn render(kept: &[Kept<'_>], logins: &Logins<'_>) -> String {
-    let (mut sources, mut patterns, mut credentials) = ("    <clear />\n".to_owned(), String::new(), String::new());
+    let (mut sources, mut patterns, mut credentials) =
+        ("    <clear />\n".to_owned(), String::new(), String::new());
     for kept in kept {
         let name = escape(kept.mapping.name.as_deref().unwrap_or_default());
-        let (packages, attributes): (Vec<_>, Vec<_>) =
-            kept.mapping.details.iter().partition(|(key, _)| *key == "pattern");
-        let attributes: String =
-            attributes.iter().map(|(key, value)| format!(" {key}=\"{}\"", escape(value))).collect();
-        sources += &format!("    <add key=\"{name}\" value=\"{}\"{attributes} />\n", escape(kept.spelled()));
+        let (packages, attributes): (Vec<_>, Vec<_>) = kept
+            .mapping
+            .details
+            .iter()
+            .partition(|(key, _)| *key == "pattern");
+        let attributes: String = attributes
+            .iter()
+            .map(|(key, value)| format!(" {key}=\"{}\"", escape(value)))
+            .collect();
+        sources += &format!(
+            "    <add key=\"{name}\" value=\"{}\"{attributes} />\n",
+            escape(kept.spelled())
+        );
         if !packages.is_empty() {
             let packages: String = packages
                 .iter()
                 .map(|(_, pattern)| format!("      <package pattern=\"{}\" />\n", escape(pattern)))
                 .collect();
-            patterns += &format!("    <packageSource key=\"{name}\">\n{packages}    </packageSource>\n");
+            patterns +=
+                &format!("    <packageSource key=\"{name}\">\n{packages}    </packageSource>\n");
         }
     }
     for (name, keys) in logins {
         let keys: String = keys
             .iter()
-            .map(|(key, value)| format!("      <add key=\"{key}\" value=\"{}\" />\n", escape(value)))
+            .map(|(key, value)| {
+                format!("      <add key=\"{key}\" value=\"{}\" />\n", escape(value))
+            })
             .collect();
         credentials += &format!("    <{0}>\n{keys}    </{0}>\n", encode_element_name(name));
     }
-    let sections =
-        [("packageSources", sources), ("packageSourceMapping", patterns), ("packageSourceCredentials", credentials)];
+    let sections = [
+        ("packageSources", sources),
+        ("packageSourceMapping", patterns),
+        ("packageSourceCredentials", credentials),
+    ];
     let body: String = sections
         .iter()
         .filter(|(_, body)| !body.is_empty())
@@ -118,10 +155,18 @@ fn render(kept: &[Kept<'_>], logins: &Logins<'_>) -> String {
 
 fn encode_element_name(name: &str) -> String {
     let is_plain = |at: usize, c: char| {
-        c.is_ascii_alphabetic() || c == '_' || (at > 0 && (c.is_ascii_digit() || matches!(c, '.' | '-')))
+        c.is_ascii_alphabetic()
+            || c == '_'
+            || (at > 0 && (c.is_ascii_digit() || matches!(c, '.' | '-')))
     };
     name.chars()
         .enumerate()
-        .map(|(at, c)| if is_plain(at, c) { c.to_string() } else { format!("_x{:04X}_", u32::from(c)) })
+        .map(|(at, c)| {
+            if is_plain(at, c) {
+                c.to_string()
+            } else {
+                format!("_x{:04X}_", u32::from(c))
+            }
+        })
         .collect()
 }

@@ -28,23 +28,33 @@ pub static SUPPORT: Support = Support {
     redirects: &[],
 };
 
-static PYPIRC: Format = Format { is_credential_store: true, ..Format::new(&[&TWINE], collect) };
+static PYPIRC: Format = Format {
+    is_credential_store: true,
+    ..Format::new(&[&TWINE], collect)
+};
 
 fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let entries = ini::parse(text)?;
     let repositories = entries.iter().filter(|entry| entry.key == "repository");
-    let addresses: BTreeMap<&str, _> =
-        repositories.map(|entry| (entry.section, out.address(entry.line, &entry.value()))).collect();
-    for entry in entries.iter().filter(|entry| ["password", "client_cert"].contains(&entry.key.as_str())) {
+    let addresses: BTreeMap<&str, _> = repositories
+        .map(|entry| (entry.section, out.address(entry.line, &entry.value())))
+        .collect();
+    for entry in entries
+        .iter()
+        .filter(|entry| ["password", "client_cert"].contains(&entry.key.as_str()))
+    {
         let address = addresses.get(entry.section);
-        let owner = Owner::of(address.map_or_else(|| Ecosystem::Python.default_host(), |address| address.host.clone()));
+        let owner = Owner::of(address.map_or_else(
+            || Ecosystem::Python.default_host(),
+            |address| address.host.clone(),
+        ));
         let credential = match entry.key.as_str() {
             "password" => out.credential(entry.line, "password", &entry.value(), owner),
             _ => Some(out.credential_elsewhere(entry.line, owner)),
         };
-        credential
-            .into_iter()
-            .for_each(|credential| credential.url = address.and_then(|address| address.url.clone().ok()));
+        credential.into_iter().for_each(|credential| {
+            credential.url = address.and_then(|address| address.url.clone().ok())
+        });
     }
     Ok(())
 }
@@ -53,9 +63,19 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 fn project(draft: &mut Draft<'_, '_>) {
     let is_asked_for = draft.uses(&TWINE);
     for source in draft.hidden_sources(&[&PYPIRC]) {
-        for credential in source.credentials.iter().filter(|credential| credential.standing != Standing::Inert) {
-            let (Some(host), Some(url)) = (&credential.host, &credential.url) else { continue };
-            let mut mappings = draft.scene.sources().iter().flat_map(|source| &source.mappings);
+        for credential in source
+            .credentials
+            .iter()
+            .filter(|credential| credential.standing != Standing::Inert)
+        {
+            let (Some(host), Some(url)) = (&credential.host, &credential.url) else {
+                continue;
+            };
+            let mut mappings = draft
+                .scene
+                .sources()
+                .iter()
+                .flat_map(|source| &source.mappings);
             if draft.spec_for(host).is_some()
                 && (is_asked_for || !mappings.any(|mapping| mapping.host.as_ref() == Some(host)))
                 && let Some(token) = draft.token(source, host, Route::Exported)

@@ -6,7 +6,9 @@ use super::WITHOUT_MAPPING;
 use crate::machine::is_variable_name;
 use crate::plan::{Draft, Part, Redirect, Route};
 use crate::registry::Kind::{Amount, CaFile, Flag, Names};
-use crate::registry::{Allowed, Client, Collector, Ecosystem, Format, Owner, Reach, Scan, Source, Standing, Support};
+use crate::registry::{
+    Allowed, Client, Collector, Ecosystem, Format, Owner, Reach, Scan, Source, Standing, Support,
+};
 use crate::secret::encoding::percent_encode;
 use crate::secret::{Flaw, Host};
 use crate::syntax::json::quote;
@@ -22,8 +24,13 @@ pub static BUNDLER: Client = Client {
     own_token_variables: Some("BUNDLE_<HOST>"),
 };
 
-pub static SUPPORT: Support =
-    Support { clients: &[&BUNDLER], find, project, files: &[FILE, CA_FILE], redirects: &[&USER_CONFIG] };
+pub static SUPPORT: Support = Support {
+    clients: &[&BUNDLER],
+    find,
+    project,
+    files: &[FILE, CA_FILE],
+    redirects: &[&USER_CONFIG],
+};
 
 const FILE: &str = "bundle-config";
 const CA_FILE: &str = "bundle-ca.pem";
@@ -31,8 +38,11 @@ const PREFIX: &str = "BUNDLE_";
 
 static USER_CONFIG: Redirect = Redirect::new("BUNDLE_USER_CONFIG", FILE);
 
-static CONFIG: Format =
-    Format { decoding: Decoding::Strict, is_credential_store: true, ..Format::new(&[&BUNDLER], collect_file) };
+static CONFIG: Format = Format {
+    decoding: Decoding::Strict,
+    is_credential_store: true,
+    ..Format::new(&[&BUNDLER], collect_file)
+};
 static VARIABLE: Format = Format::new(&[&BUNDLER], collect_variable);
 
 #[rustfmt::skip]
@@ -55,29 +65,44 @@ fn find(scan: &mut Scan<'_>) {
     let in_user_home = scan.movable("BUNDLE_USER_HOME", ".bundle").join("config");
     scan.file(
         &CONFIG,
-        scan.named_by(USER_CONFIG.variable).filter(|named| named.path != in_user_home.path).unwrap_or(in_user_home),
+        scan.named_by(USER_CONFIG.variable)
+            .filter(|named| named.path != in_user_home.path)
+            .unwrap_or(in_user_home),
     );
     scan.file(&CONFIG, scan.home(".bundle/config").shadowed_if(true));
     scan.project_file(&CONFIG, ".bundle/config");
-    scan.variables(&VARIABLE, |name| name.starts_with(PREFIX) && name.contains("__"));
+    scan.variables(&VARIABLE, |name| {
+        name.starts_with(PREFIX) && name.contains("__")
+    });
 }
 
 fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     // Bundler's own reader takes what YAML would not, such as a bare value that starts with `@`.
     let plain_pairs = || {
         lines(text).filter_map(|(at, line)| {
-            line.split_once(": ").map(|(key, value)| (at, key, value.trim().trim_matches(['"', '\''])))
+            line.split_once(": ")
+                .map(|(key, value)| (at, key, value.trim().trim_matches(['"', '\''])))
         })
     };
     let root = yaml::parse(text);
     let pairs: Vec<(u32, &str, &str)> = match &root {
-        Ok(root) => root.entries().filter_map(|(key, node)| Some((node.line, key, node.text()?))).collect(),
-        Err(problem) if plain_pairs().next().is_none() || !matches!(problem.cause, crate::syntax::Cause::Syntax(_)) => {
+        Ok(root) => root
+            .entries()
+            .filter_map(|(key, node)| Some((node.line, key, node.text()?)))
+            .collect(),
+        Err(problem)
+            if plain_pairs().next().is_none()
+                || !matches!(problem.cause, crate::syntax::Cause::Syntax(_)) =>
+        {
             return Err(problem.clone());
         }
         Err(_) => plain_pairs().collect(),
     };
-    out.last_of_each(&pairs, |&(_, key, _)| key, |&(line, key, value), out| collect_pair(line, key, value, out));
+    out.last_of_each(
+        &pairs,
+        |&(_, key, _)| key,
+        |&(line, key, value), out| collect_pair(line, key, value, out),
+    );
     Ok(())
 }
 
@@ -87,30 +112,48 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
 }
 
 fn decode_key(key: &str) -> String {
-    key.replace("___", "-").replace("__", ".").to_ascii_lowercase()
+    key.replace("___", "-")
+        .replace("__", ".")
+        .to_ascii_lowercase()
 }
 
 fn encode_key(key: &str) -> String {
-    format!("{PREFIX}{}", key.replace('.', "__").replace('-', "___").to_ascii_uppercase())
+    format!(
+        "{PREFIX}{}",
+        key.replace('.', "__")
+            .replace('-', "___")
+            .to_ascii_uppercase()
+    )
 }
 
 fn collect_pair(line: u32, key: &str, value: &str, out: &mut Collector<'_>) {
-    let Some(key) = key.strip_prefix(PREFIX).map(decode_key) else { return };
-    let is_setting =
-        DOTTED_SETTINGS.iter().any(|start| key == *start || (start.ends_with('.') && key.starts_with(start)))
-            || value.parse::<bool>().is_ok();
+    let Some(key) = key.strip_prefix(PREFIX).map(decode_key) else {
+        return;
+    };
+    let is_setting = DOTTED_SETTINGS
+        .iter()
+        .any(|start| key == *start || (start.ends_with('.') && key.starts_with(start)))
+        || value.parse::<bool>().is_ok();
     match key.strip_prefix("mirror.") {
         Some(source) if source.ends_with(".fallback_timeout") => out.skip(),
         Some(source) => collect_mirror(line, source, value, out),
         None if key == "ssl_client_cert" => _ = out.credential_elsewhere(line, Owner::Default),
         None if !is_setting && (key.contains(['.', ':']) || key == "localhost") => {
-            let host = if key.contains("://") { out.address(line, &key).host } else { Host::parse(&key) };
+            let host = if key.contains("://") {
+                out.address(line, &key).host
+            } else {
+                Host::parse(&key)
+            };
             out.credential(
                 line,
                 "",
                 value,
                 host.map_or(Owner::Unknown, |host| {
-                    if host.has_own_port() { Owner::Host(host) } else { Owner::HostName(host) }
+                    if host.has_own_port() {
+                        Owner::Host(host)
+                    } else {
+                        Owner::HostName(host)
+                    }
                 }),
             );
         }
@@ -120,11 +163,22 @@ fn collect_pair(line: u32, key: &str, value: &str, out: &mut Collector<'_>) {
 
 fn collect_mirror(line: u32, source: &str, value: &str, out: &mut Collector<'_>) {
     let (host, flaw) = match source.contains("://").then(|| out.address(line, source)) {
-        Some(address) => (address.host, address.url.err().or(source.contains('@').then_some(Flaw::HoldsSecret))),
+        Some(address) => (
+            address.host,
+            address
+                .url
+                .err()
+                .or(source.contains('@').then_some(Flaw::HoldsSecret)),
+        ),
         None => (Host::parse(source), None),
     };
     let is_for_all = source == "all" || host.is_some_and(|host| !Ecosystem::Ruby.is_private(&host));
-    let mapping = out.mapping(line, "mirror", value, if is_for_all { Reach::All } else { Reach::Some });
+    let mapping = out.mapping(
+        line,
+        "mirror",
+        value,
+        if is_for_all { Reach::All } else { Reach::Some },
+    );
     match flaw {
         Some(flaw) => mapping.target = Err(flaw),
         None => _ = mapping.in_section(source),
@@ -134,15 +188,24 @@ fn collect_mirror(line: u32, source: &str, value: &str, out: &mut Collector<'_>)
 fn project(draft: &mut Draft<'_, '_>) {
     export_tokens(draft);
     let all = draft.sources(&[&CONFIG, &VARIABLE]);
-    let written: Vec<&Source> =
-        all.into_iter().filter(|source| source.path().is_some() || draft.is_hidden(source)).collect();
+    let written: Vec<&Source> = all
+        .into_iter()
+        .filter(|source| source.path().is_some() || draft.is_hidden(source))
+        .collect();
     if !written.iter().any(|source| draft.is_hidden(source)) || !draft.may_replace(&written) {
         return;
     }
     let mirrors = draft.winners(&written, |mapping| &mapping.section);
     let kept = draft.admit_each(&mirrors, Route::None);
-    let mut lines: Vec<(String, String)> =
-        kept.iter().map(|kept| (format!("mirror.{}", kept.mapping.section), kept.spelled().to_owned())).collect();
+    let mut lines: Vec<(String, String)> = kept
+        .iter()
+        .map(|kept| {
+            (
+                format!("mirror.{}", kept.mapping.section),
+                kept.spelled().to_owned(),
+            )
+        })
+        .collect();
     lines.extend(
         draft
             .settings(&written, CA_FILE)
@@ -152,7 +215,10 @@ fn project(draft: &mut Draft<'_, '_>) {
     if !lines.is_empty() {
         draft.write(
             FILE,
-            &lines.iter().map(|(key, value)| format!("{}: {}\n", encode_key(key), quote(value))).collect::<String>(),
+            &lines
+                .iter()
+                .map(|(key, value)| format!("{}: {}\n", encode_key(key), quote(value)))
+                .collect::<String>(),
         );
         draft.redirect(&USER_CONFIG);
     }
@@ -161,11 +227,25 @@ fn project(draft: &mut Draft<'_, '_>) {
 /// A Gemfile names its own sources, so a login needs no mirror.
 fn export_tokens(draft: &mut Draft<'_, '_>) {
     let mut hosts: BTreeMap<&Host, &Source> = BTreeMap::new();
-    for source in [draft.project_sources(&[&CONFIG]), draft.sources(&[&CONFIG, &VARIABLE])].concat() {
-        let of_logins =
-            source.credentials.iter().filter(|login| login.standing != Standing::Inert).map(|login| &login.host);
+    for source in [
+        draft.project_sources(&[&CONFIG]),
+        draft.sources(&[&CONFIG, &VARIABLE]),
+    ]
+    .concat()
+    {
+        let of_logins = source
+            .credentials
+            .iter()
+            .filter(|login| login.standing != Standing::Inert)
+            .map(|login| &login.host);
         hosts.extend(
-            source.mappings.iter().map(|mapping| &mapping.host).chain(of_logins).flatten().map(|host| (host, source)),
+            source
+                .mappings
+                .iter()
+                .map(|mapping| &mapping.host)
+                .chain(of_logins)
+                .flatten()
+                .map(|host| (host, source)),
         );
     }
     for (host, source) in hosts {
@@ -173,7 +253,10 @@ fn export_tokens(draft: &mut Draft<'_, '_>) {
         if is_variable_name(&variable)
             && let Some(token) = draft.token(source, host, Route::InUrl(":="))
         {
-            let user = token.user.as_ref().map(|user| Part::Text(percent_encode(user, "") + ":"));
+            let user = token
+                .user
+                .as_ref()
+                .map(|user| Part::Text(percent_encode(user, "") + ":"));
             draft.export(&variable, user.into_iter().chain([token.part()]).collect());
         }
     }

@@ -3,7 +3,9 @@
 use super::WITHOUT_MAPPING;
 use crate::plan::{Draft, Redirect, Route, Style};
 use crate::registry::Kind::{Amount, CaFile};
-use crate::registry::{Allowed, Client, Collector, Ecosystem, Format, Location, Owner, Place, Reach, Scan, Support};
+use crate::registry::{
+    Allowed, Client, Collector, Ecosystem, Format, Location, Owner, Place, Reach, Scan, Support,
+};
 use crate::syntax::json::quote;
 use crate::syntax::text::Decoding;
 use crate::syntax::{Problem, yaml};
@@ -17,26 +19,54 @@ pub static GEM: Client = Client {
     own_token_variables: Some("GEM_HOST_API_KEY, for pushing"),
 };
 
-pub static SUPPORT: Support =
-    Support { clients: &[&GEM], find, project, files: &[FILE, CA_FILE], redirects: &[&GEMRC_LIST] };
+pub static SUPPORT: Support = Support {
+    clients: &[&GEM],
+    find,
+    project,
+    files: &[FILE, CA_FILE],
+    redirects: &[&GEMRC_LIST],
+};
 
 const FILE: &str = "gemrc";
 const CA_FILE: &str = "gem-ca.pem";
 
-static GEMRC_LIST: Redirect = Redirect { variable: "GEMRC", target: FILE, style: Style::PathList { default: "" } };
+static GEMRC_LIST: Redirect = Redirect {
+    variable: "GEMRC",
+    target: FILE,
+    style: Style::PathList { default: "" },
+};
 
-static GEMRC: Format = Format { decoding: Decoding::StrictNoBom, ..Format::new(&[&GEM], collect_gemrc) };
+static GEMRC: Format = Format {
+    decoding: Decoding::StrictNoBom,
+    ..Format::new(&[&GEM], collect_gemrc)
+};
 /// Its keys are for pushing, so they have no bearing on the sources that `gem` installs from.
-static PUSHER: Client = Client { names: &[], title: "gem push", ..GEM };
-static KEYS: Format = Format { is_credential_store: true, ..Format::new(&[&PUSHER], collect_keys) };
+static PUSHER: Client = Client {
+    names: &[],
+    title: "gem push",
+    ..GEM
+};
+static KEYS: Format = Format {
+    is_credential_store: true,
+    ..Format::new(&[&PUSHER], collect_keys)
+};
 
 const SETTINGS: Allowed = [&[("ssl_ca_cert", CaFile), ("ssl_verify_mode", Amount)], &[]];
 
 fn find(scan: &mut Scan<'_>) {
     let has_gemrc = scan.file(&GEMRC, scan.home(".gemrc"));
-    scan.file(&GEMRC, scan.config_home().join("gem/gemrc").shadowed_if(has_gemrc));
+    scan.file(
+        &GEMRC,
+        scan.config_home().join("gem/gemrc").shadowed_if(has_gemrc),
+    );
     let machine = scan.machine;
-    for path in machine.env.get(GEMRC_LIST.variable).unwrap_or_default().split(':').filter(|path| !path.is_empty()) {
+    for path in machine
+        .env
+        .get(GEMRC_LIST.variable)
+        .unwrap_or_default()
+        .split(':')
+        .filter(|path| !path.is_empty())
+    {
         scan.file(
             &GEMRC,
             Location {
@@ -46,19 +76,30 @@ fn find(scan: &mut Scan<'_>) {
         );
     }
     let has_keys = scan.file(&KEYS, scan.home(".gem/credentials"));
-    scan.file(&KEYS, scan.movable("XDG_DATA_HOME", ".local/share").join("gem/credentials").shadowed_if(has_keys));
+    scan.file(
+        &KEYS,
+        scan.movable("XDG_DATA_HOME", ".local/share")
+            .join("gem/credentials")
+            .shadowed_if(has_keys),
+    );
 }
 
 fn collect_gemrc(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     for (key, node) in yaml::parse(text)?.entries() {
         match key.trim_start_matches(':') {
             "sources" => {
-                let reach = if node.items().len() == 1 { Reach::All } else { Reach::Rival };
-                node.items()
-                    .iter()
-                    .for_each(|item| _ = out.mapping(item.line, "sources", item.text().unwrap_or_default(), reach));
+                let reach = if node.items().len() == 1 {
+                    Reach::All
+                } else {
+                    Reach::Rival
+                };
+                node.items().iter().for_each(|item| {
+                    _ = out.mapping(item.line, "sources", item.text().unwrap_or_default(), reach)
+                });
             }
-            "http_proxy" | "http-proxy" => out.inert_address(node.line, node.text().unwrap_or_default()),
+            "http_proxy" | "http-proxy" => {
+                out.inert_address(node.line, node.text().unwrap_or_default())
+            }
             "ssl_client_cert" => _ = out.credential_elsewhere(node.line, Owner::Default),
             key => _ = out.setting_from(&SETTINGS, key, node),
         }
@@ -86,11 +127,22 @@ fn project(draft: &mut Draft<'_, '_>) {
     let sources = draft.sources(&[&GEMRC]);
     let mut mappings = draft.winners(&sources, |mapping| mapping.key);
     mappings.retain(|mapping| draft.hides(mapping.entry));
-    let urls: Vec<String> = draft.admit_list(&mappings, Route::None).iter().map(|kept| quote(kept.spelled())).collect();
-    let mut text = if urls.is_empty() { String::new() } else { format!(":sources: [{}]\n", urls.join(", ")) };
+    let urls: Vec<String> = draft
+        .admit_list(&mappings, Route::None)
+        .iter()
+        .map(|kept| quote(kept.spelled()))
+        .collect();
+    let mut text = if urls.is_empty() {
+        String::new()
+    } else {
+        format!(":sources: [{}]\n", urls.join(", "))
+    };
     let hidden = draft.hidden_sources(&[&GEMRC]);
     text.extend(
-        draft.settings(&hidden, CA_FILE).iter().map(|(setting, values)| format!(":{}", setting.yaml_line(values))),
+        draft
+            .settings(&hidden, CA_FILE)
+            .iter()
+            .map(|(setting, values)| format!(":{}", setting.yaml_line(values))),
     );
     draft.write(FILE, &text);
     draft.redirect(&GEMRC_LIST);

@@ -51,7 +51,9 @@ pub const UNRELATED_GROUPS: &[&str] = &[
 pub fn network_profile(name: &str) -> Option<&'static [&'static str]> {
     match name {
         "minimal" => Some(&[]),
-        "developer" | "opencode" | "codex" | "claude-code" | "enterprise" => Some(&["github.com", "gitlab.com"]),
+        "developer" | "opencode" | "codex" | "claude-code" | "enterprise" => {
+            Some(&["github.com", "gitlab.com"])
+        }
         _ => None,
     }
 }
@@ -60,9 +62,13 @@ pub fn profile(name: &str) -> Option<String> {
     let group = match name.strip_suffix("-dev") {
         None if matches!(name, "default" | "linux-host-compat") => return Some("{}".to_owned()),
         Some("mise") => "mise_manager".to_owned(),
-        Some(runtime @ ("python" | "node" | "bun" | "go" | "java" | "rust")) => format!("{runtime}_runtime"),
+        Some(runtime @ ("python" | "node" | "bun" | "go" | "java" | "rust")) => {
+            format!("{runtime}_runtime")
+        }
         _ => return None,
     };
     let rest = r#""network": {"network_profile": "developer"}, "workdir": {"access": "readwrite"}"#;
-    Some(format!(r#"{{"groups": {{"include": ["{group}"]}}, {rest}}}"#))
+    Some(format!(
+        r#"{{"groups": {{"include": ["{group}"]}}, {rest}}}"#
+    ))
 }

@@ -22,8 +22,14 @@ const ALWAYS_STRIPPED: &[&str] = &[
     "OP_CONNECT_HOST", "OP_SESSION_*",
 ];
 
-const OVERWRITTEN: &[&str] =
-    &["CARGO_HOME", "XDG_CACHE_HOME", "GOCACHE", "GOMODCACHE", "NPM_CONFIG_CACHE", "PIP_CACHE_DIR"];
+const OVERWRITTEN: &[&str] = &[
+    "CARGO_HOME",
+    "XDG_CACHE_HOME",
+    "GOCACHE",
+    "GOMODCACHE",
+    "NPM_CONFIG_CACHE",
+    "PIP_CACHE_DIR",
+];
 
 pub(super) struct Variables {
     allow_vars: Vec<Rule>,
@@ -32,21 +38,43 @@ pub(super) struct Variables {
 
 impl Variables {
     pub fn load(document: &Document) -> Result<Self> {
-        Ok(Self { allow_vars: document.rules(ALLOW_VARS)?, deny_vars: document.rules(DENY_VARS)? })
+        Ok(Self {
+            allow_vars: document.rules(ALLOW_VARS)?,
+            deny_vars: document.rules(DENY_VARS)?,
+        })
     }
 
     pub fn barrier(&self, name: &str) -> Option<Barrier> {
         if OVERWRITTEN.contains(&name) {
-            return Some(Barrier { overwrites: true, ..Barrier::new("omac overwrites it", "environment", Vec::new()) });
+            return Some(Barrier {
+                overwrites: true,
+                ..Barrier::new("omac overwrites it", "environment", Vec::new())
+            });
         }
         if loads_code(name) {
-            return Some(Barrier::new("omac always strips it", "environment", Vec::new()));
+            return Some(Barrier::new(
+                "omac always strips it",
+                "environment",
+                Vec::new(),
+            ));
         }
-        let allowed = self.allow_vars.iter().map(|rule| rule.text.as_str()).chain(ALWAYS_PASSED.iter().copied());
+        let allowed = self
+            .allow_vars
+            .iter()
+            .map(|rule| rule.text.as_str())
+            .chain(ALWAYS_PASSED.iter().copied());
         let is_allowed = { allowed }.any(|pattern| matches_variable(pattern, name));
         let edits = Vec::from_iter((!is_allowed).then(|| Edit::append(ALLOW_VARS, name)));
-        Barrier::denied_by(self.deny_vars.iter().filter(|rule| matches_variable(&rule.text, name)), &edits)
-            .or_else(|| (!is_allowed).then(|| Barrier::new(format!("it is not in {ALLOW_VARS}"), ALLOW_VARS, edits)))
+        Barrier::denied_by(
+            self.deny_vars
+                .iter()
+                .filter(|rule| matches_variable(&rule.text, name)),
+            &edits,
+        )
+        .or_else(|| {
+            (!is_allowed)
+                .then(|| Barrier::new(format!("it is not in {ALLOW_VARS}"), ALLOW_VARS, edits))
+        })
     }
 }
 
@@ -58,5 +86,7 @@ fn matches_variable(pattern: &str, name: &str) -> bool {
 }
 
 pub fn loads_code(variable: &str) -> bool {
-    ALWAYS_STRIPPED.iter().any(|pattern| matches_variable(pattern, variable))
+    ALWAYS_STRIPPED
+        .iter()
+        .any(|pattern| matches_variable(pattern, variable))
 }

@@ -13,7 +13,10 @@ pub fn check(text: &str) -> Result<(), Cause> {
     let mut rest = text;
     for line in text.split_inclusive(BREAKS) {
         let after_marker = rest.strip_prefix("---").filter(|after| starts_blank(after));
-        check_from(after_marker.or(rest.strip_prefix(BOM)).unwrap_or(rest), &mut deepest_visit)?;
+        check_from(
+            after_marker.or(rest.strip_prefix(BOM)).unwrap_or(rest),
+            &mut deepest_visit,
+        )?;
         rest = &rest[line.len()..];
     }
     Ok(())
@@ -50,24 +53,34 @@ fn after_token(first: char, text: &str, in_brackets: bool) -> &str {
         '-' | ':' | '?' if starts_blank(after) => after,
         _ if BREAKS.contains(&first) => after.strip_prefix(BOM).unwrap_or(after),
         '#' => skip_to(after, |rest| rest.starts_with(BREAKS)),
-        '&' | '*' => after.trim_start_matches(|next: char| next.is_ascii_alphanumeric() || "-_".contains(next)),
+        '&' | '*' => after
+            .trim_start_matches(|next: char| next.is_ascii_alphanumeric() || "-_".contains(next)),
         '!' if after.starts_with('<') => {
-            skip_to(after, |rest| rest.starts_with('>') || starts_blank(rest)).trim_start_matches('>')
+            skip_to(after, |rest| rest.starts_with('>') || starts_blank(rest))
+                .trim_start_matches('>')
         }
         '!' => skip_to(after, |rest| starts_blank(rest) || is_mark(rest)),
         '"' | '\'' => {
-            let after_quote = text.len().saturating_sub(closing_quote(text.as_bytes(), 0) + 1);
+            let after_quote = text
+                .len()
+                .saturating_sub(closing_quote(text.as_bytes(), 0) + 1);
             skip_to(after, |rest| rest.len() <= after_quote || ends_line(rest))
         }
         _ => skip_to(after, |rest| {
             let starts_comment = starts_blank(rest) && rest.chars().nth(1) == Some('#');
-            rest.strip_prefix(':').is_some_and(starts_blank) || starts_comment || is_mark(rest) || ends_line(rest)
+            rest.strip_prefix(':').is_some_and(starts_blank)
+                || starts_comment
+                || is_mark(rest)
+                || ends_line(rest)
         }),
     }
 }
 
 fn skip_to(text: &str, is_end: impl Fn(&str) -> bool) -> &str {
-    text.char_indices().map(|(at, _)| &text[at..]).find(|rest| is_end(rest)).unwrap_or_default()
+    text.char_indices()
+        .map(|(at, _)| &text[at..])
+        .find(|rest| is_end(rest))
+        .unwrap_or_default()
 }
 
 fn starts_blank(text: &str) -> bool {
@@ -85,8 +98,19 @@ mod tests {
 
     #[test]
     fn brackets_in_a_text_or_a_comment_are_no_nesting() {
-        for template in ["a: me@", "a: b @", "a: 'b: @'", "- \"\\\" @\"", "a: [b, '@']", "a: b # c: @", "a: [b #@\n]"] {
-            assert!(parse_in_full(&with_brackets(template)).is_ok(), "{template}");
+        for template in [
+            "a: me@",
+            "a: b @",
+            "a: 'b: @'",
+            "- \"\\\" @\"",
+            "a: [b, '@']",
+            "a: b # c: @",
+            "a: [b #@\n]",
+        ] {
+            assert!(
+                parse_in_full(&with_brackets(template)).is_ok(),
+                "{template}"
+            );
         }
     }
 
@@ -108,7 +132,11 @@ mod tests {
             "{\"a\":@",
             "[']', \"\\\"]\", @",
         ] {
-            assert_eq!(check(&with_brackets(template)), Err(Cause::TooDeep), "{template}");
+            assert_eq!(
+                check(&with_brackets(template)),
+                Err(Cause::TooDeep),
+                "{template}"
+            );
         }
     }
 }

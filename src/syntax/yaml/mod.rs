@@ -15,14 +15,22 @@ pub fn parse(text: &str) -> Result<Node, Problem> {
 pub fn parse_in_full(text: &str) -> Result<Node, Problem> {
     depth::check(text)?;
     let builder = Builder::new(text);
-    builder.deserialize(serde_yaml::Deserializer::from_str(text)).map_err(|error| {
-        let cause = builder.exceeded.take().unwrap_or_else(|| match error.to_string() {
-            message if message.starts_with("recursion limit") => Cause::TooDeep,
-            message if message.starts_with("repetition limit") => Cause::TooManyValues,
-            _ => Cause::Syntax("YAML"),
-        });
-        Problem { cause, line: error.location().map(|location| location.line() as u32) }
-    })
+    builder
+        .deserialize(serde_yaml::Deserializer::from_str(text))
+        .map_err(|error| {
+            let cause = builder
+                .exceeded
+                .take()
+                .unwrap_or_else(|| match error.to_string() {
+                    message if message.starts_with("recursion limit") => Cause::TooDeep,
+                    message if message.starts_with("repetition limit") => Cause::TooManyValues,
+                    _ => Cause::Syntax("YAML"),
+                });
+            Problem {
+                cause,
+                line: error.location().map(|location| location.line() as u32),
+            }
+        })
 }
 
 #[cfg(test)]
@@ -33,7 +41,10 @@ mod tests {
     #[test]
     fn values_know_their_lines() {
         let node = parse("# top\na:\n  b: 'x'\n  c:\n    - y\n    - z\n").unwrap();
-        assert_eq!((node.at("a.b").unwrap().line, node.items_at("a.c")[1].line), (3, 6));
+        assert_eq!(
+            (node.at("a.b").unwrap().line, node.items_at("a.c")[1].line),
+            (3, 6)
+        );
     }
 
     #[test]
@@ -46,7 +57,8 @@ mod tests {
 
     #[test]
     fn an_alias_bomb_is_refused() {
-        let levels = (1..12).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9)));
+        let levels =
+            (1..12).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9)));
         let bomb = "a0: &a0 [x]\n".to_owned() + &levels.collect::<String>();
         assert_eq!(parse(&bomb).err().unwrap().cause, Cause::TooManyValues);
     }
@@ -54,6 +66,9 @@ mod tests {
     #[test]
     fn a_merge_key_loses_to_the_maps_own() {
         let node = parse("base: &b {x: 1, y: 2}\nown: {y: 3, <<: *b}\n").unwrap();
-        assert_eq!((node.text_at("own.x"), node.text_at("own.y")), (Some("1"), Some("3")));
+        assert_eq!(
+            (node.text_at("own.x"), node.text_at("own.y")),
+            (Some("1"), Some("3"))
+        );
     }
 }

@@ -34,11 +34,18 @@ pub fn parse(text: &str) -> Option<Node> {
             return None;
         }
         if !(rest.is_empty() || rest.starts_with('#') || (number, whole) == (1, "---")) {
-            lines.push(Line { number, indent: whole.len() - rest.len(), rest });
+            lines.push(Line {
+                number,
+                indent: whole.len() - rest.len(),
+                rest,
+            });
         }
     }
     lines.reverse();
-    let mut reader = Reader { lines, last_text_line: 1 };
+    let mut reader = Reader {
+        lines,
+        last_text_line: 1,
+    };
     reader.block(0).filter(|_| reader.lines.is_empty())
 }
 
@@ -48,31 +55,52 @@ impl<'a> Reader<'a> {
         let first = self.lines.last().filter(|_| depth < MAX_DEPTH)?;
         let (line, indent, is_list) = (self.last_text_line, first.indent, first.is_item());
         let (mut items, mut entries) = (Vec::new(), Vec::new());
-        while let Some(mut own) = self.lines.pop_if(|next| next.indent == indent && next.is_item() == is_list) {
+        while let Some(mut own) = self
+            .lines
+            .pop_if(|next| next.indent == indent && next.is_item() == is_list)
+        {
             if is_list {
                 own.take("- ")?;
                 items.push(self.last_value(own, depth)?);
                 continue;
             }
             let key = self.key(&mut own, false)?;
-            let is_nested = |next: &Line<'_>| next.indent > indent || (next.indent == indent && next.is_item());
+            let is_nested =
+                |next: &Line<'_>| next.indent > indent || (next.indent == indent && next.is_item());
             let node = match own.is_done() {
-                true => self.lines.last().is_some_and(is_nested).then(|| self.block(depth + 1))?,
+                true => self
+                    .lines
+                    .last()
+                    .is_some_and(is_nested)
+                    .then(|| self.block(depth + 1))?,
                 false => self.last_value(own, depth),
             };
             entries.push((key, node?));
         }
-        Some(Node { line, value: if is_list { Value::List(items) } else { Value::Map(entries) } })
+        Some(Node {
+            line,
+            value: if is_list {
+                Value::List(items)
+            } else {
+                Value::Map(entries)
+            },
+        })
     }
 
     fn key(&mut self, line: &mut Line<'a>, in_brackets: bool) -> Option<String> {
-        let Value::Text(key) = self.scalar(line, in_brackets)?.value else { return None };
-        line.rest = line.rest.strip_prefix(':').filter(|rest| rest.is_empty() || rest.starts_with(' '))?;
+        let Value::Text(key) = self.scalar(line, in_brackets)?.value else {
+            return None;
+        };
+        line.rest = line
+            .rest
+            .strip_prefix(':')
+            .filter(|rest| rest.is_empty() || rest.starts_with(' '))?;
         (key != "<<").then_some(key)
     }
 
     fn last_value(&mut self, mut line: Line<'a>, depth: usize) -> Option<Node> {
-        self.value(&mut line, depth, false).filter(|_| line.is_done())
+        self.value(&mut line, depth, false)
+            .filter(|_| line.is_done())
     }
 
     fn value(&mut self, line: &mut Line<'a>, depth: usize, in_brackets: bool) -> Option<Node> {
@@ -80,7 +108,9 @@ impl<'a> Reader<'a> {
         let value = if depth < MAX_DEPTH && line.take("[").is_some() {
             Value::List(line.items_until("]", |line| self.value(line, depth + 1, true))?)
         } else if depth < MAX_DEPTH && line.take("{").is_some() {
-            let entry = |line: &mut Line<'a>| Some((self.key(line, true)?, self.value(line, depth + 1, true)?));
+            let entry = |line: &mut Line<'a>| {
+                Some((self.key(line, true)?, self.value(line, depth + 1, true)?))
+            };
             Value::Map(line.items_until("}", entry)?)
         } else {
             return self.scalar(line, in_brackets);
@@ -92,7 +122,9 @@ impl<'a> Reader<'a> {
         let rest = line.rest.trim_ascii_start();
         let (value, after) = match rest.chars().next()? {
             quote @ ('"' | '\'') => {
-                let (text, after) = rest[1..].split_once([quote]).filter(|(text, _)| !text.contains(['\\']))?;
+                let (text, after) = rest[1..]
+                    .split_once([quote])
+                    .filter(|(text, _)| !text.contains(['\\']))?;
                 (Value::Text(text.to_owned()), after)
             }
             _ => {
@@ -104,7 +136,10 @@ impl<'a> Reader<'a> {
         if matches!(value, Value::Text(_)) {
             self.last_text_line = line.number;
         }
-        Some(Node { line: self.last_text_line, value })
+        Some(Node {
+            line: self.last_text_line,
+            value,
+        })
     }
 }
 
@@ -119,10 +154,17 @@ impl Line<'_> {
     }
 
     fn take(&mut self, mark: &str) -> Option<()> {
-        self.rest.trim_ascii_start().strip_prefix(mark).map(|rest| self.rest = rest)
+        self.rest
+            .trim_ascii_start()
+            .strip_prefix(mark)
+            .map(|rest| self.rest = rest)
     }
 
-    fn items_until<T>(&mut self, close: &str, mut item: impl FnMut(&mut Self) -> Option<T>) -> Option<Vec<T>> {
+    fn items_until<T>(
+        &mut self,
+        close: &str,
+        mut item: impl FnMut(&mut Self) -> Option<T>,
+    ) -> Option<Vec<T>> {
         let mut items = Vec::new();
         while self.take(close).is_none() {
             if !items.is_empty() {
@@ -145,11 +187,18 @@ fn unquoted_length(text: &[u8], in_brackets: bool) -> usize {
 }
 
 fn unquoted(word: &str) -> Option<Value> {
-    let is_keyword = ["null", "true", "false"].iter().any(|keyword| keyword.eq_ignore_ascii_case(word));
+    let is_keyword = ["null", "true", "false"]
+        .iter()
+        .any(|keyword| keyword.eq_ignore_ascii_case(word));
     match word.as_bytes() {
         b"true" | b"false" => Some(Value::Literal(word.to_owned())),
-        [b'1'..=b'9', ..] => word.parse::<u32>().ok().map(|_| Value::Literal(word.to_owned())),
-        [b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'/' | b'$', ..] | [b'~' | b'.', b'/', ..] if !is_keyword => {
+        [b'1'..=b'9', ..] => word
+            .parse::<u32>()
+            .ok()
+            .map(|_| Value::Literal(word.to_owned())),
+        [b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'/' | b'$', ..] | [b'~' | b'.', b'/', ..]
+            if !is_keyword =>
+        {
             Some(Value::Text(word.to_owned()))
         }
         _ => None,

@@ -11,7 +11,9 @@ fn posix_escape(code: &str) -> Option<(char, &str)> {
         let (digits, rest) = code.strip_prefix(r#""$(printf '\"#)?.split_once(r#"')""#)?;
         Some((char::from(u8::from_str_radix(digits, 8).ok()?), rest))
     };
-    code.strip_prefix(r#""'""#).map(|rest| ('\'', rest)).or_else(octal)
+    code.strip_prefix(r#""'""#)
+        .map(|rest| ('\'', rest))
+        .or_else(octal)
 }
 
 fn fish_escape(code: &str) -> Option<(char, &str)> {
@@ -27,9 +29,14 @@ fn read_back(mut code: &str, escape: Escape) -> String {
             value.push(c);
             code = rest;
         }
-        let (quoted, rest) =
-            code.strip_prefix('\'').and_then(|rest| rest.split_once('\'')).expect("text outside quotes");
-        assert!(!quoted.contains('\\'), "fish reads a backslash inside quotes");
+        let (quoted, rest) = code
+            .strip_prefix('\'')
+            .and_then(|rest| rest.split_once('\''))
+            .expect("text outside quotes");
+        assert!(
+            !quoted.contains('\\'),
+            "fish reads a backslash inside quotes"
+        );
         value.push_str(quoted);
         code = rest;
     }
@@ -38,9 +45,16 @@ fn read_back(mut code: &str, escape: Escape) -> String {
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let text = text.replace(char::is_control, "");
-    for (code, escape) in [(quote_posix(&text), posix_escape as Escape), (quote_fish(&text), fish_escape)] {
+    for (code, escape) in [
+        (quote_posix(&text), posix_escape as Escape),
+        (quote_fish(&text), fish_escape),
+    ] {
         assert!(!code.contains(['*', '?', '[']), "{code}");
-        let rejoined = code.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+        let rejoined = code
+            .split(' ')
+            .filter(|word| !word.is_empty())
+            .collect::<Vec<_>>()
+            .join(" ");
         assert_eq!(read_back(&rejoined, escape), text);
     }
 });

@@ -12,11 +12,23 @@ const SOURCE: &str = "[source.acme-x]\nregistry = 'sparse+<URL>/index/'\n";
 pub fn project(dependency: &str, has_token: bool) -> Stage {
     let mut stage = Stage::with(&[]);
     cargo_registry::publish(&stage.private, has_token);
-    stage.set("PATH", &format!("{}/bin:/usr/bin:/bin", std::env::var("REAL_RUST").unwrap()));
-    let manifest = format!("[package]\nname = 'app'\nedition = '2021'\n[dependencies]\nwidget = {dependency}\n");
-    stage.file("~/work/app/Cargo.toml", &manifest).file("~/work/app/src/lib.rs", "pub use widget;\n");
+    stage.set(
+        "PATH",
+        &format!("{}/bin:/usr/bin:/bin", std::env::var("REAL_RUST").unwrap()),
+    );
+    let manifest = format!(
+        "[package]\nname = 'app'\nedition = '2021'\n[dependencies]\nwidget = {dependency}\n"
+    );
+    stage
+        .file("~/work/app/Cargo.toml", &manifest)
+        .file("~/work/app/src/lib.rs", "pub use widget;\n");
     if has_token {
-        stage.file("~/.cargo/credentials.toml", "[registries.acme-x]\ntoken = '<TOKEN>'\n").forward_token();
+        stage
+            .file(
+                "~/.cargo/credentials.toml",
+                "[registries.acme-x]\ntoken = '<TOKEN>'\n",
+            )
+            .forward_token();
     }
     stage
 }
@@ -25,8 +37,15 @@ pub fn project(dependency: &str, has_token: bool) -> Stage {
 fn a_named_registry_is_unknown_until_it_is_projected() {
     for has_token in [false, true] {
         let mut stage = project(FROM_NAMED, has_token);
-        stage.file(CONFIG, NAMED).bare("cargo build").fails().says("acme-x");
-        stage.after_eval("cargo build").exits(0).says("Compiling widget");
+        stage
+            .file(CONFIG, NAMED)
+            .bare("cargo build")
+            .fails()
+            .says("acme-x");
+        stage
+            .after_eval("cargo build")
+            .exits(0)
+            .says("Compiling widget");
         assert!(stage.report().loud().is_empty());
     }
 }
@@ -34,37 +53,66 @@ fn a_named_registry_is_unknown_until_it_is_projected() {
 #[test]
 fn the_projects_registry_gets_the_homes_token() {
     let mut stage = project(FROM_NAMED, true);
-    stage.file("~/work/app/.cargo/config.toml", NAMED).bare("cargo build").fails();
+    stage
+        .file("~/work/app/.cargo/config.toml", NAMED)
+        .bare("cargo build")
+        .fails();
     assert!(stage.private.answered(401));
-    stage.by_exec("cargo build").exits(0).says("Compiling widget");
+    stage
+        .by_exec("cargo build")
+        .exits(0)
+        .says("Compiling widget");
 }
 
 #[test]
 fn a_token_does_not_follow_the_projects_address_for_the_name() {
     let mut stage = project(FROM_NAMED, true);
     cargo_registry::publish(&stage.public, true);
-    stage.file(CONFIG, NAMED).file("~/work/app/.cargo/config.toml", &NAMED.replace("<URL>", "<PUBLIC>"));
+    stage.file(CONFIG, NAMED).file(
+        "~/work/app/.cargo/config.toml",
+        &NAMED.replace("<URL>", "<PUBLIC>"),
+    );
     stage.after_eval("cargo build").exits(0);
     assert!(stage.private.answered(200));
 }
 
 #[test]
 fn each_fix_brings_a_mirror_back() {
-    for (mirror, has_token) in [(SOURCE, false), (SOURCE, true), (NAMED, false), (NAMED, true)] {
+    for (mirror, has_token) in [
+        (SOURCE, false),
+        (SOURCE, true),
+        (NAMED, false),
+        (NAMED, true),
+    ] {
         let mut stage = project("'1'", has_token);
-        stage.file(CONFIG, &[REPLACED, mirror].concat()).after_eval("cargo build").fails();
+        stage
+            .file(CONFIG, &[REPLACED, mirror].concat())
+            .after_eval("cargo build")
+            .fails();
         assert!(stage.public.saw("index.crates.io"));
-        stage.after_eval(&stage.ways_to_reach()[0]).exits(0).says("Compiling widget");
+        stage
+            .after_eval(&stage.ways_to_reach()[0])
+            .exits(0)
+            .says("Compiling widget");
         stage.follow_fix(1);
-        stage.after_eval("cargo clean && cargo build").exits(0).says("Compiling widget");
+        stage
+            .after_eval("cargo clean && cargo build")
+            .exits(0)
+            .says("Compiling widget");
     }
 }
 
 #[test]
 fn the_mirrors_lines_suit_a_project_that_names_the_registry_too() {
     let mut stage = project("'1'", false);
-    stage.file(CONFIG, &[REPLACED, NAMED].concat()).file("~/work/app/.cargo/config.toml", NAMED).follow_fix(1);
-    stage.after_eval("cargo build").exits(0).says("Compiling widget");
+    stage
+        .file(CONFIG, &[REPLACED, NAMED].concat())
+        .file("~/work/app/.cargo/config.toml", NAMED)
+        .follow_fix(1);
+    stage
+        .after_eval("cargo build")
+        .exits(0)
+        .says("Compiling widget");
 }
 
 #[test]
@@ -72,9 +120,15 @@ fn a_hidden_ca_bundle_is_copied() {
     let mut stage = project(FROM_NAMED, false);
     let front = Front::of(&stage.private);
     let registry = NAMED.replace("<URL>", &format!("https://{}", front.host));
-    stage.file("~/ca.pem", &std::fs::read_to_string(front.authority()).unwrap());
+    stage.file(
+        "~/ca.pem",
+        &std::fs::read_to_string(front.authority()).unwrap(),
+    );
     // Cargo takes a relative path from the folder that holds `.cargo`.
     stage.file(CONFIG, &format!("{registry}[http]\ncainfo = 'ca.pem'\n"));
     stage.outside("cargo generate-lockfile").exits(0);
-    stage.after_eval("cargo build").exits(0).says("Compiling widget");
+    stage
+        .after_eval("cargo build")
+        .exits(0)
+        .says("Compiling widget");
 }

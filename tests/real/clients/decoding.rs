@@ -11,11 +11,23 @@ const FORMS: [Form; 9] = [
     ("plain", |text| text.into()),
     ("BOM", |text| format!("\u{FEFF}{text}").into()),
     ("CRLF", |text| text.replace('\n', "\r\n").into()),
-    ("lone CR", |text| format!("# note\n{text}").replace('\n', "\r").into()),
-    ("UTF-16", |text| format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()),
+    ("lone CR", |text| {
+        format!("# note\n{text}").replace('\n', "\r").into()
+    }),
+    ("UTF-16", |text| {
+        format!("\u{FEFF}{text}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect()
+    }),
     ("Latin-1", |text| [b"# caf\xE9\n", text.as_bytes()].concat()),
     ("tabs", |text| text.replace(' ', "\t").into()),
-    ("indented", |text| text.lines().flat_map(|line| ["  ", line, "\n"]).collect::<String>().into()),
+    ("indented", |text| {
+        text.lines()
+            .flat_map(|line| ["  ", line, "\n"])
+            .collect::<String>()
+            .into()
+    }),
     ("capitals", |text| swap_case_of_last_key(text).into()),
 ];
 
@@ -23,14 +35,25 @@ fn swap_case_of_last_key(text: &str) -> String {
     let start = text.trim_end().rfind('\n').map_or(0, |at| at + 1);
     let end = start + text[start..].find(['=', ' ']).unwrap();
     let key = &text[start..end];
-    let swapped = if key == key.to_uppercase() { key.to_lowercase() } else { key.to_uppercase() };
+    let swapped = if key == key.to_uppercase() {
+        key.to_lowercase()
+    } else {
+        key.to_uppercase()
+    };
     [&text[..start], &swapped, &text[end..]].concat()
 }
 
 /// `script` shows `<URL>`, or asks it for something, if the client has read the mapping.
 #[track_caller]
 fn agrees(stage: &mut Stage, file: &str, text: &str, script: &str) {
-    compare(stage, (file, text), script, "mapping-hidden", uses_mapping, &[]);
+    compare(
+        stage,
+        (file, text),
+        script,
+        "mapping-hidden",
+        uses_mapping,
+        &[],
+    );
 }
 
 fn uses_mapping(stage: &Stage, stdout: &str) -> bool {
@@ -63,10 +86,20 @@ fn compare(
         assert!(by_client || name != "plain", "{}", run.said());
         let agrees = match read_anyway.contains(&name) {
             true => by_tool && !by_client,
-            false => by_tool == by_client && if by_client { !is_reported } else { is_reported || carries_on },
+            false => {
+                by_tool == by_client
+                    && if by_client {
+                        !is_reported
+                    } else {
+                        is_reported || carries_on
+                    }
+            }
         };
         if !agrees {
-            differences.push(format!("{name}: used by the client: {by_client}, but {found:?}\n{:.300}", run.said()));
+            differences.push(format!(
+                "{name}: used by the client: {by_client}, but {found:?}\n{:.300}",
+                run.said()
+            ));
         }
     }
     assert!(differences.is_empty(), "{}", differences.join("\n"));
@@ -75,38 +108,70 @@ fn compare(
 #[test]
 fn pip_conf() {
     let script = "pip config get global.index-url || pip config list";
-    agrees(&mut Stage::with(&["conda"]), "~/.config/pip/pip.conf", "[global]\nindex-url = <URL>/read\n", script);
+    agrees(
+        &mut Stage::with(&["conda"]),
+        "~/.config/pip/pip.conf",
+        "[global]\nindex-url = <URL>/read\n",
+        script,
+    );
 }
 
 #[test]
 fn uv_toml() {
     let script = "uv cache dir && { echo widget | uv pip compile - || true; }";
-    agrees(&mut Stage::with(&["conda"]), "~/.config/uv/uv.toml", "index-url = '<URL>/read'\n", script);
+    agrees(
+        &mut Stage::with(&["conda"]),
+        "~/.config/uv/uv.toml",
+        "index-url = '<URL>/read'\n",
+        script,
+    );
 }
 
 #[test]
 fn poetry_config() {
-    let (text, script) =
-        ("[repositories.acme]\nurl = '<URL>/read'\n", "poetry config repositories.acme.url || poetry config cache-dir");
-    agrees(&mut Stage::with(&["conda"]), "~/.config/pypoetry/config.toml", text, script);
+    let (text, script) = (
+        "[repositories.acme]\nurl = '<URL>/read'\n",
+        "poetry config repositories.acme.url || poetry config cache-dir",
+    );
+    agrees(
+        &mut Stage::with(&["conda"]),
+        "~/.config/pypoetry/config.toml",
+        text,
+        script,
+    );
 }
 
 #[test]
 fn cargo_config() {
     let text = "[registries.acme]\nindex = 'sparse+<URL>/read/'\n";
     let script = "cargo info --registry acme widget; cargo metadata --no-deps";
-    agrees(&mut cargo::project("'1'", false), "~/.cargo/config.toml", text, script);
+    agrees(
+        &mut cargo::project("'1'", false),
+        "~/.cargo/config.toml",
+        text,
+        script,
+    );
 }
 
 #[test]
 fn go_env() {
     let script = "go get git.acme.test/lib@v1.0.0";
-    agrees(&mut go::project(), "~/.config/go/env", "GOPROXY=<URL>/read\n", script);
+    agrees(
+        &mut go::project(),
+        "~/.config/go/env",
+        "GOPROXY=<URL>/read\n",
+        script,
+    );
 }
 
 #[test]
 fn yarnrc() {
-    agrees(&mut Project::using("yarn1"), "~/.yarnrc", "registry \"<URL>/read\"\n", "yarn --silent config get registry");
+    agrees(
+        &mut Project::using("yarn1"),
+        "~/.yarnrc",
+        "registry \"<URL>/read\"\n",
+        "yarn --silent config get registry",
+    );
 }
 
 #[test]
@@ -122,23 +187,52 @@ fn yarnrc_yml() {
 
 for_clients!(pnpm_config_yaml: pnpm11 pnpm12);
 fn pnpm_config_yaml(project: &mut Project) {
-    let only_in_pnpm11: &[&str] = if project.tool == "pnpm12" { &["Latin-1"] } else { &[] };
+    let only_in_pnpm11: &[&str] = if project.tool == "pnpm12" {
+        &["Latin-1"]
+    } else {
+        &[]
+    };
     let file = ("~/.config/pnpm/config.yaml", "registry: <URL>/read\n");
-    compare(project, file, "pnpm config get registry", "mapping-hidden", uses_mapping, only_in_pnpm11);
+    compare(
+        project,
+        file,
+        "pnpm config get registry",
+        "mapping-hidden",
+        uses_mapping,
+        only_in_pnpm11,
+    );
 }
 
 #[test]
 fn bunfig() {
     let script = "bun install; bun pm cache";
-    agrees(&mut Project::using("bun"), "~/.bunfig.toml", "[install]\nregistry = '<URL>/read/'\n", script);
+    agrees(
+        &mut Project::using("bun"),
+        "~/.bunfig.toml",
+        "[install]\nregistry = '<URL>/read/'\n",
+        script,
+    );
 }
 
 /// The clients differ, and a login that none of them reads can still leak.
 #[track_caller]
 fn agrees_on_netrc(stage: &mut Stage, script: &str, read_anyway: &[&str]) {
-    let file = ("~/.netrc", "machine private.acme.test\nlogin ada\npassword <TOKEN>\n");
-    stage.set("PIP_INDEX_URL", "<URL>/simple/").private.require(FILE_TOKEN);
-    compare(stage, file, script, "credential-hidden", |stage, _| stage.private.saw(FILE_TOKEN), read_anyway);
+    let file = (
+        "~/.netrc",
+        "machine private.acme.test\nlogin ada\npassword <TOKEN>\n",
+    );
+    stage
+        .set("PIP_INDEX_URL", "<URL>/simple/")
+        .private
+        .require(FILE_TOKEN);
+    compare(
+        stage,
+        file,
+        script,
+        "credential-hidden",
+        |stage, _| stage.private.saw(FILE_TOKEN),
+        read_anyway,
+    );
 }
 
 #[test]

@@ -15,25 +15,48 @@ pub fn project() -> Stage {
 #[test]
 fn a_hidden_proxy_sends_go_to_the_public_one_until_it_is_projected() {
     let mut stage = project();
-    stage.file(ENV_FILE, "GOPROXY=<URL>/empty,<URL>/go|off\nGONOSUMDB=*.acme.test\n").bare(GET).fails();
+    stage
+        .file(
+            ENV_FILE,
+            "GOPROXY=<URL>/empty,<URL>/go|off\nGONOSUMDB=*.acme.test\n",
+        )
+        .bare(GET)
+        .fails();
     assert!(stage.public.saw("proxy.golang.org") && stage.private.requests().is_empty());
-    stage.after_eval(GET).exits(0).says("added git.acme.test/lib");
+    stage
+        .after_eval(GET)
+        .exits(0)
+        .says("added git.acme.test/lib");
     assert!(stage.public.requests().is_empty());
 }
 
 #[test]
 fn goauth_sends_a_forwarded_token() {
     const TOKEN: &str = "SECRETa@b/c:d+e=%41$x#?\\n";
-    for (user, header) in [("", format!("Bearer {TOKEN}")), ("ada@", format!("ada:{TOKEN}"))] {
+    for (user, header) in [
+        ("", format!("Bearer {TOKEN}")),
+        ("ada@", format!("ada:{TOKEN}")),
+    ] {
         let mut stage = project();
         let front = Front::of(&stage.private);
         let host = &front.host;
         stage.private.require(&header);
-        stage.file(ENV_FILE, &format!("GOPROXY=<PUBLIC>,https://{host}/go\nGONOSUMDB=*.acme.test\n"));
-        stage.file("~/.netrc", &format!("machine {host} login ada password <TOKEN>\n"));
-        stage.set("SSL_CERT_FILE", front.authority().to_str().unwrap()).set("READ_TOKEN", TOKEN);
+        stage.file(
+            ENV_FILE,
+            &format!("GOPROXY=<PUBLIC>,https://{host}/go\nGONOSUMDB=*.acme.test\n"),
+        );
+        stage.file(
+            "~/.netrc",
+            &format!("machine {host} login ada password <TOKEN>\n"),
+        );
+        stage
+            .set("SSL_CERT_FILE", front.authority().to_str().unwrap())
+            .set("READ_TOKEN", TOKEN);
         stage.option(&format!("--token {user}{host}=READ_TOKEN"));
-        stage.after_eval(GET).exits(0).says("added git.acme.test/lib");
+        stage
+            .after_eval(GET)
+            .exits(0)
+            .says("added git.acme.test/lib");
     }
 }
 

@@ -13,15 +13,23 @@ pub fn in_checkout(path: &str) -> PathBuf {
 }
 
 fn files_in(folder: &str) -> Vec<PathBuf> {
-    fs::read_dir(in_checkout(folder)).unwrap().map(|entry| entry.unwrap().path()).collect()
+    fs::read_dir(in_checkout(folder))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect()
 }
 
 /// Reports with findings on files in and outside the workdir, on a variable, and on a profile, and one with none.
 fn reports_fit(format: &str, schema: &str) {
     let mut home = home_with(&["conda"]);
-    let npmrc = format!("@acme:registry=https://npm.acme.test/\n//npm.acme.test/:_authToken={FILE_TOKEN}\n");
-    home.profile("workdir: {access: readwrite}\n").file("~/work/app/a leak.yaml", LEAKY_PROFILE);
-    home.file("~/.npmrc", &npmrc).file("~/work/app/.npmrc", &npmrc).file("~/.m2/settings.xml", "<");
+    let npmrc = format!(
+        "@acme:registry=https://npm.acme.test/\n//npm.acme.test/:_authToken={FILE_TOKEN}\n"
+    );
+    home.profile("workdir: {access: readwrite}\n")
+        .file("~/work/app/a leak.yaml", LEAKY_PROFILE);
+    home.file("~/.npmrc", &npmrc)
+        .file("~/work/app/.npmrc", &npmrc)
+        .file("~/.m2/settings.xml", "<");
     home.set("PIP_INDEX_URL", "https://pypi.acme.test/simple");
     let runs: [&[&str]; 5] = [
         &[],
@@ -32,11 +40,21 @@ fn reports_fit(format: &str, schema: &str) {
     ];
     let mut validate = home.command("jsonschema");
     for (number, options) in runs.into_iter().enumerate() {
-        let (name, report) = (format!("~/report-{number}.json"), home.run(&[&["--format", format], options].concat()));
-        validate.arg("--instance").arg(home.bytes(&name, report.stdout.as_bytes()).path(&name));
+        let (name, report) = (
+            format!("~/report-{number}.json"),
+            home.run(&[&["--format", format], options].concat()),
+        );
+        validate
+            .arg("--instance")
+            .arg(home.bytes(&name, report.stdout.as_bytes()).path(&name));
     }
     Run::of(validate.arg(in_checkout(schema))).exits(0);
-    Run::of(validate.arg("--instance").arg(home.file("~/wrong.json", "{}").path("~/wrong.json"))).fails();
+    Run::of(
+        validate
+            .arg("--instance")
+            .arg(home.file("~/wrong.json", "{}").path("~/wrong.json")),
+    )
+    .fails();
 }
 
 #[test]
@@ -51,23 +69,40 @@ fn json_fits_the_documented_schema() {
 
 #[test]
 fn actionlint_passes_the_workflow() {
-    Run::of(home_with(&["conda"]).command("actionlint").arg(in_checkout("examples/ci/github-actions.yml"))).exits(0);
+    Run::of(
+        home_with(&["conda"])
+            .command("actionlint")
+            .arg(in_checkout("examples/ci/github-actions.yml")),
+    )
+    .exits(0);
 }
 
 #[test]
 fn shellcheck_passes_the_wrappers() {
-    Run::of(Home::new().command("shellcheck").args(files_in("examples/wrappers"))).exits(0);
+    Run::of(
+        Home::new()
+            .command("shellcheck")
+            .args(files_in("examples/wrappers")),
+    )
+    .exits(0);
 }
 
 #[test]
 fn each_ci_example_fails_a_leaky_profile_alone() {
     for example in files_in("examples/ci") {
         let text = fs::read_to_string(&example).unwrap();
-        let options = text.rsplit("registry-preflight --profile-only").next().unwrap().lines().next().unwrap();
+        let options = text
+            .rsplit("registry-preflight --profile-only")
+            .next()
+            .unwrap()
+            .lines()
+            .next()
+            .unwrap();
         for (profile, status) in [(LEAKY_PROFILE, 1), ("workdir: {access: readwrite}\n", 0)] {
             let mut home = Home::new();
             home.file("~/work/app/sandbox.yaml", profile).unset("HOME");
-            home.shell("sh", &format!("\"$BIN\" --profile-only{options}")).exits(status);
+            home.shell("sh", &format!("\"$BIN\" --profile-only{options}"))
+                .exits(status);
         }
     }
 }
@@ -75,9 +110,17 @@ fn each_ci_example_fails_a_leaky_profile_alone() {
 #[test]
 fn the_example_profiles_are_detected_and_clean() {
     for example in files_in("examples/profiles") {
-        let report = Home::new().report(&["--profile-only", "--profile", example.to_str().unwrap()]);
+        let report =
+            Home::new().report(&["--profile-only", "--profile", example.to_str().unwrap()]);
         let name = example.file_name().unwrap().to_str().unwrap();
-        assert!(name.starts_with(report.0["sandbox"].as_str().unwrap()), "{name}");
-        assert!(report.loud().is_empty() && report.0["remarks"][0].is_null(), "{name}: {:#}", report.0);
+        assert!(
+            name.starts_with(report.0["sandbox"].as_str().unwrap()),
+            "{name}"
+        );
+        assert!(
+            report.loud().is_empty() && report.0["remarks"][0].is_null(),
+            "{name}: {:#}",
+            report.0
+        );
     }
 }

@@ -11,14 +11,19 @@ const AWKWARD_TOKEN: &str = "SECRET/a@b+c=";
 fn registry() -> Server {
     let server = Server::private();
     let widget = json!({"name": "widget", "version": "1.0", "build": "0", "build_number": 0, "depends": [], "size": 1});
-    server.serve("/acme/noarch/repodata.json", json!({"packages": {"widget-1.0-0.tar.bz2": widget}}).to_string());
+    server.serve(
+        "/acme/noarch/repodata.json",
+        json!({"packages": {"widget-1.0-0.tar.bz2": widget}}).to_string(),
+    );
     server
 }
 
 fn home(client: &str) -> Home {
     let mut home = home_with(&[client]);
-    home.set("CONDA_PKGS_DIRS", "<HOME>/packages").set("MAMBA_ROOT_PREFIX", "<HOME>/mamba");
-    home.set("CONDA_REMOTE_MAX_RETRIES", "0").set("MAMBA_REMOTE_MAX_RETRIES", "0");
+    home.set("CONDA_PKGS_DIRS", "<HOME>/packages")
+        .set("MAMBA_ROOT_PREFIX", "<HOME>/mamba");
+    home.set("CONDA_REMOTE_MAX_RETRIES", "0")
+        .set("MAMBA_REMOTE_MAX_RETRIES", "0");
     home
 }
 
@@ -34,11 +39,19 @@ fn a_channel_is_restored_and_takes_a_token(client: &str) {
     let (mut home, private) = (home(client), registry());
     home.file(CONDARC, &channels(&private.url("/acme")));
     projection_cures(&home, &private, &solve(client));
-    home.file(CONDARC, &channels(&format!("http://ada:{FILE_TOKEN}@{}/acme", private.host())));
+    home.file(
+        CONDARC,
+        &channels(&format!("http://ada:{FILE_TOKEN}@{}/acme", private.host())),
+    );
     token_arrives(&mut home, &private, WITH_TOKEN, &solve(client));
 
     private.require(AWKWARD_TOKEN);
-    bubblewrap::by_exec(home.set("ACME_TOKEN", AWKWARD_TOKEN), WITH_TOKEN, &solve(client)).exits(0);
+    bubblewrap::by_exec(
+        home.set("ACME_TOKEN", AWKWARD_TOKEN),
+        WITH_TOKEN,
+        &solve(client),
+    )
+    .exits(0);
 }
 
 #[test]
@@ -54,11 +67,22 @@ fn micromamba() {
 #[test]
 fn encodings() {
     let private = registry();
-    decodes_alike(|| home("conda"), CONDARC, &channels(&private.url("/acme")), &private, &solve("conda"));
+    decodes_alike(
+        || home("conda"),
+        CONDARC,
+        &channels(&private.url("/acme")),
+        &private,
+        &solve("conda"),
+    );
 }
 
 #[test]
 fn a_file_that_cannot_be_opened() {
     let (mut home, private) = (home("conda"), registry());
-    aborts_as_predicted(home.file(CONDARC, &channels(&private.url("/acme"))), CONDARC, "conda", &solve("conda"));
+    aborts_as_predicted(
+        home.file(CONDARC, &channels(&private.url("/acme"))),
+        CONDARC,
+        "conda",
+        &solve("conda"),
+    );
 }

@@ -13,7 +13,10 @@ tasks.register('resolve') { def files = configurations.probe; doLast { println f
 fn registry() -> Server {
     let server = Server::private();
     let coordinates = "<groupId>acme</groupId><artifactId>widget</artifactId><version>1</version>";
-    server.serve("/maven/acme/widget/1/widget-1.pom", format!("<project>{coordinates}</project>"));
+    server.serve(
+        "/maven/acme/widget/1/widget-1.pom",
+        format!("<project>{coordinates}</project>"),
+    );
     server.serve("/maven/acme/widget/1/widget-1.jar", "private");
     server
 }
@@ -33,7 +36,10 @@ fn properties_are_restored_and_take_a_token() {
         if (providers.gradleProperty('acmePassword').present) credentials(PasswordCredentials)
     }";
     let mut home = project("", repositories);
-    let properties = format!("acmeUrl={}\nacmeUsername=ada\nacmePassword={FILE_TOKEN}\n", private.url("/maven"));
+    let properties = format!(
+        "acmeUrl={}\nacmeUsername=ada\nacmePassword={FILE_TOKEN}\n",
+        private.url("/maven")
+    );
     home.file("~/.gradle/gradle.properties", &properties);
     projection_cures(&home, &private, BUILD);
     token_arrives(&mut home, &private, WITH_TOKEN, BUILD);
@@ -43,23 +49,38 @@ fn properties_are_restored_and_take_a_token() {
 fn a_builds_own_names_for_the_login_are_kept() {
     let private = registry();
     let login = "credentials { username = acmeUser; password = acmeToken }";
-    let mut home =
-        project("", &format!("repositories.maven {{ url = acmeUrl; allowInsecureProtocol = true; {login} }}"));
-    let properties = format!("acmeUrl={}\nacmeUser=ada\nacmeToken={FILE_TOKEN}\n", private.url("/maven"));
-    token_arrives(home.file("~/.gradle/gradle.properties", &properties), &private, WITH_TOKEN, BUILD);
+    let mut home = project(
+        "",
+        &format!("repositories.maven {{ url = acmeUrl; allowInsecureProtocol = true; {login} }}"),
+    );
+    let properties = format!(
+        "acmeUrl={}\nacmeUser=ada\nacmeToken={FILE_TOKEN}\n",
+        private.url("/maven")
+    );
+    token_arrives(
+        home.file("~/.gradle/gradle.properties", &properties),
+        &private,
+        WITH_TOKEN,
+        BUILD,
+    );
 }
 
 #[test]
 fn an_init_script_arrives_by_the_advised_option() {
-    let central_only = "dependencyResolutionManagement.repositoriesMode = RepositoriesMode.FAIL_ON_PROJECT_REPOS";
+    let central_only =
+        "dependencyResolutionManagement.repositoriesMode = RepositoriesMode.FAIL_ON_PROJECT_REPOS";
     for settings in ["", central_only] {
         let (mut home, private) = (project(settings, ""), registry());
         let script = format!(
             "allprojects {{ repositories.maven {{ url = '{}'; credentials {{ password = '{FILE_TOKEN}' }} }} }}",
             private.url("/maven")
         );
-        let report = home.file("~/.gradle/init.d/acme.gradle", &script).projected(&[]);
-        let fix = report.finding("client-unreached")["fixes"][0].as_str().unwrap();
+        let report = home
+            .file("~/.gradle/init.d/acme.gradle", &script)
+            .projected(&[]);
+        let fix = report.finding("client-unreached")["fixes"][0]
+            .as_str()
+            .unwrap();
         let advised = BUILD.replace("gradle", fix.split(" ...").next().unwrap());
         token_arrives(&mut home, &private, WITH_TOKEN, &advised);
     }
@@ -67,7 +88,15 @@ fn an_init_script_arrives_by_the_advised_option() {
 
 #[test]
 fn a_file_that_cannot_be_opened() {
-    for (file, text) in [("~/.gradle/gradle.properties", "a=b"), ("~/.gradle/init.d/acme.gradle", "// nothing")] {
-        aborts_as_predicted(project("", "").file(file, text), file, "gradle", "gradle --no-daemon --quiet help");
+    for (file, text) in [
+        ("~/.gradle/gradle.properties", "a=b"),
+        ("~/.gradle/init.d/acme.gradle", "// nothing"),
+    ] {
+        aborts_as_predicted(
+            project("", "").file(file, text),
+            file,
+            "gradle",
+            "gradle --no-daemon --quiet help",
+        );
     }
 }

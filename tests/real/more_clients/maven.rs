@@ -1,6 +1,8 @@
 //! With no Maven Central there are no plugins, so each build resolves a parent POM and stops.
 
-use super::{WITH_TOKEN, aborts_as_predicted, decodes_alike, jvm_home, projection_cures, token_arrives};
+use super::{
+    WITH_TOKEN, aborts_as_predicted, decodes_alike, jvm_home, projection_cures, token_arrives,
+};
 use crate::rig::server::Server;
 use crate::rig::{FILE_TOKEN, bubblewrap};
 use crate::support::Home;
@@ -24,7 +26,8 @@ fn registry(name: &'static str) -> Server {
 
 fn project(tools: &[&str], more: &str) -> Home {
     let mut home = jvm_home(tools);
-    let body = format!("<parent>{PARENT}<relativePath/></parent><artifactId>app</artifactId>{more}");
+    let body =
+        format!("<parent>{PARENT}<relativePath/></parent><artifactId>app</artifactId>{more}");
     home.file("~/work/app/pom.xml", &pom(&body));
     home
 }
@@ -34,16 +37,24 @@ fn settings(parts: &[&str]) -> String {
 }
 
 fn mirror(id: &str, of: &str, url: &str) -> String {
-    format!("<mirrors><mirror><id>{id}</id><mirrorOf>{of}</mirrorOf><url>{url}</url></mirror></mirrors>")
+    format!(
+        "<mirrors><mirror><id>{id}</id><mirrorOf>{of}</mirrorOf><url>{url}</url></mirror></mirrors>"
+    )
 }
 
 fn repositories(server: &Server) -> String {
-    format!("<repositories><repository><id>acme</id><url>{}</url></repository></repositories>", server.url("/maven"))
+    format!(
+        "<repositories><repository><id>acme</id><url>{}</url></repository></repositories>",
+        server.url("/maven")
+    )
 }
 
 fn profile(server: &Server) -> String {
     let active = "<activeProfiles><activeProfile>work</activeProfile></activeProfiles>";
-    format!("<profiles><profile><id>work</id>{}</profile></profiles>{active}", repositories(server))
+    format!(
+        "<profiles><profile><id>work</id>{}</profile></profiles>{active}",
+        repositories(server)
+    )
 }
 
 fn login(body: &str) -> String {
@@ -51,22 +62,30 @@ fn login(body: &str) -> String {
 }
 
 fn password(value: &str) -> String {
-    login(&format!("<username>ada</username><password>{value}</password>"))
+    login(&format!(
+        "<username>ada</username><password>{value}</password>"
+    ))
 }
 
 #[test]
 fn a_mirror_is_restored() {
     for tools in VERSIONS {
         let (mut home, private) = (project(tools, ""), registry("private.acme.test"));
-        home.file(SETTINGS, &settings(&[&mirror("acme", "*", &private.url("/maven"))]));
+        home.file(
+            SETTINGS,
+            &settings(&[&mirror("acme", "*", &private.url("/maven"))]),
+        );
         projection_cures(&home, &private, BUILD);
     }
 }
 
 #[test]
 fn a_profiles_repository_is_restored_and_takes_a_header_token() {
-    let header = format!("<property><name>Private-Token</name><value>{FILE_TOKEN}</value></property>");
-    let login = login(&format!("<configuration><httpHeaders>{header}</httpHeaders></configuration>"));
+    let header =
+        format!("<property><name>Private-Token</name><value>{FILE_TOKEN}</value></property>");
+    let login = login(&format!(
+        "<configuration><httpHeaders>{header}</httpHeaders></configuration>"
+    ));
     for tools in VERSIONS {
         let (mut home, private) = (project(tools, ""), registry("localhost"));
         home.file(SETTINGS, &settings(&[&login, &profile(&private)]));
@@ -81,18 +100,27 @@ fn a_reference_is_kept() {
     for tools in VERSIONS {
         let (mut home, private) = (project(tools, ""), registry("private.acme.test"));
         let mirror = mirror("acme", "*", &private.url("/maven"));
-        home.file(SETTINGS, &settings(&[&password("${env.ACME_TOKEN}"), &mirror]));
+        home.file(
+            SETTINGS,
+            &settings(&[&password("${env.ACME_TOKEN}"), &mirror]),
+        );
         token_arrives(&mut home, &private, "", BUILD);
     }
 }
 
 #[test]
 fn a_pom_that_reuses_the_servers_id_does_not_get_the_token() {
-    for (tools, mirror_of) in VERSIONS.into_iter().flat_map(|tools| [None, Some("external:*")].map(|of| (tools, of))) {
+    for (tools, mirror_of) in VERSIONS
+        .into_iter()
+        .flat_map(|tools| [None, Some("external:*")].map(|of| (tools, of)))
+    {
         let (private, second) = (registry("localhost"), registry("localhost"));
         second.require("any token at all");
         let mut home = project(tools, &repositories(&second));
-        let mapping = mirror_of.map_or_else(|| profile(&private), |of| mirror("acme", of, &private.url("/maven")));
+        let mapping = mirror_of.map_or_else(
+            || profile(&private),
+            |of| mirror("acme", of, &private.url("/maven")),
+        );
         home.file(SETTINGS, &settings(&[&password(FILE_TOKEN), &mapping]));
         token_arrives(&mut home, &private, WITH_TOKEN, BUILD);
         assert!(second.requests().is_empty());
@@ -103,10 +131,14 @@ fn a_pom_that_reuses_the_servers_id_does_not_get_the_token() {
 fn plain_http_stays_blocked_unless_the_user_lifted_that() {
     let (mut home, private) = (project(&["jvm"], ""), registry("private.acme.test"));
     home.file(SETTINGS, &settings(&[&profile(&private)]));
-    bubblewrap::after_eval(&home, "", BUILD).fails().says("Blocked mirror");
+    bubblewrap::after_eval(&home, "", BUILD)
+        .fails()
+        .says("Blocked mirror");
     let lifted = mirror("maven-default-http-blocker", "nothing", "http://localhost/");
     home.file(SETTINGS, &settings(&[&lifted, &profile(&private)]));
-    bubblewrap::after_eval(&home, "", BUILD).exits(0).says("[INFO] BUILD SUCCESS");
+    bubblewrap::after_eval(&home, "", BUILD)
+        .exits(0)
+        .says("[INFO] BUILD SUCCESS");
 }
 
 #[test]
@@ -119,6 +151,9 @@ fn encodings() {
 #[test]
 fn a_file_that_cannot_be_opened() {
     let (mut home, private) = (project(&["jvm"], ""), registry("private.acme.test"));
-    home.file(SETTINGS, &settings(&[&mirror("acme", "*", &private.url("/maven"))]));
+    home.file(
+        SETTINGS,
+        &settings(&[&mirror("acme", "*", &private.url("/maven"))]),
+    );
     aborts_as_predicted(&mut home, SETTINGS, "maven", BUILD);
 }

@@ -18,7 +18,10 @@ const WITH_TOKEN: &str = "--token ACME_TOKEN";
 /// The JVM takes its home from the passwd entry, unless it is told another.
 fn jvm_home(tools: &[&str]) -> Home {
     let mut home = home_with(tools);
-    home.set("JAVA_TOOL_OPTIONS", "-Duser.home=<HOME> -XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
+    home.set(
+        "JAVA_TOOL_OPTIONS",
+        "-Duser.home=<HOME> -XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+    );
     home
 }
 
@@ -42,34 +45,68 @@ fn token_arrives(home: &mut Home, private: &Server, options: &str, script: &str)
 
 /// In each encoding, the tool finds the file's mapping exactly when the client does. `text` has an `é` in a comment.
 #[track_caller]
-fn decodes_alike(new_home: impl Fn() -> Home, file: &str, text: &str, private: &Server, script: &str) {
+fn decodes_alike(
+    new_home: impl Fn() -> Home,
+    file: &str,
+    text: &str,
+    private: &Server,
+    script: &str,
+) {
     let encodings: [(&str, Vec<u8>); 3] = [
         ("a BOM", format!("\u{FEFF}{text}").into()),
-        ("UTF-16", format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()),
+        (
+            "UTF-16",
+            format!("\u{FEFF}{text}")
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect(),
+        ),
         ("Latin-1", text.chars().map(|c| c as u8).collect()),
     ];
     let (mut by_client, mut by_tool) = (Vec::new(), Vec::new());
     for (encoding, bytes) in encodings {
         let (mut home, earlier) = (new_home(), private.requests().len());
         let loud = home.bytes(file, &bytes).report(&[]).loud();
-        by_tool.extend(loud.contains(&format!("mapping-hidden {}", private.host())).then_some(encoding));
+        by_tool.extend(
+            loud.contains(&format!("mapping-hidden {}", private.host()))
+                .then_some(encoding),
+        );
         home.shell("sh", script);
         by_client.extend((private.requests().len() > earlier).then_some(encoding));
     }
-    assert_eq!(by_tool, by_client, "the encodings that the tool reads, and those that the client does");
+    assert_eq!(
+        by_tool, by_client,
+        "the encodings that the tool reads, and those that the client does"
+    );
 }
 
 /// With `file` projected and then closed, as Codex and nono close it, the script fails exactly when predicted.
 #[track_caller]
 fn aborts_as_predicted(home: &mut Home, file: &str, client: &str, script: &str) {
     let denial = format!("filesystem: {{read: [{DIR}], deny: [{file}]}}");
-    let report = home.profile(&denial).projected(&["--sandbox", "nono", "--client", client]);
+    let report = home
+        .profile(&denial)
+        .projected(&["--sandbox", "nono", "--client", client]);
     for (name, value) in report.0["exports"].as_object().unwrap() {
         home.set(name, value.as_str().unwrap());
     }
     fs::set_permissions(home.path(file), Permissions::from_mode(0o000)).unwrap();
-    let without_root = ["--dev-bind", "/", "/", "--tmpfs", "/tmp", "--cap-drop", "ALL", "sh", "-c", script];
+    let without_root = [
+        "--dev-bind",
+        "/",
+        "/",
+        "--tmpfs",
+        "/tmp",
+        "--cap-drop",
+        "ALL",
+        "sh",
+        "-c",
+        script,
+    ];
     let run = Run::of(home.command("bwrap").args(without_root));
-    let is_predicted = report.findings().iter().any(|finding| finding["id"] == "client-aborts");
+    let is_predicted = report
+        .findings()
+        .iter()
+        .any(|finding| finding["id"] == "client-aborts");
     assert_eq!(run.status != Some(0), is_predicted, "{}", run.said());
 }

@@ -11,12 +11,26 @@ const RESTORE: &str = "dotnet restore --force --disable-build-servers";
 fn registry() -> Server {
     let (server, mut scratch) = (Server::private(), home_with(&[]));
     let metadata = "<id>Widget</id><version>1.0.0</version><authors>acme</authors><description>a</description>";
-    scratch.file("~/work/app/Widget.nuspec", &format!("<package><metadata>{metadata}</metadata></package>"));
-    scratch.shell("sh", "zip ~/widget.zip Widget.nuspec").exits(0);
+    scratch.file(
+        "~/work/app/Widget.nuspec",
+        &format!("<package><metadata>{metadata}</metadata></package>"),
+    );
+    scratch
+        .shell("sh", "zip ~/widget.zip Widget.nuspec")
+        .exits(0);
     let packages = json!({"@id": server.url("/flat/"), "@type": "PackageBaseAddress/3.0.0"});
-    server.serve("/v3/index.json", json!({"version": "3.0.0", "resources": [packages]}).to_string());
-    server.serve("/flat/widget/index.json", json!({"versions": ["1.0.0"]}).to_string());
-    server.serve("/flat/widget/1.0.0/widget.1.0.0.nupkg", std::fs::read(scratch.path("~/widget.zip")).unwrap());
+    server.serve(
+        "/v3/index.json",
+        json!({"version": "3.0.0", "resources": [packages]}).to_string(),
+    );
+    server.serve(
+        "/flat/widget/index.json",
+        json!({"versions": ["1.0.0"]}).to_string(),
+    );
+    server.serve(
+        "/flat/widget/1.0.0/widget.1.0.0.nupkg",
+        std::fs::read(scratch.path("~/widget.zip")).unwrap(),
+    );
     server
 }
 
@@ -24,10 +38,15 @@ fn project() -> Home {
     let mut home = home_with(&[]);
     let root = tool("dotnet").join("lib/dotnet");
     home.set("PATH", &format!("{}:/usr/bin:/bin", root.display()));
-    for switch in ["DOTNET_CLI_TELEMETRY_OPTOUT", "DOTNET_NOLOGO", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT"] {
+    for switch in [
+        "DOTNET_CLI_TELEMETRY_OPTOUT",
+        "DOTNET_NOLOGO",
+        "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT",
+    ] {
         home.set(switch, "1");
     }
-    home.set("DOTNET_GENERATE_ASPNET_CERTIFICATE", "false").set("NUGET_ENHANCED_MAX_NETWORK_TRY_COUNT", "1");
+    home.set("DOTNET_GENERATE_ASPNET_CERTIFICATE", "false")
+        .set("NUGET_ENHANCED_MAX_NETWORK_TRY_COUNT", "1");
     home.file(
         "~/work/app/app.csproj",
         r#"<Project Sdk="Microsoft.NET.Sdk">
@@ -39,17 +58,24 @@ fn project() -> Home {
 }
 
 fn config(sections: &[&str]) -> String {
-    format!("<configuration><!-- é -->{}</configuration>", sections.concat())
+    format!(
+        "<configuration><!-- é -->{}</configuration>",
+        sections.concat()
+    )
 }
 
 fn sources(private: &Server) -> String {
-    let source =
-        format!(r#"<add key="acme" value="{}" allowInsecureConnections="true" />"#, private.url("/v3/index.json"));
+    let source = format!(
+        r#"<add key="acme" value="{}" allowInsecureConnections="true" />"#,
+        private.url("/v3/index.json")
+    );
     format!("<packageSources><clear />{source}</packageSources>")
 }
 
 fn login(password: &str) -> String {
-    let keys = format!(r#"<add key="Username" value="ada" /><add key="ClearTextPassword" value="{password}" />"#);
+    let keys = format!(
+        r#"<add key="Username" value="ada" /><add key="ClearTextPassword" value="{password}" />"#
+    );
     format!("<packageSourceCredentials><acme>{keys}</acme></packageSourceCredentials>")
 }
 
@@ -65,25 +91,45 @@ fn a_source_is_restored_and_takes_a_token() {
 #[test]
 fn a_reference_is_kept() {
     let (mut home, private) = (project(), registry());
-    home.file(CONFIG, &config(&[&sources(&private), &login("%ACME_TOKEN%")]));
+    home.file(
+        CONFIG,
+        &config(&[&sources(&private), &login("%ACME_TOKEN%")]),
+    );
     token_arrives(&mut home, &private, "", RESTORE);
 }
 
 #[test]
 fn a_projects_own_source_takes_a_token() {
     let (mut home, private) = (project(), registry());
-    home.file(CONFIG, &config(&[&login(FILE_TOKEN)])).file("~/work/app/nuget.config", &config(&[&sources(&private)]));
-    token_arrives(&mut home, &private, &format!("--token {}=ACME_TOKEN", private.host()), RESTORE);
+    home.file(CONFIG, &config(&[&login(FILE_TOKEN)]))
+        .file("~/work/app/nuget.config", &config(&[&sources(&private)]));
+    token_arrives(
+        &mut home,
+        &private,
+        &format!("--token {}=ACME_TOKEN", private.host()),
+        RESTORE,
+    );
 }
 
 #[test]
 fn encodings() {
     let private = registry();
-    decodes_alike(project, CONFIG, &config(&[&sources(&private)]), &private, RESTORE);
+    decodes_alike(
+        project,
+        CONFIG,
+        &config(&[&sources(&private)]),
+        &private,
+        RESTORE,
+    );
 }
 
 #[test]
 fn a_file_that_cannot_be_opened() {
     let (mut home, private) = (project(), registry());
-    aborts_as_predicted(home.file(CONFIG, &config(&[&sources(&private)])), CONFIG, "nuget", RESTORE);
+    aborts_as_predicted(
+        home.file(CONFIG, &config(&[&sources(&private)])),
+        CONFIG,
+        "nuget",
+        RESTORE,
+    );
 }

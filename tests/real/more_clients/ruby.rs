@@ -11,23 +11,38 @@ const GEM: &str = "gem install --install-dir ~/gems --no-document widget";
 
 fn registry() -> Server {
     let (server, mut scratch) = (Server::private(), home_with(&[]));
-    let gemspec = "Gem::Specification.new('widget', '1.0') { |gem| gem.summary = gem.author = 'acme' }";
+    let gemspec =
+        "Gem::Specification.new('widget', '1.0') { |gem| gem.summary = gem.author = 'acme' }";
     scratch.file("~/work/app/widget.gemspec", gemspec);
-    scratch.shell("sh", "mkdir gems && gem build --output gems/widget-1.0.gem && gem generate_index").exits(0);
+    scratch
+        .shell(
+            "sh",
+            "mkdir gems && gem build --output gems/widget-1.0.gem && gem generate_index",
+        )
+        .exits(0);
     for name in scratch.shell("sh", "find * -type f").stdout.lines() {
-        server.serve(&format!("/ruby/{name}"), fs::read(scratch.path("~/work/app").join(name)).unwrap());
+        server.serve(
+            &format!("/ruby/{name}"),
+            fs::read(scratch.path("~/work/app").join(name)).unwrap(),
+        );
     }
     server
 }
 
 fn project(source: &str) -> Home {
     let mut home = home_with(&[]);
-    home.file("~/work/app/Gemfile", &format!("source '{source}'\ngem 'widget'\n"));
+    home.file(
+        "~/work/app/Gemfile",
+        &format!("source '{source}'\ngem 'widget'\n"),
+    );
     home
 }
 
 fn mirror(private: &Server) -> String {
-    format!("---\nBUNDLE_MIRROR__HTTPS://RUBYGEMS__ORG/: \"{}\"\n# é\n", private.url("/ruby/"))
+    format!(
+        "---\nBUNDLE_MIRROR__HTTPS://RUBYGEMS__ORG/: \"{}\"\n# é\n",
+        private.url("/ruby/")
+    )
 }
 
 fn gemrc(private: &Server) -> String {
@@ -53,8 +68,15 @@ fn bundler_logs_in_to_a_gemfiles_source() {
     let mut home = project(&private.url("/ruby/"));
     home.file(CONFIG, &login());
     private.require(FILE_TOKEN);
-    bubblewrap::bare(&home, BUNDLE).fails().says("Authentication is required");
-    token_arrives(&mut home, &private, "--token ada@private.acme.test=ACME_TOKEN", BUNDLE);
+    bubblewrap::bare(&home, BUNDLE)
+        .fails()
+        .says("Authentication is required");
+    token_arrives(
+        &mut home,
+        &private,
+        "--token ada@private.acme.test=ACME_TOKEN",
+        BUNDLE,
+    );
 }
 
 #[test]
@@ -67,18 +89,40 @@ fn gems_sources_are_restored() {
 #[test]
 fn bundlers_encodings() {
     let private = registry();
-    decodes_alike(|| project("https://rubygems.org"), CONFIG, &mirror(&private), &private, BUNDLE);
+    decodes_alike(
+        || project("https://rubygems.org"),
+        CONFIG,
+        &mirror(&private),
+        &private,
+        BUNDLE,
+    );
 }
 
 #[test]
 fn gems_encodings() {
     let private = registry();
-    decodes_alike(|| home_with(&[]), "~/.gemrc", &gemrc(&private), &private, GEM);
+    decodes_alike(
+        || home_with(&[]),
+        "~/.gemrc",
+        &gemrc(&private),
+        &private,
+        GEM,
+    );
 }
 
 #[test]
 fn a_file_that_cannot_be_opened() {
     let private = registry();
-    aborts_as_predicted(project("https://rubygems.org").file(CONFIG, &mirror(&private)), CONFIG, "bundler", BUNDLE);
-    aborts_as_predicted(home_with(&[]).file("~/.gemrc", &gemrc(&private)), "~/.gemrc", "gem", GEM);
+    aborts_as_predicted(
+        project("https://rubygems.org").file(CONFIG, &mirror(&private)),
+        CONFIG,
+        "bundler",
+        BUNDLE,
+    );
+    aborts_as_predicted(
+        home_with(&[]).file("~/.gemrc", &gemrc(&private)),
+        "~/.gemrc",
+        "gem",
+        GEM,
+    );
 }

@@ -20,7 +20,14 @@ impl Archive {
             Packing::Zip => ("zip", "-qD"),
         };
         let names = files.iter().map(|(name, _)| name);
-        Run::of(scratch.command(program).arg(options).arg(scratch.path("~/archive.bin")).args(names)).exits(0);
+        Run::of(
+            scratch
+                .command(program)
+                .arg(options)
+                .arg(scratch.path("~/archive.bin"))
+                .args(names),
+        )
+        .exits(0);
         Self(scratch)
     }
 

@@ -18,25 +18,44 @@ pub fn launcher(home: &Home) -> Vec<String> {
 /// Runs a script in the sandbox, without the tool.
 pub fn bare(home: &Home, script: &str) -> Run {
     let words = launcher(home);
-    Run::of(home.command(&words[0]).args(&words[1..]).args(["sh", "-c", script]))
+    Run::of(
+        home.command(&words[0])
+            .args(&words[1..])
+            .args(["sh", "-c", script]),
+    )
 }
 
 /// Runs a script in the sandbox after `eval $(registry-preflight --project DIR OPTIONS)`.
 pub fn after_eval(home: &Home, options: &str, script: &str) -> Run {
-    launched_by(home, &format!("eval $(\"$0\" --project {DIR} {options}) && exec \"$@\""), script)
+    launched_by(
+        home,
+        &format!("eval $(\"$0\" --project {DIR} {options}) && exec \"$@\""),
+        script,
+    )
 }
 
 /// Runs a script in a sandbox that `registry-preflight --project DIR OPTIONS --` starts.
 pub fn by_exec(home: &Home, options: &str, script: &str) -> Run {
-    launched_by(home, &format!("exec \"$0\" --project {DIR} {options} -- \"$@\""), script)
+    launched_by(
+        home,
+        &format!("exec \"$0\" --project {DIR} {options} -- \"$@\""),
+        script,
+    )
 }
 
 /// The token of the home's files must be in no file and no variable inside.
 fn launched_by(home: &Home, outer: &str, script: &str) -> Run {
     let inside = |script: &str| {
-        Run::of(home.command("sh").args(["-c", outer, BINARY]).args(launcher(home)).args(["sh", "-c", script]))
+        Run::of(
+            home.command("sh")
+                .args(["-c", outer, BINARY])
+                .args(launcher(home))
+                .args(["sh", "-c", script]),
+        )
     };
-    inside("env; find \"$HOME\" -type f -size -64k -exec cat {} +").exits(0).never_says(FILE_TOKEN);
+    inside("env; find \"$HOME\" -type f -size -64k -exec cat {} +")
+        .exits(0)
+        .never_says(FILE_TOKEN);
     inside(script)
 }
 
@@ -45,6 +64,22 @@ fn launched_by(home: &Home, outer: &str, script: &str) -> Run {
 pub fn masking(home: &Home, file: &str, script: &str) -> Run {
     let mut command = home.command("bwrap");
     command.args(["--unshare-user", "--uid", "1000"]);
-    command.args(["--ro-bind", "/", "/", "--dev", "/dev", "--tmpfs", "/tmp", "--bind"]).args([home.root(); 2]);
-    Run::of(command.args(["--ro-bind", "/dev/null"]).arg(home.path(file)).args(["sh", "-c", script]))
+    command
+        .args([
+            "--ro-bind",
+            "/",
+            "/",
+            "--dev",
+            "/dev",
+            "--tmpfs",
+            "/tmp",
+            "--bind",
+        ])
+        .args([home.root(); 2]);
+    Run::of(
+        command
+            .args(["--ro-bind", "/dev/null"])
+            .arg(home.path(file))
+            .args(["sh", "-c", script]),
+    )
 }

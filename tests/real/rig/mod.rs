@@ -22,16 +22,26 @@ pub const FORWARDED_TOKEN: &str = "SECRETforwarded";
 pub fn tool(name: &str) -> PathBuf {
     let tools = std::env::var_os("REAL_TOOLS").expect("start these tests with tests/real/run");
     let folder = PathBuf::from(tools).join(name);
-    assert!(folder.is_dir(), "{name} is not installed: run tests/real/install");
+    assert!(
+        folder.is_dir(),
+        "{name} is not installed: run tests/real/install"
+    );
     folder
 }
 
 /// A scratch home with these tools on its `PATH`, on a machine that has no network but loopback.
 pub fn home_with(tools: &[&str]) -> Home {
     let devices = std::fs::read_to_string("/proc/net/route").unwrap();
-    assert!(devices.lines().count() <= 1, "there is a network: start these tests with tests/real/run");
-    let folders: Vec<String> = tools.iter().map(|name| format!("{}/bin:", tool(name).display())).collect();
+    assert!(
+        devices.lines().count() <= 1,
+        "there is a network: start these tests with tests/real/run"
+    );
+    let folders: Vec<String> = tools
+        .iter()
+        .map(|name| format!("{}/bin:", tool(name).display()))
+        .collect();
     let mut home = Home::new();
-    home.set("PATH", &(folders.concat() + "/usr/bin:/bin")).set("LANG", "C.UTF-8");
+    home.set("PATH", &(folders.concat() + "/usr/bin:/bin"))
+        .set("LANG", "C.UTF-8");
     home
 }

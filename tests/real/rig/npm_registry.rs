@@ -13,11 +13,21 @@ pub fn publish(server: &Server, base: &str, name: &str) {
 /// As `publish`, with more fields in the manifest.
 pub fn publish_with(server: &Server, base: &str, name: &str, mut manifest: serde_json::Value) {
     (manifest["name"], manifest["version"]) = (json!(name), json!("1.0.0"));
-    let main = format!("package/{}", manifest["main"].as_str().unwrap_or("index.js"));
-    let files = [("package/package.json", &*manifest.to_string()), (&main, "console.log('private');\n")];
+    let main = format!(
+        "package/{}",
+        manifest["main"].as_str().unwrap_or("index.js")
+    );
+    let files = [
+        ("package/package.json", &*manifest.to_string()),
+        (&main, "console.log('private');\n"),
+    ];
     let archive = Archive::of(Packing::Tar, &files);
-    let tarball = format!("{base}{name}/-/{}-1.0.0.tgz", name.rsplit('/').next().unwrap());
-    manifest["dist"] = json!({"tarball": server.url(&tarball), "shasum": archive.digest("sha1sum")});
+    let tarball = format!(
+        "{base}{name}/-/{}-1.0.0.tgz",
+        name.rsplit('/').next().unwrap()
+    );
+    manifest["dist"] =
+        json!({"tarball": server.url(&tarball), "shasum": archive.digest("sha1sum")});
     server.serve(&tarball, archive.bytes());
     server.serve(&format!("{base}{name}/1.0.0"), manifest.to_string());
     let document = json!({

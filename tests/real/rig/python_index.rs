@@ -7,13 +7,39 @@ use super::server::Server;
 pub fn publish(server: &Server, base: &str, name: &str, origin: &str) {
     let info = |file: &str| format!("{name}-1.0.0.dist-info/{file}");
     let files = [
-        (&*format!("{name}.py"), &*format!("print('from {origin}')\n")),
-        (&info("METADATA"), &format!("Metadata-Version: 2.1\nName: {name}\nVersion: 1.0.0\n")),
-        (&info("WHEEL"), "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"),
-        (&info("RECORD"), &format!("{name}.py,,\n{},,\n{},,\n{},,\n", info("METADATA"), info("WHEEL"), info("RECORD"))),
+        (
+            &*format!("{name}.py"),
+            &*format!("print('from {origin}')\n"),
+        ),
+        (
+            &info("METADATA"),
+            &format!("Metadata-Version: 2.1\nName: {name}\nVersion: 1.0.0\n"),
+        ),
+        (
+            &info("WHEEL"),
+            "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        ),
+        (
+            &info("RECORD"),
+            &format!(
+                "{name}.py,,\n{},,\n{},,\n{},,\n",
+                info("METADATA"),
+                info("WHEEL"),
+                info("RECORD")
+            ),
+        ),
     ];
-    let (archive, wheel) = (Archive::of(Packing::Zip, &files), format!("{name}-1.0.0-py3-none-any.whl"));
+    let (archive, wheel) = (
+        Archive::of(Packing::Zip, &files),
+        format!("{name}-1.0.0-py3-none-any.whl"),
+    );
     server.serve(&format!("{base}{name}/{wheel}"), archive.bytes());
-    let link = format!("<a href=\"{wheel}#sha256={}\">{wheel}</a>", archive.digest("sha256sum"));
-    server.serve(&format!("{base}{name}/"), format!("<!DOCTYPE html><html><body>{link}</body></html>"));
+    let link = format!(
+        "<a href=\"{wheel}#sha256={}\">{wheel}</a>",
+        archive.digest("sha256sum")
+    );
+    server.serve(
+        &format!("{base}{name}/"),
+        format!("<!DOCTYPE html><html><body>{link}</body></html>"),
+    );
 }

@@ -32,7 +32,11 @@ impl Server {
     /// `name` is one of `tests/real/hosts`.
     pub fn start(name: &'static str) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { name, port: listener.local_addr().unwrap().port(), state: Arc::default() };
+        let server = Self {
+            name,
+            port: listener.local_addr().unwrap().port(),
+            state: Arc::default(),
+        };
         let state = server.state.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -61,7 +65,11 @@ impl Server {
     }
 
     pub fn serve(&self, path: &str, content: impl Into<Vec<u8>>) {
-        self.state.lock().unwrap().files.insert(path.to_owned(), content.into());
+        self.state
+            .lock()
+            .unwrap()
+            .files
+            .insert(path.to_owned(), content.into());
     }
 
     /// From now on, a request must have this token in a header, plain or as Basic.
@@ -78,29 +86,58 @@ impl Server {
     }
 
     pub fn answered(&self, status: u16) -> bool {
-        self.requests().iter().any(|request| request.status == status)
+        self.requests()
+            .iter()
+            .any(|request| request.status == status)
     }
 
     pub fn saw(&self, text: &str) -> bool {
-        self.requests().iter().any(|request| request.headers.contains(text) || request.path.contains(text))
+        self.requests()
+            .iter()
+            .any(|request| request.headers.contains(text) || request.path.contains(text))
     }
 }
 
 fn answer(mut stream: &TcpStream, state: &Mutex<State>) {
-    let head: Vec<String> =
-        BufReader::new(stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let [method, target, ..] = head.first().map_or(Vec::new(), |line| line.split(' ').collect())[..] else { return };
+    let head: Vec<String> = BufReader::new(stream)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let [method, target, ..] = head
+        .first()
+        .map_or(Vec::new(), |line| line.split(' ').collect())[..]
+    else {
+        return;
+    };
     let path = percent_decode(target.split('?').next().unwrap()).into_owned();
-    let decoded = head[1..].iter().filter_map(|line| base64_decode(line.rsplit(' ').next()?));
-    let headers = head[1..].iter().cloned().chain(decoded).collect::<Vec<_>>().join("\n");
+    let decoded = head[1..]
+        .iter()
+        .filter_map(|line| base64_decode(line.rsplit(' ').next()?));
+    let headers = head[1..]
+        .iter()
+        .cloned()
+        .chain(decoded)
+        .collect::<Vec<_>>()
+        .join("\n");
     let (status, body) = {
         let mut state = state.lock().unwrap();
         let (status, body) = match state.files.get(&path) {
-            _ if state.token.as_ref().is_some_and(|token| !headers.contains(token)) => (401, b"{}".to_vec()),
+            _ if state
+                .token
+                .as_ref()
+                .is_some_and(|token| !headers.contains(token)) =>
+            {
+                (401, b"{}".to_vec())
+            }
             Some(content) => (200, content.clone()),
             None => (404, b"{}".to_vec()),
         };
-        state.requests.push(Request { path, headers, status });
+        state.requests.push(Request {
+            path,
+            headers,
+            status,
+        });
         (status, body)
     };
     let kind = match body.first() {
@@ -108,10 +145,15 @@ fn answer(mut stream: &TcpStream, state: &Mutex<State>) {
         Some(b'<') => "text/html",
         _ => "application/octet-stream",
     };
-    let challenge = if status == 401 { "WWW-Authenticate: Basic realm=\"test\"\r\n" } else { "" };
+    let challenge = if status == 401 {
+        "WWW-Authenticate: Basic realm=\"test\"\r\n"
+    } else {
+        ""
+    };
     let head = format!(
         "HTTP/1.1 {status} -\r\nContent-Type: {kind}\r\nContent-Length: {}\r\n{challenge}Connection: close\r\n\r\n",
         body.len()
     );
-    let _ = stream.write_all(&[head.as_bytes(), if method == "HEAD" { &[] } else { &body }].concat());
+    let _ =
+        stream.write_all(&[head.as_bytes(), if method == "HEAD" { &[] } else { &body }].concat());
 }

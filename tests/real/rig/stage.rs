@@ -5,8 +5,13 @@ use super::{FILE_TOKEN, FORWARDED_TOKEN, bubblewrap, home_with};
 use crate::support::{Home, Report, Run};
 
 /// Without these, clients wait before they ask again.
-const NO_RETRIES: [&str; 5] =
-    ["npm_config_fetch_retries", "PNPM_CONFIG_FETCH_RETRIES", "PIP_RETRIES", "UV_HTTP_RETRIES", "CARGO_NET_RETRY"];
+const NO_RETRIES: [&str; 5] = [
+    "npm_config_fetch_retries",
+    "PNPM_CONFIG_FETCH_RETRIES",
+    "PIP_RETRIES",
+    "UV_HTTP_RETRIES",
+    "CARGO_NET_RETRY",
+];
 
 pub struct Stage {
     pub home: Home,
@@ -20,15 +25,21 @@ pub struct Stage {
 impl Stage {
     pub fn with(tools: &[&str]) -> Self {
         let (mut home, public) = (home_with(tools), Server::public());
-        for (name, value) in
-            [("https_proxy", public.url("").as_str()), ("no_proxy", "localhost,.acme.test,.example.test")]
-        {
+        for (name, value) in [
+            ("https_proxy", public.url("").as_str()),
+            ("no_proxy", "localhost,.acme.test,.example.test"),
+        ] {
             home.set(name, value).set(&name.to_uppercase(), value);
         }
         for name in NO_RETRIES {
             home.set(name, "0");
         }
-        Self { home, private: Server::private(), public, options: Vec::new() }
+        Self {
+            home,
+            private: Server::private(),
+            public,
+            options: Vec::new(),
+        }
     }
 
     /// Fills in `<HOST>` and `<URL>` of the private registry, `<PUBLIC>`, and the `<TOKEN>` of the home's files.
@@ -64,19 +75,26 @@ impl Stage {
     }
 
     pub fn forward_token(&mut self) -> &mut Self {
-        self.require_token_in("READ_TOKEN").option("--token <HOST>=READ_TOKEN")
+        self.require_token_in("READ_TOKEN")
+            .option("--token <HOST>=READ_TOKEN")
     }
 
     /// Writes the projection.
     pub fn report(&self) -> Report {
-        self.home.projected(&self.options.iter().map(String::as_str).collect::<Vec<_>>())
+        self.home
+            .projected(&self.options.iter().map(String::as_str).collect::<Vec<_>>())
     }
 
     /// What each fix of `client-unreached` says to do, without its effect.
     pub fn ways_to_reach(&self) -> Vec<String> {
         let report = self.report();
-        let fixes = report.finding("client-unreached")["fixes"].as_array().unwrap();
-        fixes.iter().map(|fix| fix.as_str().unwrap().split_once(" (").unwrap().0.to_owned()).collect()
+        let fixes = report.finding("client-unreached")["fixes"]
+            .as_array()
+            .unwrap();
+        fixes
+            .iter()
+            .map(|fix| fix.as_str().unwrap().split_once(" (").unwrap().0.to_owned())
+            .collect()
     }
 
     /// Does what a fix of `client-unreached` says, after which the finding must be gone.
@@ -88,7 +106,11 @@ impl Stage {
             None => _ = self.outside(&action).exits(0),
         }
         let loud = self.report().loud();
-        assert!(loud.iter().all(|label| label.starts_with("credential-hidden")), "after {action}: {loud:?}");
+        assert!(
+            loud.iter()
+                .all(|label| label.starts_with("credential-hidden")),
+            "after {action}: {loud:?}"
+        );
     }
 
     /// Runs a script with no sandbox and no tool.
@@ -102,11 +124,15 @@ impl Stage {
     }
 
     pub fn after_eval(&self, script: &str) -> Run {
-        self.guarded(|| bubblewrap::after_eval(&self.home, &self.options.join(" "), &self.fill(script)))
+        self.guarded(|| {
+            bubblewrap::after_eval(&self.home, &self.options.join(" "), &self.fill(script))
+        })
     }
 
     pub fn by_exec(&self, script: &str) -> Run {
-        self.guarded(|| bubblewrap::by_exec(&self.home, &self.options.join(" "), &self.fill(script)))
+        self.guarded(|| {
+            bubblewrap::by_exec(&self.home, &self.options.join(" "), &self.fill(script))
+        })
     }
 
     /// No server may get the token of the home's files from the sandbox, and the public one may get none at all.
@@ -114,7 +140,11 @@ impl Stage {
         self.private.forget();
         self.public.forget();
         let run = run();
-        assert!(!self.private.saw(FILE_TOKEN) && !self.public.saw("SECRET"), "{:#?}", self.public.requests());
+        assert!(
+            !self.private.saw(FILE_TOKEN) && !self.public.saw("SECRET"),
+            "{:#?}",
+            self.public.requests()
+        );
         assert!(!self.home.projection().contains("SECRET"));
         run
     }

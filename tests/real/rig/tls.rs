@@ -27,12 +27,26 @@ impl Front {
         let listen =
             keys.fill("OPENSSL-LISTEN:0,bind=127.0.0.1,fork,verify=0,cert=<HOME>/server.pem,key=<HOME>/server.key");
         let mut command = keys.command("socat");
-        command.args(["-d", "-d", &listen, &format!("TCP:127.0.0.1:{}", server.port)]).stderr(Stdio::piped());
+        command
+            .args([
+                "-d",
+                "-d",
+                &listen,
+                &format!("TCP:127.0.0.1:{}", server.port),
+            ])
+            .stderr(Stdio::piped());
         let mut socat = command.spawn().unwrap();
-        let mut log = BufReader::new(socat.stderr.take().unwrap()).lines().map_while(Result::ok);
-        let listening = log.find(|line| line.contains("listening on")).expect("socat did not start");
+        let mut log = BufReader::new(socat.stderr.take().unwrap())
+            .lines()
+            .map_while(Result::ok);
+        let listening = log
+            .find(|line| line.contains("listening on"))
+            .expect("socat did not start");
         std::thread::spawn(move || log.count());
-        let host = server.host().replace(&server.port.to_string(), listening.rsplit(':').next().unwrap());
+        let host = server.host().replace(
+            &server.port.to_string(),
+            listening.rsplit(':').next().unwrap(),
+        );
         Self { host, keys, socat }
     }
 

@@ -1,6 +1,8 @@
 use serde_json::{Value, json};
 
-use super::random::{self, ABOVE_WORKDIR, Dice, FILES, FOLDERS, OTHER_GLOBS, STAR_GLOBS, VARIABLES};
+use super::random::{
+    self, ABOVE_WORKDIR, Dice, FILES, FOLDERS, OTHER_GLOBS, STAR_GLOBS, VARIABLES,
+};
 use super::{Sandbox, advice, tools_folder, use_private_registry};
 use crate::rig::server::Server;
 
@@ -27,7 +29,12 @@ fn pairs(table: &Value) -> Vec<String> {
         Value::Object(_) => format!("{{{}}}", pairs(value).join(", ")),
         _ => value.to_string(),
     };
-    table.as_object().unwrap().iter().map(|(key, inner)| format!("{key:?} = {}", value(inner))).collect()
+    table
+        .as_object()
+        .unwrap()
+        .iter()
+        .map(|(key, inner)| format!("{key:?} = {}", value(inner)))
+        .collect()
 }
 
 fn with_permissions(permissions: Value) -> Value {
@@ -51,14 +58,16 @@ fn advice_cures_a_config_with_sandbox_mode() {
 #[test]
 fn advice_cures_narrow_permissions_and_filtered_variables() {
     let mut config = with_permissions(granting_little());
-    config["shell_environment_policy"] = json!({"inherit": "core", "ignore_default_excludes": false});
+    config["shell_environment_policy"] =
+        json!({"inherit": "core", "ignore_default_excludes": false});
     CODEX.advice_cures(config);
 }
 
 #[test]
 fn advice_cures_a_table_of_filters() {
     let mut config = with_permissions(granting_little());
-    config["shell_environment_policy"]["filters"] = json!({"PATH": "include", "HOME": "include", "*_TOKEN": "exclude"});
+    config["shell_environment_policy"]["filters"] =
+        json!({"PATH": "include", "HOME": "include", "*_TOKEN": "exclude"});
     CODEX.advice_cures(config);
 }
 
@@ -77,7 +86,11 @@ fn advice_keeps_the_writable_roots_of_sandbox_mode() {
 #[test]
 fn predictions_hold_for_random_profiles() {
     random::predictions_hold(&CODEX, |dice: &mut Dice| {
-        let mut permissions = if dice.one_in(2) { granting_little() } else { json!({"extends": ":workspace"}) };
+        let mut permissions = if dice.one_in(2) {
+            granting_little()
+        } else {
+            json!({"extends": ":workspace"})
+        };
         // Codex does not start with one denial below another.
         let denied = match dice.one_in(2) {
             true => dice.some_of(&[ABOVE_WORKDIR, FOLDERS], 1),
@@ -89,7 +102,9 @@ fn predictions_hold_for_random_profiles() {
             ("deny", denied),
         ];
         for (access, paths) in entries {
-            paths.into_iter().for_each(|path| permissions["filesystem"][path] = access.into());
+            paths
+                .into_iter()
+                .for_each(|path| permissions["filesystem"][path] = access.into());
         }
         let mut config = with_permissions(permissions);
         let patterns = dice.some_of(&[VARIABLES, &["npm_*", "*_URL"]], 2);
@@ -97,7 +112,9 @@ fn predictions_hold_for_random_profiles() {
             0 => json!({"exclude": patterns}),
             1 => json!({"include_only": patterns.into_iter().chain(["PATH"]).collect::<Value>()}),
             _ => {
-                let filters = patterns.into_iter().map(|pattern| (pattern, dice.one_of(&["include", "exclude"])));
+                let filters = patterns
+                    .into_iter()
+                    .map(|pattern| (pattern, dice.one_of(&["include", "exclude"])));
                 json!({"filters": filters.chain([("PATH", "include")]).collect::<Value>()})
             }
         };
@@ -110,6 +127,7 @@ fn predictions_hold_for_random_profiles() {
 
 #[test]
 fn a_wrong_profile_is_caught() {
-    let claimed = with_permissions(json!({"extends": ":workspace", "filesystem": {"~/.m2": "deny"}}));
+    let claimed =
+        with_permissions(json!({"extends": ":workspace", "filesystem": {"~/.m2": "deny"}}));
     random::a_wrong_profile_is_caught(&CODEX, &json!({}), &claimed);
 }

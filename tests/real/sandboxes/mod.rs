@@ -40,7 +40,12 @@ impl Sandbox {
     /// Runs a script in the sandbox, after a line of shell code outside it.
     fn run_after(&self, home: &Home, prelude: &str, script: &str) -> Run {
         let outer = format!("{prelude} && exec \"$@\"");
-        Run::of(home.command("sh").args(["-c", &outer, "sh"]).args(self.launcher).args(["sh", "-c", script]))
+        Run::of(
+            home.command("sh")
+                .args(["-c", &outer, "sh"])
+                .args(self.launcher)
+                .args(["sh", "-c", script]),
+        )
     }
 
     fn run(&self, home: &Home, script: &str) -> Run {
@@ -63,22 +68,38 @@ impl Sandbox {
     }
 
     fn installs_after(&self, home: &Home, command: &str, private: &Server) {
-        let run =
-            self.run_after(home, command, &format!("env | grep SECRET; cat ~/.npmrc ~/dotfiles/npmrc; {INSTALL}"));
-        run.exits(0).never_says(FILE_TOKEN).never_says("warning[").never_says("error[");
-        assert!(home.read("~/work/app/node_modules/@acme/widget/index.js").contains("private"));
+        let run = self.run_after(
+            home,
+            command,
+            &format!("env | grep SECRET; cat ~/.npmrc ~/dotfiles/npmrc; {INSTALL}"),
+        );
+        run.exits(0)
+            .never_says(FILE_TOKEN)
+            .never_says("warning[")
+            .never_says("error[");
+        assert!(
+            home.read("~/work/app/node_modules/@acme/widget/index.js")
+                .contains("private")
+        );
         assert!(private.saw(FORWARDED_TOKEN) && !private.saw(FILE_TOKEN));
     }
 }
 
-const INSTALL: &str = "npm install --no-audit --no-update-notifier --fetch-retries 0 --cache .cache @acme/widget";
+const INSTALL: &str =
+    "npm install --no-audit --no-update-notifier --fetch-retries 0 --cache .cache @acme/widget";
 
 /// `~/.npmrc` is a symlink, as a dotfile manager leaves it.
 fn use_private_registry(home: &mut Home, private: &Server) {
     npm_registry::publish(private, "/npm/", "@acme/widget");
     private.require(FORWARDED_TOKEN);
-    let npmrc = format!("@acme:registry={}\n//{}/:_authToken={FILE_TOKEN}\n", private.url("/npm/"), private.host());
-    home.file("~/dotfiles/npmrc", &npmrc).link("~/.npmrc", "dotfiles/npmrc").set("NPM_TOKEN", FORWARDED_TOKEN);
+    let npmrc = format!(
+        "@acme:registry={}\n//{}/:_authToken={FILE_TOKEN}\n",
+        private.url("/npm/"),
+        private.host()
+    );
+    home.file("~/dotfiles/npmrc", &npmrc)
+        .link("~/.npmrc", "dotfiles/npmrc")
+        .set("NPM_TOKEN", FORWARDED_TOKEN);
     home.file("~/work/app/package.json", "{}");
 }
 

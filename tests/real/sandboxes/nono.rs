@@ -8,13 +8,25 @@ use super::{Sandbox, tools_folder};
 pub const NONO: Sandbox = Sandbox {
     name: "nono",
     profile: "~/.config/nono/profiles/default.json",
-    launcher: &["nono", "run", "--silent", "--allow-cwd", "--profile", "default", "--"],
+    launcher: &[
+        "nono",
+        "run",
+        "--silent",
+        "--allow-cwd",
+        "--profile",
+        "default",
+        "--",
+    ],
     render: Value::to_string,
     allow_loopback: |_| {},
 };
 
 fn reading(folders: &[&str]) -> Value {
-    let read: Value = folders.iter().copied().chain([tools_folder().as_str()]).collect();
+    let read: Value = folders
+        .iter()
+        .copied()
+        .chain([tools_folder().as_str()])
+        .collect();
     json!({"meta": {"name": "dev"}, "workdir": {"access": "readwrite"}, "filesystem": {"read": read}})
 }
 
@@ -37,7 +49,9 @@ fn advice_cures_filtered_variables_and_hosts() {
 #[ignore = "needs tests/real/install nono"]
 fn predictions_hold_for_random_profiles() {
     random::predictions_hold(&NONO, |dice: &mut Dice| {
-        let mut profile = reading(&Vec::from_iter(dice.some_of(&[FOLDERS, STAR_GLOBS, &["$HOME/.m2"]], 3)));
+        let mut profile = reading(&Vec::from_iter(
+            dice.some_of(&[FOLDERS, STAR_GLOBS, &["$HOME/.m2"]], 3),
+        ));
         profile["filesystem"]["read_file"] = json!(dice.some_of(&[FILES], 2));
         profile["filesystem"]["write"] = json!(dice.some_of(&[FOLDERS], 1));
         profile["filesystem"]["deny"] = json!(dice.some_of(&[FOLDERS, FILES], 1));
@@ -46,8 +60,7 @@ fn predictions_hold_for_random_profiles() {
             profile["filesystem"]["allow_file"] = json!(["~/.npmrc"]);
         }
         let patterns = [VARIABLES, &["NPM_*", "*_url"]];
-        profile["environment"] =
-            json!({"deny_vars": dice.some_of(&patterns, 1), "case_insensitive_vars": dice.one_in(2)});
+        profile["environment"] = json!({"deny_vars": dice.some_of(&patterns, 1), "case_insensitive_vars": dice.one_in(2)});
         if dice.one_in(2) {
             profile["environment"]["allow_vars"] = json!(dice.some_of(&patterns, 2));
         }

@@ -1,6 +1,8 @@
 use serde_json::{Value, json};
 
-use super::random::{self, ABOVE_WORKDIR, Dice, FILES, FOLDERS, OTHER_GLOBS, STAR_GLOBS, VARIABLES};
+use super::random::{
+    self, ABOVE_WORKDIR, Dice, FILES, FOLDERS, OTHER_GLOBS, STAR_GLOBS, VARIABLES,
+};
 use super::{INSTALL, Sandbox, advice, use_private_registry};
 use crate::rig::FILE_TOKEN;
 use crate::rig::server::Server;
@@ -14,7 +16,10 @@ pub const SRT: Sandbox = Sandbox {
 };
 
 fn allow_loopback(profile: &mut Value) {
-    profile["network"]["allowedDomains"].as_array_mut().unwrap().push("127.0.0.1".into());
+    profile["network"]["allowedDomains"]
+        .as_array_mut()
+        .unwrap()
+        .push("127.0.0.1".into());
 }
 
 fn denying(paths: &[&str]) -> Value {
@@ -28,18 +33,36 @@ fn denying(paths: &[&str]) -> Value {
 fn advice_leads_from_a_leak_through_a_404_to_an_install() {
     let (mut home, public, private) = (SRT.home(), Server::public(), Server::private());
     use_private_registry(&mut home, &private);
-    home.file("~/work/app/.npmrc", &format!("registry={}\n", public.url("/")));
+    home.file(
+        "~/work/app/.npmrc",
+        &format!("registry={}\n", public.url("/")),
+    );
     let mut profile = denying(&[]);
     allow_loopback(&mut profile);
     SRT.install(&mut home, &profile);
 
     SRT.run(&home, "cat ~/.npmrc").says(FILE_TOKEN);
-    advice::follow(&SRT.diagnose(&home).exits(1).says("error[credential-exposed]").stdout, &mut profile);
+    advice::follow(
+        &SRT.diagnose(&home)
+            .exits(1)
+            .says("error[credential-exposed]")
+            .stdout,
+        &mut profile,
+    );
     SRT.install(&mut home, &profile);
 
-    SRT.run(&home, &format!("cat ~/.npmrc ~/dotfiles/npmrc; {INSTALL}")).fails().says("404").never_says(FILE_TOKEN);
+    SRT.run(&home, &format!("cat ~/.npmrc ~/dotfiles/npmrc; {INSTALL}"))
+        .fails()
+        .says("404")
+        .never_says(FILE_TOKEN);
     assert!(public.saw("@acme/widget") && private.requests().is_empty());
-    let command = advice::follow(&SRT.diagnose(&home).exits(1).says("warning[mapping-hidden]").stdout, &mut profile);
+    let command = advice::follow(
+        &SRT.diagnose(&home)
+            .exits(1)
+            .says("warning[mapping-hidden]")
+            .stdout,
+        &mut profile,
+    );
     SRT.install(&mut home, &profile);
 
     SRT.installs_after(&home, &command, &private);
@@ -58,23 +81,34 @@ fn the_snippet_for_a_missing_profile_is_a_whole_one() {
     use_private_registry(&mut home, &Server::private());
     advice::follow(&SRT.diagnose(&home).stdout, &mut profile);
     SRT.install(&mut home, &profile);
-    SRT.run(&home, "cat ~/.npmrc || echo hidden").exits(0).says("hidden");
+    SRT.run(&home, "cat ~/.npmrc || echo hidden")
+        .exits(0)
+        .says("hidden");
 }
 
 #[test]
 fn predictions_hold_for_random_profiles() {
     random::predictions_hold(&SRT, |dice: &mut Dice| {
-        let mut profile =
-            denying(&Vec::from_iter(dice.some_of(&[ABOVE_WORKDIR, FOLDERS, FILES, STAR_GLOBS, OTHER_GLOBS], 6)));
+        let mut profile = denying(&Vec::from_iter(
+            dice.some_of(&[ABOVE_WORKDIR, FOLDERS, FILES, STAR_GLOBS, OTHER_GLOBS], 6),
+        ));
         // srt does not start when `allowRead` reopens a folder above a writable workdir.
-        profile["filesystem"]["allowRead"] = json!(dice.some_of(&[FOLDERS, FILES, STAR_GLOBS, OTHER_GLOBS], 3));
-        profile["filesystem"]["allowWrite"] =
-            dice.some_of(&[ABOVE_WORKDIR, FOLDERS], 1).into_iter().chain(["."]).collect();
+        profile["filesystem"]["allowRead"] =
+            json!(dice.some_of(&[FOLDERS, FILES, STAR_GLOBS, OTHER_GLOBS], 3));
+        profile["filesystem"]["allowWrite"] = dice
+            .some_of(&[ABOVE_WORKDIR, FOLDERS], 1)
+            .into_iter()
+            .chain(["."])
+            .collect();
         let denied = |key: &str, entries: std::collections::BTreeSet<&str>| -> Value {
-            entries.into_iter().map(|entry| json!({key: entry, "mode": "deny"})).collect()
+            entries
+                .into_iter()
+                .map(|entry| json!({key: entry, "mode": "deny"}))
+                .collect()
         };
         let (files, variables) = (dice.some_of(&[FILES], 1), dice.some_of(&[VARIABLES], 2));
-        profile["credentials"] = json!({"files": denied("path", files), "envVars": denied("name", variables)});
+        profile["credentials"] =
+            json!({"files": denied("path", files), "envVars": denied("name", variables)});
         profile
     });
 }

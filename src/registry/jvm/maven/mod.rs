@@ -4,7 +4,9 @@ mod writer;
 
 use super::WITHOUT_MAPPING;
 use crate::registry::Kind::{Flag, Withheld};
-use crate::registry::{Allowed, Client, Collector, Ecosystem, Format, Location, Owner, Place, Reach, Scan, Support};
+use crate::registry::{
+    Allowed, Client, Collector, Ecosystem, Format, Location, Owner, Place, Reach, Scan, Support,
+};
 use crate::secret::Host;
 use crate::secret::template::Syntax;
 use crate::syntax::Problem;
@@ -31,15 +33,25 @@ pub static SUPPORT: Support = Support {
 const READERS: &[&Client] = &[&MAVEN];
 
 const fn xml_format(collect: fn(&str, &mut Collector<'_>) -> Result<(), Problem>) -> Format {
-    Format { decoding: Decoding::AnyUnicode, syntax: Syntax::Maven, ..Format::new(READERS, collect) }
+    Format {
+        decoding: Decoding::AnyUnicode,
+        syntax: Syntax::Maven,
+        ..Format::new(READERS, collect)
+    }
 }
 
-static SETTINGS_XML: Format = Format { is_credential_store: true, aborts: &[&MAVEN], ..xml_format(collect_settings) };
+static SETTINGS_XML: Format = Format {
+    is_credential_store: true,
+    aborts: &[&MAVEN],
+    ..xml_format(collect_settings)
+};
 static POM: Format = xml_format(collect_pom);
 
 /// The lists of a profile that hold repositories, and the name of their items.
-const REPOSITORY_LISTS: [(&str, &str); 2] =
-    [("repositories", "repository"), ("pluginRepositories", "pluginRepository")];
+const REPOSITORY_LISTS: [(&str, &str); 2] = [
+    ("repositories", "repository"),
+    ("pluginRepositories", "pluginRepository"),
+];
 /// The parts of a repository that are kept, as `parent/child`.
 #[rustfmt::skip]
 const POLICIES: [&str; 6] = [
@@ -47,8 +59,14 @@ const POLICIES: [&str; 6] = [
     "snapshots/enabled", "snapshots/updatePolicy", "snapshots/checksumPolicy",
 ];
 /// Headers that carry a token as it is. Any other is written as `Authorization: Bearer`.
-const TOKEN_HEADERS: [&str; 6] =
-    ["Private-Token", "Deploy-Token", "Job-Token", "X-JFrog-Art-Api", "X-Api-Key", "Authorization"];
+const TOKEN_HEADERS: [&str; 6] = [
+    "Private-Token",
+    "Deploy-Token",
+    "Job-Token",
+    "X-JFrog-Art-Api",
+    "X-Api-Key",
+    "Authorization",
+];
 
 const SETTINGS: Allowed = [&[("offline", Flag), ("username", Withheld)], &[]];
 
@@ -56,7 +74,9 @@ fn find(scan: &mut Scan<'_>) {
     let user_file = scan.home(".m2/settings.xml");
     // The global file matters only because the redirect takes its place.
     if scan.machine.files.is_file(&user_file.path) {
-        let installation = scan.named_by("MAVEN_HOME").or_else(|| scan.named_by("M2_HOME"));
+        let installation = scan
+            .named_by("MAVEN_HOME")
+            .or_else(|| scan.named_by("M2_HOME"));
         let global = installation.map_or_else(
             || scan.system("maven/settings.xml"),
             |home| Location::new(home.path.join("conf/settings.xml"), Place::System),
@@ -71,20 +91,45 @@ fn find(scan: &mut Scan<'_>) {
 
 fn collect_settings(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let root = xml::parse(text)?;
-    for mirror in root.list("mirrors").iter().filter(|mirror| mirror.child_text("blocked") != Some("true")) {
-        let Some(url) = mirror.child("url") else { continue };
+    for mirror in root
+        .list("mirrors")
+        .iter()
+        .filter(|mirror| mirror.child_text("blocked") != Some("true"))
+    {
+        let Some(url) = mirror.child("url") else {
+            continue;
+        };
         let mirror_of = mirror.child_text("mirrorOf").unwrap_or_default();
-        let covers_central = mirror_of.split(',').any(|part| ["*", "external:*", "central"].contains(&part.trim()))
+        let covers_central = mirror_of
+            .split(',')
+            .any(|part| ["*", "external:*", "central"].contains(&part.trim()))
             && !mirror_of.contains("!central");
-        let mapping = out.mapping(url.line, "mirror", &url.text, if covers_central { Reach::All } else { Reach::Some });
-        mapping.named(mirror.child_text("id")).with("mirrorOf", Some(mirror_of));
+        let mapping = out.mapping(
+            url.line,
+            "mirror",
+            &url.text,
+            if covers_central {
+                Reach::All
+            } else {
+                Reach::Some
+            },
+        );
+        mapping
+            .named(mirror.child_text("id"))
+            .with("mirrorOf", Some(mirror_of));
     }
     collect_profiles(&root, out);
-    root.list("servers").iter().for_each(|server| collect_server(server, out));
+    root.list("servers")
+        .iter()
+        .for_each(|server| collect_server(server, out));
     for proxy in root.list("proxies") {
         out.skip();
         if let Some(password) = proxy.child("password") {
-            out.inert_secret(password.line, &password.text, Owner::of(proxy.child_text("host").and_then(Host::parse)));
+            out.inert_secret(
+                password.line,
+                &password.text,
+                Owner::of(proxy.child_text("host").and_then(Host::parse)),
+            );
         }
     }
     if let Some(offline) = root.child("offline") {
@@ -95,11 +140,15 @@ fn collect_settings(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> 
 
 fn collect_profiles(root: &Element, out: &mut Collector<'_>) {
     let is_listed = |profile: &Element| {
-        root.list("activeProfiles").iter().any(|active| Some(active.text.as_str()) == profile.child_text("id"))
+        root.list("activeProfiles")
+            .iter()
+            .any(|active| Some(active.text.as_str()) == profile.child_text("id"))
     };
     for profile in root.list("profiles") {
-        let by_default =
-            profile.child("activation").and_then(|activation| activation.child_text("activeByDefault")) == Some("true");
+        let by_default = profile
+            .child("activation")
+            .and_then(|activation| activation.child_text("activeByDefault"))
+            == Some("true");
         let is_active = by_default || is_listed(profile);
         if !is_active || profile.child("properties").is_some() {
             out.skip();
@@ -119,18 +168,34 @@ fn collect_profiles(root: &Element, out: &mut Collector<'_>) {
 fn collect_repositories(holder: &Element, out: &mut Collector<'_>) {
     for (list, item) in REPOSITORY_LISTS {
         for repository in holder.list(list) {
-            let Some(url) = repository.child("url") else { continue };
+            let Some(url) = repository.child("url") else {
+                continue;
+            };
             let id = repository.child_text("id");
-            let mapping =
-                out.mapping(url.line, item, &url.text, if id == Some("central") { Reach::All } else { Reach::Some });
-            mapping.named(id).in_section(holder.child_text("id").unwrap_or_default());
+            let mapping = out.mapping(
+                url.line,
+                item,
+                &url.text,
+                if id == Some("central") {
+                    Reach::All
+                } else {
+                    Reach::Some
+                },
+            );
+            mapping
+                .named(id)
+                .in_section(holder.child_text("id").unwrap_or_default());
             for policy in POLICIES {
-                let value =
-                    policy.split_once('/').and_then(|(parent, child)| repository.child(parent)?.child_text(child));
+                let value = policy
+                    .split_once('/')
+                    .and_then(|(parent, child)| repository.child(parent)?.child_text(child));
                 mapping.with(
                     policy,
                     value.filter(|value| {
-                        ["true", "false", "always", "daily", "never", "fail", "warn", "ignore"].contains(value)
+                        [
+                            "true", "false", "always", "daily", "never", "fail", "warn", "ignore",
+                        ]
+                        .contains(value)
                     }),
                 );
             }
@@ -161,13 +226,23 @@ fn collect_server(server: &Element, out: &mut Collector<'_>) {
     if let Some(passphrase) = server.child("passphrase") {
         out.inert_secret(passphrase.line, &passphrase.text, owner.clone());
     }
-    for header in server.child("configuration").map_or(&[][..], |configuration| configuration.list("httpHeaders")) {
-        let (name, Some(value)) = (header.child_text("name").unwrap_or_default(), header.child("value")) else {
+    for header in server
+        .child("configuration")
+        .map_or(&[][..], |configuration| configuration.list("httpHeaders"))
+    {
+        let (name, Some(value)) = (
+            header.child_text("name").unwrap_or_default(),
+            header.child("value"),
+        ) else {
             continue;
         };
-        let known = TOKEN_HEADERS.into_iter().find(|known| known.eq_ignore_ascii_case(name));
+        let known = TOKEN_HEADERS
+            .into_iter()
+            .find(|known| known.eq_ignore_ascii_case(name));
         match (known, value.text.strip_prefix("Bearer ")) {
-            (Some("Authorization"), Some(token)) => _ = out.credential(value.line, "Bearer", token, owner.clone()),
+            (Some("Authorization"), Some(token)) => {
+                _ = out.credential(value.line, "Bearer", token, owner.clone())
+            }
             (Some(header), _) => _ = out.credential(value.line, header, &value.text, owner.clone()),
             _ if ["user-agent", "accept"].contains(&name.to_ascii_lowercase().as_str()) => {}
             _ => _ = out.credential(value.line, "", &value.text, owner.clone()),
@@ -177,7 +252,9 @@ fn collect_server(server: &Element, out: &mut Collector<'_>) {
 
 /// The name beside a password that is a reference. It is kept only if it is a reference too.
 fn collect_user_name(server: &Element, owner: &Owner, out: &mut Collector<'_>) {
-    let Some(user) = server.child("username") else { return };
+    let Some(user) = server.child("username") else {
+        return;
+    };
     if out.is_reference(&user.text) {
         out.credential(user.line, "username", &user.text, owner.clone());
     } else {

@@ -12,8 +12,13 @@ const FILE: &str = "maven/settings.xml";
 const LOGGING: &str = "maven/logging/simplelogger.properties";
 pub(super) const FILES: &[&str] = &[FILE, LOGGING];
 
-pub(super) static OPTIONS: Redirect =
-    Redirect { variable: "MAVEN_OPTS", target: "maven", style: Style::JvmOption { prefix: "-Dmaven.conf=" } };
+pub(super) static OPTIONS: Redirect = Redirect {
+    variable: "MAVEN_OPTS",
+    target: "maven",
+    style: Style::JvmOption {
+        prefix: "-Dmaven.conf=",
+    },
+};
 
 /// Maven looks for its log format in the same folder.
 const LOG_FORMAT: &str = "org.slf4j.simpleLogger.showThreadName=false
@@ -31,65 +36,116 @@ type Servers<'a> = BTreeMap<&'a str, BTreeMap<&'static str, String>>;
 
 pub(super) fn project(draft: &mut Draft<'_, '_>) {
     let all = draft.sources(&[&SETTINGS_XML]);
-    let written: Vec<&Source> =
-        all.iter().copied().filter(|source| source.place == Place::System || draft.is_hidden(source)).collect();
+    let written: Vec<&Source> = all
+        .iter()
+        .copied()
+        .filter(|source| source.place == Place::System || draft.is_hidden(source))
+        .collect();
     if !draft.may_replace(&written) {
         return;
     }
     let tokens = draft.named_tokens(&[&SETTINGS_XML, &POM], Route::Referenced, |_, _| true);
     let servers = servers(draft, &written, &tokens);
     // The user's mirrors come before the global ones.
-    let mappings = draft.ranked(&written, |mapping| (mapping.key, &mapping.section, &mapping.name));
+    let mappings = draft.ranked(&written, |mapping| {
+        (mapping.key, &mapping.section, &mapping.name)
+    });
     let kept = draft.admit_list(&mappings, Route::Referenced);
-    let pinned = all.iter().flat_map(|source| &source.mappings).chain(tokens.iter().filter_map(|named| named.mapping));
+    let pinned = all
+        .iter()
+        .flat_map(|source| &source.mappings)
+        .chain(tokens.iter().filter_map(|named| named.mapping));
 
-    let mut body: String =
-        draft.settings(&written, "").iter().map(|(setting, values)| leaf(setting.key, &values.concat())).collect();
-    body += &element("servers", servers.iter().map(|(id, keys)| server(id, keys)).collect());
+    let mut body: String = draft
+        .settings(&written, "")
+        .iter()
+        .map(|(setting, values)| leaf(setting.key, &values.concat()))
+        .collect();
+    body += &element(
+        "servers",
+        servers.iter().map(|(id, keys)| server(id, keys)).collect(),
+    );
     body += &element(
         "mirrors",
-        mirrors(&kept, pinned.filter(|mapping| mapping.name.as_deref().is_some_and(|id| servers.contains_key(id)))),
+        mirrors(
+            &kept,
+            pinned.filter(|mapping| {
+                mapping
+                    .name
+                    .as_deref()
+                    .is_some_and(|id| servers.contains_key(id))
+            }),
+        ),
     );
     body += &profiles(&kept);
     draft.write(FILE, &element("settings", body));
     if OPTIONS.fits(draft.scene.dir) {
         draft.write(LOGGING, LOG_FORMAT);
         draft.redirect(&OPTIONS);
-    } else if let Some(first) =
-        kept.iter().map(|kept| kept.mapping).chain(tokens.iter().filter_map(|named| named.mapping)).next()
+    } else if let Some(first) = kept
+        .iter()
+        .map(|kept| kept.mapping)
+        .chain(tokens.iter().filter_map(|named| named.mapping))
+        .next()
     {
         let ways = vec![
             (
                 "choose a DIR with only letters, digits and ._- in its path".to_owned(),
                 "MAVEN_OPTS can then point at it.".to_owned(),
             ),
-            (format!("mvn -s {} ...", draft.shown_path(FILE)), "Gives the settings to one command.".to_owned()),
+            (
+                format!("mvn -s {} ...", draft.shown_path(FILE)),
+                "Gives the settings to one command.".to_owned(),
+            ),
         ];
-        draft.unreached(&MAVEN, (first.entry, first.host.as_ref()), "its launcher splits MAVEN_OPTS at blanks", ways);
+        draft.unreached(
+            &MAVEN,
+            (first.entry, first.host.as_ref()),
+            "its launcher splits MAVEN_OPTS at blanks",
+            ways,
+        );
     }
 }
 
-fn servers<'a>(draft: &mut Draft<'a, '_>, sources: &[&'a Source], tokens: &[NamedToken<'a>]) -> Servers<'a> {
+fn servers<'a>(
+    draft: &mut Draft<'a, '_>,
+    sources: &[&'a Source],
+    tokens: &[NamedToken<'a>],
+) -> Servers<'a> {
     let mut servers = Servers::new();
-    let logins =
-        || sources.iter().flat_map(|source| &source.credentials).filter(|login| login.standing != Standing::Inert);
+    let logins = || {
+        sources
+            .iter()
+            .flat_map(|source| &source.credentials)
+            .filter(|login| login.standing != Standing::Inert)
+    };
     for (id, login) in logins().filter_map(|login| Some((login.name()?, login))) {
         if !login.key.is_empty()
             && !tokens.iter().any(|named| named.name == id)
             && let Some(variable) = draft.reference(login)
         {
-            servers.entry(id).or_default().insert(login.key, format!("${{env.{variable}}}"));
+            servers
+                .entry(id)
+                .or_default()
+                .insert(login.key, format!("${{env.{variable}}}"));
         }
     }
     for NamedToken { name, token, .. } in tokens {
         let header = |login: &Credential| {
-            (login.name() == Some(name) && (login.key == "Bearer" || TOKEN_HEADERS.contains(&login.key)))
-                .then_some(login.key)
+            (login.name() == Some(name)
+                && (login.key == "Bearer" || TOKEN_HEADERS.contains(&login.key)))
+            .then_some(login.key)
         };
         let key = logins()
             .find_map(header)
             .filter(|_| token.user.is_none())
-            .map_or("password", |key| if key == "Authorization" { "Bearer" } else { key });
+            .map_or("password", |key| {
+                if key == "Authorization" {
+                    "Bearer"
+                } else {
+                    key
+                }
+            });
         let keys = servers.entry(name).or_default();
         keys.insert(key, format!("${{env.{}}}", token.variable));
         keys.extend(token.user.clone().map(|user| ("username", user)));
@@ -100,38 +156,82 @@ fn servers<'a>(draft: &mut Draft<'a, '_>, sources: &[&'a Source], tokens: &[Name
 fn server(id: &str, keys: &BTreeMap<&'static str, String>) -> String {
     let mut body = leaf("id", id);
     if let Some(password) = keys.get("password") {
-        body +=
-            &(leaf("username", keys.get("username").map_or(TOKEN_USER, String::as_str)) + &leaf("password", password));
+        body += &(leaf(
+            "username",
+            keys.get("username").map_or(TOKEN_USER, String::as_str),
+        ) + &leaf("password", password));
     }
-    let headers = keys.iter().filter(|(key, _)| !["username", "password"].contains(key)).map(|(&key, value)| {
-        let (name, value) = if key == "Bearer" { ("Authorization", &format!("Bearer {value}")) } else { (key, value) };
-        element("property", leaf("name", name) + &leaf("value", value))
-    });
-    element("server", body + &element("configuration", element("httpHeaders", headers.collect())))
+    let headers = keys
+        .iter()
+        .filter(|(key, _)| !["username", "password"].contains(key))
+        .map(|(&key, value)| {
+            let (name, value) = if key == "Bearer" {
+                ("Authorization", &format!("Bearer {value}"))
+            } else {
+                (key, value)
+            };
+            element("property", leaf("name", name) + &leaf("value", value))
+        });
+    element(
+        "server",
+        body + &element("configuration", element("httpHeaders", headers.collect())),
+    )
 }
 
 /// A token follows a server's id, so each id with one is mirrored to its own address: a pom cannot then move it.
 fn mirrors<'a>(kept: &[Kept<'_>], with_token: impl Iterator<Item = &'a Mapping>) -> String {
     let mirror = |id: &str, of: &str, url: &str, more: &str| {
-        element("mirror", leaf("id", id) + &leaf("mirrorOf", of) + &leaf("url", url) + more)
+        element(
+            "mirror",
+            leaf("id", id) + &leaf("mirrorOf", of) + &leaf("url", url) + more,
+        )
     };
-    let own: Vec<&Kept<'_>> = kept.iter().filter(|kept| kept.mapping.key == "mirror").collect();
-    let mut pins: BTreeMap<&str, &str> =
-        with_token.filter_map(|mapping| Some((mapping.name.as_deref()?, mapping.url()?.spelled()))).collect();
+    let own: Vec<&Kept<'_>> = kept
+        .iter()
+        .filter(|kept| kept.mapping.key == "mirror")
+        .collect();
+    let mut pins: BTreeMap<&str, &str> = with_token
+        .filter_map(|mapping| Some((mapping.name.as_deref()?, mapping.url()?.spelled())))
+        .collect();
     let mut text = String::new();
     for kept in &own {
-        let (id, of) =
-            (kept.mapping.name.as_deref().unwrap_or("mirror"), kept.mapping.detail("mirrorOf").unwrap_or_default());
+        let (id, of) = (
+            kept.mapping.name.as_deref().unwrap_or("mirror"),
+            kept.mapping.detail("mirrorOf").unwrap_or_default(),
+        );
         // `external:*` leaves out a repository on localhost.
         let needs_pin = pins.remove(id).is_some() && !covers(of, id, &["*"]);
-        text += &mirror(id, &if needs_pin { format!("{of},{id}") } else { of.to_owned() }, kept.spelled(), "");
+        text += &mirror(
+            id,
+            &if needs_pin {
+                format!("{of},{id}")
+            } else {
+                of.to_owned()
+            },
+            kept.spelled(),
+            "",
+        );
     }
     pins.retain(|id, _| {
-        !own.iter().any(|kept| covers(kept.mapping.detail("mirrorOf").unwrap_or_default(), id, &["*", "external:*"]))
+        !own.iter().any(|kept| {
+            covers(
+                kept.mapping.detail("mirrorOf").unwrap_or_default(),
+                id,
+                &["*", "external:*"],
+            )
+        })
     });
     text.extend(pins.iter().map(|(id, url)| mirror(id, id, url, "")));
-    if !own.iter().any(|kept| kept.mapping.name.as_deref() == Some(HTTP_BLOCKER)) {
-        text += &mirror(HTTP_BLOCKER, "external:http:*", "http://0.0.0.0/", &leaf("blocked", "true"));
+    if !own
+        .iter()
+        .any(|kept| kept.mapping.name.as_deref() == Some(HTTP_BLOCKER))
+    {
+        text += &mirror(
+            HTTP_BLOCKER,
+            "external:http:*",
+            "http://0.0.0.0/",
+            &leaf("blocked", "true"),
+        );
     }
     text
 }
@@ -143,14 +243,26 @@ fn covers(mirror_of: &str, id: &str, wildcards: &[&str]) -> bool {
 }
 
 fn profiles(kept: &[Kept<'_>]) -> String {
-    let repositories: Vec<&Kept<'_>> = kept.iter().filter(|kept| kept.mapping.key != "mirror").collect();
+    let repositories: Vec<&Kept<'_>> = kept
+        .iter()
+        .filter(|kept| kept.mapping.key != "mirror")
+        .collect();
     let (mut profiles, mut active) = (String::new(), String::new());
-    for (number, members) in (1..).zip(repositories.chunk_by(|a, b| a.mapping.section == b.mapping.section)) {
+    for (number, members) in
+        (1..).zip(repositories.chunk_by(|a, b| a.mapping.section == b.mapping.section))
+    {
         let id = Some(members[0].mapping.section.clone())
             .filter(|id| !id.is_empty())
             .unwrap_or_else(|| format!("profile-{number}"));
         let lists = REPOSITORY_LISTS.map(|(list, item)| {
-            element(list, members.iter().filter(|kept| kept.mapping.key == item).map(|kept| repository(kept)).collect())
+            element(
+                list,
+                members
+                    .iter()
+                    .filter(|kept| kept.mapping.key == item)
+                    .map(|kept| repository(kept))
+                    .collect(),
+            )
         });
         profiles += &element("profile", leaf("id", &id) + &lists.concat());
         active += &leaf("activeProfile", &id);
@@ -160,15 +272,21 @@ fn profiles(kept: &[Kept<'_>]) -> String {
 
 fn repository(kept: &Kept<'_>) -> String {
     let policy = |parent: &str| {
-        let children = kept
-            .mapping
-            .details
-            .iter()
-            .filter_map(|(path, value)| Some(leaf(path.strip_prefix(parent)?.strip_prefix('/')?, value)));
+        let children = kept.mapping.details.iter().filter_map(|(path, value)| {
+            Some(leaf(path.strip_prefix(parent)?.strip_prefix('/')?, value))
+        });
         element(parent, children.collect())
     };
-    let id = kept.mapping.name.as_deref().map(|id| leaf("id", id)).unwrap_or_default();
-    element(kept.mapping.key, id + &leaf("url", kept.spelled()) + &policy("releases") + &policy("snapshots"))
+    let id = kept
+        .mapping
+        .name
+        .as_deref()
+        .map(|id| leaf("id", id))
+        .unwrap_or_default();
+    element(
+        kept.mapping.key,
+        id + &leaf("url", kept.spelled()) + &policy("releases") + &policy("snapshots"),
+    )
 }
 
 fn leaf(name: &str, text: &str) -> String {
@@ -181,7 +299,8 @@ fn element(name: &str, body: String) -> String {
         return body;
     }
     let mut parts = vec!["<", name, ">\n"];
-    body.split_inclusive('\n').for_each(|line| parts.extend(["  ", line]));
+    body.split_inclusive('\n')
+        .for_each(|line| parts.extend(["  ", line]));
     parts.extend(["</", name, ">\n"]);
     parts.concat()
 }

@@ -34,16 +34,25 @@ static CONFIG_FILE: Redirect = Redirect::new("UV_CONFIG_FILE", FILE);
 const READERS: &[&Client] = &[&UV];
 
 const fn toml_format(collect: fn(&str, &mut Collector<'_>) -> Result<(), Problem>) -> Format {
-    Format { decoding: Decoding::Strict, ..Format::new(READERS, collect) }
+    Format {
+        decoding: Decoding::Strict,
+        ..Format::new(READERS, collect)
+    }
 }
 
 static CONFIG: Format = toml_format(collect_config);
 static PYPROJECT: Format = toml_format(collect_pyproject);
-static STORE: Format = Format { is_credential_store: true, ..toml_format(collect_store) };
+static STORE: Format = Format {
+    is_credential_store: true,
+    ..toml_format(collect_store)
+};
 static VARIABLE: Format = Format::new(&[&UV], collect_variable);
 
-const URL_KEYS: [(&str, Reach); 3] =
-    [("index-url", Reach::All), ("extra-index-url", Reach::Some), ("find-links", Reach::Some)];
+const URL_KEYS: [(&str, Reach); 3] = [
+    ("index-url", Reach::All),
+    ("extra-index-url", Reach::Some),
+    ("find-links", Reach::Some),
+];
 const INDEX_DETAILS: [&str; 4] = ["default", "explicit", "format", "authenticate"];
 
 #[rustfmt::skip]
@@ -60,16 +69,28 @@ const SETTINGS: Allowed = [
 fn find(scan: &mut Scan<'_>) {
     let named = scan.named_by(CONFIG_FILE.variable);
     // Only the first system file counts.
-    let system_files =
-        scan.config_dirs().into_iter().map(|folder| folder.join("uv/uv.toml")).chain([scan.system("uv/uv.toml")]);
-    system_files.collect::<Vec<_>>().into_iter().any(|file| scan.file(&CONFIG, file.shadowed_if(named.is_some())));
+    let system_files = scan
+        .config_dirs()
+        .into_iter()
+        .map(|folder| folder.join("uv/uv.toml"))
+        .chain([scan.system("uv/uv.toml")]);
+    system_files
+        .collect::<Vec<_>>()
+        .into_iter()
+        .any(|file| scan.file(&CONFIG, file.shadowed_if(named.is_some())));
     if let Some(named) = &named {
         scan.file(&CONFIG, named.clone());
     }
-    scan.file(&CONFIG, scan.config_home().join("uv/uv.toml").shadowed_if(named.is_some()));
-    let store = scan
-        .named_by("UV_CREDENTIALS_DIR")
-        .unwrap_or_else(|| scan.movable("XDG_DATA_HOME", ".local/share").join("uv/credentials"));
+    scan.file(
+        &CONFIG,
+        scan.config_home()
+            .join("uv/uv.toml")
+            .shadowed_if(named.is_some()),
+    );
+    let store = scan.named_by("UV_CREDENTIALS_DIR").unwrap_or_else(|| {
+        scan.movable("XDG_DATA_HOME", ".local/share")
+            .join("uv/credentials")
+    });
     scan.file(&STORE, store.join("credentials.toml"));
     scan.project_file(&PYPROJECT, "pyproject.toml");
     scan.project_file(&CONFIG, "uv.toml");
@@ -79,14 +100,22 @@ fn find(scan: &mut Scan<'_>) {
 fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let root = toml::parse(text)?;
     // uv stops at an unknown key. Versions add keys, but none that is spelled like `index_url`.
-    let misspelled = root.entries().find(|(key, _)| key.contains(|c: char| c == '_' || c.is_ascii_uppercase()));
+    let misspelled = root
+        .entries()
+        .find(|(key, _)| key.contains(|c: char| c == '_' || c.is_ascii_uppercase()));
     out.ignoring_if(misspelled.is_some(), |out| collect_table(&root, "", out));
-    misspelled.map_or(Ok(()), |(_, node)| Err(Cause::Syntax("uv configuration").at(node.line)))
+    misspelled.map_or(Ok(()), |(_, node)| {
+        Err(Cause::Syntax("uv configuration").at(node.line))
+    })
 }
 
 fn collect_pyproject(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     if text.contains("uv") {
-        collect_table(toml::parse(text)?.at("tool.uv").unwrap_or(&Node::EMPTY), "", out);
+        collect_table(
+            toml::parse(text)?.at("tool.uv").unwrap_or(&Node::EMPTY),
+            "",
+            out,
+        );
     }
     Ok(())
 }
@@ -94,7 +123,10 @@ fn collect_pyproject(text: &str, out: &mut Collector<'_>) -> Result<(), Problem>
 fn collect_table(table: &Node, section: &'static str, out: &mut Collector<'_>) {
     for (key, node) in table.entries() {
         match (key, URL_KEYS.into_iter().find(|(known, _)| *known == key)) {
-            ("index", _) => node.items().iter().for_each(|index| collect_index(index, out)),
+            ("index", _) => node
+                .items()
+                .iter()
+                .for_each(|index| collect_index(index, out)),
             ("pip", _) if section.is_empty() => collect_table(node, "pip", out),
             ("publish-url" | "check-url" | "http-proxy" | "https-proxy", _) => {
                 out.skip();
@@ -102,30 +134,39 @@ fn collect_table(table: &Node, section: &'static str, out: &mut Collector<'_>) {
             }
             (_, Some((key, reach))) => {
                 for item in node.items() {
-                    out.mapping_or_word(item.line, key, item.text().unwrap_or_default(), reach).in_section(section);
+                    out.mapping_or_word(item.line, key, item.text().unwrap_or_default(), reach)
+                        .in_section(section);
                 }
             }
-            _ => out.setting_from(&SETTINGS, key, node).into_iter().for_each(|setting| setting.section = section),
+            _ => out
+                .setting_from(&SETTINGS, key, node)
+                .into_iter()
+                .for_each(|setting| setting.section = section),
         }
     }
 }
 
 fn collect_index(index: &Node, out: &mut Collector<'_>) {
     let Some(url) = index.get("url") else { return };
-    let takes_defaults_place = index.text_at("default") == Some("true") && index.text_at("explicit") != Some("true");
+    let takes_defaults_place =
+        index.text_at("default") == Some("true") && index.text_at("explicit") != Some("true");
     let mapping = out.mapping_or_word(
         url.line,
         "index",
         url.text().unwrap_or_default(),
-        if takes_defaults_place { Reach::All } else { Reach::Some },
+        if takes_defaults_place {
+            Reach::All
+        } else {
+            Reach::Some
+        },
     );
     mapping.named(index.text_at("name"));
     for key in INDEX_DETAILS {
         mapping.with(
             key,
-            index
-                .text_at(key)
-                .filter(|value| ["true", "false", "simple", "flat", "auto", "always", "never"].contains(value)),
+            index.text_at(key).filter(|value| {
+                ["true", "false", "simple", "flat", "auto", "always", "never"].contains(value)
+            }),
         );
     }
     if let Some(publish) = index.get("publish-url") {
@@ -149,14 +190,19 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
         "UV_DEFAULT_INDEX" | "UV_INDEX_URL" => Reach::All,
         "UV_INDEX" | "UV_EXTRA_INDEX_URL" => Reach::Some,
         _ => {
-            let index = name.strip_prefix("UV_INDEX_").and_then(|rest| rest.strip_suffix("_PASSWORD"));
-            index.into_iter().for_each(|index| _ = out.credential(0, "", value, Owner::Name(index.to_owned())));
+            let index = name
+                .strip_prefix("UV_INDEX_")
+                .and_then(|rest| rest.strip_suffix("_PASSWORD"));
+            index
+                .into_iter()
+                .for_each(|index| _ = out.credential(0, "", value, Owner::Name(index.to_owned())));
             return Ok(());
         }
     };
     for word in value.split_whitespace() {
         let named = word.split_once('=').filter(|(name, _)| !name.contains(':'));
-        out.mapping(0, "index", named.map_or(word, |(_, url)| url), reach).named(named.map(|(name, _)| name));
+        out.mapping(0, "index", named.map_or(word, |(_, url)| url), reach)
+            .named(named.map(|(name, _)| name));
     }
     Ok(())
 }

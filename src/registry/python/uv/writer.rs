@@ -11,15 +11,31 @@ use crate::syntax::json::quote;
 pub(super) fn project(draft: &mut Draft<'_, '_>) {
     project_variables(draft);
     // uv reads one system file, which ours displaces. Indexes add up, the user's first.
-    let is_named = |source: &Source| source.locator.is_some_and(|(variable, _)| variable == CONFIG_FILE.variable);
+    let is_named = |source: &Source| {
+        source
+            .locator
+            .is_some_and(|(variable, _)| variable == CONFIG_FILE.variable)
+    };
     let is_written = |source: &&Source| source.place == Place::System || draft.is_hidden(source);
-    let written: Vec<&Source> = draft.sources(&[&CONFIG]).into_iter().filter(is_written).collect();
-    let redirect = if written.iter().any(|source| is_named(source)) { &CONFIG_FILE } else { &CONFIG_DIRS };
+    let written: Vec<&Source> = draft
+        .sources(&[&CONFIG])
+        .into_iter()
+        .filter(is_written)
+        .collect();
+    let redirect = if written.iter().any(|source| is_named(source)) {
+        &CONFIG_FILE
+    } else {
+        &CONFIG_DIRS
+    };
     if !redirect.fits(draft.scene.dir) || !draft.may_replace(&written) {
         return;
     }
     let mappings = draft.ranked(&written, |mapping| {
-        (&mapping.section, mapping.key, (mapping.key != "index-url").then_some(mapping.entry.source))
+        (
+            &mapping.section,
+            mapping.key,
+            (mapping.key != "index-url").then_some(mapping.entry.source),
+        )
     });
     let kept = draft.admit_list(&mappings, Route::Exported);
     let settings = draft.settings(&written, "");
@@ -33,11 +49,19 @@ pub(super) fn project(draft: &mut Draft<'_, '_>) {
 /// No file ranks as high as a variable, so each is exported again without its secret.
 fn project_variables(draft: &mut Draft<'_, '_>) {
     for source in draft.sources(&[&VARIABLE]) {
-        let gets_token = |mapping: &Mapping| mapping.host.as_ref().is_some_and(|host| draft.spec_for(host).is_some());
+        let gets_token = |mapping: &Mapping| {
+            mapping
+                .host
+                .as_ref()
+                .is_some_and(|host| draft.spec_for(host).is_some())
+        };
         if !draft.is_hidden(source) && !source.mappings.iter().any(gets_token) {
             continue;
         }
-        let kept = draft.admit_list(&source.mappings.iter().collect::<Vec<_>>(), Route::InUrl("="));
+        let kept = draft.admit_list(
+            &source.mappings.iter().collect::<Vec<_>>(),
+            Route::InUrl("="),
+        );
         let prefixed = |kept: &Kept<'_>| {
             kept.mapping
                 .name
@@ -47,7 +71,10 @@ fn project_variables(draft: &mut Draft<'_, '_>) {
                 .collect()
         };
         if !kept.is_empty() && (draft.is_hidden(source) || kept.len() == source.mappings.len()) {
-            draft.export(source.variable().unwrap_or_default(), join_with_blanks(kept.iter().map(prefixed)));
+            draft.export(
+                source.variable().unwrap_or_default(),
+                join_with_blanks(kept.iter().map(prefixed)),
+            );
         }
     }
 }
@@ -58,25 +85,46 @@ fn export_logins<'a>(draft: &mut Draft<'a, '_>, kept: &[Kept<'a>]) -> String {
     let formats = [&CONFIG, &PYPROJECT];
     let mut readable = [draft.sources(&formats), draft.project_sources(&formats)].concat();
     readable.retain(|source| source.place != Place::System && !draft.is_hidden(source));
-    let mut tokens: Vec<(&Mapping, Token)> =
-        kept.iter().filter_map(|kept| Some((kept.mapping, kept.token.clone()?))).collect();
-    for (source, mapping) in
-        readable.into_iter().flat_map(|source| source.mappings.iter().map(move |mapping| (source, mapping)))
+    let mut tokens: Vec<(&Mapping, Token)> = kept
+        .iter()
+        .filter_map(|kept| Some((kept.mapping, kept.token.clone()?)))
+        .collect();
+    for (source, mapping) in readable
+        .into_iter()
+        .flat_map(|source| source.mappings.iter().map(move |mapping| (source, mapping)))
     {
         let host = mapping.host.as_ref().filter(|_| mapping.url().is_some());
-        tokens.extend(host.and_then(|host| draft.token(source, host, Route::Exported)).map(|token| (mapping, token)));
+        tokens.extend(
+            host.and_then(|host| draft.token(source, host, Route::Exported))
+                .map(|token| (mapping, token)),
+        );
     }
     let (mut added, mut served) = (String::new(), BTreeSet::new());
     for (mapping, token) in tokens {
-        let Some(url) = mapping.url().filter(|url| served.insert(url.normal())) else { continue };
-        let name = mapping.name.clone().filter(|_| !draft.is_rebound(&formats, mapping)).unwrap_or_else(|| {
-            let name = format!("registry-preflight-{}", served.len());
-            added +=
-                &format!("\n[[index]]\nname = {}\nurl = {}\nexplicit = true\n", quote(&name), quote(url.spelled()));
-            name
-        });
-        draft.export_text(&format!("UV_INDEX_{}_USERNAME", shout(&name)), token.user_or(TOKEN_USER));
-        draft.export(&format!("UV_INDEX_{}_PASSWORD", shout(&name)), vec![token.part()]);
+        let Some(url) = mapping.url().filter(|url| served.insert(url.normal())) else {
+            continue;
+        };
+        let name = mapping
+            .name
+            .clone()
+            .filter(|_| !draft.is_rebound(&formats, mapping))
+            .unwrap_or_else(|| {
+                let name = format!("registry-preflight-{}", served.len());
+                added += &format!(
+                    "\n[[index]]\nname = {}\nurl = {}\nexplicit = true\n",
+                    quote(&name),
+                    quote(url.spelled())
+                );
+                name
+            });
+        draft.export_text(
+            &format!("UV_INDEX_{}_USERNAME", shout(&name)),
+            token.user_or(TOKEN_USER),
+        );
+        draft.export(
+            &format!("UV_INDEX_{}_PASSWORD", shout(&name)),
+            vec![token.part()],
+        );
     }
     added
 }
@@ -92,7 +140,14 @@ fn render(kept: &[Kept<'_>], settings: &[(&Setting, Vec<String>)]) -> String {
                 .map(|kept| quote(kept.spelled()))
                 .collect();
             if let Some(first) = urls.first() {
-                lines.insert(key, if reach == Reach::All { first.clone() } else { format!("[{}]", urls.join(", ")) });
+                lines.insert(
+                    key,
+                    if reach == Reach::All {
+                        first.clone()
+                    } else {
+                        format!("[{}]", urls.join(", "))
+                    },
+                );
             }
         }
         lines.extend(
@@ -104,21 +159,43 @@ fn render(kept: &[Kept<'_>], settings: &[(&Setting, Vec<String>)]) -> String {
         if !section.is_empty() && !lines.is_empty() {
             text += &format!("\n[{section}]\n");
         }
-        text.extend(lines.iter().map(|(key, value)| format!("{key} = {value}\n")));
+        text.extend(
+            lines
+                .iter()
+                .map(|(key, value)| format!("{key} = {value}\n")),
+        );
     }
     // In one file a name or a default may not repeat, and the first is the one in effect.
     let (mut names, mut has_default) = (BTreeSet::new(), false);
     for kept in kept.iter().filter(|kept| kept.mapping.key == "index") {
-        let is_second_default =
-            kept.mapping.detail("default") == Some("true") && std::mem::replace(&mut has_default, true);
-        if is_second_default || kept.mapping.name.as_ref().is_some_and(|name| !names.insert(name)) {
+        let is_second_default = kept.mapping.detail("default") == Some("true")
+            && std::mem::replace(&mut has_default, true);
+        if is_second_default
+            || kept
+                .mapping
+                .name
+                .as_ref()
+                .is_some_and(|name| !names.insert(name))
+        {
             continue;
         }
         text += "\n[[index]]\n";
-        text.extend(kept.mapping.name.iter().map(|name| format!("name = {}\n", quote(name))));
+        text.extend(
+            kept.mapping
+                .name
+                .iter()
+                .map(|name| format!("name = {}\n", quote(name))),
+        );
         text += &format!("url = {}\n", quote(kept.spelled()));
         for (key, value) in &kept.mapping.details {
-            text += &format!("{key} = {}\n", if value.parse::<bool>().is_ok() { value.clone() } else { quote(value) });
+            text += &format!(
+                "{key} = {}\n",
+                if value.parse::<bool>().is_ok() {
+                    value.clone()
+                } else {
+                    quote(value)
+                }
+            );
         }
     }
     text

@@ -34,10 +34,19 @@ pub struct Project {
 impl Project {
     pub fn using(tool: &'static str) -> Self {
         let (install, files): (_, &[_]) = match tool {
-            "npm" => ("npm install --no-audit --no-update-notifier", &[("package-lock.json", "{}")]),
-            "pnpm10" | "pnpm11" | "pnpm12" => ("pnpm install", &[("pnpm-workspace.yaml", "updateNotifier: false\n")]),
+            "npm" => (
+                "npm install --no-audit --no-update-notifier",
+                &[("package-lock.json", "{}")],
+            ),
+            "pnpm10" | "pnpm11" | "pnpm12" => (
+                "pnpm install",
+                &[("pnpm-workspace.yaml", "updateNotifier: false\n")],
+            ),
             "yarn1" => ("yarn install --non-interactive", &[("yarn.lock", "")]),
-            "berry" => ("yarn install", &[("yarn.lock", ""), (".yarnrc.yml", BERRY_PROJECT)]),
+            "berry" => (
+                "yarn install",
+                &[("yarn.lock", ""), (".yarnrc.yml", BERRY_PROJECT)],
+            ),
             "bun" => ("bun install", &[("bunfig.toml", "")]),
             "deno" => ("deno install", &[("deno.json", "{}")]),
             _ => panic!("{tool} is no client"),
@@ -51,18 +60,28 @@ impl Project {
             stage.private = Server::start("localhost");
         }
         if tool == "berry" {
-            stage.set("YARN_HTTPS_PROXY", "<PUBLIC>").set("YARN_HTTP_RETRY", "0").set("YARN_ENABLE_TELEMETRY", "0");
+            stage
+                .set("YARN_HTTPS_PROXY", "<PUBLIC>")
+                .set("YARN_HTTP_RETRY", "0")
+                .set("YARN_ENABLE_TELEMETRY", "0");
         }
         for name in [SCOPED, UNSCOPED] {
             npm_registry::publish(&stage.private, "/api/npm/", name);
         }
-        let mut project = Self { stage, tool, install };
+        let mut project = Self {
+            stage,
+            tool,
+            install,
+        };
         project.depend_on(&[SCOPED]);
         project
     }
 
     fn depend_on(&mut self, names: &[&str]) -> &mut Self {
-        let dependencies: serde_json::Map<_, _> = names.iter().map(|&name| (name.into(), json!("1.0.0"))).collect();
+        let dependencies: serde_json::Map<_, _> = names
+            .iter()
+            .map(|&name| (name.into(), json!("1.0.0")))
+            .collect();
         let scripts = json!({"postinstall": "touch postinstall-ran"});
         let manifest = json!({"name": "app", "version": "1.0.0", "dependencies": dependencies, "scripts": scripts});
         self.file("~/work/app/package.json", &manifest.to_string());
@@ -72,7 +91,9 @@ impl Project {
     /// Writes whichever of the two files the client reads in this folder.
     fn configure(&mut self, folder: &str, npmrc: &str, berry: &str) -> &mut Self {
         match (self.tool, folder) {
-            ("berry", WORKDIR) => self.file("~/work/app/.yarnrc.yml", &format!("{BERRY_PROJECT}{berry}")),
+            ("berry", WORKDIR) => {
+                self.file("~/work/app/.yarnrc.yml", &format!("{BERRY_PROJECT}{berry}"))
+            }
             ("berry", _) => self.file(&format!("{folder}/.yarnrc.yml"), berry),
             _ => self.file(&format!("{folder}/.npmrc"), npmrc),
         };
@@ -81,7 +102,11 @@ impl Project {
 
     /// Has the project take every other package from the public registry.
     fn default_to_public(&mut self) -> &mut Self {
-        self.configure(WORKDIR, "registry=<PUBLIC>/\n", "npmRegistryServer: <PUBLIC>\n")
+        self.configure(
+            WORKDIR,
+            "registry=<PUBLIC>/\n",
+            "npmRegistryServer: <PUBLIC>\n",
+        )
     }
 
     /// Follows the first fix, for a client that no variable reaches.
@@ -107,7 +132,9 @@ impl Project {
 
     #[track_caller]
     fn installs(&self, package: &str) {
-        self.after_eval(&self.script(package)).exits(0).says("'private'");
+        self.after_eval(&self.script(package))
+            .exits(0)
+            .says("'private'");
     }
 }
 

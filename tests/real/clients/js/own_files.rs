@@ -17,7 +17,12 @@ fn is_restored(project: &mut Project, package: &str, files: &[(&str, &str)]) {
         project.private.require(FILE_TOKEN);
     }
     project.depend_on(&[package]);
-    project.outside(&format!("cp -r . ../copy && cd ../copy && {}", project.script(package))).exits(0);
+    project
+        .outside(&format!(
+            "cp -r . ../copy && cd ../copy && {}",
+            project.script(package)
+        ))
+        .exits(0);
     if has_token {
         project.forward_token();
     }
@@ -26,29 +31,53 @@ fn is_restored(project: &mut Project, package: &str, files: &[(&str, &str)]) {
 
 for_clients!(pnpm_rc: pnpm10);
 fn pnpm_rc(project: &mut Project) {
-    is_restored(project, SCOPED, &[("~/.config/pnpm/rc", &[SCOPE_LINE, TOKEN_LINE].concat())]);
+    is_restored(
+        project,
+        SCOPED,
+        &[("~/.config/pnpm/rc", &[SCOPE_LINE, TOKEN_LINE].concat())],
+    );
 }
 
 for_clients!(npmrc_beats_pnpm_rc: pnpm10 pnpm12);
 fn npmrc_beats_pnpm_rc(project: &mut Project) {
-    is_restored(project, SCOPED, &[("~/.config/pnpm/rc", ELSEWHERE), ("~/.npmrc", SCOPE_LINE)]);
+    is_restored(
+        project,
+        SCOPED,
+        &[("~/.config/pnpm/rc", ELSEWHERE), ("~/.npmrc", SCOPE_LINE)],
+    );
 }
 
 for_clients!(pnpm_auth_ini_beats_npmrc: pnpm11 pnpm12);
 fn pnpm_auth_ini_beats_npmrc(project: &mut Project) {
-    let files = [("~/.config/pnpm/auth.ini", &*[SCOPE_LINE, TOKEN_LINE].concat()), ("~/.npmrc", ELSEWHERE)];
+    let files = [
+        (
+            "~/.config/pnpm/auth.ini",
+            &*[SCOPE_LINE, TOKEN_LINE].concat(),
+        ),
+        ("~/.npmrc", ELSEWHERE),
+    ];
     is_restored(project, SCOPED, &files);
 }
 
 for_clients!(pnpm_config_yaml_beats_npmrc: pnpm11 pnpm12);
 fn pnpm_config_yaml_beats_npmrc(project: &mut Project) {
-    let files = [("~/.config/pnpm/config.yaml", PNPM_CONFIG), ("~/.npmrc", &[ELSEWHERE, TOKEN_LINE].concat())];
+    let files = [
+        ("~/.config/pnpm/config.yaml", PNPM_CONFIG),
+        ("~/.npmrc", &[ELSEWHERE, TOKEN_LINE].concat()),
+    ];
     is_restored(project, SCOPED, &files);
 }
 
 for_clients!(pnpm_config_yaml_maps_all_packages: pnpm11 pnpm12);
 fn pnpm_config_yaml_maps_all_packages(project: &mut Project) {
-    is_restored(project, UNSCOPED, &[("~/.config/pnpm/config.yaml", "registries:\n  default: <URL>/api/npm/\n")]);
+    is_restored(
+        project,
+        UNSCOPED,
+        &[(
+            "~/.config/pnpm/config.yaml",
+            "registries:\n  default: <URL>/api/npm/\n",
+        )],
+    );
 }
 
 for_clients!(pnpm_config_yaml_is_keyed_by_url: pnpm11 pnpm12);
@@ -69,51 +98,87 @@ fn npmrc_beats_a_mapping_that_a_login_implies(project: &mut Project) {
     is_restored(
         project,
         SCOPED,
-        &[("~/.config/pnpm/config.yaml", config), ("~/.npmrc", &[SCOPE_LINE, TOKEN_LINE].concat())],
+        &[
+            ("~/.config/pnpm/config.yaml", config),
+            ("~/.npmrc", &[SCOPE_LINE, TOKEN_LINE].concat()),
+        ],
     );
 }
 
 for_clients!(npmrc_holds_for_those_that_read_no_config_yaml: npm pnpm10);
 fn npmrc_holds_for_those_that_read_no_config_yaml(project: &mut Project) {
     let config = "registries:\n  '@acme': <URL>/elsewhere/\n";
-    is_restored(project, SCOPED, &[("~/.config/pnpm/config.yaml", config), ("~/.npmrc", SCOPE_LINE)]);
+    is_restored(
+        project,
+        SCOPED,
+        &[
+            ("~/.config/pnpm/config.yaml", config),
+            ("~/.npmrc", SCOPE_LINE),
+        ],
+    );
 }
 
 #[test]
 fn yarnrc_maps_a_scope() {
-    let files = [("~/.yarnrc", "\"@acme:registry\" \"<URL>/api/npm/\"\n"), ("~/.npmrc", TOKEN_LINE)];
+    let files = [
+        ("~/.yarnrc", "\"@acme:registry\" \"<URL>/api/npm/\"\n"),
+        ("~/.npmrc", TOKEN_LINE),
+    ];
     is_restored(&mut Project::using("yarn1"), SCOPED, &files);
 }
 
 #[test]
 fn yarnrc_maps_all_packages() {
-    is_restored(&mut Project::using("yarn1"), UNSCOPED, &[("~/.yarnrc", "registry \"<URL>/api/npm/\"\n")]);
+    is_restored(
+        &mut Project::using("yarn1"),
+        UNSCOPED,
+        &[("~/.yarnrc", "registry \"<URL>/api/npm/\"\n")],
+    );
 }
 
 #[test]
 fn npmrc_beats_yarnrc() {
     let yarnrc = "registry \"<URL>/elsewhere/\"\n\"@acme:registry\" \"<URL>/elsewhere/\"\n";
-    for (package, npmrc) in [(SCOPED, SCOPE_LINE), (UNSCOPED, "registry=<URL>/api/npm/\n")] {
-        is_restored(&mut Project::using("yarn1"), package, &[("~/.yarnrc", yarnrc), ("~/.npmrc", npmrc)]);
+    for (package, npmrc) in [
+        (SCOPED, SCOPE_LINE),
+        (UNSCOPED, "registry=<URL>/api/npm/\n"),
+    ] {
+        is_restored(
+            &mut Project::using("yarn1"),
+            package,
+            &[("~/.yarnrc", yarnrc), ("~/.npmrc", npmrc)],
+        );
     }
 }
 
 #[test]
 fn yarnrc_yml_has_a_login_in_a_scope() {
     let text = "npmScopes:\n  acme:\n    npmRegistryServer: <URL>/api/npm/\n    npmAuthIdent: ada:<TOKEN>\n";
-    is_restored(&mut Project::using("berry"), SCOPED, &[("~/.yarnrc.yml", text)]);
+    is_restored(
+        &mut Project::using("berry"),
+        SCOPED,
+        &[("~/.yarnrc.yml", text)],
+    );
 }
 
 #[test]
 fn bunfig_maps_a_scope() {
     let text = "[install.scopes]\nacme = { url = \"<URL>/api/npm/\", token = \"<TOKEN>\" }\n";
-    is_restored(&mut Project::using("bun"), SCOPED, &[("~/.bunfig.toml", text)]);
+    is_restored(
+        &mut Project::using("bun"),
+        SCOPED,
+        &[("~/.bunfig.toml", text)],
+    );
 }
 
 #[test]
 fn bunfig_maps_all_packages() {
     let text = "[install]\nregistry = { url = \"<URL>/api/npm/\", token = \"<TOKEN>\" }\n";
-    is_restored(&mut Project::using("bun"), UNSCOPED, &[("~/.bunfig.toml", text)]);
+    is_restored(
+        &mut Project::using("bun"),
+        UNSCOPED,
+        &[("~/.bunfig.toml", text)],
+    );
 }
 
 #[test]
@@ -121,14 +186,22 @@ fn bunfig_beats_npmrc() {
     let bunfig = "[install.scopes]\nacme = { url = \"<URL>/api/npm/\", token = \"$NPM_TOKEN\" }\n";
     let mut project = Project::using("bun");
     project.require_token_in("NPM_TOKEN");
-    is_restored(&mut project, SCOPED, &[("~/.bunfig.toml", bunfig), ("~/.npmrc", ELSEWHERE)]);
+    is_restored(
+        &mut project,
+        SCOPED,
+        &[("~/.bunfig.toml", bunfig), ("~/.npmrc", ELSEWHERE)],
+    );
 }
 
 #[test]
 fn buns_npmrc_in_the_config_home_beats_the_homes() {
     let mut project = Project::using("bun");
     project.set("XDG_CONFIG_HOME", "<HOME>/.config");
-    is_restored(&mut project, SCOPED, &[("~/.config/.npmrc", SCOPE_LINE), ("~/.npmrc", ELSEWHERE)]);
+    is_restored(
+        &mut project,
+        SCOPED,
+        &[("~/.config/.npmrc", SCOPE_LINE), ("~/.npmrc", ELSEWHERE)],
+    );
 }
 
 #[test]

@@ -9,12 +9,18 @@ use crate::rig::tls::Front;
 fn stops_the_postinstall(project: &mut Project, file: &str, text: &str) {
     project.file(file, text);
     project.depend_on(&[]);
-    let script = format!("{} && ls && rm -rf postinstall-ran node_modules", project.install);
+    let script = format!(
+        "{} && ls && rm -rf postinstall-ran node_modules",
+        project.install
+    );
     project.bare(&script).exits(0).says("\npostinstall-ran\n");
     if project.tool == "bun" {
         project.follow_fix(0);
     }
-    project.after_eval(&script).exits(0).never_says("\npostinstall-ran\n");
+    project
+        .after_eval(&script)
+        .exits(0)
+        .never_says("\npostinstall-ran\n");
 }
 
 for_clients!(ignore_scripts_in_npmrc: npm pnpm10 pnpm11 pnpm12 yarn1 bun);
@@ -39,19 +45,33 @@ fn berry_follows_enable_scripts_both_ways() {
     let mut project = Project::using("berry");
     let manifest = serde_json::json!({"scripts": {"postinstall": "touch postinstall-ran"}});
     npm_registry::publish_with(&project.public, "/", "built", manifest);
-    project.default_to_public().depend_on(&["built"]).file("~/.yarnrc.yml", "enableScripts: false\n");
+    project
+        .default_to_public()
+        .depend_on(&["built"])
+        .file("~/.yarnrc.yml", "enableScripts: false\n");
     let script = "yarn install && ls node_modules/built && yarn config --json enableScripts";
-    project.after_eval(script).exits(0).never_says("postinstall-ran").says("<environment>");
-    project.file("~/.yarnrc.yml", "enableScripts: true\n").follow_fix(0);
+    project
+        .after_eval(script)
+        .exits(0)
+        .never_says("postinstall-ran")
+        .says("<environment>");
+    project
+        .file("~/.yarnrc.yml", "enableScripts: true\n")
+        .follow_fix(0);
     project.after_eval(script).exits(0).says("postinstall-ran");
 }
 
 for_clients!(a_release_age_and_its_exceptions_hold: pnpm11 pnpm12);
 fn a_release_age_and_its_exceptions_hold(project: &mut Project) {
     let a_century = "minimumReleaseAge: 52560000\n";
-    project.file("~/.npmrc", SCOPE_LINE).file("~/.config/pnpm/config.yaml", a_century);
+    project
+        .file("~/.npmrc", SCOPE_LINE)
+        .file("~/.config/pnpm/config.yaml", a_century);
     project.after_eval(project.install).fails().says("MATURE");
-    project.file("~/.config/pnpm/config.yaml", &format!("{a_century}minimumReleaseAgeExclude: [other, '@acme/*']\n"));
+    project.file(
+        "~/.config/pnpm/config.yaml",
+        &format!("{a_century}minimumReleaseAgeExclude: [other, '@acme/*']\n"),
+    );
     project.installs(SCOPED);
 }
 
@@ -60,7 +80,17 @@ fn a_hidden_ca_bundle_is_copied(project: &mut Project) {
     let front = Front::of(&project.private);
     let over_tls = |text: &str| text.replace("<URL>", &format!("https://{}", front.host));
     let berry = over_tls(BERRY_SCOPE) + "httpsCaFilePath: <HOME>/ca.pem\n";
-    project.configure("~", &(over_tls(SCOPE_LINE) + "cafile=<HOME>/ca.pem\n"), &berry);
-    project.file("~/ca.pem", &std::fs::read_to_string(front.authority()).unwrap()).home.unset("YARN_HTTPS_PROXY");
+    project.configure(
+        "~",
+        &(over_tls(SCOPE_LINE) + "cafile=<HOME>/ca.pem\n"),
+        &berry,
+    );
+    project
+        .file(
+            "~/ca.pem",
+            &std::fs::read_to_string(front.authority()).unwrap(),
+        )
+        .home
+        .unset("YARN_HTTPS_PROXY");
     project.reach().installs(SCOPED);
 }

@@ -12,9 +12,18 @@ fn a_forwarded_token_reaches_its_registry_alone(project: &mut Project) {
     let second = Server::start("second.acme.test");
     npm_registry::publish(&second, "/", "@second/part");
     npm_registry::publish(&project.public, "/", "open");
-    let npmrc = format!("{SCOPE_LINE}{TOKEN_LINE}@second:registry={}\n", second.url("/"));
-    let berry = format!("{BERRY_SCOPE}  second:\n    npmRegistryServer: {}\n{BERRY_TOKEN}", second.url(""));
-    project.configure("~", &npmrc, &berry).default_to_public().depend_on(&[SCOPED, "@second/part", "open"]);
+    let npmrc = format!(
+        "{SCOPE_LINE}{TOKEN_LINE}@second:registry={}\n",
+        second.url("/")
+    );
+    let berry = format!(
+        "{BERRY_SCOPE}  second:\n    npmRegistryServer: {}\n{BERRY_TOKEN}",
+        second.url("")
+    );
+    project
+        .configure("~", &npmrc, &berry)
+        .default_to_public()
+        .depend_on(&[SCOPED, "@second/part", "open"]);
     project.forward_token();
     project.reach().installs(SCOPED);
     assert!(project.report().loud().is_empty());
@@ -24,16 +33,29 @@ fn a_forwarded_token_reaches_its_registry_alone(project: &mut Project) {
 for_clients!(a_mapping_for_all_packages_takes_a_token_in_the_exec_form);
 fn a_mapping_for_all_packages_takes_a_token_in_the_exec_form(project: &mut Project) {
     let berry = "npmRegistryServer: <URL>/api/npm\nnpmAlwaysAuth: true\nnpmAuthToken: <TOKEN>\n";
-    project.configure("~", &format!("registry=<URL>/api/npm/\n{TOKEN_LINE}"), berry).depend_on(&[SCOPED, UNSCOPED]);
+    project
+        .configure(
+            "~",
+            &format!("registry=<URL>/api/npm/\n{TOKEN_LINE}"),
+            berry,
+        )
+        .depend_on(&[SCOPED, UNSCOPED]);
     project.forward_token();
     project.reach();
-    project.by_exec(&project.script(UNSCOPED)).exits(0).says("'private'");
+    project
+        .by_exec(&project.script(UNSCOPED))
+        .exits(0)
+        .says("'private'");
 }
 
 for_clients!(a_reference_is_kept_for_a_url_with_no_final_slash);
 fn a_reference_is_kept_for_a_url_with_no_final_slash(project: &mut Project) {
     let npmrc = "@acme:registry=<URL>/api/npm\n//<HOST>/:_authToken=${NPM_TOKEN}\n";
-    project.configure("~", npmrc, &format!("{BERRY_SCOPE}    npmAuthToken: ${{NPM_TOKEN}}\n"));
+    project.configure(
+        "~",
+        npmrc,
+        &format!("{BERRY_SCOPE}    npmAuthToken: ${{NPM_TOKEN}}\n"),
+    );
     project.require_token_in("NPM_TOKEN");
     project.reach().installs(SCOPED);
     assert!(project.report().loud().is_empty());
@@ -41,7 +63,10 @@ fn a_reference_is_kept_for_a_url_with_no_final_slash(project: &mut Project) {
 
 for_clients!(the_projects_mapping_gets_the_homes_token);
 fn the_projects_mapping_gets_the_homes_token(project: &mut Project) {
-    project.configure("~", TOKEN_LINE, BERRY_TOKEN).configure(WORKDIR, SCOPE_LINE, BERRY_SCOPE).forward_token();
+    project
+        .configure("~", TOKEN_LINE, BERRY_TOKEN)
+        .configure(WORKDIR, SCOPE_LINE, BERRY_SCOPE)
+        .forward_token();
     project.fails_bare();
     assert!(project.private.answered(401));
     project.reach().installs(SCOPED);
@@ -50,8 +75,12 @@ fn the_projects_mapping_gets_the_homes_token(project: &mut Project) {
 for_clients!(a_token_stays_home_when_the_project_moves_the_scope: npm pnpm10 pnpm11 pnpm12 yarn1 bun);
 fn a_token_stays_home_when_the_project_moves_the_scope(project: &mut Project) {
     npm_registry::publish(&project.public, "/", SCOPED);
-    project.file("~/.npmrc", &[SCOPE_LINE, TOKEN_LINE].concat()).forward_token();
-    project.reach().file("~/work/app/.npmrc", "@acme:registry=<PUBLIC>/\n");
+    project
+        .file("~/.npmrc", &[SCOPE_LINE, TOKEN_LINE].concat())
+        .forward_token();
+    project
+        .reach()
+        .file("~/work/app/.npmrc", "@acme:registry=<PUBLIC>/\n");
     project.installs(SCOPED);
     assert!(project.public.saw(SCOPED));
 }
@@ -59,7 +88,10 @@ fn a_token_stays_home_when_the_project_moves_the_scope(project: &mut Project) {
 #[test]
 fn berry_takes_a_reference_from_an_npmrc() {
     let mut project = Project::using("berry");
-    project.file("~/.npmrc", &format!("{SCOPE_LINE}//<HOST>/:_authToken=${{NPM_TOKEN}}\n"));
+    project.file(
+        "~/.npmrc",
+        &format!("{SCOPE_LINE}//<HOST>/:_authToken=${{NPM_TOKEN}}\n"),
+    );
     project.require_token_in("NPM_TOKEN");
     project.reach().installs(SCOPED);
 }

@@ -18,5 +18,9 @@ pub fn stage() -> Stage {
 }
 
 fn forward_awkward_token(stage: &mut Stage) {
-    stage.forward_token().set("READ_TOKEN", AWKWARD_TOKEN).private.require(AWKWARD_TOKEN);
+    stage
+        .forward_token()
+        .set("READ_TOKEN", AWKWARD_TOKEN)
+        .private
+        .require(AWKWARD_TOKEN);
 }

@@ -3,13 +3,20 @@ use crate::rig::python_index;
 use crate::rig::tls::Front;
 
 const CONF: &str = "~/.config/pip/pip.conf";
-const WITH_LOGIN: &str = "[global]\nindex-url = http://ada:<TOKEN>@<HOST>/simple/\ntrusted-host = <HOST>\n";
+const WITH_LOGIN: &str =
+    "[global]\nindex-url = http://ada:<TOKEN>@<HOST>/simple/\ntrusted-host = <HOST>\n";
 const INSTALL: &str = "pip install --disable-pip-version-check --target /tmp/site widget && python /tmp/site/widget.py";
 
 #[test]
 fn a_hidden_index_sends_pip_to_pypi_until_it_is_projected() {
     let mut stage = stage();
-    stage.file(CONF, "[global]\nindex-url = <URL>/simple/\ntrusted-host = <HOST>\n").bare(INSTALL).fails();
+    stage
+        .file(
+            CONF,
+            "[global]\nindex-url = <URL>/simple/\ntrusted-host = <HOST>\n",
+        )
+        .bare(INSTALL)
+        .fails();
     assert!(stage.public.saw("pypi.org") && stage.private.requests().is_empty());
     stage.after_eval(INSTALL).exits(0).says("from private");
 }
@@ -34,8 +41,15 @@ fn an_extra_index_gets_the_token_that_netrc_had() {
     let mut stage = stage();
     let conf = "[install]\nindex-url = <PUBLIC>/simple/\nextra-index-url = <URL>/simple/\n\
         trusted-host =\n  private.acme.test\n  public.example.test\n";
-    stage.file("~/.pip/pip.conf", conf).file("~/.netrc", "machine private.acme.test login ada password <TOKEN>\n");
-    stage.forward_token().after_eval(INSTALL).exits(0).says("from private");
+    stage.file("~/.pip/pip.conf", conf).file(
+        "~/.netrc",
+        "machine private.acme.test login ada password <TOKEN>\n",
+    );
+    stage
+        .forward_token()
+        .after_eval(INSTALL)
+        .exits(0)
+        .says("from private");
     assert!(stage.public.saw("widget"));
 }
 
@@ -43,12 +57,18 @@ fn an_extra_index_gets_the_token_that_netrc_had() {
 fn a_venvs_own_file_still_outranks_the_users() {
     let mut stage = stage();
     python_index::publish(&stage.public, "/venv/", "gadget", "venv");
-    stage.outside("python -m venv --without-pip --system-site-packages .venv").exits(0);
-    stage.file("~/work/app/.venv/pip.conf", "[global]\nindex-url = <PUBLIC>/venv/\n");
+    stage
+        .outside("python -m venv --without-pip --system-site-packages .venv")
+        .exits(0);
+    stage.file(
+        "~/work/app/.venv/pip.conf",
+        "[global]\nindex-url = <PUBLIC>/venv/\n",
+    );
     let conf = "[global]\nindex-url = <URL>/unused/\nextra-index-url = <URL>/simple/\n\
         trusted-host = private.acme.test public.example.test\n";
     stage.file(CONF, conf);
-    let download = ".venv/bin/python -m pip download --disable-pip-version-check --dest /tmp widget gadget";
+    let download =
+        ".venv/bin/python -m pip download --disable-pip-version-check --dest /tmp widget gadget";
     stage.bare(download).fails();
     stage.after_eval(download).exits(0);
     assert!(stage.report().export("XDG_CONFIG_DIRS").is_some() && !stage.private.saw("unused"));
@@ -58,14 +78,26 @@ fn a_venvs_own_file_still_outranks_the_users() {
 fn a_hidden_ca_bundle_is_copied() {
     let mut stage = stage();
     let front = Front::of(&stage.private);
-    stage.file("~/ca.pem", &std::fs::read_to_string(front.authority()).unwrap());
-    stage.file(CONF, &format!("[global]\nindex-url = https://{}/simple/\ncert = ~/ca.pem\n", front.host));
+    stage.file(
+        "~/ca.pem",
+        &std::fs::read_to_string(front.authority()).unwrap(),
+    );
+    stage.file(
+        CONF,
+        &format!(
+            "[global]\nindex-url = https://{}/simple/\ncert = ~/ca.pem\n",
+            front.host
+        ),
+    );
     stage.after_eval(INSTALL).exits(0).says("from private");
 }
 
 #[test]
 fn an_index_in_a_variable_gets_a_forwarded_token() {
     let mut stage = stage();
-    stage.set("PIP_INDEX_URL", "http://ada:<TOKEN>@<HOST>/simple/").set("PIP_TRUSTED_HOST", "<HOST>").forward_token();
+    stage
+        .set("PIP_INDEX_URL", "http://ada:<TOKEN>@<HOST>/simple/")
+        .set("PIP_TRUSTED_HOST", "<HOST>")
+        .forward_token();
     stage.after_eval(INSTALL).exits(0).says("from private");
 }

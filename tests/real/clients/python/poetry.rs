@@ -9,14 +9,19 @@ const PYPROJECT: &str = "[tool.poetry]\npackage-mode = false\n\
 
 fn project() -> Stage {
     let mut stage = stage();
-    stage.file("~/work/app/pyproject.toml", PYPROJECT).set("POETRY_KEYRING_ENABLED", "false");
+    stage
+        .file("~/work/app/pyproject.toml", PYPROJECT)
+        .set("POETRY_KEYRING_ENABLED", "false");
     stage
 }
 
 #[test]
 fn a_hidden_login_gives_401_until_a_token_is_forwarded() {
     let mut stage = project();
-    stage.file("~/.config/pypoetry/auth.toml", "[http-basic.acme-x]\nusername = 'ada'\npassword = '<TOKEN>'\n");
+    stage.file(
+        "~/.config/pypoetry/auth.toml",
+        "[http-basic.acme-x]\nusername = 'ada'\npassword = '<TOKEN>'\n",
+    );
     stage.outside("python -m venv --without-pip .venv").exits(0);
     forward_awkward_token(&mut stage);
     let script = "poetry install && .venv/bin/python -m widget";
@@ -29,13 +34,32 @@ fn a_hidden_login_gives_401_until_a_token_is_forwarded() {
 #[test]
 fn a_repository_for_uploads_is_known_by_name_again() {
     let mut stage = stage();
-    stage.file("~/work/app/pyproject.toml", "[project]\nname = 'app'\nversion = '1'\n").file("~/work/app/app.py", "");
-    stage.file("~/.config/pypoetry/config.toml", "[repositories.acme-x]\nurl = '<URL>/upload/'\n");
-    stage.file("~/.config/pypoetry/auth.toml", "[pypi-token]\nacme-x = '<TOKEN>'\n");
-    stage.set("POETRY_KEYRING_ENABLED", "false").set("POETRY_VIRTUALENVS_CREATE", "false").forward_token();
+    stage
+        .file(
+            "~/work/app/pyproject.toml",
+            "[project]\nname = 'app'\nversion = '1'\n",
+        )
+        .file("~/work/app/app.py", "");
+    stage.file(
+        "~/.config/pypoetry/config.toml",
+        "[repositories.acme-x]\nurl = '<URL>/upload/'\n",
+    );
+    stage.file(
+        "~/.config/pypoetry/auth.toml",
+        "[pypi-token]\nacme-x = '<TOKEN>'\n",
+    );
+    stage
+        .set("POETRY_KEYRING_ENABLED", "false")
+        .set("POETRY_VIRTUALENVS_CREATE", "false")
+        .forward_token();
     stage.private.serve("/upload/", "");
     stage.outside("poetry build --format wheel").exits(0);
-    stage.bare("poetry publish --repository acme-x").fails().says("not defined");
-    stage.after_eval("poetry publish --repository acme-x").exits(0);
+    stage
+        .bare("poetry publish --repository acme-x")
+        .fails()
+        .says("not defined");
+    stage
+        .after_eval("poetry publish --repository acme-x")
+        .exits(0);
     assert!(stage.private.answered(200));
 }
