@@ -36,7 +36,8 @@ impl<'a> Entry<'a> {
 /// As in Python, a repeated section or key is an error.
 pub fn parse(text: &str) -> Result<Vec<Entry<'_>>, Problem> {
     let mut entries: Vec<Entry<'_>> = Vec::new();
-    let mut seen: HashSet<(&str, String)> = HashSet::new();
+    let mut sections = HashSet::new();
+    let (mut keys, mut default_keys) = (HashSet::new(), HashSet::new());
     let (mut section, mut key_indent) = (None, None);
     for (line, raw) in lines(text) {
         let content = raw.trim();
@@ -44,10 +45,8 @@ pub fn parse(text: &str) -> Result<Vec<Entry<'_>>, Problem> {
             continue;
         }
         let indent = raw.chars().take_while(|c| c.is_whitespace()).count();
-        if let Some(open) = entries
-            .last_mut()
-            .filter(|_| key_indent.is_some_and(|own| indent > own))
-        {
+        let is_continuation = key_indent.is_some_and(|own| indent > own);
+        if is_continuation && let Some(open) = entries.last_mut() {
             open.parts.push((line, content));
             continue;
         }
@@ -57,17 +56,24 @@ pub fn parse(text: &str) -> Result<Vec<Entry<'_>>, Problem> {
             .and_then(|rest| rest.rsplit_once(']'))
             .filter(|(name, _)| !name.is_empty());
         if let Some((name, _)) = header {
-            if name != "DEFAULT" && !seen.insert((name, String::new())) {
+            if name != "DEFAULT" && !sections.insert(name) {
                 return Err(invalid);
             }
-            (section, key_indent) = (Some(name), None);
+            section = Some(name);
+            key_indent = None;
+            keys = HashSet::new();
             continue;
         }
         let (Some(section), Some((key, value))) = (section, content.split_once(['=', ':'])) else {
             return Err(invalid);
         };
         let key = key.trim_end().to_lowercase();
-        if key.is_empty() || !seen.insert((section, key.clone())) {
+        let seen = if section == "DEFAULT" {
+            &mut default_keys
+        } else {
+            &mut keys
+        };
+        if key.is_empty() || !seen.insert(key.clone()) {
             return Err(invalid);
         }
         key_indent = Some(indent);

@@ -11,7 +11,6 @@ pub mod properties;
 pub mod text;
 pub mod toml;
 mod tree;
-mod tree_visitor;
 pub mod xml;
 pub mod yaml;
 pub mod yarnrc;

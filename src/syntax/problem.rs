@@ -80,7 +80,9 @@ impl fmt::Display for Cause {
 impl fmt::Display for Problem {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}", self.cause)?;
-        self.line
-            .map_or(Ok(()), |line| write!(out, " (line {line})"))
+        if let Some(line) = self.line {
+            write!(out, " (line {line})")?;
+        }
+        Ok(())
     }
 }

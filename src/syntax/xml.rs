@@ -6,6 +6,10 @@ use super::text::LineIndex;
 use super::{Cause, MAX_DEPTH, Problem};
 
 const MAX_NODES: u32 = 400_000;
+const MAX_ATTRIBUTES: usize = 64;
+const MAX_NAMESPACES: usize = 256;
+/// How the markup opens and closes in which a `<` starts no tag.
+const OPAQUE: [(&str, &str); 3] = [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>")];
 
 /// It may hold secrets, so it has no `Debug`.
 pub struct Element {
@@ -42,7 +46,7 @@ impl Element {
 }
 
 pub fn parse(text: &str) -> Result<Element, Problem> {
-    check_depth(text)?;
+    check_limits(text)?;
     // A DOCTYPE is fine, but entities that it defines could expand without bound.
     let allow_dtd = !text.contains("<!ENTITY");
     let options = roxmltree::ParsingOptions {
@@ -63,20 +67,22 @@ pub fn parse(text: &str) -> Result<Element, Problem> {
     ))
 }
 
-/// The parser recurses for each level, so the depth is measured first.
-fn check_depth(text: &str) -> Result<(), Cause> {
-    let (mut rest, mut depth) = (text, 0_usize);
+/// The parser recurses for each level, and compares each attribute and namespace with all the
+/// others. So those are counted first.
+fn check_limits(text: &str) -> Result<(), Cause> {
+    if text.matches("xmlns").count() > MAX_NAMESPACES {
+        return Err(Cause::TooManyValues);
+    }
+    let mut rest = text;
+    let mut depth = 0_usize;
     while let Some((_, tag)) = rest.split_once('<') {
-        let opaque = [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>")]
-            .into_iter()
-            .find(|(open, _)| tag.starts_with(open));
-        if let Some((open, close)) = opaque {
+        if let Some((open, close)) = OPAQUE.iter().find(|(open, _)| tag.starts_with(open)) {
             rest = tag[open.len()..]
                 .split_once(close)
                 .map_or("", |(_, after)| after);
             continue;
         }
-        let (inside, after) = tag.split_at(tag_length(tag));
+        let (inside, after) = tag.split_at(tag_length(tag)?);
         if inside.starts_with('/') {
             depth = depth.saturating_sub(1);
         } else if !inside.starts_with('!') && !inside.ends_with('/') {
@@ -91,17 +97,20 @@ fn check_depth(text: &str) -> Result<(), Cause> {
 }
 
 /// Up to the `>` that is outside any quotes.
-fn tag_length(tag: &str) -> usize {
+fn tag_length(tag: &str) -> Result<usize, Cause> {
     let mut quote = None;
-    let inside = tag.bytes().take_while(|&byte| {
-        match quote {
-            None if matches!(byte, b'"' | b'\'') => quote = Some(byte),
-            Some(open) if open == byte => quote = None,
+    let mut attributes = 0;
+    for (at, byte) in tag.bytes().enumerate() {
+        match (quote, byte) {
+            (_, b'<') | (None, b'>') => return Ok(at),
+            (None, b'"' | b'\'') => quote = Some(byte),
+            (None, b'=') if attributes == MAX_ATTRIBUTES => return Err(Cause::TooManyValues),
+            (None, b'=') => attributes += 1,
+            (Some(open), _) if open == byte => quote = None,
             _ => {}
         }
-        byte != b'<' && (quote.is_some() || byte != b'>')
-    });
-    inside.count()
+    }
+    Ok(tag.len())
 }
 
 fn convert(node: roxmltree::Node<'_, '_>, lines: &LineIndex) -> Element {
@@ -148,6 +157,13 @@ mod tests {
             (root.child_text("b"), root.children[0].line),
             (Some("x<y"), 2)
         );
+    }
+
+    #[test]
+    fn a_flood_of_attributes_is_refused() {
+        let attributes: String = (0..60_000).map(|n| format!(" a{n}=''")).collect();
+        let refusal = parse(&format!("<a{attributes}/>")).err().unwrap();
+        assert_eq!(refusal.cause, Cause::TooManyValues);
     }
 
     #[test]

@@ -8,31 +8,41 @@ pub fn parse(text: &str) -> Result<Vec<Pair>, Problem> {
 }
 
 fn as_lock_file(text: &str) -> Result<Vec<Pair>, Problem> {
-    let (mut pairs, mut in_object) = (Vec::new(), false);
-    // A lone CR ends a line, but not a comment.
-    let uncommented = (1..)
-        .zip(text.lines())
-        .filter(|(_, content)| !content.trim_start_matches(' ').starts_with('#'));
-    for (line, content) in
-        uncommented.flat_map(|(line, content)| content.split('\r').map(move |part| (line, part)))
-    {
+    let mut pairs = Vec::new();
+    let mut in_object = false;
+    for (line, content) in uncommented_lines(text) {
         let is_indented = content.starts_with(' ') && line > 1;
         // No registry setting is in a nested object.
         if content.trim_matches(' ').is_empty() || (is_indented && in_object) {
             continue;
         }
         let invalid = || Cause::Syntax("Yarn 1 configuration").at(line);
-        let (key, rest) = word(content).filter(|_| !is_indented).ok_or_else(invalid)?;
+        if is_indented {
+            return Err(invalid());
+        }
+        let (key, rest) = word(content).ok_or_else(invalid)?;
         let after_colon = rest.strip_prefix(':');
         in_object = after_colon.is_some_and(is_line_end);
-        if !in_object {
-            let (value, _) = word(after_colon.unwrap_or(rest))
-                .filter(|(_, rest)| is_line_end(rest))
-                .ok_or_else(invalid)?;
-            pairs.push(Pair { line, key, value });
+        if in_object {
+            continue;
+        }
+        match word(after_colon.unwrap_or(rest)) {
+            Some((value, rest)) if is_line_end(rest) => pairs.push(Pair { line, key, value }),
+            _ => return Err(invalid()),
         }
     }
     Ok(pairs)
+}
+
+/// A lone CR ends a line, but not a comment.
+fn uncommented_lines(text: &str) -> Vec<(u32, &str)> {
+    let mut lines = Vec::new();
+    for (line, content) in (1..).zip(text.lines()) {
+        if !content.trim_start_matches(' ').starts_with('#') {
+            lines.extend(content.split('\r').map(|part| (line, part)));
+        }
+    }
+    lines
 }
 
 fn is_line_end(rest: &str) -> bool {

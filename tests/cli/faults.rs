@@ -98,8 +98,11 @@ fn each_limit_is_a_clear_refusal_in_little_memory() {
             .exits(1)
             .says("config-unreadable")
             .says(said);
+        // No profile is in XML.
         if file != ".m2/settings.xml" {
-            run_limited(&home, &format!("--profile ~/{file}")).exits(2);
+            run_limited(&home, &format!("--profile ~/{file}"))
+                .exits(2)
+                .says(said);
         }
     }
     run_limited(&Home::new(), "--profile /dev/zero")

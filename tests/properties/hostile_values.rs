@@ -1,10 +1,13 @@
 //! No value can add a line, a key or an element to a projected file, or a control sequence to a report.
 
+use std::cell::Cell;
+
 use proptest::collection::vec;
+use proptest::prelude::*;
 use proptest::sample::select;
 
 use crate::holds;
-use crate::round_trip::SHAPES;
+use crate::round_trip::{SHAPES, Shape};
 use crate::support::in_memory::{HIDING, assert_harmless, run};
 
 /// Each is what a format's own escapes turn into a character that ends a value or a line.
@@ -14,6 +17,25 @@ const PIECES: &[&str] = &[
     "script-shell=evil", "evil: 1", "#", ";", " ", "]", "}", "$(evil)", "`evil`", "${TOKEN}", "$TOKEN", "%TOKEN%", "*", "a", "/",
 ];
 
+/// Half are harmless, so that enough values get as far as a writer.
+fn pieces() -> impl Strategy<Value = Vec<&'static str>> {
+    vec(
+        prop_oneof![select(PIECES), select(&["a", "b", "c"][..])],
+        1..5,
+    )
+}
+
+const CASES: u32 = 150;
+
+/// A value that is refused adds nothing either, but shows nothing about the writer.
+fn assert_enough_were_projected(shape: &Shape, count: u32) {
+    assert!(
+        count >= CASES / 10,
+        "{}: only {count} cases were projected",
+        shape.source
+    );
+}
+
 #[test]
 fn in_a_url() {
     for shape in SHAPES {
@@ -21,7 +43,8 @@ fn in_a_url() {
             .project(&shape.text(&["https://a.test/".to_owned(), "https://b.test/".to_owned()]))
             .1
             .unwrap();
-        holds(150, vec(select(PIECES), 1..5), |pieces| {
+        let projected = Cell::new(0);
+        holds(CASES, pieces(), |pieces| {
             let text = shape.text(&[
                 "https://a.test/".to_owned(),
                 format!("https://b.test/{}", pieces.concat().replace(' ', "")),
@@ -34,6 +57,7 @@ fn in_a_url() {
             let (mappings, Some(projection)) = shape.project(&text) else {
                 return;
             };
+            projected.set(projected.get() + 1);
             let structure = |text: &str| (text.lines().count(), text.matches('<').count());
             assert!(
                 structure(&projection) <= structure(&benign),
@@ -45,6 +69,7 @@ fn in_a_url() {
             );
             assert_eq!(shape.project(&projection).0, mappings, "{projection}");
         });
+        assert_enough_were_projected(shape, projected.get());
     }
 }
 
@@ -55,7 +80,8 @@ fn in_a_name() {
             .project(&shape.text(&["https://a.test/".to_owned()]))
             .1
             .unwrap();
-        holds(150, vec(select(PIECES), 1..5), |pieces| {
+        let projected = Cell::new(0);
+        holds(CASES, pieces(), |pieces| {
             let item = shape
                 .item
                 .replace("  s{n}", "  \"s{n}\"")
@@ -76,6 +102,7 @@ fn in_a_name() {
             let (mappings, Some(projection)) = shape.project(&text) else {
                 return;
             };
+            projected.set(projected.get() + 1);
             assert_eq!(
                 projection.lines().count(),
                 benign.lines().count(),
@@ -83,5 +110,6 @@ fn in_a_name() {
             );
             assert_eq!(shape.project(&projection).0, mappings, "{projection}");
         });
+        assert_enough_were_projected(shape, projected.get());
     }
 }

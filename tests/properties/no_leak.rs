@@ -1,10 +1,10 @@
 //! A secret in any place of any format is in no output, however the file is damaged.
 
+use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
+use percent_encoding::percent_decode_str;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use registry_preflight::secret::encoding::{base64_decode, percent_decode};
-use registry_preflight::secret::token_shape::is_token;
 
 use crate::holds;
 use crate::support::in_memory::{EXPOSING, HIDING, assert_harmless, run};
@@ -87,13 +87,25 @@ fn apply(text: &mut Vec<u8>, (place, damage): &(Index, Damage)) {
 
 /// The text in lower case, with what its percent-encoded and base64 words stand for.
 fn readings(output: &str) -> String {
-    let words = output
-        .split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c))
-        .filter(|word| word.len() > 12);
-    let decoded: String = words
-        .flat_map(|word| (0..4).filter_map(|skip| base64_decode(&word[skip..])))
-        .collect();
-    (percent_decode(output).into_owned() + &decoded).to_lowercase()
+    let mut readings = percent_decode_str(output).decode_utf8_lossy().into_owned();
+    for word in output.split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c)) {
+        if word.len() <= 12 {
+            continue;
+        }
+        for skipped in 0..4 {
+            // Filled up to whole groups, since the word may end anywhere.
+            let rest = &word[skipped..];
+            let filled = rest.to_owned() + &"A".repeat((4 - rest.len() % 4) % 4);
+            readings += &String::from_utf8_lossy(&BASE64_STANDARD_NO_PAD.decode(filled).unwrap());
+        }
+    }
+    readings.to_lowercase()
+}
+
+#[test]
+fn an_encoded_secret_would_be_seen() {
+    assert!(readings("a=zq%53ecret").contains("zqsecret"));
+    assert!(readings("Basic YWRhOnpxc2VjcmV0d29yZA==").contains("zqsecretword"));
 }
 
 fn assert_no_leak(sample: &Sample, content: &[u8], secrets: &[String]) {
@@ -124,9 +136,7 @@ fn intact(sample: &Sample) {
 
 /// Damage can move a secret to where a name belongs. It is then known by its looks alone, so these look like tokens.
 fn damaged(sample: &Sample) {
-    let token = "[A-Za-z0-9]{32}"
-        .prop_filter("looks like a token", |token| is_token(token))
-        .no_shrink();
+    let token = "([A-Z][a-z][0-9][A-Za-z0-9]){8}".no_shrink();
     holds(
         48,
         (vec(token, sample.places()), vec(damage(), 1..4)),

@@ -1,4 +1,4 @@
-//! No text hides nested brackets from the check that spares the full YAML parser its quadratic time.
+//! No text hides nested brackets from the check that spares the YAML parser its quadratic time.
 
 use std::cell::Cell;
 

@@ -1,4 +1,4 @@
-//! The full parser scans a whole document before it counts levels, and takes quadratic time over nested brackets.
+//! The parser scans a whole document before it counts levels, and takes quadratic time over nested brackets.
 
 use crate::syntax::json::closing_quote;
 use crate::syntax::{Cause, MAX_DEPTH};
@@ -42,7 +42,7 @@ fn check_from(mut rest: &str, deepest_visit: &mut [u8]) -> Result<(), Cause> {
     Ok(())
 }
 
-/// Must end each token where the full parser's scanner ends it.
+/// Must end each token where the parser's scanner ends it.
 fn after_token(first: char, text: &str, in_brackets: bool) -> &str {
     let after = &text[first.len_utf8()..];
     let is_mark = |rest: &str| in_brackets && rest.starts_with([',', '[', ']', '{', '}']);
@@ -90,7 +90,7 @@ fn starts_blank(text: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::syntax::yaml::parse_in_full;
+    use crate::syntax::yaml::parse;
 
     fn with_brackets(template: &str) -> String {
         template.replace('@', &"[".repeat(MAX_DEPTH + 1))
@@ -107,10 +107,7 @@ mod tests {
             "a: b # c: @",
             "a: [b #@\n]",
         ] {
-            assert!(
-                parse_in_full(&with_brackets(template)).is_ok(),
-                "{template}"
-            );
+            assert!(parse(&with_brackets(template)).is_ok(), "{template}");
         }
     }
 
