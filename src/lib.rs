@@ -1,24 +1,32 @@
-//! The inside of the `registry-preflight` binary. It is a library so that tests and fuzzers reach it, and is no public API.
+//! The inside of the `registry-preflight` binary. It is a library so that tests and fuzzers reach
+//! it, and is no public API.
 //!
-//! ```text
-//! profile ──► sandbox  ──► Policy ─┐
-//! $HOME   ──► registry ──► Sources ┴─► plan ──► check ──► report
-//!                                        └────► output
-//! ```
+//! Each module imports only those before it in this list, and a test says so.
 
-#![forbid(unsafe_code)]
+#![deny(clippy::disallowed_methods)]
 
-pub mod analysis;
-pub mod check;
-pub mod cli;
-pub mod machine;
-pub mod output;
-pub mod plan;
-pub mod registry;
-pub mod report;
-mod run;
-pub mod sandbox;
-pub mod secret;
+pub mod text;
+
 pub mod syntax;
 
-pub use run::main;
+pub mod secret;
+
+pub mod model;
+
+pub mod machine;
+
+pub mod sandbox;
+
+pub mod scan;
+
+pub mod plan;
+
+pub mod clients;
+
+pub mod check;
+
+pub mod report;
+
+pub mod apply;
+
+pub mod cli;

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use super::finding::label;
 use super::{Context, Finding, Fix, Id};
-use crate::registry::{Source, Spared, Standing};
+use crate::model::{Source, Spared, Standing};
 use crate::sandbox::{Mask, describe_edits};
-use crate::syntax::text::enumerate;
+use crate::text::enumerate;
 
 /// The clients in use that would stop at this mask in the file's place.
 pub(super) fn stopped_clients(
@@ -17,22 +17,22 @@ pub(super) fn stopped_clients(
     if mask == Mask::Missing || (mask == Mask::Device && source.format.skips_devices) {
         return None;
     }
-    let (scene, path) = (context.scene, source.path()?);
+    let (view, path) = (context.view, source.path()?);
     let in_use = source
         .format
         .aborts
         .iter()
-        .filter(|client| scene.usage.includes(client));
+        .filter(|client| view.usage.includes(client));
     let clients: Vec<&str> = in_use.map(|client| client.title).collect();
     let is_spared = || match source.format.is_spared {
         Spared::ByRedirect(_) if is_opened_anyway(context, path) => false,
         _ if source.is_shadowed => true,
-        Spared::ByRedirect(redirect) => context
+        Spared::ByRedirect(variable) => context
             .advice
             .plan()
             .exports
             .iter()
-            .any(|export| export.name == redirect.variable),
+            .any(|export| export.name == variable),
         Spared::WithoutPrivateLogin => source
             .credentials
             .iter()
@@ -43,34 +43,34 @@ pub(super) fn stopped_clients(
 }
 
 fn is_opened_anyway(context: &Context<'_>, path: &Path) -> bool {
-    let machine = context.scene.machine;
+    let machine = context.view.outside;
     path.parent().is_some_and(|folder| {
         machine.workdir.starts_with(folder) || (machine.is_root && folder == machine.home)
     })
 }
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
-    let scene = context.scene;
-    let Some(barrier) = &scene.sight(source).barrier else {
+    let view = context.view;
+    let Some(barrier) = &view.sight(source).barrier else {
         return Vec::new();
     };
     let Some(clients) = stopped_clients(context, source, barrier.mask) else {
         return Vec::new();
     };
-    let name = label(scene, source);
+    let name = label(view, source);
     let consequence = "Opening the file fails with EACCES, with or without a projection.";
     let finding = Finding::about(
-        scene,
+        view,
         source,
         Id::ClientAborts,
         format!("{clients} will stop"),
         consequence,
     );
     let moved = match source.format.is_spared {
-        Spared::ByRedirect(redirect) => {
+        Spared::ByRedirect(variable) => {
             let action = format!(
                 "move {name} into a folder of its own, set {} to it, and deny it there",
-                redirect.variable
+                variable
             );
             Some(Fix::new(
                 action,

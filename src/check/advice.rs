@@ -4,18 +4,17 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Fix;
-use crate::machine::is_variable_name;
-use crate::output::shell::{Shell, shown_path};
-use crate::plan::{Needs, Plan, Premise, Scene, TokenSpec};
-use crate::registry::{Credential, Ecosystem, Entry, Source, Standing, shout};
+use crate::model::{Credential, Ecosystem, Entry, Source, Standing};
+use crate::plan::{Needs, Plan, Premise, SandboxView, TokenSpec};
 use crate::secret::Host;
-use crate::syntax::text::enumerate;
+use crate::text::quote::Shell;
+use crate::text::{enumerate, env_name, is_variable_name};
 
 /// Each finding repeats the command, so it must not grow without bound.
 const MAX_SUGGESTED: usize = 24;
 
 pub struct Advice<'a> {
-    scene: &'a Scene<'a>,
+    view: &'a SandboxView<'a>,
     /// The options of this run that the advised one needs too.
     options: &'a [String],
     shell: Shell,
@@ -32,13 +31,13 @@ struct Advised {
 }
 
 impl<'a> Advice<'a> {
-    pub fn new(scene: &'a Scene<'a>, options: &'a [String], shell: Shell) -> Self {
+    pub fn new(view: &'a SandboxView<'a>, options: &'a [String], shell: Shell) -> Self {
         Self {
-            scene,
+            view,
             options,
             shell,
             advised: OnceCell::new(),
-            fixes: vec![Default::default(); scene.sources().len()],
+            fixes: vec![Default::default(); view.sources().len()],
         }
     }
 
@@ -47,7 +46,7 @@ impl<'a> Advice<'a> {
     }
 
     pub fn needs(&self) -> Needs {
-        Needs::of(self.scene, self.plan())
+        Needs::of(self.view, self.plan())
     }
 
     fn advised(&self) -> &Advised {
@@ -59,7 +58,7 @@ impl<'a> Advice<'a> {
             };
             let mut tokens = self.suggest_tokens();
             let plan = Plan::new(
-                self.scene,
+                self.view,
                 Premise {
                     more_tokens: &tokens,
                     ..premise
@@ -82,10 +81,11 @@ impl<'a> Advice<'a> {
 
     /// A token for each host whose login would be lost, and that has no reference to keep.
     fn suggest_tokens(&self) -> Vec<TokenSpec> {
-        let scene = self.scene;
-        let at_stake = scene.sources().iter().filter(|source| {
-            source.is_trusted() && (scene.is_hidden(source) || scene.leaks(source))
-        });
+        let view = self.view;
+        let at_stake = view
+            .sources()
+            .iter()
+            .filter(|source| source.is_trusted() && (view.is_hidden(source) || view.leaks(source)));
         let logins = at_stake
             .flat_map(|source| &source.credentials)
             .filter(|login| login.standing == Standing::Private);
@@ -95,14 +95,19 @@ impl<'a> Advice<'a> {
                 lacking.entry(host).or_insert(login);
             }
         }
-        lacking.retain(|host, _| !scene.tokens.iter().any(|given| given.host == *host));
-        let references = scene
+        lacking.retain(|host, _| !view.request.tokens.iter().any(|given| given.host == *host));
+        let references = view
             .sources()
             .iter()
             .flat_map(|source| &source.credentials)
             .filter_map(Credential::reference);
         let mut taken: BTreeSet<String> = references
-            .chain(scene.tokens.iter().map(|given| given.variable.as_str()))
+            .chain(
+                view.request
+                    .tokens
+                    .iter()
+                    .map(|given| given.variable.as_str()),
+            )
             .map(str::to_owned)
             .collect();
         let mut counts: BTreeMap<Ecosystem, usize> = BTreeMap::new();
@@ -110,13 +115,13 @@ impl<'a> Advice<'a> {
             .values()
             .for_each(|login| *counts.entry(login.ecosystem).or_default() += 1);
         let name = |(host, login): (Host, &Credential)| {
-            let usual = Some(usual_variable(login.ecosystem))
+            let usual = Some(login.ecosystem.usual_token_variable())
                 .filter(|usual| counts[&login.ecosystem] == 1 && !taken.contains(usual));
             let mut variable = login
                 .reference()
                 .map(str::to_owned)
                 .or(usual)
-                .unwrap_or_else(|| format!("TOKEN_{}", shout(host.as_str())));
+                .unwrap_or_else(|| format!("TOKEN_{}", env_name(host.as_str())));
             while !taken.insert(variable.clone()) && login.reference().is_none() {
                 variable.push('_');
             }
@@ -132,12 +137,12 @@ impl<'a> Advice<'a> {
     fn command(&self, plan: &Plan, tokens: &[TokenSpec]) -> String {
         let mut words = vec![
             "registry-preflight --project".to_owned(),
-            shown_path(self.scene.machine, self.scene.dir),
+            self.view.shown_path(self.view.request.dir),
         ];
         words.extend(self.options.iter().cloned());
-        let hosts = self.scene.inventory.own_private_hosts();
+        let hosts = self.view.inventory.own_private_hosts();
         // A host that nothing names may be a pasted secret.
-        let given = self.scene.tokens.iter().filter(|token| {
+        let given = self.view.request.tokens.iter().filter(|token| {
             plan.token_uses
                 .iter()
                 .any(|used| used.host.as_ref() == Some(&token.host))
@@ -199,7 +204,7 @@ impl<'a> Advice<'a> {
                 .or(login.reference())
                 .filter(|_| plan.carries(login.entry))
         };
-        let logins = &self.scene.sources()[source.index].credentials;
+        let logins = &self.view.sources()[source.index].credentials;
         let variables: BTreeSet<&str> = logins
             .iter()
             .take(MAX_NAMED + 1)
@@ -242,7 +247,7 @@ impl<'a> Advice<'a> {
     pub fn escape_hatch(&self, source: &Source) -> Option<Fix> {
         let fix = || {
             let barrier = self
-                .scene
+                .view
                 .sight(source)
                 .barrier
                 .as_ref()
@@ -264,12 +269,4 @@ impl<'a> Advice<'a> {
 /// What `--token` calls the credential's registry: its host, or else its name.
 fn token_host(login: &Credential) -> Option<Host> {
     login.host.clone().or_else(|| Host::parse(login.name()?))
-}
-
-fn usual_variable(ecosystem: Ecosystem) -> String {
-    if ecosystem == Ecosystem::Python {
-        "PYPI_TOKEN".to_owned()
-    } else {
-        format!("{}_TOKEN", shout(ecosystem.name()))
-    }
 }

@@ -2,8 +2,9 @@
 
 use super::finding::credential_subject;
 use super::{Context, Finding, Fix, Id, Severity, group_by};
+use crate::model::{Credential, Source, Standing};
 use crate::plan::Fate;
-use crate::registry::{Credential, Source, Standing, shout};
+use crate::text::env_name;
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     if context.is_covered_by_override(source) {
@@ -12,7 +13,7 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     let lost = source
         .credentials
         .iter()
-        .filter(|login| context.scene.loses(login));
+        .filter(|login| context.view.loses(login));
     let groups = group_by(lost, |login| login.host.as_ref()).into_iter();
     groups
         .filter(|group| !context.can_skip(group.iter().map(|login| login.entry)))
@@ -21,14 +22,14 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
 }
 
 fn finding(context: &Context<'_>, source: &Source, group: &[&Credential]) -> Finding {
-    let scene = context.scene;
+    let view = context.view;
     let unprojected = group
         .iter()
         .copied()
         .find(|login| !context.is_projected(login.entry));
     let login = unprojected.unwrap_or(group[0]);
     let finding = Finding::about(
-        scene,
+        view,
         source,
         Id::CredentialHidden,
         credential_subject(login),
@@ -55,18 +56,18 @@ fn finding(context: &Context<'_>, source: &Source, group: &[&Credential]) -> Fin
             ..finding
         };
     }
-    let (mut first_fix, stripped) = (None, login.reference().zip(scene.stripped_reference(login)));
+    let (mut first_fix, stripped) = (None, login.reference().zip(view.stripped_reference(login)));
     if let Some((variable, barrier)) = &stripped {
         finding.subject += &format!(" is in ${variable}, and {}", barrier.reason);
         finding = finding.behind(Some(barrier));
-        if context.projection.is_some() || !scene.is_hidden(source) {
+        if context.projection.is_some() || !view.is_hidden(source) {
             let fix = Fix::editing(
                 &barrier.edits,
                 "The sandbox can then read that variable: use a read-only token.",
             );
             first_fix = fix.map(|fix| match source.is_trusted() {
                 true => Fix {
-                    needs_projection: scene.is_hidden(source),
+                    needs_projection: view.is_hidden(source),
                     ..fix
                 },
                 // What the workdir asks for stays out of the snippet, which people paste unread.
@@ -110,23 +111,22 @@ fn finding(context: &Context<'_>, source: &Source, group: &[&Credential]) -> Fin
 
 /// Whether one of the client's own variables, which reaches the sandbox, logs in to the same registry.
 fn has_stand_in(context: &Context<'_>, source: &Source, login: &Credential) -> bool {
-    let scene = context.scene;
-    let arrives_by_variable = |other: &Credential| {
-        scene.source_of(other.entry).variable().is_some() && !scene.loses(other)
-    };
+    let view = context.view;
+    let arrives_by_variable =
+        |other: &Credential| view.source_of(other.entry).variable().is_some() && !view.loses(other);
     match &login.host {
-        Some(host) => scene
-            .logins(&scene.sources()[source.index], host)
+        Some(host) => view
+            .logins(&view.sources()[source.index], host)
             .any(arrives_by_variable),
         None => {
-            let related = scene.sources().iter().filter(|other| {
+            let related = view.sources().iter().filter(|other| {
                 other.variable().is_some() && other.format.shares_a_client(source.format)
             });
             let is_same = |other: &Credential| {
                 other
                     .name()
                     .zip(login.name())
-                    .is_some_and(|(a, b)| shout(a) == shout(b))
+                    .is_some_and(|(a, b)| env_name(a) == env_name(b))
             };
             related
                 .flat_map(|other| &other.credentials)

@@ -3,12 +3,12 @@
 use super::aborts::stopped_clients;
 use super::finding::{credential_subject, exposed_heading, label};
 use super::{Context, Finding, Fix, Id, Severity, group_by};
-use crate::plan::Scene;
-use crate::registry::{Credential, Source};
+use crate::model::{Credential, Source};
+use crate::plan::SandboxView;
 use crate::sandbox::{Exposure, describe_edits};
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
-    let (scene, sight) = (context.scene, context.scene.sight(source));
+    let (view, sight) = (context.view, context.view.sight(source));
     let is_passed_variable = source.variable().is_some() && sight.barrier.is_none();
     if sight.exposure.is_none() && !is_passed_variable {
         return Vec::new();
@@ -26,7 +26,7 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
         let first = logins[0];
         let subject = credential_subject(first);
         let finding = Finding::about(
-            scene,
+            view,
             source,
             Id::CredentialExposed,
             subject,
@@ -39,7 +39,7 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
             ..finding
         };
         match &sight.exposure {
-            Some(exposure) => through(scene, finding, &label(scene, source), exposure),
+            Some(exposure) => through(view, finding, &label(view, source), exposure),
             // A variable is the advised way to hand over a token.
             None => Finding {
                 severity: Severity::Note,
@@ -55,12 +55,12 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
 }
 
 pub(super) fn through(
-    scene: &Scene<'_>,
+    view: &SandboxView<'_>,
     finding: Finding,
     name: &str,
     exposure: &Exposure,
 ) -> Finding {
-    let heading = exposed_heading(scene, name, exposure);
+    let heading = exposed_heading(view, name, exposure);
     Finding {
         heading,
         field: Some(exposure.field.clone()),

@@ -1,12 +1,12 @@
 //! The one type that every check produces and every report consumes.
 
-use std::borrow::Cow;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use crate::plan::Scene;
-use crate::registry::{Credential, Ecosystem, Origin, Source};
-use crate::sandbox::{Barrier, Edit, Exposure, Rule, Sight, describe_edits};
+use crate::model::{Credential, Ecosystem, Origin, Source};
+use crate::plan::SandboxView;
+use crate::sandbox::{Barrier, Edit, Exposure, Rule, describe_edits};
+use crate::scan::Sight;
 use crate::secret::Host;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,6 +44,7 @@ pub enum Id {
     ClientAborts,
     ConfigUnreadable,
     PredictionWrong,
+    InstallBlocked,
 }
 
 /// What is fixed about an id.
@@ -74,6 +75,7 @@ impl Id {
             Self::ClientUnreached => ("client-unreached", Warning, "A client in use has no safe redirect to the projection.", "Give it the projected file in the way that the finding names."),
             Self::ClientAborts => ("client-aborts", Error, "The way in which the sandbox hides a file makes a client in use stop.", "Take the secrets out of the file and let the sandbox read it."),
             Self::ConfigUnreadable => ("config-unreadable", Warning, "A registry file cannot be read or parsed, or is past a limit.", "Repair the file. Until then it is not checked."),
+            Self::InstallBlocked => ("install-blocked", Note, "Public installs would fail too, for a client in use.", "Allow its default registry, and let it write its cache."),
             Self::PredictionWrong => ("prediction-wrong", Error, "The real sandbox did something other than what was predicted.", "Pass the profile that the launcher really uses."),
         };
         Definition {
@@ -164,7 +166,7 @@ impl Finding {
     }
 
     pub fn about(
-        scene: &Scene<'_>,
+        view: &SandboxView<'_>,
         source: &Source,
         id: Id,
         subject: impl Into<String>,
@@ -175,18 +177,16 @@ impl Finding {
             Sight {
                 barrier, exposure, ..
             },
-        ) = (label(scene, source), scene.sight(source));
+        ) = (label(view, source), view.sight(source));
         let heading = match (barrier, exposure) {
             (Some(barrier), _) => format!("{name} is hidden from the sandbox: {}", barrier.reason),
-            (None, Some(exposure)) => exposed_heading(scene, &name, exposure),
+            (None, Some(exposure)) => exposed_heading(view, &name, exposure),
             (None, None) => format!("{name} is readable in the sandbox"),
         };
         Self {
             ecosystem: Some(source.client().ecosystem),
             file: source.path().map(Into::into),
-            variable: source
-                .variable()
-                .map(|name| shown_variable(name).into_owned()),
+            variable: source.shown_variable(),
             ..Self::new(id, heading, subject, consequence)
         }
         .behind(barrier.as_ref())
@@ -250,8 +250,8 @@ impl Finding {
 }
 
 /// Says by which path and which grant the file named `name` is readable.
-pub fn exposed_heading(scene: &Scene<'_>, name: &str, exposure: &Exposure) -> String {
-    let place = Some(scene.machine.abbreviate(&exposure.path))
+pub fn exposed_heading(view: &SandboxView<'_>, name: &str, exposure: &Exposure) -> String {
+    let place = Some(view.outside.abbreviate(&exposure.path))
         .filter(|place| place != name)
         .map(|place| format!(" as {place}"));
     let reason = exposure
@@ -266,17 +266,11 @@ pub fn exposed_heading(scene: &Scene<'_>, name: &str, exposure: &Exposure) -> St
 }
 
 /// How reports name a source.
-pub fn label(scene: &Scene<'_>, source: &Source) -> String {
+pub fn label(view: &SandboxView<'_>, source: &Source) -> String {
     match &source.origin {
-        Origin::File(path) => scene.machine.abbreviate(path),
-        Origin::Variable(name) => format!("${}", shown_variable(name)),
+        Origin::File(path) => view.outside.abbreviate(path),
+        Origin::Variable(_) => format!("${}", source.shown_variable().unwrap_or_default()),
     }
-}
-
-/// A variable's name may have a URL in it, whose path and login are not shown.
-fn shown_variable(name: &str) -> Cow<'_, str> {
-    name.split_once("//")
-        .map_or(name.into(), |(start, _)| format!("{start}//…").into())
 }
 
 pub fn credential_subject(login: &Credential) -> String {

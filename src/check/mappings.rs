@@ -2,13 +2,13 @@
 
 use super::finding::{host_or_unknown, label};
 use super::{Context, Finding, Fix, Id, group_by};
+use crate::model::{Mapping, Reach, Source};
 use crate::plan::{Fate, Plan, Refusal};
-use crate::registry::{Mapping, Reach, Source};
 use crate::secret::Flaw;
-use crate::syntax::text::enumerate;
+use crate::text::enumerate;
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
-    if !context.scene.is_hidden(source) {
+    if !context.view.is_hidden(source) {
         return Vec::new();
     }
     let groups = group_by(
@@ -19,7 +19,7 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
         |group: Vec<&Mapping>| match context.projection.and_then(|plan| refusals(plan, &group)) {
             Some((refused, refusal)) => Some(left_out(context, source, &refused, refusal)),
             None => context
-                .scene
+                .view
                 .sight(source)
                 .ungranted_override
                 .is_none()
@@ -62,7 +62,7 @@ fn about(
     const MAX_NAMED: usize = 5;
     let scopes: Vec<String> = group
         .iter()
-        .filter_map(|mapping| mapping.scope.clone())
+        .filter_map(|mapping| mapping.scope.as_deref().map(str::to_owned))
         .collect();
     let host = host_or_unknown(group[0].host.as_ref());
     let subject = match scopes.len() {
@@ -81,7 +81,7 @@ fn about(
         line: group[0].entry.line,
         host: group[0].host.clone(),
         scopes,
-        ..Finding::about(context.scene, source, id, subject, consequence)
+        ..Finding::about(context.view, source, id, subject, consequence)
     }
 }
 
@@ -94,7 +94,7 @@ fn prediction(source: &Source) -> String {
 }
 
 fn hidden(context: &Context<'_>, source: &Source, group: &[&Mapping]) -> Finding {
-    let (scene, advice) = (context.scene, context.advice);
+    let (view, advice) = (context.view, context.advice);
     let entries = || group.iter().map(|mapping| mapping.entry);
     let finding = about(
         context,
@@ -105,7 +105,7 @@ fn hidden(context: &Context<'_>, source: &Source, group: &[&Mapping]) -> Finding
     );
     let by_sandbox = source
         .path()
-        .is_some_and(|path| scene.policy.restores_mappings(scene.machine, path));
+        .is_some_and(|path| view.policy.restores_mappings(path));
     if by_sandbox || entries().all(|entry| context.is_projected(entry)) {
         let consequence = format!(
             "{} restores the mapping.",
@@ -200,7 +200,7 @@ fn explain(
             "a variable in its host has no value",
             Some(Fix::new("set the variable", "The host is then known.")),
         ),
-        Refusal::Flawed(Flaw::Malformed) => (
+        Refusal::Flawed(Flaw::Malformed | Flaw::BadName) => (
             "it is not one plain URL under a plain name",
             Some(Fix::new(
                 "correct the entry",
@@ -223,11 +223,11 @@ fn explain(
             None,
         ),
         Refusal::Displaces(index) => {
-            let readable = label(context.scene, &context.scene.sources()[index]);
+            let readable = label(context.view, &context.view.sources()[index]);
             let fix = Fix::new(
                 format!(
                     "move the mapping from {} to {readable}",
-                    label(context.scene, source)
+                    label(context.view, source)
                 ),
                 "The sandbox reads that file as it is.",
             );

@@ -1,4 +1,4 @@
-//! From a scene and a plan to findings. The checks know no client and no dialect by name.
+//! From a view and a plan to findings. The checks know no client and no dialect by name.
 
 mod aborts;
 mod advice;
@@ -16,11 +16,11 @@ mod unreadable;
 pub use advice::Advice;
 pub use finding::{Finding, Fix, Id, Severity};
 
-use crate::plan::{Plan, Scene};
-use crate::registry::{Entry, Source};
+use crate::model::{Entry, Source};
+use crate::plan::{Plan, SandboxView};
 
 pub struct Context<'a> {
-    pub scene: &'a Scene<'a>,
+    pub view: &'a SandboxView<'a>,
     /// What was written, with `--project`.
     pub projection: Option<&'a Plan>,
     pub advice: &'a Advice<'a>,
@@ -39,7 +39,7 @@ impl Context<'_> {
 
     /// Without a projection, an ungranted override is the one finding for all that its file loses.
     fn is_covered_by_override(&self, source: &Source) -> bool {
-        self.projection.is_none() && self.scene.sight(source).ungranted_override.is_some()
+        self.projection.is_none() && self.view.sight(source).ungranted_override.is_some()
     }
 }
 
@@ -56,7 +56,7 @@ const SOURCE_CHECKS: [fn(&Context<'_>, &Source) -> Vec<Finding>; 8] = [
 ];
 
 pub fn run(context: &Context<'_>) -> Vec<Finding> {
-    let of_sources = context.scene.sources().iter().flat_map(|source| {
+    let of_sources = context.view.sources().iter().flat_map(|source| {
         SOURCE_CHECKS
             .iter()
             .flat_map(move |check| check(context, source))
@@ -66,7 +66,7 @@ pub fn run(context: &Context<'_>) -> Vec<Finding> {
             context
                 .projection
                 .into_iter()
-                .flat_map(|plan| projection::check(context.scene, plan)),
+                .flat_map(|plan| projection::check(context.view, plan)),
         )
         .collect()
 }

@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 
 use super::{Context, Finding, Fix, Id, Severity};
-use crate::plan::private_hosts;
-use crate::registry::Source;
+
+use crate::model::Source;
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
-    let scene = context.scene;
+    let view = context.view;
     let mut seen = BTreeSet::new();
-    let blocked = private_hosts(source)
+    let blocked = source
+        .private_hosts()
         .filter(|(host, _)| seen.insert(*host))
-        .filter_map(|(host, line)| Some((host, line, scene.policy.host(host)?)));
+        .filter_map(|(host, line)| Some((host, line, view.policy.host(host)?)));
     let findings = blocked.map(|(host, line, barrier)| {
         let consequence = if barrier.is_soft {
             "The sandbox will ask first, and deny it where nobody can answer."
@@ -19,7 +20,7 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
             "Every request to it will fail."
         };
         let finding = Finding::about(
-            scene,
+            view,
             source,
             Id::HostBlocked,
             format!("{host} is blocked, since {}", barrier.reason),

@@ -1,12 +1,12 @@
 //! `override-ungranted`.
 
 use super::{Context, Finding, Fix, Id, Severity};
-use crate::registry::Source;
+use crate::model::Source;
 use crate::sandbox::UngrantedOverride;
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     let Some(ungranted) = context
-        .scene
+        .view
         .sight(source)
         .ungranted_override
         .as_ref()
@@ -28,7 +28,7 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
         .projection_for(source, mappings())
         .filter(|_| context.projection.is_none() && mappings().next().is_some());
     let finding = describe(
-        Finding::about(context.scene, source, Id::OverrideUngranted, "", ""),
+        Finding::about(context.view, source, Id::OverrideUngranted, "", ""),
         ungranted,
         project,
     );

@@ -1,34 +1,30 @@
 //! What a profile implies by itself, for a home that has every file.
 
 use super::{Finding, Fix, Id, exposure, overrides};
-use crate::plan::Scene;
-use crate::registry::{Format, Location, Place};
+use crate::model::{Format, Place};
+use crate::plan::SandboxView;
+use crate::scan::Location;
 
-pub fn run(scene: &Scene<'_>) -> Vec<Finding> {
-    let in_home = scene
+pub fn run(view: &SandboxView<'_>) -> Vec<Finding> {
+    let in_home = view
         .inventory
         .tried
         .iter()
         .filter(|(_, location)| location.place == Place::User);
     in_home
-        .filter_map(|(format, location)| check(scene, format, location))
+        .filter_map(|(format, location)| check(view, format, location))
         .collect()
 }
 
-fn check(scene: &Scene<'_>, format: &Format, location: &Location) -> Option<Finding> {
-    let (
-        Scene {
-            machine, policy, ..
-        },
-        path,
-    ) = (scene, &location.path);
-    let name = machine.abbreviate(path);
+fn check(view: &SandboxView<'_>, format: &Format, location: &Location) -> Option<Finding> {
+    let (policy, path) = (view.policy, &location.path);
+    let name = view.outside.abbreviate(path);
     let placed = |finding: Finding| Finding {
         file: Some(path.clone()),
         ecosystem: Some(format.clients[0].ecosystem),
         ..finding
     };
-    if let Some(ungranted) = policy.ungranted_override(machine, path) {
+    if let Some(ungranted) = policy.ungranted_override(path) {
         let finding = Finding::new(
             Id::OverrideUngranted,
             format!("{name} would be hidden from the sandbox: no grant covers it"),
@@ -46,7 +42,7 @@ fn check(scene: &Scene<'_>, format: &Format, location: &Location) -> Option<Find
         ));
     }
     let exposure = policy
-        .exposure(machine, path)
+        .exposure(path)
         .filter(|_| format.is_credential_store)?;
     let subject = format!("{} keeps its credentials there", format.clients[0].title);
     let finding = Finding::new(
@@ -59,5 +55,5 @@ fn check(scene: &Scene<'_>, format: &Format, location: &Location) -> Option<Find
         &exposure.closing,
         "Hides the file. Launch with registry-preflight --project to keep installs working.",
     );
-    Some(exposure::through(scene, placed(finding), &name, &exposure).fixed_by([deny]))
+    Some(exposure::through(view, placed(finding), &name, &exposure).fixed_by([deny]))
 }

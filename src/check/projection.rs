@@ -4,22 +4,26 @@
 use std::collections::BTreeSet;
 
 use super::{Finding, Fix, Id, Severity};
-use crate::plan::{Plan, Scene, Unreached};
-use crate::registry::Entry;
+use crate::model::Entry;
+use crate::plan::Handover;
+use crate::plan::{Plan, SandboxView, Unreached};
 use crate::sandbox::Barrier;
 
-pub(super) fn check(scene: &Scene<'_>, plan: &Plan) -> Vec<Finding> {
-    let heading = format!("The projection in {}", scene.machine.abbreviate(scene.dir));
+pub(super) fn check(view: &SandboxView<'_>, plan: &Plan) -> Vec<Finding> {
+    let heading = format!(
+        "The projection in {}",
+        view.outside.abbreviate(view.request.dir)
+    );
     let unreached = plan
         .unreached
         .iter()
-        .map(|unreached| client_unreached(scene, unreached));
-    let arrival = exports_blocked(scene, plan, &heading)
+        .map(|unreached| client_unreached(view, unreached));
+    let arrival = exports_blocked(view, plan, &heading)
         .into_iter()
-        .chain(unreadable(scene, plan, &heading))
-        .chain(writable(scene, plan, &heading));
+        .chain(unreadable(view, plan, &heading))
+        .chain(writable(view, plan, &heading));
     unreached
-        .chain(tokens_unset(plan, scene, &heading))
+        .chain(tokens_unset(plan, view, &heading))
         .chain(arrival)
         .collect()
 }
@@ -38,7 +42,7 @@ fn another_folder() -> Fix {
     )
 }
 
-fn exports_blocked(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Vec<Finding> {
+fn exports_blocked(view: &SandboxView<'_>, plan: &Plan, heading: &str) -> Vec<Finding> {
     let forwarded = plan
         .token_uses
         .iter()
@@ -62,7 +66,7 @@ fn exports_blocked(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Vec<Finding
         .chain(tokens)
         .filter(|(name, ..)| seen.insert(*name))
         .filter_map(|(name, ecosystem, effect)| {
-            let barrier = scene.policy.variable(name)?;
+            let barrier = view.policy.variable(name)?;
             let finding = Finding::new(
                 Id::ExportBlocked,
                 heading,
@@ -82,8 +86,8 @@ fn exports_blocked(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Vec<Finding
     findings.collect()
 }
 
-fn unreadable(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Option<Finding> {
-    let (index, barrier) = plan.unreadable_files(scene).next()?;
+fn unreadable(view: &SandboxView<'_>, plan: &Plan, heading: &str) -> Option<Finding> {
+    let (index, barrier) = plan.unreadable_files(view).next()?;
     let file = &plan.files[index];
     let consequence = match barrier.is_soft {
         true => "Some versions of the sandbox share that folder, and others have one of their own.",
@@ -99,7 +103,7 @@ fn unreadable(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Option<Finding> 
         consequence,
     );
     let finding = Finding {
-        file: Some(scene.in_dir(file.name)),
+        file: Some(view.in_dir(file.name)),
         ecosystem: Some(file.ecosystem),
         ..finding
     };
@@ -114,11 +118,11 @@ fn unreadable(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Option<Finding> 
     )
 }
 
-fn writable(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Option<Finding> {
+fn writable(view: &SandboxView<'_>, plan: &Plan, heading: &str) -> Option<Finding> {
     let rule = plan
         .files
         .iter()
-        .find_map(|file| scene.policy.writer(scene.machine, &scene.in_dir(file.name)))?;
+        .find_map(|file| view.policy.writer(&view.in_dir(file.name)))?;
     let subject = format!(
         "the sandbox can change it, since {} has {}",
         rule.key, rule.text
@@ -131,7 +135,7 @@ fn writable(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Option<Finding> {
     );
     let fixes = [
         Some(another_folder()),
-        (!scene.is_exec).then(|| {
+        (view.request.handover == Handover::Eval).then(|| {
             Fix::new(
                 "put the launcher after --, in place of eval",
                 "Your own shell then never gets the variables.",
@@ -139,19 +143,19 @@ fn writable(scene: &Scene<'_>, plan: &Plan, heading: &str) -> Option<Finding> {
         }),
     ];
     let finding = Finding {
-        file: Some(scene.dir.to_owned()),
+        file: Some(view.request.dir.to_owned()),
         field: Some(rule.key.clone()),
         rule: Some(rule),
         ..finding
     };
     Some(
         finding
-            .lowered_if(scene.is_exec, Severity::Note)
+            .lowered_if(view.request.handover != Handover::Eval, Severity::Note)
             .fixed_by(fixes),
     )
 }
 
-fn tokens_unset(plan: &Plan, scene: &Scene<'_>, heading: &str) -> Vec<Finding> {
+fn tokens_unset(plan: &Plan, view: &SandboxView<'_>, heading: &str) -> Vec<Finding> {
     let mut seen = BTreeSet::new();
     let unset = plan
         .token_uses
@@ -170,8 +174,8 @@ fn tokens_unset(plan: &Plan, scene: &Scene<'_>, heading: &str) -> Vec<Finding> {
             Some(entry) => Finding {
                 line: entry.line,
                 ..Finding::about(
-                    scene,
-                    scene.source_of(entry),
+                    view,
+                    view.source_of(entry),
                     Id::TokenUnset,
                     subject,
                     consequence,
@@ -195,7 +199,7 @@ fn tokens_unset(plan: &Plan, scene: &Scene<'_>, heading: &str) -> Vec<Finding> {
     findings.collect()
 }
 
-fn client_unreached(scene: &Scene<'_>, unreached: &Unreached) -> Finding {
+fn client_unreached(view: &SandboxView<'_>, unreached: &Unreached) -> Finding {
     let Unreached {
         client,
         entry,
@@ -204,7 +208,7 @@ fn client_unreached(scene: &Scene<'_>, unreached: &Unreached) -> Finding {
         ways,
     } = unreached;
     let is = |other: Entry| other.id == entry.id;
-    let outcome = match scene.source_of(*entry) {
+    let outcome = match view.source_of(*entry) {
         source if source.settings.iter().any(|setting| is(setting.entry)) => {
             "will run without that setting"
         }
@@ -218,8 +222,8 @@ fn client_unreached(scene: &Scene<'_>, unreached: &Unreached) -> Finding {
         client.title
     );
     let finding = Finding::about(
-        scene,
-        scene.source_of(*entry),
+        view,
+        view.source_of(*entry),
         Id::ClientUnreached,
         subject,
         format!("{} {outcome}.", client.title),

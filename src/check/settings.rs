@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use super::{Context, Finding, Fix, Id};
+use crate::model::{Setting, Source};
 use crate::plan::Fate;
-use crate::registry::{Setting, Source};
-use crate::syntax::text::enumerate;
+use crate::text::enumerate;
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
-    if !context.scene.is_hidden(source) || context.is_covered_by_override(source) {
+    if !context.view.is_hidden(source) || context.is_covered_by_override(source) {
         return Vec::new();
     }
     let is_unreachable = |setting: &&Setting| {
@@ -49,7 +49,7 @@ fn hidden(context: &Context<'_>, source: &Source, mut settings: Vec<&Setting>) -
         line,
         is_projected,
         ..Finding::about(
-            context.scene,
+            context.view,
             source,
             Id::SettingHidden,
             format!("it sets {}", enumerate(&keys)),
@@ -72,21 +72,21 @@ fn hidden(context: &Context<'_>, source: &Source, mut settings: Vec<&Setting>) -
 }
 
 fn file_hidden(context: &Context<'_>, source: &Source, setting: &Setting) -> Finding {
-    let (scene, path) = (context.scene, Path::new(&setting.values[0]));
-    let barrier = scene.policy.file(scene.machine, path, path);
+    let (view, path) = (context.view, Path::new(setting.values[0].as_str()));
+    let barrier = view.policy.file(path, path);
     let subject = format!(
         "{} names a file that the sandbox cannot read, and that has no PEM certificate to copy",
         setting.key
     );
     let finding = Finding::about(
-        scene,
+        view,
         source,
         Id::ReferenceHidden,
         subject,
         "The setting was left out, so TLS to a private registry may fail.",
     );
     // A file with no certificate would not help, and may be a private key.
-    let is_folder = !scene.machine.files.list(path).is_empty();
+    let is_folder = !view.outside.names_in(path).is_empty();
     let grant = barrier.as_ref().filter(|_| is_folder).and_then(|barrier| {
         Fix::editing(
             &barrier.edits,

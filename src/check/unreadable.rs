@@ -2,7 +2,7 @@
 
 use super::finding::label;
 use super::{Context, Finding, Fix, Id};
-use crate::registry::Source;
+use crate::model::Source;
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     let Some(problem) = &source.problem else {
@@ -10,13 +10,13 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     };
     let subject = format!("the file {}", problem.cause);
     let finding = Finding::about(
-        context.scene,
+        context.view,
         source,
         Id::ConfigUnreadable,
         subject,
         "Whatever it maps or holds is neither checked nor projected.",
     );
-    let name = label(context.scene, source);
+    let name = label(context.view, source);
     let fix = Fix::new(format!("repair {name}"), problem.cause.cure());
     vec![
         Finding {

@@ -1,7 +1,9 @@
 //! The command line. Help, the man page and the completions all come from `Cli`.
 
-mod launch;
+pub mod analysis;
+mod generate;
 mod options;
+mod process;
 mod token;
 pub mod usage;
 
@@ -12,12 +14,14 @@ use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{ArgAction, ColorChoice, Parser, ValueEnum, ValueHint};
 
 pub use options::{Mode, Options};
+pub use process::main;
 pub use token::TokenOption;
 
-use crate::output::shell::Shell;
-use crate::registry::{self, Ecosystem};
+use crate::clients;
+use crate::model::Ecosystem;
 use crate::report::Format;
 use crate::sandbox::DIALECTS;
+use crate::text::quote::Shell;
 
 const VERIFY_TIMEOUT: u32 = 10;
 
@@ -28,7 +32,7 @@ const EXAMPLES: &str = "Examples:
   registry-preflight --project DIR --verify -- LAUNCHER...   Check against the real sandbox";
 
 /// Predicts and fixes the private-registry failures that a sandbox causes by hiding ~/.npmrc and files like it
-#[derive(Parser, PartialEq)]
+#[derive(Parser)]
 #[command(name = "registry-preflight", version, after_help = EXAMPLES, args_override_self = true)]
 pub struct Cli {
     /// The sandbox's profile; - is stdin [default: $REGISTRY_PREFLIGHT_PROFILE, else the sandbox's usual files]
@@ -95,6 +99,10 @@ pub struct Cli {
     #[arg(long, value_name = "SECONDS", default_value_t = VERIFY_TIMEOUT)]
     verify_timeout: u32,
 
+    /// Print the man page, or completions for a shell
+    #[arg(long, value_name = "WHAT", value_enum, exclusive = true)]
+    generate: Option<generate::Generated>,
+
     /// Show notes, and the files looked at
     #[arg(short, long, action = ArgAction::Count, overrides_with = "quiet")]
     verbose: u8,
@@ -121,8 +129,8 @@ enum FailOn {
 }
 
 fn client_names() -> PossibleValuesParser {
-    let mut clients: Vec<&registry::Client> = Vec::new();
-    for client in registry::clients() {
+    let mut clients: Vec<&crate::model::Client> = Vec::new();
+    for client in clients::all() {
         if !clients.contains(&client) {
             clients.push(client);
         }

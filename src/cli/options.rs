@@ -9,12 +9,13 @@ use clap::{ColorChoice, ValueEnum};
 
 use super::{Cli, FailOn, TokenOption};
 use crate::check::{Finding, Id, Severity};
+use crate::clients;
 use crate::machine::Environment;
-use crate::output::shell::{Shell, shown_word};
-use crate::registry::{self, Client, Ecosystem};
+use crate::model::{Client, Ecosystem};
 use crate::report::{Format, Verbosity};
 use crate::sandbox::{DIALECTS, Dialect, PROFILE_VARIABLE};
 use crate::secret::Host;
+use crate::text::quote::Shell;
 
 pub enum Mode {
     Report,
@@ -83,7 +84,7 @@ impl Options {
                 .iter()
                 .map(|text| TokenOption::parse(text, env))
                 .collect::<Result<_>>()?,
-            clients: registry::clients()
+            clients: clients::all()
                 .filter(|client| {
                     cli.client
                         .iter()
@@ -185,6 +186,6 @@ fn repeated(cli: &Cli, trusted_paths: &[Host]) -> Vec<String> {
     values
         .into_iter()
         .chain(trusted)
-        .filter_map(|(flag, value)| Some(format!("{flag} {}", shown_word(&value?))))
+        .filter_map(|(flag, value)| Some(format!("{flag} {}", cli.shell.word(&value?))))
         .collect()
 }

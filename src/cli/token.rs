@@ -2,11 +2,11 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::machine::{Environment, is_variable_name};
+use crate::machine::Environment;
 use crate::plan::TokenSpec;
-use crate::registry::Inventory;
+use crate::scan::Inventory;
 use crate::secret::{Host, token_shape};
-use crate::syntax::text::enumerate;
+use crate::text::{enumerate, is_variable_name};
 
 const FORM: &str = "--token takes [[USER@]HOST=]VAR, where VAR is the name of a variable, and never the token itself";
 

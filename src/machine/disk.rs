@@ -1,131 +1,96 @@
 //! The real file system.
 
-use std::cell::RefCell;
-use std::fs::File;
-use std::io::{self, Read};
-use std::os::fd::OwnedFd;
+#![expect(clippy::disallowed_methods, reason = "the one place that reads files")]
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{self, Dir, FileType, Mode, OFlags, Stat};
-use rustix::io::Errno;
+use rustix::fs::{Mode, OFlags};
 
-use super::links::Links;
-use super::paths::parent;
 use super::{Files, MAX_FILE_BYTES};
 use crate::syntax::{Cause, Problem};
 
-#[derive(Default)]
-pub struct Disk(RefCell<Links>);
-
-impl Disk {
-    /// Most files that are looked for are not there, and a missing folder answers for all of its own.
-    fn status(&self, path: &Path) -> rustix::io::Result<Stat> {
-        let mut links = self.0.borrow_mut();
-        if parent(path).is_some_and(|folder| links.is_missing(folder)) {
-            return Err(Errno::NOENT);
-        }
-        let own = fs::lstat(path)?;
-        if FileType::from_raw_mode(own.st_mode).is_symlink() {
-            return fs::stat(path);
-        }
-        links.note_no_link(path);
-        Ok(own)
-    }
-
-    /// Looks before it opens, since opening a device or a FIFO has effects of its own.
-    fn open_regular(&self, path: &Path) -> Result<Option<(File, u64)>, Problem> {
-        let status = match self.status(path) {
-            Err(Errno::NOENT | Errno::NOTDIR) => return Ok(None),
-            other => other.map_err(io::Error::from)?,
-        };
-        let kind = match FileType::from_raw_mode(status.st_mode) {
-            FileType::RegularFile => {
-                // NONBLOCK, in case a FIFO has taken the file's place since the look.
-                let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC | OFlags::NOCTTY;
-                let file = fs::open(path, flags, Mode::empty()).map_err(io::Error::from)?;
-                return Ok(Some((file.into(), status.st_size as u64)));
-            }
-            FileType::Directory => "folder",
-            FileType::Fifo => "FIFO",
-            FileType::Socket => "socket",
-            _ => "device",
-        };
-        Err(Cause::NotAFile(kind).into())
-    }
-}
+pub struct Disk;
 
 impl Files for Disk {
     fn read(&self, path: &Path) -> Result<Option<Vec<u8>>, Problem> {
-        let Some((file, size)) = self.open_regular(path)? else {
-            return Ok(None);
-        };
-        read_limited(file, size).map(Some)
+        open_regular(path)?.map(read_limited).transpose()
     }
 
     fn head(&self, path: &Path, bytes: usize) -> Option<Vec<u8>> {
-        let mut head = Vec::with_capacity(bytes);
-        self.open_regular(path)
-            .ok()??
-            .0
-            .take(bytes as u64)
-            .read_to_end(&mut head)
-            .ok()?;
+        let file = open_regular(path).ok()??;
+        let mut head = Vec::new();
+        file.take(bytes as u64).read_to_end(&mut head).ok()?;
         Some(head)
     }
 
     fn is_file(&self, path: &Path) -> bool {
-        self.status(path)
-            .is_ok_and(|status| FileType::from_raw_mode(status.st_mode).is_file())
+        path.is_file()
+    }
+
+    fn exists(&self, path: &Path) -> bool {
+        path.exists()
     }
 
     fn list(&self, folder: &Path) -> Vec<String> {
-        let opened = fs::open(folder, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty());
-        let mut names = opened.and_then(names_in).unwrap_or_default();
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let mut names: Vec<String> = entries
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .collect();
         names.sort_unstable();
         names
     }
 
-    fn resolve(&self, path: &Path) -> PathBuf {
-        self.0.borrow_mut().resolve(path)
-    }
-
-    fn note_written(&self, folder: &Path, files: &[&str]) {
-        let mut links = self.0.borrow_mut();
-        links.forget_missing();
-        let folder = links.resolve(folder);
-        for file in files {
-            let mut path = folder.clone();
-            for name in file.split(['/']) {
-                path.push(name);
-                links.note_no_link(&path);
-            }
-        }
+    fn link_target(&self, path: &Path) -> Option<PathBuf> {
+        fs::read_link(path).ok()
     }
 }
 
-/// The UTF-8 names in an open folder. The standard library's reader would allocate 32 KiB.
-pub fn names_in(folder: OwnedFd) -> rustix::io::Result<Vec<String>> {
-    let names = Dir::new(folder)?
-        .flatten()
-        .filter_map(|entry| entry.file_name().to_str().ok().map(str::to_owned));
-    Ok(names.filter(|name| name != "." && name != "..").collect())
+/// Looks before it opens, since opening a device or a FIFO has effects of its own.
+fn open_regular(path: &Path) -> Result<Option<File>, Problem> {
+    let kind = match fs::metadata(path) {
+        Ok(metadata) => metadata.file_type(),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            return Ok(None);
+        }
+        Err(error) => return Err(error.into()),
+    };
+    if !kind.is_file() {
+        return Err(Cause::NotAFile(name_of(kind)).into());
+    }
+    // NONBLOCK, in case a FIFO has taken the file's place since the look.
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC | OFlags::NOCTTY;
+    let file = rustix::fs::open(path, flags, Mode::empty()).map_err(io::Error::from)?;
+    Ok(Some(file.into()))
+}
+
+fn name_of(kind: fs::FileType) -> &'static str {
+    if kind.is_dir() {
+        "folder"
+    } else if kind.is_fifo() {
+        "FIFO"
+    } else if kind.is_socket() {
+        "socket"
+    } else {
+        "device"
+    }
+}
+
+/// Reads a file that the user named, which may be a pipe. Says too whether it is a regular file.
+pub fn read_named(path: &Path) -> Result<(Vec<u8>, bool), Problem> {
+    let file = File::open(path)?;
+    let is_regular = file.metadata()?.is_file();
+    Ok((read_limited(file)?, is_regular))
 }
 
 /// Reads a stream to its end, unless it is over the size limit.
-pub fn read_limited(mut reader: impl Read, expected_size: u64) -> Result<Vec<u8>, Problem> {
-    if expected_size > MAX_FILE_BYTES {
+pub fn read_limited(reader: impl Read) -> Result<Vec<u8>, Problem> {
+    let mut bytes = Vec::new();
+    reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(Cause::TooLarge.into());
     }
-    let mut bytes = vec![0; expected_size as usize + 1];
-    let first = reader.read(&mut bytes)?;
-    bytes.truncate(first);
-    // A file that gave just what it was said to hold needs no second read.
-    if first > 0 && first as u64 != expected_size {
-        reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    }
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        Err(Cause::TooLarge.into())
-    } else {
-        Ok(bytes)
-    }
+    Ok(bytes)
 }

@@ -1,18 +1,30 @@
 //! A snapshot of the variables. It holds secrets, so it has no `Debug`.
 
-/// In the order of the process's own block, since some clients let the later of two spellings win.
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+
+use crate::secret::template::Variables;
+
+#[derive(Clone)]
+struct Value {
+    /// Its place in the process's own block, since some clients let the later of two spellings win.
+    position: usize,
+    bytes: OsString,
+    /// With U+FFFD for what is not UTF-8, which no URL or label may hold.
+    text: String,
+}
+
 #[derive(Clone, Default)]
-pub struct Environment(Vec<(String, String)>);
+pub struct Environment(BTreeMap<String, Value>);
 
 impl Environment {
+    #[expect(clippy::disallowed_methods, reason = "the one place that reads them")]
     pub fn of_this_process() -> Self {
-        let text = |os: std::ffi::OsString| {
-            os.into_string()
-                .unwrap_or_else(|os| os.to_string_lossy().into_owned())
-        };
-        std::env::vars_os()
-            .map(|(name, value)| (text(name), text(value)))
-            .collect()
+        let mut env = Self::default();
+        for (name, value) in std::env::vars_os() {
+            env.set(&name.to_string_lossy(), value);
+        }
+        env
     }
 
     /// The value, unless the variable is unset or empty.
@@ -21,40 +33,54 @@ impl Environment {
     }
 
     pub fn raw(&self, name: &str) -> Option<&str> {
-        self.0
-            .iter()
-            .find(|(own, _)| own == name)
-            .map(|(_, value)| value.as_str())
+        self.0.get(name).map(|value| value.text.as_str())
     }
 
-    /// The variables that are not empty.
+    /// As `get`, with every byte as it is: for a path, or for a value that is passed on.
+    pub fn bytes(&self, name: &str) -> Option<&OsStr> {
+        let value = self.0.get(name)?;
+        (!value.bytes.is_empty()).then_some(&value.bytes)
+    }
+
+    /// The variables that are not empty, in the process's own order.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0
+        let mut set: Vec<_> = self
+            .0
             .iter()
-            .filter(|(_, value)| !value.is_empty())
-            .map(|(name, value)| (name.as_str(), value.as_str()))
+            .filter(|(_, value)| !value.text.is_empty())
+            .collect();
+        set.sort_by_key(|(_, value)| value.position);
+        set.into_iter()
+            .map(|(name, value)| (name.as_str(), value.text.as_str()))
     }
 
-    pub fn set(&mut self, name: &str, value: Option<String>) {
-        match (self.0.iter().position(|(own, _)| own == name), value) {
-            (Some(index), Some(value)) => self.0[index].1 = value,
-            (Some(index), None) => _ = self.0.remove(index),
-            (None, Some(value)) => self.0.push((name.to_owned(), value)),
-            (None, None) => {}
-        }
+    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        let bytes: OsString = value.into();
+        let value = Value {
+            position: self.0.get(name).map_or(self.0.len(), |old| old.position),
+            text: bytes.to_string_lossy().into_owned(),
+            bytes,
+        };
+        self.0.insert(name.to_owned(), value);
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.0.remove(name);
+    }
+}
+
+impl Variables for Environment {
+    fn value(&self, name: &str) -> Option<&str> {
+        self.raw(name)
     }
 }
 
 impl FromIterator<(String, String)> for Environment {
     fn from_iter<I: IntoIterator<Item = (String, String)>>(pairs: I) -> Self {
-        Self(pairs.into_iter().collect())
+        let mut env = Self::default();
+        for (name, value) in pairs {
+            env.set(&name, value);
+        }
+        env
     }
-}
-
-/// Whether a shell can export a variable of this name.
-pub fn is_variable_name(name: &str) -> bool {
-    name.starts_with(|first: char| !first.is_ascii_digit())
-        && name
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }

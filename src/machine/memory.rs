@@ -34,7 +34,11 @@ impl Files for Memory {
         names
     }
 
-    fn resolve(&self, path: &Path) -> PathBuf {
-        path.to_owned()
+    fn exists(&self, path: &Path) -> bool {
+        self.0.keys().any(|file| file.starts_with(path))
+    }
+
+    fn link_target(&self, _: &Path) -> Option<PathBuf> {
+        None
     }
 }

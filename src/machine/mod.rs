@@ -4,15 +4,16 @@ mod disk;
 mod environment;
 mod links;
 mod memory;
-pub mod paths;
 
 use std::path::{Path, PathBuf};
 
-pub use disk::{Disk, names_in, read_limited};
-pub use environment::{Environment, is_variable_name};
+pub use disk::{Disk, read_limited, read_named};
+pub use environment::Environment;
+pub use links::Trail;
 pub use memory::Memory;
 
 use crate::syntax::Problem;
+use crate::text::paths;
 
 /// No registry file or profile may be larger.
 pub const MAX_FILE_BYTES: u64 = 16 * 1024 * 1024;
@@ -27,12 +28,16 @@ pub trait Files {
     /// Like `read`, but only the first bytes, and `None` on any failure.
     fn head(&self, path: &Path, bytes: usize) -> Option<Vec<u8>>;
     fn is_file(&self, path: &Path) -> bool;
+    /// Whether a file or a folder is there.
+    fn exists(&self, path: &Path) -> bool;
     /// The sorted names in one folder.
     fn list(&self, folder: &Path) -> Vec<String>;
+    fn link_target(&self, path: &Path) -> Option<PathBuf>;
+
     /// The path with every symlink followed, as far as it exists.
-    fn resolve(&self, path: &Path) -> PathBuf;
-    /// Says that these regular files are now in the folder, which may have been missing before.
-    fn note_written(&self, _folder: &Path, _files: &[&str]) {}
+    fn resolve(&self, path: &Path) -> PathBuf {
+        Trail::of(path, self).end
+    }
 }
 
 pub struct Machine {
@@ -46,41 +51,36 @@ pub struct Machine {
 
 impl Machine {
     pub fn in_home(&self, relative: &str) -> PathBuf {
-        paths::join(&self.home, relative)
+        self.home.join(relative)
     }
 
     pub fn in_etc(&self, relative: &str) -> PathBuf {
-        paths::join(
-            Path::new(self.env.get(ETC_VARIABLE).unwrap_or("/etc")),
-            relative,
-        )
+        let etc = self.env.bytes(ETC_VARIABLE).unwrap_or("/etc".as_ref());
+        Path::new(etc).join(relative)
     }
 
     /// Expands a leading `~`, and makes the path absolute against the workdir.
-    pub fn absolute(&self, path: &str) -> PathBuf {
-        match path.strip_prefix('~') {
-            Some("") => self.home.clone(),
-            Some(rest) if rest.starts_with('/') => {
-                paths::clean(&self.in_home(rest.trim_start_matches('/')))
-            }
-            None if path.starts_with('/') => paths::clean(Path::new(path)),
-            _ => paths::clean(&self.workdir.join(path)),
+    pub fn absolute(&self, path: impl AsRef<Path>) -> PathBuf {
+        let path = path.as_ref();
+        match path.strip_prefix("~") {
+            Ok(rest) => paths::clean(&self.home.join(rest)),
+            Err(_) => paths::clean(&self.workdir.join(path)),
         }
+    }
+
+    /// The path that a variable names, if it is set.
+    pub fn path_in(&self, variable: &str) -> Option<PathBuf> {
+        self.env.bytes(variable).map(|path| self.absolute(path))
     }
 
     /// The path that a variable names, or the given place in the home.
     pub fn path_from(&self, variable: &str, default: &str) -> PathBuf {
-        self.env
-            .get(variable)
-            .map_or_else(|| self.in_home(default), |path| self.absolute(path))
+        self.path_in(variable)
+            .unwrap_or_else(|| self.in_home(default))
     }
 
     /// The path as people write it, with `~` for the home.
     pub fn abbreviate(&self, path: &Path) -> String {
-        match paths::below(&self.home, path).map(paths::text) {
-            Some(rest) if rest.is_empty() => "~".to_owned(),
-            Some(rest) if self.home.as_os_str() != "/" => ["~/", &rest].concat(),
-            _ => paths::text(path).into_owned(),
-        }
+        paths::abbreviate(&self.home, path)
     }
 }

@@ -1,8 +1,8 @@
 //! Which mappings may be projected.
 
-use super::{Draft, Fate, Part, Refusal, Route, Token};
-use crate::registry::{Mapping, Reach, Target};
-use crate::secret::encoding::percent_encode;
+use super::{Fate, Part, PlanBuilder, Refusal, Route, Token};
+use crate::model::{Mapping, Reach, Target};
+use crate::text::encoding::percent_encode;
 
 /// A mapping that may be written, with the token that `--token` forwards to its host.
 pub struct Kept<'a> {
@@ -25,7 +25,7 @@ impl Kept<'_> {
             return vec![Part::text(self.spelled())];
         };
         let (scheme, rest) = url.split_for_login();
-        let user = percent_encode(token.user.as_deref().unwrap_or(default_user), "");
+        let user = percent_encode(token.user.as_deref().unwrap_or(default_user));
         vec![
             Part::Text(format!("{scheme}{user}:")),
             token.part(),
@@ -34,7 +34,7 @@ impl Kept<'_> {
     }
 }
 
-impl<'a> Draft<'a, '_> {
+impl<'a> PlanBuilder<'a, '_> {
     /// Judges mappings that have no bearing on each other.
     pub fn admit_each(&mut self, mappings: &[&'a Mapping], route: Route) -> Vec<Kept<'a>> {
         mappings
@@ -81,7 +81,7 @@ impl<'a> Draft<'a, '_> {
             .target
             .as_ref()
             .map_err(|&flaw| Refusal::Flawed(flaw))?;
-        let source = self.scene.source_of(mapping.entry);
+        let source = self.view.source_of(mapping.entry);
         let Some(host) = mapping.host.as_ref().filter(|_| mapping.url().is_some()) else {
             return Ok(Kept {
                 mapping,
@@ -96,7 +96,7 @@ impl<'a> Draft<'a, '_> {
             && self.is_hidden(source)
         {
             let arrivals: Vec<bool> = self
-                .scene
+                .view
                 .logins(source, host)
                 .map(|login| self.arrives(login))
                 .collect();

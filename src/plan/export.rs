@@ -2,10 +2,16 @@
 
 use std::path::Path;
 
-use crate::machine::{Environment, paths};
-use crate::output::shell::is_plain;
-use crate::registry::Ecosystem;
-use crate::secret::encoding::percent_encode;
+use crate::model::Ecosystem;
+use crate::scan::Outside;
+use crate::text::quote::is_plain;
+
+/// What to do to the caller's variables.
+#[derive(Default)]
+pub struct Changes {
+    pub exports: Vec<Export>,
+    pub unsets: Vec<String>,
+}
 
 #[derive(Clone)]
 pub struct Export {
@@ -22,41 +28,42 @@ pub enum Part {
     Variable(String),
     /// A variable's value, percent-encoded. Only the exec form can fill it in.
     Encoded(String),
-    /// A variable's value, less this ending, which has no character that a shell treats specially.
-    Without(String, String),
+    /// A variable's value before this ending, which has no character that a shell treats specially.
+    Before(String, String),
+    /// The same, after this start.
+    After(String, String),
 }
 
 impl Part {
     pub fn text(text: &str) -> Self {
         Self::Text(text.to_owned())
     }
+
+    pub fn variable(&self) -> Option<&str> {
+        match self {
+            Self::Text(_) => None,
+            Self::Variable(name)
+            | Self::Encoded(name)
+            | Self::Before(name, _)
+            | Self::After(name, _) => Some(name),
+        }
+    }
 }
 
 impl Export {
     /// With `${VAR}` for each reference.
     pub fn shown(&self) -> String {
-        let shown = self.value.iter().map(|part| match part {
+        let shown = |part: &Part| match part {
             Part::Text(text) => text.clone(),
-            Part::Variable(name) | Part::Encoded(name) | Part::Without(name, _) => {
-                format!("${{{name}}}")
-            }
-        });
-        shown.collect()
+            reference => format!("${{{}}}", reference.variable().unwrap_or_default()),
+        };
+        self.value.iter().map(shown).collect()
     }
 
-    /// The real value, for the environment of a command and for nothing else.
-    pub fn filled_in(&self, env: &Environment) -> String {
-        let value = |name: &str| env.raw(name).unwrap_or_default();
-        let filled = self.value.iter().map(|part| match part {
-            Part::Text(text) => text.clone(),
-            Part::Variable(name) => value(name).to_owned(),
-            Part::Encoded(name) => percent_encode(value(name), ""),
-            Part::Without(name, ending) => value(name)
-                .strip_suffix(ending)
-                .unwrap_or(value(name))
-                .to_owned(),
-        });
-        filled.collect()
+    /// Its value, unless that depends on another variable.
+    pub fn text(&self) -> Option<String> {
+        let is_text = self.value.iter().all(|part| part.variable().is_none());
+        is_text.then(|| self.shown())
     }
 }
 
@@ -74,9 +81,11 @@ pub enum Style {
     PathList {
         default: &'static str,
     },
-    /// It goes last in a list of JVM options, after this prefix.
-    JvmOption {
+    /// It goes last in a list of options, after this prefix. Options can hold passwords, so the
+    /// old ones are spelled out only when each starts with one of `harmless`.
+    Option {
         prefix: &'static str,
+        harmless: &'static [&'static str],
     },
 }
 
@@ -90,62 +99,51 @@ impl Redirect {
     }
 
     /// What this redirect adds to the variable.
-    pub(super) fn piece(&self, dir: &Path) -> String {
-        let prefix = if let Style::JvmOption { prefix } = self.style {
-            prefix
-        } else {
-            ""
-        };
-        [prefix, &paths::text(&paths::join(dir, self.target))].concat()
+    pub fn piece(&self, dir: &Path) -> String {
+        let path = dir.join(self.target);
+        match self.style {
+            Style::Option { prefix, .. } => format!("{prefix}{}", path.display()),
+            _ => path.display().to_string(),
+        }
     }
 
     /// Whether the variable can hold a path in this folder.
     pub fn fits(&self, dir: &Path) -> bool {
-        let dir = paths::text(dir);
+        let dir = dir.to_string_lossy();
         match self.style {
             Style::Replace => true,
             Style::PathList { .. } => !dir.contains(':'),
-            Style::JvmOption { .. } => is_plain(&dir),
+            Style::Option { .. } => is_plain(&dir),
         }
     }
 
-    pub(super) fn value(&self, dir: &Path, old: Option<&str>) -> Vec<Part> {
+    pub(super) fn value(&self, dir: &Path, outside: &Outside<'_>) -> Vec<Part> {
         let piece = self.piece(dir);
-        match (&self.style, old) {
-            (Style::Replace, _)
-            | (Style::PathList { default: "" } | Style::JvmOption { .. }, None) => {
-                vec![Part::Text(piece)]
+        match (&self.style, self.old_value(outside)) {
+            (Style::PathList { .. }, Some(old)) => vec![Part::Text(piece + ":"), old],
+            (Style::PathList { default }, None) if !default.is_empty() => {
+                vec![Part::Text(piece + ":"), Part::text(default)]
             }
-            (Style::PathList { default }, old) => vec![
-                Part::Text(piece + ":"),
-                self.old_value(old.unwrap_or(default)),
-            ],
-            (Style::JvmOption { .. }, Some(old)) => {
-                vec![self.old_value(old), Part::Text(format!(" {piece}"))]
-            }
+            (Style::Option { .. }, Some(old)) => vec![old, Part::Text(format!(" {piece}"))],
+            _ => vec![Part::Text(piece)],
         }
     }
 
-    /// JVM options can hold passwords, so they are spelled out only when each is known to be harmless.
-    pub(super) fn old_value(&self, old: &str) -> Part {
-        const HARMLESS: &[&str] = &[
-            "-Xm",
-            "-Xss",
-            "-XX:+",
-            "-XX:-",
-            "-XX:Max",
-            "-XX:Tiered",
-            "-Dfile.encoding=",
-            "-Djava.awt.headless=",
-            "-Dmaven.repo.local=",
-        ];
-        let is_harmless = |option: &str| HARMLESS.iter().any(|start| option.starts_with(start));
-        let may_hold_secret = matches!(self.style, Style::JvmOption { .. })
-            && !old.split_whitespace().all(is_harmless);
-        if may_hold_secret || old.contains(char::is_control) {
-            Part::Variable(self.variable.to_owned())
-        } else {
-            Part::text(old)
+    /// What the user has in the variable: as text where that is known to be safe, else by reference.
+    pub fn old_value(&self, outside: &Outside<'_>) -> Option<Part> {
+        if !outside.is_set(self.variable) {
+            return None;
         }
+        let text = match self.style {
+            Style::Replace => outside.path_in(self.variable).map(|path| path.to_string()),
+            Style::PathList { .. } => outside.paths_in(self.variable).map(|paths| {
+                let paths: Vec<&str> = paths.iter().map(|path| path.as_str()).collect();
+                paths.join(":")
+            }),
+            Style::Option { harmless, .. } => outside
+                .options_in(self.variable, harmless)
+                .map(|words| words.join(" ")),
+        };
+        Some(text.map_or_else(|| Part::Variable(self.variable.to_owned()), Part::Text))
     }
 }

@@ -1,25 +1,36 @@
 //! Decides what a projection holds. Nothing here writes.
 
 mod admit;
-mod draft;
-pub mod earlier_run;
+mod builder;
+
 mod export;
 pub mod header;
 mod needs;
-mod scene;
 mod token;
+mod view;
 
 use std::path::PathBuf;
 
 pub use admit::Kept;
-pub use draft::Draft;
-pub use export::{Export, Part, Redirect, Style};
-pub use needs::{Needs, private_hosts};
-pub use scene::Scene;
+pub use builder::PlanBuilder;
+pub use export::{Changes, Export, Part, Redirect, Style};
+pub use needs::Needs;
 pub use token::{NamedToken, Route, Token, TokenSpec};
+pub use view::{Handover, Request, SandboxView};
 
-use crate::registry::{Client, Ecosystem, Entry, SUPPORTED};
+use crate::model::{Client, Ecosystem, Entry};
+use crate::scan::Scan;
 use crate::secret::{Flaw, Host};
+
+/// Everything that is known about one client, or about clients that share their files.
+pub struct ClientSpec {
+    pub clients: &'static [&'static Client],
+    pub find: fn(&mut Scan<'_>),
+    pub project: fn(&mut PlanBuilder<'_, '_>),
+    /// Every name that it may write in `DIR`. A name stays listed for good, so that its stale file is removed.
+    pub files: &'static [&'static str],
+    pub redirects: &'static [&'static Redirect],
+}
 
 /// What a plan takes for granted.
 #[derive(Clone, Copy, Default)]
@@ -100,20 +111,20 @@ pub struct Unreached {
 }
 
 impl Plan {
-    pub fn new(scene: &Scene<'_>, premise: Premise<'_>) -> Self {
+    pub fn new(view: &SandboxView<'_>, premise: Premise<'_>) -> Self {
         let mut plan = Self {
-            fates: vec![Fate::Untouched; scene.inventory.entry_count],
+            fates: vec![Fate::Untouched; view.inventory.entry_count],
             ..Self::default()
         };
-        for support in SUPPORTED {
-            let ecosystem = support.clients[0].ecosystem;
-            if scene
+        for spec in view.request.specs {
+            let ecosystem = spec.clients[0].ecosystem;
+            if view
                 .inventory
                 .sources
                 .iter()
                 .any(|source| source.client().ecosystem == ecosystem)
             {
-                Draft::run(scene, premise, &mut plan, support);
+                PlanBuilder::run(view, premise, &mut plan, spec);
             }
         }
         plan

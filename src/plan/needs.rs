@@ -3,11 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::{Plan, Scene};
-use crate::machine::is_variable_name;
-use crate::registry::{Source, Standing};
+use super::{Plan, SandboxView};
+use crate::model::Source;
 use crate::sandbox::{Barrier, Edit};
-use crate::secret::Host;
+use crate::text::is_variable_name;
 
 #[derive(Default)]
 pub struct Needs {
@@ -20,26 +19,26 @@ pub struct Needs {
 }
 
 impl Needs {
-    pub fn of(scene: &Scene<'_>, plan: &Plan) -> Self {
+    pub fn of(view: &SandboxView<'_>, plan: &Plan) -> Self {
         let mut needs = Self::default();
-        for (_, barrier) in plan.unreadable_files(scene) {
-            needs.read = vec![scene.dir.to_owned()];
+        for (_, barrier) in plan.unreadable_files(view) {
+            needs.read = vec![view.request.dir.to_owned()];
             needs.edits.extend(barrier.edits);
         }
         for name in plan.variables_read_inside() {
-            if let Some(barrier) = scene.policy.variable(name) {
+            if let Some(barrier) = view.policy.variable(name) {
                 needs.env.insert(name.to_owned());
                 needs.edits.extend(barrier.edits);
             }
         }
-        for host in scene
+        for host in view
             .sources()
             .iter()
-            .flat_map(private_hosts)
+            .flat_map(Source::private_hosts)
             .map(|(host, _)| host)
             .collect::<BTreeSet<_>>()
         {
-            let Some(barrier) = scene.policy.host(host) else {
+            let Some(barrier) = view.policy.host(host) else {
                 continue;
             };
             match barrier
@@ -60,7 +59,7 @@ impl Plan {
     /// The files that the sandbox needs and cannot read, with their indices.
     pub fn unreadable_files<'a>(
         &'a self,
-        scene: &'a Scene<'_>,
+        view: &'a SandboxView<'_>,
     ) -> impl Iterator<Item = (usize, Barrier)> {
         let needed = self
             .files
@@ -70,9 +69,8 @@ impl Plan {
         needed.filter_map(|(index, file)| {
             Some((
                 index,
-                scene
-                    .policy
-                    .file(scene.machine, &scene.in_dir(file.name), scene.dir)?,
+                view.policy
+                    .file(&view.in_dir(file.name), view.request.dir)?,
             ))
         })
     }
@@ -89,21 +87,4 @@ impl Plan {
             .filter(|name| is_variable_name(name))
             .collect()
     }
-}
-
-/// The private hosts that a source names, with their lines: those of its mappings, then those of its credentials.
-pub fn private_hosts(source: &Source) -> impl Iterator<Item = (&Host, Option<u32>)> {
-    let mapped = source
-        .mappings
-        .iter()
-        .filter(|mapping| mapping.is_private)
-        .map(|mapping| (&mapping.host, mapping.entry));
-    let logins = source
-        .credentials
-        .iter()
-        .filter(|login| login.standing == Standing::Private)
-        .map(|login| (&login.host, login.entry));
-    mapped
-        .chain(logins)
-        .filter_map(|(host, entry)| Some((host.as_ref()?, entry.line)))
 }

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{Draft, Fate, Part, TokenUse};
-use crate::registry::{Credential, Entry, Format, Mapping, Source, Standing, shout};
+use super::Handover;
+use super::{Fate, Part, PlanBuilder, TokenUse};
+use crate::model::{Credential, Entry, Format, Mapping, Source, Standing};
 use crate::secret::Host;
-use crate::secret::encoding::is_percent_encoded;
+use crate::text::env_name;
 
 /// One `--token`.
 #[derive(Clone)]
@@ -56,7 +57,7 @@ pub struct NamedToken<'a> {
     pub token: Token,
 }
 
-impl<'a> Draft<'a, '_> {
+impl<'a> PlanBuilder<'a, '_> {
     pub fn spec_for(&self, host: &Host) -> Option<&'a TokenSpec> {
         let more = self.premise.more_tokens;
         let suggested = || {
@@ -64,7 +65,8 @@ impl<'a> Draft<'a, '_> {
                 .ok()
                 .map(|at| &more[at])
         };
-        self.scene
+        self.view
+            .request
             .tokens
             .iter()
             .find(|spec| spec.host == *host)
@@ -74,13 +76,13 @@ impl<'a> Draft<'a, '_> {
     /// Whether the client inside gets this credential, by itself or through what is planned so far.
     pub(super) fn arrives(&self, credential: &Credential) -> bool {
         self.plan.carries(credential.entry)
-            || !(self.hides(credential.entry) || self.scene.loses(credential))
+            || !(self.hides(credential.entry) || self.view.loses(credential))
     }
 
     /// The token that `--token` gives for this host, if it can take the route. It stands in for the source's logins there.
     pub fn token(&mut self, source: &'a Source, host: &Host, route: Route) -> Option<Token> {
         let spec = self.spec_for(host)?;
-        let logins: Vec<&Credential> = self.scene.logins(source, host).collect();
+        let logins: Vec<&Credential> = self.view.logins(source, host).collect();
         self.forward(spec, &logins, route)
     }
 
@@ -100,14 +102,8 @@ impl<'a> Draft<'a, '_> {
         {
             return None;
         }
-        let value = self
-            .scene
-            .machine
-            .env
-            .get(&spec.variable)
-            .unwrap_or_default();
-        let must_encode = matches!(route, Route::InUrl(raw) if !is_percent_encoded(&value.replace(|c| raw.contains(c), "")));
-        let is_usable = !must_encode || self.scene.is_exec;
+        let must_encode = matches!(route, Route::InUrl(raw) if !self.view.outside.is_fit_for_a_url(&spec.variable, raw));
+        let is_usable = !must_encode || self.view.request.handover != Handover::Eval;
         for credential in replaced {
             self.settle(
                 credential.entry,
@@ -151,7 +147,7 @@ impl<'a> Draft<'a, '_> {
         reference: Option<Entry>,
         is_read_inside: bool,
     ) -> bool {
-        let is_set = self.scene.machine.env.get(variable).is_some();
+        let is_set = self.view.outside.is_set(variable);
         self.plan.token_uses.push(TokenUse {
             variable: variable.to_owned(),
             host: host.cloned(),
@@ -161,18 +157,18 @@ impl<'a> Draft<'a, '_> {
             is_read_inside,
         });
         self.premise.tokens_arrive
-            || (is_set && !(is_read_inside && self.scene.policy.variable(variable).is_some()))
+            || (is_set && !(is_read_inside && self.view.policy.variable(variable).is_some()))
     }
 
     /// Whether a file in the workdir gives the mapping's name to another host, which would then get its token.
     pub fn is_rebound(&self, formats: &[&Format], mapping: &Mapping) -> bool {
-        let name = mapping.name.as_deref().map(shout);
+        let name = mapping.name.as_deref().map(env_name);
         let mut in_project = self
             .project_sources(formats)
             .into_iter()
             .flat_map(|source| &source.mappings);
         in_project
-            .any(|other| other.name.as_deref().map(shout) == name && other.host != mapping.host)
+            .any(|other| other.name.as_deref().map(env_name) == name && other.host != mapping.host)
     }
 
     /// A token for each registry name that `--token` covers, by its host or, where it has none, by the name itself.
@@ -182,7 +178,7 @@ impl<'a> Draft<'a, '_> {
         route: Route,
         is_safe: impl Fn(&Self, &Mapping) -> bool,
     ) -> Vec<NamedToken<'a>> {
-        if self.scene.tokens.is_empty() && self.premise.more_tokens.is_empty() {
+        if self.view.request.tokens.is_empty() && self.premise.more_tokens.is_empty() {
             return Vec::new();
         }
         let (own, project) = (self.sources(formats), self.project_sources(formats));
@@ -192,7 +188,7 @@ impl<'a> Draft<'a, '_> {
             .chain(&own)
             .flat_map(|source| &source.mappings);
         let by_name: BTreeMap<String, &Mapping> = mappings
-            .filter_map(|mapping| Some((shout(mapping.name.as_ref()?), mapping)))
+            .filter_map(|mapping| Some((env_name(mapping.name.as_ref()?), mapping)))
             .collect();
         let mut tokens = Vec::new();
         for mapping in by_name.into_values() {
@@ -202,7 +198,7 @@ impl<'a> Draft<'a, '_> {
                 continue;
             };
             if self.spec_for(host).is_some() && is_safe(self, mapping) {
-                let token = self.token(self.scene.source_of(mapping.entry), host, route);
+                let token = self.token(self.view.source_of(mapping.entry), host, route);
                 tokens.extend(token.map(|token| NamedToken {
                     name,
                     mapping: Some(mapping),

@@ -30,7 +30,7 @@ fn annotation(report: &Report<'_>, finding: &Finding) -> String {
 }
 
 fn escape_data(text: &str) -> String {
-    crate::syntax::text::printable(
+    crate::text::printable(
         &text
             .replace('%', "%25")
             .replace('\r', "%0D")

@@ -8,7 +8,7 @@ use owo_colors::Style;
 use super::{Report, Verbosity};
 use crate::check::{Finding, Severity};
 use crate::sandbox::Edit;
-use crate::syntax::text::printable;
+use crate::text::printable;
 
 struct Page {
     text: String,
@@ -88,24 +88,24 @@ pub(super) fn render(report: &Report<'_>) -> String {
 }
 
 fn write_sources(page: &mut Page, report: &Report<'_>) {
-    let scene = report.scene;
+    let view = report.view;
     page.heading(&format!(
         "Looked at, for {} with {}",
         report.sandbox.name, report.sandbox.profile_label
     ));
     let mut seen = HashSet::new();
-    for (_, location) in scene
+    for (_, location) in view
         .inventory
         .tried
         .iter()
         .filter(|(_, location)| seen.insert(&location.path))
     {
-        let source = scene
+        let source = view
             .sources()
             .iter()
             .find(|source| source.path() == Some(&location.path));
         let state = source.map_or("no file ", |source| {
-            if scene.is_hidden(source) {
+            if view.is_hidden(source) {
                 "hidden  "
             } else {
                 "readable"
@@ -121,7 +121,7 @@ fn write_sources(page: &mut Page, report: &Report<'_>) {
                     Style::new().dimmed()
                 },
             ),
-            &format!(" {}", scene.machine.abbreviate(&location.path)),
+            &format!(" {}", view.outside.abbreviate(&location.path)),
         );
     }
 }
@@ -213,7 +213,7 @@ fn write_snippet(page: &mut Page, report: &Report<'_>) {
         let place = rule.file.as_ref().map(|file| {
             format!(
                 " ({}, line {})",
-                report.scene.machine.abbreviate(file),
+                report.view.outside.abbreviate(file),
                 rule.line
             )
         });

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Report, sentence};
 use crate::check::Finding;
-use crate::syntax::text::printable;
+use crate::text::printable;
 
 #[derive(Serialize)]
 struct ReportV1<'a> {

@@ -4,12 +4,12 @@ mod github;
 mod human;
 mod json;
 mod sarif;
+pub mod shell;
 
 use std::path::Path;
 
 use crate::check::{Finding, Fix};
-use crate::plan::earlier_run::Changes;
-use crate::plan::{Needs, Scene};
+use crate::plan::{Changes, Needs, SandboxView};
 use crate::sandbox::Sandbox;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -28,7 +28,7 @@ pub enum Verbosity {
 }
 
 pub struct Report<'a> {
-    pub scene: &'a Scene<'a>,
+    pub view: &'a SandboxView<'a>,
     pub sandbox: &'a Sandbox,
     pub findings: &'a [Finding],
     /// What this run's projection needs of the profile, and what the advised one needs. Both take a plan to work out.
@@ -66,7 +66,7 @@ impl Report<'_> {
 
     /// Where a code host should show the finding: in the workdir's file, else in the profile. Relative inside the workdir.
     fn location<'f>(&'f self, finding: &'f Finding) -> Option<(&'f Path, Option<u32>)> {
-        let workdir = &self.scene.machine.workdir;
+        let workdir = &self.view.outside.workdir;
         let own = finding.file.as_deref().map(|file| (file, finding.line));
         let in_rule = finding
             .rule
@@ -78,7 +78,7 @@ impl Report<'_> {
             .as_deref()
             .map(|profile| (profile, None));
         let is_projects = |(file, _): &(&Path, Option<u32>)| {
-            file.starts_with(workdir) && !self.scene.machine.home.starts_with(workdir)
+            file.starts_with(workdir) && !self.view.outside.home.starts_with(workdir)
         };
         let (file, line) = own.filter(is_projects).or(in_rule).or(in_profile).or(own)?;
         Some((file.strip_prefix(workdir).unwrap_or(file), line))
@@ -86,7 +86,7 @@ impl Report<'_> {
 }
 
 fn sentence(fix: &Fix) -> String {
-    crate::syntax::text::printable(&format!(
+    crate::text::printable(&format!(
         "{} ({})",
         fix.action,
         fix.effect.replace('\n', " ")
@@ -103,5 +103,5 @@ fn full_text(finding: &Finding) -> String {
             sentence(fix)
         )
     });
-    crate::syntax::text::printable(&finding.message()).into_owned() + &fixes.collect::<String>()
+    crate::text::printable(&finding.message()).into_owned() + &fixes.collect::<String>()
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Report, full_text};
 use crate::check::{Finding, Id};
-use crate::secret::encoding::percent_encode;
+use crate::text::encoding::percent_encode_path;
 
 pub(super) fn render(report: &Report<'_>) -> String {
     let rules: Vec<Value> = Id::value_variants().iter().map(|&id| rule(id)).collect();
@@ -35,7 +35,7 @@ fn rule(id: Id) -> Value {
 
 fn result(report: &Report<'_>, finding: &Finding) -> Value {
     let location = report.location(finding).map(|(file, line)| {
-        let uri = format!("{}{}", if file.is_absolute() { "file://" } else { "" }, percent_encode(&file.to_string_lossy(), "/"));
+        let uri = format!("{}{}", if file.is_absolute() { "file://" } else { "" }, percent_encode_path(file.as_os_str().as_encoded_bytes()));
         json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line.unwrap_or(1).max(1)}}})
     });
     json!({

@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::path_rule::PathRule;
-use super::srt::{self, Srt};
-use super::{Barrier, Dialect, Document, Edit, Exposure, Loading, Notation, Policy, Rule};
+use super::srt::Srt;
+use super::{Barrier, Dialect, Document, Edit, Exposure, Loading, Notation, Policy, Rule, srt};
 use crate::machine::Machine;
 use crate::secret::Host;
 
@@ -31,7 +31,7 @@ fn discover(machine: &Machine) -> Result<Vec<Document>> {
         .path_from("CLAUDE_CONFIG_DIR", ".claude")
         .join("settings.json");
     let managed = match machine.is_macos {
-        true => "/Library/Application Support/ClaudeCode/managed-settings.json".into(),
+        true => "/Library/Application ClientSpec/ClaudeCode/managed-settings.json".into(),
         false => machine.in_etc("claude-code/managed-settings.json"),
     };
     let mut documents = vec![Document::find_or(machine, &user, Notation::Json, "{}")?];

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::{Notation, Rule};
 use crate::syntax::json::quote;
-use crate::syntax::text::enumerate;
+use crate::text::enumerate;
 
 #[derive(Clone, PartialEq)]
 pub enum Edit {

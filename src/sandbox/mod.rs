@@ -1,5 +1,6 @@
 //! Turns a profile, in any dialect, into a `Policy`.
 
+mod bound;
 mod claude;
 mod codex;
 mod document;
@@ -15,9 +16,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+pub use bound::BoundPolicy;
 pub use document::{Document, Notation, Rule};
 pub use edit::{Edit, describe_edits};
-pub use policy::{Barrier, Exposure, Mask, Policy, Sight, UngrantedOverride};
+pub use policy::{Barrier, Exposure, Mask, Policy, UngrantedOverride};
 
 use crate::machine::{Environment, Machine, Memory};
 

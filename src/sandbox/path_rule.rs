@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::Rule;
 use crate::machine::Machine;
-use crate::machine::paths::{clean, covers};
 use crate::syntax::glob;
+use crate::text::paths::{clean, covers};
 
 #[derive(Clone)]
 pub struct PathRule {

@@ -125,11 +125,3 @@ pub struct UngrantedOverride {
     /// The profile grants nothing at all, so it is a part of a larger one.
     pub is_fragment: bool,
 }
-
-/// How the sandbox stands to one source.
-#[derive(Default)]
-pub struct Sight {
-    pub barrier: Option<Barrier>,
-    pub ungranted_override: Option<UngrantedOverride>,
-    pub exposure: Option<Exposure>,
-}

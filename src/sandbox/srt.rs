@@ -284,6 +284,9 @@ impl Policy for Srt {
 
     fn writer(&self, machine: &Machine, path: &Path) -> Option<Rule> {
         let real = machine.files.resolve(path);
+        if self.content_barrier(machine, path, path).is_some() {
+            return None;
+        }
         let grant = covering(&self.allow_write, machine, &real).pop()?;
         covering(&self.deny_write, machine, &real)
             .is_empty()

@@ -1,80 +1,102 @@
 //! The last guard: finds any secret that was read in a value that is about to be shown or written.
 
 use std::collections::BTreeSet;
-use std::ops::Bound::{Included, Unbounded};
 
-use super::Secret;
-use super::encoding::{base64_decode, percent_decode};
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+
+use super::{Secret, token_shape};
+use crate::text::encoding::{base64_decode, percent_decode};
 
 /// A shorter secret would match ordinary words by chance.
 const MIN_TO_SEARCH: usize = 8;
 /// A shorter secret is not even compared with whole path segments: `npm` is a password and a folder.
 const MIN_TO_COMPARE: usize = 6;
+/// A longer secret is known by its end, since its start may be a public address or prefix.
+const MAX_TO_SEARCH: usize = 32;
 
+/// The secrets that were read, in each form that they could turn up in.
 #[derive(Default)]
-pub struct Guard {
-    /// Sorted, so that one lookup for each position of a value covers every secret.
-    secrets: BTreeSet<Vec<u8>>,
-    /// A bit for how each secret starts, which spares most positions that lookup.
-    starts: [u64; 32],
+pub struct Secrets {
+    forms: BTreeSet<Vec<u8>>,
+    /// Those of the forms that no fixed text or ordinary path could equal.
+    tokens: BTreeSet<Vec<u8>>,
 }
 
-impl Guard {
+impl Secrets {
     /// Also learns what `Bearer …`, `user:…` and base64 wrap.
     pub fn learn(&mut self, secret: &Secret) {
         let token = secret.0.trim().rsplit(' ').next().unwrap_or_default();
         let decoded = base64_decode(token).unwrap_or_default();
-        for form in [secret.0.as_str(), token, &decoded] {
-            let password = form.split_once(':').map_or("", |(_, password)| password);
-            for text in [form, password]
-                .into_iter()
-                .filter(|text| text.len() >= MIN_TO_COMPARE)
-            {
-                let folded = fold(text);
-                let (word, bit) = start_bit(&folded);
-                self.starts[word] |= bit;
-                self.secrets.insert(folded);
+        for form in BTreeSet::from([secret.0.as_str(), token, &decoded]) {
+            self.learn_form(form);
+            if let Some((_, password)) = form.split_once(':') {
+                self.learn_form(password);
             }
         }
     }
 
-    pub fn trips_on(&self, value: &str) -> bool {
-        if self.secrets.is_empty() {
-            return false;
+    fn learn_form(&mut self, form: &str) {
+        let folded = fold(form);
+        if folded.len() < MIN_TO_COMPARE {
+            return;
         }
-        let value = fold(value);
-        value
-            .split(|&byte| byte == b'/')
-            .skip(3)
-            .any(|segment| self.secrets.contains(segment))
-            || (0..value.len()).any(|start| self.holds_prefix_of(&value[start..]))
+        let end = &folded[folded.len().saturating_sub(MAX_TO_SEARCH)..];
+        if !form.starts_with(['/', '~']) && !form.contains("://") && token_shape::is_token(form) {
+            self.tokens.insert(end.to_vec());
+        }
+        self.forms.insert(end.to_vec());
     }
 
-    fn holds_prefix_of(&self, mut text: &[u8]) -> bool {
-        let (word, bit) = start_bit(text);
-        if self.starts[word] & bit == 0 {
-            return false;
-        }
-        // A secret that `text` starts with sorts before it, and is a prefix of all that lies between the two.
-        while text.len() >= MIN_TO_SEARCH
-            && let Some(nearest) = self
-                .secrets
-                .range::<[u8], _>((Unbounded, Included(text)))
-                .next_back()
-        {
-            let shared = nearest.iter().zip(text).take_while(|(a, b)| a == b).count();
-            if shared == nearest.len() {
-                return shared >= MIN_TO_SEARCH;
-            }
-            text = &text[..shared];
-        }
-        false
+    pub fn count(&self) -> usize {
+        self.forms.len()
+    }
+
+    pub fn append(&mut self, mut other: Self) {
+        self.forms.append(&mut other.forms);
+        self.tokens.append(&mut other.tokens);
     }
 }
 
-fn start_bit(text: &[u8]) -> (usize, u64) {
-    let byte = |at: usize| text.get(at).copied().unwrap_or_default();
-    (usize::from(byte(0) % 32), 1 << (byte(1) % 64))
+pub struct Guard {
+    short: BTreeSet<Vec<u8>>,
+    long: AhoCorasick,
+    tokens: AhoCorasick,
+}
+
+impl Guard {
+    pub fn new(secrets: Secrets) -> Self {
+        let (long, short) = secrets
+            .forms
+            .into_iter()
+            .partition(|form| form.len() >= MIN_TO_SEARCH);
+        Self {
+            short,
+            long: searcher(&long),
+            tokens: searcher(&secrets.tokens),
+        }
+    }
+
+    /// For one value from a source.
+    pub fn trips_on(&self, value: &str) -> bool {
+        let value = fold(value);
+        let mut path_segments = value.split(|&byte| byte == b'/').skip(3);
+        path_segments.any(|segment| self.short.contains(segment)) || self.long.is_match(&value)
+    }
+
+    /// For a finished output. That has words of our own, which a weak password may equal, so only
+    /// the secrets that look like tokens are searched for.
+    pub fn finds_token_in(&self, output: &str) -> bool {
+        self.tokens.patterns_len() > 0 && self.tokens.is_match(&fold(output))
+    }
+}
+
+fn searcher(patterns: &BTreeSet<Vec<u8>>) -> AhoCorasick {
+    AhoCorasick::builder()
+        .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+        .prefilter(false)
+        .dense_depth(2)
+        .build(patterns)
+        .expect("the limits on a file keep the patterns few and short")
 }
 
 fn fold(text: &str) -> Vec<u8> {
@@ -85,12 +107,12 @@ fn fold(text: &str) -> Vec<u8> {
 mod tests {
     use super::*;
 
-    fn guard(secrets: &[&str]) -> Guard {
-        let mut guard = Guard::default();
-        secrets
-            .iter()
-            .for_each(|secret| guard.learn(&Secret::new(*secret)));
-        guard
+    fn guard(values: &[&str]) -> Guard {
+        let mut secrets = Secrets::default();
+        for value in values {
+            secrets.learn(&Secret::new(*value));
+        }
+        Guard::new(secrets)
     }
 
     #[test]
@@ -111,5 +133,12 @@ mod tests {
         let guard = guard(&["npm", "hunter"]);
         assert!(guard.trips_on("https://h/hunter/"));
         assert!(!guard.trips_on("https://hunter/npm/hunters/"));
+    }
+
+    #[test]
+    fn a_finished_output_is_searched_for_tokens_alone() {
+        let guard = guard(&["registry", "ghp_madeUpForThisTest"]);
+        assert!(guard.finds_token_in("a=b\nc=ghp_madeUpForThisTest\n"));
+        assert!(!guard.finds_token_in("registry=https://h/"));
     }
 }

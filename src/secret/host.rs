@@ -19,18 +19,6 @@ pub struct Host {
 
 impl Host {
     pub(super) fn of(scheme: &str, authority: &str) -> Option<Self> {
-        if let (true, Some(port)) = (
-            is_plain_name(authority),
-            [("https", 443), ("http", 80)]
-                .iter()
-                .find(|web| web.0 == scheme),
-        ) {
-            return Some(Self {
-                label: authority.to_owned(),
-                name_length: authority.len(),
-                port: port.1,
-            });
-        }
         if token_shape::is_misplaced_token(authority) {
             return None;
         }
@@ -90,10 +78,7 @@ impl Host {
     }
 
     pub fn address(&self) -> Option<IpAddr> {
-        let may_be_one = self
-            .label
-            .starts_with(|c: char| c == '[' || c.is_ascii_digit());
-        may_be_one.then(|| self.name().trim_matches(['[', ']']).parse().ok())?
+        self.name().trim_matches(['[', ']']).parse().ok()
     }
 
     pub fn is_loopback(&self) -> bool {
@@ -105,21 +90,6 @@ impl Host {
         let rest = self.name().trim_end_matches('.').strip_suffix(domain);
         rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
     }
-}
-
-/// A name that the URL parser would leave as it is. Most are, and the parser is slow to start.
-pub(super) fn is_plain_name(authority: &str) -> bool {
-    let last_label = authority
-        .as_bytes()
-        .rsplit(|&byte| byte == b'.')
-        .next()
-        .unwrap_or_default();
-    let ends_in_a_word = last_label.first().is_some_and(u8::is_ascii_lowercase);
-    let is_plain = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-');
-    ends_in_a_word
-        && authority.len() <= MAX_LENGTH
-        && authority.bytes().all(is_plain)
-        && !authority.as_bytes().windows(2).any(|pair| pair == b"--")
 }
 
 impl fmt::Display for Host {

@@ -1,23 +1,29 @@
-//! The types that keep secrets from the outputs: what holds one, and what provably does not.
+//! The types that keep secrets from the outputs: what holds one, and what was checked to hold none.
 
-pub mod encoding;
 mod guard;
 mod host;
+mod label;
 mod randomness;
 pub mod template;
 pub mod token_shape;
 mod url;
 
-pub use guard::Guard;
+pub use guard::{Guard, Secrets};
 pub use host::Host;
+pub use label::Label;
 pub use url::{CleanUrl, Flaw, Login, Scrubbed, scrub};
 
-/// A value that must not be shown. It has no `Display`, `Debug` or `Serialize`, and only the `Guard` can look inside.
-#[derive(Clone)]
+/// A value that must not be shown. It has no `Display`, `Debug` or `Serialize`.
+#[derive(Clone, PartialEq)]
 pub struct Secret(String);
 
 impl Secret {
     pub fn new(value: impl Into<String>) -> Self {
         Self(value.into())
+    }
+
+    /// For handing a login to a launcher. `clippy.toml` bans the call anywhere else.
+    pub fn reveal(&self) -> &str {
+        &self.0
     }
 }

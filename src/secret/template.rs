@@ -1,7 +1,19 @@
 //! Values that refer to variables, in each client's own syntax.
 
 use super::token_shape;
-use crate::machine::{Environment, is_variable_name};
+use crate::text::is_variable_name;
+
+/// Where the values of variables come from.
+pub trait Variables {
+    fn value(&self, name: &str) -> Option<&str>;
+}
+
+#[cfg(test)]
+impl<const N: usize> Variables for [(&str, &str); N] {
+    fn value(&self, name: &str) -> Option<&str> {
+        self.iter().find(|pair| pair.0 == name).map(|pair| pair.1)
+    }
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Syntax {
@@ -100,7 +112,7 @@ impl Syntax {
     }
 
     /// The variable's name, when the value is a reference and nothing else.
-    pub fn reference<'a>(self, value: &'a str, env: &Environment) -> Option<&'a str> {
+    pub fn reference<'a>(self, value: &'a str, env: &dyn Variables) -> Option<&'a str> {
         let [
             Piece::Variable {
                 name,
@@ -113,12 +125,12 @@ impl Syntax {
         // `$3cret` and `${ghp_…}` are secrets that only look like references.
         let is_bare_and_odd =
             !value.ends_with(['}', '%']) && name.contains(|c: char| c.is_ascii_lowercase());
-        (env.raw(name).is_some() || !(is_bare_and_odd || token_shape::is_token(name)))
+        (env.value(name).is_some() || !(is_bare_and_odd || token_shape::is_token(name)))
             .then_some(name)
     }
 
     /// The value with its variables filled in, unless one has no value.
-    pub fn expand(self, value: &str, env: &Environment) -> Option<String> {
+    pub fn expand(self, value: &str, env: &dyn Variables) -> Option<String> {
         self.split(value)
             .iter()
             .map(|piece| piece.expand(env))
@@ -127,10 +139,14 @@ impl Syntax {
 }
 
 impl<'a> Piece<'a> {
-    pub fn expand(&self, env: &'a Environment) -> Option<&'a str> {
+    pub fn expand(&self, env: &'a dyn Variables) -> Option<&'a str> {
         match *self {
             Self::Text(text) => Some(text),
-            Self::Variable { name, fallback } => env.get(name).or(fallback).or(env.raw(name)),
+            Self::Variable { name, fallback } => match env.value(name) {
+                None => fallback,
+                Some("") => fallback.or(Some("")),
+                value => value,
+            },
         }
     }
 }
@@ -139,8 +155,8 @@ impl<'a> Piece<'a> {
 mod tests {
     use super::*;
 
-    fn env() -> Environment {
-        [("V".to_owned(), "x".to_owned())].into_iter().collect()
+    fn env() -> [(&'static str, &'static str); 1] {
+        [("V", "x")]
     }
 
     #[test]

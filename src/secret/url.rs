@@ -2,11 +2,9 @@
 
 use url::Url;
 
-use super::encoding::{has_only_valid_escapes, percent_decode};
-use super::host::is_plain_name;
-use super::template::{Piece, Syntax};
+use super::template::{Piece, Syntax, Variables};
 use super::{Host, Secret, token_shape};
-use crate::machine::Environment;
+use crate::text::encoding::{has_only_valid_escapes, percent_decode};
 
 const MAX_URL_BYTES: usize = 2048;
 /// Stands for a variable that is not expanded, while the URL is taken apart.
@@ -20,6 +18,15 @@ pub struct CleanUrl {
 }
 
 impl CleanUrl {
+    /// An address that never resolves, for a client that must not fall back to its default.
+    pub fn dead_end() -> Self {
+        let url = "https://refused.invalid/";
+        Self {
+            spelled: url.to_owned(),
+            normal: url.to_owned(),
+        }
+    }
+
     /// As the user wrote it, less the userinfo.
     pub fn spelled(&self) -> &str {
         &self.spelled
@@ -48,6 +55,8 @@ pub enum Flaw {
     TokenInPath,
     HostInPath,
     HoldsSecret,
+    /// A name or a word of the mapping is no plain one.
+    BadName,
     /// Its key cannot be the name of a variable, and the client has no other route.
     Unexportable,
 }
@@ -61,10 +70,14 @@ pub struct Scrubbed {
     pub stray_secret: Option<Secret>,
 }
 
-pub enum Login {
-    Literal(Secret),
-    /// The password is exactly this variable.
-    Reference(String),
+/// A URL's userinfo, percent-decoded, with NUL in each variable's place.
+pub struct Login {
+    pub user: String,
+    pub password: String,
+    /// The variable that is exactly the password, or the name where there is no password.
+    pub variable: Option<String>,
+    /// What must be kept out of every output.
+    pub secret: Secret,
 }
 
 impl Scrubbed {
@@ -82,7 +95,7 @@ impl Scrubbed {
 pub fn scrub(
     value: &str,
     syntax: Syntax,
-    env: &Environment,
+    env: &dyn Variables,
     is_trusted: &dyn Fn(&Host) -> bool,
 ) -> Scrubbed {
     if value.len() > MAX_URL_BYTES * 4 || value.contains(HOLE) {
@@ -137,7 +150,7 @@ pub fn scrub(
 }
 
 /// Expands the variables that make up the scheme and the host, and leaves a hole for each other one.
-fn fill_host<'a>(pieces: &[Piece<'a>], env: &Environment) -> (String, Option<&'a str>) {
+fn fill_host<'a>(pieces: &[Piece<'a>], env: &dyn Variables) -> (String, Option<&'a str>) {
     let (mut text, mut login_variable) = (String::new(), None);
     let last_at_sign = pieces
         .iter()
@@ -215,18 +228,23 @@ fn login(userinfo: &str, address: &str, variable: Option<&str>) -> Option<Login>
     } else {
         password
     };
-    match variable {
-        _ if secret.is_empty() => None,
-        Some(name) if secret == "\0" => Some(Login::Reference(name.to_owned())),
-        // A name that is also in the host is public, and must not trip the guard.
-        _ if password.is_empty() && address.to_lowercase().contains(&user.to_lowercase()) => {
-            Some(Login::Literal(Secret::new("")))
-        }
-        _ if user_is_token && !password.is_empty() => {
-            Some(Login::Literal(Secret::new(format!("{password}:{user}"))))
-        }
-        _ => Some(Login::Literal(Secret::new(secret))),
+    if secret.is_empty() {
+        return None;
     }
+    let guarded = if password.is_empty() && address.to_lowercase().contains(&user.to_lowercase()) {
+        // A name that is also in the host is public, and must not trip the guard.
+        String::new()
+    } else if user_is_token && !password.is_empty() {
+        format!("{password}:{user}")
+    } else {
+        secret.to_owned()
+    };
+    Some(Login {
+        user: percent_decode(user).into_owned(),
+        password: percent_decode(password).into_owned(),
+        variable: variable.filter(|_| secret == "\0").map(str::to_owned),
+        secret: Secret::new(guarded),
+    })
 }
 
 fn inspect_tail(
@@ -287,30 +305,11 @@ fn finish(spelled: String) -> Result<CleanUrl, Flaw> {
     if spelled.len() > MAX_URL_BYTES || spelled.contains(is_unsafe) {
         return Err(Flaw::Malformed);
     }
-    let mut normal = if is_normal(&spelled) {
-        spelled.clone()
-    } else {
-        Url::parse(&spelled).map_err(|_| Flaw::Malformed)?.into()
-    };
+    let mut normal = String::from(Url::parse(&spelled).map_err(|_| Flaw::Malformed)?);
     if !normal.ends_with('/') {
         normal.push('/');
     }
     Ok(CleanUrl { spelled, normal })
-}
-
-/// Whether the URL parser would leave it as it is.
-fn is_normal(url: &str) -> bool {
-    let rest = url
-        .strip_prefix("sparse+")
-        .unwrap_or(url)
-        .strip_prefix("https://")
-        .unwrap_or_default();
-    let (name, path) = rest.split_once('/').unwrap_or((rest, ""));
-    is_plain_name(name)
-        && path
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"/_-.".contains(&byte))
-        && !url.contains("/.")
 }
 
 #[cfg(test)]
@@ -324,14 +323,7 @@ mod tests {
             ("TAIL", "/secret"),
             ("PW", "a/b"),
         ];
-        scrub(
-            value,
-            Syntax::Npm,
-            &env.iter()
-                .map(|(k, v)| (k.to_string(), v.to_string()))
-                .collect(),
-            &|_| false,
-        )
+        scrub(value, Syntax::Npm, &env, &|_| false)
     }
 
     #[test]
@@ -350,54 +342,6 @@ mod tests {
             assert_eq!(
                 scrubbed(value).url.as_ref().map(CleanUrl::normal),
                 Ok(normal)
-            );
-        }
-    }
-
-    #[test]
-    fn the_short_cuts_agree_with_the_url_parser() {
-        let names = [
-            "h",
-            "a-b.c9",
-            "a..b",
-            "-a.b-",
-            "1.2.3.4",
-            "a.0x7f",
-            "0x7f.1",
-            "h.",
-            "xn--a.test",
-            "H.test",
-            "h:443",
-        ];
-        for url in names.iter().flat_map(|name| {
-            ["", "/", "/a.b/_c-", "/a/../b", "//a/."].map(|path| format!("https://{name}{path}"))
-        }) {
-            let (ours, parsed) = (scrubbed(&url), Url::parse(&url).ok());
-            assert_eq!(
-                ours.host.as_ref().map(Host::as_str),
-                parsed.as_ref().and_then(Url::host_str),
-                "{url}"
-            );
-            let trimmed = |url: &str| url.trim_end_matches('/').to_owned();
-            assert_eq!(
-                ours.url.ok().map(|url| trimmed(url.normal())),
-                parsed.map(|url| trimmed(url.as_str())),
-                "{url}"
-            );
-        }
-    }
-
-    #[test]
-    fn so_does_that_for_a_sparse_index() {
-        for url in [
-            "sparse+https://h.test",
-            "sparse+https://h.test/a.b/",
-            "sparse+https://h.test/a/../b/",
-        ] {
-            let parsed = Url::parse(url).unwrap();
-            assert_eq!(
-                scrubbed(url).url.unwrap().normal(),
-                parsed.as_str().trim_end_matches('/').to_owned() + "/"
             );
         }
     }

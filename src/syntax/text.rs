@@ -132,29 +132,6 @@ impl LineIndex {
     }
 }
 
-/// Replaces whatever could steer a terminal or forge a line of a report.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let steers =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
-    let is_plain_ascii = text
-        .bytes()
-        .fold(true, |so_far, byte| so_far & (b' '..=b'~').contains(&byte));
-    if !is_plain_ascii && text.contains(steers) {
-        text.replace(steers, "\u{FFFD}").into()
-    } else {
-        text.into()
-    }
-}
-
-/// `a`, `a and b`, or `a, b and c`.
-pub fn enumerate<T: AsRef<str>>(items: &[T]) -> String {
-    let words: Vec<&str> = items.iter().map(AsRef::as_ref).collect();
-    match words.split_last() {
-        Some((last, rest @ [_, ..])) => format!("{} and {last}", rest.join(", ")),
-        _ => words.concat(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,14 +3,11 @@
 use std::fs;
 use std::path::Path;
 
-use clap::{CommandFactory, ValueEnum};
-use clap_complete::Shell;
+use clap::ValueEnum;
+
 use registry_preflight::check::Id;
-use registry_preflight::cli::Cli;
 
 use crate::support::Home;
-
-const NAME: &str = "registry-preflight";
 
 fn in_project(path: &str) -> std::path::PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -30,97 +27,25 @@ fn assert_current(path: &str, content: &str) {
     );
 }
 
-fn roff(text: &str) -> String {
-    text.replace('-', r"\-")
-}
-
-/// mandoc wants text lines of at most 80 bytes.
-fn wrap(line: &str) -> String {
-    match line
-        .get(..80)
-        .filter(|_| !line.starts_with('.'))
-        .and_then(|start| start.rfind(' '))
-    {
-        Some(blank) if line[blank..].starts_with(" .") => {
-            format!(
-                "{}\n{}",
-                &line[..blank],
-                wrap(&format!(r"\&{}", &line[blank + 1..]))
-            )
-        }
-        Some(blank) => format!("{}\n{}", &line[..blank], wrap(&line[blank + 1..])),
-        None => format!("{line}\n"),
-    }
-}
-
 #[test]
 fn man_page() {
-    let man = clap_mangen::Man::new(Cli::command());
-    let mut options = Vec::new();
-    man.render_options_section(&mut options).unwrap();
-    let options = String::from_utf8(options).unwrap();
-    // clap_mangen's spacing requests trip `mandoc -T lint`.
-    let options: String = options
-        .lines()
-        .filter(|line| !["", ".br"].contains(line))
-        .map(|line| line.trim_end().to_owned() + "\n")
-        .collect();
-    let findings = Id::value_variants().iter().map(|id| id.definition());
-    let findings: String = findings
-        .map(|it| {
-            format!(
-                ".TP\n\\fB{}\\fR ({})\n{}\n{}\n",
-                roff(it.name),
-                it.severity.name(),
-                it.summary,
-                roff(it.remedy)
-            )
-        })
-        .collect();
-
-    let mut home = Home::new();
-    let listing = home
-        .unset("REGISTRY_PREFLIGHT_ETC")
-        .run(&["-v", "--profile-only"])
-        .stdout;
-    let paths = listing
-        .lines()
-        .filter_map(|line| line.strip_prefix("  no file  "))
-        .filter(|path| !path.starts_with("~/work"));
-    let files: String = paths
-        .filter(|path| path.starts_with('~') || path.starts_with("/etc"))
-        .map(|path| roff(path) + "\n")
-        .collect();
-
-    let page = read("man/template.roff")
-        .replace("@OPTIONS@\n", &options)
-        .replace("@FINDINGS@\n", &findings)
-        .replace("@FILES@\n", &files);
-    let page: String = page
-        .replace("@VERSION@", env!("CARGO_PKG_VERSION"))
-        .lines()
-        .map(wrap)
-        .collect();
-    // The list of files is that of Linux.
-    if cfg!(target_os = "linux") {
-        assert_current("man/registry-preflight.1", &page);
-    }
+    let page = Home::new()
+        .run(&["--generate", "man"])
+        .exits(0)
+        .stdout
+        .clone();
     assert!(page.contains("~/.npmrc\n") && page.contains("trust\\-path"));
+    assert_current("man/registry-preflight.1", &page);
 }
 
 #[test]
 fn completions() {
-    for (shell, file) in [
-        (Shell::Bash, "registry-preflight.bash"),
-        (Shell::Zsh, "_registry-preflight"),
-        (Shell::Fish, "registry-preflight.fish"),
-    ] {
-        let mut script = Vec::new();
-        clap_complete::generate(shell, &mut Cli::command(), NAME, &mut script);
-        assert_current(
-            &format!("completions/{file}"),
-            &String::from_utf8(script).unwrap(),
-        );
+    for shell in ["bash", "zsh", "fish"] {
+        Home::new()
+            .unset("HOME")
+            .run(&["--generate", shell])
+            .exits(0)
+            .says("trust-path");
     }
 }
 

@@ -3,12 +3,14 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod clients;
 mod dialects;
 mod ecosystems;
 mod exec;
 mod faults;
 mod formats;
 mod generated;
+mod layers;
 mod npm;
 mod omac;
 mod rerun;

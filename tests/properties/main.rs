@@ -7,7 +7,6 @@ mod hostile_values;
 mod no_leak;
 mod path_tokens;
 mod round_trip;
-mod symlinks;
 mod yaml_depth;
 
 use proptest::prelude::*;

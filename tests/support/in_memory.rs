@@ -1,12 +1,13 @@
 //! A whole run with no process and no disk, for property tests and fuzzers.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Parser;
-use registry_preflight::analysis::Analysis;
+use registry_preflight::apply::earlier_run::EarlierRun;
+use registry_preflight::cli::analysis::Analysis;
 use registry_preflight::cli::{Cli, Options};
 use registry_preflight::machine::{Machine, Memory};
-use registry_preflight::plan::earlier_run::EarlierRun;
+use registry_preflight::report::shell;
 use registry_preflight::sandbox::{Document, Sandbox};
 
 pub const HIDING: &str =
@@ -58,31 +59,28 @@ pub fn run(files: &[(&str, &[u8])], profile: &[u8], arguments: &[&str]) -> Outpu
     let outcome = Document::parse(profile, None, "profile".to_owned()).and_then(|profile| {
         let sandbox = Sandbox::load(Some(profile), options.dialect, &machine, true)?;
         outputs.report = sandbox.remarks.concat();
-        let (earlier_run, dir) = (&EarlierRun::default(), Path::new("/dir"));
+        let earlier_run = &EarlierRun::default();
         let analysis = Analysis {
             options: &options,
             machine: &machine,
             sandbox: &sandbox,
             earlier_run,
-            dir,
+            dir: options.project.clone(),
             is_coloured: false,
             is_on_terminal: false,
         };
-        analysis.run(
-            &mut |_, plan, _| {
-                let files = plan.iter().flat_map(|plan| &plan.files);
-                outputs
-                    .files
-                    .extend(files.map(|file| (file.name, file.content.clone())));
-                Ok(Vec::new())
-            },
-            |outcome| Ok((outcome.report, options.shell.code(outcome.changes))),
-        )
+        analysis.run(&mut |_, plan, _| {
+            let files = plan.iter().flat_map(|plan| &plan.files);
+            outputs
+                .files
+                .extend(files.map(|file| (file.name, file.content.clone())));
+            Ok(Vec::new())
+        })
     });
     match outcome {
-        Ok((report, shell_code)) => {
-            outputs.report += &report;
-            outputs.shell_code = shell_code;
+        Ok(outcome) => {
+            outputs.report += &outcome.report;
+            outputs.shell_code = shell::code(options.shell, &outcome.changes);
         }
         Err(error) => outputs.report += &format!("{error:#}"),
     }

@@ -7,11 +7,11 @@ use serde_json::Value;
 use super::variables::Variables;
 use super::{DEFAULT, PROXY, WRITABLE_ROOTS};
 use crate::machine::Machine;
-use crate::machine::paths::{covers, rebase};
 use crate::sandbox::path_rule::{PathRule, covering};
 use crate::sandbox::srt::matches_domain;
 use crate::sandbox::{Barrier, Edit, Exposure, Mask, Policy, Rule};
 use crate::secret::Host;
+use crate::text::paths::{covers, rebase};
 
 /// The name of the permissions profile that fixes create, when there is none to change.
 const NEW_PROFILE: &str = "registries";

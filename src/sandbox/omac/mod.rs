@@ -15,9 +15,9 @@ use super::{
     UngrantedOverride,
 };
 use crate::machine::Machine;
-use crate::machine::paths::{below, covers, rebase, text};
 use crate::secret::Host;
 use crate::syntax::glob;
+use crate::text::paths::{below, covers, rebase};
 
 pub const DIALECT: Dialect = Dialect {
     name: "omac",
@@ -178,7 +178,7 @@ fn load(documents: &[Document], loading: &mut Loading<'_>) -> Result<Box<dyn Pol
 }
 
 fn expand(rule: Rule, machine: &Machine) -> Option<PathRule> {
-    let home = text(&machine.home);
+    let home = machine.home.to_string_lossy();
     let value = |name: &str| {
         Some(if name == "HOME" {
             &home
@@ -187,7 +187,7 @@ fn expand(rule: Rule, machine: &Machine) -> Option<PathRule> {
         })
     };
     let expanded = shellexpand::env_with_context_no_errors(&rule.text, value);
-    let path = (!expanded.is_empty()).then(|| machine.absolute(&expanded))?;
+    let path = (!expanded.is_empty()).then(|| machine.absolute(&*expanded))?;
     Some(PathRule::exact(rule, path))
 }
 

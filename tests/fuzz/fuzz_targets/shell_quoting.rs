@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use registry_preflight::output::shell::{quote_fish, quote_posix};
+use registry_preflight::text::quote::{quote_fish, quote_posix};
 
 type Escape = fn(&str) -> Option<(char, &str)>;
 

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
-use registry_preflight::secret::encoding::{base64_decode, percent_decode};
+use registry_preflight::text::encoding::{base64_decode, percent_decode};
 
 #[derive(Clone, Debug)]
 pub struct Request {

@@ -1,0 +1,7 @@
+//! The edges that change something: files in `DIR`, the caller's variables, and the launch.
+
+pub mod earlier_run;
+pub mod exec;
+mod folder;
+pub mod verify;
+pub mod writer;

@@ -1,0 +1,260 @@
+//! `--verify`: runs a probe inside the real sandbox, and compares what it finds with the prediction.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use std::io::{BufRead, BufReader, Read};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use crate::check::{Finding, Fix, Id};
+use crate::machine::Machine;
+use crate::model::Source;
+use crate::plan::{Part, Plan, SandboxView};
+use crate::text::is_variable_name;
+use crate::text::quote::quote_posix;
+
+const MARK: &str = "registry-preflight-probe";
+const MAX_OUTPUT_BYTES: u64 = 16 * 1024 * 1024;
+/// A sandbox may put a marker file in a hidden one's place, so the probe adds up the lengths of this many lines.
+const LINES_MEASURED: usize = 200;
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Subject {
+    File(PathBuf),
+    Variable(String),
+}
+
+struct Question {
+    subject: Subject,
+    /// A shell command that succeeds when the subject arrives. It prints nothing.
+    test: String,
+    is_predicted: bool,
+}
+
+pub fn run(
+    view: &SandboxView<'_>,
+    machine: &Machine,
+    plan: Option<&Plan>,
+    mut command: Command,
+    timeout: Duration,
+) -> Result<Vec<Finding>> {
+    let questions: Vec<Question> = file_questions(view, machine, plan)
+        .chain(variable_questions(view, plan))
+        .collect();
+
+    command.args(["/bin/sh", "-c", &probe(&questions)]);
+    let answers = ask(command, timeout)?;
+    if answers.len() != questions.len() {
+        bail!("the probe's answer is incomplete, so nothing was verified");
+    }
+    let wrong = questions
+        .iter()
+        .zip(answers.bytes())
+        .filter(|(question, answer)| question.is_predicted != (*answer == b'y'));
+    Ok(wrong.map(|(question, _)| finding(view, question)).collect())
+}
+
+fn file_questions<'a>(
+    view: &'a SandboxView<'_>,
+    machine: &'a Machine,
+    plan: Option<&Plan>,
+) -> impl Iterator<Item = Question> + 'a {
+    let policy = view.policy;
+    let paths = || view.sources().iter().filter_map(Source::path);
+    let sources = paths().flat_map(|path| [path.to_owned(), machine.files.resolve(path)]);
+    // A rule on a symlink can hide its target, which the target's own path does not show.
+    let sealed: BTreeSet<PathBuf> = paths()
+        .filter(|path| policy.exposure(path).is_none())
+        .map(|path| machine.files.resolve(path))
+        .collect();
+    let projected = plan
+        .into_iter()
+        .flat_map(|plan| &plan.files)
+        .filter(|file| file.is_needed)
+        .map(|file| view.request.dir.join(file.name));
+    sources
+        .chain(projected)
+        .collect::<BTreeSet<PathBuf>>()
+        .into_iter()
+        .filter_map(move |path| {
+            let content = machine.files.read(&path).ok()??;
+            let lines = content.split(|&byte| byte == b'\n').take(LINES_MEASURED);
+            // An empty file cannot be told from a masked one, and shells differ on NUL.
+            let length = Some(lines.map(<[u8]>::len).sum::<usize>())
+                .filter(|&length| length > 0 && !content.contains(&0))?;
+            let barrier = policy.file(&path, &path);
+            let test = format!(
+                "has {} {length}",
+                quote_posix(
+                    path.to_str()
+                        .filter(|path| !path.contains(char::is_control))?
+                )
+            );
+            (!barrier.as_ref().is_some_and(|barrier| barrier.is_soft)).then_some(Question {
+                is_predicted: barrier.is_none()
+                    && (!sealed.contains(&path) || paths().any(|source| source == path)),
+                subject: Subject::File(path),
+                test,
+            })
+        })
+}
+
+fn variable_questions<'a>(
+    view: &'a SandboxView<'_>,
+    plan: Option<&'a Plan>,
+) -> impl Iterator<Item = Question> + 'a {
+    let tokens = plan
+        .into_iter()
+        .flat_map(|plan| &plan.token_uses)
+        .filter(|used| used.is_read_inside && used.is_set)
+        .map(|used| used.variable.as_str());
+    let inherited = view
+        .sources()
+        .iter()
+        .filter_map(Source::variable)
+        .chain(tokens)
+        .map(|name| (name, None));
+    let exported = plan
+        .into_iter()
+        .flat_map(|plan| &plan.exports)
+        .map(|export| {
+            (
+                export.name.as_str(),
+                export
+                    .value
+                    .iter()
+                    .all(|part| matches!(part, Part::Text(_)))
+                    .then(|| export.shown()),
+            )
+        });
+    let variables: BTreeMap<&str, Option<String>> = inherited
+        .chain(exported)
+        .filter(|(name, _)| is_variable_name(name))
+        .collect();
+    variables.into_iter().filter_map(|(name, value)| {
+        let barrier = view.policy.variable(name);
+        // A secret is never put on a command line, so it cannot be told from a value of the sandbox's own.
+        let test = match value {
+            Some(value) => format!("test \"${{{name}-}}\" = {}", quote_posix(&value)),
+            None if barrier.as_ref().is_some_and(|barrier| barrier.overwrites) => return None,
+            None => format!("test -n \"${{{name}-}}\""),
+        };
+        Some(Question {
+            subject: Subject::Variable(name.to_owned()),
+            test,
+            is_predicted: barrier.is_none(),
+        })
+    })
+}
+
+/// One line that needs nothing but a POSIX shell, and prints a `y` or an `n` for each question.
+fn probe(questions: &[Question]) -> String {
+    let has = format!(
+        "has() {{ test -f \"$1\" || return 1; n=0; i=0; l=; {{ while test $i -lt {LINES_MEASURED} && {{ IFS= read -r l || test -n \"$l\"; }}; \
+         do n=$((n + ${{#l}})); i=$((i + 1)); l=; done <\"$1\"; }} 2>/dev/null; test $n = \"$2\"; }}"
+    );
+    let tests: String = questions
+        .iter()
+        .map(|question| format!("if {}; then a=${{a}}y; else a=${{a}}n; fi; ", question.test))
+        .collect();
+    format!("LC_ALL=C; a=; {has}; {tests}echo; echo {MARK} \"$a.\"")
+}
+
+/// Runs the launcher in a process group of its own, so that all of it can be stopped.
+fn ask(mut command: Command, timeout: Duration) -> Result<String> {
+    let mut child = command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .process_group(0)
+        .spawn()
+        .context("cannot start the launcher")?;
+    let (output, (sender, receiver)) = (
+        child
+            .stdout
+            .take()
+            .context("cannot read from the launcher")?,
+        mpsc::channel(),
+    );
+    std::thread::spawn(move || {
+        for line in BufReader::new(output.take(MAX_OUTPUT_BYTES))
+            .split(b'\n')
+            .map_while(Result::ok)
+        {
+            let line = String::from_utf8_lossy(&line);
+            let answers = line
+                .trim()
+                .strip_prefix(MARK)
+                .and_then(|rest| rest.trim_start().strip_suffix('.'));
+            if let Some(answers) =
+                answers.filter(|answers| answers.bytes().all(|answer| b"yn".contains(&answer)))
+            {
+                let _ = sender.send(answers.to_owned());
+            }
+        }
+    });
+    let started = Instant::now();
+    let status = loop {
+        if let Some(status) = child.try_wait()? {
+            break status;
+        }
+        if started.elapsed() > timeout {
+            let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+            let _ = child.kill().and_then(|()| child.wait());
+            bail!(
+                "the launcher was stopped after {} seconds, so nothing was verified; --verify-timeout gives it longer",
+                timeout.as_secs()
+            );
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    };
+    if !status.success() {
+        bail!("the launcher failed ({status}), so nothing was verified");
+    }
+    let answers = receiver.recv_timeout(Duration::from_secs(1)).ok();
+    answers.context("the launcher did not run the probe, so nothing was verified: it must run the words that follow it as a command")
+}
+
+fn finding(view: &SandboxView<'_>, question: &Question) -> Finding {
+    let (name, file, variable, [yes, no]) = match &question.subject {
+        Subject::File(path) => (
+            view.outside.abbreviate(path),
+            Some(path.clone()),
+            None,
+            ["readable", "hidden"],
+        ),
+        Subject::Variable(name) => (
+            format!("${name}"),
+            None,
+            Some(name.clone()),
+            ["passed", "stripped"],
+        ),
+    };
+    let (predicted, seen) = if question.is_predicted {
+        (yes, no)
+    } else {
+        (no, yes)
+    };
+    let subject = format!("{name} should be {predicted}, but is {seen}");
+    let finding = Finding::new(
+        Id::PredictionWrong,
+        "The real sandbox differs from the profile",
+        subject,
+        "The other findings may be wrong about it too.",
+    );
+    let fix = Fix::new(
+        "give --profile and --sandbox as the launcher has them, with any grant from its command line",
+        "If they already match, the model of this sandbox is out of date.",
+    );
+    Finding {
+        file,
+        variable,
+        ..finding
+    }
+    .fixed_by([Some(fix)])
+}

@@ -1,0 +1,55 @@
+//! One file for each client: where its sources are, how it reads them, and how it is redirected.
+
+mod cargo;
+mod conda;
+mod go;
+mod js;
+mod jvm;
+mod netrc;
+mod nuget;
+mod python;
+mod ruby;
+
+use crate::model::Client;
+use crate::plan::ClientSpec;
+use crate::scan::Finder;
+
+/// Sent with a token where `--token` gives no name: the user's own is never copied, and most registries ignore it.
+const TOKEN_USER: &str = "token";
+
+pub const ALL: &[&ClientSpec] = &[
+    &js::npm::SPEC,
+    &js::pnpm::SPEC,
+    &js::yarn::SPEC,
+    &js::berry::SPEC,
+    &js::bun::SPEC,
+    &js::deno::SPEC,
+    &js::variables::SPEC,
+    &python::pip::SPEC,
+    &python::uv::SPEC,
+    &python::poetry::SPEC,
+    &python::twine::SPEC,
+    &cargo::SPEC,
+    &jvm::maven::SPEC,
+    &jvm::gradle::SPEC,
+    &go::SPEC,
+    &ruby::bundler::SPEC,
+    &ruby::gem::SPEC,
+    &nuget::SPEC,
+    &conda::SPEC,
+    &netrc::SPEC,
+];
+
+/// The clients that `--client` can name.
+pub fn all() -> impl Iterator<Item = &'static Client> {
+    let clients = ALL.iter().flat_map(|spec| spec.clients).copied();
+    clients.filter(|client| !client.names.is_empty())
+}
+
+pub fn finders() -> Vec<Finder> {
+    let finder = |spec: &&ClientSpec| Finder {
+        clients: spec.clients,
+        find: spec.find,
+    };
+    ALL.iter().map(finder).collect()
+}

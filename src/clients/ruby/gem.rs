@@ -1,0 +1,143 @@
+//! The `gem` command: its sources in `~/.gemrc`, and its keys for pushing.
+
+use super::WITHOUT_MAPPING;
+use crate::model::Kind::{Amount, CaFile};
+use crate::model::{Client, Ecosystem, Owner, Place, Reach};
+use crate::plan::{ClientSpec, PlanBuilder, Redirect, Route, Style};
+use crate::scan::Reader;
+use crate::scan::{Allowed, Collector, Location, Scan};
+use crate::syntax::json::quote;
+use crate::syntax::text::Decoding;
+use crate::syntax::{Problem, yaml};
+
+pub static GEM: Client = Client {
+    names: &["gem"],
+    title: "gem",
+    ecosystem: Ecosystem::Ruby,
+    is_shown_by: |_| false,
+    without_mapping: WITHOUT_MAPPING,
+    own_token_variables: Some("GEM_HOST_API_KEY, for pushing"),
+};
+
+pub static SPEC: ClientSpec = ClientSpec {
+    clients: &[&GEM],
+    find,
+    project,
+    files: &[FILE, CA_FILE],
+    redirects: &[&GEMRC_LIST],
+};
+
+const FILE: &str = "gemrc";
+const CA_FILE: &str = "gem-ca.pem";
+
+static GEMRC_LIST: Redirect = Redirect {
+    variable: "GEMRC",
+    target: FILE,
+    style: Style::PathList { default: "" },
+};
+
+static GEMRC: Reader = Reader::new(&[&GEM], collect_gemrc).decoding(Decoding::StrictNoBom);
+/// Its keys are for pushing, so they have no bearing on the sources that `gem` installs from.
+static PUSHER: Client = Client {
+    names: &[],
+    title: "gem push",
+    ..GEM
+};
+static KEYS: Reader = Reader::new(&[&PUSHER], collect_keys).credential_store();
+
+const SETTINGS: Allowed = [&[("ssl_ca_cert", CaFile), ("ssl_verify_mode", Amount)], &[]];
+
+fn find(scan: &mut Scan<'_>) {
+    let has_gemrc = scan.file(&GEMRC, scan.home(".gemrc"));
+    scan.file(
+        &GEMRC,
+        scan.config_home().join("gem/gemrc").shadowed_if(has_gemrc),
+    );
+    let machine = scan.machine;
+    for path in machine
+        .env
+        .get(GEMRC_LIST.variable)
+        .unwrap_or_default()
+        .split(':')
+        .filter(|path| !path.is_empty())
+    {
+        scan.file(
+            &GEMRC,
+            Location {
+                locator: Some((GEMRC_LIST.variable, true)),
+                ..Location::new(machine.absolute(path), Place::User)
+            },
+        );
+    }
+    let has_keys = scan.file(&KEYS, scan.home(".gem/credentials"));
+    scan.file(
+        &KEYS,
+        scan.movable("XDG_DATA_HOME", ".local/share")
+            .join("gem/credentials")
+            .shadowed_if(has_keys),
+    );
+}
+
+fn collect_gemrc(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    for (key, node) in yaml::parse(text)?.entries() {
+        match key.trim_start_matches(':') {
+            "sources" => {
+                let reach = if node.items().len() == 1 {
+                    Reach::All
+                } else {
+                    Reach::Rival
+                };
+                node.items().iter().for_each(|item| {
+                    _ = out.mapping(item.line, "sources", item.text().unwrap_or_default(), reach)
+                });
+            }
+            "http_proxy" | "http-proxy" => {
+                out.inert_address(node.line, node.text().unwrap_or_default())
+            }
+            "ssl_client_cert" => _ = out.credential_elsewhere(node.line, Owner::Default),
+            key => _ = out.setting_from(&SETTINGS, key, node),
+        }
+    }
+    Ok(())
+}
+
+fn collect_keys(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    for (key, node) in yaml::parse(text)?.entries() {
+        let owner = match key.trim_start_matches(':') {
+            "rubygems_api_key" => Owner::of(Ecosystem::Ruby.default_host()),
+            url if url.contains("://") => Owner::of(out.address(node.line, url).host),
+            name => Owner::named(name),
+        };
+        out.credential(node.line, "", node.text().unwrap_or_default(), owner);
+    }
+    Ok(())
+}
+
+/// gem takes a login only from a source's URL, and expands no variable there.
+fn project(builder: &mut PlanBuilder<'_, '_>) {
+    if !GEMRC_LIST.fits(builder.view.request.dir) {
+        return;
+    }
+    let sources = builder.sources(&[&GEMRC]);
+    let mut mappings = builder.winners(&sources, |mapping| mapping.key);
+    mappings.retain(|mapping| builder.hides(mapping.entry));
+    let urls: Vec<String> = builder
+        .admit_list(&mappings, Route::None)
+        .iter()
+        .map(|kept| quote(kept.spelled()))
+        .collect();
+    let mut text = if urls.is_empty() {
+        String::new()
+    } else {
+        format!(":sources: [{}]\n", urls.join(", "))
+    };
+    let hidden = builder.hidden_sources(&[&GEMRC]);
+    text.extend(
+        builder
+            .settings(&hidden, CA_FILE)
+            .iter()
+            .map(|(setting, values)| format!(":{}", setting.yaml_line(values))),
+    );
+    builder.write(FILE, &text);
+    builder.redirect(&GEMRC_LIST);
+}

@@ -1,0 +1,132 @@
+//! Ecosystems, clients, and which clients a workdir uses.
+
+use crate::secret::Host;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+pub enum Ecosystem {
+    Npm,
+    Python,
+    Cargo,
+    Maven,
+    Gradle,
+    Go,
+    Ruby,
+    Nuget,
+    Conda,
+}
+
+impl Ecosystem {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Npm => "npm",
+            Self::Python => "python",
+            Self::Cargo => "cargo",
+            Self::Maven => "maven",
+            Self::Gradle => "gradle",
+            Self::Go => "go",
+            Self::Ruby => "ruby",
+            Self::Nuget => "nuget",
+            Self::Conda => "conda",
+        }
+    }
+
+    /// The hosts of the default registry, the main one first.
+    pub fn default_hosts(self) -> &'static [&'static str] {
+        match self {
+            Self::Npm => &["registry.npmjs.org", "registry.yarnpkg.com"],
+            Self::Python => &[
+                "pypi.org",
+                "upload.pypi.org",
+                "test.pypi.org",
+                "pypi.python.org",
+                "files.pythonhosted.org",
+            ],
+            Self::Cargo => &["crates.io", "index.crates.io", "static.crates.io"],
+            Self::Maven | Self::Gradle => &[
+                "repo.maven.apache.org",
+                "repo1.maven.org",
+                "central.sonatype.com",
+                "plugins.gradle.org",
+            ],
+            Self::Go => &["proxy.golang.org", "sum.golang.org"],
+            Self::Ruby => &["rubygems.org", "index.rubygems.org"],
+            Self::Nuget => &["api.nuget.org", "www.nuget.org", "nuget.org"],
+            Self::Conda => &["conda.anaconda.org", "repo.anaconda.com"],
+        }
+    }
+
+    /// The variable that advice suggests for a token.
+    pub fn usual_token_variable(self) -> String {
+        match self {
+            Self::Python => "PYPI_TOKEN".to_owned(),
+            _ => format!("{}_TOKEN", self.name().to_ascii_uppercase()),
+        }
+    }
+
+    pub fn default_host(self) -> Option<Host> {
+        Host::parse(self.default_hosts()[0])
+    }
+
+    pub fn is_private(self, host: &Host) -> bool {
+        !self
+            .default_hosts()
+            .contains(&host.as_str().trim_end_matches('.'))
+    }
+}
+
+pub struct Client {
+    /// What `--client` calls it, the main name first.
+    pub names: &'static [&'static str],
+    pub title: &'static str,
+    pub ecosystem: Ecosystem,
+    pub is_shown_by: fn(&dyn ProjectFiles) -> bool,
+    /// What it does without a mapping, as the rest of a sentence that starts with its title.
+    pub without_mapping: &'static str,
+    /// The variables from which it takes a token by itself.
+    pub own_token_variables: Option<&'static str>,
+}
+
+impl PartialEq for Client {
+    fn eq(&self, other: &Self) -> bool {
+        self.title == other.title
+    }
+}
+
+/// What a client may look at, to tell whether the project uses it.
+pub trait ProjectFiles {
+    fn includes(&self, client: &Client) -> bool;
+    /// The sorted names in the workdir.
+    fn listing(&self) -> &[String];
+    fn has_any(&self, names: &[&str]) -> bool;
+    /// The start of a file in the workdir, or nothing.
+    fn head(&self, name: &str, bytes: usize) -> String;
+    /// The major version of this client in `package.json`'s `packageManager`.
+    fn pinned_version(&self, client: &str) -> Option<u32>;
+}
+
+/// The clients that will run in the sandbox.
+pub struct Usage {
+    /// Those of `--client`.
+    pub named: Vec<&'static Client>,
+    /// Those, and the ones that the project shows.
+    pub in_use: Vec<&'static Client>,
+}
+
+impl Usage {
+    pub fn names(&self, client: &Client) -> bool {
+        self.named.contains(&client)
+    }
+
+    pub fn includes(&self, client: &Client) -> bool {
+        self.in_use.contains(&client)
+    }
+
+    /// Where the project shows no client, every ecosystem counts.
+    pub fn concerns(&self, ecosystem: Ecosystem) -> bool {
+        self.in_use.is_empty()
+            || self
+                .in_use
+                .iter()
+                .any(|client| client.ecosystem == ecosystem)
+    }
+}

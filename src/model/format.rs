@@ -1,0 +1,44 @@
+//! What checks and plans know of a kind of source. How it is read is the scan's business.
+
+use super::Client;
+
+/// Formats are statics, and two are equal when they are the same static.
+pub struct Format {
+    /// The clients that read it, the main one first. A credential serves the mappings that share
+    /// a client with it.
+    pub clients: &'static [&'static Client],
+    /// A login can live here, so a grant of it is a fault even where there is no such file.
+    pub is_credential_store: bool,
+    /// The clients that stop when they may not open it.
+    pub aborts: &'static [&'static Client],
+    pub is_spared: Spared,
+    /// They pass over whatever is no regular file.
+    pub skips_devices: bool,
+    /// It does other work too, so it is granted for other reasons and is never hidden for a leak.
+    pub does_other_work: bool,
+}
+
+/// When the clients of `Format::aborts` do not open the file.
+#[derive(Clone, Copy)]
+pub enum Spared {
+    Never,
+    /// When this variable is redirected, unless the file is in a folder above the workdir or the
+    /// user is root.
+    ByRedirect(&'static str),
+    /// They open it only when a registry asks for a login.
+    WithoutPrivateLogin,
+}
+
+impl Format {
+    pub fn shares_a_client(&self, other: &Self) -> bool {
+        self.clients
+            .iter()
+            .any(|client| other.clients.contains(client))
+    }
+}
+
+impl PartialEq for Format {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}

@@ -1,0 +1,108 @@
+//! Which packages come from which registry.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::Entry;
+use crate::secret::{CleanUrl, Flaw, Host, Label};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    /// It takes the place of the default registry.
+    All,
+    /// It is asked for every package along with the main one, and the best version wins.
+    Rival,
+    /// A scope, a named registry, or one that is asked in its turn.
+    Some,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Target {
+    Url(CleanUrl),
+    /// What stands in a URL's place, such as `direct` or a channel's name.
+    Word(Label),
+}
+
+pub struct Mapping {
+    pub entry: Entry,
+    /// The client's own key, and the part of its file that the key is in.
+    pub key: &'static str,
+    pub section: Label,
+    /// The name by which credentials and projects refer to it.
+    pub name: Option<Label>,
+    pub scope: Option<Label>,
+    pub details: Vec<(&'static str, Label)>,
+    pub reach: Reach,
+    pub host: Option<Host>,
+    pub target: Result<Target, Flaw>,
+    /// Why the target is a dead end in the real URL's place, where it is one.
+    pub replaced_for: Option<Flaw>,
+    pub is_private: bool,
+}
+
+impl Mapping {
+    pub fn url(&self) -> Option<&CleanUrl> {
+        match &self.target {
+            Ok(Target::Url(url)) => Some(url),
+            _ => None,
+        }
+    }
+
+    /// Why what the source says cannot be written out.
+    pub fn flaw(&self) -> Option<Flaw> {
+        self.target.as_ref().err().copied().or(self.replaced_for)
+    }
+
+    pub fn detail(&self, key: &str) -> Option<&str> {
+        let found = self.details.iter().find(|(own, _)| *own == key);
+        found.map(|(_, value)| value.as_str())
+    }
+
+    pub fn named(&mut self, name: Option<&str>) -> &mut Self {
+        self.name = name.and_then(|name| self.checked(name));
+        self
+    }
+
+    pub fn scoped(&mut self, scope: &str) -> &mut Self {
+        self.scope = self.checked(scope);
+        self
+    }
+
+    pub fn in_section(&mut self, section: &str) -> &mut Self {
+        self.section = self.checked(section).unwrap_or_default();
+        self
+    }
+
+    pub fn with(&mut self, key: &'static str, value: Option<&str>) -> &mut Self {
+        if let Some(value) = value.and_then(|value| self.checked(value)) {
+            self.details.push((key, value));
+        }
+        self
+    }
+
+    /// A mapping would mean something else without one of its names, so a bad one spoils it.
+    fn checked(&mut self, text: &str) -> Option<Label> {
+        let label = Label::name(text);
+        if label.is_none() {
+            self.target = Err(Flaw::BadName);
+        }
+        label
+    }
+}
+
+/// The registries whose packages must never come from a public one instead.
+#[derive(Clone, Default)]
+pub struct FailClosed {
+    pub all: bool,
+    pub hosts: BTreeSet<Host>,
+    /// All that these sources map, by their paths.
+    pub files: BTreeSet<PathBuf>,
+}
+
+impl FailClosed {
+    pub fn covers(&self, file: Option<&Path>, host: Option<&Host>) -> bool {
+        self.all
+            || host.is_some_and(|host| self.hosts.contains(host))
+            || file.is_some_and(|file| self.files.contains(file))
+    }
+}

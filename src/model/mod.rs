@@ -1,0 +1,15 @@
+//! What the sources hold, once they are parsed and scrubbed.
+
+mod client;
+mod credential;
+mod format;
+mod mapping;
+mod setting;
+mod source;
+
+pub use client::{Client, Ecosystem, ProjectFiles, Usage};
+pub use credential::{Credential, Held, Owner, Scheme, Standing, USERINFO, UserName};
+pub use format::{Format, Spared};
+pub use mapping::{FailClosed, Mapping, Reach, Target};
+pub use setting::{Kind, Setting};
+pub use source::{Control, Entry, Origin, Place, Source};

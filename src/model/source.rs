@@ -1,0 +1,136 @@
+//! A registry file, or a variable that does a file's job.
+
+use std::path::{Path, PathBuf};
+
+use super::{Client, Credential, Format, Held, Mapping, Setting, Standing};
+use crate::secret::{Host, Label};
+use crate::syntax::Problem;
+
+#[derive(Clone, PartialEq)]
+pub enum Origin {
+    File(PathBuf),
+    /// The name may have a URL in it. `Source::shown_variable` is for outputs.
+    Variable(String),
+}
+
+/// The rank that its client gives a source.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    System,
+    User,
+    /// The project's: in the workdir, or in a folder above it.
+    Workdir,
+}
+
+/// Who decides what is at a path.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Control {
+    User,
+    /// Sandboxed code can write the file.
+    Sandbox,
+    /// Sandboxed code can point a symlink on the way at any file.
+    SandboxLink,
+}
+
+pub struct Source {
+    pub index: usize,
+    pub origin: Origin,
+    pub format: &'static Format,
+    pub place: Place,
+    pub control: Control,
+    /// The variable through which the client finds the file, and whether it is set to move it.
+    pub locator: Option<(&'static str, bool)>,
+    /// No client reads it, so it can only leak.
+    pub is_shadowed: bool,
+    pub problem: Option<Problem>,
+    pub mappings: Vec<Mapping>,
+    pub credentials: Vec<Credential>,
+    pub settings: Vec<Setting>,
+    /// Facts that a client's reader leaves for its writer, such as a key being present.
+    pub marks: Vec<&'static str>,
+    /// It has keys that a projection would not carry.
+    pub has_more: bool,
+}
+
+impl Source {
+    pub fn path(&self) -> Option<&Path> {
+        match &self.origin {
+            Origin::File(path) => Some(path),
+            Origin::Variable(_) => None,
+        }
+    }
+
+    pub fn variable(&self) -> Option<&str> {
+        match &self.origin {
+            Origin::File(_) => None,
+            Origin::Variable(name) => Some(name),
+        }
+    }
+
+    /// The variable's name, less any URL or login in it.
+    pub fn shown_variable(&self) -> Option<String> {
+        let name = self.variable()?;
+        if let Some((start, _)) = name.split_once("//") {
+            return Some(format!("{}//…", Label::name(start).unwrap_or_default()));
+        }
+        let shown = Label::name(name).map(|label| label.to_string());
+        Some(shown.unwrap_or_else(|| format!("{}_…", name.split('_').next().unwrap_or_default())))
+    }
+
+    pub fn is(&self, format: &Format) -> bool {
+        self.format == format
+    }
+
+    pub fn client(&self) -> &'static Client {
+        self.format.clients[0]
+    }
+
+    /// Only a trusted source is projected, or decides where a token goes.
+    pub fn is_trusted(&self) -> bool {
+        self.control == Control::User
+    }
+
+    pub fn entry_count(&self) -> usize {
+        self.mappings.len() + self.credentials.len() + self.settings.len()
+    }
+
+    pub fn literals(&self) -> impl Iterator<Item = &Credential> {
+        self.credentials
+            .iter()
+            .filter(|credential| credential.held == Held::Literal)
+    }
+
+    /// The private hosts that it names, with their lines: those of its mappings, then those of its
+    /// credentials.
+    pub fn private_hosts(&self) -> impl Iterator<Item = (&Host, Option<u32>)> {
+        let mappings = self.mappings.iter().filter(|mapping| mapping.is_private);
+        let logins = self
+            .credentials
+            .iter()
+            .filter(|login| login.standing == Standing::Private);
+        mappings
+            .map(|mapping| (&mapping.host, mapping.entry))
+            .chain(logins.map(|login| (&login.host, login.entry)))
+            .filter_map(|(host, entry)| Some((host.as_ref()?, entry.line)))
+    }
+
+    /// Whether a projection could stand in for it and lose nothing.
+    pub fn is_reproducible(&self) -> bool {
+        let is_lost = |credential: &Credential| {
+            credential.standing != Standing::Inert
+                && (credential.reference().is_none() || credential.is_in_url())
+        };
+        !self.has_more
+            && !self.credentials.iter().any(is_lost)
+            && self.mappings.iter().all(|mapping| mapping.flaw().is_none())
+    }
+}
+
+/// Where a mapping, a credential or a setting stands.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    /// Unique in the inventory.
+    pub id: usize,
+    pub source: usize,
+    pub line: Option<u32>,
+}

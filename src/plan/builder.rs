@@ -1,0 +1,293 @@
+//! What a client's writer works on. It records what became of each entry, so a finding is `projected` only if it was.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::{
+    ClientSpec, Export, Fate, Part, Plan, Premise, ProjectedFile, Redirect, Refusal, SandboxView,
+    Unreached, header,
+};
+use crate::model::{Client, Ecosystem, Entry, Format, Kind, Mapping, Setting, Source};
+
+pub struct PlanBuilder<'a, 'p> {
+    pub view: &'a SandboxView<'a>,
+    pub(super) premise: Premise<'a>,
+    pub(super) plan: &'p mut Plan,
+    pub(super) ecosystem: Ecosystem,
+    /// Whether anything was carried that the sandbox would otherwise lose.
+    pub(super) has_gain: bool,
+}
+
+impl<'a> PlanBuilder<'a, '_> {
+    /// Lets a client write its part, and takes that back if it restores nothing.
+    pub(super) fn run(
+        view: &'a SandboxView<'a>,
+        premise: Premise<'a>,
+        plan: &mut Plan,
+        spec: &ClientSpec,
+    ) {
+        let before = (
+            plan.files.len(),
+            plan.links.len(),
+            plan.exports.len(),
+            plan.unreached.len(),
+        );
+        let mut builder = PlanBuilder {
+            view,
+            premise,
+            plan,
+            ecosystem: spec.clients[0].ecosystem,
+            has_gain: false,
+        };
+        (spec.project)(&mut builder);
+        if !builder.has_gain {
+            plan.files.truncate(before.0);
+            plan.links.truncate(before.1);
+            plan.exports.truncate(before.2);
+            plan.unreached.truncate(before.3);
+        }
+    }
+
+    /// The user's and the system's sources, in the order of `formats`.
+    pub fn sources(&self, formats: &[&Format]) -> Vec<&'a Source> {
+        self.select(formats, |source| source.is_trusted())
+    }
+
+    pub fn hidden_sources(&self, formats: &[&Format]) -> Vec<&'a Source> {
+        self.select(formats, |source| {
+            source.is_trusted() && self.is_hidden(source)
+        })
+    }
+
+    pub fn project_sources(&self, formats: &[&Format]) -> Vec<&'a Source> {
+        self.select(formats, |source| !source.is_trusted())
+    }
+
+    fn select(&self, formats: &[&Format], is_wanted: impl Fn(&Source) -> bool) -> Vec<&'a Source> {
+        let of_format = formats.iter().flat_map(|format| {
+            self.view
+                .sources()
+                .iter()
+                .filter(move |source| source.format == *format)
+        });
+        of_format
+            .filter(|source| !source.is_shadowed && is_wanted(source))
+            .collect()
+    }
+
+    pub fn is_hidden(&self, source: &Source) -> bool {
+        self.view.is_hidden(source) || (self.premise.leaks_are_closed && self.view.leaks(source))
+    }
+
+    pub fn hides(&self, entry: Entry) -> bool {
+        self.is_hidden(self.view.source_of(entry))
+    }
+
+    pub fn uses(&self, client: &Client) -> bool {
+        self.view.usage.includes(client)
+    }
+
+    /// A refusal stands, since some client goes without.
+    pub(super) fn settle(&mut self, entry: Entry, fate: Fate) {
+        let current = &mut self.plan.fates[entry.id];
+        if !matches!(current, Fate::Refused(_)) {
+            *current = fate;
+        }
+    }
+
+    pub(super) fn carry(&mut self, entry: Entry, matters: bool) {
+        self.settle(entry, Fate::Carried);
+        self.has_gain |= matters && self.hides(entry);
+    }
+
+    /// Whether a redirect may take the place of these sources. If not, the hidden ones' mappings are refused.
+    pub fn may_replace(&mut self, sources: &[&Source]) -> bool {
+        let Some(readable) = sources
+            .iter()
+            .find(|source| !self.is_hidden(source) && !source.is_reproducible())
+        else {
+            return true;
+        };
+        for mapping in sources.iter().flat_map(|source| &source.mappings) {
+            if self.hides(mapping.entry) {
+                self.settle(
+                    mapping.entry,
+                    Fate::Refused(Refusal::Displaces(readable.index)),
+                );
+            }
+        }
+        false
+    }
+
+    /// The mappings that no later source overrides. What `slot` returns tells which ones compete.
+    pub fn winners<K: Ord>(
+        &mut self,
+        sources: &[&'a Source],
+        slot: impl Fn(&'a Mapping) -> K,
+    ) -> Vec<&'a Mapping> {
+        let all = || sources.iter().flat_map(|source| &source.mappings);
+        if sources.len() <= 1 {
+            return all().collect();
+        }
+        let last: BTreeMap<K, usize> = all()
+            .map(|mapping| (slot(mapping), mapping.entry.source))
+            .collect();
+        let (winners, losers): (Vec<&Mapping>, Vec<&Mapping>) =
+            all().partition(|mapping| last[&slot(mapping)] == mapping.entry.source);
+        // The client never used a loser, so nothing of it is lost.
+        losers
+            .into_iter()
+            .for_each(|loser| self.carry(loser.entry, false));
+        winners
+    }
+
+    /// The winners, for a client that adds up the lists of its files and asks the strongest file's first.
+    pub fn ranked<K: Ord>(
+        &mut self,
+        sources: &[&'a Source],
+        slot: impl Fn(&'a Mapping) -> K,
+    ) -> Vec<&'a Mapping> {
+        let mut winners = self.winners(sources, slot);
+        winners.sort_by_key(|mapping| std::cmp::Reverse(mapping.entry.source));
+        winners
+    }
+
+    /// The settings to write, where a later source wins. A CA bundle that the sandbox cannot read is copied to `ca_file`.
+    pub fn settings(
+        &mut self,
+        sources: &[&'a Source],
+        ca_file: &'static str,
+    ) -> Vec<(&'a Setting, Vec<String>)> {
+        let all = || sources.iter().flat_map(|source| &source.settings);
+        let last: BTreeMap<_, usize> = all()
+            .map(|setting| {
+                (
+                    (setting.section, &setting.name, setting.key),
+                    setting.entry.id,
+                )
+            })
+            .collect();
+        let mut kept = Vec::new();
+        for setting in all().filter(|setting| !setting.values.is_empty()) {
+            let wins = last[&(setting.section, &setting.name, setting.key)] == setting.entry.id;
+            let values = match setting.kind {
+                Kind::CaFile if wins => self
+                    .reachable_bundle(Path::new(setting.values[0].as_str()), ca_file)
+                    .map(|path| vec![path]),
+                _ => Some(setting.values.iter().map(ToString::to_string).collect()),
+            };
+            let Some(values) = values else {
+                self.settle(setting.entry, Fate::FileUnreachable);
+                continue;
+            };
+            self.carry(setting.entry, wins && !setting.is_minor);
+            kept.extend(wins.then_some((setting, values)));
+        }
+        kept
+    }
+
+    fn reachable_bundle(&mut self, path: &Path, copy: &'static str) -> Option<String> {
+        if self.view.policy.file(path, path).is_none() {
+            return path
+                .to_str()
+                .filter(|path| !path.contains(char::is_control) && !path.contains('$'))
+                .map(str::to_owned);
+        }
+        let certificates = self.view.outside.certificates(path)?;
+        match self.plan.files.iter_mut().find(|file| file.name == copy) {
+            Some(file) if !file.content.contains(certificates.as_str()) => {
+                file.content.push_str(&certificates)
+            }
+            Some(_) => {}
+            None => self.write(copy, &certificates),
+        }
+        Some(self.path(copy))
+    }
+
+    pub fn path(&self, name: &str) -> String {
+        self.view.in_dir(name).to_string_lossy().into_owned()
+    }
+
+    /// The path as a word that can be pasted into a shell.
+    pub fn shown_path(&self, name: &str) -> String {
+        self.view.shown_path(&self.view.in_dir(name))
+    }
+
+    pub fn write(&mut self, name: &'static str, content: &str) {
+        self.offer(name, content, true);
+    }
+
+    /// Writes a file that the sandbox has to read only if `is_needed`.
+    pub fn offer(&mut self, name: &'static str, content: &str, is_needed: bool) {
+        let content = header::line(name) + content;
+        self.plan.files.push(ProjectedFile {
+            name,
+            content,
+            ecosystem: self.ecosystem,
+            is_needed,
+        });
+    }
+
+    pub fn link(&mut self, name: String, target: PathBuf) {
+        self.plan.links.push((name, target));
+    }
+
+    pub fn export(&mut self, name: &str, value: Vec<Part>) {
+        self.plan.exports.push(Export {
+            name: name.to_owned(),
+            value,
+            ecosystem: Some(self.ecosystem),
+            redirect: None,
+        });
+    }
+
+    pub fn export_text(&mut self, name: &str, text: &str) {
+        self.export(name, vec![Part::text(text)]);
+    }
+
+    pub fn redirect(&mut self, redirect: &'static Redirect) {
+        if !self
+            .plan
+            .exports
+            .iter()
+            .any(|export| export.name == redirect.variable)
+        {
+            let value = redirect.value(self.view.request.dir, &self.view.outside);
+            self.plan.exports.push(Export {
+                name: redirect.variable.to_owned(),
+                value,
+                ecosystem: Some(self.ecosystem),
+                redirect: Some(redirect),
+            });
+        }
+    }
+
+    /// Redirects a variable only because its old value would win. If the sandbox strips it, that does as well.
+    pub fn overwrite(&mut self, redirect: &'static Redirect) {
+        self.redirect(redirect);
+        self.plan
+            .exports
+            .iter_mut()
+            .filter(|export| export.name == redirect.variable)
+            .for_each(|export| export.ecosystem = None);
+    }
+
+    /// Says that a client in use will not get this entry by itself.
+    pub fn unreached(
+        &mut self,
+        client: &'static Client,
+        (entry, host): (Entry, Option<&crate::secret::Host>),
+        why: &str,
+        ways: Vec<(String, String)>,
+    ) {
+        if self.uses(client) {
+            self.plan.unreached.push(Unreached {
+                client,
+                entry,
+                host: host.cloned(),
+                why: why.to_owned(),
+                ways,
+            });
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! The sources as the sandbox sees them: all that plans and checks start from.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::{ClientSpec, TokenSpec};
+use crate::model::{Credential, Entry, FailClosed, Source, Standing, Usage};
+use crate::sandbox::{Barrier, BoundPolicy};
+use crate::scan::{Inventory, Outside, Sight};
+use crate::secret::Host;
+use crate::text::quote::Shell;
+
+/// How the exports reach the launcher.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Handover {
+    /// As shell code, so the caller's own shell has them too.
+    Eval,
+    /// A command follows, so the tool itself fills in the variables.
+    Exec,
+    /// As `Exec`, from a folder that never changes and that the sandbox cannot write.
+    Run,
+}
+
+/// What the user has asked of a projection.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub specs: &'static [&'static ClientSpec],
+    /// The projection's folder: absolute, UTF-8 and with no control character.
+    pub dir: &'a Path,
+    pub tokens: &'a [TokenSpec],
+    pub fail_closed: &'a FailClosed,
+    pub handover: Handover,
+    /// The shell that printed commands are for.
+    pub shell: Shell,
+}
+
+#[derive(Clone)]
+pub struct SandboxView<'a> {
+    pub outside: Outside<'a>,
+    pub policy: BoundPolicy<'a>,
+    pub inventory: &'a Inventory,
+    pub usage: &'a Usage,
+    pub request: Request<'a>,
+    logins: BTreeMap<&'a Host, Vec<&'a Credential>>,
+}
+
+impl<'a> SandboxView<'a> {
+    pub fn new(
+        outside: Outside<'a>,
+        policy: BoundPolicy<'a>,
+        inventory: &'a Inventory,
+        request: Request<'a>,
+    ) -> Self {
+        let mut logins: BTreeMap<&Host, Vec<&Credential>> = BTreeMap::new();
+        for credential in inventory
+            .sources
+            .iter()
+            .flat_map(|source| &source.credentials)
+        {
+            if let Some(host) = &credential.host
+                && credential.standing != Standing::Inert
+            {
+                logins.entry(host).or_default().push(credential);
+            }
+        }
+        Self {
+            outside,
+            policy,
+            inventory,
+            usage: &inventory.usage,
+            request,
+            logins,
+        }
+    }
+
+    pub fn in_dir(&self, name: &str) -> PathBuf {
+        self.request.dir.join(name)
+    }
+
+    /// The path as a word that can be pasted into the user's shell.
+    pub fn shown_path(&self, path: &Path) -> String {
+        self.request.shell.path(self.outside.home, path)
+    }
+
+    pub fn sources(&self) -> &'a [Source] {
+        &self.inventory.sources
+    }
+
+    pub fn source_of(&self, entry: Entry) -> &'a Source {
+        &self.inventory.sources[entry.source]
+    }
+
+    pub fn sight(&self, source: &Source) -> &'a Sight {
+        &self.inventory.sights[source.index]
+    }
+
+    pub fn is_hidden(&self, source: &Source) -> bool {
+        self.sight(source).barrier.is_some()
+    }
+
+    /// Whether it is one of the user's files, and leaks without the profile having asked for that.
+    pub fn leaks(&self, source: &Source) -> bool {
+        let exposure = self.sight(source).exposure.as_ref();
+        source.is_trusted() && exposure.is_some_and(|exposure| !exposure.is_opted_in)
+    }
+
+    /// The credentials for this host that a client of the source would use.
+    pub fn logins(&self, source: &'a Source, host: &Host) -> impl Iterator<Item = &'a Credential> {
+        let for_host = self.logins.get(host).into_iter().flatten().copied();
+        for_host.filter(move |login| {
+            self.source_of(login.entry)
+                .format
+                .shares_a_client(source.format)
+        })
+    }
+
+    /// What strips the variable that a credential refers to, where it is set now.
+    pub fn stripped_reference(&self, credential: &Credential) -> Option<Barrier> {
+        let variable = credential.reference()?;
+        if !self.outside.is_set(variable) {
+            return None;
+        }
+        self.policy.variable(variable)
+    }
+
+    /// Whether the client inside would be without a credential that it has outside.
+    pub fn loses(&self, credential: &Credential) -> bool {
+        credential.standing != Standing::Inert
+            && (self.is_hidden(self.source_of(credential.entry))
+                || self.stripped_reference(credential).is_some())
+    }
+}

@@ -1,0 +1,48 @@
+//! A policy on this machine, for those who may ask it questions but not reach the machine itself.
+
+use std::path::Path;
+
+use super::{Barrier, Exposure, Policy, Rule, UngrantedOverride};
+use crate::machine::Machine;
+use crate::secret::Host;
+
+/// Each method is that of `Policy`.
+#[derive(Clone, Copy)]
+pub struct BoundPolicy<'a> {
+    policy: &'a dyn Policy,
+    machine: &'a Machine,
+}
+
+impl<'a> BoundPolicy<'a> {
+    pub fn new(policy: &'a dyn Policy, machine: &'a Machine) -> Self {
+        Self { policy, machine }
+    }
+
+    pub fn file(&self, path: &Path, grant: &Path) -> Option<Barrier> {
+        self.policy.file(self.machine, path, grant)
+    }
+
+    pub fn exposure(&self, path: &Path) -> Option<Exposure> {
+        self.policy.exposure(self.machine, path)
+    }
+
+    pub fn writer(&self, path: &Path) -> Option<Rule> {
+        self.policy.writer(self.machine, path)
+    }
+
+    pub fn variable(&self, name: &str) -> Option<Barrier> {
+        self.policy.variable(name)
+    }
+
+    pub fn host(&self, host: &Host) -> Option<Barrier> {
+        self.policy.host(host)
+    }
+
+    pub fn ungranted_override(&self, path: &Path) -> Option<UngrantedOverride> {
+        self.policy.ungranted_override(self.machine, path)
+    }
+
+    pub fn restores_mappings(&self, path: &Path) -> bool {
+        self.policy.restores_mappings(self.machine, path)
+    }
+}

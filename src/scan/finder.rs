@@ -1,0 +1,274 @@
+//! Finds and reads the sources.
+
+use super::{Collector, Reader, Trust};
+use crate::machine::{Environment, Machine};
+use crate::model::{Control, Format, Origin, Place, ProjectFiles, Source};
+use crate::secret::{Host, Secrets};
+use crate::syntax::text::decode;
+use crate::syntax::{Cause, Problem};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+/// Each may become a finding, and the workdir's files are written by anyone.
+const MAX_ENTRIES: usize = 50_000;
+/// The guard takes time and memory for each.
+const MAX_SECRETS: usize = 100_000;
+
+/// A place where a client looks for a file.
+#[derive(Clone)]
+pub struct Location {
+    pub path: PathBuf,
+    pub place: Place,
+    pub locator: Option<(&'static str, bool)>,
+    pub is_shadowed: bool,
+}
+
+impl Location {
+    pub fn new(path: PathBuf, place: Place) -> Self {
+        Self {
+            path,
+            place,
+            locator: None,
+            is_shadowed: false,
+        }
+    }
+
+    pub fn join(&self, relative: &str) -> Self {
+        Self {
+            path: self.path.join(relative),
+            ..*self
+        }
+    }
+
+    pub fn shadowed_if(self, is_shadowed: bool) -> Self {
+        Self {
+            is_shadowed: self.is_shadowed || is_shadowed,
+            ..self
+        }
+    }
+}
+
+pub struct Scan<'a> {
+    pub machine: &'a Machine,
+    pub usage: &'a dyn ProjectFiles,
+    trust: &'a Trust<'a>,
+    trusted_paths: &'a [Host],
+    pub(super) users_secrets: Secrets,
+    pub(super) projects_secrets: Secrets,
+    pub(super) sources: Vec<Source>,
+    /// Every place that was tried, with or without a file.
+    pub(super) tried: Vec<(&'static Format, Location)>,
+    tried_as: HashMap<PathBuf, Vec<&'static Format>>,
+    pub(super) entry_count: usize,
+}
+
+impl<'a> Scan<'a> {
+    pub(super) fn new(
+        machine: &'a Machine,
+        usage: &'a dyn ProjectFiles,
+        trust: &'a Trust<'a>,
+        trusted_paths: &'a [Host],
+    ) -> Self {
+        Self {
+            machine,
+            usage,
+            trust,
+            trusted_paths,
+            users_secrets: Secrets::default(),
+            projects_secrets: Secrets::default(),
+            sources: Vec::new(),
+            tried: Vec::new(),
+            tried_as: HashMap::new(),
+            entry_count: 0,
+        }
+    }
+
+    pub fn home(&self, relative: &str) -> Location {
+        Location::new(self.machine.in_home(relative), Place::User)
+    }
+
+    pub fn system(&self, relative_to_etc: &str) -> Location {
+        Location::new(self.machine.in_etc(relative_to_etc), Place::System)
+    }
+
+    /// The place that a variable names, if it is set.
+    pub fn named_by(&self, variable: &'static str) -> Option<Location> {
+        let path = self.machine.path_in(variable)?;
+        Some(Location {
+            locator: Some((variable, true)),
+            ..Location::new(path, Place::User)
+        })
+    }
+
+    /// The place that a variable names, or else the default one in the home.
+    pub fn movable(&self, variable: &'static str, default: &str) -> Location {
+        let default = Location {
+            locator: Some((variable, false)),
+            ..self.home(default)
+        };
+        self.named_by(variable)
+            .filter(|moved| moved.path != default.path)
+            .unwrap_or(default)
+    }
+
+    pub fn config_home(&self) -> Location {
+        self.movable("XDG_CONFIG_HOME", ".config")
+    }
+
+    /// Where a client keeps its files that follows XDG on Linux, and uses a folder in `~/Library` on macOS.
+    pub fn platform_config(&self, macos_folder: &str) -> Location {
+        if self.machine.is_macos {
+            self.home(macos_folder)
+        } else {
+            self.config_home()
+        }
+    }
+
+    /// The folders of `XDG_CONFIG_DIRS`, strongest first.
+    pub fn config_dirs(&self) -> Vec<Location> {
+        let Some(list) = self.machine.env.get("XDG_CONFIG_DIRS") else {
+            return vec![self.system("xdg")];
+        };
+        let folders = list.split(':').filter(|folder| folder.starts_with('/'));
+        folders
+            .map(|folder| Location::new(self.machine.absolute(folder), Place::System))
+            .collect()
+    }
+
+    /// The folders above the workdir, nearest first.
+    pub fn above_workdir(&self) -> impl Iterator<Item = &'a Path> + use<'a> {
+        self.machine.workdir.ancestors().skip(1)
+    }
+
+    /// Reads a file of the project, if the workdir has its first component.
+    pub fn project_file(&mut self, reader: &'static Reader, relative: &str) {
+        if self
+            .usage
+            .has_any(&[relative.split('/').next().unwrap_or(relative)])
+        {
+            self.file(
+                reader,
+                Location::new(self.machine.workdir.join(relative), Place::Workdir),
+            );
+        }
+    }
+
+    /// Reads the file at a place that a variable can move, and for its secrets the one at the default place.
+    pub fn movable_file(&mut self, reader: &'static Reader, variable: &'static str, default: &str) {
+        self.file(reader, self.movable(variable, default));
+        self.file(reader, self.home(default).shadowed_if(true));
+    }
+
+    /// Reads a file, unless its place was tried before. Says whether it is there.
+    pub fn file(&mut self, reader: &'static Reader, mut location: Location) -> bool {
+        let earlier = self.tried_as.entry(location.path.clone()).or_default();
+        if earlier.iter().any(|format| format.shares_a_client(reader)) {
+            return self.machine.files.exists(&location.path);
+        }
+        earlier.push(reader);
+        self.tried.push((reader, location.clone()));
+        // People point a variable at /dev/null to have no file at all.
+        if location.path == Path::new("/dev/null") {
+            return false;
+        }
+        let Some(content) = self.machine.files.read(&location.path).transpose() else {
+            return false;
+        };
+        let mut control = self.trust.control_of(&location.path);
+        if control == Control::User && location.place == Place::Workdir {
+            control = Control::Sandbox;
+        }
+        if self.trust.leads_into_project(&location.path) {
+            location.place = Place::Workdir;
+        }
+        let source = self.new_source(
+            reader,
+            Origin::File(location.path.clone()),
+            &location,
+            control,
+        );
+        self.collect(reader, source, |collector| {
+            (reader.collect)(&decode(&content?, reader.decoding)?, collector)
+        });
+        true
+    }
+
+    /// Reads each variable that is set and has a name that fits.
+    pub fn variables(&mut self, reader: &'static Reader, fits: impl Fn(&str) -> bool) {
+        let location = Location::new(PathBuf::new(), Place::User);
+        for (name, value) in self.machine.env.iter().filter(|(name, _)| fits(name)) {
+            let source = self.new_source(
+                reader,
+                Origin::Variable(name.to_owned()),
+                &location,
+                Control::User,
+            );
+            self.collect(reader, source, |collector| {
+                (reader.collect)(value, collector)
+            });
+            self.sources.pop_if(|source| source.entry_count() == 0);
+        }
+    }
+
+    fn new_source(
+        &self,
+        format: &'static Format,
+        origin: Origin,
+        location: &Location,
+        control: Control,
+    ) -> Source {
+        Source {
+            index: self.sources.len(),
+            origin,
+            format,
+            place: location.place,
+            control,
+            locator: location.locator,
+            is_shadowed: location.is_shadowed,
+            problem: None,
+            mappings: Vec::new(),
+            credentials: Vec::new(),
+            settings: Vec::new(),
+            marks: Vec::new(),
+            has_more: false,
+        }
+    }
+
+    fn collect(
+        &mut self,
+        reader: &Reader,
+        mut source: Source,
+        read: impl FnOnce(&mut Collector<'_>) -> Result<(), Problem>,
+    ) {
+        let no_variables = Environment::default();
+        let mut secrets = Secrets::default();
+        let mut collector = Collector {
+            env: if source.is_trusted() {
+                &self.machine.env
+            } else {
+                &no_variables
+            },
+            is_ignored: source.is_shadowed,
+            source: &mut source,
+            syntax: reader.syntax,
+            machine: self.machine,
+            secrets: &mut secrets,
+            trusted_paths: self.trusted_paths,
+            next_id: &mut self.entry_count,
+            discarded: None,
+        };
+        source.problem = read(&mut collector).err();
+        if source.entry_count() > MAX_ENTRIES || secrets.count() > MAX_SECRETS {
+            source.mappings = Vec::new();
+            source.credentials = Vec::new();
+            source.settings = Vec::new();
+            source.problem = Some(Cause::TooManyValues.into());
+        } else if source.is_trusted() {
+            self.users_secrets.append(secrets);
+        } else {
+            self.projects_secrets.append(secrets);
+        }
+        source.has_more |= source.problem.is_some();
+        self.sources.push(source);
+    }
+}

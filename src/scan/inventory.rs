@@ -1,0 +1,156 @@
+//! All the sources of one run, sealed and linked.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::{Location, Project, Scan, Sight, Trust, link, seal};
+use crate::machine::Machine;
+use crate::model::{
+    Client, Ecosystem, FailClosed, Format, Place, ProjectFiles, Source, Standing, Usage,
+};
+use crate::sandbox::Policy;
+use crate::secret::{Guard, Host, Secret};
+
+/// Finds the sources of these clients.
+pub struct Finder {
+    pub clients: &'static [&'static Client],
+    pub find: fn(&mut Scan<'_>),
+}
+
+pub struct Search<'a> {
+    pub finders: Vec<Finder>,
+    pub named_clients: &'a [&'static Client],
+    /// Empty for every ecosystem.
+    pub only: &'a [Ecosystem],
+    pub trusted_paths: &'a [Host],
+    /// Their values are secrets too.
+    pub token_variables: Vec<&'a str>,
+    pub fail_closed: &'a FailClosed,
+}
+
+impl Search<'_> {
+    fn selects(&self, ecosystem: Ecosystem) -> bool {
+        self.only.is_empty() || self.only.contains(&ecosystem)
+    }
+}
+
+pub struct Inventory {
+    pub sources: Vec<Source>,
+    /// One for each source.
+    pub sights: Vec<Sight>,
+    /// Every place that was tried, with or without a file.
+    pub tried: Vec<(&'static Format, Location)>,
+    pub entry_count: usize,
+    pub usage: Usage,
+    /// Empty for every ecosystem.
+    pub only: Vec<Ecosystem>,
+    /// It knows the secrets of the trusted sources alone, so that no other can make it drop a value.
+    pub guard: Guard,
+}
+
+impl Inventory {
+    pub fn take(
+        machine: &Machine,
+        policy: &dyn Policy,
+        trust: &Trust<'_>,
+        search: &Search<'_>,
+    ) -> Self {
+        let project = Project::new(machine, search.named_clients);
+        let mut scan = Scan::new(machine, &project, trust, search.trusted_paths);
+        for finder in &search.finders {
+            if finder
+                .clients
+                .iter()
+                .any(|client| search.selects(client.ecosystem))
+            {
+                (finder.find)(&mut scan);
+            }
+        }
+        for variable in &search.token_variables {
+            let value = machine.env.get(variable).unwrap_or_default();
+            scan.users_secrets.learn(&Secret::new(value));
+        }
+
+        let guard = Guard::new(scan.users_secrets);
+        let projects_guard = Guard::new(scan.projects_secrets);
+        let mut sources = scan.sources;
+        for source in &mut sources {
+            if source.is_trusted() {
+                seal::whole(source, &guard);
+                seal::close_refused(source, search.fail_closed);
+            } else {
+                seal::whole(source, &projects_guard);
+                seal::shown_parts(source, &guard);
+            }
+        }
+        link::credentials_to_hosts(&mut sources, &|ecosystem| search.selects(ecosystem));
+
+        let clients = search
+            .finders
+            .iter()
+            .flat_map(|finder| finder.clients)
+            .copied();
+        Self {
+            sights: sources
+                .iter()
+                .map(|source| Sight::of(source, machine, policy))
+                .collect(),
+            sources,
+            tried: scan.tried,
+            entry_count: scan.entry_count,
+            usage: Usage {
+                named: search.named_clients.to_vec(),
+                in_use: clients.filter(|client| project.includes(client)).collect(),
+            },
+            only: search.only.to_vec(),
+            guard,
+        }
+    }
+
+    /// The private hosts that the user's own sources name, or failing those the system's.
+    pub fn own_private_hosts(&self) -> BTreeSet<&Host> {
+        let users = self.private_hosts_in(Place::User);
+        if users.is_empty() {
+            self.private_hosts_in(Place::System)
+        } else {
+            users
+        }
+    }
+
+    /// The private hosts that any trusted source names.
+    pub fn trusted_hosts(&self) -> BTreeSet<&Host> {
+        &self.private_hosts_in(Place::User) | &self.private_hosts_in(Place::System)
+    }
+
+    fn private_hosts_in(&self, place: Place) -> BTreeSet<&Host> {
+        let mut hosts = BTreeSet::new();
+        for source in &self.sources {
+            if source.place != place || !source.is_trusted() {
+                continue;
+            }
+            for mapping in source.mappings.iter().filter(|mapping| mapping.is_private) {
+                hosts.extend(&mapping.host);
+            }
+            for login in &source.credentials {
+                if login.standing == Standing::Private && !login.is_placed_by_workdir {
+                    hosts.extend(&login.host);
+                }
+            }
+        }
+        hosts
+    }
+}
+
+/// Where the clients look for their files.
+pub fn usual_places(machine: &Machine, finders: &[Finder]) -> Vec<PathBuf> {
+    let project = Project::new(machine, &[]);
+    let trust = Trust::without_sandbox(machine);
+    let mut scan = Scan::new(machine, &project, &trust, &[]);
+    for finder in finders {
+        (finder.find)(&mut scan);
+    }
+    scan.tried
+        .into_iter()
+        .map(|(_, location)| location.path)
+        .collect()
+}

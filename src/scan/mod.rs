@@ -1,0 +1,21 @@
+//! Finds and reads the sources, and decides which are trusted. Raw text goes no further than this.
+
+mod collector;
+mod finder;
+mod inventory;
+mod link;
+mod outside;
+mod project;
+mod reader;
+mod seal;
+mod sight;
+mod trust;
+
+pub use collector::{Allowed, Collector};
+pub use finder::{Location, Scan};
+pub use inventory::{Finder, Inventory, Search, usual_places};
+pub use outside::Outside;
+pub use project::Project;
+pub use reader::Reader;
+pub use sight::Sight;
+pub use trust::Trust;

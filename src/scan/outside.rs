@@ -1,0 +1,122 @@
+//! What plans, checks and reports may know of the machine. No answer is a raw variable or file.
+
+use std::path::{Path, PathBuf};
+
+use super::Trust;
+use crate::machine::Machine;
+use crate::model::Control;
+use crate::secret::{Guard, Label};
+use crate::text::encoding::is_percent_encoded;
+use crate::text::paths::abbreviate;
+
+#[derive(Clone, Copy)]
+pub struct Outside<'a> {
+    pub home: &'a Path,
+    pub workdir: &'a Path,
+    pub is_macos: bool,
+    pub is_root: bool,
+    machine: &'a Machine,
+    trust: &'a Trust<'a>,
+    guard: &'a Guard,
+}
+
+impl<'a> Outside<'a> {
+    pub fn new(machine: &'a Machine, trust: &'a Trust<'a>, guard: &'a Guard) -> Self {
+        Self {
+            home: &machine.home,
+            workdir: &machine.workdir,
+            is_macos: machine.is_macos,
+            is_root: machine.is_root,
+            machine,
+            trust,
+            guard,
+        }
+    }
+
+    pub fn abbreviate(&self, path: &Path) -> String {
+        abbreviate(self.home, path)
+    }
+
+    /// Whether the variable has a value that is not empty.
+    pub fn is_set(&self, variable: &str) -> bool {
+        self.machine.env.get(variable).is_some()
+    }
+
+    pub fn is_defined(&self, variable: &str) -> bool {
+        self.machine.env.raw(variable).is_some()
+    }
+
+    /// Whether its value can stand in a URL, for a client that lets `raw` characters pass.
+    pub fn is_fit_for_a_url(&self, variable: &str, raw: &str) -> bool {
+        let value = self.machine.env.get(variable).unwrap_or_default();
+        is_percent_encoded(&value.replace(|c| raw.contains(c), ""))
+    }
+
+    /// The variable's value, if it is a path and nothing else.
+    pub fn path_in(&self, variable: &str) -> Option<Label> {
+        self.checked_path(self.machine.env.get(variable)?)
+    }
+
+    /// The variable's value, if it is a list of paths and nothing else.
+    pub fn paths_in(&self, variable: &str) -> Option<Vec<Label>> {
+        let items = self.machine.env.get(variable)?.split(':');
+        items.map(|item| self.checked_path(item)).collect()
+    }
+
+    /// The variable's words, if each is one of these options with a plain value.
+    pub fn options_in(&self, variable: &str, known: &[&str]) -> Option<Vec<String>> {
+        let checked = |word: &str| {
+            let option = known.iter().find(|option| word.starts_with(*option))?;
+            let mut rest = word[option.len()..]
+                .split('=')
+                .filter(|part| !part.is_empty());
+            let is_plain = rest.all(|part| Label::path(part, false).is_some());
+            (is_plain && !self.guard.trips_on(word)).then(|| word.to_owned())
+        };
+        self.machine
+            .env
+            .get(variable)?
+            .split(' ')
+            .map(checked)
+            .collect()
+    }
+
+    fn checked_path(&self, text: &str) -> Option<Label> {
+        let exists = self.machine.files.exists(&self.machine.absolute(text));
+        Label::path(text, exists).filter(|path| !self.guard.trips_on(path))
+    }
+
+    /// The folder that a variable names, or the given place in the home.
+    pub fn folder_from(&self, variable: &str, default: &str) -> PathBuf {
+        match self.path_in(variable) {
+            Some(path) => self.machine.absolute(path.as_str()),
+            None => self.home.join(default),
+        }
+    }
+
+    pub fn control_of(&self, path: &Path) -> Control {
+        self.trust.control_of(path)
+    }
+
+    pub fn is_file(&self, path: &Path) -> bool {
+        self.machine.files.is_file(path)
+    }
+
+    pub fn exists(&self, path: &Path) -> bool {
+        self.machine.files.exists(path)
+    }
+
+    pub fn names_in(&self, folder: &Path) -> Vec<String> {
+        self.machine.files.list(folder)
+    }
+
+    /// The certificates of a bundle, unless sandboxed code could have chosen which file it is.
+    pub fn certificates(&self, bundle: &Path) -> Option<Label> {
+        if self.control_of(bundle) == Control::SandboxLink {
+            return None;
+        }
+        let content = self.machine.files.read(bundle).ok()??;
+        Label::certificates(&String::from_utf8_lossy(&content))
+            .filter(|blocks| !self.guard.trips_on(blocks))
+    }
+}

@@ -1,0 +1,80 @@
+//! How one kind of source is read.
+
+use std::ops::Deref;
+
+use super::Collector;
+use crate::model::{Client, Format, Spared};
+use crate::secret::template::Syntax;
+use crate::syntax::Problem;
+use crate::syntax::text::Decoding;
+
+type Collect = fn(&str, &mut Collector<'_>) -> Result<(), Problem>;
+
+/// It stands for its `Format` wherever one is wanted.
+pub struct Reader {
+    pub(super) format: Format,
+    pub(super) decoding: Decoding,
+    pub(super) syntax: Syntax,
+    pub(super) collect: Collect,
+}
+
+impl Reader {
+    pub const fn new(clients: &'static [&'static Client], collect: Collect) -> Self {
+        Self {
+            format: Format {
+                clients,
+                is_credential_store: false,
+                aborts: &[],
+                is_spared: Spared::Never,
+                skips_devices: false,
+                does_other_work: false,
+            },
+            decoding: Decoding::Lenient,
+            syntax: Syntax::None,
+            collect,
+        }
+    }
+
+    pub const fn decoding(mut self, decoding: Decoding) -> Self {
+        self.decoding = decoding;
+        self
+    }
+
+    pub const fn syntax(mut self, syntax: Syntax) -> Self {
+        self.syntax = syntax;
+        self
+    }
+
+    pub const fn credential_store(mut self) -> Self {
+        self.format.is_credential_store = true;
+        self
+    }
+
+    pub const fn aborts(mut self, clients: &'static [&'static Client]) -> Self {
+        self.format.aborts = clients;
+        self
+    }
+
+    pub const fn spared(mut self, when: Spared) -> Self {
+        self.format.is_spared = when;
+        self
+    }
+
+    pub const fn skips_devices(mut self) -> Self {
+        self.format.skips_devices = true;
+        self
+    }
+
+    pub const fn does_other_work(mut self) -> Self {
+        self.format.does_other_work = true;
+        self
+    }
+}
+
+impl Deref for Reader {
+    type Target = Format;
+
+    fn deref(&self) -> &Format {
+        &self.format
+    }
+}

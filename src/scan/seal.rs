@@ -1,0 +1,101 @@
+//! Takes out of a source whatever holds a secret that was read elsewhere.
+
+use crate::model::{Credential, FailClosed, Held, Kind, Mapping, Owner, Source, Target};
+use crate::secret::{CleanUrl, Flaw, Guard, Label};
+
+/// Seals all that could be written or shown.
+pub(super) fn whole(source: &mut Source, guard: &Guard) {
+    for mapping in &mut source.mappings {
+        seal_mapping(mapping, guard);
+    }
+    for credential in &mut source.credentials {
+        credential.url.take_if(|url| guard.trips_on(url.spelled()));
+        credential
+            .property
+            .take_if(|property| guard.trips_on(property));
+    }
+    for setting in &mut source.settings {
+        let has_secret_value =
+            setting.kind != Kind::Flag && setting.values.iter().any(|value| guard.trips_on(value));
+        if has_secret_value || guard.trips_on(&setting.name) {
+            setting.values.clear();
+        }
+    }
+    shown_parts(source, guard);
+}
+
+/// Seals what a report could show, and nothing that decides what a projection holds. So the
+/// sandbox cannot test a guess at a hidden secret by putting it in one of the project's files.
+pub(super) fn shown_parts(source: &mut Source, guard: &Guard) {
+    for mapping in &mut source.mappings {
+        mapping.host.take_if(|host| guard.trips_on(host.as_str()));
+        if mapping
+            .scope
+            .as_ref()
+            .is_some_and(|scope| guard.trips_on(scope))
+        {
+            mapping.scope = Some(Label::fixed("@…"));
+        }
+    }
+    for credential in &mut source.credentials {
+        seal_owner(credential, guard);
+    }
+}
+
+fn seal_mapping(mapping: &mut Mapping, guard: &Guard) {
+    let has_secret_target = match &mapping.target {
+        Ok(Target::Url(url)) => guard.trips_on(url.spelled()),
+        Ok(Target::Word(word)) => guard.trips_on(word),
+        Err(_) => false,
+    };
+    if has_secret_target {
+        mapping.target = Err(Flaw::HoldsSecret);
+    }
+    let details = mapping.details.iter().map(|(_, value)| value);
+    let names = mapping.name.iter().chain(&mapping.scope);
+    let has_secret_label = names
+        .chain([&mapping.section])
+        .chain(details)
+        .any(|label| guard.trips_on(label));
+    if has_secret_label {
+        mapping.name = None;
+        mapping.scope = None;
+        mapping.section = Default::default();
+        mapping.details.clear();
+        mapping.target = Err(Flaw::BadName);
+    }
+}
+
+fn seal_owner(credential: &mut Credential, guard: &Guard) {
+    let has_secret_owner = match &credential.owner {
+        Owner::Host(host) | Owner::HostName(host) | Owner::Machine(Some(host)) => {
+            guard.trips_on(host.as_str())
+        }
+        Owner::Name(name) => guard.trips_on(name),
+        _ => false,
+    };
+    if has_secret_owner {
+        credential.owner = Owner::Unknown;
+    }
+    if credential
+        .reference()
+        .is_some_and(|variable| guard.trips_on(variable))
+    {
+        credential.held = Held::Literal;
+    }
+}
+
+/// Puts a dead end in the place of each URL that cannot be written out, where the client would
+/// otherwise fall back to a public registry.
+pub(super) fn close_refused(source: &mut Source, fail_closed: &FailClosed) {
+    let file = source.path().map(std::path::Path::to_owned);
+    for mapping in &mut source.mappings {
+        if let Err(flaw) = mapping.target
+            && !matches!(flaw, Flaw::BadName | Flaw::Unexportable)
+            && fail_closed.covers(file.as_deref(), mapping.host.as_ref())
+        {
+            mapping.replaced_for = Some(flaw);
+            mapping.target = Ok(Target::Url(CleanUrl::dead_end()));
+        }
+    }
+}

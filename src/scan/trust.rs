@@ -1,0 +1,93 @@
+//! The one rule for trust: a path is the user's only if sandboxed code can change no part of it.
+
+use std::path::{Component, Path, PathBuf};
+
+use crate::machine::{Machine, Trail};
+use crate::model::Control;
+use crate::sandbox::Policy;
+
+pub struct Trust<'a> {
+    machine: &'a Machine,
+    policy: Option<&'a dyn Policy>,
+    /// The workdir and the folders above it, as far as they do not hold the home, nearest first.
+    /// Earlier launches may have run in any of them.
+    project_folders: Vec<PathBuf>,
+    /// The outermost checkout among them, or else the workdir.
+    project_root: Option<PathBuf>,
+}
+
+impl<'a> Trust<'a> {
+    pub fn new(machine: &'a Machine, policy: &'a dyn Policy) -> Self {
+        Self {
+            policy: Some(policy),
+            ..Self::without_sandbox(machine)
+        }
+    }
+
+    /// Knows of the project, and of no other place that sandboxed code can write.
+    pub fn without_sandbox(machine: &'a Machine) -> Self {
+        let home = machine.files.resolve(&machine.home);
+        let workdir = machine.files.resolve(&machine.workdir);
+        let project_folders: Vec<PathBuf> = workdir
+            .ancestors()
+            .take_while(|folder| !home.starts_with(folder))
+            .map(Path::to_owned)
+            .collect();
+        let checkout = project_folders
+            .iter()
+            .rfind(|folder| machine.files.exists(&folder.join(".git")));
+        Self {
+            machine,
+            policy: None,
+            project_root: checkout.or(project_folders.first()).cloned(),
+            project_folders,
+        }
+    }
+
+    pub fn control_of(&self, path: &Path) -> Control {
+        let trail = Trail::of(path, &*self.machine.files);
+        if trail.links.iter().any(|link| self.can_replace(link)) {
+            Control::SandboxLink
+        } else if self.is_projects(&trail.end) || self.is_writable(&trail.end) {
+            Control::Sandbox
+        } else {
+            Control::User
+        }
+    }
+
+    /// Whether the path, or a symlink on its way, is in the project.
+    pub fn leads_into_project(&self, path: &Path) -> bool {
+        let trail = Trail::of(path, &*self.machine.files);
+        self.is_projects(&trail.end) || trail.links.iter().any(|link| self.is_projects(link))
+    }
+
+    fn can_replace(&self, link: &Path) -> bool {
+        self.is_projects(link) || link.parent().is_some_and(|folder| self.is_writable(folder))
+    }
+
+    fn is_writable(&self, path: &Path) -> bool {
+        self.policy
+            .is_some_and(|policy| policy.writer(self.machine, path).is_some())
+    }
+
+    /// A folder above the project may hold other work too, so only what clients look for there
+    /// counts: its own files, and its hidden folders.
+    fn is_projects(&self, place: &Path) -> bool {
+        if self
+            .project_root
+            .as_ref()
+            .is_some_and(|root| place.starts_with(root))
+        {
+            return true;
+        }
+        let mut folders = self.project_folders.iter();
+        let Some(rest) = folders.find_map(|folder| place.strip_prefix(folder).ok()) else {
+            return false;
+        };
+        let names: Vec<Component<'_>> = rest.components().collect();
+        match names[..] {
+            [] | [_] => true,
+            [folder, ..] => folder.as_os_str().as_encoded_bytes().starts_with(b"."),
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Percent-encoding and base64.
+
+use std::borrow::Cow;
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str};
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
+const RESERVED_IN_PATH: &AsciiSet = &RESERVED.remove(b'/');
+
+pub fn percent_decode(text: &str) -> Cow<'_, str> {
+    percent_decode_str(text).decode_utf8_lossy()
+}
+
+/// Encodes all but the unreserved characters.
+pub fn percent_encode(bytes: impl AsRef<[u8]>) -> String {
+    percent_encoding::percent_encode(bytes.as_ref(), RESERVED).to_string()
+}
+
+pub fn percent_encode_path(bytes: &[u8]) -> String {
+    percent_encoding::percent_encode(bytes, RESERVED_IN_PATH).to_string()
+}
+
+/// Whether a client that decodes the value, as part of a URL, is handed it as it is.
+/// `%XX` counts as encoded already.
+pub fn is_percent_encoded(text: &str) -> bool {
+    let is_inert = |c: char| c.is_ascii_alphanumeric() || "-._~%=".contains(c);
+    text.chars().all(is_inert) && has_only_valid_escapes(text)
+}
+
+pub fn has_only_valid_escapes(text: &str) -> bool {
+    let mut escapes = text.split('%').skip(1);
+    escapes.all(|rest| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2)
+}
+
+/// The text that a base64 value stands for, if it is text.
+pub fn base64_decode(text: &str) -> Option<String> {
+    let bytes = STANDARD_NO_PAD.decode(text.trim_end_matches('=')).ok()?;
+    String::from_utf8(bytes).ok()
+}
+
+pub fn base64_encode(bytes: impl AsRef<[u8]>) -> String {
+    STANDARD.encode(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn round_trips() {
+        assert_eq!(percent_decode(&percent_encode("a/b %é")), "a/b %é");
+        assert_eq!(base64_decode("YWRhOnB3").as_deref(), Some("ada:pw"));
+    }
+
+    #[test]
+    fn what_a_url_would_change_is_not_encoded() {
+        assert!(is_percent_encoded("a-b_c%2F=="));
+        assert!(
+            !["a/b", "a+b", "100%", "a b"]
+                .into_iter()
+                .any(is_percent_encoded)
+        );
+    }
+}

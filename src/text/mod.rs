@@ -1,0 +1,43 @@
+//! Quoting, printable text, lists and path arithmetic.
+
+pub mod encoding;
+pub mod paths;
+pub mod quote;
+
+use std::borrow::Cow;
+
+/// Whether it could steer a terminal, or forge a line of a report.
+pub fn steers(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61C}' | '\u{200E}' | '\u{200F}')
+        || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if text.contains(steers) {
+        text.replace(steers, "\u{FFFD}").into()
+    } else {
+        text.into()
+    }
+}
+
+/// `a`, `a and b`, or `a, b and c`.
+pub fn enumerate<T: AsRef<str>>(items: &[T]) -> String {
+    let words: Vec<&str> = items.iter().map(AsRef::as_ref).collect();
+    match words.split_last() {
+        Some((last, rest @ [_, ..])) => format!("{} and {last}", rest.join(", ")),
+        _ => words.concat(),
+    }
+}
+
+/// A name as it appears inside a variable's name: `acme-x` is `ACME_X`.
+pub fn env_name(name: &str) -> String {
+    name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+        .to_ascii_uppercase()
+}
+
+/// Whether a shell can export a variable of this name.
+pub fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|first: char| !first.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}

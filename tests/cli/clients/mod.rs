@@ -1,0 +1,1 @@
+//! What each client reads, and what its projection holds.

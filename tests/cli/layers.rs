@@ -1,0 +1,79 @@
+//! The order of the modules, and who may reach the machine.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// Each may import only those before it.
+const ORDER: [&str; 13] = [
+    "text", "syntax", "secret", "model", "machine", "sandbox", "scan", "plan", "clients", "check",
+    "report", "apply", "cli",
+];
+/// They get no raw variable or file.
+const SEALED: [&str; 3] = ["plan", "check", "report"];
+
+fn files_below(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    entries
+        .flat_map(|path| {
+            if path.is_dir() {
+                files_below(&path)
+            } else {
+                vec![path]
+            }
+        })
+        .collect()
+}
+
+/// The imports of `code` that break the rules, for a file `depth` modules below the crate's root.
+fn violations(module: &str, depth: usize, code: &str) -> Vec<String> {
+    let rank = |name: &str| ORDER.iter().position(|known| *known == name);
+    let mut found = Vec::new();
+    for root in ["crate::".to_owned(), "super::".repeat(depth)] {
+        for rest in code.split(&root).skip(1) {
+            if rest.starts_with('{') && root == "crate::" {
+                found.push("a group, which hides its modules from this test".to_owned());
+            }
+            let name = rest
+                .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+                .next()
+                .unwrap();
+            let is_unsealing = name == "machine" && SEALED.contains(&module);
+            if rank(name) > rank(module) || is_unsealing {
+                found.push(name.to_owned());
+            }
+        }
+    }
+    found
+}
+
+#[test]
+fn each_module_imports_only_those_before_it() {
+    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    for file in files_below(&src) {
+        let path = file.strip_prefix(&src).unwrap();
+        let module = path.iter().next().unwrap().to_str().unwrap();
+        if ["lib.rs", "main.rs"].contains(&module) {
+            continue;
+        }
+        assert!(
+            ORDER.contains(&module),
+            "{module} has no place in the order"
+        );
+        let depth = path.iter().count() - usize::from(path.ends_with("mod.rs"));
+        let found = violations(module, depth, &fs::read_to_string(&file).unwrap());
+        assert!(found.is_empty(), "{} imports {found:?}", path.display());
+    }
+}
+
+#[test]
+fn an_import_against_the_order_is_noticed() {
+    assert_eq!(violations("model", 2, "use crate::plan::Plan;"), ["plan"]);
+    assert_eq!(violations("model", 2, "super::super::cli::main()"), ["cli"]);
+    assert_eq!(
+        violations("plan", 2, "use crate::machine::Machine;"),
+        ["machine"]
+    );
+    assert!(violations("plan", 2, "use crate::scan::Outside;").is_empty());
+}
