@@ -1,19 +1,27 @@
-//! An open folder. Every operation is relative to it and follows no symlink, so a sandbox that can write it gains nothing.
+//! An open folder. Every operation is relative to it and follows no symlink, so a sandbox that can
+//! write it gains nothing.
 
 use std::ffi::OsString;
-use std::fs::File;
+use std::fs::{DirBuilder, File};
 use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
+use rustix::fs::{self, AtFlags, FileType, FlockOperation, Mode, OFlags};
 use rustix::io::Errno;
+
+use crate::plan::dir::TEMPORARY_PREFIX;
 
 const FOLDER: OFlags = OFlags::RDONLY
     .union(OFlags::DIRECTORY)
     .union(OFlags::CLOEXEC);
 const READ_ONLY: Mode = Mode::from_raw_mode(0o444);
+const EXECUTABLE: Mode = Mode::from_raw_mode(0o555);
+const LOCK_ATTEMPTS: u32 = 1500;
+const LOCK_PAUSE: Duration = Duration::from_millis(2);
 
 pub struct Folder(OwnedFd);
 
@@ -28,13 +36,29 @@ pub enum Occupant {
     Other,
 }
 
+/// A name that no other run uses.
+pub fn temporary_name(index: usize) -> String {
+    let now = SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default();
+    format!(
+        "{TEMPORARY_PREFIX}{}-{}-{index}",
+        std::process::id(),
+        now.subsec_nanos()
+    )
+}
+
 impl Folder {
-    /// The path itself may lead through symlinks: it is the user's choice.
+    /// The path itself may lead through symlinks: the caller has judged them.
     pub fn open_or_create(path: &Path) -> io::Result<Self> {
-        let open = || fs::open(path, FOLDER, Mode::empty()).map(Self);
-        match open() {
-            Err(Errno::NOENT) => std::fs::create_dir_all(path).and_then(|()| Ok(open()?)),
-            opened => Ok(opened?),
+        DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+        Ok(Self(fs::open(path, FOLDER, Mode::empty())?))
+    }
+
+    /// For a folder that was made under a loose umask. One of another owner stays as it is.
+    pub fn close_to_other_writers(&self) {
+        if fs::fstat(&self.0).is_ok_and(|status| status.st_mode & 0o022 != 0) {
+            let _ = fs::fchmod(&self.0, Mode::RWXU);
         }
     }
 
@@ -47,7 +71,7 @@ impl Folder {
     }
 
     pub fn create_child(&self, name: &str) -> io::Result<Self> {
-        match fs::mkdirat(&self.0, name, Mode::from_raw_mode(0o755)) {
+        match fs::mkdirat(&self.0, name, Mode::RWXU) {
             Ok(()) | Err(Errno::EXIST) => self.child(name)?.ok_or_else(|| Errno::NOENT.into()),
             Err(error) => Err(error.into()),
         }
@@ -64,86 +88,102 @@ impl Folder {
         Ok(names)
     }
 
-    pub fn occupant(&self, name: &str, bytes: usize) -> io::Result<Occupant> {
-        let look = || -> io::Result<Occupant> {
-            let status = fs::statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW)?;
-            Ok(match FileType::from_raw_mode(status.st_mode) {
-                FileType::Symlink => Occupant::Link(
-                    OsString::from_vec(fs::readlinkat(&self.0, name, Vec::new())?.into_bytes())
-                        .into(),
-                ),
-                FileType::RegularFile => {
-                    let flags =
-                        OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-                    let bytes = bytes.min(status.st_size as usize);
-                    let mut head = Vec::with_capacity(bytes);
-                    File::from(fs::openat(&self.0, name, flags, Mode::empty())?)
-                        .take(bytes as u64)
-                        .read_to_end(&mut head)?;
-                    Occupant::File {
-                        head,
-                        is_read_only: status.st_mode & 0o222 == 0,
-                    }
-                }
-                _ => Occupant::Other,
-            })
-        };
-        look().or_else(|error| {
-            if error.kind() == io::ErrorKind::NotFound {
-                Ok(Occupant::Nothing)
-            } else {
-                Err(error)
-            }
-        })
-    }
-
-    /// Creates a read-only file whose content is on the disk when this returns. On failure there is no such file.
-    pub fn create_file(&self, name: &str, content: &str) -> io::Result<()> {
-        let flags =
-            OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-        let mut file = File::from(fs::openat(&self.0, name, flags, READ_ONLY)?);
-        let written = file
-            .write_all(content.as_bytes())
-            .and_then(|()| Ok(fs::fchmod(&file, READ_ONLY)?))
-            .and_then(|()| file.sync_data());
-        written.inspect_err(|_| self.remove(name))
-    }
-
-    pub fn create_link(&self, name: &str, target: &Path) -> io::Result<()> {
-        Ok(fs::symlinkat(target, &self.0, name)?)
-    }
-
-    pub fn rename(&self, name: &str, folder: &Self, new_name: &str) -> io::Result<()> {
-        Ok(fs::renameat(&self.0, name, &folder.0, new_name)?)
-    }
-
-    /// For what is of no use any more, so a failure changes nothing.
-    pub fn remove(&self, name: &str) {
-        let _ = self.try_remove(name);
-    }
-
-    pub fn try_remove(&self, name: &str) -> io::Result<()> {
-        match fs::unlinkat(&self.0, name, AtFlags::empty()) {
-            Ok(()) | Err(Errno::NOENT) => Ok(()),
-            Err(error) => Err(error.into()),
+    /// What is at a path below the folder, with this much of a file's content.
+    pub fn occupant(&self, path: &str, bytes: usize) -> io::Result<Occupant> {
+        if let Some((first, rest)) = path.split_once('/') {
+            return match self.child(first)? {
+                Some(child) => child.occupant(rest, bytes),
+                None => Ok(Occupant::Nothing),
+            };
+        }
+        match self.look(path, bytes) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Occupant::Nothing),
+            found => found,
         }
     }
 
-    pub fn remove_if_empty(&self, name: &str) {
-        let _ = fs::unlinkat(&self.0, name, AtFlags::REMOVEDIR);
+    fn look(&self, name: &str, bytes: usize) -> io::Result<Occupant> {
+        let status = fs::statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW)?;
+        match FileType::from_raw_mode(status.st_mode) {
+            FileType::Symlink => {
+                let target = fs::readlinkat(&self.0, name, Vec::new())?;
+                Ok(Occupant::Link(
+                    OsString::from_vec(target.into_bytes()).into(),
+                ))
+            }
+            FileType::RegularFile => {
+                let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+                let file = File::from(fs::openat(&self.0, name, flags, Mode::empty())?);
+                let mut head = Vec::new();
+                file.take(bytes as u64).read_to_end(&mut head)?;
+                Ok(Occupant::File {
+                    head,
+                    is_read_only: status.st_mode & 0o222 == 0,
+                })
+            }
+            _ => Ok(Occupant::Other),
+        }
     }
 
-    /// Takes turns with other runs until the folder is closed. The sandbox could hold the lock too, so the wait is short.
+    /// Creates a read-only file whose content is on the disk when this returns.
+    pub fn create_file(&self, path: &str, content: &str, is_executable: bool) -> io::Result<()> {
+        if let Some((first, rest)) = path.split_once('/') {
+            return self
+                .create_child(first)?
+                .create_file(rest, content, is_executable);
+        }
+        let mode = if is_executable { EXECUTABLE } else { READ_ONLY };
+        let flags =
+            OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let mut file = File::from(fs::openat(&self.0, path, flags, mode)?);
+        file.write_all(content.as_bytes())?;
+        fs::fchmod(&file, mode)?;
+        file.sync_data()
+    }
+
+    pub fn create_link(&self, path: &str, target: &Path) -> io::Result<()> {
+        match path.split_once('/') {
+            Some((first, rest)) => self.create_child(first)?.create_link(rest, target),
+            None => Ok(fs::symlinkat(target, &self.0, path)?),
+        }
+    }
+
+    /// Moves one of its entries to a path below it.
+    pub fn rename(&self, name: &str, path: &str) -> io::Result<()> {
+        self.move_into(name, self, path)
+    }
+
+    fn move_into(&self, name: &str, folder: &Self, path: &str) -> io::Result<()> {
+        match path.split_once('/') {
+            Some((first, rest)) => self.move_into(name, &folder.create_child(first)?, rest),
+            None => Ok(fs::renameat(&self.0, name, &folder.0, path)?),
+        }
+    }
+
+    /// Removes a file or a link, and the folders that this leaves empty.
+    pub fn remove(&self, path: &str) -> io::Result<()> {
+        let Some((first, rest)) = path.split_once('/') else {
+            return match fs::unlinkat(&self.0, path, AtFlags::empty()) {
+                Ok(()) | Err(Errno::NOENT) => Ok(()),
+                Err(error) => Err(error.into()),
+            };
+        };
+        if let Some(child) = self.child(first)? {
+            child.remove(rest)?;
+            let _ = fs::unlinkat(&self.0, first, AtFlags::REMOVEDIR);
+        }
+        Ok(())
+    }
+
+    /// Takes turns with other runs until the folder is closed. The sandbox could hold the lock too,
+    /// so the wait is short.
     pub fn lock(&self) -> bool {
-        const ATTEMPTS: u32 = 1500;
-        (0..ATTEMPTS).find_map(|_| {
-            match fs::flock(&self.0, fs::FlockOperation::NonBlockingLockExclusive) {
-                Err(Errno::WOULDBLOCK) => {
-                    std::thread::sleep(std::time::Duration::from_millis(2));
-                    None
-                }
-                outcome => Some(outcome.is_ok()),
+        for _ in 0..LOCK_ATTEMPTS {
+            match fs::flock(&self.0, FlockOperation::NonBlockingLockExclusive) {
+                Err(Errno::WOULDBLOCK) => std::thread::sleep(LOCK_PAUSE),
+                outcome => return outcome.is_ok(),
             }
-        }) == Some(true)
+        }
+        false
     }
 }

@@ -218,6 +218,13 @@ fn explain(
             "the host needs a login that is not forwarded, and public installs would fail too",
             None,
         ),
+        Refusal::TooLarge => (
+            "the variables for so many registries would keep any program from starting",
+            Some(Fix::new(
+                "remove the registries that you do not use",
+                "The rest can then be exported.",
+            )),
+        ),
         Refusal::BesidePublicIndex => (
             "the main index was left out, and the public one could then outbid it",
             None,

@@ -63,6 +63,10 @@ pub struct Cli {
     #[arg(long, value_name = "HOST")]
     trust_path: Vec<String>,
 
+    /// Never let a client fall back to a public registry: fail the install instead
+    #[arg(long)]
+    fail_closed: bool,
+
     /// The report's format
     #[arg(long, value_name = "FORMAT", value_enum, default_value_t = Format::Human, overrides_with = "json")]
     format: Format,

@@ -37,6 +37,7 @@ pub struct Options {
     pub clients: Vec<&'static Client>,
     pub trusted_paths: Vec<Host>,
     pub only: Vec<Ecosystem>,
+    pub fail_closed: bool,
     ignored: Vec<(Id, Option<Host>)>,
     /// None for `never`.
     pub fail_on: Option<Severity>,
@@ -93,6 +94,7 @@ impl Options {
                 .collect(),
             trusted_paths,
             only: cli.only,
+            fail_closed: cli.fail_closed,
             ignored: cli
                 .ignore
                 .iter()

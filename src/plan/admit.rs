@@ -68,6 +68,9 @@ impl<'a> PlanBuilder<'a, '_> {
                     self.settle(mapping.entry, Fate::Refused(Refusal::BesidePublicIndex))
                 }
                 Ok(admitted) => {
+                    if let Some(flaw) = mapping.replaced_for {
+                        self.settle(mapping.entry, Fate::Refused(Refusal::Flawed(flaw)));
+                    }
                     self.carry(mapping.entry, mapping.is_private);
                     kept.push(admitted);
                 }
@@ -82,7 +85,8 @@ impl<'a> PlanBuilder<'a, '_> {
             .as_ref()
             .map_err(|&flaw| Refusal::Flawed(flaw))?;
         let source = self.view.source_of(mapping.entry);
-        let Some(host) = mapping.host.as_ref().filter(|_| mapping.url().is_some()) else {
+        let is_real_url = mapping.url().is_some() && mapping.replaced_for.is_none();
+        let (Some(host), true) = (&mapping.host, is_real_url) else {
             return Ok(Kept {
                 mapping,
                 target,
@@ -93,6 +97,7 @@ impl<'a> PlanBuilder<'a, '_> {
         if mapping.reach == Reach::All
             && mapping.is_private
             && token.is_none()
+            && !self.fails_closed(mapping)
             && self.is_hidden(source)
         {
             let arrivals: Vec<bool> = self

@@ -9,6 +9,9 @@ use super::{
 };
 use crate::model::{Client, Ecosystem, Entry, Format, Kind, Mapping, Setting, Source};
 
+/// A program does not start with one variable of 128 KiB, or with about 1 MiB of them.
+const MAX_EXPORT_BYTES: usize = 96 * 1024;
+
 pub struct PlanBuilder<'a, 'p> {
     pub view: &'a SandboxView<'a>,
     pub(super) premise: Premise<'a>,
@@ -16,6 +19,10 @@ pub struct PlanBuilder<'a, 'p> {
     pub(super) ecosystem: Ecosystem,
     /// Whether anything was carried that the sandbox would otherwise lose.
     pub(super) has_gain: bool,
+    /// Whether any source of the user's stands behind its files.
+    has_source: bool,
+    /// The ids of the entries that this client's writer has carried.
+    carried: Vec<usize>,
 }
 
 impl<'a> PlanBuilder<'a, '_> {
@@ -26,25 +33,33 @@ impl<'a> PlanBuilder<'a, '_> {
         plan: &mut Plan,
         spec: &ClientSpec,
     ) {
-        let before = (
-            plan.files.len(),
-            plan.links.len(),
-            plan.exports.len(),
-            plan.unreached.len(),
-        );
+        let (files, links) = (plan.files.len(), plan.links.len());
+        let (exports, unreached) = (plan.exports.len(), plan.unreached.len());
         let mut builder = PlanBuilder {
             view,
             premise,
             plan,
             ecosystem: spec.clients[0].ecosystem,
             has_gain: false,
+            has_source: view.has_source_for(spec),
+            carried: Vec::new(),
         };
         (spec.project)(&mut builder);
-        if !builder.has_gain {
-            plan.files.truncate(before.0);
-            plan.links.truncate(before.1);
-            plan.exports.truncate(before.2);
-            plan.unreached.truncate(before.3);
+
+        let added = builder.plan.exports[exports..].iter();
+        let bytes: usize = added
+            .map(|export| export.name.len() + export.shown().len())
+            .sum();
+        if bytes > MAX_EXPORT_BYTES {
+            for &id in &builder.carried {
+                builder.plan.fates[id] = Fate::Refused(Refusal::TooLarge);
+            }
+        }
+        if bytes > MAX_EXPORT_BYTES || !builder.has_gain {
+            plan.files.truncate(files);
+            plan.links.truncate(links);
+            plan.exports.truncate(exports);
+            plan.unreached.truncate(unreached);
         }
     }
 
@@ -90,9 +105,13 @@ impl<'a> PlanBuilder<'a, '_> {
     /// A refusal stands, since some client goes without.
     pub(super) fn settle(&mut self, entry: Entry, fate: Fate) {
         let current = &mut self.plan.fates[entry.id];
-        if !matches!(current, Fate::Refused(_)) {
-            *current = fate;
+        if matches!(current, Fate::Refused(_)) {
+            return;
         }
+        if fate == Fate::Carried && *current != fate {
+            self.carried.push(entry.id);
+        }
+        *current = fate;
     }
 
     pub(super) fn carry(&mut self, entry: Entry, matters: bool) {
@@ -108,15 +127,32 @@ impl<'a> PlanBuilder<'a, '_> {
         else {
             return true;
         };
-        for mapping in sources.iter().flat_map(|source| &source.mappings) {
-            if self.hides(mapping.entry) {
-                self.settle(
-                    mapping.entry,
-                    Fate::Refused(Refusal::Displaces(readable.index)),
-                );
-            }
+        let mappings = sources.iter().flat_map(|source| &source.mappings);
+        let lost: Vec<&Mapping> = mappings
+            .filter(|mapping| self.hides(mapping.entry))
+            .collect();
+        if lost
+            .iter()
+            .any(|mapping| mapping.is_private && self.fails_closed(mapping))
+        {
+            return true;
+        }
+        for mapping in lost {
+            self.settle(
+                mapping.entry,
+                Fate::Refused(Refusal::Displaces(readable.index)),
+            );
         }
         false
+    }
+
+    /// Whether a failed install is better than one from a public registry.
+    pub fn fails_closed(&self, mapping: &Mapping) -> bool {
+        let file = self.view.source_of(mapping.entry).path();
+        self.view
+            .request
+            .fail_closed
+            .covers(file, mapping.host.as_ref())
     }
 
     /// The mappings that no later source overrides. What `slot` returns tells which ones compete.
@@ -168,12 +204,17 @@ impl<'a> PlanBuilder<'a, '_> {
             })
             .collect();
         let mut kept = Vec::new();
+        let mut bundles: BTreeMap<&str, Option<String>> = BTreeMap::new();
         for setting in all().filter(|setting| !setting.values.is_empty()) {
             let wins = last[&(setting.section, &setting.name, setting.key)] == setting.entry.id;
             let values = match setting.kind {
-                Kind::CaFile if wins => self
-                    .reachable_bundle(Path::new(setting.values[0].as_str()), ca_file)
-                    .map(|path| vec![path]),
+                Kind::CaFile if wins => {
+                    let path = setting.values[0].as_str();
+                    let reachable = bundles
+                        .entry(path)
+                        .or_insert_with(|| self.reachable_bundle(Path::new(path), ca_file));
+                    reachable.clone().map(|path| vec![path])
+                }
                 _ => Some(setting.values.iter().map(ToString::to_string).collect()),
             };
             let Some(values) = values else {
@@ -219,12 +260,25 @@ impl<'a> PlanBuilder<'a, '_> {
 
     /// Writes a file that the sandbox has to read only if `is_needed`.
     pub fn offer(&mut self, name: &'static str, content: &str, is_needed: bool) {
-        let content = header::line(name) + content;
+        let content = header::line(name, self.has_source) + content;
         self.plan.files.push(ProjectedFile {
             name,
             content,
             ecosystem: self.ecosystem,
             is_needed,
+            is_executable: false,
+        });
+    }
+
+    /// Writes a shell script that can be run by its path. Only `run` has a folder to trust with one.
+    pub fn script(&mut self, name: &'static str, body: &str) {
+        let content = format!("#!/bin/sh\n{}{body}", header::line(name, true));
+        self.plan.files.push(ProjectedFile {
+            name,
+            content,
+            ecosystem: self.ecosystem,
+            is_needed: true,
+            is_executable: true,
         });
     }
 

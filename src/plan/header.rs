@@ -1,32 +1,44 @@
-//! The first line of every projected file, by which the tool knows its own. Later releases must keep accepting it.
+//! The first line of every projected file, by which the tool knows its own. Later releases must
+//! keep accepting it.
 
 use std::path::Path;
 
 const START: &str = "Written by registry-preflight as ";
+const FROM_SOURCES: &str = " (rebuilt at each run)";
+/// No source of the user's stands behind such a file, so no run can tell that it is stale.
+const FOR_A_PROJECT: &str = " (for a project)";
 /// Enough of a file to hold the line.
 pub const MAX_BYTES: usize = 160;
 
 /// It names the file, so that a copy under another name is the user's.
-pub fn line(name: &str) -> String {
-    let (open, close) = match name.rsplit(['.']).next() {
+pub fn line(name: &str, has_source: bool) -> String {
+    let (open, close) = match name.rsplit('.').next() {
         Some("xml" | "Config") => ("<!-- ", " -->\n"),
         Some("gradle") => ("// ", "\n"),
         _ => ("# ", "\n"),
     };
-    [open, START, name, " (rebuilt at each run)", close].concat()
+    let origin = if has_source {
+        FROM_SOURCES
+    } else {
+        FOR_A_PROJECT
+    };
+    [open, START, name, origin, close].concat()
 }
 
 /// The name in `DIR` that this content claims.
 pub fn claimed_name(head: &[u8]) -> Option<&str> {
-    let first_line = std::str::from_utf8(head.split(|&byte| byte == b'\n').next()?).ok()?;
-    first_line
-        .split_once(' ')?
-        .1
-        .strip_prefix(START)?
-        .split(' ')
-        .next()
+    let (_comment_mark, rest) = first_line(head)?.split_once(' ')?;
+    rest.strip_prefix(START)?.split(' ').next()
 }
 
 pub fn is_projection(head: &[u8], path: &Path) -> bool {
     claimed_name(head).is_some_and(|name| path.ends_with(name))
+}
+
+pub fn is_for_a_project(head: &[u8]) -> bool {
+    first_line(head).is_some_and(|line| line.contains(FOR_A_PROJECT))
+}
+
+fn first_line(head: &[u8]) -> Option<&str> {
+    std::str::from_utf8(head.split(|&byte| byte == b'\n').next()?).ok()
 }

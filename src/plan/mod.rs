@@ -3,6 +3,7 @@
 mod admit;
 mod builder;
 
+pub mod dir;
 mod export;
 pub mod header;
 mod needs;
@@ -20,7 +21,7 @@ pub use view::{Handover, Request, SandboxView};
 
 use crate::model::{Client, Ecosystem, Entry};
 use crate::scan::Scan;
-use crate::secret::{Flaw, Host};
+use crate::secret::{Flaw, Guard, Host};
 
 /// Everything that is known about one client, or about clients that share their files.
 pub struct ClientSpec {
@@ -62,6 +63,7 @@ pub struct ProjectedFile {
     pub ecosystem: Ecosystem,
     /// The sandbox has to read it. Otherwise it is there to be copied by hand.
     pub is_needed: bool,
+    pub is_executable: bool,
 }
 
 /// What became of a mapping, a credential or a setting.
@@ -85,6 +87,8 @@ pub enum Refusal {
     BesidePublicIndex,
     /// A redirect would cut the client off from this readable source.
     Displaces(usize),
+    /// Its client's variables would be too large for any program to start with.
+    TooLarge,
 }
 
 #[derive(Clone)]
@@ -138,6 +142,17 @@ impl Plan {
         self.exports
             .iter()
             .filter(|export| export.ecosystem.is_some())
+    }
+
+    /// The last guard, on the finished texts: a writer's fault must not become a leak.
+    pub fn holds_a_token(&self, guard: &Guard) -> bool {
+        self.files
+            .iter()
+            .any(|file| guard.finds_token_in(&file.content))
+            || self
+                .exports
+                .iter()
+                .any(|export| guard.finds_token_in(&format!("{}={}", export.name, export.shown())))
     }
 
     pub fn carries(&self, entry: Entry) -> bool {

@@ -89,6 +89,8 @@ fn the_config_home_for_bun_links_to_the_real_one() {
     assert_eq!(home.read("~/.cache/rp/config-home/git/config"), "mine");
     assert!(!home.path("~/.cache/rp/config-home/gone").is_symlink());
     home.project(&[]).exits(0);
+    assert_eq!(home.read("~/.cache/rp/config-home/git/config"), "mine");
+    home.file("~/.npmrc", "").project(&[]).exits(0);
     assert!(
         !home.path("~/.cache/rp/config-home").exists()
             && home.read("~/.config/git/config") == "mine"

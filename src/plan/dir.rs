@@ -1,0 +1,100 @@
+//! Which folder is fit to be `DIR`, and which of its files are ours.
+
+use std::path::{Path, PathBuf};
+
+use super::{ClientSpec, SandboxView, Style};
+use crate::model::{Control, Place, Source};
+use crate::scan::Outside;
+
+/// What a file is called until it is complete.
+pub const TEMPORARY_PREFIX: &str = ".registry-preflight-tmp-";
+/// What the folders of `run` start with. They may share a parent with `DIR`'s files.
+pub const RUN_PREFIX: &str = "run-";
+
+/// In the home, the usual one first.
+const USUAL: [&str; 3] = [
+    ".cache/registry-preflight",
+    ".local/state/registry-preflight",
+    ".registry-preflight",
+];
+
+/// The first of the usual folders that the sandbox cannot write, and that is ours alone.
+pub fn usual_dir(outside: &Outside<'_>, specs: &[&ClientSpec]) -> PathBuf {
+    let folders = USUAL.map(|folder| outside.home.join(folder));
+    let fit = folders.iter().find(|folder| is_fit(folder, outside, specs));
+    fit.unwrap_or(&folders[0]).clone()
+}
+
+pub fn is_fit(dir: &Path, outside: &Outside<'_>, specs: &[&ClientSpec]) -> bool {
+    outside.control_of(dir) == Control::User && !holds_other_files(dir, outside, specs)
+}
+
+/// A grant of such a folder would open more than the projection.
+pub fn holds_other_files(dir: &Path, outside: &Outside<'_>, specs: &[&ClientSpec]) -> bool {
+    let is_ours = |name: &str| {
+        let mut files = specs.iter().flat_map(|spec| spec.files);
+        files.any(|file| file.split('/').next() == Some(name))
+            || [TEMPORARY_PREFIX, RUN_PREFIX]
+                .iter()
+                .any(|prefix| name.starts_with(prefix))
+            || name == ".DS_Store"
+    };
+    outside.home.starts_with(dir) || !outside.names_in(dir).iter().all(|name| is_ours(name))
+}
+
+impl ClientSpec {
+    /// The folders that stand in for a real one, and link to its entries.
+    pub fn link_folders(&self) -> impl Iterator<Item = &'static str> {
+        let replacing = self
+            .redirects
+            .iter()
+            .filter(|redirect| matches!(redirect.style, Style::Replace));
+        replacing
+            .map(|redirect| redirect.target)
+            .filter(|target| !self.files.contains(target))
+    }
+}
+
+impl SandboxView<'_> {
+    /// Whether anything outside the project could give this client's files a content.
+    pub fn has_source_for(&self, spec: &ClientSpec) -> bool {
+        self.sources().iter().any(|source| {
+            let is_read = source
+                .format
+                .clients
+                .iter()
+                .any(|client| spec.clients.contains(client));
+            is_read && has_content(source) && !self.is_found_through_the_workdir(source)
+        })
+    }
+
+    /// Another launch, with other options or another workdir, may be using a client's files until
+    /// this is so.
+    pub fn sources_are_gone(&self, spec: &ClientSpec) -> bool {
+        let only = &self.inventory.only;
+        let was_searched = only.is_empty()
+            || spec
+                .clients
+                .iter()
+                .any(|client| only.contains(&client.ecosystem));
+        was_searched && !self.has_source_for(spec)
+    }
+
+    fn is_found_through_the_workdir(&self, source: &Source) -> bool {
+        let mut tried = self.inventory.tried.iter().map(|(_, location)| location);
+        source.place == Place::Workdir
+            && tried.any(|location| {
+                location.place == Place::Workdir && source.path() == Some(&location.path)
+            })
+    }
+}
+
+fn has_content(source: &Source) -> bool {
+    source.problem.is_some()
+        || !source.mappings.is_empty()
+        || !source.settings.is_empty()
+        || source
+            .credentials
+            .iter()
+            .any(|login| login.reference().is_some())
+}
