@@ -1,43 +1,75 @@
 //! The run that the report advises. It is planned in full, so that no fix is offered that would not work.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::path::Path;
 
-use super::Fix;
-use crate::model::{Credential, Ecosystem, Entry, Source, Standing};
-use crate::plan::{Needs, Plan, Premise, SandboxView, TokenSpec};
+use super::{Fix, FixKind, suggest};
+use crate::model::{Ecosystem, Entry, Source};
+use crate::plan::{Needs, Plan, Premise, SandboxView, TokenSpec, dir};
 use crate::secret::Host;
+use crate::text::is_variable_name;
 use crate::text::quote::Shell;
-use crate::text::{enumerate, env_name, is_variable_name};
 
 /// Each finding repeats the command, so it must not grow without bound.
-const MAX_SUGGESTED: usize = 24;
+const MAX_TOKENS: usize = 24;
+
+/// Which ecosystems a piece of advice is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Focus {
+    InUse,
+    All,
+}
 
 pub struct Advice<'a> {
-    view: &'a SandboxView<'a>,
+    /// With a folder that is fit to be advised.
+    view: SandboxView<'a>,
     /// The options of this run that the advised one needs too.
     options: &'a [String],
-    shell: Shell,
     advised: OnceCell<Advised>,
-    /// For each source, the advised run and the escape hatch.
-    fixes: Vec<(OnceCell<Fix>, OnceCell<Option<Fix>>)>,
+    commands: [OnceCell<Command>; 2],
+    /// One for each source.
+    projections: Vec<OnceCell<Fix>>,
+    hatches: Vec<OnceCell<Option<Fix>>>,
 }
 
 struct Advised {
     plan: Plan,
     /// Beyond those of `--token`.
     tokens: Vec<TokenSpec>,
-    command: String,
+}
+
+/// The advised command, in shell words.
+pub struct Command {
+    pub dir: String,
+    /// All but `--project`.
+    pub options: Vec<String>,
+    /// The variables that it takes tokens from.
+    pub variables: Vec<String>,
+    pub asks_for_user: bool,
+}
+
+impl Command {
+    pub fn line(&self) -> String {
+        let mut words = vec!["registry-preflight", "--project", &self.dir];
+        words.extend(self.options.iter().map(String::as_str));
+        words.join(" ")
+    }
 }
 
 impl<'a> Advice<'a> {
-    pub fn new(view: &'a SandboxView<'a>, options: &'a [String], shell: Shell) -> Self {
+    pub fn new(view: &SandboxView<'a>, usual_dir: &'a Path, options: &'a [String]) -> Self {
+        let mut view = view.clone();
+        if !dir::is_fit(view.request.dir, &view.outside, view.request.specs) {
+            view.request.dir = usual_dir;
+        }
         Self {
-            view,
             options,
-            shell,
             advised: OnceCell::new(),
-            fixes: vec![Default::default(); view.sources().len()],
+            commands: Default::default(),
+            projections: vec![OnceCell::new(); view.sources().len()],
+            hatches: vec![OnceCell::new(); view.sources().len()],
+            view,
         }
     }
 
@@ -45,127 +77,85 @@ impl<'a> Advice<'a> {
         &self.advised().plan
     }
 
-    pub fn needs(&self) -> Needs {
-        Needs::of(self.view, self.plan())
+    pub fn dir(&self) -> &Path {
+        self.view.request.dir
+    }
+
+    pub fn needs(&self, focus: Focus) -> Needs {
+        Needs::of(&self.view, self.plan(), &|ecosystem| {
+            self.is_in(focus, ecosystem)
+        })
+    }
+
+    fn is_in(&self, focus: Focus, ecosystem: Ecosystem) -> bool {
+        focus == Focus::All || self.view.usage.concerns(ecosystem)
     }
 
     fn advised(&self) -> &Advised {
         self.advised.get_or_init(|| {
+            let tokens = suggest::tokens(&self.view);
             let premise = Premise {
                 tokens_arrive: true,
-                more_tokens: &[],
+                more_tokens: &tokens,
                 leaks_are_closed: true,
             };
-            let mut tokens = self.suggest_tokens();
-            let plan = Plan::new(
-                self.view,
-                Premise {
-                    more_tokens: &tokens,
-                    ..premise
-                },
-            );
-            let used: BTreeSet<&str> = plan
-                .token_uses
-                .iter()
-                .filter(|used| used.reference.is_none())
-                .map(|used| used.variable.as_str())
-                .collect();
-            tokens.retain(|token| used.contains(token.variable.as_str()));
-            Advised {
-                command: self.command(&plan, &tokens),
-                plan,
-                tokens,
-            }
+            let plan = Plan::new(&self.view, premise);
+            Advised { plan, tokens }
         })
     }
 
-    /// A token for each host whose login would be lost, and that has no reference to keep.
-    fn suggest_tokens(&self) -> Vec<TokenSpec> {
-        let view = self.view;
-        let at_stake = view
-            .sources()
-            .iter()
-            .filter(|source| source.is_trusted() && (view.is_hidden(source) || view.leaks(source)));
-        let logins = at_stake
-            .flat_map(|source| &source.credentials)
-            .filter(|login| login.standing == Standing::Private);
-        let mut lacking: BTreeMap<Host, &Credential> = BTreeMap::new();
-        for login in logins.filter(|login| login.reference().is_none() || login.is_in_url()) {
-            if let Some(host) = token_host(login) {
-                lacking.entry(host).or_insert(login);
-            }
-        }
-        lacking.retain(|host, _| !view.request.tokens.iter().any(|given| given.host == *host));
-        let references = view
-            .sources()
-            .iter()
-            .flat_map(|source| &source.credentials)
-            .filter_map(Credential::reference);
-        let mut taken: BTreeSet<String> = references
-            .chain(
-                view.request
-                    .tokens
-                    .iter()
-                    .map(|given| given.variable.as_str()),
-            )
-            .map(str::to_owned)
-            .collect();
-        let mut counts: BTreeMap<Ecosystem, usize> = BTreeMap::new();
-        lacking
-            .values()
-            .for_each(|login| *counts.entry(login.ecosystem).or_default() += 1);
-        let name = |(host, login): (Host, &Credential)| {
-            let usual = Some(login.ecosystem.usual_token_variable())
-                .filter(|usual| counts[&login.ecosystem] == 1 && !taken.contains(usual));
-            let mut variable = login
-                .reference()
-                .map(str::to_owned)
-                .or(usual)
-                .unwrap_or_else(|| format!("TOKEN_{}", env_name(host.as_str())));
-            while !taken.insert(variable.clone()) && login.reference().is_none() {
-                variable.push('_');
-            }
-            TokenSpec {
-                host,
-                user: None,
-                variable,
-            }
-        };
-        lacking.into_iter().map(name).collect()
+    pub fn command(&self, focus: Focus) -> &Command {
+        self.commands[focus as usize].get_or_init(|| self.new_command(focus))
     }
 
-    fn command(&self, plan: &Plan, tokens: &[TokenSpec]) -> String {
-        let mut words = vec![
-            "registry-preflight --project".to_owned(),
-            self.view.shown_path(self.view.request.dir),
-        ];
-        words.extend(self.options.iter().cloned());
-        let hosts = self.view.inventory.own_private_hosts();
-        // A host that nothing names may be a pasted secret.
-        let given = self.view.request.tokens.iter().filter(|token| {
+    fn new_command(&self, focus: Focus) -> Command {
+        let Advised { plan, tokens } = self.advised();
+        let uses = || {
             plan.token_uses
                 .iter()
-                .any(|used| used.host.as_ref() == Some(&token.host))
-        });
-        for TokenSpec {
-            host,
-            user,
-            variable,
-        } in given.chain(tokens.iter().take(MAX_SUGGESTED))
-        {
-            words.push(match user {
-                None if hosts.len() == 1 && hosts.contains(host) => format!("--token {variable}"),
-                None => format!("--token {host}={variable}"),
-                Some(user) => format!("--token {user}@{host}={variable}"),
-            });
+                .filter(|used| used.reference.is_none())
+        };
+        // A host that nothing names may be a pasted secret.
+        let named: BTreeSet<&Host> = uses().filter_map(|used| used.host.as_ref()).collect();
+        let in_focus = uses().filter(|used| self.is_in(focus, used.ecosystem));
+        let wanted: BTreeSet<&str> = in_focus.map(|used| used.variable.as_str()).collect();
+        let given = self
+            .view
+            .request
+            .tokens
+            .iter()
+            .filter(|token| named.contains(&token.host));
+        let suggested = tokens
+            .iter()
+            .filter(|token| wanted.contains(token.variable.as_str()));
+        let tokens: Vec<&TokenSpec> = given.chain(suggested).collect();
+
+        let hosts = self.view.inventory.own_private_hosts();
+        let only_host = if hosts.len() == 1 {
+            hosts.first().copied()
+        } else {
+            None
+        };
+        let mut command = Command {
+            dir: self.view.shown_path(self.dir()),
+            options: self.options.to_vec(),
+            variables: Vec::new(),
+            asks_for_user: false,
+        };
+        for token in tokens.iter().take(MAX_TOKENS) {
+            let value = suggest::option_value(token, only_host);
+            command.asks_for_user |= value.starts_with(&format!("{}@", suggest::USER));
+            command
+                .options
+                .push(format!("--token {}", self.view.request.shell.word(&value)));
+            if !command.variables.contains(&token.variable) {
+                command.variables.push(token.variable.clone());
+            }
         }
-        if tokens.len() > MAX_SUGGESTED {
-            words.push("--token HOST=VAR...".to_owned());
+        if tokens.len() > MAX_TOKENS {
+            command.options.push("--token HOST=VAR...".to_owned());
         }
-        match self.shell {
-            Shell::Posix => format!("eval $({})", words.join(" ")),
-            Shell::Fish => format!("{} --shell fish | source", words.join(" ")),
-        }
+        command
     }
 
     /// The advised run, if it restores all of these entries of the source.
@@ -174,99 +164,91 @@ impl<'a> Advice<'a> {
         source: &Source,
         mut entries: impl Iterator<Item = Entry>,
     ) -> Option<Fix> {
-        let Advised { plan, command, .. } = self.advised();
-        let fix = || Fix {
-            needs_projection: true,
-            ..Fix::new(command, self.effect(source) + &self.further_steps(source))
-        };
-        entries
-            .all(|entry| plan.carries(entry))
-            .then(|| self.fixes[source.index].0.get_or_init(fix).clone())
+        if !entries.all(|entry| self.plan().carries(entry)) {
+            return None;
+        }
+        Some(
+            self.projections[source.index]
+                .get_or_init(|| self.projection_fix(source))
+                .clone(),
+        )
     }
 
-    /// The same for each finding on one source, so that the report can say it once.
-    fn effect(&self, source: &Source) -> String {
-        const MAX_NAMED: usize = 3;
-        let Advised { plan, tokens, .. } = self.advised();
-        let restored = match (
-            source.mappings.iter().any(|mapping| mapping.is_private),
-            source.settings.is_empty(),
-        ) {
-            (true, _) => "Restores the mapping with no secret on disk",
-            (false, false) => "Restores the settings with no secret on disk",
-            (false, true) => "Puts no secret on disk",
-        };
-        let variable_of = |login: &'a Credential| {
-            let suggested = token_host(login)
-                .and_then(|host| tokens.binary_search_by(|token| token.host.cmp(&host)).ok());
-            suggested
-                .map(|at| tokens[at].variable.as_str())
-                .or(login.reference())
-                .filter(|_| plan.carries(login.entry))
-        };
-        let logins = &self.view.sources()[source.index].credentials;
-        let variables: BTreeSet<&str> = logins
+    fn projection_fix(&self, source: &Source) -> Fix {
+        let mut ecosystems = source
+            .credentials
             .iter()
-            .take(MAX_NAMED + 1)
-            .filter_map(variable_of)
-            .collect();
-        match variables
+            .map(|login| login.ecosystem)
+            .chain([source.client().ecosystem]);
+        let is_in_use = ecosystems.all(|ecosystem| self.view.usage.concerns(ecosystem));
+        let command = self.command(if is_in_use { Focus::InUse } else { Focus::All });
+        let action = match self.view.request.shell {
+            Shell::Posix => format!("eval $({})", command.line()),
+            Shell::Fish => format!("{} --shell fish | source", command.line()),
+        };
+
+        let mut effect = if source.mappings.iter().any(|mapping| mapping.is_private) {
+            "Restores the mapping with no secret on disk.".to_owned()
+        } else if source.settings.is_empty() {
+            "Puts no secret on disk.".to_owned()
+        } else {
+            "Restores the settings with no secret on disk.".to_owned()
+        };
+        if source
+            .credentials
             .iter()
-            .map(|variable| format!("${variable}"))
-            .collect::<Vec<_>>()
+            .any(|login| self.plan().carries(login.entry))
         {
-            names if names.is_empty() => format!("{restored}."),
-            _ if logins.len() > MAX_NAMED => format!(
-                "{restored}, and takes the tokens from those variables.\nThe sandbox can read them: use read-only ones."
-            ),
-            names => format!(
-                "{restored}, and takes the token from {}.\nThe sandbox can read that token: use a read-only one.",
-                enumerate(&names)
-            ),
+            effect +=
+                "\nThe token comes from a variable that the sandbox can read: use a read-only one.";
+            if command.asks_for_user {
+                effect += &format!(" {} is your user name there.", suggest::USER);
+            }
+        }
+        for step in self.further_steps(|entry| entry.source == source.index) {
+            effect += &format!("\n{}: {}", step.effect, step.action);
+        }
+        Fix {
+            needs_projection: true,
+            kind: FixKind::Projection,
+            ..Fix::command(action, effect)
         }
     }
 
-    fn further_steps(&self, source: &Source) -> String {
-        let unreached = self
+    /// What the advised run still leaves to do, for clients that no variable reaches.
+    pub fn further_steps(&self, concerns: impl Fn(Entry) -> bool) -> Vec<Fix> {
+        let mut steps = Vec::new();
+        for unreached in self
             .plan()
             .unreached
             .iter()
-            .filter(|unreached| unreached.entry.source == source.index);
-        unreached
-            .filter_map(|unreached| {
-                Some(format!(
-                    "\n{} needs one more step: {}",
-                    unreached.client.title,
-                    unreached.ways.first()?.0
-                ))
-            })
-            .collect()
+            .filter(|unreached| concerns(unreached.entry))
+        {
+            if let Some((action, _)) = unreached.ways.first() {
+                steps.push(Fix::command(
+                    action,
+                    format!("{} needs one more step", unreached.client.title),
+                ));
+            }
+        }
+        steps
     }
 
     /// Letting the sandbox have the source itself.
     pub fn escape_hatch(&self, source: &Source) -> Option<Fix> {
         let fix = || {
-            let barrier = self
-                .view
-                .sight(source)
-                .barrier
-                .as_ref()
-                .filter(|_| source.variable().is_none_or(is_variable_name))?;
-            let whole = if source.path().is_some() {
-                "file"
-            } else {
-                "value"
+            let barrier = self.view.sight(source).barrier.as_ref()?;
+            let whole = match source.variable() {
+                Some(name) if !is_variable_name(name) => return None,
+                Some(_) => "value",
+                None => "file",
             };
-            Fix::editing(
-                &barrier.edits,
-                format!("Everything in the sandbox can then read the whole {whole}."),
-            )
+            let effect = format!("Everything in the sandbox can then read the whole {whole}.");
+            Some(Fix {
+                kind: FixKind::EscapeHatch,
+                ..Fix::editing(&barrier.edits, effect)?
+            })
         };
-        self.fixes[source.index].1.get_or_init(fix).clone()
+        self.hatches[source.index].get_or_init(fix).clone()
     }
-}
-
-/// What `--token` calls the credential's registry: its host, or else its name.
-fn token_host(login: &Credential) -> Option<Host> {
-    login.host.clone().or_else(|| Host::parse(login.name()?))
 }

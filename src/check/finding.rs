@@ -1,124 +1,17 @@
 //! The one type that every check produces and every report consumes.
 
 use std::path::PathBuf;
-use std::rc::Rc;
 
+use super::{Fix, Id, Severity};
 use crate::model::{Credential, Ecosystem, Origin, Source};
 use crate::plan::SandboxView;
-use crate::sandbox::{Barrier, Edit, Exposure, Rule, describe_edits};
+use crate::sandbox::{Barrier, Exposure, Rule};
 use crate::scan::Sight;
 use crate::secret::Host;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Severity {
-    Note,
-    Warning,
-    Error,
-}
-
-impl Severity {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Note => "note",
-            Self::Warning => "warning",
-            Self::Error => "error",
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
-pub enum Id {
-    MappingHidden,
-    CredentialHidden,
-    SettingHidden,
-    OverrideUngranted,
-    CredentialExposed,
-    MappingRefused,
-    ReferenceHidden,
-    ExportBlocked,
-    ProjectionUnreadable,
-    ProjectionWritable,
-    TokenUnset,
-    HostBlocked,
-    ClientUnreached,
-    ClientAborts,
-    ConfigUnreadable,
-    PredictionWrong,
-    InstallBlocked,
-}
-
-/// What is fixed about an id.
-pub struct Definition {
-    pub name: &'static str,
-    pub severity: Severity,
-    pub summary: &'static str,
-    pub remedy: &'static str,
-}
-
-impl Id {
-    pub fn definition(self) -> Definition {
-        use Severity::{Error, Note, Warning};
-        #[rustfmt::skip]
-        let (name, severity, summary, remedy) = match self {
-            Self::MappingHidden => ("mapping-hidden", Warning, "A hidden source maps packages to a private registry.", "Run with --project, which restores the mapping with no secret on disk."),
-            Self::CredentialHidden => ("credential-hidden", Warning, "A hidden source holds a credential for a private registry.", "Forward a read-only token by variable, with --project and --token."),
-            Self::SettingHidden => ("setting-hidden", Note, "A hidden source holds a setting that changes installs or their safety.", "Run with --project, which carries the setting over."),
-            Self::OverrideUngranted => ("override-ungranted", Warning, "The profile lifts a file's protection, but no grant covers it.", "Use --project instead, or grant the file too."),
-            Self::CredentialExposed => ("credential-exposed", Error, "The sandbox can read a literal registry credential.", "Deny the file or narrow the grant, and use --project so that installs keep working."),
-            Self::MappingRefused => ("mapping-refused", Warning, "The projection left a mapping out.", "Take the secret out of the URL, or forward the token that the registry needs."),
-            Self::ReferenceHidden => ("reference-hidden", Warning, "A setting points at a file that the sandbox cannot read, and that could not be copied.", "Point the setting at a PEM bundle, or grant the file."),
-            Self::ExportBlocked => ("export-blocked", Error, "The profile would strip or overwrite a variable that the projection needs.", "Let the variable through."),
-            Self::ProjectionUnreadable => ("projection-unreadable", Error, "The sandbox cannot read a projected file.", "Grant read access to the projection's folder."),
-            Self::ProjectionWritable => ("projection-writable", Warning, "The sandbox can change the projection's folder.", "Choose a folder that the sandbox can only read."),
-            Self::TokenUnset => ("token-unset", Warning, "A token's variable is unset or empty.", "Export the variable before the run."),
-            Self::HostBlocked => ("host-blocked", Warning, "The network rules deny a private registry's host.", "Allow the host, or its port on loopback."),
-            Self::ClientUnreached => ("client-unreached", Warning, "A client in use has no safe redirect to the projection.", "Give it the projected file in the way that the finding names."),
-            Self::ClientAborts => ("client-aborts", Error, "The way in which the sandbox hides a file makes a client in use stop.", "Take the secrets out of the file and let the sandbox read it."),
-            Self::ConfigUnreadable => ("config-unreadable", Warning, "A registry file cannot be read or parsed, or is past a limit.", "Repair the file. Until then it is not checked."),
-            Self::InstallBlocked => ("install-blocked", Note, "Public installs would fail too, for a client in use.", "Allow its default registry, and let it write its cache."),
-            Self::PredictionWrong => ("prediction-wrong", Error, "The real sandbox did something other than what was predicted.", "Pass the profile that the launcher really uses."),
-        };
-        Definition {
-            name,
-            severity,
-            summary,
-            remedy,
-        }
-    }
-}
-
-/// Cheap to clone, since many findings share one.
-#[derive(Clone, PartialEq)]
-pub struct Fix {
-    pub action: Rc<str>,
-    /// One or more lines.
-    pub effect: Rc<str>,
-    /// What it changes in the profile.
-    pub edits: Rc<[Edit]>,
-    /// It works only with what the advised projection needs of the profile.
-    pub needs_projection: bool,
-}
-
-impl Fix {
-    pub fn new(action: impl Into<String>, effect: impl Into<String>) -> Self {
-        Self {
-            action: action.into().into(),
-            effect: effect.into().into(),
-            edits: Rc::default(),
-            needs_projection: false,
-        }
-    }
-
-    /// None when there are no edits, and so no such fix.
-    pub fn editing(edits: &[Edit], effect: impl Into<String>) -> Option<Self> {
-        (!edits.is_empty()).then(|| Self {
-            edits: edits.into(),
-            ..Self::new(describe_edits(edits), effect)
-        })
-    }
-}
-
 pub struct Finding {
+    /// Its place in the inventory.
+    pub source: Option<usize>,
     pub id: Id,
     pub severity: Severity,
     pub ecosystem: Option<Ecosystem>,
@@ -137,6 +30,8 @@ pub struct Finding {
     /// Safest first.
     pub fixes: Vec<Fix>,
     pub is_projected: bool,
+    /// Only files that are not trusted name the host.
+    pub is_projects_host: bool,
 }
 
 impl Finding {
@@ -162,6 +57,8 @@ impl Finding {
             consequence: consequence.into(),
             fixes: Vec::new(),
             is_projected: false,
+            is_projects_host: false,
+            source: None,
         }
     }
 
@@ -184,6 +81,7 @@ impl Finding {
             (None, None) => format!("{name} is readable in the sandbox"),
         };
         Self {
+            source: Some(source.index),
             ecosystem: Some(source.client().ecosystem),
             file: source.path().map(Into::into),
             variable: source.shown_variable(),

@@ -5,19 +5,27 @@ mod advice;
 mod credentials;
 mod exposure;
 mod finding;
+mod fix;
+mod id;
 mod mappings;
 mod network;
 mod overrides;
 pub mod profile_only;
 mod projection;
 mod settings;
+mod suggest;
 mod unreadable;
 
-pub use advice::Advice;
-pub use finding::{Finding, Fix, Id, Severity};
+pub use advice::{Advice, Focus};
+pub use finding::Finding;
+pub use fix::{Fix, FixKind};
+pub use id::{Id, Severity};
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{Entry, Source};
 use crate::plan::{Plan, SandboxView};
+use crate::secret::Host;
 
 pub struct Context<'a> {
     pub view: &'a SandboxView<'a>,
@@ -56,27 +64,48 @@ const SOURCE_CHECKS: [fn(&Context<'_>, &Source) -> Vec<Finding>; 8] = [
 ];
 
 pub fn run(context: &Context<'_>) -> Vec<Finding> {
-    let of_sources = context.view.sources().iter().flat_map(|source| {
-        SOURCE_CHECKS
-            .iter()
-            .flat_map(move |check| check(context, source))
-    });
-    of_sources
-        .chain(
-            context
-                .projection
-                .into_iter()
-                .flat_map(|plan| projection::check(context.view, plan)),
-        )
-        .collect()
+    let mut findings = Vec::new();
+    for source in context.view.sources() {
+        for check in SOURCE_CHECKS {
+            findings.extend(check(context, source));
+        }
+    }
+    if let Some(plan) = context.projection {
+        findings.extend(projection::check(context.view, plan));
+    }
+    mark_projects_hosts(context.view, &mut findings);
+    findings
+}
+
+/// Sandboxed code may have put such a host there, so that the user would allow it or send it a token.
+fn mark_projects_hosts(view: &SandboxView<'_>, findings: &mut [Finding]) {
+    let trusted = view.inventory.trusted_hosts();
+    let projects = view.sources().iter().filter(|source| !source.is_trusted());
+    let named: BTreeSet<&Host> = projects
+        .flat_map(Source::private_hosts)
+        .map(|(host, _)| host)
+        .collect();
+    for finding in findings {
+        let Some(host) = &finding.host else {
+            continue;
+        };
+        finding.is_projects_host = named.contains(host) && !trusted.contains(host);
+        if finding.is_projects_host && matches!(finding.id, Id::HostBlocked | Id::CredentialHidden)
+        {
+            finding.subject += " (only the project names that host)";
+        }
+    }
 }
 
 /// Groups items by a key, in the order in which the keys first come.
-fn group_by<T, K: Ord>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
-    let (mut places, mut groups) = (std::collections::BTreeMap::new(), Vec::<Vec<T>>::new());
+pub fn group_by<T, K: Ord>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
+    let mut places = BTreeMap::new();
+    let mut groups: Vec<Vec<T>> = Vec::new();
     for item in items {
         let place = *places.entry(key(&item)).or_insert(groups.len());
-        groups.resize_with(groups.len().max(place + 1), Vec::new);
+        if place == groups.len() {
+            groups.push(Vec::new());
+        }
         groups[place].push(item);
     }
     groups

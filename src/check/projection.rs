@@ -38,7 +38,7 @@ fn lifting(barrier: &Barrier, effect: &str) -> Option<Fix> {
 fn another_folder() -> Fix {
     Fix::new(
         "choose another folder for --project",
-        "The sandbox must be able to read it, and not to write it.",
+        "It must hold nothing else, and the sandbox must not be able to write it.",
     )
 }
 
@@ -87,8 +87,9 @@ fn exports_blocked(view: &SandboxView<'_>, plan: &Plan, heading: &str) -> Vec<Fi
 }
 
 fn unreadable(view: &SandboxView<'_>, plan: &Plan, heading: &str) -> Option<Finding> {
-    let (index, barrier) = plan.unreadable_files(view).next()?;
-    let file = &plan.files[index];
+    let mut unreadable = plan.unreadable_files(view);
+    unreadable.sort_by_key(|(file, _)| !view.usage.concerns(file.ecosystem));
+    let (file, barrier) = unreadable.into_iter().next()?;
     let consequence = match barrier.is_soft {
         true => "Some versions of the sandbox share that folder, and others have one of their own.",
         false => "The client will find no file there, and go by its defaults.",
@@ -236,6 +237,6 @@ fn client_unreached(view: &SandboxView<'_>, unreached: &Unreached) -> Finding {
     .behind(None)
     .fixed_by(
         ways.iter()
-            .map(|(action, effect)| Some(Fix::new(action, effect))),
+            .map(|(action, effect)| Some(Fix::command(action, effect))),
     )
 }

@@ -10,8 +10,8 @@ use crate::check::{self, Advice, Context, Finding};
 use crate::clients;
 use crate::machine::Machine;
 use crate::model::{Control, FailClosed};
-use crate::plan::{Changes, Handover, Needs, Plan, Premise, Request, SandboxView};
-use crate::report::{Report, Verbosity};
+use crate::plan::{Changes, Handover, Plan, Premise, Request, SandboxView, dir};
+use crate::report::{Occasion, Report, Terminal};
 use crate::sandbox::{BoundPolicy, Sandbox};
 use crate::scan::{Inventory, Outside, Search, Trust};
 
@@ -22,7 +22,7 @@ pub struct Analysis<'a> {
     pub earlier_run: &'a EarlierRun,
     /// The folder of `--project`.
     pub dir: Option<PathBuf>,
-    pub is_coloured: bool,
+    pub terminal: Terminal,
     /// Someone is looking, and would wonder at an empty report.
     pub is_on_terminal: bool,
 }
@@ -47,15 +47,16 @@ impl Analysis<'_> {
         } = *self;
         let policy = BoundPolicy::new(&*sandbox.policy, machine);
         let trust = Trust::new(machine, &*sandbox.policy);
-        let dir = self
-            .dir
-            .clone()
-            .unwrap_or_else(|| machine.in_home(".cache/registry-preflight"));
         ensure!(
-            self.dir.is_none() || trust.control_of(&dir) != Control::SandboxLink,
+            self.dir
+                .as_ref()
+                .is_none_or(|dir| trust.control_of(dir) != Control::SandboxLink),
             "the path of --project leads through a symlink that sandboxed code can change: name the folder itself"
         );
-        let fail_closed = FailClosed::default();
+        let fail_closed = FailClosed {
+            all: options.fail_closed,
+            ..FailClosed::default()
+        };
 
         let search = Search {
             finders: clients::finders(),
@@ -72,9 +73,11 @@ impl Analysis<'_> {
         let inventory = Inventory::take(machine, &*sandbox.policy, &trust, &search);
         let tokens = TokenOption::resolve_all(&options.tokens, &inventory, &machine.env)?;
         let outside = Outside::new(machine, &trust, &inventory.guard);
+        let usual_dir = dir::usual_dir(&outside, clients::ALL);
+        let dir = self.dir.as_ref().unwrap_or(&usual_dir);
         let request = Request {
             specs: clients::ALL,
-            dir: &dir,
+            dir,
             tokens: &tokens,
             fail_closed: &fail_closed,
             handover: match options.mode {
@@ -90,12 +93,18 @@ impl Analysis<'_> {
             .is_some()
             .then(|| Plan::new(&view, Premise::default()));
         let changes = match &projection {
-            Some(plan) => self.earlier_run.changes(&plan.exports, &outside, &dir),
+            Some(plan) => self.earlier_run.changes(&plan.exports, &outside, dir),
             None => Changes::default(),
         };
+        ensure!(
+            !projection
+                .as_ref()
+                .is_some_and(|plan| plan.holds_a_token(&inventory.guard)),
+            "the projection would hold one of your tokens, so nothing was written"
+        );
         let observed = effects(&view, projection.as_ref(), &changes)?;
 
-        let advice = Advice::new(&view, &options.repeated, options.shell);
+        let advice = Advice::new(&view, &usual_dir, &options.repeated);
         let mut findings = match options.mode {
             Mode::ProfileOnly => check::profile_only::run(&view),
             _ => check::run(&Context {
@@ -112,26 +121,26 @@ impl Analysis<'_> {
             view: &view,
             sandbox,
             findings: &findings,
-            needs: &|| {
-                Needs::of(
-                    &view,
-                    &Plan::new(
-                        &view,
-                        Premise {
-                            tokens_arrive: true,
-                            ..Premise::default()
-                        },
-                    ),
-                )
-            },
-            advised_needs: &|| advice.needs(),
+            advice: &advice,
             changes: &changes,
+            launcher: if sandbox.name == "omac" {
+                "omac start"
+            } else {
+                "LAUNCHER..."
+            },
+            occasion: self.occasion(),
+            fail_on: options.fail_on,
             verbosity: options.verbosity,
-            is_coloured: self.is_coloured,
-            all_clear: self.all_clear(),
+            terminal: self.terminal,
+            is_watched: self.is_on_terminal,
         };
+        let report = report.render(options.format);
+        ensure!(
+            !inventory.guard.finds_token_in(&report),
+            "the report would show one of your tokens, so it is withheld"
+        );
         Ok(Outcome {
-            report: report.render(options.format),
+            report,
             has_failed: options
                 .fail_on
                 .is_some_and(|level| findings.iter().any(|finding| finding.level() >= level)),
@@ -139,17 +148,12 @@ impl Analysis<'_> {
         })
     }
 
-    fn all_clear(&self) -> Option<&'static str> {
+    fn occasion(&self) -> Occasion {
         match self.options.mode {
-            Mode::Verify { .. } => Some(
-                "The real sandbox behaves as predicted, and nothing stands in an install's way.",
-            ),
-            _ if !self.is_on_terminal && self.options.verbosity < Verbosity::Verbose => None,
-            Mode::ProfileOnly => Some("The profile exposes no known credential file."),
-            Mode::Report if self.dir.is_none() => {
-                Some("Nothing stands in an install's way, and no credential leaks.")
-            }
-            _ => None,
+            Mode::Verify { .. } => Occasion::Verify,
+            Mode::ProfileOnly => Occasion::Lint,
+            Mode::Report if self.dir.is_none() => Occasion::Diagnosis,
+            _ => Occasion::Launch,
         }
     }
 }

@@ -182,6 +182,7 @@ fn repeated(cli: &Cli, trusted_paths: &[Host]) -> Vec<String> {
             list(cli.only.iter().map(|ecosystem| ecosystem.name()).collect()),
         ),
     ];
+    let closed = cli.fail_closed.then(|| "--fail-closed".to_owned());
     let trusted = trusted_paths
         .iter()
         .map(|host| ("--trust-path", Some(host.to_string())));
@@ -189,5 +190,6 @@ fn repeated(cli: &Cli, trusted_paths: &[Host]) -> Vec<String> {
         .into_iter()
         .chain(trusted)
         .filter_map(|(flag, value)| Some(format!("{flag} {}", cli.shell.word(&value?))))
+        .chain(closed)
         .collect()
 }

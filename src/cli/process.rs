@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{ColorChoice, Parser};
+use rustix::termios::tcgetwinsize;
 
 use super::analysis::{Analysis, Outcome};
 use super::{Cli, Mode, Options, generate, usage};
@@ -14,7 +15,7 @@ use crate::apply::earlier_run::EarlierRun;
 use crate::apply::{exec, verify, writer};
 use crate::clients;
 use crate::machine::{Disk, Environment, Machine, Memory, read_limited, read_named};
-use crate::report::{Verbosity, shell};
+use crate::report::{Terminal, Verbosity, shell};
 use crate::sandbox::{Document, Sandbox};
 use crate::text::paths::clean;
 use crate::text::printable;
@@ -112,7 +113,10 @@ fn run(cli: Cli) -> Result<u8> {
         sandbox: &sandbox,
         earlier_run: &earlier_run,
         dir,
-        is_coloured: is_coloured(options.color, is_on_terminal, &machine.env),
+        terminal: Terminal {
+            is_coloured: is_coloured(options.color, is_on_terminal, &machine.env),
+            width: width(is_on_terminal, &machine.env),
+        },
         is_on_terminal,
     };
     let outcome = analysis.run(&mut |view, plan, changes| {
@@ -237,4 +241,14 @@ fn is_coloured(choice: ColorChoice, is_on_terminal: bool, env: &Environment) -> 
         }
         choice => choice == ColorChoice::Always,
     }
+}
+
+fn width(is_on_terminal: bool, env: &Environment) -> Option<usize> {
+    if let Some(columns) = env.get("COLUMNS").and_then(|columns| columns.parse().ok()) {
+        return Some(columns);
+    }
+    let size = tcgetwinsize(io::stdout())
+        .or_else(|_| tcgetwinsize(io::stderr()))
+        .ok()?;
+    (is_on_terminal && size.ws_col > 0).then_some(size.ws_col.into())
 }

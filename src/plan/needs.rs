@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::{Plan, SandboxView};
-use crate::model::Source;
+use super::dir::holds_other_files;
+use super::{Plan, ProjectedFile, SandboxView};
+use crate::model::Ecosystem;
 use crate::sandbox::{Barrier, Edit};
+use crate::secret::Host;
 use crate::text::is_variable_name;
 
 #[derive(Default)]
@@ -14,40 +16,42 @@ pub struct Needs {
     pub env: BTreeSet<String>,
     pub hosts: BTreeSet<String>,
     pub ports: BTreeSet<u16>,
+    /// The blocked hosts that only the project names.
+    pub projects_hosts: BTreeSet<Host>,
     /// All of that in the profile's own keys, with the deny rules that must go.
     pub edits: Vec<Edit>,
 }
 
 impl Needs {
-    pub fn of(view: &SandboxView<'_>, plan: &Plan) -> Self {
+    pub fn of(view: &SandboxView<'_>, plan: &Plan, counts: &dyn Fn(Ecosystem) -> bool) -> Self {
         let mut needs = Self::default();
-        for (_, barrier) in plan.unreadable_files(view) {
-            needs.read = vec![view.request.dir.to_owned()];
-            needs.edits.extend(barrier.edits);
-        }
-        for name in plan.variables_read_inside() {
-            if let Some(barrier) = view.policy.variable(name) {
-                needs.env.insert(name.to_owned());
+        for (file, barrier) in plan.unreadable_files(view) {
+            if counts(file.ecosystem) && !barrier.edits.is_empty() {
+                needs.read = vec![view.request.dir.to_owned()];
                 needs.edits.extend(barrier.edits);
             }
         }
-        for host in view
-            .sources()
-            .iter()
-            .flat_map(Source::private_hosts)
-            .map(|(host, _)| host)
-            .collect::<BTreeSet<_>>()
-        {
+        for variable in plan.variables_read_inside() {
+            if counts(variable.ecosystem)
+                && let Some(barrier) = variable.barrier(view)
+            {
+                needs.env.insert(variable.name.to_owned());
+                needs.edits.extend(barrier.edits);
+            }
+        }
+        let trusted = view.inventory.trusted_hosts();
+        for host in view.private_hosts(counts) {
             let Some(barrier) = view.policy.host(host) else {
                 continue;
             };
-            match barrier
-                .edits
-                .iter()
-                .any(|edit| matches!(edit, Edit::Append(_, port) if port.is_number()))
-            {
-                true => _ = needs.ports.insert(host.port()),
-                false => _ = needs.hosts.insert(host.name().to_owned()),
+            let is_port = |edit: &Edit| matches!(edit, Edit::Append(_, port) if port.is_number());
+            if barrier.edits.iter().any(is_port) {
+                needs.ports.insert(host.port());
+            } else {
+                needs.hosts.insert(host.name().to_owned());
+            }
+            if !trusted.contains(host) {
+                needs.projects_hosts.insert(host.clone());
             }
             needs.edits.extend(barrier.edits);
         }
@@ -55,36 +59,77 @@ impl Needs {
     }
 }
 
+/// A variable that a client reads inside the sandbox.
+pub struct Arrival<'a> {
+    pub name: &'a str,
+    /// Where the plan gives it one that depends on no other variable.
+    pub value: Option<String>,
+    pub ecosystem: Ecosystem,
+    pub is_token: bool,
+}
+
+impl Arrival<'_> {
+    pub fn barrier(&self, view: &SandboxView<'_>) -> Option<Barrier> {
+        view.policy.variable(self.name)
+    }
+}
+
 impl Plan {
-    /// The files that the sandbox needs and cannot read, with their indices.
-    pub fn unreadable_files<'a>(
-        &'a self,
-        view: &'a SandboxView<'_>,
-    ) -> impl Iterator<Item = (usize, Barrier)> {
-        let needed = self
-            .files
-            .iter()
-            .enumerate()
-            .filter(|(_, file)| file.is_needed);
-        needed.filter_map(|(index, file)| {
-            Some((
-                index,
-                view.policy
-                    .file(&view.in_dir(file.name), view.request.dir)?,
-            ))
-        })
+    /// The files that the sandbox needs and cannot read. A folder with other files in it is never
+    /// to be granted, so there the barrier has no edits.
+    pub fn unreadable_files(&self, view: &SandboxView<'_>) -> Vec<(&ProjectedFile, Barrier)> {
+        let dir = view.request.dir;
+        let mut unreadable = Vec::new();
+        for file in self.files.iter().filter(|file| file.is_needed) {
+            if let Some(mut barrier) = view.policy.file(&view.in_dir(file.name), dir) {
+                if holds_other_files(dir, &view.outside, view.request.specs) {
+                    barrier.edits.clear();
+                }
+                unreadable.push((file, barrier));
+            }
+        }
+        unreadable
     }
 
-    pub fn variables_read_inside(&self) -> BTreeSet<&str> {
-        let tokens = self
-            .token_uses
-            .iter()
-            .filter(|used| used.is_read_inside)
-            .map(|used| used.variable.as_str());
-        self.needed_exports()
-            .map(|export| export.name.as_str())
-            .chain(tokens)
-            .filter(|name| is_variable_name(name))
-            .collect()
+    pub fn variables_read_inside(&self) -> Vec<Arrival<'_>> {
+        let mut variables = Vec::new();
+        for export in &self.exports {
+            if let Some(ecosystem) = export.ecosystem {
+                variables.push(Arrival {
+                    name: &export.name,
+                    value: export.text(),
+                    ecosystem,
+                    is_token: false,
+                });
+            }
+        }
+        for used in self.token_uses.iter().filter(|used| used.is_read_inside) {
+            variables.push(Arrival {
+                name: &used.variable,
+                value: None,
+                ecosystem: used.ecosystem,
+                is_token: true,
+            });
+        }
+        let mut seen = BTreeSet::new();
+        variables.retain(|variable| {
+            is_variable_name(variable.name) && seen.insert((variable.name, variable.ecosystem))
+        });
+        variables
+    }
+}
+
+impl<'a> SandboxView<'a> {
+    /// The private hosts that any source names for these ecosystems.
+    pub fn private_hosts(&self, counts: &dyn Fn(Ecosystem) -> bool) -> BTreeSet<&'a Host> {
+        let mut hosts = BTreeSet::new();
+        for source in self.sources() {
+            // A file of logins that several ecosystems read has its hosts from their mappings.
+            let mut ecosystems = source.format.clients.iter().map(|client| client.ecosystem);
+            if ecosystems.all(counts) {
+                hosts.extend(source.private_hosts().map(|(host, _)| host));
+            }
+        }
+        hosts
     }
 }

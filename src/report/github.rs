@@ -1,6 +1,6 @@
 //! GitHub Actions' workflow commands, which show up as annotations.
 
-use super::{Report, full_text};
+use super::{Location, Report, full_text};
 use crate::check::{Finding, Severity};
 
 pub(super) fn render(report: &Report<'_>) -> String {
@@ -10,14 +10,14 @@ pub(super) fn render(report: &Report<'_>) -> String {
         .collect()
 }
 
-fn annotation(report: &Report<'_>, finding: &Finding) -> String {
+fn annotation<'a>(report: &Report<'a>, finding: &'a Finding) -> String {
     let command = if finding.level() == Severity::Note {
         "notice"
     } else {
         finding.level().name()
     };
     let mut properties = Vec::new();
-    if let Some((file, line)) = report.location(finding) {
+    if let Some(Location { file, line }) = report.location(finding) {
         properties.push(format!("file={}", escape_property(&file.to_string_lossy())));
         properties.extend(line.map(|line| format!("line={line}")));
     }

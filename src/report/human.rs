@@ -1,230 +1,217 @@
-//! The report for people: findings by file, each fix once, and one snippet at the end.
+//! The report for people: what was checked, the findings by file, and the fixes once.
 
-use std::collections::{HashMap, HashSet};
-use std::fmt::Write;
+use std::collections::{BTreeMap, BTreeSet};
 
 use owo_colors::Style;
 
-use super::{Report, Verbosity};
-use crate::check::{Finding, Severity};
-use crate::sandbox::Edit;
-use crate::text::printable;
+use super::page::{Page, tag};
+use super::{Occasion, Report, Verbosity, remedies};
+use crate::check::{Finding, Id, Severity, group_by};
+use crate::model::{Ecosystem, Place};
+use crate::text::enumerate;
 
-struct Page {
-    text: String,
-    is_coloured: bool,
-}
-
-impl Page {
-    /// Every text passes through here, so that none can steer the terminal.
-    fn line(&mut self, indent: usize, (lead, style): (&str, Style), rest: &str) {
-        self.text.extend(std::iter::repeat_n(' ', indent));
-        match self.is_coloured {
-            true => _ = write!(self.text, "{}", style.style(printable(lead))),
-            false => self.text += &printable(lead),
-        }
-        self.text.extend([&printable(rest), "\n"]);
-    }
-
-    fn plain(&mut self, indent: usize, text: &str) {
-        self.line(indent, ("", Style::new()), text);
-    }
-
-    fn gap(&mut self) {
-        if !self.text.is_empty() && !self.text.ends_with("\n\n") {
-            self.text.push('\n');
-        }
-    }
-
-    fn heading(&mut self, text: &str) {
-        self.gap();
-        self.line(0, (text, Style::new().bold()), "");
-        self.gap();
-    }
-}
+/// Of one id in one file. `-v` shows them all.
+const MAX_ALIKE: usize = 3;
 
 pub(super) fn render(report: &Report<'_>) -> String {
-    let mut page = Page {
-        text: String::new(),
-        is_coloured: report.is_coloured,
-    };
+    let (mut shown, unused): (Vec<&Finding>, Vec<&Finding>) = report
+        .shown()
+        .partition(|finding| report.is_relevant(finding));
+    let all_clear = report.all_clear();
+    if shown.is_empty()
+        && unused.is_empty()
+        && all_clear.is_none()
+        && report.verbosity < Verbosity::Verbose
+    {
+        return String::new();
+    }
+
+    let mut page = Page::new(report.terminal);
+    page.prose(
+        0,
+        &format!(
+            "Checked {}, with {}",
+            report.sandbox.name, report.sandbox.profile_label
+        ),
+    );
     if report.verbosity == Verbosity::Verbose {
         write_sources(&mut page, report);
     }
-    let mut first_seen: HashMap<&str, usize> = HashMap::new();
-    let mut findings: Vec<(usize, &Finding)> = report
-        .shown()
-        .enumerate()
-        .map(|(at, finding)| (*first_seen.entry(&finding.heading).or_insert(at), finding))
-        .collect();
-    findings.sort_by_key(|(group, _)| *group);
-    for group in findings.chunk_by(|a, b| a.0 == b.0) {
-        page.heading(&group[0].1.heading);
-        group
-            .chunk_by(|a, b| a.1.fixes == b.1.fixes)
-            .for_each(|run| write_findings(&mut page, run));
+    if report.occasion == Occasion::Lint {
+        write_lint(&mut page, &shown);
+    } else {
+        shown.sort_by_cached_key(|finding| rank(report, finding));
+        for group in group_by(shown.iter().copied(), |finding| &finding.heading) {
+            write_file(&mut page, report, &group);
+        }
     }
-    write_snippet(&mut page, report);
-    if let Some(all_clear) = report.all_clear.filter(|_| {
-        report.verbosity > Verbosity::Quiet
-            && report
-                .findings
-                .iter()
-                .all(|finding| finding.level() == Severity::Note)
-    }) {
-        let hidden_notes = report.findings.len() - findings.len();
+    write_unused(&mut page, report, &unused, &shown);
+    remedies::write(&mut page, report, &shown);
+    if let Some(all_clear) = all_clear {
         page.gap();
-        page.line(
-            0,
-            (all_clear, Style::new().green()),
-            &if hidden_notes > 0 {
-                format!(" -v shows the notes ({hidden_notes}).")
-            } else {
-                String::new()
-            },
-        );
+        page.styled(Style::new().green(), &all_clear);
     }
     page.text
 }
 
+/// The project's own files come first, then those of the ecosystems that it uses.
+fn rank(report: &Report<'_>, finding: &Finding) -> (bool, bool) {
+    let source = finding.source.map(|index| &report.view.sources()[index]);
+    let is_projects = source.is_some_and(|source| source.place == Place::Workdir);
+    (!is_projects, !report.is_in_use(finding))
+}
+
 fn write_sources(page: &mut Page, report: &Report<'_>) {
     let view = report.view;
-    page.heading(&format!(
-        "Looked at, for {} with {}",
-        report.sandbox.name, report.sandbox.profile_label
-    ));
-    let mut seen = HashSet::new();
-    for (_, location) in view
-        .inventory
-        .tried
+    let sources: BTreeMap<_, _> = view
+        .sources()
         .iter()
-        .filter(|(_, location)| seen.insert(&location.path))
-    {
-        let source = view
-            .sources()
-            .iter()
-            .find(|source| source.path() == Some(&location.path));
-        let state = source.map_or("no file ", |source| {
-            if view.is_hidden(source) {
-                "hidden  "
-            } else {
-                "readable"
-            }
-        });
-        page.line(
-            2,
-            (
-                state,
-                if source.is_some() {
-                    Style::new()
-                } else {
-                    Style::new().dimmed()
-                },
-            ),
-            &format!(" {}", view.outside.abbreviate(&location.path)),
-        );
-    }
-}
-
-/// Findings that have the same fixes, and then those.
-fn write_findings(page: &mut Page, findings: &[(usize, &Finding)]) {
+        .rev()
+        .map(|source| (source.path(), source))
+        .collect();
+    let mut seen = BTreeSet::new();
     page.gap();
-    for (_, finding) in findings {
-        let style = match finding.level() {
-            Severity::Error => Style::new().red(),
-            Severity::Warning => Style::new().yellow(),
-            Severity::Note => Style::new().cyan(),
+    for (_, location) in &view.inventory.tried {
+        let state = match sources.get(&Some(&location.path)) {
+            Some(source) if view.is_hidden(source) => "hidden  ",
+            Some(_) => "readable",
+            None => "no file ",
         };
-        let place = finding
-            .line
-            .map(|line| format!(" line {line}:"))
-            .unwrap_or_default();
-        page.line(
-            2,
-            (
-                &format!(
-                    "{}[{}]",
-                    finding.level().name(),
-                    finding.id.definition().name
-                ),
-                style.bold(),
-            ),
-            &format!("{place} {}", finding.subject),
-        );
-        page.plain(4, &finding.consequence);
-    }
-    for (index, fix) in findings[0].1.fixes.iter().enumerate() {
-        if index == 0 {
-            page.gap();
+        if seen.insert(&location.path) {
+            page.code(
+                2,
+                &format!("{state} {}", view.outside.abbreviate(&location.path)),
+            );
         }
-        page.line(
-            2,
-            (
-                if index == 0 { "fix: " } else { "or:  " },
-                Style::new().green().bold(),
-            ),
-            &fix.action,
-        );
-        fix.effect.lines().for_each(|line| page.plain(7, line));
     }
 }
 
-/// Everything that the first fix of each finding takes.
-fn write_snippet(page: &mut Page, report: &Report<'_>) {
-    let fixes = || {
-        report
-            .shown()
-            .filter(|finding| finding.level() > Severity::Note)
-            .filter_map(|finding| finding.fixes.first())
+fn write_file(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
+    page.gap();
+    page.styled(Style::new().bold(), &findings[0].heading);
+    let limit = if report.verbosity == Verbosity::Verbose {
+        usize::MAX
+    } else {
+        MAX_ALIKE
     };
-    let mut edits: Vec<Edit> = fixes().flat_map(|fix| fix.edits.iter().cloned()).collect();
-    if fixes().any(|fix| fix.needs_projection) {
-        edits.splice(0..0, (report.advised_needs)().edits);
+    for alike in group_by(findings.iter().copied(), |finding| {
+        (finding.id as usize, &finding.consequence)
+    }) {
+        for finding in alike.iter().take(limit) {
+            let (tag, style) = tag(finding);
+            let place = finding
+                .line
+                .map(|line| format!("line {line}: "))
+                .unwrap_or_default();
+            page.item(2, &tag, style, &format!("{place}{}", finding.subject));
+        }
+        if alike.len() > limit {
+            page.prose(
+                2,
+                &format!(
+                    "and {} more like these, which -v shows",
+                    alike.len() - limit
+                ),
+            );
+        }
+        page.prose(4, &alike[0].consequence);
     }
-    let (additions, label) = (
-        report.sandbox.snippet(&edits),
-        &report.sandbox.profile_label,
-    );
-    if !additions.is_empty() {
-        page.heading(&format!(
-            "For the fix to reach the sandbox, add to {label}:"
-        ));
-        additions.iter().for_each(|line| page.plain(2, line));
-    }
-    let mut seen = HashSet::new();
-    let removals = edits.iter().filter_map(|edit| {
-        if let Edit::Remove(rule) = edit {
-            Some(rule)
+}
+
+/// A profile gets the same finding for many files, so those of one cause share a paragraph.
+fn write_lint(page: &mut Page, findings: &[&Finding]) {
+    let cause = |finding: &Finding| {
+        finding
+            .heading
+            .split_once(' ')
+            .map(|(_, rest)| rest.to_owned())
+    };
+    for alike in group_by(findings.iter().copied(), |finding| {
+        (finding.level(), finding.id as usize, cause(finding))
+    }) {
+        let (tag, style) = tag(alike[0]);
+        page.gap();
+        if let [only] = alike[..] {
+            page.styled(Style::new().bold(), &only.heading);
+            page.item(2, &tag, style, &only.subject);
         } else {
-            None
+            let names: Vec<&str> = alike
+                .iter()
+                .filter_map(|finding| finding.heading.split(' ').next())
+                .collect();
+            page.styled(
+                Style::new().bold(),
+                &format!("Each of these {}", cause(alike[0]).unwrap_or_default()),
+            );
+            page.item(2, &tag, style, &names.join(", "));
         }
+        page.prose(4, &alike[0].consequence);
+    }
+}
+
+fn write_unused(page: &mut Page, report: &Report<'_>, unused: &[&Finding], shown: &[&Finding]) {
+    if unused.is_empty() {
+        return;
+    }
+    let mut hosts: BTreeMap<Ecosystem, BTreeSet<_>> = BTreeMap::new();
+    for finding in unused {
+        if let Some(ecosystem) = finding.ecosystem {
+            hosts.entry(ecosystem).or_default().extend(&finding.host);
+        }
+    }
+    let counted = hosts.iter().map(|(ecosystem, hosts)| match hosts.len() {
+        0 => ecosystem.name().to_owned(),
+        count => format!("{} ({count})", ecosystem.name()),
     });
-    for (index, rule) in removals
-        .filter(|rule| seen.insert((&rule.key, &rule.text)))
-        .enumerate()
-    {
-        if index == 0 {
-            page.heading(if additions.is_empty() {
-                "For the fix to reach the sandbox, remove:"
-            } else {
-                "And remove:"
-            });
+    let list = counted.collect::<Vec<String>>().join(", ");
+    let is_hidden =
+        |finding: &&Finding| matches!(finding.id, Id::MappingHidden | Id::CredentialHidden);
+    let state = if unused.iter().any(is_hidden) {
+        "hidden"
+    } else {
+        "affected"
+    };
+    let mut text = format!(
+        "Also {state}, and not used by this project: the registries of {list}. -v shows them."
+    );
+
+    let fails = |finding: &Finding| report.fail_on.is_some_and(|level| finding.level() >= level);
+    if !shown.iter().any(|finding| fails(finding)) {
+        let failing = unused.iter().filter(|finding| fails(finding));
+        let ids: BTreeSet<&str> = failing
+            .map(|finding| finding.id.definition().name)
+            .collect();
+        if !ids.is_empty() {
+            let ids = enumerate(&Vec::from_iter(ids));
+            text += &format!(" They set the exit status, with {ids}; --only leaves them out.");
         }
-        let place = rule.file.as_ref().map(|file| {
-            format!(
-                " ({}, line {})",
-                report.view.outside.abbreviate(file),
-                rule.line
-            )
-        });
-        page.plain(
-            2,
-            &format!(
-                "{} from {}{}",
-                rule.text,
-                rule.key,
-                place.unwrap_or_default()
-            ),
-        );
+    }
+    page.gap();
+    page.prose(0, &text);
+}
+
+impl Report<'_> {
+    /// What to say when nothing is wrong, unless silence is expected. It claims only what was checked.
+    fn all_clear(&self) -> Option<String> {
+        let is_loud = |finding: &Finding| {
+            finding.level() > Severity::Note || finding.id == Id::InstallBlocked
+        };
+        if self.verbosity == Verbosity::Quiet || self.findings.iter().any(is_loud) {
+            return None;
+        }
+        let is_wanted = self.is_watched || self.verbosity == Verbosity::Verbose;
+        let mut text = match self.occasion {
+            Occasion::Verify => "The real sandbox shows these files and variables as predicted.",
+            Occasion::Lint if is_wanted => "The profile exposes no known registry file.",
+            Occasion::Diagnosis if is_wanted => {
+                "No private registry is lost, and no registry login leaks unasked."
+            }
+            _ => return None,
+        }
+        .to_owned();
+        if self.verbosity < Verbosity::Verbose && !self.findings.is_empty() {
+            text += &format!(" -v shows the notes ({}).", self.findings.len());
+        }
+        Some(text)
     }
 }

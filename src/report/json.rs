@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use super::{Report, sentence};
 use crate::check::Finding;
-use crate::text::printable;
+use crate::plan::{Needs, Plan, Premise};
+use crate::text::{printable, steers};
 
 #[derive(Serialize)]
 struct ReportV1<'a> {
@@ -46,7 +47,11 @@ struct NeedsV1 {
 }
 
 pub(super) fn render(report: &Report<'_>) -> String {
-    let needs = (report.needs)();
+    let premise = Premise {
+        tokens_arrive: true,
+        ..Premise::default()
+    };
+    let needs = Needs::of(report.view, &Plan::new(report.view, premise), &|_| true);
     let document = ReportV1 {
         version: 1,
         sandbox: report.sandbox.name,
@@ -78,8 +83,20 @@ pub(super) fn render(report: &Report<'_>) -> String {
     pretty(&document)
 }
 
+/// serde_json leaves C1 and bidi controls as they are, and a terminal would obey them.
 pub(super) fn pretty(document: &impl Serialize) -> String {
-    serde_json::to_string_pretty(document).unwrap_or_default() + "\n"
+    let mut text = String::new();
+    for c in serde_json::to_string_pretty(document)
+        .unwrap_or_default()
+        .chars()
+    {
+        if c != '\n' && steers(c) {
+            text += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            text.push(c);
+        }
+    }
+    text + "\n"
 }
 
 fn finding(finding: &Finding) -> FindingV1<'_> {

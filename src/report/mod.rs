@@ -3,14 +3,20 @@
 mod github;
 mod human;
 mod json;
+mod launch;
+mod page;
+mod remedies;
 mod sarif;
 pub mod shell;
 
 use std::path::Path;
 
-use crate::check::{Finding, Fix};
-use crate::plan::{Changes, Needs, SandboxView};
+pub use page::Terminal;
+
+use crate::check::{Advice, Finding, Fix, Id, Severity};
+use crate::plan::{Changes, SandboxView};
 use crate::sandbox::Sandbox;
+use crate::text::printable;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -27,23 +33,42 @@ pub enum Verbosity {
     Verbose,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Occasion {
+    Diagnosis,
+    /// Of a profile by itself.
+    Lint,
+    Verify,
+    Launch,
+}
+
 pub struct Report<'a> {
     pub view: &'a SandboxView<'a>,
     pub sandbox: &'a Sandbox,
     pub findings: &'a [Finding],
-    /// What this run's projection needs of the profile, and what the advised one needs. Both take a plan to work out.
-    pub needs: &'a dyn Fn() -> Needs,
-    pub advised_needs: &'a dyn Fn() -> Needs,
+    pub advice: &'a Advice<'a>,
     pub changes: &'a Changes,
+    /// How advice spells the command that starts the sandbox.
+    pub launcher: &'a str,
+    pub occasion: Occasion,
+    pub fail_on: Option<Severity>,
     pub verbosity: Verbosity,
-    pub is_coloured: bool,
-    /// What to say when there is nothing to report, unless silence is expected.
-    pub all_clear: Option<&'a str>,
+    pub terminal: Terminal,
+    /// Someone is looking, and would wonder at an empty report.
+    pub is_watched: bool,
 }
 
-impl Report<'_> {
+/// A place that a code host can show.
+struct Location<'a> {
+    file: &'a Path,
+    line: Option<u32>,
+}
+
+impl<'a> Report<'a> {
     pub fn render(&self, format: Format) -> String {
+        let is_brief = self.occasion == Occasion::Launch && self.verbosity < Verbosity::Verbose;
         match format {
+            Format::Human if is_brief => launch::render(self),
             Format::Human => human::render(self),
             Format::Json => json::render(self),
             Format::Sarif => sarif::render(self),
@@ -51,42 +76,70 @@ impl Report<'_> {
         }
     }
 
-    /// The findings that the verbosity lets through.
-    fn shown(&self) -> impl Iterator<Item = &Finding> {
-        use crate::check::Severity::{Error, Note, Warning};
-        let lowest = match self.verbosity {
-            Verbosity::Quiet => Error,
-            Verbosity::Normal => Warning,
-            Verbosity::Verbose => Note,
-        };
-        self.findings
-            .iter()
-            .filter(move |finding| finding.level() >= lowest)
+    /// The findings that the verbosity lets through, and those that set the exit status.
+    fn shown(&self) -> impl Iterator<Item = &'a Finding> {
+        self.findings.iter().filter(|finding| match self.verbosity {
+            Verbosity::Quiet => finding.level() == Severity::Error,
+            Verbosity::Verbose => true,
+            Verbosity::Normal => {
+                finding.level() > Severity::Note
+                    || finding.id == Id::InstallBlocked
+                    || self.fail_on == Some(Severity::Note)
+            }
+        })
     }
 
-    /// Where a code host should show the finding: in the workdir's file, else in the profile. Relative inside the workdir.
-    fn location<'f>(&'f self, finding: &'f Finding) -> Option<(&'f Path, Option<u32>)> {
-        let workdir = &self.view.outside.workdir;
-        let own = finding.file.as_deref().map(|file| (file, finding.line));
-        let in_rule = finding
-            .rule
-            .as_ref()
-            .and_then(|rule| Some((rule.file.as_deref()?, Some(rule.line))));
+    fn is_in_use(&self, finding: &Finding) -> bool {
+        finding
+            .ecosystem
+            .is_none_or(|ecosystem| self.view.usage.concerns(ecosystem))
+    }
+
+    /// Whether a person who works on this project wants to hear of it.
+    fn is_relevant(&self, finding: &Finding) -> bool {
+        self.verbosity == Verbosity::Verbose
+            || finding.id == Id::CredentialExposed
+            || self.is_in_use(finding)
+    }
+
+    /// In the project's file, else in the profile. Relative inside the workdir.
+    fn location(&self, finding: &'a Finding) -> Option<Location<'a>> {
+        let outside = self.view.outside;
+        let own = || {
+            finding.file.as_deref().map(|file| Location {
+                file,
+                line: finding.line,
+            })
+        };
+        let is_projects = |own: &Location<'_>| {
+            own.file.starts_with(outside.workdir) && !outside.home.starts_with(outside.workdir)
+        };
+        let in_rule = finding.rule.as_ref().and_then(|rule| {
+            Some(Location {
+                file: rule.file.as_deref()?,
+                line: Some(rule.line),
+            })
+        });
         let in_profile = self
             .sandbox
             .profile
             .as_deref()
-            .map(|profile| (profile, None));
-        let is_projects = |(file, _): &(&Path, Option<u32>)| {
-            file.starts_with(workdir) && !self.view.outside.home.starts_with(workdir)
-        };
-        let (file, line) = own.filter(is_projects).or(in_rule).or(in_profile).or(own)?;
-        Some((file.strip_prefix(workdir).unwrap_or(file), line))
+            .map(|file| Location { file, line: None });
+        let mut location = own()
+            .filter(is_projects)
+            .or(in_rule)
+            .or(in_profile)
+            .or_else(own)?;
+        location.file = location
+            .file
+            .strip_prefix(outside.workdir)
+            .unwrap_or(location.file);
+        Some(location)
     }
 }
 
 fn sentence(fix: &Fix) -> String {
-    crate::text::printable(&format!(
+    printable(&format!(
         "{} ({})",
         fix.action,
         fix.effect.replace('\n', " ")
@@ -96,12 +149,10 @@ fn sentence(fix: &Fix) -> String {
 
 /// The message and its fixes, for formats that have one text for a finding.
 fn full_text(finding: &Finding) -> String {
-    let fixes = finding.fixes.iter().enumerate().map(|(index, fix)| {
-        format!(
-            "\n{}: {}",
-            if index == 0 { "Fix" } else { "Or" },
-            sentence(fix)
-        )
-    });
-    crate::text::printable(&finding.message()).into_owned() + &fixes.collect::<String>()
+    let mut text = printable(&finding.message()).into_owned();
+    for (index, fix) in finding.fixes.iter().enumerate() {
+        let lead = if index == 0 { "Fix" } else { "Or" };
+        text += &format!("\n{lead}: {}", sentence(fix));
+    }
+    text
 }

@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 use serde_json::{Value, json};
 
-use super::{Report, full_text};
+use super::{Location, Report, full_text};
 use crate::check::{Finding, Id};
 use crate::text::encoding::percent_encode_path;
 
@@ -33,16 +33,35 @@ fn rule(id: Id) -> Value {
     })
 }
 
-fn result(report: &Report<'_>, finding: &Finding) -> Value {
-    let location = report.location(finding).map(|(file, line)| {
-        let uri = format!("{}{}", if file.is_absolute() { "file://" } else { "" }, percent_encode_path(file.as_os_str().as_encoded_bytes()));
-        json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line.unwrap_or(1).max(1)}}})
-    });
+fn physical(location: Location<'_>) -> Value {
+    let scheme = if location.file.is_absolute() {
+        "file://"
+    } else {
+        ""
+    };
+    let path = percent_encode_path(location.file.as_os_str().as_encoded_bytes());
+    json!({"physicalLocation": {
+        "artifactLocation": {"uri": format!("{scheme}{path}")},
+        "region": {"startLine": location.line.unwrap_or(1).max(1)},
+    }})
+}
+
+/// In SARIF's plain text, brackets make a link and braces a placeholder.
+fn escape(text: &str) -> String {
+    text.replace('\\', r"\\")
+        .replace('[', r"\[")
+        .replace(']', r"\]")
+        .replace('{', "{{")
+        .replace('}', "}}")
+}
+
+fn result<'a>(report: &Report<'a>, finding: &'a Finding) -> Value {
+    let location = report.location(finding).map(physical);
     json!({
         "ruleId": finding.id.definition().name,
         "ruleIndex": finding.id as usize,
         "level": finding.level().name(),
-        "message": {"text": full_text(finding)},
+        "message": {"text": escape(&full_text(finding))},
         "locations": Vec::from_iter(location),
     })
 }

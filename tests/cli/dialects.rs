@@ -123,7 +123,8 @@ fn a_leak_is_fixed_with_the_deny_rule_and_the_projection_together() {
         .profile(r#"{"filesystem": {"denyRead": []}}"#)
         .run(&[]);
     run.exits(1)
-        .says("add ~/.npmrc to filesystem.denyRead, then eval $(registry-preflight --project")
+        .says(r#""denyRead": ["~/.npmrc"]"#)
+        .says("eval $(registry-preflight --project")
         .says(r#""allowedDomains": ["npm.acme.test"]"#);
 }
 
@@ -160,14 +161,15 @@ fn a_denial_that_would_stop_a_client_is_not_the_first_fix() {
     home.profile(r#"{"filesystem": {"denyRead": []}}"#)
         .file("~/work/app/Cargo.toml", "");
     home.run(&[])
-        .says("fix: add ~/.cargo/credentials.toml to filesystem.denyRead");
+        .says(r#""denyRead": ["~/.cargo/credentials.toml"]"#);
     home.file(
         "~/.cargo/credentials.toml",
         "[registries.acme]\ntoken = 'SECRETone'\n",
     );
     home.run(&[])
         .says("fix: take the secret out")
-        .says("would stop Cargo");
+        .never_says("denyRead\"");
+    home.run(&["--json"]).says("would stop Cargo");
 }
 
 #[test]

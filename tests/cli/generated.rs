@@ -80,6 +80,7 @@ fn the_readme_shows_what_its_example_prints() {
     home.file("~/.npmrc", &read("examples/home/.npmrc"))
         .file("~/omac.yaml", &read("examples/profiles/omac.yaml"));
     let report = home
+        .set("COLUMNS", "100")
         .set("REGISTRY_PREFLIGHT_PROFILE", "<HOME>/omac.yaml")
         .run(&[])
         .exits(1)

@@ -5,34 +5,6 @@ use crate::{LOGIN, MAPPING, NONE, with_npmrc};
 const CERTIFICATE: &str = "-----BEGIN CERTIFICATE-----\nTUFERVVQ\n-----END CERTIFICATE-----\n";
 
 #[test]
-fn the_report_names_the_file_the_host_the_outcome_and_the_fixes() {
-    let mut home = with_npmrc(&[MAPPING, LOGIN]);
-    home.profile("workdir: {access: readwrite}\n");
-    let expected = "\
-~/.npmrc is hidden from the sandbox: omac protects it
-
-  warning[mapping-hidden] line 1: @acme comes from npm.acme.test
-    npm will ask the public registry instead, and get a 404 or a stranger's package.
-  warning[credential-hidden] line 2: the credential for npm.acme.test
-    Installs that need it will fail with 401 or 403.
-
-  fix: eval $(registry-preflight --project ~/.cache/registry-preflight --token NPM_TOKEN)
-       Restores the mapping with no secret on disk, and takes the token from $NPM_TOKEN.
-       The sandbox can read that token: use a read-only one.
-  or:  add ~/.npmrc to filesystem.override_deny and filesystem.read
-       Everything in the sandbox can then read the whole file.
-
-For the fix to reach the sandbox, add to ~/profile.yaml:
-
-  filesystem:
-    read: [~/.cache/registry-preflight]
-  environment:
-    allow_vars: [NPM_CONFIG_USERCONFIG, NPM_TOKEN]
-";
-    assert_eq!(home.run(&[]).exits(1).stdout, expected);
-}
-
-#[test]
 fn a_projection_that_carries_everything_is_silent() {
     let home = with_npmrc(&[
         "@acme:registry=HTTPS://NPM.acme.test:443/a\n",
@@ -168,7 +140,7 @@ fn a_hidden_ca_bundle_is_copied_without_its_key() {
 
     home.file("~/ca.pem", "no certificate");
     assert_eq!(home.projected(&[]).loud(), ["reference-hidden"]);
-    assert_eq!(home.projection(), "");
+    assert_eq!(home.projected(&[]).export("NPM_CONFIG_USERCONFIG"), None);
 }
 
 #[test]
@@ -266,7 +238,8 @@ fn the_first_report_already_names_the_step_for_a_client_with_no_redirect() {
     let mut home = with_npmrc(&[MAPPING]);
     home.file("~/work/app/bun.lock", "")
         .run(&[])
-        .says("Bun needs one more step: add --client bun");
+        .says("fix: add --client bun")
+        .says("Bun needs one more step");
     assert_eq!(
         home.projected(&[]).loud(),
         ["client-unreached npm.acme.test"]

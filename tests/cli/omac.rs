@@ -69,8 +69,7 @@ fn a_symlink_is_hidden_and_its_target_leaks() {
                 "credential-hidden npm.acme.test"
             ]
         );
-        home.run(&[])
-            .says(&format!("add {grant}/npmrc to filesystem.deny"));
+        home.run(&[]).says(&format!("deny: [{grant}/npmrc]"));
     }
 }
 
@@ -211,6 +210,7 @@ fn the_snippet_for_a_new_profile_is_the_whole_of_it() {
     let mut home = with_npmrc(&[MAPPING, LOGIN]);
     let report = home.unset("REGISTRY_PREFLIGHT_PROFILE").run(&[]).stdout;
     let snippet = report.split_once("(a new file):").unwrap().1;
+    let snippet = snippet.split_once("Then launch").unwrap().0;
     assert!(snippet.contains("~/.gitconfig"));
     home.file("~/.config/omac/sandbox-profiles/default.json", snippet)
         .set("NPM_TOKEN", "SECRETtwo");
@@ -230,7 +230,7 @@ fn the_snippet_for_a_new_profile_is_the_whole_of_it() {
 fn a_deny_rule_that_must_go_is_named() {
     let mut home = with_npmrc(&[MAPPING]);
     home.profile("filesystem: {read: [~/.cache/rp]}\nenvironment:\n  deny_vars: [NPM_*]\n");
-    home.project(&[])
+    home.project(&["-v"])
         .says("allow_vars: [NPM_CONFIG_USERCONFIG]")
         .says("NPM_* from environment.deny_vars (~/profile.yaml, line 3)");
 }

@@ -66,7 +66,7 @@ pub fn run(files: &[(&str, &[u8])], profile: &[u8], arguments: &[&str]) -> Outpu
             sandbox: &sandbox,
             earlier_run,
             dir: options.project.clone(),
-            is_coloured: false,
+            terminal: Default::default(),
             is_on_terminal: false,
         };
         analysis.run(&mut |_, plan, _| {

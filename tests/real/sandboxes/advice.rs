@@ -5,7 +5,10 @@ use serde_json::Value;
 
 /// Applies the closing snippet and the removals to the profile, and returns the advised command.
 pub fn follow(report: &str, profile: &mut Value) -> String {
-    for line in block(report, "remove:") {
+    for line in report
+        .lines()
+        .filter_map(|line| line.strip_prefix("  - remove "))
+    {
         let (entry, place) = line.split_once(" from ").unwrap();
         let key = place.split(' ').next().unwrap();
         match key
@@ -28,7 +31,7 @@ pub fn follow(report: &str, profile: &mut Value) -> String {
     let start = report
         .find("eval $(")
         .unwrap_or_else(|| panic!("no command in:\n{report}"));
-    report[start..].lines().next().unwrap().to_owned()
+    report[start..].split(" && ").next().unwrap().to_owned()
 }
 
 /// The indented lines below the heading that has these words.

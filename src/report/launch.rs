@@ -1,0 +1,89 @@
+//! What a launch prints: a line for each problem, and one for its fix.
+
+use owo_colors::Style;
+
+use super::Report;
+use super::page::{Page, Terminal, tag};
+use crate::check::{Finding, Fix, FixKind, Id, group_by};
+
+/// A wrapper prints this at every launch.
+const MAX_PROBLEMS: usize = 8;
+
+pub(super) fn render(report: &Report<'_>) -> String {
+    let sets_status =
+        |finding: &Finding| report.fail_on.is_some_and(|level| finding.level() >= level);
+    let is_shown = |finding: &&Finding| {
+        sets_status(finding) || (report.is_relevant(finding) && finding.id != Id::InstallBlocked)
+    };
+    let mut findings: Vec<&Finding> = report.shown().filter(is_shown).collect();
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.level()));
+    let left_out = findings.split_off(findings.len().min(MAX_PROBLEMS));
+
+    // The terminal wraps these lines by itself, so each stays whole in a log.
+    let mut page = Page::new(Terminal {
+        width: None,
+        ..report.terminal
+    });
+    for same_fix in group_by(findings.into_iter(), |finding| fix_line(report, finding)) {
+        for finding in &same_fix {
+            let (tag, style) = tag(finding);
+            page.item(
+                0,
+                &format!("registry-preflight: {tag}"),
+                style,
+                &problem(report, finding),
+            );
+        }
+        page.item(
+            2,
+            "fix:",
+            Style::new().green().bold(),
+            &fix_line(report, same_fix[0]),
+        );
+    }
+    if !left_out.is_empty() {
+        page.prose(
+            0,
+            &format!(
+                "registry-preflight: and {} more, which -v shows",
+                left_out.len()
+            ),
+        );
+    }
+    page.text
+}
+
+fn problem(report: &Report<'_>, finding: &Finding) -> String {
+    let is_about_its_source = matches!(
+        finding.id,
+        Id::MappingHidden | Id::CredentialHidden | Id::CredentialExposed | Id::ClientAborts
+    );
+    let place = match (&finding.file, finding.line) {
+        _ if is_about_its_source => return finding.message(),
+        (Some(file), Some(line)) => {
+            format!("{}, line {line}: ", report.view.outside.abbreviate(file))
+        }
+        (Some(file), None) => format!("{}: ", report.view.outside.abbreviate(file)),
+        (None, _) => String::new(),
+    };
+    format!("{place}{}. {}", finding.subject, finding.consequence)
+}
+
+fn fix_line(report: &Report<'_>, finding: &Finding) -> String {
+    let Some(first) = finding.fixes.first() else {
+        return String::new();
+    };
+    let sentence = |fix: &Fix| match fix.kind {
+        FixKind::EscapeHatch => format!("{}. {}", fix.action, fix.effect),
+        _ if !fix.edits.is_empty() && !fix.is_command => {
+            format!("{} ({})", fix.action, report.sandbox.profile_label)
+        }
+        _ => fix.action.to_string(),
+    };
+    let is_alternative =
+        |fix: &&Fix| first.kind == FixKind::Run && fix.kind != FixKind::EscapeHatch;
+    match finding.fixes.get(1).filter(is_alternative) {
+        Some(second) => format!("launch with `{}`, or: {}", first.action, sentence(second)),
+        None => sentence(first),
+    }
+}

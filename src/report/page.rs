@@ -1,0 +1,120 @@
+//! Text for a terminal. Everything passes through here, so that nothing can steer it.
+
+use owo_colors::Style;
+use textwrap::{Options, WordSplitter};
+
+use crate::check::{Finding, Severity};
+use crate::text::printable;
+
+/// Holds the words of a command together while the prose round it is wrapped.
+const GLUE: &str = "\u{A0}";
+const MIN_WIDTH: usize = 40;
+
+#[derive(Clone, Copy, Default)]
+pub struct Terminal {
+    pub is_coloured: bool,
+    /// None for a file or a pipe, where nothing is wrapped.
+    pub width: Option<usize>,
+}
+
+pub(super) struct Page {
+    pub text: String,
+    terminal: Terminal,
+}
+
+impl Page {
+    pub fn new(terminal: Terminal) -> Self {
+        Self {
+            text: String::new(),
+            terminal,
+        }
+    }
+
+    pub fn prose(&mut self, indent: usize, text: &str) {
+        self.wrapped(indent, indent, "", Style::new(), text);
+    }
+
+    /// Prose whose first word is styled, and whose further lines stand deeper.
+    pub fn item(&mut self, indent: usize, lead: &str, style: Style, rest: &str) {
+        self.wrapped(indent, indent + 2, lead, style, &format!("{lead} {rest}"));
+    }
+
+    pub fn styled(&mut self, style: Style, text: &str) {
+        for line in self.lines(0, 0, text) {
+            self.text += &self.paint(style, &line);
+            self.text.push('\n');
+        }
+    }
+
+    /// A line to paste, which is never broken.
+    pub fn code(&mut self, indent: usize, text: &str) {
+        self.text += &format!("{:indent$}{}\n", "", printable(text));
+    }
+
+    pub fn gap(&mut self) {
+        if !self.text.is_empty() && !self.text.ends_with("\n\n") {
+            self.text.push('\n');
+        }
+    }
+
+    fn wrapped(&mut self, first: usize, further: usize, lead: &str, style: Style, text: &str) {
+        let mut lines = self.lines(first, further, text);
+        if !lead.is_empty() {
+            lines[0] = lines[0].replacen(lead, &self.paint(style, lead), 1);
+        }
+        for line in lines {
+            self.text += &line;
+            self.text.push('\n');
+        }
+    }
+
+    fn lines(&self, first: usize, further: usize, text: &str) -> Vec<String> {
+        let (first, further) = (" ".repeat(first), " ".repeat(further));
+        let text = printable(text);
+        let Some(width) = self.terminal.width else {
+            return vec![format!("{first}{text}")];
+        };
+        let layout = Options::new(width.max(MIN_WIDTH))
+            .initial_indent(&first)
+            .subsequent_indent(&further)
+            .break_words(false)
+            .word_splitter(WordSplitter::NoHyphenation);
+        let glued = glue_commands(&text);
+        let lines = textwrap::wrap(&glued, layout);
+        lines.iter().map(|line| line.replace(GLUE, " ")).collect()
+    }
+
+    fn paint(&self, style: Style, text: &str) -> String {
+        if self.terminal.is_coloured {
+            style.style(text).to_string()
+        } else {
+            text.to_owned()
+        }
+    }
+}
+
+/// What stands between backquotes is a command.
+fn glue_commands(text: &str) -> String {
+    let mut parts: Vec<String> = text.split('`').map(str::to_owned).collect();
+    for command in parts.iter_mut().skip(1).step_by(2) {
+        *command = command.replace(' ', GLUE);
+    }
+    parts.join("`")
+}
+
+/// Such as `warning[mapping-hidden]`, and its colour.
+pub(super) fn tag(finding: &Finding) -> (String, Style) {
+    let style = match finding.level() {
+        Severity::Error => Style::new().red(),
+        Severity::Warning => Style::new().yellow(),
+        Severity::Note => Style::new().cyan(),
+    };
+    (
+        format!(
+            "{}[{}]",
+            finding.level().name(),
+            finding.id.definition().name
+        ),
+        style.bold(),
+    )
+}

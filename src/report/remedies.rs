@@ -1,0 +1,283 @@
+//! The end of the human report: each fix once, safest first.
+
+use std::collections::BTreeSet;
+
+use owo_colors::Style;
+
+use super::page::Page;
+use super::{Report, Verbosity};
+use crate::check::{Finding, Fix, FixKind, Focus, Id, Severity};
+use crate::sandbox::Edit;
+use crate::secret::Host;
+use crate::text::enumerate;
+use crate::text::quote::Shell;
+
+/// `-v` lifts it.
+const MAX_STEPS: usize = 6;
+
+pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding]) {
+    let is_loud =
+        |finding: &&Finding| finding.level() > Severity::Note || finding.id == Id::InstallBlocked;
+    let loud: Vec<&Finding> = shown.iter().copied().filter(is_loud).collect();
+    let has_run = write_run(page, &loud);
+    let fixes: Vec<&Fix> = loud
+        .iter()
+        .filter_map(|finding| first_without_run(finding))
+        .collect();
+    let focus = if report.verbosity == Verbosity::Verbose {
+        Focus::All
+    } else {
+        Focus::InUse
+    };
+    let projects = fixes.iter().any(|fix| fix.needs_projection);
+
+    let mut edits = Vec::new();
+    let mut projects_hosts: BTreeSet<Host> = BTreeSet::new();
+    if projects {
+        let needs = report.advice.needs(focus);
+        edits = needs.edits;
+        projects_hosts = needs.projects_hosts;
+    }
+    // What people paste unread must not hand over a file.
+    for fix in fixes.iter().filter(|fix| fix.kind != FixKind::EscapeHatch) {
+        edits.extend(fix.edits.iter().cloned());
+    }
+    for finding in loud
+        .iter()
+        .filter(|finding| finding.id == Id::HostBlocked && finding.is_projects_host)
+    {
+        projects_hosts.extend(finding.host.clone());
+    }
+
+    let has_edits = write_edits(page, report, &edits, has_run, focus);
+    write_projects_hosts(page, &projects_hosts);
+    let mut steps = steps(&loud);
+    if projects {
+        let lead = match (has_edits, has_run) {
+            (true, _) => "Then launch with:",
+            (false, true) => "Or launch with:",
+            (false, false) => "To fix it, launch with:",
+        };
+        write_launch(page, report, lead, focus);
+        steps.extend(
+            report
+                .advice
+                .further_steps(|_| true)
+                .into_iter()
+                .map(|step| vec![step]),
+        );
+    }
+    write_steps(page, report, &steps, has_run || has_edits || projects);
+    write_escape_hatch(page, &loud);
+}
+
+fn first_without_run(finding: &Finding) -> Option<&Fix> {
+    finding.fixes.iter().find(|fix| fix.kind != FixKind::Run)
+}
+
+fn write_run(page: &mut Page, findings: &[&Finding]) -> bool {
+    let run_of = |finding: &Finding| {
+        finding
+            .fixes
+            .first()
+            .filter(|fix| fix.kind == FixKind::Run)
+            .cloned()
+    };
+    let Some(run) = findings.iter().find_map(|finding| run_of(finding)) else {
+        return false;
+    };
+    let mends_all = findings.iter().all(|finding| run_of(finding).is_some());
+    page.gap();
+    page.prose(
+        0,
+        if mends_all {
+            "To fix it with no edit, launch with:"
+        } else {
+            "To fix a part of it with no edit, launch with:"
+        },
+    );
+    page.gap();
+    page.code(2, &run.action);
+    page.gap();
+    page.prose(0, &run.effect.replace('\n', " "));
+    true
+}
+
+/// Says whether there were any.
+fn write_edits(
+    page: &mut Page,
+    report: &Report<'_>,
+    edits: &[Edit],
+    has_run: bool,
+    focus: Focus,
+) -> bool {
+    let additions = report.sandbox.snippet(edits);
+    let label = &report.sandbox.profile_label;
+    let mut lead = if has_run { "Or," } else { "To fix it," };
+    if !additions.is_empty() {
+        let by_tool =
+            fix_command(report, edits, focus).map(|command| format!(" run `{command}` once, or"));
+        page.gap();
+        page.prose(
+            0,
+            &format!("{lead}{} add to {label}:", by_tool.unwrap_or_default()),
+        );
+        page.gap();
+        for line in &additions {
+            page.code(2, line);
+        }
+        lead = "And";
+    }
+
+    let mut by_hand = Vec::new();
+    for edit in edits {
+        if let Edit::Remove(rule) = edit {
+            let mut text = format!("remove {} from {}", rule.text, rule.key);
+            if let Some(file) = &rule.file {
+                text += &format!(
+                    " ({}, line {})",
+                    report.view.outside.abbreviate(file),
+                    rule.line
+                );
+            }
+            by_hand.push(text);
+        }
+    }
+    let mut seen = BTreeSet::new();
+    by_hand.retain(|text| seen.insert(text.clone()));
+    if !by_hand.is_empty() {
+        page.gap();
+        page.prose(0, &format!("{lead} by hand:"));
+        for text in &by_hand {
+            page.item(2, "-", Style::new(), text);
+        }
+    }
+    !additions.is_empty() || !by_hand.is_empty()
+}
+
+fn fix_command(_report: &Report<'_>, _edits: &[Edit], _focus: Focus) -> Option<String> {
+    None
+}
+
+fn write_projects_hosts(page: &mut Page, hosts: &BTreeSet<Host>) {
+    if !hosts.is_empty() {
+        let names: Vec<&str> = hosts.iter().map(Host::as_str).collect();
+        page.gap();
+        page.prose(
+            0,
+            &format!(
+                "Only the project's own files name {}: allow no host that you do not know.",
+                enumerate(&names)
+            ),
+        );
+    }
+}
+
+fn write_launch(page: &mut Page, report: &Report<'_>, lead: &str, focus: Focus) {
+    let command = report.advice.command(focus);
+    let line = match report.view.request.shell {
+        // The parentheses keep the exports out of the user's own shell, and fish has no such thing.
+        Shell::Posix => format!("(eval $({}) && {})", command.line(), report.launcher),
+        Shell::Fish => format!("{} -- {}", command.line(), report.launcher),
+    };
+    page.gap();
+    page.prose(0, lead);
+    page.gap();
+    page.code(2, &line);
+    if !command.variables.is_empty() {
+        let mut text = format!(
+            "Export {} first. The sandbox can read what is passed that way, so use a read-only token.",
+            enumerate(&command.variables)
+        );
+        if command.asks_for_user {
+            text += " Put your user name in the place of USER.";
+        }
+        page.gap();
+        page.prose(0, &text);
+    }
+}
+
+/// For each finding whose fix is neither an edit nor the advised command, the ways to take.
+fn steps(findings: &[&Finding]) -> Vec<Vec<Fix>> {
+    let is_step = |fix: &Fix| fix.kind == FixKind::Other && fix.edits.is_empty();
+    let mut seen = BTreeSet::new();
+    let mut steps = Vec::new();
+    for finding in findings {
+        if let Some(first) = first_without_run(finding).filter(|fix| is_step(fix))
+            && seen.insert(&first.action)
+        {
+            steps.push(
+                finding
+                    .fixes
+                    .iter()
+                    .filter(|fix| is_step(fix))
+                    .cloned()
+                    .collect(),
+            );
+        }
+    }
+    steps
+}
+
+fn write_steps(page: &mut Page, report: &Report<'_>, steps: &[Vec<Fix>], follows_others: bool) {
+    if steps.is_empty() {
+        return;
+    }
+    let limit = if report.verbosity == Verbosity::Verbose {
+        usize::MAX
+    } else {
+        MAX_STEPS
+    };
+    page.gap();
+    page.prose(
+        0,
+        if follows_others {
+            "Also:"
+        } else {
+            "To fix it:"
+        },
+    );
+    let mut seen = BTreeSet::new();
+    for ways in steps
+        .iter()
+        .filter(|ways| seen.insert(&ways[0].action))
+        .take(limit)
+    {
+        for (index, fix) in ways.iter().enumerate() {
+            let lead = if index == 0 { "fix:" } else { "or: " };
+            if fix.is_command {
+                page.code(2, &format!("{lead} {}", fix.action));
+            } else {
+                page.item(2, lead, Style::new(), &fix.action);
+            }
+            page.prose(7, &fix.effect.replace('\n', " "));
+        }
+    }
+    if steps.len() > limit {
+        page.prose(2, "-v shows the rest.");
+    }
+}
+
+fn write_escape_hatch(page: &mut Page, findings: &[&Finding]) {
+    let fixes = findings.iter().flat_map(|finding| &finding.fixes);
+    let hatches: Vec<&Fix> = fixes
+        .filter(|fix| fix.kind == FixKind::EscapeHatch)
+        .collect();
+    let Some(first) = hatches.first() else {
+        return;
+    };
+    let has_others = hatches.iter().any(|other| other.action != first.action);
+    let likewise = if has_others {
+        ", and likewise for the others"
+    } else {
+        ""
+    };
+    page.gap();
+    page.prose(
+        0,
+        &format!(
+            "As a last resort, {}{likewise}. {}",
+            first.action, first.effect
+        ),
+    );
+}
