@@ -16,6 +16,8 @@ mod omac;
 mod rerun;
 mod snapshots;
 mod tokens;
+mod trust;
+mod upgrade;
 mod usage;
 mod variants;
 mod verify;
