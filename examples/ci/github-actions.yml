@@ -15,7 +15,16 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - run: cargo install --locked --git https://example.com/OWNER/registry-preflight
+      - name: Install registry-preflight
+        working-directory: ${{ runner.temp }}
+        env:
+          RELEASE: https://example.com/OWNER/registry-preflight/releases/download/v0.2.0
+          NAME: registry-preflight-0.2.0-x86_64-unknown-linux-gnu
+        run: |
+          curl -fsSL --remote-name-all "$RELEASE/$NAME.tar.gz" "$RELEASE/$NAME.tar.gz.sha256"
+          sha256sum --check "$NAME.tar.gz.sha256"
+          tar -xzf "$NAME.tar.gz"
+          echo "$PWD/$NAME" >>"$GITHUB_PATH"
       - name: Report to code scanning
         run: registry-preflight --profile-only --profile sandbox.yaml --format sarif --fail-on never >profile.sarif
       - uses: github/codeql-action/upload-sarif@v4

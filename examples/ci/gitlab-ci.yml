@@ -1,8 +1,13 @@
 # For .gitlab-ci.yml. Replace the URL and the profile's path with your own.
 sandbox-profile:
-  image: rust:1
+  image: buildpack-deps:stable-curl
+  variables:
+    RELEASE: https://example.com/OWNER/registry-preflight/releases/download/v0.2.0
+    NAME: registry-preflight-0.2.0-x86_64-unknown-linux-gnu
   script:
-    - cargo install --locked --git https://example.com/OWNER/registry-preflight
+    - curl -fsSL --remote-name-all "$RELEASE/$NAME.tar.gz" "$RELEASE/$NAME.tar.gz.sha256"
+    - sha256sum --check "$NAME.tar.gz.sha256"
+    - tar -xzf "$NAME.tar.gz" -C /usr/local/bin --strip-components=1 "$NAME/registry-preflight"
     - registry-preflight --profile-only --profile sandbox.yaml
   rules:
     - changes: [sandbox.yaml]

@@ -1,10 +1,9 @@
-# For .pre-commit-config.yaml. It needs registry-preflight on the PATH. Replace the profile's path with your own.
+# For .pre-commit-config.yaml. Replace the URL and the profile's path with your own.
+# The hook uses the registry-preflight on your PATH; with `id: registry-preflight`, pre-commit builds it.
 repos:
-  - repo: local
+  - repo: https://example.com/OWNER/registry-preflight
+    rev: v0.2.0
     hooks:
-      - id: registry-preflight
-        name: Lint the sandbox profile
-        language: system
-        entry: registry-preflight --profile-only --profile sandbox.yaml
+      - id: registry-preflight-installed
+        args: [--profile, sandbox.yaml]
         files: ^sandbox\.yaml$
-        pass_filenames: false

@@ -68,11 +68,12 @@ fn json_fits_the_documented_schema() {
 }
 
 #[test]
-fn actionlint_passes_the_workflow() {
+fn actionlint_passes_the_workflows() {
     Run::of(
         home_with(&["conda"])
             .command("actionlint")
-            .arg(in_checkout("examples/ci/github-actions.yml")),
+            .arg(in_checkout("examples/ci/github-actions.yml"))
+            .args(files_in(".github/workflows")),
     )
     .exits(0);
 }
@@ -91,17 +92,21 @@ fn shellcheck_passes_the_wrappers() {
 fn each_ci_example_fails_a_leaky_profile_alone() {
     for example in files_in("examples/ci") {
         let text = fs::read_to_string(&example).unwrap();
-        let options = text
-            .rsplit("registry-preflight --profile-only")
-            .next()
-            .unwrap()
-            .lines()
-            .next()
-            .unwrap();
+        let options = match text.split_once("args: [") {
+            Some((_, rest)) => rest.split(']').next().unwrap().replace(',', ""),
+            None => text
+                .rsplit("--profile-only")
+                .next()
+                .unwrap()
+                .lines()
+                .next()
+                .unwrap()
+                .to_owned(),
+        };
         for (profile, status) in [(LEAKY_PROFILE, 1), ("workdir: {access: readwrite}\n", 0)] {
             let mut home = Home::new();
             home.file("~/work/app/sandbox.yaml", profile).unset("HOME");
-            home.shell("sh", &format!("\"$BIN\" --profile-only{options}"))
+            home.shell("sh", &format!("\"$BIN\" --profile-only {options}"))
                 .exits(status);
         }
     }
