@@ -84,6 +84,10 @@ fn file_questions<'a>(
         .into_iter()
         .filter_map(move |path| {
             let content = machine.files.read(&path).ok()??;
+            // A placeholder has another length.
+            if policy.masks_parts(&path) {
+                return None;
+            }
             let lines = content.split(|&byte| byte == b'\n').take(LINES_MEASURED);
             // An empty file cannot be told from a masked one, and shells differ on NUL.
             let length = Some(lines.map(<[u8]>::len).sum::<usize>())
@@ -138,7 +142,10 @@ fn variable_questions<'a>(
         .filter(|(name, _)| is_variable_name(name))
         .collect();
     variables.into_iter().filter_map(|(name, value)| {
-        let barrier = view.policy.variable(name);
+        let barrier = match &value {
+            Some(value) => view.policy.export(name, value),
+            None => view.policy.variable(name),
+        };
         // A secret is never put on a command line, so it cannot be told from a value of the sandbox's own.
         let test = match value {
             Some(value) => format!("test \"${{{name}-}}\" = {}", quote_posix(&value)),

@@ -78,6 +78,11 @@ fn finding(context: &Context<'_>, source: &Source, group: &[&Credential]) -> Fin
             });
         }
     }
+    if let Some(barrier) = view.unswapped(login) {
+        finding.subject += &format!(" does not arrive, since {}", barrier.reason);
+        finding = finding.behind(Some(barrier));
+        first_fix = Fix::editing(&barrier.edits, "The proxy then puts the real one back.");
+    }
     if context
         .projection
         .is_some_and(|plan| plan.fate(login.entry) == Fate::TokenUnencoded)

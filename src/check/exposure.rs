@@ -5,120 +5,154 @@ use super::finding::{credential_subject, exposed_heading, label};
 use super::{Context, Finding, Fix, Id, Severity, group_by};
 use crate::model::{Credential, Source};
 use crate::plan::SandboxView;
-use crate::sandbox::{Exposure, describe_edits};
+use crate::sandbox::{Exposure, ToolAccess, describe_edits};
+
+const READ_BY_ANY_CODE: &str =
+    "Any code in the sandbox can read it, and send it wherever the network allows.";
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
-    let (view, sight) = (context.view, context.view.sight(source));
-    let is_passed_variable = source.variable().is_some() && sight.barrier.is_none();
-    if sight.exposure.is_none() && !is_passed_variable {
+    let view = context.view;
+    let sight = view.sight(source);
+    let unmasked = source.literals().filter(|login| !sight.is_masked(login));
+    if let Some(exposure) = &sight.exposure {
+        let (name, fixes) = (label(view, source), fixes(context, source, exposure));
+        let findings = for_each_host(view, source, unmasked);
+        return findings
+            .map(|finding| through(view, finding, &name, exposure).fixed_by(fixes.clone()))
+            .collect();
+    }
+    if let Some(access) = &sight.tool_access {
+        let findings = for_each_host(view, source, source.literals());
+        return findings
+            .map(|finding| by_tool(finding, source, access))
+            .collect();
+    }
+    if source.variable().is_none() || sight.barrier.is_some() {
         return Vec::new();
     }
-    let fixes = sight.exposure.as_ref().map_or_else(
-        || {
-            vec![Some(Fix::new(
-                "use a read-only token",
-                "It is all that the sandbox needs.",
-            ))]
-        },
-        |exposure| fixes(context, source, exposure),
-    );
-    let finding = |logins: Vec<&Credential>| {
-        let first = logins[0];
+    // A variable is the advised way to hand over a token.
+    let fix = Fix::new("use a read-only token", "It is all that the sandbox needs.");
+    for_each_host(view, source, unmasked)
+        .map(|finding| {
+            finding
+                .lowered_if(true, Severity::Note)
+                .fixed_by([Some(fix.clone())])
+        })
+        .collect()
+}
+
+fn for_each_host<'a>(
+    view: &'a SandboxView<'_>,
+    source: &'a Source,
+    logins: impl Iterator<Item = &'a Credential>,
+) -> impl Iterator<Item = Finding> {
+    let groups = group_by(logins, |login| login.host.as_ref());
+    groups.into_iter().map(move |group| {
+        let first = group[0];
         let subject = credential_subject(first);
-        let finding = Finding::about(
-            view,
-            source,
-            Id::CredentialExposed,
-            subject,
-            "Any code in the sandbox can read it, and send it wherever the network allows.",
-        );
-        let finding = Finding {
+        Finding {
             line: first.entry.line,
             host: first.host.clone(),
             ecosystem: Some(first.ecosystem),
-            ..finding
-        };
-        match &sight.exposure {
-            Some(exposure) => through(view, finding, &label(view, source), exposure),
-            // A variable is the advised way to hand over a token.
-            None => Finding {
-                severity: Severity::Note,
-                ..finding
-            },
+            ..Finding::about(
+                view,
+                source,
+                Id::CredentialExposed,
+                subject,
+                READ_BY_ANY_CODE,
+            )
         }
-        .fixed_by(fixes.clone())
-    };
-    group_by(source.literals(), |login| login.host.as_ref())
-        .into_iter()
-        .map(finding)
-        .collect()
+    })
 }
 
 pub(super) fn through(
     view: &SandboxView<'_>,
-    finding: Finding,
+    mut finding: Finding,
     name: &str,
     exposure: &Exposure,
 ) -> Finding {
-    let heading = exposed_heading(view, name, exposure);
-    Finding {
-        heading,
-        field: Some(exposure.field.clone()),
-        rule: exposure.grant.clone(),
-        ..finding
-    }
-    .lowered_if(exposure.is_opted_in, Severity::Note)
+    finding.heading = exposed_heading(view, name, exposure);
+    finding.field = Some(exposure.field.clone());
+    finding.rule = exposure.grant.clone();
+    finding.lowered_if(exposure.is_opted_in, Severity::Note)
+}
+
+/// Commands cannot read the login, but the agent itself can.
+fn by_tool(mut finding: Finding, source: &Source, access: &ToolAccess) -> Finding {
+    let when = if access.asks {
+        "once you allow it"
+    } else {
+        "without asking"
+    };
+    finding.consequence = format!("The agent can read it {when}: {}.", access.reason);
+    finding.field = Some(access.field.clone());
+    finding.rule = None;
+    let deny = Fix::editing(&access.closing, "Binds the agent's own tool too.");
+    let fixes = if source.is_trusted() {
+        [deny, Some(moving_out())]
+    } else {
+        [Some(moving_out()), deny]
+    };
+    finding
+        .lowered_if(access.asks, Severity::Note)
+        .fixed_by(fixes)
+}
+
+fn moving_out() -> Fix {
+    Fix::new(
+        "take the secret out of the file, and pass a read-only token in a variable",
+        "Revoke the old one if the sandbox has run with it.",
+    )
 }
 
 fn fixes(context: &Context<'_>, source: &Source, exposure: &Exposure) -> Vec<Option<Fix>> {
-    let move_out = Fix::new(
-        "take the secret out of the file, and pass a read-only token in a variable",
-        "Revoke the old one if the sandbox has run with it.",
-    );
-    if !source.is_trusted() {
-        return vec![Some(move_out)];
-    }
-    let mappings = source
-        .mappings
-        .iter()
-        .filter(|mapping| mapping.is_private)
-        .map(|mapping| mapping.entry);
-    let entries = mappings
-        .chain(source.credentials.iter().map(|login| login.entry))
-        .chain(source.settings.iter().map(|setting| setting.entry));
-    let carried =
-        { entries }.find(|&entry| !exposure.is_opted_in && context.advice.plan().carries(entry));
-    let deny = match carried
-        .and_then(|entry| context.advice.projection_for(source, [entry].into_iter()))
-    {
-        Some(project) => Some(Fix {
-            action: format!(
-                "{}, then {}",
-                describe_edits(&exposure.closing),
-                project.action
-            )
-            .into(),
-            effect: format!("Hides the file. {}", project.effect).into(),
-            edits: exposure.closing.as_slice().into(),
-            ..project
-        }),
-        None => Fix::editing(
-            &exposure.closing,
-            "Hides the file. Run with --project to keep whatever installs need of it.",
-        ),
+    let hiding = if source.is_trusted() {
+        hiding(context, source, exposure)
+    } else {
+        None
+    };
+    let Some(mut hiding) = hiding else {
+        return vec![Some(moving_out())];
     };
     match stopped_clients(context, source, exposure.closed_mask) {
         Some(clients) => {
-            let warned = |fix: Fix| Fix {
-                effect: format!(
-                    "{}\nAs it stands, that would stop {clients}: see client-aborts.",
-                    fix.effect
-                )
-                .into(),
-                ..fix
-            };
-            vec![Some(move_out), deny.map(warned)]
+            let warning = format!("As it stands, that would stop {clients}: see client-aborts.");
+            hiding.effect = format!("{}\n{warning}", hiding.effect).into();
+            vec![Some(moving_out()), Some(hiding)]
         }
-        None => vec![deny, Some(move_out)],
+        None => vec![Some(hiding), Some(moving_out())],
     }
+}
+
+/// The edits that hide the file, with the advised projection if that carries a part of it.
+fn hiding(context: &Context<'_>, source: &Source, exposure: &Exposure) -> Option<Fix> {
+    let alone = Fix::editing(
+        &exposure.closing,
+        "Hides the file. Run with --project to keep whatever installs need of it.",
+    )?;
+    if exposure.is_opted_in {
+        return Some(alone);
+    }
+    let mappings = source.mappings.iter().filter(|mapping| mapping.is_private);
+    let carried = mappings
+        .map(|mapping| mapping.entry)
+        .chain(source.credentials.iter().map(|login| login.entry))
+        .chain(source.settings.iter().map(|setting| setting.entry))
+        .find(|&entry| context.advice.plan().carries(entry));
+    let projection =
+        carried.and_then(|entry| context.advice.projection_for(source, [entry].into_iter()));
+    let Some(projection) = projection else {
+        return Some(alone);
+    };
+    Some(Fix {
+        action: format!(
+            "{}, then {}",
+            describe_edits(&exposure.closing),
+            projection.action
+        )
+        .into(),
+        effect: format!("Hides the file. {}", projection.effect).into(),
+        edits: alone.edits,
+        ..projection
+    })
 }

@@ -66,7 +66,11 @@ fn exports_blocked(view: &SandboxView<'_>, plan: &Plan, heading: &str) -> Vec<Fi
         .chain(tokens)
         .filter(|(name, ..)| seen.insert(*name))
         .filter_map(|(name, ecosystem, effect)| {
-            let barrier = view.policy.variable(name)?;
+            let export = plan.exports.iter().find(|export| export.name == *name);
+            let barrier = match export.and_then(|export| export.text()) {
+                Some(value) => view.policy.export(name, &value)?,
+                None => view.policy.variable(name)?,
+            };
             let finding = Finding::new(
                 Id::ExportBlocked,
                 heading,

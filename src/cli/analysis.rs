@@ -117,17 +117,18 @@ impl Analysis<'_> {
         findings.extend(observed);
         findings.retain(|finding| !options.ignores(finding));
 
+        let launcher: Vec<String> = sandbox
+            .usual_launcher()
+            .iter()
+            .map(|word| view.shown_path(word.as_ref()))
+            .collect();
         let report = Report {
             view: &view,
             sandbox,
             findings: &findings,
             advice: &advice,
             changes: &changes,
-            launcher: if sandbox.name == "omac" {
-                "omac start"
-            } else {
-                "LAUNCHER..."
-            },
+            launcher: &launcher.join(" "),
             occasion: self.occasion(),
             fail_on: options.fail_on,
             verbosity: options.verbosity,

@@ -118,6 +118,14 @@ impl Options {
         })
     }
 
+    /// The command that follows, if any.
+    pub fn launcher(&self) -> &[OsString] {
+        match &self.mode {
+            Mode::Exec(launcher) | Mode::Verify { launcher, .. } => launcher,
+            _ => &[],
+        }
+    }
+
     pub fn ignores(&self, finding: &Finding) -> bool {
         self.ignored
             .iter()

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::{ColorChoice, Parser};
 use rustix::termios::tcgetwinsize;
 
@@ -14,9 +14,11 @@ use super::{Cli, Mode, Options, generate, usage};
 use crate::apply::earlier_run::EarlierRun;
 use crate::apply::{exec, verify, writer};
 use crate::clients;
-use crate::machine::{Disk, Environment, Machine, Memory, read_limited, read_named};
+use crate::machine::{
+    Disk, Environment, Machine, Memory, PLATFORM_VARIABLE, read_limited, read_named,
+};
 use crate::report::{Terminal, Verbosity, shell};
-use crate::sandbox::{Document, Sandbox};
+use crate::sandbox::{Document, Request, Sandbox, workdir_of_launcher};
 use crate::text::paths::clean;
 use crate::text::printable;
 
@@ -91,7 +93,14 @@ fn run(cli: Cli) -> Result<u8> {
         .as_deref()
         .map(|path| read_profile(path, &machine))
         .transpose()?;
-    let sandbox = Sandbox::load(profile, options.dialect, &machine, !is_profile_only)?;
+    let request = Request {
+        given: profile,
+        named: options.dialect,
+        launcher: options.launcher().to_vec(),
+        is_renamed: false,
+        is_profile_only,
+    };
+    let sandbox = Sandbox::load(request, &machine)?;
     if is_profile_only {
         machine.env = Environment::default();
         machine.files = Box::new(Memory::default());
@@ -99,6 +108,10 @@ fn run(cli: Cli) -> Result<u8> {
     if options.verbosity > Verbosity::Quiet {
         for remark in &sandbox.remarks {
             complain(remark);
+        }
+        // A launch says nothing when all is well.
+        if options.project.is_none() || options.verbosity == Verbosity::Verbose {
+            sandbox.asides.iter().for_each(|aside| complain(aside));
         }
     }
 
@@ -176,18 +189,26 @@ fn this_machine(options: &Options, env: Environment) -> Result<Machine> {
         home.to_str().is_some(),
         "HOME is not UTF-8, so no profile or report could name a file in it"
     );
-    let workdir = absolute(options.workdir.as_deref().unwrap_or(Path::new(".")), &home)?;
+    let by_launcher = workdir_of_launcher(options.launcher(), None).map(PathBuf::from);
+    let named = options.workdir.clone().or(by_launcher);
+    let workdir = absolute(named.as_deref().unwrap_or(Path::new(".")), &home)?;
     ensure!(
-        options.workdir.is_none() || workdir.is_dir(),
+        named.is_none() || workdir.is_dir(),
         "the workdir {} is no folder",
         workdir.display()
     );
+    let is_macos = match env.get(PLATFORM_VARIABLE) {
+        None => cfg!(target_os = "macos"),
+        Some("macos") => true,
+        Some("linux") => false,
+        Some(_) => bail!("{PLATFORM_VARIABLE} must be macos or linux"),
+    };
     let mut machine = Machine {
         home,
         workdir,
         env,
         files: Box::new(Disk),
-        is_macos: cfg!(target_os = "macos"),
+        is_macos,
         is_root: rustix::process::geteuid().is_root(),
     };
     // The current directory comes with symlinks resolved. Profiles speak of the home as HOME spells it.

@@ -21,6 +21,9 @@ pub const MAX_FILE_BYTES: u64 = 16 * 1024 * 1024;
 /// Stands for `/etc` when looking for machine-wide registry files.
 pub const ETC_VARIABLE: &str = "REGISTRY_PREFLIGHT_ETC";
 
+/// `macos` or `linux`: judges the sandbox as on that platform.
+pub const PLATFORM_VARIABLE: &str = "REGISTRY_PREFLIGHT_PLATFORM";
+
 /// Read-only access to a file system.
 pub trait Files {
     /// The content of a regular file, or `None` when nothing is there.

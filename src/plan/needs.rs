@@ -70,7 +70,10 @@ pub struct Arrival<'a> {
 
 impl Arrival<'_> {
     pub fn barrier(&self, view: &SandboxView<'_>) -> Option<Barrier> {
-        view.policy.variable(self.name)
+        match &self.value {
+            Some(value) => view.policy.export(self.name, value),
+            None => view.policy.variable(self.name),
+        }
     }
 }
 

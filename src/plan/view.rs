@@ -127,6 +127,13 @@ impl<'a> SandboxView<'a> {
     pub fn loses(&self, credential: &Credential) -> bool {
         credential.standing != Standing::Inert
             && (self.is_hidden(self.source_of(credential.entry))
-                || self.stripped_reference(credential).is_some())
+                || self.stripped_reference(credential).is_some()
+                || self.unswapped(credential).is_some())
+    }
+
+    /// What keeps the sandbox's proxy from putting a masked credential back.
+    pub fn unswapped(&self, credential: &Credential) -> Option<&'a Barrier> {
+        let sight = self.sight(self.source_of(credential.entry));
+        sight.masked.get(&credential.entry.id)?.as_ref()
     }
 }

@@ -141,6 +141,8 @@ fn write_edits(
                 );
             }
             by_hand.push(text);
+        } else if let Edit::ByHand(step) = edit {
+            by_hand.push(step.clone());
         }
     }
     let mut seen = BTreeSet::new();

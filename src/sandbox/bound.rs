@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Barrier, Exposure, Policy, Rule, UngrantedOverride};
+use super::{Barrier, Edit, Exposure, Policy, Rule, Swap, ToolAccess, UngrantedOverride};
 use crate::machine::Machine;
 use crate::secret::Host;
 
@@ -32,6 +32,26 @@ impl<'a> BoundPolicy<'a> {
 
     pub fn variable(&self, name: &str) -> Option<Barrier> {
         self.policy.variable(name)
+    }
+
+    pub fn export(&self, name: &str, value: &str) -> Option<Barrier> {
+        self.policy.export(name, value)
+    }
+
+    pub fn masks_parts(&self, path: &Path) -> bool {
+        self.policy.masked_file(self.machine, path).is_some()
+    }
+
+    pub fn masked_variable(&self, name: &str) -> Option<Swap> {
+        self.policy.masked_variable(name)
+    }
+
+    pub fn tool_access(&self, path: &Path) -> Option<ToolAccess> {
+        self.policy.tool_access(self.machine, path)
+    }
+
+    pub fn reopening(&self, folder: &Path, is_writable: bool) -> Vec<Edit> {
+        self.policy.reopening(self.machine, folder, is_writable)
     }
 
     pub fn host(&self, host: &Host) -> Option<Barrier> {

@@ -5,8 +5,7 @@ use std::rc::Rc;
 
 use anyhow::{Error, Result, anyhow, bail};
 
-use super::near_miss;
-use crate::machine::Machine;
+use super::rule::{Author, Rule, shown};
 use crate::syntax::text::{Decoding, decode};
 use crate::syntax::{Cause, Node, Problem, Value, json, toml, yaml};
 
@@ -17,34 +16,25 @@ pub enum Notation {
     Toml,
 }
 
+#[derive(Clone)]
 pub struct Document {
     pub path: Option<Rc<Path>>,
     /// How messages name it.
     pub label: String,
     pub notation: Notation,
     pub root: Node,
-    /// The JSON of a built-in profile. A file that takes its place has to say all of this too.
-    pub built_in: Option<&'static str>,
+    /// It is JSON with a comment or a final comma, which only some sandboxes accept.
+    pub(super) is_loose: bool,
+    pub(super) author: Author,
 }
 
-/// One entry of a profile.
-#[derive(Clone, PartialEq)]
-pub struct Rule {
-    pub key: String,
-    pub text: String,
-    /// None for what is built in.
-    pub file: Option<Rc<Path>>,
-    pub line: u32,
-}
+/// The error for a file that does not parse, as opposed to one that is past a limit.
+#[derive(Debug)]
+pub(super) struct Malformed(String);
 
-impl Rule {
-    pub fn built_in(key: &str, text: &str) -> Self {
-        Self {
-            key: key.to_owned(),
-            text: text.to_owned(),
-            file: None,
-            line: 1,
-        }
+impl std::fmt::Display for Malformed {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.0)
     }
 }
 
@@ -55,189 +45,226 @@ impl Document {
             .and_then(|extension| extension.to_str());
         let parsed =
             decode(bytes, Decoding::AnyUnicode).and_then(|text| parse_any(&text, extension));
-        let (notation, root) =
-            parsed.map_err(|problem| anyhow!("the profile {label} {problem}"))?;
-        if !root.is_map() && !root.is_null() {
+        let mut document = parsed.map_err(|problem| {
+            let message = format!("the profile {label} {problem}");
+            match problem.cause {
+                Cause::Syntax(_) => Error::msg(Malformed(message)),
+                _ => Error::msg(message),
+            }
+        })?;
+        if !document.root.is_map() && !document.root.is_null() {
             bail!("{label} is no sandbox profile: it holds no keys");
         }
-        Ok(Self {
-            path: path.map(Rc::from),
-            label,
+        document.path = path.map(Rc::from);
+        document.label = label;
+        Ok(document)
+    }
+
+    pub(super) fn new(root: Node, notation: Notation, label: &str) -> Self {
+        Self {
+            path: None,
+            label: label.to_owned(),
             notation,
             root,
-            built_in: None,
-        })
-    }
-
-    /// The file at a usual place, if it is there.
-    pub fn find(machine: &Machine, path: &Path) -> Result<Option<Self>> {
-        let label = machine.abbreviate(path);
-        let bytes = machine
-            .files
-            .read(path)
-            .map_err(|problem| anyhow!("the profile {label} {problem}"))?;
-        bytes
-            .map(|bytes| Self::parse(&bytes, Some(path), label))
-            .transpose()
-    }
-
-    /// The file at a usual place, or else what the sandbox does without one.
-    pub fn find_or(
-        machine: &Machine,
-        path: &Path,
-        notation: Notation,
-        built_in: &'static str,
-    ) -> Result<Self> {
-        let label = || format!("{} (a new file)", machine.abbreviate(path));
-        let default = || {
-            Ok(Self {
-                notation,
-                built_in: Some(built_in),
-                ..Self::parse(built_in.as_bytes(), None, label())?
-            })
-        };
-        Self::find(machine, path)?.map_or_else(default, Ok)
-    }
-
-    /// Refuses a file with none of the dialect's keys, and names the near misses.
-    pub fn check_keys(
-        &self,
-        dialect: &str,
-        known: &[&str],
-        remarks: &mut Vec<String>,
-    ) -> Result<()> {
-        let misses = near_miss::find(&self.root, known);
-        let is_known = |key: &str| known.iter().any(|path| path.split('.').next() == Some(key));
-        if self.root.entries().next().is_some()
-            && !self.root.entries().any(|(key, _)| is_known(key))
-        {
-            let hint = misses
-                .first()
-                .map(|miss| format!(": {miss}"))
-                .unwrap_or_default();
-            bail!(
-                "{} has none of the keys of a profile for {dialect}{hint}",
-                self.label
-            );
+            is_loose: false,
+            author: Author::User,
         }
-        remarks.extend(
-            misses
-                .into_iter()
-                .map(|miss| format!("{}: {miss}", self.label)),
-        );
-        Ok(())
     }
 
-    pub fn invalid(&self, key: &str, node: &Node, expected: &str) -> Error {
+    pub(super) fn built_in(text: &str, label: &str) -> Result<Self> {
+        let mut document = Self::parse(text.as_bytes(), None, label.to_owned())?;
+        document.author = Author::Sandbox;
+        Ok(document)
+    }
+
+    /// The same file, with another tree.
+    pub(super) fn with_root(&self, root: Node) -> Self {
+        Self {
+            root,
+            path: self.path.clone(),
+            label: self.label.clone(),
+            ..*self
+        }
+    }
+
+    pub(super) fn invalid(&self, key: &str, node: &Node, expected: &str) -> Error {
         anyhow!(
-            "in the profile {}, line {}: {key} must be {expected}",
+            "in the profile {}, line {}: {} must be {expected}",
             self.label,
-            node.line
+            node.line,
+            shown(key)
         )
     }
 
     /// The value under a dotted key, unless it is missing or empty.
-    pub fn node(&self, key: &str) -> Result<Option<&Node>> {
+    pub(super) fn node(&self, key: &str) -> Result<Option<&Node>> {
         let (parent, name) = match key.rsplit_once('.') {
             Some((parent, name)) => (self.section(parent)?, name),
             None => (Some(&self.root), key),
         };
-        Ok(parent
-            .and_then(|parent| parent.get(name))
-            .filter(|node| !node.is_null()))
+        let node = parent.and_then(|parent| parent.get(name));
+        Ok(node.filter(|node| !node.is_null()))
     }
 
-    pub fn section(&self, key: &str) -> Result<Option<&Node>> {
+    pub(super) fn section(&self, key: &str) -> Result<Option<&Node>> {
         match self.node(key)? {
             Some(node) if !node.is_map() => Err(self.invalid(key, node, "a mapping of keys")),
             found => Ok(found),
         }
     }
 
-    pub fn list(&self, key: &str) -> Result<&[Node]> {
-        match self.node(key)? {
-            Some(Node {
-                value: Value::List(items),
-                ..
-            }) => Ok(items),
-            Some(node) => Err(self.invalid(key, node, "a list")),
-            None => Ok(&[]),
+    pub(super) fn list(&self, key: &str) -> Result<&[Node]> {
+        let Some(node) = self.node(key)? else {
+            return Ok(&[]);
+        };
+        match &node.value {
+            Value::List(items) => Ok(items),
+            _ => Err(self.invalid(key, node, "a list")),
         }
     }
 
-    pub fn rules(&self, key: &str) -> Result<Vec<Rule>> {
+    pub(super) fn rules(&self, key: &str) -> Result<Vec<Rule>> {
         let items = self
             .list(key)?
             .iter()
-            .filter(|item| !matches!(item.value, Value::Null));
+            .filter(|item| item.value != Value::Null);
         items.map(|item| self.item(key, item, "")).collect()
     }
 
     /// A list's item, which is a string or has one under `inner_key`.
-    pub fn item(&self, key: &str, item: &Node, inner_key: &str) -> Result<Rule> {
-        let text = if matches!(item.value, Value::Tilde) {
-            Some("~")
-        } else {
-            item.text().or_else(|| item.text_at(inner_key))
-        };
-        text.map(|text| self.rule(key, text, item))
-            .ok_or_else(|| self.invalid(key, item, "a list of strings"))
+    pub(super) fn item(&self, key: &str, item: &Node, inner_key: &str) -> Result<Rule> {
+        if item.value == Value::Tilde {
+            return Ok(self.rule(key, "~", item));
+        }
+        match item.text().or_else(|| item.text_at(inner_key)) {
+            Some(text) => Ok(self.rule(key, text, item)),
+            None => Err(self.invalid(key, item, "a list of strings")),
+        }
     }
 
-    pub fn rule(&self, key: &str, text: &str, node: &Node) -> Rule {
+    pub(super) fn rule(&self, key: &str, text: &str, node: &Node) -> Rule {
         Rule {
-            key: key.to_owned(),
-            text: text.to_owned(),
             file: self.path.clone(),
             line: node.line,
+            ..Rule::new(key, text, self.author)
         }
     }
 
     /// A value that must be one of `choices`.
-    pub fn choice(&self, key: &str, choices: &[&str]) -> Result<Option<Rule>> {
-        let Some(node) = self.node(key)?.filter(|node| node.text() != Some("")) else {
+    pub(super) fn choice(&self, key: &str, choices: &[&str]) -> Result<Option<Rule>> {
+        let Some(node) = self.node(key)? else {
             return Ok(None);
         };
-        let text = node.text().filter(|text| choices.contains(text));
-        let text =
-            text.ok_or_else(|| self.invalid(key, node, &format!("one of {}", choices.join(", "))))?;
-        Ok(Some(self.rule(key, text, node)))
+        match node.text() {
+            Some("") => Ok(None),
+            Some(text) if choices.contains(&text) => Ok(Some(self.rule(key, text, node))),
+            _ => Err(self.invalid(key, node, &format!("one of {}", choices.join(", ")))),
+        }
     }
 
-    pub fn flag(&self, key: &str) -> Result<Option<bool>> {
-        Ok(self
-            .choice(key, &["true", "false"])?
-            .map(|rule| rule.text == "true"))
+    pub(super) fn flag(&self, key: &str) -> Result<Option<bool>> {
+        let rule = self.choice(key, &["true", "false"])?;
+        Ok(rule.map(|rule| rule.written == "true"))
     }
 
-    pub fn ports(&self, key: &str) -> Result<Vec<u16>> {
-        let port = |item: &Node| {
-            item.text()
-                .and_then(|text| text.parse().ok())
-                .ok_or_else(|| self.invalid(key, item, "a list of ports"))
-        };
-        self.list(key)?.iter().map(port).collect()
+    pub(super) fn ports(&self, key: &str) -> Result<Vec<u16>> {
+        let mut ports = Vec::new();
+        for item in self.list(key)? {
+            match item.text().map(str::parse) {
+                Some(Ok(port)) => ports.push(port),
+                _ => return Err(self.invalid(key, item, "a list of ports")),
+            }
+        }
+        Ok(ports)
     }
 }
 
-fn parse_any(text: &str, extension: Option<&str>) -> Result<(Notation, Node), Problem> {
-    let as_yaml = || yaml::parse(text).map(|root| (Notation::Yaml, root));
-    let as_toml = || toml::parse(text).map(|root| (Notation::Toml, root));
+/// The tree as JSON. Of a repeated key, the last counts.
+pub fn to_json(node: &Node) -> serde_json::Value {
+    match &node.value {
+        Value::Null => serde_json::Value::Null,
+        Value::Tilde => "~".into(),
+        Value::Text(text) => text.as_str().into(),
+        Value::Literal(text) => serde_json::from_str(text).unwrap_or_else(|_| text.as_str().into()),
+        Value::List(items) => items.iter().map(to_json).collect(),
+        Value::Map(entries) => entries
+            .iter()
+            .map(|(key, node)| (key.as_str(), to_json(node)))
+            .collect(),
+    }
+}
+
+fn parse_any(text: &str, extension: Option<&str>) -> Result<Document, Problem> {
+    let as_yaml = || yaml::parse(text).map(|root| Document::new(root, Notation::Yaml, ""));
+    let as_toml = || toml::parse(text).map(|root| Document::new(root, Notation::Toml, ""));
     let is_syntax = |problem: &Problem| matches!(problem.cause, Cause::Syntax(_));
     if extension == Some("toml") {
         return as_toml();
     }
     if text.trim_start().starts_with(['{', '/']) {
-        return match json::parse(text).or_else(|_| json::parse_with_comments(text)) {
-            Err(problem) if is_syntax(&problem) && !matches!(extension, Some("json" | "jsonc")) => {
-                as_yaml()
-            }
-            parsed => parsed.map(|root| (Notation::Json, root)),
+        let must_be_json = matches!(extension, Some("json" | "jsonc"));
+        return match parse_json(text) {
+            Err(problem) if is_syntax(&problem) && !must_be_json => as_yaml(),
+            parsed => parsed,
         };
     }
     match as_yaml() {
-        Ok(parsed) if parsed.1.is_map() || parsed.1.is_null() => Ok(parsed),
+        Ok(document) if document.root.is_map() || document.root.is_null() => Ok(document),
         Err(problem) if !is_syntax(&problem) => Err(problem),
         otherwise => as_toml().or(otherwise),
+    }
+}
+
+fn parse_json(text: &str) -> Result<Document, Problem> {
+    if let Ok(root) = json::parse(text) {
+        return Ok(Document::new(root, Notation::Json, ""));
+    }
+    let mut document = Document::new(json::parse_with_comments(text)?, Notation::Json, "");
+    document.is_loose = true;
+    Ok(document)
+}
+
+/// Builds a profile's tree out of the nodes of a file in another shape, so that their lines stay right.
+pub(super) struct TreeBuilder(Node);
+
+impl Default for TreeBuilder {
+    fn default() -> Self {
+        Self(Node::EMPTY)
+    }
+}
+
+impl TreeBuilder {
+    fn slot(&mut self, key: &str) -> &mut Node {
+        key.split('.').fold(&mut self.0, |node, name| {
+            if !node.is_map() {
+                node.value = Value::Map(Vec::new());
+            }
+            let Value::Map(entries) = &mut node.value else {
+                unreachable!("it was just made a map");
+            };
+            let place = entries
+                .iter()
+                .position(|(own, _)| own == name)
+                .unwrap_or(entries.len());
+            if place == entries.len() {
+                entries.push((name.to_owned(), Node::EMPTY));
+            }
+            &mut entries[place].1
+        })
+    }
+
+    pub fn set(&mut self, key: &str, node: Node) {
+        *self.slot(key) = node;
+    }
+
+    pub fn append(&mut self, key: &str, item: Node) {
+        match &mut self.slot(key).value {
+            Value::List(items) => items.push(item),
+            other => *other = Value::List(vec![item]),
+        }
+    }
+
+    pub fn finish(self) -> Node {
+        self.0
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Edit, Rule};
+use super::{Edit, MaskedFile, Rule, Swap};
 use crate::machine::Machine;
 use crate::secret::Host;
 
@@ -13,12 +13,26 @@ pub trait Policy {
     /// Where the file's content can be read, by any path.
     fn exposure(&self, machine: &Machine, path: &Path) -> Option<Exposure>;
 
-    /// The rule that lets the sandbox change this path.
+    /// The rule that lets the sandbox change this path. None for a file that it masks,
+    /// and where no file is confined at all: there is then no outside to protect.
     fn writer(&self, machine: &Machine, path: &Path) -> Option<Rule>;
 
     fn variable(&self, name: &str) -> Option<Barrier>;
 
+    /// As `variable`, for a value that is known and is no secret. A profile can deliver such a value itself.
+    fn export(&self, name: &str, _value: &str) -> Option<Barrier> {
+        self.variable(name)
+    }
+
     fn host(&self, host: &Host) -> Option<Barrier>;
+
+    /// Why the real value of this variable of the launcher's could reach a command. None if it cannot.
+    fn way_to_command(&self, name: &str) -> Option<String>;
+
+    /// Whether a secret may be put in this variable of the launcher's.
+    fn keeps_from_command(&self, name: &str) -> bool {
+        self.way_to_command(name).is_none()
+    }
 
     /// Why the sandbox would refuse this profile.
     fn obstacle_to_start(&self, _machine: &Machine) -> Option<String> {
@@ -34,16 +48,45 @@ pub trait Policy {
     fn restores_mappings(&self, _machine: &Machine, _path: &Path) -> bool {
         false
     }
+
+    /// The parts of a readable file that the sandbox replaces with placeholders.
+    fn masked_file(&self, _machine: &Machine, _path: &Path) -> Option<MaskedFile> {
+        None
+    }
+
+    /// Where the proxy puts a variable's value back, if the command gets a placeholder.
+    fn masked_variable(&self, _name: &str) -> Option<Swap> {
+        None
+    }
+
+    /// How the agent can read the file with a tool of its own, outside the sandbox.
+    fn tool_access(&self, _machine: &Machine, _path: &Path) -> Option<ToolAccess> {
+        None
+    }
+
+    /// What would let the sandbox read, or also change, a folder that lies in one that is about to be hidden.
+    fn reopening(&self, _machine: &Machine, _folder: &Path, _is_writable: bool) -> Vec<Edit> {
+        Vec::new()
+    }
 }
 
-/// What a client meets in a hidden file's place. Some do not survive EACCES.
+/// What a client meets in a hidden file's place. Some do not survive an error.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mask {
     Missing,
     /// A device that fails to open with EACCES.
     Device,
-    /// A regular file that does.
+    /// A regular file that fails to open.
     Forbidden,
+    /// Seatbelt's EPERM for every call on the path, `stat` too.
+    Sealed,
+}
+
+impl Mask {
+    /// `self` on Linux. Seatbelt mounts nothing, so on macOS no file is ever missing.
+    pub(super) fn or_sealed(self, machine: &Machine) -> Self {
+        if machine.is_macos { Self::Sealed } else { self }
+    }
 }
 
 /// What stands between the sandbox and a file, a variable or a host.
@@ -57,6 +100,8 @@ pub struct Barrier {
     pub edits: Vec<Edit>,
     /// The sandbox would ask, or some of its versions let it through.
     pub is_soft: bool,
+    /// Lifting it undoes a choice of the user's, such as a network that is off, so only the user may.
+    pub is_deliberate: bool,
     pub mask: Mask,
     /// The sandbox gives the variable a value of its own.
     pub overwrites: bool,
@@ -64,12 +109,12 @@ pub struct Barrier {
 
 impl Barrier {
     pub fn new(reason: impl Into<String>, field: &str, edits: Vec<Edit>) -> Self {
-        let (reason, field) = (reason.into(), field.to_owned());
         Self {
-            reason,
-            field,
+            reason: reason.into(),
+            field: field.to_owned(),
             edits,
             is_soft: false,
+            is_deliberate: false,
             mask: Mask::Missing,
             overwrites: false,
         }
@@ -82,26 +127,47 @@ impl Barrier {
     ) -> Option<Self> {
         let rules: Vec<&Rule> = rules.into_iter().collect();
         let first = rules.first()?;
-        let edits = rules
+        let mut edits: Vec<Edit> = rules
             .iter()
             .map(|&rule| Edit::Remove(rule.clone()))
-            .chain(further.iter().cloned())
             .collect();
-        Some(Self::new(
-            format!("{} has {}", first.key, first.text),
-            &first.key,
-            edits,
-        ))
+        edits.extend_from_slice(further);
+        Some(Self::new(first.clause(), &first.key, edits))
+    }
+
+    /// An allow-list lacks the entry.
+    pub(super) fn not_in(key: &str, edits: Vec<Edit>) -> Self {
+        Self::new(format!("it is not in {key}"), key, edits)
+    }
+
+    pub(super) fn deliberate(self) -> Self {
+        Self {
+            is_deliberate: true,
+            ..self
+        }
+    }
+
+    pub(super) fn overwriting(self) -> Self {
+        Self {
+            overwrites: true,
+            ..self
+        }
+    }
+
+    pub(super) fn masked_as(self, mask: Mask) -> Self {
+        Self { mask, ..self }
     }
 
     pub fn rule(&self) -> Option<&Rule> {
-        self.edits.iter().find_map(|edit| {
-            if let Edit::Remove(rule) = edit {
-                Some(rule)
-            } else {
-                None
-            }
+        self.edits.iter().find_map(|edit| match edit {
+            Edit::Remove(rule) => Some(rule),
+            _ => None,
         })
+    }
+
+    /// Whether an overlay or `--fix` may lift it.
+    pub fn is_liftable(&self) -> bool {
+        !self.is_deliberate && only_add(&self.edits)
     }
 }
 
@@ -111,12 +177,35 @@ pub struct Exposure {
     /// The grant that shows it. None where the sandbox shows whatever it does not deny.
     pub grant: Option<Rule>,
     pub field: String,
-    /// The profile names this very file.
+    /// The user's profile names this very file.
     pub is_opted_in: bool,
+    /// The sandbox, or its rules for files, are switched off.
+    pub is_unconfined: bool,
     /// What hides it.
     pub closing: Vec<Edit>,
     /// What is then in its place.
     pub closed_mask: Mask,
+}
+
+impl Exposure {
+    /// Whether an overlay or `--fix` may hide the file.
+    pub fn is_closable(&self) -> bool {
+        !self.is_opted_in && !self.is_unconfined && only_add(&self.closing)
+    }
+}
+
+fn only_add(edits: &[Edit]) -> bool {
+    !edits.is_empty() && edits.iter().all(Edit::is_addition)
+}
+
+/// An agent's own tool can read a file that its commands cannot.
+pub struct ToolAccess {
+    /// A clause such as "its Read tool runs outside the sandbox".
+    pub reason: String,
+    pub field: String,
+    /// The agent has to ask first.
+    pub asks: bool,
+    pub closing: Vec<Edit>,
 }
 
 pub struct UngrantedOverride {

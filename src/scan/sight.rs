@@ -1,26 +1,86 @@
 //! How the sandbox stands to one source.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::machine::Machine;
-use crate::model::{Control, Origin, Source};
-use crate::sandbox::{Barrier, Exposure, Policy, UngrantedOverride};
+use crate::model::{Control, Credential, Held, Origin, Scheme, Source};
+use crate::sandbox::{Barrier, Exposure, MaskedFile, Policy, Swap, ToolAccess, UngrantedOverride};
+use crate::secret::{Guard, Secret, Secrets};
+
+/// With more credentials than this in a masked file, their lines alone tell which are masked.
+const MOST_SEARCHED: usize = 32;
 
 #[derive(Default)]
 pub struct Sight {
     pub barrier: Option<Barrier>,
     pub ungranted_override: Option<UngrantedOverride>,
+    /// Set only where a literal credential can be read.
     pub exposure: Option<Exposure>,
+    /// Set only where a literal credential is kept from commands alone.
+    pub tool_access: Option<ToolAccess>,
+    /// The credentials that a command sees as placeholders, by their entries' ids. Each has what
+    /// keeps the proxy from putting the real one back, if anything does.
+    pub masked: BTreeMap<usize, Option<Barrier>>,
 }
 
 impl Sight {
     pub(super) fn of(source: &Source, machine: &Machine, policy: &dyn Policy) -> Self {
-        match &source.origin {
+        let mut sight = match &source.origin {
             Origin::File(path) => Self::of_file(source, path, machine, policy),
             Origin::Variable(name) => Self {
                 barrier: policy.variable(name),
                 ..Self::default()
             },
+        };
+        if sight.barrier.is_none() {
+            sight.add_masked_variables(source, machine, policy);
+        }
+        sight
+    }
+
+    pub fn is_masked(&self, login: &Credential) -> bool {
+        self.masked.contains_key(&login.entry.id)
+    }
+
+    fn add_masked_variables(&mut self, source: &Source, machine: &Machine, policy: &dyn Policy) {
+        for login in &source.credentials {
+            if let Some(name) = login.reference().or(source.variable())
+                && machine.env.get(name).is_some()
+                && let Some(swap) = policy.masked_variable(name)
+            {
+                self.masked
+                    .entry(login.entry.id)
+                    .or_insert_with(|| unswapped(login, &swap));
+            }
+        }
+    }
+
+    fn add_masked_parts(&mut self, source: &Source, file: &MaskedFile) {
+        let is_searched = source.credentials.len() <= MOST_SEARCHED;
+        for login in &source.credentials {
+            let is_on_masked_line = login
+                .entry
+                .line
+                .is_some_and(|line| file.lines.contains(&line));
+            let is_masked = match &login.secret {
+                Some(secret) if is_searched && login.held == Held::Literal => {
+                    let guard = guard_of(secret);
+                    // The guard passes over a very short secret.
+                    let is_known = guard.trips_on(&file.original);
+                    !guard.trips_on(&file.remaining) && (is_known || is_on_masked_line)
+                }
+                _ => is_on_masked_line,
+            };
+            if is_masked && login.reference().is_some() {
+                let barrier = file
+                    .swap
+                    .unswappable("the registry gets the variable's name");
+                self.masked.insert(login.entry.id, Some(barrier));
+            } else if is_masked {
+                self.masked
+                    .insert(login.entry.id, unswapped(login, &file.swap));
+            }
         }
     }
 
@@ -32,8 +92,23 @@ impl Sight {
         if sight.barrier.is_some() {
             sight.ungranted_override = policy.ungranted_override(machine, path);
         }
-        if source.literals().next().is_some() {
+        if sight.barrier.is_none()
+            && let Some(file) = policy.masked_file(machine, path)
+        {
+            sight.add_masked_parts(source, &file);
+        }
+        if source.literals().any(|login| !sight.is_masked(login)) {
             sight.exposure = policy.exposure(machine, path);
+        }
+        // Such a file is granted for other reasons, and cannot be hidden.
+        if source.format.does_other_work
+            && let Some(exposure) = &mut sight.exposure
+        {
+            exposure.is_opted_in = false;
+            exposure.closing.clear();
+        }
+        if sight.exposure.is_none() && source.literals().next().is_some() {
+            sight.tool_access = policy.tool_access(machine, path);
         }
         match (&mut sight.barrier, at_locator(source, policy)) {
             (Some(barrier), Some(second)) if second.edits.is_empty() => barrier.edits.clear(),
@@ -50,6 +125,20 @@ impl Sight {
         }
         sight
     }
+}
+
+fn guard_of(secret: &Secret) -> Guard {
+    let mut secrets = Secrets::default();
+    secrets.learn(secret);
+    Guard::new(secrets)
+}
+
+/// The proxy looks for the placeholder as it is, and not inside base64.
+fn unswapped(login: &Credential, swap: &Swap) -> Option<Barrier> {
+    if login.is_in_url() || matches!(login.scheme, Scheme::Password | Scheme::EncodedPassword) {
+        return Some(swap.unswappable("the client encodes the placeholder"));
+    }
+    swap.barrier(login.host.as_ref())
 }
 
 /// What keeps the client from finding the file through its variable.

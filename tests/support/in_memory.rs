@@ -8,7 +8,7 @@ use registry_preflight::cli::analysis::Analysis;
 use registry_preflight::cli::{Cli, Options};
 use registry_preflight::machine::{Machine, Memory};
 use registry_preflight::report::shell;
-use registry_preflight::sandbox::{Document, Sandbox};
+use registry_preflight::sandbox::{Document, Request, Sandbox};
 
 pub const HIDING: &str =
     "{workdir: {access: readwrite}, environment: {allow_vars: ['*']}, network: {mode: blocked}}";
@@ -57,7 +57,14 @@ pub fn run(files: &[(&str, &[u8])], profile: &[u8], arguments: &[&str]) -> Outpu
     .unwrap();
     let mut outputs = Outputs::default();
     let outcome = Document::parse(profile, None, "profile".to_owned()).and_then(|profile| {
-        let sandbox = Sandbox::load(Some(profile), options.dialect, &machine, true)?;
+        let sandbox = Sandbox::load(
+            Request {
+                given: Some(profile),
+                named: options.dialect,
+                ..Request::default()
+            },
+            &machine,
+        )?;
         outputs.report = sandbox.remarks.concat();
         let earlier_run = &EarlierRun::default();
         let analysis = Analysis {

@@ -1,267 +1,256 @@
 //! Codex: a permissions profile maps paths to `read`, `write` or `deny`.
 
+mod advice;
+mod launcher;
+mod layers;
+mod permissions;
 mod policy;
+mod selection;
 mod variables;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use self::policy::Codex;
+use self::layers::{Config, codex_home};
+use self::permissions::Permissions;
+use self::selection::{DEFAULT, FULL_ACCESS, MODE, PERMISSION_FLAGS, Selection};
 use self::variables::Variables;
-use super::path_rule::PathRule;
-use super::{Dialect, Document, Loading, Notation, Policy, Rule};
-use crate::machine::Machine;
-use crate::syntax::Node;
+use super::Dialect;
+use super::loading::{Loaded, Loading};
+use super::matching::paths::PathRules;
+use super::words::Words;
 
 pub const DIALECT: Dialect = Dialect {
     name: "codex",
     places: &["/.codex/", ".toml"],
     own_keys: &[
         DEFAULT,
-        "sandbox_mode",
-        "sandbox_workspace_write",
+        MODE,
+        permissions::LEGACY,
         "shell_environment_policy",
         "permissions",
     ],
-    discover: |machine| {
-        let path = machine
-            .path_from("CODEX_HOME", ".codex")
-            .join("config.toml");
-        Ok(vec![Document::find_or(
-            machine,
-            &path,
-            Notation::Toml,
-            "{}",
-        )?])
+    usual_launcher: |_| vec!["codex"],
+    is_set_up: |machine| {
+        machine
+            .files
+            .exists(&codex_home(machine).join("config.toml"))
+            || machine.files.exists(&machine.in_etc("codex"))
+    },
+    workdir: |launcher| {
+        let words = Words::parse(launcher, &launcher::GRAMMAR);
+        words.last(&["-C", "--cd"]).map(str::to_owned)
     },
     load,
 };
 
-const DEFAULT: &str = "default_permissions";
 const PROXY: &str = "features.network_proxy";
-const LEGACY_NETWORK: &str = "sandbox_workspace_write.network_access";
-const WRITABLE_ROOTS: &str = "sandbox_workspace_write.writable_roots";
-const KEYS: &[&str] = &[
-    DEFAULT,
-    "permissions",
-    "sandbox_mode",
-    "model",
-    PROXY,
-    LEGACY_NETWORK,
+
+/// Requirements that can overrule the configuration in ways that are not modelled.
+const OTHER_REQUIREMENTS: [&str; 3] = [
+    "allowed_sandbox_modes",
+    "allowed_permission_profiles",
+    "experimental_network",
 ];
 
-const MINIMAL: &[&str] = &["/bin", "/sbin", "/usr", "/etc", "/lib", "/lib64"];
-const MAX_ANCESTORS: usize = 32;
-
-fn load(documents: &[Document], loading: &mut Loading<'_>) -> Result<Box<dyn Policy>> {
-    let (document, machine) = (&documents[0], loading.machine);
-    // Codex's own file may hold nothing that bears on the sandbox.
-    let is_own_file = document
-        .path
-        .as_deref()
-        .is_some_and(|path| path.ends_with("config.toml"));
-    document
-        .check_keys(
-            "codex",
-            &[KEYS, variables::KEYS].concat(),
-            &mut loading.remarks,
-        )
-        .or_else(|error| if is_own_file { Ok(()) } else { Err(error) })?;
-    let mode = document.choice(
-        "sandbox_mode",
-        &["read-only", "workspace-write", "danger-full-access"],
-    )?;
-    let named = document.root.text_at(DEFAULT);
-    let profile = named.unwrap_or(match mode.as_ref().map(|mode| mode.text.as_str()) {
-        Some("read-only") => ":read-only",
-        Some("danger-full-access") => ":danger-full-access",
-        _ => ":workspace",
-    });
-    let mut codex = Codex {
-        profile: profile.to_owned(),
-        has_network: named.is_none()
-            && profile == ":workspace"
-            && document.flag(LEGACY_NETWORK)? == Some(true),
-        has_proxy: document
-            .root
-            .at(PROXY)
-            .is_some_and(|proxy| proxy.text().or(proxy.text_at("enabled")) == Some("true")),
-        variables: Variables::load(document)?,
-        ..Codex::default()
-    };
-    codex.add_profile(document, profile, loading, 0)?;
-    if named.is_none() {
-        let roots = document.rules(WRITABLE_ROOTS)?.into_iter();
-        codex
-            .write
-            .extend(roots.map(|rule| PathRule::exact(rule.clone(), machine.absolute(&rule.text))));
-    }
-    Ok(Box::new(codex))
+fn keys() -> Vec<&'static str> {
+    let own = [
+        DEFAULT,
+        MODE,
+        PROXY,
+        "permissions",
+        "model",
+        "projects",
+        "sandbox_workspace_write.network_access",
+        permissions::WRITABLE_ROOTS,
+    ];
+    [&own, variables::KEYS].concat()
 }
 
-/// The folders that a key of the `filesystem` table stands for, when it starts with `:`.
-fn special_folders(name: &str, machine: &Machine) -> Option<Vec<PathBuf>> {
-    Some(match name {
-        ":root" => vec!["/".into()],
-        ":minimal" => MINIMAL.iter().map(PathBuf::from).collect(),
-        ":workspace_roots" | ":project_roots" => vec![machine.workdir.clone()],
-        ":slash_tmp" => vec!["/tmp".into()],
-        ":tmpdir" => Vec::from_iter(machine.env.get("TMPDIR").map(|path| machine.absolute(path))),
-        _ => return None,
-    })
+struct Codex {
+    config: Config,
+    words: Words,
+    selection: Selection,
+    permissions: Permissions,
+    /// The denials of `requirements.toml`, which nothing reopens.
+    required: PathRules,
+    has_proxy: bool,
+    preparation: advice::Preparation,
+    variables: Variables,
+    /// A file of rules that lets some commands run outside the sandbox.
+    escaping_rules: Option<String>,
+    /// `codex sandbox` would not run with the agent's permissions.
+    differs_from_agent: bool,
+    obstacle: Option<String>,
+}
+
+fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
+    let codex = match Codex::load(loading, true) {
+        Ok(codex) => codex,
+        // Sandboxed code must not be able to stop the tool. If the fault is in another layer, it comes again.
+        Err(error) => {
+            loading.remarks.clear();
+            loading.layers.clear();
+            Codex {
+                obstacle: Some(error.to_string()),
+                ..Codex::load(loading, false)?
+            }
+        }
+    };
+    let target = codex.config.target.clone();
+    Ok(Loaded::new(codex, target))
 }
 
 impl Codex {
-    fn add_profile(
-        &mut self,
-        document: &Document,
-        name: &str,
-        loading: &mut Loading<'_>,
-        depth: usize,
-    ) -> Result<()> {
-        let (read, write): (&[&str], &[&str]) = match name {
-            ":read-only" => (&[":root"], &[]),
-            ":workspace" => (&[":root"], &[":workspace_roots", ":slash_tmp", ":tmpdir"]),
-            ":danger-full-access" => (&[":root"], &[":root"]),
-            _ => return self.add_users_profile(document, name, loading, depth),
-        };
-        let grants = |names: &[&str]| -> Vec<PathRule> {
-            let folders = names
-                .iter()
-                .filter_map(|name| special_folders(name, loading.machine))
-                .flatten();
-            folders
-                .map(|folder| PathRule::exact(Rule::built_in("Codex's permissions", name), folder))
-                .collect()
-        };
-        self.read.extend(grants(read));
-        self.write.extend(grants(write));
-        self.has_network |= name == ":danger-full-access";
-        Ok(())
-    }
-
-    fn add_users_profile(
-        &mut self,
-        document: &Document,
-        name: &str,
-        loading: &mut Loading<'_>,
-        depth: usize,
-    ) -> Result<()> {
-        let Some(profile) = document
-            .section("permissions")?
-            .and_then(|all| all.get(name))
-        else {
-            bail!(
-                "the profile {} has no permissions named {name}",
-                document.label
-            );
-        };
-        if depth > MAX_ANCESTORS {
-            bail!(
-                "in the profile {}, the permissions {name} extend themselves",
-                document.label
-            );
-        }
-        if let Some(parent) = profile.text_at("extends") {
-            self.add_profile(document, parent, loading, depth + 1)?;
-        }
-        let key = format!("permissions.{name}.filesystem");
-        for (path, access) in profile
-            .entries_at("filesystem")
-            .filter(|(path, _)| *path != "glob_scan_max_depth")
-        {
-            if !path.starts_with(['/', '~', ':']) {
-                return Err(document.invalid(
-                    &key,
-                    access,
-                    "keyed by paths that start with /, ~ or :",
-                ));
-            }
-            for (below, access) in access.entries().chain(access.text().map(|_| (".", access))) {
-                self.add_path(
-                    document.rule(&key, if below == "." { path } else { below }, access),
-                    [path, below],
-                    access,
-                    document,
-                    loading,
-                )?;
-            }
-        }
-        self.has_network = profile
-            .text_at("network.enabled")
-            .map_or(self.has_network, |enabled| enabled == "true");
-        for (domain, verdict) in profile.entries_at("network.domains") {
-            let rules = if verdict.text() == Some("allow") {
-                &mut self.allowed_domains
-            } else {
-                &mut self.denied_domains
-            };
-            rules.push(document.rule(
-                &format!("permissions.{name}.network.domains"),
-                domain,
-                verdict,
+    fn load(loading: &mut Loading<'_>, reads_project: bool) -> Result<Self> {
+        let words = Words::parse(loading.launcher, &launcher::GRAMMAR);
+        let config = Config::load(loading, &words, reads_project)?;
+        let mut selection = Selection::of(&config, &words)?;
+        let obstacle = obstacle_in(&config, &selection);
+        let required = required_denials(&words, loading)?;
+        let differs_from_agent = selection.is_ignored_by_sandbox_command(&config);
+        if differs_from_agent && words.subcommand() == Some("sandbox") {
+            loading.remarks.push(format!(
+                "without {DEFAULT}, codex sandbox is read-only and offline, and so does not stand for the agent"
             ));
+            selection = Selection::read_only();
         }
-        Ok(())
+        // Codex cannot enforce a denial with no sandbox, and falls back to the strictest one.
+        if selection.name == FULL_ACCESS && !required.is_empty() {
+            selection = Selection::read_only();
+        }
+        let mut codex = Self {
+            permissions: Permissions::load(&selection, &config, &words, loading)?,
+            has_proxy: has_proxy(&config),
+            variables: Variables::load(&config)?,
+            escaping_rules: None,
+            preparation: advice::Preparation::default(),
+            config,
+            words,
+            selection,
+            required,
+            differs_from_agent,
+            obstacle,
+        };
+        codex.preparation = codex.prepare();
+        codex.look_at_rules(loading);
+        Ok(codex)
     }
 
-    fn add_path(
-        &mut self,
-        rule: Rule,
-        [path, below]: [&str; 2],
-        access: &Node,
-        document: &Document,
-        loading: &mut Loading<'_>,
-    ) -> Result<()> {
+    /// A command that a rule allows runs outside the sandbox, unless the permissions deny some path.
+    fn look_at_rules(&mut self, loading: &mut Loading<'_>) {
         let machine = loading.machine;
-        // A denial that ends in `/**` stands for the files below, where a grant stands for the folder.
-        let is_denial = matches!(access.text(), Some("deny" | "none"));
-        let globbed = |pattern: &str, base: &Path| {
-            let files = if is_denial && pattern.ends_with("/**") {
-                "/*"
-            } else {
-                ""
-            };
-            PathRule::globbed(rule.clone(), &format!("{pattern}{files}"), base, machine)
-        };
-        let entries = match special_folders(path, machine) {
-            Some(folders) => folders
-                .iter()
-                .map(|folder| globbed(below, folder))
-                .collect(),
-            None if path.starts_with(':') => {
-                loading.remarks.push(format!(
-                    "Codex's special path {path} is unknown here, and is left out"
-                ));
-                Vec::new()
-            }
-            None if below == "." => vec![globbed(path, Path::new("/"))],
-            None => vec![globbed(below, &machine.absolute(path))],
-        };
-        // A profile's entry replaces its parent's for the same path.
-        let is_replaced = |old: &PathRule| {
-            !old.is_glob()
-                && old.rule.key != rule.key
-                && entries
-                    .iter()
-                    .any(|new| !new.is_glob() && new.path == old.path)
-        };
-        for rules in [&mut self.read, &mut self.write, &mut self.denied] {
-            rules.retain(|old| !is_replaced(old));
+        let has_denial = !self.permissions.denied.is_empty() || !self.required.is_empty();
+        let follows_rules =
+            self.words.subcommand() != Some("sandbox") && !self.words.has(&["--ignore-rules"]);
+        if has_denial || !follows_rules || !loading.reads_neighbours || loading.given.is_some() {
+            return;
         }
-        match access.text() {
-            Some("read") => self.read.extend(entries),
-            Some("write") => self.write.extend(entries),
-            _ if is_denial => self.denied.extend(entries),
-            _ => {
-                return Err(document.invalid(
-                    &rule.key,
-                    access,
-                    "read, write or deny for each path",
-                ));
-            }
+        let mut folders = vec![codex_home(machine), machine.in_etc("codex")];
+        folders.extend(self.config.project_folders.iter().cloned());
+        let Some(file) = folders
+            .iter()
+            .find_map(|folder| allowing_file(&folder.join("rules"), loading))
+        else {
+            return;
+        };
+        let label = super::rule::shown(&machine.abbreviate(&file));
+        let text = format!(
+            "{label} allows commands, which then run outside the sandbox; any deny entry in the permissions stops that"
+        );
+        if self.reads_root() {
+            loading.asides.push(text);
+        } else {
+            loading.remarks.push(text);
         }
-        Ok(())
+        self.escaping_rules = Some(label);
     }
+
+    fn reads_root(&self) -> bool {
+        let mut grants = self
+            .permissions
+            .read
+            .iter()
+            .chain(self.permissions.write.iter());
+        grants.any(|rule| rule.path.parent().is_none() && !rule.is_glob())
+    }
+}
+
+fn obstacle_in(config: &Config, selection: &Selection) -> Option<String> {
+    if let Some(found) = config.strongest(&["profile"]) {
+        return Some(format!(
+            "{} has the old key profile; use -p and a file of that name",
+            found.layer.document.label
+        ));
+    }
+    let is_chosen = selection.outranking.is_some()
+        || config.strongest(&[DEFAULT]).is_some()
+        || config.strongest(&[MODE]).is_some();
+    let (_, found) = config.entries(&["permissions"]).pop()?;
+    (!is_chosen).then(|| {
+        format!(
+            "{} has [permissions], and no layer has {DEFAULT}",
+            found.layer.document.label
+        )
+    })
+}
+
+/// The feature is either a flag or a table with one.
+fn has_proxy(config: &Config) -> bool {
+    let mut values = config
+        .each(&["features", "network_proxy"])
+        .into_iter()
+        .rev();
+    values.find_map(|found| found.node.text().or(found.node.text_at("enabled"))) == Some("true")
+}
+
+fn required_denials(words: &Words, loading: &mut Loading<'_>) -> Result<PathRules> {
+    let machine = loading.machine;
+    let skips_them = words.has(PERMISSION_FLAGS) && !words.has(&["--include-managed-config"]);
+    if loading.given.is_some() || skips_them {
+        return Ok(PathRules::default());
+    }
+    let Some(document) = loading.find(&machine.in_etc("codex/requirements.toml"))? else {
+        return Ok(PathRules::default());
+    };
+    loading.layers.push(document.label.clone());
+    for key in OTHER_REQUIREMENTS
+        .iter()
+        .filter(|key| document.root.get(key).is_some())
+    {
+        loading
+            .asides
+            .push(format!("{}: {key} is not modelled", document.label));
+    }
+    let base = machine.in_etc("codex");
+    let rules = document
+        .rules("permissions.filesystem.deny_read")?
+        .into_iter();
+    Ok(rules
+        .map(|rule| permissions::denial(rule.clone(), &rule.written, &base, machine))
+        .collect())
+}
+
+/// The first file of rules in the folder that allows a command. A rule with no decision does.
+fn allowing_file(folder: &Path, loading: &Loading<'_>) -> Option<PathBuf> {
+    const MOST_FILES: usize = 32;
+    let files = &loading.machine.files;
+    let names = files
+        .list(folder)
+        .into_iter()
+        .filter(|name| name.ends_with(".rules"));
+    names
+        .take(MOST_FILES)
+        .map(|name| folder.join(name))
+        .find(|path| {
+            let bytes = files.read(path).ok().flatten().unwrap_or_default();
+            let text = String::from_utf8_lossy(&bytes).replace('\'', "\"");
+            let code: String = text
+                .lines()
+                .filter(|line| !line.trim_start().starts_with('#'))
+                .collect();
+            let mut rules = code.split("prefix_rule(").skip(1);
+            rules.any(|rule| !rule.contains("\"prompt\"") && !rule.contains("\"forbidden\""))
+        })
 }

@@ -2,153 +2,139 @@
 
 use std::path::Path;
 
-use serde_json::Value;
-
-use super::variables::Variables;
-use super::{DEFAULT, PROXY, WRITABLE_ROOTS};
+use super::advice::set_in;
+use super::selection::FULL_ACCESS;
+use super::{Codex, PROXY};
 use crate::machine::Machine;
-use crate::sandbox::path_rule::{PathRule, covering};
-use crate::sandbox::srt::matches_domain;
+use crate::sandbox::matching::paths::{PathRule, PathRules, entries};
 use crate::sandbox::{Barrier, Edit, Exposure, Mask, Policy, Rule};
 use crate::secret::Host;
 use crate::text::paths::{covers, rebase};
 
-/// The name of the permissions profile that fixes create, when there is none to change.
-const NEW_PROFILE: &str = "registries";
 /// The tool resolves no names, so it cannot tell whether this applies.
 const PRIVATE_ADDRESS: &str =
     " (a name with a private address also needs network.allow_local_binding)";
 
-#[derive(Default)]
-pub(super) struct Codex {
-    /// The user's permissions profile, or the built-in one, whose name starts with `:`.
-    pub profile: String,
-    pub read: Vec<PathRule>,
-    pub write: Vec<PathRule>,
-    pub denied: Vec<PathRule>,
-    pub has_network: bool,
-    pub has_proxy: bool,
-    pub allowed_domains: Vec<Rule>,
-    pub denied_domains: Vec<Rule>,
-    pub variables: Variables,
+fn depth(machine: &Machine, rule: &PathRule) -> usize {
+    rule.real(machine).components().count()
+}
+
+fn deepest(machine: &Machine, rules: &PathRules, path: &Path) -> Option<usize> {
+    rules
+        .covering(machine, path)
+        .into_iter()
+        .map(|rule| depth(machine, rule))
+        .max()
 }
 
 impl Codex {
-    fn is_built_in(&self) -> bool {
-        self.profile.starts_with(':')
-    }
-
-    fn field(&self, table: &str) -> String {
-        if self.is_built_in() {
-            DEFAULT.to_owned()
-        } else {
-            format!("permissions.{}.{table}", self.profile)
-        }
-    }
-
-    /// Sets a key in the user's permissions profile. A new one keeps what `sandbox_workspace_write` gave.
-    fn edits(&self, keys: &[&str], value: impl Into<Value>) -> Vec<Edit> {
-        let name = if self.is_built_in() {
-            NEW_PROFILE
-        } else {
-            &self.profile
-        };
-        let set = |keys: &[&str], value| {
-            Edit::Set(
-                ["permissions", name]
-                    .iter()
-                    .chain(keys)
-                    .map(|key| key.to_string())
-                    .collect(),
-                value,
-            )
-        };
-        let parent = if self.profile == ":read-only" {
-            ":read-only"
-        } else {
-            ":workspace"
-        };
-        let network = self
-            .has_network
-            .then(|| set(&["network", "enabled"], true.into()));
-        let roots = self
-            .write
-            .iter()
-            .filter(|root| root.rule.key == WRITABLE_ROOTS);
-        let creation = [Edit::set(DEFAULT, name), set(&["extends"], parent.into())]
-            .into_iter()
-            .chain(network)
-            .chain(roots.map(|root| set(&["filesystem", &root.rule.text], "write".into())));
-        creation
-            .filter(|_| self.is_built_in())
-            .chain([set(keys, value.into())])
-            .collect()
-    }
-
-    fn depth(machine: &Machine, rules: &[PathRule], path: &Path) -> Option<usize> {
-        let covering = rules.iter().filter(|rule| rule.covers(machine, path));
-        covering
-            .map(|rule| rule.real(machine).components().count())
-            .max()
-    }
-
     /// A glob denies regular files alone. Below a denied folder, `write` reopens a path and `read` does not.
     fn denials(&self, machine: &Machine, path: &Path) -> Vec<&PathRule> {
-        let write_depth = Self::depth(machine, &self.write, path);
-        let stands = |rule: &&PathRule| match rule.is_glob() {
-            true => rule.names(machine, path) && rule.names(machine, &machine.files.resolve(path)),
-            false => {
-                rule.covers(machine, path)
-                    && Some(rule.real(machine).components().count()) >= write_depth
-            }
-        };
-        self.denied.iter().filter(stands).collect()
+        let write_depth = deepest(machine, &self.permissions.write, path);
+        let mut denials = self.permissions.denied.covering(machine, path);
+        denials.retain(|rule| rule.is_glob() || Some(depth(machine, rule)) >= write_depth);
+        denials.extend(self.required.covering(machine, path));
+        denials.retain(|rule| {
+            !rule.is_glob()
+                || (rule.names(machine, path) && rule.names(machine, &machine.files.resolve(path)))
+        });
+        denials
     }
 
     /// The nearest grant above the path. Each is mounted where it is written, and a `write` also where it leads.
     fn grant(&self, machine: &Machine, path: &Path) -> Option<&PathRule> {
-        let read = self.read.iter().filter(|rule| covers(&rule.path, path));
-        let write = self.write.iter().filter(|rule| rule.covers(machine, path));
-        read.chain(write)
+        let mut grants = self.permissions.read.exactly_covering(machine, path);
+        grants.retain(|rule| covers(&rule.path, path));
+        grants.extend(self.permissions.write.exactly_covering(machine, path));
+        grants
+            .into_iter()
             .max_by_key(|rule| rule.path.as_os_str().len())
+    }
+
+    fn has_folder_in_view(&self, machine: &Machine, path: &Path) -> bool {
+        path.parent()
+            .is_some_and(|folder| self.grant(machine, folder).is_some())
     }
 
     /// The `read` grant that mounts a symlink's target in the link's own place.
     fn mounted_link(&self, machine: &Machine, path: &Path) -> Option<&PathRule> {
         let real = machine.files.resolve(path);
-        self.read.iter().find(|rule| {
-            let is_in_view = rule
-                .path
-                .parent()
-                .is_some_and(|folder| self.grant(machine, folder).is_some());
-            real != path
-                && !is_in_view
-                && rebase(path, &rule.path, rule.real(machine)).as_ref() == Some(&real)
+        if real == path {
+            return None;
+        }
+        self.permissions
+            .read
+            .exactly_covering(machine, path)
+            .into_iter()
+            .find(|rule| {
+                let leads_there =
+                    rebase(path, &rule.path, rule.real(machine)).as_ref() == Some(&real);
+                leads_there && !self.has_folder_in_view(machine, &rule.path)
+            })
+    }
+
+    /// bubblewrap mounts nothing on a symlink that the sandbox can see. Under a readable root, `read` mounts nothing.
+    fn mounted_symlink(&self, machine: &Machine) -> Option<String> {
+        let mut mounts: Vec<&PathRule> = self
+            .permissions
+            .denied
+            .iter()
+            .chain(self.required.iter())
+            .collect();
+        if !self.reads_root() {
+            mounts.extend(self.permissions.read.iter());
+        }
+        let link = mounts.into_iter().find(|rule| {
+            let is_hidden = || {
+                rule.path
+                    .parent()
+                    .is_some_and(|folder| !self.denials(machine, folder).is_empty())
+            };
+            !rule.rule.written.starts_with(':')
+                && rule.is_link(machine)
+                && self.has_folder_in_view(machine, &rule.path)
+                && !is_hidden()
+        })?;
+        let Rule { text, key, .. } = &link.rule;
+        Some(format!(
+            "{text} in {key} is a symlink; name {} instead",
+            machine.abbreviate(link.real(machine))
+        ))
+    }
+
+    fn grant_below_requirement(&self, machine: &Machine) -> Option<String> {
+        let grants = self
+            .permissions
+            .read
+            .iter()
+            .chain(self.permissions.write.iter());
+        let mut own_grants = grants.filter(|grant| grant.rule.file.is_some());
+        own_grants.find_map(|grant| {
+            let denial = self.required.exactly_covering(machine, &grant.path).pop()?;
+            Some(format!(
+                "{}, but the requirements deny {}",
+                grant.rule.clause(),
+                denial.rule.text
+            ))
         })
     }
 }
 
 impl Policy for Codex {
-    /// bubblewrap mounts nothing on a symlink that the sandbox can see. Under a readable root, `read` mounts nothing.
     fn obstacle_to_start(&self, machine: &Machine) -> Option<String> {
-        let is_in_view = |folder: &Path| {
-            self.grant(machine, folder).is_some() && self.denials(machine, folder).is_empty()
-        };
-        let reads_root = self.read.iter().any(|rule| rule.path.parent().is_none());
-        let mut mounts = self
-            .denied
-            .iter()
-            .chain(self.read.iter().filter(|_| !reads_root));
-        let link = mounts.find(|rule| {
-            let is_special = rule.rule.text.starts_with(':');
-            !machine.is_macos
-                && !is_special
-                && rule.is_link(machine)
-                && rule.path.parent().is_some_and(is_in_view)
-        })?;
-        let (Rule { text, key, .. }, target) = (&link.rule, machine.abbreviate(link.real(machine)));
+        if let Some(obstacle) = self
+            .obstacle
+            .clone()
+            .or_else(|| self.grant_below_requirement(machine))
+        {
+            return Some(format!("Codex will not start: {obstacle}"));
+        }
+        if machine.is_macos {
+            return None;
+        }
         Some(format!(
-            "Codex will not start on Linux: {text} in {key} is a symlink; name {target} instead"
+            "Codex will not start on Linux: {}",
+            self.mounted_symlink(machine)?
         ))
     }
 
@@ -159,33 +145,36 @@ impl Policy for Codex {
         } else {
             &real
         };
-        let unlisted = [
-            (path, grant.to_owned()),
-            (target, machine.files.resolve(grant)),
-        ]
-        .into_iter()
-        .find(|(place, _)| self.grant(machine, place).is_none());
-        let edits = unlisted
-            .map(|(_, grant)| self.edits(&["filesystem", &machine.abbreviate(&grant)], "read"));
-        let denials = [self.denials(machine, path), self.denials(machine, target)].concat();
-        // Below a denied folder, clients take the file for missing.
-        let is_there = machine.is_macos || denials.iter().all(|rule| rule.names(machine, &real));
-        let mask = if is_there {
-            Mask::Forbidden
+        let granting =
+            |place: &Path| self.edits(&["filesystem", &machine.abbreviate(place)], "read");
+        let edits = if self.grant(machine, path).is_none() {
+            granting(grant)
+        } else if self.grant(machine, target).is_none() {
+            granting(&machine.files.resolve(grant))
         } else {
-            Mask::Missing
+            Vec::new()
         };
-        let mut rules: Vec<&Rule> = denials.iter().map(|denial| &denial.rule).collect();
+        let mut denials = self.denials(machine, path);
+        if target != path {
+            denials.extend(self.denials(machine, target));
+        }
+        let mut rules = entries(&denials);
         rules.dedup();
-        Barrier::denied_by(rules, edits.as_deref().unwrap_or_default())
-            .map(|barrier| Barrier { mask, ..barrier })
-            .or_else(|| {
-                Some(Barrier::new(
-                    "no grant covers it",
-                    &self.field("filesystem"),
-                    edits?,
-                ))
-            })
+        if let Some(barrier) = Barrier::denied_by(rules, &edits) {
+            // Below a denied folder, clients take the file for missing.
+            let is_there = denials.iter().all(|rule| rule.names(machine, &real));
+            let mask = if is_there {
+                Mask::Forbidden
+            } else {
+                Mask::Missing
+            };
+            return Some(barrier.masked_as(mask.or_sealed(machine)));
+        }
+        if edits.is_empty() {
+            return None;
+        }
+        let barrier = Barrier::new("no grant covers it", &self.field("filesystem"), edits);
+        Some(barrier.masked_as(Mask::Missing.or_sealed(machine)))
     }
 
     fn exposure(&self, machine: &Machine, path: &Path) -> Option<Exposure> {
@@ -195,82 +184,155 @@ impl Policy for Codex {
             .find(|place| self.file(machine, place, place).is_none())?;
         let link = self.mounted_link(machine, place);
         let grant = link.or_else(|| self.grant(machine, &real))?;
-        let closing = match link {
+        let names_file = grant.names(machine, &real);
+        let denying =
+            |place: &Path| self.edits(&["filesystem", &machine.abbreviate(place)], "deny");
+        let mut closing = match link {
             Some(link) if link.path == path => vec![Edit::Remove(link.rule.clone())],
-            Some(_) => self.edits(&["filesystem", &machine.abbreviate(path)], "deny"),
-            None => self.edits(&["filesystem", &machine.abbreviate(&real)], "deny"),
+            Some(_) => denying(path),
+            None => denying(&real),
         };
+        // A stronger layer's entry for the same path would replace the denial.
+        if link.is_none()
+            && names_file
+            && grant.rule.file.as_deref() != self.config.target.path.as_deref()
+        {
+            closing.insert(0, Edit::Remove(grant.rule.clone()));
+        }
+        let mut shown_grant = grant.rule.clone();
+        if let Some(Edit::Remove(rule)) = &self.selection.outranking
+            && self.selection.is_built_in()
+        {
+            shown_grant = rule.clone();
+        }
         Some(Exposure {
-            closed_mask: Mask::Forbidden,
             path: place.to_owned(),
-            grant: Some(grant.rule.clone()),
+            grant: Some(shown_grant),
             field: self.field("filesystem"),
-            is_opted_in: grant.names(machine, &real),
+            is_opted_in: names_file && grant.rule.is_users(),
+            is_unconfined: self.selection.name == FULL_ACCESS,
             closing,
+            closed_mask: Mask::Forbidden.or_sealed(machine),
         })
     }
 
     fn writer(&self, machine: &Machine, path: &Path) -> Option<Rule> {
         let real = machine.files.resolve(path);
-        let is_writable = self.denials(machine, &real).is_empty()
-            && Self::depth(machine, &self.write, &real) >= Self::depth(machine, &self.read, &real);
-        covering(&self.write, machine, &real)
-            .pop()
-            .filter(|_| is_writable)
-            .cloned()
+        let permissions = &self.permissions;
+        let grant = permissions
+            .write
+            .covering(machine, &real)
+            .into_iter()
+            .max_by_key(|rule| depth(machine, rule))?;
+        let is_narrowed = deepest(machine, &permissions.read, &real) > Some(depth(machine, grant));
+        if self.selection.name == FULL_ACCESS
+            || is_narrowed
+            || !self.denials(machine, &real).is_empty()
+        {
+            return None;
+        }
+        Some(grant.rule.clone())
     }
 
     fn variable(&self, name: &str) -> Option<Barrier> {
         self.variables.barrier(name)
     }
 
+    fn export(&self, name: &str, value: &str) -> Option<Barrier> {
+        self.variables.barrier_to_value(name, value)
+    }
+
     fn host(&self, host: &Host) -> Option<Barrier> {
-        // `**.suffix` includes the suffix itself.
-        let fits = |rule: &&Rule| {
-            rule.text.strip_prefix("**.").map_or_else(
-                || matches_domain(&rule.text, host),
-                |suffix| host.is_within(suffix),
-            )
-        };
-        let is_unlisted = (self.has_proxy || !self.has_network)
-            && !self.allowed_domains.iter().any(|rule| fits(&rule));
-        let mut edits = if is_unlisted {
-            self.edits(&["network", "domains", host.name()], "allow")
-        } else {
-            Vec::new()
-        };
-        let field = self.field("network");
-        if !self.has_network {
-            // With the proxy, so that only the listed hosts open.
-            edits.extend(self.edits(&["network", "enabled"], true).pop());
-            edits.extend((!self.has_proxy).then(|| Edit::set(PROXY, true)));
-            edits.extend(
-                self.denied_domains
-                    .iter()
-                    .filter(fits)
-                    .cloned()
-                    .map(Edit::Remove),
-            );
-            return Some(Barrier::new(
-                format!("the network is off{PRIVATE_ADDRESS}"),
-                &field,
-                edits,
-            ));
+        let permissions = &self.permissions;
+        let is_filtered = self.has_proxy || !permissions.has_network;
+        if !is_filtered || self.selection.name == FULL_ACCESS {
+            return None;
         }
-        Barrier::denied_by(
-            self.denied_domains
-                .iter()
-                .filter(|rule| self.has_proxy && fits(rule)),
-            &edits,
-        )
-        .or_else(|| {
-            is_unlisted.then(|| {
+        let denials = permissions.denied_domains.matching(host);
+        let mut edits = Vec::new();
+        if !permissions.allowed_domains.has(host) {
+            edits = self.allowing(host);
+        }
+        let field = self.field("network");
+        if !permissions.has_network {
+            if edits.is_empty() {
+                edits = self.preparation.edits.clone();
+            }
+            edits.push(set_in(
+                &self.preparation.profile,
+                &["network", "enabled"],
+                true,
+            ));
+            // With the proxy, so that only the listed hosts open.
+            if !self.has_proxy {
+                edits.push(self.enabling_proxy());
+            }
+            edits.extend(denials.into_iter().cloned().map(Edit::Remove));
+            return Some(
                 Barrier::new(
-                    format!("it is not in {field}.domains{PRIVATE_ADDRESS}"),
+                    format!("the network is off{PRIVATE_ADDRESS}"),
                     &field,
                     edits,
                 )
-            })
+                .deliberate(),
+            );
+        }
+        if let Some(barrier) = Barrier::denied_by(denials, &edits) {
+            return Some(barrier);
+        }
+        (!edits.is_empty()).then(|| {
+            Barrier::new(
+                format!("it is not in {field}.domains{PRIVATE_ADDRESS}"),
+                &field,
+                edits,
+            )
         })
+    }
+
+    fn way_to_command(&self, name: &str) -> Option<String> {
+        if self.selection.name == FULL_ACCESS {
+            return Some("Codex runs with no sandbox".to_owned());
+        }
+        if let Some(label) = &self.escaping_rules {
+            return Some(format!("{label} lets commands run outside the sandbox"));
+        }
+        let takes_snapshots = self.words.subcommand() != Some("sandbox")
+            && self.config.text(&["features", "shell_snapshot"]) != Some("false");
+        if takes_snapshots {
+            return Some(
+                "features.shell_snapshot saves the launcher's variables in a file".to_owned(),
+            );
+        }
+        self.variables
+            .inherits(name)
+            .then(|| "shell_environment_policy passes it".to_owned())
+    }
+
+    fn reopening(&self, machine: &Machine, folder: &Path, _: bool) -> Vec<Edit> {
+        // Below a denied folder, only `write` reopens a path.
+        self.edits(&["filesystem", &machine.abbreviate(folder)], "write")
+    }
+}
+
+impl Codex {
+    /// With a built-in profile and a network, the proxy's own list is the smaller change.
+    fn allowing(&self, host: &Host) -> Vec<Edit> {
+        let has_table = self
+            .config
+            .each(&["features", "network_proxy"])
+            .iter()
+            .all(|found| found.node.is_map());
+        if self.selection.is_built_in() && self.permissions.has_network && has_table {
+            let keys = ["features", "network_proxy", "domains", host.name()].map(str::to_owned);
+            return vec![Edit::Set(keys.to_vec(), "allow".into())];
+        }
+        self.edits(&["network", "domains", host.name()], "allow")
+    }
+
+    fn enabling_proxy(&self) -> Edit {
+        match self.config.strongest(&["features", "network_proxy"]) {
+            Some(found) if found.node.is_map() => Edit::set(&format!("{PROXY}.enabled"), true),
+            _ => Edit::set(PROXY, true),
+        }
     }
 }

@@ -1,116 +1,225 @@
-//! Codex's `shell_environment_policy`.
+//! Codex's `shell_environment_policy`. It inherits, excludes, sets, and last keeps only what is included.
+
+use std::collections::HashMap;
 
 use anyhow::Result;
 
-use crate::sandbox::{Barrier, Document, Edit, Rule};
-use crate::syntax::glob;
+use super::layers::{Config, Rank};
+use crate::sandbox::matching::names::{Names, Syntax};
+use crate::sandbox::{Barrier, Edit, Rule};
 
-const INHERIT: &str = "shell_environment_policy.inherit";
+const TABLE: &str = "shell_environment_policy";
+pub(super) const INHERIT: &str = "shell_environment_policy.inherit";
 const EXCLUDE: &str = "shell_environment_policy.exclude";
-const INCLUDE_ONLY: &str = "shell_environment_policy.include_only";
+pub(super) const INCLUDE_ONLY: &str = "shell_environment_policy.include_only";
 const FILTERS: &str = "shell_environment_policy.filters";
-const SET: &str = "shell_environment_policy.set";
+pub(super) const SET: &str = "shell_environment_policy.set";
 const KEEP_SECRETS: &str = "shell_environment_policy.ignore_default_excludes";
 pub(super) const KEYS: &[&str] = &[INHERIT, EXCLUDE, INCLUDE_ONLY, FILTERS, SET, KEEP_SECRETS];
 
+#[rustfmt::skip]
 const CORE: &[&str] = &[
-    "HOME", "LOGNAME", "PATH", "SHELL", "USER", "USERNAME", "TMPDIR", "TEMP", "TMP", "LANG",
-    "LC_ALL", "LC_CTYPE",
+    "HOME", "LOGNAME", "PATH", "SHELL", "USER", "USERNAME", "TMPDIR", "TEMP", "TMP", "LANG", "LC_ALL", "LC_CTYPE",
 ];
+const SECRET_WORDS: [&str; 3] = ["KEY", "SECRET", "TOKEN"];
 
-#[derive(Default)]
 pub(super) struct Variables {
-    inherit: Option<Rule>,
+    /// None when all are inherited.
+    inherited: Option<&'static [&'static str]>,
     drops_secrets: bool,
-    /// Those that are set, then those that are excluded.
-    replaced: Vec<Rule>,
-    included: Vec<Rule>,
+    excluded: Names,
+    /// Each with its value.
+    assigned: HashMap<String, (Rule, String)>,
+    included: Names,
+    uses_filters: bool,
+    /// The label of the layer that gives `include_only`, if that is not the user's own file.
+    list_owner: Option<String>,
 }
 
 impl Variables {
-    pub fn load(document: &Document) -> Result<Self> {
-        let table = |key: &str, action: Option<&str>| -> Vec<Rule> {
-            let entries = document
-                .root
-                .entries_at(key)
-                .filter(|(_, node)| action.is_none() || node.text() == action);
-            entries
-                .map(|(name, node)| document.rule(key, name, node))
-                .collect()
+    pub fn load(config: &Config) -> Result<Self> {
+        for layer in &config.layers {
+            layer.document.choice(INHERIT, &["all", "core", "none"])?;
+            layer.document.flag(KEEP_SECRETS)?;
+        }
+        // A layer with the table of filters voids the older lists in weaker layers, and the other way round.
+        let rank_of = |key| {
+            config
+                .strongest(&[TABLE, key])
+                .map(|found| found.layer.rank)
         };
+        let of_lists = if rank_of("exclude") > rank_of("include_only") {
+            rank_of("exclude")
+        } else {
+            rank_of("include_only")
+        };
+        let of_filters = rank_of("filters");
+        let uses_filters = of_filters > of_lists;
+        let mut excluded = Names::new(Syntax::GlobInAnyCase, []);
+        let mut included = Names::new(Syntax::GlobInAnyCase, []);
+        for (pattern, found) in config.entries(&[TABLE, "filters"]) {
+            if Some(found.layer.rank) > of_lists {
+                let list = if found.node.text() == Some("include") {
+                    &mut included
+                } else {
+                    &mut excluded
+                };
+                list.extend([found.rule(FILTERS, pattern)]);
+            }
+        }
+        if rank_of("exclude") >= of_filters {
+            excluded.extend(config.rules(EXCLUDE)?);
+        }
+        if rank_of("include_only") >= of_filters {
+            included.extend(config.rules(INCLUDE_ONLY)?);
+        }
+        let mut assigned = HashMap::new();
+        for (name, found) in config.entries(&[TABLE, "set"]) {
+            let value = found.node.text().unwrap_or_default().to_owned();
+            assigned.insert(name.to_owned(), (found.rule(SET, name), value));
+        }
+        let list = config
+            .strongest(&[TABLE, "include_only"])
+            .filter(|found| found.layer.rank != Rank::User);
         Ok(Self {
-            inherit: document
-                .choice(INHERIT, &["all", "core", "none"])?
-                .filter(|inherit| inherit.text != "all"),
-            drops_secrets: document.flag(KEEP_SECRETS)? == Some(false),
-            replaced: [
-                table(SET, None),
-                document.rules(EXCLUDE)?,
-                table(FILTERS, Some("exclude")),
-            ]
-            .concat(),
-            included: [
-                document.rules(INCLUDE_ONLY)?,
-                table(FILTERS, Some("include")),
-            ]
-            .concat(),
+            inherited: match config.text(&[TABLE, "inherit"]) {
+                Some("core") => Some(CORE),
+                Some("none") => Some(&[]),
+                _ => None,
+            },
+            drops_secrets: config.text(&[TABLE, "ignore_default_excludes"]) == Some("false"),
+            excluded,
+            assigned,
+            included,
+            uses_filters,
+            list_owner: list.map(|found| found.layer.document.label.clone()),
+        })
+    }
+
+    fn is_uninherited(&self, name: &str) -> bool {
+        self.inherited.is_some_and(|names| !names.contains(&name))
+    }
+
+    fn looks_secret(&self, name: &str) -> bool {
+        let upper = name.to_ascii_uppercase();
+        self.drops_secrets && SECRET_WORDS.iter().any(|word| upper.contains(word))
+    }
+
+    /// Whether the launcher's own value reaches the command.
+    pub fn inherits(&self, name: &str) -> bool {
+        self.barrier(name).is_none()
+    }
+
+    /// What the list of included names needs, if it lacks this one.
+    fn inclusion(&self, name: &str) -> Option<Edit> {
+        if self.included.rules().is_empty() || self.included.has(name) {
+            return None;
+        }
+        // Codex refuses a file that has both the table and the list.
+        if self.uses_filters {
+            return Some(Edit::set(&format!("{FILTERS}.{name}"), "include"));
+        }
+        let edit = Edit::append(INCLUDE_ONLY, name);
+        Some(match &self.list_owner {
+            Some(label) => edit.in_file(label),
+            None => edit,
         })
     }
 
     pub fn barrier(&self, name: &str) -> Option<Barrier> {
-        let upper = name.to_ascii_uppercase();
-        let fits = |rule: &&Rule| glob::matches_name(&rule.text.to_ascii_uppercase(), &upper);
-        let is_uninherited = self
-            .inherit
-            .as_ref()
-            .is_some_and(|inherit| inherit.text == "none" || !CORE.contains(&name));
-        let is_secret = self.drops_secrets
-            && ["KEY", "SECRET", "TOKEN"]
-                .iter()
-                .any(|word| upper.contains(word));
-        let is_left_out =
-            !self.included.is_empty() && !self.included.iter().any(|rule| fits(&rule));
-        // Codex refuses a file that has both the table and the list.
-        let (list, inclusion) = match self
-            .included
-            .first()
-            .is_some_and(|rule| rule.key == FILTERS)
-        {
-            true => (FILTERS, Edit::set(&format!("{FILTERS}.{name}"), "include")),
-            false => (INCLUDE_ONLY, Edit::append(INCLUDE_ONLY, name)),
-        };
-        let obstacles = [
-            (
-                is_uninherited,
-                INHERIT,
-                "is not all",
-                Edit::set(INHERIT, "all"),
-            ),
-            (
-                is_secret,
-                KEEP_SECRETS,
-                "is false",
-                Edit::set(KEEP_SECRETS, true),
-            ),
-            (is_left_out, list, "lacks it", inclusion),
-        ];
-        let obstacles: Vec<_> = obstacles
-            .into_iter()
-            .filter(|obstacle| obstacle.0)
-            .collect();
-        let edits: Vec<Edit> = obstacles
+        let mut causes = Vec::new();
+        let mut edits = Vec::new();
+        // The switches for these two would let every secret in, so they are never in a snippet.
+        if self.is_uninherited(name) {
+            causes.push((INHERIT, "leaves it out"));
+            edits.push(Edit::ByHand(format!("replace {INHERIT} with an include_only that lists {name} and what commands need, such as PATH and HOME")));
+        }
+        if self.looks_secret(name) {
+            causes.push((KEEP_SECRETS, "is false"));
+            edits.push(Edit::ByHand(format!(
+                "use a name with no KEY, SECRET or TOKEN in the place of {name}"
+            )));
+        }
+        if let Some(edit) = self.inclusion(name) {
+            causes.push((
+                if self.uses_filters {
+                    FILTERS
+                } else {
+                    INCLUDE_ONLY
+                },
+                "lacks it",
+            ));
+            edits.push(edit);
+        }
+        let mut rules = self.excluded.matching(name);
+        if let Some((rule, _)) = self.assigned.get(name) {
+            rules.insert(0, rule);
+            return Some(Barrier::denied_by(rules, &edits)?.overwriting());
+        }
+        if let Some(barrier) = Barrier::denied_by(rules, &edits) {
+            return Some(barrier);
+        }
+        let (key, state) = causes.first()?;
+        Some(Barrier::new(format!("{key} {state}"), key, edits))
+    }
+
+    /// `set` delivers a value past everything but the list of included names.
+    pub fn barrier_to_value(&self, name: &str, value: &str) -> Option<Barrier> {
+        let mut barrier = self.barrier(name)?;
+        let is_dropped =
+            self.is_uninherited(name) || self.looks_secret(name) || self.excluded.has(name);
+        barrier.edits.clear();
+        match self.assigned.get(name) {
+            Some((_, assigned)) if assigned == value => {
+                let edit = self.inclusion(name)?;
+                return Some(Barrier::not_in(
+                    if self.uses_filters {
+                        FILTERS
+                    } else {
+                        INCLUDE_ONLY
+                    },
+                    vec![edit],
+                ));
+            }
+            Some((rule, _)) => barrier.edits.push(Edit::Remove(rule.clone())),
+            None => {}
+        }
+        if is_dropped {
+            barrier
+                .edits
+                .push(Edit::set(&format!("{SET}.{name}"), value));
+        }
+        barrier.edits.extend(self.inclusion(name));
+        Some(barrier)
+    }
+
+    /// Lets one more variable be inherited, by an exact list in the place of `inherit`.
+    pub fn inheriting(&self, name: &str) -> Vec<Edit> {
+        let is_denied =
+            self.looks_secret(name) || self.excluded.has(name) || self.assigned.contains_key(name);
+        if !self.is_uninherited(name) || is_denied {
+            return Vec::new();
+        }
+        let inherited = self.inherited.unwrap_or_default().iter().copied();
+        let mut names: Vec<&str> = inherited.filter(|name| !self.excluded.has(name)).collect();
+        names.extend(self.assigned.keys().map(String::as_str));
+        names.retain(|name| self.inclusion(name).is_none());
+        names.sort_unstable();
+        names.push(name);
+        let mut edits = vec![Edit::set(INHERIT, "all")];
+        edits.extend(
+            names
+                .into_iter()
+                .map(|name| Edit::append(INCLUDE_ONLY, name)),
+        );
+        edits
+    }
+
+    /// The list that a longer `include_only` has to repeat, since lists do not merge.
+    pub fn listed(&self) -> impl Iterator<Item = Edit> {
+        self.included
+            .rules()
             .iter()
-            .map(|obstacle| obstacle.3.clone())
-            .collect();
-        let barrier =
-            Barrier::denied_by(self.replaced.iter().filter(fits), &edits).or_else(|| {
-                obstacles
-                    .first()
-                    .map(|(_, key, state, _)| Barrier::new(format!("{key} {state}"), key, edits))
-            })?;
-        Some(Barrier {
-            overwrites: barrier.field == SET,
-            ..barrier
-        })
+            .map(|rule| Edit::append(INCLUDE_ONLY, rule.written.as_str()))
     }
 }

@@ -15,6 +15,12 @@ pub const BASELINE: &[&str] = &[
     "/etc/ca-certificates", "~/.local/bin",
 ];
 
+#[rustfmt::skip]
+pub const MACOS_BASELINE: &[&str] = &[
+    "/bin", "/sbin", "/usr/bin", "/usr/lib", "/usr/share", "/usr/local/bin", "/usr/local/lib", "/System/Library", "/Library",
+    "/etc", "/private", "/var", "/tmp", "/opt", "/Applications", "~/.local/bin",
+];
+
 /// Writable in every profile, but not readable.
 pub const TEMPORARY: &[&str] = &["/tmp", "$TMPDIR"];
 
@@ -33,7 +39,8 @@ pub const GROUPS: &[Group] = &[
     Group { name: "go_runtime", read: &["~/go"], write: &[] },
     Group { name: "java_runtime", read: &["~/.sdkman", "~/.m2/repository", "~/.m2/wrapper", "~/.gradle/caches", "~/.gradle/wrapper"], write: &[] },
     Group { name: "user_caches_linux", read: &["~/.cache"], write: &["~/.cache"] },
-    Group { name: "user_caches_macos", read: &["~/Library/Caches", "~/Library/Preferences"], write: &["~/Library/Caches"] },
+    Group { name: "user_caches_macos", read: &["~/Library/Caches", "~/Library/Preferences", "~/.cache"], write: &["~/Library/Caches", "~/.cache"] },
+    Group { name: "git_config", read: &["~/.gitconfig", "~/.config/git/config"], write: &[] },
     Group { name: "linux_temp_read", read: &["/tmp"], write: &[] },
 ];
 
@@ -43,7 +50,7 @@ pub const UNRELATED_GROUPS: &[&str] = &[
     "deny_credentials", "deny_keychains", "deny_browser_data", "deny_macos_private", "deny_shell_history",
     "deny_shell_configs", "system_read", "system_read_linux_core", "system_write", "linux_runtime_state",
     "linux_sysfs_read", "claude_cache", "user_tools", "opencode", "rtk_state", "mise_manager", "go_runtime", "homebrew",
-    "snap", "claude_code", "codex", "vscode", "nix_runtime", "nix_profile_state_write", "git_config",
+    "snap", "claude_code", "codex", "vscode", "nix_runtime", "nix_profile_state_write",
     "unlink_protection", "dangerous_commands",
 ];
 

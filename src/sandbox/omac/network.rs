@@ -1,28 +1,45 @@
 //! omac's network rules.
 
+use std::collections::HashSet;
 use std::net::IpAddr;
 
 use anyhow::Result;
 
-use crate::sandbox::{Barrier, Document, Edit, Loading, Rule};
+use crate::sandbox::loading::Loading;
+use crate::sandbox::matching::domains::{Domains, Syntax};
+use crate::sandbox::words::Words;
+use crate::sandbox::{Barrier, Document, Edit, Rule};
 use crate::secret::Host;
 
 const MODE: &str = "network.mode";
-const ALLOW: &str = "network.allow_domain";
-const OPEN_PORT: &str = "network.open_port";
+pub(super) const ALLOW: &str = "network.allow_domain";
+pub(super) const DENY: &str = "network.deny_domain";
+pub(super) const OPEN_PORT: &str = "network.open_port";
+/// No key of omac's: where the learned decisions of a provenance go.
+pub(super) const LEARNED: &str = "network.learned";
 
-pub struct Network {
-    mode: String,
-    allowed: Vec<Rule>,
+enum Mode {
+    Open,
+    Filtered,
+    /// With what turns the network back on.
+    Blocked {
+        reason: String,
+        undoing: Edit,
+    },
+}
+
+pub(super) struct Network {
+    mode: Mode,
+    allowed: Domains,
     /// Learned denials first.
-    denied: Vec<Rule>,
-    learned_allowed: Vec<Rule>,
+    denied: Domains,
+    learned_allowed: Domains,
     asks: bool,
-    open_ports: Vec<u16>,
+    open_ports: HashSet<u16>,
 }
 
 impl Network {
-    pub(super) fn load(document: &Document, loading: &mut Loading<'_>) -> Result<Self> {
+    pub fn load(document: &Document, words: &Words, loading: &mut Loading<'_>) -> Result<Self> {
         let pages = learned_decisions(document, loading);
         let learned = |decision: &str| {
             pages
@@ -30,57 +47,59 @@ impl Network {
                 .map(|pages| learned_rules(pages, decision))
                 .unwrap_or_default()
         };
+        let domains = |lists: &[Vec<Rule>]| Domains::new(Syntax::Omac, lists.concat());
         let has_prompt = document.section("network.network_prompt")?.is_some();
+        let mut open_ports: HashSet<u16> = document.ports(OPEN_PORT)?.into_iter().collect();
+        open_ports.extend(document.ports("network.allow_tcp_connect")?);
+        let by_flag = words.rules(&["--open-port", "--allow-tcp-connect"]);
+        open_ports.extend(
+            by_flag
+                .iter()
+                .filter_map(|port| port.written.parse::<u16>().ok()),
+        );
         Ok(Self {
-            mode: document
-                .choice(MODE, &["filtered", "blocked", "open"])?
-                .map(|mode| mode.text)
-                .unwrap_or_default(),
-            allowed: document.rules(ALLOW)?,
-            denied: [learned("deny"), document.rules("network.deny_domain")?].concat(),
-            learned_allowed: learned("allow"),
+            mode: mode(document, words)?,
+            allowed: domains(&[document.rules(ALLOW)?, words.rules(&["--allow-domain"])]),
+            denied: domains(&[
+                learned("deny"),
+                document.rules(DENY)?,
+                words.rules(&["--deny-domain"]),
+            ]),
+            learned_allowed: domains(&[learned("allow"), document.rules(LEARNED)?]),
             asks: has_prompt && document.flag("network.network_prompt.enabled")? != Some(false),
-            open_ports: [
-                document.ports(OPEN_PORT)?,
-                document.ports("network.allow_tcp_connect")?,
-            ]
-            .concat(),
+            open_ports,
         })
     }
 
     pub fn barrier(&self, host: &Host) -> Option<Barrier> {
-        match self.mode.as_str() {
-            "open" => None,
-            "blocked" => {
+        match &self.mode {
+            Mode::Open => None,
+            Mode::Filtered => self.filter(host),
+            Mode::Blocked { reason, undoing } => {
                 // The host is listed even where an empty list would let it through, so that nothing else opens.
-                let removals = self.denials(host).map(|rule| Edit::Remove(rule.clone()));
-                let edits = [Edit::set(MODE, "filtered"), opening(host)]
-                    .into_iter()
-                    .chain(removals);
-                Some(Barrier::new(
-                    format!("{MODE} is blocked"),
-                    MODE,
-                    edits.collect(),
-                ))
+                let mut edits = vec![undoing.clone(), opening(host)];
+                edits.extend(
+                    self.denied
+                        .matching(host)
+                        .into_iter()
+                        .cloned()
+                        .map(Edit::Remove),
+                );
+                Some(Barrier::new(reason, MODE, edits).deliberate())
             }
-            _ => self.filter(host),
         }
-    }
-
-    fn denials<'a>(&'a self, host: &'a Host) -> impl Iterator<Item = &'a Rule> {
-        self.denied.iter().filter(|rule| matches(&rule.text, host))
     }
 
     fn filter(&self, host: &Host) -> Option<Barrier> {
         if host.is_loopback() {
-            let closed = || {
-                Barrier::new(
-                    format!("its port is not in {OPEN_PORT}"),
-                    OPEN_PORT,
-                    vec![opening(host)],
-                )
-            };
-            return (!self.open_ports.contains(&host.port())).then(closed);
+            if self.open_ports.contains(&host.port()) {
+                return None;
+            }
+            return Some(Barrier::new(
+                format!("its port is not in {OPEN_PORT}"),
+                OPEN_PORT,
+                vec![opening(host)],
+            ));
         }
         if matches!(host.address(), Some(IpAddr::V4(address)) if address.is_link_local()) {
             return Some(Barrier::new(
@@ -89,20 +108,36 @@ impl Network {
                 Vec::new(),
             ));
         }
-        let is_listed = self
-            .allowed
-            .iter()
-            .chain(&self.learned_allowed)
-            .any(|rule| matches(&rule.text, host));
-        let is_open = is_listed || (!self.asks && self.allowed.is_empty());
-        let edits = Vec::from_iter((!is_open).then(|| opening(host)));
-        Barrier::denied_by(self.denials(host), &edits).or_else(|| {
-            (!is_open).then(|| Barrier {
-                is_soft: self.asks,
-                ..Barrier::new(format!("it is not in {ALLOW}"), ALLOW, edits)
-            })
-        })
+        let denials = self.denied.matching(host);
+        let is_listed = self.allowed.has(host) || self.learned_allowed.has(host);
+        if is_listed || (!self.asks && self.allowed.is_empty()) {
+            return Barrier::denied_by(denials, &[]);
+        }
+        let edits = vec![opening(host)];
+        Barrier::denied_by(denials, &edits).or(Some(Barrier {
+            is_soft: self.asks,
+            ..Barrier::not_in(ALLOW, edits)
+        }))
     }
+}
+
+fn mode(document: &Document, words: &Words) -> Result<Mode> {
+    let listed = document.choice(MODE, &["filtered", "blocked", "open"])?;
+    if words.has(&["--block-net"]) {
+        let rule = words.rule("flags", "--block-net");
+        return Ok(Mode::Blocked {
+            reason: "the launcher has --block-net".to_owned(),
+            undoing: Edit::Remove(rule),
+        });
+    }
+    Ok(match listed.as_ref().map(|rule| rule.written.as_str()) {
+        Some("open") => Mode::Open,
+        Some("blocked") => Mode::Blocked {
+            reason: format!("{MODE} is blocked"),
+            undoing: Edit::set(MODE, "filtered"),
+        },
+        _ => Mode::Filtered,
+    })
 }
 
 fn opening(host: &Host) -> Edit {
@@ -113,27 +148,12 @@ fn opening(host: &Host) -> Edit {
     }
 }
 
-/// Case and port do not count, and `*.suffix` includes the suffix itself.
-fn matches(pattern: &str, host: &Host) -> bool {
-    let pattern = pattern.trim().to_ascii_lowercase();
-    let name = pattern
-        .rsplit_once(':')
-        .filter(|(_, port)| port.parse::<u16>().is_ok())
-        .map_or(&*pattern, |(name, _)| name);
-    let name = name.trim_end_matches('.');
-    name.strip_prefix("*.").map_or_else(
-        || host.name().trim_end_matches('.') == name,
-        |suffix| host.is_within(suffix),
-    )
-}
-
 fn learned_decisions(profile: &Document, loading: &mut Loading<'_>) -> Option<Document> {
-    let path = profile
-        .path
-        .as_deref()
-        .filter(|_| loading.reads_neighbours)?
-        .with_extension("pages.json");
-    Document::find(loading.machine, &path).unwrap_or_else(|error| {
+    if !loading.reads_neighbours {
+        return None;
+    }
+    let path = profile.path.as_deref()?.with_extension("pages.json");
+    loading.find(&path).unwrap_or_else(|error| {
         loading
             .remarks
             .push(format!("{error}, so learned decisions are left out"));
@@ -142,19 +162,19 @@ fn learned_decisions(profile: &Document, loading: &mut Loading<'_>) -> Option<Do
 }
 
 fn learned_rules(pages: &Document, decision: &str) -> Vec<Rule> {
-    let entries = pages
-        .root
-        .items_at("entries")
-        .iter()
-        .filter(|entry| entry.text_at("decision") == Some(decision));
-    let rules = entries.filter_map(|entry| {
-        let host = entry.text_at("host")?.trim_start_matches(['*', '.']);
-        let pattern = if entry.text_at("scope") == Some("suffix") {
-            format!("*.{host}")
-        } else {
-            host.to_owned()
-        };
-        Some(pages.rule(&pages.label, &pattern, entry))
-    });
-    rules.collect()
+    let mut rules = Vec::new();
+    for entry in pages.root.items_at("entries") {
+        if entry.text_at("decision") == Some(decision)
+            && let Some(host) = entry.text_at("host")
+        {
+            let prefix = if entry.text_at("scope") == Some("suffix") {
+                "*."
+            } else {
+                ""
+            };
+            let pattern = format!("{prefix}{}", host.trim_start_matches(['*', '.']));
+            rules.push(pages.rule(&pages.label, &pattern, entry));
+        }
+    }
+    rules
 }

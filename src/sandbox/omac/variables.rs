@@ -2,6 +2,10 @@
 
 use anyhow::Result;
 
+use super::REGISTRY_CONFIG;
+use super::start::Harness;
+use crate::sandbox::matching::names::{Names, Syntax, is_listed, loads_code};
+use crate::sandbox::words::Words;
 use crate::sandbox::{Barrier, Document, Edit, Rule};
 
 pub(super) const ALLOW_VARS: &str = "environment.allow_vars";
@@ -13,15 +17,6 @@ const ALWAYS_PASSED: &[&str] = &[
     "EDITOR", "VISUAL", "DISPLAY", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "NPM_CONFIG_PREFIX",
 ];
 
-/// Variables that load code. nono strips the same.
-#[rustfmt::skip]
-const ALWAYS_STRIPPED: &[&str] = &[
-    "LD_*", "DYLD_*", "NODE_OPTIONS", "NODE_PATH", "PYTHONPATH", "PYTHONSTARTUP", "JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS",
-    "GOFLAGS", "RUBYOPT", "RUBYLIB", "GEM_HOME", "GEM_PATH", "BASH_ENV", "ENV", "CDPATH", "GLOBIGNORE", "PROMPT_COMMAND",
-    "IFS", "PERL5OPT", "PERL5LIB", "DOTNET_STARTUP_HOOKS", "BASH_FUNC_*", "OP_SERVICE_ACCOUNT_TOKEN", "OP_CONNECT_TOKEN",
-    "OP_CONNECT_HOST", "OP_SESSION_*",
-];
-
 const OVERWRITTEN: &[&str] = &[
     "CARGO_HOME",
     "XDG_CACHE_HOME",
@@ -31,25 +26,60 @@ const OVERWRITTEN: &[&str] = &[
     "PIP_CACHE_DIR",
 ];
 
+/// `omac start` points these at a cache of its own.
+pub(in crate::sandbox) fn overwritten_at_start(name: &str) -> Option<Barrier> {
+    let barrier = Barrier::new("omac overwrites it", "environment", Vec::new());
+    OVERWRITTEN.contains(&name).then(|| barrier.overwriting())
+}
+
 pub(super) struct Variables {
-    allow_vars: Vec<Rule>,
-    deny_vars: Vec<Rule>,
+    allowed: Names,
+    denied: Names,
+    lists_any: bool,
+    of_harness: &'static [&'static str],
+    /// The entry by which omac projects `~/.npmrc` itself.
+    registry_config: Option<Rule>,
+    is_started: bool,
 }
 
 impl Variables {
-    pub fn load(document: &Document) -> Result<Self> {
+    pub fn load(document: &Document, words: &Words, is_started: bool) -> Result<Self> {
+        let mut allowed = Names::new(Syntax::Prefix, document.rules(ALLOW_VARS)?);
+        let lists_any = !allowed.rules().is_empty();
+        allowed.extend(words.rules(&["--allow-env"]));
         Ok(Self {
-            allow_vars: document.rules(ALLOW_VARS)?,
-            deny_vars: document.rules(DENY_VARS)?,
+            allowed,
+            denied: Names::new(Syntax::Prefix, document.rules(DENY_VARS)?),
+            lists_any,
+            of_harness: &[],
+            registry_config: document
+                .rules(REGISTRY_CONFIG)?
+                .into_iter()
+                .find(|rule| rule.written == "npm"),
+            is_started,
         })
     }
 
+    /// With an empty list, omac passes nothing of the harness's.
+    pub fn add_harness(&mut self, harness: &'static Harness) {
+        if self.lists_any {
+            self.of_harness = harness.variables;
+        }
+    }
+
+    pub fn of_harness(&self) -> impl Iterator<Item = &str> {
+        self.of_harness.iter().copied()
+    }
+
+    pub fn injects_npmrc(&self) -> bool {
+        self.registry_config.is_some()
+    }
+
     pub fn barrier(&self, name: &str) -> Option<Barrier> {
-        if OVERWRITTEN.contains(&name) {
-            return Some(Barrier {
-                overwrites: true,
-                ..Barrier::new("omac overwrites it", "environment", Vec::new())
-            });
+        if self.is_started
+            && let Some(barrier) = overwritten_at_start(name)
+        {
+            return Some(barrier);
         }
         if loads_code(name) {
             return Some(Barrier::new(
@@ -58,35 +88,21 @@ impl Variables {
                 Vec::new(),
             ));
         }
-        let allowed = self
-            .allow_vars
-            .iter()
-            .map(|rule| rule.text.as_str())
-            .chain(ALWAYS_PASSED.iter().copied());
-        let is_allowed = { allowed }.any(|pattern| matches_variable(pattern, name));
-        let edits = Vec::from_iter((!is_allowed).then(|| Edit::append(ALLOW_VARS, name)));
-        Barrier::denied_by(
-            self.deny_vars
-                .iter()
-                .filter(|rule| matches_variable(&rule.text, name)),
-            &edits,
-        )
-        .or_else(|| {
-            (!is_allowed)
-                .then(|| Barrier::new(format!("it is not in {ALLOW_VARS}"), ALLOW_VARS, edits))
-        })
+        let mut edits = Vec::new();
+        if !(self.allowed.has(name)
+            || is_listed(ALWAYS_PASSED, name)
+            || self.of_harness.contains(&name))
+        {
+            edits.push(Edit::append(ALLOW_VARS, name));
+        }
+        if let Some(barrier) = Barrier::denied_by(self.denied.matching(name), &edits) {
+            return Some(barrier);
+        }
+        if name == "NPM_CONFIG_USERCONFIG"
+            && let Some(barrier) = Barrier::denied_by(&self.registry_config, &edits)
+        {
+            return Some(barrier.overwriting());
+        }
+        (!edits.is_empty()).then(|| Barrier::not_in(ALLOW_VARS, edits))
     }
-}
-
-fn matches_variable(pattern: &str, name: &str) -> bool {
-    match pattern.as_bytes() {
-        [prefix @ .., b'*'] => name.as_bytes().starts_with(prefix),
-        _ => pattern == name,
-    }
-}
-
-pub fn loads_code(variable: &str) -> bool {
-    ALWAYS_STRIPPED
-        .iter()
-        .any(|pattern| matches_variable(pattern, variable))
 }

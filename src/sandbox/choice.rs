@@ -1,0 +1,140 @@
+//! Which sandbox a run is about.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use super::{DIALECTS, Dialect, Document, Request, claude, codex, nono, omac, srt};
+use crate::machine::Machine;
+use crate::text::enumerate;
+
+/// A sandbox that the tool does not model, and whose files look like those of one that it does.
+struct Stranger {
+    name: &'static str,
+    places: &'static [&'static str],
+    has_its_keys: fn(&Document) -> bool,
+}
+
+const STRANGERS: [Stranger; 3] = [
+    Stranger {
+        name: "fence",
+        places: &["/fence.json", "/.fence.json"],
+        has_its_keys: |document| {
+            has_any(
+                document,
+                &["filesystem.defaultDenyRead", "filesystem.strictDenyRead"],
+            ) || (has_any(document, &["extends"]) && has_any(document, srt::DIALECT.own_keys))
+        },
+    },
+    Stranger {
+        name: "Copilot CLI",
+        places: &["/.copilot/"],
+        has_its_keys: |document| has_any(document, &["sandbox.userPolicy"]),
+    },
+    Stranger {
+        name: "cplt",
+        places: &["/cplt/config.toml", "/.cplt.toml"],
+        has_its_keys: |document| {
+            let is_table = |key| document.root.get(key).is_some_and(|node| node.is_map());
+            is_table("allow") || is_table("deny")
+        },
+    },
+];
+
+/// In the order in which they may claim a file. Codex's `permissions` is also Claude Code's.
+const CLAIMANTS: [&Dialect; 5] = [
+    &omac::DIALECT,
+    &claude::DIALECT,
+    &srt::DIALECT,
+    &codex::DIALECT,
+    &nono::DIALECT,
+];
+
+/// The sandbox that this command starts, told from its name.
+pub fn dialect_of_launcher(launcher: &[OsString]) -> Option<&'static Dialect> {
+    let name = Path::new(launcher.first()?).file_name()?;
+    DIALECTS.into_iter().find(|dialect| name == dialect.name)
+}
+
+/// The folder that the launcher's own flags move the command to.
+pub fn workdir_of_launcher(
+    launcher: &[OsString],
+    named: Option<&'static Dialect>,
+) -> Option<String> {
+    let dialect = dialect_of_launcher(launcher).or(named)?;
+    (dialect.workdir)(launcher)
+}
+
+pub(super) fn choose(
+    request: &Request,
+    machine: &Machine,
+    remarks: &mut Vec<String>,
+) -> Result<&'static Dialect> {
+    let by_launcher = dialect_of_launcher(&request.launcher);
+    let Some(document) = &request.given else {
+        return Ok(request
+            .named
+            .or(by_launcher)
+            .unwrap_or_else(|| by_setup(machine, remarks)));
+    };
+    let place = folder_and_name(document);
+    let is_at = |places: &[&str]| places.iter().any(|part| place.contains(part));
+    for stranger in STRANGERS {
+        if (stranger.has_its_keys)(document) || (request.named.is_none() && is_at(stranger.places))
+        {
+            bail!(
+                "{} is a file of {}, whose rules this tool does not know",
+                document.label,
+                stranger.name
+            );
+        }
+    }
+    let by_keys = CLAIMANTS
+        .into_iter()
+        .find(|dialect| has_any(document, dialect.own_keys));
+    let by_place = CLAIMANTS.into_iter().find(|dialect| is_at(dialect.places));
+    // A minimal nono profile has omac's keys, and no other dialect's.
+    let fits_file = |dialect: &&Dialect| {
+        dialect.name == nono::DIALECT.name || !has_any(document, omac::SHARED_KEYS)
+    };
+    let chosen = request
+        .named
+        .or(by_keys)
+        .or(by_launcher.filter(fits_file))
+        .or(by_place);
+    Ok(chosen.unwrap_or(&omac::DIALECT))
+}
+
+fn by_setup(machine: &Machine, remarks: &mut Vec<String>) -> &'static Dialect {
+    let mut set_up = DIALECTS
+        .into_iter()
+        .filter(|dialect| (dialect.is_set_up)(machine));
+    let first = set_up.next().unwrap_or(&omac::DIALECT);
+    if first.name == omac::DIALECT.name {
+        return first;
+    }
+    let others: Vec<&str> = set_up.map(|dialect| dialect.name).collect();
+    if !others.is_empty() {
+        let (name, others) = (first.name, enumerate(&others));
+        remarks.push(format!(
+            "checking {name}; also set up: {others}, which --sandbox selects"
+        ));
+    }
+    first
+}
+
+fn has_any(document: &Document, keys: &[&str]) -> bool {
+    keys.iter().any(|key| document.root.at(key).is_some())
+}
+
+/// The last three names of its path, since a folder further up says nothing about a file.
+fn folder_and_name(document: &Document) -> String {
+    let path = document
+        .path
+        .as_deref()
+        .map(Path::to_string_lossy)
+        .unwrap_or_default();
+    let start = path.rmatch_indices('/').nth(2).map_or(0, |(at, _)| at);
+    path[start..].to_owned()
+}

@@ -1,0 +1,238 @@
+//! Claude Code's settings files and flags, weakest first.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::schema;
+use crate::machine::Machine;
+use crate::sandbox::loading::{Loading, Target, require_a_key};
+use crate::sandbox::rule::Author;
+use crate::sandbox::words::Words;
+use crate::sandbox::{Document, Notation, Repeats};
+
+pub(super) const SETTINGS: &[&str] = &["--settings"];
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Rank {
+    User,
+    /// The project's shared and local files.
+    Project,
+    Flag,
+    Managed,
+}
+
+pub(super) struct Layer {
+    pub document: Document,
+    pub rank: Rank,
+    /// Where its relative paths start.
+    pub base: PathBuf,
+}
+
+pub(super) fn user_file(machine: &Machine) -> PathBuf {
+    machine
+        .path_from("CLAUDE_CONFIG_DIR", ".claude")
+        .join("settings.json")
+}
+
+fn managed_folder(machine: &Machine) -> PathBuf {
+    if machine.is_macos && machine.env.get(crate::machine::ETC_VARIABLE).is_none() {
+        "/Library/Application Support/ClaudeCode".into()
+    } else {
+        machine.in_etc("claude-code")
+    }
+}
+
+pub(super) fn managed_files(machine: &Machine) -> Vec<PathBuf> {
+    let folder = managed_folder(machine);
+    let drop_ins = folder.join("managed-settings.d");
+    let mut files = vec![folder.join("managed-settings.json")];
+    for name in machine.files.list(&drop_ins) {
+        if name.ends_with(".json") && !name.starts_with('.') {
+            files.push(drop_ins.join(name));
+        }
+    }
+    files
+}
+
+pub(super) struct Layers {
+    pub all: Vec<Layer>,
+    pub target: Target,
+    pub obstacle: Option<String>,
+}
+
+impl Layers {
+    pub fn load(loading: &mut Loading<'_>, words: &Words) -> Result<Self> {
+        let machine = loading.machine;
+        let user_file = user_file(machine);
+        let mut layers = Self {
+            all: Vec::new(),
+            target: Target::new_file(machine, &user_file, Notation::Json, "{}"),
+            obstacle: None,
+        };
+        if let Some(given) = loading.given {
+            layers.add_given(given, loading)?;
+            layers.add_flag(words, loading)?;
+            return Ok(layers);
+        }
+        let reads = |source: &str| match words.last(&["--setting-sources"]) {
+            _ if words.has(&["--restricted"]) => false,
+            Some(list) => list.split(',').any(|listed| listed.trim() == source),
+            None => true,
+        };
+        if !reads("user") {
+            layers.target = Target::by_hand("the launcher's --settings", Notation::Json);
+        } else if machine.files.exists(&user_file) || loading.pending.contains_key(&user_file) {
+            layers.target.label = machine.abbreviate(&user_file);
+            layers.target.start = None;
+            layers.add_file(&user_file, Rank::User, loading)?;
+        }
+        let shared = machine.workdir.join(".claude/settings.json");
+        if reads("project") && shared != user_file {
+            layers.add_file(&shared, Rank::Project, loading)?;
+        }
+        if reads("local") {
+            let root = loading
+                .git_root()
+                .filter(|root| *root != machine.home && *root != machine.workdir);
+            for folder in [machine.workdir.clone()].into_iter().chain(root) {
+                layers.add_file(
+                    &folder.join(".claude/settings.local.json"),
+                    Rank::Project,
+                    loading,
+                )?;
+            }
+        }
+        layers.add_flag(words, loading)?;
+        for path in managed_files(machine) {
+            layers.add_file(&path, Rank::Managed, loading)?;
+        }
+        Ok(layers)
+    }
+
+    fn add_given(&mut self, given: &Document, loading: &mut Loading<'_>) -> Result<()> {
+        let path = given.path.as_deref().unwrap_or(Path::new(""));
+        // A settings file may have only keys that have nothing to do with the sandbox.
+        if !path.to_string_lossy().contains("settings") {
+            require_a_key(given, "claude", &schema::keys())?;
+        }
+        self.target = Target::of(given);
+        let rank = if path.to_string_lossy().contains("managed-settings") {
+            Rank::Managed
+        } else {
+            Rank::User
+        };
+        self.add(given.clone(), rank, loading);
+        Ok(())
+    }
+
+    /// Of two `--settings`, only the last counts.
+    fn add_flag(&mut self, words: &Words, loading: &mut Loading<'_>) -> Result<()> {
+        let Some(value) = words.last(SETTINGS) else {
+            return Ok(());
+        };
+        if words.named(SETTINGS).count() > 1 {
+            loading
+                .remarks
+                .push("Claude Code takes only the last --settings".to_owned());
+        }
+        let document = if is_inline(value) {
+            Document::parse(value.as_bytes(), None, "of --settings".to_owned())?
+        } else {
+            loading.require(&loading.machine.absolute(value))?
+        };
+        self.add(document, Rank::Flag, loading);
+        Ok(())
+    }
+
+    fn add_file(&mut self, path: &Path, rank: Rank, loading: &mut Loading<'_>) -> Result<()> {
+        match loading.find(path) {
+            Ok(Some(document))
+                if document.notation != Notation::Json && !document.root.is_null() =>
+            {
+                self.refuse(&format!("{} is no JSON", document.label), rank, loading);
+            }
+            Ok(Some(document)) => self.add(document, rank, loading),
+            Ok(None) => {}
+            // Sandboxed code must not be able to stop the tool.
+            Err(error) if rank == Rank::Project || is_malformed(&error) => {
+                self.refuse(&error.to_string(), rank, loading)
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, mut document: Document, rank: Rank, loading: &mut Loading<'_>) {
+        let label = document.label.clone();
+        if document.is_loose {
+            return self.refuse(
+                &format!("{label} has a comment or a final comma"),
+                rank,
+                loading,
+            );
+        }
+        loading.take_in(&mut document, &schema::keys(), Repeats::LastCounts);
+        let is_yaml = document.notation == Notation::Yaml;
+        if let Some(fault) = schema::remove_wrong_types(&mut document.root, is_yaml) {
+            if rank != Rank::Managed {
+                return self.refuse(&format!("in {label}, {fault}"), rank, loading);
+            }
+            loading.remarks.push(format!(
+                "in {label}, {fault}, so Claude Code ignores that key"
+            ));
+        }
+        if rank == Rank::Project {
+            document.author = Author::Project;
+        }
+        let machine = loading.machine;
+        let folder = document.path.as_deref().and_then(Path::parent);
+        let base = match (rank, folder) {
+            (Rank::User, Some(folder)) if user_file(machine).parent() == Some(folder) => {
+                folder.to_owned()
+            }
+            (Rank::Flag, Some(folder)) => folder.to_owned(),
+            // Claude Code puts inline settings in a temporary file.
+            (Rank::Flag, None) => "/tmp".into(),
+            _ => machine.workdir.clone(),
+        };
+        self.all.push(Layer {
+            document,
+            rank,
+            base,
+        });
+    }
+
+    fn refuse(&mut self, fault: &str, rank: Rank, loading: &mut Loading<'_>) {
+        if rank >= Rank::Flag {
+            self.obstacle
+                .get_or_insert(format!("Claude Code will not start: {fault}"));
+        } else {
+            loading.remarks.push(format!(
+                "{fault}, so Claude Code skips the whole file, sandbox included"
+            ));
+        }
+    }
+
+    /// The strongest layer that has the key, among those that may set it.
+    pub fn setting(&self, key: &str, counts: fn(Rank) -> bool) -> Option<(&Layer, &str)> {
+        let mut layers = self.all.iter().rev().filter(|layer| counts(layer.rank));
+        layers.find_map(|layer| Some((layer, layer.document.root.text_at(key)?)))
+    }
+
+    /// The layer that turns the key on, if it is on.
+    pub fn turned_on(&self, key: &str, counts: fn(Rank) -> bool) -> Option<&Layer> {
+        let (layer, value) = self.setting(key, counts)?;
+        (value == "true").then_some(layer)
+    }
+}
+
+pub(super) fn is_inline(value: &str) -> bool {
+    value.trim_start().starts_with('{')
+}
+
+fn is_malformed(error: &anyhow::Error) -> bool {
+    error
+        .downcast_ref::<crate::sandbox::document::Malformed>()
+        .is_some()
+}

@@ -1,0 +1,214 @@
+//! Claude Code: srt's rules, merged from several settings files, from `permissions` and from flags.
+
+mod launcher;
+mod layers;
+mod merge;
+mod permissions;
+mod policy;
+mod schema;
+mod scrub;
+mod version;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use anyhow::Result;
+
+use self::layers::{Layer, Layers, Rank};
+use self::merge::Merged;
+use super::loading::{Loaded, Loading};
+use super::rule::Author;
+use super::words::Words;
+use super::{Dialect, Edit, Rule, srt};
+
+pub const DIALECT: Dialect = Dialect {
+    name: "claude",
+    places: &["/.claude/", "/claude-code/", "/managed-settings"],
+    own_keys: &[
+        ENABLED,
+        "sandbox.filesystem",
+        "sandbox.network",
+        "sandbox.credentials",
+        permissions::DENY,
+        permissions::ALLOW,
+    ],
+    usual_launcher: |profile| match profile
+        .filter(|path| !path.ends_with("/settings.json") && !path.contains("/managed-settings"))
+    {
+        Some(path) => vec!["claude", "--settings", path],
+        None => vec!["claude"],
+    },
+    is_set_up: |machine| {
+        let mut files = layers::managed_files(machine);
+        files.push(layers::user_file(machine));
+        files.iter().any(|file| machine.files.exists(file))
+    },
+    workdir: |_| None,
+    load,
+};
+
+const ENABLED: &str = "sandbox.enabled";
+const EXCLUDED: &str = "sandbox.excludedCommands";
+const UNSANDBOXED: &str = "sandbox.allowUnsandboxedCommands";
+const FAIL_IF_UNAVAILABLE: &str = "sandbox.failIfUnavailable";
+
+/// The first words of commands that install packages, or that run any other.
+#[rustfmt::skip]
+const INSTALLERS: &[&str] = &[
+    "", "sh", "bash", "zsh", "env", "make", "node", "npm", "npx", "pnpm", "yarn", "bun", "bunx", "deno", "corepack", "python",
+    "python3", "pip", "pip3", "uv", "uvx", "poetry", "conda", "mamba", "micromamba", "cargo", "go", "mvn", "./mvnw", "gradle",
+    "./gradlew", "gem", "bundle", "dotnet", "nuget",
+];
+
+struct Claude {
+    layers: Layers,
+    words: Words,
+    rules: Merged,
+    /// What turns the sandbox on, if it is off.
+    enabling: Option<Vec<Edit>>,
+    /// The variables of `env`, with their values.
+    assigned: HashMap<String, (Rule, String)>,
+    /// What turns the scrub off, if it is on.
+    scrub: Option<Edit>,
+    /// Why this Claude Code may be too old for masks.
+    version_doubt: Option<String>,
+}
+
+fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
+    let words = Words::parse(loading.launcher, &launcher::GRAMMAR);
+    let layers = Layers::load(loading, &words)?;
+    let assigned = assigned_variables(&layers);
+    let scrub = scrub_switch(&layers, loading);
+    let rules = Merged::of(&layers, &words, scrub.is_some(), loading)?;
+    let claude = Claude {
+        enabling: enabling(&layers),
+        version_doubt: version::doubt(loading),
+        layers,
+        words,
+        rules,
+        assigned,
+        scrub,
+    };
+    claude.name_what_is_not_modelled(loading);
+    let target = claude.layers.target.clone();
+    Ok(Loaded::new(claude, target))
+}
+
+fn any_layer(_: Rank) -> bool {
+    true
+}
+
+fn not_the_project(rank: Rank) -> bool {
+    rank != Rank::Project
+}
+
+impl Layer {
+    /// The edit that gives a key of this layer another value.
+    fn changing(&self, key: &str, value: bool) -> Edit {
+        let label = &self.document.label;
+        match self.rank {
+            Rank::User => Edit::set(key, value),
+            Rank::Project => Edit::ByHand(format!("remove {key} from {label}")),
+            Rank::Flag => Edit::set(key, value).in_file("the launcher's --settings"),
+            Rank::Managed => Edit::set(key, value).in_file(label),
+        }
+    }
+}
+
+fn enabling(layers: &Layers) -> Option<Vec<Edit>> {
+    match layers.setting(ENABLED, any_layer) {
+        Some((_, "true")) => None,
+        Some((layer, _)) if layer.rank == Rank::Project => Some(vec![
+            layer.changing(ENABLED, true),
+            Edit::set(ENABLED, true),
+        ]),
+        Some((layer, _)) => Some(vec![layer.changing(ENABLED, true)]),
+        None => Some(vec![Edit::set(ENABLED, true)]),
+    }
+}
+
+fn assigned_variables(layers: &Layers) -> HashMap<String, (Rule, String)> {
+    let mut assigned = HashMap::new();
+    for Layer { document, .. } in &layers.all {
+        for (name, node) in document.root.entries_at("env") {
+            let value = node.text().unwrap_or_default().to_owned();
+            assigned.insert(name.to_owned(), (document.rule("env", name, node), value));
+        }
+    }
+    assigned
+}
+
+fn scrub_switch(layers: &Layers, loading: &Loading<'_>) -> Option<Edit> {
+    let name = scrub::VARIABLE;
+    if let Some((layer, value)) = layers.setting(&format!("env.{name}"), not_the_project) {
+        let label = &layer.document.label;
+        return scrub::is_on(value)
+            .then(|| Edit::ByHand(format!("remove {name} from env in {label}")));
+    }
+    let value = loading.machine.env.get(name)?;
+    scrub::is_on(value).then(|| Edit::ByHand(format!("unset {name}")))
+}
+
+impl Claude {
+    fn name_what_is_not_modelled(&self, loading: &mut Loading<'_>) {
+        if self.enabling.is_some() {
+            let why = match self.layers.setting(ENABLED, any_layer) {
+                Some((layer, _)) => format!("{} sets {ENABLED} to false", layer.document.label),
+                None => format!("no settings file sets {ENABLED}"),
+            };
+            let effect = if self.confines_files(loading.machine) {
+                ""
+            } else {
+                ", so nothing is hidden"
+            };
+            loading
+                .remarks
+                .push(format!("Claude Code's sandbox is off{effect}: {why}"));
+            return;
+        }
+        let (installers, others): (Vec<&Rule>, Vec<&Rule>) = self
+            .rules
+            .excluded
+            .iter()
+            .partition(|rule| can_install(rule));
+        let outside = |rule: &&Rule| {
+            format!(
+                "{}: such a command runs outside the sandbox, with its scripts, and can read every file",
+                rule.clause()
+            )
+        };
+        loading.remarks.extend(installers.first().map(outside));
+        loading.asides.extend(others.first().map(outside));
+        for layer in &self.layers.all {
+            srt::name_loosening_keys(&layer.document, "sandbox.", loading);
+        }
+        let needs_tools = self.words.is_known() && !loading.machine.is_macos;
+        if needs_tools
+            && self
+                .layers
+                .turned_on(FAIL_IF_UNAVAILABLE, any_layer)
+                .is_none()
+            && let Some(missing) = ["bwrap", "socat"]
+                .into_iter()
+                .find(|tool| loading.program(Path::new(tool)).is_none())
+        {
+            loading.remarks.push(format!(
+                "{missing} is not on PATH, so Claude Code will run commands outside its sandbox; {FAIL_IF_UNAVAILABLE} stops that"
+            ));
+        }
+    }
+
+    /// On Linux, the scrub puts commands under the file rules even where the sandbox is off.
+    fn confines_files(&self, machine: &crate::machine::Machine) -> bool {
+        self.enabling.is_none() || (self.scrub.is_some() && !machine.is_macos)
+    }
+}
+
+fn can_install(rule: &Rule) -> bool {
+    let program = rule
+        .written
+        .split([' ', ':', '*'])
+        .next()
+        .unwrap_or_default();
+    INSTALLERS.contains(&program) || rule.author == Author::Project
+}

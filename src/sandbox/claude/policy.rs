@@ -1,0 +1,211 @@
+//! What Claude Code lets through, to its commands and to its Read tool.
+
+use std::path::Path;
+
+use super::layers::Rank;
+use super::merge::{DOMAIN_LOCK, READ_LOCK, RULE_LOCK, Unlisted};
+use super::{Claude, ENABLED, FAIL_IF_UNAVAILABLE, UNSANDBOXED, any_layer, permissions, scrub};
+use crate::machine::Machine;
+use crate::sandbox::{Barrier, Edit, Exposure, Mask, MaskedFile, Policy, Rule, Swap, ToolAccess};
+use crate::secret::Host;
+
+/// Under a lock, an addition has effect only in the managed file.
+fn behind_lock(mut barrier: Barrier, lock: Option<&String>, key: &str) -> Barrier {
+    if let Some(label) = lock
+        && barrier.edits.iter().any(Edit::is_addition)
+    {
+        barrier.edits = barrier
+            .edits
+            .into_iter()
+            .map(|edit| edit.in_file(label))
+            .collect();
+        barrier.reason += &format!(", and {label} sets {key}");
+    }
+    barrier
+}
+
+impl Claude {
+    /// What keeps every mask from being safe, whatever an overlay adds.
+    pub(super) fn lasting_way_out(&self) -> Option<String> {
+        if self.enabling.is_some() {
+            return Some("Claude Code's sandbox is off".to_owned());
+        }
+        if let Some(rule) = self.rules.excluded.iter().find(|rule| !rule.is_projects()) {
+            return Some(format!("{}, which runs outside the sandbox", rule.clause()));
+        }
+        for (key, unsafe_value) in [(UNSANDBOXED, "true"), (FAIL_IF_UNAVAILABLE, "false")] {
+            if let Some((layer, value)) = self.layers.setting(key, |rank| rank == Rank::Managed)
+                && value == unsafe_value
+            {
+                return Some(format!("{} sets {key} to {value}", layer.document.label));
+            }
+        }
+        self.version_doubt.clone()
+    }
+}
+
+impl Policy for Claude {
+    fn file(&self, machine: &Machine, path: &Path, grant: &Path) -> Option<Barrier> {
+        if !self.confines_files(machine) {
+            return None;
+        }
+        let barrier = self.rules.engine.files.barrier(machine, path, grant)?;
+        let lock = self
+            .rules
+            .locks
+            .read
+            .as_ref()
+            .filter(|label| **label != self.layers.target.label);
+        Some(behind_lock(barrier, lock, READ_LOCK))
+    }
+
+    fn exposure(&self, machine: &Machine, path: &Path) -> Option<Exposure> {
+        let confined = self.rules.engine.files.exposure(machine, path);
+        let mut exposure = if self.confines_files(machine) {
+            confined?
+        } else {
+            let mut closing = self.enabling.clone().unwrap_or_default();
+            closing.extend(confined.into_iter().flat_map(|exposure| exposure.closing));
+            Exposure {
+                path: path.to_owned(),
+                grant: None,
+                field: ENABLED.to_owned(),
+                is_opted_in: false,
+                is_unconfined: true,
+                closing,
+                closed_mask: Mask::Device.or_sealed(machine),
+            }
+        };
+        if !exposure.is_unconfined {
+            exposure.field = permissions::DENY.to_owned();
+        }
+        exposure.closing.push(permissions::denying(machine, path));
+        Some(exposure)
+    }
+
+    fn writer(&self, machine: &Machine, path: &Path) -> Option<Rule> {
+        if self.enabling.is_some() {
+            return None;
+        }
+        self.rules.engine.files.writer(machine, path)
+    }
+
+    fn variable(&self, name: &str) -> Option<Barrier> {
+        self.stripping(name).or_else(|| {
+            let (rule, _) = self.assigned.get(name)?;
+            Some(Barrier::denied_by([rule], &[])?.overwriting())
+        })
+    }
+
+    fn export(&self, name: &str, value: &str) -> Option<Barrier> {
+        match self.assigned.get(name) {
+            Some((_, assigned)) if assigned == value => self.stripping(name),
+            _ => self.variable(name),
+        }
+    }
+
+    fn host(&self, host: &Host) -> Option<Barrier> {
+        if self.enabling.is_some() {
+            return None;
+        }
+        let engine = &self.rules.engine;
+        if self.rules.unlisted == Unlisted::Allowed {
+            return engine.denial(host, &[]);
+        }
+        let mut barrier = engine.host(host)?;
+        barrier.is_soft = self.rules.unlisted == Unlisted::Asked && barrier.rule().is_none();
+        let lock = self
+            .rules
+            .locks
+            .domains
+            .as_ref()
+            .filter(|label| **label != self.layers.target.label);
+        Some(behind_lock(barrier, lock, DOMAIN_LOCK))
+    }
+
+    fn way_to_command(&self, name: &str) -> Option<String> {
+        if let Some(way) = self.lasting_way_out() {
+            return Some(way);
+        }
+        if !self.rules.is_sealed {
+            return Some(format!(
+                "a command may run outside the sandbox, unless --settings sets {UNSANDBOXED} to false"
+            ));
+        }
+        if self
+            .layers
+            .turned_on(FAIL_IF_UNAVAILABLE, any_layer)
+            .is_none()
+        {
+            return Some(format!(
+                "without {FAIL_IF_UNAVAILABLE}, commands run outside when the sandbox cannot start"
+            ));
+        }
+        self.rules.engine.way_to_command(name)
+    }
+
+    fn obstacle_to_start(&self, _: &Machine) -> Option<String> {
+        self.layers.obstacle.clone()
+    }
+
+    fn masked_file(&self, machine: &Machine, path: &Path) -> Option<MaskedFile> {
+        if self.enabling.is_some() {
+            return None;
+        }
+        self.rules.engine.masked_file(machine, path)
+    }
+
+    fn masked_variable(&self, name: &str) -> Option<Swap> {
+        if self.enabling.is_some() {
+            return None;
+        }
+        self.rules.engine.masked_variable(name)
+    }
+
+    fn tool_access(&self, machine: &Machine, path: &Path) -> Option<ToolAccess> {
+        let rules = &self.rules;
+        let real = machine.files.resolve(path);
+        if rules.tool_denied.cover(machine, path) || rules.tool_denied.cover(machine, &real) {
+            return None;
+        }
+        let is_at_hand = rules.working_folders.cover(machine, &real);
+        if rules.blocks_outside_reads && !is_at_hand {
+            return None;
+        }
+        let mut access = ToolAccess {
+            reason: "Claude Code's Read tool runs outside the sandbox".to_owned(),
+            field: permissions::DENY.to_owned(),
+            asks: !is_at_hand && !rules.tool_allowed.cover(machine, &real),
+            closing: vec![permissions::denying(machine, path)],
+        };
+        if let Some(label) = &rules.locks.rules {
+            access.reason += &format!(", and under {RULE_LOCK} only a managed rule binds it");
+            access.closing = vec![permissions::denying(machine, path).in_file(label)];
+        }
+        Some(access)
+    }
+
+    fn reopening(&self, machine: &Machine, folder: &Path, is_writable: bool) -> Vec<Edit> {
+        vec![
+            self.rules
+                .engine
+                .files
+                .granting(machine, folder, is_writable),
+        ]
+    }
+}
+
+impl Claude {
+    fn stripping(&self, name: &str) -> Option<Barrier> {
+        if let Some(undoing) = &self.scrub
+            && scrub::strips(name)
+        {
+            let reason = format!("{} is set", scrub::VARIABLE);
+            return Some(Barrier::new(reason, scrub::VARIABLE, vec![undoing.clone()]));
+        }
+        if self.enabling.is_some() {
+            return None;
+        }
+        self.rules.engine.variable(name)
+    }
+}

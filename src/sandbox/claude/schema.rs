@@ -1,0 +1,175 @@
+//! The types of Claude Code's settings. One value of another type voids a whole file.
+
+use crate::syntax::{Node, Value};
+
+#[derive(Clone, Copy)]
+enum Type {
+    Section,
+    Boolean,
+    Number,
+    Text,
+    OneOf(&'static [&'static str]),
+    Texts,
+    /// An item that is no string is dropped, and the file stands.
+    Permissions,
+    /// Objects with this key and a `mode`.
+    Secrets(&'static str),
+    /// Strings, or objects that hold a rule.
+    List,
+}
+
+const MODES: &[&str] = &[
+    "default",
+    "manual",
+    "acceptEdits",
+    "plan",
+    "auto",
+    "dontAsk",
+    "bypassPermissions",
+];
+
+/// The keys that bear on the sandbox. A section comes before its keys.
+const OF_THE_SANDBOX: &[(&str, Type)] = &[
+    ("env", Type::Section),
+    ("allowManagedPermissionRulesOnly", Type::Boolean),
+    ("permissions", Type::Section),
+    ("permissions.allow", Type::Permissions),
+    ("permissions.ask", Type::Permissions),
+    ("permissions.deny", Type::Permissions),
+    ("permissions.defaultMode", Type::OneOf(MODES)),
+    ("permissions.additionalDirectories", Type::Texts),
+    (
+        "permissions.blockReadsOutsideWorkingDirectories",
+        Type::Boolean,
+    ),
+    ("sandbox", Type::Section),
+    ("sandbox.enabled", Type::Boolean),
+    ("sandbox.failIfUnavailable", Type::Boolean),
+    ("sandbox.autoAllowBashIfSandboxed", Type::Boolean),
+    ("sandbox.allowUnsandboxedCommands", Type::Boolean),
+    ("sandbox.enableWeakerNestedSandbox", Type::Boolean),
+    ("sandbox.excludedCommands", Type::Texts),
+    ("sandbox.filesystem", Type::Section),
+    ("sandbox.filesystem.denyRead", Type::Texts),
+    ("sandbox.filesystem.allowRead", Type::Texts),
+    ("sandbox.filesystem.denyWrite", Type::Texts),
+    ("sandbox.filesystem.allowWrite", Type::Texts),
+    ("sandbox.filesystem.disabled", Type::Boolean),
+    (
+        "sandbox.filesystem.allowManagedReadPathsOnly",
+        Type::Boolean,
+    ),
+    ("sandbox.network", Type::Section),
+    ("sandbox.network.allowedDomains", Type::Texts),
+    ("sandbox.network.deniedDomains", Type::Texts),
+    ("sandbox.network.deny", Type::List),
+    ("sandbox.network.allowManagedDomainsOnly", Type::Boolean),
+    ("sandbox.network.strictAllowlist", Type::Boolean),
+    ("sandbox.network.allowLocalBinding", Type::Boolean),
+    ("sandbox.network.allowAllUnixSockets", Type::Boolean),
+    ("sandbox.network.allowUnixSockets", Type::Texts),
+    ("sandbox.network.httpProxyPort", Type::Number),
+    ("sandbox.network.socksProxyPort", Type::Number),
+    ("sandbox.network.tlsTerminate", Type::Section),
+    ("sandbox.network.tlsTerminate.excludeDomains", Type::Texts),
+    ("sandbox.credentials", Type::Section),
+    ("sandbox.credentials.preset", Type::Text),
+    ("sandbox.credentials.allowPlaintextInject", Type::Boolean),
+    ("sandbox.credentials.files", Type::Secrets("path")),
+    ("sandbox.credentials.envVars", Type::Secrets("name")),
+];
+
+/// Common keys that matter only for their type.
+const OTHERS: &[(&str, Type)] = &[
+    ("model", Type::Text),
+    ("apiKeyHelper", Type::Text),
+    ("outputStyle", Type::Text),
+    ("cleanupPeriodDays", Type::Number),
+    ("includeCoAuthoredBy", Type::Boolean),
+    ("disableAllHooks", Type::Boolean),
+    ("enableAllProjectMcpServers", Type::Boolean),
+    ("statusLine", Type::Section),
+];
+
+/// The keys whose near misses are worth naming.
+pub(super) fn keys() -> Vec<&'static str> {
+    let has_keys = |section: &str| {
+        OF_THE_SANDBOX.iter().any(|(key, _)| {
+            key.strip_prefix(section)
+                .is_some_and(|rest| rest.starts_with('.'))
+        })
+    };
+    OF_THE_SANDBOX
+        .iter()
+        .map(|(key, _)| *key)
+        .filter(|key| !has_keys(key))
+        .collect()
+}
+
+/// Takes out each value of the wrong type, and says what was wrong with the first.
+/// In YAML, which only this tool reads, a key with no value is an empty one.
+pub(super) fn remove_wrong_types(root: &mut Node, is_yaml: bool) -> Option<String> {
+    let mut fault = None;
+    for &(key, expected) in OF_THE_SANDBOX.iter().chain(OTHERS) {
+        let Some(node) = at_mut(root, key) else {
+            continue;
+        };
+        if let (Type::Permissions, Value::List(items)) = (expected, &mut node.value) {
+            items.retain(is_text);
+        }
+        if !(expected.fits(node) || (is_yaml && node.is_null())) {
+            fault.get_or_insert(format!(
+                "{key} (line {}) must be {}",
+                node.line,
+                expected.name()
+            ));
+            node.value = Value::Null;
+        }
+    }
+    fault
+}
+
+fn at_mut<'a>(root: &'a mut Node, key: &str) -> Option<&'a mut Node> {
+    let mut node = root;
+    for name in key.split('.') {
+        let Value::Map(entries) = &mut node.value else {
+            return None;
+        };
+        node = &mut entries.iter_mut().find(|(own, _)| own == name)?.1;
+    }
+    Some(node)
+}
+
+fn is_text(node: &Node) -> bool {
+    matches!(node.value, Value::Text(_) | Value::Tilde)
+}
+
+impl Type {
+    fn fits(self, node: &Node) -> bool {
+        match (self, &node.value) {
+            (Self::Section, Value::Map(_)) | (Self::Text, Value::Text(_)) => true,
+            (Self::Permissions | Self::List, Value::List(_)) => true,
+            (Self::Boolean, Value::Literal(text)) => text == "true" || text == "false",
+            (Self::Number, Value::Literal(text)) => text.parse::<f64>().is_ok(),
+            (Self::OneOf(choices), Value::Text(text)) => choices.contains(&text.as_str()),
+            (Self::Texts, Value::List(items)) => items.iter().all(is_text),
+            (Self::Secrets(key), Value::List(items)) => items.iter().all(|item| {
+                item.get(key).is_some_and(is_text)
+                    && matches!(item.text_at("mode"), Some("deny" | "mask"))
+            }),
+            _ => false,
+        }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Section => "an object",
+            Self::Boolean => "true or false",
+            Self::Number => "a number",
+            Self::Text => "a string",
+            Self::OneOf(_) => "a known mode",
+            Self::Texts | Self::Permissions | Self::List => "a list of strings",
+            Self::Secrets(_) => "a list of entries with a mode of deny or mask",
+        }
+    }
+}

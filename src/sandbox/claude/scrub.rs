@@ -1,0 +1,42 @@
+//! The variables that `CLAUDE_CODE_SUBPROCESS_ENV_SCRUB` keeps from commands.
+
+use crate::sandbox::matching::names::is_listed;
+
+pub(super) const VARIABLE: &str = "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB";
+
+const KEPT: &[&str] = &["GITHUB_TOKEN", "GH_TOKEN"];
+
+/// Variables that lead to a file of logins, or that can hold one.
+#[rustfmt::skip]
+const STRIPPED: &[&str] = &[
+    "NPM_CONFIG_USERCONFIG", "NPM_CONFIG_GLOBALCONFIG", "PIP_CONFIG_FILE", "UV_CONFIG_FILE", "NETRC", "CARGO_HOME",
+    "GRADLE_USER_HOME", "GOENV", "CONDARC", "BUNDLE_USER_CONFIG", "BUNDLE_CONFIG", "BUNDLE_*__*", "POETRY_CONFIG_DIR",
+    "MAVEN_OPTS", "GRADLE_OPTS", "XDG_CONFIG_HOME", "XDG_CONFIG_DIRS", "GOAUTH", "GIT_CONFIG_GLOBAL", "GIT_ASKPASS",
+    "NUGETPACKAGESOURCECREDENTIALS_*", "ORG_GRADLE_PROJECT_*USERNAME", "*PASSWORD*",
+];
+
+/// A name with one of these between its underscores counts as a secret's.
+const SECRET_WORDS: &[&str] = &[
+    "TOKEN",
+    "SECRET",
+    "KEY",
+    "PAT",
+    "AUTH",
+    "PASS",
+    "CREDENTIALS",
+    "AUTHTOKEN",
+];
+
+pub(super) fn is_on(value: &str) -> bool {
+    ["1", "true", "yes", "on"].contains(&value.to_ascii_lowercase().as_str())
+}
+
+pub(super) fn strips(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    if KEPT.contains(&name.as_str()) {
+        return false;
+    }
+    is_listed(STRIPPED, &name)
+        || name.ends_with("_PWD")
+        || name.split('_').any(|word| SECRET_WORDS.contains(&word))
+}

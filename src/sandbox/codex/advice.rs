@@ -1,0 +1,124 @@
+//! Where a change to Codex's permissions goes, so that it has effect.
+
+use serde_json::Value;
+
+use super::Codex;
+use super::layers::Rank;
+use super::permissions::{EXCLUSIONS, LEGACY, WRITABLE_ROOTS};
+use super::selection::{DEFAULT, READ_ONLY, WORKSPACE};
+use crate::sandbox::Edit;
+
+/// The name of the permissions profile that fixes create, when there is none to change.
+const NEW_PROFILE: &str = "registries";
+
+pub(super) fn set_in(profile: &str, keys: &[&str], value: impl Into<Value>) -> Edit {
+    let keys = ["permissions", profile]
+        .into_iter()
+        .chain(keys.iter().copied());
+    Edit::Set(keys.map(str::to_owned).collect(), value.into())
+}
+
+impl Codex {
+    pub(super) fn field(&self, table: &str) -> String {
+        if self.selection.is_built_in() {
+            DEFAULT.to_owned()
+        } else {
+            crate::sandbox::rule::shown(&format!("permissions.{}.{table}", self.selection.name))
+        }
+    }
+
+    /// Sets a key in the permissions profile that is in use, or in one that takes a built-in one's place.
+    pub(super) fn edits(&self, keys: &[&str], value: impl Into<Value>) -> Vec<Edit> {
+        let mut edits = self.preparation.edits.clone();
+        edits.push(set_in(&self.preparation.profile, keys, value));
+        edits
+    }
+
+    pub(super) fn prepare(&self) -> Preparation {
+        if !self.selection.is_built_in() {
+            return Preparation {
+                profile: self.selection.name.clone(),
+                edits: Vec::new(),
+            };
+        }
+        let mut edits = Vec::from_iter(self.selection.outranking.clone());
+        let own_choices = self
+            .config
+            .each(&[DEFAULT])
+            .into_iter()
+            .filter(|found| found.layer.rank == Rank::User);
+        let voided = own_choices
+            .filter_map(|found| found.node.text())
+            .find(|name| !name.starts_with(':'));
+        let profile = match voided {
+            Some(name) => name.to_owned(),
+            None => {
+                let name = self.unused_name(NEW_PROFILE);
+                edits.extend(self.creation(&name, false));
+                name
+            }
+        };
+        Preparation { profile, edits }
+    }
+
+    pub(super) fn unused_name(&self, wanted: &str) -> String {
+        let taken: Vec<&str> = self
+            .config
+            .entries(&["permissions"])
+            .into_iter()
+            .map(|(name, _)| name)
+            .collect();
+        let longest = taken
+            .iter()
+            .filter(|name| name.starts_with(wanted))
+            .map(|name| name.len())
+            .max();
+        match longest {
+            Some(length) => format!("{wanted:_<width$}", width = length + 1),
+            None => wanted.to_owned(),
+        }
+    }
+
+    /// A profile that grants what the built-in one and `sandbox_workspace_write` do now.
+    /// Advice leaves out the folders that a project's file adds.
+    pub(super) fn creation(&self, name: &str, with_projects_folders: bool) -> Vec<Edit> {
+        let parent = if self.selection.name == READ_ONLY {
+            READ_ONLY
+        } else {
+            WORKSPACE
+        };
+        let mut edits = vec![Edit::set(DEFAULT, name), set_in(name, &["extends"], parent)];
+        if self.permissions.has_network {
+            edits.push(set_in(name, &["network", "enabled"], true));
+        }
+        if self.selection.is_legacy && self.selection.name == WORKSPACE {
+            for root in self
+                .permissions
+                .write
+                .iter()
+                .filter(|root| root.rule.key.ends_with(WRITABLE_ROOTS))
+            {
+                if with_projects_folders || !root.rule.is_projects() {
+                    edits.push(set_in(
+                        name,
+                        &["workspace_roots", &root.path.to_string_lossy()],
+                        true,
+                    ));
+                }
+            }
+            for (switch, folder) in EXCLUSIONS {
+                if self.config.is_on(&[LEGACY, switch]) {
+                    edits.push(set_in(name, &["filesystem", folder], "read"));
+                }
+            }
+        }
+        edits
+    }
+}
+
+/// The profile that advice changes, and what it takes for Codex to run with it.
+#[derive(Default)]
+pub(super) struct Preparation {
+    pub profile: String,
+    pub edits: Vec<Edit>,
+}

@@ -1,0 +1,271 @@
+//! Codex's configuration files and `-c` flags, weakest first. Tables merge by key.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+
+use crate::machine::Machine;
+use crate::sandbox::loading::{Loading, Target, require_a_key};
+use crate::sandbox::rule::Author;
+use crate::sandbox::words::Words;
+use crate::sandbox::{Document, Notation, Repeats, Rule, edit, to_json};
+use crate::syntax::{Node, json, toml};
+
+pub(super) const OVERRIDE_FLAGS: &[&str] = &["-c", "--config", "--enable", "--disable"];
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Rank {
+    System,
+    User,
+    /// The file of `-p`.
+    Named,
+    Project,
+    Flags,
+    Managed,
+}
+
+pub(super) struct Layer {
+    pub document: Document,
+    pub rank: Rank,
+}
+
+/// A value, with the layer that gives it.
+#[derive(Clone, Copy)]
+pub(super) struct Found<'a> {
+    pub layer: &'a Layer,
+    pub node: &'a Node,
+}
+
+impl Found<'_> {
+    pub fn rule(&self, key: &str, text: &str) -> Rule {
+        match self.layer.rank {
+            Rank::Flags => Rule::new(&format!("the launcher's -c {key}"), text, Author::User),
+            _ => self.layer.document.rule(key, text, self.node),
+        }
+    }
+}
+
+pub(super) struct Config {
+    pub layers: Vec<Layer>,
+    /// What the `-c` flags come to.
+    pub overrides: Value,
+    /// The `.codex` folders of the project that count.
+    pub project_folders: Vec<PathBuf>,
+    pub is_trusted: bool,
+    pub target: Target,
+}
+
+pub(super) fn codex_home(machine: &Machine) -> PathBuf {
+    machine.path_from("CODEX_HOME", ".codex")
+}
+
+impl Config {
+    pub fn load(loading: &mut Loading<'_>, words: &Words, reads_project: bool) -> Result<Self> {
+        let machine = loading.machine;
+        let user_file = codex_home(machine).join("config.toml");
+        let mut config = Self {
+            layers: Vec::new(),
+            overrides: overrides(words),
+            project_folders: Vec::new(),
+            is_trusted: false,
+            target: Target::new_file(machine, &user_file, Notation::Toml, "{}"),
+        };
+        if let Some(given) = loading.given {
+            // Codex's own file may hold nothing that bears on the sandbox.
+            if !given
+                .path
+                .as_deref()
+                .is_some_and(|path| path.to_string_lossy().ends_with("config.toml"))
+            {
+                require_a_key(given, "codex", &super::keys())?;
+            }
+            config.target = Target::of(given);
+            config.add(Some(given.clone()), Rank::User, loading);
+        } else {
+            config.add(
+                loading.find(&machine.in_etc("codex/config.toml"))?,
+                Rank::System,
+                loading,
+            );
+            if words.has(&["--ignore-user-config"]) {
+                config.target = Target::by_hand("the launcher's -c", Notation::Toml);
+            } else if let Some(document) = loading.find(&user_file)? {
+                config.target = Target::of(&document);
+                config.add(Some(document), Rank::User, loading);
+            }
+            if let Some(name) = words.last(&["-p", "--profile"]) {
+                ensure!(!name.contains('/'), "Codex's -p takes a name, and no path");
+                let path = codex_home(machine).join(format!("{name}.config.toml"));
+                config.add(loading.find(&path)?, Rank::Named, loading);
+            }
+            config.add(
+                loading.find(&machine.in_etc("codex/managed_config.toml"))?,
+                Rank::Managed,
+                loading,
+            );
+        }
+        if config.overrides.is_object() {
+            let root = json::parse(&config.overrides.to_string());
+            let root = root.map_err(|problem| anyhow::anyhow!("the launcher's -c {problem}"))?;
+            config.add(
+                Some(Document::new(root, Notation::Toml, "of the launcher's -c")),
+                Rank::Flags,
+                loading,
+            );
+        }
+        config.add_project(words, reads_project && loading.given.is_none(), loading)?;
+        Ok(config)
+    }
+
+    fn add(&mut self, document: Option<Document>, rank: Rank, loading: &mut Loading<'_>) {
+        let Some(mut document) = document else {
+            return;
+        };
+        loading.take_in(&mut document, &super::keys(), Repeats::LastCounts);
+        if rank == Rank::Project {
+            document.author = Author::Project;
+        }
+        let place = self.layers.partition_point(|layer| layer.rank <= rank);
+        self.layers.insert(place, Layer { document, rank });
+    }
+
+    /// Each folder from the git root down counts if it is trusted, or else if the root is.
+    fn add_project(
+        &mut self,
+        words: &Words,
+        reads_files: bool,
+        loading: &mut Loading<'_>,
+    ) -> Result<()> {
+        let machine = loading.machine;
+        let git_root = if loading.reads_neighbours {
+            loading.git_root()
+        } else {
+            None
+        };
+        let root = git_root.unwrap_or_else(|| machine.workdir.clone());
+        let is_root_trusted = self
+            .trust_of(&root, machine)
+            .unwrap_or(words.has(&["--trust"]));
+        let is_trusted = |folder: &&Path| self.trust_of(folder, machine).unwrap_or(is_root_trusted);
+        let folders = machine
+            .workdir
+            .ancestors()
+            .take_while(|folder| folder.starts_with(&root));
+        let trusted: Vec<&Path> = folders.filter(is_trusted).collect();
+        self.is_trusted = trusted.first() == Some(&machine.workdir.as_path());
+        for folder in trusted.iter().rev().map(|folder| folder.join(".codex")) {
+            if reads_files && folder != codex_home(machine) {
+                self.add(
+                    loading.find(&folder.join("config.toml"))?,
+                    Rank::Project,
+                    loading,
+                );
+                self.project_folders.push(folder);
+            }
+        }
+        Ok(())
+    }
+
+    fn trust_of(&self, folder: &Path, machine: &Machine) -> Option<bool> {
+        let level = |folder: &Path| self.text(&["projects", folder.to_str()?, "trust_level"]);
+        let level = level(folder).or_else(|| level(&machine.files.resolve(folder)))?;
+        Some(level == "trusted")
+    }
+
+    /// The value in each layer that has the key, weakest first.
+    pub fn each<'a>(&'a self, keys: &[&str]) -> Vec<Found<'a>> {
+        let in_layer = |layer: &'a Layer| {
+            let node = keys
+                .iter()
+                .try_fold(&layer.document.root, |node, key| node.get(key))?;
+            (!node.is_null()).then_some(Found { layer, node })
+        };
+        self.layers.iter().filter_map(in_layer).collect()
+    }
+
+    pub fn strongest(&self, keys: &[&str]) -> Option<Found<'_>> {
+        self.each(keys).pop()
+    }
+
+    pub fn text(&self, keys: &[&str]) -> Option<&str> {
+        self.strongest(keys)?.node.text()
+    }
+
+    pub fn is_on(&self, keys: &[&str]) -> bool {
+        self.text(keys) == Some("true")
+    }
+
+    /// A table's entries, merged over the layers.
+    pub fn entries(&self, keys: &[&str]) -> Vec<(&str, Found<'_>)> {
+        let mut entries = Vec::new();
+        for Found { layer, node } in self.each(keys) {
+            entries.extend(
+                node.entries()
+                    .map(|(name, node)| (name, Found { layer, node })),
+            );
+        }
+        last_of_each(entries)
+    }
+
+    /// A list, which the strongest layer gives whole.
+    pub fn rules(&self, key: &str) -> Result<Vec<Rule>> {
+        let keys: Vec<&str> = key.split('.').collect();
+        let Some(found) = self.strongest(&keys) else {
+            return Ok(Vec::new());
+        };
+        let rules = found.layer.document.rules(key)?;
+        Ok(rules
+            .into_iter()
+            .map(|rule| Rule {
+                line: rule.line,
+                ..found.rule(key, &rule.written)
+            })
+            .collect())
+    }
+}
+
+/// Keeps each key's last value, in the place of its first.
+pub(super) fn last_of_each<K: Copy + Eq + std::hash::Hash, V>(entries: Vec<(K, V)>) -> Vec<(K, V)> {
+    let mut places = HashMap::new();
+    let mut kept: Vec<(K, V)> = Vec::new();
+    for (key, value) in entries {
+        match places.get(&key) {
+            Some(&place) => kept[place] = (key, value),
+            None => {
+                places.insert(key, kept.len());
+                kept.push((key, value));
+            }
+        }
+    }
+    kept
+}
+
+/// `-c` splits its key at every dot, and a later one replaces what an earlier one put there.
+fn overrides(words: &Words) -> Value {
+    let mut root = Value::Null;
+    for flag in words.named(&["-c", "--config"]) {
+        let Some((key, text)) = flag.values.first().and_then(|value| value.split_once('=')) else {
+            continue;
+        };
+        let parsed = toml::parse(&format!("value = {text}")).ok();
+        let value = match parsed.as_ref().and_then(|document| document.get("value")) {
+            Some(node) => to_json(node),
+            None => text.trim().trim_matches(['"', '\'']).into(),
+        };
+        let keys: Vec<String> = key.trim().split('.').map(str::to_owned).collect();
+        *edit::slot(&mut root, &keys) = value;
+    }
+    for (flag, is_on) in [("--enable", true), ("--disable", false)] {
+        if words
+            .rules(&[flag])
+            .iter()
+            .any(|feature| feature.written == "network_proxy")
+        {
+            let keys = ["features", "network_proxy", "enabled"].map(str::to_owned);
+            *edit::slot(&mut root, &keys) = is_on.into();
+        }
+    }
+    root
+}

@@ -1,0 +1,312 @@
+//! Reads a permissions profile, with those that it extends, into rules.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use super::layers::{Config, Found, last_of_each};
+use super::selection::{FULL_ACCESS, READ_ONLY, Selection, WORKSPACE};
+use crate::machine::Machine;
+use crate::sandbox::Rule;
+use crate::sandbox::loading::Loading;
+use crate::sandbox::matching::domains::Domains;
+use crate::sandbox::matching::paths::{PathRule, PathRules};
+use crate::sandbox::rule::shown;
+use crate::sandbox::words::Words;
+
+pub(super) const LEGACY: &str = "sandbox_workspace_write";
+pub(super) const WRITABLE_ROOTS: &str = "sandbox_workspace_write.writable_roots";
+/// The switches of `sandbox_workspace_write` that take a temporary folder's write grant away.
+pub(super) const EXCLUSIONS: [(&str, &str); 2] = [
+    ("exclude_slash_tmp", ":slash_tmp"),
+    ("exclude_tmpdir_env_var", ":tmpdir"),
+];
+
+const MINIMAL: &[&str] = &["/bin", "/sbin", "/usr", "/etc", "/lib", "/lib64"];
+const MAX_ANCESTORS: usize = 32;
+/// Each root multiplies the rules that are relative to it.
+const MAX_RULES: usize = 200_000;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Access {
+    Read,
+    Write,
+    Deny,
+}
+
+#[derive(Default)]
+pub(super) struct Permissions {
+    pub read: PathRules,
+    pub write: PathRules,
+    pub denied: PathRules,
+    pub has_network: bool,
+    pub allowed_domains: Domains,
+    pub denied_domains: Domains,
+}
+
+struct Reader<'a> {
+    config: &'a Config,
+    machine: &'a Machine,
+    roots: Vec<PathBuf>,
+    entries: Vec<(PathRule, Access)>,
+}
+
+impl Permissions {
+    pub fn load(
+        selection: &Selection,
+        config: &Config,
+        words: &Words,
+        loading: &mut Loading<'_>,
+    ) -> Result<Self> {
+        let machine = loading.machine;
+        let lineage = lineage(&selection.name, config)?;
+        let mut reader = Reader {
+            config,
+            machine,
+            roots: vec![machine.workdir.clone()],
+            entries: Vec::new(),
+        };
+        reader.roots.extend(
+            words
+                .rules(&["--add-dir"])
+                .iter()
+                .map(|rule| machine.absolute(&rule.written)),
+        );
+        for name in &lineage {
+            let roots = config
+                .entries(&["permissions", name, "workspace_roots"])
+                .into_iter();
+            reader.roots.extend(
+                roots
+                    .filter(|(_, found)| found.node.text() == Some("true"))
+                    .map(|(path, _)| machine.absolute(path)),
+            );
+        }
+        let mut permissions = Self::default();
+        let mut domains = named_domains(config, &["features", "network_proxy", "domains"]);
+        for name in &lineage {
+            if name.starts_with(':') {
+                reader.add_built_in(name, selection.is_legacy)?;
+                permissions.has_network = *name == FULL_ACCESS;
+                continue;
+            }
+            reader.add_profile(name, loading)?;
+            if let Some(enabled) = config.text(&["permissions", name, "network", "enabled"]) {
+                permissions.has_network = enabled == "true";
+            }
+            domains.extend(named_domains(
+                config,
+                &["permissions", name, "network", "domains"],
+            ));
+        }
+        if selection.is_legacy && selection.name == WORKSPACE {
+            permissions.has_network = config.is_on(&[LEGACY, "network_access"]);
+        }
+        for (_, (rule, is_allowed)) in last_of_each(domains) {
+            let list = if is_allowed {
+                &mut permissions.allowed_domains
+            } else {
+                &mut permissions.denied_domains
+            };
+            list.extend([rule]);
+        }
+        for (rule, access) in reader.standing_entries() {
+            match access {
+                Access::Read => permissions.read.push(rule),
+                Access::Write => permissions.write.push(rule),
+                Access::Deny => permissions.denied.push(rule),
+            }
+        }
+        Ok(permissions)
+    }
+}
+
+/// The profile and its ancestors, the oldest first.
+fn lineage<'a>(name: &'a str, config: &'a Config) -> Result<Vec<&'a str>> {
+    let label = &config.target.label;
+    let mut lineage = vec![name];
+    while ![READ_ONLY, WORKSPACE, FULL_ACCESS].contains(&lineage[0]) {
+        let name = lineage[0];
+        if config.strongest(&["permissions", name]).is_none() {
+            bail!(
+                "the profile {label} has no permissions named {}",
+                shown(name)
+            );
+        }
+        if lineage.len() > MAX_ANCESTORS {
+            bail!(
+                "in the profile {label}, the permissions {} extend themselves",
+                shown(name)
+            );
+        }
+        match config.text(&["permissions", name, "extends"]) {
+            Some(parent) => lineage.insert(0, parent),
+            None => break,
+        }
+    }
+    Ok(lineage)
+}
+
+/// Each domain's rule, and whether it allows.
+fn named_domains<'a>(config: &'a Config, keys: &[&str]) -> Vec<(&'a str, (Rule, bool))> {
+    let key = keys.join(".");
+    let verdict = |(domain, found): (&'a str, Found<'a>)| {
+        (
+            domain,
+            (found.rule(&key, domain), found.node.text() == Some("allow")),
+        )
+    };
+    config.entries(keys).into_iter().map(verdict).collect()
+}
+
+/// A denial that ends in `/**` stands for the files below, where a grant stands for the folder.
+pub(super) fn denial(rule: Rule, pattern: &str, base: &Path, machine: &Machine) -> PathRule {
+    let files = if pattern.ends_with("/**") { "/*" } else { "" };
+    PathRule::globbed(rule, &format!("{pattern}{files}"), base, machine)
+}
+
+impl Reader<'_> {
+    /// The folders that a key of the `filesystem` table stands for, when it starts with `:`.
+    fn special_folders(&self, name: &str) -> Option<Vec<PathBuf>> {
+        Some(match name {
+            ":root" => vec!["/".into()],
+            ":minimal" => MINIMAL.iter().map(PathBuf::from).collect(),
+            ":workspace_roots" | ":project_roots" => self.roots.clone(),
+            ":slash_tmp" => vec!["/tmp".into()],
+            ":tmpdir" => Vec::from_iter(self.machine.path_in("TMPDIR")),
+            _ => return None,
+        })
+    }
+
+    fn add_built_in(&mut self, name: &str, is_legacy: bool) -> Result<()> {
+        let mut grants = vec![(
+            ":root",
+            if name == FULL_ACCESS {
+                Access::Write
+            } else {
+                Access::Read
+            },
+        )];
+        if name == WORKSPACE {
+            grants.push((":workspace_roots", Access::Write));
+            for (switch, folder) in EXCLUSIONS {
+                if !(is_legacy && self.config.is_on(&[LEGACY, switch])) {
+                    grants.push((folder, Access::Write));
+                }
+            }
+        }
+        for (special, access) in grants {
+            for folder in self.special_folders(special).unwrap_or_default() {
+                self.entries.push((
+                    PathRule::exact(Rule::built_in("Codex's permissions", name), folder),
+                    access,
+                ));
+            }
+        }
+        if name == WORKSPACE && is_legacy {
+            for rule in self.config.rules(WRITABLE_ROOTS)? {
+                let folder = self.machine.absolute(&rule.written);
+                self.entries
+                    .push((PathRule::exact(rule, folder), Access::Write));
+            }
+        }
+        Ok(())
+    }
+
+    fn add_profile(&mut self, name: &str, loading: &mut Loading<'_>) -> Result<()> {
+        let key = format!("permissions.{name}.filesystem");
+        let mut listed = Vec::new();
+        for Found { layer, node: table } in self.config.each(&["permissions", name, "filesystem"]) {
+            for (path, node) in table
+                .entries()
+                .filter(|(path, _)| *path != "glob_scan_max_depth")
+            {
+                if !path.starts_with(['/', '~', ':']) {
+                    return Err(layer.document.invalid(
+                        &key,
+                        node,
+                        "keyed by paths that start with /, ~ or :",
+                    ));
+                }
+                if node.is_map() {
+                    listed.extend(
+                        node.entries()
+                            .map(|(below, node)| ((path, below), Found { layer, node })),
+                    );
+                } else {
+                    listed.push(((path, "."), Found { layer, node }));
+                }
+            }
+        }
+        for ((path, below), found) in last_of_each(listed) {
+            self.add_path(&key, path, below, found, loading)?;
+        }
+        Ok(())
+    }
+
+    fn add_path(
+        &mut self,
+        key: &str,
+        path: &str,
+        below: &str,
+        found: Found<'_>,
+        loading: &mut Loading<'_>,
+    ) -> Result<()> {
+        let document = &found.layer.document;
+        let access = match found.node.text() {
+            Some("read") => Access::Read,
+            Some("write") => Access::Write,
+            Some("deny" | "none") => Access::Deny,
+            _ => {
+                return Err(document.invalid(key, found.node, "read, write or deny for each path"));
+            }
+        };
+        let (bases, pattern) = match self.special_folders(path) {
+            Some(folders) => (folders, below),
+            None if path.starts_with(':') => {
+                loading.remarks.push(format!(
+                    "Codex's special path {} is unknown here, and is left out",
+                    shown(path)
+                ));
+                return Ok(());
+            }
+            None if below == "." => (vec!["/".into()], path),
+            None => (vec![self.machine.absolute(path)], below),
+        };
+        let rule = found.rule(key, if below == "." { path } else { below });
+        for base in bases {
+            let at = match access {
+                Access::Deny => denial(rule.clone(), pattern, &base, self.machine),
+                _ => PathRule::globbed(rule.clone(), pattern, &base, self.machine),
+            };
+            self.entries.push((at, access));
+        }
+        if self.entries.len() > MAX_RULES {
+            bail!(
+                "the profile {} comes to more than {MAX_RULES} rules",
+                document.label
+            );
+        }
+        Ok(())
+    }
+
+    /// A profile's entry replaces its parent's for the same path.
+    fn standing_entries(mut self) -> Vec<(PathRule, Access)> {
+        let profile_of = |at: &PathRule| {
+            at.rule
+                .key
+                .rsplit(' ')
+                .next()
+                .unwrap_or_default()
+                .to_owned()
+        };
+        let exact = self.entries.iter().filter(|(at, _)| !at.is_glob());
+        let last: HashMap<PathBuf, String> = exact
+            .map(|(at, _)| (at.path.clone(), profile_of(at)))
+            .collect();
+        self.entries
+            .retain(|(at, _)| at.is_glob() || last[&at.path] == profile_of(at));
+        self.entries
+    }
+}

@@ -1,0 +1,140 @@
+//! Which permissions Codex runs with. `sandbox_mode` and `default_permissions` each void the other in a weaker layer.
+
+use anyhow::Result;
+
+use super::layers::{Config, Found, Rank};
+use crate::sandbox::words::Words;
+use crate::sandbox::{Edit, Rule};
+
+pub(super) const DEFAULT: &str = "default_permissions";
+pub(super) const MODE: &str = "sandbox_mode";
+pub(super) const READ_ONLY: &str = ":read-only";
+pub(super) const WORKSPACE: &str = ":workspace";
+pub(super) const FULL_ACCESS: &str = ":danger-full-access";
+
+const MODE_FLAGS: &[&str] = &["-s", "--sandbox"];
+const WORKSPACE_FLAGS: &[&str] = &["--approve-for-me", "--full-auto"];
+const BYPASS_FLAGS: &[&str] = &["--dangerously-bypass-approvals-and-sandbox", "--yolo"];
+pub(super) const PERMISSION_FLAGS: &[&str] = &["-P", "--permission-profile"];
+
+/// The flags that an overlay's own permissions take the place of.
+pub(super) const REPLACEABLE_FLAGS: &[&str] = &["-s", "--sandbox", "-P", "--permission-profile"];
+
+pub(super) struct Selection {
+    /// A profile of the user's, or a built-in one, whose name starts with `:`.
+    pub name: String,
+    /// It comes from `sandbox_mode` or from no key at all, so `sandbox_workspace_write` counts.
+    pub is_legacy: bool,
+    /// What outranks the user's own file, and so would void a choice made there.
+    pub outranking: Option<Edit>,
+    /// Nothing that an overlay can add outranks it.
+    pub is_fixed: bool,
+}
+
+impl Selection {
+    pub fn of(config: &Config, words: &Words) -> Result<Self> {
+        for layer in &config.layers {
+            layer.document.choice(
+                MODE,
+                &["read-only", "workspace-write", "danger-full-access"],
+            )?;
+        }
+        if let Some(selection) = Self::of_flags(words) {
+            return Ok(selection);
+        }
+        let (named, mode) = (config.strongest(&[DEFAULT]), config.strongest(&[MODE]));
+        let place = |found: Found<'_>| {
+            config
+                .layers
+                .iter()
+                .position(|layer| std::ptr::eq(layer, found.layer))
+        };
+        // Within one file, `default_permissions` wins.
+        let (key, found) = match (named, mode) {
+            (Some(named), Some(mode)) if place(mode) > place(named) => (MODE, mode),
+            (Some(named), _) => (DEFAULT, named),
+            (None, Some(mode)) => (MODE, mode),
+            (None, None) => {
+                return Ok(Self::legacy(if config.is_trusted {
+                    WORKSPACE
+                } else {
+                    READ_ONLY
+                }));
+            }
+        };
+        let text = found
+            .node
+            .text()
+            .ok_or_else(|| found.layer.document.invalid(key, found.node, "a string"))?;
+        Ok(Self {
+            name: if key == MODE {
+                built_in_for(text)
+            } else {
+                text
+            }
+            .to_owned(),
+            is_legacy: key == MODE,
+            outranking: (found.layer.rank > Rank::User)
+                .then(|| Edit::Remove(found.rule(key, text))),
+            is_fixed: found.layer.rank == Rank::Managed,
+        })
+    }
+
+    fn legacy(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            is_legacy: true,
+            outranking: None,
+            is_fixed: false,
+        }
+    }
+
+    fn of_flags(words: &Words) -> Option<Self> {
+        let by_flag = |rule: Rule, name: &str| Self {
+            outranking: Some(Edit::Remove(rule)),
+            ..Self::legacy(name)
+        };
+        if words.subcommand() == Some("sandbox") {
+            let rule = words.rules(PERMISSION_FLAGS).pop()?;
+            return Some(Self {
+                is_legacy: false,
+                ..by_flag(rule.clone(), &rule.written)
+            });
+        }
+        for (flags, name) in [(BYPASS_FLAGS, FULL_ACCESS), (WORKSPACE_FLAGS, WORKSPACE)] {
+            if let Some(flag) = words.named(flags).next() {
+                return Some(Self {
+                    is_fixed: true,
+                    ..by_flag(words.rule("flags", &flag.name), name)
+                });
+            }
+        }
+        let rule = words.rules(MODE_FLAGS).pop()?;
+        Some(by_flag(rule.clone(), built_in_for(&rule.written)))
+    }
+
+    /// `codex sandbox` goes by a file's `sandbox_mode` only once some layer has `default_permissions`.
+    pub fn is_ignored_by_sandbox_command(&self, config: &Config) -> bool {
+        let is_by_flag = config.overrides.get(MODE).is_some();
+        self.is_legacy
+            && self.name != READ_ONLY
+            && !is_by_flag
+            && config.strongest(&[DEFAULT]).is_none()
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        self.name.starts_with(':')
+    }
+
+    pub fn read_only() -> Self {
+        Self::legacy(READ_ONLY)
+    }
+}
+
+fn built_in_for(mode: &str) -> &'static str {
+    match mode {
+        "workspace-write" => WORKSPACE,
+        "danger-full-access" => FULL_ACCESS,
+        _ => READ_ONLY,
+    }
+}

@@ -1,0 +1,151 @@
+//! Keys of a profile that do not do what their author thinks: misspelt, misplaced or repeated.
+
+use std::collections::HashMap;
+
+use super::rule::shown;
+use crate::syntax::{Node, Value};
+
+/// More would hide the report.
+const MOST_NAMED: usize = 8;
+
+/// `known` holds dotted keys. Only a key that is close to one of them is ever named, so no secret is.
+pub(super) fn near_misses(root: &Node, known: &[&str]) -> Vec<String> {
+    let mut misses = Vec::new();
+    search(root, "", known, &mut misses);
+    misses
+}
+
+fn search(section: &Node, prefix: &str, known: &[&str], misses: &mut Vec<String>) {
+    let below: Vec<&str> = known
+        .iter()
+        .filter_map(|path| path.strip_prefix(prefix))
+        .collect();
+    let siblings: Vec<&str> = below
+        .iter()
+        .filter_map(|rest| rest.split('.').next())
+        .collect();
+    for (key, node) in section.entries() {
+        if misses.len() >= MOST_NAMED {
+            return;
+        }
+        if siblings.contains(&key) {
+            if !below.contains(&key) {
+                search(node, &format!("{prefix}{key}."), known, misses);
+            }
+        } else if let Some(meant) = meant_by(key, prefix, &siblings, known) {
+            let line = node.line;
+            misses.push(format!(
+                "the key {prefix}{key} (line {line}) has no effect; did you mean {meant}?"
+            ));
+        }
+    }
+}
+
+fn meant_by(key: &str, prefix: &str, siblings: &[&str], known: &[&str]) -> Option<String> {
+    if let Some(sibling) = siblings.iter().find(|sibling| is_close(key, sibling)) {
+        return Some(format!("{prefix}{sibling}"));
+    }
+    let elsewhere = known
+        .iter()
+        .find(|path| **path == key || path.rsplit('.').next() == Some(key))?;
+    // `network.allow` is more likely a short `network.allowedDomains` than a misplaced `permissions.allow`.
+    match siblings.iter().find(|sibling| sibling.starts_with(key)) {
+        Some(sibling) => Some(format!("{prefix}{sibling}")),
+        None => Some((*elsewhere).to_owned()),
+    }
+}
+
+fn is_close(key: &str, wanted: &str) -> bool {
+    if key.len().abs_diff(wanted.len()) > 4 {
+        return false;
+    }
+    let plain = |text: &str| text.replace(['_', '-'], "").to_ascii_lowercase();
+    let most_edits = if wanted.len() >= 8 { 2 } else { 1 };
+    strsim::osa_distance(&plain(key), &plain(wanted)) <= most_edits
+}
+
+/// How a sandbox reads a key that stands twice.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Repeats {
+    /// As JavaScript does.
+    LastCounts,
+    /// As Go does: two sections are merged, and of any other two values the last counts.
+    SectionsMerge,
+}
+
+/// Leaves each key once, and returns the repeated ones as "a.b (line 3)".
+pub fn settle_repeats(root: &mut Node, repeats: Repeats) -> Vec<String> {
+    let mut repeated = Vec::new();
+    settle(root, &mut Vec::new(), repeats, &mut repeated);
+    repeated
+}
+
+fn settle(node: &mut Node, path: &mut Vec<String>, repeats: Repeats, repeated: &mut Vec<String>) {
+    let Value::Map(entries) = &mut node.value else {
+        return;
+    };
+    let mut places: HashMap<String, usize> = HashMap::new();
+    for (key, later) in std::mem::take(entries) {
+        let Some(&place) = places.get(&key) else {
+            places.insert(key.clone(), entries.len());
+            entries.push((key, later));
+            continue;
+        };
+        if repeated.len() < MOST_NAMED {
+            let dotted = [path.as_slice(), &[key]].concat().join(".");
+            repeated.push(format!("{} (line {})", shown(&dotted), later.line));
+        }
+        let earlier = &mut entries[place].1;
+        match (&mut earlier.value, later.value) {
+            (Value::Map(earlier), Value::Map(more)) if repeats == Repeats::SectionsMerge => {
+                earlier.extend(more)
+            }
+            (_, value) => {
+                *earlier = Node {
+                    line: later.line,
+                    value,
+                }
+            }
+        }
+    }
+    for (key, inner) in entries {
+        path.push(key.clone());
+        settle(inner, path, repeats, repeated);
+        path.pop();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sandbox::document::to_json;
+    use crate::syntax::{json, yaml};
+
+    #[test]
+    fn names_misspelt_and_misplaced_keys_alone() {
+        let text =
+            "override_deny: []\nfiles: {raed: [], overrideDeny: [], colour: red}\nother: {read: 1}";
+        let misses = near_misses(
+            &yaml::parse(text).unwrap(),
+            &["files.read", "files.override_deny"],
+        );
+        let named: Vec<&str> = misses
+            .iter()
+            .map(|miss| miss.split(' ').nth(2).unwrap())
+            .collect();
+        assert_eq!(named, ["override_deny", "files.raed", "files.overrideDeny"]);
+    }
+
+    #[test]
+    fn a_repeated_section_is_replaced_or_merged() {
+        let text = r#"{"a": {"x": [1], "y": [2]}, "a": {"y": [3]}}"#;
+        for (repeats, expected) in [
+            (Repeats::LastCounts, r#"{"a":{"y":[3]}}"#),
+            (Repeats::SectionsMerge, r#"{"a":{"x":[1],"y":[3]}}"#),
+        ] {
+            let mut root = json::parse(text).unwrap();
+            assert_eq!(settle_repeats(&mut root, repeats)[0], "a (line 1)");
+            assert_eq!(to_json(&root).to_string(), expected);
+        }
+    }
+}

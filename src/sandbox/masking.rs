@@ -1,0 +1,94 @@
+//! Secrets that a sandbox replaces with placeholders, which its proxy swaps back on the way out.
+
+use std::collections::BTreeSet;
+
+use regex_lite::Regex;
+
+use super::matching::domains::is_within_pattern;
+use super::{Barrier, Edit, Rule};
+use crate::secret::Host;
+use crate::syntax::text::LineIndex;
+
+/// A file that is readable but for some of its parts. It holds secrets, and is for the scan alone.
+pub struct MaskedFile {
+    /// The lines on which something is replaced.
+    pub lines: BTreeSet<u32>,
+    pub original: String,
+    /// What the command reads. It may still hold secrets.
+    pub remaining: String,
+    pub swap: Swap,
+}
+
+/// Where the proxy puts the real value in a placeholder's place.
+#[derive(Clone)]
+pub struct Swap {
+    pub(super) rule: Rule,
+    /// None stands for every host that is allowed.
+    pub(super) hosts: Option<Vec<String>>,
+    /// The key that lets the proxy look into TLS, if it is missing.
+    pub(super) missing_key: Option<String>,
+}
+
+impl Swap {
+    /// What keeps the real value from this host.
+    pub fn barrier(&self, host: Option<&Host>) -> Option<Barrier> {
+        if let Some(key) = &self.missing_key {
+            let edit = Edit::set(key, serde_json::Map::new());
+            return Some(self.blocked(&format!("{key} is not set"), edit));
+        }
+        let (host, patterns) = (host?, self.hosts.as_ref()?);
+        if patterns
+            .iter()
+            .any(|pattern| is_within_pattern(pattern, host))
+        {
+            return None;
+        }
+        let Rule { key, text, .. } = &self.rule;
+        let step = format!("add {} to the injectHosts of {text} in {key}", host.name());
+        Some(self.blocked("its injectHosts lack the host", Edit::ByHand(step)))
+    }
+
+    /// For a login that no client sends as it stands, so that the proxy never finds the placeholder.
+    pub fn unswappable(&self, why: &str) -> Barrier {
+        Barrier::new(
+            format!("{} masks it, and {why}", self.rule.key),
+            &self.rule.key,
+            Vec::new(),
+        )
+    }
+
+    fn blocked(&self, why: &str, edit: Edit) -> Barrier {
+        Barrier {
+            edits: vec![edit],
+            ..self.unswappable(why)
+        }
+        .deliberate()
+    }
+}
+
+impl MaskedFile {
+    /// Replaces the pattern's first group wherever it matches. None when it matches nowhere.
+    pub(super) fn new(text: &str, pattern: &Regex, swap: Swap) -> Option<Self> {
+        let index = LineIndex::new(text.as_bytes());
+        let mut masked = Self {
+            lines: BTreeSet::new(),
+            original: text.to_owned(),
+            remaining: String::new(),
+            swap,
+        };
+        let mut copied = 0;
+        for secret in pattern
+            .captures_iter(text)
+            .filter_map(|groups| groups.get(1))
+        {
+            masked.remaining += &text[copied..secret.start()];
+            masked.remaining += "…";
+            masked
+                .lines
+                .extend(index.line_of(secret.start())..=index.line_of(secret.end()));
+            copied = secret.end();
+        }
+        masked.remaining += &text[copied..];
+        (!masked.lines.is_empty()).then_some(masked)
+    }
+}

@@ -1,0 +1,176 @@
+//! Rules on hosts.
+
+use std::collections::HashMap;
+
+use super::push_capped;
+use crate::sandbox::Rule;
+use crate::secret::Host;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Names {
+    Any,
+    Exactly(String),
+    Below(String),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Pattern {
+    names: Names,
+    port: Option<u16>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub enum Syntax {
+    /// `*`, a name, or `*.x`, which leaves out `x`, and `**.x`, which does not. Each may have a `:port`.
+    #[default]
+    Usual,
+    /// omac's: a name, or `*.x`, which includes `x`. A port is ignored.
+    Omac,
+}
+
+#[derive(Clone, Default)]
+pub struct Domains {
+    syntax: Syntax,
+    rules: Vec<Rule>,
+    index: HashMap<Pattern, Vec<usize>>,
+}
+
+impl Domains {
+    pub fn new(syntax: Syntax, rules: impl IntoIterator<Item = Rule>) -> Self {
+        let mut domains = Self {
+            syntax,
+            ..Self::default()
+        };
+        domains.extend(rules);
+        domains
+    }
+
+    pub fn extend(&mut self, rules: impl IntoIterator<Item = Rule>) {
+        for rule in rules {
+            for pattern in patterns_of_rule(&rule.written, self.syntax) {
+                push_capped(self.index.entry(pattern).or_default(), self.rules.len());
+            }
+            self.rules.push(rule);
+        }
+    }
+
+    pub fn rules(&self) -> &[Rule] {
+        &self.rules
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rules.is_empty()
+    }
+
+    pub fn matching(&self, host: &Host) -> Vec<&Rule> {
+        let patterns = patterns_of_host(host);
+        let mut found: Vec<usize> = patterns
+            .iter()
+            .filter_map(|pattern| self.index.get(pattern))
+            .flatten()
+            .copied()
+            .collect();
+        found.sort_unstable();
+        found.dedup();
+        found.into_iter().map(|index| &self.rules[index]).collect()
+    }
+
+    pub fn has(&self, host: &Host) -> bool {
+        !self.matching(host).is_empty()
+    }
+}
+
+/// Whether one pattern in the usual syntax matches.
+pub fn is_within_pattern(text: &str, host: &Host) -> bool {
+    let of_host = patterns_of_host(host);
+    patterns_of_rule(text, Syntax::Usual)
+        .iter()
+        .any(|pattern| of_host.contains(pattern))
+}
+
+/// A rule's name, and its port if it has one.
+pub fn split_port(text: &str) -> (&str, Option<u16>) {
+    if let Some((name, port)) = text.rsplit_once(':')
+        && let Ok(port) = port.parse()
+    {
+        return (name, Some(port));
+    }
+    (text, None)
+}
+
+fn patterns_of_rule(text: &str, syntax: Syntax) -> Vec<Pattern> {
+    let text = text.trim().to_ascii_lowercase();
+    let (name, port) = split_port(&text);
+    let name = name.trim_end_matches('.');
+    let (port, inclusive_prefix) = match syntax {
+        Syntax::Usual => (port, "**."),
+        Syntax::Omac => (None, "*."),
+    };
+    let names = if let Some(suffix) = name.strip_prefix(inclusive_prefix) {
+        vec![
+            Names::Exactly(suffix.to_owned()),
+            Names::Below(suffix.to_owned()),
+        ]
+    } else if let Some(suffix) = name.strip_prefix("*.") {
+        vec![Names::Below(suffix.to_owned())]
+    } else if name == "*" && matches!(syntax, Syntax::Usual) {
+        vec![Names::Any]
+    } else {
+        vec![Names::Exactly(name.to_owned())]
+    };
+    names
+        .into_iter()
+        .map(|names| Pattern { names, port })
+        .collect()
+}
+
+/// Every pattern that matches the host.
+fn patterns_of_host(host: &Host) -> Vec<Pattern> {
+    let name = host.name().trim_end_matches('.');
+    let mut all = vec![Names::Any, Names::Exactly(name.to_owned())];
+    if host.address().is_none() {
+        all.extend(
+            name.match_indices('.')
+                .map(|(dot, _)| Names::Below(name[dot + 1..].to_owned())),
+        );
+    }
+    let mut patterns = Vec::new();
+    for names in all {
+        patterns.push(Pattern {
+            names: names.clone(),
+            port: None,
+        });
+        patterns.push(Pattern {
+            names,
+            port: Some(host.port()),
+        });
+    }
+    patterns
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_syntaxes_differ_on_the_suffix_and_the_port() {
+        for (pattern, host, usual, omac) in [
+            ("*.Acme.test", "npm.acme.test", true, true),
+            ("*.acme.test", "acme.test", false, true),
+            ("*.acme.test", "notacme.test", false, false),
+            ("acme.test:8443", "acme.test", false, true),
+            ("acme.test:443", "acme.test", true, true),
+            ("*", "acme.test", true, false),
+            ("*.0.0.1", "10.0.0.1", false, false),
+        ] {
+            let has = |syntax| {
+                Domains::new(syntax, [Rule::built_in("", pattern)]).has(&Host::parse(host).unwrap())
+            };
+            assert_eq!(
+                (has(Syntax::Usual), has(Syntax::Omac)),
+                (usual, omac),
+                "{pattern} {host}"
+            );
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Rules on the names of variables.
+
+use std::collections::HashMap;
+
+use super::push_capped;
+use crate::sandbox::Rule;
+use crate::syntax::glob;
+
+/// Variables that load code, and a password manager's. omac and nono never pass them.
+#[rustfmt::skip]
+const LOADING_CODE: &[&str] = &[
+    "LD_*", "DYLD_*", "NODE_OPTIONS", "NODE_PATH", "PYTHONPATH", "PYTHONSTARTUP", "JAVA_TOOL_OPTIONS",
+    "_JAVA_OPTIONS", "GOFLAGS", "RUBYOPT", "RUBYLIB", "GEM_HOME", "GEM_PATH", "BASH_ENV", "ENV", "CDPATH",
+    "GLOBIGNORE", "PROMPT_COMMAND", "IFS", "PERL5OPT", "PERL5LIB", "DOTNET_STARTUP_HOOKS", "BASH_FUNC_*",
+    "OP_SERVICE_ACCOUNT_TOKEN", "OP_CONNECT_TOKEN", "OP_CONNECT_HOST", "OP_SESSION_*",
+];
+
+pub fn loads_code(name: &str) -> bool {
+    is_listed(LOADING_CODE, name)
+}
+
+/// Whether a short, fixed list of names and globs has the name.
+pub fn is_listed(patterns: &[&str], name: &str) -> bool {
+    patterns
+        .iter()
+        .any(|pattern| glob::matches_name(pattern, name))
+}
+
+#[derive(Clone, Copy, PartialEq, Default)]
+pub enum Syntax {
+    #[default]
+    Exact,
+    /// A name, or a prefix and then `*`.
+    Prefix,
+    Glob,
+    GlobInAnyCase,
+}
+
+#[derive(Default)]
+pub struct Names {
+    syntax: Syntax,
+    rules: Vec<Rule>,
+    exact: HashMap<String, Vec<usize>>,
+    /// The patterns, under the longest run of plain characters in each.
+    patterns: HashMap<String, HashMap<String, Vec<usize>>>,
+    longest_run: usize,
+}
+
+impl Names {
+    pub fn new(syntax: Syntax, rules: impl IntoIterator<Item = Rule>) -> Self {
+        let mut names = Self {
+            syntax,
+            ..Self::default()
+        };
+        names.extend(rules);
+        names
+    }
+
+    pub fn extend(&mut self, rules: impl IntoIterator<Item = Rule>) {
+        for rule in rules {
+            let text = self.folded(&rule.written);
+            let bucket = if self.is_pattern(&text) {
+                let run = super::paths::longest_plain_run(&text).to_owned();
+                self.longest_run = self.longest_run.max(run.len());
+                self.patterns
+                    .entry(run)
+                    .or_default()
+                    .entry(text)
+                    .or_default()
+            } else {
+                self.exact.entry(text).or_default()
+            };
+            push_capped(bucket, self.rules.len());
+            self.rules.push(rule);
+        }
+    }
+
+    fn folded(&self, text: &str) -> String {
+        match self.syntax {
+            Syntax::GlobInAnyCase => text.to_ascii_uppercase(),
+            _ => text.to_owned(),
+        }
+    }
+
+    fn is_pattern(&self, text: &str) -> bool {
+        match self.syntax {
+            Syntax::Exact => false,
+            Syntax::Prefix => text
+                .strip_suffix('*')
+                .is_some_and(|prefix| !glob::has_wildcard(prefix)),
+            Syntax::Glob | Syntax::GlobInAnyCase => glob::has_wildcard(text),
+        }
+    }
+
+    pub fn rules(&self) -> &[Rule] {
+        &self.rules
+    }
+
+    pub fn matching(&self, name: &str) -> Vec<&Rule> {
+        let name = self.folded(name);
+        let mut found = self.exact.get(&name).cloned().unwrap_or_default();
+        for (pattern, indices) in self.candidates(&name) {
+            if glob::matches_name(pattern, &name) {
+                found.extend(indices);
+            }
+        }
+        found.sort_unstable();
+        found.dedup();
+        found.into_iter().map(|index| &self.rules[index]).collect()
+    }
+
+    /// The patterns whose plain run is a part of the name, by whichever search is shorter.
+    fn candidates(&self, name: &str) -> Vec<(&String, &Vec<usize>)> {
+        if self.patterns.len() <= name.len() * self.longest_run {
+            let within = self
+                .patterns
+                .iter()
+                .filter(|(run, _)| name.contains(run.as_str()));
+            return within.flat_map(|(_, patterns)| patterns).collect();
+        }
+        let mut candidates = Vec::from_iter(self.patterns.get("").into_iter().flatten());
+        for start in 0..name.len() {
+            for end in start + 1..=name.len().min(start + self.longest_run) {
+                let patterns = name
+                    .get(start..end)
+                    .and_then(|part| self.patterns.get(part));
+                candidates.extend(patterns.into_iter().flatten());
+            }
+        }
+        candidates
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        !self.matching(name).is_empty()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_syntax_takes_what_its_sandbox_does_in_a_list_of_any_length() {
+        for padding in [0, 2000] {
+            for (pattern, syntax, expected) in [
+                ("NPM_*", Syntax::Exact, false),
+                ("NPM_*", Syntax::Prefix, true),
+                ("*", Syntax::Prefix, true),
+                ("*_TOKEN", Syntax::Prefix, false),
+                ("*_TOKEN", Syntax::Glob, true),
+                ("*m_t?ken", Syntax::Glob, false),
+                ("*m_t?ken", Syntax::GlobInAnyCase, true),
+            ] {
+                let others = (0..padding).map(|number| Rule::built_in("", &format!("X{number}*")));
+                let names = Names::new(syntax, others.chain([Rule::built_in("", pattern)]));
+                assert_eq!(names.has("NPM_TOKEN"), expected, "{pattern}");
+            }
+        }
+    }
+}

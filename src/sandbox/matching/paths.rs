@@ -1,0 +1,234 @@
+//! Rules on paths and globs.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::push_capped;
+use crate::machine::Machine;
+use crate::sandbox::Rule;
+use crate::syntax::glob;
+use crate::text::paths::{clean, covers};
+
+#[derive(Clone)]
+pub struct PathRule {
+    pub rule: Rule,
+    /// The whole path, or what comes before a glob's first wildcard.
+    pub path: PathBuf,
+    glob: Option<Glob>,
+    real: OnceCell<PathBuf>,
+}
+
+#[derive(Clone)]
+struct Glob {
+    pattern: String,
+    /// A text that every match has. Looking for it is cheaper than matching.
+    plain_run: String,
+}
+
+impl PathRule {
+    pub fn exact(rule: Rule, path: PathBuf) -> Self {
+        Self {
+            rule,
+            path,
+            glob: None,
+            real: OnceCell::new(),
+        }
+    }
+
+    /// `pattern` may start with `~`, and is otherwise relative to `base`. Wildcards in the home or in `base` are literal.
+    pub fn globbed(rule: Rule, pattern: &str, base: &Path, machine: &Machine) -> Self {
+        let pattern = match pattern.strip_suffix("/**") {
+            Some("") => "/",
+            Some(folder) => folder,
+            None => pattern,
+        };
+        let glob_start = match pattern.find(['*', '?', '[']) {
+            Some(wildcard) => pattern[..wildcard].rfind('/').map_or(0, |slash| slash + 1),
+            None => pattern.len(),
+        };
+        let (fixed, glob) = pattern.split_at(glob_start);
+        let path = if fixed == "~" || fixed.starts_with("~/") {
+            machine.absolute(fixed)
+        } else {
+            clean(&base.join(fixed))
+        };
+        let mut rule = Self::exact(rule, path);
+        if !glob.is_empty() {
+            rule.glob = Some(Glob {
+                pattern: glob.trim_end_matches('/').to_owned(),
+                plain_run: longest_plain_run(glob).to_owned(),
+            });
+        }
+        rule
+    }
+
+    pub fn is_glob(&self) -> bool {
+        self.glob.is_some()
+    }
+
+    /// `path`, with symlinks followed.
+    pub fn real(&self, machine: &Machine) -> &Path {
+        self.real.get_or_init(|| machine.files.resolve(&self.path))
+    }
+
+    /// Whether the last part of its path is a symlink.
+    pub fn is_link(&self, machine: &Machine) -> bool {
+        !self.is_glob()
+            && self.real(machine) != self.path
+            && machine.files.link_target(&self.path).is_some()
+    }
+
+    /// Whether it stands for this very path, as written or through a symlink.
+    pub fn names(&self, machine: &Machine, path: &Path) -> bool {
+        self.fits(&self.path, path) || self.fits(self.real(machine), path)
+    }
+
+    fn fits(&self, fixed: &Path, path: &Path) -> bool {
+        let Some(glob) = &self.glob else {
+            return fixed == path;
+        };
+        match path.strip_prefix(fixed).map(Path::to_string_lossy) {
+            Ok(rest) => !rest.is_empty() && glob::matches_path(&glob.pattern, &rest),
+            Err(_) => false,
+        }
+    }
+
+    /// Whether it stands for this path or a folder above it.
+    pub fn covers(&self, machine: &Machine, path: &Path) -> bool {
+        if self.is_glob() {
+            path.ancestors()
+                .any(|ancestor| self.names(machine, ancestor))
+        } else {
+            covers(&self.path, path) || covers(self.real(machine), path)
+        }
+    }
+}
+
+/// The longest part of a glob that has no wildcard and no slash. A class ends the search.
+pub(super) fn longest_plain_run(glob: &str) -> &str {
+    let before_class = glob.split(['[', '\\']).next().unwrap_or_default();
+    before_class
+        .split(['*', '?', '/'])
+        .max_by_key(|run| run.len())
+        .unwrap_or_default()
+}
+
+#[derive(Default)]
+pub struct PathRules {
+    rules: Vec<PathRule>,
+    /// Made at the first question, since it follows symlinks.
+    index: OnceCell<Index>,
+}
+
+/// The rules under their paths, both as written and with symlinks followed.
+#[derive(Default)]
+struct Index {
+    exact: HashMap<PathBuf, Vec<usize>>,
+    globs: HashMap<PathBuf, Vec<usize>>,
+}
+
+impl PathRules {
+    pub fn extend(&mut self, rules: impl IntoIterator<Item = PathRule>) {
+        self.rules.extend(rules);
+        self.index.take();
+    }
+
+    pub fn push(&mut self, rule: PathRule) {
+        self.extend([rule]);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &PathRule> {
+        self.rules.iter()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rules.is_empty()
+    }
+
+    fn index(&self, machine: &Machine) -> &Index {
+        self.index.get_or_init(|| {
+            let mut index = Index::default();
+            for (number, rule) in self.rules.iter().enumerate() {
+                let mut places = vec![rule.path.as_path(), rule.real(machine)];
+                places.dedup();
+                for place in places {
+                    if rule.is_glob() {
+                        index
+                            .globs
+                            .entry(place.to_owned())
+                            .or_default()
+                            .push(number);
+                    } else {
+                        push_capped(index.exact.entry(place.to_owned()).or_default(), number);
+                    }
+                }
+            }
+            index
+        })
+    }
+
+    /// The rules that are filed under the path or a folder above it, in the profile's order.
+    fn filed_above(&self, table: &HashMap<PathBuf, Vec<usize>>, path: &Path) -> Vec<usize> {
+        path.ancestors()
+            .filter_map(|place| table.get(place))
+            .flatten()
+            .copied()
+            .collect()
+    }
+
+    fn in_order(&self, mut numbers: Vec<usize>) -> Vec<&PathRule> {
+        numbers.sort_unstable();
+        numbers.dedup();
+        numbers
+            .into_iter()
+            .map(|number| &self.rules[number])
+            .collect()
+    }
+
+    /// The rules that stand for the path or a folder above it, less the globs.
+    pub fn exactly_covering(&self, machine: &Machine, path: &Path) -> Vec<&PathRule> {
+        self.in_order(self.filed_above(&self.index(machine).exact, path))
+    }
+
+    /// The rules that stand for the path or a folder above it.
+    pub fn covering(&self, machine: &Machine, path: &Path) -> Vec<&PathRule> {
+        let index = self.index(machine);
+        let text = path.to_string_lossy();
+        let mut numbers = self.filed_above(&index.globs, path);
+        numbers.retain(|&number| {
+            let rule = &self.rules[number];
+            rule.glob
+                .as_ref()
+                .is_some_and(|glob| text.contains(&glob.plain_run))
+                && rule.covers(machine, path)
+        });
+        numbers.extend(self.filed_above(&index.exact, path));
+        self.in_order(numbers)
+    }
+
+    /// The rules that stand for this very path.
+    pub fn naming(&self, machine: &Machine, path: &Path) -> Vec<&PathRule> {
+        let mut rules = self.covering(machine, path);
+        rules.retain(|rule| rule.names(machine, path));
+        rules
+    }
+
+    pub fn cover(&self, machine: &Machine, path: &Path) -> bool {
+        !self.covering(machine, path).is_empty()
+    }
+}
+
+impl FromIterator<PathRule> for PathRules {
+    fn from_iter<I: IntoIterator<Item = PathRule>>(rules: I) -> Self {
+        Self {
+            rules: rules.into_iter().collect(),
+            index: OnceCell::new(),
+        }
+    }
+}
+
+/// The profile's entries behind these rules.
+pub fn entries<'a>(rules: &[&'a PathRule]) -> Vec<&'a Rule> {
+    rules.iter().map(|rule| &rule.rule).collect()
+}

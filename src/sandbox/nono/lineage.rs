@@ -1,0 +1,265 @@
+//! Finds the profile that nono would load, and all that it extends.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use super::{builtin, config_folder, manifest, settings};
+use crate::machine::Machine;
+use crate::sandbox::loading::{Loading, Target, require_a_key};
+use crate::sandbox::rule::{Author, shown};
+use crate::sandbox::words::Words;
+use crate::sandbox::{Document, Notation, Repeats, settle_repeats};
+use crate::syntax::Node;
+
+pub(super) const PROFILE_FLAGS: &[&str] = &["-p", "--profile"];
+const MAX_ANCESTORS: usize = 32;
+
+/// What the launcher is told to load.
+pub(super) enum Choice {
+    Nothing,
+    /// A name that nono looks up, so that another profile can extend it.
+    Named(String),
+    /// A file anywhere else, and the parents that lie beside it.
+    File {
+        main: Box<Document>,
+        siblings: Vec<(String, Document)>,
+    },
+    Manifest,
+}
+
+pub(super) struct Lineage {
+    /// Parents first.
+    pub documents: Vec<Document>,
+    pub choice: Choice,
+    pub has_profile: bool,
+    pub target: Target,
+    pub obstacle: Option<String>,
+    ancestors: usize,
+}
+
+fn profile_folder(machine: &Machine) -> PathBuf {
+    config_folder(machine).join("profiles")
+}
+
+fn is_pack(reference: &str) -> bool {
+    reference.split('/').count() == 2
+        && !reference.starts_with(['.', '~', '/'])
+        && !reference.ends_with(".json")
+}
+
+fn is_path(reference: &str) -> bool {
+    !is_pack(reference)
+        && (reference.contains('/')
+            || reference.ends_with(".json")
+            || reference.ends_with(".jsonc"))
+}
+
+impl Lineage {
+    pub fn load(loading: &mut Loading<'_>, words: &Words) -> Result<Self> {
+        let machine = loading.machine;
+        let default_file = profile_folder(machine).join("default.json");
+        let mut lineage = Self {
+            documents: Vec::new(),
+            choice: Choice::Nothing,
+            has_profile: true,
+            target: Target::new_file(machine, &default_file, Notation::Json, "{}"),
+            obstacle: None,
+            ancestors: 0,
+        };
+        for name in words.rules(&["--extends"]) {
+            let parent = lineage.find_named(&name.written, None, loading)?;
+            lineage.inherit(parent, loading)?;
+        }
+        let reference = words
+            .last(PROFILE_FLAGS)
+            .or(machine.env.get("NONO_PROFILE"));
+        let main = if let Some(given) = loading.given {
+            lineage.choose_file(given.clone())
+        } else if let Some(path) = words.last(&["-c", "--config"]) {
+            let manifest = loading.require(&machine.absolute(path))?;
+            lineage.choice = Choice::Manifest;
+            lineage.target = Target::by_hand(
+                format!("a profile in the place of {}", manifest.label),
+                Notation::Json,
+            );
+            manifest::as_profile(&manifest)
+        } else if let Some(path) = reference.filter(|reference| is_path(reference)) {
+            let mut document = loading.require(&machine.absolute(path))?;
+            document.author = words.author;
+            lineage.choose_file(document)
+        } else if let Some(name) = reference {
+            lineage.choose_name(name, loading)?
+        } else if words.is_known() {
+            lineage.choose_nothing(loading);
+            return Ok(lineage);
+        } else {
+            lineage.choose_name("default", loading)?
+        };
+        lineage.inherit(main, loading)?;
+        Ok(lineage)
+    }
+
+    fn choose_file(&mut self, document: Document) -> Document {
+        self.target = Target::of(&document);
+        if document.author == Author::Project {
+            self.target = Target::by_hand(
+                format!("a profile of your own, in the place of {}", document.label),
+                Notation::Json,
+            );
+        }
+        self.choice = Choice::File {
+            main: Box::new(document.clone()),
+            siblings: Vec::new(),
+        };
+        document
+    }
+
+    fn choose_name(&mut self, name: &str, loading: &mut Loading<'_>) -> Result<Document> {
+        let document = self.find_named(name, None, loading)?;
+        self.choice = Choice::Named(name.to_owned());
+        if document.path.is_some() && !is_pack(name) {
+            self.target = Target::of(&document);
+        } else {
+            // A file named `default` would take the place of nono's own groups.
+            self.target = Target::by_hand(
+                format!("a new profile that extends {}, for --profile", shown(name)),
+                Notation::Json,
+            );
+        }
+        if name == "default"
+            && document.path.is_some()
+            && document.root.at("groups.include").is_none()
+        {
+            loading.remarks.push(format!(
+                "{} takes the place of nono's default profile, so without that one's groups it may run no program; give it another name",
+                document.label
+            ));
+        }
+        Ok(document)
+    }
+
+    fn choose_nothing(&mut self, loading: &mut Loading<'_>) {
+        self.has_profile = false;
+        self.target = Target::by_hand("a profile that you name with --profile", Notation::Json);
+        if let Ok(Some(unused)) = find_in(&profile_folder(loading.machine), "default", loading) {
+            loading.remarks.push(format!(
+                "without --profile or NONO_PROFILE, nono does not load {}",
+                unused.label
+            ));
+        }
+    }
+
+    /// Takes in the document's parents, and then the document.
+    fn inherit(&mut self, mut document: Document, loading: &mut Loading<'_>) -> Result<()> {
+        let keys = settings::keys();
+        require_a_key(&document, "nono", &keys)?;
+        if let Some(key) = settle_repeats(&mut document.root, Repeats::LastCounts).first() {
+            self.obstacle
+                .get_or_insert(format!("in {}, the key {key} is repeated", document.label));
+        }
+        loading.take_in(&mut document, &keys, Repeats::LastCounts);
+        for item in document.root.items_at("extends") {
+            self.ancestors += 1;
+            if self.ancestors > MAX_ANCESTORS {
+                bail!(
+                    "the profile {} extends itself, or more than {MAX_ANCESTORS} others",
+                    document.label
+                );
+            }
+            let name = document.item("extends", item, "")?.written;
+            let parent = self.find_named(&name, Some(&document), loading)?;
+            self.inherit(parent, loading)?;
+        }
+        let platform = if loading.machine.is_macos {
+            "platform_overrides.macos"
+        } else {
+            "platform_overrides.linux"
+        };
+        let overrides = document
+            .section(platform)?
+            .map(|root| document.with_root(root.clone()));
+        self.documents.push(document);
+        self.documents.extend(overrides);
+        Ok(())
+    }
+
+    /// Beside the child, in a pack, in the user's folder, or built in.
+    fn find_named(
+        &mut self,
+        name: &str,
+        child: Option<&Document>,
+        loading: &mut Loading<'_>,
+    ) -> Result<Document> {
+        let own_path = child.and_then(|child| child.path.as_deref());
+        let is_other = |found: &Document| found.path.as_deref() != own_path;
+        let usual = profile_folder(loading.machine);
+        let mut found = None;
+        if is_pack(name) {
+            found = self.find_pack(name, loading)?;
+        } else if !is_path(name) {
+            if let Some(folder) = own_path
+                .and_then(Path::parent)
+                .filter(|folder| *folder != usual)
+                && let Some(mut sibling) = find_in(folder, name, loading)?.filter(is_other)
+            {
+                sibling.author = child.map_or(Author::User, |child| child.author);
+                if let Choice::File { siblings, .. } = &mut self.choice {
+                    siblings.push((format!("{name}.json"), sibling.clone()));
+                }
+                return Ok(sibling);
+            }
+            found = find_in(&usual, name, loading)?.filter(is_other);
+        }
+        match (found, builtin::profile(name), child) {
+            (Some(document), _, _) => Ok(document),
+            (None, Some(text), _) => Document::built_in(&text, name),
+            (None, None, Some(child)) => {
+                bail!(
+                    "the profile {} extends {}, which is neither a file nor built in",
+                    child.label,
+                    shown(name)
+                )
+            }
+            (None, None, None) => bail!(
+                "nono's profile {} is neither a file nor built in",
+                shown(name)
+            ),
+        }
+    }
+
+    /// A pack's public profile has the pack's name.
+    fn find_pack(
+        &mut self,
+        reference: &str,
+        loading: &mut Loading<'_>,
+    ) -> Result<Option<Document>> {
+        let store = config_folder(loading.machine).join("packages");
+        let name = reference.rsplit('/').next().unwrap_or_default();
+        let Some(document) = find_in(&store.join(reference).join("profiles"), name, loading)?
+        else {
+            return Ok(None);
+        };
+        let lockfile = loading.find(&store.join("lockfile.json")).ok().flatten();
+        let packages = lockfile
+            .as_ref()
+            .and_then(|lockfile| lockfile.root.get("packages"));
+        if packages
+            .and_then(|packages| Node::get(packages, reference))
+            .is_none()
+        {
+            self.obstacle.get_or_insert(format!(
+                "the pack {} is not in its lockfile",
+                shown(reference)
+            ));
+        }
+        Ok(Some(document))
+    }
+}
+
+fn find_in(folder: &Path, name: &str, loading: &Loading<'_>) -> Result<Option<Document>> {
+    match loading.find(&folder.join(format!("{name}.jsonc")))? {
+        Some(document) => Ok(Some(document)),
+        None => loading.find(&folder.join(format!("{name}.json"))),
+    }
+}

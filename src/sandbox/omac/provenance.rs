@@ -1,0 +1,58 @@
+//! The output of `omac provenance --json`, which is the resolved profile, in a profile's own keys.
+
+use super::{DENY, OVERRIDE, PROTECTED_PATHS, READ, WORKDIR, network, variables};
+use crate::sandbox::Document;
+use crate::sandbox::document::TreeBuilder;
+
+pub(super) const OWN_KEY: &str = "filesystem.workdir_access";
+
+pub(super) fn is_one(document: &Document) -> bool {
+    [OWN_KEY, "filesystem.entries"]
+        .iter()
+        .any(|key| document.root.at(key).is_some())
+}
+
+pub(super) fn as_profile(provenance: &Document) -> Document {
+    let root = &provenance.root;
+    let mut profile = TreeBuilder::default();
+    for (from, to) in [
+        (OWN_KEY, WORKDIR),
+        ("network.mode", "network.mode"),
+        ("network.prompt_enabled", "network.network_prompt.enabled"),
+    ] {
+        if let Some(node) = root.at(from) {
+            profile.set(to, node.clone());
+        }
+    }
+    for section in ["filesystem", "network", "environment"] {
+        for item in root.items_at(&format!("{section}.entries")) {
+            let source = item.text_at("source").unwrap_or_default();
+            if let Some(key) = key_for(section, item.text_at("action").unwrap_or_default(), source)
+                && let Some(entry) = item.get("entry")
+            {
+                profile.append(key, entry.clone());
+            }
+        }
+    }
+    provenance.with_root(profile.finish())
+}
+
+/// None for what the model has built in.
+fn key_for(section: &str, action: &str, source: &str) -> Option<&'static str> {
+    let is_built_in = source.starts_with("builtin") || source == "blocklist";
+    Some(match (section, action) {
+        ("filesystem", "deny") if is_built_in => PROTECTED_PATHS,
+        _ if is_built_in => return None,
+        ("filesystem", "read") => READ,
+        ("filesystem", "write") => "filesystem.write",
+        ("filesystem", "allow") => "filesystem.allow",
+        ("filesystem", "deny") => DENY,
+        ("filesystem", "override-deny") => OVERRIDE,
+        ("network", "allow") if source == "learned" => network::LEARNED,
+        ("network", "allow") => network::ALLOW,
+        ("network", "deny") => network::DENY,
+        ("environment", "allow") => variables::ALLOW_VARS,
+        ("environment", "deny") => variables::DENY_VARS,
+        _ => return None,
+    })
+}
