@@ -98,6 +98,7 @@ impl<'a> Advice<'a> {
                 tokens_arrive: true,
                 more_tokens: &tokens,
                 leaks_are_closed: true,
+                is_intercepted: false,
             };
             let plan = Plan::new(&self.view, premise);
             Advised { plan, tokens }
@@ -124,7 +125,8 @@ impl<'a> Advice<'a> {
             .request
             .tokens
             .iter()
-            .filter(|token| named.contains(&token.host));
+            .filter(|token| named.contains(&token.host))
+            .filter(|token| !tokens.iter().any(|better| better.place_is(token)));
         let suggested = tokens
             .iter()
             .filter(|token| wanted.contains(token.variable.as_str()));

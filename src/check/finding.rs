@@ -90,6 +90,12 @@ impl Finding {
         .behind(barrier.as_ref())
     }
 
+    /// Names the profile's key and rule that cause it.
+    pub fn blame(&mut self, barrier: &Barrier) {
+        self.field = Some(barrier.field.clone());
+        self.rule = barrier.rule().cloned();
+    }
+
     pub fn behind(self, barrier: Option<&Barrier>) -> Self {
         Self {
             field: barrier.map(|barrier| barrier.field.clone()),

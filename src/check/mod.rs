@@ -7,6 +7,7 @@ mod exposure;
 mod finding;
 mod fix;
 mod id;
+mod install;
 mod mappings;
 mod network;
 mod overrides;
@@ -73,6 +74,7 @@ pub fn run(context: &Context<'_>) -> Vec<Finding> {
     if let Some(plan) = context.projection {
         findings.extend(projection::check(context.view, plan));
     }
+    findings.extend(install::check(context));
     mark_projects_hosts(context.view, &mut findings);
     findings
 }

@@ -3,11 +3,18 @@
 use std::path::Path;
 
 use super::{Context, Finding, Fix, Id};
-use crate::model::{Setting, Source};
+use crate::model::{Control, Kind, Setting, Source};
 use crate::plan::Fate;
 use crate::text::enumerate;
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
+    if let [setting] = &source.settings[..]
+        && source.variable().is_some()
+        && setting.kind == Kind::CaFile
+        && setting.is_minor
+    {
+        return Vec::from_iter(bundle_in_variable(context, source, setting));
+    }
     if !context.view.is_hidden(source) || context.is_covered_by_override(source) {
         return Vec::new();
     }
@@ -16,17 +23,16 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
             .projection
             .is_some_and(|plan| plan.fate(setting.entry) == Fate::FileUnreachable)
     };
-    let (unreachable, others): (Vec<&Setting>, Vec<&Setting>) = source
-        .settings
-        .iter()
-        .filter(|setting| !setting.is_minor)
-        .partition(is_unreachable);
-    unreachable
-        .first()
-        .map(|setting| file_hidden(context, source, setting))
-        .into_iter()
-        .chain(hidden(context, source, others))
-        .collect()
+    let important = source.settings.iter().filter(|setting| !setting.is_minor);
+    let (unreachable, others): (Vec<&Setting>, Vec<&Setting>) = important.partition(is_unreachable);
+    let mut findings = Vec::new();
+    findings.extend(
+        unreachable
+            .first()
+            .map(|setting| file_hidden(context, source, setting)),
+    );
+    findings.extend(hidden(context, source, others));
+    findings
 }
 
 fn hidden(context: &Context<'_>, source: &Source, mut settings: Vec<&Setting>) -> Option<Finding> {
@@ -34,73 +40,103 @@ fn hidden(context: &Context<'_>, source: &Source, mut settings: Vec<&Setting>) -
         .iter()
         .all(|setting| context.is_projected(setting.entry));
     settings.retain(|setting| is_projected || !context.is_projected(setting.entry));
-    let line = settings.first()?.entry.line;
+    let first = settings.first()?.entry;
     let mut keys: Vec<&str> = settings.iter().map(|setting| setting.key).collect();
     keys.sort_unstable();
     keys.dedup();
-    let consequence = match (is_projected, context.projection) {
-        (true, _) => "The projection restores that.",
-        (false, Some(_)) => {
+    let consequence = match context.projection.map(|plan| plan.fate(first)) {
+        _ if is_projected => "The projection restores that.",
+        Some(Fate::Unneeded) => {
+            "That is not copied, since the project's client does not read that file."
+        }
+        Some(_) => {
             "That is not copied, since it may be a secret. The client will go by its default."
         }
-        (false, None) => "The client will go by its default, which may be less safe.",
+        None => "The client will go by its default, which may be less safe.",
     };
-    let finding = Finding {
-        line,
-        is_projected,
-        ..Finding::about(
-            context.view,
-            source,
-            Id::SettingHidden,
-            format!("it sets {}", enumerate(&keys)),
-            consequence,
-        )
-    };
-    let fixes = || {
-        [
-            context
-                .advice
-                .projection_for(source, settings.iter().map(|setting| setting.entry)),
-            context.advice.escape_hatch(source),
-        ]
-    };
-    Some(if is_projected {
-        finding
-    } else {
-        finding.fixed_by(fixes())
-    })
+    let subject = format!("it sets {}", enumerate(&keys));
+    let mut finding = Finding::about(
+        context.view,
+        source,
+        Id::SettingHidden,
+        subject,
+        consequence,
+    );
+    finding.line = first.line;
+    finding.is_projected = is_projected;
+    if is_projected {
+        return Some(finding);
+    }
+    let entries = settings.iter().map(|setting| setting.entry);
+    let project = context.advice.projection_for(source, entries);
+    Some(finding.fixed_by([project, context.advice.escape_hatch(source)]))
 }
 
 fn file_hidden(context: &Context<'_>, source: &Source, setting: &Setting) -> Finding {
     let (view, path) = (context.view, Path::new(setting.values[0].as_str()));
-    let barrier = view.policy.file(path, path);
+    let key = source.variable().unwrap_or(setting.key);
     let subject = format!(
-        "{} names a file that the sandbox cannot read, and that has no PEM certificate to copy",
-        setting.key
+        "{key} names a file that the sandbox cannot read, and that has no PEM certificate to copy"
     );
-    let finding = Finding::about(
-        view,
-        source,
-        Id::ReferenceHidden,
-        subject,
-        "The setting was left out, so TLS to a private registry may fail.",
-    );
-    // A file with no certificate would not help, and may be a private key.
-    let is_folder = !view.outside.names_in(path).is_empty();
-    let grant = barrier.as_ref().filter(|_| is_folder).and_then(|barrier| {
-        Fix::editing(
-            &barrier.edits,
-            "Everything in the sandbox can then read that folder.",
-        )
-    });
+    let consequence = "The setting was left out, so TLS to a private registry may fail.";
+    let mut finding = Finding::about(view, source, Id::ReferenceHidden, subject, consequence);
+    finding.line = setting.entry.line;
     let repoint = Fix::new(
-        format!("point {} at a PEM bundle", setting.key),
+        format!("point {key} at a PEM bundle"),
         "Its certificates are then copied.",
     );
-    Finding {
-        line: setting.entry.line,
-        ..finding
+    let Some(barrier) = view.policy.file(path, path) else {
+        return finding.fixed_by([Some(repoint)]);
+    };
+    finding.blame(&barrier);
+    // A file with no certificate would not help, and may be a private key.
+    let is_folder = !view.outside.names_in(path).is_empty();
+    let is_users = view.outside.control_of(path) == Control::User;
+    let mut grant = None;
+    if is_folder && is_users {
+        grant = Fix::editing(
+            &barrier.edits,
+            "Everything in the sandbox can then read that folder.",
+        );
     }
-    .behind(barrier.as_ref())
-    .fixed_by([Some(repoint), grant])
+    finding.fixed_by([Some(repoint), grant])
+}
+
+/// A variable such as `NODE_EXTRA_CA_CERTS`, where a private registry is in use.
+fn bundle_in_variable(
+    context: &Context<'_>,
+    source: &Source,
+    setting: &Setting,
+) -> Option<Finding> {
+    let view = context.view;
+    let path = Path::new(setting.values.first()?.as_str());
+    let (stripping, hiding) = (&view.sight(source).barrier, view.policy.file(path, path));
+    let barrier = stripping.as_ref().or(hiding.as_ref())?;
+    let advised = context.advice.plan().fate(setting.entry);
+    if barrier.overwrites || advised == Fate::Untouched || context.is_projected(setting.entry) {
+        return None;
+    }
+    if advised == Fate::FileUnreachable && stripping.is_none() {
+        return view
+            .outside
+            .exists(path)
+            .then(|| file_hidden(context, source, setting));
+    }
+    let subject = match stripping {
+        Some(_) => "it names a CA bundle".to_owned(),
+        None => format!("its CA bundle is hidden, since {}", barrier.reason),
+    };
+    let consequence = "TLS to a private registry will fail, if that authority signed for it.";
+    let mut finding = Finding::about(view, source, Id::ReferenceHidden, subject, consequence);
+    finding.blame(barrier);
+    let project = context
+        .advice
+        .projection_for(source, [setting.entry].into_iter());
+    let pass = stripping
+        .as_ref()
+        .and_then(|barrier| Fix::editing(&barrier.edits, "The variable holds only a path."));
+    Some(match (&hiding, context.projection) {
+        (Some(_), None) => finding.fixed_by([project]),
+        _ => finding.fixed_by([pass.or(project)]),
+    })
 }

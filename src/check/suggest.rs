@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{Credential, Ecosystem, Standing, UserName};
-use crate::plan::{SandboxView, TokenSpec};
+use crate::plan::{Part, SandboxView, TokenSpec, token_places};
 use crate::secret::Host;
 use crate::text::env_name;
 
@@ -23,18 +23,26 @@ pub(super) fn tokens(view: &SandboxView<'_>) -> Vec<TokenSpec> {
         taken.extend(login.reference().map(str::to_owned));
     }
     let mut counts: BTreeMap<Ecosystem, usize> = BTreeMap::new();
-    for login in lacking.values() {
+    for (_, login) in &lacking {
         *counts.entry(login.ecosystem).or_default() += 1;
     }
 
     let mut tokens = Vec::new();
-    for (host, login) in lacking {
-        let variable = match login.reference() {
+    for (mut spec, login) in lacking {
+        let given = view
+            .request
+            .tokens
+            .iter()
+            .find(|given| given.place_is(&spec));
+        spec.variable = match given
+            .map(|given| given.variable.as_str())
+            .or(login.reference())
+        {
             Some(own) => own.to_owned(),
             None => {
                 let mut name = login.ecosystem.usual_token_variable();
                 if counts[&login.ecosystem] > 1 || taken.contains(&name) {
-                    name = format!("TOKEN_{}", env_name(host.as_str()));
+                    name = format!("TOKEN_{}", env_name(&format!("{}{}", spec.host, spec.path)));
                 }
                 while !taken.insert(name.clone()) {
                     name.push('_');
@@ -42,58 +50,47 @@ pub(super) fn tokens(view: &SandboxView<'_>) -> Vec<TokenSpec> {
                 name
             }
         };
-        let user = match login.user {
-            UserName::None => None,
-            UserName::Fixed(name) => Some(name.to_owned()),
-            UserName::Own(_) => Some(USER.to_owned()),
-        };
-        tokens.push(TokenSpec {
-            host,
-            user,
-            variable,
-        });
+        if let UserName::Fixed(name) = login.user {
+            spec.user.get_or_insert(Part::text(name));
+        }
+        tokens.push(spec);
     }
     tokens
 }
 
-fn lacking_logins<'a>(view: &SandboxView<'a>) -> BTreeMap<Host, &'a Credential> {
-    let mut lacking = BTreeMap::new();
+fn lacking_logins<'a>(view: &SandboxView<'a>) -> Vec<(TokenSpec, &'a Credential)> {
+    let mut logins = Vec::new();
     for source in view.sources() {
         if !source.is_trusted() || !(view.is_hidden(source) || view.leaks(source)) {
             continue;
         }
         for login in &source.credentials {
-            let has_reference = login.reference().is_some() && !login.is_in_url();
+            let has_reference =
+                login.reference().is_some() && !login.is_in_url() && !login.needs_name();
             // The project must not choose the host in a command that people paste.
-            if login.standing != Standing::Private || has_reference || login.is_placed_by_workdir {
-                continue;
-            }
-            if let Some(host) = token_host(login) {
-                lacking.entry(host).or_insert(login);
+            if login.standing == Standing::Private && !has_reference && !login.is_placed_by_workdir
+            {
+                logins.push(login);
             }
         }
     }
-    for given in view.request.tokens {
-        lacking.remove(&given.host);
-    }
+    let mut lacking = token_places(view, logins);
+    // A given token is suggested again only with the name that it lacks.
+    lacking.retain(|(spec, _)| {
+        let mut given = view
+            .request
+            .tokens
+            .iter()
+            .filter(|given| given.host == spec.host);
+        given.all(|given| given.place_is(spec) && given.user.is_none() && spec.user.is_some())
+    });
     lacking
-}
-
-/// What `--token` calls the credential's registry: its host, or else its name.
-fn token_host(login: &Credential) -> Option<Host> {
-    login.host.clone().or_else(|| Host::parse(login.name()?))
 }
 
 /// The value of `--token`. The host may be left out where the sources name only that one.
 pub(super) fn option_value(token: &TokenSpec, only_host: Option<&Host>) -> String {
-    let TokenSpec {
-        host,
-        user,
-        variable,
-    } = token;
-    match user {
-        None if only_host == Some(host) => variable.clone(),
-        None => format!("{host}={variable}"),
-        Some(user) => format!("{user}@{host}={variable}"),
+    if token.user.is_none() && token.path.is_empty() && only_host == Some(&token.host) {
+        return token.variable.clone();
     }
+    format!("{}={}", token.place(), token.variable)
 }

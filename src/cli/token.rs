@@ -3,54 +3,60 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::machine::Environment;
-use crate::plan::TokenSpec;
+use crate::plan::{Part, TokenSpec};
 use crate::scan::Inventory;
-use crate::secret::{Host, token_shape};
+use crate::secret::{Host, Label, token_shape};
 use crate::text::{enumerate, is_variable_name};
 
-const FORM: &str = "--token takes [[USER@]HOST=]VAR, where VAR is the name of a variable, and never the token itself";
+const FORM: &str = "--token takes [[USER@]HOST[/PATH]=]VAR, where VAR is the name of a variable, and never the token itself";
 
 pub struct TokenOption {
     host: Option<Host>,
+    path: String,
     user: Option<String>,
     pub variable: String,
 }
 
 impl TokenOption {
     pub fn parse(text: &str, env: &Environment) -> Result<Self> {
-        let (place, variable) = text
-            .split_once('=')
-            .map_or((None, text), |(place, variable)| (Some(place), variable));
+        let (place, variable) = match text.split_once('=') {
+            Some((place, variable)) => (Some(place), variable),
+            None => (None, text),
+        };
         // `--token $NPM_TOKEN` hands over a value, and many tokens are valid names.
-        let is_pasted =
-            || token_shape::is_token(variable) || env.iter().any(|(_, value)| value == variable);
-        ensure!(
-            is_variable_name(variable) && (env.raw(variable).is_some() || !is_pasted()),
-            FORM
-        );
-        let (user, host) = match place.map(|place| {
-            place
-                .rsplit_once('@')
-                .map_or((None, place), |(user, host)| (Some(user), host))
-        }) {
-            Some((user, host)) => (user, Some(Host::parse(host).context(FORM)?)),
-            None => (None, None),
-        };
-        let is_name = |user: &str| {
-            !user.is_empty()
-                && user
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || "._-+@".contains(c))
-        };
-        ensure!(
-            user.is_none_or(is_name),
-            "in --token, USER may hold letters, digits and . _ - + @ alone"
-        );
-        Ok(Self {
-            host,
-            user: user.map(str::to_owned),
+        let is_pasted = env.raw(variable).is_none()
+            && (token_shape::is_token(variable) || env.iter().any(|(_, value)| value == variable));
+        ensure!(is_variable_name(variable) && !is_pasted, FORM);
+        let mut option = Self {
+            host: None,
+            path: String::new(),
+            user: None,
             variable: variable.to_owned(),
-        })
+        };
+        if let Some(place) = place {
+            option.set_place(place)?;
+        }
+        Ok(option)
+    }
+
+    fn set_place(&mut self, place: &str) -> Result<()> {
+        let (authority, path) = place.split_at(place.find('/').unwrap_or(place.len()));
+        let host = match authority.rsplit_once('@') {
+            Some((user, host)) => {
+                ensure!(
+                    !user.is_empty() && has_only(user, "._-+@"),
+                    "in --token, USER may hold letters, digits and . _ - + @ alone"
+                );
+                self.user = Some(user.to_owned());
+                host
+            }
+            None => authority,
+        };
+        // `https://host` would pass for the host `https`.
+        ensure!(!path.starts_with("//") && has_only(path, "/._-+@~%"), FORM);
+        self.host = Some(Host::parse(host).context(FORM)?);
+        self.path = path.trim_end_matches('/').to_owned();
+        Ok(())
     }
 
     /// Fills in the host that was left out, and refuses a token that a file has too.
@@ -60,50 +66,57 @@ impl TokenOption {
         env: &Environment,
     ) -> Result<Vec<TokenSpec>> {
         let mut specs: Vec<TokenSpec> = Vec::new();
-        for Self {
-            host,
-            user,
-            variable,
-        } in options
-        {
+        for option in options {
+            let spec = option.resolve(inventory, env)?;
             ensure!(
-                env.raw(variable).is_some() || !inventory.guard.trips_on(variable),
-                FORM
-            );
-            ensure!(
-                !user
-                    .as_ref()
-                    .is_some_and(|user| inventory.guard.trips_on(user)
-                        || token_shape::is_misplaced_token(user)),
-                "in --token, USER is a secret: it would be written to the projection"
-            );
-            let host = host
-                .clone()
-                .map_or_else(|| only_private_host(inventory), Ok)?;
-            ensure!(
-                !specs.iter().any(|spec| spec.host == host),
+                !specs.iter().any(|other| other.place_is(&spec)),
                 "--token is given twice for one host"
             );
-            specs.push(TokenSpec {
-                host,
-                user: user.clone(),
-                variable: variable.clone(),
-            });
+            specs.push(spec);
         }
         Ok(specs)
     }
+
+    fn resolve(&self, inventory: &Inventory, env: &Environment) -> Result<TokenSpec> {
+        let guard = &inventory.guard;
+        ensure!(
+            env.raw(&self.variable).is_some() || !guard.trips_on(&self.variable),
+            FORM
+        );
+        if let Some(user) = &self.user {
+            ensure!(
+                !guard.trips_on(user) && !token_shape::is_misplaced_token(user),
+                "in --token, USER is a secret: it would be written to the projection"
+            );
+        }
+        ensure!(
+            !guard.trips_on(&self.path) && Label::name(&self.path.replace('%', "/")).is_some(),
+            "in --token, PATH holds a secret: it would be written to the projection"
+        );
+        let host = match &self.host {
+            Some(host) => host.clone(),
+            None => only_private_host(inventory)?,
+        };
+        Ok(TokenSpec {
+            path: self.path.clone(),
+            user: self.user.clone().map(Part::Text),
+            ..TokenSpec::new(host, self.variable.clone())
+        })
+    }
+}
+
+fn has_only(text: &str, marks: &str) -> bool {
+    text.chars()
+        .all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
 }
 
 fn only_private_host(inventory: &Inventory) -> Result<Host> {
+    const NEEDS_HOST: &str = "--token needs a host, as in --token HOST=VAR";
     let hosts: Vec<&Host> = inventory.own_private_hosts().into_iter().collect();
+    let names: Vec<&str> = hosts.iter().map(|host| host.as_str()).collect();
     match hosts[..] {
         [host] => Ok(host.clone()),
-        [] => bail!(
-            "--token needs a host, as in --token HOST=VAR: no source outside the workdir names a private one"
-        ),
-        _ => bail!(
-            "--token needs a host, as in --token HOST=VAR: the sources name {}",
-            enumerate(&hosts.iter().map(|host| host.as_str()).collect::<Vec<_>>())
-        ),
+        [] => bail!("{NEEDS_HOST}: no source outside the workdir names a private one"),
+        _ => bail!("{NEEDS_HOST}: the sources name {}", enumerate(&names)),
     }
 }

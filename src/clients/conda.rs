@@ -3,25 +3,23 @@
 use std::collections::BTreeMap;
 
 use super::TOKEN_USER;
+use super::manifest::{self, Fetcher};
 use crate::model::Kind::{CaFile, Choice, Flag, Names};
-use crate::model::{Client, Ecosystem, Mapping, Owner, Reach, Source};
+use crate::model::{Client, Ecosystem, Owner, Place, Reach, Scheme, Source};
 use crate::plan::{ClientSpec, Kept, Part, PlanBuilder, Redirect, Route};
-use crate::scan::Reader;
-use crate::scan::{Allowed, Collector, Scan};
+use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::Host;
 use crate::secret::template::Syntax;
 use crate::syntax::json::quote;
 use crate::syntax::text::Decoding;
-use crate::syntax::{Node, Problem, yaml};
+use crate::syntax::{Node, Problem, json, yaml};
 use crate::text::env_name;
 
 pub static CONDA: Client = Client {
-    names: &["conda", "mamba", "micromamba"],
-    title: "conda",
-    ecosystem: Ecosystem::Conda,
-    is_shown_by: |usage| usage.has_any(&["environment.yml", "environment.yaml"]),
+    is_shown_by: |project| project.has_any(&ENVIRONMENT_FILES),
     without_mapping: "will ask the public channels instead, and get a 404 or a stranger's package",
-    own_token_variables: None,
+    public_hosts: &["conda.anaconda.org"],
+    ..Client::new(&["conda", "mamba", "micromamba"], "conda", Ecosystem::Conda)
 };
 
 pub static SPEC: ClientSpec = ClientSpec {
@@ -35,68 +33,98 @@ pub static SPEC: ClientSpec = ClientSpec {
 /// conda reads a file only under a name that it knows or that ends in `.yml`.
 const FILE: &str = "condarc.yml";
 const CA_FILE: &str = "conda-ca.pem";
+const ENVIRONMENT_FILES: [&str; 2] = ["environment.yml", "environment.yaml"];
+const MAX_DROP_INS: usize = 32;
 
 static CONDARC_PATH: Redirect = Redirect::new("CONDARC", FILE);
 
-/// micromamba carries on past a file that it may not open, but a workdir does not show which of the two will run.
+/// micromamba carries on past a file that it may not open, but a workdir does not show which of the
+/// two will run.
 static CONDARC: Reader = Reader::new(&[&CONDA], collect_file)
     .aborts(&[&CONDA])
     .skips_devices()
+    .checks_existence()
+    .credential_store()
     .decoding(Decoding::Strict)
     .syntax(Syntax::Shell);
+static MAMBA_LOGINS: Reader = Reader::new(&[&CONDA], collect_mamba_logins).credential_store();
+static ENVIRONMENT: Reader = Reader::new(&[&CONDA], collect_environment).names_hosts_only();
 static VARIABLE: Reader = Reader::new(&[&CONDA], collect_variable);
 
 const LISTS: [&str; 2] = ["channels", "default_channels"];
 const ALIAS: &str = "channel_alias";
 const CUSTOM: &str = "custom_channels";
 const MULTI: &str = "custom_multichannels";
+const CHANNEL_KEYS: [&str; 5] = [ALIAS, LISTS[0], LISTS[1], CUSTOM, MULTI];
 
 #[rustfmt::skip]
 const SETTINGS: Allowed = [
     &[
-        ("channel_priority", Choice(&["strict", "flexible", "disabled", "true", "false"])), ("ssl_verify", Choice(&["true", "false", "truststore"])),
-        ("safety_checks", Choice(&["enabled", "warn", "disabled"])), ("extra_safety_checks", Flag), ("offline", Flag),
-        ("allowlist_channels", Names), ("denylist_channels", Names), ("pinned_packages", Names),
+        ("channel_priority", Choice(&["strict", "flexible", "disabled", "true", "false"])),
+        ("ssl_verify", Choice(&["true", "false", "truststore"])),
+        ("safety_checks", Choice(&["enabled", "warn", "disabled"])), ("extra_safety_checks", Flag),
+        ("offline", Flag), ("allowlist_channels", Names), ("denylist_channels", Names),
+        ("pinned_packages", Names),
     ],
     &[],
 ];
 const CA_SETTING: Allowed = [&[("ssl_verify", CaFile)], &[]];
 
 fn find(scan: &mut Scan<'_>) {
-    let in_config_home =
-        ["conda/.condarc", "conda/condarc"].map(|name| scan.config_home().join(name));
-    let in_home =
-        [".conda/.condarc", ".conda/condarc", ".condarc", ".mambarc"].map(|name| scan.home(name));
-    for file in in_config_home
-        .into_iter()
-        .chain(in_home)
-        .chain(scan.named_by(CONDARC_PATH.variable))
+    read_folder(scan, &scan.system("conda"));
+    if let Some(root) = scan
+        .named_by("CONDA_ROOT")
+        .or_else(|| scan.named_by("MAMBA_ROOT_PREFIX"))
     {
-        scan.file(&CONDARC, file);
+        read_folder(scan, &Location::new(root.path, Place::System));
+    }
+    read_folder(scan, &scan.config_home().join("conda"));
+    read_folder(scan, &scan.home(".conda"));
+    scan.file(&CONDARC, scan.home(".condarc"));
+    scan.file(&CONDARC, scan.home(".mambarc"));
+    if let Some(prefix) = scan.named_by("CONDA_PREFIX") {
+        read_folder(scan, &prefix);
+    }
+    if let Some(named) = scan.named_by(CONDARC_PATH.variable) {
+        scan.file(&CONDARC, named);
+    }
+    scan.file(&MAMBA_LOGINS, scan.home(".mamba/auth/authentication.json"));
+    for name in ENVIRONMENT_FILES {
+        scan.nearest_file(&ENVIRONMENT, name);
     }
     scan.variables(&VARIABLE, |name| {
         ["CONDA_CHANNELS", "CONDA_CHANNEL_ALIAS"].contains(&name)
     });
 }
 
+fn read_folder(scan: &mut Scan<'_>, folder: &Location) {
+    scan.file(&CONDARC, folder.join(".condarc"));
+    scan.file(&CONDARC, folder.join("condarc"));
+    let drop_ins = folder.join("condarc.d");
+    let mut names = scan.machine.files.list(&drop_ins.path);
+    names.retain(|name| name.ends_with(".yml") || name.ends_with(".yaml"));
+    for name in names.iter().take(MAX_DROP_INS) {
+        scan.file(&CONDARC, drop_ins.join(name));
+    }
+}
+
 fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     for (key, node) in yaml::parse(text)?.entries() {
-        match (
-            key,
-            [LISTS[0], LISTS[1], ALIAS, CUSTOM, MULTI]
-                .into_iter()
-                .find(|known| *known == key),
-        ) {
-            (CUSTOM | MULTI, Some(key)) => node
-                .entries()
-                .for_each(|(name, node)| collect_channels(node, key, Some(name), out)),
+        match (key, CHANNEL_KEYS.into_iter().find(|known| *known == key)) {
+            (CUSTOM | MULTI, Some(key)) => {
+                for (name, channels) in node.entries() {
+                    collect_channels(channels, key, Some(name), out);
+                }
+            }
             (_, Some(key)) => collect_channels(node, key, None, out),
-            ("proxy_servers", _) => node.entries().for_each(|(_, proxy)| {
-                out.inert_address(proxy.line, proxy.text().unwrap_or_default())
-            }),
+            ("proxy_servers", _) => {
+                for (_, proxy) in node.entries() {
+                    out.inert_address(proxy.line, proxy.text().unwrap_or_default());
+                }
+            }
             ("client_ssl_cert_key", _) => _ = out.credential_elsewhere(node.line, Owner::Default),
             ("ssl_verify", _) if node.text().is_some_and(|value| value.contains(['/', '.'])) => {
-                _ = out.setting_from(&CA_SETTING, key, node)
+                out.setting_from(&CA_SETTING, key, node);
             }
             _ => _ = out.setting_from(&SETTINGS, key, node),
         }
@@ -106,15 +134,43 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 
 /// conda stops at any channel of its list that answers 401.
 fn collect_channels(node: &Node, key: &'static str, name: Option<&str>, out: &mut Collector<'_>) {
+    let reach = if name.is_some() {
+        Reach::Some
+    } else {
+        Reach::All
+    };
     for item in node.items() {
-        let reach = if name.is_some() {
-            Reach::Some
-        } else {
-            Reach::All
-        };
         out.mapping_or_word(item.line, key, item.text().unwrap_or_default(), reach)
             .named(name);
     }
+}
+
+/// Keyed by a host, which a channel's path may follow.
+fn collect_mamba_logins(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    for (place, login) in json::parse(text)?.entries() {
+        let owner = Owner::of(place.split('/').next().and_then(Host::parse));
+        if let Some(token) = out.credential_at(login, "token", &owner)
+            && login.text_at("type") == Some("BearerToken")
+        {
+            token.sent_as(Scheme::Bearer);
+        }
+        if let Some(password) = login.get("password") {
+            let (user, value) = (
+                login.text_at("user").unwrap_or_default(),
+                password.text().unwrap_or_default(),
+            );
+            if let Some(password) = out.password(password.line, "password", user, value, owner) {
+                password.sent_as(Scheme::EncodedPassword);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A channel is a bare item of its list. What follows an option is pip's.
+fn collect_environment(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    manifest::collect(text, &["", "channels"], Fetcher::Client, out);
+    Ok(())
 }
 
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
@@ -123,95 +179,117 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
     } else {
         ALIAS
     };
-    value
-        .split(',')
-        .for_each(|channel| _ = out.mapping_or_word(0, key, channel.trim(), Reach::All));
+    for channel in value.split(',') {
+        out.mapping_or_word(0, key, channel.trim(), Reach::All);
+    }
     Ok(())
 }
 
 fn project(builder: &mut PlanBuilder<'_, '_>) {
-    // The projection outranks every other file, so the readable ones are written out too, to keep their places.
-    let written: Vec<&Source> = [
+    // The projection outranks every other file, so the readable ones are written out too, to keep
+    // their places.
+    let written = [
         builder.sources(&[&CONDARC]),
         builder.hidden_sources(&[&VARIABLE]),
     ]
     .concat();
-    let displaced: Vec<&Source> = written
-        .iter()
-        .copied()
-        .filter(|source| {
-            builder.is_hidden(source) || source.locator == Some((CONDARC_PATH.variable, true))
-        })
-        .collect();
+    let mut displaced = written.clone();
+    displaced.retain(|source| {
+        builder.is_hidden(source) || source.locator == Some((CONDARC_PATH.variable, true))
+    });
     if !builder.may_replace(&displaced) {
         return;
     }
-    let slot = |mapping: &'_ Mapping| {
+    let mappings = builder.ranked(&written, |mapping| {
+        let adds_up = LISTS.contains(&mapping.key);
         (
             mapping.key,
-            mapping.name.clone(),
-            LISTS.contains(&mapping.key).then_some(mapping.entry.source),
+            &mapping.name,
+            adds_up.then_some(mapping.entry.source),
         )
-    };
-    let mappings = builder.ranked(&written, slot);
+    });
     let kept = builder.admit_list(&mappings, Route::InUrl("+=:"));
-    let tokens: BTreeMap<String, Part> = kept
+    let mut text = render_channels(&kept);
+    let settings = builder.settings(&written, CA_FILE);
+    for (setting, values) in builder.left_open_by_project(&[&CONDARC], settings) {
+        text += &setting.yaml_line(&values);
+    }
+    builder.write(FILE, &text);
+
+    // The file of an environment that the sandbox can change is not written out, and would sink.
+    let has_channels = |source: &&Source| !source.mappings.is_empty();
+    if builder
+        .project_sources(&[&CONDARC])
         .iter()
-        .filter_map(|kept| Some((token_variable(kept), kept.token.as_ref()?.part())))
-        .collect();
-    tokens
-        .into_iter()
-        .for_each(|(variable, token)| builder.export(&variable, vec![token]));
+        .any(has_channels)
+        && let Some(first) = kept
+            .iter()
+            .map(|kept| kept.mapping)
+            .find(|own| builder.hides(own.entry))
+    {
+        let action = format!(
+            "add the channels of {} to the environment's own file",
+            builder.shown_path(FILE)
+        );
+        let ways = vec![(
+            action,
+            "They hold no secret. Put them last, as conda does.".to_owned(),
+        )];
+        let why = "CONDARC would outrank the environment's own file";
+        return builder.unreached(&CONDA, first.entry, first.host.as_ref(), why, ways);
+    }
+    let mut variables = BTreeMap::new();
+    for kept in &kept {
+        let Some(token) = &kept.token else { continue };
+        variables.insert(variable(kept, "TOKEN"), token.part());
+        if let user @ Part::Encoded(_) = token.user_in_url(TOKEN_USER) {
+            variables.insert(variable(kept, "USER"), user);
+        }
+    }
+    for (name, value) in variables {
+        builder.export(&name, vec![value]);
+    }
+    builder.redirect(&CONDARC_PATH);
+}
+
+fn render_channels(kept: &[Kept<'_>]) -> String {
     let mut text = String::new();
-    for key in [ALIAS, LISTS[0], LISTS[1], CUSTOM, MULTI] {
+    for key in CHANNEL_KEYS {
         let of_key: Vec<&Kept<'_>> = kept.iter().filter(|kept| kept.mapping.key == key).collect();
         if matches!(key, CUSTOM | MULTI) && !of_key.is_empty() {
             text += &format!("{key}:\n");
         }
         for group in of_key.chunk_by(|a, b| a.mapping.name == b.mapping.name) {
-            let urls = group
-                .iter()
-                .map(|kept| quote(&channel(kept)))
-                .collect::<Vec<_>>()
-                .join(", ");
-            let label = group[0]
-                .mapping
-                .name
-                .as_ref()
-                .map_or(key.to_owned(), |name| format!("  {}", quote(name)));
-            text += &if matches!(key, ALIAS | CUSTOM) {
-                format!("{label}: {urls}\n")
-            } else {
-                format!("{label}: [{urls}]\n")
+            let urls: Vec<String> = group.iter().map(|kept| quote(&channel(kept))).collect();
+            let label = match &group[0].mapping.name {
+                Some(name) => format!("  {}", quote(name)),
+                None => key.to_owned(),
+            };
+            text += &match key {
+                ALIAS | CUSTOM => format!("{label}: {}\n", urls[0]),
+                _ => format!("{label}: [{}]\n", urls.join(", ")),
             };
         }
     }
-    text.extend(
-        builder
-            .settings(&written, CA_FILE)
-            .iter()
-            .map(|(setting, values)| setting.yaml_line(values)),
-    );
-    builder.write(FILE, &text);
-    builder.redirect(&CONDARC_PATH);
+    text
 }
 
 /// conda expands a variable in a channel's URL.
 fn channel(kept: &Kept<'_>) -> String {
-    let parts = kept
-        .with_login(TOKEN_USER)
-        .into_iter()
-        .map(|part| match part {
-            Part::Text(text) => text,
-            _ => format!("${{{}}}", token_variable(kept)),
-        });
-    parts.collect()
+    let (Some(url), Some(token)) = (kept.mapping.url(), &kept.token) else {
+        return kept.spelled().to_owned();
+    };
+    let user = match token.user_in_url(TOKEN_USER) {
+        Part::Text(name) => name,
+        _ => format!("${{{}}}", variable(kept, "USER")),
+    };
+    let (scheme, rest) = url.split_for_login();
+    format!("{scheme}{user}:${{{}}}@{rest}", variable(kept, "TOKEN"))
 }
 
-/// Holds the token percent-encoded. At a raw `/`, conda fails and prints the token.
-fn token_variable(kept: &Kept<'_>) -> String {
-    format!(
-        "CONDA_TOKEN_{}",
-        env_name(kept.mapping.host.as_ref().map_or("", Host::as_str))
-    )
+/// Holds a part of the login percent-encoded. At a raw `/`, conda fails and prints the token.
+fn variable(kept: &Kept<'_>, part: &str) -> String {
+    let host = kept.mapping.host.as_ref().map_or("", Host::as_str);
+    let path = kept.token.as_ref().map_or("", |token| &token.path);
+    format!("CONDA_{part}_{}{}", env_name(host), env_name(path))
 }

@@ -1,24 +1,30 @@
-//! go. `GOENV` takes the place of its user file, and `GOAUTH` runs a script that prints a header from a variable.
+//! go. `GOENV` takes the place of its user file, and `GOAUTH` runs a script that prints a header
+//! from a variable.
 
 use std::collections::BTreeMap;
 
+use super::git;
 use crate::model::Kind::{Choice, Names};
-use crate::model::{Client, Ecosystem, Mapping, Owner, Reach, Source};
-use crate::plan::{ClientSpec, Kept, PlanBuilder, Redirect, Route, Token};
-use crate::scan::Reader;
-use crate::scan::{Allowed, Collector, Scan};
+use crate::model::{Cache, Client, Ecosystem, Mapping, NetrcRule, Owner, Reach, Role};
+use crate::plan::{ClientSpec, Form, Kept, Part, PlanBuilder, Redirect, Route, Token};
+use crate::scan::{Allowed, Collector, Reader, Scan};
 use crate::secret::Host;
 use crate::syntax::text::Decoding;
-use crate::syntax::{Cause, Problem};
+use crate::syntax::{Cause, Problem, glob};
 use crate::text::quote::quote_posix;
 
 pub static GO: Client = Client {
-    names: &["go"],
-    title: "go",
-    ecosystem: Ecosystem::Go,
-    is_shown_by: |usage| usage.has_any(&["go.mod", "go.work"]),
+    is_shown_by: |project| project.has_any(&["go.mod", "go.work"]),
     without_mapping: "will send private module names to the public proxy, and get a 404",
-    own_token_variables: None,
+    netrc: NetrcRule::ExactPort,
+    public_hosts: &["proxy.golang.org", "sum.golang.org"],
+    caches: &[Cache {
+        variables: &[("GOMODCACHE", ""), ("GOPATH", "pkg/mod")],
+        mark: CACHE,
+        on_linux: "go/pkg/mod",
+        on_macos: "go/pkg/mod",
+    }],
+    ..Client::new(&["go"], "go", Ecosystem::Go)
 };
 
 pub static SPEC: ClientSpec = ClientSpec {
@@ -31,27 +37,40 @@ pub static SPEC: ClientSpec = ClientSpec {
 
 const FILE: &str = "go.env";
 const AUTH_SCRIPT: &str = "go-auth.sh";
+const CACHE: &str = "GOMODCACHE";
+
+pub(super) const PROXY: &str = "GOPROXY";
+/// The modules that these match come from their own hosts, mostly through git.
+const DIRECT: [&str; 2] = ["GOPRIVATE", "GONOPROXY"];
 
 static GOENV: Redirect = Redirect::new("GOENV", FILE);
 
-static ENV_FILE: Reader = Reader::new(&[&GO], collect_file).decoding(Decoding::LenientWithBom);
-static VARIABLE: Reader = Reader::new(&[&GO], collect_variable);
+const READERS: &[&Client] = &[&GO, &git::FOR_GO];
+static ENV_FILE: Reader = Reader::new(READERS, collect_file)
+    .decoding(Decoding::LenientWithBom)
+    .credential_store();
+static VARIABLE: Reader = Reader::new(READERS, collect_variable);
 
 #[rustfmt::skip]
 const SETTINGS: Allowed = [
     &[
-        ("GONOSUMDB", Names), ("GONOSUMCHECK", Choice(&["0", "1"])), ("GONOPROXY", Names), ("GOINSECURE", Names), ("GOVCS", Names),
+        ("GONOSUMDB", Names), ("GONOSUMCHECK", Choice(&["0", "1"])), ("GONOPROXY", Choice(&["none"])),
+        ("GOINSECURE", Names), ("GOVCS", Names),
         ("GOSUMDB", Choice(&["off", "sum.golang.org", "sum.golang.google.cn"])),
         ("GOFLAGS", Choice(&["-mod=mod", "-mod=readonly", "-mod=vendor", "-modcacherw", "-buildvcs=false", "-trimpath"])),
     ],
-    &[("GOTOOLCHAIN", Names), ("GO111MODULE", Choice(&["on", "off", "auto"])), ("CGO_ENABLED", Choice(&["0", "1"]))],
+    &[
+        ("GOTOOLCHAIN", Names), ("GO111MODULE", Choice(&["on", "off", "auto"])),
+        ("CGO_ENABLED", Choice(&["0", "1"])),
+    ],
 ];
-/// It is not private, but keeps every module's name from the public proxy. It is written as the list that it is.
-const NO_PROXY: Allowed = [&[("GOPROXY", Choice(&["direct", "off"]))], &[]];
+/// It is not private, but keeps every module's name from the public proxy. It is written as the list
+/// that it is.
+const NO_PROXY: Allowed = [&[(PROXY, Choice(&["direct", "off"]))], &[]];
 
 fn find(scan: &mut Scan<'_>) {
     let default = scan
-        .platform_config("Library/Application ClientSpec")
+        .platform_config("Library/Application Support")
         .join("go/env");
     let is_off = scan.machine.env.get(GOENV.variable) == Some("off");
     let named = scan
@@ -62,157 +81,183 @@ fn find(scan: &mut Scan<'_>) {
         scan.file(&ENV_FILE, named);
     }
     scan.variables(&VARIABLE, |name| {
-        ["GOPROXY", "GOPRIVATE"].contains(&name) || SETTINGS[0].iter().any(|(key, _)| *key == name)
+        name == PROXY || DIRECT.contains(&name) || SETTINGS[0].iter().any(|(key, _)| *key == name)
     });
+}
+
+struct Assignment<'a> {
+    line: u32,
+    key: &'a str,
+    value: &'a str,
 }
 
 /// go ends a line at LF alone, and takes a BOM for a part of the first line, which it then skips.
 fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    let (has_bom, text) = text
-        .strip_prefix('\u{FEFF}')
-        .map_or((false, text), |rest| (true, rest));
     let is_setting = |line: &str| line.starts_with(|c: char| c.is_ascii_uppercase());
-    let settings = (1..).zip(text.lines()).filter(|(_, line)| is_setting(line));
-    let pairs: Vec<(u32, (&str, &str))> = settings
-        .filter_map(|(at, line)| Some((at, line.split_once('=')?)))
-        .collect();
-    let loses_first = has_bom && is_setting(text);
-    out.last_of_each(
-        &pairs,
-        |&(_, (key, _))| key,
-        |&(line, (key, value)), out| {
-            out.ignoring_if(loses_first && line == 1, |out| {
-                collect_pair(line, key, value.trim(), out)
-            })
-        },
-    );
-    if loses_first {
-        Err(Cause::Encoding("UTF-8 with a BOM").at(1))
-    } else {
-        Ok(())
+    let after_bom = text.strip_prefix('\u{FEFF}');
+    let loses_first = after_bom.is_some_and(is_setting);
+    let mut assignments = Vec::new();
+    for (line, content) in (1..).zip(after_bom.unwrap_or(text).lines()) {
+        if is_setting(content)
+            && let Some((key, value)) = content.split_once('=')
+        {
+            assignments.push(Assignment {
+                line,
+                key,
+                value: value.trim(),
+            });
+        }
     }
-}
-
-fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    collect_pair(0, &out.variable(), value, out);
+    let proxies_all = assignments
+        .iter()
+        .any(|own| own.key == "GONOPROXY" && own.value == "none");
+    let read = |own: &Assignment<'_>, out: &mut Collector<'_>| {
+        out.ignoring_if(loses_first && own.line == 1, |out| {
+            collect_assignment(own, proxies_all, out)
+        });
+    };
+    out.last_of_each(&assignments, |own| own.key, read);
+    if loses_first {
+        return Err(Cause::Encoding("UTF-8 with a BOM").at(1));
+    }
     Ok(())
 }
 
-fn collect_pair(line: u32, key: &str, value: &str, out: &mut Collector<'_>) {
-    match key {
+fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    let proxies_all = out.variable_is("GONOPROXY", "none");
+    collect_assignment(
+        &Assignment {
+            line: 0,
+            key: &out.variable(),
+            value,
+        },
+        proxies_all,
+        out,
+    );
+    Ok(())
+}
+
+fn collect_assignment(assignment: &Assignment<'_>, proxies_all: bool, out: &mut Collector<'_>) {
+    let Assignment { line, key, value } = *assignment;
+    let direct_key = DIRECT
+        .into_iter()
+        .find(|known| *known == key && value != "none");
+    match (key, direct_key) {
         _ if value.is_empty() => {}
-        "GOPROXY" => {
+        (PROXY, _) => {
             collect_proxies(line, value, out);
             if ["direct", "off"].contains(&value) {
                 out.setting(line, &NO_PROXY, key, &[value]);
             }
         }
-        "GOAUTH"
+        (_, Some(key)) => collect_patterns(line, key, value, proxies_all, out),
+        ("GOAUTH", _)
             if value
                 .split(';')
                 .any(|way| !["netrc", "off"].contains(&way.trim())) =>
         {
             out.credential_elsewhere(line, Owner::Default);
         }
-        "GOPRIVATE" => {
-            for pattern in value
-                .split(',')
-                .map(str::trim)
-                .filter(|pattern| !pattern.is_empty())
-            {
-                let mapping = out.word(line, "GOPRIVATE", pattern);
-                mapping.is_private = true;
-                mapping.host = pattern
-                    .split('/')
-                    .next()
-                    .and_then(Host::parse)
-                    .filter(|_| mapping.target.is_ok());
-            }
+        ("GOFLAGS", _) => {
+            _ = out.setting(
+                line,
+                &SETTINGS,
+                key,
+                &Vec::from_iter(value.split_whitespace()),
+            )
         }
-        _ => {
-            let words: Vec<&str> = if key == "GOFLAGS" {
-                value.split_whitespace().collect()
-            } else {
-                vec![value]
-            };
-            out.setting(line, &SETTINGS, key, &words);
+        (CACHE | "GOPATH", _) => {
+            out.skip();
+            out.mark(CACHE);
+        }
+        _ => _ = out.setting(line, &SETTINGS, key, &[value]),
+    }
+}
+
+/// Where the proxy serves even private modules, go never asks their own hosts.
+fn collect_patterns(
+    line: u32,
+    key: &'static str,
+    list: &str,
+    proxies_all: bool,
+    out: &mut Collector<'_>,
+) {
+    for pattern in list
+        .split(',')
+        .map(str::trim)
+        .filter(|pattern| !pattern.is_empty())
+    {
+        let mapping = out.word(line, key, pattern);
+        mapping.is_private = true;
+        let host = pattern.split('/').next().unwrap_or_default();
+        if proxies_all || mapping.target.is_err() {
+            continue;
+        }
+        if glob::has_wildcard(host) {
+            mapping.role = Role::Pattern;
+        } else {
+            mapping.host = Host::parse(host);
         }
     }
 }
 
 fn collect_proxies(line: u32, list: &str, out: &mut Collector<'_>) {
-    let mut items = list.split_inclusive([',', '|']).peekable();
-    while let Some(item) = items.next() {
-        // A separator in a password splits a URL, and leaves half a login where the host would be.
-        let mut item = item.to_owned();
-        while let Some(rest) = items.next_if(|_| {
-            item.contains("://") && !item.contains('@') && continues_a_login(list, &item)
-        }) {
-            item = format!("{item}#{rest}");
-        }
+    let items: Vec<&str> = list.split_inclusive([',', '|']).collect();
+    // A separator in a password splits a URL, and leaves half a login where the host would be. So
+    // an item with an `@` and no scheme belongs to the URL before it.
+    let mut groups: Vec<Vec<&str>> = Vec::new();
+    for run in items.chunk_by(|_, next| !next.contains("://")) {
+        let last_of_login = match run.iter().position(|item| item.contains('@')) {
+            Some(at) if run[0].contains("://") => at,
+            _ => 0,
+        };
+        let (first, rest) = run.split_at(last_of_login + 1);
+        groups.push(first.to_vec());
+        groups.extend(rest.iter().map(|&item| vec![item]));
+    }
+    for group in groups {
+        let item = group.join("#");
         let (proxy, separator) = item.split_at(item.trim_end_matches([',', '|']).len());
         let mapping = match proxy.trim() {
             "" => continue,
-            word @ ("direct" | "off") => out.word(line, "GOPROXY", word),
-            url if url.contains("://") => out.mapping(line, "GOPROXY", url, Reach::All),
-            bare => out.mapping(line, "GOPROXY", &format!("https://{bare}"), Reach::All),
+            word @ ("direct" | "off") => out.word(line, PROXY, word),
+            url if url.contains("://") => out.mapping(line, PROXY, url, Reach::All),
+            bare => out.mapping(line, PROXY, &format!("https://{bare}"), Reach::All),
         };
         mapping.with("separator", Some(separator));
     }
 }
 
-/// Whether an `@` follows this item before the next URL starts.
-fn continues_a_login(list: &str, item: &str) -> bool {
-    let start = item.split('#').next().unwrap_or(item);
-    list.split_once(start).is_some_and(|(_, rest)| {
-        rest.split("://")
-            .next()
-            .is_some_and(|before| before.contains('@'))
-    })
-}
-
 fn project(builder: &mut PlanBuilder<'_, '_>) {
     let all = builder.sources(&[&ENV_FILE, &VARIABLE]);
-    let written: Vec<&Source> = all
-        .iter()
-        .copied()
-        .filter(|source| source.path().is_some() || builder.is_hidden(source))
-        .collect();
+    let mut written = all.clone();
+    written.retain(|source| source.path().is_some() || builder.is_hidden(source));
     if !builder.may_replace(&written) {
         return;
     }
-    let (proxies, private): (Vec<&Mapping>, Vec<&Mapping>) = builder
-        .winners(&all, |mapping| mapping.key)
-        .into_iter()
-        .partition(|mapping| mapping.key == "GOPROXY");
-    let (proxies, private) = (
-        builder.admit_list(&proxies, Route::Referenced),
-        builder.admit_each(&private, Route::None),
-    );
+    let winners = builder.winners(&all, |mapping| mapping.key);
+    let (proxies, direct): (Vec<&Mapping>, Vec<&Mapping>) =
+        winners.into_iter().partition(|own| own.key == PROXY);
+    let mut kept = builder.admit_list(&proxies, Route::InHeader);
+    kept.extend(builder.admit_each(&direct, Route::None));
+
     let mut text = String::new();
-    for (key, list) in [("GOPROXY", &proxies), ("GOPRIVATE", &private)]
-        .into_iter()
-        .filter(|(_, list)| !list.is_empty())
-    {
-        let items: String = list
-            .iter()
-            .flat_map(|kept| {
-                [
-                    kept.spelled(),
-                    kept.mapping.detail("separator").unwrap_or(","),
-                ]
-            })
-            .collect();
-        text += &format!("{key}={}\n", items.trim_end_matches([',', '|']));
+    for key in [PROXY, DIRECT[0], DIRECT[1]] {
+        let mut list = String::new();
+        for kept in kept.iter().filter(|kept| kept.mapping.key == key) {
+            list += kept.spelled();
+            list += kept.mapping.detail("separator").unwrap_or(",");
+        }
+        if !list.is_empty() {
+            text += &format!("{key}={}\n", list.trim_end_matches([',', '|']));
+        }
     }
-    let settings = builder
-        .settings(&written, "")
-        .into_iter()
-        .filter(|(setting, _)| setting.key != "GOPROXY");
-    text.extend(
-        settings.map(|(setting, values)| format!("{}={}\n", setting.key, values.join(" "))),
-    );
-    let script = auth_script(builder, &proxies, &private);
+    for (setting, values) in builder.settings(&written, "") {
+        if setting.key != PROXY {
+            text += &format!("{}={}\n", setting.key, values.join(" "));
+        }
+    }
+    let script = auth_script(builder, &kept);
     if !script.is_empty() {
         builder.write(AUTH_SCRIPT, &script);
         let path = builder.path(AUTH_SCRIPT);
@@ -223,37 +268,45 @@ fn project(builder: &mut PlanBuilder<'_, '_>) {
     builder.redirect(&GOENV);
 }
 
-/// go sends what the script prints to that host alone, and only over TLS.
-fn auth_script<'a>(
-    builder: &mut PlanBuilder<'a, '_>,
-    proxies: &[Kept<'a>],
-    private: &[Kept<'a>],
-) -> String {
-    let mut tokens: BTreeMap<&Host, Token> = proxies
-        .iter()
-        .filter_map(|kept| kept.mapping.host.as_ref().zip(kept.token.clone()))
-        .collect();
-    for (entry, host) in private
-        .iter()
-        .filter_map(|kept| Some((kept.mapping.entry, kept.mapping.host.as_ref()?)))
-    {
-        tokens.extend(
-            builder
-                .token(builder.view.source_of(entry), host, Route::Referenced)
-                .map(|token| (host, token)),
+/// go sends what the script prints to that URL alone, and only over TLS. It asks a module's own host
+/// where the module is, before git fetches it.
+fn auth_script<'a>(builder: &mut PlanBuilder<'a, '_>, kept: &[Kept<'a>]) -> String {
+    let mut tokens: BTreeMap<String, Token> = BTreeMap::new();
+    for kept in kept {
+        let mapping = kept.mapping;
+        if let (Some(host), Some(token)) = (&mapping.host, &kept.token) {
+            tokens.insert(format!("https://{host}{}", token.path), token.clone());
+        }
+        if mapping.key == PROXY {
+            continue;
+        }
+        for host in git::hosts_asked(builder, mapping) {
+            for spec in builder.specs_of(host) {
+                let token =
+                    builder.token(builder.view.source_of(mapping.entry), spec, Route::InHeader);
+                tokens.extend(token.map(|token| (format!("https://{host}{}", spec.path), token)));
+            }
+        }
+    }
+    let mut script = String::new();
+    for (url, token) in &tokens {
+        let url = quote_posix(url);
+        script += &format!(
+            "printf '%s\\n\\nAuthorization: %s\\n\\n' {url} \"{}\"\n",
+            header(token)
         );
     }
-    let commands = tokens.iter().map(|(host, Token { variable, user, .. })| {
-        let header = match user {
-            Some(user) => {
-                format!(
-                    "\"Basic $(printf %s:%s {} \"${variable}\" | base64 | tr -d '\\n')\"",
-                    quote_posix(user)
-                )
-            }
-            None => format!("\"Bearer ${variable}\""),
-        };
-        format!("printf '%s\\n\\nAuthorization: %s\\n\\n' 'https://{host}' {header}\n")
-    });
-    commands.collect()
+    script
+}
+
+/// The header's value, as it stands between double quotes in the script.
+fn header(token: &Token) -> String {
+    let variable = &token.variable;
+    let user = match (&token.user, token.form) {
+        (_, Form::Basic) => return format!("Basic ${variable}"),
+        (None, _) | (_, Form::Bearer) => return format!("Bearer ${variable}"),
+        (Some(Part::Text(name)), _) => quote_posix(name),
+        (Some(other), _) => format!("\"${}\"", other.variable().unwrap_or_default()),
+    };
+    format!("Basic $(printf %s:%s {user} \"${variable}\" | base64 | tr -d '\\n')")
 }

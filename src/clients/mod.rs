@@ -1,20 +1,26 @@
-//! One file for each client: where its sources are, how it reads them, and how it is redirected.
+//! One file or folder for each client: where its sources are, how it reads them, and how it is
+//! redirected.
 
 mod cargo;
+mod certificates;
 mod conda;
+mod git;
 mod go;
 mod js;
 mod jvm;
+mod manifest;
 mod netrc;
 mod nuget;
 mod python;
 mod ruby;
+mod wrapper;
 
 use crate::model::Client;
 use crate::plan::ClientSpec;
 use crate::scan::Finder;
+use crate::secret::token_shape;
 
-/// Sent with a token where `--token` gives no name: the user's own is never copied, and most registries ignore it.
+/// Sent with a token where `--token` gives no name: the user's own is never copied.
 const TOKEN_USER: &str = "token";
 
 pub const ALL: &[&ClientSpec] = &[
@@ -37,7 +43,9 @@ pub const ALL: &[&ClientSpec] = &[
     &ruby::gem::SPEC,
     &nuget::SPEC,
     &conda::SPEC,
+    &git::SPEC,
     &netrc::SPEC,
+    &certificates::SPEC,
 ];
 
 /// The clients that `--client` can name.
@@ -52,4 +60,22 @@ pub fn finders() -> Vec<Finder> {
         find: spec.find,
     };
     ALL.iter().map(finder).collect()
+}
+
+/// Whether a value is a reference in a syntax that its client does not expand. That is a mistake,
+/// or a template for another tool, and no secret.
+fn is_placeholder(value: &str) -> bool {
+    let braced = value.trim_start_matches('\\').strip_prefix("${");
+    let Some(name) = braced.and_then(|rest| rest.strip_suffix('}')) else {
+        return false;
+    };
+    let is_name_part = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+    name.chars().all(is_name_part) && !token_shape::is_token(name)
+}
+
+/// Whether a key or a variable is named as secrets are.
+fn is_named_like_a_secret(name: &str) -> bool {
+    const ENDINGS: [&str; 6] = ["token", "secret", "password", "passphrase", "key", "_pat"];
+    let name = name.to_ascii_lowercase();
+    ENDINGS.iter().any(|ending| name.ends_with(ending))
 }

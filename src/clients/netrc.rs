@@ -1,15 +1,23 @@
-//! `~/.netrc`, where Python's clients, go and conda look for logins.
+//! `~/.netrc`, where Python's clients, go, conda and git look for logins.
 
 use super::python::{pip, poetry, uv};
-use super::{conda, go};
-use crate::model::{Client, Owner};
+use super::{conda, git, go};
+use crate::model::{Client, Owner, Scheme};
 use crate::plan::ClientSpec;
-use crate::scan::Collector;
-use crate::scan::Reader;
-use crate::secret::Host;
+use crate::scan::{Collector, Reader};
+use crate::secret::{Host, token_shape};
 use crate::syntax::{Problem, netrc};
 
-const READERS: &[&Client] = &[&pip::PIP, &uv::UV, &poetry::POETRY, &go::GO, &conda::CONDA];
+const READERS: &[&Client] = &[
+    &pip::PIP,
+    &uv::UV,
+    &poetry::POETRY,
+    &go::GO,
+    &conda::CONDA,
+    &git::FOR_NPM,
+    &git::FOR_CARGO,
+    &git::FOR_RUBY,
+];
 
 pub static SPEC: ClientSpec = ClientSpec {
     clients: READERS,
@@ -23,24 +31,27 @@ static NETRC: Reader = Reader::new(READERS, collect).credential_store();
 
 fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     for entry in netrc::parse(text) {
-        let owner = match entry.machine {
-            Some(machine) => {
-                Host::parse(&machine).map_or(Owner::Unknown, |host| Owner::Machine(Some(host)))
-            }
+        let owner = match entry.machine.as_deref().map(Host::parse) {
+            Some(None) => Owner::Unknown,
+            Some(host) => Owner::Machine(host),
             None => Owner::Machine(None),
         };
-        let login_is_token =
-            entry.password == "x-oauth-basic" || crate::secret::token_shape::is_token(&entry.login);
-        let secret = if login_is_token {
-            &entry.login
-        } else {
-            &entry.password
-        };
-        out.learn(&entry.password);
-        match owner {
-            Owner::Unknown => out.inert_secret(entry.line, secret, owner),
-            _ => _ = out.credential(entry.line, "", secret, owner),
-        }
+        let is_unusable = owner == Owner::Unknown;
+        out.ignoring_if(is_unusable, |out| collect_login(&entry, owner, out));
     }
     Ok(())
+}
+
+fn collect_login(entry: &netrc::Entry, owner: Owner, out: &mut Collector<'_>) {
+    let name_is_token = entry.password == "x-oauth-basic" || token_shape::is_token(&entry.login);
+    if !name_is_token {
+        out.password(entry.line, "", &entry.login, &entry.password, owner);
+        return;
+    }
+    out.learn(&entry.login);
+    out.learn(&entry.password);
+    let pair = format!("{}:{}", entry.login, entry.password);
+    if let Some(login) = out.credential(entry.line, "", &pair, owner) {
+        login.sent_as(Scheme::Pair);
+    }
 }

@@ -1,5 +1,7 @@
 //! Ecosystems, clients, and which clients a workdir uses.
 
+use std::path::PathBuf;
+
 use crate::secret::Host;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
@@ -63,6 +65,14 @@ impl Ecosystem {
         }
     }
 
+    /// The other host from which a vendor's registry serves its downloads.
+    pub fn download_host(self, registry: &Host) -> Option<Host> {
+        match (self, registry.as_str()) {
+            (Self::Npm, "npm.pkg.github.com") => Host::parse("pkg-npm.githubusercontent.com"),
+            _ => None,
+        }
+    }
+
     pub fn default_host(self) -> Option<Host> {
         Host::parse(self.default_hosts()[0])
     }
@@ -84,6 +94,66 @@ pub struct Client {
     pub without_mapping: &'static str,
     /// The variables from which it takes a token by itself.
     pub own_token_variables: Option<&'static str>,
+    pub netrc: NetrcRule,
+    /// The hosts that an install of public packages asks.
+    pub public_hosts: &'static [&'static str],
+    /// The folders without which it cannot install.
+    pub caches: &'static [Cache],
+    /// The files that mark a workspace's root, to which an install from a member writes.
+    pub root_files: &'static [&'static str],
+    /// Where it ignores `HTTPS_PROXY`.
+    pub own_proxy: Option<OwnProxy>,
+}
+
+impl Client {
+    pub const fn new(
+        names: &'static [&'static str],
+        title: &'static str,
+        ecosystem: Ecosystem,
+    ) -> Self {
+        Self {
+            names,
+            title,
+            ecosystem,
+            is_shown_by: |_| false,
+            without_mapping: "will not know the repository by that name",
+            own_token_variables: None,
+            netrc: NetrcRule::AnyPort,
+            public_hosts: &[],
+            caches: &[],
+            root_files: &[],
+            own_proxy: None,
+        }
+    }
+}
+
+/// Which entries of a netrc serve a client's registry.
+#[derive(Clone, Copy, PartialEq)]
+pub enum NetrcRule {
+    /// A machine with no port serves each port of its host.
+    AnyPort,
+    /// So does `default`.
+    AnyPortOrDefault,
+    ExactPort,
+}
+
+/// A folder that a client has to write.
+pub struct Cache {
+    /// The variables that move it, strongest first, each with the path below its value.
+    pub variables: &'static [(&'static str, &'static str)],
+    /// The mark that a source leaves if it moves the folder.
+    pub mark: &'static str,
+    /// Its place in the home.
+    pub on_linux: &'static str,
+    pub on_macos: &'static str,
+}
+
+/// How a client is told of a proxy.
+pub struct OwnProxy {
+    /// The key of its file, which is also the mark that such a file leaves.
+    pub setting: &'static str,
+    /// Its own variable for a proxy, then those by which a projection gives it one.
+    pub variables: &'static [&'static str],
 }
 
 impl PartialEq for Client {
@@ -92,13 +162,28 @@ impl PartialEq for Client {
     }
 }
 
-/// What a client may look at, to tell whether the project uses it.
+pub struct ProjectFolder {
+    pub path: PathBuf,
+    /// Sorted.
+    pub names: Vec<String>,
+}
+
+impl ProjectFolder {
+    pub fn has(&self, name: &str) -> bool {
+        let found = self.names.binary_search_by(|own| own.as_str().cmp(name));
+        found.is_ok()
+    }
+}
+
+/// What a client may look at, to tell whether the project uses it. A member of a workspace uses the
+/// root's client, so a file counts from the workdir up to the root of its checkout.
 pub trait ProjectFiles {
     fn includes(&self, client: &Client) -> bool;
-    /// The sorted names in the workdir.
-    fn listing(&self) -> &[String];
+    /// The workdir, then each folder above it that does not hold the home.
+    fn folders(&self) -> &[ProjectFolder];
     fn has_any(&self, names: &[&str]) -> bool;
-    /// The start of a file in the workdir, or nothing.
+    fn has_name_that(&self, fits: &dyn Fn(&str) -> bool) -> bool;
+    /// The start of the nearest file of this name, or nothing.
     fn head(&self, name: &str, bytes: usize) -> String;
     /// The major version of this client in `package.json`'s `packageManager`.
     fn pinned_version(&self, client: &str) -> Option<u32>;

@@ -110,6 +110,8 @@ pub struct Credential {
     pub secret: Option<Secret>,
     pub scheme: Scheme,
     pub user: UserName,
+    /// The variable that the source takes the name from.
+    pub user_variable: Option<Label>,
     pub owner: Owner,
     /// The name that the user gave it, where a client has no fixed key.
     pub property: Option<Label>,
@@ -140,6 +142,11 @@ impl Credential {
             Owner::Name(name) => Some(name),
             _ => None,
         }
+    }
+
+    /// Whether it goes with a name that no projection may copy, so that `--token` has to give it.
+    pub fn needs_name(&self) -> bool {
+        matches!(self.user, UserName::Own(_)) && self.user_variable.is_none()
     }
 
     pub fn sent_as(&mut self, scheme: Scheme) -> &mut Self {

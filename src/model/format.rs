@@ -14,8 +14,16 @@ pub struct Format {
     pub is_spared: Spared,
     /// They pass over whatever is no regular file.
     pub skips_devices: bool,
+    /// They go on where every call on the path fails, since they first ask whether it is there.
+    pub checks_existence: bool,
+    /// The working folders beside the file, each with whether the clients write it.
+    pub neighbours: &'static [(&'static str, bool)],
     /// It does other work too, so it is granted for other reasons and is never hidden for a leak.
     pub does_other_work: bool,
+    /// A manifest or a lock file. It shows which hosts an install asks, and routes no package.
+    pub names_hosts_only: bool,
+    /// The clients that expand no variable in such a file when it is the project's.
+    pub distrusted_by: &'static [&'static Client],
 }
 
 /// When the clients of `Format::aborts` do not open the file.

@@ -16,6 +16,19 @@ pub enum Reach {
     Some,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Registry,
+    /// It stands in for the default registry, and has the same packages.
+    Mirror,
+    /// It stands for the registry of its name, which another source may define.
+    Alias,
+    /// A registry that is asked only where an alias names it.
+    Dormant,
+    /// Its word starts with a pattern for hosts.
+    Pattern,
+}
+
 #[derive(Clone, PartialEq)]
 pub enum Target {
     Url(CleanUrl),
@@ -33,6 +46,7 @@ pub struct Mapping {
     pub scope: Option<Label>,
     pub details: Vec<(&'static str, Label)>,
     pub reach: Reach,
+    pub role: Role,
     pub host: Option<Host>,
     pub target: Result<Target, Flaw>,
     /// Why the target is a dead end in the real URL's place, where it is one.
@@ -44,6 +58,13 @@ impl Mapping {
     pub fn url(&self) -> Option<&CleanUrl> {
         match &self.target {
             Ok(Target::Url(url)) => Some(url),
+            _ => None,
+        }
+    }
+
+    pub fn host_pattern(&self) -> Option<&str> {
+        match (&self.target, self.role) {
+            (Ok(Target::Word(word)), Role::Pattern) => word.split('/').next(),
             _ => None,
         }
     }

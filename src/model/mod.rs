@@ -7,9 +7,11 @@ mod mapping;
 mod setting;
 mod source;
 
-pub use client::{Client, Ecosystem, ProjectFiles, Usage};
+pub use client::{
+    Cache, Client, Ecosystem, NetrcRule, OwnProxy, ProjectFiles, ProjectFolder, Usage,
+};
 pub use credential::{Credential, Held, Owner, Scheme, Standing, USERINFO, UserName};
 pub use format::{Format, Spared};
-pub use mapping::{FailClosed, Mapping, Reach, Target};
+pub use mapping::{FailClosed, Mapping, Reach, Role, Target};
 pub use setting::{Kind, Setting};
 pub use source::{Control, Entry, Origin, Place, Source};

@@ -15,12 +15,12 @@ pub enum Kind {
     Choice(&'static [&'static str]),
     /// Names of packages or hosts, and patterns for them.
     Names,
+    /// A URL that is no registry's.
+    Address,
     /// The path of a CA bundle.
     CaFile,
     /// Certificates, inline.
     Pem,
-    /// It matters, but is never copied.
-    Withheld,
 }
 
 impl Kind {

@@ -46,6 +46,8 @@ pub struct Source {
     pub mappings: Vec<Mapping>,
     pub credentials: Vec<Credential>,
     pub settings: Vec<Setting>,
+    /// The other hosts that its registries send a client to, with their lines.
+    pub download_hosts: Vec<(Host, Option<u32>)>,
     /// Facts that a client's reader leaves for its writer, such as a key being present.
     pub marks: Vec<&'static str>,
     /// It has keys that a projection would not carry.
@@ -90,6 +92,10 @@ impl Source {
         self.control == Control::User
     }
 
+    pub fn has_mark(&self, mark: &str) -> bool {
+        self.marks.contains(&mark)
+    }
+
     pub fn entry_count(&self) -> usize {
         self.mappings.len() + self.credentials.len() + self.settings.len()
     }
@@ -112,13 +118,16 @@ impl Source {
             .map(|mapping| (&mapping.host, mapping.entry))
             .chain(logins.map(|login| (&login.host, login.entry)))
             .filter_map(|(host, entry)| Some((host.as_ref()?, entry.line)))
+            .chain(self.download_hosts.iter().map(|(host, line)| (host, *line)))
     }
 
     /// Whether a projection could stand in for it and lose nothing.
     pub fn is_reproducible(&self) -> bool {
         let is_lost = |credential: &Credential| {
             credential.standing != Standing::Inert
-                && (credential.reference().is_none() || credential.is_in_url())
+                && (credential.reference().is_none()
+                    || credential.is_in_url()
+                    || credential.needs_name())
         };
         !self.has_more
             && !self.credentials.iter().any(is_lost)

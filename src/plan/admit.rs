@@ -2,7 +2,6 @@
 
 use super::{Fate, Part, PlanBuilder, Refusal, Route, Token};
 use crate::model::{Mapping, Reach, Target};
-use crate::text::encoding::percent_encode;
 
 /// A mapping that may be written, with the token that `--token` forwards to its host.
 pub struct Kept<'a> {
@@ -25,9 +24,10 @@ impl Kept<'_> {
             return vec![Part::text(self.spelled())];
         };
         let (scheme, rest) = url.split_for_login();
-        let user = percent_encode(token.user.as_deref().unwrap_or(default_user));
         vec![
-            Part::Text(format!("{scheme}{user}:")),
+            Part::text(scheme),
+            token.user_in_url(default_user),
+            Part::text(":"),
             token.part(),
             Part::Text(format!("@{rest}")),
         ]
@@ -49,16 +49,13 @@ impl<'a> PlanBuilder<'a, '_> {
             .iter()
             .map(|mapping| self.judge(mapping, route))
             .collect();
-        let refused = || {
-            mappings
-                .iter()
-                .zip(&verdicts)
-                .filter(|(mapping, verdict)| verdict.is_err() && mapping.is_private)
-        };
-        let (any_is_refused, main_is_refused) = (
-            refused().next().is_some(),
-            refused().any(|(mapping, _)| mapping.reach == Reach::All),
-        );
+        let (mut any_is_refused, mut main_is_refused) = (false, false);
+        for (mapping, verdict) in mappings.iter().zip(&verdicts) {
+            if verdict.is_err() && mapping.is_private {
+                any_is_refused = true;
+                main_is_refused |= mapping.reach == Reach::All;
+            }
+        }
         let mut kept = Vec::new();
         for (mapping, verdict) in mappings.iter().zip(verdicts) {
             match verdict {
@@ -93,21 +90,15 @@ impl<'a> PlanBuilder<'a, '_> {
                 token: None,
             });
         };
-        let token = self.token(source, host, route);
+        let token = self.token_for(mapping, route);
         if mapping.reach == Reach::All
             && mapping.is_private
             && token.is_none()
             && !self.fails_closed(mapping)
             && self.is_hidden(source)
+            && self.lacks_login(source, host)
         {
-            let arrivals: Vec<bool> = self
-                .view
-                .logins(source, host)
-                .map(|login| self.arrives(login))
-                .collect();
-            if !arrivals.is_empty() && !arrivals.contains(&true) {
-                return Err(Refusal::NeedsLogin);
-            }
+            return Err(Refusal::NeedsLogin);
         }
         Ok(Kept {
             mapping,

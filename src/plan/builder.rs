@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::token::Forwarding;
 use super::{
     ClientSpec, Export, Fate, Part, Plan, Premise, ProjectedFile, Redirect, Refusal, SandboxView,
     Unreached, header,
 };
 use crate::model::{Client, Ecosystem, Entry, Format, Kind, Mapping, Setting, Source};
+use crate::secret::Host;
 
 /// A program does not start with one variable of 128 KiB, or with about 1 MiB of them.
 const MAX_EXPORT_BYTES: usize = 96 * 1024;
@@ -23,6 +25,7 @@ pub struct PlanBuilder<'a, 'p> {
     has_source: bool,
     /// The ids of the entries that this client's writer has carried.
     carried: Vec<usize>,
+    pub(super) forwarding: Forwarding<'a>,
 }
 
 impl<'a> PlanBuilder<'a, '_> {
@@ -43,6 +46,7 @@ impl<'a> PlanBuilder<'a, '_> {
             has_gain: false,
             has_source: view.has_source_for(spec),
             carried: Vec::new(),
+            forwarding: Forwarding::new(view.request.tokens, premise.more_tokens),
         };
         (spec.project)(&mut builder);
 
@@ -207,6 +211,10 @@ impl<'a> PlanBuilder<'a, '_> {
         let mut bundles: BTreeMap<&str, Option<String>> = BTreeMap::new();
         for setting in all().filter(|setting| !setting.values.is_empty()) {
             let wins = last[&(setting.section, &setting.name, setting.key)] == setting.entry.id;
+            if self.premise.is_intercepted && matches!(setting.kind, Kind::CaFile | Kind::Pem) {
+                self.carry(setting.entry, false);
+                continue;
+            }
             let values = match setting.kind {
                 Kind::CaFile if wins => {
                     let path = setting.values[0].as_str();
@@ -254,6 +262,11 @@ impl<'a> PlanBuilder<'a, '_> {
         self.view.shown_path(&self.view.in_dir(name))
     }
 
+    /// The same for the value of a variable, where not every shell expands a `~`.
+    pub fn pasted_value(&self, name: &str) -> String {
+        self.view.request.shell.word(&self.path(name))
+    }
+
     pub fn write(&mut self, name: &'static str, content: &str) {
         self.offer(name, content, true);
     }
@@ -270,7 +283,7 @@ impl<'a> PlanBuilder<'a, '_> {
         });
     }
 
-    /// Writes a shell script that can be run by its path. Only `run` has a folder to trust with one.
+    /// Writes a shell script that can be run by its path. The sandbox must be unable to change it.
     pub fn script(&mut self, name: &'static str, body: &str) {
         let content = format!("#!/bin/sh\n{}{body}", header::line(name, true));
         self.plan.files.push(ProjectedFile {
@@ -326,15 +339,18 @@ impl<'a> PlanBuilder<'a, '_> {
             .for_each(|export| export.ecosystem = None);
     }
 
-    /// Says that a client in use will not get this entry by itself.
+    /// Says that a client in use will not get this entry by itself. Each way is an action and its
+    /// effect.
     pub fn unreached(
         &mut self,
         client: &'static Client,
-        (entry, host): (Entry, Option<&crate::secret::Host>),
+        entry: Entry,
+        host: Option<&Host>,
         why: &str,
         ways: Vec<(String, String)>,
     ) {
         if self.uses(client) {
+            self.has_gain = true;
             self.plan.unreached.push(Unreached {
                 client,
                 entry,

@@ -14,7 +14,7 @@ pub const MAX_BYTES: usize = 160;
 pub fn line(name: &str, has_source: bool) -> String {
     let (open, close) = match name.rsplit('.').next() {
         Some("xml" | "Config") => ("<!-- ", " -->\n"),
-        Some("gradle") => ("// ", "\n"),
+        Some("gradle" | "cjs") => ("// ", "\n"),
         _ => ("# ", "\n"),
     };
     let origin = if has_source {
@@ -40,5 +40,6 @@ pub fn is_for_a_project(head: &[u8]) -> bool {
 }
 
 fn first_line(head: &[u8]) -> Option<&str> {
+    let head = head.strip_prefix(b"#!/bin/sh\n").unwrap_or(head);
     std::str::from_utf8(head.split(|&byte| byte == b'\n').next()?).ok()
 }

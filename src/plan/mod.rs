@@ -6,8 +6,11 @@ mod builder;
 pub mod dir;
 mod export;
 pub mod header;
+mod names;
 mod needs;
+mod rank;
 mod token;
+mod token_spec;
 mod view;
 
 use std::path::PathBuf;
@@ -15,11 +18,13 @@ use std::path::PathBuf;
 pub use admit::Kept;
 pub use builder::PlanBuilder;
 pub use export::{Changes, Export, Part, Redirect, Style};
+pub use names::{NamedToken, ProjectNames};
 pub use needs::Needs;
-pub use token::{NamedToken, Route, Token, TokenSpec};
+pub use token::{Route, Token};
+pub use token_spec::{Form, TokenSpec, token_places};
 pub use view::{Handover, Request, SandboxView};
 
-use crate::model::{Client, Ecosystem, Entry};
+use crate::model::{Client, Ecosystem, Entry, Source};
 use crate::scan::Scan;
 use crate::secret::{Flaw, Guard, Host};
 
@@ -42,6 +47,8 @@ pub struct Premise<'a> {
     pub more_tokens: &'a [TokenSpec],
     /// The files that leak have been denied.
     pub leaks_are_closed: bool,
+    /// The sandbox's proxy ends TLS, and gives the clients an authority of its own.
+    pub is_intercepted: bool,
 }
 
 #[derive(Clone, Default)]
@@ -77,6 +84,12 @@ pub enum Fate {
     FileUnreachable,
     /// A credential whose forwarded token would need percent-encoding.
     TokenUnencoded,
+    /// A credential whose token arrives without the user name that went with it.
+    NameMissing,
+    /// A credential whose token would go where the project says.
+    Withheld,
+    /// No client in use reads it, and it would reach one that does not.
+    Unneeded,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -121,13 +134,13 @@ impl Plan {
             ..Self::default()
         };
         for spec in view.request.specs {
-            let ecosystem = spec.clients[0].ecosystem;
-            if view
-                .inventory
-                .sources
-                .iter()
-                .any(|source| source.client().ecosystem == ecosystem)
-            {
+            let is_its_own = |source: &Source| {
+                let ecosystem = source.client().ecosystem;
+                spec.clients
+                    .iter()
+                    .any(|client| client.ecosystem == ecosystem)
+            };
+            if view.sources().iter().any(is_its_own) {
                 PlanBuilder::run(view, premise, &mut plan, spec);
             }
         }

@@ -2,13 +2,13 @@
 
 use crate::machine::{Environment, Machine};
 use crate::model::{
-    Credential, Entry, Held, Kind, Mapping, Owner, Reach, Scheme, Setting, Source, Standing,
+    Credential, Entry, Held, Kind, Mapping, Owner, Reach, Role, Scheme, Setting, Source, Standing,
     Target, USERINFO, UserName,
 };
 use crate::secret::template::{Piece, Syntax};
-use crate::secret::{Flaw, Host, Label, Login, Scrubbed, Secret, Secrets, scrub};
+use crate::secret::{CleanUrl, Flaw, Host, Label, Login, Scrubbed, Secret, Secrets, scrub};
 use crate::syntax::{Node, Value};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// The settings that a format keeps: those that matter, then those that are only carried along.
@@ -33,6 +33,11 @@ impl Collector<'_> {
     /// The name of the variable that is being read, or nothing.
     pub fn variable(&self) -> String {
         self.source.variable().unwrap_or_default().to_owned()
+    }
+
+    /// For a variable whose meaning depends on another.
+    pub fn variable_is(&self, name: &str, value: &str) -> bool {
+        self.env.get(name) == Some(value)
     }
 
     /// The path of the file that is being read.
@@ -116,7 +121,7 @@ impl Collector<'_> {
         });
         let owner = Owner::of(scrubbed.host.clone());
         if let Some(login) = scrubbed.login.take() {
-            self.login_in_url(line, &login, owner.clone());
+            self.login_in_url(line, &login, owner.clone(), scrubbed.url.as_ref().ok());
         }
         if let Some(secret) = scrubbed.stray_secret.take() {
             self.secrets.learn(&secret);
@@ -125,7 +130,7 @@ impl Collector<'_> {
         scrubbed
     }
 
-    fn login_in_url(&mut self, line: u32, login: &Login, owner: Owner) {
+    fn login_in_url(&mut self, line: u32, login: &Login, owner: Owner, url: Option<&CleanUrl>) {
         let is_name_alone = login.password.is_empty();
         // A keyring finds the password by this name.
         if is_name_alone && matches!(UserName::of(&login.user), UserName::Fixed(_)) {
@@ -139,6 +144,7 @@ impl Collector<'_> {
             }
         };
         let credential = self.add_credential(line, USERINFO, held, owner);
+        credential.url = url.cloned();
         if credential.held == Held::Literal {
             let value = if is_name_alone {
                 &login.user
@@ -170,6 +176,13 @@ impl Collector<'_> {
         // A token in the path makes even the default host a place of the user's own.
         let is_private = host.as_ref().is_none_or(|host| ecosystem.is_private(host))
             || url == Err(Flaw::TokenInPath);
+        let download_host = host.as_ref().and_then(|host| ecosystem.download_host(host));
+        if let Some(download_host) = download_host
+            && !self.is_ignored
+        {
+            let line = self.source.path().map(|_| line);
+            self.source.download_hosts.push((download_host, line));
+        }
         let mapping = self.add_mapping(line, key, url.map(Target::Url), reach);
         (mapping.host, mapping.is_private) = (host, is_private);
         mapping
@@ -212,6 +225,7 @@ impl Collector<'_> {
             scope: None,
             details: Vec::new(),
             reach,
+            role: Role::Registry,
             host: None,
             target,
             replaced_for: None,
@@ -245,6 +259,28 @@ impl Collector<'_> {
         Some(credential)
     }
 
+    /// A password, and the name that is sent with it.
+    pub fn password(
+        &mut self,
+        line: u32,
+        key: &'static str,
+        user: &str,
+        password: &str,
+        owner: Owner,
+    ) -> Option<&mut Credential> {
+        let user_variable = self.syntax.reference(user, self.env).and_then(Label::name);
+        let user = self.expand(user).unwrap_or_default();
+        let credential = self.credential(line, key, password, owner)?;
+        credential.user_variable = user_variable;
+        Some(credential.sent_as(Scheme::Password).with_user(&user))
+    }
+
+    /// The variable that is being read is a password, and this other one has its name.
+    pub fn password_in_variable(&mut self, password: &str, user_variable: &str, owner: Owner) {
+        let user = self.env.get(user_variable).unwrap_or_default();
+        self.password(0, "", user, password, owner);
+    }
+
     /// The credential under a key of a table, if it is there.
     pub fn credential_at(
         &mut self,
@@ -256,6 +292,19 @@ impl Collector<'_> {
         self.credential(node.line, key, node.text()?, owner.clone())
     }
 
+    /// A login that the client finds elsewhere for each private registry read so far, or else for
+    /// the main one.
+    pub fn provider(&mut self, line: u32) {
+        let private = self.source.mappings.iter().filter(|own| own.is_private);
+        let hosts: BTreeSet<Host> = private.filter_map(|own| own.host.clone()).collect();
+        if hosts.is_empty() {
+            self.credential_elsewhere(line, Owner::Default);
+        }
+        for host in hosts {
+            self.credential_elsewhere(line, Owner::Host(host));
+        }
+    }
+
     /// A token helper, a key file or an encrypted password.
     pub fn credential_elsewhere(&mut self, line: u32, owner: Owner) -> &mut Credential {
         self.add_credential(line, "", Held::Elsewhere, owner)
@@ -265,6 +314,18 @@ impl Collector<'_> {
     pub fn inert_secret(&mut self, line: u32, value: &str, owner: Owner) {
         if let Some(credential) = self.credential(line, "", value, owner) {
             credential.standing = Standing::Inert;
+        }
+    }
+
+    /// Reads logins whose hosts need not serve any package, as those of netrc need not.
+    pub fn as_machines(&mut self, read: impl FnOnce(&mut Self)) {
+        let known = self.source.credentials.len();
+        read(self);
+        for login in &mut self.source.credentials[known..] {
+            login.url = None;
+            if let Owner::Host(host) = &login.owner {
+                login.owner = Owner::Machine(Some(host.clone()));
+            }
         }
     }
 
@@ -305,6 +366,7 @@ impl Collector<'_> {
             secret,
             scheme: Scheme::Unknown,
             user: UserName::None,
+            user_variable: None,
             owner,
             property: None,
             url: None,
@@ -334,7 +396,7 @@ impl Collector<'_> {
         };
         let values: Option<Vec<Label>> = values
             .iter()
-            .map(|value| self.setting_value(kind, value))
+            .map(|value| self.setting_value(line, kind, value))
             .collect();
         self.source.has_more |= values.is_none();
         let (entry, values) = (self.entry(line), values.unwrap_or_default());
@@ -369,12 +431,24 @@ impl Collector<'_> {
         Some(setting)
     }
 
-    fn setting_value(&mut self, kind: Kind, value: &str) -> Option<Label> {
+    fn setting_value(&mut self, line: u32, kind: Kind, value: &str) -> Option<Label> {
         match kind {
             Kind::CaFile => self.checked_path(value),
+            Kind::Address => self.checked_address(line, value),
             Kind::Flag => kind.check(&self.expand(value)?),
             _ => kind.check(value),
         }
+    }
+
+    /// It is of no use without its login, which no install of a package depends on.
+    fn checked_address(&mut self, line: u32, value: &str) -> Option<Label> {
+        let known_secrets = self.source.credentials.len();
+        let mut url = None;
+        self.ignoring_if(true, |out| url = out.address(line, value).url.ok());
+        if self.source.credentials.len() > known_secrets {
+            return None;
+        }
+        Label::name(url?.spelled())
     }
 
     fn checked_path(&mut self, value: &str) -> Option<Label> {

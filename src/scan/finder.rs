@@ -4,7 +4,7 @@ use super::{Collector, Reader, Trust};
 use crate::machine::{Environment, Machine};
 use crate::model::{Control, Format, Origin, Place, ProjectFiles, Source};
 use crate::secret::{Host, Secrets};
-use crate::syntax::text::decode;
+use crate::syntax::text::{Decoding, decode};
 use crate::syntax::{Cause, Problem};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -14,6 +14,9 @@ const MAX_ENTRIES: usize = 50_000;
 /// The guard takes time and memory for each.
 const MAX_SECRETS: usize = 100_000;
 
+/// Of a lock file only the start is read, since a large one is no fault and every launch waits.
+const MAX_LOCK_BYTES: usize = 2 * 1024 * 1024;
+
 /// A place where a client looks for a file.
 #[derive(Clone)]
 pub struct Location {
@@ -21,6 +24,8 @@ pub struct Location {
     pub place: Place,
     pub locator: Option<(&'static str, bool)>,
     pub is_shadowed: bool,
+    /// A file that sandboxed code can write gave this path.
+    pub is_sandboxs_choice: bool,
 }
 
 impl Location {
@@ -30,6 +35,7 @@ impl Location {
             place,
             locator: None,
             is_shadowed: false,
+            is_sandboxs_choice: false,
         }
     }
 
@@ -140,17 +146,61 @@ impl<'a> Scan<'a> {
         self.machine.workdir.ancestors().skip(1)
     }
 
-    /// Reads a file of the project, if the workdir has its first component.
-    pub fn project_file(&mut self, reader: &'static Reader, relative: &str) {
-        if self
+    /// The places of a file in those of the project's folders that have its first component,
+    /// nearest first.
+    pub fn in_project(&self, relative: &str) -> Vec<Location> {
+        let first = relative.split('/').next().unwrap_or(relative);
+        let folders = self
             .usage
-            .has_any(&[relative.split('/').next().unwrap_or(relative)])
-        {
-            self.file(
-                reader,
-                Location::new(self.machine.workdir.join(relative), Place::Workdir),
-            );
+            .folders()
+            .iter()
+            .filter(|folder| folder.has(first));
+        folders
+            .map(|folder| Location::new(folder.path.join(relative), Place::Workdir))
+            .collect()
+    }
+
+    /// Reads a file in the workdir and in each folder above it, the nearest last.
+    pub fn project_files(&mut self, reader: &'static Reader, relative: &str) {
+        for location in self.in_project(relative).into_iter().rev() {
+            self.file(reader, location);
         }
+    }
+
+    /// Reads the first such file from the workdir upward.
+    pub fn nearest_file(&mut self, reader: &'static Reader, relative: &str) {
+        for location in self.in_project(relative) {
+            if self.file(reader, location) {
+                return;
+            }
+        }
+    }
+
+    /// A file's text, for a finder that has to follow what it says.
+    pub fn text_of(&self, location: &Location) -> Option<String> {
+        let bytes = self.machine.files.read(&location.path).ok()??;
+        Some(decode(&bytes, Decoding::AnyUnicode).ok()?.into_owned())
+    }
+
+    /// The place that the file at `origin` names. It is trusted no further than that file.
+    pub fn named_in(&self, origin: &Location, path: &Path) -> Location {
+        let is_users =
+            origin.place != Place::Workdir && self.trust.control_of(&origin.path) == Control::User;
+        Location {
+            path: self.machine.absolute(path),
+            is_sandboxs_choice: origin.is_sandboxs_choice || !is_users,
+            ..*origin
+        }
+    }
+
+    /// The program that `PATH` gives for this name, with its symlinks followed.
+    pub fn program(&self, name: &str) -> Option<PathBuf> {
+        let folders = self.machine.env.get("PATH")?.split(':');
+        let mut candidates = folders.map(|folder| self.machine.absolute(folder).join(name));
+        let found = candidates.find(|path| self.machine.files.is_file(path))?;
+        // Whoever can replace the program's link must not get to choose which files are read.
+        let is_steered = self.trust.control_of(&found) == Control::SandboxLink;
+        (!is_steered).then(|| self.machine.files.resolve(&found))
     }
 
     /// Reads the file at a place that a variable can move, and for its secrets the one at the default place.
@@ -171,7 +221,15 @@ impl<'a> Scan<'a> {
         if location.path == Path::new("/dev/null") {
             return false;
         }
-        let Some(content) = self.machine.files.read(&location.path).transpose() else {
+        let content = if reader.names_hosts_only {
+            self.machine
+                .files
+                .head(&location.path, MAX_LOCK_BYTES)
+                .map(Ok)
+        } else {
+            self.machine.files.read(&location.path).transpose()
+        };
+        let Some(content) = content else {
             return false;
         };
         let mut control = self.trust.control_of(&location.path);
@@ -180,6 +238,8 @@ impl<'a> Scan<'a> {
         }
         if self.trust.leads_into_project(&location.path) {
             location.place = Place::Workdir;
+        } else if location.is_sandboxs_choice {
+            control = Control::SandboxLink;
         }
         let source = self.new_source(
             reader,
@@ -188,7 +248,13 @@ impl<'a> Scan<'a> {
             control,
         );
         self.collect(reader, source, |collector| {
-            (reader.collect)(&decode(&content?, reader.decoding)?, collector)
+            let bytes = content?;
+            let text = if reader.names_hosts_only {
+                String::from_utf8_lossy(&bytes)
+            } else {
+                decode(&bytes, reader.decoding)?
+            };
+            (reader.collect)(&text, collector)
         });
         true
     }
@@ -229,6 +295,7 @@ impl<'a> Scan<'a> {
             mappings: Vec::new(),
             credentials: Vec::new(),
             settings: Vec::new(),
+            download_hosts: Vec::new(),
             marks: Vec::new(),
             has_more: false,
         }
@@ -262,6 +329,7 @@ impl<'a> Scan<'a> {
             source.mappings = Vec::new();
             source.credentials = Vec::new();
             source.settings = Vec::new();
+            source.download_hosts = Vec::new();
             source.problem = Some(Cause::TooManyValues.into());
         } else if source.is_trusted() {
             self.users_secrets.append(secrets);

@@ -83,6 +83,7 @@ impl Inventory {
                 seal::shown_parts(source, &guard);
             }
         }
+        link::aliases_to_hosts(&mut sources);
         link::credentials_to_hosts(&mut sources, &|ecosystem| search.selects(ecosystem));
 
         let clients = search
@@ -119,7 +120,11 @@ impl Inventory {
 
     /// The private hosts that any trusted source names.
     pub fn trusted_hosts(&self) -> BTreeSet<&Host> {
-        &self.private_hosts_in(Place::User) | &self.private_hosts_in(Place::System)
+        let mut hosts = &self.private_hosts_in(Place::User) | &self.private_hosts_in(Place::System);
+        for source in self.sources.iter().filter(|source| source.is_trusted()) {
+            hosts.extend(source.download_hosts.iter().map(|(host, _)| host));
+        }
+        hosts
     }
 
     fn private_hosts_in(&self, place: Place) -> BTreeSet<&Host> {

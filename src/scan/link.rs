@@ -1,195 +1,276 @@
 //! Works out which host each credential is for, since the two often stand in different files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{Credential, Ecosystem, Format, Mapping, Owner, Reach, Source, Standing};
-use crate::secret::Host;
+use crate::model::{
+    Credential, Ecosystem, Format, Mapping, NetrcRule, Owner, Reach, Role, Source, Standing,
+};
+use crate::secret::{CleanUrl, Host};
+use crate::syntax::glob;
 use crate::text::env_name;
+
+/// Each is tried on every machine of a netrc.
+const MAX_PATTERNS: usize = 64;
+/// A login is copied for each port of its host, and a project can name any number of them.
+const MAX_PORTS: usize = 16;
 
 #[derive(Clone)]
 struct Address {
     host: Host,
+    /// Only where a trusted source gives it.
+    url: Option<CleanUrl>,
     ecosystem: Ecosystem,
+    netrc: NetrcRule,
     is_from_workdir: bool,
 }
 
-/// The mappings that a format's clients see. The user's own come before the workdir's.
+impl Address {
+    fn of(source: &Source, mapping: &Mapping) -> Option<Self> {
+        let is_users_url = source.is_trusted() && mapping.replaced_for.is_none();
+        Some(Self {
+            url: if is_users_url {
+                mapping.url().cloned()
+            } else {
+                None
+            },
+            ..Self::in_source(source, mapping.host.as_ref()?)
+        })
+    }
+
+    fn in_source(source: &Source, host: &Host) -> Self {
+        Self {
+            ecosystem: source.client().ecosystem,
+            netrc: source.client().netrc,
+            is_from_workdir: !source.is_trusted(),
+            ..Self::at(host, source.client().ecosystem)
+        }
+    }
+
+    fn at(host: &Host, ecosystem: Ecosystem) -> Self {
+        Self {
+            host: host.clone(),
+            url: None,
+            ecosystem,
+            netrc: NetrcRule::AnyPort,
+            is_from_workdir: false,
+        }
+    }
+}
+
+/// The mappings that a format's clients see. The user's own come before the project's.
 #[derive(Default)]
 struct Directory {
     by_name: BTreeMap<String, Address>,
     by_host_name: BTreeMap<String, Vec<Address>>,
+    /// Patterns for hosts, each with the index of its source.
+    patterns: Vec<(String, usize)>,
     for_all_packages: Option<Address>,
+    /// Where netrc's `default` goes.
+    for_any_machine: Option<Address>,
 }
 
 impl Directory {
     fn of(format: &Format, sources: &[Source]) -> Self {
         let mut directory = Self::default();
-        let related = || {
-            sources
-                .iter()
-                .rev()
-                .filter(|source| source.format.shares_a_client(format))
-        };
-        for source in related()
-            .filter(|source| source.is_trusted())
-            .chain(related().filter(|source| !source.is_trusted()))
-        {
-            for mapping in &source.mappings {
-                directory.add(source, mapping);
+        for is_trusted in [true, false] {
+            for source in sources.iter().rev() {
+                if source.is_trusted() == is_trusted && source.format.shares_a_client(format) {
+                    for mapping in &source.mappings {
+                        directory.add(source, mapping);
+                    }
+                }
             }
         }
         directory
     }
 
     fn add(&mut self, source: &Source, mapping: &Mapping) {
-        let Some(address) = address(source, mapping) else {
+        if let Some(pattern) = mapping.host_pattern()
+            && self.patterns.len() < MAX_PATTERNS
+        {
+            self.patterns.push((pattern.to_owned(), source.index));
+        }
+        let Some(address) = Address::of(source, mapping) else {
             return;
         };
-        if let Some(name) = &mapping.name {
-            self.by_name
-                .entry(env_name(name))
-                .or_insert_with(|| address.clone());
+        if let Some(name) = &mapping.name
+            && mapping.role != Role::Alias
+        {
+            let place = self.by_name.entry(env_name(name));
+            place.or_insert_with(|| address.clone());
         }
         if mapping.reach == Reach::All {
             self.for_all_packages.get_or_insert_with(|| address.clone());
+            if address.netrc == NetrcRule::AnyPortOrDefault {
+                self.for_any_machine.get_or_insert_with(|| address.clone());
+            }
         }
-        let same_name = self
-            .by_host_name
-            .entry(address.host.name().to_owned())
-            .or_default();
-        if !same_name.iter().any(|known| known.host == address.host) {
-            same_name.push(address);
+        let host_name = address.host.name().to_owned();
+        let ports = self.by_host_name.entry(host_name).or_default();
+        if ports.len() < MAX_PORTS && ports.iter().all(|known| known.host != address.host) {
+            // Such a login serves the whole host.
+            ports.push(Address {
+                url: None,
+                ..address
+            });
         }
     }
 
-    /// A name with no port serves each port of its host, but not for go.
-    fn serving(&self, machine: &Host) -> Vec<Address> {
-        let takes_any_port =
-            |address: &Address| !machine.has_own_port() && address.ecosystem != Ecosystem::Go;
-        let same_name = self.by_host_name.get(machine.name()).into_iter().flatten();
-        same_name
-            .filter(|address| address.host == *machine || takes_any_port(address))
-            .cloned()
-            .collect()
+    fn serving(&self, machine: &Host, sources: &[Source]) -> Vec<Address> {
+        let mut served = Vec::new();
+        for address in self.by_host_name.get(machine.name()).into_iter().flatten() {
+            let takes_any_port = !machine.has_own_port() && address.netrc != NetrcRule::ExactPort;
+            if takes_any_port || address.host == *machine {
+                served.push(address.clone());
+            }
+        }
+        let fits = |(pattern, _): &&(String, usize)| glob::matches_name(pattern, machine.name());
+        if served.is_empty()
+            && let Some((_, source)) = self.patterns.iter().find(fits)
+        {
+            served.push(Address::in_source(&sources[*source], machine));
+        }
+        served
     }
 }
 
-fn address(source: &Source, mapping: &Mapping) -> Option<Address> {
-    Some(Address {
-        host: mapping.host.clone()?,
-        ecosystem: source.client().ecosystem,
-        is_from_workdir: !source.is_trusted(),
-    })
+/// Gives each alias the host of the registry that it names, and wakes that registry.
+pub fn aliases_to_hosts(sources: &mut [Source]) {
+    let key = |source: &Source, mapping: &Mapping| {
+        Some((source.client().ecosystem, mapping.name.clone()?))
+    };
+    let mut named = BTreeSet::new();
+    for source in &*sources {
+        let aliases = source.mappings.iter().filter(|own| own.role == Role::Alias);
+        named.extend(aliases.filter_map(|alias| key(source, alias)));
+    }
+    if named.is_empty() {
+        return;
+    }
+    let mut hosts = BTreeMap::new();
+    for source in &*sources {
+        for mapping in &source.mappings {
+            if let (Some(key), Some(host)) = (key(source, mapping), &mapping.host) {
+                hosts
+                    .entry((key, source.is_trusted()))
+                    .or_insert(host.clone());
+            }
+        }
+    }
+    for source in sources {
+        let (ecosystem, is_trusted) = (source.client().ecosystem, source.is_trusted());
+        for mapping in &mut source.mappings {
+            let key = (ecosystem, mapping.name.clone().unwrap_or_default());
+            match mapping.role {
+                // A host that the project gives must not pass for the user's.
+                Role::Alias => mapping.host = hosts.get(&(key, is_trusted)).cloned(),
+                Role::Dormant => mapping.is_private = named.contains(&key),
+                _ => {}
+            }
+        }
+    }
 }
 
 pub fn credentials_to_hosts(sources: &mut [Source], is_selected: &dyn Fn(Ecosystem) -> bool) {
     let mut directories: Vec<(&Format, Directory)> = Vec::new();
     for index in 0..sources.len() {
         let credentials = std::mem::take(&mut sources[index].credentials);
-        let source = &sources[index];
-        let needs_directory = credentials
-            .iter()
-            .any(|credential| !matches!(credential.owner, Owner::Host(_)));
-        if needs_directory
-            && !directories
-                .iter()
-                .any(|(format, _)| *format == source.format)
-        {
-            directories.push((source.format, Directory::of(source.format, sources)));
+        if credentials.is_empty() {
+            continue;
         }
-        let empty = Directory::default();
-        let directory = directories
-            .iter()
-            .find(|(format, _)| *format == source.format)
-            .map_or(&empty, |(_, directory)| directory);
-        let mut ecosystems = source.format.clients.iter().map(|client| client.ecosystem);
-        let ecosystem = ecosystems
-            .find(|&ecosystem| is_selected(ecosystem))
-            .unwrap_or(source.client().ecosystem);
-        let linked = credentials.into_iter().flat_map(|credential| {
-            link(
-                Credential {
-                    ecosystem,
-                    ..credential
-                },
-                source,
-                directory,
-            )
+        let source = &sources[index];
+        let known = directories.iter().position(|(format, _)| source.is(format));
+        let place = known.unwrap_or_else(|| {
+            directories.push((source.format, Directory::of(source.format, sources)));
+            directories.len() - 1
         });
-        sources[index].credentials = linked.collect();
+        let mut ecosystems = source.format.clients.iter().map(|client| client.ecosystem);
+        let ecosystem = ecosystems.find(|&ecosystem| is_selected(ecosystem));
+        let linker = Linker {
+            sources,
+            directory: &directories[place].1,
+            for_all_packages: for_all_packages(source, &directories[place].1),
+            ecosystem: ecosystem.unwrap_or(source.client().ecosystem),
+        };
+        let mut linked = Vec::new();
+        for credential in credentials {
+            linker.link(credential, &mut linked);
+        }
+        sources[index].credentials = linked;
     }
 }
 
-/// One copy of the credential for each host that it serves.
-fn link(mut credential: Credential, source: &Source, directory: &Directory) -> Vec<Credential> {
-    let own = |host: Option<Host>| {
-        host.map(|host| Address {
-            host,
-            ecosystem: credential.ecosystem,
-            is_from_workdir: false,
-        })
-    };
-    let for_all_packages = || {
-        let in_own_file = source
-            .mappings
-            .iter()
-            .rfind(|mapping| mapping.reach == Reach::All);
-        in_own_file.map_or_else(
-            || {
-                directory
-                    .for_all_packages
-                    .clone()
-                    .or_else(|| own(credential.ecosystem.default_host()))
-            },
-            |mapping| address(source, mapping),
-        )
-    };
-    let addresses = match &credential.owner {
-        Owner::Host(host) => Vec::from_iter(own(Some(host.clone()))),
-        Owner::HostName(host) => Some(directory.serving(host))
-            .filter(|found| !found.is_empty())
-            .unwrap_or_else(|| Vec::from_iter(own(Some(host.clone())))),
-        Owner::Name(name) => Vec::from_iter(directory.by_name.get(&env_name(name)).cloned()),
-        Owner::Default => Vec::from_iter(for_all_packages()),
-        Owner::Machine(Some(machine)) => directory.serving(machine),
-        Owner::Machine(None) => Vec::from_iter(
-            directory
-                .for_all_packages
-                .clone()
-                .filter(|address| address.ecosystem == Ecosystem::Python),
-        ),
-        Owner::Unknown => Vec::new(),
-    };
-    let demoted = |standing: Standing| {
-        if standing == Standing::Private {
-            Standing::Minor
-        } else {
-            standing
-        }
-    };
-    if addresses.is_empty() {
-        if let Owner::Machine(machine) = &credential.owner {
-            (credential.host, credential.standing) =
-                (machine.clone(), demoted(credential.standing));
-        }
-        return vec![credential];
+/// Where a credential goes that names no registry. A file's own mapping comes first.
+fn for_all_packages(source: &Source, directory: &Directory) -> Option<Address> {
+    let ecosystem = source.client().ecosystem;
+    let in_own_file = source.mappings.iter().rfind(|own| own.reach == Reach::All);
+    match (in_own_file, &directory.for_all_packages) {
+        (Some(mapping), _) => Address::of(source, mapping),
+        (None, Some(address)) => Some(address.clone()),
+        (None, None) => Some(Address::at(&ecosystem.default_host()?, ecosystem)),
     }
-    let placed = addresses.into_iter().map(
-        |Address {
-             host,
-             ecosystem,
-             is_from_workdir,
-         }| Credential {
-            standing: if ecosystem.is_private(&host) {
-                credential.standing
-            } else {
-                demoted(credential.standing)
-            },
-            host: Some(host),
-            ecosystem,
-            is_placed_by_workdir: is_from_workdir,
-            ..credential.clone()
-        },
-    );
-    placed.collect()
+}
+
+/// Places the credentials of one source.
+struct Linker<'a> {
+    sources: &'a [Source],
+    directory: &'a Directory,
+    for_all_packages: Option<Address>,
+    ecosystem: Ecosystem,
+}
+
+impl Linker<'_> {
+    fn addresses(&self, owner: &Owner) -> Vec<Address> {
+        let directory = self.directory;
+        match owner {
+            Owner::Host(host) => vec![Address::at(host, self.ecosystem)],
+            Owner::HostName(host) => {
+                let mut served = directory.serving(host, self.sources);
+                // The user's own source names this very host, whoever else does.
+                served.iter_mut().for_each(|address| {
+                    address.is_from_workdir &= address.host != *host;
+                });
+                if served.is_empty() {
+                    served.push(Address::at(host, self.ecosystem));
+                }
+                served
+            }
+            Owner::Name(name) => Vec::from_iter(directory.by_name.get(&env_name(name)).cloned()),
+            Owner::Default => Vec::from_iter(self.for_all_packages.clone()),
+            Owner::Machine(Some(machine)) => directory.serving(machine, self.sources),
+            Owner::Machine(None) => Vec::from_iter(directory.for_any_machine.clone()),
+            Owner::Unknown => Vec::new(),
+        }
+    }
+
+    /// Adds one copy of the credential for each host that it serves.
+    fn link(&self, mut credential: Credential, linked: &mut Vec<Credential>) {
+        credential.ecosystem = self.ecosystem;
+        let addresses = self.addresses(&credential.owner);
+        if addresses.is_empty() {
+            if let Owner::Machine(machine) = &credential.owner {
+                credential.host = machine.clone();
+                demote(&mut credential);
+            }
+            linked.push(credential);
+            return;
+        }
+        for address in addresses {
+            let mut placed = credential.clone();
+            if !address.ecosystem.is_private(&address.host) {
+                demote(&mut placed);
+            }
+            placed.host = Some(address.host);
+            placed.url = placed.url.or(address.url);
+            placed.ecosystem = address.ecosystem;
+            placed.is_placed_by_workdir = address.is_from_workdir;
+            linked.push(placed);
+        }
+    }
+}
+
+fn demote(credential: &mut Credential) {
+    if credential.standing == Standing::Private {
+        credential.standing = Standing::Minor;
+    }
 }

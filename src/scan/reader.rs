@@ -27,7 +27,11 @@ impl Reader {
                 aborts: &[],
                 is_spared: Spared::Never,
                 skips_devices: false,
+                checks_existence: false,
+                neighbours: &[],
                 does_other_work: false,
+                names_hosts_only: false,
+                distrusted_by: &[],
             },
             decoding: Decoding::Lenient,
             syntax: Syntax::None,
@@ -62,6 +66,26 @@ impl Reader {
 
     pub const fn skips_devices(mut self) -> Self {
         self.format.skips_devices = true;
+        self
+    }
+
+    pub const fn checks_existence(mut self) -> Self {
+        self.format.checks_existence = true;
+        self
+    }
+
+    pub const fn neighbours(mut self, folders: &'static [(&'static str, bool)]) -> Self {
+        self.format.neighbours = folders;
+        self
+    }
+
+    pub const fn names_hosts_only(mut self) -> Self {
+        self.format.names_hosts_only = true;
+        self
+    }
+
+    pub const fn distrusted_by(mut self, clients: &'static [&'static Client]) -> Self {
+        self.format.distrusted_by = clients;
         self
     }
 

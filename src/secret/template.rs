@@ -25,7 +25,7 @@ pub enum Syntax {
     Berry,
     /// `$VAR` and `${VAR}`.
     Shell,
-    /// `${env.VAR}`.
+    /// `${env.VAR}` and `${VAR}`.
     Maven,
     /// `%VAR%`.
     Nuget,
@@ -94,7 +94,11 @@ impl Syntax {
                 }
                 None => (inside, None, inside.len() + 2),
             },
-            (Self::Maven, Some(inside)) => (inside.strip_prefix("env.")?, None, inside.len() + 2),
+            (Self::Maven, Some(inside)) => (
+                inside.strip_prefix("env.").unwrap_or(inside),
+                None,
+                inside.len() + 2,
+            ),
             (Self::Shell, Some(inside)) => (inside, None, inside.len() + 2),
             (Self::Shell, None) => {
                 let name = rest

@@ -37,6 +37,19 @@ impl CleanUrl {
         &self.normal
     }
 
+    /// Whether it leads to its host in the clear.
+    pub fn is_plain_text(&self) -> bool {
+        let scheme = self.normal.split(':').next().unwrap_or_default();
+        matches!(scheme.rsplit('+').next(), Some("http" | "git"))
+    }
+
+    /// With no final slash, so it is empty at the root.
+    pub fn path(&self) -> &str {
+        let rest = self.normal.split_once("://").map_or("", |(_, rest)| rest);
+        rest.find('/')
+            .map_or("", |at| rest[at..].trim_end_matches('/'))
+    }
+
     /// The scheme with its `://`, and the rest: a login goes between the two.
     pub fn split_for_login(&self) -> (&str, &str) {
         self.spelled

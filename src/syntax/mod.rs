@@ -1,5 +1,6 @@
 //! Parsers. None of their errors carries any of the input.
 
+pub mod gitconfig;
 pub mod glob;
 pub mod ini;
 pub mod json;

@@ -1,49 +1,59 @@
-//! Bun. Only `XDG_CONFIG_HOME` moves both of its files in every version, and that moves other tools' too.
+//! Bun. Only `XDG_CONFIG_HOME` moves both of its files in every version, and that moves other
+//! tools' too.
 
-use super::npm::{CA_FILE, NPMRC, npmrc};
-use super::npmrc_writer::render;
-use super::{npm, scope_of};
+use std::collections::BTreeMap;
+
+use super::npm::{self, CA_FILE, NPMRC, npmrc};
+use super::npmrc_writer::{Audience, Loss, Npmrc, render};
+use super::{reach_of, scope_of};
+use crate::clients::{TOKEN_USER, wrapper};
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Names, Pem};
-use crate::model::{Client, Owner, Reach, Source};
-use crate::plan::{ClientSpec, Kept, PlanBuilder, Redirect, Route};
-use crate::scan::Reader;
-use crate::scan::{Allowed, Collector, Scan};
+use crate::model::{Client, Credential, Owner, Scheme, Source};
+use crate::plan::{ClientSpec, Form, Kept, PlanBuilder, Redirect, Route};
+use crate::scan::{Allowed, Collector, Reader, Scan};
 use crate::secret::template::Syntax;
 use crate::syntax::json::quote;
 use crate::syntax::text::Decoding;
-use crate::syntax::{Cause, Node, Problem, toml};
+use crate::syntax::{Node, Problem, toml};
 
-pub static BUN: Client = super::client(&["bun"], "Bun", |usage| {
-    usage.has_any(&["bun.lock", "bun.lockb", "bunfig.toml"])
-        || usage.pinned_version("bun").is_some()
-});
+pub static BUN: Client = Client {
+    is_shown_by: |project| {
+        project.has_any(&["bun.lock", "bun.lockb", "bunfig.toml"])
+            || project.pinned_version("bun").is_some()
+    },
+    root_files: &["bun.lock", "bun.lockb"],
+    ..super::client(&["bun"], "Bun")
+};
 
 pub static SPEC: ClientSpec = ClientSpec {
     clients: &[&BUN],
     find,
     project,
-    files: &[NPMRC_FILE, BUNFIG_FILE],
+    files: &[NPMRC_FILE, BUNFIG_FILE, WRAPPERS[0], WRAPPERS[1]],
     redirects: &[&CONFIG_HOME],
 };
 
 const FOLDER: &str = "config-home";
 const NPMRC_FILE: &str = "config-home/.npmrc";
 const BUNFIG_FILE: &str = "config-home/.bunfig.toml";
-const BUNFIG_IS_FIXED: &str = "no variable of its own moves .bunfig.toml";
+const WRAPPERS: [&str; 2] = ["bin/bun", "bin/bunx"];
+const WITH_OUR_CONFIG: &str =
+    "export XDG_CONFIG_HOME=\"$dir/config-home\"\nexec \"$real\" \"$@\"\n";
 
 static CONFIG_HOME: Redirect = Redirect::new("XDG_CONFIG_HOME", FOLDER);
 
-static OWN_NPMRC: Reader = npmrc(&[&BUN]);
+static OWN_NPMRC: Reader = npmrc(&[&BUN]).credential_store();
 static BUNFIG: Reader = Reader::new(&[&BUN], collect)
-    .decoding(Decoding::AnyUnicode)
+    .decoding(Decoding::StrictAnyUnicode)
     .syntax(Syntax::Shell)
     .credential_store();
 
 #[rustfmt::skip]
 const SETTINGS: Allowed = [
     &[
-        ("ignoreScripts", Flag), ("minimumReleaseAge", Amount), ("minimumReleaseAgeExcludes", Names), ("cafile", CaFile),
-        ("ca", Pem), ("exact", Flag), ("frozenLockfile", Flag), ("linker", Choice(&["hoisted", "isolated"])),
+        ("ignoreScripts", Flag), ("minimumReleaseAge", Amount), ("minimumReleaseAgeExcludes", Names),
+        ("cafile", CaFile), ("ca", Pem), ("exact", Flag), ("frozenLockfile", Flag),
+        ("linker", Choice(&["hoisted", "isolated"])), ("security.scanner", Names),
     ],
     &[],
 ];
@@ -58,19 +68,21 @@ fn find(scan: &mut Scan<'_>) {
         &BUNFIG,
         scan.home(".bunfig.toml").shadowed_if(config_home.is_some()),
     );
-    scan.project_file(&BUNFIG, "bunfig.toml");
+    scan.project_files(&BUNFIG, "bunfig.toml");
 }
 
 fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    if text.contains(char::REPLACEMENT_CHARACTER) {
-        return Err(Cause::Encoding("not UTF-8, perhaps Latin-1").into());
-    }
     for (key, node) in toml::parse(text)?.entries_at("install") {
-        match key {
-            "registry" => collect_registry(node, None, out),
-            "scopes" => node
-                .entries()
-                .for_each(|(scope, node)| collect_registry(node, Some(scope_of(scope)), out)),
+        match (key, node.get("scanner")) {
+            ("registry", _) => collect_registry(node, None, out),
+            ("scopes", _) => {
+                for (scope, registry) in node.entries() {
+                    collect_registry(registry, Some(&scope_of(scope)), out);
+                }
+            }
+            ("security", Some(scanner)) => {
+                _ = out.setting_from(&SETTINGS, "security.scanner", scanner)
+            }
             _ => _ = out.setting_from(&SETTINGS, key, node),
         }
     }
@@ -78,26 +90,28 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 }
 
 /// A registry is a URL, or a table with `url` and a login.
-fn collect_registry(node: &Node, scope: Option<String>, out: &mut Collector<'_>) {
+fn collect_registry(node: &Node, scope: Option<&str>, out: &mut Collector<'_>) {
     let mut owner = Owner::Default;
     if let Some(url) = node.text().or(node.text_at("url")) {
-        let mapping = out.mapping(
-            node.line,
-            "registry",
-            url,
-            if scope.is_some() {
-                Reach::Some
-            } else {
-                Reach::All
-            },
-        );
+        let mapping = out.mapping(node.line, "registry", url, reach_of(scope));
         if let Some(scope) = scope {
-            mapping.scoped(&scope).named(Some(&scope));
-            owner = Owner::named(&scope);
+            mapping.scoped(scope).named(Some(scope));
+            owner = Owner::named(scope);
         }
     }
-    out.credential_at(node, "token", &owner);
-    out.credential_at(node, "password", &owner);
+    if let Some(token) = out.credential_at(node, "token", &owner) {
+        token.sent_as(Scheme::Bearer);
+    }
+    if let Some(password) = node.get("password") {
+        let user = node.text_at("username").unwrap_or_default();
+        out.password(
+            password.line,
+            "password",
+            user,
+            password.text().unwrap_or_default(),
+            owner,
+        );
+    }
 }
 
 /// The `.npmrc` in `XDG_CONFIG_HOME`. Newer versions read `NPM_CONFIG_USERCONFIG` in its place.
@@ -112,115 +126,150 @@ fn project(builder: &mut PlanBuilder<'_, '_>) {
     }
     let layers = [
         hidden_bunfig.clone(),
-        npm::common_layers(builder),
+        npm::user_layers(builder),
         own_npmrc(builder),
     ]
     .concat();
-    let Some(npmrc) = render(builder, &layers) else {
+    let audience = Audience {
+        needs_exact_keys: builder.uses(&BUN),
+        ..Audience::default()
+    };
+    let Some(npmrc) = render(builder, &layers, audience) else {
         return;
     };
-    let is_accepted = builder.view.usage.names(&BUN);
-    builder.offer(NPMRC_FILE, &npmrc.text, is_accepted);
+    let loss = first_loss(builder, &npmrc, &hidden_bunfig);
+    let is_named = builder.view.usage.names(&BUN);
+    let is_wrapped = !is_named
+        && builder.uses(&BUN)
+        && loss.is_some_and(|(entry, _)| wrapper::is_allowed(builder, entry))
+        && WRAPPERS
+            .iter()
+            .all(|name| wrapper::wrap(builder, name, WITH_OUR_CONFIG));
+    builder.offer(NPMRC_FILE, &npmrc.text, is_named || is_wrapped);
     if !hidden_bunfig.is_empty() {
         let bunfig = render_bunfig(builder, &hidden_bunfig);
-        builder.offer(BUNFIG_FILE, &bunfig, is_accepted);
+        builder.offer(BUNFIG_FILE, &bunfig, is_named || is_wrapped);
     }
-    if is_accepted {
+    if is_named || is_wrapped {
         link_other_tools(builder);
-        builder.redirect(&CONFIG_HOME);
-        return;
     }
-    let effect = "Moves XDG_CONFIG_HOME to a folder with Bun's files and links to everything else in the real one.";
-    let accept = ("add --client bun".to_owned(), effect.to_owned());
-    let mut project_settings = builder
-        .project_sources(&[&NPMRC])
-        .into_iter()
-        .flat_map(|source| &source.settings);
-    let project_decides_scripts = project_settings.any(|setting| setting.key == "ignore-scripts");
-    let lost_guard = npmrc
-        .ignores_scripts(builder)
-        .filter(|_| !project_decides_scripts)
-        .map(|entry| (entry, None));
-    if let Some(missing) = npmrc
-        .missing_from_project(builder, &[&NPMRC, &BUNFIG])
-        .or(lost_guard)
-    {
-        let ways = vec![accept, npmrc.way_into_project(builder, NPMRC_FILE)];
-        let why = match builder.view.source_of(missing.0).is(&BUNFIG) {
-            true => BUNFIG_IS_FIXED,
-            false => "older versions ignore NPM_CONFIG_USERCONFIG",
+    if is_named {
+        builder.redirect(&CONFIG_HOME);
+    } else if !is_wrapped && let Some((entry, host)) = loss {
+        let effect = "Moves XDG_CONFIG_HOME to a folder with Bun's files and links to everything else in the real one.";
+        let ways = vec![
+            ("add --client bun".to_owned(), effect.to_owned()),
+            wrapper::by_run(),
+        ];
+        let why = if builder.view.source_of(entry).is(&BUNFIG) {
+            "no variable of its own moves .bunfig.toml"
+        } else {
+            "older versions ignore NPM_CONFIG_USERCONFIG"
         };
-        builder.unreached(&BUN, missing, why, ways);
-    } else if let Some(setting) = hidden_bunfig
-        .iter()
-        .flat_map(|source| &source.settings)
-        .next()
-    {
-        builder.unreached(&BUN, (setting.entry, None), BUNFIG_IS_FIXED, vec![accept]);
+        builder.unreached(&BUN, entry, host, why, ways);
     }
 }
 
-/// The mappings stay in a bunfig too: from Bun 1.4 on it outranks an npmrc, and before that it did not.
+/// A registry, a login, the guard against scripts, or a setting of the bunfig.
+fn first_loss<'a>(
+    builder: &mut PlanBuilder<'a, '_>,
+    npmrc: &Npmrc<'a>,
+    hidden_bunfig: &[&'a Source],
+) -> Option<Loss<'a>> {
+    if let Some(loss) = npmrc.first_loss(builder, &[&NPMRC, &BUNFIG]) {
+        return Some(loss);
+    }
+    let project = builder.above_user(&[&NPMRC]);
+    let mut projects_settings = project.iter().flat_map(|source| &source.settings);
+    if !projects_settings.any(|setting| setting.key == "ignore-scripts")
+        && let Some(entry) = npmrc.ignores_scripts(builder)
+    {
+        return Some((entry, None));
+    }
+    let setting = hidden_bunfig
+        .iter()
+        .flat_map(|source| &source.settings)
+        .next()?;
+    Some((setting.entry, None))
+}
+
+/// The mappings stay in a bunfig too: from Bun 1.4 on it outranks an npmrc, and before that it did
+/// not.
 fn render_bunfig<'a>(builder: &mut PlanBuilder<'a, '_>, sources: &[&'a Source]) -> String {
     let mut text = "[install]\n".to_owned();
+    let mut security = String::new();
     for (setting, values) in builder.settings(sources, CA_FILE) {
-        text += &format!("{} = {}\n", setting.key, setting.literal(&values));
+        let value = setting.literal(&values);
+        match setting.key.strip_prefix("security.") {
+            Some(key) => security += &format!("\n[install.security]\n{key} = {value}\n"),
+            None => text += &format!("{} = {value}\n", setting.key),
+        }
     }
+    let credentials = sources.iter().flat_map(|source| &source.credentials);
+    let logins: BTreeMap<Option<&str>, &Credential> = credentials
+        .filter(|login| !login.is_in_url())
+        .map(|login| (login.name(), login))
+        .collect();
     let mut scopes = String::new();
     let winners = builder.winners(sources, |mapping| &mapping.scope);
-    for kept in builder.admit_each(&winners, Route::Referenced) {
+    for kept in builder.admit_each(&winners, Route::InHeader) {
         let Some(url) = kept.mapping.url() else {
             continue;
         };
-        let token =
-            token_variable(builder, &kept).map(|variable| format!(", token = \"${variable}\""));
-        let registry = format!(
-            "{{ url = {}{} }}",
-            quote(url.normal()),
-            token.unwrap_or_default()
-        );
+        // A bunfig cannot spell such a login, and would outrank the npmrc that does.
+        if kept
+            .token
+            .as_ref()
+            .is_some_and(|token| token.form == Form::Basic)
+        {
+            continue;
+        }
+        let own_login = logins.get(&kept.mapping.scope.as_deref()).copied();
+        let login = login_fields(builder, &kept, own_login).unwrap_or_default();
+        let registry = format!("{{ url = {}{login} }}", quote(url.normal()));
         match &kept.mapping.scope {
             Some(scope) => scopes += &format!("{} = {registry}\n", quote(scope)),
             None => text += &format!("registry = {registry}\n"),
         }
     }
-    if scopes.is_empty() {
-        text
-    } else {
-        format!("{text}\n[install.scopes]\n{scopes}")
+    if !scopes.is_empty() {
+        text += &format!("\n[install.scopes]\n{scopes}");
     }
+    text + &security
 }
 
-/// The forwarded token's, or else the one that the mapping's own table refers to.
-fn token_variable<'a>(builder: &mut PlanBuilder<'a, '_>, kept: &Kept<'a>) -> Option<String> {
+/// The forwarded token, or else what the mapping's own table refers to.
+fn login_fields<'a>(
+    builder: &mut PlanBuilder<'a, '_>,
+    kept: &Kept<'a>,
+    own: Option<&'a Credential>,
+) -> Option<String> {
     if let Some(token) = &kept.token {
-        return Some(token.variable.clone());
+        return Some(format!(", token = \"${}\"", token.variable));
     }
-    let mut logins = builder
-        .view
-        .source_of(kept.mapping.entry)
-        .credentials
-        .iter();
-    let own = logins
-        .find(|login| login.key == "token" && login.name() == kept.mapping.scope.as_deref())?;
-    builder.reference(own).map(str::to_owned)
+    let own = own?;
+    let token = builder.reference(own)?;
+    let mut fields = format!(", {} = \"${}\"", own.key, token.variable);
+    if own.key == "password" {
+        let user = token.user_in_file(TOKEN_USER, |variable| format!("${variable}"));
+        fields += &format!(", username = {}", quote(&user));
+    }
+    Some(fields)
 }
 
 fn link_other_tools(builder: &mut PlanBuilder<'_, '_>) {
     let outside = builder.view.outside;
     let real = outside.folder_from(CONFIG_HOME.variable, ".config");
-    for name in outside
-        .names_in(&real)
-        .into_iter()
-        .filter(|name| ![".npmrc", ".bunfig.toml"].contains(&name.as_str()))
-    {
-        builder.link(format!("{FOLDER}/{name}"), real.join(name));
+    for name in outside.names_in(&real) {
+        if name != ".npmrc" && name != ".bunfig.toml" {
+            builder.link(format!("{FOLDER}/{name}"), real.join(name));
+        }
     }
-    let readable_bunfig = builder
-        .sources(&[&BUNFIG])
+    let bunfigs = builder.sources(&[&BUNFIG]);
+    let readable = bunfigs
         .into_iter()
         .find(|source| !builder.is_hidden(source));
-    if let Some(path) = readable_bunfig.and_then(Source::path) {
+    if let Some(path) = readable.and_then(Source::path) {
         builder.link(BUNFIG_FILE.to_owned(), path.to_owned());
     }
 }

@@ -1,13 +1,16 @@
-//! Deno reads `~/.npmrc` and the project's, and no variable moves either.
+//! Deno reads `~/.npmrc` and the project's, so only another `HOME` gives it the projection.
 
-use super::npm::{FILE, NPMRC};
-use super::npmrc_writer::Npmrc;
+use super::npm::{self, NPMRC};
+use super::npmrc_writer::{Audience, render};
+use crate::clients::wrapper;
 use crate::model::Client;
 use crate::plan::{ClientSpec, PlanBuilder};
 
-pub static DENO: Client = super::client(&["deno"], "Deno", |usage| {
-    usage.has_any(&["deno.json", "deno.jsonc", "deno.lock"])
-});
+pub static DENO: Client = Client {
+    is_shown_by: |project| project.has_any(&["deno.json", "deno.jsonc", "deno.lock"]),
+    root_files: &["deno.lock"],
+    ..super::client(&["deno"], "Deno")
+};
 
 pub static SPEC: ClientSpec = ClientSpec {
     clients: &[&DENO],
@@ -17,13 +20,45 @@ pub static SPEC: ClientSpec = ClientSpec {
     redirects: &[],
 };
 
-pub(super) fn complete<'a>(builder: &mut PlanBuilder<'a, '_>, npmrc: &Npmrc<'a>) {
-    if let Some(missing) = npmrc.missing_from_project(builder, &[&NPMRC]) {
-        builder.unreached(
-            &DENO,
-            missing,
-            "it ignores NPM_CONFIG_USERCONFIG",
-            vec![npmrc.way_into_project(builder, FILE)],
-        );
+const HOME: &str = "deno-home";
+pub(super) const NPMRC_FILE: &str = "deno-home/.npmrc";
+pub(super) const WRAPPER: &str = "bin/deno";
+
+/// Deno's own folders, and those that XDG gives to what it starts, stay in the real home.
+const WITH_OUR_HOME: &str = r#"export XDG_CONFIG_HOME="${XDG_CONFIG_HOME:-$HOME/.config}"
+export XDG_DATA_HOME="${XDG_DATA_HOME:-$HOME/.local/share}"
+export DENO_INSTALL_ROOT="${DENO_INSTALL_ROOT:-$HOME/.deno}"
+export HOME="$dir/deno-home"
+exec "$real" "$@"
+"#;
+
+pub(super) fn complete(builder: &mut PlanBuilder<'_, '_>) {
+    if !builder.uses(&DENO) {
+        return;
     }
+    let layers = npm::user_layers(builder);
+    let Some(npmrc) = render(builder, &layers, Audience::default()) else {
+        return;
+    };
+    let Some((entry, host)) = npmrc.first_loss(builder, &[&NPMRC]) else {
+        return;
+    };
+    builder.write(NPMRC_FILE, &npmrc.text);
+    let is_macos = builder.view.outside.is_macos;
+    let cache = if is_macos {
+        "$HOME/Library/Caches/deno"
+    } else {
+        "${XDG_CACHE_HOME:-$HOME/.cache}/deno"
+    };
+    let script = format!("export DENO_DIR=\"${{DENO_DIR:-{cache}}}\"\n{WITH_OUR_HOME}");
+    if wrapper::is_allowed(builder, entry) && wrapper::wrap(builder, WRAPPER, &script) {
+        return;
+    }
+    let cache = if is_macos { "Library/Caches" } else { ".cache" };
+    let command = format!(
+        "env DENO_DIR=\"$HOME/{cache}/deno\" HOME={} deno install",
+        builder.pasted_value(HOME)
+    );
+    let ways = vec![wrapper::for_one_command(command), wrapper::by_run()];
+    builder.unreached(&DENO, entry, host, "it ignores NPM_CONFIG_USERCONFIG", ways);
 }

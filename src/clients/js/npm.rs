@@ -1,27 +1,51 @@
 //! npm, and `DIR/npmrc`, which pnpm and Yarn 1 read too.
 
-use super::npmrc_writer::render;
-use super::{bun, deno, npmrc_reader, pnpm, yarn};
-use crate::model::{Client, Place, Source, Spared};
-use crate::plan::{ClientSpec, PlanBuilder, Redirect};
-use crate::scan::Reader;
-use crate::scan::{Location, Scan};
-use crate::secret::template::Syntax;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
-pub static NPM: Client = super::client(&["npm"], "npm", |usage| {
-    usage.has_any(&["package-lock.json", "npm-shrinkwrap.json"])
-});
+use super::npmrc_reader::{self, CACHE, MOVES_GLOBAL_FILE};
+use super::npmrc_writer::{Audience, Npmrc, render};
+use super::{berry, bun, deno, pnpm, yarn};
+use crate::clients::manifest::{self, Fetcher};
+use crate::clients::wrapper;
+use crate::model::{Cache, Client, Place, ProjectFiles, Source, Spared};
+use crate::plan::{ClientSpec, PlanBuilder, Redirect};
+use crate::scan::{Collector, Location, Reader, Scan};
+use crate::secret::template::Syntax;
+use crate::syntax::{Problem, npmrc};
+use crate::text::is_variable_name;
+
+pub static NPM: Client = Client {
+    is_shown_by,
+    caches: &[Cache {
+        variables: &[("npm_config_cache", ""), ("NPM_CONFIG_CACHE", "")],
+        mark: CACHE,
+        on_linux: ".npm",
+        on_macos: ".npm",
+    }],
+    root_files: LOCK_FILES,
+    ..super::client(&["npm"], "npm")
+};
 
 pub static SPEC: ClientSpec = ClientSpec {
     clients: &[&NPM],
     find,
     project,
-    files: &[FILE, CA_FILE],
-    redirects: &[&USERCONFIG, &LOWER_USERCONFIG],
+    files: &[
+        FILE,
+        CA_FILE,
+        pnpm::OWN_FILE,
+        pnpm::TOKEN_HELPER,
+        deno::NPMRC_FILE,
+        deno::WRAPPER,
+    ],
+    redirects: &[&USERCONFIG, &LOWER_USERCONFIG, &wrapper::PATH],
 };
 
-pub(super) const FILE: &str = "npmrc";
+const FILE: &str = "npmrc";
 pub(super) const CA_FILE: &str = "npm-ca.pem";
+const LOCK_FILES: &[&str] = &["package-lock.json", "npm-shrinkwrap.json"];
+pub(super) const VARIABLE_PREFIX: &str = "npm_config_";
 
 static USERCONFIG: Redirect = Redirect::new("NPM_CONFIG_USERCONFIG", FILE);
 static LOWER_USERCONFIG: Redirect = Redirect::new("npm_config_userconfig", FILE);
@@ -35,85 +59,214 @@ pub(super) const fn npmrc(clients: &'static [&'static Client]) -> Reader {
 pub(super) static NPMRC: Reader = npmrc(READERS)
     .credential_store()
     .aborts(&[&yarn::YARN])
-    .spared(Spared::ByRedirect(USERCONFIG.variable));
+    .spared(Spared::ByRedirect(USERCONFIG.variable))
+    .distrusted_by(&[&pnpm::RECENT_PNPM]);
+static GLOBAL: Reader = npmrc(&[&NPM, &pnpm::PNPM, &yarn::YARN]);
 static VARIABLE: Reader = Reader::new(READERS, npmrc_reader::collect_variable).syntax(Syntax::Npm);
+static LOCK_FILE: Reader = Reader::new(READERS, collect_lock_file).names_hosts_only();
+
+fn is_shown_by(project: &dyn ProjectFiles) -> bool {
+    let others = [
+        &pnpm::PNPM,
+        &yarn::YARN,
+        &berry::BERRY,
+        &bun::BUN,
+        &deno::DENO,
+    ];
+    project.has_any(LOCK_FILES)
+        || (project.has_any(&["package.json"])
+            && !others.iter().any(|other| project.includes(other)))
+}
 
 fn find(scan: &mut Scan<'_>) {
     // Of two spellings, npm takes the later.
-    let spellings = scan.machine.env.iter().filter_map(|(name, _)| {
-        SPEC.redirects
-            .iter()
-            .find(|redirect| redirect.variable == name)
-    });
-    let variable = spellings
-        .last()
-        .map_or(USERCONFIG.variable, |redirect| redirect.variable);
+    let mut variable = USERCONFIG.variable;
+    for (name, _) in scan.machine.env.iter() {
+        for spelling in [USERCONFIG.variable, LOWER_USERCONFIG.variable] {
+            if name == spelling {
+                variable = spelling;
+            }
+        }
+    }
     let user_file = scan.movable(variable, ".npmrc");
+    if let Some(global) =
+        global_file(scan, &user_file).filter(|global| global.path != user_file.path)
+    {
+        scan.file(&GLOBAL, global);
+    }
     if user_file.locator.is_some_and(|(_, is_moved)| is_moved) {
         let is_still_read = scan.usage.includes(&bun::BUN) || scan.usage.includes(&deno::DENO);
         scan.file(&NPMRC, scan.home(".npmrc").shadowed_if(!is_still_read));
     }
     scan.file(&NPMRC, user_file);
-    scan.project_file(&NPMRC, ".npmrc");
-    if let Some(root) = project_root(scan) {
-        scan.file(&NPMRC, root);
-    }
+    find_in_project(scan);
     scan.variables(&VARIABLE, |name| {
-        name.get(..11)
-            .is_some_and(|prefix| prefix.eq_ignore_ascii_case("npm_config_"))
+        let prefix = name.get(..VARIABLE_PREFIX.len());
+        prefix.is_some_and(|prefix| prefix.eq_ignore_ascii_case(VARIABLE_PREFIX))
     });
 }
 
-/// The `.npmrc` of the project or workspace that the workdir is a part of.
-fn project_root(scan: &Scan<'_>) -> Option<Location> {
-    let machine = scan.machine;
-    let mut folders = scan
-        .above_workdir()
-        .take_while(|folder| !machine.home.starts_with(folder));
-    let root = folders.find(|folder| {
-        [".npmrc", "package.json"]
-            .iter()
-            .all(|name| machine.files.is_file(&folder.join(name)))
-    })?;
-    Some(Location::new(root.join(".npmrc"), Place::Workdir))
+/// Yarn 1 reads the file of every folder above. The others read a package's and a workspace's.
+fn find_in_project(scan: &mut Scan<'_>) {
+    let reads_all = scan.usage.includes(&yarn::YARN);
+    for (depth, folder) in scan.usage.folders().iter().enumerate().rev() {
+        let mut marks = [
+            "package.json",
+            "pnpm-workspace.yaml",
+            "deno.json",
+            "deno.jsonc",
+        ]
+        .iter();
+        let is_read = depth == 0 || reads_all || marks.any(|name| folder.has(name));
+        if is_read && folder.has(".npmrc") {
+            scan.file(
+                &NPMRC,
+                Location::new(folder.path.join(".npmrc"), Place::Workdir),
+            );
+        }
+    }
+    for name in LOCK_FILES
+        .iter()
+        .chain(&["pnpm-lock.yaml", "yarn.lock", "bun.lock", "deno.lock"])
+    {
+        scan.nearest_file(&LOCK_FILE, name);
+    }
 }
 
-/// What `DIR/npmrc` stands for, weakest first. The user file is among them even when it is readable, since it is replaced.
-fn layers<'a>(builder: &PlanBuilder<'a, '_>) -> Vec<&'a Source> {
-    let of_bun = if builder.uses(&bun::BUN) {
-        bun::own_npmrc(builder)
-    } else {
-        Vec::new()
+/// The file that `globalconfig` names, or else `etc/npmrc` under the prefix.
+fn global_file(scan: &Scan<'_>, user_file: &Location) -> Option<Location> {
+    let text = scan.text_of(user_file).unwrap_or_default();
+    let in_user_file = |key: &str| {
+        let entries = npmrc::parse(&text).filter(|entry| entry.key == key && !entry.in_section);
+        let path = Syntax::Npm.expand(&entries.last()?.value, &scan.machine.env)?;
+        Some(scan.named_in(user_file, Path::new(&path)))
     };
-    [common_layers(builder), of_bun].concat()
+    let in_variable = |lower, upper| scan.named_by(lower).or_else(|| scan.named_by(upper));
+    let beside_node = || {
+        let prefix: PathBuf = scan.program("node")?.parent()?.parent()?.to_owned();
+        // Debian's npm keeps it in /etc.
+        if prefix == Path::new("/usr") && !scan.machine.files.exists(&prefix.join("etc/npmrc")) {
+            return Some(scan.system("npmrc"));
+        }
+        Some(Location::new(prefix.join("etc/npmrc"), Place::System))
+    };
+    let named = in_variable("npm_config_globalconfig", "NPM_CONFIG_GLOBALCONFIG")
+        .or_else(|| in_user_file("globalconfig"));
+    let prefix = || {
+        in_variable("npm_config_prefix", "NPM_CONFIG_PREFIX")
+            .or_else(|| in_user_file("prefix"))
+            .or_else(|| scan.named_by("PREFIX"))
+    };
+    named
+        .or_else(|| Some(prefix()?.join("etc/npmrc")))
+        .or_else(beside_node)
 }
 
-pub(super) fn common_layers<'a>(builder: &PlanBuilder<'a, '_>) -> Vec<&'a Source> {
-    let mut others =
-        builder.hidden_sources(&[&pnpm::RC, &yarn::YARNRC, &pnpm::AUTH, &pnpm::CONFIG]);
-    others.extend(user_layers(builder));
-    others
+fn collect_lock_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    let is_buns = out.path().is_some_and(|path| path.ends_with("bun.lock"));
+    let keys: &[&str] = if is_buns {
+        &["*"]
+    } else {
+        &["resolved", "tarball"]
+    };
+    manifest::collect(text, keys, Fetcher::Client, out);
+    Ok(())
 }
 
+/// What npm itself loses, weakest first. The user file is among them even when it is readable,
+/// since it is replaced.
 pub(super) fn user_layers<'a>(builder: &PlanBuilder<'a, '_>) -> Vec<&'a Source> {
-    [
-        builder.sources(&[&NPMRC]),
-        builder.hidden_sources(&[&VARIABLE]),
-    ]
-    .concat()
+    let user_files = builder.sources(&[&NPMRC]);
+    let loses_its_way = user_files
+        .iter()
+        .any(|file| file.has_mark(MOVES_GLOBAL_FILE));
+    let mut layers = builder.sources(&[&GLOBAL]);
+    layers.retain(|global| {
+        builder.is_hidden(global) || (loses_its_way && global.literals().next().is_none())
+    });
+    layers.extend(user_files);
+    layers.extend(builder.hidden_sources(&[&VARIABLE]));
+    layers
+}
+
+/// What `DIR/npmrc` stands for, weakest first. Every client reads it, so the files of one alone
+/// are left out where the project uses another.
+fn layers<'a>(builder: &mut PlanBuilder<'a, '_>) -> Vec<&'a Source> {
+    let mut layers = pnpm::shared_layers(builder);
+    layers.extend(yarn::shared_layers(builder));
+    layers.extend(user_layers(builder));
+    if builder.uses(&bun::BUN) {
+        layers.extend(bun::own_npmrc(builder));
+    }
+    layers
 }
 
 fn project(builder: &mut PlanBuilder<'_, '_>) {
     let layers = layers(builder);
-    let Some(npmrc) = render(builder, &layers) else {
-        return;
+    let audience = Audience {
+        needs_exact_keys: builder.uses(&yarn::YARN) || builder.uses(&bun::BUN),
+        ..Audience::default()
     };
-    builder.write(FILE, &npmrc.text);
-    builder.redirect(&USERCONFIG);
-    if builder.view.outside.is_defined(LOWER_USERCONFIG.variable) {
-        builder.overwrite(&LOWER_USERCONFIG);
+    let shared = render(builder, &layers, audience);
+    if let Some(npmrc) = &shared {
+        if !npmrc.logins.is_empty() || layers.iter().any(|layer| builder.is_hidden(layer)) {
+            builder.write(FILE, &npmrc.text);
+            builder.redirect(&USERCONFIG);
+            if builder.view.outside.is_defined(LOWER_USERCONFIG.variable) {
+                builder.overwrite(&LOWER_USERCONFIG);
+            }
+        }
+        keep_variables_on_top(builder, npmrc);
+        yarn::complete(builder, npmrc);
+        deno::complete(builder);
     }
-    pnpm::complete(builder, &npmrc);
-    yarn::complete(builder, &npmrc);
-    deno::complete(builder, &npmrc);
+    pnpm::complete(builder, shared.as_ref());
+}
+
+/// A variable outranks the project's file, and `DIR/npmrc` does not.
+fn keep_variables_on_top<'a>(builder: &mut PlanBuilder<'a, '_>, npmrc: &Npmrc<'a>) {
+    let project = builder.above_user(&[&NPMRC]);
+    let scopes: BTreeSet<_> = project
+        .iter()
+        .flat_map(|file| &file.mappings)
+        .map(|own| &own.scope)
+        .collect();
+    let keys: BTreeSet<_> = project
+        .iter()
+        .flat_map(|file| &file.settings)
+        .map(|own| own.key)
+        .collect();
+    let mut contested = Vec::new();
+    for mapping in npmrc
+        .mappings
+        .iter()
+        .filter(|mapping| scopes.contains(&mapping.scope))
+    {
+        let url = mapping.url().map(|url| url.normal().to_owned());
+        contested.push((
+            mapping.entry,
+            mapping.host.as_ref(),
+            url.unwrap_or_default(),
+        ));
+    }
+    for (setting, values) in npmrc
+        .settings
+        .iter()
+        .filter(|(setting, _)| keys.contains(setting.key))
+    {
+        contested.push((setting.entry, None, values.concat()));
+    }
+    for (entry, host, value) in contested {
+        let Some(variable) = builder.view.source_of(entry).variable() else {
+            continue;
+        };
+        if is_variable_name(variable) && !value.contains('\n') {
+            builder.export_text(variable, &value);
+            continue;
+        }
+        let action = "take the same key out of the project's .npmrc".to_owned();
+        let ways = vec![(action, "The projected value then holds.".to_owned())];
+        let why = "the project's .npmrc outranks it, and no shell can export that variable";
+        builder.unreached(&NPM, entry, host, why, ways);
+    }
 }

@@ -2,79 +2,120 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::model::Kind::{Amount, CaFile, Choice, Flag, Names, Pem};
-use crate::model::{Mapping, Owner, Reach};
+use super::npm::VARIABLE_PREFIX;
+use crate::clients::is_named_like_a_secret;
+use crate::model::Kind::{Address, Amount, CaFile, Choice, Flag, Names, Pem};
+use crate::model::{Mapping, Owner, Reach, Scheme};
 use crate::scan::{Allowed, Collector};
-use crate::secret::{CleanUrl, Flaw};
+use crate::secret::{CleanUrl, Flaw, Label};
 use crate::syntax::{Problem, npmrc};
 
 #[rustfmt::skip]
 pub(super) const SETTINGS: Allowed = [
     &[
-        ("ignore-scripts", Flag), ("strict-ssl", Flag), ("cafile", CaFile), ("ca", Pem), ("before", Amount),
-        ("min-release-age", Amount), ("minimum-release-age", Amount), ("minimum-release-age-exclude", Names),
-        ("allow-git", Choice(&["all", "none", "root"])), ("allow-remote", Choice(&["all", "none", "root"])),
-        ("allow-scripts", Names), ("trust-policy", Choice(&["off", "no-downgrade"])), ("block-exotic-subdeps", Flag),
-        ("strict-dep-builds", Flag), ("engine-strict", Flag), ("legacy-peer-deps", Flag), ("strict-peer-deps", Flag),
-        ("strict-peer-dependencies", Flag), ("auto-install-peers", Flag), ("shamefully-hoist", Flag),
-        ("node-linker", Choice(&["isolated", "hoisted", "pnp"])), ("omit-lockfile-registry-resolved", Flag),
-        ("replace-registry-host", Choice(&["npmjs", "never", "always"])), ("package-lock", Flag), ("save-exact", Flag),
+        ("ignore-scripts", Flag), ("strict-ssl", Flag), ("cafile", CaFile), ("ca", Pem),
+        ("before", Amount), ("min-release-age", Amount), ("minimum-release-age", Amount),
+        ("min-release-age-exclude", Names), ("minimum-release-age-exclude", Names),
+        ("allow-git", Choice(&["all", "none", "root"])),
+        ("allow-remote", Choice(&["all", "none", "root"])), ("allow-scripts", Names),
+        ("trust-policy", Choice(&["off", "no-downgrade"])), ("trust-policy-exclude", Names),
+        ("block-exotic-subdeps", Flag), ("strict-dep-builds", Flag), ("engine-strict", Flag),
+        ("legacy-peer-deps", Flag), ("strict-peer-deps", Flag), ("strict-peer-dependencies", Flag),
+        ("auto-install-peers", Flag), ("shamefully-hoist", Flag),
+        ("node-linker", Choice(&["isolated", "hoisted", "pnp"])),
+        ("omit-lockfile-registry-resolved", Flag),
+        ("replace-registry-host", Choice(&["npmjs", "never", "always"])),
+        ("package-lock", Flag), ("save-exact", Flag),
+        ("disturl", Address), ("electron_mirror", Address), ("electron-mirror", Address),
+        ("electron_builder_binaries_mirror", Address), ("sass_binary_site", Address),
+        ("chromedriver_cdnurl", Address), ("playwright_download_host", Address),
     ],
     &[
-        ("always-auth", Flag), ("audit", Flag), ("fund", Flag), ("progress", Flag), ("update-notifier", Flag),
-        ("prefer-offline", Flag), ("fetch-retries", Amount), ("fetch-timeout", Amount), ("maxsockets", Amount),
-        ("fetch-retry-mintimeout", Amount), ("fetch-retry-maxtimeout", Amount), ("network-timeout", Amount),
-        ("save-prefix", Choice(&["", "~", "^"])), ("audit-level", Choice(&["info", "low", "moderate", "high", "critical", "none"])),
+        (ALWAYS_AUTH, Flag), ("audit", Flag), ("fund", Flag), ("progress", Flag),
+        ("update-notifier", Flag), ("prefer-offline", Flag), ("fetch-retries", Amount),
+        ("fetch-timeout", Amount), ("maxsockets", Amount), ("fetch-retry-mintimeout", Amount),
+        ("fetch-retry-maxtimeout", Amount), ("network-timeout", Amount),
+        ("save-prefix", Choice(&["", "~", "^"])),
+        ("audit-level", Choice(&["info", "low", "moderate", "high", "critical", "none"])),
         ("loglevel", Choice(&["silent", "error", "warn", "notice", "http", "info", "verbose", "silly"])),
     ],
 ];
 
-const SECRET_FIELDS: [&str; 5] = ["_authToken", "_auth", "_password", "password", "key"];
+/// Under a registry's key it is a setting with that key for its name.
+pub(super) const ALWAYS_AUTH: &str = "always-auth";
+
+pub(super) const MOVES_GLOBAL_FILE: &str = "prefix";
+pub(super) const CACHE: &str = "cache";
+pub(super) const STORE: &str = "store-dir";
+
+const SECRET_FIELDS: [(&str, Scheme); 5] = [
+    ("_authToken", Scheme::Bearer),
+    ("_auth", Scheme::Pair),
+    ("_password", Scheme::EncodedPassword),
+    ("password", Scheme::Unknown),
+    ("key", Scheme::Unknown),
+];
+
+/// One key and its value. It may hold a secret, so it has no `Debug`.
+#[derive(Default)]
+pub(super) struct Pair<'a> {
+    pub line: u32,
+    pub key: &'a str,
+    pub value: &'a str,
+    /// All the values, where the key is a list's.
+    pub list: Option<&'a [&'a str]>,
+    /// The `username` under the same registry.
+    pub user: &'a str,
+}
 
 pub(super) fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let entries: Vec<npmrc::Entry<'_>> = npmrc::parse(text).collect();
     let in_effect = in_effect(&entries, out);
     let mut lists: HashMap<&str, Vec<&str>> = HashMap::new();
-    for (index, entry) in entries.iter().enumerate() {
-        let key = entry.key.as_str();
-        if !entry.in_section && (entry.is_list_item || lists.contains_key(key)) {
-            lists.entry(key).or_default().push(&entry.value);
+    let mut users: HashMap<&str, &str> = HashMap::new();
+    for entry in entries.iter().filter(|entry| !entry.in_section) {
+        if entry.is_list_item || lists.contains_key(entry.key.as_str()) {
+            lists.entry(&entry.key).or_default().push(&entry.value);
         }
-        // A `#` or `;` in a password cuts the value short, and leaves half a login where the host would be.
-        let cut_off = entry.raw_value.strip_prefix(&entry.value).and_then(|rest| {
-            rest.split_whitespace()
-                .next()
-                .filter(|word| rest.starts_with(word))
-        });
-        let value = match cut_off {
-            Some(rest) if rest.contains('@') && entry.value.contains("://") => {
-                &format!("{}#{rest}", entry.value)
-            }
-            _ => &entry.value,
+        if let Some(prefix) = entry.key.strip_suffix("username") {
+            users.insert(prefix, &entry.value);
+        }
+    }
+    for (index, entry) in entries.iter().enumerate() {
+        let user = entry
+            .key
+            .strip_suffix("_password")
+            .and_then(|prefix| users.get(prefix));
+        let mended = with_rest_of_login(entry);
+        let pair = Pair {
+            line: entry.line,
+            key: &entry.key,
+            value: mended.as_deref().unwrap_or(&entry.value),
+            list: lists.get(entry.key.as_str()).map(Vec::as_slice),
+            user: user.copied().unwrap_or_default(),
         };
-        let list = lists.get(key).map(Vec::as_slice);
-        out.ignoring_if(!in_effect.contains(&index), |out| {
-            collect_pair(entry.line, key, value, list, out)
-        });
+        out.ignoring_if(!in_effect.contains(&index), |out| collect_pair(&pair, out));
     }
     Ok(())
 }
 
-/// The indexes of the entries that count. Of a repeated key that is the last. Of keys that are the same once their
-/// variables are filled in, it is the one that first appears latest.
+/// A `#` or `;` in a password cuts the value short, and leaves half a login where the host would be.
+fn with_rest_of_login(entry: &npmrc::Entry<'_>) -> Option<String> {
+    let rest = entry.raw_value.strip_prefix(&entry.value)?;
+    let cut_off = rest.split(char::is_whitespace).next()?;
+    let is_login = cut_off.contains('@') && entry.value.contains("://");
+    is_login.then(|| format!("{}#{cut_off}", entry.value))
+}
+
+/// The indexes of the entries that count. Of a repeated key that is the last. Of keys that are the
+/// same once their variables are filled in, it is the one that first appears latest.
 fn in_effect(entries: &[npmrc::Entry<'_>], out: &mut Collector<'_>) -> HashSet<usize> {
     let mut last_of_spelling: HashMap<&str, usize> = HashMap::new();
     let mut spellings: HashMap<String, &str> = HashMap::new();
-    for (index, entry) in entries
-        .iter()
-        .enumerate()
-        .filter(|(_, entry)| !entry.in_section)
-    {
-        if last_of_spelling.insert(&entry.key, index).is_none() {
-            spellings.insert(
-                out.expand(&entry.key).unwrap_or_else(|| entry.key.clone()),
-                &entry.key,
-            );
+    for (index, entry) in entries.iter().enumerate() {
+        if !entry.in_section && last_of_spelling.insert(&entry.key, index).is_none() {
+            let expanded = out.expand(&entry.key).unwrap_or_else(|| entry.key.clone());
+            spellings.insert(expanded, &entry.key);
         }
     }
     spellings
@@ -85,67 +126,78 @@ fn in_effect(entries: &[npmrc::Entry<'_>], out: &mut Collector<'_>) -> HashSet<u
 
 pub(super) fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let name = out.variable();
-    let key = match &name["npm_config_".len()..] {
-        key if key.starts_with("//") => key.to_owned(),
-        key => key
-            .chars()
-            .enumerate()
-            .map(|(at, c)| {
-                if at > 0 && c == '_' {
-                    '-'
-                } else {
-                    c.to_ascii_lowercase()
-                }
-            })
-            .collect(),
-    };
+    let mut key = name[VARIABLE_PREFIX.len()..].to_owned();
+    if !key.starts_with("//") {
+        // An underscore at the start stays, as in `_auth`.
+        let (start, rest) = key.split_at(usize::from(key.starts_with('_')));
+        key = format!("{start}{}", rest.replace('_', "-").to_ascii_lowercase());
+    }
     // `npm run` sets minor ones by itself.
     if !SETTINGS[1].iter().any(|(minor, _)| *minor == key) {
-        collect_pair(0, &key, value.trim(), None, out);
+        collect_plain(0, &key, value.trim(), out);
     }
     Ok(())
 }
 
-pub(super) fn collect_pair(
-    line: u32,
-    key: &str,
-    value: &str,
-    list: Option<&[&str]>,
-    out: &mut Collector<'_>,
-) {
+pub(super) fn collect_plain(line: u32, key: &str, value: &str, out: &mut Collector<'_>) {
+    collect_pair(
+        &Pair {
+            line,
+            key,
+            value,
+            ..Pair::default()
+        },
+        out,
+    );
+}
+
+fn collect_pair(pair: &Pair<'_>, out: &mut Collector<'_>) {
+    let Pair {
+        line, key, value, ..
+    } = *pair;
     let (prefix, field) = key.rsplit_once(':').unwrap_or(("", key));
     let scope = out
         .expand(prefix)
         .filter(|prefix| prefix.starts_with('@') && !prefix.contains(['/', ':']));
-    match (field, scope) {
-        ("registry", _) if value.is_empty() => {}
-        ("registry", _) if key == field => _ = out.mapping(line, "registry", value, Reach::All),
-        ("registry", Some(scope)) => _ = scoped_mapping(line, "registry", &scope, value, out),
-        ("keyfile" | "tokenHelper" | "tokenhelper", scope) if !value.is_empty() => {
+    let secret_field = SECRET_FIELDS
+        .into_iter()
+        .find(|(known, _)| known.eq_ignore_ascii_case(field));
+    match (field, scope.as_deref(), secret_field) {
+        ("registry", ..) if value.is_empty() => {}
+        ("registry", ..) if key == field => _ = out.mapping(line, "registry", value, Reach::All),
+        ("registry", Some(scope), _) => _ = scoped_mapping(line, "registry", scope, value, out),
+        ("keyfile" | "tokenHelper" | "tokenhelper", scope, _) if !value.is_empty() => {
             let (owner, url) = owner(line, prefix, scope, out);
             out.credential_elsewhere(line, owner).url = url;
         }
-        ("username", scope) if out.is_reference(value) => {
+        (ALWAYS_AUTH, ..) if prefix.starts_with("//") => collect_keyed_flag(pair, prefix, out),
+        // It is read with its password.
+        ("username", ..) => {}
+        (_, scope, Some((known, scheme))) => {
             let (owner, url) = owner(line, prefix, scope, out);
-            out.credential(line, "username", value, owner)
-                .into_iter()
-                .for_each(|login| login.url.clone_from(&url));
-        }
-        (_, scope) => match SECRET_FIELDS
-            .into_iter()
-            .find(|known| known.eq_ignore_ascii_case(field))
-        {
-            Some(known) => {
-                let (owner, url) = owner(line, prefix, scope, out);
-                if known != field || known == "password" || owner == Owner::Unknown {
-                    out.inert_secret(line, value, owner);
-                } else if let Some(credential) = out.credential(line, known, value, owner) {
-                    credential.url = url;
-                }
+            if known != field || known == "password" || owner == Owner::Unknown {
+                out.inert_secret(line, value, owner);
+            } else if let Some(login) = out.password(line, known, pair.user, value, owner) {
+                login.sent_as(scheme).url = url;
             }
-            None => collect_other(line, key, value, list, out),
-        },
+        }
+        _ => collect_other(pair, out),
     }
+}
+
+fn collect_keyed_flag(pair: &Pair<'_>, prefix: &str, out: &mut Collector<'_>) {
+    let (_, url) = owner(pair.line, prefix, None, out);
+    let Some(key) = url.and_then(|url| Label::name(key_of(&url))) else {
+        return out.skip();
+    };
+    if let Some(setting) = out.setting(pair.line, &SETTINGS, ALWAYS_AUTH, &[pair.value]) {
+        setting.name = key;
+    }
+}
+
+/// The `//host/path/` under which an npmrc keeps a registry's login.
+pub(super) fn key_of(url: &CleanUrl) -> &str {
+    url.normal().split_once(':').map_or("", |(_, key)| key)
 }
 
 /// `scope` starts with `@`. One that could not be written back as a key spoils the mapping.
@@ -157,13 +209,11 @@ pub(super) fn scoped_mapping<'a>(
     out: &'a mut Collector<'_>,
 ) -> &'a mut Mapping {
     let mapping = out.mapping(line, key, url, Reach::Some);
-    if scope[1..]
-        .chars()
-        .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
-    {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+    if scope[1..].chars().all(is_plain) {
         mapping.scoped(scope).named(Some(scope));
     } else {
-        mapping.target = Err(Flaw::Malformed);
+        mapping.target = Err(Flaw::BadName);
     }
     mapping
 }
@@ -172,30 +222,21 @@ pub(super) fn scoped_mapping<'a>(
 pub(super) fn owner(
     line: u32,
     prefix: &str,
-    scope: Option<String>,
+    scope: Option<&str>,
     out: &mut Collector<'_>,
 ) -> (Owner, Option<CleanUrl>) {
-    let keyed = prefix
+    if prefix.is_empty() {
+        return (Owner::Default, None);
+    }
+    let bare = prefix
         .trim_start_matches("https:")
-        .trim_start_matches("http:")
-        .split(":@")
-        .next()
-        .unwrap_or_default();
+        .trim_start_matches("http:");
+    let keyed = bare.split(":@").next().unwrap_or_default();
     let Some(rest) = keyed.strip_prefix("//") else {
-        return (
-            if prefix.is_empty() {
-                Owner::Default
-            } else {
-                scope.as_deref().map_or(Owner::Unknown, Owner::named)
-            },
-            None,
-        );
+        return (scope.map_or(Owner::Unknown, Owner::named), None);
     };
-    let scheme = if rest
-        .split('/')
-        .next()
-        .is_some_and(|authority| authority.ends_with(":80"))
-    {
+    let authority = rest.split('/').next().unwrap_or_default();
+    let scheme = if authority.ends_with(":80") {
         "http"
     } else {
         "https"
@@ -204,21 +245,25 @@ pub(super) fn owner(
     (Owner::of(address.host), address.url.ok())
 }
 
-fn collect_other(
-    line: u32,
-    key: &str,
-    value: &str,
-    list: Option<&[&str]>,
-    out: &mut Collector<'_>,
-) {
+fn collect_other(pair: &Pair<'_>, out: &mut Collector<'_>) {
+    let Pair {
+        line,
+        key,
+        value,
+        list,
+        ..
+    } = *pair;
+    match key {
+        "prefix" | "globalconfig" => out.mark(MOVES_GLOBAL_FILE),
+        CACHE => out.mark(CACHE),
+        STORE => out.mark(STORE),
+        _ => {}
+    }
     if let Some(setting) = out.setting(line, &SETTINGS, key, list.unwrap_or(&[value])) {
         setting.is_list = list.is_some();
     } else if value.contains("://") {
         out.inert_address(line, value);
-    } else if ["token", "secret", "password", "key"]
-        .iter()
-        .any(|word| key.to_ascii_lowercase().ends_with(word))
-    {
+    } else if is_named_like_a_secret(key) {
         out.learn(value);
     }
 }

@@ -1,89 +1,109 @@
-//! The variables that set the default registry and its token for one client alone, Corepack's among them.
+//! The variables that set the default registry and its token for one client alone, Corepack's
+//! among them.
 
 use super::{berry, bun, pnpm, yarn};
-use crate::model::{Client, Owner, Reach};
+use crate::model::{Client, Mapping, Owner, Reach, Scheme};
 use crate::plan::{ClientSpec, PlanBuilder, Route};
-use crate::scan::Collector;
-use crate::scan::Reader;
+use crate::scan::{Collector, Reader, Scan};
 use crate::syntax::Problem;
 
 pub static COREPACK: Client = Client {
     own_token_variables: Some("COREPACK_NPM_TOKEN"),
-    ..super::client(&["corepack"], "Corepack", |_| false)
+    ..super::client(&["corepack"], "Corepack")
 };
 
 pub static SPEC: ClientSpec = ClientSpec {
     clients: &[&COREPACK],
-    find: |scan| {
-        for (format, registries, logins) in VARIABLES {
-            scan.variables(format, |name| {
-                registries.contains(&name) || logins.contains(&name)
-            });
-        }
-    },
+    find,
     project,
     files: &[],
     redirects: &[],
 };
 
-static FORMATS: [Reader; 5] = [
-    Reader::new(&[&COREPACK], collect),
-    Reader::new(&[&berry::BERRY], collect),
-    Reader::new(&[&bun::BUN], collect),
-    Reader::new(&[&yarn::YARN], collect),
-    Reader::new(&[&pnpm::PNPM], collect),
+struct Variables {
+    reader: Reader,
+    registries: &'static [&'static str],
+    /// The first takes a token.
+    logins: &'static [&'static str],
+}
+
+static VARIABLES: [Variables; 5] = [
+    Variables {
+        reader: Reader::new(&[&COREPACK], collect),
+        registries: &["COREPACK_NPM_REGISTRY"],
+        logins: &["COREPACK_NPM_TOKEN", "COREPACK_NPM_PASSWORD"],
+    },
+    Variables {
+        reader: Reader::new(&[&berry::BERRY], collect),
+        registries: &["YARN_NPM_REGISTRY_SERVER"],
+        logins: &["YARN_NPM_AUTH_TOKEN", "YARN_NPM_AUTH_IDENT"],
+    },
+    Variables {
+        reader: Reader::new(&[&bun::BUN], collect),
+        registries: &["BUN_CONFIG_REGISTRY"],
+        logins: &["BUN_CONFIG_TOKEN"],
+    },
+    Variables {
+        reader: Reader::new(&[&yarn::YARN], collect),
+        registries: &["YARN_REGISTRY"],
+        logins: &[],
+    },
+    Variables {
+        reader: Reader::new(&[&pnpm::PNPM], collect),
+        registries: &["PNPM_CONFIG_REGISTRY", "pnpm_config_registry"],
+        logins: &[],
+    },
 ];
 
-/// Each client's variables for a registry, and for a login. The first of those takes a token.
-static VARIABLES: [(&Reader, &[&str], &[&str]); 5] = [
-    (
-        &FORMATS[0],
-        &["COREPACK_NPM_REGISTRY"],
-        &["COREPACK_NPM_TOKEN", "COREPACK_NPM_PASSWORD"],
-    ),
-    (
-        &FORMATS[1],
-        &["YARN_NPM_REGISTRY_SERVER"],
-        &["YARN_NPM_AUTH_TOKEN", "YARN_NPM_AUTH_IDENT"],
-    ),
-    (&FORMATS[2], &["BUN_CONFIG_REGISTRY"], &["BUN_CONFIG_TOKEN"]),
-    (&FORMATS[3], &["YARN_REGISTRY"], &[]),
-    (
-        &FORMATS[4],
-        &["PNPM_CONFIG_REGISTRY", "pnpm_config_registry"],
-        &[],
-    ),
-];
+fn find(scan: &mut Scan<'_>) {
+    for own in &VARIABLES {
+        scan.variables(&own.reader, |name| {
+            own.registries.contains(&name) || own.logins.contains(&name)
+        });
+    }
+}
 
 fn collect(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    if out.variable().to_ascii_uppercase().contains("_REGISTRY") {
+    let name = out.variable().to_ascii_uppercase();
+    if name.contains("_REGISTRY") {
         out.mapping(0, "registry", value, Reach::All);
-    } else {
-        out.credential(0, "", value, Owner::Default);
+    } else if let Some(login) = out.credential(0, "", value, Owner::Default) {
+        login.sent_as(match name.rsplit('_').next() {
+            Some("TOKEN") => Scheme::Bearer,
+            Some("IDENT") => Scheme::Pair,
+            _ => Scheme::Unknown,
+        });
     }
     Ok(())
 }
 
 /// No file ranks as high as these variables, so each is exported again without its secret.
 fn project(builder: &mut PlanBuilder<'_, '_>) {
-    for (format, _, logins) in VARIABLES {
-        for source in builder.sources(&[format]) {
-            let mappings: Vec<_> = source
+    for own in &VARIABLES {
+        // Such a token is bound to no host, and would follow a scope that the project maps.
+        let sources = builder.view.sources().iter();
+        let mut project = sources.filter(|source| {
+            !source.is_trusted()
+                && !source.format.names_hosts_only
+                && source.format.shares_a_client(&own.reader)
+        });
+        let is_divertible =
+            project.any(|source| source.problem.is_some() || !source.mappings.is_empty());
+        let route = if own.logins.is_empty() || is_divertible {
+            Route::None
+        } else {
+            Route::Exported
+        };
+        for source in builder.sources(&[&own.reader]) {
+            let private: Vec<&Mapping> = source
                 .mappings
                 .iter()
-                .filter(|mapping| mapping.is_private)
+                .filter(|own| own.is_private)
                 .collect();
-            for kept in builder.admit_each(
-                &mappings,
-                if logins.is_empty() {
-                    Route::None
-                } else {
-                    Route::Exported
-                },
-            ) {
+            for kept in builder.admit_each(&private, route) {
                 builder.export_text(source.variable().unwrap_or_default(), kept.spelled());
                 if let Some(token) = &kept.token {
-                    builder.export(logins[0], vec![token.part()]);
+                    builder.export(own.logins[0], vec![token.part()]);
                 }
             }
         }

@@ -1,25 +1,33 @@
 //! Yarn 1. Its mappings go into `DIR/npmrc`, which it reads.
 
-use super::berry;
-use super::berry::BERRY;
-use super::npmrc_reader::collect_pair;
+use std::collections::BTreeSet;
+
+use super::berry::{self, BERRY};
+use super::npm::NPMRC;
+use super::npmrc_reader::collect_plain;
 use super::npmrc_writer::Npmrc;
-use crate::model::Client;
+use super::{bun, deno, npm, pnpm};
+use crate::model::{Client, Mapping, Source};
 use crate::plan::{ClientSpec, PlanBuilder};
-use crate::scan::Collector;
-use crate::scan::Reader;
+use crate::scan::{Collector, Reader};
 use crate::syntax::{Pair, Problem, yarnrc};
 
-pub static YARN: Client = super::client(&["yarn", "yarn1", "yarn-classic"], "Yarn 1", |usage| {
-    !berry::is_shown_by(usage)
-        && (usage.has_any(&["yarn.lock", ".yarnrc"]) || usage.pinned_version("yarn").is_some())
-});
+pub static YARN: Client = Client {
+    is_shown_by: |project| {
+        let is_some_yarn =
+            project.has_any(&["yarn.lock", ".yarnrc"]) || project.pinned_version("yarn").is_some();
+        is_some_yarn && !berry::is_shown_by(project)
+    },
+    public_hosts: &["registry.yarnpkg.com"],
+    root_files: &["yarn.lock"],
+    ..super::client(&["yarn", "yarn1", "yarn-classic"], "Yarn 1")
+};
 
 pub static SPEC: ClientSpec = ClientSpec {
     clients: &[&YARN],
     find: |scan| {
         scan.file(&YARNRC, scan.home(".yarnrc"));
-        scan.project_file(&YARNRC, ".yarnrc");
+        scan.project_files(&YARNRC, ".yarnrc");
     },
     project: |_| {},
     files: &[],
@@ -35,18 +43,76 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
             .key
             .trim_start_matches("--install.")
             .trim_start_matches("--");
-        collect_pair(pair.line, key, &pair.value, None, out);
+        collect_plain(pair.line, key, &pair.value, out);
     };
     out.last_of_each(&yarnrc::parse(text)?, |pair| pair.key.as_str(), read);
     Ok(())
 }
 
-/// Yarn 1 takes no `ignore-scripts` from an npmrc. Berry stops at a `YARN_*` variable that it does not know.
+/// The user's file, unless it would move a client in use that does not read it.
+pub(super) fn shared_layers<'a>(builder: &mut PlanBuilder<'a, '_>) -> Vec<&'a Source> {
+    let layers = builder.hidden_sources(&[&YARNRC]);
+    let others = [&npm::NPM, &pnpm::PNPM, &bun::BUN, &deno::DENO];
+    if !others.iter().any(|other| builder.uses(other)) {
+        return layers;
+    }
+    for layer in layers {
+        builder.pass_over(layer);
+        if let Some(mapping) = layer.mappings.iter().find(|mapping| mapping.is_private) {
+            let action = "move the mapping to ~/.npmrc".to_owned();
+            let ways = vec![(
+                action,
+                "Every client then has it, inside and outside.".to_owned(),
+            )];
+            let why = "the project has another client too, which would follow it there";
+            builder.unreached(&YARN, mapping.entry, mapping.host.as_ref(), why, ways);
+        }
+    }
+    Vec::new()
+}
+
+/// Yarn ranks any npmrc above the project's `.yarnrc`, which outranks the user's.
+pub(super) fn drop_outranked(builder: &mut PlanBuilder<'_, '_>, mappings: &mut Vec<&Mapping>) {
+    let project = builder.above_user(&[&YARNRC]);
+    let scopes: BTreeSet<_> = project
+        .iter()
+        .flat_map(|file| &file.mappings)
+        .map(|own| &own.scope)
+        .collect();
+    mappings.retain(|mapping| {
+        let is_outranked =
+            builder.view.source_of(mapping.entry).is(&YARNRC) && scopes.contains(&mapping.scope);
+        if is_outranked {
+            builder.overridden(mapping.entry);
+        }
+        !is_outranked
+    });
+}
+
+/// Yarn 1 takes no `ignore-scripts` from an npmrc, and its variable outranks every file. Berry
+/// stops at a `YARN_*` variable that it does not know.
 pub(super) fn complete<'a>(builder: &mut PlanBuilder<'a, '_>, npmrc: &Npmrc<'a>) {
-    let is_wanted = npmrc
-        .ignores_scripts(builder)
-        .is_some_and(|entry| builder.view.source_of(entry).is(&YARNRC) || builder.uses(&YARN));
-    if is_wanted && !builder.uses(&BERRY) {
+    let last_setting = |sources: Vec<&'a Source>| {
+        let mut settings = sources.into_iter().flat_map(|source| &source.settings);
+        settings.rfind(|setting| setting.key == "ignore-scripts")
+    };
+    let is_decided = last_setting(builder.above_user(&[&YARNRC])).is_some()
+        || builder.view.outside.is_set("YARN_IGNORE_SCRIPTS");
+    if is_decided || builder.uses(&BERRY) {
+        return;
+    }
+    let stops_scripts = match last_setting(builder.sources(&[&YARNRC])) {
+        Some(own) => {
+            own.is_on() && builder.hides(own.entry) && !builder.uses_only_others_than(&YARN)
+        }
+        // Whoever turns scripts off for npm does not expect them to run here.
+        None => {
+            builder.uses(&YARN)
+                && npmrc.ignores_scripts(builder).is_some()
+                && last_setting(builder.above_user(&[&NPMRC])).is_none()
+        }
+    };
+    if stops_scripts {
         builder.export_text("YARN_IGNORE_SCRIPTS", "true");
     }
 }

@@ -1,32 +1,36 @@
-//! NuGet. MSBuild's `RestoreConfigFile` replaces every `NuGet.Config`, so it is used only where the project has none.
+//! NuGet. MSBuild's `RestoreConfigFile` replaces every `NuGet.Config`, so it is used only where the
+//! project has none.
 
 mod writer;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
+use super::is_placeholder;
 use crate::model::Kind::Choice;
-use crate::model::{Client, Ecosystem, Owner, Reach};
+use crate::model::{Cache, Client, Ecosystem, Owner, Place, Reach};
 use crate::plan::{ClientSpec, Redirect};
-use crate::scan::Reader;
-use crate::scan::{Allowed, Collector, Scan};
+use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
-use crate::syntax::text::{Decoding, lines};
+use crate::syntax::text::Decoding;
 use crate::syntax::xml::Element;
-use crate::syntax::{Cause, Problem, xml};
+use crate::syntax::{Problem, xml};
 
 pub static NUGET: Client = Client {
-    names: &["nuget", "dotnet"],
-    title: "NuGet",
-    ecosystem: Ecosystem::Nuget,
-    is_shown_by: |usage| {
-        usage.listing().iter().any(|name| {
-            [".csproj", ".fsproj", ".vbproj", ".sln", ".slnx"]
-                .iter()
-                .any(|ending| name.ends_with(ending))
-        })
+    is_shown_by: |project| {
+        const ENDINGS: [&str; 5] = [".csproj", ".fsproj", ".vbproj", ".sln", ".slnx"];
+        project.has_name_that(&|name| ENDINGS.iter().any(|ending| name.ends_with(ending)))
     },
     without_mapping: "will ask nuget.org instead, and get a 404 or a stranger's package",
     own_token_variables: Some("NuGetPackageSourceCredentials_<name>"),
+    public_hosts: &["api.nuget.org"],
+    caches: &[Cache {
+        variables: &[("NUGET_PACKAGES", "")],
+        mark: PACKAGES_FOLDER,
+        on_linux: ".nuget/packages",
+        on_macos: ".nuget/packages",
+    }],
+    ..Client::new(&["nuget", "dotnet"], "NuGet", Ecosystem::Nuget)
 };
 
 pub static SPEC: ClientSpec = ClientSpec {
@@ -39,39 +43,97 @@ pub static SPEC: ClientSpec = ClientSpec {
 
 const FILE: &str = "NuGet.Config";
 const LOGIN_PREFIX: &str = "NuGetPackageSourceCredentials_";
+const PACKAGES_FOLDER: &str = "globalPackagesFolder";
+/// The file drops the sources of all weaker ones.
+const CLEARS: &str = "clear";
+/// So many folders below the workdir are searched for a project's own file, two levels deep.
+const MAX_FOLDERS_BELOW: usize = 128;
 
 static RESTORE_CONFIG: Redirect = Redirect::new("RestoreConfigFile", FILE);
 
 static CONFIG: Reader = Reader::new(&[&NUGET], collect_file)
-    .decoding(Decoding::AnyUnicode)
+    .decoding(Decoding::StrictXml)
     .syntax(Syntax::Nuget)
     .credential_store()
-    .aborts(&[&NUGET]);
+    .aborts(&[&NUGET])
+    .checks_existence();
 static VARIABLE: Reader = Reader::new(&[&NUGET], collect_variable);
 
 const SETTINGS: Allowed = [&[("signatureValidationMode", Choice(&["accept"]))], &[]];
 const SOURCE_ATTRIBUTES: [&str; 2] = ["protocolVersion", "allowInsecureConnections"];
 
 fn find(scan: &mut Scan<'_>) {
-    // Mono's nuget keeps its file in the first place, and dotnet in the second.
-    scan.file(&CONFIG, scan.config_home().join("NuGet/NuGet.Config"));
+    let named = scan.named_by(RESTORE_CONFIG.variable);
+    // Only Mono's nuget reads this one.
     scan.file(
         &CONFIG,
-        scan.movable("DOTNET_CLI_HOME", "")
-            .join(".nuget/NuGet/NuGet.Config"),
+        scan.config_home()
+            .join("NuGet/NuGet.Config")
+            .shadowed_if(true),
     );
-    if let Some(named) = scan.named_by(RESTORE_CONFIG.variable) {
+    let folder = scan
+        .movable("DOTNET_CLI_HOME", "")
+        .join(".nuget/NuGet")
+        .shadowed_if(named.is_some());
+    if let Some(named) = named {
         scan.file(&CONFIG, named);
     }
-    for name in scan
-        .usage
-        .listing()
-        .iter()
-        .filter(|name| name.eq_ignore_ascii_case(FILE))
-    {
-        scan.project_file(&CONFIG, name);
+    let further = folder.join("config");
+    for name in scan.machine.files.list(&further.path).iter().rev() {
+        if name.to_ascii_lowercase().ends_with(".config") {
+            scan.file(&CONFIG, further.join(name));
+        }
+    }
+    scan.file(&CONFIG, folder.join(FILE));
+
+    let mut files = Vec::new();
+    for folder in scan.usage.folders().iter().rev() {
+        files.extend(
+            folder
+                .names
+                .iter()
+                .filter(|name| is_config(name))
+                .map(|name| folder.path.join(name)),
+        );
+    }
+    if scan.usage.includes(&NUGET) {
+        files.extend(files_below(scan));
+    }
+    for path in files {
+        scan.file(&CONFIG, Location::new(path, Place::Workdir));
     }
     scan.variables(&VARIABLE, |name| name.starts_with(LOGIN_PREFIX));
+}
+
+fn is_config(name: &str) -> bool {
+    name.eq_ignore_ascii_case(FILE)
+}
+
+/// The projects of a solution have files of their own, as in `src/app/nuget.config`.
+fn files_below(scan: &Scan<'_>) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    let mut level = vec![scan.machine.workdir.clone()];
+    for depth in 0..=2 {
+        let mut next = Vec::new();
+        for folder in &level {
+            for name in scan.machine.files.list(folder) {
+                let path = folder.join(&name);
+                let is_passed_over = name.starts_with('.')
+                    || ["bin", "obj", "node_modules"].contains(&name.as_str());
+                if is_config(&name) && depth > 0 {
+                    files.push(path);
+                } else if depth < 2
+                    && !is_passed_over
+                    && next.len() < MAX_FOLDERS_BELOW
+                    && !scan.machine.files.is_file(&path)
+                {
+                    next.push(path);
+                }
+            }
+        }
+        level = next;
+    }
+    files
 }
 
 /// The `<add>` elements of a section, and whether a later `<clear/>` or a repeat of its key undoes each.
@@ -79,66 +141,46 @@ fn additions<'a>(root: &'a Element, section: &str) -> Vec<(&'a Element, bool)> {
     let items = root.list(section);
     let cleared = items
         .iter()
-        .rposition(|item| item.name == "clear")
+        .rposition(|item| item.name == CLEARS)
         .unwrap_or(0);
     let key = |item: &Element| item.attribute("key").map(str::to_lowercase);
-    let last: BTreeMap<_, usize> = items
+    let last: BTreeMap<_, usize> = items.iter().map(key).zip(0..).collect();
+    let added = items
         .iter()
         .enumerate()
-        .map(|(at, item)| (key(item), at))
-        .collect();
-    items
-        .iter()
-        .enumerate()
-        .filter(|(_, item)| item.name != "clear")
+        .filter(|(_, item)| item.name != CLEARS);
+    added
         .map(|(at, item)| (item, at < cleared || last[&key(item)] != at))
         .collect()
 }
 
 fn in_effect<'a>(root: &'a Element, section: &str) -> BTreeMap<&'a str, &'a Element> {
-    additions(root, section)
-        .into_iter()
-        .filter(|(_, is_undone)| !is_undone)
-        .filter_map(|(item, _)| Some((item.attribute("key")?, item)))
-        .collect()
+    let mut items = BTreeMap::new();
+    for (item, is_undone) in additions(root, section) {
+        if !is_undone && let Some(key) = item.attribute("key") {
+            items.insert(key, item);
+        }
+    }
+    items
 }
 
 fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    check_encoding(text)?;
     let root = xml::parse(text)?;
     collect_sources(&root, out);
     for source in root.list("packageSourceCredentials") {
-        let owner = Owner::named(&decode_element_name(&source.name));
-        for (item, value) in source
-            .children
-            .iter()
-            .filter_map(|item| Some((item, item.attribute("value")?)))
-        {
-            match item
-                .attribute("key")
-                .unwrap_or_default()
-                .to_ascii_lowercase()
-                .as_str()
-            {
-                "cleartextpassword" => {
-                    _ = out.credential(item.line, "ClearTextPassword", value, owner.clone())
-                }
-                "password" => _ = out.credential(item.line, "", value, owner.clone()),
-                "username" if out.is_reference(value) => {
-                    _ = out.credential(item.line, "Username", value, owner.clone())
-                }
-                _ => {}
-            }
-        }
+        collect_login(source, out);
     }
-    for (key, item) in root
-        .list("apikeys")
-        .iter()
-        .chain(root.list("config"))
-        .filter_map(|item| Some((item.attribute("key")?, item)))
-    {
-        let value = item.attribute("value").unwrap_or_default();
-        if key.contains("://") {
+    for item in root.list("apikeys").iter().chain(root.list("config")) {
+        let (key, value) = (
+            item.attribute("key").unwrap_or_default(),
+            item.attribute("value").unwrap_or_default(),
+        );
+        if key == PACKAGES_FOLDER {
+            out.mark(PACKAGES_FOLDER);
+        }
+        if is_placeholder(value) {
+            out.skip();
+        } else if key.contains("://") {
             let owner = Owner::of(out.address(item.line, key).host);
             out.inert_secret(item.line, value, owner);
         } else if key.ends_with("_proxy.password") {
@@ -152,94 +194,113 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     Ok(())
 }
 
-/// NuGet stops at a byte that is not UTF-8, unless the file declares another encoding.
-fn check_encoding(text: &str) -> Result<(), Problem> {
-    let declaration = text
-        .split_once("?>")
-        .map_or("", |(start, _)| start)
-        .to_ascii_lowercase();
-    let is_utf8 = !declaration.contains("encoding") || declaration.contains("utf-8");
-    let bad_line =
-        lines(text).find(|(_, line)| is_utf8 && line.contains(char::REPLACEMENT_CHARACTER));
-    bad_line.map_or(Ok(()), |(line, _)| {
-        Err(Cause::Encoding("not UTF-8, perhaps Latin-1").at(line))
-    })
+fn collect_login(source: &Element, out: &mut Collector<'_>) {
+    let owner = Owner::named(&decode_element_name(&source.name));
+    let has_key = |item: &Element, key: &str| {
+        item.attribute("key")
+            .is_some_and(|own| own.eq_ignore_ascii_case(key))
+    };
+    let user = source
+        .children
+        .iter()
+        .rfind(|item| has_key(item, "Username"));
+    let user = user
+        .and_then(|item| item.attribute("value"))
+        .filter(|user| user.len() <= 256);
+    for item in &source.children {
+        let value = item.attribute("value").unwrap_or_default();
+        if is_placeholder(value) {
+            out.skip();
+        } else if has_key(item, "ClearTextPassword") {
+            out.password(
+                item.line,
+                "ClearTextPassword",
+                user.unwrap_or_default(),
+                value,
+                owner.clone(),
+            );
+        } else if has_key(item, "Password") {
+            out.credential(item.line, "", value, owner.clone());
+        }
+    }
 }
 
 fn collect_sources(root: &Element, out: &mut Collector<'_>) {
-    let (disabled, patterns) = (
-        in_effect(root, "disabledPackageSources"),
-        in_effect(root, "packageSourceMapping"),
-    );
+    if root
+        .list("packageSources")
+        .iter()
+        .any(|item| item.name == CLEARS)
+    {
+        out.mark(CLEARS);
+    }
+    let disabled = in_effect(root, "disabledPackageSources");
+    let patterns = in_effect(root, "packageSourceMapping");
     for (item, is_undone) in additions(root, "packageSources") {
         let Some(name) = item.attribute("key") else {
             continue;
         };
-        let patterns: Vec<&str> = patterns
-            .get(name)
-            .iter()
-            .flat_map(|source| &source.children)
-            .filter_map(|package| package.attribute("pattern"))
-            .collect();
         let is_disabled = disabled
             .get(name)
             .is_some_and(|item| item.attribute("value") == Some("true"));
+        let packages = match patterns.get(name) {
+            Some(source) if !is_undone => source.children.as_slice(),
+            _ => &[],
+        };
         out.ignoring_if(is_undone || is_disabled, |out| {
-            collect_source(item, name, &patterns, out)
+            collect_source(item, name, packages, out)
         });
     }
 }
 
-fn collect_source(item: &Element, name: &str, patterns: &[&str], out: &mut Collector<'_>) {
+fn collect_source(item: &Element, name: &str, packages: &[Element], out: &mut Collector<'_>) {
     let Some(value) = item.attribute("value") else {
         return;
     };
+    let patterns: Vec<&str> = packages
+        .iter()
+        .filter_map(|package| package.attribute("pattern"))
+        .collect();
     // Without source mapping, one source that answers 401 fails every restore.
-    let reach = if patterns.is_empty() || patterns.contains(&"*") {
-        Reach::All
-    } else {
-        Reach::Some
-    };
+    let is_for_all = patterns.is_empty() || patterns.contains(&"*");
+    let reach = if is_for_all { Reach::All } else { Reach::Some };
     let mapping = out
         .mapping_or_word(item.line, "source", value, reach)
         .named(Some(name));
+    let is_known =
+        |value: &&str| ["2", "3", "true", "false"].contains(&value.to_ascii_lowercase().as_str());
     for key in SOURCE_ATTRIBUTES {
-        mapping.with(
-            key,
-            item.attribute(key).filter(|value| {
-                ["2", "3", "true", "false"].contains(&value.to_ascii_lowercase().as_str())
-            }),
-        );
+        mapping.with(key, item.attribute(key).filter(is_known));
     }
-    patterns
-        .iter()
-        .for_each(|pattern| _ = mapping.with("pattern", Some(pattern)));
+    for pattern in patterns {
+        mapping.with("pattern", Some(pattern));
+    }
 }
 
 /// `Acme_x0020_Feed` is `Acme Feed`.
 fn decode_element_name(name: &str) -> String {
+    let decode = |part: &str| {
+        let hex = part.get(..5)?.strip_suffix('_')?;
+        char::from_u32(u32::from_str_radix(hex, 16).ok()?)
+    };
     let mut parts = name.split("_x");
-    let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |decoded, part| {
-        let code = part.split_once('_').filter(|(hex, _)| hex.len() == 4);
-        match code.and_then(|(hex, rest)| {
-            Some((char::from_u32(u32::from_str_radix(hex, 16).ok()?)?, rest))
-        }) {
-            Some((c, rest)) => format!("{decoded}{c}{rest}"),
-            None => format!("{decoded}_x{part}"),
+    let mut decoded = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        match decode(part) {
+            Some(c) => decoded.extend([c.encode_utf8(&mut [0; 4]), &part[5..]]),
+            None => decoded.extend(["_x", part]),
         }
-    })
+    }
+    decoded
 }
 
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    let password = value
-        .split(';')
-        .find_map(|part| part.trim().strip_prefix("Password="));
-    out.credential(
-        0,
-        "",
-        password.unwrap_or_default(),
-        Owner::named(&out.variable()[LOGIN_PREFIX.len()..]),
-    );
+    let field = |key: &str| {
+        value
+            .split(';')
+            .find_map(|part| part.trim().strip_prefix(key))
+            .unwrap_or_default()
+    };
+    let owner = Owner::named(&out.variable()[LOGIN_PREFIX.len()..]);
+    out.password(0, "", field("Username="), field("Password="), owner);
     Ok(())
 }

@@ -2,177 +2,202 @@
 
 use std::collections::BTreeMap;
 
-use super::{CONFIG, FILE, LOGIN_PREFIX, NUGET, RESTORE_CONFIG, VARIABLE};
+use super::{CLEARS, CONFIG, FILE, LOGIN_PREFIX, NUGET, RESTORE_CONFIG, VARIABLE};
 use crate::clients::TOKEN_USER;
-use crate::model::Format;
-use crate::model::{Mapping, Source};
-use crate::plan::{Kept, Part, PlanBuilder, Route};
+use crate::model::{Format, Mapping, Source};
+use crate::plan::{Kept, Part, PlanBuilder, ProjectNames, Route, Token};
 use crate::syntax::xml::escape;
 use crate::text::is_variable_name;
 
-/// For each source's name, its keys and their values.
-type Logins<'a> = BTreeMap<&'a str, BTreeMap<&'static str, String>>;
+/// The token for each source's name.
+type Logins<'a> = BTreeMap<&'a str, Token>;
 
 pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
-    let formats: &[&Format] = &[&CONFIG, &VARIABLE];
-    let (sources, project) = (
-        builder.sources(&[&CONFIG]),
-        builder.project_sources(&[&CONFIG]),
-    );
-    let mut logins = references(builder, &sources);
-    let is_redirected =
-        project.is_empty() && sources.iter().any(|source| builder.is_hidden(source));
-    let route = if is_redirected {
-        Route::Referenced
-    } else {
-        Route::Exported
-    };
-    let is_safe = |builder: &PlanBuilder<'_, '_>, mapping: &Mapping| {
-        !builder.is_rebound(formats, mapping)
-            && (is_redirected || mapping.name.as_deref().is_some_and(is_variable_name))
-    };
-    for named in builder.named_tokens(formats, route, is_safe) {
-        let user = named.token.user_or(TOKEN_USER);
-        if is_redirected {
-            logins.insert(
-                named.name,
-                BTreeMap::from([
-                    ("Username", user.to_owned()),
-                    ("ClearTextPassword", format!("%{}%", named.token.variable)),
-                ]),
-            );
-        } else if is_variable_name(named.name) {
-            builder.export(
-                &format!("{LOGIN_PREFIX}{}", named.name),
-                vec![
-                    Part::Text(format!("Username={user};Password=")),
-                    named.token.part(),
-                ],
-            );
-        }
-    }
-    if !sources.iter().any(|source| builder.is_hidden(source)) || !builder.may_replace(&sources) {
+    let mut sources = builder.sources(&[&CONFIG]);
+    let project = builder.project_sources(&[&CONFIG]);
+    let names = ProjectNames::of(&project);
+    let has_hidden = sources.iter().any(|source| builder.is_hidden(source));
+    let is_redirected = has_hidden && project.is_empty();
+    let logins = logins(builder, &sources, &names, is_redirected);
+    if !has_hidden || !builder.may_replace(&sources) {
         return;
+    }
+
+    // A file that clears the sources undoes those of every weaker one.
+    let workdir = builder.view.outside.workdir;
+    let is_above = |source: &Source| {
+        source
+            .path()
+            .and_then(|path| path.parent())
+            .is_some_and(|own| workdir.starts_with(own))
+    };
+    let cleared = if project
+        .iter()
+        .any(|source| source.has_mark(CLEARS) && is_above(source))
+    {
+        sources.len()
+    } else {
+        sources
+            .iter()
+            .rposition(|source| source.has_mark(CLEARS))
+            .unwrap_or(0)
+    };
+    for mapping in sources.drain(..cleared).flat_map(|source| &source.mappings) {
+        builder.overridden(mapping.entry);
     }
     let mappings = builder.winners(&sources, |mapping| {
         mapping.name.as_deref().map(str::to_lowercase)
     });
     let kept = builder.admit_list(&mappings, Route::None);
-    let in_project = |kept: &&Kept<'_>| {
-        project
-            .iter()
-            .flat_map(|source| &source.mappings)
-            .any(|other| other.name == kept.mapping.name)
-    };
-    let Some(first) = kept
-        .iter()
-        .filter(|kept| !in_project(kept))
-        .find(|kept| kept.mapping.is_private)
-    else {
+    let is_lost =
+        |own: &&Mapping| own.is_private && !names.defines(own.name.as_deref().unwrap_or_default());
+    let Some(first) = kept.iter().map(|kept| kept.mapping).find(is_lost) else {
         return;
     };
     builder.offer(FILE, &render(&kept, &logins), is_redirected);
     if is_redirected {
-        builder.redirect(&RESTORE_CONFIG);
-    } else {
-        let way = (
-            format!(
-                "add the sources of {} to the project's own file",
-                builder.shown_path(FILE)
-            ),
-            "They hold no secret.".to_owned(),
-        );
-        builder.unreached(
-            &NUGET,
-            (first.mapping.entry, first.mapping.host.as_ref()),
-            "a redirect would drop the project's NuGet.Config",
-            vec![way],
-        );
+        return builder.redirect(&RESTORE_CONFIG);
     }
+    let action = format!(
+        "add the sources of {} to the project's own file",
+        builder.shown_path(FILE)
+    );
+    let effect = "They hold no secret, and outside they mean what they meant before.";
+    let why = "a redirect would drop the project's NuGet.Config";
+    builder.unreached(
+        &NUGET,
+        first.entry,
+        first.host.as_ref(),
+        why,
+        vec![(action, effect.to_owned())],
+    );
 }
 
-fn references<'a>(builder: &mut PlanBuilder<'a, '_>, sources: &[&'a Source]) -> Logins<'a> {
+/// The logins for the projected file. Where that is not in effect, they go into NuGet's variables.
+fn logins<'a>(
+    builder: &mut PlanBuilder<'a, '_>,
+    sources: &[&'a Source],
+    names: &ProjectNames<'_>,
+    is_redirected: bool,
+) -> Logins<'a> {
+    let formats: &[&Format] = &[&CONFIG, &VARIABLE];
+    let is_safe = |name: &str, mapping: Option<&Mapping>| {
+        !names.diverts(name, mapping) && (is_redirected || is_variable_name(name))
+    };
+    let mappings = sources.iter().flat_map(|source| &source.mappings);
+    let addresses: BTreeMap<_, _> = mappings
+        .map(|mapping| (mapping.name.as_deref(), mapping))
+        .collect();
     let mut logins = Logins::new();
-    for login in sources
+    for source in sources
         .iter()
-        .flat_map(|source| &source.credentials)
-        .filter(|login| !login.key.is_empty() && !login.is_placed_by_workdir)
+        .filter(|source| is_redirected || builder.is_hidden(source))
+        .collect::<Vec<_>>()
     {
-        if let Some(name) = login.name().filter(|_| login.host.is_some())
-            && let Some(variable) = builder.reference(login)
+        for login in source
+            .credentials
+            .iter()
+            .filter(|login| !login.key.is_empty() && login.host.is_some())
         {
-            logins
-                .entry(name)
-                .or_insert_with(|| BTreeMap::from([("Username", TOKEN_USER.to_owned())]))
-                .insert(login.key, format!("%{variable}%"));
+            if let Some(name) = login.name()
+                && (login.is_placed_by_workdir
+                    || is_safe(name, addresses.get(&Some(name)).copied()))
+                && let Some(token) = builder.reference(login)
+            {
+                logins.insert(name, token);
+            }
         }
     }
-    logins
+    let route = if is_redirected {
+        Route::Referenced
+    } else {
+        Route::Exported
+    };
+    for named in builder.named_tokens(formats, route, is_safe) {
+        logins.insert(named.name, named.token);
+    }
+    if is_redirected {
+        return logins;
+    }
+    for (name, token) in logins {
+        let value = vec![
+            Part::text("Username="),
+            token.user_or(TOKEN_USER),
+            Part::text(";Password="),
+            token.part(),
+        ];
+        builder.export(&format!("{LOGIN_PREFIX}{name}"), value);
+    }
+    Logins::new()
+}
+
+fn add(indent: &str, key: &str, value: &str, attributes: &str) -> String {
+    format!(
+        "{indent}<add key=\"{}\" value=\"{}\"{attributes} />\n",
+        escape(key),
+        escape(value)
+    )
 }
 
 fn render(kept: &[Kept<'_>], logins: &Logins<'_>) -> String {
-    let (mut sources, mut patterns, mut credentials) =
-        ("    <clear />\n".to_owned(), String::new(), String::new());
+    let mut sources = "    <clear />\n".to_owned();
+    let mut patterns = String::new();
     for kept in kept {
-        let name = escape(kept.mapping.name.as_deref().unwrap_or_default());
-        let (packages, attributes): (Vec<_>, Vec<_>) = kept
-            .mapping
-            .details
-            .iter()
-            .partition(|(key, _)| *key == "pattern");
-        let attributes: String = attributes
-            .iter()
-            .map(|(key, value)| format!(" {key}=\"{}\"", escape(value)))
-            .collect();
-        sources += &format!(
-            "    <add key=\"{name}\" value=\"{}\"{attributes} />\n",
-            escape(kept.spelled())
-        );
+        let name = kept.mapping.name.as_deref().unwrap_or_default();
+        let (mut packages, mut attributes) = (String::new(), String::new());
+        for (key, value) in &kept.mapping.details {
+            match *key {
+                "pattern" => {
+                    packages += &format!("      <package pattern=\"{}\" />\n", escape(value))
+                }
+                _ => attributes += &format!(" {key}=\"{}\"", escape(value)),
+            }
+        }
+        sources += &add("    ", name, kept.spelled(), &attributes);
         if !packages.is_empty() {
-            let packages: String = packages
-                .iter()
-                .map(|(_, pattern)| format!("      <package pattern=\"{}\" />\n", escape(pattern)))
-                .collect();
-            patterns +=
-                &format!("    <packageSource key=\"{name}\">\n{packages}    </packageSource>\n");
+            patterns += &format!(
+                "    <packageSource key=\"{}\">\n{packages}    </packageSource>\n",
+                escape(name)
+            );
         }
     }
-    for (name, keys) in logins {
-        let keys: String = keys
-            .iter()
-            .map(|(key, value)| {
-                format!("      <add key=\"{key}\" value=\"{}\" />\n", escape(value))
-            })
-            .collect();
-        credentials += &format!("    <{0}>\n{keys}    </{0}>\n", encode_element_name(name));
+    let mut credentials = String::new();
+    let refer = |variable: &str| format!("%{variable}%");
+    for (name, token) in logins {
+        let user = add(
+            "      ",
+            "Username",
+            &token.user_in_file(TOKEN_USER, refer),
+            "",
+        );
+        let password = add("      ", "ClearTextPassword", &refer(&token.variable), "");
+        credentials += &format!(
+            "    <{0}>\n{user}{password}    </{0}>\n",
+            encode_element_name(name)
+        );
     }
-    let sections = [
+    let mut text = "<configuration>\n".to_owned();
+    for (name, body) in [
         ("packageSources", sources),
         ("packageSourceMapping", patterns),
         ("packageSourceCredentials", credentials),
-    ];
-    let body: String = sections
-        .iter()
-        .filter(|(_, body)| !body.is_empty())
-        .map(|(name, body)| format!("  <{name}>\n{body}  </{name}>\n"))
-        .collect();
-    format!("<configuration>\n{body}</configuration>\n")
+    ] {
+        if !body.is_empty() {
+            text += &format!("  <{name}>\n{body}  </{name}>\n");
+        }
+    }
+    text + "</configuration>\n"
 }
 
 fn encode_element_name(name: &str) -> String {
-    let is_plain = |at: usize, c: char| {
-        c.is_ascii_alphabetic()
-            || c == '_'
-            || (at > 0 && (c.is_ascii_digit() || matches!(c, '.' | '-')))
-    };
-    name.chars()
-        .enumerate()
-        .map(|(at, c)| {
-            if is_plain(at, c) {
-                c.to_string()
-            } else {
-                format!("_x{:04X}_", u32::from(c))
-            }
-        })
-        .collect()
+    let mut encoded = String::new();
+    for (at, c) in name.chars().enumerate() {
+        let may_follow = c.is_ascii_digit() || matches!(c, '.' | '-');
+        if c.is_ascii_alphabetic() || c == '_' || (at > 0 && may_follow) {
+            encoded.push(c);
+        } else {
+            encoded += &format!("_x{:04X}_", u32::from(c));
+        }
+    }
+    encoded
 }

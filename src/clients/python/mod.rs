@@ -5,10 +5,12 @@ pub mod poetry;
 pub mod twine;
 pub mod uv;
 
+use super::manifest::{self, Fetcher};
+use crate::model::{Client, Ecosystem, NetrcRule, ProjectFiles};
 use crate::plan::{Part, Redirect, Style};
+use crate::scan::Collector;
+use crate::syntax::Problem;
 
-const WITHOUT_MAPPING: &str =
-    "will ask PyPI instead, and get a 404 or install a stranger's package of the same name";
 /// The user name that PyPI's clients send with a token.
 const TOKEN_USER: &str = "__token__";
 
@@ -21,6 +23,37 @@ static CONFIG_DIRS: Redirect = Redirect {
     },
 };
 
-fn join_with_blanks(values: impl Iterator<Item = Vec<Part>>) -> Vec<Part> {
-    values.collect::<Vec<_>>().join(&Part::text(" "))
+const fn installer(names: &'static [&'static str], title: &'static str) -> Client {
+    Client {
+        without_mapping: "will ask PyPI instead, and get a 404 or install a stranger's package of the same name",
+        netrc: NetrcRule::AnyPortOrDefault,
+        public_hosts: &["pypi.org", "files.pythonhosted.org"],
+        ..Client::new(names, title, Ecosystem::Python)
+    }
+}
+
+fn pyproject_mentions(project: &dyn ProjectFiles, table: &str) -> bool {
+    project.head("pyproject.toml", 64 * 1024).contains(table)
+}
+
+fn join_with(separator: &str, values: impl Iterator<Item = Vec<Part>>) -> Vec<Part> {
+    values.collect::<Vec<_>>().join(&Part::text(separator))
+}
+
+fn collect_lock_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    manifest::collect(text, &["registry", "url"], Fetcher::Client, out);
+    Ok(())
+}
+
+/// The lines of a `pyproject.toml` that ask for a repository, with the others left empty. Those
+/// may name the package's own.
+pub(super) fn git_requirements_in(pyproject: &str) -> String {
+    let mut text = String::new();
+    for line in pyproject.lines() {
+        if line.contains("git+") || line.replace(' ', "").contains("git=") {
+            text += line;
+        }
+        text.push('\n');
+    }
+    text
 }

@@ -1,27 +1,30 @@
 //! Poetry, which takes each of its settings from a variable too.
 
-use super::TOKEN_USER;
+use std::collections::BTreeSet;
+
+use super::{TOKEN_USER, collect_lock_file, installer, pyproject_mentions};
 use crate::model::Kind::{Amount, CaFile, Names};
-use crate::model::{Client, Ecosystem, Format, Owner, Reach};
-use crate::plan::{ClientSpec, PlanBuilder, Route};
-use crate::scan::Reader;
-use crate::scan::{Allowed, Collector, Scan};
+use crate::model::{Client, Ecosystem, Format, Owner, Reach, Scheme, UserName};
+use crate::plan::{ClientSpec, PlanBuilder, ProjectNames, Route};
+use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::Label;
 use crate::syntax::text::Decoding;
-use crate::syntax::{Problem, toml};
+use crate::syntax::{Node, Problem, toml};
 use crate::text::env_name;
 
 pub static POETRY: Client = Client {
-    names: &["poetry"],
-    title: "Poetry",
-    ecosystem: Ecosystem::Python,
-    is_shown_by: |usage| usage.has_any(&["poetry.lock", "poetry.toml"]),
+    is_shown_by: |project| {
+        project.has_any(&["poetry.lock", "poetry.toml"])
+            || pyproject_mentions(project, "[tool.poetry")
+    },
     without_mapping: "will not know the repository by that name",
     own_token_variables: Some("POETRY_HTTP_BASIC_<NAME>_USERNAME and _PASSWORD"),
+    root_files: &["poetry.lock"],
+    ..installer(&["poetry"], "Poetry")
 };
 
 pub static SPEC: ClientSpec = ClientSpec {
-    clients: &[&POETRY],
+    clients: READERS,
     find,
     project,
     files: &[CA_FILE],
@@ -29,44 +32,55 @@ pub static SPEC: ClientSpec = ClientSpec {
 };
 
 const CA_FILE: &str = "poetry-ca.pem";
+const READERS: &[&Client] = &[&POETRY];
 
 const USER_FILE: Reader = Reader::new(READERS, collect_config)
     .decoding(Decoding::StrictNoBom)
+    .credential_store()
     .aborts(READERS);
-const READERS: &[&Client] = &[&POETRY];
-
 static CONFIG: Reader = USER_FILE;
-static AUTH: Reader = USER_FILE.credential_store();
-static PYPROJECT: Reader = Reader::new(&[&POETRY], collect_pyproject);
-static VARIABLE: Reader = Reader::new(&[&POETRY], collect_variable);
+static AUTH: Reader = USER_FILE;
+static PYPROJECT: Reader = Reader::new(READERS, collect_pyproject);
+static LOCK_FILE: Reader = Reader::new(READERS, collect_lock_file).names_hosts_only();
+static VARIABLE: Reader = Reader::new(READERS, collect_variable);
 
 const SETTINGS: Allowed = [
     &[
         ("installer.only-binary", Names),
         ("installer.no-binary", Names),
         ("solver.min-release-age", Amount),
+        ("solver.min-release-age-exclude", Names),
         ("cert", CaFile),
     ],
     &[],
 ];
 
 fn find(scan: &mut Scan<'_>) {
-    let folder = scan.named_by("POETRY_CONFIG_DIR").unwrap_or_else(|| {
-        scan.platform_config("Library/Application ClientSpec")
-            .join("pypoetry")
-    });
+    let folder = config_folder(scan);
     scan.file(&CONFIG, folder.join("config.toml"));
     scan.file(&AUTH, folder.join("auth.toml"));
-    scan.project_file(&PYPROJECT, "pyproject.toml");
-    scan.project_file(&CONFIG, "poetry.toml");
+    scan.project_files(&PYPROJECT, "pyproject.toml");
+    scan.project_files(&CONFIG, "poetry.toml");
+    scan.nearest_file(&LOCK_FILE, "poetry.lock");
     scan.variables(&VARIABLE, |name| name.starts_with("POETRY_"));
 }
 
+/// Poetry follows `XDG_CONFIG_HOME` on macOS too.
+fn config_folder(scan: &Scan<'_>) -> Location {
+    if let Some(named) = scan.named_by("POETRY_CONFIG_DIR") {
+        return named;
+    }
+    match scan.named_by("XDG_CONFIG_HOME") {
+        Some(_) => scan.config_home().join("pypoetry"),
+        None => scan
+            .platform_config("Library/Application Support")
+            .join("pypoetry"),
+    }
+}
+
 fn owner(name: &str) -> Owner {
-    match Ecosystem::Python.default_host() {
-        Some(pypi) if ["pypi", "testpypi"].contains(&name.to_ascii_lowercase().as_str()) => {
-            Owner::Host(pypi)
-        }
+    match name.to_ascii_lowercase().as_str() {
+        "pypi" | "testpypi" => Owner::of(Ecosystem::Python.default_host()),
         _ => Owner::named(name),
     }
 }
@@ -81,53 +95,73 @@ fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
         }
     }
     for (name, login) in root.entries_at("http-basic") {
-        out.credential_at(login, "password", &owner(name));
+        collect_login(login, owner(name), out);
     }
     for (name, token) in root.entries_at("pypi-token") {
-        out.credential(
+        if let Some(login) = out.credential(
             token.line,
             "",
             token.text().unwrap_or_default(),
             owner(name),
-        );
+        ) {
+            login.sent_as(Scheme::Upload);
+        }
     }
     for (name, certificates) in root.entries_at("certificates") {
-        if let Some(key) = certificates.get("client-cert") {
-            out.credential_elsewhere(key.line, owner(name));
-        }
-        if let Some(setting) = certificates
-            .get("cert")
-            .filter(|cert| cert.text() != Some("false"))
-            .and_then(|cert| out.setting_from(&SETTINGS, "cert", cert))
-        {
-            match Label::name(name) {
-                Some(name) => setting.name = name,
-                None => setting.values.clear(),
-            }
-        }
+        collect_certificates(name, certificates, out);
     }
-    for (key, node) in SETTINGS[0]
-        .iter()
-        .filter_map(|(key, _)| Some((key, root.at(key)?)))
-    {
-        out.setting_from(&SETTINGS, key, node);
+    for (key, _) in SETTINGS[0] {
+        if let Some(node) = root.at(key) {
+            out.setting_from(&SETTINGS, key, node);
+        }
     }
     Ok(())
 }
 
+/// With an empty password the name is the token, and with none a keyring has the password.
+fn collect_login(login: &Node, owner: Owner, out: &mut Collector<'_>) {
+    let user = login.text_at("username").unwrap_or_default();
+    let is_own_name = matches!(UserName::of(user), UserName::Own(_));
+    match login.get("password") {
+        Some(password) if password.text() == Some("") && is_own_name => {
+            if let Some(token) = out.credential_at(login, "username", &owner) {
+                token.sent_as(Scheme::Pair);
+            }
+        }
+        Some(password) => {
+            out.password(
+                password.line,
+                "password",
+                user,
+                password.text().unwrap_or_default(),
+                owner,
+            );
+        }
+        None if user.is_empty() => {}
+        None => _ = out.credential_elsewhere(login.line, owner).with_user(user),
+    }
+}
+
+fn collect_certificates(name: &str, certificates: &Node, out: &mut Collector<'_>) {
+    if let Some(key) = certificates.get("client-cert") {
+        out.credential_elsewhere(key.line, owner(name));
+    }
+    if let Some(bundle) = certificates.get("cert")
+        && bundle.text() != Some("false")
+        && let Some(setting) = out.setting_from(&SETTINGS, "cert", bundle)
+    {
+        match Label::name(name) {
+            Some(name) => setting.name = name,
+            None => setting.values.clear(),
+        }
+    }
+}
+
 fn collect_pyproject(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    // uv's reader reports a broken file.
-    let Some(root) = text
-        .contains("poetry")
-        .then(|| toml::parse(text).ok())
-        .flatten()
-    else {
-        return Ok(());
-    };
-    for source in root.items_at("tool.poetry.source") {
-        if let Some(url) = source.text_at("url") {
-            out.mapping(source.line, "url", url, Reach::Some)
-                .named(source.text_at("name"));
+    for source in toml::parse(text)?.items_at("tool.poetry.source") {
+        if let Some(url) = source.get("url") {
+            let mapping = out.mapping(url.line, "url", url.text().unwrap_or_default(), Reach::Some);
+            mapping.named(source.text_at("name"));
         }
     }
     Ok(())
@@ -138,45 +172,58 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
     let between = |prefix: &str, suffix: &str| variable.strip_prefix(prefix)?.strip_suffix(suffix);
     if let Some(name) = between("POETRY_REPOSITORIES_", "_URL") {
         out.mapping(0, "url", value, Reach::Some).named(Some(name));
-    } else if let Some(name) =
-        between("POETRY_HTTP_BASIC_", "_PASSWORD").or(between("POETRY_PYPI_TOKEN_", ""))
+    } else if let Some(name) = between("POETRY_HTTP_BASIC_", "_PASSWORD") {
+        let user_variable = format!("POETRY_HTTP_BASIC_{name}_USERNAME");
+        out.password_in_variable(value, &user_variable, owner(name));
+    } else if let Some(name) = between("POETRY_PYPI_TOKEN_", "")
+        && let Some(login) = out.credential(0, "", value, owner(name))
     {
-        out.credential(0, "", value, owner(name));
+        login.sent_as(Scheme::Upload);
     }
     Ok(())
 }
 
 fn project(builder: &mut PlanBuilder<'_, '_>) {
-    let hidden = builder.hidden_sources(&[&CONFIG, &AUTH, &VARIABLE]);
-    let mappings = builder.winners(&hidden, |mapping| mapping.name.as_deref().map(env_name));
-    for kept in builder.admit_each(&mappings, Route::None) {
-        builder.export_text(
-            &format!(
-                "POETRY_REPOSITORIES_{}_URL",
-                env_name(kept.mapping.name.as_deref().unwrap_or_default())
-            ),
-            kept.spelled(),
-        );
-    }
-    for (setting, values) in builder.settings(&hidden, CA_FILE) {
-        let key = if setting.name.is_empty() {
-            env_name(setting.key)
-        } else {
-            format!("CERTIFICATES_{}_CERT", env_name(&setting.name))
-        };
-        builder.export_text(&format!("POETRY_{key}"), &values.join(","));
-    }
+    export_config(builder);
     let formats: &[&Format] = &[&CONFIG, &AUTH, &VARIABLE, &PYPROJECT];
-    for named in builder.named_tokens(formats, Route::Exported, |builder, mapping| {
-        !builder.is_rebound(formats, mapping)
+    let names = ProjectNames::of(&builder.project_sources(formats));
+    for named in builder.named_tokens(formats, Route::Exported, |name, mapping| {
+        !names.diverts(name, mapping)
     }) {
-        builder.export_text(
-            &format!("POETRY_HTTP_BASIC_{}_USERNAME", env_name(named.name)),
-            named.token.user_or(TOKEN_USER),
-        );
+        let prefix = format!("POETRY_HTTP_BASIC_{}", env_name(named.name));
         builder.export(
-            &format!("POETRY_HTTP_BASIC_{}_PASSWORD", env_name(named.name)),
-            vec![named.token.part()],
+            &format!("{prefix}_USERNAME"),
+            vec![named.token.user_or(TOKEN_USER)],
         );
+        builder.export(&format!("{prefix}_PASSWORD"), vec![named.token.part()]);
+    }
+}
+
+/// A variable outranks `poetry.toml`, so what that file sets is left to it.
+fn export_config(builder: &mut PlanBuilder<'_, '_>) {
+    let in_project = ProjectNames::of(&builder.above_user(&[&CONFIG]));
+    let sources = builder.sources(&[&CONFIG, &AUTH, &VARIABLE]);
+    let mut mappings = builder.winners(&sources, |mapping| mapping.name.as_deref().map(env_name));
+    mappings.retain(|mapping| builder.hides(mapping.entry));
+    for kept in builder.admit_each(&mappings, Route::None) {
+        let name = kept.mapping.name.as_deref().unwrap_or_default();
+        if builder.view.source_of(kept.mapping.entry).is(&VARIABLE) || !in_project.defines(name) {
+            builder.export_text(
+                &format!("POETRY_REPOSITORIES_{}_URL", env_name(name)),
+                kept.spelled(),
+            );
+        }
+    }
+    let hidden = builder.hidden_sources(&[&CONFIG, &AUTH]);
+    let settings = builder.settings(&hidden, CA_FILE);
+    let mut exported = BTreeSet::new();
+    for (setting, values) in builder.left_open_by_project(&[&CONFIG], settings) {
+        let variable = match setting.name.as_str() {
+            "" => format!("POETRY_{}", env_name(setting.key)),
+            name => format!("POETRY_CERTIFICATES_{}_CERT", env_name(name)),
+        };
+        if !builder.view.outside.is_set(&variable) && exported.insert(variable.clone()) {
+            builder.export_text(&variable, &values.join(","));
+        }
     }
 }

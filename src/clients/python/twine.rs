@@ -1,28 +1,23 @@
 //! `~/.pypirc`. It is for uploads, so it gives credentials and never an index to install from.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::TOKEN_USER;
-use crate::model::{Client, Ecosystem, Owner, Standing};
+use crate::model::{Client, Ecosystem, Owner, Scheme, Standing};
 use crate::plan::{ClientSpec, PlanBuilder, Route};
-use crate::scan::Collector;
-use crate::scan::Reader;
+use crate::scan::{Collector, Reader};
 use crate::syntax::{Problem, ini};
 
 pub static TWINE: Client = Client {
-    names: &["twine"],
-    title: "twine",
-    ecosystem: Ecosystem::Python,
-    is_shown_by: |_| false,
-    without_mapping: "will not know the repository by that name",
     own_token_variables: Some("TWINE_REPOSITORY_URL, TWINE_USERNAME and TWINE_PASSWORD"),
+    ..Client::new(&["twine"], "twine", Ecosystem::Python)
 };
 
 pub static SPEC: ClientSpec = ClientSpec {
     clients: &[&TWINE],
     find: |scan| {
         scan.file(&PYPIRC, scan.home(".pypirc"));
-        scan.project_file(&PYPIRC, ".pypirc");
+        scan.project_files(&PYPIRC, ".pypirc");
     },
     project,
     files: &[],
@@ -33,53 +28,71 @@ static PYPIRC: Reader = Reader::new(&[&TWINE], collect).credential_store();
 
 fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let entries = ini::parse(text)?;
-    let repositories = entries.iter().filter(|entry| entry.key == "repository");
-    let addresses: BTreeMap<&str, _> = repositories
-        .map(|entry| (entry.section, out.address(entry.line, &entry.value())))
-        .collect();
-    for entry in entries
-        .iter()
-        .filter(|entry| ["password", "client_cert"].contains(&entry.key.as_str()))
-    {
-        let address = addresses.get(entry.section);
-        let owner = Owner::of(address.map_or_else(
-            || Ecosystem::Python.default_host(),
-            |address| address.host.clone(),
-        ));
-        let credential = match entry.key.as_str() {
-            "password" => out.credential(entry.line, "password", &entry.value(), owner),
-            _ => Some(out.credential_elsewhere(entry.line, owner)),
+    // A section's entries stand together, and share the text of its name.
+    for section in entries.chunk_by(|a, b| std::ptr::eq(a.section, b.section)) {
+        let by_key: BTreeMap<&str, &ini::Entry<'_>> = section
+            .iter()
+            .map(|entry| (entry.key.as_str(), entry))
+            .collect();
+        let (host, url) = match by_key.get("repository") {
+            Some(entry) => {
+                let address = out.address(entry.line, &entry.value());
+                (address.host, address.url.ok())
+            }
+            None => (Ecosystem::Python.default_host(), None),
         };
-        credential.into_iter().for_each(|credential| {
-            credential.url = address.and_then(|address| address.url.clone().ok())
-        });
+        let user = by_key
+            .get("username")
+            .map(|entry| entry.value())
+            .unwrap_or_default();
+        if let Some(entry) = by_key.get("password")
+            && let Some(login) = out.password(
+                entry.line,
+                "password",
+                &user,
+                &entry.value(),
+                Owner::of(host.clone()),
+            )
+        {
+            login.sent_as(Scheme::Upload).url = url.clone();
+        }
+        if let Some(entry) = by_key.get("client_cert") {
+            out.credential_elsewhere(entry.line, Owner::of(host))
+                .sent_as(Scheme::Upload)
+                .url = url;
+        }
     }
     Ok(())
 }
 
 /// twine's variables hold one repository. A token that serves installs is not handed to it unasked.
 fn project(builder: &mut PlanBuilder<'_, '_>) {
-    let is_asked_for = builder.uses(&TWINE);
-    for source in builder.hidden_sources(&[&PYPIRC]) {
-        for credential in source
+    let hidden = builder.hidden_sources(&[&PYPIRC]);
+    if hidden.is_empty() || !builder.forwards_tokens() {
+        return;
+    }
+    let users = builder
+        .view
+        .sources()
+        .iter()
+        .filter(|source| source.is_trusted());
+    let for_installs: BTreeSet<_> = users
+        .flat_map(|source| &source.mappings)
+        .map(|own| &own.host)
+        .collect();
+    for source in hidden {
+        for login in source
             .credentials
             .iter()
-            .filter(|credential| credential.standing != Standing::Inert)
+            .filter(|login| login.standing != Standing::Inert)
         {
-            let (Some(host), Some(url)) = (&credential.host, &credential.url) else {
-                continue;
-            };
-            let mut mappings = builder
-                .view
-                .sources()
-                .iter()
-                .flat_map(|source| &source.mappings);
-            if builder.spec_for(host).is_some()
-                && (is_asked_for || !mappings.any(|mapping| mapping.host.as_ref() == Some(host)))
-                && let Some(token) = builder.token(source, host, Route::Exported)
+            if (builder.uses(&TWINE) || !for_installs.contains(&login.host))
+                && let Some(url) = &login.url
+                && let Some(spec) = builder.spec_for(login)
+                && let Some(token) = builder.token(source, spec, Route::Exported)
             {
                 builder.export_text("TWINE_REPOSITORY_URL", url.spelled());
-                builder.export_text("TWINE_USERNAME", token.user_or(TOKEN_USER));
+                builder.export("TWINE_USERNAME", vec![token.user_or(TOKEN_USER)]);
                 builder.export("TWINE_PASSWORD", vec![token.part()]);
                 return;
             }

@@ -1,27 +1,27 @@
 //! Bundler, whose keys spell `.` as `__` and `-` as `___`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::WITHOUT_MAPPING;
+use crate::clients::manifest::{self, Fetcher};
 use crate::model::Kind::{Amount, CaFile, Flag, Names};
-use crate::model::{Client, Ecosystem, Owner, Reach, Source, Standing};
+use crate::model::{Client, Ecosystem, Owner, Place, Reach, Role, Scheme, Source, Standing};
 use crate::plan::{ClientSpec, Part, PlanBuilder, Redirect, Route};
-use crate::scan::Reader;
-use crate::scan::{Allowed, Collector, Scan};
+use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::{Flaw, Host};
 use crate::syntax::json::quote;
 use crate::syntax::text::{Decoding, lines};
-use crate::syntax::{Problem, yaml};
-use crate::text::encoding::percent_encode;
+use crate::syntax::{Cause, Pair, Problem, yaml};
+use crate::text::encoding::percent_decode;
 use crate::text::is_variable_name;
 
 pub static BUNDLER: Client = Client {
-    names: &["bundler", "bundle"],
-    title: "Bundler",
-    ecosystem: Ecosystem::Ruby,
-    is_shown_by: |usage| usage.has_any(&["Gemfile", "gems.rb"]),
+    is_shown_by: |project| project.has_any(&["Gemfile", "gems.rb"]),
     without_mapping: WITHOUT_MAPPING,
     own_token_variables: Some("BUNDLE_<HOST>"),
+    public_hosts: &["rubygems.org", "index.rubygems.org"],
+    root_files: &["Gemfile", "gems.rb"],
+    ..Client::new(&["bundler", "bundle"], "Bundler", Ecosystem::Ruby)
 };
 
 pub static SPEC: ClientSpec = ClientSpec {
@@ -41,13 +41,15 @@ static USER_CONFIG: Redirect = Redirect::new("BUNDLE_USER_CONFIG", FILE);
 static CONFIG: Reader = Reader::new(&[&BUNDLER], collect_file)
     .decoding(Decoding::Strict)
     .credential_store();
+static GEMFILE: Reader = Reader::new(&[&BUNDLER], collect_gemfile).names_hosts_only();
 static VARIABLE: Reader = Reader::new(&[&BUNDLER], collect_variable);
 
 #[rustfmt::skip]
 const SETTINGS: Allowed = [
     &[
-        ("ssl_ca_cert", CaFile), ("ssl_verify_mode", Amount), ("frozen", Flag), ("deployment", Flag), ("cooldown", Amount),
-        ("force_ruby_platform", Flag), ("disable_checksum_validation", Flag), ("without", Names), ("with", Names),
+        ("ssl_ca_cert", CaFile), ("ssl_verify_mode", Amount), ("frozen", Flag), ("deployment", Flag),
+        ("cooldown", Amount), ("force_ruby_platform", Flag), ("disable_checksum_validation", Flag),
+        ("without", Names), ("with", Names),
     ],
     &[("jobs", Amount), ("retry", Amount), ("timeout", Amount)],
 ];
@@ -55,53 +57,76 @@ const SETTINGS: Allowed = [
 /// Settings whose names have a dot, as a host's does.
 #[rustfmt::skip]
 const DOTTED_SETTINGS: [&str; 14] = [
-    "build.", "local.", "path.", "github.https", "git.allow", "gem.ci", "gem.coc", "gem.linter", "gem.mit", "gem.test",
-    "gem.changelog", "gem.rubocop", "gem.push_key", "gem.bundle",
+    "build.", "local.", "path.", "github.https", "git.allow", "gem.ci", "gem.coc", "gem.linter",
+    "gem.mit", "gem.test", "gem.changelog", "gem.rubocop", "gem.push_key", "gem.bundle",
 ];
 
 fn find(scan: &mut Scan<'_>) {
     let in_user_home = scan.movable("BUNDLE_USER_HOME", ".bundle").join("config");
-    scan.file(
-        &CONFIG,
-        scan.named_by(USER_CONFIG.variable)
-            .filter(|named| named.path != in_user_home.path)
-            .unwrap_or(in_user_home),
-    );
+    let named = scan
+        .named_by(USER_CONFIG.variable)
+        .filter(|named| named.path != in_user_home.path);
+    scan.file(&CONFIG, named.unwrap_or(in_user_home));
     scan.file(&CONFIG, scan.home(".bundle/config").shadowed_if(true));
-    scan.project_file(&CONFIG, ".bundle/config");
+    match scan.named_by("BUNDLE_APP_CONFIG") {
+        // It takes the place of the project's folder, and has its rank.
+        Some(folder) => {
+            _ = scan.file(
+                &CONFIG,
+                Location {
+                    place: Place::Workdir,
+                    ..folder.join("config")
+                },
+            )
+        }
+        None => scan.project_files(&CONFIG, ".bundle/config"),
+    }
+    for name in ["Gemfile", "Gemfile.lock", "gems.rb", "gems.locked"] {
+        scan.nearest_file(&GEMFILE, name);
+    }
     scan.variables(&VARIABLE, |name| {
         name.starts_with(PREFIX) && name.contains("__")
     });
 }
 
-fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    // Bundler's own reader takes what YAML would not, such as a bare value that starts with `@`.
-    let plain_pairs = || {
-        lines(text).filter_map(|(at, line)| {
-            line.split_once(": ")
-                .map(|(key, value)| (at, key, value.trim().trim_matches(['"', '\''])))
-        })
-    };
-    let root = yaml::parse(text);
-    let pairs: Vec<(u32, &str, &str)> = match &root {
-        Ok(root) => root
-            .entries()
-            .filter_map(|(key, node)| Some((node.line, key, node.text()?)))
-            .collect(),
-        Err(problem)
-            if plain_pairs().next().is_none()
-                || !matches!(problem.cause, crate::syntax::Cause::Syntax(_)) =>
-        {
-            return Err(problem.clone());
-        }
-        Err(_) => plain_pairs().collect(),
-    };
-    out.last_of_each(
-        &pairs,
-        |&(_, key, _)| key,
-        |&(line, key, value), out| collect_pair(line, key, value, out),
-    );
+fn collect_gemfile(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    manifest::collect(text, &["source", "remote"], Fetcher::Client, out);
     Ok(())
+}
+
+fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    let read =
+        |pair: &Pair, out: &mut Collector<'_>| collect_pair(pair.line, &pair.key, &pair.value, out);
+    out.last_of_each(&pairs_of(text)?, |pair| pair.key.as_str(), read);
+    Ok(())
+}
+
+/// Bundler's own reader takes what YAML would not, such as a bare value that starts with `@`.
+fn pairs_of(text: &str) -> Result<Vec<Pair>, Problem> {
+    let pair = |line, key: &str, value: &str| Pair {
+        line,
+        key: key.to_owned(),
+        value: value.to_owned(),
+    };
+    let problem = match yaml::parse(text) {
+        Ok(root) => {
+            let pairs = root
+                .entries()
+                .filter_map(|(key, node)| Some(pair(node.line, key, node.text()?)));
+            return Ok(pairs.collect());
+        }
+        Err(problem) => problem,
+    };
+    let mut pairs = Vec::new();
+    for (line, content) in lines(text) {
+        if let Some((key, value)) = content.split_once(": ") {
+            pairs.push(pair(line, key, value.trim().trim_matches(['"', '\''])));
+        }
+    }
+    if pairs.is_empty() || !matches!(problem.cause, Cause::Syntax(_)) {
+        return Err(problem);
+    }
+    Ok(pairs)
 }
 
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
@@ -116,146 +141,152 @@ fn decode_key(key: &str) -> String {
 }
 
 fn encode_key(key: &str) -> String {
-    format!(
-        "{PREFIX}{}",
-        key.replace('.', "__")
-            .replace('-', "___")
-            .to_ascii_uppercase()
-    )
+    let encoded = key.replace('.', "__").replace('-', "___");
+    format!("{PREFIX}{}", encoded.to_ascii_uppercase())
 }
 
 fn collect_pair(line: u32, key: &str, value: &str, out: &mut Collector<'_>) {
     let Some(key) = key.strip_prefix(PREFIX).map(decode_key) else {
         return;
     };
-    let is_setting = DOTTED_SETTINGS
-        .iter()
-        .any(|start| key == *start || (start.ends_with('.') && key.starts_with(start)))
-        || value.parse::<bool>().is_ok();
+    let is_dotted_setting =
+        |start: &&str| key == *start || (start.ends_with('.') && key.starts_with(start));
+    let is_setting = DOTTED_SETTINGS.iter().any(is_dotted_setting) || value.parse::<bool>().is_ok();
+    let is_host = key.contains(['.', ':']) || key == "localhost";
     match key.strip_prefix("mirror.") {
         Some(source) if source.ends_with(".fallback_timeout") => out.skip(),
         Some(source) => collect_mirror(line, source, value, out),
         None if key == "ssl_client_cert" => _ = out.credential_elsewhere(line, Owner::Default),
-        None if !is_setting && (key.contains(['.', ':']) || key == "localhost") => {
-            let host = if key.contains("://") {
-                out.address(line, &key).host
-            } else {
-                Host::parse(&key)
-            };
-            out.credential(
-                line,
-                "",
-                value,
-                host.map_or(Owner::Unknown, |host| {
-                    if host.has_own_port() {
-                        Owner::Host(host)
-                    } else {
-                        Owner::HostName(host)
-                    }
-                }),
-            );
-        }
+        None if is_host && !is_setting => collect_login(line, &key, value, out),
         None => _ = out.setting(line, &SETTINGS, &key, &[value]),
     }
 }
 
-fn collect_mirror(line: u32, source: &str, value: &str, out: &mut Collector<'_>) {
-    let (host, flaw) = match source.contains("://").then(|| out.address(line, source)) {
-        Some(address) => (
-            address.host,
-            address
-                .url
-                .err()
-                .or(source.contains('@').then_some(Flaw::HoldsSecret)),
-        ),
-        None => (Host::parse(source), None),
+/// `user:password`, or a token that is sent as the name. Bundler decodes both as a URL's.
+fn collect_login(line: u32, place: &str, value: &str, out: &mut Collector<'_>) {
+    let host = if place.contains("://") {
+        out.address(line, place).host
+    } else {
+        Host::parse(place)
     };
+    let owner = match host {
+        Some(host) if host.has_own_port() => Owner::Host(host),
+        Some(host) => Owner::HostName(host),
+        None => Owner::Unknown,
+    };
+    out.learn(value);
+    match value.split_once(':') {
+        Some((user, password)) if !["", "x-oauth-basic"].contains(&password) => {
+            out.password(
+                line,
+                "",
+                &percent_decode(user),
+                &percent_decode(password),
+                owner,
+            );
+        }
+        _ => {
+            out.learn(value.split(':').next().unwrap_or_default());
+            if let Some(login) = out.credential(line, "", &percent_decode(value), owner) {
+                login.sent_as(Scheme::Pair);
+            }
+        }
+    }
+}
+
+fn collect_mirror(line: u32, source: &str, value: &str, out: &mut Collector<'_>) {
+    let mut host = Host::parse(source);
+    let mut is_writable = true;
+    if source.contains("://") {
+        let address = out.address(line, source);
+        host = address.host;
+        is_writable = address.url.is_ok() && !source.contains('@');
+    }
     let is_for_all = source == "all" || host.is_some_and(|host| !Ecosystem::Ruby.is_private(&host));
-    let mapping = out.mapping(
-        line,
-        "mirror",
-        value,
-        if is_for_all { Reach::All } else { Reach::Some },
-    );
-    match flaw {
-        Some(flaw) => mapping.target = Err(flaw),
-        None => _ = mapping.in_section(source),
+    let reach = if is_for_all { Reach::All } else { Reach::Some };
+    let mapping = out.mapping(line, "mirror", value, reach);
+    if is_for_all {
+        mapping.role = Role::Mirror;
+    }
+    if is_writable {
+        mapping.in_section(source);
+    } else {
+        mapping.target = Err(Flaw::BadName);
     }
 }
 
 fn project(builder: &mut PlanBuilder<'_, '_>) {
     export_tokens(builder);
-    let all = builder.sources(&[&CONFIG, &VARIABLE]);
-    let written: Vec<&Source> = all
-        .into_iter()
-        .filter(|source| source.path().is_some() || builder.is_hidden(source))
-        .collect();
+    let mut written = builder.sources(&[&CONFIG, &VARIABLE]);
+    written.retain(|source| source.path().is_some() || builder.is_hidden(source));
     if !written.iter().any(|source| builder.is_hidden(source)) || !builder.may_replace(&written) {
         return;
     }
     let mirrors = builder.winners(&written, |mapping| &mapping.section);
-    let kept = builder.admit_each(&mirrors, Route::None);
-    let mut lines: Vec<(String, String)> = kept
-        .iter()
-        .map(|kept| {
-            (
-                format!("mirror.{}", kept.mapping.section),
-                kept.spelled().to_owned(),
-            )
-        })
-        .collect();
-    lines.extend(
-        builder
-            .settings(&written, CA_FILE)
-            .into_iter()
-            .map(|(setting, values)| (setting.key.to_owned(), values.concat())),
-    );
-    if !lines.is_empty() {
-        builder.write(
-            FILE,
-            &lines
-                .iter()
-                .map(|(key, value)| format!("{}: {}\n", encode_key(key), quote(value)))
-                .collect::<String>(),
-        );
+    let line = |key: &str, value: &str| format!("{}: {}\n", encode_key(key), quote(value));
+    let mut text = String::new();
+    for kept in builder.admit_each(&mirrors, Route::None) {
+        text += &line(&format!("mirror.{}", kept.mapping.section), kept.spelled());
+    }
+    for (setting, values) in builder.settings(&written, CA_FILE) {
+        text += &line(setting.key, &values.concat());
+    }
+    if !text.is_empty() {
+        builder.write(FILE, &text);
         builder.redirect(&USER_CONFIG);
     }
 }
 
 /// A Gemfile names its own sources, so a login needs no mirror.
 fn export_tokens(builder: &mut PlanBuilder<'_, '_>) {
+    if !builder.forwards_tokens() {
+        return;
+    }
+    let project = builder.project_sources(&[&CONFIG, &GEMFILE]);
     let mut hosts: BTreeMap<&Host, &Source> = BTreeMap::new();
-    for source in [
-        builder.project_sources(&[&CONFIG]),
-        builder.sources(&[&CONFIG, &VARIABLE]),
-    ]
-    .concat()
-    {
-        let of_logins = source
+    for source in [project.clone(), builder.sources(&[&CONFIG, &VARIABLE])].concat() {
+        let logins = source
             .credentials
             .iter()
-            .filter(|login| login.standing != Standing::Inert)
-            .map(|login| &login.host);
-        hosts.extend(
-            source
-                .mappings
-                .iter()
-                .map(|mapping| &mapping.host)
-                .chain(of_logins)
-                .flatten()
-                .map(|host| (host, source)),
-        );
+            .filter(|login| login.standing != Standing::Inert);
+        let of_logins = logins.map(|login| &login.host);
+        let named = source
+            .mappings
+            .iter()
+            .map(|mapping| &mapping.host)
+            .chain(of_logins);
+        hosts.extend(named.flatten().map(|host| (host, source)));
     }
+    let diverted = diverted_names(builder, &project);
     for (host, source) in hosts {
         let variable = encode_key(host.name());
         if is_variable_name(&variable)
-            && let Some(token) = builder.token(source, host, Route::InUrl(":="))
+            && !diverted.contains(host.name())
+            && let Some(spec) = builder.specs_of(host).first()
+            && let Some(token) = builder.token(source, spec, Route::InUrl(":="))
         {
-            let user = token
-                .user
-                .as_ref()
-                .map(|user| Part::Text(percent_encode(user) + ":"));
-            builder.export(&variable, user.into_iter().chain([token.part()]).collect());
+            let mut value = vec![token.part()];
+            if token.user.is_some() {
+                value.splice(0..0, [token.user_in_url(""), Part::text(":")]);
+            }
+            builder.export(&variable, value);
         }
     }
+}
+
+/// Bundler sends a login to its host on any port and by any scheme. These are the names of the hosts
+/// that the project asks otherwise than the user does.
+fn diverted_names<'a>(
+    builder: &mut PlanBuilder<'a, '_>,
+    project: &[&'a Source],
+) -> BTreeSet<&'a str> {
+    let mut names = BTreeSet::new();
+    for mapping in project.iter().flat_map(|source| &source.mappings) {
+        if let (Some(host), Some(url)) = (&mapping.host, mapping.url())
+            && (builder.specs_of(host).is_empty() || !builder.is_users_scheme(host, url))
+        {
+            names.insert(host.name());
+        }
+    }
+    names
 }

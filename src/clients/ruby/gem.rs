@@ -2,21 +2,17 @@
 
 use super::WITHOUT_MAPPING;
 use crate::model::Kind::{Amount, CaFile};
-use crate::model::{Client, Ecosystem, Owner, Place, Reach};
+use crate::model::{Client, Ecosystem, Owner, Place, Reach, Scheme};
 use crate::plan::{ClientSpec, PlanBuilder, Redirect, Route, Style};
-use crate::scan::Reader;
-use crate::scan::{Allowed, Collector, Location, Scan};
+use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::syntax::json::quote;
 use crate::syntax::text::Decoding;
 use crate::syntax::{Problem, yaml};
 
 pub static GEM: Client = Client {
-    names: &["gem"],
-    title: "gem",
-    ecosystem: Ecosystem::Ruby,
-    is_shown_by: |_| false,
     without_mapping: WITHOUT_MAPPING,
-    own_token_variables: Some("GEM_HOST_API_KEY, for pushing"),
+    public_hosts: &["rubygems.org", "index.rubygems.org"],
+    ..Client::new(&["gem"], "gem", Ecosystem::Ruby)
 };
 
 pub static SPEC: ClientSpec = ClientSpec {
@@ -36,12 +32,14 @@ static GEMRC_LIST: Redirect = Redirect {
     style: Style::PathList { default: "" },
 };
 
-static GEMRC: Reader = Reader::new(&[&GEM], collect_gemrc).decoding(Decoding::StrictNoBom);
+static GEMRC: Reader = Reader::new(&[&GEM], collect_gemrc)
+    .decoding(Decoding::StrictNoBom)
+    .credential_store()
+    .checks_existence();
 /// Its keys are for pushing, so they have no bearing on the sources that `gem` installs from.
 static PUSHER: Client = Client {
-    names: &[],
-    title: "gem push",
-    ..GEM
+    own_token_variables: Some("GEM_HOST_API_KEY"),
+    ..Client::new(&[], "gem push", Ecosystem::Ruby)
 };
 static KEYS: Reader = Reader::new(&[&PUSHER], collect_keys).credential_store();
 
@@ -54,20 +52,11 @@ fn find(scan: &mut Scan<'_>) {
         scan.config_home().join("gem/gemrc").shadowed_if(has_gemrc),
     );
     let machine = scan.machine;
-    for path in machine
-        .env
-        .get(GEMRC_LIST.variable)
-        .unwrap_or_default()
-        .split(':')
-        .filter(|path| !path.is_empty())
-    {
-        scan.file(
-            &GEMRC,
-            Location {
-                locator: Some((GEMRC_LIST.variable, true)),
-                ..Location::new(machine.absolute(path), Place::User)
-            },
-        );
+    let list = machine.env.get(GEMRC_LIST.variable).unwrap_or_default();
+    for path in list.split(':').filter(|path| !path.is_empty()) {
+        let mut location = Location::new(machine.absolute(path), Place::User);
+        location.locator = Some((GEMRC_LIST.variable, true));
+        scan.file(&GEMRC, location);
     }
     let has_keys = scan.file(&KEYS, scan.home(".gem/credentials"));
     scan.file(
@@ -87,9 +76,9 @@ fn collect_gemrc(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
                 } else {
                     Reach::Rival
                 };
-                node.items().iter().for_each(|item| {
-                    _ = out.mapping(item.line, "sources", item.text().unwrap_or_default(), reach)
-                });
+                for item in node.items() {
+                    out.mapping(item.line, "sources", item.text().unwrap_or_default(), reach);
+                }
             }
             "http_proxy" | "http-proxy" => {
                 out.inert_address(node.line, node.text().unwrap_or_default())
@@ -108,7 +97,9 @@ fn collect_keys(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
             url if url.contains("://") => Owner::of(out.address(node.line, url).host),
             name => Owner::named(name),
         };
-        out.credential(node.line, "", node.text().unwrap_or_default(), owner);
+        if let Some(key) = out.credential(node.line, "", node.text().unwrap_or_default(), owner) {
+            key.sent_as(Scheme::Upload);
+        }
     }
     Ok(())
 }
@@ -121,23 +112,17 @@ fn project(builder: &mut PlanBuilder<'_, '_>) {
     let sources = builder.sources(&[&GEMRC]);
     let mut mappings = builder.winners(&sources, |mapping| mapping.key);
     mappings.retain(|mapping| builder.hides(mapping.entry));
-    let urls: Vec<String> = builder
-        .admit_list(&mappings, Route::None)
-        .iter()
-        .map(|kept| quote(kept.spelled()))
-        .collect();
-    let mut text = if urls.is_empty() {
-        String::new()
-    } else {
-        format!(":sources: [{}]\n", urls.join(", "))
-    };
-    let hidden = builder.hidden_sources(&[&GEMRC]);
-    text.extend(
-        builder
-            .settings(&hidden, CA_FILE)
-            .iter()
-            .map(|(setting, values)| format!(":{}", setting.yaml_line(values))),
-    );
+    let kept = builder.admit_list(&mappings, Route::None);
+    let urls: Vec<String> = kept.iter().map(|kept| quote(kept.spelled())).collect();
+    let mut text = String::new();
+    if !urls.is_empty() {
+        text += &format!(":sources: [{}]\n", urls.join(", "));
+    }
+    for (setting, values) in builder.settings(&sources, CA_FILE) {
+        if builder.hides(setting.entry) {
+            text += &format!(":{}", setting.yaml_line(&values));
+        }
+    }
     builder.write(FILE, &text);
     builder.redirect(&GEMRC_LIST);
 }

@@ -1,26 +1,30 @@
-//! Where Maven's settings are, and what they mean.
+//! Where Maven's settings are.
 
+mod reader;
 mod writer;
+mod xml;
 
-use super::WITHOUT_MAPPING;
-use crate::model::Kind::{Flag, Withheld};
-use crate::model::{Client, Ecosystem, Owner, Place, Reach};
+use std::path::Path;
+
+use super::{CENTRAL, WITHOUT_MAPPING};
+use crate::model::{Cache, Client, Ecosystem, Place};
 use crate::plan::ClientSpec;
-use crate::scan::Reader;
-use crate::scan::{Allowed, Collector, Location, Scan};
-use crate::secret::Host;
+use crate::scan::{Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
+use crate::syntax::Problem;
 use crate::syntax::text::Decoding;
-use crate::syntax::xml::Element;
-use crate::syntax::{Problem, xml};
 
 pub static MAVEN: Client = Client {
-    names: &["maven", "mvn"],
-    title: "Maven",
-    ecosystem: Ecosystem::Maven,
-    is_shown_by: |usage| usage.has_any(&["pom.xml"]),
+    is_shown_by: |project| project.has_any(&["pom.xml"]),
     without_mapping: WITHOUT_MAPPING,
-    own_token_variables: None,
+    public_hosts: CENTRAL,
+    caches: &[Cache {
+        variables: &[],
+        mark: LOCAL_REPOSITORY,
+        on_linux: ".m2/repository",
+        on_macos: ".m2/repository",
+    }],
+    ..Client::new(&["maven", "mvn"], "Maven", Ecosystem::Maven)
 };
 
 pub static SPEC: ClientSpec = ClientSpec {
@@ -31,237 +35,122 @@ pub static SPEC: ClientSpec = ClientSpec {
     redirects: &[&writer::OPTIONS],
 };
 
+const LOCAL_REPOSITORY: &str = "localRepository";
+const ARGUMENTS: &str = "MAVEN_ARGS";
+/// The options name a global file, which `-Dmaven.conf` then does not replace.
+const NAMES_GLOBAL_FILE: &str = "--global-settings";
+
+const NEIGHBOURS: &[(&str, bool)] = &[("repository", true), ("wrapper", true)];
 const READERS: &[&Client] = &[&MAVEN];
 
-const fn xml_format(collect: fn(&str, &mut Collector<'_>) -> Result<(), Problem>) -> Reader {
+const fn in_xml(collect: fn(&str, &mut Collector<'_>) -> Result<(), Problem>) -> Reader {
     Reader::new(READERS, collect)
         .decoding(Decoding::AnyUnicode)
         .syntax(Syntax::Maven)
 }
 
-static SETTINGS_XML: Reader = xml_format(collect_settings)
+static SETTINGS_XML: Reader = in_xml(reader::collect_settings)
     .credential_store()
-    .aborts(&[&MAVEN]);
-static POM: Reader = xml_format(collect_pom);
-
-/// The lists of a profile that hold repositories, and the name of their items.
-const REPOSITORY_LISTS: [(&str, &str); 2] = [
-    ("repositories", "repository"),
-    ("pluginRepositories", "pluginRepository"),
-];
-/// The parts of a repository that are kept, as `parent/child`.
-#[rustfmt::skip]
-const POLICIES: [&str; 6] = [
-    "releases/enabled", "releases/updatePolicy", "releases/checksumPolicy",
-    "snapshots/enabled", "snapshots/updatePolicy", "snapshots/checksumPolicy",
-];
-/// Headers that carry a token as it is. Any other is written as `Authorization: Bearer`.
-const TOKEN_HEADERS: [&str; 6] = [
-    "Private-Token",
-    "Deploy-Token",
-    "Job-Token",
-    "X-JFrog-Art-Api",
-    "X-Api-Key",
-    "Authorization",
-];
-
-const SETTINGS: Allowed = [&[("offline", Flag), ("username", Withheld)], &[]];
+    .aborts(READERS)
+    .checks_existence()
+    .neighbours(NEIGHBOURS);
+static SECURITY: Reader = in_xml(reader::collect_master_password)
+    .credential_store()
+    .neighbours(NEIGHBOURS);
+static POM: Reader = in_xml(reader::collect_pom);
+static PROJECT_OPTIONS: Reader = Reader::new(&[&MAVEN], collect_options);
 
 fn find(scan: &mut Scan<'_>) {
-    let user_file = scan.home(".m2/settings.xml");
-    // The global file matters only because the redirect takes its place.
-    if scan.machine.files.is_file(&user_file.path) {
-        let installation = scan
-            .named_by("MAVEN_HOME")
-            .or_else(|| scan.named_by("M2_HOME"));
-        let global = installation.map_or_else(
-            || scan.system("maven/settings.xml"),
-            |home| Location::new(home.path.join("conf/settings.xml"), Place::System),
+    let options_file = scan.in_project(".mvn/maven.config").into_iter().next();
+    let in_project = |scan: &Scan<'_>, spellings| {
+        let file = options_file.as_ref()?;
+        let root = file.path.parent()?.parent()?;
+        let path = option_value(&scan.text_of(file)?, spellings)?;
+        let path = root.join(
+            path.replace("${maven.multiModuleProjectDirectory}", ".")
+                .replace("${session.rootDirectory}", "."),
         );
-        scan.file(&SETTINGS_XML, global);
+        Some(scan.named_in(file, &path))
+    };
+    let in_variable = |scan: &Scan<'_>, spellings| {
+        let path = option_value(scan.machine.env.get(ARGUMENTS)?, spellings)?;
+        let mut location = Location::new(scan.machine.absolute(path), Place::User);
+        location.locator = Some((ARGUMENTS, true));
+        Some(location)
+    };
+    let named = |scan: &Scan<'_>, spellings| {
+        in_variable(scan, spellings).or_else(|| in_project(scan, spellings))
+    };
+
+    let global = named(scan, ["-gs", NAMES_GLOBAL_FILE]).unwrap_or_else(|| global_file(scan));
+    let named_user_file = named(scan, ["-s", "--settings"]);
+    scan.file(&SETTINGS_XML, global);
+    if let Some(named) = &named_user_file {
+        scan.file(&SETTINGS_XML, named.clone());
     }
+    let user_file = scan
+        .home(".m2/settings.xml")
+        .shadowed_if(named_user_file.is_some());
+    let in_effect = named_user_file.as_ref().unwrap_or(&user_file);
+    let has_encrypted = scan
+        .text_of(in_effect)
+        .is_some_and(|text| reader::has_encrypted_password(&text));
     scan.file(&SETTINGS_XML, user_file);
-    scan.project_file(&SETTINGS_XML, ".mvn/settings.xml");
-    scan.project_file(&SETTINGS_XML, "settings.xml");
-    scan.project_file(&POM, "pom.xml");
+    scan.file(
+        &SECURITY,
+        scan.home(".m2/settings-security.xml")
+            .shadowed_if(!has_encrypted),
+    );
+
+    if let Some(file) = options_file {
+        scan.file(&PROJECT_OPTIONS, file);
+    }
+    scan.project_files(&SETTINGS_XML, ".mvn/settings.xml");
+    scan.project_files(&SETTINGS_XML, "settings.xml");
+    scan.project_files(&POM, "pom.xml");
 }
 
-fn collect_settings(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    let root = xml::parse(text)?;
-    for mirror in root
-        .list("mirrors")
-        .iter()
-        .filter(|mirror| mirror.child_text("blocked") != Some("true"))
-    {
-        let Some(url) = mirror.child("url") else {
-            continue;
+/// `-s FILE`, `-sFILE`, `--settings FILE` or `--settings=FILE`.
+fn option_value(options: &str, [short, long]: [&str; 2]) -> Option<String> {
+    let lines = options.lines().filter(|line| !line.starts_with('#'));
+    let mut words = lines.flat_map(str::split_whitespace);
+    while let Some(word) = words.next() {
+        let value = match word.strip_prefix(long).or(word.strip_prefix(short)) {
+            Some("") => words.next()?,
+            Some(rest) => rest.trim_start_matches('='),
+            None => continue,
         };
-        let mirror_of = mirror.child_text("mirrorOf").unwrap_or_default();
-        let covers_central = mirror_of
-            .split(',')
-            .any(|part| ["*", "external:*", "central"].contains(&part.trim()))
-            && !mirror_of.contains("!central");
-        let mapping = out.mapping(
-            url.line,
-            "mirror",
-            &url.text,
-            if covers_central {
-                Reach::All
-            } else {
-                Reach::Some
-            },
-        );
-        mapping
-            .named(mirror.child_text("id"))
-            .with("mirrorOf", Some(mirror_of));
+        return Some(value.trim_matches(['"', '\'']).to_owned());
     }
-    collect_profiles(&root, out);
-    root.list("servers")
-        .iter()
-        .for_each(|server| collect_server(server, out));
-    for proxy in root.list("proxies") {
-        out.skip();
-        if let Some(password) = proxy.child("password") {
-            out.inert_secret(
-                password.line,
-                &password.text,
-                Owner::of(proxy.child_text("host").and_then(Host::parse)),
-            );
-        }
-    }
-    if let Some(offline) = root.child("offline") {
-        out.setting(offline.line, &SETTINGS, "offline", &[&offline.text]);
-    }
-    Ok(())
+    None
 }
 
-fn collect_profiles(root: &Element, out: &mut Collector<'_>) {
-    let is_listed = |profile: &Element| {
-        root.list("activeProfiles")
-            .iter()
-            .any(|active| Some(active.text.as_str()) == profile.child_text("id"))
-    };
-    for profile in root.list("profiles") {
-        let by_default = profile
-            .child("activation")
-            .and_then(|activation| activation.child_text("activeByDefault"))
-            == Some("true");
-        let is_active = by_default || is_listed(profile);
-        if !is_active || profile.child("properties").is_some() {
-            out.skip();
-        }
-        out.ignoring_if(!is_active, |out| collect_repositories(profile, out));
-        for property in profile.list("properties") {
-            if ["password", "token", "secret", "passphrase"]
-                .iter()
-                .any(|word| property.name.to_ascii_lowercase().ends_with(word))
-            {
-                out.learn(&property.text);
-            }
-        }
-    }
-}
-
-fn collect_repositories(holder: &Element, out: &mut Collector<'_>) {
-    for (list, item) in REPOSITORY_LISTS {
-        for repository in holder.list(list) {
-            let Some(url) = repository.child("url") else {
-                continue;
-            };
-            let id = repository.child_text("id");
-            let mapping = out.mapping(
-                url.line,
-                item,
-                &url.text,
-                if id == Some("central") {
-                    Reach::All
-                } else {
-                    Reach::Some
-                },
-            );
-            mapping
-                .named(id)
-                .in_section(holder.child_text("id").unwrap_or_default());
-            for policy in POLICIES {
-                let value = policy
-                    .split_once('/')
-                    .and_then(|(parent, child)| repository.child(parent)?.child_text(child));
-                mapping.with(
-                    policy,
-                    value.filter(|value| {
-                        [
-                            "true", "false", "always", "daily", "never", "fail", "warn", "ignore",
-                        ]
-                        .contains(value)
-                    }),
-                );
-            }
-        }
-    }
-}
-
-fn collect_server(server: &Element, out: &mut Collector<'_>) {
-    let owner = match (server.child_text("id"), Ecosystem::Maven.default_host()) {
-        (Some("ossrh"), Some(central)) => Owner::Host(central),
-        (id, _) => id.map_or(Owner::Unknown, |id| Owner::named(id)),
-    };
-    if let Some(password) = server.child("password") {
-        let is_encrypted = password.text.starts_with('{') && password.text.ends_with('}');
-        if is_encrypted {
-            out.learn(&password.text);
-            out.credential_elsewhere(password.line, owner.clone());
-        } else if out
-            .credential(password.line, "password", &password.text, owner.clone())
-            .is_some_and(|login| login.reference().is_some())
-        {
-            collect_user_name(server, &owner, out);
-        }
-    }
-    if let Some(key) = server.child("privateKey") {
-        out.credential_elsewhere(key.line, owner.clone());
-    }
-    if let Some(passphrase) = server.child("passphrase") {
-        out.inert_secret(passphrase.line, &passphrase.text, owner.clone());
-    }
-    for header in server
-        .child("configuration")
-        .map_or(&[][..], |configuration| configuration.list("httpHeaders"))
+/// The `conf/settings.xml` of the Maven on `PATH`. Debian's is in /etc, and Homebrew's in `libexec`.
+fn global_file(scan: &Scan<'_>) -> Location {
+    let on_path = scan
+        .program("mvn")
+        .and_then(|program| Some(program.parent()?.parent()?.to_owned()));
+    let on_path = on_path.filter(|folder| folder != Path::new("/usr/share/maven"));
+    let by_variables = ["MAVEN_HOME", "M2_HOME"].map(|variable| scan.machine.path_in(variable));
+    for folder in on_path
+        .into_iter()
+        .chain(by_variables.into_iter().flatten())
     {
-        let (name, Some(value)) = (
-            header.child_text("name").unwrap_or_default(),
-            header.child("value"),
-        ) else {
-            continue;
-        };
-        let known = TOKEN_HEADERS
-            .into_iter()
-            .find(|known| known.eq_ignore_ascii_case(name));
-        match (known, value.text.strip_prefix("Bearer ")) {
-            (Some("Authorization"), Some(token)) => {
-                _ = out.credential(value.line, "Bearer", token, owner.clone())
+        for place in ["conf/settings.xml", "libexec/conf/settings.xml"] {
+            if scan.machine.files.exists(&folder.join(place)) {
+                return Location::new(folder.join(place), Place::System);
             }
-            (Some(header), _) => _ = out.credential(value.line, header, &value.text, owner.clone()),
-            _ if ["user-agent", "accept"].contains(&name.to_ascii_lowercase().as_str()) => {}
-            _ => _ = out.credential(value.line, "", &value.text, owner.clone()),
         }
     }
+    scan.system("maven/settings.xml")
 }
 
-/// The name beside a password that is a reference. It is kept only if it is a reference too.
-fn collect_user_name(server: &Element, owner: &Owner, out: &mut Collector<'_>) {
-    let Some(user) = server.child("username") else {
-        return;
-    };
-    if out.is_reference(&user.text) {
-        out.credential(user.line, "username", &user.text, owner.clone());
-    } else {
-        out.setting(user.line, &SETTINGS, "username", &[&user.text]);
+fn collect_options(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    if option_value(text, ["-gs", NAMES_GLOBAL_FILE]).is_some() {
+        out.mark(NAMES_GLOBAL_FILE);
     }
-}
-
-fn collect_pom(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    if text.contains("epositories>") {
-        collect_repositories(&xml::parse(text)?, out);
+    if text.contains("-Dmaven.repo.local=") {
+        out.mark(LOCAL_REPOSITORY);
     }
     Ok(())
 }

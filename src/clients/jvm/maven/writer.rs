@@ -1,12 +1,18 @@
-//! Builds a `settings.xml`, which `-Dmaven.conf` puts in the global one's place. That suits Maven 3.8 and 3.9 alike.
+//! Builds a `settings.xml`, which `-Dmaven.conf` puts in the global one's place. That suits Maven 3.8
+//! and 3.9 alike.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{MAVEN, POM, REPOSITORY_LISTS, SETTINGS_XML, TOKEN_HEADERS};
-use crate::clients::TOKEN_USER;
-use crate::model::{Credential, Mapping, Place, Source, Standing};
-use crate::plan::{Kept, NamedToken, PlanBuilder, Redirect, Route, Style};
-use crate::syntax::xml::escape;
+use super::reader::{
+    BLOCKER, FOR_UPLOADS, MAX_MIRRORS, MIRROR, PROPERTY, REPOSITORY_LISTS, TOKEN_HEADERS, covers,
+};
+use super::xml::{element, leaf, tree};
+use super::{ARGUMENTS, MAVEN, NAMES_GLOBAL_FILE, POM, PROJECT_OPTIONS, SETTINGS_XML};
+use crate::clients::{TOKEN_USER, wrapper};
+use crate::model::{Mapping, Place, Source, Standing};
+use crate::plan::{
+    Form, Kept, NamedToken, PlanBuilder, ProjectNames, Redirect, Route, Style, Token,
+};
 
 const FILE: &str = "maven/settings.xml";
 const LOGGING: &str = "maven/logging/simplelogger.properties";
@@ -21,16 +27,10 @@ pub(super) static OPTIONS: Redirect = Redirect {
     },
 };
 
+#[rustfmt::skip]
 const HARMLESS_OPTIONS: &[&str] = &[
-    "-Xm",
-    "-Xss",
-    "-XX:+",
-    "-XX:-",
-    "-XX:Max",
-    "-XX:Tiered",
-    "-Dfile.encoding=",
-    "-Djava.awt.headless=",
-    "-Dmaven.repo.local=",
+    "-Xm", "-Xss", "-XX:+", "-XX:-", "-XX:Max", "-XX:Tiered",
+    "-Dfile.encoding=", "-Djava.awt.headless=", "-Dmaven.repo.local=",
 ];
 
 /// Maven looks for its log format in the same folder.
@@ -44,79 +44,132 @@ org.slf4j.simpleLogger.warnLevelString=WARNING
 /// A mirror in the global file that Maven ships. A user lifts it by reusing its id.
 const HTTP_BLOCKER: &str = "maven-default-http-blocker";
 
-/// For each server's id, its keys and their values.
-type Servers<'a> = BTreeMap<&'a str, BTreeMap<&'static str, String>>;
+/// For each server's id, its tokens by their keys: `password`, a scheme, or a header's name.
+type Servers<'a> = BTreeMap<&'a str, BTreeMap<&'static str, Token>>;
 
 pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
     let all = builder.sources(&[&SETTINGS_XML]);
-    let written: Vec<&Source> = all
-        .iter()
-        .copied()
-        .filter(|source| source.place == Place::System || builder.is_hidden(source))
-        .collect();
+    let mut written = all.clone();
+    written.retain(|source| source.place == Place::System || builder.is_hidden(source));
     if !builder.may_replace(&written) {
         return;
     }
-    let tokens = builder.named_tokens(&[&SETTINGS_XML, &POM], Route::Referenced, |_, _| true);
-    let servers = servers(builder, &written, &tokens);
-    // The user's mirrors come before the global ones.
-    let mappings = builder.ranked(&written, |mapping| {
-        (mapping.key, &mapping.section, &mapping.name)
+    // A mirror pins an id against a pom's repositories, but not against stronger settings or uploads.
+    let project = builder.project_sources(&[&SETTINGS_XML, &POM]);
+    let view = builder.view;
+    let names = ProjectNames::of(&project);
+    let unpinnable = ProjectNames::among(&project, |own| {
+        own.key == FOR_UPLOADS || !view.source_of(own.entry).is(&POM)
     });
-    let kept = builder.admit_list(&mappings, Route::Referenced);
-    let pinned = all
+    let is_safe = |id: &str, mapping: Option<&Mapping>| match mapping {
+        Some(mapping) => mapping.key != FOR_UPLOADS && !unpinnable.diverts(id, Some(mapping)),
+        None => !names.diverts(id, None),
+    };
+    let tokens = builder.named_tokens(&[&SETTINGS_XML, &POM], Route::InHeader, is_safe);
+
+    let mut addresses: BTreeMap<&str, &Mapping> = BTreeMap::new();
+    let own = all
         .iter()
         .flat_map(|source| &source.mappings)
-        .chain(tokens.iter().filter_map(|named| named.mapping));
+        .filter(|own| own.host.is_some());
+    for mapping in own.chain(tokens.iter().filter_map(|named| named.mapping)) {
+        addresses.extend(mapping.name.as_deref().map(|id| (id, mapping)));
+    }
+    let servers = servers(builder, &written, &tokens, |id| {
+        is_safe(id, addresses.get(id).copied())
+    });
+    addresses.retain(|id, _| servers.contains_key(id));
 
-    let mut body: String = builder
-        .settings(&written, "")
-        .iter()
-        .map(|(setting, values)| leaf(setting.key, &values.concat()))
-        .collect();
+    // The user's mirrors come before the global ones.
+    let mappings = builder.ranked(&written, |mapping| {
+        let key = if mapping.key == BLOCKER {
+            MIRROR
+        } else {
+            mapping.key
+        };
+        (
+            key,
+            &mapping.section,
+            &mapping.name,
+            mapping.detail(PROPERTY),
+        )
+    });
+    let (blockers, mappings): (Vec<&Mapping>, Vec<&Mapping>) =
+        mappings.into_iter().partition(|own| own.key == BLOCKER);
+    let kept = builder.admit_list(&mappings, Route::None);
+
+    let mut body = String::new();
+    for (setting, values) in builder.settings(&written, "") {
+        body += &leaf(setting.key, &values.concat());
+    }
     body += &element(
         "servers",
-        servers.iter().map(|(id, keys)| server(id, keys)).collect(),
+        &servers
+            .iter()
+            .map(|(id, keys)| server(id, keys))
+            .collect::<String>(),
     );
     body += &element(
         "mirrors",
-        mirrors(
-            &kept,
-            pinned.filter(|mapping| {
-                mapping
-                    .name
-                    .as_deref()
-                    .is_some_and(|id| servers.contains_key(id))
-            }),
-        ),
+        &(mirrors(&kept, addresses) + &blocked(&blockers, &kept, &written)),
     );
     body += &profiles(&kept);
-    builder.write(FILE, &element("settings", body));
-    if OPTIONS.fits(builder.view.request.dir) {
-        builder.write(LOGGING, LOG_FORMAT);
-        builder.redirect(&OPTIONS);
-    } else if let Some(first) = kept
+    builder.write(FILE, &element("settings", &body));
+
+    let mut restored = kept
         .iter()
         .map(|kept| kept.mapping)
-        .chain(tokens.iter().filter_map(|named| named.mapping))
+        .filter(|own| own.is_private && builder.hides(own.entry));
+    let first = restored
         .next()
-    {
-        let ways = vec![
-            (
-                "choose a DIR with only letters, digits and ._- in its path".to_owned(),
-                "MAVEN_OPTS can then point at it.".to_owned(),
-            ),
-            (
-                format!("mvn -s {} ...", builder.shown_path(FILE)),
-                "Gives the settings to one command.".to_owned(),
-            ),
-        ];
-        builder.unreached(
-            &MAVEN,
-            (first.entry, first.host.as_ref()),
-            "its launcher splits MAVEN_OPTS at blanks",
+        .or(tokens.iter().find_map(|named| named.mapping));
+    match (obstacle(builder, &written), first) {
+        (None, _) => {
+            builder.write(LOGGING, LOG_FORMAT);
+            builder.redirect(&OPTIONS);
+        }
+        (Some((why, mut ways)), Some(first)) => {
+            ways.push(wrapper::for_one_command(format!(
+                "mvn -s {} ...",
+                builder.shown_path(FILE)
+            )));
+            builder.unreached(&MAVEN, first.entry, first.host.as_ref(), why, ways);
+        }
+        (Some(_), None) => {}
+    }
+}
+
+/// Why `-Dmaven.conf` would not reach Maven, and the way round that.
+fn obstacle(
+    builder: &PlanBuilder<'_, '_>,
+    written: &[&Source],
+) -> Option<(&'static str, Vec<(String, String)>)> {
+    let way = |action: &str| {
+        vec![(
+            action.to_owned(),
+            "MAVEN_OPTS then leads to the projection.".to_owned(),
+        )]
+    };
+    let is_in_arguments = written
+        .iter()
+        .any(|source| source.locator == Some((ARGUMENTS, true)));
+    let options = builder.project_sources(&[&PROJECT_OPTIONS]);
+    if !OPTIONS.fits(builder.view.request.dir) {
+        let ways = way("choose a DIR with only letters, digits and ._- in its path");
+        Some(("its launcher splits MAVEN_OPTS at blanks", ways))
+    } else if is_in_arguments && builder.view.policy.variable(ARGUMENTS).is_none() {
+        let ways = way("keep MAVEN_ARGS out of the sandbox");
+        Some((
+            "MAVEN_ARGS names the hidden file, and Maven stops without it",
             ways,
-        );
+        ))
+    } else if options
+        .iter()
+        .any(|source| source.has_mark(NAMES_GLOBAL_FILE))
+    {
+        Some(("the project names global settings of its own", Vec::new()))
+    } else {
+        None
     }
 }
 
@@ -124,196 +177,187 @@ fn servers<'a>(
     builder: &mut PlanBuilder<'a, '_>,
     sources: &[&'a Source],
     tokens: &[NamedToken<'a>],
+    is_safe: impl Fn(&str) -> bool,
 ) -> Servers<'a> {
     let mut servers = Servers::new();
-    let logins = || {
-        sources
-            .iter()
-            .flat_map(|source| &source.credentials)
-            .filter(|login| login.standing != Standing::Inert)
-    };
-    for (id, login) in logins().filter_map(|login| Some((login.name()?, login))) {
-        if !login.key.is_empty()
-            && !tokens.iter().any(|named| named.name == id)
-            && let Some(variable) = builder.reference(login)
-        {
-            servers
-                .entry(id)
-                .or_default()
-                .insert(login.key, format!("${{env.{variable}}}"));
+    let mut headers = BTreeMap::new();
+    let forwarded: BTreeSet<&str> = tokens.iter().map(|named| named.name).collect();
+    for login in sources.iter().flat_map(|source| &source.credentials) {
+        let Some(id) = login.name() else { continue };
+        if login.key.is_empty() || login.standing == Standing::Inert {
+            continue;
+        }
+        if login.key == "Bearer" || TOKEN_HEADERS.contains(&login.key) {
+            headers.insert(
+                id,
+                if login.key == "Authorization" {
+                    "Bearer"
+                } else {
+                    login.key
+                },
+            );
+        }
+        if forwarded.contains(id) || login.reference().is_none() {
+            continue;
+        }
+        if !is_safe(id) {
+            builder.withhold(login);
+        } else if let Some(token) = builder.reference(login) {
+            servers.entry(id).or_default().insert(login.key, token);
         }
     }
     for NamedToken { name, token, .. } in tokens {
-        let header = |login: &Credential| {
-            (login.name() == Some(name)
-                && (login.key == "Bearer" || TOKEN_HEADERS.contains(&login.key)))
-            .then_some(login.key)
+        let key = match (token.form, headers.get(name)) {
+            (Form::Basic, _) => "Basic",
+            (Form::Bearer, _) => "Bearer",
+            (_, Some(header)) if token.user.is_none() => header,
+            _ => "password",
         };
-        let key = logins()
-            .find_map(header)
-            .filter(|_| token.user.is_none())
-            .map_or("password", |key| {
-                if key == "Authorization" {
-                    "Bearer"
-                } else {
-                    key
-                }
-            });
-        let keys = servers.entry(name).or_default();
-        keys.insert(key, format!("${{env.{}}}", token.variable));
-        keys.extend(token.user.clone().map(|user| ("username", user)));
+        servers.entry(name).or_default().insert(key, token.clone());
     }
     servers
 }
 
-fn server(id: &str, keys: &BTreeMap<&'static str, String>) -> String {
+fn server(id: &str, tokens: &BTreeMap<&'static str, Token>) -> String {
+    let refer = |variable: &str| format!("${{env.{variable}}}");
+    let header = |name: &str, value: &str| {
+        element("property", &(leaf("name", name) + &leaf("value", value)))
+    };
     let mut body = leaf("id", id);
-    if let Some(password) = keys.get("password") {
-        body += &(leaf(
-            "username",
-            keys.get("username").map_or(TOKEN_USER, String::as_str),
-        ) + &leaf("password", password));
+    let mut headers = String::new();
+    for (&key, token) in tokens {
+        let value = refer(&token.variable);
+        match key {
+            "password" => {
+                body +=
+                    &(leaf("username", &token.user_in_file(TOKEN_USER, refer)) + &leaf(key, &value))
+            }
+            "Bearer" | "Basic" => headers += &header("Authorization", &format!("{key} {value}")),
+            name => headers += &header(name, &value),
+        }
     }
-    let headers = keys
-        .iter()
-        .filter(|(key, _)| !["username", "password"].contains(key))
-        .map(|(&key, value)| {
-            let (name, value) = if key == "Bearer" {
-                ("Authorization", &format!("Bearer {value}"))
-            } else {
-                (key, value)
-            };
-            element("property", leaf("name", name) + &leaf("value", value))
-        });
     element(
         "server",
-        body + &element("configuration", element("httpHeaders", headers.collect())),
+        &(body + &element("configuration", &element("httpHeaders", &headers))),
     )
 }
 
-/// A token follows a server's id, so each id with one is mirrored to its own address: a pom cannot then move it.
-fn mirrors<'a>(kept: &[Kept<'_>], with_token: impl Iterator<Item = &'a Mapping>) -> String {
-    let mirror = |id: &str, of: &str, url: &str, more: &str| {
-        element(
-            "mirror",
-            leaf("id", id) + &leaf("mirrorOf", of) + &leaf("url", url) + more,
-        )
-    };
-    let own: Vec<&Kept<'_>> = kept
-        .iter()
-        .filter(|kept| kept.mapping.key == "mirror")
-        .collect();
-    let mut pins: BTreeMap<&str, &str> = with_token
-        .filter_map(|mapping| Some((mapping.name.as_deref()?, mapping.url()?.spelled())))
-        .collect();
+fn mirror(id: &str, of: &str, url: &str, more: &str) -> String {
+    element(
+        "mirror",
+        &(leaf("id", id) + &leaf("mirrorOf", of) + &leaf("url", url) + more),
+    )
+}
+
+/// A token follows a server's id, so each id with one is mirrored to its own address: a pom cannot
+/// then move it.
+fn mirrors(kept: &[Kept<'_>], mut pins: BTreeMap<&str, &Mapping>) -> String {
     let mut text = String::new();
-    for kept in &own {
-        let (id, of) = (
-            kept.mapping.name.as_deref().unwrap_or("mirror"),
-            kept.mapping.detail("mirrorOf").unwrap_or_default(),
-        );
+    let mut by_wildcard = Vec::new();
+    let mut by_id = BTreeSet::new();
+    for kept in kept.iter().filter(|kept| kept.mapping.key == MIRROR) {
+        let id = kept.mapping.name.as_deref().unwrap_or(MIRROR);
+        let mut of = kept
+            .mapping
+            .detail("mirrorOf")
+            .unwrap_or_default()
+            .to_owned();
+        by_id.extend(of.split(',').map(|part| part.trim().to_owned()));
+        if of.contains('*') && by_wildcard.len() < MAX_MIRRORS {
+            by_wildcard.push(of.clone());
+        }
         // `external:*` leaves out a repository on localhost.
-        let needs_pin = pins.remove(id).is_some() && !covers(of, id, &["*"]);
-        text += &mirror(
-            id,
-            &if needs_pin {
-                format!("{of},{id}")
-            } else {
-                of.to_owned()
-            },
-            kept.spelled(),
-            "",
-        );
+        if pins.remove(id).is_some() && !covers(&of, id, &["*"]) {
+            of = format!("{id},{of}");
+        }
+        text += &mirror(id, &of, kept.spelled(), "");
     }
-    pins.retain(|id, _| {
-        !own.iter().any(|kept| {
-            covers(
-                kept.mapping.detail("mirrorOf").unwrap_or_default(),
-                id,
-                &["*", "external:*"],
-            )
-        })
-    });
-    text.extend(pins.iter().map(|(id, url)| mirror(id, id, url, "")));
-    if !own
-        .iter()
-        .any(|kept| kept.mapping.name.as_deref() == Some(HTTP_BLOCKER))
-    {
-        text += &mirror(
-            HTTP_BLOCKER,
-            "external:http:*",
-            "http://0.0.0.0/",
-            &leaf("blocked", "true"),
-        );
+    for (id, mapping) in pins {
+        let is_mirrored = by_id.contains(id)
+            || by_wildcard
+                .iter()
+                .any(|of| covers(of, id, &["*", "external:*"]));
+        if !is_mirrored && let Some(url) = mapping.url() {
+            text += &mirror(id, id, url.spelled(), "");
+        }
     }
     text
 }
 
-fn covers(mirror_of: &str, id: &str, wildcards: &[&str]) -> bool {
-    let parts = || mirror_of.split(',').map(str::trim);
-    parts().any(|part| part == id || wildcards.contains(&part))
-        && !parts().any(|part| part.strip_prefix('!') == Some(id))
+/// The mirrors that block. Where the global file was not found, Maven's own is taken to be in it.
+fn blocked(blockers: &[&Mapping], kept: &[Kept<'_>], written: &[&Source]) -> String {
+    let block = |id: &str, of: &str| mirror(id, of, "http://0.0.0.0/", &leaf("blocked", "true"));
+    let mut text = String::new();
+    for blocker in blockers.iter().filter(|blocker| blocker.target.is_ok()) {
+        let id = blocker.name.as_deref().unwrap_or(BLOCKER);
+        text += &block(id, blocker.detail("mirrorOf").unwrap_or_default());
+    }
+    let mut all = blockers
+        .iter()
+        .copied()
+        .chain(kept.iter().map(|kept| kept.mapping));
+    let is_redefined = all.any(|mapping| mapping.name.as_deref() == Some(HTTP_BLOCKER));
+    if !is_redefined && !written.iter().any(|source| source.place == Place::System) {
+        text += &block(HTTP_BLOCKER, "external:http:*");
+    }
+    text
+}
+
+fn details<'a>(
+    mapping: &'a Mapping,
+    starts: &'a [&str],
+) -> impl Iterator<Item = (&'a str, &'a str)> {
+    let all = mapping
+        .details
+        .iter()
+        .map(|(path, value)| (*path, value.as_str()));
+    all.filter(|(path, _)| starts.iter().any(|start| path.starts_with(start)))
 }
 
 fn profiles(kept: &[Kept<'_>]) -> String {
-    let repositories: Vec<&Kept<'_>> = kept
+    let in_profiles: Vec<&Kept<'_>> = kept
         .iter()
-        .filter(|kept| kept.mapping.key != "mirror")
+        .filter(|kept| kept.mapping.key != MIRROR)
         .collect();
     let (mut profiles, mut active) = (String::new(), String::new());
-    for (number, members) in
-        (1..).zip(repositories.chunk_by(|a, b| a.mapping.section == b.mapping.section))
-    {
-        let id = Some(members[0].mapping.section.to_string())
-            .filter(|id| !id.is_empty())
-            .unwrap_or_else(|| format!("profile-{number}"));
-        let lists = REPOSITORY_LISTS.map(|(list, item)| {
-            element(
+    let groups = in_profiles.chunk_by(|a, b| a.mapping.section == b.mapping.section);
+    for (number, members) in (1..).zip(groups) {
+        let id = match members[0].mapping.section.as_str() {
+            "" => format!("profile-{number}"),
+            id => id.to_owned(),
+        };
+        let of_key = |key: &'static str| members.iter().filter(move |kept| kept.mapping.key == key);
+        let conditions = tree(details(members[0].mapping, &["activation/"]));
+        if conditions.is_empty() {
+            active += &leaf("activeProfile", &id);
+        }
+        let mut body = leaf("id", &id) + &conditions;
+        let properties = of_key(PROPERTY)
+            .filter_map(|kept| Some(leaf(kept.mapping.detail(PROPERTY)?, kept.spelled())));
+        body += &element("properties", &properties.collect::<String>());
+        for (list, item) in REPOSITORY_LISTS {
+            body += &element(
                 list,
-                members
-                    .iter()
-                    .filter(|kept| kept.mapping.key == item)
+                &of_key(item)
                     .map(|kept| repository(kept))
-                    .collect(),
-            )
-        });
-        profiles += &element("profile", leaf("id", &id) + &lists.concat());
-        active += &leaf("activeProfile", &id);
+                    .collect::<String>(),
+            );
+        }
+        profiles += &element("profile", &body);
     }
-    element("profiles", profiles) + &element("activeProfiles", active)
+    element("profiles", &profiles) + &element("activeProfiles", &active)
 }
 
 fn repository(kept: &Kept<'_>) -> String {
-    let policy = |parent: &str| {
-        let children = kept.mapping.details.iter().filter_map(|(path, value)| {
-            Some(leaf(path.strip_prefix(parent)?.strip_prefix('/')?, value))
-        });
-        element(parent, children.collect())
-    };
     let id = kept
         .mapping
         .name
         .as_deref()
         .map(|id| leaf("id", id))
         .unwrap_or_default();
+    let policies = tree(details(kept.mapping, &["releases/", "snapshots/"]));
     element(
         kept.mapping.key,
-        id + &leaf("url", kept.spelled()) + &policy("releases") + &policy("snapshots"),
+        &(id + &leaf("url", kept.spelled()) + &policies),
     )
-}
-
-fn leaf(name: &str, text: &str) -> String {
-    ["<", name, ">", &escape(text), "</", name, ">\n"].concat()
-}
-
-/// Nothing, when the body is empty.
-fn element(name: &str, body: String) -> String {
-    if body.is_empty() {
-        return body;
-    }
-    let mut parts = vec!["<", name, ">\n"];
-    body.split_inclusive('\n')
-        .for_each(|line| parts.extend(["  ", line]));
-    parts.extend(["</", name, ">\n"]);
-    parts.concat()
 }

@@ -1,48 +1,59 @@
-//! uv. `UV_CONFIG_FILE` would drop the project's settings, so its file is added through `XDG_CONFIG_DIRS`.
+//! uv. `UV_CONFIG_FILE` would drop the project's settings, so its file is added through
+//! `XDG_CONFIG_DIRS`.
 
+mod logins;
 mod writer;
 
-use super::{CONFIG_DIRS, WITHOUT_MAPPING};
+use super::{CONFIG_DIRS, collect_lock_file, installer, pyproject_mentions};
 use crate::model::Kind::{Amount, Choice, Flag, Names};
-use crate::model::{Client, Ecosystem, Owner, Reach};
+use crate::model::{Cache, Client, Owner, Reach, Scheme};
 use crate::plan::{ClientSpec, Redirect};
-use crate::scan::Reader;
-use crate::scan::{Allowed, Collector, Scan};
+use crate::scan::{Allowed, Collector, Reader, Scan};
+use crate::secret::Label;
 use crate::syntax::text::Decoding;
 use crate::syntax::{Cause, Node, Problem, toml};
 
 pub static UV: Client = Client {
-    names: &["uv"],
-    title: "uv",
-    ecosystem: Ecosystem::Python,
-    is_shown_by: |usage| usage.has_any(&["uv.lock", "uv.toml"]),
-    without_mapping: WITHOUT_MAPPING,
+    is_shown_by: |project| {
+        project.has_any(&["uv.lock", "uv.toml"]) || pyproject_mentions(project, "[tool.uv")
+    },
     own_token_variables: Some("UV_INDEX_<NAME>_USERNAME and _PASSWORD"),
+    caches: &[Cache {
+        variables: &[("UV_CACHE_DIR", ""), ("XDG_CACHE_HOME", "uv")],
+        mark: CACHE,
+        on_linux: ".cache/uv",
+        on_macos: ".cache/uv",
+    }],
+    root_files: &["uv.lock"],
+    ..installer(&["uv"], "uv")
 };
 
 pub static SPEC: ClientSpec = ClientSpec {
-    clients: &[&UV],
+    clients: READERS,
     find,
     project: writer::project,
-    files: &[FILE],
+    files: &[FILE, WRAPPERS[0], WRAPPERS[1]],
     redirects: &[&CONFIG_DIRS, &CONFIG_FILE],
 };
 
 const FILE: &str = "config-dir/uv/uv.toml";
+const WRAPPERS: [&str; 2] = ["bin/uv", "bin/uvx"];
+const CACHE: &str = "cache-dir";
 
 /// For those who have set it already: uv then reads no other file, and stops when this one is missing.
 static CONFIG_FILE: Redirect = Redirect::new("UV_CONFIG_FILE", FILE);
 
 const READERS: &[&Client] = &[&UV];
 
-const fn toml_format(collect: fn(&str, &mut Collector<'_>) -> Result<(), Problem>) -> Reader {
-    Reader::new(READERS, collect).decoding(Decoding::Strict)
-}
-
-static CONFIG: Reader = toml_format(collect_config);
-static PYPROJECT: Reader = toml_format(collect_pyproject);
-static STORE: Reader = toml_format(collect_store).credential_store();
-static VARIABLE: Reader = Reader::new(&[&UV], collect_variable);
+static CONFIG: Reader = Reader::new(READERS, collect_config)
+    .decoding(Decoding::Strict)
+    .credential_store();
+static PYPROJECT: Reader = Reader::new(READERS, collect_pyproject).decoding(Decoding::Strict);
+static STORE: Reader = Reader::new(READERS, collect_store)
+    .decoding(Decoding::Strict)
+    .credential_store();
+static LOCK_FILE: Reader = Reader::new(READERS, collect_lock_file).names_hosts_only();
+static VARIABLE: Reader = Reader::new(READERS, collect_variable);
 
 const URL_KEYS: [(&str, Reach); 3] = [
     ("index-url", Reach::All),
@@ -50,70 +61,99 @@ const URL_KEYS: [(&str, Reach); 3] = [
     ("find-links", Reach::Some),
 ];
 const INDEX_DETAILS: [&str; 4] = ["default", "explicit", "format", "authenticate"];
+const DETAIL_VALUES: [&str; 7] = ["true", "false", "simple", "flat", "auto", "always", "never"];
+const ERROR_CODES: &str = "ignore-error-codes";
+const EXCLUDE_NEWER: &str = "exclude-newer";
+/// A table, so each of its packages is a setting with that package for its name.
+const EXCEPTIONS: &str = "exclude-newer-package";
 
 #[rustfmt::skip]
 const SETTINGS: Allowed = [
     &[
-        ("index-strategy", Choice(&["first-index", "unsafe-first-match", "unsafe-best-match"])), ("exclude-newer", Amount),
-        ("native-tls", Flag), ("system-certs", Flag), ("allow-insecure-host", Names), ("no-index", Flag), ("offline", Flag),
-        ("no-build", Flag), ("no-build-package", Names), ("only-binary", Names), ("require-hashes", Flag),
+        ("index-strategy", Choice(&["first-index", "unsafe-first-match", "unsafe-best-match"])),
+        (EXCLUDE_NEWER, Amount), (EXCEPTIONS, Amount), ("native-tls", Flag), ("system-certs", Flag),
+        ("allow-insecure-host", Names), ("no-index", Flag), ("offline", Flag), ("no-build", Flag),
+        ("no-build-package", Names), ("only-binary", Names), ("require-hashes", Flag),
         ("prerelease", Choice(&["disallow", "allow", "if-necessary", "explicit", "if-necessary-or-explicit"])),
     ],
-    &[("link-mode", Choice(&["clone", "copy", "hardlink", "symlink"])), ("compile-bytecode", Flag), ("concurrent-downloads", Amount)],
+    &[
+        ("link-mode", Choice(&["clone", "copy", "hardlink", "symlink"])),
+        ("compile-bytecode", Flag), ("concurrent-downloads", Amount),
+    ],
+];
+const NO_LIMIT: Allowed = [&[(EXCEPTIONS, Flag)], &[]];
+/// The settings whose variables hold what their keys do.
+const IN_VARIABLES: [&str; 7] = [
+    "index-strategy",
+    EXCLUDE_NEWER,
+    "native-tls",
+    "system-certs",
+    "offline",
+    "no-build",
+    "prerelease",
 ];
 
 fn find(scan: &mut Scan<'_>) {
     let named = scan.named_by(CONFIG_FILE.variable);
-    // Only the first system file counts.
-    let system_files = scan
+    let is_replaced = named.is_some();
+    let in_config_dirs = scan
         .config_dirs()
         .into_iter()
-        .map(|folder| folder.join("uv/uv.toml"))
-        .chain([scan.system("uv/uv.toml")]);
-    system_files
-        .collect::<Vec<_>>()
-        .into_iter()
-        .any(|file| scan.file(&CONFIG, file.shadowed_if(named.is_some())));
-    if let Some(named) = &named {
-        scan.file(&CONFIG, named.clone());
+        .map(|folder| folder.join("uv/uv.toml"));
+    for file in in_config_dirs.chain([scan.system("uv/uv.toml")]) {
+        // Only the first system file counts.
+        if scan.file(&CONFIG, file.shadowed_if(is_replaced)) {
+            break;
+        }
+    }
+    if let Some(named) = named {
+        scan.file(&CONFIG, named);
     }
     scan.file(
         &CONFIG,
         scan.config_home()
             .join("uv/uv.toml")
-            .shadowed_if(named.is_some()),
+            .shadowed_if(is_replaced),
     );
-    let store = scan.named_by("UV_CREDENTIALS_DIR").unwrap_or_else(|| {
-        scan.movable("XDG_DATA_HOME", ".local/share")
-            .join("uv/credentials")
-    });
+    let usual_store = scan
+        .movable("XDG_DATA_HOME", ".local/share")
+        .join("uv/credentials");
+    let store = scan.named_by("UV_CREDENTIALS_DIR").unwrap_or(usual_store);
     scan.file(&STORE, store.join("credentials.toml"));
-    scan.project_file(&PYPROJECT, "pyproject.toml");
-    scan.project_file(&CONFIG, "uv.toml");
+    scan.project_files(&PYPROJECT, "pyproject.toml");
+    scan.project_files(&CONFIG, "uv.toml");
+    scan.nearest_file(&LOCK_FILE, "uv.lock");
     scan.variables(&VARIABLE, |name| name.starts_with("UV_"));
 }
 
 fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let root = toml::parse(text)?;
     // uv stops at an unknown key. Versions add keys, but none that is spelled like `index_url`.
-    let misspelled = root
-        .entries()
-        .find(|(key, _)| key.contains(|c: char| c == '_' || c.is_ascii_uppercase()));
-    out.ignoring_if(misspelled.is_some(), |out| collect_table(&root, "", out));
-    misspelled.map_or(Ok(()), |(_, node)| {
-        Err(Cause::Syntax("uv configuration").at(node.line))
-    })
+    let is_misspelled = |key: &str| key.contains(|c: char| c == '_' || c.is_ascii_uppercase());
+    let misspelled = root.entries().find(|(key, _)| is_misspelled(key));
+    out.ignoring_if(misspelled.is_some(), |out| collect_root(&root, out));
+    match misspelled {
+        Some((_, node)) => Err(Cause::Syntax("uv configuration").at(node.line)),
+        None => Ok(()),
+    }
 }
 
 fn collect_pyproject(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    if text.contains("uv") {
-        collect_table(
-            toml::parse(text)?.at("tool.uv").unwrap_or(&Node::EMPTY),
-            "",
-            out,
-        );
+    if let Some(table) = toml::parse(text)?.at("tool.uv") {
+        collect_root(table, out);
     }
     Ok(())
+}
+
+fn collect_root(root: &Node, out: &mut Collector<'_>) {
+    collect_table(root, "", out);
+    if let Some(provider) = root
+        .get("keyring-provider")
+        .or(root.at("pip.keyring-provider"))
+        && provider.text() == Some("subprocess")
+    {
+        out.provider(provider.line);
+    }
 }
 
 fn collect_table(table: &Node, section: &'static str, out: &mut Collector<'_>) {
@@ -128,43 +168,69 @@ fn collect_table(table: &Node, section: &'static str, out: &mut Collector<'_>) {
                 out.skip();
                 out.inert_address(node.line, node.text().unwrap_or_default());
             }
+            (CACHE | "no-cache", _) => {
+                out.skip();
+                out.mark(CACHE);
+            }
+            (EXCEPTIONS, _) => collect_exceptions(node, section, out),
             (_, Some((key, reach))) => {
                 for item in node.items() {
-                    out.mapping_or_word(item.line, key, item.text().unwrap_or_default(), reach)
+                    let url = item.text().unwrap_or_default();
+                    out.mapping_or_word(item.line, key, url, reach)
                         .in_section(section);
                 }
             }
-            _ => out
-                .setting_from(&SETTINGS, key, node)
-                .into_iter()
-                .for_each(|setting| setting.section = section),
+            _ => {
+                if let Some(setting) = out.setting_from(&SETTINGS, key, node) {
+                    setting.section = section;
+                }
+            }
+        }
+    }
+}
+
+fn collect_exceptions(packages: &Node, section: &'static str, out: &mut Collector<'_>) {
+    for (package, limit) in packages.entries() {
+        let allowed = if limit.text() == Some("false") {
+            &NO_LIMIT
+        } else {
+            &SETTINGS
+        };
+        if let Some(setting) = out.setting_from(allowed, EXCEPTIONS, limit) {
+            setting.section = section;
+            match Label::names(package) {
+                Some(package) => setting.name = package,
+                None => setting.values.clear(),
+            }
         }
     }
 }
 
 fn collect_index(index: &Node, out: &mut Collector<'_>) {
     let Some(url) = index.get("url") else { return };
-    let takes_defaults_place =
+    let is_main =
         index.text_at("default") == Some("true") && index.text_at("explicit") != Some("true");
-    let mapping = out.mapping_or_word(
-        url.line,
-        "index",
-        url.text().unwrap_or_default(),
-        if takes_defaults_place {
-            Reach::All
-        } else {
-            Reach::Some
-        },
-    );
+    let reach = if is_main { Reach::All } else { Reach::Some };
+    let mapping = out.mapping_or_word(url.line, "index", url.text().unwrap_or_default(), reach);
     mapping.named(index.text_at("name"));
     for key in INDEX_DETAILS {
         mapping.with(
             key,
-            index.text_at(key).filter(|value| {
-                ["true", "false", "simple", "flat", "auto", "always", "never"].contains(value)
-            }),
+            index
+                .text_at(key)
+                .filter(|value| DETAIL_VALUES.contains(value)),
         );
     }
+    if let Some(codes) = index.get(ERROR_CODES) {
+        let codes = codes.items().iter().filter_map(Node::text);
+        let codes: Vec<&str> = codes.filter(|code| code.parse::<u16>().is_ok()).collect();
+        mapping.with(ERROR_CODES, Some(&format!("[{}]", codes.join(", "))));
+    }
+    let limit = index.text_at(EXCLUDE_NEWER);
+    mapping.with(
+        EXCLUDE_NEWER,
+        limit.filter(|limit| *limit == "false" || Amount.check(limit).is_some()),
+    );
     if let Some(publish) = index.get("publish-url") {
         out.inert_address(publish.line, publish.text().unwrap_or_default());
     }
@@ -172,33 +238,60 @@ fn collect_index(index: &Node, out: &mut Collector<'_>) {
 
 fn collect_store(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     for entry in toml::parse(text)?.items_at("credential") {
-        let service = entry.text_at("service").unwrap_or_default();
-        let owner = Owner::of(out.address(entry.line, service).host);
-        out.credential_at(entry, "password", &owner);
-        out.credential_at(entry, "token", &owner);
+        let service = out.address(entry.line, entry.text_at("service").unwrap_or_default());
+        let owner = Owner::of(service.host);
+        if let Some(token) = out.credential_at(entry, "token", &owner) {
+            token.sent_as(Scheme::Bearer);
+        }
+        if let Some(password) = entry.get("password") {
+            let user = entry.text_at("username").unwrap_or_default();
+            out.password(
+                password.line,
+                "password",
+                user,
+                password.text().unwrap_or_default(),
+                owner,
+            );
+        }
     }
     Ok(())
 }
 
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    let name = out.variable();
-    let reach = match name.as_str() {
-        "UV_DEFAULT_INDEX" | "UV_INDEX_URL" => Reach::All,
-        "UV_INDEX" | "UV_EXTRA_INDEX_URL" => Reach::Some,
-        _ => {
-            let index = name
-                .strip_prefix("UV_INDEX_")
-                .and_then(|rest| rest.strip_suffix("_PASSWORD"));
-            index
-                .into_iter()
-                .for_each(|index| _ = out.credential(0, "", value, Owner::named(index)));
-            return Ok(());
+    let variable = out.variable();
+    let key = variable["UV_".len()..]
+        .to_ascii_lowercase()
+        .replace('_', "-");
+    let index = variable
+        .strip_prefix("UV_INDEX_")
+        .and_then(|rest| rest.strip_suffix("_PASSWORD"));
+    match (key.as_str(), index) {
+        ("default-index" | "index-url", _) => collect_indexes(value, Reach::All, out),
+        ("index" | "extra-index-url", _) => collect_indexes(value, Reach::Some, out),
+        ("find-links", _) => {
+            for link in value.split(',') {
+                out.mapping_or_word(0, "find-links", link.trim(), Reach::Some);
+            }
         }
-    };
-    for word in value.split_whitespace() {
-        let named = word.split_once('=').filter(|(name, _)| !name.contains(':'));
-        out.mapping(0, "index", named.map_or(word, |(_, url)| url), reach)
-            .named(named.map(|(name, _)| name));
+        ("keyring-provider", _) if value == "subprocess" => out.provider(0),
+        (_, Some(index)) => out.password_in_variable(
+            value,
+            &format!("UV_INDEX_{index}_USERNAME"),
+            Owner::named(index),
+        ),
+        (key, None) if IN_VARIABLES.contains(&key) => _ = out.setting(0, &SETTINGS, key, &[value]),
+        _ => {}
     }
     Ok(())
+}
+
+fn collect_indexes(list: &str, reach: Reach, out: &mut Collector<'_>) {
+    for word in list.split_whitespace() {
+        match word.split_once('=') {
+            Some((name, url)) if !name.contains(':') => {
+                out.mapping(0, "index", url, reach).named(Some(name))
+            }
+            _ => out.mapping(0, "index", word, reach),
+        };
+    }
 }

@@ -1,0 +1,131 @@
+//! The variables that give a company's certificate authority to the clients.
+
+use super::js::{deno, npm};
+use super::python::{pip, uv};
+use super::{cargo, conda, git, go, nuget, ruby};
+use crate::model::Kind::CaFile;
+use crate::model::{Client, Ecosystem, Source};
+use crate::plan::{ClientSpec, PlanBuilder, Redirect};
+use crate::scan::{Allowed, Collector, Reader, Scan};
+use crate::syntax::Problem;
+
+/// It reads no file and is never in use: it only has this spec run for each of these ecosystems.
+const fn in_ecosystem(ecosystem: Ecosystem) -> Client {
+    Client::new(&[], "TLS", ecosystem)
+}
+
+pub static SPEC: ClientSpec = ClientSpec {
+    clients: &[
+        &in_ecosystem(Ecosystem::Npm),
+        &in_ecosystem(Ecosystem::Python),
+        &in_ecosystem(Ecosystem::Cargo),
+        &in_ecosystem(Ecosystem::Go),
+        &in_ecosystem(Ecosystem::Ruby),
+        &in_ecosystem(Ecosystem::Nuget),
+        &in_ecosystem(Ecosystem::Conda),
+    ],
+    find,
+    project,
+    files: &[
+        "ca/node.pem",
+        "ca/deno.pem",
+        "ca/requests.pem",
+        "ca/curl.pem",
+        "ca/openssl.pem",
+        "ca/cargo.pem",
+        "ca/git.pem",
+    ],
+    redirects: &[
+        &BUNDLES[0].redirect,
+        &BUNDLES[1].redirect,
+        &BUNDLES[2].redirect,
+        &BUNDLES[3].redirect,
+        &BUNDLES[4].redirect,
+        &BUNDLES[5].redirect,
+        &BUNDLES[6].redirect,
+    ],
+};
+
+struct Bundle {
+    redirect: Redirect,
+    reader: Reader,
+}
+
+const fn bundle(
+    variable: &'static str,
+    copy: &'static str,
+    clients: &'static [&'static Client],
+) -> Bundle {
+    Bundle {
+        redirect: Redirect::new(variable, copy),
+        reader: Reader::new(clients, collect),
+    }
+}
+
+static BUNDLES: [Bundle; 7] = [
+    bundle("NODE_EXTRA_CA_CERTS", "ca/node.pem", &[&npm::NPM]),
+    bundle("DENO_CERT", "ca/deno.pem", &[&deno::DENO]),
+    bundle(
+        "REQUESTS_CA_BUNDLE",
+        "ca/requests.pem",
+        &[&pip::PIP, &conda::CONDA],
+    ),
+    bundle("CURL_CA_BUNDLE", "ca/curl.pem", &[&pip::PIP, &conda::CONDA]),
+    bundle(
+        "SSL_CERT_FILE",
+        "ca/openssl.pem",
+        &[
+            &uv::UV,
+            &go::GO,
+            &cargo::CARGO,
+            &ruby::bundler::BUNDLER,
+            &nuget::NUGET,
+            &conda::CONDA,
+        ],
+    ),
+    bundle("CARGO_HTTP_CAINFO", "ca/cargo.pem", &[&cargo::CARGO]),
+    bundle("GIT_SSL_CAINFO", "ca/git.pem", git::CLIENTS),
+];
+
+/// Minor, so that it is a finding only where a private registry needs it.
+const SETTINGS: Allowed = [&[], &[("the CA bundle", CaFile)]];
+/// OpenSSL reads these with no variable.
+const SYSTEM_BUNDLES: [&str; 3] = [
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/cert.pem",
+];
+
+fn find(scan: &mut Scan<'_>) {
+    for bundle in &BUNDLES {
+        scan.variables(&bundle.reader, |name| name == bundle.redirect.variable);
+    }
+}
+
+fn collect(path: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    if out.variable() != "SSL_CERT_FILE" || !SYSTEM_BUNDLES.contains(&path) {
+        out.setting(0, &SETTINGS, SETTINGS[1][0].0, &[path]);
+    }
+    Ok(())
+}
+
+fn project(builder: &mut PlanBuilder<'_, '_>) {
+    let sources = builder.view.sources();
+    for bundle in &BUNDLES {
+        let Some(source) = builder.sources(&[&bundle.reader]).pop() else {
+            continue;
+        };
+        let mut ecosystems = bundle.reader.clients.iter().map(|client| client.ecosystem);
+        if let Some(ecosystem) = ecosystems.find(|&own| has_private_registry(sources, own)) {
+            builder.serve(ecosystem);
+            builder.carry_bundle(&source.settings[0], &bundle.redirect);
+        }
+    }
+}
+
+fn has_private_registry(sources: &[Source], ecosystem: Ecosystem) -> bool {
+    let mut own = sources
+        .iter()
+        .filter(|source| source.client().ecosystem == ecosystem);
+    own.any(|source| source.private_hosts().next().is_some())
+}

@@ -1,0 +1,286 @@
+//! git, which fetches private Go modules and the git dependencies of other clients.
+
+mod writer;
+
+use std::path::Path;
+
+pub(super) use writer::hosts_asked;
+
+use super::manifest::{self, Fetcher};
+use crate::model::Kind::{Address, CaFile, Flag};
+use crate::model::{Client, Ecosystem, Owner, Reach, Scheme};
+use crate::plan::{ClientSpec, Redirect};
+use crate::scan::{Allowed, Collector, Location, Reader, Scan};
+use crate::secret::Label;
+use crate::syntax::gitconfig::{self, Entry};
+use crate::syntax::{Problem, text};
+
+/// git as one ecosystem's clients run it. Clients of one title are equal, so all share git's logins.
+const fn fetching_for(ecosystem: Ecosystem) -> Client {
+    Client {
+        without_mapping: "will ask the address that the rule replaces",
+        ..Client::new(&[], "git", ecosystem)
+    }
+}
+
+pub static FOR_GO: Client = fetching_for(Ecosystem::Go);
+pub static FOR_NPM: Client = fetching_for(Ecosystem::Npm);
+pub static FOR_PYTHON: Client = fetching_for(Ecosystem::Python);
+pub static FOR_CARGO: Client = fetching_for(Ecosystem::Cargo);
+pub static FOR_RUBY: Client = fetching_for(Ecosystem::Ruby);
+
+pub const CLIENTS: &[&Client] = &[&FOR_GO, &FOR_NPM, &FOR_PYTHON, &FOR_CARGO, &FOR_RUBY];
+
+pub static SPEC: ClientSpec = ClientSpec {
+    clients: CLIENTS,
+    find,
+    project: writer::project,
+    files: &[FILE, CA_FILE, WRAPPER],
+    redirects: &[&GLOBAL],
+};
+
+const FILE: &str = "gitconfig";
+const CA_FILE: &str = "git-ca.pem";
+const WRAPPER: &str = "bin/git";
+const MAX_INCLUDES: usize = 32;
+
+static GLOBAL: Redirect = Redirect::new("GIT_CONFIG_GLOBAL", FILE);
+
+const ANY_CONFIG: Reader = Reader::new(CLIENTS, collect_config).does_other_work();
+static CONFIG: Reader = ANY_CONFIG;
+static INCLUDED: Reader = ANY_CONFIG;
+static STORE: Reader = Reader::new(CLIENTS, collect_store).credential_store();
+
+const fn dependencies(client: &'static [&'static Client]) -> Reader {
+    Reader::new(client, collect_dependencies).names_hosts_only()
+}
+
+static DEPENDENCIES: [(Reader, &[&str]); 4] = [
+    (
+        dependencies(&[&FOR_NPM]),
+        &[
+            "package.json",
+            "package-lock.json",
+            "pnpm-lock.yaml",
+            "yarn.lock",
+        ],
+    ),
+    (
+        dependencies(&[&FOR_PYTHON]),
+        &[
+            "pyproject.toml",
+            "requirements.txt",
+            "Pipfile",
+            "uv.lock",
+            "poetry.lock",
+        ],
+    ),
+    (dependencies(&[&FOR_CARGO]), &["Cargo.toml", "Cargo.lock"]),
+    (dependencies(&[&FOR_RUBY]), &["Gemfile", "Gemfile.lock"]),
+];
+
+const INSTEAD_OF: &str = "insteadOf";
+/// A rule that only changes how its host is reached is carried along. Its name is what it replaces.
+const SETTINGS: Allowed = [
+    &[],
+    &[
+        (INSTEAD_OF, Address),
+        ("sslCAInfo", CaFile),
+        ("sslVerify", Flag),
+    ],
+];
+/// The start of an address that is no login, but that no label may have.
+const SSH_START: &str = "ssh://git@";
+
+fn find(scan: &mut Scan<'_>) {
+    let named = scan.named_by(GLOBAL.variable);
+    let usual = [
+        scan.config_home().join("git/config"),
+        scan.home(".gitconfig"),
+    ];
+    let is_replaced = named.is_some();
+    let usual = usual.map(|file| file.shadowed_if(is_replaced));
+    for file in named.into_iter().chain(usual) {
+        if scan.file(&CONFIG, file.clone()) {
+            follow(scan, file);
+        }
+    }
+    scan.file(&STORE, scan.home(".git-credentials"));
+    scan.file(&STORE, scan.config_home().join("git/credentials"));
+    for (reader, names) in &DEPENDENCIES {
+        for name in *names {
+            scan.project_files(reader, name);
+        }
+    }
+}
+
+/// Reads the files that a config includes, and the stores that its helpers name.
+fn follow(scan: &mut Scan<'_>, config: Location) {
+    let mut pending = vec![config];
+    let mut followed = 0;
+    while let Some(file) = pending.pop() {
+        let entries = gitconfig::parse(&scan.text_of(&file).unwrap_or_default());
+        for entry in entries.unwrap_or_default() {
+            let is_include = entry.section.name.starts_with("include") && entry.key == "path";
+            let path = if is_include {
+                Some(entry.value.as_str())
+            } else {
+                store_path(&entry)
+            };
+            let Some(path) = path else { continue };
+            followed += 1;
+            if followed > MAX_INCLUDES {
+                return;
+            }
+            let path = match file.path.parent() {
+                Some(folder) if !path.starts_with('~') => folder.join(path),
+                _ => Path::new(path).to_owned(),
+            };
+            let named = scan.named_in(&file, &path);
+            if !is_include {
+                scan.file(&STORE, named);
+            } else if scan.file(&INCLUDED, named.clone()) {
+                pending.push(named);
+            }
+        }
+    }
+}
+
+fn store_path(entry: &Entry) -> Option<&str> {
+    if entry.section.name != "credential" || entry.key != "helper" {
+        return None;
+    }
+    let option = entry.value.strip_prefix("store")?.trim_start();
+    Some(
+        option
+            .strip_prefix("--file")?
+            .trim_start_matches(['=', ' ']),
+    )
+}
+
+fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    for entry in gitconfig::parse(text)? {
+        match (entry.section.name.as_str(), entry.key.as_str()) {
+            ("url", "insteadof") => collect_rule(&entry, out),
+            ("url", _) => out.inert_address(entry.line, &entry.section.subject),
+            ("http", "proxy") => out.inert_address(entry.line, &entry.value),
+            ("http", "extraheader") => collect_header(&entry, out),
+            ("http", "sslcainfo") => collect_tls(&entry, "sslCAInfo", out),
+            ("http", "sslverify") => collect_tls(&entry, "sslVerify", out),
+            ("credential", "helper") => collect_helper(&entry, out),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// Whose a login is that git keeps for this URL. It need not serve any package.
+fn machine(line: u32, url: &str, out: &mut Collector<'_>) -> Owner {
+    let address = out.address(line, origin_of(url));
+    address
+        .host
+        .map_or(Owner::Unknown, |host| Owner::Machine(Some(host)))
+}
+
+/// A repository's path may end in `@tag` or look like a token, and says nothing of the login.
+fn origin_of(url: &str) -> &str {
+    let start = url
+        .rfind('@')
+        .or(url.find("//").map(|at| at + 2))
+        .unwrap_or(0);
+    &url[..url[start..].find('/').map_or(url.len(), |at| start + at)]
+}
+
+fn collect_rule(entry: &Entry, out: &mut Collector<'_>) {
+    let (base, replaced) = (entry.section.subject.as_str(), entry.value.as_str());
+    if !base.starts_with("http") {
+        return;
+    }
+    let mut address = None;
+    out.as_machines(|out| address = Some(out.address(entry.line, base)));
+    let Some((host, Ok(url))) = address.and_then(|found| Some((found.host?, found.url))) else {
+        return;
+    };
+    let (section, name) = match replaced.strip_prefix(SSH_START) {
+        Some(rest) => (SSH_START, rest),
+        None => ("", replaced),
+    };
+    let Some(name) = Label::name(name) else {
+        return out.inert_address(entry.line, replaced);
+    };
+    let is_mirror = name.starts_with("http") && !name.to_ascii_lowercase().contains(host.name());
+    if is_mirror {
+        out.mapping(entry.line, INSTEAD_OF, url.spelled(), Reach::Some)
+            .in_section(&name);
+    } else if let Some(rule) = out.setting(entry.line, &SETTINGS, INSTEAD_OF, &[url.spelled()]) {
+        rule.section = section;
+        rule.name = name;
+    }
+}
+
+fn collect_header(entry: &Entry, out: &mut Collector<'_>) {
+    let Some((name, value)) = entry.value.split_once(':') else {
+        return;
+    };
+    let is_authorization = name.trim().eq_ignore_ascii_case("authorization");
+    if !is_authorization && !super::is_named_like_a_secret(name.trim()) {
+        return;
+    }
+    let owner = machine(entry.line, &entry.section.subject, out);
+    if let Some(login) = out.credential(entry.line, "", value.trim(), owner)
+        && is_authorization
+    {
+        login.sent_as(Scheme::Verbatim);
+    }
+}
+
+fn collect_tls(entry: &Entry, key: &str, out: &mut Collector<'_>) {
+    if let Some(name) = Label::name(&entry.section.subject)
+        && let Some(setting) = out.setting(entry.line, &SETTINGS, key, &[&entry.value])
+    {
+        setting.name = name;
+    }
+}
+
+/// A helper for one host is its login. A store's file is a source of its own.
+fn collect_helper(entry: &Entry, out: &mut Collector<'_>) {
+    let url = &entry.section.subject;
+    if url.is_empty() || entry.value.is_empty() || entry.value.starts_with("store") {
+        return;
+    }
+    let owner = machine(entry.line, url, out);
+    if owner != Owner::Unknown {
+        out.credential_elsewhere(entry.line, owner);
+    }
+}
+
+fn collect_store(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    for (line, url) in text::lines(text) {
+        // git writes the colon before a port in percent-encoding.
+        let (login, host) = url.trim().rsplit_once('@').unwrap_or_default();
+        let url = format!("{login}@{}", host.replace("%3a", ":").replace("%3A", ":"));
+        out.as_machines(|out| _ = out.address(line, origin_of(&url)));
+    }
+    Ok(())
+}
+
+fn collect_dependencies(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    let name = out.path().and_then(Path::file_name).unwrap_or_default();
+    match name.to_str().unwrap_or_default() {
+        "package.json" => {
+            manifest::collect(&super::js::dependencies_in(text), &["*"], Fetcher::Git, out)
+        }
+        "package-lock.json" => manifest::collect(text, &["resolved"], Fetcher::Git, out),
+        "pyproject.toml" => manifest::collect(
+            &super::python::git_requirements_in(text),
+            &["*"],
+            Fetcher::Git,
+            out,
+        ),
+        "Cargo.toml" | "Gemfile" | "Pipfile" => {
+            manifest::collect(text, &["git"], Fetcher::Git, out)
+        }
+        _ => manifest::collect(text, &["*"], Fetcher::Git, out),
+    }
+    Ok(())
+}

@@ -1,0 +1,183 @@
+//! Builds git's user file: it includes the readable ones, and adds a helper for each token.
+
+use std::collections::BTreeMap;
+
+use super::{CA_FILE, CONFIG, FILE, GLOBAL, INCLUDED, INSTEAD_OF, STORE, WRAPPER};
+use crate::clients::{TOKEN_USER, wrapper};
+use crate::model::{Ecosystem, Mapping, Source};
+use crate::plan::{Form, Part, PlanBuilder, Route, Token};
+use crate::secret::Host;
+use crate::syntax::gitconfig::quote;
+use crate::syntax::glob;
+use crate::text::quote::quote_posix;
+
+pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
+    let sources = builder.view.sources().iter();
+    let fetched: Vec<&Source> = sources
+        .filter(|source| {
+            source.format.shares_a_client(&STORE) && source.mappings.iter().any(is_fetched_by_git)
+        })
+        .collect();
+    let Some(first) = fetched.first() else { return };
+    let ecosystem = first.client().ecosystem;
+    let tokens = tokens(builder, &fetched);
+    builder.serve(ecosystem);
+
+    let mut text = includes(builder) + &hidden_rules(builder);
+    let mut headers = String::new();
+    for (url, token) in &tokens {
+        match token.form {
+            Form::Basic => headers += &header_option(url, "Basic", token),
+            Form::Bearer => headers += &header_option(url, "Bearer", token),
+            _ => text += &helper(url, token),
+        }
+    }
+    // git expands no variable in its files, and a helper's answer is encoded again.
+    if !headers.is_empty() {
+        wrapper::wrap(
+            builder,
+            WRAPPER,
+            &format!("exec \"$real\"{headers} \"$@\"\n"),
+        );
+    }
+    builder.write(FILE, &text);
+    builder.redirect(&GLOBAL);
+}
+
+/// A Go proxy is asked by go itself.
+fn is_fetched_by_git(mapping: &Mapping) -> bool {
+    mapping.is_private && mapping.key != crate::clients::go::PROXY
+}
+
+/// The token for each URL that git will ask.
+fn tokens<'a>(
+    builder: &mut PlanBuilder<'a, '_>,
+    fetched: &[&'a Source],
+) -> BTreeMap<String, Token> {
+    let mut tokens = BTreeMap::new();
+    if !builder.forwards_tokens() {
+        return tokens;
+    }
+    for &source in fetched {
+        for (host, scheme) in hosts_of(builder, source) {
+            // One login of git's serves every ecosystem, and `run` files it under one of them.
+            for ecosystem in ecosystems(source) {
+                builder.serve(ecosystem);
+                for spec in builder.specs_of(host) {
+                    if let Some(token) = builder.token(source, spec, Route::InHeader) {
+                        tokens
+                            .entry(format!("{scheme}://{host}{}", spec.path))
+                            .or_insert(token);
+                    }
+                }
+            }
+        }
+    }
+    tokens
+}
+
+fn ecosystems(source: &Source) -> impl Iterator<Item = Ecosystem> {
+    source.format.clients.iter().map(|client| client.ecosystem)
+}
+
+/// The hosts of a source's mappings, each with the scheme by which it may get a token.
+fn hosts_of<'a>(
+    builder: &mut PlanBuilder<'a, '_>,
+    source: &'a Source,
+) -> BTreeMap<&'a Host, &'static str> {
+    let mut hosts = BTreeMap::new();
+    for mapping in source.mappings.iter().filter(|own| is_fetched_by_git(own)) {
+        for host in hosts_asked(builder, mapping) {
+            let is_plain_text = mapping
+                .url()
+                .is_some_and(|url| url.is_plain_text() && builder.is_users_scheme(host, url));
+            hosts.insert(host, if is_plain_text { "http" } else { "https" });
+        }
+    }
+    hosts
+}
+
+/// The mapping's host, or those with a token that its pattern matches.
+pub fn hosts_asked<'a>(builder: &PlanBuilder<'a, '_>, mapping: &'a Mapping) -> Vec<&'a Host> {
+    let Some(pattern) = mapping.host_pattern() else {
+        return Vec::from_iter(&mapping.host);
+    };
+    let mut hosts = builder.hosts_with_a_spec();
+    hosts.retain(|host| glob::matches_name(pattern, host.name()));
+    hosts
+}
+
+/// The redirect takes the place of both of the user's files.
+fn includes(builder: &PlanBuilder<'_, '_>) -> String {
+    let mut text = String::new();
+    for source in builder.view.sources() {
+        if source.is(&CONFIG)
+            && !source.is_shadowed
+            && !builder.is_hidden(source)
+            && let Some(path) = source.path().and_then(|path| path.to_str())
+            && !path.contains(char::is_control)
+        {
+            text += &format!("[include]\n  path = {}\n", quote(path));
+        }
+    }
+    text
+}
+
+fn hidden_rules(builder: &mut PlanBuilder<'_, '_>) -> String {
+    let hidden = builder.hidden_sources(&[&CONFIG, &INCLUDED]);
+    let mirrors: Vec<&Mapping> = hidden.iter().flat_map(|source| &source.mappings).collect();
+    let rule = |base: &str, replaced: &str| {
+        format!(
+            "[url {}]\n  {INSTEAD_OF} = {}\n",
+            quote(base),
+            quote(replaced)
+        )
+    };
+    let mut text = String::new();
+    for kept in builder.admit_each(&mirrors, Route::None) {
+        text += &rule(kept.spelled(), &kept.mapping.section);
+    }
+    for (setting, values) in builder.settings(&hidden, CA_FILE) {
+        let value = values.concat();
+        let replaced = format!("{}{}", setting.section, setting.name);
+        if setting.key != INSTEAD_OF {
+            let subject = match setting.name.as_str() {
+                "" => String::new(),
+                url => format!(" {}", quote(url)),
+            };
+            text += &format!("[http{subject}]\n  {} = {}\n", setting.key, quote(&value));
+        } else if value != replaced {
+            text += &rule(&value, &replaced);
+        } else {
+            // Without its login the rule does nothing.
+            continue;
+        }
+        builder.keep();
+    }
+    text
+}
+
+/// The empty helper drops the earlier ones for this URL, so that none stores the token.
+fn helper(url: &str, token: &Token) -> String {
+    let user = match token.user_or(TOKEN_USER) {
+        Part::Text(name) => quote_posix(&name),
+        other => format!("\"${}\"", other.variable().unwrap_or_default()),
+    };
+    let answer = format!(
+        "!f() {{ test \"$1\" != get || printf 'username=%s\\npassword=%s\\n' {user} \"${}\"; }}; f",
+        token.variable
+    );
+    format!(
+        "[credential {}]\n  helper =\n  helper = {}\n",
+        quote(url),
+        quote(&answer)
+    )
+}
+
+fn header_option(url: &str, scheme: &str, token: &Token) -> String {
+    let key = quote_posix(&format!("http.{url}.extraHeader"));
+    format!(
+        " \\\n  -c {key}\"=Authorization: {scheme} ${}\"",
+        token.variable
+    )
+}

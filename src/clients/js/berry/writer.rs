@@ -1,0 +1,235 @@
+//! Builds a `.yarnrc.yml`. No variable moves the user's without dropping the project's, so a plugin
+//! hands it to Berry as the weakest of its files.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{BERRY, CA_FILE, FILE, NETWORK, PLUGIN, PLUGINS, PROXY, YARNRC};
+use crate::clients::js::npm;
+use crate::clients::js::npmrc_reader::key_of;
+use crate::clients::js::npmrc_writer::first_loss;
+use crate::clients::wrapper;
+use crate::model::{Entry, Mapping, Setting, Source};
+use crate::plan::{Form, PlanBuilder, Route};
+use crate::secret::{CleanUrl, Host};
+use crate::syntax::json::quote;
+
+/// Berry reads its configuration again for each command, after it has loaded its plugins. From
+/// version 4 on, the weakest file comes first.
+const PLUGIN_CODE: &str = r#"const path = require("path").join(__dirname, "yarnrc.yml");
+module.exports = {
+  name: "registry-preflight",
+  factory(require) {
+    const { Configuration } = require("@yarnpkg/core");
+    const { parseSyml } = require("@yarnpkg/parsers");
+    const findRcFiles = Configuration.findRcFiles;
+    Configuration.findRcFiles = async (folder) => {
+      const files = (await findRcFiles.call(Configuration, folder)).filter((file) => file.path !== path);
+      const ours = { path, cwd: __dirname, data: parseSyml(require("fs").readFileSync(path, "utf8")) };
+      return Configuration.findHomeRcFile ? [...files, ours] : [ours, ...files];
+    };
+    return {};
+  },
+};
+"#;
+
+/// For each registry's key, the field and the variable of its login.
+type Tokens = BTreeMap<String, (&'static str, String)>;
+
+pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
+    let mut layers = builder.hidden_sources(&[&YARNRC]);
+    if layers.is_empty() && !builder.uses(&BERRY) {
+        return;
+    }
+    let settings = builder.settings(&layers, CA_FILE);
+    let settings = builder.left_open_by_project(&[&YARNRC], settings);
+    let has_own_mappings = builder
+        .sources(&[&YARNRC])
+        .iter()
+        .any(|own| !own.mappings.is_empty());
+    // Berry reads no npmrc, but whoever has only that expects it to hold. So it is offered.
+    if !has_own_mappings && builder.uses(&BERRY) && !builder.is_under_run() {
+        let mut npmrc = npm::user_layers(builder);
+        npmrc.retain(|source| builder.is_hidden(source));
+        layers.splice(0..0, npmrc);
+    }
+    let mut tokens = references(builder, &layers);
+    let winners = builder.winners(&layers, |mapping| &mapping.scope);
+    let kept = builder.admit_each(&winners, Route::InHeader);
+    let mappings: Vec<&Mapping> = kept.iter().map(|kept| kept.mapping).collect();
+    let logins = add_forwarded(builder, &mappings, &mut tokens);
+
+    let mut text = render_registries(&mappings, &tokens) + &render_settings(&settings);
+    let needs_proxy = builder.is_under_run() && builder.uses(&BERRY);
+    if needs_proxy
+        && !builder
+            .sources(&[&YARNRC])
+            .iter()
+            .any(|own| own.has_mark(PROXY) && !builder.is_hidden(own))
+    {
+        text += &format!("{PROXY}: \"${{HTTPS_PROXY:-}}\"\n");
+    }
+    builder.offer(FILE, &text, builder.uses(&BERRY));
+    if !builder.uses(&BERRY) {
+        return;
+    }
+    let mut lost_setting = None;
+    for (setting, values) in settings.iter().filter(|(setting, _)| !setting.is_minor) {
+        if setting.key != "enableScripts" || *values != ["false"] {
+            lost_setting = lost_setting.or(Some((setting.entry, None)));
+        } else if !builder.view.outside.is_set("YARN_ENABLE_SCRIPTS") {
+            builder.export_text("YARN_ENABLE_SCRIPTS", "false");
+        }
+    }
+    let loss = first_loss(builder, &mappings, &logins, &[&YARNRC]).or(lost_setting);
+    if loss.is_none() && !builder.is_under_run() {
+        return;
+    }
+    builder.write(PLUGIN, PLUGIN_CODE);
+    let is_free =
+        !builder.view.outside.is_set(PLUGINS.variable) && !builder.path(PLUGIN).contains(';');
+    if is_free && loss.is_none_or(|(entry, _)| wrapper::is_allowed(builder, entry)) {
+        builder.redirect(&PLUGINS);
+        builder.keep();
+    } else if let Some((entry, host)) = loss {
+        let command = format!(
+            "env {}={} yarn install",
+            PLUGINS.variable,
+            builder.pasted_value(PLUGIN)
+        );
+        let mut ways = vec![wrapper::for_one_command(command)];
+        if is_free && has_own_mappings {
+            ways.push(wrapper::by_run());
+        }
+        let why = "no variable moves its user file without dropping the project's";
+        builder.unreached(&BERRY, entry, host, why, ways);
+    }
+}
+
+fn registry_key(url: &CleanUrl) -> &str {
+    key_of(url).trim_end_matches('/')
+}
+
+/// Each under `npmRegistries`, since a token anywhere else follows a project's remapping.
+fn references<'a>(builder: &mut PlanBuilder<'a, '_>, layers: &[&'a Source]) -> Tokens {
+    let mut tokens = Tokens::new();
+    for login in layers.iter().flat_map(|source| &source.credentials) {
+        let field = match login.key {
+            "_authToken" | "npmAuthToken" => "npmAuthToken",
+            "_auth" | "npmAuthIdent" => "npmAuthIdent",
+            _ => continue,
+        };
+        if login.is_placed_by_workdir {
+            builder.reference(login);
+        } else if let Some(url) = &login.url
+            && let Some(token) = builder.reference(login)
+        {
+            tokens.insert(registry_key(url).to_owned(), (field, token.variable));
+        }
+    }
+    tokens
+}
+
+/// Gives each registry in effect its token. Returns one entry for each host that has one.
+fn add_forwarded<'a>(
+    builder: &mut PlanBuilder<'a, '_>,
+    projected: &[&'a Mapping],
+    tokens: &mut Tokens,
+) -> BTreeMap<&'a Host, Entry> {
+    let mut readable = builder.sources(&[&YARNRC]);
+    readable.retain(|source| !builder.is_hidden(source));
+    readable.extend(builder.project_sources(&[&YARNRC]));
+    let in_effect = readable.iter().flat_map(|source| &source.mappings);
+    let mut logins = BTreeMap::new();
+    let mut downgraded = BTreeSet::new();
+    for mapping in projected.iter().copied().chain(in_effect) {
+        let (Some(host), Some(url)) = (&mapping.host, mapping.url()) else {
+            continue;
+        };
+        let key = registry_key(url);
+        if !builder.is_users_scheme(host, url) {
+            downgraded.insert(key);
+            continue;
+        }
+        if let Some(token) = builder.token_for(mapping, Route::InHeader) {
+            let is_pair =
+                holds_pair(builder, mapping, &token.variable) || token.form == Form::Basic;
+            let field = if is_pair {
+                "npmAuthIdent"
+            } else {
+                "npmAuthToken"
+            };
+            tokens.insert(key.to_owned(), (field, token.variable));
+        }
+        // Unlike npm, Berry sends no token that is keyed to a parent of the registry's path.
+        let mut parents = key_of(url)
+            .rmatch_indices('/')
+            .map(|(at, _)| &key_of(url)[..at]);
+        if let Some(nearest) = parents.find_map(|parent| tokens.get(parent)).cloned() {
+            tokens.insert(key.to_owned(), nearest);
+            logins.insert(host, mapping.entry);
+        }
+    }
+    // A key has no scheme, so its token would follow the project's URL into the clear.
+    tokens.retain(|key, _| !downgraded.contains(key.as_str()));
+    logins
+}
+
+/// Whether the user's file has this variable for `user:password`.
+fn holds_pair<'a>(builder: &PlanBuilder<'a, '_>, mapping: &'a Mapping, variable: &str) -> bool {
+    const MAX_SEARCHED: usize = 64;
+    let source = builder.view.source_of(mapping.entry);
+    let logins = mapping
+        .host
+        .iter()
+        .flat_map(|host| builder.view.logins(source, host));
+    logins.take(MAX_SEARCHED).any(|login| {
+        ["npmAuthIdent", "_auth"].contains(&login.key) && login.reference() == Some(variable)
+    })
+}
+
+fn render_registries(mappings: &[&Mapping], tokens: &Tokens) -> String {
+    let mut text = String::new();
+    let mut scopes = String::new();
+    for mapping in mappings {
+        let Some(url) = mapping.url() else { continue };
+        let server = format!(
+            "npmRegistryServer: {}\n",
+            quote(url.normal().trim_end_matches('/'))
+        );
+        match &mapping.scope {
+            Some(scope) => scopes += &format!("  {}:\n    {server}", quote(&scope[1..])),
+            None => text = server,
+        }
+    }
+    if !scopes.is_empty() {
+        text += &format!("npmScopes:\n{scopes}");
+    }
+    if !tokens.is_empty() {
+        text += "npmRegistries:\n";
+    }
+    // With `:-`, Berry does not stop for those who lack the variable.
+    for (key, (field, variable)) in tokens {
+        text += &format!("  {}:\n    npmAlwaysAuth: true\n", quote(key));
+        text += &format!("    {field}: \"${{{variable}:-}}\"\n");
+    }
+    text
+}
+
+fn render_settings(settings: &[(&Setting, Vec<String>)]) -> String {
+    let mut text = String::new();
+    let mut by_pattern: BTreeMap<&str, String> = BTreeMap::new();
+    for (setting, values) in settings {
+        let line = setting.yaml_line(values);
+        match setting.section {
+            NETWORK => *by_pattern.entry(&setting.name).or_default() += &format!("    {line}"),
+            _ => text += &line,
+        }
+    }
+    if !by_pattern.is_empty() {
+        text += &format!("{NETWORK}:\n");
+    }
+    for (pattern, lines) in by_pattern {
+        text += &format!("  {}:\n{lines}", quote(pattern));
+    }
+    text
+}

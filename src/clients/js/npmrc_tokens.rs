@@ -1,0 +1,221 @@
+//! The login lines of a projected npmrc.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::npm::NPMRC;
+use super::npmrc_reader::key_of;
+use super::npmrc_writer::Audience;
+use crate::clients::{TOKEN_USER, manifest};
+use crate::model::{Credential, Entry, Mapping, Owner, Source, Standing};
+use crate::plan::{Form, PlanBuilder, Route, Token};
+use crate::secret::Host;
+
+/// So many of the project's URLs get a line of their own.
+const MAX_PROJECT_KEYS: usize = 16;
+
+/// The keys after a `//host/path/`, and their values.
+type Fields = BTreeMap<&'static str, String>;
+
+#[derive(Default)]
+pub(super) struct Tokens<'a> {
+    pub lines: BTreeMap<String, Fields>,
+    /// One entry for each host that has a line.
+    pub logins: BTreeMap<&'a Host, Entry>,
+    /// The hosts that the project asks in the clear, where the user does not. A key has no scheme,
+    /// so their tokens would follow.
+    downgraded: BTreeSet<&'a Host>,
+}
+
+fn refer(variable: &str) -> String {
+    format!("${{{variable}}}")
+}
+
+fn fields(field: &'static str, token: &Token) -> Fields {
+    let mut fields = Fields::from([(field, refer(&token.variable))]);
+    if field == "_password" {
+        fields.insert("username", token.user_in_file(TOKEN_USER, refer));
+    }
+    fields
+}
+
+impl<'a> Tokens<'a> {
+    pub(super) fn of(
+        builder: &mut PlanBuilder<'a, '_>,
+        layers: &[&'a Source],
+        audience: &Audience,
+    ) -> Self {
+        let mut tokens = Self::default();
+        let related = related_sources(builder);
+        for source in related.iter().filter(|source| !source.is_trusted()) {
+            for mapping in &source.mappings {
+                if let (Some(host), Some(url)) = (&mapping.host, mapping.url())
+                    && url.is_plain_text()
+                    && !builder.is_users_scheme(host, url)
+                {
+                    tokens.downgraded.insert(host);
+                }
+            }
+        }
+        for login in layers.iter().flat_map(|source| &source.credentials) {
+            tokens.add_reference(builder, login);
+        }
+        if builder.forwards_tokens() {
+            let (users, projects): (Vec<&Source>, Vec<&Source>) =
+                related.into_iter().partition(|source| source.is_trusted());
+            for source in users {
+                let is_layer = layers.iter().any(|layer| layer.index == source.index);
+                if is_layer || !builder.is_hidden(source) {
+                    tokens.add_for_user(builder, source, audience);
+                }
+            }
+            for source in projects {
+                tokens.add_for_project(builder, source, audience);
+            }
+        }
+        tokens
+    }
+
+    fn add_reference(&mut self, builder: &mut PlanBuilder<'a, '_>, login: &'a Credential) {
+        let Some(host) = &login.host else { return };
+        let field = match login.key {
+            "_authToken" | "token" => "_authToken",
+            field @ ("_auth" | "_password") => field,
+            _ => return,
+        };
+        let key = match (&login.url, &login.owner) {
+            (Some(url), _) => key_of(url).to_owned(),
+            (None, Owner::Default) if !login.ecosystem.is_private(host) => format!("//{host}/"),
+            // Its path could not be written, and the whole host would be more than it had.
+            (None, _) => return,
+        };
+        if !self.downgraded.contains(host)
+            && let Some(token) = builder.reference(login)
+        {
+            self.lines
+                .entry(key)
+                .or_default()
+                .extend(fields(field, &token));
+            self.logins.insert(host, login.entry);
+        }
+    }
+
+    /// Keys the forwarded tokens to every URL that one of the user's sources has for their hosts.
+    fn add_for_user(
+        &mut self,
+        builder: &mut PlanBuilder<'a, '_>,
+        source: &'a Source,
+        audience: &Audience,
+    ) {
+        let mut places = Vec::new();
+        for login in source
+            .credentials
+            .iter()
+            .filter(|login| login.standing != Standing::Inert)
+        {
+            places.push((login.entry, &login.host, login.url.as_ref(), Some(login)));
+        }
+        for mapping in source
+            .mappings
+            .iter()
+            .filter(|mapping| mapping.replaced_for.is_none())
+        {
+            places.push((mapping.entry, &mapping.host, mapping.url(), None));
+        }
+        // A variable that the file has for a login holds what that key wants, such as base64.
+        let mut keys_of_variables = BTreeMap::new();
+        for (entry, host, url, login) in places {
+            let Some(host) = host.as_ref().filter(|host| !self.downgraded.contains(host)) else {
+                continue;
+            };
+            let Some(spec) = builder.spec_at(host, url.map_or("", |url| url.path())) else {
+                continue;
+            };
+            let Some(token) = builder.token(source, spec, Route::InHeader) else {
+                continue;
+            };
+            if let Some(login) = login
+                && ["_auth", "_password"].contains(&login.key)
+                && login.reference() == Some(&token.variable)
+            {
+                keys_of_variables.insert(spec.variable.as_str(), login.key);
+            }
+            let fields = match keys_of_variables.get(spec.variable.as_str()) {
+                Some(field) if token.form == Form::Token => fields(field, &token),
+                _ => forwarded_fields(&token, audience),
+            };
+            let key = url.map_or_else(|| format!("//{host}/"), |url| key_of(url).to_owned());
+            self.lines.entry(key).or_insert(fields);
+            self.logins.entry(host).or_insert(entry);
+        }
+    }
+
+    /// A host that only the project names gets its token under the place that `--token` gave.
+    fn add_for_project(
+        &mut self,
+        builder: &mut PlanBuilder<'a, '_>,
+        source: &'a Source,
+        audience: &Audience,
+    ) {
+        for mapping in &source.mappings {
+            let (Some(host), Some(url)) = (&mapping.host, mapping.url()) else {
+                continue;
+            };
+            if !self.downgraded.contains(host)
+                && self.nearest(key_of(url)).is_none()
+                && let Some(token) = builder.token_for(mapping, Route::InHeader)
+                && (mapping.key != manifest::KEY || !self.logins.contains_key(host))
+            {
+                let key = format!("//{host}{}/", token.path);
+                self.lines
+                    .entry(key)
+                    .or_insert(forwarded_fields(&token, audience));
+                self.logins.entry(host).or_insert(mapping.entry);
+            }
+        }
+    }
+
+    fn nearest(&self, key: &str) -> Option<&Fields> {
+        key.rmatch_indices('/')
+            .find_map(|(at, _)| self.lines.get(&key[..=at]))
+    }
+
+    /// Repeats a token at each registry URL below its key. npm would send it there anyway, but
+    /// Yarn 1 and Bun would not.
+    pub(super) fn spread(&mut self, builder: &PlanBuilder<'a, '_>, audience: &Audience) {
+        if self.lines.is_empty() {
+            return;
+        }
+        let mut room_for_project = if audience.needs_exact_keys {
+            MAX_PROJECT_KEYS
+        } else {
+            0
+        };
+        for source in related_sources(builder) {
+            for key in source.mappings.iter().filter_map(Mapping::url).map(key_of) {
+                let is_wanted =
+                    !self.lines.contains_key(key) && (source.is_trusted() || room_for_project > 0);
+                if is_wanted && let Some(fields) = self.nearest(key).cloned() {
+                    self.lines.insert(key.to_owned(), fields);
+                    room_for_project -= usize::from(!source.is_trusted());
+                }
+            }
+        }
+    }
+}
+
+fn forwarded_fields(token: &Token, audience: &Audience) -> Fields {
+    match (token.form, &audience.token_helper) {
+        (Form::Basic, Some(helper)) => {
+            Fields::from([("tokenHelper", format!("{helper} {}", token.variable))])
+        }
+        (Form::Basic, None) => fields("_auth", token),
+        _ => fields("_authToken", token),
+    }
+}
+
+fn related_sources<'a>(builder: &PlanBuilder<'a, '_>) -> Vec<&'a Source> {
+    let sources = builder.view.sources().iter();
+    sources
+        .filter(|source| source.format.shares_a_client(&NPMRC))
+        .collect()
+}

@@ -1,0 +1,264 @@
+//! Finds the repositories of a Groovy or Kotlin script, and their logins. The script is never run.
+
+use std::collections::HashMap;
+
+use super::tokens::{self, Token};
+use crate::clients::is_named_like_a_secret;
+use crate::model::{Owner, Reach, Scheme, Standing};
+use crate::scan::Collector;
+use crate::syntax::{Cause, MAX_DEPTH, Problem};
+
+/// A longer value is no URL, and values that refer to each other could grow without bound.
+const MAX_VALUE_BYTES: usize = 2048;
+/// Stands for a part of a value that only a run would show. The scrubber refuses a URL with one.
+const UNKNOWN: &str = "$";
+
+/// What one `maven { … }` block has said so far.
+#[derive(Default)]
+struct Repository {
+    url: Option<(u32, String)>,
+    name: Option<String>,
+    user: String,
+    /// With the value, where the script has it.
+    secrets: Vec<(u32, Option<String>)>,
+    has_header: bool,
+}
+
+#[derive(Default)]
+struct Block {
+    is_publishing: bool,
+    repository: Option<Repository>,
+}
+
+#[derive(Default)]
+struct Script<'a> {
+    /// The variables with a text for their value.
+    values: HashMap<&'a str, String>,
+    blocks: Vec<Block>,
+}
+
+pub(super) fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    let mut script = Script::default();
+    let tokens = tokens::split(text);
+    let ends_statement =
+        |(_, token): &(u32, Token<'_>)| matches!(token, Token::Open | Token::Close | Token::Break);
+    for statement in tokens.split_inclusive(ends_statement) {
+        let line = statement[0].0;
+        let words: Vec<Token<'_>> = statement.iter().map(|(_, token)| *token).collect();
+        script.read(line, &words, out);
+        if script.blocks.len() > MAX_DEPTH {
+            return Err(Cause::TooDeep.at(line));
+        }
+    }
+    while !script.blocks.is_empty() {
+        script.close(out);
+    }
+    Ok(())
+}
+
+fn last_part(name: &str) -> &str {
+    name.rsplit('.').next().unwrap_or_default()
+}
+
+impl<'a> Script<'a> {
+    fn read(&mut self, line: u32, words: &[Token<'a>], out: &mut Collector<'_>) {
+        let names = || {
+            words.iter().filter_map(|word| {
+                if let Token::Name(name) = word {
+                    Some(*name)
+                } else {
+                    None
+                }
+            })
+        };
+        let starts_repository = words.iter().position(
+            |word| matches!(word, Token::Name(name) if ["maven", "ivy"].contains(&last_part(name))),
+        );
+        let opens = words.last() == Some(&Token::Open);
+        let mut block = Block {
+            is_publishing: names().any(|name| {
+                name.split('.')
+                    .any(|part| ["publishing", "uploadArchives"].contains(&part))
+            }),
+            repository: None,
+        };
+        match starts_repository {
+            // Kotlin has `maven("…")`, with or without a block.
+            Some(at) => {
+                let arguments = words[at + 1..]
+                    .strip_prefix(&[Token::Name("url")])
+                    .unwrap_or(&words[at + 1..]);
+                let url = self.value(arguments).map(|url| (line, url));
+                block.repository = Some(Repository {
+                    url,
+                    ..Repository::default()
+                });
+            }
+            None => self.assign(line, words, out),
+        }
+        if opens || block.repository.is_some() {
+            self.blocks.push(block);
+            if !opens {
+                self.close(out);
+            }
+        }
+        if words.last() == Some(&Token::Close) {
+            self.close(out);
+        }
+    }
+
+    /// A statement such as `url = uri("…")`, `password "…"` or `def base = "…"`.
+    fn assign(&mut self, line: u32, words: &[Token<'a>], out: &mut Collector<'_>) {
+        let (is_declared, words) = match words {
+            [
+                Token::Name("def" | "val" | "var" | "String" | "final"),
+                rest @ ..,
+            ] => (true, rest),
+            _ => (false, words),
+        };
+        let [Token::Name(target), rest @ ..] = words else {
+            return;
+        };
+        let value = self.value(rest);
+        let key = last_part(target).to_ascii_lowercase();
+        let repository = self
+            .blocks
+            .iter_mut()
+            .rev()
+            .find_map(|block| block.repository.as_mut());
+        match (repository, key.trim_start_matches("set")) {
+            (Some(repository), "url") if !is_declared => {
+                repository.url = value.map(|url| (line, url))
+            }
+            (Some(repository), "name") if !is_declared => {
+                let is_header =
+                    repository.name.is_some() || value.as_deref().is_some_and(is_header_name);
+                repository.has_header |= is_header;
+                if !is_header {
+                    repository.name = value;
+                }
+            }
+            (Some(repository), "username") => repository.user = value.unwrap_or_default(),
+            (Some(repository), "password" | "value") if !is_declared => {
+                let literal = value.filter(|value| !value.contains(UNKNOWN));
+                if literal.is_some() || reads_a_variable(rest) {
+                    repository.secrets.push((line, literal));
+                }
+            }
+            _ => {
+                let Some(value) = value else { return };
+                if is_named_like_a_secret(&key) && !value.contains(UNKNOWN) {
+                    self.note_secret(line, &value, out);
+                } else if value.contains("://") && !value.contains(UNKNOWN) {
+                    out.inert_address(line, &value);
+                }
+                self.values.insert(last_part(target), value);
+            }
+        }
+    }
+
+    /// A project's script is full of other keys, such as a debug keystore's.
+    fn note_secret(&self, line: u32, value: &str, out: &mut Collector<'_>) {
+        if out.is_trusted() {
+            out.inert_secret(line, value, Owner::Unknown);
+        } else {
+            out.learn(value);
+        }
+    }
+
+    /// The text that an expression stands for, if it starts with a string or a known variable.
+    fn value(&self, words: &[Token<'_>]) -> Option<String> {
+        let is_wrapping = |word: &&Token<'_>| {
+            matches!(
+                word,
+                Token::Name(
+                    "uri" | "URI" | "URL" | "new" | "String" | "java.net.URI" | "URI.create"
+                )
+            )
+        };
+        let mut words = words.iter().skip_while(is_wrapping);
+        let mut value = self.piece(words.next()?)?;
+        while words.next() == Some(&Token::Plus) && value.len() <= MAX_VALUE_BYTES {
+            value += words
+                .next()
+                .and_then(|word| self.piece(word))
+                .as_deref()
+                .unwrap_or(UNKNOWN);
+        }
+        (value.len() <= MAX_VALUE_BYTES).then_some(value)
+    }
+
+    fn piece(&self, word: &Token<'_>) -> Option<String> {
+        match word {
+            Token::Name(name) => self.values.get(last_part(name)).cloned(),
+            Token::Text(text) => Some(self.interpolate(text)),
+            _ => None,
+        }
+    }
+
+    fn interpolate(&self, text: &str) -> String {
+        let mut parts = text.split('$');
+        let mut value = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            if value.len() > MAX_VALUE_BYTES {
+                break;
+            }
+            let bare = part.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
+            let braced = part
+                .strip_prefix('{')
+                .and_then(|inner| inner.split_once('}'));
+            let (name, rest) = braced.unwrap_or((&part[..part.len() - bare.len()], bare));
+            value += self.values.get(name).map_or(UNKNOWN, String::as_str);
+            value += rest;
+        }
+        value
+    }
+
+    fn close(&mut self, out: &mut Collector<'_>) {
+        let is_publishing = self.blocks.iter().any(|block| block.is_publishing);
+        if let Some(repository) = self.blocks.pop().and_then(|block| block.repository) {
+            out.ignoring_if(is_publishing, |out| collect_repository(repository, out));
+        }
+    }
+}
+
+fn is_header_name(name: &str) -> bool {
+    name == "Authorization" || name.ends_with("-Token")
+}
+
+fn reads_a_variable(words: &[Token<'_>]) -> bool {
+    words.iter().any(|word| match word {
+        Token::Name(text) | Token::Text(text) => text.contains("env"),
+        _ => false,
+    })
+}
+
+fn collect_repository(repository: Repository, out: &mut Collector<'_>) {
+    let mut owner = Owner::Unknown;
+    if let Some((line, url)) = &repository.url
+        && url.contains("://")
+        && !url.starts_with("file:")
+    {
+        let mapping = out
+            .mapping(*line, "script", url, Reach::Some)
+            .named(repository.name.as_deref());
+        owner = Owner::of(mapping.host.clone());
+    }
+    for (line, secret) in repository.secrets {
+        let Some(secret) = secret else {
+            // A build script reads that variable inside as well as outside.
+            if out.is_trusted() {
+                out.credential_elsewhere(line, owner.clone());
+            }
+            continue;
+        };
+        if let Some(login) = out.password(line, "", &repository.user, &secret, owner.clone()) {
+            if repository.has_header || repository.user.contains(UNKNOWN) {
+                login.sent_as(Scheme::Unknown);
+            }
+            if owner == Owner::Unknown {
+                login.standing = Standing::Inert;
+            }
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! As much of Groovy and Kotlin as it takes to see blocks, names and strings.
+
+/// It may hold a secret, so it has no `Debug`.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Token<'a> {
+    /// With its dots, as in `System.getenv`.
+    Name(&'a str),
+    Text(&'a str),
+    Plus,
+    Open,
+    Close,
+    /// The end of a statement.
+    Break,
+}
+
+/// Each token with its line.
+pub(super) fn split(script: &str) -> Vec<(u32, Token<'_>)> {
+    let mut tokens = Vec::new();
+    let (mut line, mut rest) = (1, script);
+    while let Some(first) = rest.chars().next() {
+        let (token, length) = next(first, rest);
+        tokens.extend(token.map(|token| (line, token)));
+        line += rest[..length].matches('\n').count() as u32;
+        rest = &rest[length..];
+    }
+    tokens
+}
+
+fn next(first: char, rest: &str) -> (Option<Token<'_>>, usize) {
+    let is_name_part = |c: char| c.is_alphanumeric() || matches!(c, '_' | '.');
+    match first {
+        '/' if rest.starts_with("//") => (None, rest.find('\n').unwrap_or(rest.len())),
+        '/' if rest.starts_with("/*") => {
+            (None, rest[2..].find("*/").map_or(rest.len(), |at| at + 4))
+        }
+        '"' | '\'' => {
+            let text = &rest[1..1 + text_length(&rest[1..], first)];
+            let is_closed = rest[1 + text.len()..].starts_with(first);
+            (
+                Some(Token::Text(text)),
+                text.len() + 1 + usize::from(is_closed),
+            )
+        }
+        '{' => (Some(Token::Open), 1),
+        '}' => (Some(Token::Close), 1),
+        '+' => (Some(Token::Plus), 1),
+        '\n' | ';' => (Some(Token::Break), 1),
+        _ if is_name_part(first) => {
+            let name = rest.split(|c| !is_name_part(c)).next().unwrap_or_default();
+            (Some(Token::Name(name)), name.len())
+        }
+        _ => (None, first.len_utf8()),
+    }
+}
+
+/// A string ends at its line's end at the latest. A quote inside `${…}` does not end it.
+fn text_length(text: &str, quote: char) -> usize {
+    let mut in_expression = false;
+    let mut previous = ' ';
+    for (at, c) in text.char_indices() {
+        match c {
+            '\n' => return at,
+            '{' if previous == '$' && quote == '"' => in_expression = true,
+            '}' => in_expression = false,
+            _ if c == quote && !in_expression && previous != '\\' => return at,
+            _ => {}
+        }
+        previous = c;
+    }
+    text.len()
+}

@@ -1,0 +1,391 @@
+//! What Maven's settings and a pom mean.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::LOCAL_REPOSITORY;
+use crate::clients::jvm::mentions_a_repository;
+use crate::clients::{is_named_like_a_secret, is_placeholder};
+use crate::model::Kind::Flag;
+use crate::model::{Ecosystem, Mapping, Owner, Reach, Role, Scheme};
+use crate::scan::{Allowed, Collector};
+use crate::secret::Host;
+use crate::syntax::xml::Element;
+use crate::syntax::{Problem, xml};
+
+/// The keys of mappings, besides the items of `REPOSITORY_LISTS`.
+pub(super) const MIRROR: &str = "mirror";
+pub(super) const BLOCKER: &str = "blocker";
+pub(super) const PROPERTY: &str = "property";
+pub(super) const FOR_UPLOADS: &str = "distributionManagement";
+
+/// The lists of a profile that hold repositories, and the name of their items.
+pub(super) const REPOSITORY_LISTS: [(&str, &str); 2] = [
+    ("repositories", "repository"),
+    ("pluginRepositories", "pluginRepository"),
+];
+/// The parts of a repository that are kept, by their paths.
+#[rustfmt::skip]
+const POLICIES: [&str; 6] = [
+    "releases/enabled", "releases/updatePolicy", "releases/checksumPolicy",
+    "snapshots/enabled", "snapshots/updatePolicy", "snapshots/checksumPolicy",
+];
+const POLICY_VALUES: [&str; 8] = [
+    "true", "false", "always", "daily", "never", "fail", "warn", "ignore",
+];
+/// The conditions of a profile that are kept. Maven itself decides whether they hold.
+#[rustfmt::skip]
+const CONDITIONS: [&str; 8] = [
+    "activation/jdk", "activation/property/name", "activation/property/value", "activation/os/family",
+    "activation/os/name", "activation/os/arch", "activation/file/exists", "activation/file/missing",
+];
+/// Headers that carry a token as it is.
+pub(super) const TOKEN_HEADERS: [&str; 6] = [
+    "Private-Token",
+    "Deploy-Token",
+    "Job-Token",
+    "X-JFrog-Art-Api",
+    "X-Api-Key",
+    "Authorization",
+];
+
+const SETTINGS: Allowed = [&[("offline", Flag)], &[]];
+/// A repository is checked against each.
+pub(super) const MAX_MIRRORS: usize = 64;
+
+/// Whether `mirrorOf` takes in the repository of this id, by that id or by one of the wildcards.
+pub(super) fn covers(mirror_of: &str, id: &str, wildcards: &[&str]) -> bool {
+    let parts = || mirror_of.split(',').map(str::trim);
+    let is_excepted = parts().any(|part| part.strip_prefix('!') == Some(id));
+    !is_excepted && parts().any(|part| part == id || wildcards.contains(&part))
+}
+
+fn text_at<'a>(element: &'a Element, path: &str) -> Option<&'a str> {
+    let found = path.split('/').try_fold(element, Element::child)?;
+    Some(found.text.as_str()).filter(|text| !text.is_empty())
+}
+
+pub(super) fn collect_settings(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    let root = xml::parse(text)?;
+    let mut mirrored = Vec::new();
+    for mirror in root.list("mirrors") {
+        mirrored.extend(collect_mirror(mirror, out));
+    }
+    mirrored.truncate(MAX_MIRRORS);
+    let listed: BTreeSet<&str> = root
+        .list("activeProfiles")
+        .iter()
+        .map(|own| own.text.as_str())
+        .collect();
+    for profile in root.list("profiles") {
+        collect_profile(profile, &listed, &mirrored, out);
+    }
+    for server in root.list("servers") {
+        collect_server(server, out);
+    }
+    for proxy in root.list("proxies") {
+        out.skip();
+        if let Some(password) = proxy
+            .child("password")
+            .filter(|password| !is_placeholder(&password.text))
+        {
+            let owner = Owner::of(proxy.child_text("host").and_then(Host::parse));
+            out.inert_secret(password.line, &password.text, owner);
+        }
+    }
+    if let Some(offline) = root
+        .child("offline")
+        .filter(|offline| !offline.text.is_empty())
+    {
+        out.setting(offline.line, &SETTINGS, "offline", &[&offline.text]);
+    }
+    if root.child_text(LOCAL_REPOSITORY).is_some() {
+        out.mark(LOCAL_REPOSITORY);
+    }
+    Ok(())
+}
+
+/// Returns what it is a mirror of.
+fn collect_mirror<'a>(mirror: &'a Element, out: &mut Collector<'_>) -> Option<&'a str> {
+    let url = mirror.child("url").filter(|url| !url.text.is_empty())?;
+    let (id, mirror_of) = (
+        mirror.child_text("id"),
+        mirror.child_text("mirrorOf").unwrap_or_default(),
+    );
+    if mirror.child_text("blocked") == Some("true") {
+        out.inert_address(url.line, &url.text);
+        out.word(url.line, BLOCKER, "blocked")
+            .named(id)
+            .with("mirrorOf", Some(mirror_of))
+            .is_private = false;
+        return None;
+    }
+    let is_for_all = covers(mirror_of, "central", &["*", "external:*"]);
+    let reach = if is_for_all { Reach::All } else { Reach::Some };
+    let mapping = out.mapping(url.line, MIRROR, &url.text, reach);
+    mapping.named(id).with("mirrorOf", Some(mirror_of));
+    if mirror_of == "central" {
+        mapping.role = Role::Mirror;
+    }
+    Some(mirror_of)
+}
+
+/// Where a list of repositories stands.
+#[derive(Default)]
+struct Holder<'a> {
+    id: &'a str,
+    properties: BTreeMap<&'a str, &'a str>,
+    conditions: Vec<(&'static str, &'a str)>,
+    mirrored: &'a [&'a str],
+}
+
+impl<'a> Holder<'a> {
+    fn of(element: &'a Element) -> Self {
+        let properties = element.list("properties").iter();
+        Self {
+            id: element.child_text("id").unwrap_or_default(),
+            properties: properties
+                .map(|own| (own.name.as_str(), own.text.as_str()))
+                .collect(),
+            ..Self::default()
+        }
+    }
+
+    /// A URL may start with one of the holder's own properties.
+    fn fill(&self, url: &str) -> String {
+        const MAX_BYTES: usize = 2048;
+        let reference = url.strip_prefix("${").and_then(|rest| rest.split_once('}'));
+        match reference.and_then(|(name, rest)| Some((self.properties.get(name)?, rest))) {
+            Some((value, rest)) if value.len() <= MAX_BYTES => format!("{value}{rest}"),
+            _ => url.to_owned(),
+        }
+    }
+
+    fn place(&self, mapping: &mut Mapping) {
+        mapping.in_section(self.id);
+        for (path, value) in &self.conditions {
+            mapping.with(path, Some(value));
+        }
+    }
+}
+
+fn collect_profile(
+    profile: &Element,
+    listed: &BTreeSet<&str>,
+    mirrored: &[&str],
+    out: &mut Collector<'_>,
+) {
+    let mut holder = Holder {
+        mirrored,
+        ..Holder::of(profile)
+    };
+    let is_always_on = listed.contains(holder.id)
+        || text_at(profile, "activation/activeByDefault") == Some("true");
+    if !is_always_on {
+        let conditions = CONDITIONS.into_iter();
+        holder.conditions = conditions
+            .filter_map(|path| Some((path, text_at(profile, path)?)))
+            .collect();
+    }
+    // A property that only `-D` can set leaves the profile off, as `-P` would.
+    let needs_an_option = text_at(profile, "activation/property/name").is_some_and(|name| {
+        let is_negated = text_at(profile, "activation/property/value")
+            .is_some_and(|value| value.starts_with('!'));
+        !is_negated && !name.starts_with('!') && !name.starts_with("env.")
+    });
+    let may_be_on = is_always_on || (!holder.conditions.is_empty() && !needs_an_option);
+    if !may_be_on {
+        out.skip();
+    }
+    out.ignoring_if(!may_be_on, |out| {
+        collect_repositories(profile, &holder, out);
+        for property in profile.list("properties") {
+            collect_property(property, &holder, out);
+        }
+    });
+}
+
+/// A pom may take a repository's address from a property of the user's.
+fn collect_property(property: &Element, holder: &Holder<'_>, out: &mut Collector<'_>) {
+    let (name, value) = (&property.name, &property.text);
+    let is_repository = value.starts_with("http")
+        && !name.starts_with("sonar")
+        && (mentions_a_repository(name) || mentions_a_repository(value));
+    if is_named_like_a_secret(name) {
+        out.learn(value);
+    } else if is_repository {
+        return holder.place(
+            out.mapping(property.line, PROPERTY, value, Reach::Some)
+                .with(PROPERTY, Some(name)),
+        );
+    } else if value.starts_with("http") {
+        out.inert_address(property.line, value);
+    }
+    out.skip();
+}
+
+fn collect_repositories(element: &Element, holder: &Holder<'_>, out: &mut Collector<'_>) {
+    for (list, item) in REPOSITORY_LISTS {
+        for repository in element.list(list) {
+            collect_repository(repository, item, holder, out);
+        }
+    }
+}
+
+fn collect_repository(
+    repository: &Element,
+    key: &'static str,
+    holder: &Holder<'_>,
+    out: &mut Collector<'_>,
+) {
+    let Some(url) = repository.child("url").filter(|url| !url.text.is_empty()) else {
+        return;
+    };
+    let id = repository.child_text("id");
+    let reach = if id == Some("central") {
+        Reach::All
+    } else {
+        Reach::Some
+    };
+    let mapping = out
+        .mapping(url.line, key, &holder.fill(&url.text), reach)
+        .named(id);
+    holder.place(mapping);
+    for policy in POLICIES {
+        mapping.with(
+            policy,
+            text_at(repository, policy).filter(|value| POLICY_VALUES.contains(value)),
+        );
+    }
+    if key == FOR_UPLOADS {
+        mapping.is_private = false;
+        mapping.role = Role::Dormant;
+        return;
+    }
+    // Behind a mirror the URL is never asked, and Nexus's template has a dummy there.
+    let is_local = mapping.host.as_ref().is_some_and(Host::is_loopback);
+    let wildcards: &[&str] = if is_local {
+        &["*"]
+    } else {
+        &["*", "external:*"]
+    };
+    let is_mirrored = holder
+        .mirrored
+        .iter()
+        .any(|of| covers(of, id.unwrap_or_default(), wildcards));
+    let is_dummy = mapping
+        .host
+        .as_ref()
+        .is_some_and(|host| host.as_str() == "central");
+    if (is_mirrored || is_dummy) && mapping.target.is_ok() {
+        mapping.is_private = false;
+        mapping.host = None;
+        mapping.reach = Reach::Some;
+    }
+}
+
+fn is_encrypted(password: &str) -> bool {
+    password.starts_with('{') && password.ends_with('}')
+}
+
+pub(super) fn has_encrypted_password(settings: &str) -> bool {
+    let values = settings.split("<password>").skip(1);
+    values
+        .map(str::trim_start)
+        .any(|value| value.starts_with('{'))
+}
+
+fn collect_server(server: &Element, out: &mut Collector<'_>) {
+    let owner = match server.child_text("id") {
+        Some("ossrh") => Owner::of(Ecosystem::Maven.default_host()),
+        id => id.map_or(Owner::Unknown, Owner::named),
+    };
+    let user = server.child_text("username").unwrap_or_default();
+    match server.child("password") {
+        Some(password) if is_encrypted(&password.text) => {
+            out.learn(&password.text);
+            out.credential_elsewhere(password.line, owner.clone())
+                .with_user(user);
+        }
+        Some(password) if is_secret(&password.text, out) => {
+            out.password(
+                password.line,
+                "password",
+                user,
+                &password.text,
+                owner.clone(),
+            );
+        }
+        _ => {}
+    }
+    if let Some(key) = server
+        .child("privateKey")
+        .filter(|key| !key.text.is_empty())
+    {
+        out.credential_elsewhere(key.line, owner.clone());
+    }
+    if let Some(passphrase) = server.child("passphrase")
+        && is_secret(&passphrase.text, out)
+    {
+        out.inert_secret(passphrase.line, &passphrase.text, owner.clone());
+    }
+    if let Some(configuration) = server.child("configuration") {
+        for header in configuration.list("httpHeaders") {
+            collect_header(header, &owner, out);
+        }
+    }
+}
+
+/// A literal or a variable, and not a property or an escaped reference.
+fn is_secret(value: &str, out: &Collector<'_>) -> bool {
+    out.is_reference(value) || !is_placeholder(value)
+}
+
+fn collect_header(header: &Element, owner: &Owner, out: &mut Collector<'_>) {
+    let name = header.child_text("name").unwrap_or_default();
+    let Some(value) = header.child("value") else {
+        return;
+    };
+    let known = TOKEN_HEADERS
+        .into_iter()
+        .find(|known| known.eq_ignore_ascii_case(name));
+    let (key, secret, scheme) = match (known, value.text.split_once(' ')) {
+        (Some("Authorization"), Some(("Bearer", token))) => ("Bearer", token, Scheme::Bearer),
+        (Some("Authorization"), Some(("Basic", pair))) => ("Basic", pair, Scheme::Pair),
+        (Some(key @ "Authorization"), _) => (key, value.text.as_str(), Scheme::Verbatim),
+        _ if ["user-agent", "accept"].contains(&name.to_ascii_lowercase().as_str()) => return,
+        _ => (
+            known.unwrap_or_default(),
+            value.text.as_str(),
+            Scheme::Unknown,
+        ),
+    };
+    if is_secret(secret, out)
+        && let Some(login) = out.credential(value.line, key, secret, owner.clone())
+    {
+        login.sent_as(scheme);
+    }
+}
+
+/// It opens the encrypted passwords, and its own encryption has a key that everyone knows.
+pub(super) fn collect_master_password(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    if let Some(master) = xml::parse(text)?.child("master") {
+        out.credential(master.line, "", &master.text, Owner::Default);
+    }
+    Ok(())
+}
+
+pub(super) fn collect_pom(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    if !text.contains("epository") {
+        return Ok(());
+    }
+    let root = xml::parse(text)?;
+    let holder = Holder {
+        id: "",
+        ..Holder::of(&root)
+    };
+    collect_repositories(&root, &holder, out);
+    for repository in root.list(FOR_UPLOADS) {
+        collect_repository(repository, FOR_UPLOADS, &holder, out);
+    }
+    Ok(())
+}

@@ -1,0 +1,38 @@
+//! Writes the elements of a `settings.xml`.
+
+use std::collections::BTreeMap;
+
+use crate::syntax::xml::escape;
+
+pub(super) fn leaf(name: &str, text: &str) -> String {
+    format!("<{name}>{}</{name}>\n", escape(text))
+}
+
+/// Nothing, when the body is empty.
+pub(super) fn element(name: &str, body: &str) -> String {
+    if body.is_empty() {
+        return String::new();
+    }
+    let mut text = format!("<{name}>\n");
+    for line in body.split_inclusive('\n') {
+        text += "  ";
+        text += line;
+    }
+    text + &format!("</{name}>\n")
+}
+
+/// The elements that lead to each of these leaves, whose paths are such as `releases/enabled`.
+pub(super) fn tree<'a>(leaves: impl Iterator<Item = (&'a str, &'a str)>) -> String {
+    let mut text = String::new();
+    let mut children: BTreeMap<&str, Vec<(&str, &str)>> = BTreeMap::new();
+    for (path, value) in leaves {
+        match path.split_once('/') {
+            Some((parent, rest)) => children.entry(parent).or_default().push((rest, value)),
+            None => text += &leaf(path, value),
+        }
+    }
+    for (parent, leaves) in children {
+        text += &element(parent, &tree(leaves.into_iter()));
+    }
+    text
+}

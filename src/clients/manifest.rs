@@ -1,0 +1,100 @@
+//! The hosts that a manifest or a lock file names, and the logins in their URLs. Such files are
+//! large and of many formats, so they are searched for URLs and not parsed.
+
+use std::collections::BTreeSet;
+
+use crate::model::Reach;
+use crate::scan::Collector;
+use crate::syntax::text::lines;
+
+/// The key of the mappings that are found here.
+pub(super) const KEY: &str = "manifest";
+/// Each is a finding where the network is closed.
+const MAX_HOSTS: usize = 64;
+const CRATES_IO_INDEX: &str = "github.com/rust-lang/crates.io-index";
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Fetcher {
+    Client,
+    Git,
+}
+
+/// Collects the URLs that `fetcher` will ask, among those that follow one of `keys`. The key `""`
+/// stands for a URL with no word before it, and `"*"` for any.
+pub(super) fn collect(text: &str, keys: &[&str], fetcher: Fetcher, out: &mut Collector<'_>) {
+    let mut seen = BTreeSet::new();
+    let mut in_git_block = false;
+    for (line, content) in lines(text) {
+        in_git_block = match content {
+            "GIT" | "type = \"git\"" => true,
+            "" => false,
+            _ => in_git_block,
+        };
+        if !content.contains("://") || content.trim_start().starts_with('#') {
+            continue;
+        }
+        for (key, url) in urls_with_keys(content) {
+            let is_git = in_git_block || key == "git" || is_repository(url);
+            let is_wanted = keys.contains(&key) || keys.contains(&"*");
+            if !is_wanted || is_git != (fetcher == Fetcher::Git) || url.contains(CRATES_IO_INDEX) {
+                continue;
+            }
+            if let Some(origin) = origin(url)
+                && seen.len() < MAX_HOSTS
+                && seen.insert(origin.clone())
+            {
+                out.mapping(line, KEY, &origin, Reach::Some);
+            }
+        }
+    }
+}
+
+/// Each URL of a line, with the word before it.
+fn urls_with_keys(line: &str) -> impl Iterator<Item = (&str, &str)> {
+    let mut last_word = "";
+    let ends_word = |c: char| c.is_whitespace() || "\"',()[]".contains(c);
+    line.split(ends_word).filter_map(move |word| {
+        let Some(scheme_end) = word.find("://") else {
+            let bare = word.trim_matches(|c: char| !c.is_ascii_alphanumeric());
+            if !bare.is_empty() {
+                last_word = bare;
+            }
+            return None;
+        };
+        let is_in_scheme = |c: char| c.is_ascii_alphanumeric() || c == '+';
+        let start = word[..scheme_end].trim_end_matches(is_in_scheme).len();
+        Some((std::mem::take(&mut last_word), &word[start..]))
+    })
+}
+
+fn is_repository(url: &str) -> bool {
+    let address = url.split(['#', '?']).next().unwrap_or(url);
+    url.starts_with("git") || address.ends_with(".git") || address.contains(".git@")
+}
+
+/// The scheme, the login and the host, for a URL that is fetched over HTTP.
+fn origin(url: &str) -> Option<String> {
+    let (scheme, rest) = url.split_once("://")?;
+    let scheme = scheme.rsplit('+').next()?;
+    if !["http", "https"].contains(&scheme) {
+        return None;
+    }
+    // A slash in a password would leave half of it in the host's place. The scrubber knows that
+    // by what follows, so such a URL stays whole.
+    let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
+    let port = authority.rsplit_once(':').map_or("", |(_, port)| port);
+    if !authority.contains('@')
+        && !port.is_empty()
+        && path.contains('@')
+        && port.parse::<u16>().is_err()
+    {
+        return Some(format!("{scheme}://{rest}"));
+    }
+    // A login that the file fills in is no secret, and a host that it fills in is not known.
+    let (login, host) = authority.rsplit_once('@').unwrap_or(("", authority));
+    match (login.contains(['$', '{']), host.contains(['$', '{', '#'])) {
+        (_, true) => None,
+        (true, _) => Some(format!("{scheme}://{host}/")),
+        _ => Some(format!("{scheme}://{authority}/")),
+    }
+}

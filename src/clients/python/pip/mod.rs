@@ -1,0 +1,300 @@
+//! pip.
+
+mod writer;
+
+use std::path::Path;
+
+use super::{collect_lock_file, installer, poetry, uv};
+use crate::clients::manifest::{self, Fetcher};
+use crate::model::Kind::{Amount, CaFile, Choice, Flag, Names};
+use crate::model::{Client, Owner, Place, ProjectFiles, Reach};
+use crate::plan::{ClientSpec, Redirect};
+use crate::scan::{Allowed, Collector, Location, Reader, Scan};
+use crate::secret::template::Syntax;
+use crate::syntax::text::{self, Decoding};
+use crate::syntax::{Problem, ini};
+
+pub static PIP: Client = Client {
+    is_shown_by,
+    ..installer(&["pip"], "pip")
+};
+
+pub static SPEC: ClientSpec = ClientSpec {
+    clients: &[&PIP],
+    find,
+    project: writer::project,
+    files: &[FILE, WEAK_FILE, CA_FILE],
+    redirects: &[&CONFIG_FILE],
+};
+
+const FILE: &str = "pip.conf";
+const WEAK_FILE: &str = "config-dir/pip/pip.conf";
+const CA_FILE: &str = "pip-ca.pem";
+const MAX_REQUIREMENTS_FILES: usize = 16;
+
+static CONFIG_FILE: Redirect = Redirect::new("PIP_CONFIG_FILE", FILE);
+
+const READERS: &[&Client] = &[&PIP];
+const ANY_CONF: Reader = Reader::new(READERS, collect_file).decoding(Decoding::StrictNoBom);
+static CONF: Reader = ANY_CONF.credential_store();
+static VENV_CONF: Reader = ANY_CONF;
+static VARIABLE: Reader = Reader::new(&[&PIP], collect_variable);
+pub(super) static REQUIREMENTS: Reader = Reader::new(&[&PIP, &uv::UV], collect_requirements)
+    .syntax(Syntax::Shell)
+    .names_hosts_only();
+/// Pipenv installs with pip.
+static PIPFILE: Reader = Reader::new(&[&PIP], collect_lock_file).names_hosts_only();
+
+/// The commands that ask an index, with the one that matters most first, and `global`.
+const SECTIONS: [&str; 7] = [
+    "install", "global", "download", "wheel", "index", "list", "lock",
+];
+const FIND_LINKS: &str = "find-links";
+const INDEX_KEYS: [(&str, Reach); 3] = [
+    ("index-url", Reach::All),
+    ("extra-index-url", Reach::Rival),
+    (FIND_LINKS, Reach::Rival),
+];
+
+#[rustfmt::skip]
+const SETTINGS: Allowed = [
+    &[
+        ("trusted-host", Names), ("cert", CaFile), ("no-index", Flag), ("require-hashes", Flag),
+        ("only-binary", Names), ("no-binary", Names), ("prefer-binary", Flag), ("pre", Flag),
+        ("require-virtualenv", Flag), ("uploaded-prior-to", Amount),
+        ("use-feature", Choice(&["truststore", "fast-deps"])),
+    ],
+    &[
+        ("timeout", Amount), ("default-timeout", Amount), ("retries", Amount),
+        ("disable-pip-version-check", Flag), ("no-input", Flag), ("no-cache-dir", Flag),
+        ("break-system-packages", Flag), ("user", Flag),
+    ],
+];
+
+fn is_requirements(name: &str) -> bool {
+    name.ends_with(".txt") && (name.contains("requirements") || name.starts_with("constraints"))
+}
+
+fn is_shown_by(project: &dyn ProjectFiles) -> bool {
+    let has_other_installer = || project.includes(&uv::UV) || project.includes(&poetry::POETRY);
+    project.has_name_that(&is_requirements)
+        || project.has_any(&["Pipfile"])
+        || (project.has_any(&["pyproject.toml", "setup.py"]) && !has_other_installer())
+}
+
+fn find(scan: &mut Scan<'_>) {
+    for file in system_files(scan) {
+        scan.file(&CONF, file);
+    }
+    let named = scan.named_by(CONFIG_FILE.variable);
+    let named_path = named.as_ref().map(|named| named.path.as_path());
+    let skips_user_files = named_path
+        .is_some_and(|path| path == Path::new("/dev/null") || scan.machine.files.is_file(path));
+    for file in user_files(scan) {
+        if named_path != Some(&file.path) {
+            scan.file(&CONF, file.shadowed_if(skips_user_files));
+        }
+    }
+    let prefix = scan
+        .named_by("VIRTUAL_ENV")
+        .or_else(|| scan.named_by("CONDA_PREFIX"));
+    if let Some(prefix) = prefix {
+        scan.file(
+            &VENV_CONF,
+            Location::new(prefix.path.join("pip.conf"), Place::Workdir),
+        );
+    }
+    scan.nearest_file(&VENV_CONF, ".venv/pip.conf");
+    scan.nearest_file(&VENV_CONF, "venv/pip.conf");
+    if let Some(named) = named {
+        scan.file(&CONF, named);
+    }
+    scan.variables(&VARIABLE, |name| name.starts_with("PIP_"));
+    for file in requirements_files(scan) {
+        scan.file(&REQUIREMENTS, file);
+    }
+    scan.nearest_file(&PIPFILE, "Pipfile");
+    scan.nearest_file(&PIPFILE, "Pipfile.lock");
+}
+
+fn system_files(scan: &Scan<'_>) -> Vec<Location> {
+    if scan.machine.is_macos {
+        let path = "/Library/Application Support/pip/pip.conf";
+        return vec![Location::new(path.into(), Place::System)];
+    }
+    let in_config_dirs = scan
+        .config_dirs()
+        .into_iter()
+        .map(|folder| folder.join("pip/pip.conf"));
+    in_config_dirs.chain([scan.system("pip.conf")]).collect()
+}
+
+/// On macOS pip reads one of two folders: the one in `~/Library`, if that exists.
+fn user_files(scan: &Scan<'_>) -> Vec<Location> {
+    let legacy = scan.home(".pip/pip.conf");
+    if !scan.machine.is_macos {
+        return vec![legacy, scan.config_home().join("pip/pip.conf")];
+    }
+    let library = scan.home("Library/Application Support/pip");
+    let has_library = scan.machine.files.exists(&library.path);
+    let in_config = scan.home(".config/pip/pip.conf").shadowed_if(has_library);
+    vec![legacy, in_config, library.join("pip.conf")]
+}
+
+fn requirements_files(scan: &Scan<'_>) -> Vec<Location> {
+    let mut files = Vec::new();
+    for folder in scan.usage.folders() {
+        let names = folder.names.iter().filter(|name| is_requirements(name));
+        files.extend(names.map(|name| folder.path.join(name)));
+        if folder.has("requirements") {
+            let inner = folder.path.join("requirements");
+            let names = scan.machine.files.list(&inner).into_iter();
+            files.extend(
+                names
+                    .filter(|name| name.ends_with(".txt"))
+                    .map(|name| inner.join(name)),
+            );
+        }
+    }
+    files.truncate(MAX_REQUIREMENTS_FILES);
+    files
+        .into_iter()
+        .map(|path| Location::new(path, Place::Workdir))
+        .collect()
+}
+
+/// One key, with each word of its value and that word's line.
+struct Assignment<'a> {
+    line: u32,
+    section: &'static str,
+    key: String,
+    words: Vec<(u32, &'a str)>,
+}
+
+fn normalise(key: &str) -> String {
+    key.trim_start_matches("--")
+        .to_ascii_lowercase()
+        .replace('_', "-")
+}
+
+fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    let mut entries = ini::parse(text)?;
+    // A keyring serves the indexes, so they are read first.
+    entries.sort_by_key(|entry| normalise(&entry.key) == "keyring-provider");
+    out.last_of_each(
+        &entries,
+        |entry| (section_of(entry), normalise(&entry.key)),
+        collect_entry,
+    );
+    Ok(())
+}
+
+fn section_of(entry: &ini::Entry<'_>) -> Option<&'static str> {
+    let name = if entry.section == "DEFAULT" {
+        "global"
+    } else {
+        entry.section
+    };
+    SECTIONS.into_iter().find(|&known| known == name)
+}
+
+fn collect_entry(entry: &ini::Entry<'_>, out: &mut Collector<'_>) {
+    let section = section_of(entry);
+    if section.is_none() {
+        out.skip();
+    }
+    let option = Assignment {
+        line: entry.line,
+        section: section.unwrap_or_default(),
+        key: normalise(&entry.key),
+        words: entry.words().collect(),
+    };
+    out.ignoring_if(section.is_none(), |out| collect_option(&option, out));
+}
+
+fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    let option = Assignment {
+        line: 0,
+        section: "global",
+        key: normalise(&out.variable()["PIP_".len()..]),
+        words: value.split_whitespace().map(|word| (0, word)).collect(),
+    };
+    if !SETTINGS[1].iter().any(|(minor, _)| *minor == option.key) {
+        collect_option(&option, out);
+    }
+    Ok(())
+}
+
+fn collect_option(option: &Assignment<'_>, out: &mut Collector<'_>) {
+    let Some(&(first_line, first_word)) = option.words.first() else {
+        return;
+    };
+    let words: Vec<&str> = option.words.iter().map(|(_, word)| *word).collect();
+    let value = words.join(" ");
+    match (
+        option.key.as_str(),
+        INDEX_KEYS
+            .into_iter()
+            .find(|(known, _)| *known == option.key),
+    ) {
+        // pip takes the whole value for one URL, with any comment after it.
+        (_, Some((key, Reach::All))) => {
+            out.mapping(first_line, key, &value, Reach::All)
+                .in_section(option.section);
+        }
+        (_, Some((key, reach))) => {
+            for &(line, word) in &option.words {
+                out.mapping_or_word(line, key, word, reach)
+                    .in_section(option.section);
+            }
+        }
+        ("client-cert", _) => _ = out.credential_elsewhere(option.line, Owner::Default),
+        ("keyring-provider", _) if ["import", "subprocess"].contains(&first_word) => {
+            out.provider(option.line)
+        }
+        ("proxy", _) => {
+            out.skip();
+            let scheme = if first_word.contains("://") {
+                ""
+            } else {
+                "http://"
+            };
+            out.inert_address(option.line, &format!("{scheme}{first_word}"));
+        }
+        (key, None) => {
+            if let Some(setting) = out.setting(option.line, &SETTINGS, key, &[&value]) {
+                setting.section = option.section;
+            }
+        }
+    }
+}
+
+/// The options that name an index, and the requirements that are a file's URL.
+fn collect_requirements(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    let mut direct = String::new();
+    for (line, content) in text::lines(text) {
+        let content = content.trim();
+        let (option, rest) = content
+            .split_once([' ', '\t', '='])
+            .unwrap_or((content, ""));
+        let key = match option {
+            "-i" => "index-url",
+            "-f" => FIND_LINKS,
+            long => long.trim_start_matches("--"),
+        };
+        let url = rest
+            .trim_start_matches([' ', '\t', '='])
+            .split_whitespace()
+            .next()
+            .unwrap_or_default();
+        match INDEX_KEYS.into_iter().find(|(known, _)| *known == key) {
+            Some((key, reach)) if url.contains("://") => {
+                out.mapping(line, key, url.trim_matches(['"', '\'']), reach);
+            }
+            _ => direct += content.split(" #").next().unwrap_or_default(),
+        }
+        direct.push('\n');
+    }
+    manifest::collect(&direct, &["*"], Fetcher::Client, out);
+    Ok(())
+}

@@ -1,0 +1,128 @@
+//! uv binds a login to an index's name. Where the user gave none, or the project gives it to another
+//! host, an index is added that no package is pinned to: uv then uses its login for that URL.
+
+use std::collections::BTreeSet;
+
+use super::{CONFIG, LOCK_FILE, PYPROJECT, WRAPPERS};
+use crate::clients::python::{TOKEN_USER, pip};
+use crate::clients::wrapper;
+use crate::model::{Format, Mapping, Place};
+use crate::plan::{Form, Kept, PlanBuilder, ProjectNames, Route, Token};
+use crate::syntax::json::quote;
+use crate::text::env_name;
+use crate::text::quote::quote_posix;
+
+fn files() -> [&'static Format; 2] {
+    [&CONFIG, &PYPROJECT]
+}
+
+/// uv sends a Bearer token from its store alone, which expands no variable. So the store is written
+/// inside the sandbox, for as long as uv runs.
+const STORE_START: &str = r#"store=$(mktemp -d) || exit
+trap 'rm -rf "$store"' EXIT
+add() { printf '[[credential]]\nservice = "%s"\nscheme = "bearer"\ntoken = "%s"\n' "$1" "$2" >>"$store/credentials.toml"; }
+"#;
+const STORE_END: &str = "UV_CREDENTIALS_DIR=$store \"$real\" \"$@\"\n";
+
+/// How the indexes can get their tokens.
+pub(super) fn route(builder: &PlanBuilder<'_, '_>) -> Route {
+    let project = builder.project_sources(&files());
+    // A file that could not be read may have taken any name, a made-up one too.
+    if ProjectNames::of(&project).has_unknown {
+        Route::None
+    } else {
+        Route::ExportedOrBearer
+    }
+}
+
+/// Exports the logins, and returns the indexes that it had to add.
+pub(super) fn export<'a>(
+    builder: &mut PlanBuilder<'a, '_>,
+    kept: &[Kept<'a>],
+    route: Route,
+) -> String {
+    let names = ProjectNames::of(&builder.project_sources(&files()));
+    let mut indexes = String::new();
+    let mut store = String::new();
+    let (mut urls, mut spellings) = (BTreeSet::new(), BTreeSet::new());
+    let mut made_up_names = (1_usize..).map(|number| format!("registry-preflight-{number}"));
+    for (mapping, token) in tokens(builder, kept, route) {
+        let Some(url) = mapping.url().filter(|url| urls.insert(url.normal())) else {
+            continue;
+        };
+        if token.form == Form::Bearer {
+            store += &format!(
+                "add {} \"${}\"\n",
+                quote_posix(url.normal()),
+                token.variable
+            );
+            continue;
+        }
+        let mut name = mapping.name.as_deref().unwrap_or_default().to_owned();
+        let is_usable = !name.is_empty()
+            && !names.diverts(&name, Some(mapping))
+            && spellings.insert(env_name(&name));
+        if !is_usable {
+            name = made_up_names
+                .find(|name| !names.defines(name))
+                .unwrap_or_default();
+            indexes += &format!(
+                "\n[[index]]\nname = {}\nurl = {}\n",
+                quote(&name),
+                quote(url.spelled())
+            );
+            indexes += "explicit = true\n";
+        }
+        let prefix = format!("UV_INDEX_{}", env_name(&name));
+        builder.export(
+            &format!("{prefix}_USERNAME"),
+            vec![token.user_or(TOKEN_USER)],
+        );
+        builder.export(&format!("{prefix}_PASSWORD"), vec![token.part()]);
+    }
+    if !store.is_empty() {
+        for name in WRAPPERS {
+            wrapper::wrap(builder, name, &[STORE_START, &store, STORE_END].concat());
+        }
+    }
+    indexes
+}
+
+/// Those of the projected indexes, then of the ones that uv still reads by itself.
+fn tokens<'a>(
+    builder: &mut PlanBuilder<'a, '_>,
+    kept: &[Kept<'a>],
+    route: Route,
+) -> Vec<(&'a Mapping, Token)> {
+    let mut tokens = Vec::new();
+    for kept in kept {
+        tokens.extend(kept.token.clone().map(|token| (kept.mapping, token)));
+    }
+    let mut readable = builder.sources(&files());
+    readable.retain(|source| source.place != Place::System && !builder.is_hidden(source));
+    readable.extend(builder.project_sources(&files()));
+    readable.extend(builder.project_sources(&[&pip::REQUIREMENTS]));
+    for mapping in readable.iter().flat_map(|source| &source.mappings) {
+        tokens.extend(
+            builder
+                .token_for(mapping, route)
+                .map(|token| (mapping, token)),
+        );
+    }
+    // A lock file gives a host alone, which matters only where no index is on it.
+    let hosts: BTreeSet<_> = tokens.iter().map(|(mapping, _)| &mapping.host).collect();
+    for source in builder.project_sources(&[&LOCK_FILE]) {
+        for mapping in source
+            .mappings
+            .iter()
+            .filter(|mapping| !hosts.contains(&mapping.host))
+        {
+            tokens.extend(
+                builder
+                    .token_for(mapping, route)
+                    .map(|token| (mapping, token)),
+            );
+        }
+    }
+    tokens
+}

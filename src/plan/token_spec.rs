@@ -1,0 +1,121 @@
+//! Which variable holds the token for which registry.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Part, SandboxView};
+use crate::model::{Credential, Ecosystem};
+use crate::secret::{CleanUrl, Host};
+
+/// One `--token`, or one login that `run` delivers.
+#[derive(Clone)]
+pub struct TokenSpec {
+    /// Or the name of a registry whose address no source gives.
+    pub host: Host,
+    /// Empty, or such as `/a/b`: it then serves the URLs below that alone. After a registry's name
+    /// it is the ecosystem.
+    pub path: String,
+    /// A text or a variable.
+    pub user: Option<Part>,
+    pub variable: String,
+    /// The only one that it serves.
+    pub ecosystem: Option<Ecosystem>,
+    pub form: Form,
+}
+
+/// What a token's variable holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    /// A token or a password, which each client sends in its own way.
+    Token,
+    /// What has to follow `Basic ` in the header, unchanged.
+    Basic,
+    /// What has to follow `Bearer ` in the header, unchanged.
+    Bearer,
+    /// Nothing: the sandbox's proxy sets the header by itself.
+    Injected,
+}
+
+impl TokenSpec {
+    pub fn new(host: Host, variable: String) -> Self {
+        Self {
+            host,
+            path: String::new(),
+            user: None,
+            variable,
+            ecosystem: None,
+            form: Form::Token,
+        }
+    }
+
+    pub fn place_is(&self, other: &Self) -> bool {
+        self.host == other.host && self.path == other.path
+    }
+
+    /// What stands before the `=` of `--token`.
+    pub fn place(&self) -> String {
+        match &self.user {
+            Some(Part::Text(user)) => format!("{user}@{}{}", self.host, self.path),
+            _ => format!("{}{}", self.host, self.path),
+        }
+    }
+}
+
+/// The `--token` options that stand in for these logins, sorted by host and with no variable yet.
+pub fn token_places<'a>(
+    view: &SandboxView<'_>,
+    logins: impl IntoIterator<Item = &'a Credential>,
+) -> Vec<(TokenSpec, &'a Credential)> {
+    let mut by_host: BTreeMap<Host, Vec<&Credential>> = BTreeMap::new();
+    for login in logins {
+        if let Some(host) = login.host.clone().or_else(|| Host::parse(login.name()?)) {
+            by_host.entry(host).or_default().push(login);
+        }
+    }
+    let shared_names = view.names_in_several_ecosystems();
+    let mut places = Vec::new();
+    for (host, logins) in by_host {
+        let is_one_login = logins.iter().all(|login| login.secret == logins[0].secret);
+        let mut by_path: BTreeMap<String, (TokenSpec, &Credential)> = BTreeMap::new();
+        for login in logins {
+            let path = match &login.host {
+                None if shared_names.contains(&host) => format!("/{}", login.ecosystem.name()),
+                Some(_) if !is_one_login => {
+                    login.url.as_ref().map_or("", CleanUrl::path).to_owned()
+                }
+                _ => String::new(),
+            };
+            let spec = TokenSpec {
+                path: path.clone(),
+                ..TokenSpec::new(host.clone(), String::new())
+            };
+            let (spec, _) = by_path.entry(path).or_insert((spec, login));
+            if login.needs_name() {
+                spec.user = Some(Part::text("USER"));
+            }
+        }
+        places.extend(by_path.into_values());
+    }
+    places
+}
+
+impl SandboxView<'_> {
+    /// The names of logins with no host that are used in more than one ecosystem.
+    pub fn names_in_several_ecosystems(&self) -> BTreeSet<Host> {
+        let mut first_use: BTreeMap<Host, Ecosystem> = BTreeMap::new();
+        let mut shared = BTreeSet::new();
+        for source in self.sources().iter().filter(|source| source.is_trusted()) {
+            for login in source
+                .credentials
+                .iter()
+                .filter(|login| login.host.is_none())
+            {
+                if let Some(name) = login.name().and_then(Host::parse)
+                    && *first_use.entry(name.clone()).or_insert(login.ecosystem) != login.ecosystem
+                {
+                    shared.insert(name);
+                }
+            }
+        }
+        shared
+    }
+}
