@@ -236,7 +236,7 @@ fn by_token(context: &Context<'_>, login: &Credential) -> Fix {
         effect += " USER is your user name there.";
     }
     if !is_users || login.is_placed_by_workdir {
-        effect += " The project chose that host: make sure that it is yours.";
+        effect += " That host comes from the project: make sure that it is yours.";
     }
     Fix::new(format!("run with --project and --token {option}"), effect)
 }

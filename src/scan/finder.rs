@@ -1,7 +1,7 @@
 //! Finds and reads the sources.
 
 use super::{Collector, Reader, Trust};
-use crate::machine::{Environment, Machine};
+use crate::machine::{ETC_VARIABLE, Environment, Machine};
 use crate::model::{Control, Format, Origin, Place, ProjectFiles, Source};
 use crate::secret::{Host, Secrets};
 use crate::syntax::text::{Decoding, decode};
@@ -95,6 +95,10 @@ impl<'a> Scan<'a> {
 
     pub fn system(&self, relative_to_etc: &str) -> Location {
         Location::new(self.machine.in_etc(relative_to_etc), Place::System)
+    }
+
+    pub fn has_stand_in_for_etc(&self) -> bool {
+        self.machine.env.get(ETC_VARIABLE).is_some()
     }
 
     /// The place that a variable names, if it is set.

@@ -249,7 +249,11 @@ fn profile_only_needs_no_home_and_reads_none() {
         .profile("filesystem: {read: [~/.m2], override_deny: [~/.netrc]}");
     assert_eq!(
         home.report(&["--profile-only"]).loud(),
-        ["credential-exposed", "override-ungranted"]
+        [
+            "credential-exposed",
+            "credential-exposed",
+            "override-ungranted"
+        ]
     );
 }
 

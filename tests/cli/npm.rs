@@ -204,8 +204,9 @@ fn a_readable_file_is_not_cut_off() {
     );
 
     home.file("~/.npmrc", LOGIN);
-    assert_eq!(home.projected(&[]).loud(), ["mapping-refused y.test"]);
-    assert_eq!(home.projection(), "");
+    let report = home.projected(&[]);
+    assert_eq!(report.loud(), ["mapping-refused y.test"]);
+    assert_eq!(report.export("NPM_CONFIG_USERCONFIG"), None);
 }
 
 #[test]

@@ -11,6 +11,7 @@ fn a_token_is_keyed_to_each_url_of_its_host_and_to_no_other() {
         "~/work/app/.npmrc",
         "@p:registry=https://h.test/elsewhere/\n@q:registry=https://h.test/a/below/\n",
     )
+    .file("~/work/app/yarn.lock", "")
     .set("T", "SECRETtwo");
     assert_eq!(home.projected(&["--token", "h.test=T"]).loud(), NONE);
     let projection = home.projection();
@@ -155,7 +156,7 @@ fn a_password_reference_is_kept_and_the_name_beside_it_is_not() {
             .set("U", "ada")
             .projected(&[])
             .loud(),
-        NONE
+        ["credential-hidden h.test"]
     );
     assert!(home.projection().ends_with(
         "//h.test/:_password=${T}\n//h.test/:username=token\n//o.test/:_password=${T}\n//o.test/:username=${U}\n"

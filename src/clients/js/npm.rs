@@ -144,8 +144,14 @@ fn global_file(scan: &Scan<'_>, user_file: &Location) -> Option<Location> {
     let in_variable = |lower, upper| scan.named_by(lower).or_else(|| scan.named_by(upper));
     let beside_node = || {
         let prefix: PathBuf = scan.program("node")?.parent()?.parent()?.to_owned();
-        // Debian's npm keeps it in /etc.
-        if prefix == Path::new("/usr") && !scan.machine.files.exists(&prefix.join("etc/npmrc")) {
+        // Debian's npm keeps it in /etc, and what stands in for /etc stands for the whole machine.
+        let is_machines = ["/usr", "/usr/local"]
+            .iter()
+            .any(|own| prefix == Path::new(own));
+        if is_machines
+            && (scan.has_stand_in_for_etc()
+                || !scan.machine.files.exists(&prefix.join("etc/npmrc")))
+        {
             return Some(scan.system("npmrc"));
         }
         Some(Location::new(prefix.join("etc/npmrc"), Place::System))

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::npm::NPMRC;
 use super::npmrc_reader::key_of;
 use super::npmrc_writer::Audience;
-use crate::clients::{TOKEN_USER, manifest};
+use crate::clients::TOKEN_USER;
 use crate::model::{Credential, Entry, Mapping, Owner, Source, Standing};
 use crate::plan::{Form, PlanBuilder, Route, Token};
 use crate::secret::Host;
@@ -68,8 +68,9 @@ impl<'a> Tokens<'a> {
                     tokens.add_for_user(builder, source, audience);
                 }
             }
+            let users_hosts = tokens.logins.keys().copied().collect();
             for source in projects {
-                tokens.add_for_project(builder, source, audience);
+                tokens.add_for_project(builder, source, &users_hosts, audience);
             }
         }
         tokens
@@ -149,21 +150,28 @@ impl<'a> Tokens<'a> {
         }
     }
 
-    /// A host that only the project names gets its token under the place that `--token` gave.
+    /// A host that only the project names gets its token under the place that `--token` gave. So
+    /// does one for which the project refers to a variable, which not every client expands there.
     fn add_for_project(
         &mut self,
         builder: &mut PlanBuilder<'a, '_>,
         source: &'a Source,
+        users_hosts: &BTreeSet<&Host>,
         audience: &Audience,
     ) {
+        let references = source
+            .credentials
+            .iter()
+            .filter(|login| login.reference().is_some());
+        let referring: BTreeSet<_> = references.map(|login| &login.host).collect();
         for mapping in &source.mappings {
             let (Some(host), Some(url)) = (&mapping.host, mapping.url()) else {
                 continue;
             };
             if !self.downgraded.contains(host)
+                && (!users_hosts.contains(host) || referring.contains(&mapping.host))
                 && self.nearest(key_of(url)).is_none()
                 && let Some(token) = builder.token_for(mapping, Route::InHeader)
-                && (mapping.key != manifest::KEY || !self.logins.contains_key(host))
             {
                 let key = format!("//{host}{}/", token.path);
                 self.lines
