@@ -205,7 +205,7 @@ fn explain_fate(context: &Context<'_>, login: &Credential, finding: &mut Finding
     }
 }
 
-/// The option for this one login. The advised command never has a host that the project chose.
+/// The option for this one login. What people paste never has a host that the project chose.
 fn by_token(context: &Context<'_>, login: &Credential) -> Fix {
     let view = context.view;
     let given = view
@@ -220,12 +220,11 @@ fn by_token(context: &Context<'_>, login: &Credential) -> Fix {
         _ => login.ecosystem.usual_token_variable(),
     };
     let user = if login.needs_name() { "USER@" } else { "" };
-    let host = login
-        .host
-        .as_ref()
-        .map(Host::as_str)
-        .or(login.name())
-        .unwrap_or("HOST");
+    let is_projects_host = !is_users || login.is_placed_by_workdir;
+    let host = match login.host.as_ref().map(Host::as_str).or(login.name()) {
+        Some(host) if !is_projects_host => host,
+        _ => "HOST",
+    };
     let path = given.map_or("", |spec| &spec.path);
     let option = view
         .request
@@ -235,8 +234,8 @@ fn by_token(context: &Context<'_>, login: &Credential) -> Fix {
     if login.needs_name() {
         effect += " USER is your user name there.";
     }
-    if !is_users || login.is_placed_by_workdir {
-        effect += " That host comes from the project: make sure that it is yours.";
+    if is_projects_host {
+        effect += " HOST is for you to give, since sandboxed code may have written the project's.";
     }
     Fix::new(format!("run with --project and --token {option}"), effect)
 }
