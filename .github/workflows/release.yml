@@ -21,7 +21,7 @@ jobs:
       - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
       - run: .ci/build-archive dist
       - name: Run the demo from the archive
-        run: tar -xzf dist/*.tar.gz -C "$RUNNER_TEMP" && "$RUNNER_TEMP"/registry-preflight-*/examples/demo
+        run: tar -xzf dist/*.tar.gz -C "$RUNNER_TEMP" --strip-components=1 && "$RUNNER_TEMP/examples/demo"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.runner }}

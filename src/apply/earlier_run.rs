@@ -66,8 +66,16 @@ impl EarlierRun {
 
     /// `outside` has the user's own variables, as `undo` left them.
     pub fn changes(&self, planned: &[Export], outside: &Outside<'_>, dir: &Path) -> Changes {
+        self.for_one_command(
+            &[planned, &notes_for_the_next_run(planned, outside, dir)].concat(),
+            outside,
+        )
+    }
+
+    /// As `changes`, where no later run will see the variables.
+    pub fn for_one_command(&self, planned: &[Export], outside: &Outside<'_>) -> Changes {
         let mut changes = Changes {
-            exports: [planned, &notes_for_the_next_run(planned, outside, dir)].concat(),
+            exports: planned.to_vec(),
             unsets: Vec::new(),
         };
         for earlier in &self.redirected {

@@ -1,7 +1,7 @@
 //! The command after `--`.
 
 use std::ffi::{OsStr, OsString};
-use std::io;
+use std::io::{self, PipeReader};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -9,6 +9,13 @@ use std::process::Command;
 use crate::machine::Environment;
 use crate::plan::{Changes, Export, Part};
 use crate::text::encoding::percent_encode;
+
+/// A command that is ready to start.
+pub struct Departure {
+    pub command: Command,
+    /// They stay open until it has.
+    pub pipes: Vec<PipeReader>,
+}
 
 /// The command, with the caller's variables and the changes to them. `words` is not empty, and
 /// `env` is as the shell has it, with no earlier run undone.
@@ -48,7 +55,7 @@ fn filled_in(export: &Export, env: &Environment) -> OsString {
 }
 
 /// Becomes the command. Returns only if that fails, with the status that a shell would give.
-pub fn replace_process(mut command: Command) -> (u8, io::Error) {
+pub fn replace_process(command: &mut Command) -> (u8, io::Error) {
     let error = command.exec();
     let status = if error.kind() == io::ErrorKind::NotFound {
         127

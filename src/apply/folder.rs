@@ -10,7 +10,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use rustix::fs::{self, AtFlags, FileType, FlockOperation, Mode, OFlags};
+use rustix::fs::{self, AtFlags, FileType, FlockOperation, Mode, OFlags, Timespec, Timestamps};
 use rustix::io::Errno;
 
 use crate::plan::dir::TEMPORARY_PREFIX;
@@ -58,8 +58,30 @@ impl Folder {
     /// For a folder that was made under a loose umask. One of another owner stays as it is.
     pub fn close_to_other_writers(&self) {
         if fs::fstat(&self.0).is_ok_and(|status| status.st_mode & 0o022 != 0) {
-            let _ = fs::fchmod(&self.0, Mode::RWXU);
+            self.close_to_others();
         }
+    }
+
+    pub fn close_to_others(&self) {
+        let _ = fs::fchmod(&self.0, Mode::RWXU);
+    }
+
+    /// Sets the time of one of its entries to now.
+    pub fn touch(&self, name: &str) -> io::Result<()> {
+        let now = Timespec {
+            tv_sec: 0,
+            tv_nsec: fs::UTIME_NOW,
+        };
+        let times = Timestamps {
+            last_access: now,
+            last_modification: now,
+        };
+        Ok(fs::utimensat(
+            &self.0,
+            name,
+            &times,
+            AtFlags::SYMLINK_NOFOLLOW,
+        )?)
     }
 
     /// `None` when nothing has the name. Anything but a real folder is an error.

@@ -3,5 +3,9 @@
 pub mod earlier_run;
 pub mod exec;
 mod folder;
+pub mod login;
+pub mod run;
+mod state;
+mod token_command;
 pub mod verify;
 pub mod writer;

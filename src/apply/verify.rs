@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use rustix::process::{Pid, Signal, kill_process_group};
 
+use super::exec::Departure;
 use crate::check::{Finding, Fix, Id};
 use crate::machine::Machine;
 use crate::model::Source;
@@ -41,14 +42,17 @@ pub fn run(
     view: &SandboxView<'_>,
     machine: &Machine,
     plan: Option<&Plan>,
-    mut command: Command,
+    launch: &dyn Fn(&str) -> Result<Departure>,
     timeout: Duration,
 ) -> Result<Vec<Finding>> {
     let questions: Vec<Question> = file_questions(view, machine, plan)
         .chain(variable_questions(view, plan))
         .collect();
 
-    command.args(["/bin/sh", "-c", &probe(&questions)]);
+    let Departure {
+        command,
+        pipes: _open,
+    } = launch(&probe(&questions))?;
     let answers = ask(command, timeout)?;
     if answers.len() != questions.len() {
         bail!("the probe's answer is incomplete, so nothing was verified");

@@ -1,55 +1,81 @@
-//! One run, from a machine and a sandbox to a report. Whatever changes something is handed in.
+//! One run, from a machine and a sandbox to a report.
 
-use std::path::PathBuf;
+use std::ffi::OsString;
 
 use anyhow::{Result, ensure};
 
-use super::{Mode, Options, TokenOption};
-use crate::apply::earlier_run::EarlierRun;
-use crate::check::{self, Advice, Context, Finding};
+use super::{Mode, Setup, TokenOption};
+use crate::apply::exec::{self, Departure};
+use crate::apply::run::Rehearsal;
+use crate::apply::{verify, writer};
+use crate::check::{self, Advice, Context, Finding, Severity};
 use crate::clients;
-use crate::machine::Machine;
+use crate::machine::Environment;
 use crate::model::{Control, FailClosed};
-use crate::plan::{Changes, Handover, Plan, Premise, Request, SandboxView, dir};
-use crate::report::{Occasion, Report, Terminal};
-use crate::sandbox::{BoundPolicy, Sandbox};
+use crate::plan::logins::{Delivery, Supply, Wishes, presences};
+use crate::plan::{Changes, Handover, Part, Plan, Premise, Request, SandboxView, TokenSpec, dir};
+use crate::report::{Launching, Occasion, Report, Terminal};
+use crate::sandbox::{BoundPolicy, Sandbox, dialect_of_launcher};
 use crate::scan::{Inventory, Outside, Search, Trust};
 
 pub struct Analysis<'a> {
-    pub options: &'a Options,
-    pub machine: &'a Machine,
-    pub sandbox: &'a Sandbox,
-    pub earlier_run: &'a EarlierRun,
-    /// The folder of `--project`.
-    pub dir: Option<PathBuf>,
+    pub setup: &'a Setup,
+    /// The variables as the shell has them, with no earlier run undone.
+    pub shells_env: &'a Environment,
     pub terminal: Terminal,
     /// Someone is looking, and would wonder at an empty report.
     pub is_on_terminal: bool,
+    /// Otherwise nothing on the disk changes, and no program is run.
+    pub writes: bool,
 }
 
-/// Writes the projection, if there is one, and returns what running a launcher has found.
-pub type Effects<'a> =
-    dyn FnMut(&SandboxView<'_>, Option<&Plan>, &Changes) -> Result<Vec<Finding>> + 'a;
-
+#[derive(Default)]
 pub struct Outcome {
     pub report: String,
     pub changes: Changes,
+    pub plan: Option<Plan>,
     pub has_failed: bool,
+    pub departure: Option<Departure>,
+}
+
+/// What a mode has found, and under which sandbox.
+pub(super) struct Conclusion<'a> {
+    pub view: &'a SandboxView<'a>,
+    pub sandbox: &'a Sandbox,
+    pub advice: &'a Advice<'a>,
+    pub findings: Vec<Finding>,
+    pub plan: Option<&'a Plan>,
+    pub changes: Changes,
+    pub deliveries: &'a [Delivery],
+    pub launching: Option<Launching<'a>>,
 }
 
 impl Analysis<'_> {
-    pub fn run(&self, effects: &mut Effects<'_>) -> Result<Outcome> {
-        let Self {
+    pub fn run(&self) -> Result<Outcome> {
+        self.survey(&self.setup.sandbox, |view, trust| {
+            match self.setup.options.mode {
+                Mode::Run => self.launch(view, trust),
+                Mode::Fix => self.fix(view),
+                _ => self.check(view),
+            }
+        })
+    }
+
+    /// Reads the sources, and hands `then` the sandbox's view of them.
+    pub(super) fn survey<T>(
+        &self,
+        sandbox: &Sandbox,
+        then: impl FnOnce(&SandboxView<'_>, &Trust<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let Setup {
             options,
             machine,
-            sandbox,
+            dir,
             ..
-        } = *self;
-        let policy = BoundPolicy::new(&*sandbox.policy, machine);
+        } = self.setup;
         let trust = Trust::new(machine, &*sandbox.policy);
         ensure!(
-            self.dir
-                .as_ref()
+            dir.as_ref()
                 .is_none_or(|dir| trust.control_of(dir) != Control::SandboxLink),
             "the path of --project leads through a symlink that sandboxed code can change: name the folder itself"
         );
@@ -57,78 +83,221 @@ impl Analysis<'_> {
             all: options.fail_closed,
             ..FailClosed::default()
         };
-
+        let mut token_variables: Vec<&str> = options
+            .tokens
+            .iter()
+            .map(|token| token.variable.as_str())
+            .collect();
+        for registry in &options.registries {
+            if let Some(Supply::Variable(name)) = &registry.supply {
+                token_variables.push(name);
+            }
+        }
         let search = Search {
             finders: clients::finders(),
             named_clients: &options.clients,
             only: &options.only,
             trusted_paths: &options.trusted_paths,
-            token_variables: options
-                .tokens
-                .iter()
-                .map(|token| token.variable.as_str())
-                .collect(),
+            token_variables,
             fail_closed: &fail_closed,
         };
-        let inventory = Inventory::take(machine, &*sandbox.policy, &trust, &search);
-        let tokens = TokenOption::resolve_all(&options.tokens, &inventory, &machine.env)?;
+        let mut inventory = Inventory::take(machine, &*sandbox.policy, &trust, &search);
+        let mut tokens = TokenOption::resolve_all(&options.tokens, &inventory, &machine.env)?;
+        if options.mode == Mode::Run {
+            let at_stake = self.at_stake(&inventory);
+            inventory.close_refused(&at_stake);
+        } else {
+            self.add_configured_tokens(&inventory, &mut tokens);
+        }
+
         let outside = Outside::new(machine, &trust, &inventory.guard);
-        let usual_dir = dir::usual_dir(&outside, clients::ALL);
-        let dir = self.dir.as_ref().unwrap_or(&usual_dir);
+        let dir = dir
+            .clone()
+            .unwrap_or_else(|| dir::usual_dir(&outside, clients::ALL));
         let request = Request {
             specs: clients::ALL,
-            dir,
+            dir: &dir,
             tokens: &tokens,
             fail_closed: &fail_closed,
-            handover: match options.mode {
-                Mode::Report => Handover::Eval,
-                _ => Handover::Exec,
+            handover: if matches!(options.mode, Mode::Exec | Mode::Run) {
+                Handover::Exec
+            } else {
+                Handover::Eval
             },
             shell: options.shell,
         };
-        let view = SandboxView::new(outside, policy, &inventory, request);
+        let policy = BoundPolicy::new(&*sandbox.policy, machine);
+        then(
+            &SandboxView::new(outside, policy, &inventory, request),
+            &trust,
+        )
+    }
 
-        let projection = self
-            .dir
-            .is_some()
-            .then(|| Plan::new(&view, Premise::default()));
-        let changes = match &projection {
-            Some(plan) => self.earlier_run.changes(&plan.exports, &outside, dir),
-            None => Changes::default(),
-        };
-        ensure!(
-            !projection
-                .as_ref()
-                .is_some_and(|plan| plan.holds_a_token(&inventory.guard)),
-            "the projection would hold one of your tokens, so nothing was written"
-        );
-        let observed = effects(&view, projection.as_ref(), &changes)?;
+    /// One config file serves many homes, so a host that no source here names is passed over.
+    fn add_configured_tokens(&self, inventory: &Inventory, tokens: &mut Vec<TokenSpec>) {
+        for registry in &self.setup.options.registries {
+            let Some(Supply::Variable(variable)) = &registry.supply else {
+                continue;
+            };
+            let mut named = inventory
+                .sources
+                .iter()
+                .flat_map(|source| source.private_hosts());
+            let is_given = tokens
+                .iter()
+                .any(|token| token.host == registry.host && token.path == registry.path);
+            if !is_given && named.any(|(host, _)| *host == registry.host) {
+                tokens.push(TokenSpec {
+                    path: registry.path.clone(),
+                    user: registry.user.as_deref().map(Part::text),
+                    ..TokenSpec::new(registry.host.clone(), variable.clone())
+                });
+            }
+        }
+    }
 
-        let advice = Advice::new(&view, &usual_dir, &options.repeated);
+    /// Every mode but `run` and `--fix`.
+    fn check(&self, view: &SandboxView<'_>) -> Result<Outcome> {
+        let Setup {
+            options,
+            machine,
+            sandbox,
+            earlier_run,
+            dir,
+        } = self.setup;
+        let plan = dir.is_some().then(|| Plan::new(view, Premise::default()));
+        let mut changes = Changes::default();
+        if let Some(plan) = &plan {
+            ensure_no_token(plan, view)?;
+            changes = earlier_run.changes(&plan.exports, &view.outside, view.request.dir);
+            if self.writes {
+                writer::write(view, plan)?;
+            }
+        }
+
+        let usual_dir = dir::usual_dir(&view.outside, clients::ALL);
+        let advice = Advice::new(view, &usual_dir, &options.repeated);
         let mut findings = match options.mode {
-            Mode::ProfileOnly => check::profile_only::run(&view),
+            Mode::ProfileOnly => check::profile_only::run(view),
             _ => check::run(&Context {
-                view: &view,
-                projection: projection.as_ref(),
+                view,
+                projection: plan.as_ref(),
                 advice: &advice,
                 skips_notes: options.skips_notes(),
             }),
         };
-        findings.extend(observed);
+        let command = |words: &[OsString]| Departure {
+            command: exec::command(words, &changes, self.shells_env),
+            pipes: Vec::new(),
+        };
+        if let Some(timeout) = options.verify {
+            let probe = |script: &str| {
+                let shell = ["/bin/sh", "-c", script].map(OsString::from);
+                Ok(command(&[&options.launcher[..], &shell].concat()))
+            };
+            findings.extend(verify::run(view, machine, plan.as_ref(), &probe, timeout)?);
+        }
         findings.retain(|finding| !options.ignores(finding));
+        self.offer_run(view, &mut findings);
 
-        let launcher: Vec<String> = sandbox
-            .usual_launcher()
+        let departure = options.starts_command().then(|| command(&options.launcher));
+        let conclusion = Conclusion {
+            view,
+            sandbox,
+            advice: &advice,
+            findings,
+            plan: plan.as_ref(),
+            changes,
+            deliveries: &[],
+            launching: None,
+        };
+        Ok(Outcome {
+            departure,
+            ..self.conclude(conclusion)?
+        })
+    }
+
+    /// A launch that cannot be rehearsed is not offered.
+    fn offer_run(&self, view: &SandboxView<'_>, findings: &mut [Finding]) {
+        let Setup {
+            options,
+            machine,
+            sandbox,
+            ..
+        } = self.setup;
+        if options.mode == Mode::ProfileOnly
+            || findings
+                .iter()
+                .all(|finding| finding.level() == Severity::Note)
+        {
+            return;
+        }
+        let mut words = options.launcher.clone();
+        if dialect_of_launcher(&words).is_none() {
+            words = sandbox
+                .usual_launcher()
+                .into_iter()
+                .map(OsString::from)
+                .collect();
+        }
+        let Ok(started) = sandbox.started_by(machine, words) else {
+            return;
+        };
+        if started.takes_overlay() {
+            let wishes = Wishes {
+                configured: &options.registries,
+                ..Wishes::default()
+            };
+            let mut view = view.clone();
+            view.request.tokens = &[];
+            let rehearsal = Rehearsal::new(machine, &started, &view, wishes, &[]);
+            let _ = rehearsal.offer(
+                findings,
+                &options.repeated_for_run,
+                &self.shown_launcher(&view),
+            );
+        }
+    }
+
+    /// The user's own words are not repeated, since one may be a secret.
+    pub(super) fn shown_launcher(&self, view: &SandboxView<'_>) -> String {
+        let Setup {
+            options, sandbox, ..
+        } = self.setup;
+        if let Some(dialect) = dialect_of_launcher(&options.launcher) {
+            let rest = if options.launcher.len() > 1 {
+                " ..."
+            } else {
+                ""
+            };
+            return format!("{}{rest}", dialect.name);
+        }
+        let words = sandbox.usual_launcher();
+        words
             .iter()
             .map(|word| view.shown_path(word.as_ref()))
-            .collect();
+            .collect::<Vec<String>>()
+            .join(" ")
+    }
+
+    pub(super) fn conclude(&self, conclusion: Conclusion<'_>) -> Result<Outcome> {
+        let options = &self.setup.options;
+        let Conclusion {
+            view,
+            plan,
+            findings,
+            changes,
+            ..
+        } = conclusion;
         let report = Report {
-            view: &view,
-            sandbox,
+            view,
+            sandbox: conclusion.sandbox,
             findings: &findings,
-            advice: &advice,
+            advice: conclusion.advice,
             changes: &changes,
-            launcher: &launcher.join(" "),
+            logins: &presences(view, plan, conclusion.deliveries),
+            launching: conclusion.launching.as_ref(),
+            launcher: &self.shown_launcher(view),
             occasion: self.occasion(),
             fail_on: options.fail_on,
             verbosity: options.verbosity,
@@ -137,7 +306,7 @@ impl Analysis<'_> {
         };
         let report = report.render(options.format);
         ensure!(
-            !inventory.guard.finds_token_in(&report),
+            !view.inventory.guard.finds_token_in(&report),
             "the report would show one of your tokens, so it is withheld"
         );
         Ok(Outcome {
@@ -146,15 +315,26 @@ impl Analysis<'_> {
                 .fail_on
                 .is_some_and(|level| findings.iter().any(|finding| finding.level() >= level)),
             changes,
+            plan: plan.cloned(),
+            departure: None,
         })
     }
 
     fn occasion(&self) -> Occasion {
-        match self.options.mode {
-            Mode::Verify { .. } => Occasion::Verify,
+        let options = &self.setup.options;
+        match options.mode {
+            _ if options.verify.is_some() => Occasion::Verify,
             Mode::ProfileOnly => Occasion::Lint,
-            Mode::Report if self.dir.is_none() => Occasion::Diagnosis,
+            Mode::Report if options.project.is_none() => Occasion::Diagnosis,
             _ => Occasion::Launch,
         }
     }
+}
+
+pub(super) fn ensure_no_token(plan: &Plan, view: &SandboxView<'_>) -> Result<()> {
+    ensure!(
+        !plan.holds_a_token(&view.inventory.guard),
+        "the projection would hold one of your tokens, so nothing was written"
+    );
+    Ok(())
 }

@@ -1,9 +1,13 @@
 //! The command line. Help, the man page and the completions all come from `Cli`.
 
 pub mod analysis;
+mod config;
+mod fix;
 mod generate;
+mod launch;
 mod options;
 mod process;
+mod setup;
 mod token;
 pub mod usage;
 
@@ -13,12 +17,14 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{ArgAction, ColorChoice, Parser, ValueEnum, ValueHint};
 
+pub use config::Config;
 pub use options::{Mode, Options};
 pub use process::main;
+pub use setup::{Setup, request};
 pub use token::TokenOption;
 
 use crate::clients;
-use crate::model::Ecosystem;
+use crate::model::{Client, Ecosystem};
 use crate::report::Format;
 use crate::sandbox::DIALECTS;
 use crate::text::quote::Shell;
@@ -26,102 +32,145 @@ use crate::text::quote::Shell;
 const VERIFY_TIMEOUT: u32 = 10;
 
 const EXAMPLES: &str = "Examples:
-  registry-preflight                                         Say what will break
-  registry-preflight --project DIR -- LAUNCHER...            Fix it for one command
-  eval $(registry-preflight --project DIR)                   Fix it for this shell
-  registry-preflight --project DIR --verify -- LAUNCHER...   Check against the real sandbox";
+  registry-preflight                         Say what will break
+  registry-preflight run claude              Launch with working installs
+  registry-preflight --fix                   Mend the profile once
+  eval $(registry-preflight --project DIR)   Then, in a wrapper";
 
 /// Predicts and fixes the private-registry failures that a sandbox causes by hiding ~/.npmrc and files like it
-#[derive(Parser)]
-#[command(name = "registry-preflight", version, after_help = EXAMPLES, args_override_self = true)]
+#[derive(Clone, Parser)]
+#[command(name = "registry-preflight", version, after_help = EXAMPLES, args_override_self = true, disable_help_subcommand = true, subcommand_value_name = "run")]
 pub struct Cli {
+    #[command(subcommand)]
+    subcommand: Option<Subcommand>,
+
+    /// Add to your own profile what a launch needs, and print the diff
+    #[arg(long)]
+    fix: bool,
+
     /// The sandbox's profile; - is stdin [default: $REGISTRY_PREFLIGHT_PROFILE, else the sandbox's usual files]
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    #[arg(global = true, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     profile: Option<PathBuf>,
 
-    /// The profile's dialect [default: told from the file, else omac]
-    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(DIALECTS.map(|dialect| dialect.name)))]
+    /// The sandbox [default: told from the launcher, the profile, or what is set up]
+    #[arg(global = true, long, value_name = "NAME", value_parser = PossibleValuesParser::new(DIALECTS.map(|dialect| dialect.name)))]
     sandbox: Option<String>,
 
     /// Where the sandboxed command will run [default: the current directory]
-    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    #[arg(global = true, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     workdir: Option<PathBuf>,
 
     /// Write configs with no secret in them to DIR, and print the exports
-    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    #[arg(global = true, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     project: Option<PathBuf>,
 
-    /// Take HOST's token from the variable VAR, which sandboxed code can then read (repeatable)
-    #[arg(long, value_name = "[[USER@]HOST=]VAR")]
+    /// Take HOST's token from the variable VAR (repeatable)
+    #[arg(global = true, long, value_name = "[[USER@]HOST[/PATH]=]VAR")]
     token: Vec<String>,
 
+    /// With run: have the sandbox's proxy add your login for HOST, or for all (repeatable)
+    #[arg(global = true, long, value_name = "HOST", value_delimiter = ',')]
+    login: Vec<String>,
+
+    /// With run: as --login, but where the proxy cannot, put the token in a variable inside (repeatable)
+    #[arg(global = true, long, value_name = "HOST", value_delimiter = ',')]
+    expose: Vec<String>,
+
+    /// With run or --fix: allow HOST too, though your own files do not name it (repeatable)
+    #[arg(global = true, long, value_name = "HOST", value_delimiter = ',')]
+    allow_host: Vec<String>,
+
+    /// With run or --fix: show what would be done, and do nothing
+    #[arg(global = true, long)]
+    dry_run: bool,
+
+    /// Do not read the config file
+    #[arg(global = true, long)]
+    no_config: bool,
+
     /// Clients that will run inside, besides those that the workdir shows
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = client_names())]
+    #[arg(global = true, long, value_name = "NAME,...", value_delimiter = ',', value_parser = client_names())]
     client: Vec<String>,
 
     /// HOST's URL paths hold no secret, whatever they look like (repeatable)
-    #[arg(long, value_name = "HOST")]
+    #[arg(global = true, long, value_name = "HOST")]
     trust_path: Vec<String>,
 
     /// Never let a client fall back to a public registry: fail the install instead
-    #[arg(long)]
+    #[arg(global = true, long)]
     fail_closed: bool,
 
     /// The report's format
-    #[arg(long, value_name = "FORMAT", value_enum, default_value_t = Format::Human, overrides_with = "json")]
+    #[arg(global = true, long, value_name = "FORMAT", value_enum, default_value_t = Format::Human, overrides_with = "json")]
     format: Format,
 
     /// Short for --format json
-    #[arg(long, overrides_with = "format")]
+    #[arg(global = true, long, overrides_with = "format")]
     json: bool,
 
     /// The language of the exports
-    #[arg(long, value_name = "SHELL", value_enum, default_value_t = Shell::Posix)]
+    #[arg(global = true, long, value_name = "SHELL", value_enum, default_value_t = Shell::Posix)]
     shell: Shell,
 
-    /// Exit with 1 on a finding of this level or above [default: warning; never with --project]
-    #[arg(long, value_name = "LEVEL", value_enum)]
+    /// Exit with 1 on a finding of this level or above [default: warning; never with --project or run]
+    #[arg(global = true, long, value_name = "LEVEL", value_enum)]
     fail_on: Option<FailOn>,
 
     /// Look at these ecosystems alone
-    #[arg(long, value_name = "ECOSYSTEM,...", value_enum, value_delimiter = ',')]
+    #[arg(
+        global = true,
+        long,
+        value_name = "ECOSYSTEM,...",
+        value_enum,
+        value_delimiter = ','
+    )]
     only: Vec<Ecosystem>,
 
     /// Leave out these findings (repeatable)
-    #[arg(long, value_name = "ID[:HOST]")]
+    #[arg(global = true, long, value_name = "ID[:HOST]")]
     ignore: Vec<String>,
 
     /// Lint the profile by itself; needs no home
-    #[arg(long, conflicts_with_all = ["project", "verify", "token", "command"])]
+    #[arg(global = true, long)]
     profile_only: bool,
 
-    /// Run a probe through the launcher after --, and compare it with the prediction
-    #[arg(long, requires = "command")]
+    /// Run a probe through the launcher, and compare it with the prediction
+    #[arg(global = true, long)]
     verify: bool,
 
     /// How long the launcher may take under --verify
-    #[arg(long, value_name = "SECONDS", default_value_t = VERIFY_TIMEOUT)]
+    #[arg(global = true, long, value_name = "SECONDS", default_value_t = VERIFY_TIMEOUT)]
     verify_timeout: u32,
+
+    /// Show notes, and the files looked at
+    #[arg(global = true, short, long, action = ArgAction::Count, overrides_with = "quiet")]
+    verbose: u8,
+
+    /// Show errors only
+    #[arg(global = true, short, long, overrides_with = "verbose")]
+    quiet: bool,
+
+    /// When to colour the report; auto honours NO_COLOR
+    #[arg(global = true, long, value_name = "WHEN", value_enum, default_value_t = ColorChoice::Auto)]
+    color: ColorChoice,
 
     /// Print the man page, or completions for a shell
     #[arg(long, value_name = "WHAT", value_enum, exclusive = true)]
     generate: Option<generate::Generated>,
 
-    /// Show notes, and the files looked at
-    #[arg(short, long, action = ArgAction::Count, overrides_with = "quiet")]
-    verbose: u8,
-
-    /// Show errors only
-    #[arg(short, long, overrides_with = "verbose")]
-    quiet: bool,
-
-    /// When to colour the report; auto honours NO_COLOR
-    #[arg(long, value_name = "WHEN", value_enum, default_value_t = ColorChoice::Auto)]
-    color: ColorChoice,
-
     /// Run this with the exports set, in place of printing them
     #[arg(last = true, value_name = "COMMAND", value_hint = ValueHint::CommandName)]
     command: Vec<OsString>,
+}
+
+#[derive(Clone, clap::Subcommand)]
+enum Subcommand {
+    /// Start a sandbox so that private installs work in it, with no file edited
+    Run {
+        /// The command that starts the sandbox, with its own flags
+        #[arg(required = true, trailing_var_arg = true, value_name = "LAUNCHER", value_hint = ValueHint::CommandWithArguments)]
+        launcher: Vec<OsString>,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -133,7 +182,7 @@ enum FailOn {
 }
 
 fn client_names() -> PossibleValuesParser {
-    let mut clients: Vec<&crate::model::Client> = Vec::new();
+    let mut clients: Vec<&Client> = Vec::new();
     for client in clients::all() {
         if !clients.contains(&client) {
             clients.push(client);

@@ -1,39 +1,55 @@
-//! The flags, checked and typed once.
+//! The flags and the config file, checked and typed once.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::{ColorChoice, ValueEnum};
 
-use super::{Cli, FailOn, TokenOption};
+use super::config::host_and_path;
+use super::{Cli, Config, FailOn, Subcommand, TokenOption};
 use crate::check::{Finding, Id, Severity};
 use crate::clients;
 use crate::machine::Environment;
 use crate::model::{Client, Ecosystem};
+use crate::plan::logins::{Configured, Selector};
 use crate::report::{Format, Verbosity};
-use crate::sandbox::{DIALECTS, Dialect, PROFILE_VARIABLE};
+use crate::sandbox::{DIALECTS, Dialect, PROFILE_VARIABLE, dialect_of_launcher};
 use crate::secret::Host;
 use crate::text::quote::Shell;
+use crate::text::steers;
 
+/// In seconds. A password manager may wait for a touch.
+const COMMAND_TIMEOUT: u32 = 30;
+
+#[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
     Report,
     ProfileOnly,
-    Exec(Vec<OsString>),
-    Verify {
-        launcher: Vec<OsString>,
-        timeout: Duration,
-    },
+    /// A command follows `--`.
+    Exec,
+    Run,
+    Fix,
 }
 
 pub struct Options {
     pub mode: Mode,
+    /// Empty where there is none.
+    pub launcher: Vec<OsString>,
+    /// With `--verify`, how long the launcher may take.
+    pub verify: Option<Duration>,
+    pub is_dry: bool,
     pub profile: Option<PathBuf>,
     pub dialect: Option<&'static Dialect>,
     pub workdir: Option<PathBuf>,
     pub project: Option<PathBuf>,
     pub tokens: Vec<TokenOption>,
+    pub login: Vec<Selector>,
+    pub expose: Vec<Selector>,
+    pub allowed_hosts: Vec<Host>,
+    pub registries: Vec<Configured>,
+    pub command_timeout: Duration,
     pub clients: Vec<&'static Client>,
     pub trusted_paths: Vec<Host>,
     pub only: Vec<Ecosystem>,
@@ -45,63 +61,92 @@ pub struct Options {
     pub shell: Shell,
     pub verbosity: Verbosity,
     pub color: ColorChoice,
-    /// The options that an advised command repeats, as shell words.
+    /// The options that an advised `--project` command repeats, as shell words.
     pub repeated: Vec<String>,
+    /// Those of them that an advised `run` repeats. Its launcher stands for the others.
+    pub repeated_for_run: Vec<String>,
 }
 
 impl Options {
-    pub fn new(cli: Cli, env: &Environment) -> Result<Self> {
-        let trusted_paths = cli.trust_path.iter().map(|host| {
-            Host::parse(host)
-                .context("--trust-path takes a host, such as npm.acme.test or localhost:4873")
-        });
-        let trusted_paths = trusted_paths.collect::<Result<Vec<Host>>>()?;
-        let default_level = if cli.project.is_some() && !cli.verify {
+    pub fn new(cli: Cli, config: Config, env: &Environment) -> Result<Self> {
+        let (mode, launcher) = mode(&cli)?;
+        let mut profile = cli.profile.clone();
+        if mode != Mode::Run {
+            profile = profile.or_else(|| env.bytes(PROFILE_VARIABLE).map(PathBuf::from));
+        }
+        let mut dialect = cli.sandbox.as_deref().map(dialect).transpose()?;
+        let usual_dialect = config.sandbox.as_deref().map(self::dialect).transpose()?;
+        let is_known = dialect.is_some() || dialect_of_launcher(&launcher).is_some();
+        ensure!(
+            is_known || mode != Mode::Run,
+            "run does not know this launcher: name its sandbox with --sandbox, or use `--project DIR -- COMMAND`"
+        );
+        if !is_known && profile.is_none() {
+            dialect = usual_dialect;
+        }
+
+        let configured_only = config
+            .only
+            .iter()
+            .map(|name| choice("only", name))
+            .collect::<Result<_>>()?;
+        let configured_level = config
+            .fail_on
+            .as_deref()
+            .map(|name| choice("fail-on", name))
+            .transpose()?;
+        let is_launch = (cli.project.is_some() || mode == Mode::Run) && !cli.verify;
+        let default_level = if is_launch {
             FailOn::Never
         } else {
             FailOn::Warning
         };
+        let login = selectors("login", &cli.login, &config.login)?;
+        let mut expose = selectors("expose", &cli.expose, &config.expose)?;
+        expose.retain(|selector| !is_overridden(selector, &login));
+
         Ok(Self {
-            repeated: repeated(&cli, &trusted_paths),
-            mode: match cli.command {
-                _ if cli.profile_only => Mode::ProfileOnly,
-                launcher if cli.verify => Mode::Verify {
-                    launcher,
-                    timeout: Duration::from_secs(cli.verify_timeout.into()),
-                },
-                command if command.is_empty() => Mode::Report,
-                command => Mode::Exec(command),
-            },
-            profile: cli
-                .profile
-                .or_else(|| env.get(PROFILE_VARIABLE).map(PathBuf::from)),
-            dialect: DIALECTS
-                .into_iter()
-                .find(|dialect| Some(dialect.name) == cli.sandbox.as_deref()),
-            workdir: cli.workdir,
-            project: cli.project,
+            mode,
+            launcher,
+            verify: cli
+                .verify
+                .then(|| Duration::from_secs(cli.verify_timeout.into())),
+            is_dry: cli.dry_run,
+            profile,
+            dialect,
             tokens: cli
                 .token
                 .iter()
                 .map(|text| TokenOption::parse(text, env))
                 .collect::<Result<_>>()?,
-            clients: clients::all()
-                .filter(|client| {
-                    cli.client
-                        .iter()
-                        .any(|name| client.names.contains(&name.as_str()))
-                })
-                .collect(),
-            trusted_paths,
-            only: cli.only,
-            fail_closed: cli.fail_closed,
+            login,
+            expose,
+            allowed_hosts: hosts("allow-host", &cli.allow_host, &config.allow_host)?,
+            registries: config.registries(),
+            command_timeout: Duration::from_secs(
+                config.command_timeout.unwrap_or(COMMAND_TIMEOUT).into(),
+            ),
+            clients: cli
+                .client
+                .iter()
+                .chain(&config.client)
+                .map(|name| client(name))
+                .collect::<Result<_>>()?,
+            trusted_paths: hosts("trust-path", &cli.trust_path, &config.trust_path)?,
+            only: if cli.only.is_empty() {
+                configured_only
+            } else {
+                cli.only.clone()
+            },
+            fail_closed: cli.fail_closed || config.fail_closed,
             ignored: cli
                 .ignore
                 .iter()
+                .chain(&config.ignore)
                 .flat_map(|list| list.split(','))
-                .map(parse_ignore)
+                .map(ignored)
                 .collect::<Result<_>>()?,
-            fail_on: match cli.fail_on.unwrap_or(default_level) {
+            fail_on: match cli.fail_on.or(configured_level).unwrap_or(default_level) {
                 FailOn::Error => Some(Severity::Error),
                 FailOn::Warning => Some(Severity::Warning),
                 FailOn::Note => Some(Severity::Note),
@@ -115,15 +160,11 @@ impl Options {
                 _ => Verbosity::Verbose,
             },
             color: cli.color,
+            repeated: [choosing_the_sandbox(&cli), shaping_the_projection(&cli)].concat(),
+            repeated_for_run: shaping_the_projection(&cli),
+            workdir: cli.workdir,
+            project: cli.project,
         })
-    }
-
-    /// The command that follows, if any.
-    pub fn launcher(&self) -> &[OsString] {
-        match &self.mode {
-            Mode::Exec(launcher) | Mode::Verify { launcher, .. } => launcher,
-            _ => &[],
-        }
     }
 
     pub fn ignores(&self, finding: &Finding) -> bool {
@@ -132,72 +173,181 @@ impl Options {
             .any(|(id, host)| *id == finding.id && (host.is_none() || *host == finding.host))
     }
 
+    /// Whether a sandbox is about to start, so that nothing is said unless something is wrong.
+    pub fn is_launch(&self) -> bool {
+        let prepares = self.mode == Mode::Run || (self.project.is_some() && self.mode != Mode::Fix);
+        prepares && self.verify.is_none()
+    }
+
     pub fn skips_notes(&self) -> bool {
-        let is_launch = self.project.is_some()
+        self.is_launch()
             && self.format == Format::Human
-            && !matches!(self.mode, Mode::Verify { .. });
-        is_launch && self.verbosity < Verbosity::Verbose && self.fail_on != Some(Severity::Note)
+            && self.verbosity < Verbosity::Verbose
+            && self.fail_on != Some(Severity::Note)
+    }
+
+    /// Whether the process becomes the launcher.
+    pub fn starts_command(&self) -> bool {
+        matches!(self.mode, Mode::Exec | Mode::Run) && self.verify.is_none() && !self.is_dry
     }
 
     pub fn reports_to_stdout(&self) -> bool {
-        !self.prints_shell_code() && !matches!(self.mode, Mode::Exec(_))
+        !self.prints_shell_code() && !self.starts_command()
     }
 
     pub fn prints_shell_code(&self) -> bool {
-        self.project.is_some() && self.format == Format::Human && matches!(self.mode, Mode::Report)
+        self.project.is_some() && self.format == Format::Human && self.mode == Mode::Report
     }
 }
 
-fn parse_ignore(text: &str) -> Result<(Id, Option<Host>)> {
-    let (id, host) = text
-        .split_once(':')
-        .map_or((text, None), |(id, host)| (id, Some(host)));
-    let known = || {
-        Id::value_variants()
-            .iter()
-            .map(|id| id.definition().name)
-            .collect::<Vec<_>>()
-            .join(", ")
+fn mode(cli: &Cli) -> Result<(Mode, Vec<OsString>)> {
+    let (mode, launcher) = match &cli.subcommand {
+        Some(Subcommand::Run { launcher }) => (Mode::Run, launcher.clone()),
+        None if cli.fix => (Mode::Fix, cli.command.clone()),
+        None if cli.profile_only => (Mode::ProfileOnly, cli.command.clone()),
+        None if cli.command.is_empty() => (Mode::Report, Vec::new()),
+        None => (Mode::Exec, cli.command.clone()),
     };
-    let id = Id::from_str(id, false)
-        .ok()
-        .with_context(|| format!("--ignore takes one of {}", known()))?;
-    Ok((
-        id,
-        host.map(|host| Host::parse(host).context("--ignore takes a host after the colon"))
-            .transpose()?,
-    ))
+    let is_plain_lint = mode == Mode::ProfileOnly
+        && cli.project.is_none()
+        && cli.token.is_empty()
+        && launcher.is_empty();
+    ensure!(
+        !cli.profile_only || is_plain_lint,
+        "--profile-only cannot be used with --project, --token, --fix or a command"
+    );
+    ensure!(
+        !cli.fix || (mode == Mode::Fix && !cli.verify),
+        "--fix cannot be used with run or --verify"
+    );
+    ensure!(
+        !cli.verify || !launcher.is_empty(),
+        "--verify needs a launcher after --"
+    );
+    ensure!(
+        !cli.verify || !cli.dry_run,
+        "--verify cannot be used with --dry-run"
+    );
+    let is_for_run = cli.dry_run
+        || !cli.login.is_empty()
+        || !cli.expose.is_empty()
+        || !cli.allow_host.is_empty();
+    ensure!(
+        !is_for_run || matches!(mode, Mode::Run | Mode::Fix),
+        "--login, --expose, --allow-host and --dry-run are for run and --fix"
+    );
+    Ok((mode, launcher))
 }
 
-fn repeated(cli: &Cli, trusted_paths: &[Host]) -> Vec<String> {
-    let path = |path: &PathBuf| path.to_string_lossy().into_owned();
-    let list = |items: Vec<&str>| (!items.is_empty()).then(|| items.join(","));
-    let values = [
-        (
-            "--profile",
-            cli.profile.as_ref().map(path).filter(|profile| {
-                profile != "-" && !profile.starts_with("/dev/") && !profile.starts_with("/proc/")
-            }),
-        ),
-        ("--sandbox", cli.sandbox.clone()),
-        ("--workdir", cli.workdir.as_ref().map(path)),
-        (
-            "--client",
-            list(cli.client.iter().map(String::as_str).collect()),
-        ),
-        (
-            "--only",
-            list(cli.only.iter().map(|ecosystem| ecosystem.name()).collect()),
-        ),
-    ];
-    let closed = cli.fail_closed.then(|| "--fail-closed".to_owned());
-    let trusted = trusted_paths
-        .iter()
-        .map(|host| ("--trust-path", Some(host.to_string())));
-    values
-        .into_iter()
-        .chain(trusted)
-        .filter_map(|(flag, value)| Some(format!("{flag} {}", cli.shell.word(&value?))))
-        .chain(closed)
-        .collect()
+fn dialect(name: &str) -> Result<&'static Dialect> {
+    let names = DIALECTS.map(|dialect| dialect.name).join(", ");
+    let found = DIALECTS.into_iter().find(|dialect| dialect.name == name);
+    found.with_context(|| format!("sandbox takes one of {names}"))
+}
+
+fn client(name: &str) -> Result<&'static Client> {
+    let found = clients::all().find(|client| client.names.contains(&name));
+    found.context("client takes the names that --help lists for --client")
+}
+
+/// The error does not repeat the value, which may be a pasted secret.
+fn choice<T: ValueEnum>(key: &str, name: &str) -> Result<T> {
+    T::from_str(name, false).map_err(|_| {
+        let values = T::value_variants().iter().filter_map(T::to_possible_value);
+        let names: Vec<String> = values.map(|value| value.get_name().to_owned()).collect();
+        anyhow!("{key} takes one of {}", names.join(", "))
+    })
+}
+
+fn hosts(key: &str, typed: &[String], configured: &[String]) -> Result<Vec<Host>> {
+    let parse = |text: &String| {
+        Host::parse(text).with_context(|| {
+            format!("--{key} takes a host, such as npm.acme.test or localhost:4873")
+        })
+    };
+    typed.iter().chain(configured).map(parse).collect()
+}
+
+fn selectors(key: &str, typed: &[String], configured: &[String]) -> Result<Vec<Selector>> {
+    let mut selectors = Vec::new();
+    for (index, text) in typed.iter().chain(configured).enumerate() {
+        if text == "all" {
+            selectors.push(Selector::All);
+            continue;
+        }
+        let place = host_and_path(text).filter(|(_, path)| !path.starts_with("//"));
+        let (host, path) =
+            place.with_context(|| format!("--{key} takes HOST, HOST/PATH or all"))?;
+        selectors.push(Selector::Registry {
+            host,
+            path,
+            is_typed: index < typed.len(),
+        });
+    }
+    Ok(selectors)
+}
+
+/// A typed `--login` keeps the config file from exposing that host.
+fn is_overridden(exposed: &Selector, login: &[Selector]) -> bool {
+    let Selector::Registry {
+        host,
+        is_typed: false,
+        ..
+    } = exposed
+    else {
+        return false;
+    };
+    login.iter().any(|other| matches!(other, Selector::Registry { host: typed, is_typed: true, .. } if typed == host))
+}
+
+fn ignored(text: &str) -> Result<(Id, Option<Host>)> {
+    let Some((id, host)) = text.split_once(':') else {
+        return Ok((choice("--ignore", text)?, None));
+    };
+    let host = Host::parse(host).context("--ignore takes a host after the colon")?;
+    Ok((choice("--ignore", id)?, Some(host)))
+}
+
+fn choosing_the_sandbox(cli: &Cli) -> Vec<String> {
+    let is_stream =
+        |path: &Path| path == "-" || path.starts_with("/dev") || path.starts_with("/proc");
+    let mut words = Vec::new();
+    if let Some(profile) = cli.profile.as_deref().filter(|path| !is_stream(path)) {
+        words.push(path_option("--profile", profile, cli.shell));
+    }
+    words.extend(cli.sandbox.iter().map(|name| format!("--sandbox {name}")));
+    words
+}
+
+fn shaping_the_projection(cli: &Cli) -> Vec<String> {
+    let mut words = Vec::new();
+    words.extend(
+        cli.workdir
+            .iter()
+            .map(|path| path_option("--workdir", path, cli.shell)),
+    );
+    if !cli.client.is_empty() {
+        words.push(format!("--client {}", cli.client.join(",")));
+    }
+    if !cli.only.is_empty() {
+        let names: Vec<&str> = cli.only.iter().map(|ecosystem| ecosystem.name()).collect();
+        words.push(format!("--only {}", names.join(",")));
+    }
+    words.extend(
+        cli.trust_path
+            .iter()
+            .map(|host| format!("--trust-path {}", cli.shell.word(host))),
+    );
+    if cli.fail_closed {
+        words.push("--fail-closed".to_owned());
+    }
+    words
+}
+
+/// A path that a report cannot spell is left for the user to fill in.
+fn path_option(flag: &str, path: &Path, shell: Shell) -> String {
+    match path.to_str().filter(|text| !text.contains(steers)) {
+        Some(text) => format!("{flag} {}", shell.word(text)),
+        None => format!("{flag} PATH"),
+    }
 }

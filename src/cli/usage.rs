@@ -34,6 +34,9 @@ pub fn describe(error: &clap::Error) -> String {
                 "unexpected argument: a command goes after --".to_owned()
             }
         }
+        ErrorKind::InvalidSubcommand => {
+            "unexpected argument: a command goes after -- or run".to_owned()
+        }
         ErrorKind::InvalidValue if !choices.is_empty() => {
             format!("{argument} takes one of {choices}")
         }
@@ -45,7 +48,7 @@ pub fn describe(error: &clap::Error) -> String {
             "{argument} cannot be used with {}",
             context(ContextKind::PriorArg)
         ),
-        ErrorKind::MissingRequiredArgument => "--verify needs a launcher after --".to_owned(),
+        ErrorKind::MissingRequiredArgument => "run needs a launcher, as in `run claude`".to_owned(),
         kind => kind.as_str().unwrap_or("bad usage").to_owned(),
     };
     format!("{problem} (see --help)")
@@ -67,5 +70,6 @@ pub fn asks_for_shell_code(arguments: &[OsString]) -> bool {
         || words
             .windows(2)
             .any(|pair| matches!(pair, ["--format", "json" | "sarif" | "github"]));
-    words.contains(&"--project") && !has_command && !has_document
+    let is_other_mode = words.contains(&"--fix") || words.first() == Some(&"run");
+    words.contains(&"--project") && !is_other_mode && !has_command && !has_document
 }

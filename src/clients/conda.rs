@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::TOKEN_USER;
 use super::manifest::{self, Fetcher};
 use crate::model::Kind::{CaFile, Choice, Flag, Names};
-use crate::model::{Client, Ecosystem, Owner, Place, Reach, Scheme, Source};
+use crate::model::{Client, Ecosystem, Owner, Place, Reach, Scheme, Source, Travel};
 use crate::plan::{ClientSpec, Kept, Part, PlanBuilder, Redirect, Route};
 use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::Host;
@@ -19,6 +19,7 @@ pub static CONDA: Client = Client {
     is_shown_by: |project| project.has_any(&ENVIRONMENT_FILES),
     without_mapping: "will ask the public channels instead, and get a 404 or a stranger's package",
     public_hosts: &["conda.anaconda.org"],
+    travel: Travel::INJECTED,
     ..Client::new(&["conda", "mamba", "micromamba"], "conda", Ecosystem::Conda)
 };
 

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 
 use super::git;
 use crate::model::Kind::{Choice, Names};
-use crate::model::{Cache, Client, Ecosystem, Mapping, NetrcRule, Owner, Reach, Role};
+use crate::model::{
+    Cache, Client, Ecosystem, Mapping, NetrcRule, Owner, Reach, Role, Spelling, Travel,
+};
 use crate::plan::{ClientSpec, Form, Kept, Part, PlanBuilder, Redirect, Route, Token};
 use crate::scan::{Allowed, Collector, Reader, Scan};
 use crate::secret::Host;
@@ -24,6 +26,7 @@ pub static GO: Client = Client {
         on_linux: "go/pkg/mod",
         on_macos: "go/pkg/mod",
     }],
+    travel: Travel::any(Spelling::AfterScheme),
     ..Client::new(&["go"], "go", Ecosystem::Go)
 };
 

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::Travel;
 use crate::secret::Host;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
@@ -103,6 +104,7 @@ pub struct Client {
     pub root_files: &'static [&'static str],
     /// Where it ignores `HTTPS_PROXY`.
     pub own_proxy: Option<OwnProxy>,
+    pub travel: Travel,
 }
 
 impl Client {
@@ -123,6 +125,7 @@ impl Client {
             caches: &[],
             root_files: &[],
             own_proxy: None,
+            travel: Travel::NONE,
         }
     }
 }

@@ -6,6 +6,7 @@ mod format;
 mod mapping;
 mod setting;
 mod source;
+mod travel;
 
 pub use client::{
     Cache, Client, Ecosystem, NetrcRule, OwnProxy, ProjectFiles, ProjectFolder, Usage,
@@ -15,3 +16,4 @@ pub use format::{Format, Spared};
 pub use mapping::{FailClosed, Mapping, Reach, Role, Target};
 pub use setting::{Kind, Setting};
 pub use source::{Control, Entry, Origin, Place, Source};
+pub use travel::{Spelling, Travel};

@@ -6,6 +6,7 @@ mod builder;
 pub mod dir;
 mod export;
 pub mod header;
+pub mod logins;
 mod names;
 mod needs;
 mod rank;

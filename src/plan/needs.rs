@@ -72,7 +72,8 @@ impl Arrival<'_> {
     pub fn barrier(&self, view: &SandboxView<'_>) -> Option<Barrier> {
         match &self.value {
             Some(value) => view.policy.export(self.name, value),
-            None => view.policy.variable(self.name),
+            None if self.is_token => view.policy.variable(self.name),
+            None => view.policy.reference(self.name),
         }
     }
 }

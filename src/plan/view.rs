@@ -40,6 +40,8 @@ pub struct SandboxView<'a> {
     pub policy: BoundPolicy<'a>,
     pub inventory: &'a Inventory,
     pub usage: &'a Usage,
+    /// One for each source.
+    pub sights: &'a [Sight],
     pub request: Request<'a>,
     logins: BTreeMap<&'a Host, Vec<&'a Credential>>,
 }
@@ -68,6 +70,7 @@ impl<'a> SandboxView<'a> {
             policy,
             inventory,
             usage: &inventory.usage,
+            sights: &inventory.sights,
             request,
             logins,
         }
@@ -91,7 +94,7 @@ impl<'a> SandboxView<'a> {
     }
 
     pub fn sight(&self, source: &Source) -> &'a Sight {
-        &self.inventory.sights[source.index]
+        &self.sights[source.index]
     }
 
     pub fn is_hidden(&self, source: &Source) -> bool {

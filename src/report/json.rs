@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{Report, sentence};
+use super::{Launching, Report, sentence};
 use crate::check::Finding;
 use crate::plan::{Needs, Plan, Premise};
 use crate::text::{printable, steers};
@@ -20,6 +20,23 @@ struct ReportV1<'a> {
     exports: BTreeMap<&'a str, String>,
     unsets: &'a [String],
     remarks: &'a [String],
+    logins: Vec<LoginV1<'a>>,
+    launch: Option<LaunchV1<'a>>,
+}
+
+#[derive(Serialize)]
+struct LoginV1<'a> {
+    host: Option<&'a str>,
+    ecosystem: &'a str,
+    route: &'a str,
+}
+
+#[derive(Serialize)]
+struct LaunchV1<'a> {
+    command: Vec<String>,
+    hidden: Vec<Cow<'a, str>>,
+    /// By name. Null for one that is piped.
+    files: BTreeMap<&'a str, Option<&'a str>>,
 }
 
 #[derive(Serialize)]
@@ -79,8 +96,43 @@ pub(super) fn render(report: &Report<'_>) -> String {
             .collect(),
         unsets: &report.changes.unsets,
         remarks: &report.sandbox.remarks,
+        logins: logins(report),
+        launch: report.launching.map(|launching| launch(report, launching)),
     };
     pretty(&document)
+}
+
+fn logins<'a>(report: &Report<'a>) -> Vec<LoginV1<'a>> {
+    let mut logins = Vec::new();
+    for ((host, ecosystem), presence) in report.logins {
+        logins.push(LoginV1 {
+            host: host.as_ref().map(|host| host.as_str()),
+            ecosystem: ecosystem.name(),
+            route: presence.name(),
+        });
+    }
+    logins
+}
+
+fn launch<'a>(report: &Report<'_>, launching: &Launching<'a>) -> LaunchV1<'a> {
+    let files = launching.launch.iter().flat_map(|launch| &launch.files);
+    LaunchV1 {
+        command: report.shown_words(launching),
+        hidden: launching
+            .overlay
+            .hidden_files
+            .iter()
+            .map(|path| path.to_string_lossy())
+            .collect(),
+        files: files
+            .map(|file| {
+                (
+                    file.name.as_str(),
+                    (!file.is_piped).then_some(file.text.as_str()),
+                )
+            })
+            .collect(),
+    }
 }
 
 /// serde_json leaves C1 and bidi controls as they are, and a terminal would obey them.

@@ -1,5 +1,6 @@
 //! One file for each output format.
 
+mod dry_run;
 mod github;
 mod human;
 mod json;
@@ -11,9 +12,11 @@ pub mod shell;
 
 use std::path::Path;
 
+pub use dry_run::Launching;
 pub use page::Terminal;
 
 use crate::check::{Advice, Finding, Fix, Id, Severity};
+use crate::plan::logins::Presences;
 use crate::plan::{Changes, SandboxView};
 use crate::sandbox::Sandbox;
 use crate::text::printable;
@@ -48,6 +51,9 @@ pub struct Report<'a> {
     pub findings: &'a [Finding],
     pub advice: &'a Advice<'a>,
     pub changes: &'a Changes,
+    pub logins: &'a Presences,
+    /// Under `run`.
+    pub launching: Option<&'a Launching<'a>>,
     /// How advice spells the command that starts the sandbox.
     pub launcher: &'a str,
     pub occasion: Occasion,
@@ -68,6 +74,12 @@ impl<'a> Report<'a> {
     pub fn render(&self, format: Format) -> String {
         let is_brief = self.occasion == Occasion::Launch && self.verbosity < Verbosity::Verbose;
         match format {
+            Format::Human
+                if let Some(launching) = self.launching
+                    && launching.is_dry =>
+            {
+                dry_run::render(self, launching)
+            }
             Format::Human if is_brief => launch::render(self),
             Format::Human => human::render(self),
             Format::Json => json::render(self),

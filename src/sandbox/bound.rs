@@ -1,5 +1,6 @@
 //! A policy on this machine, for those who may ask it questions but not reach the machine itself.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{Barrier, Edit, Exposure, Policy, Rule, Swap, ToolAccess, UngrantedOverride};
@@ -11,11 +12,24 @@ use crate::secret::Host;
 pub struct BoundPolicy<'a> {
     policy: &'a dyn Policy,
     machine: &'a Machine,
+    /// The variables that the launcher will not get.
+    withdrawn: Option<&'a BTreeSet<String>>,
 }
 
 impl<'a> BoundPolicy<'a> {
     pub fn new(policy: &'a dyn Policy, machine: &'a Machine) -> Self {
-        Self { policy, machine }
+        Self {
+            policy,
+            machine,
+            withdrawn: None,
+        }
+    }
+
+    pub fn withdrawing(self, variables: &'a BTreeSet<String>) -> Self {
+        Self {
+            withdrawn: Some(variables),
+            ..self
+        }
     }
 
     pub fn file(&self, path: &Path, grant: &Path) -> Option<Barrier> {
@@ -31,6 +45,14 @@ impl<'a> BoundPolicy<'a> {
     }
 
     pub fn variable(&self, name: &str) -> Option<Barrier> {
+        if self.withdrawn.is_some_and(|names| names.contains(name)) {
+            return Some(Barrier::withdrawn());
+        }
+        self.policy.variable(name)
+    }
+
+    /// Whether what the tool itself puts in the variable arrives.
+    pub fn reference(&self, name: &str) -> Option<Barrier> {
         self.policy.variable(name)
     }
 

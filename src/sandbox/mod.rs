@@ -189,6 +189,22 @@ impl Sandbox {
             .collect()
     }
 
+    /// The launcher's words, as they were given.
+    pub fn words(&self) -> &[OsString] {
+        &self.request.launcher
+    }
+
+    /// The same sandbox, as these words would start it.
+    pub fn started_by(&self, machine: &Machine, words: Vec<OsString>) -> Result<Self> {
+        Self::load(
+            Request {
+                launcher: words,
+                ..self.request.clone()
+            },
+            machine,
+        )
+    }
+
     /// How the sandbox reads a key that stands twice in the target's file.
     pub fn repeats(&self) -> Repeats {
         self.launcher.repeats()

@@ -135,6 +135,10 @@ impl Barrier {
         Some(Self::new(first.clause(), &first.key, edits))
     }
 
+    pub fn withdrawn() -> Self {
+        Self::new("run keeps it outside", "environment", Vec::new())
+    }
+
     /// An allow-list lacks the entry.
     pub(super) fn not_in(key: &str, edits: Vec<Edit>) -> Self {
         Self::new(format!("it is not in {key}"), key, edits)

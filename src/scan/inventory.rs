@@ -108,6 +108,13 @@ impl Inventory {
         }
     }
 
+    /// For what comes to fail closed only once the sources are known.
+    pub fn close_refused(&mut self, fail_closed: &FailClosed) {
+        for source in self.sources.iter_mut().filter(|source| source.is_trusted()) {
+            seal::close_refused(source, fail_closed);
+        }
+    }
+
     /// The private hosts that the user's own sources name, or failing those the system's.
     pub fn own_private_hosts(&self) -> BTreeSet<&Host> {
         let users = self.private_hosts_in(Place::User);

@@ -1,5 +1,6 @@
 //! What plans, checks and reports may know of the machine. No answer is a raw variable or file.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::Trust;
@@ -18,6 +19,8 @@ pub struct Outside<'a> {
     machine: &'a Machine,
     trust: &'a Trust<'a>,
     guard: &'a Guard,
+    /// The variables that `run` will set, whose values are not known yet.
+    provided: Option<&'a BTreeSet<String>>,
 }
 
 impl<'a> Outside<'a> {
@@ -30,7 +33,19 @@ impl<'a> Outside<'a> {
             machine,
             trust,
             guard,
+            provided: None,
         }
+    }
+
+    pub fn providing(self, variables: &'a BTreeSet<String>) -> Self {
+        Self {
+            provided: Some(variables),
+            ..self
+        }
+    }
+
+    fn is_provided(&self, variable: &str) -> bool {
+        self.provided.is_some_and(|names| names.contains(variable))
     }
 
     pub fn abbreviate(&self, path: &Path) -> String {
@@ -39,7 +54,7 @@ impl<'a> Outside<'a> {
 
     /// Whether the variable has a value that is not empty.
     pub fn is_set(&self, variable: &str) -> bool {
-        self.machine.env.get(variable).is_some()
+        self.machine.env.get(variable).is_some() || self.is_provided(variable)
     }
 
     pub fn is_defined(&self, variable: &str) -> bool {
@@ -49,7 +64,7 @@ impl<'a> Outside<'a> {
     /// Whether its value can stand in a URL, for a client that lets `raw` characters pass.
     pub fn is_fit_for_a_url(&self, variable: &str, raw: &str) -> bool {
         let value = self.machine.env.get(variable).unwrap_or_default();
-        is_percent_encoded(&value.replace(|c| raw.contains(c), ""))
+        !self.is_provided(variable) && is_percent_encoded(&value.replace(|c| raw.contains(c), ""))
     }
 
     /// The variable's value, if it is a path and nothing else.

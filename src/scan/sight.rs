@@ -1,6 +1,6 @@
 //! How the sandbox stands to one source.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use crate::machine::Machine;
@@ -37,6 +37,25 @@ impl Sight {
             sight.add_masked_variables(source, machine, policy);
         }
         sight
+    }
+
+    /// For a launch that is not given the `withdrawn` variables.
+    pub fn at_launch(
+        source: &Source,
+        machine: &Machine,
+        policy: &dyn Policy,
+        withdrawn: &BTreeSet<String>,
+    ) -> Self {
+        if source
+            .variable()
+            .is_some_and(|name| withdrawn.contains(name))
+        {
+            return Self {
+                barrier: Some(Barrier::withdrawn()),
+                ..Self::default()
+            };
+        }
+        Self::of(source, machine, policy)
     }
 
     pub fn is_masked(&self, login: &Credential) -> bool {

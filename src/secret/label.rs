@@ -52,6 +52,13 @@ impl Label {
         (!blocks.is_empty()).then_some(Self(blocks))
     }
 
+    /// Whether free text, such as a command's word, has a login or something like a token in it.
+    pub fn may_hold_secret(text: &str) -> bool {
+        let mut words = text.split(|c: char| c.is_whitespace() || "\"'=,{}".contains(c));
+        words
+            .any(|word| is_address_with_secret(word) || word.split(SEPARATORS).any(is_surely_token))
+    }
+
     /// A word of our own.
     pub fn fixed(word: &'static str) -> Self {
         Self(word.to_owned())

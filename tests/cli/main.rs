@@ -4,6 +4,7 @@
 mod support;
 
 mod clients;
+mod config;
 mod dialects;
 mod ecosystems;
 mod exec;
@@ -14,6 +15,7 @@ mod layers;
 mod npm;
 mod omac;
 mod rerun;
+mod run;
 mod snapshots;
 mod tokens;
 mod trust;

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use clap::Parser;
 use registry_preflight::apply::earlier_run::EarlierRun;
 use registry_preflight::cli::analysis::Analysis;
-use registry_preflight::cli::{Cli, Options};
+use registry_preflight::cli::{Cli, Config, Options, Setup, request};
 use registry_preflight::machine::{Machine, Memory};
 use registry_preflight::report::shell;
-use registry_preflight::sandbox::{Document, Request, Sandbox};
+use registry_preflight::sandbox::{Document, Sandbox};
 
 pub const HIDING: &str =
     "{workdir: {access: readwrite}, environment: {allow_vars: ['*']}, network: {mode: blocked}}";
@@ -50,44 +50,37 @@ pub fn run(files: &[(&str, &[u8])], profile: &[u8], arguments: &[&str]) -> Outpu
         is_macos: false,
         is_root: false,
     };
-    let options = Options::new(
-        Cli::parse_from([&["registry-preflight"], arguments].concat()),
-        &machine.env,
-    )
-    .unwrap();
+    let cli = Cli::parse_from([&["registry-preflight"], arguments].concat());
+    let options = Options::new(cli, Config::default(), &machine.env).unwrap();
+    let language = options.shell;
     let mut outputs = Outputs::default();
     let outcome = Document::parse(profile, None, "profile".to_owned()).and_then(|profile| {
-        let sandbox = Sandbox::load(
-            Request {
-                given: Some(profile),
-                named: options.dialect,
-                ..Request::default()
-            },
-            &machine,
-        )?;
+        let sandbox = Sandbox::load(request(&options, Some(profile)), &machine)?;
         outputs.report = sandbox.remarks.concat();
-        let earlier_run = &EarlierRun::default();
-        let analysis = Analysis {
-            options: &options,
-            machine: &machine,
-            sandbox: &sandbox,
-            earlier_run,
+        let setup = Setup {
             dir: options.project.clone(),
+            options,
+            machine,
+            sandbox,
+            earlier_run: EarlierRun::default(),
+        };
+        let analysis = Analysis {
+            setup: &setup,
+            shells_env: &setup.machine.env,
             terminal: Default::default(),
             is_on_terminal: false,
+            writes: false,
         };
-        analysis.run(&mut |_, plan, _| {
-            let files = plan.iter().flat_map(|plan| &plan.files);
-            outputs
-                .files
-                .extend(files.map(|file| (file.name, file.content.clone())));
-            Ok(Vec::new())
-        })
+        analysis.run()
     });
     match outcome {
         Ok(outcome) => {
             outputs.report += &outcome.report;
-            outputs.shell_code = shell::code(options.shell, &outcome.changes);
+            outputs.shell_code = shell::code(language, &outcome.changes);
+            let files = outcome.plan.into_iter().flat_map(|plan| plan.files);
+            outputs
+                .files
+                .extend(files.map(|file| (file.name, file.content)));
         }
         Err(error) => outputs.report += &format!("{error:#}"),
     }

@@ -146,6 +146,10 @@ impl Home {
         self.report(&[&["--project", DIR], arguments].concat())
     }
 
+    pub fn text_below(&self, name: &str) -> String {
+        text_below(&self.path(name))
+    }
+
     /// The text of every file in the projection.
     pub fn projection(&self) -> String {
         text_below(&self.path(DIR))

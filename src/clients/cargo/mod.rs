@@ -6,7 +6,9 @@ use std::collections::HashMap;
 
 use super::manifest::{self, Fetcher};
 use crate::model::Kind::{CaFile, Choice, Flag, Names};
-use crate::model::{Cache, Client, Ecosystem, Mapping, Owner, Place, Reach, Role, Scheme, Spared};
+use crate::model::{
+    Cache, Client, Ecosystem, Mapping, Owner, Place, Reach, Role, Scheme, Spared, Spelling, Travel,
+};
 use crate::plan::ClientSpec;
 use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::Label;
@@ -25,6 +27,7 @@ pub static CARGO: Client = Client {
         on_macos: ".cargo/registry",
     }],
     root_files: &["Cargo.lock"],
+    travel: Travel::any(Spelling::WholeHeader),
     ..Client::new(&["cargo"], "Cargo", Ecosystem::Cargo)
 };
 

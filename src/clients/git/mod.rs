@@ -8,7 +8,7 @@ pub(super) use writer::hosts_asked;
 
 use super::manifest::{self, Fetcher};
 use crate::model::Kind::{Address, CaFile, Flag};
-use crate::model::{Client, Ecosystem, Owner, Reach, Scheme};
+use crate::model::{Client, Ecosystem, Owner, Reach, Scheme, Travel};
 use crate::plan::{ClientSpec, Redirect};
 use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::Label;
@@ -19,6 +19,10 @@ use crate::syntax::{Problem, text};
 const fn fetching_for(ecosystem: Ecosystem) -> Client {
     Client {
         without_mapping: "will ask the address that the rule replaces",
+        travel: Travel {
+            posts: true,
+            ..Travel::NONE
+        },
         ..Client::new(&[], "git", ecosystem)
     }
 }

@@ -11,13 +11,17 @@ pub mod pnpm;
 pub mod variables;
 pub mod yarn;
 
-use crate::model::{Client, Ecosystem, Reach};
+use crate::model::{Client, Ecosystem, Reach, Spelling, Travel};
 use crate::syntax::json;
 
 const fn client(names: &'static [&'static str], title: &'static str) -> Client {
     Client {
         without_mapping: "will ask the public registry instead, and get a 404 or a stranger's package",
         public_hosts: &["registry.npmjs.org"],
+        travel: Travel {
+            encodes_slashes: true,
+            ..Travel::any(Spelling::AfterScheme)
+        },
         ..Client::new(names, title, Ecosystem::Npm)
     }
 }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use super::is_placeholder;
 use crate::model::Kind::Choice;
-use crate::model::{Cache, Client, Ecosystem, Owner, Place, Reach};
+use crate::model::{Cache, Client, Ecosystem, Owner, Place, Reach, Travel};
 use crate::plan::{ClientSpec, Redirect};
 use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
@@ -30,6 +30,7 @@ pub static NUGET: Client = Client {
         on_linux: ".nuget/packages",
         on_macos: ".nuget/packages",
     }],
+    travel: Travel::INJECTED,
     ..Client::new(&["nuget", "dotnet"], "NuGet", Ecosystem::Nuget)
 };
 

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::WITHOUT_MAPPING;
 use crate::clients::manifest::{self, Fetcher};
 use crate::model::Kind::{Amount, CaFile, Flag, Names};
-use crate::model::{Client, Ecosystem, Owner, Place, Reach, Role, Scheme, Source, Standing};
+use crate::model::{
+    Client, Ecosystem, Owner, Place, Reach, Role, Scheme, Source, Standing, Travel,
+};
 use crate::plan::{ClientSpec, Part, PlanBuilder, Redirect, Route};
 use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::{Flaw, Host};
@@ -21,6 +23,7 @@ pub static BUNDLER: Client = Client {
     own_token_variables: Some("BUNDLE_<HOST>"),
     public_hosts: &["rubygems.org", "index.rubygems.org"],
     root_files: &["Gemfile", "gems.rb"],
+    travel: Travel::INJECTED,
     ..Client::new(&["bundler", "bundle"], "Bundler", Ecosystem::Ruby)
 };
 

@@ -6,7 +6,7 @@ mod writer;
 
 use super::{CONFIG_DIRS, collect_lock_file, installer, pyproject_mentions};
 use crate::model::Kind::{Amount, Choice, Flag, Names};
-use crate::model::{Cache, Client, Owner, Reach, Scheme};
+use crate::model::{Cache, Client, Owner, Reach, Scheme, Travel};
 use crate::plan::{ClientSpec, Redirect};
 use crate::scan::{Allowed, Collector, Reader, Scan};
 use crate::secret::Label;
@@ -25,6 +25,10 @@ pub static UV: Client = Client {
         on_macos: ".cache/uv",
     }],
     root_files: &["uv.lock"],
+    travel: Travel {
+        sends_bearer_placeholder: true,
+        ..Travel::INJECTED
+    },
     ..installer(&["uv"], "uv")
 };
 

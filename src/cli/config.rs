@@ -1,0 +1,183 @@
+//! The config file: the user's over the machine's, and both under the command line.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, bail, ensure};
+
+use crate::machine::Machine;
+use crate::plan::logins::{Configured, Supply};
+use crate::secret::{Host, Label};
+use crate::syntax::text::{Decoding, decode};
+use crate::syntax::{Node, Value, toml};
+use crate::text::is_variable_name;
+
+const PLACE: &str = "registry-preflight/config.toml";
+
+#[derive(Default)]
+pub struct Config {
+    pub sandbox: Option<String>,
+    pub fail_on: Option<String>,
+    pub fail_closed: bool,
+    pub only: Vec<String>,
+    pub client: Vec<String>,
+    pub ignore: Vec<String>,
+    pub trust_path: Vec<String>,
+    pub login: Vec<String>,
+    pub expose: Vec<String>,
+    pub allow_host: Vec<String>,
+    /// In seconds.
+    pub command_timeout: Option<u32>,
+    registries: BTreeMap<(Host, String), Configured>,
+}
+
+/// The files that are there, weakest first.
+pub fn files(machine: &Machine) -> Vec<PathBuf> {
+    let named = machine
+        .env
+        .bytes("XDG_CONFIG_HOME")
+        .map(Path::new)
+        .filter(|path| path.is_absolute());
+    let config_home = named.map_or_else(|| machine.in_home(".config"), Path::to_owned);
+    let mut files = vec![machine.in_etc(PLACE), config_home.join(PLACE)];
+    files.retain(|file| machine.files.exists(file));
+    files
+}
+
+/// `HOST` or `HOST/PATH`. The path is empty, or starts with a slash and ends with none.
+pub fn host_and_path(text: &str) -> Option<(Host, String)> {
+    let (host, path) = text.split_at(text.find('/').unwrap_or(text.len()));
+    Some((Host::parse(host)?, path.trim_end_matches('/').to_owned()))
+}
+
+impl Config {
+    pub fn read(files: &[PathBuf], machine: &Machine) -> Result<Self> {
+        let mut config = Self::default();
+        for file in files {
+            let label = machine.abbreviate(file);
+            let parsed = machine.files.read(file).and_then(|bytes| {
+                toml::parse(&decode(&bytes.unwrap_or_default(), Decoding::AnyUnicode)?)
+            });
+            let root = parsed.map_err(|problem| anyhow!("the config file {label} {problem}"))?;
+            for (key, node) in root.entries() {
+                config
+                    .set(key, node)
+                    .map_err(|error| anyhow!("in {label}, line {}: {error}", node.line))?;
+            }
+        }
+        Ok(config)
+    }
+
+    /// Those with longer paths come later, and so win.
+    pub fn registries(&self) -> Vec<Configured> {
+        self.registries.values().cloned().collect()
+    }
+
+    fn set(&mut self, key: &str, node: &Node) -> Result<()> {
+        match key {
+            "sandbox" => self.sandbox = Some(text(key, node)?),
+            "fail-on" => self.fail_on = Some(text(key, node)?),
+            "fail-closed" => self.fail_closed = literal(key, node, "true or false")?,
+            "command-timeout" => {
+                self.command_timeout = Some(literal(key, node, "a number of seconds")?)
+            }
+            "only" => self.only = list(key, node)?,
+            "client" => self.client = list(key, node)?,
+            "ignore" => self.ignore = list(key, node)?,
+            "trust-path" => self.trust_path = list(key, node)?,
+            "login" => self.login = list(key, node)?,
+            "expose" => self.expose = list(key, node)?,
+            "allow-host" => self.allow_host = list(key, node)?,
+            "registry" => {
+                ensure!(node.is_map(), "registry must hold a table for each host");
+                for (place, table) in node.entries() {
+                    let registry = registry(place, table)?;
+                    self.registries
+                        .insert((registry.host.clone(), registry.path.clone()), registry);
+                }
+            }
+            _ => bail!("{}", unknown(key)),
+        }
+        Ok(())
+    }
+}
+
+fn registry(place: &str, table: &Node) -> Result<Configured> {
+    let (Some((host, path)), true) = (host_and_path(place), table.is_map()) else {
+        bail!(
+            "a registry's table is named for its host in quotes, as in [registry.\"npm.acme.test\"]"
+        );
+    };
+    let mut configured = Configured {
+        host,
+        path,
+        user: None,
+        supply: None,
+    };
+    for (key, node) in table.entries() {
+        let supply = match key {
+            "user" => {
+                let user = text(key, node)?;
+                let is_plain = user
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "._-+@".contains(c));
+                ensure!(
+                    is_plain && Label::name(&user).is_some(),
+                    "user takes a name of letters, digits and . _ - + @"
+                );
+                configured.user = Some(user);
+                continue;
+            }
+            "variable" => {
+                let name = text(key, node)?;
+                ensure!(
+                    is_variable_name(&name) && Label::name(&name).is_some(),
+                    "variable takes the name of a variable, and never the token itself"
+                );
+                Supply::Variable(name)
+            }
+            "command" => {
+                let has_words = matches!(&node.value, Value::List(words) if !words.is_empty());
+                ensure!(
+                    has_words,
+                    "command takes a list of words, since it is run with no shell"
+                );
+                Supply::Command(list(key, node)?)
+            }
+            _ => bail!(
+                "{} in a registry's table, which takes user, and command or variable",
+                unknown(key)
+            ),
+        };
+        ensure!(
+            configured.supply.replace(supply).is_none(),
+            "a registry takes command or variable, and not both"
+        );
+    }
+    Ok(configured)
+}
+
+/// The key is named only if it cannot be a secret.
+fn unknown(key: &str) -> String {
+    Label::names(key).map_or("an unknown key".to_owned(), |key| {
+        format!("the unknown key {key}")
+    })
+}
+
+fn text(key: &str, node: &Node) -> Result<String> {
+    match &node.value {
+        Value::Text(text) => Ok(text.clone()),
+        _ => bail!("{key} takes text in quotes"),
+    }
+}
+
+fn list(key: &str, node: &Node) -> Result<Vec<String>> {
+    node.items().iter().map(|item| text(key, item)).collect()
+}
+
+fn literal<T: std::str::FromStr>(key: &str, node: &Node, expected: &str) -> Result<T> {
+    match &node.value {
+        Value::Literal(text) => text.parse().map_err(|_| anyhow!("{key} takes {expected}")),
+        _ => bail!("{key} takes {expected}"),
+    }
+}

@@ -1,0 +1,145 @@
+//! The config file.
+
+use crate::run::{dry, holding, home_under_srt, routes, run, script};
+use crate::support::Home;
+use crate::{MAPPING, NONE, with_npmrc};
+
+const USERS: &str = "~/.config/registry-preflight/config.toml";
+const MACHINES: &str = "~/../etc/registry-preflight/config.toml";
+const COMMAND: &str = "login = ['npm.acme.test', 'elsewhere.test']\n[registry.'npm.acme.test']\ncommand = ['fetch-token', '$HOME']\n";
+
+fn with_command(body: &str) -> Home {
+    let mut home = home_under_srt(&["~/.npmrc"]);
+    script(
+        &mut home,
+        "~/bin/fetch-token",
+        &format!("#!/bin/sh\necho \"$1\" >>ran\n{body}\n"),
+    );
+    home.file(USERS, COMMAND);
+    home
+}
+
+#[test]
+fn the_command_line_is_over_the_users_file_and_that_over_the_machines() {
+    let mut home = with_npmrc(&[MAPPING]);
+    home.file(MACHINES, "fail-on = 'never'\nonly = ['cargo']\n");
+    assert_eq!(home.report(&[]).loud(), NONE);
+    home.file(USERS, "only = ['npm']\n");
+    home.run(&[]).exits(0).says("mapping-hidden");
+    home.run(&["--fail-on", "warning"]).exits(1);
+    home.run(&["--no-config"]).exits(1);
+    assert_eq!(home.report(&["--only", "go"]).loud(), NONE);
+}
+
+#[test]
+fn a_bad_key_or_value_is_refused_without_quoting_a_secret() {
+    for (text, message) in [
+        ("logins = []", "unknown key logins"),
+        ("fail-closed = 'yes'", "true or false"),
+        ("only = ['SECRETone']", "only"),
+        ("sandbox = 'SECRETone'", "sandbox"),
+        (
+            "[registry.'h.test']\ntoken = 'SECRETone'",
+            "unknown key token",
+        ),
+        (
+            "[registry.'h.test']\ncommand = 'echo SECRETone'",
+            "no shell",
+        ),
+        (
+            "[registry.'h.test']\nvariable = 'ghp_SECRETmadeup'",
+            "never the token",
+        ),
+        ("a = SECRETone", "not valid TOML"),
+    ] {
+        Home::new()
+            .file(USERS, text)
+            .run(&[])
+            .exits(2)
+            .says(message)
+            .never_says("SECRET");
+    }
+}
+
+#[test]
+fn its_sandbox_yields_to_the_launchers_name() {
+    let mut home = home_under_srt(&[]);
+    home.file(USERS, "sandbox = 'codex'\n");
+    assert_eq!(home.report(&[]).0["sandbox"], "codex");
+    assert_eq!(dry(&home, "srt -- true").0["sandbox"], "srt");
+    run(&home, "sh -c env").exits(2);
+}
+
+#[test]
+fn a_commands_token_takes_the_files_place() {
+    let home = with_command("echo SECRETfresh");
+    assert_eq!(routes(&dry(&home, "srt -- true")), ["npm.acme.test proxy"]);
+    home.run(&["--sandbox", "srt", "--project", "~/dir"]);
+    assert!(!home.path("~/ran").exists());
+
+    let launch = run(&home, "srt -- true");
+    assert_eq!(
+        holding(launch.never_says("SECRETone"), "=SECRETfresh").len(),
+        1
+    );
+    assert_eq!(home.read("~/ran"), "$HOME\n");
+}
+
+#[test]
+fn a_command_runs_only_for_a_login_that_is_delivered() {
+    let mut home = with_command("echo SECRETfresh");
+    home.file(USERS, COMMAND.split_once('\n').unwrap().1);
+    run(&home, "srt -- true").says("--login npm.acme.test");
+    home.file("~/.npmrc", MAPPING);
+    run(&home, "srt -- true").says("--login npm.acme.test");
+    assert!(!home.path("~/ran").exists());
+    run(&home, "--login all srt -- true").says("=SECRETfresh");
+}
+
+#[test]
+fn a_command_that_fails_is_an_unset_token() {
+    for body in [
+        "echo SECRETpartial; echo SECRETerror >&2; exit 1",
+        "true",
+        "exec sleep 60",
+    ] {
+        let mut home = with_command(body);
+        home.file(MACHINES, "command-timeout = 1\n");
+        run(&home, "srt -- true")
+            .exits(0)
+            .says("token-unset")
+            .never_says("SECRET");
+    }
+}
+
+#[test]
+fn nothing_that_the_sandbox_can_write_is_run() {
+    let mut home = with_command("echo SECRETfresh");
+    script(
+        &mut home,
+        "~/work/app/bin/fetch-token",
+        "#!/bin/sh\ntouch ~/planted\n",
+    );
+    home.set("PATH", "<HOME>/work/app/bin:<HOME>/bin:/usr/bin:/bin");
+    run(&home, "srt -- true").says("=SECRETfresh");
+    assert!(!home.path("~/planted").exists());
+
+    let mut home = with_command("echo SECRETfresh");
+    let settings = home
+        .read("~/.srt-settings.json")
+        .replace(r#"["."]"#, r#"[".", "~/.config"]"#);
+    home.file("~/.srt-settings.json", &settings);
+    run(&home, "srt -- true")
+        .exits(0)
+        .says("can write")
+        .never_says("SECRET");
+    assert!(!home.path("~/ran").exists());
+}
+
+#[test]
+fn a_variable_serves_eval_as_the_token_option_does() {
+    let mut home = with_npmrc(&[MAPPING]);
+    home.file(USERS, "[registry.'npm.acme.test']\nvariable = 'ACME'\n[registry.'unused.test']\nvariable = 'OTHER'\n");
+    assert_eq!(home.set("ACME", "SECRETacme").projected(&[]).loud(), NONE);
+    assert!(home.projection().contains("_authToken=${ACME}"));
+}
