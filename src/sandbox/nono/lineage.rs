@@ -131,7 +131,13 @@ impl Lineage {
             && document.path.is_some()
             && document.root.at("groups.include").is_none()
         {
-            loading.remarks.push(format!(
+            let is_launched = !loading.launcher.is_empty();
+            let list = if is_launched {
+                &mut loading.remarks
+            } else {
+                &mut loading.asides
+            };
+            list.push(format!(
                 "{} takes the place of nono's default profile, so without that one's groups it may run no program; give it another name",
                 document.label
             ));

@@ -1,5 +1,7 @@
 use serde_json::{Value, json};
 
+use super::agent::SCRIPT;
+use super::layers;
 use super::random::{
     self, ABOVE_WORKDIR, Dice, FILES, FOLDERS, OTHER_GLOBS, STAR_GLOBS, VARIABLES,
 };
@@ -130,4 +132,111 @@ fn a_wrong_profile_is_caught() {
     let claimed =
         with_permissions(json!({"extends": ":workspace", "filesystem": {"~/.m2": "deny"}}));
     random::a_wrong_profile_is_caught(&CODEX, &json!({}), &claimed);
+}
+
+/// Any layer may choose the permissions, and add to those named `dev`.
+fn layer(dice: &mut Dice) -> Value {
+    let mut layer = json!({});
+    match dice.below(8) {
+        0 => layer["sandbox_mode"] = dice.one_of(&["read-only", "workspace-write"]).into(),
+        1 => layer["default_permissions"] = dice.one_of(&["dev", ":workspace"]).into(),
+        2 => layer["sandbox_workspace_write"] = json!({"writable_roots": ["<HOME>/.m2"]}),
+        _ => {}
+    }
+    // Codex does not start with one denial below another, or with `write` on a file.
+    for path in dice.some_of(
+        &[&["~/.npmrc", "~/.m2/settings.xml", "~/work/app/.npmrc"]],
+        2,
+    ) {
+        layer["permissions"]["dev"]["filesystem"][path] =
+            dice.one_of(&["deny", "deny", "read"]).into();
+    }
+    if dice.one_in(3) {
+        layer["permissions"]["dev"]["filesystem"]["~/.cache"] =
+            dice.one_of(&["deny", "write", "read"]).into();
+    }
+    let name = dice.one_of(layers::VARIABLES);
+    layer["shell_environment_policy"] = match dice.below(9) {
+        0 => json!({"inherit": "core"}),
+        1 => json!({"exclude": [name]}),
+        2 => json!({"include_only": ["PATH", "HOME", name]}),
+        3 => json!({"filters": {name: "exclude"}}),
+        4 => json!({"set": {name: "assigned"}}),
+        _ => json!({}),
+    };
+    layer
+}
+
+#[test]
+fn predictions_hold_for_random_layers_and_flags() {
+    layers::predictions_hold(&CODEX, |case| {
+        let mut user = layer(&mut case.dice);
+        if user["default_permissions"].is_null()
+            && (user["sandbox_mode"].is_null() || case.dice.one_in(2))
+        {
+            user["default_permissions"] = "dev".into();
+        }
+        let dev = &mut user["permissions"]["dev"];
+        if case.dice.one_in(3) {
+            for (path, access) in granting_little()["filesystem"].as_object().unwrap() {
+                dev["filesystem"][path] = access.clone();
+            }
+        } else {
+            dev["extends"] = ":workspace".into();
+        }
+        if !case.dice.one_in(4) {
+            let folder = case.dice.one_of(&["~/work", "~/work/app"]);
+            let trusted = case.path(folder);
+            user["projects"][trusted]["trust_level"] = "trusted".into();
+        }
+        case.file(CODEX.profile, &render(&user));
+        if case.dice.one_in(2) {
+            case.make_checkout();
+        }
+        for file in [
+            "~/../etc/codex/config.toml",
+            "~/../etc/codex/managed_config.toml",
+            "~/.codex/named.config.toml",
+            "~/work/.codex/config.toml",
+            "~/work/app/.codex/config.toml",
+        ] {
+            if case.dice.one_in(3) {
+                let text = render(&layer(&mut case.dice));
+                case.file(file, &text);
+            }
+        }
+        if case.dice.one_in(5) {
+            case.file(
+                "~/../etc/codex/requirements.toml",
+                "permissions.filesystem.deny_read = ['~/.config/pip']",
+            );
+        }
+        let is_agent = case.dice.below(3) > 0;
+        let mut launch = layers::words(if is_agent {
+            "codex exec"
+        } else {
+            "codex sandbox"
+        });
+        let own_flags: &[&str] = if is_agent {
+            &["-s workspace-write", "--add-dir <HOME>/.config"]
+        } else {
+            &["-P dev"]
+        };
+        let shared = [
+            "-p named",
+            r#"-c permissions.dev.filesystem={"~/.m2/settings.xml"="deny"}"#,
+            "-c sandbox_mode=workspace-write",
+        ];
+        for flags in own_flags.iter().chain(&shared) {
+            if case.dice.one_in(4) {
+                launch.extend(layers::words(flags));
+            }
+        }
+        launch.extend(if is_agent {
+            case.model.for_codex()
+        } else {
+            layers::words(&format!("-- sh {SCRIPT}"))
+        });
+        launch
+    });
 }

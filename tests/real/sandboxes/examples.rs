@@ -49,7 +49,6 @@ fn codex() {
 }
 
 #[test]
-#[ignore = "needs tests/real/install nono"]
 fn nono() {
     wrapper_restores_the_mapping(
         &NONO,

@@ -1,8 +1,11 @@
 //! The models against the real sandboxes.
 
 mod advice;
+pub mod agent;
+pub mod claude;
 mod codex;
 mod examples;
+mod layers;
 mod nono;
 mod random;
 mod srt;
@@ -30,6 +33,9 @@ impl Sandbox {
         let own_folder = std::path::Path::new(BINARY).parent().unwrap().display();
         let path = format!("{own_folder}:{}", home.env["PATH"]);
         home.set("PATH", &path).unset("REGISTRY_PREFLIGHT_PROFILE");
+        if self.name == "nono" {
+            home.set("NONO_PROFILE", "dev");
+        }
         home
     }
 

@@ -1,20 +1,22 @@
-//! nono takes minutes to build and needs Landlock, so these run only by `tests/real/run --ignored nono`.
+//! nono, which needs Landlock.
 
 use serde_json::{Value, json};
 
+use super::agent::SCRIPT;
+use super::layers;
 use super::random::{self, Dice, FILES, FOLDERS, STAR_GLOBS, VARIABLES};
 use super::{Sandbox, tools_folder};
 
 pub const NONO: Sandbox = Sandbox {
     name: "nono",
-    profile: "~/.config/nono/profiles/default.json",
+    profile: "~/.config/nono/profiles/dev.json",
     launcher: &[
         "nono",
         "run",
         "--silent",
         "--allow-cwd",
         "--profile",
-        "default",
+        "dev",
         "--",
     ],
     render: Value::to_string,
@@ -31,13 +33,11 @@ fn reading(folders: &[&str]) -> Value {
 }
 
 #[test]
-#[ignore = "needs tests/real/install nono"]
 fn advice_cures_a_plain_profile() {
     NONO.advice_cures(reading(&[]));
 }
 
 #[test]
-#[ignore = "needs tests/real/install nono"]
 fn advice_cures_filtered_variables_and_hosts() {
     let mut profile = reading(&[]);
     profile["environment"] = json!({"allow_vars": ["PATH", "HOME"], "deny_vars": ["*_TOKEN"]});
@@ -46,7 +46,6 @@ fn advice_cures_filtered_variables_and_hosts() {
 }
 
 #[test]
-#[ignore = "needs tests/real/install nono"]
 fn predictions_hold_for_random_profiles() {
     random::predictions_hold(&NONO, |dice: &mut Dice| {
         let mut profile = reading(&Vec::from_iter(
@@ -69,7 +68,61 @@ fn predictions_hold_for_random_profiles() {
 }
 
 #[test]
-#[ignore = "needs tests/real/install nono"]
 fn a_wrong_profile_is_caught() {
     random::a_wrong_profile_is_caught(&NONO, &reading(&["~/.m2"]), &reading(&[]));
+}
+
+#[test]
+fn predictions_hold_for_random_layers_and_flags() {
+    layers::predictions_hold(&NONO, |case| {
+        let (files, folders) = (&layers::FILES[1..], layers::FOLDERS);
+        let folder = case.dice.one_of(&["~/.config/nono/profiles", "~/profiles"]);
+        for (name, parent) in [("base", None), ("extra", None), ("dev", Some("base"))] {
+            let dice = &mut case.dice;
+            let mut profile = reading(&Vec::from_iter(dice.some_of(&[folders], 1)));
+            profile["filesystem"]["read_file"] = json!(dice.some_of(&[files], 1));
+            profile["filesystem"]["allow"] = json!(dice.some_of(&[folders], 1));
+            profile["environment"]["deny_vars"] = json!(dice.some_of(&[layers::VARIABLES], 1));
+            if dice.one_in(4) {
+                profile["environment"]["allow_vars"] =
+                    json!(["PATH", dice.one_of(layers::VARIABLES)]);
+            }
+            if let Some(parent) = parent {
+                profile["extends"] = parent.into();
+            }
+            let place = if name == "extra" {
+                "~/.config/nono/profiles"
+            } else {
+                folder
+            };
+            case.file(&format!("{place}/{name}.json"), &profile.to_string());
+        }
+        let profile = if folder == "~/profiles" {
+            case.path("~/profiles/dev.json")
+        } else {
+            "dev".to_owned()
+        };
+        let mut launch = layers::words("nono run --silent --allow-cwd");
+        match case.dice.below(4) {
+            0 => {}
+            1 => case.set("NONO_PROFILE", &profile),
+            2 => launch.extend(layers::words(&format!("--profile {profile}"))),
+            _ => launch.extend(layers::words(&format!("-p {profile} --extends extra"))),
+        }
+        if case.dice.one_in(4) {
+            case.set("NONO_ALLOW", "<HOME>/.m2,<HOME>/.config/pip");
+        }
+        for flags in [
+            "-r <HOME>/.m2",
+            "--allow=<HOME>/.cache",
+            "--write <HOME>/.config/pip",
+            "--read-file <HOME>/.npmrc --bypass-protection <HOME>/.npmrc",
+        ] {
+            if case.dice.one_in(4) {
+                launch.extend(layers::words(flags));
+            }
+        }
+        launch.extend(layers::words(&format!("-- sh {SCRIPT}")));
+        launch
+    });
 }

@@ -45,7 +45,7 @@ const FRAGILE: [&str; 2] = ["~/.m2/settings.xml", "~/.nuget/NuGet/NuGet.Config"]
 const USUAL_SEEDS: u64 = 25;
 
 /// SplitMix64, so that a seed means the same profile everywhere.
-pub struct Dice(u64);
+pub struct Dice(pub u64);
 
 impl Dice {
     pub fn below(&mut self, limit: usize) -> usize {
@@ -71,10 +71,13 @@ impl Dice {
     }
 }
 
-/// `REAL_SEEDS` sets how many profiles are tried.
+/// `REAL_SEEDS` sets how many are tried.
+pub fn seeds() -> std::ops::Range<u64> {
+    0..std::env::var("REAL_SEEDS").map_or(USUAL_SEEDS, |count| count.parse().unwrap())
+}
+
 pub fn predictions_hold(sandbox: &Sandbox, profile: fn(&mut Dice) -> Value) {
-    let seeds = std::env::var("REAL_SEEDS").map_or(USUAL_SEEDS, |count| count.parse().unwrap());
-    let cases = (0..seeds)
+    let cases = seeds()
         .map(Dice)
         .map(|mut dice| (dice.one_in(2), profile(&mut dice)));
     predictions_hold_for(sandbox, &cases.collect::<Vec<_>>());

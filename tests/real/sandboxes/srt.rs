@@ -1,5 +1,7 @@
 use serde_json::{Value, json};
 
+use super::agent::SCRIPT;
+use super::layers;
 use super::random::{
     self, ABOVE_WORKDIR, Dice, FILES, FOLDERS, OTHER_GLOBS, STAR_GLOBS, VARIABLES,
 };
@@ -136,4 +138,41 @@ fn predictions_hold_for_rules_on_a_symlink() {
 #[test]
 fn a_wrong_profile_is_caught() {
     random::a_wrong_profile_is_caught(&SRT, &denying(&[]), &denying(&["~/.m2"]));
+}
+
+#[test]
+fn predictions_hold_for_random_layers_and_flags() {
+    layers::predictions_hold(&SRT, |case| {
+        let (files, folders) = (layers::FILES, layers::FOLDERS);
+        for file in [SRT.profile, "~/other.json"] {
+            let dice = &mut case.dice;
+            let mut profile = denying(&Vec::from_iter(dice.some_of(&[files, folders, &["~"]], 3)));
+            profile["filesystem"]["allowRead"] = json!(dice.some_of(&[files, folders], 2));
+            profile["filesystem"]["allowWrite"] = dice
+                .some_of(&[folders], 2)
+                .into_iter()
+                .chain(["."])
+                .collect();
+            profile["filesystem"]["denyWrite"] = json!(dice.some_of(&[files, &["~/.cache/r*"]], 1));
+            profile["filesystem"]["disabled"] = dice.one_in(8).into();
+            profile["credentials"]["envVars"] =
+                json!([{"name": dice.one_of(layers::VARIABLES), "mode": "deny"}]);
+            if dice.one_in(3) {
+                let mut mask = json!({"path": dice.one_of(files), "mode": "mask"});
+                if dice.one_in(2) {
+                    mask["extract"] = "token=(.*)".into();
+                    mask["onExtractNoMatch"] = dice.one_of(&["warn", "deny", "error"]).into();
+                }
+                profile["credentials"]["files"] = json!([mask]);
+                if !dice.one_in(5) {
+                    profile["network"]["tlsTerminate"] = json!({});
+                }
+            }
+            case.file(file, &profile.to_string());
+        }
+        let flags = case
+            .dice
+            .one_of(&["", "-s <HOME>/other.json", "--settings=../../other.json"]);
+        layers::words(&format!("srt {flags} -- sh {SCRIPT}"))
+    });
 }

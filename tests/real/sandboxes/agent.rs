@@ -1,0 +1,204 @@
+//! A stand-in for the models' APIs on loopback, so that the real Claude Code and Codex run a script.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+
+use serde_json::{Value, json};
+
+use crate::support::Home;
+
+/// In the workdir. A command's own words are checked against the rules, so the model names only this.
+pub const SCRIPT: &str = "script.sh";
+
+pub struct Model {
+    pub port: u16,
+}
+
+impl Model {
+    /// It has the agent run the script, and Claude Code read these files with its Read tool.
+    /// Its last message repeats what came back, so the agent prints that.
+    pub fn start(files_to_read: Vec<String>) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = listener.local_addr().unwrap().port();
+        std::thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let files = files_to_read.clone();
+                std::thread::spawn(move || answer(&stream, &files));
+            }
+        });
+        Self { port }
+    }
+
+    pub fn for_claude(&self, home: &mut Home) {
+        home.set(
+            "ANTHROPIC_BASE_URL",
+            &format!("http://127.0.0.1:{}", self.port),
+        )
+        .set("ANTHROPIC_API_KEY", "made-up")
+        .set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+    }
+
+    /// The last words of `codex exec`.
+    pub fn for_codex(&self) -> Vec<String> {
+        let provider = format!(
+            r#"model_providers.own={{name="own",base_url="http://127.0.0.1:{}/v1",wire_api="responses"}}"#,
+            self.port
+        );
+        let words = [
+            "-c",
+            "model_provider=own",
+            "-c",
+            "model=own",
+            "-c",
+            &provider,
+            "--skip-git-repo-check",
+            "go",
+        ];
+        words.map(str::to_owned).to_vec()
+    }
+}
+
+fn answer(mut stream: &TcpStream, files: &[String]) {
+    let mut reader = BufReader::new(stream);
+    let head: Vec<String> = (&mut reader)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let length = head.iter().find_map(|line| {
+        line.to_lowercase()
+            .strip_prefix("content-length: ")?
+            .parse()
+            .ok()
+    });
+    let mut body = vec![0; length.unwrap_or(0)];
+    let _ = reader.read_exact(&mut body);
+    let request: Value = serde_json::from_slice(&body).unwrap_or_default();
+    let events = if request["messages"].is_array() {
+        claude_events(&request, files)
+    } else if request["input"].is_array() {
+        codex_events(&request)
+    } else {
+        vec![json!({"type": "reached"})]
+    };
+    let mut text = String::new();
+    for event in events {
+        text += &format!(
+            "event: {}\ndata: {event}\n\n",
+            event["type"].as_str().unwrap()
+        );
+    }
+    let head = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nConnection: close";
+    let _ = write!(
+        stream,
+        "{head}\r\nContent-Length: {}\r\n\r\n{text}",
+        text.len()
+    );
+}
+
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+fn claude_events(request: &Value, files: &[String]) -> Vec<Value> {
+    let blocks = items(&request["messages"]).flat_map(|message| items(&message["content"]));
+    let mut results = String::new();
+    for result in blocks.filter(|block| block["type"] == "tool_result") {
+        let (id, content) = (result["tool_use_id"].as_str().unwrap(), &result["content"]);
+        let text = content
+            .as_str()
+            .map_or_else(|| content.to_string(), str::to_owned);
+        results += &match id.strip_prefix("read") {
+            Some(number) => format!(
+                "tool {number} {}\n",
+                if result["is_error"] == true {
+                    "refused"
+                } else {
+                    "read"
+                }
+            ),
+            None => format!("{text}\n"),
+        };
+    }
+    let mut blocks = Vec::new();
+    let is_done = !results.is_empty() || !request["tools"].is_array();
+    if is_done {
+        blocks.push([
+            json!({"type": "text", "text": ""}),
+            json!({"type": "text_delta", "text": results + "."}),
+        ]);
+    } else {
+        let call = |id: &str, name: &str, input: Value| {
+            [
+                json!({"type": "tool_use", "id": id, "name": name, "input": {}}),
+                json!({"type": "input_json_delta", "partial_json": input.to_string()}),
+            ]
+        };
+        for (number, file) in files.iter().enumerate() {
+            blocks.push(call(
+                &format!("read{number}"),
+                "Read",
+                json!({"file_path": file}),
+            ));
+        }
+        blocks.push(call(
+            "script",
+            "Bash",
+            json!({"command": format!("sh {SCRIPT}")}),
+        ));
+    }
+    let usage = json!({"input_tokens": 1, "output_tokens": 1});
+    let message = json!({"id": "m", "type": "message", "role": "assistant", "model": "own", "content": [], "usage": usage});
+    let mut events = vec![json!({"type": "message_start", "message": message})];
+    for (index, [start, delta]) in blocks.into_iter().enumerate() {
+        events.push(json!({"type": "content_block_start", "index": index, "content_block": start}));
+        events.push(json!({"type": "content_block_delta", "index": index, "delta": delta}));
+        events.push(json!({"type": "content_block_stop", "index": index}));
+    }
+    let reason = if is_done { "end_turn" } else { "tool_use" };
+    events.push(json!({"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}));
+    events.push(json!({"type": "message_stop"}));
+    events
+}
+
+fn codex_events(request: &Value) -> Vec<Value> {
+    let output = items(&request["input"]).find(|item| item["type"] == "function_call_output");
+    let item = match output {
+        Some(output) => {
+            json!({"type": "message", "role": "assistant", "id": "m", "content": [{"type": "output_text", "text": output["output"]}]})
+        }
+        None => {
+            let arguments =
+                json!({"cmd": format!("sh {SCRIPT}"), "login": false, "yield_time_ms": 30_000});
+            json!({"type": "function_call", "call_id": "c", "name": "exec_command", "arguments": arguments.to_string()})
+        }
+    };
+    vec![
+        json!({"type": "response.created", "response": {"id": "r"}}),
+        json!({"type": "response.output_item.done", "item": item}),
+        json!({"type": "response.completed", "response": {"id": "r"}}),
+    ]
+}
+
+/// The words that run a command with the scratch `etc` as `/etc`, and nothing of this machine's user or processes.
+pub fn isolation(home: &Home) -> Vec<String> {
+    let etc = home.root().join("etc");
+    std::fs::create_dir_all(&etc).unwrap();
+    for file in [
+        "passwd",
+        "group",
+        "hosts",
+        "nsswitch.conf",
+        "debian_version",
+    ] {
+        std::fs::copy(format!("/etc/{file}"), etc.join(file)).unwrap();
+    }
+    let etc = etc.to_str().unwrap();
+    #[rustfmt::skip]
+    let words = [
+        "timeout", "100", "bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--die-with-parent", "--proc", "/proc",
+        "--tmpfs", "/root", "--tmpfs", "/home", "--tmpfs", "/run", "--tmpfs", "/tmp", "--bind", etc, "/etc",
+        "unshare", "--pid", "--fork", "--mount-proc",
+    ];
+    words.map(str::to_owned).to_vec()
+}

@@ -1,0 +1,133 @@
+//! The real Claude Code, under `-p` and with a stand-in for its API.
+
+use serde_json::{Value, json};
+
+use super::Sandbox;
+use super::layers::{self, Case, FILES, FOLDERS, VARIABLES, words};
+use super::random::Dice;
+
+pub const CLAUDE: Sandbox = Sandbox {
+    name: "claude",
+    profile: "~/.claude/settings.json",
+    launcher: &["claude", "-p", "go", "--allowedTools", "Bash"],
+    render: Value::to_string,
+    allow_loopback: |_| {},
+};
+
+const MANAGED: &str = "~/../etc/claude-code/managed-settings.json";
+
+/// Any layer may have any key, also one that counts only in another.
+fn layer(dice: &mut Dice) -> Value {
+    let mut layer = json!({"sandbox": {"filesystem": {
+        "denyRead": dice.some_of(&[FILES, FOLDERS, &["~/", "~/.npm*"]], 2),
+        "allowRead": dice.some_of(&[FILES, FOLDERS], 2),
+        "allowWrite": dice.some_of(&[FOLDERS], 1),
+    }}});
+    let rules = [
+        "Read(~/.npmrc)",
+        "Read(~/.m2/**)",
+        "Read(.npmrc)",
+        "Read(~/**/pip.conf)",
+        "Edit(~/.cache/**)",
+    ];
+    layer["permissions"]["deny"] = json!(dice.some_of(&[&rules], 1));
+    let rare = [
+        ("/sandbox/enabled", json!(false)),
+        ("/sandbox/filesystem/disabled", json!(true)),
+        ("/sandbox/filesystem/allowManagedReadPathsOnly", json!(true)),
+        ("/sandbox/allowUnsandboxedCommands", json!(false)),
+        ("/sandbox/network/allowManagedDomainsOnly", json!(true)),
+        ("/sandbox/network/strictAllowlist", json!(true)),
+        ("/sandbox/network/deny", json!(["127.0.0.1"])),
+        (
+            "/sandbox/credentials/files",
+            json!([{"path": dice.one_of(FILES), "mode": "deny"}]),
+        ),
+        (
+            "/sandbox/credentials/envVars",
+            json!([{"name": dice.one_of(VARIABLES), "mode": "deny"}]),
+        ),
+        (
+            "/permissions/blockReadsOutsideWorkingDirectories",
+            json!(true),
+        ),
+        ("/permissions/allow", json!(["Read(~/.m2/**)"])),
+        ("/allowManagedPermissionRulesOnly", json!(true)),
+        ("/env", json!({dice.one_of(VARIABLES): "assigned"})),
+        ("/model", json!(1)),
+    ];
+    for (pointer, value) in rare {
+        if dice.one_in(16) {
+            *pointer[1..]
+                .split('/')
+                .fold(&mut layer, |node, key| &mut node[key]) = value;
+        }
+    }
+    if dice.one_in(3) {
+        layer["sandbox"]["network"]["allowedDomains"] = json!(["127.0.0.1"]);
+    }
+    layer
+}
+
+fn random_launch(case: &mut Case) -> Vec<String> {
+    case.model.for_claude(&mut case.home);
+    let mut user = layer(&mut case.dice);
+    user["sandbox"]["enabled"] = true.into();
+    case.file(CLAUDE.profile, &user.to_string());
+    if case.dice.one_in(3) {
+        case.make_checkout();
+    }
+    for file in [
+        "~/work/app/.claude/settings.json",
+        "~/work/app/.claude/settings.local.json",
+        "~/work/.claude/settings.local.json",
+        MANAGED,
+        "~/../etc/claude-code/managed-settings.d/50-team.json",
+    ] {
+        if case.dice.one_in(3) {
+            let mut layer = layer(&mut case.dice);
+            if layer["allowManagedPermissionRulesOnly"] == true {
+                layer["permissions"]["allow"] = json!(["Bash"]);
+            }
+            // A project's own grants count only once someone has trusted it in a terminal.
+            if file.starts_with("~/work") {
+                layer["permissions"]["allow"] = json!([]);
+            }
+            case.file(file, &layer.to_string());
+        }
+    }
+    let mut launch = words("claude");
+    for _ in 0..case.dice.below(3) {
+        let mut layer = layer(&mut case.dice);
+        layer.as_object_mut().unwrap().remove("model");
+        if case.dice.one_in(2) {
+            launch.extend(["--settings".to_owned(), layer.to_string()]);
+        } else {
+            layer["permissions"]["deny"]
+                .as_array_mut()
+                .unwrap()
+                .push("Read(/.config/pip/pip.conf)".into());
+            case.file("~/flag.json", &layer.to_string());
+            launch.extend(words("--settings <HOME>/flag.json"));
+        }
+    }
+    for flags in [
+        "--setting-sources user,local",
+        "--add-dir <HOME>/.m2",
+        "--disallowedTools Read(./.npmrc)",
+    ] {
+        if case.dice.one_in(6) {
+            launch.extend(words(flags));
+        }
+    }
+    if case.dice.one_in(10) {
+        case.set("CLAUDE_CODE_SUBPROCESS_ENV_SCRUB", "1");
+    }
+    launch.extend(CLAUDE.launcher[1..].iter().map(|word| word.to_string()));
+    launch
+}
+
+#[test]
+fn predictions_hold_for_random_layers_and_flags() {
+    layers::predictions_hold(&CLAUDE, random_launch);
+}
