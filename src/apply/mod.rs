@@ -2,6 +2,7 @@
 
 pub mod earlier_run;
 pub mod exec;
+pub mod fix;
 mod folder;
 pub mod login;
 pub mod run;

@@ -55,6 +55,15 @@ impl Command {
         words.extend(self.options.iter().map(String::as_str));
         words.join(" ")
     }
+
+    /// The whole line that starts the launcher with the exports.
+    pub fn launching(&self, shell: Shell, launcher: &str) -> String {
+        match shell {
+            // The parentheses keep the exports out of the user's own shell, and fish has no such thing.
+            Shell::Posix => format!("(eval $({}) && {launcher})", self.line()),
+            Shell::Fish => format!("{} -- {launcher}", self.line()),
+        }
+    }
 }
 
 impl<'a> Advice<'a> {

@@ -13,6 +13,7 @@ mod network;
 mod overrides;
 pub mod profile_only;
 mod projection;
+pub mod repairs;
 mod settings;
 mod suggest;
 mod unreadable;

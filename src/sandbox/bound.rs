@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::{Barrier, Edit, Exposure, Policy, Rule, Swap, ToolAccess, UngrantedOverride};
+use super::{hiding, Neighbour, Overlay, Barrier, Edit, Exposure, Policy, Rule, Swap, ToolAccess, UngrantedOverride};
 use crate::machine::Machine;
 use crate::secret::Host;
 
@@ -72,8 +72,14 @@ impl<'a> BoundPolicy<'a> {
         self.policy.tool_access(self.machine, path)
     }
 
-    pub fn reopening(&self, folder: &Path, is_writable: bool) -> Vec<Edit> {
-        self.policy.reopening(self.machine, folder, is_writable)
+    /// Hides the file's folder, and keeps these entries of it in view.
+    pub fn hiding_with_folder(&self, file: &Path, kept: &[Neighbour]) -> Option<Vec<Edit>> {
+        hiding::with_folder(self.policy, self.machine, file, kept)
+    }
+
+    /// As `Sandbox::edits_for`.
+    pub fn edits_for(&self, overlay: &Overlay) -> Vec<Edit> {
+        overlay.additions(self.machine, self.policy, &|_| false)
     }
 
     pub fn host(&self, host: &Host) -> Option<Barrier> {

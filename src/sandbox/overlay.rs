@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::rule::shown;
-use super::{Edit, Repeats, Sandbox};
+use super::{Edit, Policy, Repeats, Sandbox, hiding, is_showable};
 use crate::machine::Machine;
 use crate::secret::Host;
 
@@ -21,6 +20,8 @@ pub struct Overlay {
     pub hosts: Vec<Host>,
     /// Registry files that leak.
     pub hidden_files: Vec<PathBuf>,
+    /// Those that leak, and whose clients would stop if they alone were hidden.
+    pub hidden_with_folder: Vec<PathBuf>,
     pub logins: Vec<ProxyLogin>,
 }
 
@@ -114,6 +115,58 @@ pub(super) struct Change<'a> {
     pub folder: &'a Path,
 }
 
+impl Overlay {
+    /// `is_needless` tells the steps that the caller has a way round.
+    pub(super) fn additions(
+        &self, machine: &Machine, policy: &dyn Policy,
+        is_needless: &dyn Fn(&Edit) -> bool,
+    ) -> Vec<Edit> {
+        let mut barriers = Vec::new();
+        for folder in &self.readable {
+            barriers.extend(policy.file(machine, &folder.join("file"), folder));
+        }
+        for Passed { name, value } in &self.variables {
+            barriers.extend(match value {
+                Some(value) => policy.export(name, value),
+                None => policy.variable(name),
+            });
+        }
+        let login_hosts = self.logins.iter().map(|login| &login.host);
+        barriers.extend(
+            self
+                .hosts
+                .iter()
+                .chain(login_hosts)
+                .filter_map(|host| policy.host(host)),
+        );
+        let mut edits = Vec::new();
+        for mut barrier in barriers {
+            barrier.edits.retain(|edit| !is_needless(edit));
+            if barrier.is_liftable() {
+                edits.extend(barrier.edits);
+            }
+        }
+        for file in &self.hidden_files {
+            if let Some(mut exposure) = policy.exposure(machine, file) {
+                exposure.closing.retain(|edit| !is_needless(edit));
+                if exposure.is_closable() {
+                    edits.extend(exposure.closing);
+                }
+            } else if let Some(access) = policy.tool_access(machine, file) {
+                edits.extend(access.closing);
+            }
+        }
+        let hidden = [self.hidden_files.as_slice(), &self.hidden_with_folder].concat();
+        for file in &self.hidden_with_folder {
+            edits.extend(hiding::among_neighbours(policy, machine, file, &hidden).unwrap_or_default());
+        }
+        let mut seen = HashSet::new();
+        edits.retain(|edit| edit.is_addition() && seen.insert(edit.clone()));
+        edits
+    }
+
+}
+
 impl Sandbox {
     pub fn takes_overlay(&self) -> bool {
         self.launcher.takes_overlay()
@@ -131,54 +184,7 @@ impl Sandbox {
 
     /// The additions to the user's own profile that the overlay stands for, less its logins.
     pub fn edits_for(&self, machine: &Machine, overlay: &Overlay) -> Vec<Edit> {
-        self.additions(machine, overlay, &|_| false)
-    }
-
-    fn additions(
-        &self,
-        machine: &Machine,
-        overlay: &Overlay,
-        is_needless: &dyn Fn(&Edit) -> bool,
-    ) -> Vec<Edit> {
-        let policy = &self.policy;
-        let mut barriers = Vec::new();
-        for folder in &overlay.readable {
-            barriers.extend(policy.file(machine, &folder.join("file"), folder));
-        }
-        for Passed { name, value } in &overlay.variables {
-            barriers.extend(match value {
-                Some(value) => policy.export(name, value),
-                None => policy.variable(name),
-            });
-        }
-        let login_hosts = overlay.logins.iter().map(|login| &login.host);
-        barriers.extend(
-            overlay
-                .hosts
-                .iter()
-                .chain(login_hosts)
-                .filter_map(|host| policy.host(host)),
-        );
-        let mut edits = Vec::new();
-        for mut barrier in barriers {
-            barrier.edits.retain(|edit| !is_needless(edit));
-            if barrier.is_liftable() {
-                edits.extend(barrier.edits);
-            }
-        }
-        for file in &overlay.hidden_files {
-            if let Some(mut exposure) = policy.exposure(machine, file) {
-                exposure.closing.retain(|edit| !is_needless(edit));
-                if exposure.is_closable() {
-                    edits.extend(exposure.closing);
-                }
-            } else if let Some(access) = policy.tool_access(machine, file) {
-                edits.extend(access.closing);
-            }
-        }
-        let mut seen = HashSet::new();
-        edits.retain(|edit| edit.is_addition() && seen.insert(edit.clone()));
-        edits
+        overlay.additions(machine, &*self.policy, &|_| false)
     }
 
     /// The launch with the overlay, whose files go in `folder`. None when the launcher takes no overlay.
@@ -191,7 +197,7 @@ impl Sandbox {
         if !self.takes_overlay() {
             return Ok(None);
         }
-        let mut edits = self.additions(machine, overlay, &|edit| self.launcher.supersedes(edit));
+        let mut edits = overlay.additions(machine, &*self.policy, &|edit| self.launcher.supersedes(edit));
         for secret in overlay
             .variables
             .iter()
@@ -264,7 +270,7 @@ impl LaunchFile {
 fn may_hold_secret(value: &Value) -> bool {
     const VALUE_TABLES: [&str; 4] = ["env", "set_vars", "headers", "hooks"];
     match value {
-        Value::String(text) => shown(text) != *text,
+        Value::String(text) => !is_showable(text),
         Value::Array(items) => items.iter().any(may_hold_secret),
         Value::Object(map) => map
             .iter()

@@ -64,9 +64,9 @@ pub trait Policy {
         None
     }
 
-    /// What would let the sandbox read, or also change, a folder that lies in one that is about to be hidden.
-    fn reopening(&self, _machine: &Machine, _folder: &Path, _is_writable: bool) -> Vec<Edit> {
-        Vec::new()
+    /// What keeps a path readable, or also writable, in a folder that is about to be hidden. None if nothing can.
+    fn reopening(&self, _machine: &Machine, _path: &Path, _is_writable: bool) -> Option<Vec<Edit>> {
+        None
     }
 }
 
@@ -83,6 +83,11 @@ pub enum Mask {
 }
 
 impl Mask {
+    /// What a client meets instead when the file's whole folder is hidden.
+    pub fn in_hidden_folder(self) -> Self {
+        if self == Self::Sealed { self } else { Self::Missing }
+    }
+
     /// `self` on Linux. Seatbelt mounts nothing, so on macOS no file is ever missing.
     pub(super) fn or_sealed(self, machine: &Machine) -> Self {
         if machine.is_macos { Self::Sealed } else { self }

@@ -65,6 +65,11 @@ impl Rule {
     }
 }
 
+/// Whether a report would quote this text of a profile whole.
+pub fn is_showable(text: &str) -> bool {
+ shown(text) == text
+}
+
 /// A profile's text without a URL's login or path, an assigned value, or a word that looks like a token.
 pub(super) fn shown(text: &str) -> String {
     let text = without_path(&without_login(text));

@@ -185,13 +185,9 @@ impl Policy for Claude {
         Some(access)
     }
 
-    fn reopening(&self, machine: &Machine, folder: &Path, is_writable: bool) -> Vec<Edit> {
-        vec![
-            self.rules
-                .engine
-                .files
-                .granting(machine, folder, is_writable),
-        ]
+    fn reopening(&self, machine: &Machine, folder: &Path, is_writable: bool) -> Option<Vec<Edit>> {
+if self.rules.locks.read.is_some() && !is_writable { return None; }
+ Some(vec![self.rules.engine.files.granting(machine, folder, is_writable)])
     }
 }
 

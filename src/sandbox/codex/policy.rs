@@ -308,9 +308,9 @@ impl Policy for Codex {
             .then(|| "shell_environment_policy passes it".to_owned())
     }
 
-    fn reopening(&self, machine: &Machine, folder: &Path, _: bool) -> Vec<Edit> {
+    fn reopening(&self, machine: &Machine, folder: &Path, is_writable: bool) -> Option<Vec<Edit>> {
         // Below a denied folder, only `write` reopens a path.
-        self.edits(&["filesystem", &machine.abbreviate(folder)], "write")
+        is_writable.then(|| self.edits(&["filesystem", &machine.abbreviate(folder)], "write"))
     }
 }
 

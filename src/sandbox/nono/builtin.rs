@@ -1,5 +1,18 @@
 //! What nono 0.81 has built in, as far as it touches registry files.
 
+/// A file named `default` takes the place of this one, groups and all.
+pub const DEFAULT_PROFILE: &str = r#"{
+    "meta": {"name": "default"},
+    "groups": {"include": ["deny_credentials", "deny_keychains_macos", "deny_keychains_linux", "deny_browser_data_macos",
+        "deny_browser_data_linux", "deny_macos_private", "deny_shell_history", "deny_shell_configs", "system_read_macos",
+        "system_read_linux_core", "system_write_macos", "system_write_linux", "user_tools", "homebrew_macos",
+        "homebrew_linux", "dangerous_commands", "dangerous_commands_macos", "dangerous_commands_linux"]},
+    "security": {"signal_mode": "isolated"},
+    "filesystem": {"unix_socket_dir": [{"path": "/run/systemd/userdb", "when": "linux"}]},
+    "network": {"block": false},
+    "workdir": {"access": "none"}
+}"#;
+
 /// Denied in every profile.
 #[rustfmt::skip]
 pub const PROTECTED: &[&str] = &[

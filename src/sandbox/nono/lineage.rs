@@ -63,7 +63,7 @@ impl Lineage {
             documents: Vec::new(),
             choice: Choice::Nothing,
             has_profile: true,
-            target: Target::new_file(machine, &default_file, Notation::Json, "{}"),
+            target: Target::new_file(machine, &default_file, Notation::Json, builtin::DEFAULT_PROFILE),
             obstacle: None,
             ancestors: 0,
         };
@@ -120,8 +120,7 @@ impl Lineage {
         self.choice = Choice::Named(name.to_owned());
         if document.path.is_some() && !is_pack(name) {
             self.target = Target::of(&document);
-        } else {
-            // A file named `default` would take the place of nono's own groups.
+        } else if name != "default" {
             self.target = Target::by_hand(
                 format!("a new profile that extends {}, for --profile", shown(name)),
                 Notation::Json,

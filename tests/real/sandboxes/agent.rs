@@ -183,7 +183,7 @@ fn codex_events(request: &Value) -> Vec<Value> {
 /// The words that run a command with the scratch `etc` as `/etc`, and nothing of this machine's user or processes.
 pub fn isolation(home: &Home) -> Vec<String> {
     let etc = home.root().join("etc");
-    std::fs::create_dir_all(&etc).unwrap();
+    std::fs::create_dir_all(etc.join("alternatives")).unwrap();
     for file in [
         "passwd",
         "group",
@@ -198,6 +198,7 @@ pub fn isolation(home: &Home) -> Vec<String> {
     let words = [
         "timeout", "100", "bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--die-with-parent", "--proc", "/proc",
         "--tmpfs", "/root", "--tmpfs", "/home", "--tmpfs", "/run", "--tmpfs", "/tmp", "--bind", etc, "/etc",
+        "--ro-bind", "/etc/alternatives", "/etc/alternatives",
         "unshare", "--pid", "--fork", "--mount-proc",
     ];
     words.map(str::to_owned).to_vec()

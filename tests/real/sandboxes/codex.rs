@@ -49,7 +49,7 @@ fn granting_little() -> Value {
 
 #[test]
 fn advice_cures_a_config_with_no_permissions() {
-    CODEX.advice_cures(json!({"model": "any"}));
+    CODEX.advice_cures(json!({"projects": {"<HOME>/work/app": {"trust_level": "trusted"}}}));
 }
 
 #[test]
@@ -61,8 +61,21 @@ fn advice_cures_a_config_with_sandbox_mode() {
 fn advice_cures_narrow_permissions_and_filtered_variables() {
     let mut config = with_permissions(granting_little());
     config["shell_environment_policy"] =
-        json!({"inherit": "core", "ignore_default_excludes": false});
+        json!({"exclude": ["NPM_*"], "include_only": ["PATH", "HOME"]});
     CODEX.advice_cures(config);
+}
+
+#[test]
+fn advice_delivers_the_export_alone_where_little_is_inherited() {
+    let mut home = CODEX.home();
+    home.file("~/.npmrc", "@acme:registry=https://npm.acme.test/\n").set("CLOUD_LOGIN", "SECRETcloud");
+    let mut config = with_permissions(granting_little());
+    config["shell_environment_policy"] = json!({"inherit": "core"});
+    CODEX.install(&mut home, &config);
+    let command = advice::follow(&CODEX.diagnose(&home).stdout, &mut config);
+    CODEX.install(&mut home, &config);
+    let run = CODEX.run_after(&home, &command, "env; cat \"$NPM_CONFIG_USERCONFIG\"");
+    run.exits(0).says("@acme:registry=").never_says("SECRET");
 }
 
 #[test]

@@ -179,7 +179,7 @@ fn overlay(home: &Home) -> Overlay {
         ],
         hosts: vec![Host::parse("npm.acme.test").unwrap()],
         hidden_files: vec![home.path("~/.npmrc"), home.path("~/.config/pip/pip.conf")],
-        logins: Vec::new(),
+        ..Overlay::default()
     }
 }
 
@@ -194,7 +194,9 @@ fn predict(policy: &dyn Policy, machine: &Machine, case: &Case, is_claude: bool)
             Some(_) => "refused",
         };
         facts.push(format!("file {number} {state}"));
-        if is_confined(policy, machine, &path) {
+        // Under the scrub, Claude Code protects some of the workdir's files. Those are not trusted in any case.
+let is_protected = file.starts_with(WORKDIR) && case.home.env.contains_key("CLAUDE_CODE_SUBPROCESS_ENV_SCRUB");
+if is_confined(policy, machine, &path) && !is_protected {
             let is_writable = policy.writer(machine, &path).is_some();
             facts.push(format!(
                 "file {number} {}",

@@ -1,0 +1,227 @@
+//! Additions to YAML, as insertions in its text. No library edits YAML and keeps its comments.
+//! This finds its way by indentation and brackets alone; the caller reads the result back.
+
+use std::ops::Range;
+
+use serde_json::Value;
+
+use super::Addition;
+use crate::sandbox::{Notation, Repeats, inline_yaml, render};
+
+pub(super) fn edit(text: &str, additions: &[Addition], repeats: Repeats) -> Option<String> {
+    let mut text = text.to_owned();
+    for addition in additions {
+        let outline = Outline::of(&text, repeats);
+        let (place, inserted) = outline.change(outline.trim(0..text.len()), addition, 0, None)?;
+        text.replace_range(place, &inserted);
+    }
+    Some(text)
+}
+
+struct Outline<'a> {
+    text: &'a str,
+    /// The text with blanks for comments, anchors and document marks, and letters inside quotes and block scalars.
+    code: Vec<u8>,
+    repeats: Repeats,
+}
+
+struct Entry {
+    key: Range<usize>,
+    /// Just past the colon, if there is no value.
+    value: Range<usize>,
+}
+
+/// What to replace, and with what.
+type Change = (Range<usize>, String);
+
+impl<'a> Outline<'a> {
+    fn of(text: &'a str, repeats: Repeats) -> Self {
+        Self { text, code: structure_of(text), repeats }
+    }
+
+    fn trim(&self, range: Range<usize>) -> Range<usize> {
+        let is_code = |at: &usize| !self.code[*at].is_ascii_whitespace();
+        match (range.clone().find(is_code), range.clone().rfind(is_code)) {
+            (Some(first), Some(last)) => first..last + 1,
+            _ => range.start..range.start,
+        }
+    }
+
+    fn column(&self, at: usize) -> usize {
+        at - self.text[..at].rfind('\n').map_or(0, |newline| newline + 1)
+    }
+
+    /// `owner` is the key whose value this is. The root has none.
+    fn change(&self, value: Range<usize>, addition: &Addition, depth: usize, owner: Option<&Entry>) -> Option<Change> {
+        let first = self.code[value.clone()].first();
+        let is_null = matches!(&self.text[value.clone()], "" | "~" | "null");
+        if depth == addition.keys.len() || (is_null && owner.is_some()) {
+            let items = addition.items().iter().map(inline_yaml);
+            return Some(match first {
+                Some(b'[') if addition.extends_list => self.in_brackets(value, &items.collect::<Vec<_>>().join(", ")),
+                Some(b'-') if addition.extends_list => self.below(value, items.map(|item| format!("- {item}")).collect()),
+                None => (value, format!(" {}", inline_yaml(&addition.nested_from(depth)))),
+                Some(_) => (value, inline_yaml(&addition.nested_from(depth))),
+            });
+        }
+        if let Some(entry) = self.deciding(value.clone(), &addition.keys[depth..]) {
+            return self.change(entry.value.clone(), addition, depth + 1, Some(&entry));
+        }
+        let section: Value = addition.nested_from(depth);
+        if first == Some(&b'{') {
+            let inline = inline_yaml(&section);
+            return Some(self.in_brackets(value, &inline[1..inline.len() - 1]));
+        }
+        let end = self.text.trim_end_matches(['\r', '\n']).len();
+        let lines = render(&section, Notation::Yaml);
+        Some(match first {
+            Some(_) => self.below(value, lines),
+            None if end == 0 => (0..self.text.len(), lines.join(self.newline()) + self.newline()),
+            None => (end..end, lines.iter().flat_map(|line| [self.newline(), line]).collect()),
+        })
+    }
+
+    fn newline(&self) -> &'static str {
+        if self.text.contains("\r\n") { "\r\n" } else { "\n" }
+    }
+
+    fn in_brackets(&self, collection: Range<usize>, items: &str) -> Change {
+        let inside = self.trim(collection.start + 1..collection.end - 1);
+        let inserted = match self.code[inside.clone()].last() {
+            None => items.to_owned(),
+            Some(b',') => format!(" {items},"),
+            Some(_) => format!(", {items}"),
+        };
+        (inside.end..inside.end, inserted)
+    }
+
+    /// New lines after a block's last one, as deep as its first.
+    fn below(&self, block: Range<usize>, lines: Vec<String>) -> Change {
+        let indent = " ".repeat(self.column(block.start));
+        let rest = &self.text[block.end..];
+        let line_end = block.end + rest.find(['\r', '\n']).unwrap_or(rest.len());
+        let inserted = lines.iter().flat_map(|line| [self.newline(), &indent, line]).collect();
+        (line_end..line_end, inserted)
+    }
+
+    /// Of the entries with the first of these keys, the one that the sandbox takes the value from.
+    fn deciding(&self, mapping: Range<usize>, keys: &[String]) -> Option<Entry> {
+        let mut named = self.named(mapping, &keys[0]);
+        if self.repeats == Repeats::SectionsMerge
+            && let Some(place) = named.iter().rposition(|entry| self.has(entry, &keys[1..]))
+        {
+            return Some(named.swap_remove(place));
+        }
+        named.pop()
+    }
+
+    fn has(&self, entry: &Entry, keys: &[String]) -> bool {
+        let Some((key, rest)) = keys.split_first() else {
+            return true;
+        };
+        self.named(entry.value.clone(), key).iter().any(|inner| self.has(inner, rest))
+    }
+
+    fn named(&self, mapping: Range<usize>, key: &str) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        for part in self.parts(mapping) {
+            let Some(colon) = part.clone().find(|&at| self.code[at] == b':') else {
+                continue;
+            };
+            let entry = Entry { key: self.trim(part.start..colon), value: self.trim(colon + 1..part.end) };
+            if self.text[entry.key.clone()].trim_matches(['"', '\'']) == key {
+                entries.push(entry);
+            }
+        }
+        entries
+    }
+
+    /// A mapping's entries: between commas in brackets, and else from one line that is as deep as the first to the next.
+    fn parts(&self, mapping: Range<usize>) -> Vec<Range<usize>> {
+        let is_flow = self.code[mapping.clone()].first() == Some(&b'{');
+        let inside = if is_flow { mapping.start + 1..mapping.end - 1 } else { mapping };
+        let indent = self.column(inside.start);
+        let (mut parts, mut start, mut depth) = (Vec::new(), inside.start, 0_usize);
+        for at in inside.clone() {
+            let ends_part = match self.code[at] {
+                b'[' | b'{' => {
+                    depth += 1;
+                    false
+                }
+                b']' | b'}' => {
+                    depth = depth.saturating_sub(1);
+                    false
+                }
+                b',' => is_flow && depth == 0,
+                b'\n' => !is_flow && depth == 0 && self.starts_entry(at + 1, indent),
+                _ => false,
+            };
+            if ends_part {
+                parts.push(start..at);
+                start = at + 1;
+            }
+        }
+        parts.push(start..inside.end);
+        parts
+    }
+
+    fn starts_entry(&self, line: usize, indent: usize) -> bool {
+        let rest = &self.code[line..];
+        let blanks = rest.iter().take_while(|&&byte| byte == b' ').count();
+        // A list may stand as deep as its key.
+        blanks == indent && rest.get(blanks).is_some_and(|byte| !byte.is_ascii_whitespace() && *byte != b'-')
+    }
+}
+
+fn structure_of(text: &str) -> Vec<u8> {
+    let mut code = text.as_bytes().to_vec();
+    let mut quote = None;
+    // The depth of the key whose block scalar is being read.
+    let mut scalar_owner = None;
+    for line in code.split_mut(|&byte| byte == b'\n') {
+        let indent = line.iter().take_while(|&&byte| byte == b' ').count();
+        if scalar_owner.is_some_and(|owner| indent > owner || line.trim_ascii().is_empty()) {
+            line.iter_mut().filter(|byte| !byte.is_ascii_whitespace()).for_each(|byte| *byte = b'x');
+            continue;
+        }
+        if quote.is_none() && (line.starts_with(b"---") || line.starts_with(b"...")) {
+            line[..3].fill(b' ');
+        }
+        blank_out(line, &mut quote);
+        let last_word = line.trim_ascii_end().rsplit(|&byte| byte == b' ').next().unwrap_or_default();
+        scalar_owner = matches!(last_word.first(), Some(b'|' | b'>')).then_some(indent);
+    }
+    code
+}
+
+/// `quote` is the one that is open, at the line's start and at its end.
+fn blank_out(line: &mut [u8], quote: &mut Option<u8>) {
+    let mut at = 0;
+    let mut starts_value = true;
+    while at < line.len() {
+        let byte = line[at];
+        let mut length = 1;
+        match *quote {
+            Some(open) => {
+                let is_escape = (open == b'"' && byte == b'\\') || (open == b'\'' && line[at..].starts_with(b"''"));
+                if is_escape {
+                    length = 2.min(line.len() - at);
+                } else if byte == open {
+                    *quote = None;
+                }
+                line[at..at + length].fill(b'x');
+            }
+            None if byte == b'#' && (at == 0 || line[at - 1].is_ascii_whitespace()) => return line[at..].fill(b' '),
+            None if starts_value && matches!(byte, b'"' | b'\'') => *quote = Some(byte),
+            None if starts_value && byte == b'&' => {
+                length = line[at..].iter().take_while(|byte| !byte.is_ascii_whitespace()).count();
+                line[at..at + length].fill(b' ');
+            }
+            None => {}
+        }
+        if !line[at].is_ascii_whitespace() {
+            starts_value = b"[{,:-".contains(&line[at]);
+        }
+        at += length;
+    }
+}

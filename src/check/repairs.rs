@@ -1,0 +1,59 @@
+//! What `--fix` may do about the findings: no more than an overlay may, and nothing with a proxy.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::Context;
+use super::aborts::stopped_clients;
+use crate::model::Source;
+use crate::plan::{Plan, SandboxView};
+use crate::sandbox::{Mask, Overlay, Passed};
+use crate::secret::Host;
+
+/// Hides each of the user's files that leaks, in a way that stops no client in use.
+pub fn hiding_leaks(context: &Context<'_>) -> Overlay {
+    let view = context.view;
+    let mut overlay = Overlay::default();
+    for source in view.sources().iter().filter(|source| may_hide(source)) {
+        let (sight, Some(path)) = (view.sight(source), source.path()) else {
+            continue;
+        };
+        let mask = match &sight.exposure {
+            Some(exposure) if exposure.is_closable() => exposure.closed_mask,
+            None if sight.tool_access.is_some() && view.is_hidden(source) => Mask::Missing,
+            _ => continue,
+        };
+        if stopped_clients(context, source, mask).is_none() {
+            overlay.hidden_files.push(PathBuf::from(path));
+        } else if stopped_clients(context, source, mask.in_hidden_folder()).is_none() {
+            overlay.hidden_with_folder.push(PathBuf::from(path));
+        }
+    }
+    overlay
+}
+
+fn may_hide(source: &Source) -> bool {
+    source.is_trusted() && !source.format.does_other_work
+}
+
+/// Lets the plan arrive, and opens the private hosts of the user's own files for the ecosystems in use.
+pub fn delivering(view: &SandboxView<'_>, plan: &Plan, more_hosts: &[Host]) -> Overlay {
+    let mut overlay = Overlay::default();
+    if plan.unreadable_files(view).iter().any(|(_, barrier)| !barrier.edits.is_empty()) {
+        overlay.readable.push(view.request.dir.to_owned());
+    }
+    // A variable that a file refers to passes only if the user says so, with `--token`.
+    let forwarded = plan.token_uses.iter().filter(|used| used.reference.is_none());
+    let mut given: BTreeSet<&str> = forwarded.map(|used| used.variable.as_str()).collect();
+    given.extend(view.request.tokens.iter().map(|token| token.variable.as_str()));
+    for arrival in plan.variables_read_inside() {
+        if !arrival.is_token || given.contains(arrival.name) {
+            overlay.variables.push(Passed { name: arrival.name.to_owned(), value: arrival.value });
+        }
+    }
+    let trusted = view.inventory.trusted_hosts();
+    let mut hosts = view.private_hosts(&|ecosystem| view.usage.concerns(ecosystem));
+    hosts.retain(|host| trusted.contains(host));
+    overlay.hosts = hosts.into_iter().chain(more_hosts).cloned().collect();
+    overlay
+}
