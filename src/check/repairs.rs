@@ -39,16 +39,31 @@ fn may_hide(source: &Source) -> bool {
 /// Lets the plan arrive, and opens the private hosts of the user's own files for the ecosystems in use.
 pub fn delivering(view: &SandboxView<'_>, plan: &Plan, more_hosts: &[Host]) -> Overlay {
     let mut overlay = Overlay::default();
-    if plan.unreadable_files(view).iter().any(|(_, barrier)| !barrier.edits.is_empty()) {
+    if plan
+        .unreadable_files(view)
+        .iter()
+        .any(|(_, barrier)| !barrier.edits.is_empty())
+    {
         overlay.readable.push(view.request.dir.to_owned());
     }
     // A variable that a file refers to passes only if the user says so, with `--token`.
-    let forwarded = plan.token_uses.iter().filter(|used| used.reference.is_none());
+    let forwarded = plan
+        .token_uses
+        .iter()
+        .filter(|used| used.reference.is_none());
     let mut given: BTreeSet<&str> = forwarded.map(|used| used.variable.as_str()).collect();
-    given.extend(view.request.tokens.iter().map(|token| token.variable.as_str()));
+    given.extend(
+        view.request
+            .tokens
+            .iter()
+            .map(|token| token.variable.as_str()),
+    );
     for arrival in plan.variables_read_inside() {
         if !arrival.is_token || given.contains(arrival.name) {
-            overlay.variables.push(Passed { name: arrival.name.to_owned(), value: arrival.value });
+            overlay.variables.push(Passed {
+                name: arrival.name.to_owned(),
+                value: arrival.value,
+            });
         }
     }
     let trusted = view.inventory.trusted_hosts();

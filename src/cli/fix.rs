@@ -26,7 +26,12 @@ struct Look {
 }
 
 pub fn run(analysis: &Analysis<'_>, more_hosts: &[Host], is_dry_run: bool) -> Result<String> {
-    let Analysis { machine, sandbox, options, .. } = *analysis;
+    let Analysis {
+        machine,
+        sandbox,
+        options,
+        ..
+    } = *analysis;
     let mut look = look_under(analysis, sandbox, more_hosts)?;
     let Some(mut rewrite) = Rewrite::of(sandbox, machine, options.profile.is_some())? else {
         return Ok(text(without_a_file(sandbox, &look)));
@@ -37,10 +42,17 @@ pub fn run(analysis: &Analysis<'_>, more_hosts: &[Host], is_dry_run: bool) -> Re
             break;
         }
         rewrite.apply(&look.edits)?;
-        look = look_under(analysis, &sandbox.with_profile(machine, &rewrite.text)?, more_hosts)?;
+        look = look_under(
+            analysis,
+            &sandbox.with_profile(machine, &rewrite.text)?,
+            more_hosts,
+        )?;
     }
     if !look.edits.is_empty() {
-        bail!("the changes to {} do not come to an end, so nothing was changed", rewrite.label());
+        bail!(
+            "the changes to {} do not come to an end, so nothing was changed",
+            rewrite.label()
+        );
     }
 
     hidden.retain(|file| !look.leaking.contains(file));
@@ -55,9 +67,16 @@ pub fn run(analysis: &Analysis<'_>, more_hosts: &[Host], is_dry_run: bool) -> Re
         rewrite.write(machine)?;
         lines.extend([String::new(), format!("Changed {}.", rewrite.label())]);
         if !hidden.is_empty() {
-            lines.push(format!("It now hides {}, so launches need registry-preflight from now on.", enumerate(&hidden)));
+            lines.push(format!(
+                "It now hides {}, so launches need registry-preflight from now on.",
+                enumerate(&hidden)
+            ));
         }
-        lines.extend(["Launch with:".to_owned(), String::new(), format!("  {}", look.launch)]);
+        lines.extend([
+            "Launch with:".to_owned(),
+            String::new(),
+            format!("  {}", look.launch),
+        ]);
     } else {
         lines.push(format!("Nothing to change in {}.", rewrite.label()));
     }
@@ -67,7 +86,11 @@ pub fn run(analysis: &Analysis<'_>, more_hosts: &[Host], is_dry_run: bool) -> Re
 
 fn look_under(analysis: &Analysis<'_>, sandbox: &Sandbox, more_hosts: &[Host]) -> Result<Look> {
     let mut look = Look::default();
-    let analysis = Analysis { sandbox, dir: analysis.dir.clone(), ..*analysis };
+    let analysis = Analysis {
+        sandbox,
+        dir: analysis.dir.clone(),
+        ..*analysis
+    };
     analysis.run(&mut |view, _, _| {
         look = Look::of(&analysis, view, more_hosts);
         Ok(Vec::new())
@@ -77,37 +100,73 @@ fn look_under(analysis: &Analysis<'_>, sandbox: &Sandbox, more_hosts: &[Host]) -
 
 impl Look {
     fn of(analysis: &Analysis<'_>, view: &SandboxView<'_>, more_hosts: &[Host]) -> Self {
-        let Analysis { machine, sandbox, options, .. } = *analysis;
+        let Analysis {
+            machine,
+            sandbox,
+            options,
+            ..
+        } = *analysis;
         let advice = Advice::new(view, view.request.dir, &options.repeated);
         let plan = Plan::new(view, Premise::default());
-        let context = Context { view, projection: Some(&plan), advice: &advice, skips_notes: false };
+        let context = Context {
+            view,
+            projection: Some(&plan),
+            advice: &advice,
+            skips_notes: false,
+        };
 
         let hiding = repairs::hiding_leaks(&context);
-        let mut look = Self { edits: sandbox.edits_for(machine, &hiding), ..Self::default() };
+        let mut look = Self {
+            edits: sandbox.edits_for(machine, &hiding),
+            ..Self::default()
+        };
         for source in view.sources().iter().filter(|source| view.leaks(source)) {
-            look.leaking.extend(source.path().map(|path| machine.abbreviate(path)));
+            look.leaking
+                .extend(source.path().map(|path| machine.abbreviate(path)));
         }
         if look.edits.is_empty() {
-            let wished = Plan::new(view, Premise { tokens_arrive: true, ..Premise::default() });
-            look.edits = sandbox.edits_for(machine, &repairs::delivering(view, &wished, more_hosts));
+            let wished = Plan::new(
+                view,
+                Premise {
+                    tokens_arrive: true,
+                    ..Premise::default()
+                },
+            );
+            look.edits =
+                sandbox.edits_for(machine, &repairs::delivering(view, &wished, more_hosts));
         }
 
         let mut seen = BTreeSet::new();
         for finding in check::run(&context) {
             if finding.level() > Severity::Note && !options.ignores(&finding) {
-                look.left.extend(Some(describe(view, &finding)).filter(|line| seen.insert(line.clone())));
+                look.left.extend(
+                    Some(describe(view, &finding)).filter(|line| seen.insert(line.clone())),
+                );
             }
         }
-        let launcher: Vec<String> = sandbox.usual_launcher().iter().map(|word| view.shown_path(word.as_ref())).collect();
-        look.launch = advice.command(check::Focus::InUse).launching(view.request.shell, &launcher.join(" "));
+        let launcher: Vec<String> = sandbox
+            .usual_launcher()
+            .iter()
+            .map(|word| view.shown_path(word.as_ref()))
+            .collect();
+        look.launch = advice
+            .command(check::Focus::InUse)
+            .launching(view.request.shell, &launcher.join(" "));
         look
     }
 }
 
 fn describe(view: &SandboxView<'_>, finding: &Finding) -> String {
-    let place = finding.file.as_ref().map(|file| format!(" {}:", view.outside.abbreviate(file)));
+    let place = finding
+        .file
+        .as_ref()
+        .map(|file| format!(" {}:", view.outside.abbreviate(file)));
     let (level, id) = (finding.level().name(), finding.id.definition().name);
-    format!("  {level}[{id}]{} {}", place.unwrap_or_default(), finding.subject)
+    format!(
+        "  {level}[{id}]{} {}",
+        place.unwrap_or_default(),
+        finding.subject
+    )
 }
 
 fn left_undone(look: &Look) -> Vec<String> {
@@ -120,7 +179,9 @@ fn left_undone(look: &Look) -> Vec<String> {
 
 fn without_a_file(sandbox: &Sandbox, look: &Look) -> Vec<String> {
     let label = &sandbox.profile_label;
-    let mut lines = vec![format!("Nothing was changed: --fix edits only a file of your own, and the changes belong in {label}.")];
+    let mut lines = vec![format!(
+        "Nothing was changed: --fix edits only a file of your own, and the changes belong in {label}."
+    )];
     let snippet = sandbox.snippet(&look.edits);
     if !snippet.is_empty() {
         lines.push(String::new());
@@ -131,5 +192,8 @@ fn without_a_file(sandbox: &Sandbox, look: &Look) -> Vec<String> {
 }
 
 fn text(lines: Vec<String>) -> String {
-    lines.iter().map(|line| format!("{}\n", printable(&line.replace('\t', "    ")))).collect()
+    lines
+        .iter()
+        .map(|line| format!("{}\n", printable(&line.replace('\t', "    "))))
+        .collect()
 }

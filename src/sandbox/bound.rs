@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::{hiding, Neighbour, Overlay, Barrier, Edit, Exposure, Policy, Rule, Swap, ToolAccess, UngrantedOverride};
+use super::{
+    Barrier, Edit, Exposure, Neighbour, Overlay, Policy, Rule, Swap, ToolAccess, UngrantedOverride,
+    hiding,
+};
 use crate::machine::Machine;
 use crate::secret::Host;
 

@@ -15,7 +15,12 @@ pub struct Neighbour {
 }
 
 /// The entries beside the file that the sandbox can read now, less those that are to be hidden too.
-fn neighbours(policy: &dyn Policy, machine: &Machine, file: &Path, hidden: &[PathBuf]) -> Option<Vec<Neighbour>> {
+fn neighbours(
+    policy: &dyn Policy,
+    machine: &Machine,
+    file: &Path,
+    hidden: &[PathBuf],
+) -> Option<Vec<Neighbour>> {
     let folder = file.parent()?;
     let names = machine.files.list(folder);
     if names.len() > MOST_NEIGHBOURS {
@@ -23,35 +28,64 @@ fn neighbours(policy: &dyn Policy, machine: &Machine, file: &Path, hidden: &[Pat
     }
     let mut neighbours = Vec::new();
     for path in names.iter().map(|name| folder.join(name)) {
-        let stays = path != file && !hidden.contains(&path) && policy.file(machine, &path, &path).is_none();
+        let stays =
+            path != file && !hidden.contains(&path) && policy.file(machine, &path, &path).is_none();
         // A grant to write shows it in any case.
         if stays && policy.writer(machine, &path).is_none() {
             // A grant that names a file would opt it in, whatever it comes to hold. Hidden, it is projected.
             if is_settings(&path) {
                 continue;
             }
-            neighbours.push(Neighbour { path, is_written: false });
+            neighbours.push(Neighbour {
+                path,
+                is_written: false,
+            });
         }
     }
     Some(neighbours)
 }
 
 fn is_settings(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    ["config", "credentials", "settings"].iter().any(|word| name.contains(word))
+    let name = path
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
+    ["config", "credentials", "settings"]
+        .iter()
+        .any(|word| name.contains(word))
 }
 
 /// Hides the file, and keeps in view what lies beside it now.
-pub(super) fn among_neighbours(policy: &dyn Policy, machine: &Machine, file: &Path, hidden: &[PathBuf]) -> Option<Vec<Edit>> {
-    with_folder(policy, machine, file, &neighbours(policy, machine, file, hidden)?)
+pub(super) fn among_neighbours(
+    policy: &dyn Policy,
+    machine: &Machine,
+    file: &Path,
+    hidden: &[PathBuf],
+) -> Option<Vec<Edit>> {
+    with_folder(
+        policy,
+        machine,
+        file,
+        &neighbours(policy, machine, file, hidden)?,
+    )
 }
 
 /// None where the sandbox cannot do it, or the folder is more than one client's.
-pub(super) fn with_folder(policy: &dyn Policy, machine: &Machine, file: &Path, kept: &[Neighbour]) -> Option<Vec<Edit>> {
+pub(super) fn with_folder(
+    policy: &dyn Policy,
+    machine: &Machine,
+    file: &Path,
+    kept: &[Neighbour],
+) -> Option<Vec<Edit>> {
     let folder = file.parent()?;
-    let is_shared = [&machine.workdir, &machine.in_home(".config"), &machine.in_home(".local/share")]
-        .iter()
-        .any(|place| place.starts_with(folder));
+    let is_shared = [
+        &machine.workdir,
+        &machine.in_home(".config"),
+        &machine.in_home(".local/share"),
+    ]
+    .iter()
+    .any(|place| place.starts_with(folder));
     let is_link = machine.files.resolve(file).parent() != Some(&machine.files.resolve(folder));
     if is_shared || is_link || !folder.starts_with(&machine.home) {
         return None;

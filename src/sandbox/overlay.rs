@@ -118,7 +118,9 @@ pub(super) struct Change<'a> {
 impl Overlay {
     /// `is_needless` tells the steps that the caller has a way round.
     pub(super) fn additions(
-        &self, machine: &Machine, policy: &dyn Policy,
+        &self,
+        machine: &Machine,
+        policy: &dyn Policy,
         is_needless: &dyn Fn(&Edit) -> bool,
     ) -> Vec<Edit> {
         let mut barriers = Vec::new();
@@ -133,8 +135,7 @@ impl Overlay {
         }
         let login_hosts = self.logins.iter().map(|login| &login.host);
         barriers.extend(
-            self
-                .hosts
+            self.hosts
                 .iter()
                 .chain(login_hosts)
                 .filter_map(|host| policy.host(host)),
@@ -158,13 +159,14 @@ impl Overlay {
         }
         let hidden = [self.hidden_files.as_slice(), &self.hidden_with_folder].concat();
         for file in &self.hidden_with_folder {
-            edits.extend(hiding::among_neighbours(policy, machine, file, &hidden).unwrap_or_default());
+            edits.extend(
+                hiding::among_neighbours(policy, machine, file, &hidden).unwrap_or_default(),
+            );
         }
         let mut seen = HashSet::new();
         edits.retain(|edit| edit.is_addition() && seen.insert(edit.clone()));
         edits
     }
-
 }
 
 impl Sandbox {
@@ -197,7 +199,9 @@ impl Sandbox {
         if !self.takes_overlay() {
             return Ok(None);
         }
-        let mut edits = overlay.additions(machine, &*self.policy, &|edit| self.launcher.supersedes(edit));
+        let mut edits = overlay.additions(machine, &*self.policy, &|edit| {
+            self.launcher.supersedes(edit)
+        });
         for secret in overlay
             .variables
             .iter()

@@ -85,7 +85,11 @@ pub enum Mask {
 impl Mask {
     /// What a client meets instead when the file's whole folder is hidden.
     pub fn in_hidden_folder(self) -> Self {
-        if self == Self::Sealed { self } else { Self::Missing }
+        if self == Self::Sealed {
+            self
+        } else {
+            Self::Missing
+        }
     }
 
     /// `self` on Linux. Seatbelt mounts nothing, so on macOS no file is ever missing.

@@ -67,7 +67,7 @@ impl Rule {
 
 /// Whether a report would quote this text of a profile whole.
 pub fn is_showable(text: &str) -> bool {
- shown(text) == text
+    shown(text) == text
 }
 
 /// A profile's text without a URL's login or path, an assigned value, or a word that looks like a token.

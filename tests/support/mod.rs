@@ -3,7 +3,9 @@
 // Each target uses a part of this.
 #![allow(dead_code)]
 
+pub mod dice;
 pub mod in_memory;
+pub mod profiles;
 pub mod samples;
 
 use std::collections::BTreeMap;

@@ -16,7 +16,15 @@ const OF_RULES: &[&str] = &[
     "security", "default_permissions", "sandbox_mode", "sandbox_workspace_write", "shell_environment_policy", "features",
 ];
 /// The keys below them whose values may be anything.
-const OF_VALUES: &[&str] = &["set", "set_vars", "headers", "custom_credentials", "mitm", "parentProxy", "upstream_proxy"];
+const OF_VALUES: &[&str] = &[
+    "set",
+    "set_vars",
+    "headers",
+    "custom_credentials",
+    "mitm",
+    "parentProxy",
+    "upstream_proxy",
+];
 
 pub(super) struct Showable(HashSet<String>);
 
@@ -61,7 +69,11 @@ impl Showable {
 
     /// A bare word may be several keys with dots between them, or a key and its colon.
     fn has(&self, word: &str) -> bool {
-        self.0.contains(word) || word.trim_end_matches(':').split('.').all(|key| key.is_empty() || self.0.contains(key))
+        self.0.contains(word)
+            || word
+                .trim_end_matches(':')
+                .split('.')
+                .all(|key| key.is_empty() || self.0.contains(key))
     }
 
     fn censor(&self, line: &str) -> String {
@@ -105,7 +117,9 @@ fn length_of_word(text: &str) -> usize {
             text.len()
         }
         Some((_, c)) if is_separator(c) => c.len_utf8(),
-        _ => text.find(|c| is_separator(c) || c == '"' || c == '\'').unwrap_or(text.len()),
+        _ => text
+            .find(|c| is_separator(c) || c == '"' || c == '\'')
+            .unwrap_or(text.len()),
     }
 }
 
@@ -113,7 +127,11 @@ pub(super) fn lines(label: &str, old: Option<&str>, new: &str, words: &Showable)
     let old_label = if old.is_some() { label } else { "/dev/null" };
     let mut lines = vec![format!("--- {old_label}"), format!("+++ {label}")];
     let diff = TextDiff::from_lines(old.unwrap_or_default(), new);
-    for hunk in diff.unified_diff().context_radius(CONTEXT_LINES).iter_hunks() {
+    for hunk in diff
+        .unified_diff()
+        .context_radius(CONTEXT_LINES)
+        .iter_hunks()
+    {
         lines.push(hunk.header().to_string());
         for change in hunk.iter_changes() {
             let sign = match change.tag() {

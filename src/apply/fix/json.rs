@@ -17,7 +17,10 @@ pub(super) fn edit(text: &str, additions: &[Addition], repeats: Repeats) -> Opti
 
 fn add(object: &CstObject, addition: &Addition, depth: usize, repeats: Repeats) {
     let Some(property) = deciding(object, &addition.keys[depth..], repeats) else {
-        object.append(&addition.keys[depth], input(&addition.nested_from(depth + 1)));
+        object.append(
+            &addition.keys[depth],
+            input(&addition.nested_from(depth + 1)),
+        );
         return;
     };
     let is_last_key = depth + 1 == addition.keys.len();
@@ -45,7 +48,11 @@ fn deciding(object: &CstObject, keys: &[String], repeats: Repeats) -> Option<Cst
 
 fn named(object: &CstObject, key: &str) -> Vec<CstObjectProp> {
     let mut properties = object.properties();
-    properties.retain(|property| property.name().is_some_and(|name| name.decoded_value().is_ok_and(|name| name == key)));
+    properties.retain(|property| {
+        property
+            .name()
+            .is_some_and(|name| name.decoded_value().is_ok_and(|name| name == key))
+    });
     properties
 }
 
@@ -53,7 +60,9 @@ fn has(property: &CstObjectProp, keys: &[String]) -> bool {
     let Some((key, rest)) = keys.split_first() else {
         return true;
     };
-    property.object_value().is_some_and(|object| named(&object, key).iter().any(|inner| has(inner, rest)))
+    property
+        .object_value()
+        .is_some_and(|object| named(&object, key).iter().any(|inner| has(inner, rest)))
 }
 
 fn input(value: &Value) -> CstInputValue {
@@ -63,6 +72,10 @@ fn input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(map) => CstInputValue::Object(map.iter().map(|(key, inner)| (key.clone(), input(inner))).collect()),
+        Value::Object(map) => CstInputValue::Object(
+            map.iter()
+                .map(|(key, inner)| (key.clone(), input(inner)))
+                .collect(),
+        ),
     }
 }

@@ -40,24 +40,44 @@ impl Rewrite {
             return Ok(None);
         };
         let trust = Trust::without_sandbox(machine);
-        if trust.control_of(path) == Control::SandboxLink || (!is_named && trust.leads_into_project(path)) {
+        if trust.control_of(path) == Control::SandboxLink
+            || (!is_named && trust.leads_into_project(path))
+        {
             return Ok(None);
         }
         let label = machine.abbreviate(path);
-        let bytes = machine.files.read(path).map_err(|problem| anyhow!("the profile {label} {problem}"))?;
+        let bytes = machine
+            .files
+            .read(path)
+            .map_err(|problem| anyhow!("the profile {label} {problem}"))?;
         let original = bytes.map(String::from_utf8).transpose().ok();
-        let original = original.with_context(|| format!("{label} is not UTF-8, so --fix leaves it alone"))?;
+        let original =
+            original.with_context(|| format!("{label} is not UTF-8, so --fix leaves it alone"))?;
         let text = match (&original, target.start) {
             (Some(text), _) => text.clone(),
             (None, Some("{}")) if target.notation == Notation::Toml => String::new(),
-            (None, start) => render(&serde_json::from_str(start.unwrap_or("{}"))?, target.notation).join("\n") + "\n",
+            (None, start) => {
+                render(
+                    &serde_json::from_str(start.unwrap_or("{}"))?,
+                    target.notation,
+                )
+                .join("\n")
+                    + "\n"
+            }
         };
         // An empty file has no notation but that of its name.
-        let is_blank_json = text.trim().is_empty() && path.extension().is_some_and(|end| end == "json" || end == "jsonc");
+        let is_blank_json = text.trim().is_empty()
+            && path
+                .extension()
+                .is_some_and(|end| end == "json" || end == "jsonc");
         Ok(Some(Self {
             path: machine.files.resolve(path),
             label,
-            notation: if is_blank_json { Notation::Json } else { target.notation },
+            notation: if is_blank_json {
+                Notation::Json
+            } else {
+                target.notation
+            },
             repeats: sandbox.repeats(),
             original,
             text,
@@ -68,12 +88,22 @@ impl Rewrite {
     /// Makes the edits, and reads the result back: it must mean what it did, and these additions.
     pub fn apply(&mut self, edits: &[Edit]) -> Result<()> {
         let label = &self.label;
-        ensure!(edits.len() <= MOST_EDITS, "{label} would need more than {MOST_EDITS} changes, so nothing was changed; a wildcard may cover the hosts");
-        ensure!(!edits.iter().any(|edit| self.edits.contains(edit)), "a change to {label} would have no effect, so nothing was changed");
+        ensure!(
+            edits.len() <= MOST_EDITS,
+            "{label} would need more than {MOST_EDITS} changes, so nothing was changed; a wildcard may cover the hosts"
+        );
+        ensure!(
+            !edits.iter().any(|edit| self.edits.contains(edit)),
+            "a change to {label} would have no effect, so nothing was changed"
+        );
         let expected = Sandbox::edited(self.meaning(&self.text)?, edits);
         let additions = Addition::all(edits, &self.meaning(&self.text)?);
 
-        let (mark, body) = self.text.split_at(if self.text.starts_with('\u{FEFF}') { '\u{FEFF}'.len_utf8() } else { 0 });
+        let (mark, body) = self.text.split_at(if self.text.starts_with('\u{FEFF}') {
+            '\u{FEFF}'.len_utf8()
+        } else {
+            0
+        });
         let edited = match self.notation {
             Notation::Json => json::edit(body, &additions, self.repeats),
             Notation::Toml => toml::edit(body, &additions),
@@ -89,7 +119,11 @@ impl Rewrite {
     }
 
     fn meaning(&self, text: &str) -> Result<Value> {
-        let name = PathBuf::from(if self.notation == Notation::Toml { "profile.toml" } else { "profile" });
+        let name = PathBuf::from(if self.notation == Notation::Toml {
+            "profile.toml"
+        } else {
+            "profile"
+        });
         let mut document = Document::parse(text.as_bytes(), Some(&name), self.label.clone())?;
         settle_repeats(&mut document.root, self.repeats);
         Ok(to_json(&document.root))
@@ -106,7 +140,12 @@ impl Rewrite {
     /// The lines of a unified diff, less every word that might be a secret.
     pub fn diff(&self) -> Result<Vec<String>> {
         let words = diff::Showable::of(&self.meaning(&self.text)?, &self.edits);
-        Ok(diff::lines(&self.label, self.original.as_deref(), &self.text, &words))
+        Ok(diff::lines(
+            &self.label,
+            self.original.as_deref(),
+            &self.text,
+            &words,
+        ))
     }
 
     pub fn write(&self, machine: &Machine) -> Result<()> {
@@ -132,15 +171,26 @@ impl Addition {
         let mut additions: Vec<Self> = Vec::new();
         for edit in edits {
             match edit {
-                Edit::Set(keys, value) => additions.push(Self { keys: keys.clone(), value: value.clone(), extends_list: false }),
+                Edit::Set(keys, value) => additions.push(Self {
+                    keys: keys.clone(),
+                    value: value.clone(),
+                    extends_list: false,
+                }),
                 Edit::Append(keys, item) => {
                     let list = keys.iter().fold(root, |node, key| &node[key]);
                     if list.as_array().is_some_and(|items| items.contains(item)) {
                         continue;
                     }
                     match additions.iter_mut().find(|addition| addition.keys == *keys) {
-                        Some(Self { value: Value::Array(items), .. }) => items.push(item.clone()),
-                        _ => additions.push(Self { keys: keys.clone(), value: vec![item.clone()].into(), extends_list: true }),
+                        Some(Self {
+                            value: Value::Array(items),
+                            ..
+                        }) => items.push(item.clone()),
+                        _ => additions.push(Self {
+                            keys: keys.clone(),
+                            value: vec![item.clone()].into(),
+                            extends_list: true,
+                        }),
                     }
                 }
                 Edit::Remove(_) | Edit::ByHand(_) => {}
@@ -156,6 +206,9 @@ impl Addition {
     /// The value, inside a mapping for each of the keys from `depth` on.
     fn nested_from(&self, depth: usize) -> Value {
         let wrap = |inner: Value, key: &String| Value::from_iter([(key.as_str(), inner)]);
-        self.keys[depth..].iter().rev().fold(self.value.clone(), wrap)
+        self.keys[depth..]
+            .iter()
+            .rev()
+            .fold(self.value.clone(), wrap)
     }
 }

@@ -18,7 +18,11 @@ pub(super) fn file(path: &Path, text: &str, is_unchanged: &dyn Fn() -> bool) -> 
     // What a killed run with the same process id left.
     let _ = fs::remove_file(&temporary);
     let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-    let file = File::from(rustix::fs::open(&temporary, flags, Mode::RUSR | Mode::WUSR)?);
+    let file = File::from(rustix::fs::open(
+        &temporary,
+        flags,
+        Mode::RUSR | Mode::WUSR,
+    )?);
     let outcome = fill(file, path, text).and_then(|()| {
         ensure!(is_unchanged(), "something else has just changed it");
         Ok(fs::rename(&temporary, path)?)

@@ -50,7 +50,10 @@ fn add(root: &mut Table, addition: &Addition) -> Option<()> {
 
 /// In an inline table the blank before `}` belongs to the last value, and would come before the new comma.
 fn close_up(table: &mut dyn TableLike) {
-    if let Some(last) = table.iter_mut().last().and_then(|(_, item)| item.as_value_mut())
+    if let Some(last) = table
+        .iter_mut()
+        .last()
+        .and_then(|(_, item)| item.as_value_mut())
         && last.decor().suffix().and_then(|suffix| suffix.as_str()) == Some(" ")
     {
         last.decor_mut().set_suffix("");
@@ -59,7 +62,10 @@ fn close_up(table: &mut dyn TableLike) {
 
 /// In a list with an item on each line, the new one gets a line too.
 fn push(list: &mut Array, mut item: Value) {
-    let prefix = list.iter().last().and_then(|last| last.decor().prefix()?.as_str());
+    let prefix = list
+        .iter()
+        .last()
+        .and_then(|last| last.decor().prefix()?.as_str());
     match prefix.and_then(|prefix| prefix.rsplit_once('\n')) {
         Some((_, indent)) => {
             // A comment after the last comma stays on the line that it is about.

@@ -36,7 +36,11 @@ type Change = (Range<usize>, String);
 
 impl<'a> Outline<'a> {
     fn of(text: &'a str, repeats: Repeats) -> Self {
-        Self { text, code: structure_of(text), repeats }
+        Self {
+            text,
+            code: structure_of(text),
+            repeats,
+        }
     }
 
     fn trim(&self, range: Range<usize>) -> Range<usize> {
@@ -52,15 +56,28 @@ impl<'a> Outline<'a> {
     }
 
     /// `owner` is the key whose value this is. The root has none.
-    fn change(&self, value: Range<usize>, addition: &Addition, depth: usize, owner: Option<&Entry>) -> Option<Change> {
+    fn change(
+        &self,
+        value: Range<usize>,
+        addition: &Addition,
+        depth: usize,
+        owner: Option<&Entry>,
+    ) -> Option<Change> {
         let first = self.code[value.clone()].first();
         let is_null = matches!(&self.text[value.clone()], "" | "~" | "null");
         if depth == addition.keys.len() || (is_null && owner.is_some()) {
             let items = addition.items().iter().map(inline_yaml);
             return Some(match first {
-                Some(b'[') if addition.extends_list => self.in_brackets(value, &items.collect::<Vec<_>>().join(", ")),
-                Some(b'-') if addition.extends_list => self.below(value, items.map(|item| format!("- {item}")).collect()),
-                None => (value, format!(" {}", inline_yaml(&addition.nested_from(depth)))),
+                Some(b'[') if addition.extends_list => {
+                    self.in_brackets(value, &items.collect::<Vec<_>>().join(", "))
+                }
+                Some(b'-') if addition.extends_list => {
+                    self.below(value, items.map(|item| format!("- {item}")).collect())
+                }
+                None => (
+                    value,
+                    format!(" {}", inline_yaml(&addition.nested_from(depth))),
+                ),
                 Some(_) => (value, inline_yaml(&addition.nested_from(depth))),
             });
         }
@@ -76,13 +93,26 @@ impl<'a> Outline<'a> {
         let lines = render(&section, Notation::Yaml);
         Some(match first {
             Some(_) => self.below(value, lines),
-            None if end == 0 => (0..self.text.len(), lines.join(self.newline()) + self.newline()),
-            None => (end..end, lines.iter().flat_map(|line| [self.newline(), line]).collect()),
+            None if end == 0 => (
+                0..self.text.len(),
+                lines.join(self.newline()) + self.newline(),
+            ),
+            None => (
+                end..end,
+                lines
+                    .iter()
+                    .flat_map(|line| [self.newline(), line])
+                    .collect(),
+            ),
         })
     }
 
     fn newline(&self) -> &'static str {
-        if self.text.contains("\r\n") { "\r\n" } else { "\n" }
+        if self.text.contains("\r\n") {
+            "\r\n"
+        } else {
+            "\n"
+        }
     }
 
     fn in_brackets(&self, collection: Range<usize>, items: &str) -> Change {
@@ -100,7 +130,10 @@ impl<'a> Outline<'a> {
         let indent = " ".repeat(self.column(block.start));
         let rest = &self.text[block.end..];
         let line_end = block.end + rest.find(['\r', '\n']).unwrap_or(rest.len());
-        let inserted = lines.iter().flat_map(|line| [self.newline(), &indent, line]).collect();
+        let inserted = lines
+            .iter()
+            .flat_map(|line| [self.newline(), &indent, line])
+            .collect();
         (line_end..line_end, inserted)
     }
 
@@ -119,7 +152,9 @@ impl<'a> Outline<'a> {
         let Some((key, rest)) = keys.split_first() else {
             return true;
         };
-        self.named(entry.value.clone(), key).iter().any(|inner| self.has(inner, rest))
+        self.named(entry.value.clone(), key)
+            .iter()
+            .any(|inner| self.has(inner, rest))
     }
 
     fn named(&self, mapping: Range<usize>, key: &str) -> Vec<Entry> {
@@ -128,7 +163,10 @@ impl<'a> Outline<'a> {
             let Some(colon) = part.clone().find(|&at| self.code[at] == b':') else {
                 continue;
             };
-            let entry = Entry { key: self.trim(part.start..colon), value: self.trim(colon + 1..part.end) };
+            let entry = Entry {
+                key: self.trim(part.start..colon),
+                value: self.trim(colon + 1..part.end),
+            };
             if self.text[entry.key.clone()].trim_matches(['"', '\'']) == key {
                 entries.push(entry);
             }
@@ -139,7 +177,11 @@ impl<'a> Outline<'a> {
     /// A mapping's entries: between commas in brackets, and else from one line that is as deep as the first to the next.
     fn parts(&self, mapping: Range<usize>) -> Vec<Range<usize>> {
         let is_flow = self.code[mapping.clone()].first() == Some(&b'{');
-        let inside = if is_flow { mapping.start + 1..mapping.end - 1 } else { mapping };
+        let inside = if is_flow {
+            mapping.start + 1..mapping.end - 1
+        } else {
+            mapping
+        };
         let indent = self.column(inside.start);
         let (mut parts, mut start, mut depth) = (Vec::new(), inside.start, 0_usize);
         for at in inside.clone() {
@@ -169,7 +211,10 @@ impl<'a> Outline<'a> {
         let rest = &self.code[line..];
         let blanks = rest.iter().take_while(|&&byte| byte == b' ').count();
         // A list may stand as deep as its key.
-        blanks == indent && rest.get(blanks).is_some_and(|byte| !byte.is_ascii_whitespace() && *byte != b'-')
+        blanks == indent
+            && rest
+                .get(blanks)
+                .is_some_and(|byte| !byte.is_ascii_whitespace() && *byte != b'-')
     }
 }
 
@@ -181,14 +226,20 @@ fn structure_of(text: &str) -> Vec<u8> {
     for line in code.split_mut(|&byte| byte == b'\n') {
         let indent = line.iter().take_while(|&&byte| byte == b' ').count();
         if scalar_owner.is_some_and(|owner| indent > owner || line.trim_ascii().is_empty()) {
-            line.iter_mut().filter(|byte| !byte.is_ascii_whitespace()).for_each(|byte| *byte = b'x');
+            line.iter_mut()
+                .filter(|byte| !byte.is_ascii_whitespace())
+                .for_each(|byte| *byte = b'x');
             continue;
         }
         if quote.is_none() && (line.starts_with(b"---") || line.starts_with(b"...")) {
             line[..3].fill(b' ');
         }
         blank_out(line, &mut quote);
-        let last_word = line.trim_ascii_end().rsplit(|&byte| byte == b' ').next().unwrap_or_default();
+        let last_word = line
+            .trim_ascii_end()
+            .rsplit(|&byte| byte == b' ')
+            .next()
+            .unwrap_or_default();
         scalar_owner = matches!(last_word.first(), Some(b'|' | b'>')).then_some(indent);
     }
     code
@@ -203,7 +254,8 @@ fn blank_out(line: &mut [u8], quote: &mut Option<u8>) {
         let mut length = 1;
         match *quote {
             Some(open) => {
-                let is_escape = (open == b'"' && byte == b'\\') || (open == b'\'' && line[at..].starts_with(b"''"));
+                let is_escape = (open == b'"' && byte == b'\\')
+                    || (open == b'\'' && line[at..].starts_with(b"''"));
                 if is_escape {
                     length = 2.min(line.len() - at);
                 } else if byte == open {
@@ -211,10 +263,15 @@ fn blank_out(line: &mut [u8], quote: &mut Option<u8>) {
                 }
                 line[at..at + length].fill(b'x');
             }
-            None if byte == b'#' && (at == 0 || line[at - 1].is_ascii_whitespace()) => return line[at..].fill(b' '),
+            None if byte == b'#' && (at == 0 || line[at - 1].is_ascii_whitespace()) => {
+                return line[at..].fill(b' ');
+            }
             None if starts_value && matches!(byte, b'"' | b'\'') => *quote = Some(byte),
             None if starts_value && byte == b'&' => {
-                length = line[at..].iter().take_while(|byte| !byte.is_ascii_whitespace()).count();
+                length = line[at..]
+                    .iter()
+                    .take_while(|byte| !byte.is_ascii_whitespace())
+                    .count();
                 line[at..at + length].fill(b' ');
             }
             None => {}

@@ -186,8 +186,14 @@ impl Policy for Claude {
     }
 
     fn reopening(&self, machine: &Machine, folder: &Path, is_writable: bool) -> Option<Vec<Edit>> {
-if self.rules.locks.read.is_some() && !is_writable { return None; }
- Some(vec![self.rules.engine.files.granting(machine, folder, is_writable)])
+        if self.rules.locks.read.is_some() && !is_writable {
+            return None;
+        }
+        Some(vec![self.rules.engine.files.granting(
+            machine,
+            folder,
+            is_writable,
+        )])
     }
 }
 

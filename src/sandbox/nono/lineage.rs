@@ -63,7 +63,12 @@ impl Lineage {
             documents: Vec::new(),
             choice: Choice::Nothing,
             has_profile: true,
-            target: Target::new_file(machine, &default_file, Notation::Json, builtin::DEFAULT_PROFILE),
+            target: Target::new_file(
+                machine,
+                &default_file,
+                Notation::Json,
+                builtin::DEFAULT_PROFILE,
+            ),
             obstacle: None,
             ancestors: 0,
         };

@@ -360,10 +360,22 @@ impl Files {
             return None;
         }
         let real = machine.files.resolve(path);
-        let depth = |rule: &&PathRule| real.ancestors().position(|place| rule.names(machine, place));
-        let grant = self.allow_write.covering(machine, &real).into_iter().min_by_key(depth)?;
+        let depth = |rule: &&PathRule| {
+            real.ancestors()
+                .position(|place| rule.names(machine, place))
+        };
+        let grant = self
+            .allow_write
+            .covering(machine, &real)
+            .into_iter()
+            .min_by_key(depth)?;
         // What `allowRead` reopens in a denied folder is read-only, even below a grant to write.
-        if self.deny_read.covering(machine, &real).iter().any(|denial| depth(&denial) < depth(&grant) && !denial.names(machine, &real)) {
+        if self
+            .deny_read
+            .covering(machine, &real)
+            .iter()
+            .any(|denial| depth(denial) < depth(&grant) && !denial.names(machine, &real))
+        {
             return None;
         }
         let is_masked = !matches!(self.masking(machine, path), Masking::None);

@@ -200,6 +200,11 @@ impl Policy for Srt {
         self.engine.masked_variable(name)
     }
 
-    fn reopening(&self, machine: &Machine, folder: &Path, is_writable: bool) -> Option<Vec<Edit>> { Some(vec![self.engine.files.granting(machine, folder, is_writable)])
+    fn reopening(&self, machine: &Machine, folder: &Path, is_writable: bool) -> Option<Vec<Edit>> {
+        Some(vec![self.engine.files.granting(
+            machine,
+            folder,
+            is_writable,
+        )])
     }
 }

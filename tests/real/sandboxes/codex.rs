@@ -68,7 +68,8 @@ fn advice_cures_narrow_permissions_and_filtered_variables() {
 #[test]
 fn advice_delivers_the_export_alone_where_little_is_inherited() {
     let mut home = CODEX.home();
-    home.file("~/.npmrc", "@acme:registry=https://npm.acme.test/\n").set("CLOUD_LOGIN", "SECRETcloud");
+    home.file("~/.npmrc", "@acme:registry=https://npm.acme.test/\n")
+        .set("CLOUD_LOGIN", "SECRETcloud");
     let mut config = with_permissions(granting_little());
     config["shell_environment_policy"] = json!({"inherit": "core"});
     CODEX.install(&mut home, &config);

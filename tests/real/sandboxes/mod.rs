@@ -5,6 +5,7 @@ pub mod agent;
 pub mod claude;
 mod codex;
 mod examples;
+mod fix;
 mod layers;
 mod nono;
 mod random;

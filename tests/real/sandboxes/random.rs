@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::Sandbox;
 use crate::rig::{FILE_TOKEN, FORWARDED_TOKEN};
+pub use crate::support::dice::Dice;
 use crate::support::{DIR, Home, Report, Run};
 
 pub const ABOVE_WORKDIR: &[&str] = &["~", "~/work"];
@@ -43,33 +44,6 @@ pub const VARIABLES: &[&str] = &[
 /// The files whose clients stop when they find one and cannot open it.
 const FRAGILE: [&str; 2] = ["~/.m2/settings.xml", "~/.nuget/NuGet/NuGet.Config"];
 const USUAL_SEEDS: u64 = 25;
-
-/// SplitMix64, so that a seed means the same profile everywhere.
-pub struct Dice(pub u64);
-
-impl Dice {
-    pub fn below(&mut self, limit: usize) -> usize {
-        self.0 = self.0.wrapping_add(0x9E37_79B9_7F4A_7C15);
-        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
-        (mixed ^ (mixed >> 31)) as usize % limit
-    }
-
-    pub fn one_in(&mut self, cases: usize) -> bool {
-        self.below(cases) == 0
-    }
-
-    pub fn one_of(&mut self, choices: &[&'static str]) -> &'static str {
-        choices[self.below(choices.len())]
-    }
-
-    /// At most `most` different entries of the lists.
-    pub fn some_of(&mut self, lists: &[&[&'static str]], most: usize) -> BTreeSet<&'static str> {
-        (0..self.below(most + 1))
-            .map(|_| self.one_of(&lists.concat()))
-            .collect()
-    }
-}
 
 /// `REAL_SEEDS` sets how many are tried.
 pub fn seeds() -> std::ops::Range<u64> {

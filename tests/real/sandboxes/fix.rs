@@ -1,0 +1,72 @@
+//! The real sandboxes start with what `--fix` leaves, and then get the projection and not the token.
+
+use super::agent::{Model, SCRIPT, isolation};
+use super::claude::CLAUDE;
+use super::codex::CODEX;
+use super::nono::NONO;
+use super::srt::SRT;
+use super::{Sandbox, random};
+use crate::support::dice::Dice;
+use crate::support::profiles::{self, Pen};
+use crate::support::{BINARY, DIR, Run, WORKDIR};
+
+fn starts_with_the_result(sandbox: &Sandbox) {
+    let mut delivered = 0;
+    for seed in random::seeds().step_by(4) {
+        let (mut home, mut dice) = (sandbox.home(), Dice(seed));
+        profiles::furnish(&mut home);
+        // The first has no profile yet.
+        let (profile, _) = Pen::for_dialect(sandbox.name, &profiles::random(sandbox.name, &mut dice), &mut dice);
+        if seed > 0 || sandbox.name != "srt" {
+            home.file(sandbox.profile, &profile);
+        }
+        let script = "cat ~/.npmrc ~/.m2/settings.xml \"$NPM_CONFIG_USERCONFIG\" | grep -E 'registry=|Token'; echo started";
+        home.file(&format!("{WORKDIR}/{SCRIPT}"), script);
+        let model = Model::start(Vec::new());
+        model.for_claude(&mut home);
+
+        let fix = home.project(&["--fix", "--sandbox", sandbox.name]);
+        let is_blocked = fix.exits(0).stdout.contains("NPM_CONFIG_USERCONFIG will not arrive");
+        let prefix = isolation(&home);
+        let mut command = home.command(&prefix[0]);
+        command.args(&prefix[1..]).args([BINARY, "--project", DIR, "--"]).args(sandbox.launcher);
+        if sandbox.name != "claude" {
+            command.args(["sh", SCRIPT]);
+        }
+        let run = Run::of(&mut command);
+        let case = format!("seed {seed}:\n{}\n{}{}", home.read(sandbox.profile), fix.said(), run.said());
+        assert!(run.stdout.contains("started") && !run.stdout.contains("SECRET"), "{case}");
+        assert_eq!(run.stdout.contains("@acme:registry="), !is_blocked, "{case}");
+        delivered += usize::from(!is_blocked);
+    }
+    assert!(delivered > 0);
+}
+
+#[test]
+fn srt() {
+    starts_with_the_result(&SRT);
+}
+
+#[test]
+fn claude() {
+    starts_with_the_result(&CLAUDE);
+}
+
+#[test]
+fn nono() {
+    starts_with_the_result(&NONO);
+}
+
+#[test]
+fn codex() {
+    starts_with_the_result(&CODEX);
+}
+
+#[test]
+fn nono_starts_with_a_new_default_profile() {
+    let mut home = NONO.home();
+    profiles::furnish(home.unset("NONO_PROFILE"));
+    home.project(&["--fix", "--sandbox", "nono"]).exits(0);
+    let launch = ["--", "nono", "run", "--silent", "--profile", "default", "--", "sh", "-c", "cat \"$NPM_CONFIG_USERCONFIG\""];
+    home.project(&launch).exits(0).says("@acme:registry=");
+}
