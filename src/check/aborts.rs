@@ -4,9 +4,20 @@ use std::path::Path;
 
 use super::finding::label;
 use super::{Context, Finding, Fix, Id};
-use crate::model::{Source, Spared, Standing};
+use crate::model::{Format, Source, Spared, Standing};
 use crate::sandbox::{Mask, describe_edits};
 use crate::text::enumerate;
+
+/// Whether any client of the format can stop at this mask in its file's place.
+pub(super) fn stops_at(format: &Format, mask: Mask) -> bool {
+    let goes_on = match mask {
+        Mask::Missing => true,
+        Mask::Device => format.skips_devices,
+        Mask::Forbidden => false,
+        Mask::Sealed => format.checks_existence,
+    };
+    !goes_on && !format.aborts.is_empty()
+}
 
 /// The clients in use that would stop at this mask in the file's place.
 pub(super) fn stopped_clients(
@@ -14,7 +25,7 @@ pub(super) fn stopped_clients(
     source: &Source,
     mask: Mask,
 ) -> Option<String> {
-    if mask == Mask::Missing || (mask == Mask::Device && source.format.skips_devices) {
+    if !stops_at(source.format, mask) {
         return None;
     }
     let (view, path) = (context.view, source.path()?);
@@ -58,7 +69,12 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
         return Vec::new();
     };
     let name = label(view, source);
-    let consequence = "Opening the file fails with EACCES, with or without a projection.";
+    let error = if view.outside.is_macos {
+        "EPERM"
+    } else {
+        "EACCES"
+    };
+    let consequence = format!("Opening the file fails with {error}, with or without a projection.");
     let finding = Finding::about(
         view,
         source,
@@ -69,8 +85,7 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     let moved = match source.format.is_spared {
         Spared::ByRedirect(variable) => {
             let action = format!(
-                "move {name} into a folder of its own, set {} to it, and deny it there",
-                variable
+                "move {name} into a folder of its own, set {variable} to it, and deny it there"
             );
             Some(Fix::new(
                 action,

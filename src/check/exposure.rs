@@ -5,7 +5,7 @@ use super::finding::{credential_subject, exposed_heading, label};
 use super::{Context, Finding, Fix, Id, Severity, group_by};
 use crate::model::{Credential, Source};
 use crate::plan::SandboxView;
-use crate::sandbox::{Exposure, ToolAccess, describe_edits};
+use crate::sandbox::{Edit, Exposure, Overlay, ToolAccess, describe_edits};
 
 const READ_BY_ANY_CODE: &str =
     "Any code in the sandbox can read it, and send it wherever the network allows.";
@@ -106,15 +106,22 @@ fn moving_out() -> Fix {
 }
 
 fn fixes(context: &Context<'_>, source: &Source, exposure: &Exposure) -> Vec<Option<Fix>> {
+    let mut closing = exposure.closing.clone();
+    let mut stopped = stopped_clients(context, source, exposure.closed_mask);
+    if stopped.is_some()
+        && let Some(edits) = with_its_folder(context, source, exposure)
+    {
+        (closing, stopped) = (edits, None);
+    }
     let hiding = if source.is_trusted() {
-        hiding(context, source, exposure)
+        hiding(context, source, &closing, exposure.is_opted_in)
     } else {
         None
     };
     let Some(mut hiding) = hiding else {
         return vec![Some(moving_out())];
     };
-    match stopped_clients(context, source, exposure.closed_mask) {
+    match stopped {
         Some(clients) => {
             let warning = format!("As it stands, that would stop {clients}: see client-aborts.");
             hiding.effect = format!("{}\n{warning}", hiding.effect).into();
@@ -124,13 +131,37 @@ fn fixes(context: &Context<'_>, source: &Source, exposure: &Exposure) -> Vec<Opt
     }
 }
 
+/// What hides the file's folder, if the clients that stop at the file go on then.
+fn with_its_folder(
+    context: &Context<'_>,
+    source: &Source,
+    exposure: &Exposure,
+) -> Option<Vec<Edit>> {
+    if exposure.is_opted_in
+        || stopped_clients(context, source, exposure.closed_mask.in_hidden_folder()).is_some()
+    {
+        return None;
+    }
+    let overlay = Overlay {
+        hidden_with_folder: vec![source.path()?.to_owned()],
+        ..Overlay::default()
+    };
+    let edits = context.view.policy.edits_for(&overlay);
+    (!edits.is_empty()).then_some(edits)
+}
+
 /// The edits that hide the file, with the advised projection if that carries a part of it.
-fn hiding(context: &Context<'_>, source: &Source, exposure: &Exposure) -> Option<Fix> {
+fn hiding(
+    context: &Context<'_>,
+    source: &Source,
+    closing: &[Edit],
+    is_opted_in: bool,
+) -> Option<Fix> {
     let alone = Fix::editing(
-        &exposure.closing,
+        closing,
         "Hides the file. Run with --project to keep whatever installs need of it.",
     )?;
-    if exposure.is_opted_in {
+    if is_opted_in {
         return Some(alone);
     }
     let mappings = source.mappings.iter().filter(|mapping| mapping.is_private);
@@ -145,12 +176,7 @@ fn hiding(context: &Context<'_>, source: &Source, exposure: &Exposure) -> Option
         return Some(alone);
     };
     Some(Fix {
-        action: format!(
-            "{}, then {}",
-            describe_edits(&exposure.closing),
-            projection.action
-        )
-        .into(),
+        action: format!("{}, then {}", describe_edits(closing), projection.action).into(),
         effect: format!("Hides the file. {}", projection.effect).into(),
         edits: alone.edits,
         ..projection

@@ -1,59 +1,137 @@
 //! What a profile implies by itself, for a home that has every file.
 
-use super::{Finding, Fix, Id, exposure, overrides};
-use crate::model::{Format, Place};
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::aborts::stops_at;
+use super::{Finding, Fix, Id, Severity, exposure, overrides};
+use crate::model::{Format, Place, Spared};
 use crate::plan::SandboxView;
-use crate::scan::Location;
+use crate::sandbox::{Edit, Exposure, Neighbour};
+use crate::text::enumerate;
+
+const HIDES: &str = "Hides the file. Launch with registry-preflight run, or with --project, to keep installs working.";
+
+/// The folders that have to be hidden whole, with the edits that do it.
+type Folders<'a> = BTreeMap<&'a Path, Vec<Edit>>;
 
 pub fn run(view: &SandboxView<'_>) -> Vec<Finding> {
-    let in_home = view
-        .inventory
-        .tried
-        .iter()
-        .filter(|(_, location)| location.place == Place::User);
-    in_home
-        .filter_map(|(format, location)| check(view, format, location))
+    let mut files: Vec<(&Format, &Path)> = Vec::new();
+    for (format, location) in &view.inventory.tried {
+        if location.place == Place::User && location.path.starts_with(view.outside.home) {
+            files.push((format, &location.path));
+        }
+    }
+    let mut folders = Folders::new();
+    for &(format, path) in &files {
+        if let Some(exposure) = leak(view, format, path)
+            && stops_at(format, exposure.closed_mask)
+            && let (Some(folder), Some(edits)) =
+                (path.parent(), hiding_folder(view, format, path, &exposure))
+        {
+            folders.entry(folder).or_insert(edits);
+        }
+    }
+    files
+        .into_iter()
+        .filter_map(|(format, path)| check(view, format, path, &folders))
         .collect()
 }
 
-fn check(view: &SandboxView<'_>, format: &Format, location: &Location) -> Option<Finding> {
-    let (policy, path) = (view.policy, &location.path);
+fn leak(view: &SandboxView<'_>, format: &Format, path: &Path) -> Option<Exposure> {
+    if !format.is_credential_store {
+        return None;
+    }
+    view.policy.exposure(path)
+}
+
+/// The client's working folders stay as they are where the sandbox can do that, and else become writable.
+fn hiding_folder(
+    view: &SandboxView<'_>,
+    format: &Format,
+    path: &Path,
+    exposure: &Exposure,
+) -> Option<Vec<Edit>> {
+    if stops_at(format, exposure.closed_mask.in_hidden_folder()) {
+        return None;
+    }
+    let neighbours = |may_write: bool| {
+        let mut kept = Vec::new();
+        for &(name, is_written) in format.neighbours {
+            let path = path.with_file_name(name);
+            if view.policy.writer(&path).is_none() {
+                kept.push(Neighbour {
+                    path,
+                    is_written: is_written && may_write,
+                });
+            }
+        }
+        kept
+    };
+    let as_they_are = view.policy.hiding_with_folder(path, &neighbours(false));
+    as_they_are.or_else(|| view.policy.hiding_with_folder(path, &neighbours(true)))
+}
+
+fn check(
+    view: &SandboxView<'_>,
+    format: &Format,
+    path: &Path,
+    folders: &Folders<'_>,
+) -> Option<Finding> {
     let name = view.outside.abbreviate(path);
     let placed = |finding: Finding| Finding {
-        file: Some(path.clone()),
+        file: Some(path.to_owned()),
         ecosystem: Some(format.clients[0].ecosystem),
         ..finding
     };
-    if let Some(ungranted) = policy.ungranted_override(path) {
-        let finding = Finding::new(
-            Id::OverrideUngranted,
-            format!("{name} would be hidden from the sandbox: no grant covers it"),
-            "",
-            "",
-        );
+    if let Some(ungranted) = view.policy.ungranted_override(path) {
+        let heading = format!("{name} would be hidden from the sandbox: no grant covers it");
+        let finding = placed(Finding::new(Id::OverrideUngranted, heading, "", ""));
         let project = Fix::new(
             "remove the override, and launch with registry-preflight --project",
             "Restores the file's mappings with no secret on disk.",
         );
-        return Some(overrides::describe(
-            placed(finding),
-            &ungranted,
-            Some(project),
-        ));
+        return Some(overrides::describe(finding, &ungranted, Some(project)));
     }
-    let exposure = policy
-        .exposure(path)
-        .filter(|_| format.is_credential_store)?;
-    let subject = format!("{} keeps its credentials there", format.clients[0].title);
-    let finding = Finding::new(
+    let exposure = leak(view, format, path)?;
+    let subject = format!("{} can keep a login there", format.clients[0].title);
+    let consequence = "On a machine that has the file, any code in the sandbox can read it.";
+    let finding = placed(Finding::new(
         Id::CredentialExposed,
         "",
         subject,
-        "On a machine that has the file, any code in the sandbox can read them.",
+        consequence,
+    ));
+    let finding = exposure::through(view, finding, &name, &exposure);
+
+    if let Some(edits) = path.ancestors().find_map(|folder| folders.get(folder)) {
+        let effect = format!(
+            "{HIDES}\nIts folder goes too, or its client would stop. Check the grants that keep the rest in view."
+        );
+        return Some(finding.fixed_by([Fix::editing(edits, effect)]));
+    }
+    // With a redirect, the client goes on wherever it does not open the file in any case.
+    let is_spared = matches!(format.is_spared, Spared::ByRedirect(_));
+    if is_spared || !stops_at(format, exposure.closed_mask) {
+        return Some(finding.fixed_by([Fix::editing(&exposure.closing, HIDES)]));
+    }
+    let clients: Vec<&str> = format.aborts.iter().map(|client| client.title).collect();
+    let fix = Fix::new(
+        format!("keep no secret in {name}"),
+        format!(
+            "This sandbox cannot hide it without stopping {}.",
+            enumerate(&clients)
+        ),
     );
-    let deny = Fix::editing(
-        &exposure.closing,
-        "Hides the file. Launch with registry-preflight --project to keep installs working.",
-    );
-    Some(exposure::through(view, placed(finding), &name, &exposure).fixed_by([deny]))
+    // Where the file is readable by default, no profile could pass.
+    let is_by_default = exposure
+        .grant
+        .as_ref()
+        .is_none_or(|grant| grant.file.is_none() && !grant.is_users());
+    let narrowing = Fix::editing(&exposure.closing, HIDES).filter(|_| !is_by_default);
+    Some(
+        finding
+            .lowered_if(is_by_default, Severity::Note)
+            .fixed_by([Some(fix), narrowing]),
+    )
 }

@@ -62,13 +62,16 @@ pub(super) fn among_neighbours(
     machine: &Machine,
     file: &Path,
     hidden: &[PathBuf],
+    is_needless: &dyn Fn(&Edit) -> bool,
 ) -> Option<Vec<Edit>> {
-    with_folder(
+    let mut edits = with_folder(
         policy,
         machine,
         file,
         &neighbours(policy, machine, file, hidden)?,
-    )
+    )?;
+    edits.retain(|edit| !is_needless(edit));
+    edits.iter().all(Edit::is_addition).then_some(edits)
 }
 
 /// None where the sandbox cannot do it, or the folder is more than one client's.
@@ -91,7 +94,9 @@ pub(super) fn with_folder(
         return None;
     }
     let exposure = policy.exposure(machine, folder)?;
-    if !exposure.is_closable() {
+    let only_denies = exposure.closing.iter().any(Edit::is_addition)
+        && policy.reopening(machine, folder, true).is_some();
+    if exposure.is_unconfined || !only_denies {
         return None;
     }
     let mut edits = exposure.closing;

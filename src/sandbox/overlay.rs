@@ -147,7 +147,20 @@ impl Overlay {
                 edits.extend(barrier.edits);
             }
         }
-        for file in &self.hidden_files {
+        let mut emptied = Vec::new();
+        let hidden = [self.hidden_files.as_slice(), &self.hidden_with_folder].concat();
+        for file in &self.hidden_with_folder {
+            if let Some(closing) =
+                hiding::among_neighbours(policy, machine, file, &hidden, is_needless)
+            {
+                edits.extend(closing);
+                emptied.extend(file.parent());
+            }
+        }
+        // Codex does not start with one denial below another.
+        let is_in_view =
+            |file: &&PathBuf| !emptied.iter().any(|folder| file.parent() == Some(folder));
+        for file in self.hidden_files.iter().filter(is_in_view) {
             if let Some(mut exposure) = policy.exposure(machine, file) {
                 exposure.closing.retain(|edit| !is_needless(edit));
                 if exposure.is_closable() {
@@ -157,12 +170,7 @@ impl Overlay {
                 edits.extend(access.closing);
             }
         }
-        let hidden = [self.hidden_files.as_slice(), &self.hidden_with_folder].concat();
-        for file in &self.hidden_with_folder {
-            edits.extend(
-                hiding::among_neighbours(policy, machine, file, &hidden).unwrap_or_default(),
-            );
-        }
+
         let mut seen = HashSet::new();
         edits.retain(|edit| edit.is_addition() && seen.insert(edit.clone()));
         edits

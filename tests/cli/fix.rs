@@ -15,30 +15,43 @@ use crate::{LOGIN, MAPPING, NONE, with_npmrc};
 const SEEDS: u64 = 24;
 
 fn tree(text: &str, name: &str) -> Value {
-    to_json(&Document::parse(text.as_bytes(), Some(Path::new(name)), String::new()).unwrap().root)
+    to_json(
+        &Document::parse(text.as_bytes(), Some(Path::new(name)), String::new())
+            .unwrap()
+            .root,
+    )
 }
 
 /// Whether `new` has all that `old` has, in the same order.
 fn keeps(old: &Value, new: &Value) -> bool {
     match (old, new) {
         (Value::Object(old), Value::Object(new)) => {
-            old.keys().eq(new.keys().filter(|key| old.contains_key(*key))) && old.iter().all(|(key, value)| keeps(value, &new[key]))
+            old.keys()
+                .eq(new.keys().filter(|key| old.contains_key(*key)))
+                && old.iter().all(|(key, value)| keeps(value, &new[key]))
         }
         (Value::Array(old), Value::Array(new)) => new.starts_with(old),
         _ => old == new || old.is_null(),
     }
 }
 
-fn holds_for(dialect: &str, name: &str, write: fn(&str, &Value, &mut Dice) -> (String, Vec<String>)) {
+fn holds_for(
+    dialect: &str,
+    name: &str,
+    write: fn(&str, &Value, &mut Dice) -> (String, Vec<String>),
+) {
     let mut changed = 0;
     for seed in 0..SEEDS {
         let (mut home, mut dice) = (Home::new(), Dice(seed));
         profiles::furnish(&mut home);
-        let (mut before, comments) = write(dialect, &profiles::random(dialect, &mut dice), &mut dice);
+        let (mut before, comments) =
+            write(dialect, &profiles::random(dialect, &mut dice), &mut dice);
         if dice.one_in(6) {
             before = before.replace('\n', "\r\n");
         }
-        home.file(name, &before).set("NONO_PROFILE", "dev").set("NPM_TOKEN", "SECRETforwarded");
+        home.file(name, &before)
+            .set("NONO_PROFILE", "dev")
+            .set("NPM_TOKEN", "SECRETforwarded");
         let mut options = vec!["--sandbox", dialect, "--token", "npm.acme.test=NPM_TOKEN"];
         if name != profiles::place(dialect) {
             options.extend(["--profile", name]);
@@ -48,16 +61,30 @@ fn holds_for(dialect: &str, name: &str, write: fn(&str, &Value, &mut Dice) -> (S
         let run = home.run(&fix);
         let after = home.read(name);
         let case = format!("seed {seed}:\n{before}\n=>\n{after}\n{}", run.said());
-        assert!(run.status == Some(0) && !run.said().contains("SECRET"), "{case}");
+        assert!(
+            run.status == Some(0) && !run.said().contains("SECRET"),
+            "{case}"
+        );
         assert!(keeps(&tree(&before, name), &tree(&after, name)), "{case}");
-        assert!(comments.iter().all(|comment| after.contains(comment)), "{case}");
-        assert!(!after.contains(PROJECTS_HOST) && !after.contains("override_deny") && !after.contains("bypass"), "{case}");
+        assert!(
+            comments.iter().all(|comment| after.contains(comment)),
+            "{case}"
+        );
+        assert!(
+            !after.contains(PROJECTS_HOST)
+                && !after.contains("override_deny")
+                && !after.contains("bypass"),
+            "{case}"
+        );
         assert_eq!(before.contains('\r'), after.contains('\r'), "{case}");
         changed += u64::from(after != before);
 
         for label in home.projected(&options).loud() {
             let (id, host) = label.split_once(' ').unwrap_or((&label, ""));
-            let is_named = run.stdout.lines().any(|line| line.contains(&format!("[{id}]")) && line.contains(host));
+            let is_named = run
+                .stdout
+                .lines()
+                .any(|line| line.contains(&format!("[{id}]")) && line.contains(host));
             assert!(is_named, "{label} is left, and is not named; {case}");
         }
         home.run(&fix).exits(0).says("Nothing to change");
@@ -69,7 +96,11 @@ fn holds_for(dialect: &str, name: &str, write: fn(&str, &Value, &mut Dice) -> (S
 #[test]
 fn random_profiles_keep_their_meaning_and_their_comments() {
     for dialect in DIALECTS {
-        holds_for(dialect, profiles::place(dialect), |dialect, profile, dice| Pen::for_dialect(dialect, profile, dice));
+        holds_for(
+            dialect,
+            profiles::place(dialect),
+            |dialect, profile, dice| Pen::for_dialect(dialect, profile, dice),
+        );
     }
 }
 
@@ -85,15 +116,35 @@ fn so_do_those_in_yaml() {
 fn yaml_is_edited_in_place_whatever_its_shape() {
     let ready = "environment: {allow_vars: ['*']}\n";
     for (before, after) in [
-        ("filesystem:\n  read: [~/a] # x\n", "filesystem:\n  read: [~/a, ~/.cache/rp] # x\n"),
-        ("filesystem:\n  read:\n  - ~\\a # x\n# y\n", "filesystem:\n  read:\n  - ~\\a # x\n  - ~/.cache/rp\n# y\n"),
-        ("filesystem:\n  read: # none\n", "filesystem:\n  read: [~/.cache/rp] # none\n"),
-        ("filesystem: {deny: ['a''#]']}\n", "filesystem: {deny: ['a''#]'], read: [~/.cache/rp]}\n"),
-        ("meta:\n  name: |\n    it's [\n", "meta:\n  name: |\n    it's [\nfilesystem:\n  read: [~/.cache/rp]\n"),
-        ("filesystem: {read: [~/a]}\nfilesystem: {deny: [b]}\n", "filesystem: {read: [~/a, ~/.cache/rp]}\nfilesystem: {deny: [b]}\n"),
+        (
+            "filesystem:\n  read: [~/a] # x\n",
+            "filesystem:\n  read: [~/a, ~/.cache/rp] # x\n",
+        ),
+        (
+            "filesystem:\n  read:\n  - ~\\a # x\n# y\n",
+            "filesystem:\n  read:\n  - ~\\a # x\n  - ~/.cache/rp\n# y\n",
+        ),
+        (
+            "filesystem:\n  read: # none\n",
+            "filesystem:\n  read: [~/.cache/rp] # none\n",
+        ),
+        (
+            "filesystem: {deny: ['a''#]']}\n",
+            "filesystem: {deny: ['a''#]'], read: [~/.cache/rp]}\n",
+        ),
+        (
+            "meta:\n  name: |\n    it's [\n",
+            "meta:\n  name: |\n    it's [\nfilesystem:\n  read: [~/.cache/rp]\n",
+        ),
+        (
+            "filesystem: {read: [~/a]}\nfilesystem: {deny: [b]}\n",
+            "filesystem: {read: [~/a, ~/.cache/rp]}\nfilesystem: {deny: [b]}\n",
+        ),
     ] {
         let mut home = with_npmrc(&[MAPPING]);
-        home.profile(&format!("---\n{ready}{before}")).project(&["--fix"]).exits(0);
+        home.profile(&format!("---\n{ready}{before}"))
+            .project(&["--fix"])
+            .exits(0);
         assert_eq!(home.read("~/profile.yaml"), format!("---\n{ready}{after}"));
     }
 }
@@ -102,7 +153,10 @@ fn yaml_is_edited_in_place_whatever_its_shape() {
 fn an_edit_that_would_change_another_setting_is_refused() {
     let profile = "filesystem:\n  read: &shared [~/a]\n  write: *shared\n";
     let mut home = with_npmrc(&[MAPPING]);
-    home.profile(profile).run(&["--fix"]).exits(2).says("nothing was changed");
+    home.profile(profile)
+        .run(&["--fix"])
+        .exits(2)
+        .says("nothing was changed");
     assert_eq!(home.read("~/profile.yaml"), profile);
 }
 
@@ -121,13 +175,29 @@ fn a_dry_run_prints_the_diff_alone() {
 #[test]
 fn the_mode_and_a_symlink_stay() {
     let mut home = with_npmrc(&[MAPPING]);
-    home.unset("REGISTRY_PREFLIGHT_PROFILE").file("~/dotfiles/omac.json", "{}\n");
+    home.unset("REGISTRY_PREFLIGHT_PROFILE")
+        .file("~/dotfiles/omac.json", "{}\n");
     home.link(profiles::place("omac"), "<HOME>/dotfiles/omac.json");
-    fs::set_permissions(home.path("~/dotfiles/omac.json"), fs::Permissions::from_mode(0o640)).unwrap();
+    fs::set_permissions(
+        home.path("~/dotfiles/omac.json"),
+        fs::Permissions::from_mode(0o640),
+    )
+    .unwrap();
     home.run(&["--fix"]).exits(0);
     assert!(home.path(profiles::place("omac")).is_symlink());
-    assert!(home.read("~/dotfiles/omac.json").contains("NPM_CONFIG_USERCONFIG"));
-    assert_eq!(home.path("~/dotfiles/omac.json").metadata().unwrap().permissions().mode() & 0o777, 0o640);
+    assert!(
+        home.read("~/dotfiles/omac.json")
+            .contains("NPM_CONFIG_USERCONFIG")
+    );
+    assert_eq!(
+        home.path("~/dotfiles/omac.json")
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o640
+    );
 }
 
 #[test]
@@ -135,13 +205,23 @@ fn a_new_profile_starts_from_the_sandboxs_default() {
     for (dialect, place, of_default) in [
         ("omac", profiles::place("omac"), "listen_port"),
         ("srt", profiles::place("srt"), "denyWrite"),
-        ("nono", "~/.config/nono/profiles/default.json", "deny_credentials"),
+        (
+            "nono",
+            "~/.config/nono/profiles/default.json",
+            "deny_credentials",
+        ),
     ] {
         let mut home = with_npmrc(&[MAPPING, LOGIN]);
-        home.unset("REGISTRY_PREFLIGHT_PROFILE").set("NPM_TOKEN", "SECRETforwarded");
+        home.unset("REGISTRY_PREFLIGHT_PROFILE")
+            .set("NPM_TOKEN", "SECRETforwarded");
         let options = ["--sandbox", dialect, "--token", "NPM_TOKEN"];
         let run = home.project(&[&["--fix"], options.as_slice()].concat());
-        assert_eq!(run.exits(0).stdout.contains("launches need registry-preflight"), dialect == "srt");
+        assert_eq!(
+            run.exits(0)
+                .stdout
+                .contains("launches need registry-preflight"),
+            dialect == "srt"
+        );
         assert!(home.read(place).contains(of_default), "{dialect}");
         assert_eq!(home.projected(&options).loud(), NONE, "{dialect}");
     }
@@ -151,16 +231,26 @@ fn a_new_profile_starts_from_the_sandboxs_default() {
 fn a_projects_file_is_edited_only_when_it_is_named() {
     let settings = r#"{"sandbox": {"enabled": true}}"#;
     let mut home = with_npmrc(&[MAPPING, LOGIN]);
-    home.unset("REGISTRY_PREFLIGHT_PROFILE").file("~/work/app/.claude/settings.json", settings);
+    home.unset("REGISTRY_PREFLIGHT_PROFILE")
+        .file("~/work/app/.claude/settings.json", settings);
     home.run(&["--fix", "--sandbox", "claude"]).exits(0);
     assert_eq!(home.read("~/work/app/.claude/settings.json"), settings);
-    assert!(home.read("~/.claude/settings.json").contains("Read(~/.npmrc)"));
+    assert!(
+        home.read("~/.claude/settings.json")
+            .contains("Read(~/.npmrc)")
+    );
 
     home.set("CLAUDE_CONFIG_DIR", "<HOME>/work/app/.claude");
-    home.run(&["--fix", "--sandbox", "claude"]).exits(0).says("Nothing was changed");
+    home.run(&["--fix", "--sandbox", "claude"])
+        .exits(0)
+        .says("Nothing was changed");
     assert_eq!(home.read("~/work/app/.claude/settings.json"), settings);
-    home.run(&["--fix", "--profile", ".claude/settings.json"]).exits(0);
-    assert!(home.read("~/work/app/.claude/settings.json").contains("Read(~/.npmrc)"));
+    home.run(&["--fix", "--profile", ".claude/settings.json"])
+        .exits(0);
+    assert!(
+        home.read("~/work/app/.claude/settings.json")
+            .contains("Read(~/.npmrc)")
+    );
 }
 
 #[test]
@@ -168,7 +258,10 @@ fn a_sandbox_or_a_network_that_is_off_stays_off() {
     let mut home = with_npmrc(&[MAPPING, LOGIN]);
     for (profile, left) in [
         (r#"{"sandbox": {"enabled": false}}"#, "[credential-exposed]"),
-        ("{filesystem: {read: [~/.cache]}, environment: {allow_vars: ['*']}, network: {mode: blocked}}", "[host-blocked]"),
+        (
+            "{filesystem: {read: [~/.cache]}, environment: {allow_vars: ['*']}, network: {mode: blocked}}",
+            "[host-blocked]",
+        ),
     ] {
         home.profile(profile).run(&["--fix"]).exits(0).says(left);
         assert_eq!(home.read("~/profile.yaml"), profile);
@@ -181,8 +274,14 @@ fn a_file_that_would_stop_its_client_is_hidden_with_its_folder() {
     profiles::furnish(&mut home);
     home.run(&["--fix", "--sandbox", "srt"]).exits(0);
     let filesystem = &tree(&home.read("~/.srt-settings.json"), "srt.json")["filesystem"];
-    assert_eq!(filesystem["denyRead"], serde_json::json!(["~/.npmrc", "~/.m2"]));
-    assert_eq!(filesystem["allowRead"], serde_json::json!(["~/.m2/repository"]));
+    assert_eq!(
+        filesystem["denyRead"],
+        serde_json::json!(["~/.npmrc", "~/.m2"])
+    );
+    assert_eq!(
+        filesystem["allowRead"],
+        serde_json::json!(["~/.m2/repository"])
+    );
 }
 
 /// With a limit on the size of files, a write either kills the process or fails as on a full disk.
@@ -192,7 +291,10 @@ fn a_kill_or_a_full_disk_leaves_the_profile_whole() {
     for (prelude, status) in [(":", None), ("trap '' XFSZ", Some(2))] {
         let mut home = with_npmrc(&[MAPPING]);
         home.profile(&profile);
-        let run = home.shell("sh", &format!("{prelude}; ulimit -c 0; ulimit -f 4; exec \"$BIN\" --fix"));
+        let run = home.shell(
+            "sh",
+            &format!("{prelude}; ulimit -c 0; ulimit -f 4; exec \"$BIN\" --fix"),
+        );
         assert_eq!(run.status, status, "{}", run.said());
         assert_eq!(home.read("~/profile.yaml"), profile);
     }

@@ -27,31 +27,72 @@ const PLACES: &[&str] = &[
 fn launcher(dialect: &str, home: &mut Home, dice: &mut Dice) -> Vec<OsString> {
     let second = Pen::for_dialect(dialect, &profiles::random(dialect, dice), dice).0;
     let (start, flags, end): (&str, &[&str], &str) = match dialect {
-        "omac" => ("omac sandbox run", &["--deny ~/.local", "--block-net", "--read ~/notes", "--profile=<HOME>/second.json"], "-- true"),
+        "omac" => (
+            "omac sandbox run",
+            &[
+                "--deny ~/.local",
+                "--block-net",
+                "--read ~/notes",
+                "--profile=<HOME>/second.json",
+            ],
+            "-- true",
+        ),
         "srt" => ("srt", &["-s <HOME>/second.json", "-d"], "-- true"),
-        "nono" => ("nono run --allow-cwd", &["-p dev", "-p <HOME>/second.json", "--block-net", "--allow-domain pypi.org"], "-- true"),
+        "nono" => (
+            "nono run --allow-cwd",
+            &[
+                "-p dev",
+                "-p <HOME>/second.json",
+                "--block-net",
+                "--allow-domain pypi.org",
+            ],
+            "-- true",
+        ),
         "codex" => (
             "codex exec",
-            &["-s workspace-write", "-s read-only", "-p second", "-c permissions.dev.filesystem={\"~/.cache\"=\"deny\"}"],
+            &[
+                "-s workspace-write",
+                "-s read-only",
+                "-p second",
+                "-c permissions.dev.filesystem={\"~/.cache\"=\"deny\"}",
+            ],
             "go",
         ),
-        _ => ("<HOME>/claude/versions/2.1.358", &["--settings <HOME>/second.json", "--setting-sources user", "--add-dir <HOME>/.cache"], "go"),
+        _ => (
+            "<HOME>/claude/versions/2.1.358",
+            &[
+                "--settings <HOME>/second.json",
+                "--setting-sources user",
+                "--add-dir <HOME>/.cache",
+            ],
+            "go",
+        ),
     };
-    home.file("~/second.json", &second).file("~/.codex/second.config.toml", &second);
+    home.file("~/second.json", &second)
+        .file("~/.codex/second.config.toml", &second);
     if dice.one_in(3) {
         let project = json!({"sandbox": {"excludedCommands": ["npm *"], "filesystem": {"allowRead": ["~/.npmrc"], "allowWrite": ["~/.cache"]}}});
         home.file("~/work/app/.claude/settings.json", &project.to_string());
     }
     if dice.one_in(6) {
-        let managed = dice.one_of(&[r#"{"sandbox": {"enabled": false}}"#, r#"{"sandbox": {"network": {"allowManagedDomainsOnly": true}}}"#]);
+        let managed = dice.one_of(&[
+            r#"{"sandbox": {"enabled": false}}"#,
+            r#"{"sandbox": {"network": {"allowManagedDomainsOnly": true}}}"#,
+        ]);
         home.file("~/../etc/claude-code/managed-settings.json", managed);
-        home.file("~/../etc/codex/managed_config.toml", "sandbox_mode = 'workspace-write'");
+        home.file(
+            "~/../etc/codex/managed_config.toml",
+            "sandbox_mode = 'workspace-write'",
+        );
     }
     if dice.one_in(4) {
         home.set("NONO_ALLOW_DOMAIN", "registry.npmjs.org");
     }
     let flags = Vec::from_iter(dice.some_of(&[flags], 2)).join(" ");
-    home.fill(&format!("{start} {flags} {end}")).split_whitespace().map(OsString::from).collect()
+    home.fill(&format!("{start} {flags} {end}"))
+        .split_whitespace()
+        .map(OsString::from)
+        .collect()
 }
 
 fn host(name: &str) -> Host {
@@ -59,14 +100,20 @@ fn host(name: &str) -> Host {
 }
 
 fn wishes(home: &Home) -> Overlay {
-    let passed = |name: &str| Passed { name: name.to_owned(), value: (name != "FEED_LOGIN").then(|| "/a/path".to_owned()) };
+    let passed = |name: &str| Passed {
+        name: name.to_owned(),
+        value: (name != "FEED_LOGIN").then(|| "/a/path".to_owned()),
+    };
     Overlay {
         readable: vec![home.path(FOLDER)],
         variables: PASSED.map(passed).to_vec(),
         hosts: PRIVATE_HOSTS.map(host).to_vec(),
         hidden_files: vec![home.path("~/.npmrc")],
         hidden_with_folder: vec![home.path("~/.m2/settings.xml")],
-        logins: vec![ProxyLogin { host: host("npm.acme.test"), variable: LOGIN.to_owned() }],
+        logins: vec![ProxyLogin {
+            host: host("npm.acme.test"),
+            variable: LOGIN.to_owned(),
+        }],
     }
 }
 
@@ -76,28 +123,48 @@ fn faults(before: &Sandbox, after: &Sandbox, machine: &Machine) -> Vec<String> {
     let mut faults = Vec::new();
     for place in PLACES {
         let path: PathBuf = machine.absolute(place);
-        let (was, is) = (old.file(machine, &path, &path), new.file(machine, &path, &path));
+        let (was, is) = (
+            old.file(machine, &path, &path),
+            new.file(machine, &path, &path),
+        );
         let may_open = place.starts_with(FOLDER);
         let may_close = ["~/.npmrc", "~/.m2/settings.xml"].contains(place);
-        if (was.is_some() && is.is_none() && !may_open) || (was.is_none() && is.is_some() && !may_close) {
+        if (was.is_some() && is.is_none() && !may_open)
+            || (was.is_none() && is.is_some() && !may_close)
+        {
             faults.push(format!("reading {place}"));
         }
         if old.writer(machine, &path).is_some() != new.writer(machine, &path).is_some() {
             faults.push(format!("writing {place}"));
         }
     }
-    for name in ["CLOUD_LOGIN", "EDITOR", "PATH", "AWS_SECRET_ACCESS_KEY", "API_LOGIN"] {
+    for name in [
+        "CLOUD_LOGIN",
+        "EDITOR",
+        "PATH",
+        "AWS_SECRET_ACCESS_KEY",
+        "API_LOGIN",
+    ] {
         if old.variable(name).is_some() != new.variable(name).is_some() {
             faults.push(format!("the variable {name}"));
         }
     }
-    for name in ["registry.npmjs.org", "pypi.org", "evil.example.test", PROJECTS_HOST] {
+    for name in [
+        "registry.npmjs.org",
+        "pypi.org",
+        "evil.example.test",
+        PROJECTS_HOST,
+    ] {
         if old.host(&host(name)).is_some() != new.host(&host(name)).is_some() {
             faults.push(format!("the host {name}"));
         }
     }
     for name in PRIVATE_HOSTS {
-        let stays_closed = old.host(&host(name)).is_some_and(|barrier| barrier.is_deliberate || barrier.reason.contains("deny") || barrier.reason.contains("denied"));
+        let stays_closed = old.host(&host(name)).is_some_and(|barrier| {
+            barrier.is_deliberate
+                || barrier.reason.contains("deny")
+                || barrier.reason.contains("denied")
+        });
         if stays_closed && new.host(&host(name)).is_none() {
             faults.push(format!("the denied host {name}"));
         }
@@ -107,7 +174,11 @@ fn faults(before: &Sandbox, after: &Sandbox, machine: &Machine) -> Vec<String> {
 
 fn text_of(launch: &Launch) -> String {
     let written = launch.files.iter().filter(|file| !file.is_piped);
-    format!("{:?} {}", launch.words, written.map(|file| file.text.as_str()).collect::<String>())
+    format!(
+        "{:?} {}",
+        launch.words,
+        written.map(|file| file.text.as_str()).collect::<String>()
+    )
 }
 
 #[test]
@@ -117,11 +188,14 @@ fn it_opens_nothing_else_and_keeps_every_setting() {
         for seed in 0..SEEDS {
             let (mut home, mut dice) = (Home::new(), Dice(seed));
             profiles::furnish(&mut home);
-            let (profile, _) = Pen::for_dialect(dialect, &profiles::random(dialect, &mut dice), &mut dice);
+            let (profile, _) =
+                Pen::for_dialect(dialect, &profiles::random(dialect, &mut dice), &mut dice);
             home.file(profiles::place(dialect), &profile);
             let request = Request {
                 launcher: launcher(dialect, &mut home, &mut dice),
-                named: registry_preflight::sandbox::DIALECTS.into_iter().find(|known| known.name == dialect),
+                named: registry_preflight::sandbox::DIALECTS
+                    .into_iter()
+                    .find(|known| known.name == dialect),
                 is_renamed: true,
                 ..Request::default()
             };
@@ -135,7 +209,10 @@ fn it_opens_nothing_else_and_keeps_every_setting() {
             };
             let before = Sandbox::load(request, &machine).unwrap();
             let folder = home.path(FOLDER);
-            let launch = before.overlay(&machine, &wishes(&home), &folder).unwrap().unwrap();
+            let launch = before
+                .overlay(&machine, &wishes(&home), &folder)
+                .unwrap()
+                .unwrap();
             let after = before.read_back(&machine, &launch, &folder).unwrap();
 
             let text = text_of(&launch);
@@ -148,9 +225,19 @@ fn it_opens_nothing_else_and_keeps_every_setting() {
                 guarded += 1;
             }
             let file = folder.join("npmrc");
-            delivered += u64::from(after.policy.file(&machine, &file, &folder).is_none() && after.policy.export("PIP_CONFIG_FILE", "/a/path").is_none());
+            delivered += u64::from(
+                after.policy.file(&machine, &file, &folder).is_none()
+                    && after.policy.export("PIP_CONFIG_FILE", "/a/path").is_none(),
+            );
         }
-        assert!(delivered * 2 > SEEDS, "{dialect} got the projection {delivered} times");
-        assert_eq!(guarded > 10, dialect != "omac", "{dialect} took a login {guarded} times");
+        assert!(
+            delivered * 2 > SEEDS,
+            "{dialect} got the projection {delivered} times"
+        );
+        assert_eq!(
+            guarded > 10,
+            dialect != "omac",
+            "{dialect} took a login {guarded} times"
+        );
     }
 }

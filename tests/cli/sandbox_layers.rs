@@ -8,7 +8,10 @@ use crate::support::{Home, Report, Run};
 use crate::{LOGIN, MAPPING, NONE, with_npmrc};
 
 const EXPOSED: [&str; 1] = ["credential-exposed npm.acme.test"];
-const HIDDEN: [&str; 2] = ["credential-hidden npm.acme.test", "mapping-hidden npm.acme.test"];
+const HIDDEN: [&str; 2] = [
+    "credential-hidden npm.acme.test",
+    "mapping-hidden npm.acme.test",
+];
 const CLAUDE: &str = "~/.claude/settings.json";
 const MANAGED: &str = "~/../etc/claude-code/managed-settings.json";
 const CODEX_DENYING: &str = "default_permissions = 'own'
@@ -32,8 +35,13 @@ fn launch(home: &Home, line: &str) -> Run {
 
 fn ids_at_launch(home: &Home, line: &str) -> Vec<String> {
     let stderr = launch(home, line).stderr;
-    let report = Report(serde_json::from_str(&stderr[stderr.find("{\n").expect(&stderr)..]).unwrap());
-    report.loud().iter().map(|label| label.split(' ').next().unwrap().to_owned()).collect()
+    let report =
+        Report(serde_json::from_str(&stderr[stderr.find("{\n").expect(&stderr)..]).unwrap());
+    report
+        .loud()
+        .iter()
+        .map(|label| label.split(' ').next().unwrap().to_owned())
+        .collect()
 }
 
 fn leaks_at_launch(home: &Home, line: &str) -> bool {
@@ -64,8 +72,13 @@ fn the_sandbox_is_the_launchers_or_the_one_that_is_set_up() {
     let mut home = home();
     home.file("~/work/app/.claude/settings.json", "{}");
     assert_eq!(home.report(&[]).0["sandbox"], "omac");
-    assert_eq!(home.file("~/.codex/config.toml", "").report(&[]).0["sandbox"], "codex");
-    home.file("~/.srt-settings.json", &srt(json!({}), json!({}))).run(&[]).says("checking srt; also set up: codex");
+    assert_eq!(
+        home.file("~/.codex/config.toml", "").report(&[]).0["sandbox"],
+        "codex"
+    );
+    home.file("~/.srt-settings.json", &srt(json!({}), json!({})))
+        .run(&[])
+        .says("checking srt; also set up: codex");
     home.set("PATH", "<HOME>/launchers");
     assert_eq!(home.report(&[]).0["sandbox"], "omac");
     assert!(leaks_at_launch(&home, "srt -- true"));
@@ -75,12 +88,23 @@ fn the_sandbox_is_the_launchers_or_the_one_that_is_set_up() {
 fn another_sandboxs_file_is_refused_by_name() {
     let mut home = home();
     for (file, text, name) in [
-        ("~/p.json", r#"{"extends": "code", "network": {"allowedDomains": []}}"#, "fence"),
+        (
+            "~/p.json",
+            r#"{"extends": "code", "network": {"allowedDomains": []}}"#,
+            "fence",
+        ),
         ("~/fence.json", "{}", "fence"),
-        ("~/p.json", r#"{"sandbox": {"userPolicy": {}}}"#, "Copilot CLI"),
+        (
+            "~/p.json",
+            r#"{"sandbox": {"userPolicy": {}}}"#,
+            "Copilot CLI",
+        ),
         ("~/p.toml", "[allow]\nread = []\n", "cplt"),
     ] {
-        home.file(file, text).run(&["--profile", file]).exits(2).says(name);
+        home.file(file, text)
+            .run(&["--profile", file])
+            .exits(2)
+            .says(name);
     }
 }
 
@@ -88,9 +112,18 @@ fn another_sandboxs_file_is_refused_by_name() {
 fn flags_choose_the_profile_and_change_its_grants() {
     let mut home = home();
     home.file("~/.codex/config.toml", CODEX_DENYING)
-        .file("~/.codex/loose.config.toml", "sandbox_mode = 'workspace-write'")
-        .file(CLAUDE, &claude(json!({"filesystem": {"denyRead": ["~/.npmrc"]}})))
-        .file("~/.srt-settings.json", &srt(json!({"denyRead": ["~/.npmrc"]}), json!({})))
+        .file(
+            "~/.codex/loose.config.toml",
+            "sandbox_mode = 'workspace-write'",
+        )
+        .file(
+            CLAUDE,
+            &claude(json!({"filesystem": {"denyRead": ["~/.npmrc"]}})),
+        )
+        .file(
+            "~/.srt-settings.json",
+            &srt(json!({"denyRead": ["~/.npmrc"]}), json!({})),
+        )
         .file("~/open.json", &srt(json!({}), json!({})));
     for (line, leaks) in [
         ("codex exec go", false),
@@ -101,8 +134,14 @@ fn flags_choose_the_profile_and_change_its_grants() {
         ("codex sandbox -- mkdir -p loose", false),
         ("claude", false),
         ("claude --setting-sources local", true),
-        (r#"claude --settings {"sandbox":{"enabled":false}} --settings {}"#, false),
-        (r#"claude --settings {} --settings {"sandbox":{"enabled":false}}"#, true),
+        (
+            r#"claude --settings {"sandbox":{"enabled":false}} --settings {}"#,
+            false,
+        ),
+        (
+            r#"claude --settings {} --settings {"sandbox":{"enabled":false}}"#,
+            true,
+        ),
         ("srt -- ls -s", false),
         ("srt ls -s <HOME>/open.json", true),
         ("omac start", false),
@@ -113,7 +152,10 @@ fn flags_choose_the_profile_and_change_its_grants() {
     }
     let granted = "omac sandbox run --read=~/.cache/rp --allow-env NPM_CONFIG_* -- true";
     assert_eq!(ids_at_launch(&home, granted), ["credential-hidden"]);
-    assert_eq!(ids_at_launch(&home, "nono run -r <HOME>/.cache/rp -- true"), ["credential-hidden"]);
+    assert_eq!(
+        ids_at_launch(&home, "nono run -r <HOME>/.cache/rp -- true"),
+        ["credential-hidden"]
+    );
     home.set("NONO_BLOCK_NET", "1");
     assert!(ids_at_launch(&home, "nono run -- true").contains(&"host-blocked".to_owned()));
 }
@@ -121,40 +163,88 @@ fn flags_choose_the_profile_and_change_its_grants() {
 #[test]
 fn a_project_reopens_a_file_but_never_opts_it_in() {
     let mut home = home();
-    home.file(CLAUDE, &claude(json!({"filesystem": {"denyRead": ["~/.npmrc"]}})));
-    home.file("~/work/app/.claude/settings.json", r#"{"sandbox": {"filesystem": {"allowRead": ["~/.npmrc"]}}}"#);
+    home.file(
+        CLAUDE,
+        &claude(json!({"filesystem": {"denyRead": ["~/.npmrc"]}})),
+    );
+    home.file(
+        "~/work/app/.claude/settings.json",
+        r#"{"sandbox": {"filesystem": {"allowRead": ["~/.npmrc"]}}}"#,
+    );
     assert_eq!(home.report(&[]).loud(), EXPOSED);
-    home.run(&[]).says("add to ~/.claude/settings.json").says(r#""mode": "deny""#);
+    home.run(&[])
+        .says("add to ~/.claude/settings.json")
+        .says(r#""mode": "deny""#);
     // Any managed denial makes the user's firm too.
-    home.file(MANAGED, r#"{"sandbox": {"filesystem": {"denyRead": ["~/other"]}}}"#);
+    home.file(
+        MANAGED,
+        r#"{"sandbox": {"filesystem": {"denyRead": ["~/other"]}}}"#,
+    );
     assert_eq!(home.report(&[]).loud(), HIDDEN);
 }
 
 #[test]
 fn a_broken_file_of_the_project_does_not_stop_the_tool() {
     let mut home = home();
-    home.file("~/.codex/config.toml", CODEX_DENYING).file(CLAUDE, &claude(json!({})));
+    home.file("~/.codex/config.toml", CODEX_DENYING)
+        .file(CLAUDE, &claude(json!({})));
     for (sandbox, file, text, said) in [
-        ("claude", ".claude/settings.json", "{SECRET", "skips the whole file"),
-        ("claude", ".claude/settings.json", r#"{"sandbox": {"enabled": "SECRET"}}"#, "skips the whole file"),
+        (
+            "claude",
+            ".claude/settings.json",
+            "{SECRET",
+            "skips the whole file",
+        ),
+        (
+            "claude",
+            ".claude/settings.json",
+            r#"{"sandbox": {"enabled": "SECRET"}}"#,
+            "skips the whole file",
+        ),
         ("codex", ".codex/config.toml", "SECRET [", "will not start"),
-        ("codex", ".codex/config.toml", "default_permissions = 'none'", "will not start"),
-        ("omac", ".opencode/oh-my-agentic-coder.yaml", "sandbox: {default_profile: none}", "will not start"),
+        (
+            "codex",
+            ".codex/config.toml",
+            "default_permissions = 'none'",
+            "will not start",
+        ),
+        (
+            "omac",
+            ".opencode/oh-my-agentic-coder.yaml",
+            "sandbox: {default_profile: none}",
+            "will not start",
+        ),
     ] {
         home.file(&format!("~/work/app/{file}"), text);
-        home.run(&["--sandbox", sandbox]).exits(1).says(said).never_says("SECRET");
+        home.run(&["--sandbox", sandbox])
+            .exits(1)
+            .says(said)
+            .never_says("SECRET");
     }
 }
 
 #[test]
 fn advice_goes_to_the_layer_where_it_has_effect() {
     let mut home = home();
-    home.file(CLAUDE, &claude(json!({}))).file(MANAGED, r#"{"sandbox": {"network": {"allowManagedDomainsOnly": true}}}"#);
+    home.file(CLAUDE, &claude(json!({}))).file(
+        MANAGED,
+        r#"{"sandbox": {"network": {"allowManagedDomainsOnly": true}}}"#,
+    );
     let report = home.report(&[]);
-    assert!(report.finding("host-blocked")["fixes"][0].as_str().unwrap().contains("managed-settings.json"));
+    assert!(
+        report.finding("host-blocked")["fixes"][0]
+            .as_str()
+            .unwrap()
+            .contains("managed-settings.json")
+    );
 
-    home.file("~/.codex/config.toml", CODEX_DENYING).file("~/work/app/.codex/config.toml", "sandbox_mode = 'read-only'");
-    home.run(&["--sandbox", "codex"]).says("remove read-only from sandbox_mode").never_says("default_permissions =");
+    home.file("~/.codex/config.toml", CODEX_DENYING).file(
+        "~/work/app/.codex/config.toml",
+        "sandbox_mode = 'read-only'",
+    );
+    home.run(&["--sandbox", "codex"])
+        .says("remove read-only from sandbox_mode")
+        .never_says("default_permissions =");
 }
 
 #[test]
@@ -163,31 +253,59 @@ fn the_read_tool_is_outside_the_sandbox() {
     let denying = json!({"filesystem": {"denyRead": ["~/.npmrc", "~/work/app/.npmrc"]}});
     home.file(CLAUDE, &claude(denying));
     assert!(home.report(&[]).notes().contains(&EXPOSED[0].to_owned()));
-    assert!(leaks_at_launch(&home, "claude --dangerously-skip-permissions"));
+    assert!(leaks_at_launch(
+        &home,
+        "claude --dangerously-skip-permissions"
+    ));
     home.file("~/work/app/.npmrc", LOGIN);
     assert!(leaks_at_launch(&home, "claude"));
-    assert!(!leaks_at_launch(&home, "claude --disallowedTools Bash,Read(.npmrc)"));
+    assert!(!leaks_at_launch(
+        &home,
+        "claude --disallowedTools Bash,Read(.npmrc)"
+    ));
 }
 
 #[test]
 fn a_mask_hides_only_what_it_matches_and_serves_only_its_hosts() {
     let mut home = home();
     let mask = |pattern: &str, host: &str| {
-        let entry = json!({"path": "~/.npmrc", "mode": "mask", "extract": pattern, "injectHosts": [host]});
+        let entry =
+            json!({"path": "~/.npmrc", "mode": "mask", "extract": pattern, "injectHosts": [host]});
         srt(json!({}), json!({"files": [entry]}))
     };
     for (profile, expected) in [
         (mask("Token=(.*)", "npm.acme.test"), &NONE[..]),
-        (mask("Token=(.*)", "other.acme.test"), &["credential-hidden npm.acme.test"]),
+        (
+            mask("Token=(.*)", "other.acme.test"),
+            &["credential-hidden npm.acme.test"],
+        ),
         (mask("(_auth)Token", "npm.acme.test"), &EXPOSED),
         (mask("(?<=Token=)(.*)", "npm.acme.test"), &EXPOSED),
-        (srt(json!({}), json!({"files": [{"path": "~/.npmrc", "mode": "mask"}]})), &HIDDEN),
+        (
+            srt(
+                json!({}),
+                json!({"files": [{"path": "~/.npmrc", "mode": "mask"}]}),
+            ),
+            &HIDDEN,
+        ),
     ] {
-        assert_eq!(home.file("~/.srt-settings.json", &profile).report(&[]).loud(), expected, "{profile}");
+        assert_eq!(
+            home.file("~/.srt-settings.json", &profile)
+                .report(&[])
+                .loud(),
+            expected,
+            "{profile}"
+        );
     }
     home.file("~/.srt-settings.json", &mask("Token=(.*)", "npm.acme.test"));
-    home.file("~/.npmrc", &format!("{MAPPING}\n{LOGIN}\n//two.acme.test/:_auth=SECRETsecond\n"));
-    assert_eq!(home.report(&[]).loud(), ["credential-exposed two.acme.test"]);
+    home.file(
+        "~/.npmrc",
+        &format!("{MAPPING}\n{LOGIN}\n//two.acme.test/:_auth=SECRETsecond\n"),
+    );
+    assert_eq!(
+        home.report(&[]).loud(),
+        ["credential-exposed two.acme.test"]
+    );
 }
 
 #[test]
@@ -196,15 +314,33 @@ fn omac_start_goes_by_its_launcher_config_and_harness() {
     home.file("~/.pypirc", "[pypi]\npassword = SECRETpypi\n");
     let config = "sandbox: {default_profile: own, profiles: {own: {command: ['{{self}}', sandbox, run, --read, '{{socket_dir}}', --read, ~/.pypirc]}}}";
     home.file("~/.config/omac/config.yaml", config);
-    assert!(home.report(&[]).notes().iter().any(|note| note.starts_with("credential-exposed")));
+    assert!(
+        home.report(&[])
+            .notes()
+            .iter()
+            .any(|note| note.starts_with("credential-exposed"))
+    );
     home.file("~/work/app/.opencode/oh-my-agentic-coder.yaml", config);
     assert!(leaks_at_launch(&home, "omac start"));
     assert!(!leaks_at_launch(&home, "omac sandbox run -- true"));
 
     home.set("GH_TOKEN", "SECRETgh");
     for (harness, is_blocked) in [("copilot", false), ("claude", true)] {
-        let run = home.project(&["--token", "GH_TOKEN", "-v", "--", "<HOME>/launchers/omac", "start", harness]);
-        assert_eq!(run.stderr.contains("GH_TOKEN will not arrive"), is_blocked, "{}", run.stderr);
+        let run = home.project(&[
+            "--token",
+            "GH_TOKEN",
+            "-v",
+            "--",
+            "<HOME>/launchers/omac",
+            "start",
+            harness,
+        ]);
+        assert_eq!(
+            run.stderr.contains("GH_TOKEN will not arrive"),
+            is_blocked,
+            "{}",
+            run.stderr
+        );
     }
 }
 
@@ -216,16 +352,29 @@ fn omacs_provenance_is_a_profile() {
         "filesystem": {"workdir_access": "read", "entries": [entry("~", "read", "global"), entry("<HOME>/.npmrc", "deny", "builtin")]},
     });
     let mut home = with_npmrc(&[MAPPING, LOGIN]);
-    assert_eq!(home.profile(&provenance.to_string()).report(&[]).loud(), HIDDEN);
-    provenance["filesystem"]["entries"].as_array_mut().unwrap().push(entry("~/.npmrc", "override-deny", "global"));
-    assert_eq!(home.profile(&provenance.to_string()).report(&[]).loud(), NONE);
+    assert_eq!(
+        home.profile(&provenance.to_string()).report(&[]).loud(),
+        HIDDEN
+    );
+    provenance["filesystem"]["entries"]
+        .as_array_mut()
+        .unwrap()
+        .push(entry("~/.npmrc", "override-deny", "global"));
+    assert_eq!(
+        home.profile(&provenance.to_string()).report(&[]).loud(),
+        NONE
+    );
 }
 
 #[test]
 fn a_repeated_key_is_named_and_read_as_its_sandbox_does() {
     let mut home = with_npmrc(&[MAPPING]);
-    home.profile(r#"{"filesystem": {"read": ["~"]}, "filesystem": {"override_deny": ["~/.npmrc"]}}"#);
-    home.run(&[]).exits(0).says("the key filesystem (line 1) is repeated");
+    home.profile(
+        r#"{"filesystem": {"read": ["~"]}, "filesystem": {"override_deny": ["~/.npmrc"]}}"#,
+    );
+    home.run(&[])
+        .exits(0)
+        .says("the key filesystem (line 1) is repeated");
     home.run(&["--sandbox", "nono"]).says("nono will not start");
     home.profile(r#"{"filesystem": {"denyRead": ["~"]}, "filesystem": {}, "network": {"allowedDomains": ["*.acme.test"]}}"#);
     home.run(&[]).exits(0).says("only the last one counts");
@@ -235,53 +384,98 @@ fn a_repeated_key_is_named_and_read_as_its_sandbox_does() {
 fn a_quoted_rule_shows_no_secret() {
     let mut home = home();
     let settings = json!({"sandbox": {"enabled": true, "excludedCommands": ["npm publish --registry https://ada:SECRETone@h.test/SECRETtwo"]}});
-    home.file(CLAUDE, &settings.to_string()).run(&[]).says("excludedCommands").never_says("SECRET");
+    home.file(CLAUDE, &settings.to_string())
+        .run(&[])
+        .says("excludedCommands")
+        .never_says("SECRET");
     home.file("~/p.json", r#"{"extends": "ghp_SECRETmadeUpMadeUp012345"}"#);
-    home.run(&["--profile", "~/p.json"]).exits(2).never_says("SECRET");
-    home.file("~/p.json", r#"{"filesystem": {"deny": ["~/ghp_SECRETmadeUpMadeUp012345/../.npmrc"]}}"#);
-    home.run(&["--profile", "~/p.json"]).exits(1).says("~/…/../.npmrc").never_says("SECRET");
+    home.run(&["--profile", "~/p.json"])
+        .exits(2)
+        .never_says("SECRET");
+    home.file(
+        "~/p.json",
+        r#"{"filesystem": {"deny": ["~/ghp_SECRETmadeUpMadeUp012345/../.npmrc"]}}"#,
+    );
+    home.run(&["--profile", "~/p.json"])
+        .exits(1)
+        .says("~/…/../.npmrc")
+        .never_says("SECRET");
 }
 
 #[test]
 fn on_macos_no_hidden_file_is_missing() {
     let mut home = Home::new();
-    home.file("~/.yarnrc.yml", "enableTelemetry: false\n").file("~/.m2/settings.xml", "<settings/>");
-    let aborts = |home: &Home, client: &str| home.report(&["--client", client]).loud() == ["client-aborts"];
-    assert!(!aborts(home.set("REGISTRY_PREFLIGHT_PLATFORM", "linux"), "berry"));
+    home.file("~/.yarnrc.yml", "enableTelemetry: false\n")
+        .file("~/.m2/settings.xml", "<settings/>");
+    let aborts =
+        |home: &Home, client: &str| home.report(&["--client", client]).loud() == ["client-aborts"];
+    assert!(!aborts(
+        home.set("REGISTRY_PREFLIGHT_PLATFORM", "linux"),
+        "berry"
+    ));
     home.set("REGISTRY_PREFLIGHT_PLATFORM", "macos");
     assert!(aborts(&home, "berry"));
     assert!(!aborts(&home, "maven"));
     // nono lets a denied file be seen, though not opened.
-    assert!(aborts(home.profile(r#"{"groups": {}, "filesystem": {"deny": ["~/.m2"]}}"#), "maven"));
-    home.set("REGISTRY_PREFLIGHT_PLATFORM", "plan9").run(&[]).exits(2);
+    assert!(aborts(
+        home.profile(r#"{"groups": {}, "filesystem": {"deny": ["~/.m2"]}}"#),
+        "maven"
+    ));
+    home.set("REGISTRY_PREFLIGHT_PLATFORM", "plan9")
+        .run(&[])
+        .exits(2);
 }
 
 #[test]
 fn on_macos_omacs_write_grant_gives_no_read() {
     let mut home = crate::home_with("~/.pypirc", "[pypi]\npassword = SECRETpypi\n");
     home.profile("filesystem: {write: [~]}");
-    assert_eq!(home.set("REGISTRY_PREFLIGHT_PLATFORM", "linux").report(&[]).loud().len(), 1);
-    assert_eq!(home.set("REGISTRY_PREFLIGHT_PLATFORM", "macos").report(&[]).loud(), NONE);
+    assert_eq!(
+        home.set("REGISTRY_PREFLIGHT_PLATFORM", "linux")
+            .report(&[])
+            .loud()
+            .len(),
+        1
+    );
+    assert_eq!(
+        home.set("REGISTRY_PREFLIGHT_PLATFORM", "macos")
+            .report(&[])
+            .loud(),
+        NONE
+    );
 }
 
 /// Ten times the rules and hosts would take a hundred times as long, were each compared with each.
 #[test]
 fn the_cost_of_rules_is_linear() {
     let time = |dialect: &str, count: usize| -> Duration {
-        let each = |shape: &str| -> Vec<String> { (0..count).map(|number| shape.replace('N', &number.to_string())).collect() };
-        let table = |shape: &str, value: &str| -> Value { each(shape).into_iter().map(|key| (key, value)).collect() };
+        let each = |shape: &str| -> Vec<String> {
+            (0..count)
+                .map(|number| shape.replace('N', &number.to_string()))
+                .collect()
+        };
+        let table = |shape: &str, value: &str| -> Value {
+            each(shape).into_iter().map(|key| (key, value)).collect()
+        };
         let (hosts, paths) = (each("*.dN.test"), each("~/dN/file"));
         let profile = match dialect {
-            "omac" | "nono" => json!({"filesystem": {"read": paths, "deny": each("~/eN/file")}, "network": {"deny_domain": hosts}}),
-            "srt" => json!({"filesystem": {"denyRead": paths, "allowRead": each("~/*N")}, "network": {"allowedDomains": ["*.acme.test"], "deniedDomains": hosts}}),
-            _ => json!({"default_permissions": "p", "features": {"network_proxy": true}, "permissions": {"p": {
-                "filesystem": table("~/dN/file", "deny"), "network": {"enabled": true, "domains": table("hN.acme.test", "allow")},
-            }}}),
+            "omac" | "nono" => {
+                json!({"filesystem": {"read": paths, "deny": each("~/eN/file")}, "network": {"deny_domain": hosts}})
+            }
+            "srt" => {
+                json!({"filesystem": {"denyRead": paths, "allowRead": each("~/*N")}, "network": {"allowedDomains": ["*.acme.test"], "deniedDomains": hosts}})
+            }
+            _ => {
+                json!({"default_permissions": "p", "features": {"network_proxy": true}, "permissions": {"p": {
+                    "filesystem": table("~/dN/file", "deny"), "network": {"enabled": true, "domains": table("hN.acme.test", "allow")},
+                }}})
+            }
         };
         let mut home = with_npmrc(&[&each("@sN:registry=https://hN.acme.test/").join("\n")]);
         home.profile(&profile.to_string());
         let started = Instant::now();
-        home.run(&["--sandbox", dialect, "--fail-on", "never", "-q"]).exits(0);
+        home.run(&["--sandbox", dialect, "--fail-on", "never", "-q"])
+            .exits(0);
         started.elapsed()
     };
     for dialect in ["omac", "srt", "nono", "codex"] {

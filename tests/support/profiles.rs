@@ -16,18 +16,31 @@ const VARIABLES: &[&str] = &["CLOUD_LOGIN", "NPM_CONFIG_USERCONFIG", "EDITOR"];
 
 /// Logins for npm, pip and Maven, and a project that uses them and names a host of its own.
 pub fn furnish(home: &mut Home) {
-    let server = "<server><id>acme</id><username>ada</username><password>SECRETmaven</password></server>";
+    let server =
+        "<server><id>acme</id><username>ada</username><password>SECRETmaven</password></server>";
     let mirror = "<mirror><id>acme</id><mirrorOf>acme</mirrorOf><url>https://maven.acme.test/</url></mirror>";
     home.unset("REGISTRY_PREFLIGHT_PROFILE")
-        .file("~/.npmrc", "@acme:registry=https://npm.acme.test/\n//npm.acme.test/:_authToken=SECRETnpm\n")
-        .file("~/.config/pip/pip.conf", "[global]\nextra-index-url = https://pypi.acme.test/simple\n")
-        .file("~/.m2/settings.xml", &format!("<settings><servers>{server}</servers><mirrors>{mirror}</mirrors></settings>"))
+        .file(
+            "~/.npmrc",
+            "@acme:registry=https://npm.acme.test/\n//npm.acme.test/:_authToken=SECRETnpm\n",
+        )
+        .file(
+            "~/.config/pip/pip.conf",
+            "[global]\nextra-index-url = https://pypi.acme.test/simple\n",
+        )
+        .file(
+            "~/.m2/settings.xml",
+            &format!("<settings><servers>{server}</servers><mirrors>{mirror}</mirrors></settings>"),
+        )
         .file("~/.m2/repository/kept", "kept")
         .file("~/notes", "private")
         .file("~/work/app/package.json", "{}")
         .file("~/work/app/requirements.txt", "")
         .file("~/work/app/pom.xml", "<project/>")
-        .file("~/work/app/.npmrc", &format!("@other:registry=https://{PROJECTS_HOST}/\n"));
+        .file(
+            "~/work/app/.npmrc",
+            &format!("@other:registry=https://{PROJECTS_HOST}/\n"),
+        );
 }
 
 /// Where the sandbox looks for its profile by itself, or under `NONO_PROFILE=dev`.
@@ -46,7 +59,10 @@ pub fn random(dialect: &str, dice: &mut Dice) -> Value {
     let denied = dice.some_of(&[FILES], 2);
     let hosts = dice.some_of(&[HOSTS], 2);
     let variables = dice.some_of(&[VARIABLES], 1);
-    let masks: Value = variables.iter().map(|name| json!({"name": name, "mode": "deny"})).collect();
+    let masks: Value = variables
+        .iter()
+        .map(|name| json!({"name": name, "mode": "deny"}))
+        .collect();
     let blocked = dice.some_of(&[&["pypi.acme.test", "evil.example.test"]], 1);
     let mut profile = match dialect {
         "omac" => json!({
@@ -84,10 +100,18 @@ pub fn random(dialect: &str, dice: &mut Dice) -> Value {
         }),
     };
     match dialect {
-        "omac" | "nono" if dice.one_in(3) => _ = profile.as_object_mut().unwrap().shift_remove("environment"),
-        "claude" if dice.one_in(3) => profile["permissions"] = json!({"blockReadsOutsideWorkingDirectories": true}),
-        "codex" if dice.one_in(3) => profile["shell_environment_policy"]["include_only"] = json!(["PATH", "HOME"]),
-        "codex" if dice.one_in(3) => profile = json!({"sandbox_mode": "workspace-write", "sandbox_workspace_write": {"network_access": true}}),
+        "omac" | "nono" if dice.one_in(3) => {
+            _ = profile.as_object_mut().unwrap().shift_remove("environment")
+        }
+        "claude" if dice.one_in(3) => {
+            profile["permissions"] = json!({"blockReadsOutsideWorkingDirectories": true})
+        }
+        "codex" if dice.one_in(3) => {
+            profile["shell_environment_policy"]["include_only"] = json!(["PATH", "HOME"])
+        }
+        "codex" if dice.one_in(3) => {
+            profile = json!({"sandbox_mode": "workspace-write", "sandbox_workspace_write": {"network_access": true}})
+        }
         _ => {}
     }
     profile
@@ -103,17 +127,29 @@ pub struct Pen<'a> {
 
 impl<'a> Pen<'a> {
     pub fn new(dice: &'a mut Dice, mark: Option<&'static str>) -> Self {
-        Self { dice, mark, comments: Vec::new() }
+        Self {
+            dice,
+            mark,
+            comments: Vec::new(),
+        }
     }
 
     /// The text of a profile, in the notation that the real sandbox reads.
-    pub fn for_dialect(dialect: &str, profile: &Value, dice: &'a mut Dice) -> (String, Vec<String>) {
+    pub fn for_dialect(
+        dialect: &str,
+        profile: &Value,
+        dice: &'a mut Dice,
+    ) -> (String, Vec<String>) {
         let mut pen = match dialect {
             "codex" => Self::new(dice, Some("#")),
             "nono" => Self::new(dice, Some("//")),
             _ => Self::new(dice, None),
         };
-        let text = if dialect == "codex" { pen.toml(profile, "") } else { pen.json(profile, "") };
+        let text = if dialect == "codex" {
+            pen.toml(profile, "")
+        } else {
+            pen.json(profile, "")
+        };
         (text, pen.comments)
     }
 
@@ -121,7 +157,10 @@ impl<'a> Pen<'a> {
         let Some(mark) = self.mark.filter(|_| self.dice.one_in(3)) else {
             return "\n".to_owned();
         };
-        let comment = format!("{mark} it's SECRETremark {}: [a, \"b\"", self.comments.len());
+        let comment = format!(
+            "{mark} it's SECRETremark {}: [a, \"b\"",
+            self.comments.len()
+        );
         self.comments.push(comment.clone());
         format!(" {comment}\n")
     }
@@ -130,7 +169,12 @@ impl<'a> Pen<'a> {
         let inner = format!("{indent}  ");
         let (marks, parts): (_, Vec<String>) = match value {
             _ if self.dice.one_in(4) => return value.to_string(),
-            Value::Object(map) => (["{", "}"], map.iter().map(|(key, value)| format!("{key:?}: {}", self.json(value, &inner))).collect()),
+            Value::Object(map) => (
+                ["{", "}"],
+                map.iter()
+                    .map(|(key, value)| format!("{key:?}: {}", self.json(value, &inner)))
+                    .collect(),
+            ),
             Value::Array(items) => (["[", "]"], items.iter().map(Value::to_string).collect()),
             _ => return value.to_string(),
         };
@@ -148,12 +192,15 @@ impl<'a> Pen<'a> {
             let inner = format!("{indent}{}", self.dice.one_of(&["  ", "    "]));
             text += &format!("{indent}{key}:");
             match value {
-                Value::Object(_) if !self.dice.one_in(3) => text += &(self.end_of_line() + &self.yaml(value, &inner)),
+                Value::Object(_) if !self.dice.one_in(3) => {
+                    text += &(self.end_of_line() + &self.yaml(value, &inner))
+                }
                 Value::Array(items) if self.dice.one_in(2) => {
                     let depth = if self.dice.one_in(2) { indent } else { &inner };
                     text += &self.end_of_line();
                     for item in items {
-                        text += &format!("{depth}- {}{}", item.as_str().unwrap(), self.end_of_line());
+                        text +=
+                            &format!("{depth}- {}{}", item.as_str().unwrap(), self.end_of_line());
                     }
                 }
                 _ => text += &format!(" {}{}", self.json(value, &inner), self.end_of_line()),
@@ -168,11 +215,19 @@ impl<'a> Pen<'a> {
             match (value, self.dice.below(3)) {
                 (Value::Object(_), 0) => {
                     let name = format!("{name}{key}");
-                    below += &format!("\n[{name}]{}{}", self.end_of_line(), self.toml(value, &format!("{name}.")));
+                    below += &format!(
+                        "\n[{name}]{}{}",
+                        self.end_of_line(),
+                        self.toml(value, &format!("{name}."))
+                    );
                 }
                 (Value::Object(map), 1) if !map.is_empty() => {
                     for (inner_key, inner) in map {
-                        text += &format!("{key}.{inner_key:?} = {}{}", inline_toml(inner), self.end_of_line());
+                        text += &format!(
+                            "{key}.{inner_key:?} = {}{}",
+                            inline_toml(inner),
+                            self.end_of_line()
+                        );
                     }
                 }
                 (Value::Array(_), _) => text += &format!("{key} = {}\n", self.json(value, "")),
@@ -187,6 +242,9 @@ fn inline_toml(value: &Value) -> String {
     let Some(map) = value.as_object() else {
         return value.to_string();
     };
-    let pairs: Vec<String> = map.iter().map(|(key, inner)| format!("{key:?} = {}", inline_toml(inner))).collect();
+    let pairs: Vec<String> = map
+        .iter()
+        .map(|(key, inner)| format!("{key:?} = {}", inline_toml(inner)))
+        .collect();
     format!("{{ {} }}", pairs.join(", "))
 }

@@ -120,7 +120,7 @@ impl Merged {
         } else {
             not_the_project
         };
-        if let Some(layer) = layers.turned_on(DISABLED, may_disable) {
+        if !is_scrubbed && let Some(layer) = layers.turned_on(DISABLED, may_disable) {
             merged
                 .engine
                 .files

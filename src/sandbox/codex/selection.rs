@@ -39,7 +39,14 @@ impl Selection {
                 &["read-only", "workspace-write", "danger-full-access"],
             )?;
         }
-        if let Some(selection) = Self::of_flags(words) {
+        if let Some(mut selection) = Self::of_flags(words) {
+            // An overlay drops `-s`, which alone outranks a managed file.
+            let is_managed = |key| {
+                config
+                    .strongest(&[key])
+                    .is_some_and(|found| found.layer.rank == Rank::Managed)
+            };
+            selection.is_fixed |= selection.is_legacy && (is_managed(DEFAULT) || is_managed(MODE));
             return Ok(selection);
         }
         let (named, mode) = (config.strongest(&[DEFAULT]), config.strongest(&[MODE]));

@@ -16,7 +16,11 @@ fn starts_with_the_result(sandbox: &Sandbox) {
         let (mut home, mut dice) = (sandbox.home(), Dice(seed));
         profiles::furnish(&mut home);
         // The first has no profile yet.
-        let (profile, _) = Pen::for_dialect(sandbox.name, &profiles::random(sandbox.name, &mut dice), &mut dice);
+        let (profile, _) = Pen::for_dialect(
+            sandbox.name,
+            &profiles::random(sandbox.name, &mut dice),
+            &mut dice,
+        );
         if seed > 0 || sandbox.name != "srt" {
             home.file(sandbox.profile, &profile);
         }
@@ -26,17 +30,35 @@ fn starts_with_the_result(sandbox: &Sandbox) {
         model.for_claude(&mut home);
 
         let fix = home.project(&["--fix", "--sandbox", sandbox.name]);
-        let is_blocked = fix.exits(0).stdout.contains("NPM_CONFIG_USERCONFIG will not arrive");
+        let is_blocked = fix
+            .exits(0)
+            .stdout
+            .contains("NPM_CONFIG_USERCONFIG will not arrive");
         let prefix = isolation(&home);
         let mut command = home.command(&prefix[0]);
-        command.args(&prefix[1..]).args([BINARY, "--project", DIR, "--"]).args(sandbox.launcher);
+        command
+            .args(&prefix[1..])
+            .args([BINARY, "--project", DIR, "--"])
+            .args(sandbox.launcher);
         if sandbox.name != "claude" {
             command.args(["sh", SCRIPT]);
         }
         let run = Run::of(&mut command);
-        let case = format!("seed {seed}:\n{}\n{}{}", home.read(sandbox.profile), fix.said(), run.said());
-        assert!(run.stdout.contains("started") && !run.stdout.contains("SECRET"), "{case}");
-        assert_eq!(run.stdout.contains("@acme:registry="), !is_blocked, "{case}");
+        let case = format!(
+            "seed {seed}:\n{}\n{}{}",
+            home.read(sandbox.profile),
+            fix.said(),
+            run.said()
+        );
+        assert!(
+            run.stdout.contains("started") && !run.stdout.contains("SECRET"),
+            "{case}"
+        );
+        assert_eq!(
+            run.stdout.contains("@acme:registry="),
+            !is_blocked,
+            "{case}"
+        );
         delivered += usize::from(!is_blocked);
     }
     assert!(delivered > 0);
@@ -67,6 +89,17 @@ fn nono_starts_with_a_new_default_profile() {
     let mut home = NONO.home();
     profiles::furnish(home.unset("NONO_PROFILE"));
     home.project(&["--fix", "--sandbox", "nono"]).exits(0);
-    let launch = ["--", "nono", "run", "--silent", "--profile", "default", "--", "sh", "-c", "cat \"$NPM_CONFIG_USERCONFIG\""];
+    let launch = [
+        "--",
+        "nono",
+        "run",
+        "--silent",
+        "--profile",
+        "default",
+        "--",
+        "sh",
+        "-c",
+        "cat \"$NPM_CONFIG_USERCONFIG\"",
+    ];
     home.project(&launch).exits(0).says("@acme:registry=");
 }

@@ -194,13 +194,12 @@ fn predict(policy: &dyn Policy, machine: &Machine, case: &Case, is_claude: bool)
             Some(_) => "refused",
         };
         facts.push(format!("file {number} {state}"));
-        // Under the scrub, Claude Code protects some of the workdir's files. Those are not trusted in any case.
-        let is_protected = file.starts_with(WORKDIR)
-            && case
-                .home
-                .env
-                .contains_key("CLAUDE_CODE_SUBPROCESS_ENV_SCRUB");
-        if is_confined(policy, machine, &path) && !is_protected {
+        // Under its scrub, Claude Code protects some of the workdir's files, and confines reads even with no sandbox.
+        let is_scrubbed = case
+            .home
+            .env
+            .contains_key("CLAUDE_CODE_SUBPROCESS_ENV_SCRUB");
+        if is_confined(policy, machine, &path) && !is_scrubbed {
             let is_writable = policy.writer(machine, &path).is_some();
             facts.push(format!(
                 "file {number} {}",
