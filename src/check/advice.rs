@@ -86,6 +86,11 @@ impl<'a> Advice<'a> {
         &self.advised().plan
     }
 
+    /// The view that the advised plan was made for.
+    pub(super) fn view(&self) -> &SandboxView<'a> {
+        &self.view
+    }
+
     pub fn dir(&self) -> &Path {
         self.view.request.dir
     }

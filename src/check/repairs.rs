@@ -1,13 +1,13 @@
 //! What `--fix` may do about the findings: no more than an overlay may, and nothing with a proxy.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
-use super::Context;
 use super::aborts::stopped_clients;
+use super::{Advice, Context};
 use crate::model::Source;
 use crate::plan::{Plan, SandboxView};
-use crate::sandbox::{Mask, Overlay, Passed};
+use crate::sandbox::{Edit, Mask, Overlay, Passed};
 use crate::secret::Host;
 
 /// Hides each of the user's files that leaks, in a way that stops no client in use.
@@ -71,4 +71,23 @@ pub fn delivering(view: &SandboxView<'_>, plan: &Plan, more_hosts: &[Host]) -> O
     hosts.retain(|host| trusted.contains(host));
     overlay.hosts = hosts.into_iter().chain(more_hosts).cloned().collect();
     overlay
+}
+
+/// Whether `--fix`, with the advised options, makes each of these edits.
+pub fn make_all(view: &SandboxView<'_>, advice: &Advice<'_>, edits: &[Edit]) -> bool {
+    let context = Context {
+        view,
+        projection: None,
+        advice,
+        skips_notes: true,
+    };
+    let overlays = [
+        hiding_leaks(&context),
+        delivering(advice.view(), advice.plan(), &[]),
+    ];
+    let made: HashSet<Edit> = overlays
+        .iter()
+        .flat_map(|overlay| view.policy.edits_for(overlay))
+        .collect();
+    edits.iter().all(|edit| made.contains(edit))
 }

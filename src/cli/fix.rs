@@ -2,21 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
-use super::analysis::Analysis;
+use super::Setup;
+use super::analysis::{Analysis, Outcome};
 use crate::apply::fix::Rewrite;
-use crate::check::{self, Advice, Context, Finding, Severity, repairs};
+use crate::check::{self, Advice, Context, Finding, Focus, Severity, repairs};
 use crate::plan::{Plan, Premise, SandboxView};
 use crate::sandbox::{Edit, Sandbox};
-use crate::secret::Host;
 use crate::text::{enumerate, printable};
 
 /// Hiding a file makes a projection needed, and that may need a grant.
 const MOST_ROUNDS: usize = 6;
 
 /// What a look at the machine finds under one version of the profile.
-#[derive(Default)]
 struct Look {
     edits: Vec<Edit>,
     leaking: Vec<String>,
@@ -25,87 +24,77 @@ struct Look {
     launch: String,
 }
 
-pub fn run(analysis: &Analysis<'_>, more_hosts: &[Host], is_dry_run: bool) -> Result<String> {
-    let Analysis {
-        machine,
-        sandbox,
-        options,
-        ..
-    } = *analysis;
-    let mut look = look_under(analysis, sandbox, more_hosts)?;
-    let Some(mut rewrite) = Rewrite::of(sandbox, machine, options.profile.is_some())? else {
-        return Ok(text(without_a_file(sandbox, &look)));
-    };
-    let mut hidden = look.leaking.clone();
-    for _ in 0..MOST_ROUNDS {
-        if look.edits.is_empty() {
-            break;
+impl Analysis<'_> {
+    pub(super) fn fix(&self, view: &SandboxView<'_>) -> Result<Outcome> {
+        let Setup {
+            options,
+            machine,
+            sandbox,
+            ..
+        } = self.setup;
+        let first = self.look(sandbox, view);
+        let Some(mut rewrite) = Rewrite::of(sandbox, machine, options.profile.is_some())? else {
+            return conclude(view, without_a_file(sandbox, &first));
+        };
+        let mut hidden = first.leaking.clone();
+        let last = self.settle(&mut rewrite, first)?;
+        hidden.retain(|file| !last.leaking.contains(file));
+
+        let mut lines = if rewrite.has_changes() {
+            rewrite.diff()?
+        } else {
+            Vec::new()
+        };
+        if options.is_dry {
+            return conclude(view, lines);
         }
-        rewrite.apply(&look.edits)?;
-        look = look_under(
-            analysis,
-            &sandbox.with_profile(machine, &rewrite.text)?,
-            more_hosts,
-        )?;
+        if rewrite.has_changes() {
+            lines.extend([String::new(), format!("Changed {}.", rewrite.label())]);
+            if !hidden.is_empty() {
+                lines.push(format!(
+                    "It hides {}, so launches need registry-preflight from now on.",
+                    enumerate(&hidden)
+                ));
+            }
+            lines.extend([
+                "Launch with:".to_owned(),
+                String::new(),
+                format!("  {}", last.launch),
+            ]);
+        } else {
+            lines.push(format!("Nothing to change in {}.", rewrite.label()));
+        }
+        lines.extend(left_undone(&last));
+        let outcome = conclude(view, lines)?;
+        if rewrite.has_changes() && self.writes {
+            rewrite.write(machine)?;
+        }
+        Ok(outcome)
     }
-    if !look.edits.is_empty() {
+
+    /// Edits the text until a look under it asks for nothing more, so that a second `--fix` will not either.
+    fn settle(&self, rewrite: &mut Rewrite, mut look: Look) -> Result<Look> {
+        let Setup {
+            machine, sandbox, ..
+        } = self.setup;
+        for _ in 0..MOST_ROUNDS {
+            if look.edits.is_empty() {
+                return Ok(look);
+            }
+            rewrite.apply(&look.edits)?;
+            let edited = sandbox.with_profile(machine, &rewrite.text)?;
+            look = self.survey(&edited, |view, _| Ok(self.look(&edited, view)))?;
+        }
         bail!(
             "the changes to {} do not come to an end, so nothing was changed",
             rewrite.label()
-        );
+        )
     }
 
-    hidden.retain(|file| !look.leaking.contains(file));
-    let mut lines = Vec::new();
-    if rewrite.has_changes() {
-        lines = rewrite.diff()?;
-    }
-    if is_dry_run {
-        return Ok(text(lines));
-    }
-    if rewrite.has_changes() {
-        rewrite.write(machine)?;
-        lines.extend([String::new(), format!("Changed {}.", rewrite.label())]);
-        if !hidden.is_empty() {
-            lines.push(format!(
-                "It now hides {}, so launches need registry-preflight from now on.",
-                enumerate(&hidden)
-            ));
-        }
-        lines.extend([
-            "Launch with:".to_owned(),
-            String::new(),
-            format!("  {}", look.launch),
-        ]);
-    } else {
-        lines.push(format!("Nothing to change in {}.", rewrite.label()));
-    }
-    lines.extend(left_undone(&look));
-    Ok(text(lines))
-}
-
-fn look_under(analysis: &Analysis<'_>, sandbox: &Sandbox, more_hosts: &[Host]) -> Result<Look> {
-    let mut look = Look::default();
-    let analysis = Analysis {
-        sandbox,
-        dir: analysis.dir.clone(),
-        ..*analysis
-    };
-    analysis.run(&mut |view, _, _| {
-        look = Look::of(&analysis, view, more_hosts);
-        Ok(Vec::new())
-    })?;
-    Ok(look)
-}
-
-impl Look {
-    fn of(analysis: &Analysis<'_>, view: &SandboxView<'_>, more_hosts: &[Host]) -> Self {
-        let Analysis {
-            machine,
-            sandbox,
-            options,
-            ..
-        } = *analysis;
+    fn look(&self, sandbox: &Sandbox, view: &SandboxView<'_>) -> Look {
+        let Setup {
+            options, machine, ..
+        } = self.setup;
         let advice = Advice::new(view, view.request.dir, &options.repeated);
         let plan = Plan::new(view, Premise::default());
         let context = Context {
@@ -115,16 +104,8 @@ impl Look {
             skips_notes: false,
         };
 
-        let hiding = repairs::hiding_leaks(&context);
-        let mut look = Self {
-            edits: sandbox.edits_for(machine, &hiding),
-            ..Self::default()
-        };
-        for source in view.sources().iter().filter(|source| view.leaks(source)) {
-            look.leaking
-                .extend(source.path().map(|path| machine.abbreviate(path)));
-        }
-        if look.edits.is_empty() {
+        let mut edits = sandbox.edits_for(machine, &repairs::hiding_leaks(&context));
+        if edits.is_empty() {
             let wished = Plan::new(
                 view,
                 Premise {
@@ -132,27 +113,35 @@ impl Look {
                     ..Premise::default()
                 },
             );
-            look.edits =
-                sandbox.edits_for(machine, &repairs::delivering(view, &wished, more_hosts));
+            edits = sandbox.edits_for(
+                machine,
+                &repairs::delivering(view, &wished, &options.allowed_hosts),
+            );
         }
-
-        let mut seen = BTreeSet::new();
-        for finding in check::run(&context) {
-            if finding.level() > Severity::Note && !options.ignores(&finding) {
-                look.left.extend(
-                    Some(describe(view, &finding)).filter(|line| seen.insert(line.clone())),
-                );
-            }
-        }
-        let launcher: Vec<String> = sandbox
-            .usual_launcher()
+        let leaks = view.sources().iter().filter(|source| view.leaks(source));
+        let mut findings = check::run(&context);
+        findings.retain(|finding| finding.level() > Severity::Note && !options.ignores(finding));
+        let mut left: Vec<String> = findings
             .iter()
-            .map(|word| view.shown_path(word.as_ref()))
+            .map(|finding| describe(view, finding))
             .collect();
-        look.launch = advice
-            .command(check::Focus::InUse)
-            .launching(view.request.shell, &launcher.join(" "));
-        look
+        let mut seen = BTreeSet::new();
+        left.retain(|line| seen.insert(line.clone()));
+
+        let mut words = sandbox.usual_launcher();
+        for word in &mut words {
+            *word = view.shown_path(word.as_ref());
+        }
+        Look {
+            edits,
+            leaking: leaks
+                .filter_map(|source| Some(machine.abbreviate(source.path()?)))
+                .collect(),
+            left,
+            launch: advice
+                .command(Focus::InUse)
+                .launching(view.request.shell, &words.join(" ")),
+        }
     }
 }
 
@@ -191,9 +180,18 @@ fn without_a_file(sandbox: &Sandbox, look: &Look) -> Vec<String> {
     lines
 }
 
-fn text(lines: Vec<String>) -> String {
-    lines
-        .iter()
-        .map(|line| format!("{}\n", printable(&line.replace('\t', "    "))))
-        .collect()
+fn conclude(view: &SandboxView<'_>, lines: Vec<String>) -> Result<Outcome> {
+    let mut report = String::new();
+    for line in lines {
+        report += &printable(&line.replace('\t', "    "));
+        report.push('\n');
+    }
+    ensure!(
+        !view.inventory.guard.finds_token_in(&report),
+        "the diff would show one of your tokens, so nothing was changed"
+    );
+    Ok(Outcome {
+        report,
+        ..Outcome::default()
+    })
 }

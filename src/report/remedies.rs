@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use owo_colors::Style;
 
 use super::page::Page;
-use super::{Report, Verbosity};
-use crate::check::{Finding, Fix, FixKind, Focus, Id, Severity};
+use super::{Occasion, Report, Verbosity};
+use crate::check::{Finding, Fix, FixKind, Focus, Id, Severity, repairs};
+use crate::plan::dir;
 use crate::sandbox::Edit;
 use crate::secret::Host;
 use crate::text::enumerate;
-use crate::text::quote::Shell;
 
 /// `-v` lifts it.
 const MAX_STEPS: usize = 6;
@@ -157,8 +157,20 @@ fn write_edits(
     !additions.is_empty() || !by_hand.is_empty()
 }
 
-fn fix_command(_report: &Report<'_>, _edits: &[Edit], _focus: Focus) -> Option<String> {
-    None
+/// The `--fix` that would make all of these edits.
+fn fix_command(report: &Report<'_>, edits: &[Edit], focus: Focus) -> Option<String> {
+    let (view, advice) = (report.view, report.advice);
+    let has_file = report.sandbox.target.path.is_some() && report.occasion != Occasion::Lint;
+    if !has_file || !repairs::make_all(view, advice, edits) {
+        return None;
+    }
+    let command = advice.command(focus);
+    let mut words = vec!["registry-preflight", "--fix"];
+    if advice.dir() != dir::usual_dir(&view.outside, view.request.specs) {
+        words.extend(["--project", &command.dir]);
+    }
+    words.extend(command.options.iter().map(String::as_str));
+    Some(words.join(" "))
 }
 
 fn write_projects_hosts(page: &mut Page, hosts: &BTreeSet<Host>) {
@@ -177,11 +189,7 @@ fn write_projects_hosts(page: &mut Page, hosts: &BTreeSet<Host>) {
 
 fn write_launch(page: &mut Page, report: &Report<'_>, lead: &str, focus: Focus) {
     let command = report.advice.command(focus);
-    let line = match report.view.request.shell {
-        // The parentheses keep the exports out of the user's own shell, and fish has no such thing.
-        Shell::Posix => format!("(eval $({}) && {})", command.line(), report.launcher),
-        Shell::Fish => format!("{} -- {}", command.line(), report.launcher),
-    };
+    let line = command.launching(report.view.request.shell, report.launcher);
     page.gap();
     page.prose(0, lead);
     page.gap();

@@ -276,7 +276,7 @@ fn a_file_that_would_stop_its_client_is_hidden_with_its_folder() {
     let filesystem = &tree(&home.read("~/.srt-settings.json"), "srt.json")["filesystem"];
     assert_eq!(
         filesystem["denyRead"],
-        serde_json::json!(["~/.npmrc", "~/.m2"])
+        serde_json::json!(["~/.m2", "~/.npmrc"])
     );
     assert_eq!(
         filesystem["allowRead"],

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use crate::support::samples::SAMPLES;
 use crate::support::{Home, Report, Run};
 use crate::{LOGIN, MAPPING, NONE, with_npmrc};
 
@@ -481,5 +482,100 @@ fn the_cost_of_rules_is_linear() {
     for dialect in ["omac", "srt", "nono", "codex"] {
         let (small, large) = (time(dialect, 1000), time(dialect, 10_000));
         assert!(large < small * 40, "{dialect}: {small:?}, then {large:?}");
+    }
+}
+
+/// A login in every file that can hold one.
+fn full_home() -> Home {
+    let mut home = Home::new();
+    for sample in SAMPLES {
+        home.file(&format!("~/{}", sample.path), sample.text);
+    }
+    home
+}
+
+#[test]
+fn the_example_profiles_leak_nothing_of_a_full_home_and_take_its_projection() {
+    let examples = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/profiles");
+    let home = full_home();
+    for name in [
+        "omac-ready.yaml",
+        "srt-settings.json",
+        "claude-settings.json",
+        "nono.json",
+        "codex.toml",
+    ] {
+        let profile = examples.join(name);
+        let report = home.report(&[
+            "--profile",
+            profile.to_str().unwrap(),
+            "--project",
+            "~/.cache/registry-preflight",
+        ]);
+        let errors = report
+            .findings()
+            .iter()
+            .filter(|finding| finding["severity"] == "error");
+        let mut subjects: Vec<&str> = errors
+            .filter_map(|finding| finding["variable"].as_str().or(finding["file"].as_str()))
+            .collect();
+        // Codex cannot hide Cargo's config and keep Cargo, and omac's example lists one registry of Cargo's.
+        subjects.retain(|subject| !subject.ends_with(".cargo/config.toml") || name != "codex.toml");
+        subjects.retain(|subject| *subject != "CARGO_REGISTRIES_HELPER_INDEX");
+        assert_eq!(subjects, [""; 0], "{name}");
+    }
+}
+
+#[test]
+fn the_lints_snippet_stops_no_client_but_yarn_1() {
+    for start in [
+        srt(json!({}), json!({})),
+        claude(json!({})),
+        r#"{"default_permissions": "p", "permissions": {"p": {"extends": ":workspace"}}}"#
+            .to_owned(),
+    ] {
+        let mut home = full_home();
+        let report = home
+            .profile(&start)
+            .run(&["--profile-only"])
+            .exits(1)
+            .stdout
+            .clone();
+        let snippet = report
+            .split_once("add to ")
+            .unwrap()
+            .1
+            .split_once('\n')
+            .unwrap()
+            .1;
+        let mut profile: Value = serde_json::from_str(&start).unwrap();
+        merge(
+            &mut profile,
+            serde_json::Deserializer::from_str(snippet)
+                .into_iter()
+                .next()
+                .unwrap()
+                .unwrap(),
+        );
+        home.profile(&profile.to_string())
+            .run(&["--profile-only"])
+            .exits(0);
+
+        let clients =
+            "npm,pnpm,berry,bun,deno,pip,uv,poetry,cargo,maven,gradle,go,bundler,nuget,conda";
+        let report = home.projected(&["--client", clients]);
+        assert!(
+            !report.loud().contains(&"client-aborts".to_owned()),
+            "{profile:#}"
+        );
+    }
+}
+
+fn merge(profile: &mut Value, addition: Value) {
+    match addition {
+        Value::Object(entries) => entries
+            .into_iter()
+            .for_each(|(key, value)| merge(&mut profile[key], value)),
+        other => *profile = other,
     }
 }
