@@ -34,7 +34,9 @@ pub static SPEC: ClientSpec = ClientSpec {
     redirects: &[],
 };
 
-pub(super) static YARNRC: Reader = Reader::new(&[&YARN], collect).aborts(&[&YARN]);
+pub(super) static YARNRC: Reader = Reader::new(&[&YARN], collect)
+    .credential_store()
+    .aborts(&[&YARN]);
 
 fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let read = |pair: &Pair, out: &mut Collector<'_>| {

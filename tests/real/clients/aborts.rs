@@ -47,8 +47,8 @@ fn javascript(project: &mut Project) {
         "{}"
     };
     project.file("~/work/app/package.json", pin);
-    let install = project.install;
-    is_predicted(project, &[&["~/.npmrc"], own_files].concat(), install);
+    let install = project.install.clone();
+    is_predicted(project, &[&["~/.npmrc"], own_files].concat(), &install);
 }
 
 #[test]

@@ -94,7 +94,8 @@ fn each_fix_brings_a_mirror_back() {
             .after_eval(&stage.ways_to_reach()[0])
             .exits(0)
             .says("Compiling widget");
-        stage.follow_fix(1);
+        stage.option("--fail-closed");
+        assert_eq!(stage.report().loud(), [""; 0]);
         stage
             .after_eval("cargo clean && cargo build")
             .exits(0)
@@ -103,16 +104,53 @@ fn each_fix_brings_a_mirror_back() {
 }
 
 #[test]
-fn the_mirrors_lines_suit_a_project_that_names_the_registry_too() {
-    let mut stage = project("'1'", false);
-    stage
-        .file(CONFIG, &[REPLACED, NAMED].concat())
-        .file("~/work/app/.cargo/config.toml", NAMED)
-        .follow_fix(1);
+fn a_mirror_may_be_chosen_in_one_file_and_defined_in_another() {
+    for (users, projects) in [
+        (REPLACED, NAMED),
+        (REPLACED, SOURCE),
+        (SOURCE, REPLACED),
+        (NAMED, REPLACED),
+    ] {
+        let mut stage = project("'1'", false);
+        stage
+            .file(CONFIG, users)
+            .file("~/work/app/.cargo/config.toml", projects);
+        stage.bare("cargo build").fails();
+        assert!(stage.home.report(&[]).loud()[0].starts_with("mapping-hidden"));
+        stage
+            .option("--fail-closed")
+            .after_eval("cargo build")
+            .exits(0)
+            .says("Compiling widget");
+    }
+}
+
+#[test]
+fn an_included_registry_and_its_provider_are_restored() {
+    let mut stage = project(FROM_NAMED, false);
+    cargo_registry::publish(&stage.private, true);
+    let config =
+        "include = ['corp.toml']\n[registry]\nglobal-credential-providers = ['cargo:token']\n";
+    stage.file(CONFIG, config).file("~/.cargo/corp.toml", NAMED);
+    stage.require_token_in("CARGO_REGISTRIES_ACME_X_TOKEN");
     stage
         .after_eval("cargo build")
         .exits(0)
         .says("Compiling widget");
+}
+
+#[test]
+fn a_folder_above_that_takes_the_name_gets_no_token() {
+    let mut stage = project(FROM_NAMED, true);
+    cargo_registry::publish(&stage.public, true);
+    let taken = NAMED.replace("<URL>", "<PUBLIC>");
+    stage
+        .in_checkout()
+        .file("~/work/.cargo/config.toml", &taken);
+    // With no address of the user's to pin the name to, the token stays out.
+    stage.after_eval("cargo build").fails();
+    assert!(stage.public.saw("config.json"));
+    stage.file(CONFIG, NAMED).after_eval("cargo build").exits(0);
 }
 
 #[test]

@@ -18,6 +18,9 @@ macro_rules! for_clients {
 mod aborts;
 mod cargo;
 mod decoding;
+mod differential;
+mod fail_closed;
+mod git;
 mod go;
 mod js;
 mod npmrc_differential;

@@ -1,6 +1,6 @@
 use super::{WITH_TOKEN, aborts_as_predicted, jvm_home, projection_cures, token_arrives};
-use crate::rig::FILE_TOKEN;
 use crate::rig::server::Server;
+use crate::rig::{FILE_TOKEN, FORWARDED_TOKEN, bubblewrap};
 use crate::support::Home;
 
 const BUILD: &str = "gradle --no-daemon --quiet resolve";
@@ -99,4 +99,39 @@ fn a_file_that_cannot_be_opened() {
             "gradle --no-daemon --quiet help",
         );
     }
+}
+
+#[test]
+fn a_wrapper_gives_an_init_script_with_a_url_of_two_parts() {
+    let (mut home, private) = (project("", ""), registry());
+    let script = format!(
+        "def base = '{}'\ndef name = 'maven'\nallprojects {{ repositories {{ maven {{ url = uri(\"${{base}}/${{name}}\") }} }} }}",
+        private.url("")
+    );
+    home.file("~/.gradle/init.gradle", &script);
+    bubblewrap::after_eval(&home, "--fail-closed", BUILD)
+        .exits(0)
+        .says("private");
+}
+
+#[test]
+fn a_build_that_takes_the_repositorys_name_gets_no_token() {
+    let (private, other) = (registry(), Server::public());
+    let repositories = format!(
+        "repositories.maven {{
+            name = 'acme'; url = '{}'; allowInsecureProtocol = true
+            if (providers.gradleProperty('acmePassword').present) credentials(PasswordCredentials)
+        }}",
+        other.url("/maven")
+    );
+    let mut home = project("", &repositories);
+    let properties = format!(
+        "acmeUrl={}\nacmePassword={FILE_TOKEN}\n",
+        private.url("/maven")
+    );
+    home.file("~/.gradle/gradle.properties", &properties)
+        .set("ACME_TOKEN", FORWARDED_TOKEN);
+    other.require("nothing that is sent");
+    bubblewrap::after_eval(&home, WITH_TOKEN, BUILD).fails();
+    assert!(other.answered(401) && !other.saw("SECRET"));
 }

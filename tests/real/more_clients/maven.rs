@@ -4,7 +4,7 @@ use super::{
     WITH_TOKEN, aborts_as_predicted, decodes_alike, jvm_home, projection_cures, token_arrives,
 };
 use crate::rig::server::Server;
-use crate::rig::{FILE_TOKEN, bubblewrap};
+use crate::rig::{FILE_TOKEN, FORWARDED_TOKEN, bubblewrap};
 use crate::support::Home;
 
 const SETTINGS: &str = "~/.m2/settings.xml";
@@ -156,4 +156,57 @@ fn a_file_that_cannot_be_opened() {
         &settings(&[&mirror("acme", "*", &private.url("/maven"))]),
     );
     aborts_as_predicted(&mut home, SETTINGS, "maven", BUILD);
+}
+
+#[test]
+fn settings_of_the_projects_that_reuse_the_id_do_not_get_the_token() {
+    let (private, other) = (registry("localhost"), registry("localhost"));
+    other.require("nothing that is sent");
+    let mut home = project(&["jvm"], "");
+    home.file(
+        SETTINGS,
+        &settings(&[
+            &password(FILE_TOKEN),
+            &mirror("acme", "*", &private.url("/maven")),
+        ]),
+    );
+    home.file("~/work/app/.mvn/maven.config", "--settings=.mvn/team.xml\n");
+    home.file(
+        "~/work/app/.mvn/team.xml",
+        &settings(&[&mirror("acme", "*", &other.url("/maven"))]),
+    );
+    home.set("ACME_TOKEN", FORWARDED_TOKEN);
+    bubblewrap::after_eval(
+        &home,
+        &format!("--token {}=ACME_TOKEN", private.host()),
+        BUILD,
+    )
+    .fails();
+    assert!(other.answered(401) && !other.saw("SECRET"));
+}
+
+#[test]
+fn nexuss_template_and_a_conditional_profile_are_restored() {
+    let private = registry("localhost");
+    let dummy = "<repositories><repository><id>central</id><url>http://central</url></repository></repositories>";
+    let condition = "<activation><property><name>!noCorp</name></property></activation>";
+    let by_property = format!(
+        "<properties><repo.url>{}</repo.url></properties>\
+        <repositories><repository><id>acme</id><url>${{repo.url}}/maven</url></repository></repositories>",
+        private.url("")
+    );
+    for (mirrors, body) in [
+        (mirror("nexus", "*", &private.url("/maven")), dummy),
+        (String::new(), &by_property),
+    ] {
+        let mut home = project(&["jvm"], "");
+        let profile =
+            format!("<profiles><profile><id>p</id>{condition}{body}</profile></profiles>");
+        private.forget();
+        projection_cures(
+            home.file(SETTINGS, &settings(&[&mirrors, &profile])),
+            &private,
+            BUILD,
+        );
+    }
 }

@@ -133,3 +133,20 @@ fn a_file_that_cannot_be_opened() {
         RESTORE,
     );
 }
+
+#[test]
+fn a_further_user_file_is_read_and_monos_is_not() {
+    let (mut home, private, unused) = (project(), registry(), registry());
+    home.file(CONFIG, "<configuration/>");
+    home.file(
+        "~/.nuget/NuGet/config/corp.config",
+        &config(&[&sources(&private)]),
+    );
+    home.file(
+        "~/.config/NuGet/NuGet.Config",
+        &config(&[&sources(&unused)]),
+    );
+    projection_cures(&home, &private, RESTORE);
+    home.shell("sh", RESTORE).exits(0);
+    assert!(unused.requests().is_empty());
+}

@@ -7,10 +7,16 @@ use crate::support::{BINARY, DIR, Home, Run, WORKDIR};
 pub fn launcher(home: &Home) -> Vec<String> {
     let path = |name: &str| home.path(name).display().to_string();
     let (root, workdir, dir) = (path("~"), path(WORKDIR), path(DIR));
+    // In a workspace's member, the whole checkout is in view.
+    let checkout = if home.path("~/work/.git").exists() {
+        path("~/work")
+    } else {
+        workdir.clone()
+    };
     #[rustfmt::skip]
     let words = [
         "bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", &root,
-        "--bind", &workdir, &workdir, "--ro-bind-try", &dir, &dir, "--chdir", &workdir, "--die-with-parent", "--",
+        "--bind", &checkout, &checkout, "--ro-bind-try", &dir, &dir, "--chdir", &workdir, "--die-with-parent", "--",
     ];
     words.map(str::to_owned).to_vec()
 }

@@ -2,7 +2,7 @@
 
 use super::server::Server;
 use super::{FILE_TOKEN, FORWARDED_TOKEN, bubblewrap, home_with};
-use crate::support::{Home, Report, Run};
+use crate::support::{Home, PROFILE, Report, Run};
 
 /// Without these, clients wait before they ask again.
 const NO_RETRIES: [&str; 5] = [
@@ -74,9 +74,10 @@ impl Stage {
         self.set(variable, FORWARDED_TOKEN)
     }
 
+    /// With the name that the home's logins have.
     pub fn forward_token(&mut self) -> &mut Self {
         self.require_token_in("READ_TOKEN")
-            .option("--token <HOST>=READ_TOKEN")
+            .option("--token ada@<HOST>=READ_TOKEN")
     }
 
     /// Writes the projection.
@@ -97,20 +98,22 @@ impl Stage {
             .collect()
     }
 
-    /// Does what a fix of `client-unreached` says, after which the finding must be gone.
+    /// Adds the option that the first fix of `client-unreached` names, after which the finding must
+    /// be gone.
     #[track_caller]
-    pub fn follow_fix(&mut self, index: usize) {
-        let action = self.ways_to_reach().swap_remove(index);
-        match action.strip_prefix("add ") {
-            Some(option) => _ = self.option(option),
-            None => _ = self.outside(&action).exits(0),
-        }
+    pub fn follow_fix(&mut self) {
+        let action = self.ways_to_reach().swap_remove(0);
+        self.option(action.strip_prefix("add ").unwrap());
         let loud = self.report().loud();
-        assert!(
-            loud.iter()
-                .all(|label| label.starts_with("credential-hidden")),
-            "after {action}: {loud:?}"
-        );
+        let is_login = |label: &String| label.starts_with("credential-hidden");
+        assert!(loud.iter().all(is_login), "after {action}: {loud:?}");
+    }
+
+    /// Makes the workdir a member of a checkout, all of which the sandbox can write.
+    pub fn in_checkout(&mut self) -> &mut Self {
+        let profile = PROFILE.replace("filesystem: {", "filesystem: {allow: [~/work], ");
+        self.home.profile(&profile);
+        self.file("~/work/.git/HEAD", "")
     }
 
     /// Runs a script with no sandbox and no tool.

@@ -22,10 +22,22 @@ pub struct Front {
 
 impl Front {
     pub fn of(server: &Server) -> Self {
+        Self::listening(server, "0,bind=127.0.0.1")
+    }
+
+    /// As `code.acme.test`, for a client whose addresses can have no port. One test alone may use it.
+    pub fn on_the_usual_port(server: &Server) -> Self {
+        let mut front = Self::listening(server, "443,bind=127.0.0.3");
+        front.host = "code.acme.test".to_owned();
+        front
+    }
+
+    fn listening(server: &Server, place: &str) -> Self {
         let keys = Home::new();
         keys.shell("sh", MAKE_CERTIFICATES).exits(0);
-        let listen =
-            keys.fill("OPENSSL-LISTEN:0,bind=127.0.0.1,fork,verify=0,cert=<HOME>/server.pem,key=<HOME>/server.key");
+        let listen = keys.fill(&format!(
+            "OPENSSL-LISTEN:{place},fork,verify=0,cert=<HOME>/server.pem,key=<HOME>/server.key"
+        ));
         let mut command = keys.command("socat");
         command
             .args([

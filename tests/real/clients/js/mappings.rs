@@ -2,7 +2,6 @@
 
 use super::{BERRY_SCOPE, Project, SCOPE_LINE, SCOPED, TOKEN_LINE};
 use crate::rig::npm_registry;
-use crate::support::WORKDIR;
 
 for_clients!(a_scope_gives_404_until_it_is_projected);
 fn a_scope_gives_404_until_it_is_projected(project: &mut Project) {
@@ -15,38 +14,13 @@ fn a_scope_gives_404_until_it_is_projected(project: &mut Project) {
     project.reach().installs(SCOPED);
 }
 
-for_clients!(the_fix_suits_a_file_with_no_final_newline: berry deno);
-fn the_fix_suits_a_file_with_no_final_newline(project: &mut Project) {
-    project
-        .depend_on(&[SCOPED, "open"])
-        .file("~/.npmrc", SCOPE_LINE);
-    npm_registry::publish(&project.public, "/", "open");
-    project.configure(WORKDIR, "registry=<PUBLIC>/", "npmRegistryServer: <PUBLIC>");
-    project.reach().installs(SCOPED);
-}
-
-#[test]
-fn bun_can_take_the_lines_from_the_project_too() {
-    let mut project = Project::using("bun");
-    project
-        .file("~/.npmrc", &[SCOPE_LINE, TOKEN_LINE].concat())
-        .forward_token()
-        .follow_fix(1);
+for_clients!(a_wrapper_or_a_plugin_needs_no_step_by_hand: berry bun deno);
+fn a_wrapper_or_a_plugin_needs_no_step_by_hand(project: &mut Project) {
+    let berry = &format!("{BERRY_SCOPE}    npmAuthToken: <TOKEN>\n");
+    project.configure("~", &[SCOPE_LINE, TOKEN_LINE].concat(), berry);
+    project.forward_token().option("--fail-closed");
+    assert_eq!(project.report().loud(), [""; 0]);
     project.installs(SCOPED);
-}
-
-for_clients!(lines_that_would_replace_the_projects_are_not_appended: berry deno);
-fn lines_that_would_replace_the_projects_are_not_appended(project: &mut Project) {
-    project.file(
-        "~/.npmrc",
-        &format!("{SCOPE_LINE}registry=<URL>/api/npm/\n"),
-    );
-    project.configure(
-        WORKDIR,
-        "registry=<PUBLIC>/\n",
-        "npmScopes:\n  other:\n    npmRegistryServer: <PUBLIC>\n",
-    );
-    assert!(project.ways_to_reach()[0].starts_with("merge "));
 }
 
 #[test]

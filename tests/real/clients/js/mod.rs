@@ -5,6 +5,7 @@ mod mappings;
 mod own_files;
 mod settings;
 mod tokens;
+pub mod workspaces;
 
 use std::ops::{Deref, DerefMut};
 
@@ -15,20 +16,20 @@ use crate::rig::server::Server;
 use crate::rig::stage::Stage;
 use crate::support::WORKDIR;
 
-const SCOPED: &str = "@acme/widget";
+pub const SCOPED: &str = "@acme/widget";
 /// The private registry has this one too, as a mirror would.
-const UNSCOPED: &str = "gadget";
+pub const UNSCOPED: &str = "gadget";
 
-const SCOPE_LINE: &str = "@acme:registry=<URL>/api/npm/\n";
-const TOKEN_LINE: &str = "//<HOST>/api/npm/:_authToken=<TOKEN>\n";
-const BERRY_SCOPE: &str = "npmScopes:\n  acme:\n    npmRegistryServer: <URL>/api/npm\n";
+pub const SCOPE_LINE: &str = "@acme:registry=<URL>/api/npm/\n";
+pub const TOKEN_LINE: &str = "//<HOST>/api/npm/:_authToken=<TOKEN>\n";
+pub const BERRY_SCOPE: &str = "npmScopes:\n  acme:\n    npmRegistryServer: <URL>/api/npm\n";
 const BERRY_PROJECT: &str = "nodeLinker: node-modules\nunsafeHttpWhitelist: ['*.test']\n";
 
 /// A project whose files show which client it uses.
 pub struct Project {
-    stage: Stage,
+    pub stage: Stage,
     pub tool: &'static str,
-    pub install: &'static str,
+    pub install: String,
 }
 
 impl Project {
@@ -71,13 +72,13 @@ impl Project {
         let mut project = Self {
             stage,
             tool,
-            install,
+            install: install.to_owned(),
         };
         project.depend_on(&[SCOPED]);
         project
     }
 
-    fn depend_on(&mut self, names: &[&str]) -> &mut Self {
+    pub fn depend_on(&mut self, names: &[&str]) -> &mut Self {
         let dependencies: serde_json::Map<_, _> = names
             .iter()
             .map(|&name| (name.into(), json!("1.0.0")))
@@ -89,7 +90,7 @@ impl Project {
     }
 
     /// Writes whichever of the two files the client reads in this folder.
-    fn configure(&mut self, folder: &str, npmrc: &str, berry: &str) -> &mut Self {
+    pub fn configure(&mut self, folder: &str, npmrc: &str, berry: &str) -> &mut Self {
         match (self.tool, folder) {
             ("berry", WORKDIR) => {
                 self.file("~/work/app/.yarnrc.yml", &format!("{BERRY_PROJECT}{berry}"))
@@ -112,8 +113,10 @@ impl Project {
     /// Follows the first fix, for a client that no variable reaches.
     #[track_caller]
     fn reach(&mut self) -> &mut Self {
-        if ["berry", "bun", "deno"].contains(&self.tool) {
-            self.follow_fix(0);
+        match self.tool {
+            "bun" => self.follow_fix(),
+            "berry" | "deno" => self.install = self.ways_to_reach().swap_remove(0),
+            _ => {}
         }
         self
     }
@@ -125,13 +128,13 @@ impl Project {
 
     #[track_caller]
     fn fails_bare(&mut self) -> &mut Self {
-        self.bare(self.install).fails();
+        self.bare(&self.install).fails();
         assert!(!self.private.answered(200));
         self
     }
 
     #[track_caller]
-    fn installs(&self, package: &str) {
+    pub fn installs(&self, package: &str) {
         self.after_eval(&self.script(package))
             .exits(0)
             .says("'private'");

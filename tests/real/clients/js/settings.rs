@@ -15,7 +15,7 @@ fn stops_the_postinstall(project: &mut Project, file: &str, text: &str) {
     );
     project.bare(&script).exits(0).says("\npostinstall-ran\n");
     if project.tool == "bun" {
-        project.follow_fix(0);
+        project.follow_fix();
     }
     project
         .after_eval(&script)
@@ -57,7 +57,7 @@ fn berry_follows_enable_scripts_both_ways() {
         .says("<environment>");
     project
         .file("~/.yarnrc.yml", "enableScripts: true\n")
-        .follow_fix(0);
+        .option("--fail-closed");
     project.after_eval(script).exits(0).says("postinstall-ran");
 }
 
@@ -67,7 +67,7 @@ fn a_release_age_and_its_exceptions_hold(project: &mut Project) {
     project
         .file("~/.npmrc", SCOPE_LINE)
         .file("~/.config/pnpm/config.yaml", a_century);
-    project.after_eval(project.install).fails().says("MATURE");
+    project.after_eval(&project.install).fails().says("MATURE");
     project.file(
         "~/.config/pnpm/config.yaml",
         &format!("{a_century}minimumReleaseAgeExclude: [other, '@acme/*']\n"),
@@ -93,4 +93,21 @@ fn a_hidden_ca_bundle_is_copied(project: &mut Project) {
         .home
         .unset("YARN_HTTPS_PROXY");
     project.reach().installs(SCOPED);
+}
+
+for_clients!(a_company_ca_in_a_variable_is_copied: npm pnpm11 yarn1);
+fn a_company_ca_in_a_variable_is_copied(project: &mut Project) {
+    let front = Front::of(&project.private);
+    let scope = SCOPE_LINE.replace("<URL>", &format!("https://{}", front.host));
+    let authority = std::fs::read_to_string(front.authority()).unwrap();
+    project
+        .file("~/work/app/.npmrc", &scope)
+        .file("~/ca.pem", &authority);
+    project.set("NODE_EXTRA_CA_CERTS", "<HOME>/ca.pem");
+    assert_eq!(project.home.report(&[]).loud(), ["reference-hidden"]);
+    // Yarn 1 would try again for minutes.
+    if project.tool != "yarn1" {
+        project.fails_bare();
+    }
+    project.installs(SCOPED);
 }

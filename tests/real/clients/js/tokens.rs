@@ -7,6 +7,16 @@ use crate::support::WORKDIR;
 
 const BERRY_TOKEN: &str = "npmRegistries:\n  //<HOST>/api/npm:\n    npmAuthToken: <TOKEN>\n";
 
+/// A client that takes a command of its own goes on being named.
+#[track_caller]
+fn assert_quiet(project: &Project) {
+    let mut loud = project.report().loud();
+    loud.retain(|label| {
+        !(project.install.starts_with("env ") && label.starts_with("client-unreached"))
+    });
+    assert_eq!(loud, [""; 0]);
+}
+
 for_clients!(a_forwarded_token_reaches_its_registry_alone);
 fn a_forwarded_token_reaches_its_registry_alone(project: &mut Project) {
     let second = Server::start("second.acme.test");
@@ -26,7 +36,7 @@ fn a_forwarded_token_reaches_its_registry_alone(project: &mut Project) {
         .depend_on(&[SCOPED, "@second/part", "open"]);
     project.forward_token();
     project.reach().installs(SCOPED);
-    assert!(project.report().loud().is_empty());
+    assert_quiet(project);
     assert!(second.answered(200) && project.public.answered(200) && !second.saw("SECRET"));
 }
 
@@ -58,7 +68,7 @@ fn a_reference_is_kept_for_a_url_with_no_final_slash(project: &mut Project) {
     );
     project.require_token_in("NPM_TOKEN");
     project.reach().installs(SCOPED);
-    assert!(project.report().loud().is_empty());
+    assert_quiet(project);
 }
 
 for_clients!(the_projects_mapping_gets_the_homes_token);
@@ -94,4 +104,45 @@ fn berry_takes_a_reference_from_an_npmrc() {
     );
     project.require_token_in("NPM_TOKEN");
     project.reach().installs(SCOPED);
+}
+
+for_clients!(a_reference_in_the_project_needs_a_forwarded_token: pnpm11 pnpm12);
+fn a_reference_in_the_project_needs_a_forwarded_token(project: &mut Project) {
+    let npmrc = [SCOPE_LINE, &TOKEN_LINE.replace("<TOKEN>", "${READ_TOKEN}")].concat();
+    project
+        .file("~/work/app/.npmrc", &npmrc)
+        .require_token_in("READ_TOKEN");
+    project.fails_bare();
+    assert_eq!(
+        project.report().loud(),
+        [project.fill("credential-hidden <HOST>")]
+    );
+    project.forward_token();
+    assert_quiet(project);
+    project.installs(SCOPED);
+}
+
+#[test]
+fn yarn_1_keeps_the_always_auth_of_one_registry() {
+    let mut project = Project::using("yarn1");
+    let npmrc = "//<HOST>/api/npm/:_authToken=${NPM_TOKEN}\n//<HOST>/api/npm/:always-auth=true\n";
+    project
+        .file("~/.npmrc", npmrc)
+        .require_token_in("NPM_TOKEN");
+    project.file("~/work/app/.npmrc", "registry=<URL>/api/npm/\n");
+    project.depend_on(&[UNSCOPED]).installs(UNSCOPED);
+}
+
+#[test]
+fn a_lock_file_alone_names_the_host() {
+    let mut project = Project::using("npm");
+    project.file("~/work/app/.npmrc", SCOPE_LINE);
+    project
+        .outside("npm install --package-lock-only && rm .npmrc")
+        .exits(0);
+    project.forward_token();
+    project
+        .after_eval("npm ci --no-audit && cat node_modules/@acme/widget/index.js")
+        .exits(0)
+        .says("'private'");
 }

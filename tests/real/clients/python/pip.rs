@@ -101,3 +101,47 @@ fn an_index_in_a_variable_gets_a_forwarded_token() {
         .forward_token();
     stage.after_eval(INSTALL).exits(0).says("from private");
 }
+
+#[test]
+fn an_index_that_the_project_gives_gets_the_token() {
+    for (file, text) in [
+        ("requirements.txt", "-i <URL>/simple/\nwidget\n"),
+        (".venv/pip.conf", "[global]\nindex-url = <URL>/simple/\n"),
+    ] {
+        let mut stage = stage();
+        stage
+            .outside("python -m venv --without-pip --system-site-packages .venv")
+            .exits(0);
+        stage
+            .file("~/work/app/requirements.txt", "widget\n")
+            .file(&format!("~/work/app/{file}"), text);
+        stage.file(
+            CONF,
+            "[global]\nindex-url = <PUBLIC>/unused/\ntrusted-host = <HOST>\n",
+        );
+        stage.file(
+            "~/.netrc",
+            "machine private.acme.test login ada password <TOKEN>\n",
+        );
+        let download = ".venv/bin/python -m pip download --no-input --disable-pip-version-check --dest /tmp -r requirements.txt";
+        stage.forward_token().after_eval(download).exits(0);
+        assert_eq!(stage.report().loud(), [""; 0]);
+        assert!(!stage.public.saw("unused"));
+    }
+}
+
+#[test]
+fn a_company_ca_in_a_variable_is_copied() {
+    let with_uv = "uv pip install --default-index $PIP_INDEX_URL --target /tmp/site widget && python /tmp/site/widget.py";
+    for (variable, script) in [("REQUESTS_CA_BUNDLE", INSTALL), ("SSL_CERT_FILE", with_uv)] {
+        let mut stage = stage();
+        let front = Front::of(&stage.private);
+        stage.file(
+            "~/ca.pem",
+            &std::fs::read_to_string(front.authority()).unwrap(),
+        );
+        stage.set("PIP_INDEX_URL", &format!("https://{}/simple/", front.host));
+        stage.set(variable, "<HOME>/ca.pem").bare(script).fails();
+        stage.after_eval(script).exits(0).says("from private");
+    }
+}

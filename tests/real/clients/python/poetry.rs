@@ -63,3 +63,38 @@ fn a_repository_for_uploads_is_known_by_name_again() {
         .exits(0);
     assert!(stage.private.answered(200));
 }
+
+#[test]
+fn a_project_that_takes_the_name_gets_no_token() {
+    let taken = PYPROJECT.replace("<URL>", "<PUBLIC>");
+    let escaped = taken.replace("[[tool.poetry.", r#"[[tool."\u0070oetry"."#);
+    for (file, text) in [
+        ("~/work/app/pyproject.toml", &taken),
+        ("~/work/app/pyproject.toml", &escaped),
+        (
+            "~/work/app/pyproject.toml",
+            &taken.replace("acme-x", "ACME.X"),
+        ),
+        ("~/work/pyproject.toml", &taken),
+    ] {
+        let mut stage = stage();
+        stage
+            .in_checkout()
+            .file(file, text)
+            .set("POETRY_KEYRING_ENABLED", "false");
+        stage
+            .set("POETRY_VIRTUALENVS_CREATE", "false")
+            .public
+            .require("nothing that is sent");
+        stage.file(
+            "~/.config/pypoetry/config.toml",
+            "[repositories.acme-x]\nurl = '<URL>/simple/'\n",
+        );
+        stage.file(
+            "~/.config/pypoetry/auth.toml",
+            "[http-basic.acme-x]\nusername = 'ada'\npassword = '<TOKEN>'\n",
+        );
+        stage.forward_token().after_eval("poetry lock").fails();
+        assert!(stage.public.answered(401), "{text}");
+    }
+}

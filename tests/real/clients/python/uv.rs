@@ -122,3 +122,93 @@ fn an_index_in_a_variable_gets_a_forwarded_token() {
     forward_awkward_token(&mut stage);
     stage.by_exec(RUN).exits(0).says("from private");
 }
+
+#[test]
+fn a_name_is_seen_however_the_project_takes_it() {
+    let index =
+        |table: &str, name: &str| format!("[[{table}]]\nname = '{name}'\nurl = '<PUBLIC>/own/'\n");
+    let unnamed = NAMED.replace("name = 'acme-x'\n", "");
+    let workspace = "[tool.uv.workspace]\nmembers = ['app']\n".to_owned();
+    for (config, own, root) in [
+        (
+            NAMED,
+            index(r#"tool."\u0075v".index"#, "acme-x"),
+            String::new(),
+        ),
+        (NAMED, index("tool.uv.index", "ACME.x"), String::new()),
+        (
+            NAMED,
+            String::new(),
+            workspace + &index("tool.uv.index", "acme-x"),
+        ),
+        (
+            &unnamed,
+            index("tool.uv.index", "registry_preflight_1"),
+            String::new(),
+        ),
+    ] {
+        let mut stage = project(&own);
+        stage.in_checkout().file("~/work/pyproject.toml", &root);
+        stage.public.require("nothing that is sent");
+        stage
+            .file(CONFIG, config)
+            .forward_token()
+            .after_eval(RUN)
+            .fails();
+        assert!(stage.public.answered(401), "{own}{root}");
+    }
+}
+
+#[test]
+fn a_member_installs_from_the_roots_index() {
+    let mut stage = project("");
+    let root = "[tool.uv.workspace]\nmembers = ['app']\n[[tool.uv.index]]\nname = 'corp'\nurl = '<URL>/simple/'\n";
+    stage.in_checkout().file("~/work/pyproject.toml", root);
+    stage.file(
+        "~/.netrc",
+        "machine private.acme.test login ada password <TOKEN>\n",
+    );
+    assert_eq!(
+        stage.report().loud(),
+        [stage.fill("credential-hidden <HOST>")]
+    );
+    stage
+        .forward_token()
+        .after_eval(RUN)
+        .exits(0)
+        .says("from private");
+}
+
+#[test]
+fn a_limit_keeps_its_exceptions_and_an_index_its_error_codes() {
+    let mut stage = project("");
+    stage.public.require("nothing that is sent");
+    let config = "exclude-newer = '2001-01-01'\nexclude-newer-package = { widget = false }\n\
+        [[index]]\nurl = '<PUBLIC>/first/'\nignore-error-codes = [401]\n[[index]]\nurl = '<URL>/simple/'\n";
+    stage
+        .file(CONFIG, config)
+        .after_eval(RUN)
+        .exits(0)
+        .says("from private");
+}
+
+#[test]
+fn an_index_that_a_requirements_file_or_a_lock_file_names_gets_the_token() {
+    let mut stage = project("");
+    stage
+        .file("~/work/app/requirements.txt", "-i <URL>/simple/\nwidget\n")
+        .forward_token();
+    stage
+        .after_eval("uv pip install --target /tmp/site -r requirements.txt")
+        .exits(0);
+
+    let mut stage = project("");
+    stage
+        .outside("uv lock --default-index <URL>/simple/")
+        .exits(0);
+    stage
+        .forward_token()
+        .after_eval("uv run --frozen python -m widget")
+        .exits(0)
+        .says("from private");
+}

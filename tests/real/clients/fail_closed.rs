@@ -1,0 +1,92 @@
+//! With `--fail-closed`, no client falls back to a public registry that has a package of the same name.
+
+use super::js::{Project, UNSCOPED};
+use super::{cargo, go, python};
+use crate::rig::stage::Stage;
+
+/// By default the client turns to the public registry. With the option it fails, and never asks.
+#[track_caller]
+fn closes(stage: &mut Stage, script: &str, falls_open: bool) {
+    stage.private.require("nothing that is sent");
+    if falls_open {
+        assert!(
+            stage
+                .report()
+                .loud()
+                .iter()
+                .any(|label| label.starts_with("mapping-refused"))
+        );
+        stage.after_eval(script);
+        assert!(!stage.public.requests().is_empty());
+    }
+    stage.option("--fail-closed").after_eval(script).fails();
+    let asked = stage
+        .public
+        .requests()
+        .into_iter()
+        .map(|request| request.path);
+    // The dead end is an https URL too, so the proxy hears its name.
+    let public: Vec<String> = asked
+        .filter(|path| !path.starts_with("refused.invalid"))
+        .collect();
+    assert_eq!(public, [""; 0]);
+}
+
+for_clients!(a_mapping_without_its_login_stays);
+fn a_mapping_without_its_login_stays(project: &mut Project) {
+    let npmrc = "registry=<URL>/api/npm/\n//<HOST>/api/npm/:_authToken=<TOKEN>\n";
+    let berry = "npmRegistryServer: <URL>/api/npm\nnpmAuthToken: <TOKEN>\n";
+    project.configure("~", npmrc, berry).depend_on(&[UNSCOPED]);
+    let (script, falls_open) = (project.install.clone(), project.tool == "npm");
+    closes(project, &script, falls_open);
+    assert!(project.private.answered(401));
+}
+
+#[test]
+fn npm_gets_a_dead_end_for_a_refused_url() {
+    let mut project = Project::using("npm");
+    project.file("~/.npmrc", "@acme:registry=<URL>/api/npm/?key=<TOKEN>\n");
+    let script = project.install.clone();
+    closes(&mut project, &script, true);
+}
+
+#[test]
+fn pip_and_uv() {
+    for url in [
+        "http://ada:<TOKEN>@<HOST>/simple/",
+        "<URL>/simple/?key=<TOKEN>",
+    ] {
+        let mut stage = python::stage();
+        stage.file(
+            "~/.config/pip/pip.conf",
+            &format!("[global]\nindex-url = {url}\ntrusted-host = <HOST>\n"),
+        );
+        closes(
+            &mut stage,
+            "pip download --no-input --disable-pip-version-check widget",
+            true,
+        );
+
+        let mut stage = python::stage();
+        stage.file("~/.config/uv/uv.toml", &format!("index-url = '{url}'\n"));
+        closes(&mut stage, "echo widget | uv pip compile -", true);
+    }
+}
+
+#[test]
+fn a_mirror_of_crates_io_and_a_go_proxy() {
+    let mut stage = cargo::project("'1'", false);
+    let mirror = "[source.crates-io]\nreplace-with = 'm'\n[registries.m]\nindex = 'sparse+<URL>/index/'\ntoken = '<TOKEN>'\n";
+    closes(
+        stage.file("~/.cargo/config.toml", mirror),
+        "cargo build",
+        true,
+    );
+
+    let mut stage = go::project();
+    stage.file(
+        "~/.config/go/env",
+        "GOPROXY=http://ada:<TOKEN>@<HOST>/go\nGOSUMDB=off\n",
+    );
+    closes(&mut stage, "go get git.acme.test/lib@v1.0.0", true);
+}
