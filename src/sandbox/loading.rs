@@ -9,8 +9,12 @@ use anyhow::{Result, anyhow, bail};
 
 use super::keys::{self, Repeats};
 use super::overlay::Launcher;
+use super::rule::Author;
 use super::{Document, Notation, Policy};
 use crate::machine::Machine;
+
+/// Sandboxed code must not be able to make a launch slow.
+const MOST_GLOBS_OF_A_PROJECT: usize = 500;
 
 pub(super) struct Loading<'a> {
     pub machine: &'a Machine,
@@ -133,6 +137,14 @@ impl Loading<'_> {
         }
         for miss in keys::near_misses(&document.root, known) {
             self.remarks.push(format!("{label}: {miss}"));
+        }
+        let mut budget = MOST_GLOBS_OF_A_PROJECT;
+        if document.author == Author::Project
+            && keys::drop_globs_beyond(&mut document.root, &mut budget)
+        {
+            self.remarks.push(format!(
+                "{label} has over {MOST_GLOBS_OF_A_PROJECT} globs, and the rest are not judged"
+            ));
         }
         if document.path.is_some() {
             self.layers.push(label.clone());

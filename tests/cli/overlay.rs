@@ -241,3 +241,59 @@ fn it_opens_nothing_else_and_keeps_every_setting() {
         );
     }
 }
+
+fn route_of_the_login(home: &Home, launcher: &[&str]) -> String {
+    let run = home.run(&[&["run", "--dry-run", "--json", "--login", "all"], launcher].concat());
+    let report: serde_json::Value = serde_json::from_str(&run.exits(0).stdout).unwrap();
+    report["logins"][0]["route"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn claude_code_gets_a_login_only_where_its_mask_is_known_to_hold() {
+    let mut home = crate::with_npmrc(&[crate::MAPPING, crate::LOGIN]);
+    let settings = json!({"sandbox": {"enabled": true, "filesystem": {"denyRead": ["~/.npmrc"]}}});
+    home.unset("REGISTRY_PREFLIGHT_PROFILE")
+        .file("~/.claude/settings.json", &settings.to_string());
+    let manifest = r#"{"name": "@anthropic-ai/claude-code", "version": "2.2.0"}"#;
+    home.file("~/package/package.json", manifest);
+    for (name, program, route) in [
+        ("new", "~/claude/versions/2.1.358", "proxy"),
+        ("npm", "~/package/bin/claude.exe", "proxy"),
+        ("old", "~/claude/versions/2.1.99", "none"),
+        ("unknown", "~/node/26.0.0/bin/wrapper", "none"),
+    ] {
+        let target = home.file(program, "").path(program);
+        home.link(&format!("~/{name}/claude"), target.to_str().unwrap());
+        assert_eq!(
+            route_of_the_login(&home, &[&format!("<HOME>/{name}/claude")]),
+            route,
+            "{name}"
+        );
+    }
+    let excluding = r#"{"sandbox": {"excludedCommands": ["docker *"]}}"#;
+    assert_eq!(
+        route_of_the_login(&home, &["<HOME>/new/claude", "--settings", excluding]),
+        "none"
+    );
+}
+
+#[test]
+fn an_srt_that_ignores_masks_starts_no_command() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let mut home = crate::with_npmrc(&[crate::MAPPING, crate::LOGIN]);
+    let old_srt = "#!/bin/sh\nshift 2; test \"$1\" != -c || exec sh \"$@\"; shift; exec \"$@\"\n";
+    home.unset("REGISTRY_PREFLIGHT_PROFILE")
+        .file("~/bin/srt", old_srt);
+    std::fs::set_permissions(
+        home.path("~/bin/srt"),
+        std::fs::Permissions::from_mode(0o755),
+    )
+    .unwrap();
+    for command in [&["--", "env"][..], &["env"], &["-c", "env"]] {
+        let run = home.run(&[&["run", "<HOME>/bin/srt"], command].concat());
+        run.exits(126)
+            .says("cannot mask a login")
+            .never_says("SECRET");
+    }
+}

@@ -579,3 +579,18 @@ fn merge(profile: &mut Value, addition: Value) {
         other => *profile = other,
     }
 }
+
+#[test]
+fn a_project_gets_only_so_many_globs() {
+    let mut home = home();
+    let globs: Vec<String> = (0..20_000)
+        .map(|number| format!("~/**/[x{number}]/?"))
+        .collect();
+    home.file(
+        "~/work/app/.claude/settings.json",
+        &claude(json!({"filesystem": {"denyRead": globs}})),
+    );
+    home.run(&["--sandbox", "claude"])
+        .exits(1)
+        .says("the rest are not judged");
+}

@@ -172,6 +172,9 @@ impl Layers {
                 loading,
             );
         }
+        if rank == Rank::Project {
+            document.author = Author::Project;
+        }
         loading.take_in(&mut document, &schema::keys(), Repeats::LastCounts);
         let is_yaml = document.notation == Notation::Yaml;
         if let Some(fault) = schema::remove_wrong_types(&mut document.root, is_yaml) {
@@ -182,9 +185,7 @@ impl Layers {
                 "in {label}, {fault}, so Claude Code ignores that key"
             ));
         }
-        if rank == Rank::Project {
-            document.author = Author::Project;
-        }
+
         let machine = loading.machine;
         let folder = document.path.as_deref().and_then(Path::parent);
         let base = match (rank, folder) {

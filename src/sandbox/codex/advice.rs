@@ -11,6 +11,9 @@ use crate::sandbox::Edit;
 /// The name of the permissions profile that fixes create, when there is none to change.
 const NEW_PROFILE: &str = "registries";
 
+/// Every piece of advice repeats these edits, so they must not grow with the profile.
+const LONGEST_CREATION: usize = 24;
+
 pub(super) fn set_in(profile: &str, keys: &[&str], value: impl Into<Value>) -> Edit {
     let keys = ["permissions", profile]
         .into_iter()
@@ -54,7 +57,12 @@ impl Codex {
             Some(name) => name.to_owned(),
             None => {
                 let name = self.unused_name(NEW_PROFILE);
-                edits.extend(self.creation(&name, false));
+                let creation = self.creation(&name, false);
+                if creation.len() <= LONGEST_CREATION {
+                    edits.extend(creation);
+                } else {
+                    edits.push(Edit::ByHand(format!("move {WRITABLE_ROOTS} into permissions named {name}, and set {DEFAULT} to that")));
+                }
                 name
             }
         };

@@ -74,6 +74,7 @@ impl Launcher for Codex {
         match edit {
             _ if self.selection.outranking.as_ref() == Some(edit) => !self.selection.is_fixed,
             Edit::Remove(rule) => rule.is_projects() && rule.key.ends_with(".filesystem"),
+            Edit::ByHand(_) => self.preparation.edits.contains(edit),
             _ => false,
         }
     }
@@ -155,6 +156,7 @@ impl Codex {
             // An `exclude` would replace the user's own list.
             Edit::set(&format!("{SET}.{variable}"), ""),
         ];
+        // Codex 0.177 leaves the variable out of its snapshot of the shell. An older one may not.
         if self.words.subcommand() != Some("sandbox") {
             edits.push(Edit::set("features.shell_snapshot", false));
         }

@@ -123,10 +123,11 @@ impl Config {
         let Some(mut document) = document else {
             return;
         };
-        loading.take_in(&mut document, &super::keys(), Repeats::LastCounts);
         if rank == Rank::Project {
             document.author = Author::Project;
         }
+        loading.take_in(&mut document, &super::keys(), Repeats::LastCounts);
+
         let place = self.layers.partition_point(|layer| layer.rank <= rank);
         self.layers.insert(place, Layer { document, rank });
     }

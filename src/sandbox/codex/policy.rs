@@ -300,7 +300,7 @@ impl Policy for Codex {
             && self.config.text(&["features", "shell_snapshot"]) != Some("false");
         if takes_snapshots {
             return Some(
-                "features.shell_snapshot saves the launcher's variables in a file".to_owned(),
+                "features.shell_snapshot may save the launcher's variables in a file".to_owned(),
             );
         }
         self.variables

@@ -1,10 +1,10 @@
 //! Rules on paths and globs.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::push_capped;
+use super::{MOST_ALIKE, push_capped};
 use crate::machine::Machine;
 use crate::sandbox::Rule;
 use crate::syntax::glob;
@@ -126,6 +126,8 @@ pub struct PathRules {
 struct Index {
     exact: HashMap<PathBuf, Vec<usize>>,
     globs: HashMap<PathBuf, Vec<usize>>,
+    /// The globs that name each place that was asked about.
+    matches: RefCell<HashMap<PathBuf, Vec<usize>>>,
 }
 
 impl PathRules {
@@ -194,17 +196,36 @@ impl PathRules {
     /// The rules that stand for the path or a folder above it.
     pub fn covering(&self, machine: &Machine, path: &Path) -> Vec<&PathRule> {
         let index = self.index(machine);
-        let text = path.to_string_lossy();
-        let mut numbers = self.filed_above(&index.globs, path);
-        numbers.retain(|&number| {
-            let rule = &self.rules[number];
-            rule.glob
-                .as_ref()
-                .is_some_and(|glob| text.contains(&glob.plain_run))
-                && rule.covers(machine, path)
-        });
-        numbers.extend(self.filed_above(&index.exact, path));
+        let mut numbers = self.filed_above(&index.exact, path);
+        if !index.globs.is_empty() {
+            numbers.extend(
+                path.ancestors()
+                    .flat_map(|place| self.globs_naming(machine, place)),
+            );
+        }
         self.in_order(numbers)
+    }
+
+    /// No index finds these, so each place is matched against the globs above it, once.
+    fn globs_naming(&self, machine: &Machine, place: &Path) -> Vec<usize> {
+        let index = self.index(machine);
+        let mut matches = index.matches.borrow_mut();
+        let numbers = matches.entry(place.to_owned()).or_insert_with(|| {
+            let text = place.to_string_lossy();
+            let fits = |number: &usize| {
+                let rule = &self.rules[*number];
+                rule.glob
+                    .as_ref()
+                    .is_some_and(|glob| text.contains(&glob.plain_run))
+                    && rule.names(machine, place)
+            };
+            self.filed_above(&index.globs, place)
+                .into_iter()
+                .filter(fits)
+                .take(MOST_ALIKE)
+                .collect()
+        });
+        numbers.clone()
     }
 
     /// The rules that stand for this very path.

@@ -6,7 +6,8 @@ use std::path::Path;
 use anyhow::Result;
 use regex_lite::Regex;
 
-use super::files::{FileMask, Files, Masking, NoMatch};
+use super::files::Files;
+use super::masks::{FileMask, Masking, NoMatch};
 use super::{
     ALLOW_READ, ALLOW_WRITE, ALLOWED_DOMAINS, DENIED_DOMAINS, DENY_READ, DENY_WRITE, PLAINTEXT,
     SECRET_FILES, SECRET_VARIABLES, TLS_TERMINATE,

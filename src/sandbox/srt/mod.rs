@@ -3,6 +3,7 @@
 mod engine;
 mod files;
 mod launcher;
+mod masks;
 mod start;
 
 use std::path::Path;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::files::Masking;
+use super::masks::{Masking, NoMatch};
 use super::{
     ALLOW_WRITE, ALLOWED_DOMAINS, DENIED_DOMAINS, DENY_READ, DENY_WRITE, Engine, SECRET_FILES,
     SECRET_VARIABLES,
@@ -97,7 +97,7 @@ fn obstacle_of_masks(document: &Document, engine: &Engine, machine: &Machine) ->
         .files
         .masks
         .iter()
-        .filter(|mask| mask.no_match == super::files::NoMatch::Stop);
+        .filter(|mask| mask.no_match == NoMatch::Stop);
     strict.find_map(|mask| match engine.files.masking(machine, &mask.at.path) {
         Masking::Failed(rule) => Some(format!(
             "the pattern for {} matches nothing, and onExtractNoMatch is error",

@@ -1,5 +1,7 @@
 //! Adds up nono's profiles, flags and variables.
 
+mod flags;
+
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
@@ -37,14 +39,6 @@ const GRANTS: [GrantKey; 6] = [
     GrantKey { key: "filesystem.allow_file", flags: &["--allow-file"], reads: true, writes: true },
     GrantKey { key: "filesystem.write", flags: &["-w", "--write"], reads: false, writes: true },
     GrantKey { key: "filesystem.write_file", flags: &["--write-file"], reads: false, writes: true },
-];
-
-/// The variable that stands for a flag when that is not given.
-const FLAG_VARIABLES: [(&str, &str); 4] = [
-    ("--allow", "NONO_ALLOW"),
-    ("--allow-domain", "NONO_ALLOW_DOMAIN"),
-    ("--deny-domain", "NONO_DENY_DOMAIN"),
-    ("--network-profile", "NONO_NETWORK_PROFILE"),
 ];
 
 #[rustfmt::skip]
@@ -234,91 +228,6 @@ impl<'a> Settings<'a> {
             self.lists.open_ports.extend(document.ports(key)?);
         }
         Ok(())
-    }
-
-    /// The flag's values, or else those of the variable that stands for it.
-    fn flag_rules(&self, words: &Words, flags: &[&str]) -> Vec<Rule> {
-        let mut rules = words.rules(flags);
-        let variable = FLAG_VARIABLES.iter().find(|(flag, _)| flags.contains(flag));
-        if rules.is_empty()
-            && let Some((_, name)) = variable
-            && let Some(value) = self.machine.env.get(name)
-        {
-            rules.push(Rule::new(&format!("${name}"), value, Author::User));
-        }
-        if !flags.contains(&"--allow") {
-            return rules;
-        }
-        let mut split = Vec::new();
-        for rule in rules {
-            split.extend(
-                rule.written
-                    .split(',')
-                    .map(|path| Rule::new(&rule.key, path, rule.author)),
-            );
-        }
-        split
-    }
-
-    fn switch(&self, words: &Words, flag: &str, variable: &str) -> Option<Rule> {
-        if words.has(&[flag]) {
-            return Some(words.rule("flags", flag));
-        }
-        let value = self.machine.env.get(variable)?.to_ascii_lowercase();
-        let is_on = ["1", "true", "yes", "on", "y", "t"].contains(&value.as_str());
-        is_on.then(|| Rule::new("the environment", variable, Author::User))
-    }
-
-    pub fn add_flags(&mut self, words: &Words, has_no_profile: bool) {
-        let machine = self.machine;
-        let literal = |rule: Rule| {
-            let path = machine.absolute(&rule.written);
-            PathRule::exact(rule, path)
-        };
-        for kind in &GRANTS {
-            self.grant(
-                kind,
-                self.flag_rules(words, kind.flags)
-                    .into_iter()
-                    .map(literal)
-                    .collect(),
-            );
-        }
-        self.lists
-            .bypassed
-            .extend(self.paths(words.rules(&["--bypass-protection"])));
-        // nono asks for the workdir where `--allow-cwd` does not answer.
-        if has_no_profile {
-            self.lists.workdir_access =
-                Some(Rule::built_in("nono's default for the workdir", "read"));
-        }
-        if self
-            .switch(words, "--allow-net", "NONO_ALLOW_NET")
-            .is_some()
-        {
-            self.lists.block = None;
-            self.lists.network_profile = None;
-            self.lists.allowed_domains.clear();
-            self.lists.has_routes = false;
-        }
-        if let Some(rule) = self.switch(words, "--block-net", "NONO_BLOCK_NET") {
-            self.lists.block = Some(rule);
-        }
-        if let Some(rule) = self.flag_rules(words, &["--network-profile"]).pop() {
-            self.lists.network_profile = Some(rule);
-        }
-        self.lists
-            .allowed_domains
-            .extend(self.flag_rules(words, &["--allow-domain"]));
-        self.lists
-            .denied_domains
-            .extend(self.flag_rules(words, &["--deny-domain"]));
-        let ports = words.rules(&["--open-port", "--allow-connect-port"]);
-        self.lists.open_ports.extend(
-            ports
-                .iter()
-                .filter_map(|port| port.written.parse::<u16>().ok()),
-        );
     }
 
     fn built_in(&self, owner: Option<&Rule>, paths: &[&str]) -> Vec<PathRule> {
