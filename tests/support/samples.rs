@@ -43,6 +43,8 @@ samples! {
     gem_credentials: ".gem/credentials",
     nuget: ".nuget/NuGet/NuGet.Config",
     condarc: ".condarc",
+    gitconfig: ".gitconfig",
+    git_credentials: ".git-credentials",
 }
 
 pub struct Sample {

@@ -1,0 +1,64 @@
+//! Eight times the entries take about eight times the work, in the home and in the project at once.
+
+use super::home;
+
+/// A file, as its name, its start, an entry with `#` for its number, and its end.
+type Shape = [&'static str; 4];
+
+#[rustfmt::skip]
+const PAIRS: [[Shape; 2]; 6] = [
+    [
+        ["~/.npmrc", "", "@s#:registry=https://h.test/#/\n//h.test/#/:_authToken=SECRET#x\n", ""],
+        ["pnpm-workspace.yaml", "registries:\n", "  '@p#': https://h.test/p#\n", ""],
+    ],
+    [
+        ["~/.config/uv/uv.toml", "", "[[index]]\nname='n#'\nurl='https://a:SECRET#x@h.test/#'\n", ""],
+        ["pyproject.toml", "", "[[tool.uv.index]]\nname='n#'\nurl='https://h.test/p#'\n", ""],
+    ],
+    [
+        ["~/.config/pypoetry/auth.toml", "", "[http-basic.n#]\npassword='SECRET#x'\n", ""],
+        ["pyproject.toml", "", "[[tool.poetry.source]]\nname='n#'\nurl='https://h.test/#'\n", ""],
+    ],
+    [
+        ["~/.cargo/config.toml", "", "[registries.n#]\nindex='https://h.test/#'\ntoken='SECRET#x'\n", ""],
+        [".cargo/config.toml", "", "[source.n#]\nregistry='https://h.test/#'\n", ""],
+    ],
+    [
+        ["~/.m2/settings.xml", "<settings><servers>", "<server><id>n#</id><password>SECRET#x</password></server>", "</servers></settings>"],
+        ["pom.xml", "<project><repositories>", "<repository><id>n#</id><url>https://h.test/#</url></repository>", "</repositories></project>"],
+    ],
+    [
+        ["~/.gradle/gradle.properties", "", "n#Url=https://h.test/#\nn#Password=SECRET#x\n", ""],
+        ["build.gradle", "", "maven { name 'n#'; url 'https://h.test/#' }\n", ""],
+    ],
+];
+
+/// The processor's time, which other tests do not add to as they do to the clock's.
+fn seconds(shapes: [Shape; 2], count: usize) -> f64 {
+    let texts = shapes.map(|[_, start, entry, end]| {
+        let entries: String = (0..count)
+            .map(|n| entry.replace('#', &n.to_string()))
+            .collect();
+        [start, &entries, end].concat()
+    });
+    let home = home(&[(shapes[0][0], &texts[0]), (shapes[1][0], &texts[1])]);
+    let script = r#"TIMEFORMAT='%U %S'; time "$BIN" --json --project ~/.cache/rp --token h.test=T >/dev/null 2>&1"#;
+    let run = home.shell("bash", script);
+    run.exits(0)
+        .stderr
+        .split_whitespace()
+        .map(|time| time.parse::<f64>().unwrap())
+        .sum()
+}
+
+#[test]
+fn the_cost_is_linear() {
+    for shapes in PAIRS {
+        let (few, many) = (seconds(shapes, 500), seconds(shapes, 4000));
+        assert!(
+            many < 20.0 * few.max(0.01),
+            "{}: {few} s, then {many} s",
+            shapes[0][0]
+        );
+    }
+}

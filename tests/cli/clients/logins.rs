@@ -1,0 +1,187 @@
+//! Logins as vendors write them.
+
+use super::{NETRC, home};
+use crate::NONE;
+
+const PIP_CONF: &str = "~/.config/pip/pip.conf";
+
+#[test]
+fn a_name_of_the_users_own_has_to_be_given() {
+    let home = home(&[
+        (PIP_CONF, "[global]\nindex-url = https://h.test/simple\n"),
+        NETRC,
+    ]);
+    assert_eq!(
+        home.projected(&["--token", "T"]).loud(),
+        ["credential-hidden h.test"]
+    );
+    home.project(&["--token", "T"])
+        .says("USER@h.test=T")
+        .never_says("ada");
+    assert_eq!(home.projected(&["--token", "ada@h.test=T"]).loud(), NONE);
+}
+
+#[test]
+fn a_vendors_name_is_copied() {
+    let home = home(&[(
+        PIP_CONF,
+        "[global]\nindex-url = https://oauth2accesstoken:SECRETone@h.test/simple\n",
+    )]);
+    let report = home.projected(&["--token", "T"]);
+    assert_eq!(report.loud(), NONE);
+    assert_eq!(
+        report.export("PIP_INDEX_URL"),
+        Some("https://oauth2accesstoken:${T}@h.test/simple")
+    );
+}
+
+#[test]
+fn the_longest_path_wins_and_a_longer_name_is_another_path() {
+    let npmrc = ["a", "a/b", "ab"].map(|path| {
+        format!(
+            "@{}:registry=https://h.test/{path}/\n",
+            path.replace('/', "-")
+        )
+    });
+    let mut home = home(&[("~/.npmrc", &npmrc.concat())]);
+    home.set("U", "SECRETother")
+        .project(&["--token", "h.test/a=T", "--token", "h.test/a/b/=U"])
+        .exits(0);
+    let projection = home.projection();
+    let tokens: Vec<&str> = projection
+        .lines()
+        .filter(|line| line.contains("_authToken"))
+        .collect();
+    assert_eq!(
+        tokens,
+        [
+            "//h.test/a/:_authToken=${T}",
+            "//h.test/a/b/:_authToken=${U}"
+        ]
+    );
+}
+
+#[test]
+fn a_path_is_checked() {
+    let home = home(&[("~/.npmrc", "//h.test/:_authToken=SECRETintheFile\n")]);
+    for option in [
+        "https://h.test/=T",
+        "h.test/SECRETintheFile=T",
+        "h.test/a b=T",
+    ] {
+        home.project(&["--token", option])
+            .exits(2)
+            .never_says("SECRET");
+    }
+}
+
+#[test]
+fn two_logins_on_one_host_are_advised_apart() {
+    let home = home(&[(
+        "~/.npmrc",
+        "//h.test/a/:_authToken=SECRETone\n//h.test/b/:_authToken=SECRETtwo\n",
+    )]);
+    home.run(&["--json"])
+        .says("--token h.test/a=")
+        .says("--token h.test/b=");
+}
+
+#[test]
+fn one_name_in_two_ecosystems_is_two_logins() {
+    let home = home(&[
+        (
+            "~/.cargo/credentials.toml",
+            "[registries.co]\ntoken = 'SECRETone'\n",
+        ),
+        ("~/.gradle/gradle.properties", "coPassword=SECRETtwo\n"),
+    ]);
+    home.run(&["--json"])
+        .says("co/cargo=CARGO_TOKEN")
+        .says("co/gradle=GRADLE_TOKEN");
+    home.project(&["--token", "co=T"]).never_says("export");
+    home.project(&["--token", "co/cargo=T"])
+        .says("export CARGO_REGISTRIES_CO_TOKEN")
+        .never_says("export ORG_GRADLE");
+}
+
+#[test]
+fn a_keyring_or_a_provider_is_a_login() {
+    let cargo = "[registry]\nglobal-credential-providers = ['cargo:libsecret']\n[registries.a]\nindex = 'sparse+https://h.test/'\n";
+    for files in [
+        &[(
+            PIP_CONF,
+            "[global]\nkeyring-provider = import\nextra-index-url = https://VssSessionToken@h.test/\n",
+        )][..],
+        &[(
+            "~/.config/uv/uv.toml",
+            "keyring-provider = 'subprocess'\nindex-url = 'https://h.test/'\n",
+        )],
+        &[("~/.cargo/config.toml", cargo)],
+        &[(
+            "~/.config/pypoetry/config.toml",
+            "[repositories.a]\nurl = 'https://h.test/'\n[http-basic.a]\nusername = 'ada'\n",
+        )],
+    ] {
+        assert_eq!(
+            home(files).report(&[]).loud(),
+            ["credential-hidden h.test", "mapping-hidden h.test"],
+            "{files:?}"
+        );
+    }
+}
+
+#[test]
+fn a_reference_to_a_pair_stays_basic() {
+    let home = home(&[(
+        "~/.npmrc",
+        "@a:registry=https://h.test/a/\n//h.test/:_auth=${T}\n",
+    )]);
+    home.project(&["--token", "T"]).exits(0);
+    assert!(
+        home.projection().contains("//h.test/a/:_auth=${T}")
+            && !home.projection().contains("_authToken")
+    );
+}
+
+#[test]
+fn a_dotted_property_gets_no_other_in_its_place() {
+    let home = home(&[("~/.gradle/gradle.properties", "gpr.key=SECRETone\n")]);
+    home.project(&["--token", "gpr=T"])
+        .says("credential-hidden")
+        .never_says("gprPassword");
+}
+
+#[test]
+fn a_login_of_gits_is_minor_until_a_package_needs_it() {
+    let mut home = home(&[(
+        "~/.git-credentials",
+        "https://ada:SECRETone@h.test%3a8443\n",
+    )]);
+    assert_eq!(home.report(&[]).notes(), ["credential-hidden h.test:8443"]);
+    home.file(
+        "~/work/app/requirements.txt",
+        "git+https://h.test:8443/a.git\n",
+    );
+    assert_eq!(home.report(&[]).loud(), ["credential-hidden h.test:8443"]);
+    assert_eq!(
+        home.projected(&["--token", "ada@h.test:8443=T"]).loud(),
+        NONE
+    );
+    assert!(
+        home.projection()
+            .contains("[credential \"https://h.test:8443\"]")
+    );
+}
+
+#[test]
+fn a_proxy_for_every_module_leaves_their_hosts_unasked() {
+    let home = home(&[
+        ("~/.config/go/env", "GOPRIVATE=h.test\nGONOPROXY=none\n"),
+        NETRC,
+    ]);
+    assert_eq!(home.projected(&[]).loud(), NONE);
+    assert!(
+        home.projection()
+            .contains("GOPRIVATE=h.test\nGONOPROXY=none\n")
+    );
+}

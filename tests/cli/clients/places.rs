@@ -1,0 +1,317 @@
+//! The places that clients read besides their main files, and what is no registry or no secret.
+
+use super::{MAVEN_MIRROR, NETRC, home, maven_settings, reading};
+use crate::NONE;
+
+const NPMRC: &str = "@a:registry=https://h.test/\n";
+const CHANNELS: &str = "channels: [https://h.test/main]\n";
+const PIP_CONF: &str = "[global]\nindex-url = https://h.test/simple\n";
+
+#[test]
+fn a_file_that_another_leads_to() {
+    let nuget = r#"<configuration><packageSources><add key="a" value="https://h.test/"/></packageSources></configuration>"#;
+    let cargo = "[registries.a]\nindex = 'sparse+https://h.test/'\n";
+    for files in [
+        &[("~/.npmrc", "prefix=~/node\n"), ("~/node/etc/npmrc", NPMRC)][..],
+        &[
+            ("~/.npmrc", "globalconfig=${HOME}/global\n"),
+            ("~/global", NPMRC),
+        ],
+        &[
+            ("~/.config/pnpm/config.yaml", "npmrcAuthFile: ~/logins\n"),
+            ("~/logins", NPMRC),
+        ],
+        &[
+            ("~/.cargo/config.toml", "include = [{path = 'a.toml'}]\n"),
+            ("~/.cargo/a.toml", cargo),
+        ],
+        &[("~/.conda/condarc.d/a.yml", CHANNELS)],
+        &[("~/.nuget/NuGet/config/a.config", nuget)],
+        &[
+            ("~/.gitconfig", "[include]\npath = more\n"),
+            (
+                "~/more",
+                "[url \"https://h.test/\"]\ninsteadOf = https://b.test/\n",
+            ),
+        ],
+    ] {
+        let home = home(files);
+        assert_eq!(
+            home.report(&[]).loud(),
+            ["mapping-hidden h.test"],
+            "{files:?}"
+        );
+        assert_eq!(home.projected(&[]).loud(), NONE, "{files:?}");
+    }
+}
+
+#[test]
+fn a_file_that_a_variable_or_a_program_leads_to() {
+    let settings = maven_settings(&MAVEN_MIRROR.replace("m.test", "h.test"));
+    for (variable, value, files) in [
+        (
+            "PATH",
+            "<HOME>/node/bin",
+            &[("~/node/bin/node", ""), ("~/node/etc/npmrc", NPMRC)][..],
+        ),
+        (
+            "PATH",
+            "<HOME>/mvn/bin",
+            &[
+                ("~/mvn/bin/mvn", ""),
+                ("~/mvn/conf/settings.xml", &settings),
+            ],
+        ),
+        (
+            "MAVEN_ARGS",
+            "-B -s <HOME>/team.xml",
+            &[("~/team.xml", &settings)],
+        ),
+        (
+            "CONDA_PREFIX",
+            "<HOME>/env",
+            &[("~/env/.condarc", CHANNELS)],
+        ),
+        (
+            "BUNDLE_APP_CONFIG",
+            "<HOME>/app",
+            &[("~/app/config", "BUNDLE_MIRROR__ALL: https://h.test/\n")],
+        ),
+    ] {
+        let loud = home(files).set(variable, value).report(&[]).loud();
+        assert_eq!(loud, ["mapping-hidden h.test"], "{variable}");
+    }
+}
+
+#[test]
+fn the_places_on_macos() {
+    let on_macos = |files: &[(&str, &str)]| {
+        let mut home = home(files);
+        home.set("REGISTRY_PREFLIGHT_PLATFORM", "macos");
+        home
+    };
+    let other = PIP_CONF.replace("h.test", "unread.test");
+    for files in [
+        &[("~/.config/pip/pip.conf", PIP_CONF)][..],
+        &[
+            ("~/Library/Application Support/pip/pip.conf", PIP_CONF),
+            ("~/.config/pip/pip.conf", &other),
+        ],
+        &[
+            (
+                "~/Library/Application Support/go/env",
+                "GOPROXY=https://h.test\n",
+            ),
+            ("~/../etc/pip.conf", &other),
+        ],
+    ] {
+        assert_eq!(
+            on_macos(files).report(&[]).loud(),
+            ["mapping-hidden h.test"],
+            "{files:?}"
+        );
+    }
+    let mut home = on_macos(&[(
+        "~/xdg/pypoetry/config.toml",
+        "[repositories.a]\nurl = 'https://h.test/'\n",
+    )]);
+    assert_eq!(
+        home.set("XDG_CONFIG_HOME", "<HOME>/xdg").report(&[]).loud(),
+        ["mapping-hidden h.test"]
+    );
+}
+
+#[test]
+fn a_manifest_or_a_lock_file_names_the_host_of_a_hidden_login() {
+    for file in [
+        (
+            "requirements/dev.txt",
+            "--extra-index-url=https://h.test/simple\n",
+        ),
+        ("requirements.txt", "a @ https://h.test/a-1.whl\n"),
+        ("requirements.txt", "-e git+https://h.test/a.git@v1#egg=a\n"),
+        ("Pipfile", "[[source]]\nurl = \"https://h.test/simple\"\n"),
+        (
+            "uv.lock",
+            "source = { registry = \"https://h.test/simple\" }\n",
+        ),
+        (
+            "poetry.lock",
+            "[package.source]\ntype = \"git\"\nurl = \"https://h.test/a\"\n",
+        ),
+        (
+            "Cargo.toml",
+            "[dependencies]\na = { git = \"https://h.test/a\" }\n",
+        ),
+        ("Gemfile", "gem 'a', git: 'https://h.test/a'\n"),
+        ("environment.yml", "channels:\n  - https://h.test/main\n"),
+        (
+            "package.json",
+            r#"{"devDependencies": {"a": "git+https://h.test/a"}}"#,
+        ),
+    ] {
+        assert_eq!(
+            home(&[file, NETRC]).report(&[]).loud(),
+            ["credential-hidden h.test"],
+            "{file:?}"
+        );
+    }
+}
+
+#[test]
+fn a_password_in_a_manifest_leaks() {
+    for file in [
+        ("Gemfile", "source \"https://ada:SECRETone@h.test/\"\n"),
+        (
+            "Pipfile",
+            "[[source]]\nurl = \"https://SECRETone@h.test/simple\"\n",
+        ),
+        (
+            "yarn.lock",
+            "a@1:\n  resolved \"https://ada:SECRETone@h.test/a.tgz\"\n",
+        ),
+        (
+            "build.gradle.kts",
+            "repositories { maven(\"https://h.test/\") { credentials { password = \"SECRETone\" } } }",
+        ),
+    ] {
+        let home = home(&[file]);
+        assert_eq!(
+            home.report(&[]).loud(),
+            ["credential-exposed h.test"],
+            "{file:?}"
+        );
+        home.run(&["-v"]).never_says("SECRET");
+    }
+}
+
+#[test]
+fn what_is_no_registry_and_no_secret() {
+    let maven = |password: &str| {
+        maven_settings(&format!(
+            "<servers><server><id>a</id><password>{password}</password></server></servers>"
+        ))
+    };
+    for file in [
+        (
+            "package.json",
+            r#"{"repository": {"url": "git+https://h.test/a.git"}, "homepage": "https://h.test/"}"#,
+        ),
+        (
+            "package-lock.json",
+            "{\"funding\": {\n\"url\": \"https://h.test/\"\n}}",
+        ),
+        (
+            "pyproject.toml",
+            "[project.urls]\nSource = 'https://h.test/a.git'\n",
+        ),
+        (
+            "Cargo.lock",
+            "source = \"registry+https://github.com/rust-lang/crates.io-index\"\n",
+        ),
+        (
+            "Gemfile",
+            "source \"https://#{ENV['LOGIN']}@rubygems.org\"\n",
+        ),
+        (
+            "requirements.txt",
+            "-i https://ada:${PASSWORD}@pypi.org/simple\n# -i https://h.test/\n",
+        ),
+        (
+            "build.gradle",
+            "publishing { repositories { maven { url 'https://h.test/' } } }\nsigning { keyPassword 'android' }",
+        ),
+        ("settings.xml", &maven(r"\${env.PASSWORD}")),
+        ("settings.xml", &maven("${repo.password}")),
+        (
+            "~/.gradle/init.gradle",
+            "buildScan { server = 'https://h.test' }\n",
+        ),
+        (
+            "~/.cargo/config.toml",
+            "[source.unused]\nregistry = 'https://h.test/'\n",
+        ),
+    ] {
+        let mut home = home(&[file, NETRC]);
+        home.profile("workdir: {access: readwrite}\nnetwork: {mode: blocked}\n");
+        assert_eq!(home.report(&[]).loud(), NONE, "{file:?}");
+    }
+}
+
+#[test]
+fn a_huge_lock_file_is_no_fault() {
+    let lock = "  resolved \"https://registry.yarnpkg.com/a/-/a-1.tgz\"\n".repeat(400_000);
+    assert_eq!(home(&[("yarn.lock", &lock)]).report(&[]).loud(), NONE);
+}
+
+#[test]
+fn a_lost_mirror_of_the_public_registry_gives_no_404() {
+    let config =
+        "[source.crates-io]\nreplace-with = 'a'\n[source.a]\nregistry = 'sparse+https://h.test/'\n";
+    home(&[("~/.cargo/config.toml", config)])
+        .run(&[])
+        .says("mapping-hidden")
+        .never_says("404");
+}
+
+#[test]
+fn the_master_password_is_a_login_where_a_password_is_encrypted() {
+    let server = "<servers><server><id>co</id><password>{abc=}</password></server></servers>";
+    let mut home = home(&[
+        (
+            "~/.m2/settings.xml",
+            &maven_settings(&[server, MAVEN_MIRROR].concat()),
+        ),
+        (
+            "~/.m2/settings-security.xml",
+            "<settingsSecurity><master>{SECRETone=}</master></settingsSecurity>",
+        ),
+    ]);
+    home.profile(&reading("~/.m2/settings.xml"));
+    assert_eq!(home.report(&[]).loud(), ["credential-hidden m.test"]);
+    home.profile(&reading("~/.m2"));
+    assert_eq!(home.report(&[]).loud(), ["credential-exposed m.test"]);
+}
+
+#[test]
+fn settings_that_go_together_stay_together() {
+    let berry = "networkSettings:\n  '*.h.test': {enableNetwork: false}\n";
+    for (file, text, kept) in [
+        (
+            "~/.npmrc",
+            "disturl=https://h.test/node\n",
+            "disturl=https://h.test/node",
+        ),
+        (
+            "~/.npmrc",
+            "electron_mirror=https://h.test/e/\n",
+            "electron_mirror=https://h.test/e/",
+        ),
+        (
+            "~/.bunfig.toml",
+            "[install.security]\nscanner = '@a/scan'\n",
+            "[install.security]\nscanner = \"@a/scan\"",
+        ),
+        (
+            "~/.yarnrc.yml",
+            berry,
+            "\"*.h.test\":\n    enableNetwork: false",
+        ),
+    ] {
+        let home = home(&[(file, text)]);
+        home.project(&[]).exits(0);
+        assert!(home.projection().contains(kept), "{}", home.projection());
+    }
+    let cargo = home(&[("~/.cargo/config.toml", "[registry]\ndefault = 'a'\n")]);
+    assert_eq!(
+        cargo.projected(&[]).export("CARGO_REGISTRY_DEFAULT"),
+        Some("a")
+    );
+
+    let with_login = home(&[(
+        "~/.npmrc",
+        "disturl=https://ada:SECRETone@h.test/\nsave-exact=true\n",
+    )]);
+    with_login.project(&[]).exits(0);
+    assert!(!with_login.projection().contains("disturl"));
+}

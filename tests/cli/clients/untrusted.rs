@@ -1,0 +1,180 @@
+//! Whatever the project's files say, they draw no token and steer no fix.
+
+use super::{MAVEN_MIRROR, home, maven_settings};
+
+/// Each user's file names `co` at https://h.test, and each project's file has `{url}` for that name.
+const NAMED: [(&str, &str, &str, &str); 4] = [
+    (
+        "~/.config/pypoetry/config.toml",
+        "[repositories.co]\nurl = 'https://h.test/'\n",
+        "~/work/pyproject.toml",
+        "[[tool.poetry.source]]\nname = 'CO'\nurl = '{url}'\n",
+    ),
+    (
+        "~/.config/uv/uv.toml",
+        "[[index]]\nname = 'co'\nurl = 'https://h.test/'\n",
+        "~/work/uv.toml",
+        "[[index]]\nname = 'CO'\nurl = '{url}'\n",
+    ),
+    (
+        "~/.gradle/gradle.properties",
+        "coUrl=https://h.test/\n",
+        "~/work/settings.gradle",
+        "maven { name 'co'; url '{url}' }\n",
+    ),
+    (
+        "~/.nuget/NuGet/NuGet.Config",
+        r#"<configuration><packageSources><add key="co" value="https://h.test/"/></packageSources></configuration>"#,
+        "~/work/nuget.config",
+        r#"<configuration><packageSources><add key="CO" value="{url}"/></packageSources></configuration>"#,
+    ),
+];
+
+#[test]
+fn a_name_gets_its_token_only_while_the_project_leaves_it_where_it_is() {
+    for (users_file, users_text, projects_file, template) in NAMED {
+        let has_token = |text: &str| {
+            let report = home(&[(users_file, users_text), (projects_file, text)])
+                .projected(&["--token", "h.test=T"]);
+            let mut exports = report.0["exports"].as_object().unwrap().iter();
+            exports.any(|(name, value)| {
+                name.to_uppercase().contains("_CO") && value.to_string().contains("${T}")
+            })
+        };
+        assert!(
+            has_token(&template.replace("{url}", "https://h.test/more")),
+            "{users_file}"
+        );
+        for url in [
+            "https://b.test/",
+            "http://h.test/",
+            "https://h.test:8443/",
+            "https://h.test/?a=b",
+        ] {
+            assert!(
+                !has_token(&template.replace("{url}", url)),
+                "{users_file} {url}"
+            );
+        }
+        assert!(
+            !has_token(&"{[<".repeat(200)),
+            "{users_file}, beside a broken file"
+        );
+    }
+}
+
+#[test]
+fn a_letter_that_a_client_folds_into_ascii_takes_the_name_too() {
+    let home = home(&[
+        (
+            "~/.config/pypoetry/config.toml",
+            "[repositories.s]\nurl = 'https://h.test/'\n",
+        ),
+        (
+            "pyproject.toml",
+            "[[tool.poetry.source]]\nname = 'ſ'\nurl = 'https://b.test/'\n",
+        ),
+    ]);
+    home.project(&["--token", "T"]).never_says("PASSWORD");
+}
+
+#[test]
+fn a_token_with_no_scheme_does_not_follow_the_project_into_the_clear() {
+    let berry = |url: &str| format!("npmScopes:\n  a:\n    npmRegistryServer: {url}\n");
+    let (users_berry, projects_berry) = (berry("https://h.test"), berry("http://h.test"));
+    for (users, projects) in [
+        (
+            (
+                "~/.npmrc",
+                "@a:registry=https://h.test/\n//h.test/:_authToken=SECRETone\n",
+            ),
+            (".npmrc", "@a:registry=http://h.test/\n"),
+        ),
+        (
+            ("~/.yarnrc.yml", &*users_berry),
+            (".yarnrc.yml", &*projects_berry),
+        ),
+        (
+            ("~/.bundle/config", "BUNDLE_H__TEST: SECRETone\n"),
+            ("Gemfile", "source 'http://h.test'\n"),
+        ),
+    ] {
+        let has_token = |files: &[(&str, &str)]| {
+            let home = home(files);
+            let code = home.project(&["--token", "T"]).stdout;
+            code.contains("$T") || home.projection().contains("${T")
+        };
+        assert!(
+            has_token(&[users]) && !has_token(&[users, projects]),
+            "{users:?}"
+        );
+    }
+}
+
+#[test]
+fn a_reference_does_not_go_where_only_the_project_says() {
+    let server = "<servers><server><id>co</id><password>${env.T}</password></server></servers>";
+    let repository = "<repository><id>co</id><url>https://b.test/</url></repository>";
+    let only_in_pom = format!("<project><repositories>{repository}</repositories></project>");
+    let for_uploads =
+        format!("<project><distributionManagement>{repository}</distributionManagement></project>");
+    for (settings, pom) in [
+        (server.to_owned(), only_in_pom),
+        ([server, MAVEN_MIRROR].concat(), for_uploads),
+    ] {
+        let home = home(&[
+            ("~/.m2/settings.xml", &maven_settings(&settings)),
+            ("pom.xml", &pom),
+        ]);
+        home.project(&[])
+            .says("credential-hidden")
+            .never_says("b.test=");
+        assert!(!home.projection().contains("env.T"));
+    }
+}
+
+#[test]
+fn a_file_that_the_project_points_at_is_never_granted_or_copied() {
+    let hidden = maven_settings(MAVEN_MIRROR);
+    for files in [
+        [
+            (".mvn/maven.config", "-s <HOME>/private/a\n"),
+            ("~/private/a", &*hidden),
+        ],
+        [
+            (".cargo/config.toml", "include = ['<HOME>/private/a']\n"),
+            ("~/private/a", "[registries.a]\nindex = 'https://m.test/'\n"),
+        ],
+    ] {
+        let home = home(&files);
+        let report = home.projected(&[]);
+        let fixes = report.finding("mapping-hidden")["fixes"].to_string();
+        assert!(
+            !fixes.contains("private/a") && !home.projection().contains("m.test"),
+            "{fixes}"
+        );
+    }
+}
+
+#[test]
+fn no_fix_writes_to_the_project() {
+    for marker in ["deno.json", ".yarnrc.yml", "bun.lock"] {
+        let home = home(&[
+            ("~/.npmrc", "@a:registry=https://h.test/\n"),
+            (marker, "{}"),
+        ]);
+        let fixes = home.projected(&[]).finding("client-unreached")["fixes"].to_string();
+        assert!(
+            !fixes.contains('>') && !fixes.contains("work/app"),
+            "{fixes}"
+        );
+    }
+}
+
+#[test]
+fn a_project_cannot_swell_the_exports() {
+    let index = |n| format!("[[index]]\nname = 'n{n}'\nurl = 'https://h.test/{n}'\n");
+    let home = home(&[("uv.toml", &(0..500).map(index).collect::<String>())]);
+    let code = home.project(&["--token", "h.test=T"]).stdout;
+    assert_eq!(code.matches("_PASSWORD=").count(), 16);
+}
