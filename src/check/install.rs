@@ -130,11 +130,11 @@ fn cache_closed(context: &Context<'_>, client: &Client, cache: &Cache) -> Option
         return None;
     }
     let name = view.outside.abbreviate(&folder);
-    let subject = format!("it cannot write its cache, {name}");
+    let subject = format!("it cannot write its {}, {name}", cache.title);
     let finding = finding(client, subject, "It will stop at the first download.");
     let moved = cache.variables.first().map(|(variable, _)| {
         let action = format!("set {variable} to a folder that the sandbox can write");
-        Fix::new(action, "Your own cache then stays out of its reach.")
+        Fix::new(action, "Your own then stays out of its reach.")
     });
     let action = format!("let the sandbox write {name}");
     let opened = Fix::new(
@@ -156,10 +156,14 @@ fn root_closed(view: &SandboxView<'_>, client: &Client) -> Option<Finding> {
         .ancestors()
         .take_while(|folder| !outside.home.starts_with(folder));
     let root = folders.find(|folder| {
-        client
+        let has_root_file = client
             .root_files
             .iter()
-            .any(|name| outside.exists(&folder.join(name)))
+            .any(|name| outside.exists(&folder.join(name)));
+        has_root_file
+            || client
+                .workspace
+                .is_some_and(|(name, text)| outside.mentions(&folder.join(name), text))
     })?;
     if root == outside.workdir || is_writable(view, root) {
         return None;

@@ -21,6 +21,7 @@ pub static GO: Client = Client {
     netrc: NetrcRule::ExactPort,
     public_hosts: &["proxy.golang.org", "sum.golang.org"],
     caches: &[Cache {
+        title: "cache",
         variables: &[("GOMODCACHE", ""), ("GOPATH", "pkg/mod")],
         mark: CACHE,
         on_linux: "go/pkg/mod",

@@ -30,7 +30,12 @@ pub(super) fn collect(text: &str, keys: &[&str], fetcher: Fetcher, out: &mut Col
             "" => false,
             _ => in_git_block,
         };
-        if !content.contains("://") || content.trim_start().starts_with('#') {
+        let Some((_, after_scheme)) = content.split_once("://") else {
+            continue;
+        };
+        // Nearly every URL of a lock file is on the public registry.
+        let is_public = out.is_on_default_host(after_scheme) && !after_scheme.contains("://");
+        if is_public || content.trim_start().starts_with('#') {
             continue;
         }
         for (key, url) in urls_with_keys(content) {

@@ -18,7 +18,6 @@ mod wrapper;
 use crate::model::Client;
 use crate::plan::ClientSpec;
 use crate::scan::Finder;
-use crate::secret::token_shape;
 
 /// Sent with a token where `--token` gives no name: the user's own is never copied.
 const TOKEN_USER: &str = "token";
@@ -60,17 +59,6 @@ pub fn finders() -> Vec<Finder> {
         find: spec.find,
     };
     ALL.iter().map(finder).collect()
-}
-
-/// Whether a value is a reference in a syntax that its client does not expand. That is a mistake,
-/// or a template for another tool, and no secret.
-fn is_placeholder(value: &str) -> bool {
-    let braced = value.trim_start_matches('\\').strip_prefix("${");
-    let Some(name) = braced.and_then(|rest| rest.strip_suffix('}')) else {
-        return false;
-    };
-    let is_name_part = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
-    name.chars().all(is_name_part) && !token_shape::is_token(name)
 }
 
 /// Whether a key or a variable is named as secrets are.

@@ -102,6 +102,8 @@ pub struct Client {
     pub caches: &'static [Cache],
     /// The files that mark a workspace's root, to which an install from a member writes.
     pub root_files: &'static [&'static str],
+    /// The manifest that declares a workspace before there is such a file, and the text that does so.
+    pub workspace: Option<(&'static str, &'static str)>,
     /// Where it ignores `HTTPS_PROXY`.
     pub own_proxy: Option<OwnProxy>,
     pub travel: Travel,
@@ -124,6 +126,7 @@ impl Client {
             public_hosts: &[],
             caches: &[],
             root_files: &[],
+            workspace: None,
             own_proxy: None,
             travel: Travel::NONE,
         }
@@ -142,11 +145,13 @@ pub enum NetrcRule {
 
 /// A folder that a client has to write.
 pub struct Cache {
+    /// What a report calls it.
+    pub title: &'static str,
     /// The variables that move it, strongest first, each with the path below its value.
     pub variables: &'static [(&'static str, &'static str)],
     /// The mark that a source leaves if it moves the folder.
     pub mark: &'static str,
-    /// Its place in the home.
+    /// Its usual place, from the home.
     pub on_linux: &'static str,
     pub on_macos: &'static str,
 }

@@ -88,6 +88,17 @@ impl UserName {
         "x-token-auth",
     ];
 
+    /// The name that a vendor wants with any token for this host.
+    pub fn prescribed_by(host: &Host) -> Option<&'static str> {
+        if host.is_within("pkg.dev") {
+            Some("oauth2accesstoken")
+        } else if host.is_within("amazonaws.com") && host.name().contains(".codeartifact.") {
+            Some("aws")
+        } else {
+            None
+        }
+    }
+
     pub fn of(name: &str) -> Self {
         match Self::FIXED.iter().find(|fixed| **fixed == name) {
             Some(fixed) => Self::Fixed(fixed),

@@ -49,6 +49,8 @@ pub struct Mapping {
     pub role: Role,
     pub host: Option<Host>,
     pub target: Result<Target, Flaw>,
+    /// A vendor's name for its login, where the URL had one.
+    pub fixed_user: Option<&'static str>,
     /// Why the target is a dead end in the real URL's place, where it is one.
     pub replaced_for: Option<Flaw>,
     pub is_private: bool,

@@ -166,7 +166,11 @@ impl<'a> PlanBuilder<'a, '_> {
         if !source.is_trusted() && !self.admits_projects_url(host, url) {
             return None;
         }
-        self.token(source, spec, route)
+        let mut token = self.token(source, spec, route)?;
+        if token.user.is_none() {
+            token.user = mapping.fixed_user.map(Part::text);
+        }
+        Some(token)
     }
 
     fn admits_projects_url(&mut self, host: &Host, url: &'a CleanUrl) -> bool {
@@ -269,6 +273,9 @@ impl<'a> PlanBuilder<'a, '_> {
             path: spec.path.clone(),
             must_encode: false,
         };
+        if token.user.is_none() {
+            token.user = UserName::prescribed_by(&spec.host).map(Part::text);
+        }
         let is_read_inside = route.is_read_inside(spec.form);
         if spec.form != Form::Injected
             && !self.use_token(&token, Some(&spec.host), None, is_read_inside)
@@ -325,8 +332,22 @@ impl<'a> PlanBuilder<'a, '_> {
         Some(token)
     }
 
+    /// For a login whose token the project could send elsewhere.
     pub fn withhold(&mut self, login: &Credential) {
         self.settle(login.entry, Fate::Withheld);
+    }
+
+    /// The same for each login of the source's clients at this host that would have had a token.
+    pub fn withhold_all(&mut self, source: &'a Source, host: &Host) {
+        for login in self.view.logins(source, host) {
+            let is_users = self.view.source_of(login.entry).is_trusted();
+            if is_users
+                && (self.spec_for(login).is_some()
+                    || (login.reference().is_some() && self.hides(login.entry)))
+            {
+                self.withhold(login);
+            }
+        }
     }
 
     /// Whether the source's clients have logins for this host, none of which gets into the sandbox.
@@ -342,10 +363,11 @@ impl<'a> PlanBuilder<'a, '_> {
     }
 
     /// Whether the client inside gets this credential, by itself or through what is planned so far.
+    /// One that is withheld counts, or a project could have the user's mapping refused.
     fn arrives(&self, login: &Credential) -> bool {
         matches!(
             self.plan.fate(login.entry),
-            Fate::Carried | Fate::NameMissing
+            Fate::Carried | Fate::NameMissing | Fate::Withheld
         ) || !(self.hides(login.entry) || self.view.loses(login))
     }
 

@@ -5,8 +5,10 @@ use crate::model::{
     Credential, Entry, Held, Kind, Mapping, Owner, Reach, Role, Scheme, Setting, Source, Standing,
     Target, USERINFO, UserName,
 };
-use crate::secret::template::{Piece, Syntax};
-use crate::secret::{CleanUrl, Flaw, Host, Label, Login, Scrubbed, Secret, Secrets, scrub};
+use crate::secret::template::{Piece, Syntax, is_placeholder};
+use crate::secret::{
+    CleanUrl, Flaw, Host, Label, Login, Scrubbed, Secret, Secrets, scrub, token_shape,
+};
 use crate::syntax::{Node, Value};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -33,6 +35,16 @@ impl Collector<'_> {
     /// The name of the variable that is being read, or nothing.
     pub fn variable(&self) -> String {
         self.source.variable().unwrap_or_default().to_owned()
+    }
+
+    /// Whether what follows a URL's scheme starts with the ecosystem's default host and a path.
+    pub fn is_on_default_host(&self, address: &str) -> bool {
+        let mut hosts = self.source.client().ecosystem.default_hosts().iter();
+        hosts.any(|host| {
+            address
+                .strip_prefix(host)
+                .is_some_and(|path| path.starts_with('/'))
+        })
     }
 
     /// For a variable whose meaning depends on another.
@@ -120,8 +132,8 @@ impl Collector<'_> {
             self.trusted_paths.contains(host)
         });
         let owner = Owner::of(scrubbed.host.clone());
-        if let Some(login) = scrubbed.login.take() {
-            self.login_in_url(line, &login, owner.clone(), scrubbed.url.as_ref().ok());
+        if let Some(login) = &scrubbed.login {
+            self.login_in_url(line, login, owner.clone(), scrubbed.url.as_ref().ok());
         }
         if let Some(secret) = scrubbed.stray_secret.take() {
             self.secrets.learn(&secret);
@@ -132,9 +144,15 @@ impl Collector<'_> {
 
     fn login_in_url(&mut self, line: u32, login: &Login, owner: Owner, url: Option<&CleanUrl>) {
         let is_name_alone = login.password.is_empty();
-        // A keyring finds the password by this name.
-        if is_name_alone && matches!(UserName::of(&login.user), UserName::Fixed(_)) {
-            return;
+        let secret = if is_name_alone {
+            &login.user
+        } else {
+            &login.password
+        };
+        // A keyring finds the password by a vendor's name.
+        let is_fixed = is_name_alone && matches!(UserName::of(&login.user), UserName::Fixed(_));
+        if is_fixed || (is_placeholder(secret) && !token_shape::is_token(&login.user)) {
+            return self.skip();
         }
         let held = match login.variable.as_deref().and_then(Label::name) {
             Some(variable) => Held::Reference(variable),
@@ -146,12 +164,7 @@ impl Collector<'_> {
         let credential = self.add_credential(line, USERINFO, held, owner);
         credential.url = url.cloned();
         if credential.held == Held::Literal {
-            let value = if is_name_alone {
-                &login.user
-            } else {
-                &login.password
-            };
-            credential.secret = Some(Secret::new(value));
+            credential.secret = Some(Secret::new(secret));
         }
         let has_unexpanded_part = login.variable.is_none() && login.password.contains('\0');
         if has_unexpanded_part || (!is_name_alone && login.user.contains('\0')) {
@@ -171,7 +184,9 @@ impl Collector<'_> {
         value: &str,
         reach: Reach,
     ) -> &mut Mapping {
-        let Scrubbed { host, url, .. } = self.address(line, value);
+        let Scrubbed {
+            host, url, login, ..
+        } = self.address(line, value);
         let ecosystem = self.source.client().ecosystem;
         // A token in the path makes even the default host a place of the user's own.
         let is_private = host.as_ref().is_none_or(|host| ecosystem.is_private(host))
@@ -184,7 +199,11 @@ impl Collector<'_> {
             self.source.download_hosts.push((download_host, line));
         }
         let mapping = self.add_mapping(line, key, url.map(Target::Url), reach);
-        (mapping.host, mapping.is_private) = (host, is_private);
+        mapping.host = host;
+        mapping.is_private = is_private;
+        if let Some(UserName::Fixed(name)) = login.map(|login| UserName::of(&login.user)) {
+            mapping.fixed_user = Some(name);
+        }
         mapping
     }
 
@@ -228,6 +247,7 @@ impl Collector<'_> {
             role: Role::Registry,
             host: None,
             target,
+            fixed_user: None,
             replaced_for: None,
             is_private,
         };
@@ -238,7 +258,7 @@ impl Collector<'_> {
         }
     }
 
-    /// A token or a password. An empty one is none.
+    /// A token or a password. An empty one is none, and nor is a placeholder.
     pub fn credential(
         &mut self,
         line: u32,
@@ -251,6 +271,10 @@ impl Collector<'_> {
         }
         if let Some(variable) = self.syntax.reference(value, self.env).and_then(Label::name) {
             return Some(self.add_credential(line, key, Held::Reference(variable), owner));
+        }
+        if is_placeholder(value) {
+            self.skip();
+            return None;
         }
         self.learn(value);
         let expanded = self.expand(value);

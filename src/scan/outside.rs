@@ -121,6 +121,12 @@ impl<'a> Outside<'a> {
         self.machine.files.exists(path)
     }
 
+    /// Whether the start of a file has this text of ours.
+    pub fn mentions(&self, path: &Path, text: &'static str) -> bool {
+        let head = self.machine.files.head(path, 64 * 1024);
+        String::from_utf8_lossy(&head.unwrap_or_default()).contains(text)
+    }
+
     pub fn names_in(&self, folder: &Path) -> Vec<String> {
         self.machine.files.list(folder)
     }

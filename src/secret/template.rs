@@ -142,6 +142,33 @@ impl Syntax {
     }
 }
 
+/// Whether a value is only a variable's name, in whichever syntax. Where the client does not expand
+/// that, it is a mistake or another tool's template, and no secret.
+pub fn is_placeholder(value: &str) -> bool {
+    let value = value.trim_start_matches('\\');
+    if let Some(name) = value
+        .strip_prefix("${")
+        .and_then(|rest| rest.strip_suffix('}'))
+    {
+        let is_name_part = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+        return name.chars().all(is_name_part) && !token_shape::is_token(name);
+    }
+    // A password may well start with a `$`, so this takes a name that is plainly a variable's.
+    let in_percent_signs = value
+        .strip_prefix('%')
+        .and_then(|rest| rest.strip_suffix('%'));
+    value
+        .strip_prefix('$')
+        .or(in_percent_signs)
+        .is_some_and(|name| {
+            let is_upper_case = name.chars().all(|c| c.is_ascii_uppercase() || c == '_');
+            is_upper_case
+                && ["TOKEN", "PASSWORD", "_PAT", "_KEY"]
+                    .iter()
+                    .any(|end| name.ends_with(end))
+        })
+}
+
 impl<'a> Piece<'a> {
     pub fn expand(&self, env: &'a dyn Variables) -> Option<&'a str> {
         match *self {

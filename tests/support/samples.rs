@@ -1,7 +1,9 @@
 //! One file of each format, laid out as in a home. `SECRET` stands in each place that can hold one.
 
 macro_rules! samples {
-    ($($name:ident: $path:literal),* $(,)?) => {
+    ($($name:ident: $path:literal),*; $($other:ident: $other_path:literal),*) => {
+        /// git's files, which a profile cannot simply hide, so they are no part of a full home.
+        const OF_GIT: &[Sample] = &[$(Sample { name: stringify!($other), path: $other_path, text: include_str!(concat!("../samples/", $other_path)) }),*];
         pub const SAMPLES: &[Sample] = &[$(Sample { name: stringify!($name), path: $path, text: include_str!(concat!("../samples/", $path)) }),*];
 
         /// Makes one test for each sample, from a function that takes it.
@@ -11,6 +13,11 @@ macro_rules! samples {
                 #[test]
                 fn $name() {
                     $check(crate::support::samples::sample(stringify!($name)));
+                }
+            )* $(
+                #[test]
+                fn $other() {
+                    $check(crate::support::samples::sample(stringify!($other)));
                 }
             )*};
         }
@@ -42,9 +49,9 @@ samples! {
     gemrc: ".gemrc",
     gem_credentials: ".gem/credentials",
     nuget: ".nuget/NuGet/NuGet.Config",
-    condarc: ".condarc",
+    condarc: ".condarc";
     gitconfig: ".gitconfig",
-    git_credentials: ".git-credentials",
+    git_credentials: ".git-credentials"
 }
 
 pub struct Sample {
@@ -83,5 +90,9 @@ impl Sample {
 }
 
 pub fn sample(name: &str) -> &'static Sample {
-    SAMPLES.iter().find(|sample| sample.name == name).unwrap()
+    SAMPLES
+        .iter()
+        .chain(OF_GIT)
+        .find(|sample| sample.name == name)
+        .unwrap()
 }

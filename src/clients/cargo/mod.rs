@@ -21,11 +21,13 @@ pub static CARGO: Client = Client {
     own_token_variables: Some("CARGO_REGISTRIES_<NAME>_TOKEN"),
     public_hosts: &["index.crates.io", "static.crates.io"],
     caches: &[Cache {
+        title: "cache",
         variables: &[("CARGO_HOME", "registry")],
         mark: "",
         on_linux: ".cargo/registry",
         on_macos: ".cargo/registry",
     }],
+    workspace: Some(("Cargo.toml", "[workspace]")),
     root_files: &["Cargo.lock"],
     travel: Travel::any(Spelling::WholeHeader),
     ..Client::new(&["cargo"], "Cargo", Ecosystem::Cargo)

@@ -17,6 +17,7 @@ use crate::syntax::json;
 const fn client(names: &'static [&'static str], title: &'static str) -> Client {
     Client {
         without_mapping: "will ask the public registry instead, and get a 404 or a stranger's package",
+        workspace: Some(("package.json", "\"workspaces\"")),
         public_hosts: &["registry.npmjs.org"],
         travel: Travel {
             encodes_slashes: true,

@@ -18,6 +18,7 @@ use crate::text::is_variable_name;
 pub static NPM: Client = Client {
     is_shown_by,
     caches: &[Cache {
+        title: "cache",
         variables: &[("npm_config_cache", ""), ("NPM_CONFIG_CACHE", "")],
         mark: CACHE,
         on_linux: ".npm",

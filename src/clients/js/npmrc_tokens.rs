@@ -21,9 +21,8 @@ pub(super) struct Tokens<'a> {
     pub lines: BTreeMap<String, Fields>,
     /// One entry for each host that has a line.
     pub logins: BTreeMap<&'a Host, Entry>,
-    /// The hosts that the project asks in the clear, where the user does not. A key has no scheme,
-    /// so their tokens would follow.
-    downgraded: BTreeSet<&'a Host>,
+    /// The hosts whose tokens would follow the project elsewhere.
+    diverted: BTreeSet<Host>,
 }
 
 fn refer(variable: &str) -> String {
@@ -46,14 +45,10 @@ impl<'a> Tokens<'a> {
     ) -> Self {
         let mut tokens = Self::default();
         let related = related_sources(builder);
-        for source in related.iter().filter(|source| !source.is_trusted()) {
-            for mapping in &source.mappings {
-                if let (Some(host), Some(url)) = (&mapping.host, mapping.url())
-                    && url.is_plain_text()
-                    && !builder.is_users_scheme(host, url)
-                {
-                    tokens.downgraded.insert(host);
-                }
+        tokens.diverted = diverted_hosts(builder, &related);
+        for host in &tokens.diverted {
+            for layer in layers {
+                builder.withhold_all(layer, host);
             }
         }
         for login in layers.iter().flat_map(|source| &source.credentials) {
@@ -89,7 +84,7 @@ impl<'a> Tokens<'a> {
             // Its path could not be written, and the whole host would be more than it had.
             (None, _) => return,
         };
-        if !self.downgraded.contains(host)
+        if !self.diverted.contains(host)
             && let Some(token) = builder.reference(login)
         {
             self.lines
@@ -125,7 +120,7 @@ impl<'a> Tokens<'a> {
         // A variable that the file has for a login holds what that key wants, such as base64.
         let mut keys_of_variables = BTreeMap::new();
         for (entry, host, url, login) in places {
-            let Some(host) = host.as_ref().filter(|host| !self.downgraded.contains(host)) else {
+            let Some(host) = host.as_ref().filter(|host| !self.diverted.contains(*host)) else {
                 continue;
             };
             let Some(spec) = builder.spec_at(host, url.map_or("", |url| url.path())) else {
@@ -168,7 +163,7 @@ impl<'a> Tokens<'a> {
             let (Some(host), Some(url)) = (&mapping.host, mapping.url()) else {
                 continue;
             };
-            if !self.downgraded.contains(host)
+            if !self.diverted.contains(host)
                 && (!users_hosts.contains(host) || referring.contains(&mapping.host))
                 && self.nearest(key_of(url)).is_none()
                 && let Some(token) = builder.token_for(mapping, Route::InHeader)
@@ -226,4 +221,27 @@ fn related_sources<'a>(builder: &PlanBuilder<'a, '_>) -> Vec<&'a Source> {
     sources
         .filter(|source| source.format.shares_a_client(&NPMRC))
         .collect()
+}
+
+/// A key has no scheme, so its token follows the project into the clear. And pnpm sends the token of a
+/// key with no port to any port.
+fn diverted_hosts<'a>(builder: &mut PlanBuilder<'a, '_>, related: &[&'a Source]) -> BTreeSet<Host> {
+    let users = builder.view.inventory.trusted_hosts();
+    let mut hosts = BTreeSet::new();
+    for source in related.iter().filter(|source| !source.is_trusted()) {
+        for mapping in &source.mappings {
+            let Some(host) = &mapping.host else { continue };
+            // What is not known of a URL may be the worst.
+            if !mapping
+                .url()
+                .is_some_and(|url| !url.is_plain_text() || builder.is_users_scheme(host, url))
+            {
+                hosts.insert(host.clone());
+            }
+            if host.has_own_port() && !users.contains(host) && builder.specs_of(host).is_empty() {
+                hosts.extend(Host::parse(host.name()));
+            }
+        }
+    }
+    hosts
 }

@@ -16,6 +16,7 @@ use crate::text::env_name;
 pub static PNPM: Client = Client {
     is_shown_by: |project| project.has_any(ROOT_FILES) || project.pinned_version("pnpm").is_some(),
     caches: &[Cache {
+        title: "store",
         variables: &[
             ("PNPM_CONFIG_STORE_DIR", ""),
             ("npm_config_store_dir", ""),
@@ -38,6 +39,7 @@ pub(super) static RECENT_PNPM: Client = Client {
                 .is_none_or(|version| version >= 11)
     },
     public_hosts: &[],
+    workspace: None,
     ..super::client(&[], "pnpm 11 or later")
 };
 

@@ -80,32 +80,39 @@ fn collect(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 /// No file ranks as high as these variables, so each is exported again without its secret.
 fn project(builder: &mut PlanBuilder<'_, '_>) {
     for own in &VARIABLES {
-        // Such a token is bound to no host, and would follow a scope that the project maps.
-        let sources = builder.view.sources().iter();
-        let mut project = sources.filter(|source| {
-            !source.is_trusted()
-                && !source.format.names_hosts_only
-                && source.format.shares_a_client(&own.reader)
-        });
-        let is_divertible =
-            project.any(|source| source.problem.is_some() || !source.mappings.is_empty());
-        let route = if own.logins.is_empty() || is_divertible {
-            Route::None
-        } else {
-            Route::Exported
-        };
         for source in builder.sources(&[&own.reader]) {
-            let private: Vec<&Mapping> = source
-                .mappings
-                .iter()
-                .filter(|own| own.is_private)
-                .collect();
-            for kept in builder.admit_each(&private, route) {
-                builder.export_text(source.variable().unwrap_or_default(), kept.spelled());
-                if let Some(token) = &kept.token {
-                    builder.export(own.logins[0], vec![token.part()]);
+            for mapping in source.mappings.iter().filter(|mapping| mapping.is_private) {
+                let mut route = if own.logins.is_empty() {
+                    Route::None
+                } else {
+                    Route::Exported
+                };
+                if let Some(host) = &mapping.host
+                    && is_diverted(builder, &own.reader, mapping)
+                {
+                    builder.withhold_all(source, host);
+                    route = Route::None;
+                }
+                for kept in builder.admit_each(&[mapping], route) {
+                    builder.export_text(source.variable().unwrap_or_default(), kept.spelled());
+                    if let Some(token) = &kept.token {
+                        builder.export(own.logins[0], vec![token.part()]);
+                    }
                 }
             }
         }
     }
+}
+
+/// A token in such a variable is bound to no host, and would follow a scope that the project maps.
+fn is_diverted(builder: &PlanBuilder<'_, '_>, reader: &Reader, own: &Mapping) -> bool {
+    let in_the_clear = |mapping: &Mapping| mapping.url().map(|url| url.is_plain_text());
+    let leads_elsewhere =
+        |other: &Mapping| other.host != own.host || in_the_clear(other) != in_the_clear(own);
+    let mut project = builder.view.sources().iter().filter(|source| {
+        !source.is_trusted()
+            && !source.format.names_hosts_only
+            && source.format.shares_a_client(reader)
+    });
+    project.any(|source| source.problem.is_some() || source.mappings.iter().any(leads_elsewhere))
 }

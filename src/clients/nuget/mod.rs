@@ -6,7 +6,6 @@ mod writer;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::is_placeholder;
 use crate::model::Kind::Choice;
 use crate::model::{Cache, Client, Ecosystem, Owner, Place, Reach, Travel};
 use crate::plan::{ClientSpec, Redirect};
@@ -25,6 +24,7 @@ pub static NUGET: Client = Client {
     own_token_variables: Some("NuGetPackageSourceCredentials_<name>"),
     public_hosts: &["api.nuget.org"],
     caches: &[Cache {
+        title: "cache",
         variables: &[("NUGET_PACKAGES", "")],
         mark: PACKAGES_FOLDER,
         on_linux: ".nuget/packages",
@@ -179,9 +179,7 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
         if key == PACKAGES_FOLDER {
             out.mark(PACKAGES_FOLDER);
         }
-        if is_placeholder(value) {
-            out.skip();
-        } else if key.contains("://") {
+        if key.contains("://") {
             let owner = Owner::of(out.address(item.line, key).host);
             out.inert_secret(item.line, value, owner);
         } else if key.ends_with("_proxy.password") {
@@ -210,9 +208,7 @@ fn collect_login(source: &Element, out: &mut Collector<'_>) {
         .filter(|user| user.len() <= 256);
     for item in &source.children {
         let value = item.attribute("value").unwrap_or_default();
-        if is_placeholder(value) {
-            out.skip();
-        } else if has_key(item, "ClearTextPassword") {
+        if has_key(item, "ClearTextPassword") {
             out.password(
                 item.line,
                 "ClearTextPassword",
@@ -254,7 +250,7 @@ fn collect_sources(root: &Element, out: &mut Collector<'_>) {
 }
 
 fn collect_source(item: &Element, name: &str, packages: &[Element], out: &mut Collector<'_>) {
-    let Some(value) = item.attribute("value") else {
+    let Some(value) = item.attribute("value").filter(|value| !value.is_empty()) else {
         return;
     };
     let patterns: Vec<&str> = packages

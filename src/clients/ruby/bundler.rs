@@ -5,11 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::WITHOUT_MAPPING;
 use crate::clients::manifest::{self, Fetcher};
 use crate::model::Kind::{Amount, CaFile, Flag, Names};
-use crate::model::{
-    Client, Ecosystem, Owner, Place, Reach, Role, Scheme, Source, Standing, Travel,
-};
+use crate::model::{Client, Ecosystem, Owner, Reach, Role, Scheme, Source, Standing, Travel};
 use crate::plan::{ClientSpec, Part, PlanBuilder, Redirect, Route};
-use crate::scan::{Allowed, Collector, Location, Reader, Scan};
+use crate::scan::{Allowed, Collector, Reader, Scan};
 use crate::secret::{Flaw, Host};
 use crate::syntax::json::quote;
 use crate::syntax::text::{Decoding, lines};
@@ -37,6 +35,8 @@ pub static SPEC: ClientSpec = ClientSpec {
 
 const FILE: &str = "bundle-config";
 const CA_FILE: &str = "bundle-ca.pem";
+/// It names a folder that takes the place of the project's `.bundle`.
+const APP_CONFIG: &str = "BUNDLE_APP_CONFIG";
 const PREFIX: &str = "BUNDLE_";
 
 static USER_CONFIG: Redirect = Redirect::new("BUNDLE_USER_CONFIG", FILE);
@@ -71,17 +71,8 @@ fn find(scan: &mut Scan<'_>) {
         .filter(|named| named.path != in_user_home.path);
     scan.file(&CONFIG, named.unwrap_or(in_user_home));
     scan.file(&CONFIG, scan.home(".bundle/config").shadowed_if(true));
-    match scan.named_by("BUNDLE_APP_CONFIG") {
-        // It takes the place of the project's folder, and has its rank.
-        Some(folder) => {
-            _ = scan.file(
-                &CONFIG,
-                Location {
-                    place: Place::Workdir,
-                    ..folder.join("config")
-                },
-            )
-        }
+    match scan.named_by(APP_CONFIG) {
+        Some(folder) => _ = scan.file(&CONFIG, folder.join("config")),
         None => scan.project_files(&CONFIG, ".bundle/config"),
     }
     for name in ["Gemfile", "Gemfile.lock", "gems.rb", "gems.locked"] {
@@ -221,7 +212,10 @@ fn collect_mirror(line: u32, source: &str, value: &str, out: &mut Collector<'_>)
 fn project(builder: &mut PlanBuilder<'_, '_>) {
     export_tokens(builder);
     let mut written = builder.sources(&[&CONFIG, &VARIABLE]);
-    written.retain(|source| source.path().is_some() || builder.is_hidden(source));
+    written.retain(|source| {
+        let is_replaced = source.path().is_some() && source.locator != Some((APP_CONFIG, true));
+        is_replaced || builder.is_hidden(source)
+    });
     if !written.iter().any(|source| builder.is_hidden(source)) || !builder.may_replace(&written) {
         return;
     }
@@ -263,8 +257,9 @@ fn export_tokens(builder: &mut PlanBuilder<'_, '_>) {
     let diverted = diverted_names(builder, &project);
     for (host, source) in hosts {
         let variable = encode_key(host.name());
-        if is_variable_name(&variable)
-            && !diverted.contains(host.name())
+        if diverted.contains(host.name()) {
+            builder.withhold_all(source, host);
+        } else if is_variable_name(&variable)
             && let Some(spec) = builder.specs_of(host).first()
             && let Some(token) = builder.token(source, spec, Route::InUrl(":="))
         {

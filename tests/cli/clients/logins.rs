@@ -185,3 +185,35 @@ fn a_proxy_for_every_module_leaves_their_hosts_unasked() {
             .contains("GOPRIVATE=h.test\nGONOPROXY=none\n")
     );
 }
+
+#[test]
+fn a_keyrings_name_or_a_vendors_host_gives_the_name() {
+    for (url, login) in [
+        ("VssSessionToken@h.test/", "VssSessionToken:${T}@h.test/"),
+        (
+            "eu-python.pkg.dev/a/",
+            "oauth2accesstoken:${T}@eu-python.pkg.dev/a/",
+        ),
+    ] {
+        let home = home(&[(PIP_CONF, &format!("[global]\nindex-url = https://{url}\n"))]);
+        assert_eq!(
+            home.projected(&["--token", "T"]).export("PIP_INDEX_URL"),
+            Some(&*format!("https://{login}"))
+        );
+    }
+}
+
+#[test]
+fn a_variables_name_is_no_login_in_any_client() {
+    for file in [
+        (".npmrc", "//h.test/:_authToken=$NPM_TOKEN\n"),
+        (
+            ".venv/pip.conf",
+            "[global]\nindex-url = https://ada:${PASSWORD}@h.test/\n",
+        ),
+        (".pypirc", "[pypi]\npassword = %PYPI_TOKEN%\n"),
+        (".cargo/config.toml", "[registries.a]\ntoken = '${TOKEN}'\n"),
+    ] {
+        assert_eq!(home(&[file]).report(&[]).loud(), NONE, "{file:?}");
+    }
+}

@@ -107,3 +107,12 @@ fn and_none_once_it_is_gone() {
         NONE
     );
 }
+
+#[test]
+fn a_workspace_is_known_before_it_has_a_lock_file() {
+    let home = home(&[
+        ("~/work/package.json", r#"{"workspaces": ["app"]}"#),
+        ("package.json", "{}"),
+    ]);
+    home.run(&[]).says("the workspace's root, ~/work");
+}

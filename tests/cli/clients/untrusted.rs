@@ -178,3 +178,31 @@ fn a_project_cannot_swell_the_exports() {
     let code = home.project(&["--token", "h.test=T"]).stdout;
     assert_eq!(code.matches("_PASSWORD=").count(), 16);
 }
+
+#[test]
+fn a_withheld_token_leaves_the_users_mapping_in_place() {
+    let npmrc = (
+        "~/.npmrc",
+        "registry=https://h.test/\n//h.test/:_authToken=SECRETone\n",
+    );
+    let uv = (
+        "~/.config/uv/uv.toml",
+        "index-url = 'https://SECRETone@h.test/'\n",
+    );
+    for files in [
+        [npmrc, (".npmrc", "@a:registry=http://h.test/\n")],
+        [npmrc, (".npmrc", "@a:registry=https://h.test:8443/\n")],
+        [uv, ("pyproject.toml", "[broken")],
+    ] {
+        let home = home(&files);
+        home.project(&["--token", "T"])
+            .says("credential-hidden")
+            .never_says("$T")
+            .never_says("mapping-refused");
+        let projection = home.projection();
+        assert!(
+            projection.contains("https://h.test/") && !projection.contains("${T}"),
+            "{projection}"
+        );
+    }
+}

@@ -17,12 +17,22 @@ use crate::syntax::{Node, Problem, text, yaml};
 pub static BERRY: Client = Client {
     is_shown_by,
     public_hosts: &["registry.yarnpkg.com"],
-    caches: &[Cache {
-        variables: &[("YARN_GLOBAL_FOLDER", ""), ("XDG_DATA_HOME", "yarn/berry")],
-        mark: GLOBAL_FOLDER,
-        on_linux: ".yarn/berry",
-        on_macos: ".yarn/berry",
-    }],
+    caches: &[
+        Cache {
+            title: "cache",
+            variables: &[("YARN_GLOBAL_FOLDER", ""), ("XDG_DATA_HOME", "yarn/berry")],
+            mark: GLOBAL_FOLDER,
+            on_linux: ".yarn/berry",
+            on_macos: ".yarn/berry",
+        },
+        Cache {
+            title: "temporary folder",
+            variables: &[("TMPDIR", "")],
+            mark: "",
+            on_linux: "/tmp",
+            on_macos: "/tmp",
+        },
+    ],
     root_files: &["yarn.lock"],
     own_proxy: Some(OwnProxy {
         setting: PROXY,

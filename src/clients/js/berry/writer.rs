@@ -1,7 +1,7 @@
 //! Builds a `.yarnrc.yml`. No variable moves the user's without dropping the project's, so a plugin
 //! hands it to Berry as the weakest of its files.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::{BERRY, CA_FILE, FILE, NETWORK, PLUGIN, PLUGINS, PROXY, YARNRC};
 use crate::clients::js::npm;
@@ -140,14 +140,14 @@ fn add_forwarded<'a>(
     readable.extend(builder.project_sources(&[&YARNRC]));
     let in_effect = readable.iter().flat_map(|source| &source.mappings);
     let mut logins = BTreeMap::new();
-    let mut downgraded = BTreeSet::new();
+    let mut downgraded = BTreeMap::new();
     for mapping in projected.iter().copied().chain(in_effect) {
         let (Some(host), Some(url)) = (&mapping.host, mapping.url()) else {
             continue;
         };
         let key = registry_key(url);
-        if !builder.is_users_scheme(host, url) {
-            downgraded.insert(key);
+        if url.is_plain_text() && !builder.is_users_scheme(host, url) {
+            downgraded.insert(host, builder.view.source_of(mapping.entry));
             continue;
         }
         if let Some(token) = builder.token_for(mapping, Route::InHeader) {
@@ -170,7 +170,14 @@ fn add_forwarded<'a>(
         }
     }
     // A key has no scheme, so its token would follow the project's URL into the clear.
-    tokens.retain(|key, _| !downgraded.contains(key.as_str()));
+    tokens.retain(|key, _| {
+        let host = key.split('/').nth(2).and_then(Host::parse);
+        host.is_some_and(|host| !downgraded.contains_key(&host))
+    });
+    for (host, source) in downgraded {
+        logins.remove(host);
+        builder.withhold_all(source, host);
+    }
     logins
 }
 

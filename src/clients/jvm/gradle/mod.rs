@@ -7,7 +7,6 @@ mod writer;
 use std::collections::BTreeMap;
 
 use super::{CENTRAL, WITHOUT_MAPPING, mentions_a_repository};
-use crate::clients::is_placeholder;
 use crate::model::{Cache, Client, Ecosystem, Owner, Reach, Scheme};
 use crate::plan::ClientSpec;
 use crate::scan::{Collector, Reader, Scan};
@@ -21,6 +20,7 @@ pub static GRADLE: Client = Client {
     own_token_variables: Some("ORG_GRADLE_PROJECT_<property>"),
     public_hosts: CENTRAL,
     caches: &[Cache {
+        title: "cache",
         variables: &[("GRADLE_USER_HOME", "caches")],
         mark: "",
         on_linux: ".gradle/caches",
@@ -163,7 +163,7 @@ fn collect_property(pair: &Pair, others: &BTreeMap<&str, &str>, out: &mut Collec
         || !(out.is_trusted() || speaks_of_a_repository(&lower, value));
     let is_url = value.contains("://");
     match stem(key, &SECRET_ENDINGS) {
-        _ if is_placeholder(value) || value.parse::<bool>().is_ok() => {}
+        _ if value.parse::<bool>().is_ok() => {}
         Some(_) if WRAPPER_SECRETS.iter().any(|ending| lower.ends_with(ending)) => {
             out.credential(line, "", value, Owner::Unknown);
         }

@@ -19,6 +19,7 @@ pub static MAVEN: Client = Client {
     without_mapping: WITHOUT_MAPPING,
     public_hosts: CENTRAL,
     caches: &[Cache {
+        title: "cache",
         variables: &[],
         mark: LOCAL_REPOSITORY,
         on_linux: ".m2/repository",

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::LOCAL_REPOSITORY;
+use crate::clients::is_named_like_a_secret;
 use crate::clients::jvm::mentions_a_repository;
-use crate::clients::{is_named_like_a_secret, is_placeholder};
 use crate::model::Kind::Flag;
 use crate::model::{Ecosystem, Mapping, Owner, Reach, Role, Scheme};
 use crate::scan::{Allowed, Collector};
@@ -84,10 +84,7 @@ pub(super) fn collect_settings(text: &str, out: &mut Collector<'_>) -> Result<()
     }
     for proxy in root.list("proxies") {
         out.skip();
-        if let Some(password) = proxy
-            .child("password")
-            .filter(|password| !is_placeholder(&password.text))
-        {
+        if let Some(password) = proxy.child("password") {
             let owner = Owner::of(proxy.child_text("host").and_then(Host::parse));
             out.inert_secret(password.line, &password.text, owner);
         }
@@ -306,7 +303,7 @@ fn collect_server(server: &Element, out: &mut Collector<'_>) {
             out.credential_elsewhere(password.line, owner.clone())
                 .with_user(user);
         }
-        Some(password) if is_secret(&password.text, out) => {
+        Some(password) => {
             out.password(
                 password.line,
                 "password",
@@ -315,7 +312,7 @@ fn collect_server(server: &Element, out: &mut Collector<'_>) {
                 owner.clone(),
             );
         }
-        _ => {}
+        None => {}
     }
     if let Some(key) = server
         .child("privateKey")
@@ -323,9 +320,7 @@ fn collect_server(server: &Element, out: &mut Collector<'_>) {
     {
         out.credential_elsewhere(key.line, owner.clone());
     }
-    if let Some(passphrase) = server.child("passphrase")
-        && is_secret(&passphrase.text, out)
-    {
+    if let Some(passphrase) = server.child("passphrase") {
         out.inert_secret(passphrase.line, &passphrase.text, owner.clone());
     }
     if let Some(configuration) = server.child("configuration") {
@@ -333,11 +328,6 @@ fn collect_server(server: &Element, out: &mut Collector<'_>) {
             collect_header(header, &owner, out);
         }
     }
-}
-
-/// A literal or a variable, and not a property or an escaped reference.
-fn is_secret(value: &str, out: &Collector<'_>) -> bool {
-    out.is_reference(value) || !is_placeholder(value)
 }
 
 fn collect_header(header: &Element, owner: &Owner, out: &mut Collector<'_>) {
@@ -359,9 +349,7 @@ fn collect_header(header: &Element, owner: &Owner, out: &mut Collector<'_>) {
             Scheme::Unknown,
         ),
     };
-    if is_secret(secret, out)
-        && let Some(login) = out.credential(value.line, key, secret, owner.clone())
-    {
+    if let Some(login) = out.credential(value.line, key, secret, owner.clone()) {
         login.sent_as(scheme);
     }
 }

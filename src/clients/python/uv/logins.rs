@@ -25,14 +25,16 @@ add() { printf '[[credential]]\nservice = "%s"\nscheme = "bearer"\ntoken = "%s"\
 const STORE_END: &str = "UV_CREDENTIALS_DIR=$store \"$real\" \"$@\"\n";
 
 /// How the indexes can get their tokens.
-pub(super) fn route(builder: &PlanBuilder<'_, '_>) -> Route {
-    let project = builder.project_sources(&files());
-    // A file that could not be read may have taken any name, a made-up one too.
-    if ProjectNames::of(&project).has_unknown {
-        Route::None
-    } else {
-        Route::ExportedOrBearer
+pub(super) fn route<'a>(builder: &mut PlanBuilder<'a, '_>, mappings: &[&'a Mapping]) -> Route {
+    if !ProjectNames::of(&builder.project_sources(&files())).has_unknown {
+        return Route::ExportedOrBearer;
     }
+    // A file that could not be read may have taken any name, a made-up one too.
+    let hosts: BTreeSet<_> = mappings.iter().flat_map(|mapping| &mapping.host).collect();
+    for host in hosts {
+        builder.withhold_all(builder.view.source_of(mappings[0].entry), host);
+    }
+    Route::None
 }
 
 /// Exports the logins, and returns the indexes that it had to add.

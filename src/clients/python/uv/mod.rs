@@ -19,11 +19,13 @@ pub static UV: Client = Client {
     },
     own_token_variables: Some("UV_INDEX_<NAME>_USERNAME and _PASSWORD"),
     caches: &[Cache {
+        title: "cache",
         variables: &[("UV_CACHE_DIR", ""), ("XDG_CACHE_HOME", "uv")],
         mark: CACHE,
         on_linux: ".cache/uv",
         on_macos: ".cache/uv",
     }],
+    workspace: Some(("pyproject.toml", "[tool.uv.workspace]")),
     root_files: &["uv.lock"],
     travel: Travel {
         sends_bearer_placeholder: true,

@@ -32,7 +32,7 @@ pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
             adds_up.then_some(mapping.entry.source),
         )
     });
-    let route = logins::route(builder);
+    let route = logins::route(builder, &mappings);
     let kept = builder.admit_list(&mappings, route);
     let settings = settings(builder, written);
     let added_indexes = logins::export(builder, &kept, route);
