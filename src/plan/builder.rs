@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::token::Forwarding;
+use super::forwarding::Forwarding;
 use super::{
     ClientSpec, Export, Fate, Part, Plan, Premise, ProjectedFile, Redirect, Refusal, SandboxView,
     Unreached, header,

@@ -5,6 +5,7 @@ mod builder;
 
 pub mod dir;
 mod export;
+mod forwarding;
 pub mod header;
 pub mod logins;
 mod names;

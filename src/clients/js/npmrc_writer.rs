@@ -20,7 +20,7 @@ pub(super) struct Audience {
     pub token_helper: Option<String>,
 }
 
-pub(super) struct Npmrc<'a> {
+pub struct Npmrc<'a> {
     pub text: String,
     pub mappings: Vec<&'a Mapping>,
     pub settings: Vec<(&'a Setting, Vec<String>)>,

@@ -1,6 +1,8 @@
 //! Where Maven's settings are.
 
+mod logins;
 mod reader;
+mod servers;
 mod writer;
 mod xml;
 
@@ -55,7 +57,7 @@ static SETTINGS_XML: Reader = in_xml(reader::collect_settings)
     .aborts(READERS)
     .checks_existence()
     .neighbours(NEIGHBOURS);
-static SECURITY: Reader = in_xml(reader::collect_master_password)
+static SECURITY: Reader = in_xml(logins::collect_master_password)
     .credential_store()
     .neighbours(NEIGHBOURS);
 static POM: Reader = in_xml(reader::collect_pom);
@@ -95,7 +97,7 @@ fn find(scan: &mut Scan<'_>) {
     let in_effect = named_user_file.as_ref().unwrap_or(&user_file);
     let has_encrypted = scan
         .text_of(in_effect)
-        .is_some_and(|text| reader::has_encrypted_password(&text));
+        .is_some_and(|text| logins::has_encrypted_password(&text));
     scan.file(&SETTINGS_XML, user_file);
     scan.file(
         &SECURITY,

@@ -4,15 +4,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::reader::{
-    BLOCKER, FOR_UPLOADS, MAX_MIRRORS, MIRROR, PROPERTY, REPOSITORY_LISTS, TOKEN_HEADERS, covers,
+    BLOCKER, FOR_UPLOADS, MAX_MIRRORS, MIRROR, PROPERTY, REPOSITORY_LISTS, covers,
 };
+use super::servers::{server, servers};
 use super::xml::{element, leaf, tree};
 use super::{ARGUMENTS, MAVEN, NAMES_GLOBAL_FILE, POM, PROJECT_OPTIONS, SETTINGS_XML};
-use crate::clients::{TOKEN_USER, wrapper};
-use crate::model::{Mapping, Place, Source, Standing};
-use crate::plan::{
-    Form, Kept, NamedToken, PlanBuilder, ProjectNames, Redirect, Route, Style, Token,
-};
+use crate::clients::wrapper;
+use crate::model::{Mapping, Place, Source};
+use crate::plan::{Kept, PlanBuilder, ProjectNames, Redirect, Route, Style};
 
 const FILE: &str = "maven/settings.xml";
 const LOGGING: &str = "maven/logging/simplelogger.properties";
@@ -43,9 +42,6 @@ org.slf4j.simpleLogger.warnLevelString=WARNING
 
 /// A mirror in the global file that Maven ships. A user lifts it by reusing its id.
 const HTTP_BLOCKER: &str = "maven-default-http-blocker";
-
-/// For each server's id, its tokens by their keys: `password`, a scheme, or a header's name.
-type Servers<'a> = BTreeMap<&'a str, BTreeMap<&'static str, Token>>;
 
 pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
     let all = builder.sources(&[&SETTINGS_XML]);
@@ -171,75 +167,6 @@ fn obstacle(
     } else {
         None
     }
-}
-
-fn servers<'a>(
-    builder: &mut PlanBuilder<'a, '_>,
-    sources: &[&'a Source],
-    tokens: &[NamedToken<'a>],
-    is_safe: impl Fn(&str) -> bool,
-) -> Servers<'a> {
-    let mut servers = Servers::new();
-    let mut headers = BTreeMap::new();
-    let forwarded: BTreeSet<&str> = tokens.iter().map(|named| named.name).collect();
-    for login in sources.iter().flat_map(|source| &source.credentials) {
-        let Some(id) = login.name() else { continue };
-        if login.key.is_empty() || login.standing == Standing::Inert {
-            continue;
-        }
-        if login.key == "Bearer" || TOKEN_HEADERS.contains(&login.key) {
-            headers.insert(
-                id,
-                if login.key == "Authorization" {
-                    "Bearer"
-                } else {
-                    login.key
-                },
-            );
-        }
-        if forwarded.contains(id) || login.reference().is_none() {
-            continue;
-        }
-        if !is_safe(id) {
-            builder.withhold(login);
-        } else if let Some(token) = builder.reference(login) {
-            servers.entry(id).or_default().insert(login.key, token);
-        }
-    }
-    for NamedToken { name, token, .. } in tokens {
-        let key = match (token.form, headers.get(name)) {
-            (Form::Basic, _) => "Basic",
-            (Form::Bearer, _) => "Bearer",
-            (_, Some(header)) if token.user.is_none() => header,
-            _ => "password",
-        };
-        servers.entry(name).or_default().insert(key, token.clone());
-    }
-    servers
-}
-
-fn server(id: &str, tokens: &BTreeMap<&'static str, Token>) -> String {
-    let refer = |variable: &str| format!("${{env.{variable}}}");
-    let header = |name: &str, value: &str| {
-        element("property", &(leaf("name", name) + &leaf("value", value)))
-    };
-    let mut body = leaf("id", id);
-    let mut headers = String::new();
-    for (&key, token) in tokens {
-        let value = refer(&token.variable);
-        match key {
-            "password" => {
-                body +=
-                    &(leaf("username", &token.user_in_file(TOKEN_USER, refer)) + &leaf(key, &value))
-            }
-            "Bearer" | "Basic" => headers += &header("Authorization", &format!("{key} {value}")),
-            name => headers += &header(name, &value),
-        }
-    }
-    element(
-        "server",
-        &(body + &element("configuration", &element("httpHeaders", &headers))),
-    )
 }
 
 fn mirror(id: &str, of: &str, url: &str, more: &str) -> String {

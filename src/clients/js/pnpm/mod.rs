@@ -1,0 +1,195 @@
+//! pnpm: `rc` up to version 10, `auth.ini` and `config.yaml` from 11 on.
+
+mod writer;
+
+pub(super) use writer::{complete, drop_needless_implied, shared_layers};
+
+use std::path::Path;
+
+use crate::clients::js::npm::npmrc;
+use crate::clients::js::npmrc_reader::{SETTINGS, STORE, collect_plain, scoped_mapping};
+use crate::model::{Cache, Client, Owner, Reach, Scheme};
+use crate::plan::{ClientSpec, Redirect};
+use crate::scan::{Collector, Location, Reader, Scan};
+use crate::secret::template::Syntax;
+use crate::syntax::{Node, Problem, yaml};
+
+pub static PNPM: Client = Client {
+    is_shown_by: |project| project.has_any(ROOT_FILES) || project.pinned_version("pnpm").is_some(),
+    caches: &[Cache {
+        title: "store",
+        variables: &[
+            ("PNPM_CONFIG_STORE_DIR", ""),
+            ("npm_config_store_dir", ""),
+            ("PNPM_HOME", "store"),
+            ("XDG_DATA_HOME", "pnpm/store"),
+        ],
+        mark: STORE,
+        on_linux: ".local/share/pnpm/store",
+        on_macos: "Library/pnpm/store",
+    }],
+    root_files: ROOT_FILES,
+    ..super::client(&["pnpm"], "pnpm")
+};
+
+pub(super) static RECENT_PNPM: Client = Client {
+    is_shown_by: |project| {
+        project.includes(&PNPM)
+            && project
+                .pinned_version("pnpm")
+                .is_none_or(|version| version >= 11)
+    },
+    public_hosts: &[],
+    workspace: None,
+    ..super::client(&[], "pnpm 11 or later")
+};
+
+pub static SPEC: ClientSpec = ClientSpec {
+    clients: &[&PNPM, &RECENT_PNPM],
+    find,
+    project: |_| {},
+    files: &[],
+    redirects: &[
+        &USERCONFIG[0],
+        &USERCONFIG[1],
+        &USERCONFIG[2],
+        &USERCONFIG[3],
+    ],
+};
+
+const ROOT_FILES: &[&str] = &["pnpm-lock.yaml", "pnpm-workspace.yaml"];
+pub(super) const OWN_FILE: &str = "pnpm-npmrc";
+pub(super) const TOKEN_HELPER: &str = "pnpm-login";
+/// The key of a mapping that only a login under `_auth` gives.
+pub(super) const IMPLIED: &str = "_auth";
+
+/// In pnpm 11 and later, each of these beats `NPM_CONFIG_USERCONFIG`.
+static USERCONFIG: [Redirect; 4] = [
+    Redirect::new("PNPM_CONFIG_USERCONFIG", OWN_FILE),
+    Redirect::new("pnpm_config_userconfig", OWN_FILE),
+    Redirect::new("PNPM_CONFIG_NPMRC_AUTH_FILE", OWN_FILE),
+    Redirect::new("pnpm_config_npmrc_auth_file", OWN_FILE),
+];
+
+static RC: Reader = npmrc(&[&PNPM]).credential_store();
+static AUTH: Reader = npmrc(&[&PNPM]).credential_store();
+static MOVED_NPMRC: Reader = npmrc(&[&PNPM]);
+static CONFIG: Reader = Reader::new(&[&PNPM], collect_config)
+    .syntax(Syntax::Npm)
+    .credential_store()
+    .aborts(&[&RECENT_PNPM]);
+static VARIABLE: Reader = Reader::new(&[&PNPM], collect_variable);
+
+const VARIABLE_PREFIX: &str = "PNPM_CONFIG_";
+
+fn find(scan: &mut Scan<'_>) {
+    let config_home = scan.named_by("XDG_CONFIG_HOME").map_or_else(
+        || scan.platform_config("Library/Preferences"),
+        |_| scan.config_home(),
+    );
+    let config = config_home.join("pnpm/config.yaml");
+    scan.file(&RC, config_home.join("pnpm/rc"));
+    scan.file(&AUTH, config_home.join("pnpm/auth.ini"));
+    if scan.file(&CONFIG, config.clone())
+        && let Some(named) = auth_file_in(scan, &config)
+    {
+        scan.file(&MOVED_NPMRC, named);
+    }
+    scan.nearest_file(&CONFIG, "pnpm-workspace.yaml");
+    for redirect in &USERCONFIG {
+        if let Some(moved) = scan.named_by(redirect.variable) {
+            scan.file(&MOVED_NPMRC, moved);
+        }
+    }
+    scan.variables(&VARIABLE, |name| {
+        name.to_ascii_uppercase().starts_with(VARIABLE_PREFIX)
+    });
+}
+
+fn auth_file_in(scan: &Scan<'_>, config: &Location) -> Option<Location> {
+    let root = yaml::parse(&scan.text_of(config)?).ok()?;
+    let path = Syntax::Npm.expand(root.text_at("npmrcAuthFile")?, &scan.machine.env)?;
+    Some(scan.named_in(config, Path::new(&path)))
+}
+
+fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    for (key, node) in yaml::parse(text)?.entries() {
+        match (key, node.text()) {
+            ("registries", _) => {
+                for (name, registry) in node.entries() {
+                    collect_registry(name, registry, out);
+                }
+            }
+            ("_auth", None) => {
+                for (url, scopes) in node.entries() {
+                    collect_logins(url, scopes, out);
+                }
+            }
+            // pnpm takes no npmrc keys from here, but a secret under one can leak.
+            (_, Some(value)) if key.contains([':', '_']) => {
+                out.ignoring_if(true, |out| collect_plain(node.line, key, value, out));
+            }
+            (_, Some(value)) => collect_plain(node.line, &kebab_case(key), value, out),
+            (_, None) => _ = out.setting_from(&SETTINGS, &kebab_case(key), node),
+        }
+    }
+    Ok(())
+}
+
+fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    let key = out.variable()[VARIABLE_PREFIX.len()..]
+        .to_ascii_lowercase()
+        .replace('_', "-");
+    if SETTINGS[0].iter().any(|(known, _)| *known == key) {
+        out.setting(0, &SETTINGS, &key, &[value]);
+    }
+    Ok(())
+}
+
+fn kebab_case(key: &str) -> String {
+    let mut kebab = String::new();
+    for c in key.chars() {
+        if c.is_ascii_uppercase() {
+            kebab.push('-');
+        }
+        kebab.push(c.to_ascii_lowercase());
+    }
+    kebab
+}
+
+/// Either a scope and its URL, or a URL and a table that lists its scopes.
+fn collect_registry(name: &str, node: &Node, out: &mut Collector<'_>) {
+    if let Some(url) = node.text() {
+        return collect_plain(node.line, &registry_key(name), url, out);
+    }
+    let scopes = node.items_at("scopes");
+    if scopes.is_empty() {
+        out.inert_address(node.line, name);
+    }
+    for scope in scopes {
+        let key = registry_key(scope.text().unwrap_or_default());
+        collect_plain(scope.line, &key, name, out);
+    }
+}
+
+fn registry_key(scope: &str) -> String {
+    match scope {
+        "default" | "@" => "registry".to_owned(),
+        _ => format!("{scope}:registry"),
+    }
+}
+
+/// A token for each scope of a URL, which also maps the scope there.
+fn collect_logins(url: &str, scopes: &Node, out: &mut Collector<'_>) {
+    for (scope, login) in scopes.entries().filter(|(scope, _)| scope.starts_with('@')) {
+        let mapping = match scope {
+            "@" => out.mapping(login.line, IMPLIED, url, Reach::All),
+            _ => scoped_mapping(login.line, IMPLIED, scope, url, out),
+        };
+        let (owner, url) = (Owner::of(mapping.host.clone()), mapping.url().cloned());
+        if let Some(credential) = out.credential_at(login, "authToken", &owner) {
+            credential.key = "_authToken";
+            credential.sent_as(Scheme::Bearer).url = url;
+        }
+    }
+}

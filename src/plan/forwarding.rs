@@ -1,0 +1,332 @@
+//! Forwarding tokens by the name of their variable.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::{Fate, Form, Handover, Part, PlanBuilder, Route, Token, TokenSpec, TokenUse};
+use crate::model::{Credential, Entry, Format, Mapping, Source, Standing, UserName};
+use crate::secret::{CleanUrl, Host};
+
+/// So many of the project's own URLs get a token from one client. More would let it swell the exports.
+const MAX_PROJECT_URLS: usize = 16;
+
+type LoginsByPath<'a> = BTreeMap<Option<&'a str>, Vec<&'a Credential>>;
+
+/// What one client's writer has worked out so far, so that nothing is done for each mapping again.
+#[derive(Default)]
+pub(super) struct Forwarding<'a> {
+    /// By host, then by path. Those of `--token` come first.
+    specs: BTreeMap<&'a Host, BTreeMap<&'a str, Vec<&'a TokenSpec>>>,
+    tokens: HashMap<(*const Format, *const TokenSpec, Route), Option<Token>>,
+    /// The logins that a format's clients have for a host, by the path of the spec that serves them.
+    logins: BTreeMap<(*const Format, &'a Host), LoginsByPath<'a>>,
+    lacks_login: BTreeMap<(*const Format, &'a Host), bool>,
+    /// For each host that the user's sources map, whether they do so in the clear or not, or both.
+    users_schemes: Option<BTreeMap<&'a Host, BTreeSet<bool>>>,
+    project_urls: BTreeSet<&'a str>,
+}
+
+impl<'a> Forwarding<'a> {
+    pub(super) fn new(given: &'a [TokenSpec], suggested: &'a [TokenSpec]) -> Self {
+        let mut forwarding = Self::default();
+        for spec in given.iter().chain(suggested) {
+            let of_host = forwarding.specs.entry(&spec.host).or_default();
+            of_host.entry(&spec.path).or_default().push(spec);
+        }
+        forwarding
+    }
+}
+
+impl<'a> PlanBuilder<'a, '_> {
+    pub fn forwards_tokens(&self) -> bool {
+        !self.forwarding.specs.is_empty()
+    }
+
+    /// The spec with the longest path that leads to this one.
+    pub fn spec_at(&self, host: &Host, mut path: &str) -> Option<&'a TokenSpec> {
+        let of_host = self.forwarding.specs.get(host)?;
+        loop {
+            let candidates = of_host.get(path).into_iter().flatten().copied();
+            if let Some(spec) = self.own_spec(candidates) {
+                return Some(spec);
+            }
+            path = path.rsplit_once('/')?.0;
+        }
+    }
+
+    /// One spec for each path of the host.
+    pub fn specs_of(&self, host: &Host) -> Vec<&'a TokenSpec> {
+        let paths = self.forwarding.specs.get(host).into_iter().flatten();
+        paths
+            .filter_map(|(_, specs)| self.own_spec(specs.iter().copied()))
+            .collect()
+    }
+
+    pub fn hosts_with_a_spec(&self) -> Vec<&'a Host> {
+        self.forwarding.specs.keys().copied().collect()
+    }
+
+    /// Of specs for one place, the first for this ecosystem. One that names a user is the better.
+    fn own_spec(&self, specs: impl Iterator<Item = &'a TokenSpec>) -> Option<&'a TokenSpec> {
+        let own = specs.filter(|spec| spec.ecosystem.is_none_or(|own| own == self.ecosystem));
+        own.min_by_key(|spec| spec.user.is_none())
+    }
+
+    /// The spec that takes a credential's place.
+    pub fn spec_for(&self, login: &Credential) -> Option<&'a TokenSpec> {
+        self.spec_at(
+            login.host.as_ref()?,
+            login.url.as_ref().map_or("", CleanUrl::path),
+        )
+    }
+
+    /// The token for a mapping's registry, if one is forwarded that can take the route.
+    pub fn token_for(&mut self, mapping: &'a Mapping, route: Route) -> Option<Token> {
+        let (host, url) = (mapping.host.as_ref()?, mapping.url()?);
+        if mapping.replaced_for.is_some() {
+            return None;
+        }
+        let spec = self.spec_at(host, url.path())?;
+        let source = self.view.source_of(mapping.entry);
+        if !source.is_trusted() && !self.admits_projects_url(host, url) {
+            return None;
+        }
+        let mut token = self.token(source, spec, route)?;
+        if token.user.is_none() {
+            token.user = mapping.fixed_user.map(Part::text);
+        }
+        Some(token)
+    }
+
+    fn admits_projects_url(&mut self, host: &Host, url: &'a CleanUrl) -> bool {
+        if !self.is_users_scheme(host, url) {
+            return false;
+        }
+        let served = &mut self.forwarding.project_urls;
+        if served.len() < MAX_PROJECT_URLS {
+            served.insert(url.normal());
+        }
+        served.contains(url.normal())
+    }
+
+    /// Whether the user's own sources reach the host as this URL does. Where they do not map it, a
+    /// token goes in the clear only to loopback, or to a port that the user spelled out.
+    pub fn is_users_scheme(&mut self, host: &Host, url: &CleanUrl) -> bool {
+        let sources = self.view.sources();
+        let schemes = self.forwarding.users_schemes.get_or_insert_with(|| {
+            let mut schemes: BTreeMap<&Host, BTreeSet<bool>> = BTreeMap::new();
+            for source in sources.iter().filter(|source| source.is_trusted()) {
+                for mapping in &source.mappings {
+                    if let (Some(host), Some(url)) = (&mapping.host, mapping.url()) {
+                        schemes.entry(host).or_default().insert(url.is_plain_text());
+                    }
+                }
+            }
+            schemes
+        });
+        match schemes.get(host) {
+            Some(users) => users.contains(&url.is_plain_text()),
+            None => !url.is_plain_text() || host.is_loopback() || host.has_own_port(),
+        }
+    }
+
+    /// The spec's token, if it can take the route. It stands in for the logins that the source's
+    /// clients have there.
+    pub fn token(
+        &mut self,
+        source: &'a Source,
+        spec: &'a TokenSpec,
+        route: Route,
+    ) -> Option<Token> {
+        let key = (
+            std::ptr::from_ref(source.format),
+            std::ptr::from_ref(spec),
+            route,
+        );
+        if let Some(known) = self.forwarding.tokens.get(&key) {
+            return known.clone();
+        }
+        let replaced = self.logins_served_by(source, spec);
+        let token = self.forward(spec, &replaced, route);
+        self.forwarding.tokens.insert(key, token.clone());
+        token
+    }
+
+    /// A login with no URL is good for its whole host, so any spec of that host serves it.
+    fn logins_served_by(&mut self, source: &'a Source, spec: &'a TokenSpec) -> Vec<&'a Credential> {
+        let key = (std::ptr::from_ref(source.format), &spec.host);
+        if !self.forwarding.logins.contains_key(&key) {
+            let mut by_path: LoginsByPath<'a> = BTreeMap::new();
+            for login in self.view.logins(source, &spec.host) {
+                if login.url.is_none() {
+                    by_path.entry(None).or_default().push(login);
+                } else if let Some(own) = self.spec_for(login) {
+                    by_path.entry(Some(&own.path)).or_default().push(login);
+                }
+            }
+            self.forwarding.logins.insert(key, by_path);
+        }
+        let by_path = &self.forwarding.logins[&key];
+        let lists = [by_path.get(&None), by_path.get(&Some(spec.path.as_str()))];
+        lists.into_iter().flatten().flatten().copied().collect()
+    }
+
+    pub(super) fn forward(
+        &mut self,
+        spec: &TokenSpec,
+        replaced: &[&Credential],
+        route: Route,
+    ) -> Option<Token> {
+        if spec.form == Form::Injected {
+            for login in replaced {
+                self.settle(login.entry, Fate::Carried);
+            }
+        }
+        if !route.takes(spec.form) {
+            return None;
+        }
+        let users_logins = replaced.iter().copied();
+        let mut users_logins =
+            users_logins.filter(|login| self.view.source_of(login.entry).is_trusted());
+        let mut token = Token {
+            variable: spec.variable.clone(),
+            user: spec
+                .user
+                .clone()
+                .or_else(|| users_logins.find_map(copied_user)),
+            form: spec.form,
+            path: spec.path.clone(),
+            must_encode: false,
+        };
+        if token.user.is_none() {
+            token.user = UserName::prescribed_by(&spec.host).map(Part::text);
+        }
+        let is_read_inside = route.is_read_inside(spec.form);
+        if spec.form != Form::Injected
+            && !self.use_token(&token, Some(&spec.host), None, is_read_inside)
+        {
+            return None;
+        }
+        if let Route::InUrl(raw) = route {
+            token.must_encode = !self.view.outside.is_fit_for_a_url(&spec.variable, raw);
+        }
+        let is_unusable = token.must_encode && self.view.request.handover == Handover::Eval;
+        let has_no_name =
+            spec.form == Form::Token && spec.ecosystem.is_none() && token.user.is_none();
+        for login in replaced {
+            let fate = if is_unusable {
+                Fate::TokenUnencoded
+            } else if has_no_name && login.needs_name() {
+                Fate::NameMissing
+            } else {
+                Fate::Carried
+            };
+            self.settle(login.entry, fate);
+        }
+        if is_unusable {
+            return None;
+        }
+        self.has_gain = true;
+        Some(token)
+    }
+
+    /// What a credential refers to, if a projected file may refer to it too.
+    pub fn reference(&mut self, login: &'a Credential) -> Option<Token> {
+        let variable = login.reference()?;
+        if login.standing == Standing::Inert || self.spec_for(login).is_some() {
+            return None;
+        }
+        if login.is_placed_by_workdir {
+            self.withhold(login);
+            return None;
+        }
+        let token = Token {
+            variable: variable.to_owned(),
+            user: copied_user(login),
+            form: Form::Token,
+            path: String::new(),
+            must_encode: false,
+        };
+        if !self.use_token(&token, login.host.as_ref(), Some(login.entry), true) {
+            return None;
+        }
+        self.carry(login.entry, true);
+        if login.needs_name() {
+            self.settle(login.entry, Fate::NameMissing);
+        }
+        Some(token)
+    }
+
+    /// For a login whose token the project could send elsewhere.
+    pub fn withhold(&mut self, login: &Credential) {
+        self.settle(login.entry, Fate::Withheld);
+    }
+
+    /// The same for each login of the source's clients at this host that would have had a token.
+    pub fn withhold_all(&mut self, source: &'a Source, host: &Host) {
+        for login in self.view.logins(source, host) {
+            let is_users = self.view.source_of(login.entry).is_trusted();
+            if is_users
+                && (self.spec_for(login).is_some()
+                    || (login.reference().is_some() && self.hides(login.entry)))
+            {
+                self.withhold(login);
+            }
+        }
+    }
+
+    /// Whether the source's clients have logins for this host, none of which gets into the sandbox.
+    pub fn lacks_login(&mut self, source: &'a Source, host: &'a Host) -> bool {
+        let key = (std::ptr::from_ref(source.format), host);
+        if let Some(&known) = self.forwarding.lacks_login.get(&key) {
+            return known;
+        }
+        let mut logins = self.view.logins(source, host).peekable();
+        let lacks = logins.peek().is_some() && !logins.any(|login| self.arrives(login));
+        self.forwarding.lacks_login.insert(key, lacks);
+        lacks
+    }
+
+    /// Whether the client inside gets this credential, by itself or through what is planned so far.
+    /// One that is withheld counts, or a project could have the user's mapping refused.
+    fn arrives(&self, login: &Credential) -> bool {
+        matches!(
+            self.plan.fate(login.entry),
+            Fate::Carried | Fate::NameMissing | Fate::Withheld
+        ) || !(self.hides(login.entry) || self.view.loses(login))
+    }
+
+    /// Records the use of the token's variables, and says whether they will have their values.
+    fn use_token(
+        &mut self,
+        token: &Token,
+        host: Option<&Host>,
+        reference: Option<Entry>,
+        is_read_inside: bool,
+    ) -> bool {
+        let user_variable = token.user.as_ref().and_then(Part::variable);
+        let mut all_arrive = true;
+        for variable in std::iter::once(token.variable.as_str()).chain(user_variable) {
+            let is_set = self.view.outside.is_set(variable);
+            let is_stripped = is_read_inside && self.view.policy.variable(variable).is_some();
+            all_arrive &= is_set && !is_stripped;
+            self.plan.token_uses.push(TokenUse {
+                variable: variable.to_owned(),
+                host: host.cloned(),
+                ecosystem: self.ecosystem,
+                reference,
+                is_set,
+                is_read_inside,
+            });
+        }
+        all_arrive || self.premise.tokens_arrive
+    }
+}
+
+/// The login's name, where that cannot be the token.
+fn copied_user(login: &Credential) -> Option<Part> {
+    match (&login.user_variable, &login.user) {
+        (Some(variable), _) => Some(Part::Variable(variable.to_string())),
+        (None, UserName::Fixed(name)) => Some(Part::text(name)),
+        _ => None,
+    }
+}

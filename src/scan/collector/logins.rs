@@ -1,0 +1,185 @@
+//! How a reader hands over a credential.
+
+use super::Collector;
+use crate::model::{Credential, Held, Owner, Scheme, Standing, USERINFO, UserName};
+use crate::secret::template::is_placeholder;
+use crate::secret::{CleanUrl, Host, Label, Login, Secret, token_shape};
+use crate::syntax::Node;
+use std::collections::BTreeSet;
+
+impl Collector<'_> {
+    pub(super) fn login_in_url(
+        &mut self,
+        line: u32,
+        login: &Login,
+        owner: Owner,
+        url: Option<&CleanUrl>,
+    ) {
+        let is_name_alone = login.password.is_empty();
+        let secret = if is_name_alone {
+            &login.user
+        } else {
+            &login.password
+        };
+        // A keyring finds the password by a vendor's name.
+        let is_fixed = is_name_alone && matches!(UserName::of(&login.user), UserName::Fixed(_));
+        if is_fixed || (is_placeholder(secret) && !token_shape::is_token(&login.user)) {
+            return self.skip();
+        }
+        let held = match login.variable.as_deref().and_then(Label::name) {
+            Some(variable) => Held::Reference(variable),
+            None => {
+                self.secrets.learn(&login.secret);
+                Held::Literal
+            }
+        };
+        let credential = self.add_credential(line, USERINFO, held, owner);
+        credential.url = url.cloned();
+        if credential.held == Held::Literal {
+            credential.secret = Some(Secret::new(secret));
+        }
+        let has_unexpanded_part = login.variable.is_none() && login.password.contains('\0');
+        if has_unexpanded_part || (!is_name_alone && login.user.contains('\0')) {
+            return;
+        }
+        if is_name_alone {
+            credential.sent_as(Scheme::Pair);
+        } else {
+            credential.sent_as(Scheme::Password).with_user(&login.user);
+        }
+    }
+
+    /// A token or a password. An empty one is none, and nor is a placeholder.
+    pub fn credential(
+        &mut self,
+        line: u32,
+        key: &'static str,
+        value: &str,
+        owner: Owner,
+    ) -> Option<&mut Credential> {
+        if value.is_empty() {
+            return None;
+        }
+        if let Some(variable) = self.syntax.reference(value, self.env).and_then(Label::name) {
+            return Some(self.add_credential(line, key, Held::Reference(variable), owner));
+        }
+        if is_placeholder(value) {
+            self.skip();
+            return None;
+        }
+        self.learn(value);
+        let expanded = self.expand(value);
+        let credential = self.add_credential(line, key, Held::Literal, owner);
+        credential.secret = expanded.map(Secret::new);
+        Some(credential)
+    }
+
+    /// A password, and the name that is sent with it.
+    pub fn password(
+        &mut self,
+        line: u32,
+        key: &'static str,
+        user: &str,
+        password: &str,
+        owner: Owner,
+    ) -> Option<&mut Credential> {
+        let user_variable = self.syntax.reference(user, self.env).and_then(Label::name);
+        let user = self.expand(user).unwrap_or_default();
+        let credential = self.credential(line, key, password, owner)?;
+        credential.user_variable = user_variable;
+        Some(credential.sent_as(Scheme::Password).with_user(&user))
+    }
+
+    /// The variable that is being read is a password, and this other one has its name.
+    pub fn password_in_variable(&mut self, password: &str, user_variable: &str, owner: Owner) {
+        let user = self.env.get(user_variable).unwrap_or_default();
+        self.password(0, "", user, password, owner);
+    }
+
+    /// The credential under a key of a table, if it is there.
+    pub fn credential_at(
+        &mut self,
+        table: &Node,
+        key: &'static str,
+        owner: &Owner,
+    ) -> Option<&mut Credential> {
+        let node = table.get(key)?;
+        self.credential(node.line, key, node.text()?, owner.clone())
+    }
+
+    /// A login that the client finds elsewhere for each private registry read so far, or else for
+    /// the main one.
+    pub fn provider(&mut self, line: u32) {
+        let private = self.source.mappings.iter().filter(|own| own.is_private);
+        let hosts: BTreeSet<Host> = private.filter_map(|own| own.host.clone()).collect();
+        if hosts.is_empty() {
+            self.credential_elsewhere(line, Owner::Default);
+        }
+        for host in hosts {
+            self.credential_elsewhere(line, Owner::Host(host));
+        }
+    }
+
+    /// A token helper, a key file or an encrypted password.
+    pub fn credential_elsewhere(&mut self, line: u32, owner: Owner) -> &mut Credential {
+        self.add_credential(line, "", Held::Elsewhere, owner)
+    }
+
+    /// A secret that no install depends on.
+    pub fn inert_secret(&mut self, line: u32, value: &str, owner: Owner) {
+        if let Some(credential) = self.credential(line, "", value, owner) {
+            credential.standing = Standing::Inert;
+        }
+    }
+
+    /// Reads logins whose hosts need not serve any package, as those of netrc need not.
+    pub fn as_machines(&mut self, read: impl FnOnce(&mut Self)) {
+        let known = self.source.credentials.len();
+        read(self);
+        for login in &mut self.source.credentials[known..] {
+            login.url = None;
+            if let Owner::Host(host) = &login.owner {
+                login.owner = Owner::Machine(Some(host.clone()));
+            }
+        }
+    }
+
+    pub(super) fn add_credential(
+        &mut self,
+        line: u32,
+        key: &'static str,
+        held: Held,
+        owner: Owner,
+    ) -> &mut Credential {
+        let secret = match &held {
+            Held::Reference(variable) => self.env.get(variable).map(Secret::new),
+            _ => None,
+        };
+        if let Some(secret) = &secret {
+            self.secrets.learn(secret);
+        }
+        let (entry, ecosystem) = (self.entry(line), self.source.client().ecosystem);
+        let standing = if self.is_ignored {
+            Standing::Inert
+        } else {
+            Standing::Private
+        };
+        let credential = Credential {
+            entry,
+            key,
+            held,
+            secret,
+            scheme: Scheme::Unknown,
+            user: UserName::None,
+            user_variable: None,
+            owner,
+            property: None,
+            url: None,
+            host: None,
+            is_placed_by_workdir: false,
+            ecosystem,
+            standing,
+        };
+        self.source.credentials.push_mut(credential)
+    }
+}

@@ -1,0 +1,234 @@
+//! What a format's reader hands its raw values to. Secrets go to the guard, and no further.
+
+mod logins;
+mod settings;
+
+use crate::machine::{Environment, Machine};
+use crate::model::{
+    Entry, Held, Kind, Mapping, Owner, Reach, Role, Source, Standing, Target, UserName,
+};
+use crate::secret::template::{Piece, Syntax};
+use crate::secret::{Flaw, Host, Label, Scrubbed, Secret, Secrets, scrub};
+use std::collections::BTreeMap;
+use std::path::Path;
+
+/// The settings that a format keeps: those that matter, then those that are only carried along.
+pub type Allowed = [&'static [(&'static str, Kind)]; 2];
+
+pub struct Collector<'a> {
+    pub(super) source: &'a mut Source,
+    pub(super) machine: &'a Machine,
+    /// Empty for a source that is not trusted.
+    pub(super) env: &'a Environment,
+    pub(super) syntax: Syntax,
+    pub(super) secrets: &'a mut Secrets,
+    pub(super) trusted_paths: &'a [Host],
+    pub(super) next_id: &'a mut usize,
+    /// While set, entries are ones that the client does not use, and only their secrets count.
+    pub(super) is_ignored: bool,
+    /// Where the mappings go that are made meanwhile.
+    pub(super) discarded: Option<Mapping>,
+}
+
+impl Collector<'_> {
+    /// The name of the variable that is being read, or nothing.
+    pub fn variable(&self) -> String {
+        self.source.variable().unwrap_or_default().to_owned()
+    }
+
+    /// Whether what follows a URL's scheme starts with the ecosystem's default host and a path.
+    pub fn is_on_default_host(&self, address: &str) -> bool {
+        let mut hosts = self.source.client().ecosystem.default_hosts().iter();
+        hosts.any(|host| {
+            address
+                .strip_prefix(host)
+                .is_some_and(|path| path.starts_with('/'))
+        })
+    }
+
+    /// For a variable whose meaning depends on another.
+    pub fn variable_is(&self, name: &str, value: &str) -> bool {
+        self.env.get(name) == Some(value)
+    }
+
+    /// The path of the file that is being read.
+    pub fn path(&self) -> Option<&Path> {
+        self.source.path()
+    }
+
+    pub fn is_trusted(&self) -> bool {
+        self.source.is_trusted()
+    }
+
+    /// Leaves a fact for the client's writer.
+    pub fn mark(&mut self, fact: &'static str) {
+        if !self.is_ignored && !self.source.marks.contains(&fact) {
+            self.source.marks.push(fact);
+        }
+    }
+
+    pub fn expand(&mut self, value: &str) -> Option<String> {
+        self.learn_variables(value);
+        self.syntax.expand(value, self.env)
+    }
+
+    /// A variable that is named like a secret is one, wherever it is expanded.
+    fn learn_variables(&mut self, value: &str) {
+        for piece in self.syntax.split(value) {
+            if let Piece::Variable { name, .. } = piece
+                && ["TOKEN", "SECRET", "PASSWORD", "PASS", "KEY", "_PAT"]
+                    .iter()
+                    .any(|ending| name.to_ascii_uppercase().ends_with(ending))
+            {
+                self.learn(self.env.get(name).unwrap_or_default());
+            }
+        }
+    }
+
+    pub fn is_reference(&self, value: &str) -> bool {
+        self.syntax.reference(value, self.env).is_some()
+    }
+
+    /// Notes a key that a projection would not carry.
+    pub fn skip(&mut self) {
+        self.source.has_more |= !self.is_ignored;
+    }
+
+    /// Reads a part of the source, which the client passes over if `is_ignored`.
+    pub fn ignoring_if(&mut self, is_ignored: bool, read: impl FnOnce(&mut Self)) {
+        let was_ignored = self.is_ignored;
+        self.is_ignored |= is_ignored;
+        read(self);
+        self.is_ignored = was_ignored;
+    }
+
+    /// Reads every item, where the client takes only the last with each key.
+    pub fn last_of_each<'i, T, K: Ord>(
+        &mut self,
+        items: &'i [T],
+        key: impl Fn(&'i T) -> K,
+        read: impl Fn(&T, &mut Self),
+    ) {
+        let last: BTreeMap<K, usize> = items.iter().map(&key).zip(0..).collect();
+        for (at, item) in items.iter().enumerate() {
+            self.ignoring_if(last[&key(item)] != at, |out| read(item, out));
+        }
+    }
+
+    fn entry(&mut self, line: u32) -> Entry {
+        *self.next_id += 1;
+        Entry {
+            id: *self.next_id - 1,
+            source: self.source.index,
+            line: self.source.path().map(|_| line),
+        }
+    }
+
+    /// Takes a URL apart, and notes the secrets in it.
+    pub fn address(&mut self, line: u32, value: &str) -> Scrubbed {
+        self.learn_variables(value);
+        let mut scrubbed = scrub(value.trim(), self.syntax, self.env, &|host| {
+            self.trusted_paths.contains(host)
+        });
+        let owner = Owner::of(scrubbed.host.clone());
+        if let Some(login) = &scrubbed.login {
+            self.login_in_url(line, login, owner.clone(), scrubbed.url.as_ref().ok());
+        }
+        if let Some(secret) = scrubbed.stray_secret.take() {
+            self.secrets.learn(&secret);
+            self.add_credential(line, "", Held::Literal, owner).standing = Standing::Inert;
+        }
+        scrubbed
+    }
+
+    pub fn mapping(
+        &mut self,
+        line: u32,
+        key: &'static str,
+        value: &str,
+        reach: Reach,
+    ) -> &mut Mapping {
+        let Scrubbed {
+            host, url, login, ..
+        } = self.address(line, value);
+        let ecosystem = self.source.client().ecosystem;
+        // A token in the path makes even the default host a place of the user's own.
+        let is_private = host.as_ref().is_none_or(|host| ecosystem.is_private(host))
+            || url == Err(Flaw::TokenInPath);
+        let download_host = host.as_ref().and_then(|host| ecosystem.download_host(host));
+        if let Some(download_host) = download_host
+            && !self.is_ignored
+        {
+            let line = self.source.path().map(|_| line);
+            self.source.download_hosts.push((download_host, line));
+        }
+        let mapping = self.add_mapping(line, key, url.map(Target::Url), reach);
+        mapping.host = host;
+        mapping.is_private = is_private;
+        if let Some(UserName::Fixed(name)) = login.map(|login| UserName::of(&login.user)) {
+            mapping.fixed_user = Some(name);
+        }
+        mapping
+    }
+
+    /// A word in a URL's place, such as `direct` or a channel's name.
+    pub fn word(&mut self, line: u32, key: &'static str, word: &str) -> &mut Mapping {
+        let target = Label::names(word).map(Target::Word).ok_or(Flaw::BadName);
+        self.add_mapping(line, key, target, Reach::Some)
+    }
+
+    /// A URL, or else a word: a local folder, for one.
+    pub fn mapping_or_word(
+        &mut self,
+        line: u32,
+        key: &'static str,
+        value: &str,
+        reach: Reach,
+    ) -> &mut Mapping {
+        if value.contains("://") || value.contains(['$', '%']) {
+            self.mapping(line, key, value, reach)
+        } else {
+            self.word(line, key, value)
+        }
+    }
+
+    fn add_mapping(
+        &mut self,
+        line: u32,
+        key: &'static str,
+        target: Result<Target, Flaw>,
+        reach: Reach,
+    ) -> &mut Mapping {
+        let (entry, is_private) = (self.entry(line), target.is_err());
+        let mapping = Mapping {
+            entry,
+            key,
+            section: Label::default(),
+            name: None,
+            scope: None,
+            details: Vec::new(),
+            reach,
+            role: Role::Registry,
+            host: None,
+            target,
+            fixed_user: None,
+            replaced_for: None,
+            is_private,
+        };
+        if self.is_ignored {
+            self.discarded.insert(mapping)
+        } else {
+            self.source.mappings.push_mut(mapping)
+        }
+    }
+
+    /// A URL that is no mapping, such as a proxy's, but may hold a login.
+    pub fn inert_address(&mut self, line: u32, value: &str) {
+        self.ignoring_if(true, |out| _ = out.address(line, value));
+    }
+
+    /// Keeps a value out of every output.
+    pub fn learn(&mut self, value: &str) {
+        self.secrets.learn(&Secret::new(value));
+    }
+}
