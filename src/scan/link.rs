@@ -226,10 +226,8 @@ impl Linker<'_> {
             Owner::Host(host) => vec![Address::at(host, self.ecosystem)],
             Owner::HostName(host) => {
                 let mut served = directory.serving(host, self.sources);
-                // The user's own source names this very host, whoever else does.
-                served.iter_mut().for_each(|address| {
-                    address.is_from_workdir &= address.host != *host;
-                });
+                // The user's source names this host itself, whichever ports the project has for it.
+                served.retain(|address| !address.is_from_workdir);
                 if served.is_empty() {
                     served.push(Address::at(host, self.ecosystem));
                 }

@@ -272,8 +272,8 @@ fn export_tokens(builder: &mut PlanBuilder<'_, '_>) {
     }
 }
 
-/// Bundler sends a login to its host on any port and by any scheme. These are the names of the hosts
-/// that the project asks otherwise than the user does.
+/// Bundler sends a login to its host by any scheme. These are the names of the hosts that the project
+/// asks in the clear, where the user does not.
 fn diverted_names<'a>(
     builder: &mut PlanBuilder<'a, '_>,
     project: &[&'a Source],
@@ -281,7 +281,8 @@ fn diverted_names<'a>(
     let mut names = BTreeSet::new();
     for mapping in project.iter().flat_map(|source| &source.mappings) {
         if let (Some(host), Some(url)) = (&mapping.host, mapping.url())
-            && (builder.specs_of(host).is_empty() || !builder.is_users_scheme(host, url))
+            && url.is_plain_text()
+            && !builder.is_users_scheme(host, url)
         {
             names.insert(host.name());
         }

@@ -68,7 +68,7 @@ fn each_obstacle_to_a_public_install_is_named() {
         (
             ".yarnrc.yml",
             berry,
-            r#"".", "~/.yarn""#,
+            r#"".", "~/.yarn", "/tmp""#,
             "ignores the sandbox's proxy",
         ),
     ] {
@@ -89,7 +89,7 @@ fn and_none_once_it_is_gone() {
         "httpsProxy: \"${HTTPS_PROXY:-}\"\nglobalFolder: .cache\n",
     )]);
     assert_eq!(
-        home.profile(&srt("\"registry.yarnpkg.com\"", "\".\""))
+        home.profile(&srt("\"registry.yarnpkg.com\"", r#"".", "/tmp""#))
             .report(&[])
             .notes(),
         NONE
