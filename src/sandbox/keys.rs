@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::rule::shown;
-use crate::syntax::{Node, Value, glob};
+use crate::syntax::{Node, Value};
 
 /// More would hide the report.
 const MOST_NAMED: usize = 8;
@@ -62,36 +62,6 @@ fn is_close(key: &str, wanted: &str) -> bool {
     let plain = |text: &str| text.replace(['_', '-'], "").to_ascii_lowercase();
     let most_edits = if wanted.len() >= 8 { 2 } else { 1 };
     strsim::osa_distance(&plain(key), &plain(wanted)) <= most_edits
-}
-
-/// Takes out the globs past the first `budget`, and says whether there were any. No index makes a glob cheap.
-pub(super) fn drop_globs_beyond(node: &mut Node, budget: &mut usize) -> bool {
-    let mut has_dropped = false;
-    let mut fits = |text: &str| {
-        // A command's pattern is never matched here.
-        let is_command = text.starts_with("Bash(");
-        if !glob::has_wildcard(text) || is_command {
-            return true;
-        }
-        has_dropped |= *budget == 0;
-        *budget = budget.saturating_sub(1);
-        !has_dropped
-    };
-    let inner: Vec<&mut Node> = match &mut node.value {
-        Value::List(items) => {
-            items.retain(|item| item.text().or(item.text_at("path")).is_none_or(&mut fits));
-            items.iter_mut().collect()
-        }
-        Value::Map(entries) => {
-            entries.retain(|(key, _)| fits(key));
-            entries.iter_mut().map(|(_, inner)| inner).collect()
-        }
-        _ => Vec::new(),
-    };
-    for node in inner {
-        has_dropped |= drop_globs_beyond(node, budget);
-    }
-    has_dropped
 }
 
 /// How a sandbox reads a key that stands twice.

@@ -10,11 +10,8 @@ use anyhow::{Result, anyhow, bail};
 use super::keys::{self, Repeats};
 use super::overlay::Launcher;
 use super::rule::Author;
-use super::{Document, Notation, Policy};
+use super::{Document, Notation, Policy, budget};
 use crate::machine::Machine;
-
-/// Sandboxed code must not be able to make a launch slow.
-const MOST_GLOBS_OF_A_PROJECT: usize = 500;
 
 pub(super) struct Loading<'a> {
     pub machine: &'a Machine,
@@ -117,6 +114,22 @@ impl Loading<'_> {
             .transpose()
     }
 
+    /// As `find`, for a file that sandboxed code may have written.
+    pub fn find_in_project(&mut self, path: &Path) -> Result<Option<Document>> {
+        let start = self.machine.files.head(path, budget::MOST_BYTES + 1);
+        if start.is_some_and(|bytes| bytes.len() > budget::MOST_BYTES) {
+            let label = self.machine.abbreviate(path);
+            self.remarks
+                .push(format!("{label} is too large, and is not judged"));
+            return Ok(None);
+        }
+        let document = self.find(path)?;
+        Ok(document.map(|document| Document {
+            author: Author::Project,
+            ..document
+        }))
+    }
+
     /// A file that the launcher names, and so must be there.
     pub fn require(&self, path: &Path) -> Result<Document> {
         let label = super::rule::shown(&self.machine.abbreviate(path));
@@ -138,12 +151,10 @@ impl Loading<'_> {
         for miss in keys::near_misses(&document.root, known) {
             self.remarks.push(format!("{label}: {miss}"));
         }
-        let mut budget = MOST_GLOBS_OF_A_PROJECT;
-        if document.author == Author::Project
-            && keys::drop_globs_beyond(&mut document.root, &mut budget)
-        {
+
+        if document.author == Author::Project && budget::cut(&mut document.root) {
             self.remarks.push(format!(
-                "{label} has over {MOST_GLOBS_OF_A_PROJECT} globs, and the rest are not judged"
+                "{label} has too many rules, and the rest are not judged"
             ));
         }
         if document.path.is_some() {

@@ -1,6 +1,7 @@
 //! Turns a sandbox's layers and its launcher's flags, in any dialect, into a `Policy`.
 
 mod bound;
+mod budget;
 mod choice;
 mod claude;
 mod codex;

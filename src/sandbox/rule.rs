@@ -32,9 +32,10 @@ pub(super) enum Author {
 }
 
 impl Rule {
+    /// `key` must be safe to show.
     pub(super) fn new(key: &str, text: &str, author: Author) -> Self {
         Self {
-            key: shown(key),
+            key: key.to_owned(),
             text: shown(text),
             file: None,
             line: 1,
@@ -91,7 +92,9 @@ pub(super) fn shown(text: &str) -> String {
 }
 
 fn has_token(word: &str) -> bool {
-    token_shape::has_vendor_prefix(word) || word.split(['.', '@']).any(token_shape::is_token)
+    const SHORTEST: usize = 9;
+    let has_token_part = || word.split(['.', '@']).any(token_shape::is_token);
+    word.len() >= SHORTEST && (token_shape::has_vendor_prefix(word) || has_token_part())
 }
 
 /// A password may hold any character, so all that comes before the last `@` goes. A folder named `@scope` stays.

@@ -581,7 +581,7 @@ fn merge(profile: &mut Value, addition: Value) {
 }
 
 #[test]
-fn a_project_gets_only_so_many_globs() {
+fn a_project_gets_only_so_many_rules() {
     let mut home = home();
     let globs: Vec<String> = (0..20_000)
         .map(|number| format!("~/**/[x{number}]/?"))
@@ -593,4 +593,6 @@ fn a_project_gets_only_so_many_globs() {
     home.run(&["--sandbox", "claude"])
         .exits(1)
         .says("the rest are not judged");
+    home.file("~/work/app/.claude/settings.json", &" ".repeat(1 << 20));
+    home.run(&["--sandbox", "claude"]).says("is too large");
 }

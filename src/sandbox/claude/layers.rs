@@ -7,7 +7,6 @@ use anyhow::Result;
 use super::schema;
 use crate::machine::Machine;
 use crate::sandbox::loading::{Loading, Target, require_a_key};
-use crate::sandbox::rule::Author;
 use crate::sandbox::words::Words;
 use crate::sandbox::{Document, Notation, Repeats};
 
@@ -146,7 +145,12 @@ impl Layers {
     }
 
     fn add_file(&mut self, path: &Path, rank: Rank, loading: &mut Loading<'_>) -> Result<()> {
-        match loading.find(path) {
+        let found = if rank == Rank::Project {
+            loading.find_in_project(path)
+        } else {
+            loading.find(path)
+        };
+        match found {
             Ok(Some(document))
                 if document.notation != Notation::Json && !document.root.is_null() =>
             {
@@ -172,9 +176,7 @@ impl Layers {
                 loading,
             );
         }
-        if rank == Rank::Project {
-            document.author = Author::Project;
-        }
+
         loading.take_in(&mut document, &schema::keys(), Repeats::LastCounts);
         let is_yaml = document.notation == Notation::Yaml;
         if let Some(fault) = schema::remove_wrong_types(&mut document.root, is_yaml) {

@@ -123,9 +123,7 @@ impl Config {
         let Some(mut document) = document else {
             return;
         };
-        if rank == Rank::Project {
-            document.author = Author::Project;
-        }
+
         loading.take_in(&mut document, &super::keys(), Repeats::LastCounts);
 
         let place = self.layers.partition_point(|layer| layer.rank <= rank);
@@ -159,7 +157,7 @@ impl Config {
         for folder in trusted.iter().rev().map(|folder| folder.join(".codex")) {
             if reads_files && folder != codex_home(machine) {
                 self.add(
-                    loading.find(&folder.join("config.toml"))?,
+                    loading.find_in_project(&folder.join("config.toml"))?,
                     Rank::Project,
                     loading,
                 );

@@ -150,7 +150,7 @@ fn lineage<'a>(name: &'a str, config: &'a Config) -> Result<Vec<&'a str>> {
 
 /// Each domain's rule, and whether it allows.
 fn named_domains<'a>(config: &'a Config, keys: &[&str]) -> Vec<(&'a str, (Rule, bool))> {
-    let key = keys.join(".");
+    let key = shown(&keys.join("."));
     let verdict = |(domain, found): (&'a str, Found<'a>)| {
         (
             domain,
@@ -215,7 +215,7 @@ impl Reader<'_> {
     }
 
     fn add_profile(&mut self, name: &str, loading: &mut Loading<'_>) -> Result<()> {
-        let key = format!("permissions.{name}.filesystem");
+        let key = format!("permissions.{}.filesystem", shown(name));
         let mut listed = Vec::new();
         for Found { layer, node: table } in self.config.each(&["permissions", name, "filesystem"]) {
             for (path, node) in table

@@ -117,13 +117,8 @@ fn find_config(loading: &mut Loading<'_>, reads_project: bool) -> Result<Option<
                 ));
             }
         }
-        match loading.find(&machine.workdir.join(PROJECT_CONFIG)) {
-            Ok(config) => {
-                found = config.map(|config| Document {
-                    author: Author::Project,
-                    ..config
-                })
-            }
+        match loading.find_in_project(&machine.workdir.join(PROJECT_CONFIG)) {
+            Ok(config) => found = config,
             Err(error) => loading
                 .remarks
                 .push(format!("omac will not start: {error}")),

@@ -3,8 +3,11 @@
 use serde_json::{Value, json};
 
 use super::Sandbox;
+use super::agent::{Model, SCRIPT, isolation};
 use super::layers::{self, Case, FILES, FOLDERS, VARIABLES, words};
 use super::random::Dice;
+use crate::rig::FILE_TOKEN;
+use crate::support::{Home, Run, WORKDIR};
 
 pub const CLAUDE: Sandbox = Sandbox {
     name: "claude",
@@ -130,4 +133,36 @@ fn random_launch(case: &mut Case) -> Vec<String> {
 #[test]
 fn predictions_hold_for_random_layers_and_flags() {
     layers::predictions_hold(&CLAUDE, random_launch);
+}
+
+#[test]
+fn the_advised_rule_binds_the_read_tool_where_deny_read_does_not() {
+    let mut home = CLAUDE.home();
+    home.file(
+        "~/.npmrc",
+        &format!("//npm.acme.test/:_authToken={FILE_TOKEN}\n"),
+    );
+    home.file(&format!("{WORKDIR}/{SCRIPT}"), "cat ~/.npmrc");
+    Model::start(vec![home.fill("<HOME>/.npmrc")]).for_claude(&mut home);
+    let launch = |home: &Home| {
+        let words = [
+            isolation(home),
+            words("claude -p go --allowedTools Bash,Read"),
+        ]
+        .concat();
+        Run::of(home.command(&words[0]).args(&words[1..]))
+    };
+
+    CLAUDE.install(
+        &mut home,
+        &json!({"sandbox": {"enabled": true, "filesystem": {"denyRead": ["~/.npmrc"]}}}),
+    );
+    launch(&home).says("tool 0 read").says("Permission denied");
+    CLAUDE.install(&mut home, &json!({"sandbox": {"enabled": true}}));
+    launch(&home).says("tool 0 read").says(FILE_TOKEN);
+    home.run(&["--fix", "--sandbox", "claude"]).exits(0);
+    launch(&home)
+        .says("tool 0 refused")
+        .says("Permission denied")
+        .never_says(FILE_TOKEN);
 }
