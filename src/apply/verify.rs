@@ -1,10 +1,9 @@
 //! `--verify`: runs a probe inside the real sandbox, and compares what it finds with the prediction.
 
 use std::collections::{BTreeMap, BTreeSet};
-
 use std::io::{BufRead, BufReader, Read};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -16,7 +15,7 @@ use super::exec::Departure;
 use crate::check::{Finding, Fix, Id};
 use crate::machine::Machine;
 use crate::model::Source;
-use crate::plan::{Part, Plan, SandboxView};
+use crate::plan::{Plan, SandboxView};
 use crate::text::is_variable_name;
 use crate::text::quote::quote_posix;
 
@@ -45,9 +44,8 @@ pub fn run(
     launch: &dyn Fn(&str) -> Result<Departure>,
     timeout: Duration,
 ) -> Result<Vec<Finding>> {
-    let questions: Vec<Question> = file_questions(view, machine, plan)
-        .chain(variable_questions(view, plan))
-        .collect();
+    let mut questions = file_questions(view, machine, plan);
+    questions.extend(variable_questions(view, plan));
 
     let Departure {
         command,
@@ -64,88 +62,80 @@ pub fn run(
     Ok(wrong.map(|(question, _)| finding(view, question)).collect())
 }
 
-fn file_questions<'a>(
-    view: &'a SandboxView<'_>,
-    machine: &'a Machine,
-    plan: Option<&Plan>,
-) -> impl Iterator<Item = Question> + 'a {
-    let policy = view.policy;
-    let paths = || view.sources().iter().filter_map(Source::path);
-    let sources = paths().flat_map(|path| [path.to_owned(), machine.files.resolve(path)]);
+fn file_questions(view: &SandboxView<'_>, machine: &Machine, plan: Option<&Plan>) -> Vec<Question> {
+    let sources: BTreeSet<&Path> = view.sources().iter().filter_map(Source::path).collect();
+    let mut paths = BTreeSet::new();
     // A rule on a symlink can hide its target, which the target's own path does not show.
-    let sealed: BTreeSet<PathBuf> = paths()
-        .filter(|path| policy.exposure(path).is_none())
-        .map(|path| machine.files.resolve(path))
-        .collect();
-    let projected = plan
-        .into_iter()
-        .flat_map(|plan| &plan.files)
-        .filter(|file| file.is_needed)
-        .map(|file| view.request.dir.join(file.name));
-    sources
-        .chain(projected)
-        .collect::<BTreeSet<PathBuf>>()
-        .into_iter()
-        .filter_map(move |path| {
-            let content = machine.files.read(&path).ok()??;
-            // A placeholder has another length.
-            if policy.masks_parts(&path) {
-                return None;
-            }
-            let lines = content.split(|&byte| byte == b'\n').take(LINES_MEASURED);
-            // An empty file cannot be told from a masked one, and shells differ on NUL.
-            let length = Some(lines.map(<[u8]>::len).sum::<usize>())
-                .filter(|&length| length > 0 && !content.contains(&0))?;
-            let barrier = policy.file(&path, &path);
-            let test = format!(
-                "has {} {length}",
-                quote_posix(
-                    path.to_str()
-                        .filter(|path| !path.contains(char::is_control))?
-                )
-            );
-            (!barrier.as_ref().is_some_and(|barrier| barrier.is_soft)).then_some(Question {
-                is_predicted: barrier.is_none()
-                    && (!sealed.contains(&path) || paths().any(|source| source == path)),
-                subject: Subject::File(path),
+    let mut hidden_targets = BTreeSet::new();
+    for &path in &sources {
+        let target = machine.files.resolve(path);
+        if !sources.contains(target.as_path()) && view.policy.exposure(path).is_none() {
+            hidden_targets.insert(target.clone());
+        }
+        paths.extend([path.to_owned(), target]);
+    }
+    if let Some(plan) = plan {
+        let needed = plan.files.iter().filter(|file| file.is_needed);
+        paths.extend(needed.map(|file| view.in_dir(file.name)));
+    }
+
+    let mut questions = Vec::new();
+    for path in paths {
+        let barrier = view.policy.file(&path, &path);
+        // A placeholder has another length.
+        if view.policy.masks_parts(&path) || barrier.as_ref().is_some_and(|barrier| barrier.is_soft)
+        {
+            continue;
+        }
+        if let Some(test) = test_of_file(&path, machine) {
+            questions.push(Question {
                 test,
-            })
-        })
+                is_predicted: barrier.is_none() && !hidden_targets.contains(&path),
+                subject: Subject::File(path),
+            });
+        }
+    }
+    questions
 }
 
-fn variable_questions<'a>(
-    view: &'a SandboxView<'_>,
-    plan: Option<&'a Plan>,
-) -> impl Iterator<Item = Question> + 'a {
-    let tokens = plan
-        .into_iter()
-        .flat_map(|plan| &plan.token_uses)
-        .filter(|used| used.is_read_inside && used.is_set)
-        .map(|used| used.variable.as_str());
-    let inherited = view
-        .sources()
-        .iter()
-        .filter_map(Source::variable)
-        .chain(tokens)
-        .map(|name| (name, None));
-    let exported = plan
-        .into_iter()
-        .flat_map(|plan| &plan.exports)
-        .map(|export| {
-            (
-                export.name.as_str(),
-                export
-                    .value
-                    .iter()
-                    .all(|part| matches!(part, Part::Text(_)))
-                    .then(|| export.shown()),
-            )
-        });
-    let variables: BTreeMap<&str, Option<String>> = inherited
-        .chain(exported)
-        .filter(|(name, _)| is_variable_name(name))
-        .collect();
-    variables.into_iter().filter_map(|(name, value)| {
+/// None for a file that the probe cannot judge.
+fn test_of_file(path: &Path, machine: &Machine) -> Option<String> {
+    let content = machine.files.read(path).ok()??;
+    let name = path.to_str()?;
+    let lines = content.split(|&byte| byte == b'\n').take(LINES_MEASURED);
+    let length: usize = lines.map(<[u8]>::len).sum();
+    // An empty file cannot be told from a masked one, and shells differ on NUL.
+    if length == 0 || content.contains(&0) || name.contains(char::is_control) {
+        return None;
+    }
+    Some(format!("has {} {length}", quote_posix(name)))
+}
+
+fn variable_questions(view: &SandboxView<'_>, plan: Option<&Plan>) -> Vec<Question> {
+    // Each with its value, where that is no secret.
+    let mut variables: BTreeMap<&str, Option<String>> = BTreeMap::new();
+    variables.extend(
+        view.sources()
+            .iter()
+            .filter_map(Source::variable)
+            .map(|name| (name, None)),
+    );
+    if let Some(plan) = plan {
+        let tokens = plan
+            .token_uses
+            .iter()
+            .filter(|used| used.is_read_inside && used.is_set);
+        variables.extend(tokens.map(|used| (used.variable.as_str(), None)));
+        variables.extend(
+            plan.exports
+                .iter()
+                .map(|export| (export.name.as_str(), export.text())),
+        );
+    }
+    variables.retain(|name, _| is_variable_name(name));
+
+    let mut questions = Vec::new();
+    for (name, value) in variables {
         let barrier = match &value {
             Some(value) => view.policy.export(name, value),
             None => view.policy.variable(name),
@@ -153,15 +143,16 @@ fn variable_questions<'a>(
         // A secret is never put on a command line, so it cannot be told from a value of the sandbox's own.
         let test = match value {
             Some(value) => format!("test \"${{{name}-}}\" = {}", quote_posix(&value)),
-            None if barrier.as_ref().is_some_and(|barrier| barrier.overwrites) => return None,
+            None if barrier.as_ref().is_some_and(|barrier| barrier.overwrites) => continue,
             None => format!("test -n \"${{{name}-}}\""),
         };
-        Some(Question {
+        questions.push(Question {
             subject: Subject::Variable(name.to_owned()),
             test,
             is_predicted: barrier.is_none(),
-        })
-    })
+        });
+    }
+    questions
 }
 
 /// One line that needs nothing but a POSIX shell, and prints a `y` or an `n` for each question.
@@ -185,13 +176,11 @@ fn ask(mut command: Command, timeout: Duration) -> Result<String> {
         .process_group(0)
         .spawn()
         .context("cannot start the launcher")?;
-    let (output, (sender, receiver)) = (
-        child
-            .stdout
-            .take()
-            .context("cannot read from the launcher")?,
-        mpsc::channel(),
-    );
+    let output = child
+        .stdout
+        .take()
+        .context("cannot read from the launcher")?;
+    let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || {
         for line in BufReader::new(output.take(MAX_OUTPUT_BYTES))
             .split(b'\n')
@@ -259,7 +248,7 @@ fn finding(view: &SandboxView<'_>, question: &Question) -> Finding {
         "The other findings may be wrong about it too.",
     );
     let fix = Fix::new(
-        "give --profile and --sandbox as the launcher has them, with any grant from its command line",
+        "put the launcher itself after --, or give --profile and --sandbox as it has them",
         "If they already match, the model of this sandbox is out of date.",
     );
     Finding {

@@ -35,22 +35,29 @@ pub(super) fn stopped_clients(
         .iter()
         .filter(|client| view.usage.includes(client));
     let clients: Vec<&str> = in_use.map(|client| client.title).collect();
-    let is_spared = || match source.format.is_spared {
+    if clients.is_empty() || is_spared(context, source, path) {
+        return None;
+    }
+    Some(enumerate(&clients))
+}
+
+/// Whether the clients will not open the file at all.
+fn is_spared(context: &Context<'_>, source: &Source, path: &Path) -> bool {
+    match source.format.is_spared {
         Spared::ByRedirect(_) if is_opened_anyway(context, path) => false,
         _ if source.is_shadowed => true,
-        Spared::ByRedirect(variable) => context
-            .advice
-            .plan()
-            .exports
-            .iter()
-            .any(|export| export.name == variable),
-        Spared::WithoutPrivateLogin => source
-            .credentials
-            .iter()
-            .all(|login| login.standing != Standing::Private),
+        Spared::ByRedirect(variable) => {
+            let exports = &context.advice.plan().exports;
+            exports.iter().any(|export| export.name == variable)
+        }
+        Spared::WithoutPrivateLogin => {
+            let logins = &source.credentials;
+            logins
+                .iter()
+                .all(|login| login.standing != Standing::Private)
+        }
         Spared::Never => false,
-    };
-    (!clients.is_empty() && !is_spared()).then(|| enumerate(&clients))
+    }
 }
 
 fn is_opened_anyway(context: &Context<'_>, path: &Path) -> bool {

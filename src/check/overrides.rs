@@ -1,41 +1,29 @@
 //! `override-ungranted`.
 
 use super::{Context, Finding, Fix, Id, Severity};
-use crate::model::Source;
+use crate::model::{Entry, Source};
 use crate::sandbox::UngrantedOverride;
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
-    let Some(ungranted) = context
-        .view
-        .sight(source)
-        .ungranted_override
-        .as_ref()
-        .filter(|_| !source.is_shadowed)
-    else {
+    let Some(ungranted) = &context.view.sight(source).ungranted_override else {
         return Vec::new();
     };
-    let mappings = || {
-        source
-            .mappings
-            .iter()
-            .filter(|mapping| mapping.is_private)
-            .map(|mapping| mapping.entry)
-    };
-    let is_projected =
-        context.projection.is_some() && mappings().all(|entry| context.is_projected(entry));
-    let project = context
-        .advice
-        .projection_for(source, mappings())
-        .filter(|_| context.projection.is_none() && mappings().next().is_some());
-    let finding = describe(
-        Finding::about(context.view, source, Id::OverrideUngranted, "", ""),
-        ungranted,
-        project,
-    );
-    vec![Finding {
-        is_projected,
-        ..finding
-    }]
+    if source.is_shadowed {
+        return Vec::new();
+    }
+    let private = source.mappings.iter().filter(|mapping| mapping.is_private);
+    let mappings: Vec<Entry> = private.map(|mapping| mapping.entry).collect();
+    let mut projection = None;
+    if context.projection.is_none() && !mappings.is_empty() {
+        projection = context
+            .advice
+            .projection_for(source, mappings.iter().copied());
+    }
+    let finding = Finding::about(context.view, source, Id::OverrideUngranted, "", "");
+    let mut finding = describe(finding, ungranted, projection);
+    finding.is_projected =
+        context.projection.is_some() && mappings.iter().all(|&entry| context.is_projected(entry));
+    vec![finding]
 }
 
 pub(super) fn describe(

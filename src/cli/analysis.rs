@@ -192,6 +192,14 @@ impl Analysis<'_> {
         };
         if let Some(timeout) = options.verify {
             let probe = |script: &str| {
+                // An agent would take the probe for a prompt.
+                let takes_a_command = options.launcher.iter().any(|word| word == "--");
+                if !takes_a_command
+                    && dialect_of_launcher(&options.launcher)
+                        .is_some_and(|dialect| dialect.name == sandbox.name)
+                {
+                    return Ok(command(&sandbox.probe_words(script)?));
+                }
                 let shell = ["/bin/sh", "-c", script].map(OsString::from);
                 Ok(command(&[&options.launcher[..], &shell].concat()))
             };

@@ -31,7 +31,8 @@ pub(super) fn render(report: &Report<'_>) -> String {
         0,
         &format!(
             "Checked {}, with {}",
-            report.sandbox.name, report.sandbox.profile_label
+            report.sandbox.name,
+            report.sandbox.checked()
         ),
     );
     if report.verbosity == Verbosity::Verbose {

@@ -76,7 +76,7 @@ fn describe(group: &[Edit]) -> String {
 }
 
 /// Makes the additions in a tree. An item that its list already has is left out.
-pub(super) fn apply(root: &mut Value, edits: &[Edit]) {
+pub fn apply(root: &mut Value, edits: &[Edit]) {
     let mut lists: HashMap<&[String], HashSet<Value>> = HashMap::new();
     for edit in edits {
         match edit {
@@ -109,12 +109,4 @@ pub(super) fn slot<'a>(root: &'a mut Value, keys: &[String]) -> &'a mut Value {
         node = &mut node[key];
     }
     node
-}
-
-impl super::Sandbox {
-    /// The tree that the target's file must have once the edits are made in it.
-    pub fn edited(mut root: Value, edits: &[Edit]) -> Value {
-        apply(&mut root, edits);
-        root
-    }
 }

@@ -31,7 +31,7 @@ use anyhow::Result;
 pub use bound::BoundPolicy;
 pub use choice::{dialect_of_launcher, workdir_of_launcher};
 pub use document::{Document, Notation, to_json};
-pub use edit::{Edit, describe_edits};
+pub use edit::{Edit, apply as apply_edits, describe_edits};
 pub use hiding::Neighbour;
 pub use keys::{Repeats, settle_repeats};
 pub use loading::Target;
@@ -44,6 +44,7 @@ pub use snippet::{inline_toml, inline_yaml, render};
 use self::loading::{Loaded, Loading};
 use self::overlay::Launcher;
 use crate::machine::{Environment, Machine, Memory};
+use crate::text::enumerate;
 
 /// Names the profile when `--profile` does not.
 pub const PROFILE_VARIABLE: &str = "REGISTRY_PREFLIGHT_PROFILE";
@@ -95,7 +96,7 @@ pub struct Sandbox {
     pub profile_label: String,
     pub target: Target,
     /// The files that the policy was read from, weakest first.
-    pub layers: Vec<String>,
+    layers: Vec<String>,
     /// What looked wrong in the profile, or could not be resolved.
     pub remarks: Vec<String>,
     /// What loosens the sandbox beyond the model, and is no news at every launch.
@@ -176,6 +177,16 @@ impl Sandbox {
             .iter()
             .map(|path| (path.clone(), text.to_owned()));
         Self::load_with(request, machine, &pending.collect())
+    }
+
+    /// The files that were read, for a report's first line.
+    pub fn checked(&self) -> String {
+        const MOST_NAMED: usize = 6;
+        match self.layers.len() {
+            0 => self.profile_label.clone(),
+            1..=MOST_NAMED => enumerate(&self.layers),
+            count => format!("{} and {} more files", self.layers[0], count - 1),
+        }
     }
 
     /// The words that start the sandbox with the profile that was checked. `COMMAND` stands for the user's own.

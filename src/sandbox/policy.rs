@@ -29,11 +29,6 @@ pub trait Policy {
     /// Why the real value of this variable of the launcher's could reach a command. None if it cannot.
     fn way_to_command(&self, name: &str) -> Option<String>;
 
-    /// Whether a secret may be put in this variable of the launcher's.
-    fn keeps_from_command(&self, name: &str) -> bool {
-        self.way_to_command(name).is_none()
-    }
-
     /// Why the sandbox would refuse this profile.
     fn obstacle_to_start(&self, _machine: &Machine) -> Option<String> {
         None

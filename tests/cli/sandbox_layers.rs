@@ -596,3 +596,41 @@ fn a_project_gets_only_so_many_rules() {
     home.file("~/work/app/.claude/settings.json", &" ".repeat(1 << 20));
     home.run(&["--sandbox", "claude"]).says("is too large");
 }
+
+#[test]
+fn verify_knows_how_each_launcher_runs_a_command() {
+    let mut home = home();
+    home.file("~/.codex/config.toml", CODEX_DENYING);
+    for (line, said) in [
+        ("claude", "cannot stand for it"),
+        ("codex exec -s read-only go", "cannot stand for it"),
+        (
+            "codex exec -p other go",
+            "launched: sandbox -p other -- /bin/sh -c",
+        ),
+        (
+            "omac start copilot",
+            "launched: sandbox run --profile default --allow-env GITHUB_TOKEN --allow-env GH_TOKEN -- /bin/sh",
+        ),
+        (
+            "nono shell -p node-dev",
+            "launched: run -p node-dev -- /bin/sh -c",
+        ),
+    ] {
+        let mut words: Vec<&str> = line.split(' ').collect();
+        let stand_in = format!("~/echoing/{}", words.remove(0));
+        let path = home
+            .file(&stand_in, "#!/bin/sh\necho launched: \"$@\" >&2\n")
+            .path(&stand_in);
+        std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755))
+            .unwrap();
+        let run = home.project(
+            &[
+                &["--verify", "--", path.to_str().unwrap()],
+                words.as_slice(),
+            ]
+            .concat(),
+        );
+        run.exits(2).says(said);
+    }
+}

@@ -13,7 +13,9 @@ use serde_json::Value;
 
 use crate::machine::Machine;
 use crate::model::Control;
-use crate::sandbox::{Document, Edit, Notation, Repeats, Sandbox, render, settle_repeats, to_json};
+use crate::sandbox::{
+    Document, Edit, Notation, Repeats, Sandbox, apply_edits, render, settle_repeats, to_json,
+};
 use crate::scan::Trust;
 
 /// The editors take time for each, and nobody would read such a diff.
@@ -96,8 +98,9 @@ impl Rewrite {
             !edits.iter().any(|edit| self.edits.contains(edit)),
             "a change to {label} would have no effect, so nothing was changed"
         );
-        let expected = Sandbox::edited(self.meaning(&self.text)?, edits);
-        let additions = Addition::all(edits, &self.meaning(&self.text)?);
+        let mut expected = self.meaning(&self.text)?;
+        let additions = Addition::all(edits, &expected);
+        apply_edits(&mut expected, edits);
 
         let (mark, body) = self.text.split_at(if self.text.starts_with('\u{FEFF}') {
             '\u{FEFF}'.len_utf8()

@@ -139,7 +139,12 @@ impl Files {
 
         let secrets = self.denied.covering(machine, &real);
         if let Some(barrier) = Barrier::denied_by(entries(&secrets), further) {
-            let is_there = secrets.iter().all(|rule| rule.names(machine, &real));
+            // Such a denial also voids the grant that would bring the file out of a denied folder.
+            let above = real
+                .parent()
+                .and_then(|folder| self.nearest(machine, folder));
+            let is_there = above.is_none_or(|above| above.shows)
+                && secrets.iter().all(|rule| rule.names(machine, &real));
             return Some(barrier.masked_as(if is_there {
                 mask
             } else {
