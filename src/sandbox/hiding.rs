@@ -94,8 +94,8 @@ pub(super) fn with_folder(
         return None;
     }
     let exposure = policy.exposure(machine, folder)?;
-    let only_denies = exposure.closing.iter().any(Edit::is_addition)
-        && policy.reopening(machine, folder, true).is_some();
+    let only_denies =
+        exposure.closing.iter().any(Edit::is_addition) && policy.can_hide_folder(folder);
     if exposure.is_unconfined || !only_denies {
         return None;
     }

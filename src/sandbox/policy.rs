@@ -59,6 +59,11 @@ pub trait Policy {
         None
     }
 
+    /// Whether denying the folder makes its files missing, and the sandbox still starts.
+    fn can_hide_folder(&self, _folder: &Path) -> bool {
+        false
+    }
+
     /// What keeps a path readable, or also writable, in a folder that is about to be hidden. None if nothing can.
     fn reopening(&self, _machine: &Machine, _path: &Path, _is_writable: bool) -> Option<Vec<Edit>> {
         None

@@ -166,10 +166,12 @@ fn a_denial_that_would_stop_a_client_is_not_the_first_fix() {
         "~/.cargo/credentials.toml",
         "[registries.acme]\ntoken = 'SECRETone'\n",
     );
-    home.run(&[])
+    home.run(&[]).says(r#""denyRead": ["~/.cargo"]"#);
+    home.file("~/.yarnrc.yml", "npmAuthToken: SECRETtwo\n");
+    home.run(&["--client", "berry"])
         .says("fix: take the secret out")
         .never_says("denyRead\"");
-    home.run(&["--json"]).says("would stop Cargo");
+    home.run(&["--json"]).says("would stop Yarn");
 }
 
 #[test]

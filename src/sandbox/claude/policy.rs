@@ -185,6 +185,10 @@ impl Policy for Claude {
         Some(access)
     }
 
+    fn can_hide_folder(&self, _: &Path) -> bool {
+        true
+    }
+
     fn reopening(&self, machine: &Machine, folder: &Path, is_writable: bool) -> Option<Vec<Edit>> {
         if self.rules.locks.read.is_some() && !is_writable {
             return None;

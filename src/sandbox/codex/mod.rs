@@ -6,6 +6,7 @@ mod layers;
 mod permissions;
 mod policy;
 mod selection;
+mod start;
 mod variables;
 
 use std::path::{Path, PathBuf};

@@ -29,7 +29,7 @@ fn deepest(machine: &Machine, rules: &PathRules, path: &Path) -> Option<usize> {
 
 impl Codex {
     /// A glob denies regular files alone. Below a denied folder, `write` reopens a path and `read` does not.
-    fn denials(&self, machine: &Machine, path: &Path) -> Vec<&PathRule> {
+    pub(super) fn denials(&self, machine: &Machine, path: &Path) -> Vec<&PathRule> {
         let write_depth = deepest(machine, &self.permissions.write, path);
         let mut denials = self.permissions.denied.covering(machine, path);
         denials.retain(|rule| rule.is_glob() || Some(depth(machine, rule)) >= write_depth);
@@ -51,7 +51,7 @@ impl Codex {
             .max_by_key(|rule| rule.path.as_os_str().len())
     }
 
-    fn has_folder_in_view(&self, machine: &Machine, path: &Path) -> bool {
+    pub(super) fn has_folder_in_view(&self, machine: &Machine, path: &Path) -> bool {
         path.parent()
             .is_some_and(|folder| self.grant(machine, folder).is_some())
     }
@@ -72,52 +72,6 @@ impl Codex {
                 leads_there && !self.has_folder_in_view(machine, &rule.path)
             })
     }
-
-    /// bubblewrap mounts nothing on a symlink that the sandbox can see. Under a readable root, `read` mounts nothing.
-    fn mounted_symlink(&self, machine: &Machine) -> Option<String> {
-        let mut mounts: Vec<&PathRule> = self
-            .permissions
-            .denied
-            .iter()
-            .chain(self.required.iter())
-            .collect();
-        if !self.reads_root() {
-            mounts.extend(self.permissions.read.iter());
-        }
-        let link = mounts.into_iter().find(|rule| {
-            let is_hidden = || {
-                rule.path
-                    .parent()
-                    .is_some_and(|folder| !self.denials(machine, folder).is_empty())
-            };
-            !rule.rule.written.starts_with(':')
-                && rule.is_link(machine)
-                && self.has_folder_in_view(machine, &rule.path)
-                && !is_hidden()
-        })?;
-        let Rule { text, key, .. } = &link.rule;
-        Some(format!(
-            "{text} in {key} is a symlink; name {} instead",
-            machine.abbreviate(link.real(machine))
-        ))
-    }
-
-    fn grant_below_requirement(&self, machine: &Machine) -> Option<String> {
-        let grants = self
-            .permissions
-            .read
-            .iter()
-            .chain(self.permissions.write.iter());
-        let mut own_grants = grants.filter(|grant| grant.rule.file.is_some());
-        own_grants.find_map(|grant| {
-            let denial = self.required.exactly_covering(machine, &grant.path).pop()?;
-            Some(format!(
-                "{}, but the requirements deny {}",
-                grant.rule.clause(),
-                denial.rule.text
-            ))
-        })
-    }
 }
 
 impl Policy for Codex {
@@ -132,10 +86,10 @@ impl Policy for Codex {
         if machine.is_macos {
             return None;
         }
-        Some(format!(
-            "Codex will not start on Linux: {}",
-            self.mounted_symlink(machine)?
-        ))
+        let obstacle = self
+            .mounted_symlink(machine)
+            .or_else(|| self.impossible_mount(machine))?;
+        Some(format!("Codex will not start on Linux: {obstacle}"))
     }
 
     fn file(&self, machine: &Machine, path: &Path, grant: &Path) -> Option<Barrier> {
@@ -306,6 +260,18 @@ impl Policy for Codex {
         self.variables
             .inherits(name)
             .then(|| "shell_environment_policy passes it".to_owned())
+    }
+
+    fn can_hide_folder(&self, folder: &Path) -> bool {
+        let may_be_inside = |rule: &PathRule| {
+            covers(folder, &rule.path) || (rule.is_glob() && covers(&rule.path, folder))
+        };
+        !self
+            .permissions
+            .denied
+            .iter()
+            .chain(self.required.iter())
+            .any(may_be_inside)
     }
 
     fn reopening(&self, machine: &Machine, folder: &Path, is_writable: bool) -> Option<Vec<Edit>> {

@@ -201,6 +201,10 @@ impl Policy for Srt {
         self.engine.masked_variable(name)
     }
 
+    fn can_hide_folder(&self, _: &Path) -> bool {
+        true
+    }
+
     fn reopening(&self, machine: &Machine, folder: &Path, is_writable: bool) -> Option<Vec<Edit>> {
         Some(vec![self.engine.files.granting(
             machine,

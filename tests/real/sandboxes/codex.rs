@@ -157,17 +157,23 @@ fn layer(dice: &mut Dice) -> Value {
         2 => layer["sandbox_workspace_write"] = json!({"writable_roots": ["<HOME>/.m2"]}),
         _ => {}
     }
-    // Codex does not start with one denial below another, or with `write` on a file.
+    // Codex does not start with one of these denied inside a denied folder, nor with `write` on one.
     for path in dice.some_of(
         &[&["~/.npmrc", "~/.m2/settings.xml", "~/work/app/.npmrc"]],
         2,
     ) {
-        layer["permissions"]["dev"]["filesystem"][path] =
-            dice.one_of(&["deny", "deny", "read"]).into();
+        layer["permissions"]["dev"]["filesystem"][path] = dice
+            .one_of(&[
+                "deny", "deny", "deny", "deny", "read", "read", "read", "write",
+            ])
+            .into();
     }
     if dice.one_in(3) {
         layer["permissions"]["dev"]["filesystem"]["~/.cache"] =
             dice.one_of(&["deny", "write", "read"]).into();
+    }
+    if dice.one_in(10) {
+        layer["permissions"]["dev"]["filesystem"]["~/.m2"] = "deny".into();
     }
     let name = dice.one_of(layers::VARIABLES);
     layer["shell_environment_policy"] = match dice.below(9) {
