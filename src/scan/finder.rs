@@ -6,7 +6,7 @@ use crate::model::{Control, Format, Origin, Place, ProjectFiles, Source};
 use crate::secret::{Host, Secrets};
 use crate::syntax::text::{Decoding, decode};
 use crate::syntax::{Cause, Problem};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 /// Each may become a finding, and the workdir's files are written by anyone.
@@ -61,6 +61,9 @@ pub struct Scan<'a> {
     trusted_paths: &'a [Host],
     pub(super) users_secrets: Secrets,
     pub(super) projects_secrets: Secrets,
+    /// The sources that are files of the user's behind a symlink of the project's, and their secrets.
+    pub(super) borrowed: HashSet<usize>,
+    pub(super) borrowed_secrets: Secrets,
     pub(super) sources: Vec<Source>,
     /// Every place that was tried, with or without a file.
     pub(super) tried: Vec<(&'static Format, Location)>,
@@ -82,6 +85,8 @@ impl<'a> Scan<'a> {
             trusted_paths,
             users_secrets: Secrets::default(),
             projects_secrets: Secrets::default(),
+            borrowed: HashSet::new(),
+            borrowed_secrets: Secrets::default(),
             sources: Vec::new(),
             tried: Vec::new(),
             tried_as: HashMap::new(),
@@ -337,6 +342,11 @@ impl<'a> Scan<'a> {
             source.problem = Some(Cause::TooManyValues.into());
         } else if source.is_trusted() {
             self.users_secrets.append(secrets);
+        } else if source.path().is_some_and(|path| {
+            self.trust.control_of(&self.machine.files.resolve(path)) == Control::User
+        }) {
+            self.borrowed.insert(source.index);
+            self.borrowed_secrets.append(secrets);
         } else {
             self.projects_secrets.append(secrets);
         }

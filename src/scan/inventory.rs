@@ -73,11 +73,16 @@ impl Inventory {
 
         let guard = Guard::new(scan.users_secrets);
         let projects_guard = Guard::new(scan.projects_secrets);
+        let borrowed_guard = Guard::new(scan.borrowed_secrets);
         let mut sources = scan.sources;
         for source in &mut sources {
             if source.is_trusted() {
                 seal::whole(source, &guard);
                 seal::close_refused(source, search.fail_closed);
+            } else if scan.borrowed.contains(&source.index) {
+                // The project's values must never meet a hidden secret, or DIR would confirm a guess.
+                seal::whole(source, &borrowed_guard);
+                seal::whole(source, &guard);
             } else {
                 seal::whole(source, &projects_guard);
                 seal::shown_parts(source, &guard);
