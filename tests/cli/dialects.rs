@@ -167,11 +167,22 @@ fn a_denial_that_would_stop_a_client_is_not_the_first_fix() {
         "[registries.acme]\ntoken = 'SECRETone'\n",
     );
     home.run(&[]).says(r#""denyRead": ["~/.cargo"]"#);
+
+    // A file in the home itself has no folder to be hidden with.
     home.file("~/.yarnrc.yml", "npmAuthToken: SECRETtwo\n");
-    home.run(&["--client", "berry"])
-        .says("fix: take the secret out")
-        .never_says("denyRead\"");
-    home.run(&["--json"]).says("would stop Yarn");
+    let report = home.report(&["--client", "berry", "--only", "npm"]);
+    let fixes = &report.finding("credential-exposed")["fixes"];
+    assert!(
+        fixes[0]
+            .as_str()
+            .unwrap()
+            .starts_with("take the secret out"),
+        "{fixes}"
+    );
+    assert!(
+        fixes[1].as_str().unwrap().contains("would stop Yarn"),
+        "{fixes}"
+    );
 }
 
 #[test]

@@ -236,6 +236,14 @@ impl Engine {
     }
 
     pub fn variable(&self, name: &str) -> Option<Barrier> {
+        if name == "TMPDIR" {
+            let barrier = Barrier::new(
+                "the sandbox points it at a folder of its own",
+                "environment",
+                Vec::new(),
+            );
+            return Some(barrier.overwriting());
+        }
         if self.flavour == Flavour::Srt && self.masked_variables.contains_key(name) {
             return None;
         }
