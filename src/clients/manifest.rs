@@ -49,6 +49,10 @@ pub(super) fn collect(text: &str, keys: &[&str], fetcher: Fetcher, out: &mut Col
                 && seen.insert(origin.clone())
             {
                 out.mapping(line, KEY, &origin, Reach::Some);
+                // Some vendors put the token in a registry's path.
+                if !url.contains('@') && fetcher == Fetcher::Client {
+                    out.inert_address(line, url);
+                }
             }
         }
     }

@@ -26,6 +26,8 @@ pub struct Location {
     pub is_shadowed: bool,
     /// A file that sandboxed code can write gave this path.
     pub is_sandboxs_choice: bool,
+    /// The file that gave this path.
+    pub named_in: Option<PathBuf>,
 }
 
 impl Location {
@@ -36,13 +38,14 @@ impl Location {
             locator: None,
             is_shadowed: false,
             is_sandboxs_choice: false,
+            named_in: None,
         }
     }
 
     pub fn join(&self, relative: &str) -> Self {
         Self {
             path: self.path.join(relative),
-            ..*self
+            ..self.clone()
         }
     }
 
@@ -198,6 +201,7 @@ impl<'a> Scan<'a> {
         Location {
             path: self.machine.absolute(path),
             is_sandboxs_choice: origin.is_sandboxs_choice || !is_users,
+            named_in: Some(origin.path.clone()),
             ..*origin
         }
     }
@@ -326,6 +330,7 @@ impl<'a> Scan<'a> {
             },
             is_ignored: source.is_shadowed,
             source: &mut source,
+            earlier: &self.sources,
             syntax: reader.syntax,
             machine: self.machine,
             secrets: &mut secrets,

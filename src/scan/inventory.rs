@@ -1,14 +1,14 @@
 //! All the sources of one run, sealed and linked.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Location, Project, Scan, Sight, Trust, link, seal};
 use crate::machine::Machine;
 use crate::model::{
     Client, Ecosystem, FailClosed, Format, Place, ProjectFiles, Source, Standing, Usage,
 };
-use crate::sandbox::Policy;
+use crate::sandbox::{Mask, Policy};
 use crate::secret::{Guard, Host, Secret};
 
 /// Finds the sources of these clients.
@@ -96,11 +96,13 @@ impl Inventory {
             .iter()
             .flat_map(|finder| finder.clients)
             .copied();
+        let mut sights: Vec<Sight> = sources
+            .iter()
+            .map(|source| Sight::of(source, machine, policy))
+            .collect();
+        hide_what_hidden_files_name(&mut sights, &sources, &scan.tried, machine);
         Self {
-            sights: sources
-                .iter()
-                .map(|source| Sight::of(source, machine, policy))
-                .collect(),
+            sights,
             sources,
             tried: scan.tried,
             entry_count: scan.entry_count,
@@ -155,6 +157,43 @@ impl Inventory {
             }
         }
         hosts
+    }
+}
+
+/// A client does not find a file that only a hidden one leads to, even if it could read it.
+fn hide_what_hidden_files_name(
+    sights: &mut [Sight],
+    sources: &[Source],
+    tried: &[(&'static Format, Location)],
+    machine: &Machine,
+) {
+    let index_of = |path: &Path| {
+        sources
+            .iter()
+            .position(|source| source.path() == Some(path))
+    };
+    let mut leads = Vec::new();
+    for (_, location) in tried {
+        if let Some(origin) = &location.named_in
+            && let (Some(from), Some(to)) = (index_of(origin), index_of(&location.path))
+        {
+            leads.push((from, to, origin));
+        }
+    }
+    // One round for each link that a chain can have.
+    for &(from, to, origin) in leads.iter().cycle().take(leads.len() * leads.len()) {
+        if sights[to].barrier.is_none()
+            && let Some(mut barrier) = sights[from].barrier.clone()
+        {
+            barrier.reason = format!(
+                "it is found through {}, and {}",
+                machine.abbreviate(origin),
+                barrier.reason
+            );
+            barrier.mask = Mask::Missing;
+            barrier.edits.clear();
+            sights[to].barrier = Some(barrier);
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{CA_FILE, CONFIG, FILE, GLOBAL, INCLUDED, INSTEAD_OF, STORE, WRAPPER};
 use crate::clients::{TOKEN_USER, wrapper};
-use crate::model::{Ecosystem, Mapping, Source};
+use crate::model::{Ecosystem, Mapping, Source, Standing};
 use crate::plan::{Form, Part, PlanBuilder, Route, Token};
 use crate::secret::Host;
 use crate::syntax::gitconfig::quote;
@@ -12,12 +12,15 @@ use crate::syntax::glob;
 use crate::text::quote::quote_posix;
 
 pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
-    let sources = builder.view.sources().iter();
-    let fetched: Vec<&Source> = sources
-        .filter(|source| {
-            source.format.shares_a_client(&STORE) && source.mappings.iter().any(is_fetched_by_git)
-        })
-        .collect();
+    let mut fetched: Vec<&Source> = builder.view.sources().iter().collect();
+    fetched.retain(|source| {
+        source.format.shares_a_client(&STORE) && source.mappings.iter().any(is_fetched_by_git)
+    });
+    let own = builder.sources(&[&CONFIG, &INCLUDED, &STORE]);
+    fetched.extend(
+        own.into_iter()
+            .filter(|source| !source.credentials.is_empty()),
+    );
     let Some(first) = fetched.first() else { return };
     let ecosystem = first.client().ecosystem;
     let tokens = tokens(builder, &fetched);
@@ -80,7 +83,7 @@ fn ecosystems(source: &Source) -> impl Iterator<Item = Ecosystem> {
     source.format.clients.iter().map(|client| client.ecosystem)
 }
 
-/// The hosts of a source's mappings, each with the scheme by which it may get a token.
+/// The hosts that a source has git ask, each with the scheme by which it may get a token.
 fn hosts_of<'a>(
     builder: &mut PlanBuilder<'a, '_>,
     source: &'a Source,
@@ -92,6 +95,19 @@ fn hosts_of<'a>(
                 .url()
                 .is_some_and(|url| url.is_plain_text() && builder.is_users_scheme(host, url));
             hosts.insert(host, if is_plain_text { "http" } else { "https" });
+        }
+    }
+    // A login of git's own may serve what no file shows, such as an SSH address that a rule replaces.
+    if [&CONFIG, &INCLUDED, &STORE]
+        .iter()
+        .any(|own| source.is(own))
+    {
+        for login in source
+            .credentials
+            .iter()
+            .filter(|login| login.standing == Standing::Minor)
+        {
+            hosts.extend(login.host.as_ref().map(|host| (host, "https")));
         }
     }
     hosts

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::npmrc_reader::{self, CACHE, MOVES_GLOBAL_FILE};
+use super::npmrc_reader::{self, CACHE};
 use super::npmrc_writer::{Audience, Npmrc, render};
 use super::{berry, bun, deno, pnpm, yarn};
 use crate::clients::manifest::{self, Fetcher};
@@ -183,15 +183,8 @@ fn collect_lock_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem>
 /// What npm itself loses, weakest first. The user file is among them even when it is readable,
 /// since it is replaced.
 pub(super) fn user_layers<'a>(builder: &PlanBuilder<'a, '_>) -> Vec<&'a Source> {
-    let user_files = builder.sources(&[&NPMRC]);
-    let loses_its_way = user_files
-        .iter()
-        .any(|file| file.has_mark(MOVES_GLOBAL_FILE));
-    let mut layers = builder.sources(&[&GLOBAL]);
-    layers.retain(|global| {
-        builder.is_hidden(global) || (loses_its_way && global.literals().next().is_none())
-    });
-    layers.extend(user_files);
+    let mut layers = builder.hidden_sources(&[&GLOBAL]);
+    layers.extend(builder.sources(&[&NPMRC]));
     layers.extend(builder.hidden_sources(&[&VARIABLE]));
     layers
 }

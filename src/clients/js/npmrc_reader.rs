@@ -44,7 +44,6 @@ pub(super) const SETTINGS: Allowed = [
 /// Under a registry's key it is a setting with that key for its name.
 pub(super) const ALWAYS_AUTH: &str = "always-auth";
 
-pub(super) const MOVES_GLOBAL_FILE: &str = "prefix";
 pub(super) const CACHE: &str = "cache";
 pub(super) const STORE: &str = "store-dir";
 
@@ -254,7 +253,6 @@ fn collect_other(pair: &Pair<'_>, out: &mut Collector<'_>) {
         ..
     } = *pair;
     match key {
-        "prefix" | "globalconfig" => out.mark(MOVES_GLOBAL_FILE),
         CACHE => out.mark(CACHE),
         STORE => out.mark(STORE),
         _ => {}

@@ -17,6 +17,8 @@ pub type Allowed = [&'static [(&'static str, Kind)]; 2];
 
 pub struct Collector<'a> {
     pub(super) source: &'a mut Source,
+    /// Those that were read before it.
+    pub(super) earlier: &'a [Source],
     pub(super) machine: &'a Machine,
     /// Empty for a source that is not trusted.
     pub(super) env: &'a Environment,
@@ -65,6 +67,13 @@ impl Collector<'_> {
         if !self.is_ignored && !self.source.marks.contains(&fact) {
             self.source.marks.push(fact);
         }
+    }
+
+    /// Whether one of the user's sources that was read before this one has left that fact.
+    pub fn is_marked_by_user(&self, fact: &str) -> bool {
+        self.earlier
+            .iter()
+            .any(|source| source.is_trusted() && source.has_mark(fact))
     }
 
     pub fn expand(&mut self, value: &str) -> Option<String> {

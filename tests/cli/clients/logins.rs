@@ -217,3 +217,20 @@ fn a_variables_name_is_no_login_in_any_client() {
         assert_eq!(home(&[file]).report(&[]).loud(), NONE, "{file:?}");
     }
 }
+
+#[test]
+fn a_rule_for_ssh_addresses_is_restored_with_its_token() {
+    let rule = "[url \"https://oauth2:SECRETone@h.test/\"]\ninsteadOf = ssh://git@h.test/\n";
+    let home = home(&[("~/.gitconfig", rule)]);
+    assert!(
+        home.projected(&["--token", "h.test=T"])
+            .export("GIT_CONFIG_GLOBAL")
+            .is_some()
+    );
+    let projection = home.projection();
+    assert!(
+        projection.contains("[url \"https://h.test/\"]\n  insteadOf = \"ssh://git@h.test/\""),
+        "{projection}"
+    );
+    assert!(projection.contains("'oauth2'") && !projection.contains("SECRET"));
+}

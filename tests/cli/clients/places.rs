@@ -2,6 +2,7 @@
 
 use super::{MAVEN_MIRROR, NETRC, home, maven_settings, reading};
 use crate::NONE;
+use crate::support::PROFILE;
 
 const NPMRC: &str = "@a:registry=https://h.test/\n";
 const CHANNELS: &str = "channels: [https://h.test/main]\n";
@@ -161,6 +162,14 @@ fn a_manifest_or_a_lock_file_names_the_host_of_a_hidden_login() {
 #[test]
 fn a_password_in_a_manifest_leaks() {
     for file in [
+        (
+            "environment.yml",
+            "channels:\n  - https://h.test/t/SECRETone/main\n",
+        ),
+        (
+            "environment.yml",
+            "dependencies:\n- pip:\n  - -i https://ada:SECRETone@h.test/\n",
+        ),
         ("Gemfile", "source \"https://ada:SECRETone@h.test/\"\n"),
         (
             "Pipfile",
@@ -314,4 +323,55 @@ fn settings_that_go_together_stay_together() {
     )]);
     with_login.project(&[]).exits(0);
     assert!(!with_login.projection().contains("disturl"));
+}
+
+#[test]
+fn a_readable_file_is_lost_with_the_hidden_one_that_leads_to_it() {
+    let mut home = home(&[("~/.npmrc", "prefix=~/node\n"), ("~/node/etc/npmrc", NPMRC)]);
+    home.profile(&reading("~/node"))
+        .run(&[])
+        .exits(1)
+        .says("found through ~/.npmrc");
+    assert_eq!(home.projected(&[]).loud(), NONE);
+    assert!(home.projection().contains(NPMRC));
+}
+
+#[test]
+fn a_poms_repository_behind_the_users_mirror_is_never_asked() {
+    let pom = "<project><repositories><repository><id>a</id><url>https://h.test/</url></repository></repositories></project>";
+    let mut home = home(&[("pom.xml", pom)]);
+    home.profile(&PROFILE.replace("mode: open", "mode: filtered, allow_domain: [m.test]"));
+    assert_eq!(home.projected(&[]).loud(), ["host-blocked h.test"]);
+    home.file("~/.m2/settings.xml", &maven_settings(MAVEN_MIRROR));
+    assert_eq!(home.projected(&[]).loud(), NONE);
+}
+
+#[test]
+fn each_way_in_which_a_script_gives_a_repository() {
+    for script in [
+        "repositories { maven { url = uri(\n  'https://h.test/'\n) } }",
+        "val base = \"https://h.test\"\nrepositories.maven(url = base + \"/all\")",
+        "allprojects { repositories.all { it.url = 'https://h.test/' } }",
+        "allprojects { repositories { maven { url \"https://h.test/${System.getenv('A')}\" } } }",
+    ] {
+        let home = home(&[("~/.gradle/init.gradle", script)]);
+        assert_eq!(
+            home.report(&[]).loud(),
+            ["mapping-hidden h.test"],
+            "{script}"
+        );
+    }
+}
+
+#[test]
+fn a_requirements_file_leads_to_others_in_the_project_alone() {
+    let index = "-i https://ada:SECRETone@h.test/simple\n";
+    let mut home = home(&[
+        ("requirements.txt", "-r deps/a.in\n"),
+        ("deps/a.in", index),
+        ("~/a.in", index),
+    ]);
+    assert_eq!(home.report(&[]).loud(), ["credential-exposed h.test"]);
+    home.file("~/work/app/requirements.txt", "-r ../../a.in\n");
+    assert_eq!(home.report(&[]).loud(), NONE);
 }

@@ -17,7 +17,9 @@ use crate::text::is_variable_name;
 pub static GRADLE: Client = Client {
     is_shown_by: |project| project.has_any(&BUILD_FILES),
     without_mapping: WITHOUT_MAPPING,
-    own_token_variables: Some("ORG_GRADLE_PROJECT_<property>"),
+    own_token_variables: Some(
+        "ORG_GRADLE_PROJECT_<property> (or, for one with a dot, -P<property>)",
+    ),
     public_hosts: CENTRAL,
     caches: &[Cache {
         title: "cache",

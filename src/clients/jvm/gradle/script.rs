@@ -27,6 +27,7 @@ struct Repository {
 #[derive(Default)]
 struct Block {
     is_publishing: bool,
+    lists_repositories: bool,
     repository: Option<Repository>,
 }
 
@@ -75,11 +76,10 @@ impl<'a> Script<'a> {
             |word| matches!(word, Token::Name(name) if ["maven", "ivy"].contains(&last_part(name))),
         );
         let opens = words.last() == Some(&Token::Open);
+        let mentions = |word: &str| names().any(|name| name.split('.').any(|part| part == word));
         let mut block = Block {
-            is_publishing: names().any(|name| {
-                name.split('.')
-                    .any(|part| ["publishing", "uploadArchives"].contains(&part))
-            }),
+            is_publishing: mentions("publishing") || mentions("uploadArchives"),
+            lists_repositories: mentions("repositories"),
             repository: None,
         };
         match starts_repository {
@@ -121,6 +121,7 @@ impl<'a> Script<'a> {
         };
         let value = self.value(rest);
         let key = last_part(target).to_ascii_lowercase();
+        let is_among_repositories = self.blocks.iter().any(|block| block.lists_repositories);
         let repository = self
             .blocks
             .iter_mut()
@@ -129,6 +130,18 @@ impl<'a> Script<'a> {
         match (repository, key.trim_start_matches("set")) {
             (Some(repository), "url") if !is_declared => {
                 repository.url = value.map(|url| (line, url))
+            }
+            // As in `repositories.all { it.url = … }`.
+            (None, "url") if is_among_repositories && !is_declared => {
+                let repository = Some(Repository {
+                    url: value.map(|url| (line, url)),
+                    ..Repository::default()
+                });
+                self.blocks.push(Block {
+                    repository,
+                    ..Block::default()
+                });
+                self.close(out);
             }
             (Some(repository), "name") if !is_declared => {
                 let is_header =

@@ -17,9 +17,15 @@ pub(super) enum Token<'a> {
 pub(super) fn split(script: &str) -> Vec<(u32, Token<'_>)> {
     let mut tokens = Vec::new();
     let (mut line, mut rest) = (1, script);
+    let mut is_unfinished = false;
     while let Some(first) = rest.chars().next() {
         let (token, length) = next(first, rest);
-        tokens.extend(token.map(|token| (line, token)));
+        if !(first == '\n' && is_unfinished) {
+            tokens.extend(token.map(|token| (line, token)));
+        }
+        if !first.is_whitespace() {
+            is_unfinished = matches!(first, '(' | '=' | '+' | ',');
+        }
         line += rest[..length].matches('\n').count() as u32;
         rest = &rest[length..];
     }

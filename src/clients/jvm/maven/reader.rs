@@ -49,6 +49,8 @@ pub(super) const TOKEN_HEADERS: [&str; 6] = [
     "Authorization",
 ];
 
+/// A file whose `mirrorOf` is exactly one of these has it for a mark.
+const WILDCARDS: [&str; 2] = ["*", "external:*"];
 const SETTINGS: Allowed = [&[("offline", Flag)], &[]];
 /// A repository is checked against each.
 pub(super) const MAX_MIRRORS: usize = 64;
@@ -72,6 +74,12 @@ pub(super) fn collect_settings(text: &str, out: &mut Collector<'_>) -> Result<()
         mirrored.extend(collect_mirror(mirror, out));
     }
     mirrored.truncate(MAX_MIRRORS);
+    for wildcard in WILDCARDS {
+        if mirrored.contains(&wildcard) {
+            out.mark(wildcard);
+        }
+    }
+    mirrored.extend(wildcards_of_earlier_files(out));
     let listed: BTreeSet<&str> = root
         .list("activeProfiles")
         .iter()
@@ -100,6 +108,13 @@ pub(super) fn collect_settings(text: &str, out: &mut Collector<'_>) -> Result<()
         out.mark(LOCAL_REPOSITORY);
     }
     Ok(())
+}
+
+fn wildcards_of_earlier_files(out: &Collector<'_>) -> Vec<&'static str> {
+    WILDCARDS
+        .into_iter()
+        .filter(|wildcard| out.is_marked_by_user(wildcard))
+        .collect()
 }
 
 /// Returns what it is a mirror of.
@@ -286,8 +301,10 @@ pub(super) fn collect_pom(text: &str, out: &mut Collector<'_>) -> Result<(), Pro
         return Ok(());
     }
     let root = xml::parse(text)?;
+    let mirrored = wildcards_of_earlier_files(out);
     let holder = Holder {
         id: "",
+        mirrored: &mirrored,
         ..Holder::of(&root)
     };
     collect_repositories(&root, &holder, out);

@@ -2,6 +2,7 @@
 
 mod writer;
 
+use std::collections::VecDeque;
 use std::path::Path;
 
 use super::{collect_lock_file, installer, poetry, uv};
@@ -40,6 +41,9 @@ static CONF: Reader = ANY_CONF.credential_store();
 static VENV_CONF: Reader = ANY_CONF;
 static VARIABLE: Reader = Reader::new(&[&PIP], collect_variable);
 pub(super) static REQUIREMENTS: Reader = Reader::new(&[&PIP, &uv::UV], collect_requirements)
+    .syntax(Syntax::Shell)
+    .names_hosts_only();
+static CONDA_ENVIRONMENT: Reader = Reader::new(READERS, collect_conda_environment)
     .syntax(Syntax::Shell)
     .names_hosts_only();
 /// Pipenv installs with pip.
@@ -110,9 +114,16 @@ fn find(scan: &mut Scan<'_>) {
         scan.file(&CONF, named);
     }
     scan.variables(&VARIABLE, |name| name.starts_with("PIP_"));
-    for file in requirements_files(scan) {
-        scan.file(&REQUIREMENTS, file);
+    let mut pending = requirements_files(scan);
+    for _ in 0..MAX_REQUIREMENTS_FILES {
+        let Some(file) = pending.pop_front() else {
+            break;
+        };
+        if scan.file(&REQUIREMENTS, file.clone()) {
+            pending.extend(included_by(scan, &file));
+        }
     }
+    scan.nearest_file(&CONDA_ENVIRONMENT, "environment.yml");
     scan.nearest_file(&PIPFILE, "Pipfile");
     scan.nearest_file(&PIPFILE, "Pipfile.lock");
 }
@@ -141,7 +152,30 @@ fn user_files(scan: &Scan<'_>) -> Vec<Location> {
     vec![legacy, in_config, library.join("pip.conf")]
 }
 
-fn requirements_files(scan: &Scan<'_>) -> Vec<Location> {
+/// The files of its `-r` and `-c` lines.
+fn included_by(scan: &Scan<'_>, file: &Location) -> Vec<Location> {
+    let text = scan.text_of(file).unwrap_or_default();
+    let mut included = Vec::new();
+    for line in text
+        .lines()
+        .filter(|line| line.starts_with('-'))
+        .take(MAX_REQUIREMENTS_FILES)
+    {
+        if let Some(("-r" | "-c" | "--requirement" | "--constraint", path)) =
+            line.split_once([' ', '='])
+            && let Some(folder) = file.path.parent()
+        {
+            included.push(scan.named_in(file, &folder.join(path.trim())));
+        }
+    }
+    // Any file can be named, and one elsewhere is not ours to report on.
+    let mut folders = scan.usage.folders().iter();
+    let outermost = folders.next_back().map(|folder| folder.path.as_path());
+    included.retain(|named| outermost.is_some_and(|folder| named.path.starts_with(folder)));
+    included
+}
+
+fn requirements_files(scan: &Scan<'_>) -> VecDeque<Location> {
     let mut files = Vec::new();
     for folder in scan.usage.folders() {
         let names = folder.names.iter().filter(|name| is_requirements(name));
@@ -297,4 +331,21 @@ fn collect_requirements(text: &str, out: &mut Collector<'_>) -> Result<(), Probl
     }
     manifest::collect(&direct, &["*"], Fetcher::Client, out);
     Ok(())
+}
+
+/// conda hands the items under `pip:` to pip. Only those with an option can name an index.
+fn collect_conda_environment(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    let mut options = String::new();
+    for (_, line) in text::lines(text) {
+        let item = line
+            .trim_start()
+            .strip_prefix("- ")
+            .unwrap_or_default()
+            .trim_start_matches(['"', '\'']);
+        if item.starts_with('-') {
+            options += item;
+        }
+        options.push('\n');
+    }
+    collect_requirements(&options, out)
 }
