@@ -15,7 +15,7 @@ impl<'a> PlanBuilder<'a, '_> {
     }
 
     /// Those of the settings that the project's files of these formats leave open. For a route
-    /// that would outrank those files.
+    /// that would outrank those files, as only a variable of the user's may.
     pub fn left_open_by_project(
         &self,
         formats: &[&Format],
@@ -27,7 +27,10 @@ impl<'a> PlanBuilder<'a, '_> {
             .flat_map(|source| &source.settings)
             .map(|setting| (setting.name.as_str(), setting.key))
             .collect();
-        settings.retain(|(setting, _)| !taken.contains(&(setting.name.as_str(), setting.key)));
+        settings.retain(|(setting, _)| {
+            let is_variable = self.view.source_of(setting.entry).variable().is_some();
+            is_variable || !taken.contains(&(setting.name.as_str(), setting.key))
+        });
         settings
     }
 

@@ -1,7 +1,7 @@
 //! The whole human report and the whole JSON, for every finding and every dialect.
 //! `INSTA_UPDATE=always cargo test snapshots` rewrites them.
 
-use crate::support::{DIR, Home, PROFILE};
+use crate::support::{DIR, Home, PROFILE, Run};
 use crate::{LOGIN, MAPPING, home_with, with_npmrc};
 
 fn snapshot(name: &str, home: &Home, arguments: &[&str]) {
@@ -135,4 +135,54 @@ fn of_each_dialect() {
         home.unset("REGISTRY_PREFLIGHT_PROFILE").file(path, text);
         snapshot(dialect, &home, &["--sandbox", dialect]);
     }
+}
+
+#[test]
+fn of_what_stops_a_public_install() {
+    let mut home = home_with("~/work/app/package-lock.json", "{}");
+    home.profile(&PROFILE.replace(
+        "mode: open",
+        "mode: filtered, allow_domain: [npm.acme.test]",
+    ));
+    finding("install-blocked", &home, &[]);
+}
+
+/// The benchmark's home, with a file for every ecosystem, and a JavaScript project.
+fn full_home() -> Home {
+    let mut home = home_with("~/work/app/package.json", "{}");
+    let make_home = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/make-home");
+    Run::of(home.command(make_home).arg(home.path("~")).arg("1")).exits(0);
+    home.file("~/work/app/package-lock.json", "{}");
+    home
+}
+
+#[test]
+fn of_a_full_home_fits_one_screen() {
+    let home = full_home();
+    let report = home.run(&[]).said();
+    assert!(report.lines().count() <= 40, "{report}");
+    let mut commands: Vec<&str> = report
+        .lines()
+        .filter(|line| line.contains("registry-preflight "))
+        .collect();
+    let count = commands.len();
+    commands.sort_unstable();
+    commands.dedup();
+    assert!(count > 0 && commands.len() == count, "{report}");
+    insta::assert_snapshot!(
+        "full-home",
+        report.replace(home.root().to_str().unwrap(), "")
+    );
+}
+
+#[test]
+fn of_a_launch_with_one_missing_login_is_short() {
+    let mut home = full_home();
+    home.profile(PROFILE);
+    let launch = home.project(&["--", "true"]).said();
+    assert!(
+        launch.contains("credential-hidden") && launch.lines().count() <= 3,
+        "{launch}"
+    );
+    insta::assert_snapshot!("one-missing-login", launch);
 }

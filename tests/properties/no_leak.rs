@@ -1,5 +1,8 @@
 //! A secret in any place of any format is in no output, however the file is damaged.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+
 use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use percent_encoding::percent_decode_str;
 use proptest::collection::vec;
@@ -7,6 +10,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
 use crate::holds;
+use crate::support::Home;
 use crate::support::in_memory::{EXPOSING, HIDING, assert_harmless, run};
 use crate::support::samples::{Sample, for_each_sample};
 
@@ -39,6 +43,21 @@ const MODES: [(&str, &[&str]); 7] = [
     (EXPOSING, &["--format", "sarif"]),
     (EXPOSING, &["-v", "--format", "github"]),
 ];
+
+const SRT: &str = r#"{"network": {"allowedDomains": [], "deniedDomains": []},
+    "filesystem": {"denyRead": [], "allowWrite": ["."], "denyWrite": []}}"#;
+const NONO: &str = r#"{"meta": {"name": "mine"}, "workdir": {"access": "readwrite"}}"#;
+
+/// `run` reads the logins themselves. One sandbox shows the home, and the other hides it.
+#[rustfmt::skip]
+const DRY_RUNS: [(&str, &[&str]); 4] = [
+    (SRT, &["run", "--dry-run", "-v", "srt", "--", "true"]),
+    (SRT, &["run", "--dry-run", "--json", "--expose", "all", "srt", "--", "true"]),
+    (NONO, &["run", "--dry-run", "-v", "--expose", "all", "nono", "run", "--", "true"]),
+    (NONO, &["run", "--dry-run", "--json", "--login", "all", "nono", "run", "--", "true"]),
+];
+/// What the last guard says when it stops a leak that nothing before it had.
+const LAST_GUARD: &str = "one of your tokens";
 
 #[derive(Clone, Debug)]
 enum Damage {
@@ -108,29 +127,53 @@ fn an_encoded_secret_would_be_seen() {
     assert!(readings("Basic YWRhOnpxc2VjcmV0d29yZA==").contains("zqsecretword"));
 }
 
-fn assert_no_leak(sample: &Sample, content: &[u8], secrets: &[String]) {
-    for place in [sample.path.to_owned(), format!("app/{}", sample.path)] {
-        for (profile, arguments) in &MODES[..if place == sample.path { MODES.len() } else { 2 }] {
-            let outputs = run(&[(&place, content)], profile.as_bytes(), arguments);
-            assert_harmless(&outputs);
-            let seen = readings(&outputs.everything());
-            let leaked = secrets
-                .iter()
-                .find(|secret| seen.contains(&secret.to_lowercase()));
-            assert!(
-                leaked.is_none(),
-                "{leaked:?} of\n{}\nis in\n{}",
-                String::from_utf8_lossy(content),
-                outputs.everything()
-            );
-        }
+#[track_caller]
+fn assert_absent(secrets: &[String], content: &[u8], output: &str) {
+    let seen = readings(output);
+    let leaked = secrets
+        .iter()
+        .find(|secret| seen.contains(&secret.to_lowercase()));
+    assert!(
+        leaked.is_none() && !output.contains(LAST_GUARD),
+        "{leaked:?} of\n{}\nis in\n{output}",
+        String::from_utf8_lossy(content),
+    );
+}
+
+fn assert_no_leak(
+    sample: &Sample,
+    content: &[u8],
+    secrets: &[String],
+    dry_runs: &[(&str, &[&str])],
+) {
+    let check = |place: &str, (profile, arguments): &(&str, &[&str])| {
+        let outputs = run(&[(place, content)], profile.as_bytes(), arguments);
+        assert_harmless(&outputs);
+        assert_absent(secrets, content, &outputs.everything());
+        outputs
+    };
+    for mode in &MODES {
+        check(sample.path, mode);
+    }
+    for mode in &MODES[..2] {
+        check(&format!("app/{}", sample.path), mode);
+    }
+    for mode in dry_runs {
+        // An error would leak nothing either, and shows no command.
+        let report = check(sample.path, mode).report;
+        assert!(report.contains("true"), "{report}");
     }
 }
 
 /// Any secret is safe where the file says that it is one, even a plain word.
 fn intact(sample: &Sample) {
     holds(8, vec("zq[a-z]{7,12}", sample.places()), |secrets| {
-        assert_no_leak(sample, sample.planted(&secrets).as_bytes(), &secrets)
+        assert_no_leak(
+            sample,
+            sample.planted(&secrets).as_bytes(),
+            &secrets,
+            &DRY_RUNS,
+        )
     });
 }
 
@@ -139,15 +182,72 @@ fn damaged(sample: &Sample) {
     let token = "([A-Z][a-z][0-9][A-Za-z0-9]){8}".no_shrink();
     holds(
         48,
-        (vec(token, sample.places()), vec(damage(), 1..4)),
-        |(secrets, damages)| {
+        (
+            vec(token, sample.places()),
+            vec(damage(), 1..4),
+            select(&DRY_RUNS[..]),
+        ),
+        |(secrets, damages, dry_run)| {
             let mut content = sample.planted(&secrets).into_bytes();
             damages
                 .iter()
                 .for_each(|damage| apply(&mut content, damage));
-            assert_no_leak(sample, &content, &secrets);
+            assert_no_leak(sample, &content, &secrets, &[dry_run]);
         },
     );
+}
+
+/// Shows its words and the files that they name, and none of its variables, where logins belong.
+const LAUNCHER: &str = r#"#!/bin/sh
+echo launched
+for word; do echo "$word"; case $word in *.json | /dev/fd/*) cat "$word" ;; esac; done
+"#;
+const CODEX: &str = "default_permissions = 'dev'\nfeatures.network_proxy.enabled = true\n\
+    [permissions.dev]\nextends = ':workspace'\nnetwork.enabled = true\n";
+
+/// A real launch puts no secret in a message, on the launcher's command line or in the state folder.
+fn launched(sample: &Sample) {
+    let secrets: Vec<String> = (0..sample.places())
+        .map(|place| format!("zqsecretword{place}x"))
+        .collect();
+    let content = sample.planted(&secrets);
+    let mut home = Home::new();
+    home.unset("REGISTRY_PREFLIGHT_PROFILE")
+        .set("PATH", "<HOME>/bin:/usr/bin:/bin");
+    home.file(sample.path, &content)
+        .file("~/.srt-settings.json", SRT)
+        .file("~/.config/nono/profiles/mine.json", NONO)
+        .file("~/.codex/config.toml", CODEX)
+        .file(
+            "~/.claude/settings.json",
+            r#"{"sandbox": {"enabled": true}}"#,
+        )
+        .file(
+            "~/bin/package.json",
+            r#"{"name": "@anthropic-ai/claude-code", "version": "2.1.358"}"#,
+        );
+    for launcher in [
+        "srt -- true",
+        "nono run --profile mine -- true",
+        "codex sandbox -- true",
+        "claude",
+        "omac sandbox run -- true",
+    ] {
+        let program = format!("~/bin/{}", launcher.split(' ').next().unwrap());
+        home.file(&program, LAUNCHER);
+        fs::set_permissions(home.path(&program), Permissions::from_mode(0o755)).unwrap();
+        for options in ["-v", "-v --login all", "-v --expose all"] {
+            let line = format!("run {options} {launcher}");
+            let launch = home.run(&line.split(' ').collect::<Vec<_>>());
+            let state = home.text_below("~/.local/state");
+            assert_absent(&secrets, content.as_bytes(), &(launch.said() + &state));
+            launch.exits(0).says("launched");
+        }
+    }
+}
+
+mod launched {
+    super::for_each_sample!(super::launched);
 }
 
 mod intact {

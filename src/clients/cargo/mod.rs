@@ -7,13 +7,15 @@ use std::collections::HashMap;
 use super::manifest::{self, Fetcher};
 use crate::model::Kind::{CaFile, Choice, Flag, Names};
 use crate::model::{
-    Cache, Client, Ecosystem, Mapping, Owner, Place, Reach, Role, Scheme, Spared, Spelling, Travel,
+    Cache, Client, Ecosystem, Kind, Mapping, Owner, Place, Reach, Role, Scheme, Spared, Spelling,
+    Travel,
 };
 use crate::plan::ClientSpec;
 use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::Label;
 use crate::syntax::text::Decoding;
 use crate::syntax::{Node, Problem, toml};
+use crate::text::env_name;
 
 pub static CARGO: Client = Client {
     is_shown_by: |project| project.has_any(&["Cargo.toml"]),
@@ -121,7 +123,7 @@ fn find(scan: &mut Scan<'_>) {
             folder.join("credentials.toml").shadowed_if(has_old_name),
         );
     }
-    scan.variables(&VARIABLE, |name| name.starts_with("CARGO_REGISTR"));
+    scan.variables(&VARIABLE, |name| name.starts_with("CARGO_"));
     scan.nearest_file(&LOCK_FILE, "Cargo.lock");
 }
 
@@ -289,6 +291,10 @@ fn collect_login(registry: &Node, name: &str, out: &mut Collector<'_>) {
     }
 }
 
+fn variable_for(key: &str) -> String {
+    format!("CARGO_{}", env_name(key))
+}
+
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let variable = out.variable();
     let named = |suffix: &str| {
@@ -303,7 +309,15 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
         }
         (_, Some(name)) => (Owner::named(name), Scheme::Verbatim),
         _ if variable == "CARGO_REGISTRY_TOKEN" => (crates_io(), Scheme::Upload),
-        _ => return Ok(()),
+        _ => {
+            // The CA bundle's variable is read with the others of its kind.
+            let is_own =
+                |(key, kind): &&(&str, Kind)| *kind != CaFile && variable_for(key) == variable;
+            if let Some((key, _)) = SETTINGS[0].iter().find(is_own) {
+                out.setting(0, &SETTINGS, key, &[value]);
+            }
+            return Ok(());
+        }
     };
     if let Some(token) = out.credential(0, "token", value, owner) {
         token.sent_as(scheme);

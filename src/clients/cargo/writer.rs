@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{
     CA_FILE, CARGO, CONFIG, CREDENTIALS, FILE, INDEX, MIRROR, REPLACES_CRATES_IO, SOURCE,
-    TOKEN_PROVIDER, VARIABLE, WRAPPER,
+    TOKEN_PROVIDER, VARIABLE, WRAPPER, variable_for,
 };
 use crate::clients::wrapper;
 use crate::model::{Format, Mapping, Role, Source};
@@ -91,11 +91,12 @@ fn export_settings<'a>(
     settings.retain(|(setting, _)| builder.hides(setting.entry));
     for (setting, values) in builder.left_open_by_project(&[&CONFIG], settings) {
         let name = match setting.name.as_str() {
-            "" => format!("CARGO_{}", env_name(setting.key)),
+            "" => variable_for(setting.key),
             registry if with_token.contains(&env_name(registry)) => continue,
             registry => variable(registry, &env_name(setting.key)),
         };
-        if !builder.view.outside.is_set(&name) {
+        let is_stripped_variable = builder.view.source_of(setting.entry).is(&VARIABLE);
+        if is_stripped_variable || !builder.view.outside.is_set(&name) {
             builder.export_text(&name, &values.concat());
         }
     }

@@ -2,9 +2,10 @@
 //! among them.
 
 use super::{berry, bun, pnpm, yarn};
+use crate::model::Kind::Flag;
 use crate::model::{Client, Mapping, Owner, Reach, Scheme};
 use crate::plan::{ClientSpec, PlanBuilder, Route};
-use crate::scan::{Collector, Reader, Scan};
+use crate::scan::{Allowed, Collector, Reader, Scan};
 use crate::syntax::Problem;
 
 pub static COREPACK: Client = Client {
@@ -55,7 +56,17 @@ static VARIABLES: [Variables; 5] = [
     },
 ];
 
+/// Both Yarns take their guard against scripts from a variable too.
+static SCRIPTS: Reader = Reader::new(&[&yarn::YARN, &berry::BERRY], collect_setting);
+const SETTINGS: Allowed = [
+    &[("YARN_IGNORE_SCRIPTS", Flag), ("YARN_ENABLE_SCRIPTS", Flag)],
+    &[],
+];
+
 fn find(scan: &mut Scan<'_>) {
+    scan.variables(&SCRIPTS, |name| {
+        SETTINGS[0].iter().any(|(key, _)| *key == name)
+    });
     for own in &VARIABLES {
         scan.variables(&own.reader, |name| {
             own.registries.contains(&name) || own.logins.contains(&name)
@@ -77,8 +88,17 @@ fn collect(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     Ok(())
 }
 
+fn collect_setting(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    out.setting(0, &SETTINGS, &out.variable(), &[value]);
+    Ok(())
+}
+
 /// No file ranks as high as these variables, so each is exported again without its secret.
 fn project(builder: &mut PlanBuilder<'_, '_>) {
+    let stripped = builder.hidden_sources(&[&SCRIPTS]);
+    for (setting, values) in builder.settings(&stripped, "") {
+        builder.export_text(setting.key, &values.concat());
+    }
     for own in &VARIABLES {
         for source in builder.sources(&[&own.reader]) {
             for mapping in source.mappings.iter().filter(|mapping| mapping.is_private) {

@@ -167,6 +167,10 @@ fn collect_pyproject(text: &str, out: &mut Collector<'_>) -> Result<(), Problem>
     Ok(())
 }
 
+fn variable_for(key: &str) -> String {
+    format!("POETRY_{}", env_name(key))
+}
+
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let variable = out.variable();
     let between = |prefix: &str, suffix: &str| variable.strip_prefix(prefix)?.strip_suffix(suffix);
@@ -179,6 +183,11 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
         && let Some(login) = out.credential(0, "", value, owner(name))
     {
         login.sent_as(Scheme::Upload);
+    } else if let Some((key, _)) = SETTINGS[0]
+        .iter()
+        .find(|(key, _)| variable_for(key) == variable)
+    {
+        out.setting(0, &SETTINGS, key, &[value]);
     }
     Ok(())
 }
@@ -214,15 +223,15 @@ fn export_config(builder: &mut PlanBuilder<'_, '_>) {
             );
         }
     }
-    let hidden = builder.hidden_sources(&[&CONFIG, &AUTH]);
-    let settings = builder.settings(&hidden, CA_FILE);
+    let mut settings = builder.settings(&sources, CA_FILE);
+    settings.retain(|(setting, _)| builder.hides(setting.entry));
     let mut exported = BTreeSet::new();
     for (setting, values) in builder.left_open_by_project(&[&CONFIG], settings) {
         let variable = match setting.name.as_str() {
-            "" => format!("POETRY_{}", env_name(setting.key)),
+            "" => variable_for(setting.key),
             name => format!("POETRY_CERTIFICATES_{}_CERT", env_name(name)),
         };
-        if !builder.view.outside.is_set(&variable) && exported.insert(variable.clone()) {
+        if exported.insert(variable.clone()) {
             builder.export_text(&variable, &values.join(","));
         }
     }

@@ -119,3 +119,22 @@ fn a_token_for_the_users_index_does_not_outrank_the_venvs() {
         None
     );
 }
+
+#[test]
+fn a_stripped_variable_that_keeps_installs_safe_is_asked_for() {
+    for (variable, value) in [
+        ("CARGO_NET_OFFLINE", "true"),
+        ("YARN_IGNORE_SCRIPTS", "true"),
+        ("YARN_ENABLE_SCRIPTS", "false"),
+        ("POETRY_SOLVER_MIN_RELEASE_AGE", "7"),
+        ("PNPM_CONFIG_IGNORE_SCRIPTS", "true"),
+    ] {
+        let mut home = home(&[]);
+        home.set(variable, value)
+            .profile("filesystem: {read: [~/.cache/rp]}");
+        assert_eq!(
+            home.projected(&[]).finding("export-blocked")["variable"],
+            variable
+        );
+    }
+}
