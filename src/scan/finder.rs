@@ -6,6 +6,7 @@ use crate::model::{Control, Format, Origin, Place, ProjectFiles, Source};
 use crate::secret::{Host, Secrets};
 use crate::syntax::text::{Decoding, decode};
 use crate::syntax::{Cause, Problem};
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
@@ -14,6 +15,9 @@ const MAX_ENTRIES: usize = 50_000;
 /// The guard takes time and memory for each.
 const MAX_SECRETS: usize = 100_000;
 
+/// For all of the project's files together, since it can have many.
+const MAX_PROJECT_BYTES: usize = 32 * 1024 * 1024;
+const MAX_PROJECT_ENTRIES: usize = 2 * MAX_ENTRIES;
 /// Of a lock file only the start is read, since a large one is no fault and every launch waits.
 const MAX_LOCK_BYTES: usize = 2 * 1024 * 1024;
 
@@ -70,7 +74,10 @@ pub struct Scan<'a> {
     pub(super) sources: Vec<Source>,
     /// Every place that was tried, with or without a file.
     pub(super) tried: Vec<(&'static Format, Location)>,
-    tried_as: HashMap<PathBuf, Vec<&'static Format>>,
+    /// Each format with whether sandboxed code chose the path.
+    tried_as: HashMap<PathBuf, Vec<(&'static Format, bool)>>,
+    project_bytes: Cell<usize>,
+    project_entries: usize,
     pub(super) entry_count: usize,
 }
 
@@ -93,6 +100,8 @@ impl<'a> Scan<'a> {
             sources: Vec::new(),
             tried: Vec::new(),
             tried_as: HashMap::new(),
+            project_bytes: Cell::new(0),
+            project_entries: 0,
             entry_count: 0,
         }
     }
@@ -190,7 +199,7 @@ impl<'a> Scan<'a> {
 
     /// A file's text, for a finder that has to follow what it says.
     pub fn text_of(&self, location: &Location) -> Option<String> {
-        let bytes = self.machine.files.read(&location.path).ok()??;
+        let bytes = self.bytes_of(location, false)?.ok()?;
         Some(decode(&bytes, Decoding::AnyUnicode).ok()?.into_owned())
     }
 
@@ -224,25 +233,15 @@ impl<'a> Scan<'a> {
 
     /// Reads a file, unless its place was tried before. Says whether it is there.
     pub fn file(&mut self, reader: &'static Reader, mut location: Location) -> bool {
-        let earlier = self.tried_as.entry(location.path.clone()).or_default();
-        if earlier.iter().any(|format| format.shares_a_client(reader)) {
+        if !self.claim(reader, &location) {
             return self.machine.files.exists(&location.path);
         }
-        earlier.push(reader);
         self.tried.push((reader, location.clone()));
         // People point a variable at /dev/null to have no file at all.
         if location.path == Path::new("/dev/null") {
             return false;
         }
-        let content = if reader.names_hosts_only {
-            self.machine
-                .files
-                .head(&location.path, MAX_LOCK_BYTES)
-                .map(Ok)
-        } else {
-            self.machine.files.read(&location.path).transpose()
-        };
-        let Some(content) = content else {
+        let Some(content) = self.bytes_of(&location, reader.names_hosts_only) else {
             return false;
         };
         let mut control = self.trust.control_of(&location.path);
@@ -270,6 +269,42 @@ impl<'a> Scan<'a> {
             (reader.collect)(&text, collector)
         });
         true
+    }
+
+    /// Whether the place is new to the reader's clients. A path that sandboxed code chose is kept
+    /// apart, or naming a file would keep it from being read for what it is.
+    fn claim(&mut self, reader: &'static Reader, location: &Location) -> bool {
+        let earlier = self.tried_as.entry(location.path.clone()).or_default();
+        let is_known = earlier.iter().any(|&(format, was_chosen)| {
+            let is_same_kind =
+                was_chosen == location.is_sandboxs_choice && format.shares_a_client(reader);
+            is_same_kind || (location.is_sandboxs_choice && *format == **reader)
+        });
+        if !is_known {
+            earlier.push((reader, location.is_sandboxs_choice));
+        }
+        !is_known
+    }
+
+    /// Reads a file's bytes, and charges them to the project where it is the project's.
+    fn bytes_of(
+        &self,
+        location: &Location,
+        only_its_start: bool,
+    ) -> Option<Result<Vec<u8>, Problem>> {
+        let (files, path) = (&self.machine.files, &location.path);
+        let is_projects = location.place == Place::Workdir || location.is_sandboxs_choice;
+        if is_projects && self.project_bytes.get() > MAX_PROJECT_BYTES {
+            return files.exists(path).then(|| Err(Cause::TooManyValues.into()));
+        }
+        let content = match only_its_start {
+            true => files.head(path, MAX_LOCK_BYTES).map(Ok),
+            false => files.read(path).transpose(),
+        };
+        if is_projects && let Some(Ok(bytes)) = &content {
+            self.project_bytes.update(|total| total + bytes.len());
+        }
+        content
     }
 
     /// Reads each variable that is set and has a name that fits.
@@ -337,9 +372,21 @@ impl<'a> Scan<'a> {
             trusted_paths: self.trusted_paths,
             next_id: &mut self.entry_count,
             discarded: None,
+            bytes_taken: 0,
         };
-        source.problem = read(&mut collector).err();
-        if source.entry_count() > MAX_ENTRIES || secrets.count() > MAX_SECRETS {
+        let problem = read(&mut collector).err();
+        let is_exhausted = collector.is_exhausted();
+        source.problem = problem;
+        let mut is_too_much =
+            is_exhausted || source.entry_count() > MAX_ENTRIES || secrets.count() > MAX_SECRETS;
+        if !source.is_trusted() {
+            self.project_entries += source.entry_count();
+            if self.project_entries > MAX_PROJECT_ENTRIES {
+                is_too_much = true;
+                self.project_bytes.set(MAX_PROJECT_BYTES + 1);
+            }
+        }
+        if is_too_much {
             source.mappings = Vec::new();
             source.credentials = Vec::new();
             source.settings = Vec::new();

@@ -1,4 +1,4 @@
-//! Globs with `*`, `?`, `[…]` and `**`, and no braces. Compiling a regex would cost more than a whole run.
+//! Globs with `*`, `?`, `[…]` and `**`, and no braces.
 
 pub fn has_wildcard(pattern: &str) -> bool {
     pattern.contains(['*', '?', '['])

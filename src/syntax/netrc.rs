@@ -15,7 +15,8 @@ pub struct Entry {
 /// Unknown words are skipped, so that a damaged file still gives up its secrets to the guard.
 pub fn parse(text: &str) -> Vec<Entry> {
     let mut entries: Vec<Entry> = Vec::new();
-    let (mut keyword, mut in_macro): (Option<String>, bool) = (None, false);
+    let mut keyword: Option<String> = None;
+    let mut in_macro = false;
     for (line, mut rest) in lines(text) {
         in_macro &= !rest.is_empty();
         while !in_macro && let Some(word) = next_word(&mut rest) {

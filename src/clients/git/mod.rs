@@ -13,7 +13,7 @@ use crate::plan::{ClientSpec, Redirect};
 use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::Label;
 use crate::syntax::gitconfig::{self, Entry};
-use crate::syntax::{Problem, text};
+use crate::syntax::{Cause, Problem, text};
 
 /// git as one ecosystem's clients run it. Clients of one title are equal, so all share git's logins.
 const fn fetching_for(ecosystem: Ecosystem) -> Client {
@@ -46,6 +46,8 @@ pub static SPEC: ClientSpec = ClientSpec {
 const FILE: &str = "gitconfig";
 const CA_FILE: &str = "git-ca.pem";
 const WRAPPER: &str = "bin/git";
+/// Each entry of a section is read together with it.
+const MAX_SUBJECT_BYTES: usize = 8192;
 const MAX_INCLUDES: usize = 32;
 
 static GLOBAL: Redirect = Redirect::new("GIT_CONFIG_GLOBAL", FILE);
@@ -164,6 +166,9 @@ fn store_path(entry: &Entry) -> Option<&str> {
 
 fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     for entry in gitconfig::parse(text)? {
+        if entry.section.subject.len() > MAX_SUBJECT_BYTES {
+            return Err(Cause::TooManyValues.at(entry.line));
+        }
         match (entry.section.name.as_str(), entry.key.as_str()) {
             ("url", "insteadof") => collect_rule(&entry, out),
             ("url", _) => out.inert_address(entry.line, &entry.section.subject),

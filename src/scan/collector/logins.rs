@@ -57,7 +57,7 @@ impl Collector<'_> {
         value: &str,
         owner: Owner,
     ) -> Option<&mut Credential> {
-        if value.is_empty() {
+        if value.is_empty() || self.is_exhausted() {
             return None;
         }
         if let Some(variable) = self.syntax.reference(value, self.env).and_then(Label::name) {
@@ -83,6 +83,7 @@ impl Collector<'_> {
         password: &str,
         owner: Owner,
     ) -> Option<&mut Credential> {
+        let user = self.within_budget(user);
         let user_variable = self.syntax.reference(user, self.env).and_then(Label::name);
         let user = self.expand(user).unwrap_or_default();
         let credential = self.credential(line, key, password, owner)?;

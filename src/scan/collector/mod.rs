@@ -15,6 +15,9 @@ use std::path::Path;
 /// The settings that a format keeps: those that matter, then those that are only carried along.
 pub type Allowed = [&'static [(&'static str, Kind)]; 2];
 
+/// A reader may hand over one long value many times, as when a file has variables or aliases.
+const MAX_BYTES_TAKEN: usize = 16 * 1024 * 1024;
+
 pub struct Collector<'a> {
     pub(super) source: &'a mut Source,
     /// Those that were read before it.
@@ -30,6 +33,7 @@ pub struct Collector<'a> {
     pub(super) is_ignored: bool,
     /// Where the mappings go that are made meanwhile.
     pub(super) discarded: Option<Mapping>,
+    pub(super) bytes_taken: usize,
 }
 
 impl Collector<'_> {
@@ -124,6 +128,16 @@ impl Collector<'_> {
         }
     }
 
+    /// The value, or nothing once the source has had its share of work. It is then refused whole.
+    fn within_budget<'v>(&mut self, value: &'v str) -> &'v str {
+        self.bytes_taken += value.len();
+        if self.is_exhausted() { "" } else { value }
+    }
+
+    pub(super) fn is_exhausted(&self) -> bool {
+        self.bytes_taken > MAX_BYTES_TAKEN
+    }
+
     fn entry(&mut self, line: u32) -> Entry {
         *self.next_id += 1;
         Entry {
@@ -135,6 +149,7 @@ impl Collector<'_> {
 
     /// Takes a URL apart, and notes the secrets in it.
     pub fn address(&mut self, line: u32, value: &str) -> Scrubbed {
+        let value = self.within_budget(value);
         self.learn_variables(value);
         let mut scrubbed = scrub(value.trim(), self.syntax, self.env, &|host| {
             self.trusted_paths.contains(host)
@@ -238,6 +253,7 @@ impl Collector<'_> {
 
     /// Keeps a value out of every output.
     pub fn learn(&mut self, value: &str) {
+        let value = self.within_budget(value);
         self.secrets.learn(&Secret::new(value));
     }
 }

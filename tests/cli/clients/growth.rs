@@ -62,3 +62,52 @@ fn the_cost_is_linear() {
         );
     }
 }
+
+#[test]
+fn a_long_value_that_is_used_again_and_again_is_refused() {
+    let long = "a".repeat(2000);
+    for (name, text) in [
+        (
+            "pnpm-workspace.yaml",
+            format!(
+                "registries:\n  ? https://h.test/{long}\n  : scopes: [{}]\n",
+                "'@a',".repeat(20_000)
+            ),
+        ),
+        (
+            "build.gradle",
+            format!(
+                "def a = 'https://h.test/{long}'\n{}",
+                "b = a\n".repeat(20_000)
+            ),
+        ),
+        (
+            ".npmrc",
+            format!(
+                "username={}\n{}",
+                long.repeat(100),
+                "_password=b\n".repeat(20_000)
+            ),
+        ),
+        ("build.gradle", "+".repeat(600_000)),
+    ] {
+        home(&[(name, &text)])
+            .run(&[])
+            .exits(1)
+            .says("too many values");
+    }
+}
+
+#[test]
+fn the_projects_files_share_one_limit() {
+    let mut home = home(&[("a.sln", "")]);
+    let filler = format!(
+        "<configuration><!--{}--></configuration>",
+        "a".repeat(12 * 1024 * 1024)
+    );
+    home.file("~/work/app/filler", &filler);
+    for folder in 0..100 {
+        home.link(&format!("~/work/app/{folder}/nuget.config"), "../filler");
+    }
+    assert_eq!(home.report(&[]).loud().len(), 97);
+}

@@ -206,3 +206,34 @@ fn a_withheld_token_leaves_the_users_mapping_in_place() {
         );
     }
 }
+
+#[test]
+fn naming_a_file_does_not_keep_it_from_being_read_for_what_it_is() {
+    let taken = "[[tool.uv.index]]\nname = 'co'\nurl = 'https://b.test/'\n";
+    let uv = home(&[
+        (NAMED[1].0, NAMED[1].1),
+        ("pyproject.toml", taken),
+        ("requirements.txt", "-r pyproject.toml\n"),
+    ]);
+    uv.project(&["--token", "T"]).never_says("UV_INDEX_CO_");
+
+    let cargo = home(&[
+        (
+            "~/.cargo/credentials.toml",
+            "[registries.co]\ntoken = 'SECRETone'\n",
+        ),
+        (
+            ".cargo/config.toml",
+            "include = ['<HOME>/.cargo/credentials.toml']\n",
+        ),
+    ]);
+    cargo
+        .project(&["--token", "co=T"])
+        .says("export CARGO_REGISTRIES_CO_TOKEN");
+
+    let maven = home(&[
+        ("~/.m2/settings.xml", &maven_settings(MAVEN_MIRROR)),
+        (".mvn/maven.config", "-s <HOME>/.m2/settings.xml\n"),
+    ]);
+    maven.project(&[]).says("export MAVEN_OPTS");
+}

@@ -83,10 +83,10 @@ static VARIABLE: Reader = Reader::new(&[&PNPM], collect_variable);
 const VARIABLE_PREFIX: &str = "PNPM_CONFIG_";
 
 fn find(scan: &mut Scan<'_>) {
-    let config_home = scan.named_by("XDG_CONFIG_HOME").map_or_else(
-        || scan.platform_config("Library/Preferences"),
-        |_| scan.config_home(),
-    );
+    let config_home = match scan.named_by("XDG_CONFIG_HOME") {
+        Some(_) => scan.config_home(),
+        None => scan.platform_config("Library/Preferences"),
+    };
     let config = config_home.join("pnpm/config.yaml");
     scan.file(&RC, config_home.join("pnpm/rc"));
     scan.file(&AUTH, config_home.join("pnpm/auth.ini"));

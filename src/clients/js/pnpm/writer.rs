@@ -42,7 +42,9 @@ pub fn drop_needless_implied(builder: &mut PlanBuilder<'_, '_>, mappings: &mut V
 pub fn shared_layers<'a>(builder: &mut PlanBuilder<'a, '_>) -> Vec<&'a Source> {
     let mut layers = builder.hidden_sources(&[&RC]);
     if builder.uses_only_others_than(&PNPM) {
-        layers.drain(..).for_each(|layer| builder.pass_over(layer));
+        for layer in layers.drain(..) {
+            builder.pass_over(layer);
+        }
     }
     layers
 }

@@ -10,6 +10,7 @@ use crate::syntax::{Cause, MAX_DEPTH, Problem};
 
 /// A longer value is no URL, and values that refer to each other could grow without bound.
 const MAX_VALUE_BYTES: usize = 2048;
+const MAX_VALUES: usize = 4096;
 /// Stands for a part of a value that only a run would show. The scrubber refuses a URL with one.
 const UNKNOWN: &str = "$";
 
@@ -40,7 +41,7 @@ struct Script<'a> {
 
 pub(super) fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let mut script = Script::default();
-    let tokens = tokens::split(text);
+    let tokens = tokens::split(text)?;
     let ends_statement =
         |(_, token): &(u32, Token<'_>)| matches!(token, Token::Open | Token::Close | Token::Break);
     for statement in tokens.split_inclusive(ends_statement) {
@@ -165,7 +166,9 @@ impl<'a> Script<'a> {
                 } else if value.contains("://") && !value.contains(UNKNOWN) {
                     out.inert_address(line, &value);
                 }
-                self.values.insert(last_part(target), value);
+                if self.values.len() < MAX_VALUES {
+                    self.values.insert(last_part(target), value);
+                }
             }
         }
     }

@@ -1,5 +1,9 @@
 //! As much of Groovy and Kotlin as it takes to see blocks, names and strings.
 
+use crate::syntax::{Cause, Problem};
+
+const MAX_TOKENS: usize = 500_000;
+
 /// It may hold a secret, so it has no `Debug`.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Token<'a> {
@@ -14,11 +18,14 @@ pub(super) enum Token<'a> {
 }
 
 /// Each token with its line.
-pub(super) fn split(script: &str) -> Vec<(u32, Token<'_>)> {
+pub(super) fn split(script: &str) -> Result<Vec<(u32, Token<'_>)>, Problem> {
     let mut tokens = Vec::new();
     let (mut line, mut rest) = (1, script);
     let mut is_unfinished = false;
     while let Some(first) = rest.chars().next() {
+        if tokens.len() == MAX_TOKENS {
+            return Err(Cause::TooManyValues.into());
+        }
         let (token, length) = next(first, rest);
         if !(first == '\n' && is_unfinished) {
             tokens.extend(token.map(|token| (line, token)));
@@ -29,7 +36,7 @@ pub(super) fn split(script: &str) -> Vec<(u32, Token<'_>)> {
         line += rest[..length].matches('\n').count() as u32;
         rest = &rest[length..];
     }
-    tokens
+    Ok(tokens)
 }
 
 fn next(first: char, rest: &str) -> (Option<Token<'_>>, usize) {

@@ -86,14 +86,14 @@ fn find(scan: &mut Scan<'_>) {
     };
 
     let global = named(scan, ["-gs", NAMES_GLOBAL_FILE]).unwrap_or_else(|| global_file(scan));
-    let named_user_file = named(scan, ["-s", "--settings"]);
+    let usual_user_file = scan.home(".m2/settings.xml");
+    let named_user_file =
+        named(scan, ["-s", "--settings"]).filter(|named| named.path != usual_user_file.path);
     scan.file(&SETTINGS_XML, global);
     if let Some(named) = &named_user_file {
         scan.file(&SETTINGS_XML, named.clone());
     }
-    let user_file = scan
-        .home(".m2/settings.xml")
-        .shadowed_if(named_user_file.is_some());
+    let user_file = usual_user_file.shadowed_if(named_user_file.is_some());
     let in_effect = named_user_file.as_ref().unwrap_or(&user_file);
     let has_encrypted = scan
         .text_of(in_effect)

@@ -165,10 +165,11 @@ fn collect_root(root: &Node, out: &mut Collector<'_>) {
 fn collect_table(table: &Node, section: &'static str, out: &mut Collector<'_>) {
     for (key, node) in table.entries() {
         match (key, URL_KEYS.into_iter().find(|(known, _)| *known == key)) {
-            ("index", _) => node
-                .items()
-                .iter()
-                .for_each(|index| collect_index(index, out)),
+            ("index", _) => {
+                for index in node.items() {
+                    collect_index(index, out);
+                }
+            }
             ("pip", _) if section.is_empty() => collect_table(node, "pip", out),
             ("publish-url" | "check-url" | "http-proxy" | "https-proxy", _) => {
                 out.skip();
