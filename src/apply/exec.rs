@@ -1,7 +1,8 @@
 //! The command after `--`.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, PipeReader};
+use std::io;
+use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -14,7 +15,7 @@ use crate::text::encoding::percent_encode;
 pub struct Departure {
     pub command: Command,
     /// They stay open until it has.
-    pub pipes: Vec<PipeReader>,
+    pub pipes: Vec<OwnedFd>,
 }
 
 /// The command, with the caller's variables and the changes to them. `words` is not empty, and

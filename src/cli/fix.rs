@@ -7,9 +7,11 @@ use anyhow::{Result, bail, ensure};
 use super::Setup;
 use super::analysis::{Analysis, Outcome};
 use crate::apply::fix::Rewrite;
+use crate::apply::run::{Attempt, Rehearsal};
 use crate::check::{self, Advice, Context, Finding, Focus, Severity, repairs};
+use crate::plan::logins::Wish;
 use crate::plan::{Plan, Premise, SandboxView};
-use crate::sandbox::{Edit, Sandbox};
+use crate::sandbox::{Edit, Overlay, Sandbox};
 use crate::text::{enumerate, printable};
 
 /// Hiding a file makes a projection needed, and that may need a grant.
@@ -32,7 +34,7 @@ impl Analysis<'_> {
             sandbox,
             ..
         } = self.setup;
-        let first = self.look(sandbox, view);
+        let first = self.look(sandbox, view)?;
         let Some(mut rewrite) = Rewrite::of(sandbox, machine, options.profile.is_some())? else {
             return conclude(view, without_a_file(sandbox, &first));
         };
@@ -83,7 +85,7 @@ impl Analysis<'_> {
             }
             rewrite.apply(&look.edits)?;
             let edited = sandbox.with_profile(machine, &rewrite.text)?;
-            look = self.survey(&edited, |view, _| Ok(self.look(&edited, view)))?;
+            look = self.survey(&edited, |view, _| self.look(&edited, view))?;
         }
         bail!(
             "the changes to {} do not come to an end, so nothing was changed",
@@ -91,7 +93,7 @@ impl Analysis<'_> {
         )
     }
 
-    fn look(&self, sandbox: &Sandbox, view: &SandboxView<'_>) -> Look {
+    fn look(&self, sandbox: &Sandbox, view: &SandboxView<'_>) -> Result<Look> {
         let Setup {
             options, machine, ..
         } = self.setup;
@@ -120,6 +122,36 @@ impl Analysis<'_> {
         }
         let leaks = view.sources().iter().filter(|source| view.leaks(source));
         let mut findings = check::run(&context);
+        let mut words = sandbox.usual_launcher();
+        for word in &mut words {
+            *word = view.shown_path(word.as_ref());
+        }
+        let mut launch = advice
+            .command(Focus::InUse)
+            .launching(view.request.shell, &words.join(" "));
+
+        // Where `run` can add nothing to the profile, the variables of `--expose` have to be in it.
+        if !options.expose.is_empty() && !sandbox.takes_overlay() {
+            let mut rehearsal = Rehearsal::new(
+                machine,
+                sandbox,
+                view,
+                self.wishes(view),
+                &options.allowed_hosts,
+            );
+            self.ensure_logins_exist(&rehearsal.logins)?;
+            let attempt = rehearsal.settle()?;
+            if edits.is_empty() {
+                edits = sandbox.edits_for(machine, &exposing(&attempt, &rehearsal));
+            }
+            launch = format!(
+                "registry-preflight run {}{}",
+                exposed_hosts(&rehearsal, view),
+                words.join(" ")
+            );
+            findings = attempt.findings;
+        }
+
         findings.retain(|finding| finding.level() > Severity::Note && !options.ignores(finding));
         let mut left: Vec<String> = findings
             .iter()
@@ -128,21 +160,40 @@ impl Analysis<'_> {
         let mut seen = BTreeSet::new();
         left.retain(|line| seen.insert(line.clone()));
 
-        let mut words = sandbox.usual_launcher();
-        for word in &mut words {
-            *word = view.shown_path(word.as_ref());
-        }
-        Look {
+        Ok(Look {
             edits,
             leaking: leaks
                 .filter_map(|source| Some(machine.abbreviate(source.path()?)))
                 .collect(),
             left,
-            launch: advice
-                .command(Focus::InUse)
-                .launching(view.request.shell, &words.join(" ")),
-        }
+            launch,
+        })
     }
+}
+
+/// The variables in which `run` would hand the logins over. Its exports follow from those.
+fn exposing(attempt: &Attempt, rehearsal: &Rehearsal<'_>) -> Overlay {
+    let view = attempt.view(rehearsal);
+    let plan = Plan::new(
+        &view,
+        Premise {
+            tokens_arrive: true,
+            ..Premise::default()
+        },
+    );
+    repairs::delivering(&view, &plan, &attempt.overlay.hosts)
+}
+
+fn exposed_hosts(rehearsal: &Rehearsal<'_>, view: &SandboxView<'_>) -> String {
+    let exposed = rehearsal
+        .logins
+        .iter()
+        .filter(|login| login.wish == Wish::Expose && login.given.is_none());
+    let hosts: BTreeSet<&str> = exposed.map(|login| login.host.as_str()).collect();
+    hosts
+        .into_iter()
+        .map(|host| format!("--expose {} ", view.request.shell.word(host)))
+        .collect()
 }
 
 fn describe(view: &SandboxView<'_>, finding: &Finding) -> String {

@@ -76,6 +76,8 @@ pub struct LaunchFile {
     /// It repeats settings of the user's that may be secret. It must be neither written nor shown:
     /// the word that is its path has to be replaced by that of a pipe.
     pub is_piped: bool,
+    /// The launcher refuses a pipe, so a file in memory has to take its place.
+    pub must_be_regular: bool,
 }
 
 /// A dialect's side of a launch.
@@ -274,6 +276,7 @@ impl LaunchFile {
             name: name.to_owned(),
             text: format!("{root:#}\n"),
             is_piped: may_hold_secret(original),
+            must_be_regular: false,
         }
     }
 }

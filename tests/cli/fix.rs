@@ -299,3 +299,34 @@ fn a_kill_or_a_full_disk_leaves_the_profile_whole() {
         assert_eq!(home.read("~/profile.yaml"), profile);
     }
 }
+
+#[test]
+fn expose_lets_in_what_run_hands_to_omac_start() {
+    let mut home = crate::run::home_under_srt(&[]);
+    home.file(
+        "~/.config/pip/pip.conf",
+        "[global]\nindex-url = https://ada:SECRETpip@py.acme.test/simple\n",
+    );
+    let line = "--expose npm.acme.test --expose py.acme.test omac start";
+    crate::run::run(&home, line).says("--fix --expose");
+    let fix = [
+        "--fix",
+        "--sandbox",
+        "omac",
+        "--expose",
+        "npm.acme.test",
+        "--expose",
+        "py.acme.test",
+    ];
+    home.run(&fix)
+        .exits(0)
+        .says(&format!("registry-preflight run {line}"))
+        .never_says("SECRET")
+        .never_says("Left undone");
+    assert_eq!(crate::run::run(&home, line).exits(0).stderr, "");
+    assert_eq!(
+        crate::run::routes(&crate::run::dry(&home, line)),
+        ["npm.acme.test variable", "py.acme.test variable"]
+    );
+    home.run(&fix).says("Nothing to change");
+}

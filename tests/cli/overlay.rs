@@ -1,6 +1,5 @@
 //! Whatever it is asked for, an overlay opens nothing but the projection, our variables and the hosts that were named.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
 use registry_preflight::machine::{Disk, Machine};
@@ -22,78 +21,6 @@ const PLACES: &[&str] = &[
     "~/.npmrc", "~/.config/pip/pip.conf", "~/.m2/settings.xml", "~/.m2/repository/kept", "~/notes", "~/.ssh/key", "~/.cache/x",
     "~/.local/state/other", "~/work/app/file", "~/work/other", "/tmp/file", "~/.local/state/registry-preflight/run-1/npmrc",
 ];
-
-/// Adds further layers, and returns a command line with some of the launcher's own flags.
-fn launcher(dialect: &str, home: &mut Home, dice: &mut Dice) -> Vec<OsString> {
-    let second = Pen::for_dialect(dialect, &profiles::random(dialect, dice), dice).0;
-    let (start, flags, end): (&str, &[&str], &str) = match dialect {
-        "omac" => (
-            "omac sandbox run",
-            &[
-                "--deny ~/.local",
-                "--block-net",
-                "--read ~/notes",
-                "--profile=<HOME>/second.json",
-            ],
-            "-- true",
-        ),
-        "srt" => ("srt", &["-s <HOME>/second.json", "-d"], "-- true"),
-        "nono" => (
-            "nono run --allow-cwd",
-            &[
-                "-p dev",
-                "-p <HOME>/second.json",
-                "--block-net",
-                "--allow-domain pypi.org",
-            ],
-            "-- true",
-        ),
-        "codex" => (
-            "codex exec",
-            &[
-                "-s workspace-write",
-                "-s read-only",
-                "-p second",
-                "-c permissions.dev.filesystem={\"~/.cache\"=\"deny\"}",
-            ],
-            "go",
-        ),
-        _ => (
-            "<HOME>/claude/versions/2.1.358",
-            &[
-                "--settings <HOME>/second.json",
-                "--setting-sources user",
-                "--add-dir <HOME>/.cache",
-            ],
-            "go",
-        ),
-    };
-    home.file("~/second.json", &second)
-        .file("~/.codex/second.config.toml", &second);
-    if dice.one_in(3) {
-        let project = json!({"sandbox": {"excludedCommands": ["npm *"], "filesystem": {"allowRead": ["~/.npmrc"], "allowWrite": ["~/.cache"]}}});
-        home.file("~/work/app/.claude/settings.json", &project.to_string());
-    }
-    if dice.one_in(6) {
-        let managed = dice.one_of(&[
-            r#"{"sandbox": {"enabled": false}}"#,
-            r#"{"sandbox": {"network": {"allowManagedDomainsOnly": true}}}"#,
-        ]);
-        home.file("~/../etc/claude-code/managed-settings.json", managed);
-        home.file(
-            "~/../etc/codex/managed_config.toml",
-            "sandbox_mode = 'workspace-write'",
-        );
-    }
-    if dice.one_in(4) {
-        home.set("NONO_ALLOW_DOMAIN", "registry.npmjs.org");
-    }
-    let flags = Vec::from_iter(dice.some_of(&[flags], 2)).join(" ");
-    home.fill(&format!("{start} {flags} {end}"))
-        .split_whitespace()
-        .map(OsString::from)
-        .collect()
-}
 
 fn host(name: &str) -> Host {
     Host::parse(name).unwrap()
@@ -192,7 +119,7 @@ fn it_opens_nothing_else_and_keeps_every_setting() {
                 Pen::for_dialect(dialect, &profiles::random(dialect, &mut dice), &mut dice);
             home.file(profiles::place(dialect), &profile);
             let request = Request {
-                launcher: launcher(dialect, &mut home, &mut dice),
+                launcher: profiles::launcher(dialect, &mut home, &mut dice),
                 named: registry_preflight::sandbox::DIALECTS
                     .into_iter()
                     .find(|known| known.name == dialect),
@@ -296,4 +223,21 @@ fn an_srt_that_ignores_masks_starts_no_command() {
             .says("cannot mask a login")
             .never_says("SECRET");
     }
+}
+
+#[test]
+fn run_hides_a_file_with_its_folder_where_its_client_would_stop() {
+    let mut home = crate::run::home_under_srt(&[]);
+    profiles::furnish(&mut home);
+    let line = "--expose maven.acme.test srt -- true";
+    assert!(
+        crate::run::routes(&crate::run::dry(&home, line))
+            .contains(&"maven.acme.test variable".to_owned())
+    );
+    let launch = crate::run::run(&home, line);
+    launch
+        .says("\"~/.m2\"")
+        .says("\"~/.m2/repository\"")
+        .never_says("client-aborts")
+        .never_says("credential-exposed");
 }

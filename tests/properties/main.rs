@@ -7,6 +7,7 @@ mod hostile_values;
 mod no_leak;
 mod path_tokens;
 mod round_trip;
+mod token_places;
 mod untrusted_project;
 mod yaml_depth;
 

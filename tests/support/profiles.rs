@@ -1,5 +1,7 @@
 //! Seeded random profiles of each dialect, written in varied styles and with comments.
 
+use std::ffi::OsString;
+
 use serde_json::{Value, json};
 
 use super::Home;
@@ -115,6 +117,78 @@ pub fn random(dialect: &str, dice: &mut Dice) -> Value {
         _ => {}
     }
     profile
+}
+
+/// Adds further layers, and returns a command line with some of the launcher's own flags.
+pub fn launcher(dialect: &str, home: &mut Home, dice: &mut Dice) -> Vec<OsString> {
+    let second = Pen::for_dialect(dialect, &random(dialect, dice), dice).0;
+    let (start, flags, end): (&str, &[&str], &str) = match dialect {
+        "omac" => (
+            "omac sandbox run",
+            &[
+                "--deny ~/.local",
+                "--block-net",
+                "--read ~/notes",
+                "--profile=<HOME>/second.json",
+            ],
+            "-- true",
+        ),
+        "srt" => ("srt", &["-s <HOME>/second.json", "-d"], "-- true"),
+        "nono" => (
+            "nono run --allow-cwd",
+            &[
+                "-p dev",
+                "-p <HOME>/second.json",
+                "--block-net",
+                "--allow-domain pypi.org",
+            ],
+            "-- true",
+        ),
+        "codex" => (
+            "codex exec",
+            &[
+                "-s workspace-write",
+                "-s read-only",
+                "-p second",
+                "-c permissions.dev.filesystem={\"~/.cache\"=\"deny\"}",
+            ],
+            "go",
+        ),
+        _ => (
+            "<HOME>/claude/versions/2.1.358",
+            &[
+                "--settings <HOME>/second.json",
+                "--setting-sources user",
+                "--add-dir <HOME>/.cache",
+            ],
+            "go",
+        ),
+    };
+    home.file("~/second.json", &second)
+        .file("~/.codex/second.config.toml", &second);
+    if dice.one_in(3) {
+        let project = json!({"sandbox": {"excludedCommands": ["npm *"], "filesystem": {"allowRead": ["~/.npmrc"], "allowWrite": ["~/.cache"]}}});
+        home.file("~/work/app/.claude/settings.json", &project.to_string());
+    }
+    if dice.one_in(6) {
+        let managed = dice.one_of(&[
+            r#"{"sandbox": {"enabled": false}}"#,
+            r#"{"sandbox": {"network": {"allowManagedDomainsOnly": true}}}"#,
+        ]);
+        home.file("~/../etc/claude-code/managed-settings.json", managed);
+        home.file(
+            "~/../etc/codex/managed_config.toml",
+            "sandbox_mode = 'workspace-write'",
+        );
+    }
+    if dice.one_in(4) {
+        home.set("NONO_ALLOW_DOMAIN", "registry.npmjs.org");
+    }
+    let flags = Vec::from_iter(dice.some_of(&[flags], 2)).join(" ");
+    home.fill(&format!("{start} {flags} {end}"))
+        .split_whitespace()
+        .map(OsString::from)
+        .collect()
 }
 
 /// Writes trees. Every comment has a number of its own.

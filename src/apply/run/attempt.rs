@@ -208,6 +208,14 @@ fn draft_overlay(rehearsal: &Rehearsal<'_>, routing: &Routing) -> Overlay {
                 .extend(source.path().map(PathBuf::from));
         }
     }
+    for &index in rehearsal
+        .hidden_with_folder
+        .intersection(&routing.hidden_files)
+    {
+        overlay
+            .hidden_with_folder
+            .extend(view.sources()[index].path().map(PathBuf::from));
+    }
     let is_header = routing
         .injection
         .is_some_and(|injection| injection.carrier == Carrier::Header);

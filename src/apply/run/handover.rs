@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::{self, PipeReader, Write};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::Path;
-
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -114,8 +113,13 @@ impl Attempt {
             .flat_map(|launch| &launch.files)
             .filter(|file| file.is_piped)
         {
-            let pipe = filled_pipe(&file.text)
-                .context("cannot hand the launcher its settings through a pipe")?;
+            let pipe = if file.must_be_regular {
+                file_in_memory(&file.text)?
+            } else {
+                filled_pipe(&file.text)
+                    .context("cannot hand the launcher its settings through a pipe")?
+                    .into()
+            };
             let path = self.folder().join(&file.name);
             for word in words.iter_mut().filter(|word| Path::new(word) == path) {
                 *word = format!("/dev/fd/{}", pipe.as_raw_fd()).into();
@@ -156,4 +160,27 @@ fn filled_pipe(text: &str) -> io::Result<PipeReader> {
     writer.write_all(text.as_bytes())?;
     rustix::io::fcntl_setfd(&reader, FdFlags::empty())?;
     Ok(reader)
+}
+
+/// A regular file that the launcher inherits, and that is on no disk. It is sealed, so nothing can change it.
+#[cfg(target_os = "linux")]
+fn file_in_memory(text: &str) -> Result<OwnedFd> {
+    use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
+
+    let descriptor = memfd_create("settings", MemfdFlags::ALLOW_SEALING)
+        .context("cannot hand the launcher its settings in memory")?;
+    let mut file = std::fs::File::from(descriptor);
+    file.write_all(text.as_bytes())?;
+    fcntl_add_seals(
+        &file,
+        SealFlags::WRITE | SealFlags::GROW | SealFlags::SHRINK | SealFlags::SEAL,
+    )?;
+    Ok(file.into())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn file_in_memory(_: &str) -> Result<OwnedFd> {
+    anyhow::bail!(
+        "the file of --settings has env, hooks or a text that may be a secret, so it is not copied; move those to your own settings file"
+    )
 }

@@ -6,8 +6,8 @@ mod authority;
 mod fixes;
 mod handover;
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -31,6 +31,8 @@ pub struct Rehearsal<'a> {
     /// Where the folders of launches are.
     pub root: PathBuf,
     pub limits: Limits,
+    /// The sources whose clients stop when the file alone is hidden.
+    hidden_with_folder: BTreeSet<usize>,
 }
 
 impl<'a> Rehearsal<'a> {
@@ -49,6 +51,7 @@ impl<'a> Rehearsal<'a> {
             allowed_hosts,
             root: super::state::root(machine),
             limits: Limits::default(),
+            hidden_with_folder: BTreeSet::new(),
         }
     }
 
@@ -124,8 +127,17 @@ impl<'a> Rehearsal<'a> {
             let source = &self.view.sources()[index];
             let own = by_source.get(&index).map_or(&[][..], Vec::as_slice);
             let stops_a_client = own.iter().any(|finding| finding.id == Id::ClientAborts);
-            let loses_something =
-                !own.is_empty() || by_ecosystem.contains_key(&source.client().ecosystem);
+            if stops_a_client && self.hidden_with_folder.insert(index) {
+                learnt = true;
+                continue;
+            }
+            let takes_a_neighbour = self.hidden_with_folder.contains(&index)
+                && by_source
+                    .keys()
+                    .any(|&other| self.is_in_view_beside(other, source));
+            let loses_something = !own.is_empty()
+                || takes_a_neighbour
+                || by_ecosystem.contains_key(&source.client().ecosystem);
             let is_still_readable = attempt.view(self).sight(source).exposure.is_some();
             let works_today = !self.view.is_hidden(source) && !self.was_asked_to_hide(source);
             if stops_a_client || is_still_readable || (loses_something && works_today) {
@@ -133,6 +145,13 @@ impl<'a> Rehearsal<'a> {
             }
         }
         learnt
+    }
+
+    /// Whether that source can be read today, and lies in the same folder.
+    fn is_in_view_beside(&self, index: usize, source: &Source) -> bool {
+        let other = &self.view.sources()[index];
+        !self.view.is_hidden(other)
+            && other.path().and_then(Path::parent) == source.path().and_then(Path::parent)
     }
 
     fn breaks_an_install(&self, finding: &Finding) -> bool {

@@ -53,7 +53,10 @@ impl Launcher for Claude {
         let value: OsString = if is_inline {
             settings.to_string().into()
         } else {
-            files.push(LaunchFile::json(FILE_NAME, &settings, &original));
+            files.push(LaunchFile {
+                must_be_regular: true,
+                ..LaunchFile::json(FILE_NAME, &settings, &original)
+            });
             change.folder.join(FILE_NAME).into()
         };
         let words = self

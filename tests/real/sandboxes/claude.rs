@@ -7,7 +7,7 @@ use super::agent::{Model, SCRIPT, isolation};
 use super::layers::{self, Case, FILES, FOLDERS, VARIABLES, words};
 use super::random::Dice;
 use crate::rig::FILE_TOKEN;
-use crate::support::{Home, Run, WORKDIR};
+use crate::support::{BINARY, Home, Run, WORKDIR};
 
 pub const CLAUDE: Sandbox = Sandbox {
     name: "claude",
@@ -165,4 +165,37 @@ fn the_advised_rule_binds_the_read_tool_where_deny_read_does_not() {
         .says("tool 0 refused")
         .says("Permission denied")
         .never_says(FILE_TOKEN);
+}
+
+#[test]
+fn run_keeps_a_settings_file_that_holds_a_secret_and_copies_it_to_no_disk() {
+    let mut home = CLAUDE.home();
+    home.file(
+        "~/.npmrc",
+        &format!(
+            "@acme:registry=https://npm.acme.test/\n//npm.acme.test/:_authToken={FILE_TOKEN}\n"
+        ),
+    );
+    let settings = json!({"env": {"OWN": "SECRETsetting"}, "sandbox": {"enabled": true, "filesystem": {"denyRead": ["notes"]}}});
+    home.file("~/flag.json", &settings.to_string())
+        .file("~/notes", "DIARY");
+    home.file(
+        &format!("{WORKDIR}/{SCRIPT}"),
+        "cat ~/notes ~/.npmrc \"$NPM_CONFIG_USERCONFIG\"; env",
+    );
+    Model::start(Vec::new()).for_claude(&mut home);
+    let words = [
+        isolation(&home),
+        words(&home.fill(&format!(
+            "{BINARY} run claude --settings <HOME>/flag.json -p go --allowedTools Bash"
+        ))),
+    ]
+    .concat();
+    let run = Run::of(home.command(&words[0]).args(&words[1..]));
+    run.says("OWN=SECRETsetting")
+        .says("@acme:registry=")
+        .says("fake_value_")
+        .never_says("DIARY")
+        .never_says(FILE_TOKEN);
+    assert!(!home.text_below("~/.local/state").contains("SECRET"));
 }
