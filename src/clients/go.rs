@@ -68,8 +68,8 @@ const SETTINGS: Allowed = [
         ("CGO_ENABLED", Choice(&["0", "1"])),
     ],
 ];
-/// It is not private, but keeps every module's name from the public proxy. It is written as the list
-/// that it is.
+/// It is not private, but keeps every module's name from the public proxy. It is written as the
+/// list that it is.
 const NO_PROXY: Allowed = [&[(PROXY, Choice(&["direct", "off"]))], &[]];
 
 fn find(scan: &mut Scan<'_>) {
@@ -272,8 +272,8 @@ fn project(builder: &mut PlanBuilder<'_, '_>) {
     builder.redirect(&GOENV);
 }
 
-/// go sends what the script prints to that URL alone, and only over TLS. It asks a module's own host
-/// where the module is, before git fetches it.
+/// go sends what the script prints to that URL alone, and only over TLS. It asks a module's own
+/// host where the module is, before git fetches it.
 fn auth_script<'a>(builder: &mut PlanBuilder<'a, '_>, kept: &[Kept<'a>]) -> String {
     let mut tokens: BTreeMap<String, Token> = BTreeMap::new();
     for kept in kept {

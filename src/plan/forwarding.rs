@@ -6,7 +6,8 @@ use super::{Fate, Form, Handover, Part, PlanBuilder, Route, Token, TokenSpec, To
 use crate::model::{Credential, Entry, Format, Mapping, Source, Standing, UserName};
 use crate::secret::{CleanUrl, Host};
 
-/// So many of the project's own URLs get a token from one client. More would let it swell the exports.
+/// So many of the project's own URLs get a token from one client. More would let it swell the
+/// exports.
 const MAX_PROJECT_URLS: usize = 16;
 
 type LoginsByPath<'a> = BTreeMap<Option<&'a str>, Vec<&'a Credential>>;
@@ -17,7 +18,8 @@ pub(super) struct Forwarding<'a> {
     /// By host, then by path. Those of `--token` come first.
     specs: BTreeMap<&'a Host, BTreeMap<&'a str, Vec<&'a TokenSpec>>>,
     tokens: HashMap<(*const Format, *const TokenSpec, Route), Option<Token>>,
-    /// The logins that a format's clients have for a host, by the path of the spec that serves them.
+    /// The logins that a format's clients have for a host, by the path of the spec that serves
+    /// them.
     logins: BTreeMap<(*const Format, &'a Host), LoginsByPath<'a>>,
     lacks_login: BTreeMap<(*const Format, &'a Host), bool>,
     /// For each host that the user's sources map, whether they do so in the clear or not, or both.

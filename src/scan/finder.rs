@@ -1,7 +1,7 @@
-//! Finds and reads the sources.
+//! Reads the sources that a client's finder asks for.
 
-use super::{Collector, Reader, Trust};
-use crate::machine::{ETC_VARIABLE, Environment, Machine};
+use super::{Collector, Location, Reader, Trust};
+use crate::machine::{Environment, Machine};
 use crate::model::{Control, Format, Origin, Place, ProjectFiles, Source};
 use crate::secret::{Host, Secrets};
 use crate::syntax::text::{Decoding, decode};
@@ -21,54 +21,15 @@ const MAX_PROJECT_ENTRIES: usize = 2 * MAX_ENTRIES;
 /// Of a lock file only the start is read, since a large one is no fault and every launch waits.
 const MAX_LOCK_BYTES: usize = 2 * 1024 * 1024;
 
-/// A place where a client looks for a file.
-#[derive(Clone)]
-pub struct Location {
-    pub path: PathBuf,
-    pub place: Place,
-    pub locator: Option<(&'static str, bool)>,
-    pub is_shadowed: bool,
-    /// A file that sandboxed code can write gave this path.
-    pub is_sandboxs_choice: bool,
-    /// The file that gave this path.
-    pub named_in: Option<PathBuf>,
-}
-
-impl Location {
-    pub fn new(path: PathBuf, place: Place) -> Self {
-        Self {
-            path,
-            place,
-            locator: None,
-            is_shadowed: false,
-            is_sandboxs_choice: false,
-            named_in: None,
-        }
-    }
-
-    pub fn join(&self, relative: &str) -> Self {
-        Self {
-            path: self.path.join(relative),
-            ..self.clone()
-        }
-    }
-
-    pub fn shadowed_if(self, is_shadowed: bool) -> Self {
-        Self {
-            is_shadowed: self.is_shadowed || is_shadowed,
-            ..self
-        }
-    }
-}
-
 pub struct Scan<'a> {
     pub machine: &'a Machine,
     pub usage: &'a dyn ProjectFiles,
-    trust: &'a Trust<'a>,
+    pub(super) trust: &'a Trust<'a>,
     trusted_paths: &'a [Host],
     pub(super) users_secrets: Secrets,
     pub(super) projects_secrets: Secrets,
-    /// The sources that are files of the user's behind a symlink of the project's, and their secrets.
+    /// The sources that are files of the user's behind a symlink of the project's, and their
+    /// secrets.
     pub(super) borrowed: HashSet<usize>,
     pub(super) borrowed_secrets: Secrets,
     pub(super) sources: Vec<Source>,
@@ -106,81 +67,6 @@ impl<'a> Scan<'a> {
         }
     }
 
-    pub fn home(&self, relative: &str) -> Location {
-        Location::new(self.machine.in_home(relative), Place::User)
-    }
-
-    pub fn system(&self, relative_to_etc: &str) -> Location {
-        Location::new(self.machine.in_etc(relative_to_etc), Place::System)
-    }
-
-    pub fn has_stand_in_for_etc(&self) -> bool {
-        self.machine.env.get(ETC_VARIABLE).is_some()
-    }
-
-    /// The place that a variable names, if it is set.
-    pub fn named_by(&self, variable: &'static str) -> Option<Location> {
-        let path = self.machine.path_in(variable)?;
-        Some(Location {
-            locator: Some((variable, true)),
-            ..Location::new(path, Place::User)
-        })
-    }
-
-    /// The place that a variable names, or else the default one in the home.
-    pub fn movable(&self, variable: &'static str, default: &str) -> Location {
-        let default = Location {
-            locator: Some((variable, false)),
-            ..self.home(default)
-        };
-        self.named_by(variable)
-            .filter(|moved| moved.path != default.path)
-            .unwrap_or(default)
-    }
-
-    pub fn config_home(&self) -> Location {
-        self.movable("XDG_CONFIG_HOME", ".config")
-    }
-
-    /// Where a client keeps its files that follows XDG on Linux, and uses a folder in `~/Library` on macOS.
-    pub fn platform_config(&self, macos_folder: &str) -> Location {
-        if self.machine.is_macos {
-            self.home(macos_folder)
-        } else {
-            self.config_home()
-        }
-    }
-
-    /// The folders of `XDG_CONFIG_DIRS`, strongest first.
-    pub fn config_dirs(&self) -> Vec<Location> {
-        let Some(list) = self.machine.env.get("XDG_CONFIG_DIRS") else {
-            return vec![self.system("xdg")];
-        };
-        let folders = list.split(':').filter(|folder| folder.starts_with('/'));
-        folders
-            .map(|folder| Location::new(self.machine.absolute(folder), Place::System))
-            .collect()
-    }
-
-    /// The folders above the workdir, nearest first.
-    pub fn above_workdir(&self) -> impl Iterator<Item = &'a Path> + use<'a> {
-        self.machine.workdir.ancestors().skip(1)
-    }
-
-    /// The places of a file in those of the project's folders that have its first component,
-    /// nearest first.
-    pub fn in_project(&self, relative: &str) -> Vec<Location> {
-        let first = relative.split('/').next().unwrap_or(relative);
-        let folders = self
-            .usage
-            .folders()
-            .iter()
-            .filter(|folder| folder.has(first));
-        folders
-            .map(|folder| Location::new(folder.path.join(relative), Place::Workdir))
-            .collect()
-    }
-
     /// Reads a file in the workdir and in each folder above it, the nearest last.
     pub fn project_files(&mut self, reader: &'static Reader, relative: &str) {
         for location in self.in_project(relative).into_iter().rev() {
@@ -203,29 +89,8 @@ impl<'a> Scan<'a> {
         Some(decode(&bytes, Decoding::AnyUnicode).ok()?.into_owned())
     }
 
-    /// The place that the file at `origin` names. It is trusted no further than that file.
-    pub fn named_in(&self, origin: &Location, path: &Path) -> Location {
-        let is_users =
-            origin.place != Place::Workdir && self.trust.control_of(&origin.path) == Control::User;
-        Location {
-            path: self.machine.absolute(path),
-            is_sandboxs_choice: origin.is_sandboxs_choice || !is_users,
-            named_in: Some(origin.path.clone()),
-            ..*origin
-        }
-    }
-
-    /// The program that `PATH` gives for this name, with its symlinks followed.
-    pub fn program(&self, name: &str) -> Option<PathBuf> {
-        let folders = self.machine.env.get("PATH")?.split(':');
-        let mut candidates = folders.map(|folder| self.machine.absolute(folder).join(name));
-        let found = candidates.find(|path| self.machine.files.is_file(path))?;
-        // Whoever can replace the program's link must not get to choose which files are read.
-        let is_steered = self.trust.control_of(&found) == Control::SandboxLink;
-        (!is_steered).then(|| self.machine.files.resolve(&found))
-    }
-
-    /// Reads the file at a place that a variable can move, and for its secrets the one at the default place.
+    /// Reads the file at a place that a variable can move, and for its secrets the one at the
+    /// default place.
     pub fn movable_file(&mut self, reader: &'static Reader, variable: &'static str, default: &str) {
         self.file(reader, self.movable(variable, default));
         self.file(reader, self.home(default).shadowed_if(true));
@@ -297,9 +162,10 @@ impl<'a> Scan<'a> {
         if is_projects && self.project_bytes.get() > MAX_PROJECT_BYTES {
             return files.exists(path).then(|| Err(Cause::TooManyValues.into()));
         }
-        let content = match only_its_start {
-            true => files.head(path, MAX_LOCK_BYTES).map(Ok),
-            false => files.read(path).transpose(),
+        let content = if only_its_start {
+            files.head(path, MAX_LOCK_BYTES).map(Ok)
+        } else {
+            files.read(path).transpose()
         };
         if is_projects && let Some(Ok(bytes)) = &content {
             self.project_bytes.update(|total| total + bytes.len());

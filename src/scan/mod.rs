@@ -4,6 +4,7 @@ mod collector;
 mod finder;
 mod inventory;
 mod link;
+mod location;
 mod outside;
 mod project;
 mod reader;
@@ -12,8 +13,9 @@ mod sight;
 mod trust;
 
 pub use collector::{Allowed, Collector};
-pub use finder::{Location, Scan};
+pub use finder::Scan;
 pub use inventory::{Finder, Inventory, Search, usual_places};
+pub use location::Location;
 pub use outside::Outside;
 pub use project::Project;
 pub use reader::Reader;

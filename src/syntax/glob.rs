@@ -36,7 +36,8 @@ pub fn matches_path(pattern: &str, path: &str) -> bool {
     )
 }
 
-/// `step` says how much of the pattern one item uses up. Only the last star is retried, so time is quadratic at worst.
+/// `step` says how much of the pattern one item uses up. Only the last star is retried, so time is
+/// quadratic at worst.
 fn matches<T>(
     pattern: &[T],
     items: &[T],

@@ -9,7 +9,8 @@ use super::{Cause, Problem};
 /// A parsed value takes many times the memory of its text.
 const MAX_WORDS: usize = 500_000;
 
-/// How a client turns its file into text. Only the file's own mark or declaration names an encoding.
+/// How a client turns its file into text. Only the file's own mark or declaration names an
+/// encoding.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Decoding {
     /// UTF-8, with a BOM skipped and bad bytes replaced.

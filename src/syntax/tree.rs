@@ -1,4 +1,5 @@
-//! One document type for YAML, JSON and TOML, with line numbers. It may hold secrets, so it has no `Debug`.
+//! One document type for YAML, JSON and TOML, with line numbers. It may hold secrets, so it has no
+//! `Debug`.
 
 #[derive(Clone, PartialEq)]
 pub struct Node {

@@ -3,7 +3,7 @@
 macro_rules! samples {
     ($($name:ident: $path:literal),*; $($other:ident: $other_path:literal),*) => {
         /// git's files, which a profile cannot simply hide, so they are no part of a full home.
-        const OF_GIT: &[Sample] = &[$(Sample { name: stringify!($other), path: $other_path, text: include_str!(concat!("../samples/", $other_path)) }),*];
+        pub const OF_GIT: &[Sample] = &[$(Sample { name: stringify!($other), path: $other_path, text: include_str!(concat!("../samples/", $other_path)) }),*];
         pub const SAMPLES: &[Sample] = &[$(Sample { name: stringify!($name), path: $path, text: include_str!(concat!("../samples/", $path)) }),*];
 
         /// Makes one test for each sample, from a function that takes it.

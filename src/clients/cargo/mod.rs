@@ -48,7 +48,8 @@ const CA_FILE: &str = "cargo-ca.pem";
 const WRAPPER: &str = "bin/cargo";
 const MAX_INCLUDES: usize = 32;
 
-/// The keys of a mapping: a registry, the mirror of crates.io, and a source that may be chosen as one.
+/// The keys of a mapping: a registry, the mirror of crates.io, and a source that may be chosen as
+/// one.
 const INDEX: &str = "index";
 const MIRROR: &str = "replace-with";
 const SOURCE: &str = "source";

@@ -15,7 +15,8 @@ use crate::secret::Label;
 use crate::syntax::gitconfig::{self, Entry};
 use crate::syntax::{Cause, Problem, text};
 
-/// git as one ecosystem's clients run it. Clients of one title are equal, so all share git's logins.
+/// git as one ecosystem's clients run it. Clients of one title are equal, so all share git's
+/// logins.
 const fn fetching_for(ecosystem: Ecosystem) -> Client {
     Client {
         without_mapping: "will ask the address that the rule replaces",

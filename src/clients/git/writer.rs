@@ -97,7 +97,8 @@ fn hosts_of<'a>(
             hosts.insert(host, if is_plain_text { "http" } else { "https" });
         }
     }
-    // A login of git's own may serve what no file shows, such as an SSH address that a rule replaces.
+    // A login of git's own may serve what no file shows, such as an SSH address that a rule
+    // replaces.
     if [&CONFIG, &INCLUDED, &STORE]
         .iter()
         .any(|own| source.is(own))

@@ -98,7 +98,8 @@ pub(super) fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Pr
     Ok(())
 }
 
-/// A `#` or `;` in a password cuts the value short, and leaves half a login where the host would be.
+/// A `#` or `;` in a password cuts the value short, and leaves half a login where the host would
+/// be.
 fn with_rest_of_login(entry: &npmrc::Entry<'_>) -> Option<String> {
     let rest = entry.raw_value.strip_prefix(&entry.value)?;
     let cut_off = rest.split(char::is_whitespace).next()?;

@@ -223,8 +223,8 @@ fn related_sources<'a>(builder: &PlanBuilder<'a, '_>) -> Vec<&'a Source> {
         .collect()
 }
 
-/// A key has no scheme, so its token follows the project into the clear. And pnpm sends the token of a
-/// key with no port to any port.
+/// A key has no scheme, so its token follows the project into the clear. And pnpm sends the token
+/// of a key with no port to any port.
 fn diverted_hosts<'a>(builder: &mut PlanBuilder<'a, '_>, related: &[&'a Source]) -> BTreeSet<Host> {
     let users = builder.view.inventory.trusted_hosts();
     let mut hosts = BTreeSet::new();

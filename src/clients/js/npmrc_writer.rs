@@ -124,8 +124,8 @@ impl<'a> Npmrc<'a> {
         })
     }
 
-    /// The first thing that a client loses which does not read this file, and that the project's own
-    /// files of these formats do not make up for.
+    /// The first thing that a client loses which does not read this file, and that the project's
+    /// own files of these formats do not make up for.
     pub fn first_loss(
         &self,
         builder: &mut PlanBuilder<'a, '_>,

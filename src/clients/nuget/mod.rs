@@ -137,7 +137,8 @@ fn files_below(scan: &Scan<'_>) -> Vec<PathBuf> {
     files
 }
 
-/// The `<add>` elements of a section, and whether a later `<clear/>` or a repeat of its key undoes each.
+/// The `<add>` elements of a section, and whether a later `<clear/>` or a repeat of its key undoes
+/// each.
 fn additions<'a>(root: &'a Element, section: &str) -> Vec<(&'a Element, bool)> {
     let items = root.list(section);
     let cleared = items

@@ -272,8 +272,8 @@ fn export_tokens(builder: &mut PlanBuilder<'_, '_>) {
     }
 }
 
-/// Bundler sends a login to its host by any scheme. These are the names of the hosts that the project
-/// asks in the clear, where the user does not.
+/// Bundler sends a login to its host by any scheme. These are the names of the hosts that the
+/// project asks in the clear, where the user does not.
 fn diverted_names<'a>(
     builder: &mut PlanBuilder<'a, '_>,
     project: &[&'a Source],

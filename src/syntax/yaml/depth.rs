@@ -1,4 +1,5 @@
-//! The parser scans a whole document before it counts levels, and takes quadratic time over nested brackets.
+//! The parser scans a whole document before it counts levels, and takes quadratic time over nested
+//! brackets.
 
 use crate::syntax::json::closing_quote;
 use crate::syntax::{Cause, MAX_DEPTH};
@@ -6,8 +7,8 @@ use crate::syntax::{Cause, MAX_DEPTH};
 const BREAKS: [char; 5] = ['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
 const BOM: char = '\u{feff}';
 
-/// Counts the brackets that nest, and passes over those in a text or a comment. Only indentation tells whether a line
-/// continues a text, so each line is tried as a fresh start.
+/// Counts the brackets that nest, and passes over those in a text or a comment. Only indentation
+/// tells whether a line continues a text, so each line is tried as a fresh start.
 pub fn check(text: &str) -> Result<(), Cause> {
     let mut deepest_visit = vec![0; text.len() + 1];
     let mut rest = text;
@@ -22,7 +23,8 @@ pub fn check(text: &str) -> Result<(), Cause> {
     Ok(())
 }
 
-/// Reads to the first line break outside brackets, or to a token that an earlier start reached at least as deep.
+/// Reads to the first line break outside brackets, or to a token that an earlier start reached at
+/// least as deep.
 fn check_from(mut rest: &str, deepest_visit: &mut [u8]) -> Result<(), Cause> {
     let mut depth = 0_u8;
     while let Some(first) = rest.chars().next() {

@@ -2,7 +2,8 @@
 
 use super::{MAVEN_MIRROR, home, maven_settings};
 
-/// Each user's file names `co` at https://h.test, and each project's file has `{url}` for that name.
+/// Each user's file names `co` at https://h.test, and each project's file has `{url}` for that
+/// name.
 const NAMED: [(&str, &str, &str, &str); 4] = [
     (
         "~/.config/pypoetry/config.toml",

@@ -1,10 +1,10 @@
 #![no_main]
 
-use registry_preflight_fuzz::samples::SAMPLES;
+use registry_preflight_fuzz::samples::{OF_GIT, SAMPLES};
 
 // The first line is the path of the file.
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let named = SAMPLES.iter().find_map(|sample| {
+    let named = SAMPLES.iter().chain(OF_GIT).find_map(|sample| {
         Some((
             sample.path,
             input

@@ -213,7 +213,8 @@ fn collect_login(pair: &Pair, name: &str, others: &BTreeMap<&str, &str>, out: &m
     }
 }
 
-/// A project's own file is full of other URLs and keys, such as its licence's and its map service's.
+/// A project's own file is full of other URLs and keys, such as its licence's and its map
+/// service's.
 fn speaks_of_a_repository(key: &str, value: &str) -> bool {
     let is_login = key.ends_with("password") && !key.contains("store") && !key.contains("key");
     let is_address = value.contains("://") && mentions_a_repository(value);

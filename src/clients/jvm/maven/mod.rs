@@ -128,7 +128,8 @@ fn option_value(options: &str, [short, long]: [&str; 2]) -> Option<String> {
     None
 }
 
-/// The `conf/settings.xml` of the Maven on `PATH`. Debian's is in /etc, and Homebrew's in `libexec`.
+/// The `conf/settings.xml` of the Maven on `PATH`. Debian's is in /etc, and Homebrew's in
+/// `libexec`.
 fn global_file(scan: &Scan<'_>) -> Location {
     let on_path = scan
         .program("mvn")

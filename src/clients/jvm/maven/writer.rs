@@ -1,5 +1,5 @@
-//! Builds a `settings.xml`, which `-Dmaven.conf` puts in the global one's place. That suits Maven 3.8
-//! and 3.9 alike.
+//! Builds a `settings.xml`, which `-Dmaven.conf` puts in the global one's place. That suits Maven
+//! 3.8 and 3.9 alike.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -50,7 +50,8 @@ pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
     if !builder.may_replace(&written) {
         return;
     }
-    // A mirror pins an id against a pom's repositories, but not against stronger settings or uploads.
+    // A mirror pins an id against a pom's repositories, but not against stronger settings or
+    // uploads.
     let project = builder.project_sources(&[&SETTINGS_XML, &POM]);
     let view = builder.view;
     let names = ProjectNames::of(&project);

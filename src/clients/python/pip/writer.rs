@@ -64,7 +64,8 @@ pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
         .partition(|own| yields_to_venv(view.source_of(own.entry), (&own.section, own.key)));
     let kept = builder.admit_list(&winners, IN_URL);
 
-    // PIP_CONFIG_FILE takes the place of the user's files, so the readable ones are written out too.
+    // PIP_CONFIG_FILE takes the place of the user's files, so the readable ones are written out
+    // too.
     let (written, left): (Vec<&Source>, Vec<&Source>) = sources.into_iter().partition(|source| {
         builder.is_hidden(source) || (source.place == Place::User && source.path().is_some())
     });

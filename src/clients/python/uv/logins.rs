@@ -1,5 +1,6 @@
-//! uv binds a login to an index's name. Where the user gave none, or the project gives it to another
-//! host, an index is added that no package is pinned to: uv then uses its login for that URL.
+//! uv binds a login to an index's name. Where the user gave none, or the project gives it to
+//! another host, an index is added that no package is pinned to: uv then uses its login for that
+//! URL.
 
 use std::collections::BTreeSet;
 

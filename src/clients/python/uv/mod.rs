@@ -46,7 +46,8 @@ const FILE: &str = "config-dir/uv/uv.toml";
 const WRAPPERS: [&str; 2] = ["bin/uv", "bin/uvx"];
 const CACHE: &str = "cache-dir";
 
-/// For those who have set it already: uv then reads no other file, and stops when this one is missing.
+/// For those who have set it already: uv then reads no other file, and stops when this one is
+/// missing.
 static CONFIG_FILE: Redirect = Redirect::new("UV_CONFIG_FILE", FILE);
 
 const READERS: &[&Client] = &[&UV];
