@@ -138,7 +138,7 @@ fn with_its_folder(
     exposure: &Exposure,
 ) -> Option<Vec<Edit>> {
     if exposure.is_opted_in
-        || stopped_clients(context, source, exposure.closed_mask.in_hidden_folder()).is_some()
+        || stopped_clients(context, source, exposure.closed_mask.in_closed_folder()).is_some()
     {
         return None;
     }

@@ -52,7 +52,12 @@ fn hiding_folder(
     path: &Path,
     exposure: &Exposure,
 ) -> Option<Vec<Edit>> {
-    if stops_at(format, exposure.closed_mask.in_hidden_folder()) {
+    let mask = if format.neighbours.iter().any(|&(_, is_written)| is_written) {
+        exposure.closed_mask.in_hidden_folder()
+    } else {
+        exposure.closed_mask.in_closed_folder()
+    };
+    if stops_at(format, mask) {
         return None;
     }
     let neighbours = |may_write: bool| {

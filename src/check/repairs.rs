@@ -25,7 +25,7 @@ pub fn hiding_leaks(context: &Context<'_>) -> Overlay {
         };
         if stopped_clients(context, source, mask).is_none() {
             overlay.hidden_files.push(PathBuf::from(path));
-        } else if stopped_clients(context, source, mask.in_hidden_folder()).is_none() {
+        } else if stopped_clients(context, source, mask.in_closed_folder()).is_none() {
             overlay.hidden_with_folder.push(PathBuf::from(path));
         }
     }

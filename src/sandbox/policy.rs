@@ -78,7 +78,7 @@ pub enum Mask {
     Device,
     /// A regular file that fails to open.
     Forbidden,
-    /// Seatbelt's EPERM for every call on the path, `stat` too.
+    /// Every call on the path fails, `stat` too, as under Seatbelt.
     Sealed,
 }
 
@@ -89,6 +89,15 @@ impl Mask {
             self
         } else {
             Self::Missing
+        }
+    }
+
+    /// The same, where nothing in the folder may be reopened.
+    pub fn in_closed_folder(self) -> Self {
+        if self == Self::Forbidden {
+            Self::Sealed
+        } else {
+            self.in_hidden_folder()
         }
     }
 

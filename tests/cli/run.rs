@@ -375,3 +375,34 @@ fn the_report_offers_run_first_where_it_works() {
     }
     home.run(&["--sandbox", "omac"]).never_says("preflight run");
 }
+
+#[test]
+fn a_bundle_in_a_file_that_stays_in_view_keeps_the_login_from_the_proxy() {
+    let mut home = home_under_srt(&["~/.npmrc"]);
+    home.file("~/work/app/package.json", "{}");
+    assert_eq!(
+        routes(&dry(&home, "--login all srt -- true")),
+        ["npm.acme.test proxy"]
+    );
+    home.file("~/work/app/.npmrc", "cafile=<HOME>/ca.pem\n");
+    run(&home, "--login all srt -- true")
+        .says("names a CA bundle")
+        .never_says("SECRET");
+}
+
+#[test]
+fn codex_cannot_hide_poetrys_folder_without_stopping_it() {
+    let mut home = home_under_srt(&[]);
+    home.file(
+        "~/.codex/config.toml",
+        "default_permissions = 'dev'\n[permissions.dev]\nextends = ':workspace'\n",
+    )
+    .file("~/work/app/poetry.lock", "")
+    .file(
+        "~/.config/pypoetry/auth.toml",
+        "[pypi-token]\npypi = 'SECRETpoetry'\n",
+    );
+    run(&home, "codex sandbox -- true")
+        .says("credential-exposed")
+        .never_says("pypoetry\" = ");
+}

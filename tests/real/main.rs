@@ -5,6 +5,7 @@ mod support;
 
 mod clients;
 mod lint;
+mod logins;
 mod more_clients;
 mod rig;
 mod sandboxes;

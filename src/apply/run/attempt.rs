@@ -117,6 +117,7 @@ impl Attempt {
     pub(super) fn dangers(&self, rehearsal: &Rehearsal<'_>) -> BTreeMap<Host, String> {
         let policy = &self.sandbox(rehearsal).policy;
         let is_overlay_safe = rehearsal.view.outside.control_of(self.folder()) == Control::User;
+        let pinned = authority::pinned_by(&self.plan, &self.view(rehearsal));
         let mut dangers = BTreeMap::new();
         for ProxyLogin { host, variable } in &self.overlay.logins {
             let danger = if !is_overlay_safe {
@@ -127,6 +128,7 @@ impl Attempt {
                 policy
                     .way_to_command(variable)
                     .or_else(|| policy.obstacle_to_start(rehearsal.machine))
+                    .or_else(|| pinned.clone())
             };
             dangers.extend(danger.map(|danger| (host.clone(), danger)));
         }

@@ -5,13 +5,15 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::machine::Machine;
-use crate::model::{Ecosystem, Kind};
+use crate::model::{Ecosystem, Kind, Source};
 use crate::plan::{Export, Part, Plan, ProjectedFile, SandboxView, header};
 use crate::secret::Label;
 
 const FILE: &str = "proxy-ca.pem";
 /// This variable adds to the usual authorities. Any other replaces them.
 const ADDING: &str = "NODE_EXTRA_CA_CERTS";
+/// nono leaves this as it is, and Cargo would then refuse its proxy. Without it Cargo takes the sandbox's bundle.
+pub(super) const OVERRIDING: &str = "CARGO_HTTP_CAINFO";
 const SYSTEM_BUNDLES: [&str; 4] = [
     "ssl/certs/ca-certificates.crt",
     "pki/tls/certs/ca-bundle.crt",
@@ -60,6 +62,27 @@ pub(super) fn add(
         ecosystem: None,
         redirect: None,
     });
+}
+
+/// A file that the sandbox reads as it is, and that has a client in use trust one bundle alone.
+pub(super) fn pinned_by(plan: &Plan, view: &SandboxView<'_>) -> Option<String> {
+    let pins = |source: &&Source| {
+        let is_in_use = source
+            .format
+            .clients
+            .iter()
+            .any(|client| view.usage.includes(client));
+        let mut bundles = source
+            .settings
+            .iter()
+            .filter(|setting| matches!(setting.kind, Kind::CaFile | Kind::Pem));
+        is_in_use && !view.is_hidden(source) && bundles.any(|setting| !plan.carries(setting.entry))
+    };
+    let path = view.sources().iter().filter(pins).find_map(Source::path)?;
+    Some(format!(
+        "{} names a CA bundle, so its client would refuse the proxy",
+        view.outside.abbreviate(path)
+    ))
 }
 
 fn of_clients(view: &SandboxView<'_>) -> Vec<(Ecosystem, Label)> {

@@ -310,16 +310,13 @@ fn way(view: &SandboxView<'_>, login: &Login<'_>, has_value: bool, proxy_can: bo
     let is_moved_unasked =
         login.is_needed && login.is_readable(view) && !login.is_placed_by_project;
     let is_in_a_variable = login.given.is_none() && !variables_of(view, login).is_empty();
+    let is_exposed =
+        login.wish == Wish::Expose && has_value && !(is_in_a_variable && login.works_already(view));
     if login.given.is_some() && !view.usage.concerns(login.ecosystem) {
         Way::Out
     } else if has_value && proxy_can && (login.wish != Wish::None || is_moved_unasked) {
         Way::Proxy
-    } else if login.given.is_some() {
-        Way::Variable
-    } else if login.wish == Wish::Expose
-        && has_value
-        && !(is_in_a_variable && login.works_already(view))
-    {
+    } else if login.given.is_some() || is_exposed {
         Way::Variable
     } else if (login.is_needed || login.wish != Wish::None) && login.works_already(view) {
         Way::Left

@@ -115,12 +115,16 @@ impl Policy for Codex {
         let mut rules = entries(&denials);
         rules.dedup();
         if let Some(barrier) = Barrier::denied_by(rules, &edits) {
-            // Below a denied folder, clients take the file for missing.
+            // A denied folder cannot even be searched, unless a grant to write reopens an entry of it.
+            let is_denied = |folder: &Path| denials.iter().any(|rule| rule.names(machine, folder));
+            let mut writable = self.permissions.write.iter();
             let is_there = denials.iter().all(|rule| rule.names(machine, &real));
             let mask = if is_there {
                 Mask::Forbidden
-            } else {
+            } else if writable.any(|rule| rule.path.parent().is_some_and(is_denied)) {
                 Mask::Missing
+            } else {
+                Mask::Sealed
             };
             return Some(barrier.masked_as(mask.or_sealed(machine)));
         }

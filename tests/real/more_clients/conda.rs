@@ -10,12 +10,16 @@ const AWKWARD_TOKEN: &str = "SECRET/a@b+c=";
 
 fn registry() -> Server {
     let server = Server::private();
+    publish(&server);
+    server
+}
+
+pub fn publish(server: &Server) {
     let widget = json!({"name": "widget", "version": "1.0", "build": "0", "build_number": 0, "depends": [], "size": 1});
     server.serve(
         "/acme/noarch/repodata.json",
         json!({"packages": {"widget-1.0-0.tar.bz2": widget}}).to_string(),
     );
-    server
 }
 
 fn home(client: &str) -> Home {

@@ -1,10 +1,10 @@
 //! Maven, Gradle, Bundler, gem, NuGet and conda, in bubblewrap.
 
-mod conda;
+pub mod conda;
 mod gradle;
 mod maven;
-mod nuget;
-mod ruby;
+pub mod nuget;
+pub mod ruby;
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;

@@ -9,7 +9,13 @@ const CONFIG: &str = "~/.nuget/NuGet/NuGet.Config";
 const RESTORE: &str = "dotnet restore --force --disable-build-servers";
 
 fn registry() -> Server {
-    let (server, mut scratch) = (Server::private(), home_with(&[]));
+    let server = Server::private();
+    publish(&server);
+    server
+}
+
+pub fn publish(server: &Server) {
+    let mut scratch = home_with(&[]);
     let metadata = "<id>Widget</id><version>1.0.0</version><authors>acme</authors><description>a</description>";
     scratch.file(
         "~/work/app/Widget.nuspec",
@@ -31,13 +37,16 @@ fn registry() -> Server {
         "/flat/widget/1.0.0/widget.1.0.0.nupkg",
         std::fs::read(scratch.path("~/widget.zip")).unwrap(),
     );
-    server
 }
 
 fn project() -> Home {
     let mut home = home_with(&[]);
     let root = tool("dotnet").join("lib/dotnet");
-    home.set("PATH", &format!("{}:/usr/bin:/bin", root.display()));
+    add_project(home.set("PATH", &format!("{}:/usr/bin:/bin", root.display())));
+    home
+}
+
+pub fn add_project(home: &mut Home) {
     for switch in [
         "DOTNET_CLI_TELEMETRY_OPTOUT",
         "DOTNET_NOLOGO",
@@ -54,7 +63,6 @@ fn project() -> Home {
             <ItemGroup><PackageReference Include="Widget" Version="1.0.0" /></ItemGroup>
         </Project>"#,
     );
-    home
 }
 
 fn config(sections: &[&str]) -> String {

@@ -10,7 +10,13 @@ const BUNDLE: &str = "rm -f Gemfile.lock; BUNDLE_PATH=~/gems bundle install --re
 const GEM: &str = "gem install --install-dir ~/gems --no-document widget";
 
 fn registry() -> Server {
-    let (server, mut scratch) = (Server::private(), home_with(&[]));
+    let server = Server::private();
+    publish(&server);
+    server
+}
+
+pub fn publish(server: &Server) {
+    let mut scratch = home_with(&[]);
     let gemspec =
         "Gem::Specification.new('widget', '1.0') { |gem| gem.summary = gem.author = 'acme' }";
     scratch.file("~/work/app/widget.gemspec", gemspec);
@@ -26,7 +32,6 @@ fn registry() -> Server {
             fs::read(scratch.path("~/work/app").join(name)).unwrap(),
         );
     }
-    server
 }
 
 fn project(source: &str) -> Home {

@@ -3,8 +3,8 @@
 use super::archive::{Archive, Packing};
 use super::server::Server;
 
-/// Version 1.0.0 of `name`, in the index at `base`, which ends in `/`. Its module prints `origin`.
-pub fn publish(server: &Server, base: &str, name: &str, origin: &str) {
+/// Version 1.0.0 of `name`. Its module prints `origin`.
+pub fn wheel(name: &str, origin: &str) -> Archive {
     let info = |file: &str| format!("{name}-1.0.0.dist-info/{file}");
     let files = [
         (
@@ -29,8 +29,13 @@ pub fn publish(server: &Server, base: &str, name: &str, origin: &str) {
             ),
         ),
     ];
+    Archive::of(Packing::Zip, &files)
+}
+
+/// In the index at `base`, which ends in `/`.
+pub fn publish(server: &Server, base: &str, name: &str, origin: &str) {
     let (archive, wheel) = (
-        Archive::of(Packing::Zip, &files),
+        wheel(name, origin),
         format!("{name}-1.0.0-py3-none-any.whl"),
     );
     server.serve(&format!("{base}{name}/{wheel}"), archive.bytes());

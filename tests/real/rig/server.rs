@@ -25,6 +25,8 @@ struct State {
 pub struct Server {
     name: &'static str,
     pub port: u16,
+    /// The port of the TLS front that clients go through.
+    front_port: Option<u16>,
     state: Arc<Mutex<State>>,
 }
 
@@ -35,6 +37,7 @@ impl Server {
         let server = Self {
             name,
             port: listener.local_addr().unwrap().port(),
+            front_port: None,
             state: Arc::default(),
         };
         let state = server.state.clone();
@@ -56,12 +59,22 @@ impl Server {
         Self::start("public.example.test")
     }
 
+    /// From now on, its addresses are the front's.
+    pub fn move_behind(&mut self, front: &super::tls::Front) {
+        self.front_port = front.host.rsplit(':').next().unwrap().parse().ok();
+    }
+
     pub fn host(&self) -> String {
-        format!("{}:{}", self.name, self.port)
+        format!("{}:{}", self.name, self.front_port.unwrap_or(self.port))
     }
 
     pub fn url(&self, path: &str) -> String {
-        format!("http://{}{path}", self.host())
+        let scheme = if self.front_port.is_some() {
+            "https"
+        } else {
+            "http"
+        };
+        format!("{scheme}://{}{path}", self.host())
     }
 
     pub fn serve(&self, path: &str, content: impl Into<Vec<u8>>) {

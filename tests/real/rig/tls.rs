@@ -22,17 +22,21 @@ pub struct Front {
 
 impl Front {
     pub fn of(server: &Server) -> Self {
-        Self::listening(server, "0,bind=127.0.0.1")
+        Self::of_port(server.host().split(':').next().unwrap(), server.port)
+    }
+
+    pub fn of_port(name: &str, port: u16) -> Self {
+        Self::listening(name, port, "0,bind=127.0.0.1")
     }
 
     /// As `code.acme.test`, for a client whose addresses can have no port. One test alone may use it.
     pub fn on_the_usual_port(server: &Server) -> Self {
-        let mut front = Self::listening(server, "443,bind=127.0.0.3");
+        let mut front = Self::listening("", server.port, "443,bind=127.0.0.3");
         front.host = "code.acme.test".to_owned();
         front
     }
 
-    fn listening(server: &Server, place: &str) -> Self {
+    fn listening(name: &str, port: u16, place: &str) -> Self {
         let keys = Home::new();
         keys.shell("sh", MAKE_CERTIFICATES).exits(0);
         let listen = keys.fill(&format!(
@@ -40,12 +44,7 @@ impl Front {
         ));
         let mut command = keys.command("socat");
         command
-            .args([
-                "-d",
-                "-d",
-                &listen,
-                &format!("TCP:127.0.0.1:{}", server.port),
-            ])
+            .args(["-d", "-d", &listen, &format!("TCP:127.0.0.1:{port}")])
             .stderr(Stdio::piped());
         let mut socat = command.spawn().unwrap();
         let mut log = BufReader::new(socat.stderr.take().unwrap())
@@ -55,10 +54,7 @@ impl Front {
             .find(|line| line.contains("listening on"))
             .expect("socat did not start");
         std::thread::spawn(move || log.count());
-        let host = server.host().replace(
-            &server.port.to_string(),
-            listening.rsplit(':').next().unwrap(),
-        );
+        let host = format!("{name}:{}", listening.rsplit(':').next().unwrap());
         Self { host, keys, socat }
     }
 

@@ -1,0 +1,130 @@
+//! `run`, for each sandbox and client: the table in docs/logins.md, tried cell by cell.
+
+mod clients;
+mod lab;
+mod real_registries;
+
+use clients::{CLIENTS, Client, Scheme};
+use lab::{CLAUDE, CODEX, Lab, Launcher, NONO, SRT};
+
+use crate::lint::in_checkout;
+
+/// The cell of the docs' table.
+fn documented_route(launcher: &Launcher, client: &Client, scheme: Scheme) -> String {
+    let page = std::fs::read_to_string(in_checkout("docs/logins.md")).unwrap();
+    let rows: Vec<Vec<&str>> = page
+        .lines()
+        .map(|line| line.split('|').map(str::trim).collect())
+        .collect();
+    let head = rows
+        .iter()
+        .find(|row| row.get(1) == Some(&"client"))
+        .unwrap();
+    let column = head
+        .iter()
+        .position(|title| *title == launcher.title)
+        .unwrap();
+    let lists = |cell: &str, word: &str| cell.split(", ").any(|item| item == word);
+    let is_ours = |row: &&Vec<&str>| {
+        row.len() == head.len()
+            && lists(row[1], client.title)
+            && lists(row[2], &format!("{scheme:?}"))
+    };
+    rows.iter()
+        .find(is_ours)
+        .unwrap_or_else(|| panic!("no row for {} with {scheme:?}", client.title))[column]
+        .to_owned()
+}
+
+fn table_holds(launcher: &'static Launcher, tool: &str) {
+    let client = CLIENTS.iter().find(|client| client.name == tool).unwrap();
+    for &scheme in client.schemes {
+        let mut lab = Lab::new(launcher, client.tools);
+        (client.prepare)(&mut lab, scheme);
+        lab.registry.require(&scheme.header());
+        println!("with {scheme:?}");
+        match documented_route(launcher, client, scheme).as_str() {
+            "proxy" => {
+                assert_eq!(lab.routes("--login"), ["proxy"]);
+                lab.launch("--login", client.install)
+                    .never_says("FOUND")
+                    .never_says("warning[")
+                    .never_says("error[");
+            }
+            "variable" => {
+                assert_ne!(lab.routes("--login"), ["proxy"]);
+                assert_eq!(lab.routes("--expose"), ["variable"]);
+                // This also shows that the search can find a token.
+                lab.launch("--expose", client.install)
+                    .says("FOUND in variables")
+                    .never_says("FOUND in files");
+            }
+            other => panic!("{other} is no route"),
+        }
+        assert!(lab.registry.answered(200));
+    }
+}
+
+macro_rules! column {
+    ($column:ident, $launcher:ident) => {
+        mod $column {
+            column!(@ $launcher: npm pnpm10 pnpm11 pnpm12 yarn1 berry bun deno pip uv poetry cargo go bundler nuget conda);
+        }
+    };
+    (@ $launcher:ident: $($client:ident)*) => {$(
+        #[test]
+        fn $client() {
+            super::table_holds(&super::$launcher, stringify!($client));
+        }
+    )*};
+}
+
+column!(srt, SRT);
+column!(claude, CLAUDE);
+column!(nono, NONO);
+column!(codex, CODEX);
+
+#[test]
+fn a_readable_token_moves_behind_the_proxy_with_no_flag() {
+    for launcher in [&SRT, &CLAUDE] {
+        let mut lab = Lab::new(launcher, &["npm", "node"]);
+        clients::npmrc(&mut lab, Scheme::Bearer);
+        lab.registry.require(&Scheme::Bearer.header());
+        lab.without_the_tool("true").says("FOUND in files");
+        lab.launch("", clients::NPM_INSTALL).never_says("FOUND");
+    }
+}
+
+#[test]
+fn a_cafile_in_the_npmrc_goes_to_the_proxy() {
+    for launcher in [&SRT, &CLAUDE, &NONO] {
+        let mut lab = Lab::new(launcher, &["npm", "node"]);
+        clients::npmrc(&mut lab, Scheme::Bearer);
+        lab.registry.require(&Scheme::Bearer.header());
+        let npmrc = format!(
+            "{}cafile={}\n",
+            lab.home.read("~/.npmrc"),
+            lab.home.env["SSL_CERT_FILE"]
+        );
+        lab.home
+            .file("~/.npmrc", &npmrc)
+            .unset("SSL_CERT_FILE")
+            .unset("NODE_EXTRA_CA_CERTS");
+        lab.launch("--login", clients::NPM_INSTALL)
+            .never_says("FOUND");
+    }
+}
+
+#[test]
+fn srt_and_codex_refuse_to_publish_with_the_login() {
+    for launcher in [&SRT, &CODEX] {
+        let mut lab = Lab::new(launcher, &["conda"]);
+        clients::go(&mut lab, Scheme::Basic);
+        let url = lab.registry.url("");
+        let requests = format!(
+            "curl -s -o /dev/null {url}/read; curl -s -o /dev/null -X PUT -d x {url}/written; true"
+        );
+        lab.launch("--login", &requests);
+        assert!(lab.registry.saw("/read") && !lab.registry.saw("/written"));
+    }
+}
