@@ -79,16 +79,6 @@ fn actionlint_passes_the_workflows() {
 }
 
 #[test]
-fn shellcheck_passes_the_wrappers() {
-    Run::of(
-        Home::new()
-            .command("shellcheck")
-            .args(files_in("examples/wrappers")),
-    )
-    .exits(0);
-}
-
-#[test]
 fn each_ci_example_fails_a_leaky_profile_alone() {
     for example in files_in("examples/ci") {
         let text = fs::read_to_string(&example).unwrap();

@@ -1,4 +1,4 @@
-//! Each example wrapper, with its sandbox's example profile.
+//! The aliases and the wrapper, with each sandbox's example profile.
 
 use std::fs;
 
@@ -7,53 +7,47 @@ use super::codex::CODEX;
 use super::nono::NONO;
 use super::srt::SRT;
 use crate::lint::in_checkout;
-use crate::rig::{FILE_TOKEN, FORWARDED_TOKEN};
+use crate::rig::FILE_TOKEN;
 use crate::support::Run;
 
-fn wrapper_restores_the_mapping(sandbox: &Sandbox, example: &str, place: &str, arguments: &[&str]) {
+fn examples_restore_the_mapping(sandbox: &Sandbox, example: &str) {
     let mut home = sandbox.home();
-    home.file(
-        place,
-        &fs::read_to_string(in_checkout("examples/profiles").join(example)).unwrap(),
-    );
+    let profile = fs::read_to_string(in_checkout("examples/profiles").join(example)).unwrap();
     let npmrc = format!(
         "@acme:registry=https://npm.acme.test/\n//npm.acme.test/:_authToken={FILE_TOKEN}\n"
     );
-    home.file("~/.npmrc", &npmrc)
-        .set("NPM_TOKEN", FORWARDED_TOKEN);
-    let wrapper = in_checkout(&format!(
-        "examples/wrappers/{}-with-registries",
-        sandbox.name
-    ));
-    let script = "cat ~/.npmrc; cat \"$NPM_CONFIG_USERCONFIG\" && echo \"$NPM_TOKEN\"";
-    let run = Run::of(
-        home.command(wrapper)
-            .args(arguments)
-            .args(["sh", "-c", script]),
+    home.file(sandbox.profile, &profile)
+        .file("~/.npmrc", &npmrc)
+        .set("SANDBOX", sandbox.name)
+        .set("NPM_TOKEN", "unrelated");
+    let launch = format!(
+        "{} sh -c 'env; cat ~/.npmrc; cat \"$NPM_CONFIG_USERCONFIG\"'",
+        sandbox.launcher.join(" ")
     );
-    run.exits(0)
-        .says("@acme:registry=")
-        .says(FORWARDED_TOKEN)
-        .never_says(FILE_TOKEN)
-        .never_says("warning[");
+    let by_alias = format!(
+        ". '{}'\n{launch}",
+        in_checkout("examples/aliases.sh").display()
+    );
+    let by_wrapper = format!("'{}' {launch}", in_checkout("examples/wrapper").display());
+    for script in [by_alias, by_wrapper] {
+        Run::of(home.command("dash").args(["-c", &script]))
+            .exits(0)
+            .says("@acme:registry=")
+            .never_says(FILE_TOKEN);
+    }
 }
 
 #[test]
 fn srt() {
-    wrapper_restores_the_mapping(&SRT, "srt-settings.json", SRT.profile, &[]);
+    examples_restore_the_mapping(&SRT, "srt-settings.json");
 }
 
 #[test]
 fn codex() {
-    wrapper_restores_the_mapping(&CODEX, "codex.toml", CODEX.profile, &["sandbox", "--"]);
+    examples_restore_the_mapping(&CODEX, "codex.toml");
 }
 
 #[test]
 fn nono() {
-    wrapper_restores_the_mapping(
-        &NONO,
-        "nono.json",
-        "~/.config/nono/profiles/registries.json",
-        &[],
-    );
+    examples_restore_the_mapping(&NONO, "nono.json");
 }
