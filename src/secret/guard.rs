@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
-
 use super::{Secret, token_shape};
 use crate::text::encoding::{base64_decode, percent_decode};
 
@@ -59,8 +57,8 @@ impl Secrets {
 
 pub struct Guard {
     short: BTreeSet<Vec<u8>>,
-    long: AhoCorasick,
-    tokens: AhoCorasick,
+    long: Searcher,
+    tokens: Searcher,
 }
 
 impl Guard {
@@ -71,8 +69,8 @@ impl Guard {
             .partition(|form| form.len() >= MIN_TO_SEARCH);
         Self {
             short,
-            long: searcher(&long),
-            tokens: searcher(&secrets.tokens),
+            long: Searcher::new(long),
+            tokens: Searcher::new(secrets.tokens),
         }
     }
 
@@ -86,17 +84,36 @@ impl Guard {
     /// For a finished output. That has words of our own, which a weak password may equal, so only
     /// the secrets that look like tokens are searched for.
     pub fn finds_token_in(&self, output: &str) -> bool {
-        self.tokens.patterns_len() > 0 && self.tokens.is_match(&fold(output))
+        !self.tokens.patterns.is_empty() && self.tokens.is_match(&fold(output))
     }
 }
 
-fn searcher(patterns: &BTreeSet<Vec<u8>>) -> AhoCorasick {
-    AhoCorasick::builder()
-        .kind(Some(AhoCorasickKind::NoncontiguousNFA))
-        .prefilter(false)
-        .dense_depth(2)
-        .build(patterns)
-        .expect("the limits on a file keep the patterns few and short")
+/// Finds any of many short patterns. An Aho-Corasick automaton takes more than linear time to build
+/// for tens of thousands, and a project can bring that many.
+struct Searcher {
+    /// Sorted, and none starts with another. So only the last one that sorts before a text can start it.
+    patterns: Vec<Vec<u8>>,
+}
+
+impl Searcher {
+    fn new(sorted: BTreeSet<Vec<u8>>) -> Self {
+        let mut patterns = Vec::from_iter(sorted);
+        patterns.dedup_by(|longer, kept| longer.starts_with(kept));
+        Self { patterns }
+    }
+
+    fn is_match(&self, text: &[u8]) -> bool {
+        (0..text.len()).any(|at| self.starts(&text[at..]))
+    }
+
+    fn starts(&self, text: &[u8]) -> bool {
+        let after = self
+            .patterns
+            .partition_point(|pattern| pattern.as_slice() <= text);
+        self.patterns[..after]
+            .last()
+            .is_some_and(|pattern| text.starts_with(pattern))
+    }
 }
 
 fn fold(text: &str) -> Vec<u8> {
@@ -126,6 +143,20 @@ mod tests {
             assert!(guard.trips_on(value), "{value}");
         }
         assert!(!guard.trips_on("horse/batter"));
+    }
+
+    #[test]
+    fn a_longer_secret_does_not_mask_one_that_starts_it() {
+        let guard = guard(&[
+            "horsebattery",
+            "horsebatterya",
+            "horsebatteryb",
+            "zebrabattery",
+        ]);
+        for value in ["horsebatteryc", "xhorsebattery", "zebrabattery"] {
+            assert!(guard.trips_on(value), "{value}");
+        }
+        assert!(!guard.trips_on("horsebatterz"));
     }
 
     #[test]
