@@ -86,7 +86,9 @@ fn write_run(page: &mut Page, findings: &[&Finding]) -> bool {
     let Some(run) = findings.iter().find_map(|finding| run_of(finding)) else {
         return false;
     };
-    let mends_all = findings.iter().all(|finding| run_of(finding).is_some());
+    let mends_all = findings
+        .iter()
+        .all(|finding| run_of(finding).is_some() || finding.level() == Severity::Note);
     page.gap();
     page.prose(
         0,
