@@ -1,7 +1,5 @@
 //! The exports and the completions in each real shell.
 
-use std::path::Path;
-
 use crate::rig::home_with;
 use crate::support::samples::SAMPLES;
 use crate::support::{BINARY, Home, Run};
@@ -108,8 +106,16 @@ fn shellcheck_passes_the_code() {
 
 #[test]
 fn the_completions_load_and_complete() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("completions");
     let mut home = home();
+    let folder = home.path("~/completions");
+    for (shell, name) in [
+        ("bash", "registry-preflight.bash"),
+        ("fish", "registry-preflight.fish"),
+        ("zsh", "_registry-preflight"),
+    ] {
+        let script = home.run(&["--generate", shell]).exits(0).stdout.clone();
+        home.file(&format!("~/completions/{name}"), &script);
+    }
     home.set("C", folder.to_str().unwrap())
         .link("~/bin/registry-preflight", BINARY)
         .set("PATH", "<HOME>/bin:/usr/bin:/bin");

@@ -190,7 +190,7 @@ fn predict(policy: &dyn Policy, machine: &Machine, case: &Case, is_claude: bool)
         let path = case.home.path(file);
         let state = match policy.file(machine, &path, &path) {
             None => "read",
-            Some(barrier) if barrier.mask == Mask::Missing => "other",
+            Some(barrier) if matches!(barrier.mask, Mask::Missing | Mask::Sealed) => "other",
             Some(_) => "refused",
         };
         facts.push(format!("file {number} {state}"));
