@@ -8,7 +8,7 @@ use super::npmrc_writer::{Audience, Loss, Npmrc, render};
 use super::{reach_of, scope_of};
 use crate::clients::{TOKEN_USER, wrapper};
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Names, Pem};
-use crate::model::{Client, Credential, Owner, Scheme, Source};
+use crate::model::{Client, Credential, Owner, Source};
 use crate::plan::{ClientSpec, Form, Kept, PlanBuilder, Redirect, Route};
 use crate::scan::{Allowed, Collector, Reader, Scan};
 use crate::secret::template::Syntax;
@@ -99,19 +99,7 @@ fn collect_registry(node: &Node, scope: Option<&str>, out: &mut Collector<'_>) {
             owner = Owner::named(scope);
         }
     }
-    if let Some(token) = out.credential_at(node, "token", &owner) {
-        token.sent_as(Scheme::Bearer);
-    }
-    if let Some(password) = node.get("password") {
-        let user = node.text_at("username").unwrap_or_default();
-        out.password(
-            password.line,
-            "password",
-            user,
-            password.text().unwrap_or_default(),
-            owner,
-        );
-    }
+    out.token_and_password(node, owner);
 }
 
 /// The `.npmrc` in `XDG_CONFIG_HOME`. Newer versions read `NPM_CONFIG_USERCONFIG` in its place.

@@ -8,6 +8,23 @@ use crate::syntax::Node;
 use std::collections::BTreeSet;
 
 impl Collector<'_> {
+    /// A table's `token`, which is sent as Bearer, and its `username` and `password`.
+    pub fn token_and_password(&mut self, table: &Node, owner: Owner) {
+        if let Some(token) = self.credential_at(table, "token", &owner) {
+            token.sent_as(Scheme::Bearer);
+        }
+        if let Some(password) = table.get("password") {
+            let user = table.text_at("username").unwrap_or_default();
+            self.password(
+                password.line,
+                "password",
+                user,
+                password.text().unwrap_or_default(),
+                owner,
+            );
+        }
+    }
+
     pub(super) fn login_in_url(
         &mut self,
         line: u32,

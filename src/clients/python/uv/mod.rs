@@ -6,7 +6,7 @@ mod writer;
 
 use super::{CONFIG_DIRS, collect_lock_file, installer, pyproject_mentions};
 use crate::model::Kind::{Amount, Choice, Flag, Names};
-use crate::model::{Cache, Client, Owner, Reach, Scheme, Travel};
+use crate::model::{Cache, Client, Owner, Reach, Travel};
 use crate::plan::{ClientSpec, Redirect};
 use crate::scan::{Allowed, Collector, Reader, Scan};
 use crate::secret::Label;
@@ -248,19 +248,7 @@ fn collect_store(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     for entry in toml::parse(text)?.items_at("credential") {
         let service = out.address(entry.line, entry.text_at("service").unwrap_or_default());
         let owner = Owner::of(service.host);
-        if let Some(token) = out.credential_at(entry, "token", &owner) {
-            token.sent_as(Scheme::Bearer);
-        }
-        if let Some(password) = entry.get("password") {
-            let user = entry.text_at("username").unwrap_or_default();
-            out.password(
-                password.line,
-                "password",
-                user,
-                password.text().unwrap_or_default(),
-                owner,
-            );
-        }
+        out.token_and_password(entry, owner);
     }
     Ok(())
 }
