@@ -160,8 +160,12 @@ impl Options {
                 _ => Verbosity::Verbose,
             },
             color: cli.color,
-            repeated: [choosing_the_sandbox(&cli), shaping_the_projection(&cli)].concat(),
-            repeated_for_run: shaping_the_projection(&cli),
+            repeated: [
+                choosing_the_sandbox(&cli, env),
+                shaping_the_projection(&cli, env),
+            ]
+            .concat(),
+            repeated_for_run: shaping_the_projection(&cli, env),
             workdir: cli.workdir,
             project: cli.project,
         })
@@ -308,23 +312,23 @@ fn ignored(text: &str) -> Result<(Id, Option<Host>)> {
     Ok((choice("--ignore", id)?, Some(host)))
 }
 
-fn choosing_the_sandbox(cli: &Cli) -> Vec<String> {
+fn choosing_the_sandbox(cli: &Cli, env: &Environment) -> Vec<String> {
     let is_stream =
         |path: &Path| path == "-" || path.starts_with("/dev") || path.starts_with("/proc");
     let mut words = Vec::new();
     if let Some(profile) = cli.profile.as_deref().filter(|path| !is_stream(path)) {
-        words.push(path_option("--profile", profile, cli.shell));
+        words.push(path_option("--profile", profile, cli.shell, env));
     }
     words.extend(cli.sandbox.iter().map(|name| format!("--sandbox {name}")));
     words
 }
 
-fn shaping_the_projection(cli: &Cli) -> Vec<String> {
+fn shaping_the_projection(cli: &Cli, env: &Environment) -> Vec<String> {
     let mut words = Vec::new();
     words.extend(
         cli.workdir
             .iter()
-            .map(|path| path_option("--workdir", path, cli.shell)),
+            .map(|path| path_option("--workdir", path, cli.shell, env)),
     );
     if !cli.client.is_empty() {
         words.push(format!("--client {}", cli.client.join(",")));
@@ -341,13 +345,22 @@ fn shaping_the_projection(cli: &Cli) -> Vec<String> {
     if cli.fail_closed {
         words.push("--fail-closed".to_owned());
     }
+    if cli.no_config {
+        words.push("--no-config".to_owned());
+    }
     words
 }
 
 /// A path that a report cannot spell is left for the user to fill in.
-fn path_option(flag: &str, path: &Path, shell: Shell) -> String {
-    match path.to_str().filter(|text| !text.contains(steers)) {
-        Some(text) => format!("{flag} {}", shell.word(text)),
-        None => format!("{flag} PATH"),
+fn path_option(flag: &str, path: &Path, shell: Shell, env: &Environment) -> String {
+    let text = path.to_str().filter(|text| !text.contains(steers));
+    let home = env
+        .get("HOME")
+        .map(Path::new)
+        .filter(|home| home.is_absolute());
+    match (text, home) {
+        (Some(_), Some(home)) => format!("{flag} {}", shell.path(home, path)),
+        (Some(text), None) => format!("{flag} {}", shell.word(text)),
+        (None, _) => format!("{flag} PATH"),
     }
 }

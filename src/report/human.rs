@@ -39,12 +39,16 @@ pub(super) fn render(report: &Report<'_>) -> String {
         write_sources(&mut page, report);
     }
     if report.occasion == Occasion::Lint {
-        write_lint(&mut page, &shown);
+        write_lint(&mut page, report, &shown);
     } else {
         shown.sort_by_cached_key(|finding| rank(report, finding));
-        for group in group_by(shown.iter().copied(), |finding| &finding.heading) {
+        let (in_full, leaks): (Vec<&Finding>, Vec<&Finding>) = shown.iter().partition(|finding| {
+            report.verbosity == Verbosity::Verbose || report.is_in_use(finding)
+        });
+        for group in group_by(in_full.into_iter(), |finding| &finding.heading) {
             write_file(&mut page, report, &group);
         }
+        write_other_leaks(&mut page, report, &leaks);
     }
     write_unused(&mut page, report, &unused, &shown);
     remedies::write(&mut page, report, &shown);
@@ -119,17 +123,55 @@ fn write_file(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
     }
 }
 
+/// A heading is a file's name, and then its state with the cause of that.
+fn split_heading<'f>(report: &Report<'_>, finding: &'f Finding) -> (&'f str, &'f str) {
+    let name = finding
+        .file
+        .as_ref()
+        .map(|file| report.view.outside.abbreviate(file));
+    match name.filter(|name| finding.heading.starts_with(name)) {
+        Some(name) => finding.heading.split_at(name.len()),
+        None => (&finding.heading, ""),
+    }
+}
+
+fn by_cause<'f>(report: &Report<'_>, findings: &[&'f Finding]) -> Vec<Vec<&'f Finding>> {
+    group_by(findings.iter().copied(), |finding| {
+        let (name, state) = split_heading(report, finding);
+        let cause = if state.is_empty() { name } else { state };
+        (finding.level(), finding.id as usize, cause)
+    })
+}
+
+/// A leak matters whatever the project uses, but those of one cause share a paragraph.
+fn write_other_leaks(page: &mut Page, report: &Report<'_>, leaks: &[&Finding]) {
+    for alike in by_cause(report, leaks) {
+        let files = group_by(alike.iter().copied(), |finding| &finding.heading);
+        if files.len() == 1 {
+            write_file(page, report, &alike);
+            continue;
+        }
+        page.gap();
+        let (_, state) = split_heading(report, alike[0]);
+        page.styled(Style::new().bold(), &format!("Each of these{state}"));
+        for in_file in files {
+            let (first, more) = (in_file[0], in_file.len() - 1);
+            let mut text = split_heading(report, first).0.to_owned();
+            text.extend(first.line.map(|line| format!(", line {line}")));
+            text += &format!(": {}", first.subject);
+            if more > 0 {
+                text += &format!(", and {more} more");
+            }
+            let (tag, style) = tag(first);
+            page.item(2, &tag, style, &text);
+        }
+        page.prose(4, &alike[0].consequence);
+    }
+}
+
 /// A profile gets the same finding for many files, so those of one cause share a paragraph.
-fn write_lint(page: &mut Page, findings: &[&Finding]) {
-    let cause = |finding: &Finding| {
-        finding
-            .heading
-            .split_once(' ')
-            .map(|(_, rest)| rest.to_owned())
-    };
-    for alike in group_by(findings.iter().copied(), |finding| {
-        (finding.level(), finding.id as usize, cause(finding))
-    }) {
+fn write_lint(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
+    for alike in by_cause(report, findings) {
         let (tag, style) = tag(alike[0]);
         page.gap();
         if let [only] = alike[..] {
@@ -138,12 +180,10 @@ fn write_lint(page: &mut Page, findings: &[&Finding]) {
         } else {
             let names: Vec<&str> = alike
                 .iter()
-                .filter_map(|finding| finding.heading.split(' ').next())
+                .map(|finding| split_heading(report, finding).0)
                 .collect();
-            page.styled(
-                Style::new().bold(),
-                &format!("Each of these {}", cause(alike[0]).unwrap_or_default()),
-            );
+            let (_, state) = split_heading(report, alike[0]);
+            page.styled(Style::new().bold(), &format!("Each of these{state}"));
             page.item(2, &tag, style, &names.join(", "));
         }
         page.prose(4, &alike[0].consequence);

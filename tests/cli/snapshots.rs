@@ -131,7 +131,9 @@ fn of_each_dialect() {
         ),
     ];
     for (dialect, path, text) in profiles {
-        let mut home = with_npmrc(&[MAPPING, LOGIN]);
+        // A login's route under nono depends on whether the tests run as root.
+        let login = if dialect == "nono" { "" } else { LOGIN };
+        let mut home = with_npmrc(&[MAPPING, login]);
         home.unset("REGISTRY_PREFLIGHT_PROFILE").file(path, text);
         snapshot(dialect, &home, &["--sandbox", dialect]);
     }

@@ -14,6 +14,22 @@ use crate::secret::Host;
 /// With more hosts than this, the advised command says `all`.
 const MAX_NAMED: usize = 2;
 
+/// The indices of the logins that are neither behind the proxy nor in a variable.
+type Unsettled<'a> = BTreeMap<(&'a Host, Ecosystem), usize>;
+
+/// The login whose absence, or presence in a file, the finding is about.
+fn login_of(finding: &Finding, unsettled: &Unsettled<'_>) -> Option<usize> {
+    let registry = (finding.host.as_ref()?, finding.ecosystem?);
+    let is_about_a_login = matches!(
+        finding.id,
+        Id::CredentialHidden | Id::MappingRefused | Id::CredentialExposed
+    );
+    unsettled
+        .get(&registry)
+        .copied()
+        .filter(|_| is_about_a_login)
+}
+
 impl Rehearsal<'_> {
     /// Puts `run` first among the fixes of each finding that it is seen to mend.
     pub fn offer(
@@ -40,13 +56,19 @@ impl Rehearsal<'_> {
             }
         }
         let attempt = self.settle()?;
-        let fix = self.command(&attempt, options, launcher);
-
         let remaining = attempt
             .findings
             .iter()
             .filter(|finding| finding.level() > Severity::Note);
         let remaining: Vec<&Finding> = remaining.collect();
+        let fix = Fix {
+            kind: FixKind::Run,
+            ..Fix::command(
+                self.command(&attempt, options, launcher),
+                self.effect(&attempt, &remaining),
+            )
+        };
+
         let same: BTreeSet<_> = remaining
             .iter()
             .map(|finding| (finding.id as usize, finding.source, &finding.host))
@@ -80,7 +102,7 @@ impl Rehearsal<'_> {
         Ok(())
     }
 
-    fn command(&self, attempt: &Attempt, options: &[String], launcher: &str) -> Fix {
+    fn command(&self, attempt: &Attempt, options: &[String], launcher: &str) -> String {
         let mut words = vec!["registry-preflight run".to_owned()];
         words.extend_from_slice(options);
         let mut asked: BTreeSet<&Host> = BTreeSet::new();
@@ -99,15 +121,39 @@ impl Rehearsal<'_> {
             );
         }
         words.push(launcher.to_owned());
-        let effect = if attempt.routing.ways.contains(&Way::Proxy) {
-            "The sandbox's proxy adds the login, so the token stays outside."
-        } else {
-            "It changes the sandbox for that launch alone."
-        };
-        Fix {
-            kind: FixKind::Run,
-            ..Fix::command(words.join(" "), effect)
+        words.join(" ")
+    }
+
+    /// What the advised command does, and the option for the first login that it leaves.
+    fn effect(&self, attempt: &Attempt, remaining: &[&Finding]) -> String {
+        let mut sentences = Vec::new();
+        if attempt.routing.ways.contains(&Way::Proxy) {
+            sentences
+                .push("The sandbox's proxy adds the login, so the token stays outside.".to_owned());
         }
+        let unsettled = self.unsettled_logins(attempt);
+        let for_the_rest = remaining.iter().find_map(|finding| {
+            let index = login_of(finding, &unsettled)?;
+            self.fix_for_login(finding, index, attempt)
+                .filter(|_| self.logins[index].is_needed)
+        });
+        if let Some(fix) = for_the_rest {
+            sentences.push(format!("For the rest, {}. {}", fix.action, fix.effect));
+        }
+        if sentences.is_empty() {
+            return "It changes the sandbox for that launch alone.".to_owned();
+        }
+        sentences.join("\n")
+    }
+
+    fn unsettled_logins(&self, attempt: &Attempt) -> Unsettled<'_> {
+        let mut logins = Unsettled::new();
+        for (index, login) in self.logins.iter().enumerate() {
+            if !matches!(attempt.routing.ways[index], Way::Proxy | Way::Variable) {
+                logins.insert((&login.host, login.ecosystem), index);
+            }
+        }
+        logins
     }
 
     fn word(&self, host: &Host) -> String {
@@ -117,31 +163,16 @@ impl Rehearsal<'_> {
     /// The attempt's findings, with the fixes that suit someone who launches through `run`.
     pub fn findings(&self, attempt: &mut Attempt) -> Vec<Finding> {
         let mut findings = std::mem::take(&mut attempt.findings);
-        let mut logins: BTreeMap<(&Host, Ecosystem), usize> = BTreeMap::new();
-        for (index, login) in self.logins.iter().enumerate() {
-            let is_settled = matches!(attempt.routing.ways[index], Way::Proxy | Way::Variable);
-            if !is_settled {
-                logins.insert((&login.host, login.ecosystem), index);
-            }
-        }
+        let unsettled = self.unsettled_logins(attempt);
         let mut reported = BTreeSet::new();
         for finding in findings.iter_mut().filter(|finding| !finding.is_projected) {
             finding.fixes.retain(|fix| fix.kind != FixKind::Projection);
-            let login = finding
-                .host
-                .as_ref()
-                .zip(finding.ecosystem)
-                .and_then(|registry| logins.get(&registry))
-                .copied();
-            let fix = match (finding.id, login) {
-                (
-                    Id::CredentialHidden | Id::MappingRefused | Id::CredentialExposed,
-                    Some(index),
-                ) => {
+            let fix = match login_of(finding, &unsettled) {
+                Some(index) => {
                     reported.insert(index);
                     self.fix_for_login(finding, index, attempt)
                 }
-                _ => self.fix_for_profile(finding, attempt),
+                None => self.fix_for_profile(finding, attempt),
             };
             finding.fixes.splice(0..0, fix);
             if finding.fixes.is_empty() {
