@@ -4,20 +4,10 @@ use std::path::Path;
 
 use super::finding::label;
 use super::{Context, Finding, Fix, Id};
-use crate::model::{Format, Source, Spared, Standing};
+use crate::model::{Source, Spared, Standing};
+use crate::plan::stops_at;
 use crate::sandbox::{Mask, describe_edits};
 use crate::text::enumerate;
-
-/// Whether any client of the format can stop at this mask in its file's place.
-pub(super) fn stops_at(format: &Format, mask: Mask) -> bool {
-    let goes_on = match mask {
-        Mask::Missing => true,
-        Mask::Device => format.skips_devices,
-        Mask::Forbidden => false,
-        Mask::Sealed => format.checks_existence,
-    };
-    !goes_on && !format.aborts.is_empty()
-}
 
 /// The clients in use that would stop at this mask in the file's place.
 pub(super) fn stopped_clients(
@@ -44,6 +34,7 @@ pub(super) fn stopped_clients(
 /// Whether the clients will not open the file at all.
 fn is_spared(context: &Context<'_>, source: &Source, path: &Path) -> bool {
     match source.format.is_spared {
+        _ if context.advice.plan().spared.contains(&source.index) => true,
         Spared::ByRedirect(_) if is_opened_anyway(context, path) => false,
         _ if source.is_shadowed => true,
         Spared::ByRedirect(variable) => {

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::aborts::stops_at;
 use super::{Finding, Fix, Id, Severity, exposure, overrides};
 use crate::model::{Format, Place, Spared};
-use crate::plan::SandboxView;
+use crate::plan::{SandboxView, stops_at};
 use crate::sandbox::{Edit, Exposure, Neighbour};
 use crate::text::enumerate;
 

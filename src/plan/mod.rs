@@ -11,6 +11,7 @@ pub mod logins;
 mod names;
 mod needs;
 mod rank;
+mod stops;
 mod token;
 mod token_spec;
 mod view;
@@ -22,6 +23,7 @@ pub use builder::PlanBuilder;
 pub use export::{Changes, Export, Part, Redirect, Style};
 pub use names::{NamedToken, ProjectNames};
 pub use needs::Needs;
+pub use stops::stops_at;
 pub use token::{Route, Token};
 pub use token_spec::{Form, TokenSpec, token_places};
 pub use view::{Handover, Request, SandboxView};
@@ -62,6 +64,8 @@ pub struct Plan {
     /// The token variables that a projected file refers to.
     pub token_uses: Vec<TokenUse>,
     pub unreached: Vec<Unreached>,
+    /// The hidden sources at which their clients no longer stop, by their indices.
+    pub spared: Vec<usize>,
     fates: Vec<Fate>,
 }
 

@@ -172,17 +172,14 @@ fn a_denial_that_would_stop_a_client_is_not_the_first_fix() {
     home.file("~/.yarnrc.yml", "npmAuthToken: SECRETtwo\n");
     let report = home.report(&["--client", "berry", "--only", "npm"]);
     let fixes = &report.finding("credential-exposed")["fixes"];
-    assert!(
-        fixes[0]
-            .as_str()
-            .unwrap()
-            .starts_with("take the secret out"),
-        "{fixes}"
-    );
-    assert!(
-        fixes[1].as_str().unwrap().contains("would stop Yarn"),
-        "{fixes}"
-    );
+    let in_order = [
+        "registry-preflight run",
+        "take the secret out",
+        "would stop Yarn",
+    ];
+    for (index, text) in in_order.iter().enumerate() {
+        assert!(fixes[index].as_str().unwrap().contains(text), "{fixes}");
+    }
 }
 
 #[test]

@@ -377,6 +377,15 @@ fn the_report_offers_run_first_where_it_works() {
 }
 
 #[test]
+fn the_report_names_the_option_for_a_login_that_run_would_leave() {
+    let mut home = home_under_srt(&["~/.config/pip"]);
+    home.file("~/.config/pip/pip.conf", PIP)
+        .file("~/work/app/requirements.txt", "");
+    home.run(&["--sandbox", "srt"])
+        .says("For the rest, add --expose py.acme.test");
+}
+
+#[test]
 fn a_bundle_in_a_file_that_stays_in_view_keeps_the_login_from_the_proxy() {
     let mut home = home_under_srt(&["~/.npmrc"]);
     home.file("~/work/app/package.json", "{}");
@@ -391,7 +400,7 @@ fn a_bundle_in_a_file_that_stays_in_view_keeps_the_login_from_the_proxy() {
 }
 
 #[test]
-fn codex_cannot_hide_poetrys_folder_without_stopping_it() {
+fn poetry_is_steered_round_its_hidden_login() {
     let mut home = home_under_srt(&[]);
     home.file(
         "~/.codex/config.toml",
@@ -402,7 +411,38 @@ fn codex_cannot_hide_poetrys_folder_without_stopping_it() {
         "~/.config/pypoetry/auth.toml",
         "[pypi-token]\npypi = 'SECRETpoetry'\n",
     );
+    // Under Codex, a hidden folder would stop it too.
     run(&home, "codex sandbox -- true")
-        .says("credential-exposed")
+        .says("pypoetry/auth.toml\" = \"deny")
+        .says("POETRY_CONFIG_DIR=")
+        .never_says("client-aborts")
         .never_says("pypoetry\" = ");
+}
+
+#[test]
+fn yarn_is_kept_from_stopping_at_a_hidden_file_under_run_alone() {
+    let mut home = home_under_srt(&["~/.npmrc"]);
+    run(&home, "srt -- true").never_says("NODE_OPTIONS");
+
+    home.file("~/work/app/yarn.lock", "")
+        .set("NODE_OPTIONS", "--no-deprecation");
+    let launch = run(&home, "--login all srt -- true");
+    assert_eq!(launch.exits(0).stderr, "");
+    launch.says("--no-deprecation").says("yarn-preload.cjs");
+    home.run(&["--sandbox", "srt", "--project", "~/dir"])
+        .says("client-aborts")
+        .never_says("yarn-preload.cjs");
+}
+
+#[test]
+fn yarn_gets_a_wrapper_where_the_sandbox_strips_nodes_options() {
+    let mut home = home_under_srt(&[]);
+    home.file("~/work/app/yarn.lock", "").file(
+        "~/.config/nono/profiles/dev.json",
+        r#"{"meta": {"name": "dev"}}"#,
+    );
+    run(&home, "nono run --allow-cwd --profile dev -- true")
+        .never_says("NODE_OPTIONS=")
+        .never_says("client-aborts");
+    assert!(home.text_below(STATE).contains("export NODE_OPTIONS="));
 }

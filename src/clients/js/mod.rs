@@ -10,6 +10,7 @@ mod npmrc_writer;
 pub mod pnpm;
 pub mod variables;
 pub mod yarn;
+mod yarn_preload;
 
 use crate::model::{Client, Ecosystem, Reach, Spelling, Travel};
 use crate::syntax::json;

@@ -6,7 +6,7 @@ use super::berry::{self, BERRY};
 use super::npm::NPMRC;
 use super::npmrc_reader::collect_plain;
 use super::npmrc_writer::Npmrc;
-use super::{bun, deno, npm, pnpm};
+use super::{bun, deno, npm, pnpm, yarn_preload};
 use crate::model::{Client, Mapping, Source};
 use crate::plan::{ClientSpec, PlanBuilder};
 use crate::scan::{Collector, Reader};
@@ -29,9 +29,13 @@ pub static SPEC: ClientSpec = ClientSpec {
         scan.file(&YARNRC, scan.home(".yarnrc"));
         scan.project_files(&YARNRC, ".yarnrc");
     },
-    project: |_| {},
-    files: &[],
-    redirects: &[],
+    project: yarn_preload::project,
+    files: &[
+        yarn_preload::SCRIPT,
+        yarn_preload::WRAPPERS[0],
+        yarn_preload::WRAPPERS[1],
+    ],
+    redirects: &[&yarn_preload::NODE_OPTIONS],
 };
 
 pub(super) static YARNRC: Reader = Reader::new(&[&YARN], collect)

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{TOKEN_USER, collect_lock_file, installer, pyproject_mentions};
 use crate::model::Kind::{Amount, CaFile, Names};
 use crate::model::{Client, Ecosystem, Format, Owner, Reach, Scheme, UserName};
-use crate::plan::{ClientSpec, PlanBuilder, ProjectNames, Route};
+use crate::plan::{ClientSpec, PlanBuilder, ProjectNames, Redirect, Route};
 use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::Label;
 use crate::syntax::text::Decoding;
@@ -27,11 +27,13 @@ pub static SPEC: ClientSpec = ClientSpec {
     clients: READERS,
     find,
     project,
-    files: &[CA_FILE],
-    redirects: &[],
+    files: &[CA_FILE, EMPTY_AUTH],
+    redirects: &[&CONFIG_DIR],
 };
 
 const CA_FILE: &str = "poetry-ca.pem";
+const EMPTY_AUTH: &str = "poetry/auth.toml";
+static CONFIG_DIR: Redirect = Redirect::new("POETRY_CONFIG_DIR", "poetry");
 const READERS: &[&Client] = &[&POETRY];
 
 const USER_FILE: Reader = Reader::new(READERS, collect_config)
@@ -194,6 +196,7 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
 
 fn project(builder: &mut PlanBuilder<'_, '_>) {
     export_config(builder);
+    steer_round_hidden_files(builder);
     let formats: &[&Format] = &[&CONFIG, &AUTH, &VARIABLE, &PYPROJECT];
     let names = ProjectNames::of(&builder.project_sources(formats));
     for named in builder.named_tokens(formats, Route::Exported, |name, mapping| {
@@ -206,6 +209,32 @@ fn project(builder: &mut PlanBuilder<'_, '_>) {
         );
         builder.export(&format!("{prefix}_PASSWORD"), vec![named.token.part()]);
     }
+}
+
+/// Poetry stops at a file that it may not open. Under `run` it gets a folder that has only those
+/// that it may. After `eval`, that would also take the user's own Poetry from its logins.
+fn steer_round_hidden_files(builder: &mut PlanBuilder<'_, '_>) {
+    let stopping = builder.stopping_sources(&[&CONFIG, &AUTH]);
+    if stopping.is_empty() || !builder.is_under_run() {
+        return;
+    }
+    let mut readable = builder.sources(&[&CONFIG, &AUTH]);
+    readable.retain(|source| !builder.is_hidden(source));
+    if !readable.iter().any(|source| source.is(&AUTH)) {
+        builder.write(EMPTY_AUTH, "");
+    }
+    for source in readable {
+        let link = if source.is(&AUTH) {
+            EMPTY_AUTH
+        } else {
+            "poetry/config.toml"
+        };
+        if let Some(path) = source.path() {
+            builder.link(link.to_owned(), path.to_owned());
+        }
+    }
+    builder.redirect(&CONFIG_DIR);
+    builder.spare(&stopping);
 }
 
 /// A variable outranks `poetry.toml`, so what that file sets is left to it.

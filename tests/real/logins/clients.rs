@@ -41,6 +41,7 @@ pub struct Client {
 }
 
 pub const NPM_INSTALL: &str = "npm install --no-audit --no-update-notifier --fetch-retries 0 --cache $scratch/npm && ls node_modules/@acme/widget/index.js";
+pub const YARN_INSTALL: &str = "yarn install --non-interactive --cache-folder $scratch/yarn && ls node_modules/@acme/widget/index.js";
 pub const PIP_INSTALL: &str = "python -m pip install --disable-pip-version-check --no-input --retries 0 --target lib widget && ls lib/widget.py";
 
 const fn js(
@@ -68,13 +69,7 @@ pub const CLIENTS: &[Client] = &[
     js("pnpm10", "pnpm 10", &["pnpm10"], pnpm, PNPM_INSTALL),
     js("pnpm11", "pnpm 11", &["pnpm11"], pnpm, PNPM_INSTALL),
     js("pnpm12", "pnpm 12", &["pnpm12"], pnpm, PNPM_INSTALL),
-    js(
-        "yarn1",
-        "Yarn 1",
-        &["yarn1"],
-        yarn,
-        "yarn install --non-interactive --cache-folder $scratch/yarn && ls node_modules/@acme/widget/index.js",
-    ),
+    js("yarn1", "Yarn 1", &["yarn1"], yarn, YARN_INSTALL),
     js(
         "berry",
         "Berry",
@@ -191,20 +186,12 @@ fn pnpm(lab: &mut Lab, scheme: Scheme) {
     );
 }
 
-/// It stops at a hidden `~/.npmrc`, so that refers to a variable.
-fn yarn(lab: &mut Lab, scheme: Scheme) {
+/// Left to itself, it stops at each of these files once that is hidden.
+pub fn yarn(lab: &mut Lab, scheme: Scheme) {
     npmrc(lab, scheme);
-    let (key, value) = if scheme == Bearer {
-        ("_authToken", TOKEN.to_owned())
-    } else {
-        ("_auth", pair())
-    };
-    lab.home.set("ACME_LOGIN", &value);
-    lab.open_file(
-        "~/.npmrc",
-        &format!("@acme:registry=<URL>/npm/\n//<HOST>/npm/:{key}=${{ACME_LOGIN}}\n"),
-    );
-    lab.file("yarn.lock", "");
+    lab.file("~/.yarnrc", "lastUpdateCheck 1\n")
+        .file("~/.yarnrc.yml", "npmAuthToken: <TOKEN>\n")
+        .file("yarn.lock", "");
 }
 
 fn bun(lab: &mut Lab, scheme: Scheme) {
@@ -217,7 +204,7 @@ fn deno(lab: &mut Lab, scheme: Scheme) {
     lab.file("deno.json", "{}");
 }
 
-/// It stops at a hidden `~/.yarnrc.yml`, so that refers to a variable. Without `httpsProxy` it installs nothing in a sandbox.
+/// Without `httpsProxy` it installs nothing in a sandbox.
 fn berry(lab: &mut Lab, scheme: Scheme) {
     npm_registry::publish(&lab.registry, "/npm/", "@acme/widget");
     js_project(lab);
@@ -226,9 +213,8 @@ fn berry(lab: &mut Lab, scheme: Scheme) {
     } else {
         ("npmAuthIdent", pair())
     };
-    lab.home.set("ACME_LOGIN", &value);
-    let login = format!("{key}: '${{ACME_LOGIN}}'");
-    lab.open_file(
+    let login = format!("{key}: '{value}'");
+    lab.file(
         "~/.yarnrc.yml",
         &format!("npmScopes:\n  acme:\n    npmRegistryServer: <URL>/npm\n    {login}\n"),
     );
@@ -264,23 +250,17 @@ fn uv(lab: &mut Lab, scheme: Scheme) {
     }
 }
 
-fn poetry(lab: &mut Lab, _: Scheme) {
+pub fn poetry(lab: &mut Lab, _: Scheme) {
     python_index::publish(&lab.registry, "/simple/", "widget", "private");
     lab.file(
         "pyproject.toml",
         "[tool.poetry]\npackage-mode = false\n[tool.poetry.dependencies]\npython = '^3.12'\nwidget = '1.0.0'\n\
          [[tool.poetry.source]]\nname = 'acme'\nurl = '<URL>/simple/'\n",
     );
-    lab.open_file(
+    lab.file(
         "~/.config/pypoetry/config.toml",
         "[repositories.acme]\nurl = '<URL>/simple/'\n",
     );
-    if !lab.hidden_folders_seem_empty() {
-        lab.home
-            .set("POETRY_HTTP_BASIC_ACME_USERNAME", "ada")
-            .set("POETRY_HTTP_BASIC_ACME_PASSWORD", TOKEN);
-        return;
-    }
     lab.file(
         "~/.config/pypoetry/auth.toml",
         "[http-basic.acme]\nusername = 'ada'\npassword = '<TOKEN>'\n",

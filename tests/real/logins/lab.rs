@@ -161,11 +161,6 @@ impl Lab {
         self.launcher.name != "nono"
     }
 
-    /// Under Codex, even `stat` fails in a hidden folder.
-    pub fn hidden_folders_seem_empty(&self) -> bool {
-        self.can_hide_a_folder() && self.launcher.name != "codex"
-    }
-
     /// A file with no secret in it, without which its client does not start. nono has to grant it.
     pub fn open_file(&mut self, name: &str, text: &str) -> &mut Self {
         if self.launcher.name == "nono" {

@@ -96,6 +96,45 @@ fn a_readable_token_moves_behind_the_proxy_with_no_flag() {
 }
 
 #[test]
+fn yarn_goes_on_however_it_is_started() {
+    let by_its_path = clients::YARN_INSTALL.replacen("yarn", "node $(command -v yarn)", 1);
+    for launcher in [&SRT, &CLAUDE] {
+        let mut lab = Lab::new(launcher, &["yarn1", "node"]);
+        clients::yarn(&mut lab, Scheme::Bearer);
+        lab.home.set("NODE_OPTIONS", "--no-deprecation");
+        lab.registry.require(&Scheme::Bearer.header());
+        let keeps_options = "node -e 'process.exit(process.noDeprecation ? 0 : 1)'";
+        lab.launch("", &format!("{keeps_options} && {by_its_path}"))
+            .never_says("FOUND");
+    }
+}
+
+#[test]
+fn a_token_that_a_readable_file_refers_to_moves_behind_the_proxy() {
+    for launcher in [&SRT, &CLAUDE, &NONO] {
+        let mut lab = Lab::new(launcher, &["npm", "node"]);
+        clients::npmrc(&mut lab, Scheme::Bearer);
+        lab.home.set("ACME_LOGIN", lab::TOKEN);
+        lab.open_file(
+            "~/.npmrc",
+            "@acme:registry=<URL>/npm/\n//<HOST>/npm/:_authToken=${ACME_LOGIN}\n",
+        );
+        lab.registry.require(&Scheme::Bearer.header());
+        lab.launch("", clients::NPM_INSTALL).never_says("FOUND");
+    }
+}
+
+#[test]
+fn poetry_keeps_its_readable_settings_beside_a_hidden_login() {
+    let mut lab = Lab::new(&CODEX, &["conda"]);
+    clients::poetry(&mut lab, Scheme::Basic);
+    let config = lab.home.read("~/.config/pypoetry/config.toml") + "[installer]\nmax-workers = 7\n";
+    lab.home.file("~/.config/pypoetry/config.toml", &config);
+    lab.launch("--login", "test $(poetry config installer.max-workers) = 7")
+        .never_says("FOUND");
+}
+
+#[test]
 fn a_cafile_in_the_npmrc_goes_to_the_proxy() {
     for launcher in [&SRT, &CLAUDE, &NONO] {
         let mut lab = Lab::new(launcher, &["npm", "node"]);

@@ -60,7 +60,7 @@ const NETWORK: &str = "networkSettings";
 
 static PLUGINS: Redirect = Redirect::new("YARN_PLUGINS", PLUGIN);
 
-static YARNRC: Reader = Reader::new(&[&BERRY], collect)
+pub(super) static YARNRC: Reader = Reader::new(&[&BERRY], collect)
     .syntax(Syntax::Berry)
     .credential_store()
     .aborts(&[&BERRY, &YARN]);

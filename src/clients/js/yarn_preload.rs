@@ -1,0 +1,78 @@
+//! Yarn 1 and Berry stop at a file of theirs in the home that they may not open, and no setting of
+//! theirs skips it. Under `run`, a script that Node loads first makes such a file read as empty.
+
+use super::berry;
+use super::npm::NPMRC;
+use super::yarn::YARNRC;
+use crate::clients::wrapper;
+use crate::model::{Control, Source};
+use crate::plan::{PlanBuilder, Redirect, Style};
+
+pub(super) const SCRIPT: &str = "yarn-preload.cjs";
+pub(super) const WRAPPERS: [&str; 2] = ["bin/yarn", "bin/yarnpkg"];
+
+pub(super) static NODE_OPTIONS: Redirect = Redirect {
+    variable: "NODE_OPTIONS",
+    target: SCRIPT,
+    style: Style::Option {
+        prefix: "--require=",
+        harmless: &["--max-old-space-size", "--max_old_space_size", "--use-"],
+    },
+};
+
+const NAMES: [&str; 3] = [".npmrc", ".yarnrc", ".yarnrc.yml"];
+
+/// Every Node program loads it, the launcher too. So it leaves alone all but Yarn, and a file that
+/// opens. Yarn looks in the home, and again in each folder above the workdir's real path.
+const CODE: &str = r#"const fs = require("fs");
+const path = require("path");
+const isHidden = (file) => {
+  try {
+    fs.closeSync(fs.openSync(file));
+  } catch (error) {
+    return error.code === "EACCES" || error.code === "EPERM";
+  }
+  return false;
+};
+if (/\/(yarn|corepack)[^/]*$|\/\.yarn\/releases\//.test(process.argv[1])) {
+  const home = require("os").homedir();
+  const files = [home, fs.realpathSync(home)].flatMap((folder) => NAMES.map((name) => path.join(folder, name)));
+  const hidden = files.filter(isHidden);
+  for (const method of ["readFile", "readFileSync"]) {
+    const read = fs[method];
+    fs[method] = (file, ...rest) => read(hidden.includes(file) ? "/dev/null" : file, ...rest);
+  }
+}
+"#;
+
+/// For a sandbox that strips the variable.
+const WITH_PRELOAD: &str = r#"export NODE_OPTIONS="${NODE_OPTIONS:+$NODE_OPTIONS }--require=\"$dir/yarn-preload.cjs\""
+exec "$real" "$@"
+"#;
+
+pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
+    let view = builder.view;
+    if !builder.is_under_run() || view.outside.control_of(view.request.dir) != Control::User {
+        return;
+    }
+    let is_in_home = |source: &Source| {
+        let mut known = NAMES.iter().map(|name| view.outside.home.join(name));
+        known.any(|path| source.path() == Some(&path))
+    };
+    let mut files = builder.stopping_sources(&[&NPMRC, &YARNRC, &berry::YARNRC]);
+    files.retain(|source| is_in_home(source));
+    if files.is_empty() {
+        return;
+    }
+    let passes = view.policy.variable(NODE_OPTIONS.variable).is_none();
+    if passes && NODE_OPTIONS.fits(view.request.dir) {
+        builder.redirect(&NODE_OPTIONS);
+    } else if !WRAPPERS
+        .iter()
+        .all(|name| wrapper::wrap(builder, name, WITH_PRELOAD))
+    {
+        return;
+    }
+    builder.write(SCRIPT, &format!("const NAMES = {NAMES:?};\n{CODE}"));
+    builder.spare(&files);
+}

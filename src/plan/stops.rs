@@ -1,0 +1,37 @@
+//! The hidden files at which a client stops altogether.
+
+use super::PlanBuilder;
+use crate::model::{Format, Source};
+use crate::sandbox::Mask;
+
+/// Whether any client of the format can stop at this mask in its file's place.
+pub fn stops_at(format: &Format, mask: Mask) -> bool {
+    let goes_on = match mask {
+        Mask::Missing => true,
+        Mask::Device => format.skips_devices,
+        Mask::Forbidden => false,
+        Mask::Sealed => format.checks_existence,
+    };
+    !goes_on && !format.aborts.is_empty()
+}
+
+impl<'a> PlanBuilder<'a, '_> {
+    /// The user's files that are hidden in a way that stops a client in use.
+    pub fn stopping_sources(&self, formats: &[&Format]) -> Vec<&'a Source> {
+        let is_stopping = |source: &&Source| {
+            let barrier = self.view.sight(source).barrier.as_ref();
+            formats.contains(&source.format)
+                && source.is_trusted()
+                && barrier.is_some_and(|barrier| stops_at(source.format, barrier.mask))
+                && source.format.aborts.iter().any(|client| self.uses(client))
+        };
+        self.view.sources().iter().filter(is_stopping).collect()
+    }
+
+    /// Says that what the client has written keeps it from stopping at these.
+    pub fn spare(&mut self, sources: &[&Source]) {
+        let indices = sources.iter().map(|source| source.index);
+        self.plan.spared.extend(indices);
+        self.keep();
+    }
+}
