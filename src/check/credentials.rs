@@ -152,7 +152,11 @@ fn explain_barrier(
     if let Some(barrier) = view.unswapped(login) {
         finding.subject += &format!(" does not arrive, since {}", barrier.reason);
         finding.blame(barrier);
-        return Fix::editing(&barrier.edits, "The proxy then puts the real one back.");
+        let fix = Fix::editing(&barrier.edits, "The proxy then puts the real one back.")?;
+        return Some(Fix {
+            needs_projection: view.is_hidden(source),
+            ..fix
+        });
     }
     let barrier = view.stripped_reference(login)?;
     finding.subject += &format!(" is in ${}, and {}", login.reference()?, barrier.reason);

@@ -9,6 +9,7 @@ mod fix;
 mod id;
 mod install;
 mod mappings;
+mod masks;
 mod network;
 mod overrides;
 pub mod profile_only;

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Finding, Fix, Id, Severity};
+use super::{Finding, Fix, Id, Severity, masks};
 use crate::model::Entry;
 use crate::plan::Handover;
 use crate::plan::{Plan, SandboxView, Unreached};
@@ -20,6 +20,8 @@ pub(super) fn check(view: &SandboxView<'_>, plan: &Plan) -> Vec<Finding> {
         .map(|unreached| client_unreached(view, unreached));
     let arrival = exports_blocked(view, plan, &heading)
         .into_iter()
+        .chain(masks::unswapped_tokens(view, plan, &heading))
+        .chain(masks::bare_copies(view, plan, &heading))
         .chain(unreadable(view, plan, &heading))
         .chain(writable(view, plan, &heading));
     unreached
@@ -28,7 +30,7 @@ pub(super) fn check(view: &SandboxView<'_>, plan: &Plan) -> Vec<Finding> {
         .collect()
 }
 
-fn lifting(barrier: &Barrier, effect: &str) -> Option<Fix> {
+pub(super) fn lifting(barrier: &Barrier, effect: &str) -> Option<Fix> {
     Fix::editing(&barrier.edits, effect).map(|fix| Fix {
         needs_projection: true,
         ..fix

@@ -242,7 +242,7 @@ fn project(builder: &mut PlanBuilder<'_, '_>) {
     let winners = builder.winners(&all, |mapping| mapping.key);
     let (proxies, direct): (Vec<&Mapping>, Vec<&Mapping>) =
         winners.into_iter().partition(|own| own.key == PROXY);
-    let mut kept = builder.admit_list(&proxies, Route::InHeader);
+    let mut kept = builder.admit_list(&proxies, Route::AsPasswordIfNamed);
     kept.extend(builder.admit_each(&direct, Route::None));
 
     let mut text = String::new();
@@ -286,8 +286,11 @@ fn auth_script<'a>(builder: &mut PlanBuilder<'a, '_>, kept: &[Kept<'a>]) -> Stri
         }
         for host in git::hosts_asked(builder, mapping) {
             for spec in builder.specs_of(host) {
-                let token =
-                    builder.token(builder.view.source_of(mapping.entry), spec, Route::InHeader);
+                let token = builder.token(
+                    builder.view.source_of(mapping.entry),
+                    spec,
+                    Route::AsPasswordIfNamed,
+                );
                 tokens.extend(token.map(|token| (format!("https://{host}{}", spec.path), token)));
             }
         }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{Fate, Form, Handover, Part, PlanBuilder, Route, Token, TokenSpec, TokenUse};
 use crate::model::{Credential, Entry, Format, Mapping, Source, Standing, UserName};
+use crate::sandbox::Barrier;
 use crate::secret::{CleanUrl, Host};
 
 /// So many of the project's own URLs get a token from one client. More would let it swell the
@@ -203,8 +204,12 @@ impl<'a> PlanBuilder<'a, '_> {
             token.user = UserName::prescribed_by(&spec.host).map(Part::text);
         }
         let is_read_inside = route.is_read_inside(spec.form);
+        let mask = self.view.policy.masked_variable(&spec.variable);
+        let unswapped = mask
+            .filter(|_| is_read_inside)
+            .and_then(|swap| swap.barrier_for(Some(&spec.host), route.sends_unchanged(&token)));
         if spec.form != Form::Injected
-            && !self.use_token(&token, Some(&spec.host), None, is_read_inside)
+            && !self.use_token(&token, Some(&spec.host), None, is_read_inside, unswapped)
         {
             return None;
         }
@@ -248,7 +253,8 @@ impl<'a> PlanBuilder<'a, '_> {
             path: String::new(),
             must_encode: false,
         };
-        if !self.use_token(&token, login.host.as_ref(), Some(login.entry), true) {
+        let (host, unswapped) = (login.host.as_ref(), self.view.unswapped(login).cloned());
+        if !self.use_token(&token, host, Some(login.entry), true, unswapped) {
             return None;
         }
         self.carry(login.entry, true);
@@ -304,9 +310,13 @@ impl<'a> PlanBuilder<'a, '_> {
         host: Option<&Host>,
         reference: Option<Entry>,
         is_read_inside: bool,
+        unswapped: Option<Barrier>,
     ) -> bool {
         let user_variable = token.user.as_ref().and_then(Part::variable);
-        let mut all_arrive = true;
+        let can_be_swapped = unswapped
+            .as_ref()
+            .is_none_or(|barrier| !barrier.edits.is_empty());
+        let mut all_arrive = unswapped.is_none();
         for variable in std::iter::once(token.variable.as_str()).chain(user_variable) {
             let is_set = self.view.outside.is_set(variable);
             let is_stripped = is_read_inside && self.view.policy.variable(variable).is_some();
@@ -318,9 +328,10 @@ impl<'a> PlanBuilder<'a, '_> {
                 reference,
                 is_set,
                 is_read_inside,
+                unswapped: unswapped.clone().filter(|_| variable == token.variable),
             });
         }
-        all_arrive || self.premise.tokens_arrive
+        all_arrive || (self.premise.tokens_arrive && can_be_swapped)
     }
 }
 

@@ -16,6 +16,7 @@ mod token;
 mod token_spec;
 mod view;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub use admit::Kept;
@@ -29,6 +30,7 @@ pub use token_spec::{Form, TokenSpec, token_places};
 pub use view::{Handover, Request, SandboxView};
 
 use crate::model::{Client, Ecosystem, Entry, Source};
+use crate::sandbox::Barrier;
 use crate::scan::Scan;
 use crate::secret::{Flaw, Guard, Host};
 
@@ -120,6 +122,8 @@ pub struct TokenUse {
     pub is_set: bool,
     /// The client reads this very variable inside the sandbox.
     pub is_read_inside: bool,
+    /// The client reads a placeholder there, and this keeps the proxy from swapping it.
+    pub unswapped: Option<Barrier>,
 }
 
 /// A client in use that no variable can point at the projection.
@@ -172,6 +176,19 @@ impl Plan {
                 .exports
                 .iter()
                 .any(|export| guard.finds_token_in(&format!("{}={}", export.name, export.shown())))
+    }
+
+    /// Each variable whose value is copied into an export that the sandbox does not mask, with that
+    /// export's name.
+    pub fn bare_copies(&self, view: &SandboxView<'_>) -> BTreeMap<&str, &str> {
+        let mut copies = BTreeMap::new();
+        for export in &self.exports {
+            if view.policy.masked_variable(&export.name).is_none() {
+                let variables = export.value.iter().filter_map(Part::variable);
+                copies.extend(variables.map(|variable| (variable, export.name.as_str())));
+            }
+        }
+        copies
     }
 
     pub fn carries(&self, entry: Entry) -> bool {

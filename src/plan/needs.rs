@@ -39,6 +39,11 @@ impl Needs {
                 needs.edits.extend(barrier.edits);
             }
         }
+        for used in plan.token_uses.iter().filter(|used| counts(used.ecosystem)) {
+            if let Some(barrier) = &used.unswapped {
+                needs.edits.extend(barrier.edits.iter().cloned());
+            }
+        }
         let trusted = view.inventory.trusted_hosts();
         for host in view.private_hosts(counts) {
             let Some(barrier) = view.policy.host(host) else {

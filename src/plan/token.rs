@@ -11,6 +11,10 @@ pub enum Route {
     Referenced,
     /// As `Referenced`, by a client that can also send the value unchanged in a header.
     InHeader,
+    /// As `InHeader`, but a plain token goes in base64, as a password.
+    AsPassword,
+    /// As `AsPassword` for a token with a user name, and else as `InHeader`.
+    AsPasswordIfNamed,
     /// It is exported under a name of the client's own.
     Exported,
     /// As `Exported`, or for `Form::Bearer` as `Referenced`.
@@ -26,14 +30,28 @@ impl Route {
         match (self, form) {
             (Self::None, _) => false,
             (_, Form::Token) | (Self::Required, Form::Injected) => true,
-            (Self::InHeader, Form::Basic | Form::Bearer) => true,
             (Self::ExportedOrBearer, Form::Bearer) => true,
+            (_, Form::Basic | Form::Bearer) => self.can_set_header(),
             _ => false,
         }
     }
 
+    fn can_set_header(self) -> bool {
+        matches!(
+            self,
+            Self::InHeader | Self::AsPassword | Self::AsPasswordIfNamed
+        )
+    }
+
+    /// Whether a proxy would find the variable's value in the request.
+    pub(super) fn sends_unchanged(self, token: &Token) -> bool {
+        token.form != Form::Token
+            || self == Self::InHeader
+            || (self == Self::AsPasswordIfNamed && token.user.is_none())
+    }
+
     pub(super) fn is_read_inside(self, form: Form) -> bool {
-        matches!(self, Self::Referenced | Self::InHeader) || form == Form::Bearer
+        self == Self::Referenced || self.can_set_header() || form == Form::Bearer
     }
 }
 

@@ -31,7 +31,7 @@ pub struct Swap {
 
 impl Swap {
     /// What keeps the real value from this host.
-    pub fn barrier(&self, host: Option<&Host>) -> Option<Barrier> {
+    fn barrier(&self, host: Option<&Host>) -> Option<Barrier> {
         if let Some(key) = &self.missing_key {
             let edit = Edit::set(key, serde_json::Map::new());
             return Some(self.blocked(&format!("{key} is not set"), edit));
@@ -46,6 +46,15 @@ impl Swap {
         let Rule { key, text, .. } = &self.rule;
         let step = format!("add {} to the injectHosts of {text} in {key}", host.name());
         Some(self.blocked("its injectHosts lack the host", Edit::ByHand(step)))
+    }
+
+    /// The proxy looks for the placeholder as it is, and not inside base64.
+    pub fn barrier_for(&self, host: Option<&Host>, is_sent_unchanged: bool) -> Option<Barrier> {
+        if is_sent_unchanged {
+            self.barrier(host)
+        } else {
+            Some(self.unswappable("the client encodes the placeholder"))
+        }
     }
 
     /// For a login that no client sends as it stands, so that the proxy never finds the placeholder.

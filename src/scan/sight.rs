@@ -33,9 +33,7 @@ impl Sight {
                 ..Self::default()
             },
         };
-        if sight.barrier.is_none() {
-            sight.add_masked_variables(source, machine, policy);
-        }
+        sight.add_masked_variables(source, machine, policy);
         sight
     }
 
@@ -66,6 +64,7 @@ impl Sight {
         for login in &source.credentials {
             if let Some(name) = login.reference().or(source.variable())
                 && machine.env.get(name).is_some()
+                && policy.variable(name).is_none()
                 && let Some(swap) = policy.masked_variable(name)
             {
                 self.masked
@@ -152,12 +151,10 @@ fn guard_of(secret: &Secret) -> Guard {
     Guard::new(secrets)
 }
 
-/// The proxy looks for the placeholder as it is, and not inside base64.
 fn unswapped(login: &Credential, swap: &Swap) -> Option<Barrier> {
-    if login.is_in_url() || matches!(login.scheme, Scheme::Password | Scheme::EncodedPassword) {
-        return Some(swap.unswappable("the client encodes the placeholder"));
-    }
-    swap.barrier(login.host.as_ref())
+    let is_encoded =
+        login.is_in_url() || matches!(login.scheme, Scheme::Password | Scheme::EncodedPassword);
+    swap.barrier_for(login.host.as_ref(), !is_encoded)
 }
 
 /// What keeps the client from finding the file through its variable.

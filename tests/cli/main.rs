@@ -16,6 +16,7 @@ mod layers;
 mod npm;
 mod omac;
 mod overlay;
+mod proxies;
 mod rerun;
 mod run;
 mod sandbox_layers;

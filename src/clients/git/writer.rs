@@ -67,7 +67,7 @@ fn tokens<'a>(
             for ecosystem in ecosystems(source) {
                 builder.serve(ecosystem);
                 for spec in builder.specs_of(host) {
-                    if let Some(token) = builder.token(source, spec, Route::InHeader) {
+                    if let Some(token) = builder.token(source, spec, Route::AsPassword) {
                         tokens
                             .entry(format!("{scheme}://{host}{}", spec.path))
                             .or_insert(token);

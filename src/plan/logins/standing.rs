@@ -40,11 +40,14 @@ pub fn presences(
         .iter()
         .map(|delivery| (delivery.variable.as_str(), delivery))
         .collect();
+    let copies = plan.map(|plan| plan.bare_copies(view)).unwrap_or_default();
     let in_variable = |name: &str| match delivered.get(name) {
         Some(delivery) if delivery.is_for_proxy || delivery.content == Content::Dummy => {
             Presence::Proxy
         }
-        _ if view.policy.masked_variable(name).is_some() => Presence::Proxy,
+        _ if view.policy.masked_variable(name).is_some() && !copies.contains_key(name) => {
+            Presence::Proxy
+        }
         _ => Presence::Variable,
     };
     let mut found = BTreeMap::new();
@@ -54,6 +57,7 @@ pub fn presences(
     };
     for credential in view.sources().iter().flat_map(|source| &source.credentials) {
         let presence = match credential.reference() {
+            Some(_) if view.unswapped(credential).is_some() => Presence::None,
             Some(name) if view.outside.is_set(name) && view.policy.variable(name).is_none() => {
                 in_variable(name)
             }
@@ -65,7 +69,7 @@ pub fn presences(
     }
     for used in plan.iter().flat_map(|plan| &plan.token_uses) {
         let arrives = !used.is_read_inside || view.policy.variable(&used.variable).is_none();
-        if used.is_set && arrives {
+        if used.is_set && arrives && used.unswapped.is_none() {
             note(
                 used.host.as_ref(),
                 used.ecosystem,

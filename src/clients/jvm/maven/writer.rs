@@ -62,7 +62,7 @@ pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
         Some(mapping) => mapping.key != FOR_UPLOADS && !unpinnable.diverts(id, Some(mapping)),
         None => !names.diverts(id, None),
     };
-    let tokens = builder.named_tokens(&[&SETTINGS_XML, &POM], Route::InHeader, is_safe);
+    let tokens = builder.named_tokens(&[&SETTINGS_XML, &POM], Route::AsPassword, is_safe);
 
     let mut addresses: BTreeMap<&str, &Mapping> = BTreeMap::new();
     let own = all
