@@ -112,7 +112,7 @@ impl<'a> Advice<'a> {
                 tokens_arrive: true,
                 more_tokens: &tokens,
                 leaks_are_closed: true,
-                is_intercepted: false,
+                ..Premise::default()
             };
             let plan = Plan::new(&self.view, premise);
             Advised { plan, tokens }

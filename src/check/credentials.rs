@@ -110,6 +110,14 @@ fn finding(
     finding.line = login.entry.line;
     finding.host = login.host.clone();
     finding.ecosystem = Some(login.ecosystem);
+    if context
+        .view
+        .is_injected(login.host.as_ref(), login.ecosystem)
+    {
+        finding.consequence = "The sandbox's proxy adds a login for that host.".to_owned();
+        finding.is_projected = unprojected.is_none();
+        return finding.lowered_if(true, Severity::Note);
+    }
     if unprojected.is_none() {
         finding.consequence = "The projection takes it from a variable.".to_owned();
         finding.is_projected = true;

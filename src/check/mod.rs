@@ -14,6 +14,7 @@ mod network;
 mod overrides;
 pub mod profile_only;
 mod projection;
+mod proxy;
 pub mod repairs;
 mod settings;
 mod suggest;
@@ -55,7 +56,7 @@ impl Context<'_> {
 }
 
 /// In the order in which a source's findings are reported.
-const SOURCE_CHECKS: [fn(&Context<'_>, &Source) -> Vec<Finding>; 8] = [
+const SOURCE_CHECKS: [fn(&Context<'_>, &Source) -> Vec<Finding>; 9] = [
     unreadable::check,
     exposure::check,
     overrides::check,
@@ -64,6 +65,7 @@ const SOURCE_CHECKS: [fn(&Context<'_>, &Source) -> Vec<Finding>; 8] = [
     settings::check,
     aborts::check,
     network::check,
+    proxy::check,
 ];
 
 pub fn run(context: &Context<'_>) -> Vec<Finding> {

@@ -15,7 +15,10 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     {
         return Vec::from_iter(bundle_in_variable(context, source, setting));
     }
-    if !context.view.is_hidden(source) || context.is_covered_by_override(source) {
+    if !context.view.is_hidden(source) {
+        return Vec::from_iter(bundle_of_readable_source(context, source));
+    }
+    if context.is_covered_by_override(source) {
         return Vec::new();
     }
     let is_unreachable = |setting: &&Setting| {
@@ -78,12 +81,12 @@ fn file_hidden(context: &Context<'_>, source: &Source, setting: &Setting) -> Fin
     let subject = format!(
         "{key} names a file that the sandbox cannot read, and that has no PEM certificate to copy"
     );
-    let consequence = "The setting was left out, so TLS to a private registry may fail.";
+    let consequence = "Without it, TLS to a private registry may fail.";
     let mut finding = Finding::about(view, source, Id::ReferenceHidden, subject, consequence);
     finding.line = setting.entry.line;
     let repoint = Fix::new(
-        format!("point {key} at a PEM bundle"),
-        "Its certificates are then copied.",
+        format!("point {key} at certificates that the sandbox can read"),
+        "They are no secret. A PEM bundle is copied for the clients that take one.",
     );
     let Some(barrier) = view.policy.file(path, path) else {
         return finding.fixed_by([Some(repoint)]);
@@ -100,6 +103,39 @@ fn file_hidden(context: &Context<'_>, source: &Source, setting: &Setting) -> Fin
         );
     }
     finding.fixed_by([Some(repoint), grant])
+}
+
+/// The client gets the setting, but not the file that it names.
+fn bundle_of_readable_source(context: &Context<'_>, source: &Source) -> Option<Finding> {
+    let view = context.view;
+    let setting = view
+        .standing_authority(source, context.projection)
+        .filter(|setting| setting.kind == Kind::CaFile)?;
+    let path = Path::new(setting.values.first()?.as_str());
+    let barrier = view.policy.file(path, path)?;
+    if !view.outside.exists(path) || view.interception().is_some() {
+        return None;
+    }
+    let subject = format!(
+        "{} names a CA bundle that is hidden, since {}",
+        setting.key, barrier.reason
+    );
+    let consequence = "TLS to a private registry will fail, if that authority signed for it.";
+    let mut finding = Finding::about(view, source, Id::ReferenceHidden, subject, consequence);
+    finding.line = setting.entry.line;
+    finding.blame(&barrier);
+    let projection = context
+        .advice
+        .projection_for(source, [setting.entry].into_iter());
+    // No grant is advised: the file may hold a private key, or be the project's choice.
+    let moving = Fix::new(
+        format!(
+            "point {} at a copy of the certificates that the sandbox can read",
+            setting.key
+        ),
+        "They are no secret.",
+    );
+    Some(finding.fixed_by([projection.filter(|_| source.path().is_some()), Some(moving)]))
 }
 
 /// A variable such as `NODE_EXTRA_CA_CERTS`, where a private registry is in use.
@@ -132,9 +168,9 @@ fn bundle_in_variable(
     let project = context
         .advice
         .projection_for(source, [setting.entry].into_iter());
-    let pass = stripping
-        .as_ref()
-        .and_then(|barrier| Fix::editing(&barrier.edits, "The variable holds only a path."));
+    let pass = stripping.as_ref().and_then(|barrier| {
+        Fix::editing(&barrier.edits, "The sandbox can then read that variable.")
+    });
     Some(match (&hiding, context.projection) {
         (Some(_), None) => finding.fixed_by([project]),
         _ => finding.fixed_by([pass.or(project)]),

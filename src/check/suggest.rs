@@ -67,9 +67,10 @@ fn lacking_logins<'a>(view: &SandboxView<'a>) -> Vec<(TokenSpec, &'a Credential)
         for login in &source.credentials {
             let has_reference =
                 login.reference().is_some() && !login.is_in_url() && !login.needs_name();
+            let is_lacking =
+                !has_reference && !view.is_injected(login.host.as_ref(), login.ecosystem);
             // The project must not choose the host in a command that people paste.
-            if login.standing == Standing::Private && !has_reference && !login.is_placed_by_workdir
-            {
+            if login.standing == Standing::Private && is_lacking && !login.is_placed_by_workdir {
                 logins.push(login);
             }
         }

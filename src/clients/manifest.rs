@@ -64,7 +64,13 @@ fn urls_with_keys(line: &str) -> impl Iterator<Item = (&str, &str)> {
     let ends_word = |c: char| c.is_whitespace() || "\"',()[]".contains(c);
     line.split(ends_word).filter_map(move |word| {
         let Some(scheme_end) = word.find("://") else {
-            let bare = word.trim_matches(|c: char| !c.is_ascii_alphanumeric());
+            // TOML needs no blank in `name={git="…"}`.
+            let key = word
+                .trim_end_matches('{')
+                .rsplit('{')
+                .next()
+                .unwrap_or(word);
+            let bare = key.trim_matches(|c: char| !c.is_ascii_alphanumeric());
             if !bare.is_empty() {
                 last_word = bare;
             }

@@ -13,6 +13,8 @@ pub struct Travel {
     pub encodes_slashes: bool,
     /// It fetches with POST, which a read-only proxy refuses.
     pub posts: bool,
+    /// A CA in its own settings outranks the one that the sandbox gives it for the proxy.
+    pub keeps_own_authority: bool,
 }
 
 /// What a client takes from a variable.
@@ -34,6 +36,7 @@ impl Travel {
         sends_basic_placeholder: false,
         encodes_slashes: false,
         posts: false,
+        keeps_own_authority: false,
     };
 
     pub const INJECTED: Self = Self {

@@ -46,7 +46,7 @@ impl<'a> PlanBuilder<'a, '_> {
             has_gain: false,
             has_source: view.has_source_for(spec),
             carried: Vec::new(),
-            forwarding: Forwarding::new(view.request.tokens, premise.more_tokens),
+            forwarding: Forwarding::new(view, premise.more_tokens),
         };
         (spec.project)(&mut builder);
 
@@ -100,6 +100,11 @@ impl<'a> PlanBuilder<'a, '_> {
 
     pub fn hides(&self, entry: Entry) -> bool {
         self.is_hidden(self.view.source_of(entry))
+    }
+
+    /// As in `Premise`.
+    pub fn proxy_ca_variable(&self) -> Option<&'static str> {
+        self.premise.proxy_ca_variable
     }
 
     pub fn uses(&self, client: &Client) -> bool {
@@ -211,7 +216,8 @@ impl<'a> PlanBuilder<'a, '_> {
         let mut bundles: BTreeMap<&str, Option<String>> = BTreeMap::new();
         for setting in all().filter(|setting| !setting.values.is_empty()) {
             let wins = last[&(setting.section, &setting.name, setting.key)] == setting.entry.id;
-            if self.premise.is_intercepted && matches!(setting.kind, Kind::CaFile | Kind::Pem) {
+            let is_authority = matches!(setting.kind, Kind::CaFile | Kind::Pem);
+            if is_authority && self.proxy_ca_variable().is_some() {
                 self.carry(setting.entry, false);
                 continue;
             }
@@ -229,7 +235,10 @@ impl<'a> PlanBuilder<'a, '_> {
                 self.settle(setting.entry, Fate::FileUnreachable);
                 continue;
             };
-            self.carry(setting.entry, wins && !setting.is_minor);
+            // A readable file goes on naming its own bundle, unless the writer replaces that file.
+            if !is_authority || !wins || self.hides(setting.entry) {
+                self.carry(setting.entry, wins && !setting.is_minor);
+            }
             kept.extend(wins.then_some((setting, values)));
         }
         kept

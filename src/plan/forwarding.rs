@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{Fate, Form, Handover, Part, PlanBuilder, Route, Token, TokenSpec, TokenUse};
+use super::{
+    Fate, Form, Handover, Part, PlanBuilder, Route, SandboxView, Token, TokenSpec, TokenUse,
+};
 use crate::model::{Credential, Entry, Format, Mapping, Source, Standing, UserName};
 use crate::sandbox::Barrier;
 use crate::secret::{CleanUrl, Host};
@@ -29,9 +31,12 @@ pub(super) struct Forwarding<'a> {
 }
 
 impl<'a> Forwarding<'a> {
-    pub(super) fn new(given: &'a [TokenSpec], suggested: &'a [TokenSpec]) -> Self {
+    pub(super) fn new(view: &'a SandboxView<'a>, suggested: &'a [TokenSpec]) -> Self {
         let mut forwarding = Self::default();
-        for spec in given.iter().chain(suggested) {
+        for spec in [view.request.tokens, suggested, &view.injected]
+            .into_iter()
+            .flatten()
+        {
             let of_host = forwarding.specs.entry(&spec.host).or_default();
             of_host.entry(&spec.path).or_default().push(spec);
         }

@@ -10,6 +10,7 @@ pub mod header;
 pub mod logins;
 mod names;
 mod needs;
+mod own_proxy;
 mod rank;
 mod stops;
 mod token;
@@ -53,8 +54,9 @@ pub struct Premise<'a> {
     pub more_tokens: &'a [TokenSpec],
     /// The files that leak have been denied.
     pub leaks_are_closed: bool,
-    /// The sandbox's proxy ends TLS, and gives the clients an authority of its own.
-    pub is_intercepted: bool,
+    /// The sandbox's proxy ends TLS, and gives the clients an authority of its own. It takes a
+    /// company's from this variable of the launcher's.
+    pub proxy_ca_variable: Option<&'static str>,
 }
 
 #[derive(Clone, Default)]
@@ -138,7 +140,10 @@ pub struct Unreached {
 }
 
 impl Plan {
-    pub fn new(view: &SandboxView<'_>, premise: Premise<'_>) -> Self {
+    pub fn new(view: &SandboxView<'_>, mut premise: Premise<'_>) -> Self {
+        if premise.proxy_ca_variable.is_none() {
+            premise.proxy_ca_variable = view.interception().map(|proxy| proxy.ca_variable);
+        }
         let mut plan = Self {
             fates: vec![Fate::Untouched; view.inventory.entry_count],
             ..Self::default()

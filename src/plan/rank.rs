@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{Fate, Handover, PlanBuilder, Redirect};
-use crate::model::{Client, Ecosystem, Entry, Format, Place, Setting, Source};
+use crate::model::{Client, Ecosystem, Entry, Format, Kind, Place, Setting, Source};
 
 impl<'a> PlanBuilder<'a, '_> {
     /// The sources that the clients rank above the user's files.
@@ -72,6 +72,33 @@ impl<'a> PlanBuilder<'a, '_> {
         self.ecosystem = ecosystem;
     }
 
+    /// Whether a readable one of these files names a CA in a way that fails inside. The writer must
+    /// then put its own file in their place.
+    pub fn mends_authority(&mut self, files: &[&'a Source]) -> bool {
+        let view = self.view;
+        let mut mends = false;
+        for setting in files
+            .iter()
+            .filter_map(|file| view.standing_authority(file, None))
+        {
+            let bundle = setting.values.first().map(|path| Path::new(path.as_str()));
+            let is_copied = setting.kind == Kind::CaFile
+                && bundle.is_some_and(|path| view.policy.file(path, path).is_some())
+                && self.plan.fate(setting.entry) != Fate::FileUnreachable;
+            if is_copied || self.proxy_ca_variable().is_some() {
+                self.restored(setting.entry);
+                self.keep();
+                mends = true;
+            }
+        }
+        mends
+    }
+
+    /// For certificates that a private registry may need, and that only the profile can let in.
+    pub fn leave_uncopied(&mut self, setting: &Setting) {
+        self.settle(setting.entry, Fate::FileUnreachable);
+    }
+
     /// Points a variable that names a CA bundle at a copy of it, where the client would lose it.
     pub fn carry_bundle(&mut self, setting: &Setting, redirect: &'static Redirect) {
         let Some(path) = setting.values.first().map(|path| Path::new(path.as_str())) else {
@@ -80,7 +107,7 @@ impl<'a> PlanBuilder<'a, '_> {
         let barrier = self.view.policy.variable(redirect.variable);
         let is_replaced = barrier.as_ref().is_some_and(|barrier| barrier.overwrites);
         let is_intact = barrier.is_none() && self.view.policy.file(path, path).is_none();
-        if self.premise.is_intercepted || is_replaced || is_intact {
+        if self.proxy_ca_variable().is_some() || is_replaced || is_intact {
             return self.overridden(setting.entry);
         }
         let will_pass = barrier.is_none() || self.premise.tokens_arrive || self.is_under_run();

@@ -43,6 +43,8 @@ pub struct SandboxView<'a> {
     /// One for each source.
     pub sights: &'a [Sight],
     pub request: Request<'a>,
+    /// The logins that the proxy adds under the user's own profile.
+    pub(super) injected: Vec<TokenSpec>,
     logins: BTreeMap<&'a Host, Vec<&'a Credential>>,
 }
 
@@ -65,15 +67,18 @@ impl<'a> SandboxView<'a> {
                 logins.entry(host).or_default().push(credential);
             }
         }
-        Self {
+        let mut view = Self {
             outside,
             policy,
             inventory,
             usage: &inventory.usage,
             sights: &inventory.sights,
             request,
+            injected: Vec::new(),
             logins,
-        }
+        };
+        view.injected = view.injected_logins();
+        view
     }
 
     pub fn in_dir(&self, name: &str) -> PathBuf {

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{
-    Barrier, Edit, Exposure, Neighbour, Overlay, Policy, Rule, Swap, ToolAccess, UngrantedOverride,
-    hiding,
+    Barrier, Edit, Exposure, Interception, Neighbour, Overlay, Policy, Rule, Swap, ToolAccess,
+    UngrantedOverride, hiding,
 };
 use crate::machine::Machine;
 use crate::secret::Host;
@@ -69,6 +69,10 @@ impl<'a> BoundPolicy<'a> {
 
     pub fn masked_variable(&self, name: &str) -> Option<Swap> {
         self.policy.masked_variable(name)
+    }
+
+    pub fn interception(&self, host: &Host) -> Option<Interception> {
+        self.policy.interception(host)
     }
 
     pub fn tool_access(&self, path: &Path) -> Option<ToolAccess> {

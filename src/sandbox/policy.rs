@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Edit, MaskedFile, Rule, Swap};
+use super::{Edit, Interception, MaskedFile, Rule, Swap};
 use crate::machine::Machine;
 use crate::secret::Host;
 
@@ -51,6 +51,11 @@ pub trait Policy {
 
     /// Where the proxy puts a variable's value back, if the command gets a placeholder.
     fn masked_variable(&self, _name: &str) -> Option<Swap> {
+        None
+    }
+
+    /// What the sandbox's proxy does with this host, if it ends TLS there.
+    fn interception(&self, _host: &Host) -> Option<Interception> {
         None
     }
 

@@ -33,6 +33,7 @@ use support::Home;
 
 const MAPPING: &str = "@acme:registry=https://npm.acme.test/\n";
 const LOGIN: &str = "//npm.acme.test/:_authToken=SECRETone\n";
+const CERTIFICATE: &str = "-----BEGIN CERTIFICATE-----\nQUJD\n-----END CERTIFICATE-----\n";
 const NONE: [&str; 0] = [];
 
 fn home_with(file: &str, text: &str) -> Home {

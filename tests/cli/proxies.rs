@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::run::routes;
+use crate::run::{dry, home_under_srt, routes};
 use crate::support::Home;
-use crate::{LOGIN, MAPPING, NONE, home_with, with_npmrc};
+use crate::{CERTIFICATE, LOGIN, MAPPING, NONE, home_with, with_npmrc};
 
 const HOST: &str = "npm.acme.test";
+const PIP: &str = "[global]\nindex-url = https://ada:SECRETpip@py.acme.test/simple\n";
 
 fn srt(home: &mut Home, denied: &[&str], masks: Value) {
     let profile = json!({
@@ -86,4 +87,155 @@ fn a_copy_of_a_masked_token_is_in_the_clear_unless_it_is_masked_too() {
     let report = home.projected(&["--token", "T"]);
     assert_eq!(report.loud(), NONE);
     assert_eq!(routes(&report), ["c.acme.test proxy"]);
+}
+
+#[test]
+fn a_companys_ca_goes_to_a_proxy_that_ends_tls() {
+    for denied in [&["~/.npmrc"][..], &[]] {
+        let mut home = with_npmrc(&[MAPPING, "cafile=<HOME>/ca.pem\n"]);
+        srt(home.file("~/ca.pem", CERTIFICATE), denied, json!([]));
+        let report = home.projected(&[]);
+        assert_eq!(report.loud(), NONE);
+        assert!(!home.read("~/.cache/rp/npmrc").contains("cafile"));
+        let bundle = report.export("NODE_EXTRA_CA_CERTS").unwrap();
+        assert!(home.read(bundle).contains(CERTIFICATE));
+
+        let twice = r#"eval $("$BIN" --project ~/.cache/rp); eval $("$BIN" --project ~/.cache/rp)
+            cat "$NODE_EXTRA_CA_CERTS""#;
+        let run = home.shell("sh", twice);
+        assert_eq!(run.stdout.matches(CERTIFICATE).count(), 1);
+    }
+}
+
+#[test]
+fn a_ca_setting_that_stays_makes_npm_refuse_that_proxy() {
+    let mut home = with_npmrc(&[MAPPING]);
+    srt(home.file("~/ca.pem", CERTIFICATE), &[], json!([]));
+    assert_eq!(home.projected(&[]).loud(), NONE);
+    home.set("npm_config_cafile", "<HOME>/ca.pem");
+    assert_eq!(home.projected(&[]).loud(), ["reference-hidden"]);
+    home.unset("npm_config_cafile")
+        .file("~/work/app/.npmrc", "cafile=<HOME>/ca.pem\n");
+    assert_eq!(home.projected(&[]).loud(), ["reference-hidden"]);
+}
+
+#[test]
+fn and_keeps_run_from_setting_one_up() {
+    let mut home = home_under_srt(&["~/.npmrc"]);
+    home.file("~/ca.pem", CERTIFICATE)
+        .set("npm_config_cafile", "<HOME>/ca.pem");
+    let report = dry(&home, "--login all srt -- npm ci");
+    assert_eq!(routes(&report), ["npm.acme.test none"]);
+    let fix = report.finding("credential-hidden")["fixes"][0].to_string();
+    assert!(fix.contains("npm_config_cafile names a CA bundle"), "{fix}");
+}
+
+fn nono(home: &mut Home, host: &str, change: impl FnOnce(&mut Value)) {
+    let route = json!({"upstream": format!("https://{host}"), "credential_key": "env://T"});
+    let mut profile = json!({
+        "meta": {"name": "own"}, "workdir": {"access": "readwrite"},
+        "filesystem": {"read": ["~/.cache/rp"]}, "environment": {"deny_vars": ["T"]},
+        "network": {"credentials": ["a"], "custom_credentials": {"a": route}},
+    });
+    change(&mut profile);
+    home.file("~/.config/nono/profiles/own.json", &profile.to_string())
+        .set(
+            "REGISTRY_PREFLIGHT_PROFILE",
+            "<HOME>/.config/nono/profiles/own.json",
+        )
+        .set("T", "SECRETforwarded");
+}
+
+#[test]
+fn a_route_of_nonos_stands_in_for_the_login() {
+    let mut home = home_with("~/.config/pip/pip.conf", PIP);
+    nono(&mut home, "py.acme.test", |_| {});
+    assert_eq!(home.report(&[]).loud(), ["mapping-hidden py.acme.test"]);
+    home.run(&[]).never_says("--token").never_says("--login");
+    let report = home.projected(&[]);
+    assert_eq!(report.loud(), NONE);
+    assert_eq!(routes(&report), ["py.acme.test proxy"]);
+    assert!(home.projection().contains("https://py.acme.test/simple"));
+
+    nono(&mut home, "py.acme.test", |own| {
+        own["environment"] = json!({})
+    });
+    assert_eq!(routes(&home.projected(&[])), ["py.acme.test variable"]);
+}
+
+#[test]
+fn but_not_for_another_port_or_while_it_is_off_or_has_no_value() {
+    let lost = [
+        "credential-hidden py.acme.test",
+        "mapping-refused py.acme.test",
+    ];
+    let mut home = home_with("~/.config/pip/pip.conf", PIP);
+    nono(&mut home, "py.acme.test:8443", |_| {});
+    assert_eq!(home.projected(&[]).loud(), lost);
+    nono(&mut home, "py.acme.test", |own| {
+        own["network"]["credentials"] = json!([])
+    });
+    assert_eq!(home.projected(&[]).loud(), lost);
+    nono(&mut home, "py.acme.test", |_| {});
+    assert_eq!(home.unset("T").projected(&[]).loud(), lost);
+}
+
+#[test]
+fn run_adds_no_second_route_for_a_host() {
+    let mut home = home_under_srt(&[]);
+    nono(&mut home, HOST, |_| {});
+    home.unset("REGISTRY_PREFLIGHT_PROFILE");
+    for option in ["--login", "--expose"] {
+        let report = dry(
+            &home,
+            &format!("{option} all nono run --profile own -- npm ci"),
+        );
+        assert_eq!(report.loud(), NONE);
+        assert_eq!(routes(&report), ["npm.acme.test proxy"]);
+        assert!(!report.0["launch"].to_string().contains("RP_LOGIN"));
+    }
+}
+
+#[test]
+fn rules_on_a_route_refuse_scoped_packages() {
+    let mut home = with_npmrc(&[MAPPING, LOGIN]);
+    nono(&mut home, HOST, |own| {
+        let rules = json!([{"method": "GET", "path": "/**"}]);
+        own["network"]["custom_credentials"]["a"]["endpoint_rules"] = rules;
+    });
+    assert_eq!(home.projected(&[]).loud(), ["host-blocked npm.acme.test"]);
+}
+
+#[test]
+fn a_hook_of_codexs_serves_pip_and_refuses_scoped_packages() {
+    let config = |has_proxy: bool| {
+        format!(
+            "default_permissions = 'own'
+features.network_proxy.enabled = {has_proxy}
+shell_environment_policy.set.T = ''
+[permissions.own]
+extends = ':workspace'
+filesystem = {{'~/.config/pip/pip.conf' = 'deny'}}
+[permissions.own.network]
+enabled = true
+domains = {{'py.acme.test' = 'allow'}}
+mitm.hooks.r = {{host = 'py.acme.test', methods = ['GET'], path_prefixes = ['/'], action = ['r']}}
+mitm.actions.r = {{inject_request_headers = [{{name = 'authorization', secret_env_var = 'T'}}]}}
+"
+        )
+    };
+    let mut home = home_with("~/.config/pip/pip.conf", PIP);
+    home.unset("REGISTRY_PREFLIGHT_PROFILE")
+        .set("T", "SECRETforwarded");
+    let report = home
+        .file("~/.codex/config.toml", &config(false))
+        .projected(&[]);
+    assert_eq!(routes(&report), ["py.acme.test none"]);
+    let report = home
+        .file("~/.codex/config.toml", &config(true))
+        .projected(&[]);
+    assert_eq!(report.loud(), NONE);
+    assert_eq!(routes(&report), ["py.acme.test proxy"]);
+    home.file("~/.npmrc", "@acme:registry=https://py.acme.test/npm/\n");
+    assert_eq!(home.projected(&[]).loud(), ["host-blocked py.acme.test"]);
 }

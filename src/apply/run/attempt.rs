@@ -378,17 +378,11 @@ impl World {
         let injection = routing
             .injection
             .filter(|_| routing.ways.contains(&Way::Proxy));
-        let mut plan = Plan::new(
-            &view,
-            Premise {
-                is_intercepted: injection.is_some(),
-                ..Premise::default()
-            },
-        );
-        if let Some(injection) = injection {
-            authority::add(&mut plan, &view, rehearsal.machine, injection.ca_variable);
-        }
-        plan
+        let premise = Premise {
+            proxy_ca_variable: injection.map(|injection| injection.ca_variable),
+            ..Premise::default()
+        };
+        Plan::new(&view, premise)
     }
 
     fn contents<'a>(&'a self, plan: &'a Plan) -> Contents<'a> {

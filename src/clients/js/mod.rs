@@ -22,6 +22,7 @@ const fn client(names: &'static [&'static str], title: &'static str) -> Client {
         public_hosts: &["registry.npmjs.org"],
         travel: Travel {
             encodes_slashes: true,
+            keeps_own_authority: true,
             ..Travel::any(Spelling::AfterScheme)
         },
         ..Client::new(names, title, Ecosystem::Npm)

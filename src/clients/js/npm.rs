@@ -209,7 +209,8 @@ fn project(builder: &mut PlanBuilder<'_, '_>) {
     };
     let shared = render(builder, &layers, audience);
     if let Some(npmrc) = &shared {
-        if !npmrc.logins.is_empty() || layers.iter().any(|layer| builder.is_hidden(layer)) {
+        let any_is_hidden = layers.iter().any(|layer| builder.is_hidden(layer));
+        if builder.mends_authority(&layers) || !npmrc.logins.is_empty() || any_is_hidden {
             builder.write(FILE, &npmrc.text);
             builder.redirect(&USERCONFIG);
             if builder.view.outside.is_defined(LOWER_USERCONFIG.variable) {

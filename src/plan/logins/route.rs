@@ -312,7 +312,11 @@ fn way(view: &SandboxView<'_>, login: &Login<'_>, has_value: bool, proxy_can: bo
     let is_in_a_variable = login.given.is_none() && !variables_of(view, login).is_empty();
     let is_exposed =
         login.wish == Wish::Expose && has_value && !(is_in_a_variable && login.works_already(view));
-    if login.given.is_some() && !view.usage.concerns(login.ecosystem) {
+    let is_idle = match login.given {
+        Some(_) => !view.usage.concerns(login.ecosystem),
+        None => view.is_injected(Some(&login.host), login.ecosystem),
+    };
+    if is_idle {
         Way::Out
     } else if has_value && proxy_can && (login.wish != Wish::None || is_moved_unasked) {
         Way::Proxy

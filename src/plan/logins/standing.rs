@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::{Content, Delivery};
 use crate::model::{Credential, Ecosystem, Held, Standing};
 use crate::plan::{Form, Plan, SandboxView};
+use crate::sandbox::LoginPlace;
 use crate::secret::Host;
 
 /// From the least to the most exposed.
@@ -80,6 +81,21 @@ pub fn presences(
     for spec in view.request.tokens {
         if let (Form::Injected, Some(ecosystem)) = (spec.form, spec.ecosystem) {
             note(Some(&spec.host), ecosystem, Presence::Proxy);
+        }
+    }
+    for spec in &view.injected {
+        let login = view
+            .policy
+            .interception(&spec.host)
+            .and_then(|proxy| proxy.login);
+        let presence = match login {
+            Some(LoginPlace::Variable(name)) if view.policy.variable(&name).is_none() => {
+                Presence::Variable
+            }
+            _ => Presence::Proxy,
+        };
+        if let Some(ecosystem) = spec.ecosystem {
+            note(Some(&spec.host), ecosystem, presence);
         }
     }
     found

@@ -6,7 +6,9 @@ use super::layers::Rank;
 use super::merge::{DOMAIN_LOCK, READ_LOCK, RULE_LOCK, Unlisted};
 use super::{Claude, ENABLED, FAIL_IF_UNAVAILABLE, UNSANDBOXED, any_layer, permissions, scrub};
 use crate::machine::Machine;
-use crate::sandbox::{Barrier, Edit, Exposure, Mask, MaskedFile, Policy, Rule, Swap, ToolAccess};
+use crate::sandbox::{
+    Barrier, Edit, Exposure, Interception, Mask, MaskedFile, Policy, Rule, Swap, ToolAccess,
+};
 use crate::secret::Host;
 
 /// Under a lock, an addition has effect only in the managed file.
@@ -160,6 +162,13 @@ impl Policy for Claude {
             return None;
         }
         self.rules.engine.masked_variable(name)
+    }
+
+    fn interception(&self, host: &Host) -> Option<Interception> {
+        if self.enabling.is_some() {
+            return None;
+        }
+        self.rules.engine.interception(host)
     }
 
     fn tool_access(&self, machine: &Machine, path: &Path) -> Option<ToolAccess> {

@@ -79,7 +79,7 @@ impl Launcher for Codex {
         }
     }
 
-    fn injection(&self, _: &Host) -> Result<Injection, String> {
+    fn injection(&self, host: &Host) -> Result<Injection, String> {
         if self.selection.name == FULL_ACCESS
             || (self.selection.is_built_in() && self.selection.is_fixed)
         {
@@ -95,11 +95,14 @@ impl Launcher for Codex {
         if !self.has_proxy {
             return Err(format!("{PROXY} is off"));
         }
+        if self.permissions.hooks.interception(host).is_some() {
+            return Err("the profile has a hook of its own for that host".to_owned());
+        }
         Ok(Injection {
             carrier: Carrier::Header,
             is_read_only: true,
             carries_scoped_npm: false,
-            ca_variable: "SSL_CERT_FILE",
+            ca_variable: super::hooks::CA_VARIABLE,
         })
     }
 

@@ -1,6 +1,7 @@
 //! Codex: a permissions profile maps paths to `read`, `write` or `deny`.
 
 mod advice;
+mod hooks;
 mod launcher;
 mod layers;
 mod permissions;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
+use super::hooks::Hooks;
 use super::layers::{Config, Found, last_of_each};
 use super::selection::{FULL_ACCESS, READ_ONLY, Selection, WORKSPACE};
 use crate::machine::Machine;
@@ -43,6 +44,7 @@ pub(super) struct Permissions {
     pub has_network: bool,
     pub allowed_domains: Domains,
     pub denied_domains: Domains,
+    pub hooks: Hooks,
 }
 
 struct Reader<'a> {
@@ -83,7 +85,10 @@ impl Permissions {
                     .map(|(path, _)| machine.absolute(path)),
             );
         }
-        let mut permissions = Self::default();
+        let mut permissions = Self {
+            hooks: Hooks::load(config, &lineage),
+            ..Self::default()
+        };
         let mut domains = named_domains(config, &["features", "network_proxy", "domains"]);
         for name in &lineage {
             if name.starts_with(':') {

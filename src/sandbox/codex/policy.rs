@@ -7,7 +7,7 @@ use super::selection::FULL_ACCESS;
 use super::{Codex, PROXY};
 use crate::machine::Machine;
 use crate::sandbox::matching::paths::{PathRule, PathRules, entries};
-use crate::sandbox::{Barrier, Edit, Exposure, Mask, Policy, Rule};
+use crate::sandbox::{Barrier, Edit, Exposure, Interception, Mask, Policy, Rule};
 use crate::secret::Host;
 use crate::text::paths::{covers, rebase};
 
@@ -245,6 +245,11 @@ impl Policy for Codex {
                 edits,
             )
         })
+    }
+
+    fn interception(&self, host: &Host) -> Option<Interception> {
+        let hooks = &self.permissions.hooks;
+        hooks.interception(host).filter(|_| self.has_proxy)
     }
 
     fn way_to_command(&self, name: &str) -> Option<String> {

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::lineage::{Choice, PROFILE_FLAGS};
-use super::{ALLOW_DOMAIN, DENY_VARS, Nono, OPEN_PORT, READ};
+use super::{ALLOW_DOMAIN, DENY_VARS, Nono, OPEN_PORT, READ, routes};
 use crate::machine::Machine;
 use crate::sandbox::overlay::{Change, Launcher};
 use crate::sandbox::words::Grammar;
@@ -89,6 +89,8 @@ impl Launcher for Nono {
             "--allow-net turns nono's proxy off"
         } else if host.is_loopback() {
             "clients reach loopback without the proxy"
+        } else if self.routes.contains_key(host) {
+            "the profile has a route for that host, and nono refuses a second"
         } else if let Some(way) = self.way_to_any_variable() {
             return Err(way);
         } else {
@@ -97,7 +99,7 @@ impl Launcher for Nono {
                 carrier: Carrier::Header,
                 is_read_only: false,
                 carries_scoped_npm: true,
-                ca_variable: "SSL_CERT_FILE",
+                ca_variable: routes::CA_VARIABLE,
             });
         };
         Err(obstacle.to_owned())
@@ -136,8 +138,8 @@ fn route(number: usize, ProxyLogin { host, variable }: &ProxyLogin) -> [Edit; 3]
         "credential_format": "{}",
     });
     [
-        Edit::append("network.credentials", name.as_str()),
-        Edit::set(&format!("network.custom_credentials.{name}"), route),
+        Edit::append(routes::ENABLED, name.as_str()),
+        Edit::set(&format!("{}.{name}", routes::DEFINED), route),
         Edit::append(DENY_VARS, variable.as_str()),
     ]
 }

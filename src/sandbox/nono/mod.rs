@@ -5,8 +5,10 @@ mod launcher;
 mod lineage;
 mod manifest;
 mod policy;
+mod routes;
 mod settings;
 
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -18,8 +20,9 @@ use super::matching::domains::Domains;
 use super::matching::names::Names;
 use super::matching::paths::PathRules;
 use super::words::Words;
-use super::{Dialect, Rule};
+use super::{Dialect, Interception, Rule};
 use crate::machine::Machine;
+use crate::secret::Host;
 
 pub(super) use self::launcher::GRAMMAR;
 
@@ -83,14 +86,15 @@ struct Nono {
     allow_vars: Option<Names>,
     deny_vars: Names,
     /// Each with its value.
-    set_vars: std::collections::HashMap<String, (Rule, String)>,
+    set_vars: HashMap<String, (Rule, String)>,
     block: Option<Rule>,
     is_filtered: bool,
     /// The proxy runs for a route, so that only it and the open ports can be reached.
     has_routes: bool,
+    routes: BTreeMap<Host, Interception>,
     allowed_domains: Domains,
     denied_domains: Domains,
-    open_ports: std::collections::HashSet<u16>,
+    open_ports: HashSet<u16>,
     is_root: bool,
     /// `omac start` launches it, and gives some variables values of its own.
     is_under_omac: bool,

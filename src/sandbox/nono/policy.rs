@@ -8,7 +8,9 @@ use super::{
 use crate::machine::Machine;
 use crate::sandbox::matching::names::loads_code;
 use crate::sandbox::matching::paths::{PathRule, PathRules, entries};
-use crate::sandbox::{Barrier, Edit, Exposure, Mask, Policy, Rule, UngrantedOverride, omac};
+use crate::sandbox::{
+    Barrier, Edit, Exposure, Interception, Mask, Policy, Rule, UngrantedOverride, omac,
+};
 use crate::secret::Host;
 
 impl Nono {
@@ -242,6 +244,11 @@ impl Policy for Nono {
             return Some(Barrier::new(rule.clause(), BLOCK, edits).deliberate());
         }
         (!edits.is_empty()).then(|| Barrier::not_in(ALLOW_DOMAIN, edits))
+    }
+
+    fn interception(&self, host: &Host) -> Option<Interception> {
+        let has_proxy = self.words.subcommand() != Some("wrap") && !host.is_loopback();
+        self.routes.get(host).filter(|_| has_proxy).cloned()
     }
 
     fn way_to_command(&self, name: &str) -> Option<String> {

@@ -9,15 +9,15 @@ use regex_lite::Regex;
 use super::files::Files;
 use super::masks::{FileMask, Masking, NoMatch};
 use super::{
-    ALLOW_READ, ALLOW_WRITE, ALLOWED_DOMAINS, DENIED_DOMAINS, DENY_READ, DENY_WRITE, PLAINTEXT,
-    SECRET_FILES, SECRET_VARIABLES, TLS_TERMINATE,
+    ALLOW_READ, ALLOW_WRITE, ALLOWED_DOMAINS, DENIED_DOMAINS, DENY_READ, DENY_WRITE,
+    PLACEHOLDER_INJECTION, PLAINTEXT, SECRET_FILES, SECRET_VARIABLES, TLS_TERMINATE,
 };
 use crate::machine::Machine;
 use crate::sandbox::loading::Loading;
 use crate::sandbox::matching::domains::Domains;
 use crate::sandbox::matching::names::Names;
 use crate::sandbox::matching::paths::PathRule;
-use crate::sandbox::{Barrier, Document, Edit, MaskedFile, Rule, Swap};
+use crate::sandbox::{Barrier, Document, Edit, Interception, MaskedFile, Rule, Swap};
 use crate::secret::Host;
 use crate::syntax::Node;
 
@@ -306,6 +306,16 @@ impl Engine {
 
     pub fn terminates_tls(&self) -> bool {
         self.terminates_tls
+    }
+
+    pub fn interception(&self, host: &Host) -> Option<Interception> {
+        let is_ended = self.terminates_tls && !host.is_loopback() && !self.unterminated.has(host);
+        is_ended.then(|| Interception {
+            key: self.flavour.key(TLS_TERMINATE),
+            ca_variable: PLACEHOLDER_INJECTION.ca_variable,
+            login: None,
+            carries_scoped_npm: true,
+        })
     }
 
     /// Why the proxy cannot add a login for this host, or must not.

@@ -16,7 +16,8 @@ use super::loading::{Loaded, Loading, Target, require_a_key};
 use super::matching::paths::PathRule;
 use super::words::Words;
 use super::{
-    Barrier, Dialect, Document, Edit, Exposure, MaskedFile, Notation, Policy, Repeats, Rule, Swap,
+    Barrier, Dialect, Document, Edit, Exposure, Interception, MaskedFile, Notation, Policy,
+    Repeats, Rule, Swap,
 };
 use crate::machine::Machine;
 use crate::secret::Host;
@@ -199,6 +200,10 @@ impl Policy for Srt {
 
     fn masked_variable(&self, name: &str) -> Option<Swap> {
         self.engine.masked_variable(name)
+    }
+
+    fn interception(&self, host: &Host) -> Option<Interception> {
+        self.engine.interception(host)
     }
 
     fn can_hide_folder(&self, _: &Path) -> bool {

@@ -1,7 +1,7 @@
 //! How a reader hands over a credential.
 
 use super::Collector;
-use crate::model::{Credential, Held, Owner, Scheme, Standing, USERINFO, UserName};
+use crate::model::{Credential, Held, Owner, Scheme, Source, Standing, USERINFO, UserName};
 use crate::secret::template::is_placeholder;
 use crate::secret::{CleanUrl, Host, Label, Login, Secret, token_shape};
 use crate::syntax::Node;
@@ -128,7 +128,15 @@ impl Collector<'_> {
     /// A login that the client finds elsewhere for each private registry read so far, or else for
     /// the main one.
     pub fn provider(&mut self, line: u32) {
-        let private = self.source.mappings.iter().filter(|own| own.is_private);
+        // A variable has no mappings of its own, and serves those of its client's other sources.
+        let is_served = |other: &&Source| {
+            self.source.variable().is_some()
+                && other.is_trusted()
+                && other.format.shares_a_client(self.source.format)
+        };
+        let sources = self.earlier.iter().filter(is_served).chain([&*self.source]);
+        let mappings = sources.flat_map(|source| &source.mappings);
+        let private = mappings.filter(|own| own.is_private);
         let hosts: BTreeSet<Host> = private.filter_map(|own| own.host.clone()).collect();
         if hosts.is_empty() {
             self.credential_elsewhere(line, Owner::Default);

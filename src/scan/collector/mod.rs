@@ -9,7 +9,7 @@ use crate::model::{
 };
 use crate::secret::template::{Piece, Syntax};
 use crate::secret::{Flaw, Host, Label, Scrubbed, Secret, Secrets, scrub};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// The settings that a format keeps: those that matter, then those that are only carried along.
@@ -78,6 +78,17 @@ impl Collector<'_> {
         self.earlier
             .iter()
             .any(|source| source.is_trusted() && source.has_mark(fact))
+    }
+
+    /// The values of this setting in the sources that were read before, the user's or the project's.
+    pub fn earlier_values(&self, key: &str, are_trusted: bool) -> BTreeSet<Label> {
+        let sources = self
+            .earlier
+            .iter()
+            .filter(|own| own.is_trusted() == are_trusted);
+        let settings = sources.flat_map(|source| &source.settings);
+        let of_key = settings.filter(|setting| setting.key == key);
+        of_key.flat_map(|setting| setting.values.clone()).collect()
     }
 
     pub fn expand(&mut self, value: &str) -> Option<String> {

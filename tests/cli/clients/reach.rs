@@ -1,9 +1,7 @@
 //! What stands between a client and a registry besides its own files.
 
-use super::home;
-use crate::NONE;
-
-const CERTIFICATE: &str = "-----BEGIN CERTIFICATE-----\nQUJD\n-----END CERTIFICATE-----\n";
+use super::{home, reading};
+use crate::{CERTIFICATE, NONE};
 
 fn srt(domains: &str, writable: &str) -> String {
     format!(
@@ -115,4 +113,99 @@ fn a_workspace_is_known_before_it_has_a_lock_file() {
         ("package.json", "{}"),
     ]);
     home.run(&[]).says("the workspace's root, ~/work");
+}
+
+#[test]
+fn a_readable_setting_is_of_no_use_without_its_hidden_bundle() {
+    const CA: &str = "<HOME>/certs/ca.pem";
+    let with_bundle = |files: &[(&str, &str)]| {
+        let mut home = home(files);
+        home.file("~/certs/ca.pem", CERTIFICATE);
+        home
+    };
+    for variable in ["PIP_CERT", "npm_config_cafile"] {
+        let mut home = with_bundle(&[]);
+        assert_eq!(
+            home.set(variable, CA).projected(&[]).loud(),
+            ["reference-hidden"]
+        );
+        assert_eq!(home.profile(&reading("~/certs")).report(&[]).loud(), NONE);
+    }
+    let setting = format!("cafile={CA}\n");
+    let home = with_bundle(&[(".npmrc", &setting)]);
+    assert_eq!(home.projected(&[]).loud(), ["reference-hidden"]);
+    assert!(!home.projection().contains(CERTIFICATE));
+
+    // The user's own file is projected, with a copy of the certificates.
+    let mut home = with_bundle(&[("~/.npmrc", &setting)]);
+    home.profile(r#"{"filesystem": {"denyRead": ["~/certs"]}}"#);
+    assert_eq!(home.report(&[]).loud(), ["reference-hidden"]);
+    assert_eq!(home.projected(&[]).loud(), NONE);
+    assert!(home.projection().contains(CERTIFICATE));
+}
+
+#[test]
+fn a_folder_of_certificates_and_a_trust_store_have_to_arrive_too() {
+    let mirror = super::maven_settings(super::MAVEN_MIRROR);
+    let store = "-Xmx1g -Djavax.net.ssl.trustStore=<HOME>/certs/ca.jks";
+    for (variable, value, file, text) in [
+        (
+            "SSL_CERT_DIR",
+            "<HOME>/certs",
+            "~/.config/go/env",
+            "GOPROXY=https://h.test\n",
+        ),
+        ("MAVEN_OPTS", store, "~/.m2/settings.xml", mirror.as_str()),
+    ] {
+        let mut home = home(&[("~/certs/ca.jks", "binary")]);
+        assert_eq!(home.set(variable, value).projected(&[]).loud(), NONE);
+        let report = home.file(file, text).projected(&[]);
+        assert_eq!(report.loud(), ["reference-hidden"], "{variable}");
+        assert_eq!(
+            home.profile(&reading("~/certs")).projected(&[]).loud(),
+            NONE
+        );
+    }
+}
+
+#[test]
+fn hosts_are_found_in_pylock_and_in_toml_with_no_blanks() {
+    let wheel = "wheels = [{url = \"https://h.test/a.whl\"}]\n";
+    let dependency = "[dependencies]\nlib={git=\"https://h.test/lib\"}\n";
+    for (file, text) in [("pylock.toml", wheel), ("Cargo.toml", dependency)] {
+        let mut home = home(&[(file, text)]);
+        let report = home.profile(&srt("", "\".\"")).report(&[]);
+        assert_eq!(report.loud(), ["host-blocked h.test"], "{file}");
+    }
+}
+
+#[test]
+fn a_stripped_keyring_variable_loses_the_logins_of_other_sources() {
+    let mut home = home(&[]);
+    home.set("UV_KEYRING_PROVIDER", "subprocess")
+        .set("UV_INDEX", "https://h.test/simple")
+        .profile("network: {mode: open}\nenvironment: {allow_vars: [UV_INDEX]}\n");
+    assert_eq!(home.report(&[]).loud(), ["credential-hidden h.test"]);
+}
+
+#[test]
+fn a_maven_profile_counts_once_an_option_names_it() {
+    let settings = super::maven_settings(
+        "<profiles><profile><id>co</id><repositories><repository><id>r</id>\
+        <url>https://m.test/all</url></repository></repositories></profile></profiles>",
+    );
+    let mut home = home(&[("~/.m2/settings.xml", &settings)]);
+    assert_eq!(home.report(&[]).loud(), NONE);
+    home.file("~/work/app/.mvn/maven.config", "-P!co\n");
+    assert_eq!(home.report(&[]).loud(), NONE);
+
+    home.file("~/work/app/.mvn/maven.config", "-B\n-Pother,co\n");
+    assert_eq!(home.report(&[]).loud(), ["mapping-hidden m.test"]);
+    assert_eq!(home.projected(&[]).loud(), NONE);
+    assert!(home.projection().contains("https://m.test/all"));
+    assert!(!home.projection().contains("<activeProfile>"));
+
+    home.set("MAVEN_ARGS", "--activate-profiles co")
+        .projected(&[]);
+    assert!(home.projection().contains("<activeProfile>co"));
 }

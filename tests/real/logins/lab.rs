@@ -164,17 +164,22 @@ impl Lab {
     /// A file with no secret in it, without which its client does not start. nono has to grant it.
     pub fn open_file(&mut self, name: &str, text: &str) -> &mut Self {
         if self.launcher.name == "nono" {
-            let mut profile: Value = serde_json::from_str(&self.home.read(NONO.file)).unwrap();
-            profile["filesystem"]["read_file"]
-                .as_array_mut()
-                .unwrap()
-                .push(name.into());
-            if name == "~/.npmrc" {
-                profile["filesystem"]["bypass_protection"] = serde_json::json!([name]);
-            }
-            self.home.file(NONO.file, &profile.to_string());
+            self.change_profile(|profile| {
+                let granted = profile["filesystem"]["read_file"].as_array_mut();
+                granted.unwrap().push(name.into());
+                if name == "~/.npmrc" {
+                    profile["filesystem"]["bypass_protection"] = serde_json::json!([name]);
+                }
+            });
         }
         self.file(name, text)
+    }
+
+    /// For a launcher whose profile is JSON.
+    pub fn change_profile(&mut self, change: impl FnOnce(&mut Value)) {
+        let mut profile = serde_json::from_str(&self.home.read(self.launcher.file)).unwrap();
+        change(&mut profile);
+        self.home.file(self.launcher.file, &profile.to_string());
     }
 
     /// The routes that `--dry-run` gives for the registry.
@@ -217,7 +222,7 @@ impl Lab {
     }
 
     #[track_caller]
-    fn launch_after(&mut self, first_words: &[&str], command: &str) -> Run {
+    pub fn launch_after(&mut self, first_words: &[&str], command: &str) -> Run {
         let script = format!(
             r#"exec 2>&1
             mkdir -p .scratch; scratch=$PWD/.scratch

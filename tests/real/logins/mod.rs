@@ -2,6 +2,7 @@
 
 mod clients;
 mod lab;
+mod own_proxy;
 mod real_registries;
 
 use clients::{CLIENTS, Client, Scheme};

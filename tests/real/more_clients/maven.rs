@@ -96,6 +96,23 @@ fn a_profiles_repository_is_restored_and_takes_a_header_token() {
 }
 
 #[test]
+fn a_profile_that_the_project_names_is_restored_for_that_project_alone() {
+    for tools in VERSIONS {
+        let (mut home, private) = (project(tools, ""), registry("localhost"));
+        let profile = format!(
+            "<profiles><profile><id>work</id>{}</profile></profiles>",
+            repositories(&private)
+        );
+        home.file(SETTINGS, &settings(&[&profile]))
+            .file("~/work/app/.mvn/maven.config", "-Pwork\n");
+        let elsewhere =
+            format!("rm .mvn/maven.config; ! {BUILD} && echo -Pwork >.mvn/maven.config");
+        bubblewrap::after_eval(&home, "", &elsewhere).exits(0);
+        projection_cures(&home, &private, &format!("{BUILD} -U"));
+    }
+}
+
+#[test]
 fn a_reference_is_kept() {
     for tools in VERSIONS {
         let (mut home, private) = (project(tools, ""), registry("private.acme.test"));

@@ -9,9 +9,9 @@ mod xml;
 use std::path::Path;
 
 use super::{CENTRAL, WITHOUT_MAPPING};
-use crate::model::{Cache, Client, Ecosystem, Place};
+use crate::model::{Cache, Client, Ecosystem, Kind, Place};
 use crate::plan::ClientSpec;
-use crate::scan::{Collector, Location, Reader, Scan};
+use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
 use crate::syntax::Problem;
 use crate::syntax::text::Decoding;
@@ -43,6 +43,10 @@ const ARGUMENTS: &str = "MAVEN_ARGS";
 /// The options name a global file, which `-Dmaven.conf` then does not replace.
 const NAMES_GLOBAL_FILE: &str = "--global-settings";
 
+/// The id of a profile that an option turns on.
+const PROFILE: &str = "-P";
+const SETTINGS: Allowed = [&[], &[(PROFILE, Kind::Names)]];
+
 const NEIGHBOURS: &[(&str, bool)] = &[("repository", true), ("wrapper", true)];
 const READERS: &[&Client] = &[&MAVEN];
 
@@ -62,6 +66,7 @@ static SECURITY: Reader = in_xml(logins::collect_master_password)
     .neighbours(NEIGHBOURS);
 static POM: Reader = in_xml(reader::collect_pom);
 static PROJECT_OPTIONS: Reader = Reader::new(&[&MAVEN], collect_options);
+static VARIABLE: Reader = Reader::new(&[&MAVEN], collect_profiles);
 
 fn find(scan: &mut Scan<'_>) {
     let options_file = scan.in_project(".mvn/maven.config").into_iter().next();
@@ -89,6 +94,11 @@ fn find(scan: &mut Scan<'_>) {
     let usual_user_file = scan.home(".m2/settings.xml");
     let named_user_file =
         named(scan, ["-s", "--settings"]).filter(|named| named.path != usual_user_file.path);
+    // These come first, since they say which of the settings' profiles count.
+    scan.variables(&VARIABLE, |name| name == ARGUMENTS);
+    if let Some(file) = options_file {
+        scan.file(&PROJECT_OPTIONS, file);
+    }
     scan.file(&SETTINGS_XML, global);
     if let Some(named) = &named_user_file {
         scan.file(&SETTINGS_XML, named.clone());
@@ -105,27 +115,29 @@ fn find(scan: &mut Scan<'_>) {
             .shadowed_if(!has_encrypted),
     );
 
-    if let Some(file) = options_file {
-        scan.file(&PROJECT_OPTIONS, file);
-    }
     scan.project_files(&SETTINGS_XML, ".mvn/settings.xml");
     scan.project_files(&SETTINGS_XML, "settings.xml");
     scan.project_files(&POM, "pom.xml");
 }
 
 /// `-s FILE`, `-sFILE`, `--settings FILE` or `--settings=FILE`.
-fn option_value(options: &str, [short, long]: [&str; 2]) -> Option<String> {
+fn option_values<'a>(options: &'a str, [short, long]: [&str; 2]) -> Vec<&'a str> {
     let lines = options.lines().filter(|line| !line.starts_with('#'));
     let mut words = lines.flat_map(str::split_whitespace);
+    let mut values = Vec::new();
     while let Some(word) = words.next() {
         let value = match word.strip_prefix(long).or(word.strip_prefix(short)) {
-            Some("") => words.next()?,
-            Some(rest) => rest.trim_start_matches('='),
-            None => continue,
+            Some("") => words.next(),
+            rest => rest.map(|rest| rest.trim_start_matches('=')),
         };
-        return Some(value.trim_matches(['"', '\'']).to_owned());
+        values.extend(value.map(|value| value.trim_matches(['"', '\''])));
     }
-    None
+    values
+}
+
+fn option_value(options: &str, spellings: [&str; 2]) -> Option<String> {
+    let values = option_values(options, spellings);
+    values.first().map(|&value| value.to_owned())
 }
 
 /// The `conf/settings.xml` of the Maven on `PATH`. Debian's is in /etc, and Homebrew's in
@@ -155,6 +167,15 @@ fn collect_options(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     }
     if text.contains("-Dmaven.repo.local=") {
         out.mark(LOCAL_REPOSITORY);
+    }
+    collect_profiles(text, out)
+}
+
+fn collect_profiles(options: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    let lists = option_values(options, ["-P", "--activate-profiles"]);
+    let ids = lists.iter().flat_map(|list| list.split(','));
+    for id in ids.filter(|id| !id.starts_with(['!', '-'])) {
+        out.setting(0, &SETTINGS, PROFILE, &[id.trim_start_matches(['+', '?'])]);
     }
     Ok(())
 }

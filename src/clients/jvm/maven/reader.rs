@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::LOCAL_REPOSITORY;
 use super::logins::collect_server;
+use super::{LOCAL_REPOSITORY, PROFILE};
 use crate::clients::is_named_like_a_secret;
 use crate::clients::jvm::mentions_a_repository;
 use crate::model::Kind::Flag;
@@ -80,13 +80,18 @@ pub(super) fn collect_settings(text: &str, out: &mut Collector<'_>) -> Result<()
         }
     }
     mirrored.extend(wildcards_of_earlier_files(out));
-    let listed: BTreeSet<&str> = root
+    let by_user = out.earlier_values(PROFILE, true);
+    let by_project = out.earlier_values(PROFILE, false);
+    let listed = root
         .list("activeProfiles")
         .iter()
-        .map(|own| own.text.as_str())
-        .collect();
+        .map(|own| own.text.as_str());
+    let chosen = Chosen {
+        always: listed.chain(by_user.iter().map(|id| id.as_str())).collect(),
+        by_project: by_project.iter().map(|id| id.as_str()).collect(),
+    };
     for profile in root.list("profiles") {
-        collect_profile(profile, &listed, &mirrored, out);
+        collect_profile(profile, &chosen, &mirrored, out);
     }
     for server in root.list("servers") {
         collect_server(server, out);
@@ -181,9 +186,15 @@ impl<'a> Holder<'a> {
     }
 }
 
+/// The ids of the profiles that are turned on by name.
+struct Chosen<'a> {
+    always: BTreeSet<&'a str>,
+    by_project: BTreeSet<&'a str>,
+}
+
 fn collect_profile(
     profile: &Element,
-    listed: &BTreeSet<&str>,
+    chosen: &Chosen<'_>,
     mirrored: &[&str],
     out: &mut Collector<'_>,
 ) {
@@ -191,7 +202,7 @@ fn collect_profile(
         mirrored,
         ..Holder::of(profile)
     };
-    let is_always_on = listed.contains(holder.id)
+    let is_always_on = chosen.always.contains(holder.id)
         || text_at(profile, "activation/activeByDefault") == Some("true");
     if !is_always_on {
         let conditions = CONDITIONS.into_iter();
@@ -205,7 +216,15 @@ fn collect_profile(
             .is_some_and(|value| value.starts_with('!'));
         !is_negated && !name.starts_with('!') && !name.starts_with("env.")
     });
-    let may_be_on = is_always_on || (!holder.conditions.is_empty() && !needs_an_option);
+    let is_projects_choice = !is_always_on && chosen.by_project.contains(holder.id);
+    let may_be_on =
+        is_always_on || is_projects_choice || (!holder.conditions.is_empty() && !needs_an_option);
+    if is_projects_choice {
+        // It stays off for every other project that is given the same projection.
+        holder
+            .conditions
+            .push(("activation/activeByDefault", "false"));
+    }
     if !may_be_on {
         out.skip();
     }

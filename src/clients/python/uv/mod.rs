@@ -45,6 +45,8 @@ pub static SPEC: ClientSpec = ClientSpec {
 const FILE: &str = "config-dir/uv/uv.toml";
 const WRAPPERS: [&str; 2] = ["bin/uv", "bin/uvx"];
 const CACHE: &str = "cache-dir";
+/// It is read last, since it serves the indexes of all the other sources.
+const KEYRING: &str = "UV_KEYRING_PROVIDER";
 
 /// For those who have set it already: uv then reads no other file, and stops when this one is
 /// missing.
@@ -130,7 +132,9 @@ fn find(scan: &mut Scan<'_>) {
     scan.project_files(&PYPROJECT, "pyproject.toml");
     scan.project_files(&CONFIG, "uv.toml");
     scan.nearest_file(&LOCK_FILE, "uv.lock");
-    scan.variables(&VARIABLE, |name| name.starts_with("UV_"));
+    scan.nearest_file(&LOCK_FILE, "pylock.toml");
+    scan.variables(&VARIABLE, |name| name.starts_with("UV_") && name != KEYRING);
+    scan.variables(&VARIABLE, |name| name == KEYRING);
 }
 
 fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {

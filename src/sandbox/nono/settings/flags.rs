@@ -3,6 +3,7 @@
 use super::{GRANTS, Settings};
 use crate::sandbox::Rule;
 use crate::sandbox::matching::paths::PathRule;
+use crate::sandbox::nono::routes::Routes;
 use crate::sandbox::rule::Author;
 use crate::sandbox::words::Words;
 
@@ -66,6 +67,9 @@ impl Settings<'_> {
         self.lists
             .bypassed
             .extend(self.paths(words.rules(&["--bypass-protection"])));
+        for name in words.rules(&["--credential"]) {
+            self.lists.routes.enable(name.written);
+        }
         // nono asks for the workdir where `--allow-cwd` does not answer.
         if has_no_profile {
             self.lists.workdir_access =
@@ -78,7 +82,7 @@ impl Settings<'_> {
             self.lists.block = None;
             self.lists.network_profile = None;
             self.lists.allowed_domains.clear();
-            self.lists.has_routes = false;
+            self.lists.routes = Routes::default();
         }
         if let Some(rule) = self.switch(words, "--block-net", "NONO_BLOCK_NET") {
             self.lists.block = Some(rule);

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::lineage::Lineage;
+use super::routes::Routes;
 use super::{
     ALLOW_DOMAIN, ALLOW_VARS, BLOCK, BYPASS, DENY, DENY_VARS, NETWORK_PROFILE, Nono, OPEN_PORT,
     READ, READ_FILE, SET_VARS, builtin,
@@ -71,8 +72,7 @@ struct Lists {
     ignores_case: bool,
     block: Option<Rule>,
     network_profile: Option<Rule>,
-    has_routes: bool,
-    routed: Vec<Rule>,
+    routes: Routes,
     allowed_domains: Vec<Rule>,
     denied_domains: Vec<Rule>,
     open_ports: HashSet<u16>,
@@ -201,20 +201,11 @@ impl<'a> Settings<'a> {
                 .text()
                 .map(|name| document.rule(NETWORK_PROFILE, name, node));
         }
-        self.lists.has_routes |= !document.list("network.credentials")?.is_empty();
+        self.lists.routes.add_profile(document)?;
         for key in [ALLOW_DOMAIN, "network.proxy_allow", "network.allow_proxy"] {
             self.lists
                 .allowed_domains
                 .extend(self.rules(document, key, "domain")?);
-        }
-        // A route's host needs no entry of its own.
-        for (_, route) in document.root.entries_at("network.custom_credentials") {
-            let authority = route
-                .text_at("upstream")
-                .and_then(|url| url.split('/').nth(2));
-            self.lists.routed.extend(
-                authority.map(|host| document.rule("network.custom_credentials", host, route)),
-            );
         }
         self.lists
             .denied_domains
@@ -314,9 +305,7 @@ impl<'a> Settings<'a> {
                 )),
             }
         }
-        if lists.has_routes {
-            lists.allowed_domains.extend(lists.routed);
-        }
+        lists.allowed_domains.extend(lists.routes.allowed_domains());
         let syntax = if lists.ignores_case {
             names::Syntax::GlobInAnyCase
         } else {
@@ -336,7 +325,8 @@ impl<'a> Settings<'a> {
             set_vars: lists.set_vars,
             block: lists.block,
             is_filtered,
-            has_routes: lists.has_routes,
+            has_routes: lists.routes.any_is_enabled(),
+            routes: lists.routes.by_host(),
             allowed_domains: Domains::new(domains::Syntax::Usual, lists.allowed_domains),
             denied_domains: Domains::new(domains::Syntax::Usual, lists.denied_domains),
             open_ports: lists.open_ports,

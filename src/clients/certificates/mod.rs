@@ -1,5 +1,8 @@
 //! The variables that give a company's certificate authority to the clients.
 
+mod proxy;
+mod stores;
+
 use super::js::{deno, npm};
 use super::python::{pip, uv};
 use super::{cargo, conda, git, go, nuget, ruby};
@@ -19,6 +22,8 @@ pub static SPEC: ClientSpec = ClientSpec {
         &in_ecosystem(Ecosystem::Npm),
         &in_ecosystem(Ecosystem::Python),
         &in_ecosystem(Ecosystem::Cargo),
+        &in_ecosystem(Ecosystem::Maven),
+        &in_ecosystem(Ecosystem::Gradle),
         &in_ecosystem(Ecosystem::Go),
         &in_ecosystem(Ecosystem::Ruby),
         &in_ecosystem(Ecosystem::Nuget),
@@ -90,9 +95,10 @@ static BUNDLES: [Bundle; 7] = [
 /// Minor, so that it is a finding only where a private registry needs it.
 const SETTINGS: Allowed = [&[], &[("the CA bundle", CaFile)]];
 /// OpenSSL reads these with no variable.
-const SYSTEM_BUNDLES: [&str; 3] = [
+const SYSTEM_BUNDLES: [&str; 4] = [
     "/etc/ssl/certs/ca-certificates.crt",
     "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/ca-bundle.pem",
     "/etc/ssl/cert.pem",
 ];
 
@@ -100,6 +106,7 @@ fn find(scan: &mut Scan<'_>) {
     for bundle in &BUNDLES {
         scan.variables(&bundle.reader, |name| name == bundle.redirect.variable);
     }
+    stores::find(scan);
 }
 
 fn collect(path: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
@@ -112,6 +119,9 @@ fn collect(path: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 fn project(builder: &mut PlanBuilder<'_, '_>) {
     let sources = builder.view.sources();
     for bundle in &BUNDLES {
+        if builder.proxy_ca_variable() == Some(bundle.redirect.variable) {
+            proxy::add_authorities(builder, &bundle.redirect);
+        }
         let Some(source) = builder.sources(&[&bundle.reader]).pop() else {
             continue;
         };
@@ -121,6 +131,7 @@ fn project(builder: &mut PlanBuilder<'_, '_>) {
             builder.carry_bundle(&source.settings[0], &bundle.redirect);
         }
     }
+    stores::judge(builder);
 }
 
 fn has_private_registry(sources: &[Source], ecosystem: Ecosystem) -> bool {

@@ -1,0 +1,65 @@
+//! A proxy that ends TLS checks the registry's certificate itself, so it needs the company's CA
+//! that the clients were given.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::SYSTEM_BUNDLES;
+use crate::model::{Ecosystem, Kind};
+use crate::plan::{PlanBuilder, Redirect, SandboxView};
+use crate::secret::Label;
+
+/// This variable adds to the usual authorities. Any other replaces them.
+const ADDING: &str = "NODE_EXTRA_CA_CERTS";
+
+/// Points the launcher's variable at a bundle of what it trusts now and what the clients do.
+pub(super) fn add_authorities(builder: &mut PlanBuilder<'_, '_>, redirect: &'static Redirect) {
+    let outside = &builder.view.outside;
+    let of_clients = of_clients(builder.view);
+    let Some(&(ecosystem, _)) = of_clients.first() else {
+        return;
+    };
+    let trusted = match outside.path_in(redirect.variable) {
+        Some(bundle) => outside.certificates(&outside.workdir.join(bundle.as_str())),
+        None if redirect.variable == ADDING => None,
+        None => SYSTEM_BUNDLES
+            .iter()
+            .find_map(|path| outside.certificates(Path::new(path))),
+    };
+    let trusted = trusted.unwrap_or_default();
+    let more: BTreeSet<&str> = of_clients
+        .iter()
+        .map(|(_, blocks)| blocks.as_str())
+        .filter(|blocks| !trusted.contains(blocks))
+        .collect();
+    if more.is_empty() {
+        return;
+    }
+    let bundle = format!("{trusted}{}", String::from_iter(more));
+    builder.serve(ecosystem);
+    builder.offer(redirect.target, &bundle, false);
+    builder.overwrite(redirect);
+    builder.keep();
+}
+
+fn of_clients(view: &SandboxView<'_>) -> Vec<(Ecosystem, Label)> {
+    let mut found = Vec::new();
+    let mut seen = BTreeSet::new();
+    for source in view.sources().iter().filter(|source| source.is_trusted()) {
+        let mut ecosystems = source.format.clients.iter().map(|client| client.ecosystem);
+        let Some(ecosystem) = ecosystems.find(|&ecosystem| view.usage.concerns(ecosystem)) else {
+            continue;
+        };
+        for setting in &source.settings {
+            for value in setting.values.iter().filter(|value| seen.insert(*value)) {
+                let blocks = match setting.kind {
+                    Kind::CaFile => view.outside.certificates(Path::new(value.as_str())),
+                    Kind::Pem => Some(value.clone()),
+                    _ => None,
+                };
+                found.extend(blocks.map(|blocks| (ecosystem, blocks)));
+            }
+        }
+    }
+    found
+}
