@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::{Context, Finding, Fix, Id};
-use crate::model::Source;
+use crate::model::{Kind, Source};
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     let mut findings = refused_scopes(context, source);
     findings.extend(refused_proxy(context, source));
+    findings.extend(stale_variable(context, source));
     findings
 }
 
@@ -74,4 +75,33 @@ fn refused_proxy(context: &Context<'_>, source: &Source) -> Option<Finding> {
         ..Finding::about(view, source, Id::ReferenceHidden, subject, consequence)
     };
     Some(finding.fixed_by([projection.filter(|_| source.path().is_some()), Some(moving)]))
+}
+
+fn stale_variable(context: &Context<'_>, source: &Source) -> Option<Finding> {
+    let view = context.view;
+    let name = source.variable()?;
+    let is_bundle = source.settings.first()?.kind == Kind::CaFile;
+    if !is_bundle || view.is_hidden(source) {
+        return None;
+    }
+    let client = source.client();
+    let hosts = view.private_hosts(&|ecosystem| ecosystem == client.ecosystem);
+    let mut proxies = hosts
+        .iter()
+        .filter_map(|host| view.policy.interception(host));
+    let proxy = proxies.find(|proxy| proxy.stale_ca_variable == Some(name))?;
+    let subject = format!(
+        "it pins a CA, and under {} the proxy signs with its own",
+        proxy.key
+    );
+    let consequence = format!("{} will refuse the proxy's certificate.", client.title);
+    let fix = Fix::new(
+        format!("unset {name}, and name that CA in {}", proxy.ca_variable),
+        "The proxy then trusts it.",
+    );
+    let finding = Finding {
+        field: Some(proxy.key),
+        ..Finding::about(view, source, Id::ReferenceHidden, subject, consequence)
+    };
+    Some(finding.fixed_by([Some(fix)]))
 }

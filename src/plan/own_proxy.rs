@@ -47,6 +47,14 @@ impl<'a> SandboxView<'a> {
         }
     }
 
+    /// The launcher's variable from which the profile's own proxy takes this host's login.
+    pub fn proxys_variable(&self, host: &Host) -> Option<String> {
+        match self.policy.interception(host)?.login? {
+            LoginPlace::Variable(name) => Some(name),
+            LoginPlace::Elsewhere => None,
+        }
+    }
+
     /// Whether the profile's own proxy adds the login of this ecosystem's clients.
     pub fn is_injected(&self, host: Option<&Host>, ecosystem: Ecosystem) -> bool {
         let place =

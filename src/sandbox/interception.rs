@@ -6,6 +6,8 @@ pub struct Interception {
     pub key: String,
     /// The launcher's variable through which the proxy trusts a company's CA.
     pub ca_variable: &'static str,
+    /// A client's CA variable that the sandbox does not replace, so that the client refuses the proxy.
+    pub stale_ca_variable: Option<&'static str>,
     /// Where the proxy takes a login from, if it adds one to each download.
     pub login: Option<LoginPlace>,
     /// Whether a path with `%2f` gets through, as npm asks for a scoped package.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::run::{dry, home_under_srt, routes};
+use crate::run::{dry, holding, home_under_srt, routes, run};
 use crate::support::Home;
 use crate::{CERTIFICATE, LOGIN, MAPPING, NONE, home_with, with_npmrc};
 
@@ -194,6 +194,31 @@ fn run_adds_no_second_route_for_a_host() {
         assert_eq!(routes(&report), ["npm.acme.test proxy"]);
         assert!(!report.0["launch"].to_string().contains("RP_LOGIN"));
     }
+}
+
+#[test]
+fn and_leaves_the_launcher_the_variable_of_that_route_alone() {
+    let mut home = home_under_srt(&[]);
+    nono(&mut home, HOST, |_| {});
+    home.unset("REGISTRY_PREFLIGHT_PROFILE")
+        .set("OTHER", "SECRETother");
+    for (variable, expected) in [("T", 2), ("OTHER", 1)] {
+        let login = format!("//npm.acme.test/:_authToken=${{{variable}}}\n");
+        home.file("~/.npmrc", &[MAPPING, &login].concat());
+        let run = run(&home, "nono run --profile own -- npm ci");
+        assert_eq!(holding(&run, "SECRETforwarded"), ["T"]);
+        assert_eq!(holding(&run, "SECRET").len(), expected);
+    }
+}
+
+#[test]
+fn cargos_ca_variable_would_make_it_refuse_that_route() {
+    let mut home = home_with("~/ca.pem", CERTIFICATE);
+    nono(&mut home, "c.acme.test", |_| {});
+    home.set("CARGO_REGISTRIES_ACME_INDEX", "sparse+https://c.acme.test/");
+    assert_eq!(home.projected(&[]).loud(), NONE);
+    home.set("CARGO_HTTP_CAINFO", "<HOME>/ca.pem");
+    assert_eq!(home.projected(&[]).loud(), ["reference-hidden"]);
 }
 
 #[test]

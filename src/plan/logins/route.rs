@@ -85,6 +85,9 @@ impl Routing {
             }
         }
         routing.withdraw_variables(view, logins, injection.as_ref());
+        let stale = view.interception().and_then(|own| own.stale_ca_variable);
+        let stale = stale.filter(|name| view.outside.is_set(name));
+        routing.withdrawn.extend(stale.map(str::to_owned));
         routing
     }
 
@@ -229,10 +232,14 @@ impl Routing {
         let mut proxied: BTreeMap<&str, &Login<'_>> = BTreeMap::new();
         let mut idle: BTreeSet<&str> = BTreeSet::new();
         for (login, way) in logins.iter().zip(&self.ways) {
+            let is_idle = !view.usage.concerns(login.ecosystem)
+                || view.is_injected(Some(&login.host), login.ecosystem);
+            let of_proxy = view.proxys_variable(&login.host);
             for variable in variables_of(view, login) {
                 match way {
+                    _ if of_proxy.as_deref() == Some(variable) => _ = staying.insert(variable),
                     Way::Proxy => _ = proxied.insert(variable, login),
-                    Way::Out if !view.usage.concerns(login.ecosystem) => _ = idle.insert(variable),
+                    Way::Out if is_idle => _ = idle.insert(variable),
                     _ => _ = staying.insert(variable),
                 }
             }

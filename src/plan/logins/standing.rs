@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use super::{Content, Delivery};
 use crate::model::{Credential, Ecosystem, Held, Standing};
 use crate::plan::{Form, Plan, SandboxView};
-use crate::sandbox::LoginPlace;
 use crate::secret::Host;
 
 /// From the least to the most exposed.
@@ -84,14 +83,8 @@ pub fn presences(
         }
     }
     for spec in &view.injected {
-        let login = view
-            .policy
-            .interception(&spec.host)
-            .and_then(|proxy| proxy.login);
-        let presence = match login {
-            Some(LoginPlace::Variable(name)) if view.policy.variable(&name).is_none() => {
-                Presence::Variable
-            }
+        let presence = match view.proxys_variable(&spec.host) {
+            Some(name) if view.policy.variable(&name).is_none() => Presence::Variable,
             _ => Presence::Proxy,
         };
         if let Some(ecosystem) = spec.ecosystem {

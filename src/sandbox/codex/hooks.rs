@@ -63,6 +63,7 @@ impl Hooks {
         Some(Interception {
             key: hooks.first()?.key.clone(),
             ca_variable: CA_VARIABLE,
+            stale_ca_variable: None,
             login: on_its_port.find_map(|hook| hook.login.clone()),
             carries_scoped_npm: false,
         })

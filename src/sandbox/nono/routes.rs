@@ -90,6 +90,7 @@ fn interception(route: &Node) -> Interception {
     Interception {
         key: DEFINED.to_owned(),
         ca_variable: CA_VARIABLE,
+        stale_ca_variable: Some("CARGO_HTTP_CAINFO"),
         login,
         carries_scoped_npm: route.items_at("endpoint_rules").is_empty()
             && route.get("endpoint_policy").is_none(),

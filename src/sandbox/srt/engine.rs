@@ -313,6 +313,7 @@ impl Engine {
         is_ended.then(|| Interception {
             key: self.flavour.key(TLS_TERMINATE),
             ca_variable: PLACEHOLDER_INJECTION.ca_variable,
+            stale_ca_variable: None,
             login: None,
             carries_scoped_npm: true,
         })
