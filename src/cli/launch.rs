@@ -154,7 +154,7 @@ impl Analysis<'_> {
         for selector in options.login.iter().chain(&options.expose) {
             match selector {
                 Selector::Registry { host, .. } => _ = at_stake.hosts.insert(host.clone()),
-                Selector::All => {
+                Selector::All { .. } => {
                     let logins = inventory
                         .sources
                         .iter()

@@ -102,8 +102,7 @@ impl Options {
             FailOn::Warning
         };
         let login = selectors("login", &cli.login, &config.login)?;
-        let mut expose = selectors("expose", &cli.expose, &config.expose)?;
-        expose.retain(|selector| !is_overridden(selector, &login));
+        let expose = selectors("expose", &cli.expose, &config.expose)?;
 
         Ok(Self {
             mode,
@@ -275,8 +274,9 @@ fn hosts(key: &str, typed: &[String], configured: &[String]) -> Result<Vec<Host>
 fn selectors(key: &str, typed: &[String], configured: &[String]) -> Result<Vec<Selector>> {
     let mut selectors = Vec::new();
     for (index, text) in typed.iter().chain(configured).enumerate() {
+        let is_typed = index < typed.len();
         if text == "all" {
-            selectors.push(Selector::All);
+            selectors.push(Selector::All { is_typed });
             continue;
         }
         let place = host_and_path(text).filter(|(_, path)| !path.starts_with("//"));
@@ -285,23 +285,10 @@ fn selectors(key: &str, typed: &[String], configured: &[String]) -> Result<Vec<S
         selectors.push(Selector::Registry {
             host,
             path,
-            is_typed: index < typed.len(),
+            is_typed,
         });
     }
     Ok(selectors)
-}
-
-/// A typed `--login` keeps the config file from exposing that host.
-fn is_overridden(exposed: &Selector, login: &[Selector]) -> bool {
-    let Selector::Registry {
-        host,
-        is_typed: false,
-        ..
-    } = exposed
-    else {
-        return false;
-    };
-    login.iter().any(|other| matches!(other, Selector::Registry { host: typed, is_typed: true, .. } if typed == host))
 }
 
 fn ignored(text: &str) -> Result<(Id, Option<Host>)> {

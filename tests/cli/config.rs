@@ -143,3 +143,21 @@ fn a_variable_serves_eval_as_the_token_option_does() {
     assert_eq!(home.set("ACME", "SECRETacme").projected(&[]).loud(), NONE);
     assert!(home.projection().contains("_authToken=${ACME}"));
 }
+
+#[test]
+fn a_typed_login_outranks_what_the_file_exposes() {
+    let mut home = crate::run::home_under_srt(&["~/.npmrc", "~/.config/pip"]);
+    let pip = "[global]\nindex-url = https://ada:SECRETpip@py.acme.test/simple\n";
+    home.file("~/.config/pip/pip.conf", pip);
+    for exposed in ["all", "py.acme.test"] {
+        let config = format!("only = ['python']\nexpose = ['{exposed}']\n");
+        home.file("~/.config/registry-preflight/config.toml", &config);
+        let routes = |line: &str| crate::run::routes(&crate::run::dry(&home, line));
+        assert_eq!(routes("srt -- pip"), ["py.acme.test variable"]);
+        assert_eq!(routes("--login all srt -- pip"), ["py.acme.test none"]);
+        assert_eq!(
+            routes("--login py.acme.test srt -- pip"),
+            ["py.acme.test none"]
+        );
+    }
+}

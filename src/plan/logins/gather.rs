@@ -220,7 +220,7 @@ fn mark_wishes(view: &SandboxView<'_>, wishes: Wishes<'_>, logins: &mut [Login<'
     let hosts_in_use: BTreeSet<Host> = in_use.map(|login| login.host.clone()).collect();
     for login in logins {
         let selects = |selector: &Selector| match selector {
-            Selector::All => login.is_needed && !login.is_placed_by_project,
+            Selector::All { .. } => login.is_needed && !login.is_placed_by_project,
             Selector::Registry {
                 host,
                 path,
@@ -231,7 +231,13 @@ fn mark_wishes(view: &SandboxView<'_>, wishes: Wishes<'_>, logins: &mut [Login<'
                 is_wanted && login.overlaps(host, path)
             }
         };
-        if wishes.expose.iter().any(selects) {
+        // A typed `--login` keeps the config file from exposing that login.
+        let is_kept_out = wishes
+            .login
+            .iter()
+            .any(|own| own.is_typed() && selects(own));
+        let exposes = |own: &Selector| (own.is_typed() || !is_kept_out) && selects(own);
+        if wishes.expose.iter().any(exposes) {
             login.wish = Wish::Expose;
         } else if login.wish == Wish::None && wishes.login.iter().any(selects) {
             login.wish = Wish::Proxy;

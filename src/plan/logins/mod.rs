@@ -17,7 +17,9 @@ use crate::secret::{Host, Secret};
 /// A value of `--login` or `--expose`.
 #[derive(Clone, PartialEq)]
 pub enum Selector {
-    All,
+    All {
+        is_typed: bool,
+    },
     Registry {
         host: Host,
         /// Empty, or such as `/a/b`.
@@ -25,6 +27,14 @@ pub enum Selector {
         /// It was typed, so a host with no login is a mistake.
         is_typed: bool,
     },
+}
+
+impl Selector {
+    fn is_typed(&self) -> bool {
+        match self {
+            Self::All { is_typed } | Self::Registry { is_typed, .. } => *is_typed,
+        }
+    }
 }
 
 /// A `[registry]` table of the config file.
