@@ -134,10 +134,14 @@ fn variable_questions(view: &SandboxView<'_>, plan: Option<&Plan>) -> Vec<Questi
     }
     variables.retain(|name, _| is_variable_name(name));
 
+    let exports = plan.iter().flat_map(|plan| &plan.exports);
+    let exported: BTreeSet<&str> = exports.map(|export| export.name.as_str()).collect();
+
     let mut questions = Vec::new();
     for (name, value) in variables {
         let barrier = match &value {
             Some(value) => view.policy.export(name, value),
+            None if exported.contains(name) => view.policy.reference(name),
             None => view.policy.variable(name),
         };
         // A secret is never put on a command line, so it cannot be told from a value of the sandbox's own.

@@ -71,6 +71,7 @@ fn exports_blocked(view: &SandboxView<'_>, plan: &Plan, heading: &str) -> Vec<Fi
             let export = plan.exports.iter().find(|export| export.name == *name);
             let barrier = match export.and_then(|export| export.text()) {
                 Some(value) => view.policy.export(name, &value)?,
+                None if export.is_some() => view.policy.reference(name)?,
                 None => view.policy.variable(name)?,
             };
             let finding = Finding::new(

@@ -222,6 +222,22 @@ fn cargos_ca_variable_would_make_it_refuse_that_route() {
 }
 
 #[test]
+fn run_hands_that_variables_ca_to_the_proxy_and_keeps_it_outside() {
+    let mut home = home_under_srt(&[]);
+    home.file("~/ca.pem", CERTIFICATE)
+        .file("~/.npmrc", "")
+        .set("CARGO_REGISTRIES_ACME_INDEX", "sparse+https://c.acme.test/")
+        .set("CARGO_REGISTRIES_ACME_TOKEN", "Bearer SECRETcargo")
+        .set("CARGO_HTTP_CAINFO", "<HOME>/ca.pem");
+    let line = "srt -- cargo fetch";
+    assert_eq!(routes(&dry(&home, line)), ["c.acme.test proxy"]);
+    let run = run(&home, line);
+    assert_eq!(run.stderr, "");
+    assert_eq!(holding(&run, "CARGO_HTTP_CAINFO"), NONE);
+    assert_eq!(holding(&run, "/ca/"), ["NODE_EXTRA_CA_CERTS"]);
+}
+
+#[test]
 fn rules_on_a_route_refuse_scoped_packages() {
     let mut home = with_npmrc(&[MAPPING, LOGIN]);
     nono(&mut home, HOST, |own| {

@@ -3,9 +3,6 @@
 use crate::model::Source;
 use crate::plan::{Plan, SandboxView};
 
-/// nono leaves this as it is, and Cargo would then refuse its proxy. Without it Cargo takes the sandbox's bundle.
-pub(super) const OVERRIDING: &str = "CARGO_HTTP_CAINFO";
-
 /// A source that the sandbox reads as it is, and that has a client in use trust one bundle alone.
 pub(super) fn pinned_by<'a>(plan: &Plan, view: &SandboxView<'a>) -> Option<String> {
     let pins = |source: &&'a Source| {

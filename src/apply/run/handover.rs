@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use rustix::io::FdFlags;
 
-use super::{Attempt, Rehearsal, authority};
+use super::{Attempt, Rehearsal};
 use crate::apply::exec::Departure;
 use crate::apply::login::{Handover, Outputs};
 use crate::apply::{exec, token_command, writer};
@@ -81,11 +81,6 @@ impl Attempt {
             .filter(|delivery| delivery.is_for_proxy)
         {
             names.extend(handover.copies(delivery));
-        }
-        if self.routing.ways.contains(&Way::Proxy)
-            && handover.env.get(authority::OVERRIDING).is_some()
-        {
-            names.insert(authority::OVERRIDING.to_owned());
         }
         for used in &self.plan.token_uses {
             names.remove(&used.variable);

@@ -14,6 +14,8 @@ use crate::secret::Host;
 
 /// Codex and Claude Code strip variables whose names speak of tokens or keys.
 const PREFIX: &str = "RP_LOGIN_";
+/// nono leaves this as it is, and Cargo would then refuse its proxy. Without it Cargo takes the sandbox's bundle.
+const CARGO_CA_VARIABLE: &str = "CARGO_HTTP_CAINFO";
 
 /// What earlier attempts at a launch have shown not to work.
 #[derive(Default)]
@@ -85,7 +87,11 @@ impl Routing {
             }
         }
         routing.withdraw_variables(view, logins, injection.as_ref());
-        let stale = view.interception().and_then(|own| own.stale_ca_variable);
+        let stale = if routing.ways.contains(&Way::Proxy) {
+            Some(CARGO_CA_VARIABLE)
+        } else {
+            view.interception().and_then(|own| own.stale_ca_variable)
+        };
         let stale = stale.filter(|name| view.outside.is_set(name));
         routing.withdrawn.extend(stale.map(str::to_owned));
         routing

@@ -97,6 +97,27 @@ fn a_readable_token_moves_behind_the_proxy_with_no_flag() {
 }
 
 #[test]
+fn so_does_one_in_the_clients_own_variable() {
+    let cargo = CLIENTS
+        .iter()
+        .find(|client| client.name == "cargo")
+        .unwrap();
+    for launcher in [&SRT, &CLAUDE, &NONO, &CODEX] {
+        let mut lab = Lab::new(launcher, cargo.tools);
+        (cargo.prepare)(&mut lab, Scheme::Bearer);
+        let _ = std::fs::remove_file(lab.home.path("~/.cargo/credentials.toml"));
+        let header = Scheme::Bearer.header();
+        lab.home.set("CARGO_REGISTRIES_ACME_TOKEN", &header);
+        lab.registry.require(&header);
+        lab.launch("--login", cargo.install)
+            .never_says("FOUND")
+            .never_says("warning[")
+            .never_says("error[");
+        assert!(lab.registry.answered(200));
+    }
+}
+
+#[test]
 fn yarn_goes_on_however_it_is_started() {
     let by_its_path = clients::YARN_INSTALL.replacen("yarn", "node $(command -v yarn)", 1);
     for launcher in [&SRT, &CLAUDE] {
