@@ -142,6 +142,8 @@ fn variable_questions(view: &SandboxView<'_>, plan: Option<&Plan>) -> Vec<Questi
         let barrier = match &value {
             Some(value) => view.policy.export(name, value),
             None if exported.contains(name) => view.policy.reference(name),
+            // The launcher never gets it, so a value inside is the sandbox's own.
+            None if view.policy.withdraws(name) => continue,
             None => view.policy.variable(name),
         };
         // A secret is never put on a command line, so it cannot be told from a value of the sandbox's own.

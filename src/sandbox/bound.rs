@@ -47,8 +47,12 @@ impl<'a> BoundPolicy<'a> {
         self.policy.writer(self.machine, path)
     }
 
+    pub fn withdraws(&self, name: &str) -> bool {
+        self.withdrawn.is_some_and(|names| names.contains(name))
+    }
+
     pub fn variable(&self, name: &str) -> Option<Barrier> {
-        if self.withdrawn.is_some_and(|names| names.contains(name)) {
+        if self.withdraws(name) {
             return Some(Barrier::withdrawn());
         }
         self.policy.variable(name)

@@ -216,6 +216,11 @@ impl Lab {
         self.launch_after(&[&["registry-preflight", "run"], options].concat(), command)
     }
 
+    pub fn verify(&self) -> Run {
+        let tool = ["registry-preflight", "run", "--verify", "--login", "all"];
+        self.start(&[&tool, self.launcher.words].concat())
+    }
+
     #[track_caller]
     pub fn without_the_tool(&mut self, command: &str) -> Run {
         self.launch_after(&[], command)

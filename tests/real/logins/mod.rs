@@ -114,6 +114,9 @@ fn so_does_one_in_the_clients_own_variable() {
             .never_says("warning[")
             .never_says("error[");
         assert!(lab.registry.answered(200));
+        if launcher.title != CLAUDE.title {
+            lab.verify().exits(0).never_says("prediction-wrong");
+        }
     }
 }
 
