@@ -15,7 +15,7 @@ use super::exec::Departure;
 use crate::check::{Finding, Fix, Id};
 use crate::machine::Machine;
 use crate::model::Source;
-use crate::plan::{Plan, SandboxView};
+use crate::plan::{Export, Plan, SandboxView};
 use crate::text::is_variable_name;
 use crate::text::quote::quote_posix;
 
@@ -112,8 +112,8 @@ fn test_of_file(path: &Path, machine: &Machine) -> Option<String> {
 }
 
 fn variable_questions(view: &SandboxView<'_>, plan: Option<&Plan>) -> Vec<Question> {
-    // Each with its value, where that is no secret.
-    let mut variables: BTreeMap<&str, Option<String>> = BTreeMap::new();
+    // Each with its export, where the plan sets it.
+    let mut variables: BTreeMap<&str, Option<&Export>> = BTreeMap::new();
     variables.extend(
         view.sources()
             .iter()
@@ -129,25 +129,21 @@ fn variable_questions(view: &SandboxView<'_>, plan: Option<&Plan>) -> Vec<Questi
         variables.extend(
             plan.exports
                 .iter()
-                .map(|export| (export.name.as_str(), export.text())),
+                .map(|export| (export.name.as_str(), Some(export))),
         );
     }
     variables.retain(|name, _| is_variable_name(name));
 
-    let exports = plan.iter().flat_map(|plan| &plan.exports);
-    let exported: BTreeSet<&str> = exports.map(|export| export.name.as_str()).collect();
-
     let mut questions = Vec::new();
-    for (name, value) in variables {
-        let barrier = match &value {
-            Some(value) => view.policy.export(name, value),
-            None if exported.contains(name) => view.policy.reference(name),
+    for (name, export) in variables {
+        let barrier = match export {
+            Some(export) => export.barrier(&view.policy),
             // The launcher never gets it, so a value inside is the sandbox's own.
             None if view.policy.withdraws(name) => continue,
             None => view.policy.variable(name),
         };
         // A secret is never put on a command line, so it cannot be told from a value of the sandbox's own.
-        let test = match value {
+        let test = match export.and_then(Export::text) {
             Some(value) => format!("test \"${{{name}-}}\" = {}", quote_posix(&value)),
             None if barrier.as_ref().is_some_and(|barrier| barrier.overwrites) => continue,
             None => format!("test -n \"${{{name}-}}\""),

@@ -69,9 +69,8 @@ fn exports_blocked(view: &SandboxView<'_>, plan: &Plan, heading: &str) -> Vec<Fi
         .filter(|(name, ..)| seen.insert(*name))
         .filter_map(|(name, ecosystem, effect)| {
             let export = plan.exports.iter().find(|export| export.name == *name);
-            let barrier = match export.and_then(|export| export.text()) {
-                Some(value) => view.policy.export(name, &value)?,
-                None if export.is_some() => view.policy.reference(name)?,
+            let barrier = match export {
+                Some(export) => export.barrier(&view.policy)?,
                 None => view.policy.variable(name)?,
             };
             let finding = Finding::new(

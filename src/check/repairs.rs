@@ -7,7 +7,7 @@ use super::aborts::stopped_clients;
 use super::{Advice, Context};
 use crate::model::Source;
 use crate::plan::{Plan, SandboxView};
-use crate::sandbox::{Edit, Mask, Overlay, Passed};
+use crate::sandbox::{Edit, Mask, Overlay};
 use crate::secret::Host;
 
 /// Hides each of the user's files that leaks, in a way that stops no client in use.
@@ -58,14 +58,9 @@ pub fn delivering(view: &SandboxView<'_>, plan: &Plan, more_hosts: &[Host]) -> O
             .iter()
             .map(|token| token.variable.as_str()),
     );
-    for arrival in plan.variables_read_inside() {
-        if !arrival.is_token || given.contains(arrival.name) {
-            overlay.variables.push(Passed {
-                name: arrival.name.to_owned(),
-                value: arrival.value,
-            });
-        }
-    }
+    overlay
+        .variables
+        .extend(plan.variables_to_pass(&|name| given.contains(name)));
     let trusted = view.inventory.trusted_hosts();
     let mut hosts = view.private_hosts(&|ecosystem| view.usage.concerns(ecosystem));
     hosts.retain(|host| trusted.contains(host));

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::model::Ecosystem;
+use crate::sandbox::{Barrier, BoundPolicy};
 use crate::scan::Outside;
 use crate::text::quote::is_plain;
 
@@ -64,6 +65,14 @@ impl Export {
     pub fn text(&self) -> Option<String> {
         let is_text = self.value.iter().all(|part| part.variable().is_none());
         is_text.then(|| self.shown())
+    }
+
+    /// What keeps it from arriving. That `run` withdraws the user's value of this name does not.
+    pub fn barrier(&self, policy: &BoundPolicy<'_>) -> Option<Barrier> {
+        match self.text() {
+            Some(value) => policy.export(&self.name, &value),
+            None => policy.reference(&self.name),
+        }
     }
 }
 

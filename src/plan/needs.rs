@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::dir::holds_other_files;
-use super::{Plan, ProjectedFile, SandboxView};
+use super::{Export, Plan, ProjectedFile, SandboxView};
 use crate::model::Ecosystem;
-use crate::sandbox::{Barrier, Edit};
+use crate::sandbox::{Barrier, Edit, Passed};
 use crate::secret::Host;
 use crate::text::is_variable_name;
 
@@ -65,20 +65,18 @@ impl Needs {
 }
 
 /// A variable that a client reads inside the sandbox.
-pub struct Arrival<'a> {
-    pub name: &'a str,
-    /// Where the plan gives it one that depends on no other variable.
-    pub value: Option<String>,
-    pub ecosystem: Ecosystem,
-    pub is_token: bool,
+struct Arrival<'a> {
+    name: &'a str,
+    /// None for a token in a variable of the user's.
+    export: Option<&'a Export>,
+    ecosystem: Ecosystem,
 }
 
 impl Arrival<'_> {
-    pub fn barrier(&self, view: &SandboxView<'_>) -> Option<Barrier> {
-        match &self.value {
-            Some(value) => view.policy.export(self.name, value),
-            None if self.is_token => view.policy.variable(self.name),
-            None => view.policy.reference(self.name),
+    fn barrier(&self, view: &SandboxView<'_>) -> Option<Barrier> {
+        match self.export {
+            Some(export) => export.barrier(&view.policy),
+            None => view.policy.variable(self.name),
         }
     }
 }
@@ -100,24 +98,34 @@ impl Plan {
         unreadable
     }
 
-    pub fn variables_read_inside(&self) -> Vec<Arrival<'_>> {
+    /// The variables for an overlay to pass: the plan's own, and the tokens that are allowed.
+    pub fn variables_to_pass(&self, allows_token: &dyn Fn(&str) -> bool) -> Vec<Passed> {
+        self.variables_read_inside()
+            .into_iter()
+            .filter(|arrival| arrival.export.is_some() || allows_token(arrival.name))
+            .map(|arrival| Passed {
+                name: arrival.name.to_owned(),
+                value: arrival.export.and_then(Export::text),
+            })
+            .collect()
+    }
+
+    fn variables_read_inside(&self) -> Vec<Arrival<'_>> {
         let mut variables = Vec::new();
         for export in &self.exports {
             if let Some(ecosystem) = export.ecosystem {
                 variables.push(Arrival {
                     name: &export.name,
-                    value: export.text(),
+                    export: Some(export),
                     ecosystem,
-                    is_token: false,
                 });
             }
         }
         for used in self.token_uses.iter().filter(|used| used.is_read_inside) {
             variables.push(Arrival {
                 name: &used.variable,
-                value: None,
+                export: None,
                 ecosystem: used.ecosystem,
-                is_token: true,
             });
         }
         let mut seen = BTreeSet::new();

@@ -264,15 +264,8 @@ fn fit_to_plan(overlay: &mut Overlay, plan: &Plan) {
         .drain(..)
         .map(|passed| passed.name)
         .collect();
-    for arrival in plan.variables_read_inside() {
-        // A variable that the user's file refers to passes only if their profile says so.
-        if !arrival.is_token || drafted.contains(arrival.name) {
-            overlay.variables.push(Passed {
-                name: arrival.name.to_owned(),
-                value: arrival.value,
-            });
-        }
-    }
+    // A variable that the user's file refers to passes only if their profile says so.
+    overlay.variables = plan.variables_to_pass(&|name| drafted.contains(name));
     let hosts: BTreeMap<String, Host> = overlay
         .logins
         .iter()

@@ -64,7 +64,11 @@ const fn js(
 const PNPM_INSTALL: &str =
     "pnpm install --store-dir $scratch/store && ls node_modules/@acme/widget/index.js";
 
-pub const CLIENTS: &[Client] = &[
+pub fn named(name: &str) -> &'static Client {
+    CLIENTS.iter().find(|client| client.name == name).unwrap()
+}
+
+const CLIENTS: &[Client] = &[
     js("npm", "npm", &["npm"], npmrc, NPM_INSTALL),
     js("pnpm10", "pnpm 10", &["pnpm10"], pnpm, PNPM_INSTALL),
     js("pnpm11", "pnpm 11", &["pnpm11"], pnpm, PNPM_INSTALL),

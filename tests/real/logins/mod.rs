@@ -5,7 +5,7 @@ mod lab;
 mod own_proxy;
 mod real_registries;
 
-use clients::{CLIENTS, Client, Scheme};
+use clients::{Client, Scheme};
 use lab::{CLAUDE, CODEX, Lab, Launcher, NONO, SRT};
 
 use crate::lint::in_checkout;
@@ -38,7 +38,7 @@ fn documented_route(launcher: &Launcher, client: &Client, scheme: Scheme) -> Str
 }
 
 fn table_holds(launcher: &'static Launcher, tool: &str) {
-    let client = CLIENTS.iter().find(|client| client.name == tool).unwrap();
+    let client = clients::named(tool);
     for &scheme in client.schemes {
         let mut lab = Lab::new(launcher, client.tools);
         (client.prepare)(&mut lab, scheme);
@@ -98,10 +98,7 @@ fn a_readable_token_moves_behind_the_proxy_with_no_flag() {
 
 #[test]
 fn so_does_one_in_the_clients_own_variable() {
-    let cargo = CLIENTS
-        .iter()
-        .find(|client| client.name == "cargo")
-        .unwrap();
+    let cargo = clients::named("cargo");
     for launcher in [&SRT, &CLAUDE, &NONO, &CODEX] {
         let mut lab = Lab::new(launcher, cargo.tools);
         (cargo.prepare)(&mut lab, Scheme::Bearer);

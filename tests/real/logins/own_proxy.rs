@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::clients::{self, CLIENTS, NPM_INSTALL, Scheme};
+use super::clients::{self, NPM_INSTALL, Scheme};
 use super::lab::{CODEX, Lab, NONO, SRT, TOKEN};
 
 const PROJECTING: [&str; 5] = [
@@ -77,7 +77,7 @@ fn a_cafile_in_a_readable_npmrc_is_taken_out_of_npms_way() {
 
 /// `--login` must not get in the way of the user's own route.
 fn own_login_serves(mut lab: Lab, tool: &str, scheme: Scheme) {
-    let client = CLIENTS.iter().find(|client| client.name == tool).unwrap();
+    let client = clients::named(tool);
     (client.prepare)(&mut lab, scheme);
     lab.registry.require(&scheme.header());
     lab.home.set("OWN", &scheme.header());
