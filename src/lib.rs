@@ -19,7 +19,7 @@ pub mod sandbox;
 
 pub mod scan;
 
-pub mod plan;
+pub mod projection;
 
 pub mod clients;
 

@@ -8,7 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use crate::machine::Environment;
-use crate::plan::{Changes, Export, Part};
+use crate::projection::{Changes, Export, Part};
 use crate::text::encoding::percent_encode;
 
 /// A command that is ready to start.

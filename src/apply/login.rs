@@ -7,8 +7,8 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 use crate::machine::Environment;
 use crate::model::{Scheme, UserName};
-use crate::plan::Form;
-use crate::plan::logins::{Content, Delivery, Recipe, Supply};
+use crate::projection::Form;
+use crate::projection::logins::{Content, Delivery, Recipe, Supply};
 use crate::secret::Secret;
 use crate::text::encoding::{base64_decode, base64_encode};
 

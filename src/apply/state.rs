@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::folder::{Folder, Occupant, temporary_name};
 use crate::machine::Machine;
-use crate::plan::dir::{RUN_PREFIX, TEMPORARY_PREFIX};
+use crate::projection::dir::{RUN_PREFIX, TEMPORARY_PREFIX};
 
 /// A later format takes another number, and so other folders.
 const FORMAT: u8 = 1;

@@ -15,7 +15,7 @@ use super::exec::Departure;
 use crate::check::{Finding, Fix, Id};
 use crate::machine::Machine;
 use crate::model::Source;
-use crate::plan::{Export, Plan, SandboxView};
+use crate::projection::{Export, Projection, SandboxView};
 use crate::text::is_variable_name;
 use crate::text::quote::quote_posix;
 
@@ -40,7 +40,7 @@ struct Question {
 pub fn run(
     view: &SandboxView<'_>,
     machine: &Machine,
-    plan: Option<&Plan>,
+    plan: Option<&Projection>,
     launch: &dyn Fn(&str) -> Result<Departure>,
     timeout: Duration,
 ) -> Result<Vec<Finding>> {
@@ -62,7 +62,11 @@ pub fn run(
     Ok(wrong.map(|(question, _)| finding(view, question)).collect())
 }
 
-fn file_questions(view: &SandboxView<'_>, machine: &Machine, plan: Option<&Plan>) -> Vec<Question> {
+fn file_questions(
+    view: &SandboxView<'_>,
+    machine: &Machine,
+    plan: Option<&Projection>,
+) -> Vec<Question> {
     let sources: BTreeSet<&Path> = view.sources().iter().filter_map(Source::path).collect();
     let mut paths = BTreeSet::new();
     // A rule on a symlink can hide its target, which the target's own path does not show.
@@ -111,7 +115,7 @@ fn test_of_file(path: &Path, machine: &Machine) -> Option<String> {
     Some(format!("has {} {length}", quote_posix(name)))
 }
 
-fn variable_questions(view: &SandboxView<'_>, plan: Option<&Plan>) -> Vec<Question> {
+fn variable_questions(view: &SandboxView<'_>, plan: Option<&Projection>) -> Vec<Question> {
     // Each with its export, where the plan sets it.
     let mut variables: BTreeMap<&str, Option<&Export>> = BTreeMap::new();
     variables.extend(

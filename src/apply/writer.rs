@@ -7,8 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 
 use super::folder::{Folder, Occupant, temporary_name};
-use crate::plan::dir::{TEMPORARY_PREFIX, holds_other_files};
-use crate::plan::{ClientSpec, Plan, ProjectedFile, SandboxView, header};
+use crate::projection::dir::{TEMPORARY_PREFIX, holds_other_files};
+use crate::projection::{ClientSpec, ProjectedFile, Projection, SandboxView, header};
 
 enum Content<'a> {
     File(&'a ProjectedFile),
@@ -27,10 +27,10 @@ struct Work<'a> {
 struct Writer<'a> {
     root: Folder,
     view: &'a SandboxView<'a>,
-    plan: &'a Plan,
+    plan: &'a Projection,
 }
 
-pub fn write(view: &SandboxView<'_>, plan: &Plan) -> Result<()> {
+pub fn write(view: &SandboxView<'_>, plan: &Projection) -> Result<()> {
     let dir = view.request.dir;
     let root = Folder::open_or_create(dir)
         .with_context(|| format!("cannot open or create {}", dir.display()))?;

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::finding::label;
 use super::{Context, Finding, Fix, Id};
-use crate::model::{Source, Spared, Standing};
-use crate::plan::stops_at;
+use crate::model::{Importance, Source, Unopened};
+use crate::projection::stops_at;
 use crate::sandbox::{Mask, describe_edits};
 use crate::text::enumerate;
 
@@ -25,29 +25,29 @@ pub(super) fn stopped_clients(
         .iter()
         .filter(|client| view.usage.includes(client));
     let clients: Vec<&str> = in_use.map(|client| client.title).collect();
-    if clients.is_empty() || is_spared(context, source, path) {
+    if clients.is_empty() || is_unopened(context, source, path) {
         return None;
     }
     Some(enumerate(&clients))
 }
 
 /// Whether the clients will not open the file at all.
-fn is_spared(context: &Context<'_>, source: &Source, path: &Path) -> bool {
-    match source.format.is_spared {
-        _ if context.advice.plan().spared.contains(&source.index) => true,
-        Spared::ByRedirect(_) if is_opened_anyway(context, path) => false,
+fn is_unopened(context: &Context<'_>, source: &Source, path: &Path) -> bool {
+    match source.format.is_unopened {
+        _ if context.advice.plan().bypassed.contains(&source.index) => true,
+        Unopened::ByRedirect(_) if is_opened_anyway(context, path) => false,
         _ if source.is_shadowed => true,
-        Spared::ByRedirect(variable) => {
+        Unopened::ByRedirect(variable) => {
             let exports = &context.advice.plan().exports;
             exports.iter().any(|export| export.name == variable)
         }
-        Spared::WithoutPrivateLogin => {
+        Unopened::WithoutPrivateLogin => {
             let logins = &source.credentials;
             logins
                 .iter()
-                .all(|login| login.standing != Standing::Private)
+                .all(|login| login.importance != Importance::Private)
         }
-        Spared::Never => false,
+        Unopened::Never => false,
     }
 }
 
@@ -60,7 +60,7 @@ fn is_opened_anyway(context: &Context<'_>, path: &Path) -> bool {
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     let view = context.view;
-    let Some(barrier) = &view.sight(source).barrier else {
+    let Some(barrier) = &view.visibility(source).barrier else {
         return Vec::new();
     };
     let Some(clients) = stopped_clients(context, source, barrier.mask) else {
@@ -80,8 +80,8 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
         format!("{clients} will stop"),
         consequence,
     );
-    let moved = match source.format.is_spared {
-        Spared::ByRedirect(variable) => {
+    let moved = match source.format.is_unopened {
+        Unopened::ByRedirect(variable) => {
             let action = format!(
                 "move {name} into a folder of its own, set {variable} to it, and deny it there"
             );

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::{Fix, FixKind, suggest};
 use crate::model::{Ecosystem, Entry, Source};
-use crate::plan::{Needs, Plan, Premise, SandboxView, TokenSpec, dir};
+use crate::projection::{Assumptions, Needs, Projection, SandboxView, TokenSpec, dir};
 use crate::secret::Host;
 use crate::text::is_variable_name;
 use crate::text::quote::Shell;
@@ -34,7 +34,7 @@ pub struct Advice<'a> {
 }
 
 struct Advised {
-    plan: Plan,
+    plan: Projection,
     /// Beyond those of `--token`.
     tokens: Vec<TokenSpec>,
 }
@@ -82,7 +82,7 @@ impl<'a> Advice<'a> {
         }
     }
 
-    pub fn plan(&self) -> &Plan {
+    pub fn plan(&self) -> &Projection {
         &self.advised().plan
     }
 
@@ -108,13 +108,13 @@ impl<'a> Advice<'a> {
     fn advised(&self) -> &Advised {
         self.advised.get_or_init(|| {
             let tokens = suggest::tokens(&self.view);
-            let premise = Premise {
+            let assumptions = Assumptions {
                 tokens_arrive: true,
                 more_tokens: &tokens,
                 leaks_are_closed: true,
-                ..Premise::default()
+                ..Assumptions::default()
             };
-            let plan = Plan::new(&self.view, premise);
+            let plan = Projection::new(&self.view, assumptions);
             Advised { plan, tokens }
         })
     }
@@ -253,7 +253,7 @@ impl<'a> Advice<'a> {
     /// Letting the sandbox have the source itself.
     pub fn escape_hatch(&self, source: &Source) -> Option<Fix> {
         let fix = || {
-            let barrier = self.view.sight(source).barrier.as_ref()?;
+            let barrier = self.view.visibility(source).barrier.as_ref()?;
             let whole = match source.variable() {
                 Some(name) if !is_variable_name(name) => return None,
                 Some(_) => "value",

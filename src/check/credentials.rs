@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::finding::credential_subject;
 use super::{Context, Finding, Fix, Id, Severity, group_by};
-use crate::model::{Client, Credential, Source, Standing};
-use crate::plan::{Fate, SandboxView};
+use crate::model::{Client, Credential, Importance, Source};
+use crate::projection::{SandboxView, Status};
 use crate::secret::Host;
 use crate::text::env_name;
 
@@ -20,7 +20,7 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     let is_lost = |login: &&Credential| {
         let is_ignored = distruster.is_some()
             && login.reference().is_some()
-            && login.standing != Standing::Inert;
+            && login.importance != Importance::Inert;
         is_ignored || view.loses(login)
     };
     let stand_ins = StandIns::for_source(context, source, distruster.is_some());
@@ -32,7 +32,7 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
             continue;
         }
         let is_minor =
-            |login: &&Credential| login.standing == Standing::Minor || stand_ins.serve(login);
+            |login: &&Credential| login.importance == Importance::Minor || stand_ins.serve(login);
         let finding = finding(context, source, &group, distruster);
         findings.push(finding.lowered_if(group.iter().all(is_minor), Severity::Note));
     }
@@ -68,7 +68,7 @@ impl<'a> StandIns<'a> {
             for login in other
                 .credentials
                 .iter()
-                .filter(|login| login.standing != Standing::Inert)
+                .filter(|login| login.importance != Importance::Inert)
             {
                 if !view.loses(login) || (from_files && context.is_projected(login.entry)) {
                     stand_ins.hosts.extend(&login.host);
@@ -134,11 +134,11 @@ fn finding(
         }
         _ => {
             let by_barrier = explain_barrier(context, source, login, &mut finding);
-            explain_fate(context, login, &mut finding).or(by_barrier)
+            explain_status(context, login, &mut finding).or(by_barrier)
         }
     };
     let by_projection = || {
-        if login.standing != Standing::Private {
+        if login.importance != Importance::Private {
             return None;
         }
         let entries = group.iter().map(|login| login.entry);
@@ -184,9 +184,9 @@ fn explain_barrier(
 }
 
 /// Where the projection had a token for the login, and could not hand it over whole.
-fn explain_fate(context: &Context<'_>, login: &Credential, finding: &mut Finding) -> Option<Fix> {
-    match context.projection?.fate(login.entry) {
-        Fate::TokenUnencoded => {
+fn explain_status(context: &Context<'_>, login: &Credential, finding: &mut Finding) -> Option<Fix> {
+    match context.projection?.status(login.entry) {
+        Status::TokenUnencoded => {
             finding.consequence +=
                 " The forwarded token was left out, since this client needs it percent-encoded.";
             let action = "percent-encode the token, or run the command after --";
@@ -195,19 +195,19 @@ fn explain_fate(context: &Context<'_>, login: &Credential, finding: &mut Finding
                 "In that form the token is encoded for you.",
             ))
         }
-        Fate::NameMissing => {
+        Status::NameMissing => {
             finding.consequence =
                 "The token arrives, but not the user name, which is never copied. \
                 A registry that checks the name will answer 401 or 403."
                     .to_owned();
             Some(by_token(context, login))
         }
-        Fate::Withheld if login.is_placed_by_workdir => {
+        Status::Withheld if login.is_placed_by_workdir => {
             finding.consequence +=
                 " The token was left out, since only the project says where it would go.";
             Some(by_token(context, login))
         }
-        Fate::Withheld => {
+        Status::Withheld => {
             finding.consequence +=
                 " The token was left out, since the project could send it elsewhere.";
             let action = "give that registry's name the same address in the project's files, and repair any that cannot be read";

@@ -4,7 +4,7 @@ use super::aborts::stopped_clients;
 use super::finding::{credential_subject, exposed_heading, label};
 use super::{Context, Finding, Fix, Id, Severity, group_by};
 use crate::model::{Credential, Source};
-use crate::plan::SandboxView;
+use crate::projection::SandboxView;
 use crate::sandbox::{Edit, Exposure, Overlay, ToolAccess, describe_edits};
 
 const READ_BY_ANY_CODE: &str =
@@ -12,22 +12,24 @@ const READ_BY_ANY_CODE: &str =
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     let view = context.view;
-    let sight = view.sight(source);
-    let unmasked = source.literals().filter(|login| !sight.is_masked(login));
-    if let Some(exposure) = &sight.exposure {
+    let visibility = view.visibility(source);
+    let unmasked = source
+        .literals()
+        .filter(|login| !visibility.is_masked(login));
+    if let Some(exposure) = &visibility.exposure {
         let (name, fixes) = (label(view, source), fixes(context, source, exposure));
         let findings = for_each_host(view, source, unmasked);
         return findings
             .map(|finding| through(view, finding, &name, exposure).fixed_by(fixes.clone()))
             .collect();
     }
-    if let Some(access) = &sight.tool_access {
+    if let Some(access) = &visibility.tool_access {
         let findings = for_each_host(view, source, source.literals());
         return findings
             .map(|finding| by_tool(finding, source, access))
             .collect();
     }
-    if source.variable().is_none() || sight.barrier.is_some() {
+    if source.variable().is_none() || visibility.barrier.is_some() {
         return Vec::new();
     }
     // A variable is the advised way to hand over a token.

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use super::{Fix, Id, Severity};
 use crate::model::{Credential, Ecosystem, Origin, Source};
-use crate::plan::SandboxView;
+use crate::projection::SandboxView;
 use crate::sandbox::{Barrier, Exposure, Rule};
-use crate::scan::Sight;
+use crate::scan::Visibility;
 use crate::secret::Host;
 
 pub struct Finding {
@@ -71,10 +71,10 @@ impl Finding {
     ) -> Self {
         let (
             name,
-            Sight {
+            Visibility {
                 barrier, exposure, ..
             },
-        ) = (label(view, source), view.sight(source));
+        ) = (label(view, source), view.visibility(source));
         let heading = match (barrier, exposure) {
             (Some(barrier), _) => format!("{name} is hidden from the sandbox: {}", barrier.reason),
             (None, Some(exposure)) => exposed_heading(view, &name, exposure),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Context, Finding, Fix, Id};
 use crate::model::{Cache, Client, Reach, Source};
-use crate::plan::{Handover, SandboxView};
+use crate::projection::{Handover, SandboxView};
 use crate::sandbox::Mask;
 use crate::secret::Host;
 use crate::text::enumerate;

@@ -3,7 +3,7 @@
 use super::finding::{host_or_unknown, label};
 use super::{Context, Finding, Fix, Id, Severity, group_by};
 use crate::model::{Mapping, Reach, Role, Source};
-use crate::plan::{Fate, Plan, Refusal};
+use crate::projection::{Projection, Refusal, Status};
 use crate::secret::Flaw;
 use crate::text::enumerate;
 
@@ -22,7 +22,7 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
             .and_then(|plan| Refused::among(plan, &group))
         {
             Some(refused) => findings.push(left_out(context, source, &refused)),
-            None if context.view.sight(source).ungranted_override.is_some() => {}
+            None if context.view.visibility(source).ungranted_override.is_some() => {}
             None => findings.push(hidden(context, source, &group)),
         }
     }
@@ -36,10 +36,10 @@ struct Refused<'a> {
 }
 
 impl<'a> Refused<'a> {
-    fn among(plan: &Plan, group: &[&'a Mapping]) -> Option<Self> {
+    fn among(plan: &Projection, group: &[&'a Mapping]) -> Option<Self> {
         let mut refused: Option<Self> = None;
         for &mapping in group {
-            if let Fate::Refused(reason) = plan.fate(mapping.entry) {
+            if let Status::Refused(reason) = plan.status(mapping.entry) {
                 let mappings = Vec::new();
                 refused
                     .get_or_insert(Self { mappings, reason })
@@ -121,7 +121,7 @@ fn hidden(context: &Context<'_>, source: &Source, group: &[&Mapping]) -> Finding
         return finding;
     }
     let plan = context.projection.unwrap_or_else(|| advice.plan());
-    if entries().all(|entry| plan.fate(entry) == Fate::Unneeded) {
+    if entries().all(|entry| plan.status(entry) == Status::Unneeded) {
         finding.consequence +=
             " It is not projected, since the project's client does not read that file.";
         finding.severity = Severity::Note;

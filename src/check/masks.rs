@@ -4,10 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::projection::lifting;
 use super::{Finding, Fix, Id};
-use crate::plan::{Plan, SandboxView, TokenUse};
+use crate::projection::{Projection, SandboxView, TokenUse};
 
 /// `export-blocked`: the registry would get the placeholder.
-pub(super) fn unswapped_tokens(view: &SandboxView<'_>, plan: &Plan, heading: &str) -> Vec<Finding> {
+pub(super) fn unswapped_tokens(
+    view: &SandboxView<'_>,
+    plan: &Projection,
+    heading: &str,
+) -> Vec<Finding> {
     let mut seen = BTreeSet::new();
     let mut findings = Vec::new();
     for used in &plan.token_uses {
@@ -44,7 +48,11 @@ pub(super) fn unswapped_tokens(view: &SandboxView<'_>, plan: &Plan, heading: &st
 }
 
 /// `credential-exposed`: the client wants the token under a name that is not masked.
-pub(super) fn bare_copies(view: &SandboxView<'_>, plan: &Plan, heading: &str) -> Vec<Finding> {
+pub(super) fn bare_copies(
+    view: &SandboxView<'_>,
+    plan: &Projection,
+    heading: &str,
+) -> Vec<Finding> {
     let mut masked: BTreeMap<&str, &TokenUse> = BTreeMap::new();
     for used in plan.token_uses.iter().filter(|used| !used.is_read_inside) {
         if used.is_set && view.policy.masked_variable(&used.variable).is_some() {

@@ -28,13 +28,13 @@ pub use id::{Id, Severity};
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{Entry, Source};
-use crate::plan::{Plan, SandboxView};
+use crate::projection::{Projection, SandboxView};
 use crate::secret::Host;
 
 pub struct Context<'a> {
     pub view: &'a SandboxView<'a>,
     /// What was written, with `--project`.
-    pub projection: Option<&'a Plan>,
+    pub projection: Option<&'a Projection>,
     pub advice: &'a Advice<'a>,
     /// Nothing will show or count a note. At most launches every finding would be one.
     pub skips_notes: bool,
@@ -51,7 +51,7 @@ impl Context<'_> {
 
     /// Without a projection, an ungranted override is the one finding for all that its file loses.
     fn is_covered_by_override(&self, source: &Source) -> bool {
-        self.projection.is_none() && self.view.sight(source).ungranted_override.is_some()
+        self.projection.is_none() && self.view.visibility(source).ungranted_override.is_some()
     }
 }
 

@@ -5,7 +5,7 @@ use crate::model::{Entry, Source};
 use crate::sandbox::UngrantedOverride;
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
-    let Some(ungranted) = &context.view.sight(source).ungranted_override else {
+    let Some(ungranted) = &context.view.visibility(source).ungranted_override else {
         return Vec::new();
     };
     if source.is_shadowed {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::{Finding, Fix, Id, Severity, exposure, overrides};
-use crate::model::{Format, Place, Spared};
-use crate::plan::{SandboxView, stops_at};
+use crate::model::{Format, Place, Unopened};
+use crate::projection::{SandboxView, stops_at};
 use crate::sandbox::{Edit, Exposure, Neighbour};
 use crate::text::enumerate;
 
@@ -115,8 +115,8 @@ fn check(
         return Some(finding.fixed_by([Fix::editing(edits, effect)]));
     }
     // With a redirect, the client goes on wherever it does not open the file in any case.
-    let is_spared = matches!(format.is_spared, Spared::ByRedirect(_));
-    if is_spared || !stops_at(format, exposure.closed_mask) {
+    let is_unopened = matches!(format.is_unopened, Unopened::ByRedirect(_));
+    if is_unopened || !stops_at(format, exposure.closed_mask) {
         return Some(finding.fixed_by([Fix::editing(&exposure.closing, HIDES)]));
     }
     let clients: Vec<&str> = format.aborts.iter().map(|client| client.title).collect();

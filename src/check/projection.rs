@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 
 use super::{Finding, Fix, Id, Severity, masks};
 use crate::model::Entry;
-use crate::plan::Handover;
-use crate::plan::{Plan, SandboxView, Unreached};
+use crate::projection::Handover;
+use crate::projection::{Projection, SandboxView, Unreached};
 use crate::sandbox::Barrier;
 
-pub(super) fn check(view: &SandboxView<'_>, plan: &Plan) -> Vec<Finding> {
+pub(super) fn check(view: &SandboxView<'_>, plan: &Projection) -> Vec<Finding> {
     let heading = format!(
         "The projection in {}",
         view.outside.abbreviate(view.request.dir)
@@ -44,7 +44,7 @@ fn another_folder() -> Fix {
     )
 }
 
-fn exports_blocked(view: &SandboxView<'_>, plan: &Plan, heading: &str) -> Vec<Finding> {
+fn exports_blocked(view: &SandboxView<'_>, plan: &Projection, heading: &str) -> Vec<Finding> {
     let forwarded = plan
         .token_uses
         .iter()
@@ -92,7 +92,7 @@ fn exports_blocked(view: &SandboxView<'_>, plan: &Plan, heading: &str) -> Vec<Fi
     findings.collect()
 }
 
-fn unreadable(view: &SandboxView<'_>, plan: &Plan, heading: &str) -> Option<Finding> {
+fn unreadable(view: &SandboxView<'_>, plan: &Projection, heading: &str) -> Option<Finding> {
     let mut unreadable = plan.unreadable_files(view);
     unreadable.sort_by_key(|(file, _)| !view.usage.concerns(file.ecosystem));
     let (file, barrier) = unreadable.into_iter().next()?;
@@ -125,7 +125,7 @@ fn unreadable(view: &SandboxView<'_>, plan: &Plan, heading: &str) -> Option<Find
     )
 }
 
-fn writable(view: &SandboxView<'_>, plan: &Plan, heading: &str) -> Option<Finding> {
+fn writable(view: &SandboxView<'_>, plan: &Projection, heading: &str) -> Option<Finding> {
     let rule = plan
         .files
         .iter()
@@ -162,7 +162,7 @@ fn writable(view: &SandboxView<'_>, plan: &Plan, heading: &str) -> Option<Findin
     )
 }
 
-fn tokens_unset(plan: &Plan, view: &SandboxView<'_>, heading: &str) -> Vec<Finding> {
+fn tokens_unset(plan: &Projection, view: &SandboxView<'_>, heading: &str) -> Vec<Finding> {
     let mut seen = BTreeSet::new();
     let unset = plan
         .token_uses

@@ -14,7 +14,7 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
 
 fn refused_scopes(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     let view = context.view;
-    if !source.client().travel.encodes_slashes {
+    if !source.client().proxy_support.encodes_slashes {
         return Vec::new();
     }
     let mut seen = BTreeSet::new();
@@ -49,11 +49,11 @@ fn refused_scopes(context: &Context<'_>, source: &Source) -> Vec<Finding> {
 
 fn refused_proxy(context: &Context<'_>, source: &Source) -> Option<Finding> {
     let view = context.view;
-    let setting = view.standing_authority(source, context.projection)?;
+    let setting = view.authority_in_effect(source, context.projection)?;
     let client = source.client();
     let proxy = view
         .interception()
-        .filter(|_| client.travel.keeps_own_authority)?;
+        .filter(|_| client.proxy_support.keeps_own_authority)?;
     let subject = format!(
         "{} pins a CA, and under {} the proxy signs with its own",
         setting.key, proxy.key

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::aborts::stopped_clients;
 use super::{Advice, Context};
 use crate::model::Source;
-use crate::plan::{Plan, SandboxView};
+use crate::projection::{Projection, SandboxView};
 use crate::sandbox::{Edit, Mask, Overlay};
 use crate::secret::Host;
 
@@ -15,12 +15,12 @@ pub fn hiding_leaks(context: &Context<'_>) -> Overlay {
     let view = context.view;
     let mut overlay = Overlay::default();
     for source in view.sources().iter().filter(|source| may_hide(source)) {
-        let (sight, Some(path)) = (view.sight(source), source.path()) else {
+        let (visibility, Some(path)) = (view.visibility(source), source.path()) else {
             continue;
         };
-        let mask = match &sight.exposure {
+        let mask = match &visibility.exposure {
             Some(exposure) if exposure.is_closable() => exposure.closed_mask,
-            None if sight.tool_access.is_some() && view.is_hidden(source) => Mask::Missing,
+            None if visibility.tool_access.is_some() && view.is_hidden(source) => Mask::Missing,
             _ => continue,
         };
         if stopped_clients(context, source, mask).is_none() {
@@ -37,7 +37,7 @@ fn may_hide(source: &Source) -> bool {
 }
 
 /// Lets the plan arrive, and opens the private hosts of the user's own files for the ecosystems in use.
-pub fn delivering(view: &SandboxView<'_>, plan: &Plan, more_hosts: &[Host]) -> Overlay {
+pub fn delivering(view: &SandboxView<'_>, plan: &Projection, more_hosts: &[Host]) -> Overlay {
     let mut overlay = Overlay::default();
     if plan
         .unreadable_files(view)

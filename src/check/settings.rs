@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Context, Finding, Fix, Id};
 use crate::model::{Control, Kind, Setting, Source};
-use crate::plan::Fate;
+use crate::projection::Status;
 use crate::text::enumerate;
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
@@ -24,7 +24,7 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     let is_unreachable = |setting: &&Setting| {
         context
             .projection
-            .is_some_and(|plan| plan.fate(setting.entry) == Fate::FileUnreachable)
+            .is_some_and(|plan| plan.status(setting.entry) == Status::FileUnreachable)
     };
     let important = source.settings.iter().filter(|setting| !setting.is_minor);
     let (unreachable, others): (Vec<&Setting>, Vec<&Setting>) = important.partition(is_unreachable);
@@ -47,9 +47,9 @@ fn hidden(context: &Context<'_>, source: &Source, mut settings: Vec<&Setting>) -
     let mut keys: Vec<&str> = settings.iter().map(|setting| setting.key).collect();
     keys.sort_unstable();
     keys.dedup();
-    let consequence = match context.projection.map(|plan| plan.fate(first)) {
+    let consequence = match context.projection.map(|plan| plan.status(first)) {
         _ if is_projected => "The projection restores that.",
-        Some(Fate::Unneeded) => {
+        Some(Status::Unneeded) => {
             "That is not copied, since the project's client does not read that file."
         }
         Some(_) => {
@@ -109,7 +109,7 @@ fn file_hidden(context: &Context<'_>, source: &Source, setting: &Setting) -> Fin
 fn bundle_of_readable_source(context: &Context<'_>, source: &Source) -> Option<Finding> {
     let view = context.view;
     let setting = view
-        .standing_authority(source, context.projection)
+        .authority_in_effect(source, context.projection)
         .filter(|setting| setting.kind == Kind::CaFile)?;
     let path = Path::new(setting.values.first()?.as_str());
     let barrier = view.policy.file(path, path)?;
@@ -146,13 +146,16 @@ fn bundle_in_variable(
 ) -> Option<Finding> {
     let view = context.view;
     let path = Path::new(setting.values.first()?.as_str());
-    let (stripping, hiding) = (&view.sight(source).barrier, view.policy.file(path, path));
+    let (stripping, hiding) = (
+        &view.visibility(source).barrier,
+        view.policy.file(path, path),
+    );
     let barrier = stripping.as_ref().or(hiding.as_ref())?;
-    let advised = context.advice.plan().fate(setting.entry);
-    if barrier.overwrites || advised == Fate::Untouched || context.is_projected(setting.entry) {
+    let advised = context.advice.plan().status(setting.entry);
+    if barrier.overwrites || advised == Status::Untouched || context.is_projected(setting.entry) {
         return None;
     }
-    if advised == Fate::FileUnreachable && stripping.is_none() {
+    if advised == Status::FileUnreachable && stripping.is_none() {
         return view
             .outside
             .exists(path)

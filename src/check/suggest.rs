@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{Credential, Ecosystem, Standing, UserName};
-use crate::plan::{Part, SandboxView, TokenSpec, token_places};
+use crate::model::{Credential, Ecosystem, Importance, UserName};
+use crate::projection::{Part, SandboxView, TokenSpec, token_places};
 use crate::secret::Host;
 use crate::text::env_name;
 
@@ -70,7 +70,8 @@ fn lacking_logins<'a>(view: &SandboxView<'a>) -> Vec<(TokenSpec, &'a Credential)
             let is_lacking =
                 !has_reference && !view.is_injected(login.host.as_ref(), login.ecosystem);
             // The project must not choose the host in a command that people paste.
-            if login.standing == Standing::Private && is_lacking && !login.is_placed_by_workdir {
+            if login.importance == Importance::Private && is_lacking && !login.is_placed_by_workdir
+            {
                 logins.push(login);
             }
         }

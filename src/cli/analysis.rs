@@ -12,8 +12,10 @@ use crate::check::{self, Advice, Context, Finding, Severity};
 use crate::clients;
 use crate::machine::Environment;
 use crate::model::{Control, FailClosed};
-use crate::plan::logins::{Delivery, Supply, Wishes, presences};
-use crate::plan::{Changes, Handover, Part, Plan, Premise, Request, SandboxView, TokenSpec, dir};
+use crate::projection::logins::{Delivery, Supply, Wishes, presences};
+use crate::projection::{
+    Assumptions, Changes, Handover, Part, Projection, Request, SandboxView, TokenSpec, dir,
+};
 use crate::report::{Launching, Occasion, Report, Terminal};
 use crate::sandbox::{BoundPolicy, Sandbox, dialect_of_launcher};
 use crate::scan::{Inventory, Outside, Search, Trust};
@@ -33,7 +35,7 @@ pub struct Analysis<'a> {
 pub struct Outcome {
     pub report: String,
     pub changes: Changes,
-    pub plan: Option<Plan>,
+    pub plan: Option<Projection>,
     pub has_failed: bool,
     pub departure: Option<Departure>,
 }
@@ -44,7 +46,7 @@ pub(super) struct Conclusion<'a> {
     pub sandbox: &'a Sandbox,
     pub advice: &'a Advice<'a>,
     pub findings: Vec<Finding>,
-    pub plan: Option<&'a Plan>,
+    pub plan: Option<&'a Projection>,
     pub changes: Changes,
     pub deliveries: &'a [Delivery],
     pub launching: Option<Launching<'a>>,
@@ -165,7 +167,9 @@ impl Analysis<'_> {
             earlier_run,
             dir,
         } = self.setup;
-        let plan = dir.is_some().then(|| Plan::new(view, Premise::default()));
+        let plan = dir
+            .is_some()
+            .then(|| Projection::new(view, Assumptions::default()));
         let mut changes = Changes::default();
         if let Some(plan) = &plan {
             ensure_no_token(plan, view)?;
@@ -339,7 +343,7 @@ impl Analysis<'_> {
     }
 }
 
-pub(super) fn ensure_no_token(plan: &Plan, view: &SandboxView<'_>) -> Result<()> {
+pub(super) fn ensure_no_token(plan: &Projection, view: &SandboxView<'_>) -> Result<()> {
     ensure!(
         !plan.holds_a_token(&view.inventory.guard),
         "the projection would hold one of your tokens, so nothing was written"

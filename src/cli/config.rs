@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, bail, ensure};
 
 use crate::machine::Machine;
-use crate::plan::logins::{Configured, Supply};
+use crate::projection::logins::{Configured, Supply};
 use crate::secret::{Host, Label};
 use crate::syntax::text::{Decoding, decode};
 use crate::syntax::{Node, Value, toml};

@@ -9,8 +9,8 @@ use super::analysis::{Analysis, Outcome};
 use crate::apply::fix::Rewrite;
 use crate::apply::run::{Attempt, Rehearsal};
 use crate::check::{self, Advice, Context, Finding, Focus, Severity, repairs};
-use crate::plan::logins::Wish;
-use crate::plan::{Plan, Premise, SandboxView};
+use crate::projection::logins::Wish;
+use crate::projection::{Assumptions, Projection, SandboxView};
 use crate::sandbox::{Edit, Overlay, Sandbox};
 use crate::text::{enumerate, printable};
 
@@ -98,7 +98,7 @@ impl Analysis<'_> {
             options, machine, ..
         } = self.setup;
         let advice = Advice::new(view, view.request.dir, &options.repeated);
-        let plan = Plan::new(view, Premise::default());
+        let plan = Projection::new(view, Assumptions::default());
         let context = Context {
             view,
             projection: Some(&plan),
@@ -108,11 +108,11 @@ impl Analysis<'_> {
 
         let mut edits = sandbox.edits_for(machine, &repairs::hiding_leaks(&context));
         if edits.is_empty() {
-            let wished = Plan::new(
+            let wished = Projection::new(
                 view,
-                Premise {
+                Assumptions {
                     tokens_arrive: true,
-                    ..Premise::default()
+                    ..Assumptions::default()
                 },
             );
             edits = sandbox.edits_for(
@@ -174,11 +174,11 @@ impl Analysis<'_> {
 /// The variables in which `run` would hand the logins over. Its exports follow from those.
 fn exposing(attempt: &Attempt, rehearsal: &Rehearsal<'_>) -> Overlay {
     let view = attempt.view(rehearsal);
-    let plan = Plan::new(
+    let plan = Projection::new(
         &view,
-        Premise {
+        Assumptions {
             tokens_arrive: true,
-            ..Premise::default()
+            ..Assumptions::default()
         },
     );
     repairs::delivering(&view, &plan, &attempt.overlay.hosts)

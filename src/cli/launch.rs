@@ -10,9 +10,9 @@ use crate::apply::login::{Handover, Outputs};
 use crate::apply::run::{Attempt, Rehearsal};
 use crate::apply::verify;
 use crate::check::Advice;
-use crate::model::{Control, FailClosed, Standing};
-use crate::plan::logins::{Login, Selector, Wishes};
-use crate::plan::{Changes, SandboxView};
+use crate::model::{Control, FailClosed, Importance};
+use crate::projection::logins::{Login, Selector, Wishes};
+use crate::projection::{Changes, SandboxView};
 use crate::report::Launching;
 use crate::scan::{Inventory, Trust};
 
@@ -159,15 +159,15 @@ impl Analysis<'_> {
                         .sources
                         .iter()
                         .flat_map(|source| &source.credentials);
-                    let private = logins.filter(|login| login.standing == Standing::Private);
+                    let private = logins.filter(|login| login.importance == Importance::Private);
                     at_stake
                         .hosts
                         .extend(private.filter_map(|login| login.host.clone()));
                 }
             }
         }
-        for (source, sight) in inventory.sources.iter().zip(&inventory.sights) {
-            if sight.exposure.is_some() && sight.barrier.is_none() {
+        for (source, visibility) in inventory.sources.iter().zip(&inventory.visibilities) {
+            if visibility.exposure.is_some() && visibility.barrier.is_none() {
                 at_stake.files.extend(source.path().map(PathBuf::from));
             }
         }

@@ -13,7 +13,7 @@ use crate::check::{Finding, Id, Severity};
 use crate::clients;
 use crate::machine::Environment;
 use crate::model::{Client, Ecosystem};
-use crate::plan::logins::{Configured, Selector};
+use crate::projection::logins::{Configured, Selector};
 use crate::report::{Format, Verbosity};
 use crate::sandbox::{DIALECTS, Dialect, PROFILE_VARIABLE, dialect_of_launcher};
 use crate::secret::Host;

@@ -12,7 +12,7 @@ use crate::machine::{
     Disk, Environment, Machine, Memory, PLATFORM_VARIABLE, read_limited, read_named,
 };
 use crate::model::Control;
-use crate::sandbox::{Document, Request, Sandbox, workdir_of_launcher};
+use crate::sandbox::{Document, Query, Sandbox, workdir_of_launcher};
 use crate::scan::Trust;
 use crate::text::paths::clean;
 
@@ -95,8 +95,8 @@ fn take_untrusted(files: &mut Vec<PathBuf>, trust: &Trust<'_>) -> Vec<PathBuf> {
         .collect()
 }
 
-pub fn request(options: &Options, given: Option<Document>) -> Request {
-    Request {
+pub fn request(options: &Options, given: Option<Document>) -> Query {
+    Query {
         given,
         named: options.dialect,
         launcher: options.launcher.clone(),

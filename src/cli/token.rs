@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::machine::Environment;
-use crate::plan::{Part, TokenSpec};
+use crate::projection::{Part, TokenSpec};
 use crate::scan::Inventory;
 use crate::secret::{Host, Label, token_shape};
 use crate::text::{enumerate, is_variable_name};

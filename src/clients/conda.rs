@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::TOKEN_USER;
 use super::manifest::{self, Fetcher};
 use crate::model::Kind::{CaFile, Choice, Flag, Names};
-use crate::model::{Client, Ecosystem, Owner, Place, Reach, Scheme, Source, Travel};
-use crate::plan::{ClientSpec, Kept, Part, PlanBuilder, Redirect, Route};
+use crate::model::{Client, Ecosystem, Owner, Place, ProxySupport, Reach, Scheme, Source};
+use crate::projection::{Channel, ClientSpec, Kept, Part, Projector, Redirect};
 use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::Host;
 use crate::secret::template::Syntax;
@@ -19,7 +19,7 @@ pub static CONDA: Client = Client {
     is_shown_by: |project| project.has_any(&ENVIRONMENT_FILES),
     without_mapping: "will ask the public channels instead, and get a 404 or a stranger's package",
     public_hosts: &["conda.anaconda.org"],
-    travel: Travel::INJECTED,
+    proxy_support: ProxySupport::INJECTED,
     ..Client::new(&["conda", "mamba", "micromamba"], "conda", Ecosystem::Conda)
 };
 
@@ -186,22 +186,22 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
     Ok(())
 }
 
-fn project(builder: &mut PlanBuilder<'_, '_>) {
+fn project(projector: &mut Projector<'_, '_>) {
     // The projection outranks every other file, so the readable ones are written out too, to keep
     // their places.
     let written = [
-        builder.sources(&[&CONDARC]),
-        builder.hidden_sources(&[&VARIABLE]),
+        projector.sources(&[&CONDARC]),
+        projector.hidden_sources(&[&VARIABLE]),
     ]
     .concat();
     let mut displaced = written.clone();
     displaced.retain(|source| {
-        builder.is_hidden(source) || source.locator == Some((CONDARC_PATH.variable, true))
+        projector.is_hidden(source) || source.locator == Some((CONDARC_PATH.variable, true))
     });
-    if !builder.may_replace(&displaced) {
+    if !projector.may_replace(&displaced) {
         return;
     }
-    let mappings = builder.ranked(&written, |mapping| {
+    let mappings = projector.ranked(&written, |mapping| {
         let adds_up = LISTS.contains(&mapping.key);
         (
             mapping.key,
@@ -209,35 +209,35 @@ fn project(builder: &mut PlanBuilder<'_, '_>) {
             adds_up.then_some(mapping.entry.source),
         )
     });
-    let kept = builder.admit_list(&mappings, Route::InUrl("+=:"));
+    let kept = projector.admit_list(&mappings, Channel::InUrl("+=:"));
     let mut text = render_channels(&kept);
-    let settings = builder.settings(&written, CA_FILE);
-    for (setting, values) in builder.left_open_by_project(&[&CONDARC], settings) {
+    let settings = projector.settings(&written, CA_FILE);
+    for (setting, values) in projector.left_open_by_project(&[&CONDARC], settings) {
         text += &setting.yaml_line(&values);
     }
-    builder.write(FILE, &text);
+    projector.write(FILE, &text);
 
     // The file of an environment that the sandbox can change is not written out, and would sink.
     let has_channels = |source: &&Source| !source.mappings.is_empty();
-    if builder
+    if projector
         .project_sources(&[&CONDARC])
         .iter()
         .any(has_channels)
         && let Some(first) = kept
             .iter()
             .map(|kept| kept.mapping)
-            .find(|own| builder.hides(own.entry))
+            .find(|own| projector.hides(own.entry))
     {
         let action = format!(
             "add the channels of {} to the environment's own file",
-            builder.shown_path(FILE)
+            projector.shown_path(FILE)
         );
         let ways = vec![(
             action,
             "They hold no secret. Put them last, as conda does.".to_owned(),
         )];
         let why = "CONDARC would outrank the environment's own file";
-        return builder.unreached(&CONDA, first.entry, first.host.as_ref(), why, ways);
+        return projector.unreached(&CONDA, first.entry, first.host.as_ref(), why, ways);
     }
     let mut variables = BTreeMap::new();
     for kept in &kept {
@@ -248,9 +248,9 @@ fn project(builder: &mut PlanBuilder<'_, '_>) {
         }
     }
     for (name, value) in variables {
-        builder.export(&name, vec![value]);
+        projector.export(&name, vec![value]);
     }
-    builder.redirect(&CONDARC_PATH);
+    projector.redirect(&CONDARC_PATH);
 }
 
 fn render_channels(kept: &[Kept<'_>]) -> String {

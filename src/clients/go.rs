@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use super::git;
 use crate::model::Kind::{Choice, Names};
 use crate::model::{
-    Cache, Client, Ecosystem, Mapping, NetrcRule, Owner, Reach, Role, Spelling, Travel,
+    Cache, Client, Ecosystem, Mapping, NetrcRule, Owner, ProxySupport, Reach, Role, Spelling,
 };
-use crate::plan::{ClientSpec, Form, Kept, Part, PlanBuilder, Redirect, Route, Token};
+use crate::projection::{Channel, ClientSpec, Form, Kept, Part, Projector, Redirect, Token};
 use crate::scan::{Allowed, Collector, Reader, Scan};
 use crate::secret::Host;
 use crate::syntax::text::Decoding;
@@ -27,7 +27,7 @@ pub static GO: Client = Client {
         on_linux: "go/pkg/mod",
         on_macos: "go/pkg/mod",
     }],
-    travel: Travel::any(Spelling::AfterScheme),
+    proxy_support: ProxySupport::any(Spelling::AfterScheme),
     ..Client::new(&["go"], "go", Ecosystem::Go)
 };
 
@@ -232,18 +232,18 @@ fn collect_proxies(line: u32, list: &str, out: &mut Collector<'_>) {
     }
 }
 
-fn project(builder: &mut PlanBuilder<'_, '_>) {
-    let all = builder.sources(&[&ENV_FILE, &VARIABLE]);
+fn project(projector: &mut Projector<'_, '_>) {
+    let all = projector.sources(&[&ENV_FILE, &VARIABLE]);
     let mut written = all.clone();
-    written.retain(|source| source.path().is_some() || builder.is_hidden(source));
-    if !builder.may_replace(&written) {
+    written.retain(|source| source.path().is_some() || projector.is_hidden(source));
+    if !projector.may_replace(&written) {
         return;
     }
-    let winners = builder.winners(&all, |mapping| mapping.key);
+    let winners = projector.winners(&all, |mapping| mapping.key);
     let (proxies, direct): (Vec<&Mapping>, Vec<&Mapping>) =
         winners.into_iter().partition(|own| own.key == PROXY);
-    let mut kept = builder.admit_list(&proxies, Route::AsPasswordIfNamed);
-    kept.extend(builder.admit_each(&direct, Route::None));
+    let mut kept = projector.admit_list(&proxies, Channel::AsPasswordIfNamed);
+    kept.extend(projector.admit_each(&direct, Channel::None));
 
     let mut text = String::new();
     for key in [PROXY, DIRECT[0], DIRECT[1]] {
@@ -256,25 +256,25 @@ fn project(builder: &mut PlanBuilder<'_, '_>) {
             text += &format!("{key}={}\n", list.trim_end_matches([',', '|']));
         }
     }
-    for (setting, values) in builder.settings(&written, "") {
+    for (setting, values) in projector.settings(&written, "") {
         if setting.key != PROXY {
             text += &format!("{}={}\n", setting.key, values.join(" "));
         }
     }
-    let script = auth_script(builder, &kept);
+    let script = auth_script(projector, &kept);
     if !script.is_empty() {
-        builder.write(AUTH_SCRIPT, &script);
-        let path = builder.path(AUTH_SCRIPT);
+        projector.write(AUTH_SCRIPT, &script);
+        let path = projector.path(AUTH_SCRIPT);
         let quote = if path.contains('\'') { '"' } else { '\'' };
         text += &format!("GOAUTH=netrc;sh {quote}{path}{quote}\n");
     }
-    builder.write(FILE, &text);
-    builder.redirect(&GOENV);
+    projector.write(FILE, &text);
+    projector.redirect(&GOENV);
 }
 
 /// go sends what the script prints to that URL alone, and only over TLS. It asks a module's own
 /// host where the module is, before git fetches it.
-fn auth_script<'a>(builder: &mut PlanBuilder<'a, '_>, kept: &[Kept<'a>]) -> String {
+fn auth_script<'a>(projector: &mut Projector<'a, '_>, kept: &[Kept<'a>]) -> String {
     let mut tokens: BTreeMap<String, Token> = BTreeMap::new();
     for kept in kept {
         let mapping = kept.mapping;
@@ -284,12 +284,12 @@ fn auth_script<'a>(builder: &mut PlanBuilder<'a, '_>, kept: &[Kept<'a>]) -> Stri
         if mapping.key == PROXY {
             continue;
         }
-        for host in git::hosts_asked(builder, mapping) {
-            for spec in builder.specs_of(host) {
-                let token = builder.token(
-                    builder.view.source_of(mapping.entry),
+        for host in git::hosts_asked(projector, mapping) {
+            for spec in projector.specs_of(host) {
+                let token = projector.token(
+                    projector.view.source_of(mapping.entry),
                     spec,
-                    Route::AsPasswordIfNamed,
+                    Channel::AsPasswordIfNamed,
                 );
                 tokens.extend(token.map(|token| (format!("https://{host}{}", spec.path), token)));
             }

@@ -16,7 +16,7 @@ mod ruby;
 mod wrapper;
 
 use crate::model::Client;
-use crate::plan::ClientSpec;
+use crate::projection::ClientSpec;
 use crate::scan::Finder;
 
 /// Sent with a token where `--token` gives no name: the user's own is never copied.

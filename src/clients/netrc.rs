@@ -3,7 +3,7 @@
 use super::python::{pip, poetry, uv};
 use super::{conda, git, go};
 use crate::model::{Client, Owner, Scheme};
-use crate::plan::ClientSpec;
+use crate::projection::ClientSpec;
 use crate::scan::{Collector, Reader};
 use crate::secret::{Host, token_shape};
 use crate::syntax::{Problem, netrc};

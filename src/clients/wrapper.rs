@@ -1,7 +1,7 @@
 //! Small scripts on `PATH`, for the clients that no variable reaches.
 
 use crate::model::{Control, Entry};
-use crate::plan::{PlanBuilder, Redirect, Style};
+use crate::projection::{Projector, Redirect, Style};
 
 pub(super) static PATH: Redirect = Redirect {
     variable: "PATH",
@@ -29,9 +29,9 @@ fi
 
 /// Whether a route may be taken that runs code of ours inside the client. That would also reach the
 /// caller's own shell after `eval`, so it takes `run`, or the wish to fail closed.
-pub(super) fn is_allowed(builder: &PlanBuilder<'_, '_>, entry: Entry) -> bool {
-    let view = builder.view;
-    if builder.is_under_run() {
+pub(super) fn is_allowed(projector: &Projector<'_, '_>, entry: Entry) -> bool {
+    let view = projector.view;
+    if projector.is_under_run() {
         return true;
     }
     let fails_closed = view
@@ -42,13 +42,13 @@ pub(super) fn is_allowed(builder: &PlanBuilder<'_, '_>, entry: Entry) -> bool {
 }
 
 /// Puts a script in front of the program of its name. Says whether `PATH` can hold its folder.
-pub(super) fn wrap(builder: &mut PlanBuilder<'_, '_>, name: &'static str, body: &str) -> bool {
-    if !PATH.fits(builder.view.request.dir) {
+pub(super) fn wrap(projector: &mut Projector<'_, '_>, name: &'static str, body: &str) -> bool {
+    if !PATH.fits(projector.view.request.dir) {
         return false;
     }
-    builder.script(name, &[FIND_PROGRAM, body].concat());
-    builder.redirect(&PATH);
-    builder.keep();
+    projector.script(name, &[FIND_PROGRAM, body].concat());
+    projector.redirect(&PATH);
+    projector.keep();
     true
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::Travel;
+use super::ProxySupport;
 use crate::secret::Host;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
@@ -106,7 +106,7 @@ pub struct Client {
     pub workspace: Option<(&'static str, &'static str)>,
     /// Where it ignores `HTTPS_PROXY`.
     pub own_proxy: Option<OwnProxy>,
-    pub travel: Travel,
+    pub proxy_support: ProxySupport,
 }
 
 impl Client {
@@ -128,7 +128,7 @@ impl Client {
             root_files: &[],
             workspace: None,
             own_proxy: None,
-            travel: Travel::NONE,
+            proxy_support: ProxySupport::NONE,
         }
     }
 }

@@ -38,7 +38,7 @@ impl Owner {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Standing {
+pub enum Importance {
     Private,
     /// For the default registry, or for a host that no mapping names.
     Minor,
@@ -132,7 +132,7 @@ pub struct Credential {
     /// Only a file that is not trusted says which host this is.
     pub is_placed_by_workdir: bool,
     pub ecosystem: Ecosystem,
-    pub standing: Standing,
+    pub importance: Importance,
 }
 
 impl Credential {

@@ -11,7 +11,7 @@ pub struct Format {
     pub is_credential_store: bool,
     /// The clients that stop when they may not open it.
     pub aborts: &'static [&'static Client],
-    pub is_spared: Spared,
+    pub is_unopened: Unopened,
     /// They pass over whatever is no regular file.
     pub skips_devices: bool,
     /// They go on where every call on the path fails, since they first ask whether it is there.
@@ -28,7 +28,7 @@ pub struct Format {
 
 /// When the clients of `Format::aborts` do not open the file.
 #[derive(Clone, Copy)]
-pub enum Spared {
+pub enum Unopened {
     Never,
     /// When this variable is redirected, unless the file is in a folder above the workdir or the
     /// user is root.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Client, Credential, Format, Held, Mapping, Setting, Standing};
+use super::{Client, Credential, Format, Held, Importance, Mapping, Setting};
 use crate::secret::{Host, Label};
 use crate::syntax::Problem;
 
@@ -113,7 +113,7 @@ impl Source {
         let logins = self
             .credentials
             .iter()
-            .filter(|login| login.standing == Standing::Private);
+            .filter(|login| login.importance == Importance::Private);
         mappings
             .map(|mapping| (&mapping.host, mapping.entry))
             .chain(logins.map(|login| (&login.host, login.entry)))
@@ -124,7 +124,7 @@ impl Source {
     /// Whether a projection could stand in for it and lose nothing.
     pub fn is_reproducible(&self) -> bool {
         let is_lost = |credential: &Credential| {
-            credential.standing != Standing::Inert
+            credential.importance != Importance::Inert
                 && (credential.reference().is_none()
                     || credential.is_in_url()
                     || credential.needs_name())

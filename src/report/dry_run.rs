@@ -4,7 +4,7 @@ use owo_colors::Style;
 
 use super::page::Page;
 use super::{Report, launch};
-use crate::plan::logins::Presence;
+use crate::projection::logins::Presence;
 use crate::sandbox::{Injection, Launch, Overlay};
 use crate::secret::Label;
 use crate::text::enumerate;

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Launching, Report, sentence};
 use crate::check::Finding;
-use crate::plan::{Needs, Plan, Premise};
+use crate::projection::{Assumptions, Needs, Projection};
 use crate::text::{printable, steers};
 
 #[derive(Serialize)]
@@ -64,11 +64,15 @@ struct NeedsV1 {
 }
 
 pub(super) fn render(report: &Report<'_>) -> String {
-    let premise = Premise {
+    let assumptions = Assumptions {
         tokens_arrive: true,
-        ..Premise::default()
+        ..Assumptions::default()
     };
-    let needs = Needs::of(report.view, &Plan::new(report.view, premise), &|_| true);
+    let needs = Needs::of(
+        report.view,
+        &Projection::new(report.view, assumptions),
+        &|_| true,
+    );
     let document = ReportV1 {
         version: 1,
         sandbox: report.sandbox.name,

@@ -16,8 +16,8 @@ pub use dry_run::Launching;
 pub use page::Terminal;
 
 use crate::check::{Advice, Finding, Fix, Id, Severity};
-use crate::plan::logins::Presences;
-use crate::plan::{Changes, SandboxView};
+use crate::projection::logins::Presences;
+use crate::projection::{Changes, SandboxView};
 use crate::sandbox::Sandbox;
 use crate::text::printable;
 

@@ -7,7 +7,7 @@ use owo_colors::Style;
 use super::page::Page;
 use super::{Occasion, Report, Verbosity};
 use crate::check::{Finding, Fix, FixKind, Focus, Id, Severity, repairs};
-use crate::plan::dir;
+use crate::projection::dir;
 use crate::sandbox::Edit;
 use crate::secret::Host;
 use crate::text::enumerate;

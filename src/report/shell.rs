@@ -1,6 +1,6 @@
 //! Shell code that survives `eval $(…)` unquoted.
 
-use crate::plan::{Changes, Part};
+use crate::projection::{Changes, Part};
 use crate::text::quote::{Shell, quote_fish, quote_posix};
 
 /// `eval` drops the exit status, so a failure is a last command that fails.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::{DIALECTS, Dialect, Document, Request, claude, codex, nono, omac, srt};
+use super::{DIALECTS, Dialect, Document, Query, claude, codex, nono, omac, srt};
 use crate::machine::Machine;
 use crate::text::enumerate;
 
@@ -67,7 +67,7 @@ pub fn workdir_of_launcher(
 }
 
 pub(super) fn choose(
-    request: &Request,
+    request: &Query,
     machine: &Machine,
     remarks: &mut Vec<String>,
 ) -> Result<&'static Dialect> {

@@ -74,7 +74,7 @@ pub enum Repeats {
 }
 
 /// Leaves each key once, and returns the repeated ones as "a.b (line 3)".
-pub fn settle_repeats(root: &mut Node, repeats: Repeats) -> Vec<String> {
+pub fn merge_repeats(root: &mut Node, repeats: Repeats) -> Vec<String> {
     let mut repeated = Vec::new();
     settle(root, &mut Vec::new(), repeats, &mut repeated);
     repeated
@@ -144,7 +144,7 @@ mod tests {
             (Repeats::SectionsMerge, r#"{"a":{"x":[1],"y":[3]}}"#),
         ] {
             let mut root = json::parse(text).unwrap();
-            assert_eq!(settle_repeats(&mut root, repeats)[0], "a (line 1)");
+            assert_eq!(merge_repeats(&mut root, repeats)[0], "a (line 1)");
             assert_eq!(to_json(&root).to_string(), expected);
         }
     }

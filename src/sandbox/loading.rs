@@ -144,7 +144,7 @@ impl Loading<'_> {
             Repeats::LastCounts => "only the last one counts",
             Repeats::SectionsMerge => "sections are merged, and of two lists only the last counts",
         };
-        for key in keys::settle_repeats(&mut document.root, repeats) {
+        for key in keys::merge_repeats(&mut document.root, repeats) {
             self.remarks
                 .push(format!("{label}: the key {key} is repeated; {reading}"));
         }

@@ -35,7 +35,7 @@ pub use document::{Document, Notation, to_json};
 pub use edit::{Edit, apply as apply_edits, describe_edits};
 pub use hiding::Neighbour;
 pub use interception::{Interception, LoginPlace};
-pub use keys::{Repeats, settle_repeats};
+pub use keys::{Repeats, merge_repeats};
 pub use loading::Target;
 pub use masking::{MaskedFile, Swap};
 pub use overlay::{Carrier, Injection, Launch, LaunchFile, Overlay, Passed, ProxyLogin};
@@ -77,7 +77,7 @@ pub struct Dialect {
 
 /// What the caller knows of the sandbox.
 #[derive(Clone, Default)]
-pub struct Request {
+pub struct Query {
     /// The profile of `--profile`.
     pub given: Option<Document>,
     /// The dialect of `--sandbox`.
@@ -104,16 +104,16 @@ pub struct Sandbox {
     /// What loosens the sandbox beyond the model, and is no news at every launch.
     pub asides: Vec<String>,
     launcher: Rc<dyn Launcher>,
-    request: Request,
+    request: Query,
 }
 
 impl Sandbox {
-    pub fn load(request: Request, machine: &Machine) -> Result<Self> {
+    pub fn load(request: Query, machine: &Machine) -> Result<Self> {
         Self::load_with(request, machine, &BTreeMap::new())
     }
 
     fn load_with(
-        mut request: Request,
+        mut request: Query,
         machine: &Machine,
         pending: &BTreeMap<PathBuf, String>,
     ) -> Result<Self> {
@@ -213,7 +213,7 @@ impl Sandbox {
     /// The same sandbox, as these words would start it.
     pub fn started_by(&self, machine: &Machine, words: Vec<OsString>) -> Result<Self> {
         Self::load(
-            Request {
+            Query {
                 launcher: words,
                 ..self.request.clone()
             },

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{Location, Project, Scan, Sight, Trust, link, seal};
+use super::{Location, Project, Scan, Trust, Visibility, link, seal};
 use crate::machine::Machine;
 use crate::model::{
-    Client, Ecosystem, FailClosed, Format, Place, ProjectFiles, Source, Standing, Usage,
+    Client, Ecosystem, FailClosed, Format, Importance, Place, ProjectFiles, Source, Usage,
 };
 use crate::sandbox::{Mask, Policy};
 use crate::secret::{Guard, Host, Secret};
@@ -37,7 +37,7 @@ impl Search<'_> {
 pub struct Inventory {
     pub sources: Vec<Source>,
     /// One for each source.
-    pub sights: Vec<Sight>,
+    pub visibilities: Vec<Visibility>,
     /// Every place that was tried, with or without a file.
     pub tried: Vec<(&'static Format, Location)>,
     pub entry_count: usize,
@@ -96,13 +96,13 @@ impl Inventory {
             .iter()
             .flat_map(|finder| finder.clients)
             .copied();
-        let mut sights: Vec<Sight> = sources
+        let mut visibilities: Vec<Visibility> = sources
             .iter()
-            .map(|source| Sight::of(source, machine, policy))
+            .map(|source| Visibility::of(source, machine, policy))
             .collect();
-        hide_what_hidden_files_name(&mut sights, &sources, &scan.tried, machine);
+        hide_what_hidden_files_name(&mut visibilities, &sources, &scan.tried, machine);
         Self {
-            sights,
+            visibilities,
             sources,
             tried: scan.tried,
             entry_count: scan.entry_count,
@@ -151,7 +151,7 @@ impl Inventory {
                 hosts.extend(&mapping.host);
             }
             for login in &source.credentials {
-                if login.standing == Standing::Private && !login.is_placed_by_workdir {
+                if login.importance == Importance::Private && !login.is_placed_by_workdir {
                     hosts.extend(&login.host);
                 }
             }
@@ -162,7 +162,7 @@ impl Inventory {
 
 /// A client does not find a file that only a hidden one leads to, even if it could read it.
 fn hide_what_hidden_files_name(
-    sights: &mut [Sight],
+    visibilities: &mut [Visibility],
     sources: &[Source],
     tried: &[(&'static Format, Location)],
     machine: &Machine,
@@ -182,8 +182,8 @@ fn hide_what_hidden_files_name(
     }
     // One round for each link that a chain can have.
     for &(from, to, origin) in leads.iter().cycle().take(leads.len() * leads.len()) {
-        if sights[to].barrier.is_none()
-            && let Some(mut barrier) = sights[from].barrier.clone()
+        if visibilities[to].barrier.is_none()
+            && let Some(mut barrier) = visibilities[from].barrier.clone()
         {
             barrier.reason = format!(
                 "it is found through {}, and {}",
@@ -192,7 +192,7 @@ fn hide_what_hidden_files_name(
             );
             barrier.mask = Mask::Missing;
             barrier.edits.clear();
-            sights[to].barrier = Some(barrier);
+            visibilities[to].barrier = Some(barrier);
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{
-    Credential, Ecosystem, Format, Mapping, NetrcRule, Owner, Reach, Role, Source, Standing,
+    Credential, Ecosystem, Format, Importance, Mapping, NetrcRule, Owner, Reach, Role, Source,
 };
 use crate::secret::{CleanUrl, Host};
 use crate::syntax::glob;
@@ -268,7 +268,7 @@ impl Linker<'_> {
 }
 
 fn demote(credential: &mut Credential) {
-    if credential.standing == Standing::Private {
-        credential.standing = Standing::Minor;
+    if credential.importance == Importance::Private {
+        credential.importance = Importance::Minor;
     }
 }

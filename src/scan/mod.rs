@@ -9,8 +9,8 @@ mod outside;
 mod project;
 mod reader;
 mod seal;
-mod sight;
 mod trust;
+mod visibility;
 
 pub use collector::{Allowed, Collector};
 pub use finder::Scan;
@@ -19,5 +19,5 @@ pub use location::Location;
 pub use outside::Outside;
 pub use project::Project;
 pub use reader::Reader;
-pub use sight::Sight;
 pub use trust::Trust;
+pub use visibility::Visibility;

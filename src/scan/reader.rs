@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use super::Collector;
-use crate::model::{Client, Format, Spared};
+use crate::model::{Client, Format, Unopened};
 use crate::secret::template::Syntax;
 use crate::syntax::Problem;
 use crate::syntax::text::Decoding;
@@ -25,7 +25,7 @@ impl Reader {
                 clients,
                 is_credential_store: false,
                 aborts: &[],
-                is_spared: Spared::Never,
+                is_unopened: Unopened::Never,
                 skips_devices: false,
                 checks_existence: false,
                 neighbours: &[],
@@ -59,8 +59,8 @@ impl Reader {
         self
     }
 
-    pub const fn spared(mut self, when: Spared) -> Self {
-        self.format.is_spared = when;
+    pub const fn unopened(mut self, when: Unopened) -> Self {
+        self.format.is_unopened = when;
         self
     }
 

@@ -11,7 +11,7 @@ mod url;
 pub use guard::{Guard, Secrets};
 pub use host::Host;
 pub use label::Label;
-pub use url::{CleanUrl, Flaw, Login, Scrubbed, scrub};
+pub use url::{CleanUrl, Flaw, Scrubbed, UserInfo, scrub};
 
 /// A value that must not be shown. It has no `Display`, `Debug` or `Serialize`.
 #[derive(Clone, PartialEq)]

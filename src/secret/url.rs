@@ -78,13 +78,13 @@ pub enum Flaw {
 pub struct Scrubbed {
     pub host: Option<Host>,
     pub url: Result<CleanUrl, Flaw>,
-    pub login: Option<Login>,
+    pub login: Option<UserInfo>,
     /// What is almost surely a token in the path, the query or a garbled login.
     pub stray_secret: Option<Secret>,
 }
 
 /// A URL's userinfo, percent-decoded, with NUL in each variable's place.
-pub struct Login {
+pub struct UserInfo {
     pub user: String,
     pub password: String,
     /// The variable that is exactly the password, or the name where there is no password.
@@ -233,7 +233,7 @@ fn has_misplaced_at_sign(tail: &str) -> bool {
             .any(is_host)
 }
 
-fn login(userinfo: &str, address: &str, variable: Option<&str>) -> Option<Login> {
+fn login(userinfo: &str, address: &str, variable: Option<&str>) -> Option<UserInfo> {
     let (user, password) = userinfo.split_once(':').unwrap_or((userinfo, ""));
     let user_is_token = ["", "x-oauth-basic"].contains(&password) || token_shape::is_token(user);
     let secret = if user_is_token && !user.is_empty() {
@@ -252,7 +252,7 @@ fn login(userinfo: &str, address: &str, variable: Option<&str>) -> Option<Login>
     } else {
         secret.to_owned()
     };
-    Some(Login {
+    Some(UserInfo {
         user: percent_decode(user).into_owned(),
         password: percent_decode(password).into_owned(),
         variable: variable.filter(|_| secret == "\0").map(str::to_owned),

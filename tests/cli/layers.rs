@@ -5,11 +5,22 @@ use std::path::{Path, PathBuf};
 
 /// Each may import only those before it.
 const ORDER: [&str; 13] = [
-    "text", "syntax", "secret", "model", "machine", "sandbox", "scan", "plan", "clients", "check",
-    "report", "apply", "cli",
+    "text",
+    "syntax",
+    "secret",
+    "model",
+    "machine",
+    "sandbox",
+    "scan",
+    "projection",
+    "clients",
+    "check",
+    "report",
+    "apply",
+    "cli",
 ];
 /// They get no raw variable or file.
-const SEALED: [&str; 3] = ["plan", "check", "report"];
+const SEALED: [&str; 3] = ["projection", "check", "report"];
 
 fn files_below(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder)

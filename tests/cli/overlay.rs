@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use registry_preflight::machine::{Disk, Machine};
-use registry_preflight::sandbox::{Launch, Overlay, Passed, ProxyLogin, Request, Sandbox};
+use registry_preflight::sandbox::{Launch, Overlay, Passed, ProxyLogin, Query, Sandbox};
 use registry_preflight::secret::Host;
 use serde_json::json;
 
@@ -118,13 +118,13 @@ fn it_opens_nothing_else_and_keeps_every_setting() {
             let (profile, _) =
                 Pen::for_dialect(dialect, &profiles::random(dialect, &mut dice), &mut dice);
             home.file(profiles::place(dialect), &profile);
-            let request = Request {
+            let request = Query {
                 launcher: profiles::launcher(dialect, &mut home, &mut dice),
                 named: registry_preflight::sandbox::DIALECTS
                     .into_iter()
                     .find(|known| known.name == dialect),
                 is_renamed: true,
-                ..Request::default()
+                ..Query::default()
             };
             let machine = Machine {
                 home: home.path("~"),

@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use registry_preflight::machine::{Disk, Machine};
-use registry_preflight::sandbox::{self, Request, Sandbox};
+use registry_preflight::sandbox::{self, Query, Sandbox};
 use registry_preflight::text::encoding::base64_encode;
 
 use crate::support::dice::Dice;
@@ -94,7 +94,7 @@ fn case(dialect: &str, seed: u64) -> (Home, Vec<String>) {
 
 /// The sandbox that the recorded words start, read from the files as they are on the disk.
 fn launched(dialect: &str, home: &Home, machine: &Machine) -> Sandbox {
-    let request = Request {
+    let request = Query {
         launcher: home
             .read("~/../words")
             .split_terminator('\0')
@@ -104,7 +104,7 @@ fn launched(dialect: &str, home: &Home, machine: &Machine) -> Sandbox {
             .into_iter()
             .find(|known| known.name == dialect),
         is_renamed: true,
-        ..Request::default()
+        ..Query::default()
     };
     Sandbox::load(request, machine).unwrap()
 }

@@ -14,7 +14,7 @@ use serde_json::Value;
 use crate::machine::Machine;
 use crate::model::Control;
 use crate::sandbox::{
-    Document, Edit, Notation, Repeats, Sandbox, apply_edits, render, settle_repeats, to_json,
+    Document, Edit, Notation, Repeats, Sandbox, apply_edits, merge_repeats, render, to_json,
 };
 use crate::scan::Trust;
 
@@ -128,7 +128,7 @@ impl Rewrite {
             "profile"
         });
         let mut document = Document::parse(text.as_bytes(), Some(&name), self.label.clone())?;
-        settle_repeats(&mut document.root, self.repeats);
+        merge_repeats(&mut document.root, self.repeats);
         Ok(to_json(&document.root))
     }
 

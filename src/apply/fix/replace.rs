@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use rustix::fs::{Mode, OFlags};
 
-use crate::plan::dir::TEMPORARY_PREFIX;
+use crate::projection::dir::TEMPORARY_PREFIX;
 
 /// `is_unchanged` is asked at the last moment.
 pub(super) fn file(path: &Path, text: &str, is_unchanged: &dyn Fn() -> bool) -> Result<()> {

@@ -9,17 +9,17 @@ use super::{Rehearsal, authority};
 use crate::apply::state::{Contents, StateFile};
 use crate::check::{self, Advice, Context, Finding};
 use crate::model::{Control, FailClosed};
-use crate::plan::dir::RUN_PREFIX;
-use crate::plan::logins::{Delivery, Routing, Way, Wish};
-use crate::plan::{Handover, Part, Plan, Premise, Request, SandboxView};
+use crate::projection::dir::RUN_PREFIX;
+use crate::projection::logins::{Delivery, Routing, Way, Wish};
+use crate::projection::{Assumptions, Handover, Part, Projection, Request, SandboxView};
 use crate::sandbox::{BoundPolicy, Carrier, Launch, Overlay, Passed, ProxyLogin, Sandbox};
-use crate::scan::Sight;
+use crate::scan::Visibility;
 use crate::secret::Host;
 
 pub struct Attempt {
     pub routing: Routing,
     pub overlay: Overlay,
-    pub plan: Plan,
+    pub plan: Projection,
     pub findings: Vec<Finding>,
     world: World,
 }
@@ -31,7 +31,7 @@ struct World {
     launch: Option<Launch>,
     /// None where the overlay changes nothing.
     sandbox: Option<Sandbox>,
-    sights: Vec<Sight>,
+    visibilities: Vec<Visibility>,
     provided: BTreeSet<String>,
     fail_closed: FailClosed,
 }
@@ -200,7 +200,7 @@ fn draft_overlay(rehearsal: &Rehearsal<'_>, routing: &Routing) -> Overlay {
     };
     for source in view.sources() {
         let is_open_to_a_tool = source.is_trusted()
-            && view.sight(source).tool_access.is_some()
+            && view.visibility(source).tool_access.is_some()
             && view.is_hidden(source);
         if routing.hidden_files.contains(&source.index)
             || (is_open_to_a_tool && !source.format.does_other_work)
@@ -255,7 +255,7 @@ fn draft_overlay(rehearsal: &Rehearsal<'_>, routing: &Routing) -> Overlay {
 }
 
 /// Takes out of the overlay what the plan does not need, and adds the plan's own variables.
-fn fit_to_plan(overlay: &mut Overlay, plan: &Plan) {
+fn fit_to_plan(overlay: &mut Overlay, plan: &Projection) {
     if !plan.files.iter().any(|file| file.is_needed) {
         overlay.readable.clear();
     }
@@ -316,10 +316,10 @@ impl World {
             _ => None,
         };
         let policy = &*sandbox.as_ref().unwrap_or(rehearsal.sandbox).policy;
-        let sights = view
+        let visibilities = view
             .sources()
             .iter()
-            .map(|source| Sight::at_launch(source, machine, policy, &routing.withdrawn));
+            .map(|source| Visibility::at_launch(source, machine, policy, &routing.withdrawn));
 
         let mut fail_closed = view.request.fail_closed.clone();
         let hidden = routing
@@ -333,7 +333,7 @@ impl World {
             .filter(|login| login.wish != Wish::None);
         fail_closed.hosts = asked.map(|login| login.host.clone()).collect();
         Ok(Self {
-            sights: sights.collect(),
+            visibilities: visibilities.collect(),
             provided: routing
                 .deliveries
                 .iter()
@@ -351,7 +351,7 @@ impl World {
         let mut view: SandboxView<'a> = rehearsal.view.clone();
         view.outside = view.outside.providing(&self.provided);
         view.policy = BoundPolicy::new(policy, rehearsal.machine).withdrawing(&routing.withdrawn);
-        view.sights = &self.sights;
+        view.visibilities = &self.visibilities;
         view.request = Request {
             dir: &self.folder,
             tokens: &routing.tokens,
@@ -366,19 +366,19 @@ impl World {
         view
     }
 
-    fn plan(&self, rehearsal: &Rehearsal<'_>, routing: &Routing) -> Plan {
+    fn plan(&self, rehearsal: &Rehearsal<'_>, routing: &Routing) -> Projection {
         let view = self.view(rehearsal, routing);
         let injection = routing
             .injection
             .filter(|_| routing.ways.contains(&Way::Proxy));
-        let premise = Premise {
+        let assumptions = Assumptions {
             proxy_ca_variable: injection.map(|injection| injection.ca_variable),
-            ..Premise::default()
+            ..Assumptions::default()
         };
-        Plan::new(&view, premise)
+        Projection::new(&view, assumptions)
     }
 
-    fn contents<'a>(&'a self, plan: &'a Plan) -> Contents<'a> {
+    fn contents<'a>(&'a self, plan: &'a Projection) -> Contents<'a> {
         let mut contents = Contents {
             files: Vec::new(),
             links: &plan.links,

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Attempt, Rehearsal};
 use crate::check::{Finding, Fix, FixKind, Id, Severity};
 use crate::model::Ecosystem;
-use crate::plan::logins::{Login, Routing, Supply, Way, Wish};
+use crate::projection::logins::{Login, Routing, Supply, Way, Wish};
 use crate::sandbox::Edit;
 use crate::secret::Host;
 

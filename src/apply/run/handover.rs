@@ -15,8 +15,8 @@ use crate::apply::exec::Departure;
 use crate::apply::login::{Handover, Outputs};
 use crate::apply::{exec, token_command, writer};
 use crate::machine::Environment;
-use crate::plan::Changes;
-use crate::plan::logins::{Content, Supply, Way};
+use crate::projection::Changes;
+use crate::projection::logins::{Content, Supply, Way};
 use crate::scan::Trust;
 
 impl Rehearsal<'_> {

@@ -16,8 +16,8 @@ pub use attempt::Attempt;
 use crate::check::{Finding, Id, Severity};
 use crate::machine::Machine;
 use crate::model::{Credential, Ecosystem, Source};
-use crate::plan::logins::{Limits, Login, Way, Wish, Wishes, gather};
-use crate::plan::{Fate, Form, SandboxView};
+use crate::projection::logins::{Limits, Login, Way, Wish, Wishes, gather};
+use crate::projection::{Form, SandboxView, Status};
 use crate::sandbox::Sandbox;
 use crate::secret::Host;
 
@@ -81,7 +81,7 @@ impl<'a> Rehearsal<'a> {
         let mut learnt = false;
         for (index, login) in self.logins.iter().enumerate() {
             let is_carried =
-                |credential: &&Credential| attempt.plan.fate(credential.entry) == Fate::Carried;
+                |credential: &&Credential| attempt.plan.status(credential.entry) == Status::Carried;
             if login.credentials.is_empty() || login.credentials.iter().any(is_carried) {
                 continue;
             }
@@ -138,7 +138,7 @@ impl<'a> Rehearsal<'a> {
             let loses_something = !own.is_empty()
                 || takes_a_neighbour
                 || by_ecosystem.contains_key(&source.client().ecosystem);
-            let is_still_readable = attempt.view(self).sight(source).exposure.is_some();
+            let is_still_readable = attempt.view(self).visibility(source).exposure.is_some();
             let works_today = !self.view.is_hidden(source) && !self.was_asked_to_hide(source);
             if stops_a_client || is_still_readable || (loses_something && works_today) {
                 learnt |= self.limits.unhidden.insert(index);

@@ -7,10 +7,10 @@ use std::collections::HashMap;
 use super::manifest::{self, Fetcher};
 use crate::model::Kind::{CaFile, Choice, Flag, Names};
 use crate::model::{
-    Cache, Client, Ecosystem, Kind, Mapping, Owner, Place, Reach, Role, Scheme, Spared, Spelling,
-    Travel,
+    Cache, Client, Ecosystem, Kind, Mapping, Owner, Place, ProxySupport, Reach, Role, Scheme,
+    Spelling, Unopened,
 };
-use crate::plan::ClientSpec;
+use crate::projection::ClientSpec;
 use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::Label;
 use crate::syntax::text::Decoding;
@@ -31,7 +31,7 @@ pub static CARGO: Client = Client {
     }],
     workspace: Some(("Cargo.toml", "[workspace]")),
     root_files: &["Cargo.lock"],
-    travel: Travel::any(Spelling::WholeHeader),
+    proxy_support: ProxySupport::any(Spelling::WholeHeader),
     ..Client::new(&["cargo"], "Cargo", Ecosystem::Cargo)
 };
 
@@ -68,7 +68,7 @@ const ANY_FILE: Reader = Reader::new(READERS, collect_file)
     .checks_existence()
     .neighbours(&[("bin", false), ("registry", true), ("git", true)]);
 static CONFIG: Reader = ANY_FILE;
-static CREDENTIALS: Reader = ANY_FILE.spared(Spared::WithoutPrivateLogin);
+static CREDENTIALS: Reader = ANY_FILE.unopened(Unopened::WithoutPrivateLogin);
 static VARIABLE: Reader = Reader::new(&[&CARGO], collect_variable);
 static LOCK_FILE: Reader = Reader::new(&[&CARGO], collect_lock_file).names_hosts_only();
 

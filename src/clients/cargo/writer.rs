@@ -8,7 +8,7 @@ use super::{
 };
 use crate::clients::wrapper;
 use crate::model::{Format, Mapping, Role, Source};
-use crate::plan::{Form, Part, PlanBuilder, ProjectNames, Route};
+use crate::projection::{Channel, Form, Part, ProjectNames, Projector};
 use crate::syntax::json::quote;
 use crate::text::env_name;
 
@@ -27,10 +27,10 @@ fn variable(name: &str, key: &str) -> String {
     format!("CARGO_REGISTRIES_{}_{key}", env_name(name))
 }
 
-pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
+pub(super) fn project(projector: &mut Projector<'_, '_>) {
     let formats: &[&Format] = &[&CONFIG, &CREDENTIALS, &VARIABLE];
-    let sources = builder.sources(formats);
-    let winners = builder.winners(&sources, |mapping| match mapping.key {
+    let sources = projector.sources(formats);
+    let winners = projector.winners(&sources, |mapping| match mapping.key {
         MIRROR => (MIRROR, None),
         key => (key, mapping.name.as_deref().map(env_name)),
     });
@@ -41,74 +41,74 @@ pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
             .filter(|own| own.key == key)
             .collect()
     };
-    let with_token = export_tokens(builder, formats);
+    let with_token = export_tokens(projector, formats);
 
     // A variable outranks the project's own address for the name. That is wanted only where a
     // token follows the name, or where the user has set that variable.
-    let in_project = ProjectNames::among(&builder.above_user(&[&CONFIG]), |own| own.key == INDEX);
-    for kept in builder.admit_each(&of_key(INDEX), Route::None) {
+    let in_project = ProjectNames::among(&projector.above_user(&[&CONFIG]), |own| own.key == INDEX);
+    for kept in projector.admit_each(&of_key(INDEX), Channel::None) {
         let name = kept.mapping.name.as_deref().unwrap_or_default();
-        let source = builder.view.source_of(kept.mapping.entry);
+        let source = projector.view.source_of(kept.mapping.entry);
         let is_in_effect = source.is(&VARIABLE) || !in_project.defines(name);
-        if builder.is_hidden(source) && is_in_effect && !with_token.contains(&env_name(name)) {
-            builder.export_text(&variable(name, "INDEX"), kept.spelled());
+        if projector.is_hidden(source) && is_in_effect && !with_token.contains(&env_name(name)) {
+            projector.export_text(&variable(name, "INDEX"), kept.spelled());
         }
     }
-    export_settings(builder, &sources, &with_token);
-    project_mirror(builder, &of_key(MIRROR), &of_key(SOURCE));
+    export_settings(projector, &sources, &with_token);
+    project_mirror(projector, &of_key(MIRROR), &of_key(SOURCE));
 }
 
 /// Pins each name to its address, and returns the names.
-fn export_tokens(builder: &mut PlanBuilder<'_, '_>, formats: &[&Format]) -> BTreeSet<String> {
-    let project = builder.project_sources(formats);
+fn export_tokens(projector: &mut Projector<'_, '_>, formats: &[&Format]) -> BTreeSet<String> {
+    let project = projector.project_sources(formats);
     let names = ProjectNames::of(&project);
     let is_safe = |name: &str, mapping: Option<&Mapping>| match mapping {
         Some(mapping) => mapping.role != Role::Dormant || mapping.is_private,
         None => !names.diverts(name, None),
     };
     let mut served = BTreeSet::new();
-    for named in builder.named_tokens(formats, Route::Required, is_safe) {
+    for named in projector.named_tokens(formats, Channel::Required, is_safe) {
         if let Some(url) = named.mapping.and_then(Mapping::url) {
-            builder.export_text(&variable(named.name, "INDEX"), url.spelled());
+            projector.export_text(&variable(named.name, "INDEX"), url.spelled());
         }
         let token = match named.token.form {
             Form::Injected => Part::text("set-by-the-sandbox"),
             _ => named.token.part(),
         };
-        builder.export(&variable(named.name, "TOKEN"), vec![token]);
-        builder.export_text(&variable(named.name, "CREDENTIAL_PROVIDER"), TOKEN_PROVIDER);
+        projector.export(&variable(named.name, "TOKEN"), vec![token]);
+        projector.export_text(&variable(named.name, "CREDENTIAL_PROVIDER"), TOKEN_PROVIDER);
         served.insert(env_name(named.name));
     }
     served
 }
 
 fn export_settings<'a>(
-    builder: &mut PlanBuilder<'a, '_>,
+    projector: &mut Projector<'a, '_>,
     sources: &[&'a Source],
     with_token: &BTreeSet<String>,
 ) {
-    let mut settings = builder.settings(sources, CA_FILE);
-    settings.retain(|(setting, _)| builder.hides(setting.entry));
-    for (setting, values) in builder.left_open_by_project(&[&CONFIG], settings) {
+    let mut settings = projector.settings(sources, CA_FILE);
+    settings.retain(|(setting, _)| projector.hides(setting.entry));
+    for (setting, values) in projector.left_open_by_project(&[&CONFIG], settings) {
         let name = match setting.name.as_str() {
             "" => variable_for(setting.key),
             registry if with_token.contains(&env_name(registry)) => continue,
             registry => variable(registry, &env_name(setting.key)),
         };
-        let is_stripped_variable = builder.view.source_of(setting.entry).is(&VARIABLE);
-        if is_stripped_variable || !builder.view.outside.is_set(&name) {
-            builder.export_text(&name, &values.concat());
+        let is_stripped_variable = projector.view.source_of(setting.entry).is(&VARIABLE);
+        if is_stripped_variable || !projector.view.outside.is_set(&name) {
+            projector.export_text(&name, &values.concat());
         }
     }
 }
 
 /// What the sandbox loses of the mirror: the choice of it, its address, or both.
 fn project_mirror<'a>(
-    builder: &mut PlanBuilder<'a, '_>,
+    projector: &mut Projector<'a, '_>,
     mirrors: &[&'a Mapping],
     defined: &[&'a Mapping],
 ) {
-    let project = builder.above_user(&[&CONFIG]);
+    let project = projector.above_user(&[&CONFIG]);
     let project_chooses = project
         .iter()
         .any(|source| source.has_mark(REPLACES_CRATES_IO));
@@ -120,12 +120,12 @@ fn project_mirror<'a>(
             aliases.any(|own| own.role == Role::Alias && own.name == mapping.name)
         };
         if mapping.key == MIRROR && project_chooses && !is_named_by_project() {
-            builder.overridden(mapping.entry);
-        } else if builder.hides(mapping.entry) {
+            projector.overridden(mapping.entry);
+        } else if projector.hides(mapping.entry) {
             lost.push(mapping);
         }
     }
-    let kept = builder.admit_each(&lost, Route::None);
+    let kept = projector.admit_each(&lost, Channel::None);
     let Some(first) = kept.first().map(|kept| kept.mapping) else {
         return;
     };
@@ -144,13 +144,13 @@ fn project_mirror<'a>(
             );
         }
     }
-    builder.offer(FILE, &text, builder.uses(&CARGO));
-    let may_wrap = builder.uses(&CARGO) && wrapper::is_allowed(builder, first.entry);
-    if may_wrap && wrapper::wrap(builder, WRAPPER, WITH_OUR_CONFIG) {
+    projector.offer(FILE, &text, projector.uses(&CARGO));
+    let may_wrap = projector.uses(&CARGO) && wrapper::is_allowed(projector, first.entry);
+    if may_wrap && wrapper::wrap(projector, WRAPPER, WITH_OUR_CONFIG) {
         return;
     }
-    let command = format!("cargo --config {} build", builder.shown_path(FILE));
+    let command = format!("cargo --config {} build", projector.shown_path(FILE));
     let ways = vec![wrapper::for_one_command(command), wrapper::by_run()];
     let why = "no variable sets a mirror of crates.io";
-    builder.unreached(&CARGO, first.entry, first.host.as_ref(), why, ways);
+    projector.unreached(&CARGO, first.entry, first.host.as_ref(), why, ways);
 }

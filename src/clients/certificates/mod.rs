@@ -8,7 +8,7 @@ use super::python::{pip, uv};
 use super::{cargo, conda, git, go, nuget, ruby};
 use crate::model::Kind::CaFile;
 use crate::model::{Client, Ecosystem, Source};
-use crate::plan::{ClientSpec, PlanBuilder, Redirect};
+use crate::projection::{ClientSpec, Projector, Redirect};
 use crate::scan::{Allowed, Collector, Reader, Scan};
 use crate::syntax::Problem;
 
@@ -116,22 +116,22 @@ fn collect(path: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     Ok(())
 }
 
-fn project(builder: &mut PlanBuilder<'_, '_>) {
-    let sources = builder.view.sources();
+fn project(projector: &mut Projector<'_, '_>) {
+    let sources = projector.view.sources();
     for bundle in &BUNDLES {
-        if builder.proxy_ca_variable() == Some(bundle.redirect.variable) {
-            proxy::add_authorities(builder, &bundle.redirect);
+        if projector.proxy_ca_variable() == Some(bundle.redirect.variable) {
+            proxy::add_authorities(projector, &bundle.redirect);
         }
-        let Some(source) = builder.sources(&[&bundle.reader]).pop() else {
+        let Some(source) = projector.sources(&[&bundle.reader]).pop() else {
             continue;
         };
         let mut ecosystems = bundle.reader.clients.iter().map(|client| client.ecosystem);
         if let Some(ecosystem) = ecosystems.find(|&own| has_private_registry(sources, own)) {
-            builder.serve(ecosystem);
-            builder.carry_bundle(&source.settings[0], &bundle.redirect);
+            projector.serve(ecosystem);
+            projector.carry_bundle(&source.settings[0], &bundle.redirect);
         }
     }
-    stores::judge(builder);
+    stores::judge(projector);
 }
 
 fn has_private_registry(sources: &[Source], ecosystem: Ecosystem) -> bool {

@@ -6,16 +6,16 @@ use std::path::Path;
 
 use super::SYSTEM_BUNDLES;
 use crate::model::{Ecosystem, Kind};
-use crate::plan::{PlanBuilder, Redirect, SandboxView};
+use crate::projection::{Projector, Redirect, SandboxView};
 use crate::secret::Label;
 
 /// This variable adds to the usual authorities. Any other replaces them.
 const ADDING: &str = "NODE_EXTRA_CA_CERTS";
 
 /// Points the launcher's variable at a bundle of what it trusts now and what the clients do.
-pub(super) fn add_authorities(builder: &mut PlanBuilder<'_, '_>, redirect: &'static Redirect) {
-    let outside = &builder.view.outside;
-    let of_clients = of_clients(builder.view);
+pub(super) fn add_authorities(projector: &mut Projector<'_, '_>, redirect: &'static Redirect) {
+    let outside = &projector.view.outside;
+    let of_clients = of_clients(projector.view);
     let Some(&(ecosystem, _)) = of_clients.first() else {
         return;
     };
@@ -36,10 +36,10 @@ pub(super) fn add_authorities(builder: &mut PlanBuilder<'_, '_>, redirect: &'sta
         return;
     }
     let bundle = format!("{trusted}{}", String::from_iter(more));
-    builder.serve(ecosystem);
-    builder.offer(redirect.target, &bundle, false);
-    builder.overwrite(redirect);
-    builder.keep();
+    projector.serve(ecosystem);
+    projector.offer(redirect.target, &bundle, false);
+    projector.overwrite(redirect);
+    projector.keep();
 }
 
 fn of_clients(view: &SandboxView<'_>) -> Vec<(Ecosystem, Label)> {

@@ -3,7 +3,7 @@
 use super::{SETTINGS, has_private_registry};
 use crate::clients::jvm::{gradle::GRADLE, maven::MAVEN};
 use crate::clients::{cargo, go, python::uv, ruby::bundler};
-use crate::plan::PlanBuilder;
+use crate::projection::Projector;
 use crate::scan::{Collector, Reader, Scan};
 use crate::syntax::Problem;
 
@@ -48,13 +48,13 @@ fn collect_options(options: &str, out: &mut Collector<'_>) -> Result<(), Problem
     Ok(())
 }
 
-pub(super) fn judge(builder: &mut PlanBuilder<'_, '_>) {
-    let sources = builder.view.sources();
+pub(super) fn judge(projector: &mut Projector<'_, '_>) {
+    let sources = projector.view.sources();
     for (reader, _) in &STORES {
         let mut ecosystems = reader.clients.iter().map(|client| client.ecosystem);
         if ecosystems.any(|ecosystem| has_private_registry(sources, ecosystem)) {
-            for source in builder.sources(&[reader]) {
-                builder.leave_uncopied(&source.settings[0]);
+            for source in projector.sources(&[reader]) {
+                projector.leave_uncopied(&source.settings[0]);
             }
         }
     }

@@ -8,8 +8,8 @@ pub(super) use writer::hosts_asked;
 
 use super::manifest::{self, Fetcher};
 use crate::model::Kind::{Address, CaFile, Flag};
-use crate::model::{Client, Ecosystem, Owner, Reach, Scheme, Travel};
-use crate::plan::{ClientSpec, Redirect};
+use crate::model::{Client, Ecosystem, Owner, ProxySupport, Reach, Scheme};
+use crate::projection::{ClientSpec, Redirect};
 use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::Label;
 use crate::syntax::gitconfig::{self, Entry};
@@ -20,9 +20,9 @@ use crate::syntax::{Cause, Problem, text};
 const fn fetching_for(ecosystem: Ecosystem) -> Client {
     Client {
         without_mapping: "will ask the address that the rule replaces",
-        travel: Travel {
+        proxy_support: ProxySupport {
             posts: true,
-            ..Travel::NONE
+            ..ProxySupport::NONE
         },
         ..Client::new(&[], "git", ecosystem)
     }

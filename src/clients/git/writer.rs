@@ -4,29 +4,29 @@ use std::collections::BTreeMap;
 
 use super::{CA_FILE, CONFIG, FILE, GLOBAL, INCLUDED, INSTEAD_OF, STORE, WRAPPER};
 use crate::clients::{TOKEN_USER, wrapper};
-use crate::model::{Ecosystem, Mapping, Source, Standing};
-use crate::plan::{Form, Part, PlanBuilder, Route, Token};
+use crate::model::{Ecosystem, Importance, Mapping, Source};
+use crate::projection::{Channel, Form, Part, Projector, Token};
 use crate::secret::Host;
 use crate::syntax::gitconfig::quote;
 use crate::syntax::glob;
 use crate::text::quote::quote_posix;
 
-pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
-    let mut fetched: Vec<&Source> = builder.view.sources().iter().collect();
+pub(super) fn project(projector: &mut Projector<'_, '_>) {
+    let mut fetched: Vec<&Source> = projector.view.sources().iter().collect();
     fetched.retain(|source| {
         source.format.shares_a_client(&STORE) && source.mappings.iter().any(is_fetched_by_git)
     });
-    let own = builder.sources(&[&CONFIG, &INCLUDED, &STORE]);
+    let own = projector.sources(&[&CONFIG, &INCLUDED, &STORE]);
     fetched.extend(
         own.into_iter()
             .filter(|source| !source.credentials.is_empty()),
     );
     let Some(first) = fetched.first() else { return };
     let ecosystem = first.client().ecosystem;
-    let tokens = tokens(builder, &fetched);
-    builder.serve(ecosystem);
+    let tokens = tokens(projector, &fetched);
+    projector.serve(ecosystem);
 
-    let mut text = includes(builder) + &hidden_rules(builder);
+    let mut text = includes(projector) + &hidden_rules(projector);
     let mut headers = String::new();
     for (url, token) in &tokens {
         match token.form {
@@ -38,13 +38,13 @@ pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
     // git expands no variable in its files, and a helper's answer is encoded again.
     if !headers.is_empty() {
         wrapper::wrap(
-            builder,
+            projector,
             WRAPPER,
             &format!("exec \"$real\"{headers} \"$@\"\n"),
         );
     }
-    builder.write(FILE, &text);
-    builder.redirect(&GLOBAL);
+    projector.write(FILE, &text);
+    projector.redirect(&GLOBAL);
 }
 
 /// A Go proxy is asked by go itself.
@@ -54,20 +54,20 @@ fn is_fetched_by_git(mapping: &Mapping) -> bool {
 
 /// The token for each URL that git will ask.
 fn tokens<'a>(
-    builder: &mut PlanBuilder<'a, '_>,
+    projector: &mut Projector<'a, '_>,
     fetched: &[&'a Source],
 ) -> BTreeMap<String, Token> {
     let mut tokens = BTreeMap::new();
-    if !builder.forwards_tokens() {
+    if !projector.forwards_tokens() {
         return tokens;
     }
     for &source in fetched {
-        for (host, scheme) in hosts_of(builder, source) {
+        for (host, scheme) in hosts_of(projector, source) {
             // One login of git's serves every ecosystem, and `run` files it under one of them.
             for ecosystem in ecosystems(source) {
-                builder.serve(ecosystem);
-                for spec in builder.specs_of(host) {
-                    if let Some(token) = builder.token(source, spec, Route::AsPassword) {
+                projector.serve(ecosystem);
+                for spec in projector.specs_of(host) {
+                    if let Some(token) = projector.token(source, spec, Channel::AsPassword) {
                         tokens
                             .entry(format!("{scheme}://{host}{}", spec.path))
                             .or_insert(token);
@@ -85,15 +85,15 @@ fn ecosystems(source: &Source) -> impl Iterator<Item = Ecosystem> {
 
 /// The hosts that a source has git ask, each with the scheme by which it may get a token.
 fn hosts_of<'a>(
-    builder: &mut PlanBuilder<'a, '_>,
+    projector: &mut Projector<'a, '_>,
     source: &'a Source,
 ) -> BTreeMap<&'a Host, &'static str> {
     let mut hosts = BTreeMap::new();
     for mapping in source.mappings.iter().filter(|own| is_fetched_by_git(own)) {
-        for host in hosts_asked(builder, mapping) {
+        for host in hosts_asked(projector, mapping) {
             let is_plain_text = mapping
                 .url()
-                .is_some_and(|url| url.is_plain_text() && builder.is_users_scheme(host, url));
+                .is_some_and(|url| url.is_plain_text() && projector.is_users_scheme(host, url));
             hosts.insert(host, if is_plain_text { "http" } else { "https" });
         }
     }
@@ -106,7 +106,7 @@ fn hosts_of<'a>(
         for login in source
             .credentials
             .iter()
-            .filter(|login| login.standing == Standing::Minor)
+            .filter(|login| login.importance == Importance::Minor)
         {
             hosts.extend(login.host.as_ref().map(|host| (host, "https")));
         }
@@ -115,22 +115,22 @@ fn hosts_of<'a>(
 }
 
 /// The mapping's host, or those with a token that its pattern matches.
-pub fn hosts_asked<'a>(builder: &PlanBuilder<'a, '_>, mapping: &'a Mapping) -> Vec<&'a Host> {
+pub fn hosts_asked<'a>(projector: &Projector<'a, '_>, mapping: &'a Mapping) -> Vec<&'a Host> {
     let Some(pattern) = mapping.host_pattern() else {
         return Vec::from_iter(&mapping.host);
     };
-    let mut hosts = builder.hosts_with_a_spec();
+    let mut hosts = projector.hosts_with_a_spec();
     hosts.retain(|host| glob::matches_name(pattern, host.name()));
     hosts
 }
 
 /// The redirect takes the place of both of the user's files.
-fn includes(builder: &PlanBuilder<'_, '_>) -> String {
+fn includes(projector: &Projector<'_, '_>) -> String {
     let mut text = String::new();
-    for source in builder.view.sources() {
+    for source in projector.view.sources() {
         if source.is(&CONFIG)
             && !source.is_shadowed
-            && !builder.is_hidden(source)
+            && !projector.is_hidden(source)
             && let Some(path) = source.path().and_then(|path| path.to_str())
             && !path.contains(char::is_control)
         {
@@ -140,8 +140,8 @@ fn includes(builder: &PlanBuilder<'_, '_>) -> String {
     text
 }
 
-fn hidden_rules(builder: &mut PlanBuilder<'_, '_>) -> String {
-    let hidden = builder.hidden_sources(&[&CONFIG, &INCLUDED]);
+fn hidden_rules(projector: &mut Projector<'_, '_>) -> String {
+    let hidden = projector.hidden_sources(&[&CONFIG, &INCLUDED]);
     let mirrors: Vec<&Mapping> = hidden.iter().flat_map(|source| &source.mappings).collect();
     let rule = |base: &str, replaced: &str| {
         format!(
@@ -151,10 +151,10 @@ fn hidden_rules(builder: &mut PlanBuilder<'_, '_>) -> String {
         )
     };
     let mut text = String::new();
-    for kept in builder.admit_each(&mirrors, Route::None) {
+    for kept in projector.admit_each(&mirrors, Channel::None) {
         text += &rule(kept.spelled(), &kept.mapping.section);
     }
-    for (setting, values) in builder.settings(&hidden, CA_FILE) {
+    for (setting, values) in projector.settings(&hidden, CA_FILE) {
         let value = values.concat();
         let replaced = format!("{}{}", setting.section, setting.name);
         if setting.key != INSTEAD_OF {
@@ -169,7 +169,7 @@ fn hidden_rules(builder: &mut PlanBuilder<'_, '_>) -> String {
             // Without its login the rule does nothing.
             continue;
         }
-        builder.keep();
+        projector.keep();
     }
     text
 }

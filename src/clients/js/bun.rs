@@ -9,7 +9,7 @@ use super::{reach_of, scope_of};
 use crate::clients::{TOKEN_USER, wrapper};
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Names, Pem};
 use crate::model::{Client, Credential, Owner, Source};
-use crate::plan::{ClientSpec, Form, Kept, PlanBuilder, Redirect, Route};
+use crate::projection::{Channel, ClientSpec, Form, Kept, Projector, Redirect};
 use crate::scan::{Allowed, Collector, Reader, Scan};
 use crate::secret::template::Syntax;
 use crate::syntax::json::quote;
@@ -103,74 +103,74 @@ fn collect_registry(node: &Node, scope: Option<&str>, out: &mut Collector<'_>) {
 }
 
 /// The `.npmrc` in `XDG_CONFIG_HOME`. Newer versions read `NPM_CONFIG_USERCONFIG` in its place.
-pub(super) fn own_npmrc<'a>(builder: &PlanBuilder<'a, '_>) -> Vec<&'a Source> {
-    builder.sources(&[&OWN_NPMRC])
+pub(super) fn own_npmrc<'a>(projector: &Projector<'a, '_>) -> Vec<&'a Source> {
+    projector.sources(&[&OWN_NPMRC])
 }
 
-fn project(builder: &mut PlanBuilder<'_, '_>) {
-    let hidden_bunfig = builder.hidden_sources(&[&BUNFIG]);
-    if hidden_bunfig.is_empty() && own_npmrc(builder).is_empty() && !builder.uses(&BUN) {
+fn project(projector: &mut Projector<'_, '_>) {
+    let hidden_bunfig = projector.hidden_sources(&[&BUNFIG]);
+    if hidden_bunfig.is_empty() && own_npmrc(projector).is_empty() && !projector.uses(&BUN) {
         return;
     }
     let layers = [
         hidden_bunfig.clone(),
-        npm::user_layers(builder),
-        own_npmrc(builder),
+        npm::user_layers(projector),
+        own_npmrc(projector),
     ]
     .concat();
     let audience = Audience {
-        needs_exact_keys: builder.uses(&BUN),
+        needs_exact_keys: projector.uses(&BUN),
         ..Audience::default()
     };
-    let Some(npmrc) = render(builder, &layers, audience) else {
+    let Some(npmrc) = render(projector, &layers, audience) else {
         return;
     };
-    let loss = first_loss(builder, &npmrc, &hidden_bunfig);
-    let is_named = builder.view.usage.names(&BUN);
+    let loss = first_loss(projector, &npmrc, &hidden_bunfig);
+    let is_named = projector.view.usage.names(&BUN);
     let is_wrapped = !is_named
-        && builder.uses(&BUN)
-        && loss.is_some_and(|(entry, _)| wrapper::is_allowed(builder, entry))
+        && projector.uses(&BUN)
+        && loss.is_some_and(|(entry, _)| wrapper::is_allowed(projector, entry))
         && WRAPPERS
             .iter()
-            .all(|name| wrapper::wrap(builder, name, WITH_OUR_CONFIG));
-    builder.offer(NPMRC_FILE, &npmrc.text, is_named || is_wrapped);
+            .all(|name| wrapper::wrap(projector, name, WITH_OUR_CONFIG));
+    projector.offer(NPMRC_FILE, &npmrc.text, is_named || is_wrapped);
     if !hidden_bunfig.is_empty() {
-        let bunfig = render_bunfig(builder, &hidden_bunfig);
-        builder.offer(BUNFIG_FILE, &bunfig, is_named || is_wrapped);
+        let bunfig = render_bunfig(projector, &hidden_bunfig);
+        projector.offer(BUNFIG_FILE, &bunfig, is_named || is_wrapped);
     }
     if is_named || is_wrapped {
-        link_other_tools(builder);
+        link_other_tools(projector);
     }
     if is_named {
-        builder.redirect(&CONFIG_HOME);
+        projector.redirect(&CONFIG_HOME);
     } else if !is_wrapped && let Some((entry, host)) = loss {
         let effect = "Moves XDG_CONFIG_HOME to a folder with Bun's files and links to everything else in the real one.";
         let ways = vec![
             ("add --client bun".to_owned(), effect.to_owned()),
             wrapper::by_run(),
         ];
-        let why = if builder.view.source_of(entry).is(&BUNFIG) {
+        let why = if projector.view.source_of(entry).is(&BUNFIG) {
             "no variable of its own moves .bunfig.toml"
         } else {
             "older versions ignore NPM_CONFIG_USERCONFIG"
         };
-        builder.unreached(&BUN, entry, host, why, ways);
+        projector.unreached(&BUN, entry, host, why, ways);
     }
 }
 
 /// A registry, a login, the guard against scripts, or a setting of the bunfig.
 fn first_loss<'a>(
-    builder: &mut PlanBuilder<'a, '_>,
+    projector: &mut Projector<'a, '_>,
     npmrc: &Npmrc<'a>,
     hidden_bunfig: &[&'a Source],
 ) -> Option<Loss<'a>> {
-    if let Some(loss) = npmrc.first_loss(builder, &[&NPMRC, &BUNFIG]) {
+    if let Some(loss) = npmrc.first_loss(projector, &[&NPMRC, &BUNFIG]) {
         return Some(loss);
     }
-    let project = builder.above_user(&[&NPMRC]);
+    let project = projector.above_user(&[&NPMRC]);
     let mut projects_settings = project.iter().flat_map(|source| &source.settings);
     if !projects_settings.any(|setting| setting.key == "ignore-scripts")
-        && let Some(entry) = npmrc.ignores_scripts(builder)
+        && let Some(entry) = npmrc.ignores_scripts(projector)
     {
         return Some((entry, None));
     }
@@ -183,10 +183,10 @@ fn first_loss<'a>(
 
 /// The mappings stay in a bunfig too: from Bun 1.4 on it outranks an npmrc, and before that it did
 /// not.
-fn render_bunfig<'a>(builder: &mut PlanBuilder<'a, '_>, sources: &[&'a Source]) -> String {
+fn render_bunfig<'a>(projector: &mut Projector<'a, '_>, sources: &[&'a Source]) -> String {
     let mut text = "[install]\n".to_owned();
     let mut security = String::new();
-    for (setting, values) in builder.settings(sources, CA_FILE) {
+    for (setting, values) in projector.settings(sources, CA_FILE) {
         let value = setting.literal(&values);
         match setting.key.strip_prefix("security.") {
             Some(key) => security += &format!("\n[install.security]\n{key} = {value}\n"),
@@ -199,8 +199,8 @@ fn render_bunfig<'a>(builder: &mut PlanBuilder<'a, '_>, sources: &[&'a Source]) 
         .map(|login| (login.name(), login))
         .collect();
     let mut scopes = String::new();
-    let winners = builder.winners(sources, |mapping| &mapping.scope);
-    for kept in builder.admit_each(&winners, Route::InHeader) {
+    let winners = projector.winners(sources, |mapping| &mapping.scope);
+    for kept in projector.admit_each(&winners, Channel::InHeader) {
         let Some(url) = kept.mapping.url() else {
             continue;
         };
@@ -213,7 +213,7 @@ fn render_bunfig<'a>(builder: &mut PlanBuilder<'a, '_>, sources: &[&'a Source]) 
             continue;
         }
         let own_login = logins.get(&kept.mapping.scope.as_deref()).copied();
-        let login = login_fields(builder, &kept, own_login).unwrap_or_default();
+        let login = login_fields(projector, &kept, own_login).unwrap_or_default();
         let registry = format!("{{ url = {}{login} }}", quote(url.normal()));
         match &kept.mapping.scope {
             Some(scope) => scopes += &format!("{} = {registry}\n", quote(scope)),
@@ -228,7 +228,7 @@ fn render_bunfig<'a>(builder: &mut PlanBuilder<'a, '_>, sources: &[&'a Source]) 
 
 /// The forwarded token, or else what the mapping's own table refers to.
 fn login_fields<'a>(
-    builder: &mut PlanBuilder<'a, '_>,
+    projector: &mut Projector<'a, '_>,
     kept: &Kept<'a>,
     own: Option<&'a Credential>,
 ) -> Option<String> {
@@ -236,7 +236,7 @@ fn login_fields<'a>(
         return Some(format!(", token = \"${}\"", token.variable));
     }
     let own = own?;
-    let token = builder.reference(own)?;
+    let token = projector.reference(own)?;
     let mut fields = format!(", {} = \"${}\"", own.key, token.variable);
     if own.key == "password" {
         let user = token.user_in_file(TOKEN_USER, |variable| format!("${variable}"));
@@ -245,19 +245,19 @@ fn login_fields<'a>(
     Some(fields)
 }
 
-fn link_other_tools(builder: &mut PlanBuilder<'_, '_>) {
-    let outside = builder.view.outside;
+fn link_other_tools(projector: &mut Projector<'_, '_>) {
+    let outside = projector.view.outside;
     let real = outside.folder_from(CONFIG_HOME.variable, ".config");
     for name in outside.names_in(&real) {
         if name != ".npmrc" && name != ".bunfig.toml" {
-            builder.link(format!("{FOLDER}/{name}"), real.join(name));
+            projector.link(format!("{FOLDER}/{name}"), real.join(name));
         }
     }
-    let bunfigs = builder.sources(&[&BUNFIG]);
+    let bunfigs = projector.sources(&[&BUNFIG]);
     let readable = bunfigs
         .into_iter()
-        .find(|source| !builder.is_hidden(source));
+        .find(|source| !projector.is_hidden(source));
     if let Some(path) = readable.and_then(Source::path) {
-        builder.link(BUNFIG_FILE.to_owned(), path.to_owned());
+        projector.link(BUNFIG_FILE.to_owned(), path.to_owned());
     }
 }

@@ -4,7 +4,7 @@ use super::npm::{self, NPMRC};
 use super::npmrc_writer::{Audience, render};
 use crate::clients::wrapper;
 use crate::model::Client;
-use crate::plan::{ClientSpec, PlanBuilder};
+use crate::projection::{ClientSpec, Projector};
 
 pub static DENO: Client = Client {
     is_shown_by: |project| project.has_any(&["deno.json", "deno.jsonc", "deno.lock"]),
@@ -32,33 +32,33 @@ export HOME="$dir/deno-home"
 exec "$real" "$@"
 "#;
 
-pub(super) fn complete(builder: &mut PlanBuilder<'_, '_>) {
-    if !builder.uses(&DENO) {
+pub(super) fn complete(projector: &mut Projector<'_, '_>) {
+    if !projector.uses(&DENO) {
         return;
     }
-    let layers = npm::user_layers(builder);
-    let Some(npmrc) = render(builder, &layers, Audience::default()) else {
+    let layers = npm::user_layers(projector);
+    let Some(npmrc) = render(projector, &layers, Audience::default()) else {
         return;
     };
-    let Some((entry, host)) = npmrc.first_loss(builder, &[&NPMRC]) else {
+    let Some((entry, host)) = npmrc.first_loss(projector, &[&NPMRC]) else {
         return;
     };
-    builder.write(NPMRC_FILE, &npmrc.text);
-    let is_macos = builder.view.outside.is_macos;
+    projector.write(NPMRC_FILE, &npmrc.text);
+    let is_macos = projector.view.outside.is_macos;
     let cache = if is_macos {
         "$HOME/Library/Caches/deno"
     } else {
         "${XDG_CACHE_HOME:-$HOME/.cache}/deno"
     };
     let script = format!("export DENO_DIR=\"${{DENO_DIR:-{cache}}}\"\n{WITH_OUR_HOME}");
-    if wrapper::is_allowed(builder, entry) && wrapper::wrap(builder, WRAPPER, &script) {
+    if wrapper::is_allowed(projector, entry) && wrapper::wrap(projector, WRAPPER, &script) {
         return;
     }
     let cache = if is_macos { "Library/Caches" } else { ".cache" };
     let command = format!(
         "env DENO_DIR=\"$HOME/{cache}/deno\" HOME={} deno install",
-        builder.pasted_value(HOME)
+        projector.pasted_value(HOME)
     );
     let ways = vec![wrapper::for_one_command(command), wrapper::by_run()];
-    builder.unreached(&DENO, entry, host, "it ignores NPM_CONFIG_USERCONFIG", ways);
+    projector.unreached(&DENO, entry, host, "it ignores NPM_CONFIG_USERCONFIG", ways);
 }

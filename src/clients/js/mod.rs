@@ -12,7 +12,7 @@ pub mod variables;
 pub mod yarn;
 mod yarn_preload;
 
-use crate::model::{Client, Ecosystem, Reach, Spelling, Travel};
+use crate::model::{Client, Ecosystem, ProxySupport, Reach, Spelling};
 use crate::syntax::json;
 
 const fn client(names: &'static [&'static str], title: &'static str) -> Client {
@@ -20,10 +20,10 @@ const fn client(names: &'static [&'static str], title: &'static str) -> Client {
         without_mapping: "will ask the public registry instead, and get a 404 or a stranger's package",
         workspace: Some(("package.json", "\"workspaces\"")),
         public_hosts: &["registry.npmjs.org"],
-        travel: Travel {
+        proxy_support: ProxySupport {
             encodes_slashes: true,
             keeps_own_authority: true,
-            ..Travel::any(Spelling::AfterScheme)
+            ..ProxySupport::any(Spelling::AfterScheme)
         },
         ..Client::new(names, title, Ecosystem::Npm)
     }

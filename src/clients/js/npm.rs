@@ -8,8 +8,8 @@ use super::npmrc_writer::{Audience, Npmrc, render};
 use super::{berry, bun, deno, pnpm, yarn};
 use crate::clients::manifest::{self, Fetcher};
 use crate::clients::wrapper;
-use crate::model::{Cache, Client, Place, ProjectFiles, Source, Spared};
-use crate::plan::{ClientSpec, PlanBuilder, Redirect};
+use crate::model::{Cache, Client, Place, ProjectFiles, Source, Unopened};
+use crate::projection::{ClientSpec, Projector, Redirect};
 use crate::scan::{Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
 use crate::syntax::{Problem, npmrc};
@@ -60,7 +60,7 @@ pub(super) const fn npmrc(clients: &'static [&'static Client]) -> Reader {
 pub(super) static NPMRC: Reader = npmrc(READERS)
     .credential_store()
     .aborts(&[&yarn::YARN])
-    .spared(Spared::ByRedirect(USERCONFIG.variable))
+    .unopened(Unopened::ByRedirect(USERCONFIG.variable))
     .distrusted_by(&[&pnpm::RECENT_PNPM]);
 static GLOBAL: Reader = npmrc(&[&NPM, &pnpm::PNPM, &yarn::YARN]);
 static VARIABLE: Reader = Reader::new(READERS, npmrc_reader::collect_variable).syntax(Syntax::Npm);
@@ -182,51 +182,51 @@ fn collect_lock_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem>
 
 /// What npm itself loses, weakest first. The user file is among them even when it is readable,
 /// since it is replaced.
-pub(super) fn user_layers<'a>(builder: &PlanBuilder<'a, '_>) -> Vec<&'a Source> {
-    let mut layers = builder.hidden_sources(&[&GLOBAL]);
-    layers.extend(builder.sources(&[&NPMRC]));
-    layers.extend(builder.hidden_sources(&[&VARIABLE]));
+pub(super) fn user_layers<'a>(projector: &Projector<'a, '_>) -> Vec<&'a Source> {
+    let mut layers = projector.hidden_sources(&[&GLOBAL]);
+    layers.extend(projector.sources(&[&NPMRC]));
+    layers.extend(projector.hidden_sources(&[&VARIABLE]));
     layers
 }
 
 /// What `DIR/npmrc` stands for, weakest first. Every client reads it, so the files of one alone
 /// are left out where the project uses another.
-fn layers<'a>(builder: &mut PlanBuilder<'a, '_>) -> Vec<&'a Source> {
-    let mut layers = pnpm::shared_layers(builder);
-    layers.extend(yarn::shared_layers(builder));
-    layers.extend(user_layers(builder));
-    if builder.uses(&bun::BUN) {
-        layers.extend(bun::own_npmrc(builder));
+fn layers<'a>(projector: &mut Projector<'a, '_>) -> Vec<&'a Source> {
+    let mut layers = pnpm::shared_layers(projector);
+    layers.extend(yarn::shared_layers(projector));
+    layers.extend(user_layers(projector));
+    if projector.uses(&bun::BUN) {
+        layers.extend(bun::own_npmrc(projector));
     }
     layers
 }
 
-fn project(builder: &mut PlanBuilder<'_, '_>) {
-    let layers = layers(builder);
+fn project(projector: &mut Projector<'_, '_>) {
+    let layers = layers(projector);
     let audience = Audience {
-        needs_exact_keys: builder.uses(&yarn::YARN) || builder.uses(&bun::BUN),
+        needs_exact_keys: projector.uses(&yarn::YARN) || projector.uses(&bun::BUN),
         ..Audience::default()
     };
-    let shared = render(builder, &layers, audience);
+    let shared = render(projector, &layers, audience);
     if let Some(npmrc) = &shared {
-        let any_is_hidden = layers.iter().any(|layer| builder.is_hidden(layer));
-        if builder.mends_authority(&layers) || !npmrc.logins.is_empty() || any_is_hidden {
-            builder.write(FILE, &npmrc.text);
-            builder.redirect(&USERCONFIG);
-            if builder.view.outside.is_defined(LOWER_USERCONFIG.variable) {
-                builder.overwrite(&LOWER_USERCONFIG);
+        let any_is_hidden = layers.iter().any(|layer| projector.is_hidden(layer));
+        if projector.mends_authority(&layers) || !npmrc.logins.is_empty() || any_is_hidden {
+            projector.write(FILE, &npmrc.text);
+            projector.redirect(&USERCONFIG);
+            if projector.view.outside.is_defined(LOWER_USERCONFIG.variable) {
+                projector.overwrite(&LOWER_USERCONFIG);
             }
         }
-        keep_variables_on_top(builder, npmrc);
-        yarn::complete(builder, npmrc);
-        deno::complete(builder);
+        keep_variables_on_top(projector, npmrc);
+        yarn::complete(projector, npmrc);
+        deno::complete(projector);
     }
-    pnpm::complete(builder, shared.as_ref());
+    pnpm::complete(projector, shared.as_ref());
 }
 
 /// A variable outranks the project's file, and `DIR/npmrc` does not.
-fn keep_variables_on_top<'a>(builder: &mut PlanBuilder<'a, '_>, npmrc: &Npmrc<'a>) {
-    let project = builder.above_user(&[&NPMRC]);
+fn keep_variables_on_top<'a>(projector: &mut Projector<'a, '_>, npmrc: &Npmrc<'a>) {
+    let project = projector.above_user(&[&NPMRC]);
     let scopes: BTreeSet<_> = project
         .iter()
         .flat_map(|file| &file.mappings)
@@ -258,16 +258,16 @@ fn keep_variables_on_top<'a>(builder: &mut PlanBuilder<'a, '_>, npmrc: &Npmrc<'a
         contested.push((setting.entry, None, values.concat()));
     }
     for (entry, host, value) in contested {
-        let Some(variable) = builder.view.source_of(entry).variable() else {
+        let Some(variable) = projector.view.source_of(entry).variable() else {
             continue;
         };
         if is_variable_name(variable) && !value.contains('\n') {
-            builder.export_text(variable, &value);
+            projector.export_text(variable, &value);
             continue;
         }
         let action = "take the same key out of the project's .npmrc".to_owned();
         let ways = vec![(action, "The projected value then holds.".to_owned())];
         let why = "the project's .npmrc outranks it, and no shell can export that variable";
-        builder.unreached(&NPM, entry, host, why, ways);
+        projector.unreached(&NPM, entry, host, why, ways);
     }
 }

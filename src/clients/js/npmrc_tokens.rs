@@ -6,8 +6,8 @@ use super::npm::NPMRC;
 use super::npmrc_reader::key_of;
 use super::npmrc_writer::Audience;
 use crate::clients::TOKEN_USER;
-use crate::model::{Credential, Entry, Mapping, Owner, Source, Standing};
-use crate::plan::{Form, PlanBuilder, Route, Token};
+use crate::model::{Credential, Entry, Importance, Mapping, Owner, Source};
+use crate::projection::{Channel, Form, Projector, Token};
 use crate::secret::Host;
 
 /// So many of the project's URLs get a line of their own.
@@ -39,39 +39,39 @@ fn fields(field: &'static str, token: &Token) -> Fields {
 
 impl<'a> Tokens<'a> {
     pub(super) fn of(
-        builder: &mut PlanBuilder<'a, '_>,
+        projector: &mut Projector<'a, '_>,
         layers: &[&'a Source],
         audience: &Audience,
     ) -> Self {
         let mut tokens = Self::default();
-        let related = related_sources(builder);
-        tokens.diverted = diverted_hosts(builder, &related);
+        let related = related_sources(projector);
+        tokens.diverted = diverted_hosts(projector, &related);
         for host in &tokens.diverted {
             for layer in layers {
-                builder.withhold_all(layer, host);
+                projector.withhold_all(layer, host);
             }
         }
         for login in layers.iter().flat_map(|source| &source.credentials) {
-            tokens.add_reference(builder, login);
+            tokens.add_reference(projector, login);
         }
-        if builder.forwards_tokens() {
+        if projector.forwards_tokens() {
             let (users, projects): (Vec<&Source>, Vec<&Source>) =
                 related.into_iter().partition(|source| source.is_trusted());
             for source in users {
                 let is_layer = layers.iter().any(|layer| layer.index == source.index);
-                if is_layer || !builder.is_hidden(source) {
-                    tokens.add_for_user(builder, source, audience);
+                if is_layer || !projector.is_hidden(source) {
+                    tokens.add_for_user(projector, source, audience);
                 }
             }
             let users_hosts = tokens.logins.keys().copied().collect();
             for source in projects {
-                tokens.add_for_project(builder, source, &users_hosts, audience);
+                tokens.add_for_project(projector, source, &users_hosts, audience);
             }
         }
         tokens
     }
 
-    fn add_reference(&mut self, builder: &mut PlanBuilder<'a, '_>, login: &'a Credential) {
+    fn add_reference(&mut self, projector: &mut Projector<'a, '_>, login: &'a Credential) {
         let Some(host) = &login.host else { return };
         let field = match login.key {
             "_authToken" | "token" => "_authToken",
@@ -85,7 +85,7 @@ impl<'a> Tokens<'a> {
             (None, _) => return,
         };
         if !self.diverted.contains(host)
-            && let Some(token) = builder.reference(login)
+            && let Some(token) = projector.reference(login)
         {
             self.lines
                 .entry(key)
@@ -98,7 +98,7 @@ impl<'a> Tokens<'a> {
     /// Keys the forwarded tokens to every URL that one of the user's sources has for their hosts.
     fn add_for_user(
         &mut self,
-        builder: &mut PlanBuilder<'a, '_>,
+        projector: &mut Projector<'a, '_>,
         source: &'a Source,
         audience: &Audience,
     ) {
@@ -106,7 +106,7 @@ impl<'a> Tokens<'a> {
         for login in source
             .credentials
             .iter()
-            .filter(|login| login.standing != Standing::Inert)
+            .filter(|login| login.importance != Importance::Inert)
         {
             places.push((login.entry, &login.host, login.url.as_ref(), Some(login)));
         }
@@ -123,10 +123,10 @@ impl<'a> Tokens<'a> {
             let Some(host) = host.as_ref().filter(|host| !self.diverted.contains(*host)) else {
                 continue;
             };
-            let Some(spec) = builder.spec_at(host, url.map_or("", |url| url.path())) else {
+            let Some(spec) = projector.spec_at(host, url.map_or("", |url| url.path())) else {
                 continue;
             };
-            let Some(token) = builder.token(source, spec, Route::InHeader) else {
+            let Some(token) = projector.token(source, spec, Channel::InHeader) else {
                 continue;
             };
             if let Some(login) = login
@@ -149,7 +149,7 @@ impl<'a> Tokens<'a> {
     /// does one for which the project refers to a variable, which not every client expands there.
     fn add_for_project(
         &mut self,
-        builder: &mut PlanBuilder<'a, '_>,
+        projector: &mut Projector<'a, '_>,
         source: &'a Source,
         users_hosts: &BTreeSet<&Host>,
         audience: &Audience,
@@ -166,7 +166,7 @@ impl<'a> Tokens<'a> {
             if !self.diverted.contains(host)
                 && (!users_hosts.contains(host) || referring.contains(&mapping.host))
                 && self.nearest(key_of(url)).is_none()
-                && let Some(token) = builder.token_for(mapping, Route::InHeader)
+                && let Some(token) = projector.token_for(mapping, Channel::InHeader)
             {
                 let key = format!("//{host}{}/", token.path);
                 self.lines
@@ -184,7 +184,7 @@ impl<'a> Tokens<'a> {
 
     /// Repeats a token at each registry URL below its key. npm would send it there anyway, but
     /// Yarn 1 and Bun would not.
-    pub(super) fn spread(&mut self, builder: &PlanBuilder<'a, '_>, audience: &Audience) {
+    pub(super) fn spread(&mut self, projector: &Projector<'a, '_>, audience: &Audience) {
         if self.lines.is_empty() {
             return;
         }
@@ -193,7 +193,7 @@ impl<'a> Tokens<'a> {
         } else {
             0
         };
-        for source in related_sources(builder) {
+        for source in related_sources(projector) {
             for key in source.mappings.iter().filter_map(Mapping::url).map(key_of) {
                 let is_wanted =
                     !self.lines.contains_key(key) && (source.is_trusted() || room_for_project > 0);
@@ -216,8 +216,8 @@ fn forwarded_fields(token: &Token, audience: &Audience) -> Fields {
     }
 }
 
-fn related_sources<'a>(builder: &PlanBuilder<'a, '_>) -> Vec<&'a Source> {
-    let sources = builder.view.sources().iter();
+fn related_sources<'a>(projector: &Projector<'a, '_>) -> Vec<&'a Source> {
+    let sources = projector.view.sources().iter();
     sources
         .filter(|source| source.format.shares_a_client(&NPMRC))
         .collect()
@@ -225,8 +225,8 @@ fn related_sources<'a>(builder: &PlanBuilder<'a, '_>) -> Vec<&'a Source> {
 
 /// A key has no scheme, so its token follows the project into the clear. And pnpm sends the token
 /// of a key with no port to any port.
-fn diverted_hosts<'a>(builder: &mut PlanBuilder<'a, '_>, related: &[&'a Source]) -> BTreeSet<Host> {
-    let users = builder.view.inventory.trusted_hosts();
+fn diverted_hosts<'a>(projector: &mut Projector<'a, '_>, related: &[&'a Source]) -> BTreeSet<Host> {
+    let users = projector.view.inventory.trusted_hosts();
     let mut hosts = BTreeSet::new();
     for source in related.iter().filter(|source| !source.is_trusted()) {
         for mapping in &source.mappings {
@@ -234,11 +234,11 @@ fn diverted_hosts<'a>(builder: &mut PlanBuilder<'a, '_>, related: &[&'a Source])
             // What is not known of a URL may be the worst.
             if !mapping
                 .url()
-                .is_some_and(|url| !url.is_plain_text() || builder.is_users_scheme(host, url))
+                .is_some_and(|url| !url.is_plain_text() || projector.is_users_scheme(host, url))
             {
                 hosts.insert(host.clone());
             }
-            if host.has_own_port() && !users.contains(host) && builder.specs_of(host).is_empty() {
+            if host.has_own_port() && !users.contains(host) && projector.specs_of(host).is_empty() {
                 hosts.extend(Host::parse(host.name()));
             }
         }

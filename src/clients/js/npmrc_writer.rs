@@ -6,8 +6,8 @@ use super::npm::{CA_FILE, NPMRC};
 use super::npmrc_reader::{ALWAYS_AUTH, SETTINGS};
 use super::npmrc_tokens::Tokens;
 use super::{pnpm, yarn};
-use crate::model::{Entry, Format, Mapping, Reach, Setting, Source, Standing};
-use crate::plan::{PlanBuilder, Route};
+use crate::model::{Entry, Format, Importance, Mapping, Reach, Setting, Source};
+use crate::projection::{Channel, Projector};
 use crate::secret::Host;
 use crate::syntax::npmrc::quote;
 
@@ -33,17 +33,17 @@ pub(super) type Loss<'a> = (Entry, Option<&'a Host>);
 
 /// `layers` are weakest first. None when the file would cut a client off from a readable one.
 pub(super) fn render<'a>(
-    builder: &mut PlanBuilder<'a, '_>,
+    projector: &mut Projector<'a, '_>,
     layers: &[&'a Source],
     audience: Audience,
 ) -> Option<Npmrc<'a>> {
-    if !builder.may_replace(layers) {
+    if !projector.may_replace(layers) {
         return None;
     }
-    let mut tokens = Tokens::of(builder, layers, &audience);
-    tokens.spread(builder, &audience);
-    let mappings = mappings(builder, layers);
-    let mut settings = builder.settings(layers, CA_FILE);
+    let mut tokens = Tokens::of(projector, layers, &audience);
+    tokens.spread(projector, &audience);
+    let mappings = mappings(projector, layers);
+    let mut settings = projector.settings(layers, CA_FILE);
     settings.retain(|(setting, _)| {
         let mut keys = SETTINGS.iter().copied().flatten();
         keys.any(|(key, _)| *key == setting.key)
@@ -80,39 +80,39 @@ pub(super) fn render<'a>(
         settings,
         logins: tokens.logins,
     };
-    if npmrc.lacks_always_auth(builder) {
+    if npmrc.lacks_always_auth(projector) {
         npmrc.text += "always-auth=true\n";
     }
     Some(npmrc)
 }
 
-fn mappings<'a>(builder: &mut PlanBuilder<'a, '_>, layers: &[&'a Source]) -> Vec<&'a Mapping> {
-    let mut winners = builder.winners(layers, |mapping| {
+fn mappings<'a>(projector: &mut Projector<'a, '_>, layers: &[&'a Source]) -> Vec<&'a Mapping> {
+    let mut winners = projector.winners(layers, |mapping| {
         (&mapping.scope, mapping.key == pnpm::IMPLIED)
     });
     // Yarn's own default is no reason to move npm off its own.
     winners.retain(|mapping| {
         mapping.is_private
             || mapping.scope.is_some()
-            || !builder.view.source_of(mapping.entry).is(&yarn::YARNRC)
+            || !projector.view.source_of(mapping.entry).is(&yarn::YARNRC)
     });
-    yarn::drop_outranked(builder, &mut winners);
-    pnpm::drop_needless_implied(builder, &mut winners);
-    let kept = builder.admit_each(&winners, Route::None);
+    yarn::drop_outranked(projector, &mut winners);
+    pnpm::drop_needless_implied(projector, &mut winners);
+    let kept = projector.admit_each(&winners, Channel::None);
     kept.iter().map(|kept| kept.mapping).collect()
 }
 
 impl<'a> Npmrc<'a> {
     /// Yarn 1 sends no token for unscoped packages without it, but npm warns of it.
-    fn lacks_always_auth(&self, builder: &PlanBuilder<'a, '_>) -> bool {
+    fn lacks_always_auth(&self, projector: &Projector<'a, '_>) -> bool {
         let is_set = self
             .settings
             .iter()
             .any(|(setting, _)| setting.key == ALWAYS_AUTH && setting.name.is_empty());
-        if is_set || !builder.uses(&yarn::YARN) {
+        if is_set || !projector.uses(&yarn::YARN) {
             return false;
         }
-        let project = builder.above_user(&[&NPMRC, &yarn::YARNRC]);
+        let project = projector.above_user(&[&NPMRC, &yarn::YARNRC]);
         let in_project = project.iter().flat_map(|source| &source.mappings);
         let mut all = self.mappings.iter().copied().chain(in_project);
         all.any(|mapping| {
@@ -128,48 +128,49 @@ impl<'a> Npmrc<'a> {
     /// own files of these formats do not make up for.
     pub fn first_loss(
         &self,
-        builder: &mut PlanBuilder<'a, '_>,
+        projector: &mut Projector<'a, '_>,
         formats: &[&Format],
     ) -> Option<Loss<'a>> {
-        first_loss(builder, &self.mappings, &self.logins, formats)
+        first_loss(projector, &self.mappings, &self.logins, formats)
     }
 
     /// Where a hidden source turns scripts off.
-    pub fn ignores_scripts(&self, builder: &PlanBuilder<'a, '_>) -> Option<Entry> {
+    pub fn ignores_scripts(&self, projector: &Projector<'a, '_>) -> Option<Entry> {
         let (setting, _) = self
             .settings
             .iter()
             .find(|(setting, _)| setting.key == "ignore-scripts")?;
-        (setting.is_on() && builder.hides(setting.entry)).then_some(setting.entry)
+        (setting.is_on() && projector.hides(setting.entry)).then_some(setting.entry)
     }
 }
 
 pub(super) fn first_loss<'a>(
-    builder: &PlanBuilder<'a, '_>,
+    projector: &Projector<'a, '_>,
     mappings: &[&'a Mapping],
     logins: &BTreeMap<&'a Host, Entry>,
     formats: &[&Format],
 ) -> Option<Loss<'a>> {
-    let project = builder.project_sources(formats);
+    let project = projector.project_sources(formats);
     let scopes: BTreeSet<_> = project
         .iter()
         .flat_map(|source| &source.mappings)
         .map(|own| &own.scope)
         .collect();
     for mapping in mappings {
-        if mapping.is_private && builder.hides(mapping.entry) && !scopes.contains(&mapping.scope) {
+        if mapping.is_private && projector.hides(mapping.entry) && !scopes.contains(&mapping.scope)
+        {
             return Some((mapping.entry, mapping.host.as_ref()));
         }
     }
     // A login that the client still reads by itself needs no projected one.
     let mut served = BTreeSet::new();
-    for source in project.into_iter().chain(builder.sources(formats)) {
+    for source in project.into_iter().chain(projector.sources(formats)) {
         for login in source
             .credentials
             .iter()
-            .filter(|login| login.standing != Standing::Inert)
+            .filter(|login| login.importance != Importance::Inert)
         {
-            if !builder.is_hidden(source) && !builder.view.loses(login) {
+            if !projector.is_hidden(source) && !projector.view.loses(login) {
                 served.extend(&login.host);
             }
         }

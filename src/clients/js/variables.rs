@@ -4,7 +4,7 @@
 use super::{berry, bun, pnpm, yarn};
 use crate::model::Kind::Flag;
 use crate::model::{Client, Mapping, Owner, Reach, Scheme};
-use crate::plan::{ClientSpec, PlanBuilder, Route};
+use crate::projection::{Channel, ClientSpec, Projector};
 use crate::scan::{Allowed, Collector, Reader, Scan};
 use crate::syntax::Problem;
 
@@ -94,29 +94,29 @@ fn collect_setting(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> 
 }
 
 /// No file ranks as high as these variables, so each is exported again without its secret.
-fn project(builder: &mut PlanBuilder<'_, '_>) {
-    let stripped = builder.hidden_sources(&[&SCRIPTS]);
-    for (setting, values) in builder.settings(&stripped, "") {
-        builder.export_text(setting.key, &values.concat());
+fn project(projector: &mut Projector<'_, '_>) {
+    let stripped = projector.hidden_sources(&[&SCRIPTS]);
+    for (setting, values) in projector.settings(&stripped, "") {
+        projector.export_text(setting.key, &values.concat());
     }
     for own in &VARIABLES {
-        for source in builder.sources(&[&own.reader]) {
+        for source in projector.sources(&[&own.reader]) {
             for mapping in source.mappings.iter().filter(|mapping| mapping.is_private) {
-                let mut route = if own.logins.is_empty() {
-                    Route::None
+                let mut channel = if own.logins.is_empty() {
+                    Channel::None
                 } else {
-                    Route::Exported
+                    Channel::Exported
                 };
                 if let Some(host) = &mapping.host
-                    && is_diverted(builder, &own.reader, mapping)
+                    && is_diverted(projector, &own.reader, mapping)
                 {
-                    builder.withhold_all(source, host);
-                    route = Route::None;
+                    projector.withhold_all(source, host);
+                    channel = Channel::None;
                 }
-                for kept in builder.admit_each(&[mapping], route) {
-                    builder.export_text(source.variable().unwrap_or_default(), kept.spelled());
+                for kept in projector.admit_each(&[mapping], channel) {
+                    projector.export_text(source.variable().unwrap_or_default(), kept.spelled());
                     if let Some(token) = &kept.token {
-                        builder.export(own.logins[0], vec![token.part()]);
+                        projector.export(own.logins[0], vec![token.part()]);
                     }
                 }
             }
@@ -125,11 +125,11 @@ fn project(builder: &mut PlanBuilder<'_, '_>) {
 }
 
 /// A token in such a variable is bound to no host, and would follow a scope that the project maps.
-fn is_diverted(builder: &PlanBuilder<'_, '_>, reader: &Reader, own: &Mapping) -> bool {
+fn is_diverted(projector: &Projector<'_, '_>, reader: &Reader, own: &Mapping) -> bool {
     let in_the_clear = |mapping: &Mapping| mapping.url().map(|url| url.is_plain_text());
     let leads_elsewhere =
         |other: &Mapping| other.host != own.host || in_the_clear(other) != in_the_clear(own);
-    let mut project = builder.view.sources().iter().filter(|source| {
+    let mut project = projector.view.sources().iter().filter(|source| {
         !source.is_trusted()
             && !source.format.names_hosts_only
             && source.format.shares_a_client(reader)

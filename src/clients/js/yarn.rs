@@ -8,7 +8,7 @@ use super::npmrc_reader::collect_plain;
 use super::npmrc_writer::Npmrc;
 use super::{bun, deno, npm, pnpm, yarn_preload};
 use crate::model::{Client, Mapping, Source};
-use crate::plan::{ClientSpec, PlanBuilder};
+use crate::projection::{ClientSpec, Projector};
 use crate::scan::{Collector, Reader};
 use crate::syntax::{Pair, Problem, yarnrc};
 
@@ -56,14 +56,14 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 }
 
 /// The user's file, unless it would move a client in use that does not read it.
-pub(super) fn shared_layers<'a>(builder: &mut PlanBuilder<'a, '_>) -> Vec<&'a Source> {
-    let layers = builder.hidden_sources(&[&YARNRC]);
+pub(super) fn shared_layers<'a>(projector: &mut Projector<'a, '_>) -> Vec<&'a Source> {
+    let layers = projector.hidden_sources(&[&YARNRC]);
     let others = [&npm::NPM, &pnpm::PNPM, &bun::BUN, &deno::DENO];
-    if !others.iter().any(|other| builder.uses(other)) {
+    if !others.iter().any(|other| projector.uses(other)) {
         return layers;
     }
     for layer in layers {
-        builder.pass_over(layer);
+        projector.pass_over(layer);
         if let Some(mapping) = layer.mappings.iter().find(|mapping| mapping.is_private) {
             let action = "move the mapping to ~/.npmrc".to_owned();
             let ways = vec![(
@@ -71,15 +71,15 @@ pub(super) fn shared_layers<'a>(builder: &mut PlanBuilder<'a, '_>) -> Vec<&'a So
                 "Every client then has it, inside and outside.".to_owned(),
             )];
             let why = "the project has another client too, which would follow it there";
-            builder.unreached(&YARN, mapping.entry, mapping.host.as_ref(), why, ways);
+            projector.unreached(&YARN, mapping.entry, mapping.host.as_ref(), why, ways);
         }
     }
     Vec::new()
 }
 
 /// Yarn ranks any npmrc above the project's `.yarnrc`, which outranks the user's.
-pub(super) fn drop_outranked(builder: &mut PlanBuilder<'_, '_>, mappings: &mut Vec<&Mapping>) {
-    let project = builder.above_user(&[&YARNRC]);
+pub(super) fn drop_outranked(projector: &mut Projector<'_, '_>, mappings: &mut Vec<&Mapping>) {
+    let project = projector.above_user(&[&YARNRC]);
     let scopes: BTreeSet<_> = project
         .iter()
         .flat_map(|file| &file.mappings)
@@ -87,9 +87,9 @@ pub(super) fn drop_outranked(builder: &mut PlanBuilder<'_, '_>, mappings: &mut V
         .collect();
     mappings.retain(|mapping| {
         let is_outranked =
-            builder.view.source_of(mapping.entry).is(&YARNRC) && scopes.contains(&mapping.scope);
+            projector.view.source_of(mapping.entry).is(&YARNRC) && scopes.contains(&mapping.scope);
         if is_outranked {
-            builder.overridden(mapping.entry);
+            projector.overridden(mapping.entry);
         }
         !is_outranked
     });
@@ -97,28 +97,28 @@ pub(super) fn drop_outranked(builder: &mut PlanBuilder<'_, '_>, mappings: &mut V
 
 /// Yarn 1 takes no `ignore-scripts` from an npmrc, and its variable outranks every file. Berry
 /// stops at a `YARN_*` variable that it does not know.
-pub(super) fn complete<'a>(builder: &mut PlanBuilder<'a, '_>, npmrc: &Npmrc<'a>) {
+pub(super) fn complete<'a>(projector: &mut Projector<'a, '_>, npmrc: &Npmrc<'a>) {
     let last_setting = |sources: Vec<&'a Source>| {
         let mut settings = sources.into_iter().flat_map(|source| &source.settings);
         settings.rfind(|setting| setting.key == "ignore-scripts")
     };
-    let is_decided = last_setting(builder.above_user(&[&YARNRC])).is_some()
-        || builder.view.outside.is_set("YARN_IGNORE_SCRIPTS");
-    if is_decided || builder.uses(&BERRY) {
+    let is_decided = last_setting(projector.above_user(&[&YARNRC])).is_some()
+        || projector.view.outside.is_set("YARN_IGNORE_SCRIPTS");
+    if is_decided || projector.uses(&BERRY) {
         return;
     }
-    let stops_scripts = match last_setting(builder.sources(&[&YARNRC])) {
+    let stops_scripts = match last_setting(projector.sources(&[&YARNRC])) {
         Some(own) => {
-            own.is_on() && builder.hides(own.entry) && !builder.uses_only_others_than(&YARN)
+            own.is_on() && projector.hides(own.entry) && !projector.uses_only_others_than(&YARN)
         }
         // Whoever turns scripts off for npm does not expect them to run here.
         None => {
-            builder.uses(&YARN)
-                && npmrc.ignores_scripts(builder).is_some()
-                && last_setting(builder.above_user(&[&NPMRC])).is_none()
+            projector.uses(&YARN)
+                && npmrc.ignores_scripts(projector).is_some()
+                && last_setting(projector.above_user(&[&NPMRC])).is_none()
         }
     };
     if stops_scripts {
-        builder.export_text("YARN_IGNORE_SCRIPTS", "true");
+        projector.export_text("YARN_IGNORE_SCRIPTS", "true");
     }
 }

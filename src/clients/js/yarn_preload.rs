@@ -6,7 +6,7 @@ use super::npm::NPMRC;
 use super::yarn::YARNRC;
 use crate::clients::wrapper;
 use crate::model::{Control, Source};
-use crate::plan::{PlanBuilder, Redirect, Style};
+use crate::projection::{Projector, Redirect, Style};
 
 pub(super) const SCRIPT: &str = "yarn-preload.cjs";
 pub(super) const WRAPPERS: [&str; 2] = ["bin/yarn", "bin/yarnpkg"];
@@ -50,29 +50,29 @@ const WITH_PRELOAD: &str = r#"export NODE_OPTIONS="${NODE_OPTIONS:+$NODE_OPTIONS
 exec "$real" "$@"
 "#;
 
-pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
-    let view = builder.view;
-    if !builder.is_under_run() || view.outside.control_of(view.request.dir) != Control::User {
+pub(super) fn project(projector: &mut Projector<'_, '_>) {
+    let view = projector.view;
+    if !projector.is_under_run() || view.outside.control_of(view.request.dir) != Control::User {
         return;
     }
     let is_in_home = |source: &Source| {
         let mut known = NAMES.iter().map(|name| view.outside.home.join(name));
         known.any(|path| source.path() == Some(&path))
     };
-    let mut files = builder.stopping_sources(&[&NPMRC, &YARNRC, &berry::YARNRC]);
+    let mut files = projector.stopping_sources(&[&NPMRC, &YARNRC, &berry::YARNRC]);
     files.retain(|source| is_in_home(source));
     if files.is_empty() {
         return;
     }
     let passes = view.policy.variable(NODE_OPTIONS.variable).is_none();
     if passes && NODE_OPTIONS.fits(view.request.dir) {
-        builder.redirect(&NODE_OPTIONS);
+        projector.redirect(&NODE_OPTIONS);
     } else if !WRAPPERS
         .iter()
-        .all(|name| wrapper::wrap(builder, name, WITH_PRELOAD))
+        .all(|name| wrapper::wrap(projector, name, WITH_PRELOAD))
     {
         return;
     }
-    builder.write(SCRIPT, &format!("const NAMES = {NAMES:?};\n{CODE}"));
-    builder.spare(&files);
+    projector.write(SCRIPT, &format!("const NAMES = {NAMES:?};\n{CODE}"));
+    projector.bypass(&files);
 }

@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crate::model::Kind::Choice;
-use crate::model::{Cache, Client, Ecosystem, Owner, Place, Reach, Travel};
-use crate::plan::{ClientSpec, Redirect};
+use crate::model::{Cache, Client, Ecosystem, Owner, Place, ProxySupport, Reach};
+use crate::projection::{ClientSpec, Redirect};
 use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
 use crate::syntax::text::Decoding;
@@ -30,7 +30,7 @@ pub static NUGET: Client = Client {
         on_linux: ".nuget/packages",
         on_macos: ".nuget/packages",
     }],
-    travel: Travel::INJECTED,
+    proxy_support: ProxySupport::INJECTED,
     ..Client::new(&["nuget", "dotnet"], "NuGet", Ecosystem::Nuget)
 };
 

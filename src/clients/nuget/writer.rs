@@ -5,26 +5,26 @@ use std::collections::BTreeMap;
 use super::{CLEARS, CONFIG, FILE, LOGIN_PREFIX, NUGET, RESTORE_CONFIG, VARIABLE};
 use crate::clients::TOKEN_USER;
 use crate::model::{Format, Mapping, Source};
-use crate::plan::{Kept, Part, PlanBuilder, ProjectNames, Route, Token};
+use crate::projection::{Channel, Kept, Part, ProjectNames, Projector, Token};
 use crate::syntax::xml::escape;
 use crate::text::is_variable_name;
 
 /// The token for each source's name.
 type Logins<'a> = BTreeMap<&'a str, Token>;
 
-pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
-    let mut sources = builder.sources(&[&CONFIG]);
-    let project = builder.project_sources(&[&CONFIG]);
+pub(super) fn project(projector: &mut Projector<'_, '_>) {
+    let mut sources = projector.sources(&[&CONFIG]);
+    let project = projector.project_sources(&[&CONFIG]);
     let names = ProjectNames::of(&project);
-    let has_hidden = sources.iter().any(|source| builder.is_hidden(source));
+    let has_hidden = sources.iter().any(|source| projector.is_hidden(source));
     let is_redirected = has_hidden && project.is_empty();
-    let logins = logins(builder, &sources, &names, is_redirected);
-    if !has_hidden || !builder.may_replace(&sources) {
+    let logins = logins(projector, &sources, &names, is_redirected);
+    if !has_hidden || !projector.may_replace(&sources) {
         return;
     }
 
     // A file that clears the sources undoes those of every weaker one.
-    let workdir = builder.view.outside.workdir;
+    let workdir = projector.view.outside.workdir;
     let is_above = |source: &Source| {
         source
             .path()
@@ -43,28 +43,28 @@ pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
             .unwrap_or(0)
     };
     for mapping in sources.drain(..cleared).flat_map(|source| &source.mappings) {
-        builder.overridden(mapping.entry);
+        projector.overridden(mapping.entry);
     }
-    let mappings = builder.winners(&sources, |mapping| {
+    let mappings = projector.winners(&sources, |mapping| {
         mapping.name.as_deref().map(str::to_lowercase)
     });
-    let kept = builder.admit_list(&mappings, Route::None);
+    let kept = projector.admit_list(&mappings, Channel::None);
     let is_lost =
         |own: &&Mapping| own.is_private && !names.defines(own.name.as_deref().unwrap_or_default());
     let Some(first) = kept.iter().map(|kept| kept.mapping).find(is_lost) else {
         return;
     };
-    builder.offer(FILE, &render(&kept, &logins), is_redirected);
+    projector.offer(FILE, &render(&kept, &logins), is_redirected);
     if is_redirected {
-        return builder.redirect(&RESTORE_CONFIG);
+        return projector.redirect(&RESTORE_CONFIG);
     }
     let action = format!(
         "add the sources of {} to the project's own file",
-        builder.shown_path(FILE)
+        projector.shown_path(FILE)
     );
     let effect = "They hold no secret, and outside they mean what they meant before.";
     let why = "a redirect would drop the project's NuGet.Config";
-    builder.unreached(
+    projector.unreached(
         &NUGET,
         first.entry,
         first.host.as_ref(),
@@ -75,7 +75,7 @@ pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
 
 /// The logins for the projected file. Where that is not in effect, they go into NuGet's variables.
 fn logins<'a>(
-    builder: &mut PlanBuilder<'a, '_>,
+    projector: &mut Projector<'a, '_>,
     sources: &[&'a Source],
     names: &ProjectNames<'_>,
     is_redirected: bool,
@@ -91,7 +91,7 @@ fn logins<'a>(
     let mut logins = Logins::new();
     for source in sources
         .iter()
-        .filter(|source| is_redirected || builder.is_hidden(source))
+        .filter(|source| is_redirected || projector.is_hidden(source))
         .collect::<Vec<_>>()
     {
         for login in source
@@ -102,18 +102,18 @@ fn logins<'a>(
             if let Some(name) = login.name()
                 && (login.is_placed_by_workdir
                     || is_safe(name, addresses.get(&Some(name)).copied()))
-                && let Some(token) = builder.reference(login)
+                && let Some(token) = projector.reference(login)
             {
                 logins.insert(name, token);
             }
         }
     }
-    let route = if is_redirected {
-        Route::Referenced
+    let channel = if is_redirected {
+        Channel::Referenced
     } else {
-        Route::Exported
+        Channel::Exported
     };
-    for named in builder.named_tokens(formats, route, is_safe) {
+    for named in projector.named_tokens(formats, channel, is_safe) {
         logins.insert(named.name, named.token);
     }
     if is_redirected {
@@ -126,7 +126,7 @@ fn logins<'a>(
             Part::text(";Password="),
             token.part(),
         ];
-        builder.export(&format!("{LOGIN_PREFIX}{name}"), value);
+        projector.export(&format!("{LOGIN_PREFIX}{name}"), value);
     }
     Logins::new()
 }

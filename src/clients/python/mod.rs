@@ -6,8 +6,8 @@ pub mod twine;
 pub mod uv;
 
 use super::manifest::{self, Fetcher};
-use crate::model::{Client, Ecosystem, NetrcRule, ProjectFiles, Travel};
-use crate::plan::{Part, Redirect, Style};
+use crate::model::{Client, Ecosystem, NetrcRule, ProjectFiles, ProxySupport};
+use crate::projection::{Part, Redirect, Style};
 use crate::scan::Collector;
 use crate::syntax::Problem;
 
@@ -28,7 +28,7 @@ const fn installer(names: &'static [&'static str], title: &'static str) -> Clien
         without_mapping: "will ask PyPI instead, and get a 404 or install a stranger's package of the same name",
         netrc: NetrcRule::AnyPortOrDefault,
         public_hosts: &["pypi.org", "files.pythonhosted.org"],
-        travel: Travel::INJECTED,
+        proxy_support: ProxySupport::INJECTED,
         ..Client::new(names, title, Ecosystem::Python)
     }
 }

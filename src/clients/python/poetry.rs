@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{TOKEN_USER, collect_lock_file, installer, pyproject_mentions};
 use crate::model::Kind::{Amount, CaFile, Names};
 use crate::model::{Client, Ecosystem, Format, Owner, Reach, Scheme, UserName};
-use crate::plan::{ClientSpec, PlanBuilder, ProjectNames, Redirect, Route};
+use crate::projection::{Channel, ClientSpec, ProjectNames, Projector, Redirect};
 use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::Label;
 use crate::syntax::text::Decoding;
@@ -194,34 +194,34 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
     Ok(())
 }
 
-fn project(builder: &mut PlanBuilder<'_, '_>) {
-    export_config(builder);
-    steer_round_hidden_files(builder);
+fn project(projector: &mut Projector<'_, '_>) {
+    export_config(projector);
+    steer_round_hidden_files(projector);
     let formats: &[&Format] = &[&CONFIG, &AUTH, &VARIABLE, &PYPROJECT];
-    let names = ProjectNames::of(&builder.project_sources(formats));
-    for named in builder.named_tokens(formats, Route::Exported, |name, mapping| {
+    let names = ProjectNames::of(&projector.project_sources(formats));
+    for named in projector.named_tokens(formats, Channel::Exported, |name, mapping| {
         !names.diverts(name, mapping)
     }) {
         let prefix = format!("POETRY_HTTP_BASIC_{}", env_name(named.name));
-        builder.export(
+        projector.export(
             &format!("{prefix}_USERNAME"),
             vec![named.token.user_or(TOKEN_USER)],
         );
-        builder.export(&format!("{prefix}_PASSWORD"), vec![named.token.part()]);
+        projector.export(&format!("{prefix}_PASSWORD"), vec![named.token.part()]);
     }
 }
 
 /// Poetry stops at a file that it may not open. Under `run` it gets a folder that has only those
 /// that it may. After `eval`, that would also take the user's own Poetry from its logins.
-fn steer_round_hidden_files(builder: &mut PlanBuilder<'_, '_>) {
-    let stopping = builder.stopping_sources(&[&CONFIG, &AUTH]);
-    if stopping.is_empty() || !builder.is_under_run() {
+fn steer_round_hidden_files(projector: &mut Projector<'_, '_>) {
+    let stopping = projector.stopping_sources(&[&CONFIG, &AUTH]);
+    if stopping.is_empty() || !projector.is_under_run() {
         return;
     }
-    let mut readable = builder.sources(&[&CONFIG, &AUTH]);
-    readable.retain(|source| !builder.is_hidden(source));
+    let mut readable = projector.sources(&[&CONFIG, &AUTH]);
+    readable.retain(|source| !projector.is_hidden(source));
     if !readable.iter().any(|source| source.is(&AUTH)) {
-        builder.write(EMPTY_AUTH, "");
+        projector.write(EMPTY_AUTH, "");
     }
     for source in readable {
         let link = if source.is(&AUTH) {
@@ -230,38 +230,38 @@ fn steer_round_hidden_files(builder: &mut PlanBuilder<'_, '_>) {
             "poetry/config.toml"
         };
         if let Some(path) = source.path() {
-            builder.link(link.to_owned(), path.to_owned());
+            projector.link(link.to_owned(), path.to_owned());
         }
     }
-    builder.redirect(&CONFIG_DIR);
-    builder.spare(&stopping);
+    projector.redirect(&CONFIG_DIR);
+    projector.bypass(&stopping);
 }
 
 /// A variable outranks `poetry.toml`, so what that file sets is left to it.
-fn export_config(builder: &mut PlanBuilder<'_, '_>) {
-    let in_project = ProjectNames::of(&builder.above_user(&[&CONFIG]));
-    let sources = builder.sources(&[&CONFIG, &AUTH, &VARIABLE]);
-    let mut mappings = builder.winners(&sources, |mapping| mapping.name.as_deref().map(env_name));
-    mappings.retain(|mapping| builder.hides(mapping.entry));
-    for kept in builder.admit_each(&mappings, Route::None) {
+fn export_config(projector: &mut Projector<'_, '_>) {
+    let in_project = ProjectNames::of(&projector.above_user(&[&CONFIG]));
+    let sources = projector.sources(&[&CONFIG, &AUTH, &VARIABLE]);
+    let mut mappings = projector.winners(&sources, |mapping| mapping.name.as_deref().map(env_name));
+    mappings.retain(|mapping| projector.hides(mapping.entry));
+    for kept in projector.admit_each(&mappings, Channel::None) {
         let name = kept.mapping.name.as_deref().unwrap_or_default();
-        if builder.view.source_of(kept.mapping.entry).is(&VARIABLE) || !in_project.defines(name) {
-            builder.export_text(
+        if projector.view.source_of(kept.mapping.entry).is(&VARIABLE) || !in_project.defines(name) {
+            projector.export_text(
                 &format!("POETRY_REPOSITORIES_{}_URL", env_name(name)),
                 kept.spelled(),
             );
         }
     }
-    let mut settings = builder.settings(&sources, CA_FILE);
-    settings.retain(|(setting, _)| builder.hides(setting.entry));
+    let mut settings = projector.settings(&sources, CA_FILE);
+    settings.retain(|(setting, _)| projector.hides(setting.entry));
     let mut exported = BTreeSet::new();
-    for (setting, values) in builder.left_open_by_project(&[&CONFIG], settings) {
+    for (setting, values) in projector.left_open_by_project(&[&CONFIG], settings) {
         let variable = match setting.name.as_str() {
             "" => variable_for(setting.key),
             name => format!("POETRY_CERTIFICATES_{}_CERT", env_name(name)),
         };
         if exported.insert(variable.clone()) {
-            builder.export_text(&variable, &values.join(","));
+            projector.export_text(&variable, &values.join(","));
         }
     }
 }

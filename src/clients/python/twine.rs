@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::TOKEN_USER;
-use crate::model::{Client, Ecosystem, Owner, Scheme, Standing};
-use crate::plan::{ClientSpec, PlanBuilder, Route};
+use crate::model::{Client, Ecosystem, Importance, Owner, Scheme};
+use crate::projection::{Channel, ClientSpec, Projector};
 use crate::scan::{Collector, Reader};
 use crate::syntax::{Problem, ini};
 
@@ -66,12 +66,12 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 }
 
 /// twine's variables hold one repository. A token that serves installs is not handed to it unasked.
-fn project(builder: &mut PlanBuilder<'_, '_>) {
-    let hidden = builder.hidden_sources(&[&PYPIRC]);
-    if hidden.is_empty() || !builder.forwards_tokens() {
+fn project(projector: &mut Projector<'_, '_>) {
+    let hidden = projector.hidden_sources(&[&PYPIRC]);
+    if hidden.is_empty() || !projector.forwards_tokens() {
         return;
     }
-    let users = builder
+    let users = projector
         .view
         .sources()
         .iter()
@@ -84,16 +84,16 @@ fn project(builder: &mut PlanBuilder<'_, '_>) {
         for login in source
             .credentials
             .iter()
-            .filter(|login| login.standing != Standing::Inert)
+            .filter(|login| login.importance != Importance::Inert)
         {
-            if (builder.uses(&TWINE) || !for_installs.contains(&login.host))
+            if (projector.uses(&TWINE) || !for_installs.contains(&login.host))
                 && let Some(url) = &login.url
-                && let Some(spec) = builder.spec_for(login)
-                && let Some(token) = builder.token(source, spec, Route::Exported)
+                && let Some(spec) = projector.spec_for(login)
+                && let Some(token) = projector.token(source, spec, Channel::Exported)
             {
-                builder.export_text("TWINE_REPOSITORY_URL", url.spelled());
-                builder.export("TWINE_USERNAME", vec![token.user_or(TOKEN_USER)]);
-                builder.export("TWINE_PASSWORD", vec![token.part()]);
+                projector.export_text("TWINE_REPOSITORY_URL", url.spelled());
+                projector.export("TWINE_USERNAME", vec![token.user_or(TOKEN_USER)]);
+                projector.export("TWINE_PASSWORD", vec![token.part()]);
                 return;
             }
         }

@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::WITHOUT_MAPPING;
 use crate::clients::manifest::{self, Fetcher};
 use crate::model::Kind::{Amount, CaFile, Flag, Names};
-use crate::model::{Client, Ecosystem, Owner, Reach, Role, Scheme, Source, Standing, Travel};
-use crate::plan::{ClientSpec, Part, PlanBuilder, Redirect, Route};
+use crate::model::{
+    Client, Ecosystem, Importance, Owner, ProxySupport, Reach, Role, Scheme, Source,
+};
+use crate::projection::{Channel, ClientSpec, Part, Projector, Redirect};
 use crate::scan::{Allowed, Collector, Reader, Scan};
 use crate::secret::{Flaw, Host};
 use crate::syntax::json::quote;
@@ -21,7 +23,7 @@ pub static BUNDLER: Client = Client {
     own_token_variables: Some("BUNDLE_<HOST>"),
     public_hosts: &["rubygems.org", "index.rubygems.org"],
     root_files: &["Gemfile", "gems.rb"],
-    travel: Travel::INJECTED,
+    proxy_support: ProxySupport::INJECTED,
     ..Client::new(&["bundler", "bundle"], "Bundler", Ecosystem::Ruby)
 };
 
@@ -209,43 +211,44 @@ fn collect_mirror(line: u32, source: &str, value: &str, out: &mut Collector<'_>)
     }
 }
 
-fn project(builder: &mut PlanBuilder<'_, '_>) {
-    export_tokens(builder);
-    let mut written = builder.sources(&[&CONFIG, &VARIABLE]);
+fn project(projector: &mut Projector<'_, '_>) {
+    export_tokens(projector);
+    let mut written = projector.sources(&[&CONFIG, &VARIABLE]);
     written.retain(|source| {
         let is_replaced = source.path().is_some() && source.locator != Some((APP_CONFIG, true));
-        is_replaced || builder.is_hidden(source)
+        is_replaced || projector.is_hidden(source)
     });
-    if !written.iter().any(|source| builder.is_hidden(source)) || !builder.may_replace(&written) {
+    if !written.iter().any(|source| projector.is_hidden(source)) || !projector.may_replace(&written)
+    {
         return;
     }
-    let mirrors = builder.winners(&written, |mapping| &mapping.section);
+    let mirrors = projector.winners(&written, |mapping| &mapping.section);
     let line = |key: &str, value: &str| format!("{}: {}\n", encode_key(key), quote(value));
     let mut text = String::new();
-    for kept in builder.admit_each(&mirrors, Route::None) {
+    for kept in projector.admit_each(&mirrors, Channel::None) {
         text += &line(&format!("mirror.{}", kept.mapping.section), kept.spelled());
     }
-    for (setting, values) in builder.settings(&written, CA_FILE) {
+    for (setting, values) in projector.settings(&written, CA_FILE) {
         text += &line(setting.key, &values.concat());
     }
     if !text.is_empty() {
-        builder.write(FILE, &text);
-        builder.redirect(&USER_CONFIG);
+        projector.write(FILE, &text);
+        projector.redirect(&USER_CONFIG);
     }
 }
 
 /// A Gemfile names its own sources, so a login needs no mirror.
-fn export_tokens(builder: &mut PlanBuilder<'_, '_>) {
-    if !builder.forwards_tokens() {
+fn export_tokens(projector: &mut Projector<'_, '_>) {
+    if !projector.forwards_tokens() {
         return;
     }
-    let project = builder.project_sources(&[&CONFIG, &GEMFILE]);
+    let project = projector.project_sources(&[&CONFIG, &GEMFILE]);
     let mut hosts: BTreeMap<&Host, &Source> = BTreeMap::new();
-    for source in [project.clone(), builder.sources(&[&CONFIG, &VARIABLE])].concat() {
+    for source in [project.clone(), projector.sources(&[&CONFIG, &VARIABLE])].concat() {
         let logins = source
             .credentials
             .iter()
-            .filter(|login| login.standing != Standing::Inert);
+            .filter(|login| login.importance != Importance::Inert);
         let of_logins = logins.map(|login| &login.host);
         let named = source
             .mappings
@@ -254,20 +257,20 @@ fn export_tokens(builder: &mut PlanBuilder<'_, '_>) {
             .chain(of_logins);
         hosts.extend(named.flatten().map(|host| (host, source)));
     }
-    let diverted = diverted_names(builder, &project);
+    let diverted = diverted_names(projector, &project);
     for (host, source) in hosts {
         let variable = encode_key(host.name());
         if diverted.contains(host.name()) {
-            builder.withhold_all(source, host);
+            projector.withhold_all(source, host);
         } else if is_variable_name(&variable)
-            && let Some(spec) = builder.specs_of(host).first()
-            && let Some(token) = builder.token(source, spec, Route::InUrl(":="))
+            && let Some(spec) = projector.specs_of(host).first()
+            && let Some(token) = projector.token(source, spec, Channel::InUrl(":="))
         {
             let mut value = vec![token.part()];
             if token.user.is_some() {
                 value.splice(0..0, [token.user_in_url(""), Part::text(":")]);
             }
-            builder.export(&variable, value);
+            projector.export(&variable, value);
         }
     }
 }
@@ -275,14 +278,14 @@ fn export_tokens(builder: &mut PlanBuilder<'_, '_>) {
 /// Bundler sends a login to its host by any scheme. These are the names of the hosts that the
 /// project asks in the clear, where the user does not.
 fn diverted_names<'a>(
-    builder: &mut PlanBuilder<'a, '_>,
+    projector: &mut Projector<'a, '_>,
     project: &[&'a Source],
 ) -> BTreeSet<&'a str> {
     let mut names = BTreeSet::new();
     for mapping in project.iter().flat_map(|source| &source.mappings) {
         if let (Some(host), Some(url)) = (&mapping.host, mapping.url())
             && url.is_plain_text()
-            && !builder.is_users_scheme(host, url)
+            && !projector.is_users_scheme(host, url)
         {
             names.insert(host.name());
         }

@@ -3,7 +3,7 @@
 use super::WITHOUT_MAPPING;
 use crate::model::Kind::{Amount, CaFile};
 use crate::model::{Client, Ecosystem, Owner, Place, Reach, Scheme};
-use crate::plan::{ClientSpec, PlanBuilder, Redirect, Route, Style};
+use crate::projection::{Channel, ClientSpec, Projector, Redirect, Style};
 use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::syntax::json::quote;
 use crate::syntax::text::Decoding;
@@ -105,24 +105,24 @@ fn collect_keys(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 }
 
 /// gem takes a login only from a source's URL, and expands no variable there.
-fn project(builder: &mut PlanBuilder<'_, '_>) {
-    if !GEMRC_LIST.fits(builder.view.request.dir) {
+fn project(projector: &mut Projector<'_, '_>) {
+    if !GEMRC_LIST.fits(projector.view.request.dir) {
         return;
     }
-    let sources = builder.sources(&[&GEMRC]);
-    let mut mappings = builder.winners(&sources, |mapping| mapping.key);
-    mappings.retain(|mapping| builder.hides(mapping.entry));
-    let kept = builder.admit_list(&mappings, Route::None);
+    let sources = projector.sources(&[&GEMRC]);
+    let mut mappings = projector.winners(&sources, |mapping| mapping.key);
+    mappings.retain(|mapping| projector.hides(mapping.entry));
+    let kept = projector.admit_list(&mappings, Channel::None);
     let urls: Vec<String> = kept.iter().map(|kept| quote(kept.spelled())).collect();
     let mut text = String::new();
     if !urls.is_empty() {
         text += &format!(":sources: [{}]\n", urls.join(", "));
     }
-    for (setting, values) in builder.settings(&sources, CA_FILE) {
-        if builder.hides(setting.entry) {
+    for (setting, values) in projector.settings(&sources, CA_FILE) {
+        if projector.hides(setting.entry) {
             text += &format!(":{}", setting.yaml_line(&values));
         }
     }
-    builder.write(FILE, &text);
-    builder.redirect(&GEMRC_LIST);
+    projector.write(FILE, &text);
+    projector.redirect(&GEMRC_LIST);
 }

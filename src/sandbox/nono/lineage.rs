@@ -9,7 +9,7 @@ use crate::machine::Machine;
 use crate::sandbox::loading::{Loading, Target, require_a_key};
 use crate::sandbox::rule::{Author, shown};
 use crate::sandbox::words::Words;
-use crate::sandbox::{Document, Notation, Repeats, settle_repeats};
+use crate::sandbox::{Document, Notation, Repeats, merge_repeats};
 use crate::syntax::Node;
 
 pub(super) const PROFILE_FLAGS: &[&str] = &["-p", "--profile"];
@@ -164,7 +164,7 @@ impl Lineage {
     fn inherit(&mut self, mut document: Document, loading: &mut Loading<'_>) -> Result<()> {
         let keys = settings::keys();
         require_a_key(&document, "nono", &keys)?;
-        if let Some(key) = settle_repeats(&mut document.root, Repeats::LastCounts).first() {
+        if let Some(key) = merge_repeats(&mut document.root, Repeats::LastCounts).first() {
             self.obstacle
                 .get_or_insert(format!("in {}, the key {key} is repeated", document.label));
         }

@@ -15,7 +15,7 @@ use crate::secret::Host;
 
 impl Nono {
     /// Those of the denials that hold for the file. On Linux, a folder's denial yields to a grant at or below it.
-    fn standing<'a>(
+    fn importance<'a>(
         &self,
         denials: &'a PathRules,
         machine: &Machine,
@@ -89,7 +89,7 @@ impl Policy for Nono {
 
     fn file(&self, machine: &Machine, path: &Path, grant: &Path) -> Option<Barrier> {
         let real = machine.files.resolve(path);
-        let is_protected = !self.standing(&self.protected, machine, &real).is_empty();
+        let is_protected = !self.importance(&self.protected, machine, &real).is_empty();
         let read_key = if grant == path { READ_FILE } else { READ };
         let mut edits = Vec::new();
         if is_protected {
@@ -100,7 +100,7 @@ impl Policy for Nono {
         }
         // Seatbelt lets `stat` through for a denied path, and not for one that no grant covers.
         if let Some(barrier) =
-            Barrier::denied_by(self.standing(&self.denied, machine, &real), &edits)
+            Barrier::denied_by(self.importance(&self.denied, machine, &real), &edits)
         {
             return Some(barrier.masked_as(Mask::Forbidden));
         }

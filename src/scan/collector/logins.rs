@@ -1,9 +1,9 @@
 //! How a reader hands over a credential.
 
 use super::Collector;
-use crate::model::{Credential, Held, Owner, Scheme, Source, Standing, USERINFO, UserName};
+use crate::model::{Credential, Held, Importance, Owner, Scheme, Source, USERINFO, UserName};
 use crate::secret::template::is_placeholder;
-use crate::secret::{CleanUrl, Host, Label, Login, Secret, token_shape};
+use crate::secret::{CleanUrl, Host, Label, Secret, UserInfo, token_shape};
 use crate::syntax::Node;
 use std::collections::BTreeSet;
 
@@ -28,7 +28,7 @@ impl Collector<'_> {
     pub(super) fn login_in_url(
         &mut self,
         line: u32,
-        login: &Login,
+        login: &UserInfo,
         owner: Owner,
         url: Option<&CleanUrl>,
     ) {
@@ -154,7 +154,7 @@ impl Collector<'_> {
     /// A secret that no install depends on.
     pub fn inert_secret(&mut self, line: u32, value: &str, owner: Owner) {
         if let Some(credential) = self.credential(line, "", value, owner) {
-            credential.standing = Standing::Inert;
+            credential.importance = Importance::Inert;
         }
     }
 
@@ -185,10 +185,10 @@ impl Collector<'_> {
             self.secrets.learn(secret);
         }
         let (entry, ecosystem) = (self.entry(line), self.source.client().ecosystem);
-        let standing = if self.is_ignored {
-            Standing::Inert
+        let importance = if self.is_ignored {
+            Importance::Inert
         } else {
-            Standing::Private
+            Importance::Private
         };
         let credential = Credential {
             entry,
@@ -204,7 +204,7 @@ impl Collector<'_> {
             host: None,
             is_placed_by_workdir: false,
             ecosystem,
-            standing,
+            importance,
         };
         self.source.credentials.push_mut(credential)
     }

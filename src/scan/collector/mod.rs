@@ -5,7 +5,7 @@ mod settings;
 
 use crate::machine::{Environment, Machine};
 use crate::model::{
-    Entry, Held, Kind, Mapping, Owner, Reach, Role, Source, Standing, Target, UserName,
+    Entry, Held, Importance, Kind, Mapping, Owner, Reach, Role, Source, Target, UserName,
 };
 use crate::secret::template::{Piece, Syntax};
 use crate::secret::{Flaw, Host, Label, Scrubbed, Secret, Secrets, scrub};
@@ -171,7 +171,8 @@ impl Collector<'_> {
         }
         if let Some(secret) = scrubbed.stray_secret.take() {
             self.secrets.learn(&secret);
-            self.add_credential(line, "", Held::Literal, owner).standing = Standing::Inert;
+            self.add_credential(line, "", Held::Literal, owner)
+                .importance = Importance::Inert;
         }
         scrubbed
     }

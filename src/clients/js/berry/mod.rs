@@ -8,7 +8,7 @@ use super::{reach_of, scope_of};
 use crate::clients::is_named_like_a_secret;
 use crate::model::Kind::{Amount, CaFile, Flag, Names};
 use crate::model::{Cache, Client, OwnProxy, Owner, Place, ProjectFiles, Scheme};
-use crate::plan::{ClientSpec, Redirect};
+use crate::projection::{ClientSpec, Redirect};
 use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
 use crate::secret::{CleanUrl, Label};

@@ -9,7 +9,7 @@ use crate::clients::js::npmrc_reader::key_of;
 use crate::clients::js::npmrc_writer::first_loss;
 use crate::clients::wrapper;
 use crate::model::{Entry, Mapping, Setting, Source};
-use crate::plan::{Form, PlanBuilder, Route};
+use crate::projection::{Channel, Form, Projector};
 use crate::secret::{CleanUrl, Host};
 use crate::syntax::json::quote;
 
@@ -35,73 +35,73 @@ module.exports = {
 /// For each registry's key, the field and the variable of its login.
 type Tokens = BTreeMap<String, (&'static str, String)>;
 
-pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
-    let mut layers = builder.hidden_sources(&[&YARNRC]);
-    if layers.is_empty() && !builder.uses(&BERRY) {
+pub(super) fn project(projector: &mut Projector<'_, '_>) {
+    let mut layers = projector.hidden_sources(&[&YARNRC]);
+    if layers.is_empty() && !projector.uses(&BERRY) {
         return;
     }
-    let settings = builder.settings(&layers, CA_FILE);
-    let settings = builder.left_open_by_project(&[&YARNRC], settings);
-    let has_own_mappings = builder
+    let settings = projector.settings(&layers, CA_FILE);
+    let settings = projector.left_open_by_project(&[&YARNRC], settings);
+    let has_own_mappings = projector
         .sources(&[&YARNRC])
         .iter()
         .any(|own| !own.mappings.is_empty());
     // Berry reads no npmrc, but whoever has only that expects it to hold. So it is offered.
-    if !has_own_mappings && builder.uses(&BERRY) && !builder.is_under_run() {
-        let mut npmrc = npm::user_layers(builder);
-        npmrc.retain(|source| builder.is_hidden(source));
+    if !has_own_mappings && projector.uses(&BERRY) && !projector.is_under_run() {
+        let mut npmrc = npm::user_layers(projector);
+        npmrc.retain(|source| projector.is_hidden(source));
         layers.splice(0..0, npmrc);
     }
-    let mut tokens = references(builder, &layers);
-    let winners = builder.winners(&layers, |mapping| &mapping.scope);
-    let kept = builder.admit_each(&winners, Route::InHeader);
+    let mut tokens = references(projector, &layers);
+    let winners = projector.winners(&layers, |mapping| &mapping.scope);
+    let kept = projector.admit_each(&winners, Channel::InHeader);
     let mappings: Vec<&Mapping> = kept.iter().map(|kept| kept.mapping).collect();
-    let logins = add_forwarded(builder, &mappings, &mut tokens);
+    let logins = add_forwarded(projector, &mappings, &mut tokens);
 
     let mut text = render_registries(&mappings, &tokens) + &render_settings(&settings);
-    let needs_proxy = builder.is_under_run() && builder.uses(&BERRY);
+    let needs_proxy = projector.is_under_run() && projector.uses(&BERRY);
     if needs_proxy
-        && !builder
+        && !projector
             .sources(&[&YARNRC])
             .iter()
-            .any(|own| own.has_mark(PROXY) && !builder.is_hidden(own))
+            .any(|own| own.has_mark(PROXY) && !projector.is_hidden(own))
     {
         text += &format!("{PROXY}: \"${{HTTPS_PROXY:-}}\"\n");
     }
-    builder.offer(FILE, &text, builder.uses(&BERRY));
-    if !builder.uses(&BERRY) {
+    projector.offer(FILE, &text, projector.uses(&BERRY));
+    if !projector.uses(&BERRY) {
         return;
     }
     let mut lost_setting = None;
     for (setting, values) in settings.iter().filter(|(setting, _)| !setting.is_minor) {
         if setting.key != "enableScripts" || *values != ["false"] {
             lost_setting = lost_setting.or(Some((setting.entry, None)));
-        } else if !builder.view.outside.is_set("YARN_ENABLE_SCRIPTS") {
-            builder.export_text("YARN_ENABLE_SCRIPTS", "false");
+        } else if !projector.view.outside.is_set("YARN_ENABLE_SCRIPTS") {
+            projector.export_text("YARN_ENABLE_SCRIPTS", "false");
         }
     }
-    let loss = first_loss(builder, &mappings, &logins, &[&YARNRC]).or(lost_setting);
-    if loss.is_none() && !builder.is_under_run() {
+    let loss = first_loss(projector, &mappings, &logins, &[&YARNRC]).or(lost_setting);
+    if loss.is_none() && !projector.is_under_run() {
         return;
     }
-    builder.write(PLUGIN, PLUGIN_CODE);
+    projector.write(PLUGIN, PLUGIN_CODE);
     let is_free =
-        !builder.view.outside.is_set(PLUGINS.variable) && !builder.path(PLUGIN).contains(';');
-    if is_free && loss.is_none_or(|(entry, _)| wrapper::is_allowed(builder, entry)) {
-        builder.redirect(&PLUGINS);
-        builder.keep();
+        !projector.view.outside.is_set(PLUGINS.variable) && !projector.path(PLUGIN).contains(';');
+    if is_free && loss.is_none_or(|(entry, _)| wrapper::is_allowed(projector, entry)) {
+        projector.redirect(&PLUGINS);
+        projector.keep();
     } else if let Some((entry, host)) = loss {
         let command = format!(
             "env {}={} yarn install",
             PLUGINS.variable,
-            builder.pasted_value(PLUGIN)
+            projector.pasted_value(PLUGIN)
         );
         let mut ways = vec![wrapper::for_one_command(command)];
         if is_free && has_own_mappings {
             ways.push(wrapper::by_run());
         }
         let why = "no variable moves its user file without dropping the project's";
-        builder.unreached(&BERRY, entry, host, why, ways);
+        projector.unreached(&BERRY, entry, host, why, ways);
     }
 }
 
@@ -110,7 +110,7 @@ fn registry_key(url: &CleanUrl) -> &str {
 }
 
 /// Each under `npmRegistries`, since a token anywhere else follows a project's remapping.
-fn references<'a>(builder: &mut PlanBuilder<'a, '_>, layers: &[&'a Source]) -> Tokens {
+fn references<'a>(projector: &mut Projector<'a, '_>, layers: &[&'a Source]) -> Tokens {
     let mut tokens = Tokens::new();
     for login in layers.iter().flat_map(|source| &source.credentials) {
         let field = match login.key {
@@ -119,9 +119,9 @@ fn references<'a>(builder: &mut PlanBuilder<'a, '_>, layers: &[&'a Source]) -> T
             _ => continue,
         };
         if login.is_placed_by_workdir {
-            builder.reference(login);
+            projector.reference(login);
         } else if let Some(url) = &login.url
-            && let Some(token) = builder.reference(login)
+            && let Some(token) = projector.reference(login)
         {
             tokens.insert(registry_key(url).to_owned(), (field, token.variable));
         }
@@ -131,13 +131,13 @@ fn references<'a>(builder: &mut PlanBuilder<'a, '_>, layers: &[&'a Source]) -> T
 
 /// Gives each registry in effect its token. Returns one entry for each host that has one.
 fn add_forwarded<'a>(
-    builder: &mut PlanBuilder<'a, '_>,
+    projector: &mut Projector<'a, '_>,
     projected: &[&'a Mapping],
     tokens: &mut Tokens,
 ) -> BTreeMap<&'a Host, Entry> {
-    let mut readable = builder.sources(&[&YARNRC]);
-    readable.retain(|source| !builder.is_hidden(source));
-    readable.extend(builder.project_sources(&[&YARNRC]));
+    let mut readable = projector.sources(&[&YARNRC]);
+    readable.retain(|source| !projector.is_hidden(source));
+    readable.extend(projector.project_sources(&[&YARNRC]));
     let in_effect = readable.iter().flat_map(|source| &source.mappings);
     let mut logins = BTreeMap::new();
     let mut downgraded = BTreeMap::new();
@@ -146,13 +146,13 @@ fn add_forwarded<'a>(
             continue;
         };
         let key = registry_key(url);
-        if url.is_plain_text() && !builder.is_users_scheme(host, url) {
-            downgraded.insert(host, builder.view.source_of(mapping.entry));
+        if url.is_plain_text() && !projector.is_users_scheme(host, url) {
+            downgraded.insert(host, projector.view.source_of(mapping.entry));
             continue;
         }
-        if let Some(token) = builder.token_for(mapping, Route::InHeader) {
+        if let Some(token) = projector.token_for(mapping, Channel::InHeader) {
             let is_pair =
-                holds_pair(builder, mapping, &token.variable) || token.form == Form::Basic;
+                holds_pair(projector, mapping, &token.variable) || token.form == Form::Basic;
             let field = if is_pair {
                 "npmAuthIdent"
             } else {
@@ -176,19 +176,19 @@ fn add_forwarded<'a>(
     });
     for (host, source) in downgraded {
         logins.remove(host);
-        builder.withhold_all(source, host);
+        projector.withhold_all(source, host);
     }
     logins
 }
 
 /// Whether the user's file has this variable for `user:password`.
-fn holds_pair<'a>(builder: &PlanBuilder<'a, '_>, mapping: &'a Mapping, variable: &str) -> bool {
+fn holds_pair<'a>(projector: &Projector<'a, '_>, mapping: &'a Mapping, variable: &str) -> bool {
     const MAX_SEARCHED: usize = 64;
-    let source = builder.view.source_of(mapping.entry);
+    let source = projector.view.source_of(mapping.entry);
     let logins = mapping
         .host
         .iter()
-        .flat_map(|host| builder.view.logins(source, host));
+        .flat_map(|host| projector.view.logins(source, host));
     logins.take(MAX_SEARCHED).any(|login| {
         ["npmAuthIdent", "_auth"].contains(&login.key) && login.reference() == Some(variable)
     })

@@ -9,7 +9,7 @@ use std::path::Path;
 use crate::clients::js::npm::npmrc;
 use crate::clients::js::npmrc_reader::{SETTINGS, STORE, collect_plain, scoped_mapping};
 use crate::model::{Cache, Client, Owner, Reach, Scheme};
-use crate::plan::{ClientSpec, Redirect};
+use crate::projection::{ClientSpec, Redirect};
 use crate::scan::{Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
 use crate::syntax::{Node, Problem, yaml};

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use super::{CENTRAL, WITHOUT_MAPPING, mentions_a_repository};
 use crate::model::{Cache, Client, Ecosystem, Owner, Reach, Scheme};
-use crate::plan::ClientSpec;
+use crate::projection::ClientSpec;
 use crate::scan::{Collector, Reader, Scan};
 use crate::secret::{Flaw, Label};
 use crate::syntax::{Pair, Problem, properties};

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::tokens::{self, Token};
 use crate::clients::is_named_like_a_secret;
-use crate::model::{Owner, Reach, Scheme, Standing};
+use crate::model::{Importance, Owner, Reach, Scheme};
 use crate::scan::Collector;
 use crate::syntax::{Cause, MAX_DEPTH, Problem};
 
@@ -273,7 +273,7 @@ fn collect_repository(repository: Repository, out: &mut Collector<'_>) {
                 login.sent_as(Scheme::Unknown);
             }
             if owner == Owner::Unknown {
-                login.standing = Standing::Inert;
+                login.importance = Importance::Inert;
             }
         }
     }

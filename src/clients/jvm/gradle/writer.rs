@@ -6,8 +6,8 @@ use super::{
     BUILD, FILE, GRADLE, GRADLEW, PREFIX, PROPERTIES, SCRIPT, USER_ENDINGS, VARIABLE, WRAPPER,
 };
 use crate::clients::{TOKEN_USER, wrapper};
-use crate::model::{Credential, Format, Mapping, Standing};
-use crate::plan::{Kept, Part, PlanBuilder, ProjectNames, Route};
+use crate::model::{Credential, Format, Importance, Mapping};
+use crate::projection::{Channel, Kept, Part, ProjectNames, Projector};
 use crate::text::{env_name, is_variable_name};
 
 /// A build that forbids repositories in projects gets them in its settings.
@@ -21,21 +21,21 @@ const ADD_REPOSITORIES: &str = "settingsEvaluated { settings ->
 }
 ";
 
-pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
-    let sources = builder.sources(&[&PROPERTIES, &VARIABLE]);
-    let mut properties = builder.winners(&sources, |mapping| &mapping.section);
-    properties.retain(|mapping| builder.hides(mapping.entry));
-    for kept in builder.admit_each(&properties, Route::None) {
-        builder.export_text(&format!("{PREFIX}{}", kept.mapping.section), kept.spelled());
+pub(super) fn project(projector: &mut Projector<'_, '_>) {
+    let sources = projector.sources(&[&PROPERTIES, &VARIABLE]);
+    let mut properties = projector.winners(&sources, |mapping| &mapping.section);
+    properties.retain(|mapping| projector.hides(mapping.entry));
+    for kept in projector.admit_each(&properties, Channel::None) {
+        projector.export_text(&format!("{PREFIX}{}", kept.mapping.section), kept.spelled());
     }
-    project_scripts(builder);
-    export_tokens(builder);
+    project_scripts(projector);
+    export_tokens(projector);
 }
 
-fn project_scripts(builder: &mut PlanBuilder<'_, '_>) {
-    let hidden = builder.hidden_sources(&[&SCRIPT]);
+fn project_scripts(projector: &mut Projector<'_, '_>) {
+    let hidden = projector.hidden_sources(&[&SCRIPT]);
     let mappings: Vec<&Mapping> = hidden.iter().flat_map(|source| &source.mappings).collect();
-    let kept = builder.admit_list(&mappings, Route::Referenced);
+    let kept = projector.admit_list(&mappings, Channel::Referenced);
     let Some(first) = kept
         .iter()
         .map(|kept| kept.mapping)
@@ -43,15 +43,15 @@ fn project_scripts(builder: &mut PlanBuilder<'_, '_>) {
     else {
         return;
     };
-    builder.offer(FILE, &init_script(&kept), builder.uses(&GRADLE));
-    let is_wrapped = builder.uses(&GRADLE)
-        && wrapper::is_allowed(builder, first.entry)
+    projector.offer(FILE, &init_script(&kept), projector.uses(&GRADLE));
+    let is_wrapped = projector.uses(&GRADLE)
+        && wrapper::is_allowed(projector, first.entry)
         && wrapper::wrap(
-            builder,
+            projector,
             WRAPPER,
             "exec \"$real\" -I \"$dir/init.gradle\" \"$@\"\n",
         );
-    let has_own_launcher = builder.uses(&GRADLEW);
+    let has_own_launcher = projector.uses(&GRADLEW);
     if is_wrapped && !has_own_launcher {
         return;
     }
@@ -62,25 +62,25 @@ fn project_scripts(builder: &mut PlanBuilder<'_, '_>) {
     };
     let mut ways = vec![wrapper::for_one_command(format!(
         "{program} -I {} ...",
-        builder.shown_path(FILE)
+        projector.shown_path(FILE)
     ))];
     if !has_own_launcher {
         ways.push(wrapper::by_run());
     }
     let why = "an init script is code, and no variable adds one";
-    builder.unreached(&GRADLE, first.entry, first.host.as_ref(), why, ways);
+    projector.unreached(&GRADLE, first.entry, first.host.as_ref(), why, ways);
 }
 
 /// Sets the very properties that the user's file has for the name, or else the pair that Gradle
 /// itself looks up. A property such as `gpr.key` has no variable, and no other would be read.
-fn export_tokens(builder: &mut PlanBuilder<'_, '_>) {
+fn export_tokens(projector: &mut Projector<'_, '_>) {
     let formats: &[&Format] = &[&SCRIPT, &PROPERTIES, &VARIABLE, &BUILD];
     let mut logins: BTreeMap<String, &Credential> = BTreeMap::new();
-    for source in builder.sources(&[&PROPERTIES, &VARIABLE]) {
+    for source in projector.sources(&[&PROPERTIES, &VARIABLE]) {
         for login in source
             .credentials
             .iter()
-            .filter(|login| login.standing != Standing::Inert)
+            .filter(|login| login.importance != Importance::Inert)
         {
             if let Some(name) = login.name() {
                 logins.entry(env_name(name)).or_insert(login);
@@ -91,13 +91,13 @@ fn export_tokens(builder: &mut PlanBuilder<'_, '_>) {
         Some(login) => login.property.as_ref().map(ToString::to_string),
         None => Some(format!("{name}Password")).filter(|usual| is_variable_name(usual)),
     };
-    let names = ProjectNames::of(&builder.project_sources(formats));
+    let names = ProjectNames::of(&projector.project_sources(formats));
     let is_safe = |name: &str, mapping: Option<&Mapping>| {
         property_of(name).is_some() && !names.diverts(name, mapping)
     };
-    for named in builder.named_tokens(formats, Route::Exported, is_safe) {
+    for named in projector.named_tokens(formats, Channel::Exported, is_safe) {
         let property = property_of(named.name).unwrap_or_default();
-        builder.export(&format!("{PREFIX}{property}"), vec![named.token.part()]);
+        projector.export(&format!("{PREFIX}{property}"), vec![named.token.part()]);
         let user_property = match logins.get(&env_name(named.name)) {
             Some(login) if !login.key.is_empty() => {
                 login.name().map(|name| format!("{name}{}", login.key))
@@ -107,7 +107,7 @@ fn export_tokens(builder: &mut PlanBuilder<'_, '_>) {
                 .map(|name| format!("{name}{}", USER_ENDINGS[0])),
         };
         if let Some(user_property) = user_property.filter(|name| is_variable_name(name)) {
-            builder.export(
+            projector.export(
                 &format!("{PREFIX}{user_property}"),
                 vec![named.token.user_or(TOKEN_USER)],
             );

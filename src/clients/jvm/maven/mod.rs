@@ -10,7 +10,7 @@ use std::path::Path;
 
 use super::{CENTRAL, WITHOUT_MAPPING};
 use crate::model::{Cache, Client, Ecosystem, Kind, Place};
-use crate::plan::ClientSpec;
+use crate::projection::ClientSpec;
 use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
 use crate::syntax::Problem;

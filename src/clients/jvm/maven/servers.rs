@@ -3,15 +3,15 @@
 use super::reader::TOKEN_HEADERS;
 use super::xml::{element, leaf};
 use crate::clients::TOKEN_USER;
-use crate::model::{Source, Standing};
-use crate::plan::{Form, NamedToken, PlanBuilder, Token};
+use crate::model::{Importance, Source};
+use crate::projection::{Form, NamedToken, Projector, Token};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// For each server's id, its tokens by their keys: `password`, a scheme, or a header's name.
 pub(super) type Servers<'a> = BTreeMap<&'a str, BTreeMap<&'static str, Token>>;
 
 pub(super) fn servers<'a>(
-    builder: &mut PlanBuilder<'a, '_>,
+    projector: &mut Projector<'a, '_>,
     sources: &[&'a Source],
     tokens: &[NamedToken<'a>],
     is_safe: impl Fn(&str) -> bool,
@@ -21,7 +21,7 @@ pub(super) fn servers<'a>(
     let forwarded: BTreeSet<&str> = tokens.iter().map(|named| named.name).collect();
     for login in sources.iter().flat_map(|source| &source.credentials) {
         let Some(id) = login.name() else { continue };
-        if login.key.is_empty() || login.standing == Standing::Inert {
+        if login.key.is_empty() || login.importance == Importance::Inert {
             continue;
         }
         if login.key == "Bearer" || TOKEN_HEADERS.contains(&login.key) {
@@ -38,8 +38,8 @@ pub(super) fn servers<'a>(
             continue;
         }
         if !is_safe(id) {
-            builder.withhold(login);
-        } else if let Some(token) = builder.reference(login) {
+            projector.withhold(login);
+        } else if let Some(token) = projector.reference(login) {
             servers.entry(id).or_default().insert(login.key, token);
         }
     }

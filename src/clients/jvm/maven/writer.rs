@@ -11,7 +11,7 @@ use super::xml::{element, leaf, tree};
 use super::{ARGUMENTS, MAVEN, NAMES_GLOBAL_FILE, POM, PROJECT_OPTIONS, SETTINGS_XML};
 use crate::clients::wrapper;
 use crate::model::{Mapping, Place, Source};
-use crate::plan::{Kept, PlanBuilder, ProjectNames, Redirect, Route, Style};
+use crate::projection::{Channel, Kept, ProjectNames, Projector, Redirect, Style};
 
 const FILE: &str = "maven/settings.xml";
 const LOGGING: &str = "maven/logging/simplelogger.properties";
@@ -43,17 +43,17 @@ org.slf4j.simpleLogger.warnLevelString=WARNING
 /// A mirror in the global file that Maven ships. A user lifts it by reusing its id.
 const HTTP_BLOCKER: &str = "maven-default-http-blocker";
 
-pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
-    let all = builder.sources(&[&SETTINGS_XML]);
+pub(super) fn project(projector: &mut Projector<'_, '_>) {
+    let all = projector.sources(&[&SETTINGS_XML]);
     let mut written = all.clone();
-    written.retain(|source| source.place == Place::System || builder.is_hidden(source));
-    if !builder.may_replace(&written) {
+    written.retain(|source| source.place == Place::System || projector.is_hidden(source));
+    if !projector.may_replace(&written) {
         return;
     }
     // A mirror pins an id against a pom's repositories, but not against stronger settings or
     // uploads.
-    let project = builder.project_sources(&[&SETTINGS_XML, &POM]);
-    let view = builder.view;
+    let project = projector.project_sources(&[&SETTINGS_XML, &POM]);
+    let view = projector.view;
     let names = ProjectNames::of(&project);
     let unpinnable = ProjectNames::among(&project, |own| {
         own.key == FOR_UPLOADS || !view.source_of(own.entry).is(&POM)
@@ -62,7 +62,7 @@ pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
         Some(mapping) => mapping.key != FOR_UPLOADS && !unpinnable.diverts(id, Some(mapping)),
         None => !names.diverts(id, None),
     };
-    let tokens = builder.named_tokens(&[&SETTINGS_XML, &POM], Route::AsPassword, is_safe);
+    let tokens = projector.named_tokens(&[&SETTINGS_XML, &POM], Channel::AsPassword, is_safe);
 
     let mut addresses: BTreeMap<&str, &Mapping> = BTreeMap::new();
     let own = all
@@ -72,13 +72,13 @@ pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
     for mapping in own.chain(tokens.iter().filter_map(|named| named.mapping)) {
         addresses.extend(mapping.name.as_deref().map(|id| (id, mapping)));
     }
-    let servers = servers(builder, &written, &tokens, |id| {
+    let servers = servers(projector, &written, &tokens, |id| {
         is_safe(id, addresses.get(id).copied())
     });
     addresses.retain(|id, _| servers.contains_key(id));
 
     // The user's mirrors come before the global ones.
-    let mappings = builder.ranked(&written, |mapping| {
+    let mappings = projector.ranked(&written, |mapping| {
         let key = if mapping.key == BLOCKER {
             MIRROR
         } else {
@@ -93,10 +93,10 @@ pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
     });
     let (blockers, mappings): (Vec<&Mapping>, Vec<&Mapping>) =
         mappings.into_iter().partition(|own| own.key == BLOCKER);
-    let kept = builder.admit_list(&mappings, Route::None);
+    let kept = projector.admit_list(&mappings, Channel::None);
 
     let mut body = String::new();
-    for (setting, values) in builder.settings(&written, "") {
+    for (setting, values) in projector.settings(&written, "") {
         body += &leaf(setting.key, &values.concat());
     }
     body += &element(
@@ -111,26 +111,26 @@ pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
         &(mirrors(&kept, addresses) + &blocked(&blockers, &kept, &written)),
     );
     body += &profiles(&kept);
-    builder.write(FILE, &element("settings", &body));
+    projector.write(FILE, &element("settings", &body));
 
     let mut restored = kept
         .iter()
         .map(|kept| kept.mapping)
-        .filter(|own| own.is_private && builder.hides(own.entry));
+        .filter(|own| own.is_private && projector.hides(own.entry));
     let first = restored
         .next()
         .or(tokens.iter().find_map(|named| named.mapping));
-    match (obstacle(builder, &written), first) {
+    match (obstacle(projector, &written), first) {
         (None, _) => {
-            builder.write(LOGGING, LOG_FORMAT);
-            builder.redirect(&OPTIONS);
+            projector.write(LOGGING, LOG_FORMAT);
+            projector.redirect(&OPTIONS);
         }
         (Some((why, mut ways)), Some(first)) => {
             ways.push(wrapper::for_one_command(format!(
                 "mvn -s {} ...",
-                builder.shown_path(FILE)
+                projector.shown_path(FILE)
             )));
-            builder.unreached(&MAVEN, first.entry, first.host.as_ref(), why, ways);
+            projector.unreached(&MAVEN, first.entry, first.host.as_ref(), why, ways);
         }
         (Some(_), None) => {}
     }
@@ -138,7 +138,7 @@ pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
 
 /// Why `-Dmaven.conf` would not reach Maven, and the way round that.
 fn obstacle(
-    builder: &PlanBuilder<'_, '_>,
+    projector: &Projector<'_, '_>,
     written: &[&Source],
 ) -> Option<(&'static str, Vec<(String, String)>)> {
     let way = |action: &str| {
@@ -150,11 +150,11 @@ fn obstacle(
     let is_in_arguments = written
         .iter()
         .any(|source| source.locator == Some((ARGUMENTS, true)));
-    let options = builder.project_sources(&[&PROJECT_OPTIONS]);
-    if !OPTIONS.fits(builder.view.request.dir) {
+    let options = projector.project_sources(&[&PROJECT_OPTIONS]);
+    if !OPTIONS.fits(projector.view.request.dir) {
         let ways = way("choose a DIR with only letters, digits and ._- in its path");
         Some(("its launcher splits MAVEN_OPTS at blanks", ways))
-    } else if is_in_arguments && builder.view.policy.variable(ARGUMENTS).is_none() {
+    } else if is_in_arguments && projector.view.policy.variable(ARGUMENTS).is_none() {
         let ways = way("keep MAVEN_ARGS out of the sandbox");
         Some((
             "MAVEN_ARGS names the hidden file, and Maven stops without it",

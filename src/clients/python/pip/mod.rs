@@ -9,7 +9,7 @@ use super::{collect_lock_file, installer, poetry, uv};
 use crate::clients::manifest::{self, Fetcher};
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Names};
 use crate::model::{Client, Owner, Place, ProjectFiles, Reach};
-use crate::plan::{ClientSpec, Redirect};
+use crate::projection::{ClientSpec, Redirect};
 use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
 use crate::syntax::text::{self, Decoding};

@@ -8,10 +8,10 @@ use super::{
 };
 use crate::clients::python::{CONFIG_DIRS, TOKEN_USER, join_with};
 use crate::model::{Mapping, Place, Source};
-use crate::plan::{Kept, Part, PlanBuilder, Route};
+use crate::projection::{Channel, Kept, Part, Projector};
 use crate::text::env_name;
 
-const IN_URL: Route = Route::InUrl("@:+=");
+const IN_URL: Channel = Channel::InUrl("@:+=");
 /// So many of a venv's `find-links` are repeated in the variable that would hide them.
 const MAX_VENV_LINKS: usize = 16;
 
@@ -38,17 +38,17 @@ fn is_above_venv(source: &Source) -> bool {
     source.variable().is_some() || source.locator == Some((CONFIG_FILE.variable, true))
 }
 
-pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
-    let view = builder.view;
-    let sources = builder.sources(&[&CONF, &VARIABLE]);
-    let venv = builder.project_sources(&[&VENV_CONF]);
+pub(super) fn project(projector: &mut Projector<'_, '_>) {
+    let view = projector.view;
+    let sources = projector.sources(&[&CONF, &VARIABLE]);
+    let venv = projector.project_sources(&[&VENV_CONF]);
     let in_venv = slots_of(&venv);
     let yields_to_venv =
         |source: &Source, slot: Slot<'_>| !is_above_venv(source) && in_venv.contains(&slot);
 
     // A variable beats every section of every file.
-    let in_variables = slots_of(&builder.sources(&[&VARIABLE]));
-    let winners = builder.winners(&sources, |mapping| {
+    let in_variables = slots_of(&projector.sources(&[&VARIABLE]));
+    let winners = projector.winners(&sources, |mapping| {
         let is_variables = in_variables.contains(&("global", mapping.key));
         (
             if is_variables {
@@ -62,19 +62,19 @@ pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
     let (outranked, winners): (Vec<&Mapping>, Vec<&Mapping>) = winners
         .into_iter()
         .partition(|own| yields_to_venv(view.source_of(own.entry), (&own.section, own.key)));
-    let kept = builder.admit_list(&winners, IN_URL);
+    let kept = projector.admit_list(&winners, IN_URL);
 
     // PIP_CONFIG_FILE takes the place of the user's files, so the readable ones are written out
     // too.
     let (written, left): (Vec<&Source>, Vec<&Source>) = sources.into_iter().partition(|source| {
-        builder.is_hidden(source) || (source.place == Place::User && source.path().is_some())
+        projector.is_hidden(source) || (source.place == Place::User && source.path().is_some())
     });
     let is_written = |mapping: &Mapping| {
         written
             .iter()
             .any(|source| source.index == mapping.entry.source)
     };
-    let goes_last = should_go_last(builder, &written, &left, !in_venv.is_empty());
+    let goes_last = should_go_last(projector, &written, &left, !in_venv.is_empty());
 
     let mut entries: Vec<(&Source, Slot<'_>, String)> = Vec::new();
     for kept in kept.iter().filter(|kept| is_written(kept.mapping)) {
@@ -86,7 +86,7 @@ pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
         ));
     }
     for mapping in outranked {
-        builder.overridden(mapping.entry);
+        projector.overridden(mapping.entry);
         // A pip from outside the venv still goes by it.
         if goes_last
             && is_written(mapping)
@@ -98,10 +98,10 @@ pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
                 slot,
                 url.spelled().to_owned(),
             ));
-            builder.restored(mapping.entry);
+            projector.restored(mapping.entry);
         }
     }
-    for (setting, values) in builder.settings(&written, CA_FILE) {
+    for (setting, values) in projector.settings(&written, CA_FILE) {
         let (source, slot) = (
             view.source_of(setting.entry),
             (setting.section, setting.key),
@@ -111,29 +111,30 @@ pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
             entries.push((source, slot, values.concat()));
         }
     }
-    if !entries.is_empty() && written.iter().any(|source| builder.is_hidden(source)) {
+    if !entries.is_empty() && written.iter().any(|source| projector.is_hidden(source)) {
         let others = &slots_of(&left) | &in_venv;
         let (file, redirect) = if goes_last {
             (WEAK_FILE, &CONFIG_DIRS)
         } else {
             (FILE, &CONFIG_FILE)
         };
-        builder.write(file, &render(&arrange(entries, &others)));
-        builder.redirect(redirect);
+        projector.write(file, &render(&arrange(entries, &others)));
+        projector.redirect(redirect);
     }
-    export_logins(builder, &kept, &venv);
+    export_logins(projector, &kept, &venv);
 }
 
 /// `PIP_CONFIG_FILE` would outrank a venv's file, and cut pip off from what cannot be written out.
 /// The weakest place has neither fault, but the system's readable files would outrank it.
 fn should_go_last(
-    builder: &PlanBuilder<'_, '_>,
+    projector: &Projector<'_, '_>,
     written: &[&Source],
     left: &[&Source],
     has_venv: bool,
 ) -> bool {
-    let (hidden, readable): (Vec<&Source>, Vec<&Source>) =
-        written.iter().partition(|source| builder.is_hidden(source));
+    let (hidden, readable): (Vec<&Source>, Vec<&Source>) = written
+        .iter()
+        .partition(|source| projector.is_hidden(source));
     if !has_venv && readable.iter().all(|source| source.is_reproducible()) {
         return false;
     }
@@ -148,8 +149,8 @@ fn should_go_last(
     let needs_the_top = has_venv && hidden.iter().any(|source| is_above_venv(source));
     !is_contested
         && !needs_the_top
-        && !builder.view.outside.is_macos
-        && CONFIG_DIRS.fits(builder.view.request.dir)
+        && !projector.view.outside.is_macos
+        && CONFIG_DIRS.fits(projector.view.request.dir)
 }
 
 /// A variable's value goes into each section in which one of the `others` would beat `global`.
@@ -182,7 +183,7 @@ fn render(sections: &Sections<'_>) -> String {
 }
 
 /// pip expands no variable in a file, so a token can only go into a URL in its own variable.
-fn export_logins<'a>(builder: &mut PlanBuilder<'a, '_>, kept: &[Kept<'a>], venv: &[&'a Source]) {
+fn export_logins<'a>(projector: &mut Projector<'a, '_>, kept: &[Kept<'a>], venv: &[&'a Source]) {
     let in_venv = slots_of(venv);
     let mut links = Vec::new();
     let mut links_have_token = false;
@@ -195,7 +196,7 @@ fn export_logins<'a>(builder: &mut PlanBuilder<'a, '_>, kept: &[Kept<'a>], venv:
         };
         let from_variable = kept.iter().any(|kept| {
             has("global", kept)
-                && builder
+                && projector
                     .view
                     .source_of(kept.mapping.entry)
                     .variable()
@@ -212,7 +213,7 @@ fn export_logins<'a>(builder: &mut PlanBuilder<'a, '_>, kept: &[Kept<'a>], venv:
         let has_token = effective.iter().any(|kept| kept.token.is_some());
         if key != FIND_LINKS {
             if has_token {
-                builder.export(
+                projector.export(
                     &format!("PIP_{}", env_name(key)),
                     join_with(" ", with_logins),
                 );
@@ -232,18 +233,18 @@ fn export_logins<'a>(builder: &mut PlanBuilder<'a, '_>, kept: &[Kept<'a>], venv:
             );
         }
     }
-    let pages = login_pages(builder, kept);
+    let pages = login_pages(projector, kept);
     if links_have_token || !pages.is_empty() {
         let all = pages.into_iter().chain(links);
-        builder.export("PIP_FIND_LINKS", join_with(" ", all));
+        projector.export("PIP_FIND_LINKS", join_with(" ", all));
     }
 }
 
 /// No variable may repeat an index that the project gives, since it would take that one's rank.
 /// But pip asks its `find-links` first, and keeps a URL's login for the rest of that host. So each
 /// such host gets a page with the login, which need not exist.
-fn login_pages<'a>(builder: &mut PlanBuilder<'a, '_>, kept: &[Kept<'a>]) -> Vec<Vec<Part>> {
-    let project = builder.project_sources(&[&VENV_CONF, &REQUIREMENTS, &PIPFILE]);
+fn login_pages<'a>(projector: &mut Projector<'a, '_>, kept: &[Kept<'a>]) -> Vec<Vec<Part>> {
+    let project = projector.project_sources(&[&VENV_CONF, &REQUIREMENTS, &PIPFILE]);
     let mut mappings: Vec<&Mapping> = project.iter().flat_map(|source| &source.mappings).collect();
     let is_main_replaced = mappings.iter().any(|own| own.key == INDEX_KEYS[0].0);
     let mut served = BTreeSet::new();
@@ -259,7 +260,7 @@ fn login_pages<'a>(builder: &mut PlanBuilder<'a, '_>, kept: &[Kept<'a>]) -> Vec<
     for mapping in mappings {
         if let (Some(host), Some(url)) = (&mapping.host, mapping.url())
             && !served.contains(&mapping.host)
-            && let Some(token) = builder.token_for(mapping, IN_URL)
+            && let Some(token) = projector.token_for(mapping, IN_URL)
         {
             served.insert(&mapping.host);
             let scheme = if url.is_plain_text() {

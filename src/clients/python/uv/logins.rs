@@ -8,7 +8,7 @@ use super::{CONFIG, LOCK_FILE, PYPROJECT, WRAPPERS};
 use crate::clients::python::{TOKEN_USER, pip};
 use crate::clients::wrapper;
 use crate::model::{Format, Mapping, Place};
-use crate::plan::{Form, Kept, PlanBuilder, ProjectNames, Route, Token};
+use crate::projection::{Channel, Form, Kept, ProjectNames, Projector, Token};
 use crate::syntax::json::quote;
 use crate::text::env_name;
 use crate::text::quote::quote_posix;
@@ -26,30 +26,30 @@ add() { printf '[[credential]]\nservice = "%s"\nscheme = "bearer"\ntoken = "%s"\
 const STORE_END: &str = "UV_CREDENTIALS_DIR=$store \"$real\" \"$@\"\n";
 
 /// How the indexes can get their tokens.
-pub(super) fn route<'a>(builder: &mut PlanBuilder<'a, '_>, mappings: &[&'a Mapping]) -> Route {
-    if !ProjectNames::of(&builder.project_sources(&files())).has_unknown {
-        return Route::ExportedOrBearer;
+pub(super) fn channel<'a>(projector: &mut Projector<'a, '_>, mappings: &[&'a Mapping]) -> Channel {
+    if !ProjectNames::of(&projector.project_sources(&files())).has_unknown {
+        return Channel::ExportedOrBearer;
     }
     // A file that could not be read may have taken any name, a made-up one too.
     let hosts: BTreeSet<_> = mappings.iter().flat_map(|mapping| &mapping.host).collect();
     for host in hosts {
-        builder.withhold_all(builder.view.source_of(mappings[0].entry), host);
+        projector.withhold_all(projector.view.source_of(mappings[0].entry), host);
     }
-    Route::None
+    Channel::None
 }
 
 /// Exports the logins, and returns the indexes that it had to add.
 pub(super) fn export<'a>(
-    builder: &mut PlanBuilder<'a, '_>,
+    projector: &mut Projector<'a, '_>,
     kept: &[Kept<'a>],
-    route: Route,
+    channel: Channel,
 ) -> String {
-    let names = ProjectNames::of(&builder.project_sources(&files()));
+    let names = ProjectNames::of(&projector.project_sources(&files()));
     let mut indexes = String::new();
     let mut store = String::new();
     let (mut urls, mut spellings) = (BTreeSet::new(), BTreeSet::new());
     let mut made_up_names = (1_usize..).map(|number| format!("registry-preflight-{number}"));
-    for (mapping, token) in tokens(builder, kept, route) {
+    for (mapping, token) in tokens(projector, kept, channel) {
         let Some(url) = mapping.url().filter(|url| urls.insert(url.normal())) else {
             continue;
         };
@@ -77,15 +77,15 @@ pub(super) fn export<'a>(
             indexes += "explicit = true\n";
         }
         let prefix = format!("UV_INDEX_{}", env_name(&name));
-        builder.export(
+        projector.export(
             &format!("{prefix}_USERNAME"),
             vec![token.user_or(TOKEN_USER)],
         );
-        builder.export(&format!("{prefix}_PASSWORD"), vec![token.part()]);
+        projector.export(&format!("{prefix}_PASSWORD"), vec![token.part()]);
     }
     if !store.is_empty() {
         for name in WRAPPERS {
-            wrapper::wrap(builder, name, &[STORE_START, &store, STORE_END].concat());
+            wrapper::wrap(projector, name, &[STORE_START, &store, STORE_END].concat());
         }
     }
     indexes
@@ -93,36 +93,36 @@ pub(super) fn export<'a>(
 
 /// Those of the projected indexes, then of the ones that uv still reads by itself.
 fn tokens<'a>(
-    builder: &mut PlanBuilder<'a, '_>,
+    projector: &mut Projector<'a, '_>,
     kept: &[Kept<'a>],
-    route: Route,
+    channel: Channel,
 ) -> Vec<(&'a Mapping, Token)> {
     let mut tokens = Vec::new();
     for kept in kept {
         tokens.extend(kept.token.clone().map(|token| (kept.mapping, token)));
     }
-    let mut readable = builder.sources(&files());
-    readable.retain(|source| source.place != Place::System && !builder.is_hidden(source));
-    readable.extend(builder.project_sources(&files()));
-    readable.extend(builder.project_sources(&[&pip::REQUIREMENTS]));
+    let mut readable = projector.sources(&files());
+    readable.retain(|source| source.place != Place::System && !projector.is_hidden(source));
+    readable.extend(projector.project_sources(&files()));
+    readable.extend(projector.project_sources(&[&pip::REQUIREMENTS]));
     for mapping in readable.iter().flat_map(|source| &source.mappings) {
         tokens.extend(
-            builder
-                .token_for(mapping, route)
+            projector
+                .token_for(mapping, channel)
                 .map(|token| (mapping, token)),
         );
     }
     // A lock file gives a host alone, which matters only where no index is on it.
     let hosts: BTreeSet<_> = tokens.iter().map(|(mapping, _)| &mapping.host).collect();
-    for source in builder.project_sources(&[&LOCK_FILE]) {
+    for source in projector.project_sources(&[&LOCK_FILE]) {
         for mapping in source
             .mappings
             .iter()
             .filter(|mapping| !hosts.contains(&mapping.host))
         {
             tokens.extend(
-                builder
-                    .token_for(mapping, route)
+                projector
+                    .token_for(mapping, channel)
                     .map(|token| (mapping, token)),
             );
         }

@@ -6,8 +6,8 @@ mod writer;
 
 use super::{CONFIG_DIRS, collect_lock_file, installer, pyproject_mentions};
 use crate::model::Kind::{Amount, Choice, Flag, Names};
-use crate::model::{Cache, Client, Owner, Reach, Travel};
-use crate::plan::{ClientSpec, Redirect};
+use crate::model::{Cache, Client, Owner, ProxySupport, Reach};
+use crate::projection::{ClientSpec, Redirect};
 use crate::scan::{Allowed, Collector, Reader, Scan};
 use crate::secret::Label;
 use crate::syntax::text::Decoding;
@@ -27,9 +27,9 @@ pub static UV: Client = Client {
     }],
     workspace: Some(("pyproject.toml", "[tool.uv.workspace]")),
     root_files: &["uv.lock"],
-    travel: Travel {
+    proxy_support: ProxySupport {
         sends_bearer_placeholder: true,
-        ..Travel::INJECTED
+        ..ProxySupport::INJECTED
     },
     ..installer(&["uv"], "uv")
 };

@@ -5,26 +5,26 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{CONFIG, CONFIG_FILE, ERROR_CODES, FILE, PYPROJECT, URL_KEYS, VARIABLE, logins};
 use crate::clients::python::{CONFIG_DIRS, TOKEN_USER, join_with};
 use crate::model::{Mapping, Place, Reach, Setting, Source};
-use crate::plan::{Kept, Part, PlanBuilder, Route};
+use crate::projection::{Channel, Kept, Part, Projector};
 use crate::syntax::json::quote;
 
 type Settings<'a> = Vec<(&'a Setting, Vec<String>)>;
 
-pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
-    for source in builder.sources(&[&VARIABLE]) {
-        export_indexes(builder, source);
+pub(super) fn project(projector: &mut Projector<'_, '_>) {
+    for source in projector.sources(&[&VARIABLE]) {
+        export_indexes(projector, source);
     }
     // uv reads one system file, which ours displaces. Indexes add up, the user's first.
-    let mut written = builder.sources(&[&CONFIG]);
-    written.retain(|source| source.place == Place::System || builder.is_hidden(source));
+    let mut written = projector.sources(&[&CONFIG]);
+    written.retain(|source| source.place == Place::System || projector.is_hidden(source));
     let is_named = written
         .iter()
         .any(|source| source.locator == Some((CONFIG_FILE.variable, true)));
     let redirect = if is_named { &CONFIG_FILE } else { &CONFIG_DIRS };
-    if !redirect.fits(builder.view.request.dir) || !builder.may_replace(&written) {
+    if !redirect.fits(projector.view.request.dir) || !projector.may_replace(&written) {
         return;
     }
-    let mappings = builder.ranked(&written, |mapping| {
+    let mappings = projector.ranked(&written, |mapping| {
         let adds_up = mapping.key != "index-url";
         (
             &mapping.section,
@@ -32,36 +32,36 @@ pub(super) fn project(builder: &mut PlanBuilder<'_, '_>) {
             adds_up.then_some(mapping.entry.source),
         )
     });
-    let route = logins::route(builder, &mappings);
-    let kept = builder.admit_list(&mappings, route);
-    let settings = settings(builder, written);
-    let added_indexes = logins::export(builder, &kept, route);
+    let channel = logins::channel(projector, &mappings);
+    let kept = projector.admit_list(&mappings, channel);
+    let settings = settings(projector, written);
+    let added_indexes = logins::export(projector, &kept, channel);
     let text = render_tables(&kept, &settings) + &render_indexes(&kept) + &added_indexes;
     if !text.is_empty() {
-        builder.write(FILE, &text);
-        builder.redirect(redirect);
+        projector.write(FILE, &text);
+        projector.redirect(redirect);
     }
 }
 
 /// A stripped variable's setting goes into the file, unless a stronger file would then beat it.
-fn settings<'a>(builder: &mut PlanBuilder<'a, '_>, mut written: Vec<&'a Source>) -> Settings<'a> {
-    let mut stronger = builder.project_sources(&[&CONFIG, &PYPROJECT]);
-    let users = builder.sources(&[&CONFIG]).into_iter();
+fn settings<'a>(projector: &mut Projector<'a, '_>, mut written: Vec<&'a Source>) -> Settings<'a> {
+    let mut stronger = projector.project_sources(&[&CONFIG, &PYPROJECT]);
+    let users = projector.sources(&[&CONFIG]).into_iter();
     stronger
-        .extend(users.filter(|source| source.place == Place::User && !builder.is_hidden(source)));
+        .extend(users.filter(|source| source.place == Place::User && !projector.is_hidden(source)));
     let contested: BTreeSet<&str> = stronger
         .iter()
         .flat_map(|source| &source.settings)
         .map(|own| own.key)
         .collect();
-    written.extend(builder.hidden_sources(&[&VARIABLE]));
-    let mut settings = builder.settings(&written, "");
+    written.extend(projector.hidden_sources(&[&VARIABLE]));
+    let mut settings = projector.settings(&written, "");
     for (setting, values) in &mut settings {
-        let Some(variable) = builder.view.source_of(setting.entry).variable() else {
+        let Some(variable) = projector.view.source_of(setting.entry).variable() else {
             continue;
         };
         if contested.contains(setting.key) {
-            builder.export_text(variable, &values.concat());
+            projector.export_text(variable, &values.concat());
         }
         // A variable may spell a flag in ways that TOML does not.
         match values.concat().to_ascii_lowercase().as_str() {
@@ -74,12 +74,12 @@ fn settings<'a>(builder: &mut PlanBuilder<'a, '_>, mut written: Vec<&'a Source>)
 }
 
 /// No file ranks as high as a variable, so each is exported again without its secret.
-fn export_indexes<'a>(builder: &mut PlanBuilder<'a, '_>, source: &'a Source) {
+fn export_indexes<'a>(projector: &mut Projector<'a, '_>, source: &'a Source) {
     let mappings: Vec<&Mapping> = source.mappings.iter().collect();
-    let kept = builder.admit_list(&mappings, Route::InUrl("="));
+    let kept = projector.admit_list(&mappings, Channel::InUrl("="));
     let is_whole = kept.len() == mappings.len();
     let gains_token = is_whole && kept.iter().any(|kept| kept.token.is_some());
-    if kept.is_empty() || !(builder.is_hidden(source) || gains_token) {
+    if kept.is_empty() || !(projector.is_hidden(source) || gains_token) {
         return;
     }
     let with_name = |kept: &Kept<'_>| {
@@ -95,7 +95,7 @@ fn export_indexes<'a>(builder: &mut PlanBuilder<'a, '_>, source: &'a Source) {
         " "
     };
     let value = join_with(separator, kept.iter().map(with_name));
-    builder.export(source.variable().unwrap_or_default(), value);
+    projector.export(source.variable().unwrap_or_default(), value);
 }
 
 fn render_tables(kept: &[Kept<'_>], settings: &Settings<'_>) -> String {

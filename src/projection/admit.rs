@@ -1,6 +1,6 @@
 //! Which mappings may be projected.
 
-use super::{Fate, Part, PlanBuilder, Refusal, Route, Token};
+use super::{Channel, Part, Projector, Refusal, Status, Token};
 use crate::model::{Mapping, Reach, Target};
 
 /// A mapping that may be written, with the token that `--token` forwards to its host.
@@ -34,20 +34,20 @@ impl Kept<'_> {
     }
 }
 
-impl<'a> PlanBuilder<'a, '_> {
+impl<'a> Projector<'a, '_> {
     /// Judges mappings that have no bearing on each other.
-    pub fn admit_each(&mut self, mappings: &[&'a Mapping], route: Route) -> Vec<Kept<'a>> {
+    pub fn admit_each(&mut self, mappings: &[&'a Mapping], channel: Channel) -> Vec<Kept<'a>> {
         mappings
             .iter()
-            .flat_map(|mapping| self.admit_list(&[mapping], route))
+            .flat_map(|mapping| self.admit_list(&[mapping], channel))
             .collect()
     }
 
     /// Judges mappings that the client asks together. Once one is refused, no public one is kept to answer in its place.
-    pub fn admit_list(&mut self, mappings: &[&'a Mapping], route: Route) -> Vec<Kept<'a>> {
+    pub fn admit_list(&mut self, mappings: &[&'a Mapping], channel: Channel) -> Vec<Kept<'a>> {
         let verdicts: Vec<Result<Kept<'a>, Refusal>> = mappings
             .iter()
-            .map(|mapping| self.judge(mapping, route))
+            .map(|mapping| self.judge(mapping, channel))
             .collect();
         let (mut any_is_refused, mut main_is_refused) = (false, false);
         for (mapping, verdict) in mappings.iter().zip(&verdicts) {
@@ -59,14 +59,14 @@ impl<'a> PlanBuilder<'a, '_> {
         let mut kept = Vec::new();
         for (mapping, verdict) in mappings.iter().zip(verdicts) {
             match verdict {
-                Err(refusal) => self.settle(mapping.entry, Fate::Refused(refusal)),
+                Err(refusal) => self.record(mapping.entry, Status::Refused(refusal)),
                 Ok(_) if any_is_refused && !mapping.is_private => {}
                 Ok(_) if main_is_refused && mapping.reach == Reach::Rival => {
-                    self.settle(mapping.entry, Fate::Refused(Refusal::BesidePublicIndex))
+                    self.record(mapping.entry, Status::Refused(Refusal::BesidePublicIndex))
                 }
                 Ok(admitted) => {
                     if let Some(flaw) = mapping.replaced_for {
-                        self.settle(mapping.entry, Fate::Refused(Refusal::Flawed(flaw)));
+                        self.record(mapping.entry, Status::Refused(Refusal::Flawed(flaw)));
                     }
                     self.carry(mapping.entry, mapping.is_private);
                     kept.push(admitted);
@@ -76,7 +76,7 @@ impl<'a> PlanBuilder<'a, '_> {
         kept
     }
 
-    fn judge(&mut self, mapping: &'a Mapping, route: Route) -> Result<Kept<'a>, Refusal> {
+    fn judge(&mut self, mapping: &'a Mapping, channel: Channel) -> Result<Kept<'a>, Refusal> {
         let target = mapping
             .target
             .as_ref()
@@ -90,7 +90,7 @@ impl<'a> PlanBuilder<'a, '_> {
                 token: None,
             });
         };
-        let token = self.token_for(mapping, route);
+        let token = self.token_for(mapping, channel);
         if mapping.reach == Reach::All
             && mapping.is_private
             && token.is_none()

@@ -2,7 +2,7 @@
 
 /// What a client can do behind a sandbox's proxy. Each `true` has a test with the real client.
 #[derive(Clone, Copy)]
-pub struct Travel {
+pub struct ProxySupport {
     pub spelling: Spelling,
     /// It works through a proxy that ends TLS and sets the header by itself.
     pub takes_injected_header: bool,
@@ -27,7 +27,7 @@ pub enum Spelling {
     WholeHeader,
 }
 
-impl Travel {
+impl ProxySupport {
     /// No proxy can carry its logins, or nobody has seen one do so.
     pub const NONE: Self = Self {
         spelling: Spelling::Password,

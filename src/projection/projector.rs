@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::forwarding::Forwarding;
 use super::{
-    ClientSpec, Export, Fate, Part, Plan, Premise, ProjectedFile, Redirect, Refusal, SandboxView,
-    Unreached, header,
+    Assumptions, ClientSpec, Export, Part, ProjectedFile, Projection, Redirect, Refusal,
+    SandboxView, Status, Unreached, header,
 };
 use crate::model::{Client, Ecosystem, Entry, Format, Kind, Mapping, Setting, Source};
 use crate::secret::Host;
@@ -14,10 +14,10 @@ use crate::secret::Host;
 /// A program does not start with one variable of 128 KiB, or with about 1 MiB of them.
 const MAX_EXPORT_BYTES: usize = 96 * 1024;
 
-pub struct PlanBuilder<'a, 'p> {
+pub struct Projector<'a, 'p> {
     pub view: &'a SandboxView<'a>,
-    pub(super) premise: Premise<'a>,
-    pub(super) plan: &'p mut Plan,
+    pub(super) assumptions: Assumptions<'a>,
+    pub(super) plan: &'p mut Projection,
     pub(super) ecosystem: Ecosystem,
     /// Whether anything was carried that the sandbox would otherwise lose.
     pub(super) has_gain: bool,
@@ -28,38 +28,38 @@ pub struct PlanBuilder<'a, 'p> {
     pub(super) forwarding: Forwarding<'a>,
 }
 
-impl<'a> PlanBuilder<'a, '_> {
+impl<'a> Projector<'a, '_> {
     /// Lets a client write its part, and takes that back if it restores nothing.
     pub(super) fn run(
         view: &'a SandboxView<'a>,
-        premise: Premise<'a>,
-        plan: &mut Plan,
+        assumptions: Assumptions<'a>,
+        plan: &mut Projection,
         spec: &ClientSpec,
     ) {
         let (files, links) = (plan.files.len(), plan.links.len());
         let (exports, unreached) = (plan.exports.len(), plan.unreached.len());
-        let mut builder = PlanBuilder {
+        let mut projector = Projector {
             view,
-            premise,
+            assumptions,
             plan,
             ecosystem: spec.clients[0].ecosystem,
             has_gain: false,
             has_source: view.has_source_for(spec),
             carried: Vec::new(),
-            forwarding: Forwarding::new(view, premise.more_tokens),
+            forwarding: Forwarding::new(view, assumptions.more_tokens),
         };
-        (spec.project)(&mut builder);
+        (spec.project)(&mut projector);
 
-        let added = builder.plan.exports[exports..].iter();
+        let added = projector.plan.exports[exports..].iter();
         let bytes: usize = added
             .map(|export| export.name.len() + export.shown().len())
             .sum();
         if bytes > MAX_EXPORT_BYTES {
-            for &id in &builder.carried {
-                builder.plan.fates[id] = Fate::Refused(Refusal::TooLarge);
+            for &id in &projector.carried {
+                projector.plan.statuses[id] = Status::Refused(Refusal::TooLarge);
             }
         }
-        if bytes > MAX_EXPORT_BYTES || !builder.has_gain {
+        if bytes > MAX_EXPORT_BYTES || !projector.has_gain {
             plan.files.truncate(files);
             plan.links.truncate(links);
             plan.exports.truncate(exports);
@@ -95,16 +95,17 @@ impl<'a> PlanBuilder<'a, '_> {
     }
 
     pub fn is_hidden(&self, source: &Source) -> bool {
-        self.view.is_hidden(source) || (self.premise.leaks_are_closed && self.view.leaks(source))
+        self.view.is_hidden(source)
+            || (self.assumptions.leaks_are_closed && self.view.leaks(source))
     }
 
     pub fn hides(&self, entry: Entry) -> bool {
         self.is_hidden(self.view.source_of(entry))
     }
 
-    /// As in `Premise`.
+    /// As in `Assumptions`.
     pub fn proxy_ca_variable(&self) -> Option<&'static str> {
-        self.premise.proxy_ca_variable
+        self.assumptions.proxy_ca_variable
     }
 
     pub fn uses(&self, client: &Client) -> bool {
@@ -112,19 +113,19 @@ impl<'a> PlanBuilder<'a, '_> {
     }
 
     /// A refusal stands, since some client goes without.
-    pub(super) fn settle(&mut self, entry: Entry, fate: Fate) {
-        let current = &mut self.plan.fates[entry.id];
-        if matches!(current, Fate::Refused(_)) {
+    pub(super) fn record(&mut self, entry: Entry, status: Status) {
+        let current = &mut self.plan.statuses[entry.id];
+        if matches!(current, Status::Refused(_)) {
             return;
         }
-        if fate == Fate::Carried && *current != fate {
+        if status == Status::Carried && *current != status {
             self.carried.push(entry.id);
         }
-        *current = fate;
+        *current = status;
     }
 
     pub(super) fn carry(&mut self, entry: Entry, matters: bool) {
-        self.settle(entry, Fate::Carried);
+        self.record(entry, Status::Carried);
         self.has_gain |= matters && self.hides(entry);
     }
 
@@ -147,9 +148,9 @@ impl<'a> PlanBuilder<'a, '_> {
             return true;
         }
         for mapping in lost {
-            self.settle(
+            self.record(
                 mapping.entry,
-                Fate::Refused(Refusal::Displaces(readable.index)),
+                Status::Refused(Refusal::Displaces(readable.index)),
             );
         }
         false
@@ -232,7 +233,7 @@ impl<'a> PlanBuilder<'a, '_> {
                 _ => Some(setting.values.iter().map(ToString::to_string).collect()),
             };
             let Some(values) = values else {
-                self.settle(setting.entry, Fate::FileUnreachable);
+                self.record(setting.entry, Status::FileUnreachable);
                 continue;
             };
             // A readable file goes on naming its own bundle, unless the writer replaces that file.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::{Limits, Login, Recipe, Wish};
 use crate::model::Client;
-use crate::plan::{Form, SandboxView};
+use crate::projection::{Form, SandboxView};
 use crate::sandbox::{Carrier, Injection};
 use crate::secret::Host;
 
@@ -79,9 +79,9 @@ fn obstacles_of_hosts<'a>(
 }
 
 fn obstacle_of_client(client: &Client, injection: &Injection) -> Option<String> {
-    if client.travel.encodes_slashes && !injection.carries_scoped_npm {
+    if client.proxy_support.encodes_slashes && !injection.carries_scoped_npm {
         Some("the proxy refuses the paths of scoped packages".to_owned())
-    } else if client.travel.posts && injection.is_read_only {
+    } else if client.proxy_support.posts && injection.is_read_only {
         Some(format!(
             "the proxy refuses the POST with which {} fetches",
             client.title
@@ -111,9 +111,9 @@ fn obstacle_of_login(
     }
     clients.into_iter().find_map(|client| {
         let can = match (injection.carrier, recipe.form()) {
-            (Carrier::Header, _) => client.travel.takes_injected_header,
-            (_, Form::Basic) => client.travel.sends_basic_placeholder,
-            _ => client.travel.sends_bearer_placeholder,
+            (Carrier::Header, _) => client.proxy_support.takes_injected_header,
+            (_, Form::Basic) => client.proxy_support.sends_basic_placeholder,
+            _ => client.proxy_support.sends_bearer_placeholder,
         };
         let cannot = format!("the proxy cannot carry it for {}", client.title);
         obstacle_of_client(client, injection).or((!can).then_some(cannot))

@@ -12,7 +12,7 @@ use crate::secret::{Guard, Secret, Secrets};
 const MOST_SEARCHED: usize = 32;
 
 #[derive(Default)]
-pub struct Sight {
+pub struct Visibility {
     pub barrier: Option<Barrier>,
     pub ungranted_override: Option<UngrantedOverride>,
     /// Set only where a literal credential can be read.
@@ -24,17 +24,17 @@ pub struct Sight {
     pub masked: BTreeMap<usize, Option<Barrier>>,
 }
 
-impl Sight {
+impl Visibility {
     pub(super) fn of(source: &Source, machine: &Machine, policy: &dyn Policy) -> Self {
-        let mut sight = match &source.origin {
+        let mut visibility = match &source.origin {
             Origin::File(path) => Self::of_file(source, path, machine, policy),
             Origin::Variable(name) => Self {
                 barrier: policy.variable(name),
                 ..Self::default()
             },
         };
-        sight.add_masked_variables(source, machine, policy);
-        sight
+        visibility.add_masked_variables(source, machine, policy);
+        visibility
     }
 
     /// For a launch that is not given the `withdrawn` variables.
@@ -103,45 +103,45 @@ impl Sight {
     }
 
     fn of_file(source: &Source, path: &Path, machine: &Machine, policy: &dyn Policy) -> Self {
-        let mut sight = Self {
+        let mut visibility = Self {
             barrier: policy.file(machine, path, path),
             ..Self::default()
         };
-        if sight.barrier.is_some() {
-            sight.ungranted_override = policy.ungranted_override(machine, path);
+        if visibility.barrier.is_some() {
+            visibility.ungranted_override = policy.ungranted_override(machine, path);
         }
-        if sight.barrier.is_none()
+        if visibility.barrier.is_none()
             && let Some(file) = policy.masked_file(machine, path)
         {
-            sight.add_masked_parts(source, &file);
+            visibility.add_masked_parts(source, &file);
         }
-        if source.literals().any(|login| !sight.is_masked(login)) {
-            sight.exposure = policy.exposure(machine, path);
+        if source.literals().any(|login| !visibility.is_masked(login)) {
+            visibility.exposure = policy.exposure(machine, path);
         }
         // Such a file is granted for other reasons, and cannot be hidden.
         if source.format.does_other_work
-            && let Some(exposure) = &mut sight.exposure
+            && let Some(exposure) = &mut visibility.exposure
         {
             exposure.is_opted_in = false;
             exposure.closing.clear();
         }
-        if sight.exposure.is_none() && source.literals().next().is_some() {
-            sight.tool_access = policy.tool_access(machine, path);
+        if visibility.exposure.is_none() && source.literals().next().is_some() {
+            visibility.tool_access = policy.tool_access(machine, path);
         }
-        match (&mut sight.barrier, at_locator(source, policy)) {
+        match (&mut visibility.barrier, at_locator(source, policy)) {
             (Some(barrier), Some(second)) if second.edits.is_empty() => barrier.edits.clear(),
             (Some(barrier), Some(second)) => barrier.edits.extend(second.edits),
-            (None, second) => sight.barrier = second,
+            (None, second) => visibility.barrier = second,
             (Some(_), None) => {}
         }
         // Lifting the barrier would open whichever file sandboxed code has pointed the link at.
         if source.control == Control::SandboxLink {
-            sight.ungranted_override = None;
-            if let Some(barrier) = &mut sight.barrier {
+            visibility.ungranted_override = None;
+            if let Some(barrier) = &mut visibility.barrier {
                 barrier.edits.clear();
             }
         }
-        sight
+        visibility
     }
 }
 

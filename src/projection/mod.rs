@@ -1,7 +1,7 @@
 //! Decides what a projection holds. Nothing here writes.
 
 mod admit;
-mod builder;
+mod projector;
 
 pub mod dir;
 mod export;
@@ -21,12 +21,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub use admit::Kept;
-pub use builder::PlanBuilder;
 pub use export::{Changes, Export, Part, Redirect, Style};
 pub use names::{NamedToken, ProjectNames};
 pub use needs::Needs;
+pub use projector::Projector;
 pub use stops::stops_at;
-pub use token::{Route, Token};
+pub use token::{Channel, Token};
 pub use token_spec::{Form, TokenSpec, token_places};
 pub use view::{Handover, Request, SandboxView};
 
@@ -39,7 +39,7 @@ use crate::secret::{Flaw, Guard, Host};
 pub struct ClientSpec {
     pub clients: &'static [&'static Client],
     pub find: fn(&mut Scan<'_>),
-    pub project: fn(&mut PlanBuilder<'_, '_>),
+    pub project: fn(&mut Projector<'_, '_>),
     /// Every name that it may write in `DIR`. A name stays listed for good, so that its stale file is removed.
     pub files: &'static [&'static str],
     pub redirects: &'static [&'static Redirect],
@@ -47,7 +47,7 @@ pub struct ClientSpec {
 
 /// What a plan takes for granted.
 #[derive(Clone, Copy, Default)]
-pub struct Premise<'a> {
+pub struct Assumptions<'a> {
     /// Every token variable is set, and the profile lets it through.
     pub tokens_arrive: bool,
     /// Forwarded besides those of `--token`, and sorted by host.
@@ -60,7 +60,7 @@ pub struct Premise<'a> {
 }
 
 #[derive(Clone, Default)]
-pub struct Plan {
+pub struct Projection {
     pub files: Vec<ProjectedFile>,
     /// Names in `DIR`, and what they point at.
     pub links: Vec<(String, PathBuf)>,
@@ -69,8 +69,8 @@ pub struct Plan {
     pub token_uses: Vec<TokenUse>,
     pub unreached: Vec<Unreached>,
     /// The hidden sources at which their clients no longer stop, by their indices.
-    pub spared: Vec<usize>,
-    fates: Vec<Fate>,
+    pub bypassed: Vec<usize>,
+    statuses: Vec<Status>,
 }
 
 #[derive(Clone)]
@@ -85,7 +85,7 @@ pub struct ProjectedFile {
 
 /// What became of a mapping, a credential or a setting.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Fate {
+pub enum Status {
     #[default]
     Untouched,
     Carried,
@@ -139,13 +139,13 @@ pub struct Unreached {
     pub ways: Vec<(String, String)>,
 }
 
-impl Plan {
-    pub fn new(view: &SandboxView<'_>, mut premise: Premise<'_>) -> Self {
-        if premise.proxy_ca_variable.is_none() {
-            premise.proxy_ca_variable = view.interception().map(|proxy| proxy.ca_variable);
+impl Projection {
+    pub fn new(view: &SandboxView<'_>, mut assumptions: Assumptions<'_>) -> Self {
+        if assumptions.proxy_ca_variable.is_none() {
+            assumptions.proxy_ca_variable = view.interception().map(|proxy| proxy.ca_variable);
         }
         let mut plan = Self {
-            fates: vec![Fate::Untouched; view.inventory.entry_count],
+            statuses: vec![Status::Untouched; view.inventory.entry_count],
             ..Self::default()
         };
         for spec in view.request.specs {
@@ -156,14 +156,14 @@ impl Plan {
                     .any(|client| client.ecosystem == ecosystem)
             };
             if view.sources().iter().any(is_its_own) {
-                PlanBuilder::run(view, premise, &mut plan, spec);
+                Projector::run(view, assumptions, &mut plan, spec);
             }
         }
         plan
     }
 
-    pub fn fate(&self, entry: Entry) -> Fate {
-        self.fates[entry.id]
+    pub fn status(&self, entry: Entry) -> Status {
+        self.statuses[entry.id]
     }
 
     pub fn needed_exports(&self) -> impl Iterator<Item = &Export> {
@@ -197,6 +197,6 @@ impl Plan {
     }
 
     pub fn carries(&self, entry: Entry) -> bool {
-        self.fate(entry) == Fate::Carried
+        self.status(entry) == Status::Carried
     }
 }

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use sha2::{Digest, Sha256};
 
 use super::obstacle::obstacles;
-use super::sight::passes;
+use super::visibility::passes;
 use super::{Content, Delivery, Login, Recipe, Way, Wish};
 use crate::model::{Control, Credential, Held, Place, Source, Spelling};
-use crate::plan::{Form, Part, SandboxView, TokenSpec};
+use crate::projection::{Form, Part, SandboxView, TokenSpec};
 use crate::sandbox::{Carrier, Injection};
 use crate::secret::Host;
 
@@ -182,7 +182,7 @@ impl Routing {
                 Form::Injected,
                 earlier.unwrap_or_else(|| self.deliver(login, recipe, Content::Header, true)),
             )
-        } else if login.travel().spelling == Spelling::WholeHeader {
+        } else if login.proxy_support().spelling == Spelling::WholeHeader {
             (
                 Form::Token,
                 self.deliver(login, recipe, Content::Header, true),
@@ -198,7 +198,7 @@ impl Routing {
 
     fn in_variable(&mut self, login: &Login<'_>, recipe: &Recipe, as_password: bool) {
         let is_basic = recipe.form() == Form::Basic;
-        let (form, content) = match login.travel().spelling {
+        let (form, content) = match login.proxy_support().spelling {
             Spelling::WholeHeader => (Form::Token, Content::Header),
             Spelling::AfterScheme if !as_password => (recipe.form(), Content::AfterScheme),
             _ if is_basic => (Form::Token, Content::Password),
@@ -358,7 +358,7 @@ fn variables_of<'l>(view: &SandboxView<'l>, login: &'l Login<'_>) -> BTreeSet<&'
 
 fn can_hide(view: &SandboxView<'_>, source: &Source) -> bool {
     let leaks = view
-        .sight(source)
+        .visibility(source)
         .exposure
         .as_ref()
         .is_some_and(|exposure| exposure.is_closable());

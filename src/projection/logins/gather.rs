@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Configured, Login, Recipe, Selector, Supply, Wish, Wishes};
-use crate::model::{Credential, Ecosystem, Format, Owner, Scheme, Spelling, Standing, UserName};
-use crate::plan::{Part, SandboxView, TokenSpec};
+use crate::model::{Credential, Ecosystem, Format, Importance, Owner, Scheme, Spelling, UserName};
+use crate::projection::{Part, SandboxView, TokenSpec};
 use crate::secret::{CleanUrl, Host};
 
 type Registry = (Host, Ecosystem);
@@ -39,7 +39,7 @@ fn users_credentials<'a>(view: &SandboxView<'a>) -> BTreeMap<Registry, Vec<&'a C
         for credential in &source.credentials {
             let is_idle_upload =
                 credential.scheme == Scheme::Upload && !view.usage.includes(source.client());
-            if credential.standing == Standing::Inert || is_idle_upload {
+            if credential.importance == Importance::Inert || is_idle_upload {
                 continue;
             }
             if let Some(host) = credential
@@ -128,7 +128,7 @@ fn from_sources<'a>(
         recipe: recipe_of(main),
         given: None,
         wish: Wish::None,
-        is_needed: main.standing == Standing::Private && view.usage.concerns(ecosystem),
+        is_needed: main.importance == Importance::Private && view.usage.concerns(ecosystem),
         is_placed_by_project: main.is_placed_by_workdir,
         credentials,
     }
@@ -268,16 +268,18 @@ impl Login<'_> {
             (None, Some(old)) => old.user.clone(),
             (None, None) => UserName::None,
         };
-        let travel = self.travel();
+        let proxy_support = self.proxy_support();
         let scheme = match old.map(|old| old.scheme) {
             Some(scheme) if is_same || matches!(scheme, Scheme::Bearer | Scheme::Verbatim) => {
                 scheme
             }
             Some(_) if user != UserName::None => Scheme::Password,
-            _ => match travel.spelling {
+            _ => match proxy_support.spelling {
                 Spelling::WholeHeader => Scheme::Verbatim,
                 // Registries of this kind take a token as Bearer, whoever it belongs to.
-                Spelling::AfterScheme if travel.encodes_slashes || user == UserName::None => {
+                Spelling::AfterScheme
+                    if proxy_support.encodes_slashes || user == UserName::None =>
+                {
                     Scheme::Bearer
                 }
                 _ => Scheme::Password,

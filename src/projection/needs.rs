@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::dir::holds_other_files;
-use super::{Export, Plan, ProjectedFile, SandboxView};
+use super::{Export, ProjectedFile, Projection, SandboxView};
 use crate::model::Ecosystem;
 use crate::sandbox::{Barrier, Edit, Passed};
 use crate::secret::Host;
@@ -23,7 +23,11 @@ pub struct Needs {
 }
 
 impl Needs {
-    pub fn of(view: &SandboxView<'_>, plan: &Plan, counts: &dyn Fn(Ecosystem) -> bool) -> Self {
+    pub fn of(
+        view: &SandboxView<'_>,
+        plan: &Projection,
+        counts: &dyn Fn(Ecosystem) -> bool,
+    ) -> Self {
         let mut needs = Self::default();
         for (file, barrier) in plan.unreadable_files(view) {
             if counts(file.ecosystem) && !barrier.edits.is_empty() {
@@ -81,7 +85,7 @@ impl Arrival<'_> {
     }
 }
 
-impl Plan {
+impl Projection {
     /// The files that the sandbox needs and cannot read. A folder with other files in it is never
     /// to be granted, so there the barrier has no edits.
     pub fn unreadable_files(&self, view: &SandboxView<'_>) -> Vec<(&ProjectedFile, Barrier)> {

@@ -5,7 +5,7 @@ use crate::text::encoding::percent_encode;
 
 /// How a client gets a token.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Route {
+pub enum Channel {
     None,
     /// A projected file refers to the variable, which must reach the sandbox.
     Referenced,
@@ -25,7 +25,7 @@ pub enum Route {
     InUrl(&'static str),
 }
 
-impl Route {
+impl Channel {
     pub(super) fn takes(self, form: Form) -> bool {
         match (self, form) {
             (Self::None, _) => false,

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{
-    Fate, Form, Handover, Part, PlanBuilder, Route, SandboxView, Token, TokenSpec, TokenUse,
+    Channel, Form, Handover, Part, Projector, SandboxView, Status, Token, TokenSpec, TokenUse,
 };
-use crate::model::{Credential, Entry, Format, Mapping, Source, Standing, UserName};
+use crate::model::{Credential, Entry, Format, Importance, Mapping, Source, UserName};
 use crate::sandbox::Barrier;
 use crate::secret::{CleanUrl, Host};
 
@@ -20,7 +20,7 @@ type LoginsByPath<'a> = BTreeMap<Option<&'a str>, Vec<&'a Credential>>;
 pub(super) struct Forwarding<'a> {
     /// By host, then by path. Those of `--token` come first.
     specs: BTreeMap<&'a Host, BTreeMap<&'a str, Vec<&'a TokenSpec>>>,
-    tokens: HashMap<(*const Format, *const TokenSpec, Route), Option<Token>>,
+    tokens: HashMap<(*const Format, *const TokenSpec, Channel), Option<Token>>,
     /// The logins that a format's clients have for a host, by the path of the spec that serves
     /// them.
     logins: BTreeMap<(*const Format, &'a Host), LoginsByPath<'a>>,
@@ -44,7 +44,7 @@ impl<'a> Forwarding<'a> {
     }
 }
 
-impl<'a> PlanBuilder<'a, '_> {
+impl<'a> Projector<'a, '_> {
     pub fn forwards_tokens(&self) -> bool {
         !self.forwarding.specs.is_empty()
     }
@@ -88,7 +88,7 @@ impl<'a> PlanBuilder<'a, '_> {
     }
 
     /// The token for a mapping's registry, if one is forwarded that can take the route.
-    pub fn token_for(&mut self, mapping: &'a Mapping, route: Route) -> Option<Token> {
+    pub fn token_for(&mut self, mapping: &'a Mapping, channel: Channel) -> Option<Token> {
         let (host, url) = (mapping.host.as_ref()?, mapping.url()?);
         if mapping.replaced_for.is_some() {
             return None;
@@ -98,7 +98,7 @@ impl<'a> PlanBuilder<'a, '_> {
         if !source.is_trusted() && !self.admits_projects_url(host, url) {
             return None;
         }
-        let mut token = self.token(source, spec, route)?;
+        let mut token = self.token(source, spec, channel)?;
         if token.user.is_none() {
             token.user = mapping.fixed_user.map(Part::text);
         }
@@ -143,18 +143,18 @@ impl<'a> PlanBuilder<'a, '_> {
         &mut self,
         source: &'a Source,
         spec: &'a TokenSpec,
-        route: Route,
+        channel: Channel,
     ) -> Option<Token> {
         let key = (
             std::ptr::from_ref(source.format),
             std::ptr::from_ref(spec),
-            route,
+            channel,
         );
         if let Some(known) = self.forwarding.tokens.get(&key) {
             return known.clone();
         }
         let replaced = self.logins_served_by(source, spec);
-        let token = self.forward(spec, &replaced, route);
+        let token = self.forward(spec, &replaced, channel);
         self.forwarding.tokens.insert(key, token.clone());
         token
     }
@@ -182,14 +182,14 @@ impl<'a> PlanBuilder<'a, '_> {
         &mut self,
         spec: &TokenSpec,
         replaced: &[&Credential],
-        route: Route,
+        channel: Channel,
     ) -> Option<Token> {
         if spec.form == Form::Injected {
             for login in replaced {
-                self.settle(login.entry, Fate::Carried);
+                self.record(login.entry, Status::Carried);
             }
         }
-        if !route.takes(spec.form) {
+        if !channel.takes(spec.form) {
             return None;
         }
         let users_logins = replaced.iter().copied();
@@ -208,31 +208,31 @@ impl<'a> PlanBuilder<'a, '_> {
         if token.user.is_none() {
             token.user = UserName::prescribed_by(&spec.host).map(Part::text);
         }
-        let is_read_inside = route.is_read_inside(spec.form);
+        let is_read_inside = channel.is_read_inside(spec.form);
         let mask = self.view.policy.masked_variable(&spec.variable);
         let unswapped = mask
             .filter(|_| is_read_inside)
-            .and_then(|swap| swap.barrier_for(Some(&spec.host), route.sends_unchanged(&token)));
+            .and_then(|swap| swap.barrier_for(Some(&spec.host), channel.sends_unchanged(&token)));
         if spec.form != Form::Injected
             && !self.use_token(&token, Some(&spec.host), None, is_read_inside, unswapped)
         {
             return None;
         }
-        if let Route::InUrl(raw) = route {
+        if let Channel::InUrl(raw) = channel {
             token.must_encode = !self.view.outside.is_fit_for_a_url(&spec.variable, raw);
         }
         let is_unusable = token.must_encode && self.view.request.handover == Handover::Eval;
         let has_no_name =
             spec.form == Form::Token && spec.ecosystem.is_none() && token.user.is_none();
         for login in replaced {
-            let fate = if is_unusable {
-                Fate::TokenUnencoded
+            let status = if is_unusable {
+                Status::TokenUnencoded
             } else if has_no_name && login.needs_name() {
-                Fate::NameMissing
+                Status::NameMissing
             } else {
-                Fate::Carried
+                Status::Carried
             };
-            self.settle(login.entry, fate);
+            self.record(login.entry, status);
         }
         if is_unusable {
             return None;
@@ -244,7 +244,7 @@ impl<'a> PlanBuilder<'a, '_> {
     /// What a credential refers to, if a projected file may refer to it too.
     pub fn reference(&mut self, login: &'a Credential) -> Option<Token> {
         let variable = login.reference()?;
-        if login.standing == Standing::Inert || self.spec_for(login).is_some() {
+        if login.importance == Importance::Inert || self.spec_for(login).is_some() {
             return None;
         }
         if login.is_placed_by_workdir {
@@ -264,14 +264,14 @@ impl<'a> PlanBuilder<'a, '_> {
         }
         self.carry(login.entry, true);
         if login.needs_name() {
-            self.settle(login.entry, Fate::NameMissing);
+            self.record(login.entry, Status::NameMissing);
         }
         Some(token)
     }
 
     /// For a login whose token the project could send elsewhere.
     pub fn withhold(&mut self, login: &Credential) {
-        self.settle(login.entry, Fate::Withheld);
+        self.record(login.entry, Status::Withheld);
     }
 
     /// The same for each login of the source's clients at this host that would have had a token.
@@ -303,8 +303,8 @@ impl<'a> PlanBuilder<'a, '_> {
     /// One that is withheld counts, or a project could have the user's mapping refused.
     fn arrives(&self, login: &Credential) -> bool {
         matches!(
-            self.plan.fate(login.entry),
-            Fate::Carried | Fate::NameMissing | Fate::Withheld
+            self.plan.status(login.entry),
+            Status::Carried | Status::NameMissing | Status::Withheld
         ) || !(self.hides(login.entry) || self.view.loses(login))
     }
 
@@ -336,7 +336,7 @@ impl<'a> PlanBuilder<'a, '_> {
                 unswapped: unswapped.clone().filter(|_| variable == token.variable),
             });
         }
-        all_arrive || (self.premise.tokens_arrive && can_be_swapped)
+        all_arrive || (self.assumptions.tokens_arrive && can_be_swapped)
     }
 }
 

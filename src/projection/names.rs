@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{PlanBuilder, Route, Token};
-use crate::model::{Credential, Format, Mapping, Role, Source, Standing};
+use super::{Channel, Projector, Token};
+use crate::model::{Credential, Format, Importance, Mapping, Role, Source};
 use crate::secret::{Flaw, Host};
 use crate::text::env_name;
 
@@ -69,13 +69,13 @@ fn destination(mapping: &Mapping) -> Destination<'_> {
     Some((mapping.host.as_ref()?, mapping.url()?.is_plain_text()))
 }
 
-impl<'a> PlanBuilder<'a, '_> {
+impl<'a> Projector<'a, '_> {
     /// A token for each registry's name that a spec covers: by its host or, where it has none, by
     /// the name itself. `is_safe` says whether the token would stay with that mapping.
     pub fn named_tokens(
         &mut self,
         formats: &[&Format],
-        route: Route,
+        channel: Channel,
         is_safe: impl Fn(&str, Option<&Mapping>) -> bool,
     ) -> Vec<NamedToken<'a>> {
         if !self.forwards_tokens() {
@@ -96,7 +96,7 @@ impl<'a> PlanBuilder<'a, '_> {
         for (spelling, (name, mapping)) in registries {
             if !is_safe(name, Some(mapping)) {
                 diverted.insert(spelling);
-            } else if let Some(token) = self.token_for(mapping, route) {
+            } else if let Some(token) = self.token_for(mapping, channel) {
                 let mapping = Some(mapping);
                 tokens.push(NamedToken {
                     name,
@@ -110,11 +110,11 @@ impl<'a> PlanBuilder<'a, '_> {
         let shared_names = self.view.names_in_several_ecosystems();
         for login in own.iter().flat_map(|source| &source.credentials) {
             let Some(name) = login.name() else { continue };
-            if login.standing == Standing::Inert || served.contains(&env_name(name)) {
+            if login.importance == Importance::Inert || served.contains(&env_name(name)) {
                 continue;
             }
             if login.host.is_none() && is_safe(name, None) {
-                tokens.extend(self.token_by_name(name, login, &shared_names, route));
+                tokens.extend(self.token_by_name(name, login, &shared_names, channel));
             } else if self.spec_for(login).is_some() && diverted.contains(&env_name(name)) {
                 self.withhold(login);
             }
@@ -127,7 +127,7 @@ impl<'a> PlanBuilder<'a, '_> {
         name: &'a str,
         login: &Credential,
         shared_names: &BTreeSet<Host>,
-        route: Route,
+        channel: Channel,
     ) -> Option<NamedToken<'a>> {
         let as_host = Host::parse(name)?;
         let spec = self.spec_at(&as_host, &format!("/{}", self.ecosystem.name()))?;
@@ -138,7 +138,7 @@ impl<'a> PlanBuilder<'a, '_> {
         Some(NamedToken {
             name,
             mapping: None,
-            token: self.forward(spec, &[login], route)?,
+            token: self.forward(spec, &[login], channel)?,
         })
     }
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::{ClientSpec, TokenSpec};
-use crate::model::{Credential, Entry, FailClosed, Source, Standing, Usage};
+use crate::model::{Credential, Entry, FailClosed, Importance, Source, Usage};
 use crate::sandbox::{Barrier, BoundPolicy};
-use crate::scan::{Inventory, Outside, Sight};
+use crate::scan::{Inventory, Outside, Visibility};
 use crate::secret::Host;
 use crate::text::quote::Shell;
 
@@ -41,7 +41,7 @@ pub struct SandboxView<'a> {
     pub inventory: &'a Inventory,
     pub usage: &'a Usage,
     /// One for each source.
-    pub sights: &'a [Sight],
+    pub visibilities: &'a [Visibility],
     pub request: Request<'a>,
     /// The logins that the proxy adds under the user's own profile.
     pub(super) injected: Vec<TokenSpec>,
@@ -62,7 +62,7 @@ impl<'a> SandboxView<'a> {
             .flat_map(|source| &source.credentials)
         {
             if let Some(host) = &credential.host
-                && credential.standing != Standing::Inert
+                && credential.importance != Importance::Inert
             {
                 logins.entry(host).or_default().push(credential);
             }
@@ -72,7 +72,7 @@ impl<'a> SandboxView<'a> {
             policy,
             inventory,
             usage: &inventory.usage,
-            sights: &inventory.sights,
+            visibilities: &inventory.visibilities,
             request,
             injected: Vec::new(),
             logins,
@@ -98,17 +98,17 @@ impl<'a> SandboxView<'a> {
         &self.inventory.sources[entry.source]
     }
 
-    pub fn sight(&self, source: &Source) -> &'a Sight {
-        &self.sights[source.index]
+    pub fn visibility(&self, source: &Source) -> &'a Visibility {
+        &self.visibilities[source.index]
     }
 
     pub fn is_hidden(&self, source: &Source) -> bool {
-        self.sight(source).barrier.is_some()
+        self.visibility(source).barrier.is_some()
     }
 
     /// Whether it is one of the user's files, and leaks without the profile having asked for that.
     pub fn leaks(&self, source: &Source) -> bool {
-        let exposure = self.sight(source).exposure.as_ref();
+        let exposure = self.visibility(source).exposure.as_ref();
         source.is_trusted() && exposure.is_some_and(|exposure| !exposure.is_opted_in)
     }
 
@@ -133,7 +133,7 @@ impl<'a> SandboxView<'a> {
 
     /// Whether the client inside would be without a credential that it has outside.
     pub fn loses(&self, credential: &Credential) -> bool {
-        credential.standing != Standing::Inert
+        credential.importance != Importance::Inert
             && (self.is_hidden(self.source_of(credential.entry))
                 || self.stripped_reference(credential).is_some()
                 || self.unswapped(credential).is_some())
@@ -141,7 +141,7 @@ impl<'a> SandboxView<'a> {
 
     /// What keeps the sandbox's proxy from putting a masked credential back.
     pub fn unswapped(&self, credential: &Credential) -> Option<&'a Barrier> {
-        let sight = self.sight(self.source_of(credential.entry));
-        sight.masked.get(&credential.entry.id)?.as_ref()
+        let visibility = self.visibility(self.source_of(credential.entry));
+        visibility.masked.get(&credential.entry.id)?.as_ref()
     }
 }

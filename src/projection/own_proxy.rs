@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Form, Plan, SandboxView, TokenSpec};
+use super::{Form, Projection, SandboxView, TokenSpec};
 use crate::model::{Client, Ecosystem, Kind, Setting, Source};
 use crate::sandbox::{Interception, LoginPlace};
 use crate::secret::Host;
@@ -14,8 +14,8 @@ impl<'a> SandboxView<'a> {
         for source in self.sources() {
             let ecosystem = source.client().ecosystem;
             let mut clients = self.clients_in_use(source);
-            let takes_header = clients.all(|client| client.travel.takes_injected_header)
-                && source.client().travel.takes_injected_header;
+            let takes_header = clients.all(|client| client.proxy_support.takes_injected_header)
+                && source.client().proxy_support.takes_injected_header;
             for mapping in source.mappings.iter().filter(|mapping| mapping.is_private) {
                 let Some(host) = mapping.host.as_ref().filter(|host| self.adds_login(host)) else {
                     continue;
@@ -82,10 +82,10 @@ impl<'a> SandboxView<'a> {
     }
 
     /// The source's setting of a CA that its client will read as it is.
-    pub fn standing_authority(
+    pub fn authority_in_effect(
         &self,
         source: &'a Source,
-        plan: Option<&Plan>,
+        plan: Option<&Projection>,
     ) -> Option<&'a Setting> {
         if self.is_hidden(source) || source.is_shadowed {
             return None;

@@ -1,14 +1,14 @@
 //! How the sandbox stands to a login before `run` does anything.
 
 use super::{Login, Supply};
-use crate::model::{Credential, Held, Travel};
-use crate::plan::SandboxView;
+use crate::model::{Credential, Held, ProxySupport};
+use crate::projection::SandboxView;
 
 impl Login<'_> {
-    pub fn travel(&self) -> Travel {
+    pub fn proxy_support(&self) -> ProxySupport {
         let mut clients = self.format.clients.iter();
         let own = clients.find(|client| client.ecosystem == self.ecosystem);
-        own.unwrap_or(&self.format.clients[0]).travel
+        own.unwrap_or(&self.format.clients[0]).proxy_support
     }
 
     pub fn has_value(&self, view: &SandboxView<'_>) -> bool {
@@ -52,12 +52,12 @@ pub(super) fn passes(view: &SandboxView<'_>, variable: &str) -> bool {
 
 fn is_readable(view: &SandboxView<'_>, credential: &Credential) -> bool {
     let source = view.source_of(credential.entry);
-    if view.sight(source).is_masked(credential) {
+    if view.visibility(source).is_masked(credential) {
         return false;
     }
     match &credential.held {
         Held::Literal if source.variable().is_some() => !view.is_hidden(source),
-        Held::Literal => view.sight(source).exposure.is_some(),
+        Held::Literal => view.visibility(source).exposure.is_some(),
         Held::Reference(variable) => passes(view, variable),
         Held::Elsewhere => false,
     }

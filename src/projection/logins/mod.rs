@@ -3,15 +3,15 @@
 mod gather;
 mod obstacle;
 mod route;
-mod sight;
 mod standing;
+mod visibility;
 
 pub use gather::gather;
 pub use route::{Limits, Routing};
 pub use standing::{Presence, Presences, presences};
 
 use crate::model::{Credential, Ecosystem, Format, Scheme, UserName};
-use crate::plan::{Form, TokenSpec};
+use crate::projection::{Form, TokenSpec};
 use crate::secret::{Host, Secret};
 
 /// A value of `--login` or `--expose`.

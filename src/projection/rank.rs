@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::{Fate, Handover, PlanBuilder, Redirect};
+use super::{Handover, Projector, Redirect, Status};
 use crate::model::{Client, Ecosystem, Entry, Format, Kind, Place, Setting, Source};
 
-impl<'a> PlanBuilder<'a, '_> {
+impl<'a> Projector<'a, '_> {
     /// The sources that the clients rank above the user's files.
     pub fn above_user(&self, formats: &[&Format]) -> Vec<&'a Source> {
         let mut sources = self.project_sources(formats);
@@ -48,7 +48,7 @@ impl<'a> PlanBuilder<'a, '_> {
     pub fn pass_over(&mut self, source: &Source) {
         let mappings = source.mappings.iter().map(|mapping| mapping.entry);
         for entry in mappings.chain(source.settings.iter().map(|setting| setting.entry)) {
-            self.settle(entry, Fate::Unneeded);
+            self.record(entry, Status::Unneeded);
         }
     }
 
@@ -79,12 +79,12 @@ impl<'a> PlanBuilder<'a, '_> {
         let mut mends = false;
         for setting in files
             .iter()
-            .filter_map(|file| view.standing_authority(file, None))
+            .filter_map(|file| view.authority_in_effect(file, None))
         {
             let bundle = setting.values.first().map(|path| Path::new(path.as_str()));
             let is_copied = setting.kind == Kind::CaFile
                 && bundle.is_some_and(|path| view.policy.file(path, path).is_some())
-                && self.plan.fate(setting.entry) != Fate::FileUnreachable;
+                && self.plan.status(setting.entry) != Status::FileUnreachable;
             if is_copied || self.proxy_ca_variable().is_some() {
                 self.restored(setting.entry);
                 self.keep();
@@ -96,7 +96,7 @@ impl<'a> PlanBuilder<'a, '_> {
 
     /// For certificates that a private registry may need, and that only the profile can let in.
     pub fn leave_uncopied(&mut self, setting: &Setting) {
-        self.settle(setting.entry, Fate::FileUnreachable);
+        self.record(setting.entry, Status::FileUnreachable);
     }
 
     /// Points a variable that names a CA bundle at a copy of it, where the client would lose it.
@@ -110,7 +110,7 @@ impl<'a> PlanBuilder<'a, '_> {
         if self.proxy_ca_variable().is_some() || is_replaced || is_intact {
             return self.overridden(setting.entry);
         }
-        let will_pass = barrier.is_none() || self.premise.tokens_arrive || self.is_under_run();
+        let will_pass = barrier.is_none() || self.assumptions.tokens_arrive || self.is_under_run();
         match self.view.outside.certificates(path) {
             Some(certificates) if will_pass => {
                 self.write(redirect.target, &certificates);
@@ -118,7 +118,7 @@ impl<'a> PlanBuilder<'a, '_> {
                 self.carry(setting.entry, true);
                 self.keep();
             }
-            _ => self.settle(setting.entry, Fate::FileUnreachable),
+            _ => self.record(setting.entry, Status::FileUnreachable),
         }
     }
 }

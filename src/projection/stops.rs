@@ -1,6 +1,6 @@
 //! The hidden files at which a client stops altogether.
 
-use super::PlanBuilder;
+use super::Projector;
 use crate::model::{Format, Source};
 use crate::sandbox::Mask;
 
@@ -15,11 +15,11 @@ pub fn stops_at(format: &Format, mask: Mask) -> bool {
     !goes_on && !format.aborts.is_empty()
 }
 
-impl<'a> PlanBuilder<'a, '_> {
+impl<'a> Projector<'a, '_> {
     /// The user's files that are hidden in a way that stops a client in use.
     pub fn stopping_sources(&self, formats: &[&Format]) -> Vec<&'a Source> {
         let is_stopping = |source: &&Source| {
-            let barrier = self.view.sight(source).barrier.as_ref();
+            let barrier = self.view.visibility(source).barrier.as_ref();
             formats.contains(&source.format)
                 && source.is_trusted()
                 && barrier.is_some_and(|barrier| stops_at(source.format, barrier.mask))
@@ -29,9 +29,9 @@ impl<'a> PlanBuilder<'a, '_> {
     }
 
     /// Says that what the client has written keeps it from stopping at these.
-    pub fn spare(&mut self, sources: &[&Source]) {
+    pub fn bypass(&mut self, sources: &[&Source]) {
         let indices = sources.iter().map(|source| source.index);
-        self.plan.spared.extend(indices);
+        self.plan.bypassed.extend(indices);
         self.keep();
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{Content, Delivery};
-use crate::model::{Credential, Ecosystem, Held, Standing};
-use crate::plan::{Form, Plan, SandboxView};
+use crate::model::{Credential, Ecosystem, Held, Importance};
+use crate::projection::{Form, Projection, SandboxView};
 use crate::secret::Host;
 
 /// From the least to the most exposed.
@@ -33,7 +33,7 @@ pub type Presences = BTreeMap<(Option<Host>, Ecosystem), Presence>;
 /// view and plan, and not from what was intended.
 pub fn presences(
     view: &SandboxView<'_>,
-    plan: Option<&Plan>,
+    plan: Option<&Projection>,
     deliveries: &[Delivery],
 ) -> Presences {
     let delivered: BTreeMap<&str, &Delivery> = deliveries
@@ -63,7 +63,7 @@ pub fn presences(
             }
             _ => of_literal(view, credential),
         };
-        if presence != Presence::None || credential.standing != Standing::Inert {
+        if presence != Presence::None || credential.importance != Importance::Inert {
             note(credential.host.as_ref(), credential.ecosystem, presence);
         }
     }
@@ -98,13 +98,13 @@ fn of_literal(view: &SandboxView<'_>, credential: &Credential) -> Presence {
     let source = view.source_of(credential.entry);
     if credential.held != Held::Literal {
         Presence::None
-    } else if view.sight(source).is_masked(credential) {
+    } else if view.visibility(source).is_masked(credential) {
         if view.loses(credential) {
             Presence::None
         } else {
             Presence::Proxy
         }
-    } else if view.sight(source).exposure.is_some() {
+    } else if view.visibility(source).exposure.is_some() {
         Presence::File
     } else if source.variable().is_some() && !view.is_hidden(source) {
         Presence::Variable
