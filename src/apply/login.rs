@@ -8,7 +8,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use crate::machine::Environment;
 use crate::model::{Scheme, UserName};
 use crate::projection::Form;
-use crate::projection::logins::{Content, Delivery, Recipe, Supply};
+use crate::projection::logins::{Content, LoginVariable, Recipe, Supply};
 use crate::secret::Secret;
 use crate::text::encoding::{base64_decode, base64_encode};
 
@@ -25,7 +25,7 @@ pub struct Handover<'a> {
 }
 
 impl Handover<'_> {
-    pub fn value(&self, delivery: &Delivery) -> OsString {
+    pub fn value(&self, delivery: &LoginVariable) -> OsString {
         let recipe = &delivery.recipe;
         let secret = self.secret(recipe);
         let is_basic = recipe.form() == Form::Basic;
@@ -45,7 +45,7 @@ impl Handover<'_> {
     }
 
     /// The variables in which the user keeps a copy of this login's secret.
-    pub fn copies(&self, delivery: &Delivery) -> Vec<String> {
+    pub fn copies(&self, delivery: &LoginVariable) -> Vec<String> {
         let (_, password) = name_and_password(&delivery.recipe, &self.secret(&delivery.recipe));
         if password.len() < MIN_TO_MATCH {
             return Vec::new();
@@ -100,7 +100,7 @@ mod tests {
     use crate::secret::Host;
 
     fn header(scheme: Scheme, user: &str, secret: &str) -> OsString {
-        let delivery = Delivery {
+        let delivery = LoginVariable {
             variable: String::new(),
             content: Content::Header,
             recipe: Recipe {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Context, Finding, Fix, Id};
 use crate::model::{Cache, Client, Reach, Source};
-use crate::projection::{Handover, SandboxView};
+use crate::projection::{Delivery, SandboxView};
 use crate::sandbox::Mask;
 use crate::secret::Host;
 use crate::text::enumerate;
@@ -197,7 +197,7 @@ fn proxy_ignored(context: &Context<'_>, client: &Client) -> Option<Finding> {
     let own = proxy.variables[0];
     let in_variable = view.outside.is_set(own) && view.policy.variable(own).is_none();
     let mut exports = context.projection.iter().flat_map(|plan| &plan.exports);
-    let is_projected = view.request.handover == Handover::Run
+    let is_projected = view.request.delivery == Delivery::Overlay
         && exports.any(|export| proxy.variables.contains(&export.name.as_str()));
     if in_file || in_variable || is_projected {
         return None;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::{Finding, Fix, Id, Severity, masks};
 use crate::model::Entry;
-use crate::projection::Handover;
+use crate::projection::Delivery;
 use crate::projection::{Projection, SandboxView, Unreached};
 use crate::sandbox::Barrier;
 
@@ -142,7 +142,7 @@ fn writable(view: &SandboxView<'_>, plan: &Projection, heading: &str) -> Option<
     );
     let fixes = [
         Some(another_folder()),
-        (view.request.handover == Handover::Eval).then(|| {
+        (view.request.delivery == Delivery::Shell).then(|| {
             Fix::new(
                 "put the launcher after --, in place of eval",
                 "Your own shell then never gets the variables.",
@@ -157,7 +157,7 @@ fn writable(view: &SandboxView<'_>, plan: &Projection, heading: &str) -> Option<
     };
     Some(
         finding
-            .lowered_if(view.request.handover != Handover::Eval, Severity::Note)
+            .lowered_if(view.request.delivery != Delivery::Shell, Severity::Note)
             .fixed_by(fixes),
     )
 }

@@ -12,9 +12,9 @@ use crate::check::{self, Advice, Context, Finding, Severity};
 use crate::clients;
 use crate::machine::Environment;
 use crate::model::{Control, FailClosed};
-use crate::projection::logins::{Delivery, Supply, Wishes, presences};
+use crate::projection::logins::{LoginVariable, Supply, Wishes, presences};
 use crate::projection::{
-    Assumptions, Changes, Handover, Part, Projection, Request, SandboxView, TokenSpec, dir,
+    Assumptions, Changes, Delivery, Part, Projection, Request, SandboxView, TokenSpec, dir,
 };
 use crate::report::{Launching, Occasion, Report, Terminal};
 use crate::sandbox::{BoundPolicy, Sandbox, dialect_of_launcher};
@@ -48,7 +48,7 @@ pub(super) struct Conclusion<'a> {
     pub findings: Vec<Finding>,
     pub plan: Option<&'a Projection>,
     pub changes: Changes,
-    pub deliveries: &'a [Delivery],
+    pub deliveries: &'a [LoginVariable],
     pub launching: Option<Launching<'a>>,
 }
 
@@ -81,9 +81,10 @@ impl Analysis<'_> {
                 .is_none_or(|dir| trust.control_of(dir) != Control::SandboxLink),
             "the path of --project leads through a symlink that sandboxed code can change: name the folder itself"
         );
-        let fail_closed = FailClosed {
-            all: options.fail_closed,
-            ..FailClosed::default()
+        let fail_closed = if options.fail_closed || options.mode == Mode::Run {
+            FailClosed::Always
+        } else {
+            FailClosed::ForSomePackages
         };
         let mut token_variables: Vec<&str> = options
             .tokens
@@ -101,14 +102,11 @@ impl Analysis<'_> {
             only: &options.only,
             trusted_paths: &options.trusted_paths,
             token_variables,
-            fail_closed: &fail_closed,
+            fail_closed,
         };
-        let mut inventory = Inventory::take(machine, &*sandbox.policy, &trust, &search);
+        let inventory = Inventory::take(machine, &*sandbox.policy, &trust, &search);
         let mut tokens = TokenOption::resolve_all(&options.tokens, &inventory, &machine.env)?;
-        if options.mode == Mode::Run {
-            let at_stake = self.at_stake(&inventory);
-            inventory.close_refused(&at_stake);
-        } else {
+        if options.mode != Mode::Run {
             self.add_configured_tokens(&inventory, &mut tokens);
         }
 
@@ -120,11 +118,12 @@ impl Analysis<'_> {
             specs: clients::ALL,
             dir: &dir,
             tokens: &tokens,
-            fail_closed: &fail_closed,
-            handover: if matches!(options.mode, Mode::Exec | Mode::Run) {
-                Handover::Exec
+            fail_closed,
+            cache: None,
+            delivery: if matches!(options.mode, Mode::Exec | Mode::Run) {
+                Delivery::Command
             } else {
-                Handover::Eval
+                Delivery::Shell
             },
             shell: options.shell,
         };

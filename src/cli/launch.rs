@@ -1,7 +1,5 @@
 //! `run`.
 
-use std::path::PathBuf;
-
 use anyhow::{Result, bail, ensure};
 
 use super::Setup;
@@ -10,11 +8,11 @@ use crate::apply::login::{Handover, Outputs};
 use crate::apply::run::{Attempt, Rehearsal};
 use crate::apply::verify;
 use crate::check::Advice;
-use crate::model::{Control, FailClosed, Importance};
+use crate::model::Control;
 use crate::projection::logins::{Login, Selector, Wishes};
 use crate::projection::{Changes, SandboxView};
 use crate::report::Launching;
-use crate::scan::{Inventory, Trust};
+use crate::scan::Trust;
 
 impl Analysis<'_> {
     pub(super) fn launch(&self, view: &SandboxView<'_>, trust: &Trust<'_>) -> Result<Outcome> {
@@ -144,34 +142,6 @@ impl Analysis<'_> {
             }
         }
         Ok(())
-    }
-
-    /// The registries that may come to fail closed: those of a login that was asked for, and those
-    /// of a file that leaks.
-    pub(super) fn at_stake(&self, inventory: &Inventory) -> FailClosed {
-        let options = &self.setup.options;
-        let mut at_stake = FailClosed::default();
-        for selector in options.login.iter().chain(&options.expose) {
-            match selector {
-                Selector::Registry { host, .. } => _ = at_stake.hosts.insert(host.clone()),
-                Selector::All { .. } => {
-                    let logins = inventory
-                        .sources
-                        .iter()
-                        .flat_map(|source| &source.credentials);
-                    let private = logins.filter(|login| login.importance == Importance::Private);
-                    at_stake
-                        .hosts
-                        .extend(private.filter_map(|login| login.host.clone()));
-                }
-            }
-        }
-        for (source, visibility) in inventory.sources.iter().zip(&inventory.visibilities) {
-            if visibility.exposure.is_some() && visibility.barrier.is_none() {
-                at_stake.files.extend(source.path().map(PathBuf::from));
-            }
-        }
-        at_stake
     }
 
     fn changes(&self, attempt: &Attempt, view: &SandboxView<'_>, outputs: &Outputs) -> Changes {

@@ -34,11 +34,9 @@ pub(super) fn is_allowed(projector: &Projector<'_, '_>, entry: Entry) -> bool {
     if projector.is_under_run() {
         return true;
     }
-    let fails_closed = view
-        .request
-        .fail_closed
-        .covers(view.source_of(entry).path(), None);
-    fails_closed && view.outside.control_of(view.request.dir) == Control::User
+    let _ = entry;
+    view.request.fail_closed != crate::model::FailClosed::Never
+        && view.outside.control_of(view.request.dir) == Control::User
 }
 
 /// Puts a script in front of the program of its name. Says whether `PATH` can hold its folder.

@@ -82,6 +82,28 @@ impl Machine {
             .unwrap_or_else(|| self.in_home(default))
     }
 
+    /// The first file of this name on `PATH`. A name with a slash is a path.
+    pub fn program(&self, name: impl AsRef<Path>) -> Option<PathBuf> {
+        self.programs(name.as_ref()).next()
+    }
+
+    /// Every file that the name could start, in the order in which a shell tries them.
+    pub fn programs(&self, name: &Path) -> impl Iterator<Item = PathBuf> {
+        let folders = match name.components().count() {
+            1 => Vec::from_iter(
+                self.env
+                    .bytes("PATH")
+                    .into_iter()
+                    .flat_map(std::env::split_paths),
+            ),
+            _ => vec![PathBuf::new()],
+        };
+        let places = folders
+            .into_iter()
+            .map(move |folder| self.absolute(folder.join(name)));
+        places.filter(|place| self.files.is_file(place))
+    }
+
     /// The path as people write it, with `~` for the home.
     pub fn abbreviate(&self, path: &Path) -> String {
         paths::abbreviate(&self.home, path)

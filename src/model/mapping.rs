@@ -1,8 +1,5 @@
 //! Which packages come from which registry.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
-
 use super::Entry;
 use crate::secret::{CleanUrl, Flaw, Host, Label};
 
@@ -113,19 +110,21 @@ impl Mapping {
     }
 }
 
-/// The registries whose packages must never come from a public one instead.
-#[derive(Clone, Default)]
-pub struct FailClosed {
-    pub all: bool,
-    pub hosts: BTreeSet<Host>,
-    /// All that these sources map, by their paths.
-    pub files: BTreeSet<PathBuf>,
+/// Where a failed install is better than one from a public registry.
+#[derive(Clone, Copy, PartialEq)]
+pub enum FailClosed {
+    Never,
+    /// Public installs go on beside a mapping for all packages. This is the default of `--project`.
+    ForSomePackages,
+    Always,
 }
 
 impl FailClosed {
-    pub fn covers(&self, file: Option<&Path>, host: Option<&Host>) -> bool {
-        self.all
-            || host.is_some_and(|host| self.hosts.contains(host))
-            || file.is_some_and(|file| self.files.contains(file))
+    pub fn covers(self, mapping: &Mapping) -> bool {
+        match self {
+            Self::Never => false,
+            Self::ForSomePackages => mapping.reach == Reach::Some,
+            Self::Always => true,
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{
-    Channel, Form, Handover, Part, Projector, SandboxView, Status, Token, TokenSpec, TokenUse,
+    Channel, Delivery, Form, Part, Projector, SandboxView, Status, Token, TokenSpec, TokenUse,
 };
 use crate::model::{Credential, Entry, Format, Importance, Mapping, Source, UserName};
 use crate::sandbox::Barrier;
@@ -221,7 +221,7 @@ impl<'a> Projector<'a, '_> {
         if let Channel::InUrl(raw) = channel {
             token.must_encode = !self.view.outside.is_fit_for_a_url(&spec.variable, raw);
         }
-        let is_unusable = token.must_encode && self.view.request.handover == Handover::Eval;
+        let is_unusable = token.must_encode && self.view.request.delivery == Delivery::Shell;
         let has_no_name =
             spec.form == Form::Token && spec.ecosystem.is_none() && token.user.is_none();
         for login in replaced {

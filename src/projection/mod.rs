@@ -28,12 +28,16 @@ pub use projector::Projector;
 pub use stops::stops_at;
 pub use token::{Channel, Token};
 pub use token_spec::{Form, TokenSpec, token_places};
-pub use view::{Handover, Request, SandboxView};
+pub use view::{Delivery, Request, SandboxView};
 
 use crate::model::{Client, Ecosystem, Entry, Source};
 use crate::sandbox::Barrier;
 use crate::scan::Scan;
 use crate::secret::{Flaw, Guard, Host};
+
+/// A projected file of POSIX shell. Under `Delivery::Overlay` it is sourced inside the sandbox,
+/// before the command, where the sandbox's own variables such as `HTTPS_PROXY` have their values.
+pub const INSIDE: &str = "inside.sh";
 
 /// Everything that is known about one client, or about clients that share their files.
 pub struct ClientSpec {
@@ -70,6 +74,8 @@ pub struct Projection {
     pub unreached: Vec<Unreached>,
     /// The hidden sources at which their clients no longer stop, by their indices.
     pub bypassed: Vec<usize>,
+    /// A client is pointed at `Request::cache`.
+    pub uses_cache: bool,
     statuses: Vec<Status>,
 }
 

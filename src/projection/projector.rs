@@ -158,11 +158,7 @@ impl<'a> Projector<'a, '_> {
 
     /// Whether a failed install is better than one from a public registry.
     pub fn fails_closed(&self, mapping: &Mapping) -> bool {
-        let file = self.view.source_of(mapping.entry).path();
-        self.view
-            .request
-            .fail_closed
-            .covers(file, mapping.host.as_ref())
+        self.view.request.fail_closed.covers(mapping)
     }
 
     /// The mappings that no later source overrides. What `slot` returns tells which ones compete.

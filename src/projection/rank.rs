@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::{Handover, Projector, Redirect, Status};
+use super::{Delivery, Projector, Redirect, Status};
 use crate::model::{Client, Ecosystem, Entry, Format, Kind, Place, Setting, Source};
 
 impl<'a> Projector<'a, '_> {
@@ -59,7 +59,7 @@ impl<'a> Projector<'a, '_> {
     }
 
     pub fn is_under_run(&self) -> bool {
-        self.view.request.handover == Handover::Run
+        self.view.request.delivery == Delivery::Overlay
     }
 
     /// Keeps what the client has written, even if it restores no hidden entry.

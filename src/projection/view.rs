@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::{ClientSpec, TokenSpec};
-use crate::model::{Credential, Entry, FailClosed, Importance, Source, Usage};
+use crate::model::{Client, Credential, Entry, FailClosed, Importance, Source, Usage};
 use crate::sandbox::{Barrier, BoundPolicy};
 use crate::scan::{Inventory, Outside, Visibility};
 use crate::secret::Host;
@@ -12,13 +12,13 @@ use crate::text::quote::Shell;
 
 /// How the exports reach the launcher.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Handover {
+pub enum Delivery {
     /// As shell code, so the caller's own shell has them too.
-    Eval,
+    Shell,
     /// A command follows, so the tool itself fills in the variables.
-    Exec,
-    /// As `Exec`, from a folder that never changes and that the sandbox cannot write.
-    Run,
+    Command,
+    /// For the sandboxed commands alone: by an overlay, a hook or the profile. `INSIDE` runs first.
+    Overlay,
 }
 
 /// What the user has asked of a projection.
@@ -28,8 +28,11 @@ pub struct Request<'a> {
     /// The projection's folder: absolute, UTF-8 and with no control character.
     pub dir: &'a Path,
     pub tokens: &'a [TokenSpec],
-    pub fail_closed: &'a FailClosed,
-    pub handover: Handover,
+    pub fail_closed: FailClosed,
+    /// A folder for this project's caches, which the sandbox will be able to write. None where
+    /// the tool can give it none.
+    pub cache: Option<&'a Path>,
+    pub delivery: Delivery,
     /// The shell that printed commands are for.
     pub shell: Shell,
 }
@@ -100,6 +103,15 @@ impl<'a> SandboxView<'a> {
 
     pub fn visibility(&self, source: &Source) -> &'a Visibility {
         &self.visibilities[source.index]
+    }
+
+    /// Whether the client could run inside: the project shows it, `--client` names it, or it is on `PATH`.
+    pub fn may_run(&self, client: &Client) -> bool {
+        self.usage.includes(client)
+            || client
+                .names
+                .iter()
+                .any(|name| self.outside.has_program(name))
     }
 
     pub fn is_hidden(&self, source: &Source) -> bool {

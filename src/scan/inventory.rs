@@ -25,7 +25,7 @@ pub struct Search<'a> {
     pub trusted_paths: &'a [Host],
     /// Their values are secrets too.
     pub token_variables: Vec<&'a str>,
-    pub fail_closed: &'a FailClosed,
+    pub fail_closed: FailClosed,
 }
 
 impl Search<'_> {
@@ -112,13 +112,6 @@ impl Inventory {
             },
             only: search.only.to_vec(),
             guard,
-        }
-    }
-
-    /// For what comes to fail closed only once the sources are known.
-    pub fn close_refused(&mut self, fail_closed: &FailClosed) {
-        for source in self.sources.iter_mut().filter(|source| source.is_trusted()) {
-            seal::close_refused(source, fail_closed);
         }
     }
 

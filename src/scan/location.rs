@@ -136,9 +136,7 @@ impl<'a> Scan<'a> {
 
     /// The program that `PATH` gives for this name, with its symlinks followed.
     pub fn program(&self, name: &str) -> Option<PathBuf> {
-        let folders = self.machine.env.get("PATH")?.split(':');
-        let mut candidates = folders.map(|folder| self.machine.absolute(folder).join(name));
-        let found = candidates.find(|path| self.machine.files.is_file(path))?;
+        let found = self.machine.program(name)?;
         // Whoever can replace the program's link must not get to choose which files are read.
         let is_steered = self.trust.control_of(&found) == Control::SandboxLink;
         (!is_steered).then(|| self.machine.files.resolve(&found))

@@ -113,6 +113,10 @@ impl<'a> Outside<'a> {
         self.trust.control_of(path)
     }
 
+    pub fn has_program(&self, name: &str) -> bool {
+        self.machine.program(name).is_some()
+    }
+
     pub fn is_file(&self, path: &Path) -> bool {
         self.machine.files.is_file(path)
     }

@@ -87,12 +87,11 @@ fn seal_owner(credential: &mut Credential, guard: &Guard) {
 
 /// Puts a dead end in the place of each URL that cannot be written out, where the client would
 /// otherwise fall back to a public registry.
-pub(super) fn close_refused(source: &mut Source, fail_closed: &FailClosed) {
-    let file = source.path().map(std::path::Path::to_owned);
+pub(super) fn close_refused(source: &mut Source, fail_closed: FailClosed) {
     for mapping in &mut source.mappings {
         if let Err(flaw) = mapping.target
             && !matches!(flaw, Flaw::BadName | Flaw::Unexportable)
-            && fail_closed.covers(file.as_deref(), mapping.host.as_ref())
+            && fail_closed.covers(mapping)
         {
             mapping.replaced_for = Some(flaw);
             mapping.target = Ok(Target::Url(CleanUrl::dead_end()));

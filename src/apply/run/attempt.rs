@@ -8,10 +8,10 @@ use anyhow::Result;
 use super::{Rehearsal, authority};
 use crate::apply::state::{Contents, StateFile};
 use crate::check::{self, Advice, Context, Finding};
-use crate::model::{Control, FailClosed};
+use crate::model::Control;
 use crate::projection::dir::RUN_PREFIX;
-use crate::projection::logins::{Delivery, Routing, Way, Wish};
-use crate::projection::{Assumptions, Handover, Part, Projection, Request, SandboxView};
+use crate::projection::logins::{LoginVariable, Routing, Way, Wish};
+use crate::projection::{Assumptions, Delivery, Part, Projection, Request, SandboxView};
 use crate::sandbox::{BoundPolicy, Carrier, Launch, Overlay, Passed, ProxyLogin, Sandbox};
 use crate::scan::Visibility;
 use crate::secret::Host;
@@ -33,7 +33,6 @@ struct World {
     sandbox: Option<Sandbox>,
     visibilities: Vec<Visibility>,
     provided: BTreeSet<String>,
-    fail_closed: FailClosed,
 }
 
 impl Attempt {
@@ -147,7 +146,7 @@ impl Attempt {
                 "the network rules block the host".to_owned(),
             );
         }
-        let secret: BTreeMap<&str, &Delivery> = self
+        let secret: BTreeMap<&str, &LoginVariable> = self
             .for_proxy()
             .map(|delivery| (delivery.variable.as_str(), delivery))
             .collect();
@@ -171,7 +170,7 @@ impl Attempt {
         dangers
     }
 
-    fn for_proxy(&self) -> impl Iterator<Item = &Delivery> {
+    fn for_proxy(&self) -> impl Iterator<Item = &LoginVariable> {
         self.routing
             .deliveries
             .iter()
@@ -221,7 +220,7 @@ fn draft_overlay(rehearsal: &Rehearsal<'_>, routing: &Routing) -> Overlay {
     let is_header = routing
         .injection
         .is_some_and(|injection| injection.carrier == Carrier::Header);
-    for Delivery {
+    for LoginVariable {
         variable,
         host,
         is_for_proxy,
@@ -321,17 +320,6 @@ impl World {
             .iter()
             .map(|source| Visibility::at_launch(source, machine, policy, &routing.withdrawn));
 
-        let mut fail_closed = view.request.fail_closed.clone();
-        let hidden = routing
-            .hidden_files
-            .iter()
-            .filter_map(|&index| view.sources()[index].path());
-        fail_closed.files = hidden.map(PathBuf::from).collect();
-        let asked = rehearsal
-            .logins
-            .iter()
-            .filter(|login| login.wish != Wish::None);
-        fail_closed.hosts = asked.map(|login| login.host.clone()).collect();
         Ok(Self {
             visibilities: visibilities.collect(),
             provided: routing
@@ -342,7 +330,6 @@ impl World {
             folder,
             launch,
             sandbox,
-            fail_closed,
         })
     }
 
@@ -355,11 +342,11 @@ impl World {
         view.request = Request {
             dir: &self.folder,
             tokens: &routing.tokens,
-            fail_closed: &self.fail_closed,
-            handover: if self.launch.is_some() {
-                Handover::Run
+
+            delivery: if self.launch.is_some() {
+                Delivery::Overlay
             } else {
-                Handover::Exec
+                Delivery::Command
             },
             ..view.request
         };

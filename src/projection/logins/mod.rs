@@ -138,7 +138,7 @@ pub enum Content {
 
 /// A variable in the launcher's environment.
 #[derive(Clone)]
-pub struct Delivery {
+pub struct LoginVariable {
     pub variable: String,
     pub content: Content,
     pub recipe: Recipe,

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 
 use super::obstacle::obstacles;
 use super::visibility::passes;
-use super::{Content, Delivery, Login, Recipe, Way, Wish};
+use super::{Content, Login, LoginVariable, Recipe, Way, Wish};
 use crate::model::{Control, Credential, Held, Place, Source, Spelling};
 use crate::projection::{Form, Part, SandboxView, TokenSpec};
 use crate::sandbox::{Carrier, Injection};
@@ -38,7 +38,7 @@ pub struct Routing {
     pub obstacles: Vec<Option<String>>,
     pub injection: Option<Injection>,
     pub tokens: Vec<TokenSpec>,
-    pub deliveries: Vec<Delivery>,
+    pub deliveries: Vec<LoginVariable>,
     /// By their indices.
     pub hidden_files: BTreeSet<usize>,
     /// Those, and the files that stay readable only for a login in them.
@@ -160,7 +160,7 @@ impl Routing {
             "{PREFIX}{}",
             String::from_iter(digest[..5].iter().map(|byte| format!("{byte:02X}")))
         );
-        self.deliveries.push(Delivery {
+        self.deliveries.push(LoginVariable {
             variable: variable.clone(),
             content,
             recipe: recipe.clone(),
@@ -285,7 +285,7 @@ impl Routing {
         injection: &Injection,
     ) {
         let is_masked = injection.carrier == Carrier::Placeholder;
-        self.deliveries.push(Delivery {
+        self.deliveries.push(LoginVariable {
             variable: variable.to_owned(),
             content: if is_masked {
                 Content::Raw

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Content, Delivery};
+use super::{Content, LoginVariable};
 use crate::model::{Credential, Ecosystem, Held, Importance};
 use crate::projection::{Form, Projection, SandboxView};
 use crate::secret::Host;
@@ -34,9 +34,9 @@ pub type Presences = BTreeMap<(Option<Host>, Ecosystem), Presence>;
 pub fn presences(
     view: &SandboxView<'_>,
     plan: Option<&Projection>,
-    deliveries: &[Delivery],
+    deliveries: &[LoginVariable],
 ) -> Presences {
-    let delivered: BTreeMap<&str, &Delivery> = deliveries
+    let delivered: BTreeMap<&str, &LoginVariable> = deliveries
         .iter()
         .map(|delivery| (delivery.variable.as_str(), delivery))
         .collect();
