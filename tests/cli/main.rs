@@ -10,6 +10,7 @@ mod ecosystems;
 mod exec;
 mod faults;
 mod fix;
+mod fix_file;
 mod formats;
 mod generated;
 mod layers;

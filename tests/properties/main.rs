@@ -8,6 +8,7 @@ mod no_leak;
 mod path_tokens;
 mod round_trip;
 mod token_places;
+mod undo;
 mod untrusted_project;
 mod yaml_depth;
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
-use crate::sandbox::{Edit, is_showable};
+use crate::sandbox::is_showable;
 
 const CONTEXT_LINES: usize = 1;
 
@@ -18,6 +18,7 @@ const OF_RULES: &[&str] = &[
 /// The keys below them whose values may be anything.
 const OF_VALUES: &[&str] = &[
     "set",
+    "env",
     "set_vars",
     "headers",
     "custom_credentials",
@@ -26,23 +27,37 @@ const OF_VALUES: &[&str] = &[
     "upstream_proxy",
 ];
 
+/// Whether the value under these keys is one of the sandbox's rules, and not free text.
+pub(super) fn holds_rules(keys: &[String]) -> bool {
+    keys.first()
+        .is_some_and(|key| OF_RULES.contains(&key.as_str()))
+        && !keys.iter().any(|key| OF_VALUES.contains(&key.as_str()))
+}
+
 pub(super) struct Showable(HashSet<String>);
 
 impl Showable {
-    pub fn of(root: &Value, edits: &[Edit]) -> Self {
+    /// `ours` are the keys and values that the tool has written itself.
+    pub fn of(roots: &[&Value], ours: &[Value]) -> Self {
         let mut words = Self(HashSet::from(["-".to_owned()]));
-        for (key, section) in root.as_object().into_iter().flatten() {
+        for (key, section) in roots.iter().filter_map(|root| root.as_object()).flatten() {
             words.add_word(key);
             words.add(section, OF_RULES.contains(&key.as_str()));
         }
-        for edit in edits {
-            if let Edit::Append(keys, value) | Edit::Set(keys, value) = edit {
-                words.0.extend(keys.last().cloned());
-                words.0.extend(value.as_str().map(str::to_owned));
-                words.add(value, true);
-            }
-        }
+        ours.iter().for_each(|value| words.add_whole(value));
         words
+    }
+
+    fn add_whole(&mut self, value: &Value) {
+        match value {
+            Value::Object(map) => {
+                self.0.extend(map.keys().cloned());
+                map.values().for_each(|inner| self.add_whole(inner));
+            }
+            Value::Array(items) => items.iter().for_each(|item| self.add_whole(item)),
+            // A string stands in the text with its escapes.
+            _ => _ = self.0.insert(unquoted(&value.to_string()).to_owned()),
+        }
     }
 
     fn add_word(&mut self, word: &str) {
@@ -82,7 +97,7 @@ impl Showable {
         while !rest.is_empty() {
             let (word, after) = rest.split_at(length_of_word(rest));
             let is_mark = word.chars().all(|c| is_separator(c) || "#/*:".contains(c));
-            if is_mark || self.has(word.trim_matches(['"', '\''])) {
+            if is_mark || self.has(unquoted(word)) {
                 shown += word;
             } else if word.starts_with(['"', '\'']) {
                 shown += "\"…\"";
@@ -95,6 +110,10 @@ impl Showable {
         }
         shown
     }
+}
+
+fn unquoted(word: &str) -> &str {
+    word.trim_matches(['"', '\''])
 }
 
 fn is_separator(c: char) -> bool {
@@ -123,10 +142,15 @@ fn length_of_word(text: &str) -> usize {
     }
 }
 
-pub(super) fn lines(label: &str, old: Option<&str>, new: &str, words: &Showable) -> Vec<String> {
-    let old_label = if old.is_some() { label } else { "/dev/null" };
-    let mut lines = vec![format!("--- {old_label}"), format!("+++ {label}")];
-    let diff = TextDiff::from_lines(old.unwrap_or_default(), new);
+pub(super) fn lines(
+    label: &str,
+    old: Option<&str>,
+    new: Option<&str>,
+    words: &Showable,
+) -> Vec<String> {
+    let name = |text: Option<&str>| text.map_or("/dev/null", |_| label);
+    let mut lines = vec![format!("--- {}", name(old)), format!("+++ {}", name(new))];
+    let diff = TextDiff::from_lines(old.unwrap_or_default(), new.unwrap_or_default());
     for hunk in diff
         .unified_diff()
         .context_radius(CONTEXT_LINES)

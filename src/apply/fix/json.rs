@@ -1,11 +1,20 @@
-//! Additions to JSON, with or without comments.
+//! Additions to JSON and removals from it, with or without comments.
 
 use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
 use super::Addition;
+use super::outline::Outline;
+use super::removal::{Removal, code_of};
 use crate::sandbox::Repeats;
 use crate::syntax::json::WITH_COMMENTS;
+
+const STRING_OR_COMMENT: &str = r#""(?:\\.|[^"\\])*"|//[^\r\n]*|/\*(?s:.*?)\*/"#;
+
+pub(super) fn remove(text: &str, removal: &Removal, repeats: Repeats) -> Option<String> {
+    let code = code_of(text, STRING_OR_COMMENT)?;
+    Outline::new(text, code, repeats).without(removal, Value::to_string)
+}
 
 pub(super) fn edit(text: &str, additions: &[Addition], repeats: Repeats) -> Option<String> {
     let root = CstRootNode::parse(text, &WITH_COMMENTS).ok()?;

@@ -1,8 +1,12 @@
-//! `--fix`: makes additions in the user's own profile, and changes nothing else in it.
+//! `--fix`: makes additions in the user's own profile, and changes nothing else in it. `--undo` takes them out again.
 
 mod diff;
 mod json;
+mod outline;
+mod record;
+mod removal;
 mod replace;
+mod save;
 mod toml;
 mod yaml;
 
@@ -11,6 +15,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 
+pub use self::record::FOLDER as RECORDS_FOLDER;
+use self::record::{NewFile, Record, Step, Steps};
+use self::removal::Removal;
 use crate::machine::Machine;
 use crate::model::Control;
 use crate::sandbox::{
@@ -32,6 +39,20 @@ pub struct Rewrite {
     original: Option<String>,
     pub text: String,
     edits: Vec<Edit>,
+    /// The settings of `original`, or those that a new file starts with, and the settings of `text`.
+    settings_before: Value,
+    settings: Value,
+    record_path: PathBuf,
+    /// The record's file as it was found.
+    stored: Option<String>,
+    /// Sandboxed code could have written the record, to have a denial taken out of the profile.
+    is_record_exposed: bool,
+    /// What earlier runs added: the steps that are still in `text`, and those that have been taken out.
+    earlier: Vec<Step>,
+    taken_out: Vec<Step>,
+    added: Steps,
+    /// Set if this run or an earlier one creates the file.
+    new_file: Option<NewFile>,
 }
 
 impl Rewrite {
@@ -72,8 +93,13 @@ impl Rewrite {
             && path
                 .extension()
                 .is_some_and(|end| end == "json" || end == "jsonc");
-        Ok(Some(Self {
-            path: machine.files.resolve(path),
+        let path = machine.files.resolve(path);
+        let record_path = record::path_for(&path, machine);
+        let trust = Trust::new(machine, &*sandbox.policy);
+        let is_users = |path| trust.control_of(path) == Control::User;
+        let mut rewrite = Self {
+            is_record_exposed: is_users(&path) && !is_users(&record_path),
+            path,
             label,
             notation: if is_blank_json {
                 Notation::Json
@@ -84,7 +110,78 @@ impl Rewrite {
             original,
             text,
             edits: Vec::new(),
-        }))
+            settings_before: Value::Null,
+            settings: Value::Null,
+            record_path,
+            stored: None,
+            earlier: Vec::new(),
+            taken_out: Vec::new(),
+            added: Steps::default(),
+            new_file: None,
+        };
+        rewrite.settings = rewrite.meaning(&rewrite.text)?;
+        rewrite.settings_before = rewrite.settings.clone();
+        rewrite.read_record(machine).with_context(|| {
+            let record = machine.abbreviate(&rewrite.record_path);
+            format!("cannot use {record}, the record of an earlier --fix; remove it to go on")
+        })?;
+        Ok(Some(rewrite))
+    }
+
+    fn read_record(&mut self, machine: &Machine) -> Result<()> {
+        let bytes = machine.files.read(&self.record_path);
+        let bytes = bytes.map_err(|problem| anyhow!("it {problem}"))?;
+        self.stored = bytes.map(String::from_utf8).transpose()?;
+        if self.original.is_none() {
+            let folders = self.path.ancestors().skip(1);
+            let missing = folders.take_while(|folder| !machine.files.exists(folder));
+            self.new_file = Some(NewFile::new(&self.text, missing.count()));
+        } else if let Some(stored) = &self.stored {
+            let record = Record::parse(stored.as_bytes())?;
+            (self.earlier, self.new_file) = (record.steps, record.new_file);
+        }
+        Ok(())
+    }
+
+    /// `--fix --undo`: takes out of `text` what earlier runs added, but for what the user has changed since.
+    pub fn undo(&mut self) -> Result<()> {
+        ensure!(
+            !self.is_record_exposed || self.earlier.is_empty(),
+            "the sandbox can write the record of what --fix added to {}, so nothing was changed",
+            self.label
+        );
+        self.take_out_earlier(|_| true)
+    }
+
+    /// As `undo`, for a `--fix` that replaces what earlier ones put under the chosen keys. Call it before `apply`.
+    /// It leaves the text as it is where the record cannot be trusted.
+    pub fn take_out_earlier(&mut self, is_chosen: impl Fn(&[String]) -> bool) -> Result<()> {
+        if self.is_record_exposed {
+            return Ok(());
+        }
+        let (chosen, kept) = record::choose(&self.earlier, is_chosen);
+        let mut expected = self.settings.clone();
+        let ours = record::take_back(&mut expected, &chosen);
+        let removals = Removal::all(&self.settings, &expected);
+        let text = self.edited(|mut body| {
+            for removal in &removals {
+                body = match self.notation {
+                    Notation::Json => json::remove(&body, removal, self.repeats),
+                    Notation::Toml => toml::remove(&body, removal),
+                    Notation::Yaml => yaml::remove(&body, removal, self.repeats),
+                }?;
+            }
+            Some(body)
+        });
+        // A table that has lost its last key may have no text left at all.
+        let is_expected = |settings: &Value| without_empty(settings) == without_empty(&expected);
+        (self.text, self.settings) = self.read_back(text, is_expected).with_context(|| {
+            format!("what --fix added to {} cannot be taken out without changing another of its settings, so nothing was changed", self.label)
+        })?;
+        self.added.ours.extend(ours);
+        self.taken_out.extend(chosen);
+        self.earlier = kept;
+        Ok(())
     }
 
     /// Makes the edits, and reads the result back: it must mean what it did, and these additions.
@@ -98,27 +195,41 @@ impl Rewrite {
             !edits.iter().any(|edit| self.edits.contains(edit)),
             "a change to {label} would have no effect, so nothing was changed"
         );
-        let mut expected = self.meaning(&self.text)?;
+        let mut expected = self.settings.clone();
         let additions = Addition::all(edits, &expected);
         apply_edits(&mut expected, edits);
 
-        let (mark, body) = self.text.split_at(if self.text.starts_with('\u{FEFF}') {
-            '\u{FEFF}'.len_utf8()
-        } else {
-            0
+        let text = self.edited(|body| match self.notation {
+            Notation::Json => json::edit(&body, &additions, self.repeats),
+            Notation::Toml => toml::edit(&body, &additions),
+            Notation::Yaml => yaml::edit(&body, &additions, self.repeats),
         });
-        let edited = match self.notation {
-            Notation::Json => json::edit(body, &additions, self.repeats),
-            Notation::Toml => toml::edit(body, &additions),
-            Notation::Yaml => yaml::edit(body, &additions, self.repeats),
-        };
-        let text = edited.map(|body| format!("{mark}{body}"));
-        let text = text.filter(|text| self.meaning(text).is_ok_and(|meaning| meaning == expected));
-        self.text = text.with_context(|| {
+        let (text, settings) = self.read_back(text, |settings| *settings == expected).with_context(|| {
             format!("{label} cannot be edited without changing another of its settings, so nothing was changed; run without --fix for the lines to add")
         })?;
+        self.added
+            .record(&self.settings, &settings)
+            .with_context(|| format!("nothing was changed in {label}"))?;
+        (self.text, self.settings) = (text, settings);
         self.edits.extend_from_slice(edits);
         Ok(())
+    }
+
+    /// Gives the editor the text without its byte order mark.
+    fn edited(&self, editor: impl FnOnce(String) -> Option<String>) -> Option<String> {
+        let body = self.text.strip_prefix('\u{FEFF}').unwrap_or(&self.text);
+        let mark = &self.text[..self.text.len() - body.len()];
+        editor(body.to_owned()).map(|body| format!("{mark}{body}"))
+    }
+
+    fn read_back(
+        &self,
+        text: Option<String>,
+        is_expected: impl Fn(&Value) -> bool,
+    ) -> Option<(String, Value)> {
+        let text = text?;
+        let settings = self.meaning(&text).ok().filter(is_expected)?;
+        Some((text, settings))
     }
 
     fn meaning(&self, text: &str) -> Result<Value> {
@@ -132,8 +243,15 @@ impl Rewrite {
         Ok(to_json(&document.root))
     }
 
+    /// Additions that were taken out and made again are no change, though they now stand in another place.
     pub fn has_changes(&self) -> bool {
-        !self.edits.is_empty()
+        self.removes_file() || in_order(&self.settings) != in_order(&self.settings_before)
+    }
+
+    /// Whether `--fix` created the file, and nothing else is left in it.
+    pub fn removes_file(&self) -> bool {
+        let is_bare = |new_file: &NewFile| new_file.started_as(&self.text);
+        !self.taken_out.is_empty() && self.new_file.as_ref().is_some_and(is_bare)
     }
 
     pub fn label(&self) -> &str {
@@ -142,22 +260,46 @@ impl Rewrite {
 
     /// The lines of a unified diff, less every word that might be a secret.
     pub fn diff(&self) -> Result<Vec<String>> {
-        let words = diff::Showable::of(&self.meaning(&self.text)?, &self.edits);
+        let words = diff::Showable::of(&[&self.settings_before, &self.settings], &self.added.ours);
+        let text = Some(self.text.as_str()).filter(|_| !self.removes_file());
         Ok(diff::lines(
             &self.label,
             self.original.as_deref(),
-            &self.text,
+            text,
             &words,
         ))
     }
+}
 
-    pub fn write(&self, machine: &Machine) -> Result<()> {
-        let is_unchanged = || {
-            let now = machine.files.read(&self.path);
-            now.is_ok_and(|now| now.as_deref() == self.original.as_deref().map(str::as_bytes))
-        };
-        replace::file(&self.path, &self.text, &is_unchanged)
-            .with_context(|| format!("cannot write {}, which is as it was", self.label))
+/// The settings without the keys that hold nothing.
+fn without_empty(value: &Value) -> Value {
+    let Some(entries) = value.as_object() else {
+        return value.clone();
+    };
+    let kept: Value = entries
+        .iter()
+        .map(|(key, inner)| (key.as_str(), without_empty(inner)))
+        .filter(|(_, inner)| !record::is_empty(inner))
+        .collect();
+    Some(kept)
+        .filter(|kept| !record::is_empty(kept))
+        .unwrap_or_default()
+}
+
+/// The settings with each list sorted. Tables are equal in any order.
+fn in_order(value: &Value) -> Value {
+    match value {
+        Value::Object(entries) => entries
+            .iter()
+            .map(|(key, inner)| (key.as_str(), in_order(inner)))
+            .collect(),
+        Value::Array(items) => {
+            let mut items = items.clone();
+            items.iter_mut().for_each(Value::sort_all_objects);
+            items.sort_by_cached_key(Value::to_string);
+            items.into()
+        }
+        _ => value.clone(),
     }
 }
 

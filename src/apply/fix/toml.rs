@@ -1,9 +1,15 @@
-//! Additions to TOML.
+//! Additions to TOML, and removals from it.
 
-use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
+use std::ops::Range;
+
+use toml_edit::{Array, Document, DocumentMut, Item, Table, TableLike, Value};
 
 use super::Addition;
+use super::removal::{Cut, Removal, code_of};
 use crate::sandbox::inline_toml;
+
+const STRING_OR_COMMENT: &str =
+    r##"(?s)"""(?:\\.|[^\\])*?"{3,5}|'''.*?'{3,5}|"(?:\\.|[^"\\])*"|'[^']*'|#[^\r\n]*"##;
 
 pub(super) fn edit(text: &str, additions: &[Addition]) -> Option<String> {
     let mut document: DocumentMut = text.parse().ok()?;
@@ -30,6 +36,14 @@ fn add(root: &mut Table, addition: &Addition) -> Option<()> {
         table = table.get_mut(key)?.as_table_like_mut()?;
     }
     let mut value: Value = inline_toml(&addition.value).parse().ok()?;
+    if let Some(Item::ArrayOfTables(tables)) = table.get_mut(last)
+        && addition.extends_list
+    {
+        for item in value.as_array()? {
+            tables.push(item.as_inline_table()?.clone().into_table());
+        }
+        return Some(());
+    }
     match table.get_mut(last).and_then(Item::as_value_mut) {
         Some(Value::Array(list)) if addition.extends_list => {
             for item in value.as_array()? {
@@ -81,5 +95,84 @@ fn push(list: &mut Array, mut item: Value) {
             item.decor_mut().clear();
             list.push(item);
         }
+    }
+}
+
+pub(super) fn remove(text: &str, removal: &Removal) -> Option<String> {
+    let (keys, places) = match removal {
+        Removal::Key(keys) => (keys, None),
+        Removal::Items(keys, places) => (keys, Some(places)),
+        Removal::Value(keys, value) => {
+            let addition = Addition {
+                keys: keys.clone(),
+                value: value.clone(),
+                extends_list: false,
+            };
+            return edit(text, &[addition]);
+        }
+    };
+    let document = Document::parse(text).ok()?;
+    let mut keys = keys.iter();
+    let item = keys.try_fold(document.as_item(), |table, key| table.get(key))?;
+    let code = code_of(text, STRING_OR_COMMENT)?;
+    let mut cutter = Cutter {
+        cut: Cut::new(text, &code),
+        code: &code,
+    };
+    match (item, places) {
+        (_, None) => cutter.item(item)?,
+        (Item::ArrayOfTables(tables), Some(places)) => {
+            for &place in places {
+                cutter.table(tables.get(place)?)?;
+            }
+        }
+        (_, Some(places)) => {
+            for &place in places {
+                cutter.cut.entry(item.as_array()?.get(place)?.span()?);
+            }
+        }
+    }
+    Some(cutter.cut.finish())
+}
+
+/// Cuts out a table's headers and entries, which may be spread over the whole file.
+struct Cutter<'a> {
+    cut: Cut<'a>,
+    code: &'a [u8],
+}
+
+impl Cutter<'_> {
+    fn item(&mut self, item: &Item) -> Option<()> {
+        match item {
+            Item::Table(table) => self.table(table),
+            Item::ArrayOfTables(tables) => tables.iter().try_for_each(|table| self.table(table)),
+            _ => self.value(item.as_value()?),
+        }
+    }
+
+    fn table(&mut self, table: &Table) -> Option<()> {
+        if !table.is_implicit() && !table.is_dotted() {
+            let start = table.span()?.start;
+            let line = self.code[start..].split(|&byte| byte == b'\n').next()?;
+            self.cut.erase(start..start + line.trim_ascii_end().len());
+            self.cut.empty_line_above(start);
+        }
+        table.iter().try_for_each(|(_, item)| self.item(item))
+    }
+
+    fn value(&mut self, value: &Value) -> Option<()> {
+        match value.as_inline_table().filter(|table| table.is_dotted()) {
+            Some(table) => table.iter().try_for_each(|(_, inner)| self.value(inner)),
+            None => {
+                self.cut.entry(self.with_key(value.span()?));
+                Some(())
+            }
+        }
+    }
+
+    fn with_key(&self, value: Range<usize>) -> Range<usize> {
+        let mut pieces = self.code[..value.start].rsplit(|byte| b"\n{,".contains(byte));
+        let key = pieces.next().unwrap_or_default().trim_ascii_start();
+        value.start - key.len()..value.end
     }
 }

@@ -6,55 +6,32 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::Addition;
+use super::outline::{Entry, Outline};
+use super::removal::Removal;
 use crate::sandbox::{Notation, Repeats, inline_yaml, render};
 
 pub(super) fn edit(text: &str, additions: &[Addition], repeats: Repeats) -> Option<String> {
     let mut text = text.to_owned();
     for addition in additions {
-        let outline = Outline::of(&text, repeats);
+        let outline = Outline::new(&text, structure_of(&text), repeats);
         let (place, inserted) = outline.change(outline.trim(0..text.len()), addition, 0, None)?;
         text.replace_range(place, &inserted);
     }
     Some(text)
 }
 
-struct Outline<'a> {
-    text: &'a str,
-    /// The text with blanks for comments, anchors and document marks, and letters inside quotes and block scalars.
-    code: Vec<u8>,
-    repeats: Repeats,
-}
-
-struct Entry {
-    key: Range<usize>,
-    /// Just past the colon, if there is no value.
-    value: Range<usize>,
+pub(super) fn remove(text: &str, removal: &Removal, repeats: Repeats) -> Option<String> {
+    Outline::new(text, structure_of(text), repeats).without(removal, |value| match value {
+        Value::Null => String::new(),
+        _ if value == "~" => "~".to_owned(),
+        _ => inline_yaml(value),
+    })
 }
 
 /// What to replace, and with what.
 type Change = (Range<usize>, String);
 
-impl<'a> Outline<'a> {
-    fn of(text: &'a str, repeats: Repeats) -> Self {
-        Self {
-            text,
-            code: structure_of(text),
-            repeats,
-        }
-    }
-
-    fn trim(&self, range: Range<usize>) -> Range<usize> {
-        let is_code = |at: &usize| !self.code[*at].is_ascii_whitespace();
-        match (range.clone().find(is_code), range.clone().rfind(is_code)) {
-            (Some(first), Some(last)) => first..last + 1,
-            _ => range.start..range.start,
-        }
-    }
-
-    fn column(&self, at: usize) -> usize {
-        at - self.text[..at].rfind('\n').map_or(0, |newline| newline + 1)
-    }
-
+impl Outline<'_> {
     /// `owner` is the key whose value this is. The root has none.
     fn change(
         &self,
@@ -135,86 +112,6 @@ impl<'a> Outline<'a> {
             .flat_map(|line| [self.newline(), &indent, line])
             .collect();
         (line_end..line_end, inserted)
-    }
-
-    /// Of the entries with the first of these keys, the one that the sandbox takes the value from.
-    fn deciding(&self, mapping: Range<usize>, keys: &[String]) -> Option<Entry> {
-        let mut named = self.named(mapping, &keys[0]);
-        if self.repeats == Repeats::SectionsMerge
-            && let Some(place) = named.iter().rposition(|entry| self.has(entry, &keys[1..]))
-        {
-            return Some(named.swap_remove(place));
-        }
-        named.pop()
-    }
-
-    fn has(&self, entry: &Entry, keys: &[String]) -> bool {
-        let Some((key, rest)) = keys.split_first() else {
-            return true;
-        };
-        self.named(entry.value.clone(), key)
-            .iter()
-            .any(|inner| self.has(inner, rest))
-    }
-
-    fn named(&self, mapping: Range<usize>, key: &str) -> Vec<Entry> {
-        let mut entries = Vec::new();
-        for part in self.parts(mapping) {
-            let Some(colon) = part.clone().find(|&at| self.code[at] == b':') else {
-                continue;
-            };
-            let entry = Entry {
-                key: self.trim(part.start..colon),
-                value: self.trim(colon + 1..part.end),
-            };
-            if self.text[entry.key.clone()].trim_matches(['"', '\'']) == key {
-                entries.push(entry);
-            }
-        }
-        entries
-    }
-
-    /// A mapping's entries: between commas in brackets, and else from one line that is as deep as the first to the next.
-    fn parts(&self, mapping: Range<usize>) -> Vec<Range<usize>> {
-        let is_flow = self.code[mapping.clone()].first() == Some(&b'{');
-        let inside = if is_flow {
-            mapping.start + 1..mapping.end - 1
-        } else {
-            mapping
-        };
-        let indent = self.column(inside.start);
-        let (mut parts, mut start, mut depth) = (Vec::new(), inside.start, 0_usize);
-        for at in inside.clone() {
-            let ends_part = match self.code[at] {
-                b'[' | b'{' => {
-                    depth += 1;
-                    false
-                }
-                b']' | b'}' => {
-                    depth = depth.saturating_sub(1);
-                    false
-                }
-                b',' => is_flow && depth == 0,
-                b'\n' => !is_flow && depth == 0 && self.starts_entry(at + 1, indent),
-                _ => false,
-            };
-            if ends_part {
-                parts.push(start..at);
-                start = at + 1;
-            }
-        }
-        parts.push(start..inside.end);
-        parts
-    }
-
-    fn starts_entry(&self, line: usize, indent: usize) -> bool {
-        let rest = &self.code[line..];
-        let blanks = rest.iter().take_while(|&&byte| byte == b' ').count();
-        // A list may stand as deep as its key.
-        blanks == indent
-            && rest
-                .get(blanks)
-                .is_some_and(|byte| !byte.is_ascii_whitespace() && *byte != b'-')
     }
 }
 

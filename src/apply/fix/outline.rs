@@ -1,0 +1,165 @@
+//! Finds where a key or an item stands in the text of YAML or JSON, by indentation and brackets alone.
+
+use std::ops::Range;
+
+use serde_json::Value;
+
+use super::removal::{Cut, Removal};
+use crate::sandbox::Repeats;
+
+pub(super) struct Outline<'a> {
+    pub text: &'a str,
+    /// The text with blanks for comments, anchors and document marks, and letters inside quotes and block scalars.
+    pub code: Vec<u8>,
+    repeats: Repeats,
+}
+
+pub(super) struct Entry {
+    pub key: Range<usize>,
+    /// Just past the colon, if there is no value.
+    pub value: Range<usize>,
+}
+
+impl<'a> Outline<'a> {
+    pub fn new(text: &'a str, code: Vec<u8>, repeats: Repeats) -> Self {
+        Self {
+            text,
+            code,
+            repeats,
+        }
+    }
+
+    pub fn trim(&self, range: Range<usize>) -> Range<usize> {
+        let is_code = |at: &usize| !self.code[*at].is_ascii_whitespace();
+        match (range.clone().find(is_code), range.clone().rfind(is_code)) {
+            (Some(first), Some(last)) => first..last + 1,
+            _ => range.start..range.start,
+        }
+    }
+
+    pub fn column(&self, at: usize) -> usize {
+        at - self.text[..at].rfind('\n').map_or(0, |newline| newline + 1)
+    }
+
+    /// The text after the removal. `write` gives the text of a value that comes back.
+    pub fn without(&self, removal: &Removal, write: fn(&Value) -> String) -> Option<String> {
+        let mut cut = Cut::new(self.text, &self.code);
+        match removal {
+            Removal::Key(keys) => {
+                let entry = self.find(keys)?;
+                cut.entry(entry.key.start..entry.value.end);
+            }
+            Removal::Items(keys, places) => {
+                let items = self.parts(self.find(keys)?.value);
+                for &place in places {
+                    cut.entry(self.trim(items.get(place)?.clone()));
+                }
+            }
+            Removal::Value(keys, value) => {
+                let entry = self.find(keys)?;
+                let colon = (entry.key.end..entry.value.end).find(|&at| self.code[at] == b':')?;
+                let (head, mut written) = (&self.text[..=colon], write(value));
+                cut.erase(colon + 1..entry.value.end);
+                let left = cut.finish();
+                let tail = left.strip_prefix(head)?;
+                // Before a comma or a bracket, YAML needs the blank even where there is no value.
+                if !written.is_empty() || !tail.starts_with([' ', '\r', '\n']) {
+                    written.insert(0, ' ');
+                }
+                return Some(format!("{head}{written}{tail}"));
+            }
+        }
+        Some(cut.finish())
+    }
+
+    fn find(&self, keys: &[String]) -> Option<Entry> {
+        let mut entry = self.deciding(self.trim(0..self.text.len()), keys)?;
+        for depth in 1..keys.len() {
+            entry = self.deciding(entry.value, &keys[depth..])?;
+        }
+        Some(entry)
+    }
+
+    /// Of the entries with the first of these keys, the one that the sandbox takes the value from.
+    pub fn deciding(&self, mapping: Range<usize>, keys: &[String]) -> Option<Entry> {
+        let mut named = self.named(mapping, &keys[0]);
+        if self.repeats == Repeats::SectionsMerge
+            && let Some(place) = named.iter().rposition(|entry| self.has(entry, &keys[1..]))
+        {
+            return Some(named.swap_remove(place));
+        }
+        named.pop()
+    }
+
+    fn has(&self, entry: &Entry, keys: &[String]) -> bool {
+        let Some((key, rest)) = keys.split_first() else {
+            return true;
+        };
+        self.named(entry.value.clone(), key)
+            .iter()
+            .any(|inner| self.has(inner, rest))
+    }
+
+    fn named(&self, mapping: Range<usize>, key: &str) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        for part in self.parts(mapping) {
+            let Some(colon) = part.clone().find(|&at| self.code[at] == b':') else {
+                continue;
+            };
+            let entry = Entry {
+                key: self.trim(part.start..colon),
+                value: self.trim(colon + 1..part.end),
+            };
+            if self.text[entry.key.clone()].trim_matches(['"', '\'']) == key {
+                entries.push(entry);
+            }
+        }
+        entries
+    }
+
+    /// A mapping's entries or a list's items: between commas in brackets, and else from one line that is as deep as the first to the next.
+    fn parts(&self, mapping: Range<usize>) -> Vec<Range<usize>> {
+        let is_flow = self.code[mapping.clone()]
+            .first()
+            .is_some_and(|byte| b"{[".contains(byte));
+        let is_list = self.code[mapping.clone()].first() == Some(&b'-');
+        let inside = if is_flow {
+            mapping.start + 1..mapping.end - 1
+        } else {
+            mapping
+        };
+        let indent = self.column(inside.start);
+        let (mut parts, mut start, mut depth) = (Vec::new(), inside.start, 0_usize);
+        for at in inside.clone() {
+            let ends_part = match self.code[at] {
+                b'[' | b'{' => {
+                    depth += 1;
+                    false
+                }
+                b']' | b'}' => {
+                    depth = depth.saturating_sub(1);
+                    false
+                }
+                b',' => is_flow && depth == 0,
+                b'\n' => !is_flow && depth == 0 && self.starts_part(at + 1, indent, is_list),
+                _ => false,
+            };
+            if ends_part {
+                parts.push(start..at);
+                start = at + 1;
+            }
+        }
+        parts.push(start..inside.end);
+        parts
+    }
+
+    fn starts_part(&self, line: usize, indent: usize, is_list: bool) -> bool {
+        let rest = &self.code[line..];
+        let blanks = rest.iter().take_while(|&&byte| byte == b' ').count();
+        // A list may stand as deep as its key.
+        blanks == indent
+            && rest
+                .get(blanks)
+                .is_some_and(|byte| !byte.is_ascii_whitespace() && (*byte == b'-') == is_list)
+    }
+}

@@ -1,0 +1,313 @@
+//! The record of what `--fix` added to one profile, from which `--undo` takes it out again.
+//!
+//! # The stored format, version 1
+//!
+//! A record is a JSON file in the state folder, `fixes/DIGEST.json`. `DIGEST` is that of the profile's real path.
+//!
+//! ```json
+//! {
+//!   "version": 1,
+//!   "profile": "/home/ada/.codex/config.toml",
+//!   "new_file": {"start": "DIGEST", "folders": 1},
+//!   "steps": [
+//!     {"keys": ["network"], "added": "container", "before": "nothing"},
+//!     {"keys": ["network", "hosts"], "added": {"item": "DIGEST"}, "before": "nothing"},
+//!     {"keys": ["workdir", "access"], "added": {"value": "DIGEST"}, "before": {"value": "read"}},
+//!     {"keys": ["set", "MAVEN_OPTS"], "added": {"value": "DIGEST"}, "before": {"part": [0, 6]}}
+//!   ]
+//! }
+//! ```
+//!
+//! - `profile` is for people who look into the folder.
+//! - `new_file` is null unless `--fix` created the profile. `start` is the digest of its text before any addition,
+//!   without white space, and `folders` counts the folders that were created for it.
+//! - `steps` are in the order in which they were made. A step added an empty table or list, an item of a list, or a value.
+//! - `before` is what the key held: nothing, a value, or the text between two byte offsets of the added value.
+//! - A digest is SHA-256 in hexadecimal. That of a value is taken of its compact JSON, with the keys sorted.
+//!
+//! It holds no secret. An added value is kept as a digest alone, and a value that may be a secret is never replaced.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::diff::holds_rules;
+use crate::apply::state;
+use crate::machine::Machine;
+use crate::sandbox::is_showable;
+
+/// The records' folder, in the state folder.
+pub const FOLDER: &str = "fixes";
+const VERSION: u32 = 1;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Record {
+    version: u32,
+    profile: String,
+    pub new_file: Option<NewFile>,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct NewFile {
+    start: String,
+    pub folders: usize,
+}
+
+/// One thing that `--fix` put into the profile.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Step {
+    keys: Vec<String>,
+    added: Added,
+    before: Before,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Added {
+    Container,
+    Item(String),
+    Value(String),
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Before {
+    Nothing,
+    Value(Value),
+    Part(usize, usize),
+}
+
+pub(super) fn path_for(profile: &Path, machine: &Machine) -> PathBuf {
+    let name = digest(profile.as_os_str().as_encoded_bytes());
+    state::root(machine).join(format!("{FOLDER}/{name}.json"))
+}
+
+impl Record {
+    pub fn new(profile: &Path, new_file: Option<NewFile>, steps: Vec<Step>) -> Self {
+        Self {
+            version: VERSION,
+            profile: profile.to_string_lossy().into_owned(),
+            new_file,
+            steps,
+        }
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        // The parser's own message would quote the file.
+        let root: Value = serde_json::from_slice(bytes)
+            .ok()
+            .context("it is damaged")?;
+        ensure!(root["version"] == VERSION, "another release wrote it");
+        serde_json::from_value(root).ok().context("it is damaged")
+    }
+
+    /// None where there is nothing to undo, and so no file to keep.
+    pub fn text(&self) -> Result<Option<String>> {
+        let is_needed = !self.steps.is_empty() || self.new_file.is_some();
+        Ok(is_needed.then_some(serde_json::to_string_pretty(self)? + "\n"))
+    }
+}
+
+impl NewFile {
+    pub fn new(start: &str, folders: usize) -> Self {
+        Self {
+            start: digest_of_text(start),
+            folders,
+        }
+    }
+
+    /// Whether the text has nothing that the file did not start with, not even a comment.
+    pub fn started_as(&self, text: &str) -> bool {
+        self.start == digest_of_text(text)
+    }
+}
+
+/// Steps, with the keys and values in them that are ours alone, which a diff may therefore show.
+#[derive(Default)]
+pub(super) struct Steps {
+    pub steps: Vec<Step>,
+    pub ours: Vec<Value>,
+}
+
+impl Steps {
+    /// Adds the steps that lead from the settings `old` to `new`.
+    pub fn record(&mut self, old: &Value, new: &Value) -> Result<()> {
+        for (key, value) in new.as_object().into_iter().flatten() {
+            self.record_at(vec![key.clone()], old.get(key), value)?;
+        }
+        Ok(())
+    }
+
+    fn record_at(&mut self, keys: Vec<String>, old: Option<&Value>, new: &Value) -> Result<()> {
+        if old == Some(new) {
+            return Ok(());
+        }
+        let old = match (old, new) {
+            (Some(Value::Object(old)), Value::Object(new))
+                if old.keys().all(|key| new.contains_key(key)) =>
+            {
+                return self.record_entries(&keys, Some(old), new);
+            }
+            (Some(Value::Array(old)), Value::Array(new)) if new.starts_with(old) => {
+                self.record_items(&keys, &new[old.len()..]);
+                return Ok(());
+            }
+            _ => old,
+        };
+        let before = Before::of(&keys, old, new)?;
+        self.ours.extend(keys.last().cloned().map(Value::from));
+        if !matches!(before, Before::Part(..)) {
+            self.ours.push(new.clone());
+        }
+        match new {
+            Value::Object(entries) => {
+                self.push(&keys, Added::Container, before);
+                self.record_entries(&keys, None, entries)?;
+            }
+            Value::Array(items) => {
+                self.push(&keys, Added::Container, before);
+                self.record_items(&keys, items);
+            }
+            _ => self.push(&keys, Added::Value(digest_of_value(new)), before),
+        }
+        Ok(())
+    }
+
+    fn record_entries(
+        &mut self,
+        keys: &[String],
+        old: Option<&serde_json::Map<String, Value>>,
+        new: &serde_json::Map<String, Value>,
+    ) -> Result<()> {
+        new.iter().try_for_each(|(key, value)| {
+            let keys = [keys, std::slice::from_ref(key)].concat();
+            self.record_at(keys, old.and_then(|old| old.get(key)), value)
+        })
+    }
+
+    fn record_items(&mut self, keys: &[String], items: &[Value]) {
+        for item in items {
+            self.push(keys, Added::Item(digest_of_value(item)), Before::Nothing);
+            self.ours.push(item.clone());
+        }
+    }
+
+    fn push(&mut self, keys: &[String], added: Added, before: Before) {
+        self.steps.push(Step {
+            keys: keys.to_vec(),
+            added,
+            before,
+        });
+    }
+}
+
+impl Before {
+    fn of(keys: &[String], old: Option<&Value>, new: &Value) -> Result<Self> {
+        let Some(old) = old else {
+            return Ok(Self::Nothing);
+        };
+        if is_harmless(old, holds_rules(keys)) {
+            return Ok(Self::Value(old.clone()));
+        }
+        if let (Some(old), Some(new)) = (old.as_str(), new.as_str())
+            && let Some(start) = new.find(old)
+        {
+            return Ok(Self::Part(start, start + old.len()));
+        }
+        bail!(
+            "the value of {} would be replaced, and --undo could not give it back, since it may be a secret; take it out first",
+            keys.join(".")
+        )
+    }
+}
+
+/// A switch, a path, or one of the sandbox's rules.
+fn is_harmless(value: &Value, is_rule: bool) -> bool {
+    match value {
+        Value::Null | Value::Bool(_) => true,
+        Value::Number(_) => is_rule,
+        Value::String(text) => {
+            let is_path = text.starts_with(['/', '~']) && !text.contains(char::is_whitespace);
+            text.is_empty() || ((is_rule || is_path) && is_showable(text))
+        }
+        Value::Array(items) => items.iter().all(|item| is_harmless(item, is_rule)),
+        Value::Object(entries) => entries.is_empty(),
+    }
+}
+
+/// Splits the steps into those under the chosen keys and the others. A table or list goes with the last thing in it.
+pub(super) fn choose(
+    steps: &[Step],
+    is_chosen: impl Fn(&[String]) -> bool,
+) -> (Vec<Step>, Vec<Step>) {
+    steps.iter().cloned().partition(|step| match step.added {
+        Added::Container => steps
+            .iter()
+            .filter(|inner| inner.added != Added::Container && inner.keys.starts_with(&step.keys))
+            .all(|inner| is_chosen(&inner.keys)),
+        _ => is_chosen(&step.keys),
+    })
+}
+
+/// Takes the steps back in a tree, but for those that the user has changed since. Returns the values that were ours alone.
+pub(super) fn take_back(root: &mut Value, steps: &[Step]) -> Vec<Value> {
+    let taken = steps.iter().rev().filter_map(|step| step.take_back(root));
+    taken.collect()
+}
+
+impl Step {
+    fn take_back(&self, root: &mut Value) -> Option<Value> {
+        let (key, sections) = self.keys.split_last()?;
+        let mut sections = sections.iter();
+        let table = sections.try_fold(root, |table, key| table.get_mut(key))?;
+        let table = table.as_object_mut()?;
+        let now = table.get_mut(key)?;
+        let is_as_added = match &self.added {
+            Added::Item(digest) => {
+                let items = now.as_array_mut()?;
+                let is_ours = |item: &Value| digest_of_value(item) == *digest;
+                return Some(items.remove(items.iter().rposition(is_ours)?));
+            }
+            Added::Value(digest) => digest_of_value(now) == *digest,
+            Added::Container => is_empty(now),
+        };
+        match &self.before {
+            _ if !is_as_added => None,
+            Before::Nothing => table.shift_remove(key),
+            Before::Value(before) => Some(std::mem::replace(now, before.clone())),
+            Before::Part(start, end) => {
+                *now = now.as_str()?.get(*start..*end)?.into();
+                None
+            }
+        }
+    }
+}
+
+/// A key with no value is an empty one.
+pub(super) fn is_empty(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.is_empty(),
+        Value::Object(entries) => entries.is_empty(),
+        _ => value.is_null(),
+    }
+}
+
+/// An agent that saves its settings may put their keys in another order.
+fn digest_of_value(value: &Value) -> String {
+    let mut sorted = value.clone();
+    sorted.sort_all_objects();
+    digest(sorted.to_string().as_bytes())
+}
+
+fn digest_of_text(text: &str) -> String {
+    digest(text.replace(char::is_whitespace, "").as_bytes())
+}
+
+fn digest(bytes: &[u8]) -> String {
+    let digest = Sha256::digest(bytes);
+    digest.iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,146 @@
+//! Takes settings out of a profile's text. It cuts the text itself, since the editing libraries would take the
+//! comments beside a setting along with it.
+
+use std::ops::Range;
+
+use regex_lite::Regex;
+use serde_json::Value;
+
+/// A change that leads back to earlier settings.
+pub(super) enum Removal {
+    Key(Vec<String>),
+    /// The places of items in a list.
+    Items(Vec<String>, Vec<usize>),
+    /// A value gives way to the one that it replaced.
+    Value(Vec<String>, Value),
+}
+
+impl Removal {
+    /// What leads from the settings `now` to `wanted`, which has no key that `now` lacks.
+    pub fn all(now: &Value, wanted: &Value) -> Vec<Self> {
+        let mut removals = Vec::new();
+        Self::find(Vec::new(), now, wanted, &mut removals);
+        removals
+    }
+
+    fn find(keys: Vec<String>, now: &Value, wanted: &Value, removals: &mut Vec<Self>) {
+        match (now, wanted) {
+            _ if now == wanted => {}
+            (Value::Object(now), Value::Object(wanted)) => {
+                for (key, value) in now {
+                    let keys = [&keys[..], std::slice::from_ref(key)].concat();
+                    match wanted.get(key) {
+                        Some(wanted) => Self::find(keys, value, wanted, removals),
+                        None => removals.push(Self::Key(keys)),
+                    }
+                }
+            }
+            (Value::Array(now), Value::Array(items)) => {
+                let mut kept = items.iter().peekable();
+                let is_surplus = |&place: &usize| kept.next_if_eq(&&now[place]).is_none();
+                let places = (0..now.len()).filter(is_surplus).collect();
+                removals.push(match kept.next() {
+                    None => Self::Items(keys, places),
+                    Some(_) => Self::Value(keys, wanted.clone()),
+                });
+            }
+            _ => removals.push(Self::Value(keys, wanted.clone())),
+        }
+    }
+}
+
+/// The text with blanks for its comments and letters for its strings. `pattern` matches either.
+pub(super) fn code_of(text: &str, pattern: &str) -> Option<Vec<u8>> {
+    let mut code = text.as_bytes().to_vec();
+    for found in Regex::new(pattern).ok()?.find_iter(text) {
+        let is_string = found.as_str().starts_with(['"', '\'']);
+        code[found.range()].fill(if is_string { b'x' } else { b' ' });
+    }
+    Some(code)
+}
+
+/// A text, and which of its bytes are to go.
+pub(super) struct Cut<'a> {
+    text: &'a str,
+    /// As `code_of` gives it, with blanks for what has been cut.
+    code: Vec<u8>,
+    is_gone: Vec<bool>,
+}
+
+impl<'a> Cut<'a> {
+    pub fn new(text: &'a str, code: &[u8]) -> Self {
+        Self {
+            text,
+            code: code.to_vec(),
+            is_gone: vec![false; text.len()],
+        }
+    }
+
+    /// Cuts an entry of a table or an item of a list, with the comma that belongs to it.
+    pub fn entry(&mut self, range: Range<usize>) {
+        let is_code = |at: &usize| !self.code[*at].is_ascii_whitespace();
+        let before = (0..range.start).rfind(is_code);
+        let after = (range.end..self.code.len()).find(is_code);
+        let byte = |at: Option<usize>| at.map(|at| self.code[at]);
+        match (before, after, byte(before), byte(after)) {
+            (_, Some(comma), Some(b'[' | b'{'), Some(b',')) => {
+                let blanks = self.text[comma + 1..].bytes().take_while(|&b| b == b' ');
+                self.erase(range.start..comma + 1 + blanks.count());
+            }
+            (_, Some(comma), _, Some(b',')) => {
+                self.erase(self.with_blanks_before(range.start)..comma + 1);
+            }
+            (Some(comma), _, Some(b','), Some(b']' | b'}')) => {
+                self.erase(comma..comma + 1);
+                self.erase(self.with_blanks_before(range.start)..range.end);
+            }
+            _ => self.erase(range),
+        }
+    }
+
+    fn with_blanks_before(&self, at: usize) -> usize {
+        self.text[..at].trim_end_matches(' ').len()
+    }
+
+    /// Cuts all of the range but its comments and line ends.
+    pub fn erase(&mut self, range: Range<usize>) {
+        let (text, mut at) = (self.text.as_bytes(), range.start);
+        while at < range.end {
+            let is_alike = |&next: &usize| {
+                (self.code[next] == b' ') == (self.code[at] == b' ')
+                    && !matches!(text[next], b'\r' | b'\n')
+            };
+            let run = at..at + (at..range.end).take_while(is_alike).count();
+            let is_comment = self.code[at] == b' ' && !text[run.clone()].trim_ascii().is_empty();
+            if !is_comment {
+                self.is_gone[run.clone()].fill(true);
+                self.code[run.clone()].fill(b' ');
+            }
+            at = run.end.max(at + 1);
+        }
+    }
+
+    /// Cuts the empty line above the line that starts here, if there is one.
+    pub fn empty_line_above(&mut self, at: usize) {
+        if self.text[..at].ends_with("\n\n") || self.text[..at].ends_with("\n\r\n") {
+            self.is_gone[at - 1] = true;
+        }
+    }
+
+    /// What is left, without the lines that the cuts have emptied.
+    pub fn finish(self) -> String {
+        let (mut left, mut start) = (String::new(), 0);
+        for line in self.text.split_inclusive('\n') {
+            let is_gone = &self.is_gone[start..start + line.len()];
+            start += line.len();
+            let kept = line.char_indices().filter(|(at, _)| !is_gone[*at]);
+            let kept: String = kept.map(|(_, character)| character).collect();
+            if !is_gone.contains(&true) || !kept.trim().is_empty() {
+                left += &kept;
+            } else if !line.ends_with('\n') {
+                left.truncate(left.trim_end_matches(['\r', '\n']).len());
+            }
+        }
+        left
+    }
+}
