@@ -1,12 +1,37 @@
 //! Keys of a profile that do not do what their author thinks: misspelt, misplaced or repeated.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::rule::shown;
 use crate::syntax::{Node, Value};
 
 /// More would hide the report.
 const MOST_NAMED: usize = 8;
+
+/// The words that keys are made of, in the spellings that people try. The first of each row stands for the row.
+#[rustfmt::skip]
+const SAME_WORDS: &[&[&str]] = &[
+    &["deny", "denied", "denylist", "block", "blocked", "blocklist", "blacklist", "disallow", "disallowed", "forbidden"],
+    &["allow", "allowed", "allowlist", "whitelist", "permit", "permitted"],
+    &["read", "reads", "readable"],
+    &["write", "writes", "writable", "writeable"],
+    &["domain", "domains", "host", "hosts"],
+    &["vars", "var", "variable", "variables", "env"],
+    &["port", "ports"],
+    &["exclude", "excluded"],
+    &["command", "commands"],
+];
+/// Words that add nothing to a key's meaning.
+const FILLERS: &[&str] = &[
+    "path",
+    "paths",
+    "files",
+    "dir",
+    "dirs",
+    "directories",
+    "folders",
+    "list",
+];
 
 /// `known` holds dotted keys. Only a key that is close to one of them is ever named, so no secret is.
 pub(super) fn near_misses(root: &Node, known: &[&str]) -> Vec<String> {
@@ -45,14 +70,67 @@ fn meant_by(key: &str, prefix: &str, siblings: &[&str], known: &[&str]) -> Optio
     if let Some(sibling) = siblings.iter().find(|sibling| is_close(key, sibling)) {
         return Some(format!("{prefix}{sibling}"));
     }
-    let elsewhere = known
-        .iter()
-        .find(|path| **path == key || path.rsplit('.').next() == Some(key))?;
+    let is_misplaced = |path: &&&str| **path == key || path.rsplit('.').next() == Some(key);
+    let Some(elsewhere) = known.iter().find(is_misplaced) else {
+        return reworded(key, prefix, known);
+    };
     // `network.allow` is more likely a short `network.allowedDomains` than a misplaced `permissions.allow`.
     match siblings.iter().find(|sibling| sibling.starts_with(key)) {
         Some(sibling) => Some(format!("{prefix}{sibling}")),
         None => Some((*elsewhere).to_owned()),
     }
+}
+
+/// The known key that says the same in other words, as `denyRead` does for `deniedReadPaths`.
+fn reworded(key: &str, prefix: &str, known: &[&str]) -> Option<String> {
+    let words = words_of(key);
+    let is_common = |word: &String| SAME_WORDS.iter().any(|row| row[0] == word);
+    // A key of one word is too often a real one that does not matter here.
+    let is_compound = key.contains(|c: char| c.is_ascii_uppercase() || "_-".contains(c));
+    if !is_compound || words.is_empty() || !words.iter().all(is_common) {
+        return None;
+    }
+    // A dialect may grant by `read` alone, and deny by `deny` alone.
+    let mut shorter = words.clone();
+    shorter.remove(if words.contains("deny") {
+        "read"
+    } else {
+        "allow"
+    });
+    let rank = |path: &str| {
+        let (section, name) = path.split_at(path.rfind('.').map_or(0, |dot| dot + 1));
+        let (wanted, is_sibling) = (words_of(name), section == prefix);
+        let ways = [
+            is_sibling && wanted == words,
+            is_sibling && wanted == shorter,
+            is_sibling && wanted.is_superset(&words),
+            wanted == words && words.len() > 1,
+        ];
+        ways.iter().position(|fits| *fits)
+    };
+    let ranked = known.iter().filter_map(|path| Some((rank(path)?, *path)));
+    ranked
+        .min_by_key(|(rank, _)| *rank)
+        .map(|(_, path)| path.to_owned())
+}
+
+fn words_of(key: &str) -> BTreeSet<String> {
+    let mut spaced = String::new();
+    for character in key.chars() {
+        if character.is_ascii_uppercase() {
+            spaced.push('_');
+        }
+        spaced.push(character.to_ascii_lowercase());
+    }
+    let usual = |word| {
+        let row = SAME_WORDS.iter().find(|row| row.contains(&word));
+        row.map_or(word, |row| row[0]).to_owned()
+    };
+    let words = spaced.split(['_', '-']);
+    words
+        .filter(|word| !word.is_empty() && !FILLERS.contains(word))
+        .map(usual)
+        .collect()
 }
 
 fn is_close(key: &str, wanted: &str) -> bool {
@@ -134,6 +212,38 @@ mod tests {
             .map(|miss| miss.split(' ').nth(2).unwrap())
             .collect();
         assert_eq!(named, ["override_deny", "files.raed", "files.overrideDeny"]);
+    }
+
+    #[test]
+    fn names_a_key_that_says_the_same_in_other_words() {
+        let camel = [
+            "fs.denyRead",
+            "fs.allowRead",
+            "fs.allowWrite",
+            "net.allowedDomains",
+            "net.deniedDomains",
+        ];
+        let snake = ["fs.allow", "fs.read", "fs.deny", "env.allow_vars"];
+        for (known, section, key, meant) in [
+            (&camel[..], "fs", "deniedReadPaths", Some("fs.denyRead")),
+            (&camel, "fs", "readDeny", Some("fs.denyRead")),
+            (&camel, "fs", "blockedPaths", Some("fs.denyRead")),
+            (&camel, "fs", "writablePaths", Some("fs.allowWrite")),
+            (&camel, "fs", "allowedHosts", Some("net.allowedDomains")),
+            (&camel, "net", "blocked_hosts", Some("net.deniedDomains")),
+            (&camel, "net", "allowLocalBinding", None),
+            (&snake, "fs", "allow_read", Some("fs.read")),
+            (&snake, "fs", "denyRead", Some("fs.deny")),
+            (&snake, "fs", "deny_write", None),
+            (&snake, "env", "allowed_variables", Some("env.allow_vars")),
+        ] {
+            let root = yaml::parse(&format!("{section}: {{{key}: []}}")).unwrap();
+            let misses = near_misses(&root, known);
+            let found = misses
+                .first()
+                .and_then(|miss| miss.strip_suffix('?')?.rsplit(' ').next());
+            assert_eq!(found, meant, "{key}");
+        }
     }
 
     #[test]

@@ -168,6 +168,10 @@ impl Lineage {
             self.obstacle
                 .get_or_insert(format!("in {}, the key {key} is repeated", document.label));
         }
+        if let Some(refusal) = settings::schema::refused_key(&document.root) {
+            self.obstacle
+                .get_or_insert(format!("in {}, {refusal}", document.label));
+        }
         loading.take_in(&mut document, &keys, Repeats::LastCounts);
         for item in document.root.items_at("extends") {
             self.ancestors += 1;

@@ -1,6 +1,7 @@
 //! Adds up nono's profiles, flags and variables.
 
 mod flags;
+pub(super) mod schema;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
