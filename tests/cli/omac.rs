@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::support::Home;
 use crate::{LOGIN, MAPPING, NONE, home_with, with_npmrc};
 
 #[test]
@@ -233,4 +234,142 @@ fn a_deny_rule_that_must_go_is_named() {
     home.project(&["-v"])
         .says("allow_vars: [NPM_CONFIG_USERCONFIG]")
         .says("NPM_* from environment.deny_vars (~/profile.yaml, line 3)");
+}
+
+const CONFIG: &str = "~/.config/omac/config.yaml";
+const DEFAULT: &str = "~/.config/omac/sandbox-profiles/default.json";
+const TEAM: &str = "~/.config/omac/sandbox-profiles/team.json";
+const PLAIN: &str = r#"{"workdir": {"access": "readwrite"}}"#;
+const NAMES_TEAM: &str = "sandbox:\n  profile_name: team\n";
+
+fn with_two_profiles() -> Home {
+    let mut home = with_npmrc(&[MAPPING]);
+    home.unset("REGISTRY_PREFLIGHT_PROFILE")
+        .file(DEFAULT, PLAIN)
+        .file(TEAM, PLAIN)
+        .link("~/bin/omac", "/bin/true");
+    home
+}
+
+#[test]
+fn a_later_omac_takes_the_first_profile_of_four() {
+    let mut home = with_two_profiles();
+    for (file, text, loaded) in [
+        (CONFIG, "sandbox: {profile_name: ''}", DEFAULT),
+        (CONFIG, NAMES_TEAM, TEAM),
+        ("~/work/app/.omac/team.json", PLAIN, TEAM),
+        (
+            "~/work/app/.omac/default.json",
+            PLAIN,
+            "~/work/app/.omac/default.json",
+        ),
+        (
+            "~/work/app/.omac/config.yaml",
+            NAMES_TEAM,
+            "~/work/app/.omac/team.json",
+        ),
+    ] {
+        let report = home.file(file, text).run(&[]).stdout;
+        let checked = report.lines().next().unwrap();
+        assert!(checked.ends_with(loaded), "after {file}: {checked}");
+    }
+}
+
+#[test]
+fn fix_edits_only_the_profile_that_omac_will_load() {
+    let mut home = with_two_profiles();
+    home.file(CONFIG, NAMES_TEAM).run(&["--fix"]).exits(0);
+    assert!(home.read(DEFAULT) == PLAIN && home.read(TEAM) != PLAIN);
+
+    for (file, text) in [("default.json", PLAIN), ("config.yaml", NAMES_TEAM)] {
+        let mut home = with_two_profiles();
+        let file = format!("~/work/app/.omac/{file}");
+        home.file(&file, text).run(&["--fix"]).exits(0);
+        assert_eq!(
+            [home.read(DEFAULT), home.read(TEAM), home.read(&file)],
+            [PLAIN, PLAIN, text]
+        );
+    }
+
+    let mut home = with_two_profiles();
+    home.file(CONFIG, "sandbox: {profile_name: linked}");
+    home.run(&["--fix"]).exits(2).says("does not exist");
+    home.link("~/.config/omac/sandbox-profiles/linked.json", "team.json");
+    home.run(&["--fix"]).says("linked.json is a symlink");
+    assert_eq!([home.read(DEFAULT), home.read(TEAM)], [PLAIN, PLAIN]);
+}
+
+#[test]
+fn profile_path_picks_a_file_in_either_folder() {
+    let mut home = with_two_profiles();
+    let open = r#"{"filesystem": {"read": ["~/.cache/rp"]}, "environment": {"allow_vars": ["*"]}}"#;
+    home.file(TEAM, open)
+        .file("~/work/app/.omac/a.json", open)
+        .file("~/other.json", open);
+    let start =
+        |flags: &[&str]| home.project(&[&["--", "<HOME>/bin/omac", "start"], flags].concat());
+    start(&[]).says("export-blocked");
+    for path in [TEAM, ".omac/a.json"] {
+        start(&["--profile-path", path])
+            .exits(0)
+            .never_says("export-blocked");
+    }
+    start(&["--profile-path", "~/other.json"]).exits(2);
+}
+
+#[test]
+fn a_later_omac_refuses_the_early_launcher_config_and_an_early_one_ignores_the_project() {
+    let mut home = with_two_profiles();
+    home.file("~/work/app/.omac/default.json", PLAIN)
+        .file(CONFIG, "sandbox: {default_profile: builtin}");
+    home.run(&[]).says(DEFAULT).never_says("will not start");
+    home.file("~/.config/omac/project-sandbox.json", "{}");
+    home.run(&[])
+        .says("no longer takes sandbox.default_profile");
+}
+
+#[test]
+fn environment_set_delivers_its_own_value_alone() {
+    let mut home = with_npmrc(&[MAPPING]);
+    for (value, more, loud) in [
+        ("~/.cache/rp/npmrc", "", &[][..]),
+        ("$HOME/.cache/rp/npmrc", "", &[]),
+        ("$NPM_CONFIG_USERCONFIG", "", &[]),
+        ("~/other", "allow_vars: ['*']", &["export-blocked"]),
+        (
+            "~/.cache/rp/npmrc",
+            "deny_vars: [NPM_*]",
+            &["export-blocked"],
+        ),
+    ] {
+        home.profile(&format!(
+            "filesystem: {{read: [~/.cache/rp]}}\nenvironment: {{set: {{NPM_CONFIG_USERCONFIG: {value}}}, {more}}}"
+        ));
+        assert_eq!(home.projected(&[]).loud(), loud, "{value} {more}");
+    }
+}
+
+#[test]
+fn a_symlink_that_omac_would_mask_stops_it() {
+    for (link, filesystem, stops) in [
+        ("~/.npmrc", "{read: [~]}", true),
+        ("~/.npmrc", "{}", false),
+        ("~/.npmrc", "{read: [~/.npmrc]}", false),
+        ("~/.npmrc", "{read: [~], override_deny: [~/.npmrc]}", false),
+        ("~/.pypirc", "{read: [~]}", false),
+        ("~/.pypirc", "{read: [~], deny: [~/.pypirc]}", true),
+        ("~/.m2/settings.xml", "{read: [~], deny: ['*.xml']}", true),
+        ("~/work/app/.env", "{allow: [.]}", true),
+    ] {
+        let mut home = home_with("~/dotfiles/file", "");
+        home.link(link, "<HOME>/dotfiles/file")
+            .profile(&format!("filesystem: {filesystem}"));
+        let warns = |home: &Home| {
+            home.run(&[])
+                .said()
+                .contains(&format!("will not start: it cannot mask {link}"))
+        };
+        assert_eq!(warns(&home), stops, "{link} {filesystem}");
+        assert!(!warns(home.set("REGISTRY_PREFLIGHT_PLATFORM", "macos")));
+    }
 }

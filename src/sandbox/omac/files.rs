@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::later::PROJECT_FOLDER;
 use super::start::Harness;
-use super::{DENY, OVERRIDE, PROTECTED_PATHS, READ, WORKDIR};
+use super::{DENY, OVERRIDE, PROTECTED_PATHS, READ, WORKDIR, config_folder};
 use crate::machine::Machine;
 use crate::sandbox::matching::names::{Names, Syntax};
 use crate::sandbox::matching::paths::{PathRule, PathRules, entries};
@@ -40,6 +41,16 @@ const PROTECTED: &[&str] = &[
     ".local/share/keyrings", ".config/keyrings", ".mozilla",
 ];
 
+/// Names that omac masks in every granted folder, as it does those of a `deny` glob.
+const PROTECTED_NAMES: [&str; 2] = [".env", ".envrc"];
+
+/// The folders in which dotfile managers put links to registry files, relative to the home.
+#[rustfmt::skip]
+const DOTFILE_FOLDERS: &[&str] = &[
+    "", ".config", ".config/pip", ".config/uv", ".config/pypoetry", ".config/pnpm", ".config/go", ".config/git", ".pip",
+    ".cargo", ".m2", ".gradle", ".gradle/init.d", ".bundle", ".gem", ".nuget/NuGet",
+];
+
 pub(super) struct Files {
     read_only: PathRules,
     read_write: PathRules,
@@ -52,6 +63,8 @@ pub(super) struct Files {
     denied_names: Names,
     protected: PathRules,
     overrides: PathRules,
+    /// Early releases share `/tmp` with the sandbox.
+    may_share_tmp: bool,
 }
 
 struct Mount<'a> {
@@ -66,7 +79,8 @@ struct Appearance<'a> {
     place: PathBuf,
 }
 
-fn expand(rule: Rule, machine: &Machine) -> Option<PathRule> {
+/// Expands `$VAR` and `${VAR}`. A variable that is not set is empty.
+pub(super) fn with_variables(text: &str, machine: &Machine) -> String {
     let home = machine.home.to_string_lossy();
     let value = |name: &str| {
         Some(if name == "HOME" {
@@ -75,11 +89,15 @@ fn expand(rule: Rule, machine: &Machine) -> Option<PathRule> {
             machine.env.raw(name).unwrap_or_default()
         })
     };
-    let expanded = shellexpand::env_with_context_no_errors(&rule.written, value);
+    shellexpand::env_with_context_no_errors(text, value).into_owned()
+}
+
+fn expand(rule: Rule, machine: &Machine) -> Option<PathRule> {
+    let expanded = with_variables(&rule.written, machine);
     if expanded.is_empty() {
         return None;
     }
-    let path = machine.absolute(&*expanded);
+    let path = machine.absolute(expanded);
     Some(PathRule::exact(rule, path))
 }
 
@@ -123,6 +141,7 @@ impl Files {
                 .map(|name| built_in(name, machine.in_home(name)))
                 .collect(),
             overrides: paths(document.rules(OVERRIDE)?).collect(),
+            may_share_tmp: true,
         };
         files
             .protected
@@ -166,6 +185,51 @@ impl Files {
                 machine.absolute(folder),
             ));
         }
+    }
+
+    /// After 0.9.0 omac hides its own folders, and on Linux gives the sandbox a `/tmp` of its own.
+    pub fn follow_later_release(&mut self, machine: &Machine) {
+        let own = [config_folder(machine), machine.workdir.join(PROJECT_FOLDER)];
+        let rule = || Rule::built_in("omac's baseline", "its own folder");
+        self.protected
+            .extend(own.map(|folder| PathRule::exact(rule(), folder)));
+        self.may_share_tmp = machine.is_macos;
+    }
+
+    /// A symlink that omac would try to mask, at which bubblewrap stops. omac searches whole trees for the names
+    /// that it denies; this looks only at the top of each grant and in the usual folders of dotfiles.
+    pub fn masked_link(&self, machine: &Machine) -> Option<PathBuf> {
+        if machine.is_macos {
+            return None;
+        }
+        let grants = self.read_only.iter().chain(self.read_write.iter());
+        let mut folders: Vec<PathBuf> = grants.map(|grant| grant.path.clone()).collect();
+        let mut places = Vec::new();
+        for name in PROTECTED_NAMES {
+            places.extend(folders.iter().map(|folder| folder.join(name)));
+        }
+        if !self.denied_names.rules().is_empty() {
+            folders.extend(DOTFILE_FOLDERS.iter().map(|name| machine.in_home(name)));
+            for folder in folders {
+                let mut names = machine.files.list(&folder);
+                names.retain(|name| self.denied_names.has(name));
+                places.extend(names.iter().map(|name| folder.join(name)));
+            }
+        }
+        places.retain(|place| self.override_of(machine, place).is_none());
+        let protected = self.protected.iter();
+        let masked = protected
+            .filter(|entry| self.override_of(machine, &entry.path).is_none())
+            .chain(self.denied_paths.iter());
+        places.extend(masked.map(|entry| entry.path.clone()));
+        // A grant of the link alone puts its target there, which can be masked.
+        let is_in_a_grant = |place: &Path| {
+            let folder = place.parent();
+            folder.is_some_and(|folder| self.mount_over(machine, folder).is_some())
+        };
+        places
+            .into_iter()
+            .find(|place| is_in_a_grant(place) && machine.files.link_target(place).is_some())
     }
 
     /// The grants at or above the path, as written or by their real paths.
@@ -300,7 +364,7 @@ impl Files {
             Barrier::new("the workdir is not granted", WORKDIR, edits).deliberate()
         } else {
             Barrier {
-                is_soft: is_temporary(machine, path),
+                is_soft: self.may_share_tmp && is_temporary(machine, path),
                 ..Barrier::new("no grant covers it", READ, edits)
             }
         };

@@ -1,6 +1,7 @@
 //! omac: nothing is visible but what is granted, and each grant is a bind mount.
 
 mod files;
+mod later;
 mod launcher;
 mod network;
 mod provenance;
@@ -13,12 +14,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use self::files::Files;
+use self::later::Release;
 use self::network::Network;
 use self::start::{Backend, Start};
 pub(super) use self::variables::overwritten_at_start;
-use self::variables::{ALLOW_VARS, DENY_VARS, Variables};
+use self::variables::{ALLOW_VARS, DENY_VARS, SET, Variables};
 use super::loading::{Loaded, Loading, Target, find_program, require_a_key};
-use super::rule::Author;
+use super::rule::{Author, shown};
 use super::words::Words;
 use super::{
     Barrier, Dialect, Document, Exposure, Notation, Policy, Repeats, Rule, UngrantedOverride, nono,
@@ -70,7 +72,7 @@ const WORKDIR: &str = "workdir.access";
 #[rustfmt::skip]
 const KEYS: &[&str] = &[
     "meta", WORKDIR, READ, "filesystem.write", "filesystem.allow", "filesystem.allow_unix_dir", DENY, OVERRIDE,
-    PROTECTED_PATHS, REGISTRY_CONFIG, ALLOW_VARS, DENY_VARS, "network.mode", "network.allow_domain",
+    PROTECTED_PATHS, REGISTRY_CONFIG, ALLOW_VARS, DENY_VARS, SET, "network.mode", "network.allow_domain",
     "network.deny_domain", "network.open_port", "network.network_prompt.enabled",
 ];
 
@@ -100,29 +102,38 @@ fn config_folder(machine: &Machine) -> PathBuf {
     machine.in_home(".config/omac")
 }
 
+fn profile_folder(machine: &Machine) -> PathBuf {
+    config_folder(machine).join("sandbox-profiles")
+}
+
 fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
     let words = Words::parse(loading.launcher, &launcher::GRAMMAR);
+    let release = Release::of(loading, &words);
     if words.subcommand() == Some("sandbox") {
-        return load_native(loading, words, None);
+        return load_native(loading, words, None, release);
+    }
+    if release != Release::Early {
+        let start = Start::without_config(loading, &words)?;
+        return load_started(loading, start, release);
     }
     let start = Start::read(loading, &words, true)?;
     let is_projects = start.is_projects;
-    match load_started(loading, start) {
+    match load_started(loading, start, release) {
         // Sandboxed code must not be able to stop the tool.
         Err(error) if is_projects => {
             loading.remarks.push(format!(
                 "omac will not start with the project's launcher config: {error}"
             ));
             let start = Start::read(loading, &words, false)?;
-            load_started(loading, start)
+            load_started(loading, start, release)
         }
         loaded => loaded,
     }
 }
 
-fn load_started(loading: &mut Loading<'_>, start: Start) -> Result<Loaded> {
+fn load_started(loading: &mut Loading<'_>, start: Start, release: Release) -> Result<Loaded> {
     match start.backend.clone() {
-        Backend::Native(words) => load_native(loading, words, Some(&start)),
+        Backend::Native(words) => load_native(loading, words, Some(&start), release),
         Backend::Nono(words) => {
             loading.asides.push(
                 "omac start passes --audit-log to nono, which nono 0.81.0 rejects".to_owned(),
@@ -133,12 +144,20 @@ fn load_started(loading: &mut Loading<'_>, start: Start) -> Result<Loaded> {
     }
 }
 
-fn load_native(loading: &mut Loading<'_>, words: Words, start: Option<&Start>) -> Result<Loaded> {
+fn load_native(
+    loading: &mut Loading<'_>,
+    words: Words,
+    start: Option<&Start>,
+    release: Release,
+) -> Result<Loaded> {
     let machine = loading.machine;
     if let Some(flag) = words.named(&["--learn"]).next() {
         return Ok(unconfined::load(words.rule("flags", &flag.name), loading));
     }
-    let (mut document, mut target) = find_profile(loading, &words)?;
+    let (mut document, mut target) = match start {
+        Some(start) if release != Release::Early => later::find_profile(loading, &start.words)?,
+        _ => find_profile(loading, &words)?,
+    };
     if provenance::is_one(&document) {
         target = Target::by_hand(
             format!("the profile that {} describes", document.label),
@@ -148,15 +167,19 @@ fn load_native(loading: &mut Loading<'_>, words: Words, start: Option<&Start>) -
     }
     require_a_key(&document, "omac", KEYS)?;
     loading.take_in(&mut document, KEYS, Repeats::SectionsMerge);
-    name_later_keys(&document, loading);
+    name_refusals(&document, loading);
 
     let mut omac = Omac {
         files: Files::load(&document, &words, machine)?,
-        variables: Variables::load(&document, &words, start.is_some())?,
+        variables: Variables::load(&document, &words, start.is_some(), machine)?,
         network: Network::load(&document, &words, loading)?,
         is_started: start.is_some(),
         words,
     };
+    if release == Release::Later {
+        omac.files.follow_later_release(machine);
+        omac.variables.has_set = true;
+    }
     if let Some(harness) = start.and_then(|start| start.harness) {
         omac.files.add_harness(harness, machine);
         omac.variables.add_harness(harness);
@@ -174,19 +197,15 @@ fn find_profile(loading: &Loading<'_>, words: &Words) -> Result<(Document, Targe
         .last(&["--profile"])
         .filter(|name| !name.is_empty())
         .unwrap_or("default");
+    if reference == "default" {
+        return default_profile(loading);
+    }
     let is_path = reference.contains('/') || reference.ends_with(".json");
     let path = if is_path {
         machine.absolute(reference)
     } else {
-        config_folder(machine).join(format!("sandbox-profiles/{reference}.json"))
+        profile_folder(machine).join(format!("{reference}.json"))
     };
-    if reference == "default" && loading.find(&path)?.is_none() {
-        let target = Target::new_file(machine, &path, Notation::Json, DEFAULT_PROFILE);
-        return Ok((
-            Document::built_in(DEFAULT_PROFILE, "omac's default")?,
-            target,
-        ));
-    }
     let mut document = loading.require(&path)?;
     let mut target = Target::of(&document);
     if is_path && words.author == Author::Project {
@@ -199,17 +218,30 @@ fn find_profile(loading: &Loading<'_>, words: &Words) -> Result<(Document, Targe
     Ok((document, target))
 }
 
-fn name_later_keys(document: &Document, loading: &mut Loading<'_>) {
-    if document.root.at("environment.set").is_some() {
-        loading.remarks.push(format!(
-            "{}: environment.set is not modelled, so a variable's verdict may be wrong",
-            document.label
-        ));
+/// The user's `default.json`, or else what omac would write there.
+fn default_profile(loading: &Loading<'_>) -> Result<(Document, Target)> {
+    let path = profile_folder(loading.machine).join("default.json");
+    if let Some(document) = loading.find(&path)? {
+        let target = Target::of(&document);
+        return Ok((document, target));
     }
+    Ok((
+        Document::built_in(DEFAULT_PROFILE, "omac's default")?,
+        Target::new_file(loading.machine, &path, Notation::Json, DEFAULT_PROFILE),
+    ))
+}
+
+/// A file elsewhere may be a resolved profile, which omac itself never reads.
+fn name_refusals(document: &Document, loading: &mut Loading<'_>) {
+    let machine = loading.machine;
+    let folders = [
+        config_folder(machine),
+        machine.workdir.join(later::PROJECT_FOLDER),
+    ];
     let is_in_omacs_folder = document
         .path
         .as_deref()
-        .is_some_and(|path| path.starts_with(config_folder(loading.machine)));
+        .is_some_and(|path| folders.iter().any(|folder| path.starts_with(folder)));
     if is_in_omacs_folder && (document.is_loose || document.notation != Notation::Json) {
         loading.remarks.push(format!(
             "omac will not start: {} is not plain JSON",
@@ -237,14 +269,24 @@ impl Policy for Omac {
         self.variables.barrier(name)
     }
 
+    fn export(&self, name: &str, value: &str) -> Option<Barrier> {
+        self.variables.export(name, value)
+    }
+
+    fn obstacle_to_start(&self, machine: &Machine) -> Option<String> {
+        let link = self.files.masked_link(machine)?;
+        Some(format!(
+            "omac will not start: it cannot mask {}, which is a symlink; grant less, so that nothing covers it, or put a regular file there",
+            shown(&machine.abbreviate(&link))
+        ))
+    }
+
     fn host(&self, host: &Host) -> Option<Barrier> {
         self.network.barrier(host)
     }
 
     fn way_to_command(&self, name: &str) -> Option<String> {
-        self.variable(name)
-            .is_none()
-            .then(|| format!("{ALLOW_VARS} passes it"))
+        self.variables.way_to_command(name)
     }
 
     fn ungranted_override(&self, machine: &Machine, path: &Path) -> Option<UngrantedOverride> {

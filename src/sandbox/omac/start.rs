@@ -65,23 +65,13 @@ pub(super) struct Start {
     pub harness: Option<&'static Harness>,
     /// The project's config chose the backend.
     pub is_projects: bool,
+    /// The words of `omac start` itself.
+    pub words: Words,
 }
 
 impl Start {
     pub fn read(loading: &mut Loading<'_>, words: &Words, reads_project: bool) -> Result<Self> {
-        let named = HARNESSES.iter().find(|harness| {
-            words
-                .operands
-                .get(1)
-                .is_some_and(|name| harness.names.contains(&name.as_str()))
-        });
-        let harness = named.or(HARNESSES.first()).filter(|_| words.is_known());
         let config = find_config(loading, reads_project)?;
-        if words.has(&["--profile-path"]) {
-            loading.remarks.push(
-                "omac's --profile-path is not modelled; give that file to --profile".to_owned(),
-            );
-        }
         let is_projects = config
             .as_ref()
             .is_some_and(|config| config.author == Author::Project);
@@ -95,10 +85,29 @@ impl Start {
             backend => backend?,
         };
         Ok(Self {
-            backend,
-            harness,
             is_projects,
+            ..Self::of(backend, words)
         })
+    }
+
+    /// After 0.9.0 omac always runs its own sandbox.
+    pub fn without_config(loading: &mut Loading<'_>, words: &Words) -> Result<Self> {
+        let mut plain = words.clone();
+        plain.flags.retain(|flag| flag.name != "--sandbox");
+        Ok(Self::of(backend(None, &plain, loading)?, words))
+    }
+
+    fn of(backend: Backend, words: &Words) -> Self {
+        let named = HARNESSES.iter().find(|harness| {
+            let name = words.operands.get(1);
+            name.is_some_and(|name| harness.names.contains(&name.as_str()))
+        });
+        Self {
+            backend,
+            harness: named.or(HARNESSES.first()).filter(|_| words.is_known()),
+            is_projects: false,
+            words: words.clone(),
+        }
     }
 }
 
@@ -110,13 +119,6 @@ fn find_config(loading: &mut Loading<'_>, reads_project: bool) -> Result<Option<
     }
     let mut found = None;
     if reads_project {
-        for later in [".omac/default.json", ".omac/config.yaml"] {
-            if machine.files.exists(&machine.workdir.join(later)) {
-                loading.remarks.push(format!(
-                    "the workdir's {later} is not modelled, and a later omac may go by it"
-                ));
-            }
-        }
         match loading.find_in_project(&machine.workdir.join(PROJECT_CONFIG)) {
             Ok(config) => found = config,
             Err(error) => loading
@@ -129,12 +131,6 @@ fn find_config(loading: &mut Loading<'_>, reads_project: bool) -> Result<Option<
     }
     if let Some(config) = &found {
         loading.layers.push(config.label.clone());
-        if config.root.at("sandbox.profile_name").is_some() {
-            loading.remarks.push(format!(
-                "{}: sandbox.profile_name is not modelled; give that profile to --profile",
-                config.label
-            ));
-        }
     }
     Ok(found)
 }

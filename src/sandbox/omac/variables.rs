@@ -1,15 +1,21 @@
 //! Which variables omac lets through.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use super::REGISTRY_CONFIG;
+use super::files::with_variables;
 use super::start::Harness;
+use crate::machine::Machine;
 use crate::sandbox::matching::names::{Names, Syntax, is_listed, loads_code};
+use crate::sandbox::rule::Author;
 use crate::sandbox::words::Words;
 use crate::sandbox::{Barrier, Document, Edit, Rule};
 
 pub(super) const ALLOW_VARS: &str = "environment.allow_vars";
 pub(super) const DENY_VARS: &str = "environment.deny_vars";
+pub(super) const SET: &str = "environment.set";
 
 #[rustfmt::skip]
 const ALWAYS_PASSED: &[&str] = &[
@@ -40,10 +46,55 @@ pub(super) struct Variables {
     /// The entry by which omac projects `~/.npmrc` itself.
     registry_config: Option<Rule>,
     is_started: bool,
+    assigned: BTreeMap<String, Assignment>,
+    /// Whether this omac has `environment.set`. An earlier one does not start with that key.
+    pub has_set: bool,
+}
+
+/// An entry of `environment.set`.
+struct Assignment {
+    rule: Rule,
+    written: String,
+    /// With `~` and variables expanded. It may hold a secret, and is only ever compared.
+    value: String,
+}
+
+impl Assignment {
+    fn new(rule: Rule, written: &str, machine: &Machine) -> Self {
+        let home = || machine.home.to_str();
+        let value = with_variables(&shellexpand::tilde_with_context(written, home), machine);
+        Self {
+            rule,
+            written: written.to_owned(),
+            value,
+        }
+    }
+
+    fn refers_to(&self, name: &str) -> bool {
+        let mut is_named = false;
+        shellexpand::env_with_context_no_errors(&self.written, |used| {
+            is_named |= used == name;
+            Some("")
+        });
+        is_named
+    }
 }
 
 impl Variables {
-    pub fn load(document: &Document, words: &Words, is_started: bool) -> Result<Self> {
+    pub fn load(
+        document: &Document,
+        words: &Words,
+        is_started: bool,
+        machine: &Machine,
+    ) -> Result<Self> {
+        let mut assigned = BTreeMap::new();
+        for (name, node) in document.root.entries_at(SET) {
+            let (rule, written) = (
+                document.rule(SET, name, node),
+                node.text().unwrap_or_default(),
+            );
+            assigned.insert(name.to_owned(), Assignment::new(rule, written, machine));
+        }
         let mut allowed = Names::new(Syntax::Prefix, document.rules(ALLOW_VARS)?);
         let lists_any = !allowed.rules().is_empty();
         allowed.extend(words.rules(&["--allow-env"]));
@@ -57,6 +108,8 @@ impl Variables {
                 .into_iter()
                 .find(|rule| rule.written == "npm"),
             is_started,
+            assigned,
+            has_set: document.root.at(SET).is_some() && document.author == Author::User,
         })
     }
 
@@ -75,7 +128,51 @@ impl Variables {
         self.registry_config.is_some()
     }
 
+    /// The edit by which the profile itself sets a variable, where omac would deliver just this value.
+    #[allow(dead_code, reason = "for Launcher::assigning")]
+    pub fn assigning(&self, name: &str, value: &str) -> Option<Edit> {
+        let is_literal = !value.contains('$') && !value.starts_with('~');
+        let keys = SET.split('.').chain([name]).map(str::to_owned);
+        (self.has_set && is_literal && self.refusal(name, &[]).is_none())
+            .then(|| Edit::Set(keys.collect(), value.into()))
+    }
+
+    pub fn export(&self, name: &str, value: &str) -> Option<Barrier> {
+        match self.assigned.get(name) {
+            Some(assignment) if assignment.value == value => self.refusal(name, &[]),
+            _ => self.barrier(name),
+        }
+    }
+
+    pub fn way_to_command(&self, name: &str) -> Option<String> {
+        if self.assigned.values().any(|entry| entry.refers_to(name)) {
+            return Some(format!("{SET} refers to it"));
+        }
+        self.barrier(name)
+            .is_none()
+            .then(|| format!("{ALLOW_VARS} passes it"))
+    }
+
     pub fn barrier(&self, name: &str) -> Option<Barrier> {
+        let assignment = self.assigned.get(name);
+        let is_itself = |entry: &Assignment| {
+            [format!("${name}"), format!("${{{name}}}")].contains(&entry.written)
+        };
+        let is_passed = self.allowed.has(name)
+            || is_listed(ALWAYS_PASSED, name)
+            || self.of_harness.contains(&name)
+            || assignment.is_some_and(is_itself);
+        let edits = Vec::from_iter((!is_passed).then(|| Edit::append(ALLOW_VARS, name)));
+        let other_value = assignment
+            .filter(|entry| !is_itself(entry))
+            .map(|entry| &entry.rule);
+        self.refusal(name, &edits)
+            .or_else(|| Barrier::denied_by(other_value, &edits).map(Barrier::overwriting))
+            .or_else(|| (!is_passed).then(|| Barrier::not_in(ALLOW_VARS, edits)))
+    }
+
+    /// What wins over both `allow_vars` and `environment.set`. `edits` are what else the variable would need.
+    fn refusal(&self, name: &str, edits: &[Edit]) -> Option<Barrier> {
         if self.is_started
             && let Some(barrier) = overwritten_at_start(name)
         {
@@ -88,21 +185,14 @@ impl Variables {
                 Vec::new(),
             ));
         }
-        let mut edits = Vec::new();
-        if !(self.allowed.has(name)
-            || is_listed(ALWAYS_PASSED, name)
-            || self.of_harness.contains(&name))
-        {
-            edits.push(Edit::append(ALLOW_VARS, name));
-        }
-        if let Some(barrier) = Barrier::denied_by(self.denied.matching(name), &edits) {
+        if let Some(barrier) = Barrier::denied_by(self.denied.matching(name), edits) {
             return Some(barrier);
         }
         if name == "NPM_CONFIG_USERCONFIG"
-            && let Some(barrier) = Barrier::denied_by(&self.registry_config, &edits)
+            && let Some(barrier) = Barrier::denied_by(&self.registry_config, edits)
         {
             return Some(barrier.overwriting());
         }
-        (!edits.is_empty()).then(|| Barrier::not_in(ALLOW_VARS, edits))
+        None
     }
 }

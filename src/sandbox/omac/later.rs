@@ -1,0 +1,210 @@
+//! omac after 0.9.0. It picks a profile by name, from the project's `.omac` or from the user's folder, and has
+//! `environment.set`. It has no launcher config that names a command line.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::variables::SET;
+use super::{config_folder, default_profile, profile_folder};
+use crate::sandbox::loading::{Loading, Target};
+use crate::sandbox::rule::shown;
+use crate::sandbox::words::Words;
+use crate::sandbox::{Document, Notation};
+
+pub(super) const PROJECT_FOLDER: &str = ".omac";
+const NAME: &str = "sandbox.profile_name";
+const PATH_FLAG: &str = "--profile-path";
+/// The keys of the launcher config that only omac up to 0.9.0 takes.
+const EARLY_KEYS: [&str; 2] = ["sandbox.default_profile", "sandbox.profiles"];
+
+/// What the files and flags tell of the user's omac, which the tool never starts to ask.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Release {
+    Early,
+    /// Only the project shows it, and a teammate may have written that.
+    PerhapsLater,
+    Later,
+}
+
+impl Release {
+    pub fn of(loading: &Loading<'_>, words: &Words) -> Self {
+        let machine = loading.machine;
+        let is_later_profile = |profile: &Document| {
+            let folder = profile.path.as_deref().and_then(Path::parent);
+            profile.root.at(SET).is_some()
+                || folder.is_some_and(|folder| folder.ends_with(PROJECT_FOLDER))
+        };
+        if words.has(&[PATH_FLAG, "--accept-project-config"])
+            || loading.given.is_some_and(is_later_profile)
+        {
+            return Self::Later;
+        }
+        if !loading.reads_neighbours {
+            return Self::Early;
+        }
+        let own = |name: &str| config_folder(machine).join(name);
+        let find = |name: &str| loading.find(&own(name)).ok().flatten();
+        let config = find("config.yaml");
+        let has = |key: &str| {
+            config
+                .as_ref()
+                .is_some_and(|config| config.root.at(key).is_some())
+        };
+        let in_project = |name: &&str| machine.files.exists(&project_folder(loading).join(name));
+        if has(NAME)
+            || ["project-sandbox.json", "learned"]
+                .iter()
+                .any(|name| machine.files.exists(&own(name)))
+            || find("sandbox-profiles/default.json")
+                .as_ref()
+                .is_some_and(is_later_profile)
+        {
+            Self::Later
+        } else if !EARLY_KEYS.into_iter().any(has)
+            && ["default.json", "config.yaml"].iter().any(in_project)
+        {
+            Self::PerhapsLater
+        } else {
+            Self::Early
+        }
+    }
+}
+
+fn project_folder(loading: &Loading<'_>) -> PathBuf {
+    loading.machine.workdir.join(PROJECT_FOLDER)
+}
+
+/// The profile that `omac start` loads, and the file that advice goes to.
+pub(super) fn find_profile(loading: &mut Loading<'_>, words: &Words) -> Result<(Document, Target)> {
+    if let Some(given) = loading.given {
+        return Ok((given.clone(), Target::of(given)));
+    }
+    if words.has(&["--sandbox"]) {
+        will_not_start(loading, "it no longer takes --sandbox");
+    }
+    let config = loading.find(&config_folder(loading.machine).join("config.yaml"))?;
+    let users_choice = named_by(config, &profile_folder(loading.machine), loading);
+    if let Some(path) = words.last(&[PATH_FLAG]) {
+        return by_flag(&loading.machine.absolute(path), loading);
+    }
+    let has_failed = match of_project(loading) {
+        Ok(Some(found)) => return Ok(found),
+        Ok(None) => false,
+        // Sandboxed code must not be able to stop the tool.
+        Err(error) => {
+            will_not_start(loading, &error.to_string());
+            true
+        }
+    };
+    let (document, target) = match users_choice? {
+        Some(path) => loading
+            .require(&path)
+            .map(|found| of_user(found, loading))?,
+        None => match default_profile(loading)? {
+            (found, _) if found.path.is_some() => of_user(found, loading),
+            built_in => built_in,
+        },
+    };
+    if has_failed {
+        let label = format!("the profile that the project's {PROJECT_FOLDER} is meant to name");
+        return Ok((document, Target::by_hand(label, Notation::Json)));
+    }
+    Ok((document, target))
+}
+
+/// The file that a config names. It is always in the folder of that config's own profiles.
+fn named_by(
+    config: Option<Document>,
+    folder: &Path,
+    loading: &mut Loading<'_>,
+) -> Result<Option<PathBuf>> {
+    let Some(config) = config else {
+        return Ok(None);
+    };
+    let label = &config.label;
+    loading.layers.push(label.clone());
+    if let Some(key) = EARLY_KEYS.iter().find(|key| config.root.at(key).is_some()) {
+        will_not_start(
+            loading,
+            &format!("it no longer takes {key}, which {label} has"),
+        );
+    }
+    let name = config.root.text_at(NAME).unwrap_or_default();
+    ensure!(
+        !name.contains(['/', '\\']),
+        "in {label}, {NAME} must be a name, and not a path"
+    );
+    Ok((!name.is_empty()).then(|| folder.join(format!("{name}.json"))))
+}
+
+fn of_project(loading: &mut Loading<'_>) -> Result<Option<(Document, Target)>> {
+    let folder = project_folder(loading);
+    let config = folder.join("config.yaml");
+    refuse_link(&folder, loading)?;
+    refuse_link(&config, loading)?;
+    let config = loading.find_in_project(&config)?;
+    let default =
+        Some(folder.join("default.json")).filter(|path| loading.machine.files.exists(path));
+    let path = named_by(config, &folder, loading)?.or(default);
+    path.map(|path| in_project(&path, loading)).transpose()
+}
+
+fn in_project(path: &Path, loading: &mut Loading<'_>) -> Result<(Document, Target)> {
+    refuse_link(path, loading)?;
+    // The project chose the name, so an error does not repeat it.
+    let document = loading.find_in_project(path).ok().flatten();
+    let document = document.ok_or_else(|| {
+        anyhow::anyhow!(
+            "the profile in the project's {PROJECT_FOLDER} is missing, or cannot be read"
+        )
+    })?;
+    loading.asides.push(format!(
+        "omac after 0.9.0 loads {} once --accept-project-config has approved it, and an earlier one ignores it",
+        document.label
+    ));
+    let target = Target::by_hand(format!("the project's {}", document.label), Notation::Json);
+    Ok((document, target))
+}
+
+fn by_flag(path: &Path, loading: &mut Loading<'_>) -> Result<(Document, Target)> {
+    if path.starts_with(project_folder(loading)) {
+        return in_project(path, loading);
+    }
+    ensure!(
+        path.starts_with(profile_folder(loading.machine)),
+        "omac takes {PATH_FLAG} only for a file in ~/.config/omac/sandbox-profiles or in {PROJECT_FOLDER}"
+    );
+    loading.require(path).map(|found| of_user(found, loading))
+}
+
+fn of_user(document: Document, loading: &mut Loading<'_>) -> (Document, Target) {
+    let refusal = document
+        .path
+        .as_deref()
+        .and_then(|path| refuse_link(path, loading).err());
+    let Some(refusal) = refusal else {
+        let target = Target::of(&document);
+        return (document, target);
+    };
+    will_not_start(loading, &refusal.to_string());
+    let label = format!("a regular file in the place of {}", document.label);
+    (document, Target::by_hand(label, Notation::Json))
+}
+
+fn refuse_link(path: &Path, loading: &Loading<'_>) -> Result<()> {
+    let machine = loading.machine;
+    let is_link = machine.files.link_target(path).is_some();
+    ensure!(
+        !is_link,
+        "{} is a symlink",
+        shown(&machine.abbreviate(path))
+    );
+    Ok(())
+}
+
+fn will_not_start(loading: &mut Loading<'_>, reason: &str) {
+    loading
+        .remarks
+        .push(format!("omac after 0.9.0 will not start: {reason}"));
+}
