@@ -1,5 +1,6 @@
 //! `setting-hidden` and `reference-hidden`.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{Context, Finding, Fix, Id};
@@ -26,7 +27,10 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
             .projection
             .is_some_and(|plan| plan.status(setting.entry) == Status::FileUnreachable)
     };
-    let important = source.settings.iter().filter(|setting| !setting.is_minor);
+    let important = source
+        .settings
+        .iter()
+        .filter(|setting| !setting.is_minor || !setting.can_be_carried());
     let (unreachable, others): (Vec<&Setting>, Vec<&Setting>) = important.partition(is_unreachable);
     let mut findings = Vec::new();
     findings.extend(
@@ -39,25 +43,47 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
 }
 
 fn hidden(context: &Context<'_>, source: &Source, mut settings: Vec<&Setting>) -> Option<Finding> {
-    let is_projected = settings
-        .iter()
-        .all(|setting| context.is_projected(setting.entry));
+    const MAX_NAMED: usize = 32;
+    let is_projected = source.unknown_lines.is_empty()
+        && settings
+            .iter()
+            .all(|setting| context.is_projected(setting.entry));
     settings.retain(|setting| is_projected || !context.is_projected(setting.entry));
-    let first = settings.first()?.entry;
-    let mut keys: Vec<&str> = settings.iter().map(|setting| setting.key).collect();
-    keys.sort_unstable();
-    keys.dedup();
-    let consequence = match context.projection.map(|plan| plan.status(first)) {
-        _ if is_projected => "The projection restores that.",
-        Some(Status::Unneeded) => {
-            "That is not copied, since the project's client does not read that file."
-        }
-        Some(_) => {
-            "That is not copied, since it may be a secret. The client will go by its default."
-        }
-        None => "The client will go by its default, which may be less safe.",
+    let line = match settings.first() {
+        Some(first) => first.entry.line,
+        None => Some(*source.unknown_lines.first()?),
     };
-    let subject = format!("it sets {}", enumerate(&keys));
+    let keys: BTreeSet<&str> = settings
+        .iter()
+        .map(|setting| setting.key.as_str())
+        .collect();
+    let mut names: Vec<String> = keys
+        .into_iter()
+        .take(MAX_NAMED)
+        .map(str::to_owned)
+        .collect();
+    let lines: Vec<String> = source.unknown_lines.iter().map(u32::to_string).collect();
+    match lines.len() {
+        0 => {}
+        1 => names.push(format!("a key on line {}", lines[0])),
+        _ => names.push(format!("keys on lines {}", lines.join(", "))),
+    }
+
+    settings.retain(|setting| setting.can_be_carried());
+    let consequence = match (context.projection, settings.first()) {
+        _ if is_projected => "The projection restores that.",
+        (None, _) => "The client will go by its default, which may be less safe.",
+        (Some(_), None) => {
+            "That is not copied, since it may hold a secret. The client will go by its default."
+        }
+        (Some(plan), Some(first)) if plan.status(first.entry) == Status::Unneeded => {
+            "That is not copied, since no client here reads that file."
+        }
+        (Some(_), Some(_)) => {
+            "That is not copied, since it would not work inside. The client will go by its default."
+        }
+    };
+    let subject = format!("it sets {}", enumerate(&names));
     let mut finding = Finding::about(
         context.view,
         source,
@@ -65,19 +91,22 @@ fn hidden(context: &Context<'_>, source: &Source, mut settings: Vec<&Setting>) -
         subject,
         consequence,
     );
-    finding.line = first.line;
+    finding.line = line;
     finding.is_projected = is_projected;
     if is_projected {
         return Some(finding);
     }
     let entries = settings.iter().map(|setting| setting.entry);
-    let project = context.advice.projection_for(source, entries);
+    let project = context
+        .advice
+        .projection_for(source, entries)
+        .filter(|_| !settings.is_empty());
     Some(finding.fixed_by([project, context.advice.escape_hatch(source)]))
 }
 
 fn file_hidden(context: &Context<'_>, source: &Source, setting: &Setting) -> Finding {
     let (view, path) = (context.view, Path::new(setting.values[0].as_str()));
-    let key = source.variable().unwrap_or(setting.key);
+    let key = source.variable().unwrap_or(&setting.key);
     let subject = format!(
         "{key} names a file that the sandbox cannot read, and that has no PEM certificate to copy"
     );

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::TOKEN_USER;
 use super::manifest::{self, Fetcher};
-use crate::model::Kind::{CaFile, Choice, Flag, Names};
+use super::{TOKEN_USER, url_list};
+use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Proxy, Text};
 use crate::model::{Client, Ecosystem, Owner, Place, ProxySupport, Reach, Scheme, Source};
 use crate::projection::{Channel, ClientSpec, Kept, Part, Projector, Redirect};
-use crate::scan::{Allowed, Collector, Location, Reader, Scan};
+use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan};
 use crate::secret::Host;
 use crate::secret::template::Syntax;
 use crate::syntax::json::quote;
@@ -33,7 +33,7 @@ pub static SPEC: ClientSpec = ClientSpec {
 
 /// conda reads a file only under a name that it knows or that ends in `.yml`.
 const FILE: &str = "condarc.yml";
-const CA_FILE: &str = "conda-ca.pem";
+const CA_FILE: &str = "conda-ca.certs";
 const ENVIRONMENT_FILES: [&str; 2] = ["environment.yml", "environment.yaml"];
 const MAX_DROP_INS: usize = 32;
 
@@ -61,13 +61,24 @@ const CHANNEL_KEYS: [&str; 5] = [ALIAS, LISTS[0], LISTS[1], CUSTOM, MULTI];
 #[rustfmt::skip]
 const SETTINGS: Allowed = [
     &[
+        ANY_SWITCH,
         ("channel_priority", Choice(&["strict", "flexible", "disabled", "true", "false"])),
         ("ssl_verify", Choice(&["true", "false", "truststore"])),
-        ("safety_checks", Choice(&["enabled", "warn", "disabled"])), ("extra_safety_checks", Flag),
-        ("offline", Flag), ("allowlist_channels", Names), ("denylist_channels", Names),
-        ("pinned_packages", Names),
+        ("safety_checks", Choice(&["enabled", "warn", "disabled"])),
+        ("path_conflict", Choice(&["clobber", "warn", "prevent"])),
+        ("extra_safety_checks offline override_channels_enabled use_only_tar_bz2", Flag),
+        ("allowlist_channels denylist_channels pinned_packages create_default_packages", Names),
     ],
-    &[],
+    &[
+        ("auto_activate_base auto_activate auto_update_conda changeps1 always_yes", Flag),
+        ("show_channel_urls report_errors notify_outdated_conda anaconda_upload", Flag),
+        ("remote_connect_timeout_secs remote_read_timeout_secs remote_max_retries", Amount),
+        ("remote_backoff_factor default_threads fetch_threads local_repodata_ttl", Amount),
+        ("solver", Choice(&["classic", "libmamba"])),
+        ("pkgs_dirs envs_dirs", Folder),
+        ("proxy_servers", Proxy),
+        ("env_prompt client_ssl_cert conda-build", Text),
+    ],
 ];
 const CA_SETTING: Allowed = [&[("ssl_verify", CaFile)], &[]];
 
@@ -120,7 +131,7 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
             (_, Some(key)) => collect_channels(node, key, None, out),
             ("proxy_servers", _) => {
                 for (_, proxy) in node.entries() {
-                    out.inert_address(proxy.line, proxy.text().unwrap_or_default());
+                    out.setting_from(&SETTINGS, key, proxy);
                 }
             }
             ("client_ssl_cert_key", _) => _ = out.credential_elsewhere(node.line, Owner::Default),
@@ -140,9 +151,8 @@ fn collect_channels(node: &Node, key: &'static str, name: Option<&str>, out: &mu
     } else {
         Reach::All
     };
-    for item in node.items() {
-        out.mapping_or_word(item.line, key, item.text().unwrap_or_default(), reach)
-            .named(name);
+    for (line, channel) in url_list::rejoin_nodes(node) {
+        out.mapping_or_word(line, key, &channel, reach).named(name);
     }
 }
 
@@ -180,7 +190,7 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
     } else {
         ALIAS
     };
-    for channel in value.split(',') {
+    for channel in url_list::rejoin_in_line(value.split(',')) {
         out.mapping_or_word(0, key, channel.trim(), Reach::All);
     }
     Ok(())

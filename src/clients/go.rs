@@ -3,13 +3,13 @@
 
 use std::collections::BTreeMap;
 
-use super::git;
-use crate::model::Kind::{Choice, Names};
+use super::{git, url_list};
+use crate::model::Kind::{Choice, Folder, Names, Path, Text};
 use crate::model::{
     Cache, Client, Ecosystem, Mapping, NetrcRule, Owner, ProxySupport, Reach, Role, Spelling,
 };
 use crate::projection::{Channel, ClientSpec, Form, Kept, Part, Projector, Redirect, Token};
-use crate::scan::{Allowed, Collector, Reader, Scan};
+use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan, keys_of};
 use crate::secret::Host;
 use crate::syntax::text::Decoding;
 use crate::syntax::{Cause, Problem, glob};
@@ -58,14 +58,21 @@ static VARIABLE: Reader = Reader::new(READERS, collect_variable);
 #[rustfmt::skip]
 const SETTINGS: Allowed = [
     &[
-        ("GONOSUMDB", Names), ("GONOSUMCHECK", Choice(&["0", "1"])), ("GONOPROXY", Choice(&["none"])),
-        ("GOINSECURE", Names), ("GOVCS", Names),
+        ANY_SWITCH,
+        ("GONOSUMDB GOINSECURE GOVCS", Names),
+        ("GONOSUMCHECK", Choice(&["0", "1"])),
+        ("GONOPROXY", Choice(&["none"])),
         ("GOSUMDB", Choice(&["off", "sum.golang.org", "sum.golang.google.cn"])),
         ("GOFLAGS", Choice(&["-mod=mod", "-mod=readonly", "-mod=vendor", "-modcacherw", "-buildvcs=false", "-trimpath"])),
     ],
     &[
-        ("GOTOOLCHAIN", Names), ("GO111MODULE", Choice(&["on", "off", "auto"])),
+        ("GOTOOLCHAIN GOOS GOARCH GOAMD64 GOARM GOARM64 GOEXPERIMENT GOFIPS140", Names),
+        ("GO111MODULE", Choice(&["on", "off", "auto"])),
         ("CGO_ENABLED", Choice(&["0", "1"])),
+        ("GOAUTH", Choice(&["netrc", "off"])),
+        ("GOMODCACHE GOCACHE GOPATH GOBIN GOTMPDIR", Folder),
+        ("CC CXX", Path),
+        ("CGO_CFLAGS CGO_CPPFLAGS CGO_CXXFLAGS CGO_LDFLAGS GODEBUG GOCACHEPROG", Text),
     ],
 ];
 /// It is not private, but keeps every module's name from the public proxy. It is written as the
@@ -85,7 +92,7 @@ fn find(scan: &mut Scan<'_>) {
         scan.file(&ENV_FILE, named);
     }
     scan.variables(&VARIABLE, |name| {
-        name == PROXY || DIRECT.contains(&name) || SETTINGS[0].iter().any(|(key, _)| *key == name)
+        name == PROXY || DIRECT.contains(&name) || keys_of(SETTINGS[0]).any(|(key, _)| key == name)
     });
 }
 
@@ -170,10 +177,7 @@ fn collect_assignment(assignment: &Assignment<'_>, proxies_all: bool, out: &mut 
                 &Vec::from_iter(value.split_whitespace()),
             )
         }
-        (CACHE | "GOPATH", _) => {
-            out.skip();
-            out.mark(CACHE);
-        }
+
         _ => _ = out.setting(line, &SETTINGS, key, &[value]),
     }
 }
@@ -206,21 +210,7 @@ fn collect_patterns(
 }
 
 fn collect_proxies(line: u32, list: &str, out: &mut Collector<'_>) {
-    let items: Vec<&str> = list.split_inclusive([',', '|']).collect();
-    // A separator in a password splits a URL, and leaves half a login where the host would be. So
-    // an item with an `@` and no scheme belongs to the URL before it.
-    let mut groups: Vec<Vec<&str>> = Vec::new();
-    for run in items.chunk_by(|_, next| !next.contains("://")) {
-        let last_of_login = match run.iter().position(|item| item.contains('@')) {
-            Some(at) if run[0].contains("://") => at,
-            _ => 0,
-        };
-        let (first, rest) = run.split_at(last_of_login + 1);
-        groups.push(first.to_vec());
-        groups.extend(rest.iter().map(|&item| vec![item]));
-    }
-    for group in groups {
-        let item = group.join("#");
+    for item in url_list::rejoin_in_line(list.split_inclusive([',', '|'])) {
         let (proxy, separator) = item.split_at(item.trim_end_matches([',', '|']).len());
         let mapping = match proxy.trim() {
             "" => continue,
@@ -243,6 +233,10 @@ fn project(projector: &mut Projector<'_, '_>) {
     let (proxies, direct): (Vec<&Mapping>, Vec<&Mapping>) =
         winners.into_iter().partition(|own| own.key == PROXY);
     let mut kept = projector.admit_list(&proxies, Channel::AsPasswordIfNamed);
+    // go goes on to the next proxy after a 404, which is how many registries answer a stranger.
+    let is_closed =
+        proxies.iter().any(|own| !own.is_private) && projector.stop_at_shut(&proxies).is_some();
+    kept.retain(|kept| kept.mapping.is_private || !is_closed);
     kept.extend(projector.admit_each(&direct, Channel::None));
 
     let mut text = String::new();
@@ -252,8 +246,13 @@ fn project(projector: &mut Projector<'_, '_>) {
             list += kept.spelled();
             list += kept.mapping.detail("separator").unwrap_or(",");
         }
+        let list = list.trim_end_matches([',', '|']);
         if !list.is_empty() {
-            text += &format!("{key}={}\n", list.trim_end_matches([',', '|']));
+            text += &format!("{key}={list}\n");
+        }
+        // A variable that gets through outranks the file.
+        if key == PROXY && is_closed && projector.view.outside.is_set(PROXY) {
+            projector.export_text(PROXY, if list.is_empty() { "off" } else { list });
         }
     }
     for (setting, values) in projector.settings(&written, "") {

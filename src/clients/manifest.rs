@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use crate::model::Reach;
 use crate::scan::Collector;
 use crate::syntax::text::lines;
+use crate::text::encoding::percent_decode;
 
 /// The key of the mappings that are found here.
 pub(super) const KEY: &str = "manifest";
@@ -30,6 +31,14 @@ pub(super) fn collect(text: &str, keys: &[&str], fetcher: Fetcher, out: &mut Col
             "" => false,
             _ => in_git_block,
         };
+        // Berry pins a tarball by its URL in percent-encoding.
+        let pinned = content.split_once("__archiveUrl=").map(|(_, url)| {
+            format!(
+                "resolved {}",
+                percent_decode(url.split('&').next().unwrap_or(url))
+            )
+        });
+        let content = pinned.as_deref().unwrap_or(content);
         let Some((_, after_scheme)) = content.split_once("://") else {
             continue;
         };

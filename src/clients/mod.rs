@@ -13,6 +13,7 @@ mod netrc;
 mod nuget;
 mod python;
 mod ruby;
+mod url_list;
 mod wrapper;
 
 use crate::model::Client;
@@ -49,8 +50,13 @@ pub const ALL: &[&ClientSpec] = &[
 
 /// The clients that `--client` can name.
 pub fn all() -> impl Iterator<Item = &'static Client> {
-    let clients = ALL.iter().flat_map(|spec| spec.clients).copied();
-    clients.filter(|client| !client.names.is_empty())
+    let mut clients: Vec<&Client> = Vec::new();
+    for &client in ALL.iter().flat_map(|spec| spec.clients) {
+        if !client.names.is_empty() && !clients.contains(&client) {
+            clients.push(client);
+        }
+    }
+    clients.into_iter()
 }
 
 pub fn finders() -> Vec<Finder> {

@@ -1,6 +1,6 @@
 //! Small scripts on `PATH`, for the clients that no variable reaches.
 
-use crate::model::{Control, Entry};
+use crate::model::Control;
 use crate::projection::{Projector, Redirect, Style};
 
 pub(super) static PATH: Redirect = Redirect {
@@ -27,30 +27,49 @@ if [ -z "$real" ]; then
 fi
 "#;
 
-/// Whether a route may be taken that runs code of ours inside the client. That would also reach the
-/// caller's own shell after `eval`, so it takes `run`, or the wish to fail closed.
-pub(super) fn is_allowed(projector: &Projector<'_, '_>, entry: Entry) -> bool {
+/// The last line of a wrapper that only sets variables.
+const START_PROGRAM: &str = "exec \"$real\" \"$@\"\n";
+
+/// Whether a client may be given code of ours to run. After `eval` the caller's own shell would run
+/// it too, so the sandbox must be unable to change it.
+pub(super) fn may_run_our_code(projector: &Projector<'_, '_>) -> bool {
     let view = projector.view;
-    if projector.is_under_run() {
-        return true;
-    }
-    let _ = entry;
-    view.request.fail_closed != crate::model::FailClosed::Never
-        && view.outside.control_of(view.request.dir) == Control::User
+    projector.is_under_run() || view.outside.control_of(view.request.dir) == Control::User
 }
 
-/// Puts a script in front of the program of its name. Says whether `PATH` can hold its folder.
-pub(super) fn wrap(projector: &mut Projector<'_, '_>, name: &'static str, body: &str) -> bool {
-    if !PATH.fits(projector.view.request.dir) {
+/// Puts a script in front of each program of these names. Says whether that can be done.
+pub(super) fn wrap(projector: &mut Projector<'_, '_>, names: &[&'static str], body: &str) -> bool {
+    if !PATH.fits(projector.view.request.dir) || !may_run_our_code(projector) {
         return false;
     }
-    projector.script(name, &[FIND_PROGRAM, body].concat());
+    for name in names {
+        projector.script(name, &[FIND_PROGRAM, body].concat());
+    }
     projector.redirect(&PATH);
     projector.keep();
     true
 }
 
-/// The way to offer where `is_allowed` says no.
+/// As `wrap`, for lines that set variables. They go after those that these programs have already.
+pub(super) fn set_for(
+    projector: &mut Projector<'_, '_>,
+    names: &[&'static str],
+    lines: &str,
+) -> bool {
+    let earlier = projector.written(names[0]).and_then(|script| {
+        script
+            .split_once(FIND_PROGRAM)?
+            .1
+            .strip_suffix(START_PROGRAM)
+    });
+    let body = [earlier.unwrap_or_default(), lines, START_PROGRAM].concat();
+    wrap(projector, names, &body)
+}
+
+/// Why a client gets no wrapper, as the rest of a sentence that starts with "since".
+pub(super) const NO_WRAPPER: &str = "it needs a wrapper, and DIR is no safe place for one";
+
+/// The way to offer where there can be no wrapper.
 pub(super) fn by_run() -> (String, String) {
     let action = "put registry-preflight run in front of the launcher";
     let effect = "The client then gets the projection by itself, and no file is edited.";

@@ -85,9 +85,12 @@ impl Ecosystem {
     }
 }
 
+/// A package client, as far as shared code needs to know it.
 pub struct Client {
     /// What `--client` calls it, the main name first.
     pub names: &'static [&'static str],
+    /// The programs whose presence on `PATH` shows that it could run.
+    pub programs: &'static [&'static str],
     pub title: &'static str,
     pub ecosystem: Ecosystem,
     pub is_shown_by: fn(&dyn ProjectFiles) -> bool,
@@ -117,6 +120,7 @@ impl Client {
     ) -> Self {
         Self {
             names,
+            programs: names,
             title,
             ecosystem,
             is_shown_by: |_| false,

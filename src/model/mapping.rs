@@ -3,13 +3,16 @@
 use super::Entry;
 use crate::secret::{CleanUrl, Flaw, Host, Label};
 
+/// Which packages a client asks a registry for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reach {
     /// It takes the place of the default registry.
     All,
     /// It is asked for every package along with the main one, and the best version wins.
     Rival,
-    /// A scope, a named registry, or one that is asked in its turn.
+    /// It is asked for every package in its turn, and the first answer wins.
+    InTurn,
+    /// A scope or a named registry, whose failure leaves the other packages alone.
     Some,
 }
 
@@ -33,6 +36,7 @@ pub enum Target {
     Word(Label),
 }
 
+/// One entry of a source that sends a client to a registry.
 pub struct Mapping {
     pub entry: Entry,
     /// The client's own key, and the part of its file that the key is in.

@@ -4,9 +4,16 @@ use super::Entry;
 use crate::secret::Label;
 use crate::syntax::json::quote;
 
-const MAX_AMOUNT_BYTES: usize = 32;
+const MAX_AMOUNT_BYTES: usize = 64;
+/// A longer run of digits is no count and no time, and may be a numeric token.
+const MAX_DIGITS: usize = 13;
+/// The words of durations and dates. Any start of one is a unit too, such as `d` or `Jan`.
+const TIME_WORDS: &str = "milliseconds ms seconds secs minutes mins hours hrs days weeks months years \
+    pt dt utc gmt z am pm kb mb gb january february march april may june july august september \
+    october november december monday tuesday wednesday thursday friday saturday sunday";
 const FLAGS: [&str; 8] = ["true", "false", "yes", "no", "on", "off", "1", "0"];
 
+/// What a setting's value may be. A value that is not of its key's kind is never carried.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Flag,
@@ -21,16 +28,32 @@ pub enum Kind {
     CaFile,
     /// Certificates, inline.
     Pem,
+    /// A file or a program that the client reads.
+    Path,
+    /// A folder that the client writes, such as its cache.
+    Folder,
+    /// Free text, which may hold a secret. Only its key is known.
+    Text,
+    /// A proxy of the client's own. Its value is that proxy's host, and there is none where the
+    /// setting only repeats the usual variable.
+    Proxy,
+    /// The hosts that the client asks without a proxy.
+    NoProxy,
 }
 
 impl Kind {
+    /// No projection carries these, since a sandbox has a proxy of its own.
+    pub fn is_about_a_proxy(self) -> bool {
+        matches!(self, Self::Proxy | Self::NoProxy)
+    }
+
     /// The value, if it is of this kind. A path is checked where it can be looked up.
     pub fn check(self, value: &str) -> Option<Label> {
         match self {
             Self::Flag if FLAGS.contains(&value.to_ascii_lowercase().as_str()) => {
                 Label::name(value)
             }
-            Self::Amount if is_amount(value) => Label::names(value),
+            Self::Amount if is_amount(value) => Label::name(value),
             Self::Choice(choices) => choices
                 .iter()
                 .find(|choice| **choice == value)
@@ -42,21 +65,28 @@ impl Kind {
     }
 }
 
+/// A key of a source that is neither a mapping nor a login.
 pub struct Setting {
     pub entry: Entry,
     pub section: &'static str,
     /// The registry that it is for, where it is for one.
     pub name: Label,
-    pub key: &'static str,
+    pub key: Label,
     pub kind: Kind,
     /// Empty when the value cannot be carried.
     pub values: Vec<Label>,
     pub is_list: bool,
     /// It is carried along, but its loss is no finding.
     pub is_minor: bool,
+    /// The tool does not know its key, and carries it because it is a switch.
+    pub is_unknown: bool,
 }
 
 impl Setting {
+    pub fn can_be_carried(&self) -> bool {
+        !self.values.is_empty() && !self.kind.is_about_a_proxy()
+    }
+
     pub fn is_on(&self) -> bool {
         self.values.first().is_some_and(|value| *value == "true")
     }
@@ -87,6 +117,17 @@ impl Setting {
 }
 
 fn is_amount(value: &str) -> bool {
-    let digits = value.trim_start_matches('P');
-    value.len() <= MAX_AMOUNT_BYTES && digits.starts_with(|c: char| c.is_ascii_digit())
+    let lower = value.to_ascii_lowercase();
+    let is_time_word = |word: &str| TIME_WORDS.split(' ').any(|known| known.starts_with(word));
+    value.len() <= MAX_AMOUNT_BYTES
+        && lower.contains(|c: char| c.is_ascii_digit())
+        && lower
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || " .,:+-/".contains(c))
+        && lower
+            .split(|c: char| !c.is_ascii_alphabetic())
+            .all(is_time_word)
+        && lower
+            .split(|c: char| !c.is_ascii_digit())
+            .all(|digits| digits.len() <= MAX_DIGITS)
 }

@@ -1,5 +1,6 @@
 //! A registry file, or a variable that does a file's job.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::{Client, Credential, Format, Held, Importance, Mapping, Setting};
@@ -32,6 +33,7 @@ pub enum Control {
     SandboxLink,
 }
 
+/// A file or a variable as its client reads it, with every secret taken out of what can be shown.
 pub struct Source {
     pub index: usize,
     pub origin: Origin,
@@ -50,8 +52,8 @@ pub struct Source {
     pub download_hosts: Vec<(Host, Option<u32>)>,
     /// Facts that a client's reader leaves for its writer, such as a key being present.
     pub marks: Vec<&'static str>,
-    /// It has keys that a projection would not carry.
-    pub has_more: bool,
+    /// The first lines with a key that the tool does not know, and that no projection carries.
+    pub unknown_lines: Vec<u32>,
 }
 
 impl Source {
@@ -121,6 +123,19 @@ impl Source {
             .chain(self.download_hosts.iter().map(|(host, line)| (host, *line)))
     }
 
+    /// The settings that hiding it would lose, since no projection carries them. Each is its key, or
+    /// "line N" for a key that is not one of the client's and so may be a secret.
+    pub fn lost_settings(&self) -> Vec<String> {
+        let lost = self
+            .settings
+            .iter()
+            .filter(|own| own.values.is_empty() && !own.kind.is_about_a_proxy());
+        let keys: BTreeSet<String> = lost.map(|setting| setting.key.to_string()).collect();
+        keys.into_iter()
+            .chain(self.unknown_lines.iter().map(|line| format!("line {line}")))
+            .collect()
+    }
+
     /// Whether a projection could stand in for it and lose nothing.
     pub fn is_reproducible(&self) -> bool {
         let is_lost = |credential: &Credential| {
@@ -129,7 +144,9 @@ impl Source {
                     || credential.is_in_url()
                     || credential.needs_name())
         };
-        !self.has_more
+        self.problem.is_none()
+            && self.unknown_lines.is_empty()
+            && self.settings.iter().all(Setting::can_be_carried)
             && !self.credentials.iter().any(is_lost)
             && self.mappings.iter().all(|mapping| mapping.flaw().is_none())
     }

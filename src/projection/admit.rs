@@ -1,7 +1,7 @@
 //! Which mappings may be projected.
 
 use super::{Channel, Part, Projector, Refusal, Status, Token};
-use crate::model::{Mapping, Reach, Target};
+use crate::model::{FailClosed, Mapping, Reach, Target};
 
 /// A mapping that may be written, with the token that `--token` forwards to its host.
 pub struct Kept<'a> {
@@ -68,12 +68,45 @@ impl<'a> Projector<'a, '_> {
                     if let Some(flaw) = mapping.replaced_for {
                         self.record(mapping.entry, Status::Refused(Refusal::Flawed(flaw)));
                     }
+                    if mapping.reach != Reach::Some
+                        && self.hides(mapping.entry)
+                        && self.is_shut(mapping)
+                    {
+                        self.plan.stopped.insert(mapping.entry.id);
+                    }
                     self.carry(mapping.entry, mapping.is_private);
                     kept.push(admitted);
                 }
             }
         }
         kept
+    }
+
+    /// For a client that would skip a registry which gives it nothing, and ask a public one. Returns
+    /// the first such registry among these, and the writer must then leave no public one beside it.
+    /// It counts the tokens that have been forwarded so far.
+    pub fn stop_at_shut(&mut self, mappings: &[&'a Mapping]) -> Option<&'a Mapping> {
+        if self.view.request.fail_closed != FailClosed::Always {
+            return None;
+        }
+        let mut shut = mappings.to_vec();
+        shut.retain(|mapping| self.is_shut(mapping));
+        self.plan
+            .stopped
+            .extend(shut.iter().map(|mapping| mapping.entry.id));
+        self.has_gain |= !shut.is_empty();
+        shut.first().copied()
+    }
+
+    /// Whether the client inside will get nothing from this private registry.
+    fn is_shut(&mut self, mapping: &'a Mapping) -> bool {
+        let source = self.view.source_of(mapping.entry);
+        match &mapping.host {
+            _ if !mapping.is_private => false,
+            _ if mapping.flaw().is_some() && self.is_hidden(source) => true,
+            Some(host) => self.lacks_login(source, host),
+            None => false,
+        }
     }
 
     fn judge(&mut self, mapping: &'a Mapping, channel: Channel) -> Result<Kept<'a>, Refusal> {
@@ -91,7 +124,7 @@ impl<'a> Projector<'a, '_> {
             });
         };
         let token = self.token_for(mapping, channel);
-        if mapping.reach == Reach::All
+        if mapping.reach != Reach::Some
             && mapping.is_private
             && token.is_none()
             && !self.fails_closed(mapping)

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{ClientSpec, SandboxView, Style};
-use crate::model::{Control, Place, Source};
+use crate::model::{Control, Place, Setting, Source};
 use crate::scan::Outside;
 
 /// What a file is called until it is complete.
@@ -92,7 +92,7 @@ impl SandboxView<'_> {
 fn has_content(source: &Source) -> bool {
     source.problem.is_some()
         || !source.mappings.is_empty()
-        || !source.settings.is_empty()
+        || source.settings.iter().any(Setting::can_be_carried)
         || source
             .credentials
             .iter()

@@ -12,12 +12,13 @@ mod names;
 mod needs;
 mod own_proxy;
 mod rank;
+mod settings;
 mod stops;
 mod token;
 mod token_spec;
 mod view;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 pub use admit::Kept;
@@ -63,6 +64,7 @@ pub struct Assumptions<'a> {
     pub proxy_ca_variable: Option<&'static str>,
 }
 
+/// The files and variables that give the clients inside what the sandbox hides from them.
 #[derive(Clone, Default)]
 pub struct Projection {
     pub files: Vec<ProjectedFile>,
@@ -77,6 +79,8 @@ pub struct Projection {
     /// A client is pointed at `Request::cache`.
     pub uses_cache: bool,
     statuses: Vec<Status>,
+    /// The ids of the mappings that `stops` is true of.
+    stopped: BTreeSet<usize>,
 }
 
 #[derive(Clone)]
@@ -170,6 +174,12 @@ impl Projection {
 
     pub fn status(&self, entry: Entry) -> Status {
         self.statuses[entry.id]
+    }
+
+    /// Whether the client stops at this mapping, where it could have gone on to a public registry.
+    /// The mapping is asked for all packages, and has no login or is a dead end.
+    pub fn stops(&self, entry: Entry) -> bool {
+        self.stopped.contains(&entry.id)
     }
 
     pub fn needed_exports(&self) -> impl Iterator<Item = &Export> {

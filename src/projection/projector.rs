@@ -1,19 +1,20 @@
 //! What a client's writer works on. It records what became of each entry, so a finding is `projected` only if it was.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::forwarding::Forwarding;
 use super::{
     Assumptions, ClientSpec, Export, Part, ProjectedFile, Projection, Redirect, Refusal,
     SandboxView, Status, Unreached, header,
 };
-use crate::model::{Client, Ecosystem, Entry, Format, Kind, Mapping, Setting, Source};
+use crate::model::{Client, Ecosystem, Entry, Format, Mapping, Source};
 use crate::secret::Host;
 
 /// A program does not start with one variable of 128 KiB, or with about 1 MiB of them.
 const MAX_EXPORT_BYTES: usize = 96 * 1024;
 
+/// What a client's writer works on: the sources as the sandbox sees them, and the plan so far.
 pub struct Projector<'a, 'p> {
     pub view: &'a SandboxView<'a>,
     pub(super) assumptions: Assumptions<'a>,
@@ -108,8 +109,15 @@ impl<'a> Projector<'a, '_> {
         self.assumptions.proxy_ca_variable
     }
 
+    /// Whether the project shows the client or `--client` names it. That may settle whose order a
+    /// shared file keeps, and never whether a client is served.
     pub fn uses(&self, client: &Client) -> bool {
         self.view.usage.includes(client)
+    }
+
+    /// Whether the client could run inside. It searches `PATH`, so writers ask it last.
+    pub fn may_run(&self, client: &Client) -> bool {
+        self.uses(client) || self.view.outside.has_client(client)
     }
 
     /// A refusal stands, since some client goes without.
@@ -157,7 +165,7 @@ impl<'a> Projector<'a, '_> {
     }
 
     /// Whether a failed install is better than one from a public registry.
-    pub fn fails_closed(&self, mapping: &Mapping) -> bool {
+    pub(super) fn fails_closed(&self, mapping: &Mapping) -> bool {
         self.view.request.fail_closed.covers(mapping)
     }
 
@@ -194,71 +202,6 @@ impl<'a> Projector<'a, '_> {
         winners
     }
 
-    /// The settings to write, where a later source wins. A CA bundle that the sandbox cannot read is copied to `ca_file`.
-    pub fn settings(
-        &mut self,
-        sources: &[&'a Source],
-        ca_file: &'static str,
-    ) -> Vec<(&'a Setting, Vec<String>)> {
-        let all = || sources.iter().flat_map(|source| &source.settings);
-        let last: BTreeMap<_, usize> = all()
-            .map(|setting| {
-                (
-                    (setting.section, &setting.name, setting.key),
-                    setting.entry.id,
-                )
-            })
-            .collect();
-        let mut kept = Vec::new();
-        let mut bundles: BTreeMap<&str, Option<String>> = BTreeMap::new();
-        for setting in all().filter(|setting| !setting.values.is_empty()) {
-            let wins = last[&(setting.section, &setting.name, setting.key)] == setting.entry.id;
-            let is_authority = matches!(setting.kind, Kind::CaFile | Kind::Pem);
-            if is_authority && self.proxy_ca_variable().is_some() {
-                self.carry(setting.entry, false);
-                continue;
-            }
-            let values = match setting.kind {
-                Kind::CaFile if wins => {
-                    let path = setting.values[0].as_str();
-                    let reachable = bundles
-                        .entry(path)
-                        .or_insert_with(|| self.reachable_bundle(Path::new(path), ca_file));
-                    reachable.clone().map(|path| vec![path])
-                }
-                _ => Some(setting.values.iter().map(ToString::to_string).collect()),
-            };
-            let Some(values) = values else {
-                self.record(setting.entry, Status::FileUnreachable);
-                continue;
-            };
-            // A readable file goes on naming its own bundle, unless the writer replaces that file.
-            if !is_authority || !wins || self.hides(setting.entry) {
-                self.carry(setting.entry, wins && !setting.is_minor);
-            }
-            kept.extend(wins.then_some((setting, values)));
-        }
-        kept
-    }
-
-    fn reachable_bundle(&mut self, path: &Path, copy: &'static str) -> Option<String> {
-        if self.view.policy.file(path, path).is_none() {
-            return path
-                .to_str()
-                .filter(|path| !path.contains(char::is_control) && !path.contains('$'))
-                .map(str::to_owned);
-        }
-        let certificates = self.view.outside.certificates(path)?;
-        match self.plan.files.iter_mut().find(|file| file.name == copy) {
-            Some(file) if !file.content.contains(certificates.as_str()) => {
-                file.content.push_str(&certificates)
-            }
-            Some(_) => {}
-            None => self.write(copy, &certificates),
-        }
-        Some(self.path(copy))
-    }
-
     pub fn path(&self, name: &str) -> String {
         self.view.in_dir(name).to_string_lossy().into_owned()
     }
@@ -268,9 +211,15 @@ impl<'a> Projector<'a, '_> {
         self.view.shown_path(&self.view.in_dir(name))
     }
 
-    /// The same for the value of a variable, where not every shell expands a `~`.
-    pub fn pasted_value(&self, name: &str) -> String {
-        self.view.request.shell.word(&self.path(name))
+    /// The content of a file that an earlier client has written, without its first line.
+    pub fn written(&self, name: &str) -> Option<&str> {
+        let file = self.plan.files.iter().find(|file| file.name == name)?;
+        Some(file.content.split_once('\n')?.1)
+    }
+
+    /// Whether an earlier client has exported this variable.
+    pub fn has_exported(&self, name: &str) -> bool {
+        self.plan.exports.iter().any(|export| export.name == name)
     }
 
     pub fn write(&mut self, name: &'static str, content: &str) {
@@ -289,23 +238,34 @@ impl<'a> Projector<'a, '_> {
         });
     }
 
-    /// Writes a shell script that can be run by its path. The sandbox must be unable to change it.
+    /// Writes a shell script that can be run by its path, in the place of an earlier one of that name.
+    /// The sandbox must be unable to change it.
     pub fn script(&mut self, name: &'static str, body: &str) {
         let content = format!("#!/bin/sh\n{}{body}", header::line(name, true));
-        self.plan.files.push(ProjectedFile {
-            name,
-            content,
-            ecosystem: self.ecosystem,
-            is_needed: true,
-            is_executable: true,
-        });
+        match self.plan.files.iter_mut().find(|file| file.name == name) {
+            Some(earlier) => earlier.content = content,
+            None => self.plan.files.push(ProjectedFile {
+                name,
+                content,
+                ecosystem: self.ecosystem,
+                is_needed: true,
+                is_executable: true,
+            }),
+        }
     }
 
     pub fn link(&mut self, name: String, target: PathBuf) {
         self.plan.links.push((name, target));
     }
 
-    pub fn export(&mut self, name: &str, value: Vec<Part>) {
+    pub fn export(&mut self, name: &str, mut value: Vec<Part>) {
+        value.dedup_by(|next, earlier| match (earlier, next) {
+            (Part::Text(earlier), Part::Text(next)) => {
+                earlier.push_str(next);
+                true
+            }
+            _ => false,
+        });
         self.plan.exports.push(Export {
             name: name.to_owned(),
             value,
@@ -319,12 +279,7 @@ impl<'a> Projector<'a, '_> {
     }
 
     pub fn redirect(&mut self, redirect: &'static Redirect) {
-        if !self
-            .plan
-            .exports
-            .iter()
-            .any(|export| export.name == redirect.variable)
-        {
+        if !self.has_exported(redirect.variable) {
             let value = redirect.value(self.view.request.dir, &self.view.outside);
             self.plan.exports.push(Export {
                 name: redirect.variable.to_owned(),

@@ -16,14 +16,18 @@ pub fn stops_at(format: &Format, mask: Mask) -> bool {
 }
 
 impl<'a> Projector<'a, '_> {
-    /// The user's files that are hidden in a way that stops a client in use.
+    /// The user's files that are hidden in a way that stops a client which could run.
     pub fn stopping_sources(&self, formats: &[&Format]) -> Vec<&'a Source> {
         let is_stopping = |source: &&Source| {
             let barrier = self.view.visibility(source).barrier.as_ref();
             formats.contains(&source.format)
                 && source.is_trusted()
                 && barrier.is_some_and(|barrier| stops_at(source.format, barrier.mask))
-                && source.format.aborts.iter().any(|client| self.uses(client))
+                && source
+                    .format
+                    .aborts
+                    .iter()
+                    .any(|client| self.may_run(client))
         };
         self.view.sources().iter().filter(is_stopping).collect()
     }

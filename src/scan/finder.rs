@@ -2,7 +2,7 @@
 
 use super::{Collector, Location, Reader, Trust};
 use crate::machine::{Environment, Machine};
-use crate::model::{Control, Format, Origin, Place, ProjectFiles, Source};
+use crate::model::{Client, Control, Format, Origin, Place, ProjectFiles, Source};
 use crate::secret::{Host, Secrets};
 use crate::syntax::text::{Decoding, decode};
 use crate::syntax::{Cause, Problem};
@@ -65,6 +65,15 @@ impl<'a> Scan<'a> {
             project_entries: 0,
             entry_count: 0,
         }
+    }
+
+    /// Whether the project shows the client, `--client` names it, or it is on `PATH`.
+    pub fn may_run(&self, client: &Client) -> bool {
+        self.usage.includes(client)
+            || client
+                .programs
+                .iter()
+                .any(|name| self.machine.program(name).is_some())
     }
 
     /// Reads a file in the workdir and in each folder above it, the nearest last.
@@ -211,7 +220,7 @@ impl<'a> Scan<'a> {
             settings: Vec::new(),
             download_hosts: Vec::new(),
             marks: Vec::new(),
-            has_more: false,
+            unknown_lines: Vec::new(),
         }
     }
 
@@ -268,7 +277,7 @@ impl<'a> Scan<'a> {
         } else {
             self.projects_secrets.append(secrets);
         }
-        source.has_more |= source.problem.is_some();
+
         self.sources.push(source);
     }
 }

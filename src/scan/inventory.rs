@@ -91,11 +91,12 @@ impl Inventory {
         link::aliases_to_hosts(&mut sources);
         link::credentials_to_hosts(&mut sources, &|ecosystem| search.selects(ecosystem));
 
-        let clients = search
-            .finders
-            .iter()
-            .flat_map(|finder| finder.clients)
-            .copied();
+        let mut in_use = Vec::new();
+        for &client in search.finders.iter().flat_map(|finder| finder.clients) {
+            if !in_use.contains(&client) && project.includes(client) {
+                in_use.push(client);
+            }
+        }
         let mut visibilities: Vec<Visibility> = sources
             .iter()
             .map(|source| Visibility::of(source, machine, policy))
@@ -108,7 +109,7 @@ impl Inventory {
             entry_count: scan.entry_count,
             usage: Usage {
                 named: search.named_clients.to_vec(),
-                in_use: clients.filter(|client| project.includes(client)).collect(),
+                in_use,
             },
             only: search.only.to_vec(),
             guard,

@@ -12,7 +12,7 @@ mod seal;
 mod trust;
 mod visibility;
 
-pub use collector::{Allowed, Collector};
+pub use collector::{ANY_SWITCH, Allowed, Collector, keys_of};
 pub use finder::Scan;
 pub use inventory::{Finder, Inventory, Search, usual_places};
 pub use location::Location;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Trust;
 use crate::machine::Machine;
-use crate::model::Control;
+use crate::model::{Client, Control};
 use crate::secret::{Guard, Label};
 use crate::text::encoding::is_percent_encoded;
 use crate::text::paths::abbreviate;
@@ -115,6 +115,11 @@ impl<'a> Outside<'a> {
 
     pub fn has_program(&self, name: &str) -> bool {
         self.machine.program(name).is_some()
+    }
+
+    /// Whether the client is on `PATH`.
+    pub fn has_client(&self, client: &Client) -> bool {
+        client.programs.iter().any(|name| self.has_program(name))
     }
 
     pub fn is_file(&self, path: &Path) -> bool {

@@ -20,6 +20,10 @@ pub(super) fn whole(source: &mut Source, guard: &Guard) {
         if has_secret_value || guard.trips_on(&setting.name) {
             setting.values.clear();
         }
+        if setting.is_unknown && guard.trips_on(&setting.key) {
+            setting.key = Label::fixed("…");
+            setting.values.clear();
+        }
     }
     shown_parts(source, guard);
 }

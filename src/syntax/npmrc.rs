@@ -7,7 +7,7 @@ pub struct Entry<'a> {
     pub line: u32,
     pub key: String,
     pub value: String,
-    /// What follows the `=`, with quotes and any comment.
+    /// What follows the `=`, with quotes and any comment. Empty where there is no `=`.
     pub raw_value: &'a str,
     pub is_list_item: bool,
     /// Below a `[section]`, where npm does not look.
@@ -27,7 +27,8 @@ pub fn parse(text: &str) -> impl Iterator<Item = Entry<'_>> {
             in_section = true;
             return None;
         }
-        let (raw_key, raw_value) = content.split_once('=').unwrap_or((content, "true"));
+        let pair = content.split_once('=');
+        let (raw_key, raw_value) = pair.unwrap_or((content, "true"));
         let mut key = unquote(raw_key);
         let is_list_item = key.len() > 2 && key.ends_with("[]");
         if is_list_item {
@@ -38,7 +39,7 @@ pub fn parse(text: &str) -> impl Iterator<Item = Entry<'_>> {
             line,
             key,
             value,
-            raw_value: trim(raw_value),
+            raw_value: pair.map_or("", |_| trim(raw_value)),
             is_list_item,
             in_section,
         })

@@ -55,7 +55,13 @@ fn a_netrc_login_matters_only_for_a_mapped_host() {
             "[global]\nextra-index-url = https://a.test:8443/simple\n",
         )
         .projected(&[]);
-    assert_eq!(report.loud(), ["credential-hidden a.test:8443"]);
+    assert_eq!(
+        report.loud(),
+        [
+            "credential-hidden a.test:8443",
+            "mapping-refused a.test:8443"
+        ]
+    );
     assert!(
         report
             .notes()

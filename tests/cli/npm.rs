@@ -8,7 +8,7 @@ const CERTIFICATE: &str = "-----BEGIN CERTIFICATE-----\nTUFERVVQ\n-----END CERTI
 fn a_projection_that_carries_everything_is_silent() {
     let home = with_npmrc(&[
         "@acme:registry=HTTPS://NPM.acme.test:443/a\n",
-        "ignore-scripts=true\nscript-shell=/bin/x\n",
+        "ignore-scripts=true\nnode-options=--require=/x\n",
     ]);
     assert_eq!(home.project(&[]).exits(0).stderr, "");
     assert!(
@@ -84,7 +84,9 @@ fn each_reason_for_a_refusal_is_given() {
             .never_says("SECRET")
             .never_says("secretone");
         assert!(
-            home.projection().ends_with(&format!("run)\n{MAPPING}")),
+            home.projection().ends_with(&format!(
+                "run)\n@a:registry=https://refused.invalid/\n{MAPPING}"
+            )),
             "{url}"
         );
     }
@@ -99,7 +101,10 @@ fn a_secret_variable_is_not_expanded_into_a_host_or_a_scope() {
         .project(&["-v"])
         .says("mapping-refused")
         .never_says("correcthorse");
-    assert_eq!(home.projection(), "");
+    assert!(
+        home.projection()
+            .ends_with("run)\n@a:registry=https://refused.invalid/\n")
+    );
 }
 
 #[test]
@@ -132,10 +137,10 @@ fn a_hidden_ca_bundle_is_copied_without_its_key() {
         ),
     );
     assert_eq!(home.projected(&[]).loud(), NONE);
-    assert!(home.read("~/.cache/rp/npm-ca.pem").ends_with(CERTIFICATE));
+    assert!(home.read("~/.cache/rp/npm-ca.certs").ends_with(CERTIFICATE));
     assert!(
         home.read("~/.cache/rp/npmrc")
-            .contains(&home.fill("cafile=<HOME>/.cache/rp/npm-ca.pem"))
+            .contains(&home.fill("cafile=<HOME>/.cache/rp/npm-ca.certs"))
     );
 
     home.file("~/ca.pem", "no certificate");
@@ -204,8 +209,8 @@ fn a_readable_file_is_not_cut_off() {
     );
 
     home.file("~/.npmrc", LOGIN);
-    let report = home.projected(&[]);
-    assert_eq!(report.loud(), ["mapping-refused y.test"]);
+    let report = home.projected(&["--client", "yarn"]);
+    assert!(home.read("~/.cache/rp/yarn-npmrc").contains("y.test"));
     assert_eq!(report.export("NPM_CONFIG_USERCONFIG"), None);
 }
 
@@ -232,18 +237,4 @@ fn the_lower_case_twin_is_overwritten_but_need_not_arrive() {
         (report.loud().len(), report.export("npm_config_userconfig")),
         (0, report.export("NPM_CONFIG_USERCONFIG"))
     );
-}
-
-#[test]
-fn the_first_report_already_names_the_step_for_a_client_with_no_redirect() {
-    let mut home = with_npmrc(&[MAPPING]);
-    home.file("~/work/app/bun.lock", "")
-        .run(&[])
-        .says("fix: add --client bun")
-        .says("Bun needs one more step");
-    assert_eq!(
-        home.projected(&[]).loud(),
-        ["client-unreached npm.acme.test"]
-    );
-    assert_eq!(home.projected(&["--client", "bun"]).loud(), NONE);
 }

@@ -5,13 +5,13 @@ mod writer;
 use std::collections::HashMap;
 
 use super::manifest::{self, Fetcher};
-use crate::model::Kind::{CaFile, Choice, Flag, Names};
+use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Path, Proxy, Text};
 use crate::model::{
     Cache, Client, Ecosystem, Kind, Mapping, Owner, Place, ProxySupport, Reach, Role, Scheme,
     Spelling, Unopened,
 };
 use crate::projection::ClientSpec;
-use crate::scan::{Allowed, Collector, Location, Reader, Scan};
+use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan, keys_of};
 use crate::secret::Label;
 use crate::syntax::text::Decoding;
 use crate::syntax::{Node, Problem, toml};
@@ -44,7 +44,7 @@ pub static SPEC: ClientSpec = ClientSpec {
 };
 
 const FILE: &str = "cargo-config.toml";
-const CA_FILE: &str = "cargo-ca.pem";
+const CA_FILE: &str = "cargo-ca.certs";
 const WRAPPER: &str = "bin/cargo";
 const MAX_INCLUDES: usize = 32;
 
@@ -75,10 +75,23 @@ static LOCK_FILE: Reader = Reader::new(&[&CARGO], collect_lock_file).names_hosts
 #[rustfmt::skip]
 const SETTINGS: Allowed = [
     &[
-        ("http.cainfo", CaFile), ("net.git-fetch-with-cli", Flag), ("net.offline", Flag),
-        ("http.check-revoke", Flag), ("registry.default", Names),
+        ANY_SWITCH,
+        ("http.cainfo", CaFile),
+        ("net.git-fetch-with-cli net.offline http.check-revoke", Flag),
+        ("registry.default", Names),
+        ("http.ssl-version", Choice(&["default", "tlsv1", "tlsv1.0", "tlsv1.1", "tlsv1.2", "tlsv1.3"])),
+        ("resolver.incompatible-rust-versions", Choice(&["allow", "fallback"])),
     ],
-    &[],
+    &[
+        ("http.multiplexing build.incremental term.verbose term.quiet", Flag),
+        ("net.retry http.timeout http.low-speed-limit build.jobs", Amount),
+        ("build.target-dir build.build-dir install.root", Folder),
+        ("build.rustc-wrapper", Path),
+        ("term.color term.progress.when", Choice(&["auto", "always", "never"])),
+        ("cargo-new.vcs", Choice(&["git", "hg", "pijul", "fossil", "none"])),
+        ("http.proxy", Proxy),
+        ("http.user-agent build.rustflags build.rustdocflags build.target alias env patch target", Text),
+    ],
 ];
 const PROVIDER_SETTINGS: Allowed = [
     &[
@@ -173,20 +186,48 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
             out.provider(providers.line);
         }
     }
-    if let Some(proxy) = root.at("http.proxy") {
-        out.inert_address(proxy.line, proxy.text().unwrap_or_default());
-    }
-    for (key, kind) in SETTINGS[0] {
-        let Some(node) = root.at(key) else { continue };
-        match node.text() {
-            Some(path) if *kind == CaFile => {
-                let path = beside_cargo_folder(path, out).unwrap_or_default();
-                out.setting(node.line, &SETTINGS, key, &[&path])
-            }
-            _ => out.setting_from(&SETTINGS, key, node),
-        };
+    for (table, node) in root.entries() {
+        collect_settings(table, node, out);
     }
     Ok(())
+}
+
+fn collect_settings(table: &str, node: &Node, out: &mut Collector<'_>) {
+    match table {
+        "registries" | "include" => {}
+        // A folder of vendored crates has no variable.
+        "source" => {
+            for (_, source) in node
+                .entries()
+                .filter(|(_, own)| own.get("registry").or(own.get(MIRROR)).is_none())
+            {
+                out.leave_out(source.line);
+            }
+        }
+        "registry" => {
+            _ = node
+                .get("default")
+                .map(|name| out.setting_from(&SETTINGS, "registry.default", name))
+        }
+        "alias" | "env" | "patch" | "target" => _ = out.setting(node.line, &SETTINGS, table, &[]),
+        _ if !node.is_map() => out.leave_out(node.line),
+        _ => {
+            for (key, node) in node.entries() {
+                let key = format!("{table}.{key}");
+                match node.text() {
+                    Some(path)
+                        if key == "http.cainfo"
+                            || key.ends_with("-dir")
+                            || key == "install.root" =>
+                    {
+                        let path = beside_cargo_folder(path, out).unwrap_or_default();
+                        out.setting(node.line, &SETTINGS, &key, &[&path]);
+                    }
+                    _ => out.settings_below(&SETTINGS, &key, node),
+                }
+            }
+        }
+    }
 }
 
 fn collect_registries(root: &Node, out: &mut Collector<'_>) {
@@ -313,8 +354,11 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
         _ => {
             // The CA bundle's variable is read with the others of its kind.
             let is_own =
-                |(key, kind): &&(&str, Kind)| *kind != CaFile && variable_for(key) == variable;
-            if let Some((key, _)) = SETTINGS[0].iter().find(is_own) {
+                |&(key, kind): &(&str, Kind)| kind != CaFile && variable_for(key) == variable;
+            if let Some((key, _)) = keys_of(SETTINGS[0])
+                .chain([("http.proxy", Proxy)])
+                .find(is_own)
+            {
                 out.setting(0, &SETTINGS, key, &[value]);
             }
             return Ok(());

@@ -91,9 +91,9 @@ fn export_settings<'a>(
     settings.retain(|(setting, _)| projector.hides(setting.entry));
     for (setting, values) in projector.left_open_by_project(&[&CONFIG], settings) {
         let name = match setting.name.as_str() {
-            "" => variable_for(setting.key),
+            "" => variable_for(&setting.key),
             registry if with_token.contains(&env_name(registry)) => continue,
-            registry => variable(registry, &env_name(setting.key)),
+            registry => variable(registry, &env_name(&setting.key)),
         };
         let is_stripped_variable = projector.view.source_of(setting.entry).is(&VARIABLE);
         if is_stripped_variable || !projector.view.outside.is_set(&name) {
@@ -144,13 +144,14 @@ fn project_mirror<'a>(
             );
         }
     }
-    projector.offer(FILE, &text, projector.uses(&CARGO));
-    let may_wrap = projector.uses(&CARGO) && wrapper::is_allowed(projector, first.entry);
-    if may_wrap && wrapper::wrap(projector, WRAPPER, WITH_OUR_CONFIG) {
+    let is_wrapped =
+        projector.may_run(&CARGO) && wrapper::wrap(projector, &[WRAPPER], WITH_OUR_CONFIG);
+    projector.offer(FILE, &text, is_wrapped || projector.uses(&CARGO));
+    if is_wrapped {
         return;
     }
     let command = format!("cargo --config {} build", projector.shown_path(FILE));
     let ways = vec![wrapper::for_one_command(command), wrapper::by_run()];
-    let why = "no variable sets a mirror of crates.io";
+    let why = wrapper::NO_WRAPPER;
     projector.unreached(&CARGO, first.entry, first.host.as_ref(), why, ways);
 }

@@ -3,7 +3,8 @@
 mod proxy;
 mod stores;
 
-use super::js::{deno, npm};
+use super::js::clients::{DENO, NPM};
+use super::jvm::{gradle::GRADLE, maven::MAVEN};
 use super::python::{pip, uv};
 use super::{cargo, conda, git, go, nuget, ruby};
 use crate::model::Kind::CaFile;
@@ -12,34 +13,23 @@ use crate::projection::{ClientSpec, Projector, Redirect};
 use crate::scan::{Allowed, Collector, Reader, Scan};
 use crate::syntax::Problem;
 
-/// It reads no file and is never in use: it only has this spec run for each of these ecosystems.
-const fn in_ecosystem(ecosystem: Ecosystem) -> Client {
-    Client::new(&[], "TLS", ecosystem)
-}
-
 pub static SPEC: ClientSpec = ClientSpec {
     clients: &[
-        &in_ecosystem(Ecosystem::Npm),
-        &in_ecosystem(Ecosystem::Python),
-        &in_ecosystem(Ecosystem::Cargo),
-        &in_ecosystem(Ecosystem::Maven),
-        &in_ecosystem(Ecosystem::Gradle),
-        &in_ecosystem(Ecosystem::Go),
-        &in_ecosystem(Ecosystem::Ruby),
-        &in_ecosystem(Ecosystem::Nuget),
-        &in_ecosystem(Ecosystem::Conda),
+        &NPM,
+        &DENO,
+        &pip::PIP,
+        &uv::UV,
+        &cargo::CARGO,
+        &MAVEN,
+        &GRADLE,
+        &go::GO,
+        &ruby::bundler::BUNDLER,
+        &nuget::NUGET,
+        &conda::CONDA,
     ],
     find,
     project,
-    files: &[
-        "ca/node.pem",
-        "ca/deno.pem",
-        "ca/requests.pem",
-        "ca/curl.pem",
-        "ca/openssl.pem",
-        "ca/cargo.pem",
-        "ca/git.pem",
-    ],
+    files: FILES,
     redirects: &[
         &BUNDLES[0].redirect,
         &BUNDLES[1].redirect,
@@ -51,6 +41,18 @@ pub static SPEC: ClientSpec = ClientSpec {
     ],
 };
 
+/// No copy ends in `.pem` or `.crt`, since profiles deny those to keep private keys out.
+#[rustfmt::skip]
+const FILES: &[&str] = &[
+    "ca/node.certs", "ca/deno.certs", "ca/requests.certs", "ca/curl.certs", "ca/openssl.certs",
+    "ca/cargo.certs", "ca/git.certs",
+    // The names that all copies had up to 0.2.0.
+    "ca/node.pem", "ca/deno.pem", "ca/requests.pem", "ca/curl.pem", "ca/openssl.pem", "ca/cargo.pem",
+    "ca/git.pem", "npm-ca.pem", "yarn-ca.pem", "pip-ca.pem", "poetry-ca.pem", "cargo-ca.pem",
+    "git-ca.pem", "conda-ca.pem", "bundle-ca.pem", "gem-ca.pem",
+];
+
+/// A variable that names a CA bundle, and the copy that it can be pointed at.
 struct Bundle {
     redirect: Redirect,
     reader: Reader,
@@ -68,17 +70,21 @@ const fn bundle(
 }
 
 static BUNDLES: [Bundle; 7] = [
-    bundle("NODE_EXTRA_CA_CERTS", "ca/node.pem", &[&npm::NPM]),
-    bundle("DENO_CERT", "ca/deno.pem", &[&deno::DENO]),
+    bundle("NODE_EXTRA_CA_CERTS", "ca/node.certs", &[&NPM]),
+    bundle("DENO_CERT", "ca/deno.certs", &[&DENO]),
     bundle(
         "REQUESTS_CA_BUNDLE",
-        "ca/requests.pem",
+        "ca/requests.certs",
         &[&pip::PIP, &conda::CONDA],
     ),
-    bundle("CURL_CA_BUNDLE", "ca/curl.pem", &[&pip::PIP, &conda::CONDA]),
+    bundle(
+        "CURL_CA_BUNDLE",
+        "ca/curl.certs",
+        &[&pip::PIP, &conda::CONDA],
+    ),
     bundle(
         "SSL_CERT_FILE",
-        "ca/openssl.pem",
+        "ca/openssl.certs",
         &[
             &uv::UV,
             &go::GO,
@@ -88,12 +94,12 @@ static BUNDLES: [Bundle; 7] = [
             &conda::CONDA,
         ],
     ),
-    bundle("CARGO_HTTP_CAINFO", "ca/cargo.pem", &[&cargo::CARGO]),
-    bundle("GIT_SSL_CAINFO", "ca/git.pem", git::CLIENTS),
+    bundle("CARGO_HTTP_CAINFO", "ca/cargo.certs", &[&cargo::CARGO]),
+    bundle("GIT_SSL_CAINFO", "ca/git.certs", git::CLIENTS),
 ];
 
 /// Minor, so that it is a finding only where a private registry needs it.
-const SETTINGS: Allowed = [&[], &[("the CA bundle", CaFile)]];
+const SETTINGS: Allowed = [&[], &[("cafile", CaFile)]];
 /// OpenSSL reads these with no variable.
 const SYSTEM_BUNDLES: [&str; 4] = [
     "/etc/ssl/certs/ca-certificates.crt",

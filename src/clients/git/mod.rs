@@ -45,7 +45,7 @@ pub static SPEC: ClientSpec = ClientSpec {
 };
 
 const FILE: &str = "gitconfig";
-const CA_FILE: &str = "git-ca.pem";
+const CA_FILE: &str = "git-ca.certs";
 const WRAPPER: &str = "bin/git";
 /// Each entry of a section is read together with it.
 const MAX_SUBJECT_BYTES: usize = 8192;

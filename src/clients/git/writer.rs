@@ -39,7 +39,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     if !headers.is_empty() {
         wrapper::wrap(
             projector,
-            WRAPPER,
+            &[WRAPPER],
             &format!("exec \"$real\"{headers} \"$@\"\n"),
         );
     }

@@ -3,27 +3,21 @@
 
 use std::collections::BTreeMap;
 
-use super::npm::{self, CA_FILE, NPMRC, npmrc};
-use super::npmrc_writer::{Audience, Loss, Npmrc, render};
+use super::clients::BUN;
+use super::npmrc::sources::{
+    BUN_NPMRC, CA_FILE, NPMRC, UNMOVED, USERCONFIG, user_layers, userconfig_lines,
+};
+use super::npmrc::writer::{Audience, Loss, Npmrc, render};
 use super::{reach_of, scope_of};
 use crate::clients::{TOKEN_USER, wrapper};
-use crate::model::Kind::{Amount, CaFile, Choice, Flag, Names, Pem};
-use crate::model::{Client, Credential, Owner, Source};
+use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Path, Pem};
+use crate::model::{Credential, Owner, Source};
 use crate::projection::{Channel, ClientSpec, Form, Kept, Projector, Redirect};
-use crate::scan::{Allowed, Collector, Reader, Scan};
+use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan};
 use crate::secret::template::Syntax;
 use crate::syntax::json::quote;
 use crate::syntax::text::Decoding;
 use crate::syntax::{Node, Problem, toml};
-
-pub static BUN: Client = Client {
-    is_shown_by: |project| {
-        project.has_any(&["bun.lock", "bun.lockb", "bunfig.toml"])
-            || project.pinned_version("bun").is_some()
-    },
-    root_files: &["bun.lock", "bun.lockb"],
-    ..super::client(&["bun"], "Bun")
-};
 
 pub static SPEC: ClientSpec = ClientSpec {
     clients: &[&BUN],
@@ -37,12 +31,10 @@ const FOLDER: &str = "config-home";
 const NPMRC_FILE: &str = "config-home/.npmrc";
 const BUNFIG_FILE: &str = "config-home/.bunfig.toml";
 const WRAPPERS: [&str; 2] = ["bin/bun", "bin/bunx"];
-const WITH_OUR_CONFIG: &str =
-    "export XDG_CONFIG_HOME=\"$dir/config-home\"\nexec \"$real\" \"$@\"\n";
+const WITH_OUR_CONFIG: &str = "export XDG_CONFIG_HOME=\"$dir/config-home\"\n";
 
 static CONFIG_HOME: Redirect = Redirect::new("XDG_CONFIG_HOME", FOLDER);
 
-static OWN_NPMRC: Reader = npmrc(&[&BUN]).credential_store();
 static BUNFIG: Reader = Reader::new(&[&BUN], collect)
     .decoding(Decoding::StrictAnyUnicode)
     .syntax(Syntax::Shell)
@@ -51,17 +43,30 @@ static BUNFIG: Reader = Reader::new(&[&BUN], collect)
 #[rustfmt::skip]
 const SETTINGS: Allowed = [
     &[
-        ("ignoreScripts", Flag), ("minimumReleaseAge", Amount), ("minimumReleaseAgeExcludes", Names),
-        ("cafile", CaFile), ("ca", Pem), ("exact", Flag), ("frozenLockfile", Flag),
-        ("linker", Choice(&["hoisted", "isolated"])), ("security.scanner", Names),
+        ANY_SWITCH,
+        ("install.ignoreScripts install.exact install.frozenLockfile", Flag),
+        ("install.minimumReleaseAge", Amount),
+        ("install.minimumReleaseAgeExcludes install.security.scanner", Names),
+        ("install.cafile", CaFile),
+        ("install.ca", Pem),
+        ("install.linker", Choice(&["hoisted", "isolated"])),
     ],
-    &[],
+    &[
+        ("telemetry", Flag),
+        ("install.concurrentScripts", Amount),
+        ("install.cache install.cache.dir", Folder),
+        ("install.globalDir install.globalBinDir", Path),
+        ("install.auto", Choice(&["auto", "force", "disable", "fallback"])),
+        ("install.prefer", Choice(&["online", "offline", "latest"])),
+        ("install.lockfile.print", Choice(&["yarn"])),
+        ("logLevel install.logLevel", Choice(&["debug", "info", "warn", "error"])),
+    ],
 ];
 
 fn find(scan: &mut Scan<'_>) {
     let config_home = scan.named_by(CONFIG_HOME.variable);
     if let Some(folder) = &config_home {
-        scan.file(&OWN_NPMRC, folder.join(".npmrc"));
+        scan.file(&BUN_NPMRC, folder.join(".npmrc"));
         scan.file(&BUNFIG, folder.join(".bunfig.toml"));
     }
     scan.file(
@@ -72,19 +77,20 @@ fn find(scan: &mut Scan<'_>) {
 }
 
 fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    for (key, node) in toml::parse(text)?.entries_at("install") {
-        match (key, node.get("scanner")) {
-            ("registry", _) => collect_registry(node, None, out),
-            ("scopes", _) => {
+    let root = toml::parse(text)?;
+    for (key, node) in root.entries_at("install") {
+        match key {
+            "registry" => collect_registry(node, None, out),
+            "scopes" => {
                 for (scope, registry) in node.entries() {
                     collect_registry(registry, Some(&scope_of(scope)), out);
                 }
             }
-            ("security", Some(scanner)) => {
-                _ = out.setting_from(&SETTINGS, "security.scanner", scanner)
-            }
-            _ => _ = out.setting_from(&SETTINGS, key, node),
+            _ => out.settings_below(&SETTINGS, &format!("install.{key}"), node),
         }
+    }
+    for (key, node) in root.entries().filter(|(key, _)| *key != "install") {
+        out.settings_below(&SETTINGS, key, node);
     }
     Ok(())
 }
@@ -102,95 +108,95 @@ fn collect_registry(node: &Node, scope: Option<&str>, out: &mut Collector<'_>) {
     out.token_and_password(node, owner);
 }
 
-/// The `.npmrc` in `XDG_CONFIG_HOME`. Newer versions read `NPM_CONFIG_USERCONFIG` in its place.
-pub(super) fn own_npmrc<'a>(projector: &Projector<'a, '_>) -> Vec<&'a Source> {
-    projector.sources(&[&OWN_NPMRC])
-}
-
 fn project(projector: &mut Projector<'_, '_>) {
     let hidden_bunfig = projector.hidden_sources(&[&BUNFIG]);
-    if hidden_bunfig.is_empty() && own_npmrc(projector).is_empty() && !projector.uses(&BUN) {
-        return;
-    }
+    let own_npmrc = projector.sources(&[&BUN_NPMRC]);
     let layers = [
         hidden_bunfig.clone(),
-        npm::user_layers(projector),
-        own_npmrc(projector),
+        projector.sources(&[&UNMOVED]),
+        user_layers(projector),
+        own_npmrc.clone(),
     ]
     .concat();
+    if layers.is_empty() && !projector.forwards_tokens() {
+        return;
+    }
+    let may_run = projector.may_run(&BUN);
+    if !may_run && hidden_bunfig.is_empty() && own_npmrc.is_empty() {
+        return;
+    }
     let audience = Audience {
-        needs_exact_keys: projector.uses(&BUN),
+        needs_exact_keys: true,
+        foreign_format: Some(&BUNFIG),
         ..Audience::default()
     };
     let Some(npmrc) = render(projector, &layers, audience) else {
         return;
     };
+    let bunfig = (!hidden_bunfig.is_empty()).then(|| render_bunfig(projector, &hidden_bunfig));
     let loss = first_loss(projector, &npmrc, &hidden_bunfig);
-    let is_named = projector.view.usage.names(&BUN);
-    let is_wrapped = !is_named
-        && projector.uses(&BUN)
-        && loss.is_some_and(|(entry, _)| wrapper::is_allowed(projector, entry))
-        && WRAPPERS
-            .iter()
-            .all(|name| wrapper::wrap(projector, name, WITH_OUR_CONFIG));
-    projector.offer(NPMRC_FILE, &npmrc.text, is_named || is_wrapped);
-    if !hidden_bunfig.is_empty() {
-        let bunfig = render_bunfig(projector, &hidden_bunfig);
-        projector.offer(BUNFIG_FILE, &bunfig, is_named || is_wrapped);
+    let is_displaced = !own_npmrc.is_empty() && projector.has_exported(USERCONFIG.variable);
+
+    let lines = WITH_OUR_CONFIG.to_owned() + &userconfig_lines(NPMRC_FILE);
+    let is_wrapped = may_run
+        && (loss.is_some() || is_displaced)
+        && wrapper::set_for(projector, &WRAPPERS, &lines);
+    // This also reaches a Bun that is started by its path.
+    let moves_config_home =
+        projector.view.usage.names(&BUN) && !(is_wrapped && projector.is_under_run());
+    let is_reached = is_wrapped || moves_config_home;
+    projector.offer(NPMRC_FILE, &npmrc.text, is_reached);
+    if let Some(bunfig) = bunfig {
+        projector.offer(BUNFIG_FILE, &bunfig, is_reached);
     }
-    if is_named || is_wrapped {
-        link_other_tools(projector);
-    }
-    if is_named {
+    if moves_config_home {
         projector.redirect(&CONFIG_HOME);
-    } else if !is_wrapped && let Some((entry, host)) = loss {
+    }
+    if is_reached {
+        link_other_tools(projector);
+    } else if let Some((entry, host)) = loss {
         let effect = "Moves XDG_CONFIG_HOME to a folder with Bun's files and links to everything else in the real one.";
         let ways = vec![
             ("add --client bun".to_owned(), effect.to_owned()),
             wrapper::by_run(),
         ];
-        let why = if projector.view.source_of(entry).is(&BUNFIG) {
-            "no variable of its own moves .bunfig.toml"
-        } else {
-            "older versions ignore NPM_CONFIG_USERCONFIG"
-        };
-        projector.unreached(&BUN, entry, host, why, ways);
+        projector.unreached(&BUN, entry, host, wrapper::NO_WRAPPER, ways);
     }
 }
 
-/// A registry, a login, the guard against scripts, or a setting of the bunfig.
+/// A registry, a login or a setting that Bun would go without.
 fn first_loss<'a>(
-    projector: &mut Projector<'a, '_>,
+    projector: &Projector<'a, '_>,
     npmrc: &Npmrc<'a>,
     hidden_bunfig: &[&'a Source],
 ) -> Option<Loss<'a>> {
-    if let Some(loss) = npmrc.first_loss(projector, &[&NPMRC, &BUNFIG]) {
-        return Some(loss);
-    }
-    let project = projector.above_user(&[&NPMRC]);
-    let mut projects_settings = project.iter().flat_map(|source| &source.settings);
-    if !projects_settings.any(|setting| setting.key == "ignore-scripts")
-        && let Some(entry) = npmrc.ignores_scripts(projector)
-    {
-        return Some((entry, None));
-    }
-    let setting = hidden_bunfig
+    let in_npmrc = npmrc
+        .settings
+        .iter()
+        .map(|(setting, _)| *setting)
+        .filter(|own| !own.is_minor && projector.hides(own.entry));
+    let in_bunfig = hidden_bunfig
         .iter()
         .flat_map(|source| &source.settings)
-        .next()?;
-    Some((setting.entry, None))
+        .filter(|own| own.can_be_carried());
+    let setting = in_npmrc
+        .chain(in_bunfig)
+        .next()
+        .map(|own| (own.entry, None));
+    npmrc
+        .first_loss(projector, &[&NPMRC, &UNMOVED, &BUN_NPMRC, &BUNFIG])
+        .or(setting)
 }
 
 /// The mappings stay in a bunfig too: from Bun 1.4 on it outranks an npmrc, and before that it did
 /// not.
 fn render_bunfig<'a>(projector: &mut Projector<'a, '_>, sources: &[&'a Source]) -> String {
-    let mut text = "[install]\n".to_owned();
-    let mut security = String::new();
+    let (mut top, mut text) = (String::new(), "[install]\n".to_owned());
     for (setting, values) in projector.settings(sources, CA_FILE) {
         let value = setting.literal(&values);
-        match setting.key.strip_prefix("security.") {
-            Some(key) => security += &format!("\n[install.security]\n{key} = {value}\n"),
-            None => text += &format!("{} = {value}\n", setting.key),
+        match setting.key.strip_prefix("install.") {
+            Some(key) => text += &format!("{key} = {value}\n"),
+            None => top += &format!("{} = {value}\n", setting.key),
         }
     }
     let credentials = sources.iter().flat_map(|source| &source.credentials);
@@ -223,7 +229,7 @@ fn render_bunfig<'a>(projector: &mut Projector<'a, '_>, sources: &[&'a Source]) 
     if !scopes.is_empty() {
         text += &format!("\n[install.scopes]\n{scopes}");
     }
-    text + &security
+    top + &text
 }
 
 /// The forwarded token, or else what the mapping's own table refers to.

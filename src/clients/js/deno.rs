@@ -1,64 +1,64 @@
 //! Deno reads `~/.npmrc` and the project's, so only another `HOME` gives it the projection.
 
-use super::npm::{self, NPMRC};
-use super::npmrc_writer::{Audience, render};
+use super::clients::DENO;
+use super::npmrc::sources::{GLOBAL, NPMRC, UNMOVED, user_layers};
+use super::npmrc::writer::{Audience, render};
 use crate::clients::wrapper;
-use crate::model::Client;
 use crate::projection::{ClientSpec, Projector};
-
-pub static DENO: Client = Client {
-    is_shown_by: |project| project.has_any(&["deno.json", "deno.jsonc", "deno.lock"]),
-    root_files: &["deno.lock"],
-    ..super::client(&["deno"], "Deno")
-};
 
 pub static SPEC: ClientSpec = ClientSpec {
     clients: &[&DENO],
     find: |_| {},
-    project: |_| {},
-    files: &[],
+    project,
+    files: &[NPMRC_FILE, WRAPPER],
     redirects: &[],
 };
 
-const HOME: &str = "deno-home";
-pub(super) const NPMRC_FILE: &str = "deno-home/.npmrc";
-pub(super) const WRAPPER: &str = "bin/deno";
+const NPMRC_FILE: &str = "deno-home/.npmrc";
+const WRAPPER: &str = "bin/deno";
 
 /// Deno's own folders, and those that XDG gives to what it starts, stay in the real home.
 const WITH_OUR_HOME: &str = r#"export XDG_CONFIG_HOME="${XDG_CONFIG_HOME:-$HOME/.config}"
 export XDG_DATA_HOME="${XDG_DATA_HOME:-$HOME/.local/share}"
 export DENO_INSTALL_ROOT="${DENO_INSTALL_ROOT:-$HOME/.deno}"
 export HOME="$dir/deno-home"
-exec "$real" "$@"
 "#;
 
-pub(super) fn complete(projector: &mut Projector<'_, '_>) {
-    if !projector.uses(&DENO) {
+fn project(projector: &mut Projector<'_, '_>) {
+    let mut layers = [projector.sources(&[&UNMOVED]), user_layers(projector)].concat();
+    layers.retain(|layer| !layer.is(&GLOBAL));
+    if layers.is_empty() && !projector.forwards_tokens() || !projector.may_run(&DENO) {
         return;
     }
-    let layers = npm::user_layers(projector);
     let Some(npmrc) = render(projector, &layers, Audience::default()) else {
         return;
     };
-    let Some((entry, host)) = npmrc.first_loss(projector, &[&NPMRC]) else {
+    let hidden_setting = npmrc
+        .settings
+        .iter()
+        .map(|(setting, _)| setting)
+        .find(|own| !own.is_minor && projector.hides(own.entry));
+    let loss = npmrc
+        .first_loss(projector, &[&NPMRC, &UNMOVED])
+        .or(hidden_setting.map(|own| (own.entry, None)));
+    let Some((entry, host)) = loss else {
         return;
     };
-    projector.write(NPMRC_FILE, &npmrc.text);
-    let is_macos = projector.view.outside.is_macos;
-    let cache = if is_macos {
+    let cache = if projector.view.outside.is_macos {
         "$HOME/Library/Caches/deno"
     } else {
         "${XDG_CACHE_HOME:-$HOME/.cache}/deno"
     };
-    let script = format!("export DENO_DIR=\"${{DENO_DIR:-{cache}}}\"\n{WITH_OUR_HOME}");
-    if wrapper::is_allowed(projector, entry) && wrapper::wrap(projector, WRAPPER, &script) {
-        return;
+    let lines = format!("export DENO_DIR=\"${{DENO_DIR:-{cache}}}\"\n{WITH_OUR_HOME}");
+    if wrapper::set_for(projector, &[WRAPPER], &lines) {
+        projector.write(NPMRC_FILE, &npmrc.text);
+    } else {
+        projector.unreached(
+            &DENO,
+            entry,
+            host,
+            wrapper::NO_WRAPPER,
+            vec![wrapper::by_run()],
+        );
     }
-    let cache = if is_macos { "Library/Caches" } else { ".cache" };
-    let command = format!(
-        "env DENO_DIR=\"$HOME/{cache}/deno\" HOME={} deno install",
-        projector.pasted_value(HOME)
-    );
-    let ways = vec![wrapper::for_one_command(command), wrapper::by_run()];
-    projector.unreached(&DENO, entry, host, "it ignores NPM_CONFIG_USERCONFIG", ways);
 }

@@ -2,32 +2,16 @@
 
 pub mod berry;
 pub mod bun;
+pub mod clients;
 pub mod deno;
 pub mod npm;
-mod npmrc_reader;
-mod npmrc_tokens;
-mod npmrc_writer;
+mod npmrc;
 pub mod pnpm;
 pub mod variables;
 pub mod yarn;
-mod yarn_preload;
 
-use crate::model::{Client, Ecosystem, ProxySupport, Reach, Spelling};
+use crate::model::Reach;
 use crate::syntax::json;
-
-const fn client(names: &'static [&'static str], title: &'static str) -> Client {
-    Client {
-        without_mapping: "will ask the public registry instead, and get a 404 or a stranger's package",
-        workspace: Some(("package.json", "\"workspaces\"")),
-        public_hosts: &["registry.npmjs.org"],
-        proxy_support: ProxySupport {
-            encodes_slashes: true,
-            keeps_own_authority: true,
-            ..ProxySupport::any(Spelling::AfterScheme)
-        },
-        ..Client::new(names, title, Ecosystem::Npm)
-    }
-}
 
 /// With one `@` before it, whether or not the client wants that.
 fn scope_of(name: &str) -> String {

@@ -3,81 +3,31 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::npmrc_reader::{self, CACHE};
-use super::npmrc_writer::{Audience, Npmrc, render};
-use super::{berry, bun, deno, pnpm, yarn};
+use super::clients::{BUN, DENO, NPM, NPM_LOCK_FILES, PNPM, YARN};
+use super::npmrc::keys::VARIABLE_PREFIX;
+use super::npmrc::sources::{
+    BUN_NPMRC, CA_FILE, GLOBAL, LOWER_USERCONFIG, NPMRC, PNPM_RC, READERS, SHARED_FILE, UNMOVED,
+    USERCONFIG, VARIABLE, YARNRC, may_share, user_layers,
+};
+use super::npmrc::writer::{Audience, Npmrc, render};
 use crate::clients::manifest::{self, Fetcher};
 use crate::clients::wrapper;
-use crate::model::{Cache, Client, Place, ProjectFiles, Source, Unopened};
-use crate::projection::{ClientSpec, Projector, Redirect};
+use crate::model::{Place, Source};
+use crate::projection::{ClientSpec, Projector};
 use crate::scan::{Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
 use crate::syntax::{Problem, npmrc};
 use crate::text::is_variable_name;
 
-pub static NPM: Client = Client {
-    is_shown_by,
-    caches: &[Cache {
-        title: "cache",
-        variables: &[("npm_config_cache", ""), ("NPM_CONFIG_CACHE", "")],
-        mark: CACHE,
-        on_linux: ".npm",
-        on_macos: ".npm",
-    }],
-    root_files: LOCK_FILES,
-    ..super::client(&["npm"], "npm")
-};
-
 pub static SPEC: ClientSpec = ClientSpec {
     clients: &[&NPM],
     find,
     project,
-    files: &[
-        FILE,
-        CA_FILE,
-        pnpm::OWN_FILE,
-        pnpm::TOKEN_HELPER,
-        deno::NPMRC_FILE,
-        deno::WRAPPER,
-    ],
+    files: &[SHARED_FILE, CA_FILE],
     redirects: &[&USERCONFIG, &LOWER_USERCONFIG, &wrapper::PATH],
 };
 
-const FILE: &str = "npmrc";
-pub(super) const CA_FILE: &str = "npm-ca.pem";
-const LOCK_FILES: &[&str] = &["package-lock.json", "npm-shrinkwrap.json"];
-pub(super) const VARIABLE_PREFIX: &str = "npm_config_";
-
-static USERCONFIG: Redirect = Redirect::new("NPM_CONFIG_USERCONFIG", FILE);
-static LOWER_USERCONFIG: Redirect = Redirect::new("npm_config_userconfig", FILE);
-
-const READERS: &[&Client] = &[&NPM, &pnpm::PNPM, &yarn::YARN, &bun::BUN, &deno::DENO];
-
-pub(super) const fn npmrc(clients: &'static [&'static Client]) -> Reader {
-    Reader::new(clients, npmrc_reader::collect_file).syntax(Syntax::Npm)
-}
-
-pub(super) static NPMRC: Reader = npmrc(READERS)
-    .credential_store()
-    .aborts(&[&yarn::YARN])
-    .unopened(Unopened::ByRedirect(USERCONFIG.variable))
-    .distrusted_by(&[&pnpm::RECENT_PNPM]);
-static GLOBAL: Reader = npmrc(&[&NPM, &pnpm::PNPM, &yarn::YARN]);
-static VARIABLE: Reader = Reader::new(READERS, npmrc_reader::collect_variable).syntax(Syntax::Npm);
 static LOCK_FILE: Reader = Reader::new(READERS, collect_lock_file).names_hosts_only();
-
-fn is_shown_by(project: &dyn ProjectFiles) -> bool {
-    let others = [
-        &pnpm::PNPM,
-        &yarn::YARN,
-        &berry::BERRY,
-        &bun::BUN,
-        &deno::DENO,
-    ];
-    project.has_any(LOCK_FILES)
-        || (project.has_any(&["package.json"])
-            && !others.iter().any(|other| project.includes(other)))
-}
 
 fn find(scan: &mut Scan<'_>) {
     // Of two spellings, npm takes the later.
@@ -96,8 +46,12 @@ fn find(scan: &mut Scan<'_>) {
         scan.file(&GLOBAL, global);
     }
     if user_file.locator.is_some_and(|(_, is_moved)| is_moved) {
-        let is_still_read = scan.usage.includes(&bun::BUN) || scan.usage.includes(&deno::DENO);
-        scan.file(&NPMRC, scan.home(".npmrc").shadowed_if(!is_still_read));
+        let usual = scan.home(".npmrc");
+        if scan.machine.files.exists(&usual.path) && (scan.may_run(&BUN) || scan.may_run(&DENO)) {
+            scan.file(&UNMOVED, usual);
+        } else {
+            scan.file(&NPMRC, usual.shadowed_if(true));
+        }
     }
     scan.file(&NPMRC, user_file);
     find_in_project(scan);
@@ -109,7 +63,6 @@ fn find(scan: &mut Scan<'_>) {
 
 /// Yarn 1 reads the file of every folder above. The others read a package's and a workspace's.
 fn find_in_project(scan: &mut Scan<'_>) {
-    let reads_all = scan.usage.includes(&yarn::YARN);
     for (depth, folder) in scan.usage.folders().iter().enumerate().rev() {
         let mut marks = [
             "package.json",
@@ -118,17 +71,19 @@ fn find_in_project(scan: &mut Scan<'_>) {
             "deno.jsonc",
         ]
         .iter();
-        let is_read = depth == 0 || reads_all || marks.any(|name| folder.has(name));
-        if is_read && folder.has(".npmrc") {
+        if folder.has(".npmrc")
+            && (depth == 0 || marks.any(|name| folder.has(name)) || scan.may_run(&YARN))
+        {
             scan.file(
                 &NPMRC,
                 Location::new(folder.path.join(".npmrc"), Place::Workdir),
             );
         }
     }
-    for name in LOCK_FILES
-        .iter()
-        .chain(&["pnpm-lock.yaml", "yarn.lock", "bun.lock", "deno.lock"])
+    for name in
+        NPM_LOCK_FILES
+            .iter()
+            .chain(&["pnpm-lock.yaml", "yarn.lock", "bun.lock", "deno.lock"])
     {
         scan.nearest_file(&LOCK_FILE, name);
     }
@@ -180,48 +135,41 @@ fn collect_lock_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem>
     Ok(())
 }
 
-/// What npm itself loses, weakest first. The user file is among them even when it is readable,
-/// since it is replaced.
-pub(super) fn user_layers<'a>(projector: &Projector<'a, '_>) -> Vec<&'a Source> {
-    let mut layers = projector.hidden_sources(&[&GLOBAL]);
-    layers.extend(projector.sources(&[&NPMRC]));
-    layers.extend(projector.hidden_sources(&[&VARIABLE]));
-    layers
-}
-
-/// What `DIR/npmrc` stands for, weakest first. Every client reads it, so the files of one alone
-/// are left out where the project uses another.
-fn layers<'a>(projector: &mut Projector<'a, '_>) -> Vec<&'a Source> {
-    let mut layers = pnpm::shared_layers(projector);
-    layers.extend(yarn::shared_layers(projector));
+/// What `DIR/npmrc` stands for, weakest first.
+fn layers<'a>(projector: &Projector<'a, '_>) -> Vec<&'a Source> {
+    let mut layers = Vec::new();
+    for (client, format) in [(&PNPM, &PNPM_RC), (&YARN, &YARNRC)] {
+        if may_share(projector, client) {
+            layers.extend(projector.hidden_sources(&[format]));
+        }
+    }
     layers.extend(user_layers(projector));
-    if projector.uses(&bun::BUN) {
-        layers.extend(bun::own_npmrc(projector));
+    if projector.uses(&BUN) {
+        layers.extend(projector.sources(&[&BUN_NPMRC]));
     }
     layers
 }
 
 fn project(projector: &mut Projector<'_, '_>) {
     let layers = layers(projector);
+    // npm warns of `always-auth`, so a Yarn that the project does not show gets a file of its own.
     let audience = Audience {
-        needs_exact_keys: projector.uses(&yarn::YARN) || projector.uses(&bun::BUN),
+        needs_exact_keys: projector.uses(&YARN) || projector.uses(&BUN),
+        needs_always_auth: projector.uses(&YARN),
         ..Audience::default()
     };
-    let shared = render(projector, &layers, audience);
-    if let Some(npmrc) = &shared {
-        let any_is_hidden = layers.iter().any(|layer| projector.is_hidden(layer));
-        if projector.mends_authority(&layers) || !npmrc.logins.is_empty() || any_is_hidden {
-            projector.write(FILE, &npmrc.text);
-            projector.redirect(&USERCONFIG);
-            if projector.view.outside.is_defined(LOWER_USERCONFIG.variable) {
-                projector.overwrite(&LOWER_USERCONFIG);
-            }
+    let Some(npmrc) = render(projector, &layers, audience) else {
+        return;
+    };
+    let any_is_hidden = layers.iter().any(|layer| projector.is_hidden(layer));
+    if projector.mends_authority(&layers) || !npmrc.logins.is_empty() || any_is_hidden {
+        projector.write(SHARED_FILE, &npmrc.text);
+        projector.redirect(&USERCONFIG);
+        if projector.view.outside.is_defined(LOWER_USERCONFIG.variable) {
+            projector.overwrite(&LOWER_USERCONFIG);
         }
-        keep_variables_on_top(projector, npmrc);
-        yarn::complete(projector, npmrc);
-        deno::complete(projector);
     }
-    pnpm::complete(projector, shared.as_ref());
+    keep_variables_on_top(projector, &npmrc);
 }
 
 /// A variable outranks the project's file, and `DIR/npmrc` does not.
@@ -235,7 +183,7 @@ fn keep_variables_on_top<'a>(projector: &mut Projector<'a, '_>, npmrc: &Npmrc<'a
     let keys: BTreeSet<_> = project
         .iter()
         .flat_map(|file| &file.settings)
-        .map(|own| own.key)
+        .map(|own| &own.key)
         .collect();
     let mut contested = Vec::new();
     for mapping in npmrc
@@ -253,7 +201,7 @@ fn keep_variables_on_top<'a>(projector: &mut Projector<'a, '_>, npmrc: &Npmrc<'a
     for (setting, values) in npmrc
         .settings
         .iter()
-        .filter(|(setting, _)| keys.contains(setting.key))
+        .filter(|(setting, _)| keys.contains(&setting.key))
     {
         contested.push((setting.entry, None, values.concat()));
     }

@@ -1,17 +1,12 @@
 //! The variables that set the default registry and its token for one client alone, Corepack's
 //! among them.
 
-use super::{berry, bun, pnpm, yarn};
+use super::clients::{BERRY, BUN, COREPACK, PNPM, YARN};
 use crate::model::Kind::Flag;
-use crate::model::{Client, Mapping, Owner, Reach, Scheme};
+use crate::model::{Mapping, Owner, Reach, Scheme};
 use crate::projection::{Channel, ClientSpec, Projector};
 use crate::scan::{Allowed, Collector, Reader, Scan};
 use crate::syntax::Problem;
-
-pub static COREPACK: Client = Client {
-    own_token_variables: Some("COREPACK_NPM_TOKEN"),
-    ..super::client(&["corepack"], "Corepack")
-};
 
 pub static SPEC: ClientSpec = ClientSpec {
     clients: &[&COREPACK],
@@ -35,29 +30,29 @@ static VARIABLES: [Variables; 5] = [
         logins: &["COREPACK_NPM_TOKEN", "COREPACK_NPM_PASSWORD"],
     },
     Variables {
-        reader: Reader::new(&[&berry::BERRY], collect),
+        reader: Reader::new(&[&BERRY], collect),
         registries: &["YARN_NPM_REGISTRY_SERVER"],
         logins: &["YARN_NPM_AUTH_TOKEN", "YARN_NPM_AUTH_IDENT"],
     },
     Variables {
-        reader: Reader::new(&[&bun::BUN], collect),
+        reader: Reader::new(&[&BUN], collect),
         registries: &["BUN_CONFIG_REGISTRY"],
         logins: &["BUN_CONFIG_TOKEN"],
     },
     Variables {
-        reader: Reader::new(&[&yarn::YARN], collect),
+        reader: Reader::new(&[&YARN], collect),
         registries: &["YARN_REGISTRY"],
         logins: &[],
     },
     Variables {
-        reader: Reader::new(&[&pnpm::PNPM], collect),
+        reader: Reader::new(&[&PNPM], collect),
         registries: &["PNPM_CONFIG_REGISTRY", "pnpm_config_registry"],
         logins: &[],
     },
 ];
 
 /// Both Yarns take their guard against scripts from a variable too.
-static SCRIPTS: Reader = Reader::new(&[&yarn::YARN, &berry::BERRY], collect_setting);
+static SCRIPTS: Reader = Reader::new(&[&YARN, &BERRY], collect_setting);
 const SETTINGS: Allowed = [
     &[("YARN_IGNORE_SCRIPTS", Flag), ("YARN_ENABLE_SCRIPTS", Flag)],
     &[],
@@ -97,7 +92,7 @@ fn collect_setting(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> 
 fn project(projector: &mut Projector<'_, '_>) {
     let stripped = projector.hidden_sources(&[&SCRIPTS]);
     for (setting, values) in projector.settings(&stripped, "") {
-        projector.export_text(setting.key, &values.concat());
+        projector.export_text(&setting.key, &values.concat());
     }
     for own in &VARIABLES {
         for source in projector.sources(&[&own.reader]) {

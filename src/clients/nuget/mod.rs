@@ -6,10 +6,10 @@ mod writer;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crate::model::Kind::Choice;
+use crate::model::Kind::{Amount, Choice, Folder, NoProxy, Proxy, Text};
 use crate::model::{Cache, Client, Ecosystem, Owner, Place, ProxySupport, Reach};
 use crate::projection::{ClientSpec, Redirect};
-use crate::scan::{Allowed, Collector, Location, Reader, Scan};
+use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
 use crate::syntax::text::Decoding;
 use crate::syntax::xml::Element;
@@ -60,7 +60,19 @@ static CONFIG: Reader = Reader::new(&[&NUGET], collect_file)
     .checks_existence();
 static VARIABLE: Reader = Reader::new(&[&NUGET], collect_variable);
 
-const SETTINGS: Allowed = [&[("signatureValidationMode", Choice(&["accept"]))], &[]];
+#[rustfmt::skip]
+const SETTINGS: Allowed = [
+    // `require` would refuse every package, since the trusted signers are not carried.
+    &[ANY_SWITCH, ("signatureValidationMode", Choice(&["accept"]))],
+    &[
+        ("dependencyVersion", Choice(&["Lowest", "HighestPatch", "HighestMinor", "Highest"])),
+        ("maxHttpRequestsPerSource", Amount),
+        ("globalPackagesFolder repositoryPath", Folder),
+        ("http_proxy", Proxy),
+        ("no_proxy", NoProxy),
+        ("defaultPushSource trustedSigners auditSources fallbackPackageFolders", Text),
+    ],
+];
 const SOURCE_ATTRIBUTES: [&str; 2] = ["protocolVersion", "allowInsecureConnections"];
 
 fn find(scan: &mut Scan<'_>) {
@@ -85,7 +97,7 @@ fn find(scan: &mut Scan<'_>) {
             scan.file(&CONFIG, further.join(name));
         }
     }
-    scan.file(&CONFIG, folder.join(FILE));
+    let has_own = scan.file(&CONFIG, folder.join(FILE));
 
     let mut files = Vec::new();
     for folder in scan.usage.folders().iter().rev() {
@@ -97,7 +109,7 @@ fn find(scan: &mut Scan<'_>) {
                 .map(|name| folder.path.join(name)),
         );
     }
-    if scan.usage.includes(&NUGET) {
+    if scan.usage.includes(&NUGET) || (has_own && scan.may_run(&NUGET)) {
         files.extend(files_below(scan));
     }
     for path in files {
@@ -185,10 +197,16 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
             out.inert_secret(item.line, value, owner);
         } else if key.ends_with("_proxy.password") {
             out.inert_secret(item.line, value, Owner::Unknown);
-        } else if value.contains("://") {
+        } else if key != "http_proxy.user"
+            && out.setting(item.line, &SETTINGS, key, &[value]).is_none()
+            && value.contains("://")
+        {
             out.inert_address(item.line, value);
-        } else {
-            out.setting(item.line, &SETTINGS, key, &[value]);
+        }
+    }
+    for name in ["trustedSigners", "auditSources", "fallbackPackageFolders"] {
+        if let Some(first) = root.list(name).first() {
+            out.setting(first.line, &SETTINGS, name, &[]);
         }
     }
     Ok(())

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{CLEARS, CONFIG, FILE, LOGIN_PREFIX, NUGET, RESTORE_CONFIG, VARIABLE};
 use crate::clients::TOKEN_USER;
-use crate::model::{Format, Mapping, Source};
+use crate::model::{Format, Mapping, Setting, Source};
 use crate::projection::{Channel, Kept, Part, ProjectNames, Projector, Token};
 use crate::syntax::xml::escape;
 use crate::text::is_variable_name;
@@ -51,13 +51,20 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     let kept = projector.admit_list(&mappings, Channel::None);
     let is_lost =
         |own: &&Mapping| own.is_private && !names.defines(own.name.as_deref().unwrap_or_default());
-    let Some(first) = kept.iter().map(|kept| kept.mapping).find(is_lost) else {
+    let first = kept.iter().map(|kept| kept.mapping).find(is_lost);
+    // The file takes the place of all others, so without a source it would leave NuGet none.
+    if first.is_none() && (!is_redirected || kept.is_empty()) {
         return;
-    };
-    projector.offer(FILE, &render(&kept, &logins), is_redirected);
-    if is_redirected {
-        return projector.redirect(&RESTORE_CONFIG);
     }
+    let settings = if is_redirected {
+        projector.settings(&sources, "")
+    } else {
+        Vec::new()
+    };
+    projector.offer(FILE, &render(&kept, &logins, &settings), is_redirected);
+    let Some(first) = first.filter(|_| !is_redirected) else {
+        return projector.redirect(&RESTORE_CONFIG);
+    };
     let action = format!(
         "add the sources of {} to the project's own file",
         projector.shown_path(FILE)
@@ -139,7 +146,10 @@ fn add(indent: &str, key: &str, value: &str, attributes: &str) -> String {
     )
 }
 
-fn render(kept: &[Kept<'_>], logins: &Logins<'_>) -> String {
+fn render(kept: &[Kept<'_>], logins: &Logins<'_>, settings: &[(&Setting, Vec<String>)]) -> String {
+    let config = settings
+        .iter()
+        .map(|(setting, values)| add("    ", &setting.key, &values.concat(), ""));
     let mut sources = "    <clear />\n".to_owned();
     let mut patterns = String::new();
     for kept in kept {
@@ -178,6 +188,7 @@ fn render(kept: &[Kept<'_>], logins: &Logins<'_>) -> String {
     }
     let mut text = "<configuration>\n".to_owned();
     for (name, body) in [
+        ("config", config.collect()),
         ("packageSources", sources),
         ("packageSourceMapping", patterns),
         ("packageSourceCredentials", credentials),

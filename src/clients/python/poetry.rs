@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::{TOKEN_USER, collect_lock_file, installer, pyproject_mentions};
-use crate::model::Kind::{Amount, CaFile, Names};
+use crate::model::Kind::{Amount, CaFile, Flag, Folder, Names, Text};
 use crate::model::{Client, Ecosystem, Format, Owner, Reach, Scheme, UserName};
 use crate::projection::{Channel, ClientSpec, ProjectNames, Projector, Redirect};
-use crate::scan::{Allowed, Collector, Location, Reader, Scan};
+use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan, keys_of};
 use crate::secret::Label;
 use crate::syntax::text::Decoding;
 use crate::syntax::{Node, Problem, toml};
@@ -31,7 +31,7 @@ pub static SPEC: ClientSpec = ClientSpec {
     redirects: &[&CONFIG_DIR],
 };
 
-const CA_FILE: &str = "poetry-ca.pem";
+const CA_FILE: &str = "poetry-ca.certs";
 const EMPTY_AUTH: &str = "poetry/auth.toml";
 static CONFIG_DIR: Redirect = Redirect::new("POETRY_CONFIG_DIR", "poetry");
 const READERS: &[&Client] = &[&POETRY];
@@ -46,16 +46,23 @@ static PYPROJECT: Reader = Reader::new(READERS, collect_pyproject);
 static LOCK_FILE: Reader = Reader::new(READERS, collect_lock_file).names_hosts_only();
 static VARIABLE: Reader = Reader::new(READERS, collect_variable);
 
+#[rustfmt::skip]
 const SETTINGS: Allowed = [
     &[
-        ("installer.only-binary", Names),
-        ("installer.no-binary", Names),
+        ANY_SWITCH,
+        ("installer.only-binary installer.no-binary solver.min-release-age-exclude", Names),
         ("solver.min-release-age", Amount),
-        ("solver.min-release-age-exclude", Names),
         ("cert", CaFile),
     ],
-    &[],
+    &[
+        ("keyring.enabled installer.parallel solver.lazy-wheel", Flag),
+        ("installer.max-workers requests.max-retries", Amount),
+        ("cache-dir data-dir virtualenvs.path python.installation-dir", Folder),
+        ("virtualenvs.prompt", Text),
+    ],
 ];
+/// The tables that hold registries and logins.
+const REGISTRY_TABLES: [&str; 4] = ["repositories", "http-basic", "pypi-token", "certificates"];
 
 fn find(scan: &mut Scan<'_>) {
     let folder = config_folder(scan);
@@ -112,10 +119,11 @@ fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     for (name, certificates) in root.entries_at("certificates") {
         collect_certificates(name, certificates, out);
     }
-    for (key, _) in SETTINGS[0] {
-        if let Some(node) = root.at(key) {
-            out.setting_from(&SETTINGS, key, node);
-        }
+    for (key, node) in root
+        .entries()
+        .filter(|(key, _)| !REGISTRY_TABLES.contains(key))
+    {
+        out.settings_below(&SETTINGS, key, node);
     }
     Ok(())
 }
@@ -185,9 +193,8 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
         && let Some(login) = out.credential(0, "", value, owner(name))
     {
         login.sent_as(Scheme::Upload);
-    } else if let Some((key, _)) = SETTINGS[0]
-        .iter()
-        .find(|(key, _)| variable_for(key) == variable)
+    } else if let Some((key, _)) =
+        keys_of(SETTINGS[0]).find(|(key, _)| variable_for(key) == variable)
     {
         out.setting(0, &SETTINGS, key, &[value]);
     }
@@ -257,7 +264,7 @@ fn export_config(projector: &mut Projector<'_, '_>) {
     let mut exported = BTreeSet::new();
     for (setting, values) in projector.left_open_by_project(&[&CONFIG], settings) {
         let variable = match setting.name.as_str() {
-            "" => variable_for(setting.key),
+            "" => variable_for(&setting.key),
             name => format!("POETRY_CERTIFICATES_{}_CERT", env_name(name)),
         };
         if exported.insert(variable.clone()) {

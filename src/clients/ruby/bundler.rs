@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::WITHOUT_MAPPING;
 use crate::clients::manifest::{self, Fetcher};
-use crate::model::Kind::{Amount, CaFile, Flag, Names};
+use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Text};
 use crate::model::{
     Client, Ecosystem, Importance, Owner, ProxySupport, Reach, Role, Scheme, Source,
 };
 use crate::projection::{Channel, ClientSpec, Part, Projector, Redirect};
-use crate::scan::{Allowed, Collector, Reader, Scan};
+use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan};
 use crate::secret::{Flaw, Host};
 use crate::syntax::json::quote;
 use crate::syntax::text::{Decoding, lines};
@@ -18,6 +18,7 @@ use crate::text::encoding::percent_decode;
 use crate::text::is_variable_name;
 
 pub static BUNDLER: Client = Client {
+    programs: &["bundle"],
     is_shown_by: |project| project.has_any(&["Gemfile", "gems.rb"]),
     without_mapping: WITHOUT_MAPPING,
     own_token_variables: Some("BUNDLE_<HOST>"),
@@ -36,7 +37,7 @@ pub static SPEC: ClientSpec = ClientSpec {
 };
 
 const FILE: &str = "bundle-config";
-const CA_FILE: &str = "bundle-ca.pem";
+const CA_FILE: &str = "bundle-ca.certs";
 /// It names a folder that takes the place of the project's `.bundle`.
 const APP_CONFIG: &str = "BUNDLE_APP_CONFIG";
 const PREFIX: &str = "BUNDLE_";
@@ -52,11 +53,21 @@ static VARIABLE: Reader = Reader::new(&[&BUNDLER], collect_variable);
 #[rustfmt::skip]
 const SETTINGS: Allowed = [
     &[
-        ("ssl_ca_cert", CaFile), ("ssl_verify_mode", Amount), ("frozen", Flag), ("deployment", Flag),
-        ("cooldown", Amount), ("force_ruby_platform", Flag), ("disable_checksum_validation", Flag),
-        ("without", Names), ("with", Names),
+        ANY_SWITCH,
+        ("ssl_ca_cert", CaFile),
+        ("ssl_verify_mode cooldown", Amount),
+        ("frozen deployment force_ruby_platform disable_checksum_validation", Flag),
+        ("without with only", Names),
     ],
-    &[("jobs", Amount), ("retry", Amount), ("timeout", Amount)],
+    &[
+        ("jobs retry timeout redirect", Amount),
+        ("gem.mit gem.coc gem.changelog gem.bundle silence_root_warning ignore_messages", Flag),
+        ("gem.test", Choice(&["rspec", "minitest", "test-unit", "false"])),
+        ("gem.ci", Choice(&["github", "gitlab", "circle", "false"])),
+        ("gem.linter", Choice(&["rubocop", "standard", "false"])),
+        ("path cache_path bin", Folder),
+        ("user_agent gem.push_key", Text),
+    ],
 ];
 
 /// Settings whose names have a dot, as a host's does.
@@ -150,7 +161,7 @@ fn collect_pair(line: u32, key: &str, value: &str, out: &mut Collector<'_>) {
     let is_setting = DOTTED_SETTINGS.iter().any(is_dotted_setting) || value.parse::<bool>().is_ok();
     let is_host = key.contains(['.', ':']) || key == "localhost";
     match key.strip_prefix("mirror.") {
-        Some(source) if source.ends_with(".fallback_timeout") => out.skip(),
+        Some(source) if source.ends_with(".fallback_timeout") => out.leave_out(line),
         Some(source) => collect_mirror(line, source, value, out),
         None if key == "ssl_client_cert" => _ = out.credential_elsewhere(line, Owner::Default),
         None if is_host && !is_setting => collect_login(line, &key, value, out),
@@ -229,7 +240,7 @@ fn project(projector: &mut Projector<'_, '_>) {
         text += &line(&format!("mirror.{}", kept.mapping.section), kept.spelled());
     }
     for (setting, values) in projector.settings(&written, CA_FILE) {
-        text += &line(setting.key, &values.concat());
+        text += &line(&setting.key, &values.concat());
     }
     if !text.is_empty() {
         projector.write(FILE, &text);

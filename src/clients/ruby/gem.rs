@@ -1,10 +1,11 @@
 //! The `gem` command: its sources in `~/.gemrc`, and its keys for pushing.
 
 use super::WITHOUT_MAPPING;
-use crate::model::Kind::{Amount, CaFile};
+use crate::clients::url_list;
+use crate::model::Kind::{Amount, CaFile, Flag, Proxy, Text};
 use crate::model::{Client, Ecosystem, Owner, Place, Reach, Scheme};
 use crate::projection::{Channel, ClientSpec, Projector, Redirect, Style};
-use crate::scan::{Allowed, Collector, Location, Reader, Scan};
+use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan};
 use crate::syntax::json::quote;
 use crate::syntax::text::Decoding;
 use crate::syntax::{Problem, yaml};
@@ -24,7 +25,7 @@ pub static SPEC: ClientSpec = ClientSpec {
 };
 
 const FILE: &str = "gemrc";
-const CA_FILE: &str = "gem-ca.pem";
+const CA_FILE: &str = "gem-ca.certs";
 
 static GEMRC_LIST: Redirect = Redirect {
     variable: "GEMRC",
@@ -43,7 +44,16 @@ static PUSHER: Client = Client {
 };
 static KEYS: Reader = Reader::new(&[&PUSHER], collect_keys).credential_store();
 
-const SETTINGS: Allowed = [&[("ssl_ca_cert", CaFile), ("ssl_verify_mode", Amount)], &[]];
+#[rustfmt::skip]
+const SETTINGS: Allowed = [
+    &[ANY_SWITCH, ("ssl_ca_cert", CaFile), ("ssl_verify_mode", Amount)],
+    &[
+        ("backtrace update_sources verbose benchmark", Flag),
+        ("bulk_threshold concurrent_downloads", Amount),
+        ("http_proxy http-proxy", Proxy),
+        ("gem install update gemhome gempath", Text),
+    ],
+];
 
 fn find(scan: &mut Scan<'_>) {
     let has_gemrc = scan.file(&GEMRC, scan.home(".gemrc"));
@@ -76,13 +86,11 @@ fn collect_gemrc(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
                 } else {
                     Reach::Rival
                 };
-                for item in node.items() {
-                    out.mapping(item.line, "sources", item.text().unwrap_or_default(), reach);
+                for (line, url) in url_list::rejoin_nodes(node) {
+                    out.mapping(line, "sources", &url, reach);
                 }
             }
-            "http_proxy" | "http-proxy" => {
-                out.inert_address(node.line, node.text().unwrap_or_default())
-            }
+
             "ssl_client_cert" => _ = out.credential_elsewhere(node.line, Owner::Default),
             key => _ = out.setting_from(&SETTINGS, key, node),
         }
@@ -111,7 +119,16 @@ fn project(projector: &mut Projector<'_, '_>) {
     }
     let sources = projector.sources(&[&GEMRC]);
     let mut mappings = projector.winners(&sources, |mapping| mapping.key);
-    mappings.retain(|mapping| projector.hides(mapping.entry));
+    // gem skips a source that gives it nothing.
+    let is_closed =
+        mappings.iter().any(|own| !own.is_private) && projector.stop_at_shut(&mappings).is_some();
+    mappings.retain(|mapping| {
+        if is_closed {
+            mapping.is_private
+        } else {
+            projector.hides(mapping.entry)
+        }
+    });
     let kept = projector.admit_list(&mappings, Channel::None);
     let urls: Vec<String> = kept.iter().map(|kept| quote(kept.spelled())).collect();
     let mut text = String::new();

@@ -41,7 +41,7 @@ impl Collector<'_> {
         // A keyring finds the password by a vendor's name.
         let is_fixed = is_name_alone && matches!(UserName::of(&login.user), UserName::Fixed(_));
         if is_fixed || (is_placeholder(secret) && !token_shape::is_token(&login.user)) {
-            return self.skip();
+            return self.leave_out(line);
         }
         let held = match login.variable.as_deref().and_then(Label::name) {
             Some(variable) => Held::Reference(variable),
@@ -81,7 +81,7 @@ impl Collector<'_> {
             return Some(self.add_credential(line, key, Held::Reference(variable), owner));
         }
         if is_placeholder(value) {
-            self.skip();
+            self.leave_out(line);
             return None;
         }
         self.learn(value);

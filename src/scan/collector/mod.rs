@@ -3,17 +3,16 @@
 mod logins;
 mod settings;
 
+pub use settings::{ANY_SWITCH, Allowed, keys_of};
+
 use crate::machine::{Environment, Machine};
 use crate::model::{
-    Entry, Held, Importance, Kind, Mapping, Owner, Reach, Role, Source, Target, UserName,
+    Entry, Held, Importance, Mapping, Owner, Reach, Role, Source, Target, UserName,
 };
 use crate::secret::template::{Piece, Syntax};
 use crate::secret::{Flaw, Host, Label, Scrubbed, Secret, Secrets, scrub};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-
-/// The settings that a format keeps: those that matter, then those that are only carried along.
-pub type Allowed = [&'static [(&'static str, Kind)]; 2];
 
 /// A reader may hand over one long value many times, as when a file has variables or aliases.
 const MAX_BYTES_TAKEN: usize = 16 * 1024 * 1024;
@@ -113,9 +112,14 @@ impl Collector<'_> {
         self.syntax.reference(value, self.env).is_some()
     }
 
-    /// Notes a key that a projection would not carry.
-    pub fn skip(&mut self) {
-        self.source.has_more |= !self.is_ignored;
+    /// Notes a key that the tool does not know, and that a projection would not carry.
+    pub fn leave_out(&mut self, line: u32) {
+        const MAX_LINES: usize = 16;
+        let is_noted = !self.is_ignored && self.source.path().is_some();
+        let lines = &mut self.source.unknown_lines;
+        if is_noted && lines.len() < MAX_LINES && !lines.contains(&line) {
+            lines.push(line);
+        }
     }
 
     /// Reads a part of the source, which the client passes over if `is_ignored`.

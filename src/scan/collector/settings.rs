@@ -1,12 +1,42 @@
 //! How a reader hands over a setting.
 
-use super::{Allowed, Collector};
+use super::Collector;
 use crate::model::{Kind, Setting};
 use crate::secret::Label;
 use crate::syntax::{Node, Value};
 
+/// The settings that a format knows: those that matter, then those that are only carried along.
+/// Keys of one kind may share an entry, with blanks between them.
+pub type Allowed = [&'static [(&'static str, Kind)]; 2];
+
+/// Stands for every unknown key that is set to `true` or `false`. A client's new safety switch is
+/// then carried with no release of ours.
+pub const ANY_SWITCH: (&str, Kind) = ("*", Kind::Flag);
+
+const MAX_KEY_BYTES: usize = 64;
+/// No client nests its settings deeper.
+const MAX_TABLE_DEPTH: usize = 3;
+
+/// Each key of a list of `Allowed`, with its kind.
+pub fn keys_of(
+    list: &'static [(&'static str, Kind)],
+) -> impl Iterator<Item = (&'static str, Kind)> {
+    list.iter()
+        .filter(|entry| **entry != ANY_SWITCH)
+        .flat_map(|&(keys, kind)| keys.split(' ').map(move |key| (key, kind)))
+}
+
+fn is_switch(key: &str, values: &[&str]) -> bool {
+    matches!(values, [value] if value.to_ascii_lowercase().parse::<bool>().is_ok())
+        && key.len() <= MAX_KEY_BYTES
+        && key.starts_with(|c: char| c.is_ascii_alphabetic())
+        && key
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+}
+
 impl Collector<'_> {
-    /// Keeps the setting if its key is allowed, and its values if they are of the key's kind.
+    /// Keeps the setting if its key is known or it is a switch, and its values if they are of its kind.
     pub fn setting(
         &mut self,
         line: u32,
@@ -14,19 +44,29 @@ impl Collector<'_> {
         key: &str,
         values: &[&str],
     ) -> Option<&mut Setting> {
-        let found = allowed
-            .iter()
-            .enumerate()
-            .find_map(|(rank, list)| Some((rank, *list.iter().find(|(own, _)| *own == key)?)));
-        let Some((rank, (key, kind))) = found.filter(|_| !self.is_ignored) else {
-            self.skip();
+        let in_list = |rank: usize| {
+            keys_of(allowed[rank])
+                .find(|(own, _)| *own == key)
+                .map(|(key, kind)| (Label::fixed(key), kind, rank == 1))
+        };
+        let known = in_list(0).or_else(|| in_list(1));
+        let is_unknown = known.is_none();
+        let as_switch = || {
+            let is_taken = allowed[0].contains(&ANY_SWITCH) && is_switch(key, values);
+            Some((Label::names(key).filter(|_| is_taken)?, Kind::Flag, false))
+        };
+        let Some((key, kind, is_minor)) = known.or_else(as_switch) else {
+            self.leave_out(line);
             return None;
         };
+        // An address may hold a login, also where the client passes over it.
         let values: Option<Vec<Label>> = values
             .iter()
             .map(|value| self.setting_value(line, kind, value))
             .collect();
-        self.source.has_more |= values.is_none();
+        if self.is_ignored {
+            return None;
+        }
         let (entry, values) = (self.entry(line), values.unwrap_or_default());
         Some(self.source.settings.push_mut(Setting {
             entry,
@@ -36,8 +76,20 @@ impl Collector<'_> {
             kind,
             values,
             is_list: false,
-            is_minor: rank == 1,
+            is_minor,
+            is_unknown,
         }))
+    }
+
+    /// Reads each value of a table and of the tables in it, under keys that are joined by dots.
+    pub fn settings_below(&mut self, allowed: &Allowed, key: &str, node: &Node) {
+        if !node.is_map() || key.split('.').count() > MAX_TABLE_DEPTH || key.len() > MAX_KEY_BYTES {
+            self.setting_from(allowed, key, node);
+            return;
+        }
+        for (inner, node) in node.entries() {
+            self.settings_below(allowed, &format!("{key}.{inner}"), node);
+        }
     }
 
     pub fn setting_from(
@@ -63,8 +115,15 @@ impl Collector<'_> {
         match kind {
             Kind::CaFile => self.checked_path(value),
             Kind::Address => self.checked_address(line, value),
-            Kind::Flag => kind.check(&self.expand(value)?),
-            _ => kind.check(value),
+            Kind::Path | Kind::Folder => self.plain_path(value),
+            Kind::Proxy => self.proxy_host(line, value),
+            Kind::NoProxy => Label::names(&self.expand(value)?),
+            Kind::Text => {
+                self.learn_in_text(line, value);
+                None
+            }
+            Kind::Flag | Kind::Amount | Kind::Choice(_) => kind.check(&self.expand(value)?),
+            Kind::Names | Kind::Pem => kind.check(value),
         }
     }
 
@@ -77,6 +136,51 @@ impl Collector<'_> {
             return None;
         }
         Label::name(url?.spelled())
+    }
+
+    fn learn_in_text(&mut self, line: u32, value: &str) {
+        if value.contains("://") {
+            self.inert_address(line, value);
+        }
+    }
+
+    fn proxy_host(&mut self, line: u32, value: &str) -> Option<Label> {
+        let follows_variable = self
+            .syntax
+            .reference(value, self.env)
+            .is_some_and(|name| name.to_ascii_lowercase().ends_with("_proxy"));
+        if follows_variable || ["", "false", "null"].contains(&value) {
+            return None;
+        }
+        let scheme = if value.contains("://") || self.is_reference(value) {
+            ""
+        } else {
+            "http://"
+        };
+        let mut host = None;
+        self.ignoring_if(true, |out| {
+            host = out.address(line, &format!("{scheme}{value}")).host
+        });
+        host.and_then(|host| Label::name(host.as_str()))
+            .or(Some(Label::fixed("…")))
+    }
+
+    /// A path as the client would take it. A bare word passes only as the name of something that is there.
+    fn plain_path(&mut self, value: &str) -> Option<Label> {
+        let path = self
+            .expand(value)
+            .filter(|path| !path.is_empty() && !path.contains(['$', '%', '{']))?;
+        let absolute = self.machine.absolute(&path);
+        let is_path = path.contains('/')
+            || path.starts_with('.')
+            || self.machine.files.exists(&absolute)
+            || self.machine.program(&path).is_some();
+        let spelled = if path.starts_with('~') {
+            absolute.to_str()?
+        } else {
+            &path
+        };
+        Label::path(spelled, false).filter(|_| is_path)
     }
 
     fn checked_path(&mut self, value: &str) -> Option<Label> {

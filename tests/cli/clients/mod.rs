@@ -5,6 +5,9 @@ mod logins;
 mod places;
 mod rank;
 mod reach;
+mod settings;
+mod stops;
+mod subfolders;
 mod untrusted;
 
 use crate::support::{Home, PROFILE};

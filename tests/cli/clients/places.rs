@@ -299,7 +299,7 @@ fn settings_that_go_together_stay_together() {
         (
             "~/.bunfig.toml",
             "[install.security]\nscanner = '@a/scan'\n",
-            "[install.security]\nscanner = \"@a/scan\"",
+            "[install]\nsecurity.scanner = \"@a/scan\"",
         ),
         (
             "~/.yarnrc.yml",

@@ -158,16 +158,26 @@ fn a_file_that_the_project_points_at_is_never_granted_or_copied() {
 }
 
 #[test]
-fn no_fix_writes_to_the_project() {
+fn no_client_runs_code_from_a_folder_that_the_sandbox_can_write() {
+    let berry = "npmScopes: {a: {npmRegistryServer: 'https://h.test'}}";
     for marker in ["deno.json", ".yarnrc.yml", "bun.lock"] {
-        let home = home(&[
+        let mut home = home(&[
             ("~/.npmrc", "@a:registry=https://h.test/\n"),
+            ("~/.yarnrc.yml", berry),
             (marker, "{}"),
         ]);
-        let fixes = home.projected(&[]).finding("client-unreached")["fixes"].to_string();
+        let report = home
+            .profile(&crate::support::PROFILE.replace("{read:", "{allow:"))
+            .projected(&[]);
         assert!(
-            !fixes.contains('>') && !fixes.contains("work/app"),
-            "{fixes}"
+            report
+                .loud()
+                .contains(&"client-unreached h.test".to_owned()),
+            "{marker}"
+        );
+        assert_eq!(
+            (report.export("PATH"), report.export("YARN_PLUGINS")),
+            (None, None)
         );
     }
 }

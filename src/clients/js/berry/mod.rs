@@ -2,44 +2,19 @@
 
 mod writer;
 
-use super::npmrc_reader::owner;
-use super::yarn::YARN;
+pub(super) use writer::{YARN_1_ONLY, can_load_plugin};
+
+use super::clients::{BERRY, YARN};
+use super::npmrc::reader::owner;
 use super::{reach_of, scope_of};
 use crate::clients::is_named_like_a_secret;
-use crate::model::Kind::{Amount, CaFile, Flag, Names};
-use crate::model::{Cache, Client, OwnProxy, Owner, Place, ProjectFiles, Scheme};
+use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Proxy, Text};
+use crate::model::{Owner, Place, Scheme};
 use crate::projection::{ClientSpec, Redirect};
-use crate::scan::{Allowed, Collector, Location, Reader, Scan};
+use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
 use crate::secret::{CleanUrl, Label};
 use crate::syntax::{Node, Problem, text, yaml};
-
-pub static BERRY: Client = Client {
-    is_shown_by,
-    public_hosts: &["registry.yarnpkg.com"],
-    caches: &[
-        Cache {
-            title: "cache",
-            variables: &[("YARN_GLOBAL_FOLDER", ""), ("XDG_DATA_HOME", "yarn/berry")],
-            mark: GLOBAL_FOLDER,
-            on_linux: ".yarn/berry",
-            on_macos: ".yarn/berry",
-        },
-        Cache {
-            title: "temporary folder",
-            variables: &[("TMPDIR", "")],
-            mark: "",
-            on_linux: "/tmp",
-            on_macos: "/tmp",
-        },
-    ],
-    root_files: &["yarn.lock"],
-    own_proxy: Some(OwnProxy {
-        setting: PROXY,
-        variables: &["YARN_HTTPS_PROXY", PLUGINS.variable],
-    }),
-    ..super::client(&["berry", "yarn-berry"], "Yarn Berry")
-};
 
 pub static SPEC: ClientSpec = ClientSpec {
     clients: &[&BERRY],
@@ -51,10 +26,9 @@ pub static SPEC: ClientSpec = ClientSpec {
 
 const FILE: &str = "yarnrc.yml";
 const PLUGIN: &str = "yarn-plugin.cjs";
-const CA_FILE: &str = "yarn-ca.pem";
+const CA_FILE: &str = "yarn-ca.certs";
 
 const PROXY: &str = "httpsProxy";
-const GLOBAL_FOLDER: &str = "globalFolder";
 /// The section of the settings for one pattern of hosts, which is their name.
 const NETWORK: &str = "networkSettings";
 
@@ -69,28 +43,38 @@ static DOTENV: Reader = Reader::new(&[&BERRY], collect_dotenv);
 #[rustfmt::skip]
 const SETTINGS: Allowed = [
     &[
-        ("enableScripts", Flag), ("enableStrictSsl", Flag), ("enableHardenedMode", Flag),
-        ("enableNetwork", Flag), ("httpsCaFilePath", CaFile), ("caFilePath", CaFile),
-        ("npmMinimalAgeGate", Amount), ("npmPreapprovedPackages", Names),
-        ("unsafeHttpWhitelist", Names),
+        ANY_SWITCH,
+        ("enableScripts enableStrictSsl enableHardenedMode enableNetwork enableOfflineMode", Flag),
+        ("enableImmutableInstalls enableImmutableCache enableGlobalCache enableMirror", Flag),
+        ("httpsCaFilePath caFilePath", CaFile),
+        ("npmMinimalAgeGate", Amount),
+        ("npmPreapprovedPackages unsafeHttpWhitelist", Names),
+        ("nodeLinker", Choice(&["pnp", "pnpm", "node-modules"])),
+        ("checksumBehavior", Choice(&["throw", "update", "ignore", "reset"])),
+        ("pnpMode", Choice(&["strict", "loose"])),
+        ("npmPublishAccess", Choice(&["public", "restricted"])),
     ],
-    &[("httpTimeout", Amount), ("httpRetry", Amount), ("enableTelemetry", Flag)],
+    &[
+        ("enableTelemetry enableColors enableProgressBars enableTips preferInteractive", Flag),
+        ("httpTimeout httpRetry networkConcurrency taskPoolConcurrency telemetryInterval", Amount),
+        ("compressionLevel", Choice(&["mixed", "0", "1", "2", "3", "4", "5", "6", "7", "8", "9"])),
+        ("defaultSemverRangePrefix", Choice(&["", "~", "^"])),
+        ("nmMode", Choice(&["classic", "hardlinks-local", "hardlinks-global"])),
+        ("nmHoistingLimits", Choice(&["workspaces", "dependencies", "none"])),
+        ("globalFolder cacheFolder", Folder),
+        ("httpsProxy httpProxy", Proxy),
+        ("npmPublishRegistry npmAuditRegistry httpsCertFilePath yarnPath plugins logFilters", Text),
+        ("packageExtensions supportedArchitectures initScope initFields", Text),
+    ],
 ];
-
-pub(super) fn is_shown_by(project: &dyn ProjectFiles) -> bool {
-    match project.pinned_version("yarn") {
-        Some(version) => version >= 2,
-        None => {
-            project.has_any(&[".yarnrc.yml"])
-                || project.head("yarn.lock", 512).contains("__metadata")
-        }
-    }
-}
 
 fn find(scan: &mut Scan<'_>) {
     scan.file(&YARNRC, scan.home(".yarnrc.yml"));
-    if scan.usage.includes(&BERRY) {
-        let above: Vec<_> = scan.above_workdir().collect();
+    let mut above: Vec<_> = scan.above_workdir().collect();
+    above.retain(|folder| {
+        *folder != scan.machine.home && scan.machine.files.exists(&folder.join(".yarnrc.yml"))
+    });
+    if !above.is_empty() && scan.may_run(&BERRY) {
         for folder in above.into_iter().rev() {
             scan.file(
                 &YARNRC,
@@ -106,6 +90,9 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let root = yaml::parse(text)?;
     collect_registry(&root, None, out);
     for (key, node) in root.entries() {
+        if let Some(mark) = [PROXY, "globalFolder"].into_iter().find(|own| *own == key) {
+            out.mark(mark);
+        }
         match key {
             "npmScopes" => {
                 for (scope, registry) in node.entries() {
@@ -123,13 +110,13 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
                     collect_network(pattern, settings, out);
                 }
             }
-            PROXY | "httpProxy" | "npmPublishRegistry" => {
-                if key == PROXY {
-                    out.mark(PROXY);
-                }
-                out.inert_address(node.line, node.text().unwrap_or_default());
+            "npmRegistryServer" | "npmAuthToken" | "npmAuthIdent" | "npmAlwaysAuth" => {}
+            // Berry takes a relative path from the folder of the file that has it.
+            "globalFolder" | "cacheFolder"
+                if !node.text().is_some_and(|path| path.starts_with(['/', '$'])) =>
+            {
+                _ = out.setting(node.line, &SETTINGS, key, &[])
             }
-            GLOBAL_FOLDER => out.mark(GLOBAL_FOLDER),
             "httpsKeyFilePath" => _ = out.credential_elsewhere(node.line, Owner::Default),
             _ => _ = out.setting_from(&SETTINGS, key, node),
         }

@@ -4,9 +4,8 @@
 use std::collections::BTreeMap;
 
 use super::{BERRY, CA_FILE, FILE, NETWORK, PLUGIN, PLUGINS, PROXY, YARNRC};
-use crate::clients::js::npm;
-use crate::clients::js::npmrc_reader::key_of;
-use crate::clients::js::npmrc_writer::first_loss;
+use crate::clients::js::npmrc::reader::key_of;
+use crate::clients::js::npmrc::writer::first_loss;
 use crate::clients::wrapper;
 use crate::model::{Entry, Mapping, Setting, Source};
 use crate::projection::{Channel, Form, Projector};
@@ -19,6 +18,7 @@ const PLUGIN_CODE: &str = r#"const path = require("path").join(__dirname, "yarnr
 module.exports = {
   name: "registry-preflight",
   factory(require) {
+    delete process.env.YARN_IGNORE_SCRIPTS;
     const { Configuration } = require("@yarnpkg/core");
     const { parseSyml } = require("@yarnpkg/parsers");
     const findRcFiles = Configuration.findRcFiles;
@@ -32,35 +32,40 @@ module.exports = {
 };
 "#;
 
+/// Berry stops at this variable of Yarn 1's, so the plugin takes it away.
+pub const YARN_1_ONLY: &str = "YARN_IGNORE_SCRIPTS";
+
 /// For each registry's key, the field and the variable of its login.
 type Tokens = BTreeMap<String, (&'static str, String)>;
 
+pub fn can_load_plugin(projector: &Projector<'_, '_>) -> bool {
+    !projector.view.outside.is_set(PLUGINS.variable)
+        && !projector.path(PLUGIN).contains(';')
+        && wrapper::may_run_our_code(projector)
+}
+
 pub(super) fn project(projector: &mut Projector<'_, '_>) {
-    let mut layers = projector.hidden_sources(&[&YARNRC]);
-    if layers.is_empty() && !projector.uses(&BERRY) {
+    let layers = projector.hidden_sources(&[&YARNRC]);
+    let must_shield = projector.has_exported(YARN_1_ONLY);
+    if layers.is_empty()
+        && !must_shield
+        && !projector.forwards_tokens()
+        && !projector.is_under_run()
+    {
+        return;
+    }
+    let may_run = projector.may_run(&BERRY);
+    if layers.is_empty() && !may_run {
         return;
     }
     let settings = projector.settings(&layers, CA_FILE);
-    let settings = projector.left_open_by_project(&[&YARNRC], settings);
-    let has_own_mappings = projector
-        .sources(&[&YARNRC])
-        .iter()
-        .any(|own| !own.mappings.is_empty());
-    // Berry reads no npmrc, but whoever has only that expects it to hold. So it is offered.
-    if !has_own_mappings && projector.uses(&BERRY) && !projector.is_under_run() {
-        let mut npmrc = npm::user_layers(projector);
-        npmrc.retain(|source| projector.is_hidden(source));
-        layers.splice(0..0, npmrc);
-    }
     let mut tokens = references(projector, &layers);
     let winners = projector.winners(&layers, |mapping| &mapping.scope);
     let kept = projector.admit_each(&winners, Channel::InHeader);
     let mappings: Vec<&Mapping> = kept.iter().map(|kept| kept.mapping).collect();
     let logins = add_forwarded(projector, &mappings, &mut tokens);
-
     let mut text = render_registries(&mappings, &tokens) + &render_settings(&settings);
-    let needs_proxy = projector.is_under_run() && projector.uses(&BERRY);
-    if needs_proxy
+    if projector.is_under_run()
         && !projector
             .sources(&[&YARNRC])
             .iter()
@@ -68,40 +73,40 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     {
         text += &format!("{PROXY}: \"${{HTTPS_PROXY:-}}\"\n");
     }
-    projector.offer(FILE, &text, projector.uses(&BERRY));
-    if !projector.uses(&BERRY) {
-        return;
-    }
-    let mut lost_setting = None;
-    for (setting, values) in settings.iter().filter(|(setting, _)| !setting.is_minor) {
-        if setting.key != "enableScripts" || *values != ["false"] {
-            lost_setting = lost_setting.or(Some((setting.entry, None)));
-        } else if !projector.view.outside.is_set("YARN_ENABLE_SCRIPTS") {
-            projector.export_text("YARN_ENABLE_SCRIPTS", "false");
-        }
-    }
-    let loss = first_loss(projector, &mappings, &logins, &[&YARNRC]).or(lost_setting);
-    if loss.is_none() && !projector.is_under_run() {
-        return;
-    }
-    projector.write(PLUGIN, PLUGIN_CODE);
-    let is_free =
-        !projector.view.outside.is_set(PLUGINS.variable) && !projector.path(PLUGIN).contains(';');
-    if is_free && loss.is_none_or(|(entry, _)| wrapper::is_allowed(projector, entry)) {
+
+    let lost_setting = settings
+        .iter()
+        .find(|(setting, _)| !setting.is_minor || projector.is_under_run());
+    let loss = first_loss(projector, &mappings, &logins, &[&YARNRC])
+        .or(lost_setting.map(|(setting, _)| (setting.entry, None)));
+    let is_loaded = may_run
+        && (loss.is_some() || must_shield || projector.is_under_run())
+        && can_load_plugin(projector);
+    projector.offer(FILE, &text, is_loaded);
+    if is_loaded {
+        projector.write(PLUGIN, PLUGIN_CODE);
         projector.redirect(&PLUGINS);
         projector.keep();
-    } else if let Some((entry, host)) = loss {
-        let command = format!(
-            "env {}={} yarn install",
-            PLUGINS.variable,
-            projector.pasted_value(PLUGIN)
+    } else if may_run && let Some((entry, host)) = loss {
+        stop_scripts(projector, settings);
+        let action = format!(
+            "add the keys of {} to the project's .yarnrc.yml",
+            projector.shown_path(FILE)
         );
-        let mut ways = vec![wrapper::for_one_command(command)];
-        if is_free && has_own_mappings {
-            ways.push(wrapper::by_run());
-        }
-        let why = "no variable moves its user file without dropping the project's";
+        let ways = vec![(action, "They hold no secret.".to_owned())];
+        let why = "it needs a plugin, and YARN_PLUGINS is taken or DIR is no safe place for one";
         projector.unreached(&BERRY, entry, host, why, ways);
+    }
+}
+
+/// With no plugin, the guard against scripts still has a variable.
+fn stop_scripts<'a>(projector: &mut Projector<'a, '_>, settings: Vec<(&'a Setting, Vec<String>)>) {
+    let settings = projector.left_open_by_project(&[&YARNRC], settings);
+    let is_off = settings
+        .iter()
+        .any(|(setting, values)| setting.key == "enableScripts" && *values == ["false"]);
+    if is_off && !projector.view.outside.is_set("YARN_ENABLE_SCRIPTS") {
+        projector.export_text("YARN_ENABLE_SCRIPTS", "false");
     }
 }
 
@@ -114,8 +119,7 @@ fn references<'a>(projector: &mut Projector<'a, '_>, layers: &[&'a Source]) -> T
     let mut tokens = Tokens::new();
     for login in layers.iter().flat_map(|source| &source.credentials) {
         let field = match login.key {
-            "_authToken" | "npmAuthToken" => "npmAuthToken",
-            "_auth" | "npmAuthIdent" => "npmAuthIdent",
+            field @ ("npmAuthToken" | "npmAuthIdent") => field,
             _ => continue,
         };
         if login.is_placed_by_workdir {
@@ -189,9 +193,9 @@ fn holds_pair<'a>(projector: &Projector<'a, '_>, mapping: &'a Mapping, variable:
         .host
         .iter()
         .flat_map(|host| projector.view.logins(source, host));
-    logins.take(MAX_SEARCHED).any(|login| {
-        ["npmAuthIdent", "_auth"].contains(&login.key) && login.reference() == Some(variable)
-    })
+    logins
+        .take(MAX_SEARCHED)
+        .any(|login| login.key == "npmAuthIdent" && login.reference() == Some(variable))
 }
 
 fn render_registries(mappings: &[&Mapping], tokens: &Tokens) -> String {

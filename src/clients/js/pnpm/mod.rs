@@ -2,53 +2,23 @@
 
 mod writer;
 
-pub(super) use writer::{complete, drop_needless_implied, shared_layers};
-
 use std::path::Path;
 
-use crate::clients::js::npm::npmrc;
-use crate::clients::js::npmrc_reader::{SETTINGS, STORE, collect_plain, scoped_mapping};
-use crate::model::{Cache, Client, Owner, Reach, Scheme};
+use super::clients::{PNPM, RECENT_PNPM};
+use super::npmrc::keys::{IMPLIED, SETTINGS, is_known};
+use super::npmrc::reader::{collect_plain, scoped_mapping};
+use super::npmrc::sources::{PNPM_RC, npmrc};
+use crate::model::{Owner, Reach, Scheme};
 use crate::projection::{ClientSpec, Redirect};
 use crate::scan::{Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
-use crate::syntax::{Node, Problem, yaml};
-
-pub static PNPM: Client = Client {
-    is_shown_by: |project| project.has_any(ROOT_FILES) || project.pinned_version("pnpm").is_some(),
-    caches: &[Cache {
-        title: "store",
-        variables: &[
-            ("PNPM_CONFIG_STORE_DIR", ""),
-            ("npm_config_store_dir", ""),
-            ("PNPM_HOME", "store"),
-            ("XDG_DATA_HOME", "pnpm/store"),
-        ],
-        mark: STORE,
-        on_linux: ".local/share/pnpm/store",
-        on_macos: "Library/pnpm/store",
-    }],
-    root_files: ROOT_FILES,
-    ..super::client(&["pnpm"], "pnpm")
-};
-
-pub(super) static RECENT_PNPM: Client = Client {
-    is_shown_by: |project| {
-        project.includes(&PNPM)
-            && project
-                .pinned_version("pnpm")
-                .is_none_or(|version| version >= 11)
-    },
-    public_hosts: &[],
-    workspace: None,
-    ..super::client(&[], "pnpm 11 or later")
-};
+use crate::syntax::{Node, Problem, json, yaml};
 
 pub static SPEC: ClientSpec = ClientSpec {
     clients: &[&PNPM, &RECENT_PNPM],
     find,
-    project: |_| {},
-    files: &[],
+    project: writer::project,
+    files: &[OWN_FILE, OLD_FILE, TOKEN_HELPER, WRAPPERS[0], WRAPPERS[1]],
     redirects: &[
         &USERCONFIG[0],
         &USERCONFIG[1],
@@ -57,11 +27,10 @@ pub static SPEC: ClientSpec = ClientSpec {
     ],
 };
 
-const ROOT_FILES: &[&str] = &["pnpm-lock.yaml", "pnpm-workspace.yaml"];
-pub(super) const OWN_FILE: &str = "pnpm-npmrc";
-pub(super) const TOKEN_HELPER: &str = "pnpm-login";
-/// The key of a mapping that only a login under `_auth` gives.
-pub(super) const IMPLIED: &str = "_auth";
+const OWN_FILE: &str = "pnpm-npmrc";
+const OLD_FILE: &str = "pnpm10-npmrc";
+const WRAPPERS: [&str; 2] = ["bin/pnpm", "bin/pnpx"];
+const TOKEN_HELPER: &str = "pnpm-login";
 
 /// In pnpm 11 and later, each of these beats `NPM_CONFIG_USERCONFIG`.
 static USERCONFIG: [Redirect; 4] = [
@@ -71,7 +40,6 @@ static USERCONFIG: [Redirect; 4] = [
     Redirect::new("pnpm_config_npmrc_auth_file", OWN_FILE),
 ];
 
-static RC: Reader = npmrc(&[&PNPM]).credential_store();
 static AUTH: Reader = npmrc(&[&PNPM]).credential_store();
 static MOVED_NPMRC: Reader = npmrc(&[&PNPM]);
 static CONFIG: Reader = Reader::new(&[&PNPM], collect_config)
@@ -88,7 +56,7 @@ fn find(scan: &mut Scan<'_>) {
         None => scan.platform_config("Library/Preferences"),
     };
     let config = config_home.join("pnpm/config.yaml");
-    scan.file(&RC, config_home.join("pnpm/rc"));
+    scan.file(&PNPM_RC, config_home.join("pnpm/rc"));
     scan.file(&AUTH, config_home.join("pnpm/auth.ini"));
     if scan.file(&CONFIG, config.clone())
         && let Some(named) = auth_file_in(scan, &config)
@@ -125,6 +93,7 @@ fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
                     collect_logins(url, scopes, out);
                 }
             }
+            ("npmrcAuthFile", _) => {}
             // pnpm takes no npmrc keys from here, but a secret under one can leak.
             (_, Some(value)) if key.contains([':', '_']) => {
                 out.ignoring_if(true, |out| collect_plain(node.line, key, value, out));
@@ -137,10 +106,14 @@ fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 }
 
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    let key = out.variable()[VARIABLE_PREFIX.len()..]
-        .to_ascii_lowercase()
-        .replace('_', "-");
-    if SETTINGS[0].iter().any(|(known, _)| *known == key) {
+    let key = out.variable()[VARIABLE_PREFIX.len()..].to_ascii_lowercase();
+    if key == IMPLIED {
+        for (url, scopes) in json::parse(value)?.entries() {
+            collect_logins(url, scopes, out);
+        }
+    } else if let key = key.replace('_', "-")
+        && is_known(&key)
+    {
         out.setting(0, &SETTINGS, &key, &[value]);
     }
     Ok(())

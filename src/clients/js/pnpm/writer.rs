@@ -1,57 +1,65 @@
 //! What pnpm needs besides `DIR/npmrc`.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::{
-    AUTH, CONFIG, IMPLIED, MOVED_NPMRC, OWN_FILE, PNPM, RC, RECENT_PNPM, TOKEN_HELPER, USERCONFIG,
-    VARIABLE, VARIABLE_PREFIX,
+    AUTH, CONFIG, MOVED_NPMRC, OLD_FILE, OWN_FILE, TOKEN_HELPER, USERCONFIG, VARIABLE,
+    VARIABLE_PREFIX, WRAPPERS,
 };
-use crate::clients::js::npm::{self, NPMRC};
-use crate::clients::js::npmrc_writer::{Audience, Npmrc, render};
-use crate::model::{Kind, Mapping, Source};
+use crate::clients::js::clients::{PNPM, RECENT_PNPM};
+use crate::clients::js::npmrc::keys::IMPLIED;
+use crate::clients::js::npmrc::sources::{
+    CA_FILE, NPMRC, PNPM_RC, SHARED_FILE, may_share, user_layers, userconfig_lines,
+};
+use crate::clients::js::npmrc::writer::{Audience, Npmrc, render};
+use crate::clients::wrapper;
+use crate::model::Kind;
 use crate::projection::Projector;
 use crate::scan::Reader;
 use crate::text::env_name;
-use std::collections::{BTreeMap, BTreeSet};
 
-/// A mapping that a login implies holds only where no other has its scope. Nor does it make a
-/// scope's URL the default.
-pub fn drop_needless_implied(projector: &mut Projector<'_, '_>, mappings: &mut Vec<&Mapping>) {
-    let stated = || {
-        mappings
-            .iter()
-            .copied()
-            .filter(|mapping| mapping.key != IMPLIED)
+pub(super) fn project(projector: &mut Projector<'_, '_>) {
+    project_for_old_versions(projector);
+    project_for_recent_versions(projector);
+}
+
+/// pnpm 10 has no variable of its own for a file, so its `rc` needs a wrapper where it is not in
+/// the shared one.
+fn project_for_old_versions(projector: &mut Projector<'_, '_>) {
+    let Some(&rc) = projector.hidden_sources(&[&PNPM_RC]).first() else {
+        return;
     };
-    let scopes: BTreeSet<_> = stated().map(|mapping| &mapping.scope).collect();
-    let urls: BTreeSet<_> = stated()
-        .filter_map(Mapping::url)
-        .map(|url| url.normal())
-        .collect();
-    mappings.retain(|mapping| {
-        let is_a_scopes_url = mapping.url().is_some_and(|url| urls.contains(url.normal()));
-        let gives_way =
-            scopes.contains(&mapping.scope) || (mapping.scope.is_none() && is_a_scopes_url);
-        let is_needless = mapping.key == IMPLIED && gives_way;
-        if is_needless {
-            projector.overridden(mapping.entry);
-        }
-        !is_needless
-    });
-}
-
-/// pnpm 10 has no variable of its own for a file, so its `rc` goes into the shared one.
-pub fn shared_layers<'a>(projector: &mut Projector<'a, '_>) -> Vec<&'a Source> {
-    let mut layers = projector.hidden_sources(&[&RC]);
-    if projector.uses_only_others_than(&PNPM) {
-        for layer in layers.drain(..) {
-            projector.pass_over(layer);
-        }
+    if may_share(projector, &PNPM) {
+        return;
     }
-    layers
+    if !projector.may_run(&PNPM) {
+        return projector.pass_over(rc);
+    }
+    let layers = [vec![rc], user_layers(projector)].concat();
+    let Some(own) = render(projector, &layers, Audience::default()) else {
+        return;
+    };
+    if wrapper::set_for(projector, &WRAPPERS, &userconfig_lines(OLD_FILE)) {
+        projector.write(OLD_FILE, &own.text);
+    } else if let Some(mapping) = rc.mappings.iter().find(|mapping| mapping.is_private) {
+        projector.unreached(
+            &PNPM,
+            mapping.entry,
+            mapping.host.as_ref(),
+            wrapper::NO_WRAPPER,
+            vec![wrapper::by_run()],
+        );
+    }
 }
 
-/// Adds what pnpm 11 and later need besides `DIR/npmrc`.
-pub fn complete<'a>(projector: &mut Projector<'a, '_>, shared: Option<&Npmrc<'a>>) {
-    let own_layers = projector.hidden_sources(&[&AUTH, &CONFIG]);
+fn project_for_recent_versions(projector: &mut Projector<'_, '_>) {
+    let mut own_layers = projector.hidden_sources(&[&AUTH, &CONFIG]);
+    own_layers.extend(
+        projector
+            .hidden_sources(&[&VARIABLE])
+            .into_iter()
+            .filter(|source| !source.mappings.is_empty()),
+    );
     let moved = projector.sources(&[&MOVED_NPMRC]);
     let outside = projector.view.outside;
     let already_set = || {
@@ -60,12 +68,13 @@ pub fn complete<'a>(projector: &mut Projector<'a, '_>, shared: Option<&Npmrc<'a>
             .filter(|redirect| outside.is_set(redirect.variable))
     };
     let is_moved = !moved.is_empty() || already_set().next().is_some();
-    if own_layers.is_empty() && !is_moved && !projector.uses(&RECENT_PNPM) {
+    let shares_a_file = || projector.written(SHARED_FILE).is_some() && projector.may_run(&PNPM);
+    if own_layers.is_empty() && !is_moved && !shares_a_file() {
         return export_settings(projector, None);
     }
     // A file that one of pnpm's own keys names takes the place of ~/.npmrc.
     let mut layers = if moved.is_empty() {
-        npm::user_layers(projector)
+        user_layers(projector)
     } else {
         moved
     };
@@ -76,7 +85,7 @@ pub fn complete<'a>(projector: &mut Projector<'a, '_>, shared: Option<&Npmrc<'a>
     };
     let own = render(projector, &layers, audience);
     if let Some(own) = &own
-        && (is_moved || shared.is_none_or(|shared| shared.text != own.text))
+        && (is_moved || projector.written(SHARED_FILE) != Some(&own.text))
     {
         if own.text.contains(":tokenHelper=") {
             projector.script(TOKEN_HELPER, "printf 'Basic %s' \"$(printenv \"$1\")\"\n");
@@ -129,11 +138,11 @@ fn keep_config_above_npmrc<'a>(projector: &mut Projector<'a, '_>, own: &Npmrc<'a
 /// pnpm 11 and later take no setting from an npmrc. A variable would outrank the project's file.
 fn export_settings<'a>(projector: &mut Projector<'a, '_>, own: Option<&Npmrc<'a>>) {
     let hidden = projector.hidden_sources(&[&CONFIG]);
-    let mut settings = projector.settings(&hidden, npm::CA_FILE);
+    let mut settings = projector.settings(&hidden, CA_FILE);
     // Whoever turns scripts off for npm does not expect them to run here.
     if let Some(own) = own
-        && projector.uses(&RECENT_PNPM)
         && let Some(entry) = own.ignores_scripts(projector)
+        && projector.may_run(&PNPM)
     {
         let configs = projector.sources(&[&CONFIG]);
         let mut in_configs = configs.iter().flat_map(|source| &source.settings);
@@ -151,14 +160,16 @@ fn export_settings<'a>(projector: &mut Projector<'a, '_>, own: Option<&Npmrc<'a>
     let by_variable: BTreeSet<&str> = variables
         .iter()
         .flat_map(|own| &own.settings)
-        .map(|own| own.key)
+        .map(|own| own.key.as_str())
         .collect();
-    settings.retain(|(setting, _)| !by_variable.contains(setting.key));
+    settings.retain(|(setting, _)| !by_variable.contains(setting.key.as_str()));
     let stripped = projector.hidden_sources(&[&VARIABLE]);
-    settings.extend(projector.settings(&stripped, npm::CA_FILE));
+    settings.extend(projector.settings(&stripped, CA_FILE));
 
     for (setting, values) in settings {
-        if setting.is_minor || matches!(setting.kind, Kind::Pem | Kind::Address) {
+        if (setting.is_minor && !projector.is_under_run())
+            || matches!(setting.kind, Kind::Pem | Kind::Address)
+        {
             continue;
         }
         let value = if setting.is_list {
@@ -167,7 +178,7 @@ fn export_settings<'a>(projector: &mut Projector<'a, '_>, own: Option<&Npmrc<'a>
             values.concat()
         };
         projector.export_text(
-            &format!("{VARIABLE_PREFIX}{}", env_name(setting.key)),
+            &format!("{VARIABLE_PREFIX}{}", env_name(&setting.key)),
             &value,
         );
     }

@@ -15,6 +15,8 @@ use crate::syntax::{Pair, Problem, properties};
 use crate::text::is_variable_name;
 
 pub static GRADLE: Client = Client {
+    // `./gradlew` needs only a JVM.
+    programs: &["gradle", "java"],
     is_shown_by: |project| project.has_any(&BUILD_FILES),
     without_mapping: WITHOUT_MAPPING,
     own_token_variables: Some(

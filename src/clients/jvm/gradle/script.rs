@@ -255,8 +255,13 @@ fn collect_repository(repository: Repository, out: &mut Collector<'_>) {
         && url.contains("://")
         && !url.starts_with("file:")
     {
+        let reach = if out.is_trusted() {
+            Reach::InTurn
+        } else {
+            Reach::Some
+        };
         let mapping = out
-            .mapping(*line, "script", url, Reach::Some)
+            .mapping(*line, "script", url, reach)
             .named(repository.name.as_deref());
         owner = Owner::of(mapping.host.clone());
     }

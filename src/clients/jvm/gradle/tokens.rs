@@ -30,7 +30,7 @@ pub(super) fn split(script: &str) -> Result<Vec<(u32, Token<'_>)>, Problem> {
         if !(first == '\n' && is_unfinished) {
             tokens.extend(token.map(|token| (line, token)));
         }
-        if !first.is_whitespace() {
+        if !first.is_whitespace() && !rest.starts_with("//") && !rest.starts_with("/*") {
             is_unfinished = matches!(first, '(' | '=' | '+' | ',');
         }
         line += rest[..length].matches('\n').count() as u32;

@@ -43,14 +43,17 @@ fn project_scripts(projector: &mut Projector<'_, '_>) {
     else {
         return;
     };
-    projector.offer(FILE, &init_script(&kept), projector.uses(&GRADLE));
-    let is_wrapped = projector.uses(&GRADLE)
-        && wrapper::is_allowed(projector, first.entry)
+    let is_wrapped = projector.view.outside.has_program("gradle")
         && wrapper::wrap(
             projector,
-            WRAPPER,
+            &[WRAPPER],
             "exec \"$real\" -I \"$dir/init.gradle\" \"$@\"\n",
         );
+    projector.offer(
+        FILE,
+        &init_script(&kept),
+        is_wrapped || projector.uses(&GRADLE),
+    );
     let has_own_launcher = projector.uses(&GRADLEW);
     if is_wrapped && !has_own_launcher {
         return;

@@ -17,6 +17,8 @@ use crate::syntax::Problem;
 use crate::syntax::text::Decoding;
 
 pub static MAVEN: Client = Client {
+    // `./mvnw` needs only a JVM.
+    programs: &["mvn", "java"],
     is_shown_by: |project| project.has_any(&["pom.xml"]),
     without_mapping: WITHOUT_MAPPING,
     public_hosts: CENTRAL,

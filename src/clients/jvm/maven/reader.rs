@@ -6,16 +6,18 @@ use super::logins::collect_server;
 use super::{LOCAL_REPOSITORY, PROFILE};
 use crate::clients::is_named_like_a_secret;
 use crate::clients::jvm::mentions_a_repository;
-use crate::model::Kind::Flag;
+use crate::model::Kind::{Flag, Folder, Names, Proxy};
 use crate::model::{Mapping, Owner, Reach, Role};
-use crate::scan::{Allowed, Collector};
-use crate::secret::Host;
+use crate::scan::{ANY_SWITCH, Allowed, Collector};
+use crate::secret::{Host, Label};
 use crate::syntax::xml::Element;
 use crate::syntax::{Problem, xml};
 
 /// The keys of mappings, besides the items of `REPOSITORY_LISTS`.
 pub(super) const MIRROR: &str = "mirror";
 pub(super) const BLOCKER: &str = "blocker";
+/// A mirror in the global file that Maven ships. A user lifts it by reusing its id.
+pub(super) const HTTP_BLOCKER: &str = "maven-default-http-blocker";
 pub(super) const PROPERTY: &str = "property";
 pub(super) const FOR_UPLOADS: &str = "distributionManagement";
 
@@ -51,7 +53,12 @@ pub(super) const TOKEN_HEADERS: [&str; 6] = [
 
 /// A file whose `mirrorOf` is exactly one of these has it for a mark.
 const WILDCARDS: [&str; 2] = ["*", "external:*"];
-const SETTINGS: Allowed = [&[("offline", Flag)], &[]];
+pub(super) const PLUGIN_GROUPS: &str = "pluginGroups";
+#[rustfmt::skip]
+const SETTINGS: Allowed = [
+    &[ANY_SWITCH, ("offline", Flag)],
+    &[("interactiveMode usePluginRegistry", Flag), (LOCAL_REPOSITORY, Folder), (PLUGIN_GROUPS, Names), ("proxies", Proxy)],
+];
 /// A repository is checked against each.
 pub(super) const MAX_MIRRORS: usize = 64;
 
@@ -97,17 +104,40 @@ pub(super) fn collect_settings(text: &str, out: &mut Collector<'_>) -> Result<()
         collect_server(server, out);
     }
     for proxy in root.list("proxies") {
-        out.skip();
+        if proxy.child_text("active") != Some("false")
+            && let Some(host) = proxy.child_text("host")
+            && let Some(setting) = out.setting(proxy.line, &SETTINGS, "proxies", &[host])
+        {
+            setting.section = if proxy.child_text("protocol") == Some("https") {
+                "https"
+            } else {
+                "http"
+            };
+        }
         if let Some(password) = proxy.child("password") {
             let owner = Owner::of(proxy.child_text("host").and_then(Host::parse));
             out.inert_secret(password.line, &password.text, owner);
         }
     }
-    if let Some(offline) = root
-        .child("offline")
-        .filter(|offline| !offline.text.is_empty())
+    for leaf in root
+        .children
+        .iter()
+        .filter(|own| own.children.is_empty() && !own.text.is_empty())
     {
-        out.setting(offline.line, &SETTINGS, "offline", &[&offline.text]);
+        out.setting(
+            leaf.line,
+            &SETTINGS,
+            &leaf.name,
+            &[&leaf.text.replace("${user.home}", "~")],
+        );
+    }
+    if let groups @ [first, ..] = root.list(PLUGIN_GROUPS) {
+        out.setting(
+            first.line,
+            &SETTINGS,
+            PLUGIN_GROUPS,
+            &Vec::from_iter(groups.iter().map(|own| own.text.as_str())),
+        );
     }
     if root.child_text(LOCAL_REPOSITORY).is_some() {
         out.mark(LOCAL_REPOSITORY);
@@ -132,6 +162,15 @@ fn collect_mirror<'a>(mirror: &'a Element, out: &mut Collector<'_>) -> Option<&'
     if mirror.child_text("blocked") == Some("true") {
         out.inert_address(url.line, &url.text);
         out.word(url.line, BLOCKER, "blocked")
+            .named(id)
+            .with("mirrorOf", Some(mirror_of))
+            .is_private = false;
+        return None;
+    }
+    // People lift Maven's blocker of plain HTTP with a mirror of its id that leads nowhere.
+    if id == Some(HTTP_BLOCKER) && !mirror_of.contains('*') || url.text.contains("://0.0.0.0") {
+        out.inert_address(url.line, &url.text);
+        out.word(url.line, BLOCKER, "lifted")
             .named(id)
             .with("mirrorOf", Some(mirror_of))
             .is_private = false;
@@ -226,7 +265,7 @@ fn collect_profile(
             .push(("activation/activeByDefault", "false"));
     }
     if !may_be_on {
-        out.skip();
+        out.leave_out(profile.line);
     }
     out.ignoring_if(!may_be_on, |out| {
         collect_repositories(profile, &holder, out);
@@ -242,7 +281,12 @@ fn collect_property(property: &Element, holder: &Holder<'_>, out: &mut Collector
     let is_repository = value.starts_with("http")
         && !name.starts_with("sonar")
         && (mentions_a_repository(name) || mentions_a_repository(value));
-    if is_named_like_a_secret(name) {
+    if value.parse::<bool>().is_ok() && Label::names(name).is_some() {
+        return holder.place(
+            out.word(property.line, PROPERTY, value)
+                .with(PROPERTY, Some(name)),
+        );
+    } else if is_named_like_a_secret(name) {
         out.learn(value);
     } else if is_repository {
         return holder.place(
@@ -252,7 +296,7 @@ fn collect_property(property: &Element, holder: &Holder<'_>, out: &mut Collector
     } else if value.starts_with("http") {
         out.inert_address(property.line, value);
     }
-    out.skip();
+    out.leave_out(property.line);
 }
 
 fn collect_repositories(element: &Element, holder: &Holder<'_>, out: &mut Collector<'_>) {

@@ -4,14 +4,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::reader::{
-    BLOCKER, FOR_UPLOADS, MAX_MIRRORS, MIRROR, PROPERTY, REPOSITORY_LISTS, covers,
+    BLOCKER, FOR_UPLOADS, HTTP_BLOCKER, MAX_MIRRORS, MIRROR, PLUGIN_GROUPS, PROPERTY,
+    REPOSITORY_LISTS, covers,
 };
 use super::servers::{server, servers};
 use super::xml::{element, leaf, tree};
 use super::{ARGUMENTS, MAVEN, NAMES_GLOBAL_FILE, POM, PROJECT_OPTIONS, SETTINGS_XML};
 use crate::clients::wrapper;
-use crate::model::{Mapping, Place, Source};
+use crate::model::{Mapping, Place, Reach, Source, Target};
 use crate::projection::{Channel, Kept, ProjectNames, Projector, Redirect, Style};
+use crate::secret::CleanUrl;
 
 const FILE: &str = "maven/settings.xml";
 const LOGGING: &str = "maven/logging/simplelogger.properties";
@@ -39,9 +41,6 @@ org.slf4j.simpleLogger.logFile=System.out
 org.slf4j.simpleLogger.levelInBrackets=true
 org.slf4j.simpleLogger.warnLevelString=WARNING
 ";
-
-/// A mirror in the global file that Maven ships. A user lifts it by reusing its id.
-const HTTP_BLOCKER: &str = "maven-default-http-blocker";
 
 pub(super) fn project(projector: &mut Projector<'_, '_>) {
     let all = projector.sources(&[&SETTINGS_XML]);
@@ -97,7 +96,14 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
 
     let mut body = String::new();
     for (setting, values) in projector.settings(&written, "") {
-        body += &leaf(setting.key, &values.concat());
+        body += &if setting.key == PLUGIN_GROUPS {
+            element(
+                PLUGIN_GROUPS,
+                &String::from_iter(values.iter().map(|group| leaf("pluginGroup", group))),
+            )
+        } else {
+            leaf(&setting.key, &values.concat())
+        };
     }
     body += &element(
         "servers",
@@ -108,7 +114,9 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     );
     body += &element(
         "mirrors",
-        &(mirrors(&kept, addresses) + &blocked(&blockers, &kept, &written)),
+        &(closed_central(projector, &all)
+            + &mirrors(&kept, addresses)
+            + &blocked(&blockers, &kept, &written)),
     );
     body += &profiles(&kept);
     projector.write(FILE, &element("settings", &body));
@@ -133,6 +141,23 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
             projector.unreached(&MAVEN, first.entry, first.host.as_ref(), why, ways);
         }
         (Some(_), None) => {}
+    }
+}
+
+/// Maven skips a repository that gives it nothing, and asks Central. Where it must not, this mirror
+/// makes Central a dead end. It keeps Central's id, under which Maven knows what it has downloaded.
+fn closed_central<'a>(projector: &mut Projector<'a, '_>, sources: &[&'a Source]) -> String {
+    let mut mappings: Vec<&Mapping> = sources.iter().flat_map(|source| &source.mappings).collect();
+    if mappings
+        .iter()
+        .any(|own| own.reach == Reach::All && own.is_private)
+    {
+        return String::new();
+    }
+    mappings.retain(|own| REPOSITORY_LISTS.iter().any(|(_, item)| own.key == *item));
+    match projector.stop_at_shut(&mappings) {
+        Some(_) => mirror("central", "central", CleanUrl::dead_end().spelled(), ""),
+        None => String::new(),
     }
 }
 
@@ -216,7 +241,10 @@ fn mirrors(kept: &[Kept<'_>], mut pins: BTreeMap<&str, &Mapping>) -> String {
 fn blocked(blockers: &[&Mapping], kept: &[Kept<'_>], written: &[&Source]) -> String {
     let block = |id: &str, of: &str| mirror(id, of, "http://0.0.0.0/", &leaf("blocked", "true"));
     let mut text = String::new();
-    for blocker in blockers.iter().filter(|blocker| blocker.target.is_ok()) {
+    for blocker in blockers
+        .iter()
+        .filter(|blocker| matches!(&blocker.target, Ok(Target::Word(word)) if *word == "blocked"))
+    {
         let id = blocker.name.as_deref().unwrap_or(BLOCKER);
         text += &block(id, blocker.detail("mirrorOf").unwrap_or_default());
     }

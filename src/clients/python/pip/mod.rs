@@ -2,15 +2,15 @@
 
 mod writer;
 
+use crate::clients::url_list;
 use std::collections::VecDeque;
-use std::path::Path;
 
 use super::{collect_lock_file, installer, poetry, uv};
 use crate::clients::manifest::{self, Fetcher};
-use crate::model::Kind::{Amount, CaFile, Choice, Flag, Names};
+use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Path, Proxy, Text};
 use crate::model::{Client, Owner, Place, ProjectFiles, Reach};
 use crate::projection::{ClientSpec, Redirect};
-use crate::scan::{Allowed, Collector, Location, Reader, Scan};
+use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan, keys_of};
 use crate::secret::template::Syntax;
 use crate::syntax::text::{self, Decoding};
 use crate::syntax::{Problem, ini};
@@ -30,7 +30,7 @@ pub static SPEC: ClientSpec = ClientSpec {
 
 const FILE: &str = "pip.conf";
 const WEAK_FILE: &str = "config-dir/pip/pip.conf";
-const CA_FILE: &str = "pip-ca.pem";
+const CA_FILE: &str = "pip-ca.certs";
 const MAX_REQUIREMENTS_FILES: usize = 16;
 
 static CONFIG_FILE: Redirect = Redirect::new("PIP_CONFIG_FILE", FILE);
@@ -63,15 +63,30 @@ const INDEX_KEYS: [(&str, Reach); 3] = [
 #[rustfmt::skip]
 const SETTINGS: Allowed = [
     &[
-        ("trusted-host", Names), ("cert", CaFile), ("no-index", Flag), ("require-hashes", Flag),
-        ("only-binary", Names), ("no-binary", Names), ("prefer-binary", Flag), ("pre", Flag),
-        ("require-virtualenv", Flag), ("uploaded-prior-to", Amount),
+        ANY_SWITCH,
+        ("no-index require-hashes prefer-binary pre require-virtualenv require-venv", Flag),
+        ("no-deps no-dependencies no-build-isolation ignore-requires-python", Flag),
+        ("trusted-host only-binary no-binary", Names),
+        ("cert", CaFile),
+        ("uploaded-prior-to", Amount),
+        ("constraint build-constraint", Path),
         ("use-feature", Choice(&["truststore", "fast-deps"])),
+        ("use-deprecated", Choice(&["legacy-resolver", "legacy-certs"])),
+        ("upgrade-strategy", Choice(&["only-if-needed", "eager"])),
     ],
     &[
-        ("timeout", Amount), ("default-timeout", Amount), ("retries", Amount),
-        ("disable-pip-version-check", Flag), ("no-input", Flag), ("no-cache-dir", Flag),
-        ("break-system-packages", Flag), ("user", Flag),
+        ("disable-pip-version-check no-input no-cache-dir break-system-packages user", Flag),
+        ("no-color no-compile compile no-warn-script-location upgrade ignore-installed", Flag),
+        ("use-pep517 force-reinstall no-clean no-python-version-warning", Flag),
+        ("timeout default-timeout retries resume-retries quiet verbose", Amount),
+        ("cache-dir target prefix src log", Folder),
+        ("progress-bar", Choice(&["auto", "on", "off", "raw"])),
+        ("root-user-action", Choice(&["warn", "ignore"])),
+        ("format", Choice(&["columns", "freeze", "json"])),
+        ("exists-action", Choice(&["s", "i", "w", "b", "a"])),
+        ("keyring-provider", Choice(&["auto", "disabled"])),
+        ("proxy", Proxy),
+        ("config-settings global-option", Text),
     ],
 ];
 
@@ -92,8 +107,9 @@ fn find(scan: &mut Scan<'_>) {
     }
     let named = scan.named_by(CONFIG_FILE.variable);
     let named_path = named.as_ref().map(|named| named.path.as_path());
-    let skips_user_files = named_path
-        .is_some_and(|path| path == Path::new("/dev/null") || scan.machine.files.is_file(path));
+    let skips_user_files = named_path.is_some_and(|path| {
+        path == std::path::Path::new("/dev/null") || scan.machine.files.is_file(path)
+    });
     for file in user_files(scan) {
         if named_path != Some(&file.path) {
             scan.file(&CONF, file.shadowed_if(skips_user_files));
@@ -235,7 +251,7 @@ fn section_of(entry: &ini::Entry<'_>) -> Option<&'static str> {
 fn collect_entry(entry: &ini::Entry<'_>, out: &mut Collector<'_>) {
     let section = section_of(entry);
     if section.is_none() {
-        out.skip();
+        out.leave_out(entry.line);
     }
     let option = Assignment {
         line: entry.line,
@@ -253,7 +269,11 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
         key: normalise(&out.variable()["PIP_".len()..]),
         words: value.split_whitespace().map(|word| (0, word)).collect(),
     };
-    if !SETTINGS[1].iter().any(|(minor, _)| *minor == option.key) {
+    if option.key != "config-file"
+        && !keys_of(SETTINGS[1]).any(|(minor, kind)| {
+            minor == option.key && kind != Proxy && minor != "keyring-provider"
+        })
+    {
         collect_option(&option, out);
     }
     Ok(())
@@ -277,8 +297,8 @@ fn collect_option(option: &Assignment<'_>, out: &mut Collector<'_>) {
                 .in_section(option.section);
         }
         (_, Some((key, reach))) => {
-            for &(line, word) in &option.words {
-                out.mapping_or_word(line, key, word, reach)
+            for (line, word) in url_list::rejoin(option.words.iter().copied()) {
+                out.mapping_or_word(line, key, &word, reach)
                     .in_section(option.section);
             }
         }
@@ -286,15 +306,7 @@ fn collect_option(option: &Assignment<'_>, out: &mut Collector<'_>) {
         ("keyring-provider", _) if ["import", "subprocess"].contains(&first_word) => {
             out.provider(option.line)
         }
-        ("proxy", _) => {
-            out.skip();
-            let scheme = if first_word.contains("://") {
-                ""
-            } else {
-                "http://"
-            };
-            out.inert_address(option.line, &format!("{scheme}{first_word}"));
-        }
+
         (key, None) => {
             if let Some(setting) = out.setting(option.line, &SETTINGS, key, &[&value]) {
                 setting.section = option.section;
@@ -316,9 +328,12 @@ fn collect_requirements(text: &str, out: &mut Collector<'_>) -> Result<(), Probl
             "-f" => FIND_LINKS,
             long => long.trim_start_matches("--"),
         };
-        let url = rest
+        let words = rest
             .trim_start_matches([' ', '\t', '='])
             .split_whitespace()
+            .take_while(|word| !word.starts_with('#'));
+        let url = url_list::rejoin_in_line(words)
+            .into_iter()
             .next()
             .unwrap_or_default();
         match INDEX_KEYS.into_iter().find(|(known, _)| *known == key) {

@@ -9,6 +9,7 @@ use super::{
 use crate::clients::python::{CONFIG_DIRS, TOKEN_USER, join_with};
 use crate::model::{Mapping, Place, Source};
 use crate::projection::{Channel, Kept, Part, Projector};
+use crate::secret::CleanUrl;
 use crate::text::env_name;
 
 const IN_URL: Channel = Channel::InUrl("@:+=");
@@ -28,7 +29,12 @@ fn slots_of<'a>(sources: &[&'a Source]) -> BTreeSet<Slot<'a>> {
                 .iter()
                 .map(|own| (own.section.as_str(), own.key)),
         );
-        slots.extend(source.settings.iter().map(|own| (own.section, own.key)));
+        slots.extend(
+            source
+                .settings
+                .iter()
+                .map(|own| (own.section, own.key.as_str())),
+        );
     }
     slots
 }
@@ -62,7 +68,8 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     let (outranked, winners): (Vec<&Mapping>, Vec<&Mapping>) = winners
         .into_iter()
         .partition(|own| yields_to_venv(view.source_of(own.entry), (&own.section, own.key)));
-    let kept = projector.admit_list(&winners, IN_URL);
+    let mut kept = projector.admit_list(&winners, IN_URL);
+    let stand_ins = close_public_indexes(projector, &winners, &mut kept, &in_venv);
 
     // PIP_CONFIG_FILE takes the place of the user's files, so the readable ones are written out
     // too.
@@ -104,9 +111,10 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     for (setting, values) in projector.settings(&written, CA_FILE) {
         let (source, slot) = (
             view.source_of(setting.entry),
-            (setting.section, setting.key),
+            (setting.section, setting.key.as_str()),
         );
-        let is_beaten = source.path().is_some() && in_variables.contains(&("global", setting.key));
+        let is_beaten =
+            source.path().is_some() && in_variables.contains(&("global", setting.key.as_str()));
         if !is_beaten && (goes_last || !yields_to_venv(source, slot)) {
             entries.push((source, slot, values.concat()));
         }
@@ -122,6 +130,47 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
         projector.redirect(redirect);
     }
     export_logins(projector, &kept, &venv);
+    for (variable, urls) in stand_ins {
+        if !projector.has_exported(variable) {
+            projector.export_text(variable, &urls);
+        }
+    }
+}
+
+/// pip skips an index that gives it nothing, and takes the package of that name from another. Where
+/// it must not, the public indexes go. Returns the variables that take their places.
+fn close_public_indexes<'a>(
+    projector: &mut Projector<'a, '_>,
+    winners: &[&'a Mapping],
+    kept: &mut Vec<Kept<'a>>,
+    in_venv: &BTreeSet<Slot<'_>>,
+) -> Vec<(&'static str, String)> {
+    let (main, extra) = (INDEX_KEYS[0].0, INDEX_KEYS[1].0);
+    let is_public = |mapping: &Mapping| !mapping.is_private && mapping.url().is_some();
+    let has_own_main = winners.iter().any(|own| own.key == main && own.is_private)
+        || in_venv.iter().any(|(_, key)| *key == main);
+    let has_public_extra = winners.iter().any(|own| own.key == extra && is_public(own));
+    if has_own_main && !has_public_extra {
+        return Vec::new();
+    }
+    let Some(shut) = projector.stop_at_shut(winners) else {
+        return Vec::new();
+    };
+    kept.retain(|kept| !is_public(kept.mapping));
+    let shut = shut.url().cloned().unwrap_or_else(CleanUrl::dead_end);
+    let mut variables = Vec::new();
+    if !has_own_main {
+        variables.push(("PIP_INDEX_URL", shut.spelled().to_owned()));
+    }
+    if has_public_extra {
+        let others = kept
+            .iter()
+            .filter(|kept| kept.mapping.key == extra)
+            .map(Kept::spelled);
+        let urls: BTreeSet<&str> = others.chain([shut.spelled()]).collect();
+        variables.push(("PIP_EXTRA_INDEX_URL", Vec::from_iter(urls).join(" ")));
+    }
+    variables
 }
 
 /// `PIP_CONFIG_FILE` would outrank a venv's file, and cut pip off from what cannot be written out.

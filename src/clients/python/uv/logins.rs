@@ -19,7 +19,7 @@ fn files() -> [&'static Format; 2] {
 
 /// uv sends a Bearer token from its store alone, which expands no variable. So the store is written
 /// inside the sandbox, for as long as uv runs.
-const STORE_START: &str = r#"store=$(mktemp -d) || exit
+const STORE_START: &str = r#"store=$(mktemp -d "${TMPDIR:-/tmp}/uv-login.XXXXXX") || exit
 trap 'rm -rf "$store"' EXIT
 add() { printf '[[credential]]\nservice = "%s"\nscheme = "bearer"\ntoken = "%s"\n' "$1" "$2" >>"$store/credentials.toml"; }
 "#;
@@ -84,9 +84,11 @@ pub(super) fn export<'a>(
         projector.export(&format!("{prefix}_PASSWORD"), vec![token.part()]);
     }
     if !store.is_empty() {
-        for name in WRAPPERS {
-            wrapper::wrap(projector, name, &[STORE_START, &store, STORE_END].concat());
-        }
+        wrapper::wrap(
+            projector,
+            &WRAPPERS,
+            &[STORE_START, &store, STORE_END].concat(),
+        );
     }
     indexes
 }

@@ -5,10 +5,11 @@ mod logins;
 mod writer;
 
 use super::{CONFIG_DIRS, collect_lock_file, installer, pyproject_mentions};
-use crate::model::Kind::{Amount, Choice, Flag, Names};
+use crate::clients::url_list;
+use crate::model::Kind::{Amount, Choice, Flag, Folder, Names, NoProxy, Proxy, Text};
 use crate::model::{Cache, Client, Owner, ProxySupport, Reach};
 use crate::projection::{ClientSpec, Redirect};
-use crate::scan::{Allowed, Collector, Reader, Scan};
+use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan};
 use crate::secret::Label;
 use crate::syntax::text::Decoding;
 use crate::syntax::{Cause, Node, Problem, toml};
@@ -66,8 +67,8 @@ static VARIABLE: Reader = Reader::new(READERS, collect_variable);
 
 const URL_KEYS: [(&str, Reach); 3] = [
     ("index-url", Reach::All),
-    ("extra-index-url", Reach::Some),
-    ("find-links", Reach::Some),
+    ("extra-index-url", Reach::InTurn),
+    ("find-links", Reach::InTurn),
 ];
 const INDEX_DETAILS: [&str; 4] = ["default", "explicit", "format", "authenticate"];
 const DETAIL_VALUES: [&str; 7] = ["true", "false", "simple", "flat", "auto", "always", "never"];
@@ -79,15 +80,29 @@ const EXCEPTIONS: &str = "exclude-newer-package";
 #[rustfmt::skip]
 const SETTINGS: Allowed = [
     &[
+        ANY_SWITCH,
+        ("native-tls system-certs no-index offline no-build no-binary require-hashes", Flag),
+        ("exclude-newer exclude-newer-package", Amount),
+        ("allow-insecure-host no-build-package no-binary-package only-binary", Names),
         ("index-strategy", Choice(&["first-index", "unsafe-first-match", "unsafe-best-match"])),
-        (EXCLUDE_NEWER, Amount), (EXCEPTIONS, Amount), ("native-tls", Flag), ("system-certs", Flag),
-        ("allow-insecure-host", Names), ("no-index", Flag), ("offline", Flag), ("no-build", Flag),
-        ("no-build-package", Names), ("only-binary", Names), ("require-hashes", Flag),
         ("prerelease", Choice(&["disallow", "allow", "if-necessary", "explicit", "if-necessary-or-explicit"])),
+        ("resolution", Choice(&["highest", "lowest", "lowest-direct"])),
+        ("python-downloads", Choice(&["automatic", "manual", "never"])),
+        ("python-preference", Choice(&["only-managed", "managed", "system", "only-system"])),
     ],
     &[
+        ("compile-bytecode no-cache preview", Flag),
+        ("concurrent-downloads concurrent-builds concurrent-installs", Amount),
+        ("cache-dir", Folder),
         ("link-mode", Choice(&["clone", "copy", "hardlink", "symlink"])),
-        ("compile-bytecode", Flag), ("concurrent-downloads", Amount),
+        ("fork-strategy", Choice(&["fewest", "requires-python"])),
+        ("add-bounds", Choice(&["lower", "major", "minor", "exact"])),
+        ("trusted-publishing", Choice(&["automatic", "always", "never"])),
+        ("keyring-provider", Choice(&["disabled"])),
+        ("http-proxy https-proxy", Proxy),
+        ("no-proxy", NoProxy),
+        ("publish-url check-url python-install-mirror pypy-install-mirror", Text),
+        ("required-version config-settings", Text),
     ],
 ];
 const NO_LIMIT: Allowed = [&[(EXCEPTIONS, Flag)], &[]];
@@ -176,14 +191,7 @@ fn collect_table(table: &Node, section: &'static str, out: &mut Collector<'_>) {
                 }
             }
             ("pip", _) if section.is_empty() => collect_table(node, "pip", out),
-            ("publish-url" | "check-url" | "http-proxy" | "https-proxy", _) => {
-                out.skip();
-                out.inert_address(node.line, node.text().unwrap_or_default());
-            }
-            (CACHE | "no-cache", _) => {
-                out.skip();
-                out.mark(CACHE);
-            }
+            ("keyring-provider", _) if node.text() == Some("subprocess") => {}
             (EXCEPTIONS, _) => collect_exceptions(node, section, out),
             (_, Some((key, reach))) => {
                 for item in node.items() {
@@ -220,9 +228,11 @@ fn collect_exceptions(packages: &Node, section: &'static str, out: &mut Collecto
 
 fn collect_index(index: &Node, out: &mut Collector<'_>) {
     let Some(url) = index.get("url") else { return };
-    let is_main =
-        index.text_at("default") == Some("true") && index.text_at("explicit") != Some("true");
-    let reach = if is_main { Reach::All } else { Reach::Some };
+    let reach = match (index.text_at("explicit"), index.text_at("default")) {
+        (Some("true"), _) => Reach::Some,
+        (_, Some("true")) => Reach::All,
+        _ => Reach::InTurn,
+    };
     let mapping = out.mapping_or_word(url.line, "index", url.text().unwrap_or_default(), reach);
     mapping.named(index.text_at("name"));
     for key in INDEX_DETAILS {
@@ -267,10 +277,10 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
         .and_then(|rest| rest.strip_suffix("_PASSWORD"));
     match (key.as_str(), index) {
         ("default-index" | "index-url", _) => collect_indexes(value, Reach::All, out),
-        ("index" | "extra-index-url", _) => collect_indexes(value, Reach::Some, out),
+        ("index" | "extra-index-url", _) => collect_indexes(value, Reach::InTurn, out),
         ("find-links", _) => {
-            for link in value.split(',') {
-                out.mapping_or_word(0, "find-links", link.trim(), Reach::Some);
+            for link in url_list::rejoin_in_line(value.split(',')) {
+                out.mapping_or_word(0, "find-links", link.trim(), Reach::InTurn);
             }
         }
         ("keyring-provider", _) if value == "subprocess" => out.provider(0),
@@ -286,12 +296,12 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
 }
 
 fn collect_indexes(list: &str, reach: Reach, out: &mut Collector<'_>) {
-    for word in list.split_whitespace() {
+    for word in url_list::rejoin_in_line(list.split_whitespace()) {
         match word.split_once('=') {
             Some((name, url)) if !name.contains(':') => {
                 out.mapping(0, "index", url, reach).named(Some(name))
             }
-            _ => out.mapping(0, "index", word, reach),
+            _ => out.mapping(0, "index", &word, reach),
         };
     }
 }

@@ -6,6 +6,7 @@ use super::{CONFIG, CONFIG_FILE, ERROR_CODES, FILE, PYPROJECT, URL_KEYS, VARIABL
 use crate::clients::python::{CONFIG_DIRS, TOKEN_USER, join_with};
 use crate::model::{Mapping, Place, Reach, Setting, Source};
 use crate::projection::{Channel, Kept, Part, Projector};
+use crate::secret::CleanUrl;
 use crate::syntax::json::quote;
 
 type Settings<'a> = Vec<(&'a Setting, Vec<String>)>;
@@ -33,14 +34,50 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
         )
     });
     let channel = logins::channel(projector, &mappings);
-    let kept = projector.admit_list(&mappings, channel);
+    let mut kept = projector.admit_list(&mappings, channel);
     let settings = settings(projector, written);
     let added_indexes = logins::export(projector, &kept, channel);
-    let text = render_tables(&kept, &settings) + &render_indexes(&kept) + &added_indexes;
+    let stand_in = close_default_index(projector, &mut kept);
+    let text =
+        render_tables(&kept, &settings) + &render_indexes(&kept) + &added_indexes + &stand_in;
     if !text.is_empty() {
         projector.write(FILE, &text);
         projector.redirect(redirect);
     }
+}
+
+/// uv stops at an index that wants a login, unless it is told to look at them all or to ignore that
+/// answer. Where it must not go on, the public indexes go. Returns the one in the default's place.
+fn close_default_index<'a>(projector: &mut Projector<'a, '_>, kept: &mut Vec<Kept<'a>>) -> String {
+    let users = projector.sources(&[&CONFIG, &VARIABLE]);
+    let all = [
+        users.clone(),
+        projector.project_sources(&[&CONFIG, &PYPROJECT]),
+    ]
+    .concat();
+    let mut strategies = all
+        .iter()
+        .flat_map(|source| &source.settings)
+        .filter(|own| own.key == "index-strategy")
+        .flat_map(|own| &own.values);
+    let asks_all = strategies.any(|strategy| strategy.starts_with("unsafe"));
+    let mut skipped: Vec<&Mapping> = users.iter().flat_map(|source| &source.mappings).collect();
+    let has_own_main = skipped
+        .iter()
+        .any(|own| own.reach == Reach::All && own.is_private);
+    skipped
+        .retain(|own| own.reach != Reach::Some && (asks_all || own.detail(ERROR_CODES).is_some()));
+    if projector.stop_at_shut(&skipped).is_none() {
+        return String::new();
+    }
+    kept.retain(|kept| kept.mapping.is_private || kept.mapping.url().is_none());
+    if has_own_main {
+        return String::new();
+    }
+    format!(
+        "\n[[index]]\nurl = {}\ndefault = true\n",
+        quote(CleanUrl::dead_end().spelled())
+    )
 }
 
 /// A stripped variable's setting goes into the file, unless a stronger file would then beat it.
@@ -52,7 +89,7 @@ fn settings<'a>(projector: &mut Projector<'a, '_>, mut written: Vec<&'a Source>)
     let contested: BTreeSet<&str> = stronger
         .iter()
         .flat_map(|source| &source.settings)
-        .map(|own| own.key)
+        .map(|own| own.key.as_str())
         .collect();
     written.extend(projector.hidden_sources(&[&VARIABLE]));
     let mut settings = projector.settings(&written, "");
@@ -60,7 +97,7 @@ fn settings<'a>(projector: &mut Projector<'a, '_>, mut written: Vec<&'a Source>)
         let Some(variable) = projector.view.source_of(setting.entry).variable() else {
             continue;
         };
-        if contested.contains(setting.key) {
+        if contested.contains(setting.key.as_str()) {
             projector.export_text(variable, &values.concat());
         }
         // A variable may spell a flag in ways that TOML does not.
@@ -118,7 +155,7 @@ fn render_tables(kept: &[Kept<'_>], settings: &Settings<'_>) -> String {
             .filter(|(setting, _)| setting.section == section)
         {
             let key = match setting.name.as_str() {
-                "" => setting.key.to_owned(),
+                "" => setting.key.to_string(),
                 name => format!("{}.{}", setting.key, quote(name)),
             };
             lines.insert(key, setting.literal(values));

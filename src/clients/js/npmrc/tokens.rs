@@ -2,16 +2,28 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::npm::NPMRC;
-use super::npmrc_reader::key_of;
-use super::npmrc_writer::Audience;
+use super::reader::key_of;
+use super::sources::NPMRC;
 use crate::clients::TOKEN_USER;
-use crate::model::{Credential, Entry, Importance, Mapping, Owner, Source};
+use crate::model::{Credential, Entry, Format, Importance, Mapping, Owner, Source};
 use crate::projection::{Channel, Form, Projector, Token};
 use crate::secret::Host;
 
 /// So many of the project's URLs get a line of their own.
 const MAX_PROJECT_KEYS: usize = 16;
+
+/// What the clients that will read the file need of it.
+#[derive(Default)]
+pub struct Audience {
+    /// They send no token that is keyed to a parent of the registry's path.
+    pub needs_exact_keys: bool,
+    /// They refuse an `_auth` that is no base64, and run this script in its place.
+    pub token_helper: Option<String>,
+    /// They send no token for unscoped packages without `always-auth`.
+    pub needs_always_auth: bool,
+    /// A format among the layers whose settings are not an npmrc's.
+    pub foreign_format: Option<&'static Format>,
+}
 
 /// The keys after a `//host/path/`, and their values.
 type Fields = BTreeMap<&'static str, String>;

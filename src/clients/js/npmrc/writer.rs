@@ -2,24 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::npm::{CA_FILE, NPMRC};
-use super::npmrc_reader::{ALWAYS_AUTH, SETTINGS};
-use super::npmrc_tokens::Tokens;
-use super::{pnpm, yarn};
+use super::keys::{ALWAYS_AUTH, IMPLIED};
+use super::rank;
+use super::sources::{CA_FILE, NPMRC, YARNRC};
+pub use super::tokens::Audience;
+use super::tokens::Tokens;
 use crate::model::{Entry, Format, Importance, Mapping, Reach, Setting, Source};
 use crate::projection::{Channel, Projector};
 use crate::secret::Host;
 use crate::syntax::npmrc::quote;
 
-/// What the clients that will read the file need of it.
-#[derive(Default)]
-pub(super) struct Audience {
-    /// They send no token that is keyed to a parent of the registry's path.
-    pub needs_exact_keys: bool,
-    /// They refuse an `_auth` that is no base64, and run this script in its place.
-    pub token_helper: Option<String>,
-}
-
+/// A projected npmrc, with what went into it.
 pub struct Npmrc<'a> {
     pub text: String,
     pub mappings: Vec<&'a Mapping>,
@@ -29,10 +22,10 @@ pub struct Npmrc<'a> {
 }
 
 /// Something that a client goes without, and the host that it is for.
-pub(super) type Loss<'a> = (Entry, Option<&'a Host>);
+pub type Loss<'a> = (Entry, Option<&'a Host>);
 
 /// `layers` are weakest first. None when the file would cut a client off from a readable one.
-pub(super) fn render<'a>(
+pub fn render<'a>(
     projector: &mut Projector<'a, '_>,
     layers: &[&'a Source],
     audience: Audience,
@@ -43,11 +36,13 @@ pub(super) fn render<'a>(
     let mut tokens = Tokens::of(projector, layers, &audience);
     tokens.spread(projector, &audience);
     let mappings = mappings(projector, layers);
-    let mut settings = projector.settings(layers, CA_FILE);
-    settings.retain(|(setting, _)| {
-        let mut keys = SETTINGS.iter().copied().flatten();
-        keys.any(|(key, _)| *key == setting.key)
+    let mut with_npms_keys = layers.to_vec();
+    with_npms_keys.retain(|layer| {
+        audience
+            .foreign_format
+            .is_none_or(|format| !layer.is(format))
     });
+    let settings = projector.settings(&with_npms_keys, CA_FILE);
 
     let mut text = String::new();
     for mapping in &mappings {
@@ -80,24 +75,22 @@ pub(super) fn render<'a>(
         settings,
         logins: tokens.logins,
     };
-    if npmrc.lacks_always_auth(projector) {
+    if audience.needs_always_auth && npmrc.lacks_always_auth(projector) {
         npmrc.text += "always-auth=true\n";
     }
     Some(npmrc)
 }
 
 fn mappings<'a>(projector: &mut Projector<'a, '_>, layers: &[&'a Source]) -> Vec<&'a Mapping> {
-    let mut winners = projector.winners(layers, |mapping| {
-        (&mapping.scope, mapping.key == pnpm::IMPLIED)
-    });
+    let mut winners = projector.winners(layers, |mapping| (&mapping.scope, mapping.key == IMPLIED));
     // Yarn's own default is no reason to move npm off its own.
     winners.retain(|mapping| {
         mapping.is_private
             || mapping.scope.is_some()
-            || !projector.view.source_of(mapping.entry).is(&yarn::YARNRC)
+            || !projector.view.source_of(mapping.entry).is(&YARNRC)
     });
-    yarn::drop_outranked(projector, &mut winners);
-    pnpm::drop_needless_implied(projector, &mut winners);
+    rank::drop_outranked(projector, &mut winners);
+    rank::drop_needless_implied(projector, &mut winners);
     let kept = projector.admit_each(&winners, Channel::None);
     kept.iter().map(|kept| kept.mapping).collect()
 }
@@ -109,10 +102,10 @@ impl<'a> Npmrc<'a> {
             .settings
             .iter()
             .any(|(setting, _)| setting.key == ALWAYS_AUTH && setting.name.is_empty());
-        if is_set || !projector.uses(&yarn::YARN) {
+        if is_set {
             return false;
         }
-        let project = projector.above_user(&[&NPMRC, &yarn::YARNRC]);
+        let project = projector.above_user(&[&NPMRC, &YARNRC]);
         let in_project = project.iter().flat_map(|source| &source.mappings);
         let mut all = self.mappings.iter().copied().chain(in_project);
         all.any(|mapping| {
@@ -124,11 +117,10 @@ impl<'a> Npmrc<'a> {
         })
     }
 
-    /// The first thing that a client loses which does not read this file, and that the project's
-    /// own files of these formats do not make up for.
+    /// The first thing that a client loses which reads only files of these formats.
     pub fn first_loss(
         &self,
-        projector: &mut Projector<'a, '_>,
+        projector: &Projector<'a, '_>,
         formats: &[&Format],
     ) -> Option<Loss<'a>> {
         first_loss(projector, &self.mappings, &self.logins, formats)
@@ -144,27 +136,20 @@ impl<'a> Npmrc<'a> {
     }
 }
 
-pub(super) fn first_loss<'a>(
+pub fn first_loss<'a>(
     projector: &Projector<'a, '_>,
     mappings: &[&'a Mapping],
     logins: &BTreeMap<&'a Host, Entry>,
     formats: &[&Format],
 ) -> Option<Loss<'a>> {
-    let project = projector.project_sources(formats);
-    let scopes: BTreeSet<_> = project
-        .iter()
-        .flat_map(|source| &source.mappings)
-        .map(|own| &own.scope)
-        .collect();
     for mapping in mappings {
-        if mapping.is_private && projector.hides(mapping.entry) && !scopes.contains(&mapping.scope)
-        {
+        if mapping.is_private && projector.hides(mapping.entry) {
             return Some((mapping.entry, mapping.host.as_ref()));
         }
     }
     // A login that the client still reads by itself needs no projected one.
     let mut served = BTreeSet::new();
-    for source in project.into_iter().chain(projector.sources(formats)) {
+    for source in projector.sources(formats) {
         for login in source
             .credentials
             .iter()

@@ -1,15 +1,13 @@
 //! Yarn 1 and Berry stop at a file of theirs in the home that they may not open, and no setting of
 //! theirs skips it. Under `run`, a script that Node loads first makes such a file read as empty.
 
-use super::berry;
-use super::npm::NPMRC;
-use super::yarn::YARNRC;
+use crate::clients::js::berry;
+use crate::clients::js::npmrc::sources::{NPMRC, UNMOVED, YARNRC};
 use crate::clients::wrapper;
 use crate::model::{Control, Source};
 use crate::projection::{Projector, Redirect, Style};
 
 pub(super) const SCRIPT: &str = "yarn-preload.cjs";
-pub(super) const WRAPPERS: [&str; 2] = ["bin/yarn", "bin/yarnpkg"];
 
 pub(super) static NODE_OPTIONS: Redirect = Redirect {
     variable: "NODE_OPTIONS",
@@ -47,10 +45,9 @@ if (/\/(yarn|corepack)[^/]*$|\/\.yarn\/releases\//.test(process.argv[1])) {
 
 /// For a sandbox that strips the variable.
 const WITH_PRELOAD: &str = r#"export NODE_OPTIONS="${NODE_OPTIONS:+$NODE_OPTIONS }--require=\"$dir/yarn-preload.cjs\""
-exec "$real" "$@"
 "#;
 
-pub(super) fn project(projector: &mut Projector<'_, '_>) {
+pub(super) fn project(projector: &mut Projector<'_, '_>, wrappers: &[&'static str]) {
     let view = projector.view;
     if !projector.is_under_run() || view.outside.control_of(view.request.dir) != Control::User {
         return;
@@ -59,7 +56,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
         let mut known = NAMES.iter().map(|name| view.outside.home.join(name));
         known.any(|path| source.path() == Some(&path))
     };
-    let mut files = projector.stopping_sources(&[&NPMRC, &YARNRC, &berry::YARNRC]);
+    let mut files = projector.stopping_sources(&[&NPMRC, &UNMOVED, &YARNRC, &berry::YARNRC]);
     files.retain(|source| is_in_home(source));
     if files.is_empty() {
         return;
@@ -67,10 +64,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     let passes = view.policy.variable(NODE_OPTIONS.variable).is_none();
     if passes && NODE_OPTIONS.fits(view.request.dir) {
         projector.redirect(&NODE_OPTIONS);
-    } else if !WRAPPERS
-        .iter()
-        .all(|name| wrapper::wrap(projector, name, WITH_PRELOAD))
-    {
+    } else if !wrapper::set_for(projector, wrappers, WITH_PRELOAD) {
         return;
     }
     projector.write(SCRIPT, &format!("const NAMES = {NAMES:?};\n{CODE}"));

@@ -2,50 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::npm::VARIABLE_PREFIX;
+use super::keys::{ALWAYS_AUTH, SETTINGS, VARIABLE_PREFIX, is_known};
 use crate::clients::is_named_like_a_secret;
-use crate::model::Kind::{Address, Amount, CaFile, Choice, Flag, Names, Pem};
 use crate::model::{Mapping, Owner, Reach, Scheme};
-use crate::scan::{Allowed, Collector};
+use crate::scan::{Collector, keys_of};
 use crate::secret::{CleanUrl, Flaw, Label};
-use crate::syntax::{Problem, npmrc};
-
-#[rustfmt::skip]
-pub(super) const SETTINGS: Allowed = [
-    &[
-        ("ignore-scripts", Flag), ("strict-ssl", Flag), ("cafile", CaFile), ("ca", Pem),
-        ("before", Amount), ("min-release-age", Amount), ("minimum-release-age", Amount),
-        ("min-release-age-exclude", Names), ("minimum-release-age-exclude", Names),
-        ("allow-git", Choice(&["all", "none", "root"])),
-        ("allow-remote", Choice(&["all", "none", "root"])), ("allow-scripts", Names),
-        ("trust-policy", Choice(&["off", "no-downgrade"])), ("trust-policy-exclude", Names),
-        ("block-exotic-subdeps", Flag), ("strict-dep-builds", Flag), ("engine-strict", Flag),
-        ("legacy-peer-deps", Flag), ("strict-peer-deps", Flag), ("strict-peer-dependencies", Flag),
-        ("auto-install-peers", Flag), ("shamefully-hoist", Flag),
-        ("node-linker", Choice(&["isolated", "hoisted", "pnp"])),
-        ("omit-lockfile-registry-resolved", Flag),
-        ("replace-registry-host", Choice(&["npmjs", "never", "always"])),
-        ("package-lock", Flag), ("save-exact", Flag),
-        ("disturl", Address), ("electron_mirror", Address), ("electron-mirror", Address),
-        ("electron_builder_binaries_mirror", Address), ("sass_binary_site", Address),
-        ("chromedriver_cdnurl", Address), ("playwright_download_host", Address),
-    ],
-    &[
-        (ALWAYS_AUTH, Flag), ("audit", Flag), ("fund", Flag), ("progress", Flag),
-        ("update-notifier", Flag), ("prefer-offline", Flag), ("fetch-retries", Amount),
-        ("fetch-timeout", Amount), ("maxsockets", Amount), ("fetch-retry-mintimeout", Amount),
-        ("fetch-retry-maxtimeout", Amount), ("network-timeout", Amount),
-        ("save-prefix", Choice(&["", "~", "^"])),
-        ("audit-level", Choice(&["info", "low", "moderate", "high", "critical", "none"])),
-        ("loglevel", Choice(&["silent", "error", "warn", "notice", "http", "info", "verbose", "silly"])),
-    ],
-];
-
-/// Under a registry's key it is a setting with that key for its name.
-pub(super) const ALWAYS_AUTH: &str = "always-auth";
-
-pub(super) const CACHE: &str = "cache";
-pub(super) const STORE: &str = "store-dir";
+use crate::syntax::{Problem, npmrc, yarnrc};
 
 const SECRET_FIELDS: [(&str, Scheme); 5] = [
     ("_authToken", Scheme::Bearer),
@@ -57,7 +19,7 @@ const SECRET_FIELDS: [(&str, Scheme); 5] = [
 
 /// One key and its value. It may hold a secret, so it has no `Debug`.
 #[derive(Default)]
-pub(super) struct Pair<'a> {
+struct Pair<'a> {
     pub line: u32,
     pub key: &'a str,
     pub value: &'a str,
@@ -67,7 +29,7 @@ pub(super) struct Pair<'a> {
     pub user: &'a str,
 }
 
-pub(super) fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+pub fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let entries: Vec<npmrc::Entry<'_>> = npmrc::parse(text).collect();
     let in_effect = in_effect(&entries, out);
     let mut lists: HashMap<&str, Vec<&str>> = HashMap::new();
@@ -81,6 +43,11 @@ pub(super) fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Pr
         }
     }
     for (index, entry) in entries.iter().enumerate() {
+        // npm takes a bare word for a switch that is on, but it may be a token that was pasted.
+        if entry.raw_value.is_empty() && entry.value == "true" && !is_known(&entry.key) {
+            out.ignoring_if(entry.in_section, |out| out.leave_out(entry.line));
+            continue;
+        }
         let user = entry
             .key
             .strip_suffix("_password")
@@ -124,7 +91,7 @@ fn in_effect(entries: &[npmrc::Entry<'_>], out: &mut Collector<'_>) -> HashSet<u
         .collect()
 }
 
-pub(super) fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+pub fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let name = out.variable();
     let mut key = name[VARIABLE_PREFIX.len()..].to_owned();
     if !key.starts_with("//") {
@@ -132,14 +99,14 @@ pub(super) fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(
         let (start, rest) = key.split_at(usize::from(key.starts_with('_')));
         key = format!("{start}{}", rest.replace('_', "-").to_ascii_lowercase());
     }
-    // `npm run` sets minor ones by itself.
-    if !SETTINGS[1].iter().any(|(minor, _)| *minor == key) {
+    // `npm run` sets many of the minor ones by itself.
+    if !keys_of(SETTINGS[1]).any(|(minor, kind)| minor == key && !kind.is_about_a_proxy()) {
         collect_plain(0, &key, value.trim(), out);
     }
     Ok(())
 }
 
-pub(super) fn collect_plain(line: u32, key: &str, value: &str, out: &mut Collector<'_>) {
+pub fn collect_plain(line: u32, key: &str, value: &str, out: &mut Collector<'_>) {
     collect_pair(
         &Pair {
             line,
@@ -171,8 +138,8 @@ fn collect_pair(pair: &Pair<'_>, out: &mut Collector<'_>) {
             out.credential_elsewhere(line, owner).url = url;
         }
         (ALWAYS_AUTH, ..) if prefix.starts_with("//") => collect_keyed_flag(pair, prefix, out),
-        // It is read with its password.
-        ("username", ..) => {}
+        // The name is read with its password, and no client reads the others from a file.
+        ("username" | "email" | "lastUpdateCheck" | "userconfig" | "globalconfig", ..) => {}
         (_, scope, Some((known, scheme))) => {
             let (owner, url) = owner(line, prefix, scope, out);
             if known != field || known == "password" || owner == Owner::Unknown {
@@ -188,7 +155,7 @@ fn collect_pair(pair: &Pair<'_>, out: &mut Collector<'_>) {
 fn collect_keyed_flag(pair: &Pair<'_>, prefix: &str, out: &mut Collector<'_>) {
     let (_, url) = owner(pair.line, prefix, None, out);
     let Some(key) = url.and_then(|url| Label::name(key_of(&url))) else {
-        return out.skip();
+        return out.leave_out(pair.line);
     };
     if let Some(setting) = out.setting(pair.line, &SETTINGS, ALWAYS_AUTH, &[pair.value]) {
         setting.name = key;
@@ -196,12 +163,12 @@ fn collect_keyed_flag(pair: &Pair<'_>, prefix: &str, out: &mut Collector<'_>) {
 }
 
 /// The `//host/path/` under which an npmrc keeps a registry's login.
-pub(super) fn key_of(url: &CleanUrl) -> &str {
+pub fn key_of(url: &CleanUrl) -> &str {
     url.normal().split_once(':').map_or("", |(_, key)| key)
 }
 
 /// `scope` starts with `@`. One that could not be written back as a key spoils the mapping.
-pub(super) fn scoped_mapping<'a>(
+pub fn scoped_mapping<'a>(
     line: u32,
     key: &'static str,
     scope: &str,
@@ -219,7 +186,7 @@ pub(super) fn scoped_mapping<'a>(
 }
 
 /// Whose credential a key such as `//host/path/:_authToken` holds, and the URL that it is keyed to.
-pub(super) fn owner(
+pub fn owner(
     line: u32,
     prefix: &str,
     scope: Option<&str>,
@@ -254,15 +221,35 @@ fn collect_other(pair: &Pair<'_>, out: &mut Collector<'_>) {
         ..
     } = *pair;
     match key {
-        CACHE => out.mark(CACHE),
-        STORE => out.mark(STORE),
+        "cache" => out.mark("cache"),
+        "store-dir" => out.mark("store-dir"),
         _ => {}
+    }
+    if (is_named_like_a_secret(key) && value.parse::<bool>().is_err()) || key == "otp" {
+        out.learn(value);
     }
     if let Some(setting) = out.setting(line, &SETTINGS, key, list.unwrap_or(&[value])) {
         setting.is_list = list.is_some();
     } else if value.contains("://") {
         out.inert_address(line, value);
-    } else if is_named_like_a_secret(key) {
-        out.learn(value);
     }
+}
+
+/// Yarn 1's file has npm's keys in a syntax of its own.
+pub fn collect_yarnrc(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    let read = |pair: &crate::syntax::Pair, out: &mut Collector<'_>| {
+        // `--install.ignore-scripts true` is a flag for every install. No npmrc can give Yarn a flag.
+        let key = pair
+            .key
+            .trim_start_matches("--install.")
+            .trim_start_matches("--");
+        if key != pair.key && !is_known(key) {
+            out.leave_out(pair.line);
+        }
+        out.ignoring_if(key != pair.key && !is_known(key), |out| {
+            collect_plain(pair.line, key, &pair.value, out)
+        });
+    };
+    out.last_of_each(&yarnrc::parse(text)?, |pair| pair.key.as_str(), read);
+    Ok(())
 }

@@ -1,0 +1,73 @@
+//! The sources that have an npmrc's keys, and which of them `DIR/npmrc` stands for.
+
+use super::reader::{collect_file, collect_variable, collect_yarnrc};
+use crate::clients::js::clients::{BERRY, BUN, DENO, NPM, PNPM, RECENT_PNPM, YARN};
+use crate::model::{Client, Source, Unopened};
+use crate::projection::{Projector, Redirect};
+use crate::scan::Reader;
+use crate::secret::template::Syntax;
+
+/// The file that npm, pnpm and Yarn 1 share.
+pub const SHARED_FILE: &str = "npmrc";
+pub const CA_FILE: &str = "npm-ca.certs";
+
+pub static USERCONFIG: Redirect = Redirect::new("NPM_CONFIG_USERCONFIG", SHARED_FILE);
+pub static LOWER_USERCONFIG: Redirect = Redirect::new("npm_config_userconfig", SHARED_FILE);
+
+pub const READERS: &[&Client] = &[&NPM, &PNPM, &YARN, &BUN, &DENO];
+
+const STOPPING: &[&Client] = &[&YARN];
+
+pub const fn npmrc(clients: &'static [&'static Client]) -> Reader {
+    Reader::new(clients, collect_file).syntax(Syntax::Npm)
+}
+
+const fn in_home(clients: &'static [&'static Client]) -> Reader {
+    npmrc(clients)
+        .credential_store()
+        .aborts(STOPPING)
+        .unopened(Unopened::ByRedirect(USERCONFIG.variable))
+}
+
+pub static NPMRC: Reader = in_home(READERS).distrusted_by(&[&RECENT_PNPM]);
+/// `~/.npmrc`, where a variable has moved the other clients to another file.
+pub static UNMOVED: Reader = in_home(&[&DENO, &BUN]);
+pub static GLOBAL: Reader = npmrc(&[&NPM, &PNPM, &YARN]);
+pub static VARIABLE: Reader = Reader::new(READERS, collect_variable).syntax(Syntax::Npm);
+/// The file of pnpm 10.
+pub static PNPM_RC: Reader = npmrc(&[&PNPM]).credential_store();
+/// The `.npmrc` in `XDG_CONFIG_HOME`. Newer versions of Bun read `NPM_CONFIG_USERCONFIG` in its place.
+pub static BUN_NPMRC: Reader = npmrc(&[&BUN]).credential_store();
+pub static YARNRC: Reader = Reader::new(&[&YARN], collect_yarnrc)
+    .credential_store()
+    .aborts(&[&YARN]);
+
+/// What npm itself loses, weakest first. The user file is among them even when it is readable,
+/// since it is replaced.
+pub fn user_layers<'a>(projector: &Projector<'a, '_>) -> Vec<&'a Source> {
+    let mut layers = projector.hidden_sources(&[&GLOBAL]);
+    layers.extend(projector.sources(&[&NPMRC]));
+    layers.extend(projector.hidden_sources(&[&VARIABLE]));
+    layers
+}
+
+/// Whether this client's own file may go into the shared one, which would move every other client
+/// too, and cut them off from a readable `~/.npmrc`. Otherwise a wrapper gives the client a file of its own.
+pub fn may_share(projector: &Projector<'_, '_>, client: &Client) -> bool {
+    let all = [&NPM, &PNPM, &YARN, &BERRY, &BUN, &DENO];
+    let can_be_replaced = |file: &Source| projector.is_hidden(file) || file.is_reproducible();
+    !all.into_iter()
+        .any(|other| other != client && projector.uses(other))
+        && projector
+            .sources(&[&NPMRC])
+            .into_iter()
+            .all(can_be_replaced)
+}
+
+/// The lines of a wrapper that give its client this file in the shared one's place.
+pub fn userconfig_lines(name: &str) -> String {
+    format!(
+        "export {}=\"$dir/{name}\"\nunset {}\n",
+        USERCONFIG.variable, LOWER_USERCONFIG.variable
+    )
+}

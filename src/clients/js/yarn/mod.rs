@@ -1,0 +1,102 @@
+//! Yarn 1. It reads `DIR/npmrc`, or through a wrapper a file of its own where it needs more.
+
+mod preload;
+
+use std::collections::BTreeSet;
+
+use super::clients::{BERRY, YARN};
+use super::npmrc::sources::{NPMRC, SHARED_FILE, YARNRC, may_share, user_layers, userconfig_lines};
+use super::npmrc::writer::{Audience, Npmrc, render};
+use crate::clients::wrapper;
+use crate::model::Source;
+use crate::projection::{ClientSpec, Projector};
+
+pub static SPEC: ClientSpec = ClientSpec {
+    clients: &[&YARN],
+    find: |scan| {
+        scan.file(&YARNRC, scan.home(".yarnrc"));
+        scan.project_files(&YARNRC, ".yarnrc");
+    },
+    project,
+    files: &[FILE, preload::SCRIPT, WRAPPERS[0], WRAPPERS[1]],
+    redirects: &[&preload::NODE_OPTIONS],
+};
+
+const FILE: &str = "yarn-npmrc";
+const WRAPPERS: [&str; 2] = ["bin/yarn", "bin/yarnpkg"];
+
+fn project(projector: &mut Projector<'_, '_>) {
+    preload::project(projector, &WRAPPERS);
+    let own = projector.hidden_sources(&[&YARNRC]);
+    if own.is_empty() && projector.written(SHARED_FILE).is_none() {
+        return;
+    }
+    let is_shared = may_share(projector, &YARN);
+    let may_run = projector.may_run(&YARN);
+    if !may_run && !is_shared {
+        own.iter().for_each(|source| projector.pass_over(source));
+        return;
+    }
+    if !may_run && own.is_empty() {
+        return;
+    }
+
+    let layers = [own.clone(), user_layers(projector)].concat();
+    let audience = Audience {
+        needs_exact_keys: true,
+        needs_always_auth: true,
+        ..Audience::default()
+    };
+    let Some(npmrc) = render(projector, &layers, audience) else {
+        return;
+    };
+    stop_scripts(projector, &npmrc);
+    let shared = BTreeSet::from_iter(projector.written(SHARED_FILE).unwrap_or_default().lines());
+    let has_it_all = npmrc.text.lines().all(|line| shared.contains(line));
+    if !may_run || has_it_all {
+        return;
+    }
+    if wrapper::set_for(projector, &WRAPPERS, &userconfig_lines(FILE)) {
+        projector.write(FILE, &npmrc.text);
+    } else if !is_shared
+        && let Some(mapping) = own
+            .iter()
+            .flat_map(|source| &source.mappings)
+            .find(|own| own.is_private)
+    {
+        projector.unreached(
+            &YARN,
+            mapping.entry,
+            mapping.host.as_ref(),
+            wrapper::NO_WRAPPER,
+            vec![wrapper::by_run()],
+        );
+    }
+}
+
+/// Yarn 1 takes no `ignore-scripts` from an npmrc, and its variable outranks every file.
+fn stop_scripts<'a>(projector: &mut Projector<'a, '_>, npmrc: &Npmrc<'a>) {
+    let variable = super::berry::YARN_1_ONLY;
+    let last_setting = |sources: Vec<&'a Source>| {
+        sources
+            .into_iter()
+            .flat_map(|source| &source.settings)
+            .rfind(|setting| setting.key == "ignore-scripts")
+    };
+    if last_setting(projector.above_user(&[&YARNRC])).is_some()
+        || projector.view.outside.is_set(variable)
+    {
+        return;
+    }
+    let stops_scripts = match last_setting(projector.sources(&[&YARNRC])) {
+        Some(own) => own.is_on() && projector.hides(own.entry),
+        // Whoever turns scripts off for npm does not expect them to run here.
+        None => {
+            npmrc.ignores_scripts(projector).is_some()
+                && last_setting(projector.above_user(&[&NPMRC])).is_none()
+        }
+    };
+    if stops_scripts && (!projector.uses(&BERRY) || super::berry::can_load_plugin(projector)) {
+        projector.export_text(variable, "true");
+    }
+}
