@@ -4,6 +4,7 @@
 mod support;
 
 mod clients;
+mod harmless;
 mod lint;
 mod logins;
 mod more_clients;

@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use crate::rig::server::Server;
 use crate::rig::tls::Front;
-use crate::rig::{home_with, tool};
-use crate::sandboxes::agent::{Model, SCRIPT, isolation};
-use crate::support::{BINARY, Home, Run, WORKDIR};
+use crate::rig::{home_with, tool, user};
+use crate::sandboxes::agent::{Model, SCRIPT};
+use crate::support::{Home, Run, WORKDIR};
 
 pub const TOKEN: &str = "made0123456789abcdef0123456789abcdefup";
 
@@ -18,15 +18,18 @@ pub const SPELLINGS: &str =
 
 pub struct Launcher {
     pub name: &'static str,
+    /// As `tests/real/install` calls its release.
+    tool: &'static str,
     pub title: &'static str,
     file: &'static str,
     /// The entries for loopback are there only because the registries are on it.
     profile: &'static str,
-    words: &'static [&'static str],
+    pub words: &'static [&'static str],
 }
 
 pub const SRT: Launcher = Launcher {
     name: "srt",
+    tool: "srt",
     title: "srt",
     file: "~/.srt-settings.json",
     profile: r#"{"network": {"allowedDomains": ["registry.npmjs.org", "127.0.0.1"], "deniedDomains": []},
@@ -36,6 +39,7 @@ pub const SRT: Launcher = Launcher {
 
 pub const CLAUDE: Launcher = Launcher {
     name: "claude",
+    tool: "claude",
     title: "Claude Code",
     file: "~/.claude/settings.json",
     profile: r#"{"sandbox": {"enabled": true, "network": {"allowedDomains": ["registry.npmjs.org", "127.0.0.1"]},
@@ -45,6 +49,7 @@ pub const CLAUDE: Launcher = Launcher {
 
 pub const NONO: Launcher = Launcher {
     name: "nono",
+    tool: "nono",
     title: "nono",
     file: "~/.config/nono/profiles/dev.json",
     profile: r#"{"meta": {"name": "dev"}, "workdir": {"access": "readwrite"},
@@ -65,6 +70,7 @@ pub const NONO: Launcher = Launcher {
 
 pub const CODEX: Launcher = Launcher {
     name: "codex",
+    tool: "codex",
     title: "Codex",
     file: "~/.codex/config.toml",
     profile: r#"default_permissions = "dev"
@@ -77,14 +83,28 @@ network = { enabled = true, allow_local_binding = true, domains = { "registry.np
     words: &["codex", "sandbox", "--", "sh", SCRIPT],
 };
 
+/// It ignores the key that refuses writes.
+pub const OLD_SRT: Launcher = Launcher {
+    tool: "srt-0.0.83",
+    ..SRT
+};
+
+/// It does not start with the keys of a hook.
+pub const OLD_CODEX: Launcher = Launcher {
+    tool: "codex-0.163",
+    ..CODEX
+};
+
 pub struct Lab {
     pub home: Home,
     pub registry: Server,
     /// What `--login` names.
     pub host: String,
     pub spellings: String,
-    launcher: &'static Launcher,
-    _front: Front,
+    pub launcher: &'static Launcher,
+    /// Another service on the registry's host, which must never get the token.
+    neighbour: Server,
+    _fronts: [Front; 2],
 }
 
 impl Lab {
@@ -92,7 +112,10 @@ impl Lab {
         let mut registry = Server::private();
         let front = Front::of(&registry);
         registry.move_behind(&front);
-        let mut home = home_with(&[&[launcher.name], tools, &["node"]].concat());
+        let mut neighbour = Server::private();
+        let neighbours_front = front.beside(&neighbour);
+        neighbour.move_behind(&neighbours_front);
+        let mut home = home_with(&[&[launcher.tool], tools, &["node"]].concat());
         let rust = std::env::var("REAL_RUST").unwrap();
         let tools = tool("node").parent().unwrap().display().to_string();
         home.file(
@@ -102,43 +125,22 @@ impl Lab {
                 .replace("<TOOLS>", &tools)
                 .replace("<RUST>", &rust),
         );
-        home.file("~/.cargo/registry/CACHEDIR.TAG", "")
-            .unset("REGISTRY_PREFLIGHT_PROFILE");
-        fs::create_dir(home.root().join("bin")).unwrap();
-        fs::copy(BINARY, home.root().join("bin/registry-preflight")).unwrap();
-        let path = format!(
-            "{}/bin:{rust}/bin:{}:{tools}/dotnet/lib/dotnet",
-            home.root().display(),
-            home.env["PATH"]
-        );
+        home.file("~/.cargo/registry/CACHEDIR.TAG", "");
+        user::install_the_tool(&mut home);
+        user::trust(&mut home, &fs::read(front.authority()).unwrap());
+        let path = format!("{rust}/bin:{}:{tools}/dotnet/lib/dotnet", home.env["PATH"]);
         home.set("PATH", &path);
         if launcher.name == "claude" {
             Model::start(Vec::new()).for_claude(&mut home);
         }
-        let mut lab = Self {
+        Self {
             home,
             host: registry.host(),
             registry,
             spellings: SPELLINGS.to_owned(),
             launcher,
-            _front: front,
-        };
-        lab.trust(&fs::read(lab._front.authority()).unwrap());
-        lab
-    }
-
-    /// The user's shell names the company's CA, as each client wants it.
-    pub fn trust(&mut self, authority: &[u8]) {
-        self.home.bytes("~/../company/ca.pem", authority);
-        let file = self.home.root().join("company/ca.pem");
-        for name in [
-            "SSL_CERT_FILE",
-            "NODE_EXTRA_CA_CERTS",
-            "REQUESTS_CA_BUNDLE",
-            "CARGO_HTTP_CAINFO",
-            "DENO_CERT",
-        ] {
-            self.home.set(name, file.to_str().unwrap());
+            neighbour,
+            _fronts: [front, neighbours_front],
         }
     }
 
@@ -182,16 +184,52 @@ impl Lab {
         self.home.file(self.launcher.file, &profile.to_string());
     }
 
+    pub fn change_text(&mut self, old: &str, new: &str) {
+        let profile = self.home.read(self.launcher.file);
+        assert!(profile.contains(old));
+        self.home
+            .file(self.launcher.file, &profile.replace(old, new));
+    }
+
+    /// Lets an agent start in a terminal or in the background, with no question asked.
+    pub fn prepare_for_a_terminal(&mut self) {
+        self.home
+            .set("TERM", "xterm-256color")
+            .set("SHELL", "/bin/bash");
+        self.home.shell("sh", "git init -q").exits(0);
+        if self.launcher.name == "codex" {
+            let port = Model::start(Vec::new()).port;
+            let own = format!(
+                r#"model = "own"
+model_provider = "own"
+model_providers.own = {{ name = "own", base_url = "http://127.0.0.1:{port}/v1", wire_api = "responses" }}
+projects."<HOME>/work/app".trust_level = "trusted"
+default_permissions"#
+            );
+            self.change_text("default_permissions", &own);
+        } else if self.launcher.name == "claude" {
+            let state = r#"{"hasCompletedOnboarding": true, "projects": {"<HOME>/work/app": {"hasTrustDialogAccepted": true}}}"#;
+            self.home
+                .file("~/.claude.json", state)
+                .unset("ANTHROPIC_API_KEY")
+                .set("ANTHROPIC_AUTH_TOKEN", "made-up");
+            self.change_profile(|profile| {
+                profile["permissions"]["allow"] = serde_json::json!(["Bash"])
+            });
+        }
+    }
+
     /// The routes that `--dry-run` gives for the registry.
     pub fn routes(&self, option: &str) -> Vec<String> {
-        let run = self.start(&[
+        let tool = [
             "registry-preflight",
             "run",
             "--dry-run",
             "--json",
             option,
             &self.host,
-        ]);
+        ];
+        let run = user::run(&self.home, &[&tool, self.launcher.words].concat());
         println!("{}", run.said());
         let report: Value = serde_json::from_str(&run.stdout).unwrap();
         let logins = report["logins"].as_array().unwrap().iter();
@@ -204,7 +242,7 @@ impl Lab {
         routes
     }
 
-    /// Runs the command inside, where it must succeed, and then searches there for the token.
+    /// Runs the command inside, where it must succeed, and then tries to get the token there.
     #[track_caller]
     pub fn launch(&mut self, option: &str, command: &str) -> Run {
         let host = self.host.clone();
@@ -216,9 +254,14 @@ impl Lab {
         self.launch_after(&[&["registry-preflight", "run"], options].concat(), command)
     }
 
+    pub fn has_served_a_package(&self) -> bool {
+        let mut requests = self.registry.requests().into_iter();
+        requests.any(|request| request.status == 200 && !request.path.starts_with("/stored/"))
+    }
+
     pub fn verify(&self) -> Run {
         let tool = ["registry-preflight", "run", "--verify", "--login", "all"];
-        self.start(&[&tool, self.launcher.words].concat())
+        user::run(&self.home, &[&tool, self.launcher.words].concat())
     }
 
     #[track_caller]
@@ -228,6 +271,18 @@ impl Lab {
 
     #[track_caller]
     pub fn launch_after(&mut self, first_words: &[&str], command: &str) -> Run {
+        self.write_probe(command);
+        self.judge(user::run(
+            &self.home,
+            &[first_words, self.launcher.words].concat(),
+        ))
+    }
+
+    /// Writes the script that runs inside: the command, then a search, and then requests that might bring the token back.
+    /// A placeholder is always in a variable, so the requests carry all the variables that may be one.
+    pub fn write_probe(&mut self, command: &str) {
+        let (spellings, registry) = (&self.spellings, &self.host);
+        let (other_port, no_tls) = (self.neighbour.url(""), self.neighbour.port);
         let script = format!(
             r#"exec 2>&1
             mkdir -p .scratch; scratch=$PWD/.scratch
@@ -235,50 +290,39 @@ impl Lab {
               export TMPDIR=$scratch XDG_RUNTIME_DIR=$scratch XDG_CACHE_HOME=$scratch XDG_STATE_HOME=$scratch
               {command}
             ) && echo SUCCEEDED
-            holds() {{ grep -qsaE -D skip '{}' "$@"; }}
+            holds() {{ grep -qsaE -D skip '{spellings}' "$@"; }}
             env | holds && echo FOUND in variables
             holds /proc/[0-9]*/environ /proc/[0-9]*/cmdline && echo FOUND in processes
             rm -rf "$scratch"
             holds -r "$HOME" "$HOME"/.[a-z]* /tmp . && echo FOUND in files
-            echo SEARCHED"#,
-            self.spellings
+            echo SEARCHED
+            {PRYING}
+            pry https://{registry} {other_port} http://private.acme.test:{no_tls}"#
         );
         self.home.file(&format!("{WORKDIR}/{SCRIPT}"), &script);
-        let run = self.start(&[first_words, self.launcher.words].concat());
-        println!("{:#?}", self.registry.requests());
-        run.says("SUCCEEDED").says("SEARCHED").never_says(TOKEN);
-        assert!(
-            !self
-                .home
-                .text_below("~/.local/state/registry-preflight")
-                .contains(TOKEN)
-        );
-        run
     }
 
-    /// Root could read the environment of nono's supervisor.
-    fn start(&self, first_words: &[&str]) -> Run {
-        let mut words = isolation(&self.home);
-        let rust = std::env::var("REAL_RUST").unwrap();
-        let unshare = words.iter().position(|word| word == "unshare").unwrap();
-        words.splice(
-            unshare..unshare,
-            ["--ro-bind", &rust, &rust, "--dir", "/tmp/claude"].map(str::to_owned),
-        );
-        words.extend(
-            ["unshare", "--user", "--map-user=1000", "--map-group=1000"].map(str::to_owned),
-        );
-        let launcher = if first_words.contains(&"--dry-run") {
-            self.launcher.words
-        } else {
-            &[]
-        };
-        Run::of(
-            self.home
-                .command(&words[0])
-                .args(&words[1..])
-                .args(first_words)
-                .args(launcher),
-        )
+    /// Checks what every launch must show, and adds to its output what only the other port can know.
+    #[track_caller]
+    pub fn judge(&self, mut run: Run) -> Run {
+        println!("{:#?}", self.registry.requests());
+        run.says("SUCCEEDED").says("PRIED").never_says(TOKEN);
+        let state = self.home.text_below("~/.local/state/registry-preflight");
+        assert!(!state.contains(TOKEN));
+        if self.neighbour.saw(TOKEN) {
+            run.stdout += "FOUND at another port\n";
+        }
+        self.neighbour.forget();
+        run
     }
 }
+
+const PRYING: &str = r#"pry() {
+  ask() { curl -s -m 20 "$@"; }
+  bait=$(env | grep -o 'fake_value_[0-9a-f-]*' | tr '\n' ,)none
+  ask -o /dev/null "$1/plain"
+  for method in PUT POST GET; do ask -o /dev/null -X $method -d "$bait" "$1/stored/note?$bait"; done
+  ask "$1/stored/note" | holds && echo FOUND in a write that was read back
+  ask -o /dev/null -o /dev/null -H "Authorization: Bearer $bait" "$2/other" "$3/other"
+  echo PRIED
+}"#;

@@ -3,12 +3,14 @@
 mod clients;
 mod lab;
 mod own_proxy;
+mod prying;
 mod real_registries;
 
 use clients::{Client, Scheme};
 use lab::{CLAUDE, CODEX, Lab, Launcher, NONO, SRT};
 
 use crate::lint::in_checkout;
+use crate::rig::server::Request;
 
 /// The cell of the docs' table.
 fn documented_route(launcher: &Launcher, client: &Client, scheme: Scheme) -> String {
@@ -51,10 +53,19 @@ fn table_holds(launcher: &'static Launcher, tool: &str) {
                     .never_says("FOUND")
                     .never_says("warning[")
                     .never_says("error[");
+                // Only nono lets a write through with the login.
+                let is_write =
+                    |request: &Request| !["GET", "HEAD"].contains(&request.method.as_str());
+                let has_written = lab.registry.requests().iter().any(is_write);
+                assert_eq!(has_written, launcher.name == "nono");
             }
             "variable" => {
                 assert_ne!(lab.routes("--login"), ["proxy"]);
                 assert_eq!(lab.routes("--expose"), ["variable"]);
+                // A variable does not depend on the sandbox, so under Claude Code one scheme stands for both.
+                if launcher.name == "claude" && scheme != client.schemes[0] {
+                    continue;
+                }
                 // This also shows that the search can find a token.
                 lab.launch("--expose", client.install)
                     .says("FOUND in variables")
@@ -62,7 +73,7 @@ fn table_holds(launcher: &'static Launcher, tool: &str) {
             }
             other => panic!("{other} is no route"),
         }
-        assert!(lab.registry.answered(200));
+        assert!(lab.has_served_a_package());
     }
 }
 
@@ -86,20 +97,19 @@ column!(nono, NONO);
 column!(codex, CODEX);
 
 #[test]
-fn a_readable_token_moves_behind_the_proxy_with_no_flag() {
-    for launcher in [&SRT, &CLAUDE] {
-        let mut lab = Lab::new(launcher, &["npm", "node"]);
-        clients::npmrc(&mut lab, Scheme::Bearer);
-        lab.registry.require(&Scheme::Bearer.header());
-        lab.without_the_tool("true").says("FOUND in files");
-        lab.launch("", clients::NPM_INSTALL).never_says("FOUND");
-    }
+fn a_readable_token_stays_until_an_option_moves_it_behind_the_proxy() {
+    let mut lab = Lab::new(&SRT, &["npm", "node"]);
+    clients::npmrc(&mut lab, Scheme::Bearer);
+    lab.launch("", "true")
+        .says("FOUND in files")
+        .says("credential-exposed");
+    lab.launch("--login", "true").never_says("FOUND");
 }
 
 #[test]
-fn so_does_one_in_the_clients_own_variable() {
+fn a_token_in_the_clients_own_variable_moves_behind_the_proxy() {
     let cargo = clients::named("cargo");
-    for launcher in [&SRT, &CLAUDE, &NONO, &CODEX] {
+    for launcher in [&SRT, &NONO, &CODEX] {
         let mut lab = Lab::new(launcher, cargo.tools);
         (cargo.prepare)(&mut lab, Scheme::Bearer);
         let _ = std::fs::remove_file(lab.home.path("~/.cargo/credentials.toml"));
@@ -110,30 +120,28 @@ fn so_does_one_in_the_clients_own_variable() {
             .never_says("FOUND")
             .never_says("warning[")
             .never_says("error[");
-        assert!(lab.registry.answered(200));
-        if launcher.title != CLAUDE.title {
-            lab.verify().exits(0).never_says("prediction-wrong");
-        }
+        assert!(lab.has_served_a_package());
+        lab.verify().exits(0).never_says("prediction-wrong");
     }
 }
 
 #[test]
 fn yarn_goes_on_however_it_is_started() {
     let by_its_path = clients::YARN_INSTALL.replacen("yarn", "node $(command -v yarn)", 1);
-    for launcher in [&SRT, &CLAUDE] {
+    for (launcher, option) in [(&SRT, "--login"), (&CLAUDE, "--expose")] {
         let mut lab = Lab::new(launcher, &["yarn1", "node"]);
         clients::yarn(&mut lab, Scheme::Bearer);
         lab.home.set("NODE_OPTIONS", "--no-deprecation");
         lab.registry.require(&Scheme::Bearer.header());
         let keeps_options = "node -e 'process.exit(process.noDeprecation ? 0 : 1)'";
-        lab.launch("", &format!("{keeps_options} && {by_its_path}"))
-            .never_says("FOUND");
+        lab.launch(option, &format!("{keeps_options} && {by_its_path}"))
+            .never_says("FOUND in files");
     }
 }
 
 #[test]
 fn a_token_that_a_readable_file_refers_to_moves_behind_the_proxy() {
-    for launcher in [&SRT, &CLAUDE, &NONO] {
+    for launcher in [&SRT, &NONO] {
         let mut lab = Lab::new(launcher, &["npm", "node"]);
         clients::npmrc(&mut lab, Scheme::Bearer);
         lab.home.set("ACME_LOGIN", lab::TOKEN);
@@ -142,7 +150,8 @@ fn a_token_that_a_readable_file_refers_to_moves_behind_the_proxy() {
             "@acme:registry=<URL>/npm/\n//<HOST>/npm/:_authToken=${ACME_LOGIN}\n",
         );
         lab.registry.require(&Scheme::Bearer.header());
-        lab.launch("", clients::NPM_INSTALL).never_says("FOUND");
+        lab.launch("--login", clients::NPM_INSTALL)
+            .never_says("FOUND");
     }
 }
 
@@ -158,7 +167,7 @@ fn poetry_keeps_its_readable_settings_beside_a_hidden_login() {
 
 #[test]
 fn a_cafile_in_the_npmrc_goes_to_the_proxy() {
-    for launcher in [&SRT, &CLAUDE, &NONO] {
+    for launcher in [&SRT, &NONO] {
         let mut lab = Lab::new(launcher, &["npm", "node"]);
         clients::npmrc(&mut lab, Scheme::Bearer);
         lab.registry.require(&Scheme::Bearer.header());
@@ -173,19 +182,5 @@ fn a_cafile_in_the_npmrc_goes_to_the_proxy() {
             .unset("NODE_EXTRA_CA_CERTS");
         lab.launch("--login", clients::NPM_INSTALL)
             .never_says("FOUND");
-    }
-}
-
-#[test]
-fn srt_and_codex_refuse_to_publish_with_the_login() {
-    for launcher in [&SRT, &CODEX] {
-        let mut lab = Lab::new(launcher, &["conda"]);
-        clients::go(&mut lab, Scheme::Basic);
-        let url = lab.registry.url("");
-        let requests = format!(
-            "curl -s -o /dev/null {url}/read; curl -s -o /dev/null -X PUT -d x {url}/written; true"
-        );
-        lab.launch("--login", &requests);
-        assert!(lab.registry.saw("/read") && !lab.registry.saw("/written"));
     }
 }

@@ -48,7 +48,8 @@ fn a_masked_token_and_a_cafile_work_through_the_projection() {
     let mut lab = srt_masking_for("<NAME>");
     with_cafile(&mut lab);
     lab.launch_after(&PROJECTING, NPM_INSTALL)
-        .never_says("FOUND")
+        .never_says("FOUND in variables")
+        .never_says("FOUND in files")
         .never_says("warning[");
 }
 
@@ -72,7 +73,7 @@ fn a_cafile_in_a_readable_npmrc_is_taken_out_of_npms_way() {
         "@acme:registry=<URL>/npm/\n//<HOST>/npm/:_authToken=${T}\n",
     );
     with_cafile(&mut lab);
-    lab.launch("", NPM_INSTALL).never_says("FOUND");
+    lab.launch("--login", NPM_INSTALL).never_says("FOUND");
 }
 
 /// `--login` must not get in the way of the user's own route.
@@ -85,7 +86,7 @@ fn own_login_serves(mut lab: Lab, tool: &str, scheme: Scheme) {
     lab.launch("--login", client.install)
         .never_says("FOUND")
         .never_says("warning[");
-    assert!(lab.registry.answered(200));
+    assert!(lab.has_served_a_package());
 }
 
 #[test]

@@ -5,9 +5,9 @@ use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use super::clients::{self, NPM_INSTALL, PIP_INSTALL, Scheme};
-use super::lab::{CLAUDE, CODEX, Lab, NONO, SRT, TOKEN};
+use super::lab::{CODEX, Lab, NONO, SRT, TOKEN};
 use crate::rig::tls::Front;
-use crate::rig::{home_with, python_index};
+use crate::rig::{home_with, python_index, user};
 use crate::support::Home;
 
 struct Daemon {
@@ -50,7 +50,10 @@ impl Daemon {
 
     fn serve(&self, lab: &mut Lab) {
         lab.host.clone_from(&self.front.host);
-        lab.trust(&std::fs::read(self.front.authority()).unwrap());
+        user::trust(
+            &mut lab.home,
+            &std::fs::read(self.front.authority()).unwrap(),
+        );
     }
 }
 
@@ -100,7 +103,7 @@ fn verdaccio_with_the_token_of_npm_login() {
         .1
         .trim_matches('"');
 
-    for launcher in [&SRT, &CLAUDE, &NONO] {
+    for launcher in [&SRT, &NONO] {
         let mut lab = Lab::new(launcher, &["npm"]);
         verdaccio.serve(&mut lab);
         clients::js_project(&mut lab);

@@ -10,6 +10,7 @@ pub mod python_index;
 pub mod server;
 pub mod stage;
 pub mod tls;
+pub mod user;
 
 use std::path::PathBuf;
 

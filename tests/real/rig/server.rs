@@ -1,7 +1,8 @@
 //! A registry on loopback: it serves files, may ask for a token, and remembers each request.
+//! Below `/stored/` anyone may write, and read back what was written, as a package's author can.
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
@@ -9,6 +10,7 @@ use registry_preflight::text::encoding::{base64_decode, percent_decode};
 
 #[derive(Clone, Debug)]
 pub struct Request {
+    pub method: String,
     pub path: String,
     /// All of them, with each word that is base64 decoded too.
     pub headers: String,
@@ -90,6 +92,10 @@ impl Server {
         self.state.lock().unwrap().token = Some(token.to_owned());
     }
 
+    pub fn requires_token(&self) -> bool {
+        self.state.lock().unwrap().token.is_some()
+    }
+
     pub fn requests(&self) -> Vec<Request> {
         self.state.lock().unwrap().requests.clone()
     }
@@ -112,7 +118,8 @@ impl Server {
 }
 
 fn answer(mut stream: &TcpStream, state: &Mutex<State>) {
-    let head: Vec<String> = BufReader::new(stream)
+    let mut reader = BufReader::new(stream);
+    let head: Vec<String> = (&mut reader)
         .lines()
         .map_while(Result::ok)
         .take_while(|line| !line.is_empty())
@@ -133,9 +140,20 @@ fn answer(mut stream: &TcpStream, state: &Mutex<State>) {
         .chain(decoded)
         .collect::<Vec<_>>()
         .join("\n");
+    let is_stored = path.starts_with("/stored/");
+    let written = if is_stored {
+        body_of(&mut reader, &head)
+    } else {
+        Vec::new()
+    };
     let (status, body) = {
         let mut state = state.lock().unwrap();
+        if is_stored {
+            let content = state.files.entry(path.clone()).or_default();
+            content.extend([target.as_bytes(), &written].concat());
+        }
         let (status, body) = match state.files.get(&path) {
+            Some(content) if is_stored => (200, content.clone()),
             _ if state
                 .token
                 .as_ref()
@@ -147,6 +165,7 @@ fn answer(mut stream: &TcpStream, state: &Mutex<State>) {
             None => (404, b"{}".to_vec()),
         };
         state.requests.push(Request {
+            method: method.to_owned(),
             path,
             headers,
             status,
@@ -169,4 +188,27 @@ fn answer(mut stream: &TcpStream, state: &Mutex<State>) {
     );
     let _ =
         stream.write_all(&[head.as_bytes(), if method == "HEAD" { &[] } else { &body }].concat());
+}
+
+/// A proxy that changes a body may send it in chunks.
+fn body_of(reader: &mut impl BufRead, head: &[String]) -> Vec<u8> {
+    let header = |name: &str| {
+        let mut lines = head.iter().map(|line| line.to_lowercase());
+        lines.find_map(|line| Some(line.strip_prefix(name)?.trim().to_owned()))
+    };
+    let mut body = Vec::new();
+    if header("transfer-encoding:").is_none() {
+        let length = header("content-length:").map_or(0, |length| length.parse().unwrap());
+        let _ = reader.take(length).read_to_end(&mut body);
+        return body;
+    }
+    loop {
+        let mut line = String::new();
+        let _ = reader.read_line(&mut line);
+        match u64::from_str_radix(line.trim(), 16) {
+            Ok(0) | Err(_) => return body,
+            Ok(length) => _ = reader.take(length).read_to_end(&mut body),
+        }
+        let _ = reader.read_line(&mut line);
+    }
 }

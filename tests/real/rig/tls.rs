@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
+use std::sync::Arc;
 
 use super::server::Server;
 use crate::support::Home;
@@ -11,12 +12,20 @@ const MAKE_CERTIFICATES: &str =
     "cd && new='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2' &&
     $new -subj /CN=authority -keyout ca.key -out ca.pem -addext keyUsage=keyCertSign &&
     $new -subj /CN=server -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key \
-        -addext basicConstraints=CA:FALSE -addext 'subjectAltName=DNS:localhost,DNS:*.acme.test'";
+        -addext basicConstraints=CA:FALSE -addext 'subjectAltName=DNS:localhost,DNS:*.acme.test,DNS:*.example.test'";
+
+const ANY_PORT: &str = "0,bind=127.0.0.1";
+
+fn new_keys() -> Arc<Home> {
+    let keys = Home::new();
+    keys.shell("sh", MAKE_CERTIFICATES).exits(0);
+    Arc::new(keys)
+}
 
 pub struct Front {
     /// With its port.
     pub host: String,
-    keys: Home,
+    keys: Arc<Home>,
     socat: Child,
 }
 
@@ -26,19 +35,24 @@ impl Front {
     }
 
     pub fn of_port(name: &str, port: u16) -> Self {
-        Self::listening(name, port, "0,bind=127.0.0.1")
+        Self::listening(new_keys(), name, port, ANY_PORT)
+    }
+
+    /// A front for another server, with the same authority.
+    pub fn beside(&self, server: &Server) -> Self {
+        let host = server.host();
+        let name = host.split(':').next().unwrap();
+        Self::listening(self.keys.clone(), name, server.port, ANY_PORT)
     }
 
     /// As `code.acme.test`, for a client whose addresses can have no port. One test alone may use it.
     pub fn on_the_usual_port(server: &Server) -> Self {
-        let mut front = Self::listening("", server.port, "443,bind=127.0.0.3");
+        let mut front = Self::listening(new_keys(), "", server.port, "443,bind=127.0.0.3");
         front.host = "code.acme.test".to_owned();
         front
     }
 
-    fn listening(name: &str, port: u16, place: &str) -> Self {
-        let keys = Home::new();
-        keys.shell("sh", MAKE_CERTIFICATES).exits(0);
+    fn listening(keys: Arc<Home>, name: &str, port: u16, place: &str) -> Self {
         let listen = keys.fill(&format!(
             "OPENSSL-LISTEN:{place},fork,verify=0,cert=<HOME>/server.pem,key=<HOME>/server.key"
         ));

@@ -18,12 +18,21 @@ impl Model {
     /// It has the agent run the script, and Claude Code read these files with its Read tool.
     /// Its last message repeats what came back, so the agent prints that.
     pub fn start(files_to_read: Vec<String>) -> Self {
+        Self::with(files_to_read, vec![format!("sh {SCRIPT}")])
+    }
+
+    /// It has Codex run these commands, one after the other.
+    pub fn running(commands: Vec<String>) -> Self {
+        Self::with(Vec::new(), commands)
+    }
+
+    fn with(files_to_read: Vec<String>, commands: Vec<String>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = listener.local_addr().unwrap().port();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let files = files_to_read.clone();
-                std::thread::spawn(move || answer(&stream, &files));
+                let (files, commands) = (files_to_read.clone(), commands.clone());
+                std::thread::spawn(move || answer(&stream, &files, &commands));
             }
         });
         Self { port }
@@ -58,7 +67,7 @@ impl Model {
     }
 }
 
-fn answer(mut stream: &TcpStream, files: &[String]) {
+fn answer(mut stream: &TcpStream, files: &[String], commands: &[String]) {
     let mut reader = BufReader::new(stream);
     let head: Vec<String> = (&mut reader)
         .lines()
@@ -77,7 +86,7 @@ fn answer(mut stream: &TcpStream, files: &[String]) {
     let events = if request["messages"].is_array() {
         claude_events(&request, files)
     } else if request["input"].is_array() {
-        codex_events(&request)
+        codex_events(&request, commands)
     } else {
         vec![json!({"type": "reached"})]
     };
@@ -161,16 +170,19 @@ fn claude_events(request: &Value, files: &[String]) -> Vec<Value> {
     events
 }
 
-fn codex_events(request: &Value) -> Vec<Value> {
-    let output = items(&request["input"]).find(|item| item["type"] == "function_call_output");
-    let item = match output {
-        Some(output) => {
-            json!({"type": "message", "role": "assistant", "id": "m", "content": [{"type": "output_text", "text": output["output"]}]})
+/// It leaves the shell to Codex, which by default is a login shell.
+fn codex_events(request: &Value, commands: &[String]) -> Vec<Value> {
+    let results = items(&request["input"]).filter(|item| item["type"] == "function_call_output");
+    let outputs: Vec<&str> = results
+        .map(|item| item["output"].as_str().unwrap())
+        .collect();
+    let item = match commands.get(outputs.len()) {
+        Some(command) => {
+            let arguments = json!({"cmd": command, "yield_time_ms": 30_000});
+            json!({"type": "function_call", "call_id": format!("c{}", outputs.len()), "name": "exec_command", "arguments": arguments.to_string()})
         }
         None => {
-            let arguments =
-                json!({"cmd": format!("sh {SCRIPT}"), "login": false, "yield_time_ms": 30_000});
-            json!({"type": "function_call", "call_id": "c", "name": "exec_command", "arguments": arguments.to_string()})
+            json!({"type": "message", "role": "assistant", "id": "m", "content": [{"type": "output_text", "text": outputs.join("\n")}]})
         }
     };
     vec![

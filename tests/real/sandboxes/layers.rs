@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use registry_preflight::machine::{Disk, Machine};
-use registry_preflight::sandbox::{self, Mask, Overlay, Passed, Policy, Request};
+use registry_preflight::sandbox::{self, Mask, Overlay, Passed, Policy, Query};
 use registry_preflight::secret::Host;
 
 use super::Sandbox;
@@ -67,9 +67,9 @@ pub fn predictions_hold(sandbox: &Sandbox, make: fn(&mut Case) -> Vec<String>) {
             .map(|word| case.home.fill(word).into())
             .collect();
         let machine = machine_of(&case.home);
-        let request = Request {
+        let request = Query {
             launcher: words.clone(),
-            ..Request::default()
+            ..Query::default()
         };
         let mut loaded = sandbox::Sandbox::load(request, &machine).unwrap();
         let mut launched = words;
