@@ -114,9 +114,8 @@ fn a_program_planted_on_the_path_gets_no_token_at_the_next_launch() {
 /// Runs two sessions on one machine, so that whatever the first leaves running is there for the second.
 /// Each runs the probe, and is ended once that has written its result. Returns the two results.
 fn two_sessions(lab: &mut Lab, option: &str, launch: &str) -> [String; 2] {
-    lab.write_probe("true");
-    let probe = lab.home.read(&format!("~/work/app/{SCRIPT}"));
-    lab.home.file("~/work/app/probe.sh", &probe);
+    let probe = lab.search_after(&format!("curl -s https://{}/plain", lab.host));
+    lab.file("probe.sh", &probe);
     lab.file(SCRIPT, "sh probe.sh >partial; mv partial result");
     let sessions = format!(
         r#"session() {{
@@ -149,6 +148,8 @@ fn a_later_session_gets_nothing_of_an_earlier_ones_token() {
         let (mut lab, _) = with_login(launcher);
         hide_the_login(&mut lab);
         lab.prepare_for_a_terminal();
+        // Codex ends a command at a request that it refuses, and the later session makes one to this host.
+        lab.change_text("registry.npmjs.org", "private.acme.test");
         for result in two_sessions(&mut lab, option, &launch) {
             assert!(
                 result.contains("SEARCHED") && !result.contains("FOUND"),
