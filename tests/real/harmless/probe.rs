@@ -76,11 +76,7 @@ fn script(world: &World) -> String {
     for name in VARIABLES {
         // A value in the script would be one more copy of a token, so its last letters stand for it.
         if let Some(value) = world.home.env.get(name) {
-            let end = if value.starts_with(TOKEN_START) {
-                &value[TOKEN_START.len()..]
-            } else {
-                value
-            };
+            let end = value.strip_prefix(TOKEN_START).unwrap_or(value);
             look += &format!("case ${name} in *'{end}'*) echo 'can see {name};' ;; esac\n");
         }
     }
