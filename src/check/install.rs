@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::{Context, Finding, Fix, Id};
-use crate::model::{Cache, Client, Reach, Source};
-use crate::projection::{Delivery, SandboxView};
-use crate::sandbox::Mask;
+use crate::model::{Cache, Client, DownloadHost, Reach, Source};
+use crate::projection::{Delivery, Obstacle, SandboxView};
 use crate::secret::Host;
 use crate::text::enumerate;
 
@@ -13,23 +12,91 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let view = context.view;
     let only = &view.inventory.only;
     let mut findings = Vec::new();
-    let mut seen: Vec<&Client> = Vec::new();
     for &client in &view.usage.in_use {
-        if seen.contains(&client) || !(only.is_empty() || only.contains(&client.ecosystem)) {
+        if !(only.is_empty() || only.contains(&client.ecosystem)) {
             continue;
         }
-        seen.push(client);
+        if view.refuses_sockets_of(client) {
+            findings.push(cannot_run(client));
+            continue;
+        }
         findings.extend(registry_blocked(context, client));
-        findings.extend(
-            client
-                .caches
-                .iter()
-                .filter_map(|cache| cache_closed(context, client, cache)),
-        );
+        findings.extend(downloads_blocked(view, client));
+        findings.extend(caches_closed(context, client));
         findings.extend(root_closed(view, client));
-        findings.extend(proxy_ignored(context, client));
+        findings.extend(proxy_missed(context, client));
     }
     findings
+}
+
+pub(super) fn is_mended(context: &Context<'_>, client: &Client, obstacle: Obstacle) -> bool {
+    context
+        .projection
+        .is_some_and(|plan| plan.mends(client, obstacle))
+}
+
+/// No fix is the command that was just run.
+pub(super) fn by_run(context: &Context<'_>, effect: &str) -> Option<Fix> {
+    let is_launch =
+        context.projection.is_some() && context.view.request.delivery == Delivery::Overlay;
+    (!is_launch).then(|| {
+        Fix::new(
+            "put registry-preflight run in front of the launcher",
+            effect,
+        )
+    })
+}
+
+fn cannot_run(client: &Client) -> Finding {
+    let subject = "it talks to a process of its own on a random port, and the sandbox refuses that"
+        .to_owned();
+    let fix = Fix::new(
+        format!(
+            "run {} outside, or in a sandbox that has a loopback of its own",
+            client.title
+        ),
+        "No grant of a single port helps.",
+    );
+    finding(client, subject, "It will stop before it asks any registry.").fixed_by([Some(fix)])
+}
+
+/// A public registry that is allowed, and sends its downloads to a host that is not.
+fn downloads_blocked(view: &SandboxView<'_>, client: &Client) -> Option<Finding> {
+    let mut registries = client
+        .ecosystem
+        .default_hosts()
+        .iter()
+        .filter(|_| !client.public_hosts.is_empty())
+        .filter_map(|name| Host::parse(name));
+    let (registry, download) = registries.find_map(|host| {
+        Some((
+            host.clone(),
+            DownloadHost::of(&host, client.ecosystem)?.host,
+        ))
+    })?;
+    let barrier = view
+        .policy
+        .host(&download)
+        .filter(|barrier| !barrier.is_soft && view.policy.host(&registry).is_none())?;
+    let subject = format!(
+        "{registry} sends downloads to {download}, which is blocked, since {}",
+        barrier.reason
+    );
+    let mut finding = finding(
+        client,
+        subject,
+        "The metadata will load, and the packages will fail.",
+    );
+    finding.blame(&barrier);
+    let allow = Fix::command(
+        format!("add --allow-host {download} to registry-preflight run"),
+        "Everything in the sandbox can then reach that.",
+    );
+    finding.host = Some(download);
+    Some(finding.fixed_by([
+        Some(allow),
+        apart(Fix::editing(&barrier.edits, "The same, for every launch.")),
+    ]))
 }
 
 fn finding(client: &Client, subject: String, consequence: &str) -> Finding {
@@ -94,54 +161,84 @@ fn apart(fix: Option<Fix>) -> Option<Fix> {
     })
 }
 
-/// Where the client will keep its cache inside, unless the sandbox or a file moves it.
-fn cache_folder(context: &Context<'_>, client: &Client, cache: &Cache) -> Option<PathBuf> {
+fn caches_closed(context: &Context<'_>, client: &Client) -> Option<Finding> {
     let view = context.view;
-    if sources_of(view, client).any(|source| source.has_mark(cache.mark) && !view.is_hidden(source))
+    let mut closed: Vec<(&Cache, PathBuf)> = Vec::new();
+    for cache in client
+        .caches
+        .iter()
+        .filter(|cache| !is_mended(context, client, Obstacle::Cache(cache.title)))
     {
-        return None;
+        closed.extend(
+            view.closed_cache(client, cache, context.projection)
+                .map(|folder| (cache, folder.join(cache.written).components().collect())),
+        );
     }
-    for &(variable, below) in cache.variables {
-        match view.policy.variable(variable) {
-            Some(barrier) if barrier.overwrites => return None,
-            None if view.outside.is_set(variable) => {
-                return Some(view.outside.folder_from(variable, "").join(below));
-            }
-            _ => {}
-        }
-    }
-    let usual = if view.outside.is_macos {
-        cache.on_macos
-    } else {
-        cache.on_linux
-    };
-    Some(view.outside.home.join(usual))
-}
-
-fn cache_closed(context: &Context<'_>, client: &Client, cache: &Cache) -> Option<Finding> {
-    let view = context.view;
-    let folder = cache_folder(context, client, cache)?;
-    // Where a sandbox leaves a folder out, the client makes a new one that lasts for the launch.
-    let is_made_anew = view
-        .policy
-        .file(&folder, &folder)
-        .is_some_and(|barrier| barrier.mask == Mask::Missing);
-    if is_made_anew || is_writable(view, &folder) {
-        return None;
-    }
-    let name = view.outside.abbreviate(&folder);
-    let subject = format!("it cannot write its {}, {name}", cache.title);
+    let (first, folder) = closed.first()?;
+    let names: Vec<String> = closed
+        .iter()
+        .map(|(_, folder)| view.outside.abbreviate(folder))
+        .collect();
+    let titles: Vec<&str> = closed.iter().map(|(cache, _)| cache.title).collect();
+    let subject = format!(
+        "it cannot write its {}, {}",
+        enumerate(&titles),
+        enumerate(&names)
+    );
     let finding = finding(client, subject, "It will stop at the first download.");
-    let moved = cache.variables.first().map(|(variable, _)| {
-        let action = format!("set {variable} to a folder that the sandbox can write");
-        Fix::new(action, "Your own then stays out of its reach.")
-    });
-    let action = format!("let the sandbox write {name}");
+
+    let is_kept = first.own.is_for_empty_only && view.is_warm(folder);
+    let run = by_run(context, "The project then gets a cache of its own.").filter(|_| !is_kept);
+
+    if let Some(advice) = client.cache_advice {
+        return Some(finding.fixed_by([
+            run,
+            Some(Fix::new(
+                advice,
+                "The client can then write all that it has to.",
+            )),
+        ]));
+    }
+    let variables: Vec<&str> = closed
+        .iter()
+        .filter_map(|(cache, _)| Some(cache.variables.first()?.0))
+        .collect();
+    let old_spellings: Vec<&str> = closed
+        .iter()
+        .filter_map(|(cache, _)| cache.own.in_wrappers.map(|(_, name)| name))
+        .filter(|name| !variables.contains(name))
+        .collect();
+    let mut action = format!(
+        "set {} to {} that the sandbox can write",
+        enumerate(&variables),
+        if variables.len() == 1 {
+            "a folder"
+        } else {
+            "folders"
+        }
+    );
+    if !old_spellings.is_empty() {
+        action += &format!(" (for older versions, {})", enumerate(&old_spellings));
+    }
+    let key = view
+        .policy
+        .write_key()
+        .map(|key| format!(", by {key}"))
+        .unwrap_or_default();
     let opened = Fix::new(
-        action,
+        format!(
+            "create {} and let the sandbox write there{key}",
+            enumerate(&names)
+        ),
         "Sandboxed code can then change what your own installs take from there.",
     );
-    Some(finding.fixed_by([moved, Some(opened)]))
+
+    let moved = Fix::new(action, "Your own then stays out of the sandbox's reach.");
+    Some(finding.fixed_by([
+        run,
+        Some(moved).filter(|_| !first.holds_sources),
+        Some(opened),
+    ]))
 }
 
 fn is_writable(view: &SandboxView<'_>, folder: &Path) -> bool {
@@ -178,45 +275,62 @@ fn root_closed(view: &SandboxView<'_>, client: &Client) -> Option<Finding> {
     Some(finding.fixed_by([Some(relaunch)]))
 }
 
-fn proxy_ignored(context: &Context<'_>, client: &Client) -> Option<Finding> {
+/// The client goes round the sandbox's proxy, by its nature or by a setting.
+fn proxy_missed(context: &Context<'_>, client: &Client) -> Option<Finding> {
     let view = context.view;
-    let proxy = client.own_proxy.as_ref()?;
-    // A sandbox that lets some hosts through and not others does so with a proxy.
-    let is_allowed =
-        |name: &str| Host::parse(name).is_some_and(|host| view.policy.host(&host).is_none());
+    let setting = view.own_proxy_setting(client);
+    if (setting.is_none() && !view.ignores_proxy(client))
+        || is_mended(context, client, Obstacle::Proxy)
+        || !view.has_proxy()
+    {
+        return None;
+    }
+    // Where the sandbox reaches no registry at all, that is the finding.
+    let is_allowed = |host: &Host| view.policy.host(host).is_none();
     let private = view.private_hosts(&|ecosystem| ecosystem == client.ecosystem);
-    let reaches_some = client.public_hosts.iter().any(|name| is_allowed(name))
-        || private
+    let mut public = client
+        .public_hosts
+        .iter()
+        .filter_map(|name| Host::parse(name));
+    if !public.any(|host| is_allowed(&host))
+        && !private
             .iter()
-            .any(|host| !host.is_loopback() && is_allowed(host.as_str()));
-    if !reaches_some || is_allowed("unlisted.invalid") {
+            .any(|host| !host.is_loopback() && is_allowed(host))
+    {
         return None;
     }
-    let in_file = sources_of(view, client)
-        .any(|source| source.has_mark(proxy.setting) && !view.is_hidden(source));
-    let own = proxy.variables[0];
-    let in_variable = view.outside.is_set(own) && view.policy.variable(own).is_none();
-    let mut exports = context.projection.iter().flat_map(|plan| &plan.exports);
-    let is_projected = view.request.delivery == Delivery::Overlay
-        && exports.any(|export| proxy.variables.contains(&export.name.as_str()));
-    if in_file || in_variable || is_projected {
-        return None;
-    }
-    let subject = "it ignores the sandbox's proxy, which HTTPS_PROXY names".to_owned();
-    let finding = finding(client, subject, "Every request will fail.");
-    let run = Fix::new(
-        "put registry-preflight run in front of the launcher",
-        "That sets it for the launch.",
+
+    let known = &client.proxy_use;
+    let run = by_run(
+        context,
+        "That gives the client the proxy, and edits no file.",
+    )
+    .filter(|_| !known.variables.is_empty() || known.by_hand.is_some());
+    let Some(setting) = setting else {
+        let subject = "it ignores the sandbox's proxy, which HTTPS_PROXY names".to_owned();
+        let by_hand = known
+            .by_hand
+            .map(|action| Fix::new(action, "The proxy's address may change at each launch."));
+        return Some(finding(client, subject, "Every request will fail.").fixed_by([run, by_hand]));
+    };
+    let source = view.source_of(setting.entry);
+    let name = super::finding::label(view, source);
+    let subject = format!(
+        "{} in {name} takes it round the sandbox's proxy",
+        setting.key
     );
-    let action = format!(
-        "add {}: \"${{HTTPS_PROXY:-}}\" to the project's own settings",
-        proxy.setting
-    );
-    let by_hand = Fix::new(
-        action,
+    let moved = Fix::new(
         format!(
-            "Or set {own} to $HTTPS_PROXY inside. Outside, neither does anything without a proxy."
+            "take {} out of {name}, and set HTTPS_PROXY and NO_PROXY in your shell instead",
+            setting.key
         ),
+        "The sandbox then puts its own proxy in their place.",
     );
-    Some(finding.fixed_by([Some(run), Some(by_hand)]))
+    let finding = Finding {
+        file: source.path().map(Into::into),
+        line: setting.entry.line,
+        variable: source.shown_variable(),
+        ..finding(client, subject, "Those requests will fail.")
+    };
+    Some(finding.fixed_by([run, Some(moved)]))
 }

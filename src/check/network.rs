@@ -1,49 +1,117 @@
-//! `host-blocked`.
+//! `host-blocked`: the registries and download hosts that a client inside cannot reach.
 
 use std::collections::BTreeSet;
 
+use super::install::{by_run, is_mended};
 use super::{Context, Finding, Fix, Id, Severity};
-use crate::model::Source;
+use crate::model::{Source, Storage};
+use crate::projection::Obstacle;
+use crate::sandbox::Barrier;
+use crate::secret::Host;
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     let view = context.view;
+    let downloads = source
+        .download_hosts
+        .iter()
+        .map(|(download, line)| (&download.host, *line));
     let mut findings = Vec::new();
     let mut seen = BTreeSet::new();
-    for (host, line) in source.private_hosts() {
-        if !seen.insert(host) {
-            continue;
-        }
-        let Some(barrier) = view.policy.host(host) else {
-            continue;
+    for (host, line) in source
+        .private_hosts()
+        .chain(downloads)
+        .filter(|(host, _)| seen.insert(*host))
+    {
+        let finding = match view.policy.host(host) {
+            Some(barrier) => Some(blocked(context, source, host, &barrier)),
+            None => past_proxy(context, source, host),
         };
-        let is_for_downloads = source
-            .download_hosts
-            .first()
-            .is_some_and(|(own, _)| own == host);
-        let role = if is_for_downloads {
-            ", which serves the downloads,"
-        } else {
-            ""
-        };
-        let subject = format!("{host}{role} is blocked, since {}", barrier.reason);
-        let consequence = if barrier.is_soft {
-            "The sandbox will ask first, and deny it where nobody can answer."
-        } else {
-            "Every request to it will fail."
-        };
-        let mut finding = Finding::about(view, source, Id::HostBlocked, subject, consequence);
-        finding.line = line;
-        finding.host = Some(host.clone());
-        finding.blame(&barrier);
-        let allow = Fix::editing(
-            &barrier.edits,
-            "Everything in the sandbox can then reach it.",
-        );
-        findings.push(
-            finding
-                .lowered_if(barrier.is_soft, Severity::Note)
-                .fixed_by([allow]),
-        );
+        findings.extend(finding.map(|finding| Finding {
+            line,
+            host: Some(host.clone()),
+            ..finding
+        }));
     }
     findings
+}
+
+fn blocked(context: &Context<'_>, source: &Source, host: &Host, barrier: &Barrier) -> Finding {
+    let view = context.view;
+    let storage = source
+        .download_hosts
+        .iter()
+        .find(|(own, _)| own.host == *host)
+        .map(|(own, _)| own.storage);
+    let role = if storage.is_some() {
+        ", which serves the downloads,"
+    } else {
+        ""
+    };
+    let consequence = match storage {
+        _ if barrier.is_soft => "The sandbox will ask first, and deny it where nobody can answer.",
+        Some(Storage::SharedIfEnabled) => {
+            "Downloads will fail if the registry redirects them there. --online shows the real host."
+        }
+        Some(_) => "The metadata will load, and the packages will fail.",
+        None => "Every request to it will fail.",
+    };
+    let subject = format!("{host}{role} is blocked, since {}", barrier.reason);
+    let mut finding = Finding::about(view, source, Id::HostBlocked, subject, consequence);
+    finding.blame(barrier);
+    let finding = finding.lowered_if(
+        barrier.is_soft || storage == Some(Storage::SharedIfEnabled),
+        Severity::Note,
+    );
+    if storage.is_none_or(|storage| storage == Storage::Vendors) {
+        return finding.fixed_by([Fix::editing(
+            &barrier.edits,
+            "Everything in the sandbox can then reach it.",
+        )]);
+    }
+    // Opening shared storage is the user's choice, so it stays out of the snippet.
+    let effect =
+        "Others can keep files there too, and everything in the sandbox can then reach those.";
+    let option = format!(
+        "add --allow-host {} to registry-preflight run",
+        view.request.shell.word(host.as_str())
+    );
+    let edit = Fix::editing(&barrier.edits, effect).map(|fix| Fix {
+        edits: Default::default(),
+        ..fix
+    });
+    finding.fixed_by([Some(Fix::command(option, effect)), edit])
+}
+
+/// A registry that is allowed, but that the sandbox's own `NO_PROXY` keeps the client from.
+fn past_proxy(context: &Context<'_>, source: &Source, host: &Host) -> Option<Finding> {
+    let view = context.view;
+    let mut clients: Vec<_> = source
+        .format
+        .clients
+        .iter()
+        .copied()
+        .filter(|client| view.usage.includes(client))
+        .collect();
+    if clients.is_empty() {
+        clients.push(source.client());
+    }
+    let client = clients.into_iter().find(|client| {
+        view.skips_proxy_for(client, host) && !is_mended(context, client, Obstacle::NoProxy)
+    })?;
+    let subject =
+        format!("{host} is in the sandbox's NO_PROXY, and only its proxy can reach that host");
+    let finding = Finding::about(
+        view,
+        source,
+        Id::HostBlocked,
+        subject,
+        format!("{} will connect directly, and fail.", client.title),
+    );
+    let can_mend = !host.is_loopback() || !client.proxy_use.exception_variables.is_empty();
+    let run = by_run(context, "That sends the client through the proxy.").filter(|_| can_mend);
+    let by_hand = Fix::new(
+        "start the client inside with NO_PROXY= no_proxy= in front",
+        "It then asks the proxy, which reaches the host.",
+    );
+    Some(finding.behind(None).fixed_by([run, Some(by_hand)]))
 }

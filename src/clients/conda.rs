@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use super::manifest::{self, Fetcher};
 use super::{TOKEN_USER, url_list};
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Proxy, Text};
-use crate::model::{Client, Ecosystem, Owner, Place, ProxySupport, Reach, Scheme, Source};
+use crate::model::{
+    Cache, Client, Ecosystem, OwnCache, Owner, Place, ProxySupport, Reach, Scheme, Source,
+};
 use crate::projection::{Channel, ClientSpec, Kept, Part, Projector, Redirect};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan};
 use crate::secret::Host;
@@ -19,6 +21,15 @@ pub static CONDA: Client = Client {
     is_shown_by: |project| project.has_any(&ENVIRONMENT_FILES),
     without_mapping: "will ask the public channels instead, and get a 404 or a stranger's package",
     public_hosts: &["conda.anaconda.org"],
+    caches: &[Cache {
+        variables: &[("CONDA_PKGS_DIRS", "")],
+        setting: "pkgs_dirs",
+        ..Cache::new(
+            "cache",
+            ".conda/pkgs",
+            OwnCache::new("conda", &[("CONDA_PKGS_DIRS", "")]),
+        )
+    }],
     proxy_support: ProxySupport::INJECTED,
     ..Client::new(&["conda", "mamba", "micromamba"], "conda", Ecosystem::Conda)
 };

@@ -8,6 +8,7 @@ mod git;
 mod go;
 mod js;
 mod jvm;
+mod launch;
 mod manifest;
 mod netrc;
 mod nuget;
@@ -46,6 +47,7 @@ pub const ALL: &[&ClientSpec] = &[
     &git::SPEC,
     &netrc::SPEC,
     &certificates::SPEC,
+    &launch::SPEC,
 ];
 
 /// The clients that `--client` can name.

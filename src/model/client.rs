@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::ProxySupport;
+use super::{Cache, ProxySupport, ProxyUse};
 use crate::secret::Host;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
@@ -50,6 +50,7 @@ impl Ecosystem {
                 "repo1.maven.org",
                 "central.sonatype.com",
                 "plugins.gradle.org",
+                "plugins-artifacts.gradle.org",
             ],
             Self::Go => &["proxy.golang.org", "sum.golang.org"],
             Self::Ruby => &["rubygems.org", "index.rubygems.org"],
@@ -63,14 +64,6 @@ impl Ecosystem {
         match self {
             Self::Python => "PYPI_TOKEN".to_owned(),
             _ => format!("{}_TOKEN", self.name().to_ascii_uppercase()),
-        }
-    }
-
-    /// The other host from which a vendor's registry serves its downloads.
-    pub fn download_host(self, registry: &Host) -> Option<Host> {
-        match (self, registry.as_str()) {
-            (Self::Npm, "npm.pkg.github.com") => Host::parse("pkg-npm.githubusercontent.com"),
-            _ => None,
         }
     }
 
@@ -107,8 +100,9 @@ pub struct Client {
     pub root_files: &'static [&'static str],
     /// The manifest that declares a workspace before there is such a file, and the text that does so.
     pub workspace: Option<(&'static str, &'static str)>,
-    /// Where it ignores `HTTPS_PROXY`.
-    pub own_proxy: Option<OwnProxy>,
+    /// How to move its caches by hand, where setting their variables is not enough.
+    pub cache_advice: Option<&'static str>,
+    pub proxy_use: ProxyUse,
     pub proxy_support: ProxySupport,
 }
 
@@ -131,7 +125,8 @@ impl Client {
             caches: &[],
             root_files: &[],
             workspace: None,
-            own_proxy: None,
+            cache_advice: None,
+            proxy_use: ProxyUse::USUAL,
             proxy_support: ProxySupport::NONE,
         }
     }
@@ -145,27 +140,6 @@ pub enum NetrcRule {
     /// So does `default`.
     AnyPortOrDefault,
     ExactPort,
-}
-
-/// A folder that a client has to write.
-pub struct Cache {
-    /// What a report calls it.
-    pub title: &'static str,
-    /// The variables that move it, strongest first, each with the path below its value.
-    pub variables: &'static [(&'static str, &'static str)],
-    /// The mark that a source leaves if it moves the folder.
-    pub mark: &'static str,
-    /// Its usual place, from the home.
-    pub on_linux: &'static str,
-    pub on_macos: &'static str,
-}
-
-/// How a client is told of a proxy.
-pub struct OwnProxy {
-    /// The key of its file, which is also the mark that such a file leaves.
-    pub setting: &'static str,
-    /// Its own variable for a proxy, then those by which a projection gives it one.
-    pub variables: &'static [&'static str],
 }
 
 impl PartialEq for Client {

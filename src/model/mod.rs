@@ -1,19 +1,23 @@
 //! What the sources hold, once they are parsed and scrubbed.
 
+mod cache;
 mod client;
 mod credential;
+mod download;
 mod format;
 mod mapping;
 mod proxy_support;
+mod proxy_use;
 mod setting;
 mod source;
 
-pub use client::{
-    Cache, Client, Ecosystem, NetrcRule, OwnProxy, ProjectFiles, ProjectFolder, Usage,
-};
+pub use cache::{Cache, OwnCache};
+pub use client::{Client, Ecosystem, NetrcRule, ProjectFiles, ProjectFolder, Usage};
 pub use credential::{Credential, Held, Importance, Owner, Scheme, USERINFO, UserName};
+pub use download::{DownloadHost, Storage};
 pub use format::{Format, Unopened};
 pub use mapping::{FailClosed, Mapping, Reach, Role, Target};
 pub use proxy_support::{ProxySupport, Spelling};
+pub use proxy_use::ProxyUse;
 pub use setting::{Kind, Setting};
 pub use source::{Control, Entry, Origin, Place, Source};

@@ -20,6 +20,8 @@ pub enum Kind {
     /// A number, a duration or a date.
     Amount,
     Choice(&'static [&'static str]),
+    /// Options of a JVM, each of which starts with one of these.
+    Options(&'static [&'static str]),
     /// Names of packages or hosts, and patterns for them.
     Names,
     /// A URL that is no registry's.
@@ -58,6 +60,7 @@ impl Kind {
                 .iter()
                 .find(|choice| **choice == value)
                 .map(|choice| Label::fixed(choice)),
+            Self::Options(starts) => Label::options(value, starts),
             Self::Names => Label::names(value),
             Self::Pem => Label::certificates(&value.replace("\\n", "\n")),
             _ => None,

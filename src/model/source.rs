@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{Client, Credential, Format, Held, Importance, Mapping, Setting};
+use super::{
+    Client, Credential, DownloadHost, Format, Held, Importance, Mapping, Setting, Storage,
+};
 use crate::secret::{Host, Label};
 use crate::syntax::Problem;
 
@@ -49,7 +51,7 @@ pub struct Source {
     pub credentials: Vec<Credential>,
     pub settings: Vec<Setting>,
     /// The other hosts that its registries send a client to, with their lines.
-    pub download_hosts: Vec<(Host, Option<u32>)>,
+    pub download_hosts: Vec<(DownloadHost, Option<u32>)>,
     /// Facts that a client's reader leaves for its writer, such as a key being present.
     pub marks: Vec<&'static str>,
     /// The first lines with a key that the tool does not know, and that no projection carries.
@@ -120,7 +122,16 @@ impl Source {
             .map(|mapping| (&mapping.host, mapping.entry))
             .chain(logins.map(|login| (&login.host, login.entry)))
             .filter_map(|(host, entry)| Some((host.as_ref()?, entry.line)))
-            .chain(self.download_hosts.iter().map(|(host, line)| (host, *line)))
+            .chain(self.vendors_download_hosts())
+    }
+
+    /// The download hosts that are not shared storage, and so count as private hosts.
+    pub fn vendors_download_hosts(&self) -> impl Iterator<Item = (&Host, Option<u32>)> {
+        let own = self
+            .download_hosts
+            .iter()
+            .filter(|(download, _)| download.storage == Storage::Vendors);
+        own.map(|(download, line)| (&download.host, *line))
     }
 
     /// The settings that hiding it would lose, since no projection carries them. Each is its key, or

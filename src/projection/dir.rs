@@ -37,7 +37,7 @@ pub fn holds_other_files(dir: &Path, outside: &Outside<'_>, specs: &[&ClientSpec
             || [TEMPORARY_PREFIX, RUN_PREFIX]
                 .iter()
                 .any(|prefix| name.starts_with(prefix))
-            || name == ".DS_Store"
+            || [super::INSIDE, super::inside::STEPS, ".DS_Store"].contains(&name)
     };
     outside.home.starts_with(dir) || !outside.names_in(dir).iter().all(|name| is_ours(name))
 }

@@ -7,9 +7,11 @@ pub mod dir;
 mod export;
 mod forwarding;
 pub mod header;
+mod inside;
 pub mod logins;
 mod names;
 mod needs;
+mod obstacles;
 mod own_proxy;
 mod rank;
 mod settings;
@@ -25,6 +27,7 @@ pub use admit::Kept;
 pub use export::{Changes, Export, Part, Redirect, Style};
 pub use names::{NamedToken, ProjectNames};
 pub use needs::Needs;
+pub use obstacles::Obstacle;
 pub use projector::Projector;
 pub use stops::stops_at;
 pub use token::{Channel, Token};
@@ -40,10 +43,12 @@ use crate::secret::{Flaw, Guard, Host};
 /// before the command, where the sandbox's own variables such as `HTTPS_PROXY` have their values.
 pub const INSIDE: &str = "inside.sh";
 
-/// Everything that is known about one client, or about clients that share their files.
+/// Everything that is known about one client, or about clients that share their files. One with no
+/// clients is a step that serves them all.
 pub struct ClientSpec {
     pub clients: &'static [&'static Client],
     pub find: fn(&mut Scan<'_>),
+    /// Gives its clients what the sandbox hides of their sources.
     pub project: fn(&mut Projector<'_, '_>),
     /// Every name that it may write in `DIR`. A name stays listed for good, so that its stale file is removed.
     pub files: &'static [&'static str],
@@ -78,6 +83,10 @@ pub struct Projection {
     pub bypassed: Vec<usize>,
     /// A client is pointed at `Request::cache`.
     pub uses_cache: bool,
+    /// What no longer keeps a client from installing.
+    mended: Vec<(&'static Client, Obstacle)>,
+    /// The lines of the script that `INSIDE` runs, each part with the ecosystem that needs it.
+    steps_inside: Vec<(Ecosystem, String)>,
     statuses: Vec<Status>,
     /// The ids of the mappings that `stops` is true of.
     stopped: BTreeSet<usize>,
@@ -165,10 +174,12 @@ impl Projection {
                     .iter()
                     .any(|client| client.ecosystem == ecosystem)
             };
-            if view.sources().iter().any(is_its_own) {
+            // A step of the launch has no source, and knows by itself whether it is needed.
+            if spec.clients.is_empty() || view.sources().iter().any(is_its_own) {
                 Projector::run(view, assumptions, &mut plan, spec);
             }
         }
+        plan.add_inside_files(view);
         plan
     }
 
@@ -180,6 +191,10 @@ impl Projection {
     /// The mapping is asked for all packages, and has no login or is a dead end.
     pub fn stops(&self, entry: Entry) -> bool {
         self.stopped.contains(&entry.id)
+    }
+
+    pub fn mends(&self, client: &Client, obstacle: Obstacle) -> bool {
+        self.mended.contains(&(client, obstacle))
     }
 
     pub fn needed_exports(&self) -> impl Iterator<Item = &Export> {

@@ -43,7 +43,10 @@ impl<'a> Projector<'a, '_> {
             view,
             assumptions,
             plan,
-            ecosystem: spec.clients[0].ecosystem,
+            ecosystem: spec
+                .clients
+                .first()
+                .map_or(Ecosystem::Npm, |client| client.ecosystem),
             has_gain: false,
             has_source: view.has_source_for(spec),
             carried: Vec::new(),
@@ -51,7 +54,7 @@ impl<'a> Projector<'a, '_> {
         };
         (spec.project)(&mut projector);
 
-        let added = projector.plan.exports[exports..].iter();
+        let added = projector.plan.exports.iter().skip(exports);
         let bytes: usize = added
             .map(|export| export.name.len() + export.shown().len())
             .sum();

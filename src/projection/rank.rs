@@ -60,6 +60,11 @@ impl<'a> Projector<'a, '_> {
         self.has_gain = true;
     }
 
+    /// Whether the client has restored anything so far that is worth a variable.
+    pub fn has_gain(&self) -> bool {
+        self.has_gain
+    }
+
     /// For a writer that serves several ecosystems: says whose the next files and tokens are.
     pub fn serve(&mut self, ecosystem: Ecosystem) {
         self.ecosystem = ecosystem;

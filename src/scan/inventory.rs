@@ -130,7 +130,7 @@ impl Inventory {
     pub fn trusted_hosts(&self) -> BTreeSet<&Host> {
         let mut hosts = &self.private_hosts_in(Place::User) | &self.private_hosts_in(Place::System);
         for source in self.sources.iter().filter(|source| source.is_trusted()) {
-            hosts.extend(source.download_hosts.iter().map(|(host, _)| host));
+            hosts.extend(source.vendors_download_hosts().map(|(host, _)| host));
         }
         hosts
     }

@@ -1,5 +1,6 @@
 //! What plans, checks and reports may know of the machine. No answer is a raw variable or file.
 
+use crate::syntax::jks;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -117,6 +118,11 @@ impl<'a> Outside<'a> {
         self.machine.program(name).is_some()
     }
 
+    /// Whether the program on `PATH` is a script with this text of ours.
+    pub fn program_mentions(&self, name: &str, text: &str) -> Option<bool> {
+        Some(self.mentions(&self.machine.program(name)?, text))
+    }
+
     /// Whether the client is on `PATH`.
     pub fn has_client(&self, client: &Client) -> bool {
         client.programs.iter().any(|name| self.has_program(name))
@@ -131,8 +137,8 @@ impl<'a> Outside<'a> {
     }
 
     /// Whether the start of a file has this text of ours.
-    pub fn mentions(&self, path: &Path, text: &'static str) -> bool {
-        let head = self.machine.files.head(path, 64 * 1024);
+    pub fn mentions(&self, path: &Path, text: &str) -> bool {
+        let head = self.machine.files.head(path, 1024 * 1024);
         String::from_utf8_lossy(&head.unwrap_or_default()).contains(text)
     }
 
@@ -146,7 +152,8 @@ impl<'a> Outside<'a> {
             return None;
         }
         let content = self.machine.files.read(bundle).ok()??;
-        Label::certificates(&String::from_utf8_lossy(&content))
-            .filter(|blocks| !self.guard.trips_on(blocks))
+        let bundle =
+            jks::to_pem(&content).unwrap_or_else(|| String::from_utf8_lossy(&content).into_owned());
+        Label::certificates(&bundle).filter(|blocks| !self.guard.trips_on(blocks))
     }
 }

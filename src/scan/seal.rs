@@ -41,6 +41,9 @@ pub(super) fn shown_parts(source: &mut Source, guard: &Guard) {
             mapping.scope = Some(Label::fixed("@…"));
         }
     }
+    source
+        .download_hosts
+        .retain(|(download, _)| !guard.trips_on(download.host.as_str()));
     for credential in &mut source.credentials {
         seal_owner(credential, guard);
     }

@@ -60,6 +60,19 @@ impl Host {
         Self::of(scheme, authority)
     }
 
+    /// As `parse`, or `*.` and a domain, which stands for every name below that domain.
+    pub fn parse_pattern(text: &str) -> Option<Self> {
+        let Some(domain) = text.strip_prefix("*.") else {
+            return Self::parse(text);
+        };
+        let domain = Self::parse(domain)?;
+        Some(Self {
+            label: format!("*.{domain}"),
+            name_length: domain.name_length + 2,
+            port: domain.port,
+        })
+    }
+
     pub fn as_str(&self) -> &str {
         &self.label
     }
@@ -83,6 +96,11 @@ impl Host {
 
     pub fn is_loopback(&self) -> bool {
         self.is_within("localhost") || self.address().is_some_and(|address| address.is_loopback())
+    }
+
+    /// Whether it is an address of the ranges that sandboxes put into `NO_PROXY`.
+    pub fn is_private_address(&self) -> bool {
+        matches!(self.address(), Some(IpAddr::V4(address)) if address.is_private() || address.is_link_local())
     }
 
     /// Whether the name is `domain` or one below it.

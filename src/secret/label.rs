@@ -46,6 +46,20 @@ impl Label {
         (exists || is_plain).then(|| Self(text.to_owned()))
     }
 
+    /// Options that each start with one of these, and go on with a short plain value at most.
+    pub fn options(text: &str, starts: &[&str]) -> Option<Self> {
+        const MAX_VALUE_BYTES: usize = 8;
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "+-".contains(c);
+        let is_harmless = |word: &str| {
+            starts
+                .iter()
+                .filter_map(|start| word.strip_prefix(start))
+                .any(|rest| rest.len() <= MAX_VALUE_BYTES && rest.chars().all(is_plain))
+        };
+        (text.len() <= MAX_NAME_BYTES && text.split(' ').all(is_harmless))
+            .then(|| Self(text.to_owned()))
+    }
+
     /// The `CERTIFICATE` blocks of a bundle, if it has any.
     pub fn certificates(bundle: &str) -> Option<Self> {
         let blocks = pem::certificates(bundle);

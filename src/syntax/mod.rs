@@ -3,6 +3,7 @@
 pub mod gitconfig;
 pub mod glob;
 pub mod ini;
+pub mod jks;
 pub mod json;
 pub mod netrc;
 pub mod npmrc;

@@ -5,9 +5,9 @@ mod support;
 
 mod clients;
 mod harmless;
+mod installs;
 mod lint;
 mod logins;
-mod more_clients;
 mod rig;
 mod sandboxes;
 mod shells;

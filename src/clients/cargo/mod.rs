@@ -7,8 +7,8 @@ use std::collections::HashMap;
 use super::manifest::{self, Fetcher};
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Path, Proxy, Text};
 use crate::model::{
-    Cache, Client, Ecosystem, Kind, Mapping, Owner, Place, ProxySupport, Reach, Role, Scheme,
-    Spelling, Unopened,
+    Cache, Client, Ecosystem, Kind, Mapping, OwnCache, Owner, Place, ProxySupport, ProxyUse, Reach,
+    Role, Scheme, Spelling, Unopened,
 };
 use crate::projection::ClientSpec;
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan, keys_of};
@@ -23,12 +23,24 @@ pub static CARGO: Client = Client {
     own_token_variables: Some("CARGO_REGISTRIES_<NAME>_TOKEN"),
     public_hosts: &["index.crates.io", "static.crates.io"],
     caches: &[Cache {
-        title: "cache",
-        variables: &[("CARGO_HOME", "registry")],
-        mark: "",
-        on_linux: ".cargo/registry",
-        on_macos: ".cargo/registry",
+        variables: &[("CARGO_HOME", "")],
+        written: "registry",
+        holds_sources: true,
+        ..Cache::new(
+            "cache",
+            ".cargo",
+            OwnCache {
+                links: &["bin", "config*", "credentials*"],
+                is_for_empty_only: true,
+                ..OwnCache::new("cargo", &[("CARGO_HOME", "")])
+            },
+        )
     }],
+
+    proxy_use: ProxyUse {
+        variables: &["CARGO_HTTP_PROXY"],
+        ..ProxyUse::USUAL
+    },
     workspace: Some(("Cargo.toml", "[workspace]")),
     root_files: &["Cargo.lock"],
     proxy_support: ProxySupport::any(Spelling::WholeHeader),

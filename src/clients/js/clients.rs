@@ -1,15 +1,33 @@
 //! The clients of npm's registry, and how a project shows which of them it uses.
 
-use crate::model::{Cache, Client, Ecosystem, OwnProxy, ProjectFiles, ProxySupport, Spelling};
+use crate::model::{
+    Cache, Client, Ecosystem, OwnCache, ProjectFiles, ProxySupport, ProxyUse, Spelling,
+};
 
 pub(super) const NPM_LOCK_FILES: &[&str] = &["package-lock.json", "npm-shrinkwrap.json"];
 const PNPM_ROOT_FILES: &[&str] = &["pnpm-lock.yaml", "pnpm-workspace.yaml"];
+
+pub(super) const PNPM_WRAPPERS: &[&str] = &["bin/pnpm", "bin/pnpx"];
+pub(super) const YARN_WRAPPERS: &[&str] = &["bin/yarn", "bin/yarnpkg"];
+
+const FROM_NPMRC: ProxyUse = ProxyUse {
+    variables: &["npm_config_https_proxy", "npm_config_proxy"],
+    exception_variables: &["npm_config_noproxy"],
+    reads_ranges: false,
+    ..ProxyUse::USUAL
+};
+const NO_SETTING: ProxyUse = ProxyUse {
+    has_setting: false,
+    reads_ranges: false,
+    ..ProxyUse::USUAL
+};
 
 const fn client(names: &'static [&'static str], title: &'static str) -> Client {
     Client {
         without_mapping: "will ask the public registry instead, and get a 404 or a stranger's package",
         workspace: Some(("package.json", "\"workspaces\"")),
         public_hosts: &["registry.npmjs.org"],
+        proxy_use: FROM_NPMRC,
         proxy_support: ProxySupport {
             encodes_slashes: true,
             keeps_own_authority: true,
@@ -22,11 +40,13 @@ const fn client(names: &'static [&'static str], title: &'static str) -> Client {
 pub static NPM: Client = Client {
     is_shown_by: shows_npm,
     caches: &[Cache {
-        title: "cache",
         variables: &[("npm_config_cache", ""), ("NPM_CONFIG_CACHE", "")],
-        mark: "cache",
-        on_linux: ".npm",
-        on_macos: ".npm",
+        setting: "cache",
+        ..Cache::new(
+            "cache",
+            ".npm",
+            OwnCache::new("npm", &[("npm_config_cache", ""), ("NPM_CONFIG_CACHE", "")]),
+        )
     }],
     root_files: NPM_LOCK_FILES,
     ..client(&["npm"], "npm")
@@ -36,21 +56,90 @@ pub static PNPM: Client = Client {
     is_shown_by: |project| {
         project.has_any(PNPM_ROOT_FILES) || project.pinned_version("pnpm").is_some()
     },
-    caches: &[Cache {
-        title: "store",
+    caches: &[
+        Cache {
+            variables: &[
+                ("PNPM_CONFIG_STORE_DIR", ""),
+                ("npm_config_store_dir", ""),
+                ("PNPM_HOME", "store"),
+                ("XDG_DATA_HOME", "pnpm/store"),
+            ],
+            setting: "store-dir",
+            on_macos: "Library/pnpm/store",
+            ..Cache::new(
+                "store",
+                ".local/share/pnpm/store",
+                OwnCache {
+                    named_in: Some("node_modules/.modules.yaml"),
+                    ..for_pnpm(
+                        "pnpm/store",
+                        &[("PNPM_CONFIG_STORE_DIR", "")],
+                        "npm_config_store_dir",
+                    )
+                },
+            )
+        },
+        Cache {
+            variables: &[
+                ("PNPM_CONFIG_CACHE_DIR", ""),
+                ("npm_config_cache_dir", ""),
+                ("XDG_CACHE_HOME", "pnpm"),
+            ],
+            setting: "cache-dir",
+            on_macos: "Library/Caches/pnpm",
+            ..Cache::new(
+                "cache",
+                ".cache/pnpm",
+                for_pnpm(
+                    "pnpm/cache",
+                    &[("PNPM_CONFIG_CACHE_DIR", "")],
+                    "npm_config_cache_dir",
+                ),
+            )
+        },
+        Cache {
+            variables: &[
+                ("PNPM_CONFIG_STATE_DIR", ""),
+                ("npm_config_state_dir", ""),
+                ("XDG_STATE_HOME", "pnpm"),
+            ],
+            setting: "state-dir",
+            ..Cache::new(
+                "state",
+                ".local/state/pnpm",
+                for_pnpm(
+                    "pnpm/state",
+                    &[("PNPM_CONFIG_STATE_DIR", "")],
+                    "npm_config_state_dir",
+                ),
+            )
+        },
+    ],
+    proxy_use: ProxyUse {
         variables: &[
-            ("PNPM_CONFIG_STORE_DIR", ""),
-            ("npm_config_store_dir", ""),
-            ("PNPM_HOME", "store"),
-            ("XDG_DATA_HOME", "pnpm/store"),
+            "npm_config_https_proxy",
+            "npm_config_proxy",
+            "PNPM_CONFIG_HTTPS_PROXY",
+            "PNPM_CONFIG_HTTP_PROXY",
         ],
-        mark: "store-dir",
-        on_linux: ".local/share/pnpm/store",
-        on_macos: "Library/pnpm/store",
-    }],
+        exception_variables: &["npm_config_noproxy", "PNPM_CONFIG_NO_PROXY"],
+        ..FROM_NPMRC
+    },
     root_files: PNPM_ROOT_FILES,
     ..client(&["pnpm"], "pnpm")
 };
+
+/// pnpm 10 takes npm's spelling of the variable, at which npm warns.
+const fn for_pnpm(
+    folder: &'static str,
+    variables: &'static [(&'static str, &'static str)],
+    for_old_versions: &'static str,
+) -> OwnCache {
+    OwnCache {
+        in_wrappers: Some((PNPM_WRAPPERS, for_old_versions)),
+        ..OwnCache::new(folder, variables)
+    }
+}
 
 pub(super) static RECENT_PNPM: Client = Client {
     programs: &["pnpm"],
@@ -66,6 +155,15 @@ pub(super) static RECENT_PNPM: Client = Client {
 };
 
 pub static YARN: Client = Client {
+    proxy_use: ProxyUse {
+        variables: &[
+            "YARN_HTTPS_PROXY",
+            "npm_config_https_proxy",
+            "npm_config_proxy",
+        ],
+        exception_variables: &[],
+        ..FROM_NPMRC
+    },
     programs: &["yarn"],
     is_shown_by: |project| {
         let is_some_yarn =
@@ -83,29 +181,57 @@ pub static BERRY: Client = Client {
     public_hosts: &["registry.yarnpkg.com"],
     caches: &[
         Cache {
-            title: "cache",
             variables: &[("YARN_GLOBAL_FOLDER", ""), ("XDG_DATA_HOME", "yarn/berry")],
-            mark: "globalFolder",
-            on_linux: ".yarn/berry",
-            on_macos: ".yarn/berry",
+            setting: "globalFolder",
+            ..Cache::new(
+                "cache",
+                ".yarn/berry",
+                OwnCache {
+                    links: &["cache/*.zip"],
+                    ..OwnCache::new("berry", &[("YARN_GLOBAL_FOLDER", "")])
+                },
+            )
         },
         Cache {
-            title: "temporary folder",
             variables: &[("TMPDIR", "")],
-            mark: "",
-            on_linux: "/tmp",
-            on_macos: "/tmp",
+            ..Cache::new(
+                "temporary folder",
+                "/tmp",
+                OwnCache {
+                    in_wrappers: Some((YARN_WRAPPERS, "TMPDIR")),
+                    ..OwnCache::new("tmp", &[])
+                },
+            )
         },
     ],
     root_files: &["yarn.lock"],
-    own_proxy: Some(OwnProxy {
-        setting: "httpsProxy",
-        variables: &["YARN_HTTPS_PROXY", "YARN_PLUGINS"],
-    }),
+    proxy_use: ProxyUse {
+        by_hand: Some("add httpsProxy: \"${HTTPS_PROXY:-}\" to the project's .yarnrc.yml"),
+        variables: &["YARN_HTTPS_PROXY"],
+        reads_ranges: false,
+        ..ProxyUse::USUAL
+    },
     ..client(&["berry", "yarn-berry"], "Yarn Berry")
 };
 
 pub static BUN: Client = Client {
+    proxy_use: NO_SETTING,
+    caches: &[Cache {
+        variables: &[
+            ("BUN_INSTALL_CACHE_DIR", ""),
+            ("BUN_INSTALL", "install/cache"),
+            ("XDG_CACHE_HOME", ".bun/install/cache"),
+        ],
+        setting: "install.cache.dir",
+        ..Cache::new(
+            "cache",
+            ".bun/install/cache",
+            OwnCache {
+                links: &["*@@@*", "@*/*@@@*"],
+                ..OwnCache::new("bun", &[("BUN_INSTALL_CACHE_DIR", "")])
+            },
+        )
+    }],
     is_shown_by: |project| {
         project.has_any(&["bun.lock", "bun.lockb", "bunfig.toml"])
             || project.pinned_version("bun").is_some()
@@ -115,12 +241,44 @@ pub static BUN: Client = Client {
 };
 
 pub static DENO: Client = Client {
+    proxy_use: NO_SETTING,
+    caches: &[Cache {
+        variables: &[("DENO_DIR", ""), ("XDG_CACHE_HOME", "deno")],
+        on_macos: "Library/Caches/deno",
+        ..Cache::new(
+            "cache",
+            ".cache/deno",
+            OwnCache {
+                is_for_empty_only: true,
+                ..OwnCache::new("deno", &[("DENO_DIR", "")])
+            },
+        )
+    }],
     is_shown_by: |project| project.has_any(&["deno.json", "deno.jsonc", "deno.lock"]),
     root_files: &["deno.lock"],
     ..client(&["deno"], "Deno")
 };
 
 pub static COREPACK: Client = Client {
+    // Its shims have the names of the clients that it fetches.
+    programs: &["corepack", "pnpm", "yarn"],
+    caches: &[Cache {
+        variables: &[("COREPACK_HOME", ""), ("XDG_CACHE_HOME", "node/corepack")],
+        ..Cache::new(
+            "cache",
+            ".cache/node/corepack",
+            OwnCache {
+                links: &["v1/*/*", "lastKnownGood.json"],
+                ..OwnCache::new("corepack", &[("COREPACK_HOME", "")])
+            },
+        )
+    }],
+    proxy_use: ProxyUse {
+        by_hand: Some("set NODE_USE_ENV_PROXY=1 inside"),
+        variables: &["NODE_USE_ENV_PROXY"],
+        is_switch: true,
+        ..NO_SETTING
+    },
     own_token_variables: Some("COREPACK_NPM_TOKEN"),
     ..client(&["corepack"], "Corepack")
 };

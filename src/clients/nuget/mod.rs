@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crate::model::Kind::{Amount, Choice, Folder, NoProxy, Proxy, Text};
-use crate::model::{Cache, Client, Ecosystem, Owner, Place, ProxySupport, Reach};
+use crate::model::{Cache, Client, Ecosystem, OwnCache, Owner, Place, ProxySupport, Reach};
 use crate::projection::{ClientSpec, Redirect};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
@@ -23,13 +23,31 @@ pub static NUGET: Client = Client {
     without_mapping: "will ask nuget.org instead, and get a 404 or a stranger's package",
     own_token_variables: Some("NuGetPackageSourceCredentials_<name>"),
     public_hosts: &["api.nuget.org"],
-    caches: &[Cache {
-        title: "cache",
-        variables: &[("NUGET_PACKAGES", "")],
-        mark: PACKAGES_FOLDER,
-        on_linux: ".nuget/packages",
-        on_macos: ".nuget/packages",
-    }],
+    caches: &[
+        Cache {
+            variables: &[("NUGET_PACKAGES", "")],
+            setting: "globalPackagesFolder",
+            ..Cache::new(
+                "cache",
+                ".nuget/packages",
+                OwnCache {
+                    tail: Some("NUGET_FALLBACK_PACKAGES"),
+                    ..OwnCache::new("nuget/packages", &[("NUGET_PACKAGES", "")])
+                },
+            )
+        },
+        Cache {
+            variables: &[
+                ("NUGET_HTTP_CACHE_PATH", ""),
+                ("XDG_DATA_HOME", "NuGet/http-cache"),
+            ],
+            ..Cache::new(
+                "HTTP cache",
+                ".local/share/NuGet/http-cache",
+                OwnCache::new("nuget/http", &[("NUGET_HTTP_CACHE_PATH", "")]),
+            )
+        },
+    ],
     proxy_support: ProxySupport::INJECTED,
     ..Client::new(&["nuget", "dotnet"], "NuGet", Ecosystem::Nuget)
 };
@@ -44,7 +62,6 @@ pub static SPEC: ClientSpec = ClientSpec {
 
 const FILE: &str = "NuGet.Config";
 const LOGIN_PREFIX: &str = "NuGetPackageSourceCredentials_";
-const PACKAGES_FOLDER: &str = "globalPackagesFolder";
 /// The file drops the sources of all weaker ones.
 const CLEARS: &str = "clear";
 /// So many folders below the workdir are searched for a project's own file, two levels deep.
@@ -189,9 +206,7 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
             item.attribute("key").unwrap_or_default(),
             item.attribute("value").unwrap_or_default(),
         );
-        if key == PACKAGES_FOLDER {
-            out.mark(PACKAGES_FOLDER);
-        }
+
         if key.contains("://") {
             let owner = Owner::of(out.address(item.line, key).host);
             out.inert_secret(item.line, value, owner);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{TOKEN_USER, collect_lock_file, installer, pyproject_mentions};
 use crate::model::Kind::{Amount, CaFile, Flag, Folder, Names, Text};
-use crate::model::{Client, Ecosystem, Format, Owner, Reach, Scheme, UserName};
+use crate::model::{Cache, Client, Ecosystem, Format, OwnCache, Owner, Reach, Scheme, UserName};
 use crate::projection::{Channel, ClientSpec, ProjectNames, Projector, Redirect};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan, keys_of};
 use crate::secret::Label;
@@ -19,6 +19,19 @@ pub static POETRY: Client = Client {
     },
     without_mapping: "will not know the repository by that name",
     own_token_variables: Some("POETRY_HTTP_BASIC_<NAME>_USERNAME and _PASSWORD"),
+    caches: &[Cache {
+        variables: &[("POETRY_CACHE_DIR", ""), ("XDG_CACHE_HOME", "pypoetry")],
+        setting: "cache-dir",
+        on_macos: "Library/Caches/pypoetry",
+        ..Cache::new(
+            "cache",
+            ".cache/pypoetry",
+            OwnCache {
+                links: &["virtualenvs/*-py*"],
+                ..OwnCache::new("poetry", &[("POETRY_CACHE_DIR", "")])
+            },
+        )
+    }],
     root_files: &["poetry.lock"],
     ..installer(&["poetry"], "Poetry")
 };

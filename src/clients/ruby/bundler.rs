@@ -1,14 +1,16 @@
 //! Bundler, whose keys spell `.` as `__` and `-` as `___`.
 
+use crate::text::quote::Shell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::WITHOUT_MAPPING;
 use crate::clients::manifest::{self, Fetcher};
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Text};
 use crate::model::{
-    Client, Ecosystem, Importance, Owner, ProxySupport, Reach, Role, Scheme, Source,
+    Cache, Client, Ecosystem, Importance, OwnCache, Owner, ProxySupport, Reach, Role, Scheme,
+    Source,
 };
-use crate::projection::{Channel, ClientSpec, Part, Projector, Redirect};
+use crate::projection::{Channel, ClientSpec, Obstacle, Part, Projector, Redirect};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan};
 use crate::secret::{Flaw, Host};
 use crate::syntax::json::quote;
@@ -23,6 +25,11 @@ pub static BUNDLER: Client = Client {
     without_mapping: WITHOUT_MAPPING,
     own_token_variables: Some("BUNDLE_<HOST>"),
     public_hosts: &["rubygems.org", "index.rubygems.org"],
+    caches: &[Cache {
+        variables: &[("BUNDLE_PATH", ""), ("GEM_HOME", "")],
+        setting: "path",
+        ..Cache::new("folder for gems", ".gem", OwnCache::new("gems", &[]))
+    }],
     root_files: &["Gemfile", "gems.rb"],
     proxy_support: ProxySupport::INJECTED,
     ..Client::new(&["bundler", "bundle"], "Bundler", Ecosystem::Ruby)
@@ -302,4 +309,24 @@ fn diverted_names<'a>(
         }
     }
     names
+}
+
+/// Bundler installs into `GEM_HOME`. The gems that the user has installed stay on `GEM_PATH`, where a
+/// final colon stands for Ruby's own folders.
+pub fn give_gem_folder(projector: &mut Projector<'_, '_>) {
+    let cache = &BUNDLER.caches[0];
+    let Some(users) = projector.closed_cache(&BUNDLER, cache) else {
+        return;
+    };
+    let is_gem_home = users
+        == projector
+            .view
+            .outside
+            .folder_from("GEM_HOME", cache.on_linux);
+    if is_gem_home && let Some(own) = projector.own_cache(cache.own.folder) {
+        let own = Shell::Posix.word(&own);
+        projector.serve(Ecosystem::Ruby);
+        projector.inside(&format!("if [ \"${{GEM_HOME-}}\" != {own} ]; then\n  give GEM_PATH \"${{GEM_HOME:+$GEM_HOME:}}${{GEM_PATH:+$GEM_PATH:}}\"{own}:\n  give GEM_HOME {own}\nfi\n"));
+        projector.mend(&BUNDLER, Obstacle::Cache(cache.title));
+    }
 }

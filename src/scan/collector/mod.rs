@@ -7,7 +7,7 @@ pub use settings::{ANY_SWITCH, Allowed, keys_of};
 
 use crate::machine::{Environment, Machine};
 use crate::model::{
-    Entry, Held, Importance, Mapping, Owner, Reach, Role, Source, Target, UserName,
+    DownloadHost, Entry, Held, Importance, Mapping, Owner, Reach, Role, Source, Target, UserName,
 };
 use crate::secret::template::{Piece, Syntax};
 use crate::secret::{Flaw, Host, Label, Scrubbed, Secret, Secrets, scrub};
@@ -17,6 +17,10 @@ use std::path::Path;
 /// A reader may hand over one long value many times, as when a file has variables or aliases.
 const MAX_BYTES_TAKEN: usize = 16 * 1024 * 1024;
 
+/// Each is compared with the next, and a project can name any number of regions.
+const MAX_DOWNLOAD_HOSTS: usize = 64;
+
+/// Takes the raw values of one source from its reader, and keeps what was checked to hold no secret.
 pub struct Collector<'a> {
     pub(super) source: &'a mut Source,
     /// Those that were read before it.
@@ -195,9 +199,17 @@ impl Collector<'_> {
         // A token in the path makes even the default host a place of the user's own.
         let is_private = host.as_ref().is_none_or(|host| ecosystem.is_private(host))
             || url == Err(Flaw::TokenInPath);
-        let download_host = host.as_ref().and_then(|host| ecosystem.download_host(host));
+        let download_host = host
+            .as_ref()
+            .and_then(|host| DownloadHost::of(host, ecosystem));
         if let Some(download_host) = download_host
             && !self.is_ignored
+            && !self
+                .source
+                .download_hosts
+                .iter()
+                .any(|(known, _)| known.host == download_host.host)
+            && self.source.download_hosts.len() < MAX_DOWNLOAD_HOSTS
         {
             let line = self.source.path().map(|_| line);
             self.source.download_hosts.push((download_host, line));

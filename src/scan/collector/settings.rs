@@ -123,7 +123,7 @@ impl Collector<'_> {
                 None
             }
             Kind::Flag | Kind::Amount | Kind::Choice(_) => kind.check(&self.expand(value)?),
-            Kind::Names | Kind::Pem => kind.check(value),
+            Kind::Names | Kind::Options(_) | Kind::Pem => kind.check(value),
         }
     }
 

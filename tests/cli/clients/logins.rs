@@ -144,11 +144,26 @@ fn a_reference_to_a_pair_stays_basic() {
 }
 
 #[test]
-fn a_dotted_property_gets_no_other_in_its_place() {
-    let home = home(&[("~/.gradle/gradle.properties", "gpr.key=SECRETone\n")]);
-    home.project(&["--token", "gpr=T"])
-        .says("credential-hidden")
-        .never_says("gprPassword");
+fn a_dotted_property_is_set_by_the_init_script_and_is_on_no_command_line() {
+    let home = home(&[
+        (
+            "~/.gradle/gradle.properties",
+            "gpr.user=ada\ngpr.key=SECRETone\n",
+        ),
+        ("build.gradle", ""),
+    ]);
+    let report = home.projected(&["--token", "ada@gpr=T"]);
+    assert_eq!(
+        (
+            report.loud().len(),
+            report.export("GRADLE_PROPERTY_GPR_KEY")
+        ),
+        (0, Some("${T}"))
+    );
+    assert!(
+        home.read("~/.cache/rp/init.gradle")
+            .contains("'gpr.key': System.getenv('GRADLE_PROPERTY_GPR_KEY')")
+    );
 }
 
 #[test]

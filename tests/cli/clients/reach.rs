@@ -209,3 +209,131 @@ fn a_maven_profile_counts_once_an_option_names_it() {
         .projected(&[]);
     assert!(home.projection().contains("<activeProfile>co"));
 }
+
+#[test]
+fn shared_storage_is_named_with_the_pattern_to_allow_and_is_not_needed_by_itself() {
+    for (registry, pattern, is_loud) in [
+        ("pkgs.dev.azure.com", "*.vsblob.vsassets.io", true),
+        (
+            "a-1.d.codeartifact.eu-west-1.amazonaws.com",
+            "*.s3.eu-west-1.amazonaws.com",
+            true,
+        ),
+        ("acme.jfrog.io", "*.s3.amazonaws.com", false),
+    ] {
+        let mut home = home(&[("~/.npmrc", &format!("@a:registry=https://{registry}/\n"))]);
+        let report = home
+            .profile(&srt(&format!("\"{registry}\""), "\".\""))
+            .report(&[]);
+        let labels = if is_loud {
+            report.loud()
+        } else {
+            report.notes()
+        };
+        assert_eq!(labels, [format!("host-blocked {pattern}")]);
+        assert!(
+            report.finding("host-blocked")["fixes"][0]
+                .as_str()
+                .unwrap()
+                .contains(&format!("--allow-host '{pattern}'"))
+        );
+        assert_eq!(report.0["needs"]["hosts"], serde_json::json!([]));
+        let allowed = home
+            .profile(&srt(&format!("\"{registry}\", \"{pattern}\""), "\".\""))
+            .report(&[]);
+        assert_eq!(allowed.findings().len(), 0);
+    }
+}
+
+#[test]
+fn each_way_round_the_proxy_is_named() {
+    let domains =
+        r#""h.test", "10.1.2.3", "localhost", "plugins.gradle.org", "repo.maven.apache.org""#;
+    let pip = "~/.config/pip/pip.conf";
+    for (client, file, text, said) in [
+        ("maven", "pom.xml", "", Some("ignores the sandbox's proxy")),
+        (
+            "gradle",
+            "build.gradle",
+            "",
+            Some("plugins-artifacts.gradle.org"),
+        ),
+        (
+            "npm",
+            "~/.npmrc",
+            "registry=https://h.test\nproxy=http://ada:SECRETone@p.test:1",
+            Some("proxy in ~/.npmrc"),
+        ),
+        (
+            "npm",
+            "~/.npmrc",
+            "registry=https://h.test\nnoproxy=a.test,.h.test",
+            Some("noproxy in ~/.npmrc"),
+        ),
+        (
+            "npm",
+            "~/.npmrc",
+            "registry=https://h.test\nnoproxy=a.test\nproxy=${HTTPS_PROXY}",
+            None,
+        ),
+        (
+            "npm",
+            "~/.npmrc",
+            "registry=http://localhost:4873",
+            Some("NO_PROXY"),
+        ),
+        ("npm", "~/.npmrc", "registry=https://10.1.2.3", None),
+        (
+            "pip",
+            pip,
+            "[global]\nindex-url = https://10.1.2.3/s",
+            Some("NO_PROXY"),
+        ),
+        (
+            "pip",
+            pip,
+            "[global]\nindex-url = https://h.test/s\nproxy = p.test:1",
+            Some("proxy in ~/.config"),
+        ),
+    ] {
+        let mut home = home(&[(file, text)]);
+        let run = home
+            .profile(&srt(domains, r#"".", "~/.npm", "~/.m2", "~/.gradle""#))
+            .run(&["--client", client]);
+        match said {
+            Some(said) => run.says(said).never_says("SECRET"),
+            None => run.never_says("-blocked"),
+        };
+    }
+}
+
+#[test]
+fn hosts_are_found_in_berrys_pins_and_behind_gradles_comments() {
+    for (file, text) in [
+        (
+            "yarn.lock",
+            "__metadata:\n  resolution: \"a@npm:1::__archiveUrl=https%3A%2F%2Ffeed.test%2Fa.tgz\"\n",
+        ),
+        (
+            "settings.gradle.kts",
+            "repositories { maven( // ours\n /* still */\n \"https://feed.test/\") }",
+        ),
+    ] {
+        let report = home(&[(file, text)]).profile(&srt("", "\".\"")).report(&[]);
+        assert_eq!(report.loud(), ["host-blocked feed.test"]);
+    }
+}
+
+#[test]
+fn pnpms_variable_for_logins_and_a_mirror_that_lifts_mavens_blocker() {
+    let lifted = "<mirrors><mirror><id>maven-default-http-blocker</id><mirrorOf>none</mirrorOf><url>http://0.0.0.0/</url></mirror></mirrors>";
+    let mut home = home(&[("~/.m2/settings.xml", &super::maven_settings(lifted))]);
+    home.set(
+        "pnpm_config__auth",
+        r#"{"https://h.test/": {"@a": {"authToken": "SECRETone"}}}"#,
+    );
+    assert_eq!(
+        home.profile("network: {mode: open}").report(&[]).loud(),
+        ["credential-hidden h.test", "mapping-hidden h.test"]
+    );
+}

@@ -77,7 +77,7 @@ fn a_token_does_not_follow_the_projects_address_for_the_name() {
 }
 
 #[test]
-fn each_fix_brings_a_mirror_back() {
+fn a_wrapper_brings_a_mirror_back() {
     for (mirror, has_token) in [
         (SOURCE, false),
         (SOURCE, true),
@@ -87,14 +87,9 @@ fn each_fix_brings_a_mirror_back() {
         let mut stage = project("'1'", has_token);
         stage
             .file(CONFIG, &[REPLACED, mirror].concat())
-            .after_eval("cargo build")
+            .bare("cargo build")
             .fails();
         assert!(stage.public.saw("index.crates.io"));
-        stage
-            .after_eval(&stage.ways_to_reach()[0])
-            .exits(0)
-            .says("Compiling widget");
-        stage.option("--fail-closed");
         assert_eq!(stage.report().loud(), [""; 0]);
         stage
             .after_eval("cargo clean && cargo build")

@@ -47,7 +47,7 @@ fn npm_gets_a_dead_end_for_a_refused_url() {
     let mut project = Project::using("npm");
     project.file("~/.npmrc", "@acme:registry=<URL>/api/npm/?key=<TOKEN>\n");
     let script = project.install.clone();
-    closes(&mut project, &script, true);
+    closes(&mut project, &script, false);
 }
 
 #[test]
@@ -89,4 +89,26 @@ fn a_mirror_of_crates_io_and_a_go_proxy() {
         "GOPROXY=http://ada:<TOKEN>@<HOST>/go\nGOSUMDB=off\n",
     );
     closes(&mut stage, "go get git.acme.test/lib@v1.0.0", true);
+}
+
+#[test]
+fn pip_and_uv_get_no_public_index_beside_one_that_they_would_skip() {
+    let url = "http://ada:<TOKEN>@<HOST>/simple/";
+    let mut stage = python::stage();
+    stage.file(
+        "~/.config/pip/pip.conf",
+        &format!("[global]\nextra-index-url = {url}\ntrusted-host = <HOST>\n"),
+    );
+    closes(
+        &mut stage,
+        "pip download --no-input --disable-pip-version-check widget",
+        true,
+    );
+
+    let mut stage = python::stage();
+    stage.file(
+        "~/.config/uv/uv.toml",
+        &format!("index-strategy = 'unsafe-best-match'\nextra-index-url = ['{url}']\n"),
+    );
+    closes(&mut stage, "echo widget | uv pip compile -", true);
 }

@@ -17,11 +17,16 @@ macro_rules! for_clients {
 
 mod aborts;
 mod cargo;
+pub mod conda;
 mod decoding;
 mod differential;
 mod fail_closed;
 mod git;
 mod go;
 mod js;
+mod jvm;
 mod npmrc_differential;
+pub mod nuget;
 mod python;
+pub mod ruby;
+mod scenarios;

@@ -5,7 +5,7 @@ use std::fs;
 use registry_preflight::text::encoding::base64_encode;
 
 use super::lab::{Lab, TOKEN};
-use crate::more_clients::{conda, nuget, ruby};
+use crate::clients::{conda, nuget, ruby};
 use crate::rig::{cargo_registry, go_proxy, npm_registry, python_index};
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -86,29 +86,6 @@ impl Stage {
             .projected(&self.options.iter().map(String::as_str).collect::<Vec<_>>())
     }
 
-    /// What each fix of `client-unreached` says to do, without its effect.
-    pub fn ways_to_reach(&self) -> Vec<String> {
-        let report = self.report();
-        let fixes = report.finding("client-unreached")["fixes"]
-            .as_array()
-            .unwrap();
-        fixes
-            .iter()
-            .map(|fix| fix.as_str().unwrap().split_once(" (").unwrap().0.to_owned())
-            .collect()
-    }
-
-    /// Adds the option that the first fix of `client-unreached` names, after which the finding must
-    /// be gone.
-    #[track_caller]
-    pub fn follow_fix(&mut self) {
-        let action = self.ways_to_reach().swap_remove(0);
-        self.option(action.strip_prefix("add ").unwrap());
-        let loud = self.report().loud();
-        let is_login = |label: &String| label.starts_with("credential-hidden");
-        assert!(loud.iter().all(is_login), "after {action}: {loud:?}");
-    }
-
     /// Makes the workdir a member of a checkout, all of which the sandbox can write.
     pub fn in_checkout(&mut self) -> &mut Self {
         let profile = PROFILE.replace("filesystem: {", "filesystem: {allow: [~/work], ");

@@ -28,7 +28,6 @@ const FILE: &str = "yarnrc.yml";
 const PLUGIN: &str = "yarn-plugin.cjs";
 const CA_FILE: &str = "yarn-ca.certs";
 
-const PROXY: &str = "httpsProxy";
 /// The section of the settings for one pattern of hosts, which is their name.
 const NETWORK: &str = "networkSettings";
 
@@ -90,9 +89,6 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let root = yaml::parse(text)?;
     collect_registry(&root, None, out);
     for (key, node) in root.entries() {
-        if let Some(mark) = [PROXY, "globalFolder"].into_iter().find(|own| *own == key) {
-            out.mark(mark);
-        }
         match key {
             "npmScopes" => {
                 for (scope, registry) in node.entries() {

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{BERRY, CA_FILE, FILE, NETWORK, PLUGIN, PLUGINS, PROXY, YARNRC};
+use super::{BERRY, CA_FILE, FILE, NETWORK, PLUGIN, PLUGINS, YARNRC};
 use crate::clients::js::npmrc::reader::key_of;
 use crate::clients::js::npmrc::writer::first_loss;
 use crate::clients::wrapper;
@@ -47,11 +47,7 @@ pub fn can_load_plugin(projector: &Projector<'_, '_>) -> bool {
 pub(super) fn project(projector: &mut Projector<'_, '_>) {
     let layers = projector.hidden_sources(&[&YARNRC]);
     let must_shield = projector.has_exported(YARN_1_ONLY);
-    if layers.is_empty()
-        && !must_shield
-        && !projector.forwards_tokens()
-        && !projector.is_under_run()
-    {
+    if layers.is_empty() && !must_shield && !projector.forwards_tokens() {
         return;
     }
     let may_run = projector.may_run(&BERRY);
@@ -64,24 +60,14 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     let kept = projector.admit_each(&winners, Channel::InHeader);
     let mappings: Vec<&Mapping> = kept.iter().map(|kept| kept.mapping).collect();
     let logins = add_forwarded(projector, &mappings, &mut tokens);
-    let mut text = render_registries(&mappings, &tokens) + &render_settings(&settings);
-    if projector.is_under_run()
-        && !projector
-            .sources(&[&YARNRC])
-            .iter()
-            .any(|own| own.has_mark(PROXY) && !projector.is_hidden(own))
-    {
-        text += &format!("{PROXY}: \"${{HTTPS_PROXY:-}}\"\n");
-    }
+    let text = render_registries(&mappings, &tokens) + &render_settings(&settings);
 
     let lost_setting = settings
         .iter()
         .find(|(setting, _)| !setting.is_minor || projector.is_under_run());
     let loss = first_loss(projector, &mappings, &logins, &[&YARNRC])
         .or(lost_setting.map(|(setting, _)| (setting.entry, None)));
-    let is_loaded = may_run
-        && (loss.is_some() || must_shield || projector.is_under_run())
-        && can_load_plugin(projector);
+    let is_loaded = may_run && (loss.is_some() || must_shield) && can_load_plugin(projector);
     projector.offer(FILE, &text, is_loaded);
     if is_loaded {
         projector.write(PLUGIN, PLUGIN_CODE);

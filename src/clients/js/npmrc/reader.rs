@@ -220,11 +220,7 @@ fn collect_other(pair: &Pair<'_>, out: &mut Collector<'_>) {
         list,
         ..
     } = *pair;
-    match key {
-        "cache" => out.mark("cache"),
-        "store-dir" => out.mark("store-dir"),
-        _ => {}
-    }
+
     if (is_named_like_a_secret(key) && value.parse::<bool>().is_err()) || key == "otp" {
         out.learn(value);
     }

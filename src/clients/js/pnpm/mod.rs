@@ -4,7 +4,7 @@ mod writer;
 
 use std::path::Path;
 
-use super::clients::{PNPM, RECENT_PNPM};
+use super::clients::{PNPM, PNPM_WRAPPERS, RECENT_PNPM};
 use super::npmrc::keys::{IMPLIED, SETTINGS, is_known};
 use super::npmrc::reader::{collect_plain, scoped_mapping};
 use super::npmrc::sources::{PNPM_RC, npmrc};
@@ -18,7 +18,13 @@ pub static SPEC: ClientSpec = ClientSpec {
     clients: &[&PNPM, &RECENT_PNPM],
     find,
     project: writer::project,
-    files: &[OWN_FILE, OLD_FILE, TOKEN_HELPER, WRAPPERS[0], WRAPPERS[1]],
+    files: &[
+        OWN_FILE,
+        OLD_FILE,
+        TOKEN_HELPER,
+        PNPM_WRAPPERS[0],
+        PNPM_WRAPPERS[1],
+    ],
     redirects: &[
         &USERCONFIG[0],
         &USERCONFIG[1],
@@ -29,7 +35,6 @@ pub static SPEC: ClientSpec = ClientSpec {
 
 const OWN_FILE: &str = "pnpm-npmrc";
 const OLD_FILE: &str = "pnpm10-npmrc";
-const WRAPPERS: [&str; 2] = ["bin/pnpm", "bin/pnpx"];
 const TOKEN_HELPER: &str = "pnpm-login";
 
 /// In pnpm 11 and later, each of these beats `NPM_CONFIG_USERCONFIG`.

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     AUTH, CONFIG, MOVED_NPMRC, OLD_FILE, OWN_FILE, TOKEN_HELPER, USERCONFIG, VARIABLE,
-    VARIABLE_PREFIX, WRAPPERS,
+    VARIABLE_PREFIX,
 };
-use crate::clients::js::clients::{PNPM, RECENT_PNPM};
+use crate::clients::js::clients::{PNPM, PNPM_WRAPPERS, RECENT_PNPM};
 use crate::clients::js::npmrc::keys::IMPLIED;
 use crate::clients::js::npmrc::sources::{
     CA_FILE, NPMRC, PNPM_RC, SHARED_FILE, may_share, user_layers, userconfig_lines,
@@ -39,7 +39,7 @@ fn project_for_old_versions(projector: &mut Projector<'_, '_>) {
     let Some(own) = render(projector, &layers, Audience::default()) else {
         return;
     };
-    if wrapper::set_for(projector, &WRAPPERS, &userconfig_lines(OLD_FILE)) {
+    if wrapper::set_for(projector, PNPM_WRAPPERS, &userconfig_lines(OLD_FILE)) {
         projector.write(OLD_FILE, &own.text);
     } else if let Some(mapping) = rc.mappings.iter().find(|mapping| mapping.is_private) {
         projector.unreached(

@@ -4,7 +4,7 @@ mod preload;
 
 use std::collections::BTreeSet;
 
-use super::clients::{BERRY, YARN};
+use super::clients::{BERRY, YARN, YARN_WRAPPERS};
 use super::npmrc::sources::{NPMRC, SHARED_FILE, YARNRC, may_share, user_layers, userconfig_lines};
 use super::npmrc::writer::{Audience, Npmrc, render};
 use crate::clients::wrapper;
@@ -18,15 +18,14 @@ pub static SPEC: ClientSpec = ClientSpec {
         scan.project_files(&YARNRC, ".yarnrc");
     },
     project,
-    files: &[FILE, preload::SCRIPT, WRAPPERS[0], WRAPPERS[1]],
+    files: &[FILE, preload::SCRIPT, YARN_WRAPPERS[0], YARN_WRAPPERS[1]],
     redirects: &[&preload::NODE_OPTIONS],
 };
 
 const FILE: &str = "yarn-npmrc";
-const WRAPPERS: [&str; 2] = ["bin/yarn", "bin/yarnpkg"];
 
 fn project(projector: &mut Projector<'_, '_>) {
-    preload::project(projector, &WRAPPERS);
+    preload::project(projector);
     let own = projector.hidden_sources(&[&YARNRC]);
     if own.is_empty() && projector.written(SHARED_FILE).is_none() {
         return;
@@ -56,7 +55,7 @@ fn project(projector: &mut Projector<'_, '_>) {
     if !may_run || has_it_all {
         return;
     }
-    if wrapper::set_for(projector, &WRAPPERS, &userconfig_lines(FILE)) {
+    if wrapper::set_for(projector, YARN_WRAPPERS, &userconfig_lines(FILE)) {
         projector.write(FILE, &npmrc.text);
     } else if !is_shared
         && let Some(mapping) = own

@@ -2,6 +2,7 @@
 //! theirs skips it. Under `run`, a script that Node loads first makes such a file read as empty.
 
 use crate::clients::js::berry;
+use crate::clients::js::clients::YARN_WRAPPERS;
 use crate::clients::js::npmrc::sources::{NPMRC, UNMOVED, YARNRC};
 use crate::clients::wrapper;
 use crate::model::{Control, Source};
@@ -47,7 +48,7 @@ if (/\/(yarn|corepack)[^/]*$|\/\.yarn\/releases\//.test(process.argv[1])) {
 const WITH_PRELOAD: &str = r#"export NODE_OPTIONS="${NODE_OPTIONS:+$NODE_OPTIONS }--require=\"$dir/yarn-preload.cjs\""
 "#;
 
-pub(super) fn project(projector: &mut Projector<'_, '_>, wrappers: &[&'static str]) {
+pub(super) fn project(projector: &mut Projector<'_, '_>) {
     let view = projector.view;
     if !projector.is_under_run() || view.outside.control_of(view.request.dir) != Control::User {
         return;
@@ -64,7 +65,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>, wrappers: &[&'static st
     let passes = view.policy.variable(NODE_OPTIONS.variable).is_none();
     if passes && NODE_OPTIONS.fits(view.request.dir) {
         projector.redirect(&NODE_OPTIONS);
-    } else if !wrapper::set_for(projector, wrappers, WITH_PRELOAD) {
+    } else if !wrapper::set_for(projector, YARN_WRAPPERS, WITH_PRELOAD) {
         return;
     }
     projector.write(SCRIPT, &format!("const NAMES = {NAMES:?};\n{CODE}"));

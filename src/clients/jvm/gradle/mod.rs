@@ -1,38 +1,61 @@
 //! Gradle. Properties have variables of their own. Init scripts are code, and are never copied.
 
+pub(super) mod inside;
 mod script;
 mod tokens;
 mod writer;
 
 use std::collections::BTreeMap;
 
-use super::{CENTRAL, WITHOUT_MAPPING, mentions_a_repository};
-use crate::model::{Cache, Client, Ecosystem, Owner, Reach, Scheme};
+use super::inside::TRUST_STORE;
+use super::{CENTRAL, PROXY_USE, WITHOUT_MAPPING, mentions_a_repository};
+use crate::model::Kind::{Amount, Choice, Flag, Options, Path, Proxy, Text};
+use crate::model::{Cache, Client, Ecosystem, OwnCache, Owner, ProxyUse, Reach, Scheme};
 use crate::projection::ClientSpec;
-use crate::scan::{Collector, Reader, Scan};
-use crate::secret::{Flaw, Label};
+use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan};
+use crate::secret::Label;
 use crate::syntax::{Pair, Problem, properties};
-use crate::text::is_variable_name;
 
 pub static GRADLE: Client = Client {
     // `./gradlew` needs only a JVM.
     programs: &["gradle", "java"],
     is_shown_by: |project| project.has_any(&BUILD_FILES),
     without_mapping: WITHOUT_MAPPING,
-    own_token_variables: Some(
-        "ORG_GRADLE_PROJECT_<property> (or, for one with a dot, -P<property>)",
-    ),
+    own_token_variables: Some("ORG_GRADLE_PROJECT_<property>"),
     public_hosts: CENTRAL,
-    caches: &[Cache {
-        title: "cache",
-        variables: &[("GRADLE_USER_HOME", "caches")],
-        mark: "",
-        on_linux: ".gradle/caches",
-        on_macos: ".gradle/caches",
-    }],
+    caches: &[
+        in_home("caches", ".gradle/caches", &[(HOME, "caches")]),
+        in_home("daemon's folder", ".gradle/daemon", &[(HOME, "daemon")]),
+        in_home("native libraries", ".gradle/native", &[(HOME, "native")]),
+        in_home("wrapper's folder", ".gradle/wrapper", &[(HOME, "wrapper")]),
+    ],
+    cache_advice: Some(
+        "set GRADLE_USER_HOME to a folder that the sandbox can write, with links to the gradle.properties and init.d of your own",
+    ),
+    proxy_use: ProxyUse {
+        by_hand: Some(
+            "add -Dhttps.proxyHost and -Dhttps.proxyPort from $HTTPS_PROXY to GRADLE_OPTS inside",
+        ),
+        variables: &["JAVA_TOOL_OPTIONS"],
+        needs_own_sockets: true,
+        ..PROXY_USE
+    },
     root_files: &["settings.gradle", "settings.gradle.kts"],
     ..Client::new(&["gradle"], "Gradle", Ecosystem::Gradle)
 };
+
+const HOME: &str = "GRADLE_USER_HOME";
+
+const fn in_home(
+    title: &'static str,
+    usual: &'static str,
+    variables: &'static [(&'static str, &'static str)],
+) -> Cache {
+    Cache {
+        variables,
+        ..Cache::new(title, usual, OwnCache::new("gradle", &[]))
+    }
+}
 
 /// The project's own launcher, which `PATH` does not lead to.
 static GRADLEW: Client = Client {
@@ -70,11 +93,33 @@ static PROPERTIES: Reader = Reader::new(&[&GRADLE], collect_file)
         ("native", true),
         ("jdks", true),
     ]);
-static SCRIPT: Reader = Reader::new(&[&GRADLE], script::collect)
+static SCRIPT: Reader = Reader::new(&[&GRADLE], collect_init_script)
     .aborts(&[&GRADLE])
     .skips_devices();
 static BUILD: Reader = Reader::new(&[&GRADLE], script::collect);
 static VARIABLE: Reader = Reader::new(&[&GRADLE], collect_variable);
+
+#[rustfmt::skip]
+const SETTINGS: Allowed = [
+    &[ANY_SWITCH, ("org.gradle.dependency.verification", Choice(&["strict", "lenient", "off"]))],
+    &[
+        ("org.gradle.daemon org.gradle.parallel org.gradle.caching org.gradle.configuration-cache", Flag),
+        ("org.gradle.configureondemand org.gradle.vfs.watch", Flag),
+        ("org.gradle.workers.max org.gradle.daemon.idletimeout", Amount),
+        ("org.gradle.console", Choice(&["auto", "plain", "rich", "verbose", "colored"])),
+        ("org.gradle.warning.mode", Choice(&["all", "fail", "summary", "none"])),
+        ("org.gradle.logging.level", Choice(&["quiet", "warn", "lifecycle", "info", "debug"])),
+        ("org.gradle.priority", Choice(&["low", "normal"])),
+        ("org.gradle.java.home org.gradle.java.installations.paths", Path),
+        (TRUST_STORE, Path),
+        ("org.gradle.jvmargs kotlin.daemon.jvmargs", Options(&[
+            "-Xmx", "-Xms", "-Xss", "-XX:MaxMetaspaceSize=", "-XX:+UseParallelGC", "-XX:+UseG1GC",
+            "-XX:+HeapDumpOnOutOfMemoryError", "-Dfile.encoding=",
+        ])),
+        ("systemProp.https.proxyHost systemProp.http.proxyHost", Proxy),
+        ("build-logic", Text),
+    ],
+];
 
 /// What a property's name ends in. The rest is the repository's name.
 const URL_ENDINGS: [&str; 4] = ["contexturl", "repourl", "url", "uri"];
@@ -107,7 +152,7 @@ const UNRELATED_STARTS: [&str; 4] = ["systemprop.", "org.gradle.", "signing", "s
 const WRAPPER_SECRETS: [&str; 2] = ["wrapperpassword", "wrappertoken"];
 
 fn find(scan: &mut Scan<'_>) {
-    let folder = scan.movable("GRADLE_USER_HOME", ".gradle");
+    let folder = scan.movable(HOME, ".gradle");
     scan.file(&SCRIPT, folder.join("init.gradle"));
     scan.file(&SCRIPT, folder.join("init.gradle.kts"));
     let init_d = folder.join("init.d");
@@ -126,6 +171,12 @@ fn find(scan: &mut Scan<'_>) {
         scan.project_files(&BUILD, name);
     }
     scan.variables(&VARIABLE, |name| name.starts_with(PREFIX));
+}
+
+/// Only the repositories of an init script are carried, and never its code.
+fn collect_init_script(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    out.setting(1, &SETTINGS, "build-logic", &[]);
+    script::collect(text, out)
 }
 
 fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
@@ -167,29 +218,42 @@ fn collect_property(pair: &Pair, others: &BTreeMap<&str, &str>, out: &mut Collec
         || !(out.is_trusted() || speaks_of_a_repository(&lower, value));
     let is_url = value.contains("://");
     match stem(key, &SECRET_ENDINGS) {
-        _ if value.parse::<bool>().is_ok() => {}
+        _ if value.parse::<bool>().is_ok() => collect_setting(pair, out),
         Some(_) if WRAPPER_SECRETS.iter().any(|ending| lower.ends_with(ending)) => {
             out.credential(line, "", value, Owner::Unknown);
         }
         Some(_) if lower.ends_with("proxypassword") => {
             out.inert_secret(line, value, Owner::Unknown)
         }
-        Some(_) if is_unrelated => out.learn(value),
+        Some(_) if is_unrelated => {
+            out.learn(value);
+            out.leave_out(line);
+        }
         // A webhook's address, for one.
         Some(_) if is_url => out.inert_secret(line, value, Owner::Unknown),
         Some(name) => collect_login(pair, name, others, out),
-        None if is_url && is_unrelated => out.inert_address(line, value),
+        None if is_url && is_unrelated => {
+            out.inert_address(line, value);
+            out.leave_out(line);
+        }
         None if is_url => {
             let name = stem(key, &URL_ENDINGS).unwrap_or(key);
-            let mapping = out
-                .mapping(line, "property", value, Reach::Some)
+            out.mapping(line, "property", value, Reach::Some)
                 .named(Some(name))
                 .in_section(key);
-            if !is_variable_name(key) && mapping.target.is_ok() {
-                mapping.target = Err(Flaw::Unexportable);
-            }
         }
-        None => {}
+        // A name goes with its password, and a proxy's other parts with its host.
+        None if USER_ENDINGS.iter().any(|ending| key.ends_with(ending))
+            || lower.ends_with("proxyport")
+            || lower.ends_with("nonproxyhosts") => {}
+        None => collect_setting(pair, out),
+    }
+}
+
+fn collect_setting(pair: &Pair, out: &mut Collector<'_>) {
+    // A build's own properties reach it anyway, and only a proxy among them matters here.
+    if out.path().is_some() && (out.is_trusted() || pair.key.ends_with(".proxyHost")) {
+        out.setting(pair.line, &SETTINGS, &pair.key, &[pair.value.trim()]);
     }
 }
 
@@ -208,7 +272,7 @@ fn collect_login(pair: &Pair, name: &str, others: &BTreeMap<&str, &str>, out: &m
     ) else {
         return;
     };
-    login.property = Label::name(&pair.key).filter(|key| is_variable_name(key));
+    login.property = Label::name(&pair.key);
     // Only the build's code says how it sends a secret that has no name beside it.
     if user.is_empty() {
         login.sent_as(Scheme::Unknown);

@@ -1,5 +1,6 @@
 //! Gradle's variables, and an init script with the repositories of the hidden ones.
 
+use crate::text::quote::Shell;
 use std::collections::BTreeMap;
 
 use super::{
@@ -21,62 +22,128 @@ const ADD_REPOSITORIES: &str = "settingsEvaluated { settings ->
 }
 ";
 
+/// A property that no variable can be named after, such as `gpr.key`, and the variable that holds it.
+type Dotted = Vec<(String, String)>;
+
+/// A property on the command line still wins.
+const SET_PROPERTIES: &str = "dotted.findAll { name, value -> value != null && !startParameter.projectProperties.containsKey(name) }.each { name, value ->
+    gradle.beforeSettings { settings -> settings.ext.set(name, value) }
+    gradle.beforeProject { project -> project.ext.set(name, value) }
+}
+";
+
 pub(super) fn project(projector: &mut Projector<'_, '_>) {
     let sources = projector.sources(&[&PROPERTIES, &VARIABLE]);
     let mut properties = projector.winners(&sources, |mapping| &mapping.section);
     properties.retain(|mapping| projector.hides(mapping.entry));
+    let mut options = Vec::new();
+    let mut lost = None;
     for kept in projector.admit_each(&properties, Channel::None) {
-        projector.export_text(&format!("{PREFIX}{}", kept.mapping.section), kept.spelled());
+        let name = &kept.mapping.section;
+        if is_variable_name(name) {
+            projector.export_text(&format!("{PREFIX}{name}"), kept.spelled());
+        } else {
+            options.push(option(name, kept.spelled()));
+            lost = lost.or(Some(kept.mapping));
+        }
     }
-    project_scripts(projector);
-    export_tokens(projector);
-}
+    let hidden = projector.hidden_sources(&[&PROPERTIES]);
+    for (setting, values) in projector.settings(&hidden, "") {
+        options.push(option(&setting.key, &values.concat()));
+    }
 
-fn project_scripts(projector: &mut Projector<'_, '_>) {
     let hidden = projector.hidden_sources(&[&SCRIPT]);
     let mappings: Vec<&Mapping> = hidden.iter().flat_map(|source| &source.mappings).collect();
-    let kept = projector.admit_list(&mappings, Channel::Referenced);
-    let Some(first) = kept
+    let mut repositories = projector.admit_list(&mappings, Channel::Referenced);
+    let first = repositories
         .iter()
         .map(|kept| kept.mapping)
-        .find(|mapping| mapping.is_private)
-    else {
-        return;
-    };
-    let is_wrapped = projector.view.outside.has_program("gradle")
-        && wrapper::wrap(
-            projector,
-            &[WRAPPER],
-            "exec \"$real\" -I \"$dir/init.gradle\" \"$@\"\n",
-        );
-    projector.offer(
-        FILE,
-        &init_script(&kept),
-        is_wrapped || projector.uses(&GRADLE),
-    );
-    let has_own_launcher = projector.uses(&GRADLEW);
-    if is_wrapped && !has_own_launcher {
-        return;
+        .find(|mapping| mapping.is_private);
+    if first.is_none() {
+        repositories.clear();
     }
-    let program = if has_own_launcher {
-        "./gradlew"
+    let (dotted, login) = export_tokens(projector);
+    let script = init_script(&repositories, &dotted);
+    if !deliver(projector, &options.join(" "), &script) {
+        let mapping = first.or(lost).map(|own| (own.entry, own.host.as_ref()));
+        if let Some((entry, host)) = mapping.or(login.map(|own| (own.entry, own.host.as_ref()))) {
+            let program = if projector.uses(&GRADLEW) {
+                "./gradlew"
+            } else {
+                "gradle"
+            };
+            let init = if script.is_empty() {
+                String::new()
+            } else {
+                format!(" -I {}", projector.shown_path(FILE))
+            };
+            let command = format!(
+                "{program}{init}{} ...",
+                String::from_iter(options.iter().map(|option| format!(" {option}")))
+            );
+            let why = "no variable adds an init script or a property with a dot, and no wrapper is in the way";
+            projector.unreached(
+                &GRADLE,
+                entry,
+                host,
+                why,
+                vec![wrapper::for_one_command(command), wrapper::by_run()],
+            );
+        }
+    }
+}
+
+/// A property as an option of the JVM, quoted as Gradle's launcher wants it.
+fn option(key: &str, value: &str) -> String {
+    let name = match key.strip_prefix("systemProp.") {
+        Some(name) => name.to_owned(),
+        None if key.starts_with("org.gradle.") => key.to_owned(),
+        None => format!("org.gradle.project.{key}"),
+    };
+    Shell::Posix.word(&format!("-D{name}={value}"))
+}
+
+/// Hands over the options and the init script. Says whether every launcher in use gets them.
+fn deliver(projector: &mut Projector<'_, '_>, options: &str, script: &str) -> bool {
+    if options.is_empty() && script.is_empty() {
+        return true;
+    }
+    let quoted = Shell::Posix.word(options);
+    let is_under_run = projector.is_under_run();
+    if is_under_run && !options.is_empty() {
+        projector.inside(&format!("add GRADLE_OPTS {quoted}\n"));
+    }
+    // Gradle then gets a home of its own, which has the script.
+    let has_home = is_under_run && projector.view.request.cache.is_some();
+    if is_under_run && (has_home || script.is_empty()) {
+        if !script.is_empty() {
+            projector.write(FILE, script);
+        }
+        return true;
+    }
+    let mut body = String::new();
+    if !is_under_run && !options.is_empty() {
+        body += &format!("export GRADLE_OPTS=\"${{GRADLE_OPTS-}} \"{quoted}\n");
+    }
+    body += if script.is_empty() {
+        "exec \"$real\" \"$@\"\n"
     } else {
-        "gradle"
+        "exec \"$real\" -I \"$dir/init.gradle\" \"$@\"\n"
     };
-    let mut ways = vec![wrapper::for_one_command(format!(
-        "{program} -I {} ...",
-        projector.shown_path(FILE)
-    ))];
-    if !has_own_launcher {
-        ways.push(wrapper::by_run());
+    let has_own_launcher = projector.uses(&GRADLEW);
+    let may_run = projector.view.outside.has_program("gradle")
+        || (projector.uses(&GRADLE) && !has_own_launcher);
+    let is_wrapped = may_run && projector.has_gain() && wrapper::wrap(projector, &[WRAPPER], &body);
+    if !script.is_empty() {
+        projector.offer(FILE, script, is_wrapped || projector.uses(&GRADLE));
     }
-    let why = "an init script is code, and no variable adds one";
-    projector.unreached(&GRADLE, first.entry, first.host.as_ref(), why, ways);
+    is_wrapped && !has_own_launcher
 }
 
 /// Sets the very properties that the user's file has for the name, or else the pair that Gradle
-/// itself looks up. A property such as `gpr.key` has no variable, and no other would be read.
-fn export_tokens(projector: &mut Projector<'_, '_>) {
+/// itself looks up. Returns those that the init script has to set, and the first login among them.
+fn export_tokens<'a>(projector: &mut Projector<'a, '_>) -> (Dotted, Option<&'a Credential>) {
+    let (mut dotted, mut first) = (Dotted::new(), None);
     let formats: &[&Format] = &[&SCRIPT, &PROPERTIES, &VARIABLE, &BUILD];
     let mut logins: BTreeMap<String, &Credential> = BTreeMap::new();
     for source in projector.sources(&[&PROPERTIES, &VARIABLE]) {
@@ -100,7 +167,10 @@ fn export_tokens(projector: &mut Projector<'_, '_>) {
     };
     for named in projector.named_tokens(formats, Channel::Exported, is_safe) {
         let property = property_of(named.name).unwrap_or_default();
-        projector.export(&format!("{PREFIX}{property}"), vec![named.token.part()]);
+        if !is_variable_name(&property) {
+            first = first.or(logins.get(&env_name(named.name)).copied());
+        }
+        set_property(projector, &property, named.token.part(), &mut dotted);
         let user_property = match logins.get(&env_name(named.name)) {
             Some(login) if !login.key.is_empty() => {
                 login.name().map(|name| format!("{name}{}", login.key))
@@ -109,16 +179,45 @@ fn export_tokens(projector: &mut Projector<'_, '_>) {
                 .strip_suffix("Password")
                 .map(|name| format!("{name}{}", USER_ENDINGS[0])),
         };
-        if let Some(user_property) = user_property.filter(|name| is_variable_name(name)) {
-            projector.export(
-                &format!("{PREFIX}{user_property}"),
-                vec![named.token.user_or(TOKEN_USER)],
+        if let Some(name) = user_property {
+            set_property(
+                projector,
+                &name,
+                named.token.user_or(TOKEN_USER),
+                &mut dotted,
             );
         }
     }
+    (dotted, first)
 }
 
-fn init_script(kept: &[Kept<'_>]) -> String {
+/// The value of a dotted property goes in a variable too, so that it is on no command line.
+fn set_property(projector: &mut Projector<'_, '_>, name: &str, value: Part, dotted: &mut Dotted) {
+    let mut variable = format!("{PREFIX}{name}");
+    if !is_variable_name(name) {
+        variable = format!("GRADLE_PROPERTY_{}", env_name(name));
+        dotted.push((name.to_owned(), variable.clone()));
+    }
+    projector.export(&variable, vec![value]);
+}
+
+fn init_script(repositories: &[Kept<'_>], dotted: &Dotted) -> String {
+    let mut script = if repositories.is_empty() {
+        String::new()
+    } else {
+        adding(repositories)
+    };
+    if !dotted.is_empty() {
+        let pairs: Vec<String> = dotted
+            .iter()
+            .map(|(name, variable)| format!("'{name}': System.getenv('{variable}')"))
+            .collect();
+        script += &format!("def dotted = [{}]\n{SET_PROPERTIES}", pairs.join(", "));
+    }
+    script
+}
+
+fn adding(kept: &[Kept<'_>]) -> String {
     let mut script = "def addTo = { repositories ->\n".to_owned();
     for kept in kept {
         let mut fields = vec![("url", format!("'{}'", kept.spelled()))];

@@ -1,5 +1,6 @@
 //! Where Maven's settings are.
 
+pub(super) mod inside;
 mod logins;
 mod reader;
 mod servers;
@@ -8,8 +9,10 @@ mod xml;
 
 use std::path::Path;
 
-use super::{CENTRAL, WITHOUT_MAPPING};
-use crate::model::{Cache, Client, Ecosystem, Kind, Place};
+use super::{CENTRAL, PROXY_USE, WITHOUT_MAPPING};
+use crate::model::{
+    Cache, Client, Ecosystem, Kind, OwnCache, Place, ProxySupport, ProxyUse, Spelling,
+};
 use crate::projection::ClientSpec;
 use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
@@ -23,12 +26,23 @@ pub static MAVEN: Client = Client {
     without_mapping: WITHOUT_MAPPING,
     public_hosts: CENTRAL,
     caches: &[Cache {
-        title: "cache",
-        variables: &[],
-        mark: LOCAL_REPOSITORY,
-        on_linux: ".m2/repository",
-        on_macos: ".m2/repository",
+        setting: LOCAL_REPOSITORY,
+        ..Cache::new(
+            "local repository",
+            ".m2/repository",
+            OwnCache::new("maven/repository", &[]),
+        )
     }],
+    cache_advice: Some(
+        "add -Dmaven.repo.local=FOLDER to MAVEN_OPTS, for a folder that the sandbox can write",
+    ),
+    proxy_use: ProxyUse {
+        by_hand: Some(
+            "give it settings with a <proxy> that has the host, the port and the login of $HTTPS_PROXY inside",
+        ),
+        ..PROXY_USE
+    },
+    proxy_support: ProxySupport::any(Spelling::AfterScheme),
     ..Client::new(&["maven", "mvn"], "Maven", Ecosystem::Maven)
 };
 
@@ -47,7 +61,10 @@ const NAMES_GLOBAL_FILE: &str = "--global-settings";
 
 /// The id of a profile that an option turns on.
 const PROFILE: &str = "-P";
-const SETTINGS: Allowed = [&[], &[(PROFILE, Kind::Names)]];
+const SETTINGS: Allowed = [
+    &[],
+    &[(PROFILE, Kind::Names), (LOCAL_REPOSITORY, Kind::Folder)],
+];
 
 const NEIGHBOURS: &[(&str, bool)] = &[("repository", true), ("wrapper", true)];
 const READERS: &[&Client] = &[&MAVEN];
@@ -69,6 +86,8 @@ static SECURITY: Reader = in_xml(logins::collect_master_password)
 static POM: Reader = in_xml(reader::collect_pom);
 static PROJECT_OPTIONS: Reader = Reader::new(&[&MAVEN], collect_options);
 static VARIABLE: Reader = Reader::new(&[&MAVEN], collect_profiles);
+
+static JVM_OPTIONS: Reader = Reader::new(&[&MAVEN], collect_profiles);
 
 fn find(scan: &mut Scan<'_>) {
     let options_file = scan.in_project(".mvn/maven.config").into_iter().next();
@@ -117,6 +136,7 @@ fn find(scan: &mut Scan<'_>) {
             .shadowed_if(!has_encrypted),
     );
 
+    scan.variables(&JVM_OPTIONS, |name| name == "MAVEN_OPTS");
     scan.project_files(&SETTINGS_XML, ".mvn/settings.xml");
     scan.project_files(&SETTINGS_XML, "settings.xml");
     scan.project_files(&POM, "pom.xml");
@@ -167,13 +187,17 @@ fn collect_options(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     if option_value(text, ["-gs", NAMES_GLOBAL_FILE]).is_some() {
         out.mark(NAMES_GLOBAL_FILE);
     }
-    if text.contains("-Dmaven.repo.local=") {
-        out.mark(LOCAL_REPOSITORY);
-    }
     collect_profiles(text, out)
 }
 
 fn collect_profiles(options: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    if let Some(folder) = options
+        .split_whitespace()
+        .rev()
+        .find_map(|word| word.strip_prefix("-Dmaven.repo.local="))
+    {
+        out.setting(0, &SETTINGS, LOCAL_REPOSITORY, &[folder]);
+    }
     let lists = option_values(options, ["-P", "--activate-profiles"]);
     let ids = lists.iter().flat_map(|list| list.split(','));
     for id in ids.filter(|id| !id.starts_with(['!', '-'])) {

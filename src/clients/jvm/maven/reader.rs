@@ -139,9 +139,7 @@ pub(super) fn collect_settings(text: &str, out: &mut Collector<'_>) -> Result<()
             &Vec::from_iter(groups.iter().map(|own| own.text.as_str())),
         );
     }
-    if root.child_text(LOCAL_REPOSITORY).is_some() {
-        out.mark(LOCAL_REPOSITORY);
-    }
+
     Ok(())
 }
 

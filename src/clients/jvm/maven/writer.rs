@@ -8,16 +8,16 @@ use super::reader::{
     REPOSITORY_LISTS, covers,
 };
 use super::servers::{server, servers};
-use super::xml::{element, leaf, tree};
+use super::xml::{element, indented, leaf, tree};
 use super::{ARGUMENTS, MAVEN, NAMES_GLOBAL_FILE, POM, PROJECT_OPTIONS, SETTINGS_XML};
 use crate::clients::wrapper;
 use crate::model::{Mapping, Place, Reach, Source, Target};
 use crate::projection::{Channel, Kept, ProjectNames, Projector, Redirect, Style};
 use crate::secret::CleanUrl;
 
-const FILE: &str = "maven/settings.xml";
+pub(super) const FILE: &str = "maven/settings.xml";
 const LOGGING: &str = "maven/logging/simplelogger.properties";
-pub(super) const FILES: &[&str] = &[FILE, LOGGING];
+pub(super) const FILES: &[&str] = &[FILE, LOGGING, crate::clients::jvm::inside::CA_FILE];
 
 pub(super) static OPTIONS: Redirect = Redirect {
     variable: "MAVEN_OPTS",
@@ -119,7 +119,10 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
             + &blocked(&blockers, &kept, &written)),
     );
     body += &profiles(&kept);
-    projector.write(FILE, &element("settings", &body));
+    projector.write(
+        FILE,
+        &format!("<settings>\n{}</settings>\n", indented(&body)),
+    );
 
     let mut restored = kept
         .iter()
@@ -142,6 +145,15 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
         }
         (Some(_), None) => {}
     }
+}
+
+/// Writes what Maven's own global folder has, for a Maven whose folder is not known.
+pub(super) fn write_defaults(projector: &mut Projector<'_, '_>) {
+    projector.write(
+        FILE,
+        &element("settings", &element("mirrors", &blocked(&[], &[], &[]))),
+    );
+    projector.write(LOGGING, LOG_FORMAT);
 }
 
 /// Maven skips a repository that gives it nothing, and asks Central. Where it must not, this mirror

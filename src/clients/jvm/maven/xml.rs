@@ -13,12 +13,13 @@ pub(super) fn element(name: &str, body: &str) -> String {
     if body.is_empty() {
         return String::new();
     }
-    let mut text = format!("<{name}>\n");
-    for line in body.split_inclusive('\n') {
-        text += "  ";
-        text += line;
-    }
-    text + &format!("</{name}>\n")
+    format!("<{name}>\n{}</{name}>\n", indented(body))
+}
+
+pub(super) fn indented(body: &str) -> String {
+    body.split_inclusive('\n')
+        .flat_map(|line| ["  ", line])
+        .collect()
 }
 
 /// The elements that lead to each of these leaves, whose paths are such as `releases/enabled`.

@@ -7,7 +7,7 @@ mod writer;
 use super::{CONFIG_DIRS, collect_lock_file, installer, pyproject_mentions};
 use crate::clients::url_list;
 use crate::model::Kind::{Amount, Choice, Flag, Folder, Names, NoProxy, Proxy, Text};
-use crate::model::{Cache, Client, Owner, ProxySupport, Reach};
+use crate::model::{Cache, Client, OwnCache, Owner, ProxySupport, Reach};
 use crate::projection::{ClientSpec, Redirect};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan};
 use crate::secret::Label;
@@ -20,11 +20,13 @@ pub static UV: Client = Client {
     },
     own_token_variables: Some("UV_INDEX_<NAME>_USERNAME and _PASSWORD"),
     caches: &[Cache {
-        title: "cache",
         variables: &[("UV_CACHE_DIR", ""), ("XDG_CACHE_HOME", "uv")],
-        mark: CACHE,
-        on_linux: ".cache/uv",
-        on_macos: ".cache/uv",
+        setting: "cache-dir",
+        ..Cache::new(
+            "cache",
+            ".cache/uv",
+            OwnCache::new("uv", &[("UV_CACHE_DIR", "")]),
+        )
     }],
     workspace: Some(("pyproject.toml", "[tool.uv.workspace]")),
     root_files: &["uv.lock"],
@@ -45,7 +47,6 @@ pub static SPEC: ClientSpec = ClientSpec {
 
 const FILE: &str = "config-dir/uv/uv.toml";
 const WRAPPERS: [&str; 2] = ["bin/uv", "bin/uvx"];
-const CACHE: &str = "cache-dir";
 /// It is read last, since it serves the indexes of all the other sources.
 const KEYRING: &str = "UV_KEYRING_PROVIDER";
 

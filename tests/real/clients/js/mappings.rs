@@ -11,14 +11,14 @@ fn a_scope_gives_404_until_it_is_projected(project: &mut Project) {
         .default_to_public()
         .fails_bare();
     assert!(project.public.saw(SCOPED) && project.public.answered(404));
-    project.reach().installs(SCOPED);
+    project.installs(SCOPED);
 }
 
 for_clients!(a_wrapper_or_a_plugin_needs_no_step_by_hand: berry bun deno);
 fn a_wrapper_or_a_plugin_needs_no_step_by_hand(project: &mut Project) {
     let berry = &format!("{BERRY_SCOPE}    npmAuthToken: <TOKEN>\n");
     project.configure("~", &[SCOPE_LINE, TOKEN_LINE].concat(), berry);
-    project.forward_token().option("--fail-closed");
+    project.forward_token();
     assert_eq!(project.report().loud(), [""; 0]);
     project.installs(SCOPED);
 }
@@ -31,10 +31,7 @@ fn berry_keeps_the_default_registry_that_the_project_has() {
     project
         .configure("~", "", &format!("{home}{BERRY_SCOPE}"))
         .default_to_public();
-    project
-        .depend_on(&[SCOPED, "open"])
-        .reach()
-        .installs(SCOPED);
+    project.depend_on(&[SCOPED, "open"]).installs(SCOPED);
 }
 
 for_clients!(the_lower_case_variable_is_moved_too: npm pnpm11 yarn1);

@@ -110,17 +110,6 @@ impl Project {
         )
     }
 
-    /// Follows the first fix, for a client that no variable reaches.
-    #[track_caller]
-    fn reach(&mut self) -> &mut Self {
-        match self.tool {
-            "bun" => self.follow_fix(),
-            "berry" | "deno" => self.install = self.ways_to_reach().swap_remove(0),
-            _ => {}
-        }
-        self
-    }
-
     /// The install, and then the use of a package.
     fn script(&self, package: &str) -> String {
         format!("{} && cat node_modules/{package}/index.js", self.install)

@@ -26,7 +26,7 @@ fn is_restored(project: &mut Project, package: &str, files: &[(&str, &str)]) {
     if has_token {
         project.forward_token();
     }
-    project.reach().installs(package);
+    project.installs(package);
 }
 
 for_clients!(pnpm_rc: pnpm10);
@@ -209,4 +209,23 @@ fn bun_reads_the_homes_npmrc_when_the_config_home_has_none() {
     let mut project = Project::using("bun");
     project.set("XDG_CONFIG_HOME", "<HOME>/.config");
     is_restored(&mut project, SCOPED, &[("~/.npmrc", SCOPE_LINE)]);
+}
+
+for_clients!(a_client_in_a_subfolder_gets_its_own_file: pnpm10 yarn1 berry bun deno);
+fn a_client_in_a_subfolder_gets_its_own_file(project: &mut Project) {
+    let (file, text) = match project.tool {
+        "pnpm10" => ("~/.config/pnpm/rc", super::SCOPE_LINE),
+        "yarn1" => ("~/.yarnrc", "\"@acme:registry\" \"<URL>/api/npm/\"\n"),
+        "berry" => ("~/.yarnrc.yml", super::BERRY_SCOPE),
+        _ => ("~/.npmrc", super::SCOPE_LINE),
+    };
+    // Berry stops at the variable that turns scripts off for Yarn 1.
+    project
+        .file("~/.npmrc", "ignore-scripts=true\n")
+        .file(file, text);
+    project.outside("mkdir ../web && mv ./* ../web && mv .yarnrc.yml ../web; mv ../web . && touch package-lock.json").exits(0);
+    project
+        .after_eval(&format!("cd web && {}", project.script(SCOPED)))
+        .exits(0)
+        .says("'private'");
 }

@@ -14,9 +14,7 @@ fn stops_the_postinstall(project: &mut Project, file: &str, text: &str) {
         project.install
     );
     project.bare(&script).exits(0).says("\npostinstall-ran\n");
-    if project.tool == "bun" {
-        project.follow_fix();
-    }
+
     project
         .after_eval(&script)
         .exits(0)
@@ -92,7 +90,7 @@ fn a_hidden_ca_bundle_is_copied(project: &mut Project) {
         )
         .home
         .unset("YARN_HTTPS_PROXY");
-    project.reach().installs(SCOPED);
+    project.installs(SCOPED);
 }
 
 for_clients!(a_company_ca_in_a_variable_is_copied: npm pnpm11 yarn1);

@@ -35,7 +35,7 @@ fn a_forwarded_token_reaches_its_registry_alone(project: &mut Project) {
         .default_to_public()
         .depend_on(&[SCOPED, "@second/part", "open"]);
     project.forward_token();
-    project.reach().installs(SCOPED);
+    project.installs(SCOPED);
     assert_quiet(project);
     assert!(second.answered(200) && project.public.answered(200) && !second.saw("SECRET"));
 }
@@ -51,7 +51,7 @@ fn a_mapping_for_all_packages_takes_a_token_in_the_exec_form(project: &mut Proje
         )
         .depend_on(&[SCOPED, UNSCOPED]);
     project.forward_token();
-    project.reach();
+
     project
         .by_exec(&project.script(UNSCOPED))
         .exits(0)
@@ -67,7 +67,7 @@ fn a_reference_is_kept_for_a_url_with_no_final_slash(project: &mut Project) {
         &format!("{BERRY_SCOPE}    npmAuthToken: ${{NPM_TOKEN}}\n"),
     );
     project.require_token_in("NPM_TOKEN");
-    project.reach().installs(SCOPED);
+    project.installs(SCOPED);
     assert_quiet(project);
 }
 
@@ -79,7 +79,7 @@ fn the_projects_mapping_gets_the_homes_token(project: &mut Project) {
         .forward_token();
     project.fails_bare();
     assert!(project.private.answered(401));
-    project.reach().installs(SCOPED);
+    project.installs(SCOPED);
 }
 
 for_clients!(a_token_stays_home_when_the_project_moves_the_scope: npm pnpm10 pnpm11 pnpm12 yarn1 bun);
@@ -88,9 +88,7 @@ fn a_token_stays_home_when_the_project_moves_the_scope(project: &mut Project) {
     project
         .file("~/.npmrc", &[SCOPE_LINE, TOKEN_LINE].concat())
         .forward_token();
-    project
-        .reach()
-        .file("~/work/app/.npmrc", "@acme:registry=<PUBLIC>/\n");
+    project.file("~/work/app/.npmrc", "@acme:registry=<PUBLIC>/\n");
     project.installs(SCOPED);
     assert!(project.public.saw(SCOPED));
 }
@@ -103,7 +101,7 @@ fn berry_takes_a_reference_from_an_npmrc() {
         &format!("{SCOPE_LINE}//<HOST>/:_authToken=${{NPM_TOKEN}}\n"),
     );
     project.require_token_in("NPM_TOKEN");
-    project.reach().installs(SCOPED);
+    project.installs(SCOPED);
 }
 
 for_clients!(a_reference_in_the_project_needs_a_forwarded_token: pnpm11 pnpm12);

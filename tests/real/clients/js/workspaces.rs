@@ -42,7 +42,7 @@ for_clients!(the_homes_mapping_reaches_the_roots_client: npm pnpm10 pnpm11 yarn1
 fn the_homes_mapping_reaches_the_roots_client(project: &mut Project) {
     make_member(project);
     project.configure("~", SCOPE_LINE, BERRY_SCOPE).fails_bare();
-    installs_from_the_member(project.reach());
+    installs_from_the_member(project);
 }
 
 for_clients!(the_roots_mapping_gets_the_homes_token: npm pnpm10 pnpm11 yarn1 bun);
@@ -52,5 +52,5 @@ fn the_roots_mapping_gets_the_homes_token(project: &mut Project) {
         .file("~/work/.npmrc", SCOPE_LINE)
         .file("~/.npmrc", TOKEN_LINE)
         .forward_token();
-    installs_from_the_member(project.reach());
+    installs_from_the_member(project);
 }

@@ -1,4 +1,6 @@
-use super::{WITH_TOKEN, aborts_as_predicted, jvm_home, projection_cures, token_arrives};
+use crate::clients::scenarios::{
+    WITH_TOKEN, aborts_as_predicted, jvm_home, projection_cures, token_arrives,
+};
 use crate::rig::server::Server;
 use crate::rig::{FILE_TOKEN, FORWARDED_TOKEN, bubblewrap};
 use crate::support::Home;

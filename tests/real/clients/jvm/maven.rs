@@ -1,6 +1,6 @@
 //! With no Maven Central there are no plugins, so each build resolves a parent POM and stops.
 
-use super::{
+use crate::clients::scenarios::{
     WITH_TOKEN, aborts_as_predicted, decodes_alike, jvm_home, projection_cures, token_arrives,
 };
 use crate::rig::server::Server;

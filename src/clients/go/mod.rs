@@ -1,12 +1,14 @@
 //! go. `GOENV` takes the place of its user file, and `GOAUTH` runs a script that prints a header
 //! from a variable.
 
+pub mod caches;
+
 use std::collections::BTreeMap;
 
 use super::{git, url_list};
 use crate::model::Kind::{Choice, Folder, Names, Path, Text};
 use crate::model::{
-    Cache, Client, Ecosystem, Mapping, NetrcRule, Owner, ProxySupport, Reach, Role, Spelling,
+    Client, Ecosystem, Mapping, NetrcRule, Owner, ProxySupport, Reach, Role, Spelling,
 };
 use crate::projection::{Channel, ClientSpec, Form, Kept, Part, Projector, Redirect, Token};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan, keys_of};
@@ -20,13 +22,7 @@ pub static GO: Client = Client {
     without_mapping: "will send private module names to the public proxy, and get a 404",
     netrc: NetrcRule::ExactPort,
     public_hosts: &["proxy.golang.org", "sum.golang.org"],
-    caches: &[Cache {
-        title: "cache",
-        variables: &[("GOMODCACHE", ""), ("GOPATH", "pkg/mod")],
-        mark: CACHE,
-        on_linux: "go/pkg/mod",
-        on_macos: "go/pkg/mod",
-    }],
+    caches: &caches::ALL,
     proxy_support: ProxySupport::any(Spelling::AfterScheme),
     ..Client::new(&["go"], "go", Ecosystem::Go)
 };
@@ -41,7 +37,6 @@ pub static SPEC: ClientSpec = ClientSpec {
 
 const FILE: &str = "go.env";
 const AUTH_SCRIPT: &str = "go-auth.sh";
-const CACHE: &str = "GOMODCACHE";
 
 pub(super) const PROXY: &str = "GOPROXY";
 /// The modules that these match come from their own hosts, mostly through git.

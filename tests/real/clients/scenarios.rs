@@ -1,10 +1,4 @@
-//! Maven, Gradle, Bundler, gem, NuGet and conda, in bubblewrap.
-
-pub mod conda;
-mod gradle;
-mod maven;
-pub mod nuget;
-pub mod ruby;
+//! Scenarios that Maven, Gradle, Bundler, gem, NuGet and conda share.
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
@@ -13,10 +7,10 @@ use crate::rig::server::Server;
 use crate::rig::{FILE_TOKEN, FORWARDED_TOKEN, bubblewrap, home_with};
 use crate::support::{DIR, Home, Run};
 
-const WITH_TOKEN: &str = "--token ACME_TOKEN";
+pub const WITH_TOKEN: &str = "--token ACME_TOKEN";
 
 /// The JVM takes its home from the passwd entry, unless it is told another.
-fn jvm_home(tools: &[&str]) -> Home {
+pub fn jvm_home(tools: &[&str]) -> Home {
     let mut home = home_with(tools);
     home.set(
         "JAVA_TOOL_OPTIONS",
@@ -27,7 +21,7 @@ fn jvm_home(tools: &[&str]) -> Home {
 
 /// The script fails without asking the registry, and works once the home's files are projected.
 #[track_caller]
-fn projection_cures(home: &Home, private: &Server, script: &str) {
+pub fn projection_cures(home: &Home, private: &Server, script: &str) {
     bubblewrap::bare(home, script).fails();
     assert!(private.requests().is_empty());
     bubblewrap::after_eval(home, "", script).exits(0);
@@ -36,7 +30,7 @@ fn projection_cures(home: &Home, private: &Server, script: &str) {
 
 /// The script works against a registry that wants the token in `ACME_TOKEN`.
 #[track_caller]
-fn token_arrives(home: &mut Home, private: &Server, options: &str, script: &str) {
+pub fn token_arrives(home: &mut Home, private: &Server, options: &str, script: &str) {
     private.require(FORWARDED_TOKEN);
     home.set("ACME_TOKEN", FORWARDED_TOKEN);
     bubblewrap::after_eval(home, options, script).exits(0);
@@ -45,7 +39,7 @@ fn token_arrives(home: &mut Home, private: &Server, options: &str, script: &str)
 
 /// In each encoding, the tool finds the file's mapping exactly when the client does. `text` has an `é` in a comment.
 #[track_caller]
-fn decodes_alike(
+pub fn decodes_alike(
     new_home: impl Fn() -> Home,
     file: &str,
     text: &str,
@@ -82,7 +76,7 @@ fn decodes_alike(
 
 /// With `file` projected and then closed, as Codex and nono close it, the script fails exactly when predicted.
 #[track_caller]
-fn aborts_as_predicted(home: &mut Home, file: &str, client: &str, script: &str) {
+pub fn aborts_as_predicted(home: &mut Home, file: &str, client: &str, script: &str) {
     let denial = format!("filesystem: {{read: [{DIR}], deny: [{file}]}}");
     let report = home
         .profile(&denial)

@@ -1,6 +1,8 @@
 use serde_json::json;
 
-use super::{WITH_TOKEN, aborts_as_predicted, decodes_alike, projection_cures, token_arrives};
+use crate::clients::scenarios::{
+    WITH_TOKEN, aborts_as_predicted, decodes_alike, projection_cures, token_arrives,
+};
 use crate::rig::server::Server;
 use crate::rig::{FILE_TOKEN, bubblewrap, home_with};
 use crate::support::Home;

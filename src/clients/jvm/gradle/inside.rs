@@ -1,0 +1,91 @@
+//! What Gradle and `./gradlew` need under `run`: the proxy, and a home that they can write.
+//!
+//! Gradle's settings and init scripts move with its home, so the new one links to the user's.
+
+use super::{FILE, GRADLE, HOME, PROPERTIES, SCRIPT};
+use crate::model::Source;
+use crate::projection::{Obstacle, Projector};
+use crate::text::quote::Shell;
+
+/// Removes the links that an earlier launch made and `$wanted` lacks. Gradle would stop at one
+/// whose file is now hidden.
+const PRUNE: &str = r#"for link in "$home"/init.d/* "$home"/init.gradle* "$home/gradle.properties"; do
+  case $wanted in *"/${link#"$home"/}//"*) ;; *) [ ! -L "$link" ] || rm -f "$link" ;; esac
+done
+"#;
+
+/// The wrapper locks a file beside each version that it has downloaded, so those folders are new.
+const KEPT_ENTRIES: &[&str] = &[
+    "wrapper/dists/*/*/gradle-*[0-9]",
+    "wrapper/dists/*/*/*.ok",
+    "jdks/*-*",
+];
+
+pub fn prepare(projector: &mut Projector<'_, '_>, has_proxy: bool, has_options: bool) {
+    projector.serve(GRADLE.ecosystem);
+    if has_options {
+        projector.inside("[ -z \"$jvm\" ] || add GRADLE_OPTS \"${jvm# }\"\n");
+    }
+    if has_proxy {
+        projector.mend(&GRADLE, Obstacle::Proxy);
+    }
+
+    let is_closed: Vec<bool> = GRADLE
+        .caches
+        .iter()
+        .map(|cache| projector.closed_cache(&GRADLE, cache).is_some())
+        .collect();
+    let stopping = projector.stopping_sources(&[&PROPERTIES, &SCRIPT]);
+    let has_script = projector.written(FILE).is_some();
+    if !is_closed.contains(&true) && stopping.is_empty() && !has_script {
+        return;
+    }
+    let Some(own) = projector.own_cache(GRADLE.caches[0].own.folder) else {
+        return;
+    };
+    let users = projector.view.outside.folder_from(HOME, ".gradle");
+    let word = |text: &str| Shell::Posix.word(text);
+
+    let mut links = Vec::new();
+    let mut files = projector.sources(&[&PROPERTIES, &SCRIPT]);
+    files.retain(|source| !projector.is_hidden(source));
+    for path in files.into_iter().filter_map(Source::path) {
+        links.extend(path.strip_prefix(&users).ok().map(|name| {
+            (
+                name.to_string_lossy().into_owned(),
+                path.to_string_lossy().into_owned(),
+            )
+        }));
+    }
+    if has_script {
+        links.push((
+            "init.d/registry-preflight.gradle".to_owned(),
+            projector.path(FILE),
+        ));
+    }
+    let wanted = String::from_iter(links.iter().map(|(name, _)| format!("/{name}//")));
+    let caches = users.join("caches");
+    if !is_closed[0] {
+        links.push(("caches".to_owned(), caches.to_string_lossy().into_owned()));
+    }
+    let mut lines = format!("home={} wanted={}\n{PRUNE}", word(&own), word(&wanted));
+    for (name, target) in links {
+        lines += &format!("point \"$home\"/{} {}\n", word(&name), word(&target));
+    }
+    projector.inside(&lines);
+
+    if projector.view.is_warm(&users) {
+        projector.mirror(&users, &own, KEPT_ENTRIES);
+    }
+    if is_closed[0]
+        && projector.view.is_warm(&caches.join("modules-2"))
+        && !projector.view.outside.is_set("GRADLE_RO_DEP_CACHE")
+    {
+        projector.export_or_give("GRADLE_RO_DEP_CACHE", &caches.to_string_lossy());
+    }
+    projector.export_or_give(HOME, &own);
+    projector.bypass(&stopping);
+    for cache in GRADLE.caches {
+        projector.mend(&GRADLE, Obstacle::Cache(cache.title));
+    }
+}

@@ -1,0 +1,85 @@
+//! The options that any JVM needs inside: the sandbox's proxy, and the authorities to trust.
+
+use std::path::Path;
+
+use crate::model::{Client, Kind, Setting};
+use crate::projection::Projector;
+use crate::text::quote::{Shell, is_plain};
+
+/// The certificates of a trust store that the sandbox cannot read.
+pub(super) const CA_FILE: &str = "java-ca.certs";
+/// The key under which Gradle's properties name a trust store.
+pub(super) const TRUST_STORE: &str = "systemProp.javax.net.ssl.trustStore";
+
+/// A folder of the project's own whose path can stand in a list of options.
+pub(super) fn plain_cache(projector: &mut Projector<'_, '_>, folder: &str) -> Option<String> {
+    projector
+        .view
+        .request
+        .cache
+        .filter(|cache| is_plain(&cache.to_string_lossy()))?;
+    projector.own_cache(folder)
+}
+
+/// Sets `$scratch` to a folder for the files that the step builds.
+pub(super) fn define_scratch(projector: &mut Projector<'_, '_>) {
+    let folder = plain_cache(projector, "jvm").unwrap_or_else(|| {
+        "${TMPDIR:-/tmp}/registry-preflight-$(id -u)-$(pwd | cksum | tr ' ' -)".to_owned()
+    });
+    projector.inside(&format!("scratch={folder}\n"));
+}
+
+/// Sets `$jvm` to those options, each after a blank. Says whether there can be any.
+pub(super) fn define_options(
+    projector: &mut Projector<'_, '_>,
+    has_proxy: bool,
+    is_client: fn(&Client) -> bool,
+) -> bool {
+    let view = projector.view;
+    let users = view
+        .sources()
+        .iter()
+        .filter(|source| source.is_trusted() && is_client(source.client()));
+    let is_store = |setting: &&Setting| {
+        (setting.kind == Kind::CaFile || setting.key == TRUST_STORE) && setting.can_be_carried()
+    };
+    let store = users
+        .flat_map(|source| &source.settings)
+        .rfind(is_store)
+        .map(|setting| (setting, Path::new(setting.values[0].as_str())));
+
+    let (mut bundles, mut readable_store) = (Vec::new(), String::new());
+    if projector.proxy_ca_variable().is_some() {
+        bundles.push("\"${SSL_CERT_FILE:-/dev/null}\"".to_owned());
+    }
+    if let Some((setting, path)) = store {
+        if view.policy.file(path, path).is_none() {
+            readable_store = Shell::Posix.word(&path.to_string_lossy());
+            if projector.hides(setting.entry) {
+                bundles.push("/dev/null".to_owned());
+                projector.restored(setting.entry);
+            }
+        } else if let Some(certificates) = view.outside.certificates(path) {
+            projector.write(CA_FILE, &certificates);
+            bundles.push(Shell::Posix.word(&projector.path(CA_FILE)));
+            projector.restored(setting.entry);
+        }
+    }
+
+    if !has_proxy && bundles.is_empty() {
+        return false;
+    }
+    projector.inside("jvm=\n");
+    if has_proxy {
+        projector.inside(include_str!("proxy.sh"));
+    }
+    if !bundles.is_empty() {
+        define_scratch(projector);
+        projector.inside(&format!(
+            "users_store={readable_store}\nset -- {}\n{}",
+            bundles.join(" "),
+            include_str!("trust.sh")
+        ));
+    }
+    true
+}

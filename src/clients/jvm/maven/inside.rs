@@ -1,0 +1,166 @@
+//! What Maven and `./mvnw` need under `run`: the proxy, and folders that they can write.
+
+use std::path::Path;
+
+use super::writer::{FILE, OPTIONS, write_defaults};
+use super::{ARGUMENTS, MAVEN, NAMES_GLOBAL_FILE, PROJECT_OPTIONS, SETTINGS_XML};
+use crate::clients::jvm::inside::{define_scratch, plain_cache};
+use crate::model::{Cache, OwnCache, Place};
+use crate::projection::{Obstacle, Projector};
+use crate::text::quote::{Shell, is_plain};
+
+/// Where `./mvnw` keeps the versions of Maven that it has downloaded.
+const WRAPPER_HOME: Cache = Cache {
+    variables: &[("MAVEN_USER_HOME", "")],
+    written: "wrapper",
+    ..Cache::new("", ".m2", OwnCache::new("maven/user-home", &[]))
+};
+
+/// `./mvnw` downloads with wget, which takes a CA from its own file alone.
+const WGET_CA: &str = r#"if [ -n "${SSL_CERT_FILE-}" ] && [ -z "${WGETRC-}" ] && [ ! -e "$HOME/.wgetrc" ]; then
+  wgetrc=$scratch/wgetrc-$(echo "$SSL_CERT_FILE" | cksum | tr ' ' -)
+  [ -s "$wgetrc" ] || echo "ca_certificate = $SSL_CERT_FILE" >"$wgetrc"
+  [ ! -s "$wgetrc" ] || give WGETRC "$wgetrc"
+fi
+"#;
+
+pub fn prepare(projector: &mut Projector<'_, '_>, has_proxy: bool, has_options: bool) {
+    projector.serve(MAVEN.ecosystem);
+    if has_options {
+        projector.inside("[ -z \"$jvm\" ] || add MAVEN_OPTS \"${jvm# }\"\n");
+    }
+    if projector.proxy_ca_variable().is_some() {
+        projector.inside(WGET_CA);
+    }
+    if has_proxy {
+        give_proxy(projector);
+    }
+    give_repository(projector);
+    steer_round_hidden_settings(projector);
+    if let Some(users) = projector.closed_cache(&MAVEN, &WRAPPER_HOME)
+        && let Some(own) = projector.own_cache(WRAPPER_HOME.own.folder)
+    {
+        if projector.view.is_warm(&users.join("wrapper")) {
+            projector.mirror(&users, &own, &["wrapper/dists/*/*"]);
+        }
+        projector.export_or_give("MAVEN_USER_HOME", &own);
+        projector.keep();
+    }
+}
+
+fn give_proxy(projector: &mut Projector<'_, '_>) {
+    let view = projector.view;
+    let global = projector
+        .sources(&[&SETTINGS_XML])
+        .into_iter()
+        .find(|source| source.place == Place::System && !projector.is_hidden(source));
+    let base = match global {
+        _ if projector.has_exported(OPTIONS.variable) => projector.path(FILE),
+        // The step copies the file, and no secret may be written to disk.
+        Some(global) if global.literals().next().is_some() => return,
+        Some(global) => global
+            .path()
+            .unwrap_or(Path::new(""))
+            .to_string_lossy()
+            .into_owned(),
+        None if projector.written(FILE).is_some() => return,
+        None => {
+            write_defaults(projector);
+            projector.path(FILE)
+        }
+    };
+    let has_local_registry = !view.hosts_past_proxy(&MAVEN).is_empty();
+    let direct = if has_local_registry {
+        "none.invalid"
+    } else {
+        "'localhost|127.*'"
+    };
+    define_scratch(projector);
+    projector.inside(&format!(
+        "base={} direct={direct}\n{}",
+        Shell::Posix.word(&base),
+        include_str!("proxy.sh")
+    ));
+
+    // The user's proxies come before the global ones, but for TLS Maven prefers one for `https`.
+    let is_outranked = view.own_proxy_setting(&MAVEN).is_some_and(|setting| {
+        setting.section == "https" && view.source_of(setting.entry).place != Place::System
+    });
+    let names_global = projector
+        .project_sources(&[&PROJECT_OPTIONS])
+        .iter()
+        .any(|source| source.has_mark(NAMES_GLOBAL_FILE));
+    if !is_outranked && !names_global {
+        projector.mend(&MAVEN, Obstacle::Proxy);
+        projector.mend(&MAVEN, Obstacle::NoProxy);
+    }
+}
+
+/// From 3.9 on, Maven reads a second local repository, and takes options from `MAVEN_ARGS`.
+fn is_before_3_9(projector: &Projector<'_, '_>) -> bool {
+    let outside = projector.view.outside;
+    let mut pins = outside
+        .workdir
+        .ancestors()
+        .map(|folder| folder.join(".mvn/wrapper/maven-wrapper.properties"));
+    match pins.find(|pin| outside.is_file(pin)) {
+        Some(pin) => {
+            (0..9).any(|minor| outside.mentions(&pin, &format!("apache-maven-3.{minor}.")))
+        }
+        None => outside.program_mentions("mvn", ARGUMENTS) == Some(false),
+    }
+}
+
+fn give_repository(projector: &mut Projector<'_, '_>) {
+    let cache = &MAVEN.caches[0];
+    let Some(users) = projector.closed_cache(&MAVEN, cache) else {
+        return;
+    };
+    let (is_warm, users) = (projector.view.is_warm(&users), users.to_string_lossy());
+    if is_warm && (!is_plain(&users) || users.contains(',')) {
+        return;
+    }
+    let Some(own) = plain_cache(projector, cache.own.folder) else {
+        return;
+    };
+    let tail = if is_warm {
+        format!(" -Dmaven.repo.local.tail={users}")
+    } else {
+        String::new()
+    };
+    // An older Maven keeps the repository that it can work from, and a newer one beside it is served.
+    let keeps_users = is_warm && is_before_3_9(projector);
+    let variable = if keeps_users {
+        ARGUMENTS
+    } else {
+        OPTIONS.variable
+    };
+    projector.inside(&format!(
+        "add {variable} '-Dmaven.repo.local={own}{tail}'\n"
+    ));
+    if !keeps_users {
+        projector.mend(&MAVEN, Obstacle::Cache(cache.title));
+    }
+}
+
+/// Maven stops at a `~/.m2/settings.xml` that it may not open. So it gets a home that links to
+/// everything else in the real one.
+fn steer_round_hidden_settings(projector: &mut Projector<'_, '_>) {
+    let home = projector.view.outside.home;
+    let mut stopping = projector.stopping_sources(&[&SETTINGS_XML]);
+    stopping.retain(|source| source.path() == Some(&home.join(".m2/settings.xml")));
+    if stopping.is_empty() {
+        return;
+    }
+    let Some(own) = plain_cache(projector, "maven/home") else {
+        return;
+    };
+    projector.mirror(
+        &home.join(".m2"),
+        &format!("{own}/.m2"),
+        &["repository", "wrapper", "toolchains.xml", "extensions.xml"],
+    );
+    projector.mirror(home, &own, &["*", ".[!.]*"]);
+    projector.inside(&format!("add MAVEN_OPTS -Duser.home={own}\n"));
+    projector.bypass(&stopping);
+}

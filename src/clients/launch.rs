@@ -1,0 +1,130 @@
+//! What every client needs under `run` besides its registries: caches that it can write, and the
+//! way to the sandbox's proxy. Each client declares its needs, and this step meets them.
+
+use super::ruby::bundler;
+use super::{go, jvm, wrapper};
+use crate::model::{Cache, Client};
+use crate::projection::{ClientSpec, Obstacle, Projector};
+use crate::text::quote::Shell;
+
+pub static SPEC: ClientSpec = ClientSpec {
+    clients: &[],
+    find: |_| {},
+    project,
+    files: &[],
+    redirects: &[],
+};
+
+/// No sandbox lets a command reach a private address directly, so nothing is lost with the ranges.
+const WITHOUT_RANGES: &str = r#"if [ -n "$proxy" ]; then
+  give NO_PROXY "$(printf %s "${NO_PROXY-}" | sed 's|,*[0-9.]*/[0-9]*||g')"
+  give no_proxy "$NO_PROXY"
+fi
+"#;
+
+fn project(projector: &mut Projector<'_, '_>) {
+    if !projector.is_under_run() {
+        return;
+    }
+    let only = &projector.view.inventory.only;
+    let has_proxy = projector.view.has_proxy() || projector.proxy_ca_variable().is_some();
+    let mut clients: Vec<&'static Client> = super::all().collect();
+    clients.retain(|client| {
+        (only.is_empty() || only.contains(&client.ecosystem)) && projector.may_run(client)
+    });
+    for &client in &clients {
+        projector.serve(client.ecosystem);
+        for cache in client.caches {
+            give_cache(projector, client, cache);
+        }
+        if has_proxy && !jvm::is_client(client) {
+            give_proxy(projector, client);
+        }
+    }
+    if clients.contains(&&go::GO) {
+        go::caches::give(projector);
+    }
+    if clients.contains(&&bundler::BUNDLER) {
+        bundler::give_gem_folder(projector);
+    }
+    jvm::prepare(projector, &clients, has_proxy);
+}
+
+fn give_cache(projector: &mut Projector<'_, '_>, client: &'static Client, cache: &Cache) {
+    let own = &cache.own;
+    if own.variables.is_empty() && own.in_wrappers.is_none() {
+        return;
+    }
+    let Some(users) = projector.closed_cache(client, cache) else {
+        return;
+    };
+    if own.is_for_empty_only && projector.view.is_warm(&users.join(cache.written)) {
+        return;
+    }
+    let (Some(folder), Some(spelled)) = (projector.own_cache(own.folder), users.to_str()) else {
+        return;
+    };
+    for (variable, below) in own.variables {
+        projector.export_or_give(variable, &[&folder, *below].concat());
+    }
+    let word = |text: &str| Shell::Posix.word(text);
+    if let Some((wrappers, variable)) = own.in_wrappers {
+        let lines = format!(
+            "[ -d {0} ] || mkdir -p {0}\nexport {variable}={0}\n",
+            word(&folder)
+        );
+        wrapper::set_for(projector, wrappers, &lines);
+    }
+    if projector.view.is_warm(&users) {
+        if !own.links.is_empty() {
+            projector.mirror(&users, &folder, own.links);
+        }
+        if let Some(variable) = own.tail {
+            projector.inside(&format!(
+                "case ${{{variable}-}} in '') give {variable} {} ;; esac\n",
+                word(spelled)
+            ));
+        }
+    }
+    projector.mend(client, Obstacle::Cache(cache.title));
+}
+
+fn give_proxy(projector: &mut Projector<'_, '_>, client: &'static Client) {
+    let (view, known) = (projector.view, &client.proxy_use);
+    let give_all = |variables: &[&str], value: &str| {
+        String::from_iter(
+            variables
+                .iter()
+                .map(|name| format!("[ -z \"$proxy\" ] || give {name} {value}\n")),
+        )
+    };
+    if !known.variables.is_empty()
+        && (view.ignores_proxy(client) || view.own_proxy_setting(client).is_some())
+    {
+        projector.inside(&give_all(
+            known.variables,
+            if known.is_switch { "1" } else { "\"$proxy\"" },
+        ));
+        if !known.exception_variables.is_empty() {
+            projector.inside(&give_all(
+                known.exception_variables,
+                "\"${NO_PROXY:-localhost}\"",
+            ));
+        }
+        projector.mend(client, Obstacle::Proxy);
+    }
+
+    let hosts = view.hosts_past_proxy(client);
+    // Other programs still have to find the servers that run inside, so loopback is for this client alone.
+    let has_loopback = hosts.iter().any(|host| host.is_loopback());
+    if hosts.is_empty() || (has_loopback && known.exception_variables.is_empty()) {
+        return;
+    }
+    if hosts.iter().any(|host| !host.is_loopback()) {
+        projector.inside(WITHOUT_RANGES);
+    }
+    if has_loopback {
+        projector.inside(&give_all(known.exception_variables, "none.invalid"));
+    }
+    projector.mend(client, Obstacle::NoProxy);
+}

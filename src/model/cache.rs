@@ -1,0 +1,70 @@
+//! The folders that a client has to write, and how it gets others where the sandbox cannot.
+
+/// Variables, each with a path below a folder.
+type Variables = &'static [(&'static str, &'static str)];
+
+/// A folder without which a client cannot install.
+pub struct Cache {
+    /// What a report calls it.
+    pub title: &'static str,
+    /// The variables that move it, strongest first, each with the path below its value.
+    pub variables: Variables,
+    /// The key of the setting that moves it.
+    pub setting: &'static str,
+    /// Its usual place, from the home.
+    pub on_linux: &'static str,
+    pub on_macos: &'static str,
+    /// The part of it that the client writes, where that is not all of it.
+    pub written: &'static str,
+    /// It is a home that has the client's own files too, which its variable would move with it.
+    pub holds_sources: bool,
+    pub own: OwnCache,
+}
+
+/// How `run` gives a client a cache of the project's own in the place of a read-only one.
+pub struct OwnCache {
+    /// Its name among the project's caches.
+    pub folder: &'static str,
+    /// The variables that point the client there. With none, the client's own module does so.
+    pub variables: Variables,
+    /// Wrappers, and a variable that only they set because it would disturb other programs.
+    pub in_wrappers: Option<(&'static [&'static str], &'static str)>,
+    /// Patterns for the entries of the user's cache that stay usable through links.
+    pub links: &'static [&'static str],
+    /// The variable that names the user's cache as a second one to read.
+    pub tail: Option<&'static str>,
+    /// The client can work from a read-only cache and has no way to use two, so it keeps one that
+    /// has anything in it.
+    pub is_for_empty_only: bool,
+    /// A file in the project that names the cache, and ties the installed packages to it.
+    pub named_in: Option<&'static str>,
+}
+
+impl Cache {
+    pub const fn new(title: &'static str, usual: &'static str, own: OwnCache) -> Self {
+        Self {
+            title,
+            variables: &[],
+            setting: "",
+            on_linux: usual,
+            on_macos: usual,
+            written: "",
+            holds_sources: false,
+            own,
+        }
+    }
+}
+
+impl OwnCache {
+    pub const fn new(folder: &'static str, variables: Variables) -> Self {
+        Self {
+            folder,
+            variables,
+            in_wrappers: None,
+            links: &[],
+            tail: None,
+            is_for_empty_only: false,
+            named_in: None,
+        }
+    }
+}

@@ -1,0 +1,257 @@
+//! What keeps a client from installing although it has the right registry: a cache that it cannot
+//! write, or a way round the sandbox's proxy. `run` mends these, and the checks report the rest.
+
+use std::path::{Path, PathBuf};
+
+use super::{Projection, Projector, SandboxView};
+use crate::model::{Cache, Client, Kind, Setting, Source};
+use crate::sandbox::{Edit, Mask};
+use crate::secret::Host;
+
+/// One such thing, for a projection to say that it has mended it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Obstacle {
+    /// The cache of this title.
+    Cache(&'static str),
+    /// It ignores the sandbox's proxy, or its settings name another.
+    Proxy,
+    /// The sandbox's `NO_PROXY` has it ask a registry directly.
+    NoProxy,
+}
+
+/// How a sandbox treats connections to this machine.
+#[derive(PartialEq)]
+enum Loopback {
+    Open,
+    /// It opens single ports.
+    ByPort,
+    /// Only its proxy reaches the real one, and its `NO_PROXY` has the private addresses too.
+    ByProxy,
+}
+
+impl<'a> SandboxView<'a> {
+    fn sources_of(&self, client: &Client) -> impl DoubleEndedIterator<Item = &'a Source> {
+        self.sources()
+            .iter()
+            .filter(move |source| source.format.clients.contains(&client))
+    }
+
+    /// Where the client will keep this cache inside. None where the sandbox or the project decides.
+    pub fn cache_folder(
+        &self,
+        client: &Client,
+        cache: &Cache,
+        plan: Option<&Projection>,
+    ) -> Option<PathBuf> {
+        let mut by_variables = Vec::new();
+        for &(variable, below) in cache.variables {
+            match self.policy.variable(variable) {
+                _ if self.policy.sets_itself(variable) => return None,
+                Some(barrier) if barrier.overwrites => return None,
+                None if self.outside.is_set(variable) => {
+                    by_variables.push((self.outside.folder_from(variable, ""), below))
+                }
+                _ => {}
+            }
+        }
+        let arrives = |source: &Source, setting: &Setting| {
+            !self.is_hidden(source) || plan.is_some_and(|plan| plan.carries(setting.entry))
+        };
+        let setting = self.sources_of(client).rev().find_map(|source| {
+            let own = source
+                .settings
+                .iter()
+                .rfind(|own| own.key == cache.setting && arrives(source, own))?;
+            Some(
+                own.values
+                    .first()
+                    .map(|path| PathBuf::from(path.as_str()))
+                    .filter(|path| source.is_trusted() && path.is_absolute()),
+            )
+        });
+        match (by_variables.into_iter().next(), setting) {
+            // A variable for this very folder outranks a setting, and one for a parent does not.
+            (Some((folder, "")), _) => Some(folder),
+            (_, Some(folder)) => folder,
+            (Some((parent, below)), None) => Some(parent.join(below)),
+            (None, None) => Some(self.outside.home.join(if self.outside.is_macos {
+                cache.on_macos
+            } else {
+                cache.on_linux
+            })),
+        }
+    }
+
+    /// That folder, if the client cannot use it.
+    pub fn closed_cache(
+        &self,
+        client: &Client,
+        cache: &Cache,
+        plan: Option<&Projection>,
+    ) -> Option<PathBuf> {
+        let folder = self.cache_folder(client, cache, plan)?;
+        let entry = folder.join(cache.written).join("entry");
+        let is_closed = match self.policy.file(&entry, &entry) {
+            // Where a sandbox leaves a folder out, the client makes a new one that lasts for the launch.
+            Some(barrier) => barrier.mask != Mask::Missing,
+            None => self.policy.writer(&entry).is_none() && self.confines_writes(),
+        };
+        is_closed.then_some(folder)
+    }
+
+    /// A sandbox that is switched off names no writer for any path, and hides no host.
+    fn confines_writes(&self) -> bool {
+        self.policy
+            .writer(&self.outside.workdir.join("entry"))
+            .is_some()
+            || self.has_proxy()
+    }
+
+    /// Whether the sandbox can read the folder, and it has anything in it.
+    pub fn is_warm(&self, folder: &Path) -> bool {
+        self.policy.file(folder, folder).is_none() && !self.outside.names_in(folder).is_empty()
+    }
+
+    /// No profile names this address, so the answer for it is the answer for loopback as a whole.
+    fn loopback(&self, port: u16) -> Loopback {
+        let Some(barrier) =
+            Host::parse(&format!("127.0.0.77:{port}")).and_then(|host| self.policy.host(&host))
+        else {
+            return Loopback::Open;
+        };
+        let opens_port = |edit: &Edit| matches!(edit, Edit::Append(_, port) if port.is_number());
+        if barrier.edits.iter().any(opens_port) {
+            Loopback::ByPort
+        } else {
+            Loopback::ByProxy
+        }
+    }
+
+    /// A sandbox that lets some hosts through and not others does so with a proxy.
+    pub fn has_proxy(&self) -> bool {
+        let unlisted = Host::parse("unlisted.invalid");
+        unlisted.is_some_and(|host| self.policy.host(&host).is_some())
+            || self.loopback(9) == Loopback::ByPort
+    }
+
+    /// Whether the sandbox refuses the sockets on which this client talks to itself.
+    pub fn refuses_sockets_of(&self, client: &Client) -> bool {
+        client.proxy_use.needs_own_sockets
+            && match self.loopback(9) {
+                Loopback::Open => false,
+                Loopback::ByPort => true,
+                // On Linux such a sandbox has a loopback of its own.
+                Loopback::ByProxy => self.outside.is_macos,
+            }
+    }
+
+    fn gives_proxy_to(&self, client: &Client) -> bool {
+        client
+            .proxy_use
+            .variables
+            .first()
+            .is_some_and(|name| self.policy.sets_itself(name))
+    }
+
+    /// Whether the client ignores `HTTPS_PROXY`, and nothing else tells it of the sandbox's proxy.
+    pub fn ignores_proxy(&self, client: &Client) -> bool {
+        let follows_variable =
+            |setting: &Setting| setting.kind == Kind::Proxy && setting.values.is_empty();
+        client.proxy_use.by_hand.is_some()
+            && !self.gives_proxy_to(client)
+            && !self.sources_of(client).any(|source| {
+                !self.is_hidden(source) && source.settings.iter().any(follows_variable)
+            })
+    }
+
+    /// The setting that takes the client round the sandbox's proxy, where there is no way out.
+    pub fn own_proxy_setting(&self, client: &Client) -> Option<&'a Setting> {
+        if !client.proxy_use.has_setting {
+            return None;
+        }
+        let in_effect = |source: &&Source| !self.is_hidden(source);
+        let is_replaced = self.gives_proxy_to(client) && client.proxy_use.by_hand.is_none();
+        let mut settings = self
+            .sources_of(client)
+            .filter(in_effect)
+            .flat_map(|source| &source.settings);
+        settings.rfind(|setting| {
+            !is_replaced
+                && setting.values.iter().any(|value| match setting.kind {
+                    Kind::Proxy => !Host::parse(value).is_some_and(|host| {
+                        host.is_loopback() && self.loopback(host.port()) == Loopback::Open
+                    }),
+                    Kind::NoProxy => self.excepts_a_registry(client, value),
+                    _ => false,
+                })
+        })
+    }
+
+    fn excepts_a_registry(&self, client: &Client, list: &str) -> bool {
+        const MAX_ENTRIES: usize = 64;
+        let public: Vec<Host> = client
+            .public_hosts
+            .iter()
+            .filter_map(|name| Host::parse(name))
+            .collect();
+        let private = self
+            .sources_of(client)
+            .flat_map(Source::private_hosts)
+            .map(|(host, _)| host);
+        let domains: Vec<&str> = list
+            .split([',', ' '])
+            .filter(|entry| !entry.is_empty())
+            .map(|entry| entry.trim_start_matches(['*', '.']))
+            .take(MAX_ENTRIES)
+            .collect();
+        let mut hosts = public
+            .iter()
+            .chain(private.map(|host| host as &Host))
+            .filter(|host| !host.is_loopback());
+        hosts.any(|host| {
+            domains
+                .iter()
+                .any(|domain| domain.is_empty() || host.is_within(domain))
+        })
+    }
+
+    /// Whether the sandbox's own `NO_PROXY` has the client ask this host directly, which fails.
+    pub fn skips_proxy_for(&self, client: &Client, host: &Host) -> bool {
+        let is_listed = ["localhost", "127.0.0.1", "[::1]"].contains(&host.name())
+            || (host.is_private_address() && client.proxy_use.reads_ranges);
+        is_listed && self.loopback(host.port()) == Loopback::ByProxy
+    }
+
+    /// The client's registries of that kind.
+    pub fn hosts_past_proxy(&self, client: &Client) -> Vec<&'a Host> {
+        let hosts = self
+            .sources_of(client)
+            .flat_map(Source::private_hosts)
+            .map(|(host, _)| host);
+        hosts
+            .filter(|host| self.skips_proxy_for(client, host))
+            .collect()
+    }
+}
+
+impl Projector<'_, '_> {
+    /// As `SandboxView::closed_cache`, for a launch that has caches to give.
+    pub fn closed_cache(&self, client: &Client, cache: &Cache) -> Option<PathBuf> {
+        self.view.request.cache?;
+        self.view.closed_cache(client, cache, Some(self.plan))
+    }
+
+    pub fn cache_folder(&self, client: &Client, cache: &Cache) -> Option<PathBuf> {
+        self.view.cache_folder(client, cache, Some(self.plan))
+    }
+}
+
+// Stand-ins until the policy answers these.
+impl crate::sandbox::BoundPolicy<'_> {
+    pub fn sets_itself(&self, _name: &str) -> bool {
+        false
+    }
+    pub fn write_key(&self) -> Option<String> {
+        None
+    }
+}

@@ -1,0 +1,4 @@
+//! Maven and Gradle, in bubblewrap.
+
+mod gradle;
+mod maven;

@@ -1,0 +1,69 @@
+//! What the user's own read-only caches hold stays usable.
+
+use super::desk::{Desk, SRT};
+
+/// Installs outside, and then again inside from a registry that no longer answers.
+fn works_from_the_users_cache(names: &[&str], change: impl FnOnce(&mut Desk)) -> Desk {
+    let mut desk = Desk::new(&SRT);
+    let script = desk.add_projects(names);
+    let outside = desk.outside(&script);
+    desk.outside("rm -rf ./*/node_modules ./*/obj ./*/.gradle")
+        .exits(0);
+    desk.registry.require("nothing that is sent");
+    change(&mut desk);
+    let inside = desk.run(&[], &script);
+    for name in names {
+        outside.says(&format!("INSTALLED {name}."));
+        inside.says(&format!("INSTALLED {name}."));
+    }
+    desk
+}
+
+#[test]
+fn of_the_clients_that_can_use_two() {
+    works_from_the_users_cache(
+        &["bun", "berry", "corepack", "go", "poetry", "nuget"],
+        |_| {},
+    );
+}
+
+#[test]
+fn of_private_go_modules_which_no_proxy_serves() {
+    works_from_the_users_cache(&["go"], |desk| {
+        _ = desk
+            .file("~/.config/go/env", "GOPRIVATE=git.acme.test\n")
+            .file(
+                "go/main.go",
+                "package main\nimport _ \"git.acme.test/lib\"\n",
+            )
+    });
+}
+
+#[test]
+fn of_maven_and_gradle() {
+    works_from_the_users_cache(&["maven"], |_| {});
+    works_from_the_users_cache(&["gradle"], |_| {});
+}
+
+#[test]
+fn of_cargo_and_deno_which_keep_it_and_are_told() {
+    let mut desk = works_from_the_users_cache(&["cargo", "deno"], |_| {});
+    desk.run(&["--client", "cargo"], "true")
+        .says("install-blocked")
+        .says("~/.cargo/registry");
+}
+
+#[test]
+fn a_writable_cache_is_kept_and_pnpm_is_told_of_a_change_of_store() {
+    let mut desk = Desk::new(&SRT);
+    let script = desk.add_projects(&["npm", "pnpm11"]);
+    desk.outside("mkdir ~/.npm; cp pnpm11/* .; RELEASE=pnpm11 pnpm install")
+        .exits(0);
+    desk.change(r#"["."]"#, r#"[".", "~/.npm"]"#);
+    desk.run(&[], &script)
+        .says("INSTALLED npm.")
+        .says("launch-changed");
+    assert_ne!(desk.home.text_below("~/.npm/_cacache"), "");
+    desk.run(&[], "CI=1 RELEASE=pnpm11 pnpm install").exits(0);
+    desk.run(&[], "true").never_says("launch-changed");
+}

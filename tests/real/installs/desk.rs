@@ -1,0 +1,205 @@
+//! A new user's machine: a sandbox's default profile with one public registry allowed, and a private
+//! registry behind a company's CA.
+
+use std::fs;
+
+use super::projects;
+use crate::rig::server::Server;
+use crate::rig::tls::Front;
+use crate::rig::{home_with, tool, user};
+use crate::sandboxes::agent::{Model, SCRIPT};
+use crate::support::{Home, Run, WORKDIR};
+
+pub struct Sandbox {
+    name: &'static str,
+    pub title: &'static str,
+    pub file: &'static str,
+    /// The entries for loopback are there only because the registries are on it.
+    profile: &'static str,
+    words: &'static [&'static str],
+}
+
+pub const SRT: Sandbox = Sandbox {
+    name: "srt",
+    title: "srt",
+    file: "~/.srt-settings.json",
+    profile: r#"{"network": {"allowedDomains": ["registry.npmjs.org", "127.0.0.1"], "deniedDomains": []},
+        "filesystem": {"denyRead": [], "allowWrite": ["."], "denyWrite": []}}"#,
+    words: &["srt", "--", "sh", SCRIPT],
+};
+
+pub const CLAUDE: Sandbox = Sandbox {
+    name: "claude",
+    title: "Claude Code",
+    file: "~/.claude/settings.json",
+    profile: r#"{"sandbox": {"enabled": true, "network": {"allowedDomains": ["registry.npmjs.org", "127.0.0.1"]}}}"#,
+    words: &["claude", "-p", "go", "--allowedTools", "Bash"],
+};
+
+pub const CODEX: Sandbox = Sandbox {
+    name: "codex",
+    title: "Codex",
+    file: "~/.codex/config.toml",
+    profile: r#"default_permissions = "dev"
+features.network_proxy.enabled = true
+[permissions.dev]
+extends = ":workspace"
+network = { enabled = true, allow_local_binding = true, domains = { "registry.npmjs.org" = "allow" } }
+"#,
+    words: &["codex", "exec"],
+};
+
+/// It shows only what is granted, so the clients themselves need grants.
+pub const NONO: Sandbox = Sandbox {
+    name: "nono",
+    title: "nono",
+    file: "~/.config/nono/profiles/dev.json",
+    profile: r#"{"meta": {"name": "dev"}, "workdir": {"access": "readwrite"}, "network": {"allow_domain": ["registry.npmjs.org"]},
+        "filesystem": {"read": ["<TOOLS>", "<RUST>", "<HOME>/../company", "<HOME>/../bin"], "read_file": ["/etc/debian_version", "/etc/passwd"]}}"#,
+    words: &[
+        "nono",
+        "run",
+        "--silent",
+        "--allow-cwd",
+        "--profile",
+        "dev",
+        "--",
+        "sh",
+        SCRIPT,
+    ],
+};
+
+/// The JVM takes its home from the passwd entry.
+const AS_USER: &str = r#"echo "dev:x:1000:1000::$HOME:/bin/bash" >/etc/passwd; exec "$@""#;
+
+pub struct Desk {
+    pub home: Home,
+    pub registry: Server,
+    sandbox: &'static Sandbox,
+    launcher: Vec<String>,
+    front: Front,
+}
+
+impl Desk {
+    pub fn new(sandbox: &'static Sandbox) -> Self {
+        let mut registry = Server::private();
+        let front = Front::of(&registry);
+        registry.move_behind(&front);
+        let mut home = home_with(&[sandbox.name, "npm", "node"]);
+        let tools = tool("node").parent().unwrap().display().to_string();
+        let rust = std::env::var("REAL_RUST").unwrap();
+        home.file(
+            sandbox.file,
+            &sandbox
+                .profile
+                .replace("<TOOLS>", &tools)
+                .replace("<RUST>", &rust),
+        );
+        user::install_the_tool(&mut home);
+        user::trust(&mut home, &fs::read(front.authority()).unwrap());
+        let mut launcher = Vec::from_iter(sandbox.words.iter().map(|word| word.to_string()));
+        match sandbox.name {
+            "claude" => Model::start(Vec::new()).for_claude(&mut home),
+            "codex" => launcher.extend(Model::start(Vec::new()).for_codex()),
+            _ => {}
+        }
+        Self {
+            home,
+            registry,
+            sandbox,
+            launcher,
+            front,
+        }
+    }
+
+    /// Fills in the registry's `<HOST>` and `<URL>`. A name that does not start with `~` is in the workdir.
+    pub fn file(&mut self, name: &str, text: &str) -> &mut Self {
+        let text = text
+            .replace("<HOST>", &self.registry.host())
+            .replace("<URL>", &self.registry.url(""));
+        let name = if name.starts_with('~') {
+            name.to_owned()
+        } else {
+            format!("{WORKDIR}/{name}")
+        };
+        self.home.file(&name, &text);
+        self
+    }
+
+    pub fn add_to_path(&mut self, folder: &str) {
+        let path = format!("{folder}:{}", self.home.env["PATH"]);
+        self.home.set("PATH", &path);
+    }
+
+    pub fn add_tool(&mut self, name: &str) {
+        self.add_to_path(&format!("{}/bin", tool(name).display()));
+    }
+
+    /// Replaces a part of the profile.
+    pub fn change(&mut self, old: &str, new: &str) {
+        let profile = self.home.read(self.sandbox.file);
+        assert!(profile.contains(old), "{profile}");
+        self.home
+            .file(self.sandbox.file, &profile.replacen(old, new, 1));
+    }
+
+    /// The JVM is told of the company's CA by a trust store of its own.
+    pub fn add_java(&mut self) {
+        self.add_tool("jvm");
+        self.home
+            .set("JAVA_HOME", &format!("{}/lib/jvm", tool("jvm").display()));
+        let store = self
+            .home
+            .root()
+            .join("company/trust.jks")
+            .display()
+            .to_string();
+        let import = format!(
+            "keytool -importcert -noprompt -storetype JKS -storepass made-up -keystore {store} -file {}",
+            self.front.authority().display()
+        );
+        self.home.shell("sh", &import).exits(0);
+        let options =
+            format!("-Djavax.net.ssl.trustStore={store} -XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
+        self.home.set("JAVA_TOOL_OPTIONS", &options);
+    }
+
+    /// Makes a project for each client in a subfolder, and returns the script that installs them all.
+    pub fn add_projects(&mut self, names: &[&str]) -> String {
+        let mut script = String::new();
+        for project in names.iter().map(|name| projects::named(name)) {
+            (project.prepare)(self, project.name);
+            script += &format!(
+                "(cd {0}; export RELEASE={0}; {1}) && echo INSTALLED {0}.\n",
+                project.name, project.install
+            );
+        }
+        script
+    }
+
+    /// Runs a script in the sandbox, with the tool and these options in front.
+    pub fn run(&mut self, options: &[&str], script: &str) -> Run {
+        self.launch(&[&["registry-preflight", "run"], options].concat(), script)
+    }
+
+    pub fn without_the_tool(&mut self, script: &str) -> Run {
+        self.launch(&[], script)
+    }
+
+    /// Runs a script with no sandbox.
+    pub fn outside(&self, script: &str) -> Run {
+        user::run(&self.home, &["sh", "-c", AS_USER, "sh", "sh", "-c", script])
+    }
+
+    fn launch(&mut self, first_words: &[&str], script: &str) -> Run {
+        // A login shell puts the user's own folders first again.
+        let profile = format!("PATH={}\n", self.home.env["PATH"]);
+        self.file("~/.profile", &profile)
+            .file(SCRIPT, &format!("exec 2>&1\n{script}"));
+        let launcher = Vec::from_iter(self.launcher.iter().map(String::as_str));
+        user::run(
+            &self.home,
+            &[&["sh", "-c", AS_USER, "sh"], first_words, &launcher].concat(),
+        )
+    }
+}

@@ -1,0 +1,74 @@
+//! Maven's and Gradle's logins, hidden files and trust stores under `run`.
+
+use super::desk::{CODEX, Desk, NONO, SRT};
+use super::projects::{MIRROR, RESOLVE};
+use crate::rig::FILE_TOKEN;
+
+#[test]
+fn mavens_login_goes_behind_each_proxy_whose_ca_it_then_trusts() {
+    for sandbox in [&SRT, &CODEX, &NONO] {
+        let mut desk = Desk::new(sandbox);
+        let script = desk.add_projects(&["maven"]);
+        let server = format!(
+            "<servers><server><id>acme</id><username>ada</username><password>{FILE_TOKEN}</password></server></servers>"
+        );
+        desk.file(
+            "~/.m2/settings.xml",
+            &format!("<settings>{server}{MIRROR}</settings>"),
+        )
+        .registry
+        .require(FILE_TOKEN);
+        desk.run(
+            &["--login", "all"],
+            &format!("{script}env; cat ~/.m2/settings.xml; true"),
+        )
+        .says("INSTALLED maven.")
+        .never_says(FILE_TOKEN);
+    }
+}
+
+#[test]
+fn maven_3_8_gets_the_proxy_and_a_repository_too() {
+    let mut desk = Desk::new(&SRT);
+    let script = desk.add_projects(&["maven"]);
+    // Debian's Maven has its own files in the machine's /etc, which the test does not see.
+    desk.home
+        .shell("sh", "mkdir -p ~/../etc && cp -RL /etc/maven ~/../etc")
+        .exits(0);
+    desk.file(
+        "maven/mvnw",
+        "/usr/bin/mvn -v && exec /usr/bin/mvn \"$@\"\n",
+    );
+    desk.run(&[], &script)
+        .says("Apache Maven 3.8")
+        .says("INSTALLED maven.");
+}
+
+#[test]
+fn gradle_gets_a_hidden_dotted_login_and_a_hidden_trust_store() {
+    let mut desk = Desk::new(&SRT);
+    let script = desk.add_projects(&["gradle"]);
+    let login =
+        "credentials { username = findProperty('gpr.user'); password = findProperty('gpr.key') }";
+    desk.file(
+        "gradle/build.gradle",
+        &format!("repositories.maven {{ url = property('gpr.url'); {login} }}\n{RESOLVE}"),
+    );
+    desk.file("~/.gradle/init.d/acme.gradle", "println 'my own script'\n");
+    desk.file(
+        "~/.gradle/gradle.properties",
+        &format!(
+            "org.gradle.daemon=false\ngpr.url=<URL>/maven\ngpr.user=ada\ngpr.key={FILE_TOKEN}\n"
+        ),
+    );
+    desk.registry.require(FILE_TOKEN);
+    desk.change(
+        r#""denyRead": []"#,
+        r#""denyRead": ["~/.gradle/gradle.properties", "<HOME>/../company/trust.jks"]"#,
+    );
+    desk.run(
+        &["--expose", "all"],
+        &script.replace("grep private", "grep -c 'private\\|my own script' | grep 2"),
+    )
+    .says("INSTALLED gradle.");
+}

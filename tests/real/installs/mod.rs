@@ -1,0 +1,84 @@
+//! Installs finish under `run`, with each sandbox as it comes and no flag on the client.
+
+mod advice;
+mod caches;
+mod desk;
+mod jvm;
+mod projects;
+mod proxies;
+
+use desk::{CLAUDE, CODEX, Desk, NONO, SRT, Sandbox};
+
+use crate::lint::in_checkout;
+
+/// The cell of the table in docs/clients.md: `yes`, or the finding that says why not.
+fn documented(sandbox: &Sandbox, client: &str) -> String {
+    let page = std::fs::read_to_string(in_checkout("docs/clients.md")).unwrap();
+    let rows = page
+        .lines()
+        .map(|line| Vec::from_iter(line.split('|').map(str::trim)));
+    let mut table = rows.skip_while(|row| !row.contains(&sandbox.title));
+    let column = table
+        .next()
+        .unwrap()
+        .iter()
+        .position(|title| *title == sandbox.title)
+        .unwrap();
+    let row = table.find(|row| {
+        row.get(1)
+            .is_some_and(|cell| cell.split(", ").any(|title| title == client))
+    });
+    row.unwrap_or_else(|| panic!("no row for {client}"))[column]
+        .trim_matches('`')
+        .to_owned()
+}
+
+/// One launch installs with several clients, each in a subfolder that the root does not show.
+fn table_holds(sandbox: &'static Sandbox, names: &[&str]) {
+    let mut desk = Desk::new(sandbox);
+    let script = desk.add_projects(names);
+    let run = desk.run(&[], &script);
+    for project in names.iter().map(|name| projects::named(name)) {
+        let done = format!("INSTALLED {}.", project.name);
+        match documented(sandbox, project.title).as_str() {
+            "yes" => _ = run.says(&done),
+            id => {
+                run.never_says(&done);
+                desk.run(&["--client", project.client], "true")
+                    .says(&format!("[{id}]"));
+            }
+        }
+    }
+    assert_eq!(
+        desk.home.text_below("~/.npm"),
+        "",
+        "the user's own cache was written"
+    );
+}
+
+macro_rules! column {
+    ($column:ident, $sandbox:ident) => {
+        mod $column {
+            column!(@ $sandbox:
+                npm_and_pnpm ["npm", "pnpm10", "pnpm11", "pnpm12"]
+                yarn_bun_and_deno ["yarn1", "berry", "bun", "deno", "corepack"]
+                python ["pip", "uv", "poetry"]
+                cargo_go_and_bundler ["cargo", "go", "bundler"]
+                nuget_and_conda ["nuget", "conda"]
+                maven ["maven"]
+                gradle ["gradle"]
+            );
+        }
+    };
+    (@ $sandbox:ident: $($group:ident $names:expr)*) => {$(
+        #[test]
+        fn $group() {
+            super::table_holds(&super::$sandbox, &$names);
+        }
+    )*};
+}
+
+column!(srt, SRT);
+column!(claude, CLAUDE);
+column!(codex, CODEX);
+column!(nono, NONO);

@@ -1,0 +1,66 @@
+//! Clients that would go round the sandbox's proxy.
+
+use super::desk::{Desk, SRT};
+use crate::rig::npm_registry;
+use crate::rig::server::Server;
+
+const COMPANY: &str = "http://proxy.acme.test:3128";
+
+#[test]
+fn a_proxy_in_the_users_files_gives_way_to_the_sandboxs() {
+    let mut desk = Desk::new(&SRT);
+    let names = [
+        "npm", "pnpm10", "pnpm11", "pnpm12", "yarn1", "berry", "pip", "cargo",
+    ];
+    let script = desk.add_projects(&names);
+    for (file, line) in [
+        (
+            "~/.npmrc",
+            format!("https-proxy={COMPANY}\nnoproxy=.acme.test\n"),
+        ),
+        ("~/.yarnrc.yml", format!("httpsProxy: {COMPANY}\n")),
+        ("~/.config/pip/pip.conf", format!("proxy = {COMPANY}\n")),
+        (
+            "~/.cargo/config.toml",
+            format!("[http]\nproxy = '{COMPANY}'\n"),
+        ),
+    ] {
+        let text = desk.home.read(file) + &line;
+        desk.file(file, &text);
+    }
+    let run = desk.run(&[], &script);
+    for name in names {
+        run.says(&format!("INSTALLED {name}."));
+    }
+}
+
+#[test]
+fn a_registry_on_localhost_is_reached_and_the_servers_inside_still_are() {
+    let (mut desk, local) = (Desk::new(&SRT), Server::start("localhost"));
+    let script = desk.add_projects(&["npm", "pnpm10", "pnpm11"]);
+    npm_registry::publish(&local, "/", "@acme/widget");
+    desk.file(
+        "~/.npmrc",
+        &format!("registry={}\nfetch-retries=0\n", local.url("/")),
+    );
+    desk.run(&[], &format!("{script}echo $NO_PROXY"))
+        .says("INSTALLED npm.")
+        .says("INSTALLED pnpm10.")
+        .says("INSTALLED pnpm11.")
+        .says("localhost,");
+}
+
+#[test]
+fn the_step_inside_is_silent_leaves_nothing_behind_and_adds_nothing_twice() {
+    let mut desk = Desk::new(&SRT);
+    desk.add_projects(&["maven", "pip"]);
+    desk.file(
+        "~/.config/pip/pip.conf",
+        "[global]\nindex-url = https://10.1.2.3/simple/\n",
+    );
+    let again = r#"set -eu; before=$(env | sort); . ~/.local/state/registry-preflight/*/inside.sh; test "$(env | sort)" = "$before"; test -z "${proxy-}${jvm-}"; echo same"#;
+    let script =
+        format!("for shell in dash bash zsh; do $shell -c '{again}'; done; echo \"$NO_PROXY.\"");
+    desk.run(&[], &script)
+        .says("same\nsame\nsame\nlocalhost,127.0.0.1,::1.\n");
+}
