@@ -23,6 +23,8 @@ pub mod projection;
 
 pub mod clients;
 
+pub mod plan;
+
 pub mod check;
 
 pub mod report;

@@ -1,107 +1,103 @@
-//! The folders of `run`. Each is named for its content and never changes, so no launch disturbs another.
+//! The folders of `run`. Each is named for its content and never changes, so no launch disturbs
+//! another. One that no launch has used for 30 days is removed, unless its sandbox still runs.
 
-use std::fs;
+use std::collections::BTreeSet;
+use std::fs::{self, Permissions};
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
-use sha2::{Digest, Sha256};
+use rustix::io::Errno;
+use rustix::process::{Pid, test_kill_process};
 
 use super::folder::{Folder, Occupant, temporary_name};
-use crate::machine::Machine;
-use crate::projection::dir::{RUN_PREFIX, TEMPORARY_PREFIX};
+use crate::plan::{CACHE_PREFIX, Plan};
+use crate::projection::dir::TEMPORARY_PREFIX;
+use crate::sandbox::{Launch, RUN_PREFIX};
 
-/// A later format takes another number, and so other folders.
-const FORMAT: u8 = 1;
-const NAME_BYTES: usize = 12;
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+
+/// Holds a link for each launch, from its process id to the names of its folders. The tool becomes
+/// the launcher, so that id lives as long as the sandbox does.
+const IN_USE: &str = "run-in-use";
 
 /// What a folder holds, by paths in it.
 #[derive(Default)]
-pub struct Contents<'a> {
-    pub files: Vec<StateFile<'a>>,
-    pub links: &'a [(String, PathBuf)],
+struct Contents<'a> {
+    /// Each with its text, and whether it is a script.
+    files: Vec<(&'a str, &'a str, bool)>,
+    links: &'a [(String, PathBuf)],
 }
 
-pub struct StateFile<'a> {
-    pub name: &'a str,
-    pub text: &'a str,
-    pub is_executable: bool,
+/// Makes sure that the launch's folders are there, and removes those that no launch needs.
+pub fn write(plan: &Plan<'_>, launch: &Launch) -> Result<()> {
+    let projected = plan
+        .projection
+        .files
+        .iter()
+        .map(|file| (file.name, file.content.as_str(), file.is_executable));
+    let overlays = launch
+        .files
+        .iter()
+        .filter(|file| !file.is_piped)
+        .map(|file| (file.name.as_str(), file.text.as_str(), false));
+    let mut folders = vec![
+        (
+            &plan.folder,
+            Contents {
+                files: projected.collect(),
+                links: &plan.projection.links,
+            },
+        ),
+        (
+            &launch.folder,
+            Contents {
+                files: overlays.collect(),
+                links: &[],
+            },
+        ),
+    ];
+    folders.retain(|(_, contents)| !contents.files.is_empty() || !contents.links.is_empty());
+    folders.extend(plan.cache.iter().map(|cache| (cache, Contents::default())));
+    let Some(root) = folders.first().and_then(|(folder, _)| folder.parent()) else {
+        return Ok(());
+    };
+    establish(root, &folders).with_context(|| format!("cannot write to {}", root.display()))
 }
 
-pub fn root(machine: &Machine) -> PathBuf {
-    let named = machine
-        .env
-        .bytes("XDG_STATE_HOME")
-        .map(Path::new)
-        .filter(|path| path.is_absolute());
-    let state = named.map_or_else(
-        || machine.in_home(".local/state"),
-        |path| machine.absolute(path),
-    );
-    state.join("registry-preflight")
+fn establish(root_path: &Path, folders: &[(&PathBuf, Contents<'_>)]) -> io::Result<()> {
+    let root = Folder::open_or_create(root_path)?;
+    root.close_to_others();
+    let mut names = Vec::new();
+    for (folder, contents) in folders {
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        if !contents.is_in(&root, &name) {
+            root.lock();
+            if !contents.is_in(&root, &name) {
+                contents.build(&root, root_path, &name)?;
+            }
+        }
+        // The rest is upkeep, and a read-only disk must not stop a launch for it.
+        let _ = root.touch(&name);
+        names.push(name);
+    }
+    let mark = format!("{IN_USE}/{}", std::process::id());
+    let _ = root
+        .remove(&mark)
+        .and_then(|()| root.create_link(&mark, names.join(" ").as_ref()));
+    remove_unused(&root, root_path);
+    Ok(())
 }
 
 impl Contents<'_> {
-    pub fn is_empty(&self) -> bool {
-        self.files.is_empty() && self.links.is_empty()
-    }
-
-    pub fn folder_name(&self) -> String {
-        let mut digest = Sha256::new_with_prefix([FORMAT]);
-        let files = self
-            .files
-            .iter()
-            .map(|file| (file.name, file.text.as_bytes()));
-        let links = self
-            .links
-            .iter()
-            .map(|(name, target)| (name.as_str(), target.as_os_str().as_encoded_bytes()));
-        for (name, content) in files.chain(links) {
-            digest.update(format!("{name}\0{}\0", content.len()));
-            digest.update(content);
-        }
-        let hex: String = digest.finalize()[..NAME_BYTES]
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect();
-        format!("{RUN_PREFIX}{hex}")
-    }
-
-    /// Makes sure that `folder` holds this, marks it as used, and removes the folders that are not.
-    pub fn establish(&self, folder: &Path) -> Result<()> {
-        self.try_establish(folder)
-            .with_context(|| format!("cannot write {}", folder.display()))
-    }
-
-    fn try_establish(&self, folder: &Path) -> io::Result<()> {
-        let (root_path, name) = (
-            folder.parent().unwrap_or(folder),
-            folder.file_name().unwrap_or_default().to_string_lossy(),
-        );
-        let root = Folder::open_or_create(root_path)?;
-        root.close_to_others();
-        if !self.is_in(&root, &name) {
-            root.lock();
-            if !self.is_in(&root, &name) {
-                self.build(&root, root_path, &name)?;
-            }
-        }
-        root.touch(&name)?;
-        remove_unused(&root, root_path);
-        Ok(())
-    }
-
     /// The name is no proof: another program may have damaged the folder.
     fn is_in(&self, root: &Folder, name: &str) -> bool {
         let Ok(Some(folder)) = root.child(name) else {
             return false;
         };
-        let has_file = |file: &StateFile<'_>| {
-            let found = folder.occupant(file.name, file.text.len() + 1);
-            matches!(found, Ok(Occupant::File { head, .. }) if head == file.text.as_bytes())
-        };
+        let has_file = |(name, text, _): &(&str, &str, bool)| matches!(folder.occupant(name, text.len() + 1), Ok(Occupant::File { head, .. }) if head == text.as_bytes());
         let has_link = |(name, target): &(String, PathBuf)| matches!(folder.occupant(name, 0), Ok(Occupant::Link(found)) if found == *target);
         self.files.iter().all(has_file) && self.links.iter().all(has_link)
     }
@@ -119,29 +115,66 @@ impl Contents<'_> {
     }
 
     fn fill(&self, folder: &Folder) -> io::Result<()> {
-        for file in &self.files {
-            folder.create_file(file.name, file.text, file.is_executable)?;
+        for (name, text, is_executable) in &self.files {
+            folder.create_file(name, text, *is_executable)?;
         }
-        for (name, target) in self.links {
-            folder.create_link(name, target)?;
-        }
-        Ok(())
+        self.links
+            .iter()
+            .try_for_each(|(name, target)| folder.create_link(name, target))
     }
 }
 
-fn remove_unused(root: &Folder, root_path: &Path) {
-    let is_ours = |name: &String| {
-        let is_digest = |hex: &str| {
-            hex.len() == 2 * NAME_BYTES && hex.bytes().all(|digit| digit.is_ascii_hexdigit())
-        };
-        name.strip_prefix(RUN_PREFIX).is_some_and(is_digest) || name.starts_with(TEMPORARY_PREFIX)
+/// The names of the folders of the launches that still run. The marks of the others are removed.
+fn in_use(root: &Folder) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    let Ok(Some(marks)) = root.child(IN_USE) else {
+        return names;
     };
-    for name in root.names().unwrap_or_default().into_iter().filter(is_ours) {
-        let path = root_path.join(name);
-        let used = fs::symlink_metadata(&path).and_then(|found| found.modified());
-        if used.is_ok_and(|used| used + KEPT_FOR < SystemTime::now()) {
-            // A failure only leaves it for the next launch.
+    for id in marks.names().unwrap_or_default() {
+        let process = id.parse().ok().and_then(Pid::from_raw);
+        match marks.occupant(&id, 0) {
+            Ok(Occupant::Link(folders))
+                if process
+                    .is_some_and(|process| test_kill_process(process) != Err(Errno::SRCH)) =>
+            {
+                names.extend(folders.to_string_lossy().split(' ').map(str::to_owned));
+            }
+            _ => _ = marks.remove(&id),
+        }
+    }
+    names
+}
+
+/// A failure only leaves a folder for the next launch.
+fn remove_unused(root: &Folder, root_path: &Path) {
+    let in_use = in_use(root);
+    for name in root.names().unwrap_or_default() {
+        let digest = name
+            .strip_prefix(CACHE_PREFIX)
+            .or(name.strip_prefix(RUN_PREFIX));
+        let is_ours = name.starts_with(TEMPORARY_PREFIX)
+            || digest.is_some_and(|hex| {
+                hex.len() == 24 && hex.bytes().all(|digit| digit.is_ascii_hexdigit())
+            });
+        let path = root_path.join(&name);
+        let is_old = || {
+            fs::symlink_metadata(&path)
+                .and_then(|found| found.modified())
+                .is_ok_and(|used| used + KEPT_FOR < SystemTime::now())
+        };
+        if is_ours && !in_use.contains(&name) && is_old() {
+            make_writable(&path);
             let _ = fs::remove_dir_all(path);
+        }
+    }
+}
+
+/// go makes the folders of its cache read-only. No symlink is followed.
+fn make_writable(path: &Path) {
+    if fs::symlink_metadata(path).is_ok_and(|found| found.is_dir()) {
+        let _ = fs::set_permissions(path, Permissions::from_mode(0o700));
+        for entry in fs::read_dir(path).into_iter().flatten().flatten() {
+            make_writable(&entry.path());
         }
     }
 }

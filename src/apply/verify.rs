@@ -1,26 +1,22 @@
 //! `--verify`: runs a probe inside the real sandbox, and compares what it finds with the prediction.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{BufRead, BufReader, Read};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use rustix::process::{Pid, Signal, kill_process_group};
+use anyhow::{Context, Result, anyhow, bail};
 
-use super::exec::Departure;
 use crate::check::{Finding, Fix, Id};
 use crate::machine::Machine;
 use crate::model::Source;
 use crate::projection::{Export, Projection, SandboxView};
+use crate::secret::gate::Process;
+use crate::secret::gate::child::Failure;
 use crate::text::is_variable_name;
 use crate::text::quote::quote_posix;
 
 const MARK: &str = "registry-preflight-probe";
-const MAX_OUTPUT_BYTES: u64 = 16 * 1024 * 1024;
+
 /// A sandbox may put a marker file in a hidden one's place, so the probe adds up the lengths of this many lines.
 const LINES_MEASURED: usize = 200;
 
@@ -41,17 +37,13 @@ pub fn run(
     view: &SandboxView<'_>,
     machine: &Machine,
     plan: Option<&Projection>,
-    launch: &dyn Fn(&str) -> Result<Departure>,
+    launch: &dyn Fn(&str) -> Result<Process>,
     timeout: Duration,
 ) -> Result<Vec<Finding>> {
     let mut questions = file_questions(view, machine, plan);
     questions.extend(variable_questions(view, plan));
 
-    let Departure {
-        command,
-        pipes: _open,
-    } = launch(&probe(&questions))?;
-    let answers = ask(command, timeout)?;
+    let answers = ask(launch(&probe(&questions))?, timeout)?;
     if answers.len() != questions.len() {
         bail!("the probe's answer is incomplete, so nothing was verified");
     }
@@ -148,6 +140,17 @@ fn variable_questions(view: &SandboxView<'_>, plan: Option<&Projection>) -> Vec<
         };
         // A secret is never put on a command line, so it cannot be told from a value of the sandbox's own.
         let test = match export.and_then(Export::text) {
+            // A launcher or a script may add to a list.
+            Some(_)
+                if let Some(redirect) = export
+                    .filter(|export| export.extends_list())
+                    .and_then(|export| export.redirect) =>
+            {
+                format!(
+                    "case ${{{name}-}} in *{}*) true ;; *) false ;; esac",
+                    quote_posix(&redirect.piece(view.request.dir))
+                )
+            }
             Some(value) => format!("test \"${{{name}-}}\" = {}", quote_posix(&value)),
             None if barrier.as_ref().is_some_and(|barrier| barrier.overwrites) => continue,
             None => format!("test -n \"${{{name}-}}\""),
@@ -174,56 +177,24 @@ fn probe(questions: &[Question]) -> String {
     format!("LC_ALL=C; a=; {has}; {tests}echo; echo {MARK} \"$a.\"")
 }
 
-/// Runs the launcher in a process group of its own, so that all of it can be stopped.
-fn ask(mut command: Command, timeout: Duration) -> Result<String> {
-    let mut child = command
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .process_group(0)
-        .spawn()
-        .context("cannot start the launcher")?;
-    let output = child
-        .stdout
-        .take()
-        .context("cannot read from the launcher")?;
-    let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || {
-        for line in BufReader::new(output.take(MAX_OUTPUT_BYTES))
-            .split(b'\n')
-            .map_while(Result::ok)
-        {
-            let line = String::from_utf8_lossy(&line);
-            let answers = line
-                .trim()
-                .strip_prefix(MARK)
-                .and_then(|rest| rest.trim_start().strip_suffix('.'));
-            if let Some(answers) =
-                answers.filter(|answers| answers.bytes().all(|answer| b"yn".contains(&answer)))
-            {
-                let _ = sender.send(answers.to_owned());
-            }
-        }
+fn ask(launcher: Process, timeout: Duration) -> Result<String> {
+    let output = launcher.output_within(timeout).map_err(|failure| {
+        let hint = if matches!(failure, Failure::TimedOut(_)) {
+            "; --verify-timeout gives it longer"
+        } else {
+            ""
+        };
+        anyhow!("the launcher {failure}, so nothing was verified{hint}")
+    })?;
+    let output = String::from_utf8_lossy(&output);
+    let mut lines = output.lines().filter_map(|line| {
+        line.trim()
+            .strip_prefix(MARK)?
+            .trim_start()
+            .strip_suffix('.')
     });
-    let started = Instant::now();
-    let status = loop {
-        if let Some(status) = child.try_wait()? {
-            break status;
-        }
-        if started.elapsed() > timeout {
-            let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
-            let _ = child.kill().and_then(|()| child.wait());
-            bail!(
-                "the launcher was stopped after {} seconds, so nothing was verified; --verify-timeout gives it longer",
-                timeout.as_secs()
-            );
-        }
-        std::thread::sleep(Duration::from_millis(2));
-    };
-    if !status.success() {
-        bail!("the launcher failed ({status}), so nothing was verified");
-    }
-    let answers = receiver.recv_timeout(Duration::from_secs(1)).ok();
-    answers.context("the launcher did not run the probe, so nothing was verified: it must run the words that follow it as a command")
+    let answers = lines.find(|answers| answers.bytes().all(|answer| b"yn".contains(&answer)));
+    answers.map(str::to_owned).context("the launcher did not run the probe, so nothing was verified: it must run the words that follow it as a command")
 }
 
 fn finding(view: &SandboxView<'_>, question: &Question) -> Finding {

@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 
 use super::folder::{Folder, Occupant, temporary_name};
+use crate::machine::Machine;
 use crate::projection::dir::{TEMPORARY_PREFIX, holds_other_files};
 use crate::projection::{ClientSpec, ProjectedFile, Projection, SandboxView, header};
 
@@ -50,6 +51,17 @@ pub fn write(view: &SandboxView<'_>, plan: &Projection) -> Result<()> {
     writer
         .apply(&work)
         .with_context(|| format!("cannot write to {}", dir.display()))
+}
+
+/// Whether `DIR` holds each file of the projection as it is now.
+pub fn is_current(view: &SandboxView<'_>, machine: &Machine, plan: &Projection) -> bool {
+    let is_there = |file: &ProjectedFile| {
+        machine
+            .files
+            .head(&view.in_dir(file.name), file.content.len() + 1)
+            .is_some_and(|head| head == file.content.as_bytes())
+    };
+    plan.files.iter().all(is_there)
 }
 
 impl<'a> Writer<'a> {

@@ -1,10 +1,8 @@
 //! `client-aborts`.
 
-use std::path::Path;
-
 use super::finding::label;
 use super::{Context, Finding, Fix, Id};
-use crate::model::{Importance, Source, Unopened};
+use crate::model::{Client, Source, Unopened};
 use crate::projection::stops_at;
 use crate::sandbox::{Mask, describe_edits};
 use crate::text::enumerate;
@@ -18,44 +16,23 @@ pub(super) fn stopped_clients(
     if !stops_at(source.format, mask) {
         return None;
     }
-    let (view, path) = (context.view, source.path()?);
-    let in_use = source
+    let view = context.view;
+    let runs_inside = |client: &&&Client| {
+        view.usage.includes(client)
+            && !client
+                .programs
+                .iter()
+                .any(|name| view.policy.runs_outside(name))
+    };
+    let clients: Vec<&str> = source
         .format
         .aborts
         .iter()
-        .filter(|client| view.usage.includes(client));
-    let clients: Vec<&str> = in_use.map(|client| client.title).collect();
-    if clients.is_empty() || is_unopened(context, source, path) {
-        return None;
-    }
-    Some(enumerate(&clients))
-}
-
-/// Whether the clients will not open the file at all.
-fn is_unopened(context: &Context<'_>, source: &Source, path: &Path) -> bool {
-    match source.format.is_unopened {
-        _ if context.advice.plan().bypassed.contains(&source.index) => true,
-        Unopened::ByRedirect(_) if is_opened_anyway(context, path) => false,
-        _ if source.is_shadowed => true,
-        Unopened::ByRedirect(variable) => {
-            let exports = &context.advice.plan().exports;
-            exports.iter().any(|export| export.name == variable)
-        }
-        Unopened::WithoutPrivateLogin => {
-            let logins = &source.credentials;
-            logins
-                .iter()
-                .all(|login| login.importance != Importance::Private)
-        }
-        Unopened::Never => false,
-    }
-}
-
-fn is_opened_anyway(context: &Context<'_>, path: &Path) -> bool {
-    let machine = context.view.outside;
-    path.parent().is_some_and(|folder| {
-        machine.workdir.starts_with(folder) || (machine.is_root && folder == machine.home)
-    })
+        .filter(runs_inside)
+        .map(|client| client.title)
+        .collect();
+    let stops = !clients.is_empty() && context.advice.plan().stops_clients_at(view, source, mask);
+    stops.then(|| enumerate(&clients))
 }
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {

@@ -1,12 +1,16 @@
-//! The run that the report advises. It is planned in full, so that no fix is offered that would not work.
+//! The `--project` command that the report advises. It is planned in full, so that no fix is offered
+//! that would not work.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::ffi::OsString;
 use std::path::Path;
 
 use super::{Fix, FixKind, suggest};
 use crate::model::{Ecosystem, Entry, Source};
-use crate::projection::{Assumptions, Needs, Projection, SandboxView, TokenSpec, dir};
+use crate::plan::{Choices, Inputs, Plan, Purpose, plan};
+use crate::projection::{Needs, Projection, TokenSpec, dir};
+use crate::sandbox::{Edit, Overlay};
 use crate::secret::Host;
 use crate::text::is_variable_name;
 use crate::text::quote::Shell;
@@ -21,20 +25,39 @@ pub enum Focus {
     All,
 }
 
+/// How advised commands are spelled for this user.
+#[derive(Default)]
+pub struct Wording {
+    /// The options of this run that an advised `--project` or `--fix` needs too, as shell words.
+    pub options: Vec<String>,
+    /// Those of them that an advised `run` needs. Its launcher stands for the others.
+    pub run_options: Vec<String>,
+    /// The launcher, as advice shows it.
+    pub launcher: String,
+    /// Its real words. None where `run` is not to be offered.
+    pub run_words: Option<Vec<OsString>>,
+    /// This run is `--project` itself.
+    pub is_projecting: bool,
+}
+
 pub struct Advice<'a> {
     /// With a folder that is fit to be advised.
-    view: SandboxView<'a>,
-    /// The options of this run that the advised one needs too.
-    options: &'a [String],
+    inputs: Inputs<'a>,
+    wording: &'a Wording,
+    /// The projection of a launch that is under way. No other command is then advised.
+    of_launch: Option<&'a Projection>,
+    /// The advised command differs from this run's by its folder.
+    has_other_dir: bool,
     advised: OnceCell<Advised>,
     commands: [OnceCell<Command>; 2],
     /// One for each source.
-    projections: Vec<OnceCell<Fix>>,
+    projections: Vec<OnceCell<Option<Fix>>>,
     hatches: Vec<OnceCell<Option<Fix>>>,
 }
 
 struct Advised {
-    plan: Projection,
+    projection: Projection,
+    overlay: Overlay,
     /// Beyond those of `--token`.
     tokens: Vec<TokenSpec>,
 }
@@ -67,55 +90,94 @@ impl Command {
 }
 
 impl<'a> Advice<'a> {
-    pub fn new(view: &SandboxView<'a>, usual_dir: &'a Path, options: &'a [String]) -> Self {
-        let mut view = view.clone();
-        if !dir::is_fit(view.request.dir, &view.outside, view.request.specs) {
-            view.request.dir = usual_dir;
+    pub fn new(mut inputs: Inputs<'a>, usual_dir: &'a Path, wording: &'a Wording) -> Self {
+        let request = &mut inputs.view.request;
+        let has_other_dir = request.dir != usual_dir
+            && !dir::is_fit(request.dir, &inputs.view.outside, request.specs);
+        if has_other_dir {
+            request.dir = usual_dir;
         }
+        let count = inputs.view.sources().len();
         Self {
-            options,
+            inputs,
+            wording,
+            of_launch: None,
+            has_other_dir,
             advised: OnceCell::new(),
             commands: Default::default(),
-            projections: vec![OnceCell::new(); view.sources().len()],
-            hatches: vec![OnceCell::new(); view.sources().len()],
-            view,
+            projections: vec![OnceCell::new(); count],
+            hatches: vec![OnceCell::new(); count],
         }
     }
 
-    pub fn plan(&self) -> &Projection {
-        &self.advised().plan
+    pub fn of_launch(plan: &'a Plan<'a>, wording: &'a Wording) -> Self {
+        let inputs = Inputs {
+            view: plan.view(),
+            ..plan.inputs.clone()
+        };
+        Self {
+            of_launch: Some(&plan.projection),
+            ..Self::new(inputs, &plan.folder, wording)
+        }
     }
 
-    /// The view that the advised plan was made for.
-    pub(super) fn view(&self) -> &SandboxView<'a> {
-        &self.view
+    /// The projection that the advised command would write.
+    pub fn plan(&self) -> &Projection {
+        self.of_launch.unwrap_or_else(|| &self.advised().projection)
+    }
+
+    pub(super) fn inputs(&self) -> &Inputs<'a> {
+        &self.inputs
+    }
+
+    pub fn wording(&self) -> &'a Wording {
+        self.wording
     }
 
     pub fn dir(&self) -> &Path {
-        self.view.request.dir
+        self.inputs.view.request.dir
     }
 
     pub fn needs(&self, focus: Focus) -> Needs {
-        Needs::of(&self.view, self.plan(), &|ecosystem| {
+        Needs::of(&self.inputs.view, self.plan(), &|ecosystem| {
             self.is_in(focus, ecosystem)
         })
     }
 
+    /// Whether `--fix`, with the advised options, makes each of these edits.
+    pub fn are_made_by_fix(&self, edits: &[Edit]) -> bool {
+        let made: HashSet<Edit> = self
+            .inputs
+            .sandbox
+            .edits_for(&self.advised().overlay)
+            .into_iter()
+            .collect();
+        edits.iter().all(|edit| made.contains(edit))
+    }
+
     fn is_in(&self, focus: Focus, ecosystem: Ecosystem) -> bool {
-        focus == Focus::All || self.view.usage.concerns(ecosystem)
+        focus == Focus::All || self.inputs.view.usage.concerns(ecosystem)
     }
 
     fn advised(&self) -> &Advised {
         self.advised.get_or_init(|| {
-            let tokens = suggest::tokens(&self.view);
-            let assumptions = Assumptions {
-                tokens_arrive: true,
-                more_tokens: &tokens,
-                leaks_are_closed: true,
-                ..Assumptions::default()
+            let tokens = suggest::tokens(&self.inputs.view);
+            let inputs = Inputs {
+                purpose: Purpose::Advice,
+                tokens: [self.inputs.view.request.tokens, &tokens].concat(),
+                choices: Choices::default(),
+                ..self.inputs.clone()
             };
-            let plan = Projection::new(&self.view, assumptions);
-            Advised { plan, tokens }
+            let Plan {
+                projection,
+                overlay,
+                ..
+            } = plan(inputs).expect("only a launch can fail to be planned");
+            Advised {
+                projection,
+                overlay,
+                tokens,
+            }
         })
     }
 
@@ -124,9 +186,12 @@ impl<'a> Advice<'a> {
     }
 
     fn new_command(&self, focus: Focus) -> Command {
-        let Advised { plan, tokens } = self.advised();
+        let Advised {
+            projection, tokens, ..
+        } = self.advised();
         let uses = || {
-            plan.token_uses
+            projection
+                .token_uses
                 .iter()
                 .filter(|used| used.reference.is_none())
         };
@@ -135,6 +200,7 @@ impl<'a> Advice<'a> {
         let in_focus = uses().filter(|used| self.is_in(focus, used.ecosystem));
         let wanted: BTreeSet<&str> = in_focus.map(|used| used.variable.as_str()).collect();
         let given = self
+            .inputs
             .view
             .request
             .tokens
@@ -146,24 +212,25 @@ impl<'a> Advice<'a> {
             .filter(|token| wanted.contains(token.variable.as_str()));
         let tokens: Vec<&TokenSpec> = given.chain(suggested).collect();
 
-        let hosts = self.view.inventory.own_private_hosts();
+        let hosts = self.inputs.view.inventory.own_private_hosts();
         let only_host = if hosts.len() == 1 {
             hosts.first().copied()
         } else {
             None
         };
         let mut command = Command {
-            dir: self.view.shown_path(self.dir()),
-            options: self.options.to_vec(),
+            dir: self.inputs.view.shown_path(self.dir()),
+            options: self.wording.options.clone(),
             variables: Vec::new(),
             asks_for_user: false,
         };
         for token in tokens.iter().take(MAX_TOKENS) {
             let value = suggest::option_value(token, only_host);
             command.asks_for_user |= value.starts_with(&format!("{}@", suggest::USER));
-            command
-                .options
-                .push(format!("--token {}", self.view.request.shell.word(&value)));
+            command.options.push(format!(
+                "--token {}",
+                self.inputs.view.request.shell.word(&value)
+            ));
             if !command.variables.contains(&token.variable) {
                 command.variables.push(token.variable.clone());
             }
@@ -180,25 +247,35 @@ impl<'a> Advice<'a> {
         source: &Source,
         mut entries: impl Iterator<Item = Entry>,
     ) -> Option<Fix> {
-        if !entries.all(|entry| self.plan().carries(entry)) {
+        if self.of_launch.is_some() || !entries.all(|entry| self.plan().carries(entry)) {
             return None;
         }
-        Some(
-            self.projections[source.index]
-                .get_or_init(|| self.projection_fix(source))
-                .clone(),
-        )
+        self.projections[source.index]
+            .get_or_init(|| self.projection_fix(source))
+            .clone()
     }
 
-    fn projection_fix(&self, source: &Source) -> Fix {
+    fn projection_fix(&self, source: &Source) -> Option<Fix> {
         let mut ecosystems = source
             .credentials
             .iter()
             .map(|login| login.ecosystem)
             .chain([source.client().ecosystem]);
-        let is_in_use = ecosystems.all(|ecosystem| self.view.usage.concerns(ecosystem));
-        let command = self.command(if is_in_use { Focus::InUse } else { Focus::All });
-        let action = match self.view.request.shell {
+        let is_in_use = ecosystems.all(|ecosystem| self.inputs.view.usage.concerns(ecosystem));
+        let focus = if is_in_use { Focus::InUse } else { Focus::All };
+        // The command that was just run is no fix, though what it lacks in the profile is one.
+        if self.wording.is_projecting && !self.has_other_dir && self.advised().tokens.is_empty() {
+            let fix = Fix::editing(
+                &self.needs(focus).edits,
+                "The projection then arrives whole.",
+            )?;
+            return Some(Fix {
+                needs_projection: true,
+                ..fix
+            });
+        }
+        let command = self.command(focus);
+        let action = match self.inputs.view.request.shell {
             Shell::Posix => format!("eval $({})", command.line()),
             Shell::Fish => format!("{} --shell fish | source", command.line()),
         };
@@ -224,11 +301,11 @@ impl<'a> Advice<'a> {
         for step in self.further_steps(|entry| entry.source == source.index) {
             effect += &format!("\n{}: {}", step.effect, step.action);
         }
-        Fix {
+        Some(Fix {
             needs_projection: true,
             kind: FixKind::Projection,
             ..Fix::command(action, effect)
-        }
+        })
     }
 
     /// What the advised run still leaves to do, for clients that no variable reaches.
@@ -253,7 +330,7 @@ impl<'a> Advice<'a> {
     /// Letting the sandbox have the source itself.
     pub fn escape_hatch(&self, source: &Source) -> Option<Fix> {
         let fix = || {
-            let barrier = self.view.visibility(source).barrier.as_ref()?;
+            let barrier = self.inputs.view.visibility(source).barrier.as_ref()?;
             let whole = match source.variable() {
                 Some(name) if !is_variable_name(name) => return None,
                 Some(_) => "value",

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Fix, Id, Severity};
+use super::{Fix, FixKind, Id, Severity};
 use crate::model::{Credential, Ecosystem, Origin, Source};
 use crate::projection::SandboxView;
 use crate::sandbox::{Barrier, Exposure, Rule};
@@ -32,6 +32,8 @@ pub struct Finding {
     pub is_projected: bool,
     /// Only files that are not trusted name the host.
     pub is_projects_host: bool,
+    /// It is shown whatever the project uses: the tool has stopped a client, or an option has failed.
+    pub is_always_shown: bool,
 }
 
 impl Finding {
@@ -58,6 +60,7 @@ impl Finding {
             fixes: Vec::new(),
             is_projected: false,
             is_projects_host: false,
+            is_always_shown: false,
             source: None,
         }
     }
@@ -119,12 +122,21 @@ impl Finding {
                 .as_ref()
                 .map(|host| format!(":{host}"))
                 .unwrap_or_default();
-            fixes.push(Fix::new(
-                format!("--ignore {}{host}", self.id.definition().name),
-                "No profile can cure this. Leave it out if the sandbox can do without.",
-            ));
+            let action = format!("--ignore {}{host}", self.id.definition().name);
+            let effect = "No profile can cure this. Leave it out if the sandbox can do without.";
+            fixes.push(Fix {
+                kind: FixKind::Ignore,
+                ..Fix::new(action, effect)
+            });
         }
         Self { fixes, ..self }
+    }
+
+    pub fn is_about_a_missing_login(&self) -> bool {
+        matches!(
+            self.id,
+            Id::CredentialHidden | Id::MappingRefused | Id::TokenUnset
+        )
     }
 
     /// What counts for display and for `--fail-on`.

@@ -12,6 +12,10 @@ pub enum FixKind {
     Projection,
     /// Handing the sandbox the source itself.
     EscapeHatch,
+    /// `--expose`, whose price must be shown with it.
+    Expose,
+    /// There is no cure.
+    Ignore,
     Other,
 }
 

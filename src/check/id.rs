@@ -36,6 +36,7 @@ pub enum Id {
     ConfigUnreadable,
     PredictionWrong,
     InstallBlocked,
+    LaunchChanged,
 }
 
 /// What is fixed about an id.
@@ -53,13 +54,13 @@ impl Id {
                 name: "mapping-hidden",
                 severity: Severity::Warning,
                 summary: "A hidden source maps packages to a private registry.",
-                remedy: "Run with --project, which restores the mapping with no secret on disk.",
+                remedy: "Launch through run, or with --project. Both restore the mapping with no secret on disk.",
             },
             Self::CredentialHidden => Definition {
                 name: "credential-hidden",
                 severity: Severity::Warning,
                 summary: "A hidden source holds a credential for a private registry.",
-                remedy: "Forward a read-only token by variable, with --project and --token.",
+                remedy: "Name the host in --login or --expose under run, or give a read-only token with --token.",
             },
             Self::SettingHidden => Definition {
                 name: "setting-hidden",
@@ -148,6 +149,12 @@ impl Id {
                 severity: Severity::Note,
                 summary: "Public installs would fail too, for a client in use.",
                 remedy: "Allow its default registry, and let it write its cache.",
+            },
+            Self::LaunchChanged => Definition {
+                name: "launch-changed",
+                severity: Severity::Warning,
+                summary: "What an option asked for changes something else in the sandbox.",
+                remedy: "Leave the option out, or accept the change with --ignore launch-changed.",
             },
             Self::PredictionWrong => Definition {
                 name: "prediction-wrong",

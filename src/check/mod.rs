@@ -2,25 +2,28 @@
 
 mod aborts;
 mod advice;
+mod advised_run;
 mod credentials;
 mod exposure;
 mod finding;
 mod fix;
 mod id;
 mod install;
+mod logins;
 mod mappings;
 mod masks;
 mod network;
+mod options;
 mod overrides;
 pub mod profile_only;
 mod projection;
 mod proxy;
-pub mod repairs;
+
 mod settings;
 mod suggest;
 mod unreadable;
 
-pub use advice::{Advice, Focus};
+pub use advice::{Advice, Focus, Wording};
 pub use finding::Finding;
 pub use fix::{Fix, FixKind};
 pub use id::{Id, Severity};
@@ -28,12 +31,16 @@ pub use id::{Id, Severity};
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{Entry, Source};
+use crate::plan::Plan;
 use crate::projection::{Projection, SandboxView};
 use crate::secret::Host;
 
+/// All that a check may look at.
 pub struct Context<'a> {
+    /// The plan that is carried out, if there is one.
+    pub plan: Option<&'a Plan<'a>>,
     pub view: &'a SandboxView<'a>,
-    /// What was written, with `--project`.
+    /// That plan's projection.
     pub projection: Option<&'a Projection>,
     pub advice: &'a Advice<'a>,
     /// Nothing will show or count a note. At most launches every finding would be one.
@@ -68,7 +75,17 @@ const SOURCE_CHECKS: [fn(&Context<'_>, &Source) -> Vec<Finding>; 9] = [
     proxy::check,
 ];
 
+/// The findings, each with its fixes. Nothing changes them afterwards.
 pub fn run(context: &Context<'_>) -> Vec<Finding> {
+    let mut findings = find(context);
+    match context.plan {
+        Some(plan) if plan.is_launch() => options::offer(plan, &mut findings),
+        _ => advised_run::offer(context.advice, &mut findings),
+    }
+    findings
+}
+
+fn find(context: &Context<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for source in context.view.sources() {
         for check in SOURCE_CHECKS {
@@ -80,6 +97,9 @@ pub fn run(context: &Context<'_>) -> Vec<Finding> {
     }
     findings.extend(install::check(context));
     mark_projects_hosts(context.view, &mut findings);
+    if let Some(plan) = context.plan {
+        logins::check(context.view, plan, &mut findings);
+    }
     findings
 }
 

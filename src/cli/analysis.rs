@@ -1,25 +1,25 @@
-//! One run, from a machine and a sandbox to a report.
+//! The order of every run: scan, plan, check, report. What a mode then does with its plan is in
+//! that mode's own file.
 
 use std::ffi::OsString;
 
 use anyhow::{Result, ensure};
 
 use super::{Mode, Setup, TokenOption};
-use crate::apply::exec::{self, Departure};
-use crate::apply::run::Rehearsal;
-use crate::apply::{verify, writer};
-use crate::check::{self, Advice, Context, Finding, Severity};
+use crate::check::{self, Advice, Context, Finding, Wording};
 use crate::clients;
 use crate::machine::Environment;
-use crate::model::{Control, FailClosed};
-use crate::projection::logins::{LoginVariable, Supply, Wishes, presences};
+use crate::model::{Control, FailClosed, Supply};
+use crate::plan::{self, Choices, Facts, Inputs, Plan, Purpose};
 use crate::projection::{
-    Assumptions, Changes, Delivery, Part, Projection, Request, SandboxView, TokenSpec, dir,
+    Changes, Delivery, Part, Projection, Request, SandboxView, TokenSpec, dir,
 };
-use crate::report::{Launching, Occasion, Report, Terminal};
-use crate::sandbox::{BoundPolicy, Sandbox, dialect_of_launcher};
+use crate::report::{Occasion, Report, Terminal};
+use crate::sandbox::{BoundPolicy, BoundSandbox, Passage, Sandbox, dialect_of_launcher};
 use crate::scan::{Inventory, Outside, Search, Trust};
+use crate::secret::gate::Process;
 
+/// One run of the tool, from a machine and a sandbox to an outcome.
 pub struct Analysis<'a> {
     pub setup: &'a Setup,
     /// The variables as the shell has them, with no earlier run undone.
@@ -27,47 +27,37 @@ pub struct Analysis<'a> {
     pub terminal: Terminal,
     /// Someone is looking, and would wonder at an empty report.
     pub is_on_terminal: bool,
-    /// Otherwise nothing on the disk changes, and no program is run.
+    /// Otherwise nothing on the disk changes, and no token command is run.
     pub writes: bool,
 }
 
+/// What is left for the process to print or to start.
 #[derive(Default)]
 pub struct Outcome {
     pub report: String,
     pub changes: Changes,
-    pub plan: Option<Projection>,
+    pub projection: Option<Projection>,
     pub has_failed: bool,
-    pub departure: Option<Departure>,
-}
-
-/// What a mode has found, and under which sandbox.
-pub(super) struct Conclusion<'a> {
-    pub view: &'a SandboxView<'a>,
-    pub sandbox: &'a Sandbox,
-    pub advice: &'a Advice<'a>,
-    pub findings: Vec<Finding>,
-    pub plan: Option<&'a Projection>,
-    pub changes: Changes,
-    pub deliveries: &'a [LoginVariable],
-    pub launching: Option<Launching<'a>>,
+    pub process: Option<Process>,
 }
 
 impl Analysis<'_> {
     pub fn run(&self) -> Result<Outcome> {
-        self.survey(&self.setup.sandbox, |view, trust| {
-            match self.setup.options.mode {
-                Mode::Run => self.launch(view, trust),
-                Mode::Fix => self.fix(view),
-                _ => self.check(view),
-            }
-        })
+        match self.setup.options.mode {
+            Mode::Fix => self.fix(),
+            Mode::Run => self.scan(&self.setup.sandbox, |inputs, trust| {
+                self.launch(inputs, trust)
+            }),
+            Mode::Hook => self.scan(&self.setup.sandbox, |inputs, _| self.hook(inputs)),
+            _ => self.scan(&self.setup.sandbox, |inputs, _| self.project(inputs)),
+        }
     }
 
-    /// Reads the sources, and hands `then` the sandbox's view of them.
-    pub(super) fn survey<T>(
+    /// Reads the sources, and hands `then` all that a plan starts from.
+    pub(super) fn scan<T>(
         &self,
         sandbox: &Sandbox,
-        then: impl FnOnce(&SandboxView<'_>, &Trust<'_>) -> Result<T>,
+        then: impl FnOnce(Inputs<'_>, &Trust<'_>) -> Result<T>,
     ) -> Result<T> {
         let Setup {
             options,
@@ -81,35 +71,46 @@ impl Analysis<'_> {
                 .is_none_or(|dir| trust.control_of(dir) != Control::SandboxLink),
             "the path of --project leads through a symlink that sandboxed code can change: name the folder itself"
         );
-        let fail_closed = if options.fail_closed || options.mode == Mode::Run {
-            FailClosed::Always
-        } else {
-            FailClosed::ForSomePackages
-        };
-        let mut token_variables: Vec<&str> = options
-            .tokens
+        let configured = options
+            .registries
             .iter()
-            .map(|token| token.variable.as_str())
-            .collect();
-        for registry in &options.registries {
-            if let Some(Supply::Variable(name)) = &registry.supply {
-                token_variables.push(name);
+            .filter_map(|registry| match &registry.supply {
+                Some(Supply::Variable(name)) => Some(name.as_str()),
+                _ => None,
+            });
+        let (policy, bound) = (
+            BoundPolicy::new(&*sandbox.policy, machine),
+            BoundSandbox::new(sandbox, machine),
+        );
+        let purpose = self.purpose(&bound);
+        let fail_closed = match (options.fail_closed, purpose) {
+            (Some(false), _) => FailClosed::Never,
+            (Some(true), _) | (None, Purpose::Run) => FailClosed::Always,
+            (None, Purpose::Fix | Purpose::Saved)
+                if bound.abilities().from_profile != Passage::Environment =>
+            {
+                FailClosed::Always
             }
-        }
+            (None, _) => FailClosed::ForSomePackages,
+        };
         let search = Search {
             finders: clients::finders(),
             named_clients: &options.clients,
             only: &options.only,
             trusted_paths: &options.trusted_paths,
-            token_variables,
+            token_variables: options
+                .tokens
+                .iter()
+                .map(|token| token.variable.as_str())
+                .chain(configured)
+                .collect(),
             fail_closed,
         };
         let inventory = Inventory::take(machine, &*sandbox.policy, &trust, &search);
         let mut tokens = TokenOption::resolve_all(&options.tokens, &inventory, &machine.env)?;
-        if options.mode != Mode::Run {
+        if purpose != Purpose::Run {
             self.add_configured_tokens(&inventory, &mut tokens);
         }
-
         let outside = Outside::new(machine, &trust, &inventory.guard);
         let dir = dir
             .clone()
@@ -127,11 +128,42 @@ impl Analysis<'_> {
             },
             shell: options.shell,
         };
-        let policy = BoundPolicy::new(&*sandbox.policy, machine);
-        then(
-            &SandboxView::new(outside, policy, &inventory, request),
-            &trust,
-        )
+        let inputs = Inputs {
+            view: SandboxView::new(outside, policy, &inventory, request),
+            sandbox: bound,
+            purpose,
+            tokens: tokens.clone(),
+            choices: self.choices(purpose),
+            facts: Facts::default(),
+        };
+        then(inputs, &trust)
+    }
+
+    fn purpose(&self, sandbox: &BoundSandbox<'_>) -> Purpose {
+        let options = &self.setup.options;
+        let is_fixed =
+            || sandbox.abilities().has_hook || !plan::saved_variables(&sandbox.policy()).is_empty();
+        match options.mode {
+            Mode::Run => Purpose::Run,
+            Mode::Fix => Purpose::Fix,
+            Mode::Hook => Purpose::Saved,
+            Mode::Report if options.project.is_none() && is_fixed() => Purpose::Saved,
+            _ => Purpose::Project,
+        }
+    }
+
+    fn choices(&self, purpose: Purpose) -> Choices {
+        let options = &self.setup.options;
+        let mut choices = Choices {
+            configured: options.registries.clone(),
+            ..Choices::default()
+        };
+        if matches!(purpose, Purpose::Run | Purpose::Fix) {
+            choices.login = options.login.clone();
+            choices.expose = options.expose.clone();
+            choices.allow_host = options.allowed_hosts.clone();
+        }
+        choices
     }
 
     /// One config file serves many homes, so a host that no source here names is passed over.
@@ -151,201 +183,152 @@ impl Analysis<'_> {
                 tokens.push(TokenSpec {
                     path: registry.path.clone(),
                     user: registry.user.as_deref().map(Part::text),
+                    is_configured: true,
                     ..TokenSpec::new(registry.host.clone(), variable.clone())
                 });
             }
         }
     }
 
-    /// Every mode but `run` and `--fix`.
-    fn check(&self, view: &SandboxView<'_>) -> Result<Outcome> {
-        let Setup {
-            options,
-            machine,
-            sandbox,
-            earlier_run,
-            dir,
-        } = self.setup;
-        let plan = dir
-            .is_some()
-            .then(|| Projection::new(view, Assumptions::default()));
-        let mut changes = Changes::default();
-        if let Some(plan) = &plan {
-            ensure_no_token(plan, view)?;
-            changes = earlier_run.changes(&plan.exports, &view.outside, view.request.dir);
-            if self.writes {
-                writer::write(view, plan)?;
-            }
-        }
+    /// The plan, once the last guard has found no token in what it would write.
+    pub(super) fn plan<'a>(&self, inputs: Inputs<'a>) -> Result<Plan<'a>> {
+        let plan = plan::plan(inputs)?;
+        ensure!(
+            !plan
+                .projection
+                .holds_a_token(&plan.inputs.view.inventory.guard),
+            "the projection would hold one of your tokens, so nothing was written"
+        );
+        Ok(plan)
+    }
 
-        let usual_dir = dir::usual_dir(&view.outside, clients::ALL);
-        let advice = Advice::new(view, &usual_dir, &options.repeated);
+    pub(super) fn check(
+        &self,
+        view: &SandboxView<'_>,
+        plan: Option<&Plan<'_>>,
+        advice: &Advice<'_>,
+    ) -> Vec<Finding> {
+        let options = &self.setup.options;
         let mut findings = match options.mode {
             Mode::ProfileOnly => check::profile_only::run(view),
             _ => check::run(&Context {
+                plan,
                 view,
-                projection: plan.as_ref(),
-                advice: &advice,
+                projection: plan.map(|plan| &plan.projection),
+                advice,
                 skips_notes: options.skips_notes(),
             }),
         };
-        let command = |words: &[OsString]| Departure {
-            command: exec::command(words, &changes, self.shells_env),
-            pipes: Vec::new(),
-        };
-        if let Some(timeout) = options.verify {
-            let probe = |script: &str| {
-                // An agent would take the probe for a prompt.
-                let takes_a_command = options.launcher.iter().any(|word| word == "--");
-                if !takes_a_command
-                    && dialect_of_launcher(&options.launcher)
-                        .is_some_and(|dialect| dialect.name == sandbox.name)
-                {
-                    return Ok(command(&sandbox.probe_words(script)?));
-                }
-                let shell = ["/bin/sh", "-c", script].map(OsString::from);
-                Ok(command(&[&options.launcher[..], &shell].concat()))
-            };
-            findings.extend(verify::run(view, machine, plan.as_ref(), &probe, timeout)?);
-        }
         findings.retain(|finding| !options.ignores(finding));
-        self.offer_run(view, &mut findings);
-
-        let departure = options.starts_command().then(|| command(&options.launcher));
-        let conclusion = Conclusion {
-            view,
-            sandbox,
-            advice: &advice,
-            findings,
-            plan: plan.as_ref(),
-            changes,
-            deliveries: &[],
-            launching: None,
-        };
-        Ok(Outcome {
-            departure,
-            ..self.conclude(conclusion)?
-        })
+        findings
     }
 
-    /// A launch that cannot be rehearsed is not offered.
-    fn offer_run(&self, view: &SandboxView<'_>, findings: &mut [Finding]) {
-        let Setup {
-            options,
-            machine,
-            sandbox,
-            ..
-        } = self.setup;
-        if options.mode == Mode::ProfileOnly
-            || findings
-                .iter()
-                .all(|finding| finding.level() == Severity::Note)
-        {
-            return;
-        }
-        let mut words = options.launcher.clone();
-        if dialect_of_launcher(&words).is_none() {
-            words = sandbox
-                .usual_launcher()
-                .into_iter()
-                .map(OsString::from)
-                .collect();
-        }
-        let Ok(started) = sandbox.started_by(machine, words) else {
-            return;
-        };
-        if started.takes_overlay() {
-            let wishes = Wishes {
-                configured: &options.registries,
-                ..Wishes::default()
-            };
-            let mut view = view.clone();
-            view.request.tokens = &[];
-            let rehearsal = Rehearsal::new(machine, &started, &view, wishes, &[]);
-            let _ = rehearsal.offer(
-                findings,
-                &options.repeated_for_run,
-                &self.shown_launcher(&view),
-            );
-        }
-    }
-
-    /// The user's own words are not repeated, since one may be a secret.
-    pub(super) fn shown_launcher(&self, view: &SandboxView<'_>) -> String {
+    /// The user's own words are not repeated in advice, since one may be a secret.
+    pub(super) fn wording(&self, view: &SandboxView<'_>) -> Wording {
         let Setup {
             options, sandbox, ..
         } = self.setup;
-        if let Some(dialect) = dialect_of_launcher(&options.launcher) {
-            let rest = if options.launcher.len() > 1 {
-                " ..."
-            } else {
-                ""
-            };
-            return format!("{}{rest}", dialect.name);
+        let usual = sandbox.usual_launcher();
+        let (launcher, run_words) = match dialect_of_launcher(&options.launcher) {
+            Some(dialect) => (
+                format!(
+                    "{}{}",
+                    dialect.name,
+                    if options.launcher.len() > 1 {
+                        " ..."
+                    } else {
+                        ""
+                    }
+                ),
+                options.launcher.clone(),
+            ),
+            None => {
+                let shown = Vec::from_iter(usual.iter().map(|word| view.shown_path(word.as_ref())));
+                (shown.join(" "), usual.iter().map(OsString::from).collect())
+            }
+        };
+        Wording {
+            options: options.repeated.clone(),
+            run_options: options.repeated_for_run.clone(),
+            launcher,
+            run_words: (options.mode != Mode::Fix
+                && sandbox.abilities(&self.setup.machine).takes_overlay)
+                .then_some(run_words),
+            is_projecting: options.project.is_some() && options.mode != Mode::Fix,
         }
-        let words = sandbox.usual_launcher();
-        words
-            .iter()
-            .map(|word| view.shown_path(word.as_ref()))
-            .collect::<Vec<String>>()
-            .join(" ")
     }
 
-    pub(super) fn conclude(&self, conclusion: Conclusion<'_>) -> Result<Outcome> {
-        let options = &self.setup.options;
-        let Conclusion {
+    /// Hands `then` the report of these findings.
+    pub(super) fn with_report<T>(
+        &self,
+        subject: &Subject<'_>,
+        findings: &[Finding],
+        then: impl FnOnce(&Report<'_>) -> T,
+    ) -> T {
+        let Setup {
+            options, sandbox, ..
+        } = self.setup;
+        let Subject {
             view,
             plan,
-            findings,
+            advice,
             changes,
-            ..
-        } = conclusion;
-        let report = Report {
+        } = *subject;
+        let none = plan::Handover::default();
+        then(&Report {
             view,
-            sandbox: conclusion.sandbox,
-            findings: &findings,
-            advice: conclusion.advice,
-            changes: &changes,
-            logins: &presences(view, plan, conclusion.deliveries),
-            launching: conclusion.launching.as_ref(),
-            launcher: &self.shown_launcher(view),
-            occasion: self.occasion(),
+            sandbox,
+            findings,
+            advice,
+            changes,
+            logins: &plan::routes(
+                view,
+                plan.map(|plan| &plan.projection),
+                plan.map_or(&none, |plan| &plan.handover),
+            ),
+            plan: plan.filter(|_| matches!(options.mode, Mode::Run | Mode::Hook)),
+            is_dry: options.is_dry,
+            occasion: match options.mode {
+                _ if options.verify.is_some() => Occasion::Verify,
+                Mode::ProfileOnly => Occasion::Lint,
+                Mode::Report if options.project.is_none() => Occasion::Diagnosis,
+                _ => Occasion::Launch,
+            },
             fail_on: options.fail_on,
             verbosity: options.verbosity,
             terminal: self.terminal,
             is_watched: self.is_on_terminal,
-        };
-        let report = report.render(options.format);
-        ensure!(
-            !view.inventory.guard.finds_token_in(&report),
-            "the report would show one of your tokens, so it is withheld"
-        );
-        Ok(Outcome {
-            report,
-            has_failed: options
-                .fail_on
-                .is_some_and(|level| findings.iter().any(|finding| finding.level() >= level)),
-            changes,
-            plan: plan.cloned(),
-            departure: None,
         })
     }
 
-    fn occasion(&self) -> Occasion {
+    pub(super) fn conclude(&self, subject: &Subject<'_>, findings: &[Finding]) -> Result<Outcome> {
         let options = &self.setup.options;
-        match options.mode {
-            _ if options.verify.is_some() => Occasion::Verify,
-            Mode::ProfileOnly => Occasion::Lint,
-            Mode::Report if options.project.is_none() => Occasion::Diagnosis,
-            _ => Occasion::Launch,
-        }
+        let report = self.with_report(subject, findings, |report| report.render(options.format));
+        Ok(Outcome {
+            report: without_tokens(subject.view, report)?,
+            has_failed: options
+                .fail_on
+                .is_some_and(|level| findings.iter().any(|finding| finding.level() >= level)),
+            projection: subject.plan.map(|plan| plan.projection.clone()),
+            ..Outcome::default()
+        })
     }
 }
 
-pub(super) fn ensure_no_token(plan: &Projection, view: &SandboxView<'_>) -> Result<()> {
+/// What a report is about.
+#[derive(Clone, Copy)]
+pub(super) struct Subject<'a> {
+    pub view: &'a SandboxView<'a>,
+    pub plan: Option<&'a Plan<'a>>,
+    pub advice: &'a Advice<'a>,
+    pub changes: &'a Changes,
+}
+
+/// The last guard, on a text that is about to be shown.
+pub(super) fn without_tokens(view: &SandboxView<'_>, text: String) -> Result<String> {
     ensure!(
-        !plan.holds_a_token(&view.inventory.guard),
-        "the projection would hold one of your tokens, so nothing was written"
+        !view.inventory.guard.finds_token_in(&text),
+        "the report would show one of your tokens, so it is withheld"
     );
-    Ok(())
+    Ok(text)
 }

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, bail, ensure};
 
 use crate::machine::Machine;
-use crate::projection::logins::{Configured, Supply};
+use crate::model::Supply;
+use crate::plan::Configured;
 use crate::secret::{Host, Label};
 use crate::syntax::text::{Decoding, decode};
 use crate::syntax::{Node, Value, toml};
@@ -18,7 +19,7 @@ const PLACE: &str = "registry-preflight/config.toml";
 pub struct Config {
     pub sandbox: Option<String>,
     pub fail_on: Option<String>,
-    pub fail_closed: bool,
+    pub fail_closed: Option<bool>,
     pub only: Vec<String>,
     pub client: Vec<String>,
     pub ignore: Vec<String>,
@@ -77,7 +78,7 @@ impl Config {
         match key {
             "sandbox" => self.sandbox = Some(text(key, node)?),
             "fail-on" => self.fail_on = Some(text(key, node)?),
-            "fail-closed" => self.fail_closed = literal(key, node, "true or false")?,
+            "fail-closed" => self.fail_closed = Some(literal(key, node, "true or false")?),
             "command-timeout" => {
                 self.command_timeout = Some(literal(key, node, "a number of seconds")?)
             }
@@ -166,7 +167,7 @@ fn unknown(key: &str) -> String {
 
 fn text(key: &str, node: &Node) -> Result<String> {
     match &node.value {
-        Value::Text(text) => Ok(text.clone()),
+        Value::Text(text) => super::options::check_value(key, text).map(|()| text.clone()),
         _ => bail!("{key} takes text in quotes"),
     }
 }

@@ -1,199 +1,303 @@
-//! `--fix`, from the first look to the text that it prints.
+//! `--fix` saves a plan in the user's own profile, and `--fix --undo` takes it out again.
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 
 use super::Setup;
-use super::analysis::{Analysis, Outcome};
+use super::analysis::{Analysis, Outcome, without_tokens};
+use super::launch::ensure_logins_exist;
 use crate::apply::fix::Rewrite;
-use crate::apply::run::{Attempt, Rehearsal};
-use crate::check::{self, Advice, Context, Finding, Focus, Severity, repairs};
-use crate::projection::logins::Wish;
-use crate::projection::{Assumptions, Projection, SandboxView};
-use crate::sandbox::{Edit, Overlay, Sandbox};
+use crate::apply::{session, writer};
+use crate::check::{Advice, Finding, Focus, Severity};
+use crate::clients;
+use crate::plan::{Inputs, Plan, Purpose};
+use crate::projection::{SandboxView, dir};
+use crate::sandbox::{Edit, Passage, Sandbox};
+use crate::scan::Trust;
+use crate::text::quote::Shell;
 use crate::text::{enumerate, printable};
 
-/// Hiding a file makes a projection needed, and that may need a grant.
-const MOST_ROUNDS: usize = 6;
-
-/// What a look at the machine finds under one version of the profile.
-struct Look {
+/// What a plan for `--fix` comes to.
+struct Saving {
     edits: Vec<Edit>,
-    leaking: Vec<String>,
-    /// The findings of a launch with `--project`.
-    left: Vec<String>,
-    launch: String,
+    hidden: Vec<String>,
+    /// How to launch afterwards.
+    launch: Vec<String>,
 }
 
 impl Analysis<'_> {
-    pub(super) fn fix(&self, view: &SandboxView<'_>) -> Result<Outcome> {
+    pub(super) fn fix(&self) -> Result<Outcome> {
         let Setup {
             options,
             machine,
             sandbox,
             ..
         } = self.setup;
-        let first = self.look(sandbox, view)?;
         let Some(mut rewrite) = Rewrite::of(sandbox, machine, options.profile.is_some())? else {
-            return conclude(view, without_a_file(sandbox, &first));
+            return self.without_a_file();
         };
-        let mut hidden = first.leaking.clone();
-        let last = self.settle(&mut rewrite, first)?;
-        hidden.retain(|file| !last.leaking.contains(file));
+        if options.undoes {
+            return self.undo(rewrite);
+        }
+        // Variables and hooks are planned afresh. Hosts and grants add up from one run to the next.
+        rewrite.take_out_earlier(|keys| {
+            keys.iter()
+                .any(|key| ["set", "set_vars", "hooks"].contains(&key.as_str()))
+        })?;
+        let saving = self.scan(
+            &sandbox.with_profile(machine, &rewrite.text)?,
+            |inputs, trust| self.saving(inputs, trust),
+        )?;
+        rewrite.apply(&saving.edits)?;
 
+        let fixed = sandbox.with_profile(machine, &rewrite.text)?;
+        self.scan(&fixed, |inputs, _| {
+            let plan = self.plan(self.after_fix(inputs))?;
+            let view = &plan.view();
+            let mut lines = if rewrite.has_changes() {
+                rewrite.diff()?
+            } else {
+                Vec::new()
+            };
+            if !options.is_dry {
+                lines.extend(summary(&rewrite, &saving));
+                lines.extend(self.left_undone(&plan));
+            }
+            let outcome = outcome(view, &lines)?;
+            if self.writes {
+                if rewrite.has_changes() {
+                    rewrite.write(machine)?;
+                }
+                writer::write(view, &plan.projection)?;
+            }
+            Ok(outcome)
+        })
+    }
+
+    fn saving(&self, mut inputs: Inputs<'_>, trust: &Trust<'_>) -> Result<Saving> {
+        let abilities = inputs.sandbox.abilities();
+        // No proxy setting is saved, and `run` lets an exposed login in by itself where it takes an overlay.
+        inputs.choices.login.clear();
+        if abilities.takes_overlay {
+            inputs.choices.expose.clear();
+        }
+        inputs.choices.hook = self.hook_command(&inputs, trust);
+        let plan = self.plan(inputs)?;
+        ensure_logins_exist(&plan)?;
+        let hidden = plan
+            .overlay
+            .hidden()
+            .into_iter()
+            .map(|file| self.setup.machine.abbreviate(&file));
+        Ok(Saving {
+            edits: plan.edits(),
+            hidden: hidden.collect(),
+            launch: self.how_to_launch(&plan),
+        })
+    }
+
+    /// With the program gone, the command does nothing, and the agent starts as it did before.
+    fn hook_command(&self, inputs: &Inputs<'_>, trust: &Trust<'_>) -> Option<String> {
+        let Setup {
+            options,
+            machine,
+            sandbox,
+            ..
+        } = self.setup;
+        sandbox
+            .dialect
+            .program
+            .hook
+            .as_ref()
+            .filter(|_| inputs.sandbox.abilities().without_hooks.is_none())?;
+        let word = |text: &str| Shell::Posix.word(text);
+        let program = word(session::own_program(machine, trust)?.to_str()?);
+        let mut words = vec![format!(
+            "test ! -x {program} || {program} hook --sandbox {}",
+            sandbox.name
+        )];
+        let dir = inputs.view.request.dir;
+        words.extend(
+            (dir != dir::usual_dir(&inputs.view.outside, clients::ALL))
+                .then(|| format!("--project {}", word(&dir.to_string_lossy()))),
+        );
+        words.extend(options.repeated_for_hook.iter().cloned());
+        let given = inputs.tokens.iter().filter(|token| !token.is_configured);
+        words.extend(given.map(|token| {
+            format!(
+                "--token {}",
+                word(&format!("{}={}", token.place(), token.variable))
+            )
+        }));
+        Some(words.join(" "))
+    }
+
+    /// The launch that follows: one with no prefix, or for `--expose` one through `run`.
+    fn after_fix<'a>(&self, mut inputs: Inputs<'a>) -> Inputs<'a> {
+        inputs.purpose = Purpose::Saved;
+        inputs.choices.login.clear();
+        inputs.choices.expose.clear();
+        inputs
+    }
+
+    fn how_to_launch(&self, plan: &Plan<'_>) -> Vec<String> {
+        let (view, abilities) = (&plan.inputs.view, &plan.abilities);
+        let wording = self.wording(view);
+        let command = |lead: &str, line: String| {
+            vec![format!("{lead} with:"), String::new(), format!("  {line}")]
+        };
+        let exposed: BTreeSet<&str> = plan
+            .logins
+            .iter()
+            .filter(|login| login.asked.is_some() && login.given.is_none())
+            .map(|login| login.host.as_str())
+            .collect();
+        let exposing: String = exposed
+            .iter()
+            .map(|host| format!("--expose {} ", view.request.shell.word(host)))
+            .collect();
+        let by_run = format!("registry-preflight run {exposing}{}", wording.launcher);
+        match abilities.from_profile {
+            _ if !exposed.is_empty() => command("Launch", by_run),
+            Passage::SessionHook if plan.overlay.hook.is_some() => vec![
+                "Launch as usual, also from an editor. The hook keeps up with your registry files."
+                    .to_owned(),
+            ],
+            Passage::SessionHook => command(
+                "No hook was added, since the sandbox can write this program's folder. Install it elsewhere, or launch",
+                by_run,
+            ),
+            Passage::Environment if let Some(why) = &abilities.without_hooks => {
+                command(&format!("No hook was added, since {why}. Launch"), by_run)
+            }
+            Passage::Environment => {
+                let advice = Advice::new(plan.inputs.clone(), view.request.dir, &wording);
+                command(
+                    "Launch",
+                    advice
+                        .command(Focus::InUse)
+                        .launching(view.request.shell, &wording.launcher),
+                )
+            }
+            _ => {
+                let mut lines = vec!["Launch as usual, also from an editor. Run --fix again when your registry files change.".to_owned()];
+                if !plan.unsaved.is_empty() {
+                    lines.extend(command(
+                        &format!(
+                            "The profile cannot set {}. For that, launch",
+                            enumerate(&plan.unsaved)
+                        ),
+                        by_run,
+                    ));
+                }
+                lines
+            }
+        }
+    }
+
+    fn left_undone(&self, plan: &Plan<'_>) -> Vec<String> {
+        let (view, wording) = (&plan.view(), self.wording(&plan.inputs.view));
+        let mut findings = self.check(view, Some(plan), &Advice::of_launch(plan, &wording));
+        // `run --expose` brings those logins.
+        let exposed = &self.setup.options.expose;
+        let is_exposed = |finding: &Finding| {
+            let mut places = exposed.iter().map(|selector| selector.place.as_ref());
+            finding.is_about_a_missing_login()
+                && places
+                    .any(|place| place.is_none_or(|(host, _)| Some(host) == finding.host.as_ref()))
+        };
+        findings.retain(|finding| {
+            finding.level() > Severity::Note
+                && (plan.abilities.takes_overlay || !is_exposed(finding))
+        });
+        let mut seen = BTreeSet::new();
+        let mut lines = Vec::from_iter(
+            findings
+                .iter()
+                .map(|finding| describe(view, finding))
+                .filter(|line| seen.insert(line.clone())),
+        );
+        if !lines.is_empty() {
+            lines.splice(
+                0..0,
+                [
+                    String::new(),
+                    "Left undone, since only you can decide it. Run without --fix for the ways:"
+                        .to_owned(),
+                ],
+            );
+        }
+        lines
+    }
+
+    fn undo(&self, mut rewrite: Rewrite) -> Result<Outcome> {
+        let Setup {
+            options,
+            machine,
+            sandbox,
+            ..
+        } = self.setup;
+        rewrite.undo()?;
+        let label = rewrite.label();
         let mut lines = if rewrite.has_changes() {
             rewrite.diff()?
         } else {
             Vec::new()
         };
-        if options.is_dry {
-            return conclude(view, lines);
-        }
-        if rewrite.has_changes() {
-            lines.extend([String::new(), format!("Changed {}.", rewrite.label())]);
-            if !hidden.is_empty() {
-                lines.push(format!(
-                    "It hides {}, so launches need registry-preflight from now on.",
-                    enumerate(&hidden)
-                ));
-            }
-            lines.extend([
-                "Launch with:".to_owned(),
+        match (rewrite.has_changes(), rewrite.removes_file()) {
+            _ if options.is_dry => {}
+            (false, _) => lines.push(format!("Nothing to undo in {label}.")),
+            (true, true) => lines.extend([
                 String::new(),
-                format!("  {}", last.launch),
-            ]);
-        } else {
-            lines.push(format!("Nothing to change in {}.", rewrite.label()));
+                format!("Removed {label}, which --fix had made."),
+            ]),
+            (true, false) => lines.extend([
+                String::new(),
+                format!("Took out of {label} what --fix had added."),
+            ]),
         }
-        lines.extend(left_undone(&last));
-        let outcome = conclude(view, lines)?;
-        if rewrite.has_changes() && self.writes {
+        let outcome = self.scan(sandbox, |inputs, _| outcome(&inputs.view, &lines))?;
+        if self.writes {
             rewrite.write(machine)?;
         }
         Ok(outcome)
     }
 
-    /// Edits the text until a look under it asks for nothing more, so that a second `--fix` will not either.
-    fn settle(&self, rewrite: &mut Rewrite, mut look: Look) -> Result<Look> {
-        let Setup {
-            machine, sandbox, ..
-        } = self.setup;
-        for _ in 0..MOST_ROUNDS {
-            if look.edits.is_empty() {
-                return Ok(look);
+    fn without_a_file(&self) -> Result<Outcome> {
+        let sandbox: &Sandbox = &self.setup.sandbox;
+        self.scan(sandbox, |inputs, trust| {
+            let label = &sandbox.profile_label;
+            let mut lines = vec![format!("Nothing was changed: --fix edits only a file of your own, and the changes belong in {label}.")];
+            if !self.setup.options.undoes {
+                let snippet = sandbox.snippet(&self.saving(inputs.clone(), trust)?.edits);
+                lines.extend((!snippet.is_empty()).then(String::new));
+                lines.extend(snippet.iter().map(|line| format!("  {line}")));
+                lines.extend(self.left_undone(&self.plan(self.after_fix(inputs.clone()))?));
             }
-            rewrite.apply(&look.edits)?;
-            let edited = sandbox.with_profile(machine, &rewrite.text)?;
-            look = self.survey(&edited, |view, _| self.look(&edited, view))?;
-        }
-        bail!(
-            "the changes to {} do not come to an end, so nothing was changed",
-            rewrite.label()
-        )
-    }
-
-    fn look(&self, sandbox: &Sandbox, view: &SandboxView<'_>) -> Result<Look> {
-        let Setup {
-            options, machine, ..
-        } = self.setup;
-        let advice = Advice::new(view, view.request.dir, &options.repeated);
-        let plan = Projection::new(view, Assumptions::default());
-        let context = Context {
-            view,
-            projection: Some(&plan),
-            advice: &advice,
-            skips_notes: false,
-        };
-
-        let mut edits = sandbox.edits_for(machine, &repairs::hiding_leaks(&context));
-        if edits.is_empty() {
-            let wished = Projection::new(
-                view,
-                Assumptions {
-                    tokens_arrive: true,
-                    ..Assumptions::default()
-                },
-            );
-            edits = sandbox.edits_for(
-                machine,
-                &repairs::delivering(view, &wished, &options.allowed_hosts),
-            );
-        }
-        let leaks = view.sources().iter().filter(|source| view.leaks(source));
-        let mut findings = check::run(&context);
-        let mut words = sandbox.usual_launcher();
-        for word in &mut words {
-            *word = view.shown_path(word.as_ref());
-        }
-        let mut launch = advice
-            .command(Focus::InUse)
-            .launching(view.request.shell, &words.join(" "));
-
-        // Where `run` can add nothing to the profile, the variables of `--expose` have to be in it.
-        if !options.expose.is_empty() && !sandbox.takes_overlay() {
-            let mut rehearsal = Rehearsal::new(
-                machine,
-                sandbox,
-                view,
-                self.wishes(view),
-                &options.allowed_hosts,
-            );
-            self.ensure_logins_exist(&rehearsal.logins)?;
-            let attempt = rehearsal.settle()?;
-            if edits.is_empty() {
-                edits = sandbox.edits_for(machine, &exposing(&attempt, &rehearsal));
-            }
-            launch = format!(
-                "registry-preflight run {}{}",
-                exposed_hosts(&rehearsal, view),
-                words.join(" ")
-            );
-            findings = attempt.findings;
-        }
-
-        findings.retain(|finding| finding.level() > Severity::Note && !options.ignores(finding));
-        let mut left: Vec<String> = findings
-            .iter()
-            .map(|finding| describe(view, finding))
-            .collect();
-        let mut seen = BTreeSet::new();
-        left.retain(|line| seen.insert(line.clone()));
-
-        Ok(Look {
-            edits,
-            leaking: leaks
-                .filter_map(|source| Some(machine.abbreviate(source.path()?)))
-                .collect(),
-            left,
-            launch,
+            outcome(&inputs.view, &lines)
         })
     }
 }
 
-/// The variables in which `run` would hand the logins over. Its exports follow from those.
-fn exposing(attempt: &Attempt, rehearsal: &Rehearsal<'_>) -> Overlay {
-    let view = attempt.view(rehearsal);
-    let plan = Projection::new(
-        &view,
-        Assumptions {
-            tokens_arrive: true,
-            ..Assumptions::default()
-        },
-    );
-    repairs::delivering(&view, &plan, &attempt.overlay.hosts)
-}
-
-fn exposed_hosts(rehearsal: &Rehearsal<'_>, view: &SandboxView<'_>) -> String {
-    let exposed = rehearsal
-        .logins
-        .iter()
-        .filter(|login| login.wish == Wish::Expose && login.given.is_none());
-    let hosts: BTreeSet<&str> = exposed.map(|login| login.host.as_str()).collect();
-    hosts
-        .into_iter()
-        .map(|host| format!("--expose {} ", view.request.shell.word(host)))
-        .collect()
+fn summary(rewrite: &Rewrite, saving: &Saving) -> Vec<String> {
+    if !rewrite.has_changes() {
+        return vec![format!("Nothing to change in {}.", rewrite.label())];
+    }
+    let mut lines = vec![
+        String::new(),
+        format!(
+            "Changed {}. `registry-preflight --fix --undo` takes that back.",
+            rewrite.label()
+        ),
+    ];
+    if !saving.hidden.is_empty() {
+        lines.push(format!(
+            "It hides {}, so launches need the token's variable from now on.",
+            enumerate(&saving.hidden)
+        ));
+    }
+    [lines, saving.launch.clone()].concat()
 }
 
 fn describe(view: &SandboxView<'_>, finding: &Finding) -> String {
@@ -209,40 +313,13 @@ fn describe(view: &SandboxView<'_>, finding: &Finding) -> String {
     )
 }
 
-fn left_undone(look: &Look) -> Vec<String> {
-    if look.left.is_empty() {
-        return Vec::new();
-    }
-    let lead = "Left undone, since only you can decide it. Run without --fix for the ways:";
-    [vec![String::new(), lead.to_owned()], look.left.clone()].concat()
-}
-
-fn without_a_file(sandbox: &Sandbox, look: &Look) -> Vec<String> {
-    let label = &sandbox.profile_label;
-    let mut lines = vec![format!(
-        "Nothing was changed: --fix edits only a file of your own, and the changes belong in {label}."
-    )];
-    let snippet = sandbox.snippet(&look.edits);
-    if !snippet.is_empty() {
-        lines.push(String::new());
-        lines.extend(snippet.iter().map(|line| format!("  {line}")));
-    }
-    lines.extend(left_undone(look));
-    lines
-}
-
-fn conclude(view: &SandboxView<'_>, lines: Vec<String>) -> Result<Outcome> {
-    let mut report = String::new();
-    for line in lines {
-        report += &printable(&line.replace('\t', "    "));
-        report.push('\n');
-    }
-    ensure!(
-        !view.inventory.guard.finds_token_in(&report),
-        "the diff would show one of your tokens, so nothing was changed"
-    );
+fn outcome(view: &SandboxView<'_>, lines: &[String]) -> Result<Outcome> {
+    let report = lines
+        .iter()
+        .map(|line| printable(&line.replace('\t', "    ")).into_owned() + "\n")
+        .collect();
     Ok(Outcome {
-        report,
+        report: without_tokens(view, report)?,
         ..Outcome::default()
     })
 }

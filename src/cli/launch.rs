@@ -1,158 +1,199 @@
-//! `run`.
+//! `run`, from top to bottom: plan, check, gate, act.
+
+use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
 
 use super::Setup;
-use super::analysis::{Analysis, Conclusion, Outcome, ensure_no_token};
-use crate::apply::login::{Handover, Outputs};
-use crate::apply::run::{Attempt, Rehearsal};
-use crate::apply::verify;
+use super::analysis::{Analysis, Outcome, Subject, without_tokens};
+use crate::apply::{launcher, state, verify, writer};
 use crate::check::Advice;
 use crate::model::Control;
-use crate::projection::logins::{Login, Selector, Wishes};
-use crate::projection::{Changes, SandboxView};
-use crate::report::Launching;
+use crate::plan::{Inputs, Plan};
+use crate::projection::{Changes, Export};
+use crate::report::notice::notice;
+use crate::sandbox::{Launch, Overlay, Passage};
 use crate::scan::Trust;
+use crate::secret::gate;
+use crate::secret::gate::token_command::{self, Tokens};
 
 impl Analysis<'_> {
-    pub(super) fn launch(&self, view: &SandboxView<'_>, trust: &Trust<'_>) -> Result<Outcome> {
+    pub(super) fn launch(&self, mut inputs: Inputs<'_>, trust: &Trust<'_>) -> Result<Outcome> {
         let Setup {
             options,
+            machine,
+            sandbox,
+            ..
+        } = self.setup;
+        self.ensure_a_folder(trust)?;
+        if !options.login.is_empty() || !options.expose.is_empty() || !options.tokens.is_empty() {
+            inputs.facts.doubt = launcher::doubt(sandbox, machine, trust);
+        }
+
+        let (plan, tokens) = self.plan_with_tokens(inputs, trust)?;
+        let (view, wording) = (&plan.view(), self.wording(&plan.inputs.view));
+        let advice = &Advice::of_launch(&plan, &wording);
+        let mut findings = self.check(view, Some(&plan), advice);
+        let shown_changes = self.changes(&plan, &plan.projection.exports);
+        let subject = Subject {
+            view,
+            plan: Some(&plan),
+            advice,
+            changes: &shown_changes,
+        };
+
+        let with_notice = match &plan.launch {
+            Some(_) if sandbox.dialect.program.hook.is_some() => {
+                let notice = self.with_report(&subject, &findings, notice);
+                without_tokens(view, [notice.warnings.as_str(), &notice.note].concat())?;
+                let launch = sandbox.launch(
+                    machine,
+                    &Overlay {
+                        notice,
+                        ..plan.overlay.clone()
+                    },
+                    &machine.state_root(),
+                )?;
+                Some((sandbox.read_back(machine, &launch)?, launch))
+            }
+            _ => None,
+        };
+        let as_given = Launch::from(options.launcher.clone());
+        let (launched, launch) = match &with_notice {
+            Some((launched, launch)) => (launched, launch),
+            None => (plan.sandbox(), plan.launch.as_ref().unwrap_or(&as_given)),
+        };
+        let approved = gate::approve(&plan, launch, launched, machine, &tokens)?;
+
+        match &plan.launch {
+            _ if !self.writes => {}
+            Some(_) => state::write(&plan, launch)?,
+            None => writer::write(view, &plan.projection)?,
+        }
+        let changes = self.changes(&plan, &plan.launcher_exports);
+        if let Some(timeout) = options.verify {
+            // The launch's own words already have the script in front of their command, which the probe replaces.
+            let script = plan
+                .overlay
+                .script
+                .as_deref()
+                .filter(|_| plan.abilities.at_launch != Passage::Environment);
+            let probe = |code: &str| {
+                approved.process(
+                    &launched.probe_words(script, code)?,
+                    &changes,
+                    self.shells_env,
+                )
+            };
+            let wrong = verify::run(view, machine, Some(&plan.projection), &probe, timeout)?;
+            findings.extend(
+                wrong
+                    .into_iter()
+                    .filter(|finding| !options.ignores(finding)),
+            );
+        }
+        let process = options
+            .starts_command()
+            .then(|| approved.process(&launch.words, &changes, self.shells_env))
+            .transpose()?;
+        Ok(Outcome {
+            process,
+            ..self.conclude(&subject, &findings)?
+        })
+    }
+
+    fn ensure_a_folder(&self, trust: &Trust<'_>) -> Result<()> {
+        let Setup {
             machine,
             sandbox,
             dir,
             ..
         } = self.setup;
         ensure!(
-            dir.is_none() || !sandbox.takes_overlay(),
+            dir.is_none() || !sandbox.abilities(machine).takes_overlay,
             "run keeps its files in a folder of its own, so it takes no --project"
         );
-        let mut rehearsal = Rehearsal::new(
-            machine,
-            sandbox,
-            view,
-            self.wishes(view),
-            &options.allowed_hosts,
-        );
-        self.ensure_logins_exist(&rehearsal.logins)?;
-        let root = &rehearsal.root;
+        let root = machine.state_root();
         ensure!(
-            trust.control_of(root) != Control::SandboxLink
+            trust.control_of(&root) != Control::SandboxLink
                 && root
                     .to_str()
                     .is_some_and(|path| !path.contains(char::is_control)),
             "XDG_STATE_HOME leads through a symlink that sandboxed code can change, or is no plain UTF-8 path"
         );
-        let (mut attempt, outputs) = if self.writes {
-            rehearsal.settle_with_commands(trust, options.command_timeout)?
-        } else {
-            (rehearsal.settle()?, Outputs::new())
-        };
-        let mut findings = rehearsal.findings(&mut attempt);
-        let view = &attempt.view(&rehearsal);
-        ensure_no_token(&attempt.plan, view)?;
-        if self.writes {
-            attempt.write(&rehearsal)?;
-        }
-
-        let changes = self.changes(&attempt, view, &outputs);
-        let sandbox = attempt.sandbox(&rehearsal);
-        if let Some(timeout) = options.verify {
-            let probe = |script: &str| {
-                attempt.departure(
-                    &sandbox.probe_words(script)?,
-                    &changes,
-                    self.shells_env,
-                    &outputs,
-                )
-            };
-            findings.extend(verify::run(
-                view,
-                machine,
-                Some(&attempt.plan),
-                &probe,
-                timeout,
-            )?);
-        }
-        findings.retain(|finding| !options.ignores(finding));
-
-        let words = attempt
-            .launch()
-            .map_or(&options.launcher, |launch| &launch.words);
-        let mut departure = None;
-        if options.starts_command() {
-            departure = Some(attempt.departure(words, &changes, self.shells_env, &outputs)?);
-        }
-        let conclusion = Conclusion {
-            view,
-            sandbox,
-            advice: &Advice::new(view, view.request.dir, &[]),
-            findings,
-            plan: Some(&attempt.plan),
-            changes,
-            deliveries: &attempt.routing.deliveries,
-            launching: Some(Launching {
-                overlay: &attempt.overlay,
-                launch: attempt.launch(),
-                words: words
-                    .iter()
-                    .map(|word| word.to_string_lossy().into_owned())
-                    .collect(),
-                injection: attempt.routing.injection,
-                is_dry: options.is_dry,
-            }),
-        };
-        Ok(Outcome {
-            departure,
-            ..self.conclude(conclusion)?
-        })
-    }
-
-    pub(super) fn wishes<'a>(&'a self, view: &SandboxView<'a>) -> Wishes<'a> {
-        let options = &self.setup.options;
-        Wishes {
-            login: &options.login,
-            expose: &options.expose,
-            tokens: view.request.tokens,
-            configured: &options.registries,
-        }
-    }
-
-    pub(super) fn ensure_logins_exist(&self, logins: &[Login<'_>]) -> Result<()> {
-        let options = &self.setup.options;
-        for selector in options.login.iter().chain(&options.expose) {
-            if let Selector::Registry {
-                host,
-                path,
-                is_typed: true,
-            } = selector
-                && !logins.iter().any(|login| login.overlaps(host, path))
-            {
-                // What was typed is not repeated, since it may be a pasted token.
-                let mut hosts: Vec<&str> = logins.iter().map(|login| login.host.as_str()).collect();
-                hosts.dedup();
-                let known = if hosts.is_empty() {
-                    "none".to_owned()
-                } else {
-                    hosts.join(", ")
-                };
-                bail!(
-                    "your files hold no login for a host of --login or --expose; they hold: {known}"
-                );
-            }
-        }
         Ok(())
     }
 
-    fn changes(&self, attempt: &Attempt, view: &SandboxView<'_>, outputs: &Outputs) -> Changes {
+    /// A token command runs only for a login that the plan uses. If one fails, the plan is made
+    /// once more without that login, so that no file is hidden for it.
+    fn plan_with_tokens<'a>(
+        &self,
+        mut inputs: Inputs<'a>,
+        trust: &Trust<'_>,
+    ) -> Result<(Plan<'a>, Tokens)> {
+        let Setup {
+            options, machine, ..
+        } = self.setup;
+        let plan = self.plan(inputs.clone())?;
+        ensure_logins_exist(&plan)?;
+        let used = plan
+            .logins
+            .iter()
+            .filter(|login| login.new_route.is_some() && self.writes);
+        let mut tokens = Tokens::new();
+        for words in BTreeSet::from_iter(used.filter_map(|login| login.command())) {
+            match token_command::run(words, machine, trust, options.command_timeout) {
+                Ok(token) => _ = tokens.insert(words.clone(), token),
+                Err(why) => _ = inputs.facts.failed_commands.insert(words.clone(), why),
+            }
+        }
+        let plan = if inputs.facts.failed_commands.is_empty() {
+            plan
+        } else {
+            self.plan(inputs)?
+        };
+        Ok((plan, tokens))
+    }
+
+    /// These exports, an earlier `eval` undone, and the variables that the plan takes away.
+    fn changes(&self, plan: &Plan<'_>, exports: &[Export]) -> Changes {
         let mut changes = self
             .setup
             .earlier_run
-            .for_one_command(&attempt.plan.exports, &view.outside);
-        changes.unsets.extend(attempt.withdrawn(&Handover {
-            env: self.shells_env,
-            outputs,
-        }));
+            .for_one_command(exports, &plan.inputs.view.outside);
+        let is_exported = |name: &&String| exports.iter().any(|export| export.name == **name);
+        changes.unsets.extend(
+            plan.handover
+                .withdrawn
+                .iter()
+                .filter(|name| !is_exported(name))
+                .cloned(),
+        );
         changes
     }
+}
+
+/// A typed host with no login is a mistake. One in the config file may be for another home.
+pub(super) fn ensure_logins_exist(plan: &Plan<'_>) -> Result<()> {
+    let choices = &plan.inputs.choices;
+    let typed = choices
+        .login
+        .iter()
+        .chain(&choices.expose)
+        .filter(|selector| selector.is_typed);
+    for (host, path) in typed.filter_map(|selector| selector.place.as_ref()) {
+        if !plan.logins.iter().any(|login| login.overlaps(host, path)) {
+            // What was typed is not repeated, since it may be a pasted token.
+            let hosts = Vec::from_iter(BTreeSet::from_iter(
+                plan.logins.iter().map(|login| login.host.as_str()),
+            ));
+            let known = if hosts.is_empty() {
+                "none".to_owned()
+            } else {
+                hosts.join(", ")
+            };
+            bail!("your files hold no login for a host of --login or --expose; they hold: {known}");
+        }
+    }
+    Ok(())
 }

@@ -4,9 +4,11 @@ pub mod analysis;
 mod config;
 mod fix;
 mod generate;
+mod hook;
 mod launch;
 mod options;
 mod process;
+mod project;
 mod setup;
 mod token;
 pub mod usage;
@@ -47,6 +49,10 @@ pub struct Cli {
     /// Add to your own profile what a launch needs, and print the diff
     #[arg(long)]
     fix: bool,
+
+    /// With --fix: take out what it added
+    #[arg(long)]
+    undo: bool,
 
     /// The sandbox's profile; - is stdin [default: $REGISTRY_PREFLIGHT_PROFILE, else the sandbox's usual files]
     #[arg(global = true, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
@@ -97,8 +103,12 @@ pub struct Cli {
     trust_path: Vec<String>,
 
     /// Never let a client fall back to a public registry: fail the install instead
-    #[arg(global = true, long)]
+    #[arg(global = true, long, overrides_with = "no_fail_closed")]
     fail_closed: bool,
+
+    /// Let a client fall back to a public registry
+    #[arg(global = true, long, overrides_with = "fail_closed")]
+    no_fail_closed: bool,
 
     /// The report's format
     #[arg(global = true, long, value_name = "FORMAT", value_enum, default_value_t = Format::Human, overrides_with = "json")]
@@ -171,6 +181,8 @@ enum Subcommand {
         #[arg(required = true, trailing_var_arg = true, value_name = "LAUNCHER", value_hint = ValueHint::CommandWithArguments)]
         launcher: Vec<OsString>,
     },
+    /// What an agent runs when a session starts; --fix installs it
+    Hook,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

@@ -13,9 +13,9 @@ use crate::check::{Finding, Id, Severity};
 use crate::clients;
 use crate::machine::Environment;
 use crate::model::{Client, Ecosystem};
-use crate::projection::logins::{Configured, Selector};
+use crate::plan::{Configured, Selector};
 use crate::report::{Format, Verbosity};
-use crate::sandbox::{DIALECTS, Dialect, PROFILE_VARIABLE, dialect_of_launcher};
+use crate::sandbox::{DIALECTS, Dialect, HostPattern, PROFILE_VARIABLE, dialect_of_launcher};
 use crate::secret::Host;
 use crate::text::quote::Shell;
 use crate::text::steers;
@@ -31,6 +31,7 @@ pub enum Mode {
     Exec,
     Run,
     Fix,
+    Hook,
 }
 
 pub struct Options {
@@ -40,6 +41,8 @@ pub struct Options {
     /// With `--verify`, how long the launcher may take.
     pub verify: Option<Duration>,
     pub is_dry: bool,
+    /// `--fix --undo`.
+    pub undoes: bool,
     pub profile: Option<PathBuf>,
     pub dialect: Option<&'static Dialect>,
     pub workdir: Option<PathBuf>,
@@ -47,13 +50,14 @@ pub struct Options {
     pub tokens: Vec<TokenOption>,
     pub login: Vec<Selector>,
     pub expose: Vec<Selector>,
-    pub allowed_hosts: Vec<Host>,
+    pub allowed_hosts: Vec<HostPattern>,
     pub registries: Vec<Configured>,
     pub command_timeout: Duration,
     pub clients: Vec<&'static Client>,
     pub trusted_paths: Vec<Host>,
     pub only: Vec<Ecosystem>,
-    pub fail_closed: bool,
+    /// None leaves it to the mode.
+    pub fail_closed: Option<bool>,
     ignored: Vec<(Id, Option<Host>)>,
     /// None for `never`.
     pub fail_on: Option<Severity>,
@@ -65,13 +69,15 @@ pub struct Options {
     pub repeated: Vec<String>,
     /// Those of them that an advised `run` repeats. Its launcher stands for the others.
     pub repeated_for_run: Vec<String>,
+    /// Those that the hook of `--fix` repeats, which runs in every folder.
+    pub repeated_for_hook: Vec<String>,
 }
 
 impl Options {
     pub fn new(cli: Cli, config: Config, env: &Environment) -> Result<Self> {
         let (mode, launcher) = mode(&cli)?;
         let mut profile = cli.profile.clone();
-        if mode != Mode::Run {
+        if !matches!(mode, Mode::Run | Mode::Hook) {
             profile = profile.or_else(|| env.bytes(PROFILE_VARIABLE).map(PathBuf::from));
         }
         let mut dialect = cli.sandbox.as_deref().map(dialect).transpose()?;
@@ -82,7 +88,11 @@ impl Options {
             "run does not know this launcher: name its sandbox with --sandbox, or use `--project DIR -- COMMAND`"
         );
         if !is_known && profile.is_none() {
-            dialect = usual_dialect;
+            dialect = if mode == Mode::Hook {
+                Some(super::hook::calling_agent(env))
+            } else {
+                usual_dialect
+            };
         }
 
         let configured_only = config
@@ -95,7 +105,8 @@ impl Options {
             .as_deref()
             .map(|name| choice("fail-on", name))
             .transpose()?;
-        let is_launch = (cli.project.is_some() || mode == Mode::Run) && !cli.verify;
+        let is_launch =
+            (cli.project.is_some() || matches!(mode, Mode::Run | Mode::Hook)) && !cli.verify;
         let default_level = if is_launch {
             FailOn::Never
         } else {
@@ -104,6 +115,11 @@ impl Options {
         let login = selectors("login", &cli.login, &config.login)?;
         let expose = selectors("expose", &cli.expose, &config.expose)?;
 
+        let workdir = cli
+            .workdir
+            .iter()
+            .map(|path| path_option("--workdir", path, cli.shell, env));
+        let in_workdir = Vec::from_iter(workdir.chain(shaping_the_projection(&cli, cli.shell)));
         Ok(Self {
             mode,
             launcher,
@@ -111,6 +127,7 @@ impl Options {
                 .verify
                 .then(|| Duration::from_secs(cli.verify_timeout.into())),
             is_dry: cli.dry_run,
+            undoes: cli.undo,
             profile,
             dialect,
             tokens: cli
@@ -120,7 +137,12 @@ impl Options {
                 .collect::<Result<_>>()?,
             login,
             expose,
-            allowed_hosts: hosts("allow-host", &cli.allow_host, &config.allow_host)?,
+            allowed_hosts: cli
+                .allow_host
+                .iter()
+                .chain(&config.allow_host)
+                .map(|text| host_pattern(text))
+                .collect::<Result<_>>()?,
             registries: config.registries(),
             command_timeout: Duration::from_secs(
                 config.command_timeout.unwrap_or(COMMAND_TIMEOUT).into(),
@@ -137,7 +159,9 @@ impl Options {
             } else {
                 cli.only.clone()
             },
-            fail_closed: cli.fail_closed || config.fail_closed,
+            fail_closed: (cli.fail_closed || cli.no_fail_closed)
+                .then_some(cli.fail_closed)
+                .or(config.fail_closed),
             ignored: cli
                 .ignore
                 .iter()
@@ -159,12 +183,9 @@ impl Options {
                 _ => Verbosity::Verbose,
             },
             color: cli.color,
-            repeated: [
-                choosing_the_sandbox(&cli, env),
-                shaping_the_projection(&cli, env),
-            ]
-            .concat(),
-            repeated_for_run: shaping_the_projection(&cli, env),
+            repeated: [choosing_the_sandbox(&cli, env), in_workdir.clone()].concat(),
+            repeated_for_run: in_workdir,
+            repeated_for_hook: shaping_the_projection(&cli, Shell::Posix),
             workdir: cli.workdir,
             project: cli.project,
         })
@@ -178,7 +199,8 @@ impl Options {
 
     /// Whether a sandbox is about to start, so that nothing is said unless something is wrong.
     pub fn is_launch(&self) -> bool {
-        let prepares = self.mode == Mode::Run || (self.project.is_some() && self.mode != Mode::Fix);
+        let prepares = matches!(self.mode, Mode::Run | Mode::Hook)
+            || (self.project.is_some() && self.mode != Mode::Fix);
         prepares && self.verify.is_none()
     }
 
@@ -206,6 +228,7 @@ impl Options {
 fn mode(cli: &Cli) -> Result<(Mode, Vec<OsString>)> {
     let (mode, launcher) = match &cli.subcommand {
         Some(Subcommand::Run { launcher }) => (Mode::Run, launcher.clone()),
+        Some(Subcommand::Hook) => (Mode::Hook, Vec::new()),
         None if cli.fix => (Mode::Fix, cli.command.clone()),
         None if cli.profile_only => (Mode::ProfileOnly, cli.command.clone()),
         None if cli.command.is_empty() => (Mode::Report, Vec::new()),
@@ -231,6 +254,7 @@ fn mode(cli: &Cli) -> Result<(Mode, Vec<OsString>)> {
         !cli.verify || !cli.dry_run,
         "--verify cannot be used with --dry-run"
     );
+    ensure!(!cli.undo || cli.fix, "--undo is for --fix");
     let is_for_run = cli.dry_run
         || !cli.login.is_empty()
         || !cli.expose.is_empty()
@@ -262,6 +286,27 @@ fn choice<T: ValueEnum>(key: &str, name: &str) -> Result<T> {
     })
 }
 
+fn host_pattern(text: &str) -> Result<HostPattern> {
+    HostPattern::parse(text)
+        .context("--allow-host takes a host, such as npm.acme.test, localhost:4873 or *.acme.test")
+}
+
+/// Checks one value of the config file as its option would.
+pub(super) fn check_value(key: &str, text: &str) -> Result<()> {
+    let list = [text.to_owned()];
+    match key {
+        "sandbox" => dialect(text).map(drop),
+        "fail-on" => choice::<FailOn>(key, text).map(drop),
+        "only" => choice::<Ecosystem>(key, text).map(drop),
+        "client" => client(text).map(drop),
+        "ignore" => text.split(',').try_for_each(|one| ignored(one).map(drop)),
+        "trust-path" => hosts(key, &[], &list).map(drop),
+        "login" | "expose" => selectors(key, &[], &list).map(drop),
+        "allow-host" => host_pattern(text).map(drop),
+        _ => Ok(()),
+    }
+}
+
 fn hosts(key: &str, typed: &[String], configured: &[String]) -> Result<Vec<Host>> {
     let parse = |text: &String| {
         Host::parse(text).with_context(|| {
@@ -275,16 +320,10 @@ fn selectors(key: &str, typed: &[String], configured: &[String]) -> Result<Vec<S
     let mut selectors = Vec::new();
     for (index, text) in typed.iter().chain(configured).enumerate() {
         let is_typed = index < typed.len();
-        if text == "all" {
-            selectors.push(Selector::All { is_typed });
-            continue;
-        }
         let place = host_and_path(text).filter(|(_, path)| !path.starts_with("//"));
-        let (host, path) =
-            place.with_context(|| format!("--{key} takes HOST, HOST/PATH or all"))?;
-        selectors.push(Selector::Registry {
-            host,
-            path,
+        let place = place.with_context(|| format!("--{key} takes HOST, HOST/PATH or all"))?;
+        selectors.push(Selector {
+            place: (text != "all").then_some(place),
             is_typed,
         });
     }
@@ -310,13 +349,8 @@ fn choosing_the_sandbox(cli: &Cli, env: &Environment) -> Vec<String> {
     words
 }
 
-fn shaping_the_projection(cli: &Cli, env: &Environment) -> Vec<String> {
+fn shaping_the_projection(cli: &Cli, shell: Shell) -> Vec<String> {
     let mut words = Vec::new();
-    words.extend(
-        cli.workdir
-            .iter()
-            .map(|path| path_option("--workdir", path, cli.shell, env)),
-    );
     if !cli.client.is_empty() {
         words.push(format!("--client {}", cli.client.join(",")));
     }
@@ -327,14 +361,19 @@ fn shaping_the_projection(cli: &Cli, env: &Environment) -> Vec<String> {
     words.extend(
         cli.trust_path
             .iter()
-            .map(|host| format!("--trust-path {}", cli.shell.word(host))),
+            .map(|host| format!("--trust-path {}", shell.word(host))),
     );
-    if cli.fail_closed {
-        words.push("--fail-closed".to_owned());
-    }
-    if cli.no_config {
-        words.push("--no-config".to_owned());
-    }
+    let switches = [
+        (cli.fail_closed, "--fail-closed"),
+        (cli.no_fail_closed, "--no-fail-closed"),
+        (cli.no_config, "--no-config"),
+    ];
+    words.extend(
+        switches
+            .iter()
+            .filter(|(is_on, _)| *is_on)
+            .map(|(_, flag)| flag.to_string()),
+    );
     words
 }
 

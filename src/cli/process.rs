@@ -4,15 +4,18 @@ use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{ColorChoice, Parser};
 use rustix::termios::tcgetwinsize;
 
 use super::analysis::{Analysis, Outcome};
-use super::{Cli, Options, Setup, generate, usage};
-use crate::apply::exec;
+use super::{Cli, Config, Mode, Options, Setup, generate, hook, usage};
 use crate::machine::Environment;
-use crate::report::{Terminal, Verbosity, shell};
+use crate::projection::Changes;
+use crate::report::{self, Terminal, Verbosity, shell};
+use crate::sandbox::dialect_of_launcher;
+use crate::sandbox::session_hook::STAND_DOWN;
+use crate::secret::gate::Process;
 use crate::text::printable;
 
 const FINDINGS: u8 = 1;
@@ -41,6 +44,17 @@ fn is_evaled() -> bool {
 }
 
 fn fail(message: &str) -> u8 {
+    // A hook never stops a session.
+    if std::env::args_os()
+        .nth(1)
+        .is_some_and(|word| word == "hook")
+    {
+        let _ = emit(
+            true,
+            &hook::complaint(&Environment::of_this_process(), message),
+        );
+        return 0;
+    }
     complain(message);
     if is_evaled() {
         let _ = emit(true, shell::FAILURE);
@@ -70,7 +84,14 @@ fn run(cli: &Cli) -> Result<u8> {
         return Ok(0);
     }
     let shells_env = Environment::of_this_process();
-    let setup = Setup::new(cli, &shells_env)?;
+    let typed = Options::new(cli.clone(), Config::default(), &shells_env)?;
+    if typed.mode == Mode::Hook && shells_env.get(STAND_DOWN).is_some() {
+        return Ok(0);
+    }
+    if let Some(outcome) = passing_through(&typed, &shells_env)? {
+        return deliver(&typed, outcome);
+    }
+    let setup = Setup::new(cli, typed, &shells_env)?;
     let Setup {
         options, sandbox, ..
     } = &setup;
@@ -100,6 +121,35 @@ fn run(cli: &Cli) -> Result<u8> {
     deliver(options, analysis.run()?)
 }
 
+/// Behind an alias, a launcher's other commands work as they always did. No file is read for them.
+fn passing_through(options: &Options, env: &Environment) -> Result<Option<Outcome>> {
+    let words = &options.launcher;
+    let Some(dialect) = options
+        .dialect
+        .or(dialect_of_launcher(words))
+        .filter(|_| options.mode == Mode::Run)
+    else {
+        return Ok(None);
+    };
+    if dialect.is_started_by(words)? {
+        return Ok(None);
+    }
+    ensure!(
+        options.verify.is_none(),
+        "these words start no sandbox, so there is nothing to verify"
+    );
+    Ok(Some(match options.is_dry {
+        true => Outcome {
+            report: report::untouched(dialect.name, words, options.format, options.shell),
+            ..Outcome::default()
+        },
+        false => Outcome {
+            process: Some(Process::new(words, &Changes::default(), env)),
+            ..Outcome::default()
+        },
+    }))
+}
+
 /// Prints the report and the shell code, or starts the command. Returns the exit status.
 fn deliver(options: &Options, outcome: Outcome) -> Result<u8> {
     if options.reports_to_stdout() {
@@ -118,15 +168,20 @@ fn deliver(options: &Options, outcome: Outcome) -> Result<u8> {
     if outcome.has_failed {
         return Ok(FINDINGS);
     }
-    let Some(mut departure) = outcome.departure else {
+    let Some(process) = outcome.process else {
         return Ok(0);
     };
-    let (status, error) = exec::replace_process(&mut departure.command);
+    let error = process.exec();
     complain(&format!(
         "cannot run {}: {error}",
         options.launcher[0].display()
     ));
-    Ok(status)
+    // As in a shell.
+    Ok(if error.kind() == io::ErrorKind::NotFound {
+        127
+    } else {
+        126
+    })
 }
 
 fn is_coloured(choice: ColorChoice, is_on_terminal: bool, env: &Environment) -> bool {

@@ -12,7 +12,8 @@ use crate::machine::{
     Disk, Environment, Machine, Memory, PLATFORM_VARIABLE, read_limited, read_named,
 };
 use crate::model::Control;
-use crate::sandbox::{Document, Query, Sandbox, workdir_of_launcher};
+use crate::projection::header;
+use crate::sandbox::{Document, Query, Sandbox, dialect_of_launcher};
 use crate::scan::Trust;
 use crate::text::paths::clean;
 
@@ -29,8 +30,8 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub fn new(cli: &Cli, env: &Environment) -> Result<Self> {
-        let typed = Options::new(cli.clone(), Config::default(), env)?;
+    /// `typed` are the options without the config file.
+    pub fn new(cli: &Cli, typed: Options, env: &Environment) -> Result<Self> {
         let mut machine = this_machine(&typed, env.clone())?;
         let dir = typed
             .project
@@ -75,6 +76,7 @@ impl Setup {
             );
         }
 
+        follow_assigned_files(&mut machine, &sandbox);
         if options.mode == Mode::ProfileOnly {
             machine.env = Environment::default();
             machine.files = Box::new(Memory::default());
@@ -89,6 +91,23 @@ impl Setup {
     }
 }
 
+/// Where the sandbox's own settings point a client at a file, that is the file which the client reads.
+fn follow_assigned_files(machine: &mut Machine, sandbox: &Sandbox) {
+    for (name, value) in sandbox.policy.assigned() {
+        let mut redirects = clients::ALL.iter().flat_map(|spec| spec.redirects);
+        let path = machine.absolute(value);
+        let is_users_file = || {
+            machine
+                .files
+                .head(&path, header::MAX_BYTES)
+                .is_some_and(|head| !header::is_projection(&head, &path))
+        };
+        if redirects.any(|redirect| redirect.variable == name) && is_users_file() {
+            machine.env.set(name, value);
+        }
+    }
+}
+
 fn take_untrusted(files: &mut Vec<PathBuf>, trust: &Trust<'_>) -> Vec<PathBuf> {
     files
         .extract_if(.., |file| trust.control_of(file) != Control::User)
@@ -100,7 +119,7 @@ pub fn request(options: &Options, given: Option<Document>) -> Query {
         given,
         named: options.dialect,
         launcher: options.launcher.clone(),
-        is_renamed: options.mode == Mode::Run,
+        is_run: options.mode == Mode::Run,
         is_profile_only: options.mode == Mode::ProfileOnly,
     }
 }
@@ -127,8 +146,16 @@ fn this_machine(options: &Options, env: Environment) -> Result<Machine> {
     } else {
         None
     };
-    let by_launcher = workdir_of_launcher(&options.launcher, renamed).map(PathBuf::from);
-    let named = options.workdir.clone().or(by_launcher);
+    let by_launcher = dialect_of_launcher(&options.launcher)
+        .or(renamed)
+        .and_then(|dialect| dialect.workdir_in(&options.launcher))
+        .map(PathBuf::from);
+    let by_event = || {
+        (options.mode == Mode::Hook)
+            .then(super::hook::workdir_of_event)
+            .flatten()
+    };
+    let named = options.workdir.clone().or(by_launcher).or_else(by_event);
     let workdir = absolute(named.as_deref().unwrap_or(Path::new(".")), &home)?;
     ensure!(
         named.is_none() || workdir.is_dir(),

@@ -82,6 +82,17 @@ impl Machine {
             .unwrap_or_else(|| self.in_home(default))
     }
 
+    /// Where the tool keeps the folders of `run` and the records of `--fix`.
+    pub fn state_root(&self) -> PathBuf {
+        let named = self
+            .env
+            .bytes("XDG_STATE_HOME")
+            .map(Path::new)
+            .filter(|path| path.is_absolute());
+        let state = named.map_or_else(|| self.in_home(".local/state"), |path| self.absolute(path));
+        state.join("registry-preflight")
+    }
+
     /// The first file of this name on `PATH`. A name with a slash is a path.
     pub fn program(&self, name: impl AsRef<Path>) -> Option<PathBuf> {
         self.programs(name.as_ref()).next()

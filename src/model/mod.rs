@@ -5,6 +5,7 @@ mod client;
 mod credential;
 mod download;
 mod format;
+mod login;
 mod mapping;
 mod proxy_support;
 mod proxy_use;
@@ -16,6 +17,7 @@ pub use client::{Client, Ecosystem, NetrcRule, ProjectFiles, ProjectFolder, Usag
 pub use credential::{Credential, Held, Importance, Owner, Scheme, USERINFO, UserName};
 pub use download::{DownloadHost, Storage};
 pub use format::{Format, Unopened};
+pub use login::{Destination, LoginPart, LoginValue, LoginVariable, Supply};
 pub use mapping::{FailClosed, Mapping, Reach, Role, Target};
 pub use proxy_support::{ProxySupport, Spelling};
 pub use proxy_use::ProxyUse;

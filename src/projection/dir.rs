@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 
 use super::{ClientSpec, SandboxView, Style};
 use crate::model::{Control, Place, Setting, Source};
+use crate::sandbox::RUN_PREFIX;
 use crate::scan::Outside;
 
 /// What a file is called until it is complete.
 pub const TEMPORARY_PREFIX: &str = ".registry-preflight-tmp-";
-/// What the folders of `run` start with. They may share a parent with `DIR`'s files.
-pub const RUN_PREFIX: &str = "run-";
+/// Where `--fix` keeps its records, in the same folder as those of `run`.
+pub const RECORDS_FOLDER: &str = "fixes";
 
 /// In the home, the usual one first.
 const USUAL: [&str; 3] = [
@@ -37,7 +38,13 @@ pub fn holds_other_files(dir: &Path, outside: &Outside<'_>, specs: &[&ClientSpec
             || [TEMPORARY_PREFIX, RUN_PREFIX]
                 .iter()
                 .any(|prefix| name.starts_with(prefix))
-            || [super::INSIDE, super::inside::STEPS, ".DS_Store"].contains(&name)
+            || [
+                super::INSIDE,
+                super::inside::STEPS,
+                RECORDS_FOLDER,
+                ".DS_Store",
+            ]
+            .contains(&name)
     };
     outside.home.starts_with(dir) || !outside.names_in(dir).iter().all(|name| is_ours(name))
 }

@@ -67,6 +67,12 @@ impl Export {
         is_text.then(|| self.shown())
     }
 
+    /// Whether it adds to a list, such as `PATH`, that the user has too.
+    pub fn extends_list(&self) -> bool {
+        self.redirect
+            .is_some_and(|redirect| !matches!(redirect.style, Style::Replace))
+    }
+
     /// What keeps it from arriving. That `run` withdraws the user's value of this name does not.
     pub fn barrier(&self, policy: &BoundPolicy<'_>) -> Option<Barrier> {
         match self.text() {

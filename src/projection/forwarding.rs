@@ -31,12 +31,9 @@ pub(super) struct Forwarding<'a> {
 }
 
 impl<'a> Forwarding<'a> {
-    pub(super) fn new(view: &'a SandboxView<'a>, suggested: &'a [TokenSpec]) -> Self {
+    pub(super) fn new(view: &'a SandboxView<'a>) -> Self {
         let mut forwarding = Self::default();
-        for spec in [view.request.tokens, suggested, &view.injected]
-            .into_iter()
-            .flatten()
-        {
+        for spec in [view.request.tokens, &view.injected].into_iter().flatten() {
             let of_host = forwarding.specs.entry(&spec.host).or_default();
             of_host.entry(&spec.path).or_default().push(spec);
         }
@@ -189,9 +186,8 @@ impl<'a> Projector<'a, '_> {
                 self.record(login.entry, Status::Carried);
             }
         }
-        if !channel.takes(spec.form) {
-            return None;
-        }
+        let mut forms = std::iter::once(spec).chain(spec.plain.as_deref());
+        let spec = forms.find(|spec| channel.takes(spec.form))?;
         let users_logins = replaced.iter().copied();
         let mut users_logins =
             users_logins.filter(|login| self.view.source_of(login.entry).is_trusted());

@@ -8,7 +8,6 @@ mod export;
 mod forwarding;
 pub mod header;
 mod inside;
-pub mod logins;
 mod names;
 mod needs;
 mod obstacles;
@@ -57,13 +56,9 @@ pub struct ClientSpec {
 
 /// What a plan takes for granted.
 #[derive(Clone, Copy, Default)]
-pub struct Assumptions<'a> {
+pub struct Assumptions {
     /// Every token variable is set, and the profile lets it through.
     pub tokens_arrive: bool,
-    /// Forwarded besides those of `--token`, and sorted by host.
-    pub more_tokens: &'a [TokenSpec],
-    /// The files that leak have been denied.
-    pub leaks_are_closed: bool,
     /// The sandbox's proxy ends TLS, and gives the clients an authority of its own. It takes a
     /// company's from this variable of the launcher's.
     pub proxy_ca_variable: Option<&'static str>,
@@ -159,7 +154,7 @@ pub struct Unreached {
 }
 
 impl Projection {
-    pub fn new(view: &SandboxView<'_>, mut assumptions: Assumptions<'_>) -> Self {
+    pub fn new(view: &SandboxView<'_>, mut assumptions: Assumptions) -> Self {
         if assumptions.proxy_ca_variable.is_none() {
             assumptions.proxy_ca_variable = view.interception().map(|proxy| proxy.ca_variable);
         }

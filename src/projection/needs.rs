@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::dir::holds_other_files;
 use super::{Export, ProjectedFile, Projection, SandboxView};
 use crate::model::Ecosystem;
-use crate::sandbox::{Barrier, Edit, Passed};
+use crate::sandbox::{Barrier, Edit};
 use crate::secret::Host;
 use crate::text::is_variable_name;
 
@@ -100,18 +100,6 @@ impl Projection {
             }
         }
         unreadable
-    }
-
-    /// The variables for an overlay to pass: the plan's own, and the tokens that are allowed.
-    pub fn variables_to_pass(&self, allows_token: &dyn Fn(&str) -> bool) -> Vec<Passed> {
-        self.variables_read_inside()
-            .into_iter()
-            .filter(|arrival| arrival.export.is_some() || allows_token(arrival.name))
-            .map(|arrival| Passed {
-                name: arrival.name.to_owned(),
-                value: arrival.export.and_then(Export::text),
-            })
-            .collect()
     }
 
     fn variables_read_inside(&self) -> Vec<Arrival<'_>> {

@@ -17,7 +17,7 @@ const MAX_EXPORT_BYTES: usize = 96 * 1024;
 /// What a client's writer works on: the sources as the sandbox sees them, and the plan so far.
 pub struct Projector<'a, 'p> {
     pub view: &'a SandboxView<'a>,
-    pub(super) assumptions: Assumptions<'a>,
+    pub(super) assumptions: Assumptions,
     pub(super) plan: &'p mut Projection,
     pub(super) ecosystem: Ecosystem,
     /// Whether anything was carried that the sandbox would otherwise lose.
@@ -33,7 +33,7 @@ impl<'a> Projector<'a, '_> {
     /// Lets a client write its part, and takes that back if it restores nothing.
     pub(super) fn run(
         view: &'a SandboxView<'a>,
-        assumptions: Assumptions<'a>,
+        assumptions: Assumptions,
         plan: &mut Projection,
         spec: &ClientSpec,
     ) {
@@ -50,7 +50,7 @@ impl<'a> Projector<'a, '_> {
             has_gain: false,
             has_source: view.has_source_for(spec),
             carried: Vec::new(),
-            forwarding: Forwarding::new(view, assumptions.more_tokens),
+            forwarding: Forwarding::new(view),
         };
         (spec.project)(&mut projector);
 
@@ -100,7 +100,6 @@ impl<'a> Projector<'a, '_> {
 
     pub fn is_hidden(&self, source: &Source) -> bool {
         self.view.is_hidden(source)
-            || (self.assumptions.leaks_are_closed && self.view.leaks(source))
     }
 
     pub fn hides(&self, entry: Entry) -> bool {

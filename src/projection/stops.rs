@@ -1,7 +1,9 @@
 //! The hidden files at which a client stops altogether.
 
-use super::Projector;
-use crate::model::{Format, Source};
+use std::path::Path;
+
+use super::{Projection, Projector, SandboxView};
+use crate::model::{Format, Importance, Source, Unopened};
 use crate::sandbox::Mask;
 
 /// Whether any client of the format can stop at this mask in its file's place.
@@ -13,6 +15,30 @@ pub fn stops_at(format: &Format, mask: Mask) -> bool {
         Mask::Sealed => format.checks_existence,
     };
     !goes_on && !format.aborts.is_empty()
+}
+
+impl Projection {
+    /// Whether the source's clients would open it in spite of this projection, and stop at this mask.
+    pub fn stops_clients_at(&self, view: &SandboxView<'_>, source: &Source, mask: Mask) -> bool {
+        let outside = view.outside;
+        let is_opened_anyway = source.path().and_then(Path::parent).is_some_and(|folder| {
+            outside.workdir.starts_with(folder) || (outside.is_root && folder == outside.home)
+        });
+        let is_opened = match source.format.is_unopened {
+            _ if self.bypassed.contains(&source.index) => false,
+            Unopened::ByRedirect(_) if is_opened_anyway => true,
+            _ if source.is_shadowed => false,
+            Unopened::ByRedirect(variable) => {
+                self.exports.iter().all(|export| export.name != variable)
+            }
+            Unopened::WithoutPrivateLogin => source
+                .credentials
+                .iter()
+                .any(|login| login.importance == Importance::Private),
+            Unopened::Never => true,
+        };
+        source.path().is_some() && is_opened && stops_at(source.format, mask)
+    }
 }
 
 impl<'a> Projector<'a, '_> {

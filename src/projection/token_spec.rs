@@ -20,6 +20,10 @@ pub struct TokenSpec {
     /// The only one that it serves.
     pub ecosystem: Option<Ecosystem>,
     pub form: Form,
+    /// The same login as a plain token, for a client that cannot take it in `form`.
+    pub plain: Option<Box<TokenSpec>>,
+    /// It comes from the config file, and not from `--token`.
+    pub is_configured: bool,
 }
 
 /// What a token's variable holds.
@@ -44,6 +48,8 @@ impl TokenSpec {
             variable,
             ecosystem: None,
             form: Form::Token,
+            plain: None,
+            is_configured: false,
         }
     }
 

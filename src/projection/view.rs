@@ -47,7 +47,7 @@ pub struct SandboxView<'a> {
     pub visibilities: &'a [Visibility],
     pub request: Request<'a>,
     /// The logins that the proxy adds under the user's own profile.
-    pub(super) injected: Vec<TokenSpec>,
+    pub injected: Vec<TokenSpec>,
     logins: BTreeMap<&'a Host, Vec<&'a Credential>>,
 }
 
@@ -107,11 +107,7 @@ impl<'a> SandboxView<'a> {
 
     /// Whether the client could run inside: the project shows it, `--client` names it, or it is on `PATH`.
     pub fn may_run(&self, client: &Client) -> bool {
-        self.usage.includes(client)
-            || client
-                .names
-                .iter()
-                .any(|name| self.outside.has_program(name))
+        self.usage.includes(client) || self.outside.has_client(client)
     }
 
     pub fn is_hidden(&self, source: &Source) -> bool {

@@ -1,52 +1,69 @@
 //! What `run --dry-run` shows: the command, the overlay, and each login's route.
 
+use std::ffi::OsString;
+
 use owo_colors::Style;
 
-use super::page::Page;
-use super::{Report, launch};
-use crate::projection::logins::Presence;
-use crate::sandbox::{Injection, Launch, Overlay};
-use crate::secret::Label;
+use super::page::{Page, Terminal};
+use super::{Format, Report, json, launch};
+use crate::plan::{Plan, Route};
+use crate::secret::{Guard, Label};
 use crate::text::enumerate;
+use crate::text::quote::Shell;
 
-/// A launch through `run`.
-pub struct Launching<'a> {
-    pub overlay: &'a Overlay,
-    /// None where the launcher takes no overlay.
-    pub launch: Option<&'a Launch>,
-    /// The launcher's words, with the overlay's.
-    pub words: Vec<String>,
-    pub injection: Option<Injection>,
-    pub is_dry: bool,
+/// A launcher's words may hold a secret of the user's, such as a header for an agent's server.
+fn shown_words(words: &[OsString], guard: Option<&Guard>) -> Vec<String> {
+    let shown = |word: &OsString| {
+        let word = word.to_string_lossy();
+        let is_secret =
+            guard.is_some_and(|guard| guard.trips_on(&word)) || Label::may_hold_secret(&word);
+        if is_secret {
+            "…".to_owned()
+        } else {
+            word.into_owned()
+        }
+    };
+    words.iter().map(shown).collect()
 }
 
 impl Report<'_> {
-    /// The launcher's words may hold a secret of the user's, such as a header for an agent's server.
-    pub(super) fn shown_words(&self, launching: &Launching<'_>) -> Vec<String> {
-        let shown = |word: &String| {
-            let is_secret =
-                self.view.inventory.guard.trips_on(word) || Label::may_hold_secret(word);
-            if is_secret {
-                "…".to_owned()
-            } else {
-                word.clone()
-            }
-        };
-        launching.words.iter().map(shown).collect()
+    pub(super) fn shown_command(&self, plan: &Plan<'_>) -> Vec<String> {
+        let words = plan
+            .launch
+            .as_ref()
+            .map_or(self.sandbox.words(), |launch| &launch.words);
+        shown_words(words, Some(&self.view.inventory.guard))
     }
 }
 
-pub(super) fn render(report: &Report<'_>, launching: &Launching<'_>) -> String {
-    let mut page = Page::new(report.terminal);
-    let shell = report.view.request.shell;
-    let words: Vec<String> = report
-        .shown_words(launching)
-        .iter()
-        .map(|word| shell.word(word))
-        .collect();
-    heading(&mut page, "Would launch:");
-    page.code(2, &words.join(" "));
+fn write_command(page: &mut Page, shell: Shell, words: &[String]) {
+    heading(page, "Would launch:");
+    page.code(
+        2,
+        &Vec::from_iter(words.iter().map(|word| shell.word(word))).join(" "),
+    );
+}
 
+/// For words that start no sandbox.
+pub fn untouched(sandbox: &str, words: &[OsString], format: Format, shell: Shell) -> String {
+    let words = shown_words(words, None);
+    if format == Format::Json {
+        return json::untouched(sandbox, words);
+    }
+    let mut page = Page::new(Terminal::default());
+    write_command(&mut page, shell, &words);
+    page.gap();
+    page.prose(0, "These words start no sandbox, so nothing is added.");
+    page.text
+}
+
+pub(super) fn render(report: &Report<'_>, plan: &Plan<'_>) -> String {
+    let mut page = Page::new(report.terminal);
+    write_command(
+        &mut page,
+        report.view.request.shell,
+        &report.shown_command(plan),
+    );
     if !report.changes.exports.is_empty() || !report.changes.unsets.is_empty() {
         heading(&mut page, "With these variables:");
         for export in &report.changes.exports {
@@ -59,8 +76,8 @@ pub(super) fn render(report: &Report<'_>, launching: &Launching<'_>) -> String {
             );
         }
     }
-    write_overlay(&mut page, launching);
-    write_logins(&mut page, report, launching);
+    write_overlay(&mut page, plan);
+    write_logins(&mut page, report, plan);
     let findings = launch::render(report);
     if !findings.is_empty() {
         page.gap();
@@ -73,8 +90,8 @@ fn heading(page: &mut Page, text: &str) {
     page.styled(Style::new().bold(), text);
 }
 
-fn write_overlay(page: &mut Page, launching: &Launching<'_>) {
-    let Some(launch) = launching.launch else {
+fn write_overlay(page: &mut Page, plan: &Plan<'_>) {
+    let Some(launch) = &plan.launch else {
         heading(page, "This launcher takes no overlay.");
         return;
     };
@@ -90,32 +107,29 @@ fn write_overlay(page: &mut Page, launching: &Launching<'_>) {
     }
 }
 
-fn write_logins(page: &mut Page, report: &Report<'_>, launching: &Launching<'_>) {
+fn write_logins(page: &mut Page, report: &Report<'_>, plan: &Plan<'_>) {
     if report.logins.is_empty() {
         return;
     }
     heading(page, "Logins:");
-    for ((host, ecosystem), presence) in report.logins {
+    for ((host, ecosystem), route) in report.logins {
         let host = host.as_ref().map_or("no known host", |host| host.as_str());
-        let meaning = match presence {
-            Presence::Proxy => "the sandbox's proxy adds it, and no token is inside",
-            Presence::Variable => "code inside can read the token in a variable",
-            Presence::File => "code inside can read the token in its file",
-            Presence::None => "it stays out",
+        let meaning = match route {
+            Route::Proxy => "the sandbox's proxy adds it, and no token is inside",
+            Route::Variable => "code inside can read the token in a variable",
+            Route::File => "code inside can read the token in its file",
+            Route::None => "it stays out",
         };
         page.item(
             2,
             &format!("{host} ({}):", ecosystem.name()),
             Style::new(),
-            &format!("{}; {meaning}", presence.name()),
+            &format!("{}; {meaning}", route.name()),
         );
     }
-    let has_proxied = report
-        .logins
-        .values()
-        .any(|presence| *presence == Presence::Proxy);
-    if let Some(injection) = launching.injection.filter(|_| has_proxied) {
-        let power = if injection.is_read_only {
+    let has_proxied = report.logins.values().any(|route| *route == Route::Proxy);
+    if let Some(proxy) = plan.handover.proxy.filter(|_| has_proxied) {
+        let power = if proxy.is_read_only {
             "to read from that host, though not to publish"
         } else {
             "at that host, also to publish"

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{Launching, Report, sentence};
+use super::{Report, sentence};
 use crate::check::Finding;
+use crate::plan::{Plan, Purpose};
 use crate::projection::{Assumptions, Needs, Projection};
 use crate::text::{printable, steers};
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct ReportV1<'a> {
     version: u32,
     sandbox: &'a str,
@@ -55,7 +56,7 @@ struct FindingV1<'a> {
     projected: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct NeedsV1 {
     read: Vec<String>,
     env: BTreeSet<String>,
@@ -101,33 +102,51 @@ pub(super) fn render(report: &Report<'_>) -> String {
         unsets: &report.changes.unsets,
         remarks: &report.sandbox.remarks,
         logins: logins(report),
-        launch: report.launching.map(|launching| launch(report, launching)),
+        launch: report
+            .plan
+            .filter(|plan| plan.inputs.purpose == Purpose::Run)
+            .map(|plan| launch(report, plan)),
     };
     pretty(&document)
 }
 
 fn logins<'a>(report: &Report<'a>) -> Vec<LoginV1<'a>> {
     let mut logins = Vec::new();
-    for ((host, ecosystem), presence) in report.logins {
+    for ((host, ecosystem), route) in report.logins {
         logins.push(LoginV1 {
             host: host.as_ref().map(|host| host.as_str()),
             ecosystem: ecosystem.name(),
-            route: presence.name(),
+            route: route.name(),
         });
     }
     logins
 }
 
-fn launch<'a>(report: &Report<'_>, launching: &Launching<'a>) -> LaunchV1<'a> {
-    let files = launching.launch.iter().flat_map(|launch| &launch.files);
+/// The report of words that start no sandbox.
+pub(super) fn untouched(sandbox: &str, command: Vec<String>) -> String {
+    let launch = Some(LaunchV1 {
+        command,
+        hidden: Vec::new(),
+        files: BTreeMap::new(),
+    });
+    pretty(&ReportV1 {
+        version: 1,
+        sandbox,
+        launch,
+        ..ReportV1::default()
+    })
+}
+
+fn launch<'a>(report: &Report<'_>, plan: &'a Plan<'_>) -> LaunchV1<'a> {
+    let files = plan.launch.iter().flat_map(|launch| &launch.files);
+    let hidden = plan
+        .overlay
+        .hidden_files
+        .iter()
+        .chain(&plan.overlay.hidden_with_folder);
     LaunchV1 {
-        command: report.shown_words(launching),
-        hidden: launching
-            .overlay
-            .hidden_files
-            .iter()
-            .map(|path| path.to_string_lossy())
-            .collect(),
+        command: report.shown_command(plan),
+        hidden: hidden.map(|path| path.to_string_lossy()).collect(),
         files: files
             .map(|file| {
                 (

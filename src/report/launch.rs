@@ -3,7 +3,7 @@
 use owo_colors::Style;
 
 use super::Report;
-use super::page::{Page, Terminal, tag};
+use super::page::{Page, tag};
 use crate::check::{Finding, Fix, FixKind, Id, group_by};
 
 /// A wrapper prints this at every launch.
@@ -13,17 +13,22 @@ pub(super) fn render(report: &Report<'_>) -> String {
     let sets_status =
         |finding: &Finding| report.fail_on.is_some_and(|level| finding.level() >= level);
     let is_shown = |finding: &&Finding| {
-        sets_status(finding) || (report.is_relevant(finding) && finding.id != Id::InstallBlocked)
+        sets_status(finding)
+            || (report.is_relevant(finding)
+                && (finding.id != Id::InstallBlocked || report.plan.is_some()))
     };
     let mut findings: Vec<&Finding> = report.shown().filter(is_shown).collect();
-    findings.sort_by_key(|finding| std::cmp::Reverse(finding.level()));
-    let left_out = findings.split_off(findings.len().min(MAX_PROBLEMS));
-
-    // The terminal wraps these lines by itself, so each stays whole in a log.
-    let mut page = Page::new(Terminal {
-        width: None,
-        ..report.terminal
-    });
+    findings.sort_by_key(|finding| (!finding.is_always_shown, std::cmp::Reverse(finding.level())));
+    let always = findings
+        .iter()
+        .filter(|finding| finding.is_always_shown)
+        .count();
+    let left_out = findings.split_off(
+        findings
+            .len()
+            .min(always.clamp(MAX_PROBLEMS, 3 * MAX_PROBLEMS)),
+    );
+    let mut page = Page::new(report.terminal);
     for same_fix in group_by(findings.into_iter(), |finding| fix_line(report, finding)) {
         for finding in &same_fix {
             let (tag, style) = tag(finding);
@@ -56,7 +61,11 @@ pub(super) fn render(report: &Report<'_>) -> String {
 fn problem(report: &Report<'_>, finding: &Finding) -> String {
     let is_about_its_source = matches!(
         finding.id,
-        Id::MappingHidden | Id::CredentialHidden | Id::CredentialExposed | Id::ClientAborts
+        Id::MappingHidden
+            | Id::CredentialHidden
+            | Id::CredentialExposed
+            | Id::ClientAborts
+            | Id::InstallBlocked
     );
     let place = match (&finding.file, finding.line) {
         _ if is_about_its_source => return finding.message(),
@@ -74,10 +83,12 @@ fn fix_line(report: &Report<'_>, finding: &Finding) -> String {
         return String::new();
     };
     let sentence = |fix: &Fix| match fix.kind {
-        FixKind::EscapeHatch => format!("{}. {}", fix.action, fix.effect),
+        FixKind::EscapeHatch | FixKind::Expose => format!("{}. {}", fix.action, fix.effect),
         _ if !fix.edits.is_empty() && !fix.is_command => {
             format!("{} ({})", fix.action, report.sandbox.profile_label)
         }
+        // On a terminal, what stands between backquotes is not wrapped.
+        _ if fix.is_command && report.terminal.width.is_some() => format!("`{}`", fix.action),
         _ => fix.action.to_string(),
     };
     let is_alternative =

@@ -5,6 +5,7 @@ mod github;
 mod human;
 mod json;
 mod launch;
+pub mod notice;
 mod page;
 mod remedies;
 mod sarif;
@@ -12,11 +13,11 @@ pub mod shell;
 
 use std::path::Path;
 
-pub use dry_run::Launching;
+pub use dry_run::untouched;
 pub use page::Terminal;
 
 use crate::check::{Advice, Finding, Fix, Id, Severity};
-use crate::projection::logins::Presences;
+use crate::plan::{Plan, Routes};
 use crate::projection::{Changes, SandboxView};
 use crate::sandbox::Sandbox;
 use crate::text::printable;
@@ -51,11 +52,11 @@ pub struct Report<'a> {
     pub findings: &'a [Finding],
     pub advice: &'a Advice<'a>,
     pub changes: &'a Changes,
-    pub logins: &'a Presences,
-    /// Under `run`.
-    pub launching: Option<&'a Launching<'a>>,
-    /// How advice spells the command that starts the sandbox.
-    pub launcher: &'a str,
+    pub logins: &'a Routes,
+    /// The plan of `run` or of the hook.
+    pub plan: Option<&'a Plan<'a>>,
+    pub is_dry: bool,
+
     pub occasion: Occasion,
     pub fail_on: Option<Severity>,
     pub verbosity: Verbosity,
@@ -74,11 +75,8 @@ impl<'a> Report<'a> {
     pub fn render(&self, format: Format) -> String {
         let is_brief = self.occasion == Occasion::Launch && self.verbosity < Verbosity::Verbose;
         match format {
-            Format::Human
-                if let Some(launching) = self.launching
-                    && launching.is_dry =>
-            {
-                dry_run::render(self, launching)
+            Format::Human if let Some(plan) = self.plan.filter(|_| self.is_dry) => {
+                dry_run::render(self, plan)
             }
             Format::Human if is_brief => launch::render(self),
             Format::Human => human::render(self),
@@ -111,6 +109,7 @@ impl<'a> Report<'a> {
     fn is_relevant(&self, finding: &Finding) -> bool {
         self.verbosity == Verbosity::Verbose
             || finding.id == Id::CredentialExposed
+            || finding.is_always_shown
             || self.is_in_use(finding)
     }
 

@@ -6,9 +6,9 @@ use owo_colors::Style;
 
 use super::page::Page;
 use super::{Occasion, Report, Verbosity};
-use crate::check::{Finding, Fix, FixKind, Focus, Id, Severity, repairs};
+use crate::check::{Finding, Fix, FixKind, Focus, Id, Severity};
 use crate::projection::dir;
-use crate::sandbox::Edit;
+use crate::sandbox::{Edit, describe_edits};
 use crate::secret::Host;
 use crate::text::enumerate;
 
@@ -20,6 +20,19 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding]) {
         |finding: &&Finding| finding.level() > Severity::Note || finding.id == Id::InstallBlocked;
     let loud: Vec<&Finding> = shown.iter().copied().filter(is_loud).collect();
     let has_run = write_run(page, &loud);
+    // One way on is enough: `-v` shows the others.
+    let shows_all = !has_run || report.verbosity == Verbosity::Verbose;
+    if !shows_all {
+        write_lasting_leaks(page, &loud);
+    }
+    let is_open = |finding: &&Finding| {
+        shows_all
+            || finding
+                .fixes
+                .first()
+                .is_none_or(|fix| fix.kind != FixKind::Run)
+    };
+    let loud: Vec<&Finding> = loud.into_iter().filter(is_open).collect();
     let fixes: Vec<&Fix> = loud
         .iter()
         .filter_map(|finding| first_without_run(finding))
@@ -29,7 +42,7 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding]) {
     } else {
         Focus::InUse
     };
-    let projects = fixes.iter().any(|fix| fix.needs_projection);
+    let projects = shows_all && fixes.iter().any(|fix| fix.needs_projection);
 
     let mut edits = Vec::new();
     let mut projects_hosts: BTreeSet<Host> = BTreeSet::new();
@@ -49,7 +62,12 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding]) {
         projects_hosts.extend(finding.host.clone());
     }
 
-    let has_edits = write_edits(page, report, &edits, has_run, focus);
+    let lead = match (has_run, shows_all) {
+        (false, _) => "To fix it,",
+        (true, true) => "Or,",
+        (true, false) => "For the rest,",
+    };
+    let has_edits = write_edits(page, report, &edits, lead, focus);
     write_projects_hosts(page, &projects_hosts);
     let mut steps = steps(&loud);
     if projects {
@@ -105,25 +123,65 @@ fn write_run(page: &mut Page, findings: &[&Finding]) -> bool {
     true
 }
 
+/// `run` hides a file for its own launch alone.
+fn write_lasting_leaks(page: &mut Page, findings: &[&Finding]) {
+    let is_mended = |finding: &&&Finding| {
+        finding
+            .fixes
+            .first()
+            .is_some_and(|fix| fix.kind == FixKind::Run)
+    };
+    let leaks = findings
+        .iter()
+        .filter(|finding| finding.id == Id::CredentialExposed)
+        .filter(is_mended);
+    let mut hidings = leaks.filter_map(|leak| leak.fixes.iter().find(|fix| !fix.edits.is_empty()));
+    if let Some(first) = hidings.next() {
+        let likewise = if hidings.any(|other| other.edits != first.edits) {
+            ", and likewise for the others"
+        } else {
+            ""
+        };
+        page.prose(
+            0,
+            &format!(
+                "Other launches still leak, until you {}{likewise}.",
+                describe_edits(&first.edits)
+            ),
+        );
+    }
+}
+
 /// Says whether there were any.
 fn write_edits(
     page: &mut Page,
     report: &Report<'_>,
     edits: &[Edit],
-    has_run: bool,
+    mut lead: &str,
     focus: Focus,
 ) -> bool {
     let additions = report.sandbox.snippet(edits);
     let label = &report.sandbox.profile_label;
-    let mut lead = if has_run { "Or," } else { "To fix it," };
+
     if !additions.is_empty() {
-        let by_tool =
-            fix_command(report, edits, focus).map(|command| format!(" run `{command}` once, or"));
+        // The keys alone would make a new profile that lacks the sandbox's defaults.
+        let is_new = report
+            .sandbox
+            .target
+            .start
+            .is_some_and(|start| start != "{}");
+        let text = match fix_command(report, edits, focus) {
+            Some(command) if is_new => {
+                format!("{lead} run `{command}` once. It makes {label} from the default one, with:")
+            }
+            Some(command) => format!("{lead} run `{command}` once, or add to {label}:"),
+            None if is_new => {
+                format!("{lead} have `registry-preflight --fix` make {label}, and add:")
+            }
+            None => format!("{lead} add to {label}:"),
+        };
         page.gap();
-        page.prose(
-            0,
-            &format!("{lead}{} add to {label}:", by_tool.unwrap_or_default()),
-        );
+        page.prose(0, &text);
         page.gap();
         for line in &additions {
             page.code(2, line);
@@ -163,7 +221,7 @@ fn write_edits(
 fn fix_command(report: &Report<'_>, edits: &[Edit], focus: Focus) -> Option<String> {
     let (view, advice) = (report.view, report.advice);
     let has_file = report.sandbox.target.path.is_some() && report.occasion != Occasion::Lint;
-    if !has_file || !repairs::make_all(view, advice, edits) {
+    if !has_file || !advice.are_made_by_fix(edits) {
         return None;
     }
     let command = advice.command(focus);
@@ -191,7 +249,7 @@ fn write_projects_hosts(page: &mut Page, hosts: &BTreeSet<Host>) {
 
 fn write_launch(page: &mut Page, report: &Report<'_>, lead: &str, focus: Focus) {
     let command = report.advice.command(focus);
-    let line = command.launching(report.view.request.shell, report.launcher);
+    let line = command.launching(report.view.request.shell, &report.advice.wording().launcher);
     page.gap();
     page.prose(0, lead);
     page.gap();
@@ -211,7 +269,10 @@ fn write_launch(page: &mut Page, report: &Report<'_>, lead: &str, focus: Focus) 
 
 /// For each finding whose fix is neither an edit nor the advised command, the ways to take.
 fn steps(findings: &[&Finding]) -> Vec<Vec<Fix>> {
-    let is_step = |fix: &Fix| fix.kind == FixKind::Other && fix.edits.is_empty();
+    let is_step = |fix: &Fix| {
+        matches!(fix.kind, FixKind::Other | FixKind::Expose | FixKind::Ignore)
+            && fix.edits.is_empty()
+    };
     let mut seen = BTreeSet::new();
     let mut steps = Vec::new();
     for finding in findings {

@@ -1,11 +1,14 @@
 //! A policy on this machine, for those who may ask it questions but not reach the machine itself.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::path::Path;
 
+use anyhow::Result;
+
 use super::{
-    Barrier, Edit, Exposure, Interception, Neighbour, Overlay, Policy, Rule, Swap, ToolAccess,
-    UngrantedOverride, hiding,
+    Abilities, Barrier, Edit, Exposure, Interception, Launch, Neighbour, Overlay, Policy, Proxy,
+    Rule, Sandbox, Swap, ToolAccess, UngrantedOverride, hiding,
 };
 use crate::machine::Machine;
 use crate::secret::Host;
@@ -17,6 +20,8 @@ pub struct BoundPolicy<'a> {
     machine: &'a Machine,
     /// The variables that the launcher will not get.
     withdrawn: Option<&'a BTreeSet<String>>,
+    /// The variables that a script sets inside, past the sandbox's filters.
+    scripted: Option<&'a BTreeSet<String>>,
 }
 
 impl<'a> BoundPolicy<'a> {
@@ -25,14 +30,27 @@ impl<'a> BoundPolicy<'a> {
             policy,
             machine,
             withdrawn: None,
+            scripted: None,
         }
     }
 
-    pub fn withdrawing(self, variables: &'a BTreeSet<String>) -> Self {
+    /// The policy of a launch on the same machine.
+    pub fn of_launch(
+        self,
+        policy: &'a dyn Policy,
+        withdrawn: &'a BTreeSet<String>,
+        scripted: &'a BTreeSet<String>,
+    ) -> Self {
         Self {
-            withdrawn: Some(variables),
+            policy,
+            withdrawn: Some(withdrawn),
+            scripted: Some(scripted),
             ..self
         }
+    }
+
+    fn is_scripted(&self, name: &str) -> bool {
+        self.scripted.is_some_and(|names| names.contains(name))
     }
 
     pub fn file(&self, path: &Path, grant: &Path) -> Option<Barrier> {
@@ -60,11 +78,15 @@ impl<'a> BoundPolicy<'a> {
 
     /// Whether what the tool itself puts in the variable arrives.
     pub fn reference(&self, name: &str) -> Option<Barrier> {
-        self.policy.variable(name)
+        self.policy
+            .variable(name)
+            .filter(|_| !self.is_scripted(name))
     }
 
     pub fn export(&self, name: &str, value: &str) -> Option<Barrier> {
-        self.policy.export(name, value)
+        self.policy
+            .export(name, value)
+            .filter(|_| !self.is_scripted(name))
     }
 
     pub fn masks_parts(&self, path: &Path) -> bool {
@@ -88,9 +110,9 @@ impl<'a> BoundPolicy<'a> {
         hiding::with_folder(self.policy, self.machine, file, kept)
     }
 
-    /// As `Sandbox::edits_for`.
+    /// The edits that hide the overlay's files, and lift the barriers in its way.
     pub fn edits_for(&self, overlay: &Overlay) -> Vec<Edit> {
-        overlay.additions(self.machine, self.policy, &|_| false)
+        super::overlay::distinct_additions(overlay.edits(self.machine, self.policy, &|_| false))
     }
 
     pub fn host(&self, host: &Host) -> Option<Barrier> {
@@ -101,7 +123,88 @@ impl<'a> BoundPolicy<'a> {
         self.policy.ungranted_override(self.machine, path)
     }
 
+    pub fn assigned(&self) -> Vec<(&'a str, &'a str)> {
+        self.policy.assigned()
+    }
+
+    /// Whether the file can be hidden along with its folder, while what lies beside it stays in view.
+    pub fn can_hide_with_folder(&self, file: &Path) -> bool {
+        hiding::among_neighbours(self.policy, self.machine, file, &[], &|_| false).is_some()
+    }
+
+    pub fn runs_outside(&self, program: &str) -> bool {
+        self.policy.runs_outside(program)
+    }
+
+    pub fn gives_jvm_the_proxy(&self) -> bool {
+        self.policy.gives_jvm_the_proxy()
+    }
+
     pub fn restores_mappings(&self, path: &Path) -> bool {
         self.policy.restores_mappings(self.machine, path)
+    }
+}
+
+/// A sandbox on this machine, for the plan. Each method is that of `Sandbox` or of its `Launcher`.
+#[derive(Clone, Copy)]
+pub struct BoundSandbox<'a> {
+    pub sandbox: &'a Sandbox,
+    machine: &'a Machine,
+}
+
+impl<'a> BoundSandbox<'a> {
+    pub fn new(sandbox: &'a Sandbox, machine: &'a Machine) -> Self {
+        Self { sandbox, machine }
+    }
+
+    pub fn policy(&self) -> BoundPolicy<'a> {
+        BoundPolicy::new(&*self.sandbox.policy, self.machine)
+    }
+
+    /// Another sandbox on the same machine.
+    pub fn rebound(self, sandbox: &'a Sandbox) -> Self {
+        Self { sandbox, ..self }
+    }
+
+    pub fn abilities(&self) -> Abilities {
+        self.sandbox.abilities(self.machine)
+    }
+
+    pub fn proxy(&self, host: &Host, is_opened: bool) -> Result<Proxy, String> {
+        self.sandbox.launcher.proxy(self.machine, host, is_opened)
+    }
+
+    /// Whether an overlay can lift this barrier.
+    pub fn can_lift(&self, barrier: &Barrier) -> bool {
+        let mut edits = barrier
+            .edits
+            .iter()
+            .filter(|edit| !self.sandbox.launcher.supersedes(edit))
+            .peekable();
+        edits.peek().is_some() && edits.all(Edit::is_addition)
+    }
+
+    pub fn side_effects(&self, overlay: &Overlay) -> Vec<String> {
+        self.sandbox.launcher.side_effects(self.machine, overlay)
+    }
+
+    pub fn edits_for(&self, overlay: &Overlay) -> Vec<Edit> {
+        self.sandbox.edits_for(self.machine, overlay)
+    }
+
+    pub fn with_edits(&self, edits: &[Edit]) -> Result<Sandbox> {
+        self.sandbox.with_edits(self.machine, edits)
+    }
+
+    pub fn launch(&self, overlay: &Overlay, root: &Path) -> Result<Launch> {
+        self.sandbox.launch(self.machine, overlay, root)
+    }
+
+    pub fn read_back(&self, launch: &Launch) -> Result<Sandbox> {
+        self.sandbox.read_back(self.machine, launch)
+    }
+
+    pub fn started_by(&self, words: Vec<OsString>) -> Result<Sandbox> {
+        self.sandbox.started_by(self.machine, words)
     }
 }

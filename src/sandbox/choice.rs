@@ -1,11 +1,12 @@
 //! Which sandbox a run is about.
 
-use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::{DIALECTS, Dialect, Document, Query, claude, codex, nono, omac, srt};
+use super::{
+    DIALECTS, Dialect, Document, Query, claude, codex, dialect_of_launcher, nono, omac, srt,
+};
 use crate::machine::Machine;
 use crate::text::enumerate;
 
@@ -51,32 +52,18 @@ const CLAIMANTS: [&Dialect; 5] = [
     &nono::DIALECT,
 ];
 
-/// The sandbox that this command starts, told from its name.
-pub fn dialect_of_launcher(launcher: &[OsString]) -> Option<&'static Dialect> {
-    let name = Path::new(launcher.first()?).file_name()?;
-    DIALECTS.into_iter().find(|dialect| name == dialect.name)
-}
-
-/// The folder that the launcher's own flags move the command to.
-pub fn workdir_of_launcher(
-    launcher: &[OsString],
-    named: Option<&'static Dialect>,
-) -> Option<String> {
-    let dialect = dialect_of_launcher(launcher).or(named)?;
-    (dialect.workdir)(launcher)
-}
-
+/// None where nothing shows which is meant.
 pub(super) fn choose(
     request: &Query,
     machine: &Machine,
     remarks: &mut Vec<String>,
-) -> Result<&'static Dialect> {
+) -> Result<Option<&'static Dialect>> {
     let by_launcher = dialect_of_launcher(&request.launcher);
     let Some(document) = &request.given else {
         return Ok(request
             .named
             .or(by_launcher)
-            .unwrap_or_else(|| by_setup(machine, remarks)));
+            .or_else(|| by_setup(machine, remarks)));
     };
     let place = folder_and_name(document);
     let is_at = |places: &[&str]| places.iter().any(|part| place.contains(part));
@@ -103,25 +90,33 @@ pub(super) fn choose(
         .or(by_keys)
         .or(by_launcher.filter(fits_file))
         .or(by_place);
-    Ok(chosen.unwrap_or(&omac::DIALECT))
+    Ok(chosen.or(Some(&omac::DIALECT)))
 }
 
-fn by_setup(machine: &Machine, remarks: &mut Vec<String>) -> &'static Dialect {
-    let mut set_up = DIALECTS
-        .into_iter()
-        .filter(|dialect| (dialect.is_set_up)(machine));
-    let first = set_up.next().unwrap_or(&omac::DIALECT);
-    if first.name == omac::DIALECT.name {
-        return first;
+/// The first that the home has settings for, or failing that the project.
+fn by_setup(machine: &Machine, remarks: &mut Vec<String>) -> Option<&'static Dialect> {
+    if (omac::DIALECT.is_set_up)(machine) {
+        return Some(&omac::DIALECT);
     }
-    let others: Vec<&str> = set_up.map(|dialect| dialect.name).collect();
+    let mut set_up = DIALECTS.to_vec();
+    set_up.retain(|dialect| (dialect.is_set_up)(machine));
+    if set_up.is_empty() {
+        let is_there = |file: &&str| machine.files.exists(&machine.workdir.join(file));
+        set_up.extend(
+            DIALECTS
+                .iter()
+                .filter(|dialect| dialect.project_files.iter().any(is_there)),
+        );
+    }
+    let (&first, others) = set_up.split_first()?;
+    let others: Vec<&str> = others.iter().map(|dialect| dialect.name).collect();
     if !others.is_empty() {
         let (name, others) = (first.name, enumerate(&others));
         remarks.push(format!(
             "checking {name}; also set up: {others}, which --sandbox selects"
         ));
     }
-    first
+    Some(first)
 }
 
 fn has_any(document: &Document, keys: &[&str]) -> bool {

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use anyhow::{Result, anyhow, bail};
 
 use super::keys::{self, Repeats};
-use super::overlay::Launcher;
+use super::launcher::Launcher;
 use super::rule::Author;
 use super::{Document, Notation, Policy, budget};
 use crate::machine::Machine;
@@ -19,6 +19,8 @@ pub(super) struct Loading<'a> {
     pub given: Option<&'a Document>,
     /// Empty unless the launcher is this sandbox's.
     pub launcher: &'a [OsString],
+    /// An overlay is to be added, which holds for this launch alone.
+    pub is_run: bool,
     /// Whether files beside the profile, such as learned decisions, may be read.
     pub reads_neighbours: bool,
     /// Files that are about to be written, and count as there.
@@ -100,18 +102,7 @@ impl Target {
 impl Loading<'_> {
     /// The file at this place, if it is there.
     pub fn find(&self, path: &Path) -> Result<Option<Document>> {
-        let label = self.machine.abbreviate(path);
-        let bytes = match self.pending.get(path) {
-            Some(text) => Some(text.clone().into_bytes()),
-            None => self
-                .machine
-                .files
-                .read(path)
-                .map_err(|problem| anyhow!("the profile {label} {problem}"))?,
-        };
-        bytes
-            .map(|bytes| Document::parse(&bytes, Some(path), label))
-            .transpose()
+        find(self.machine, self.pending, path)
     }
 
     /// As `find`, for a file that sandboxed code may have written.
@@ -162,11 +153,6 @@ impl Loading<'_> {
         }
     }
 
-    /// The first program of this name on `PATH`. A name with a slash is a path.
-    pub fn program(&self, name: &Path) -> Option<PathBuf> {
-        find_program(self.machine, name)
-    }
-
     /// The nearest folder with a `.git`, from the workdir up.
     pub fn git_root(&self) -> Option<PathBuf> {
         let mut folders = self.machine.workdir.ancestors();
@@ -176,13 +162,22 @@ impl Loading<'_> {
     }
 }
 
-pub(super) fn find_program(machine: &Machine, name: &Path) -> Option<PathBuf> {
-    if name.components().count() > 1 {
-        return Some(machine.absolute(name));
-    }
-    let folders = std::env::split_paths(machine.env.bytes("PATH")?);
-    let mut places = folders.map(|folder| machine.absolute(folder.join(name)));
-    places.find(|place| machine.files.is_file(place))
+pub(super) fn find(
+    machine: &Machine,
+    pending: &BTreeMap<PathBuf, String>,
+    path: &Path,
+) -> Result<Option<Document>> {
+    let label = machine.abbreviate(path);
+    let bytes = match pending.get(path) {
+        Some(text) => Some(text.clone().into_bytes()),
+        None => machine
+            .files
+            .read(path)
+            .map_err(|problem| anyhow!("the profile {label} {problem}"))?,
+    };
+    bytes
+        .map(|bytes| Document::parse(&bytes, Some(path), label))
+        .transpose()
 }
 
 /// Refuses a file that has keys, and none of the dialect's.

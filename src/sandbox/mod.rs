@@ -8,8 +8,10 @@ mod codex;
 mod document;
 mod edit;
 mod hiding;
+mod host_pattern;
 mod interception;
 mod keys;
+mod launcher;
 mod loading;
 mod masking;
 mod matching;
@@ -17,9 +19,12 @@ mod nono;
 mod omac;
 mod overlay;
 mod policy;
+mod program;
 mod rule;
+pub mod session_hook;
 mod snippet;
 mod srt;
+mod upstream;
 mod words;
 
 use std::collections::BTreeMap;
@@ -29,27 +34,34 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-pub use bound::BoundPolicy;
-pub use choice::{dialect_of_launcher, workdir_of_launcher};
+pub use bound::{BoundPolicy, BoundSandbox};
 pub use document::{Document, Notation, to_json};
 pub use edit::{Edit, apply as apply_edits, describe_edits};
 pub use hiding::Neighbour;
+pub use host_pattern::HostPattern;
 pub use interception::{Interception, LoginPlace};
 pub use keys::{Repeats, merge_repeats};
+pub use launcher::{
+    Abilities, Carrier, Launch, LaunchFile, Passage, Proxy, RUN_PREFIX, folder_name,
+};
 pub use loading::Target;
 pub use masking::{MaskedFile, Swap};
-pub use overlay::{Carrier, Injection, Launch, LaunchFile, Overlay, Passed, ProxyLogin};
+pub use overlay::{Notice, Overlay, Passed, ProxyLogin};
 pub use policy::{Barrier, Exposure, Mask, Policy, ToolAccess, UngrantedOverride};
+pub use program::{HookFormat, Program, Version, dialect_of_launcher, parse_version};
 pub use rule::{Rule, is_showable};
 pub use snippet::{inline_toml, inline_yaml, render};
 
+use self::launcher::Launcher;
 use self::loading::{Loaded, Loading};
-use self::overlay::Launcher;
 use crate::machine::{Environment, Machine, Memory};
 use crate::text::enumerate;
 
 /// Names the profile when `--profile` does not.
 pub const PROFILE_VARIABLE: &str = "REGISTRY_PREFLIGHT_PROFILE";
+
+/// Set by `--fix` beside the variables that it saves, to their names. It tells them from the user's own.
+pub const SAVED: &str = "REGISTRY_PREFLIGHT_SAVED";
 
 /// Where several are set up, the first is checked.
 pub const DIALECTS: [&Dialect; 5] = [
@@ -60,9 +72,12 @@ pub const DIALECTS: [&Dialect; 5] = [
     &codex::DIALECT,
 ];
 
+/// One sandbox that the tool knows: how it is recognised, and how its files and flags are loaded.
 pub struct Dialect {
-    /// Also the name of its launcher.
     pub name: &'static str,
+    pub program: Program,
+    /// The files, from the workdir, that show a project to use it.
+    project_files: &'static [&'static str],
     /// Parts of a path that only this sandbox's profiles have.
     places: &'static [&'static str],
     /// Keys that only this dialect has.
@@ -84,13 +99,16 @@ pub struct Query {
     pub named: Option<&'static Dialect>,
     /// The command that follows. Its flags count if it has the sandbox's name.
     pub launcher: Vec<OsString>,
-    /// The command is the named sandbox's launcher, whatever it is called.
-    pub is_renamed: bool,
+    /// `run` starts it. The command is then the named sandbox's launcher, whatever it is called.
+    pub is_run: bool,
     /// No file but the profile may be looked at.
     pub is_profile_only: bool,
 }
 
+/// A sandbox as its files and its launcher's flags set it up.
+#[derive(Clone)]
 pub struct Sandbox {
+    pub dialect: &'static Dialect,
     pub name: &'static str,
     pub policy: Rc<dyn Policy>,
     /// The file in which to make changes, if it exists.
@@ -104,35 +122,38 @@ pub struct Sandbox {
     /// What loosens the sandbox beyond the model, and is no news at every launch.
     pub asides: Vec<String>,
     launcher: Rc<dyn Launcher>,
-    request: Query,
+    query: Query,
+    /// The texts that stood in for files when it was loaded.
+    pending: BTreeMap<PathBuf, String>,
+    /// Nothing showed which sandbox is meant.
+    is_fallback: bool,
 }
 
 impl Sandbox {
-    pub fn load(request: Query, machine: &Machine) -> Result<Self> {
-        Self::load_with(request, machine, &BTreeMap::new())
+    pub fn load(query: Query, machine: &Machine) -> Result<Self> {
+        Self::load_with(query, machine, BTreeMap::new())
     }
 
     fn load_with(
-        mut request: Query,
+        mut query: Query,
         machine: &Machine,
-        pending: &BTreeMap<PathBuf, String>,
+        pending: BTreeMap<PathBuf, String>,
     ) -> Result<Self> {
         let mut remarks = Vec::new();
-        let dialect = choice::choose(&request, machine, &mut remarks)?;
-        request.named = Some(dialect);
-        let by_launcher = dialect_of_launcher(&request.launcher);
+        let chosen = choice::choose(&query, machine, &mut remarks)?;
+        let dialect = chosen.unwrap_or(DIALECTS[0]);
+        query.named = Some(dialect);
+        let by_launcher = dialect_of_launcher(&query.launcher);
         let is_own_launcher =
-            request.is_renamed || by_launcher.is_some_and(|other| other.name == dialect.name);
+            query.is_run || by_launcher.is_some_and(|other| other.name == dialect.name);
+        let own_words = &query.launcher[program::start_of_launcher(&query.launcher)..];
         let mut loading = Loading {
             machine,
-            given: request.given.as_ref(),
-            launcher: if is_own_launcher {
-                &request.launcher
-            } else {
-                &[]
-            },
-            reads_neighbours: !request.is_profile_only,
-            pending,
+            given: query.given.as_ref(),
+            launcher: if is_own_launcher { own_words } else { &[] },
+            is_run: query.is_run,
+            reads_neighbours: !query.is_profile_only,
+            pending: &pending,
             remarks,
             asides: Vec::new(),
             layers: Vec::new(),
@@ -148,12 +169,13 @@ impl Sandbox {
             layers,
             ..
         } = loading;
-        if request.is_profile_only {
+        if query.is_profile_only {
             remarks.extend(policy.obstacle_to_start(&without_files(machine)));
         } else {
             remarks.extend(policy.obstacle_to_start(machine));
         }
         Ok(Self {
+            dialect,
             name: dialect.name,
             policy,
             profile: target.path.clone().filter(|_| target.start.is_none()),
@@ -163,14 +185,16 @@ impl Sandbox {
             remarks,
             asides,
             launcher,
-            request,
+            query,
+            pending,
+            is_fallback: chosen.is_none(),
         })
     }
 
     /// The sandbox as it would be with this text in the target's file.
     pub fn with_profile(&self, machine: &Machine, text: &str) -> Result<Self> {
-        let mut request = self.request.clone();
-        if let Some(given) = &mut request.given {
+        let mut query = self.query.clone();
+        if let Some(given) = &mut query.given {
             *given = Document::parse(text.as_bytes(), given.path.as_deref(), given.label.clone())?;
         }
         let pending = self
@@ -178,13 +202,53 @@ impl Sandbox {
             .path
             .iter()
             .map(|path| (path.clone(), text.to_owned()));
-        Self::load_with(request, machine, &pending.collect())
+        Self::load_with(query, machine, pending.collect())
+    }
+
+    /// The sandbox as it would be with these additions in the target's file.
+    fn with_edits(&self, machine: &Machine, edits: &[Edit]) -> Result<Self> {
+        let document = match (&self.query.given, &self.target.path) {
+            _ if edits.is_empty() => return Ok(self.clone()),
+            (Some(given), _) => Some(given.clone()),
+            (None, Some(path)) => loading::find(machine, &self.pending, path)?,
+            (None, None) => return Ok(self.clone()),
+        };
+        let mut root = match document {
+            Some(mut document) => {
+                merge_repeats(&mut document.root, self.repeats());
+                to_json(&document.root)
+            }
+            None => serde_json::from_str(self.target.start.unwrap_or("{}"))?,
+        };
+        edit::apply(&mut root, edits);
+        let text = match self.target.notation {
+            Notation::Toml => render(&root, Notation::Toml).join("\n"),
+            _ => root.to_string(),
+        };
+        let edited = self.with_profile(machine, &text)?;
+        Ok(Self {
+            policy: edited.policy,
+            launcher: edited.launcher,
+            ..self.clone()
+        })
+    }
+
+    pub fn abilities(&self, machine: &Machine) -> Abilities {
+        self.launcher.abilities(machine)
+    }
+
+    /// The words, such as `npx`, that come before the launcher's own.
+    pub fn runner(&self) -> &[OsString] {
+        &self.query.launcher[..program::start_of_launcher(&self.query.launcher)]
     }
 
     /// The files that were read, for a report's first line.
     pub fn checked(&self) -> String {
         const MOST_NAMED: usize = 6;
         match self.layers.len() {
+            0 if self.is_fallback => {
+                "its default profile, since no sandbox's settings were found".to_owned()
+            }
             0 => self.profile_label.clone(),
             1..=MOST_NAMED => enumerate(&self.layers),
             count => format!("{} and {} more files", self.layers[0], count - 1),
@@ -194,28 +258,22 @@ impl Sandbox {
     /// The words that start the sandbox with the profile that was checked. `COMMAND` stands for the user's own.
     pub fn usual_launcher(&self) -> Vec<String> {
         let profile = self.profile.as_deref().and_then(|path| path.to_str());
-        let words = self
-            .request
-            .named
-            .map(|dialect| (dialect.usual_launcher)(profile));
-        words
-            .unwrap_or_default()
-            .into_iter()
-            .map(str::to_owned)
-            .collect()
+        let words = (self.dialect.usual_launcher)(profile);
+        words.into_iter().map(str::to_owned).collect()
     }
 
     /// The launcher's words, as they were given.
     pub fn words(&self) -> &[OsString] {
-        &self.request.launcher
+        &self.query.launcher
     }
 
-    /// The same sandbox, as these words would start it.
-    pub fn started_by(&self, machine: &Machine, words: Vec<OsString>) -> Result<Self> {
+    /// The same sandbox, as `run` would start it with these words.
+    fn started_by(&self, machine: &Machine, words: Vec<OsString>) -> Result<Self> {
         Self::load(
             Query {
                 launcher: words,
-                ..self.request.clone()
+                is_run: true,
+                ..self.query.clone()
             },
             machine,
         )
@@ -226,16 +284,9 @@ impl Sandbox {
         self.launcher.repeats()
     }
 
-    /// What to add to the profile, or the whole of a new one. Nothing when no edit adds to it.
+    /// The keys to add to the profile. Nothing when no edit adds to it.
     pub fn snippet(&self, edits: &[Edit]) -> Vec<String> {
-        if !edits.iter().any(Edit::is_addition) {
-            return Vec::new();
-        }
-        let start = self
-            .target
-            .start
-            .and_then(|text| serde_json::from_str(text).ok());
-        let mut root = start.unwrap_or_default();
+        let mut root = serde_json::Value::Null;
         edit::apply(&mut root, edits);
         render(&root, self.target.notation)
     }

@@ -6,6 +6,7 @@ use super::{Edit, Interception, MaskedFile, Rule, Swap};
 use crate::machine::Machine;
 use crate::secret::Host;
 
+/// What a sandbox lets through. The first five questions are all that a new dialect must answer.
 pub trait Policy {
     /// What keeps the file from being read at this path. A grant among the edits names `grant`: it or a folder above.
     fn file(&self, machine: &Machine, path: &Path, grant: &Path) -> Option<Barrier>;
@@ -27,7 +28,24 @@ pub trait Policy {
     fn host(&self, host: &Host) -> Option<Barrier>;
 
     /// Why the real value of this variable of the launcher's could reach a command. None if it cannot.
-    fn way_to_command(&self, name: &str) -> Option<String>;
+    fn way_to_command(&self, _name: &str) -> Option<String> {
+        Some("this sandbox keeps no variable for its proxy".to_owned())
+    }
+
+    /// Whether every command of this program runs outside the sandbox.
+    fn runs_outside(&self, _program: &str) -> bool {
+        false
+    }
+
+    /// Whether the sandbox tells every JVM of its proxy.
+    fn gives_jvm_the_proxy(&self) -> bool {
+        false
+    }
+
+    /// The variables to which the sandbox's settings give a value of their own.
+    fn assigned(&self) -> Vec<(&str, &str)> {
+        Vec::new()
+    }
 
     /// Why the sandbox would refuse this profile.
     fn obstacle_to_start(&self, _machine: &Machine) -> Option<String> {

@@ -2,8 +2,10 @@
 
 use std::ffi::OsString;
 use std::ops::Range;
+use std::path::Path;
 
 use super::rule::{Author, Rule};
+use crate::text::quote::Shell;
 
 /// What it takes to tell a launcher's flags from their values.
 pub(super) struct Grammar {
@@ -139,12 +141,36 @@ impl Words {
         words
     }
 
+    /// Whether a flag asks for the help or the version, so that nothing starts.
+    pub fn asks_for_help(&self) -> bool {
+        self.has(&["-h", "--help", "-V", "--version"])
+    }
+
+    /// The words with a shell in front of the sandboxed command, which runs the script first.
+    pub fn wrapped(mut self, script: Option<&Path>) -> Self {
+        let command =
+            self.end + usize::from(self.all.get(self.end).is_some_and(|word| word == "--"));
+        if let Some(script) = script.filter(|_| command < self.all.len()) {
+            let code = sourcing(script) + "exec \"$@\"";
+            self.all.splice(
+                self.end..command,
+                ["--", "/bin/sh", "-c", &code, "sh"].map(OsString::from),
+            );
+        }
+        self
+    }
+
     /// The launcher's own words, and then `--` and a shell that runs the script.
     pub fn running(&self, script: &str) -> Vec<OsString> {
         let mut words = self.all[..self.end].to_vec();
         words.extend(["--", "/bin/sh", "-c", script].map(OsString::from));
         words
     }
+}
+
+/// The start of a command line that runs the script in the same shell.
+pub(super) fn sourcing(script: &Path) -> String {
+    format!(". {}; ", Shell::Posix.word(&script.to_string_lossy()))
 }
 
 fn is_flag(word: &str) -> bool {

@@ -1,11 +1,13 @@
 //! Finds and reads the sources, and decides which are trusted. Raw text goes no further than this.
 
 mod collector;
+mod copies;
 mod finder;
 mod inventory;
 mod link;
 mod location;
 mod outside;
+mod programs;
 mod project;
 mod reader;
 mod seal;

@@ -17,8 +17,8 @@ pub struct Outside<'a> {
     pub workdir: &'a Path,
     pub is_macos: bool,
     pub is_root: bool,
-    machine: &'a Machine,
-    trust: &'a Trust<'a>,
+    pub(super) machine: &'a Machine,
+    pub(super) trust: &'a Trust<'a>,
     guard: &'a Guard,
     /// The variables that `run` will set, whose values are not known yet.
     provided: Option<&'a BTreeSet<String>>,

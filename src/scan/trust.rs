@@ -7,7 +7,7 @@ use crate::model::Control;
 use crate::sandbox::Policy;
 
 pub struct Trust<'a> {
-    machine: &'a Machine,
+    pub(super) machine: &'a Machine,
     policy: Option<&'a dyn Policy>,
     /// The workdir and the folders above it, as far as they do not hold the home, nearest first.
     /// Earlier launches may have run in any of them.

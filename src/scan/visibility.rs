@@ -11,6 +11,7 @@ use crate::secret::{Guard, Secret, Secrets};
 /// With more credentials than this in a masked file, their lines alone tell which are masked.
 const MOST_SEARCHED: usize = 32;
 
+/// Whether the sandbox hides a source, or leaks it.
 #[derive(Default)]
 pub struct Visibility {
     pub barrier: Option<Barrier>,
@@ -128,7 +129,7 @@ impl Visibility {
         if visibility.exposure.is_none() && source.literals().next().is_some() {
             visibility.tool_access = policy.tool_access(machine, path);
         }
-        match (&mut visibility.barrier, at_locator(source, policy)) {
+        match (&mut visibility.barrier, at_locator(source, machine, policy)) {
             (Some(barrier), Some(second)) if second.edits.is_empty() => barrier.edits.clear(),
             (Some(barrier), Some(second)) => barrier.edits.extend(second.edits),
             (None, second) => visibility.barrier = second,
@@ -158,9 +159,17 @@ fn unswapped(login: &Credential, swap: &Swap) -> Option<Barrier> {
 }
 
 /// What keeps the client from finding the file through its variable.
-fn at_locator(source: &Source, policy: &dyn Policy) -> Option<Barrier> {
+fn at_locator(source: &Source, machine: &Machine, policy: &dyn Policy) -> Option<Barrier> {
     let (variable, is_moved) = source.locator?;
     let mut barrier = policy.variable(variable)?;
+    // The sandbox's settings may name the very same place.
+    if machine
+        .env
+        .get(variable)
+        .is_some_and(|place| policy.export(variable, place).is_none())
+    {
+        return None;
+    }
     if !is_moved && !barrier.overwrites {
         return None;
     }

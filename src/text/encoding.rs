@@ -40,8 +40,18 @@ pub fn has_only_valid_escapes(text: &str) -> bool {
 
 /// The text that a base64 value stands for, if it is text.
 pub fn base64_decode(text: &str) -> Option<String> {
-    let bytes = STANDARD_NO_PAD.decode(text.trim_end_matches('=')).ok()?;
-    String::from_utf8(bytes).ok()
+    String::from_utf8(base64_bytes(text.as_bytes())?).ok()
+}
+
+pub fn base64_bytes(encoded: &[u8]) -> Option<Vec<u8>> {
+    let padding = encoded
+        .iter()
+        .rev()
+        .take_while(|&&byte| byte == b'=')
+        .count();
+    STANDARD_NO_PAD
+        .decode(&encoded[..encoded.len() - padding])
+        .ok()
 }
 
 pub fn base64_encode(bytes: impl AsRef<[u8]>) -> String {

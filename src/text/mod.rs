@@ -6,6 +6,8 @@ pub mod quote;
 
 use std::borrow::Cow;
 
+use sha2::{Digest, Sha256};
+
 /// Whether it could steer a terminal, or forge a line of a report.
 pub fn steers(c: char) -> bool {
     c.is_control()
@@ -40,4 +42,17 @@ pub fn env_name(name: &str) -> String {
 pub fn is_variable_name(name: &str) -> bool {
     name.starts_with(|first: char| !first.is_ascii_digit())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+/// 24 hexadecimal digits that stand for these parts.
+pub fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
+    let mut digest = Sha256::new();
+    for part in parts {
+        digest.update(part.len().to_le_bytes());
+        digest.update(part);
+    }
+    digest.finalize()[..12]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }

@@ -4,23 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each may import only those before it.
-const ORDER: [&str; 13] = [
-    "text",
-    "syntax",
-    "secret",
-    "model",
-    "machine",
-    "sandbox",
-    "scan",
-    "projection",
-    "clients",
-    "check",
-    "report",
-    "apply",
-    "cli",
+#[rustfmt::skip]
+const ORDER: [&str; 15] = [
+    "text", "syntax", "secret", "model", "machine", "sandbox", "scan", "projection", "clients", "plan", "check",
+    "report", "gate", "apply", "cli",
 ];
 /// They get no raw variable or file.
-const SEALED: [&str; 3] = ["projection", "check", "report"];
+const SEALED: [&str; 4] = ["projection", "plan", "check", "report"];
 
 fn files_below(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder)
@@ -46,7 +36,11 @@ fn violations(module: &str, depth: usize, code: &str) -> Vec<String> {
             if rest.starts_with('{') && root == "crate::" {
                 found.push("a group, which hides its modules from this test".to_owned());
             }
+            // The gate lies in `secret`, and has a rank of its own.
             let name = rest
+                .strip_prefix("secret::")
+                .filter(|rest| rest.starts_with("gate"))
+                .unwrap_or(rest)
                 .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
                 .next()
                 .unwrap();
@@ -64,7 +58,11 @@ fn each_module_imports_only_those_before_it() {
     let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     for file in files_below(&src) {
         let path = file.strip_prefix(&src).unwrap();
-        let module = path.iter().next().unwrap().to_str().unwrap();
+        let module = if path.starts_with("secret/gate") {
+            "gate"
+        } else {
+            path.iter().next().unwrap().to_str().unwrap()
+        };
         if ["lib.rs", "main.rs"].contains(&module) {
             continue;
         }
@@ -87,4 +85,36 @@ fn an_import_against_the_order_is_noticed() {
         ["machine"]
     );
     assert!(violations("plan", 2, "use crate::scan::Outside;").is_empty());
+    assert_eq!(
+        violations("plan", 2, "use crate::secret::gate::Process;"),
+        ["gate"]
+    );
+}
+
+#[test]
+fn only_the_edges_print_write_or_start_a_program() {
+    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    for file in files_below(&src) {
+        let path = file.strip_prefix(&src).unwrap();
+        let code = fs::read_to_string(&file).unwrap();
+        let code = code.split("#[cfg(test)]").next().unwrap();
+        let is_edge = ["apply", "cli", "secret/gate", "main.rs"]
+            .iter()
+            .any(|edge| path.starts_with(edge));
+        for call in [
+            "std::process",
+            "println!",
+            "io::stdout",
+            "io::stderr",
+            "fs::write",
+            "File::create",
+            "std::net::Tcp",
+        ] {
+            assert!(
+                is_edge || !code.contains(call),
+                "{} has {call}",
+                path.display()
+            );
+        }
+    }
 }

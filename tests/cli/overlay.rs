@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use registry_preflight::machine::{Disk, Machine};
-use registry_preflight::sandbox::{Launch, Overlay, Passed, ProxyLogin, Query, Sandbox};
+use registry_preflight::sandbox::{
+    BoundSandbox, Launch, Overlay, Passed, ProxyLogin, Query, Sandbox,
+};
 use registry_preflight::secret::Host;
-use serde_json::json;
 
 use crate::support::dice::Dice;
 use crate::support::profiles::{self, DIALECTS, PRIVATE_HOSTS, PROJECTS_HOST, Pen};
@@ -33,14 +34,11 @@ fn wishes(home: &Home) -> Overlay {
     };
     Overlay {
         readable: vec![home.path(FOLDER)],
-        variables: PASSED.map(passed).to_vec(),
+        passed: PASSED.map(passed).to_vec(),
         hosts: PRIVATE_HOSTS.map(host).to_vec(),
         hidden_files: vec![home.path("~/.npmrc")],
         hidden_with_folder: vec![home.path("~/.m2/settings.xml")],
-        logins: vec![ProxyLogin {
-            host: host("npm.acme.test"),
-            variable: LOGIN.to_owned(),
-        }],
+        ..Overlay::default()
     }
 }
 
@@ -123,7 +121,7 @@ fn it_opens_nothing_else_and_keeps_every_setting() {
                 named: registry_preflight::sandbox::DIALECTS
                     .into_iter()
                     .find(|known| known.name == dialect),
-                is_renamed: true,
+                is_run: true,
                 ..Query::default()
             };
             let machine = Machine {
@@ -136,19 +134,38 @@ fn it_opens_nothing_else_and_keeps_every_setting() {
             };
             let before = Sandbox::load(request, &machine).unwrap();
             let folder = home.path(FOLDER);
+            let mut overlay = wishes(&home);
+            let registry = host("npm.acme.test");
+            let proxy = BoundSandbox::new(&before, &machine)
+                .proxy(&registry, false)
+                .ok();
+            let proxy = proxy.filter(|proxy| {
+                proxy.gives_back.is_none()
+                    && before
+                        .policy
+                        .host(&registry)
+                        .is_none_or(|barrier| barrier.is_liftable())
+            });
+            overlay.logins.extend(proxy.map(|proxy| ProxyLogin {
+                host: registry,
+                paths: vec!["/".to_owned()],
+                variable: LOGIN.to_owned(),
+                pipe: proxy.reads_pipe.then_some(64),
+            }));
             let launch = before
-                .overlay(&machine, &wishes(&home), &folder)
-                .unwrap()
+                .launch(&machine, &overlay, folder.parent().unwrap())
                 .unwrap();
-            let after = before.read_back(&machine, &launch, &folder).unwrap();
-
+            let after = before.read_back(&machine, &launch).unwrap();
             let text = text_of(&launch);
             let case = format!("{dialect}, seed {seed}:\n{profile}\n{text}");
             assert_eq!(faults(&before, &after, &machine), [""; 0], "{case}");
             assert!(!text.contains("SECRET"), "{case}");
             // A login is in the overlay only where the result keeps it from the command.
-            if text.contains(LOGIN) {
-                assert_eq!(after.policy.way_to_command(LOGIN), None, "{case}");
+            if let Some(proxy) = proxy {
+                assert!(
+                    proxy.reads_pipe || after.policy.way_to_command(LOGIN).is_none(),
+                    "{case}"
+                );
                 guarded += 1;
             }
             let file = folder.join("npmrc");
@@ -163,65 +180,9 @@ fn it_opens_nothing_else_and_keeps_every_setting() {
         );
         assert_eq!(
             guarded > 10,
-            dialect != "omac",
+            !["omac", "claude"].contains(&dialect),
             "{dialect} took a login {guarded} times"
         );
-    }
-}
-
-fn route_of_the_login(home: &Home, launcher: &[&str]) -> String {
-    let run = home.run(&[&["run", "--dry-run", "--json", "--login", "all"], launcher].concat());
-    let report: serde_json::Value = serde_json::from_str(&run.exits(0).stdout).unwrap();
-    report["logins"][0]["route"].as_str().unwrap().to_owned()
-}
-
-#[test]
-fn claude_code_gets_a_login_only_where_its_mask_is_known_to_hold() {
-    let mut home = crate::with_npmrc(&[crate::MAPPING, crate::LOGIN]);
-    let settings = json!({"sandbox": {"enabled": true, "filesystem": {"denyRead": ["~/.npmrc"]}}});
-    home.unset("REGISTRY_PREFLIGHT_PROFILE")
-        .file("~/.claude/settings.json", &settings.to_string());
-    let manifest = r#"{"name": "@anthropic-ai/claude-code", "version": "2.2.0"}"#;
-    home.file("~/package/package.json", manifest);
-    for (name, program, route) in [
-        ("new", "~/claude/versions/2.1.358", "proxy"),
-        ("npm", "~/package/bin/claude.exe", "proxy"),
-        ("old", "~/claude/versions/2.1.99", "none"),
-        ("unknown", "~/node/26.0.0/bin/wrapper", "none"),
-    ] {
-        let target = home.file(program, "").path(program);
-        home.link(&format!("~/{name}/claude"), target.to_str().unwrap());
-        assert_eq!(
-            route_of_the_login(&home, &[&format!("<HOME>/{name}/claude")]),
-            route,
-            "{name}"
-        );
-    }
-    let excluding = r#"{"sandbox": {"excludedCommands": ["docker *"]}}"#;
-    assert_eq!(
-        route_of_the_login(&home, &["<HOME>/new/claude", "--settings", excluding]),
-        "none"
-    );
-}
-
-#[test]
-fn an_srt_that_ignores_masks_starts_no_command() {
-    use std::os::unix::fs::PermissionsExt;
-
-    let mut home = crate::with_npmrc(&[crate::MAPPING, crate::LOGIN]);
-    let old_srt = "#!/bin/sh\nshift 2; test \"$1\" != -c || exec sh \"$@\"; shift; exec \"$@\"\n";
-    home.unset("REGISTRY_PREFLIGHT_PROFILE")
-        .file("~/bin/srt", old_srt);
-    std::fs::set_permissions(
-        home.path("~/bin/srt"),
-        std::fs::Permissions::from_mode(0o755),
-    )
-    .unwrap();
-    for command in [&["--", "env"][..], &["env"], &["-c", "env"]] {
-        let run = home.run(&[&["run", "<HOME>/bin/srt"], command].concat());
-        run.exits(126)
-            .says("cannot mask a login")
-            .never_says("SECRET");
     }
 }
 

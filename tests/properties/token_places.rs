@@ -16,11 +16,14 @@ const SEEDS: u64 = 40;
 
 /// Stands for every launcher. It saves its words, with a file for one that it inherits, and its variables.
 const RECORDER: &str = r#"#!/bin/sh
+[ "$1" != --version ] || exec echo 99.0.0
+
 for word in "$0" "$@"; do
     case $word in /dev/fd/*) cat "$word" >~/../inherited.json; word=$HOME/../inherited.json ;; esac
     printf '%s\0' "$word"
 done >~/../words
 env >~/../variables
+for pipe in /dev/fd/6[4-9]; do [ ! -e "$pipe" ] || cat "$pipe"; done >~/../pipes
 "#;
 
 struct Token {
@@ -103,7 +106,7 @@ fn launched(dialect: &str, home: &Home, machine: &Machine) -> Sandbox {
         named: sandbox::DIALECTS
             .into_iter()
             .find(|known| known.name == dialect),
-        is_renamed: true,
+        is_run: true,
         ..Query::default()
     };
     Sandbox::load(request, machine).unwrap()
@@ -165,7 +168,7 @@ fn holds(dialect: &str, seed: u64) -> Vec<String> {
             .any(|name| policy.variable(name).is_none() && policy.masked_variable(name).is_none())
         {
             "variable"
-        } else if holders.is_empty() {
+        } else if holders.is_empty() && !token.is_in(&home.read("~/../pipes")) {
             "none"
         } else {
             "proxy"

@@ -77,7 +77,7 @@ pub fn run(files: &[(&str, &[u8])], profile: &[u8], arguments: &[&str]) -> Outpu
         Ok(outcome) => {
             outputs.report += &outcome.report;
             outputs.shell_code = shell::code(language, &outcome.changes);
-            let files = outcome.plan.into_iter().flat_map(|plan| plan.files);
+            let files = outcome.projection.into_iter().flat_map(|plan| plan.files);
             outputs
                 .files
                 .extend(files.map(|file| (file.name, file.content)));

@@ -15,7 +15,6 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 
-pub use self::record::FOLDER as RECORDS_FOLDER;
 use self::record::{NewFile, Record, Step, Steps};
 use self::removal::Removal;
 use crate::machine::Machine;

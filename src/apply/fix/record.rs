@@ -35,12 +35,10 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::diff::holds_rules;
-use crate::apply::state;
 use crate::machine::Machine;
+use crate::projection::dir::RECORDS_FOLDER;
 use crate::sandbox::is_showable;
 
-/// The records' folder, in the state folder.
-pub const FOLDER: &str = "fixes";
 const VERSION: u32 = 1;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -83,7 +81,9 @@ enum Before {
 
 pub(super) fn path_for(profile: &Path, machine: &Machine) -> PathBuf {
     let name = digest(profile.as_os_str().as_encoded_bytes());
-    state::root(machine).join(format!("{FOLDER}/{name}.json"))
+    machine
+        .state_root()
+        .join(format!("{RECORDS_FOLDER}/{name}.json"))
 }
 
 impl Record {

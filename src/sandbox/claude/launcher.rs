@@ -7,33 +7,102 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::layers::{Rank, SETTINGS};
-use super::{Claude, ENABLED, FAIL_IF_UNAVAILABLE, UNSANDBOXED};
-use crate::sandbox::overlay::{Change, Launcher};
+use super::{Claude, hook};
+use crate::machine::Machine;
+use crate::sandbox::launcher::{Change, Launcher};
 use crate::sandbox::srt::{self, Flavour};
-use crate::sandbox::words::Grammar;
-use crate::sandbox::{Edit, Injection, Launch, LaunchFile, edit, to_json};
+use crate::sandbox::words::{Grammar, Words};
+use crate::sandbox::{
+    Abilities, Edit, Launch, LaunchFile, Overlay, Passage, Policy, Program, Proxy, edit, to_json,
+};
 use crate::secret::Host;
 
 const FILE_NAME: &str = "claude-settings.json";
+const BACKGROUND: &[&str] = &["--bg", "--background"];
+
+const GIVES_BACK: &str = "Claude Code's own proxy can give a token back";
+const ON_EXPOSING: &str = "To keep it outside, start Claude Code inside nono or srt with --login. \
+Or set sandbox.network.tlsTerminate, which masks the variable, but ends TLS for every host and so stops Java.";
+
+/// These count only as the first word. Anywhere else they are a prompt.
+const FIRST_WORDS: [&str; 6] = ["attach", "logs", "stop", "kill", "rm", "respawn"];
+
+#[rustfmt::skip]
+const SUBCOMMANDS: [&str; 17] = [
+    "accept-program", "agents", "auth", "auto-mode", "config", "doctor", "gateway", "import", "install", "mcp",
+    "plugin", "plugins", "purge", "setup-token", "ultrareview", "update", "upgrade",
+];
 
 #[rustfmt::skip]
 pub(super) const GRAMMAR: Grammar = Grammar {
     valued: &[
         "--settings", "--setting-sources", "--permission-mode", "--agent", "--agents", "--append-system-prompt",
         "--system-prompt", "--model", "--fallback-model", "-n", "--name", "--json-schema", "--plugin-dir",
+        "--plugin-url", "--effort", "--session-id", "--debug-file", "--input-format", "--output-format",
     ],
-    variadic: &["--add-dir", "--allowedTools", "--allowed-tools", "--disallowedTools", "--disallowed-tools"],
+    variadic: &[
+        "--add-dir", "--allowedTools", "--allowed-tools", "--disallowedTools", "--disallowed-tools", "--tools",
+        "--mcp-config", "-w", "--worktree", "-r", "--resume",
+    ],
     command_follows: |_| false,
 };
 
+pub(super) const PROGRAM: Program = Program {
+    package: Some("@anthropic-ai/claude-code"),
+    hook: Some(hook::FORMAT),
+    ..Program::new(&["claude"], |all| {
+        let words = Words::parse(all, &GRAMMAR);
+        let is_subcommand = all
+            .get(1)
+            .is_some_and(|word| FIRST_WORDS.iter().any(|own| word == own))
+            || words
+                .subcommand()
+                .is_some_and(|word| SUBCOMMANDS.contains(&word));
+        Ok(!is_subcommand && !words.asks_for_help() && !words.has(&["-v", "--cloud", "--desktop"]))
+    })
+};
+
 impl Launcher for Claude {
-    fn launch(&self, change: &Change<'_>) -> Result<Launch> {
-        if let Some(obstacle) = &self.layers.obstacle {
-            bail!("{obstacle}");
+    fn abilities(&self, machine: &Machine) -> Abilities {
+        let is_in_background = self.words.has(BACKGROUND);
+        let installed = self.installed_hook();
+        let without_hooks = self.without_hooks(installed.unwrap_or(Rank::User));
+        let temporary = machine
+            .path_in("CLAUDE_CODE_TMPDIR")
+            .unwrap_or_else(|| "/tmp".into());
+        Abilities {
+            takes_overlay: true,
+            at_launch: match self.without_hooks(Rank::Flag) {
+                None => Passage::SessionHook,
+                // The background service would keep the launcher's variables for later sessions.
+                Some(_) if is_in_background => Passage::Settings,
+                Some(_) => Passage::Environment,
+            },
+            from_profile: if without_hooks.is_none() {
+                Passage::SessionHook
+            } else {
+                Passage::Environment
+            },
+            has_hook: installed.is_some() && without_hooks.is_none(),
+            without_hooks,
+            refuses_tokens: is_in_background.then(|| {
+                "Claude Code's background service would keep it for later sessions".to_owned()
+            }),
+            advice_on_exposing: Some(ON_EXPOSING),
+            scratch: Some(temporary.join(format!("claude-{}", rustix::process::getuid().as_raw()))),
         }
-        let mut edits = srt::masking_edits(change, &self.rules.engine, Flavour::Claude);
-        if !change.logins.is_empty() {
-            edits.extend(self.sealing(change));
+    }
+
+    fn launch(&self, change: &Change<'_>) -> Result<Launch> {
+        let Overlay { script, notice, .. } = change.overlay;
+        let mut edits = srt::with_masks(change, &self.rules.engine, Flavour::Claude);
+        let needs_hook = script.is_some() || !notice.is_empty() || self.installed_hook().is_some();
+        if needs_hook && self.without_hooks(Rank::Flag).is_none() {
+            edits.extend(hook::for_one_launch(script.as_deref(), notice));
+        }
+        // With settings that it refuses, Claude Code says best what is wrong.
+        if edits.is_empty() || self.layers.obstacle.is_some() {
+            return Ok(self.words.all.clone().into());
         }
         let users = self
             .layers
@@ -42,40 +111,30 @@ impl Launcher for Claude {
             .find(|layer| layer.rank == Rank::Flag);
         let original = users.map_or_else(|| json!({}), |layer| to_json(&layer.document.root));
         let mut settings = original.clone();
-        let is_inline = users.is_some_and(|layer| layer.document.path.is_none());
-        if let Some(layer) = users.filter(|_| !is_inline) {
+        if let Some(layer) = users
+            && let Some(file) = &layer.document.path
+        {
             anchor_paths(&mut settings, &layer.base);
+            // Claude Code keeps commands from writing the file of `--settings`, which is now our copy.
+            edits.push(Edit::append(
+                &Flavour::Claude.key(srt::DENY_WRITE),
+                file.to_string_lossy(),
+            ));
         }
         edit::apply(&mut settings, &edits);
-
-        let mut files = Vec::new();
-        // What was on the command line stays there, and off the disk.
-        let value: OsString = if is_inline {
-            settings.to_string().into()
-        } else {
-            files.push(LaunchFile {
-                must_be_regular: true,
-                ..LaunchFile::json(FILE_NAME, &settings, &original)
-            });
-            change.folder.join(FILE_NAME).into()
+        let words = |value: OsString| {
+            self.words
+                .rewritten(SETTINGS, 1, vec!["--settings".into(), value])
         };
-        let words = self
-            .words
-            .rewritten(SETTINGS, 1, vec!["--settings".into(), value]);
-        Ok(Launch { words, files })
-    }
-
-    fn injection(&self, host: &Host) -> Result<Injection, String> {
-        match self
-            .lasting_way_out()
-            .or_else(|| self.rules.engine.obstacle_to_injection(host))
-        {
-            Some(obstacle) => Err(obstacle),
-            None => Ok(Injection {
-                is_read_only: false,
-                ..srt::PLACEHOLDER_INJECTION
-            }),
+        // What was on the command line stays there, and off the disk.
+        if users.is_some_and(|layer| layer.document.path.is_none()) {
+            return Ok(words(settings.to_string().into()).into());
         }
+        let file = LaunchFile {
+            must_be_regular: true,
+            ..LaunchFile::json(FILE_NAME, &settings, &original)
+        };
+        Ok(change.with_files(vec![file], words))
     }
 
     fn probe(&self, _: &str) -> Result<Vec<OsString>> {
@@ -83,34 +142,39 @@ impl Launcher for Claude {
             "Claude Code runs a command in its sandbox only when the model asks, so --verify cannot stand for it"
         )
     }
-}
 
-impl Claude {
-    /// Keeps every command inside the sandbox, where the mask holds.
-    fn sealing(&self, change: &Change<'_>) -> Vec<Edit> {
-        let mut edits = vec![
-            Edit::set(ENABLED, true),
-            Edit::set(FAIL_IF_UNAVAILABLE, true),
-            Edit::set(UNSANDBOXED, false),
-        ];
-        // That last key voids the hosts and folders of the project's settings, on which public installs may depend.
-        let domains = Flavour::Claude.key(srt::ALLOWED_DOMAINS);
-        edits.extend(
-            self.rules
-                .projects_domains
-                .iter()
-                .map(|rule| Edit::append(&domains, rule.written.as_str())),
+    fn own_edits(&self, machine: &Machine, overlay: &Overlay) -> Vec<Edit> {
+        let caches = overlay.writable.iter();
+        let mut edits = Vec::from_iter(
+            caches.map(|folder| self.rules.engine.files.granting(machine, folder, true)),
         );
-        let files = &self.rules.engine.files;
-        for folder in &self.rules.projects_folders {
-            let real = folder.real(change.machine);
-            let is_risky =
-                files.deny_read.cover(change.machine, real) || change.folder.starts_with(real);
-            if !folder.is_glob() && real == folder.path && !is_risky {
-                edits.push(files.granting(change.machine, real, true));
-            }
+        for (name, value) in &overlay.assigned {
+            edits.push(Edit::set(&format!("env.{name}"), value.as_str()));
+        }
+        if self.installed_hook().is_none() {
+            edits.extend(overlay.hook.as_deref().map(hook::installing));
         }
         edits
+    }
+
+    /// It swaps a placeholder in bodies too, and no key stops that. So the tool never has it end TLS,
+    /// and only masks an exposed token where the user's own settings do.
+    fn proxy(&self, _: &Machine, host: &Host, _: bool) -> Result<Proxy, String> {
+        if self.interception(host).is_none() || self.rules.engine.obstacle_to_mask(host).is_some() {
+            return Err(GIVES_BACK.to_owned());
+        }
+        Ok(Proxy {
+            is_read_only: false,
+            refuses_writes: false,
+            gives_back: Some(GIVES_BACK),
+            ..srt::PROXY
+        })
+    }
+
+    fn side_effects(&self, _: &Machine, overlay: &Overlay) -> Vec<String> {
+        let voids_grants = self.rules.project_reopens_reads && !overlay.hidden().is_empty();
+        let effect = "the project's allowRead no longer reopens what your own settings deny";
+        Vec::from_iter(voids_grants.then(|| effect.to_owned()))
     }
 }
 

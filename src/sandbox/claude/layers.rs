@@ -54,6 +54,20 @@ pub(super) fn managed_files(machine: &Machine) -> Vec<PathBuf> {
     files
 }
 
+/// In a worktree, `.git` is a file that names a folder in the main checkout's `.git/worktrees`.
+fn main_checkout(worktree: &Path, machine: &Machine) -> Option<PathBuf> {
+    let head = machine.files.head(&worktree.join(".git"), 4096)?;
+    let named = std::str::from_utf8(&head)
+        .ok()?
+        .strip_prefix("gitdir:")?
+        .trim();
+    let folder = machine.absolute(worktree.join(named));
+    let worktrees = folder
+        .parent()
+        .filter(|worktrees| worktrees.ends_with(".git/worktrees"))?;
+    Some(worktrees.parent()?.parent()?.to_owned())
+}
+
 pub(super) struct Layers {
     pub all: Vec<Layer>,
     pub target: Target,
@@ -91,10 +105,13 @@ impl Layers {
             layers.add_file(&shared, Rank::Project, loading)?;
         }
         if reads("local") {
-            let root = loading
-                .git_root()
-                .filter(|root| *root != machine.home && *root != machine.workdir);
-            for folder in [machine.workdir.clone()].into_iter().chain(root) {
+            let root = loading.git_root();
+            let main_checkout = root
+                .as_deref()
+                .and_then(|root| main_checkout(root, machine));
+            let others = [root, main_checkout].into_iter().flatten();
+            let others = others.filter(|root| *root != machine.home && *root != machine.workdir);
+            for folder in [machine.workdir.clone()].into_iter().chain(others) {
                 layers.add_file(
                     &folder.join(".claude/settings.local.json"),
                     Rank::Project,

@@ -55,9 +55,8 @@ pub(super) struct Merged {
     pub blocks_outside_reads: bool,
     /// A stronger layer forbids unsandboxed commands, which also voids what the project opens.
     pub is_sealed: bool,
-    /// The project's hosts and folders that are in effect, and that a seal would void.
-    pub projects_domains: Vec<Rule>,
-    pub projects_folders: Vec<PathRule>,
+    /// The project reopens reads, which any denial in `--settings` voids.
+    pub project_reopens_reads: bool,
 }
 
 fn is_above_project(rank: Rank) -> bool {
@@ -103,14 +102,7 @@ impl Merged {
             if rank != Rank::Managed && merged.locks.domains.is_some() {
                 section.allowed_domains.clear();
             }
-            if rank == Rank::Project {
-                merged
-                    .projects_domains
-                    .extend(section.allowed_domains.iter().cloned());
-                merged
-                    .projects_folders
-                    .extend(section.allow_write.iter().cloned());
-            }
+            merged.project_reopens_reads |= rank == Rank::Project && !section.allow_read.is_empty();
             merged.engine.add(section);
         }
         merged.add_built_in(&preset, machine);
@@ -179,8 +171,7 @@ impl Merged {
                 layers.setting(UNSANDBOXED, is_above_project),
                 Some((_, "false"))
             ),
-            projects_domains: Vec::new(),
-            projects_folders: Vec::new(),
+            project_reopens_reads: false,
         }
     }
 

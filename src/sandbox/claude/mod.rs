@@ -1,5 +1,6 @@
 //! Claude Code: srt's rules, merged from several settings files, from `permissions` and from flags.
 
+mod hook;
 mod launcher;
 mod layers;
 mod merge;
@@ -7,10 +8,8 @@ mod permissions;
 mod policy;
 mod schema;
 mod scrub;
-mod version;
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use anyhow::Result;
 
@@ -23,6 +22,8 @@ use super::{Dialect, Edit, Rule, srt};
 
 pub const DIALECT: Dialect = Dialect {
     name: "claude",
+    program: launcher::PROGRAM,
+    project_files: &[".claude/settings.json", ".claude/settings.local.json"],
     places: &["/.claude/", "/claude-code/", "/managed-settings"],
     own_keys: &[
         ENABLED,
@@ -70,8 +71,6 @@ struct Claude {
     assigned: HashMap<String, (Rule, String)>,
     /// What turns the scrub off, if it is on.
     scrub: Option<Edit>,
-    /// Why this Claude Code may be too old for masks.
-    version_doubt: Option<String>,
 }
 
 fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
@@ -82,7 +81,7 @@ fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
     let rules = Merged::of(&layers, &words, scrub.is_some(), loading)?;
     let claude = Claude {
         enabling: enabling(&layers),
-        version_doubt: version::doubt(loading),
+
         layers,
         words,
         rules,
@@ -166,6 +165,14 @@ impl Claude {
                 .push(format!("Claude Code's sandbox is off{effect}: {why}"));
             return;
         }
+        if let Some(why) = self
+            .installed_hook()
+            .and_then(|rank| self.without_hooks(rank))
+        {
+            loading.remarks.push(format!(
+                "the hook of --fix will not run, since {why}; launch through registry-preflight run"
+            ));
+        }
         let (installers, others): (Vec<&Rule>, Vec<&Rule>) = self
             .rules
             .excluded
@@ -190,7 +197,7 @@ impl Claude {
                 .is_none()
             && let Some(missing) = ["bwrap", "socat"]
                 .into_iter()
-                .find(|tool| loading.program(Path::new(tool)).is_none())
+                .find(|tool| loading.machine.program(tool).is_none())
         {
             loading.remarks.push(format!(
                 "{missing} is not on PATH, so Claude Code will run commands outside its sandbox; {FAIL_IF_UNAVAILABLE} stops that"

@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use super::layers::Rank;
 use super::merge::{DOMAIN_LOCK, READ_LOCK, RULE_LOCK, Unlisted};
-use super::{Claude, ENABLED, FAIL_IF_UNAVAILABLE, UNSANDBOXED, any_layer, permissions, scrub};
+use super::{Claude, ENABLED, permissions, scrub};
 use crate::machine::Machine;
 use crate::sandbox::{
     Barrier, Edit, Exposure, Interception, Mask, MaskedFile, Policy, Rule, Swap, ToolAccess,
@@ -24,26 +23,6 @@ fn behind_lock(mut barrier: Barrier, lock: Option<&String>, key: &str) -> Barrie
         barrier.reason += &format!(", and {label} sets {key}");
     }
     barrier
-}
-
-impl Claude {
-    /// What keeps every mask from being safe, whatever an overlay adds.
-    pub(super) fn lasting_way_out(&self) -> Option<String> {
-        if self.enabling.is_some() {
-            return Some("Claude Code's sandbox is off".to_owned());
-        }
-        if let Some(rule) = self.rules.excluded.iter().find(|rule| !rule.is_projects()) {
-            return Some(format!("{}, which runs outside the sandbox", rule.clause()));
-        }
-        for (key, unsafe_value) in [(UNSANDBOXED, "true"), (FAIL_IF_UNAVAILABLE, "false")] {
-            if let Some((layer, value)) = self.layers.setting(key, |rank| rank == Rank::Managed)
-                && value == unsafe_value
-            {
-                return Some(format!("{} sets {key} to {value}", layer.document.label));
-            }
-        }
-        self.version_doubt.clone()
-    }
 }
 
 impl Policy for Claude {
@@ -125,25 +104,27 @@ impl Policy for Claude {
         Some(behind_lock(barrier, lock, DOMAIN_LOCK))
     }
 
-    fn way_to_command(&self, name: &str) -> Option<String> {
-        if let Some(way) = self.lasting_way_out() {
-            return Some(way);
-        }
-        if !self.rules.is_sealed {
-            return Some(format!(
-                "a command may run outside the sandbox, unless --settings sets {UNSANDBOXED} to false"
-            ));
-        }
-        if self
-            .layers
-            .turned_on(FAIL_IF_UNAVAILABLE, any_layer)
-            .is_none()
-        {
-            return Some(format!(
-                "without {FAIL_IF_UNAVAILABLE}, commands run outside when the sandbox cannot start"
-            ));
-        }
-        self.rules.engine.way_to_command(name)
+    fn runs_outside(&self, program: &str) -> bool {
+        let covers = |pattern: &str| {
+            [" *", ":*", "*"]
+                .iter()
+                .any(|rest| pattern.strip_suffix(rest) == Some(program))
+        };
+        self.rules.excluded.iter().any(|rule| covers(&rule.written))
+    }
+
+    fn gives_jvm_the_proxy(&self) -> bool {
+        true
+    }
+
+    fn assigned(&self) -> Vec<(&str, &str)> {
+        let users = self
+            .assigned
+            .iter()
+            .filter(|(_, (rule, _))| rule.is_users());
+        users
+            .map(|(name, (_, value))| (name.as_str(), value.as_str()))
+            .collect()
     }
 
     fn obstacle_to_start(&self, _: &Machine) -> Option<String> {

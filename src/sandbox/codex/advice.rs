@@ -33,15 +33,28 @@ impl Codex {
     /// Sets a key in the permissions profile that is in use, or in one that takes a built-in one's place.
     pub(super) fn edits(&self, keys: &[&str], value: impl Into<Value>) -> Vec<Edit> {
         let mut edits = self.preparation.edits.clone();
-        edits.push(set_in(&self.preparation.profile, keys, value));
+        if !self.preparation.goes_by_trust {
+            edits.push(set_in(&self.preparation.profile, keys, value));
+        }
         edits
     }
 
-    pub(super) fn prepare(&self) -> Preparation {
+    pub(super) fn prepare(&self, is_for_one_folder: bool) -> Preparation {
         if !self.selection.is_built_in() {
             return Preparation {
                 profile: self.selection.name.clone(),
-                edits: Vec::new(),
+                ..Preparation::default()
+            };
+        }
+        // Permissions in the user's file would hold in every folder, trusted or not.
+        if self.selection.goes_by_trust && !is_for_one_folder {
+            let step = format!(
+                "choose permissions for all folders with {DEFAULT}, since Codex now goes by each folder's trust"
+            );
+            return Preparation {
+                goes_by_trust: true,
+                edits: vec![Edit::ByHand(step)],
+                ..Preparation::default()
             };
         }
         let mut edits = Vec::from_iter(self.selection.outranking.clone());
@@ -66,7 +79,11 @@ impl Codex {
                 name
             }
         };
-        Preparation { profile, edits }
+        Preparation {
+            profile,
+            edits,
+            goes_by_trust: false,
+        }
     }
 
     pub(super) fn unused_name(&self, wanted: &str) -> String {
@@ -129,4 +146,6 @@ impl Codex {
 pub(super) struct Preparation {
     pub profile: String,
     pub edits: Vec<Edit>,
+    /// There is no profile to change, and only the user may make one.
+    pub goes_by_trust: bool,
 }

@@ -4,21 +4,44 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 
 use anyhow::{Result, bail};
-use serde_json::json;
 
-use super::advice::set_in;
+use super::Codex;
 use super::layers::OVERRIDE_FLAGS;
-use super::selection::{DEFAULT, FULL_ACCESS, PERMISSION_FLAGS, REPLACEABLE_FLAGS};
+use super::selection::{DEFAULT, PERMISSION_FLAGS, REPLACEABLE_FLAGS};
 use super::variables::{INCLUDE_ONLY, INHERIT, SET};
-use super::{Codex, PROXY};
-use crate::sandbox::overlay::{Change, Launcher};
+use crate::machine::Machine;
+use crate::sandbox::launcher::{Change, Launcher};
 use crate::sandbox::snippet::is_bare_key;
-use crate::sandbox::words::Grammar;
-use crate::sandbox::{Carrier, Edit, Injection, Launch, ProxyLogin, edit, inline_toml};
+use crate::sandbox::words::{Grammar, Words};
+use crate::sandbox::{
+    Abilities, Edit, Launch, Overlay, Passage, Policy, Program, Proxy, edit, inline_toml,
+};
 use crate::secret::Host;
+use crate::text::enumerate;
 
 const OVERLAY_PROFILE: &str = "registry-preflight";
-const SUBCOMMANDS: [&str; 6] = ["exec", "e", "sandbox", "review", "resume", "fork"];
+const LOCAL_BINDING: &str = "allow_local_binding";
+const NO_SERVER: &str = "--no-daemon";
+
+/// The subcommands that run commands in a sandbox of their own process.
+const SUBCOMMANDS: [&str; 7] = [
+    "exec",
+    "e",
+    "sandbox",
+    "review",
+    "resume",
+    "fork",
+    "app-server",
+];
+
+/// Any other first word is a prompt.
+#[rustfmt::skip]
+const OTHER_SUBCOMMANDS: [&str; 24] = [
+    "a", "agents", "apply", "archive", "cloud", "completion", "debug", "delete", "doctor", "exec-server", "features",
+    "help", "login", "logout", "mcp", "mcp-server", "migrate-nfs-db", "migrate-rollouts", "plugin", "queue",
+    "remote-control", "unarchive", "update", "app",
+];
+
 /// The flags that mean the same to `codex sandbox` as to the agent.
 const SHARED_FLAGS: &[&str] = &[
     "-c",
@@ -37,17 +60,67 @@ pub(super) const GRAMMAR: Grammar = Grammar {
         "-c", "--config", "--enable", "--disable", "-p", "--profile", "-P", "--permission-profile", "-s", "--sandbox", "-C",
         "--cd", "--add-dir", "-m", "--model", "-a", "--ask-for-approval", "-i", "--image", "-o", "--output-last-message",
         "--output-schema", "--color", "--local-provider", "--env", "--remote", "--remote-auth-token-env", "--thread-source",
-        "--sandbox-state-json", "--sandbox-state-readable-root",
+        "--sandbox-state-json", "--sandbox-state-readable-root", "--listen",
     ],
     variadic: &[],
     command_follows: |operands| operands.first().is_some_and(|subcommand| subcommand == "sandbox"),
 };
 
+pub(super) const PROGRAM: Program = Program {
+    package: Some("@openai/codex"),
+    // 0.163 does not start with `mitm.version`, and the versions between were not tried.
+    oldest_with_proxy: Some([0, 177, 0]),
+    helpers: &["bwrap", "sh", "bash", "zsh", "git"],
+    ..Program::new(&["codex"], |all| {
+        let words = Words::parse(all, &GRAMMAR);
+        let is_other = match words.subcommand() {
+            // Its own subcommands manage the shared server, or print schemas.
+            Some("app-server") => words.operands.len() > 1,
+            first => first.is_some_and(|word| OTHER_SUBCOMMANDS.contains(&word)),
+        };
+        Ok(!is_other && !words.asks_for_help() && !words.has(&["--remote", "--cloud"]))
+    })
+};
+
 impl Launcher for Codex {
+    fn abilities(&self, machine: &Machine) -> Abilities {
+        let is_agent = self.words.subcommand() != Some("sandbox");
+        let temporary = std::path::Path::new("/tmp");
+        let has_own_startup = ["BASH_ENV", "ZDOTDIR"]
+            .iter()
+            .any(|name| self.variables.is_users(name));
+        let by_shell = if has_own_startup {
+            Passage::Settings
+        } else {
+            Passage::ShellStartup
+        };
+        Abilities {
+            takes_overlay: true,
+            at_launch: if is_agent {
+                by_shell
+            } else {
+                Passage::WrappedCommand
+            },
+            from_profile: by_shell,
+            scratch: self
+                .writer(machine, temporary)
+                .map(|_| temporary.to_owned()),
+            ..Abilities::default()
+        }
+    }
+
     fn launch(&self, change: &Change<'_>) -> Result<Launch> {
+        let overlay = change.overlay;
         let mut edits = change.edits.to_vec();
-        for (number, login) in change.logins.iter().enumerate() {
-            edits.extend(self.hook(number, login));
+        for (number, login) in overlay.logins.iter().enumerate() {
+            edits.extend(self.hooks_for(number, login));
+        }
+        for secret in overlay
+            .passed
+            .iter()
+            .filter(|passed| passed.value.is_none())
+        {
+            edits.extend(self.variables.inheriting(&secret.name));
         }
         let changes_permissions = edits
             .iter()
@@ -62,48 +135,90 @@ impl Launcher for Codex {
                 added.extend(["-P".into(), name.into()]);
             }
         }
+        // The terminal interface would join a shared server, which has other variables and keeps ours.
+        let is_interactive = self
+            .words
+            .subcommand()
+            .is_none_or(|word| ["resume", "fork"].contains(&word) || !SUBCOMMANDS.contains(&word));
+        let has_variables = !overlay.passed.is_empty() || !overlay.logins.is_empty();
+        if is_interactive
+            && (has_variables || !edits.is_empty())
+            && self.has_server
+            && !self.words.has(&[NO_SERVER])
+        {
+            added.push(NO_SERVER.into());
+        }
         added.extend(self.override_flags(&self.with_whole_lists(edits)));
-        let words = self.words.rewritten(dropped, self.place_for_flags(), added);
-        Ok(Launch {
-            words,
-            files: Vec::new(),
-        })
+        let script = overlay
+            .script
+            .as_deref()
+            .filter(|_| self.words.subcommand() == Some("sandbox"));
+        let words = self.words.clone().wrapped(script);
+        Ok(words
+            .rewritten(dropped, self.place_for_flags(), added)
+            .into())
+    }
+
+    fn own_edits(&self, machine: &Machine, overlay: &Overlay) -> Vec<Edit> {
+        let mut edits = Vec::new();
+        for folder in overlay
+            .writable
+            .iter()
+            .filter(|_| self.can_change_permissions())
+        {
+            edits.extend(self.edits(&["filesystem", &machine.abbreviate(folder)], "write"));
+        }
+        for (name, value) in &overlay.assigned {
+            edits.extend(self.variables.assigning(name, value));
+        }
+        if self.opens_private_addresses(machine, overlay) {
+            edits.extend(self.edits(&["network", LOCAL_BINDING], true));
+        }
+        edits
+    }
+
+    fn proxy(&self, machine: &Machine, host: &Host, is_opened: bool) -> Result<Proxy, String> {
+        self.proxy_for(machine, host, is_opened)
+    }
+
+    fn side_effects(&self, machine: &Machine, overlay: &Overlay) -> Vec<String> {
+        let mut effects = Vec::new();
+        if self.opens_private_addresses(machine, overlay) {
+            effects.push(format!(
+                "network.{LOCAL_BINDING} is on, so that an allowed host may have a private address"
+            ));
+        }
+        let hosts = overlay.logins.iter().map(|login| &login.host);
+        let names = Vec::from_iter(
+            hosts
+                .filter(|host| self.host(host).is_none())
+                .map(Host::as_str),
+        );
+        if !names.is_empty() {
+            let names = enumerate(&names);
+            effects.push(format!("the proxy ends TLS for {names}, and sends the login with reads of the registry alone"));
+        }
+        if let Some(label) = self
+            .escaping_rules
+            .as_ref()
+            .filter(|_| !overlay.hidden().is_empty())
+        {
+            effects.push(format!(
+                "the commands that {label} allows now run inside the sandbox"
+            ));
+        }
+        effects
     }
 
     fn supersedes(&self, edit: &Edit) -> bool {
         match edit {
             _ if self.selection.outranking.as_ref() == Some(edit) => !self.selection.is_fixed,
             Edit::Remove(rule) => rule.is_projects() && rule.key.ends_with(".filesystem"),
-            Edit::ByHand(_) => self.preparation.edits.contains(edit),
+            Edit::ByHand(_) => {
+                !self.preparation.goes_by_trust && self.preparation.edits.contains(edit)
+            }
             _ => false,
         }
-    }
-
-    fn injection(&self, host: &Host) -> Result<Injection, String> {
-        if self.selection.name == FULL_ACCESS
-            || (self.selection.is_built_in() && self.selection.is_fixed)
-        {
-            return Err(
-                "its permissions are fixed by a flag or a managed file, or it runs with none"
-                    .to_owned(),
-            );
-        }
-        if !self.permissions.has_network {
-            return Err("the network is off".to_owned());
-        }
-        // Turning it on would close every host that is not listed.
-        if !self.has_proxy {
-            return Err(format!("{PROXY} is off"));
-        }
-        if self.permissions.hooks.interception(host).is_some() {
-            return Err("the profile has a hook of its own for that host".to_owned());
-        }
-        Ok(Injection {
-            carrier: Carrier::Header,
-            is_read_only: true,
-            carries_scoped_npm: false,
-            ca_variable: super::hooks::CA_VARIABLE,
-        })
     }
 
     fn probe(&self, script: &str) -> Result<Vec<OsString>> {
@@ -129,10 +244,6 @@ impl Launcher for Codex {
         words.extend(["--", "/bin/sh", "-c", script].map(OsString::from));
         Ok(words)
     }
-
-    fn passing(&self, name: &str) -> Vec<Edit> {
-        self.variables.inheriting(name)
-    }
 }
 
 fn first_key(edit: &Edit) -> Option<&str> {
@@ -143,27 +254,24 @@ fn first_key(edit: &Edit) -> Option<&str> {
 }
 
 impl Codex {
-    /// On a hooked host whatever no hook matches is refused, which makes it read-only.
-    fn hook(&self, number: usize, ProxyLogin { host, variable }: &ProxyLogin) -> Vec<Edit> {
-        let name = format!("{OVERLAY_PROFILE}-{number}");
-        let hook = json!({
-            "host": host.name(), "ports": [host.port()], "schemes": ["https"], "methods": ["GET", "HEAD"],
-            "path_prefixes": ["/"], "action": [name],
-        });
-        let action = json!({"inject_request_headers": [{"name": "authorization", "secret_env_var": variable}]});
-        let profile = &self.preparation.profile;
-        let mut edits = vec![
-            set_in(profile, &["network", "mitm", "version"], 2),
-            set_in(profile, &["network", "mitm", "hooks", &name], hook),
-            set_in(profile, &["network", "mitm", "actions", &name], action),
-            // An `exclude` would replace the user's own list.
-            Edit::set(&format!("{SET}.{variable}"), ""),
-        ];
-        // Codex 0.177 leaves the variable out of its snapshot of the shell. An older one may not.
-        if self.words.subcommand() != Some("sandbox") {
-            edits.push(Edit::set("features.shell_snapshot", false));
-        }
-        edits
+    fn can_change_permissions(&self) -> bool {
+        !self.selection.is_built_in()
+            || !(self.selection.is_fixed || self.preparation.goes_by_trust)
+    }
+
+    /// Codex's proxy refuses a name with a private address, and the tool resolves no names. On Linux
+    /// the key does little else. On macOS it opens all of loopback, so it is left to the user.
+    fn opens_private_addresses(&self, machine: &Machine, overlay: &Overlay) -> bool {
+        let name = self.selection.name.as_str();
+        let is_set = self
+            .config
+            .text(&["permissions", name, "network", LOCAL_BINDING])
+            .is_some();
+        let adds_a_host = overlay
+            .opened
+            .iter()
+            .any(|hosts| hosts.barrier(self).is_some());
+        adds_a_host && !is_set && !machine.is_macos && self.can_change_permissions()
     }
 
     /// Moves the edits from the profile that advice would use to one that equals the built-in one in use.

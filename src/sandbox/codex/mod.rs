@@ -4,6 +4,7 @@ mod advice;
 mod hooks;
 mod launcher;
 mod layers;
+mod logins;
 mod permissions;
 mod policy;
 mod selection;
@@ -25,6 +26,8 @@ use super::words::Words;
 
 pub const DIALECT: Dialect = Dialect {
     name: "codex",
+    program: launcher::PROGRAM,
+    project_files: &[".codex/config.toml"],
     places: &["/.codex/", ".toml"],
     own_keys: &[
         DEFAULT,
@@ -46,6 +49,9 @@ pub const DIALECT: Dialect = Dialect {
     },
     load,
 };
+
+/// The first version that was seen to take `--no-daemon`.
+const FIRST_WITH_SERVER: super::Version = [0, 163, 0];
 
 const PROXY: &str = "features.network_proxy";
 
@@ -84,6 +90,8 @@ struct Codex {
     escaping_rules: Option<String>,
     /// `codex sandbox` would not run with the agent's permissions.
     differs_from_agent: bool,
+    /// This version shares one server among its sessions.
+    has_server: bool,
     obstacle: Option<String>,
 }
 
@@ -127,6 +135,7 @@ impl Codex {
             has_proxy: has_proxy(&config),
             variables: Variables::load(&config)?,
             escaping_rules: None,
+            has_server: has_server(loading),
             preparation: advice::Preparation::default(),
             config,
             words,
@@ -135,7 +144,9 @@ impl Codex {
             differs_from_agent,
             obstacle,
         };
-        codex.preparation = codex.prepare();
+        // A server has sessions in many folders.
+        let is_for_one_folder = loading.is_run && codex.words.subcommand() != Some("app-server");
+        codex.preparation = codex.prepare(is_for_one_folder);
         codex.look_at_rules(loading);
         Ok(codex)
     }
@@ -196,6 +207,17 @@ fn obstacle_in(config: &Config, selection: &Selection) -> Option<String> {
             found.layer.document.label
         )
     })
+}
+
+/// A version that cannot be told counts as the tested one.
+fn has_server(loading: &Loading<'_>) -> bool {
+    let program = loading
+        .launcher
+        .first()
+        .and_then(|name| loading.machine.program(name));
+    let version =
+        program.and_then(|program| launcher::PROGRAM.installed_version(&program, loading.machine));
+    version.is_none_or(|version| version >= FIRST_WITH_SERVER)
 }
 
 /// The feature is either a flag or a table with one.

@@ -212,6 +212,10 @@ impl Policy for Codex {
             edits = self.allowing(host);
         }
         let field = self.field("network");
+        if !permissions.has_network && self.preparation.goes_by_trust {
+            let edits = self.preparation.edits.clone();
+            return Some(Barrier::new("the network is off", &field, edits).deliberate());
+        }
         if !permissions.has_network {
             if edits.is_empty() {
                 edits = self.preparation.edits.clone();
@@ -226,14 +230,7 @@ impl Policy for Codex {
                 edits.push(self.enabling_proxy());
             }
             edits.extend(denials.into_iter().cloned().map(Edit::Remove));
-            return Some(
-                Barrier::new(
-                    format!("the network is off{PRIVATE_ADDRESS}"),
-                    &field,
-                    edits,
-                )
-                .deliberate(),
-            );
+            return Some(Barrier::new("the network is off", &field, edits).deliberate());
         }
         if let Some(barrier) = Barrier::denied_by(denials, &edits) {
             return Some(barrier);
@@ -247,28 +244,21 @@ impl Policy for Codex {
         })
     }
 
+    fn assigned(&self) -> Vec<(&str, &str)> {
+        self.variables.assigned()
+    }
+
     fn interception(&self, host: &Host) -> Option<Interception> {
         let hooks = &self.permissions.hooks;
         hooks.interception(host).filter(|_| self.has_proxy)
     }
 
     fn way_to_command(&self, name: &str) -> Option<String> {
-        if self.selection.name == FULL_ACCESS {
-            return Some("Codex runs with no sandbox".to_owned());
-        }
-        if let Some(label) = &self.escaping_rules {
-            return Some(format!("{label} lets commands run outside the sandbox"));
-        }
-        let takes_snapshots = self.words.subcommand() != Some("sandbox")
-            && self.config.text(&["features", "shell_snapshot"]) != Some("false");
-        if takes_snapshots {
-            return Some(
-                "features.shell_snapshot may save the launcher's variables in a file".to_owned(),
-            );
-        }
-        self.variables
+        let is_inherited = self
+            .variables
             .inherits(name)
-            .then(|| "shell_environment_policy passes it".to_owned())
+            .then(|| "shell_environment_policy passes it".to_owned());
+        self.way_out().or(is_inherited)
     }
 
     fn can_hide_folder(&self, folder: &Path) -> bool {

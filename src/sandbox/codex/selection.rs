@@ -29,6 +29,8 @@ pub(super) struct Selection {
     pub outranking: Option<Edit>,
     /// Nothing that an overlay can add outranks it.
     pub is_fixed: bool,
+    /// No key chooses it, so it depends on whether the folder is trusted.
+    pub goes_by_trust: bool,
 }
 
 impl Selection {
@@ -62,11 +64,15 @@ impl Selection {
             (Some(named), _) => (DEFAULT, named),
             (None, Some(mode)) => (MODE, mode),
             (None, None) => {
-                return Ok(Self::legacy(if config.is_trusted {
+                let name = if config.is_trusted {
                     WORKSPACE
                 } else {
                     READ_ONLY
-                }));
+                };
+                return Ok(Self {
+                    goes_by_trust: true,
+                    ..Self::legacy(name)
+                });
             }
         };
         let text = found
@@ -84,6 +90,7 @@ impl Selection {
             outranking: (found.layer.rank > Rank::User)
                 .then(|| Edit::Remove(found.rule(key, text))),
             is_fixed: found.layer.rank == Rank::Managed,
+            goes_by_trust: false,
         })
     }
 
@@ -93,6 +100,7 @@ impl Selection {
             is_legacy: true,
             outranking: None,
             is_fixed: false,
+            goes_by_trust: false,
         }
     }
 

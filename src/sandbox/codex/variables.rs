@@ -193,6 +193,36 @@ impl Variables {
         Some(barrier)
     }
 
+    pub fn assigned(&self) -> Vec<(&str, &str)> {
+        let users = self
+            .assigned
+            .iter()
+            .filter(|(_, (rule, _))| rule.is_users());
+        users
+            .map(|(name, (_, value))| (name.as_str(), value.as_str()))
+            .collect()
+    }
+
+    /// Whether the user, and not `--fix`, has given the variable a value.
+    pub fn is_users(&self, name: &str) -> bool {
+        let saved = self
+            .assigned
+            .get(crate::sandbox::SAVED)
+            .map_or("", |(_, names)| names);
+        self.assigned.contains_key(name)
+            && !saved.split(',').any(|own| own == name)
+            && name != crate::sandbox::SAVED
+    }
+
+    /// What gives the variable this value, unless the user has given it another.
+    pub fn assigning(&self, name: &str, value: &str) -> Vec<Edit> {
+        if self.is_users(name) || self.assigned.get(name).is_some_and(|(_, old)| old == value) {
+            return Vec::new();
+        }
+        let setting = Edit::set(&format!("{SET}.{name}"), value);
+        [setting].into_iter().chain(self.inclusion(name)).collect()
+    }
+
     /// Lets one more variable be inherited, by an exact list in the place of `inherit`.
     pub fn inheriting(&self, name: &str) -> Vec<Edit> {
         let is_denied =

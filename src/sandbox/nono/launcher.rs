@@ -6,15 +6,19 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::lineage::{Choice, PROFILE_FLAGS};
-use super::{ALLOW_DOMAIN, DENY_VARS, Nono, OPEN_PORT, READ, routes};
+use super::{ALLOW_DOMAIN, BLOCK, Nono, OPEN_PORT, READ, SET_VARS, routes};
 use crate::machine::Machine;
-use crate::sandbox::overlay::{Change, Launcher};
-use crate::sandbox::words::Grammar;
+use crate::sandbox::launcher::{Change, Launcher};
+use crate::sandbox::words::{Grammar, Words};
 use crate::sandbox::{
-    Carrier, Document, Edit, Injection, Launch, LaunchFile, ProxyLogin, edit, to_json,
+    Abilities, Carrier, Document, Edit, Launch, LaunchFile, Overlay, Passage, Program, Proxy,
+    ProxyLogin, edit, to_json, upstream,
 };
 use crate::secret::Host;
+use crate::text::enumerate;
 
+const ALLOW: &str = "filesystem.allow";
+const BLOCK_FLAG: &str = "--block-net";
 const PROFILE_NAME: &str = "registry-preflight";
 
 #[rustfmt::skip]
@@ -34,7 +38,29 @@ pub(in crate::sandbox) const GRAMMAR: Grammar = Grammar {
     command_follows: |operands| !operands.is_empty(),
 };
 
+pub(super) const PROGRAM: Program = Program::new(&["nono"], |all| {
+    let words = Words::parse(all, &GRAMMAR);
+    Ok(matches!(words.subcommand(), Some("run" | "shell" | "wrap")) && !words.asks_for_help())
+});
+
 impl Launcher for Nono {
+    fn abilities(&self, _: &Machine) -> Abilities {
+        // A manifest excludes every flag that grants.
+        let takes_overlay = !self.is_under_omac && !matches!(self.lineage.choice, Choice::Manifest);
+        let has_command = takes_overlay && self.words.subcommand() != Some("shell");
+        Abilities {
+            takes_overlay,
+            at_launch: if has_command {
+                Passage::WrappedCommand
+            } else {
+                Passage::Environment
+            },
+            from_profile: Passage::Settings,
+
+            ..Abilities::default()
+        }
+    }
+
     fn launch(&self, change: &Change<'_>) -> Result<Launch> {
         let mut flags: Vec<OsString> = Vec::new();
         let mut in_profile = Vec::new();
@@ -44,46 +70,56 @@ impl Launcher for Nono {
                 None => in_profile.push(edit.clone()),
             }
         }
-        // A flag takes the place of the variable that stands for it.
-        let adds_a_domain = flags.iter().any(|word| word == "--allow-domain");
-        if adds_a_domain
-            && !self.words.has(&["--allow-domain"])
-            && let Some(domain) = change.machine.env.get("NONO_ALLOW_DOMAIN")
-        {
-            flags.extend(["--allow-domain".into(), domain.into()]);
+        let mut dropped = Vec::new();
+        if flags.iter().any(|word| word == "--allow-domain") {
+            // Only `--allow-host` adds a domain to a network that is off.
+            dropped.push(BLOCK_FLAG);
+            // A flag takes the place of the variable that stands for it.
+            if !self.words.has(&["--allow-domain"])
+                && let Some(domain) = change.machine.env.get("NONO_ALLOW_DOMAIN")
+            {
+                flags.extend(["--allow-domain".into(), domain.into()]);
+            }
         }
-        for (number, login) in change.logins.iter().enumerate() {
+        for (number, login) in change.overlay.logins.iter().enumerate() {
             in_profile.extend(route(number, login));
         }
-        let place = self.words.first_operand.map_or(1, |index| index + 1);
+        let words = self.words.clone().wrapped(change.overlay.script.as_deref());
+        let place = words.first_operand.map_or(1, |index| index + 1);
         if in_profile.is_empty() {
-            return Ok(Launch {
-                words: self.words.rewritten(&[], place, flags),
-                files: Vec::new(),
-            });
+            return Ok(words.rewritten(&dropped, place, flags).into());
         }
-        let files = self.profile_files(&in_profile)?;
-        flags.extend([
-            "--profile".into(),
-            change.folder.join(&files[0].name).into(),
-        ]);
-        Ok(Launch {
-            words: self.words.rewritten(PROFILE_FLAGS, place, flags),
-            files,
-        })
+        dropped.extend(PROFILE_FLAGS);
+        Ok(
+            change.with_files(self.profile_files(&in_profile)?, |profile| {
+                flags.extend(["--profile".into(), profile]);
+                words.rewritten(&dropped, place, flags)
+            }),
+        )
     }
 
-    /// A manifest excludes every flag that grants.
-    fn takes_overlay(&self) -> bool {
-        !self.is_under_omac && !matches!(self.lineage.choice, Choice::Manifest)
+    fn own_edits(&self, machine: &Machine, overlay: &Overlay) -> Vec<Edit> {
+        let caches = overlay.writable.iter();
+        let mut edits =
+            Vec::from_iter(caches.map(|folder| Edit::append(ALLOW, machine.abbreviate(folder))));
+        for (name, value) in overlay
+            .assigned
+            .iter()
+            .filter(|(name, _)| !self.set_vars.contains_key(name))
+        {
+            edits.push(Edit::set(&format!("{SET_VARS}.{name}"), value.as_str()));
+        }
+        edits
     }
 
-    fn injection(&self, host: &Host) -> Result<Injection, String> {
-        let obstacle = if !self.takes_overlay() {
-            "this launch takes no overlay"
-        } else if self.words.subcommand() == Some("wrap") {
+    fn supersedes(&self, edit: &Edit) -> bool {
+        matches!(edit, Edit::Remove(rule) if rule.key.ends_with(BLOCK_FLAG) || rule.text == BLOCK_FLAG)
+    }
+
+    fn proxy(&self, machine: &Machine, host: &Host, is_opened: bool) -> Result<Proxy, String> {
+        let obstacle = if self.words.subcommand() == Some("wrap") {
             "nono wrap runs no proxy"
-        } else if self.block.is_some() {
+        } else if self.block.is_some() && !is_opened {
             "the network is off"
         } else if self.words.has(&["--allow-net"]) {
             "--allow-net turns nono's proxy off"
@@ -91,18 +127,40 @@ impl Launcher for Nono {
             "clients reach loopback without the proxy"
         } else if self.routes.contains_key(host) {
             "the profile has a route for that host, and nono refuses a second"
-        } else if let Some(way) = self.way_to_any_variable() {
-            return Err(way);
+        } else if self.is_open()
+            && upstream::is_set(machine)
+            && !self.words.has(&["--upstream-proxy"])
+        {
+            "nono's proxy would take the place of your company's"
         } else {
-            // Its rules for methods refuse every path with `%2f`.
-            return Ok(Injection {
+            return Ok(Proxy {
                 carrier: Carrier::Header,
+                reads_pipe: true,
+                // Its rules for methods and paths refuse every path with `%2f`.
                 is_read_only: false,
+                refuses_writes: false,
                 carries_scoped_npm: true,
+                gives_back: None,
                 ca_variable: routes::CA_VARIABLE,
+                stale_ca_variable: Some(routes::STALE_CA_VARIABLE),
             });
         };
         Err(obstacle.to_owned())
+    }
+
+    fn side_effects(&self, _: &Machine, overlay: &Overlay) -> Vec<String> {
+        let hosts = overlay.logins.iter().map(|login| &login.host);
+        let reachable = hosts.filter(|host| self.is_open() || self.allowed_domains.has(host));
+        let names = Vec::from_iter(reachable.map(Host::as_str));
+        let mut effects = Vec::new();
+        if !names.is_empty() {
+            let names = enumerate(&names);
+            effects.push(format!("the proxy ends TLS for {names}, and sends that login in the place of any other there"));
+        }
+        if !overlay.logins.is_empty() && self.is_open() {
+            effects.push("nono's open network now goes through its proxy, so direct connections and listening stop".to_owned());
+        }
+        effects
     }
 
     fn probe(&self, script: &str) -> Result<Vec<OsString>> {
@@ -123,45 +181,74 @@ fn flag_for(edit: &Edit, machine: &Machine) -> Option<[OsString; 2]> {
     };
     match keys.join(".").as_str() {
         READ => Some(["--read".into(), machine.absolute(item.as_str()?).into()]),
+        ALLOW => Some(["--allow".into(), machine.absolute(item.as_str()?).into()]),
         ALLOW_DOMAIN => Some(["--allow-domain".into(), item.as_str()?.into()]),
         OPEN_PORT => Some(["--open-port".into(), item.to_string().into()]),
         _ => None,
     }
 }
 
-/// nono leaves a route's variable in the command's environment, unless that is denied.
-fn route(number: usize, ProxyLogin { host, variable }: &ProxyLogin) -> [Edit; 3] {
+/// nono reads the header from a pipe as it starts. It puts a stand-in of its own in `env_var`.
+fn route(
+    number: usize,
+    ProxyLogin {
+        host,
+        variable,
+        pipe,
+        ..
+    }: &ProxyLogin,
+) -> [Edit; 2] {
     let name = format!("registry_preflight_{number}");
     let route = json!({
         "upstream": format!("https://{host}"),
-        "credential_key": format!("env://{variable}"),
+        "credential_key": format!("file:///dev/fd/{}", pipe.unwrap_or_default()),
         "credential_format": "{}",
+        "env_var": format!("{variable}_STAND_IN"),
     });
     [
         Edit::append(routes::ENABLED, name.as_str()),
         Edit::set(&format!("{}.{name}", routes::DEFINED), route),
-        Edit::append(DENY_VARS, variable.as_str()),
     ]
 }
 
 impl Nono {
+    /// Whether commands connect directly, with no proxy of nono's.
+    fn is_open(&self) -> bool {
+        self.block.is_none() && !self.is_filtered && !self.has_routes
+    }
+
     /// The overlay's profile, and then copies of those parents that nono could not find by name.
     fn profile_files(&self, edits: &[Edit]) -> Result<Vec<LaunchFile>> {
         let mut profile = json!({"meta": {"name": PROFILE_NAME}});
         let mut copies = Vec::new();
-        match &self.lineage.choice {
-            Choice::Named(name) => profile["extends"] = name.as_str().into(),
-            Choice::File { main, siblings } => {
-                profile["extends"] = format!("{PROFILE_NAME}-base").into();
-                copies.push(copy(&format!("{PROFILE_NAME}-base.json"), main)?);
+        let unblocking = Edit::set(BLOCK, false);
+        let base = format!("{PROFILE_NAME}-base");
+        // A parent's `block` holds in every child, so it is lifted in a copy of that parent.
+        let in_base = Vec::from_iter(edits.contains(&unblocking).then_some(unblocking));
+        let own_file = self
+            .lineage
+            .documents
+            .iter()
+            .find(|document| document.path.as_deref() == self.lineage.target.path.as_deref());
+        match (&self.lineage.choice, own_file) {
+            (Choice::Named(_), Some(main)) if !in_base.is_empty() => {
+                profile["extends"] = base.as_str().into();
+                copies.push(copy(&format!("{base}.json"), main, &in_base)?);
+            }
+            (Choice::Named(name), _) => profile["extends"] = name.as_str().into(),
+            (Choice::File { main, siblings }, _) => {
+                profile["extends"] = base.as_str().into();
+                copies.push(copy(&format!("{base}.json"), main, &in_base)?);
                 for (name, sibling) in siblings {
                     if !copies.iter().any(|copied| copied.name == *name) {
-                        copies.push(copy(name, sibling)?);
+                        copies.push(copy(name, sibling, &[])?);
                     }
                 }
             }
             // What nono grants with no profile at all.
-            Choice::Nothing | Choice::Manifest => profile["workdir"] = json!({"access": "read"}),
+            (Choice::Nothing | Choice::Manifest, _) => {
+                profile["workdir"] = json!({"access": "read"})
+            }
         }
         edit::apply(&mut profile, edits);
         copies.insert(
@@ -172,8 +259,9 @@ impl Nono {
     }
 }
 
-fn copy(name: &str, document: &Document) -> Result<LaunchFile> {
-    let root = to_json(&document.root);
+fn copy(name: &str, document: &Document, edits: &[Edit]) -> Result<LaunchFile> {
+    let mut root = to_json(&document.root);
+    edit::apply(&mut root, edits);
     let file = LaunchFile::json(name, &root, &root);
     // nono reads no profile from a pipe.
     if file.is_piped {

@@ -28,6 +28,8 @@ pub(super) use self::launcher::GRAMMAR;
 
 pub const DIALECT: Dialect = Dialect {
     name: "nono",
+    program: launcher::PROGRAM,
+    project_files: &[],
     places: &["/nono/profiles/", ".jsonc"],
     own_keys: &[
         "extends",
@@ -95,7 +97,7 @@ struct Nono {
     allowed_domains: Domains,
     denied_domains: Domains,
     open_ports: HashSet<u16>,
-    is_root: bool,
+
     /// `omac start` launches it, and gives some variables values of its own.
     is_under_omac: bool,
 }

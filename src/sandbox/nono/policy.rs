@@ -2,9 +2,7 @@
 
 use std::path::Path;
 
-use super::{
-    ALLOW_DOMAIN, ALLOW_VARS, BLOCK, BYPASS, DENY, DENY_VARS, Nono, OPEN_PORT, READ, READ_FILE,
-};
+use super::{ALLOW_DOMAIN, ALLOW_VARS, BLOCK, BYPASS, DENY, Nono, OPEN_PORT, READ, READ_FILE};
 use crate::machine::Machine;
 use crate::sandbox::matching::names::loads_code;
 use crate::sandbox::matching::paths::{PathRule, PathRules, entries};
@@ -15,7 +13,7 @@ use crate::secret::Host;
 
 impl Nono {
     /// Those of the denials that hold for the file. On Linux, a folder's denial yields to a grant at or below it.
-    fn importance<'a>(
+    fn in_effect<'a>(
         &self,
         denials: &'a PathRules,
         machine: &Machine,
@@ -54,11 +52,6 @@ impl Nono {
             .into_iter()
             .find(|grant| grant.file.is_some() || grant.is_users())
     }
-
-    pub(super) fn way_to_any_variable(&self) -> Option<String> {
-        self.is_root
-            .then(|| "as root, a command can read the variables of nono's own process".to_owned())
-    }
 }
 
 impl Policy for Nono {
@@ -89,7 +82,7 @@ impl Policy for Nono {
 
     fn file(&self, machine: &Machine, path: &Path, grant: &Path) -> Option<Barrier> {
         let real = machine.files.resolve(path);
-        let is_protected = !self.importance(&self.protected, machine, &real).is_empty();
+        let is_protected = !self.in_effect(&self.protected, machine, &real).is_empty();
         let read_key = if grant == path { READ_FILE } else { READ };
         let mut edits = Vec::new();
         if is_protected {
@@ -100,7 +93,7 @@ impl Policy for Nono {
         }
         // Seatbelt lets `stat` through for a denied path, and not for one that no grant covers.
         if let Some(barrier) =
-            Barrier::denied_by(self.importance(&self.denied, machine, &real), &edits)
+            Barrier::denied_by(self.in_effect(&self.denied, machine, &real), &edits)
         {
             return Some(barrier.masked_as(Mask::Forbidden));
         }
@@ -246,16 +239,19 @@ impl Policy for Nono {
         (!edits.is_empty()).then(|| Barrier::not_in(ALLOW_DOMAIN, edits))
     }
 
+    fn assigned(&self) -> Vec<(&str, &str)> {
+        let users = self
+            .set_vars
+            .iter()
+            .filter(|(_, (rule, _))| rule.is_users());
+        users
+            .map(|(name, (_, value))| (name.as_str(), value.as_str()))
+            .collect()
+    }
+
     fn interception(&self, host: &Host) -> Option<Interception> {
         let has_proxy = self.words.subcommand() != Some("wrap") && !host.is_loopback();
         self.routes.get(host).filter(|_| has_proxy).cloned()
-    }
-
-    fn way_to_command(&self, name: &str) -> Option<String> {
-        if self.variable(name).is_none() {
-            return Some(format!("it is not in {DENY_VARS}"));
-        }
-        self.way_to_any_variable()
     }
 
     fn ungranted_override(&self, machine: &Machine, path: &Path) -> Option<UngrantedOverride> {

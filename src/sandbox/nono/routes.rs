@@ -12,6 +12,9 @@ pub(super) const ENABLED: &str = "network.credentials";
 pub(super) const DEFINED: &str = "network.custom_credentials";
 pub(super) const CA_VARIABLE: &str = "SSL_CERT_FILE";
 
+/// nono leaves this as it is, and Cargo would then refuse its proxy.
+pub(super) const STALE_CA_VARIABLE: &str = "CARGO_HTTP_CAINFO";
+
 #[derive(Default)]
 pub(super) struct Routes {
     enabled: BTreeSet<String>,
@@ -90,7 +93,7 @@ fn interception(route: &Node) -> Interception {
     Interception {
         key: DEFINED.to_owned(),
         ca_variable: CA_VARIABLE,
-        stale_ca_variable: Some("CARGO_HTTP_CAINFO"),
+        stale_ca_variable: Some(STALE_CA_VARIABLE),
         login,
         carries_scoped_npm: route.items_at("endpoint_rules").is_empty()
             && route.get("endpoint_policy").is_none(),

@@ -2,13 +2,15 @@
 
 use std::ffi::OsString;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::{DENY, Omac, READ, network, variables};
-use crate::sandbox::overlay::{Change, Launcher};
-use crate::sandbox::words::Grammar;
-use crate::sandbox::{Edit, Injection, Launch, Repeats, describe_edits};
-use crate::secret::Host;
+use crate::machine::Machine;
+use crate::sandbox::launcher::{Change, Launcher};
+use crate::sandbox::words::{Grammar, Words};
+use crate::sandbox::{Abilities, Edit, Launch, Overlay, Passage, Program, Repeats};
+
+const ALLOW: &str = "filesystem.allow";
 
 #[rustfmt::skip]
 pub(super) const GRAMMAR: Grammar = Grammar {
@@ -22,7 +24,18 @@ pub(super) const GRAMMAR: Grammar = Grammar {
     command_follows: |_| false,
 };
 
-const FLAG_OF_KEY: [(&str, &str); 5] = [
+pub(super) const PROGRAM: Program = Program::new(&["omac"], |all| {
+    let words = Words::parse(all, &GRAMMAR);
+    let operands: Vec<&str> = words.operands.iter().map(String::as_str).collect();
+    let starts = matches!(
+        operands[..],
+        ["start" | "serve" | "continue" | "resume", ..] | ["sandbox", "run", ..]
+    );
+    Ok(starts && !words.asks_for_help())
+});
+
+const FLAG_OF_KEY: [(&str, &str); 6] = [
+    (ALLOW, "--allow"),
     (READ, "--read"),
     (DENY, "--deny"),
     (variables::ALLOW_VARS, "--allow-env"),
@@ -31,29 +44,40 @@ const FLAG_OF_KEY: [(&str, &str); 5] = [
 ];
 
 impl Launcher for Omac {
-    fn launch(&self, change: &Change<'_>) -> Result<Launch> {
-        let mut flags: Vec<OsString> = Vec::new();
-        for edit in change.edits {
-            let Some(flag) = flag_for(edit) else {
-                bail!(
-                    "omac has no flag to {}",
-                    describe_edits(std::slice::from_ref(edit))
-                );
-            };
-            flags.extend(flag);
+    fn abilities(&self, _: &Machine) -> Abilities {
+        Abilities {
+            takes_overlay: !self.is_started,
+            at_launch: if self.is_started {
+                Passage::Environment
+            } else {
+                Passage::WrappedCommand
+            },
+            from_profile: if self.variables.has_set {
+                Passage::Settings
+            } else {
+                Passage::Environment
+            },
+            ..Abilities::default()
         }
-        Ok(Launch {
-            words: self.words.rewritten(&[], self.words.end, flags),
-            files: Vec::new(),
-        })
     }
 
-    fn takes_overlay(&self) -> bool {
-        !self.is_started
+    /// What has no flag stays a finding.
+    fn launch(&self, change: &Change<'_>) -> Result<Launch> {
+        let flags = change.edits.iter().filter_map(flag_for).flatten().collect();
+        let words = self.words.clone().wrapped(change.overlay.script.as_deref());
+        Ok(words.rewritten(&[], words.end, flags).into())
     }
 
-    fn injection(&self, _: &Host) -> Result<Injection, String> {
-        Err("omac's proxy cannot add a login".to_owned())
+    fn own_edits(&self, machine: &Machine, overlay: &Overlay) -> Vec<Edit> {
+        let caches = overlay.writable.iter();
+        let values = overlay
+            .assigned
+            .iter()
+            .filter_map(|(name, value)| self.variables.assigning(name, value));
+        caches
+            .map(|folder| Edit::append(ALLOW, machine.abbreviate(folder)))
+            .chain(values)
+            .collect()
     }
 
     /// For `omac start` these are the words of the `omac sandbox run` behind it, and what the harness adds to them.

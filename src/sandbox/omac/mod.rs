@@ -19,7 +19,7 @@ use self::network::Network;
 use self::start::{Backend, Start};
 pub(super) use self::variables::overwritten_at_start;
 use self::variables::{ALLOW_VARS, DENY_VARS, SET, Variables};
-use super::loading::{Loaded, Loading, Target, find_program, require_a_key};
+use super::loading::{Loaded, Loading, Target, require_a_key};
 use super::rule::{Author, shown};
 use super::words::Words;
 use super::{
@@ -30,6 +30,8 @@ use crate::secret::Host;
 
 pub const DIALECT: Dialect = Dialect {
     name: "omac",
+    program: launcher::PROGRAM,
+    project_files: &[".omac"],
     places: &["/omac/sandbox-profiles/"],
     own_keys: &[
         OVERRIDE,
@@ -41,8 +43,7 @@ pub const DIALECT: Dialect = Dialect {
     ],
     usual_launcher: |_| vec!["omac", "start"],
     is_set_up: |machine| {
-        machine.files.exists(&config_folder(machine))
-            || find_program(machine, Path::new("omac")).is_some()
+        machine.files.exists(&config_folder(machine)) || machine.program("omac").is_some()
     },
     workdir: |launcher| {
         Words::parse(launcher, &launcher::GRAMMAR)
@@ -285,8 +286,8 @@ impl Policy for Omac {
         self.network.barrier(host)
     }
 
-    fn way_to_command(&self, name: &str) -> Option<String> {
-        self.variables.way_to_command(name)
+    fn assigned(&self) -> Vec<(&str, &str)> {
+        self.variables.assigned()
     }
 
     fn ungranted_override(&self, machine: &Machine, path: &Path) -> Option<UngrantedOverride> {

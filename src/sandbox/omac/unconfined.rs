@@ -6,9 +6,9 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use crate::machine::Machine;
+use crate::sandbox::launcher::{Change, Launcher};
 use crate::sandbox::loading::{Loaded, Loading, Target};
-use crate::sandbox::overlay::{Change, Launcher};
-use crate::sandbox::{Barrier, Edit, Exposure, Injection, Launch, Mask, Notation, Policy, Rule};
+use crate::sandbox::{Abilities, Barrier, Edit, Exposure, Launch, Mask, Notation, Policy, Rule};
 use crate::secret::Host;
 
 const REASON: &str = "omac runs with no sandbox";
@@ -54,10 +54,6 @@ impl Policy for Unconfined {
     fn host(&self, _: &Host) -> Option<Barrier> {
         None
     }
-
-    fn way_to_command(&self, _: &str) -> Option<String> {
-        Some(REASON.to_owned())
-    }
 }
 
 impl Launcher for Unconfined {
@@ -65,12 +61,8 @@ impl Launcher for Unconfined {
         bail!(REASON)
     }
 
-    fn takes_overlay(&self) -> bool {
-        false
-    }
-
-    fn injection(&self, _: &Host) -> Result<Injection, String> {
-        Err(REASON.to_owned())
+    fn abilities(&self, _: &Machine) -> Abilities {
+        Abilities::default()
     }
 
     fn probe(&self, _: &str) -> Result<Vec<OsString>> {

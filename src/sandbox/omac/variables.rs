@@ -69,15 +69,6 @@ impl Assignment {
             value,
         }
     }
-
-    fn refers_to(&self, name: &str) -> bool {
-        let mut is_named = false;
-        shellexpand::env_with_context_no_errors(&self.written, |used| {
-            is_named |= used == name;
-            Some("")
-        });
-        is_named
-    }
 }
 
 impl Variables {
@@ -129,12 +120,14 @@ impl Variables {
     }
 
     /// The edit by which the profile itself sets a variable, where omac would deliver just this value.
-    #[allow(dead_code, reason = "for Launcher::assigning")]
     pub fn assigning(&self, name: &str, value: &str) -> Option<Edit> {
         let is_literal = !value.contains('$') && !value.starts_with('~');
         let keys = SET.split('.').chain([name]).map(str::to_owned);
-        (self.has_set && is_literal && self.refusal(name, &[]).is_none())
-            .then(|| Edit::Set(keys.collect(), value.into()))
+        (self.has_set
+            && is_literal
+            && !self.assigned.contains_key(name)
+            && self.refusal(name, &[]).is_none())
+        .then(|| Edit::Set(keys.collect(), value.into()))
     }
 
     pub fn export(&self, name: &str, value: &str) -> Option<Barrier> {
@@ -144,13 +137,14 @@ impl Variables {
         }
     }
 
-    pub fn way_to_command(&self, name: &str) -> Option<String> {
-        if self.assigned.values().any(|entry| entry.refers_to(name)) {
-            return Some(format!("{SET} refers to it"));
-        }
-        self.barrier(name)
-            .is_none()
-            .then(|| format!("{ALLOW_VARS} passes it"))
+    pub fn assigned(&self) -> Vec<(&str, &str)> {
+        let users = self
+            .assigned
+            .iter()
+            .filter(|(_, entry)| entry.rule.is_users());
+        users
+            .map(|(name, entry)| (name.as_str(), entry.value.as_str()))
+            .collect()
     }
 
     pub fn barrier(&self, name: &str) -> Option<Barrier> {

@@ -9,8 +9,8 @@ use regex_lite::Regex;
 use super::files::Files;
 use super::masks::{FileMask, Masking, NoMatch};
 use super::{
-    ALLOW_READ, ALLOW_WRITE, ALLOWED_DOMAINS, DENIED_DOMAINS, DENY_READ, DENY_WRITE,
-    PLACEHOLDER_INJECTION, PLAINTEXT, SECRET_FILES, SECRET_VARIABLES, TLS_TERMINATE,
+    ALLOW_READ, ALLOW_WRITE, ALLOWED_DOMAINS, DENIED_DOMAINS, DENY_READ, DENY_WRITE, PLAINTEXT,
+    PROXY, SECRET_FILES, SECRET_VARIABLES, TLS_TERMINATE,
 };
 use crate::machine::Machine;
 use crate::sandbox::loading::Loading;
@@ -278,8 +278,16 @@ impl Engine {
         }
         let key = self.flavour.key(ALLOWED_DOMAINS);
         let edits = vec![Edit::append(&key, host.as_str())];
-        self.denial(host, &edits)
-            .or_else(|| Some(Barrier::not_in(&key, edits)))
+        self.denial(host, &edits).or_else(|| {
+            // Claude Code asks about a host that no list has.
+            if self.flavour == Flavour::Srt && self.allowed_domains.is_empty() {
+                return Some(
+                    Barrier::new(format!("the network is off: {key} is empty"), &key, edits)
+                        .deliberate(),
+                );
+            }
+            Some(Barrier::not_in(&key, edits))
+        })
     }
 
     pub fn masked_file(&self, machine: &Machine, path: &Path) -> Option<MaskedFile> {
@@ -312,7 +320,7 @@ impl Engine {
         let is_ended = self.terminates_tls && !host.is_loopback() && !self.unterminated.has(host);
         is_ended.then(|| Interception {
             key: self.flavour.key(TLS_TERMINATE),
-            ca_variable: PLACEHOLDER_INJECTION.ca_variable,
+            ca_variable: PROXY.ca_variable,
             stale_ca_variable: None,
             login: None,
             carries_scoped_npm: true,
@@ -320,7 +328,7 @@ impl Engine {
     }
 
     /// Why the proxy cannot add a login for this host, or must not.
-    pub fn obstacle_to_injection(&self, host: &Host) -> Option<String> {
+    pub fn obstacle_to_mask(&self, host: &Host) -> Option<String> {
         if host.is_loopback() || host.address().is_some() {
             return Some("clients reach an address, or localhost, without the proxy".to_owned());
         }

@@ -1,19 +1,24 @@
 //! srt's command line. `--settings` replaces the user's file, so an overlay is a merged copy of that.
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use anyhow::Result;
-use serde_json::{Map, json};
 
-use super::{ALLOWED_DOMAINS, Engine, Flavour, SECRET_VARIABLES, Srt, TLS_TERMINATE};
-use crate::sandbox::overlay::{Change, Launcher};
-use crate::sandbox::words::Grammar;
-use crate::sandbox::{Carrier, Edit, Injection, Launch, LaunchFile, ProxyLogin, edit, to_json};
+use super::{Srt, logins};
+use crate::machine::Machine;
+use crate::sandbox::launcher::{Change, Launcher};
+use crate::sandbox::words::{Grammar, Words, sourcing};
+use crate::sandbox::{
+    Abilities, Edit, Launch, LaunchFile, Overlay, Passage, Program, Proxy, edit, to_json,
+};
 use crate::secret::Host;
+use crate::text::quote::Shell;
 
 pub(super) const SETTINGS: &[&str] = &["-s", "--settings"];
 const SCRIPT: &[&str] = &["-c"];
 const OTHER_FLAGS: &[&str] = &["-d", "--debug", "--control-fd"];
+const SUBCOMMANDS: [&str; 3] = ["proxy", "windows-install", "windows-uninstall"];
 const FILE_NAME: &str = "srt-settings.json";
 
 /// srt takes its flags from anywhere before `--`, even from among the command's.
@@ -23,81 +28,74 @@ pub(super) const GRAMMAR: Grammar = Grammar {
     command_follows: |_| false,
 };
 
-pub const PLACEHOLDER_INJECTION: Injection = Injection {
-    carrier: Carrier::Placeholder,
-    is_read_only: true,
-    carries_scoped_npm: true,
-    ca_variable: "NODE_EXTRA_CA_CERTS",
+pub(super) const PROGRAM: Program = Program {
+    package: Some("@anthropic-ai/sandbox-runtime"),
+    // Earlier ones ignore `network.denyWrite`, and put the token into the body of a write.
+    oldest_with_proxy: Some([0, 0, 84]),
+    helpers: &["bwrap", "socat", "rg", "which", "env", "sh", "bash"],
+    ..Program::new(&["srt"], |all| {
+        let words = Words::parse(all, &GRAMMAR);
+        let is_subcommand = words
+            .subcommand()
+            .is_some_and(|word| SUBCOMMANDS.contains(&word));
+        Ok(all.len() > 1 && !is_subcommand && !words.asks_for_help())
+    })
 };
 
-/// The change's edits, and those that mask its logins.
-pub(in crate::sandbox) fn masking_edits(
-    change: &Change<'_>,
-    engine: &Engine,
-    flavour: Flavour,
-) -> Vec<Edit> {
-    let mut edits = change.edits.to_vec();
-    let domains = flavour.key(ALLOWED_DOMAINS);
-    for ProxyLogin { host, variable } in change.logins {
-        // `injectHosts` takes no port, so the allowed entry is what ties the login to one.
-        edits.retain(|edit| *edit != Edit::append(&domains, host.name()));
-        if !engine.allowed_domains.has(host) {
-            edits.push(Edit::append(
-                &domains,
-                format!("{}:{}", host.name(), host.port()),
-            ));
-        }
-        let mask = json!({"name": variable, "mode": "mask", "injectHosts": [host.name()]});
-        edits.push(Edit::append(&flavour.key(SECRET_VARIABLES), mask));
-    }
-    if !change.logins.is_empty() && !engine.terminates_tls() {
-        edits.push(Edit::set(&flavour.key(TLS_TERMINATE), Map::new()));
-    }
-    edits
-}
-
 impl Launcher for Srt {
+    fn abilities(&self, _: &Machine) -> Abilities {
+        Abilities {
+            takes_overlay: true,
+            at_launch: Passage::WrappedCommand,
+            ..Abilities::default()
+        }
+    }
+
     fn launch(&self, change: &Change<'_>) -> Result<Launch> {
-        let mut edits = masking_edits(change, &self.engine, Flavour::Srt);
-        // A placeholder is swapped in a body too, so a PUT could store the real token in the registry.
-        edits.extend(
-            change
-                .logins
-                .iter()
-                .map(|login| Edit::append("network.denyWrite", login.host.name())),
-        );
+        let edits = self.with_logins(change);
+        let words = |settings: Option<OsString>| {
+            let (own_flags, flag) = match settings {
+                Some(path) => (OTHER_FLAGS.to_vec(), vec!["--settings".into(), path]),
+                None => ([SETTINGS, OTHER_FLAGS].concat(), Vec::new()),
+            };
+            match &change.overlay.script {
+                Some(script) => {
+                    [self.own_words(&own_flags), flag, self.command_after(script)].concat()
+                }
+                None if flag.is_empty() => self.words.all.clone(),
+                None => self.words.rewritten(SETTINGS, 1, flag),
+            }
+        };
+        if edits.is_empty() {
+            return Ok(words(None).into());
+        }
         let original = to_json(&self.document.root);
         let mut settings = original.clone();
         edit::apply(&mut settings, &edits);
-
-        let flag = vec!["--settings".into(), change.folder.join(FILE_NAME).into()];
-        let words = if change.logins.is_empty() {
-            self.words.rewritten(SETTINGS, 1, flag)
-        } else {
-            [
-                self.own_words(OTHER_FLAGS),
-                flag,
-                self.guarded_command(change.logins),
-            ]
-            .concat()
-        };
-        Ok(Launch {
-            words,
-            files: vec![LaunchFile::json(FILE_NAME, &settings, &original)],
-        })
-    }
-
-    fn injection(&self, host: &Host) -> Result<Injection, String> {
-        match self.engine.obstacle_to_injection(host) {
-            Some(obstacle) => Err(obstacle),
-            None => Ok(PLACEHOLDER_INJECTION),
-        }
+        let file = LaunchFile::json(FILE_NAME, &settings, &original);
+        Ok(change.with_files(vec![file], |path| words(Some(path))))
     }
 
     fn probe(&self, script: &str) -> Result<Vec<OsString>> {
         let mut words = self.own_words(&[SETTINGS, OTHER_FLAGS].concat());
         words.extend(["--", "/bin/sh", "-c", script].map(OsString::from));
         Ok(words)
+    }
+
+    fn own_edits(&self, machine: &Machine, overlay: &Overlay) -> Vec<Edit> {
+        let caches = overlay.writable.iter();
+        caches
+            .map(|folder| self.engine.files.granting(machine, folder, true))
+            .collect()
+    }
+
+    fn proxy(&self, machine: &Machine, host: &Host, _: bool) -> Result<Proxy, String> {
+        self.obstacle_to_login(machine, host)
+            .map_or(Ok(logins::PROXY), Err)
+    }
+
+    fn side_effects(&self, _: &Machine, overlay: &Overlay) -> Vec<String> {
+        self.costs_of_logins(overlay)
     }
 }
 
@@ -116,35 +114,30 @@ impl Srt {
             .collect()
     }
 
-    /// An srt that is too old for masks ignores them. A shell inside notices, before the command starts.
-    fn guarded_command(&self, logins: &[ProxyLogin]) -> Vec<OsString> {
-        let mut guard = String::new();
-        for ProxyLogin { variable, .. } in logins {
-            guard += &format!(
-                "case ${variable} in '' | fake_value_*) ;; *) echo 'registry-preflight: this srt cannot mask a login; update it' >&2; exit 126 ;; esac; "
-            );
-        }
-        if let Some(flag) = self.words.named(SCRIPT).last() {
-            let mut script = OsString::from(guard);
-            match flag.span.len() {
-                1 => script.push(flag.values.concat()),
-                _ => script.push(&self.words.all[flag.span.end - 1]),
+    /// srt joins a command's words into shell code, in which `NAME=value` may come first. The same
+    /// code after `-c` can have the script in front.
+    fn command_after(&self, script: &Path) -> Vec<OsString> {
+        let code = match self.words.last(SCRIPT) {
+            Some(code) => code.to_owned(),
+            None => {
+                let words = self.command().into_iter();
+                Vec::from_iter(words.map(|word| Shell::Posix.word(&word.to_string_lossy())))
+                    .join(" ")
             }
-            return vec!["-c".into(), script];
-        }
+        };
+        vec!["-c".into(), (sourcing(script) + &code).into()]
+    }
+
+    fn command(&self) -> Vec<OsString> {
         let own_flags = [SETTINGS, OTHER_FLAGS].concat();
         let mut command = self.words.rewritten(&own_flags, 0, Vec::new()).split_off(1);
         // After a flag that it does not know, srt leaves a `--` to the command.
-        let has_other_flag = self
-            .words
-            .flags
-            .iter()
-            .any(|flag| !own_flags.contains(&flag.name.as_str()));
-        if !has_other_flag && let Some(dashes) = command.iter().position(|word| word == "--") {
+        let mut flags = self.words.flags.iter();
+        if flags.all(|flag| own_flags.contains(&flag.name.as_str()))
+            && let Some(dashes) = command.iter().position(|word| word == "--")
+        {
             command.remove(dashes);
         }
-        let script = guard + "exec \"$@\"";
-        let shell = ["--", "/bin/sh", "-c", &script, "sh"].map(OsString::from);
-        [shell.to_vec(), command].concat()
+        command
     }
 }

@@ -3,6 +3,7 @@
 mod engine;
 mod files;
 mod launcher;
+mod logins;
 mod masks;
 mod start;
 
@@ -11,7 +12,7 @@ use std::path::Path;
 use anyhow::Result;
 
 pub(super) use self::engine::{Engine, Flavour, Section};
-pub(super) use self::launcher::{PLACEHOLDER_INJECTION, masking_edits};
+pub(super) use self::logins::{PROXY, with_masks};
 use super::loading::{Loaded, Loading, Target, require_a_key};
 use super::matching::paths::PathRule;
 use super::words::Words;
@@ -24,6 +25,8 @@ use crate::secret::Host;
 
 pub const DIALECT: Dialect = Dialect {
     name: "srt",
+    program: launcher::PROGRAM,
+    project_files: &[],
     places: &["srt-settings"],
     own_keys: KEYS,
     usual_launcher: |profile| match profile.filter(|path| !path.ends_with(USUAL_FILE)) {
@@ -187,6 +190,10 @@ impl Policy for Srt {
 
     fn way_to_command(&self, name: &str) -> Option<String> {
         self.engine.way_to_command(name)
+    }
+
+    fn gives_jvm_the_proxy(&self) -> bool {
+        true
     }
 
     fn obstacle_to_start(&self, machine: &Machine) -> Option<String> {

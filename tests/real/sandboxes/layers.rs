@@ -76,13 +76,15 @@ pub fn predictions_hold(sandbox: &Sandbox, make: fn(&mut Case) -> Vec<String>) {
         if seed % 2 == 1 {
             let folder = case.home.path(DIR);
             let launch = loaded
-                .overlay(&machine, &overlay(&case.home), &folder)
-                .unwrap()
+                .launch(&machine, &overlay(&case.home), folder.parent().unwrap())
                 .unwrap();
             for file in &launch.files {
-                case.file(&format!("{DIR}/{}", file.name), &file.text);
+                case.file(
+                    &machine.abbreviate(&launch.folder.join(&file.name)),
+                    &file.text,
+                );
             }
-            loaded = loaded.read_back(&machine, &launch, &folder).unwrap();
+            loaded = loaded.read_back(&machine, &launch).unwrap();
             launched = launch.words;
         }
 
@@ -173,7 +175,7 @@ fn overlay(home: &Home) -> Overlay {
     };
     Overlay {
         readable: vec![home.path(DIR)],
-        variables: vec![
+        passed: vec![
             passed("NPM_CONFIG_USERCONFIG", Some(CONTENT)),
             passed("PIP_INDEX_URL", None),
         ],

@@ -331,7 +331,7 @@ impl<'a> Settings<'a> {
             allowed_domains: Domains::new(domains::Syntax::Usual, lists.allowed_domains),
             denied_domains: Domains::new(domains::Syntax::Usual, lists.denied_domains),
             open_ports: lists.open_ports,
-            is_root: self.machine.is_root,
+
             is_under_omac: false,
         }
     }

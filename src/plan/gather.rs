@@ -2,18 +2,28 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Configured, Login, Recipe, Selector, Supply, Wish, Wishes};
-use crate::model::{Credential, Ecosystem, Format, Importance, Owner, Scheme, Spelling, UserName};
+use super::login::Prospect;
+use super::{Asked, Choices, Configured, Login, Purpose, Selector, Site};
+use crate::model::{
+    Credential, Ecosystem, Format, Importance, LoginValue, Owner, Scheme, Spelling, Supply,
+    UserName,
+};
 use crate::projection::{Part, SandboxView, TokenSpec};
 use crate::secret::{CleanUrl, Host};
 
 type Registry = (Host, Ecosystem);
 
-/// Sorted by host.
-pub fn gather<'a>(view: &SandboxView<'a>, wishes: Wishes<'a>) -> Vec<Login<'a>> {
+/// Sorted by host. Where nothing can be hidden or handed over, none has to be looked at.
+pub(super) fn logins<'a>(site: &Site<'a, '_>) -> Vec<Login<'a>> {
+    let (view, choices) = (site.view, &site.inputs.choices);
     let mut logins = Vec::new();
+    if site.inputs.purpose == Purpose::Project
+        || (site.inputs.purpose == Purpose::Saved && !site.abilities.has_hook)
+    {
+        return logins;
+    }
     for ((host, ecosystem), credentials) in users_credentials(view) {
-        for (path, credentials) in by_path(&host, credentials, wishes) {
+        for (path, credentials) in by_path(&host, credentials, choices) {
             logins.push(from_sources(
                 view,
                 (host.clone(), ecosystem),
@@ -22,13 +32,34 @@ pub fn gather<'a>(view: &SandboxView<'a>, wishes: Wishes<'a>) -> Vec<Login<'a>> 
             ));
         }
     }
-    for configured in wishes.configured {
+    for configured in &choices.configured {
         apply_configured(view, configured, &mut logins);
     }
-    for token in wishes.tokens {
-        apply_token(view, token, &mut logins);
+    let mut tokens: BTreeMap<&Host, Vec<&TokenSpec>> = BTreeMap::new();
+    for token in site
+        .inputs
+        .tokens
+        .iter()
+        .filter(|token| !token.is_configured)
+    {
+        tokens.entry(&token.host).or_default().push(token);
     }
-    mark_wishes(view, wishes, &mut logins);
+    let with_login: BTreeSet<(Host, String)> = logins
+        .iter()
+        .map(|login| (login.host.clone(), login.path.clone()))
+        .collect();
+    for token in tokens.values().flatten() {
+        // Advice has a token for each of thousands of logins, and needs no login that no file has.
+        if site.inputs.purpose == Purpose::Run
+            || !with_login.contains(&(token.host.clone(), token.path.clone()))
+        {
+            add_missing(view, &token.host, &token.path, &mut logins);
+        }
+    }
+    for login in &mut logins {
+        login.take_token(tokens.get(&login.host).map_or(&[], Vec::as_slice));
+        login.asked = login.asked_by(choices);
+    }
     logins.sort_by(|a, b| a.host.cmp(&b.host));
     logins
 }
@@ -37,9 +68,7 @@ fn users_credentials<'a>(view: &SandboxView<'a>) -> BTreeMap<Registry, Vec<&'a C
     let mut found: BTreeMap<Registry, Vec<&Credential>> = BTreeMap::new();
     for source in view.sources().iter().filter(|source| source.is_trusted()) {
         for credential in &source.credentials {
-            let is_idle_upload =
-                credential.scheme == Scheme::Upload && !view.usage.includes(source.client());
-            if credential.importance == Importance::Inert || is_idle_upload {
+            if credential.importance == Importance::Inert || credential.scheme == Scheme::Upload {
                 continue;
             }
             if let Some(host) = credential
@@ -61,7 +90,7 @@ fn users_credentials<'a>(view: &SandboxView<'a>) -> BTreeMap<Registry, Vec<&'a C
 fn by_path<'a>(
     host: &Host,
     credentials: Vec<&'a Credential>,
-    wishes: Wishes<'_>,
+    choices: &Choices,
 ) -> BTreeMap<String, Vec<&'a Credential>> {
     let mut groups: BTreeMap<String, Vec<&Credential>> = BTreeMap::new();
     for &credential in &credentials {
@@ -72,8 +101,12 @@ fn by_path<'a>(
     let is_one_login = groups
         .values()
         .all(|group| strongest(group).secret == *first);
-    let names_a_path = |selector: &Selector| matches!(selector, Selector::Registry { host: own, path, .. } if own == host && !path.is_empty());
-    let is_asked_by_path = wishes.login.iter().chain(wishes.expose).any(names_a_path);
+    let mut places = choices
+        .login
+        .iter()
+        .chain(&choices.expose)
+        .filter_map(|selector| selector.place.as_ref());
+    let is_asked_by_path = places.any(|(own, path)| own == host && !path.is_empty());
     if is_one_login && !is_asked_by_path {
         return BTreeMap::from([(String::new(), credentials)]);
     }
@@ -85,7 +118,7 @@ fn strongest<'a>(credentials: &[&'a Credential]) -> &'a Credential {
     let rank = |credential: &&&Credential| {
         let is_netrc = matches!(credential.owner, Owner::Machine(_));
         (
-            recipe_of(credential).is_some(),
+            value_of(credential).is_some(),
             !credential.is_placed_by_workdir,
             !is_netrc,
             credential.entry.id,
@@ -97,7 +130,7 @@ fn strongest<'a>(credentials: &[&'a Credential]) -> &'a Credential {
         .expect("no group is empty")
 }
 
-fn recipe_of(credential: &Credential) -> Option<Recipe> {
+fn value_of(credential: &Credential) -> Option<LoginValue> {
     if matches!(credential.scheme, Scheme::Unknown | Scheme::Upload) {
         return None;
     }
@@ -105,7 +138,7 @@ fn recipe_of(credential: &Credential) -> Option<Recipe> {
         Some(variable) => Supply::Variable(variable.to_owned()),
         None => Supply::Source(credential.secret.clone()?),
     };
-    Some(Recipe {
+    Some(LoginValue {
         supply,
         scheme: credential.scheme,
         user: credential.user.clone(),
@@ -125,10 +158,13 @@ fn from_sources<'a>(
         path,
         ecosystem,
         format: view.source_of(main.entry).format,
-        recipe: recipe_of(main),
+        value: value_of(main),
+        is_replaced: false,
         given: None,
-        wish: Wish::None,
-        is_needed: main.importance == Importance::Private && view.usage.concerns(ecosystem),
+        asked: None,
+        prospect: Prospect::default(),
+        new_route: None,
+        is_private: main.importance == Importance::Private,
         is_placed_by_project: main.is_placed_by_workdir,
         credentials,
     }
@@ -151,27 +187,8 @@ fn apply_configured<'a>(
     for login in logins.iter_mut().filter(|login| login.is_below(host, path)) {
         if let Some(supply) = supply {
             login.take_from(supply.clone(), user.as_deref());
-        } else if let (Some(recipe), Some(user)) = (&mut login.recipe, user) {
-            recipe.user = UserName::of(user);
-        }
-    }
-}
-
-fn apply_token<'a>(view: &SandboxView<'a>, token: &'a TokenSpec, logins: &mut Vec<Login<'a>>) {
-    add_missing(view, &token.host, &token.path, logins);
-    let user = match &token.user {
-        Some(Part::Text(user)) => Some(user.as_str()),
-        _ => None,
-    };
-    for login in logins.iter_mut() {
-        let is_named = !login.has_address && login.host == token.host;
-        let has_nearer = login
-            .given
-            .is_some_and(|other| other.path.len() > token.path.len());
-        if (is_named || login.is_below(&token.host, &token.path)) && !has_nearer {
-            login.take_from(Supply::Variable(token.variable.clone()), user);
-            login.given = Some(token);
-            login.wish = Wish::Expose;
+        } else if let (Some(value), Some(user)) = (&mut login.value, user) {
+            value.user = UserName::of(user);
         }
     }
 }
@@ -204,44 +221,15 @@ fn add_missing<'a>(view: &SandboxView<'a>, host: &Host, path: &str, logins: &mut
             ecosystem,
             format,
             credentials: Vec::new(),
-            recipe: None,
+            value: None,
+            is_replaced: false,
             given: None,
-            wish: Wish::None,
-            is_needed: view.usage.concerns(ecosystem),
+            asked: None,
+            prospect: Prospect::default(),
+            new_route: None,
+            is_private: ecosystem.is_private(host),
             is_placed_by_project: false,
         });
-    }
-}
-
-fn mark_wishes(view: &SandboxView<'_>, wishes: Wishes<'_>, logins: &mut [Login<'_>]) {
-    let in_use = logins
-        .iter()
-        .filter(|login| view.usage.concerns(login.ecosystem));
-    let hosts_in_use: BTreeSet<Host> = in_use.map(|login| login.host.clone()).collect();
-    for login in logins {
-        let selects = |selector: &Selector| match selector {
-            Selector::All { .. } => login.is_needed && !login.is_placed_by_project,
-            Selector::Registry {
-                host,
-                path,
-                is_typed,
-            } => {
-                let is_wanted = view.usage.concerns(login.ecosystem)
-                    || (*is_typed && !hosts_in_use.contains(host));
-                is_wanted && login.overlaps(host, path)
-            }
-        };
-        // A typed `--login` keeps the config file from exposing that login.
-        let is_kept_out = wishes
-            .login
-            .iter()
-            .any(|own| own.is_typed() && selects(own));
-        let exposes = |own: &Selector| (own.is_typed() || !is_kept_out) && selects(own);
-        if wishes.expose.iter().any(exposes) {
-            login.wish = Wish::Expose;
-        } else if login.wish == Wish::None && wishes.login.iter().any(selects) {
-            login.wish = Wish::Proxy;
-        }
     }
 }
 
@@ -259,9 +247,44 @@ impl Login<'_> {
         self.host == *host && (is_below(path, &self.path) || is_below(&self.path, path))
     }
 
+    /// Of the `--token` options for its host, the one with the longest path wins.
+    fn take_token(&mut self, tokens: &[&TokenSpec]) {
+        let serving = tokens
+            .iter()
+            .filter(|token| !self.has_address || is_below(&token.path, &self.path));
+        let Some(&token) = serving.max_by_key(|token| token.path.len()) else {
+            return;
+        };
+        let user = match &token.user {
+            Some(Part::Text(user)) => Some(user.as_str()),
+            _ => None,
+        };
+        self.take_from(Supply::Variable(token.variable.clone()), user);
+        self.given = Some(token.clone());
+    }
+
+    fn asked_by(&self, choices: &Choices) -> Option<Asked> {
+        let selects = |selector: &&Selector| match &selector.place {
+            None => self.is_private && !self.is_placed_by_project,
+            Some((host, path)) => self.overlaps(host, path),
+        };
+        // A typed `--login` keeps the config file from exposing that login.
+        let is_kept_out = choices.login.iter().filter(selects).any(|own| own.is_typed);
+        if self.given.is_some()
+            || choices
+                .expose
+                .iter()
+                .filter(selects)
+                .any(|own| own.is_typed || !is_kept_out)
+        {
+            return Some(Asked::Expose);
+        }
+        choices.login.iter().find(selects).map(|_| Asked::Login)
+    }
+
     /// Puts a plain token in the secret's place. The source's own scheme and name stay where they fit.
     fn take_from(&mut self, supply: Supply, user: Option<&str>) {
-        let old = self.recipe.take();
+        let old = self.value.take();
         let is_same = old.as_ref().is_some_and(|old| old.supply == supply);
         let user = match (user, &old) {
             (Some(user), _) => UserName::of(user),
@@ -289,7 +312,8 @@ impl Login<'_> {
             UserName::None if scheme == Scheme::Password => UserName::Fixed("__token__"),
             user => user,
         };
-        self.recipe = Some(Recipe {
+        self.is_replaced |= !is_same;
+        self.value = Some(LoginValue {
             supply,
             scheme,
             user,

@@ -1,22 +1,22 @@
 //! Where each registry's token is while the sandbox runs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Content, LoginVariable};
-use crate::model::{Credential, Ecosystem, Held, Importance};
+use super::Handover;
+use crate::model::{Credential, Ecosystem, Held, Importance, LoginPart, LoginVariable};
 use crate::projection::{Form, Projection, SandboxView};
 use crate::secret::Host;
 
-/// From the least to the most exposed.
+/// The way by which a login reaches its registry, from the least to the most exposed.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Presence {
+pub enum Route {
     None,
     Proxy,
     Variable,
     File,
 }
 
-impl Presence {
+impl Route {
     pub fn name(self) -> &'static str {
         match self {
             Self::None => "none",
@@ -27,44 +27,45 @@ impl Presence {
     }
 }
 
-pub type Presences = BTreeMap<(Option<Host>, Ecosystem), Presence>;
+pub type Routes = BTreeMap<(Option<Host>, Ecosystem), Route>;
 
 /// For each registry, the most exposed place that its token is in. It is worked out from the final
 /// view and plan, and not from what was intended.
-pub fn presences(
-    view: &SandboxView<'_>,
-    plan: Option<&Projection>,
-    deliveries: &[LoginVariable],
-) -> Presences {
-    let delivered: BTreeMap<&str, &LoginVariable> = deliveries
+pub fn routes(view: &SandboxView<'_>, plan: Option<&Projection>, handover: &Handover) -> Routes {
+    let for_proxy: BTreeSet<&str> = handover
+        .for_proxy()
+        .map(|variable| variable.name.as_str())
+        .collect();
+    let own: BTreeMap<&str, &LoginVariable> = handover
+        .variables
         .iter()
-        .map(|delivery| (delivery.variable.as_str(), delivery))
+        .map(|variable| (variable.name.as_str(), variable))
         .collect();
     let copies = plan.map(|plan| plan.bare_copies(view)).unwrap_or_default();
-    let in_variable = |name: &str| match delivered.get(name) {
-        Some(delivery) if delivery.is_for_proxy || delivery.content == Content::Dummy => {
-            Presence::Proxy
-        }
+    let in_variable = |name: &str| match own.get(name) {
+        Some(variable) if variable.part == LoginPart::Dummy => Route::Proxy,
+        Some(variable) if variable.is_exposed => Route::Variable,
+        _ if for_proxy.contains(name) => Route::Proxy,
         _ if view.policy.masked_variable(name).is_some() && !copies.contains_key(name) => {
-            Presence::Proxy
+            Route::Proxy
         }
-        _ => Presence::Variable,
+        _ => Route::Variable,
     };
     let mut found = BTreeMap::new();
-    let mut note = |host: Option<&Host>, ecosystem: Ecosystem, presence: Presence| {
-        let known = found.entry((host.cloned(), ecosystem)).or_insert(presence);
-        *known = presence.max(*known);
+    let mut note = |host: Option<&Host>, ecosystem: Ecosystem, route: Route| {
+        let known = found.entry((host.cloned(), ecosystem)).or_insert(route);
+        *known = route.max(*known);
     };
     for credential in view.sources().iter().flat_map(|source| &source.credentials) {
-        let presence = match credential.reference() {
-            Some(_) if view.unswapped(credential).is_some() => Presence::None,
+        let route = match credential.reference() {
+            Some(_) if view.unswapped(credential).is_some() => Route::None,
             Some(name) if view.outside.is_set(name) && view.policy.variable(name).is_none() => {
                 in_variable(name)
             }
             _ => of_literal(view, credential),
         };
-        if presence != Presence::None || credential.importance != Importance::Inert {
-            note(credential.host.as_ref(), credential.ecosystem, presence);
+        if route != Route::None || credential.importance != Importance::Inert {
+            note(credential.host.as_ref(), credential.ecosystem, route);
         }
     }
     for used in plan.iter().flat_map(|plan| &plan.token_uses) {
@@ -79,36 +80,36 @@ pub fn presences(
     }
     for spec in view.request.tokens {
         if let (Form::Injected, Some(ecosystem)) = (spec.form, spec.ecosystem) {
-            note(Some(&spec.host), ecosystem, Presence::Proxy);
+            note(Some(&spec.host), ecosystem, Route::Proxy);
         }
     }
     for spec in &view.injected {
-        let presence = match view.proxys_variable(&spec.host) {
-            Some(name) if view.policy.variable(&name).is_none() => Presence::Variable,
-            _ => Presence::Proxy,
+        let route = match view.proxys_variable(&spec.host) {
+            Some(name) if view.policy.variable(&name).is_none() => Route::Variable,
+            _ => Route::Proxy,
         };
         if let Some(ecosystem) = spec.ecosystem {
-            note(Some(&spec.host), ecosystem, presence);
+            note(Some(&spec.host), ecosystem, route);
         }
     }
     found
 }
 
-fn of_literal(view: &SandboxView<'_>, credential: &Credential) -> Presence {
+fn of_literal(view: &SandboxView<'_>, credential: &Credential) -> Route {
     let source = view.source_of(credential.entry);
     if credential.held != Held::Literal {
-        Presence::None
+        Route::None
     } else if view.visibility(source).is_masked(credential) {
         if view.loses(credential) {
-            Presence::None
+            Route::None
         } else {
-            Presence::Proxy
+            Route::Proxy
         }
     } else if view.visibility(source).exposure.is_some() {
-        Presence::File
+        Route::File
     } else if source.variable().is_some() && !view.is_hidden(source) {
-        Presence::Variable
+        Route::Variable
     } else {
-        Presence::None
+        Route::None
     }
 }

@@ -1,0 +1,189 @@
+//! `run` as a fix. The launch is planned and checked in memory, with the safest option for each
+//! login, so that it is offered only for the findings that it mends.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::options::{BY_PROXY, allowing, hosts_to_open, price_of_exposing};
+use super::{Advice, Context, Finding, Fix, FixKind, Id, Severity};
+use crate::model::FailClosed;
+use crate::plan::{Asked, Choices, Inputs, Plan, Purpose, plan};
+use crate::sandbox::HostPattern;
+use crate::secret::Host;
+
+/// With more hosts than this, the advised command says `all`.
+const MAX_NAMED: usize = 2;
+
+fn is_loud(finding: &Finding) -> bool {
+    finding.level() > Severity::Note || finding.id == Id::InstallBlocked
+}
+
+pub(super) fn offer(advice: &Advice<'_>, findings: &mut [Finding]) {
+    if !findings.iter().any(is_loud) {
+        return;
+    }
+    // A launch that cannot be planned is not offered.
+    let Ok(Some((fix, remaining))) = try_launch(advice) else {
+        return;
+    };
+    let same: BTreeSet<_> = remaining
+        .iter()
+        .map(|finding| {
+            (
+                finding.id as usize,
+                finding.source,
+                &finding.host,
+                finding.ecosystem,
+            )
+        })
+        .collect();
+    let stands_alone = |id| {
+        matches!(
+            id,
+            Id::CredentialHidden
+                | Id::CredentialExposed
+                | Id::HostBlocked
+                | Id::InstallBlocked
+                | Id::LaunchChanged
+        )
+    };
+    let others = remaining.iter().filter(|finding| !stands_alone(finding.id));
+    let in_its_place: BTreeSet<_> = others
+        .map(|finding| (finding.source, finding.ecosystem))
+        .collect();
+    for finding in findings.iter_mut().filter(|finding| is_loud(finding)) {
+        let remains = same.contains(&(
+            finding.id as usize,
+            finding.source,
+            &finding.host,
+            finding.ecosystem,
+        ));
+        let is_replaced = [finding.source, None]
+            .iter()
+            .any(|&source| in_its_place.contains(&(source, finding.ecosystem)));
+        let is_mended = match finding.id {
+            Id::TokenUnset => false,
+            Id::CredentialExposed | Id::HostBlocked | Id::InstallBlocked => !remains,
+            _ => !remains && !is_replaced,
+        };
+        if is_mended {
+            finding.fixes.retain(|fix| fix.kind != FixKind::Ignore);
+            finding.fixes.insert(0, fix.clone());
+        }
+    }
+}
+
+/// The fix, and the findings that it leaves. None where the launcher takes no overlay.
+fn try_launch(advice: &Advice<'_>) -> Result<Option<(Fix, Vec<Finding>)>> {
+    let own = advice.inputs();
+    let Some(words) = advice.wording().run_words.clone() else {
+        return Ok(None);
+    };
+    let started = own.sandbox.started_by(words)?;
+    let sandbox = own.sandbox.rebound(&started);
+    if !sandbox.abilities().takes_overlay {
+        return Ok(None);
+    }
+    let nothing = BTreeSet::new();
+    let sources = own.view.sources().iter();
+    let visibilities = Vec::from_iter(sources.map(|source| {
+        own.view
+            .outside
+            .visibility(source, &*started.policy, &nothing)
+    }));
+    let mut view = own.view.clone();
+    (view.policy, view.visibilities) = (sandbox.policy(), &visibilities);
+    if view.request.fail_closed != FailClosed::Never {
+        view.request.fail_closed = FailClosed::Always;
+    }
+    let opened = hosts_to_open(&view, &sandbox);
+    let choices = Choices {
+        allow_host: opened
+            .iter()
+            .cloned()
+            .map(HostPattern::from)
+            .chain(own.choices.allow_host.clone())
+            .collect(),
+        asks_safest: true,
+        ..own.choices.clone()
+    };
+    let plan = plan(Inputs {
+        view,
+        sandbox,
+        purpose: Purpose::Run,
+        tokens: Vec::new(),
+        choices,
+        facts: Default::default(),
+    })?;
+    let view = plan.view();
+    let of_launch = Advice::of_launch(&plan, advice.wording());
+    let mut remaining = super::find(&Context {
+        plan: Some(&plan),
+        view: &view,
+        projection: Some(&plan.projection),
+        advice: &of_launch,
+        skips_notes: true,
+    });
+    remaining.retain(is_loud);
+    let fix = Fix {
+        kind: FixKind::Run,
+        ..Fix::command(command(advice, &plan, &opened), effect(&plan, &opened))
+    };
+    Ok(Some((fix, remaining)))
+}
+
+fn command(advice: &Advice<'_>, plan: &Plan<'_>, opened: &[Host]) -> String {
+    let (view, wording) = (&plan.inputs.view, advice.wording());
+    let mut words = vec!["registry-preflight run".to_owned()];
+    words.extend_from_slice(&wording.run_options);
+    words.extend((!opened.is_empty()).then(|| allowing(view, opened)));
+    for option in [Asked::Login, Asked::Expose] {
+        let hosts: BTreeSet<&Host> = plan
+            .logins
+            .iter()
+            .filter(|login| login.asked == Some(option))
+            .map(|login| &login.host)
+            .collect();
+        let mut private = plan.logins.iter().filter(|login| login.is_private);
+        // `--expose all` must expose nothing that the project can do without.
+        if hosts.len() > MAX_NAMED
+            && (option == Asked::Login || private.all(|login| login.asked.is_some()))
+        {
+            words.push(format!("{} all", option.option()));
+        } else {
+            words.extend(hosts.iter().map(|host| {
+                format!(
+                    "{} {}",
+                    option.option(),
+                    view.request.shell.word(host.as_str())
+                )
+            }));
+        }
+    }
+    words.push(wording.launcher.clone());
+    words.join(" ")
+}
+
+fn effect(plan: &Plan<'_>, opened: &[Host]) -> String {
+    let asked = |option| plan.logins.iter().find(|login| login.asked == Some(option));
+    let mut sentences = Vec::new();
+    sentences.extend(
+        (!opened.is_empty()).then(|| "It opens those hosts alone, for that launch.".to_owned()),
+    );
+    sentences.extend(asked(Asked::Login).map(|_| BY_PROXY.to_owned()));
+    if let Some(login) = asked(Asked::Expose) {
+        let why = login
+            .why_not_by_proxy()
+            .map(|why| format!(", since {why}"))
+            .unwrap_or_default();
+        sentences.push(format!(
+            "It takes --expose{why}. {}",
+            price_of_exposing(plan, login)
+        ));
+    }
+    if sentences.is_empty() {
+        return "It changes the sandbox for that launch alone.".to_owned();
+    }
+    sentences.join("\n")
+}

@@ -1,0 +1,313 @@
+//! What a plan's logins call for: a finding for each that was asked for and stays where it is, for
+//! each copy that is left inside, and `launch-changed` for what their routes cost.
+
+use std::collections::BTreeSet;
+
+use super::{Finding, Fix, Id, Severity};
+use crate::model::Ecosystem;
+use crate::plan::{Asked, Login, Plan, Route};
+use crate::projection::SandboxView;
+use crate::secret::{Host, Label};
+use crate::text::enumerate;
+
+const FAILS: &str = "Installs that need it will fail with 401 or 403.";
+const IS_READABLE: &str = "Any code in the sandbox can read it there.";
+
+type Registries = BTreeSet<(Host, Ecosystem)>;
+
+pub(super) fn check(view: &SandboxView<'_>, plan: &Plan<'_>, findings: &mut Vec<Finding>) {
+    let asked = || plan.logins.iter().filter(|login| login.asked.is_some());
+    let reported = show_what_was_asked(plan, findings);
+    show_stopped_clients(view, plan, findings);
+    for login in asked() {
+        let about = |finding: Finding| Finding {
+            host: Some(login.host.clone()),
+            ecosystem: Some(login.ecosystem),
+            is_always_shown: true,
+            ..finding
+        };
+        let is_reported = reported.contains(&(login.host.clone(), login.ecosystem));
+        findings.extend(undelivered(view, plan, login, is_reported).map(about));
+        findings.extend(copies_inside(view, plan, login).into_iter().map(about));
+    }
+    findings.extend(launch_changed(plan));
+}
+
+pub(super) fn is_about_a_login(finding: &Finding) -> bool {
+    finding.is_about_a_missing_login() || finding.id == Id::CredentialExposed
+}
+
+fn registry_of(finding: &Finding) -> Option<(Host, Ecosystem)> {
+    Some((finding.host.clone()?, finding.ecosystem?)).filter(|_| is_about_a_login(finding))
+}
+
+/// Marks the findings on logins that an option named, and gives their registries.
+fn show_what_was_asked(plan: &Plan<'_>, findings: &mut [Finding]) -> Registries {
+    let with = |asked: Option<Asked>| -> Registries {
+        let logins = plan.logins.iter().filter(|login| {
+            asked.map_or(login.asked.is_some(), |asked| login.asked == Some(asked))
+        });
+        logins
+            .map(|login| (login.host.clone(), login.ecosystem))
+            .collect()
+    };
+    let (asked, exposed) = (with(None), with(Some(Asked::Expose)));
+    let keeps_all_out = plan
+        .inputs
+        .choices
+        .login
+        .iter()
+        .any(|selector| selector.place.is_none());
+    let mut reported = Registries::new();
+    for finding in findings {
+        let registry = registry_of(finding);
+        let is_in_variable = finding.id == Id::CredentialExposed
+            && finding.file.is_none()
+            && finding.variable.is_some();
+        // A token in a variable is only a note, unless the user wants every token outside.
+        if keeps_all_out
+            && is_in_variable
+            && !registry
+                .as_ref()
+                .is_some_and(|registry| exposed.contains(registry))
+        {
+            finding.severity = Severity::Error;
+        }
+        if let Some(registry) =
+            registry.filter(|registry| asked.contains(registry) && finding.level() > Severity::Note)
+        {
+            finding.is_always_shown = true;
+            reported.insert(registry);
+        }
+    }
+    reported
+}
+
+/// Failing closed is the one way in which a launch may do less than it would without the tool.
+fn show_stopped_clients(view: &SandboxView<'_>, plan: &Plan<'_>, findings: &mut [Finding]) {
+    let mut stopped = Registries::new();
+    for source in view.sources() {
+        let stopping = source
+            .mappings
+            .iter()
+            .filter(|mapping| plan.projection.stops(mapping.entry));
+        stopped.extend(
+            stopping.filter_map(|mapping| Some((mapping.host.clone()?, source.client().ecosystem))),
+        );
+    }
+    for finding in findings
+        .iter_mut()
+        .filter(|finding| finding.level() > Severity::Note)
+    {
+        if registry_of(finding).is_some_and(|registry| stopped.contains(&registry))
+            && finding.id != Id::CredentialExposed
+        {
+            finding.is_always_shown = true;
+            finding.consequence += " So will public ones, which --no-fail-closed lets go on.";
+        }
+    }
+}
+
+fn undelivered(
+    view: &SandboxView<'_>,
+    plan: &Plan<'_>,
+    login: &Login<'_>,
+    is_reported: bool,
+) -> Option<Finding> {
+    let (host, prospect, asked) = (&login.host, &login.prospect, login.asked?);
+    let heading = format!("The login for {host}");
+    if let Some(why) = login
+        .command()
+        .and_then(|words| plan.inputs.facts.failed_commands.get(words))
+    {
+        let subject = format!("the token command for {host} gave no token: {why}");
+        return Some(Finding::new(Id::TokenUnset, heading, subject, FAILS));
+    }
+    let is_where_it_may_be = prospect.works
+        && (!prospect.is_readable || (asked == Asked::Expose && prospect.files.is_empty()));
+    let is_refused = plan.abilities.refuses_tokens.is_some();
+    if login.new_route.is_some()
+        || is_reported
+        || (is_where_it_may_be && !login.is_replaced)
+        || (login.given.is_some() && !is_refused)
+    {
+        return None;
+    }
+    Some(
+        match login
+            .supplying_variable()
+            .filter(|name| !view.outside.is_set(name) && !is_refused)
+        {
+            Some(name) => {
+                let fix = Fix::new(
+                    format!("export {name} before this runs"),
+                    "The login can then be delivered.",
+                );
+                let finding = Finding::new(
+                    Id::TokenUnset,
+                    heading,
+                    format!("${name} is unset or empty"),
+                    format!("The token for {host} was left out."),
+                );
+                Finding {
+                    variable: Some(name.to_owned()),
+                    ..finding
+                }
+                .fixed_by([Some(fix)])
+            }
+            None if prospect.works && prospect.is_readable => {
+                let why = login.why_not_by_proxy().unwrap_or("it cannot be moved");
+                Finding::new(
+                    Id::CredentialExposed,
+                    heading,
+                    format!("it stays inside, since {why}"),
+                    IS_READABLE,
+                )
+                .fixed_by([Some(read_only())])
+            }
+            None => Finding::new(Id::CredentialHidden, heading, "it stays out", FAILS).fixed_by([]),
+        },
+    )
+}
+
+fn read_only() -> Fix {
+    Fix::new("use a read-only token", "It is all that the sandbox needs.")
+}
+
+/// The copies that are no sources, and that the plan cannot take away.
+fn copies_inside(view: &SandboxView<'_>, plan: &Plan<'_>, login: &Login<'_>) -> Vec<Finding> {
+    let (host, handover) = (&login.host, &plan.handover);
+    let mut findings = Vec::new();
+    if login.new_route == Some(Route::Variable) {
+        return findings;
+    }
+    for file in &login.prospect.startup_files {
+        let Some(exposure) = view.policy.exposure(file) else {
+            continue;
+        };
+        let name = view.outside.abbreviate(file);
+        let finding = Finding::new(
+            Id::CredentialExposed,
+            format!("{name} is readable in the sandbox"),
+            format!("it holds the token for {host}"),
+            IS_READABLE,
+        );
+        let moving = Fix::new(
+            format!("take the token out of {name}"),
+            "A token command in the config file can fetch it from a password manager.",
+        );
+        let hiding = Fix::editing(
+            &exposure.closing,
+            "The sandbox's shells then start without that file.",
+        );
+        findings.push(
+            Finding {
+                file: Some(file.clone()),
+                field: Some(exposure.field),
+                ..finding
+            }
+            .fixed_by([Some(moving), hiding]),
+        );
+    }
+    let is_left = |name: &&String| {
+        let is_replaced = handover.stand_ins.contains(*name)
+            || plan
+                .projection
+                .exports
+                .iter()
+                .any(|export| export.name == **name);
+        !is_replaced
+            && view.policy.variable(name).is_none()
+            && view.policy.masked_variable(name).is_none()
+    };
+    for name in login
+        .prospect
+        .variables
+        .iter()
+        .filter(|_| login.new_route.is_some())
+        .filter(is_left)
+    {
+        let subject = format!("it holds the token for {host}, and another login needs it");
+        let finding = Finding::new(
+            Id::CredentialExposed,
+            format!("${name} passes into the sandbox"),
+            subject,
+            IS_READABLE,
+        );
+        let fix = Fix::new(
+            "give that other registry a token of its own",
+            "This one then stays outside.",
+        );
+        findings.push(
+            Finding {
+                variable: Some(name.clone()),
+                ..finding
+            }
+            .fixed_by([Some(fix)]),
+        );
+    }
+    findings
+}
+
+fn launch_changed(plan: &Plan<'_>) -> Option<Finding> {
+    let (before, handover) = (&plan.inputs.view, &plan.handover);
+    plan.launch.as_ref()?;
+    let mut changes = plan.inputs.sandbox.side_effects(&plan.overlay);
+    let is_missed = |name: &&String| {
+        before.policy.variable(name).is_none()
+            && plan
+                .projection
+                .exports
+                .iter()
+                .all(|export| export.name != **name)
+    };
+    let shown = |name: &String| {
+        Label::name(name).map_or("a variable".to_owned(), |name| format!("${name}"))
+    };
+    for (names, change) in [
+        (&handover.withdrawn, "taken away"),
+        (&handover.stand_ins, "given a stand-in for the token"),
+    ] {
+        let names = Vec::from_iter(names.iter().filter(is_missed).map(shown));
+        if !names.is_empty() {
+            changes.push(format!(
+                "{} {} {change}",
+                enumerate(&names),
+                if names.len() == 1 { "is" } else { "are" }
+            ));
+        }
+    }
+    let exposed = plan.logins.iter().filter(|login| {
+        login.asked == Some(Asked::Expose)
+            && login.new_route.is_some()
+            && login.prospect.stuck.is_none()
+    });
+    let losses: BTreeSet<&String> = exposed
+        .filter_map(|login| login.prospect.loss.as_ref())
+        .collect();
+    changes.extend(
+        losses
+            .into_iter()
+            .map(|loss| loss.replacen(" would ", " will ", 1)),
+    );
+    if changes.is_empty() {
+        return None;
+    }
+    let finding = Finding::new(
+        Id::LaunchChanged,
+        "This launch",
+        changes.join("; "),
+        "It comes with the option that you gave.",
+    );
+    let fix = Fix::new(
+        "leave the option out, or accept that with --ignore launch-changed",
+        "With no option, run only adds.",
+    );
+    Some(
+        Finding {
+            is_always_shown: true,
+            ..finding
+        }
+        .fixed_by([Some(fix)]),
+    )
+}

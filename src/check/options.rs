@@ -1,0 +1,241 @@
+//! The fixes for someone who launches through `run` or a hook: the safest option that would really
+//! work for this login or host.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::logins::is_about_a_login;
+use super::{Finding, Fix, FixKind, Id, Severity};
+use crate::model::Reach;
+use crate::plan::{Asked, Login, Plan};
+use crate::projection::SandboxView;
+use crate::sandbox::{BoundSandbox, Edit};
+use crate::secret::Host;
+
+pub(super) fn offer(plan: &Plan<'_>, findings: &mut [Finding]) {
+    let unmoved = plan.logins.iter().filter(|login| login.new_route.is_none());
+    let logins: BTreeMap<_, &Login<'_>> = unmoved
+        .map(|login| ((Some(&login.host), Some(login.ecosystem)), login))
+        .collect();
+    let offline = hosts_to_open(&plan.inputs.view, &plan.inputs.sandbox);
+    for finding in findings
+        .iter_mut()
+        .filter(|finding| finding.level() > Severity::Note || finding.id == Id::InstallBlocked)
+    {
+        let is_users = finding
+            .source
+            .is_none_or(|index| plan.inputs.view.sources()[index].is_trusted());
+        let login = logins
+            .get(&(finding.host.as_ref(), finding.ecosystem))
+            .filter(|_| is_about_a_login(finding) && is_users);
+        let fix = match login {
+            Some(login) if plan.launch.is_some() || login.asked.is_none() => {
+                for_login(plan, login, finding, &offline)
+            }
+            _ => None,
+        };
+        let fix = fix
+            .or_else(|| for_host(plan, finding, &offline))
+            .or_else(|| for_profile(plan, finding));
+        if let Some(fix) = fix {
+            finding.fixes.retain(|fix| fix.kind != FixKind::Ignore);
+            finding.fixes.insert(0, fix);
+        }
+    }
+}
+
+/// Where the network is off: the user's registries and the public ones, for the ecosystems in use.
+pub(super) fn hosts_to_open(view: &SandboxView<'_>, sandbox: &BoundSandbox<'_>) -> Vec<Host> {
+    let trusted = view.inventory.trusted_hosts();
+    let mut hosts: Vec<Host> = view
+        .private_hosts(&|ecosystem| view.usage.concerns(ecosystem))
+        .into_iter()
+        .filter(|host| trusted.contains(host))
+        .cloned()
+        .collect();
+    let mut clients = view.usage.in_use.clone();
+    if clients.is_empty() {
+        clients.extend(
+            view.sources()
+                .iter()
+                .filter(|source| source.private_hosts().next().is_some())
+                .map(|source| source.client()),
+        );
+    }
+    let mirrored: BTreeSet<_> = view
+        .sources()
+        .iter()
+        .filter(|source| {
+            source
+                .mappings
+                .iter()
+                .any(|mapping| mapping.is_private && mapping.reach == Reach::All)
+        })
+        .map(|source| source.client().ecosystem)
+        .collect();
+    let public = clients
+        .iter()
+        .filter(|client| !mirrored.contains(&client.ecosystem))
+        .flat_map(|client| client.public_hosts);
+    hosts.extend(
+        BTreeSet::from_iter(public)
+            .into_iter()
+            .filter_map(|name| Host::parse(name)),
+    );
+    hosts.retain(|host| {
+        view.policy
+            .host(host)
+            .is_some_and(|barrier| barrier.is_deliberate && sandbox.can_lift(&barrier))
+    });
+    hosts
+}
+
+pub(super) fn allowing(view: &SandboxView<'_>, hosts: &[Host]) -> String {
+    let names = Vec::from_iter(hosts.iter().map(Host::as_str));
+    format!("--allow-host {}", view.request.shell.word(&names.join(",")))
+}
+
+fn opening(plan: &Plan<'_>, hosts: &[Host]) -> Fix {
+    Fix::new(
+        format!("add {}", allowing(&plan.inputs.view, hosts)),
+        "Everything in the sandbox can then reach that.",
+    )
+}
+
+fn for_login(
+    plan: &Plan<'_>,
+    login: &Login<'_>,
+    finding: &Finding,
+    offline: &[Host],
+) -> Option<Fix> {
+    if login
+        .command()
+        .is_some_and(|words| plan.inputs.facts.failed_commands.contains_key(words))
+    {
+        return Some(Fix::new(
+            "run the token command by hand, and log in again if it asks",
+            "Its output is not shown here, since it may be a secret.",
+        ));
+    }
+    if let Some(why) = &plan.abilities.refuses_tokens {
+        return Some(Fix::new(
+            format!("launch it in the foreground, since {why}"),
+            "--expose then gives it the token.",
+        ));
+    }
+    if plan.launch.is_some() && !login.prospect.is_reachable && offline.contains(&login.host) {
+        // No option for the login could help before that.
+        return Some(opening(plan, offline));
+    }
+    if login.value.is_none() && finding.id != Id::CredentialExposed {
+        let action = "give this registry a command or a variable in registry-preflight's config file, and add --expose";
+        return Some(Fix::new(
+            action,
+            "The file holds no secret that could be handed over.",
+        ));
+    }
+    let option = login
+        .safest_option()
+        .filter(|option| login.asked != Some(*option) && login.asked != Some(Asked::Expose))?;
+    // The project must not choose the host in an option that people paste.
+    let host = if login.is_placed_by_project {
+        "HOST".to_owned()
+    } else {
+        plan.inputs.view.request.shell.word(login.host.as_str())
+    };
+    let action = match &plan.launch {
+        Some(_) => format!("add {} {host}", option.option()),
+        None if plan.abilities.takes_overlay => format!(
+            "launch through registry-preflight run {} {host}",
+            option.option()
+        ),
+        None => {
+            format!("run `registry-preflight --fix --expose {host}` once, and add --expose {host}")
+        }
+    };
+    Some(match (option, login.why_not_by_proxy()) {
+        (Asked::Login, _) => Fix::new(action, BY_PROXY),
+        (Asked::Expose, why) => {
+            let why = why.map(|why| format!(", since {why}")).unwrap_or_default();
+            Fix {
+                kind: FixKind::Expose,
+                ..Fix::new(action + &why, price_of_exposing(plan, login))
+            }
+        }
+    })
+}
+
+pub(super) const BY_PROXY: &str = "The sandbox's proxy adds the login, so the token stays outside.";
+
+pub(super) fn price_of_exposing(plan: &Plan<'_>, login: &Login<'_>) -> String {
+    if login
+        .prospect
+        .proxy
+        .as_ref()
+        .is_ok_and(|proxy| proxy.gives_back.is_none())
+    {
+        return "The file is then hidden all the same.".to_owned();
+    }
+    let advice = plan
+        .abilities
+        .advice_on_exposing
+        .map(|advice| format!(" {advice}"));
+    format!(
+        "The sandbox can then read that one token, so use a read-only one.{}",
+        advice.unwrap_or_default()
+    )
+}
+
+fn for_host(plan: &Plan<'_>, finding: &Finding, offline: &[Host]) -> Option<Fix> {
+    plan.launch.as_ref()?;
+    let host = finding
+        .host
+        .as_ref()
+        .filter(|_| matches!(finding.id, Id::HostBlocked | Id::InstallBlocked))?;
+    if offline.contains(host) {
+        return Some(opening(plan, offline));
+    }
+    let barrier = plan.inputs.view.policy.host(host)?;
+    let is_named = plan.overlay.opened.iter().any(|hosts| hosts.covers(host));
+    let mut fix = (plan.inputs.sandbox.can_lift(&barrier) && !is_named)
+        .then(|| opening(plan, std::slice::from_ref(host)))?;
+    if finding.is_projects_host {
+        fix.action = format!("{}, if you know that host", fix.action).into();
+    }
+    Some(fix)
+}
+
+/// With no overlay, the profile itself has to change.
+fn for_profile(plan: &Plan<'_>, finding: &Finding) -> Option<Fix> {
+    let first = finding
+        .fixes
+        .first()
+        .filter(|fix| fix.kind != FixKind::EscapeHatch)?;
+    let only_adds = !first.edits.is_empty() && first.edits.iter().all(Edit::is_addition);
+    if !only_adds
+        || plan.launch.is_some()
+        || finding.is_projects_host
+        || finding.id == Id::CredentialExposed
+    {
+        return None;
+    }
+    let word = |text: &str| plan.inputs.view.request.shell.word(text);
+    let mut words = vec!["registry-preflight --fix".to_owned()];
+    for login in plan
+        .logins
+        .iter()
+        .filter(|login| login.asked == Some(Asked::Expose))
+    {
+        words.push(match &login.given {
+            Some(given) => format!(
+                "--token {}",
+                word(&format!("{}={}", given.place(), given.variable))
+            ),
+            None => format!("--expose {}", word(login.host.as_str())),
+        });
+    }
+    words.dedup();
+    Some(Fix::new(
+        format!("run `{}` once", words.join(" ")),
+        "This launch takes no overlay, so its profile has to change.",
+    ))
+}

@@ -1,0 +1,106 @@
+//! The plain report, the lint, `--project` and the command after `--`.
+
+use std::ffi::OsString;
+
+use anyhow::Result;
+
+use super::Setup;
+use super::analysis::{Analysis, Outcome, Subject};
+use crate::apply::{verify, writer};
+use crate::check::Advice;
+use crate::clients;
+use crate::plan::{Inputs, Plan, Purpose};
+use crate::projection::{Changes, dir};
+use crate::sandbox::dialect_of_launcher;
+use crate::secret::gate::Process;
+
+impl Analysis<'_> {
+    pub(super) fn project(&self, inputs: Inputs<'_>) -> Result<Outcome> {
+        let Setup {
+            options,
+            machine,
+            sandbox,
+            earlier_run,
+            dir,
+        } = self.setup;
+        let mut changes = Changes::default();
+        let plan = match dir {
+            Some(_) => Some(self.plan(inputs.clone())?),
+            None => self.saved_plan(&inputs)?,
+        };
+        let view = &plan
+            .as_ref()
+            .map_or_else(|| inputs.view.clone(), Plan::view);
+        if let (Some(plan), Some(dir)) = (&plan, dir) {
+            changes = earlier_run.changes(&plan.projection.exports, &view.outside, dir);
+            if self.writes {
+                writer::write(view, &plan.projection)?;
+            }
+        }
+        let usual_dir = match dir {
+            Some(_) => dir::usual_dir(&view.outside, clients::ALL),
+            None => view.request.dir.to_owned(),
+        };
+        let wording = self.wording(view);
+        let advice = &Advice::new(inputs.clone(), &usual_dir, &wording);
+        let mut findings = self.check(view, plan.as_ref(), advice);
+
+        let process = |words: &[OsString]| Process::new(words, &changes, self.shells_env);
+        if let Some(timeout) = options.verify {
+            let probe = |script: &str| {
+                // An agent would take the probe for a prompt.
+                let takes_a_command = options.launcher.iter().any(|word| word == "--");
+                if !takes_a_command
+                    && dialect_of_launcher(&options.launcher)
+                        .is_some_and(|dialect| dialect.name == sandbox.name)
+                {
+                    return Ok(process(&sandbox.probe_words(None, script)?));
+                }
+                Ok(process(
+                    &[
+                        &options.launcher[..],
+                        &["/bin/sh", "-c", script].map(OsString::from),
+                    ]
+                    .concat(),
+                ))
+            };
+            let wrong = verify::run(
+                view,
+                machine,
+                plan.as_ref().map(|plan| &plan.projection),
+                &probe,
+                timeout,
+            )?;
+            findings.extend(
+                wrong
+                    .into_iter()
+                    .filter(|finding| !options.ignores(finding)),
+            );
+        }
+        let outcome = self.conclude(
+            &Subject {
+                view,
+                plan: plan.as_ref(),
+                advice,
+                changes: &changes,
+            },
+            &findings,
+        )?;
+        Ok(Outcome {
+            process: options.starts_command().then(|| process(&options.launcher)),
+            changes,
+            ..outcome
+        })
+    }
+
+    /// After `--fix`, the report is about a launch with no prefix, as long as that gets all that it needs.
+    fn saved_plan<'a>(&self, inputs: &Inputs<'a>) -> Result<Option<Plan<'a>>> {
+        if inputs.purpose != Purpose::Saved {
+            return Ok(None);
+        }
+        let plan = self.plan(inputs.clone())?;
+        let is_current = plan.abilities.has_hook
+            || writer::is_current(&inputs.view, &self.setup.machine, &plan.projection);
+        Ok((is_current && plan.is_saved()).then_some(plan))
+    }
+}

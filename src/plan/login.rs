@@ -1,0 +1,237 @@
+//! A login: one registry's credential as its clients would use it outside, and what becomes of it.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::Route;
+use crate::model::{Credential, Ecosystem, Format, Held, LoginValue, ProxySupport, Supply};
+use crate::projection::{SandboxView, TokenSpec};
+use crate::sandbox::Proxy;
+use crate::secret::{Host, Secret};
+
+/// A value of `--login` or `--expose`.
+#[derive(Clone, PartialEq)]
+pub struct Selector {
+    /// A host and a path below it, which may be empty. None stands for `all`.
+    pub place: Option<(Host, String)>,
+    /// It is from the command line, so a host with no login is a mistake.
+    pub is_typed: bool,
+}
+
+/// A `[registry]` table of the config file.
+#[derive(Clone)]
+pub struct Configured {
+    pub host: Host,
+    pub path: String,
+    pub user: Option<String>,
+    /// None where it gives only the name.
+    pub supply: Option<Supply>,
+}
+
+/// The option that names a login.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Asked {
+    /// Behind the proxy, or not at all.
+    Login,
+    /// Behind the proxy, or else in a variable. `--token` asks for this too.
+    Expose,
+}
+
+impl Asked {
+    pub fn option(self) -> &'static str {
+        match self {
+            Self::Login => "--login",
+            Self::Expose => "--expose",
+        }
+    }
+}
+
+pub struct Login<'a> {
+    /// Or the name of a registry whose address no source gives.
+    pub host: Host,
+    pub has_address: bool,
+    /// Empty, unless the host has several logins.
+    pub path: String,
+    pub ecosystem: Ecosystem,
+    /// Of the source that its clients take it from.
+    pub format: &'static Format,
+    /// The entries of the user's sources that it stands for.
+    pub credentials: Vec<&'a Credential>,
+    /// None where the secret is with a helper or a keyring.
+    pub value: Option<LoginValue>,
+    /// `--token` or the config file gives another secret than the source's.
+    pub is_replaced: bool,
+    /// The `--token` that gave it.
+    pub given: Option<TokenSpec>,
+    /// It is for a private registry that serves packages.
+    pub is_private: bool,
+    /// Only the project says which host it is for.
+    pub is_placed_by_project: bool,
+    pub asked: Option<Asked>,
+    pub prospect: Prospect,
+    /// The route that the plan gives it. None leaves it where it is.
+    pub new_route: Option<Route>,
+}
+
+/// What each option would do for a login.
+#[derive(Clone)]
+pub struct Prospect {
+    /// Its secret can be had, and the launcher may be given it.
+    pub is_available: bool,
+    pub is_reachable: bool,
+    /// The proxy that can carry it, or why none can.
+    pub proxy: Result<Proxy, String>,
+    /// The user's sources in which the sandbox can read it, by their indices.
+    pub files: BTreeSet<usize>,
+    /// Why one of those cannot be hidden at all.
+    pub stuck: Option<String>,
+    /// What would be lost with them, which only `--expose` accepts.
+    pub loss: Option<String>,
+    /// The user's variables that hold it.
+    pub variables: BTreeSet<String>,
+    /// The startup files of shells that hold it.
+    pub startup_files: Vec<PathBuf>,
+    /// Its client gets it inside as things are.
+    pub works: bool,
+    /// Code inside can read it as things are.
+    pub is_readable: bool,
+}
+
+impl Default for Prospect {
+    fn default() -> Self {
+        Self {
+            is_available: false,
+            is_reachable: false,
+            proxy: Err("no overlay is added".to_owned()),
+            files: BTreeSet::new(),
+            stuck: None,
+            loss: None,
+            variables: BTreeSet::new(),
+            startup_files: Vec::new(),
+            works: false,
+            is_readable: false,
+        }
+    }
+}
+
+impl Login<'_> {
+    /// The route that this option gives it, and whether its files are then hidden. This is the whole rule.
+    pub fn outcome(&self, asked: Asked) -> Option<(Route, bool)> {
+        let prospect = &self.prospect;
+        let hides = prospect.stuck.is_none() && (asked == Asked::Expose || prospect.loss.is_none());
+        let is_lacking = !prospect.works || self.is_replaced;
+        let by_proxy = prospect
+            .proxy
+            .as_ref()
+            .is_ok_and(|proxy| asked == Asked::Expose || proxy.gives_back.is_none());
+        if !prospect.is_available {
+            None
+        } else if by_proxy && (is_lacking || (prospect.is_readable && hides)) {
+            Some((Route::Proxy, hides))
+        } else if asked == Asked::Expose && (is_lacking || (!prospect.files.is_empty() && hides)) {
+            Some((Route::Variable, hides))
+        } else {
+            None
+        }
+    }
+
+    /// The safest option that gets it to its client, and out of the sandbox's files.
+    pub fn safest_option(&self) -> Option<Asked> {
+        let helps = |asked: &Asked| {
+            self.outcome(*asked)
+                .is_some_and(|(_, hides)| hides || !self.prospect.works)
+        };
+        [Asked::Login, Asked::Expose].into_iter().find(helps)
+    }
+
+    /// Why `--login` does nothing for it.
+    pub fn why_not_by_proxy(&self) -> Option<&str> {
+        let prospect = &self.prospect;
+        match &prospect.proxy {
+            Err(why) => Some(why),
+            Ok(proxy) => proxy
+                .gives_back
+                .or(prospect.stuck.as_deref())
+                .or(prospect.loss.as_deref()),
+        }
+    }
+
+    pub fn command(&self) -> Option<&Vec<String>> {
+        match &self.value.as_ref()?.supply {
+            Supply::Command(words) => Some(words),
+            _ => None,
+        }
+    }
+
+    pub fn supplying_variable(&self) -> Option<&str> {
+        match &self.value.as_ref()?.supply {
+            Supply::Variable(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    pub(super) fn proxy_support(&self) -> ProxySupport {
+        let own = self
+            .format
+            .clients
+            .iter()
+            .find(|client| client.ecosystem == self.ecosystem);
+        own.unwrap_or(&self.format.clients[0]).proxy_support
+    }
+
+    /// The variables from which its sources take it.
+    pub(super) fn own_variables<'l>(
+        &'l self,
+        view: &SandboxView<'l>,
+    ) -> impl Iterator<Item = &'l str> {
+        let of_sources = self.credentials.iter().filter_map(|credential| {
+            credential
+                .reference()
+                .or(view.source_of(credential.entry).variable())
+        });
+        of_sources.chain(self.supplying_variable())
+    }
+
+    /// The tokens and passwords by which a copy of it is known.
+    pub(super) fn secrets(&self, view: &SandboxView<'_>) -> BTreeSet<Secret> {
+        let of_sources = self.credentials.iter().filter_map(|credential| {
+            let referred = || view.outside.secret_in(credential.reference()?);
+            Some(
+                credential
+                    .scheme
+                    .core_of(&referred().or(credential.secret.clone())?),
+            )
+        });
+        of_sources
+            .chain(
+                self.supplying_variable()
+                    .and_then(|name| view.outside.secret_in(name)),
+            )
+            .collect()
+    }
+
+    /// Whether its client gets it, with no help but the projection's.
+    pub(super) fn works(&self, view: &SandboxView<'_>) -> bool {
+        let arrives = |credential: &&Credential| match credential.reference() {
+            Some(variable)
+                if !credential.is_in_url() || !view.is_hidden(view.source_of(credential.entry)) =>
+            {
+                passes(view, variable) && view.unswapped(credential).is_none()
+            }
+            _ => !view.loses(credential),
+        };
+        self.credentials.iter().any(arrives) || view.is_injected(Some(&self.host), self.ecosystem)
+    }
+}
+
+pub(super) fn passes(view: &SandboxView<'_>, variable: &str) -> bool {
+    view.outside.is_set(variable) && view.policy.variable(variable).is_none()
+}
+
+/// Whether code inside can read this credential in its file.
+pub(super) fn is_in_a_readable_file(view: &SandboxView<'_>, credential: &Credential) -> bool {
+    let visibility = view.visibility(view.source_of(credential.entry));
+    credential.held == Held::Literal
+        && visibility.exposure.is_some()
+        && !visibility.is_masked(credential)
+}

@@ -1,0 +1,177 @@
+//! Why the sandbox's proxy cannot carry a login. Only the user's own files and programs count here,
+//! so that nothing in a project can keep a token from moving out of its reach.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Login, Site};
+use crate::model::{Client, Control, Ecosystem};
+use crate::sandbox::{Carrier, Proxy};
+use crate::secret::Host;
+
+/// Each takes a file descriptor, and a process may have as few as 256.
+const MOST_PIPED_HOSTS: usize = 128;
+
+/// The clients that the user has installed or named, and the hosts that their files send them to.
+pub(super) struct Clients<'a> {
+    installed: Vec<&'static Client>,
+    by_host: BTreeMap<&'a Host, Vec<&'static Client>>,
+    without_tls: BTreeSet<&'a Host>,
+    ports: BTreeMap<&'a str, BTreeSet<u16>>,
+}
+
+impl<'a> Clients<'a> {
+    pub fn of(site: &Site<'a, '_>) -> Self {
+        let view = site.view;
+        let mut clients = Self {
+            installed: Vec::new(),
+            by_host: BTreeMap::new(),
+            without_tls: BTreeSet::new(),
+            ports: BTreeMap::new(),
+        };
+        let mut seen: Vec<&Client> = Vec::new();
+        for source in view.sources().iter().filter(|source| source.is_trusted()) {
+            for &client in source.format.clients.iter().chain(source.format.aborts) {
+                if !seen.contains(&client) {
+                    seen.push(client);
+                    let is_installed = view.usage.names(client)
+                        || client
+                            .programs
+                            .iter()
+                            .any(|name| view.outside.has_own_program(name));
+                    clients.installed.extend(is_installed.then_some(client));
+                }
+            }
+            for mapping in &source.mappings {
+                let Some(host) = &mapping.host else { continue };
+                let of_host = clients.by_host.entry(host).or_default();
+                for client in source.format.clients {
+                    if clients.installed.contains(client) && !of_host.contains(client) {
+                        of_host.push(client);
+                    }
+                }
+                clients
+                    .ports
+                    .entry(host.name())
+                    .or_default()
+                    .insert(host.port());
+                if mapping.url().is_some_and(|url| url.is_plain_text()) {
+                    clients.without_tls.insert(host);
+                }
+            }
+        }
+        clients
+    }
+
+    pub fn is_installed(&self, client: &Client) -> bool {
+        self.installed.contains(&client)
+    }
+}
+
+/// Finds the proxy, or the obstacle, for each login. They are sorted by host.
+pub(super) fn find_proxies(site: &Site<'_, '_>, clients: &Clients<'_>, logins: &mut [Login<'_>]) {
+    let of_launch = if !site.takes_overlay() {
+        Some("this launcher takes no overlay".to_owned())
+    } else if site.view.outside.control_of(site.dir()) != Control::User {
+        Some("the sandbox can write the folder of its own overlay".to_owned())
+    } else {
+        site.inputs.facts.doubt.clone()
+    };
+    for (number, of_host) in logins.chunk_by_mut(|a, b| a.host == b.host).enumerate() {
+        let host = &of_host[0].host;
+        let proxy = site
+            .inputs
+            .sandbox
+            .proxy(host, site.is_opened(host))
+            .and_then(|proxy| {
+                let too_many = (proxy.reads_pipe && number >= MOST_PIPED_HOSTS)
+                    .then(|| "there are too many hosts for the proxy".to_owned());
+                let obstacle = of_launch
+                    .clone()
+                    .or(too_many)
+                    .or_else(|| obstacle_of_host(site, clients, of_host, &proxy));
+                obstacle.map_or(Ok(proxy), Err)
+            });
+        for login in of_host {
+            login.prospect.proxy = proxy
+                .clone()
+                .and_then(|proxy| obstacle_of_login(clients, login, &proxy).map_or(Ok(proxy), Err));
+        }
+    }
+}
+
+/// A proxy takes over a whole host, so every client that goes there has to get through it.
+fn obstacle_of_host(
+    site: &Site<'_, '_>,
+    clients: &Clients<'_>,
+    logins: &[Login<'_>],
+    proxy: &Proxy,
+) -> Option<String> {
+    let host = &logins[0].host;
+    let mut values = logins.iter().filter_map(|login| login.value.as_ref());
+    let first = values.next();
+    let has_other_ports = clients
+        .ports
+        .get(host.name())
+        .is_some_and(|ports| ports.iter().any(|&port| port != host.port()));
+    let refuses_proxy = |ecosystem: Ecosystem| {
+        site.view.outside.is_macos && ecosystem.ignores_ca_variables_on_macos()
+    };
+    let obstacle = if clients.without_tls.contains(host) {
+        "the registry does not use TLS"
+    } else if !logins[0].prospect.is_reachable {
+        "the network rules block the host"
+    } else if proxy.carrier == Carrier::Header && values.any(|value| Some(value) != first) {
+        "the host has several logins, and the proxy takes one"
+    } else if proxy.carrier == Carrier::Placeholder && has_other_ports {
+        "the proxy cannot tell that registry from the one on another port"
+    } else if logins.iter().any(|login| refuses_proxy(login.ecosystem)) {
+        "on macOS its client does not trust the proxy's CA"
+    } else {
+        return clients
+            .by_host
+            .get(host)?
+            .iter()
+            .find_map(|client| obstacle_of_client(client, proxy));
+    };
+    Some(obstacle.to_owned())
+}
+
+fn obstacle_of_client(client: &Client, proxy: &Proxy) -> Option<String> {
+    let (support, title) = (client.proxy_support, client.title);
+    if support.encodes_slashes && !proxy.carries_scoped_npm {
+        Some("the proxy refuses the paths of scoped packages".to_owned())
+    } else if support.posts {
+        proxy
+            .refuses_writes
+            .then(|| format!("the proxy refuses the POST with which {title} fetches"))
+    } else {
+        None
+    }
+}
+
+fn obstacle_of_login(clients: &Clients<'_>, login: &Login<'_>, proxy: &Proxy) -> Option<String> {
+    let Some(value) = &login.value else {
+        return Some("its secret is not in the file".to_owned());
+    };
+    if !login.has_address {
+        return Some("no source says which host it is for".to_owned());
+    }
+    let mut own = login.format.clients.to_vec();
+    own.retain(|client| client.ecosystem == login.ecosystem || login.format.clients.len() == 1);
+    if own.iter().any(|client| clients.is_installed(client)) {
+        own.retain(|client| clients.is_installed(client));
+    } else {
+        own.truncate(1);
+    }
+    own.into_iter().find_map(|client| {
+        let can = match proxy.carrier {
+            Carrier::Header => client.proxy_support.takes_injected_header,
+            Carrier::Placeholder if value.is_basic() => {
+                client.proxy_support.sends_basic_placeholder
+            }
+            Carrier::Placeholder => client.proxy_support.sends_bearer_placeholder,
+        };
+        let cannot = format!("the proxy cannot carry it for {}", client.title);
+        obstacle_of_client(client, proxy).or((!can).then_some(cannot))
+    })
+}

@@ -1,0 +1,178 @@
+//! Fills in the overlay: first what the logins and the hosts call for, then what the projection does.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use super::script::{self, Ways};
+use super::{Handover, Purpose, Site};
+use crate::model::Destination;
+use crate::projection::dir::holds_other_files;
+use crate::projection::{Export, Part, Projection};
+use crate::sandbox::{Carrier, Overlay, Passage, Passed, ProxyLogin};
+use crate::secret::Host;
+
+/// The variables in which people name a company's CA.
+const AUTHORITY_VARIABLES: [&str; 4] = [
+    "SSL_CERT_FILE",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+];
+
+pub(super) fn for_logins(site: &Site<'_, '_>, handover: &Handover) -> Overlay {
+    let view = site.view;
+    let mut overlay = Overlay {
+        hosts: view
+            .inventory
+            .trusted_hosts()
+            .into_iter()
+            .cloned()
+            .collect(),
+        opened: site.inputs.choices.allow_host.clone(),
+        ..Overlay::default()
+    };
+    for (&index, &with_folder) in &handover.hidden {
+        let list = if with_folder {
+            &mut overlay.hidden_with_folder
+        } else {
+            &mut overlay.hidden_files
+        };
+        list.extend(view.sources()[index].path().map(PathBuf::from));
+    }
+    for variable in &handover.variables {
+        let pipe = match variable.destination {
+            Destination::Pipe(descriptor) => Some(descriptor),
+            Destination::Proxy => None,
+            _ => continue,
+        };
+        overlay.logins.push(ProxyLogin {
+            host: variable.host.clone(),
+            paths: handover
+                .paths
+                .get(&variable.host)
+                .into_iter()
+                .flatten()
+                .cloned()
+                .collect(),
+            variable: variable.name.clone(),
+            pipe,
+        });
+    }
+    overlay.passed = token_variables(handover).map(secret).collect();
+    overlay
+}
+
+/// The variables of the logins that commands may read, be it a token or a placeholder.
+fn token_variables(handover: &Handover) -> impl Iterator<Item = &str> {
+    let is_header = handover
+        .proxy
+        .is_some_and(|proxy| proxy.carrier == Carrier::Header);
+    let own = handover.variables.iter().filter(move |variable| {
+        variable.destination == Destination::Sandbox
+            || (variable.destination == Destination::Proxy && !is_header)
+    });
+    let given = handover
+        .tokens
+        .iter()
+        .filter(|token| !token.variable.starts_with(super::handover::PREFIX));
+    own.map(|variable| variable.name.as_str())
+        .chain(given.map(|token| token.variable.as_str()))
+}
+
+fn secret(name: &str) -> Passed {
+    Passed {
+        name: name.to_owned(),
+        value: None,
+    }
+}
+
+pub(super) fn add_projection(
+    overlay: &mut Overlay,
+    site: &Site<'_, '_>,
+    handover: &Handover,
+    projection: &Projection,
+    ways: &Ways,
+    folder: &Path,
+) {
+    let view = site.view;
+    // A hook refreshes the projection, so a profile lets it be read even while it is empty.
+    let installs_hook = site.inputs.purpose == Purpose::Fix && site.passage == Passage::SessionHook;
+    let is_read = installs_hook || projection.files.iter().any(|file| file.is_needed);
+    if is_read
+        && (site.takes_overlay() || !holds_other_files(folder, &view.outside, view.request.specs))
+    {
+        overlay.readable.push(folder.to_owned());
+    }
+    overlay.writable.extend(
+        site.cache
+            .clone()
+            .filter(|_| projection.uses_cache && site.takes_overlay()),
+    );
+    overlay.hook = site
+        .inputs
+        .choices
+        .hook
+        .clone()
+        .filter(|_| site.inputs.purpose == Purpose::Fix);
+
+    // A variable that a file of the user's refers to passes only if their own profile says so.
+    let asked_for: BTreeSet<&str> = token_variables(handover).collect();
+    let tokens = ways
+        .read_inside
+        .iter()
+        .filter(|name| asked_for.contains(name.as_str()));
+    overlay.passed = tokens.map(|name| secret(name)).collect();
+    for export in projection.needed_exports() {
+        if ways.inherited.contains(&export.name) {
+            overlay.passed.push(Passed {
+                name: export.name.clone(),
+                value: export.text(),
+            });
+        }
+        if ways.assigned.contains(&export.name) {
+            overlay
+                .assigned
+                .extend(export.text().map(|value| (export.name.clone(), value)));
+        }
+    }
+    script::add_to(overlay, site, ways, folder);
+
+    let inherited = || {
+        projection
+            .exports
+            .iter()
+            .filter(|export| ways.inherited.contains(&export.name))
+    };
+    mask_copies(overlay, inherited());
+    if let Some(proxy) = handover.proxy {
+        let named = AUTHORITY_VARIABLES
+            .iter()
+            .filter_map(|name| view.outside.path_in(name))
+            .map(|path| view.outside.workdir.join(path.as_str()));
+        let merged = inherited()
+            .filter(|export| export.name == proxy.ca_variable)
+            .filter_map(Export::text);
+        overlay.authorities = named.chain(merged.map(PathBuf::from)).collect();
+    }
+}
+
+/// A client's own variable for a login needs the same mask as ours.
+fn mask_copies<'e>(overlay: &mut Overlay, exports: impl Iterator<Item = &'e Export>) {
+    let hosts: BTreeMap<String, Host> = overlay
+        .logins
+        .iter()
+        .map(|login| (login.variable.clone(), login.host.clone()))
+        .collect();
+    for export in exports {
+        if let [Part::Variable(name)] = &export.value[..]
+            && let Some(host) = hosts.get(name)
+        {
+            overlay.logins.push(ProxyLogin {
+                host: host.clone(),
+                paths: Vec::new(),
+                variable: export.name.clone(),
+                pipe: None,
+            });
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Claude Code's session hook. It writes the file of shell code that runs before each command, so
+//! that our variables reach sandboxed commands and not the agent, its hooks or its MCP servers.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use super::layers::Rank;
+use super::{Claude, any_layer};
+use crate::sandbox::{Edit, HookFormat, Notice, session_hook};
+use crate::text::quote::Shell;
+
+const SESSION_START: &str = "hooks.SessionStart";
+const SCRIPT_FILE: &str = "CLAUDE_ENV_FILE";
+
+/// An excluded command runs the same file outside, where the user's own settings work.
+const WHEN_SANDBOXED: [&str; 2] = [r#"if [ -n "${SANDBOX_RUNTIME-}" ]; then :"#, "fi"];
+
+pub(super) const FORMAT: HookFormat = HookFormat {
+    answer: session_hook::answer,
+    script_file: Some((SCRIPT_FILE, WHEN_SANDBOXED)),
+};
+
+pub(super) fn installing(command: &str) -> Edit {
+    Edit::append(SESSION_START, session_hook::entry(command))
+}
+
+/// The hook of one launch. All is decided by then, so it needs nothing but a shell.
+pub(super) fn for_one_launch(script: Option<&Path>, notice: &Notice) -> Vec<Edit> {
+    let word = |text: &str| Shell::Posix.word(text);
+    let mut steps = Vec::new();
+    if let Some(script) = script {
+        let [open, close] = WHEN_SANDBOXED.map(word);
+        let script = word(&script.to_string_lossy());
+        steps.push(format!(
+            r#"{{ echo {open}; cat {script}; echo {close}; }} >>"${SCRIPT_FILE}""#
+        ));
+    }
+    steps.push(session_hook::printing(notice));
+    vec![
+        installing(&steps.join("; ")),
+        Edit::set(&format!("env.{}", session_hook::STAND_DOWN), json!("1")),
+    ]
+}
+
+impl Claude {
+    /// Why a hook in a layer of this rank does not run.
+    pub(super) fn without_hooks(&self, rank: Rank) -> Option<String> {
+        if let Some(flag) = self.words.named(&["--bare", "--safe-mode"]).next() {
+            return Some(format!("{} skips hooks", flag.name));
+        }
+        let switches = [
+            ("disableAllHooks", any_layer as fn(Rank) -> bool),
+            ("allowManagedHooksOnly", |rank| rank == Rank::Managed),
+        ];
+        switches.into_iter().find_map(|(key, counts)| {
+            let layer = self.layers.turned_on(key, counts)?;
+            // Only a managed `disableAllHooks` stops a managed hook.
+            let binds =
+                rank != Rank::Managed || (layer.rank == Rank::Managed && key == "disableAllHooks");
+            binds.then(|| format!("{} sets {key}", layer.document.label))
+        })
+    }
+
+    /// The strongest layer, other than the project's, that has the hook of `--fix`.
+    pub(super) fn installed_hook(&self) -> Option<Rank> {
+        let mut layers = self
+            .layers
+            .all
+            .iter()
+            .rev()
+            .filter(|layer| layer.rank != Rank::Project);
+        let layer = layers
+            .find(|layer| session_hook::is_among(layer.document.root.items_at(SESSION_START)))?;
+        Some(layer.rank)
+    }
+}

@@ -1,0 +1,41 @@
+//! The hook that an agent runs when a session starts. Claude Code and Codex share its format.
+
+use serde_json::{Value, json};
+
+use super::Notice;
+use crate::syntax::Node;
+use crate::text::quote::Shell;
+
+/// Set under `run`, so that a hook which `--fix` installed does nothing.
+pub const STAND_DOWN: &str = "REGISTRY_PREFLIGHT_RUN";
+
+/// An item of the list `hooks.SessionStart`.
+pub(super) fn entry(command: &str) -> Value {
+    json!({"hooks": [{"type": "command", "command": command}]})
+}
+
+/// Whether one of these items runs `registry-preflight hook`.
+pub(super) fn is_among(entries: &[Node]) -> bool {
+    let hooks = entries.iter().flat_map(|entry| entry.items_at("hooks"));
+    let mut commands = hooks.filter_map(|hook| hook.text_at("command"));
+    commands.any(|command| {
+        command.contains("registry-preflight") && command.split(' ').any(|word| word == "hook")
+    })
+}
+
+pub(super) fn answer(notice: &Notice) -> String {
+    let mut answer = json!({});
+    if !notice.warnings.is_empty() {
+        answer["systemMessage"] = notice.warnings.as_str().into();
+    }
+    if !notice.note.is_empty() {
+        answer["hookSpecificOutput"] =
+            json!({"hookEventName": "SessionStart", "additionalContext": notice.note});
+    }
+    answer.to_string()
+}
+
+/// A shell command that gives the answer.
+pub(super) fn printing(notice: &Notice) -> String {
+    format!("printf %s {}", Shell::Posix.word(&answer(notice)))
+}

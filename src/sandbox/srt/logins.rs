@@ -1,0 +1,158 @@
+//! Logins behind srt's proxy. The command gets a placeholder, which the proxy swaps for one host.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use serde_json::{Map, json};
+
+use super::{ALLOWED_DOMAINS, Engine, Flavour, SECRET_VARIABLES, Srt, TLS_TERMINATE};
+use crate::machine::Machine;
+use crate::sandbox::launcher::Change;
+use crate::sandbox::matching::domains::{is_within_pattern, split_port};
+use crate::sandbox::{Carrier, Edit, Overlay, Proxy, ProxyLogin, upstream};
+use crate::secret::Host;
+use crate::text::enumerate;
+
+pub const PROXY: Proxy = Proxy {
+    carrier: Carrier::Placeholder,
+    reads_pipe: false,
+    is_read_only: true,
+    refuses_writes: true,
+    carries_scoped_npm: true,
+    gives_back: None,
+    ca_variable: "NODE_EXTRA_CA_CERTS",
+    stale_ca_variable: None,
+};
+
+/// With any of these, another program does the work of srt's proxy, and swaps no placeholder.
+const OUTSIDE_PROXIES: [&str; 2] = ["network.httpProxyPort", "network.mitmProxy"];
+
+/// The edits, and a mask for each login.
+pub(in crate::sandbox) fn with_masks(
+    change: &Change<'_>,
+    engine: &Engine,
+    flavour: Flavour,
+) -> Vec<Edit> {
+    let domains = flavour.key(ALLOWED_DOMAINS);
+    let logins = &change.overlay.logins;
+    // `injectHosts` takes no port, so the allowed entry is what ties a login to one.
+    let on_any_port: HashSet<Edit> = logins
+        .iter()
+        .map(|login| Edit::append(&domains, login.host.name()))
+        .collect();
+    let mut edits = change.edits.to_vec();
+    edits.retain(|edit| !on_any_port.contains(edit));
+    for ProxyLogin { host, variable, .. } in logins {
+        if !engine.allowed_domains.has(host) {
+            edits.push(Edit::append(&domains, with_port(host)));
+        }
+        let mask = json!({"name": variable, "mode": "mask", "injectHosts": [host.name()]});
+        edits.push(Edit::append(&flavour.key(SECRET_VARIABLES), mask));
+    }
+    edits
+}
+
+fn with_port(host: &Host) -> String {
+    format!("{}:{}", host.name(), host.port())
+}
+
+impl Srt {
+    pub(super) fn obstacle_to_login(&self, machine: &Machine, host: &Host) -> Option<String> {
+        let root = &self.document.root;
+        if machine.is_macos {
+            return Some(
+                "on macOS other processes can read the variable from which srt takes it".to_owned(),
+            );
+        }
+        if let Some(key) = OUTSIDE_PROXIES.iter().find(|key| root.at(key).is_some()) {
+            return Some(format!("with {key}, srt swaps no placeholder"));
+        }
+        let has_upstream =
+            root.at("network.parentProxy").is_some() || upstream::serves(machine, host);
+        if has_upstream && !self.engine.terminates_tls() {
+            return Some("srt would go round your company's proxy for that host".to_owned());
+        }
+        self.engine.obstacle_to_mask(host)
+    }
+
+    /// The change's edits, and those that give its logins the narrowest route.
+    pub(super) fn with_logins(&self, change: &Change<'_>) -> Vec<Edit> {
+        let overlay = change.overlay;
+        let mut edits = with_masks(change, &self.engine, Flavour::Srt);
+        let mut ports: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
+        for ProxyLogin { host, .. } in &overlay.logins {
+            ports
+                .entry(host.name())
+                .or_default()
+                .insert(with_port(host));
+        }
+        for (name, ports) in ports {
+            // A placeholder is swapped in a body too, so a write could store the token in the registry.
+            edits.push(Edit::append("network.denyWrite", name));
+            edits.push(Edit::append(
+                "network.denyRead",
+                json!({"path": name, "unless": ports}),
+            ));
+        }
+        if overlay.logins.is_empty() || self.engine.terminates_tls() {
+            return edits;
+        }
+        edits.push(Edit::set(TLS_TERMINATE, Map::new()));
+        for entry in self.other_entries(overlay).0 {
+            edits.push(Edit::append("network.tlsTerminate.excludeDomains", entry));
+        }
+        // srt points the clients at a bundle of its own, also for the hosts that it leaves alone.
+        for bundle in &overlay.authorities {
+            edits.push(Edit::append(
+                "network.tlsTerminate.extraCaCertPaths",
+                bundle.to_string_lossy(),
+            ));
+        }
+        edits
+    }
+
+    /// The allowed entries other than the logins' hosts: those whose TLS can be left alone, and the
+    /// wildcards that cover a login's host too.
+    fn other_entries(&self, overlay: &Overlay) -> (BTreeSet<String>, BTreeSet<String>) {
+        let hosts: BTreeSet<&Host> = overlay.logins.iter().map(|login| &login.host).collect();
+        let names: BTreeSet<&str> = hosts.iter().map(|host| host.name()).collect();
+        let own = self
+            .engine
+            .allowed_domains
+            .rules()
+            .iter()
+            .map(|rule| rule.written.clone());
+        let added = overlay.hosts.iter().map(Host::to_string);
+        let entries = own
+            .chain(added)
+            .chain(overlay.opened.iter().map(|hosts| hosts.text()));
+        let others =
+            entries.filter(|entry| !names.contains(split_port(&entry.to_ascii_lowercase()).0));
+        others.partition(|entry| {
+            !entry.starts_with('*') || !hosts.iter().any(|host| is_within_pattern(entry, host))
+        })
+    }
+
+    /// Nothing is lost at a host that could not be reached before.
+    pub(super) fn costs_of_logins(&self, overlay: &Overlay) -> Vec<String> {
+        let hosts = overlay.logins.iter().map(|login| &login.host);
+        let reachable: BTreeSet<&str> = hosts
+            .filter(|host| self.engine.host(host).is_none())
+            .map(Host::name)
+            .collect();
+        let mut costs = Vec::new();
+        if !reachable.is_empty() {
+            costs.push(format!(
+                "{} will take reads alone, on the registry's port and with the proxy's certificate, so publishing and git's fetch fail there",
+                enumerate(&Vec::from_iter(reachable))
+            ));
+        }
+        let (_, wildcards) = self.other_entries(overlay);
+        if !wildcards.is_empty() && !self.engine.terminates_tls() {
+            costs.push(format!(
+                "the proxy ends TLS for all of {}, which a program with a trust store of its own refuses",
+                enumerate(&Vec::from_iter(wildcards))
+            ));
+        }
+        costs
+    }
+}

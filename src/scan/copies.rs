@@ -1,0 +1,80 @@
+//! The places, other than registry files, in which people keep a copy of a token.
+
+use std::path::PathBuf;
+
+use super::{Outside, Visibility};
+use crate::model::Source;
+use crate::sandbox::Policy;
+use crate::secret::Secret;
+
+/// In the home.
+#[rustfmt::skip]
+const STARTUP_FILES: [&str; 10] = [
+    ".profile", ".bash_profile", ".bash_login", ".bashrc", ".zshenv", ".zprofile", ".zshrc", ".zlogin",
+    ".config/fish/config.fish", ".config/fish/fish_variables",
+];
+
+/// No launch survives without these, and a weak password may equal one by chance.
+const ESSENTIAL: [&str; 7] = [
+    "HOME", "PATH", "PWD", "USER", "LOGNAME", "SHELL", "HOSTNAME",
+];
+
+impl Outside<'_> {
+    pub fn secret_in(&self, variable: &str) -> Option<Secret> {
+        self.machine.env.get(variable).map(Secret::new)
+    }
+
+    /// Each variable, with a text to search for secrets.
+    pub fn variables_to_search(&self) -> Vec<(&str, Secret)> {
+        let variables = self
+            .machine
+            .env
+            .iter()
+            .filter(|(name, _)| !ESSENTIAL.contains(name));
+        variables
+            .map(|(name, value)| (name, Secret::in_every_spelling(value)))
+            .collect()
+    }
+
+    /// Each startup file of a shell, with a text to search for secrets.
+    pub fn startup_files_to_search(&self) -> Vec<(PathBuf, Secret)> {
+        let machine = self.machine;
+        let mut files = STARTUP_FILES.map(|name| machine.in_home(name)).to_vec();
+        if let Some(folder) = machine
+            .path_in("ZDOTDIR")
+            .filter(|folder| *folder != machine.home)
+        {
+            let of_zsh = STARTUP_FILES.iter().filter(|name| name.starts_with(".z"));
+            files.extend(of_zsh.map(|name| folder.join(name)));
+        }
+        let fish = machine.in_home(".config/fish/conf.d");
+        files.extend(machine.files.list(&fish).iter().map(|name| fish.join(name)));
+        let read = |file: PathBuf| {
+            let content = machine.files.read(&file).ok()??;
+            Some((
+                file,
+                Secret::in_every_spelling(&String::from_utf8_lossy(&content)),
+            ))
+        };
+        files.into_iter().filter_map(read).collect()
+    }
+
+    /// How a source stands under another policy, when the launcher is not given these variables.
+    pub fn visibility(
+        &self,
+        source: &Source,
+        policy: &dyn Policy,
+        withdrawn: &std::collections::BTreeSet<String>,
+    ) -> Visibility {
+        Visibility::at_launch(source, self.machine, policy, withdrawn)
+    }
+
+    pub fn state_root(&self) -> PathBuf {
+        self.machine.state_root()
+    }
+
+    /// Whether the user has a program of this name where sandboxed code cannot have put it.
+    pub fn has_own_program(&self, name: &str) -> bool {
+        self.trust.program(name.as_ref()).is_some()
+    }
+}

@@ -1,0 +1,118 @@
+//! The gate: the only way from a `Secret` to another program.
+//!
+//! It lives inside `secret` so that it can read a secret's text, and ranks after `plan`, whose
+//! decisions it checks once more against the sandbox that will really start.
+
+pub mod child;
+mod process;
+mod spelling;
+pub mod token_command;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+
+use anyhow::{Result, bail, ensure};
+
+pub use self::process::Process;
+use self::token_command::Tokens;
+use crate::machine::{Environment, Machine};
+use crate::model::{Destination, LoginPart, LoginVariable};
+use crate::plan::Plan;
+use crate::projection::{Changes, Part};
+use crate::sandbox::{Launch, Sandbox};
+
+/// A launch whose logins may be handed over.
+pub struct Approved<'a> {
+    variables: &'a [LoginVariable],
+    launch: &'a Launch,
+    tokens: &'a Tokens,
+}
+
+/// `launched` is the sandbox as it was read back from the launch's own words and files. A token that
+/// the user has not exposed must have no way from there to a command.
+pub fn approve<'a>(
+    plan: &'a Plan<'_>,
+    launch: &'a Launch,
+    launched: &Sandbox,
+    machine: &Machine,
+    tokens: &'a Tokens,
+) -> Result<Approved<'a>> {
+    let (policy, variables) = (&launched.policy, &plan.handover.variables[..]);
+    let kept_out = variables
+        .iter()
+        .filter(|variable| !variable.is_exposed && variable.part != LoginPart::Dummy);
+    let kept_out: BTreeMap<&str, &LoginVariable> = kept_out
+        .map(|variable| (variable.name.as_str(), variable))
+        .collect();
+    for LoginVariable {
+        name,
+        host,
+        destination,
+        ..
+    } in kept_out.values()
+    {
+        let way_in = match destination {
+            Destination::Proxy => policy.way_to_command(name),
+            Destination::Pipe(_) => policy
+                .interception(host)
+                .is_none()
+                .then(|| "no route takes it".to_owned()),
+            Destination::Sandbox | Destination::Exports => Some("it was not exposed".to_owned()),
+        };
+        if let Some(why) = way_in {
+            bail!("the login for {host} could reach a command, since {why}; nothing was launched");
+        }
+    }
+    for export in &plan.launcher_exports {
+        let holds_one = export
+            .value
+            .iter()
+            .filter_map(Part::variable)
+            .any(|name| kept_out.contains_key(name));
+        ensure!(
+            !holds_one || policy.way_to_command(&export.name).is_none(),
+            "{} would hold a login in the clear; nothing was launched",
+            export.name
+        );
+    }
+    let mut settings = launch
+        .files
+        .iter()
+        .map(|file| launch.folder.join(&file.name));
+    ensure!(
+        kept_out.is_empty() || settings.all(|file| policy.writer(machine, &file).is_none()),
+        "the sandbox could change its own overlay; nothing was launched"
+    );
+    Ok(Approved {
+        variables,
+        launch,
+        tokens,
+    })
+}
+
+impl Approved<'_> {
+    /// `words` are the launch's own, or those of a probe. `env` is as the user's shell has it.
+    pub fn process(
+        &self,
+        words: &[OsString],
+        changes: &Changes,
+        env: &Environment,
+    ) -> Result<Process> {
+        let spelled = |variable: &LoginVariable| spelling::of(variable, env, self.tokens);
+        let mut with_logins = env.clone();
+        for variable in self.variables {
+            with_logins.set(&variable.name, spelled(variable));
+        }
+        let mut process = Process::with_files(words, self.launch, changes, &with_logins)?;
+        for variable in self.variables {
+            match variable.destination {
+                Destination::Proxy | Destination::Sandbox => {
+                    process.set(&variable.name, &spelled(variable))
+                }
+                Destination::Pipe(descriptor) => process.pipe(descriptor, &spelled(variable))?,
+                Destination::Exports => {}
+            }
+        }
+        Ok(process)
+    }
+}
