@@ -1,5 +1,6 @@
 //! `install-blocked`: what stops even an install of public packages, for a client in use.
 
+use crate::sandbox::{Overlay, describe_edits};
 use std::path::{Path, PathBuf};
 
 use super::{Context, Finding, Fix, Id};
@@ -13,7 +14,11 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let only = &view.inventory.only;
     let mut findings = Vec::new();
     for &client in &view.usage.in_use {
-        if !(only.is_empty() || only.contains(&client.ecosystem)) {
+        let runs_outside = client
+            .programs
+            .first()
+            .is_some_and(|name| view.policy.runs_outside(name));
+        if runs_outside || !(only.is_empty() || only.contains(&client.ecosystem)) {
             continue;
         }
         if view.refuses_sockets_of(client) {
@@ -21,8 +26,9 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
             continue;
         }
         findings.extend(registry_blocked(context, client));
-        findings.extend(downloads_blocked(view, client));
+        findings.extend(downloads_blocked(context, client));
         findings.extend(caches_closed(context, client));
+        findings.extend(cache_changed(context, client));
         findings.extend(root_closed(view, client));
         findings.extend(proxy_missed(context, client));
     }
@@ -35,13 +41,26 @@ pub(super) fn is_mended(context: &Context<'_>, client: &Client, obstacle: Obstac
         .is_some_and(|plan| plan.mends(client, obstacle))
 }
 
+fn is_launch(context: &Context<'_>) -> bool {
+    context.projection.is_some() && context.view.request.delivery == Delivery::Overlay
+}
+
 /// No fix is the command that was just run.
 pub(super) fn by_run(context: &Context<'_>, effect: &str) -> Option<Fix> {
-    let is_launch =
-        context.projection.is_some() && context.view.request.delivery == Delivery::Overlay;
-    (!is_launch).then(|| {
+    (!is_launch(context)).then(|| {
         Fix::new(
             "put registry-preflight run in front of the launcher",
+            effect,
+        )
+    })
+}
+
+/// At a launch, every blocked host is offered this option in any case.
+pub(super) fn by_option(context: &Context<'_>, host: &Host, effect: &str) -> Option<Fix> {
+    let host = context.view.request.shell.word(host.as_str());
+    (!is_launch(context)).then(|| {
+        Fix::new(
+            format!("launch through registry-preflight run --allow-host {host}"),
             effect,
         )
     })
@@ -61,7 +80,8 @@ fn cannot_run(client: &Client) -> Finding {
 }
 
 /// A public registry that is allowed, and sends its downloads to a host that is not.
-fn downloads_blocked(view: &SandboxView<'_>, client: &Client) -> Option<Finding> {
+fn downloads_blocked(context: &Context<'_>, client: &Client) -> Option<Finding> {
+    let view = context.view;
     let mut registries = client
         .ecosystem
         .default_hosts()
@@ -88,15 +108,13 @@ fn downloads_blocked(view: &SandboxView<'_>, client: &Client) -> Option<Finding>
         "The metadata will load, and the packages will fail.",
     );
     finding.blame(&barrier);
-    let allow = Fix::command(
-        format!("add --allow-host {download} to registry-preflight run"),
-        "Everything in the sandbox can then reach that.",
-    );
+    let effect = "Everything in the sandbox can then reach that.";
+    let fixes = [
+        by_option(context, &download, effect),
+        apart(Fix::editing(&barrier.edits, effect)),
+    ];
     finding.host = Some(download);
-    Some(finding.fixed_by([
-        Some(allow),
-        apart(Fix::editing(&barrier.edits, "The same, for every launch.")),
-    ]))
+    Some(finding.fixed_by(fixes))
 }
 
 fn finding(client: &Client, subject: String, consequence: &str) -> Finding {
@@ -154,7 +172,7 @@ fn registry_blocked(context: &Context<'_>, client: &Client) -> Option<Finding> {
 }
 
 /// Opening more than private installs need is the user's choice, so it stays out of the snippet.
-fn apart(fix: Option<Fix>) -> Option<Fix> {
+pub(super) fn apart(fix: Option<Fix>) -> Option<Fix> {
     fix.map(|fix| Fix {
         edits: Default::default(),
         ..fix
@@ -174,7 +192,9 @@ fn caches_closed(context: &Context<'_>, client: &Client) -> Option<Finding> {
                 .map(|folder| (cache, folder.join(cache.written).components().collect())),
         );
     }
-    let (first, folder) = closed.first()?;
+    let (first, folder) = closed
+        .iter()
+        .find(|(cache, _)| !cache.is_for_some_versions)?;
     let names: Vec<String> = closed
         .iter()
         .map(|(_, folder)| view.outside.abbreviate(folder))
@@ -220,25 +240,66 @@ fn caches_closed(context: &Context<'_>, client: &Client) -> Option<Finding> {
     if !old_spellings.is_empty() {
         action += &format!(" (for older versions, {})", enumerate(&old_spellings));
     }
-    let key = view
-        .policy
-        .write_key()
-        .map(|key| format!(", by {key}"))
-        .unwrap_or_default();
+    let grant = Overlay {
+        writable: closed.iter().map(|(_, folder)| folder.clone()).collect(),
+        ..Overlay::default()
+    };
+    let edits = view.policy.edits_for(&grant);
     let opened = Fix::new(
         format!(
-            "create {} and let the sandbox write there{key}",
-            enumerate(&names)
+            "create {}, and {}",
+            enumerate(&names),
+            describe_edits(&edits)
         ),
         "Sandboxed code can then change what your own installs take from there.",
     );
 
+    if let Some((variable, value)) = first.own.turns_off {
+        action += &format!(", and {variable} to {value}");
+    }
     let moved = Fix::new(action, "Your own then stays out of the sandbox's reach.");
     Some(finding.fixed_by([
         run,
         Some(moved).filter(|_| !first.holds_sources),
-        Some(opened),
+        Some(opened).filter(|_| !edits.is_empty()),
     ]))
+}
+
+/// The project's packages were installed from another cache than the one that this launch gives.
+fn cache_changed(context: &Context<'_>, client: &Client) -> Option<Finding> {
+    let outside = context.view.outside;
+    let cache = client.caches.iter().find(|cache| {
+        cache.own.named_in.is_some() && is_mended(context, client, Obstacle::Cache(cache.title))
+    })?;
+    let name = cache.own.named_in?;
+    let folders = outside
+        .workdir
+        .ancestors()
+        .take_while(|folder| !outside.home.starts_with(folder));
+    let record = folders
+        .map(|folder| folder.join(name))
+        .find(|path| outside.is_file(path))?;
+    if outside.mentions(&record, context.view.request.cache?.to_str()?) {
+        return None;
+    }
+    let (title, program) = (client.title, client.names[0]);
+    let finding = Finding::new(
+        Id::LaunchChanged,
+        format!("{title} gets a {} of this project's own", cache.title),
+        "the packages here were installed from another".to_owned(),
+        format!("{title} will refuse to add one until it has installed them again."),
+    );
+    let fix = Fix::command(
+        format!("{program} install"),
+        "Run it once inside, and again when you next install outside.",
+    );
+    Some(
+        Finding {
+            ecosystem: Some(client.ecosystem),
+            ..finding
+        }
+        .fixed_by([Some(fix)]),
+    )
 }
 
 fn is_writable(view: &SandboxView<'_>, folder: &Path) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::install::{by_run, is_mended};
+use super::install::{apart, by_option, by_run, is_mended};
 use super::{Context, Finding, Fix, Id, Severity};
 use crate::model::{Source, Storage};
 use crate::projection::Obstacle;
@@ -68,18 +68,13 @@ fn blocked(context: &Context<'_>, source: &Source, host: &Host, barrier: &Barrie
             "Everything in the sandbox can then reach it.",
         )]);
     }
-    // Opening shared storage is the user's choice, so it stays out of the snippet.
+
     let effect =
         "Others can keep files there too, and everything in the sandbox can then reach those.";
-    let option = format!(
-        "add --allow-host {} to registry-preflight run",
-        view.request.shell.word(host.as_str())
-    );
-    let edit = Fix::editing(&barrier.edits, effect).map(|fix| Fix {
-        edits: Default::default(),
-        ..fix
-    });
-    finding.fixed_by([Some(Fix::command(option, effect)), edit])
+    finding.fixed_by([
+        by_option(context, host, effect),
+        apart(Fix::editing(&barrier.edits, effect)),
+    ])
 }
 
 /// A registry that is allowed, but that the sandbox's own `NO_PROXY` keeps the client from.

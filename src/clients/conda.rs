@@ -27,7 +27,10 @@ pub static CONDA: Client = Client {
         ..Cache::new(
             "cache",
             ".conda/pkgs",
-            OwnCache::new("conda", &[("CONDA_PKGS_DIRS", "")]),
+            OwnCache {
+                turns_off: Some(("CONDA_NUMBER_CHANNEL_NOTICES", "0")),
+                ..OwnCache::new("conda", &[("CONDA_PKGS_DIRS", "")])
+            },
         )
     }],
     proxy_support: ProxySupport::INJECTED,

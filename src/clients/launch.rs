@@ -15,6 +15,9 @@ pub static SPEC: ClientSpec = ClientSpec {
     redirects: &[],
 };
 
+/// The folder of the project's caches, with a final slash.
+const CACHES: &str = "REGISTRY_PREFLIGHT_CACHES";
+
 /// No sandbox lets a command reach a private address directly, so nothing is lost with the ranges.
 const WITHOUT_RANGES: &str = r#"if [ -n "$proxy" ]; then
   give NO_PROXY "$(printf %s "${NO_PROXY-}" | sed 's|,*[0-9.]*/[0-9]*||g')"
@@ -67,11 +70,17 @@ fn give_cache(projector: &mut Projector<'_, '_>, client: &'static Client, cache:
     for (variable, below) in own.variables {
         projector.export_or_give(variable, &[&folder, *below].concat());
     }
+    if let Some((variable, value)) = own.turns_off {
+        projector.export_or_give(variable, value);
+    }
     let word = |text: &str| Shell::Posix.word(text);
     if let Some((wrappers, variable)) = own.in_wrappers {
+        // A wrapper may serve other projects too, so it learns the folder from a variable.
+        let caches = folder.strip_suffix(own.folder).unwrap_or_default();
+        projector.export_or_give(CACHES, caches);
         let lines = format!(
-            "[ -d {0} ] || mkdir -p {0}\nexport {variable}={0}\n",
-            word(&folder)
+            "if [ -n \"${{{CACHES}-}}\" ]; then\n  export {variable}=\"${{{CACHES}}}{}\"\n  [ -d \"${variable}\" ] || mkdir -p \"${variable}\"\nfi\n",
+            own.folder
         );
         wrapper::set_for(projector, wrappers, &lines);
     }

@@ -18,6 +18,8 @@ pub struct Cache {
     pub written: &'static str,
     /// It is a home that has the client's own files too, which its variable would move with it.
     pub holds_sources: bool,
+    /// Only some versions need it, so it is reported along with another cache or not at all.
+    pub is_for_some_versions: bool,
     pub own: OwnCache,
 }
 
@@ -29,6 +31,8 @@ pub struct OwnCache {
     pub variables: Variables,
     /// Wrappers, and a variable that only they set because it would disturb other programs.
     pub in_wrappers: Option<(&'static [&'static str], &'static str)>,
+    /// A variable and its value, which turn off a lesser cache that nothing moves.
+    pub turns_off: Option<(&'static str, &'static str)>,
     /// Patterns for the entries of the user's cache that stay usable through links.
     pub links: &'static [&'static str],
     /// The variable that names the user's cache as a second one to read.
@@ -50,6 +54,7 @@ impl Cache {
             on_macos: usual,
             written: "",
             holds_sources: false,
+            is_for_some_versions: false,
             own,
         }
     }
@@ -61,6 +66,7 @@ impl OwnCache {
             folder,
             variables,
             in_wrappers: None,
+            turns_off: None,
             links: &[],
             tail: None,
             is_for_empty_only: false,

@@ -38,13 +38,7 @@ pub fn holds_other_files(dir: &Path, outside: &Outside<'_>, specs: &[&ClientSpec
             || [TEMPORARY_PREFIX, RUN_PREFIX]
                 .iter()
                 .any(|prefix| name.starts_with(prefix))
-            || [
-                super::INSIDE,
-                super::inside::STEPS,
-                RECORDS_FOLDER,
-                ".DS_Store",
-            ]
-            .contains(&name)
+            || [super::INSIDE, RECORDS_FOLDER, ".DS_Store"].contains(&name)
     };
     outside.home.starts_with(dir) || !outside.names_in(dir).iter().all(|name| is_ours(name))
 }

@@ -1,16 +1,15 @@
 //! The step inside the sandbox, for what depends on values that only the sandbox knows, such as its
 //! proxy's address.
 //!
-//! The user's shell sources `INSIDE`, which runs `STEPS` in a plain `sh` and takes over the exports
-//! that it prints. So no step can fail that shell, meet its aliases or leave anything else in it.
+//! The user's shell sources `INSIDE`, which runs the steps in a plain `sh` and takes over the exports
+//! that they print. So no step can fail that shell, meet its aliases or leave anything else in it.
+//! The file stands alone, since a hook hands over its text while `DIR` serves every project.
 
 use std::path::Path;
 
-use super::{INSIDE, Obstacle, ProjectedFile, Projection, Projector, SandboxView, header};
+use super::{INSIDE, Obstacle, ProjectedFile, Projection, Projector, header};
 use crate::model::Client;
 use crate::text::quote::Shell;
-
-pub(super) const STEPS: &str = "prepare.sh";
 
 /// The functions that steps may call, and the parts of the proxy's address.
 const START: &str = include_str!("inside_start.sh");
@@ -73,29 +72,22 @@ impl Projector<'_, '_> {
 }
 
 impl Projection {
-    pub(super) fn add_inside_files(&mut self, view: &SandboxView<'_>) {
+    pub(super) fn add_inside_file(&mut self) {
         let Some(&(ecosystem, _)) = self.steps_inside.first() else {
             return;
         };
-        let path = Shell::Posix.word(&view.in_dir(STEPS).to_string_lossy());
         let steps = self
             .steps_inside
             .iter()
             .map(|(_, lines)| format!("\n{lines}"));
-        for (name, body) in [
-            (STEPS, START.to_owned() + &String::from_iter(steps)),
-            (
-                INSIDE,
-                format!("eval \"$(/bin/sh {path} </dev/null 2>/dev/null || :)\"\n"),
-            ),
-        ] {
-            self.files.push(ProjectedFile {
-                name,
-                content: header::line(name, false) + &body,
-                ecosystem,
-                is_needed: true,
-                is_executable: false,
-            });
-        }
+        let script = Shell::Posix.word(&(START.to_owned() + &String::from_iter(steps)));
+        let body = format!("eval \"$(/bin/sh -c {script} </dev/null 2>/dev/null || :)\"\n");
+        self.files.push(ProjectedFile {
+            name: INSIDE,
+            content: header::line(INSIDE, false) + &body,
+            ecosystem,
+            is_needed: true,
+            is_executable: false,
+        });
     }
 }

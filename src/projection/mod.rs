@@ -174,7 +174,7 @@ impl Projection {
                 Projector::run(view, assumptions, &mut plan, spec);
             }
         }
-        plan.add_inside_files(view);
+        plan.add_inside_file();
         plan
     }
 

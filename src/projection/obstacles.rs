@@ -245,13 +245,3 @@ impl Projector<'_, '_> {
         self.view.cache_folder(client, cache, Some(self.plan))
     }
 }
-
-// Stand-ins until the policy answers these.
-impl crate::sandbox::BoundPolicy<'_> {
-    pub fn sets_itself(&self, _name: &str) -> bool {
-        false
-    }
-    pub fn write_key(&self) -> Option<String> {
-        None
-    }
-}

@@ -136,8 +136,8 @@ impl<'a> BoundPolicy<'a> {
         self.policy.runs_outside(program)
     }
 
-    pub fn gives_jvm_the_proxy(&self) -> bool {
-        self.policy.gives_jvm_the_proxy()
+    pub fn sets_itself(&self, name: &str) -> bool {
+        self.policy.sets_itself(name)
     }
 
     pub fn restores_mappings(&self, path: &Path) -> bool {

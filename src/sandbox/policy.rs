@@ -37,8 +37,8 @@ pub trait Policy {
         false
     }
 
-    /// Whether the sandbox tells every JVM of its proxy.
-    fn gives_jvm_the_proxy(&self) -> bool {
+    /// Whether the sandbox gives this variable a value that suits it, such as its proxy's address.
+    fn sets_itself(&self, _name: &str) -> bool {
         false
     }
 

@@ -114,6 +114,15 @@ pub static PNPM: Client = Client {
                 ),
             )
         },
+        Cache {
+            variables: &[("XDG_RUNTIME_DIR", "")],
+            is_for_some_versions: true,
+            ..Cache::new(
+                "locks",
+                "/tmp",
+                for_pnpm("pnpm/locks", &[], "XDG_RUNTIME_DIR"),
+            )
+        },
     ],
     proxy_use: ProxyUse {
         variables: &[
@@ -129,14 +138,14 @@ pub static PNPM: Client = Client {
     ..client(&["pnpm"], "pnpm")
 };
 
-/// pnpm 10 takes npm's spelling of the variable, at which npm warns.
+/// pnpm 10 takes npm's spelling of a variable, at which npm warns, so only a wrapper sets that.
 const fn for_pnpm(
     folder: &'static str,
     variables: &'static [(&'static str, &'static str)],
-    for_old_versions: &'static str,
+    in_wrapper: &'static str,
 ) -> OwnCache {
     OwnCache {
-        in_wrappers: Some((PNPM_WRAPPERS, for_old_versions)),
+        in_wrappers: Some((PNPM_WRAPPERS, in_wrapper)),
         ..OwnCache::new(folder, variables)
     }
 }

@@ -113,8 +113,8 @@ impl Policy for Claude {
         self.rules.excluded.iter().any(|rule| covers(&rule.written))
     }
 
-    fn gives_jvm_the_proxy(&self) -> bool {
-        true
+    fn sets_itself(&self, name: &str) -> bool {
+        ["JAVA_TOOL_OPTIONS", "TMPDIR"].contains(&name)
     }
 
     fn assigned(&self) -> Vec<(&str, &str)> {

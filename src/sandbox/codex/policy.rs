@@ -75,6 +75,16 @@ impl Codex {
 }
 
 impl Policy for Codex {
+    fn sets_itself(&self, name: &str) -> bool {
+        [
+            "npm_config_https_proxy",
+            "YARN_HTTPS_PROXY",
+            "PIP_PROXY",
+            "NODE_USE_ENV_PROXY",
+        ]
+        .contains(&name)
+    }
+
     fn obstacle_to_start(&self, machine: &Machine) -> Option<String> {
         if let Some(obstacle) = self
             .obstacle

@@ -55,6 +55,10 @@ impl Nono {
 }
 
 impl Policy for Nono {
+    fn sets_itself(&self, name: &str) -> bool {
+        name == "NODE_USE_ENV_PROXY"
+    }
+
     fn obstacle_to_start(&self, machine: &Machine) -> Option<String> {
         if let Some(obstacle) = &self.lineage.obstacle {
             return Some(format!("nono will not start: {obstacle}"));

@@ -192,8 +192,8 @@ impl Policy for Srt {
         self.engine.way_to_command(name)
     }
 
-    fn gives_jvm_the_proxy(&self) -> bool {
-        true
+    fn sets_itself(&self, name: &str) -> bool {
+        ["JAVA_TOOL_OPTIONS", "TMPDIR"].contains(&name)
     }
 
     fn obstacle_to_start(&self, machine: &Machine) -> Option<String> {

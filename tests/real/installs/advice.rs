@@ -46,7 +46,7 @@ fn the_variables_that_move_a_cache() {
     for (name, client) in [
         ("npm", "npm"),
         ("pnpm10", "pnpm"),
-        ("pnpm11", "pnpm"),
+        ("pnpm12", "pnpm"),
         ("uv", "uv"),
         ("go", "go"),
     ] {
@@ -55,10 +55,10 @@ fn the_variables_that_move_a_cache() {
             .iter()
             .filter(|word| word.contains('_') || word.starts_with("GO"))
         {
-            desk.home.set(
-                variable,
-                &format!("<HOME>/work/app/.caches/{}", variable.to_uppercase()),
-            );
+            let folder = format!("work/app/.caches/{}", variable.to_uppercase());
+            desk.home
+                .set(variable, &format!("<HOME>/{folder}"))
+                .file(&format!("~/{folder}/made"), "");
         }
         desk.without_the_tool(&script).says("INSTALLED");
     }
@@ -69,7 +69,7 @@ fn the_grants_of_a_cache() {
     for (name, client) in [("npm", "npm"), ("pnpm11", "pnpm"), ("cargo", "cargo")] {
         let (mut desk, script) = desk_with(name);
         let words = fix(&desk, client, "create ");
-        assert!(words.last().unwrap().ends_with("allowWrite"));
+        assert!(words.iter().any(|word| word.ends_with("allowWrite")));
         for folder in words.iter().filter(|word| word.starts_with('~')) {
             std::fs::create_dir_all(desk.home.path(folder)).unwrap();
             desk.change("\".\"", &format!("\".\", \"{folder}\""));

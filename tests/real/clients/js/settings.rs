@@ -52,10 +52,8 @@ fn berry_follows_enable_scripts_both_ways() {
         .after_eval(script)
         .exits(0)
         .never_says("postinstall-ran")
-        .says("<environment>");
-    project
-        .file("~/.yarnrc.yml", "enableScripts: true\n")
-        .option("--fail-closed");
+        .says("rp/yarnrc.yml");
+    project.file("~/.yarnrc.yml", "enableScripts: true\n");
     project.after_eval(script).exits(0).says("postinstall-ran");
 }
 

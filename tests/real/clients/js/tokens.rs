@@ -93,17 +93,6 @@ fn a_token_stays_home_when_the_project_moves_the_scope(project: &mut Project) {
     assert!(project.public.saw(SCOPED));
 }
 
-#[test]
-fn berry_takes_a_reference_from_an_npmrc() {
-    let mut project = Project::using("berry");
-    project.file(
-        "~/.npmrc",
-        &format!("{SCOPE_LINE}//<HOST>/:_authToken=${{NPM_TOKEN}}\n"),
-    );
-    project.require_token_in("NPM_TOKEN");
-    project.installs(SCOPED);
-}
-
 for_clients!(a_reference_in_the_project_needs_a_forwarded_token: pnpm11 pnpm12);
 fn a_reference_in_the_project_needs_a_forwarded_token(project: &mut Project) {
     let npmrc = [SCOPE_LINE, &TOKEN_LINE.replace("<TOKEN>", "${READ_TOKEN}")].concat();

@@ -79,11 +79,18 @@ fn an_init_script_arrives_by_the_advised_option() {
         );
         let report = home
             .file("~/.gradle/init.d/acme.gradle", &script)
-            .projected(&[]);
+            .file("~/work/app/gradlew", "")
+            .projected(&["--fail-closed"]);
         let fix = report.finding("client-unreached")["fixes"][0]
             .as_str()
             .unwrap();
-        let advised = BUILD.replace("gradle", fix.split(" ...").next().unwrap());
+        let advised = BUILD.replace(
+            "gradle",
+            &fix.split(" ...").next().unwrap().replace(
+                "./gradlew",
+                &format!("{}/bin/gradle", crate::rig::tool("jvm").display()),
+            ),
+        );
         token_arrives(&mut home, &private, WITH_TOKEN, &advised);
     }
 }
@@ -111,7 +118,7 @@ fn a_wrapper_gives_an_init_script_with_a_url_of_two_parts() {
         private.url("")
     );
     home.file("~/.gradle/init.gradle", &script);
-    bubblewrap::after_eval(&home, "--fail-closed", BUILD)
+    bubblewrap::after_eval(&home, "", BUILD)
         .exits(0)
         .says("private");
 }
