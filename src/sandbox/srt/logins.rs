@@ -125,8 +125,10 @@ impl Srt {
         let entries = own
             .chain(added)
             .chain(overlay.opened.iter().map(|hosts| hosts.text()));
-        let others =
-            entries.filter(|entry| !names.contains(split_port(&entry.to_ascii_lowercase()).0));
+        // srt does not start with a port in `excludeDomains`.
+        let others = entries
+            .map(|entry| split_port(&entry.to_ascii_lowercase()).0.to_owned())
+            .filter(|name| !names.contains(name.as_str()));
         others.partition(|entry| {
             !entry.starts_with('*') || !hosts.iter().any(|host| is_within_pattern(entry, host))
         })
