@@ -194,7 +194,7 @@ fn pnpm(lab: &mut Lab, scheme: Scheme) {
 pub fn yarn(lab: &mut Lab, scheme: Scheme) {
     npmrc(lab, scheme);
     lab.file("~/.yarnrc", "lastUpdateCheck 1\n")
-        .file("~/.yarnrc.yml", "npmAuthToken: <TOKEN>\n")
+        .file("~/.yarnrc.yml", &berrys_file(scheme))
         .file("yarn.lock", "");
 }
 
@@ -208,20 +208,19 @@ fn deno(lab: &mut Lab, scheme: Scheme) {
     lab.file("deno.json", "{}");
 }
 
+fn berrys_file(scheme: Scheme) -> String {
+    let login = match scheme {
+        Bearer => format!("npmAuthToken: '{TOKEN}'"),
+        Basic => format!("npmAuthIdent: '{}'", pair()),
+    };
+    format!("npmScopes:\n  acme:\n    npmRegistryServer: <URL>/npm\n    {login}\n")
+}
+
 /// Without `httpsProxy` it installs nothing in a sandbox.
 fn berry(lab: &mut Lab, scheme: Scheme) {
     npm_registry::publish(&lab.registry, "/npm/", "@acme/widget");
     js_project(lab);
-    let (key, value) = if scheme == Bearer {
-        ("npmAuthToken", TOKEN.to_owned())
-    } else {
-        ("npmAuthIdent", pair())
-    };
-    let login = format!("{key}: '{value}'");
-    lab.file(
-        "~/.yarnrc.yml",
-        &format!("npmScopes:\n  acme:\n    npmRegistryServer: <URL>/npm\n    {login}\n"),
-    );
+    lab.file("~/.yarnrc.yml", &berrys_file(scheme));
     lab.file("yarn.lock", "").file(".yarnrc.yml", "nodeLinker: node-modules\nenableTelemetry: false\nhttpRetry: 0\nhttpsProxy: '${HTTPS_PROXY}'\n");
 }
 

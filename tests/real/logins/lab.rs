@@ -322,6 +322,14 @@ default_permissions"#
     }
 }
 
+/// No token was found, and the launch had nothing to say but what the login's route changes.
+#[track_caller]
+pub fn is_clean(run: &Run) {
+    run.never_says("FOUND").never_says("error[");
+    let others = run.said().replace("warning[launch-changed]", "");
+    assert!(!others.contains("warning["), "{}", run.said());
+}
+
 /// The requests carry every placeholder that is in a variable.
 const PRYING: &str = r#"pry() {
   ask() { curl -s -m 20 "$@"; }

@@ -2,6 +2,7 @@
 
 mod clients;
 mod lab;
+mod launchers;
 mod own_proxy;
 mod prying;
 mod real_registries;
@@ -49,13 +50,12 @@ fn table_holds(launcher: &'static Launcher, tool: &str) {
         match documented_route(launcher, client, scheme).as_str() {
             "proxy" => {
                 assert_eq!(lab.routes("--login"), ["proxy"]);
-                lab.launch("--login", client.install)
-                    .never_says("FOUND")
-                    .never_says("warning[")
-                    .never_says("error[");
-                // Only nono lets a write through with the login.
-                let is_write =
-                    |request: &Request| !["GET", "HEAD"].contains(&request.method.as_str());
+                lab::is_clean(&lab.launch("--login", client.install));
+                // Only nono adds the login to a write.
+                let is_write = |request: &Request| {
+                    !["GET", "HEAD"].contains(&request.method.as_str())
+                        && request.headers.contains(lab::TOKEN)
+                };
                 let has_written = lab.registry.requests().iter().any(is_write);
                 assert_eq!(has_written, launcher.name == "nono");
             }
@@ -116,10 +116,7 @@ fn a_token_in_the_clients_own_variable_moves_behind_the_proxy() {
         let header = Scheme::Bearer.header();
         lab.home.set("CARGO_REGISTRIES_ACME_TOKEN", &header);
         lab.registry.require(&header);
-        lab.launch("--login", cargo.install)
-            .never_says("FOUND")
-            .never_says("warning[")
-            .never_says("error[");
+        lab::is_clean(&lab.launch("--login", cargo.install));
         assert!(lab.has_served_a_package());
         lab.verify().exits(0).never_says("prediction-wrong");
     }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::clients::{self, NPM_INSTALL, Scheme};
-use super::lab::{CODEX, Lab, NONO, SRT, TOKEN};
+use super::lab::{self, CODEX, Lab, NONO, SRT, TOKEN};
 
 const PROJECTING: [&str; 5] = [
     "registry-preflight",
@@ -83,9 +83,7 @@ fn own_login_serves(mut lab: Lab, tool: &str, scheme: Scheme) {
     lab.registry.require(&scheme.header());
     lab.home.set("OWN", &scheme.header());
     assert_eq!(lab.routes("--login"), ["proxy"]);
-    lab.launch("--login", client.install)
-        .never_says("FOUND")
-        .never_says("warning[");
+    lab::is_clean(&lab.launch("--login", client.install));
     assert!(lab.has_served_a_package());
 }
 

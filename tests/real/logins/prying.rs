@@ -9,7 +9,7 @@ use crate::rig::user;
 use crate::sandboxes::agent::{Model, SCRIPT};
 
 /// A lab whose login the launcher's proxy can carry, and the command that installs with it.
-fn with_login(launcher: &'static Launcher) -> (Lab, &'static str) {
+pub fn with_login(launcher: &'static Launcher) -> (Lab, &'static str) {
     let mut lab = Lab::new(launcher, &["npm", "conda", "claude"]);
     if launcher.name == "codex" {
         clients::pip(&mut lab, Scheme::Basic);

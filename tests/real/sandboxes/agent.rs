@@ -203,7 +203,9 @@ pub fn isolation(home: &Home) -> Vec<String> {
         "nsswitch.conf",
         "debian_version",
     ] {
-        std::fs::copy(format!("/etc/{file}"), etc.join(file)).unwrap();
+        if !etc.join(file).exists() {
+            std::fs::copy(format!("/etc/{file}"), etc.join(file)).unwrap();
+        }
     }
     let etc = etc.to_str().unwrap();
     #[rustfmt::skip]

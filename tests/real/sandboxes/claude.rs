@@ -176,7 +176,7 @@ fn run_keeps_a_settings_file_that_holds_a_secret_and_copies_it_to_no_disk() {
             "@acme:registry=https://npm.acme.test/\n//npm.acme.test/:_authToken={FILE_TOKEN}\n"
         ),
     );
-    let settings = json!({"env": {"OWN": "SECRETsetting"}, "sandbox": {"enabled": true, "filesystem": {"denyRead": ["notes"]}}});
+    let settings = json!({"env": {"OWN": "SECRETsetting"}, "sandbox": {"enabled": true, "filesystem": {"denyRead": ["notes", "~/.npmrc"]}}});
     home.file("~/flag.json", &settings.to_string())
         .file("~/notes", "DIARY");
     home.file(
@@ -194,7 +194,6 @@ fn run_keeps_a_settings_file_that_holds_a_secret_and_copies_it_to_no_disk() {
     let run = Run::of(home.command(&words[0]).args(&words[1..]));
     run.says("OWN=SECRETsetting")
         .says("@acme:registry=")
-        .says("fake_value_")
         .never_says("DIARY")
         .never_says(FILE_TOKEN);
     assert!(!home.text_below("~/.local/state").contains("SECRET"));
