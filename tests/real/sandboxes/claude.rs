@@ -14,7 +14,6 @@ pub const CLAUDE: Sandbox = Sandbox {
     profile: "~/.claude/settings.json",
     launcher: &["claude", "-p", "go", "--allowedTools", "Bash"],
     render: Value::to_string,
-    allow_loopback: |_| {},
 };
 
 const MANAGED: &str = "~/../etc/claude-code/managed-settings.json";
@@ -160,7 +159,15 @@ fn the_advised_rule_binds_the_read_tool_where_deny_read_does_not() {
     launch(&home).says("tool 0 read").says("Permission denied");
     CLAUDE.install(&mut home, &json!({"sandbox": {"enabled": true}}));
     launch(&home).says("tool 0 read").says(FILE_TOKEN);
-    home.run(&["--fix", "--sandbox", "claude"]).exits(0);
+    home.set("NPM_TOKEN", "unrelated");
+    home.run(&[
+        "--fix",
+        "--sandbox",
+        "claude",
+        "--token",
+        "npm.acme.test=NPM_TOKEN",
+    ])
+    .exits(0);
     launch(&home)
         .says("tool 0 refused")
         .says("Permission denied")

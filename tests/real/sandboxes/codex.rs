@@ -13,14 +13,7 @@ pub const CODEX: Sandbox = Sandbox {
     profile: "~/.codex/config.toml",
     launcher: &["codex", "sandbox", "--"],
     render,
-    allow_loopback,
 };
-
-fn allow_loopback(config: &mut Value) {
-    for permissions in config["permissions"].as_object_mut().unwrap().values_mut() {
-        permissions["network"]["allow_local_binding"] = true.into();
-    }
-}
 
 fn render(config: &Value) -> String {
     pairs(config).join("\n")
@@ -73,10 +66,9 @@ fn advice_delivers_the_export_alone_where_little_is_inherited() {
     let mut config = with_permissions(granting_little());
     config["shell_environment_policy"] = json!({"inherit": "core"});
     CODEX.install(&mut home, &config);
-    let command = advice::follow(&CODEX.diagnose(&home).stdout, &mut config);
-    CODEX.install(&mut home, &config);
-    let run = CODEX.run_after(&home, &command, "env; cat \"$NPM_CONFIG_USERCONFIG\"");
-    run.exits(0).says("@acme:registry=").never_says("SECRET");
+    advice::follow(&CODEX, &mut home, "env; cat \"$NPM_CONFIG_USERCONFIG\"")
+        .says("@acme:registry=")
+        .never_says("SECRET");
 }
 
 #[test]
@@ -92,11 +84,10 @@ fn advice_keeps_the_writable_roots_of_sandbox_mode() {
     let mut home = CODEX.home();
     use_private_registry(&mut home, &Server::private());
     let roots = json!({"writable_roots": [home.file("~/output/old", "").path("~/output")]});
-    let mut config = json!({"sandbox_mode": "workspace-write", "sandbox_workspace_write": roots});
+    let config = json!({"sandbox_mode": "workspace-write", "sandbox_workspace_write": roots});
     CODEX.install(&mut home, &config);
-    advice::follow(&CODEX.diagnose(&home).stdout, &mut config);
-    CODEX.install(&mut home, &config);
-    CODEX.run(&home, "touch ~/output/new").exits(0);
+    advice::follow(&CODEX, &mut home, "touch ~/output/new");
+    assert!(home.path("~/output/new").exists());
 }
 
 #[test]

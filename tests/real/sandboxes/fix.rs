@@ -10,6 +10,9 @@ use crate::support::dice::Dice;
 use crate::support::profiles::{self, Pen};
 use crate::support::{BINARY, DIR, Run, WORKDIR};
 
+/// `--fix` hides a file only for a token that takes its place.
+const TOKEN_OPTION: &str = "--token=npm.acme.test=NPM_TOKEN";
+
 fn starts_with_the_result(sandbox: &Sandbox) {
     let mut delivered = 0;
     for seed in random::seeds().step_by(4) {
@@ -24,12 +27,18 @@ fn starts_with_the_result(sandbox: &Sandbox) {
         if seed > 0 || sandbox.name != "srt" {
             home.file(sandbox.profile, &profile);
         }
-        let script = "cat ~/.npmrc ~/.m2/settings.xml \"$NPM_CONFIG_USERCONFIG\" | grep -E 'registry=|Token'; echo started";
+        let script =
+            "cat ~/.npmrc \"$NPM_CONFIG_USERCONFIG\" | grep -E 'registry=|Token'; echo started";
         home.file(&format!("{WORKDIR}/{SCRIPT}"), script);
         let model = Model::start(Vec::new());
         model.for_claude(&mut home);
 
-        let fix = home.project(&["--fix", "--sandbox", sandbox.name]);
+        let fix = home.set("NPM_TOKEN", "unrelated").project(&[
+            "--fix",
+            "--sandbox",
+            sandbox.name,
+            TOKEN_OPTION,
+        ]);
         let is_blocked = fix
             .exits(0)
             .stdout
@@ -38,7 +47,7 @@ fn starts_with_the_result(sandbox: &Sandbox) {
         let mut command = home.command(&prefix[0]);
         command
             .args(&prefix[1..])
-            .args([BINARY, "--project", DIR, "--"])
+            .args([BINARY, "--project", DIR, TOKEN_OPTION, "--"])
             .args(sandbox.launcher);
         if sandbox.name != "claude" {
             command.args(["sh", SCRIPT]);

@@ -20,7 +20,6 @@ pub const NONO: Sandbox = Sandbox {
         "--",
     ],
     render: Value::to_string,
-    allow_loopback: |_| {},
 };
 
 fn reading(folders: &[&str]) -> Value {

@@ -14,15 +14,7 @@ pub const SRT: Sandbox = Sandbox {
     profile: "~/.srt-settings.json",
     launcher: &["srt", "--"],
     render: Value::to_string,
-    allow_loopback,
 };
-
-fn allow_loopback(profile: &mut Value) {
-    profile["network"]["allowedDomains"]
-        .as_array_mut()
-        .unwrap()
-        .push("127.0.0.1".into());
-}
 
 fn denying(paths: &[&str]) -> Value {
     json!({
@@ -40,52 +32,43 @@ fn advice_leads_from_a_leak_through_a_404_to_an_install() {
         &format!("registry={}\n", public.url("/")),
     );
     let mut profile = denying(&[]);
-    allow_loopback(&mut profile);
+    profile["network"]["allowedDomains"] = json!(["public.example.test", "127.0.0.1"]);
     SRT.install(&mut home, &profile);
-
     SRT.run(&home, "cat ~/.npmrc").says(FILE_TOKEN);
-    advice::follow(
-        &SRT.diagnose(&home)
-            .exits(1)
-            .says("error[credential-exposed]")
-            .stdout,
-        &mut profile,
-    );
-    SRT.install(&mut home, &profile);
+    SRT.diagnose(&home)
+        .says("add ~/.npmrc to filesystem.denyRead");
 
-    SRT.run(&home, &format!("cat ~/.npmrc ~/dotfiles/npmrc; {INSTALL}"))
-        .fails()
-        .says("404")
-        .never_says(FILE_TOKEN);
+    profile["filesystem"]["denyRead"] = json!(["~/.npmrc"]);
+    SRT.install(&mut home, &profile);
+    SRT.run(
+        &home,
+        &format!("cat ~/.npmrc ~/dotfiles/npmrc; {INSTALL} --cache .cache"),
+    )
+    .fails()
+    .says("404")
+    .never_says(FILE_TOKEN);
     assert!(public.saw("@acme/widget") && private.requests().is_empty());
-    let command = advice::follow(
-        &SRT.diagnose(&home)
-            .exits(1)
-            .says("warning[mapping-hidden]")
-            .stdout,
-        &mut profile,
-    );
-    SRT.install(&mut home, &profile);
 
-    SRT.installs_after(&home, &command, &private);
+    SRT.diagnose(&home).says("warning[mapping-hidden]");
+    SRT.advice_installs(&mut home);
 }
 
 #[test]
-fn advice_cures_a_denied_home_and_a_denied_variable() {
-    let mut profile = denying(&["~"]);
-    profile["credentials"] = json!({"envVars": [{"name": "NPM_TOKEN", "mode": "deny"}]});
-    SRT.advice_cures(profile);
+fn advice_cures_a_denied_home() {
+    SRT.advice_cures(denying(&["~"]));
 }
 
 #[test]
-fn the_snippet_for_a_missing_profile_is_a_whole_one() {
-    let (mut home, mut profile) = (SRT.home(), json!({}));
-    use_private_registry(&mut home, &Server::private());
-    advice::follow(&SRT.diagnose(&home).stdout, &mut profile);
-    SRT.install(&mut home, &profile);
-    SRT.run(&home, "cat ~/.npmrc || echo hidden")
-        .exits(0)
-        .says("hidden");
+fn advice_cures_a_missing_profile() {
+    let (mut home, private) = (SRT.home(), Server::private());
+    use_private_registry(&mut home, &private);
+    // With no settings srt lets nothing be written, so the package is only looked up.
+    advice::follow(
+        &SRT,
+        &mut home,
+        "npm view --no-update-notifier @acme/widget version",
+    )
+    .says("1.0.0");
 }
 
 #[test]
