@@ -62,8 +62,14 @@ fn table_holds(launcher: &'static Launcher, tool: &str) {
             "variable" => {
                 assert_ne!(lab.routes("--login"), ["proxy"]);
                 assert_eq!(lab.routes("--expose"), ["variable"]);
-                // A variable does not depend on the sandbox, so under Claude Code one scheme stands for both.
-                if launcher.name == "claude" && scheme != client.schemes[0] {
+                // A variable does not depend on the sandbox, so two of them share the schemes.
+                let left_to_the_other = if launcher.name == "claude" {
+                    Scheme::Basic
+                } else {
+                    Scheme::Bearer
+                };
+                if client.schemes.len() > 1 && launcher.name != "srt" && scheme == left_to_the_other
+                {
                     continue;
                 }
                 // This also shows that the search can find a token.

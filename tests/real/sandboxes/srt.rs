@@ -62,11 +62,11 @@ fn advice_cures_a_denied_home() {
 fn advice_cures_a_missing_profile() {
     let (mut home, private) = (SRT.home(), Server::private());
     use_private_registry(&mut home, &private);
-    // With no settings srt lets nothing be written, so the package is only looked up.
+    // With no settings srt lets only its own temporary folder be written, so the package is only looked up.
     advice::follow(
         &SRT,
         &mut home,
-        "npm view --no-update-notifier @acme/widget version",
+        "npm view --cache /tmp/claude --no-update-notifier @acme/widget version",
     )
     .says("1.0.0");
 }
