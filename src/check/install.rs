@@ -1,6 +1,6 @@
 //! `install-blocked`: what stops even an install of public packages, for a client in use.
 
-use crate::sandbox::{Overlay, describe_edits};
+use crate::sandbox::describe_edits;
 use std::path::{Path, PathBuf};
 
 use super::{Context, Finding, Fix, Id};
@@ -41,24 +41,12 @@ pub(super) fn is_mended(context: &Context<'_>, client: &Client, obstacle: Obstac
         .is_some_and(|plan| plan.mends(client, obstacle))
 }
 
-fn is_launch(context: &Context<'_>) -> bool {
-    context.projection.is_some() && context.view.request.delivery == Delivery::Overlay
-}
-
-/// No fix is the command that was just run.
-pub(super) fn by_run(context: &Context<'_>, effect: &str) -> Option<Fix> {
-    (!is_launch(context)).then(|| {
-        Fix::new(
-            "put registry-preflight run in front of the launcher",
-            effect,
-        )
-    })
-}
-
 /// At a launch, every blocked host is offered this option in any case.
 pub(super) fn by_option(context: &Context<'_>, host: &Host, effect: &str) -> Option<Fix> {
     let host = context.view.request.shell.word(host.as_str());
-    (!is_launch(context)).then(|| {
+    let is_launch =
+        context.projection.is_some() && context.view.request.delivery == Delivery::Overlay;
+    (!is_launch).then(|| {
         Fix::new(
             format!("launch through registry-preflight run --allow-host {host}"),
             effect,
@@ -192,7 +180,7 @@ fn caches_closed(context: &Context<'_>, client: &Client) -> Option<Finding> {
                 .map(|folder| (cache, folder.join(cache.written).components().collect())),
         );
     }
-    let (first, folder) = closed
+    let (first, _) = closed
         .iter()
         .find(|(cache, _)| !cache.is_for_some_versions)?;
     let names: Vec<String> = closed
@@ -207,17 +195,11 @@ fn caches_closed(context: &Context<'_>, client: &Client) -> Option<Finding> {
     );
     let finding = finding(client, subject, "It will stop at the first download.");
 
-    let is_kept = first.own.is_for_empty_only && view.is_warm(folder);
-    let run = by_run(context, "The project then gets a cache of its own.").filter(|_| !is_kept);
-
     if let Some(advice) = client.cache_advice {
-        return Some(finding.fixed_by([
-            run,
-            Some(Fix::new(
-                advice,
-                "The client can then write all that it has to.",
-            )),
-        ]));
+        return Some(finding.fixed_by([Some(Fix::new(
+            advice,
+            "The client can then write all that it has to.",
+        ))]));
     }
     let variables: Vec<&str> = closed
         .iter()
@@ -240,17 +222,18 @@ fn caches_closed(context: &Context<'_>, client: &Client) -> Option<Finding> {
     if !old_spellings.is_empty() {
         action += &format!(" (for older versions, {})", enumerate(&old_spellings));
     }
-    let grant = Overlay {
-        writable: closed.iter().map(|(_, folder)| folder.clone()).collect(),
-        ..Overlay::default()
+    let edits: Vec<_> = closed
+        .iter()
+        .filter_map(|(_, folder)| view.policy.granting_write(folder))
+        .flatten()
+        .collect();
+    let grant = if edits.is_empty() {
+        "let the sandbox write there".to_owned()
+    } else {
+        describe_edits(&edits)
     };
-    let edits = view.policy.edits_for(&grant);
     let opened = Fix::new(
-        format!(
-            "create {}, and {}",
-            enumerate(&names),
-            describe_edits(&edits)
-        ),
+        format!("create {}, and {grant}", enumerate(&names)),
         "Sandboxed code can then change what your own installs take from there.",
     );
 
@@ -258,11 +241,7 @@ fn caches_closed(context: &Context<'_>, client: &Client) -> Option<Finding> {
         action += &format!(", and {variable} to {value}");
     }
     let moved = Fix::new(action, "Your own then stays out of the sandbox's reach.");
-    Some(finding.fixed_by([
-        run,
-        Some(moved).filter(|_| !first.holds_sources),
-        Some(opened).filter(|_| !edits.is_empty()),
-    ]))
+    Some(finding.fixed_by([Some(moved).filter(|_| !first.holds_sources), Some(opened)]))
 }
 
 /// The project's packages were installed from another cache than the one that this launch gives.
@@ -362,17 +341,13 @@ fn proxy_missed(context: &Context<'_>, client: &Client) -> Option<Finding> {
     }
 
     let known = &client.proxy_use;
-    let run = by_run(
-        context,
-        "That gives the client the proxy, and edits no file.",
-    )
-    .filter(|_| !known.variables.is_empty() || known.by_hand.is_some());
+
     let Some(setting) = setting else {
         let subject = "it ignores the sandbox's proxy, which HTTPS_PROXY names".to_owned();
         let by_hand = known
             .by_hand
             .map(|action| Fix::new(action, "The proxy's address may change at each launch."));
-        return Some(finding(client, subject, "Every request will fail.").fixed_by([run, by_hand]));
+        return Some(finding(client, subject, "Every request will fail.").fixed_by([by_hand]));
     };
     let source = view.source_of(setting.entry);
     let name = super::finding::label(view, source);
@@ -393,5 +368,5 @@ fn proxy_missed(context: &Context<'_>, client: &Client) -> Option<Finding> {
         variable: source.shown_variable(),
         ..finding(client, subject, "Those requests will fail.")
     };
-    Some(finding.fixed_by([run, Some(moved)]))
+    Some(finding.fixed_by([Some(moved)]))
 }

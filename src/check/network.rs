@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::install::{apart, by_option, by_run, is_mended};
+use super::install::{apart, by_option, is_mended};
 use super::{Context, Finding, Fix, Id, Severity};
 use crate::model::{Source, Storage};
 use crate::projection::Obstacle;
@@ -102,11 +102,10 @@ fn past_proxy(context: &Context<'_>, source: &Source, host: &Host) -> Option<Fin
         subject,
         format!("{} will connect directly, and fail.", client.title),
     );
-    let can_mend = !host.is_loopback() || !client.proxy_use.exception_variables.is_empty();
-    let run = by_run(context, "That sends the client through the proxy.").filter(|_| can_mend);
+
     let by_hand = Fix::new(
         "start the client inside with NO_PROXY= no_proxy= in front",
         "It then asks the proxy, which reaches the host.",
     );
-    Some(finding.behind(None).fixed_by([run, Some(by_hand)]))
+    Some(finding.behind(None).fixed_by([Some(by_hand)]))
 }

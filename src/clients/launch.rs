@@ -3,7 +3,7 @@
 
 use super::ruby::bundler;
 use super::{go, jvm, wrapper};
-use crate::model::{Cache, Client};
+use crate::model::{Cache, Client, ForLoopback};
 use crate::projection::{ClientSpec, Obstacle, Projector};
 use crate::text::quote::Shell;
 
@@ -11,7 +11,7 @@ pub static SPEC: ClientSpec = ClientSpec {
     clients: &[],
     find: |_| {},
     project,
-    files: &[],
+    files: &["bin/npm"],
     redirects: &[],
 };
 
@@ -24,6 +24,9 @@ const WITHOUT_RANGES: &str = r#"if [ -n "$proxy" ]; then
   give no_proxy "$NO_PROXY"
 fi
 "#;
+
+/// The commands that run the project's own code keep the list.
+const WITHOUT_EXCEPTIONS: &str = "case ${1-} in run | run-script | test | t | start | exec | x) ;; *) unset NO_PROXY no_proxy ;; esac\n";
 
 fn project(projector: &mut Projector<'_, '_>) {
     if !projector.is_under_run() {
@@ -124,16 +127,27 @@ fn give_proxy(projector: &mut Projector<'_, '_>, client: &'static Client) {
     }
 
     let hosts = view.hosts_past_proxy(client);
-    // Other programs still have to find the servers that run inside, so loopback is for this client alone.
-    let has_loopback = hosts.iter().any(|host| host.is_loopback());
-    if hosts.is_empty() || (has_loopback && known.exception_variables.is_empty()) {
-        return;
-    }
     if hosts.iter().any(|host| !host.is_loopback()) {
         projector.inside(WITHOUT_RANGES);
     }
-    if has_loopback {
-        projector.inside(&give_all(known.exception_variables, "none.invalid"));
+    // Other programs still have to find the servers that run inside, so loopback is for this client alone.
+    if hosts.iter().any(|host| host.is_loopback()) {
+        if !known.exception_variables.is_empty() {
+            projector.inside(&give_all(known.exception_variables, "none.invalid"));
+        }
+        let is_sent = match known.for_loopback {
+            ForLoopback::Nothing => !known.exception_variables.is_empty(),
+            ForLoopback::OwnProxy => {
+                projector.inside(&give_all(known.variables, "\"$proxy\""));
+                true
+            }
+            ForLoopback::Wrapper(name) => wrapper::set_for(projector, &[name], WITHOUT_EXCEPTIONS),
+        };
+        if !is_sent {
+            return;
+        }
     }
-    projector.mend(client, Obstacle::NoProxy);
+    if !hosts.is_empty() {
+        projector.mend(client, Obstacle::NoProxy);
+    }
 }

@@ -56,14 +56,14 @@ pub(super) fn set_for(
     names: &[&'static str],
     lines: &str,
 ) -> bool {
-    let earlier = projector.written(names[0]).and_then(|script| {
-        script
-            .split_once(FIND_PROGRAM)?
-            .1
-            .strip_suffix(START_PROGRAM)
-    });
-    let body = [earlier.unwrap_or_default(), lines, START_PROGRAM].concat();
-    wrap(projector, names, &body)
+    let earlier = match projector.written(names[0]) {
+        Some(script) => script
+            .split_once(FIND_PROGRAM)
+            .and_then(|(_, body)| body.strip_suffix(START_PROGRAM)),
+        None => Some(""),
+    };
+    let body = earlier.map(|earlier| [earlier, lines, START_PROGRAM].concat());
+    body.is_some_and(|body| wrap(projector, names, &body))
 }
 
 /// Why a client gets no wrapper, as the rest of a sentence that starts with "since".

@@ -20,6 +20,6 @@ pub use format::{Format, Unopened};
 pub use login::{Destination, LoginPart, LoginValue, LoginVariable, Supply};
 pub use mapping::{FailClosed, Mapping, Reach, Role, Target};
 pub use proxy_support::{ProxySupport, Spelling};
-pub use proxy_use::ProxyUse;
+pub use proxy_use::{ForLoopback, ProxyUse};
 pub use setting::{Kind, Setting};
 pub use source::{Control, Entry, Origin, Place, Source};

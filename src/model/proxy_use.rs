@@ -14,10 +14,22 @@ pub struct ProxyUse {
     pub is_switch: bool,
     /// The variables that outrank `NO_PROXY` for this client alone.
     pub exception_variables: &'static [&'static str],
+    /// How it is sent to the proxy for a registry on loopback, where no such variable does that.
+    pub for_loopback: ForLoopback,
     /// It understands address ranges in `NO_PROXY`, and not only names.
     pub reads_ranges: bool,
     /// It talks to a process of its own on a port that it picks at random.
     pub needs_own_sockets: bool,
+}
+
+/// A way to have one client ignore `NO_PROXY`, while other programs still go by it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ForLoopback {
+    Nothing,
+    /// It does so once it has a proxy of its own.
+    OwnProxy,
+    /// This wrapper empties the list.
+    Wrapper(&'static str),
 }
 
 impl ProxyUse {
@@ -27,6 +39,7 @@ impl ProxyUse {
         variables: &[],
         is_switch: false,
         exception_variables: &[],
+        for_loopback: ForLoopback::Nothing,
         reads_ranges: true,
         needs_own_sockets: false,
     };

@@ -136,6 +136,11 @@ impl<'a> BoundPolicy<'a> {
         self.policy.runs_outside(program)
     }
 
+    /// The edits that let the sandbox write this folder, where the dialect knows them.
+    pub fn granting_write(&self, folder: &Path) -> Option<Vec<Edit>> {
+        self.policy.reopening(self.machine, folder, true)
+    }
+
     pub fn sets_itself(&self, name: &str) -> bool {
         self.policy.sets_itself(name)
     }

@@ -1,7 +1,7 @@
 //! The clients of npm's registry, and how a project shows which of them it uses.
 
 use crate::model::{
-    Cache, Client, Ecosystem, OwnCache, ProjectFiles, ProxySupport, ProxyUse, Spelling,
+    Cache, Client, Ecosystem, ForLoopback, OwnCache, ProjectFiles, ProxySupport, ProxyUse, Spelling,
 };
 
 pub(super) const NPM_LOCK_FILES: &[&str] = &["package-lock.json", "npm-shrinkwrap.json"];
@@ -39,6 +39,10 @@ const fn client(names: &'static [&'static str], title: &'static str) -> Client {
 
 pub static NPM: Client = Client {
     is_shown_by: shows_npm,
+    proxy_use: ProxyUse {
+        for_loopback: ForLoopback::Wrapper("bin/npm"),
+        ..FROM_NPMRC
+    },
     caches: &[Cache {
         variables: &[("npm_config_cache", ""), ("NPM_CONFIG_CACHE", "")],
         setting: "cache",
@@ -224,7 +228,10 @@ pub static BERRY: Client = Client {
 };
 
 pub static BUN: Client = Client {
-    proxy_use: NO_SETTING,
+    proxy_use: ProxyUse {
+        for_loopback: ForLoopback::Wrapper("bin/bun"),
+        ..NO_SETTING
+    },
     caches: &[Cache {
         variables: &[
             ("BUN_INSTALL_CACHE_DIR", ""),

@@ -13,7 +13,8 @@ if [ ! -s "$store" ] && mkdir -p "$scratch"; then
   if [ -z "$(find "$trusted" -mtime -1 -size +0)" ]; then
     list() { password=$password "$keytool" -list -rfc -storepass:env password "$@"; }
     if [ -n "$users_store" ]; then
-      list -keystore "$users_store"
+      # A JKS store can be read without its password.
+      list -keystore "$users_store" || "$keytool" -list -rfc -keystore "$users_store"
     else
       list -cacerts || list -keystore "${JAVA_HOME-}/jre/lib/security/cacerts"
     fi >"$trusted.$$"

@@ -25,11 +25,26 @@ pub static BUNDLER: Client = Client {
     without_mapping: WITHOUT_MAPPING,
     own_token_variables: Some("BUNDLE_<HOST>"),
     public_hosts: &["rubygems.org", "index.rubygems.org"],
-    caches: &[Cache {
-        variables: &[("BUNDLE_PATH", ""), ("GEM_HOME", "")],
-        setting: "path",
-        ..Cache::new("folder for gems", ".gem", OwnCache::new("gems", &[]))
-    }],
+    caches: &[
+        Cache {
+            variables: &[("BUNDLE_PATH", ""), ("GEM_HOME", "")],
+            setting: "path",
+            ..Cache::new("folder for gems", ".gem", OwnCache::new("gems", &[]))
+        },
+        // It does without this one on a read-only file system, and not where it is refused.
+        Cache {
+            variables: &[("BUNDLE_USER_CACHE", ""), ("BUNDLE_USER_HOME", "cache")],
+            is_for_some_versions: true,
+            ..Cache::new(
+                "cache",
+                ".bundle/cache",
+                OwnCache::new(
+                    "bundler",
+                    &[("BUNDLE_USER_CACHE", ""), ("GEM_SPEC_CACHE", "/specs")],
+                ),
+            )
+        },
+    ],
     root_files: &["Gemfile", "gems.rb"],
     proxy_support: ProxySupport::INJECTED,
     ..Client::new(&["bundler", "bundle"], "Bundler", Ecosystem::Ruby)

@@ -1,8 +1,8 @@
 //! Clients that would go round the sandbox's proxy.
 
 use super::desk::{Desk, SRT};
-use crate::rig::npm_registry;
 use crate::rig::server::Server;
+use crate::rig::{npm_registry, python_index};
 
 const COMPANY: &str = "http://proxy.acme.test:3128";
 
@@ -36,18 +36,25 @@ fn a_proxy_in_the_users_files_gives_way_to_the_sandboxs() {
 
 #[test]
 fn a_registry_on_localhost_is_reached_and_the_servers_inside_still_are() {
+    let names = ["npm", "pnpm10", "pnpm11", "bun", "pip", "uv"];
     let (mut desk, local) = (Desk::new(&SRT), Server::start("localhost"));
-    let script = desk.add_projects(&["npm", "pnpm10", "pnpm11"]);
+    let script = desk.add_projects(&names);
     npm_registry::publish(&local, "/", "@acme/widget");
     desk.file(
         "~/.npmrc",
         &format!("registry={}\nfetch-retries=0\n", local.url("/")),
     );
-    desk.run(&[], &format!("{script}echo $NO_PROXY"))
-        .says("INSTALLED npm.")
-        .says("INSTALLED pnpm10.")
-        .says("INSTALLED pnpm11.")
-        .says("localhost,");
+    python_index::publish(&local, "/simple/", "widget", "private");
+    let index = local.url("/simple/");
+    desk.file(
+        "~/.config/pip/pip.conf",
+        &format!("[global]\nindex-url = {index}\nretries = 0\n"),
+    )
+    .file("~/.config/uv/uv.toml", &format!("index-url = '{index}'\n"));
+    let run = desk.run(&[], &format!("{script}echo $NO_PROXY"));
+    for name in names {
+        run.says(&format!("INSTALLED {name}.")).says("localhost,");
+    }
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use super::{collect_lock_file, installer, poetry, uv};
 use crate::clients::manifest::{self, Fetcher};
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Path, Proxy, Text};
-use crate::model::{Client, Owner, Place, ProjectFiles, ProxyUse, Reach};
+use crate::model::{Client, ForLoopback, Owner, Place, ProjectFiles, ProxyUse, Reach};
 use crate::projection::{ClientSpec, Redirect};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan, keys_of};
 use crate::secret::template::Syntax;
@@ -20,6 +20,7 @@ pub static PIP: Client = Client {
     programs: &["pip", "pip3", "python3"],
     proxy_use: ProxyUse {
         variables: &["PIP_PROXY"],
+        for_loopback: ForLoopback::OwnProxy,
         ..ProxyUse::USUAL
     },
     ..installer(&["pip"], "pip")

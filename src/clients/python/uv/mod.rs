@@ -7,7 +7,7 @@ mod writer;
 use super::{CONFIG_DIRS, collect_lock_file, installer, pyproject_mentions};
 use crate::clients::url_list;
 use crate::model::Kind::{Amount, Choice, Flag, Folder, Names, NoProxy, Proxy, Text};
-use crate::model::{Cache, Client, OwnCache, Owner, ProxySupport, Reach};
+use crate::model::{Cache, Client, ForLoopback, OwnCache, Owner, ProxySupport, ProxyUse, Reach};
 use crate::projection::{ClientSpec, Redirect};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan};
 use crate::secret::Label;
@@ -29,6 +29,10 @@ pub static UV: Client = Client {
         )
     }],
     workspace: Some(("pyproject.toml", "[tool.uv.workspace]")),
+    proxy_use: ProxyUse {
+        for_loopback: ForLoopback::Wrapper(WRAPPERS[0]),
+        ..ProxyUse::USUAL
+    },
     root_files: &["uv.lock"],
     proxy_support: ProxySupport {
         sends_bearer_placeholder: true,
