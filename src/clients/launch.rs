@@ -88,8 +88,21 @@ fn give_cache(projector: &mut Projector<'_, '_>, client: &'static Client, cache:
         wrapper::set_for(projector, wrappers, &lines);
     }
     if projector.view.is_warm(&users) {
-        if !own.links.is_empty() {
-            projector.mirror(&users, &folder, own.links);
+        let is_found = users.ends_with(cache.on_linux)
+            && users
+                .parent()
+                .is_some_and(|parent| projector.view.outside.workdir.starts_with(parent));
+        let links = [
+            own.links,
+            if is_found {
+                &[]
+            } else {
+                own.links_from_elsewhere
+            },
+        ]
+        .concat();
+        if !links.is_empty() {
+            projector.mirror(&users, &folder, &links);
         }
         if let Some(variable) = own.tail {
             projector.inside(&format!(

@@ -35,6 +35,9 @@ pub struct OwnCache {
     pub turns_off: Option<(&'static str, &'static str)>,
     /// Patterns for the entries of the user's cache that stay usable through links.
     pub links: &'static [&'static str],
+    /// More patterns, for files that the client finds by itself from a workdir below the cache's
+    /// parent. It would read them twice there.
+    pub links_from_elsewhere: &'static [&'static str],
     /// The variable that names the user's cache as a second one to read.
     pub tail: Option<&'static str>,
     /// The client can work from a read-only cache and has no way to use two, so it keeps one that
@@ -68,6 +71,7 @@ impl OwnCache {
             in_wrappers: None,
             turns_off: None,
             links: &[],
+            links_from_elsewhere: &[],
             tail: None,
             is_for_empty_only: false,
             named_in: None,

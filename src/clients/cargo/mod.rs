@@ -30,7 +30,8 @@ pub static CARGO: Client = Client {
             "cache",
             ".cargo",
             OwnCache {
-                links: &["bin", "config*", "credentials*"],
+                links: &["bin", "credentials*"],
+                links_from_elsewhere: &["config*"],
                 is_for_empty_only: true,
                 ..OwnCache::new("cargo", &[("CARGO_HOME", "")])
             },

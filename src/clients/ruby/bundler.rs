@@ -44,6 +44,17 @@ pub static BUNDLER: Client = Client {
                 ),
             )
         },
+        Cache {
+            variables: &[("TMPDIR", "")],
+            ..Cache::new(
+                "temporary folder",
+                "/tmp",
+                OwnCache {
+                    in_wrappers: Some((&[WRAPPER], "TMPDIR")),
+                    ..OwnCache::new("tmp", &[])
+                },
+            )
+        },
     ],
     root_files: &["Gemfile", "gems.rb"],
     proxy_support: ProxySupport::INJECTED,
@@ -54,11 +65,12 @@ pub static SPEC: ClientSpec = ClientSpec {
     clients: &[&BUNDLER],
     find,
     project,
-    files: &[FILE, CA_FILE],
+    files: &[FILE, CA_FILE, WRAPPER],
     redirects: &[&USER_CONFIG],
 };
 
 const FILE: &str = "bundle-config";
+const WRAPPER: &str = "bin/bundle";
 const CA_FILE: &str = "bundle-ca.certs";
 /// It names a folder that takes the place of the project's `.bundle`.
 const APP_CONFIG: &str = "BUNDLE_APP_CONFIG";

@@ -53,7 +53,7 @@ const PROJECTS: &[Project] = &[
     project("pip", "pip", "pip", pip, "python -m pip install --target lib widget && ls lib/widget.py"),
     project("uv", "uv", "uv", uv, "uv pip install --target lib widget && ls lib/widget.py"),
     project("poetry", "Poetry", "poetry", poetry, "poetry install && poetry run python -m widget"),
-    project("cargo", "Cargo", "cargo", cargo, "cargo fetch"),
+    project("cargo", "Cargo", "cargo", cargo, "cargo get"),
     project("go", "go", "go", go, "go get git.acme.test/lib@v1.0.0"),
     project("bundler", "Bundler", "bundler", bundler, "bundle install && bundle list | grep widget"),
     project("nuget", "NuGet", "nuget", nuget, "dotnet restore && grep Widget/1.0.0 obj/project.assets.json"),
@@ -178,12 +178,13 @@ fn poetry(desk: &mut Desk, folder: &str) {
          [[tool.poetry.source]]\nname = 'acme'\nurl = '<URL>/simple/'\n");
 }
 
+/// The alias breaks if Cargo reads the file twice.
 fn cargo(desk: &mut Desk, folder: &str) {
     cargo_registry::publish(&desk.registry, false);
     desk.add_to_path(&format!("{}/bin", std::env::var("REAL_RUST").unwrap()));
     desk.file(
         "~/.cargo/config.toml",
-        "[registries.acme]\nindex = 'sparse+<URL>/index/'\n[net]\nretry = 0\n",
+        "[registries.acme]\nindex = 'sparse+<URL>/index/'\n[net]\nretry = 0\n[alias]\nget = ['fetch']\n",
     )
     .file(&format!("{folder}/src/lib.rs"), "");
     desk.file(&format!("{folder}/Cargo.toml"), "[package]\nname = 'app'\nedition = '2021'\n[dependencies]\nwidget = { version = '1', registry = 'acme' }\n");
