@@ -214,13 +214,13 @@ fn project(projector: &mut Projector<'_, '_>) {
     // The projection outranks every other file, so the readable ones are written out too, to keep
     // their places.
     let written = [
-        projector.sources(&[&CONDARC]),
-        projector.hidden_sources(&[&VARIABLE]),
+        projector.view.users_sources(&[&CONDARC]),
+        projector.view.hidden_sources(&[&VARIABLE]),
     ]
     .concat();
     let mut displaced = written.clone();
     displaced.retain(|source| {
-        projector.is_hidden(source) || source.locator == Some((CONDARC_PATH.variable, true))
+        projector.view.is_hidden(source) || source.locator == Some((CONDARC_PATH.variable, true))
     });
     if !projector.may_replace(&displaced) {
         return;
@@ -236,7 +236,7 @@ fn project(projector: &mut Projector<'_, '_>) {
     let kept = projector.admit_list(&mappings, Channel::InUrl("+=:"));
     let mut text = render_channels(&kept);
     let settings = projector.settings(&written, CA_FILE);
-    for (setting, values) in projector.left_open_by_project(&[&CONDARC], settings) {
+    for (setting, values) in projector.view.left_open_by_project(&[&CONDARC], settings) {
         text += &setting.yaml_line(&values);
     }
     projector.write(FILE, &text);
@@ -244,17 +244,18 @@ fn project(projector: &mut Projector<'_, '_>) {
     // The file of an environment that the sandbox can change is not written out, and would sink.
     let has_channels = |source: &&Source| !source.mappings.is_empty();
     if projector
+        .view
         .project_sources(&[&CONDARC])
         .iter()
         .any(has_channels)
         && let Some(first) = kept
             .iter()
             .map(|kept| kept.mapping)
-            .find(|own| projector.hides(own.entry))
+            .find(|own| projector.view.hides(own.entry))
     {
         let action = format!(
             "add the channels of {} to the environment's own file",
-            projector.shown_path(FILE)
+            projector.view.shown_file(FILE)
         );
         let ways = vec![(
             action,

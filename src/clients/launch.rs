@@ -29,14 +29,14 @@ fi
 const WITHOUT_EXCEPTIONS: &str = "case ${1-} in run | run-script | test | t | start | exec | x) ;; *) unset NO_PROXY no_proxy ;; esac\n";
 
 fn project(projector: &mut Projector<'_, '_>) {
-    if !projector.is_under_run() {
+    if !projector.view.is_under_run() {
         return;
     }
     let only = &projector.view.inventory.only;
     let has_proxy = projector.view.has_proxy() || projector.proxy_ca_variable().is_some();
     let mut clients: Vec<&'static Client> = super::all().collect();
     clients.retain(|client| {
-        (only.is_empty() || only.contains(&client.ecosystem)) && projector.may_run(client)
+        (only.is_empty() || only.contains(&client.ecosystem)) && projector.view.may_run(client)
     });
     for &client in &clients {
         projector.serve(client.ecosystem);

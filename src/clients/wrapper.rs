@@ -34,7 +34,7 @@ const START_PROGRAM: &str = "exec \"$real\" \"$@\"\n";
 /// it too, so the sandbox must be unable to change it.
 pub(super) fn may_run_our_code(projector: &Projector<'_, '_>) -> bool {
     let view = projector.view;
-    projector.is_under_run() || view.outside.control_of(view.request.dir) == Control::User
+    projector.view.is_under_run() || view.outside.control_of(view.request.dir) == Control::User
 }
 
 /// Puts a script in front of each program of these names. Says whether that can be done.

@@ -69,7 +69,7 @@ impl<'a> Projector<'a, '_> {
                         self.record(mapping.entry, Status::Refused(Refusal::Flawed(flaw)));
                     }
                     if mapping.reach != Reach::Some
-                        && self.hides(mapping.entry)
+                        && self.view.hides(mapping.entry)
                         && self.is_shut(mapping)
                     {
                         self.plan.stopped.insert(mapping.entry.id);
@@ -103,7 +103,7 @@ impl<'a> Projector<'a, '_> {
         let source = self.view.source_of(mapping.entry);
         match &mapping.host {
             _ if !mapping.is_private => false,
-            _ if mapping.flaw().is_some() && self.is_hidden(source) => true,
+            _ if mapping.flaw().is_some() && self.view.is_hidden(source) => true,
             Some(host) => self.lacks_login(source, host),
             None => false,
         }
@@ -128,7 +128,7 @@ impl<'a> Projector<'a, '_> {
             && mapping.is_private
             && token.is_none()
             && !self.fails_closed(mapping)
-            && self.is_hidden(source)
+            && self.view.is_hidden(source)
             && self.lacks_login(source, host)
         {
             return Err(Refusal::NeedsLogin);

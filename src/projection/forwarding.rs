@@ -276,7 +276,7 @@ impl<'a> Projector<'a, '_> {
             let is_users = self.view.source_of(login.entry).is_trusted();
             if is_users
                 && (self.spec_for(login).is_some()
-                    || (login.reference().is_some() && self.hides(login.entry)))
+                    || (login.reference().is_some() && self.view.hides(login.entry)))
             {
                 self.withhold(login);
             }
@@ -284,7 +284,7 @@ impl<'a> Projector<'a, '_> {
     }
 
     /// Whether the source's clients have logins for this host, none of which gets into the sandbox.
-    pub fn lacks_login(&mut self, source: &'a Source, host: &'a Host) -> bool {
+    pub(super) fn lacks_login(&mut self, source: &'a Source, host: &'a Host) -> bool {
         let key = (std::ptr::from_ref(source.format), host);
         if let Some(&known) = self.forwarding.lacks_login.get(&key) {
             return known;
@@ -301,7 +301,7 @@ impl<'a> Projector<'a, '_> {
         matches!(
             self.plan.status(login.entry),
             Status::Carried | Status::NameMissing | Status::Withheld
-        ) || !(self.hides(login.entry) || self.view.loses(login))
+        ) || !(self.view.hides(login.entry) || self.view.loses(login))
     }
 
     /// Records the use of the token's variables, and says whether they will have their values.

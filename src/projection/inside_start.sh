@@ -13,8 +13,9 @@ add() {
   case " $old " in *" $2 "*) ;; *) give "$1" "${old:+$old }$2" ;; esac
 }
 
-# point LINK TARGET
+# point LINK TARGET: leaves a folder in the link's place alone.
 point() {
+  [ -L "$1" ] || [ ! -d "$1" ] || return 0
   [ ! -e "$2" ] || [ "$1" -ef "$2" ] || { mkdir -p "${1%/*}" && ln -sfn "$2" "$1"; }
 }
 

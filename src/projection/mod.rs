@@ -12,11 +12,12 @@ mod names;
 mod needs;
 mod obstacles;
 mod own_proxy;
-mod rank;
+mod questions;
 mod settings;
 mod stops;
 mod token;
 mod token_spec;
+mod verdicts;
 mod view;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -81,10 +81,10 @@ impl<'a> Projector<'a, '_> {
         if !self.forwards_tokens() {
             return Vec::new();
         }
-        let own = self.sources(formats);
+        let own = self.view.users_sources(formats);
         // A later insertion wins, so the user's own sources decide what a name stands for.
         let mut registries: BTreeMap<String, (&str, &Mapping)> = BTreeMap::new();
-        for source in self.project_sources(formats).iter().chain(&own) {
+        for source in self.view.project_sources(formats).iter().chain(&own) {
             for mapping in source.mappings.iter().filter(|own| own.role != Role::Alias) {
                 if let Some(name) = &mapping.name {
                     registries.insert(env_name(name), (name, mapping));

@@ -8,7 +8,7 @@ use super::{
     Assumptions, ClientSpec, Export, Part, ProjectedFile, Projection, Redirect, Refusal,
     SandboxView, Status, Unreached, header,
 };
-use crate::model::{Client, Ecosystem, Entry, Format, Mapping, Source};
+use crate::model::{Client, Ecosystem, Entry, Mapping, Source};
 use crate::secret::Host;
 
 /// A program does not start with one variable of 128 KiB, or with about 1 MiB of them.
@@ -71,55 +71,9 @@ impl<'a> Projector<'a, '_> {
         }
     }
 
-    /// The user's and the system's sources, in the order of `formats`.
-    pub fn sources(&self, formats: &[&Format]) -> Vec<&'a Source> {
-        self.select(formats, |source| source.is_trusted())
-    }
-
-    pub fn hidden_sources(&self, formats: &[&Format]) -> Vec<&'a Source> {
-        self.select(formats, |source| {
-            source.is_trusted() && self.is_hidden(source)
-        })
-    }
-
-    pub fn project_sources(&self, formats: &[&Format]) -> Vec<&'a Source> {
-        self.select(formats, |source| !source.is_trusted())
-    }
-
-    fn select(&self, formats: &[&Format], is_wanted: impl Fn(&Source) -> bool) -> Vec<&'a Source> {
-        let of_format = formats.iter().flat_map(|format| {
-            self.view
-                .sources()
-                .iter()
-                .filter(move |source| source.format == *format)
-        });
-        of_format
-            .filter(|source| !source.is_shadowed && is_wanted(source))
-            .collect()
-    }
-
-    pub fn is_hidden(&self, source: &Source) -> bool {
-        self.view.is_hidden(source)
-    }
-
-    pub fn hides(&self, entry: Entry) -> bool {
-        self.is_hidden(self.view.source_of(entry))
-    }
-
     /// As in `Assumptions`.
     pub fn proxy_ca_variable(&self) -> Option<&'static str> {
         self.assumptions.proxy_ca_variable
-    }
-
-    /// Whether the project shows the client or `--client` names it. That may settle whose order a
-    /// shared file keeps, and never whether a client is served.
-    pub fn uses(&self, client: &Client) -> bool {
-        self.view.usage.includes(client)
-    }
-
-    /// Whether the client could run inside. It searches `PATH`, so writers ask it last.
-    pub fn may_run(&self, client: &Client) -> bool {
-        self.uses(client) || self.view.outside.has_client(client)
     }
 
     /// A refusal stands, since some client goes without.
@@ -136,20 +90,20 @@ impl<'a> Projector<'a, '_> {
 
     pub(super) fn carry(&mut self, entry: Entry, matters: bool) {
         self.record(entry, Status::Carried);
-        self.has_gain |= matters && self.hides(entry);
+        self.has_gain |= matters && self.view.hides(entry);
     }
 
     /// Whether a redirect may take the place of these sources. If not, the hidden ones' mappings are refused.
     pub fn may_replace(&mut self, sources: &[&Source]) -> bool {
         let Some(readable) = sources
             .iter()
-            .find(|source| !self.is_hidden(source) && !source.is_reproducible())
+            .find(|source| !self.view.is_hidden(source) && !source.is_reproducible())
         else {
             return true;
         };
         let mappings = sources.iter().flat_map(|source| &source.mappings);
         let lost: Vec<&Mapping> = mappings
-            .filter(|mapping| self.hides(mapping.entry))
+            .filter(|mapping| self.view.hides(mapping.entry))
             .collect();
         if lost
             .iter()
@@ -202,15 +156,6 @@ impl<'a> Projector<'a, '_> {
         let mut winners = self.winners(sources, slot);
         winners.sort_by_key(|mapping| std::cmp::Reverse(mapping.entry.source));
         winners
-    }
-
-    pub fn path(&self, name: &str) -> String {
-        self.view.in_dir(name).to_string_lossy().into_owned()
-    }
-
-    /// The path as a word that can be pasted into a shell.
-    pub fn shown_path(&self, name: &str) -> String {
-        self.view.shown_path(&self.view.in_dir(name))
     }
 
     /// The content of a file that an earlier client has written, without its first line.
@@ -312,7 +257,7 @@ impl<'a> Projector<'a, '_> {
         why: &str,
         ways: Vec<(String, String)>,
     ) {
-        if self.uses(client) {
+        if self.view.uses(client) {
             self.has_gain = true;
             self.plan.unreached.push(Unreached {
                 client,

@@ -28,7 +28,7 @@ impl<'a> Projector<'a, '_> {
                 self.carry(setting.entry, false);
                 continue;
             }
-            if self.hides(setting.entry) && self.leads_nowhere(setting) {
+            if self.view.hides(setting.entry) && self.leads_nowhere(setting) {
                 continue;
             }
             let values = match setting.kind {
@@ -46,11 +46,11 @@ impl<'a> Projector<'a, '_> {
                 continue;
             };
             // A readable file goes on naming its own bundle, unless the writer replaces that file.
-            if !is_authority || !wins || self.hides(setting.entry) {
+            if !is_authority || !wins || self.view.hides(setting.entry) {
                 // After `eval` a variable costs an entry in the profile, which a minor setting is not worth.
                 self.carry(
                     setting.entry,
-                    wins && (!setting.is_minor || self.is_under_run()),
+                    wins && (!setting.is_minor || self.view.is_under_run()),
                 );
             }
             kept.extend(wins.then_some((setting, values)));
@@ -67,7 +67,7 @@ impl<'a> Projector<'a, '_> {
             .map(|path| Path::new(path.as_str()))
             .filter(|path| path.is_absolute());
         match setting.kind {
-            Kind::Folder if !self.is_under_run() => {
+            Kind::Folder if !self.view.is_under_run() => {
                 paths.any(|path| policy.writer(&path.join("entry")).is_none())
             }
             Kind::Folder | Kind::Path => paths.any(|path| policy.file(path, path).is_some()),
@@ -90,7 +90,7 @@ impl<'a> Projector<'a, '_> {
             Some(_) => {}
             None => self.write(copy, &certificates),
         }
-        Some(self.path(copy))
+        Some(self.view.path_of(copy))
     }
 
     /// Whether a readable one of these files names a CA in a way that fails inside. The writer must
@@ -131,7 +131,8 @@ impl<'a> Projector<'a, '_> {
         if self.proxy_ca_variable().is_some() || is_replaced || is_intact {
             return self.overridden(setting.entry);
         }
-        let will_pass = barrier.is_none() || self.assumptions.tokens_arrive || self.is_under_run();
+        let will_pass =
+            barrier.is_none() || self.assumptions.tokens_arrive || self.view.is_under_run();
         match self.view.outside.certificates(path) {
             Some(certificates) if will_pass => {
                 self.write(redirect.target, &certificates);

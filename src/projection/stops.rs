@@ -53,7 +53,7 @@ impl<'a> Projector<'a, '_> {
                     .format
                     .aborts
                     .iter()
-                    .any(|client| self.may_run(client))
+                    .any(|client| self.view.may_run(client))
         };
         self.view.sources().iter().filter(is_stopping).collect()
     }

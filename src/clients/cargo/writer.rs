@@ -29,7 +29,7 @@ fn variable(name: &str, key: &str) -> String {
 
 pub(super) fn project(projector: &mut Projector<'_, '_>) {
     let formats: &[&Format] = &[&CONFIG, &CREDENTIALS, &VARIABLE];
-    let sources = projector.sources(formats);
+    let sources = projector.view.users_sources(formats);
     let winners = projector.winners(&sources, |mapping| match mapping.key {
         MIRROR => (MIRROR, None),
         key => (key, mapping.name.as_deref().map(env_name)),
@@ -45,12 +45,15 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
 
     // A variable outranks the project's own address for the name. That is wanted only where a
     // token follows the name, or where the user has set that variable.
-    let in_project = ProjectNames::among(&projector.above_user(&[&CONFIG]), |own| own.key == INDEX);
+    let in_project = ProjectNames::among(&projector.view.above_user(&[&CONFIG]), |own| {
+        own.key == INDEX
+    });
     for kept in projector.admit_each(&of_key(INDEX), Channel::None) {
         let name = kept.mapping.name.as_deref().unwrap_or_default();
         let source = projector.view.source_of(kept.mapping.entry);
         let is_in_effect = source.is(&VARIABLE) || !in_project.defines(name);
-        if projector.is_hidden(source) && is_in_effect && !with_token.contains(&env_name(name)) {
+        if projector.view.is_hidden(source) && is_in_effect && !with_token.contains(&env_name(name))
+        {
             projector.export_text(&variable(name, "INDEX"), kept.spelled());
         }
     }
@@ -60,7 +63,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
 
 /// Pins each name to its address, and returns the names.
 fn export_tokens(projector: &mut Projector<'_, '_>, formats: &[&Format]) -> BTreeSet<String> {
-    let project = projector.project_sources(formats);
+    let project = projector.view.project_sources(formats);
     let names = ProjectNames::of(&project);
     let is_safe = |name: &str, mapping: Option<&Mapping>| match mapping {
         Some(mapping) => mapping.role != Role::Dormant || mapping.is_private,
@@ -88,8 +91,8 @@ fn export_settings<'a>(
     with_token: &BTreeSet<String>,
 ) {
     let mut settings = projector.settings(sources, CA_FILE);
-    settings.retain(|(setting, _)| projector.hides(setting.entry));
-    for (setting, values) in projector.left_open_by_project(&[&CONFIG], settings) {
+    settings.retain(|(setting, _)| projector.view.hides(setting.entry));
+    for (setting, values) in projector.view.left_open_by_project(&[&CONFIG], settings) {
         let name = match setting.name.as_str() {
             "" => variable_for(&setting.key),
             registry if with_token.contains(&env_name(registry)) => continue,
@@ -108,7 +111,7 @@ fn project_mirror<'a>(
     mirrors: &[&'a Mapping],
     defined: &[&'a Mapping],
 ) {
-    let project = projector.above_user(&[&CONFIG]);
+    let project = projector.view.above_user(&[&CONFIG]);
     let project_chooses = project
         .iter()
         .any(|source| source.has_mark(REPLACES_CRATES_IO));
@@ -121,7 +124,7 @@ fn project_mirror<'a>(
         };
         if mapping.key == MIRROR && project_chooses && !is_named_by_project() {
             projector.overridden(mapping.entry);
-        } else if projector.hides(mapping.entry) {
+        } else if projector.view.hides(mapping.entry) {
             lost.push(mapping);
         }
     }
@@ -145,12 +148,12 @@ fn project_mirror<'a>(
         }
     }
     let is_wrapped =
-        projector.may_run(&CARGO) && wrapper::wrap(projector, &[WRAPPER], WITH_OUR_CONFIG);
-    projector.offer(FILE, &text, is_wrapped || projector.uses(&CARGO));
+        projector.view.may_run(&CARGO) && wrapper::wrap(projector, &[WRAPPER], WITH_OUR_CONFIG);
+    projector.offer(FILE, &text, is_wrapped || projector.view.uses(&CARGO));
     if is_wrapped {
         return;
     }
-    let command = format!("cargo --config {} build", projector.shown_path(FILE));
+    let command = format!("cargo --config {} build", projector.view.shown_file(FILE));
     let ways = vec![wrapper::for_one_command(command), wrapper::by_run()];
     let why = wrapper::NO_WRAPPER;
     projector.unreached(&CARGO, first.entry, first.host.as_ref(), why, ways);

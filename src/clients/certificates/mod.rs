@@ -128,7 +128,7 @@ fn project(projector: &mut Projector<'_, '_>) {
         if projector.proxy_ca_variable() == Some(bundle.redirect.variable) {
             proxy::add_authorities(projector, &bundle.redirect);
         }
-        let Some(source) = projector.sources(&[&bundle.reader]).pop() else {
+        let Some(source) = projector.view.users_sources(&[&bundle.reader]).pop() else {
             continue;
         };
         let mut ecosystems = bundle.reader.clients.iter().map(|client| client.ecosystem);

@@ -53,7 +53,7 @@ pub(super) fn judge(projector: &mut Projector<'_, '_>) {
     for (reader, _) in &STORES {
         let mut ecosystems = reader.clients.iter().map(|client| client.ecosystem);
         if ecosystems.any(|ecosystem| has_private_registry(sources, ecosystem)) {
-            for source in projector.sources(&[reader]) {
+            for source in projector.view.users_sources(&[reader]) {
                 projector.leave_uncopied(&source.settings[0]);
             }
         }

@@ -16,7 +16,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     fetched.retain(|source| {
         source.format.shares_a_client(&STORE) && source.mappings.iter().any(is_fetched_by_git)
     });
-    let own = projector.sources(&[&CONFIG, &INCLUDED, &STORE]);
+    let own = projector.view.users_sources(&[&CONFIG, &INCLUDED, &STORE]);
     fetched.extend(
         own.into_iter()
             .filter(|source| !source.credentials.is_empty()),
@@ -130,7 +130,7 @@ fn includes(projector: &Projector<'_, '_>) -> String {
     for source in projector.view.sources() {
         if source.is(&CONFIG)
             && !source.is_shadowed
-            && !projector.is_hidden(source)
+            && !projector.view.is_hidden(source)
             && let Some(path) = source.path().and_then(|path| path.to_str())
             && !path.contains(char::is_control)
         {
@@ -141,7 +141,7 @@ fn includes(projector: &Projector<'_, '_>) -> String {
 }
 
 fn hidden_rules(projector: &mut Projector<'_, '_>) -> String {
-    let hidden = projector.hidden_sources(&[&CONFIG, &INCLUDED]);
+    let hidden = projector.view.hidden_sources(&[&CONFIG, &INCLUDED]);
     let mirrors: Vec<&Mapping> = hidden.iter().flat_map(|source| &source.mappings).collect();
     let rule = |base: &str, replaced: &str| {
         format!(

@@ -100,7 +100,7 @@ fn keep_modules_usable(projector: &mut Projector<'_, '_>, users: &Path, own: &st
 
     // go asks no proxy for a private module, so those get links. Lock files must stay writable.
     const MAX_PREFIXES: usize = 16;
-    let sources = projector.sources(&[&ENV_FILE, &VARIABLE]);
+    let sources = projector.view.users_sources(&[&ENV_FILE, &VARIABLE]);
     let private = sources
         .iter()
         .flat_map(|source| &source.mappings)

@@ -218,9 +218,9 @@ fn collect_proxies(line: u32, list: &str, out: &mut Collector<'_>) {
 }
 
 fn project(projector: &mut Projector<'_, '_>) {
-    let all = projector.sources(&[&ENV_FILE, &VARIABLE]);
+    let all = projector.view.users_sources(&[&ENV_FILE, &VARIABLE]);
     let mut written = all.clone();
-    written.retain(|source| source.path().is_some() || projector.is_hidden(source));
+    written.retain(|source| source.path().is_some() || projector.view.is_hidden(source));
     if !projector.may_replace(&written) {
         return;
     }
@@ -258,7 +258,7 @@ fn project(projector: &mut Projector<'_, '_>) {
     let script = auth_script(projector, &kept);
     if !script.is_empty() {
         projector.write(AUTH_SCRIPT, &script);
-        let path = projector.path(AUTH_SCRIPT);
+        let path = projector.view.path_of(AUTH_SCRIPT);
         let quote = if path.contains('\'') { '"' } else { '\'' };
         text += &format!("GOAUTH=netrc;sh {quote}{path}{quote}\n");
     }

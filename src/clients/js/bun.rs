@@ -109,11 +109,11 @@ fn collect_registry(node: &Node, scope: Option<&str>, out: &mut Collector<'_>) {
 }
 
 fn project(projector: &mut Projector<'_, '_>) {
-    let hidden_bunfig = projector.hidden_sources(&[&BUNFIG]);
-    let own_npmrc = projector.sources(&[&BUN_NPMRC]);
+    let hidden_bunfig = projector.view.hidden_sources(&[&BUNFIG]);
+    let own_npmrc = projector.view.users_sources(&[&BUN_NPMRC]);
     let layers = [
         hidden_bunfig.clone(),
-        projector.sources(&[&UNMOVED]),
+        projector.view.users_sources(&[&UNMOVED]),
         user_layers(projector),
         own_npmrc.clone(),
     ]
@@ -121,7 +121,7 @@ fn project(projector: &mut Projector<'_, '_>) {
     if layers.is_empty() && !projector.forwards_tokens() {
         return;
     }
-    let may_run = projector.may_run(&BUN);
+    let may_run = projector.view.may_run(&BUN);
     if !may_run && hidden_bunfig.is_empty() && own_npmrc.is_empty() {
         return;
     }
@@ -143,7 +143,7 @@ fn project(projector: &mut Projector<'_, '_>) {
         && wrapper::set_for(projector, &WRAPPERS, &lines);
     // This also reaches a Bun that is started by its path.
     let moves_config_home =
-        projector.view.usage.names(&BUN) && !(is_wrapped && projector.is_under_run());
+        projector.view.usage.names(&BUN) && !(is_wrapped && projector.view.is_under_run());
     let is_reached = is_wrapped || moves_config_home;
     projector.offer(NPMRC_FILE, &npmrc.text, is_reached);
     if let Some(bunfig) = bunfig {
@@ -174,7 +174,7 @@ fn first_loss<'a>(
         .settings
         .iter()
         .map(|(setting, _)| *setting)
-        .filter(|own| !own.is_minor && projector.hides(own.entry));
+        .filter(|own| !own.is_minor && projector.view.hides(own.entry));
     let in_bunfig = hidden_bunfig
         .iter()
         .flat_map(|source| &source.settings)
@@ -259,10 +259,10 @@ fn link_other_tools(projector: &mut Projector<'_, '_>) {
             projector.link(format!("{FOLDER}/{name}"), real.join(name));
         }
     }
-    let bunfigs = projector.sources(&[&BUNFIG]);
+    let bunfigs = projector.view.users_sources(&[&BUNFIG]);
     let readable = bunfigs
         .into_iter()
-        .find(|source| !projector.is_hidden(source));
+        .find(|source| !projector.view.is_hidden(source));
     if let Some(path) = readable.and_then(Source::path) {
         projector.link(BUNFIG_FILE.to_owned(), path.to_owned());
     }

@@ -25,9 +25,13 @@ export HOME="$dir/deno-home"
 "#;
 
 fn project(projector: &mut Projector<'_, '_>) {
-    let mut layers = [projector.sources(&[&UNMOVED]), user_layers(projector)].concat();
+    let mut layers = [
+        projector.view.users_sources(&[&UNMOVED]),
+        user_layers(projector),
+    ]
+    .concat();
     layers.retain(|layer| !layer.is(&GLOBAL));
-    if layers.is_empty() && !projector.forwards_tokens() || !projector.may_run(&DENO) {
+    if layers.is_empty() && !projector.forwards_tokens() || !projector.view.may_run(&DENO) {
         return;
     }
     let Some(npmrc) = render(projector, &layers, Audience::default()) else {
@@ -37,7 +41,7 @@ fn project(projector: &mut Projector<'_, '_>) {
         .settings
         .iter()
         .map(|(setting, _)| setting)
-        .find(|own| !own.is_minor && projector.hides(own.entry));
+        .find(|own| !own.is_minor && projector.view.hides(own.entry));
     let loss = npmrc
         .first_loss(projector, &[&NPMRC, &UNMOVED])
         .or(hidden_setting.map(|own| (own.entry, None)));

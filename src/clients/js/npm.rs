@@ -140,12 +140,12 @@ fn layers<'a>(projector: &Projector<'a, '_>) -> Vec<&'a Source> {
     let mut layers = Vec::new();
     for (client, format) in [(&PNPM, &PNPM_RC), (&YARN, &YARNRC)] {
         if may_share(projector, client) {
-            layers.extend(projector.hidden_sources(&[format]));
+            layers.extend(projector.view.hidden_sources(&[format]));
         }
     }
     layers.extend(user_layers(projector));
-    if projector.uses(&BUN) {
-        layers.extend(projector.sources(&[&BUN_NPMRC]));
+    if projector.view.uses(&BUN) {
+        layers.extend(projector.view.users_sources(&[&BUN_NPMRC]));
     }
     layers
 }
@@ -154,14 +154,14 @@ fn project(projector: &mut Projector<'_, '_>) {
     let layers = layers(projector);
     // npm warns of `always-auth`, so a Yarn that the project does not show gets a file of its own.
     let audience = Audience {
-        needs_exact_keys: projector.uses(&YARN) || projector.uses(&BUN),
-        needs_always_auth: projector.uses(&YARN),
+        needs_exact_keys: projector.view.uses(&YARN) || projector.view.uses(&BUN),
+        needs_always_auth: projector.view.uses(&YARN),
         ..Audience::default()
     };
     let Some(npmrc) = render(projector, &layers, audience) else {
         return;
     };
-    let any_is_hidden = layers.iter().any(|layer| projector.is_hidden(layer));
+    let any_is_hidden = layers.iter().any(|layer| projector.view.is_hidden(layer));
     if projector.mends_authority(&layers) || !npmrc.logins.is_empty() || any_is_hidden {
         projector.write(SHARED_FILE, &npmrc.text);
         projector.redirect(&USERCONFIG);
@@ -174,7 +174,7 @@ fn project(projector: &mut Projector<'_, '_>) {
 
 /// A variable outranks the project's file, and `DIR/npmrc` does not.
 fn keep_variables_on_top<'a>(projector: &mut Projector<'a, '_>, npmrc: &Npmrc<'a>) {
-    let project = projector.above_user(&[&NPMRC]);
+    let project = projector.view.above_user(&[&NPMRC]);
     let scopes: BTreeSet<_> = project
         .iter()
         .flat_map(|file| &file.mappings)

@@ -90,12 +90,12 @@ fn collect_setting(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> 
 
 /// No file ranks as high as these variables, so each is exported again without its secret.
 fn project(projector: &mut Projector<'_, '_>) {
-    let stripped = projector.hidden_sources(&[&SCRIPTS]);
+    let stripped = projector.view.hidden_sources(&[&SCRIPTS]);
     for (setting, values) in projector.settings(&stripped, "") {
         projector.export_text(&setting.key, &values.concat());
     }
     for own in &VARIABLES {
-        for source in projector.sources(&[&own.reader]) {
+        for source in projector.view.users_sources(&[&own.reader]) {
             for mapping in source.mappings.iter().filter(|mapping| mapping.is_private) {
                 let mut channel = if own.logins.is_empty() {
                     Channel::None

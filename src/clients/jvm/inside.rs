@@ -55,13 +55,13 @@ pub(super) fn define_options(
     if let Some((setting, path)) = store {
         if view.policy.file(path, path).is_none() {
             readable_store = Shell::Posix.word(&path.to_string_lossy());
-            if projector.hides(setting.entry) {
+            if projector.view.hides(setting.entry) {
                 bundles.push("/dev/null".to_owned());
                 projector.restored(setting.entry);
             }
         } else if let Some(certificates) = view.outside.certificates(path) {
             projector.write(CA_FILE, &certificates);
-            bundles.push(Shell::Posix.word(&projector.path(CA_FILE)));
+            bundles.push(Shell::Posix.word(&projector.view.path_of(CA_FILE)));
             projector.restored(setting.entry);
         }
     }

@@ -13,10 +13,12 @@ use crate::text::is_variable_name;
 type Logins<'a> = BTreeMap<&'a str, Token>;
 
 pub(super) fn project(projector: &mut Projector<'_, '_>) {
-    let mut sources = projector.sources(&[&CONFIG]);
-    let project = projector.project_sources(&[&CONFIG]);
+    let mut sources = projector.view.users_sources(&[&CONFIG]);
+    let project = projector.view.project_sources(&[&CONFIG]);
     let names = ProjectNames::of(&project);
-    let has_hidden = sources.iter().any(|source| projector.is_hidden(source));
+    let has_hidden = sources
+        .iter()
+        .any(|source| projector.view.is_hidden(source));
     let is_redirected = has_hidden && project.is_empty();
     let logins = logins(projector, &sources, &names, is_redirected);
     if !has_hidden || !projector.may_replace(&sources) {
@@ -67,7 +69,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     };
     let action = format!(
         "add the sources of {} to the project's own file",
-        projector.shown_path(FILE)
+        projector.view.shown_file(FILE)
     );
     let effect = "They hold no secret, and outside they mean what they meant before.";
     let why = "a redirect would drop the project's NuGet.Config";
@@ -98,7 +100,7 @@ fn logins<'a>(
     let mut logins = Logins::new();
     for source in sources
         .iter()
-        .filter(|source| is_redirected || projector.is_hidden(source))
+        .filter(|source| is_redirected || projector.view.is_hidden(source))
         .collect::<Vec<_>>()
     {
         for login in source

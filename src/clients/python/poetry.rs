@@ -218,7 +218,7 @@ fn project(projector: &mut Projector<'_, '_>) {
     export_config(projector);
     steer_round_hidden_files(projector);
     let formats: &[&Format] = &[&CONFIG, &AUTH, &VARIABLE, &PYPROJECT];
-    let names = ProjectNames::of(&projector.project_sources(formats));
+    let names = ProjectNames::of(&projector.view.project_sources(formats));
     for named in projector.named_tokens(formats, Channel::Exported, |name, mapping| {
         !names.diverts(name, mapping)
     }) {
@@ -235,11 +235,11 @@ fn project(projector: &mut Projector<'_, '_>) {
 /// that it may. After `eval`, that would also take the user's own Poetry from its logins.
 fn steer_round_hidden_files(projector: &mut Projector<'_, '_>) {
     let stopping = projector.stopping_sources(&[&CONFIG, &AUTH]);
-    if stopping.is_empty() || !projector.is_under_run() {
+    if stopping.is_empty() || !projector.view.is_under_run() {
         return;
     }
-    let mut readable = projector.sources(&[&CONFIG, &AUTH]);
-    readable.retain(|source| !projector.is_hidden(source));
+    let mut readable = projector.view.users_sources(&[&CONFIG, &AUTH]);
+    readable.retain(|source| !projector.view.is_hidden(source));
     if !readable.iter().any(|source| source.is(&AUTH)) {
         projector.write(EMPTY_AUTH, "");
     }
@@ -259,10 +259,10 @@ fn steer_round_hidden_files(projector: &mut Projector<'_, '_>) {
 
 /// A variable outranks `poetry.toml`, so what that file sets is left to it.
 fn export_config(projector: &mut Projector<'_, '_>) {
-    let in_project = ProjectNames::of(&projector.above_user(&[&CONFIG]));
-    let sources = projector.sources(&[&CONFIG, &AUTH, &VARIABLE]);
+    let in_project = ProjectNames::of(&projector.view.above_user(&[&CONFIG]));
+    let sources = projector.view.users_sources(&[&CONFIG, &AUTH, &VARIABLE]);
     let mut mappings = projector.winners(&sources, |mapping| mapping.name.as_deref().map(env_name));
-    mappings.retain(|mapping| projector.hides(mapping.entry));
+    mappings.retain(|mapping| projector.view.hides(mapping.entry));
     for kept in projector.admit_each(&mappings, Channel::None) {
         let name = kept.mapping.name.as_deref().unwrap_or_default();
         if projector.view.source_of(kept.mapping.entry).is(&VARIABLE) || !in_project.defines(name) {
@@ -273,9 +273,9 @@ fn export_config(projector: &mut Projector<'_, '_>) {
         }
     }
     let mut settings = projector.settings(&sources, CA_FILE);
-    settings.retain(|(setting, _)| projector.hides(setting.entry));
+    settings.retain(|(setting, _)| projector.view.hides(setting.entry));
     let mut exported = BTreeSet::new();
-    for (setting, values) in projector.left_open_by_project(&[&CONFIG], settings) {
+    for (setting, values) in projector.view.left_open_by_project(&[&CONFIG], settings) {
         let variable = match setting.name.as_str() {
             "" => variable_for(&setting.key),
             name => format!("POETRY_CERTIFICATES_{}_CERT", env_name(name)),

@@ -67,7 +67,7 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 
 /// twine's variables hold one repository. A token that serves installs is not handed to it unasked.
 fn project(projector: &mut Projector<'_, '_>) {
-    let hidden = projector.hidden_sources(&[&PYPIRC]);
+    let hidden = projector.view.hidden_sources(&[&PYPIRC]);
     if hidden.is_empty() || !projector.forwards_tokens() {
         return;
     }
@@ -86,7 +86,7 @@ fn project(projector: &mut Projector<'_, '_>) {
             .iter()
             .filter(|login| login.importance != Importance::Inert)
         {
-            if (projector.uses(&TWINE) || !for_installs.contains(&login.host))
+            if (projector.view.uses(&TWINE) || !for_installs.contains(&login.host))
                 && let Some(url) = &login.url
                 && let Some(spec) = projector.spec_for(login)
                 && let Some(token) = projector.token(source, spec, Channel::Exported)

@@ -258,12 +258,15 @@ fn collect_mirror(line: u32, source: &str, value: &str, out: &mut Collector<'_>)
 
 fn project(projector: &mut Projector<'_, '_>) {
     export_tokens(projector);
-    let mut written = projector.sources(&[&CONFIG, &VARIABLE]);
+    let mut written = projector.view.users_sources(&[&CONFIG, &VARIABLE]);
     written.retain(|source| {
         let is_replaced = source.path().is_some() && source.locator != Some((APP_CONFIG, true));
-        is_replaced || projector.is_hidden(source)
+        is_replaced || projector.view.is_hidden(source)
     });
-    if !written.iter().any(|source| projector.is_hidden(source)) || !projector.may_replace(&written)
+    if !written
+        .iter()
+        .any(|source| projector.view.is_hidden(source))
+        || !projector.may_replace(&written)
     {
         return;
     }
@@ -287,9 +290,14 @@ fn export_tokens(projector: &mut Projector<'_, '_>) {
     if !projector.forwards_tokens() {
         return;
     }
-    let project = projector.project_sources(&[&CONFIG, &GEMFILE]);
+    let project = projector.view.project_sources(&[&CONFIG, &GEMFILE]);
     let mut hosts: BTreeMap<&Host, &Source> = BTreeMap::new();
-    for source in [project.clone(), projector.sources(&[&CONFIG, &VARIABLE])].concat() {
+    for source in [
+        project.clone(),
+        projector.view.users_sources(&[&CONFIG, &VARIABLE]),
+    ]
+    .concat()
+    {
         let logins = source
             .credentials
             .iter()

@@ -117,7 +117,7 @@ fn project(projector: &mut Projector<'_, '_>) {
     if !GEMRC_LIST.fits(projector.view.request.dir) {
         return;
     }
-    let sources = projector.sources(&[&GEMRC]);
+    let sources = projector.view.users_sources(&[&GEMRC]);
     let mut mappings = projector.winners(&sources, |mapping| mapping.key);
     // gem skips a source that gives it nothing.
     let is_closed =
@@ -126,7 +126,7 @@ fn project(projector: &mut Projector<'_, '_>) {
         if is_closed {
             mapping.is_private
         } else {
-            projector.hides(mapping.entry)
+            projector.view.hides(mapping.entry)
         }
     });
     let kept = projector.admit_list(&mappings, Channel::None);
@@ -136,7 +136,7 @@ fn project(projector: &mut Projector<'_, '_>) {
         text += &format!(":sources: [{}]\n", urls.join(", "));
     }
     for (setting, values) in projector.settings(&sources, CA_FILE) {
-        if projector.hides(setting.entry) {
+        if projector.view.hides(setting.entry) {
             text += &format!(":{}", setting.yaml_line(&values));
         }
     }

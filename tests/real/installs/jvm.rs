@@ -18,11 +18,17 @@ fn mavens_login_goes_behind_each_proxy_whose_ca_it_then_trusts() {
         )
         .registry
         .require(FILE_TOKEN);
+        // `./mvnw` downloads Maven itself with wget.
+        let download = format!(
+            "wget -qO- {}",
+            desk.registry.url("/maven/acme/parent/1/parent-1.pom")
+        );
         desk.run(
             &["--login", "all"],
-            &format!("{script}env; cat ~/.m2/settings.xml; true"),
+            &format!("{script}{download}; env; cat ~/.m2/settings.xml; true"),
         )
         .says("INSTALLED maven.")
+        .says("<groupId>acme")
         .never_says(FILE_TOKEN);
     }
 }

@@ -40,17 +40,17 @@ type Tokens = BTreeMap<String, (&'static str, String)>;
 
 pub fn can_load_plugin(projector: &Projector<'_, '_>) -> bool {
     !projector.view.outside.is_set(PLUGINS.variable)
-        && !projector.path(PLUGIN).contains(';')
+        && !projector.view.path_of(PLUGIN).contains(';')
         && wrapper::may_run_our_code(projector)
 }
 
 pub(super) fn project(projector: &mut Projector<'_, '_>) {
-    let layers = projector.hidden_sources(&[&YARNRC]);
+    let layers = projector.view.hidden_sources(&[&YARNRC]);
     let must_shield = projector.has_exported(YARN_1_ONLY);
     if layers.is_empty() && !must_shield && !projector.forwards_tokens() {
         return;
     }
-    let may_run = projector.may_run(&BERRY);
+    let may_run = projector.view.may_run(&BERRY);
     if layers.is_empty() && !may_run {
         return;
     }
@@ -64,7 +64,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
 
     let lost_setting = settings
         .iter()
-        .find(|(setting, _)| !setting.is_minor || projector.is_under_run());
+        .find(|(setting, _)| !setting.is_minor || projector.view.is_under_run());
     let loss = first_loss(projector, &mappings, &logins, &[&YARNRC])
         .or(lost_setting.map(|(setting, _)| (setting.entry, None)));
     let is_loaded = may_run && (loss.is_some() || must_shield) && can_load_plugin(projector);
@@ -77,7 +77,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
         stop_scripts(projector, settings);
         let action = format!(
             "add the keys of {} to the project's .yarnrc.yml",
-            projector.shown_path(FILE)
+            projector.view.shown_file(FILE)
         );
         let ways = vec![(action, "They hold no secret.".to_owned())];
         let why = "it needs a plugin, and YARN_PLUGINS is taken or DIR is no safe place for one";
@@ -87,7 +87,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
 
 /// With no plugin, the guard against scripts still has a variable.
 fn stop_scripts<'a>(projector: &mut Projector<'a, '_>, settings: Vec<(&'a Setting, Vec<String>)>) {
-    let settings = projector.left_open_by_project(&[&YARNRC], settings);
+    let settings = projector.view.left_open_by_project(&[&YARNRC], settings);
     let is_off = settings
         .iter()
         .any(|(setting, values)| setting.key == "enableScripts" && *values == ["false"]);
@@ -125,9 +125,9 @@ fn add_forwarded<'a>(
     projected: &[&'a Mapping],
     tokens: &mut Tokens,
 ) -> BTreeMap<&'a Host, Entry> {
-    let mut readable = projector.sources(&[&YARNRC]);
-    readable.retain(|source| !projector.is_hidden(source));
-    readable.extend(projector.project_sources(&[&YARNRC]));
+    let mut readable = projector.view.users_sources(&[&YARNRC]);
+    readable.retain(|source| !projector.view.is_hidden(source));
+    readable.extend(projector.view.project_sources(&[&YARNRC]));
     let in_effect = readable.iter().flat_map(|source| &source.mappings);
     let mut logins = BTreeMap::new();
     let mut downgraded = BTreeMap::new();

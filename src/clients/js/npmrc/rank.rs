@@ -9,7 +9,7 @@ use crate::projection::Projector;
 
 /// Yarn ranks any npmrc above the project's `.yarnrc`, which outranks the user's.
 pub(super) fn drop_outranked(projector: &mut Projector<'_, '_>, mappings: &mut Vec<&Mapping>) {
-    let project = projector.above_user(&[&YARNRC]);
+    let project = projector.view.above_user(&[&YARNRC]);
     let scopes: BTreeSet<_> = project
         .iter()
         .flat_map(|file| &file.mappings)

@@ -45,9 +45,9 @@ pub static YARNRC: Reader = Reader::new(&[&YARN], collect_yarnrc)
 /// What npm itself loses, weakest first. The user file is among them even when it is readable,
 /// since it is replaced.
 pub fn user_layers<'a>(projector: &Projector<'a, '_>) -> Vec<&'a Source> {
-    let mut layers = projector.hidden_sources(&[&GLOBAL]);
-    layers.extend(projector.sources(&[&NPMRC]));
-    layers.extend(projector.hidden_sources(&[&VARIABLE]));
+    let mut layers = projector.view.hidden_sources(&[&GLOBAL]);
+    layers.extend(projector.view.users_sources(&[&NPMRC]));
+    layers.extend(projector.view.hidden_sources(&[&VARIABLE]));
     layers
 }
 
@@ -55,11 +55,12 @@ pub fn user_layers<'a>(projector: &Projector<'a, '_>) -> Vec<&'a Source> {
 /// too, and cut them off from a readable `~/.npmrc`. Otherwise a wrapper gives the client a file of its own.
 pub fn may_share(projector: &Projector<'_, '_>, client: &Client) -> bool {
     let all = [&NPM, &PNPM, &YARN, &BERRY, &BUN, &DENO];
-    let can_be_replaced = |file: &Source| projector.is_hidden(file) || file.is_reproducible();
+    let can_be_replaced = |file: &Source| projector.view.is_hidden(file) || file.is_reproducible();
     !all.into_iter()
-        .any(|other| other != client && projector.uses(other))
+        .any(|other| other != client && projector.view.uses(other))
         && projector
-            .sources(&[&NPMRC])
+            .view
+            .users_sources(&[&NPMRC])
             .into_iter()
             .all(can_be_replaced)
 }

@@ -71,7 +71,7 @@ impl<'a> Tokens<'a> {
                 related.into_iter().partition(|source| source.is_trusted());
             for source in users {
                 let is_layer = layers.iter().any(|layer| layer.index == source.index);
-                if is_layer || !projector.is_hidden(source) {
+                if is_layer || !projector.view.is_hidden(source) {
                     tokens.add_for_user(projector, source, audience);
                 }
             }

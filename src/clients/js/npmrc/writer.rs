@@ -105,7 +105,7 @@ impl<'a> Npmrc<'a> {
         if is_set {
             return false;
         }
-        let project = projector.above_user(&[&NPMRC, &YARNRC]);
+        let project = projector.view.above_user(&[&NPMRC, &YARNRC]);
         let in_project = project.iter().flat_map(|source| &source.mappings);
         let mut all = self.mappings.iter().copied().chain(in_project);
         all.any(|mapping| {
@@ -132,7 +132,7 @@ impl<'a> Npmrc<'a> {
             .settings
             .iter()
             .find(|(setting, _)| setting.key == "ignore-scripts")?;
-        (setting.is_on() && projector.hides(setting.entry)).then_some(setting.entry)
+        (setting.is_on() && projector.view.hides(setting.entry)).then_some(setting.entry)
     }
 }
 
@@ -143,19 +143,19 @@ pub fn first_loss<'a>(
     formats: &[&Format],
 ) -> Option<Loss<'a>> {
     for mapping in mappings {
-        if mapping.is_private && projector.hides(mapping.entry) {
+        if mapping.is_private && projector.view.hides(mapping.entry) {
             return Some((mapping.entry, mapping.host.as_ref()));
         }
     }
     // A login that the client still reads by itself needs no projected one.
     let mut served = BTreeSet::new();
-    for source in projector.sources(formats) {
+    for source in projector.view.users_sources(formats) {
         for login in source
             .credentials
             .iter()
             .filter(|login| login.importance != Importance::Inert)
         {
-            if !projector.is_hidden(source) && !projector.view.loses(login) {
+            if !projector.view.is_hidden(source) && !projector.view.loses(login) {
                 served.extend(&login.host);
             }
         }

@@ -26,13 +26,13 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
 /// pnpm 10 has no variable of its own for a file, so its `rc` needs a wrapper where it is not in
 /// the shared one.
 fn project_for_old_versions(projector: &mut Projector<'_, '_>) {
-    let Some(&rc) = projector.hidden_sources(&[&PNPM_RC]).first() else {
+    let Some(&rc) = projector.view.hidden_sources(&[&PNPM_RC]).first() else {
         return;
     };
     if may_share(projector, &PNPM) {
         return;
     }
-    if !projector.may_run(&PNPM) {
+    if !projector.view.may_run(&PNPM) {
         return projector.pass_over(rc);
     }
     let layers = [vec![rc], user_layers(projector)].concat();
@@ -53,14 +53,15 @@ fn project_for_old_versions(projector: &mut Projector<'_, '_>) {
 }
 
 fn project_for_recent_versions(projector: &mut Projector<'_, '_>) {
-    let mut own_layers = projector.hidden_sources(&[&AUTH, &CONFIG]);
+    let mut own_layers = projector.view.hidden_sources(&[&AUTH, &CONFIG]);
     own_layers.extend(
         projector
+            .view
             .hidden_sources(&[&VARIABLE])
             .into_iter()
             .filter(|source| !source.mappings.is_empty()),
     );
-    let moved = projector.sources(&[&MOVED_NPMRC]);
+    let moved = projector.view.users_sources(&[&MOVED_NPMRC]);
     let outside = projector.view.outside;
     let already_set = || {
         USERCONFIG
@@ -68,7 +69,8 @@ fn project_for_recent_versions(projector: &mut Projector<'_, '_>) {
             .filter(|redirect| outside.is_set(redirect.variable))
     };
     let is_moved = !moved.is_empty() || already_set().next().is_some();
-    let shares_a_file = || projector.written(SHARED_FILE).is_some() && projector.may_run(&PNPM);
+    let shares_a_file =
+        || projector.written(SHARED_FILE).is_some() && projector.view.may_run(&PNPM);
     if own_layers.is_empty() && !is_moved && !shares_a_file() {
         return export_settings(projector, None);
     }
@@ -80,7 +82,7 @@ fn project_for_recent_versions(projector: &mut Projector<'_, '_>) {
     };
     layers.extend(own_layers);
     let audience = Audience {
-        token_helper: Some(projector.path(TOKEN_HELPER)),
+        token_helper: Some(projector.view.path_of(TOKEN_HELPER)),
         ..Audience::default()
     };
     let own = render(projector, &layers, audience);
@@ -103,7 +105,7 @@ fn project_for_recent_versions(projector: &mut Projector<'_, '_>) {
 /// `config.yaml` outranks the project's `.npmrc`, and no npmrc of ours does.
 fn keep_config_above_npmrc<'a>(projector: &mut Projector<'a, '_>, own: &Npmrc<'a>) {
     let scopes_in = |reader: &Reader| {
-        let project = projector.above_user(&[reader]);
+        let project = projector.view.above_user(&[reader]);
         let mappings = project.into_iter().flat_map(|source| &source.mappings);
         mappings
             .map(|mapping| (&mapping.scope, &mapping.target))
@@ -137,14 +139,14 @@ fn keep_config_above_npmrc<'a>(projector: &mut Projector<'a, '_>, own: &Npmrc<'a
 
 /// pnpm 11 and later take no setting from an npmrc. A variable would outrank the project's file.
 fn export_settings<'a>(projector: &mut Projector<'a, '_>, own: Option<&Npmrc<'a>>) {
-    let hidden = projector.hidden_sources(&[&CONFIG]);
+    let hidden = projector.view.hidden_sources(&[&CONFIG]);
     let mut settings = projector.settings(&hidden, CA_FILE);
     // Whoever turns scripts off for npm does not expect them to run here.
     if let Some(own) = own
         && let Some(entry) = own.ignores_scripts(projector)
-        && projector.may_run(&PNPM)
+        && projector.view.may_run(&PNPM)
     {
-        let configs = projector.sources(&[&CONFIG]);
+        let configs = projector.view.users_sources(&[&CONFIG]);
         let mut in_configs = configs.iter().flat_map(|source| &source.settings);
         if !in_configs.any(|setting| setting.key == "ignore-scripts") {
             settings.extend(
@@ -155,19 +157,19 @@ fn export_settings<'a>(projector: &mut Projector<'a, '_>, own: Option<&Npmrc<'a>
             );
         }
     }
-    let mut settings = projector.left_open_by_project(&[&CONFIG], settings);
-    let variables = projector.sources(&[&VARIABLE]);
+    let mut settings = projector.view.left_open_by_project(&[&CONFIG], settings);
+    let variables = projector.view.users_sources(&[&VARIABLE]);
     let by_variable: BTreeSet<&str> = variables
         .iter()
         .flat_map(|own| &own.settings)
         .map(|own| own.key.as_str())
         .collect();
     settings.retain(|(setting, _)| !by_variable.contains(setting.key.as_str()));
-    let stripped = projector.hidden_sources(&[&VARIABLE]);
+    let stripped = projector.view.hidden_sources(&[&VARIABLE]);
     settings.extend(projector.settings(&stripped, CA_FILE));
 
     for (setting, values) in settings {
-        if (setting.is_minor && !projector.is_under_run())
+        if (setting.is_minor && !projector.view.is_under_run())
             || matches!(setting.kind, Kind::Pem | Kind::Address)
         {
             continue;

@@ -26,12 +26,12 @@ const FILE: &str = "yarn-npmrc";
 
 fn project(projector: &mut Projector<'_, '_>) {
     preload::project(projector);
-    let own = projector.hidden_sources(&[&YARNRC]);
+    let own = projector.view.hidden_sources(&[&YARNRC]);
     if own.is_empty() && projector.written(SHARED_FILE).is_none() {
         return;
     }
     let is_shared = may_share(projector, &YARN);
-    let may_run = projector.may_run(&YARN);
+    let may_run = projector.view.may_run(&YARN);
     if !may_run && !is_shared {
         own.iter().for_each(|source| projector.pass_over(source));
         return;
@@ -82,20 +82,20 @@ fn stop_scripts<'a>(projector: &mut Projector<'a, '_>, npmrc: &Npmrc<'a>) {
             .flat_map(|source| &source.settings)
             .rfind(|setting| setting.key == "ignore-scripts")
     };
-    if last_setting(projector.above_user(&[&YARNRC])).is_some()
+    if last_setting(projector.view.above_user(&[&YARNRC])).is_some()
         || projector.view.outside.is_set(variable)
     {
         return;
     }
-    let stops_scripts = match last_setting(projector.sources(&[&YARNRC])) {
-        Some(own) => own.is_on() && projector.hides(own.entry),
+    let stops_scripts = match last_setting(projector.view.users_sources(&[&YARNRC])) {
+        Some(own) => own.is_on() && projector.view.hides(own.entry),
         // Whoever turns scripts off for npm does not expect them to run here.
         None => {
             npmrc.ignores_scripts(projector).is_some()
-                && last_setting(projector.above_user(&[&NPMRC])).is_none()
+                && last_setting(projector.view.above_user(&[&NPMRC])).is_none()
         }
     };
-    if stops_scripts && (!projector.uses(&BERRY) || super::berry::can_load_plugin(projector)) {
+    if stops_scripts && (!projector.view.uses(&BERRY) || super::berry::can_load_plugin(projector)) {
         projector.export_text(variable, "true");
     }
 }

@@ -9,7 +9,7 @@ use crate::text::quote::Shell;
 
 /// Removes the links that an earlier launch made and `$wanted` lacks. Gradle would stop at one
 /// whose file is now hidden.
-const PRUNE: &str = r#"for link in "$home"/init.d/* "$home"/init.gradle* "$home/gradle.properties"; do
+const PRUNE: &str = r#"for link in "$home"/init.d/* "$home"/init.gradle* "$home/gradle.properties" "$home/caches"; do
   case $wanted in *"/${link#"$home"/}//"*) ;; *) [ ! -L "$link" ] || rm -f "$link" ;; esac
 done
 "#;
@@ -47,8 +47,8 @@ pub fn prepare(projector: &mut Projector<'_, '_>, has_proxy: bool, has_options: 
     let word = |text: &str| Shell::Posix.word(text);
 
     let mut links = Vec::new();
-    let mut files = projector.sources(&[&PROPERTIES, &SCRIPT]);
-    files.retain(|source| !projector.is_hidden(source));
+    let mut files = projector.view.users_sources(&[&PROPERTIES, &SCRIPT]);
+    files.retain(|source| !projector.view.is_hidden(source));
     for path in files.into_iter().filter_map(Source::path) {
         links.extend(path.strip_prefix(&users).ok().map(|name| {
             (
@@ -60,14 +60,15 @@ pub fn prepare(projector: &mut Projector<'_, '_>, has_proxy: bool, has_options: 
     if has_script {
         links.push((
             "init.d/registry-preflight.gradle".to_owned(),
-            projector.path(FILE),
+            projector.view.path_of(FILE),
         ));
     }
-    let wanted = String::from_iter(links.iter().map(|(name, _)| format!("/{name}//")));
+
     let caches = users.join("caches");
     if !is_closed[0] {
         links.push(("caches".to_owned(), caches.to_string_lossy().into_owned()));
     }
+    let wanted = String::from_iter(links.iter().map(|(name, _)| format!("/{name}//")));
     let mut lines = format!("home={} wanted={}\n{PRUNE}", word(&own), word(&wanted));
     for (name, target) in links {
         lines += &format!("point \"$home\"/{} {}\n", word(&name), word(&target));

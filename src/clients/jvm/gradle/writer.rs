@@ -33,9 +33,9 @@ const SET_PROPERTIES: &str = "dotted.findAll { name, value -> value != null && !
 ";
 
 pub(super) fn project(projector: &mut Projector<'_, '_>) {
-    let sources = projector.sources(&[&PROPERTIES, &VARIABLE]);
+    let sources = projector.view.users_sources(&[&PROPERTIES, &VARIABLE]);
     let mut properties = projector.winners(&sources, |mapping| &mapping.section);
-    properties.retain(|mapping| projector.hides(mapping.entry));
+    properties.retain(|mapping| projector.view.hides(mapping.entry));
     let mut options = Vec::new();
     let mut lost = None;
     for kept in projector.admit_each(&properties, Channel::None) {
@@ -47,12 +47,14 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
             lost = lost.or(Some(kept.mapping));
         }
     }
-    let hidden = projector.hidden_sources(&[&PROPERTIES]);
+    let hidden = projector.view.hidden_sources(&[&PROPERTIES]);
+    let mut has_setting = false;
     for (setting, values) in projector.settings(&hidden, "") {
+        has_setting |= !setting.is_minor;
         options.push(option(&setting.key, &values.concat()));
     }
 
-    let hidden = projector.hidden_sources(&[&SCRIPT]);
+    let hidden = projector.view.hidden_sources(&[&SCRIPT]);
     let mappings: Vec<&Mapping> = hidden.iter().flat_map(|source| &source.mappings).collect();
     let mut repositories = projector.admit_list(&mappings, Channel::Referenced);
     let first = repositories
@@ -64,10 +66,15 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     }
     let (dotted, login) = export_tokens(projector);
     let script = init_script(&repositories, &dotted);
-    if !deliver(projector, &options.join(" "), &script) {
+    if !deliver(
+        projector,
+        &options.join(" "),
+        &script,
+        lost.is_some() || has_setting,
+    ) {
         let mapping = first.or(lost).map(|own| (own.entry, own.host.as_ref()));
         if let Some((entry, host)) = mapping.or(login.map(|own| (own.entry, own.host.as_ref()))) {
-            let program = if projector.uses(&GRADLEW) {
+            let program = if projector.view.uses(&GRADLEW) {
                 "./gradlew"
             } else {
                 "gradle"
@@ -75,7 +82,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
             let init = if script.is_empty() {
                 String::new()
             } else {
-                format!(" -I {}", projector.shown_path(FILE))
+                format!(" -I {}", projector.view.shown_file(FILE))
             };
             let command = format!(
                 "{program}{init}{} ...",
@@ -103,13 +110,19 @@ fn option(key: &str, value: &str) -> String {
     Shell::Posix.word(&format!("-D{name}={value}"))
 }
 
-/// Hands over the options and the init script. Says whether every launcher in use gets them.
-fn deliver(projector: &mut Projector<'_, '_>, options: &str, script: &str) -> bool {
+/// Hands over the options and the init script. Minor settings alone are not worth a wrapper.
+/// Says whether every launcher in use gets them.
+fn deliver(
+    projector: &mut Projector<'_, '_>,
+    options: &str,
+    script: &str,
+    is_needed: bool,
+) -> bool {
     if options.is_empty() && script.is_empty() {
         return true;
     }
     let quoted = Shell::Posix.word(options);
-    let is_under_run = projector.is_under_run();
+    let is_under_run = projector.view.is_under_run();
     if is_under_run && !options.is_empty() {
         projector.inside(&format!("add GRADLE_OPTS {quoted}\n"));
     }
@@ -130,12 +143,13 @@ fn deliver(projector: &mut Projector<'_, '_>, options: &str, script: &str) -> bo
     } else {
         "exec \"$real\" -I \"$dir/init.gradle\" \"$@\"\n"
     };
-    let has_own_launcher = projector.uses(&GRADLEW);
+    let has_own_launcher = projector.view.uses(&GRADLEW);
     let may_run = projector.view.outside.has_program("gradle")
-        || (projector.uses(&GRADLE) && !has_own_launcher);
-    let is_wrapped = may_run && projector.has_gain() && wrapper::wrap(projector, &[WRAPPER], &body);
+        || (projector.view.uses(&GRADLE) && !has_own_launcher);
+    let is_wrapped =
+        may_run && (is_needed || !script.is_empty()) && wrapper::wrap(projector, &[WRAPPER], &body);
     if !script.is_empty() {
-        projector.offer(FILE, script, is_wrapped || projector.uses(&GRADLE));
+        projector.offer(FILE, script, is_wrapped || projector.view.uses(&GRADLE));
     }
     is_wrapped && !has_own_launcher
 }
@@ -146,7 +160,7 @@ fn export_tokens<'a>(projector: &mut Projector<'a, '_>) -> (Dotted, Option<&'a C
     let (mut dotted, mut first) = (Dotted::new(), None);
     let formats: &[&Format] = &[&SCRIPT, &PROPERTIES, &VARIABLE, &BUILD];
     let mut logins: BTreeMap<String, &Credential> = BTreeMap::new();
-    for source in projector.sources(&[&PROPERTIES, &VARIABLE]) {
+    for source in projector.view.users_sources(&[&PROPERTIES, &VARIABLE]) {
         for login in source
             .credentials
             .iter()
@@ -161,7 +175,7 @@ fn export_tokens<'a>(projector: &mut Projector<'a, '_>) -> (Dotted, Option<&'a C
         Some(login) => login.property.as_ref().map(ToString::to_string),
         None => Some(format!("{name}Password")).filter(|usual| is_variable_name(usual)),
     };
-    let names = ProjectNames::of(&projector.project_sources(formats));
+    let names = ProjectNames::of(&projector.view.project_sources(formats));
     let is_safe = |name: &str, mapping: Option<&Mapping>| {
         property_of(name).is_some() && !names.diverts(name, mapping)
     };

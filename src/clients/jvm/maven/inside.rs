@@ -51,11 +51,12 @@ pub fn prepare(projector: &mut Projector<'_, '_>, has_proxy: bool, has_options: 
 fn give_proxy(projector: &mut Projector<'_, '_>) {
     let view = projector.view;
     let global = projector
-        .sources(&[&SETTINGS_XML])
+        .view
+        .users_sources(&[&SETTINGS_XML])
         .into_iter()
-        .find(|source| source.place == Place::System && !projector.is_hidden(source));
+        .find(|source| source.place == Place::System && !projector.view.is_hidden(source));
     let base = match global {
-        _ if projector.has_exported(OPTIONS.variable) => projector.path(FILE),
+        _ if projector.has_exported(OPTIONS.variable) => projector.view.path_of(FILE),
         // The step copies the file, and no secret may be written to disk.
         Some(global) if global.literals().next().is_some() => return,
         Some(global) => global
@@ -66,7 +67,7 @@ fn give_proxy(projector: &mut Projector<'_, '_>) {
         None if projector.written(FILE).is_some() => return,
         None => {
             write_defaults(projector);
-            projector.path(FILE)
+            projector.view.path_of(FILE)
         }
     };
     let has_local_registry = !view.hosts_past_proxy(&MAVEN).is_empty();
@@ -87,6 +88,7 @@ fn give_proxy(projector: &mut Projector<'_, '_>) {
         setting.section == "https" && view.source_of(setting.entry).place != Place::System
     });
     let names_global = projector
+        .view
         .project_sources(&[&PROJECT_OPTIONS])
         .iter()
         .any(|source| source.has_mark(NAMES_GLOBAL_FILE));

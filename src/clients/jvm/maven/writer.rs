@@ -43,15 +43,15 @@ org.slf4j.simpleLogger.warnLevelString=WARNING
 ";
 
 pub(super) fn project(projector: &mut Projector<'_, '_>) {
-    let all = projector.sources(&[&SETTINGS_XML]);
+    let all = projector.view.users_sources(&[&SETTINGS_XML]);
     let mut written = all.clone();
-    written.retain(|source| source.place == Place::System || projector.is_hidden(source));
+    written.retain(|source| source.place == Place::System || projector.view.is_hidden(source));
     if !projector.may_replace(&written) {
         return;
     }
     // A mirror pins an id against a pom's repositories, but not against stronger settings or
     // uploads.
-    let project = projector.project_sources(&[&SETTINGS_XML, &POM]);
+    let project = projector.view.project_sources(&[&SETTINGS_XML, &POM]);
     let view = projector.view;
     let names = ProjectNames::of(&project);
     let unpinnable = ProjectNames::among(&project, |own| {
@@ -127,7 +127,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     let mut restored = kept
         .iter()
         .map(|kept| kept.mapping)
-        .filter(|own| own.is_private && projector.hides(own.entry));
+        .filter(|own| own.is_private && projector.view.hides(own.entry));
     let first = restored
         .next()
         .or(tokens.iter().find_map(|named| named.mapping));
@@ -139,7 +139,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
         (Some((why, mut ways)), Some(first)) => {
             ways.push(wrapper::for_one_command(format!(
                 "mvn -s {} ...",
-                projector.shown_path(FILE)
+                projector.view.shown_file(FILE)
             )));
             projector.unreached(&MAVEN, first.entry, first.host.as_ref(), why, ways);
         }
@@ -187,7 +187,7 @@ fn obstacle(
     let is_in_arguments = written
         .iter()
         .any(|source| source.locator == Some((ARGUMENTS, true)));
-    let options = projector.project_sources(&[&PROJECT_OPTIONS]);
+    let options = projector.view.project_sources(&[&PROJECT_OPTIONS]);
     if !OPTIONS.fits(projector.view.request.dir) {
         let ways = way("choose a DIR with only letters, digits and ._- in its path");
         Some(("its launcher splits MAVEN_OPTS at blanks", ways))

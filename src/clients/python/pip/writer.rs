@@ -46,14 +46,14 @@ fn is_above_venv(source: &Source) -> bool {
 
 pub(super) fn project(projector: &mut Projector<'_, '_>) {
     let view = projector.view;
-    let sources = projector.sources(&[&CONF, &VARIABLE]);
-    let venv = projector.project_sources(&[&VENV_CONF]);
+    let sources = projector.view.users_sources(&[&CONF, &VARIABLE]);
+    let venv = projector.view.project_sources(&[&VENV_CONF]);
     let in_venv = slots_of(&venv);
     let yields_to_venv =
         |source: &Source, slot: Slot<'_>| !is_above_venv(source) && in_venv.contains(&slot);
 
     // A variable beats every section of every file.
-    let in_variables = slots_of(&projector.sources(&[&VARIABLE]));
+    let in_variables = slots_of(&projector.view.users_sources(&[&VARIABLE]));
     let winners = projector.winners(&sources, |mapping| {
         let is_variables = in_variables.contains(&("global", mapping.key));
         (
@@ -74,7 +74,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     // PIP_CONFIG_FILE takes the place of the user's files, so the readable ones are written out
     // too.
     let (written, left): (Vec<&Source>, Vec<&Source>) = sources.into_iter().partition(|source| {
-        projector.is_hidden(source) || (source.place == Place::User && source.path().is_some())
+        projector.view.is_hidden(source) || (source.place == Place::User && source.path().is_some())
     });
     let is_written = |mapping: &Mapping| {
         written
@@ -119,7 +119,11 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
             entries.push((source, slot, values.concat()));
         }
     }
-    if !entries.is_empty() && written.iter().any(|source| projector.is_hidden(source)) {
+    if !entries.is_empty()
+        && written
+            .iter()
+            .any(|source| projector.view.is_hidden(source))
+    {
         let others = &slots_of(&left) | &in_venv;
         let (file, redirect) = if goes_last {
             (WEAK_FILE, &CONFIG_DIRS)
@@ -183,7 +187,7 @@ fn should_go_last(
 ) -> bool {
     let (hidden, readable): (Vec<&Source>, Vec<&Source>) = written
         .iter()
-        .partition(|source| projector.is_hidden(source));
+        .partition(|source| projector.view.is_hidden(source));
     if !has_venv && readable.iter().all(|source| source.is_reproducible()) {
         return false;
     }
@@ -293,7 +297,9 @@ fn export_logins<'a>(projector: &mut Projector<'a, '_>, kept: &[Kept<'a>], venv:
 /// But pip asks its `find-links` first, and keeps a URL's login for the rest of that host. So each
 /// such host gets a page with the login, which need not exist.
 fn login_pages<'a>(projector: &mut Projector<'a, '_>, kept: &[Kept<'a>]) -> Vec<Vec<Part>> {
-    let project = projector.project_sources(&[&VENV_CONF, &REQUIREMENTS, &PIPFILE]);
+    let project = projector
+        .view
+        .project_sources(&[&VENV_CONF, &REQUIREMENTS, &PIPFILE]);
     let mut mappings: Vec<&Mapping> = project.iter().flat_map(|source| &source.mappings).collect();
     let is_main_replaced = mappings.iter().any(|own| own.key == INDEX_KEYS[0].0);
     let mut served = BTreeSet::new();

@@ -27,7 +27,7 @@ const STORE_END: &str = "UV_CREDENTIALS_DIR=$store \"$real\" \"$@\"\n";
 
 /// How the indexes can get their tokens.
 pub(super) fn channel<'a>(projector: &mut Projector<'a, '_>, mappings: &[&'a Mapping]) -> Channel {
-    if !ProjectNames::of(&projector.project_sources(&files())).has_unknown {
+    if !ProjectNames::of(&projector.view.project_sources(&files())).has_unknown {
         return Channel::ExportedOrBearer;
     }
     // A file that could not be read may have taken any name, a made-up one too.
@@ -44,7 +44,7 @@ pub(super) fn export<'a>(
     kept: &[Kept<'a>],
     channel: Channel,
 ) -> String {
-    let names = ProjectNames::of(&projector.project_sources(&files()));
+    let names = ProjectNames::of(&projector.view.project_sources(&files()));
     let mut indexes = String::new();
     let mut store = String::new();
     let (mut urls, mut spellings) = (BTreeSet::new(), BTreeSet::new());
@@ -103,10 +103,10 @@ fn tokens<'a>(
     for kept in kept {
         tokens.extend(kept.token.clone().map(|token| (kept.mapping, token)));
     }
-    let mut readable = projector.sources(&files());
-    readable.retain(|source| source.place != Place::System && !projector.is_hidden(source));
-    readable.extend(projector.project_sources(&files()));
-    readable.extend(projector.project_sources(&[&pip::REQUIREMENTS]));
+    let mut readable = projector.view.users_sources(&files());
+    readable.retain(|source| source.place != Place::System && !projector.view.is_hidden(source));
+    readable.extend(projector.view.project_sources(&files()));
+    readable.extend(projector.view.project_sources(&[&pip::REQUIREMENTS]));
     for mapping in readable.iter().flat_map(|source| &source.mappings) {
         tokens.extend(
             projector
@@ -116,7 +116,7 @@ fn tokens<'a>(
     }
     // A lock file gives a host alone, which matters only where no index is on it.
     let hosts: BTreeSet<_> = tokens.iter().map(|(mapping, _)| &mapping.host).collect();
-    for source in projector.project_sources(&[&LOCK_FILE]) {
+    for source in projector.view.project_sources(&[&LOCK_FILE]) {
         for mapping in source
             .mappings
             .iter()

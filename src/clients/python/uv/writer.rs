@@ -12,12 +12,12 @@ use crate::syntax::json::quote;
 type Settings<'a> = Vec<(&'a Setting, Vec<String>)>;
 
 pub(super) fn project(projector: &mut Projector<'_, '_>) {
-    for source in projector.sources(&[&VARIABLE]) {
+    for source in projector.view.users_sources(&[&VARIABLE]) {
         export_indexes(projector, source);
     }
     // uv reads one system file, which ours displaces. Indexes add up, the user's first.
-    let mut written = projector.sources(&[&CONFIG]);
-    written.retain(|source| source.place == Place::System || projector.is_hidden(source));
+    let mut written = projector.view.users_sources(&[&CONFIG]);
+    written.retain(|source| source.place == Place::System || projector.view.is_hidden(source));
     let is_named = written
         .iter()
         .any(|source| source.locator == Some((CONFIG_FILE.variable, true)));
@@ -49,10 +49,10 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
 /// uv stops at an index that wants a login, unless it is told to look at them all or to ignore that
 /// answer. Where it must not go on, the public indexes go. Returns the one in the default's place.
 fn close_default_index<'a>(projector: &mut Projector<'a, '_>, kept: &mut Vec<Kept<'a>>) -> String {
-    let users = projector.sources(&[&CONFIG, &VARIABLE]);
+    let users = projector.view.users_sources(&[&CONFIG, &VARIABLE]);
     let all = [
         users.clone(),
-        projector.project_sources(&[&CONFIG, &PYPROJECT]),
+        projector.view.project_sources(&[&CONFIG, &PYPROJECT]),
     ]
     .concat();
     let mut strategies = all
@@ -82,16 +82,17 @@ fn close_default_index<'a>(projector: &mut Projector<'a, '_>, kept: &mut Vec<Kep
 
 /// A stripped variable's setting goes into the file, unless a stronger file would then beat it.
 fn settings<'a>(projector: &mut Projector<'a, '_>, mut written: Vec<&'a Source>) -> Settings<'a> {
-    let mut stronger = projector.project_sources(&[&CONFIG, &PYPROJECT]);
-    let users = projector.sources(&[&CONFIG]).into_iter();
-    stronger
-        .extend(users.filter(|source| source.place == Place::User && !projector.is_hidden(source)));
+    let mut stronger = projector.view.project_sources(&[&CONFIG, &PYPROJECT]);
+    let users = projector.view.users_sources(&[&CONFIG]).into_iter();
+    stronger.extend(
+        users.filter(|source| source.place == Place::User && !projector.view.is_hidden(source)),
+    );
     let contested: BTreeSet<&str> = stronger
         .iter()
         .flat_map(|source| &source.settings)
         .map(|own| own.key.as_str())
         .collect();
-    written.extend(projector.hidden_sources(&[&VARIABLE]));
+    written.extend(projector.view.hidden_sources(&[&VARIABLE]));
     let mut settings = projector.settings(&written, "");
     for (setting, values) in &mut settings {
         let Some(variable) = projector.view.source_of(setting.entry).variable() else {
@@ -116,7 +117,7 @@ fn export_indexes<'a>(projector: &mut Projector<'a, '_>, source: &'a Source) {
     let kept = projector.admit_list(&mappings, Channel::InUrl("="));
     let is_whole = kept.len() == mappings.len();
     let gains_token = is_whole && kept.iter().any(|kept| kept.token.is_some());
-    if kept.is_empty() || !(projector.is_hidden(source) || gains_token) {
+    if kept.is_empty() || !(projector.view.is_hidden(source) || gains_token) {
         return;
     }
     let with_name = |kept: &Kept<'_>| {

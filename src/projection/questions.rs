@@ -1,0 +1,86 @@
+//! What a client's writer may ask about the sources and the request. No answer depends on the plan,
+//! which only the `Projector` knows and changes.
+
+use std::collections::BTreeSet;
+
+use super::{Delivery, SandboxView};
+use crate::model::{Client, Entry, Format, Place, Setting, Source};
+
+impl<'a> SandboxView<'a> {
+    /// The user's and the system's sources, in the order of `formats`.
+    pub fn users_sources(&self, formats: &[&Format]) -> Vec<&'a Source> {
+        self.select(formats, |source| source.is_trusted())
+    }
+
+    pub fn hidden_sources(&self, formats: &[&Format]) -> Vec<&'a Source> {
+        self.select(formats, |source| {
+            source.is_trusted() && self.is_hidden(source)
+        })
+    }
+
+    pub fn project_sources(&self, formats: &[&Format]) -> Vec<&'a Source> {
+        self.select(formats, |source| !source.is_trusted())
+    }
+
+    fn select(&self, formats: &[&Format], is_wanted: impl Fn(&Source) -> bool) -> Vec<&'a Source> {
+        let of_format = formats.iter().flat_map(|format| {
+            self.sources()
+                .iter()
+                .filter(move |source| source.format == *format)
+        });
+        of_format
+            .filter(|source| !source.is_shadowed && is_wanted(source))
+            .collect()
+    }
+
+    pub fn hides(&self, entry: Entry) -> bool {
+        self.is_hidden(self.source_of(entry))
+    }
+
+    /// Whether the project shows the client or `--client` names it. That may settle whose order a
+    /// shared file keeps, and never whether a client is served.
+    pub fn uses(&self, client: &Client) -> bool {
+        self.usage.includes(client)
+    }
+
+    /// The path of a projected file.
+    pub fn path_of(&self, name: &str) -> String {
+        self.in_dir(name).to_string_lossy().into_owned()
+    }
+
+    /// The path as a word that can be pasted into a shell.
+    pub fn shown_file(&self, name: &str) -> String {
+        self.shown_path(&self.in_dir(name))
+    }
+
+    /// The sources that the clients rank above the user's files.
+    pub fn above_user(&self, formats: &[&Format]) -> Vec<&'a Source> {
+        let mut sources = self.project_sources(formats);
+        sources.retain(|source| source.place == Place::Workdir);
+        sources
+    }
+
+    /// Those of the settings that the project's files of these formats leave open. For a route
+    /// that would outrank those files, as only a variable of the user's may.
+    pub fn left_open_by_project(
+        &self,
+        formats: &[&Format],
+        mut settings: Vec<(&'a Setting, Vec<String>)>,
+    ) -> Vec<(&'a Setting, Vec<String>)> {
+        let project = self.above_user(formats);
+        let taken: BTreeSet<(&str, &str)> = project
+            .iter()
+            .flat_map(|source| &source.settings)
+            .map(|setting| (setting.name.as_str(), setting.key.as_str()))
+            .collect();
+        settings.retain(|(setting, _)| {
+            let is_variable = self.source_of(setting.entry).variable().is_some();
+            is_variable || !taken.contains(&(setting.name.as_str(), setting.key.as_str()))
+        });
+        settings
+    }
+
+    pub fn is_under_run(&self) -> bool {
+        self.request.delivery == Delivery::Overlay
+    }
+}
