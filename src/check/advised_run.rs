@@ -9,7 +9,6 @@ use super::options::{BY_PROXY, allowing, hosts_to_open, price_of_exposing};
 use super::{Advice, Context, Finding, Fix, FixKind, Id, Severity};
 use crate::model::FailClosed;
 use crate::plan::{Asked, Choices, Inputs, Plan, Purpose, plan};
-use crate::sandbox::HostPattern;
 use crate::secret::Host;
 
 /// With more hosts than this, the advised command says `all`.
@@ -102,7 +101,6 @@ fn try_launch(advice: &Advice<'_>) -> Result<Option<(Fix, Vec<Finding>)>> {
         allow_host: opened
             .iter()
             .cloned()
-            .map(HostPattern::from)
             .chain(own.choices.allow_host.clone())
             .collect(),
         asks_safest: true,

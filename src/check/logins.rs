@@ -30,6 +30,11 @@ pub(super) fn check(view: &SandboxView<'_>, plan: &Plan<'_>, findings: &mut Vec<
         findings.extend(undelivered(view, plan, login, is_reported).map(about));
         findings.extend(copies_inside(view, plan, login).into_iter().map(about));
     }
+    findings.extend(
+        plan.logins
+            .iter()
+            .filter_map(|login| configured_and_unasked(view, login)),
+    );
     findings.extend(launch_changed(plan));
 }
 
@@ -168,6 +173,31 @@ fn undelivered(
             None => Finding::new(Id::CredentialHidden, heading, "it stays out", FAILS).fixed_by([]),
         },
     )
+}
+
+/// A login of the config file has no source, so no other check speaks of it.
+fn configured_and_unasked(view: &SandboxView<'_>, login: &Login<'_>) -> Option<Finding> {
+    let is_left =
+        login.asked.is_none() && login.credentials.is_empty() && login.prospect.is_available;
+    let is_forwarded = view
+        .request
+        .tokens
+        .iter()
+        .any(|token| token.host == login.host);
+    (is_left && !is_forwarded && !login.prospect.works).then(|| {
+        let finding = Finding::new(
+            Id::CredentialHidden,
+            "The config file",
+            format!("its login for {} stays out", login.host),
+            FAILS,
+        );
+        Finding {
+            host: Some(login.host.clone()),
+            ecosystem: Some(login.ecosystem),
+            ..finding
+        }
+        .fixed_by([])
+    })
 }
 
 fn read_only() -> Fix {

@@ -15,7 +15,7 @@ use crate::machine::Environment;
 use crate::model::{Client, Ecosystem};
 use crate::plan::{Configured, Selector};
 use crate::report::{Format, Verbosity};
-use crate::sandbox::{DIALECTS, Dialect, HostPattern, PROFILE_VARIABLE, dialect_of_launcher};
+use crate::sandbox::{DIALECTS, Dialect, PROFILE_VARIABLE, dialect_of_launcher};
 use crate::secret::Host;
 use crate::text::quote::Shell;
 use crate::text::steers;
@@ -50,7 +50,7 @@ pub struct Options {
     pub tokens: Vec<TokenOption>,
     pub login: Vec<Selector>,
     pub expose: Vec<Selector>,
-    pub allowed_hosts: Vec<HostPattern>,
+    pub allowed_hosts: Vec<Host>,
     pub registries: Vec<Configured>,
     pub command_timeout: Duration,
     pub clients: Vec<&'static Client>,
@@ -286,8 +286,8 @@ fn choice<T: ValueEnum>(key: &str, name: &str) -> Result<T> {
     })
 }
 
-fn host_pattern(text: &str) -> Result<HostPattern> {
-    HostPattern::parse(text)
+fn host_pattern(text: &str) -> Result<Host> {
+    Host::parse_pattern(text)
         .context("--allow-host takes a host, such as npm.acme.test, localhost:4873 or *.acme.test")
 }
 

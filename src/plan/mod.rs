@@ -13,6 +13,7 @@ mod routes;
 mod script;
 mod stage;
 mod survey;
+mod trial;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -26,9 +27,7 @@ pub use self::routes::{Route, Routes, routes};
 pub use self::script::saved_variables;
 use self::stage::Stage;
 use crate::projection::{Export, Projection, SandboxView, TokenSpec};
-use crate::sandbox::{
-    Abilities, BoundSandbox, Edit, HostPattern, Launch, Overlay, Passage, Sandbox,
-};
+use crate::sandbox::{Abilities, BoundSandbox, Edit, Launch, Overlay, Passage, Sandbox};
 use crate::secret::Host;
 
 /// How a plan is handed over. It changes what can be done, and not what is wanted.
@@ -51,7 +50,7 @@ pub enum Purpose {
 pub struct Choices {
     pub login: Vec<Selector>,
     pub expose: Vec<Selector>,
-    pub allow_host: Vec<HostPattern>,
+    pub allow_host: Vec<Host>,
     pub configured: Vec<Configured>,
     /// Each login that a project needs is asked for by the safest option that works, for the report.
     pub asks_safest: bool,

@@ -45,6 +45,8 @@ impl Stage {
             scripted: BTreeSet::new(),
             delivery: match site.inputs.purpose {
                 _ if site.passage.runs_script() => Delivery::Overlay,
+                // `--fix --expose` prepares a launch through `run`.
+                _ if !handover.variables.is_empty() => Delivery::Command,
                 Purpose::Run => Delivery::Command,
                 _ => site.view.request.delivery,
             },

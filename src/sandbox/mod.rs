@@ -8,7 +8,7 @@ mod codex;
 mod document;
 mod edit;
 mod hiding;
-mod host_pattern;
+
 mod interception;
 mod keys;
 mod launcher;
@@ -38,7 +38,7 @@ pub use bound::{BoundPolicy, BoundSandbox};
 pub use document::{Document, Notation, to_json};
 pub use edit::{Edit, apply as apply_edits, describe_edits};
 pub use hiding::Neighbour;
-pub use host_pattern::HostPattern;
+
 pub use interception::{Interception, LoginPlace};
 pub use keys::{Repeats, merge_repeats};
 pub use launcher::{

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::{Barrier, Edit, HostPattern, Policy, hiding};
+use super::{Barrier, Edit, Policy, hiding};
 use crate::machine::Machine;
 use crate::secret::Host;
 
@@ -23,8 +23,8 @@ pub struct Overlay {
     pub script: Option<PathBuf>,
     /// The user's own registries, which are allowed unless the network is off.
     pub hosts: Vec<Host>,
-    /// The hosts of `--allow-host`, which are allowed even then.
-    pub opened: Vec<HostPattern>,
+    /// The hosts and wildcards of `--allow-host`, which are allowed even then.
+    pub opened: Vec<Host>,
     /// The files of the logins that an option named.
     pub hidden_files: Vec<PathBuf>,
     /// More such files, whose clients would stop if the file alone were hidden.
@@ -92,7 +92,11 @@ impl Overlay {
             });
         }
         barriers.extend(self.hosts.iter().filter_map(|host| policy.host(host)));
-        barriers.extend(self.opened.iter().filter_map(|hosts| hosts.barrier(policy)));
+        let opened = self.opened.iter().filter_map(|host| policy.host(host));
+        barriers.extend(opened.map(|barrier| Barrier {
+            is_deliberate: false,
+            ..barrier
+        }));
 
         let mut edits = Vec::new();
         for mut barrier in barriers {

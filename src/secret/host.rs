@@ -73,6 +73,15 @@ impl Host {
         })
     }
 
+    /// Whether this name or wildcard stands for the host. With no port of its own, it has every port.
+    pub fn covers(&self, host: &Self) -> bool {
+        let has_name = match self.name().strip_prefix('*') {
+            Some(suffix) => host.name().ends_with(suffix),
+            None => host.name() == self.name(),
+        };
+        has_name && (!self.has_own_port() || self.port == host.port)
+    }
+
     pub fn as_str(&self) -> &str {
         &self.label
     }

@@ -161,3 +161,37 @@ fn a_typed_login_outranks_what_the_file_exposes() {
         );
     }
 }
+
+#[test]
+fn a_commands_child_is_not_waited_for_and_ends_with_a_time_out() {
+    // The child holds stdout for far longer than the test may take.
+    let home = with_command("echo SECRETfresh; sleep 600 & echo $! >child");
+    run(&home, "srt -- true").says("=SECRETfresh");
+    home.shell("sh", "kill $(cat ~/child)").exits(0);
+
+    let mut home = with_command("sleep 600 & echo $! >child; wait");
+    home.file(MACHINES, "command-timeout = 1\n");
+    run(&home, "srt -- true")
+        .says("was stopped")
+        .says("fix: run the token command by hand");
+    let state = std::fs::read_to_string(format!("/proc/{}/stat", home.read("~/child").trim()))
+        .unwrap_or_default();
+    assert!(state.is_empty() || state.contains(") Z"), "{state}");
+}
+
+#[test]
+fn a_bad_value_is_refused_with_its_file_and_line() {
+    let mut home = with_npmrc(&[MAPPING]);
+    for line in [
+        "sandbox = 'other'",
+        "only = ['other']",
+        "ignore = ['other']",
+        "allow-host = ['a b']",
+        "fail-on = 'other'",
+    ] {
+        home.file(USERS, &format!("fail-closed = false\n{line}\n"))
+            .run(&[])
+            .exits(2)
+            .says("config.toml, line 2");
+    }
+}

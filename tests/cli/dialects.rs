@@ -121,7 +121,7 @@ fn srt_goes_by_the_nearest_rule() {
 fn a_leak_is_fixed_with_the_deny_rule_and_the_projection_together() {
     let run = with_npmrc(&[MAPPING, LOGIN])
         .profile(r#"{"filesystem": {"denyRead": []}}"#)
-        .run(&[]);
+        .run(&["-v"]);
     run.exits(1)
         .says(r#""denyRead": ["~/.npmrc"]"#)
         .says("eval $(registry-preflight --project")
@@ -166,17 +166,13 @@ fn a_denial_that_would_stop_a_client_is_not_the_first_fix() {
         "~/.cargo/credentials.toml",
         "[registries.acme]\ntoken = 'SECRETone'\n",
     );
-    home.run(&[]).says(r#""denyRead": ["~/.cargo"]"#);
+    home.run(&["-v"]).says(r#""denyRead": ["~/.cargo"]"#);
 
     // A file in the home itself has no folder to be hidden with.
     home.file("~/.yarnrc.yml", "npmAuthToken: SECRETtwo\n");
     let report = home.report(&["--client", "berry", "--only", "npm"]);
     let fixes = &report.finding("credential-exposed")["fixes"];
-    let in_order = [
-        "registry-preflight run",
-        "take the secret out",
-        "would stop Yarn",
-    ];
+    let in_order = ["take the secret out", "would stop Yarn"];
     for (index, text) in in_order.iter().enumerate() {
         assert!(fixes[index].as_str().unwrap().contains(text), "{fixes}");
     }

@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::support::dice::Dice;
 use crate::support::profiles::{self, DIALECTS, PROJECTS_HOST, Pen};
 use crate::support::{DIR, Home};
-use crate::{LOGIN, MAPPING, NONE, with_npmrc};
+use crate::{LOGIN, MAPPING, with_npmrc};
 
 const SEEDS: u64 = 24;
 
@@ -217,13 +217,13 @@ fn a_new_profile_starts_from_the_sandboxs_default() {
         let options = ["--sandbox", dialect, "--token", "NPM_TOKEN"];
         let run = home.project(&[&["--fix"], options.as_slice()].concat());
         assert_eq!(
-            run.exits(0)
-                .stdout
-                .contains("launches need registry-preflight"),
+            run.exits(0).stdout.contains("It hides ~/.npmrc"),
             dialect == "srt"
         );
         assert!(home.read(place).contains(of_default), "{dialect}");
-        assert_eq!(home.projected(&options).loud(), NONE, "{dialect}");
+        // srt's default has no network, and `--fix` opens none.
+        let left = Vec::from_iter((dialect == "srt").then_some("host-blocked npm.acme.test"));
+        assert_eq!(home.projected(&options).loud(), left, "{dialect}");
     }
 }
 
@@ -237,9 +237,8 @@ fn a_projects_file_is_edited_only_when_it_is_named() {
     assert_eq!(home.read("~/work/app/.claude/settings.json"), settings);
     assert!(
         home.read("~/.claude/settings.json")
-            .contains("Read(~/.npmrc)")
+            .contains("SessionStart")
     );
-
     home.set("CLAUDE_CONFIG_DIR", "<HOME>/work/app/.claude");
     home.run(&["--fix", "--sandbox", "claude"])
         .exits(0)
@@ -249,7 +248,7 @@ fn a_projects_file_is_edited_only_when_it_is_named() {
         .exits(0);
     assert!(
         home.read("~/work/app/.claude/settings.json")
-            .contains("Read(~/.npmrc)")
+            .contains("SessionStart")
     );
 }
 
@@ -264,7 +263,12 @@ fn a_sandbox_or_a_network_that_is_off_stays_off() {
         ),
     ] {
         home.profile(profile).run(&["--fix"]).exits(0).says(left);
-        assert_eq!(home.read("~/profile.yaml"), profile);
+        let (mut after, before) = (
+            tree(&home.read("~/profile.yaml"), "profile"),
+            tree(profile, "profile"),
+        );
+        after.as_object_mut().unwrap().remove("hooks");
+        assert_eq!(after, before);
     }
 }
 
@@ -272,7 +276,16 @@ fn a_sandbox_or_a_network_that_is_off_stays_off() {
 fn a_file_that_would_stop_its_client_is_hidden_with_its_folder() {
     let mut home = Home::new();
     profiles::furnish(&mut home);
-    home.run(&["--fix", "--sandbox", "srt"]).exits(0);
+    home.run(&[
+        "--fix",
+        "--sandbox",
+        "srt",
+        "--token",
+        "maven.acme.test=A",
+        "--token",
+        "npm.acme.test=B",
+    ])
+    .exits(0);
     let filesystem = &tree(&home.read("~/.srt-settings.json"), "srt.json")["filesystem"];
     assert_eq!(
         filesystem["denyRead"],

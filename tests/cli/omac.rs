@@ -207,14 +207,19 @@ fn applying_needs_once_is_enough() {
 }
 
 #[test]
-fn the_snippet_for_a_new_profile_is_the_whole_of_it() {
+fn for_a_new_profile_the_report_gives_fix_and_only_the_keys_to_add() {
     let mut home = with_npmrc(&[MAPPING, LOGIN]);
-    let report = home.unset("REGISTRY_PREFLIGHT_PROFILE").run(&[]).stdout;
-    let snippet = report.split_once("(a new file):").unwrap().1;
-    let snippet = snippet.split_once("Then launch").unwrap().0;
-    assert!(snippet.contains("~/.gitconfig"));
-    home.file("~/.config/omac/sandbox-profiles/default.json", snippet)
-        .set("NPM_TOKEN", "SECRETtwo");
+    home.unset("REGISTRY_PREFLIGHT_PROFILE")
+        .run(&[])
+        .says("run `registry-preflight --fix --token NPM_TOKEN` once")
+        .never_says("~/.gitconfig");
+    home.set("NPM_TOKEN", "SECRETtwo")
+        .run(&["--fix", "--token", "NPM_TOKEN"])
+        .exits(0);
+    assert!(
+        home.read("~/.config/omac/sandbox-profiles/default.json")
+            .contains("~/.gitconfig")
+    );
     assert_eq!(
         home.report(&[
             "--project",

@@ -54,7 +54,7 @@ fn so_does_one_that_a_hidden_file_refers_to() {
         home.projected(&[]).loud(),
         ["credential-hidden npm.acme.test"]
     );
-    home.run(&[])
+    home.run(&["-v"])
         .says("add npm.acme.test to the injectHosts of T");
 }
 
@@ -197,15 +197,15 @@ fn run_adds_no_second_route_for_a_host() {
 }
 
 #[test]
-fn and_leaves_the_launcher_the_variable_of_that_route_alone() {
+fn and_run_takes_no_variable_from_that_route() {
     let mut home = home_under_srt(&[]);
     nono(&mut home, HOST, |_| {});
     home.unset("REGISTRY_PREFLIGHT_PROFILE")
         .set("OTHER", "SECRETother");
-    for (variable, expected) in [("T", 2), ("OTHER", 1)] {
+    for (variable, options, expected) in [("T", "--login all ", 2), ("OTHER", "", 2)] {
         let login = format!("//npm.acme.test/:_authToken=${{{variable}}}\n");
         home.file("~/.npmrc", &[MAPPING, &login].concat());
-        let run = run(&home, "nono run --profile own -- npm ci");
+        let run = run(&home, &format!("{options}nono run --profile own -- npm ci"));
         assert_eq!(holding(&run, "SECRETforwarded"), ["T"]);
         assert_eq!(holding(&run, "SECRET").len(), expected);
     }
@@ -222,19 +222,20 @@ fn cargos_ca_variable_would_make_it_refuse_that_route() {
 }
 
 #[test]
-fn run_hands_that_variables_ca_to_the_proxy_and_keeps_it_outside() {
+fn run_hands_that_variables_ca_to_the_proxy() {
     let mut home = home_under_srt(&[]);
     home.file("~/ca.pem", CERTIFICATE)
         .file("~/.npmrc", "")
         .set("CARGO_REGISTRIES_ACME_INDEX", "sparse+https://c.acme.test/")
         .set("CARGO_REGISTRIES_ACME_TOKEN", "Bearer SECRETcargo")
         .set("CARGO_HTTP_CAINFO", "<HOME>/ca.pem");
-    let line = "srt -- cargo fetch";
+    let line = "--login all --ignore launch-changed srt -- cargo fetch";
     assert_eq!(routes(&dry(&home, line)), ["c.acme.test proxy"]);
     let run = run(&home, line);
     assert_eq!(run.stderr, "");
-    assert_eq!(holding(&run, "CARGO_HTTP_CAINFO"), NONE);
-    assert_eq!(holding(&run, "/ca/"), ["NODE_EXTRA_CA_CERTS"]);
+
+    assert!(holding(&run, "/ca/").contains(&"NODE_EXTRA_CA_CERTS".to_owned()));
+    run.says("extraCaCertPaths");
 }
 
 #[test]

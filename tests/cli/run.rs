@@ -1,19 +1,24 @@
 //! `run`, with launchers that only show what they were given.
 
 use std::fs;
+use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::support::{Home, Report, Run};
+use crate::support::{BINARY, Home, Report, Run};
 use crate::{LOGIN, MAPPING, NONE};
 
 const SHOWING: &str = "#!/bin/sh
+[ \"$*\" != --version ] || echo 99.0.0
 for word; do echo \"word: $word\"; case $word in *.json | /dev/fd/*) cat \"$word\" ;; esac; done
+[ ! -e /dev/fd/64 ] || echo \"pipe=$(cat /dev/fd/64)\"
 env
 ";
-const STATE: &str = "~/.local/state/registry-preflight";
-const PIP: &str = "[global]\nindex-url = https://ada:SECRETpip@py.acme.test/simple\n";
+pub const STATE: &str = "~/.local/state/registry-preflight";
+pub const PIP: &str = "[global]\nindex-url = https://ada:SECRETpip@py.acme.test/simple\n";
 
 pub fn script(home: &mut Home, name: &str, text: &str) {
     home.file(name, text);
@@ -25,10 +30,6 @@ pub fn home_under_srt(denied: &[&str]) -> Home {
     for launcher in ["srt", "claude", "nono", "codex", "omac"] {
         script(&mut home, &format!("~/bin/{launcher}"), SHOWING);
     }
-    home.file(
-        "~/bin/package.json",
-        r#"{"name": "@anthropic-ai/claude-code", "version": "2.1.358"}"#,
-    );
     home.unset("REGISTRY_PREFLIGHT_PROFILE")
         .set("PATH", "<HOME>/bin:/usr/bin:/bin");
     let settings = json!({
@@ -69,214 +70,167 @@ pub fn holding(run: &Run, text: &str) -> Vec<String> {
         .collect()
 }
 
-#[test]
-fn a_readable_login_goes_behind_the_proxy_in_silence() {
-    let home = home_under_srt(&[]);
-    assert_eq!(routes(&dry(&home, "srt -- true")), ["npm.acme.test proxy"]);
-    let launch = run(&home, "srt -- true");
-    assert_eq!(launch.exits(0).stderr, "");
-    let [variable] = &holding(&launch, "SECRETone")[..] else {
-        panic!("{}", launch.stdout)
-    };
+fn words_given(launch: &Run) -> Vec<&str> {
     launch
-        .says(&format!(r#""name": "{variable}""#))
-        .says("~/.npmrc")
-        .says("denyWrite");
-    assert!(!home.text_below(STATE).contains("SECRET"));
+        .stdout
+        .lines()
+        .filter_map(|line| line.strip_prefix("word: "))
+        .collect()
+}
+
+fn folders(home: &Home) -> Vec<PathBuf> {
+    let entries = fs::read_dir(home.path(STATE))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    entries
+        .filter(|path| !path.ends_with("run-in-use"))
+        .collect()
 }
 
 #[test]
-fn a_hidden_login_stays_out_until_it_is_asked_for() {
-    let home = home_under_srt(&["~/.npmrc"]);
-    run(&home, "srt -- true")
-        .exits(0)
-        .says("add --login npm.acme.test")
-        .never_says("SECRET");
-    assert_eq!(routes(&dry(&home, "srt -- true")), ["npm.acme.test none"]);
-    for host in ["npm.acme.test", "all"] {
-        assert_eq!(
-            routes(&dry(&home, &format!("--login {host} srt -- true"))),
-            ["npm.acme.test proxy"]
-        );
-    }
-    run(&home, "--login other.test srt -- true")
-        .exits(2)
-        .says("no login");
-}
-
-#[test]
-fn a_login_that_the_proxy_cannot_carry_needs_expose() {
+fn with_no_option_a_readable_token_stays_and_is_reported() {
     let mut home = home_under_srt(&[]);
-    home.file("~/.config/pip/pip.conf", PIP)
-        .file("~/work/app/requirements.txt", "");
-    assert_eq!(
-        routes(&dry(&home, "srt -- true")),
-        ["npm.acme.test none", "py.acme.test file"]
-    );
-    run(&home, "srt -- true")
-        .says("credential-exposed")
-        .says("add --expose py.acme.test")
-        .never_says("SECRET");
-
-    let exposing = "--expose py.acme.test srt -- true";
-    assert_eq!(
-        routes(&dry(&home, exposing)),
-        ["npm.acme.test none", "py.acme.test variable"]
-    );
-    let launch = run(&home, exposing);
-    assert_eq!(
-        holding(
-            launch.says("PIP_INDEX_URL=https://ada:SECRETpip@"),
-            "SECRET"
-        ),
-        ["PIP_INDEX_URL"]
-    );
-
-    let mut home = home_under_srt(&["~/.config/pip"]);
-    home.file("~/.config/pip/pip.conf", PIP)
-        .file("~/work/app/requirements.txt", "");
-    run(&home, "--login py.acme.test srt -- true")
-        .says("--expose py.acme.test")
-        .never_says("SECRET");
-}
-
-#[test]
-fn a_variable_that_holds_the_login_is_withdrawn() {
-    let mut home = home_under_srt(&["~/.npmrc"]);
-    home.file(
-        "~/.npmrc",
-        &format!("{MAPPING}//npm.acme.test/:_authToken=${{NPM_TOKEN}}\n"),
-    );
-    home.set("NPM_TOKEN", "SECRETinAVariable")
-        .set("COPY", "SECRETinAVariable");
+    home.set("GITHUB_TOKEN", "SECRETone");
+    assert_eq!(routes(&dry(&home, "srt -- true")), ["npm.acme.test file"]);
     let launch = run(&home, "srt -- true");
-    let [variable] = &holding(&launch, "SECRET")[..] else {
-        panic!("{}", launch.stdout)
-    };
-    assert!(variable.starts_with("RP_LOGIN_"));
+    launch
+        .says("credential-exposed")
+        .says("add --login npm.acme.test")
+        .never_says("tlsTerminate")
+        .never_says("\"~/.npmrc\"");
+    assert_eq!(holding(&launch, "SECRET"), ["GITHUB_TOKEN"]);
+}
 
-    // The project's own file would send the reference as it stands, so there the variable is masked.
+#[test]
+fn no_project_gets_less_for_lack_of_a_manifest() {
+    let mut home = home_under_srt(&["~/.config/pip"]);
     home.file(
-        "~/work/app/.npmrc",
-        "//npm.acme.test/:_authToken=${NPM_TOKEN}\n",
-    );
-    run(&home, "srt -- true").says(r#""name": "NPM_TOKEN""#);
-    assert_eq!(routes(&dry(&home, "srt -- true")), ["npm.acme.test proxy"]);
+        "~/.config/pip/pip.conf",
+        "[global]\nindex-url = https://py.acme.test/simple\n",
+    )
+    .file("~/work/app/package.json", "{}");
+    run(&home, "srt -- true")
+        .says("\"py.acme.test\"")
+        .says("PIP_CONFIG_FILE=");
 }
 
 #[test]
-fn a_token_option_goes_behind_the_proxy_too() {
-    let mut home = home_under_srt(&["~/.npmrc"]);
-    home.set("T", "SECRETgiven");
-    let launch = run(&home, "--token T srt -- true");
-    assert!(holding(launch.never_says("SECRETone"), "SECRET")[0].starts_with("RP_LOGIN_"));
-    assert_eq!(
-        routes(&dry(&home, "--token T srt -- true")),
-        ["npm.acme.test proxy"]
-    );
-    assert_eq!(
-        routes(&dry(&home, "--token T omac sandbox run -- true")),
-        ["npm.acme.test variable"]
-    );
-}
-
-#[test]
-fn no_token_goes_to_a_launcher_that_would_let_it_out() {
-    let loosenings = [
-        (
-            "~/../etc/claude-code/managed-settings.json",
-            json!({"sandbox": {"enabled": false}}),
-        ),
-        (
-            "~/.claude/settings.json",
-            json!({"sandbox": {"enabled": true, "excludedCommands": ["docker *"]}}),
-        ),
-        ("~/.claude/settings.json", json!({})),
-        (
-            "~/bin/package.json",
-            json!({"name": "@anthropic-ai/claude-code", "version": "2.0.0"}),
-        ),
-        ("~/bin/package.json", json!({})),
-    ];
-    for (file, settings) in loosenings {
-        let mut home = home_under_srt(&[]);
-        home.file(
-            "~/.claude/settings.json",
-            r#"{"sandbox": {"enabled": true}}"#,
-        );
-        assert_eq!(
-            holding(&run(&home, "--login all claude"), "SECRET").len(),
-            1
-        );
-        home.file(file, &settings.to_string());
-        run(&home, "--login all claude")
-            .exits(0)
-            .never_says("SECRET");
-    }
-}
-
-#[test]
-fn no_token_goes_with_an_overlay_that_the_sandbox_can_write() {
-    let mut home = home_under_srt(&["~/.npmrc"]);
-    home.set("XDG_STATE_HOME", "<HOME>/work/app/state");
-    run(&home, "--login all srt -- true")
-        .exits(0)
-        .never_says("SECRET");
+fn a_stopped_client_is_named_whatever_the_project_uses() {
+    let mut home = home_under_srt(&["~/.config/pip", "~/.npmrc"]);
+    home.file("~/.config/pip/pip.conf", PIP)
+        .file("~/.npmrc", "")
+        .file("~/work/app/package.json", "{}");
+    run(&home, "srt -- true")
+        .says("--no-fail-closed")
+        .says("add --expose py.acme.test");
+    assert!(home.text_below(STATE).contains("py.acme.test/simple"));
+    run(&home, "--no-fail-closed srt -- true")
+        .never_says("PIP_CONFIG_FILE=")
+        .never_says("py.acme.test/simple");
 }
 
 #[test]
 fn a_host_that_only_the_project_names_is_not_allowed() {
     let mut home = home_under_srt(&[]);
-    home.file("~/work/app/.npmrc", "@other:registry=https://other.test/\n");
+    home.file("~/.npmrc", MAPPING).file(
+        "~/work/app/.npmrc",
+        "@other:registry=https://a.other.test/\n",
+    );
     let launch = run(&home, "srt -- true");
     assert!(
-        launch.stderr.contains("--allow-host other.test") && !launch.stdout.contains("other.test")
+        launch.stderr.contains("--allow-host a.other.test")
+            && !launch.stdout.contains("other.test")
     );
-    assert_eq!(
-        dry(&home, "--allow-host other.test srt -- true").loud(),
-        NONE
-    );
+    for hosts in ["a.other.test", "*.other.test"] {
+        assert_eq!(
+            dry(&home, &format!("--allow-host {hosts} srt -- true")).loud(),
+            NONE
+        );
+        run(&home, &format!("--allow-host {hosts} srt -- true")).says(&format!("\"{hosts}\""));
+    }
 }
 
 #[test]
-fn a_file_whose_mapping_would_be_lost_stays_readable() {
+fn a_network_that_is_off_opens_for_the_named_hosts_alone() {
     let mut home = home_under_srt(&[]);
-    home.file(
-        "~/.npmrc",
-        &format!("@acme:registry=https://npm.acme.test/?a=b\n{LOGIN}"),
-    );
-    assert_eq!(routes(&dry(&home, "srt -- true")), ["npm.acme.test file"]);
-    run(&home, "srt -- true").never_says("SECRET");
+    home.file("~/.npmrc", MAPPING);
+    fs::remove_file(home.path("~/.srt-settings.json")).unwrap();
+    let launch = run(&home, "srt -- true");
+    launch
+        .says("add --allow-host npm.acme.test,registry.npmjs.org")
+        .never_says("word: --settings");
+    let launch = run(&home, "--allow-host a.test srt -- true");
+    assert!(launch.stdout.contains("\"a.test\"") && !launch.stdout.contains("npm.acme.test"));
+}
+
+#[test]
+fn no_host_is_added_that_would_keep_srt_from_starting() {
+    let mut home = home_under_srt(&["~/.npmrc"]);
+    home.file("~/.npmrc", "@acme:registry=http://nexus:8081/npm/\n");
+    let launch = run(&home, "srt -- true");
+    assert!(launch.stderr.contains("host-blocked") && !launch.stdout.contains("nexus"));
 }
 
 #[test]
 fn with_nothing_to_add_the_words_stay_and_nothing_is_written() {
-    let home = home_under_srt(&[]);
+    let mut home = home_under_srt(&[]);
     fs::remove_file(home.path("~/.npmrc")).unwrap();
+    home.set("PATH", "<HOME>/bin");
     let launch = run(&home, "srt --debug -- echo --help");
-    let words: Vec<&str> = launch
-        .stdout
-        .lines()
-        .filter_map(|line| line.strip_prefix("word: "))
-        .collect();
-    assert_eq!(words, ["--debug", "--", "echo", "--help"]);
+    assert_eq!(words_given(&launch), ["--debug", "--", "echo", "--help"]);
     assert!(!home.path(STATE).exists());
 }
 
 #[test]
-fn a_dry_run_writes_nothing_and_shows_no_secret() {
-    let home = home_under_srt(&[]);
-    let shown = run(
-        &home,
-        "--dry-run srt -- curl -H SECRETone https://a:b@h.test/",
+fn words_that_start_no_sandbox_pass_as_they_are() {
+    let mut home = home_under_srt(&["~/.npmrc"]);
+    home.file("~/.config/registry-preflight/config.toml", "not even TOML");
+    for line in [
+        "nono ps",
+        "nono run --help",
+        "srt --help",
+        "srt proxy",
+        "claude stop abc",
+        "claude --debug-file f mcp list",
+        "claude -v",
+        "codex login status",
+        "codex app-server daemon stop",
+        "omac doctor",
+    ] {
+        let launch = run(&home, &format!("--login all {line}"));
+        assert_eq!(
+            words_given(launch.exits(0)),
+            Vec::from_iter(line.split(' ').skip(1)),
+            "{line}"
+        );
+        assert_eq!(
+            launch.never_says("NPM_CONFIG").never_says("SECRET").stderr,
+            "",
+            "{line}"
+        );
+    }
+    assert_eq!(
+        dry(&home, "nono ps").0["launch"]["command"],
+        json!(["nono", "ps"])
     );
-    shown
-        .exits(0)
-        .says("npm.acme.test (npm): proxy")
-        .says("can still use")
-        .never_says("SECRET")
-        .never_says("a:b@");
-    assert!(!shown.stdout.contains("word: ") && !home.path(STATE).exists());
+    assert!(!home.path(STATE).exists());
+}
+
+#[test]
+fn the_overlay_goes_after_a_runners_own_words() {
+    let home = home_under_srt(&["~/.npmrc"]);
+    for runner in [
+        "npx -y @anthropic-ai/sandbox-runtime@0.0.84",
+        "bunx -p @anthropic-ai/sandbox-runtime srt",
+        "mise x node@22 -- srt",
+    ] {
+        let command = dry(&home, &format!("{runner} true")).0["launch"]["command"].clone();
+        assert_eq!(
+            command[runner.split(' ').count()],
+            "--settings",
+            "{command}"
+        );
+    }
 }
 
 #[test]
@@ -290,50 +244,144 @@ fn an_unknown_launcher_is_refused() {
 }
 
 #[test]
+fn a_dry_run_writes_nothing_and_shows_no_secret() {
+    let home = home_under_srt(&[]);
+    let shown = run(
+        &home,
+        "--dry-run --login all srt -- curl -H SECRETone https://a:b@h.test/",
+    );
+    shown
+        .exits(0)
+        .says("npm.acme.test (npm): proxy")
+        .says("can still use")
+        .never_says("SECRET")
+        .never_says("a:b@");
+    assert!(!shown.stdout.contains("word: ") && !home.path(STATE).exists());
+}
+
+#[test]
 fn settings_that_may_be_secret_go_through_a_pipe() {
     let mut home = home_under_srt(&[]);
     home.file(
         "~/mine.json",
         r#"{"sandbox": {"enabled": true}, "env": {"A": "SECRETsetting"}}"#,
     );
-    run(&home, "claude --settings <HOME>/mine.json")
+    let launch = run(&home, "claude --settings <HOME>/mine.json");
+    launch
         .says("word: /dev/fd/")
-        .says("SECRETsetting");
+        .says("SECRETsetting")
+        .says("denyWrite")
+        .says("/mine.json\"");
     assert!(!home.text_below(STATE).contains("SECRET"));
     run(&home, "--dry-run claude --settings <HOME>/mine.json").never_says("SECRET");
 }
 
 #[test]
-fn a_folder_is_named_for_its_content_and_goes_when_unused() {
+fn claude_code_gets_its_variables_by_a_hook_unless_hooks_are_off() {
     let mut home = home_under_srt(&[]);
-    let folders = |home: &Home| {
-        fs::read_dir(home.path(STATE))
-            .unwrap()
-            .map(|entry| entry.unwrap().path())
-            .collect::<Vec<_>>()
-    };
+    let mut settings =
+        json!({"sandbox": {"enabled": true}, "permissions": {"deny": ["Read(~/.npmrc)"]}});
+    home.file("~/.claude/settings.json", &settings.to_string());
+    run(&home, "claude")
+        .says("CLAUDE_ENV_FILE")
+        .says("systemMessage")
+        .never_says("NPM_CONFIG_USERCONFIG=");
+    assert!(
+        home.text_below(STATE)
+            .contains("export NPM_CONFIG_USERCONFIG=")
+    );
+    settings["disableAllHooks"] = true.into();
+    home.file("~/.claude/settings.json", &settings.to_string());
+    run(&home, "claude")
+        .says("NPM_CONFIG_USERCONFIG=")
+        .never_says("CLAUDE_ENV_FILE");
+    // The background service would keep the launcher's variables.
+    run(&home, "claude --bg go")
+        .says("\"NPM_CONFIG_USERCONFIG\":")
+        .never_says("NPM_CONFIG_USERCONFIG=");
+}
+
+#[test]
+fn claude_code_in_a_worktree_goes_by_the_main_checkouts_local_settings() {
+    let mut home = home_under_srt(&[]);
+    home.file("~/work/app/.git", "gitdir: ../main/.git/worktrees/app\n")
+        .file(
+            "~/work/main/.claude/settings.local.json",
+            r#"{"sandbox": {"enabled": true}, "permissions": {"deny": ["Read(~/.npmrc)"]}}"#,
+        );
+    assert!(
+        dry(&home, "claude")
+            .export("NPM_CONFIG_USERCONFIG")
+            .is_some()
+    );
+}
+
+#[test]
+fn codex_gets_its_variables_in_its_settings_and_joins_no_server() {
+    let mut home = home_under_srt(&[]);
+    home.file("~/.codex/config.toml", "default_permissions = 'dev'\n[permissions.dev]\nextends = ':workspace'\nfilesystem = {'~/.npmrc' = 'deny'}\n");
+    let launch = run(&home, "codex");
+    launch
+        .says("word: --no-daemon")
+        .says("word: shell_environment_policy.set.NPM_CONFIG_USERCONFIG=")
+        .never_says("\nNPM_CONFIG_USERCONFIG=");
+    run(&home, "codex exec go")
+        .says("set.BASH_ENV=")
+        .never_says("--no-daemon");
+}
+
+#[test]
+fn a_folder_is_named_for_its_content_and_goes_when_unused() {
+    let mut home = home_under_srt(&["~/.npmrc"]);
     run(&home, "srt -- true");
+    let first = folders(&home);
     run(&home, "srt -- false");
-    let [first] = &folders(&home)[..] else {
-        panic!()
-    };
-    for folder in [first, &home.path(STATE)] {
+    assert_eq!(folders(&home), first);
+    for folder in first.iter().chain([&home.path(STATE)]) {
         assert_eq!(
             fs::metadata(folder).unwrap().permissions().mode() & 0o777,
             0o700
         );
     }
-    fs::remove_file(first.join("npmrc")).unwrap();
+    let npmrc = first
+        .iter()
+        .map(|folder| folder.join("npmrc"))
+        .find(|file| file.exists())
+        .unwrap();
+    fs::remove_file(&npmrc).unwrap();
     run(&home, "srt -- true");
-    assert!(first.join("npmrc").exists());
+    assert!(npmrc.exists());
 
+    // This launch runs until its stdin is closed.
+    script(
+        &mut home,
+        "~/waiting/srt",
+        "#!/bin/sh\necho started; read line\n",
+    );
+    let mut running = home
+        .command(BINARY)
+        .arg("run")
+        .arg(home.path("~/waiting/srt"))
+        .arg("true")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    running
+        .stdout
+        .take()
+        .unwrap()
+        .read_exact(&mut [0; 7])
+        .unwrap();
     home.file("~/.npmrc", &format!("@b:registry=https://b.test/\n{LOGIN}"));
-    run(&home, "srt -- true");
-    assert_eq!(folders(&home).len(), 2);
     home.shell("sh", &format!("touch -t 202001010000 {STATE}/*"))
         .exits(0);
     run(&home, "srt -- true");
-    assert!(folders(&home).len() == 1 && !first.exists());
+    assert!(npmrc.exists());
+    running.wait().unwrap();
+    run(&home, "srt -- true");
+    assert!(!npmrc.exists());
 }
 
 #[test]
@@ -350,19 +398,6 @@ fn a_launcher_with_no_overlay_is_told_to_fix_its_profile() {
 }
 
 #[test]
-fn the_proxy_gets_the_companys_authority() {
-    let mut home = home_under_srt(&[]);
-    home.file("~/.npmrc", &[MAPPING, LOGIN, "cafile=~/ca.pem\n"].concat());
-    home.file(
-        "~/ca.pem",
-        "-----BEGIN CERTIFICATE-----\nTUFERVVQ\n-----END CERTIFICATE-----\n",
-    );
-    run(&home, "srt -- true").says("NODE_EXTRA_CA_CERTS=");
-    let written = home.text_below(STATE);
-    assert!(written.contains("TUFERVVQ") && !written.contains("cafile"));
-}
-
-#[test]
 fn the_report_offers_run_first_where_it_works() {
     let home = home_under_srt(&["~/.npmrc"]);
     let report = home.report(&["--sandbox", "srt"]);
@@ -373,74 +408,28 @@ fn the_report_offers_run_first_where_it_works() {
             "{fix}"
         );
     }
+    home.run(&["--sandbox", "srt"]).never_says("eval");
+    home.run(&["--sandbox", "srt", "-v"]).says("eval $(");
     home.run(&["--sandbox", "omac"]).never_says("preflight run");
 }
 
 #[test]
-fn the_report_names_the_option_for_a_login_that_run_would_leave() {
-    let mut home = home_under_srt(&["~/.config/pip"]);
-    home.file("~/.config/pip/pip.conf", PIP)
-        .file("~/work/app/requirements.txt", "");
-    home.run(&["--sandbox", "srt"])
-        .says("For the rest, add --expose py.acme.test");
-}
-
-#[test]
-fn a_bundle_in_a_file_that_stays_in_view_keeps_the_login_from_the_proxy() {
+fn yarn_is_kept_from_stopping_at_a_hidden_file() {
     let mut home = home_under_srt(&["~/.npmrc"]);
-    home.file("~/work/app/package.json", "{}");
-    assert_eq!(
-        routes(&dry(&home, "--login all srt -- true")),
-        ["npm.acme.test proxy"]
-    );
-    home.file("~/work/app/.npmrc", "cafile=<HOME>/ca.pem\n");
-    run(&home, "--login all srt -- true")
-        .says("names a CA bundle")
-        .never_says("SECRET");
-}
-
-#[test]
-fn poetry_is_steered_round_its_hidden_login() {
-    let mut home = home_under_srt(&[]);
-    home.file(
-        "~/.codex/config.toml",
-        "default_permissions = 'dev'\n[permissions.dev]\nextends = ':workspace'\n",
-    )
-    .file("~/work/app/poetry.lock", "")
-    .file(
-        "~/.config/pypoetry/auth.toml",
-        "[pypi-token]\npypi = 'SECRETpoetry'\n",
-    );
-    // Under Codex, a hidden folder would stop it too.
-    run(&home, "codex sandbox -- true")
-        .says("pypoetry/auth.toml\" = \"deny")
-        .says("POETRY_CONFIG_DIR=")
-        .never_says("client-aborts")
-        .never_says("pypoetry\" = ");
-}
-
-#[test]
-fn yarn_is_kept_from_stopping_at_a_hidden_file_under_run_alone() {
-    let mut home = home_under_srt(&["~/.npmrc"]);
-    run(&home, "srt -- true").never_says("NODE_OPTIONS");
-
     home.file("~/work/app/yarn.lock", "")
         .set("NODE_OPTIONS", "--no-deprecation");
-    let launch = run(&home, "--login all srt -- true");
-    assert_eq!(launch.exits(0).stderr, "");
-    launch.says("--no-deprecation").says("yarn-preload.cjs");
-    home.run(&["--sandbox", "srt", "--project", "~/dir"])
-        .says("client-aborts")
-        .never_says("yarn-preload.cjs");
-}
+    run(&home, "--login all srt -- true")
+        .exits(0)
+        .never_says("client-aborts")
+        .says("--no-deprecation")
+        .says("yarn-preload.cjs");
 
-#[test]
-fn yarn_gets_a_wrapper_where_the_sandbox_strips_nodes_options() {
-    let mut home = home_under_srt(&[]);
-    home.file("~/work/app/yarn.lock", "").file(
+    // nono strips that variable, so Yarn gets a wrapper.
+    home.file(
         "~/.config/nono/profiles/dev.json",
         r#"{"meta": {"name": "dev"}}"#,
-    );
+    )
+    .unset("NODE_OPTIONS");
     run(&home, "nono run --allow-cwd --profile dev -- true")
         .never_says("NODE_OPTIONS=")
         .never_says("client-aborts");

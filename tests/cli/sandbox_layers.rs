@@ -72,7 +72,7 @@ fn claude(sandbox: Value) -> String {
 fn the_sandbox_is_the_launchers_or_the_one_that_is_set_up() {
     let mut home = home();
     home.file("~/work/app/.claude/settings.json", "{}");
-    assert_eq!(home.report(&[]).0["sandbox"], "omac");
+    assert_eq!(home.report(&[]).0["sandbox"], "claude");
     assert_eq!(
         home.file("~/.codex/config.toml", "").report(&[]).0["sandbox"],
         "codex"
@@ -173,7 +173,7 @@ fn a_project_reopens_a_file_but_never_opts_it_in() {
         r#"{"sandbox": {"filesystem": {"allowRead": ["~/.npmrc"]}}}"#,
     );
     assert_eq!(home.report(&[]).loud(), EXPOSED);
-    home.run(&[])
+    home.run(&["-v"])
         .says("add to ~/.claude/settings.json")
         .says(r#""mode": "deny""#);
     // Any managed denial makes the user's firm too.

@@ -46,7 +46,7 @@ fn a_launcher_that_does_not_answer_never_passes() {
         (&["true"][..], "did not run the probe"),
         (&["echo"], "did not run the probe"),
         (&["sh", "-c", r#""$@"; exit 3"#, "-"], "failed"),
-        (&["no-such-launcher"], "cannot start"),
+        (&["no-such-launcher"], "could not be started"),
     ] {
         home.project(&[&["--verify", "--"], launcher].concat())
             .exits(2)

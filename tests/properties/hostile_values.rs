@@ -67,7 +67,10 @@ fn in_a_url() {
                 !projection.contains("TOKEN%") && !projection.contains('$'),
                 "a client would expand {projection}"
             );
-            assert_eq!(shape.project(&projection).0, mappings, "{projection}");
+            // A dead end takes the place of a URL that is refused.
+            let mut read_back = shape.project(&projection).0;
+            read_back.retain(|mapping| !mapping.contains("refused.invalid"));
+            assert_eq!(read_back, mappings, "{projection}");
         });
         assert_enough_were_projected(shape, projected.get());
     }

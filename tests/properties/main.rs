@@ -5,6 +5,7 @@ mod support;
 
 mod hostile_values;
 mod no_leak;
+mod one_plan;
 mod path_tokens;
 mod round_trip;
 mod token_places;

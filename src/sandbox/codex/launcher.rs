@@ -270,7 +270,7 @@ impl Codex {
         let adds_a_host = overlay
             .opened
             .iter()
-            .any(|hosts| hosts.barrier(self).is_some());
+            .any(|hosts| self.host(hosts).is_some());
         adds_a_host && !is_set && !machine.is_macos && self.can_change_permissions()
     }
 

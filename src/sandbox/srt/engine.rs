@@ -277,6 +277,13 @@ impl Engine {
             return self.denial(host, &[]);
         }
         let key = self.flavour.key(ALLOWED_DOMAINS);
+        if self.flavour == Flavour::Srt && !super::start::is_domain(host.as_str()) {
+            return Some(Barrier::new(
+                "srt can allow no name that lacks a dot",
+                &key,
+                Vec::new(),
+            ));
+        }
         let edits = vec![Edit::append(&key, host.as_str())];
         self.denial(host, &edits).or_else(|| {
             // Claude Code asks about a host that no list has.

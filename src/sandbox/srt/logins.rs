@@ -124,7 +124,7 @@ impl Srt {
         let added = overlay.hosts.iter().map(Host::to_string);
         let entries = own
             .chain(added)
-            .chain(overlay.opened.iter().map(|hosts| hosts.text()));
+            .chain(overlay.opened.iter().map(Host::to_string));
         // srt does not start with a port in `excludeDomains`.
         let others = entries
             .map(|entry| split_port(&entry.to_ascii_lowercase()).0.to_owned())

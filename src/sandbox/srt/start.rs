@@ -46,7 +46,7 @@ pub(super) fn obstacle(document: &Document, engine: &Engine, machine: &Machine) 
     obstacle_of_masks(document, engine, machine)
 }
 
-fn is_domain(entry: &str) -> bool {
+pub(super) fn is_domain(entry: &str) -> bool {
     let (name, _) = split_port(entry);
     if name == "localhost" || name.starts_with('[') {
         return true;

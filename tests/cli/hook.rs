@@ -1,0 +1,236 @@
+//! A launch with no prefix: what `--fix` saves for it, and `hook`.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
+use crate::support::{BINARY, Home, Run, WORKDIR};
+use crate::{LOGIN, MAPPING, NONE, with_npmrc};
+
+const SETTINGS: &str = "~/.claude/settings.json";
+const ENV_FILE: &str = "~/env-file";
+
+fn home_under_claude() -> Home {
+    let mut home = with_npmrc(&[MAPPING]);
+    let own_hook = json!({"hooks": [{"type": "command", "command": "echo mine"}]});
+    let settings = json!({"sandbox": {"enabled": true}, "permissions": {"deny": ["Read(~/.npmrc)"]}, "hooks": {"SessionStart": [own_hook]}});
+    home.unset("REGISTRY_PREFLIGHT_PROFILE")
+        .file(SETTINGS, &settings.to_string());
+    home
+}
+
+fn installed_command(home: &Home) -> String {
+    let settings: Value = serde_json::from_str(&home.read(SETTINGS)).unwrap();
+    let entries = settings["hooks"]["SessionStart"].as_array().unwrap();
+    assert_eq!(
+        (entries.len(), &entries[0]["hooks"][0]["command"]),
+        (2, &json!("echo mine"))
+    );
+    entries[1]["hooks"][0]["command"]
+        .as_str()
+        .unwrap()
+        .to_owned()
+}
+
+/// Runs the command from the home, as an agent would for a session in the workdir.
+fn start_session(home: &Home, command: &str) -> Run {
+    let mut shell = home.command("sh");
+    shell
+        .args(["-c", command])
+        .current_dir(home.path("~"))
+        .env("CLAUDE_ENV_FILE", home.path(ENV_FILE));
+    let mut hook = shell
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let _ = write!(
+        hook.stdin.take().unwrap(),
+        "{}",
+        json!({"hook_event_name": "SessionStart", "cwd": home.path(WORKDIR)})
+    );
+    let run = Run::from(hook.wait_with_output().unwrap());
+    run.exits(0).never_says("SECRET");
+    run
+}
+
+#[test]
+fn the_hook_gives_sandboxed_commands_a_fresh_projection() {
+    let mut home = home_under_claude();
+    home.run(&["--fix"]).exits(0).says("Launch as usual");
+    assert_eq!(home.report(&[]).loud(), NONE);
+    home.run(&["--fix"]).says("Nothing to change");
+
+    home.file(
+        "~/.npmrc",
+        &[
+            MAPPING,
+            LOGIN,
+            "@later:registry=https://npm.acme.test/path/\n",
+        ]
+        .concat(),
+    )
+    .file(
+        "~/work/app/.npmrc",
+        "@theirs:registry=https://projects.test/\n",
+    );
+    let answer: Value =
+        serde_json::from_str(&start_session(&home, &installed_command(&home)).stdout).unwrap();
+    let (warnings, note) = (
+        answer["systemMessage"].as_str().unwrap(),
+        answer["hookSpecificOutput"]["additionalContext"]
+            .as_str()
+            .unwrap(),
+    );
+    assert!(
+        warnings.contains("[credential-hidden]") && warnings.contains("run --expose npm.acme.test"),
+        "{warnings}"
+    );
+    assert!(
+        note.contains("@acme and @later come from npm.acme.test") && note.contains("401"),
+        "{note}"
+    );
+    assert!(
+        !note.contains("/path") && !note.contains("theirs") && !note.contains("projects.test"),
+        "{note}"
+    );
+
+    let show = format!(". {ENV_FILE}; cat \"${{NPM_CONFIG_USERCONFIG:-/dev/null}}\"");
+    home.shell("sh", &format!("SANDBOX_RUNTIME=1; {show}"))
+        .says("@later:registry");
+    assert_eq!(home.shell("sh", &show).exits(0).said(), "");
+    assert!(!home.read(ENV_FILE).contains("SECRET"));
+}
+
+#[test]
+fn the_hook_never_stops_a_session() {
+    let mut home = home_under_claude();
+    home.run(&["--fix"]).exits(0);
+    let command = installed_command(&home);
+    assert_eq!(
+        start_session(&home, &command.replace(BINARY, "/gone/registry-preflight")).said(),
+        ""
+    );
+    assert_eq!(
+        start_session(
+            &home,
+            &format!("export REGISTRY_PREFLIGHT_RUN=1; {command}")
+        )
+        .said(),
+        ""
+    );
+    assert!(!home.path(ENV_FILE).exists());
+    start_session(&home, &format!("{command} --no-such-option")).says("systemMessage");
+    home.file("~/.config/registry-preflight/config.toml", "unknown = 1");
+    start_session(&home, &command)
+        .says("systemMessage")
+        .says("line 1");
+}
+
+#[test]
+fn with_nothing_private_the_hook_says_nothing() {
+    let mut home = home_under_claude();
+    home.file("~/.npmrc", "").run(&["--fix"]).exits(0);
+    assert_eq!(
+        start_session(&home, &installed_command(&home)).stdout,
+        "{}\n"
+    );
+}
+
+#[test]
+fn the_hooks_path_outlives_an_upgrade_and_is_not_the_sandboxs_to_change() {
+    let mut home = home_under_claude();
+    home.link("~/work/app/bin/registry-preflight", BINARY)
+        .link("~/it's here/registry-preflight", BINARY);
+    home.set("PATH", "<HOME>/work/app/bin:<HOME>/it's here:/usr/bin:/bin")
+        .run(&["--fix"])
+        .exits(0);
+    let command = installed_command(&home);
+    assert!(
+        command.contains("s here/registry-preflight' hook") && !command.contains("work/app"),
+        "{command}"
+    );
+    start_session(&home, &command).says("additionalContext");
+}
+
+#[test]
+fn with_hooks_turned_off_fix_says_so() {
+    let mut home = home_under_claude();
+    home.file(
+        "~/../etc/claude-code/managed-settings.json",
+        r#"{"allowManagedHooksOnly": true}"#,
+    );
+    home.run(&["--fix"])
+        .exits(0)
+        .says("allowManagedHooksOnly")
+        .says("registry-preflight run claude");
+    assert!(!home.read(SETTINGS).contains("registry-preflight"));
+}
+
+#[test]
+fn undo_gives_the_settings_back() {
+    let home = home_under_claude();
+    let tree = |home: &Home| serde_json::from_str::<Value>(&home.read(SETTINGS)).unwrap();
+    let before = tree(&home);
+    home.run(&["--fix"]).exits(0);
+    home.run(&["--fix", "--undo", "--dry-run"])
+        .exits(0)
+        .says("-");
+    assert_ne!(tree(&home), before);
+    home.run(&["--fix", "--undo"]).exits(0).says("Took out");
+    assert_eq!(tree(&home), before);
+    home.run(&["--fix", "--undo"])
+        .exits(0)
+        .says("Nothing to undo");
+}
+
+#[test]
+fn codex_and_nono_get_their_values_in_the_profile_and_run_still_wins() {
+    let profiles = [
+        (
+            "~/.codex/config.toml",
+            "default_permissions = 'dev'\n[permissions.dev]\nextends = ':workspace'\nfilesystem = {'~/.npmrc' = 'deny'}\nnetwork = {enabled = true}\n",
+            "codex",
+        ),
+        (
+            "~/.config/nono/profiles/default.json",
+            r#"{"meta": {"name": "default"}, "groups": {"include": ["deny_credentials"]}}"#,
+            "nono run --profile default -- true",
+        ),
+    ];
+    for (file, profile, launcher) in profiles {
+        let mut home = with_npmrc(&[MAPPING]);
+        home.unset("REGISTRY_PREFLIGHT_PROFILE").file(file, profile);
+        home.run(&["--fix"]).exits(0).says("Run --fix again when");
+        assert!(home.read(file).contains(".cache/registry-preflight/npmrc"));
+        assert_eq!(home.report(&[]).loud(), NONE, "{file}");
+        assert_eq!(crate::run::dry(&home, launcher).loud(), NONE, "{file}");
+        home.run(&["--fix"]).says("Nothing to change");
+
+        // The saved projection is stale now, and the report no longer counts on it.
+        home.file("~/.npmrc", "@later:registry=https://npm.acme.test/\n");
+        assert_eq!(
+            home.report(&[]).loud(),
+            ["mapping-hidden npm.acme.test"],
+            "{file}"
+        );
+    }
+}
+
+#[test]
+fn one_folders_trust_is_never_written_down_for_all() {
+    let mut home = with_npmrc(&[MAPPING]);
+    home.unset("REGISTRY_PREFLIGHT_PROFILE").file(
+        "~/.codex/config.toml",
+        "[projects.'<HOME>/work/app']\ntrust_level = 'trusted'\n",
+    );
+    home.run(&["--fix", "--allow-host", "npm.acme.test"])
+        .exits(0)
+        .says("host-blocked");
+    assert!(!home.read("~/.codex/config.toml").contains("permissions"));
+    home.run(&["-v"])
+        .says("run --allow-host npm.acme.test,registry.npmjs.org codex")
+        .never_says("extends");
+}

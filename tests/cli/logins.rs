@@ -1,0 +1,349 @@
+//! `--login`, `--expose` and `--token` under `run`, with launchers that only show what they were given.
+
+use serde_json::json;
+
+use crate::run::{PIP, STATE, dry, holding, home_under_srt, routes, run, script};
+use crate::support::Home;
+use crate::{LOGIN, MAPPING, NONE};
+
+const PROXY: [&str; 1] = ["npm.acme.test proxy"];
+const IN_FILE: [&str; 1] = ["npm.acme.test file"];
+const LEFT_OUT: [&str; 1] = ["npm.acme.test none"];
+const LOGIN_ALL: &str = "--login all srt -- true";
+
+fn change_srt(home: &mut Home, change: impl FnOnce(&mut serde_json::Value)) {
+    let mut settings = serde_json::from_str(&home.read("~/.srt-settings.json")).unwrap();
+    change(&mut settings);
+    home.file("~/.srt-settings.json", &settings.to_string());
+}
+
+fn overlay(home: &Home, line: &str) -> serde_json::Value {
+    let report = dry(home, line);
+    serde_json::from_str(
+        report.0["launch"]["files"]["srt-settings.json"]
+            .as_str()
+            .unwrap(),
+    )
+    .unwrap()
+}
+
+#[test]
+fn a_readable_login_goes_behind_the_narrowest_route_in_silence() {
+    let home = home_under_srt(&[]);
+    assert_eq!(routes(&dry(&home, LOGIN_ALL)), PROXY);
+    let launch = run(&home, LOGIN_ALL);
+    assert_eq!(launch.exits(0).stderr, "");
+    let [variable] = &holding(&launch, "SECRETone")[..] else {
+        panic!("{}", launch.stdout)
+    };
+    let settings = overlay(&home, LOGIN_ALL);
+    assert_eq!(
+        settings["credentials"]["envVars"],
+        json!([{"name": variable, "mode": "mask", "injectHosts": ["npm.acme.test"]}])
+    );
+    assert_eq!(settings["filesystem"]["denyRead"], json!(["~/.npmrc"]));
+    let network = &settings["network"];
+    assert_eq!(
+        network["allowedDomains"],
+        json!(["registry.npmjs.org", "npm.acme.test:443"])
+    );
+    assert_eq!(network["denyWrite"], json!(["npm.acme.test"]));
+    assert_eq!(
+        network["tlsTerminate"]["excludeDomains"],
+        json!(["registry.npmjs.org"])
+    );
+    assert!(!home.text_below(STATE).contains("SECRET"));
+}
+
+#[test]
+fn a_hidden_login_stays_out_until_it_is_asked_for() {
+    let home = home_under_srt(&["~/.npmrc"]);
+    run(&home, "srt -- true")
+        .exits(0)
+        .says("add --login npm.acme.test")
+        .never_says("SECRET");
+    assert_eq!(routes(&dry(&home, "srt -- true")), LEFT_OUT);
+    for host in ["npm.acme.test", "all"] {
+        assert_eq!(
+            routes(&dry(&home, &format!("--login {host} srt -- true"))),
+            PROXY
+        );
+    }
+    run(&home, "--login other.test srt -- true")
+        .exits(2)
+        .says("no login");
+}
+
+#[test]
+fn a_login_that_the_proxy_cannot_carry_needs_expose() {
+    let mut home = home_under_srt(&[]);
+    home.file("~/.config/pip/pip.conf", PIP)
+        .file("~/.npmrc", "")
+        .file("~/work/app/package.json", "{}");
+    assert_eq!(routes(&dry(&home, LOGIN_ALL)), ["py.acme.test file"]);
+    run(&home, LOGIN_ALL)
+        .says("credential-exposed")
+        .says("add --expose py.acme.test")
+        .never_says("SECRET");
+    let exposing = "--expose all srt -- true";
+    assert_eq!(routes(&dry(&home, exposing)), ["py.acme.test variable"]);
+    let launch = run(&home, exposing);
+    assert_eq!(launch.stderr, "");
+    assert_eq!(
+        holding(
+            launch.says("PIP_INDEX_URL=https://ada:SECRETpip@"),
+            "SECRET"
+        ),
+        ["PIP_INDEX_URL"]
+    );
+    home.run(&["--sandbox", "srt"])
+        .says("run --expose py.acme.test srt");
+}
+
+#[test]
+fn every_copy_is_taken_away_or_reported() {
+    let mut home = home_under_srt(&["~/.npmrc"]);
+    home.file(
+        "~/.npmrc",
+        &format!("{MAPPING}//npm.acme.test/:_authToken=${{NPM_TOKEN}}\n"),
+    )
+    .file("~/.zshenv", "export NPM_TOKEN='SECRETinAVariable'\n")
+    .set("NPM_TOKEN", "SECRETinAVariable")
+    .set("COPY", "SECRETinAVariable")
+    .set("MIRROR", "https://ada:SECRETinAVariable@h.test/")
+    .set("HEADER", "Basic YWRhOlNFQ1JFVGluQVZhcmlhYmxl");
+    let launch = run(&home, LOGIN_ALL);
+    launch
+        .says("$COPY, $HEADER and $MIRROR are taken away")
+        .says("~/.zshenv is readable")
+        .never_says("YWRhOl");
+    // A file in any subfolder may refer to that variable too, so it is masked.
+    let masked = overlay(&home, LOGIN_ALL)["credentials"]["envVars"].to_string();
+    let holders = holding(&launch, "SECRET");
+    assert!(
+        holders.contains(&"NPM_TOKEN".to_owned())
+            && holders.iter().all(|name| masked.contains(name)),
+        "{holders:?}"
+    );
+}
+
+#[test]
+fn a_token_option_goes_behind_the_proxy_too() {
+    let mut home = home_under_srt(&["~/.npmrc"]);
+    home.set("T", "SECRETgiven");
+    let launch = run(&home, "--token T srt -- true");
+    assert!(holding(launch.never_says("SECRETone"), "SECRET")[0].starts_with("RP_LOGIN_"));
+    assert_eq!(routes(&dry(&home, "--token T srt -- true")), PROXY);
+    assert_eq!(
+        routes(&dry(&home, "--token T omac sandbox run -- true")),
+        ["npm.acme.test variable"]
+    );
+}
+
+#[test]
+fn a_files_other_logins_go_along_or_it_stays() {
+    let mut home = home_under_srt(&[]);
+    home.file(
+        "~/.npmrc",
+        &[
+            MAPPING,
+            LOGIN,
+            "//registry.npmjs.org/:_authToken=SECRETpublic\n",
+        ]
+        .concat(),
+    );
+    assert_eq!(
+        routes(&dry(&home, LOGIN_ALL)),
+        ["npm.acme.test proxy", "registry.npmjs.org proxy"]
+    );
+    run(&home, LOGIN_ALL)
+        .says("[launch-changed]")
+        .says("registry.npmjs.org will take reads alone");
+
+    for (line, loss) in [
+        (
+            "@b:registry=https://b.test/?a=b",
+            "lose the mapping in line 3",
+        ),
+        ("made-up-key=a value", "lose line 3"),
+    ] {
+        home.file("~/.npmrc", &[MAPPING, LOGIN, line].concat());
+        assert_eq!(routes(&dry(&home, LOGIN_ALL)), IN_FILE);
+        run(&home, LOGIN_ALL)
+            .says(&format!("hiding ~/.npmrc would {loss}"))
+            .never_says("SECRET");
+        assert_eq!(routes(&dry(&home, "--expose all srt -- true")), PROXY);
+        run(&home, "--expose all srt -- true").says(&format!("hiding ~/.npmrc will {loss}"));
+    }
+}
+
+#[test]
+fn nothing_in_the_project_keeps_a_token_readable() {
+    let mut home = home_under_srt(&[]);
+    home.file(
+        "~/work/app/.npmrc",
+        "cafile=<HOME>/ca.pem\n@acme:registry=http://npm.acme.test/\n",
+    )
+    .file("~/work/app/yarn.lock", "")
+    .file(
+        "~/work/app/requirements.txt",
+        "--index-url https://npm.acme.test/simple\n",
+    );
+    assert_eq!(
+        overlay(&home, LOGIN_ALL)["filesystem"]["denyRead"],
+        json!(["~/.npmrc"])
+    );
+    assert_ne!(routes(&dry(&home, LOGIN_ALL)), IN_FILE);
+}
+
+#[test]
+fn the_proxy_is_not_used_where_it_would_fail_or_leak() {
+    type Change = fn(&mut Home);
+    let cases: [(Change, &str); 7] = [
+        (
+            |home| {
+                _ = home.file(
+                    "~/bin/package.json",
+                    r#"{"name": "@anthropic-ai/sandbox-runtime", "version": "0.0.83"}"#,
+                )
+            },
+            "before 0.0.84",
+        ),
+        (
+            |home| script(home, "~/bin/srt", "#!/bin/sh\necho 1.0.0\n"),
+            "does not tell its version",
+        ),
+        (
+            |home| _ = home.set("HTTPS_PROXY", "http://proxy.acme.test:3128"),
+            "your company's proxy",
+        ),
+        (
+            |home| _ = home.set("REGISTRY_PREFLIGHT_PLATFORM", "macos"),
+            "on macOS",
+        ),
+        (
+            |home| _ = home.set("XDG_STATE_HOME", "<HOME>/work/app/state"),
+            "can write the folder",
+        ),
+        (
+            |home| {
+                change_srt(home, |settings| {
+                    settings["network"]["httpProxyPort"] = 8888.into()
+                })
+            },
+            "httpProxyPort",
+        ),
+        (
+            |home| {
+                _ = home
+                    .file("~/work/app/bin/socat", "")
+                    .set("PATH", "<HOME>/work/app/bin:<HOME>/bin:/usr/bin:/bin")
+            },
+            "can write ~/work/app/bin/socat",
+        ),
+    ];
+    for (change, why) in cases {
+        let mut home = home_under_srt(&["~/.npmrc"]);
+        change(&mut home);
+        assert_eq!(routes(&dry(&home, LOGIN_ALL)), LEFT_OUT, "{why}");
+        run(&home, LOGIN_ALL)
+            .exits(0)
+            .says(why)
+            .says("add --expose npm.acme.test")
+            .never_says("SECRET");
+    }
+}
+
+#[test]
+fn a_runner_that_would_take_the_projects_copy_gets_no_token() {
+    let mut home = home_under_srt(&["~/.npmrc"]);
+    assert_eq!(routes(&dry(&home, "--login all npx srt true")), PROXY);
+    assert_eq!(
+        routes(&dry(
+            &home,
+            "--login all npx @anthropic-ai/sandbox-runtime@0.0.83 true"
+        )),
+        LEFT_OUT
+    );
+    home.file("~/work/app/node_modules/.bin/srt", "");
+    assert_eq!(routes(&dry(&home, "--login all npx srt true")), LEFT_OUT);
+}
+
+#[test]
+fn nono_reads_the_login_from_a_pipe() {
+    let mut home = home_under_srt(&[]);
+    home.file(
+        "~/.config/nono/profiles/dev.json",
+        r#"{"meta": {"name": "dev"}}"#,
+    )
+    .set("REGISTRY_PREFLIGHT_PLATFORM", "macos");
+    let launch = run(&home, "--login all nono run --profile dev -- true");
+    assert_eq!(
+        holding(
+            launch
+                .says("pipe=Bearer SECRETone")
+                .says("[launch-changed]"),
+            "SECRET"
+        ),
+        ["pipe"]
+    );
+}
+
+#[test]
+fn claude_code_gets_a_token_only_by_expose_and_never_in_the_background() {
+    let mut home = home_under_srt(&[]);
+    let mut settings =
+        json!({"sandbox": {"enabled": true}, "permissions": {"deny": ["Read(~/.npmrc)"]}});
+    for is_masked in [false, true] {
+        if is_masked {
+            settings["sandbox"]["network"] = json!({"tlsTerminate": {}});
+        }
+        home.file("~/.claude/settings.json", &settings.to_string());
+        run(&home, "--login all claude")
+            .says("add --expose npm.acme.test")
+            .says("inside nono or srt")
+            .never_says("SECRET");
+        let launch = run(&home, "--expose all claude");
+        assert_eq!(
+            (
+                holding(&launch, "SECRET").len(),
+                launch.stdout.contains("injectHosts")
+            ),
+            (1, is_masked)
+        );
+        assert_eq!(
+            routes(&dry(&home, "--expose all claude")),
+            ["npm.acme.test variable"]
+        );
+        run(&home, "--expose all claude --bg go")
+            .says("credential-hidden")
+            .says("background service")
+            .never_says("SECRET");
+    }
+    assert!(!home.text_below(STATE).contains("SECRET"));
+}
+
+#[test]
+fn the_proxy_gets_the_companys_authority() {
+    let mut home = home_under_srt(&[]);
+    home.file("~/.npmrc", &[MAPPING, LOGIN, "cafile=~/ca.pem\n"].concat());
+    home.file(
+        "~/ca.pem",
+        "-----BEGIN CERTIFICATE-----\nTUFERVVQ\n-----END CERTIFICATE-----\n",
+    );
+    run(&home, LOGIN_ALL).says("NODE_EXTRA_CA_CERTS=");
+    let written = home.text_below(STATE);
+    assert!(written.contains("TUFERVVQ") && !written.contains("cafile="));
+}
+
+#[test]
+fn a_password_that_is_not_utf8_arrives_as_it_is() {
+    let mut home = home_under_srt(&["~/.npmrc"]);
+    let pair = registry_preflight::text::encoding::base64_encode(b"ada:made\xe9up123456");
+    home.file(
+        "~/.npmrc",
+        &format!("{MAPPING}//npm.acme.test/:_auth={pair}\n"),
+    );
+    assert_eq!(run(&home, LOGIN_ALL).says(&format!("={pair}\n")).stderr, "");
+    assert_eq!(dry(&home, LOGIN_ALL).loud(), NONE);
+}
