@@ -129,7 +129,13 @@ fn fixes(context: &Context<'_>, source: &Source, exposure: &Exposure) -> Vec<Opt
             hiding.effect = format!("{}\n{warning}", hiding.effect).into();
             vec![Some(moving_out()), Some(hiding)]
         }
-        None => vec![Some(hiding), Some(moving_out())],
+        None => {
+            if context.advice.plan().bypassed.contains(&source.index) {
+                let warning = "Its client then stops in a launch without run or --project.";
+                hiding.effect = format!("{}\n{warning}", hiding.effect).into();
+            }
+            vec![Some(hiding), Some(moving_out())]
+        }
     }
 }
 

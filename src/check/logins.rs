@@ -294,6 +294,9 @@ fn launch_changed(plan: &Plan<'_>) -> Option<Finding> {
     let shown = |name: &String| {
         Label::name(name).map_or("a variable".to_owned(), |name| format!("${name}"))
     };
+    // Its client needs the proxy's CA in its place, so nothing is lost with it.
+    let stale = handover.proxy.and_then(|proxy| proxy.stale_ca_variable);
+    let is_missed = |name: &&String| is_missed(name) && Some(name.as_str()) != stale;
     for (names, change) in [
         (&handover.withdrawn, "taken away"),
         (&handover.stand_ins, "given a stand-in for the token"),

@@ -93,6 +93,8 @@ pub struct Prospect {
     pub startup_files: Vec<PathBuf>,
     /// Its client gets it inside as things are.
     pub works: bool,
+    /// The user's own profile already has the proxy add it.
+    pub is_injected: bool,
     /// Code inside can read it as things are.
     pub is_readable: bool,
 }
@@ -109,6 +111,7 @@ impl Default for Prospect {
             variables: BTreeSet::new(),
             startup_files: Vec::new(),
             works: false,
+            is_injected: false,
             is_readable: false,
         }
     }
@@ -126,6 +129,8 @@ impl Login<'_> {
             .is_ok_and(|proxy| asked == Asked::Expose || proxy.gives_back.is_none());
         if !prospect.is_available {
             None
+        } else if prospect.is_injected && prospect.is_readable && hides && !self.is_replaced {
+            Some((Route::Proxy, true))
         } else if by_proxy && (is_lacking || (prospect.is_readable && hides)) {
             Some((Route::Proxy, hides))
         } else if asked == Asked::Expose && (is_lacking || (!prospect.files.is_empty() && hides)) {

@@ -178,7 +178,7 @@ impl<'a> Plan<'a> {
     pub fn is_saved(&self) -> bool {
         let saved = self.inputs.view.policy.assigned();
         let is_assigned = |(name, value): &(String, String)| saved.contains(&(name, value));
-        self.abilities.has_hook
+        (self.abilities.has_hook && self.abilities.from_profile == Passage::SessionHook)
             || (self.launcher_exports.is_empty() && self.overlay.assigned.iter().all(is_assigned))
     }
 

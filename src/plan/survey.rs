@@ -126,6 +126,7 @@ fn find_copies(site: &Site<'_, '_>, logins: &mut [Login<'_>]) {
 
         login.prospect.is_readable = !files.is_empty() || names.iter().any(is_open);
         login.prospect.works = login.works(view);
+        login.prospect.is_injected = view.is_injected(Some(&login.host), login.ecosystem);
         login.prospect.is_available = is_available(site, login);
         login.prospect.is_reachable = site.reaches(&login.host, own_hosts.contains(&login.host));
         login.prospect.stuck = files

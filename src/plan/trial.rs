@@ -276,7 +276,7 @@ impl Trial<'_> {
                 && !(is_for_any_program && proxy.is_read_only)
         });
         let is_exposed = login.asked == Some(Asked::Expose) && login.prospect.is_available;
-        (login.prospect.is_reachable && !can_follow && !is_exposed)
+        (login.prospect.is_reachable && !login.prospect.is_injected && !can_follow && !is_exposed)
             .then(|| format!("lose the login for {}", login.host))
     }
 }

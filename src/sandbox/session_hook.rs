@@ -14,12 +14,16 @@ pub(super) fn entry(command: &str) -> Value {
     json!({"hooks": [{"type": "command", "command": command}]})
 }
 
-/// Whether one of these items runs `registry-preflight hook`.
-pub(super) fn is_among(entries: &[Node]) -> bool {
-    let hooks = entries.iter().flat_map(|entry| entry.items_at("hooks"));
-    let mut commands = hooks.filter_map(|hook| hook.text_at("command"));
-    commands.any(|command| {
+/// Which of these items runs `registry-preflight hook`.
+pub(super) fn place_among(entries: &[Node]) -> Option<usize> {
+    let is_ours = |command: &str| {
         command.contains("registry-preflight") && command.split(' ').any(|word| word == "hook")
+    };
+    entries.iter().position(|entry| {
+        let hooks = entry.items_at("hooks").iter();
+        hooks
+            .filter_map(|hook| hook.text_at("command"))
+            .any(is_ours)
     })
 }
 

@@ -193,7 +193,7 @@ fn run_hides_a_file_with_its_folder_where_its_client_would_stop() {
     let line = "--expose maven.acme.test srt -- true";
     assert!(
         crate::run::routes(&crate::run::dry(&home, line))
-            .contains(&"maven.acme.test variable".to_owned())
+            .contains(&"maven.acme.test proxy".to_owned())
     );
     let launch = crate::run::run(&home, line);
     launch

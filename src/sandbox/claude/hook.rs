@@ -70,8 +70,9 @@ impl Claude {
             .iter()
             .rev()
             .filter(|layer| layer.rank != Rank::Project);
-        let layer = layers
-            .find(|layer| session_hook::is_among(layer.document.root.items_at(SESSION_START)))?;
+        let layer = layers.find(|layer| {
+            session_hook::place_among(layer.document.root.items_at(SESSION_START)).is_some()
+        })?;
         Some(layer.rank)
     }
 }

@@ -71,6 +71,7 @@ pub(super) const PROGRAM: Program = Program {
     // 0.163 does not start with `mitm.version`, and the versions between were not tried.
     oldest_with_proxy: Some([0, 177, 0]),
     helpers: &["bwrap", "sh", "bash", "zsh", "git"],
+    hook: Some(super::session::FORMAT),
     ..Program::new(&["codex"], |all| {
         let words = Words::parse(all, &GRAMMAR);
         let is_other = match words.subcommand() {
@@ -102,6 +103,7 @@ impl Launcher for Codex {
                 Passage::WrappedCommand
             },
             from_profile: by_shell,
+            has_hook: self.installed_hook().is_some(),
             scratch: self
                 .writer(machine, temporary)
                 .map(|_| temporary.to_owned()),
@@ -121,6 +123,9 @@ impl Launcher for Codex {
             .filter(|passed| passed.value.is_none())
         {
             edits.extend(self.variables.inheriting(&secret.name));
+        }
+        if self.has_server && self.words.subcommand() != Some("sandbox") {
+            edits.extend(self.hook_for_one_launch(&overlay.notice));
         }
         let changes_permissions = edits
             .iter()
@@ -170,6 +175,14 @@ impl Launcher for Codex {
         }
         for (name, value) in &overlay.assigned {
             edits.extend(self.variables.assigning(name, value));
+        }
+        // A hook can refresh only a projection that the saved variables lead to.
+        if let Some(command) = overlay
+            .hook
+            .as_ref()
+            .filter(|_| !overlay.assigned.is_empty())
+        {
+            edits.extend(self.installing_hook(machine, command));
         }
         if self.opens_private_addresses(machine, overlay) {
             edits.extend(self.edits(&["network", LOCAL_BINDING], true));

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::advice::set_in;
 use super::selection::FULL_ACCESS;
 use super::variables::SET;
-use super::{Codex, PROXY, hooks};
+use super::{Codex, PROXY, proxy_hooks};
 use crate::machine::Machine;
 use crate::sandbox::{Carrier, Edit, Proxy, ProxyLogin};
 use crate::secret::Host;
@@ -52,7 +52,7 @@ impl Codex {
                 refuses_writes: false,
                 carries_scoped_npm: false,
                 gives_back: None,
-                ca_variable: hooks::CA_VARIABLE,
+                ca_variable: proxy_hooks::CA_VARIABLE,
                 stale_ca_variable: None,
             });
         };

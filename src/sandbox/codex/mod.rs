@@ -1,13 +1,14 @@
 //! Codex: a permissions profile maps paths to `read`, `write` or `deny`.
 
 mod advice;
-mod hooks;
 mod launcher;
 mod layers;
 mod logins;
 mod permissions;
 mod policy;
+mod proxy_hooks;
 mod selection;
+mod session;
 mod start;
 mod variables;
 
@@ -90,7 +91,7 @@ struct Codex {
     escaping_rules: Option<String>,
     /// `codex sandbox` would not run with the agent's permissions.
     differs_from_agent: bool,
-    /// This version shares one server among its sessions.
+    /// This version shares one server among its sessions, and runs session hooks.
     has_server: bool,
     obstacle: Option<String>,
 }

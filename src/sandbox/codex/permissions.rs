@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::hooks::Hooks;
 use super::layers::{Config, Found, last_of_each};
+use super::proxy_hooks::Hooks;
 use super::selection::{FULL_ACCESS, READ_ONLY, Selection, WORKSPACE};
 use crate::machine::Machine;
 use crate::sandbox::Rule;
