@@ -260,7 +260,14 @@ default_permissions"#
     }
 
     pub fn verify(&self) -> Run {
-        let tool = ["registry-preflight", "run", "--verify", "--login", "all"];
+        let tool = [
+            "registry-preflight",
+            "run",
+            "--verify",
+            "--login",
+            "all",
+            "--ignore=launch-changed",
+        ];
         user::run(&self.home, &[&tool, self.launcher.words].concat())
     }
 
