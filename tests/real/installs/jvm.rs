@@ -78,3 +78,26 @@ fn gradle_gets_a_hidden_dotted_login_and_a_hidden_trust_store() {
     )
     .says("INSTALLED gradle.");
 }
+
+#[test]
+fn maven_does_not_go_on_to_central_from_a_repository_whose_login_is_hidden() {
+    let mut desk = Desk::new(&SRT);
+    let script = desk.add_projects(&["maven"]);
+    let server = format!(
+        "<servers><server><id>acme</id><password>{FILE_TOKEN}</password></server></servers>"
+    );
+    let profile = "<profiles><profile><id>p</id><activation><activeByDefault>true</activeByDefault></activation>\
+        <repositories><repository><id>acme</id><url><URL>/maven</url></repository></repositories></profile></profiles>";
+    desk.file(
+        "~/.m2/settings.xml",
+        &format!("<settings>{server}{profile}</settings>"),
+    )
+    .registry
+    .require(FILE_TOKEN);
+    desk.change(r#""denyRead": []"#, r#""denyRead": ["~/.m2/settings.xml"]"#);
+    desk.run(&[], &script)
+        .says("--login")
+        .says("from central: https://refused.invalid")
+        .never_says("from central: https://repo");
+    assert!(desk.registry.answered(401));
+}
