@@ -70,8 +70,20 @@ fn give_cache(projector: &mut Projector<'_, '_>, client: &'static Client, cache:
     let (Some(folder), Some(spelled)) = (projector.own_cache(own.folder), users.to_str()) else {
         return;
     };
-    for (variable, below) in own.variables {
-        projector.export_or_give(variable, &[&folder, *below].concat());
+    for &(variable, below) in own.variables {
+        // Of two spellings a client takes either, so the one that the user has set is replaced.
+        let spellings = cache.variables.iter().map(|(name, _)| *name);
+        let mut names: Vec<&str> = spellings
+            .filter(|name| {
+                name.eq_ignore_ascii_case(variable) && projector.view.outside.is_set(name)
+            })
+            .collect();
+        if names.is_empty() {
+            names.push(variable);
+        }
+        for name in names {
+            projector.export_or_give(name, &[&folder, below].concat());
+        }
     }
     if let Some((variable, value)) = own.turns_off {
         projector.export_or_give(variable, value);

@@ -82,21 +82,28 @@ impl<'a> SandboxView<'a> {
         }
     }
 
-    /// That folder, if the client cannot use it.
+    /// That folder, if the client cannot use it. Where a sandbox leaves a folder out, the client can
+    /// mostly make a new one that lasts for the launch, so that does not count.
     pub fn closed_cache(
         &self,
         client: &Client,
         cache: &Cache,
         plan: Option<&Projection>,
     ) -> Option<PathBuf> {
-        let folder = self.cache_folder(client, cache, plan)?;
-        let entry = folder.join(cache.written).join("entry");
-        let is_closed = match self.policy.file(&entry, &entry) {
-            // Where a sandbox leaves a folder out, the client makes a new one that lasts for the launch.
-            Some(barrier) => barrier.mask != Mask::Missing,
-            None => self.policy.writer(&entry).is_none() && self.confines_writes(),
-        };
-        is_closed.then_some(folder)
+        self.cache_folder(client, cache, plan).filter(|folder| {
+            self.mask_of(&folder.join(cache.written))
+                .is_some_and(|mask| mask != Mask::Missing)
+        })
+    }
+
+    /// What a client meets when it writes in this folder. None where it can.
+    fn mask_of(&self, folder: &Path) -> Option<Mask> {
+        let entry = folder.join("entry");
+        match self.policy.file(&entry, &entry) {
+            Some(barrier) => Some(barrier.mask),
+            None => (self.policy.writer(&entry).is_none() && self.confines_writes())
+                .then_some(Mask::Forbidden),
+        }
     }
 
     /// A sandbox that is switched off names no writer for any path, and hides no host.
@@ -235,10 +242,12 @@ impl<'a> SandboxView<'a> {
 }
 
 impl Projector<'_, '_> {
-    /// As `SandboxView::closed_cache`, for a launch that has caches to give.
+    /// The cache that this launch should replace. One that is left out is among them, since not
+    /// every sandbox lets a client make it anew.
     pub fn closed_cache(&self, client: &Client, cache: &Cache) -> Option<PathBuf> {
         self.view.request.cache?;
-        self.view.closed_cache(client, cache, Some(self.plan))
+        self.cache_folder(client, cache)
+            .filter(|folder| self.view.mask_of(&folder.join(cache.written)).is_some())
     }
 
     pub fn cache_folder(&self, client: &Client, cache: &Cache) -> Option<PathBuf> {

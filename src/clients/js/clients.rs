@@ -49,7 +49,7 @@ pub static NPM: Client = Client {
         ..Cache::new(
             "cache",
             ".npm",
-            OwnCache::new("npm", &[("npm_config_cache", ""), ("NPM_CONFIG_CACHE", "")]),
+            OwnCache::new("npm", &[("npm_config_cache", "")]),
         )
     }],
     root_files: NPM_LOCK_FILES,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::model::{Client, Kind, Setting};
+use crate::model::{Cache, Client, Kind, OwnCache, Setting};
 use crate::projection::Projector;
 use crate::text::quote::{Shell, is_plain};
 
@@ -27,6 +27,20 @@ pub(super) fn define_scratch(projector: &mut Projector<'_, '_>) {
         "${TMPDIR:-/tmp}/registry-preflight-$(id -u)-$(pwd | cksum | tr ' ' -)".to_owned()
     });
     projector.inside(&format!("scratch={folder}\n"));
+}
+
+/// The JVM ignores `TMPDIR`, so it is given a folder where it cannot use `/tmp`.
+pub(super) fn give_temporary_folder(
+    projector: &mut Projector<'_, '_>,
+    client: &Client,
+    variable: &str,
+) {
+    const USUAL: Cache = Cache::new("", "/tmp", OwnCache::new("tmp", &[]));
+    if projector.closed_cache(client, &USUAL).is_some()
+        && let Some(own) = plain_cache(projector, USUAL.own.folder)
+    {
+        projector.inside(&format!("[ -d {own} ] || mkdir -p {own}\ncase \"${{JAVA_TOOL_OPTIONS-}} ${{{variable}-}}\" in *java.io.tmpdir=*) ;; *) add {variable} -Djava.io.tmpdir={own} ;; esac\n"));
+    }
 }
 
 /// Sets `$jvm` to those options, each after a blank. Says whether there can be any.

@@ -18,9 +18,9 @@ fn mavens_login_goes_behind_each_proxy_whose_ca_it_then_trusts() {
         )
         .registry
         .require(FILE_TOKEN);
-        // `./mvnw` downloads Maven itself with wget.
+        // `./mvnw` downloads Maven itself with wget, which has to get through TLS too.
         let download = format!(
-            "wget -qO- {}",
+            "wget -O- {}",
             desk.registry.url("/maven/acme/parent/1/parent-1.pom")
         );
         desk.run(
@@ -28,7 +28,8 @@ fn mavens_login_goes_behind_each_proxy_whose_ca_it_then_trusts() {
             &format!("{script}{download}; env; cat ~/.m2/settings.xml; true"),
         )
         .says("INSTALLED maven.")
-        .says("<groupId>acme")
+        .says("Proxy request sent")
+        .never_says("libjansi")
         .never_says(FILE_TOKEN);
     }
 }

@@ -3,6 +3,7 @@
 //! Gradle's settings and init scripts move with its home, so the new one links to the user's.
 
 use super::{FILE, GRADLE, HOME, PROPERTIES, SCRIPT};
+use crate::clients::jvm::inside::give_temporary_folder;
 use crate::model::Source;
 use crate::projection::{Obstacle, Projector};
 use crate::text::quote::Shell;
@@ -30,6 +31,7 @@ pub fn prepare(projector: &mut Projector<'_, '_>, has_proxy: bool, has_options: 
         projector.mend(&GRADLE, Obstacle::Proxy);
     }
 
+    give_temporary_folder(projector, &GRADLE, "GRADLE_OPTS");
     let is_closed: Vec<bool> = GRADLE
         .caches
         .iter()

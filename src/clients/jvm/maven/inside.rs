@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::writer::{FILE, OPTIONS, write_defaults};
 use super::{ARGUMENTS, MAVEN, NAMES_GLOBAL_FILE, PROJECT_OPTIONS, SETTINGS_XML};
-use crate::clients::jvm::inside::{define_scratch, plain_cache};
+use crate::clients::jvm::inside::{define_scratch, give_temporary_folder, plain_cache};
 use crate::model::{Cache, OwnCache, Place};
 use crate::projection::{Obstacle, Projector};
 use crate::text::quote::{Shell, is_plain};
@@ -36,6 +36,7 @@ pub fn prepare(projector: &mut Projector<'_, '_>, has_proxy: bool, has_options: 
         give_proxy(projector);
     }
     give_repository(projector);
+    give_temporary_folder(projector, &MAVEN, OPTIONS.variable);
     steer_round_hidden_settings(projector);
     if let Some(users) = projector.closed_cache(&MAVEN, &WRAPPER_HOME)
         && let Some(own) = projector.own_cache(WRAPPER_HOME.own.folder)
