@@ -102,7 +102,10 @@ fn the_mappings_are_those_that_npm_reads() {
     let (mut dice, mut compared) = (Dice(SEED), 0);
     for _ in 0..FILES {
         let text = file(&mut dice);
-        stage.file("~/.npmrc", &text).report();
+        stage
+            .file("~/.npmrc", &text)
+            .option("--no-fail-closed")
+            .report();
         let run = stage.outside(&format!(
             "npm config get --no-update-notifier {}",
             keys.join(" ")
