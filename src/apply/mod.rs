@@ -5,6 +5,7 @@ pub mod earlier_run;
 pub mod fix;
 mod folder;
 pub mod launcher;
+pub mod online;
 pub mod session;
 pub mod state;
 pub mod verify;

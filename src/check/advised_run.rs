@@ -45,6 +45,7 @@ pub(super) fn offer(advice: &Advice<'_>, findings: &mut [Finding]) {
                 | Id::HostBlocked
                 | Id::InstallBlocked
                 | Id::LaunchChanged
+                | Id::LoginRejected
         )
     };
     let others = remaining.iter().filter(|finding| !stands_alone(finding.id));

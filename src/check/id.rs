@@ -37,6 +37,8 @@ pub enum Id {
     PredictionWrong,
     InstallBlocked,
     LaunchChanged,
+    LoginRejected,
+    RegistryUnreachable,
 }
 
 /// What is fixed about an id.
@@ -155,6 +157,18 @@ impl Id {
                 severity: Severity::Warning,
                 summary: "What an option asked for changes something else in the sandbox.",
                 remedy: "Leave the option out, or accept the change with --ignore launch-changed.",
+            },
+            Self::LoginRejected => Definition {
+                name: "login-rejected",
+                severity: Severity::Warning,
+                summary: "The registry refused the login, or the token says that it has expired.",
+                remedy: "Renew the login, and launch again.",
+            },
+            Self::RegistryUnreachable => Definition {
+                name: "registry-unreachable",
+                severity: Severity::Warning,
+                summary: "A private registry gave no usable answer under --online.",
+                remedy: "Check the VPN, the proxy and the company's CA.",
             },
             Self::PredictionWrong => Definition {
                 name: "prediction-wrong",

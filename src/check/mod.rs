@@ -13,6 +13,7 @@ mod logins;
 mod mappings;
 mod masks;
 mod network;
+pub mod online;
 mod options;
 mod overrides;
 pub mod profile_only;
@@ -63,12 +64,13 @@ impl Context<'_> {
 }
 
 /// In the order in which a source's findings are reported.
-const SOURCE_CHECKS: [fn(&Context<'_>, &Source) -> Vec<Finding>; 9] = [
+const SOURCE_CHECKS: [fn(&Context<'_>, &Source) -> Vec<Finding>; 10] = [
     unreadable::check,
     exposure::check,
     overrides::check,
     mappings::check,
     credentials::check,
+    online::expired,
     settings::check,
     aborts::check,
     network::check,

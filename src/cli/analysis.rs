@@ -9,12 +9,13 @@ use super::{Mode, Setup, TokenOption};
 use crate::check::{self, Advice, Context, Finding, Wording};
 use crate::clients;
 use crate::machine::Environment;
+use crate::model::online::Reply;
 use crate::model::{Control, FailClosed, Supply};
 use crate::plan::{self, Choices, Facts, Inputs, Plan, Purpose};
 use crate::projection::{
     Changes, Delivery, Part, Projection, Request, SandboxView, TokenSpec, dir,
 };
-use crate::report::{Occasion, Report, Terminal};
+use crate::report::{Format, Occasion, Report, Terminal, Verbosity};
 use crate::sandbox::{BoundPolicy, BoundSandbox, Passage, Sandbox, dialect_of_launcher};
 use crate::scan::{Inventory, Outside, Search, Trust};
 use crate::secret::gate::Process;
@@ -49,7 +50,9 @@ impl Analysis<'_> {
                 self.launch(inputs, trust)
             }),
             Mode::Hook => self.scan(&self.setup.sandbox, |inputs, _| self.hook(inputs)),
-            _ => self.scan(&self.setup.sandbox, |inputs, _| self.project(inputs)),
+            _ => self.scan(&self.setup.sandbox, |inputs, trust| {
+                self.project(inputs, trust)
+            }),
         }
     }
 
@@ -273,7 +276,11 @@ impl Analysis<'_> {
             plan,
             advice,
             changes,
+            replies,
         } = *subject;
+        let shows_answers = options.format != Format::Human
+            || (options.verbosity > Verbosity::Quiet
+                && (options.shows_answers || !options.skips_notes()));
         let none = plan::Handover::default();
         then(&Report {
             view,
@@ -287,6 +294,7 @@ impl Analysis<'_> {
                 plan.map_or(&none, |plan| &plan.handover),
             ),
             plan: plan.filter(|_| matches!(options.mode, Mode::Run | Mode::Hook)),
+            replies: if shows_answers { replies } else { &[] },
             is_dry: options.is_dry,
             occasion: match options.mode {
                 _ if options.verify.is_some() => Occasion::Verify,
@@ -322,6 +330,7 @@ pub(super) struct Subject<'a> {
     pub plan: Option<&'a Plan<'a>>,
     pub advice: &'a Advice<'a>,
     pub changes: &'a Changes,
+    pub replies: &'a [Reply],
 }
 
 /// The last guard, on a text that is about to be shown.

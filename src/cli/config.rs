@@ -20,6 +20,7 @@ pub struct Config {
     pub sandbox: Option<String>,
     pub fail_on: Option<String>,
     pub fail_closed: Option<bool>,
+    pub online: bool,
     pub only: Vec<String>,
     pub client: Vec<String>,
     pub ignore: Vec<String>,
@@ -79,6 +80,7 @@ impl Config {
             "sandbox" => self.sandbox = Some(text(key, node)?),
             "fail-on" => self.fail_on = Some(text(key, node)?),
             "fail-closed" => self.fail_closed = Some(literal(key, node, "true or false")?),
+            "online" => self.online = literal(key, node, "true or false")?,
             "command-timeout" => {
                 self.command_timeout = Some(literal(key, node, "a number of seconds")?)
             }

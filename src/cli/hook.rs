@@ -79,6 +79,7 @@ impl Analysis<'_> {
                 plan: Some(&plan),
                 advice,
                 changes: &Changes::default(),
+                replies: &[],
             },
             &findings,
             notice,

@@ -34,12 +34,15 @@ impl Analysis<'_> {
         let (view, wording) = (&plan.view(), self.wording(&plan.inputs.view));
         let advice = &Advice::of_launch(&plan, &wording);
         let mut findings = self.check(view, Some(&plan), advice);
+        let replies =
+            &self.ask_registries(&plan.inputs, view, trust, tokens.clone(), &mut findings);
         let shown_changes = self.changes(&plan, &plan.projection.exports);
         let subject = Subject {
             view,
             plan: Some(&plan),
             advice,
             changes: &shown_changes,
+            replies,
         };
 
         let with_notice = match &plan.launch {

@@ -6,6 +6,7 @@ mod fix;
 mod generate;
 mod hook;
 mod launch;
+mod online;
 mod options;
 mod process;
 mod project;
@@ -143,6 +144,10 @@ pub struct Cli {
     /// Lint the profile by itself; needs no home
     #[arg(global = true, long)]
     profile_only: bool,
+
+    /// Ask each private registry whether it is up, and whether it accepts your login
+    #[arg(global = true, long)]
+    online: bool,
 
     /// Run a probe through the launcher, and compare it with the prediction
     #[arg(global = true, long)]

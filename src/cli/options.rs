@@ -34,6 +34,12 @@ pub enum Mode {
     Hook,
 }
 
+impl Mode {
+    fn can_go_online(self) -> bool {
+        matches!(self, Self::Report | Self::Exec | Self::Run)
+    }
+}
+
 pub struct Options {
     pub mode: Mode,
     /// Empty where there is none.
@@ -41,6 +47,9 @@ pub struct Options {
     /// With `--verify`, how long the launcher may take.
     pub verify: Option<Duration>,
     pub is_dry: bool,
+    pub is_online: bool,
+    /// `--online` is on the command line, so even a launch shows the answers.
+    pub shows_answers: bool,
     /// `--fix --undo`.
     pub undoes: bool,
     pub profile: Option<PathBuf>,
@@ -127,6 +136,8 @@ impl Options {
                 .verify
                 .then(|| Duration::from_secs(cli.verify_timeout.into())),
             is_dry: cli.dry_run,
+            is_online: (cli.online || config.online) && mode.can_go_online(),
+            shows_answers: cli.online,
             undoes: cli.undo,
             profile,
             dialect,
@@ -255,6 +266,10 @@ fn mode(cli: &Cli) -> Result<(Mode, Vec<OsString>)> {
         "--verify cannot be used with --dry-run"
     );
     ensure!(!cli.undo || cli.fix, "--undo is for --fix");
+    ensure!(
+        !cli.online || mode.can_go_online(),
+        "--online cannot be used with --fix, --profile-only or hook"
+    );
     let is_for_run = cli.dry_run
         || !cli.login.is_empty()
         || !cli.expose.is_empty()

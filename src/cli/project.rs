@@ -15,7 +15,11 @@ use crate::sandbox::dialect_of_launcher;
 use crate::secret::gate::Process;
 
 impl Analysis<'_> {
-    pub(super) fn project(&self, inputs: Inputs<'_>) -> Result<Outcome> {
+    pub(super) fn project(
+        &self,
+        inputs: Inputs<'_>,
+        trust: &crate::scan::Trust<'_>,
+    ) -> Result<Outcome> {
         let Setup {
             options,
             machine,
@@ -45,6 +49,7 @@ impl Analysis<'_> {
         let advice = &Advice::new(inputs.clone(), &usual_dir, &wording);
         let mut findings = self.check(view, plan.as_ref(), advice);
 
+        let replies = &self.ask_registries(&inputs, view, trust, Default::default(), &mut findings);
         let process = |words: &[OsString]| Process::new(words, &changes, self.shells_env);
         if let Some(timeout) = options.verify {
             let probe = |script: &str| {
@@ -83,6 +88,7 @@ impl Analysis<'_> {
                 plan: plan.as_ref(),
                 advice,
                 changes: &changes,
+                replies,
             },
             &findings,
         )?;

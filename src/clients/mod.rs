@@ -2,7 +2,7 @@
 //! redirected.
 
 mod cargo;
-mod certificates;
+pub mod certificates;
 mod conda;
 mod git;
 mod go;
@@ -13,6 +13,7 @@ mod manifest;
 mod netrc;
 mod nuget;
 mod python;
+pub mod questions;
 mod ruby;
 mod url_list;
 mod wrapper;

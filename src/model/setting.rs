@@ -1,8 +1,9 @@
 //! Settings that a projection may carry, and the values that each kind may have.
 
 use super::Entry;
-use crate::secret::Label;
+use crate::secret::{Label, Secret};
 use crate::syntax::json::quote;
+use crate::text::encoding::percent_encode;
 
 const MAX_AMOUNT_BYTES: usize = 64;
 /// A longer run of digits is no count and no time, and may be a numeric token.
@@ -83,6 +84,38 @@ pub struct Setting {
     pub is_minor: bool,
     /// The tool does not know its key, and carries it because it is a switch.
     pub is_unknown: bool,
+    /// For `--online`, where it is of the kind `Proxy`.
+    pub proxy: Option<OwnProxy>,
+}
+
+/// A proxy that a client's own settings name.
+pub struct OwnProxy {
+    /// It may hold a password.
+    pub url: Secret,
+    /// The hosts that go round it, where the same setting lists them.
+    pub exceptions: Option<Label>,
+}
+
+impl OwnProxy {
+    /// From the parts in which the JVM's clients name it. `exceptions` are joined by `|`.
+    pub fn of_parts(
+        host: &str,
+        port: Option<&str>,
+        login: Option<(&str, &str)>,
+        exceptions: Option<&str>,
+    ) -> Self {
+        let login = login.map(|(user, password)| {
+            format!("{}:{}@", percent_encode(user), percent_encode(password))
+        });
+        Self {
+            url: Secret::new(format!(
+                "http://{}{host}:{}",
+                login.unwrap_or_default(),
+                port.unwrap_or("80")
+            )),
+            exceptions: exceptions.and_then(|hosts| Label::names(&hosts.replace('|', ","))),
+        }
+    }
 }
 
 impl Setting {

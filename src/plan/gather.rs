@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::login::Prospect;
-use super::{Asked, Choices, Configured, Login, Purpose, Selector, Site};
+use super::{Asked, Choices, Configured, Inputs, Login, Purpose, Selector, Site};
 use crate::model::{
     Credential, Ecosystem, Format, Importance, LoginValue, Owner, Scheme, Spelling, Supply,
     UserName,
@@ -15,13 +15,16 @@ type Registry = (Host, Ecosystem);
 
 /// Sorted by host. Where nothing can be hidden or handed over, none has to be looked at.
 pub(super) fn logins<'a>(site: &Site<'a, '_>) -> Vec<Login<'a>> {
-    let (view, choices) = (site.view, &site.inputs.choices);
-    let mut logins = Vec::new();
-    if site.inputs.purpose == Purpose::Project
-        || (site.inputs.purpose == Purpose::Saved && !site.abilities.has_hook)
-    {
-        return logins;
+    match site.inputs.purpose {
+        Purpose::Project => Vec::new(),
+        Purpose::Saved if !site.abilities.has_hook => Vec::new(),
+        _ => all(site.inputs),
     }
+}
+
+pub(super) fn all<'a>(inputs: &Inputs<'a>) -> Vec<Login<'a>> {
+    let (view, choices) = (&inputs.view, &inputs.choices);
+    let mut logins = Vec::new();
     for ((host, ecosystem), credentials) in users_credentials(view) {
         for (path, credentials) in by_path(&host, credentials, choices) {
             logins.push(from_sources(
@@ -36,12 +39,7 @@ pub(super) fn logins<'a>(site: &Site<'a, '_>) -> Vec<Login<'a>> {
         apply_configured(view, configured, &mut logins);
     }
     let mut tokens: BTreeMap<&Host, Vec<&TokenSpec>> = BTreeMap::new();
-    for token in site
-        .inputs
-        .tokens
-        .iter()
-        .filter(|token| !token.is_configured)
-    {
+    for token in inputs.tokens.iter().filter(|token| !token.is_configured) {
         tokens.entry(&token.host).or_default().push(token);
     }
     let with_login: BTreeSet<(Host, String)> = logins
@@ -50,7 +48,7 @@ pub(super) fn logins<'a>(site: &Site<'a, '_>) -> Vec<Login<'a>> {
         .collect();
     for token in tokens.values().flatten() {
         // Advice has a token for each of thousands of logins, and needs no login that no file has.
-        if site.inputs.purpose == Purpose::Run
+        if inputs.purpose == Purpose::Run
             || !with_login.contains(&(token.host.clone(), token.path.clone()))
         {
             add_missing(view, &token.host, &token.path, &mut logins);
@@ -114,7 +112,7 @@ fn by_path<'a>(
 }
 
 /// The one in effect. Sources come weakest first, but every client asks netrc last.
-fn strongest<'a>(credentials: &[&'a Credential]) -> &'a Credential {
+pub(super) fn strongest<'a>(credentials: &[&'a Credential]) -> &'a Credential {
     let rank = |credential: &&&Credential| {
         let is_netrc = matches!(credential.owner, Owner::Machine(_));
         (
@@ -130,7 +128,7 @@ fn strongest<'a>(credentials: &[&'a Credential]) -> &'a Credential {
         .expect("no group is empty")
 }
 
-fn value_of(credential: &Credential) -> Option<LoginValue> {
+pub(super) fn value_of(credential: &Credential) -> Option<LoginValue> {
     if matches!(credential.scheme, Scheme::Unknown | Scheme::Upload) {
         return None;
     }
@@ -233,7 +231,7 @@ fn add_missing<'a>(view: &SandboxView<'a>, host: &Host, path: &str, logins: &mut
     }
 }
 
-fn is_below(parent: &str, path: &str) -> bool {
+pub(super) fn is_below(parent: &str, path: &str) -> bool {
     path.strip_prefix(parent)
         .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }

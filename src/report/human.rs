@@ -21,6 +21,7 @@ pub(super) fn render(report: &Report<'_>) -> String {
     if shown.is_empty()
         && unused.is_empty()
         && all_clear.is_none()
+        && report.replies.is_empty()
         && report.verbosity < Verbosity::Verbose
     {
         return String::new();
@@ -38,6 +39,7 @@ pub(super) fn render(report: &Report<'_>) -> String {
     if report.verbosity == Verbosity::Verbose {
         write_sources(&mut page, report);
     }
+    super::online::write(&mut page, report.replies);
     if report.occasion == Occasion::Lint {
         write_lint(&mut page, report, &shown);
     } else {

@@ -23,6 +23,7 @@ struct ReportV1<'a> {
     remarks: &'a [String],
     logins: Vec<LoginV1<'a>>,
     launch: Option<LaunchV1<'a>>,
+    registries: Vec<super::online::RegistryV1<'a>>,
 }
 
 #[derive(Serialize)]
@@ -102,6 +103,7 @@ pub(super) fn render(report: &Report<'_>) -> String {
         unsets: &report.changes.unsets,
         remarks: &report.sandbox.remarks,
         logins: logins(report),
+        registries: report.replies.iter().map(super::online::for_json).collect(),
         launch: report
             .plan
             .filter(|plan| plan.inputs.purpose == Purpose::Run)

@@ -29,6 +29,7 @@ pub(super) fn render(report: &Report<'_>) -> String {
             .min(always.clamp(MAX_PROBLEMS, 3 * MAX_PROBLEMS)),
     );
     let mut page = Page::new(report.terminal);
+    super::online::write(&mut page, report.replies);
     for same_fix in group_by(findings.into_iter(), |finding| fix_line(report, finding)) {
         for finding in &same_fix {
             let (tag, style) = tag(finding);

@@ -6,6 +6,7 @@ mod human;
 mod json;
 mod launch;
 pub mod notice;
+mod online;
 mod page;
 mod remedies;
 mod sarif;
@@ -17,6 +18,7 @@ pub use dry_run::untouched;
 pub use page::Terminal;
 
 use crate::check::{Advice, Finding, Fix, Id, Severity};
+use crate::model::online::Reply;
 use crate::plan::{Plan, Routes};
 use crate::projection::{Changes, SandboxView};
 use crate::sandbox::Sandbox;
@@ -53,6 +55,8 @@ pub struct Report<'a> {
     pub advice: &'a Advice<'a>,
     pub changes: &'a Changes,
     pub logins: &'a Routes,
+    /// What the registries answered under `--online`.
+    pub replies: &'a [Reply],
     /// The plan of `run` or of the hook.
     pub plan: Option<&'a Plan<'a>>,
     pub is_dry: bool,

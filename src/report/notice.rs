@@ -26,6 +26,7 @@ struct Packages<'a> {
 pub fn notice(report: &Report<'_>) -> Notice {
     let plain = Report {
         terminal: Terminal::default(),
+        replies: &[],
         ..*report
     };
     Notice {

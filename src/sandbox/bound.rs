@@ -119,6 +119,10 @@ impl<'a> BoundPolicy<'a> {
         self.policy.host(host)
     }
 
+    pub fn address(&self, host: &Host, address: std::net::IpAddr) -> Option<Barrier> {
+        self.policy.address(host, address)
+    }
+
     pub fn ungranted_override(&self, path: &Path) -> Option<UngrantedOverride> {
         self.policy.ungranted_override(self.machine, path)
     }

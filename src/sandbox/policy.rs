@@ -1,5 +1,6 @@
 //! The questions that every dialect answers.
 
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
 use super::{Edit, Interception, MaskedFile, Rule, Swap};
@@ -26,6 +27,11 @@ pub trait Policy {
     }
 
     fn host(&self, host: &Host) -> Option<Barrier>;
+
+    /// What refuses an allowed host, once its name turns out to have this address.
+    fn address(&self, _host: &Host, _address: IpAddr) -> Option<Barrier> {
+        None
+    }
 
     /// Why the real value of this variable of the launcher's could reach a command. None if it cannot.
     fn way_to_command(&self, _name: &str) -> Option<String> {

@@ -110,6 +110,13 @@ impl<'a> Outside<'a> {
         }
     }
 
+    /// In seconds since 1970.
+    pub fn now(&self) -> u64 {
+        std::time::UNIX_EPOCH
+            .elapsed()
+            .map_or(0, |time| time.as_secs())
+    }
+
     pub fn control_of(&self, path: &Path) -> Control {
         self.trust.control_of(path)
     }

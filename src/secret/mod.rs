@@ -2,6 +2,7 @@
 //!
 //! A `Secret`'s text is private to this module. `gate` alone takes it out, and only into a process.
 
+mod expiry;
 pub mod gate;
 mod guard;
 mod host;

@@ -101,7 +101,7 @@ static BUNDLES: [Bundle; 7] = [
 /// Minor, so that it is a finding only where a private registry needs it.
 const SETTINGS: Allowed = [&[], &[("cafile", CaFile)]];
 /// OpenSSL reads these with no variable.
-const SYSTEM_BUNDLES: [&str; 4] = [
+pub const SYSTEM_BUNDLES: [&str; 4] = [
     "/etc/ssl/certs/ca-certificates.crt",
     "/etc/pki/tls/certs/ca-bundle.crt",
     "/etc/ssl/ca-bundle.pem",

@@ -86,7 +86,7 @@ static DEPENDENCIES: [(Reader, &[&str]); 4] = [
     (dependencies(&[&FOR_RUBY]), &["Gemfile", "Gemfile.lock"]),
 ];
 
-const INSTEAD_OF: &str = "insteadOf";
+pub(super) const INSTEAD_OF: &str = "insteadOf";
 /// A rule that only changes how its host is reached is carried along. Its name is what it replaces.
 const SETTINGS: Allowed = [
     &[],

@@ -85,6 +85,13 @@ impl Policy for Claude {
         }
     }
 
+    fn address(&self, host: &Host, address: std::net::IpAddr) -> Option<Barrier> {
+        self.rules
+            .engine
+            .address(host, address)
+            .filter(|_| self.enabling.is_none())
+    }
+
     fn host(&self, host: &Host) -> Option<Barrier> {
         if self.enabling.is_some() {
             return None;

@@ -20,7 +20,7 @@ use crate::secret::Host;
 use crate::text::enumerate;
 
 const OVERLAY_PROFILE: &str = "registry-preflight";
-const LOCAL_BINDING: &str = "allow_local_binding";
+pub(super) const LOCAL_BINDING: &str = "allow_local_binding";
 const NO_SERVER: &str = "--no-daemon";
 
 /// The subcommands that run commands in a sandbox of their own process.

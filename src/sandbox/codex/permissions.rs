@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
+use super::launcher::LOCAL_BINDING;
 use super::layers::{Config, Found, last_of_each};
 use super::proxy_hooks::Hooks;
 use super::selection::{FULL_ACCESS, READ_ONLY, Selection, WORKSPACE};
@@ -42,6 +43,8 @@ pub(super) struct Permissions {
     pub write: PathRules,
     pub denied: PathRules,
     pub has_network: bool,
+    /// Its proxy reaches private addresses.
+    pub allows_local_binding: bool,
     pub allowed_domains: Domains,
     pub denied_domains: Domains,
     pub hooks: Hooks,
@@ -87,6 +90,7 @@ impl Permissions {
         }
         let mut permissions = Self {
             hooks: Hooks::load(config, &lineage),
+            allows_local_binding: config.is_on(&["features", "network_proxy", LOCAL_BINDING]),
             ..Self::default()
         };
         let mut domains = named_domains(config, &["features", "network_proxy", "domains"]);
@@ -99,6 +103,9 @@ impl Permissions {
             reader.add_profile(name, loading)?;
             if let Some(enabled) = config.text(&["permissions", name, "network", "enabled"]) {
                 permissions.has_network = enabled == "true";
+            }
+            if let Some(allowed) = config.text(&["permissions", name, "network", LOCAL_BINDING]) {
+                permissions.allows_local_binding = allowed == "true";
             }
             domains.extend(named_domains(
                 config,

@@ -1,5 +1,6 @@
 //! What a loaded Codex configuration lets through.
 
+use std::net::IpAddr;
 use std::path::Path;
 
 use super::advice::set_in;
@@ -252,6 +253,25 @@ impl Policy for Codex {
                 edits,
             )
         })
+    }
+
+    fn address(&self, _: &Host, address: IpAddr) -> Option<Barrier> {
+        let is_private = match address {
+            // 100.64.0.0/10 is that of many VPNs.
+            IpAddr::V4(own) => {
+                own.is_private()
+                    || own.is_link_local()
+                    || matches!(own.octets(), [100, 64..128, ..])
+            }
+            IpAddr::V6(own) => own.is_unique_local() || own.is_unicast_link_local(),
+        };
+        let keys = ["network", super::launcher::LOCAL_BINDING];
+        let is_allowed = !self.has_proxy
+            || self.selection.name == FULL_ACCESS
+            || self.permissions.allows_local_binding;
+        let field = self.field(&keys.join("."));
+        ((is_private || address.is_loopback()) && !is_allowed)
+            .then(|| Barrier::new(format!("{field} is off"), &field, self.edits(&keys, true)))
     }
 
     fn assigned(&self) -> Vec<(&str, &str)> {

@@ -1,6 +1,7 @@
 //! srt's rules, which are also those of Claude Code's sandbox.
 
 use std::collections::HashMap;
+use std::net::IpAddr;
 use std::path::Path;
 
 use anyhow::Result;
@@ -294,6 +295,24 @@ impl Engine {
                 );
             }
             Some(Barrier::not_in(&key, edits))
+        })
+    }
+
+    /// The proxy refuses a name that leads to this machine or its link, unless the address is listed too.
+    pub fn address(&self, host: &Host, address: IpAddr) -> Option<Barrier> {
+        let (literal, is_link_local) = match address {
+            IpAddr::V4(own) => (own.to_string(), own.is_link_local()),
+            IpAddr::V6(own) => (format!("[{own}]"), own.is_unicast_link_local()),
+        };
+        let literal = format!("{literal}:{}", host.port());
+        let is_listed = self.allowed_domains.has(&Host::parse(&literal)?);
+        let key = self.flavour.key(ALLOWED_DOMAINS);
+        ((address.is_loopback() || is_link_local) && !is_listed && !host.is_loopback()).then(|| {
+            Barrier::new(
+                format!("that address is not in {key}"),
+                &key,
+                vec![Edit::append(&key, literal)],
+            )
         })
     }
 

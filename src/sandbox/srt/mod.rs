@@ -188,6 +188,10 @@ impl Policy for Srt {
         self.engine.host(host)
     }
 
+    fn address(&self, host: &Host, address: std::net::IpAddr) -> Option<Barrier> {
+        self.engine.address(host, address)
+    }
+
     fn way_to_command(&self, name: &str) -> Option<String> {
         self.engine.way_to_command(name)
     }

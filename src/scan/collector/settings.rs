@@ -1,8 +1,8 @@
 //! How a reader hands over a setting.
 
 use super::Collector;
-use crate::model::{Kind, Setting};
-use crate::secret::Label;
+use crate::model::{Kind, OwnProxy, Setting};
+use crate::secret::{Label, Secret};
 use crate::syntax::{Node, Value};
 
 /// The settings that a format knows: those that matter, then those that are only carried along.
@@ -59,6 +59,10 @@ impl Collector<'_> {
             self.leave_out(line);
             return None;
         };
+        let proxy = values
+            .first()
+            .filter(|_| kind == Kind::Proxy)
+            .and_then(|url| self.expand(url));
         // An address may hold a login, also where the client passes over it.
         let values: Option<Vec<Label>> = values
             .iter()
@@ -68,7 +72,12 @@ impl Collector<'_> {
             return None;
         }
         let (entry, values) = (self.entry(line), values.unwrap_or_default());
+        let proxy = proxy.filter(|_| !values.is_empty()).map(|url| OwnProxy {
+            url: Secret::new(url),
+            exceptions: None,
+        });
         Some(self.source.settings.push_mut(Setting {
+            proxy,
             entry,
             section: "",
             name: Label::default(),

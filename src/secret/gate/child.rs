@@ -37,11 +37,19 @@ impl fmt::Display for Failure {
 /// What the program has printed when it ends. A child that it leaves behind, such as a password
 /// manager's agent, may keep stdout open, and is not waited for.
 pub fn output_within(command: &mut Command, limit: Duration) -> Result<Vec<u8>, Failure> {
-    let command = command
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .process_group(0);
-    let terminal = Terminal::in_front();
+    match ending_within(command.stdin(Stdio::null()), limit, Terminal::in_front())? {
+        (status, output) if status.success() => Ok(output),
+        (status, _) => Err(Failure::Failed(status)),
+    }
+}
+
+/// The same for a program whose output counts whatever its status is.
+pub(super) fn ending_within(
+    command: &mut Command,
+    limit: Duration,
+    terminal: Option<Terminal>,
+) -> Result<(ExitStatus, Vec<u8>), Failure> {
+    let command = command.stdout(Stdio::piped()).process_group(0);
     let mut child = command.spawn().map_err(Failure::NotStarted)?;
     let group = Pid::from_child(&child);
     if let Some(terminal) = &terminal {
@@ -55,7 +63,7 @@ pub fn output_within(command: &mut Command, limit: Duration) -> Result<Vec<u8>, 
     output
 }
 
-fn wait(child: &mut Child, limit: Duration) -> Result<Vec<u8>, Failure> {
+fn wait(child: &mut Child, limit: Duration) -> Result<(ExitStatus, Vec<u8>), Failure> {
     let deadline = Instant::now() + limit;
     let stdout = child.stdout.take().expect("stdout is piped");
     rustix::io::ioctl_fionbio(&stdout, true).map_err(|error| Failure::NotStarted(error.into()))?;
@@ -67,8 +75,7 @@ fn wait(child: &mut Child, limit: Duration) -> Result<Vec<u8>, Failure> {
         let _ = stdout.read_to_end(&mut output);
         match status {
             _ if stdout.limit() == 0 => return Err(Failure::PrintedTooMuch),
-            Some(status) if status.success() => return Ok(output),
-            Some(status) => return Err(Failure::Failed(status)),
+            Some(status) => return Ok((status, output)),
             None if Instant::now() > deadline => return Err(Failure::TimedOut(limit)),
             None => std::thread::sleep(POLL),
         }
@@ -77,7 +84,7 @@ fn wait(child: &mut Child, limit: Duration) -> Result<Vec<u8>, Failure> {
 
 /// The terminal, while a program may ask for a password on it. Dropping this takes it back, in the
 /// state that it had.
-struct Terminal {
+pub(super) struct Terminal {
     device: OwnedFd,
     state: Termios,
 }

@@ -4,12 +4,14 @@
 //! decisions it checks once more against the sandbox that will really start.
 
 pub mod child;
+pub mod curl;
 mod process;
 mod spelling;
 pub mod token_command;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
 
 use anyhow::{Result, bail, ensure};
 
@@ -98,7 +100,14 @@ impl Approved<'_> {
         changes: &Changes,
         env: &Environment,
     ) -> Result<Process> {
-        let spelled = |variable: &LoginVariable| spelling::of(variable, env, self.tokens);
+        let spelled = |variable: &LoginVariable| {
+            OsString::from_vec(spelling::part_of(
+                &variable.value,
+                variable.part,
+                env,
+                self.tokens,
+            ))
+        };
         let mut with_logins = env.clone();
         for variable in self.variables {
             with_logins.set(&variable.name, spelled(variable));

@@ -121,7 +121,7 @@ fn filled_in(export: &Export, env: &Environment) -> OsString {
 }
 
 /// Nobody will be left to write more, so the bytes must fit in the pipe.
-fn filled_pipe(bytes: &[u8]) -> io::Result<PipeReader> {
+pub(super) fn filled_pipe(bytes: &[u8]) -> io::Result<PipeReader> {
     let (reader, mut writer) = io::pipe()?;
     #[cfg(target_os = "linux")]
     rustix::pipe::fcntl_setpipe_size(&writer, bytes.len())?;

@@ -1,17 +1,20 @@
 //! The bytes of each part of a login, as its client would send them.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 
 use super::token_command::Tokens;
 use crate::machine::Environment;
-use crate::model::{LoginPart, LoginValue, LoginVariable, Scheme, Supply, UserName};
+use crate::model::{LoginPart, LoginValue, Scheme, Supply, UserName};
 use crate::text::encoding::{base64_bytes, base64_encode};
 
 const DUMMY: &str = "added-by-the-proxy";
 
-pub(super) fn of(variable: &LoginVariable, env: &Environment, tokens: &Tokens) -> OsString {
-    let value = &variable.value;
+pub(super) fn part_of(
+    value: &LoginValue,
+    part: LoginPart,
+    env: &Environment,
+    tokens: &Tokens,
+) -> Vec<u8> {
     let secret = match &value.supply {
         Supply::Source(secret) => secret.0.as_bytes(),
         Supply::Variable(name) => env.bytes(name).unwrap_or_default().as_bytes(),
@@ -21,7 +24,7 @@ pub(super) fn of(variable: &LoginVariable, env: &Environment, tokens: &Tokens) -
     };
     let (user, password) = user_and_password(value, secret);
     let pair = base64_encode([&user[..], b":", &password].concat()).into_bytes();
-    OsString::from_vec(match variable.part {
+    match part {
         LoginPart::Dummy => DUMMY.into(),
         LoginPart::User => user,
         LoginPart::Password => password,
@@ -29,7 +32,7 @@ pub(super) fn of(variable: &LoginVariable, env: &Environment, tokens: &Tokens) -
         LoginPart::Header if value.is_basic() => [b"Basic ", &pair[..]].concat(),
         LoginPart::Header if value.scheme == Scheme::Bearer => [b"Bearer ", secret].concat(),
         LoginPart::Header | LoginPart::AfterScheme | LoginPart::Raw => secret.to_vec(),
-    })
+    }
 }
 
 fn user_and_password(value: &LoginValue, secret: &[u8]) -> (Vec<u8>, Vec<u8>) {

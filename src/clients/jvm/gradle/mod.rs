@@ -218,7 +218,7 @@ fn collect_property(pair: &Pair, others: &BTreeMap<&str, &str>, out: &mut Collec
         || !(out.is_trusted() || speaks_of_a_repository(&lower, value));
     let is_url = value.contains("://");
     match stem(key, &SECRET_ENDINGS) {
-        _ if value.parse::<bool>().is_ok() => collect_setting(pair, out),
+        _ if value.parse::<bool>().is_ok() => collect_setting(pair, others, out),
         Some(_) if WRAPPER_SECRETS.iter().any(|ending| lower.ends_with(ending)) => {
             out.credential(line, "", value, Owner::Unknown);
         }
@@ -246,14 +246,24 @@ fn collect_property(pair: &Pair, others: &BTreeMap<&str, &str>, out: &mut Collec
         None if USER_ENDINGS.iter().any(|ending| key.ends_with(ending))
             || lower.ends_with("proxyport")
             || lower.ends_with("nonproxyhosts") => {}
-        None => collect_setting(pair, out),
+        None => collect_setting(pair, others, out),
     }
 }
 
-fn collect_setting(pair: &Pair, out: &mut Collector<'_>) {
+fn collect_setting(pair: &Pair, others: &BTreeMap<&str, &str>, out: &mut Collector<'_>) {
     // A build's own properties reach it anyway, and only a proxy among them matters here.
     if out.path().is_some() && (out.is_trusted() || pair.key.ends_with(".proxyHost")) {
-        out.setting(pair.line, &SETTINGS, &pair.key, &[pair.value.trim()]);
+        let setting = out.setting(pair.line, &SETTINGS, &pair.key, &[pair.value.trim()]);
+        if let (Some(setting), Some(start)) = (setting, pair.key.strip_suffix("Host")) {
+            let part = |ending: &str| others.get(format!("{start}{ending}").as_str()).copied();
+            let exceptions = others.get("systemProp.http.nonProxyHosts").copied();
+            setting.proxy = Some(crate::model::OwnProxy::of_parts(
+                pair.value.trim(),
+                part("Port"),
+                part("User").zip(part("Password")),
+                exceptions,
+            ));
+        }
     }
 }
 

@@ -108,6 +108,13 @@ pub(super) fn collect_settings(text: &str, out: &mut Collector<'_>) -> Result<()
             && let Some(host) = proxy.child_text("host")
             && let Some(setting) = out.setting(proxy.line, &SETTINGS, "proxies", &[host])
         {
+            let part = |name| proxy.child_text(name);
+            setting.proxy = Some(crate::model::OwnProxy::of_parts(
+                host,
+                part("port").or(Some("8080")),
+                part("username").zip(part("password")),
+                part("nonProxyHosts"),
+            ));
             setting.section = if proxy.child_text("protocol") == Some("https") {
                 "https"
             } else {

@@ -1,0 +1,128 @@
+//! For `--online`: which requests test a login in each ecosystem's protocol, and how a login is renewed.
+
+use crate::model::{Ecosystem, Mapping, Setting};
+use crate::secret::{CleanUrl, Host};
+use crate::text::quote::Shell;
+
+/// The URLs to ask, the most telling first. Many registries show their front page to anyone, so each
+/// starts with a request that an install would make. None where the client would not use HTTP.
+pub fn tests(
+    ecosystem: Ecosystem,
+    url: &CleanUrl,
+    mapping: Option<&Mapping>,
+) -> Option<Vec<String>> {
+    let base = base_of(url)?;
+    let scope = mapping.and_then(|mapping| mapping.scope.as_deref());
+    let package = scope.map_or("npm".to_owned(), |scope| {
+        format!("{scope}%2fregistry-preflight")
+    });
+    let paths: &[&str] = match ecosystem {
+        _ if mapping.is_some_and(|mapping| mapping.key == super::git::INSTEAD_OF) => return None,
+        // Some registries take a wrong token for no login, and only a page of the account tells.
+        Ecosystem::Npm => &[&package, "-/whoami", "-/npm/v1/user"],
+        Ecosystem::Python => &["pip/", ""],
+        Ecosystem::Cargo if is_git_index(ecosystem, url) => &["info/refs?service=git-upload-pack"],
+        Ecosystem::Cargo => &["config.json", "se/rd/serde"],
+        Ecosystem::Maven | Ecosystem::Gradle => {
+            &["org/apache/maven/plugins/maven-metadata.xml", ""]
+        }
+        Ecosystem::Go => &["golang.org/x/text/@v/list"],
+        Ecosystem::Ruby => &["specs.4.8.gz", "versions"],
+        Ecosystem::Conda => &["noarch/repodata.json"],
+        // A feed's URL is that of its service index.
+        Ecosystem::Nuget => return Some(vec![base.trim_end_matches('/').to_owned()]),
+    };
+    Some(paths.iter().map(|path| format!("{base}{path}")).collect())
+}
+
+/// With a final slash, and with no prefix such as `sparse+`.
+pub fn base_of(url: &CleanUrl) -> Option<&str> {
+    let normal = url.normal();
+    let kind = normal
+        .split("://")
+        .next()?
+        .rfind('+')
+        .map_or(0, |at| at + 1);
+    Some(&normal[kind..]).filter(|base| base.starts_with("http"))
+}
+
+/// git fetches such an index, with a login of its own.
+pub fn is_git_index(ecosystem: Ecosystem, url: &CleanUrl) -> bool {
+    ecosystem == Ecosystem::Cargo && !url.normal().starts_with("sparse+")
+}
+
+/// The lock files that spell out the URLs of downloads.
+pub fn lock_files(ecosystem: Ecosystem) -> &'static [&'static str] {
+    match ecosystem {
+        Ecosystem::Npm => &[
+            "package-lock.json",
+            "npm-shrinkwrap.json",
+            "yarn.lock",
+            "pnpm-lock.yaml",
+            "bun.lock",
+            "deno.lock",
+        ],
+        Ecosystem::Python => &["uv.lock", "pylock.toml", "pdm.lock"],
+        Ecosystem::Conda => &["conda-lock.yml", "pixi.lock"],
+        _ => &[],
+    }
+}
+
+/// Whether the setting has its client take any certificate from this host.
+pub fn skips_verification(setting: &Setting, host: &Host) -> bool {
+    let mut words = setting
+        .values
+        .iter()
+        .flat_map(|value| value.split([' ', ',', '\n']));
+    match setting.key.as_str() {
+        "strict-ssl" | "enableStrictSsl" | "ssl_verify" => words.any(|word| word == "false"),
+        "ssl_verify_mode" => words.any(|word| word == "0"),
+        "trusted-host" | "allow-insecure-host" => {
+            words.any(|word| word == host.as_str() || word == host.name())
+        }
+        _ => false,
+    }
+}
+
+/// The command that gets a new login. It leaves out the registry's path, which no report shows.
+pub fn renewal(
+    ecosystem: Ecosystem,
+    host: &Host,
+    mapping: Option<&Mapping>,
+    shell: Shell,
+) -> Option<String> {
+    if let Some(command) = code_artifact(ecosystem, host) {
+        return Some(command);
+    }
+    let scope = mapping.and_then(|mapping| mapping.scope.as_deref());
+    let name = mapping.and_then(|mapping| mapping.name.as_deref());
+    Some(match (ecosystem, scope, name) {
+        _ if host.is_within("pkg.github.com") => {
+            "gh auth refresh --scopes read:packages && gh auth token".to_owned()
+        }
+        _ if host.is_within("pkg.dev") => "gcloud auth print-access-token".to_owned(),
+        // Azure's feeds do not know `npm login`.
+        _ if host.is_within("dev.azure.com") || host.is_within("visualstudio.com") => return None,
+        (Ecosystem::Npm, Some(scope), _) => format!("npm login --scope {}", shell.word(scope)),
+        (Ecosystem::Npm, None, _) if mapping.is_some() => "npm login".to_owned(),
+        (Ecosystem::Npm, None, _) => "npm login --registry URL".to_owned(),
+        (Ecosystem::Cargo, _, Some(name)) => format!("cargo login --registry {}", shell.word(name)),
+        _ => return None,
+    })
+}
+
+/// Its hosts are named `DOMAIN-OWNER.d.codeartifact.REGION.amazonaws.com`.
+fn code_artifact(ecosystem: Ecosystem, host: &Host) -> Option<String> {
+    let (account, rest) = host.name().split_once(".d.codeartifact.")?;
+    let (domain, owner) = account.rsplit_once('-')?;
+    let region = rest.split('.').next()?;
+    let action = match ecosystem {
+        Ecosystem::Npm => "login --tool npm --repository REPOSITORY",
+        Ecosystem::Python => "login --tool pip --repository REPOSITORY",
+        Ecosystem::Nuget => "login --tool dotnet --repository REPOSITORY",
+        _ => "get-authorization-token",
+    };
+    Some(format!(
+        "aws codeartifact {action} --domain {domain} --domain-owner {owner} --region {region}"
+    ))
+}

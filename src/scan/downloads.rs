@@ -1,0 +1,39 @@
+//! Finds a download of one registry in the project's lock files, for `--online`.
+
+use url::Url;
+
+use super::{Outside, Project};
+use crate::model::ProjectFiles;
+use crate::text::encoding::percent_decode;
+
+const MOST_BYTES: usize = 4 * 1024 * 1024;
+const MOST_TRIED: usize = 256;
+const MAX_URL_BYTES: usize = 2048;
+const ARCHIVES: [&str; 6] = [".tgz", ".whl", ".tar.gz", ".zip", ".conda", ".tar.bz2"];
+
+impl Outside<'_> {
+    /// The first such URL that lies below `base`, which ends in a slash.
+    pub fn download_below(&self, base: &str, lock_files: &[&str]) -> Option<String> {
+        let project = Project::new(self.machine, &[]);
+        lock_files.iter().find_map(|name| {
+            let text = project.head(name, MOST_BYTES);
+            let words = text.split(|c: char| c.is_whitespace() || "\"',#{}".contains(c));
+            let below = words.filter(|word| word.starts_with(base) && word.len() <= MAX_URL_BYTES);
+            below.take(MOST_TRIED).find_map(|word| download(word, base))
+        })
+    }
+}
+
+/// The project chose the URL, and it gets the login. So it has nothing by which a server could be
+/// led out of the registry's path.
+fn download(word: &str, base: &str) -> Option<String> {
+    let rest = percent_decode(&word[base.len()..]);
+    let is_plain = rest
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "/@._-+~!".contains(c))
+        && !rest.contains("..");
+    let is_download =
+        ARCHIVES.iter().any(|ending| rest.ends_with(ending)) || rest.starts_with("download/");
+    let url = String::from(Url::parse(word).ok()?);
+    (is_plain && is_download && url.starts_with(base)).then_some(url)
+}

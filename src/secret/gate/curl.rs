@@ -1,0 +1,207 @@
+//! Asks a registry with the system's `curl`, so that no TLS stack is in this program. The login
+//! goes to curl on stdin, and no redirect is followed.
+
+use std::io::{Seek, Write};
+use std::os::fd::AsRawFd;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+
+use rustix::io::{FdFlags, fcntl_setfd};
+
+use super::process::filled_pipe;
+use super::token_command::{Tokens, trusted_command};
+use super::{child, spelling};
+use crate::machine::{Environment, Machine};
+use crate::model::online::{Answer, Connection, Registry, Sending, Silence};
+use crate::model::{LoginPart, Supply};
+use crate::scan::Trust;
+use crate::secret::Host;
+
+/// Only the headers are wanted. A folder cannot be written, so curl stops at the body's first byte.
+const SETTINGS: &str = r#"silent
+globoff
+proto = "=http,https"
+output = "/"
+dump-header = "-"
+suppress-connect-headers
+write-out = "\n%{http_code} %{http_connect} %{remote_port} %{remote_ip}"
+"#;
+
+/// curl ends by itself before it is killed, and then says how far it got.
+const GRACE: Duration = Duration::from_millis(500);
+
+/// A `curl` that sandboxed code cannot have changed, and the tokens that it may send.
+pub struct Curl<'a> {
+    program: PathBuf,
+    home: &'a std::path::Path,
+    env: &'a Environment,
+    tokens: &'a Tokens,
+}
+
+impl<'a> Curl<'a> {
+    pub fn find(machine: &'a Machine, trust: &Trust<'_>, tokens: &'a Tokens) -> Option<Self> {
+        let program = trusted_command("curl".as_ref(), machine, trust)?
+            .get_program()
+            .into();
+        Some(Self {
+            program,
+            home: &machine.home,
+            env: &machine.env,
+            tokens,
+        })
+    }
+
+    /// Takes out a login that cannot be sent as one header.
+    pub fn vet(&self, registry: &mut Registry) {
+        let Sending::Login(value) = &registry.login else {
+            return;
+        };
+        if matches!(&value.supply, Supply::Command(words) if !self.tokens.contains_key(words)) {
+            registry.login = Sending::Withheld("its command gave no token");
+        } else if self.header(registry).iter().any(u8::is_ascii_control) {
+            registry.login =
+                Sending::Withheld("it holds a line break or another control character");
+        }
+    }
+
+    fn header(&self, registry: &Registry) -> Vec<u8> {
+        let Sending::Login(value) = &registry.login else {
+            return Vec::new();
+        };
+        let text = spelling::part_of(value, LoginPart::Header, self.env, self.tokens);
+        [b"Authorization: ", text.trim_ascii_end()].concat()
+    }
+
+    /// `url` is one of the registry's own.
+    pub fn get(
+        &self,
+        registry: &Registry,
+        url: &str,
+        logs_in: bool,
+        limit: Duration,
+    ) -> Result<Answer, Silence> {
+        let mut config = Config(SETTINGS.into());
+        config.add("url", url.as_bytes());
+        config.add(
+            "max-time",
+            format!("{:.3}", limit.as_secs_f64().max(0.001)).as_bytes(),
+        );
+        config.add(
+            "user-agent",
+            concat!("registry-preflight/", env!("CARGO_PKG_VERSION")).as_bytes(),
+        );
+        if logs_in {
+            config.add("header", &self.header(registry));
+        }
+        let output = self.run(config, &registry.connection, limit + GRACE);
+        let (status, printed) = output.map_err(|_| Silence::NoAnswer)?;
+        answer(&registry.host, status, &String::from_utf8_lossy(&printed))
+    }
+
+    fn run(
+        &self,
+        mut config: Config,
+        connection: &Connection,
+        limit: Duration,
+    ) -> anyhow::Result<(Option<i32>, Vec<u8>)> {
+        if connection.skips_verification {
+            config.0.extend(b"insecure\n");
+        }
+        if let Some(proxy) = &connection.proxy {
+            config.add("proxy", proxy.0.as_bytes());
+        }
+        if let Some(hosts) = &connection.no_proxy {
+            config.add("noproxy", hosts.replace("*.", ".").as_bytes());
+        }
+        // The file has no name, so nothing can swap it.
+        let bundle = (!connection.authorities.is_empty())
+            .then(tempfile::tempfile)
+            .transpose()?;
+        if let Some(mut file) = bundle.as_ref() {
+            file.write_all(connection.authorities.as_bytes())?;
+            file.rewind()?;
+            fcntl_setfd(file, FdFlags::empty())?;
+            config.add("cacert", format!("/dev/fd/{}", file.as_raw_fd()).as_bytes());
+        }
+        let mut command = Command::new(&self.program);
+        // `--disable` keeps `~/.curlrc` out, and only as the first word.
+        command
+            .args(["--disable", "--config", "-"])
+            .current_dir(self.home);
+        command
+            .stdin(filled_pipe(&config.0)?)
+            .stderr(std::process::Stdio::null());
+        let (status, printed) = child::ending_within(&mut command, limit, None)
+            .map_err(|failure| anyhow::anyhow!("{failure}"))?;
+        Ok((status.code(), printed))
+    }
+}
+
+/// The text of curl's config file.
+struct Config(Vec<u8>);
+
+impl Config {
+    /// The value stays one value, whatever it holds.
+    fn add(&mut self, key: &str, value: &[u8]) {
+        self.0.extend(format!("{key} = \"").bytes());
+        for &byte in value.iter().filter(|byte| !byte.is_ascii_control()) {
+            self.0.extend(b"\\\"".contains(&byte).then_some(b'\\'));
+            self.0.push(byte);
+        }
+        self.0.extend(b"\"\n");
+    }
+}
+
+/// `printed` is the headers, and then the line of `write-out`.
+fn answer(host: &Host, exit_code: Option<i32>, printed: &str) -> Result<Answer, Silence> {
+    let (headers, summary) = printed.rsplit_once('\n').unwrap_or_default();
+    let fields = Vec::from_iter(summary.split(' '));
+    let number = |place: usize| {
+        fields
+            .get(place)
+            .and_then(|field| field.parse::<u16>().ok())
+            .filter(|&number| number > 0)
+    };
+    let (status, tunnel, port) = (number(0), number(1), number(2));
+    let status = match (status, exit_code) {
+        _ if tunnel.is_some_and(|status| status >= 300) => return Err(Silence::Proxy(tunnel)),
+        (Some(407), _) => return Err(Silence::Proxy(status)),
+        (Some(status @ 200..500), _) => status,
+        (Some(status @ 500..), _) => return Err(Silence::ServerError(status)),
+        (_, Some(5 | 97)) => return Err(Silence::Proxy(None)),
+        (_, Some(6)) => return Err(Silence::NoAddress),
+        (_, Some(7)) => return Err(Silence::NoConnection),
+        (_, Some(35)) => return Err(Silence::NoTls),
+        (_, Some(51 | 60 | 77)) => return Err(Silence::UnknownCertificate),
+        _ => return Err(Silence::NoAnswer),
+    };
+    let mut pairs = headers.lines().filter_map(|line| line.split_once(':'));
+    let location = pairs.find(|(name, _)| name.eq_ignore_ascii_case("location"));
+    let is_direct = tunnel.is_none() && port == Some(host.port());
+    Ok(Answer {
+        status,
+        redirect: location
+            .filter(|_| (300..400).contains(&status))
+            .and_then(|(_, url)| host_of(url.trim())),
+        address: fields
+            .get(3)
+            .filter(|_| is_direct)
+            .and_then(|field| field.parse().ok()),
+    })
+}
+
+/// None for a relative URL, which stays on its host.
+fn host_of(location: &str) -> Option<Host> {
+    let url = url::Url::parse(
+        &location
+            .strip_prefix("//")
+            .map_or(location.to_owned(), |rest| format!("https://{rest}")),
+    )
+    .ok()?;
+    let port = url
+        .port()
+        .map(|port| format!(":{port}"))
+        .unwrap_or_default();
+    Host::of(url.scheme(), &format!("{}{port}", url.host_str()?))
+}
