@@ -18,6 +18,7 @@ mod layers;
 mod logins;
 mod npm;
 mod omac;
+mod online;
 mod overlay;
 mod proxies;
 mod rerun;

@@ -8,6 +8,7 @@ mod harmless;
 mod installs;
 mod lint;
 mod logins;
+mod online;
 mod rig;
 mod sandboxes;
 mod shells;

@@ -50,6 +50,40 @@ fn a_run_opens_no_socket_starts_no_process_and_writes_only_in_dir() {
 }
 
 #[test]
+fn neither_run_nor_the_hook_opens_a_socket_or_starts_a_process() {
+    let mut home = home_with(&[]);
+    SAMPLES
+        .iter()
+        .for_each(|sample| _ = home.file(sample.path, &sample.filled()));
+    home.unset("REGISTRY_PREFLIGHT_PROFILE")
+        .set("CLAUDE_ENV_FILE", "<HOME>/session.sh")
+        .file(
+            "~/.claude/settings.json",
+            r#"{"sandbox": {"enabled": true}}"#,
+        )
+        .link("~/bin/claude", "/bin/true");
+    // The launcher takes the tool's place, which is the second `execve`.
+    for (words, programs) in [("run --expose all ~/bin/claude", 2), ("hook", 1)] {
+        home.shell(
+            "sh",
+            &format!(r#"strace -f -o ~/trace -e trace=%network,%process "$BIN" {words}"#),
+        )
+        .exits(0);
+        let trace = home.read("~/trace");
+        let calls = trace
+            .lines()
+            .filter_map(|line| line.split_whitespace().nth(1)?.split_once('('));
+        let calls = Vec::from_iter(
+            calls
+                .map(|(name, _)| name)
+                .filter(|name| !["exit_group", "kill"].contains(name)),
+        );
+        assert_eq!(calls, vec!["execve"; programs], "{words}");
+    }
+    assert!(home.read("~/session.sh").contains("export "));
+}
+
+#[test]
 fn a_full_disk_leaves_the_old_projection_whole() {
     let mut home = home_with(&[]);
     home.file("~/.npmrc", "@a:registry=https://old.test/\n")

@@ -1,66 +1,17 @@
 //! Registries that people run, with logins made as people make them.
 
-use std::net::{TcpListener, TcpStream};
-use std::process::{Child, Stdio};
-use std::time::Duration;
-
 use super::clients::{self, NPM_INSTALL, PIP_INSTALL, Scheme};
 use super::lab::{CODEX, Lab, NONO, SRT, TOKEN};
-use crate::rig::tls::Front;
+use crate::rig::daemon::Daemon;
 use crate::rig::{home_with, python_index, user};
-use crate::support::Home;
-
-struct Daemon {
-    child: Child,
-    front: Front,
-    _home: Home,
-}
 
 impl Daemon {
-    /// The script finds its port in `PORT`, and the address that clients use in `URL`.
-    fn start(home: Home, script: &str) -> Self {
-        let port = TcpListener::bind("127.0.0.1:0")
-            .unwrap()
-            .local_addr()
-            .unwrap()
-            .port();
-        let front = Front::of_port("private.acme.test", port);
-        let mut command = home.command("sh");
-        command
-            .args(["-c", script])
-            .env("PORT", port.to_string())
-            .env("URL", format!("https://{}", front.host));
-        let child = command
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
-        let daemon = Self {
-            child,
-            front,
-            _home: home,
-        };
-        let is_up = || {
-            std::thread::sleep(Duration::from_millis(100));
-            TcpStream::connect(("127.0.0.1", port)).is_ok()
-        };
-        assert!((0..600).any(|_| is_up()), "the registry did not start");
-        daemon
-    }
-
     fn serve(&self, lab: &mut Lab) {
         lab.host.clone_from(&self.front.host);
         user::trust(
             &mut lab.home,
             &std::fs::read(self.front.authority()).unwrap(),
         );
-    }
-}
-
-impl Drop for Daemon {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
     }
 }
 

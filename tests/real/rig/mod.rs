@@ -3,6 +3,7 @@
 mod archive;
 pub mod bubblewrap;
 pub mod cargo_registry;
+pub mod daemon;
 pub mod git_host;
 pub mod go_proxy;
 pub mod npm_registry;

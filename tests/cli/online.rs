@@ -1,0 +1,113 @@
+//! What `--online` does before it opens a socket, and tokens that state their own end.
+
+use std::os::unix::fs::PermissionsExt;
+
+use registry_preflight::text::encoding::base64_encode;
+
+use crate::home_with;
+
+fn npmrc(host: &str, token: &str) -> String {
+    format!("@acme:registry=https://{host}/\n//{host}/:_authToken={token}\n")
+}
+
+fn jwt(header: &str, claims: &str) -> String {
+    let part = |text: &str| {
+        base64_encode(text)
+            .replace('=', "")
+            .replace('+', "-")
+            .replace('/', "_")
+    };
+    format!("{}.{}.SECRETsignature", part(header), part(claims))
+}
+
+#[test]
+fn a_token_that_states_its_end_is_rejected_once_that_has_passed() {
+    let tokens = [
+        (
+            jwt(r#"{"alg":"HS256"}"#, r#"{"sub":"???>>>","exp":1600000000}"#),
+            true,
+        ),
+        (jwt(r#"{"enc":"A128GCM","exp":1600000000}"#, "sealed"), true),
+        (base64_encode("reftkn:01:1600000000:SECRETrandom"), true),
+        (jwt(r#"{"alg":"HS256"}"#, r#"{"exp":99999999999}"#), false),
+        (jwt(r#"{"alg":"HS256"}"#, "{}"), false),
+        (base64_encode("reftkn:01:0000000000:SECRETrandom"), false),
+    ];
+    for (token, has_expired) in tokens {
+        let home = home_with("~/.npmrc", &npmrc("npm.acme.test", &token));
+        let loud = home.report(&[]).loud();
+        assert_eq!(
+            loud.contains(&"login-rejected npm.acme.test".to_owned()),
+            has_expired,
+            "{token}"
+        );
+        home.run(&["-v"])
+            .never_says(&token)
+            .never_says("1600000000");
+    }
+}
+
+#[test]
+fn the_vendors_command_renews_a_login() {
+    let token = jwt("{\"alg\":\"none\"}", r#"{"exp":1}"#);
+    let vendors = [
+        ("npm.acme.test", "npm login --scope @acme"),
+        ("npm.pkg.github.com", "gh auth refresh"),
+        ("europe-npm.pkg.dev", "gcloud auth"),
+        (
+            "my-team-111122223333.d.codeartifact.eu-west-1.amazonaws.com",
+            "--domain my-team --domain-owner 111122223333 --region eu-west-1",
+        ),
+    ];
+    for (host, command) in vendors {
+        home_with("~/.npmrc", &npmrc(host, &token))
+            .run(&[])
+            .says(command)
+            .says("needs a new launch");
+    }
+}
+
+#[test]
+fn a_token_command_takes_the_place_of_an_expired_token() {
+    let mut home = home_with(
+        "~/.npmrc",
+        &npmrc("npm.acme.test", &jwt("{\"alg\":\"none\"}", r#"{"exp":1}"#)),
+    );
+    home.file(
+        "~/.config/registry-preflight/config.toml",
+        "[registry.\"npm.acme.test\"]\ncommand = [\"true\"]\n",
+    );
+    home.run(&["-v"]).never_says("login-rejected");
+}
+
+#[test]
+fn a_curl_that_the_sandbox_can_write_is_no_curl() {
+    let mut home = home_with("~/.npmrc", &npmrc("npm.acme.test", "SECRETone"));
+    home.file("~/work/app/bin/curl", "#!/bin/sh\n: >\"$HOME/ran\"\n")
+        .set("PATH", "<HOME>/work/app/bin");
+    std::fs::set_permissions(
+        home.path("~/work/app/bin/curl"),
+        PermissionsExt::from_mode(0o755),
+    )
+    .unwrap();
+    home.run(&["--online"]).exits(1).says("no curl");
+    assert!(!home.path("~/ran").exists());
+}
+
+#[test]
+fn the_modes_that_handle_no_token_stay_offline() {
+    let mut home = home_with("~/.npmrc", &npmrc("npm.acme.test", "SECRETone"));
+    home.set("PATH", "<HOME>/nowhere");
+    for option in ["--fix", "--profile-only"] {
+        home.run(&["--online", option])
+            .exits(2)
+            .says("--online cannot be used");
+    }
+    home.file(
+        "~/.config/registry-preflight/config.toml",
+        "online = true\n",
+    );
+    home.run(&[]).says("no curl");
+    home.run(&["--fix"]).exits(0).never_says("curl");
+    home.run(&["hook"]).exits(0).never_says("curl");
+}
