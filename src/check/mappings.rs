@@ -150,7 +150,7 @@ fn left_out(context: &Context<'_>, source: &Source, refused: &Refused<'_>) -> Fi
         format!("Installs that need it will fail: a dead end stands in its place, since {why}.")
     };
     let can_close = match refused.reason {
-        Refusal::Flawed(Flaw::BadName | Flaw::Unexportable) | Refusal::TooLarge => false,
+        Refusal::Flawed(Flaw::BadName) | Refusal::TooLarge => false,
         _ => falls_open && source.is_trusted(),
     };
     let close = can_close.then(|| {
@@ -253,11 +253,6 @@ fn explain_flaw(flaw: Flaw, mapping: &Mapping) -> Explanation {
             "it is not one plain URL under a plain name",
             "correct the entry",
             "It is not quoted here, since it may hold a secret.",
-        ),
-        Flaw::Unexportable => Explanation::new(
-            "its name cannot be a variable's",
-            "rename it with letters, digits and _ alone",
-            "It can then be exported.",
         ),
     }
 }

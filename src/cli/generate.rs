@@ -35,7 +35,7 @@ pub fn text(what: Generated) -> Result<String> {
     let mut command = Cli::command();
     if shell == Shell::Fish {
         // With a subcommand, clap's script for fish completes no option's value. `run` takes the same options.
-        script.extend(b"complete -c registry-preflight -n __fish_use_subcommand -a run\n");
+        script.extend(b"complete -c registry-preflight -n __fish_use_subcommand -a 'run hook'\n");
         command = clap::Command::new(env!("CARGO_PKG_NAME")).args(command.get_arguments());
     }
     clap_complete::generate(shell, &mut command, env!("CARGO_PKG_NAME"), &mut script);

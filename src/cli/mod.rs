@@ -4,6 +4,7 @@ pub mod analysis;
 mod config;
 mod fix;
 mod generate;
+mod help;
 mod hook;
 mod launch;
 mod online;
@@ -34,102 +35,44 @@ use crate::text::quote::Shell;
 
 const VERIFY_TIMEOUT: u32 = 10;
 
-const EXAMPLES: &str = "Examples:
-  registry-preflight                         Say what will break
-  registry-preflight run claude              Launch with working installs
-  registry-preflight --fix                   Mend the profile once
-  eval $(registry-preflight --project DIR)   Then, in a wrapper";
+const CHOOSING: &str = "What to check";
+const LOGINS: &str = "Logins and hosts";
+const ACTING: &str = "Setting up and launching";
+const TESTING: &str = "Testing for real";
+const REPORTING: &str = "The report";
 
 /// Predicts and fixes the private-registry failures that a sandbox causes by hiding ~/.npmrc and files like it
 #[derive(Clone, Parser)]
-#[command(name = "registry-preflight", version, after_help = EXAMPLES, args_override_self = true, disable_help_subcommand = true, subcommand_value_name = "run")]
+#[command(
+    name = "registry-preflight",
+    version,
+    args_override_self = true,
+    disable_help_subcommand = true,
+    subcommand_value_name = "run",
+    subcommand_help_heading = "Commands"
+)]
 pub struct Cli {
     #[command(subcommand)]
     subcommand: Option<Subcommand>,
 
-    /// Add to your own profile what a launch needs, and print the diff
-    #[arg(long)]
-    fix: bool,
-
-    /// With --fix: take out what it added
-    #[arg(long)]
-    undo: bool,
-
-    /// The sandbox's profile; - is stdin [default: $REGISTRY_PREFLIGHT_PROFILE, else the sandbox's usual files]
-    #[arg(global = true, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    profile: Option<PathBuf>,
-
     /// The sandbox [default: told from the launcher, the profile, or what is set up]
-    #[arg(global = true, long, value_name = "NAME", value_parser = PossibleValuesParser::new(DIALECTS.map(|dialect| dialect.name)))]
+    #[arg(help_heading = CHOOSING, global = true, long, value_name = "NAME", value_parser = PossibleValuesParser::new(DIALECTS.map(|dialect| dialect.name)))]
     sandbox: Option<String>,
 
+    /// The sandbox's profile; - is stdin [default: the sandbox's usual files]
+    #[arg(help_heading = CHOOSING, global = true, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    profile: Option<PathBuf>,
+
     /// Where the sandboxed command will run [default: the current directory]
-    #[arg(global = true, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    #[arg(help_heading = CHOOSING, global = true, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     workdir: Option<PathBuf>,
 
-    /// Write configs with no secret in them to DIR, and print the exports
-    #[arg(global = true, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
-    project: Option<PathBuf>,
-
-    /// Take HOST's token from the variable VAR (repeatable)
-    #[arg(global = true, long, value_name = "[[USER@]HOST[/PATH]=]VAR")]
-    token: Vec<String>,
-
-    /// With run: have the sandbox's proxy add your login for HOST, or for all (repeatable)
-    #[arg(global = true, long, value_name = "HOST", value_delimiter = ',')]
-    login: Vec<String>,
-
-    /// With run: as --login, but where the proxy cannot, put the token in a variable inside (repeatable)
-    #[arg(global = true, long, value_name = "HOST", value_delimiter = ',')]
-    expose: Vec<String>,
-
-    /// With run or --fix: allow HOST too, though your own files do not name it (repeatable)
-    #[arg(global = true, long, value_name = "HOST", value_delimiter = ',')]
-    allow_host: Vec<String>,
-
-    /// With run or --fix: show what would be done, and do nothing
-    #[arg(global = true, long)]
-    dry_run: bool,
-
-    /// Do not read the config file
-    #[arg(global = true, long)]
-    no_config: bool,
-
     /// Clients that will run inside, besides those that the workdir shows
-    #[arg(global = true, long, value_name = "NAME,...", value_delimiter = ',', value_parser = client_names())]
+    #[arg(help_heading = CHOOSING, global = true, long, value_name = "NAME,...", value_delimiter = ',', value_parser = client_names())]
     client: Vec<String>,
 
-    /// HOST's URL paths hold no secret, whatever they look like (repeatable)
-    #[arg(global = true, long, value_name = "HOST")]
-    trust_path: Vec<String>,
-
-    /// Never let a client fall back to a public registry: fail the install instead
-    #[arg(global = true, long, overrides_with = "no_fail_closed")]
-    fail_closed: bool,
-
-    /// Let a client fall back to a public registry
-    #[arg(global = true, long, overrides_with = "fail_closed")]
-    no_fail_closed: bool,
-
-    /// The report's format
-    #[arg(global = true, long, value_name = "FORMAT", value_enum, default_value_t = Format::Human, overrides_with = "json")]
-    format: Format,
-
-    /// Short for --format json
-    #[arg(global = true, long, overrides_with = "format")]
-    json: bool,
-
-    /// The language of the exports
-    #[arg(global = true, long, value_name = "SHELL", value_enum, default_value_t = Shell::Posix)]
-    shell: Shell,
-
-    /// Exit with 1 on a finding of this level or above [default: warning; never with --project or run]
-    #[arg(global = true, long, value_name = "LEVEL", value_enum)]
-    fail_on: Option<FailOn>,
-
     /// Look at these ecosystems alone
-    #[arg(
-        global = true,
+    #[arg(help_heading = CHOOSING, global = true,
         long,
         value_name = "ECOSYSTEM,...",
         value_enum,
@@ -137,36 +80,100 @@ pub struct Cli {
     )]
     only: Vec<Ecosystem>,
 
-    /// Leave out these findings (repeatable)
-    #[arg(global = true, long, value_name = "ID[:HOST]")]
-    ignore: Vec<String>,
-
     /// Lint the profile by itself; needs no home
-    #[arg(global = true, long)]
+    #[arg(help_heading = CHOOSING, global = true, long)]
     profile_only: bool,
 
+    /// Do not read the config file
+    #[arg(help_heading = CHOOSING, global = true, long)]
+    no_config: bool,
+
+    /// Save in your own profile what a launch needs, and print the diff
+    #[arg(help_heading = ACTING, long)]
+    fix: bool,
+
+    /// With --fix: take out what it added
+    #[arg(help_heading = ACTING, long)]
+    undo: bool,
+
+    /// Write configs with no secret in them into the output folder DIR, and print the exports. Your project's own folder is --workdir
+    #[arg(help_heading = ACTING, global = true, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    project: Option<PathBuf>,
+
+    /// The language of the exports
+    #[arg(help_heading = ACTING, global = true, long, value_name = "SHELL", value_enum, default_value_t = Shell::Posix)]
+    shell: Shell,
+
+    /// With run or --fix: show what would be done, and do nothing
+    #[arg(help_heading = ACTING, global = true, long)]
+    dry_run: bool,
+
+    /// Stop public installs too, where a registry for all packages lacks its login [default with run]
+    #[arg(help_heading = ACTING, global = true, long, overrides_with = "no_fail_closed")]
+    fail_closed: bool,
+
+    /// Let a client fall back to a public registry, where it may get a stranger's package
+    #[arg(help_heading = ACTING, global = true, long, overrides_with = "fail_closed")]
+    no_fail_closed: bool,
+
+    /// HOST's URL paths hold no secret, whatever they look like (repeatable)
+    #[arg(help_heading = ACTING, global = true, long, value_name = "HOST")]
+    trust_path: Vec<String>,
+
+    /// With run: have the sandbox's proxy add your login for HOST, or for `all`, so that no token is inside (repeatable)
+    #[arg(help_heading = LOGINS, global = true, long, value_name = "HOST", value_delimiter = ',')]
+    login: Vec<String>,
+
+    /// As --login, but where the proxy cannot, put the token in a variable inside (repeatable)
+    #[arg(help_heading = LOGINS, global = true, long, value_name = "HOST", value_delimiter = ',')]
+    expose: Vec<String>,
+
+    /// Take HOST's token from the variable VAR, and not from your files (repeatable)
+    #[arg(help_heading = LOGINS, global = true, long, value_name = "[[USER@]HOST[/PATH]=]VAR")]
+    token: Vec<String>,
+
+    /// With run or --fix: allow HOST or *.DOMAIN too, even where the network is off (repeatable)
+    #[arg(help_heading = LOGINS, global = true, long, value_name = "HOST", value_delimiter = ',')]
+    allow_host: Vec<String>,
+
     /// Ask each private registry whether it is up, and whether it accepts your login
-    #[arg(global = true, long)]
+    #[arg(help_heading = TESTING, global = true, long)]
     online: bool,
 
     /// Run a probe through the launcher, and compare it with the prediction
-    #[arg(global = true, long)]
+    #[arg(help_heading = TESTING, global = true, long)]
     verify: bool,
 
     /// How long the launcher may take under --verify
-    #[arg(global = true, long, value_name = "SECONDS", default_value_t = VERIFY_TIMEOUT)]
+    #[arg(help_heading = TESTING, global = true, long, value_name = "SECONDS", default_value_t = VERIFY_TIMEOUT)]
     verify_timeout: u32,
 
+    /// The report's format
+    #[arg(help_heading = REPORTING, global = true, long, value_name = "FORMAT", value_enum, default_value_t = Format::Human, overrides_with = "json")]
+    format: Format,
+
+    /// Short for --format json
+    #[arg(help_heading = REPORTING, global = true, long, overrides_with = "format")]
+    json: bool,
+
+    /// Exit with 1 on a finding of this level or above [default: warning; never with --project or run]
+    #[arg(help_heading = REPORTING, global = true, long, value_name = "LEVEL", value_enum)]
+    fail_on: Option<FailOn>,
+
+    /// Leave out these findings (repeatable)
+    #[arg(help_heading = REPORTING, global = true, long, value_name = "ID[:HOST]")]
+    ignore: Vec<String>,
+
     /// Show notes, and the files looked at
-    #[arg(global = true, short, long, action = ArgAction::Count, overrides_with = "quiet")]
+    #[arg(help_heading = REPORTING, global = true, short, long, action = ArgAction::Count, overrides_with = "quiet")]
     verbose: u8,
 
     /// Show errors only
-    #[arg(global = true, short, long, overrides_with = "verbose")]
+    #[arg(help_heading = REPORTING, global = true, short, long, overrides_with = "verbose")]
     quiet: bool,
 
     /// When to colour the report; auto honours NO_COLOR
-    #[arg(global = true, long, value_name = "WHEN", value_enum, default_value_t = ColorChoice::Auto)]
+    #[arg(help_heading = REPORTING, global = true, long, value_name = "WHEN", value_enum, default_value_t = ColorChoice::Auto)]
     color: ColorChoice,
 
     /// Print the man page, or completions for a shell

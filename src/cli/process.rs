@@ -5,11 +5,12 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use clap::error::ErrorKind;
 use clap::{ColorChoice, Parser};
 use rustix::termios::tcgetwinsize;
 
 use super::analysis::{Analysis, Outcome};
-use super::{Cli, Config, Mode, Options, Setup, generate, hook, usage};
+use super::{Cli, Config, Mode, Options, Setup, generate, help, hook, usage};
 use crate::machine::Environment;
 use crate::projection::Changes;
 use crate::report::{self, Terminal, Verbosity, shell};
@@ -34,7 +35,13 @@ pub fn main() -> ExitCode {
         Ok(cli) => run(&cli).unwrap_or_else(|error| fail(&format!("{error:#}"))),
         Err(error) if error.use_stderr() => fail(&usage::describe(&error)),
         // Help must not be run as shell code.
-        Err(help) => emit(!is_evaled(), &help.to_string()).map_or(TROUBLE, |()| 0),
+        Err(request) => {
+            let text = match request.kind() {
+                ErrorKind::DisplayHelp => help::text(&Vec::from_iter(std::env::args_os())),
+                _ => request.to_string(),
+            };
+            emit(!is_evaled(), &text).map_or(TROUBLE, |()| 0)
+        }
     };
     status.into()
 }

@@ -13,6 +13,9 @@ use crate::text::enumerate;
 /// Of one id in one file. `-v` shows them all.
 const MAX_ALIKE: usize = 3;
 
+/// With more files than this, each gets a line, so that the fixes stay on the screen.
+const MAX_IN_FULL: usize = 3;
+
 pub(super) fn render(report: &Report<'_>) -> String {
     let (mut shown, unused): (Vec<&Finding>, Vec<&Finding>) = report
         .shown()
@@ -40,20 +43,33 @@ pub(super) fn render(report: &Report<'_>) -> String {
         write_sources(&mut page, report);
     }
     super::online::write(&mut page, report.replies);
+    let mut is_crowded = false;
     if report.occasion == Occasion::Lint {
         write_lint(&mut page, report, &shown);
     } else {
         shown.sort_by_cached_key(|finding| rank(report, finding));
-        let (in_full, leaks): (Vec<&Finding>, Vec<&Finding>) = shown.iter().partition(|finding| {
-            report.verbosity == Verbosity::Verbose || report.is_in_use(finding)
-        });
-        for group in group_by(in_full.into_iter(), |finding| &finding.heading) {
+        let (in_full, mut in_brief): (Vec<&Finding>, Vec<&Finding>) =
+            shown.iter().partition(|finding| {
+                report.verbosity == Verbosity::Verbose || report.is_in_use(finding)
+            });
+        let mut groups = group_by(in_full.into_iter(), |finding| &finding.heading);
+        let is_of_a_file =
+            |group: &mut Vec<&Finding>| !split_heading(report, group[0]).1.is_empty();
+        is_crowded = report.verbosity < Verbosity::Verbose
+            && groups.iter_mut().map(is_of_a_file).filter(|&is| is).count() > MAX_IN_FULL;
+        if is_crowded {
+            in_brief.splice(
+                0..0,
+                Vec::from_iter(groups.extract_if(.., is_of_a_file).flatten()),
+            );
+        }
+        for group in groups {
             write_file(&mut page, report, &group);
         }
-        write_other_leaks(&mut page, report, &leaks);
+        write_in_brief(&mut page, report, &in_brief);
     }
     write_unused(&mut page, report, &unused, &shown);
-    remedies::write(&mut page, report, &shown);
+    remedies::write(&mut page, report, &shown, is_crowded);
     if let Some(all_clear) = all_clear {
         page.gap();
         page.styled(Style::new().green(), &all_clear);
@@ -145,29 +161,57 @@ fn by_cause<'f>(report: &Report<'_>, findings: &[&'f Finding]) -> Vec<Vec<&'f Fi
     })
 }
 
-/// A leak matters whatever the project uses, but those of one cause share a paragraph.
-fn write_other_leaks(page: &mut Page, report: &Report<'_>, leaks: &[&Finding]) {
-    for alike in by_cause(report, leaks) {
-        let files = group_by(alike.iter().copied(), |finding| &finding.heading);
-        if files.len() == 1 {
-            write_file(page, report, &alike);
-            continue;
-        }
+/// A line for each file, and then once what each id means. This is for a crowded report, and for
+/// the leaks of ecosystems that the project does not use.
+fn write_in_brief(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
+    let files = group_by(findings.iter().copied(), |finding| &finding.heading);
+    if let [only] = &files[..] {
+        return write_file(page, report, only);
+    }
+    for alike in group_by(files.iter(), |in_file| split_heading(report, in_file[0]).1) {
         page.gap();
-        let (_, state) = split_heading(report, alike[0]);
-        page.styled(Style::new().bold(), &format!("Each of these{state}"));
-        for in_file in files {
-            let (first, more) = (in_file[0], in_file.len() - 1);
-            let mut text = split_heading(report, first).0.to_owned();
-            text.extend(first.line.map(|line| format!(", line {line}")));
-            text += &format!(": {}", first.subject);
-            if more > 0 {
-                text += &format!(", and {more} more");
-            }
-            let (tag, style) = tag(first);
-            page.item(2, &tag, style, &text);
+        let state = split_heading(report, alike[0][0]).1;
+        if !state.is_empty() {
+            page.styled(Style::new().bold(), &format!("Each of these{state}"));
         }
-        page.prose(4, &alike[0].consequence);
+        for in_file in alike {
+            let tags = group_by(in_file.iter(), |finding| tag(finding).0);
+            let tags = Vec::from_iter(tags.iter().map(|same| tag(same[0])));
+            let hosts = Vec::from_iter(BTreeSet::from_iter(
+                in_file.iter().filter_map(|finding| finding.host.as_ref()),
+            ));
+            let hosts = match hosts[..] {
+                [] => String::new(),
+                [only] => only.to_string(),
+                [first, ..] => format!("{first} and {} more", hosts.len() - 1),
+            };
+            let names = Vec::from_iter(tags.iter().map(|(name, _)| name.as_str())).join(" ");
+            page.marked(
+                2,
+                &format!("{}: {names} {hosts}", split_heading(report, in_file[0]).0),
+                &tags,
+            );
+        }
+    }
+    page.gap();
+    for alike in group_by(findings.iter(), |finding| finding.id as usize) {
+        let id = alike[0].id;
+        let meaning = match id {
+            _ if alike
+                .iter()
+                .all(|finding| finding.consequence == alike[0].consequence) =>
+            {
+                &alike[0].consequence
+            }
+            Id::MappingHidden => "Its client will get a 404, or a stranger's package.",
+            _ => id.definition().summary,
+        };
+        page.item(
+            0,
+            &format!("{}:", id.definition().name),
+            tag(alike[0]).1,
+            meaning,
+        );
     }
 }
 

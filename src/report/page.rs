@@ -31,12 +31,21 @@ impl Page {
     }
 
     pub fn prose(&mut self, indent: usize, text: &str) {
-        self.wrapped(indent, indent, "", Style::new(), text);
+        self.wrapped(indent, indent, text, &[]);
     }
 
     /// Prose whose first word is styled, and whose further lines stand deeper.
     pub fn item(&mut self, indent: usize, lead: &str, style: Style, rest: &str) {
-        self.wrapped(indent, indent + 2, lead, style, &format!("{lead} {rest}"));
+        self.marked(
+            indent,
+            &format!("{lead} {rest}"),
+            &[(lead.to_owned(), style)],
+        );
+    }
+
+    /// The same, with any of its words styled.
+    pub fn marked(&mut self, indent: usize, text: &str, marks: &[(String, Style)]) {
+        self.wrapped(indent, indent + 2, text.trim_end(), marks);
     }
 
     pub fn styled(&mut self, style: Style, text: &str) {
@@ -57,15 +66,12 @@ impl Page {
         }
     }
 
-    fn wrapped(&mut self, first: usize, further: usize, lead: &str, style: Style, text: &str) {
-        let mut lines = self.lines(first, further, text);
-        if !lead.is_empty() {
-            lines[0] = lines[0].replacen(lead, &self.paint(style, lead), 1);
+    fn wrapped(&mut self, first: usize, further: usize, text: &str, marks: &[(String, Style)]) {
+        let mut text = self.lines(first, further, text).join("\n") + "\n";
+        for (word, style) in marks {
+            text = text.replacen(word, &self.paint(*style, word), 1);
         }
-        for line in lines {
-            self.text += &line;
-            self.text.push('\n');
-        }
+        self.text += &text;
     }
 
     fn lines(&self, first: usize, further: usize, text: &str) -> Vec<String> {

@@ -15,7 +15,7 @@ use crate::text::enumerate;
 /// `-v` lifts it.
 const MAX_STEPS: usize = 6;
 
-pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding]) {
+pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is_crowded: bool) {
     let is_loud =
         |finding: &&Finding| finding.level() > Severity::Note || finding.id == Id::InstallBlocked;
     let loud: Vec<&Finding> = shown.iter().copied().filter(is_loud).collect();
@@ -67,7 +67,8 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding]) {
         (true, true) => "Or,",
         (true, false) => "For the rest,",
     };
-    let has_edits = write_edits(page, report, &edits, lead, focus);
+    let by_fix = fix_command(report, &edits, focus).filter(|_| shows_all);
+    let has_edits = write_edits(page, report, &edits, lead, by_fix, is_crowded);
     write_projects_hosts(page, &projects_hosts);
     let mut steps = steps(&loud);
     if projects {
@@ -116,7 +117,6 @@ fn write_run(page: &mut Page, findings: &[&Finding]) -> bool {
             "To fix a part of it with no edit, launch with:"
         },
     );
-    page.gap();
     page.code(2, &run.action);
     page.gap();
     page.prose(0, &run.effect.replace('\n', " "));
@@ -158,19 +158,27 @@ fn write_edits(
     report: &Report<'_>,
     edits: &[Edit],
     mut lead: &str,
-    focus: Focus,
+    by_fix: Option<String>,
+    is_crowded: bool,
 ) -> bool {
-    let additions = report.sandbox.snippet(edits);
+    let mut additions = report.sandbox.snippet(edits);
+    let has_additions = !additions.is_empty();
     let label = &report.sandbox.profile_label;
 
-    if !additions.is_empty() {
+    if has_additions {
         // The keys alone would make a new profile that lacks the sandbox's defaults.
         let is_new = report
             .sandbox
             .target
             .start
             .is_some_and(|start| start != "{}");
-        let text = match fix_command(report, edits, focus) {
+        let path = report.sandbox.target.path.as_deref().filter(|_| is_new);
+        let label = path.map_or(label.clone(), |path| report.view.outside.abbreviate(path));
+        let text = match by_fix {
+            Some(command) if is_crowded => {
+                additions.clear();
+                format!("{lead} run `{command}` once. -v shows what it adds.")
+            }
             Some(command) if is_new => {
                 format!("{lead} run `{command}` once. It makes {label} from the default one, with:")
             }
@@ -214,7 +222,7 @@ fn write_edits(
             page.item(2, "-", Style::new(), text);
         }
     }
-    !additions.is_empty() || !by_hand.is_empty()
+    has_additions || !by_hand.is_empty()
 }
 
 /// The `--fix` that would make all of these edits.
@@ -252,7 +260,6 @@ fn write_launch(page: &mut Page, report: &Report<'_>, lead: &str, focus: Focus) 
     let line = command.launching(report.view.request.shell, &report.advice.wording().launcher);
     page.gap();
     page.prose(0, lead);
-    page.gap();
     page.code(2, &line);
     if !command.variables.is_empty() {
         let mut text = format!(

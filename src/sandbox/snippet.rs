@@ -65,7 +65,8 @@ fn write_json(map: &Map<String, Value>, indent: &str, lines: &mut Vec<String>) {
     for (index, (key, value)) in map.iter().enumerate() {
         let key = quote(key);
         let comma = if index + 1 < map.len() { "," } else { "" };
-        if let Value::Object(inner) = value {
+        let fits = indent.len() + key.len() + inline_json(value).len() + 3 <= WIDTH;
+        if let Some(inner) = value.as_object().filter(|_| !fits) {
             lines.push(format!("{indent}{key}: {{"));
             write_json(inner, &format!("{indent}  "), lines);
             lines.push(format!("{indent}}}{comma}"));

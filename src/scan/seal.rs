@@ -97,7 +97,7 @@ fn seal_owner(credential: &mut Credential, guard: &Guard) {
 pub(super) fn close_refused(source: &mut Source, fail_closed: FailClosed) {
     for mapping in &mut source.mappings {
         if let Err(flaw) = mapping.target
-            && !matches!(flaw, Flaw::BadName | Flaw::Unexportable)
+            && flaw != Flaw::BadName
             && fail_closed.covers(mapping)
         {
             mapping.replaced_for = Some(flaw);

@@ -70,8 +70,6 @@ pub enum Flaw {
     HoldsSecret,
     /// A name or a word of the mapping is no plain one.
     BadName,
-    /// Its key cannot be the name of a variable, and the client has no other route.
-    Unexportable,
 }
 
 /// A URL taken apart. It has no `Debug`, since it holds secrets.

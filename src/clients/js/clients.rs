@@ -24,7 +24,7 @@ const NO_SETTING: ProxyUse = ProxyUse {
 
 const fn client(names: &'static [&'static str], title: &'static str) -> Client {
     Client {
-        without_mapping: "will ask the public registry instead, and get a 404 or a stranger's package",
+        without_mapping: "will ask the public registry, and get a 404 or a stranger's package",
         workspace: Some(("package.json", "\"workspaces\"")),
         public_hosts: &["registry.npmjs.org"],
         proxy_use: FROM_NPMRC,

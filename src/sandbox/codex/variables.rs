@@ -117,6 +117,8 @@ impl Variables {
         }
         // Codex refuses a file that has both the table and the list.
         if self.uses_filters {
+            // It ignores case there, and refuses a name that comes in two spellings.
+            let name = name.to_ascii_uppercase();
             return Some(Edit::set(&format!("{FILTERS}.{name}"), "include"));
         }
         let edit = Edit::append(INCLUDE_ONLY, name);

@@ -48,7 +48,7 @@ pub const DIALECT: Dialect = Dialect {
             "run",
             "--allow-cwd",
             "--profile",
-            profile.unwrap_or("NAME"),
+            profile.unwrap_or("default"),
             "--",
             "COMMAND",
         ]

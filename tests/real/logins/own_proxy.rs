@@ -109,9 +109,9 @@ fn a_route_of_nonos_needs_no_login_from_the_tool() {
 #[test]
 fn nor_does_a_hook_of_codexs() {
     let mut lab = Lab::new(&CODEX, &["conda"]);
-    let name = lab.host.split(':').next().unwrap();
+    let (name, port) = lab.host.split_once(':').unwrap();
     let hook = format!(
-        r#"mitm = {{ version = 2, hooks.r = {{ host = "{name}", methods = ["GET", "HEAD"], path_prefixes = ["/"], action = ["r"] }}, actions.r.inject_request_headers = [{{ name = "authorization", secret_env_var = "OWN" }}] }},"#
+        r#"mitm = {{ version = 2, hooks.r = {{ host = "{name}", ports = [{port}], methods = ["GET", "HEAD"], path_prefixes = ["/"], action = ["r"] }}, actions.r.inject_request_headers = [{{ name = "authorization", secret_env_var = "OWN" }}] }},"#
     );
     let config = lab.home.read("~/.codex/config.toml");
     let config = config.replace("network = {", &format!("network = {{ {hook}"));
