@@ -2,8 +2,8 @@
 sandbox-profile:
   image: buildpack-deps:stable-curl
   variables:
-    RELEASE: https://example.com/OWNER/registry-preflight/releases/download/v0.2.0
-    NAME: registry-preflight-0.2.0-x86_64-unknown-linux-gnu
+    RELEASE: https://example.com/OWNER/registry-preflight/releases/download/v0.3.0
+    NAME: registry-preflight-0.3.0-x86_64-unknown-linux-gnu
   script:
     - curl -fsSL --remote-name-all "$RELEASE/$NAME.tar.gz" "$RELEASE/$NAME.tar.gz.sha256"
     - sha256sum --check "$NAME.tar.gz.sha256"

@@ -7,8 +7,7 @@ use crate::model::{Credential, Source};
 use crate::projection::SandboxView;
 use crate::sandbox::{Edit, Exposure, Overlay, ToolAccess, describe_edits};
 
-const READ_BY_ANY_CODE: &str =
-    "Any code in the sandbox can read it, and send it wherever the network allows.";
+const READ_BY_ANY_CODE: &str = "Any code in the sandbox can read it, and send it away.";
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     let view = context.view;

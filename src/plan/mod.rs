@@ -26,7 +26,7 @@ pub use self::handover::Handover;
 pub use self::login::{Asked, Configured, Login, Selector};
 pub use self::registries::{MOST_REGISTRIES, registries};
 pub use self::routes::{Route, Routes, routes};
-pub use self::script::saved_variables;
+
 use self::stage::Stage;
 use crate::projection::{Export, Projection, SandboxView, TokenSpec};
 use crate::sandbox::{Abilities, BoundSandbox, Edit, Launch, Overlay, Passage, Sandbox};

@@ -8,6 +8,7 @@ use super::{Handover, Purpose, Site};
 use crate::model::Ecosystem;
 use crate::projection::{Export, INSIDE, Part, ProjectedFile, Projection, Style, header};
 use crate::sandbox::{BoundPolicy, Overlay, Passage, SAVED};
+use crate::scan::Outside;
 use crate::text::is_variable_name;
 use crate::text::quote::Shell;
 
@@ -35,22 +36,25 @@ pub(super) struct Ways {
     pub script: String,
 }
 
-/// The names of the variables that `--fix` has saved in this profile.
-pub fn saved_variables<'p>(policy: &BoundPolicy<'p>) -> BTreeSet<&'p str> {
-    let lists = policy
-        .assigned()
-        .into_iter()
-        .filter(|(name, _)| *name == SAVED);
-    lists
-        .flat_map(|(_, list)| list.split(','))
-        .filter(|name| is_variable_name(name))
-        .collect()
+/// The names of the variables that `--fix` has saved in this profile: those that it lists, and any
+/// that leads to a projected file.
+fn saved_variables<'p>(policy: &BoundPolicy<'p>, outside: &Outside<'_>) -> BTreeSet<&'p str> {
+    let mut names = BTreeSet::new();
+    for (name, value) in policy.assigned() {
+        if name == SAVED {
+            names.extend(value.split(','));
+        } else if value.starts_with('/') && header::is_at(outside, Path::new(value)) {
+            names.insert(name);
+        }
+    }
+    names.retain(|name| is_variable_name(name));
+    names
 }
 
 /// Sorts the exports, and adds the script's files to the projection.
 pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Projection) -> Ways {
     let (policy, is_run) = (&site.view.policy, site.inputs.purpose == Purpose::Run);
-    let saved = saved_variables(policy);
+    let saved = saved_variables(policy, &site.view.outside);
     let mut ways = Ways::default();
     let read_inside = projection
         .token_uses

@@ -3,6 +3,8 @@
 
 use std::path::Path;
 
+use crate::scan::Outside;
+
 const START: &str = "Written by registry-preflight as ";
 const FROM_SOURCES: &str = " (rebuilt at each run)";
 /// No source of the user's stands behind such a file, so no run can tell that it is stale.
@@ -33,6 +35,11 @@ pub fn claimed_name(head: &[u8]) -> Option<&str> {
 
 pub fn is_projection(head: &[u8], path: &Path) -> bool {
     claimed_name(head).is_some_and(|name| path.ends_with(name))
+}
+
+/// Whether the file at this path starts with the line.
+pub fn is_at(outside: &Outside<'_>, path: &Path) -> bool {
+    outside.mentions(path, START)
 }
 
 pub fn is_for_a_project(head: &[u8]) -> bool {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use owo_colors::Style;
 
 use super::page::{Page, tag};
-use super::{Occasion, Report, Verbosity, remedies};
+use super::{Occasion, Report, Terminal, Verbosity, remedies};
 use crate::check::{Finding, Id, Severity, group_by};
 use crate::model::{Ecosystem, Place};
 use crate::text::enumerate;
@@ -13,10 +13,39 @@ use crate::text::enumerate;
 /// Of one id in one file. `-v` shows them all.
 const MAX_ALIKE: usize = 3;
 
-/// With more files than this, each gets a line, so that the fixes stay on the screen.
-const MAX_IN_FULL: usize = 3;
+/// The lines and the columns of a screen.
+const SCREEN: (usize, usize) = (40, 80);
 
+/// A report that would not fit a screen gives each file one line, so that the fixes stay in view.
 pub(super) fn render(report: &Report<'_>) -> String {
+    let terminal = Terminal {
+        is_coloured: false,
+        width: Some(SCREEN.1),
+    };
+    let files = BTreeSet::from_iter(
+        report
+            .shown()
+            .filter(|finding| report.is_relevant(finding))
+            .map(|finding| &finding.heading),
+    );
+    // Each file takes four lines or more.
+    let is_crowded = report.verbosity < Verbosity::Verbose
+        && files.len() > 2
+        && (files.len() * 4 > SCREEN.0
+            || write(
+                &Report {
+                    terminal,
+                    ..*report
+                },
+                false,
+            )
+            .lines()
+            .count()
+                > SCREEN.0);
+    write(report, is_crowded)
+}
+
+fn write(report: &Report<'_>, is_crowded: bool) -> String {
     let (mut shown, unused): (Vec<&Finding>, Vec<&Finding>) = report
         .shown()
         .partition(|finding| report.is_relevant(finding));
@@ -43,7 +72,7 @@ pub(super) fn render(report: &Report<'_>) -> String {
         write_sources(&mut page, report);
     }
     super::online::write(&mut page, report.replies);
-    let mut is_crowded = false;
+
     if report.occasion == Occasion::Lint {
         write_lint(&mut page, report, &shown);
     } else {
@@ -55,8 +84,6 @@ pub(super) fn render(report: &Report<'_>) -> String {
         let mut groups = group_by(in_full.into_iter(), |finding| &finding.heading);
         let is_of_a_file =
             |group: &mut Vec<&Finding>| !split_heading(report, group[0]).1.is_empty();
-        is_crowded = report.verbosity < Verbosity::Verbose
-            && groups.iter_mut().map(is_of_a_file).filter(|&is| is).count() > MAX_IN_FULL;
         if is_crowded {
             in_brief.splice(
                 0..0,
@@ -258,9 +285,7 @@ fn write_unused(page: &mut Page, report: &Report<'_>, unused: &[&Finding], shown
     } else {
         "affected"
     };
-    let mut text = format!(
-        "Also {state}, and not used by this project: the registries of {list}. -v shows them."
-    );
+    let mut text = format!("Also {state}, and not used by this project: {list}. -v shows them.");
 
     let fails = |finding: &Finding| report.fail_on.is_some_and(|level| finding.level() >= level);
     if !shown.iter().any(|finding| fails(finding)) {

@@ -1,18 +1,21 @@
 //! The whole human report and the whole JSON, for every finding and every dialect.
 //! `INSTA_UPDATE=always cargo test snapshots` rewrites them.
 
-use crate::support::{DIR, Home, PROFILE, Run};
+use crate::support::{BINARY, DIR, Home, PROFILE, Run};
 use crate::{LOGIN, MAPPING, home_with, with_npmrc};
 
 fn snapshot(name: &str, home: &Home, arguments: &[&str]) {
     let root = home.root().to_str().unwrap();
-    let human = home.run(arguments);
+    // The clients on `PATH` would differ from one machine to the next.
+    let run =
+        |arguments: &[&str]| Run::of(home.command(BINARY).env("PATH", "/nowhere").args(arguments));
+    let human = run(arguments);
     let text = format!(
         "status: {:?}\n--- stdout\n{}--- stderr\n{}",
         human.status, human.stdout, human.stderr
     );
     insta::assert_snapshot!(format!("{name}.human"), text.replace(root, ""));
-    let json = home.run(&[&["--json"], arguments].concat());
+    let json = run(&[&["--json"], arguments].concat());
     insta::assert_snapshot!(format!("{name}.json"), json.stdout.replace(root, ""));
 }
 
@@ -82,15 +85,24 @@ fn of_the_projection() {
         &home,
         &["--project", DIR, "--token", "NPM_TOKEN"],
     );
+    let mut writable = with_npmrc(&[MAPPING]);
+    writable.profile(&PROFILE.replace("{read:", "{allow:"));
     finding(
         "client-unreached",
-        &home,
-        &["--project", DIR, "--client", "deno"],
+        &writable,
+        &[
+            "--project",
+            DIR,
+            "--client",
+            "deno",
+            "--ignore",
+            "projection-writable",
+        ],
     );
     finding(
         "prediction-wrong",
         &home,
-        &["--project", DIR, "--verify", "--", "env"],
+        &["--project", DIR, "--verify", "--", "/usr/bin/env"],
     );
     home.profile(&PROFILE.replace("'*'", "OTHER"));
     finding("export-blocked", &home, PROJECT);
@@ -131,9 +143,7 @@ fn of_each_dialect() {
         ),
     ];
     for (dialect, path, text) in profiles {
-        // A login's route under nono depends on whether the tests run as root.
-        let login = if dialect == "nono" { "" } else { LOGIN };
-        let mut home = with_npmrc(&[MAPPING, login]);
+        let mut home = with_npmrc(&[MAPPING, LOGIN]);
         home.unset("REGISTRY_PREFLIGHT_PROFILE").file(path, text);
         snapshot(dialect, &home, &["--sandbox", dialect]);
     }
@@ -158,22 +168,63 @@ fn full_home() -> Home {
     home
 }
 
+fn in_80_columns(home: &mut Home, arguments: &[&str]) -> String {
+    let report = home.set("COLUMNS", "80").run(arguments).said();
+    report.replace(home.root().to_str().unwrap(), "")
+}
+
 #[test]
-fn of_a_full_home_fits_one_screen() {
-    let home = full_home();
-    let report = home.run(&[]).said();
-    assert!(report.lines().count() <= 40, "{report}");
-    let mut commands: Vec<&str> = report
-        .lines()
-        .filter(|line| line.contains("registry-preflight "))
-        .collect();
-    let count = commands.len();
-    commands.sort_unstable();
-    commands.dedup();
-    assert!(count > 0 && commands.len() == count, "{report}");
-    insta::assert_snapshot!(
-        "full-home",
-        report.replace(home.root().to_str().unwrap(), "")
+fn of_the_one_line_npmrc_takes_20_lines() {
+    let mut home = with_npmrc(&[MAPPING]);
+    let report = in_80_columns(home.unset("REGISTRY_PREFLIGHT_PROFILE"), &[]);
+    assert!(report.lines().count() <= 20, "{report}");
+    insta::assert_snapshot!("one-line", report);
+}
+
+#[test]
+fn of_a_full_home_takes_40_lines_and_gives_one_way_to_launch() {
+    let mut home = full_home();
+    home.unset("REGISTRY_PREFLIGHT_PROFILE")
+        .set("PATH", "<HOME>/nowhere");
+    for sandbox in ["omac", "srt", "claude", "nono", "codex"] {
+        // The first is a JavaScript project, and the second shows no client, so that every ecosystem counts.
+        for (workdir, name) in [("~/work/app", "project"), ("~/app", "all")] {
+            let report = in_80_columns(&mut home, &["--sandbox", sandbox, "--workdir", workdir]);
+            let ways = report.matches("  registry-preflight run").count()
+                + report.matches("eval $(").count();
+            assert!(report.lines().count() <= 40 && ways == 1, "{report}");
+            insta::assert_snapshot!(format!("full-home.{sandbox}.{name}"), report);
+        }
+    }
+}
+
+#[test]
+fn of_the_help() {
+    for words in ["-h", "--help", "run -h", "run --help", "hook --help"] {
+        let help = Home::new()
+            .run(&Vec::from_iter(words.split(' ')))
+            .exits(0)
+            .stdout
+            .clone();
+        assert!(help.lines().all(|line| line.len() <= 80), "{help}");
+        assert!(
+            words.ends_with("--help") || help.lines().count() <= 24,
+            "{help}"
+        );
+        insta::assert_snapshot!(format!("help.{}", words.replace(' ', "")), help);
+    }
+}
+
+#[test]
+fn of_a_launch_wraps_on_a_terminal() {
+    let launch = in_80_columns(
+        &mut with_npmrc(&[MAPPING, LOGIN]),
+        &["--project", DIR, "--", "true"],
+    );
+    let mut prose = launch.lines().filter(|line| !line.contains('`'));
+    assert!(
+        launch.contains("credential-hidden") && prose.all(|line| line.len() <= 80),
+        "{launch}"
     );
 }
 

@@ -1,4 +1,4 @@
-//! What a release left behind is carried on from. `tests/released` has each one's `DIR` and exports.
+//! What a release left behind is carried on from. `tests/released` has what each one stored.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,9 +9,11 @@ use crate::support::{DIR, Home};
 /// With the options that the release was run with.
 const STEP: &str = r#"eval $("$BIN" -q --project ~/.cache/rp --client bun --token a.acme.test=T --token cargo.acme.test=T)"#;
 
+const VERSIONS: [&str; 2] = ["0.1.0", "0.2.0"];
+
 fn released(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/released/0.1.0")
+        .join("tests/released")
         .join(name)
 }
 
@@ -27,7 +29,8 @@ fn copy_into(home: &mut Home, from: &Path, to: &str) {
 }
 
 /// A home with the release's `DIR`, and the shell code that the release printed.
-fn left_by_the_release() -> (Home, String) {
+fn left_by(version: &str) -> (Home, String) {
+    let released = |name: &str| released(version).join(name);
     let mut home = Home::new();
     home.set("T", "forwardedtoken")
         .set("MAVEN_OPTS", "-Dpassword=hunter2")
@@ -51,28 +54,143 @@ fn variables_after(home: &Home, script: &str) -> String {
 
 #[test]
 fn a_run_gives_what_it_would_in_a_new_shell_and_folder() {
-    let (mut home, exports) = left_by_the_release();
-    for sample in SAMPLES {
-        let path = if sample.path == ".npmrc" {
-            "moved-npmrc"
-        } else {
-            sample.path
-        };
-        home.file(path, &sample.filled());
-    }
-    let carried_on = variables_after(&home, &format!("{exports} {STEP}"));
-    let npmrc = home.read("~/.cache/rp/npmrc");
-    assert!(npmrc.contains("npm.acme.test"), "{npmrc}");
+    for version in VERSIONS {
+        let (mut home, exports) = left_by(version);
+        for sample in SAMPLES {
+            let path = if sample.path == ".npmrc" {
+                "moved-npmrc"
+            } else {
+                sample.path
+            };
+            home.file(path, &sample.filled());
+        }
+        let carried_on = variables_after(&home, &format!("{exports} {STEP}"));
+        let npmrc = home.read("~/.cache/rp/npmrc");
+        assert!(npmrc.contains("npm.acme.test"), "{npmrc}");
 
-    fs::remove_dir_all(home.path(DIR)).unwrap();
-    assert_eq!(carried_on, variables_after(&home, STEP));
-    assert_eq!(npmrc, home.read("~/.cache/rp/npmrc"));
+        fs::remove_dir_all(home.path(DIR)).unwrap();
+        assert_eq!(carried_on, variables_after(&home, STEP));
+        assert_eq!(npmrc, home.read("~/.cache/rp/npmrc"));
+    }
 }
 
 #[test]
 fn a_run_with_no_sources_undoes_all_of_it() {
-    let (home, exports) = left_by_the_release();
-    let undone = variables_after(&home, &format!("{exports} {STEP}"));
-    assert_eq!(undone, variables_after(&home, "true"));
-    assert_eq!(fs::read_dir(home.path(DIR)).unwrap().count(), 0);
+    for version in VERSIONS {
+        let (home, exports) = left_by(version);
+        let undone = variables_after(&home, &format!("{exports} {STEP}"));
+        assert_eq!(undone, variables_after(&home, "true"));
+        assert_eq!(fs::read_dir(home.path(DIR)).unwrap().count(), 0);
+    }
+}
+
+fn stored(name: &str) -> String {
+    fs::read_to_string(released("0.2.0").join(name)).unwrap()
+}
+
+/// The home in which 0.2.0 wrote its profiles and its folder of `run`, with a launcher that does nothing.
+fn home_of_the_release() -> Home {
+    let mut home = Home::new();
+    home.unset("REGISTRY_PREFLIGHT_PROFILE")
+        .set("T", "forwardedtoken")
+        .set("PATH", "<HOME>/bin")
+        .file(
+            "~/.npmrc",
+            "@acme:registry=https://npm.acme.test/\n//npm.acme.test/:_authToken=SECRETone\n",
+        )
+        .file(
+            "~/.config/pip/pip.conf",
+            "[global]\nindex-url = https://pypi.acme.test/simple\n",
+        )
+        .file("~/.srt-settings.json", &stored("profiles/srt.json"))
+        .link("~/bin/srt", "/bin/true");
+    home
+}
+
+#[test]
+fn the_config_file_means_what_it_did() {
+    let mut home = home_of_the_release();
+    fs::remove_file(home.path("~/bin/srt")).unwrap();
+    home.file(
+        "~/.config/registry-preflight/config.toml",
+        &stored("config.toml"),
+    );
+    assert_eq!(home.report(&[]).0["sandbox"], "srt");
+    let launch = home.run(&["run", "--dry-run", "srt", "--", "true"]);
+    launch
+        .exits(0)
+        .says("files.acme.test")
+        .says("npm.acme.test (npm): proxy")
+        .says("pypi.acme.test (python): variable");
+}
+
+#[test]
+fn a_folder_of_run_stays_until_it_is_old() {
+    let mut home = home_of_the_release();
+    const STATE: &str = "~/.local/state/registry-preflight";
+    copy_into(&mut home, &released("0.2.0/state"), STATE);
+    let folder = fs::read_dir(home.path(STATE))
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
+    let before = home.text_below(folder.to_str().unwrap());
+    home.run(&["run", "srt", "--", "true"]).exits(0);
+    assert!(
+        before.contains("npm.acme.test") && before == home.text_below(folder.to_str().unwrap())
+    );
+
+    fs::File::open(&folder)
+        .unwrap()
+        .set_modified(std::time::UNIX_EPOCH)
+        .unwrap();
+    home.run(&["run", "srt", "--", "true"]).exits(0);
+    assert!(!folder.exists());
+}
+
+#[test]
+fn a_profile_that_was_fixed_serves_each_way_to_launch() {
+    let profiles = [
+        (
+            "omac.json",
+            "~/.config/omac/sandbox-profiles/default.json",
+            "omac sandbox run -- true",
+        ),
+        ("srt.json", "~/.srt-settings.json", "srt -- true"),
+        ("claude.json", "~/.claude/settings.json", "claude"),
+        (
+            "nono.json",
+            "~/.config/nono/profiles/default.json",
+            "nono run --profile default -- true",
+        ),
+        ("codex.toml", "~/.codex/config.toml", "codex"),
+    ];
+    for (name, place, launcher) in profiles {
+        let mut home = home_of_the_release();
+        let text = home.fill(&stored(&format!("profiles/{name}")));
+        home.file(place, &text);
+        let launcher = Vec::from_iter(launcher.split(' '));
+        let sandbox = ["--sandbox", launcher[0], "--ignore", "credential-hidden"];
+        let by_eval =
+            home.report(&[&sandbox[..], &["--project", "~/.cache/registry-preflight"]].concat());
+        assert_eq!(by_eval.loud(), [""; 0], "{name}");
+        let by_run = home.run(
+            &[
+                &["run", "--dry-run", "--fail-on", "warning"],
+                &sandbox[..],
+                &launcher,
+            ]
+            .concat(),
+        );
+        by_run.exits(0).says("NPM_CONFIG_USERCONFIG=");
+
+        home.run(&[&sandbox[..], &["--fix"]].concat())
+            .exits(0)
+            .never_says("Left undone");
+        home.run(&[&sandbox[..], &["--fix", "--undo"]].concat())
+            .exits(0);
+        let dense = |text: &str| text.replace(char::is_whitespace, "");
+        assert_eq!(dense(&home.read(place)), dense(&text));
+    }
 }

@@ -211,7 +211,7 @@ impl Reader<'_> {
         for (special, access) in grants {
             for folder in self.special_folders(special).unwrap_or_default() {
                 self.entries.push((
-                    PathRule::exact(Rule::built_in("Codex's permissions profile", name), folder),
+                    PathRule::exact(Rule::built_in("Codex's profile", name), folder),
                     access,
                 ));
             }

@@ -13,8 +13,7 @@ use crate::secret::Host;
 use crate::text::paths::{covers, rebase};
 
 /// The tool resolves no names, so it cannot tell whether this applies.
-const PRIVATE_ADDRESS: &str =
-    " (a name with a private address also needs network.allow_local_binding)";
+const PRIVATE_ADDRESS: &str = " (a private address needs allow_local_binding too)";
 
 fn depth(machine: &Machine, rule: &PathRule) -> usize {
     rule.real(machine).components().count()

@@ -216,9 +216,9 @@ impl Variables {
             && name != crate::sandbox::SAVED
     }
 
-    /// What gives the variable this value, unless the user has given it another.
+    /// What gives the variable this value.
     pub fn assigning(&self, name: &str, value: &str) -> Vec<Edit> {
-        if self.is_users(name) || self.assigned.get(name).is_some_and(|(_, old)| old == value) {
+        if self.assigned.get(name).is_some_and(|(_, old)| old == value) {
             return Vec::new();
         }
         let setting = Edit::set(&format!("{SET}.{name}"), value);
