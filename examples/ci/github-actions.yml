@@ -9,6 +9,7 @@ jobs:
   lint:
     runs-on: ubuntu-latest
     permissions:
+      actions: read # The upload needs it in a private repository.
       contents: read
       security-events: write
     steps:

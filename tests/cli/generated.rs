@@ -73,21 +73,3 @@ fn each_finding_has_its_section_and_its_place_in_the_schema() {
             .all(|name| Id::from_str(name, false).is_ok_and(|id| id.definition().name == *name))
     );
 }
-
-#[test]
-fn the_readme_shows_what_its_example_prints() {
-    let mut home = Home::new();
-    home.file("~/.npmrc", &read("examples/home/.npmrc"))
-        .file("~/omac.yaml", &read("examples/profiles/omac.yaml"));
-    let report = home
-        .set("COLUMNS", "100")
-        .set("REGISTRY_PREFLIGHT_PROFILE", "<HOME>/omac.yaml")
-        .run(&[])
-        .exits(1)
-        .stdout
-        .clone();
-    assert!(
-        read("README.md").contains(&report),
-        "README.md should show:\n{report}"
-    );
-}

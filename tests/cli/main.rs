@@ -6,6 +6,7 @@ mod support;
 mod clients;
 mod config;
 mod dialects;
+mod docs;
 mod ecosystems;
 mod exec;
 mod faults;

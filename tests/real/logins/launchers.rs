@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::lab::{CODEX, NONO, SRT};
+use super::lab::{CLAUDE, CODEX, NONO, SRT};
 use super::prying::with_login;
 use crate::rig::user;
 use crate::sandboxes::agent::{Model, SCRIPT};
@@ -73,4 +73,34 @@ fn the_projection_survives_the_startup_files_of_codexs_login_shell() {
             .says("SEARCHED")
             .never_says("FOUND");
     }
+}
+
+#[test]
+fn the_readmes_first_commands_end_in_a_private_install() {
+    let readme = std::fs::read_to_string(crate::lint::in_checkout("README.md")).unwrap();
+    let lines = Vec::from_iter(
+        readme
+            .lines()
+            .filter(|line| line.starts_with("registry-preflight run")),
+    );
+    let [claude, srt] = lines[..] else {
+        panic!("the README has other commands")
+    };
+    let manifest = r#"{"dependencies": {"@acme/widget": "1.0.0"}}"#;
+
+    let (mut lab, _) = with_login(&SRT);
+    lab.file("package.json", manifest);
+    user::run(&lab.home, &["sh", "-c", srt]).exits(0);
+    assert!(lab.has_served_a_package());
+
+    // The stand-in model has Claude Code run the script.
+    let (mut lab, _) = with_login(&CLAUDE);
+    lab.file("package.json", manifest)
+        .file(SCRIPT, "npm install");
+    let command = format!(
+        "{} -p go --allowedTools Bash",
+        claude.split('#').next().unwrap()
+    );
+    user::run(&lab.home, &["sh", "-c", &command]).exits(0);
+    assert!(lab.has_served_a_package());
 }
