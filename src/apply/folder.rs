@@ -20,6 +20,7 @@ const FOLDER: OFlags = OFlags::RDONLY
     .union(OFlags::CLOEXEC);
 const READ_ONLY: Mode = Mode::from_raw_mode(0o444);
 const EXECUTABLE: Mode = Mode::from_raw_mode(0o555);
+const OPEN: Mode = Mode::from_raw_mode(0o755);
 const LOCK_ATTEMPTS: u32 = 1500;
 const LOCK_PAUSE: Duration = Duration::from_millis(2);
 
@@ -55,10 +56,16 @@ impl Folder {
         Ok(Self(fs::open(path, FOLDER, Mode::empty())?))
     }
 
-    /// For a folder that was made under a loose umask. One of another owner stays as it is.
-    pub fn close_to_other_writers(&self) {
-        if fs::fstat(&self.0).is_ok_and(|status| status.st_mode & 0o022 != 0) {
-            self.close_to_others();
+    /// Lets any user read it and the folders on the way to these paths, as a container's user must.
+    /// Only its owner can write them, whatever the umask. One of another owner stays as it is.
+    pub fn open_to_readers<'a>(&self, paths: impl IntoIterator<Item = &'a str>) {
+        if fs::fstat(&self.0).is_ok_and(|status| Mode::from_raw_mode(status.st_mode) != OPEN) {
+            let _ = fs::fchmod(&self.0, OPEN);
+        }
+        for (first, rest) in paths.into_iter().filter_map(|path| path.split_once('/')) {
+            if let Ok(Some(child)) = self.child(first) {
+                child.open_to_readers([rest]);
+            }
         }
     }
 

@@ -79,6 +79,10 @@ fn establish(root_path: &Path, folders: &[(&PathBuf, Contents<'_>)]) -> io::Resu
                 contents.build(&root, root_path, &name)?;
             }
         }
+        // The root keeps this machine's other users out, and a container mounts the folder itself.
+        if let Some(folder) = root.child(&name)?.filter(|_| !contents.files.is_empty()) {
+            folder.open_to_readers(contents.files.iter().map(|(name, ..)| *name));
+        }
         // The rest is upkeep, and a read-only disk must not stop a launch for it.
         let _ = root.touch(&name);
         names.push(name);

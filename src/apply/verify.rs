@@ -77,13 +77,14 @@ fn file_questions(
 
     let mut questions = Vec::new();
     for path in paths {
-        let barrier = view.policy.file(&path, &path);
+        let inside = view.policy.path_inside(&path);
+        let barrier = view.policy.file(&path, &path).filter(|_| inside.is_none());
         // A placeholder has another length.
         if view.policy.masks_parts(&path) || barrier.as_ref().is_some_and(|barrier| barrier.is_soft)
         {
             continue;
         }
-        if let Some(test) = test_of_file(&path, machine) {
+        if let Some(test) = test_of_file(&path, inside.as_ref().unwrap_or(&path), machine) {
             questions.push(Question {
                 test,
                 is_predicted: barrier.is_none() && !hidden_targets.contains(&path),
@@ -95,9 +96,9 @@ fn file_questions(
 }
 
 /// None for a file that the probe cannot judge.
-fn test_of_file(path: &Path, machine: &Machine) -> Option<String> {
+fn test_of_file(path: &Path, inside: &Path, machine: &Machine) -> Option<String> {
     let content = machine.files.read(path).ok()??;
-    let name = path.to_str()?;
+    let name = inside.to_str()?;
     let lines = content.split(|&byte| byte == b'\n').take(LINES_MEASURED);
     let length: usize = lines.map(<[u8]>::len).sum();
     // An empty file cannot be told from a masked one, and shells differ on NUL.
@@ -130,6 +131,8 @@ fn variable_questions(view: &SandboxView<'_>, plan: Option<&Projection>) -> Vec<
     }
     variables.retain(|name, _| is_variable_name(name));
 
+    let dir = view.request.dir;
+    let dir = view.policy.path_inside(dir).unwrap_or(dir.to_owned());
     let mut questions = Vec::new();
     for (name, export) in variables {
         let barrier = match export {
@@ -141,14 +144,13 @@ fn variable_questions(view: &SandboxView<'_>, plan: Option<&Projection>) -> Vec<
         // A secret is never put on a command line, so it cannot be told from a value of the sandbox's own.
         let test = match export.and_then(Export::text) {
             // A launcher or a script may add to a list.
-            Some(_)
-                if let Some(redirect) = export
-                    .filter(|export| export.extends_list())
-                    .and_then(|export| export.redirect) =>
+            _ if let Some(redirect) = export
+                .filter(|export| export.extends_list())
+                .and_then(|export| export.redirect) =>
             {
                 format!(
                     "case ${{{name}-}} in *{}*) true ;; *) false ;; esac",
-                    quote_posix(&redirect.piece(view.request.dir))
+                    quote_posix(&redirect.piece(&dir))
                 )
             }
             Some(value) => format!("test \"${{{name}-}}\" = {}", quote_posix(&value)),

@@ -37,9 +37,15 @@ pub fn write(view: &SandboxView<'_>, plan: &Projection) -> Result<()> {
         .with_context(|| format!("cannot open or create {}", dir.display()))?;
     let writer = Writer { root, view, plan };
     let work = writer.survey()?;
-    if !holds_other_files(dir, &view.outside, view.request.specs) {
-        writer.root.close_to_other_writers();
-    }
+    let is_ours_alone = !holds_other_files(dir, &view.outside, view.request.specs);
+    let set_modes = || {
+        if is_ours_alone {
+            writer
+                .root
+                .open_to_readers(plan.files.iter().map(|file| file.name));
+        }
+    };
+    set_modes();
     if work.writes.is_empty() && work.stale.is_empty() && work.leftovers.is_empty() {
         return Ok(());
     }
@@ -50,7 +56,9 @@ pub fn write(view: &SandboxView<'_>, plan: &Projection) -> Result<()> {
     }
     writer
         .apply(&work)
-        .with_context(|| format!("cannot write to {}", dir.display()))
+        .with_context(|| format!("cannot write to {}", dir.display()))?;
+    set_modes();
+    Ok(())
 }
 
 /// Whether `DIR` holds each file of the projection as it is now.

@@ -10,13 +10,17 @@ use super::{Fix, FixKind, suggest};
 use crate::model::{Ecosystem, Entry, Source};
 use crate::plan::{Choices, Inputs, Plan, Purpose, plan};
 use crate::projection::{Needs, Projection, TokenSpec, dir};
-use crate::sandbox::{Edit, Overlay};
+use crate::sandbox::{Edit, Overlay, describe_edits};
 use crate::secret::Host;
 use crate::text::is_variable_name;
 use crate::text::quote::Shell;
 
 /// Each finding repeats the command, so it must not grow without bound.
 const MAX_TOKENS: usize = 24;
+
+/// What follows the edits of a profile that runs the advised command itself.
+pub const REBUILD: &str =
+    "Then rebuild the container, since it takes mounts and variables only when it is made.";
 
 /// Which ecosystems a piece of advice is for.
 #[derive(Clone, Copy, PartialEq)]
@@ -69,6 +73,7 @@ pub struct Command {
     pub options: Vec<String>,
     /// The variables that it takes tokens from.
     pub variables: Vec<String>,
+    pub tokens: Vec<TokenSpec>,
     pub asks_for_user: bool,
 }
 
@@ -84,7 +89,7 @@ impl Command {
         match shell {
             // The parentheses keep the exports out of the user's own shell, and fish has no such thing.
             Shell::Posix => format!("(eval $({}) && {launcher})", self.line()),
-            Shell::Fish => format!("{} -- {launcher}", self.line()),
+            Shell::Fish | Shell::EnvFile => format!("{} -- {launcher}", self.line()),
         }
     }
 }
@@ -185,6 +190,15 @@ impl<'a> Advice<'a> {
         self.commands[focus as usize].get_or_init(|| self.new_command(focus))
     }
 
+    /// The edits that have the profile itself run the advised command. None where it cannot.
+    pub fn running_first(&self, focus: Focus) -> Option<Vec<Edit>> {
+        let sandbox = &self.inputs.sandbox;
+        sandbox
+            .abilities()
+            .reads_env_file
+            .then(|| sandbox.running_first(self.dir(), &self.command(focus).options))?
+    }
+
     fn new_command(&self, focus: Focus) -> Command {
         let Advised {
             projection, tokens, ..
@@ -222,6 +236,7 @@ impl<'a> Advice<'a> {
             dir: self.inputs.view.shown_path(self.dir()),
             options: self.wording.options.clone(),
             variables: Vec::new(),
+            tokens: tokens.iter().copied().cloned().collect(),
             asks_for_user: false,
         };
         for token in tokens.iter().take(MAX_TOKENS) {
@@ -275,7 +290,14 @@ impl<'a> Advice<'a> {
             });
         }
         let command = self.command(focus);
+        let in_profile = self
+            .running_first(focus)
+            .map(|first| [first, self.needs(focus).edits].concat());
         let action = match self.inputs.view.request.shell {
+            _ if let Some(edits) = in_profile.filter(|edits| !edits.is_empty()) => {
+                describe_edits(&edits)
+            }
+            Shell::EnvFile => format!("{} --shell env-file", command.line()),
             Shell::Posix => format!("eval $({})", command.line()),
             Shell::Fish => format!("{} --shell fish | source", command.line()),
         };

@@ -3,7 +3,7 @@
 use super::aborts::stopped_clients;
 use super::finding::{credential_subject, exposed_heading, label};
 use super::{Context, Finding, Fix, Id, Severity, group_by};
-use crate::model::{Credential, Source};
+use crate::model::{Credential, Place, Source};
 use crate::projection::SandboxView;
 use crate::sandbox::{Edit, Exposure, Overlay, ToolAccess, describe_edits};
 
@@ -114,7 +114,9 @@ fn fixes(context: &Context<'_>, source: &Source, exposure: &Exposure) -> Vec<Opt
     {
         (closing, stopped) = (edits, None);
     }
-    let hiding = if source.is_trusted() {
+    // A file of the user's that the sandbox can write is theirs again once that very grant is gone.
+    let only_removes = closing.iter().all(|edit| matches!(edit, Edit::Remove(_)));
+    let hiding = if source.is_trusted() || (source.place == Place::User && only_removes) {
         hiding(context, source, &closing, exposure.is_opted_in)
     } else {
         None

@@ -24,7 +24,7 @@ mod settings;
 mod suggest;
 mod unreadable;
 
-pub use advice::{Advice, Focus, Wording};
+pub use advice::{Advice, Focus, REBUILD, Wording};
 pub use finding::Finding;
 pub use fix::{Fix, FixKind};
 pub use id::{Id, Severity};

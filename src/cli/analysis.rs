@@ -238,11 +238,12 @@ impl Analysis<'_> {
             options, sandbox, ..
         } = self.setup;
         let usual = sandbox.usual_launcher();
+        let abilities = sandbox.abilities(&self.setup.machine);
         let (launcher, run_words) = match dialect_of_launcher(&options.launcher) {
             Some(dialect) => (
                 format!(
                     "{}{}",
-                    dialect.name,
+                    abilities.launcher_name.unwrap_or(dialect.name),
                     if options.launcher.len() > 1 {
                         " ..."
                     } else {
@@ -260,9 +261,7 @@ impl Analysis<'_> {
             options: options.repeated.clone(),
             run_options: options.repeated_for_run.clone(),
             launcher,
-            run_words: (options.mode != Mode::Fix
-                && sandbox.abilities(&self.setup.machine).takes_overlay)
-                .then_some(run_words),
+            run_words: (options.mode != Mode::Fix && abilities.takes_overlay).then_some(run_words),
             is_projecting: options.project.is_some() && options.mode != Mode::Fix,
         }
     }

@@ -9,7 +9,7 @@ use super::analysis::{Analysis, Outcome, without_tokens};
 use super::launch::ensure_logins_exist;
 use crate::apply::fix::Rewrite;
 use crate::apply::{session, writer};
-use crate::check::{Advice, Finding, Focus, Severity};
+use crate::check::{Advice, Finding, Focus, REBUILD, Severity};
 use crate::clients;
 use crate::plan::{Inputs, Plan, Purpose};
 use crate::projection::{SandboxView, dir};
@@ -90,8 +90,23 @@ impl Analysis<'_> {
             .hidden()
             .into_iter()
             .map(|file| self.setup.machine.abbreviate(&file));
+        let wording = self.wording(&plan.inputs.view);
+        let advice = Advice::new(plan.inputs.clone(), plan.inputs.view.request.dir, &wording);
+        let mut first = advice.running_first(Focus::InUse).unwrap_or_default();
+        first.retain(Edit::is_addition);
+        let mut edits = plan.edits();
+        if plan.abilities.reads_env_file {
+            // The command that it runs takes the tokens that the report advises.
+            edits.extend(
+                advice
+                    .needs(Focus::InUse)
+                    .edits
+                    .into_iter()
+                    .filter(Edit::is_addition),
+            );
+        }
         Ok(Saving {
-            edits: plan.edits(),
+            edits: [first, edits].concat(),
             hidden: hidden.collect(),
             launch: self.how_to_launch(&plan),
         })
@@ -159,6 +174,7 @@ impl Analysis<'_> {
             .collect();
         let by_run = format!("registry-preflight run {exposing}{}", wording.launcher);
         match abilities.from_profile {
+            _ if abilities.reads_env_file => vec![REBUILD.to_owned()],
             _ if !exposed.is_empty() => command("Launch", by_run),
             Passage::SessionHook if plan.overlay.hook.is_some() => vec![
                 "Launch as usual, also from an editor. The hook keeps up with your registry files."

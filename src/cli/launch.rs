@@ -128,7 +128,8 @@ impl Analysis<'_> {
     }
 
     /// A token command runs only for a login that the plan uses. If one fails, the plan is made
-    /// once more without that login, so that no file is hidden for it.
+    /// once more without that login, so that no file is hidden for it. So it is with the answer to
+    /// a launcher's question.
     fn plan_with_tokens<'a>(
         &self,
         mut inputs: Inputs<'a>,
@@ -144,13 +145,15 @@ impl Analysis<'_> {
             .iter()
             .filter(|login| login.new_route.is_some() && self.writes);
         let mut tokens = Tokens::new();
+        let question = inputs.sandbox.question(&plan.overlay);
+        inputs.facts.answer = question.and_then(|words| launcher::answer(&words, machine, trust));
         for words in BTreeSet::from_iter(used.filter_map(|login| login.command())) {
             match token_command::run(words, machine, trust, options.command_timeout) {
                 Ok(token) => _ = tokens.insert(words.clone(), token),
                 Err(why) => _ = inputs.facts.failed_commands.insert(words.clone(), why),
             }
         }
-        let plan = if inputs.facts.failed_commands.is_empty() {
+        let plan = if inputs.facts.failed_commands.is_empty() && inputs.facts.answer.is_none() {
             plan
         } else {
             self.plan(inputs)?

@@ -265,6 +265,10 @@ fn mode(cli: &Cli) -> Result<(Mode, Vec<OsString>)> {
         !cli.verify || !cli.dry_run,
         "--verify cannot be used with --dry-run"
     );
+    ensure!(
+        cli.shell != Shell::EnvFile || (mode == Mode::Report && cli.project.is_some()),
+        "--shell env-file is for --project, with no command"
+    );
     ensure!(!cli.undo || cli.fix, "--undo is for --fix");
     ensure!(
         !cli.online || mode.can_go_online(),

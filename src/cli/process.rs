@@ -18,6 +18,7 @@ use crate::sandbox::dialect_of_launcher;
 use crate::sandbox::session_hook::STAND_DOWN;
 use crate::secret::gate::Process;
 use crate::text::printable;
+use crate::text::quote::Shell;
 
 const FINDINGS: u8 = 1;
 const TROUBLE: u8 = 2;
@@ -167,7 +168,7 @@ fn deliver(options: &Options, outcome: Outcome) -> Result<u8> {
     }
     if options.prints_shell_code() {
         let mut code = shell::code(options.shell, &outcome.changes);
-        if outcome.has_failed {
+        if outcome.has_failed && options.shell != Shell::EnvFile {
             code += shell::FAILURE;
         }
         emit(true, &code).context("cannot write the exports")?;

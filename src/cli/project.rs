@@ -7,12 +7,13 @@ use anyhow::Result;
 use super::Setup;
 use super::analysis::{Analysis, Outcome, Subject};
 use crate::apply::{verify, writer};
-use crate::check::Advice;
+use crate::check::{Advice, Focus};
 use crate::clients;
 use crate::plan::{Inputs, Plan, Purpose};
 use crate::projection::{Changes, dir};
 use crate::sandbox::dialect_of_launcher;
 use crate::secret::gate::Process;
+use crate::text::quote::Shell;
 
 impl Analysis<'_> {
     pub(super) fn project(
@@ -102,11 +103,30 @@ impl Analysis<'_> {
     /// After `--fix`, the report is about a launch with no prefix, as long as that gets all that it needs.
     fn saved_plan<'a>(&self, inputs: &Inputs<'a>) -> Result<Option<Plan<'a>>> {
         if inputs.purpose != Purpose::Saved {
-            return Ok(None);
+            return self.plan_of_profiles_command(inputs);
         }
         let plan = self.plan(inputs.clone())?;
         let is_current = plan.abilities.has_hook
             || writer::is_current(&inputs.view, &self.setup.machine, &plan.projection);
         Ok((is_current && plan.is_saved()).then_some(plan))
+    }
+
+    /// Likewise where the profile itself runs the `--project` command that the report would advise.
+    fn plan_of_profiles_command<'a>(&self, inputs: &Inputs<'a>) -> Result<Option<Plan<'a>>> {
+        if !inputs.sandbox.abilities().reads_env_file {
+            return Ok(None);
+        }
+        let wording = self.wording(&inputs.view);
+        let advice = Advice::new(inputs.clone(), inputs.view.request.dir, &wording);
+        let is_run = advice
+            .running_first(Focus::InUse)
+            .is_some_and(|edits| edits.is_empty());
+        if !is_run || !advice.needs(Focus::InUse).edits.is_empty() {
+            return Ok(None);
+        }
+        let mut inputs = inputs.clone();
+        inputs.tokens = advice.command(Focus::InUse).tokens.clone();
+        inputs.view.request.shell = Shell::EnvFile;
+        self.plan(inputs).map(Some)
     }
 }

@@ -67,6 +67,7 @@ pub fn asks_for_shell_code(arguments: &[OsString]) -> bool {
         .position(|word| *word == "--")
         .is_some_and(|at| at + 1 < words.len());
     let has_document = words.contains(&"--json")
+        || words.windows(2).any(|pair| pair == ["--shell", "env-file"])
         || words
             .windows(2)
             .any(|pair| matches!(pair, ["--format", "json" | "sarif" | "github"]));

@@ -29,7 +29,7 @@ fi
 const WITHOUT_EXCEPTIONS: &str = "case ${1-} in run | run-script | test | t | start | exec | x) ;; *) unset NO_PROXY no_proxy ;; esac\n";
 
 fn project(projector: &mut Projector<'_, '_>) {
-    if !projector.view.is_under_run() {
+    if !projector.view.has_step_inside() {
         return;
     }
     let only = &projector.view.inventory.only;

@@ -11,6 +11,9 @@ use crate::text::digest;
 /// What the name of a project's cache starts with.
 pub const CACHE_PREFIX: &str = "run-cache-";
 
+/// Ends the name of a folder that is never removed, since no process shows whether it is in use.
+const KEPT_ENDING: &str = "-kept";
+
 /// The projection's folder. Under `run` it has a stand-in for the name that its content will give it.
 pub(super) fn unnamed(site: &Site<'_, '_>) -> PathBuf {
     match site.takes_overlay() {
@@ -36,7 +39,10 @@ pub(super) fn place(
         .links
         .iter()
         .flat_map(|(name, target)| [name.as_bytes(), target.as_os_str().as_encoded_bytes()]);
-    let name = folder_name(files.chain(links));
+    let mut name = folder_name(files.chain(links));
+    if site.abilities.outlives_launcher {
+        name += KEPT_ENDING;
+    }
     let stand_in = site
         .folder
         .file_name()
@@ -70,7 +76,7 @@ pub(super) fn place(
 /// A folder for this project's caches. None where nothing could be installed in any case.
 pub(super) fn cache(site: &Site<'_, '_>) -> Option<PathBuf> {
     let (outside, policy) = (&site.view.outside, &site.view.policy);
-    if !site.takes_overlay() && site.passage == Passage::Environment {
+    if site.apart.is_some() || (!site.takes_overlay() && site.passage == Passage::Environment) {
         return None;
     }
     let unlisted = Host::parse("unlisted.invalid").and_then(|host| policy.host(&host));

@@ -3,6 +3,7 @@
 //!
 //! The rule behind it: unless an option names a login, a plan only adds.
 
+mod apart;
 mod folders;
 mod gather;
 mod handover;
@@ -21,6 +22,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use self::apart::Apart;
 pub use self::folders::CACHE_PREFIX;
 pub use self::handover::Handover;
 pub use self::login::{Asked, Configured, Login, Selector};
@@ -67,6 +69,8 @@ pub struct Facts {
     pub doubt: Option<String>,
     /// Why a token command gave no token, by its words.
     pub failed_commands: BTreeMap<Vec<String>, String>,
+    /// As `Overlay::answer`.
+    pub answer: Option<String>,
 }
 
 #[derive(Clone)]
@@ -114,6 +118,7 @@ pub fn plan(inputs: Inputs<'_>) -> Result<Plan<'_>> {
     let mut overlay = overlay::for_logins(&site, &handover);
     let draft = Stage::new(&site, &overlay, &handover)?;
     let mut projection = draft.project(&site, &handover);
+    apart::adapt(&site, &mut projection);
     let ways = script::ways(&site, &handover, &mut projection);
     let (folder, script) = folders::place(&site, &mut projection, ways.script.clone());
 
@@ -201,6 +206,7 @@ struct Site<'a, 'i> {
     /// The projection's folder. Under `run` its name is not known yet.
     folder: PathBuf,
     cache: Option<PathBuf>,
+    apart: Option<Apart>,
 }
 
 impl<'a, 'i> Site<'a, 'i> {
@@ -214,6 +220,7 @@ impl<'a, 'i> Site<'a, 'i> {
                 Purpose::Saved | Purpose::Fix => abilities.from_profile,
                 Purpose::Project | Purpose::Advice => Passage::Environment,
             },
+            apart: Apart::of(inputs, &abilities),
             abilities,
             root: inputs.view.outside.state_root(),
             folder: PathBuf::new(),
@@ -250,5 +257,10 @@ impl<'a, 'i> Site<'a, 'i> {
 
     fn dir(&self) -> &Path {
         &self.folder
+    }
+
+    /// The projection's folder, as its files and exports spell it.
+    fn dir_inside(&self) -> &Path {
+        self.apart.as_ref().map_or(&self.folder, |apart| &apart.dir)
     }
 }

@@ -8,7 +8,7 @@ use super::{Handover, Purpose, Site};
 use crate::model::Destination;
 use crate::projection::dir::holds_other_files;
 use crate::projection::{Export, Part, Projection};
-use crate::sandbox::{Carrier, Overlay, Passage, Passed, ProxyLogin};
+use crate::sandbox::{Carrier, Composed, Overlay, Passage, Passed, ProxyLogin};
 use crate::secret::Host;
 
 /// The variables in which people name a company's CA.
@@ -29,6 +29,7 @@ pub(super) fn for_logins(site: &Site<'_, '_>, handover: &Handover) -> Overlay {
             .cloned()
             .collect(),
         opened: site.inputs.choices.allow_host.clone(),
+        answer: site.inputs.facts.answer.clone(),
         ..Overlay::default()
     };
     for (&index, &with_folder) in &handover.hidden {
@@ -122,11 +123,24 @@ pub(super) fn add_projection(
         .iter()
         .filter(|name| asked_for.contains(name.as_str()));
     overlay.passed = tokens.map(|name| secret(name)).collect();
-    for export in projection.needed_exports() {
+    // Where no value is inherited, one that only replaces the user's has to be delivered too.
+    let is_delivered = |export: &&Export| {
+        export.ecosystem.is_some()
+            || (site.apart.is_some() && view.policy.variable(&export.name).is_none())
+    };
+    for export in projection.exports.iter().filter(is_delivered) {
         if ways.inherited.contains(&export.name) {
             overlay.passed.push(Passed {
                 name: export.name.clone(),
                 value: export.text(),
+            });
+        }
+        if ways.composed.contains(&export.name) {
+            overlay.composed.push(Composed {
+                name: export.name.clone(),
+                parts: export.value.clone(),
+                default: export.list_default(),
+                is_often_the_images: export.is_often_an_images(),
             });
         }
         if ways.assigned.contains(&export.name) {

@@ -29,6 +29,8 @@ pub(super) struct Ways {
     /// From the sandbox's settings.
     pub assigned: BTreeSet<String>,
     pub scripted: BTreeSet<String>,
+    /// Put together by the sandbox.
+    pub composed: BTreeSet<String>,
     /// No way is left for these.
     pub unsaved: Vec<String>,
     /// The variables with tokens that a projected file or the script refers to.
@@ -69,6 +71,10 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
 
     for export in &projection.exports {
         let name = &export.name;
+        if site.apart.is_some() && export.text().is_none() && (export.extends_list() || !is_run) {
+            ways.composed.insert(name.clone());
+            continue;
+        }
         let is_plain = export.text().is_some() && !export.extends_list();
         let holds_token = !export.extends_list() && export.text().is_none();
         let is_stale = is_run && saved.contains(name.as_str());

@@ -44,6 +44,7 @@ impl Stage {
                 .collect(),
             scripted: BTreeSet::new(),
             delivery: match site.inputs.purpose {
+                _ if let Some(apart) = &site.apart => apart.delivery,
                 _ if site.passage.runs_script() => Delivery::Overlay,
                 // `--fix --expose` prepares a launch through `run`.
                 _ if !handover.variables.is_empty() => Delivery::Command,
@@ -117,7 +118,12 @@ impl Stage {
     }
 
     pub fn project(&self, site: &Site<'_, '_>, handover: &Handover) -> Projection {
-        let view = self.view(site.inputs, handover, site.dir(), site.cache.as_deref());
+        let view = self.view(
+            site.inputs,
+            handover,
+            site.dir_inside(),
+            site.cache.as_deref(),
+        );
         let assumptions = Assumptions {
             tokens_arrive: site.edits_profile(),
             proxy_ca_variable: handover.proxy.map(|proxy| proxy.ca_variable),

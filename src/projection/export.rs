@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::model::Ecosystem;
+use crate::model::{Ecosystem, Part};
 use crate::sandbox::{Barrier, BoundPolicy};
 use crate::scan::Outside;
 use crate::text::quote::is_plain;
@@ -21,34 +21,6 @@ pub struct Export {
     /// None where it need not reach the sandbox, as with the tool's own bookkeeping.
     pub ecosystem: Option<Ecosystem>,
     pub redirect: Option<&'static Redirect>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Part {
-    Text(String),
-    Variable(String),
-    /// A variable's value, percent-encoded. Only the exec form can fill it in.
-    Encoded(String),
-    /// A variable's value before this ending, which has no character that a shell treats specially.
-    Before(String, String),
-    /// The same, after this start.
-    After(String, String),
-}
-
-impl Part {
-    pub fn text(text: &str) -> Self {
-        Self::Text(text.to_owned())
-    }
-
-    pub fn variable(&self) -> Option<&str> {
-        match self {
-            Self::Text(_) => None,
-            Self::Variable(name)
-            | Self::Encoded(name)
-            | Self::Before(name, _)
-            | Self::After(name, _) => Some(name),
-        }
-    }
 }
 
 impl Export {
@@ -73,11 +45,39 @@ impl Export {
             .is_some_and(|redirect| !matches!(redirect.style, Style::Replace))
     }
 
+    /// For a sandbox with variables of its own, a list goes round the value that it has inside, and
+    /// not round the user's. A reference to the variable itself then stands for that value.
+    pub fn leave_list_to_sandbox(&mut self, dir: &Path) {
+        let Some(redirect) = self.redirect else {
+            return;
+        };
+        let (piece, own) = (redirect.piece(dir), Part::Variable(self.name.clone()));
+        match redirect.style {
+            Style::Replace => {}
+            Style::PathList { .. } => self.value = vec![Part::Text(piece + ":"), own],
+            Style::Option { .. } => self.value = vec![own, Part::Text(format!(" {piece}"))],
+        }
+    }
+
+    /// What a list holds when it is unset.
+    pub fn list_default(&self) -> &'static str {
+        match self.redirect.map(|redirect| &redirect.style) {
+            Some(Style::PathList { default }) => default,
+            _ => "",
+        }
+    }
+
+    /// Whether it is a list that images commonly set, so that its default is no safe guess.
+    pub fn is_often_an_images(&self) -> bool {
+        let style = self.redirect.map(|redirect| &redirect.style);
+        self.name == "PATH" || matches!(style, Some(Style::Option { .. }))
+    }
+
     /// What keeps it from arriving. That `run` withdraws the user's value of this name does not.
     pub fn barrier(&self, policy: &BoundPolicy<'_>) -> Option<Barrier> {
         match self.text() {
             Some(value) => policy.export(&self.name, &value),
-            None => policy.reference(&self.name),
+            None => policy.composed(&self.name, &self.value),
         }
     }
 }

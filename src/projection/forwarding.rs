@@ -217,7 +217,11 @@ impl<'a> Projector<'a, '_> {
         if let Channel::InUrl(raw) = channel {
             token.must_encode = !self.view.outside.is_fit_for_a_url(&spec.variable, raw);
         }
-        let is_unusable = token.must_encode && self.view.request.delivery == Delivery::Shell;
+        let is_unusable = token.must_encode
+            && matches!(
+                self.view.request.delivery,
+                Delivery::Shell | Delivery::EnvFile
+            );
         let has_no_name =
             spec.form == Form::Token && spec.ecosystem.is_none() && token.user.is_none();
         for login in replaced {

@@ -23,8 +23,9 @@ mod view;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+pub use crate::model::Part;
 pub use admit::Kept;
-pub use export::{Changes, Export, Part, Redirect, Style};
+pub use export::{Changes, Export, Redirect, Style};
 pub use names::{NamedToken, ProjectNames};
 pub use needs::Needs;
 pub use obstacles::Obstacle;

@@ -1,6 +1,6 @@
 //! What a profile lacks for a plan to work.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use super::dir::holds_other_files;
@@ -64,6 +64,8 @@ impl Needs {
             }
             needs.edits.extend(barrier.edits);
         }
+        let mut seen = HashSet::new();
+        needs.edits.retain(|edit| seen.insert(edit.clone()));
         needs
     }
 }

@@ -121,8 +121,9 @@ impl<'a> SandboxView<'a> {
 
     /// No profile names this address, so the answer for it is the answer for loopback as a whole.
     fn loopback(&self, port: u16) -> Loopback {
-        let Some(barrier) =
-            Host::parse(&format!("127.0.0.77:{port}")).and_then(|host| self.policy.host(&host))
+        let Some(barrier) = Host::parse(&format!("127.0.0.77:{port}"))
+            .and_then(|host| self.policy.host(&host))
+            .filter(|_| self.policy.may_have_proxy())
         else {
             return Loopback::Open;
         };
@@ -137,7 +138,8 @@ impl<'a> SandboxView<'a> {
     /// A sandbox that lets some hosts through and not others does so with a proxy.
     pub fn has_proxy(&self) -> bool {
         let unlisted = Host::parse("unlisted.invalid");
-        unlisted.is_some_and(|host| self.policy.host(&host).is_some())
+        unlisted
+            .is_some_and(|host| self.policy.may_have_proxy() && self.policy.host(&host).is_some())
             || self.loopback(9) == Loopback::ByPort
     }
 

@@ -80,7 +80,13 @@ impl<'a> SandboxView<'a> {
         settings
     }
 
+    /// Whether the exports are for the sandboxed commands alone.
     pub fn is_under_run(&self) -> bool {
+        !matches!(self.request.delivery, Delivery::Shell | Delivery::Command)
+    }
+
+    /// Whether `INSIDE` runs before each command.
+    pub fn has_step_inside(&self) -> bool {
         self.request.delivery == Delivery::Overlay
     }
 }

@@ -17,13 +17,28 @@ fn shown_words(words: &[OsString], guard: Option<&Guard>) -> Vec<String> {
         let word = word.to_string_lossy();
         let is_secret =
             guard.is_some_and(|guard| guard.trips_on(&word)) || Label::may_hold_secret(&word);
-        if is_secret {
-            "…".to_owned()
-        } else {
-            word.into_owned()
+        match secret_assignment(&word) {
+            _ if is_secret => "…".to_owned(),
+            Some(start) => format!("{start}…"),
+            None => word.into_owned(),
         }
     };
     words.iter().map(shown).collect()
+}
+
+/// The word up to the value, where it assigns a variable whose name speaks of a secret, as in `-e NPM_TOKEN=…`.
+fn secret_assignment(word: &str) -> Option<&str> {
+    let start = if word.starts_with("--") {
+        word.find('=')? + 1
+    } else {
+        0
+    };
+    let (name, _) = word[start..].split_once('=')?;
+    let marks = ["TOKEN", "PASSWORD", "SECRET", "AUTH", "_KEY"];
+    let is_secret = marks
+        .iter()
+        .any(|mark| name.to_ascii_uppercase().contains(mark));
+    (is_secret && !name.contains([' ', '{', '/', '.'])).then(|| &word[..=start + name.len()])
 }
 
 impl Report<'_> {

@@ -6,7 +6,7 @@ use owo_colors::Style;
 
 use super::page::Page;
 use super::{Occasion, Report, Verbosity};
-use crate::check::{Finding, Fix, FixKind, Focus, Id, Severity};
+use crate::check::{Finding, Fix, FixKind, Focus, Id, REBUILD, Severity};
 use crate::projection::dir;
 use crate::sandbox::{Edit, describe_edits};
 use crate::secret::Host;
@@ -48,7 +48,8 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is
     let mut projects_hosts: BTreeSet<Host> = BTreeSet::new();
     if projects {
         let needs = report.advice.needs(focus);
-        edits = needs.edits;
+        edits = report.advice.running_first(focus).unwrap_or_default();
+        edits.extend(needs.edits);
         projects_hosts = needs.projects_hosts;
     }
     // What people paste unread must not hand over a file.
@@ -229,7 +230,7 @@ fn write_edits(
 fn fix_command(report: &Report<'_>, edits: &[Edit], focus: Focus) -> Option<String> {
     let (view, advice) = (report.view, report.advice);
     let has_file = report.sandbox.target.path.is_some() && report.occasion != Occasion::Lint;
-    if !has_file || !advice.are_made_by_fix(edits) {
+    if !has_file || advice.running_first(focus).is_some() || !advice.are_made_by_fix(edits) {
         return None;
     }
     let command = advice.command(focus);
@@ -259,8 +260,12 @@ fn write_launch(page: &mut Page, report: &Report<'_>, lead: &str, focus: Focus) 
     let command = report.advice.command(focus);
     let line = command.launching(report.view.request.shell, &report.advice.wording().launcher);
     page.gap();
-    page.prose(0, lead);
-    page.code(2, &line);
+    if report.advice.running_first(focus).is_some() {
+        page.prose(0, REBUILD);
+    } else {
+        page.prose(0, lead);
+        page.code(2, &line);
+    }
     if !command.variables.is_empty() {
         let mut text = format!(
             "Export {} first. The sandbox can read what is passed that way, so use a read-only token.",

@@ -1,6 +1,7 @@
-//! Shell code that survives `eval $(…)` unquoted.
+//! Shell code that survives `eval $(…)` unquoted, and the lines of an env file.
 
-use crate::projection::{Changes, Part};
+use crate::model::part_variable;
+use crate::projection::{Changes, Export, Part};
 use crate::text::quote::{Shell, quote_fish, quote_posix};
 
 /// `eval` drops the exit status, so a failure is a last command that fails.
@@ -19,15 +20,34 @@ pub fn code(shell: Shell, changes: &Changes) -> String {
                 let value: String = export.value.iter().map(fish_word).collect();
                 format!("set -gx {name} {value};\n")
             }
+            Shell::EnvFile => env_lines(export),
         };
     }
     for name in &changes.unsets {
         code += &match shell {
             Shell::Posix => format!("unset {name};\n"),
             Shell::Fish => format!("set -e {name}; or true;\n"),
+            Shell::EnvFile => String::new(),
         };
     }
     code
+}
+
+/// An env file has no quotes and no references. Of a value with a reference it gets the text parts,
+/// for the sandbox's profile to join. What is only for the user's own shell is left out.
+fn env_lines(export: &Export) -> String {
+    let name = &export.name;
+    let line = |(index, part): (usize, &Part)| {
+        let text = part.as_text()?.trim_start();
+        Some(format!("{}={text}\n", part_variable(name, index)))
+    };
+    match export.text() {
+        _ if export.ecosystem.is_none() => String::new(),
+        Some(value) => format!("{name}={value}\n"),
+        // A profile spells out the folder of the wrappers.
+        None if name == "PATH" => String::new(),
+        None => export.value.iter().enumerate().filter_map(line).collect(),
+    }
 }
 
 fn posix_word(part: &Part) -> String {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -11,6 +11,7 @@ use super::{
     Rule, Sandbox, Swap, ToolAccess, UngrantedOverride, hiding,
 };
 use crate::machine::Machine;
+use crate::model::Part;
 use crate::secret::Host;
 
 /// Each method is that of `Policy`.
@@ -77,10 +78,18 @@ impl<'a> BoundPolicy<'a> {
     }
 
     /// Whether what the tool itself puts in the variable arrives.
-    pub fn reference(&self, name: &str) -> Option<Barrier> {
+    pub fn composed(&self, name: &str, parts: &[Part]) -> Option<Barrier> {
         self.policy
-            .variable(name)
+            .composed(name, parts)
             .filter(|_| !self.is_scripted(name))
+    }
+
+    pub fn path_inside(&self, path: &Path) -> Option<PathBuf> {
+        self.policy.path_inside(self.machine, path)
+    }
+
+    pub fn may_have_proxy(&self) -> bool {
+        self.policy.may_have_proxy()
     }
 
     pub fn export(&self, name: &str, value: &str) -> Option<Barrier> {
@@ -195,6 +204,20 @@ impl<'a> BoundSandbox<'a> {
 
     pub fn side_effects(&self, overlay: &Overlay) -> Vec<String> {
         self.sandbox.launcher.side_effects(self.machine, overlay)
+    }
+
+    pub fn question(&self, overlay: &Overlay) -> Option<Vec<OsString>> {
+        let words = self
+            .sandbox
+            .launcher
+            .question(self.machine, &overlay.composed)?;
+        Some([self.sandbox.runner(), &words].concat())
+    }
+
+    pub fn running_first(&self, dir: &Path, options: &[String]) -> Option<Vec<Edit>> {
+        self.sandbox
+            .launcher
+            .running_first(self.machine, dir, options)
     }
 
     pub fn edits_for(&self, overlay: &Overlay) -> Vec<Edit> {

@@ -43,7 +43,7 @@ const STRANGERS: [Stranger; 3] = [
     },
 ];
 
-/// In the order in which they may claim a file. Codex's `permissions` is also Claude Code's.
+/// In the order in which they may claim a file, before any other. Codex's `permissions` is also Claude Code's.
 const CLAIMANTS: [&Dialect; 5] = [
     &omac::DIALECT,
     &claude::DIALECT,
@@ -77,10 +77,9 @@ pub(super) fn choose(
             );
         }
     }
-    let by_keys = CLAIMANTS
-        .into_iter()
-        .find(|dialect| has_any(document, dialect.own_keys));
-    let by_place = CLAIMANTS.into_iter().find(|dialect| is_at(dialect.places));
+    let claimants = || CLAIMANTS.into_iter().chain(DIALECTS);
+    let by_keys = claimants().find(|dialect| has_any(document, dialect.own_keys));
+    let by_place = claimants().find(|dialect| is_at(dialect.places));
     // A minimal nono profile has omac's keys, and no other dialect's.
     let fits_file = |dialect: &&Dialect| {
         dialect.name == nono::DIALECT.name || !has_any(document, omac::SHARED_KEYS)

@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::overlay::distinct_additions;
-use super::{Edit, Overlay, Repeats, Sandbox, is_showable};
+use super::{Composed, Edit, Overlay, Repeats, Sandbox, is_showable};
 use crate::machine::Machine;
 use crate::secret::Host;
 use crate::text::digest;
@@ -45,6 +45,23 @@ pub(super) trait Launcher {
         false
     }
 
+    /// A command whose output the launch needs in order to extend these lists. It comes back as
+    /// `Overlay::answer`.
+    fn question(&self, _machine: &Machine, _lists: &[Composed]) -> Option<Vec<OsString>> {
+        None
+    }
+
+    /// For a profile that can run a command outside before each start: the edits that have it run
+    /// `--project` with these options. They are empty if it does so already.
+    fn running_first(
+        &self,
+        _machine: &Machine,
+        _dir: &Path,
+        _options: &[String],
+    ) -> Option<Vec<Edit>> {
+        None
+    }
+
     fn repeats(&self) -> Repeats {
         Repeats::LastCounts
     }
@@ -68,6 +85,14 @@ pub struct Abilities {
     pub advice_on_exposing: Option<&'static str>,
     /// A folder that commands can write with no grant.
     pub scratch: Option<PathBuf>,
+    /// Where the projection goes inside, for a sandbox with files, variables and caches of its own.
+    pub mount_point: Option<&'static str>,
+    /// Its profile takes the exports from the output of `--shell env-file`.
+    pub reads_env_file: bool,
+    /// The sandbox may run, or be started again, after the launcher has ended.
+    pub outlives_launcher: bool,
+    /// The words that stand for the launcher in advice, where the sandbox's name will not do.
+    pub launcher_name: Option<&'static str>,
 }
 
 /// The way by which the projection's variables reach the sandboxed commands.
@@ -144,6 +169,7 @@ impl Change<'_> {
             words: words(folder.join(&files[0].name).into()),
             folder,
             files,
+            variables: Vec::new(),
         }
     }
 }
@@ -162,6 +188,8 @@ pub struct Launch {
     pub words: Vec<OsString>,
     pub folder: PathBuf,
     pub files: Vec<LaunchFile>,
+    /// For the launcher's environment. They repeat values of the user's that may be secret.
+    pub variables: Vec<(String, String)>,
 }
 
 impl From<Vec<OsString>> for Launch {

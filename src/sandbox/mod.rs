@@ -5,6 +5,7 @@ mod budget;
 mod choice;
 mod claude;
 mod codex;
+mod container;
 mod document;
 mod edit;
 mod hiding;
@@ -46,7 +47,7 @@ pub use launcher::{
 };
 pub use loading::Target;
 pub use masking::{MaskedFile, Swap};
-pub use overlay::{Notice, Overlay, Passed, ProxyLogin};
+pub use overlay::{Composed, Notice, Overlay, Passed, ProxyLogin};
 pub use policy::{Barrier, Exposure, Mask, Policy, ToolAccess, UngrantedOverride};
 pub use program::{HookFormat, Program, Version, dialect_of_launcher, parse_version};
 pub use rule::{Rule, is_showable};
@@ -64,12 +65,13 @@ pub const PROFILE_VARIABLE: &str = "REGISTRY_PREFLIGHT_PROFILE";
 pub const SAVED: &str = "REGISTRY_PREFLIGHT_SAVED";
 
 /// Where several are set up, the first is checked.
-pub const DIALECTS: [&Dialect; 5] = [
+pub const DIALECTS: [&Dialect; 6] = [
     &omac::DIALECT,
     &srt::DIALECT,
     &claude::DIALECT,
     &nono::DIALECT,
     &codex::DIALECT,
+    &container::DIALECT,
 ];
 
 /// One sandbox that the tool knows: how it is recognised, and how its files and flags are loaded.

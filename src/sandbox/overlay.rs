@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use super::{Barrier, Edit, Policy, hiding};
 use crate::machine::Machine;
+use crate::model::Part;
 use crate::secret::Host;
 
 /// What a launch needs. Whatever the sandbox already does, or may not be made to do, is passed over.
@@ -19,6 +20,10 @@ pub struct Overlay {
     pub passed: Vec<Passed>,
     /// The variables that the sandbox itself is to set, with their values. None is a secret.
     pub assigned: Vec<(String, String)>,
+    /// The variables whose values the sandbox is to put together.
+    pub composed: Vec<Composed>,
+    /// What the launcher's question printed, which is nothing if it failed. None if it was not asked.
+    pub answer: Option<String>,
     /// Shell code to be run inside, before each command.
     pub script: Option<PathBuf>,
     /// The user's own registries, which are allowed unless the network is off.
@@ -43,6 +48,18 @@ pub struct Passed {
     pub name: String,
     /// None for a secret, which only the environment carries.
     pub value: Option<String>,
+}
+
+/// A list that keeps the value that it has inside, or a value with a reference in it.
+#[derive(Clone)]
+pub struct Composed {
+    pub name: String,
+    /// A reference to the variable itself stands for its value inside.
+    pub parts: Vec<Part>,
+    /// What a list holds when it is unset.
+    pub default: &'static str,
+    /// Images commonly set this list, so its default is no safe guess.
+    pub is_often_the_images: bool,
 }
 
 /// A login that the sandbox's proxy adds.
@@ -90,6 +107,9 @@ impl Overlay {
                 Some(value) => policy.export(name, value),
                 None => policy.variable(name),
             });
+        }
+        for Composed { name, parts, .. } in &self.composed {
+            barriers.extend(policy.composed(name, parts));
         }
         barriers.extend(self.hosts.iter().filter_map(|host| policy.host(host)));
         let opened = self.opened.iter().filter_map(|host| policy.host(host));

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Edit, Interception, MaskedFile, Rule, Swap};
 use crate::machine::Machine;
+use crate::model::Part;
 use crate::secret::Host;
 
 /// What a sandbox lets through. The first five questions are all that a new dialect must answer.
@@ -31,6 +32,26 @@ pub trait Policy {
     /// What refuses an allowed host, once its name turns out to have this address.
     fn address(&self, _host: &Host, _address: IpAddr) -> Option<Barrier> {
         None
+    }
+
+    /// As `variable`, for a value that is put together from these parts.
+    fn composed(&self, name: &str, _parts: &[Part]) -> Option<Barrier> {
+        self.variable(name)
+    }
+
+    /// As `file`, for a registry file, which its client may find under another path inside.
+    fn source(&self, machine: &Machine, path: &Path) -> Option<Barrier> {
+        self.file(machine, path, path)
+    }
+
+    /// The path that a registry file or the projection has inside, where that is another.
+    fn path_inside(&self, _machine: &Machine, _path: &Path) -> Option<PathBuf> {
+        None
+    }
+
+    /// False where a blocked host is no sign of a proxy.
+    fn may_have_proxy(&self) -> bool {
+        true
     }
 
     /// Why the real value of this variable of the launcher's could reach a command. None if it cannot.

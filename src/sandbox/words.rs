@@ -40,6 +40,25 @@ pub(super) struct Words {
 
 impl Words {
     pub fn parse(all: &[OsString], grammar: &Grammar) -> Self {
+        Self::parse_from(all, 1, grammar, &|name| grammar.valued.contains(&name))
+    }
+
+    /// The flags from `start` up to the first operand, where all but these take a value.
+    pub fn parse_switches(all: &[OsString], start: usize, switches: &[&str]) -> Self {
+        let grammar = Grammar {
+            valued: &[],
+            variadic: &[],
+            command_follows: |_| true,
+        };
+        Self::parse_from(all, start, &grammar, &|name| !switches.contains(&name))
+    }
+
+    fn parse_from(
+        all: &[OsString],
+        start: usize,
+        grammar: &Grammar,
+        is_valued: &dyn Fn(&str) -> bool,
+    ) -> Self {
         let texts: Vec<String> = all
             .iter()
             .map(|word| word.to_string_lossy().into_owned())
@@ -49,7 +68,7 @@ impl Words {
             flags: Vec::new(),
             operands: Vec::new(),
             first_operand: None,
-            end: all.len().min(1),
+            end: all.len().min(start),
             author: Author::User,
         };
         while let Some(text) = texts.get(words.end) {
@@ -57,7 +76,7 @@ impl Words {
                 break;
             }
             if is_flag(text) {
-                words.take_flags(&texts, grammar);
+                words.take_flags(&texts, grammar, is_valued);
             } else if (grammar.command_follows)(&words.operands) {
                 break;
             } else {
@@ -70,16 +89,21 @@ impl Words {
     }
 
     /// Takes one long flag or one cluster of short ones, with its values.
-    fn take_flags(&mut self, texts: &[String], grammar: &Grammar) {
+    fn take_flags(
+        &mut self,
+        texts: &[String],
+        grammar: &Grammar,
+        is_valued: &dyn Fn(&str) -> bool,
+    ) {
         let start = self.end;
         self.end += 1;
-        for (name, attached) in split_flags(&texts[start], grammar) {
+        for (name, attached) in split_flags(&texts[start], is_valued) {
             let mut values = Vec::from_iter(attached);
             if values.is_empty() {
                 let rest = texts[self.end..].iter().cloned();
                 if grammar.variadic.contains(&name.as_str()) {
                     values.extend(rest.take_while(|word| !is_flag(word)));
-                } else if grammar.valued.contains(&name.as_str()) {
+                } else if is_valued(&name) {
                     values.extend(rest.take(1));
                 }
                 self.end += values.len();
@@ -108,6 +132,14 @@ impl Words {
 
     pub fn has(&self, names: &[&str]) -> bool {
         self.named(names).next().is_some()
+    }
+
+    /// Whether the flag is there, and not as `--flag=false`.
+    pub fn is_on(&self, name: &str) -> bool {
+        let last = self.flags.iter().rfind(|flag| flag.name == name);
+        last.is_some_and(
+            |flag| !matches!(&flag.values[..], [value] if ["false", "0"].contains(&value.as_str())),
+        )
     }
 
     /// The value that counts, where a flag is given more than once.
@@ -178,7 +210,7 @@ fn is_flag(word: &str) -> bool {
 }
 
 /// The flags in one word, each with the value that is attached to it.
-fn split_flags(word: &str, grammar: &Grammar) -> Vec<(String, Option<String>)> {
+fn split_flags(word: &str, is_valued: &dyn Fn(&str) -> bool) -> Vec<(String, Option<String>)> {
     if word.starts_with("--") {
         return match word.split_once('=') {
             Some((name, value)) => vec![(name.to_owned(), Some(value.to_owned()))],
@@ -189,7 +221,7 @@ fn split_flags(word: &str, grammar: &Grammar) -> Vec<(String, Option<String>)> {
     for (at, letter) in word.char_indices().skip(1) {
         let name = format!("-{letter}");
         let rest = &word[at + letter.len_utf8()..];
-        if grammar.valued.contains(&name.as_str()) && !rest.is_empty() {
+        if (is_valued(&name) && !rest.is_empty()) || rest.starts_with('=') {
             flags.push((
                 name,
                 Some(rest.strip_prefix('=').unwrap_or(rest).to_owned()),

@@ -118,7 +118,7 @@ impl<'a> Scan<'a> {
         let Some(content) = self.bytes_of(&location, reader.names_hosts_only) else {
             return false;
         };
-        let mut control = self.trust.control_of(&location.path);
+        let mut control = self.trust.control_of_source(&location.path);
         if control == Control::User && location.place == Place::Workdir {
             control = Control::Sandbox;
         }

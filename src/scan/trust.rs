@@ -55,6 +55,22 @@ impl<'a> Trust<'a> {
         }
     }
 
+    /// As `control_of`, for a registry file. A container can be given the whole home to write, under
+    /// a path where no client looks. Distrust would then protect nothing, and cost the user's mappings.
+    pub fn control_of_source(&self, path: &Path) -> Control {
+        let is_only_writable = || {
+            !self.leads_into_project(path)
+                && self.is_writable(&self.machine.in_home(".profile"))
+                && self
+                    .policy
+                    .is_some_and(|policy| policy.source(self.machine, path).is_some())
+        };
+        match self.control_of(path) {
+            Control::Sandbox if is_only_writable() => Control::User,
+            control => control,
+        }
+    }
+
     /// Whether the path, or a symlink on its way, is in the project.
     pub fn leads_into_project(&self, path: &Path) -> bool {
         let trail = Trail::of(path, &*self.machine.files);

@@ -105,7 +105,7 @@ impl Visibility {
 
     fn of_file(source: &Source, path: &Path, machine: &Machine, policy: &dyn Policy) -> Self {
         let mut visibility = Self {
-            barrier: policy.file(machine, path, path),
+            barrier: policy.source(machine, path),
             ..Self::default()
         };
         if visibility.barrier.is_some() {

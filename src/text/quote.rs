@@ -9,6 +9,7 @@ use super::paths::abbreviate;
 pub enum Shell {
     Posix,
     Fish,
+    EnvFile,
 }
 
 /// `(` starts a pattern under bash's `extglob`.
@@ -22,7 +23,7 @@ impl Shell {
             return text.to_owned();
         }
         let escaped = match self {
-            Self::Posix => text.replace('\'', r"'\''"),
+            Self::Posix | Self::EnvFile => text.replace('\'', r"'\''"),
             Self::Fish => text.replace('\\', r"\\").replace('\'', r"\'"),
         };
         format!("'{escaped}'")

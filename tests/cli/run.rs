@@ -337,12 +337,9 @@ fn a_folder_is_named_for_its_content_and_goes_when_unused() {
     let first = folders(&home);
     run(&home, "srt -- false");
     assert_eq!(folders(&home), first);
-    for folder in first.iter().chain([&home.path(STATE)]) {
-        assert_eq!(
-            fs::metadata(folder).unwrap().permissions().mode() & 0o777,
-            0o700
-        );
-    }
+    let mode = |folder| fs::metadata(folder).unwrap().permissions().mode() & 0o777;
+    assert_eq!(mode(home.path(STATE)), 0o700);
+    assert!(first.iter().all(|folder| mode(folder.clone()) & 0o022 == 0));
     let npmrc = first
         .iter()
         .map(|folder| folder.join("npmrc"))

@@ -152,17 +152,17 @@ fn a_folder_behind_a_link_in_the_project_is_refused() {
 }
 
 #[test]
-fn the_folder_is_closed_to_others_whatever_the_umask() {
+fn only_its_owner_can_write_the_folder_whatever_the_umask() {
     let home = with_npmrc(&[MAPPING]);
     home.shell("sh", r#"umask 0; "$BIN" --project ~/.cache/rp"#)
         .exits(0);
-    assert_eq!((mode(&home, "~/.cache"), mode(&home, DIR)), (0o700, 0o700));
+    assert_eq!((mode(&home, "~/.cache"), mode(&home, DIR)), (0o700, 0o755));
     home.shell(
         "sh",
         r#"chmod 777 ~/.cache/rp; "$BIN" --project ~/.cache/rp"#,
     )
     .exits(0);
-    assert_eq!(mode(&home, DIR), 0o700);
+    assert_eq!(mode(&home, DIR), 0o755);
 }
 
 #[test]

@@ -90,6 +90,7 @@ impl Launcher for Claude {
             }),
             advice_on_exposing: Some(ON_EXPOSING),
             scratch: Some(temporary.join(format!("claude-{}", rustix::process::getuid().as_raw()))),
+            ..Abilities::default()
         }
     }
 

@@ -66,10 +66,9 @@ impl Process {
             }
             inherited.push(descriptor);
         }
-        Ok(Self {
-            inherited,
-            ..Self::new(&words, changes, env)
-        })
+        let mut command = Self::new(&words, changes, env).command;
+        command.envs(launch.variables.iter().cloned());
+        Ok(Self { command, inherited })
     }
 
     pub(super) fn set(&mut self, name: &str, value: &OsStr) {

@@ -122,7 +122,7 @@ fn deliver(
         return true;
     }
     let quoted = Shell::Posix.word(options);
-    let is_under_run = projector.view.is_under_run();
+    let is_under_run = projector.view.has_step_inside();
     if is_under_run && !options.is_empty() {
         projector.inside(&format!("add GRADLE_OPTS {quoted}\n"));
     }

@@ -1,0 +1,202 @@
+//! The command line of docker or podman: which words start a container, and where its image is.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+
+use crate::machine::Machine;
+use crate::sandbox::Program;
+use crate::sandbox::words::Words;
+use crate::secret::Host;
+
+/// The programs that start containers in ways that `run` cannot add to. They are known so that the
+/// refusal can name them.
+const OTHER_ENGINES: [&str; 2] = ["nerdctl", "finch"];
+
+pub(super) const PROGRAM: Program = Program::new(
+    &[
+        "docker",
+        "podman",
+        "docker-compose",
+        "podman-compose",
+        "devcontainer",
+        OTHER_ENGINES[0],
+        OTHER_ENGINES[1],
+    ],
+    starts_container,
+);
+
+/// The flags before the subcommand that take no value.
+#[rustfmt::skip]
+const GLOBAL_SWITCHES: [&str; 15] = [
+    "-D", "--debug", "--tls", "--tlsverify", "-v", "--version", "-h", "--help",
+    "-r", "--remote", "--syslog", "--noout", "--transient-store", "--trace", "--tls-verify",
+];
+
+/// The flags of `run` and `create` that take no value. The engines have some two hundred that take one.
+#[rustfmt::skip]
+const SWITCHES: [&str; 36] = [
+    "-d", "-i", "-t", "-P", "-q", "--detach", "--interactive", "--tty", "--publish-all", "--quiet", "--help",
+    "--init", "--no-healthcheck", "--oom-kill-disable", "--privileged", "--read-only", "--rm", "--sig-proxy",
+    "--use-api-socket", "--disable-content-trust", "--env-host", "--http-proxy", "--no-hostname", "--no-hosts",
+    "--passwd", "--read-only-tmpfs", "--replace", "--rmi", "--rootfs", "--tls-verify", "--unsetenv-all",
+    // podman takes its global flags here too.
+    "--debug", "--remote", "--syslog", "--transient-store", "--noout",
+];
+
+/// The subcommands that run code with no projection, each with the later words that make it do so.
+const UNSERVED: [(&str, &[&str]); 13] = [
+    (
+        "compose",
+        &["up", "run", "create", "build", "watch", "scale"],
+    ),
+    ("build", &[]),
+    ("bake", &[]),
+    ("buildx", &["build", "b", "bake"]),
+    ("builder", &["build", "b", "bake"]),
+    ("image", &["build"]),
+    ("farm", &["build"]),
+    ("kube", &["play"]),
+    ("play", &["kube"]),
+    ("stack", &["deploy", "up"]),
+    ("service", &["create"]),
+    ("sandbox", &["run", "create"]),
+    ("container", &["runlabel"]),
+];
+
+pub(super) struct Command {
+    /// The program, its global flags and its subcommand.
+    pub head: Words,
+    /// Every word, with the flags that follow `run` or `create`. There are none after another subcommand.
+    pub flags: Words,
+    /// The index of `run` or `create`.
+    pub subcommand: Option<usize>,
+    /// The index of the image.
+    pub image: Option<usize>,
+}
+
+impl Command {
+    pub fn parse(all: &[OsString]) -> Self {
+        let head = Words::parse_switches(all, 1, &GLOBAL_SWITCHES);
+        let is_at = |index: usize, word: &str| all.get(index).is_some_and(|own| own == word);
+        let index = head.end + usize::from(is_at(head.end, "container"));
+        let subcommand = (is_at(index, "run") || is_at(index, "create")).then_some(index);
+        let flags =
+            Words::parse_switches(all, subcommand.map_or(all.len(), |at| at + 1), &SWITCHES);
+        let image = flags.end + usize::from(is_at(flags.end, "--"));
+        Self {
+            head,
+            flags,
+            subcommand,
+            image: (image < all.len()).then_some(image),
+        }
+    }
+
+    /// The flags of a dev container's `runArgs`.
+    pub fn flags_alone(words: &[OsString]) -> Words {
+        Words::parse_switches(words, 0, &SWITCHES)
+    }
+
+    pub fn image(&self) -> Option<&str> {
+        self.flags.all[self.image?].to_str()
+    }
+
+    fn program(&self) -> &str {
+        let path = self.head.all.first().map(Path::new);
+        path.and_then(|path| path.file_name()?.to_str())
+            .unwrap_or_default()
+    }
+
+    /// A launcher of another name is given only the flags that both engines have.
+    pub fn is_podman(&self) -> bool {
+        self.program().starts_with("podman")
+    }
+
+    pub fn passes_proxies(&self) -> bool {
+        self.is_podman() && (self.flags.is_on("--http-proxy") || !self.flags.has(&["--http-proxy"]))
+    }
+
+    pub fn only_creates(&self) -> bool {
+        self.subcommand
+            .is_some_and(|index| self.flags.all[index] == "create")
+    }
+
+    /// Whether the container is gone once the launcher has ended.
+    pub fn ends_with_launcher(&self) -> bool {
+        let flags = &self.flags;
+        flags.is_on("--rm")
+            && !flags.is_on("-d")
+            && !flags.is_on("--detach")
+            && !self.only_creates()
+    }
+
+    /// Whether a flag or a variable names an engine on another machine, which has none of our files.
+    pub fn is_remote(&self, machine: &Machine) -> bool {
+        let variable = match self.is_podman() {
+            true => "CONTAINER_HOST",
+            false => "DOCKER_HOST",
+        };
+        let by_variable = machine
+            .env
+            .get(variable)
+            .filter(|_| !self.head.has(&["-c", "--context", "--connection"]));
+        let address = self.head.last(&["-H", "--host", "--url"]).or(by_variable);
+        let Some(("ssh" | "tcp", rest)) = address.and_then(|address| address.split_once("://"))
+        else {
+            return false;
+        };
+        let authority = rest.split('/').next().unwrap_or_default();
+        let host = authority.rsplit('@').next().and_then(Host::parse);
+        host.is_some_and(|host| !host.is_loopback())
+    }
+}
+
+fn starts_container(all: &[OsString]) -> Result<bool> {
+    let command = Command::parse(all);
+    let program = command.program();
+    let mut words = Vec::from_iter(all[command.head.end..].iter().map(|word| word.to_str()));
+    if program.ends_with("-compose") {
+        words = Vec::from_iter(all.iter().map(|word| word.to_str()));
+        words[0] = Some("compose");
+    }
+    let words: Vec<&str> = words.into_iter().flatten().collect();
+    let Some((&subcommand, rest)) = words.split_first() else {
+        return Ok(false);
+    };
+    if program == "devcontainer" {
+        ensure!(
+            !["up", "build"].contains(&subcommand),
+            "run cannot add to `devcontainer {subcommand}`; `registry-preflight --sandbox container` gives the lines for devcontainer.json"
+        );
+        return Ok(false);
+    }
+    if command.subcommand.is_some() && subcommand != "compose" {
+        ensure!(
+            !OTHER_ENGINES.contains(&program),
+            "run cannot serve {program}: of the engines, it knows docker and podman"
+        );
+        return Ok(command.image.is_some() && !command.flags.is_on("--help"));
+    }
+    ensure!(
+        !["docker", "podman"].contains(&subcommand),
+        "run must start {subcommand} itself, since a program in front may drop its variables"
+    );
+    let unserved = UNSERVED.iter().find(|(name, _)| *name == subcommand);
+    if let Some((name, verbs)) = unserved.filter(|_| !rest.contains(&"--help")) {
+        // Only Compose and buildx take flags before their own subcommand.
+        let reach = if ["compose", "buildx"].contains(name) {
+            rest.len()
+        } else {
+            1
+        };
+        let verb = rest.iter().take(reach).find(|word| verbs.contains(word));
+        if verb.is_some() || verbs.is_empty() {
+            let verb = verb.map(|verb| format!(" {verb}")).unwrap_or_default();
+            bail!(
+                "run cannot serve `{name}{verb}`, which would start with none of your registries: it serves `docker run` and `podman run`"
+            );
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,162 @@
+//! `docker run`, `podman run` and dev containers. Only what is mounted or passed is inside, often
+//! under another path, and the image has variables of its own.
+
+mod command;
+mod devcontainer;
+mod launcher;
+mod mounts;
+mod policy;
+mod variables;
+
+use anyhow::Result;
+
+use self::command::Command;
+use self::devcontainer::DevContainer;
+use self::mounts::{Mount, Mounts};
+use self::variables::Variables;
+use super::loading::{Loaded, Loading, Target};
+use super::words::Words;
+use super::{Dialect, Notation, Rule};
+use crate::machine::Machine;
+
+pub const DIALECT: Dialect = Dialect {
+    name: "container",
+    program: command::PROGRAM,
+    project_files: &[".devcontainer", ".devcontainer.json"],
+    places: &["devcontainer.json"],
+    own_keys: devcontainer::OWN_KEYS,
+    usual_launcher: |_| vec!["docker", "run", "IMAGE"],
+    is_set_up: |_| false,
+    workdir: |_| None,
+    load,
+};
+
+/// Where the projection is mounted. Its own path would not do: the engine makes the missing parents
+/// as root's, and those may be in the home of the container's user. The second is for a container
+/// whose `/run` is a folder of the host's.
+const MOUNT_POINTS: [&str; 2] = ["/run/registry-preflight", "/registry-preflight"];
+
+/// The flags that let in more than the mounts show.
+const LOOSENING: [&str; 5] = [
+    "--privileged",
+    "--volumes-from",
+    "--use-api-socket",
+    "--secret",
+    "--device",
+];
+
+/// A container, as a command line or a `devcontainer.json` sets it up.
+struct Container {
+    command: Command,
+    /// None where the command line says it all.
+    dev: Option<DevContainer>,
+    mounts: Mounts,
+    variables: Variables,
+    network: Network,
+    /// None leaves it to the image.
+    user: Option<String>,
+}
+
+enum Network {
+    Off(Rule),
+    /// It has a loopback of its own.
+    Own,
+    /// The host's, or one that the flags do not describe.
+    Shared,
+}
+
+/// Who wrote some flags, and so how their values are read and quoted.
+struct Origin<'a> {
+    /// Fills in the placeholders of a value.
+    expand: &'a dyn Fn(&str) -> String,
+    /// The rule for a flag and a text.
+    rule: &'a dyn Fn(&str, &str) -> Rule,
+}
+
+fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
+    let machine = loading.machine;
+    let mut container = Container {
+        command: Command::parse(loading.launcher),
+        dev: None,
+        mounts: Mounts::default(),
+        variables: Variables::default(),
+        network: Network::Own,
+        user: None,
+    };
+    if container.command.image().is_none()
+        && let Some(document) = devcontainer::find(loading)?
+    {
+        let target = Target::of(&document);
+        container.read_devcontainer(document, loading)?;
+        return Ok(Loaded::new(container, target));
+    }
+    let words = container.command.flags.clone();
+    let origin = Origin {
+        expand: &str::to_owned,
+        rule: &|flag, text| words.rule(flag, text),
+    };
+    container.read_flags(&words, &origin, loading);
+    if container.command.passes_proxies() {
+        container.variables.inherit_proxies();
+    }
+    match container.command.image() {
+        Some(root) if words.is_on("--rootfs") => {
+            let rule = words.rule("--rootfs", root);
+            let folder = root.split(':').next().unwrap_or_default();
+            container
+                .mounts
+                .add(Mount::bind(machine.absolute(folder), "/", rule));
+        }
+        Some(_) => {}
+        None => container.mount_project(machine, machine.workdir.clone()),
+    }
+    let target = Target::by_hand("the launcher's flags", Notation::Yaml);
+    Ok(Loaded::new(container, target))
+}
+
+impl Container {
+    fn read_flags(&mut self, words: &Words, origin: &Origin<'_>, loading: &mut Loading<'_>) {
+        let machine = loading.machine;
+        self.variables.read_flags(words, origin, machine);
+        for flag in &words.flags {
+            let name = flag.name.as_str();
+            let value = flag.values.first().map_or("", String::as_str);
+            match name {
+                "-v" | "--volume" => self.mounts.add_volume(name, value, origin, machine),
+                "--mount" => self.mounts.add_fields(name, value, origin, machine),
+                "--tmpfs" => self.mounts.add(Mount::empty(
+                    value.split(':').next().unwrap_or_default(),
+                    (origin.rule)(name, value),
+                )),
+                "-u" | "--user" => self.user = Some((origin.expand)(value)),
+                "--pod" => self.network = Network::Shared,
+                "--net" | "--network" => {
+                    self.network = match value {
+                        "none" => Network::Off((origin.rule)(name, value)),
+                        _ if value == "host" || value.contains(':') => Network::Shared,
+                        _ => Network::Own,
+                    }
+                }
+                _ => {}
+            }
+        }
+        let loosening = LOOSENING.into_iter().filter(|flag| words.is_on(flag));
+        loading.asides.extend(loosening.map(|flag| {
+            format!("{flag} may give the container more than its mounts show, which is not judged")
+        }));
+    }
+
+    /// For a container whose words or file do not say how the project gets in.
+    fn mount_project(&mut self, machine: &Machine, folder: std::path::PathBuf) {
+        let rule = Rule::built_in("the workspace's mount", &machine.abbreviate(&folder));
+        self.mounts
+            .add(Mount::bind(folder, "/workspaces/app", rule));
+    }
+
+    fn mount_point(&self) -> &'static str {
+        let mut points = MOUNT_POINTS.into_iter();
+        points
+            .find(|point| self.mounts.is_free(point.as_ref()))
+            .unwrap_or(MOUNT_POINTS[0])
+    }
+}

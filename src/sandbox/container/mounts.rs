@@ -1,0 +1,197 @@
+//! A container's mounts, and the places inside at which they show a file of the host's.
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+
+use super::Origin;
+use crate::machine::Machine;
+use crate::sandbox::Rule;
+use crate::text::paths::{clean, rebase};
+
+pub(super) struct Mount {
+    /// None for a volume or a tmpfs, which shows nothing of the host and covers what is below it.
+    source: Option<PathBuf>,
+    /// The source with its symlinks followed, as the engine takes it.
+    real_source: OnceCell<PathBuf>,
+    pub target: PathBuf,
+    pub is_writable: bool,
+    pub rule: Rule,
+}
+
+impl Mount {
+    pub fn bind(source: PathBuf, target: &str, rule: Rule) -> Self {
+        Self {
+            source: Some(source),
+            is_writable: true,
+            ..Self::empty(target, rule)
+        }
+    }
+
+    pub fn empty(target: &str, rule: Rule) -> Self {
+        Self {
+            source: None,
+            real_source: OnceCell::new(),
+            target: clean(Path::new(target)),
+            is_writable: false,
+            rule,
+        }
+    }
+
+    pub fn source(&self, machine: &Machine) -> Option<&Path> {
+        let source = self.source.as_ref()?;
+        Some(
+            self.real_source
+                .get_or_init(|| machine.files.resolve(source)),
+        )
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Mounts(Vec<Mount>);
+
+impl Mounts {
+    pub fn add(&mut self, mount: Mount) {
+        self.0.push(mount);
+    }
+
+    /// `SOURCE:TARGET:OPTIONS`. A source that is no path is a volume's name.
+    pub fn add_volume(&mut self, flag: &str, text: &str, origin: &Origin<'_>, machine: &Machine) {
+        let (rule, text) = ((origin.rule)(flag, text), (origin.expand)(text));
+        let mut parts = text.split(':');
+        let source = parts.next().unwrap_or_default();
+        let mount = match parts.next() {
+            Some(target) if source.starts_with(['/', '.']) => {
+                let mut options = parts.flat_map(|options| options.split(','));
+                Mount {
+                    // podman's `O` sends writes to an overlay.
+                    is_writable: !options.any(|option| ["ro", "O"].contains(&option)),
+                    ..Mount::bind(machine.absolute(source), target, rule)
+                }
+            }
+            target => Mount::empty(target.unwrap_or(source), rule),
+        };
+        self.add(mount);
+    }
+
+    /// `type=bind,source=…,target=…`, which is a line of CSV.
+    pub fn add_fields(&mut self, key: &str, text: &str, origin: &Origin<'_>, machine: &Machine) {
+        let fields = csv_fields(text);
+        let pairs = fields
+            .iter()
+            .map(|field| field.split_once('=').unwrap_or((field, "true")));
+        self.add_pairs(key, pairs, origin, machine);
+    }
+
+    pub fn add_pairs<'t>(
+        &mut self,
+        key: &str,
+        pairs: impl Iterator<Item = (&'t str, &'t str)>,
+        origin: &Origin<'_>,
+        machine: &Machine,
+    ) {
+        let (mut kind, mut source, mut target, mut is_writable) = ("volume", "", "", true);
+        for (name, value) in pairs {
+            let is_on = !["false", "0"].contains(&value);
+            match name.trim().to_ascii_lowercase().as_str() {
+                "type" => kind = value,
+                "source" | "src" => source = value,
+                "target" | "dst" | "dest" | "destination" => target = value,
+                "readonly" | "ro" => is_writable = !is_on,
+                "rw" => is_writable = is_on,
+                _ => {}
+            }
+        }
+        let rule = (origin.rule)(key, source);
+        let (source, target) = ((origin.expand)(source), (origin.expand)(target));
+        self.add(match kind.eq_ignore_ascii_case("bind") {
+            true => Mount {
+                is_writable,
+                ..Mount::bind(machine.absolute(source), &target, rule)
+            },
+            false => Mount::empty(&target, rule),
+        });
+    }
+
+    /// The mount that provides this path inside.
+    pub fn at(&self, inside: &Path) -> Option<&Mount> {
+        let above = self
+            .0
+            .iter()
+            .filter(|mount| inside.starts_with(&mount.target));
+        above.max_by_key(|mount| mount.target.as_os_str().len())
+    }
+
+    /// Whether a mount can go here without meeting another, or making a folder on the host.
+    pub fn is_free(&self, inside: &Path) -> bool {
+        self.at(inside).is_none_or(|mount| {
+            mount.target != inside && (mount.source.is_none() || mount.target == Path::new("/"))
+        })
+    }
+
+    /// Each path inside that has this file's content, with its mount.
+    pub fn places(&self, machine: &Machine, path: &Path) -> Vec<(PathBuf, &Mount)> {
+        // Each place is compared with every mount, and a project's file may have thousands.
+        const MOST_PLACES: usize = 32;
+        let real = machine.files.resolve(path);
+        let places = self.0.iter().filter_map(|mount| {
+            Some((rebase(&real, mount.source(machine)?, &mount.target)?, mount))
+        });
+        let is_uncovered = |(inside, mount): &(PathBuf, &Mount)| {
+            self.at(inside)
+                .is_some_and(|top| top.target == mount.target)
+        };
+        places.take(MOST_PLACES).filter(is_uncovered).collect()
+    }
+
+    /// As `places`, with that of the path itself where it is a symlink that still leads to the file inside.
+    pub fn ways_to(&self, machine: &Machine, path: &Path) -> Vec<(PathBuf, &Mount)> {
+        let mut places = self.places(machine, path);
+        if let (Some(link), Some(folder), Some(name)) = (
+            machine.files.link_target(path),
+            path.parent(),
+            path.file_name(),
+        ) {
+            let mut folders = self.places(machine, folder);
+            folders.retain(|(folder, _)| {
+                let end = clean(&folder.join(&link));
+                places.iter().any(|(inside, _)| *inside == end)
+            });
+            places.extend(
+                folders
+                    .into_iter()
+                    .map(|(folder, mount)| (folder.join(name), mount)),
+            );
+        }
+        places
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Mount> {
+        self.0.iter()
+    }
+}
+
+fn csv_fields(line: &str) -> Vec<String> {
+    let mut fields = Vec::new();
+    let (mut field, mut is_quoted) = (String::new(), false);
+    let mut characters = line.chars().peekable();
+    while let Some(character) = characters.next() {
+        match character {
+            '"' if is_quoted && characters.next_if_eq(&'"').is_some() => field.push('"'),
+            '"' => is_quoted = !is_quoted,
+            ',' if !is_quoted => fields.push(std::mem::take(&mut field)),
+            _ => field.push(character),
+        }
+    }
+    fields.push(field);
+    fields
+}
+
+/// The value of `--mount` for a read-only bind.
+pub(super) fn read_only_fields(source: &str, target: &str) -> String {
+    let field = |text: String| match text.contains([',', '"']) {
+        true => format!("\"{}\"", text.replace('"', "\"\"")),
+        false => text,
+    };
+    let (source, target) = (format!("source={source}"), format!("target={target}"));
+    format!("type=bind,{},{},readonly", field(source), field(target))
+}

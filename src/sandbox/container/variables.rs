@@ -1,0 +1,135 @@
+//! The variables that a container is given, beyond its image's own.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use super::Origin;
+use crate::machine::Machine;
+use crate::sandbox::Rule;
+use crate::sandbox::budget::MOST_BYTES;
+use crate::sandbox::words::Words;
+
+/// podman passes these unasked.
+#[rustfmt::skip]
+const PROXIES: [&str; 8] = [
+    "http_proxy", "https_proxy", "ftp_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "NO_PROXY",
+];
+
+/// So many of a project's env files are read.
+const MOST_FILES: usize = 16;
+
+pub(super) enum Given {
+    /// It has the launcher's value.
+    Inherited,
+    /// The value may be a secret, so the rule quotes the name alone.
+    Assigned { value: String, rule: Rule },
+}
+
+#[derive(Default)]
+pub(super) struct Variables {
+    given: BTreeMap<String, Given>,
+    /// The starts of the names that podman's `-e 'NPM_*'` passes. `--env-host` is an empty one.
+    prefixes: Vec<String>,
+    /// The values of podman's `--env-merge`.
+    pub merged: BTreeMap<String, String>,
+    /// The image's variables that podman takes away.
+    unset: BTreeSet<String>,
+    unsets_all: bool,
+    pub files: Vec<PathBuf>,
+}
+
+impl Variables {
+    /// `-e` beats an env file, in any order.
+    pub fn read_flags(&mut self, words: &Words, origin: &Origin<'_>, machine: &Machine) {
+        let values = |names: &'static [&str]| {
+            let flags = words.named(names);
+            flags.filter_map(|flag| Some((flag.name.as_str(), flag.values.first()?.as_str())))
+        };
+        for (flag, file) in values(&["--env-file"]).take(MOST_FILES) {
+            let path = machine.absolute((origin.expand)(file));
+            let bytes = machine.files.head(&path, MOST_BYTES).unwrap_or_default();
+            let text = String::from_utf8_lossy(&bytes);
+            let rule = (origin.rule)(flag, file);
+            let lines = text
+                .trim_start_matches('\u{FEFF}')
+                .lines()
+                .map(str::trim_start);
+            for line in lines.filter(|line| !line.is_empty() && !line.starts_with('#')) {
+                self.add(line, rule.clone(), machine);
+            }
+            self.files.push(path);
+        }
+        for (flag, text) in values(&["-e", "--env"]) {
+            match text.split_once('=') {
+                Some((name, value)) if super::devcontainer::is_hosts_value(name, value) => {
+                    self.inherit(name)
+                }
+                Some((name, _)) => self.add(text, (origin.rule)(flag, name), machine),
+                None => self.add(text, (origin.rule)(flag, text), machine),
+            }
+        }
+        let merged = values(&["--env-merge"]).filter_map(|(_, text)| text.split_once('='));
+        self.merged
+            .extend(merged.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        self.unset
+            .extend(values(&["--unsetenv"]).map(|(_, name)| name.to_owned()));
+        self.unsets_all = words.is_on("--unsetenv-all");
+        self.prefixes
+            .extend(words.is_on("--env-host").then(String::new));
+    }
+
+    fn add(&mut self, text: &str, rule: Rule, machine: &Machine) {
+        match text.split_once('=') {
+            // A project's value is never compared with one of the user's, which may be a secret.
+            Some((name, value)) if rule.is_users() && machine.env.raw(name) == Some(value) => {
+                self.inherit(name)
+            }
+            Some((name, value)) => self.assign(name, value, rule),
+            None => match text.strip_suffix('*') {
+                Some(prefix) => self.prefixes.push(prefix.to_owned()),
+                None => self.inherit(text),
+            },
+        }
+    }
+
+    pub fn inherit(&mut self, name: &str) {
+        self.given.insert(name.to_owned(), Given::Inherited);
+    }
+
+    pub fn assign(&mut self, name: &str, value: &str, rule: Rule) {
+        let value = value.to_owned();
+        self.given
+            .insert(name.to_owned(), Given::Assigned { value, rule });
+    }
+
+    pub fn inherit_proxies(&mut self) {
+        for name in PROXIES {
+            self.given
+                .entry(name.to_owned())
+                .or_insert(Given::Inherited);
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Given> {
+        let has_prefix = self.prefixes.iter().any(|prefix| name.starts_with(prefix));
+        self.given
+            .get(name)
+            .or(has_prefix.then_some(&Given::Inherited))
+    }
+
+    /// The value that the flags give it, in the place of the image's.
+    pub fn value<'a>(&'a self, name: &str, machine: &'a Machine) -> Option<&'a str> {
+        let given = self.get(name).and_then(|given| match given {
+            Given::Inherited => machine.env.raw(name),
+            Given::Assigned { value, .. } => Some(value.as_str()),
+        });
+        given.or((self.unsets_all || self.unset.contains(name)).then_some(""))
+    }
+
+    pub fn assigned(&self) -> impl Iterator<Item = &str> {
+        self.given.values().filter_map(|given| match given {
+            Given::Assigned { value, .. } => Some(value.as_str()),
+            Given::Inherited => None,
+        })
+    }
+}
