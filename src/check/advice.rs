@@ -126,6 +126,10 @@ impl<'a> Advice<'a> {
         }
     }
 
+    pub(super) fn is_of_launch(&self) -> bool {
+        self.of_launch.is_some()
+    }
+
     /// The projection that the advised command would write.
     pub fn plan(&self) -> &Projection {
         self.of_launch.unwrap_or_else(|| &self.advised().projection)

@@ -147,6 +147,7 @@ fn with_its_folder(
     exposure: &Exposure,
 ) -> Option<Vec<Edit>> {
     if exposure.is_opted_in
+        || !context.view.policy.can_hide_with_folder(source.path()?)
         || stopped_clients(context, source, exposure.closed_mask.in_closed_folder()).is_some()
     {
         return None;

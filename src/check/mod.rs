@@ -81,7 +81,9 @@ const SOURCE_CHECKS: [fn(&Context<'_>, &Source) -> Vec<Finding>; 10] = [
 pub fn run(context: &Context<'_>) -> Vec<Finding> {
     let mut findings = find(context);
     match context.plan {
-        Some(plan) if plan.is_launch() => options::offer(plan, &mut findings),
+        Some(plan) if plan.is_launch() && context.advice.is_of_launch() => {
+            options::offer(plan, &mut findings)
+        }
         _ => advised_run::offer(context.advice, &mut findings),
     }
     findings

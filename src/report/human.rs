@@ -207,15 +207,29 @@ fn write_in_brief(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
             let hosts = Vec::from_iter(BTreeSet::from_iter(
                 in_file.iter().filter_map(|finding| finding.host.as_ref()),
             ));
-            let hosts = match hosts[..] {
-                [] => String::new(),
-                [only] => only.to_string(),
-                [first, ..] => format!("{first} and {} more", hosts.len() - 1),
+            // These ids and a host say it all. Any other needs its cause.
+            let is_usual = |id: Id| {
+                matches!(
+                    id,
+                    Id::MappingHidden
+                        | Id::CredentialHidden
+                        | Id::CredentialExposed
+                        | Id::HostBlocked
+                )
+            };
+            let detail = match (
+                in_file.iter().find(|finding| !is_usual(finding.id)),
+                &hosts[..],
+            ) {
+                (Some(finding), _) => finding.subject.clone(),
+                (_, []) => String::new(),
+                (_, [only]) => only.to_string(),
+                (_, [first, ..]) => format!("{first} and {} more", hosts.len() - 1),
             };
             let names = Vec::from_iter(tags.iter().map(|(name, _)| name.as_str())).join(" ");
             page.marked(
                 2,
-                &format!("{}: {names} {hosts}", split_heading(report, in_file[0]).0),
+                &format!("{}: {names} {detail}", split_heading(report, in_file[0]).0),
                 &tags,
             );
         }

@@ -199,7 +199,8 @@ impl<'a> BoundSandbox<'a> {
             .iter()
             .filter(|edit| !self.sandbox.launcher.supersedes(edit))
             .peekable();
-        edits.peek().is_some() && edits.all(Edit::is_addition)
+        edits.peek().is_some()
+            && edits.all(|edit| edit.is_addition() && self.sandbox.launcher.can_overlay(edit))
     }
 
     pub fn side_effects(&self, overlay: &Overlay) -> Vec<String> {

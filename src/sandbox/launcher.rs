@@ -62,6 +62,11 @@ pub(super) trait Launcher {
         None
     }
 
+    /// Whether an overlay can make this addition.
+    fn can_overlay(&self, _edit: &Edit) -> bool {
+        true
+    }
+
     fn repeats(&self) -> Repeats {
         Repeats::LastCounts
     }

@@ -153,7 +153,7 @@ fn a_denial_stops_yarn_unless_the_file_is_out_of_its_way() {
 }
 
 #[test]
-fn a_denial_that_would_stop_a_client_says_so() {
+fn a_denial_that_would_stop_a_client_is_not_the_first_fix() {
     let mut home = crate::home_with(
         "~/.cargo/credentials.toml",
         "[registry]\ntoken = 'SECRETone'\n",
@@ -172,7 +172,7 @@ fn a_denial_that_would_stop_a_client_says_so() {
     home.file("~/.yarnrc.yml", "npmAuthToken: SECRETtwo\n");
     let report = home.report(&["--client", "berry", "--only", "npm"]);
     let fixes = &report.finding("credential-exposed")["fixes"];
-    let in_order = ["stops in a launch without run", "take the secret out"];
+    let in_order = ["take the secret out", "would stop Yarn"];
     for (index, text) in in_order.iter().enumerate() {
         assert!(fixes[index].as_str().unwrap().contains(text), "{fixes}");
     }

@@ -18,7 +18,7 @@ fn the_json_fields_are_fixed() {
         }],
         "needs": {"read": [], "env": [], "hosts": [], "ports": []},
         "exports": {"NPM_CONFIG_USERCONFIG": home.path("~/.cache/rp/npmrc"), "REGISTRY_PREFLIGHT_LAST_DIR": home.path("~/.cache/rp")},
-        "unsets": [], "remarks": [], "logins": [], "launch": null,
+        "unsets": [], "remarks": [], "logins": [], "launch": null, "registries": [],
     });
     assert_eq!(report, expected);
 }

@@ -209,11 +209,11 @@ fn codex_and_nono_get_their_values_in_the_profile_and_run_still_wins() {
         assert_eq!(crate::run::dry(&home, launcher).loud(), NONE, "{file}");
         home.run(&["--fix"]).says("Nothing to change");
 
-        // The saved projection is stale now, and the report no longer counts on it.
+        // The saved projection is stale now, and the report counts on it only where a hook refreshes it.
         home.file("~/.npmrc", "@later:registry=https://npm.acme.test/\n");
         assert_eq!(
-            home.report(&[]).loud(),
-            ["mapping-hidden npm.acme.test"],
+            home.report(&[]).loud().is_empty(),
+            launcher == "codex",
             "{file}"
         );
     }

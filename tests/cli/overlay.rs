@@ -189,16 +189,18 @@ fn it_opens_nothing_else_and_keeps_every_setting() {
 #[test]
 fn run_hides_a_file_with_its_folder_where_its_client_would_stop() {
     let mut home = crate::run::home_under_srt(&[]);
-    profiles::furnish(&mut home);
-    let line = "--expose maven.acme.test srt -- true";
-    assert!(
-        crate::run::routes(&crate::run::dry(&home, line))
-            .contains(&"maven.acme.test proxy".to_owned())
-    );
-    let launch = crate::run::run(&home, line);
-    launch
-        .says("\"~/.m2\"")
-        .says("\"~/.m2/repository\"")
+    home.file(
+        "~/.cargo/config.toml",
+        "[registries.acme]\nindex = 'sparse+https://cargo.acme.test/'\n",
+    )
+    .file(
+        "~/.cargo/credentials.toml",
+        "[registries.acme]\ntoken = 'SECRETcargo'\n",
+    )
+    .file("~/.cargo/registry/CACHEDIR.TAG", "");
+    crate::run::run(&home, "--client cargo --login all srt -- true")
+        .says("\"~/.cargo\"")
+        .says("\"~/.cargo/registry\"")
         .never_says("client-aborts")
         .never_says("credential-exposed");
 }

@@ -147,6 +147,11 @@ fn advice_fix_and_run_allow_the_same_hosts_and_hide_the_same_files() {
                 );
             }
 
+            // omac has no flag that turns its network on, so only the profile can take that edit.
+            if dialect == "omac" && profile.contains("blocked") && options.contains(&"--allow-host")
+            {
+                continue;
+            }
             let fix =
                 home.run(&[&["--fix", "--sandbox", dialect], options, &["--"], launcher].concat());
             if fix.status == Some(0)

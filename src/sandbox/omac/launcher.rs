@@ -91,6 +91,10 @@ impl Launcher for Omac {
         Ok(words)
     }
 
+    fn can_overlay(&self, edit: &Edit) -> bool {
+        flag_for(edit).is_some()
+    }
+
     fn repeats(&self) -> Repeats {
         Repeats::SectionsMerge
     }
