@@ -71,6 +71,14 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is
     let by_fix = fix_command(report, &edits, focus).filter(|_| shows_all);
     let has_edits = write_edits(page, report, &edits, lead, by_fix, is_crowded);
     write_projects_hosts(page, &projects_hosts);
+    if has_edits
+        && !has_run
+        && !projects
+        && loud.iter().any(|finding| hides_a_registry(report, finding))
+    {
+        page.gap();
+        page.prose(0, "Then run registry-preflight again, for the launch that keeps private installs working.");
+    }
     let mut steps = steps(&loud);
     if projects {
         let lead = match (has_edits, has_run) {
@@ -89,6 +97,14 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is
     }
     write_steps(page, report, &steps, has_run || has_edits || projects);
     write_escape_hatch(page, &loud);
+}
+
+/// Whether its fix hides a file that installs need.
+fn hides_a_registry(report: &Report<'_>, finding: &Finding) -> bool {
+    let source = finding.source.map(|index| &report.view.sources()[index]);
+    finding.id == Id::CredentialExposed
+        && first_without_run(finding).is_some_and(|fix| !fix.edits.is_empty())
+        && source.is_some_and(|source| source.private_hosts().next().is_some())
 }
 
 fn first_without_run(finding: &Finding) -> Option<&Fix> {

@@ -275,3 +275,13 @@ fn gradle_passes_over_srts_mask_and_stops_at_codexs() {
     home.profile("default_permissions = 'p'\n[permissions.p.filesystem]\n':root' = 'read'\n'~/.gradle/gradle.properties' = 'deny'");
     assert_eq!(home.report(&[]).loud(), ["client-aborts"]);
 }
+
+#[test]
+fn with_claude_codes_sandbox_off_the_first_fix_turns_it_on() {
+    let mut home = crate::with_npmrc(&[crate::MAPPING, crate::LOGIN]);
+    home.unset("REGISTRY_PREFLIGHT_PROFILE")
+        .file("~/.claude/settings.json", "{}");
+    home.run(&[])
+        .says(r#""sandbox": {"enabled": true}"#)
+        .says("run registry-preflight again");
+}
