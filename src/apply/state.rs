@@ -1,5 +1,6 @@
-//! The folders of `run`. Each is named for its content and never changes, so no launch disturbs
-//! another. One that no launch has used for 30 days is removed, unless its sandbox still runs.
+//! The folders of `run` and of the hook's sessions. Each is named for its content and never changes,
+//! so no launch disturbs another.
+//! One that no launch has used for 30 days is removed, unless its sandbox still runs.
 
 use std::collections::BTreeSet;
 use std::fs::{self, Permissions};
@@ -13,7 +14,7 @@ use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
 
 use super::folder::{Folder, Occupant, temporary_name};
-use crate::plan::{CACHE_PREFIX, Plan};
+use crate::plan::{CACHE_PREFIX, Plan, SESSION_PREFIX};
 use crate::projection::dir::TEMPORARY_PREFIX;
 use crate::sandbox::{Launch, RUN_PREFIX};
 
@@ -33,24 +34,13 @@ struct Contents<'a> {
 
 /// Makes sure that the launch's folders are there, and removes those that no launch needs.
 pub fn write(plan: &Plan<'_>, launch: &Launch) -> Result<()> {
-    let projected = plan
-        .projection
-        .files
-        .iter()
-        .map(|file| (file.name, file.content.as_str(), file.is_executable));
     let overlays = launch
         .files
         .iter()
         .filter(|file| !file.is_piped)
         .map(|file| (file.name.as_str(), file.text.as_str(), false));
     let mut folders = vec![
-        (
-            &plan.folder,
-            Contents {
-                files: projected.collect(),
-                links: &plan.projection.links,
-            },
-        ),
+        (&plan.folder, Contents::of(plan)),
         (
             &launch.folder,
             Contents {
@@ -59,12 +49,31 @@ pub fn write(plan: &Plan<'_>, launch: &Launch) -> Result<()> {
             },
         ),
     ];
-    folders.retain(|(_, contents)| !contents.files.is_empty() || !contents.links.is_empty());
+    folders.retain(|(_, contents)| !contents.is_empty());
     folders.extend(plan.cache.iter().map(|cache| (cache, Contents::default())));
     let Some(root) = folders.first().and_then(|(folder, _)| folder.parent()) else {
         return Ok(());
     };
     establish(root, &folders).with_context(|| format!("cannot write to {}", root.display()))
+}
+
+/// Makes sure that a session's folder is in `DIR`, with a link by the session's id if there is one.
+/// No process of ours outlives the hook, so a folder's age alone says that it is unused.
+pub fn write_for_session(plan: &Plan<'_>, id: Option<&str>) -> io::Result<()> {
+    let (dir, contents) = (plan.inputs.view.request.dir, Contents::of(plan));
+    if contents.is_empty() {
+        return Ok(());
+    }
+    let root = Folder::open_or_create(dir)?;
+    let name = plan.folder.file_name().unwrap_or_default();
+    contents.provide(&root, dir, &name.to_string_lossy())?;
+    if let Some(id) = id {
+        let link = format!("{SESSION_PREFIX}{id}");
+        root.remove(&link)?;
+        root.create_link(&link, name.as_ref())?;
+    }
+    remove_unused(&root, dir);
+    Ok(())
 }
 
 fn establish(root_path: &Path, folders: &[(&PathBuf, Contents<'_>)]) -> io::Result<()> {
@@ -73,18 +82,11 @@ fn establish(root_path: &Path, folders: &[(&PathBuf, Contents<'_>)]) -> io::Resu
     let mut names = Vec::new();
     for (folder, contents) in folders {
         let name = folder.file_name().unwrap_or_default().to_string_lossy();
-        if !contents.is_in(&root, &name) {
-            root.lock();
-            if !contents.is_in(&root, &name) {
-                contents.build(&root, root_path, &name)?;
-            }
-        }
+        contents.provide(&root, root_path, &name)?;
         // The root keeps this machine's other users out, and a container mounts the folder itself.
         if let Some(folder) = root.child(&name)?.filter(|_| !contents.files.is_empty()) {
             folder.open_to_readers(contents.files.iter().map(|(name, ..)| *name));
         }
-        // The rest is upkeep, and a read-only disk must not stop a launch for it.
-        let _ = root.touch(&name);
         names.push(name);
     }
     let mark = format!("{IN_USE}/{}", std::process::id());
@@ -95,7 +97,34 @@ fn establish(root_path: &Path, folders: &[(&PathBuf, Contents<'_>)]) -> io::Resu
     Ok(())
 }
 
-impl Contents<'_> {
+impl<'a> Contents<'a> {
+    fn of(plan: &'a Plan<'_>) -> Self {
+        let files = plan.projection.files.iter();
+        Self {
+            files: Vec::from_iter(
+                files.map(|file| (file.name, file.content.as_str(), file.is_executable)),
+            ),
+            links: &plan.projection.links,
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.links.is_empty()
+    }
+
+    /// Builds the folder unless it is whole, and marks it as used.
+    fn provide(&self, root: &Folder, root_path: &Path, name: &str) -> io::Result<()> {
+        if !self.is_in(root, name) {
+            root.lock();
+            if !self.is_in(root, name) {
+                self.build(root, root_path, name)?;
+            }
+        }
+        // The rest is upkeep, and a read-only disk must not stop a launch for it.
+        let _ = root.touch(name);
+        Ok(())
+    }
+
     /// The name is no proof: another program may have damaged the folder.
     fn is_in(&self, root: &Folder, name: &str) -> bool {
         let Ok(Some(folder)) = root.child(name) else {
@@ -157,6 +186,7 @@ fn remove_unused(root: &Folder, root_path: &Path) {
             .strip_prefix(CACHE_PREFIX)
             .or(name.strip_prefix(RUN_PREFIX));
         let is_ours = name.starts_with(TEMPORARY_PREFIX)
+            || name.starts_with(SESSION_PREFIX)
             || digest.is_some_and(|hex| {
                 hex.len() == 24 && hex.bytes().all(|digit| digit.is_ascii_hexdigit())
             });

@@ -139,6 +139,11 @@ impl<'a> Advice<'a> {
         &self.inputs
     }
 
+    /// Whether the profile has the hook already.
+    pub fn has_hook(&self) -> bool {
+        self.inputs.sandbox.abilities().has_hook
+    }
+
     pub fn wording(&self) -> &'a Wording {
         self.wording
     }

@@ -9,7 +9,7 @@ use crate::projection::{SandboxView, stops_at};
 use crate::sandbox::{Edit, Exposure, Neighbour};
 use crate::text::enumerate;
 
-const HIDES: &str = "Hides the file. Launch with registry-preflight run, or with --project, to keep installs working.";
+const HIDES: &str = "Hides the file. Everyone who uses this profile then needs registry-preflight, or their private installs go to the public registry.";
 
 /// The folders that have to be hidden whole, with the edits that do it.
 type Folders<'a> = BTreeMap<&'a Path, Vec<Edit>>;

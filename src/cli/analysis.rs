@@ -16,7 +16,7 @@ use crate::projection::{
     Changes, Delivery, Part, Projection, Request, SandboxView, TokenSpec, dir,
 };
 use crate::report::{Format, Occasion, Report, Terminal, Verbosity};
-use crate::sandbox::{BoundPolicy, BoundSandbox, Passage, SAVED, Sandbox, dialect_of_launcher};
+use crate::sandbox::{BoundPolicy, BoundSandbox, Passage, Sandbox, dialect_of_launcher};
 use crate::scan::{Inventory, Outside, Search, Trust};
 use crate::secret::gate::Process;
 
@@ -144,14 +144,8 @@ impl Analysis<'_> {
 
     fn purpose(&self, sandbox: &BoundSandbox<'_>) -> Purpose {
         let options = &self.setup.options;
-        let is_fixed = || {
-            sandbox.abilities().has_hook
-                || sandbox
-                    .policy()
-                    .assigned()
-                    .iter()
-                    .any(|(name, _)| *name == SAVED)
-        };
+        let is_fixed =
+            || sandbox.abilities().has_hook || !sandbox.policy().saved_variables().is_empty();
         match options.mode {
             Mode::Run => Purpose::Run,
             Mode::Fix => Purpose::Fix,

@@ -18,6 +18,9 @@ use crate::scan::Trust;
 use crate::text::quote::Shell;
 use crate::text::{enumerate, printable};
 
+const WITH_HOOK: &str =
+    "Launch as usual, also from an editor. The hook keeps up with your registry files.";
+
 /// What a plan for `--fix` comes to.
 struct Saving {
     edits: Vec<Edit>,
@@ -173,13 +176,14 @@ impl Analysis<'_> {
             .map(|host| format!("--expose {} ", view.request.shell.word(host)))
             .collect();
         let by_run = format!("registry-preflight run {exposing}{}", wording.launcher);
+        let has_hook = plan.overlay.hook.is_some() || abilities.has_hook;
         match abilities.from_profile {
             _ if abilities.reads_env_file => vec![REBUILD.to_owned()],
             _ if !exposed.is_empty() => command("Launch", by_run),
-            Passage::SessionHook if plan.overlay.hook.is_some() => vec![
-                "Launch as usual, also from an editor. The hook keeps up with your registry files."
-                    .to_owned(),
-            ],
+            Passage::SessionHook if has_hook => vec![WITH_HOOK.to_owned()],
+            Passage::ShellStartup if has_hook && plan.overlay.script.is_some() => {
+                vec![WITH_HOOK.to_owned()]
+            }
             Passage::SessionHook => command(
                 "No hook was added, since the sandbox can write this program's folder. Install it elsewhere, or launch",
                 by_run,
@@ -198,6 +202,10 @@ impl Analysis<'_> {
             }
             _ => {
                 let mut lines = vec!["Launch as usual, also from an editor. Run --fix again when your registry files change.".to_owned()];
+                let why = abilities.without_hooks.iter();
+                lines.extend(
+                    why.map(|why| format!("No hook will do that or show warnings, since {why}.")),
+                );
                 if !plan.unsaved.is_empty() {
                     lines.extend(command(
                         &format!(

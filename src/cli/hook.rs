@@ -3,25 +3,38 @@
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
+use serde_json::Value;
 
 use super::Setup;
 use super::analysis::{Analysis, Outcome, Subject, without_tokens};
-use crate::apply::{session, writer};
+use crate::apply::{session, state, writer};
 use crate::check::Advice;
 use crate::machine::{Environment, read_limited};
-use crate::plan::Inputs;
+use crate::plan::{Inputs, Plan};
 use crate::projection::Changes;
 use crate::report::notice::notice;
 use crate::sandbox::{DIALECTS, Dialect, HookFormat, Notice};
 use crate::text::printable;
 
-/// The folder of the session, from the event on stdin.
+/// What the agent says of the session, on stdin.
+static EVENT: LazyLock<Value> = LazyLock::new(|| {
+    let stdin = Some(io::stdin()).filter(|stdin| !stdin.is_terminal());
+    let event = stdin.and_then(|stdin| serde_json::from_slice(&read_limited(stdin).ok()?).ok());
+    event.unwrap_or_default()
+});
+
 pub(super) fn workdir_of_event() -> Option<PathBuf> {
-    let event = read_limited(Some(io::stdin()).filter(|stdin| !stdin.is_terminal())?).ok()?;
-    let event: serde_json::Value = serde_json::from_slice(&event).ok()?;
-    Some(PathBuf::from(event["cwd"].as_str()?)).filter(|folder| folder.is_absolute())
+    Some(PathBuf::from(EVENT["cwd"].as_str()?)).filter(|folder| folder.is_absolute())
+}
+
+/// It becomes part of a file's name.
+fn session_id() -> Option<&'static str> {
+    let is_plain =
+        |id: &&str| !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    EVENT["session_id"].as_str().filter(is_plain)
 }
 
 /// The agent that has named a file for the hook to write, or else the first that has hooks.
@@ -65,29 +78,60 @@ impl Analysis<'_> {
             .hook
             .as_ref()
             .with_context(|| format!("{} has no hooks", sandbox.name))?;
-        let plan = self.plan(inputs)?;
-        let (view, wording) = (&plan.view(), self.wording(&plan.inputs.view));
+        let shared = self.plan(inputs.clone())?;
+        let own = self.plan_for_session(inputs)?;
+        let answer = (format.answer)(&self.notice_of(&shared));
+        let report = without_tokens(&shared.inputs.view, answer + "\n")?;
         if self.writes {
-            writer::write(view, &plan.projection)?;
-            session::add_script(format, machine, &plan.script)?;
+            // The values that a profile saves lead to `DIR` itself.
+            if format.script_file.is_none() {
+                writer::write(&shared.view(), &shared.projection)?;
+            }
+            let id = format.session_variable.and_then(|_| session_id());
+            state::write_for_session(&own, id)
+                .with_context(|| format!("cannot write to {}", shared.folder.display()))?;
+            session::add_script(format, machine, &own.script)?;
         }
-        let advice = &Advice::of_launch(&plan, &wording);
-        let findings = self.check(view, Some(&plan), advice);
-        let notice = self.with_report(
-            &Subject {
-                view,
-                plan: Some(&plan),
-                advice,
-                changes: &Changes::default(),
-                replies: &[],
-            },
-            &findings,
-            notice,
-        );
         Ok(Outcome {
-            report: without_tokens(view, (format.answer)(&notice) + "\n")?,
-            projection: Some(plan.projection.clone()),
+            report,
+            projection: Some(own.projection),
             ..Outcome::default()
         })
+    }
+
+    /// A projection depends on the project, and sessions in several projects run at once.
+    fn plan_for_session<'a>(&self, mut inputs: Inputs<'a>) -> Result<Plan<'a>> {
+        inputs.choices.is_for_one_session = true;
+        self.plan(inputs)
+    }
+
+    /// A hook that an administrator installed may run before `--fix` has saved the way to the
+    /// projection. The session then gets none, and is told what that means.
+    fn notice_of(&self, plan: &Plan<'_>) -> Notice {
+        let inputs = &plan.inputs;
+        let wording = self.wording(&inputs.view);
+        let delivered = Some(plan).filter(|plan| plan.runs_script_of_hook() || plan.is_saved());
+        let (view, advice) = &match delivered {
+            Some(plan) => (plan.view(), Advice::of_launch(plan, &wording)),
+            None => (
+                inputs.view.clone(),
+                Advice::new(inputs.clone(), inputs.view.request.dir, &wording),
+            ),
+        };
+        let subject = Subject {
+            view,
+            plan: delivered,
+            advice,
+            changes: &Changes::default(),
+            replies: &[],
+        };
+        let mut notice = self.with_report(&subject, &self.check(view, delivered, advice), notice);
+        if delivered.is_none() && !notice.warnings.is_empty() {
+            let name = self.setup.sandbox.name;
+            notice.warnings += &format!(
+                "\nFor launches with no prefix, run `registry-preflight --fix --sandbox {name}` once."
+            );
+        }
+        notice
     }
 }

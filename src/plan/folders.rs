@@ -10,25 +10,29 @@ use crate::text::digest;
 
 /// What the name of a project's cache starts with.
 pub const CACHE_PREFIX: &str = "run-cache-";
+/// With a session's id, the name of the link in `DIR` that leads to that session's folder.
+pub const SESSION_PREFIX: &str = "run-session-";
 
 /// Ends the name of a folder that is never removed, since no process shows whether it is in use.
 const KEPT_ENDING: &str = "-kept";
 
-/// The projection's folder. Under `run` it has a stand-in for the name that its content will give it.
+/// The projection's folder, or a stand-in for the name that its content will give it.
 pub(super) fn unnamed(site: &Site<'_, '_>) -> PathBuf {
-    match site.takes_overlay() {
-        true => site.root.join(format!("{RUN_PREFIX}{:0>24}", 0)),
-        false => site.view.request.dir.to_owned(),
+    let stand_in = format!("{RUN_PREFIX}{:0>24}", 0);
+    match (site.takes_overlay(), site.has_own_folder()) {
+        (true, _) => site.root.join(stand_in),
+        (false, true) => site.view.request.dir.join(stand_in),
+        (false, false) => site.view.request.dir.to_owned(),
     }
 }
 
-/// Names the folder of `run` for its content, and puts that name in the stand-in's place.
+/// Names the folder of a launch or a session for its content, and puts that name in the stand-in's place.
 pub(super) fn place(
     site: &Site<'_, '_>,
     projection: &mut Projection,
     script: String,
 ) -> (PathBuf, String) {
-    if !site.takes_overlay() {
+    if !site.has_own_folder() {
         return (site.folder.clone(), script);
     }
     let files = projection
@@ -70,7 +74,10 @@ pub(super) fn place(
     {
         *text = text.replace(&*stand_in, &name);
     }
-    (site.root.join(&name), script.replace(&*stand_in, &name))
+    (
+        site.folder.with_file_name(&name),
+        script.replace(&*stand_in, &name),
+    )
 }
 
 /// A folder for this project's caches. None where nothing could be installed in any case.

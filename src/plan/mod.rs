@@ -23,7 +23,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use self::apart::Apart;
-pub use self::folders::CACHE_PREFIX;
+pub use self::folders::{CACHE_PREFIX, SESSION_PREFIX};
 pub use self::handover::Handover;
 pub use self::login::{Asked, Configured, Login, Selector};
 pub use self::registries::{MOST_REGISTRIES, registries};
@@ -60,6 +60,8 @@ pub struct Choices {
     pub asks_safest: bool,
     /// The command of the hook that `--fix` installs.
     pub hook: Option<String>,
+    /// The hook makes this plan for one session, so it gets a folder that no other session changes.
+    pub is_for_one_session: bool,
 }
 
 /// What was learnt outside the plan, by looking at programs or by running them.
@@ -183,10 +185,22 @@ impl<'a> Plan<'a> {
 
     /// Whether a launch with no prefix gets each export, from a hook or from the profile's own values.
     pub fn is_saved(&self) -> bool {
+        (self.abilities.has_hook && self.runs_script_of_hook())
+            || (self.launcher_exports.is_empty() && self.has_saved(|_| true))
+    }
+
+    /// Whether the commands of a launch with no prefix would run the script that a hook writes.
+    pub fn runs_script_of_hook(&self) -> bool {
+        match self.abilities.from_profile {
+            Passage::ShellStartup => self.has_saved(|name| script::STARTUP.contains(&name)),
+            passage => passage == Passage::SessionHook,
+        }
+    }
+
+    fn has_saved(&self, is_meant: impl Fn(&str) -> bool) -> bool {
         let saved = self.inputs.view.policy.assigned();
-        let is_assigned = |(name, value): &(String, String)| saved.contains(&(name, value));
-        (self.abilities.has_hook && self.abilities.from_profile == Passage::SessionHook)
-            || (self.launcher_exports.is_empty() && self.overlay.assigned.iter().all(is_assigned))
+        let mut wanted = self.overlay.assigned.iter();
+        wanted.all(|(name, value)| !is_meant(name) || saved.contains(&(name, value)))
     }
 
     /// The additions to the user's own profile that do what the overlay would.
@@ -233,6 +247,11 @@ impl<'a, 'i> Site<'a, 'i> {
 
     fn takes_overlay(&self) -> bool {
         self.inputs.purpose == Purpose::Run && self.abilities.takes_overlay
+    }
+
+    /// Whether the projection serves one launch or session alone, in a folder named for its content.
+    fn has_own_folder(&self) -> bool {
+        self.takes_overlay() || self.inputs.choices.is_for_one_session
     }
 
     fn edits_profile(&self) -> bool {

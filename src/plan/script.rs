@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::{Handover, Purpose, Site};
+use super::{Handover, Purpose, SESSION_PREFIX, Site};
 use crate::model::Ecosystem;
 use crate::projection::{Export, INSIDE, Part, ProjectedFile, Projection, Style, header};
 use crate::sandbox::{BoundPolicy, Overlay, Passage, SAVED};
@@ -14,6 +14,8 @@ use crate::text::quote::Shell;
 
 const FOLDER: &str = "run-shell";
 const SCRIPT: &str = "run-shell/start.sh";
+/// The variables that have bash and zsh run the script.
+pub(super) const STARTUP: [&str; 2] = ["BASH_ENV", "ZDOTDIR"];
 const ZSH_FILES: [&str; 4] = [
     "run-shell/.zshenv",
     "run-shell/.zprofile",
@@ -41,11 +43,9 @@ pub(super) struct Ways {
 /// The names of the variables that `--fix` has saved in this profile: those that it lists, and any
 /// that leads to a projected file.
 fn saved_variables<'p>(policy: &BoundPolicy<'p>, outside: &Outside<'_>) -> BTreeSet<&'p str> {
-    let mut names = BTreeSet::new();
+    let mut names = policy.saved_variables();
     for (name, value) in policy.assigned() {
-        if name == SAVED {
-            names.extend(value.split(','));
-        } else if value.starts_with('/') && header::is_at(outside, Path::new(value)) {
+        if value.starts_with('/') && header::is_at(outside, Path::new(value)) {
             names.insert(name);
         }
     }
@@ -56,7 +56,11 @@ fn saved_variables<'p>(policy: &BoundPolicy<'p>, outside: &Outside<'_>) -> BTree
 /// Sorts the exports, and adds the script's files to the projection.
 pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Projection) -> Ways {
     let (policy, is_run) = (&site.view.policy, site.inputs.purpose == Purpose::Run);
-    let saved = saved_variables(policy, &site.view.outside);
+    // What `--fix` has saved leads to `DIR`, and so is replaced or unset where there is another folder.
+    let saved = match is_run || site.has_own_folder() {
+        true => saved_variables(policy, &site.view.outside),
+        false => BTreeSet::new(),
+    };
     let mut ways = Ways::default();
     let read_inside = projection
         .token_uses
@@ -77,7 +81,7 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
         }
         let is_plain = export.text().is_some() && !export.extends_list();
         let holds_token = !export.extends_list() && export.text().is_none();
-        let is_stale = is_run && saved.contains(name.as_str());
+        let is_stale = saved.contains(name.as_str());
         // A rule of the user's on this very variable stands, and is reported.
         let is_users = !is_stale
             && !export.extends_list()
@@ -121,12 +125,11 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
         return ways;
     }
     let is_gone = |name: &&&str| {
-        is_run
-            && !projection
-                .exports
-                .iter()
-                .any(|export| export.name == **name)
-            && !["BASH_ENV", "ZDOTDIR"].contains(name)
+        !projection
+            .exports
+            .iter()
+            .any(|export| export.name == **name)
+            && !STARTUP.contains(name)
     };
     ways.script.extend(
         saved
@@ -188,7 +191,7 @@ fn assignment(export: &Export, dir: &Path) -> String {
 }
 
 fn add_files(site: &Site<'_, '_>, projection: &mut Projection, script: &str) {
-    // A saved hook writes the script itself, since `DIR` serves every project.
+    // A saved hook hands the script to the agent.
     if script.is_empty()
         || (site.passage == Passage::SessionHook && site.inputs.purpose != Purpose::Run)
     {
@@ -225,7 +228,8 @@ fn add_files(site: &Site<'_, '_>, projection: &mut Projection, script: &str) {
     add(
         SCRIPT,
         &format!(
-            "{}if [ \"${{{shell}:-$$}}\" = $$ ]; then\nexport {shell}=$$\n{script}fi\n",
+            "{}{}if [ \"${{{shell}:-$$}}\" = $$ ]; then\nexport {shell}=$$\n{script}fi\n",
+            to_script_of_session(site).unwrap_or_default(),
             own_script.unwrap_or_default()
         ),
     );
@@ -252,12 +256,23 @@ fn add_files(site: &Site<'_, '_>, projection: &mut Projection, script: &str) {
     }
 }
 
+/// `DIR` serves every project, so its script gives way to the one that the hook made for this session.
+fn to_script_of_session(site: &Site<'_, '_>) -> Option<String> {
+    let hook = site.inputs.sandbox.sandbox.dialect.program.hook.as_ref()?;
+    let variable = hook.session_variable.filter(|_| !site.has_own_folder())?;
+    let link = Shell::Posix.word(&site.dir().join(SESSION_PREFIX).to_string_lossy());
+    let script = format!("{link}\"${{{variable}-}}\"/{SCRIPT}");
+    Some(format!(
+        "if [ -r {script} ]; then\n. {script}\nreturn\nfi\n"
+    ))
+}
+
 /// Has the sandbox run the script, and marks what a profile saves.
 pub(super) fn add_to(overlay: &mut Overlay, site: &Site<'_, '_>, ways: &Ways, folder: &Path) {
     if !ways.script.is_empty() {
         overlay.script = Some(folder.join(SCRIPT));
         if site.passage == Passage::ShellStartup {
-            for (name, file) in [("BASH_ENV", SCRIPT), ("ZDOTDIR", FOLDER)] {
+            for (name, file) in STARTUP.into_iter().zip([SCRIPT, FOLDER]) {
                 overlay.assigned.push((
                     name.to_owned(),
                     folder.join(file).to_string_lossy().into_owned(),

@@ -3,7 +3,7 @@
 //!
 //! The user's shell sources `INSIDE`, which runs the steps in a plain `sh` and takes over the exports
 //! that they print. So no step can fail that shell, meet its aliases or leave anything else in it.
-//! The file stands alone, since a hook hands over its text while `DIR` serves every project.
+//! The file stands alone, since a hook hands over its text.
 
 use std::path::Path;
 

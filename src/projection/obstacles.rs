@@ -44,8 +44,11 @@ impl<'a> SandboxView<'a> {
         plan: Option<&Projection>,
     ) -> Option<PathBuf> {
         let mut by_variables = Vec::new();
+        // A launch with a cache of its own replaces the one that `--fix` saved.
+        let saved = self.request.cache.map(|_| self.policy.saved_variables());
         for &(variable, below) in cache.variables {
             match self.policy.variable(variable) {
+                _ if saved.as_ref().is_some_and(|saved| saved.contains(variable)) => {}
                 _ if self.policy.sets_itself(variable) => return None,
                 Some(barrier) if barrier.overwrites => return None,
                 None if self.outside.is_set(variable) => {

@@ -74,7 +74,7 @@ fn write(report: &Report<'_>, is_crowded: bool) -> String {
     super::online::write(&mut page, report.replies);
 
     if report.occasion == Occasion::Lint {
-        write_lint(&mut page, report, &shown);
+        super::lint::write(&mut page, report, &shown);
     } else {
         shown.sort_by_cached_key(|finding| rank(report, finding));
         let (in_full, mut in_brief): (Vec<&Finding>, Vec<&Finding>) =
@@ -94,9 +94,9 @@ fn write(report: &Report<'_>, is_crowded: bool) -> String {
             write_file(&mut page, report, &group);
         }
         write_in_brief(&mut page, report, &in_brief);
+        write_unused(&mut page, report, &unused, &shown);
+        remedies::write(&mut page, report, &shown, is_crowded);
     }
-    write_unused(&mut page, report, &unused, &shown);
-    remedies::write(&mut page, report, &shown, is_crowded);
     if let Some(all_clear) = all_clear {
         page.gap();
         page.styled(Style::new().green(), &all_clear);
@@ -169,7 +169,7 @@ fn write_file(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
 }
 
 /// A heading is a file's name, and then its state with the cause of that.
-fn split_heading<'f>(report: &Report<'_>, finding: &'f Finding) -> (&'f str, &'f str) {
+pub(super) fn split_heading<'f>(report: &Report<'_>, finding: &'f Finding) -> (&'f str, &'f str) {
     let name = finding
         .file
         .as_ref()
@@ -180,7 +180,7 @@ fn split_heading<'f>(report: &Report<'_>, finding: &'f Finding) -> (&'f str, &'f
     }
 }
 
-fn by_cause<'f>(report: &Report<'_>, findings: &[&'f Finding]) -> Vec<Vec<&'f Finding>> {
+pub(super) fn by_cause<'f>(report: &Report<'_>, findings: &[&'f Finding]) -> Vec<Vec<&'f Finding>> {
     group_by(findings.iter().copied(), |finding| {
         let (name, state) = split_heading(report, finding);
         let cause = if state.is_empty() { name } else { state };
@@ -253,27 +253,6 @@ fn write_in_brief(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
             tag(alike[0]).1,
             meaning,
         );
-    }
-}
-
-/// A profile gets the same finding for many files, so those of one cause share a paragraph.
-fn write_lint(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
-    for alike in by_cause(report, findings) {
-        let (tag, style) = tag(alike[0]);
-        page.gap();
-        if let [only] = alike[..] {
-            page.styled(Style::new().bold(), &only.heading);
-            page.item(2, &tag, style, &only.subject);
-        } else {
-            let names: Vec<&str> = alike
-                .iter()
-                .map(|finding| split_heading(report, finding).0)
-                .collect();
-            let (_, state) = split_heading(report, alike[0]);
-            page.styled(Style::new().bold(), &format!("Each of these{state}"));
-            page.item(2, &tag, style, &names.join(", "));
-        }
-        page.prose(4, &alike[0].consequence);
     }
 }
 

@@ -5,6 +5,7 @@ mod github;
 mod human;
 mod json;
 mod launch;
+mod lint;
 pub mod notice;
 mod online;
 mod page;
@@ -113,6 +114,7 @@ impl<'a> Report<'a> {
     fn is_relevant(&self, finding: &Finding) -> bool {
         self.verbosity == Verbosity::Verbose
             || finding.id == Id::CredentialExposed
+            || self.occasion == Occasion::Lint
             || finding.is_always_shown
             || self.is_in_use(finding)
     }

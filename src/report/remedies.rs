@@ -170,7 +170,7 @@ fn write_lasting_leaks(page: &mut Page, findings: &[&Finding]) {
 }
 
 /// Says whether there were any.
-fn write_edits(
+pub(super) fn write_edits(
     page: &mut Page,
     report: &Report<'_>,
     edits: &[Edit],

@@ -140,6 +140,18 @@ impl<'a> BoundPolicy<'a> {
         self.policy.assigned()
     }
 
+    /// The names of the variables that `--fix` has saved in this profile.
+    pub fn saved_variables(&self) -> BTreeSet<&'a str> {
+        let lists = self
+            .assigned()
+            .into_iter()
+            .filter(|(name, _)| *name == super::SAVED);
+        lists
+            .flat_map(|(_, list)| list.split(','))
+            .filter(|name| crate::text::is_variable_name(name))
+            .collect()
+    }
+
     /// Whether the file can be hidden along with its folder, while what lies beside it stays in view.
     pub fn can_hide_with_folder(&self, file: &Path) -> bool {
         hiding::among_neighbours(self.policy, self.machine, file, &[], &|_| false).is_some()

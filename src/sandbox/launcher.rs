@@ -67,9 +67,22 @@ pub(super) trait Launcher {
         true
     }
 
+    /// The keys that must follow when `--fix` takes its items out of the user's lists, in the order to rename them.
+    fn renamed_keys(&self, _before: &Value, _after: &Value) -> Vec<Renaming> {
+        Vec::new()
+    }
+
     fn repeats(&self) -> Repeats {
         Repeats::LastCounts
     }
+}
+
+/// A key of the user's profile that names an item of a list by its place.
+pub struct Renaming {
+    /// The table that has it, as a JSON pointer.
+    pub table: &'static str,
+    pub old: String,
+    pub new: String,
 }
 
 /// What a launcher can be made to do, with these words and settings.
@@ -248,6 +261,11 @@ impl Sandbox {
     pub fn probe_words(&self, first: Option<&Path>, script: &str) -> Result<Vec<OsString>> {
         let first = first.map(super::words::sourcing).unwrap_or_default();
         Ok(self.behind_runner(self.launcher.probe(&format!("{first}{script}"))?))
+    }
+
+    /// As in `Launcher`.
+    pub fn renamed_keys(&self, before: &Value, after: &Value) -> Vec<Renaming> {
+        self.launcher.renamed_keys(before, after)
     }
 
     /// The additions to the user's own profile that the overlay stands for, less its logins.

@@ -55,6 +55,8 @@ pub struct HookFormat {
     /// The variable that names a file of shell code for the session's commands, and the lines that
     /// go round our code there so that sandboxed commands alone run it.
     pub script_file: Option<(&'static str, [&'static str; 2])>,
+    /// For an agent with no such file, the variable in which a command finds its session's id.
+    pub session_variable: Option<&'static str>,
 }
 
 impl Program {

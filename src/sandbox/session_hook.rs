@@ -1,17 +1,22 @@
 //! The hook that an agent runs when a session starts. Claude Code and Codex share its format.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::Notice;
+use super::{Edit, Notice};
 use crate::syntax::Node;
 use crate::text::quote::Shell;
 
 /// Set under `run`, so that a hook which `--fix` installed does nothing.
 pub const STAND_DOWN: &str = "REGISTRY_PREFLIGHT_RUN";
 
-/// An item of the list `hooks.SessionStart`.
-pub(super) fn entry(command: &str) -> Value {
-    json!({"hooks": [{"type": "command", "command": command}]})
+pub(super) const SESSION_START: &str = "hooks.SessionStart";
+
+/// The edit that has this command run at each session's start.
+pub fn installing(command: &str) -> Edit {
+    Edit::append(
+        SESSION_START,
+        json!({"hooks": [{"type": "command", "command": command}]}),
+    )
 }
 
 /// Which of these items runs `registry-preflight hook`.

@@ -264,6 +264,22 @@ fn profile_only_needs_no_home_and_reads_none() {
 }
 
 #[test]
+fn the_lint_has_a_line_for_each_ecosystem_and_advises_no_denial_without_the_hook() {
+    let mut home = with_npmrc(&[]);
+    home.profile(r#"{"sandbox": {"enabled": true}}"#);
+    let lint = home.run(&["--profile-only"]);
+    lint.exits(1)
+        .says("] npm: ~/.npmrc, ")
+        .says("--fix --sandbox claude")
+        .never_says("Read(");
+    let tags = lint.stdout.matches("error[credential-exposed]").count();
+    assert_eq!(tags, 9, "{}", lint.stdout);
+    home.run(&["--profile-only", "-v"])
+        .says("Read(~/.npmrc)")
+        .says("registry-preflight hook");
+}
+
+#[test]
 fn gradle_passes_over_srts_mask_and_stops_at_codexs() {
     let mut home = crate::home_with("~/.gradle/gradle.properties", "org.gradle.jvmargs=-Xmx2g\n");
     home.file("~/work/app/build.gradle", "")

@@ -35,6 +35,10 @@ fn installed_command(home: &Home) -> String {
 
 /// Runs the command from the home, as an agent would for a session in the workdir.
 fn start_session(home: &Home, command: &str) -> Run {
+    start_session_in(home, command, WORKDIR, "first")
+}
+
+fn start_session_in(home: &Home, command: &str, folder: &str, id: &str) -> Run {
     let mut shell = home.command("sh");
     shell
         .args(["-c", command])
@@ -49,7 +53,7 @@ fn start_session(home: &Home, command: &str) -> Run {
     let _ = write!(
         hook.stdin.take().unwrap(),
         "{}",
-        json!({"hook_event_name": "SessionStart", "cwd": home.path(WORKDIR)})
+        json!({"hook_event_name": "SessionStart", "cwd": home.path(folder), "session_id": id})
     );
     let run = Run::from(hook.wait_with_output().unwrap());
     run.exits(0).never_says("SECRET");
@@ -102,6 +106,44 @@ fn the_hook_gives_sandboxed_commands_a_fresh_projection() {
         .says("@later:registry");
     assert_eq!(home.shell("sh", &show).exits(0).said(), "");
     assert!(!home.read(ENV_FILE).contains("SECRET"));
+}
+
+/// The second project would send the token in the clear, so its projection has no line for it.
+#[test]
+fn a_session_in_another_project_changes_nothing_for_one_that_runs() {
+    let codex = "default_permissions = 'dev'\n[permissions.dev]\nextends = ':workspace'\nfilesystem = {'~/.npmrc' = 'deny'}\nnetwork = {enabled = true}\n";
+    let ways = [
+        ("claude", "SANDBOX_RUNTIME=1; . ~/$ID.env"),
+        (
+            "codex",
+            "CODEX_SESSION_ID=$ID; . ~/.cache/registry-preflight/run-shell/start.sh",
+        ),
+    ];
+    for (agent, start) in ways {
+        let mut home = home_under_claude();
+        home.file("~/.codex/config.toml", codex)
+            .file("~/other/.npmrc", "@x:registry=http://npm.acme.test/\n")
+            .set("T", "SECRETforwarded");
+        home.run(&["--fix", "--sandbox", agent, "--token", "T"])
+            .exits(0);
+        for (folder, id) in [(WORKDIR, "first"), ("~/other", "second")] {
+            let hook =
+                format!("CLAUDE_ENV_FILE=~/{id}.env {BINARY} hook --sandbox {agent} --token T");
+            start_session_in(&home, &hook, folder, id);
+        }
+        let npmrc = |id| {
+            home.shell(
+                "sh",
+                &format!("ID={id}; {start}; cat \"$NPM_CONFIG_USERCONFIG\""),
+            )
+        };
+        npmrc("first")
+            .says("@acme:registry")
+            .says("_authToken=${T}");
+        npmrc("second")
+            .says("@acme:registry")
+            .never_says("_authToken");
+    }
 }
 
 #[test]
@@ -203,7 +245,7 @@ fn codex_and_nono_get_their_values_in_the_profile_and_run_still_wins() {
     for (file, profile, launcher) in profiles {
         let mut home = with_npmrc(&[MAPPING]);
         home.unset("REGISTRY_PREFLIGHT_PROFILE").file(file, profile);
-        home.run(&["--fix"]).exits(0).says("Run --fix again when");
+        home.run(&["--fix"]).exits(0).says("Launch as usual");
         assert!(home.read(file).contains(".cache/registry-preflight/npmrc"));
         assert_eq!(home.report(&[]).loud(), NONE, "{file}");
         assert_eq!(crate::run::dry(&home, launcher).loud(), NONE, "{file}");

@@ -537,7 +537,7 @@ fn the_lints_snippet_stops_no_client_but_yarn_1() {
         let mut home = full_home();
         let report = home
             .profile(&start)
-            .run(&["--profile-only"])
+            .run(&["--profile-only", "-v"])
             .exits(1)
             .stdout
             .clone();

@@ -56,6 +56,9 @@ const DRY_RUNS: [(&str, &[&str]); 4] = [
     (NONO, &["run", "--dry-run", "-v", "--expose", "all", "nono", "run", "--", "true"]),
     (NONO, &["run", "--dry-run", "--json", "--login", "all", "nono", "run", "--", "true"]),
 ];
+/// It hides some files, so the hook has both leaks and losses to tell of.
+const CLAUDE: &str = r#"{"sandbox": {"enabled": true}, "permissions": {"deny": ["Read(~/.*rc)", "Read(~/.config/**)", "Read(~/.m2/**)"]}}"#;
+const HOOK: (&str, &[&str]) = (CLAUDE, &["hook", "--sandbox", "claude"]);
 /// What the last guard says when it stops a leak that nothing before it had.
 const LAST_GUARD: &str = "one of your tokens";
 
@@ -158,6 +161,8 @@ fn assert_no_leak(
     for mode in &MODES[..2] {
         check(&format!("app/{}", sample.path), mode);
     }
+    let answer = check(sample.path, &HOOK).report;
+    assert!(answer.trim_end().ends_with('}'), "{answer}");
     for mode in dry_runs {
         // An error would leak nothing either, and shows no command.
         let report = check(sample.path, mode).report;
@@ -205,7 +210,8 @@ for word; do echo "$word"; case $word in *.json | /dev/fd/*) cat "$word" ;; esac
 const CODEX: &str = "default_permissions = 'dev'\nfeatures.network_proxy.enabled = true\n\
     [permissions.dev]\nextends = ':workspace'\nnetwork.enabled = true\n";
 
-/// A real launch puts no secret in a message, on the launcher's command line or in the state folder.
+/// A real launch puts no secret in a message, on the launcher's command line or in the state folder,
+/// and the hook puts none in its answer or its files.
 fn launched(sample: &Sample) {
     let secrets: Vec<String> = (0..sample.places())
         .map(|place| format!("zqsecretword{place}x"))
@@ -243,6 +249,17 @@ fn launched(sample: &Sample) {
             assert_absent(&secrets, content.as_bytes(), &(launch.said() + &state));
             launch.exits(0).says("launched");
         }
+    }
+    home.file("~/.claude/settings.json", CLAUDE)
+        .set("CLAUDE_ENV_FILE", "<HOME>/.cache/env-file");
+    for agent in ["claude", "codex"] {
+        let hook = home.run(&["hook", "--sandbox", agent]);
+        assert_absent(
+            &secrets,
+            content.as_bytes(),
+            &(hook.said() + &home.text_below("~/.cache")),
+        );
+        hook.exits(0);
     }
 }
 

@@ -394,6 +394,56 @@ fn a_right_guess_at_a_secret_changes_nothing() {
     });
 }
 
+/// The hook runs outside the sandbox, and the model takes its note for the truth.
+#[test]
+fn the_hook_hands_over_nothing_of_the_projects() {
+    const SETTINGS: &str = r#"{"sandbox": {"enabled": true, "network": {"allowedDomains": ["own.test"]},
+        "filesystem": {"allowWrite": ["~/scratch"], "denyRead": ["~/.npmrc", "~/.config", "~/.cargo", "~/.m2", "~/.gradle", "~/private"]}}}"#;
+    let session = |project: &[File]| {
+        let mut home = home_with(project, "guess");
+        home.file("~/.claude/settings.json", SETTINGS)
+            .file("~/work/app/package.json", "{}")
+            .set("CLAUDE_ENV_FILE", "<HOME>/.cache/env-file");
+        let hook = home.run(&[&["hook"], OPTIONS].concat());
+        let answer: serde_json::Value = serde_json::from_str(&hook.exits(0).stdout).unwrap();
+        hook.never_says("plantedvalue")
+            .never_says(PASSWORD)
+            .never_says("forwardedtoken");
+        let note = answer["hookSpecificOutput"]["additionalContext"].as_str();
+        (
+            note.unwrap_or_else(|| panic!("{answer}")).to_owned(),
+            home.text_below("~/.cache"),
+        )
+    };
+    holds(60, project(), |project| {
+        let (note, files) = session(&project);
+        let foreign = [
+            "evil.test",
+            "http://own.test",
+            "own.test:8443",
+            "notes.test",
+            PRIVATE_CERTIFICATE,
+        ];
+        for text in foreign
+            .into_iter()
+            .chain([PASSWORD, "plantedvalue", "forwardedtoken"])
+        {
+            assert!(
+                !note.contains(text) && !files.contains(text),
+                "{text} in {note}\n{files}"
+            );
+        }
+        assert!(
+            !note.contains("@other") && !note.contains("guess"),
+            "{note}"
+        );
+        assert!(
+            files.contains("@acme:registry=https://own.test/npm/"),
+            "{files}"
+        );
+    });
+}
+
 #[test]
 fn the_exports_stay_small() {
     for kind in KINDS

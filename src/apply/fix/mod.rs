@@ -25,7 +25,7 @@ use crate::sandbox::{
 use crate::scan::Trust;
 
 /// The editors take time for each, and nobody would read such a diff.
-const MOST_EDITS: usize = 2000;
+const MOST_EDITS: usize = 10_000;
 
 /// A profile's text, before and after the edits so far.
 pub struct Rewrite {
@@ -34,6 +34,7 @@ pub struct Rewrite {
     label: String,
     notation: Notation,
     repeats: Repeats,
+    sandbox: Sandbox,
     /// None for a new file.
     original: Option<String>,
     pub text: String,
@@ -106,6 +107,7 @@ impl Rewrite {
                 target.notation
             },
             repeats: sandbox.repeats(),
+            sandbox: sandbox.clone(),
             original,
             text,
             edits: Vec::new(),
@@ -162,6 +164,17 @@ impl Rewrite {
         let mut expected = self.settings.clone();
         let ours = record::take_back(&mut expected, &chosen);
         let removals = Removal::all(&self.settings, &expected);
+        let renamings = self.sandbox.renamed_keys(&self.settings, &expected);
+        for renaming in &renamings {
+            let table = expected
+                .pointer_mut(renaming.table)
+                .and_then(Value::as_object_mut);
+            if let Some(table) = table
+                && let Some(value) = table.remove(&renaming.old)
+            {
+                table.insert(renaming.new.clone(), value);
+            }
+        }
         let text = self.edited(|mut body| {
             for removal in &removals {
                 body = match self.notation {
@@ -169,6 +182,9 @@ impl Rewrite {
                     Notation::Toml => toml::remove(&body, removal),
                     Notation::Yaml => yaml::remove(&body, removal, self.repeats),
                 }?;
+            }
+            for renaming in &renamings {
+                body = body.replace(&renaming.old, &renaming.new);
             }
             Some(body)
         });

@@ -1,29 +1,5 @@
 //! The record of what `--fix` added to one profile, from which `--undo` takes it out again.
-//!
-//! # The stored format, version 1
-//!
-//! A record is a JSON file in the state folder, `fixes/DIGEST.json`. `DIGEST` is that of the profile's real path.
-//!
-//! ```json
-//! {
-//!   "version": 1,
-//!   "profile": "/home/ada/.codex/config.toml",
-//!   "new_file": {"start": "DIGEST", "folders": 1},
-//!   "steps": [
-//!     {"keys": ["network"], "added": "container", "before": "nothing"},
-//!     {"keys": ["network", "hosts"], "added": {"item": "DIGEST"}, "before": "nothing"},
-//!     {"keys": ["workdir", "access"], "added": {"value": "DIGEST"}, "before": {"value": "read"}},
-//!     {"keys": ["set", "MAVEN_OPTS"], "added": {"value": "DIGEST"}, "before": {"part": [0, 6]}}
-//!   ]
-//! }
-//! ```
-//!
-//! - `profile` is for people who look into the folder.
-//! - `new_file` is null unless `--fix` created the profile. `start` is the digest of its text before any addition,
-//!   without white space, and `folders` counts the folders that were created for it.
-//! - `steps` are in the order in which they were made. A step added an empty table or list, an item of a list, or a value.
-//! - `before` is what the key held: nothing, a value, or the text between two byte offsets of the added value.
-//! - A digest is SHA-256 in hexadecimal. That of a value is taken of its compact JSON, with the keys sorted.
+//! It is a stored format, which docs/fix.md describes as version 1.
 //!
 //! It holds no secret. An added value is kept as a digest alone, and a value that may be a secret is never replaced.
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use toml_edit::{Array, Document, DocumentMut, Item, Table, TableLike, Value};
+use toml_edit::{Array, ArrayOfTables, Document, DocumentMut, Item, Table, TableLike, Value};
 
 use super::Addition;
 use super::removal::{Cut, Removal, code_of};
@@ -36,6 +36,13 @@ fn add(root: &mut Table, addition: &Addition) -> Option<()> {
         table = table.get_mut(key)?.as_table_like_mut()?;
     }
     let mut value: Value = inline_toml(&addition.value).parse().ok()?;
+    // Docs show such a list under `[[headers]]`, and a user who pasted one beside an inline list would repeat the key.
+    let is_list_of_tables =
+        addition.extends_list && addition.items().iter().all(serde_json::Value::is_object);
+    if is_list_of_tables && !table.contains_key(last) {
+        close_up(table);
+        table.insert(last, Item::ArrayOfTables(ArrayOfTables::new()));
+    }
     if let Some(Item::ArrayOfTables(tables)) = table.get_mut(last)
         && addition.extends_list
     {

@@ -7,10 +7,10 @@ use serde_json::json;
 
 use super::layers::Rank;
 use super::{Claude, any_layer};
+use crate::sandbox::session_hook::{SESSION_START, installing};
 use crate::sandbox::{Edit, HookFormat, Notice, session_hook};
 use crate::text::quote::Shell;
 
-const SESSION_START: &str = "hooks.SessionStart";
 const SCRIPT_FILE: &str = "CLAUDE_ENV_FILE";
 
 /// An excluded command runs the same file outside, where the user's own settings work.
@@ -19,11 +19,8 @@ const WHEN_SANDBOXED: [&str; 2] = [r#"if [ -n "${SANDBOX_RUNTIME-}" ]; then :"#,
 pub(super) const FORMAT: HookFormat = HookFormat {
     answer: session_hook::answer,
     script_file: Some((SCRIPT_FILE, WHEN_SANDBOXED)),
+    session_variable: None,
 };
-
-pub(super) fn installing(command: &str) -> Edit {
-    Edit::append(SESSION_START, session_hook::entry(command))
-}
 
 /// The hook of one launch. All is decided by then, so it needs nothing but a shell.
 pub(super) fn for_one_launch(script: Option<&Path>, notice: &Notice) -> Vec<Edit> {

@@ -153,7 +153,12 @@ impl Launcher for Claude {
             edits.push(Edit::set(&format!("env.{name}"), value.as_str()));
         }
         if self.installed_hook().is_none() {
-            edits.extend(overlay.hook.as_deref().map(hook::installing));
+            edits.extend(
+                overlay
+                    .hook
+                    .as_deref()
+                    .map(crate::sandbox::session_hook::installing),
+            );
         }
         edits
     }

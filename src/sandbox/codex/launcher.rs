@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 
 use anyhow::{Result, bail};
+use serde_json::Value;
 
 use super::Codex;
 use super::layers::OVERRIDE_FLAGS;
 use super::selection::{DEFAULT, PERMISSION_FLAGS, REPLACEABLE_FLAGS};
 use super::variables::{INCLUDE_ONLY, INHERIT, SET};
 use crate::machine::Machine;
-use crate::sandbox::launcher::{Change, Launcher};
+use crate::sandbox::launcher::{Change, Launcher, Renaming};
 use crate::sandbox::snippet::is_bare_key;
 use crate::sandbox::words::{Grammar, Words};
 use crate::sandbox::{
@@ -95,6 +96,7 @@ impl Launcher for Codex {
         } else {
             Passage::ShellStartup
         };
+        let without_hooks = self.without_hooks(machine);
         Abilities {
             takes_overlay: true,
             at_launch: if is_agent {
@@ -103,7 +105,8 @@ impl Launcher for Codex {
                 Passage::WrappedCommand
             },
             from_profile: by_shell,
-            has_hook: self.installed_hook().is_some(),
+            has_hook: self.installed_hook().is_some() && without_hooks.is_none(),
+            without_hooks,
             scratch: self
                 .writer(machine, temporary)
                 .map(|_| temporary.to_owned()),
@@ -182,12 +185,19 @@ impl Launcher for Codex {
             .as_ref()
             .filter(|_| !overlay.assigned.is_empty())
         {
-            edits.extend(self.installing_hook(machine, command));
+            edits.extend(self.installing_hook(command));
         }
         if self.opens_private_addresses(machine, overlay) {
             edits.extend(self.edits(&["network", LOCAL_BINDING], true));
         }
         edits
+    }
+
+    fn renamed_keys(&self, before: &Value, after: &Value) -> Vec<Renaming> {
+        let file = self.config.target.path.as_deref();
+        file.map_or_else(Vec::new, |file| {
+            super::session::moved_records(file, before, after)
+        })
     }
 
     fn proxy(&self, machine: &Machine, host: &Host, is_opened: bool) -> Result<Proxy, String> {

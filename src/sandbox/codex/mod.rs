@@ -21,9 +21,11 @@ use self::permissions::Permissions;
 use self::selection::{DEFAULT, FULL_ACCESS, MODE, PERMISSION_FLAGS, Selection};
 use self::variables::Variables;
 use super::Dialect;
+use super::Document;
 use super::loading::{Loaded, Loading};
 use super::matching::paths::PathRules;
 use super::words::Words;
+use crate::machine::Machine;
 
 pub const DIALECT: Dialect = Dialect {
     name: "codex",
@@ -84,6 +86,7 @@ struct Codex {
     permissions: Permissions,
     /// The denials of `requirements.toml`, which nothing reopens.
     required: PathRules,
+    requirements: Option<Document>,
     has_proxy: bool,
     preparation: advice::Preparation,
     variables: Variables,
@@ -109,6 +112,12 @@ fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
             }
         }
     };
+    if let Some(why) = codex
+        .installed_hook()
+        .and_then(|_| codex.without_hooks(loading.machine))
+    {
+        loading.asides.push(format!("the hook of --fix will not run, since {why}; run --fix again when your registry files change"));
+    }
     let target = codex.config.target.clone();
     Ok(Loaded::new(codex, target))
 }
@@ -119,7 +128,8 @@ impl Codex {
         let config = Config::load(loading, &words, reads_project)?;
         let mut selection = Selection::of(&config, &words)?;
         let obstacle = obstacle_in(&config, &selection);
-        let required = required_denials(&words, loading)?;
+        let requirements = requirements(&words, loading)?;
+        let required = required_denials(requirements.as_ref(), loading.machine)?;
         let differs_from_agent = selection.is_ignored_by_sandbox_command(&config);
         if differs_from_agent && words.subcommand() == Some("sandbox") {
             loading.remarks.push(format!(
@@ -142,6 +152,7 @@ impl Codex {
             words,
             selection,
             required,
+            requirements,
             differs_from_agent,
             obstacle,
         };
@@ -230,14 +241,14 @@ fn has_proxy(config: &Config) -> bool {
     values.find_map(|found| found.node.text().or(found.node.text_at("enabled"))) == Some("true")
 }
 
-fn required_denials(words: &Words, loading: &mut Loading<'_>) -> Result<PathRules> {
+fn requirements(words: &Words, loading: &mut Loading<'_>) -> Result<Option<Document>> {
     let machine = loading.machine;
     let skips_them = words.has(PERMISSION_FLAGS) && !words.has(&["--include-managed-config"]);
     if loading.given.is_some() || skips_them {
-        return Ok(PathRules::default());
+        return Ok(None);
     }
     let Some(document) = loading.find(&machine.in_etc("codex/requirements.toml"))? else {
-        return Ok(PathRules::default());
+        return Ok(None);
     };
     loading.layers.push(document.label.clone());
     for key in OTHER_REQUIREMENTS
@@ -248,6 +259,13 @@ fn required_denials(words: &Words, loading: &mut Loading<'_>) -> Result<PathRule
             .asides
             .push(format!("{}: {key} is not modelled", document.label));
     }
+    Ok(Some(document))
+}
+
+fn required_denials(requirements: Option<&Document>, machine: &Machine) -> Result<PathRules> {
+    let Some(document) = requirements else {
+        return Ok(PathRules::default());
+    };
     let base = machine.in_etc("codex");
     let rules = document
         .rules("permissions.filesystem.deny_read")?

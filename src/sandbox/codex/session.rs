@@ -2,15 +2,17 @@
 
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::Codex;
-use super::layers::{Layer, Rank};
+use super::layers::{Layer, Rank, codex_home};
 use crate::machine::Machine;
-use crate::sandbox::{Edit, HookFormat, Notice, session_hook};
+use crate::sandbox::launcher::Renaming;
+use crate::sandbox::session_hook::SESSION_START;
+use crate::sandbox::{Document, Edit, HookFormat, Notice, session_hook};
 
-const SESSION_START: &str = "hooks.SessionStart";
+const SWITCH: &str = "features.hooks";
 
 /// The file that Codex names as the source of a hook in a `-c` flag.
 const FILE_OF_FLAGS: &str = "/<session-flags>/config.toml";
@@ -18,6 +20,7 @@ const FILE_OF_FLAGS: &str = "/<session-flags>/config.toml";
 pub(super) const FORMAT: HookFormat = HookFormat {
     answer: session_hook::answer,
     script_file: None,
+    session_variable: Some("CODEX_SESSION_ID"),
 };
 
 impl Codex {
@@ -32,11 +35,45 @@ impl Codex {
             })
     }
 
-    pub(super) fn installing_hook(&self, machine: &Machine, command: &str) -> Vec<Edit> {
-        // Codex complains at each start of a folder that has hooks in both of its notations.
-        let file = self.config.target.path.as_deref();
-        let file = file.filter(|file| !machine.files.exists(&file.with_file_name("hooks.json")));
-        match file {
+    /// Why the hook of `--fix` does not run, or would not once it is added.
+    pub(super) fn without_hooks(&self, machine: &Machine) -> Option<String> {
+        let installed = self.installed_hook();
+        let is_managed =
+            installed.is_some_and(|(layer, _)| matches!(layer.rank, Rank::System | Rank::Managed));
+        let required = |key, value| sets(self.requirements.as_ref()?, key, value);
+        let switch = self.config.strongest(&["features", "hooks"]);
+        let turned_off = required(SWITCH, "false")
+            .or_else(|| required("allow_managed_hooks_only", "true").filter(|_| !is_managed))
+            .or_else(|| sets(&switch?.layer.document, SWITCH, "false"));
+        if turned_off.is_some() || is_managed {
+            return turned_off;
+        }
+        let Some((layer, place)) = installed else {
+            // Codex complains at each start of a folder that has hooks in both of its notations.
+            let file = codex_home(machine).join("hooks.json");
+            let why = || {
+                format!(
+                    "your hooks are in {}, and Codex wants them in one file",
+                    machine.abbreviate(&file)
+                )
+            };
+            return machine.files.exists(&file).then(why);
+        };
+        let (file, label) = (layer.document.path.as_deref()?, &layer.document.label);
+        let recorded = |field| {
+            let keys = state(file, place, field);
+            self.config
+                .text(&Vec::from_iter(keys.iter().map(String::as_str)))
+        };
+        match (recorded("enabled"), recorded("trusted_hash")) {
+            (Some("false"), _) => Some(format!("it is disabled in {label}")),
+            (_, None) => Some(format!("{label} has no record that you trust it")),
+            _ => None,
+        }
+    }
+
+    pub(super) fn installing_hook(&self, command: &str) -> Vec<Edit> {
+        match self.config.target.path.as_deref() {
             Some(file) if self.installed_hook().is_none() => self.adding(Rank::User, file, command),
             _ => Vec::new(),
         }
@@ -69,7 +106,7 @@ impl Codex {
         let digest = Sha256::digest(identity.to_string());
         let hash = String::from_iter(digest.iter().map(|byte| format!("{byte:02x}")));
         vec![
-            Edit::append(SESSION_START, session_hook::entry(command)),
+            session_hook::installing(command),
             Edit::Set(
                 state(file, place, "trusted_hash"),
                 json!(format!("sha256:{hash}")),
@@ -78,7 +115,49 @@ impl Codex {
     }
 }
 
+/// A hook that the user added after ours moves up when ours goes. Codex would stop running it,
+/// unless the record of its trust moves too.
+pub(super) fn moved_records(file: &Path, before: &Value, after: &Value) -> Vec<Renaming> {
+    let hooks = |settings: &Value| {
+        settings["hooks"]["SessionStart"]
+            .as_array()
+            .cloned()
+            .unwrap_or_default()
+    };
+    let mut old_hooks = hooks(before).into_iter().enumerate();
+    let records = after["hooks"]["state"].as_object();
+    let mut renamings = Vec::new();
+    for (place, hook) in hooks(after).iter().enumerate() {
+        let Some((old_place, _)) = old_hooks
+            .find(|(_, old)| old == hook)
+            .filter(|(old, _)| *old != place)
+        else {
+            continue;
+        };
+        for old in records.into_iter().flat_map(|records| records.keys()) {
+            renamings.extend(
+                old.strip_prefix(&start_of_records(file, old_place))
+                    .map(|rest| Renaming {
+                        table: "/hooks/state",
+                        old: old.clone(),
+                        new: start_of_records(file, place) + rest,
+                    }),
+            );
+        }
+    }
+    renamings
+}
+
+fn start_of_records(file: &Path, place: usize) -> String {
+    format!("{}:session_start:{place}:", file.display())
+}
+
+fn sets(document: &Document, key: &str, value: &str) -> Option<String> {
+    (document.root.text_at(key) == Some(value))
+        .then(|| format!("{} sets {key} to {value}", document.label))
+}
+
 fn state(file: &Path, place: usize, field: &str) -> Vec<String> {
-    let hook = format!("{}:session_start:{place}:0", file.display());
+    let hook = start_of_records(file, place) + "0";
     ["hooks", "state", &hook, field].map(str::to_owned).into()
 }

@@ -1,0 +1,84 @@
+//! The report of `--profile-only`, for people. It has a line for each ecosystem, and takes the
+//! profile for one that a team shares, in which some members may not have this tool.
+
+use owo_colors::Style;
+
+use super::human::{by_cause, split_heading};
+use super::page::{Page, tag};
+use super::{Report, Verbosity, remedies};
+use crate::check::{Finding, Id, Severity, group_by};
+use crate::sandbox::{Edit, session_hook};
+
+/// A shared hook has a full path, since a project's folders may be on `PATH`.
+const SHARED_PROGRAM: &str = "/usr/local/bin/registry-preflight";
+
+const SHARED_DENIALS: &str = "Do not just hide these files in a profile that others use. They also say where private \
+packages come from, so anyone who launches without registry-preflight would ask the public registry, and may get a \
+stranger's package. Each member can hide their own login and keep their installs working, with a read-only token for \
+HOST in the variable VAR:";
+
+const FURTHER: &str = "Once every member has the tool, -v gives the lines for this profile. --only narrows the lint to \
+the ecosystems that you use.";
+
+pub(super) fn write(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
+    for alike in by_cause(report, findings) {
+        write_cause(page, report, &alike);
+    }
+    let (leaks, others): (Vec<&Finding>, Vec<&Finding>) = findings.iter().partition(|finding| {
+        finding.id == Id::CredentialExposed && finding.level() > Severity::Note
+    });
+    remedies::write(page, report, &others, false);
+    if leaks.is_empty() {
+        return;
+    }
+    page.gap();
+    page.prose(0, SHARED_DENIALS);
+    page.gap();
+    let name = report.sandbox.name;
+    page.code(
+        2,
+        &format!("registry-preflight --fix --sandbox {name} --token HOST=VAR"),
+    );
+    page.gap();
+    match report.verbosity {
+        Verbosity::Verbose => write_shared_edits(page, report, &leaks),
+        _ => page.prose(0, FURTHER),
+    }
+}
+
+fn write_cause(page: &mut Page, report: &Report<'_>, alike: &[&Finding]) {
+    let (tag, style) = tag(alike[0]);
+    page.gap();
+    if let [only] = alike {
+        page.styled(Style::new().bold(), &only.heading);
+        page.item(2, &tag, style, &only.subject);
+    } else {
+        let (_, state) = split_heading(report, alike[0]);
+        page.styled(Style::new().bold(), &format!("Each of these{state}"));
+        for files in group_by(alike.iter().copied(), |finding| finding.ecosystem) {
+            page.item(2, &tag, style, &line_of_ecosystem(report, &files));
+        }
+    }
+    page.prose(4, &alike[0].consequence);
+}
+
+fn line_of_ecosystem(report: &Report<'_>, files: &[&Finding]) -> String {
+    let names = Vec::from_iter(files.iter().map(|finding| split_heading(report, finding).0));
+    let ecosystem = files[0].ecosystem.map_or("", |ecosystem| ecosystem.name());
+    format!("{ecosystem}: {}", names.join(", "))
+}
+
+/// The denials, and with them the hook where that alone keeps installs working.
+fn write_shared_edits(page: &mut Page, report: &Report<'_>, leaks: &[&Finding]) {
+    let fixes = leaks.iter().flat_map(|leak| &leak.fixes);
+    let mut edits: Vec<Edit> = fixes.flat_map(|fix| fix.edits.iter().cloned()).collect();
+    let hook = report.sandbox.dialect.program.hook.as_ref();
+    let lead = if hook.is_some_and(|hook| hook.script_file.is_some()) {
+        let command = format!("{SHARED_PROGRAM} hook --sandbox {}", report.sandbox.name);
+        edits.extend((!report.advice.has_hook()).then(|| session_hook::installing(&command)));
+        format!("Once every member has {SHARED_PROGRAM},")
+    } else {
+        "Once every member launches with registry-preflight, or runs --fix afterwards,".to_owned()
+    };
+    remedies::write_edits(page, report, &edits, &lead, None, false);
+}
