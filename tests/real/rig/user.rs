@@ -1,6 +1,7 @@
 //! An ordinary user at a company: the tool is installed, the shell names the company's CA, and nothing runs as root.
 
 use std::fs;
+use std::process::Command;
 
 use crate::sandboxes::agent::isolation;
 use crate::support::{BINARY, Home, Run};
@@ -8,6 +9,7 @@ use crate::support::{BINARY, Home, Run};
 /// Beside the home. A sandbox that shows only what is granted has to grant it.
 pub const COMPANY: &str = "<HOME>/../company";
 pub const AUTHORITY: &str = "<HOME>/../company/ca.pem";
+const FOR_EVERYONE: &str = "usr-local-bin";
 
 /// Puts the binary on `PATH`, in a folder that no sandbox can write.
 pub fn install_the_tool(home: &mut Home) {
@@ -37,14 +39,27 @@ pub fn trust(home: &mut Home, authority: &[u8]) {
     }
 }
 
-/// Runs a command in the workdir. As root it could read the environment of nono's supervisor.
-pub fn run(home: &Home, command: &[impl AsRef<str>]) -> Run {
+/// Installs the binary as an administrator would, so that commands find it in `/usr/local/bin`.
+pub fn install_for_everyone(home: &Home) {
+    std::os::unix::fs::symlink("bin", home.root().join(FOR_EVERYONE)).unwrap();
+}
+
+pub fn run(home: &Home, words: &[impl AsRef<str>]) -> Run {
+    Run::of(&mut command(home, words))
+}
+
+/// A command in the workdir. As root it could read the environment of nono's supervisor.
+pub fn command(home: &Home, command: &[impl AsRef<str>]) -> Command {
     let mut words = isolation(home);
     let rust = std::env::var("REAL_RUST").unwrap();
     let unshare = words.iter().position(|word| word == "unshare").unwrap();
-    let mounts = ["--ro-bind", &rust, &rust, "--dir", "/tmp/claude"];
+    let programs = home.root().join(FOR_EVERYONE).display().to_string();
+    #[rustfmt::skip]
+    let mounts = ["--ro-bind", &rust, &rust, "--dir", "/tmp/claude", "--ro-bind-try", &programs, "/usr/local/bin"];
     words.splice(unshare..unshare, mounts.map(str::to_owned));
     words.extend(["unshare", "--user", "--map-user=1000", "--map-group=1000"].map(str::to_owned));
     words.extend(command.iter().map(|word| home.fill(word.as_ref())));
-    Run::of(home.command(&words[0]).args(&words[1..]))
+    let mut process = home.command(&words[0]);
+    process.args(&words[1..]);
+    process
 }

@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
@@ -12,6 +13,7 @@ pub const SCRIPT: &str = "script.sh";
 
 pub struct Model {
     pub port: u16,
+    requests: Arc<Mutex<String>>,
 }
 
 impl Model {
@@ -29,13 +31,20 @@ impl Model {
     fn with(files_to_read: Vec<String>, commands: Vec<String>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = listener.local_addr().unwrap().port();
+        let requests = Arc::<Mutex<String>>::default();
+        let log = requests.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (files, commands) = (files_to_read.clone(), commands.clone());
-                std::thread::spawn(move || answer(&stream, &files, &commands));
+                let (files, commands, log) = (files_to_read.clone(), commands.clone(), log.clone());
+                std::thread::spawn(move || answer(&stream, &files, &commands, &log));
             }
         });
-        Self { port }
+        Self { port, requests }
+    }
+
+    /// All that agents have sent it since the last call.
+    pub fn take_requests(&self) -> String {
+        std::mem::take(&mut self.requests.lock().unwrap())
     }
 
     pub fn for_claude(&self, home: &mut Home) {
@@ -67,7 +76,7 @@ impl Model {
     }
 }
 
-fn answer(mut stream: &TcpStream, files: &[String], commands: &[String]) {
+fn answer(mut stream: &TcpStream, files: &[String], commands: &[String], log: &Mutex<String>) {
     let mut reader = BufReader::new(stream);
     let head: Vec<String> = (&mut reader)
         .lines()
@@ -82,6 +91,7 @@ fn answer(mut stream: &TcpStream, files: &[String], commands: &[String]) {
     });
     let mut body = vec![0; length.unwrap_or(0)];
     let _ = reader.read_exact(&mut body);
+    *log.lock().unwrap() += &String::from_utf8_lossy(&body);
     let request: Value = serde_json::from_slice(&body).unwrap_or_default();
     let events = if request["messages"].is_array() {
         claude_events(&request, files)

@@ -1,0 +1,137 @@
+//! Codex as `app-server`, which its editor extension starts, and as `exec`.
+
+use serde_json::json;
+
+use super::{Member, OWN_INSTRUCTIONS, assert_has};
+use crate::support::WORKDIR;
+
+const CONFIG: &str = "~/.codex/config.toml";
+const DENIAL: &str = "filesystem = { '~/.npmrc' = 'deny' }\n";
+
+/// `rest` goes on in the table of the permissions.
+fn member(rest: &str) -> Member {
+    let mut member = Member::with("codex");
+    let config = format!(
+        "model = 'own'\nmodel_provider = 'own'\ndeveloper_instructions = '{OWN_INSTRUCTIONS}'\ndefault_permissions = 'dev'\n\
+         model_providers.own = {{ name = 'own', base_url = 'http://127.0.0.1:{}/v1', wire_api = 'responses' }}\n\
+         [permissions.dev]\nextends = ':workspace'\nnetwork = {{ enabled = true }}\n{rest}",
+        member.model.port
+    );
+    member.home.file(CONFIG, &config);
+    member
+}
+
+fn by_exec(member: &Member) -> String {
+    member.run("codex exec --skip-git-repo-check go").said()
+}
+
+fn by_app_server(member: &Member) -> String {
+    let mut server = member.open(&["codex", "app-server"]);
+    server.call(
+        "initialize",
+        json!({"clientInfo": {"name": "editor", "version": "1"}}),
+    );
+    server.send(json!({"method": "initialized"}));
+    let started = server.call("thread/start", json!({"cwd": member.home.path(WORKDIR)}));
+    server.call(
+        "turn/start",
+        json!({"threadId": started["thread"]["id"], "input": [{"type": "text", "text": "go"}]}),
+    );
+    server.wait_for("turn/completed")
+}
+
+fn installs_in_both_ways(member: &Member) {
+    let shown = by_app_server(member);
+    assert_has(&member.assert_installed(&shown), &[OWN_INSTRUCTIONS]);
+    assert_has(&shown, &["hook/completed", "credential-hidden"]);
+    assert_has(
+        &member.assert_installed(&by_exec(member)),
+        &[OWN_INSTRUCTIONS],
+    );
+}
+
+#[test]
+fn after_fix_and_with_the_tool_gone() {
+    let member = member(DENIAL);
+    member.fix().exits(0).says("Launch as usual");
+    installs_in_both_ways(&member);
+    // A command finds the folder of its own session, which no other project's session changes.
+    assert_has(&by_exec(&member), &[".cache/registry-preflight/run-"]);
+
+    let with_prefix = member.run(&format!(
+        "registry-preflight run --token {}=ACME_READ_TOKEN codex exec --skip-git-repo-check go",
+        member.registry.host()
+    ));
+    with_prefix
+        .says("/.local/state/registry-preflight/run-")
+        .says(super::INSTALLED);
+
+    // The saved values still lead to the last projection.
+    member.remove_the_tool();
+    let shown = by_app_server(&member);
+    assert_has(&shown, &[super::INSTALLED]);
+    assert!(!shown.contains(r#""status":"failed""#), "{shown}");
+}
+
+#[test]
+fn a_users_own_hook_still_runs() {
+    let mut member = member(DENIAL);
+    member.fix().exits(0);
+    let own = format!(
+        "\n[[hooks.SessionStart]]\nhooks = [{{ type = 'command', command = 'echo {}' }}]\n",
+        super::OWN_HOOK
+    );
+    let config = member.home.read(CONFIG) + &own;
+    member.home.file(CONFIG, &config);
+
+    // The user trusts it as Codex's own dialog does, and a later `--fix` must keep that.
+    let mut server = member.open(&["codex", "app-server"]);
+    server.call(
+        "initialize",
+        json!({"clientInfo": {"name": "editor", "version": "1"}}),
+    );
+    let listed = server.call("hooks/list", json!({"cwds": [member.home.path(WORKDIR)]}));
+    let hook = &listed["data"][0]["hooks"][1];
+    let trust = format!(
+        "\n[hooks.state.{}]\ntrusted_hash = {}\n",
+        hook["key"], hook["currentHash"]
+    );
+    member.home.file(CONFIG, &(config + &trust));
+    member.fix().exits(0);
+    assert_has(
+        &member.assert_installed(&by_exec(&member)),
+        &[super::OWN_HOOK],
+    );
+
+    member.run("registry-preflight --fix --undo").exits(0);
+    assert_has(
+        &member.assert_unaided(&by_exec(&member)),
+        &[super::OWN_HOOK],
+    );
+}
+
+#[test]
+fn under_the_managed_settings() {
+    let mut member = member("");
+    member.roll_out(&["codex/config.toml", "codex/requirements.toml"]);
+    assert_has(
+        &by_app_server(&member),
+        &[
+            super::FAILED,
+            "mapping-hidden",
+            "registry-preflight --fix --sandbox codex",
+        ],
+    );
+    member.model.take_requests();
+    member
+        .run("registry-preflight --fix --sandbox codex")
+        .exits(0);
+    installs_in_both_ways(&member);
+}
+
+#[test]
+fn with_hooks_turned_off_the_tool_says_so_beforehand() {
+    let member = member(&format!("{DENIAL}[features]\nhooks = false\n"));
+    member.fix().exits(0).says("No hook").says("features.hooks");
+    assert_has(&by_exec(&member), &[super::INSTALLED]);
+}
