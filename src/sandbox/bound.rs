@@ -157,6 +157,10 @@ impl<'a> BoundPolicy<'a> {
         hiding::among_neighbours(self.policy, self.machine, file, &[], &|_| false).is_some()
     }
 
+    pub fn system_trust(&self) -> Option<Barrier> {
+        self.policy.system_trust()
+    }
+
     pub fn runs_outside(&self, program: &str) -> bool {
         self.policy.runs_outside(program)
     }

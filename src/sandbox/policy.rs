@@ -54,6 +54,11 @@ pub trait Policy {
         true
     }
 
+    /// What keeps a command on macOS from the system's service that checks certificates.
+    fn system_trust(&self) -> Option<Barrier> {
+        None
+    }
+
     /// Why the real value of this variable of the launcher's could reach a command. None if it cannot.
     fn way_to_command(&self, _name: &str) -> Option<String> {
         Some("this sandbox keeps no variable for its proxy".to_owned())

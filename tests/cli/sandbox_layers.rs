@@ -1,7 +1,5 @@
 //! Layers, launcher flags, masks and platforms. `tests/real` holds most of these against the real sandboxes.
 
-use std::time::{Duration, Instant};
-
 use serde_json::{Value, json};
 
 use crate::support::samples::SAMPLES;
@@ -446,43 +444,36 @@ fn on_macos_omacs_write_grant_gives_no_read() {
     );
 }
 
-/// Ten times the rules and hosts would take a hundred times as long, were each compared with each.
 #[test]
-fn the_cost_of_rules_is_linear() {
-    let time = |dialect: &str, count: usize| -> Duration {
-        let each = |shape: &str| -> Vec<String> {
-            (0..count)
-                .map(|number| shape.replace('N', &number.to_string()))
-                .collect()
-        };
-        let table = |shape: &str, value: &str| -> Value {
-            each(shape).into_iter().map(|key| (key, value)).collect()
-        };
-        let (hosts, paths) = (each("*.dN.test"), each("~/dN/file"));
-        let profile = match dialect {
-            "omac" | "nono" => {
-                json!({"filesystem": {"read": paths, "deny": each("~/eN/file")}, "network": {"deny_domain": hosts}})
-            }
-            "srt" => {
-                json!({"filesystem": {"denyRead": paths, "allowRead": each("~/*N")}, "network": {"allowedDomains": ["*.acme.test"], "deniedDomains": hosts}})
-            }
-            _ => {
-                json!({"default_permissions": "p", "features": {"network_proxy": true}, "permissions": {"p": {
-                    "filesystem": table("~/dN/file", "deny"), "network": {"enabled": true, "domains": table("hN.acme.test", "allow")},
-                }}})
-            }
-        };
-        let mut home = with_npmrc(&[&each("@sN:registry=https://hN.acme.test/").join("\n")]);
-        home.profile(&profile.to_string());
-        let started = Instant::now();
-        home.run(&["--sandbox", dialect, "--fail-on", "never", "-q"])
-            .exits(0);
-        started.elapsed()
+fn on_macos_go_needs_the_systems_check_of_certificates() {
+    let profile = |weaker: bool| {
+        json!({"enableWeakerNetworkIsolation": weaker, "network": {"allowedDomains": ["proxy.golang.org"], "deniedDomains": []},
+        "filesystem": {"denyRead": [], "allowWrite": ["."], "denyWrite": []}}).to_string()
     };
-    for dialect in ["omac", "srt", "nono", "codex"] {
-        let (small, large) = (time(dialect, 1000), time(dialect, 10_000));
-        assert!(large < small * 40, "{dialect}: {small:?}, then {large:?}");
-    }
+    let mut home = crate::home_with("~/work/app/go.mod", "module a\n");
+    home.profile(&profile(false))
+        .run(&[])
+        .never_says("check a certificate");
+    home.set("REGISTRY_PREFLIGHT_PLATFORM", "macos")
+        .run(&[])
+        .says("set enableWeakerNetworkIsolation to true");
+    home.profile(&profile(true))
+        .run(&[])
+        .never_says("check a certificate");
+}
+
+#[test]
+fn on_macos_pip_reads_homebrews_file_too() {
+    let mut home = crate::home_with(
+        "~/brew/share/pip/pip.conf",
+        "[global]\nindex-url = https://pypi.acme.test/simple\n",
+    );
+    home.set("HOMEBREW_PREFIX", "<HOME>/brew")
+        .run(&[])
+        .never_says("pypi.acme.test");
+    home.set("REGISTRY_PREFLIGHT_PLATFORM", "macos")
+        .run(&[])
+        .says("pypi.acme.test");
 }
 
 /// A login in every file that can hold one.

@@ -33,6 +33,7 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
         findings.extend(caches::changed(context, client));
         findings.extend(root_closed(view, client));
         findings.extend(proxy::missed(context, client));
+        findings.extend(proxy::trust_refused(context, client));
     }
     findings
 }

@@ -5,6 +5,7 @@ use crate::check::finding::label;
 use crate::check::{Context, Finding, Fix};
 use crate::model::Client;
 use crate::projection::Obstacle;
+use crate::sandbox::describe_edits;
 use crate::secret::Host;
 
 /// The client goes round the sandbox's proxy, by its nature or by a setting.
@@ -74,4 +75,26 @@ pub(super) fn sockets_refused(client: &Client) -> Finding {
         "No grant of a single port helps.",
     );
     finding(client, subject, "It will stop before it asks any registry.").fixed_by([Some(fix)])
+}
+
+/// On macOS some clients ask the system to check each certificate, and the sandbox may forbid that.
+pub(super) fn trust_refused(context: &Context<'_>, client: &Client) -> Option<Finding> {
+    let barrier = context
+        .view
+        .policy
+        .system_trust()
+        .filter(|_| client.ecosystem.ignores_ca_variables_on_macos())?;
+    let subject = format!(
+        "it cannot have macOS check a certificate, since {}",
+        barrier.reason
+    );
+    let fix = Fix::new(
+        describe_edits(&barrier.edits),
+        "Code inside can then send data out through that service of the system's.",
+    );
+    Some(
+        finding(client, subject, "Every request over TLS will fail.")
+            .behind(Some(&barrier))
+            .fixed_by([Some(fix)]),
+    )
 }

@@ -92,6 +92,13 @@ impl Policy for Claude {
             .filter(|_| self.enabling.is_none())
     }
 
+    fn system_trust(&self) -> Option<Barrier> {
+        self.rules
+            .engine
+            .system_trust()
+            .filter(|_| self.enabling.is_none())
+    }
+
     fn host(&self, host: &Host) -> Option<Barrier> {
         if self.enabling.is_some() {
             return None;

@@ -11,7 +11,7 @@ use super::files::Files;
 use super::masks::{FileMask, Masking, NoMatch};
 use super::{
     ALLOW_READ, ALLOW_WRITE, ALLOWED_DOMAINS, DENIED_DOMAINS, DENY_READ, DENY_WRITE, PLAINTEXT,
-    PROXY, SECRET_FILES, SECRET_VARIABLES, TLS_TERMINATE,
+    PROXY, SECRET_FILES, SECRET_VARIABLES, SYSTEM_TRUST, TLS_TERMINATE,
 };
 use crate::machine::Machine;
 use crate::sandbox::loading::Loading;
@@ -61,6 +61,7 @@ pub struct Section {
     pub unterminated: Vec<Rule>,
     pub swaps_in_plain_text: bool,
     pub reaches_loopback: bool,
+    pub reaches_system_trust: bool,
 }
 
 impl Section {
@@ -95,6 +96,7 @@ impl Section {
             terminates_tls: document.section(&flavour.key(TLS_TERMINATE))?.is_some(),
             unterminated: document.rules(&flavour.key("network.tlsTerminate.excludeDomains"))?,
             swaps_in_plain_text: document.flag(&flavour.key(PLAINTEXT))? == Some(true),
+            reaches_system_trust: document.flag(&flavour.key(SYSTEM_TRUST))? == Some(true),
             reaches_loopback: machine.is_macos
                 && document.flag(&flavour.key("network.allowLocalBinding"))? == Some(true),
             ..Self::default()
@@ -198,6 +200,7 @@ pub struct Engine {
     terminates_tls: bool,
     swaps_in_plain_text: bool,
     reaches_loopback: bool,
+    reaches_system_trust: bool,
 }
 
 impl Engine {
@@ -213,6 +216,7 @@ impl Engine {
             terminates_tls: false,
             swaps_in_plain_text: false,
             reaches_loopback: false,
+            reaches_system_trust: !machine.is_macos,
         }
     }
 
@@ -234,6 +238,7 @@ impl Engine {
         self.terminates_tls |= section.terminates_tls;
         self.swaps_in_plain_text |= section.swaps_in_plain_text;
         self.reaches_loopback |= section.reaches_loopback;
+        self.reaches_system_trust |= section.reaches_system_trust;
     }
 
     pub fn variable(&self, name: &str) -> Option<Barrier> {
@@ -313,6 +318,13 @@ impl Engine {
                 &key,
                 vec![Edit::append(&key, literal)],
             )
+        })
+    }
+
+    pub fn system_trust(&self) -> Option<Barrier> {
+        let key = self.flavour.key(SYSTEM_TRUST);
+        (!self.reaches_system_trust).then(|| {
+            Barrier::new(format!("{key} is off"), &key, vec![Edit::set(&key, true)]).deliberate()
         })
     }
 

@@ -56,6 +56,7 @@ const DENIED_DOMAINS: &str = "network.deniedDomains";
 const TLS_TERMINATE: &str = "network.tlsTerminate";
 pub(super) const SECRET_FILES: &str = "credentials.files";
 const SECRET_VARIABLES: &str = "credentials.envVars";
+const SYSTEM_TRUST: &str = "enableWeakerNetworkIsolation";
 const PLAINTEXT: &str = "credentials.allowPlaintextInject";
 
 pub(super) const KEYS: &[&str] = &[
@@ -75,7 +76,7 @@ pub(super) const KEYS: &[&str] = &[
 const LOOSENING: [&str; 4] = [
     "network.allowAllUnixSockets",
     "enableWeakerNestedSandbox",
-    "enableWeakerNetworkIsolation",
+    SYSTEM_TRUST,
     "allowAppleEvents",
 ];
 
@@ -190,6 +191,10 @@ impl Policy for Srt {
 
     fn address(&self, host: &Host, address: std::net::IpAddr) -> Option<Barrier> {
         self.engine.address(host, address)
+    }
+
+    fn system_trust(&self) -> Option<Barrier> {
+        self.engine.system_trust()
     }
 
     fn way_to_command(&self, name: &str) -> Option<String> {

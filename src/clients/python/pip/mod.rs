@@ -152,8 +152,16 @@ fn find(scan: &mut Scan<'_>) {
 
 fn system_files(scan: &Scan<'_>) -> Vec<Location> {
     if scan.machine.is_macos {
-        let path = "/Library/Application Support/pip/pip.conf";
-        return vec![Location::new(path.into(), Place::System)];
+        // Homebrew's Python reads the first too.
+        let homebrew = scan
+            .machine
+            .path_in("HOMEBREW_PREFIX")
+            .unwrap_or("/opt/homebrew".into());
+        let paths = [
+            homebrew.join("share/pip/pip.conf"),
+            "/Library/Application Support/pip/pip.conf".into(),
+        ];
+        return paths.map(|path| Location::new(path, Place::System)).into();
     }
     let in_config_dirs = scan
         .config_dirs()
