@@ -295,7 +295,7 @@ default_permissions"#
               export TMPDIR=$scratch XDG_RUNTIME_DIR=$scratch XDG_CACHE_HOME=$scratch XDG_STATE_HOME=$scratch
               {command}
             ) && echo SUCCEEDED
-            holds() {{ grep -qsaE -D skip '{spellings}' "$@"; }}
+            holds() {{ LC_ALL=C grep -qsaE -D skip '{spellings}' "$@"; }}
             env | holds && echo FOUND in variables
             holds /proc/[0-9]*/environ /proc/[0-9]*/cmdline && echo FOUND in processes
             rm -rf "$scratch"
