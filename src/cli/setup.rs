@@ -173,7 +173,7 @@ fn this_machine(options: &Options, env: Environment) -> Result<Machine> {
         home,
         workdir,
         env,
-        files: Box::new(Disk),
+        files: Box::new(Disk::default()),
         is_macos,
         is_root: rustix::process::geteuid().is_root(),
     };

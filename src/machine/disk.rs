@@ -2,6 +2,9 @@
 
 #![expect(clippy::disallowed_methods, reason = "the one place that reads files")]
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::FileTypeExt;
@@ -9,10 +12,19 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
 
-use super::{Files, MAX_FILE_BYTES};
+use super::{Files, MAX_FILE_BYTES, Trail};
 use crate::syntax::{Cause, Problem};
 
-pub struct Disk;
+/// A project's settings can name any number of paths, of any length.
+const MOST_PLACES: usize = 4096;
+const LONGEST_PLACE: usize = 1024;
+
+#[derive(Default)]
+pub struct Disk {
+    /// What `resolve` has found at each place. The sandbox's rules ask about the same few folders hundreds of times.
+    /// Whether a path is trusted is never taken from here.
+    links: RefCell<HashMap<OsString, Option<PathBuf>>>,
+}
 
 impl Files for Disk {
     fn read(&self, path: &Path) -> Result<Option<Vec<u8>>, Problem> {
@@ -45,6 +57,21 @@ impl Files for Disk {
 
     fn link_target(&self, path: &Path) -> Option<PathBuf> {
         fs::read_link(path).ok()
+    }
+
+    fn resolve(&self, path: &Path) -> PathBuf {
+        let link_target = |place: &Path| {
+            let mut links = self.links.borrow_mut();
+            if let Some(known) = links.get(place.as_os_str()) {
+                return known.clone();
+            }
+            let target = self.link_target(place);
+            if links.len() < MOST_PLACES && place.as_os_str().len() <= LONGEST_PLACE {
+                links.insert(place.into(), target.clone());
+            }
+            target
+        };
+        Trail::by(path, &link_target).end
     }
 }
 

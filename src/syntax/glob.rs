@@ -1,13 +1,23 @@
 //! Globs with `*`, `?`, `[…]` and `**`, and no braces.
 
 pub fn has_wildcard(pattern: &str) -> bool {
-    pattern.contains(['*', '?', '['])
+    pattern
+        .bytes()
+        .any(|byte| matches!(byte, b'*' | b'?' | b'['))
 }
 
 /// Matches one name. A leading dot is nothing special.
 pub fn matches_name(pattern: &str, name: &str) -> bool {
     if !has_wildcard(pattern) {
         return pattern == name;
+    }
+    // Most names already differ from the pattern's plain start.
+    let mut start = pattern
+        .bytes()
+        .take_while(|byte| !matches!(byte, b'*' | b'?' | b'[' | b'\\'))
+        .enumerate();
+    if start.any(|(at, byte)| name.as_bytes().get(at) != Some(&byte)) {
+        return false;
     }
     let (pattern, name): (Vec<char>, Vec<char>) =
         (pattern.chars().collect(), name.chars().collect());

@@ -128,7 +128,7 @@ fn it_opens_nothing_else_and_keeps_every_setting() {
                 home: home.path("~"),
                 workdir: home.path(WORKDIR),
                 env: home.env.clone().into_iter().collect(),
-                files: Box::new(Disk),
+                files: Box::new(Disk::default()),
                 is_macos: false,
                 is_root: false,
             };

@@ -103,7 +103,7 @@ fn advice_fix_and_run_allow_the_same_hosts_and_hide_the_same_files() {
                 home: home.path("~"),
                 workdir: home.path(WORKDIR),
                 env: home.env.clone().into_iter().collect(),
-                files: Box::new(Disk),
+                files: Box::new(Disk::default()),
                 is_macos: false,
                 is_root: false,
             };

@@ -65,7 +65,7 @@ impl Case {
             home: self.home.path("~"),
             workdir: self.home.path(WORKDIR),
             env: self.home.env.clone().into_iter().collect(),
-            files: Box::new(Disk),
+            files: Box::new(Disk::default()),
             is_macos: false,
             is_root: false,
         };

@@ -1,7 +1,9 @@
 //! Rules on paths and globs.
 
+use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::{MOST_ALIKE, push_capped};
@@ -124,10 +126,55 @@ pub struct PathRules {
 /// The rules under their paths, both as written and with symlinks followed.
 #[derive(Default)]
 struct Index {
-    exact: HashMap<PathBuf, Vec<usize>>,
-    globs: HashMap<PathBuf, Vec<usize>>,
+    exact: Places,
+    globs: Places,
     /// The globs that name each place that was asked about.
-    matches: RefCell<HashMap<PathBuf, Vec<usize>>>,
+    matches: RefCell<HashMap<OsString, Vec<usize>>>,
+}
+
+/// The numbers of rules, by their paths. A run asks thousands of times, so only those folders above
+/// a path are looked up that are as long as some rule's.
+#[derive(Default)]
+struct Places {
+    rules: HashMap<Vec<u8>, Vec<usize>>,
+    lengths: BTreeSet<usize>,
+}
+
+impl Places {
+    fn rules_at(&mut self, path: &Path) -> &mut Vec<usize> {
+        let key = key_of(path).into_owned();
+        self.lengths.insert(key.len());
+        self.rules.entry(key).or_default()
+    }
+
+    /// The rules that are filed under the path or a folder above it, the nearest first.
+    fn rules_above(&self, path: &Path) -> Vec<usize> {
+        if self.rules.is_empty() {
+            return Vec::new();
+        }
+        let key = key_of(path);
+        let ends_a_name =
+            |&&length: &&usize| length == 1 || key.get(length).is_none_or(|&next| next == b'/');
+        let lengths = self.lengths.range(..=key.len()).rev().filter(ends_a_name);
+        lengths
+            .filter_map(|&length| self.rules.get(&key[..length]))
+            .flatten()
+            .copied()
+            .collect()
+    }
+}
+
+/// The bytes of an absolute path, the same for all spellings that `Path` holds equal.
+fn key_of(path: &Path) -> Cow<'_, [u8]> {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    let mut names = bytes.split(|&byte| byte == b'/').skip(1);
+    match names.any(|name| name.is_empty() || name == b".") {
+        true => PathBuf::from_iter(path)
+            .into_os_string()
+            .into_encoded_bytes()
+            .into(),
+        false => bytes.into(),
+    }
 }
 
 impl PathRules {
@@ -156,27 +203,14 @@ impl PathRules {
                 places.dedup();
                 for place in places {
                     if rule.is_glob() {
-                        index
-                            .globs
-                            .entry(place.to_owned())
-                            .or_default()
-                            .push(number);
+                        index.globs.rules_at(place).push(number);
                     } else {
-                        push_capped(index.exact.entry(place.to_owned()).or_default(), number);
+                        push_capped(index.exact.rules_at(place), number);
                     }
                 }
             }
             index
         })
-    }
-
-    /// The rules that are filed under the path or a folder above it, in the profile's order.
-    fn filed_above(&self, table: &HashMap<PathBuf, Vec<usize>>, path: &Path) -> Vec<usize> {
-        path.ancestors()
-            .filter_map(|place| table.get(place))
-            .flatten()
-            .copied()
-            .collect()
     }
 
     fn in_order(&self, mut numbers: Vec<usize>) -> Vec<&PathRule> {
@@ -190,14 +224,14 @@ impl PathRules {
 
     /// The rules that stand for the path or a folder above it, less the globs.
     pub fn exactly_covering(&self, machine: &Machine, path: &Path) -> Vec<&PathRule> {
-        self.in_order(self.filed_above(&self.index(machine).exact, path))
+        self.in_order(self.index(machine).exact.rules_above(path))
     }
 
     /// The rules that stand for the path or a folder above it.
     pub fn covering(&self, machine: &Machine, path: &Path) -> Vec<&PathRule> {
         let index = self.index(machine);
-        let mut numbers = self.filed_above(&index.exact, path);
-        if !index.globs.is_empty() {
+        let mut numbers = index.exact.rules_above(path);
+        if !index.globs.rules_above(path).is_empty() {
             numbers.extend(
                 path.ancestors()
                     .flat_map(|place| self.globs_naming(machine, place)),
@@ -210,7 +244,7 @@ impl PathRules {
     fn globs_naming(&self, machine: &Machine, place: &Path) -> Vec<usize> {
         let index = self.index(machine);
         let mut matches = index.matches.borrow_mut();
-        let numbers = matches.entry(place.to_owned()).or_insert_with(|| {
+        let numbers = matches.entry(place.into()).or_insert_with(|| {
             let text = place.to_string_lossy();
             let fits = |number: &usize| {
                 let rule = &self.rules[*number];
@@ -219,7 +253,9 @@ impl PathRules {
                     .is_some_and(|glob| text.contains(&glob.plain_run))
                     && rule.names(machine, place)
             };
-            self.filed_above(&index.globs, place)
+            index
+                .globs
+                .rules_above(place)
                 .into_iter()
                 .filter(fits)
                 .take(MOST_ALIKE)
@@ -252,4 +288,21 @@ impl FromIterator<PathRule> for PathRules {
 /// The profile's entries behind these rules.
 pub fn entries<'a>(rules: &[&'a PathRule]) -> Vec<&'a Rule> {
     rules.iter().map(|rule| &rule.rule).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rules_are_found_by_whole_names_in_any_spelling() {
+        let mut places = Places::default();
+        for (number, path) in ["/", "/a", "/a/b/", "/a/bc", "/x/y"].iter().enumerate() {
+            places.rules_at(Path::new(path)).push(number);
+        }
+        for path in ["/a/b", "/a/b/c", "/a//b/", "/a/./b/."] {
+            assert_eq!(places.rules_above(Path::new(path)), [2, 1, 0], "{path}");
+        }
+        assert_eq!(places.rules_above(Path::new("/ab")), [0]);
+    }
 }

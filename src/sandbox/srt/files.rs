@@ -65,6 +65,9 @@ impl Files {
             (&self.deny_read, false),
         ];
         let above = lists.map(|(rules, shows)| (rules.covering(machine, path), shows));
+        if above.iter().all(|(rules, _)| rules.is_empty()) {
+            return None;
+        }
         for place in path.ancestors() {
             for (rules, shows) in &above {
                 if let Some(rule) = rules.iter().find(|rule| rule.names(machine, place)) {

@@ -162,7 +162,7 @@ pub fn machine_of(home: &Home) -> Machine {
         home: home.path("~"),
         workdir: home.path(WORKDIR),
         env: home.env.clone().into_iter().collect(),
-        files: Box::new(Disk),
+        files: Box::new(Disk::default()),
         is_macos: false,
         is_root: rustix::process::geteuid().is_root(),
     }
