@@ -115,7 +115,8 @@ fn fixes(context: &Context<'_>, source: &Source, exposure: &Exposure) -> Vec<Opt
         (closing, stopped) = (edits, None);
     }
     // A file of the user's that the sandbox can write is theirs again once that very grant is gone.
-    let only_removes = closing.iter().all(|edit| matches!(edit, Edit::Remove(_)));
+    let only_removes =
+        matches!(closing.first(), Some(Edit::Remove(_))) && !closing.iter().any(Edit::is_addition);
     let hiding = if source.is_trusted() || (source.place == Place::User && only_removes) {
         hiding(context, source, &closing, exposure.is_opted_in)
     } else {

@@ -95,21 +95,14 @@ impl Analysis<'_> {
             .map(|file| self.setup.machine.abbreviate(&file));
         let wording = self.wording(&plan.inputs.view);
         let advice = Advice::new(plan.inputs.clone(), plan.inputs.view.request.dir, &wording);
-        let mut first = advice.running_first(Focus::InUse).unwrap_or_default();
-        first.retain(Edit::is_addition);
-        let mut edits = plan.edits();
-        if plan.abilities.reads_env_file {
-            // The command that it runs takes the tokens that the report advises.
-            edits.extend(
-                advice
-                    .needs(Focus::InUse)
-                    .edits
-                    .into_iter()
-                    .filter(Edit::is_addition),
-            );
-        }
+        // A profile that runs the advised command itself gets what that command needs.
+        let mut edits = match advice.running_first(Focus::InUse) {
+            Some(first) => [first, advice.needs(Focus::InUse).edits].concat(),
+            None => plan.edits(),
+        };
+        edits.retain(Edit::is_addition);
         Ok(Saving {
-            edits: [first, edits].concat(),
+            edits,
             hidden: hidden.collect(),
             launch: self.how_to_launch(&plan),
         })

@@ -10,8 +10,7 @@ use crate::sandbox::Program;
 use crate::sandbox::words::Words;
 use crate::secret::Host;
 
-/// The programs that start containers in ways that `run` cannot add to. They are known so that the
-/// refusal can name them.
+/// These, Compose and the dev container CLI are known only so that a refusal can name them.
 const OTHER_ENGINES: [&str; 2] = ["nerdctl", "finch"];
 
 pub(super) const PROGRAM: Program = Program::new(

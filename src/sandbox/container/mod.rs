@@ -8,6 +8,8 @@ mod mounts;
 mod policy;
 mod variables;
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 use self::command::Command;
@@ -147,7 +149,7 @@ impl Container {
     }
 
     /// For a container whose words or file do not say how the project gets in.
-    fn mount_project(&mut self, machine: &Machine, folder: std::path::PathBuf) {
+    fn mount_project(&mut self, machine: &Machine, folder: PathBuf) {
         let rule = Rule::built_in("the workspace's mount", &machine.abbreviate(&folder));
         self.mounts
             .add(Mount::bind(folder, "/workspaces/app", rule));

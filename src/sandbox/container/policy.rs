@@ -11,6 +11,7 @@ use crate::sandbox::rule::shown;
 use crate::sandbox::{Barrier, Edit, Exposure, Mask, Policy, Rule};
 use crate::secret::Host;
 use crate::text::paths::below;
+use crate::text::quote::Shell;
 
 /// The flag of the edits that hide a file.
 pub(super) const MOUNT: &str = "--mount";
@@ -85,6 +86,12 @@ impl Policy for Container {
             let fields = read_only_fields("/dev/null", inside.to_str()?);
             Some(Edit::append(MOUNT, fields))
         };
+        let mut closing: Vec<Edit> =
+            Option::from_iter(places.iter().map(closing)).unwrap_or_default();
+        if self.dev.is_some() && !closing.is_empty() {
+            let step = "run registry-preflight again, for the lines that keep installs working";
+            closing.push(Edit::ByHand(step.to_owned()));
+        }
         Some(Exposure {
             // The project's file could have a variable expanded in the path inside.
             path: if self.dev.is_some() { path } else { inside }.to_owned(),
@@ -92,7 +99,7 @@ impl Policy for Container {
             field: first.rule.key.clone(),
             is_opted_in: is_opted_in(first),
             is_unconfined: false,
-            closing: Option::from_iter(places.iter().map(closing)).unwrap_or_default(),
+            closing,
             closed_mask: Mask::Missing,
         })
     }
@@ -294,7 +301,7 @@ fn by_flag(flag: &str) -> Edit {
 }
 
 fn mounting(machine: &Machine, source: &Path, target: &Path) -> Vec<Edit> {
-    let shell = crate::text::quote::Shell::Posix;
+    let shell = Shell::Posix;
     let options = if machine.workdir.starts_with(source) {
         ""
     } else {
