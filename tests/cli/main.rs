@@ -5,6 +5,7 @@ mod support;
 
 mod clients;
 mod config;
+mod containers;
 mod dialects;
 mod docs;
 mod ecosystems;
