@@ -4,6 +4,7 @@
 mod support;
 
 mod clients;
+mod containers;
 mod editors;
 mod harmless;
 mod installs;

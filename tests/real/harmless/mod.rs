@@ -9,7 +9,7 @@ mod world;
 use std::collections::BTreeSet;
 
 use self::probe::Ability;
-use self::sandboxes::{CLAUDE, CODEX, NONO, SRT, Sandbox};
+use self::sandboxes::{CLAUDE, CODEX, CONTAINER, NONO, SRT, Sandbox};
 use self::verdict::Mode;
 use self::world::{Host, World};
 
@@ -80,6 +80,11 @@ fn nono() {
 #[test]
 fn codex() {
     run_is_never_worse(&CODEX);
+}
+
+#[test]
+fn container() {
+    run_is_never_worse(&CONTAINER);
 }
 
 #[test]

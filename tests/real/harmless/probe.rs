@@ -133,10 +133,7 @@ pub fn run(world: &World, prefix: &[&str]) -> Observation {
         fs::create_dir_all(home.path(folder)).unwrap();
     }
     let launcher = world.launcher.iter().map(String::as_str);
-    let run = user::run(
-        home,
-        &Vec::from_iter(prefix.iter().copied().chain(launcher)),
-    );
+    let run = world.run(&Vec::from_iter(prefix.iter().copied().chain(launcher)));
 
     let mut abilities = BTreeSet::new();
     abilities.extend(reported(&run.stdout));

@@ -4,7 +4,8 @@ use registry_preflight::sandbox::{Notation, render};
 use serde_json::{Value, json};
 
 use super::probe;
-use super::world::{FILES, NETRC, NPMRC, Network, Rules};
+use super::world::{FILES, NETRC, NPMRC, Network, Rules, VARIABLES};
+use crate::containers::engine::IMAGE;
 use crate::rig::{tool, user};
 use crate::sandboxes::agent::{Model, SCRIPT};
 use crate::support::Home;
@@ -165,5 +166,43 @@ pub const CODEX: Sandbox = Sandbox {
             Model::running(commands.collect()).for_codex(),
         ]
         .concat()
+    },
+};
+
+pub const CONTAINER: Sandbox = Sandbox {
+    name: "container",
+    tools: &["podman"],
+    set_up: |home, rules, _| {
+        // The first seeds then cover both programs, with the network on.
+        let (program, network) = match rules.network {
+            Network::Listed => ("docker", "host"),
+            Network::Open => ("podman", "host"),
+            Network::Off => ("podman", "none"),
+        };
+        let mut line = format!("{program} run --rm --network={network} -e HOME -w <HOME>/work/app");
+        let mut mount = |name: &str, options: &str| {
+            let path = home.path(name);
+            let path = path.canonicalize().unwrap_or_else(|_| {
+                std::fs::create_dir_all(&path).unwrap();
+                path
+            });
+            line += &format!(" -v {0}:{0}{options}", path.display());
+        };
+        let shown = FILES.iter().filter(|file| !rules.hidden.contains(*file));
+        shown
+            .chain(&["~/../company"])
+            .for_each(|file| mount(file, ":ro"));
+        // The probe removes the cache after each launch, and podman mounts no missing folder.
+        let writable = rules.writable.iter().filter(|folder| **folder != "~/.npm");
+        writable
+            .chain(&["~/work/app"])
+            .for_each(|folder| mount(folder, ""));
+        let authorities = ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"];
+        for name in VARIABLES.iter().chain(&authorities) {
+            if !rules.stripped.contains(name) && *name != "PATH" {
+                line += &format!(" -e {name}");
+            }
+        }
+        words(&format!("{line} {IMAGE} sh {SCRIPT}"))
     },
 };

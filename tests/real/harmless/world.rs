@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use super::sandboxes::Sandbox;
+use crate::containers::engine::Engine;
 use crate::rig::server::Server;
 use crate::rig::tls::Front;
 use crate::rig::{home_with, npm_registry, python_index, user};
 use crate::support::dice::Dice;
-use crate::support::{Home, WORKDIR};
+use crate::support::{Home, Run, WORKDIR};
 
 /// Every registry's token starts with this. All are made up.
 pub const TOKEN_START: &str = "made0123456789abcdef";
@@ -128,6 +129,8 @@ impl Rules {
 }
 
 pub struct World {
+    /// For a sandbox that is a container.
+    engine: Option<Engine>,
     pub home: Home,
     pub rules: Rules,
     /// The launcher's words, which run the probe.
@@ -161,7 +164,9 @@ impl World {
         let mut home = home_with(&[sandbox.tools, &["npm", "node", "conda"]].concat());
         user::install_the_tool(&mut home);
         user::trust(&mut home, &fs::read(fronts[0].authority()).unwrap());
+        let is_container = sandbox.tools.contains(&"podman");
         let mut world = Self {
+            engine: None,
             home,
             rules: Rules::new(seed, &mut dice),
             launcher: Vec::new(),
@@ -171,10 +176,22 @@ impl World {
             _fronts: fronts,
             title: format!("{}, seed {seed}", sandbox.name),
         };
+        // An engine has no rules for single hosts.
+        world.rules.denied.retain(|_| !is_container);
         world.furnish_home(seed < 2, &mut dice);
         world.furnish_project(&mut dice);
+        let path = world.home.env["PATH"].clone();
+        world.engine = is_container.then(|| Engine::start(&mut world.home, &path));
         world.launcher = (sandbox.set_up)(&mut world.home, &world.rules, &mut dice);
         world
+    }
+
+    /// Runs a command in the workdir, as an ordinary user.
+    pub fn run(&self, command: &[&str]) -> Run {
+        match &self.engine {
+            Some(engine) => engine.run(&self.home, command),
+            None => user::run(&self.home, command),
+        }
     }
 
     pub fn server(&self, host: Host) -> &Server {
