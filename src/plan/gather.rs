@@ -12,6 +12,7 @@ use crate::projection::{Part, SandboxView, TokenSpec};
 use crate::secret::{CleanUrl, Host};
 
 type Registry = (Host, Ecosystem);
+type TokensByPath<'a> = BTreeMap<&'a str, &'a TokenSpec>;
 
 /// Sorted by host. Where nothing can be hidden or handed over, none has to be looked at.
 pub(super) fn logins<'a>(site: &Site<'a, '_>) -> Vec<Login<'a>> {
@@ -38,15 +39,18 @@ pub(super) fn all<'a>(inputs: &Inputs<'a>) -> Vec<Login<'a>> {
     for configured in &choices.configured {
         apply_configured(view, configured, &mut logins);
     }
-    let mut tokens: BTreeMap<&Host, Vec<&TokenSpec>> = BTreeMap::new();
+    let mut tokens: BTreeMap<&Host, TokensByPath<'_>> = BTreeMap::new();
     for token in inputs.tokens.iter().filter(|token| !token.is_configured) {
-        tokens.entry(&token.host).or_default().push(token);
+        tokens
+            .entry(&token.host)
+            .or_default()
+            .insert(&token.path, token);
     }
     let with_login: BTreeSet<(Host, String)> = logins
         .iter()
         .map(|login| (login.host.clone(), login.path.clone()))
         .collect();
-    for token in tokens.values().flatten() {
+    for token in tokens.values().flat_map(BTreeMap::values) {
         // Advice has a token for each of thousands of logins, and needs no login that no file has.
         if inputs.purpose == Purpose::Run
             || !with_login.contains(&(token.host.clone(), token.path.clone()))
@@ -55,7 +59,9 @@ pub(super) fn all<'a>(inputs: &Inputs<'a>) -> Vec<Login<'a>> {
         }
     }
     for login in &mut logins {
-        login.take_token(tokens.get(&login.host).map_or(&[], Vec::as_slice));
+        if let Some(tokens) = tokens.get(&login.host) {
+            login.take_token(tokens);
+        }
         login.asked = login.asked_by(choices);
     }
     logins.sort_by(|a, b| a.host.cmp(&b.host));
@@ -246,11 +252,17 @@ impl Login<'_> {
     }
 
     /// Of the `--token` options for its host, the one with the longest path wins.
-    fn take_token(&mut self, tokens: &[&TokenSpec]) {
-        let serving = tokens
-            .iter()
-            .filter(|token| !self.has_address || is_below(&token.path, &self.path));
-        let Some(&token) = serving.max_by_key(|token| token.path.len()) else {
+    fn take_token(&mut self, tokens: &TokensByPath<'_>) {
+        let path = self.path.as_str();
+        let parents = path.rmatch_indices('/').map(|(at, _)| &path[..at]);
+        let serving = match self.has_address {
+            true => [path]
+                .into_iter()
+                .chain(parents)
+                .find_map(|path| tokens.get(path)),
+            false => tokens.values().max_by_key(|token| token.path.len()),
+        };
+        let Some(&token) = serving else {
             return;
         };
         let user = match &token.user {
