@@ -143,7 +143,7 @@ impl Folder {
             FileType::RegularFile => {
                 let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
                 let file = File::from(fs::openat(&self.0, name, flags, Mode::empty())?);
-                let mut head = Vec::new();
+                let mut head = Vec::with_capacity(bytes);
                 file.take(bytes as u64).read_to_end(&mut head)?;
                 Ok(Occupant::File {
                     head,

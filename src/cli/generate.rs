@@ -83,6 +83,7 @@ fn files() -> String {
         files: Box::new(Memory::default()),
         is_macos: false,
         is_root: false,
+        programs: Default::default(),
     };
     let places = scan::usual_places(&machine, &clients::finders());
     let names = places.iter().map(|path| machine.abbreviate(path));

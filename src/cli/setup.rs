@@ -8,9 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::{Cli, Config, Mode, Options, config};
 use crate::apply::earlier_run::EarlierRun;
 use crate::clients;
-use crate::machine::{
-    Disk, Environment, Machine, Memory, PLATFORM_VARIABLE, read_limited, read_named,
-};
+use crate::machine::{Disk, Environment, Machine, PLATFORM_VARIABLE, read_limited, read_named};
 use crate::model::Control;
 use crate::projection::header;
 use crate::sandbox::{Document, Query, Sandbox, dialect_of_launcher};
@@ -78,8 +76,7 @@ impl Setup {
 
         follow_assigned_files(&mut machine, &sandbox);
         if options.mode == Mode::ProfileOnly {
-            machine.env = Environment::default();
-            machine.files = Box::new(Memory::default());
+            machine = machine.emptied();
         }
         Ok(Self {
             options,
@@ -176,6 +173,7 @@ fn this_machine(options: &Options, env: Environment) -> Result<Machine> {
         files: Box::new(Disk::default()),
         is_macos,
         is_root: rustix::process::geteuid().is_root(),
+        programs: Default::default(),
     };
     // The current directory comes with symlinks resolved. Profiles speak of the home as HOME spells it.
     if !machine.workdir.starts_with(&machine.home)

@@ -15,15 +15,19 @@ use rustix::fs::{Mode, OFlags};
 use super::{Files, MAX_FILE_BYTES, Trail};
 use crate::syntax::{Cause, Problem};
 
-/// A project's settings can name any number of paths, of any length.
+/// A project's settings can name any number of paths, of any length, through any number of links.
 const MOST_PLACES: usize = 4096;
 const LONGEST_PLACE: usize = 1024;
+const MOST_LINKS: usize = 4;
+
+/// Most files are smaller, so one call reads them.
+const USUAL_BYTES: usize = 8192;
 
 #[derive(Default)]
 pub struct Disk {
-    /// What `resolve` has found at each place. The sandbox's rules ask about the same few folders hundreds of times.
+    /// What `resolve` has made of each path. The sandbox's rules ask about the same few folders hundreds of times.
     /// Whether a path is trusted is never taken from here.
-    links: RefCell<HashMap<OsString, Option<PathBuf>>>,
+    trails: RefCell<HashMap<OsString, Trail>>,
 }
 
 impl Files for Disk {
@@ -33,7 +37,7 @@ impl Files for Disk {
 
     fn head(&self, path: &Path, bytes: usize) -> Option<Vec<u8>> {
         let file = open_regular(path).ok()??;
-        let mut head = Vec::new();
+        let mut head = Vec::with_capacity(USUAL_BYTES);
         file.take(bytes as u64).read_to_end(&mut head).ok()?;
         Some(head)
     }
@@ -60,18 +64,29 @@ impl Files for Disk {
     }
 
     fn resolve(&self, path: &Path) -> PathBuf {
-        let link_target = |place: &Path| {
-            let mut links = self.links.borrow_mut();
-            if let Some(known) = links.get(place.as_os_str()) {
-                return known.clone();
-            }
-            let target = self.link_target(place);
-            if links.len() < MOST_PLACES && place.as_os_str().len() <= LONGEST_PLACE {
-                links.insert(place.into(), target.clone());
-            }
-            target
+        if let Some(known) = self.trails.borrow().get(path.as_os_str()) {
+            return known.end.clone();
+        }
+        self.trail(path).end
+    }
+}
+
+impl Disk {
+    /// As `Trail::of`, going on from what is known of the path's folder.
+    fn trail(&self, path: &Path) -> Trail {
+        if let Some(known) = self.trails.borrow().get(path.as_os_str()) {
+            return known.clone();
+        }
+        let is_short = path.as_os_str().len() <= LONGEST_PLACE;
+        let (Some(folder), Some(name), true) = (path.parent(), path.file_name(), is_short) else {
+            return Trail::of(path, self);
         };
-        Trail::by(path, &link_target).end
+        let trail = self.trail(folder).then(name.as_ref(), self);
+        let mut trails = self.trails.borrow_mut();
+        if trails.len() < MOST_PLACES && trail.links.len() <= MOST_LINKS {
+            trails.insert(path.into(), trail.clone());
+        }
+        trail
     }
 }
 
@@ -114,10 +129,46 @@ pub fn read_named(path: &Path) -> Result<(Vec<u8>, bool), Problem> {
 
 /// Reads a stream to its end, unless it is over the size limit.
 pub fn read_limited(reader: impl Read) -> Result<Vec<u8>, Problem> {
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(USUAL_BYTES);
     reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(Cause::TooLarge.into());
     }
     Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn a_remembered_folder_leads_where_a_fresh_trail_does() {
+        let root = tempfile::tempdir().unwrap();
+        let at = |path: &str| root.path().join(path);
+        fs::create_dir_all(at("real/inner")).unwrap();
+        symlink("real/inner", at("link")).unwrap();
+        symlink(at("link"), at("real/back")).unwrap();
+        symlink("loop", at("loop")).unwrap();
+
+        let disk = Disk::default();
+        let paths = [
+            "link",
+            "link/file",
+            "link/../back/file",
+            "real/back/.",
+            "loop/a/b",
+            "none/../link",
+        ];
+        for path in [paths, paths].concat() {
+            assert_eq!(
+                disk.resolve(&at(path)),
+                Trail::of(&at(path), &disk).end,
+                "{path}"
+            );
+        }
+        let inner = fs::canonicalize(at("real/inner")).unwrap();
+        assert_eq!(disk.resolve(&at("link/../back/file")), inner.join("file"));
+    }
 }

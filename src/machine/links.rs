@@ -7,9 +7,8 @@ use super::Files;
 /// As in Linux.
 const MAX_HOPS: usize = 40;
 
-type LinkTarget<'a> = dyn Fn(&Path) -> Option<PathBuf> + 'a;
-
 /// The way from a path to what it stands for.
+#[derive(Clone)]
 pub struct Trail {
     /// Where each symlink on the way is. None of these paths has a symlink before its last name.
     pub links: Vec<PathBuf>,
@@ -19,20 +18,16 @@ pub struct Trail {
 
 impl Trail {
     pub fn of(path: &Path, files: &(impl Files + ?Sized)) -> Self {
-        Self::by(path, &|place| files.link_target(place))
-    }
-
-    pub(super) fn by(path: &Path, link_target: &LinkTarget<'_>) -> Self {
-        let mut trail = Self {
+        let root = Self {
             links: Vec::new(),
-            end: PathBuf::with_capacity(path.as_os_str().len()),
+            end: "/".into(),
         };
-        trail.end.push("/");
-        trail.follow(path, link_target);
-        trail
+        root.then(path, files)
     }
 
-    fn follow(&mut self, path: &Path, link_target: &LinkTarget<'_>) {
+    /// Goes on from the end of this trail.
+    pub fn then(mut self, path: &Path, files: &(impl Files + ?Sized)) -> Self {
+        self.end.reserve(path.as_os_str().len() + 1);
         for component in path.components() {
             match component {
                 Component::RootDir => self.end.push("/"),
@@ -40,15 +35,16 @@ impl Trail {
                 Component::Normal(name) => {
                     self.end.push(name);
                     if self.links.len() < MAX_HOPS
-                        && let Some(target) = link_target(&self.end)
+                        && let Some(target) = files.link_target(&self.end)
                     {
                         self.links.push(self.end.clone());
                         self.end.pop();
-                        self.follow(&target, link_target);
+                        self = self.then(&target, files);
                     }
                 }
                 _ => {}
             }
         }
+        self
     }
 }

@@ -4,6 +4,7 @@ mod disk;
 mod environment;
 mod links;
 mod memory;
+mod programs;
 
 use std::path::{Path, PathBuf};
 
@@ -11,6 +12,7 @@ pub use disk::{Disk, read_limited, read_named};
 pub use environment::Environment;
 pub use links::Trail;
 pub use memory::Memory;
+pub use programs::Programs;
 
 use crate::syntax::Problem;
 use crate::text::paths;
@@ -50,6 +52,7 @@ pub struct Machine {
     pub files: Box<dyn Files>,
     pub is_macos: bool,
     pub is_root: bool,
+    pub programs: Programs,
 }
 
 impl Machine {
@@ -65,9 +68,9 @@ impl Machine {
     /// Expands a leading `~`, and makes the path absolute against the workdir.
     pub fn absolute(&self, path: impl AsRef<Path>) -> PathBuf {
         let path = path.as_ref();
-        match path.strip_prefix("~") {
-            Ok(rest) => paths::clean(&self.home.join(rest)),
-            Err(_) => paths::clean(&self.workdir.join(path)),
+        match path.as_os_str().as_encoded_bytes() {
+            [b'~'] | [b'~', b'/', ..] => paths::joined(&self.home, path.components().skip(1)),
+            _ => paths::joined(&self.workdir, path.components()),
         }
     }
 
@@ -93,26 +96,16 @@ impl Machine {
         state.join("registry-preflight")
     }
 
-    /// The first file of this name on `PATH`. A name with a slash is a path.
-    pub fn program(&self, name: impl AsRef<Path>) -> Option<PathBuf> {
-        self.programs(name.as_ref()).next()
-    }
-
-    /// Every file that the name could start, in the order in which a shell tries them.
-    pub fn programs(&self, name: &Path) -> impl Iterator<Item = PathBuf> {
-        let folders = match name.components().count() {
-            1 => Vec::from_iter(
-                self.env
-                    .bytes("PATH")
-                    .into_iter()
-                    .flat_map(std::env::split_paths),
-            ),
-            _ => vec![PathBuf::new()],
-        };
-        let places = folders
-            .into_iter()
-            .map(move |folder| self.absolute(folder.join(name)));
-        places.filter(|place| self.files.is_file(place))
+    /// The same home and workdir with no file and no variable, to judge a profile by itself.
+    pub fn emptied(&self) -> Self {
+        Self {
+            home: self.home.clone(),
+            workdir: self.workdir.clone(),
+            env: Environment::default(),
+            files: Box::new(Memory::default()),
+            programs: Programs::default(),
+            ..*self
+        }
     }
 
     /// The path as people write it, with `~` for the home.

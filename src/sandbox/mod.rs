@@ -55,7 +55,7 @@ pub use snippet::{inline_toml, inline_yaml, render};
 
 use self::launcher::Launcher;
 use self::loading::{Loaded, Loading};
-use crate::machine::{Environment, Machine, Memory};
+use crate::machine::Machine;
 use crate::text::enumerate;
 
 /// Names the profile when `--profile` does not.
@@ -172,7 +172,7 @@ impl Sandbox {
             ..
         } = loading;
         if query.is_profile_only {
-            remarks.extend(policy.obstacle_to_start(&without_files(machine)));
+            remarks.extend(policy.obstacle_to_start(&machine.emptied()));
         } else {
             remarks.extend(policy.obstacle_to_start(machine));
         }
@@ -291,15 +291,5 @@ impl Sandbox {
         let mut root = serde_json::Value::Null;
         edit::apply(&mut root, edits);
         render(&root, self.target.notation)
-    }
-}
-
-fn without_files(machine: &Machine) -> Machine {
-    Machine {
-        home: machine.home.clone(),
-        workdir: machine.workdir.clone(),
-        env: Environment::default(),
-        files: Box::new(Memory::default()),
-        ..*machine
     }
 }

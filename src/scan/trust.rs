@@ -9,6 +9,8 @@ use crate::sandbox::Policy;
 pub struct Trust<'a> {
     pub(super) machine: &'a Machine,
     policy: Option<&'a dyn Policy>,
+    /// The way to the home, where most paths start.
+    home: Trail,
     /// The workdir and the folders above it, as far as they do not hold the home, nearest first.
     /// Earlier launches may have run in any of them.
     project_folders: Vec<PathBuf>,
@@ -26,11 +28,11 @@ impl<'a> Trust<'a> {
 
     /// Knows of the project, and of no other place that sandboxed code can write.
     pub fn without_sandbox(machine: &'a Machine) -> Self {
-        let home = machine.files.resolve(&machine.home);
+        let home = Trail::of(&machine.home, &*machine.files);
         let workdir = machine.files.resolve(&machine.workdir);
         let project_folders: Vec<PathBuf> = workdir
             .ancestors()
-            .take_while(|folder| !home.starts_with(folder))
+            .take_while(|folder| !home.end.starts_with(folder))
             .map(Path::to_owned)
             .collect();
         let checkout = project_folders
@@ -39,13 +41,14 @@ impl<'a> Trust<'a> {
         Self {
             machine,
             policy: None,
+            home,
             project_root: checkout.or(project_folders.first()).cloned(),
             project_folders,
         }
     }
 
     pub fn control_of(&self, path: &Path) -> Control {
-        let trail = Trail::of(path, &*self.machine.files);
+        let trail = self.trail(path);
         if trail.links.iter().any(|link| self.can_replace(link)) {
             Control::SandboxLink
         } else if self.is_projects(&trail.end) || self.is_writable(&trail.end) {
@@ -73,8 +76,16 @@ impl<'a> Trust<'a> {
 
     /// Whether the path, or a symlink on its way, is in the project.
     pub fn leads_into_project(&self, path: &Path) -> bool {
-        let trail = Trail::of(path, &*self.machine.files);
+        let trail = self.trail(path);
         self.is_projects(&trail.end) || trail.links.iter().any(|link| self.is_projects(link))
+    }
+
+    fn trail(&self, path: &Path) -> Trail {
+        let files = &*self.machine.files;
+        match path.strip_prefix(&self.machine.home) {
+            Ok(rest) => self.home.clone().then(rest, files),
+            Err(_) => Trail::of(path, files),
+        }
     }
 
     fn can_replace(&self, link: &Path) -> bool {

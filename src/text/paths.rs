@@ -2,17 +2,26 @@
 
 use std::path::{Component, Path, PathBuf};
 
+/// Most paths are shorter, so they need not grow as they are built.
+const USUAL_LENGTH: usize = 112;
+
 /// Removes `.`, `..` and doubled or trailing slashes from an absolute path.
 pub fn clean(path: &Path) -> PathBuf {
-    let mut cleaned = PathBuf::from("/");
-    for component in path.components() {
+    joined(Path::new("/"), path.components())
+}
+
+/// The clean path that these components lead to from a clean folder.
+pub fn joined<'a>(folder: &Path, components: impl Iterator<Item = Component<'a>>) -> PathBuf {
+    let mut path = PathBuf::with_capacity(USUAL_LENGTH);
+    path.push(folder);
+    for component in components {
         match component {
-            Component::Normal(name) => cleaned.push(name),
-            Component::ParentDir => _ = cleaned.pop(),
-            _ => {}
+            Component::ParentDir => _ = path.pop(),
+            Component::CurDir => {}
+            other => path.push(other),
         }
     }
-    cleaned
+    path
 }
 
 /// The rest of `path`, if it is `folder` or lies below it.

@@ -131,6 +131,7 @@ fn it_opens_nothing_else_and_keeps_every_setting() {
                 files: Box::new(Disk::default()),
                 is_macos: false,
                 is_root: false,
+                programs: Default::default(),
             };
             let before = Sandbox::load(request, &machine).unwrap();
             let folder = home.path(FOLDER);

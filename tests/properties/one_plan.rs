@@ -106,6 +106,7 @@ fn advice_fix_and_run_allow_the_same_hosts_and_hide_the_same_files() {
                 files: Box::new(Disk::default()),
                 is_macos: false,
                 is_root: false,
+                programs: Default::default(),
             };
             let case = format!("{dialect}, seed {seed}, {options:?}:\n{profile}");
             let before = load(dialect, &machine, launcher);

@@ -141,6 +141,7 @@ fn holds(dialect: &str, seed: u64) -> Vec<String> {
         files: Box::new(Disk::default()),
         is_macos: false,
         is_root: rustix::process::geteuid().is_root(),
+        programs: Default::default(),
     };
     let policy = launched(dialect, &home, &machine).policy;
     let public = [

@@ -68,6 +68,7 @@ impl Case {
             files: Box::new(Disk::default()),
             is_macos: false,
             is_root: false,
+            programs: Default::default(),
         };
         let path = self.home.path(self.file);
         let mut dialects = registry_preflight::sandbox::DIALECTS.into_iter();

@@ -49,6 +49,7 @@ pub fn run(files: &[(&str, &[u8])], profile: &[u8], arguments: &[&str]) -> Outpu
         home,
         is_macos: false,
         is_root: false,
+        programs: Default::default(),
     };
     let cli = Cli::parse_from([&["registry-preflight"], arguments].concat());
     let options = Options::new(cli, Config::default(), &machine.env).unwrap();

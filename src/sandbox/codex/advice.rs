@@ -26,7 +26,7 @@ impl Codex {
         if self.selection.is_built_in() {
             DEFAULT.to_owned()
         } else {
-            crate::sandbox::rule::shown(&format!("permissions.{}.{table}", self.selection.name))
+            format!("permissions.{}.{table}", self.shown_name)
         }
     }
 

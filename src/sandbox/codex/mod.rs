@@ -83,6 +83,8 @@ struct Codex {
     config: Config,
     words: Words,
     selection: Selection,
+    /// The name of the selected permissions, safe to show.
+    shown_name: String,
     permissions: Permissions,
     /// The denials of `requirements.toml`, which nothing reopens.
     required: PathRules,
@@ -148,6 +150,7 @@ impl Codex {
             escaping_rules: None,
             has_server: has_server(loading),
             preparation: advice::Preparation::default(),
+            shown_name: super::rule::shown(&selection.name),
             config,
             words,
             selection,

@@ -1,5 +1,6 @@
 //! Rules on hosts.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::push_capped;
@@ -7,15 +8,15 @@ use crate::sandbox::Rule;
 use crate::secret::Host;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Names {
+enum Names<'a> {
     Any,
-    Exactly(String),
-    Below(String),
+    Exactly(Cow<'a, str>),
+    Below(Cow<'a, str>),
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Pattern {
-    names: Names,
+struct Pattern<'a> {
+    names: Names<'a>,
     port: Option<u16>,
 }
 
@@ -32,7 +33,7 @@ pub enum Syntax {
 pub struct Domains {
     syntax: Syntax,
     rules: Vec<Rule>,
-    index: HashMap<Pattern, Vec<usize>>,
+    index: HashMap<Pattern<'static>, Vec<usize>>,
 }
 
 impl Domains {
@@ -63,10 +64,12 @@ impl Domains {
     }
 
     pub fn matching(&self, host: &Host) -> Vec<&Rule> {
-        let patterns = patterns_of_host(host);
-        let mut found: Vec<usize> = patterns
-            .iter()
-            .filter_map(|pattern| self.index.get(pattern))
+        if self.is_empty() {
+            return Vec::new();
+        }
+        let index: &HashMap<Pattern<'_>, Vec<usize>> = &self.index;
+        let mut found: Vec<usize> = patterns_of_host(host)
+            .filter_map(|pattern| index.get(&pattern))
             .flatten()
             .copied()
             .collect();
@@ -82,10 +85,8 @@ impl Domains {
 
 /// Whether one pattern in the usual syntax matches.
 pub fn is_within_pattern(text: &str, host: &Host) -> bool {
-    let of_host = patterns_of_host(host);
-    patterns_of_rule(text, Syntax::Usual)
-        .iter()
-        .any(|pattern| of_host.contains(pattern))
+    let of_rule = patterns_of_rule(text, Syntax::Usual);
+    patterns_of_host(host).any(|pattern| of_rule.contains(&pattern))
 }
 
 /// A rule's name, and its port if it has one.
@@ -98,7 +99,7 @@ pub fn split_port(text: &str) -> (&str, Option<u16>) {
     (text, None)
 }
 
-fn patterns_of_rule(text: &str, syntax: Syntax) -> Vec<Pattern> {
+fn patterns_of_rule(text: &str, syntax: Syntax) -> Vec<Pattern<'static>> {
     let text = text.trim().to_ascii_lowercase();
     let (name, port) = split_port(&text);
     let name = name.trim_end_matches('.');
@@ -108,15 +109,15 @@ fn patterns_of_rule(text: &str, syntax: Syntax) -> Vec<Pattern> {
     };
     let names = if let Some(suffix) = name.strip_prefix(inclusive_prefix) {
         vec![
-            Names::Exactly(suffix.to_owned()),
-            Names::Below(suffix.to_owned()),
+            Names::Exactly(suffix.to_owned().into()),
+            Names::Below(suffix.to_owned().into()),
         ]
     } else if let Some(suffix) = name.strip_prefix("*.") {
-        vec![Names::Below(suffix.to_owned())]
+        vec![Names::Below(suffix.to_owned().into())]
     } else if name == "*" && matches!(syntax, Syntax::Usual) {
         vec![Names::Any]
     } else {
-        vec![Names::Exactly(name.to_owned())]
+        vec![Names::Exactly(name.to_owned().into())]
     };
     names
         .into_iter()
@@ -125,27 +126,19 @@ fn patterns_of_rule(text: &str, syntax: Syntax) -> Vec<Pattern> {
 }
 
 /// Every pattern that matches the host.
-fn patterns_of_host(host: &Host) -> Vec<Pattern> {
+fn patterns_of_host(host: &Host) -> impl Iterator<Item = Pattern<'_>> {
     let name = host.name().trim_end_matches('.');
-    let mut all = vec![Names::Any, Names::Exactly(name.to_owned())];
-    if host.address().is_none() {
-        all.extend(
-            name.match_indices('.')
-                .map(|(dot, _)| Names::Below(name[dot + 1..].to_owned())),
-        );
-    }
-    let mut patterns = Vec::new();
-    for names in all {
-        patterns.push(Pattern {
+    let domain = if host.address().is_none() { name } else { "" };
+    let above = domain
+        .match_indices('.')
+        .map(|(dot, _)| Names::Below(domain[dot + 1..].into()));
+    let all = [Names::Any, Names::Exactly(name.into())].into_iter();
+    all.chain(above).flat_map(|names| {
+        [None, Some(host.port())].map(|port| Pattern {
             names: names.clone(),
-            port: None,
-        });
-        patterns.push(Pattern {
-            names,
-            port: Some(host.port()),
-        });
-    }
-    patterns
+            port,
+        })
+    })
 }
 
 #[cfg(test)]

@@ -165,6 +165,7 @@ pub fn machine_of(home: &Home) -> Machine {
         files: Box::new(Disk::default()),
         is_macos: false,
         is_root: rustix::process::geteuid().is_root(),
+        programs: Default::default(),
     }
 }
 
