@@ -1,6 +1,7 @@
 //! What every client needs under `run` besides its registries: caches that it can write, and the
 //! way to the sandbox's proxy. Each client declares its needs, and this step meets them.
 
+use super::jvm::maven;
 use super::ruby::bundler;
 use super::{go, jvm, wrapper};
 use crate::model::{Cache, Client, ForLoopback};
@@ -11,7 +12,7 @@ pub static SPEC: ClientSpec = ClientSpec {
     clients: &[],
     find: |_| {},
     project,
-    files: &["bin/npm"],
+    files: &["bin/npm", "bin/mktemp"],
     redirects: &[],
 };
 
@@ -49,6 +50,10 @@ fn project(projector: &mut Projector<'_, '_>) {
     }
     if clients.contains(&&go::GO) {
         go::caches::give(projector);
+    }
+    if clients.contains(&&maven::MAVEN) {
+        projector.serve(maven::MAVEN.ecosystem);
+        give_cache(projector, &maven::MAVEN, &maven::WRAPPER_DOWNLOAD);
     }
     if clients.contains(&&bundler::BUNDLER) {
         bundler::give_gem_folder(projector);

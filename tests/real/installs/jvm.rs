@@ -35,6 +35,15 @@ fn mavens_login_goes_behind_each_proxy_whose_ca_it_then_trusts() {
 }
 
 #[test]
+fn mvnw_can_unpack_its_download_where_tmp_is_write_only() {
+    let mut desk = Desk::new(&NONO);
+    desk.add_projects(&["maven"]);
+    let script = r#"folder=$(mktemp -d) && echo maven >"$folder/zip" && cat "$folder/zip" && rm -r "$folder" && echo "unpacked, TMPDIR=${TMPDIR-}.""#;
+    desk.without_the_tool(script).says("Permission denied");
+    desk.run(&[], script).says("unpacked, TMPDIR=.");
+}
+
+#[test]
 fn maven_3_8_gets_the_proxy_and_a_repository_too() {
     let mut desk = Desk::new(&SRT);
     let script = desk.add_projects(&["maven"]);

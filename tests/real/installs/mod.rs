@@ -3,6 +3,7 @@
 mod advice;
 mod caches;
 mod desk;
+mod gradlew;
 mod jvm;
 mod projects;
 mod proxies;

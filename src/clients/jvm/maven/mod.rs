@@ -46,6 +46,19 @@ pub static MAVEN: Client = Client {
     ..Client::new(&["maven", "mvn"], "Maven", Ecosystem::Maven)
 };
 
+/// `./mvnw` unpacks Maven in a folder from `mktemp`, and nono lets it write `/tmp` but not read it.
+pub static WRAPPER_DOWNLOAD: Cache = Cache {
+    variables: &[("TMPDIR", "")],
+    ..Cache::new(
+        "temporary folder",
+        "/tmp",
+        OwnCache {
+            in_wrappers: Some((&["bin/mktemp"], "TMPDIR")),
+            ..OwnCache::new("tmp", &[])
+        },
+    )
+};
+
 pub static SPEC: ClientSpec = ClientSpec {
     clients: &[&MAVEN],
     find,
