@@ -1,7 +1,6 @@
 //! What every client needs under `run` besides its registries: caches that it can write, and the
 //! way to the sandbox's proxy. Each client declares its needs, and this step meets them.
 
-use super::jvm::maven;
 use super::ruby::bundler;
 use super::{go, jvm, wrapper};
 use crate::model::{Cache, Client, ForLoopback};
@@ -12,7 +11,7 @@ pub static SPEC: ClientSpec = ClientSpec {
     clients: &[],
     find: |_| {},
     project,
-    files: &["bin/npm", "bin/mktemp"],
+    files: &["bin/npm", "bin/go", "bin/mktemp"],
     redirects: &[],
 };
 
@@ -41,7 +40,7 @@ fn project(projector: &mut Projector<'_, '_>) {
     });
     for &client in &clients {
         projector.serve(client.ecosystem);
-        for cache in client.caches {
+        for cache in client.caches.iter().chain(client.minor_caches) {
             give_cache(projector, client, cache);
         }
         if has_proxy && !jvm::is_client(client) {
@@ -50,10 +49,6 @@ fn project(projector: &mut Projector<'_, '_>) {
     }
     if clients.contains(&&go::GO) {
         go::caches::give(projector);
-    }
-    if clients.contains(&&maven::MAVEN) {
-        projector.serve(maven::MAVEN.ecosystem);
-        give_cache(projector, &maven::MAVEN, &maven::WRAPPER_DOWNLOAD);
     }
     if clients.contains(&&bundler::BUNDLER) {
         bundler::give_gem_folder(projector);

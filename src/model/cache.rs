@@ -61,6 +61,19 @@ impl Cache {
             own,
         }
     }
+
+    /// `/tmp`, which nono lets a command write but not read. Only these wrappers get another, since
+    /// its long path leaves other programs no room for the name of a socket.
+    pub const fn temporary(wrappers: &'static [&'static str]) -> Self {
+        let own = OwnCache {
+            in_wrappers: Some((wrappers, "TMPDIR")),
+            ..OwnCache::new("tmp", &[])
+        };
+        Self {
+            variables: &[("TMPDIR", "")],
+            ..Self::new("temporary folder", "/tmp", own)
+        }
+    }
 }
 
 impl OwnCache {

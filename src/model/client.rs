@@ -96,6 +96,8 @@ pub struct Client {
     pub public_hosts: &'static [&'static str],
     /// The folders without which it cannot install.
     pub caches: &'static [Cache],
+    /// Folders that only its other commands need. `run` replaces them too, and no report names them.
+    pub minor_caches: &'static [Cache],
     /// The files that mark a workspace's root, to which an install from a member writes.
     pub root_files: &'static [&'static str],
     /// The manifest that declares a workspace before there is such a file, and the text that does so.
@@ -123,6 +125,7 @@ impl Client {
             netrc: NetrcRule::AnyPort,
             public_hosts: &[],
             caches: &[],
+            minor_caches: &[],
             root_files: &[],
             workspace: None,
             cache_advice: None,

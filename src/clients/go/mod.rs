@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use super::{git, url_list};
 use crate::model::Kind::{Choice, Folder, Names, Path, Text};
 use crate::model::{
-    Client, Ecosystem, Mapping, NetrcRule, Owner, ProxySupport, Reach, Role, Spelling,
+    Cache, Client, Ecosystem, Mapping, NetrcRule, Owner, ProxySupport, Reach, Role, Spelling,
 };
 use crate::projection::{Channel, ClientSpec, Form, Kept, Part, Projector, Redirect, Token};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan, keys_of};
@@ -23,6 +23,8 @@ pub static GO: Client = Client {
     netrc: NetrcRule::ExactPort,
     public_hosts: &["proxy.golang.org", "sum.golang.org"],
     caches: &caches::ALL,
+    // It compiles there.
+    minor_caches: &[Cache::temporary(&["bin/go"])],
     proxy_support: ProxySupport::any(Spelling::AfterScheme),
     ..Client::new(&["go"], "go", Ecosystem::Go)
 };

@@ -205,17 +205,7 @@ pub static BERRY: Client = Client {
                 },
             )
         },
-        Cache {
-            variables: &[("TMPDIR", "")],
-            ..Cache::new(
-                "temporary folder",
-                "/tmp",
-                OwnCache {
-                    in_wrappers: Some((YARN_WRAPPERS, "TMPDIR")),
-                    ..OwnCache::new("tmp", &[])
-                },
-            )
-        },
+        Cache::temporary(YARN_WRAPPERS),
     ],
     root_files: &["yarn.lock"],
     proxy_use: ProxyUse {

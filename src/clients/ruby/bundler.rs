@@ -44,17 +44,7 @@ pub static BUNDLER: Client = Client {
                 ),
             )
         },
-        Cache {
-            variables: &[("TMPDIR", "")],
-            ..Cache::new(
-                "temporary folder",
-                "/tmp",
-                OwnCache {
-                    in_wrappers: Some((&[WRAPPER], "TMPDIR")),
-                    ..OwnCache::new("tmp", &[])
-                },
-            )
-        },
+        Cache::temporary(&[WRAPPER]),
     ],
     root_files: &["Gemfile", "gems.rb"],
     proxy_support: ProxySupport::INJECTED,

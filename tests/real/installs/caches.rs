@@ -1,6 +1,7 @@
-//! What the user's own read-only caches hold stays usable.
+//! Clients get folders that they can write, and what the user's own read-only caches hold stays usable.
 
-use super::desk::{Desk, SRT};
+use super::desk::{Desk, NONO, SRT};
+use crate::rig::python_index;
 
 /// Installs outside, and then again inside from a registry that no longer answers.
 fn works_from_the_users_cache(names: &[&str], change: impl FnOnce(&mut Desk)) -> Desk {
@@ -51,6 +52,32 @@ fn of_cargo_and_deno_which_keep_it_and_are_told() {
     desk.run(&["--client", "cargo"], "true")
         .says("install-blocked")
         .says("~/.cargo/registry");
+}
+
+#[test]
+fn uvx_runs_a_new_tool_and_one_that_the_user_has_installed() {
+    let mut desk = Desk::new(&SRT);
+    desk.add_projects(&["uv"]);
+    let script = "uvx --from widget python -m widget";
+    desk.without_the_tool(script).says("Read-only");
+    desk.run(&[], script).says("from private");
+
+    python_index::publish(&desk.registry, "/simple/", "gadget", "installed");
+    desk.outside("uv tool install gadget").exits(0);
+    desk.registry.require("nothing that is sent");
+    desk.run(&[], "uvx gadget").says("from installed");
+}
+
+#[test]
+fn go_compiles_where_tmp_is_write_only() {
+    let mut desk = Desk::new(&NONO);
+    let script = desk.add_projects(&["go"]);
+    desk.file(
+        "go/lib.go",
+        "package app\n\nimport _ \"git.acme.test/lib\"\n",
+    );
+    desk.run(&[], &format!("{script}cd go && go build && echo COMPILED."))
+        .says("COMPILED.");
 }
 
 #[test]

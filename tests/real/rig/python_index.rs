@@ -3,13 +3,13 @@
 use super::archive::{Archive, Packing};
 use super::server::Server;
 
-/// Version 1.0.0 of `name`. Its module prints `origin`.
+/// Version 1.0.0 of `name`. Its module, which is also a command, prints `origin`.
 pub fn wheel(name: &str, origin: &str) -> Archive {
     let info = |file: &str| format!("{name}-1.0.0.dist-info/{file}");
     let files = [
         (
             &*format!("{name}.py"),
-            &*format!("print('from {origin}')\n"),
+            &*format!("print('from {origin}')\ndef main(): pass\n"),
         ),
         (
             &info("METADATA"),
@@ -20,11 +20,16 @@ pub fn wheel(name: &str, origin: &str) -> Archive {
             "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
         ),
         (
+            &info("entry_points.txt"),
+            &format!("[console_scripts]\n{name} = {name}:main\n"),
+        ),
+        (
             &info("RECORD"),
             &format!(
-                "{name}.py,,\n{},,\n{},,\n{},,\n",
+                "{name}.py,,\n{},,\n{},,\n{},,\n{},,\n",
                 info("METADATA"),
                 info("WHEEL"),
+                info("entry_points.txt"),
                 info("RECORD")
             ),
         ),

@@ -33,6 +33,8 @@ pub static MAVEN: Client = Client {
             OwnCache::new("maven/repository", &[]),
         )
     }],
+    // `./mvnw` unpacks Maven in a folder from `mktemp`.
+    minor_caches: &[Cache::temporary(&["bin/mktemp"])],
     cache_advice: Some(
         "add -Dmaven.repo.local=FOLDER to MAVEN_OPTS, for a folder that the sandbox can write",
     ),
@@ -44,19 +46,6 @@ pub static MAVEN: Client = Client {
     },
     proxy_support: ProxySupport::any(Spelling::AfterScheme),
     ..Client::new(&["maven", "mvn"], "Maven", Ecosystem::Maven)
-};
-
-/// `./mvnw` unpacks Maven in a folder from `mktemp`, and nono lets it write `/tmp` but not read it.
-pub static WRAPPER_DOWNLOAD: Cache = Cache {
-    variables: &[("TMPDIR", "")],
-    ..Cache::new(
-        "temporary folder",
-        "/tmp",
-        OwnCache {
-            in_wrappers: Some((&["bin/mktemp"], "TMPDIR")),
-            ..OwnCache::new("tmp", &[])
-        },
-    )
 };
 
 pub static SPEC: ClientSpec = ClientSpec {

@@ -28,6 +28,18 @@ pub static UV: Client = Client {
             OwnCache::new("uv", &[("UV_CACHE_DIR", "")]),
         )
     }],
+    // `uvx` locks this folder, even for a tool that it does not keep.
+    minor_caches: &[Cache {
+        variables: &[("UV_TOOL_DIR", ""), ("XDG_DATA_HOME", "uv/tools")],
+        ..Cache::new(
+            "tools",
+            ".local/share/uv/tools",
+            OwnCache {
+                links: &["*"],
+                ..OwnCache::new("uv-tools", &[("UV_TOOL_DIR", "")])
+            },
+        )
+    }],
     workspace: Some(("pyproject.toml", "[tool.uv.workspace]")),
     proxy_use: ProxyUse {
         for_loopback: ForLoopback::Wrapper(WRAPPERS[0]),
