@@ -26,17 +26,7 @@ pub(super) fn offer(advice: &Advice<'_>, findings: &mut [Finding]) {
     let Ok(Some((fix, remaining))) = try_launch(advice) else {
         return;
     };
-    let same: BTreeSet<_> = remaining
-        .iter()
-        .map(|finding| {
-            (
-                finding.id as usize,
-                finding.source,
-                &finding.host,
-                finding.ecosystem,
-            )
-        })
-        .collect();
+    let same: BTreeSet<_> = remaining.iter().flat_map(identities).collect();
     let stands_alone = |id| {
         matches!(
             id,
@@ -53,12 +43,7 @@ pub(super) fn offer(advice: &Advice<'_>, findings: &mut [Finding]) {
         .map(|finding| (finding.source, finding.ecosystem))
         .collect();
     for finding in findings.iter_mut().filter(|finding| is_loud(finding)) {
-        let remains = same.contains(&(
-            finding.id as usize,
-            finding.source,
-            &finding.host,
-            finding.ecosystem,
-        ));
+        let remains = identities(finding).any(|identity| same.contains(&identity));
         let is_replaced = [finding.source, None]
             .iter()
             .any(|&source| in_its_place.contains(&(source, finding.ecosystem)));
@@ -72,6 +57,20 @@ pub(super) fn offer(advice: &Advice<'_>, findings: &mut [Finding]) {
             finding.fixes.insert(0, fix.clone());
         }
     }
+}
+
+/// What makes two findings the same, once for each of its ecosystems.
+fn identities(finding: &Finding) -> impl Iterator<Item = impl Ord + use<>> {
+    let shared = finding.shared_by.iter().copied().map(Some);
+    let ecosystems = shared.chain([finding.ecosystem]);
+    ecosystems.map(|own| {
+        (
+            finding.id as usize,
+            finding.source,
+            finding.host.clone(),
+            own,
+        )
+    })
 }
 
 /// The fix, and the findings that it leaves. None where the launcher takes no overlay.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::finding::credential_subject;
+use super::finding::{credential_subject, ecosystems_of};
 use super::{Context, Finding, Fix, Id, Severity, group_by};
 use crate::model::{Client, Credential, Importance, Source};
 use crate::projection::{SandboxView, Status};
@@ -94,10 +94,9 @@ fn finding(
     group: &[&Credential],
     distruster: Option<&Client>,
 ) -> Finding {
-    let unprojected = group
-        .iter()
-        .copied()
-        .find(|login| !context.is_projected(login.entry));
+    let mut left_out = group.to_vec();
+    left_out.retain(|login| !context.is_projected(login.entry));
+    let unprojected = left_out.first().copied();
     let login = unprojected.unwrap_or(group[0]);
     let consequence = "Installs that need it will fail with 401 or 403.";
     let mut finding = Finding::about(
@@ -110,6 +109,7 @@ fn finding(
     finding.line = login.entry.line;
     finding.host = login.host.clone();
     finding.ecosystem = Some(login.ecosystem);
+    finding.shared_by = ecosystems_of(left_out.into_iter());
     if context
         .view
         .is_injected(login.host.as_ref(), login.ecosystem)

@@ -1,7 +1,7 @@
 //! `credential-exposed`.
 
 use super::aborts::stopped_clients;
-use super::finding::{credential_subject, exposed_heading, label};
+use super::finding::{credential_subject, ecosystems_of, exposed_heading, label};
 use super::{Context, Finding, Fix, Id, Severity, group_by};
 use crate::model::{Credential, Place, Source};
 use crate::projection::SandboxView;
@@ -55,6 +55,7 @@ fn for_each_host<'a>(
             line: first.entry.line,
             host: first.host.clone(),
             ecosystem: Some(first.ecosystem),
+            shared_by: ecosystems_of(group.iter().copied()),
             ..Finding::about(
                 view,
                 source,

@@ -1,5 +1,6 @@
 //! The one type that every check produces and every report consumes.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::{Fix, FixKind, Id, Severity};
@@ -15,6 +16,8 @@ pub struct Finding {
     pub id: Id,
     pub severity: Severity,
     pub ecosystem: Option<Ecosystem>,
+    /// The ecosystems that share the login which it is about, as they can in netrc.
+    pub shared_by: Vec<Ecosystem>,
     pub file: Option<PathBuf>,
     pub line: Option<u32>,
     pub variable: Option<String>,
@@ -47,6 +50,7 @@ impl Finding {
             id,
             severity: id.definition().severity,
             ecosystem: None,
+            shared_by: Vec::new(),
             file: None,
             line: None,
             variable: None,
@@ -91,6 +95,10 @@ impl Finding {
             ..Self::new(id, heading, subject, consequence)
         }
         .behind(barrier.as_ref())
+    }
+
+    pub fn ecosystems(&self) -> impl Iterator<Item = Ecosystem> {
+        self.ecosystem.iter().chain(&self.shared_by).copied()
     }
 
     /// Names the profile's key and rule that cause it.
@@ -189,7 +197,12 @@ pub fn label(view: &SandboxView<'_>, source: &Source) -> String {
     }
 }
 
-pub fn credential_subject(login: &Credential) -> String {
+/// Each ecosystem once.
+pub(super) fn ecosystems_of<'a>(logins: impl Iterator<Item = &'a Credential>) -> Vec<Ecosystem> {
+    Vec::from_iter(BTreeSet::from_iter(logins.map(|login| login.ecosystem)))
+}
+
+pub(super) fn credential_subject(login: &Credential) -> String {
     let whose = login.host.as_ref().map(Host::as_str).or(login.name());
     whose.map_or("a credential with no known host".to_owned(), |whose| {
         format!("the credential for {whose}")

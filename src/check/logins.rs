@@ -42,8 +42,10 @@ pub(super) fn is_about_a_login(finding: &Finding) -> bool {
     finding.is_about_a_missing_login() || finding.id == Id::CredentialExposed
 }
 
-fn registry_of(finding: &Finding) -> Option<(Host, Ecosystem)> {
-    Some((finding.host.clone()?, finding.ecosystem?)).filter(|_| is_about_a_login(finding))
+fn registries_of(finding: &Finding) -> Registries {
+    let host = finding.host.as_ref().filter(|_| is_about_a_login(finding));
+    let with_host = |ecosystem| Some((host?.clone(), ecosystem));
+    finding.ecosystems().filter_map(with_host).collect()
 }
 
 /// Marks the findings on logins that an option named, and gives their registries.
@@ -65,24 +67,17 @@ fn show_what_was_asked(plan: &Plan<'_>, findings: &mut [Finding]) -> Registries 
         .any(|selector| selector.place.is_none());
     let mut reported = Registries::new();
     for finding in findings {
-        let registry = registry_of(finding);
+        let registries = registries_of(finding);
         let is_in_variable = finding.id == Id::CredentialExposed
             && finding.file.is_none()
             && finding.variable.is_some();
         // A token in a variable is only a note, unless the user wants every token outside.
-        if keeps_all_out
-            && is_in_variable
-            && !registry
-                .as_ref()
-                .is_some_and(|registry| exposed.contains(registry))
-        {
+        if keeps_all_out && is_in_variable && registries.is_disjoint(&exposed) {
             finding.severity = Severity::Error;
         }
-        if let Some(registry) =
-            registry.filter(|registry| asked.contains(registry) && finding.level() > Severity::Note)
-        {
+        if !registries.is_disjoint(&asked) && finding.level() > Severity::Note {
             finding.is_always_shown = true;
-            reported.insert(registry);
+            reported.extend(registries);
         }
     }
     reported
@@ -104,9 +99,7 @@ fn show_stopped_clients(view: &SandboxView<'_>, plan: &Plan<'_>, findings: &mut 
         .iter_mut()
         .filter(|finding| finding.level() > Severity::Note)
     {
-        if registry_of(finding).is_some_and(|registry| stopped.contains(&registry))
-            && finding.id != Id::CredentialExposed
-        {
+        if !registries_of(finding).is_disjoint(&stopped) && finding.id != Id::CredentialExposed {
             finding.is_always_shown = true;
             finding.consequence += " So will public ones, which --no-fail-closed lets go on.";
         }

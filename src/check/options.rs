@@ -14,7 +14,7 @@ use crate::secret::Host;
 pub(super) fn offer(plan: &Plan<'_>, findings: &mut [Finding]) {
     let unmoved = plan.logins.iter().filter(|login| login.new_route.is_none());
     let logins: BTreeMap<_, &Login<'_>> = unmoved
-        .map(|login| ((Some(&login.host), Some(login.ecosystem)), login))
+        .map(|login| ((Some(&login.host), login.ecosystem), login))
         .collect();
     let offline = hosts_to_open(&plan.inputs.view, &plan.inputs.sandbox);
     for finding in findings
@@ -24,8 +24,11 @@ pub(super) fn offer(plan: &Plan<'_>, findings: &mut [Finding]) {
         let is_users = finding
             .source
             .is_none_or(|index| plan.inputs.view.sources()[index].is_trusted());
-        let login = logins
-            .get(&(finding.host.as_ref(), finding.ecosystem))
+        // Of logins that share an entry, the one that the proxy cannot carry decides the option.
+        let login = finding
+            .ecosystems()
+            .filter_map(|ecosystem| logins.get(&(finding.host.as_ref(), ecosystem)))
+            .min_by_key(|login| login.prospect.proxy.is_ok())
             .filter(|_| is_about_a_login(finding) && is_users);
         let fix = match login {
             Some(login) if plan.launch.is_some() || login.asked.is_none() => {

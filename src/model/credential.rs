@@ -131,6 +131,8 @@ pub struct Credential {
     pub host: Option<Host>,
     /// Only a file that is not trusted says which host this is.
     pub is_placed_by_workdir: bool,
+    /// It is a further copy of a login, for a port or an ecosystem that only the project has.
+    pub is_projects_copy: bool,
     pub ecosystem: Ecosystem,
     pub importance: Importance,
 }

@@ -43,6 +43,14 @@ impl Format {
             .iter()
             .any(|client| other.clients.contains(client))
     }
+
+    /// Whether clients of several ecosystems read it, as they do netrc. Each then needs its own
+    /// route for a login there. git is one client, whichever ecosystem runs it.
+    pub fn spans_ecosystems(&self) -> bool {
+        let main = self.clients[0];
+        let mut others = self.clients.iter().filter(|client| **client != main);
+        others.any(|client| client.ecosystem != main.ecosystem)
+    }
 }
 
 impl PartialEq for Format {

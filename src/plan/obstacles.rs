@@ -4,17 +4,24 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Login, Site};
-use crate::model::{Client, Control, Ecosystem};
+use crate::model::{Client, Control, Ecosystem, Mapping};
 use crate::sandbox::{Carrier, Proxy};
 use crate::secret::Host;
+use crate::syntax::glob;
 
 /// Each takes a file descriptor, and a process may have as few as 256.
 const MOST_PIPED_HOSTS: usize = 128;
+/// Each is tried on every login.
+const MOST_DIRECT: usize = 256;
 
 /// The clients that the user has installed or named, and the hosts that their files send them to.
 pub(super) struct Clients<'a> {
     installed: Vec<&'static Client>,
     by_host: BTreeMap<&'a Host, Vec<&'static Client>>,
+    /// The hosts that a mapping gives a URL, for each ecosystem.
+    with_url: BTreeSet<(&'a Host, Ecosystem)>,
+    /// The mappings with no URL, whose packages a helper fetches from their own hosts, as git does for `GOPRIVATE`.
+    direct: Vec<(&'a Mapping, &'static Client)>,
     without_tls: BTreeSet<&'a Host>,
     ports: BTreeMap<&'a str, BTreeSet<u16>>,
 }
@@ -25,6 +32,8 @@ impl<'a> Clients<'a> {
         let mut clients = Self {
             installed: Vec::new(),
             by_host: BTreeMap::new(),
+            with_url: BTreeSet::new(),
+            direct: Vec::new(),
             without_tls: BTreeSet::new(),
             ports: BTreeMap::new(),
         };
@@ -41,8 +50,19 @@ impl<'a> Clients<'a> {
                     clients.installed.extend(is_installed.then_some(client));
                 }
             }
+            let mut helpers = source.format.clients.iter().skip(1);
+            let helper = helpers.find(|client| client.proxy_support.posts);
             for mapping in &source.mappings {
+                let names_hosts = mapping.host.is_some() || mapping.host_pattern().is_some();
+                if names_hosts && mapping.url().is_none() && clients.direct.len() < MOST_DIRECT {
+                    clients
+                        .direct
+                        .extend(helper.map(|&helper| (mapping, helper)));
+                }
                 let Some(host) = &mapping.host else { continue };
+                if mapping.url().is_some() {
+                    clients.with_url.insert((host, source.client().ecosystem));
+                }
                 let of_host = clients.by_host.entry(host).or_default();
                 for client in source.format.clients {
                     if clients.installed.contains(client) && !of_host.contains(client) {
@@ -64,6 +84,24 @@ impl<'a> Clients<'a> {
 
     pub fn is_installed(&self, client: &Client) -> bool {
         self.installed.contains(&client)
+    }
+
+    /// Why the proxy would stop the helper that fetches with this login. A wildcard is not taken to
+    /// mean a host that serves those packages as a registry.
+    fn obstacle_of_helper(&self, login: &Login<'_>, proxy: &Proxy) -> Option<String> {
+        let is_registry = self.with_url.contains(&(&login.host, login.ecosystem));
+        let (_, helper) = self.direct.iter().find(|(mapping, helper)| {
+            let names_host = match mapping.host_pattern() {
+                Some(pattern) => !is_registry && glob::matches_name(pattern, login.host.name()),
+                None => mapping.host.as_ref() == Some(&login.host),
+            };
+            names_host && helper.ecosystem == login.ecosystem
+        })?;
+        let obstacle = format!(
+            "the proxy adds no login to the POST with which {} fetches",
+            helper.title
+        );
+        proxy.is_read_only.then_some(obstacle)
     }
 }
 
@@ -126,6 +164,13 @@ fn obstacle_of_host(
         "the proxy cannot tell that registry from the one on another port"
     } else if logins.iter().any(|login| refuses_proxy(login.ecosystem)) {
         "on macOS its client does not trust the proxy's CA"
+    } else if proxy.refuses_writes
+        && let Some(obstacle) = logins
+            .iter()
+            .find_map(|login| clients.obstacle_of_helper(login, proxy))
+    {
+        // The helper would fail even with its login in a variable.
+        return Some(obstacle);
     } else {
         return clients
             .by_host
@@ -155,6 +200,9 @@ fn obstacle_of_login(clients: &Clients<'_>, login: &Login<'_>, proxy: &Proxy) ->
     };
     if !login.has_address {
         return Some("no source says which host it is for".to_owned());
+    }
+    if let Some(obstacle) = clients.obstacle_of_helper(login, proxy) {
+        return Some(obstacle);
     }
     let mut own = login.format.clients.to_vec();
     own.retain(|client| client.ecosystem == login.ecosystem || login.format.clients.len() == 1);

@@ -258,7 +258,9 @@ impl Trial<'_> {
         let line = credential.entry.line.unwrap_or(1);
         let is_kept_by_reference =
             credential.reference().is_some() && !credential.is_in_url() && !credential.needs_name();
+        // A project's file must not be able to keep a token readable.
         if is_kept_by_reference
+            || credential.is_projects_copy
             || self.before.loses(credential)
             || self.before.source_of(credential.entry).is_shadowed
         {

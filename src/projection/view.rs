@@ -128,9 +128,11 @@ impl<'a> SandboxView<'a> {
     pub fn logins(&self, source: &'a Source, host: &Host) -> impl Iterator<Item = &'a Credential> {
         let for_host = self.logins.get(host).into_iter().flatten().copied();
         for_host.filter(move |login| {
-            self.source_of(login.entry)
-                .format
-                .shares_a_client(source.format)
+            let format = self.source_of(login.entry).format;
+            let mut clients = source.format.clients.iter();
+            format.shares_a_client(source.format)
+                && (!format.spans_ecosystems()
+                    || clients.any(|client| client.ecosystem == login.ecosystem))
         })
     }
 

@@ -105,9 +105,8 @@ impl<'a> Report<'a> {
     }
 
     fn is_in_use(&self, finding: &Finding) -> bool {
-        finding
-            .ecosystem
-            .is_none_or(|ecosystem| self.view.usage.concerns(ecosystem))
+        let mut ecosystems = finding.ecosystems();
+        finding.ecosystem.is_none() || ecosystems.any(|own| self.view.usage.concerns(own))
     }
 
     /// Whether a person who works on this project wants to hear of it.

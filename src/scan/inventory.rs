@@ -89,7 +89,11 @@ impl Inventory {
             }
         }
         link::aliases_to_hosts(&mut sources);
-        link::credentials_to_hosts(&mut sources, &|ecosystem| search.selects(ecosystem));
+        link::credentials_to_hosts(
+            &mut sources,
+            &|ecosystem| search.selects(ecosystem),
+            &mut scan.entry_count,
+        );
 
         let mut in_use = Vec::new();
         for &client in search.finders.iter().flat_map(|finder| finder.clients) {

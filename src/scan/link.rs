@@ -11,8 +11,8 @@ use crate::text::env_name;
 
 /// Each is tried on every machine of a netrc.
 const MAX_PATTERNS: usize = 64;
-/// A login is copied for each port of its host, and a project can name any number of them.
-const MAX_PORTS: usize = 16;
+/// A login is copied for each port of its host and each ecosystem, and a project can name any number of ports.
+const MAX_COPIES: usize = 24;
 
 #[derive(Clone)]
 struct Address {
@@ -67,11 +67,16 @@ struct Directory {
     for_all_packages: Option<Address>,
     /// Where netrc's `default` goes.
     for_any_machine: Option<Address>,
+    /// As `Format::spans_ecosystems`.
+    spans_ecosystems: bool,
 }
 
 impl Directory {
     fn of(format: &Format, sources: &[Source]) -> Self {
-        let mut directory = Self::default();
+        let mut directory = Self {
+            spans_ecosystems: format.spans_ecosystems(),
+            ..Self::default()
+        };
         for is_trusted in [true, false] {
             for source in sources.iter().rev() {
                 if source.is_trusted() == is_trusted && source.format.shares_a_client(format) {
@@ -107,7 +112,11 @@ impl Directory {
         }
         let host_name = address.host.name().to_owned();
         let ports = self.by_host_name.entry(host_name).or_default();
-        if ports.len() < MAX_PORTS && ports.iter().all(|known| known.host != address.host) {
+        let serves_it = |known: &Address| {
+            known.host == address.host
+                && (!self.spans_ecosystems || known.ecosystem == address.ecosystem)
+        };
+        if ports.len() < MAX_COPIES && !ports.iter().any(serves_it) {
             // Such a login serves the whole host.
             ports.push(Address {
                 url: None,
@@ -125,10 +134,13 @@ impl Directory {
             }
         }
         let fits = |(pattern, _): &&(String, usize)| glob::matches_name(pattern, machine.name());
-        if served.is_empty()
-            && let Some((_, source)) = self.patterns.iter().find(fits)
-        {
-            served.push(Address::in_source(&sources[*source], machine));
+        if let Some((_, source)) = self.patterns.iter().find(fits) {
+            let address = Address::in_source(&sources[*source], machine);
+            let serves_it =
+                |known: &Address| !self.spans_ecosystems || known.ecosystem == address.ecosystem;
+            if !served.iter().any(serves_it) {
+                served.push(address);
+            }
         }
         served
     }
@@ -171,7 +183,12 @@ pub fn aliases_to_hosts(sources: &mut [Source]) {
     }
 }
 
-pub fn credentials_to_hosts(sources: &mut [Source], is_selected: &dyn Fn(Ecosystem) -> bool) {
+/// `entry_count` grows by the copies that are made.
+pub fn credentials_to_hosts(
+    sources: &mut [Source],
+    is_selected: &dyn Fn(Ecosystem) -> bool,
+    entry_count: &mut usize,
+) {
     let mut directories: Vec<(&Format, Directory)> = Vec::new();
     for index in 0..sources.len() {
         let credentials = std::mem::take(&mut sources[index].credentials);
@@ -194,7 +211,7 @@ pub fn credentials_to_hosts(sources: &mut [Source], is_selected: &dyn Fn(Ecosyst
         };
         let mut linked = Vec::new();
         for credential in credentials {
-            linker.link(credential, &mut linked);
+            linker.link(credential, &mut linked, entry_count);
         }
         sources[index].credentials = linked;
     }
@@ -241,8 +258,14 @@ impl Linker<'_> {
         }
     }
 
-    /// Adds one copy of the credential for each host that it serves.
-    fn link(&self, mut credential: Credential, linked: &mut Vec<Credential>) {
+    /// Adds one copy of the credential for each address that it serves. Each is an entry of its own,
+    /// since one may get into the sandbox while another does not.
+    fn link(
+        &self,
+        mut credential: Credential,
+        linked: &mut Vec<Credential>,
+        entry_count: &mut usize,
+    ) {
         credential.ecosystem = self.ecosystem;
         let addresses = self.addresses(&credential.owner);
         if addresses.is_empty() {
@@ -253,15 +276,21 @@ impl Linker<'_> {
             linked.push(credential);
             return;
         }
-        for address in addresses {
+        let users = || addresses.iter().filter(|own| !own.is_from_workdir);
+        for (number, address) in addresses.iter().enumerate() {
             let mut placed = credential.clone();
+            if number > 0 {
+                placed.entry.id = *entry_count;
+                *entry_count += 1;
+            }
             if !address.ecosystem.is_private(&address.host) {
                 demote(&mut placed);
             }
-            placed.host = Some(address.host);
-            placed.url = placed.url.or(address.url);
+            placed.host = Some(address.host.clone());
+            placed.url = placed.url.or_else(|| address.url.clone());
             placed.ecosystem = address.ecosystem;
-            placed.is_placed_by_workdir = address.is_from_workdir;
+            placed.is_placed_by_workdir = !users().any(|own| own.host == address.host);
+            placed.is_projects_copy = address.is_from_workdir && users().next().is_some();
             linked.push(placed);
         }
     }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::run::{PIP, STATE, dry, holding, home_under_srt, routes, run, script};
-use crate::support::Home;
+use crate::support::{Home, WORKDIR};
 use crate::{LOGIN, MAPPING, NONE};
 
 const PROXY: [&str; 1] = ["npm.acme.test proxy"];
@@ -346,4 +346,110 @@ fn a_password_that_is_not_utf8_arrives_as_it_is() {
     );
     assert_eq!(run(&home, LOGIN_ALL).says(&format!("={pair}\n")).stderr, "");
     assert_eq!(dry(&home, LOGIN_ALL).loud(), NONE);
+}
+
+const PIP_FILE: &str = "~/.config/pip/pip.conf";
+
+/// One host serves pip and go, and one entry in netrc is the login of both.
+fn home_with_a_shared_netrc(denied: &[&str], go_env: &str) -> Home {
+    let mut home = home_under_srt(denied);
+    home.file("~/.npmrc", "")
+        .file(
+            PIP_FILE,
+            "[global]\nindex-url = https://all.acme.test/simple\n",
+        )
+        .file("~/.config/go/env", go_env)
+        .file(
+            "~/.netrc",
+            "machine all.acme.test login ada password SECRETshared\n",
+        );
+    home
+}
+
+const GO_PROXY: &str = "GOPROXY=https://all.acme.test/go\n";
+
+fn routes_by_ecosystem(home: &Home, line: &str) -> Vec<String> {
+    let report = dry(home, line);
+    let logins = report.0["logins"].as_array().unwrap().iter();
+    let word = |login: &serde_json::Value, key| login[key].as_str().unwrap().to_owned();
+    Vec::from_iter(logins.map(|login| word(login, "ecosystem") + " " + &word(login, "route")))
+}
+
+#[test]
+fn each_ecosystem_that_shares_a_netrc_entry_gets_a_route() {
+    for (go_env, go_route) in [
+        (GO_PROXY, "go proxy"),
+        ("GOPRIVATE=*.acme.test\n", "go variable"),
+    ] {
+        let home = home_with_a_shared_netrc(&[], go_env);
+        assert_eq!(
+            routes_by_ecosystem(&home, "--expose all srt -- true"),
+            ["python variable", go_route]
+        );
+    }
+}
+
+#[test]
+fn a_shared_netrc_stays_while_one_ecosystem_cannot_follow_behind_the_proxy() {
+    let home = home_with_a_shared_netrc(&[], GO_PROXY);
+    assert_eq!(
+        routes_by_ecosystem(&home, LOGIN_ALL),
+        ["python file", "go file"]
+    );
+    let launch = run(&home, LOGIN_ALL);
+    launch.says("add --expose all.acme.test, since the proxy cannot carry it for pip");
+    assert_eq!(launch.stderr.matches("[credential-exposed]").count(), 1);
+}
+
+#[test]
+fn a_hidden_netrc_is_reported_for_the_ecosystem_that_is_left_without_it() {
+    let mut home = home_with_a_shared_netrc(&["~/.netrc"], GO_PROXY);
+    assert_eq!(
+        routes_by_ecosystem(&home, LOGIN_ALL),
+        ["python none", "go proxy"]
+    );
+    run(&home, LOGIN_ALL)
+        .says("[credential-hidden]")
+        .says("add --expose all.acme.test");
+    for manifest in ["requirements.txt", "go.mod"] {
+        home.file(&format!("{WORKDIR}/{manifest}"), "");
+        run(&home, "srt -- true").says("[credential-hidden]");
+        std::fs::remove_file(home.path(&format!("{WORKDIR}/{manifest}"))).unwrap();
+    }
+}
+
+#[test]
+fn a_project_that_shares_a_netrc_entry_cannot_keep_it_readable() {
+    for index in ["all.acme.test", "all.acme.test:8443"] {
+        let mut home = home_with_a_shared_netrc(&[], GO_PROXY);
+        home.file(PIP_FILE, "").file(
+            &format!("{WORKDIR}/requirements.txt"),
+            &format!("--index-url https://{index}/simple\n"),
+        );
+        assert_eq!(
+            overlay(&home, LOGIN_ALL)["filesystem"]["denyRead"],
+            json!(["~/.netrc"])
+        );
+        run(&home, LOGIN_ALL).says("[credential-hidden]");
+    }
+}
+
+const CODEX_WITH_PROXY: &str = "default_permissions = 'dev'\nfeatures.network_proxy.enabled = true\n\
+    [permissions.dev]\nextends = ':workspace'\nnetwork.enabled = true\n";
+
+#[test]
+fn modules_that_git_fetches_get_no_proxy_that_is_for_reads_alone() {
+    for (go_env, route) in [
+        ("GOPRIVATE=all.acme.test/team\n", "go variable"),
+        ("GOPRIVATE=*.acme.test\n", "go variable"),
+        (&format!("GOPRIVATE=*.acme.test\n{GO_PROXY}"), "go proxy"),
+    ] {
+        let mut home = home_with_a_shared_netrc(&[], go_env);
+        home.file(PIP_FILE, "")
+            .file("~/.codex/config.toml", CODEX_WITH_PROXY);
+        for launcher in ["srt -- true", "codex exec"] {
+            let routes = routes_by_ecosystem(&home, &format!("--expose all {launcher}"));
+            assert_eq!(routes, [route], "{go_env}{launcher}");
+        }
+    }
 }

@@ -203,6 +203,7 @@ impl Collector<'_> {
             url: None,
             host: None,
             is_placed_by_workdir: false,
+            is_projects_copy: false,
             ecosystem,
             importance,
         };

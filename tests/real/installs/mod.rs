@@ -7,6 +7,7 @@ mod gradlew;
 mod jvm;
 mod projects;
 mod proxies;
+mod shared_login;
 
 use desk::{CLAUDE, CODEX, Desk, NONO, SRT, Sandbox};
 

@@ -1,0 +1,23 @@
+//! One registry host for several ecosystems, with one login in netrc for them all.
+
+use super::desk::{CODEX, Desk, NONO, SRT};
+use crate::rig::FILE_TOKEN;
+
+#[test]
+fn it_reaches_pip_uv_and_go() {
+    for (sandbox, option) in [(&SRT, "--expose"), (&CODEX, "--login"), (&NONO, "--login")] {
+        let mut desk = Desk::new(sandbox);
+        let script = desk.add_projects(&["pip", "uv", "go"]);
+        // go wants the port in the machine's name, and uv does not.
+        let netrc = ["private.acme.test", "<HOST>"]
+            .map(|machine| format!("machine {machine} login ada password {FILE_TOKEN}\n"));
+        desk.file("~/.netrc", &netrc.concat())
+            .registry
+            .require(FILE_TOKEN);
+        desk.run(&[option, "all"], &format!("{script}cat ~/.netrc; true"))
+            .says("INSTALLED pip.")
+            .says("INSTALLED uv.")
+            .says("INSTALLED go.")
+            .never_says(FILE_TOKEN);
+    }
+}
