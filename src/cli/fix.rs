@@ -9,8 +9,9 @@ use super::analysis::{Analysis, Outcome, without_tokens};
 use super::launch::ensure_logins_exist;
 use crate::apply::fix::Rewrite;
 use crate::apply::{session, writer};
-use crate::check::{Advice, Finding, Focus, REBUILD, Severity};
+use crate::check::{Advice, Finding, Focus, Id, REBUILD, Severity};
 use crate::clients;
+use crate::model::Client;
 use crate::plan::{Inputs, Plan, Purpose};
 use crate::projection::{SandboxView, dir};
 use crate::sandbox::{Edit, Passage, Sandbox};
@@ -199,12 +200,10 @@ impl Analysis<'_> {
                 lines.extend(
                     why.map(|why| format!("No hook will do that or show warnings, since {why}.")),
                 );
+                lines.extend(without_caches(plan));
                 if !plan.unsaved.is_empty() {
                     lines.extend(command(
-                        &format!(
-                            "The profile cannot set {}. For that, launch",
-                            enumerate(&plan.unsaved)
-                        ),
+                        &format!("{}. For that, launch", without_lists(plan)),
                         by_run,
                     ));
                 }
@@ -225,7 +224,7 @@ impl Analysis<'_> {
                     .any(|place| place.is_none_or(|(host, _)| Some(host) == finding.host.as_ref()))
         };
         findings.retain(|finding| {
-            finding.level() > Severity::Note
+            (finding.level() > Severity::Note || finding.id == Id::InstallBlocked)
                 && (plan.abilities.takes_overlay || !is_exposed(finding))
         });
         let mut seen = BTreeSet::new();
@@ -297,6 +296,38 @@ impl Analysis<'_> {
     }
 }
 
+fn without_lists(plan: &Plan<'_>) -> String {
+    let files = plan.projection.files.iter();
+    let wrapped = Vec::from_iter(files.filter_map(|file| file.name.strip_prefix("bin/")));
+    let effect = match wrapped[..] {
+        [] => String::new(),
+        _ => format!(", so {} may miss your registries", enumerate(&wrapped)),
+    };
+    format!(
+        "The profile cannot set {}{effect}",
+        enumerate(&plan.unsaved)
+    )
+}
+
+/// Says which clients will stop at their caches, where the profile leaves no folder for others.
+fn without_caches(plan: &Plan<'_>) -> Option<String> {
+    let (view, abilities) = (&plan.inputs.view, &plan.abilities);
+    let step = abilities
+        .advice_on_scratch
+        .filter(|_| abilities.scratch.is_none())?;
+    let is_closed = |client: &&Client| {
+        let mut needed = client
+            .caches
+            .iter()
+            .filter(|cache| !cache.is_for_some_versions);
+        view.may_run(client) && needed.any(|cache| view.closed_cache(client, cache, None).is_some())
+    };
+    let stopped = clients::all().find(is_closed)?.title;
+    Some(format!(
+        "{stopped} and clients like it will still stop at their caches, since the profile has no folder for others. To mend that, {step} and run --fix again."
+    ))
+}
+
 fn summary(rewrite: &Rewrite, saving: &Saving) -> Vec<String> {
     if !rewrite.has_changes() {
         return vec![format!("Nothing to change in {}.", rewrite.label())];
@@ -318,16 +349,17 @@ fn summary(rewrite: &Rewrite, saving: &Saving) -> Vec<String> {
 }
 
 fn describe(view: &SandboxView<'_>, finding: &Finding) -> String {
-    let place = finding
+    let file = finding
         .file
         .as_ref()
-        .map(|file| format!(" {}:", view.outside.abbreviate(file)));
+        .map(|file| view.outside.abbreviate(file));
+    let variable = finding.variable.as_ref().map(|name| format!("${name}"));
+    let place = match file.or(variable) {
+        Some(place) => format!("{place}:"),
+        None => format!("{}:", finding.heading),
+    };
     let (level, id) = (finding.level().name(), finding.id.definition().name);
-    format!(
-        "  {level}[{id}]{} {}",
-        place.unwrap_or_default(),
-        finding.subject
-    )
+    format!("  {level}[{id}] {place} {}", finding.subject)
 }
 
 fn outcome(view: &SandboxView<'_>, lines: &[String]) -> Result<Outcome> {

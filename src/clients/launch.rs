@@ -1,4 +1,4 @@
-//! What every client needs under `run` besides its registries: caches that it can write, and the
+//! What every client needs at a launch besides its registries: caches that it can write, and the
 //! way to the sandbox's proxy. Each client declares its needs, and this step meets them.
 
 use super::ruby::bundler;
@@ -29,7 +29,8 @@ fi
 const WITHOUT_EXCEPTIONS: &str = "case ${1-} in run | run-script | test | t | start | exec | x) ;; *) unset NO_PROXY no_proxy ;; esac\n";
 
 fn project(projector: &mut Projector<'_, '_>) {
-    if !projector.view.has_step_inside() {
+    let has_step = projector.view.has_step_inside();
+    if !has_step && projector.view.request.cache.is_none() {
         return;
     }
     let only = &projector.view.inventory.only;
@@ -43,12 +44,15 @@ fn project(projector: &mut Projector<'_, '_>) {
         for cache in client.caches.iter().chain(client.minor_caches) {
             give_cache(projector, client, cache);
         }
-        if has_proxy && !jvm::is_client(client) {
+        if has_step && has_proxy && !jvm::is_client(client) {
             give_proxy(projector, client);
         }
     }
     if clients.contains(&&go::GO) {
         go::caches::give(projector);
+    }
+    if !has_step {
+        return;
     }
     if clients.contains(&&bundler::BUNDLER) {
         bundler::give_gem_folder(projector);
@@ -57,14 +61,20 @@ fn project(projector: &mut Projector<'_, '_>) {
 }
 
 fn give_cache(projector: &mut Projector<'_, '_>, client: &'static Client, cache: &Cache) {
-    let own = &cache.own;
-    if own.variables.is_empty() && own.in_wrappers.is_none() {
+    let (own, has_step) = (&cache.own, projector.view.has_step_inside());
+    let in_wrappers = own.in_wrappers.filter(|_| has_step);
+    if own.variables.is_empty() && in_wrappers.is_none() {
         return;
     }
     let Some(users) = projector.closed_cache(client, cache) else {
         return;
     };
     if own.is_for_empty_only && projector.view.is_warm(&users.join(cache.written)) {
+        return;
+    }
+    let is_linked =
+        own.tail.is_some() || !own.links.is_empty() || !own.links_from_elsewhere.is_empty();
+    if is_linked && !projector.view.can_keep_usable(&users) {
         return;
     }
     let (Some(folder), Some(spelled)) = (projector.own_cache(own.folder), users.to_str()) else {
@@ -89,7 +99,7 @@ fn give_cache(projector: &mut Projector<'_, '_>, client: &'static Client, cache:
         projector.export_or_give(variable, value);
     }
     let word = |text: &str| Shell::Posix.word(text);
-    if let Some((wrappers, variable)) = own.in_wrappers {
+    if let Some((wrappers, variable)) = in_wrappers {
         // A wrapper may serve other projects too, so it learns the folder from a variable.
         let caches = folder.strip_suffix(own.folder).unwrap_or_default();
         projector.export_or_give(CACHES, caches);
@@ -123,7 +133,9 @@ fn give_cache(projector: &mut Projector<'_, '_>, client: &'static Client, cache:
             ));
         }
     }
-    projector.mend(client, Obstacle::Cache(cache.title));
+    if in_wrappers == own.in_wrappers {
+        projector.mend(client, Obstacle::Cache(cache.title));
+    }
 }
 
 fn give_proxy(projector: &mut Projector<'_, '_>, client: &'static Client) {

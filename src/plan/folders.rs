@@ -83,7 +83,8 @@ pub(super) fn place(
 /// A folder for this project's caches. None where nothing could be installed in any case.
 pub(super) fn cache(site: &Site<'_, '_>) -> Option<PathBuf> {
     let (outside, policy) = (&site.view.outside, &site.view.policy);
-    if site.apart.is_some() || (!site.takes_overlay() && site.passage == Passage::Environment) {
+    // What the launcher inherits also reaches programs outside the sandbox, which must not read these caches.
+    if site.apart.is_some() || site.passage == Passage::Environment {
         return None;
     }
     let unlisted = Host::parse("unlisted.invalid").and_then(|host| policy.host(&host));

@@ -83,11 +83,12 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
         let holds_token = !export.extends_list() && export.text().is_none();
         let is_stale = saved.contains(name.as_str());
         // A rule of the user's on this very variable stands, and is reported.
-        let is_users = !is_stale
-            && !export.extends_list()
-            && export
+        let has_rule = || {
+            export
                 .barrier(policy)
-                .is_some_and(|barrier| barrier.rule().is_some());
+                .is_some_and(|barrier| barrier.rule().is_some())
+        };
+        let is_users = !is_stale && !export.extends_list() && has_rule();
         let (inherited, assigned, scripted) = match site.passage {
             _ if is_run && proxys_bundle == Some(name) => (true, false, false),
             Passage::Environment => (true, false, false),
@@ -98,9 +99,11 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
             Passage::Settings if is_run => {
                 (export.text().is_none(), export.text().is_some(), false)
             }
-            // A saved list would stay as it is today, and some profiles expand a `$`.
+            // Some profiles expand a `$`.
             Passage::Settings => {
-                let can_save = is_plain && !export.shown().contains('$');
+                let is_fixed =
+                    is_plain || (is_settled_list(export, &site.view.outside) && !has_rule());
+                let can_save = is_fixed && !export.shown().contains('$');
                 ways.unsaved.extend((!can_save).then(|| name.clone()));
                 (!can_save, can_save && !is_users, false)
             }
@@ -146,6 +149,16 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
     );
     add_files(site, projection, &ways.script);
     ways
+}
+
+/// A saved list stays as it is today. That suits the folders where a client looks for its settings,
+/// and options that the user does not have, but not `PATH`.
+fn is_settled_list(export: &Export, outside: &Outside<'_>) -> bool {
+    match export.redirect.map(|redirect| &redirect.style) {
+        Some(Style::PathList { .. }) => export.name != "PATH",
+        Some(Style::Option { .. }) => !outside.is_set(&export.name),
+        _ => false,
+    }
 }
 
 /// A list keeps what the shell has in it by then. Running the line twice changes nothing.

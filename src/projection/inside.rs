@@ -34,11 +34,12 @@ impl Projector<'_, '_> {
     /// Sets a variable that holds no secret, in the place of an earlier export. One that the sandbox always strips is set inside.
     pub fn export_or_give(&mut self, name: &str, value: &str) {
         self.plan.exports.retain(|earlier| earlier.name != name);
-        if self
-            .view
-            .policy
-            .export(name, value)
-            .is_some_and(|barrier| !barrier.is_liftable())
+        if self.view.has_step_inside()
+            && self
+                .view
+                .policy
+                .export(name, value)
+                .is_some_and(|barrier| !barrier.is_liftable())
         {
             self.inside(&format!("give {name} {}\n", Shell::Posix.word(value)));
         } else {

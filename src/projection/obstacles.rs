@@ -122,6 +122,11 @@ impl<'a> SandboxView<'a> {
         self.policy.file(folder, folder).is_none() && !self.outside.names_in(folder).is_empty()
     }
 
+    /// Whether what this cache holds would stay usable beside another. Linking to it takes a step inside.
+    pub fn can_keep_usable(&self, folder: &Path) -> bool {
+        self.has_step_inside() || !self.is_warm(folder)
+    }
+
     /// No profile names this address, so the answer for it is the answer for loopback as a whole.
     fn loopback(&self, port: u16) -> Loopback {
         let Some(barrier) = Host::parse(&format!("127.0.0.77:{port}"))

@@ -103,6 +103,8 @@ pub struct Abilities {
     pub advice_on_exposing: Option<&'static str>,
     /// A folder that commands can write with no grant.
     pub scratch: Option<PathBuf>,
+    /// How the profile can get one.
+    pub advice_on_scratch: Option<&'static str>,
     /// Where the projection goes inside, for a sandbox with files, variables and caches of its own.
     pub mount_point: Option<&'static str>,
     /// Its profile takes the exports from the output of `--shell env-file`.

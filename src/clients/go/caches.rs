@@ -56,6 +56,7 @@ pub fn give(projector: &mut Projector<'_, '_>) {
         .and_then(|path| path.to_str())
         .map(str::to_owned);
     if let Some(users) = projector.closed_cache(&GO, modules)
+        && projector.view.can_keep_usable(&users)
         && let Some(own) = projector.own_cache(modules.own.folder)
     {
         if projector.view.is_warm(&users) {
@@ -68,6 +69,7 @@ pub fn give(projector: &mut Projector<'_, '_>) {
     // go keeps what it has heard from the checksum database in GOPATH, and no variable moves that alone.
     if let Some(module_cache) = module_cache
         && let Some(users) = projector.closed_cache(&GO, checksums)
+        && projector.view.can_keep_usable(&users)
         && let Some(own) = projector.own_cache(checksums.own.folder)
     {
         if projector.view.is_warm(&users) {

@@ -155,7 +155,7 @@ impl Desk {
             .display()
             .to_string();
         let import = format!(
-            "keytool -importcert -noprompt -storetype JKS -storepass made-up -keystore {store} -file {}",
+            "rm -f {store}; keytool -importcert -noprompt -storetype JKS -storepass made-up -keystore {store} -file {}",
             self.front.authority().display()
         );
         self.home.shell("sh", &import).exits(0);
