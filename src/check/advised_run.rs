@@ -171,14 +171,8 @@ fn effect(plan: &Plan<'_>, opened: &[Host]) -> String {
     );
     sentences.extend(asked(Asked::Login).map(|_| BY_PROXY.to_owned()));
     if let Some(login) = asked(Asked::Expose) {
-        let why = login
-            .why_not_by_proxy()
-            .map(|why| format!(", since {why}"))
-            .unwrap_or_default();
-        sentences.push(format!(
-            "It takes --expose{why}. {}",
-            price_of_exposing(plan, login)
-        ));
+        let (why, price) = price_of_exposing(plan, login);
+        sentences.push(format!("It takes --expose{why}. {price}"));
     }
     if sentences.is_empty() {
         return "It changes the sandbox for that launch alone.".to_owned();

@@ -11,6 +11,9 @@ use crate::projection::SandboxView;
 use crate::sandbox::{BoundSandbox, Edit};
 use crate::secret::Host;
 
+/// Each finding looks at these logins of its host.
+const MOST_ON_A_HOST: usize = 64;
+
 pub(super) fn offer(plan: &Plan<'_>, findings: &mut [Finding]) {
     let unmoved = plan.logins.iter().filter(|login| login.new_route.is_none());
     let logins: BTreeMap<_, &Login<'_>> = unmoved
@@ -155,13 +158,13 @@ fn for_login(
             format!("run `registry-preflight --fix --expose {host}` once, and add --expose {host}")
         }
     };
-    Some(match (option, login.why_not_by_proxy()) {
-        (Asked::Login, _) => Fix::new(action, BY_PROXY),
-        (Asked::Expose, why) => {
-            let why = why.map(|why| format!(", since {why}")).unwrap_or_default();
+    Some(match option {
+        Asked::Login => Fix::new(action, BY_PROXY),
+        Asked::Expose => {
+            let (why, price) = price_of_exposing(plan, login);
             Fix {
                 kind: FixKind::Expose,
-                ..Fix::new(action + &why, price_of_exposing(plan, login))
+                ..Fix::new(action + &why, price)
             }
         }
     })
@@ -169,23 +172,31 @@ fn for_login(
 
 pub(super) const BY_PROXY: &str = "The sandbox's proxy adds the login, so the token stays outside.";
 
-pub(super) fn price_of_exposing(plan: &Plan<'_>, login: &Login<'_>) -> String {
-    if login
-        .prospect
-        .proxy
-        .as_ref()
-        .is_ok_and(|proxy| proxy.gives_back.is_none())
-    {
-        return "The file is then hidden all the same.".to_owned();
+/// Why it takes `--expose`, as a clause, and what that costs. The option names a whole host, so
+/// any login there that the proxy cannot keep outside decides both.
+pub(super) fn price_of_exposing(plan: &Plan<'_>, login: &Login<'_>) -> (String, String) {
+    let first = plan.logins.partition_point(|other| other.host < login.host);
+    let of_host = plan.logins[first..]
+        .iter()
+        .take_while(|other| other.host == login.host);
+    let exposed = of_host.take(MOST_ON_A_HOST).chain([login]).find(|other| {
+        let proxy = other.prospect.proxy.as_ref();
+        other.prospect.is_available && !proxy.is_ok_and(|proxy| proxy.gives_back.is_none())
+    });
+    let why = exposed.unwrap_or(login).why_not_by_proxy();
+    let why = why.map(|why| format!(", since {why}")).unwrap_or_default();
+    if exposed.is_none() {
+        return (why, "The file is then hidden all the same.".to_owned());
     }
     let advice = plan
         .abilities
         .advice_on_exposing
         .map(|advice| format!(" {advice}"));
-    format!(
+    let price = format!(
         "The sandbox can then read that one token, so use a read-only one.{}",
         advice.unwrap_or_default()
-    )
+    );
+    (why, price)
 }
 
 fn for_host(plan: &Plan<'_>, finding: &Finding, offline: &[Host]) -> Option<Fix> {

@@ -18,6 +18,9 @@ use crate::text::paths::clean;
 /// Stands for `~` when `--profile-only` runs without a home.
 const NOTIONAL_HOME: &str = "/home/user";
 
+/// Stands for the workdir when `--fix` is run outside any project.
+const NOTIONAL_PROJECT: &str = "any-project";
+
 pub struct Setup {
     pub options: Options,
     pub machine: Machine,
@@ -71,6 +74,15 @@ impl Setup {
         if machine.workdir.to_str().is_none() {
             sandbox.remarks.push(
                 "the workdir's path is not UTF-8, so reports cannot spell it exactly".to_owned(),
+            );
+        }
+
+        if options.mode == Mode::Report
+            && options.workdir.is_none()
+            && machine.workdir == machine.home
+        {
+            sandbox.asides.push(
+                "this checks a launch with your whole home as its workdir; for a usual one, run it in a project".to_owned(),
             );
         }
 
@@ -182,6 +194,10 @@ fn this_machine(options: &Options, env: Environment) -> Result<Machine> {
             .strip_prefix(machine.files.resolve(&machine.home))
     {
         machine.workdir = clean(&machine.home.join(in_home));
+    }
+    // What `--fix` saves is for every project. Taken as the workdir, the home would be the sandbox's own.
+    if options.mode == Mode::Fix && named.is_none() && machine.home.starts_with(&machine.workdir) {
+        machine.workdir = machine.in_home(NOTIONAL_PROJECT);
     }
     Ok(machine)
 }

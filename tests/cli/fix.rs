@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::support::dice::Dice;
 use crate::support::profiles::{self, DIALECTS, PROJECTS_HOST, Pen};
-use crate::support::{DIR, Home};
+use crate::support::{DIR, Home, Run, WORKDIR};
 use crate::{LOGIN, MAPPING, with_npmrc};
 
 const SEEDS: u64 = 24;
@@ -342,4 +342,36 @@ fn expose_lets_in_what_run_hands_to_omac_start() {
         ["npm.acme.test variable", "py.acme.test variable"]
     );
     home.run(&fix).says("Nothing to change");
+}
+
+#[test]
+fn run_in_the_home_it_saves_what_it_would_in_a_project() {
+    for dialect in ["omac", "claude", "nono", "codex"] {
+        let home = with_npmrc(&[MAPPING]);
+        let diff_in = |folder: &str| {
+            let mut command = home.command(env!("CARGO_BIN_EXE_registry-preflight"));
+            command
+                .env_remove("REGISTRY_PREFLIGHT_PROFILE")
+                .current_dir(home.path(folder));
+            Run::of(command.args(["--fix", "--dry-run", "--sandbox", dialect]))
+                .exits(0)
+                .stdout
+                .clone()
+        };
+        let in_project = diff_in(WORKDIR);
+        assert!(in_project.contains("+++"), "{dialect}: {in_project}");
+        assert_eq!(diff_in("~"), in_project, "{dialect}");
+    }
+}
+
+#[test]
+fn the_diff_shows_a_switch_in_compact_json() {
+    let mut home = with_npmrc(&[MAPPING]);
+    home.file(
+        "~/settings.json",
+        r#"{"sandbox":{"enabled":true},"env":{"A":"SECRETenv"}}"#,
+    );
+    home.run(&["--fix", "--dry-run", "--profile", "~/settings.json"])
+        .says(r#""enabled":true"#)
+        .never_says("SECRET");
 }

@@ -453,3 +453,15 @@ fn modules_that_git_fetches_get_no_proxy_that_is_for_reads_alone() {
         }
     }
 }
+
+#[test]
+fn advice_to_expose_a_host_tells_of_any_login_there_that_would_be_readable() {
+    let mut home = home_with_a_shared_netrc(&[], "");
+    home.file(
+        "~/.npmrc",
+        "@acme:registry=https://all.acme.test/\n//all.acme.test/:_authToken=SECRETshared\n",
+    );
+    run(&home, "srt -- true")
+        .says("The sandbox can then read that one token")
+        .never_says("hidden all the same");
+}

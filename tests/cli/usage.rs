@@ -60,3 +60,14 @@ fn help_is_never_evaluated() {
     run(&["--help"]).success().stdout(contains("--trust-path"));
     run(&["--project", "d", "--help"]).success().stdout("");
 }
+
+#[test]
+fn a_check_in_the_home_says_that_this_is_no_usual_launch() {
+    let home = crate::with_npmrc(&[crate::MAPPING]);
+    home.shell(
+        "sh",
+        &format!("cd ~; {}", env!("CARGO_BIN_EXE_registry-preflight")),
+    )
+    .says("run it in a project");
+    home.run(&[]).never_says("run it in a project");
+}

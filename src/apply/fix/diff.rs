@@ -82,11 +82,11 @@ impl Showable {
         }
     }
 
-    /// A bare word may be several keys with dots between them, or a key and its colon.
+    /// A bare word may be several keys with dots between them, or have the colon of its key at either end.
     fn has(&self, word: &str) -> bool {
         self.0.contains(word)
             || word
-                .trim_end_matches(':')
+                .trim_matches(':')
                 .split('.')
                 .all(|key| key.is_empty() || self.0.contains(key))
     }
