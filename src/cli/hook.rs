@@ -78,18 +78,22 @@ impl Analysis<'_> {
             .hook
             .as_ref()
             .with_context(|| format!("{} has no hooks", sandbox.name))?;
-        let shared = self.plan(inputs.clone())?;
-        let own = self.plan_for_session(inputs)?;
-        let answer = (format.answer)(&self.notice_of(&shared));
-        let report = without_tokens(&shared.inputs.view, answer + "\n")?;
+        let own = self.plan_for_session(inputs.clone())?;
+        // The values that a profile saves lead to `DIR` itself.
+        let saves_values = format.script_file.is_none();
+        let shared = saves_values.then(|| self.plan(inputs)).transpose()?;
+        let answer = (format.answer)(&self.notice_of(shared.as_ref().unwrap_or(&own)));
+        let report = without_tokens(&own.inputs.view, answer + "\n")?;
         if self.writes {
-            // The values that a profile saves lead to `DIR` itself.
-            if format.script_file.is_none() {
+            if let Some(shared) = &shared {
                 writer::write(&shared.view(), &shared.projection)?;
             }
-            let id = format.session_variable.and_then(|_| session_id());
+            let (id, dir) = (
+                format.session_variable.and_then(|_| session_id()),
+                own.inputs.view.request.dir,
+            );
             state::write_for_session(&own, id)
-                .with_context(|| format!("cannot write to {}", shared.folder.display()))?;
+                .with_context(|| format!("cannot write to {}", dir.display()))?;
             session::add_script(format, machine, &own.script)?;
         }
         Ok(Outcome {

@@ -162,12 +162,13 @@ pub fn plan(inputs: Inputs<'_>) -> Result<Plan<'_>> {
 impl<'a> Plan<'a> {
     /// The sources as the sandbox will see them.
     pub fn view(&self) -> SandboxView<'_> {
-        self.stage.view(
-            &self.inputs,
-            &self.handover,
-            &self.folder,
-            self.cache.as_deref(),
-        )
+        // A session's folder is in `DIR`, which is what a profile grants and a finding names.
+        let dir = match self.inputs.choices.is_for_one_session {
+            true => self.inputs.view.request.dir,
+            false => &self.folder,
+        };
+        self.stage
+            .view(&self.inputs, &self.handover, dir, self.cache.as_deref())
     }
 
     /// Whether the tool itself starts the sandbox, or runs as its hook.
