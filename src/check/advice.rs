@@ -120,9 +120,10 @@ impl<'a> Advice<'a> {
             view: plan.view(),
             ..plan.inputs.clone()
         };
+        let dir = inputs.view.request.dir;
         Self {
             of_launch: Some(&plan.projection),
-            ..Self::new(inputs, &plan.folder, wording)
+            ..Self::new(inputs, dir, wording)
         }
     }
 

@@ -88,10 +88,8 @@ impl Analysis<'_> {
             if let Some(shared) = &shared {
                 writer::write(&shared.view(), &shared.projection)?;
             }
-            let (id, dir) = (
-                format.session_variable.and_then(|_| session_id()),
-                own.inputs.view.request.dir,
-            );
+            let id = format.session_variable.and_then(|_| session_id());
+            let dir = own.inputs.view.request.dir;
             state::write_for_session(&own, id)
                 .with_context(|| format!("cannot write to {}", dir.display()))?;
             session::add_script(format, machine, &own.script)?;
