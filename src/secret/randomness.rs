@@ -15,43 +15,128 @@ const NEXT_LETTER_BITS: [&[u8; 26]; 26] = [
     b"45454657687444437534676797", b"36662677387556478656677644",
 ];
 
-/// By how many bits a name's spelling must be longer: over the whole text, or over its most random stretch.
-const WHOLE_MARGIN: f32 = 10.0;
-const STRETCH_MARGIN: f32 = 22.0;
+/// Abbreviations that are common in names, and that the letter pairs would take for random.
+#[rustfmt::skip]
+const ABBREVIATIONS: [&str; 20] = [
+    "3rd", "a11y", "amd64", "arm64", "aws", "b2b", "e2e", "ec2", "i18n", "jdk", "k8s", "l10n", "log4j", "npm", "p2p",
+    "pkg", "s3", "sdk", "slf4j", "x86",
+];
 
-pub fn is_high(text: &str) -> bool {
-    let has_both_cases = text.bytes().any(|byte| byte.is_ascii_uppercase())
-        && text.bytes().any(|byte| byte.is_ascii_lowercase());
-    let bits_if_random = if has_both_cases { 5.5 } else { 5.0 };
-    let (mut whole, mut stretch, mut previous) = (0.0, 0.0_f32, b'-');
-    for byte in text.bytes() {
-        let excess = bits_in_a_name(previous, byte, has_both_cases) - bits_if_random;
-        (whole, stretch, previous) = (whole + excess, (stretch + excess).max(0.0), byte);
-        if stretch > STRETCH_MARGIN {
-            return true;
-        }
-    }
-    whole > WHOLE_MARGIN
+/// By how many bits a name's spelling must be longer than a random text's. A name in one case needs
+/// the wider margin, because nothing shows where its words start.
+const MARGIN_FOR_BOTH_CASES: f32 = 6.0;
+const MARGIN_FOR_ONE_CASE: f32 = 10.0;
+/// The same for the most random stretch of a text, which finds a token after a long name.
+const MARGIN_FOR_A_STRETCH: f32 = 24.0;
+
+/// The parts that a name is made of: `MyAPI-npm2` has one of each.
+#[derive(Clone, Copy, PartialEq)]
+enum Word {
+    Separator,
+    Lower,
+    Capitalised,
+    Upper,
+    Number,
 }
 
-/// Names seldom switch between letters and digits, or have a capital that starts no word.
-fn bits_in_a_name(previous: u8, byte: u8, has_both_cases: bool) -> f32 {
-    let index = |letter: u8| usize::from(letter.to_ascii_lowercase() - b'a');
-    match (previous, byte) {
-        (b'0'..=b'9', b'0'..=b'9') => 3.5,
-        (b'a'..=b'z' | b'A'..=b'Z', b'0'..=b'9') => 8.0,
-        (_, b'0'..=b'9') => 6.0,
-        _ if !byte.is_ascii_alphabetic() => 2.0,
-        (b'0'..=b'9', _) => 7.0,
-        _ if !previous.is_ascii_alphabetic() => 4.5,
-        (b'a'..=b'z', b'A'..=b'Z') => 7.5,
-        _ => {
-            let inner_capital = if has_both_cases && byte.is_ascii_uppercase() {
-                2.0
-            } else {
-                0.0
-            };
-            f32::from(NEXT_LETTER_BITS[index(previous)][index(byte)] - b'0') + inner_capital
+/// The bits that one kind of word takes after another, in rows and columns in the order of `Word`.
+const NEXT_WORD_BITS: [[f32; 5]; 5] = [
+    [1.0, 1.0, 2.0, 4.0, 4.0],
+    [1.0, 0.0, 4.0, 6.0, 4.0],
+    [1.5, 0.0, 1.0, 5.0, 5.0],
+    [1.5, 0.0, 1.5, 0.0, 3.0],
+    [1.0, 4.0, 3.0, 4.0, 0.0],
+];
+
+/// For each kind of word, the bits that a length of 1, 2, and so on up to 6 or more takes.
+const LENGTH_BITS: [[f32; 6]; 5] = [
+    [0.0; 6],
+    [5.0, 4.0, 2.5, 2.5, 3.0, 3.0],
+    [0.0, 5.0, 3.0, 2.5, 2.5, 2.5],
+    [3.0, 2.0, 2.0, 3.0, 4.0, 5.0],
+    [1.0, 2.0, 3.0, 3.0, 4.0, 4.0],
+];
+
+pub fn is_high(text: &str) -> bool {
+    let has = |class: fn(&u8) -> bool| text.as_bytes().iter().any(class);
+    let has_both_cases = has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
+    let bits_if_random = match (has_both_cases, has(|byte| !byte.is_ascii_alphabetic())) {
+        (true, true) => 6.0,
+        (true, false) => 5.7,
+        (false, true) => 5.17,
+        (false, false) => 4.7,
+    };
+    let (text, margin) = match has_both_cases {
+        true => (text.to_owned(), MARGIN_FOR_BOTH_CASES),
+        false => (text.to_ascii_lowercase(), MARGIN_FOR_ONE_CASE),
+    };
+    let (mut whole, mut stretch, mut previous) = (0.0, 0.0_f32, Word::Separator);
+    let mut rest = text.as_bytes();
+    while !rest.is_empty() {
+        let (kind, word) = first_word(rest);
+        // Of all separators, only those of base64url are likely in a random text.
+        let is_in_alphabet =
+            kind != Word::Separator || (has_both_cases && b"-_".contains(&word[0]));
+        let as_random = match is_in_alphabet {
+            true => bits_if_random * word.len() as f32,
+            false => 12.0,
+        };
+        let as_name = NEXT_WORD_BITS[previous as usize][kind as usize] + bits_of(kind, word);
+        whole += as_name - as_random;
+        stretch = (stretch + as_name - as_random).max(0.0);
+        if stretch > MARGIN_FOR_A_STRETCH {
+            return true;
         }
+        (previous, rest) = (kind, &rest[word.len()..]);
     }
+    whole > margin
+}
+
+/// The word that a text starts with. An abbreviation counts as a separator, since both are signs of a name.
+fn first_word(text: &[u8]) -> (Word, &[u8]) {
+    let abbreviation_at = |at: usize| {
+        let mut all = ABBREVIATIONS.iter().filter_map(|known| {
+            let found = text.get(at..at + known.len())?;
+            found
+                .eq_ignore_ascii_case(known.as_bytes())
+                .then_some(found)
+        });
+        all.next()
+    };
+    if let Some(abbreviation) = abbreviation_at(0) {
+        return (Word::Separator, abbreviation);
+    }
+    let is_lower = |at: usize| text.get(at).is_some_and(u8::is_ascii_lowercase);
+    let kind = match text[0] {
+        b'a'..=b'z' => Word::Lower,
+        b'A'..=b'Z' if is_lower(1) => Word::Capitalised,
+        b'A'..=b'Z' => Word::Upper,
+        b'0'..=b'9' => Word::Number,
+        _ => Word::Separator,
+    };
+    let goes_on = |&at: &usize| match kind {
+        Word::Separator => false,
+        Word::Lower | Word::Capitalised => is_lower(at),
+        Word::Upper => text[at].is_ascii_uppercase() && !is_lower(at + 1),
+        Word::Number => text[at].is_ascii_digit(),
+    };
+    let more = (1..text.len()).take_while(|at| goes_on(at) && abbreviation_at(*at).is_none());
+    (kind, &text[..=more.count()])
+}
+
+/// The bits that a word of this kind takes in a name.
+fn bits_of(kind: Word, word: &[u8]) -> f32 {
+    let length = LENGTH_BITS[kind as usize][word.len().min(6) - 1];
+    let index = |letter: u8| usize::from(letter.to_ascii_lowercase() - b'a');
+    let pair = |pair: &[u8]| f32::from(NEXT_LETTER_BITS[index(pair[0])][index(pair[1])] - b'0');
+    let as_spoken = || 4.3 + word.windows(2).map(pair).sum::<f32>();
+    let as_acronym = 4.7 * word.len() as f32;
+    length
+        + match kind {
+            Word::Separator => 0.0,
+            Word::Number => 3.3 * word.len() as f32,
+            _ if word.len() > 4 => as_spoken(),
+            Word::Upper => as_spoken().min(as_acronym + 1.0),
+            _ => as_spoken().min(as_acronym + 3.0),
+        }
 }

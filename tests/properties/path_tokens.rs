@@ -27,8 +27,17 @@ const TOKENS: &[(&str, &str, usize)] = &[
     ("Azure DevOps, 52 of base32", "https://h.test/{base32:52}/", 995),
     ("32 hex digits", "https://h.test/{hex:32}/", 1000),
     ("32 letters and digits", "https://h.test/{base62:32}/", 995),
-    ("20 of base64url", "https://h.test/{base64:20}/", 850),
-    ("16 letters and digits", "https://h.test/{base62:16}/", 850),
+    ("20 of base64url", "https://h.test/{base64:20}/", 990),
+    ("20 letters and digits", "https://h.test/{base62:20}/", 990),
+    ("20 letters", "https://h.test/{base52:20}/", 990),
+    ("20 lower-case letters and digits", "https://h.test/{base36:20}/", 990),
+    ("20 lower-case letters", "https://h.test/{base26:20}/", 930),
+    ("18 of base64url", "https://h.test/{base64:18}/", 980),
+    ("18 letters and digits", "https://h.test/{base62:18}/", 980),
+    ("18 letters", "https://h.test/{base52:18}/", 980),
+    ("18 lower-case letters and digits", "https://h.test/{base36:18}/", 980),
+    ("16 letters and digits", "https://h.test/{base62:16}/", 980),
+    ("a name, then 24 letters and digits", "https://h.test/{name}-{base62:24}/", 980),
 ];
 
 /// `{name}` is a name that people give.
@@ -79,6 +88,9 @@ fn fill(template: &str, runner: &mut TestRunner) -> String {
                 "digit" => &BASE64[52..62],
                 "hex" => "0123456789abcdef",
                 "base32" => "abcdefghijklmnopqrstuvwxyz234567",
+                "base26" => &BASE64[26..52],
+                "base36" => &BASE64[26..62],
+                "base52" => &BASE64[..52],
                 "base62" => &BASE64[..62],
                 _ => BASE64,
             };
@@ -111,11 +123,13 @@ fn name() -> impl Strategy<Value = String> {
         1..6,
     );
     let capital = |word: &&str| word[..1].to_uppercase() + &word[1..];
-    (words, 0..7).prop_map(move |(words, style)| match style {
+    (words, 0..9).prop_map(move |(words, style)| match style {
         0..=2 => words.join("-"),
         3 => words.join("_"),
         4 => words.iter().map(capital).collect::<Vec<_>>().join("."),
         5 => words.iter().take(3).map(capital).collect(),
+        6 => words.join("_").to_uppercase(),
+        7 => String::from_iter(words.iter().take(2).map(capital)) + "-" + &words.join("-"),
         _ => words[..words.len().min(3)].concat(),
     })
 }
