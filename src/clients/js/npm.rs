@@ -89,13 +89,26 @@ fn find_in_project(scan: &mut Scan<'_>) {
     }
 }
 
+/// The `npmrc` in npm's own folder, in which a distribution such as Homebrew moves the prefix.
+fn built_in_file(scan: &Scan<'_>) -> Option<Location> {
+    let folder = scan.program("npm")?.parent()?.parent()?.to_owned();
+    // What stands in for /etc stands for the whole machine.
+    let is_machines = folder.starts_with("/usr") && scan.has_stand_in_for_etc();
+    (folder.ends_with("npm") && !is_machines)
+        .then(|| Location::new(folder.join("npmrc"), Place::System))
+}
+
 /// The file that `globalconfig` names, or else `etc/npmrc` under the prefix.
 fn global_file(scan: &Scan<'_>, user_file: &Location) -> Option<Location> {
-    let text = scan.text_of(user_file).unwrap_or_default();
-    let in_user_file = |key: &str| {
-        let entries = npmrc::parse(&text).filter(|entry| entry.key == key && !entry.in_section);
-        let path = Syntax::Npm.expand(&entries.last()?.value, &scan.machine.env)?;
-        Some(scan.named_in(user_file, Path::new(&path)))
+    let built_in = built_in_file(scan);
+    let files = [user_file].into_iter().chain(&built_in);
+    let texts = Vec::from_iter(files.filter_map(|file| Some((file, scan.text_of(file)?))));
+    let in_files = |key: &str| {
+        texts.iter().find_map(|(file, text)| {
+            let entries = npmrc::parse(text).filter(|entry| entry.key == key && !entry.in_section);
+            let path = Syntax::Npm.expand(&entries.last()?.value, &scan.machine.env)?;
+            Some(scan.named_in(file, Path::new(&path)))
+        })
     };
     let in_variable = |lower, upper| scan.named_by(lower).or_else(|| scan.named_by(upper));
     let beside_node = || {
@@ -113,10 +126,10 @@ fn global_file(scan: &Scan<'_>, user_file: &Location) -> Option<Location> {
         Some(Location::new(prefix.join("etc/npmrc"), Place::System))
     };
     let named = in_variable("npm_config_globalconfig", "NPM_CONFIG_GLOBALCONFIG")
-        .or_else(|| in_user_file("globalconfig"));
+        .or_else(|| in_files("globalconfig"));
     let prefix = || {
         in_variable("npm_config_prefix", "NPM_CONFIG_PREFIX")
-            .or_else(|| in_user_file("prefix"))
+            .or_else(|| in_files("prefix"))
             .or_else(|| scan.named_by("PREFIX"))
     };
     named

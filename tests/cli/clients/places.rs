@@ -123,6 +123,55 @@ fn the_places_on_macos() {
 }
 
 #[test]
+fn uvs_older_store_and_pips_data_home_are_read_on_macos() {
+    let store =
+        "[[credential]]\nservice = 'https://h.test'\nscheme = 'bearer'\ntoken = 'SECRETone'\n";
+    let mut home = home(&[
+        (
+            "~/data/pip/pip.conf",
+            &PIP_CONF.replace("h.test", "pip.test"),
+        ),
+        (
+            "~/.config/uv/uv.toml",
+            "index-url = 'https://h.test/simple'\n",
+        ),
+        (
+            "~/Library/Application Support/uv/credentials/credentials.toml",
+            store,
+        ),
+    ]);
+    home.set("REGISTRY_PREFLIGHT_PLATFORM", "macos")
+        .set("XDG_DATA_HOME", "<HOME>/data");
+    assert_eq!(
+        home.report(&[]).loud(),
+        [
+            "credential-hidden h.test",
+            "mapping-hidden h.test",
+            "mapping-hidden pip.test"
+        ]
+    );
+}
+
+#[test]
+fn npms_built_in_file_moves_the_global_one_as_under_homebrew() {
+    let mut home = home(&[
+        ("~/brew/lib/node_modules/npm/bin/npm-cli.js", ""),
+        (
+            "~/brew/lib/node_modules/npm/npmrc",
+            "prefix = <HOME>/brew\n",
+        ),
+        ("~/brew/Cellar/node/26/bin/node", ""),
+        ("~/brew/etc/npmrc", NPMRC),
+    ]);
+    home.link("~/brew/bin/npm", "../lib/node_modules/npm/bin/npm-cli.js")
+        .link("~/brew/bin/node", "../Cellar/node/26/bin/node")
+        .set("PATH", "<HOME>/brew/bin");
+    assert_eq!(home.report(&[]).loud(), ["mapping-hidden h.test"]);
+    home.file("~/.npmrc", "prefix=~/elsewhere\n");
+    assert_eq!(home.report(&[]).loud(), [""; 0]);
+}
+
+#[test]
 fn a_manifest_or_a_lock_file_names_the_host_of_a_hidden_login() {
     for file in [
         (

@@ -170,16 +170,24 @@ fn system_files(scan: &Scan<'_>) -> Vec<Location> {
     in_config_dirs.chain([scan.system("pip.conf")]).collect()
 }
 
-/// On macOS pip reads one of two folders: the one in `~/Library`, if that exists.
+/// On macOS pip reads one of two folders: the one in `XDG_DATA_HOME` or `~/Library`, if that exists.
 fn user_files(scan: &Scan<'_>) -> Vec<Location> {
     let legacy = scan.home(".pip/pip.conf");
     if !scan.machine.is_macos {
         return vec![legacy, scan.config_home().join("pip/pip.conf")];
     }
-    let library = scan.home("Library/Application Support/pip");
+    let data_home = scan.movable("XDG_DATA_HOME", "Library/Application Support");
+    let library = data_home.join("pip");
     let has_library = scan.machine.files.exists(&library.path);
     let in_config = scan.home(".config/pip/pip.conf").shadowed_if(has_library);
-    vec![legacy, in_config, library.join("pip.conf")]
+    // Older versions of pip know no `XDG_DATA_HOME` there. Without one, this is the same file again.
+    let unmoved = scan.home("Library/Application Support/pip/pip.conf");
+    vec![
+        legacy,
+        in_config,
+        library.join("pip.conf"),
+        unmoved.shadowed_if(has_library),
+    ]
 }
 
 /// The files of its `-r` and `-c` lines.

@@ -156,17 +156,28 @@ fn find(scan: &mut Scan<'_>) {
             .join("uv/uv.toml")
             .shadowed_if(is_replaced),
     );
-    let usual_store = scan
-        .movable("XDG_DATA_HOME", ".local/share")
-        .join("uv/credentials");
-    let store = scan.named_by("UV_CREDENTIALS_DIR").unwrap_or(usual_store);
-    scan.file(&STORE, store.join("credentials.toml"));
+    find_store(scan);
     scan.project_files(&PYPROJECT, "pyproject.toml");
     scan.project_files(&CONFIG, "uv.toml");
     scan.nearest_file(&LOCK_FILE, "uv.lock");
     scan.nearest_file(&LOCK_FILE, "pylock.toml");
     scan.variables(&VARIABLE, |name| name.starts_with("UV_") && name != KEYRING);
     scan.variables(&VARIABLE, |name| name == KEYRING);
+}
+
+/// uv reads one store of logins. The others can still leak.
+fn find_store(scan: &mut Scan<'_>) {
+    let older = scan.home("Library/Application Support/uv");
+    let has_older = scan.machine.is_macos && scan.machine.files.exists(&older.path);
+    let usual = scan.movable("XDG_DATA_HOME", ".local/share");
+    let stores = [
+        scan.named_by("UV_CREDENTIALS_DIR"),
+        has_older.then(|| older.join("credentials")),
+        Some(usual.join("uv/credentials")),
+    ];
+    for (rank, store) in stores.into_iter().flatten().enumerate() {
+        scan.file(&STORE, store.join("credentials.toml").shadowed_if(rank > 0));
+    }
 }
 
 fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
