@@ -1,6 +1,5 @@
-//! Looks at the launcher itself: before its proxy is trusted with a token, and to ask what it alone knows.
+//! Looks at the launcher itself before its proxy is trusted with a token.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -37,17 +36,6 @@ pub fn doubt(sandbox: &Sandbox, machine: &Machine, trust: &Trust<'_>) -> Option<
             "{name} does not tell its version, and one before {spelled} cannot keep a token outside"
         )),
     }
-}
-
-/// What the launcher's question prints, which is nothing if it fails. None where the launcher is not installed.
-pub fn answer(words: &[OsString], machine: &Machine, trust: &Trust<'_>) -> Option<String> {
-    machine.program(&words[0])?;
-    let output = trusted_command(words[0].as_ref(), machine, trust).and_then(|mut command| {
-        // The launcher's own flags may name files from there.
-        let command = command.args(&words[1..]).current_dir(&machine.workdir);
-        child::output_within(command, TIME_TO_ANSWER).ok()
-    });
-    Some(String::from_utf8_lossy(&output.unwrap_or_default()).into_owned())
 }
 
 /// A program that would get the launcher's variables, and that sandboxed code may have written.

@@ -128,8 +128,8 @@ impl Analysis<'_> {
     }
 
     /// A token command runs only for a login that the plan uses. If one fails, the plan is made
-    /// once more without that login, so that no file is hidden for it. So it is with the answer to
-    /// a launcher's question.
+    /// once more without that login, so that no file is hidden for it. The plan is also made again
+    /// once a container image's own CA bundles have been read.
     fn plan_with_tokens<'a>(
         &self,
         mut inputs: Inputs<'a>,
@@ -145,8 +145,9 @@ impl Analysis<'_> {
             .iter()
             .filter(|login| login.new_route.is_some() && self.writes);
         let mut tokens = Tokens::new();
-        let question = inputs.sandbox.question(&plan.overlay);
-        inputs.facts.answer = question.and_then(|words| launcher::answer(&words, machine, trust));
+        if self.writes {
+            inputs.facts.answer = super::image::certificates(&plan, machine, trust);
+        }
         for words in BTreeSet::from_iter(used.filter_map(|login| login.command())) {
             match token_command::run(words, machine, trust, options.command_timeout) {
                 Ok(token) => _ = tokens.insert(words.clone(), token),

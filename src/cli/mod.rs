@@ -6,6 +6,7 @@ mod fix;
 mod generate;
 mod help;
 mod hook;
+mod image;
 mod launch;
 mod online;
 mod options;

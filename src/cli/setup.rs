@@ -86,6 +86,7 @@ impl Setup {
             );
         }
 
+        let sandbox = super::image::with_image(sandbox, &machine, &options)?;
         follow_assigned_files(&mut machine, &sandbox);
         if options.mode == Mode::ProfileOnly {
             machine = machine.emptied();
@@ -130,6 +131,7 @@ pub fn request(options: &Options, given: Option<Document>) -> Query {
         launcher: options.launcher.clone(),
         is_run: options.mode == Mode::Run,
         is_profile_only: options.mode == Mode::ProfileOnly,
+        ..Query::default()
     }
 }
 

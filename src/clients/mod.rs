@@ -4,6 +4,7 @@
 mod cargo;
 pub mod certificates;
 mod conda;
+pub mod container;
 mod git;
 mod go;
 mod js;
@@ -48,6 +49,7 @@ pub const ALL: &[&ClientSpec] = &[
     &git::SPEC,
     &netrc::SPEC,
     &certificates::SPEC,
+    &container::SPEC,
     &launch::SPEC,
 ];
 

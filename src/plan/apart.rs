@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::{Inputs, Purpose, Site};
 use crate::projection::{Delivery, Part, Projection};
 use crate::sandbox::Abilities;
+use crate::secret::Label;
 use crate::text::quote::Shell;
 
 pub(super) struct Apart {
@@ -56,6 +57,9 @@ pub(super) fn adapt(site: &Site<'_, '_>, projection: &mut Projection) {
         let inside = policy.path_inside(target);
         inside.map(|inside| *target = inside).is_some() || is_there
     });
+    if let Some(bundles) = &site.inputs.facts.answer {
+        keep_images_certificates(site, apart, projection, bundles);
+    }
     for export in &mut projection.exports {
         export.leave_list_to_sandbox(&apart.dir);
         // An env file cannot refer to the image's value, so it takes the default where that is safe.
@@ -71,6 +75,28 @@ pub(super) fn adapt(site: &Site<'_, '_>, projection: &mut Projection) {
                     .map(|part| part.as_text().unwrap_or(default)),
             );
             export.value = vec![Part::text(list.trim_end_matches(':'))];
+        }
+    }
+}
+
+/// Adds the image's own CAs to each copy of the user's. If the image's could not be read, a variable
+/// of the image's stays as it is.
+fn keep_images_certificates(
+    site: &Site<'_, '_>,
+    apart: &Apart,
+    projection: &mut Projection,
+    bundles: &str,
+) {
+    let guard = &site.view.inventory.guard;
+    let certificates = Label::certificates(bundles).filter(|blocks| !guard.trips_on(blocks));
+    for copy in projection.files.iter_mut().filter(|file| file.is_bundle()) {
+        let path = apart.dir.join(copy.name).display().to_string();
+        match &certificates {
+            Some(certificates) => copy.content.push_str(certificates),
+            None => projection.exports.retain(|export| {
+                let is_images = site.view.policy.image_value(&export.name).text().is_some();
+                !is_images || export.shown() != path
+            }),
         }
     }
 }

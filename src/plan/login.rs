@@ -221,7 +221,8 @@ impl Login<'_> {
             Some(variable)
                 if !credential.is_in_url() || !view.is_hidden(view.source_of(credential.entry)) =>
             {
-                passes(view, variable) && view.unswapped(credential).is_none()
+                (passes(view, variable) || view.policy.supplies(variable))
+                    && view.unswapped(credential).is_none()
             }
             _ => !view.loses(credential),
         };

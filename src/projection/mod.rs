@@ -99,6 +99,13 @@ pub struct ProjectedFile {
     pub is_executable: bool,
 }
 
+impl ProjectedFile {
+    /// Whether it is a copy of a CA bundle.
+    pub fn is_bundle(&self) -> bool {
+        self.name.ends_with(".certs")
+    }
+}
+
 /// What became of a mapping, a credential or a setting.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Status {

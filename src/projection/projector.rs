@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use super::forwarding::Forwarding;
 use super::{
-    Assumptions, ClientSpec, Export, Part, ProjectedFile, Projection, Redirect, Refusal,
+    Assumptions, ClientSpec, Delivery, Export, Part, ProjectedFile, Projection, Redirect, Refusal,
     SandboxView, Status, Unreached, header,
 };
 use crate::model::{Client, Ecosystem, Entry, Mapping, Source};
+use crate::sandbox::ImageValue;
 use crate::secret::Host;
 
 /// A program does not start with one variable of 128 KiB, or with about 1 MiB of them.
@@ -167,6 +168,20 @@ impl<'a> Projector<'a, '_> {
     /// Whether an earlier client has exported this variable.
     pub fn has_exported(&self, name: &str) -> bool {
         self.plan.exports.iter().any(|export| export.name == name)
+    }
+
+    /// Whether an earlier client has carried this entry.
+    pub fn has_carried(&self, entry: Entry) -> bool {
+        self.plan.carries(entry)
+    }
+
+    /// Whether a container will get this list, which refers to the value that its image has.
+    pub fn can_extend(&self, name: &str, list: &[Part]) -> bool {
+        let policy = &self.view.policy;
+        match self.view.request.delivery {
+            Delivery::Flags => policy.image_value(name) != ImageValue::Unknown,
+            _ => self.assumptions.tokens_arrive || policy.composed(name, list).is_none(),
+        }
     }
 
     pub fn write(&mut self, name: &'static str, content: &str) {

@@ -85,6 +85,11 @@ impl<'a> SandboxView<'a> {
         !matches!(self.request.delivery, Delivery::Shell | Delivery::Command)
     }
 
+    /// Whether the exports are for a container, whose image has files and variables of its own.
+    pub fn is_for_a_container(&self) -> bool {
+        matches!(self.request.delivery, Delivery::Flags | Delivery::EnvFile)
+    }
+
     /// Whether `INSIDE` runs before each command.
     pub fn has_step_inside(&self) -> bool {
         self.request.delivery == Delivery::Overlay

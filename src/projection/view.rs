@@ -109,9 +109,12 @@ impl<'a> SandboxView<'a> {
         &self.visibilities[source.index]
     }
 
-    /// Whether the client could run inside: the project shows it, `--client` names it, or it is on `PATH`.
+    /// Whether the client could run inside: the project shows it, `--client` names it, or it is on `PATH` or in the image.
     pub fn may_run(&self, client: &Client) -> bool {
-        self.usage.includes(client) || self.outside.has_client(client)
+        let is_inside = |name: &&str| self.policy.has_program(name);
+        self.usage.includes(client)
+            || self.outside.has_client(client)
+            || client.programs.iter().any(is_inside)
     }
 
     pub fn is_hidden(&self, source: &Source) -> bool {
@@ -139,7 +142,7 @@ impl<'a> SandboxView<'a> {
     /// What strips the variable that a credential refers to, where it is set now.
     pub fn stripped_reference(&self, credential: &Credential) -> Option<Barrier> {
         let variable = credential.reference()?;
-        if !self.outside.is_set(variable) {
+        if !self.outside.is_set(variable) || self.policy.supplies(variable) {
             return None;
         }
         self.policy.variable(variable)

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{
-    Abilities, Barrier, Edit, Exposure, Interception, Launch, Neighbour, Overlay, Policy, Proxy,
-    Rule, Sandbox, Swap, ToolAccess, UngrantedOverride, hiding,
+    Abilities, Barrier, Edit, Exposure, ImageValue, Interception, Launch, Neighbour, Overlay,
+    Policy, Proxy, Rule, Sandbox, Swap, ToolAccess, UngrantedOverride, hiding,
 };
 use crate::machine::Machine;
 use crate::model::Part;
@@ -86,6 +86,18 @@ impl<'a> BoundPolicy<'a> {
 
     pub fn path_inside(&self, path: &Path) -> Option<PathBuf> {
         self.policy.path_inside(self.machine, path)
+    }
+
+    pub fn image_value(&self, name: &str) -> ImageValue<'a> {
+        self.policy.image_value(self.machine, name)
+    }
+
+    pub fn supplies(&self, name: &str) -> bool {
+        self.policy.supplies(name)
+    }
+
+    pub fn has_program(&self, name: &str) -> bool {
+        self.policy.has_program(name)
     }
 
     pub fn may_have_proxy(&self) -> bool {
@@ -221,14 +233,6 @@ impl<'a> BoundSandbox<'a> {
 
     pub fn side_effects(&self, overlay: &Overlay) -> Vec<String> {
         self.sandbox.launcher.side_effects(self.machine, overlay)
-    }
-
-    pub fn question(&self, overlay: &Overlay) -> Option<Vec<OsString>> {
-        let words = self
-            .sandbox
-            .launcher
-            .question(self.machine, &overlay.composed)?;
-        Some([self.sandbox.runner(), &words].concat())
     }
 
     pub fn running_first(&self, dir: &Path, options: &[String]) -> Option<Vec<Edit>> {

@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::overlay::distinct_additions;
-use super::{Composed, Edit, Overlay, Repeats, Sandbox, is_showable};
+use super::{Edit, Image, ImageQuery, Overlay, Repeats, Sandbox, is_showable};
 use crate::machine::Machine;
 use crate::secret::Host;
 use crate::text::digest;
@@ -45,10 +45,9 @@ pub(super) trait Launcher {
         false
     }
 
-    /// A command whose output the launch needs in order to extend these lists. It comes back as
-    /// `Overlay::answer`.
-    fn question(&self, _machine: &Machine, _lists: &[Composed]) -> Option<Vec<OsString>> {
-        None
+    /// The ways to ask a container engine about the image, in the order to try them.
+    fn image_queries(&self, _machine: &Machine) -> Vec<ImageQuery> {
+        Vec::new()
     }
 
     /// For a profile that can run a command outside before each start: the edits that have it run
@@ -263,6 +262,27 @@ impl Sandbox {
     pub fn probe_words(&self, first: Option<&Path>, script: &str) -> Result<Vec<OsString>> {
         let first = first.map(super::words::sourcing).unwrap_or_default();
         Ok(self.behind_runner(self.launcher.probe(&format!("{first}{script}"))?))
+    }
+
+    pub fn image_queries(&self, machine: &Machine) -> Vec<ImageQuery> {
+        self.launcher.image_queries(machine)
+    }
+
+    pub fn image(&self) -> &Image {
+        &self.query.image
+    }
+
+    /// The same sandbox, with what the engine has said about its image.
+    pub fn with_image(self, machine: &Machine, image: Image) -> Result<Self> {
+        let query = super::Query {
+            image,
+            ..self.query
+        };
+        Ok(Self {
+            remarks: self.remarks,
+            asides: self.asides,
+            ..Self::load(query, machine)?
+        })
     }
 
     /// As in `Launcher`.

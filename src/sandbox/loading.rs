@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow, bail};
 use super::keys::{self, Repeats};
 use super::launcher::Launcher;
 use super::rule::Author;
-use super::{Document, Notation, Policy, budget};
+use super::{Document, Image, Notation, Policy, budget};
 use crate::machine::Machine;
 
 pub(super) struct Loading<'a> {
@@ -21,6 +21,7 @@ pub(super) struct Loading<'a> {
     pub launcher: &'a [OsString],
     /// An overlay is to be added, which holds for this launch alone.
     pub is_run: bool,
+    pub image: &'a Image,
     /// Whether files beside the profile, such as learned decisions, may be read.
     pub reads_neighbours: bool,
     /// Files that are about to be written, and count as there.

@@ -36,6 +36,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 pub use bound::{BoundPolicy, BoundSandbox};
+pub use container::{Image, ImageQuery, ImageValue, PullPolicy};
 pub use document::{Document, Notation, to_json};
 pub use edit::{Edit, apply as apply_edits, describe_edits};
 pub use hiding::Neighbour;
@@ -105,6 +106,8 @@ pub struct Query {
     pub is_run: bool,
     /// No file but the profile may be looked at.
     pub is_profile_only: bool,
+    /// What is known of a container's image.
+    pub image: Image,
 }
 
 /// A sandbox as its files and its launcher's flags set it up.
@@ -154,6 +157,7 @@ impl Sandbox {
             given: query.given.as_ref(),
             launcher: if is_own_launcher { own_words } else { &[] },
             is_run: query.is_run,
+            image: &query.image,
             reads_neighbours: !query.is_profile_only,
             pending: &pending,
             remarks,

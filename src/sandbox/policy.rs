@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
-use super::{Edit, Interception, MaskedFile, Rule, Swap};
+use super::{Edit, ImageValue, Interception, MaskedFile, Rule, Swap};
 use crate::machine::Machine;
 use crate::model::Part;
 use crate::secret::Host;
@@ -47,6 +47,26 @@ pub trait Policy {
     /// The path that a registry file or the projection has inside, where that is another.
     fn path_inside(&self, _machine: &Machine, _path: &Path) -> Option<PathBuf> {
         None
+    }
+
+    /// The value that a container's image gives the variable.
+    fn image_value<'a>(&'a self, _machine: &'a Machine, _name: &str) -> ImageValue<'a> {
+        ImageValue::Unset
+    }
+
+    /// Whether the variable has a value inside that does not come from the launcher's environment.
+    fn supplies(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// Whether the sandbox shows signs of having a program of its own by this name.
+    fn has_program(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// Whether the user's own command shares this path with a container, to read and to write.
+    fn is_shared_by_user(&self, _machine: &Machine, _path: &Path) -> bool {
+        false
     }
 
     /// False where a blocked host is no sign of a proxy.

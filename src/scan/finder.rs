@@ -2,7 +2,7 @@
 
 use super::{Collector, Location, Reader, Trust};
 use crate::machine::{Environment, Machine};
-use crate::model::{Client, Control, Format, Origin, Place, ProjectFiles, Source};
+use crate::model::{Client, Control, Credential, Format, Origin, Place, ProjectFiles, Source};
 use crate::secret::{Host, Secrets};
 use crate::syntax::text::{Decoding, decode};
 use crate::syntax::{Cause, Problem};
@@ -231,6 +231,12 @@ impl<'a> Scan<'a> {
         read: impl FnOnce(&mut Collector<'_>) -> Result<(), Problem>,
     ) {
         let no_variables = Environment::default();
+        let is_shared = !source.is_trusted()
+            && source.place == Place::User
+            && source.control == Control::Sandbox
+            && source
+                .path()
+                .is_some_and(|path| self.trust.is_shared_source(path));
         let mut secrets = Secrets::default();
         let mut collector = Collector {
             env: if source.is_trusted() {
@@ -252,6 +258,16 @@ impl<'a> Scan<'a> {
         let problem = read(&mut collector).err();
         let is_exhausted = collector.is_exhausted();
         source.problem = problem;
+        // A container may have written a shared file, so it counts only if it asks for no variable.
+        let refers = |login: &Credential| {
+            login
+                .reference()
+                .or(login.user_variable.as_deref())
+                .is_some()
+        };
+        if is_shared && !source.credentials.iter().any(refers) {
+            source.control = Control::User;
+        }
         let mut is_too_much =
             is_exhausted || source.entry_count() > MAX_ENTRIES || secrets.count() > MAX_SECRETS;
         if !source.is_trusted() {

@@ -58,18 +58,26 @@ impl<'a> Trust<'a> {
         }
     }
 
-    /// As `control_of`, for a registry file. A container can be given the whole home to write, under
-    /// a path where no client looks. Distrust would then protect nothing, and cost the user's mappings.
+    /// Whether this is a registry file of the user's that their own command shares with a container,
+    /// as `-v ~/.m2:/root/.m2` does. The container can then read all that the file holds, so the
+    /// tool gives it nothing new by covering the file and passing on one of its logins.
+    pub fn is_shared_source(&self, path: &Path) -> bool {
+        let is_shared = |policy: &dyn Policy| policy.is_shared_by_user(self.machine, path);
+        self.policy.is_some_and(is_shared) && !self.leads_into_project(path)
+    }
+
+    /// As `control_of`, for a registry file. A container can be given the whole home to write.
+    /// Distrust would then protect nothing, and cost the user's mappings.
     pub fn control_of_source(&self, path: &Path) -> Control {
-        let is_only_writable = || {
-            !self.leads_into_project(path)
-                && self.is_writable(&self.machine.in_home(".profile"))
-                && self
-                    .policy
-                    .is_some_and(|policy| policy.source(self.machine, path).is_some())
+        let is_out_of_use = || {
+            let is_hidden = |policy: &dyn Policy| policy.source(self.machine, path).is_some();
+            !self.leads_into_project(path) && self.policy.is_some_and(is_hidden)
         };
         match self.control_of(path) {
-            Control::Sandbox if is_only_writable() => Control::User,
+            Control::User => Control::User,
+            control if !self.is_writable(&self.machine.in_home(".profile")) => control,
+            _ if self.is_shared_source(path) => Control::User,
+            Control::Sandbox if is_out_of_use() => Control::User,
             control => control,
         }
     }

@@ -10,14 +10,24 @@ const FILE: &str = "~/work/app/.devcontainer/devcontainer.json";
 const EXAMPLE: &str = include_str!("../../examples/devcontainer/devcontainer.json");
 const MAVEN: &str = "<settings><mirrors><mirror><id>acme</id><url>https://maven.acme.test/</url><mirrorOf>*</mirrorOf></mirror></mirrors></settings>";
 
-/// It knows the image `box`, and otherwise prints its words and its variables.
+/// It has the image `box`, can pull `pulled`, logs what it is asked, and otherwise prints its words and its variables.
 const ENGINE: &str = r#"#!/bin/sh
+case "$*" in *'image inspect'* | 'pull '* | *' pull '* | *--entrypoint=/bin/sh*) echo "$*" >>~/asked ;; esac
 case "$*" in
-*'image inspect'*' box') echo '["PATH=/opt/box:/bin","MAVEN_OPTS=-Dimage=own"]' ;;
+*'image inspect'*' box') cat ~/../image.json ;;
+*'image inspect'*' pulled') cat ~/pulled ;;
 *'image inspect'*) exit 1 ;;
+'pull '* | *' pull '*) echo progress; cp ~/../image.json ~/pulled ;;
+*--entrypoint=/bin/sh*) cat ~/../image.pem ;;
 *) echo "words: $*;"; env | sed 's/^/has /' ;;
 esac
 "#;
+
+fn set_image(home: &mut Home, user: &str, variables: &[&str]) {
+    let own = ["PATH=/opt/box:/bin", "MAVEN_OPTS=-Dimage=own"];
+    let config = serde_json::json!({"User": user, "Env": ([&own, variables].concat())});
+    home.file("~/../image.json", &config.to_string());
+}
 
 fn home(npmrc: &[&str]) -> Home {
     let mut home = with_npmrc(npmrc);
@@ -28,6 +38,7 @@ fn home(npmrc: &[&str]) -> Home {
         home.file(name, ENGINE);
         fs::set_permissions(home.path(name), fs::Permissions::from_mode(0o755)).unwrap();
     }
+    set_image(&mut home, "", &[]);
     home
 }
 
@@ -53,7 +64,7 @@ fn our_flags_go_before_the_image_in_every_spelling() {
     for (before, after) in [
         ("docker run", "box npm -e x"),
         (
-            "docker -D --context run -l debug container run -ite A -h name",
+            "docker -D --config run -l debug container run -ite A -h name",
             "box -v",
         ),
         (
@@ -135,16 +146,14 @@ fn a_list_keeps_the_containers_own_value() {
         )
         .set("MAVEN_OPTS", "-Dhost=own");
     let bin = "PATH=/run/registry-preflight/bin:";
-    run(&home, "docker run box")
-        .says(&format!("-e {bin}/opt/box:/bin "))
-        .says("has MAVEN_OPTS=-Dimage=own -D");
-    run(&home, "podman run box")
-        .says(&format!("--env-merge {bin}${{PATH:-"))
-        .says("--env-merge MAVEN_OPTS=${MAVEN_OPTS} -D");
     for engine in ["docker", "podman"] {
+        run(&home, &format!("{engine} run box"))
+            .says(&format!("-e {bin}/opt/box:/bin "))
+            .says("has MAVEN_OPTS=-Dimage=own -D")
+            .never_says("--env-merge");
         let own = run(
             &home,
-            &format!("{engine} run -e PATH=/mine --env-file vars other"),
+            &format!("{engine} run -e PATH=/mine --env-file vars box"),
         );
         own.says(&format!("-e {bin}/mine "))
             .says("has MAVEN_OPTS=-Dpassword=SECRETown -D");
@@ -154,8 +163,261 @@ fn a_list_keeps_the_containers_own_value() {
         );
     }
     let unpulled = run(&home, "docker run other");
-    unpulled.says("export-blocked").says("pull the image");
+    unpulled.says("export-blocked").says("has the image");
     assert!(!command_line(&unpulled).contains("PATH="));
+}
+
+#[test]
+fn the_engine_is_asked_once_and_pulls_only_when_the_command_would() {
+    let inspect = "image inspect --format {{json .Config}}";
+    for (line, asked) in [
+        ("docker run box", format!("{inspect} box\n")),
+        (
+            "docker -l debug run --platform linux/arm64 -q pulled",
+            format!(
+                "-l debug {inspect} pulled\n-l debug pull --platform=linux/arm64 -q pulled\n-l debug {inspect} pulled\n"
+            ),
+        ),
+        (
+            "podman run --pull=always box",
+            format!("pull box\n{inspect} box\n"),
+        ),
+        (
+            "podman run --root /r --pull never pulled",
+            format!("--root=/r {inspect} pulled\n"),
+        ),
+        (
+            "--dry-run docker run --pull=always pulled",
+            format!("{inspect} pulled\n"),
+        ),
+    ] {
+        let home = home(&[MAPPING]);
+        let run = run(&home, line);
+        assert_eq!(home.read("~/asked"), asked, "{line}");
+        assert!(!run.stdout.contains("progress"), "{run:?}");
+    }
+    let mut home = home(&[MAPPING]);
+    home.file("~/work/app/bun.lock", "");
+    run(&home, "--dry-run docker run other")
+        .says("note: the engine did not describe the image")
+        .never_says("export-blocked");
+}
+
+#[test]
+fn an_engine_on_another_machine_is_refused_however_it_is_selected() {
+    // The folder of a docker context is named for the SHA-256 of its name.
+    let context = |name: &str| {
+        let digest = <sha2::Sha256 as sha2::Digest>::digest(name);
+        let digest = String::from_iter(digest.iter().map(|byte| format!("{byte:02x}")));
+        format!("~/.docker/contexts/meta/{digest}/meta.json")
+    };
+    let connections = r#"{"Connection": {"Default": "far", "Connections": {
+        "far": {"URI": "ssh://ada@far.test/run/podman.sock"}, "vm": {"URI": "ssh://core@127.0.0.1:50022/run/podman.sock"}}}}"#;
+    let old_style = "[engine.service_destinations.old]\nuri = 'tcp://far.test:8080'\n";
+    for (variable, current, line, is_refused) in [
+        ("A=", "near", "docker", false),
+        ("A=", "far", "docker", true),
+        ("A=", "far", "docker --context near", false),
+        ("A=", "far", "docker --context default", false),
+        ("A=", "near", "docker -c far", true),
+        ("DOCKER_CONTEXT=far", "near", "docker", true),
+        (
+            "DOCKER_CONTEXT=far",
+            "far",
+            "docker -H unix:///x.sock",
+            false,
+        ),
+        ("DOCKER_HOST=far.test:2375", "near", "docker", true),
+        ("DOCKER_HOST=localhost:2375", "far", "docker", false),
+        ("A=", "far", "podman", false),
+        ("A=", "near", "podman --remote", true),
+        ("REGISTRY_PREFLIGHT_PLATFORM=macos", "near", "podman", true),
+        ("A=", "near", "podman -c vm", false),
+        ("A=", "near", "podman --connection old", true),
+        ("CONTAINER_CONNECTION=far", "near", "podman", true),
+        ("CONTAINER_HOST=unix:///x.sock", "near", "podman -r", false),
+        ("CONTAINER_HOST=ssh://ada@far.test", "near", "podman", true),
+    ] {
+        let mut home = home(&[MAPPING]);
+        let (name, value) = variable.split_once('=').unwrap();
+        home.set(name, value)
+            .file(
+                "~/.docker/config.json",
+                &format!(r#"{{"currentContext": "{current}"}}"#),
+            )
+            .file(
+                &context("far"),
+                r#"{"Endpoints": {"docker": {"Host": "ssh://far.test"}}}"#,
+            )
+            .file(
+                &context("near"),
+                r#"{"Endpoints": {"docker": {"Host": "unix:///colima.sock"}}}"#,
+            )
+            .file("~/.config/containers/podman-connections.json", connections)
+            .file("~/.config/containers/containers.conf", old_style);
+        let run = run(&home, &format!("{line} run box"));
+        let said = if is_refused {
+            "another machine"
+        } else {
+            "words:"
+        };
+        assert!(run.said().contains(said), "{variable} {line}: {run:?}");
+        assert_eq!(home.path("~/asked").exists(), !is_refused);
+    }
+}
+
+#[test]
+fn an_images_public_registry_gives_way_and_its_private_one_is_reported() {
+    let mut home = home(&["registry=https://npm.acme.test/\n"]);
+    home.file(
+        "~/.config/pip/pip.conf",
+        "[global]\nindex-url = https://py.acme.test/simple/\n",
+    )
+    .file("~/work/app/requirements.txt", "");
+    let public = [
+        "npm_config_registry=https://registry.npmjs.org/",
+        "YARN_REGISTRY=https://registry.yarnpkg.com",
+        "PIP_INDEX_URL=https://pypi.org/simple",
+    ];
+    set_image(&mut home, "", &public);
+    let launch = run(&home, "docker run box");
+    launch
+        .says("-e npm_config_registry= ")
+        .says("-e YARN_REGISTRY=https://npm.acme.test/ ")
+        .says("-e PIP_INDEX_URL= ");
+    assert_eq!(launch.stderr, "");
+    run(
+        &home,
+        "docker run -e PIP_INDEX_URL=https://pypi.org/simple box",
+    )
+    .never_says("PIP_INDEX_URL= ");
+
+    set_image(
+        &mut home,
+        "",
+        &["PIP_INDEX_URL=https://ada:SECRETimage@own.test/simple"],
+    );
+    run(&home, "docker run box")
+        .says("the image sets PIP_INDEX_URL to another registry")
+        .never_says("-e PIP_INDEX_URL")
+        .never_says("SECRET");
+}
+
+#[test]
+fn an_images_certificates_stay_beside_the_users() {
+    let mut home = home(&[MAPPING]);
+    home.file("~/ca.pem", CERTIFICATE)
+        .set("NODE_EXTRA_CA_CERTS", "<HOME>/ca.pem");
+    let ours = "-e NODE_EXTRA_CA_CERTS=/run/registry-preflight/";
+    run(&home, "docker run box").says(ours);
+    assert!(!home.read("~/asked").contains("entrypoint"));
+
+    set_image(&mut home, "", &["NODE_EXTRA_CA_CERTS=/own.pem"]);
+    run(&home, "docker run box").says("words:").never_says(ours);
+    home.file("~/../image.pem", CERTIFICATE);
+    run(&home, "docker run box").says(ours);
+    let both = [CERTIFICATE, CERTIFICATE].concat();
+    assert!(home.text_below("~/.local").contains(&both));
+}
+
+#[test]
+fn a_mounted_file_counts_only_where_its_client_looks() {
+    let cargo = "[registries.acme]\nindex = 'sparse+https://cargo.acme.test/'\n";
+    for (user, variable, file, words, is_found) in [
+        ("", "A=", ".npmrc", "/home/node/.npmrc box", false),
+        ("node", "A=", ".npmrc", "/home/node/.npmrc box", true),
+        ("node", "A=", ".npmrc", "/root/.npmrc box", false),
+        ("1000", "A=", ".npmrc", "/home/node/.npmrc box", false),
+        ("1000", "HOME=/h", ".npmrc", "/h/.npmrc box", true),
+        (
+            "",
+            "A=",
+            ".npmrc",
+            "/root/.npmrc --userns=keep-id box",
+            false,
+        ),
+        (
+            "",
+            "A=",
+            ".cargo/config.toml",
+            "/root/.cargo/config.toml box",
+            true,
+        ),
+        (
+            "",
+            "CARGO_HOME=/c",
+            ".cargo/config.toml",
+            "/root/.cargo/config.toml box",
+            false,
+        ),
+        (
+            "",
+            "CARGO_HOME=/c",
+            ".cargo/config.toml",
+            "/c/config.toml box",
+            true,
+        ),
+        (
+            "",
+            "HOME=/h",
+            ".m2/settings.xml",
+            "/h/.m2/settings.xml box",
+            false,
+        ),
+        (
+            "",
+            "HOME=/h",
+            ".m2/settings.xml",
+            "/root/.m2/settings.xml box",
+            true,
+        ),
+        (
+            "",
+            "A=",
+            ".m2/settings.xml",
+            "/h/.m2/settings.xml box mvn -Duser.home=/h",
+            true,
+        ),
+    ] {
+        let mut home = home(&[]);
+        let text = match file {
+            ".npmrc" => MAPPING,
+            ".m2/settings.xml" => MAVEN,
+            _ => cargo,
+        };
+        home.file(&format!("~/{file}"), text);
+        set_image(&mut home, user, &[variable]);
+        let run = run(&home, &format!("podman run -v <HOME>/{file}:{words}"));
+        let is_projected = command_line(&run).contains(" -e ");
+        assert_eq!(
+            is_projected, !is_found,
+            "{user} {variable} {words}: {run:?}"
+        );
+    }
+}
+
+#[test]
+fn expose_covers_a_file_in_a_shared_folder_unless_that_asks_for_a_variable() {
+    let settings = |password: &str| {
+        let server = format!(
+            "<servers><server><id>acme</id><username>ada</username><password>{password}</password></server></servers><mirrors>"
+        );
+        MAVEN.replace("<mirrors>", &server)
+    };
+    let mut home = home(&[]);
+    home.file("~/.m2/settings.xml", &settings("SECRETmaven"))
+        .set("CLOUD_KEY", "SECRETcloud");
+    let line = "--expose all docker run -v <HOME>/.m2:/root/.m2 box";
+    // The second launch finds the first one's cover on the disk.
+    for _ in 0..2 {
+        run(&home, line)
+            .says("/settings.xml:/root/.m2/settings.xml:ro")
+            .says("-e RP_LOGIN_");
+    }
+    home.file("~/.m2/settings.xml", &settings("${env.CLOUD_KEY}"));
+    let planted = run(&home, line);
+    planted.says("words:").never_says("RP_LOGIN_");
+    assert!(!command_line(&planted).contains("CLOUD_KEY"));
 }
 
 #[test]
@@ -168,7 +430,7 @@ fn an_engine_that_the_sandbox_can_write_is_not_asked() {
         fs::Permissions::from_mode(0o755),
     )
     .unwrap();
-    run(&home, "--dry-run ./docker run box").says("export-blocked");
+    run(&home, "--dry-run ./docker run box").says("did not describe the image");
     assert!(!home.path("~/asked").exists());
 }
 
@@ -275,7 +537,13 @@ fn variables_and_the_network_are_read_from_the_words() {
     let mut home = home(&[MAPPING, "//npm.acme.test/:_authToken=${NPM_TOKEN}\n"]);
     home.set("NPM_TOKEN", "SECRETvariable")
         .file("~/work/app/vars", "NPM_TOKEN\n");
-    for flags in ["-e NPM_TOKEN", "--env-file vars", "-e NPM_*", "--env-host"] {
+    for flags in [
+        "-e NPM_TOKEN",
+        "-e NPM_TOKEN=other",
+        "--env-file vars",
+        "-e NPM_*",
+        "--env-host",
+    ] {
         assert_eq!(
             dry(&home, &format!("podman run {flags} box")).loud(),
             NONE,

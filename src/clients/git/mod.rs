@@ -52,6 +52,7 @@ const MAX_SUBJECT_BYTES: usize = 8192;
 const MAX_INCLUDES: usize = 32;
 
 static GLOBAL: Redirect = Redirect::new("GIT_CONFIG_GLOBAL", FILE);
+static SYSTEM: Redirect = Redirect::new("GIT_CONFIG_SYSTEM", FILE);
 
 const ANY_CONFIG: Reader = Reader::new(CLIENTS, collect_config).does_other_work();
 static CONFIG: Reader = ANY_CONFIG;

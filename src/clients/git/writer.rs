@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{CA_FILE, CONFIG, FILE, GLOBAL, INCLUDED, INSTEAD_OF, STORE, WRAPPER};
+use super::{CA_FILE, CONFIG, FILE, GLOBAL, INCLUDED, INSTEAD_OF, STORE, SYSTEM, WRAPPER};
 use crate::clients::{TOKEN_USER, wrapper};
 use crate::model::{Ecosystem, Importance, Mapping, Source};
 use crate::projection::{Channel, Form, Part, Projector, Token};
-use crate::secret::Host;
+use crate::secret::{Host, Label};
 use crate::syntax::gitconfig::quote;
 use crate::syntax::glob;
 use crate::text::quote::quote_posix;
@@ -44,7 +44,10 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
         );
     }
     projector.write(FILE, &text);
-    projector.redirect(&GLOBAL);
+    projector.redirect(match projector.view.is_for_a_container() {
+        true => &SYSTEM,
+        false => &GLOBAL,
+    });
 }
 
 /// A Go proxy is asked by go itself.
@@ -124,8 +127,19 @@ pub fn hosts_asked<'a>(projector: &Projector<'a, '_>, mapping: &'a Mapping) -> V
     hosts
 }
 
-/// The redirect takes the place of both of the user's files.
+/// The redirect takes the place of both of the user's files. In a container it takes that of the
+/// system's file, so that `git config --global` goes on working there.
 fn includes(projector: &Projector<'_, '_>) -> String {
+    if projector.view.is_for_a_container() {
+        let named = projector.view.policy.image_value(SYSTEM.variable).text();
+        let named = named.and_then(|path| Label::path(path, false));
+        let paths = match &named {
+            Some(path) => vec![path.as_str()],
+            None => vec!["/etc/gitconfig", "/usr/local/etc/gitconfig"],
+        };
+        let include = |path| format!("[include]\n  path = {}\n", quote(path));
+        return paths.into_iter().map(include).collect();
+    }
     let mut text = String::new();
     for source in projector.view.sources() {
         if source.is(&CONFIG)

@@ -12,7 +12,7 @@ use crate::model::{
 };
 use crate::projection::{Channel, ClientSpec, Form, Kept, Part, Projector, Redirect, Token};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan, keys_of};
-use crate::secret::Host;
+use crate::secret::{Host, Label};
 use crate::syntax::text::Decoding;
 use crate::syntax::{Cause, Problem, glob};
 use crate::text::quote::quote_posix;
@@ -265,7 +265,23 @@ fn project(projector: &mut Projector<'_, '_>) {
         text += &format!("GOAUTH=netrc;sh {quote}{path}{quote}\n");
     }
     projector.write(FILE, &text);
-    projector.redirect(&GOENV);
+    if !projector.view.is_for_a_container() {
+        return projector.redirect(&GOENV);
+    }
+    // `go env -w` writes the file that GOENV names, and the container may have such a file of its own.
+    for (name, value) in text.lines().filter_map(|line| line.split_once('=')) {
+        let value = match projector.view.policy.image_value(name).text() {
+            Some(own) if DIRECT.contains(&name) => match Label::names(own) {
+                Some(own) => format!("{value},{own}"),
+                None => value.to_owned(),
+            },
+            Some(_) if name != PROXY => continue,
+            _ => value.to_owned(),
+        };
+        if !projector.has_exported(name) {
+            projector.export_text(name, &value);
+        }
+    }
 }
 
 /// go sends what the script prints to that URL alone, and only over TLS. It asks a module's own

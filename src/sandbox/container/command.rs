@@ -5,10 +5,8 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
-use crate::machine::Machine;
 use crate::sandbox::Program;
 use crate::sandbox::words::Words;
-use crate::secret::Host;
 
 /// These, Compose and the dev container CLI are known only so that a refusal can name them.
 const OTHER_ENGINES: [&str; 2] = ["nerdctl", "finch"];
@@ -101,7 +99,13 @@ impl Command {
         self.flags.all[self.image?].to_str()
     }
 
-    fn program(&self) -> &str {
+    /// The image's name and the container's own command.
+    pub fn inner_words(&self) -> impl Iterator<Item = &str> {
+        let words = &self.flags.all[self.image.unwrap_or(self.flags.all.len())..];
+        words.iter().filter_map(|word| word.to_str())
+    }
+
+    pub fn program(&self) -> &str {
         let path = self.head.all.first().map(Path::new);
         path.and_then(|path| path.file_name()?.to_str())
             .unwrap_or_default()
@@ -128,26 +132,6 @@ impl Command {
             && !flags.is_on("-d")
             && !flags.is_on("--detach")
             && !self.only_creates()
-    }
-
-    /// Whether a flag or a variable names an engine on another machine, which has none of our files.
-    pub fn is_remote(&self, machine: &Machine) -> bool {
-        let variable = match self.is_podman() {
-            true => "CONTAINER_HOST",
-            false => "DOCKER_HOST",
-        };
-        let by_variable = machine
-            .env
-            .get(variable)
-            .filter(|_| !self.head.has(&["-c", "--context", "--connection"]));
-        let address = self.head.last(&["-H", "--host", "--url"]).or(by_variable);
-        let Some(("ssh" | "tcp", rest)) = address.and_then(|address| address.split_once("://"))
-        else {
-            return false;
-        };
-        let authority = rest.split('/').next().unwrap_or_default();
-        let host = authority.rsplit('@').next().and_then(Host::parse);
-        host.is_some_and(|host| !host.is_loopback())
     }
 }
 
@@ -193,7 +177,7 @@ fn starts_container(all: &[OsString]) -> Result<bool> {
         if verb.is_some() || verbs.is_empty() {
             let verb = verb.map(|verb| format!(" {verb}")).unwrap_or_default();
             bail!(
-                "run cannot serve `{name}{verb}`, which would start with none of your registries: it serves `docker run` and `podman run`"
+                "run cannot serve `{name}{verb}`, which would start with none of your registries. It serves `docker run` and `podman run`. For Compose and for image builds, follow the recipes under \"Compose\" and \"Image builds\" in docs/containers.md"
             );
         }
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::command::Command;
 use super::mounts::read_only_fields;
-use super::{Container, Origin};
+use super::{Container, ImageQuery, Origin};
 use crate::machine::Machine;
 use crate::model::{Part, part_variable};
 use crate::sandbox::loading::{Loading, require_a_key};
@@ -164,6 +164,13 @@ impl Container {
 }
 
 impl DevContainer {
+    /// The file does not say which engine will run it. Nothing is pulled, since the wrong one might be asked.
+    pub fn image_queries(&self) -> Vec<ImageQuery> {
+        let query =
+            |engine: &str| ImageQuery::new(&[engine.into()], &[], self.root["image"].as_str()?);
+        ["docker", "podman"].into_iter().filter_map(query).collect()
+    }
+
     /// Whether the file already has what this edit sets, perhaps with more round it.
     pub fn has(&self, edit: &Edit) -> bool {
         let Edit::Set(keys, Value::String(wanted)) = edit else {

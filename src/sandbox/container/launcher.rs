@@ -5,19 +5,25 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::Container;
-use super::mounts::read_only_fields;
+use super::mounts::{read_only_fields, target_of};
 use super::policy::MOUNT;
 use super::variables::Given;
+use super::{Container, ImageQuery, ImageValue, engine};
 use crate::machine::Machine;
 use crate::model::Part;
 use crate::sandbox::launcher::{Change, Launcher};
-use crate::sandbox::{Abilities, Composed, Edit, Launch, Passage};
+use crate::sandbox::{Abilities, Composed, Edit, Launch, LaunchFile, Passage, Policy};
 
 const ON_EXPOSING: &str = "It also shows in `docker inspect` and `podman inspect`, and the engine keeps it on disk until the container is removed.";
 
 /// What both engines give a container whose image sets no `PATH`.
 const ENGINES_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+/// What covers a file of this name. Its client stops at an empty one, so `/dev/null` will not do.
+const BLANK_FILES: [(&str, &str); 2] = [
+    ("settings.xml", "<settings/>\n"),
+    ("NuGet.Config", "<configuration/>\n"),
+];
 
 /// The flags that would have a probe collide with the user's own container, or outlast it.
 #[rustfmt::skip]
@@ -45,20 +51,15 @@ impl Launcher for Container {
 
     fn launch(&self, change: &Change<'_>) -> Result<Launch> {
         let (machine, overlay) = (change.machine, change.overlay);
-        let mut launch = Launch::default();
         let mut flags: Vec<(&str, String)> = Vec::new();
         for folder in &overlay.readable {
             ensure!(
-                !self.command.is_remote(machine),
-                "the engine is on another machine, where run cannot mount your registries' settings"
+                !engine::is_remote(&self.command, machine),
+                "the engine is on another machine, where your registries' settings cannot be mounted. Select an engine on this machine, or launch without run"
             );
-            flags.push(self.mounting(machine, folder));
+            flags.push(self.mounting(machine, folder, self.mount_point()));
         }
-        for edit in change.edits {
-            if let Edit::Append(_, fields) = edit {
-                flags.extend(fields.as_str().map(|fields| (MOUNT, fields.to_owned())));
-            }
-        }
+        let mut launch = self.cover_files(change, &mut flags);
         // A value that the user's own flags give stands, and is reported. Ours are never the
         // launcher's own variables, since the engine reads some of them too.
         let is_open =
@@ -79,21 +80,15 @@ impl Launcher for Container {
         Ok(launch)
     }
 
-    /// podman merges a list by itself. For docker, the engine is asked for the image's variables.
-    fn question(&self, machine: &Machine, lists: &[Composed]) -> Option<Vec<OsString>> {
-        let (head, image) = (&self.command.head, self.command.image()?);
-        let is_images = |list: &Composed| self.variables.value(&list.name, machine).is_none();
-        if self.command.is_podman() || !lists.iter().any(is_images) {
-            return None;
+    fn image_queries(&self, machine: &Machine) -> Vec<ImageQuery> {
+        let command = &self.command;
+        match &self.dev {
+            Some(dev) => dev.image_queries(),
+            None if command.flags.is_on("--rootfs") || engine::is_remote(command, machine) => {
+                Vec::new()
+            }
+            None => Vec::from_iter(ImageQuery::of_command(command)),
         }
-        let question = [
-            "image",
-            "inspect",
-            "--format",
-            "{{json .Config.Env}}",
-            image,
-        ];
-        Some([&head.all[..head.end], &question.map(OsString::from)].concat())
     }
 
     fn probe(&self, script: &str) -> Result<Vec<OsString>> {
@@ -130,17 +125,47 @@ impl Launcher for Container {
 impl Container {
     /// Under SELinux a container reads only what has its label, which `z` asks for. Elsewhere on
     /// Linux the engines ignore that. docker has it for `-v` alone, which takes no colon in a path.
-    fn mounting(&self, machine: &Machine, folder: &Path) -> (&'static str, String) {
-        let (source, target) = (folder.to_string_lossy(), self.mount_point());
+    fn mounting(&self, machine: &Machine, source: &Path, target: &str) -> (&'static str, String) {
+        let source = source.to_string_lossy();
         if machine.is_macos {
             (MOUNT, read_only_fields(&source, target))
-        } else if !source.contains(':') {
+        } else if !source.contains(':') && !target.contains(':') {
             ("-v", format!("{source}:{target}:ro,z"))
         } else if self.command.is_podman() {
             (MOUNT, read_only_fields(&source, target) + ",relabel=shared")
         } else {
             (MOUNT, read_only_fields(&source, target))
         }
+    }
+
+    /// Adds the mounts that hide the files of exposed logins. The launch has the files that they name.
+    fn cover_files(&self, change: &Change<'_>, flags: &mut Vec<(&str, String)>) -> Launch {
+        let mut blanked = Vec::new();
+        for edit in change.edits {
+            let Edit::Append(_, serde_json::Value::String(fields)) = edit else {
+                continue;
+            };
+            let target = target_of(fields);
+            let is_its_name = |name: &str| target.to_lowercase().ends_with(&name.to_lowercase());
+            match BLANK_FILES.iter().find(|(name, _)| is_its_name(name)) {
+                Some((name, _)) => blanked.push((name, target)),
+                None => flags.push((MOUNT, fields.clone())),
+            }
+        }
+        if blanked.is_empty() {
+            return Launch::default();
+        }
+        let files = BLANK_FILES.map(|(name, text)| LaunchFile {
+            name: name.to_owned(),
+            text: text.to_owned(),
+            is_piped: false,
+            must_be_regular: false,
+        });
+        let launch = change.with_files(files.into(), |_| Vec::new());
+        for (name, target) in blanked {
+            flags.push(self.mounting(change.machine, &launch.folder.join(name), &target));
+        }
+        launch
     }
 
     /// The flag that adds our piece to a list. None where the container's own value would be lost.
@@ -163,28 +188,12 @@ impl Container {
                 _ => String::from_iter(texts),
             }
         };
-        let own = match self.variables.value(name, change.machine) {
-            Some(value) => value.to_owned(),
-            None if self.command.is_podman() => {
-                // Each `--env-merge` sees what the earlier ones have made.
-                let own = match default {
-                    "" => format!("${{{name}}}"),
-                    _ => format!("${{{name}:-{default}}}"),
-                };
-                return Some(("--env-merge", format!("{name}={}", with(&own))));
-            }
-            None => match change.overlay.answer.as_deref().map(images_variables) {
-                Some(Some(variables)) => variables
-                    .iter()
-                    .rev()
-                    .find_map(|entry| entry.strip_prefix(name.as_str())?.strip_prefix('='))
-                    .unwrap_or_default()
-                    .to_owned(),
-                Some(None) if list.is_often_the_images => return None,
-                _ => String::new(),
-            },
-        };
-        let value = with(if own.is_empty() { default } else { &own });
+        if list.is_often_the_images && self.image_value(change.machine, name) == ImageValue::Unknown
+        {
+            return None;
+        }
+        let own = self.value(name, change.machine).unwrap_or_default();
+        let value = with(if own.is_empty() { default } else { own });
         // A list of options can hold a password, which must stay off the command line.
         if !own.is_empty() && matches!(list.parts[0], Part::Variable(_)) {
             launch.variables.push((name.clone(), value));
@@ -192,10 +201,4 @@ impl Container {
         }
         Some(("-e", format!("{name}={value}")))
     }
-}
-
-/// None where the engine gave no answer, as for an image that is not pulled yet.
-fn images_variables(answer: &str) -> Option<Vec<String>> {
-    let list: Option<Vec<String>> = serde_json::from_str(answer).ok()?;
-    Some(list.unwrap_or_default())
 }

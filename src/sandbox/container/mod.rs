@@ -3,6 +3,9 @@
 
 mod command;
 mod devcontainer;
+mod engine;
+mod home;
+mod image;
 mod launcher;
 mod mounts;
 mod policy;
@@ -14,6 +17,7 @@ use anyhow::Result;
 
 use self::command::Command;
 use self::devcontainer::DevContainer;
+pub use self::image::{Image, ImageQuery, ImageValue, PullPolicy};
 use self::mounts::{Mount, Mounts};
 use self::variables::Variables;
 use super::loading::{Loaded, Loading, Target};
@@ -52,6 +56,7 @@ struct Container {
     command: Command,
     /// None where the command line says it all.
     dev: Option<DevContainer>,
+    image: Image,
     mounts: Mounts,
     variables: Variables,
     network: Network,
@@ -80,6 +85,7 @@ fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
     let mut container = Container {
         command: Command::parse(loading.launcher),
         dev: None,
+        image: loading.image.clone(),
         mounts: Mounts::default(),
         variables: Variables::default(),
         network: Network::Own,
@@ -131,6 +137,10 @@ impl Container {
                     (origin.rule)(name, value),
                 )),
                 "-u" | "--user" => self.user = Some((origin.expand)(value)),
+                // podman then runs the command with the host's user id, whatever the image says.
+                "--userns" if value.starts_with("keep-id") => {
+                    self.user.get_or_insert_with(|| "1000".to_owned());
+                }
                 "--pod" => self.network = Network::Shared,
                 "--net" | "--network" => {
                     self.network = match value {
@@ -142,6 +152,9 @@ impl Container {
                 _ => {}
             }
         }
+        loading.remarks.extend(self.variables.has_piped_file.then(|| {
+            "an --env-file is a pipe, which only the engine can read: where it sets one of the projection's variables, the projection wins; use a regular file or -e to keep your value".to_owned()
+        }));
         let loosening = LOOSENING.into_iter().filter(|flag| words.is_on(flag));
         loading.asides.extend(loosening.map(|flag| {
             format!("{flag} may give the container more than its mounts show, which is not judged")
@@ -153,6 +166,12 @@ impl Container {
         let rule = Rule::built_in("the workspace's mount", &machine.abbreviate(&folder));
         self.mounts
             .add(Mount::bind(folder, "/workspaces/app", rule));
+    }
+
+    /// The value that a variable has inside, as far as it is known.
+    fn value<'a>(&'a self, name: &str, machine: &'a Machine) -> Option<&'a str> {
+        let of_image = || self.image.variables.get(name).map(String::as_str);
+        self.variables.value(name, machine).or_else(of_image)
     }
 
     fn mount_point(&self) -> &'static str {

@@ -186,6 +186,15 @@ fn csv_fields(line: &str) -> Vec<String> {
     fields
 }
 
+/// The target in a value that `read_only_fields` has made.
+pub(super) fn target_of(fields: &str) -> String {
+    let fields = csv_fields(fields);
+    let target = fields
+        .iter()
+        .find_map(|field| field.strip_prefix("target="));
+    target.unwrap_or_default().to_owned()
+}
+
 /// The value of `--mount` for a read-only bind.
 pub(super) fn read_only_fields(source: &str, target: &str) -> String {
     let field = |text: String| match text.contains([',', '"']) {

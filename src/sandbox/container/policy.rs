@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::mounts::{Mount, read_only_fields};
 use super::variables::Given;
-use super::{Container, MOUNT_POINTS, Network};
+use super::{Container, ImageValue, MOUNT_POINTS, Network};
 use crate::machine::Machine;
 use crate::model::Part;
 use crate::sandbox::rule::shown;
@@ -53,8 +53,12 @@ impl Policy for Container {
                 mounting(machine, folder.unwrap_or(path), Path::new("/work"))
             }
             Some(rest) => {
-                let home = self.home().unwrap_or("/root".into());
-                mounting(machine, path, &home.join(rest))
+                let place = self.usual_place(machine, rest);
+                mounting(
+                    machine,
+                    path,
+                    &place.unwrap_or(Path::new("/root").join(rest)),
+                )
             }
             None => mounting(machine, path, path),
         };
@@ -150,7 +154,7 @@ impl Policy for Container {
         let value = match given {
             Some(Given::Assigned { value, .. }) => Some(value),
             Some(Given::Inherited) => return None,
-            None => self.variables.merged.get(name),
+            None => None,
         };
         let has_ours = |value: &String| {
             let mut texts = parts.iter().filter_map(Part::as_text);
@@ -159,9 +163,12 @@ impl Policy for Container {
         match value {
             Some(value) if is_list && has_ours(value) => None,
             None if is_list => Some(Barrier::new(
-                "the engine did not tell the image's own value, which would be lost",
+                "the engine did not describe the image, so the image's own value would be lost",
                 "--env",
-                vec![Edit::ByHand("pull the image, and launch again".to_owned())],
+                vec![Edit::ByHand(
+                    "check that the engine is running and has the image, then launch again"
+                        .to_owned(),
+                )],
             )),
             _ => self.variable(name),
         }
@@ -186,6 +193,42 @@ impl Policy for Container {
         Some(barrier.deliberate())
     }
 
+    fn image_value<'a>(&'a self, machine: &'a Machine, name: &str) -> ImageValue<'a> {
+        let is_undescribed = self.dev.is_some() && self.image.user.is_none();
+        match self.image.variables.get(name) {
+            _ if self.variables.value(name, machine).is_some() => ImageValue::Unset,
+            Some(value) => ImageValue::Set(value),
+            None if self.image.is_unknown || is_undescribed => ImageValue::Unknown,
+            None => ImageValue::Unset,
+        }
+    }
+
+    fn supplies(&self, name: &str) -> bool {
+        match self.variables.get(name) {
+            Some(Given::Assigned { value, .. }) => !value.is_empty(),
+            Some(Given::Inherited) => false,
+            None => self
+                .image
+                .variables
+                .get(name)
+                .is_some_and(|value| !value.is_empty()),
+        }
+    }
+
+    fn has_program(&self, name: &str) -> bool {
+        // Images name their programs in variables such as YARN_VERSION and BUN_INSTALL_BIN.
+        let variables = self.image.variables.keys().map(String::as_str);
+        let texts = self.command.inner_words().chain(variables);
+        let mut words = texts.flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric()));
+        words.any(|word| word.eq_ignore_ascii_case(name))
+    }
+
+    fn is_shared_by_user(&self, machine: &Machine, path: &Path) -> bool {
+        let places = self.mounts.places(machine, path);
+        let mut writable = places.iter().filter(|(_, mount)| mount.is_writable);
+        writable.any(|(_, mount)| mount.rule.is_users())
+    }
+
     fn may_have_proxy(&self) -> bool {
         false
     }
@@ -208,55 +251,16 @@ impl Container {
         self.mounts.iter().any(|mount| mount.target == inside) && inside.is_absolute()
     }
 
-    /// The home inside, unless only the image knows it.
-    fn home(&self) -> Option<PathBuf> {
-        if let Some(Given::Assigned { value, .. }) = self.variables.get("HOME") {
-            return Some(value.into());
-        }
-        match self.user.as_deref()?.split(':').next()? {
-            "root" | "0" => Some("/root".into()),
-            name if name.parse::<u32>().is_err() => Some(Path::new("/home").join(name)),
-            _ => None,
-        }
-    }
-
-    /// Whether a client looks at this path inside for the file that the host's home has at `rest`.
-    fn is_in_home(&self, machine: &Machine, inside: &Path, rest: &Path, mount: &Mount) -> bool {
-        let depth = rest.components().count();
-        let Some(home) = inside
-            .ancestors()
-            .nth(depth)
-            .filter(|_| inside.ends_with(rest))
-        else {
-            return false;
-        };
-        match self.home() {
-            _ if matches!(self.variables.get("HOME"), Some(Given::Inherited)) => {
-                home == machine.home
-            }
-            Some(known) => home == known,
-            None if home == Path::new("/root") => self.user.is_none(),
-            // Whoever spells out a user's home means that user. The host's whole home says nothing.
-            None => {
-                home.parent() == Some(Path::new("/home"))
-                    && (home != machine.home || !home.starts_with(&mount.target))
-            }
-        }
-    }
-
     /// The path inside at which a client finds this registry file of the host's.
     fn place_of_source(&self, machine: &Machine, path: &Path) -> Option<PathBuf> {
         let is_found = |(inside, mount): &(PathBuf, &Mount)| {
             let is_usual = match below(&machine.home, path) {
-                Some(rest) => self.is_in_home(machine, inside, rest, mount),
+                Some(rest) => self.is_looked_at(machine, inside, rest, mount),
                 None => inside == path,
             };
-            is_usual
-                || is_projects(machine, path)
-                || self
-                    .variables
-                    .assigned()
-                    .any(|value| inside == Path::new(value))
+            let of_image = self.image.variables.values().map(String::as_str);
+            let mut values = self.variables.assigned().chain(of_image);
+            is_usual || is_projects(machine, path) || values.any(|value| inside == Path::new(value))
         };
         let ways = self.mounts.ways_to(machine, path);
         ways.into_iter().find(is_found).map(|(inside, _)| inside)
@@ -267,12 +271,14 @@ impl Container {
         let Some(rest) = below(&machine.home, path) else {
             return false;
         };
+        let is_our_cover =
+            |file: &Path| file.starts_with(machine.files.resolve(&machine.state_root()));
         self.mounts.iter().any(|mount| {
             mount.rule.is_users()
-                && self.is_in_home(machine, &mount.target, rest, mount)
+                && self.is_looked_at(machine, &mount.target, rest, mount)
                 && mount
                     .source(machine)
-                    .is_some_and(|source| machine.files.is_file(source))
+                    .is_some_and(|source| machine.files.is_file(source) && !is_our_cover(source))
         })
     }
 }

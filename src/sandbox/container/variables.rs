@@ -1,7 +1,6 @@
 //! The variables that a container is given, beyond its image's own.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 
 use super::Origin;
 use crate::machine::Machine;
@@ -30,12 +29,11 @@ pub(super) struct Variables {
     given: BTreeMap<String, Given>,
     /// The starts of the names that podman's `-e 'NPM_*'` passes. `--env-host` is an empty one.
     prefixes: Vec<String>,
-    /// The values of podman's `--env-merge`.
-    pub merged: BTreeMap<String, String>,
     /// The image's variables that podman takes away.
     unset: BTreeSet<String>,
     unsets_all: bool,
-    pub files: Vec<PathBuf>,
+    /// An env file is a pipe, which cannot be read without taking its lines from the engine.
+    pub has_piped_file: bool,
 }
 
 impl Variables {
@@ -57,7 +55,9 @@ impl Variables {
             for line in lines.filter(|line| !line.is_empty() && !line.starts_with('#')) {
                 self.add(line, rule.clone(), machine);
             }
-            self.files.push(path);
+            self.has_piped_file |= path != std::path::Path::new("/dev/null")
+                && (path.starts_with("/dev") || machine.files.exists(&path))
+                && !machine.files.is_file(&path);
         }
         for (flag, text) in values(&["-e", "--env"]) {
             match text.split_once('=') {
@@ -68,9 +68,6 @@ impl Variables {
                 None => self.add(text, (origin.rule)(flag, text), machine),
             }
         }
-        let merged = values(&["--env-merge"]).filter_map(|(_, text)| text.split_once('='));
-        self.merged
-            .extend(merged.map(|(name, value)| (name.to_owned(), value.to_owned())));
         self.unset
             .extend(values(&["--unsetenv"]).map(|(_, name)| name.to_owned()));
         self.unsets_all = words.is_on("--unsetenv-all");

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::clients::python::{CONFIG_DIRS, TOKEN_USER, join_with};
 use crate::model::{Mapping, Place, Source};
-use crate::projection::{Channel, Kept, Part, Projector};
+use crate::projection::{Channel, Delivery, Kept, Part, Projector};
 use crate::secret::CleanUrl;
 use crate::text::env_name;
 
@@ -130,7 +130,12 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
         } else {
             (FILE, &CONFIG_FILE)
         };
-        projector.write(file, &render(&arrange(entries, &others)));
+        let text = render(&arrange(entries, &others));
+        projector.write(file, &text);
+        // A dev container keeps the variables that it was made with, which may name the other file.
+        if goes_last && view.request.delivery == Delivery::EnvFile {
+            projector.offer(FILE, &text, false);
+        }
         projector.redirect(redirect);
     }
     export_logins(projector, &kept, &venv);
@@ -188,7 +193,9 @@ fn should_go_last(
     let (hidden, readable): (Vec<&Source>, Vec<&Source>) = written
         .iter()
         .partition(|source| projector.view.is_hidden(source));
-    if !has_venv && readable.iter().all(|source| source.is_reproducible()) {
+    // A container's own pip.conf, which `pip config set` writes, has to go on counting.
+    let is_container = projector.view.is_for_a_container();
+    if !has_venv && !is_container && readable.iter().all(|source| source.is_reproducible()) {
         return false;
     }
     let is_contested = hidden.iter().any(|own| {
@@ -202,7 +209,7 @@ fn should_go_last(
     let needs_the_top = has_venv && hidden.iter().any(|source| is_above_venv(source));
     !is_contested
         && !needs_the_top
-        && !projector.view.outside.is_macos
+        && (is_container || !projector.view.outside.is_macos)
         && CONFIG_DIRS.fits(projector.view.request.dir)
 }
 

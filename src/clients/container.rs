@@ -1,0 +1,189 @@
+//! Fits the projection to a container's image, which has variables, CAs and registry files of its own.
+
+use std::collections::BTreeSet;
+
+use super::certificates::SYSTEM_BUNDLES;
+use super::js::clients::{BERRY, BUN, NPM, PNPM, YARN};
+use super::python::{pip::PIP, uv::UV};
+use crate::model::{Client, Mapping, Part, Reach};
+use crate::projection::{ClientSpec, Projection, Projector, Redirect, Style};
+use crate::sandbox::{BoundPolicy, ImageValue};
+use crate::secret::{Host, Label};
+use crate::syntax::json;
+use crate::text::quote::quote_posix;
+
+pub static SPEC: ClientSpec = ClientSpec {
+    clients: &[],
+    find: |_| {},
+    project,
+    files: &[PRELOAD],
+    redirects: &[],
+};
+
+const PRELOAD: &str = "npmrc-preload.cjs";
+
+static NODE_OPTIONS: Redirect = Redirect {
+    variable: "NODE_OPTIONS",
+    target: PRELOAD,
+    style: Style::Option {
+        prefix: "--require=",
+        harmless: &[],
+    },
+};
+
+/// How a client is made to go by its files again, where the image has set its registry in a variable.
+#[derive(Clone, Copy, PartialEq)]
+enum Override {
+    /// The client takes an empty value as unset.
+    Empty,
+    /// The client needs the user's own URL there.
+    Url,
+}
+
+/// The variables that name a registry for all packages, and outrank every file.
+static REGISTRY_VARIABLES: [(&str, &Client, Override); 13] = [
+    ("NPM_CONFIG_REGISTRY", &NPM, Override::Empty),
+    ("npm_config_registry", &NPM, Override::Empty),
+    ("PNPM_CONFIG_REGISTRY", &PNPM, Override::Url),
+    ("pnpm_config_registry", &PNPM, Override::Url),
+    ("YARN_REGISTRY", &YARN, Override::Url),
+    ("YARN_NPM_REGISTRY_SERVER", &BERRY, Override::Url),
+    ("BUN_CONFIG_REGISTRY", &BUN, Override::Url),
+    ("PIP_INDEX_URL", &PIP, Override::Empty),
+    ("PIP_EXTRA_INDEX_URL", &PIP, Override::Empty),
+    ("UV_DEFAULT_INDEX", &UV, Override::Empty),
+    ("UV_INDEX_URL", &UV, Override::Empty),
+    ("UV_INDEX", &UV, Override::Empty),
+    ("UV_EXTRA_INDEX_URL", &UV, Override::Empty),
+];
+
+/// The variables in which an image can name a CA bundle.
+#[rustfmt::skip]
+const CA_VARIABLES: [&str; 10] = [
+    "NODE_EXTRA_CA_CERTS", "NPM_CONFIG_CAFILE", "npm_config_cafile", "DENO_CERT", "PIP_CERT",
+    "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE", "CARGO_HTTP_CAINFO", "GIT_SSL_CAINFO",
+];
+
+/// The variables that outrank a CA setting in a projected file, each with the copy that the file names.
+static CA_SETTINGS: [(&str, &Client, &str); 3] = [
+    ("NPM_CONFIG_CAFILE", &NPM, "npm-ca.certs"),
+    ("npm_config_cafile", &NPM, "npm-ca.certs"),
+    ("PIP_CERT", &PIP, "pip-ca.certs"),
+];
+
+fn project(projector: &mut Projector<'_, '_>) {
+    if !projector.view.is_for_a_container() {
+        return;
+    }
+    for (variable, client, way) in REGISTRY_VARIABLES {
+        outrank_registry(projector, variable, client, way);
+    }
+    for (variable, client, copy) in CA_SETTINGS {
+        let is_images = projector.view.policy.image_value(variable).text().is_some();
+        if is_images && projector.written(copy).is_some() {
+            projector.serve(client.ecosystem);
+            projector.export_text(variable, &projector.view.path_of(copy));
+            projector.keep();
+        }
+    }
+    preload_below_own_npmrc(projector);
+}
+
+/// An image's public registry gives way to the user's private one. Any other registry there is the
+/// image's own set-up, so it stands, with a warning.
+fn outrank_registry(
+    projector: &mut Projector<'_, '_>,
+    variable: &str,
+    client: &'static Client,
+    way: Override,
+) {
+    let own = match projector.view.policy.image_value(variable) {
+        ImageValue::Set(value) if !value.is_empty() => value,
+        ImageValue::Unknown if way == Override::Empty => "",
+        _ => return,
+    };
+    // uv asks these indexes ahead of those in its files, and takes the first answer.
+    let goes_first = ["UV_INDEX", "UV_EXTRA_INDEX_URL"].contains(&variable);
+    let sources = projector.view.sources().iter().filter(|source| {
+        source.is_trusted() && !source.is_shadowed && source.format.clients.contains(&client)
+    });
+    let is_outranked = |mapping: &&Mapping| {
+        let competes = mapping.reach == Reach::All || (goes_first && mapping.reach != Reach::Some);
+        let arrives = !projector.view.hides(mapping.entry) || projector.has_carried(mapping.entry);
+        mapping.is_private && competes && arrives
+    };
+    let mut mappings = sources.flat_map(|source| &source.mappings);
+    let Some(mapping) = mappings.rfind(is_outranked) else {
+        return;
+    };
+    let hosts = Vec::from_iter(own.split_whitespace().map(host_of));
+    if projector.has_exported(variable) || hosts.contains(&mapping.host) {
+        return;
+    }
+    let value = match (way, mapping.url()) {
+        (Override::Url, Some(url)) => url.spelled(),
+        _ => "",
+    };
+    let is_public = |host: &Option<Host>| {
+        host.as_ref()
+            .is_some_and(|host| !client.ecosystem.is_private(host))
+    };
+    projector.serve(client.ecosystem);
+    if hosts.is_empty() || hosts.iter().any(is_public) {
+        projector.export_text(variable, value);
+        projector.keep();
+    } else if !variable.contains("EXTRA") || goes_first {
+        let why = format!("the image sets {variable} to another registry");
+        let action = format!("give the container {variable}={value} in its own settings");
+        let effect = "Your own registry then counts, and not the image's.".to_owned();
+        let host = mapping.host.as_ref();
+        projector.unreached(client, mapping.entry, host, &why, vec![(action, effect)]);
+    }
+}
+
+fn host_of(url: &str) -> Option<Host> {
+    let authority = url.split_once("://")?.1.split('/').next()?;
+    Host::parse(authority.rsplit('@').next()?)
+}
+
+/// `NPM_CONFIG_USERCONFIG` is the one variable that npm, Yarn 1, pnpm and Bun all follow, but it
+/// hides the container's own `~/.npmrc`. A script that Node loads first brings that file back.
+fn preload_below_own_npmrc(projector: &mut Projector<'_, '_>) {
+    let policy = &projector.view.policy;
+    let piece = NODE_OPTIONS.piece(projector.view.request.dir);
+    let list = [
+        Part::Variable(NODE_OPTIONS.variable.to_owned()),
+        Part::Text(format!(" {piece}")),
+    ];
+    if !projector.has_exported("NPM_CONFIG_USERCONFIG")
+        || !NODE_OPTIONS.fits(projector.view.request.dir)
+        || !projector.can_extend(NODE_OPTIONS.variable, &list)
+    {
+        return;
+    }
+    let moved = ["NPM_CONFIG_USERCONFIG", "npm_config_userconfig"].into_iter();
+    let mut moved = moved.filter_map(|variable| policy.image_value(variable).text());
+    let own = moved.find_map(|path| Label::path(path, false));
+    let own = json::quote(own.as_deref().unwrap_or_default());
+    let code = include_str!("js/npmrc/preload.cjs");
+    projector.serve(NPM.ecosystem);
+    projector.write(PRELOAD, &format!("const IMAGES_NPMRC = {own};\n{code}"));
+    projector.redirect(&NODE_OPTIONS);
+    projector.keep();
+}
+
+/// A shell script that prints the image's CA bundles. None if the projection takes the place of none of them.
+pub fn reading_certificates(projection: &Projection, policy: &BoundPolicy<'_>) -> Option<String> {
+    let named = |variable: &str| policy.image_value(variable).text();
+    // Node adds this bundle to its own, so only the image's value of the same variable is at stake.
+    let displaces = |name: &str| name != "ca/node.certs" || named(CA_VARIABLES[0]).is_some();
+    let mut bundles = projection.files.iter().filter(|file| file.is_bundle());
+    bundles.find(|file| displaces(file.name))?;
+    let files = CA_VARIABLES.into_iter().filter_map(named);
+    let files = BTreeSet::from_iter(files.filter(|file| !SYSTEM_BUNDLES.contains(file)));
+    let files = Vec::from_iter(files.into_iter().map(quote_posix)).join(" ");
+    let system = SYSTEM_BUNDLES.join(" ");
+    Some(format!(
+        "for file in {system}; do cat \"$file\" && break; done; for file in {files}; do echo; cat <\"$file\"; done; true"
+    ))
+}

@@ -1,0 +1,123 @@
+//! Which engine a docker or podman command talks to. One on another machine has none of our files.
+
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use super::command::Command;
+use crate::machine::Machine;
+use crate::sandbox::Document;
+use crate::secret::Host;
+use crate::syntax::Node;
+
+/// A socket and a loopback address are on this machine, and so are the virtual machines of Docker
+/// Desktop, Colima and `podman machine`, which are reached through those.
+pub(super) fn is_remote(command: &Command, machine: &Machine) -> bool {
+    let address = match command.is_podman() {
+        true => podman_address(command, machine),
+        false => docker_address(command, machine),
+    };
+    let address = address.unwrap_or_default();
+    let (scheme, rest) = address.split_once("://").unwrap_or(("tcp", &address));
+    let authority = rest.split('/').next().unwrap_or_default();
+    let host = authority.rsplit('@').next().unwrap_or_default();
+    let is_local = ["unix", "npipe", "fd"].contains(&scheme)
+        || scheme.is_empty()
+        || host.is_empty()
+        || host.starts_with(':')
+        || address.starts_with("unix:")
+        || Host::parse(host).is_some_and(|host| host.is_loopback() || host.name() == "0.0.0.0");
+    !is_local
+}
+
+fn docker_address(command: &Command, machine: &Machine) -> Option<String> {
+    let (flags, env) = (&command.head, &machine.env);
+    let folder = match flags.last(&["--config"]) {
+        Some(folder) => machine.absolute(folder),
+        None => machine.path_from("DOCKER_CONFIG", ".docker"),
+    };
+    let named = flags.last(&["-c", "--context"]);
+    let address = flags.last(&["-H", "--host"]).or(env.get("DOCKER_HOST"));
+    if address.is_some() && named.is_none_or(|name| name == "default") {
+        return address.map(str::to_owned);
+    }
+    let settings = read(machine, &folder.join("config.json"));
+    let context = named
+        .or(env.get("DOCKER_CONTEXT"))
+        .or(settings.text_at("currentContext"))?;
+    let digest = Sha256::digest(context);
+    let digest = String::from_iter(digest.iter().map(|byte| format!("{byte:02x}")));
+    let file = folder.join(format!("contexts/meta/{digest}/meta.json"));
+    let meta = read(machine, &file);
+    meta.text_at("Endpoints.docker.Host").map(str::to_owned)
+}
+
+fn podman_address(command: &Command, machine: &Machine) -> Option<String> {
+    let (head, flags, env) = (&command.head, &command.flags, &machine.env);
+    let url = head.last(&["--url", "-H", "--host"]);
+    let url = flags.last(&["--url"]).or(url);
+    let named = head.last(&["-c", "--connection", "--context"]);
+    let named = flags.last(&["--connection"]).or(named);
+    let named = named.or(env.get("CONTAINER_CONNECTION").filter(|_| url.is_none()));
+    if let Some(url) = url.or(env.get("CONTAINER_HOST"))
+        && named.is_none()
+    {
+        return Some(url.to_owned());
+    }
+
+    let folder = machine
+        .path_from("XDG_CONFIG_HOME", ".config")
+        .join("containers");
+    let files = podman_settings(machine, &folder);
+    let settings = Vec::from_iter(files.iter().rev().map(|file| read(machine, file)));
+    let setting = |key: &str| settings.iter().find_map(|file| file.text_at(key));
+    let saved = machine.path_in("PODMAN_CONNECTIONS_CONF");
+    let saved = read(
+        machine,
+        &saved.unwrap_or(folder.join("podman-connections.json")),
+    );
+    let uses_default = machine.is_macos
+        || command.program().contains("remote")
+        || head.is_on("-r")
+        || head.is_on("--remote")
+        || flags.is_on("--remote")
+        || setting("engine.remote") == Some("true");
+    let default = saved.text_at("Connection.Default");
+    let default = default.filter(|name| !name.is_empty());
+    let default = default.or(setting("engine.active_service"));
+    let name = named.or(default.filter(|_| uses_default))?;
+    let uri = |file: &Node, table: &str, key: &str| {
+        Some(file.at(table)?.get(name)?.text_at(key)?.to_owned())
+    };
+    let mut settings = settings.iter();
+    settings
+        .find_map(|file| uri(file, "engine.service_destinations", "uri"))
+        .or_else(|| uri(&saved, "Connection.Connections", "URI"))
+}
+
+/// The `containers.conf` files that podman reads, weakest first.
+fn podman_settings(machine: &Machine, users_folder: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::from_iter(machine.path_in("CONTAINERS_CONF"));
+    if files.is_empty() {
+        for folder in [&machine.in_etc("containers"), users_folder] {
+            let parts = folder.join("containers.conf.d");
+            let names = machine.files.list(&parts).into_iter();
+            let names = names.filter(|name| name.ends_with(".conf"));
+            files.push(folder.join("containers.conf"));
+            files.extend(names.map(|name| parts.join(name)));
+        }
+    }
+    files.extend(machine.path_in("CONTAINERS_CONF_OVERRIDE"));
+    files
+}
+
+/// A file that is missing or broken counts as empty. The engine reports a broken one by itself.
+fn read(machine: &Machine, file: &Path) -> Node {
+    let format = match file.extension() {
+        Some(extension) if extension == "json" => "engine.json",
+        _ => "engine.toml",
+    };
+    let bytes = machine.files.read(file).ok().flatten().unwrap_or_default();
+    Document::parse(&bytes, Some(format.as_ref()), String::new())
+        .map_or(Node::EMPTY, |document| document.root)
+}

@@ -1,0 +1,93 @@
+//! Where a client inside the container looks for the files that the host has in its home.
+
+use std::path::{Path, PathBuf};
+
+use super::Container;
+use super::mounts::Mount;
+use crate::machine::Machine;
+use crate::text::paths::rebase;
+
+/// The variables that move a file or a folder of the home. Images set them too: Rust's sets `CARGO_HOME`.
+const MOVED_BY: [(&str, &str); 8] = [
+    (".npmrc", "NPM_CONFIG_USERCONFIG"),
+    (".npmrc", "npm_config_userconfig"),
+    (".netrc", "NETRC"),
+    (".cargo", "CARGO_HOME"),
+    (".gradle", "GRADLE_USER_HOME"),
+    (".config/pypoetry", "POETRY_CONFIG_DIR"),
+    (".config", "XDG_CONFIG_HOME"),
+    (".local/share", "XDG_DATA_HOME"),
+];
+
+/// The variables that give a JVM its options, strongest first.
+const JVM_OPTIONS: [&str; 5] = [
+    "MAVEN_OPTS",
+    "GRADLE_OPTS",
+    "JAVA_OPTS",
+    "JDK_JAVA_OPTIONS",
+    "JAVA_TOOL_OPTIONS",
+];
+
+impl Container {
+    /// The path inside for the file that the host's home has at `rest`. None where that is not known.
+    pub(super) fn usual_place(&self, machine: &Machine, rest: &Path) -> Option<PathBuf> {
+        let value = |name: &str| self.value(name, machine).filter(|value| !value.is_empty());
+        let moved = MOVED_BY.iter().find_map(|(place, variable)| {
+            let to = value(variable).filter(|path| !path.starts_with(self.mount_point()))?;
+            rebase(rest, place.as_ref(), to.as_ref())
+        });
+        // A JVM ignores HOME.
+        let home = match rest.starts_with(".m2") || rest.starts_with(".gradle") {
+            true => self.jvm_home(machine),
+            false => value("HOME").map(PathBuf::from),
+        };
+        moved.or_else(|| Some(home.or_else(|| self.home_of_user())?.join(rest)))
+    }
+
+    /// Whether a client looks at this path inside for the file that the host's home has at `rest`.
+    pub(super) fn is_looked_at(
+        &self,
+        machine: &Machine,
+        inside: &Path,
+        rest: &Path,
+        mount: &Mount,
+    ) -> bool {
+        if let Some(place) = self.usual_place(machine, rest) {
+            return inside == place;
+        }
+        // With no word from the engine, whoever spells out a home is taken to mean that user. A
+        // mount of the host's whole home at its own path says nothing.
+        let home = inside.ancestors().nth(rest.components().count());
+        let is_meant = |home: &Path| {
+            home == Path::new("/root")
+                || (home.parent() == Some(Path::new("/home"))
+                    && (home != machine.home || !home.starts_with(&mount.target)))
+        };
+        self.user().is_none() && inside.ends_with(rest) && home.is_some_and(is_meant)
+    }
+
+    fn user(&self) -> Option<&str> {
+        // A dev container's features and its image's labels can name another user than the image's.
+        let image = self.image.user.as_ref().filter(|_| self.dev.is_none());
+        let user = self.user.as_ref().or(image);
+        user?.split(':').next()
+    }
+
+    /// None for a user that has only a number, since only the image's passwd file knows that home.
+    fn home_of_user(&self) -> Option<PathBuf> {
+        match self.user()? {
+            "" | "root" | "0" => Some("/root".into()),
+            name if name.parse::<u32>().is_err() => Some(Path::new("/home").join(name)),
+            _ => None,
+        }
+    }
+
+    fn jvm_home(&self, machine: &Machine) -> Option<PathBuf> {
+        let variables = JVM_OPTIONS.iter();
+        let variables = variables.filter_map(|name| self.value(name, machine));
+        let texts = self.command.inner_words().chain(variables);
+        let mut options = texts.flat_map(str::split_whitespace);
+        let home = options.find_map(|option| option.strip_prefix("-Duser.home="))?;
+        Some(home.trim_matches(['"', '\'']).into())
+    }
+}
