@@ -134,13 +134,23 @@ fn writable(view: &SandboxView<'_>, plan: &Projection, heading: &str) -> Option<
         "the sandbox can change it, since {} has {}",
         rule.key, rule.text
     );
-    let finding = Finding::new(
-        Id::ProjectionWritable,
-        heading,
-        subject,
-        "After eval your own shell trusts these files, so sandboxed code could redirect your installs.",
-    );
+    let is_mounted = view.request.delivery == Delivery::EnvFile;
+    let consequence = match is_mounted {
+        true => {
+            "Code in the container could rewrite these files on your machine, and so redirect later installs."
+        }
+        false => {
+            "After eval your own shell trusts these files, so sandboxed code could redirect your installs."
+        }
+    };
+    let finding = Finding::new(Id::ProjectionWritable, heading, subject, consequence);
     let fixes = [
+        is_mounted.then(|| {
+            Fix::new(
+                "mount the folder read-only, and only once",
+                "Under Compose the dev container CLI drops readonly from mounts, so move the mount to the service's volumes, with :ro at its end.",
+            )
+        }),
         Some(another_folder()),
         (view.request.delivery == Delivery::Shell).then(|| {
             Fix::new(
@@ -157,7 +167,10 @@ fn writable(view: &SandboxView<'_>, plan: &Projection, heading: &str) -> Option<
     };
     Some(
         finding
-            .lowered_if(view.request.delivery != Delivery::Shell, Severity::Note)
+            .lowered_if(
+                view.request.delivery != Delivery::Shell && !is_mounted,
+                Severity::Note,
+            )
             .fixed_by(fixes),
     )
 }

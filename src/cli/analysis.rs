@@ -117,6 +117,7 @@ impl Analysis<'_> {
         let outside = Outside::new(machine, &trust, &inventory.guard);
         let dir = dir
             .clone()
+            .or(bound.abilities().initializer.map(|own| own.dir))
             .unwrap_or_else(|| dir::usual_dir(&outside, clients::ALL));
         let request = Request {
             specs: clients::ALL,

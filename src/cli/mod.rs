@@ -2,6 +2,7 @@
 
 pub mod analysis;
 mod config;
+mod devcontainer;
 mod fix;
 mod generate;
 mod help;

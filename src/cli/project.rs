@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Setup;
 use super::analysis::{Analysis, Outcome, Subject};
 use crate::apply::{verify, writer};
-use crate::check::{Advice, Focus};
+use crate::check::Advice;
 use crate::clients;
 use crate::plan::{Inputs, Plan, Purpose};
 use crate::projection::{Changes, dir};
@@ -111,21 +111,11 @@ impl Analysis<'_> {
         Ok((is_current && plan.is_saved()).then_some(plan))
     }
 
-    /// Likewise where the profile itself runs the `--project` command that the report would advise.
+    /// Likewise where the profile itself runs `--project`, as a dev container does.
     fn plan_of_profiles_command<'a>(&self, inputs: &Inputs<'a>) -> Result<Option<Plan<'a>>> {
-        if !inputs.sandbox.abilities().reads_env_file {
+        let Some(mut inputs) = self.with_saved_tokens(inputs) else {
             return Ok(None);
-        }
-        let wording = self.wording(&inputs.view);
-        let advice = Advice::new(inputs.clone(), inputs.view.request.dir, &wording);
-        let is_run = advice
-            .running_first(Focus::InUse)
-            .is_some_and(|edits| edits.is_empty());
-        if !is_run || !advice.needs(Focus::InUse).edits.is_empty() {
-            return Ok(None);
-        }
-        let mut inputs = inputs.clone();
-        inputs.tokens = advice.command(Focus::InUse).tokens.clone();
+        };
         inputs.view.request.shell = Shell::EnvFile;
         self.plan(inputs).map(Some)
     }

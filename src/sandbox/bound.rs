@@ -238,7 +238,13 @@ impl<'a> BoundSandbox<'a> {
     pub fn running_first(&self, dir: &Path, options: &[String]) -> Option<Vec<Edit>> {
         self.sandbox
             .launcher
-            .running_first(self.machine, dir, options)
+            .running_first(self.machine, dir, options, false)
+    }
+
+    /// As `running_first`, for edits that go straight into the file.
+    pub fn saving_first(&self, dir: &Path, options: &[String]) -> Option<Vec<Edit>> {
+        let launcher = &self.sandbox.launcher;
+        launcher.running_first(self.machine, dir, options, true)
     }
 
     pub fn edits_for(&self, overlay: &Overlay) -> Vec<Edit> {

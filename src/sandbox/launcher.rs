@@ -51,12 +51,14 @@ pub(super) trait Launcher {
     }
 
     /// For a profile that can run a command outside before each start: the edits that have it run
-    /// `--project` with these options. They are empty if it does so already.
+    /// `--project` with these options. They are empty if it does so already. Edits that are saved
+    /// may repeat the profile's own text, and so must not be shown.
     fn running_first(
         &self,
         _machine: &Machine,
         _dir: &Path,
         _options: &[String],
+        _is_saved: bool,
     ) -> Option<Vec<Edit>> {
         None
     }
@@ -108,10 +110,20 @@ pub struct Abilities {
     pub mount_point: Option<&'static str>,
     /// Its profile takes the exports from the output of `--shell env-file`.
     pub reads_env_file: bool,
+    pub initializer: Option<Initializer>,
     /// The sandbox may run, or be started again, after the launcher has ended.
     pub outlives_launcher: bool,
     /// The words that stand for the launcher in advice, where the sandbox's name will not do.
     pub launcher_name: Option<&'static str>,
+}
+
+/// The command by which a dev container's file has the host run `--project` before each start.
+#[derive(Clone)]
+pub struct Initializer {
+    /// The folder that the command names, or else a new one for this container alone.
+    pub dir: PathBuf,
+    /// The values of its `--token` options. None if the file has no such command yet.
+    pub tokens: Option<Vec<String>>,
 }
 
 /// The way by which the projection's variables reach the sandboxed commands.

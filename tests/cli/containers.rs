@@ -669,7 +669,7 @@ fn advice_replaces_nothing_that_a_dev_container_has() {
         r#"{"dockerComposeFile": "x.yml", "initializeCommand": "make", "remoteEnv": {"PATH": "/own"}}"#,
     );
     home.run(&[])
-        .says("to the initializeCommand that is there")
+        .says("keep the initializeCommand that is there")
         .says("into the PATH that remoteEnv has")
         .says("env_file")
         .never_says("\"initializeCommand\":")

@@ -53,6 +53,8 @@ enum Before {
     Nothing,
     Value(Value),
     Part(usize, usize),
+    /// The value moved to this key of the new table.
+    Entry(String),
 }
 
 pub(super) fn path_for(profile: &Path, machine: &Machine) -> PathBuf {
@@ -134,6 +136,15 @@ impl Steps {
             }
             _ => old,
         };
+        // A dev container's own command becomes one entry of an object, beside ours.
+        if let (Some(old), Some(entries)) = (old, new.as_object())
+            && let Some((key, _)) = entries.iter().find(|(_, value)| *value == old)
+        {
+            self.push(&keys, Added::Container, Before::Entry(key.clone()));
+            let moved = serde_json::Map::from_iter([(key.clone(), old.clone())]);
+            self.ours.push(key.as_str().into());
+            return self.record_entries(&keys, Some(&moved), entries);
+        }
         let before = Before::of(&keys, old, new)?;
         self.ours.extend(keys.last().cloned().map(Value::from));
         if !matches!(before, Before::Part(..)) {
@@ -186,7 +197,8 @@ impl Before {
         let Some(old) = old else {
             return Ok(Self::Nothing);
         };
-        if is_harmless(old, holds_rules(keys)) {
+        let is_our_command = keys.last().is_some_and(|key| key == "registry-preflight");
+        if is_our_command || is_harmless(old, holds_rules(keys)) {
             return Ok(Self::Value(old.clone()));
         }
         if let (Some(old), Some(new)) = (old.as_str(), new.as_str())
@@ -252,6 +264,11 @@ impl Step {
             Added::Container => is_empty(now),
         };
         match &self.before {
+            Before::Entry(moved) => {
+                let entries = now.as_object_mut().filter(|entries| entries.len() == 1)?;
+                *now = entries.remove(moved)?;
+                None
+            }
             _ if !is_as_added => None,
             Before::Nothing => table.shift_remove(key),
             Before::Value(before) => Some(std::mem::replace(now, before.clone())),

@@ -8,7 +8,9 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::command::Command;
-use super::mounts::read_only_fields;
+use super::compose::{self, Service};
+use super::initialize::{self, Initialize};
+use super::mounts::{read_only_fields, source_and_target};
 use super::{Container, ImageQuery, Origin};
 use crate::machine::Machine;
 use crate::model::{Part, part_variable};
@@ -19,20 +21,14 @@ use crate::syntax::Node;
 use crate::text::paths::below;
 use crate::text::quote::Shell;
 
-const INITIALIZE: &str = "initializeCommand";
-const COMPOSE: &str = "dockerComposeFile";
 const REMOTE_ENV: &str = "remoteEnv";
 const RUN_ARGS: &str = "runArgs";
-const TOOL: &str = "registry-preflight";
 
 #[rustfmt::skip]
 pub(super) const OWN_KEYS: &[&str] = &[
-    "image", "build", "dockerFile", COMPOSE, "mounts", "workspaceMount", RUN_ARGS, "containerEnv", REMOTE_ENV,
-    "containerUser", "remoteUser", INITIALIZE,
+    "image", "build", "dockerFile", compose::KEY, "mounts", "workspaceMount", RUN_ARGS, "containerEnv", REMOTE_ENV,
+    "containerUser", "remoteUser", initialize::KEY,
 ];
-
-/// In the home. It is outside the projection's folder, which holds only what the tool writes.
-const ENV_FILE: &str = ".cache/registry-preflight.env";
 
 /// No path is longer, and a project's file must not make the tool build a large text.
 const LONGEST_EXPANSION: usize = 4096;
@@ -42,6 +38,9 @@ pub(super) struct DevContainer {
     /// The file, unless it is the one that the tool finds by itself.
     named: Option<PathBuf>,
     home: PathBuf,
+    pub initialize: Initialize,
+    /// None unless it is based on Compose.
+    service: Option<Service>,
     /// The container is given the file that `--shell env-file` prints.
     pub reads_env_file: bool,
 }
@@ -86,16 +85,29 @@ impl Container {
         let workspace = workspace_of(document).unwrap_or(&machine.workdir);
         let expand = |text: &str| expand(text, workspace, machine);
 
+        let file = document.path.as_deref().unwrap_or(&machine.workdir);
+        let present = to_json(root.get(initialize::KEY).unwrap_or(&Node::EMPTY));
+        let initialize = Initialize::read(present, file, machine);
+        let service = root.get(compose::KEY);
+        let service = service.map(|_| self.read_service(document, &initialize.env_file, loading));
+
         let mounts = document.list("mounts")?.iter().map(|node| ("mounts", node));
         let own_mount = document.node("workspaceMount")?;
+        let own_mount = own_mount.filter(|_| service.is_none());
         for (key, node) in mounts.chain(own_mount.map(|node| ("workspaceMount", node))) {
+            let fields = mount_fields(node);
+            let (source, target) = source_and_target(&fields);
             let origin = Origin {
                 expand: &expand,
-                rule: &|_, text| document.rule(key, text, node),
+                rule: &|_, _| document.rule(key, &source, node),
             };
-            match node.text() {
-                Some(text) => self.mounts.add_fields(key, text, &origin, machine),
-                None => self.mounts.add_pairs(key, texts(node), &origin, machine),
+            match service {
+                // The CLI hands Compose the source and the target alone, and so drops `readonly`.
+                Some(_) => {
+                    self.mounts
+                        .add_volume(key, &format!("{source}:{target}"), &origin, machine)
+                }
+                None => self.mounts.add_fields(key, &fields, &origin, machine),
             }
         }
         if own_mount.is_none() {
@@ -104,34 +116,10 @@ impl Container {
         }
 
         self.read_variables(document, "containerEnv")?;
-        let arguments = document.list(RUN_ARGS)?;
-        let words = Vec::from_iter(arguments.iter().filter_map(Node::text).map(OsString::from));
-        let origin = Origin {
-            expand: &expand,
-            rule: &|_, text| document.rule(RUN_ARGS, text, root.get(RUN_ARGS).unwrap_or(root)),
+        let reads_env_file = match &service {
+            Some(service) => service.reads_our_env_file,
+            None => self.read_run_args(document, &expand, &initialize.env_file, loading)?,
         };
-        let mut flags = Command::flags_alone(&words);
-        // Our own env file is rewritten at each start, so what it holds now says nothing.
-        let initialize = to_json(root.get(INITIALIZE).unwrap_or(&Node::EMPTY)).to_string();
-        let is_ours = |file: &String| {
-            let path = machine.absolute(expand(file));
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            path == machine.in_home(ENV_FILE)
-                || (initialize.contains("env-file") && initialize.contains(&format!("/{name}")))
-        };
-        let count = flags.flags.len();
-        flags
-            .flags
-            .retain(|flag| flag.name != "--env-file" || !flag.values.iter().any(is_ours));
-        let is_composed = root.get(COMPOSE).is_some();
-        if is_composed {
-            loading.asides.push(format!(
-                "{} uses Compose, whose own files are not judged",
-                document.label
-            ));
-        } else {
-            self.read_flags(&flags, &origin, loading);
-        }
         self.read_variables(document, REMOTE_ENV)?;
 
         let user = root.text_at("remoteUser").or(root.text_at("containerUser"));
@@ -142,12 +130,40 @@ impl Container {
             named: loading
                 .given
                 .and_then(|given| given.path.as_deref().map(Path::to_owned)),
-            reads_env_file: match is_composed {
-                true => initialize.contains(ENV_FILE),
-                false => flags.flags.len() < count,
-            },
+            initialize,
+            service,
+            reads_env_file,
         });
         Ok(())
+    }
+
+    /// Says whether they have the engine read our env file.
+    fn read_run_args(
+        &mut self,
+        document: &Document,
+        expand: &dyn Fn(&str) -> String,
+        our_env_file: &Path,
+        loading: &mut Loading<'_>,
+    ) -> Result<bool> {
+        let (machine, root) = (loading.machine, &document.root);
+        let arguments = document.list(RUN_ARGS)?;
+        let words = Vec::from_iter(arguments.iter().filter_map(Node::text).map(OsString::from));
+        let origin = Origin {
+            expand,
+            rule: &|_, text| document.rule(RUN_ARGS, text, root.get(RUN_ARGS).unwrap_or(root)),
+        };
+        let mut flags = Command::flags_alone(&words);
+        // Our own env file is rewritten at each start, so what it holds now says nothing.
+        let is_ours = |file: &String| {
+            let path = machine.absolute(expand(file));
+            path == our_env_file || path.ends_with("registry-preflight.env")
+        };
+        let count = flags.flags.len();
+        flags
+            .flags
+            .retain(|flag| flag.name != "--env-file" || !flag.values.iter().any(is_ours));
+        self.read_flags(&flags, &origin, loading);
+        Ok(flags.flags.len() < count)
     }
 
     fn read_variables(&mut self, document: &Document, key: &str) -> Result<()> {
@@ -166,8 +182,11 @@ impl Container {
 impl DevContainer {
     /// The file does not say which engine will run it. Nothing is pulled, since the wrong one might be asked.
     pub fn image_queries(&self) -> Vec<ImageQuery> {
-        let query =
-            |engine: &str| ImageQuery::new(&[engine.into()], &[], self.root["image"].as_str()?);
+        let image = match &self.service {
+            Some(service) => service.image.as_deref(),
+            None => self.root["image"].as_str(),
+        };
+        let query = |engine: &str| ImageQuery::new(&[engine.into()], &[], image?);
         ["docker", "podman"].into_iter().filter_map(query).collect()
     }
 
@@ -185,23 +204,28 @@ impl DevContainer {
         own.as_str().is_some_and(|own| filled(own).contains(ours))
     }
 
-    pub fn mounting(&self, machine: &Machine, folder: &Path, target: &str) -> Edit {
-        let source = match below(&machine.home, folder) {
-            Some(rest) => format!("${{localEnv:HOME}}/{}", rest.display()),
-            None => folder.display().to_string(),
-        };
-        Edit::append("mounts", read_only_fields(&source, target))
+    pub fn mounting(&self, folder: &Path, target: &str) -> Edit {
+        match &self.service {
+            Some(service) => {
+                service.adding("volumes", &self.home, folder, &format!(":{target}:ro"))
+            }
+            None => Edit::append("mounts", read_only_fields(&self.spelled(folder), target)),
+        }
     }
 
     pub fn reading_env_file(&self) -> Edit {
-        match self.root.get(COMPOSE) {
-            Some(_) => Edit::ByHand(format!(
-                "add ${{HOME}}/{ENV_FILE} to the service's env_file in the Compose file"
-            )),
-            None => Edit::append(
-                RUN_ARGS,
-                format!("--env-file=${{localEnv:HOME}}/{ENV_FILE}"),
-            ),
+        let file = &self.initialize.env_file;
+        match &self.service {
+            Some(service) => service.adding("env_file", &self.home, file, ""),
+            None => Edit::append(RUN_ARGS, format!("--env-file={}", self.spelled(file))),
+        }
+    }
+
+    /// A path of the host's, as it also holds in a colleague's home.
+    fn spelled(&self, path: &Path) -> String {
+        match below(&self.home, path) {
+            Some(rest) => format!("${{localEnv:HOME}}/{}", rest.display()),
+            None => path.display().to_string(),
         }
     }
 
@@ -238,54 +262,32 @@ impl DevContainer {
 
     /// The edits that have the host write the projection and the env file at each start. There are
     /// none if the file already does that, with these options.
-    pub fn initializing(&self, machine: &Machine, dir: &Path, options: &[String]) -> Vec<Edit> {
-        let path = |path: &Path| Shell::Posix.path(&machine.home, path);
-        let mut own = vec![format!("--project {}", path(dir))];
+    pub fn initializing(
+        &self,
+        machine: &Machine,
+        dir: &Path,
+        options: &[String],
+        is_saved: bool,
+    ) -> Vec<Edit> {
         // The command runs in the workspace's folder, also on a colleague's machine.
-        let is_about_this_run = |option: &&String| {
-            ["--sandbox ", "--profile ", "--workdir "]
-                .iter()
-                .any(|flag| option.starts_with(flag))
+        let is_about_this_run = |option: &String| {
+            let mut flags = ["--sandbox ", "--profile ", "--workdir "].iter();
+            flags.any(|flag| option.starts_with(flag))
         };
-        own.extend(
-            options
-                .iter()
-                .filter(|option| !is_about_this_run(option))
-                .cloned(),
-        );
-        let present = &self.root[INITIALIZE];
-        let is_ours = |command: &Value| command.as_str().is_some_and(|text| text.contains(TOOL));
-        let ours = [present, &present[TOOL]]
-            .into_iter()
-            .find(|one| is_ours(one));
-        let text = ours.and_then(Value::as_str).unwrap_or_default();
-        // Whoever pasted the command has put a name in the place of USER.
-        let is_there = |option: &String| text.contains(option.trim_start_matches("--token USER"));
-        if own.iter().all(is_there) {
-            return Vec::new();
-        }
-        if let Some(file) = &self.named {
+        let mut options = options.to_vec();
+        options.retain(|option| !is_about_this_run(option));
+        if let Some(file) = self
+            .named
+            .as_ref()
+            .filter(|_| self.initialize.saved.is_none())
+        {
             let spelled = match workspace_above(file).and_then(|top| below(top, file)) {
                 Some(relative) => Shell::Posix.word(&relative.to_string_lossy()),
-                None => path(file),
+                None => Shell::Posix.path(&machine.home, file),
             };
-            own.insert(0, format!("--profile {spelled}"));
+            options.insert(0, format!("--profile {spelled}"));
         }
-        let command = format!(
-            "mkdir -p ~/.cache && {TOOL} --sandbox container {} --shell env-file > ~/{ENV_FILE}",
-            own.join(" ")
-        );
-        let in_object = Edit::set(&format!("{INITIALIZE}.{TOOL}"), command.clone());
-        match present {
-            Value::Object(_) => vec![in_object],
-            Value::Null => vec![Edit::set(INITIALIZE, command)],
-            _ if text.starts_with("mkdir -p ~/.cache && ") && text.ends_with(ENV_FILE) => {
-                vec![Edit::set(INITIALIZE, command)]
-            }
-            _ => vec![Edit::ByHand(format!(
-                "add `&& {command}` to the {INITIALIZE} that is there"
-            ))],
-        }
+        Vec::from_iter(self.initialize.running(machine, dir, &options, is_saved))
     }
 }
 
@@ -298,9 +300,13 @@ pub(super) fn is_hosts_value(name: &str, value: &str) -> bool {
     matches!(words.next(), Some("localEnv" | "env")) && words.next() == Some(name)
 }
 
-fn texts(node: &Node) -> impl Iterator<Item = (&str, &str)> {
-    node.entries()
-        .filter_map(|(key, node)| Some((key, node.text()?)))
+/// A mount as the CLI hands it to the engine. It joins three keys of an object with commas, and
+/// ignores the others.
+fn mount_fields(node: &Node) -> String {
+    let field = |key: &str| Some(format!("{key}={}", node.text_at(key)?));
+    let joined = || Vec::from_iter(["type", "source", "target"].into_iter().filter_map(field));
+    node.text()
+        .map_or_else(|| joined().join(","), str::to_owned)
 }
 
 fn workspace_of(document: &Document) -> Option<&Path> {

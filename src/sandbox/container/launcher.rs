@@ -5,13 +5,13 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::mounts::{read_only_fields, target_of};
+use super::mounts::{read_only_fields, source_and_target};
 use super::policy::MOUNT;
 use super::variables::Given;
 use super::{Container, ImageQuery, ImageValue, engine};
 use crate::machine::Machine;
 use crate::model::Part;
-use crate::sandbox::launcher::{Change, Launcher};
+use crate::sandbox::launcher::{Change, Initializer, Launcher};
 use crate::sandbox::{Abilities, Composed, Edit, Launch, LaunchFile, Passage, Policy};
 
 const ON_EXPOSING: &str = "It also shows in `docker inspect` and `podman inspect`, and the engine keeps it on disk until the container is removed.";
@@ -40,6 +40,13 @@ impl Launcher for Container {
             advice_on_exposing: Some(ON_EXPOSING),
             mount_point: Some(self.mount_point()),
             reads_env_file: self.dev.is_some(),
+            initializer: self.dev.as_ref().map(|dev| {
+                let saved = dev.initialize.saved.as_ref();
+                Initializer {
+                    dir: dev.initialize.dir.clone(),
+                    tokens: saved.map(|saved| saved.values("--token").map(str::to_owned).collect()),
+                }
+            }),
             outlives_launcher: !self.command.ends_with_launcher(),
             launcher_name: Some(match self.command.is_podman() {
                 true => "podman run",
@@ -117,8 +124,13 @@ impl Launcher for Container {
         machine: &Machine,
         dir: &Path,
         options: &[String],
+        is_saved: bool,
     ) -> Option<Vec<Edit>> {
-        Some(self.dev.as_ref()?.initializing(machine, dir, options))
+        Some(
+            self.dev
+                .as_ref()?
+                .initializing(machine, dir, options, is_saved),
+        )
     }
 }
 
@@ -145,7 +157,7 @@ impl Container {
             let Edit::Append(_, serde_json::Value::String(fields)) = edit else {
                 continue;
             };
-            let target = target_of(fields);
+            let (_, target) = source_and_target(fields);
             let is_its_name = |name: &str| target.to_lowercase().ends_with(&name.to_lowercase());
             match BLANK_FILES.iter().find(|(name, _)| is_its_name(name)) {
                 Some((name, _)) => blanked.push((name, target)),

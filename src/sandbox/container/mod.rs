@@ -2,10 +2,12 @@
 //! under another path, and the image has variables of its own.
 
 mod command;
+mod compose;
 mod devcontainer;
 mod engine;
 mod home;
 mod image;
+mod initialize;
 mod launcher;
 mod mounts;
 mod policy;
@@ -70,6 +72,16 @@ enum Network {
     Own,
     /// The host's, or one that the flags do not describe.
     Shared,
+}
+
+impl Network {
+    fn named(mode: &str, rule: Rule) -> Self {
+        match mode {
+            "none" => Self::Off(rule),
+            _ if mode == "host" || mode.contains(':') => Self::Shared,
+            _ => Self::Own,
+        }
+    }
 }
 
 /// Who wrote some flags, and so how their values are read and quoted.
@@ -143,11 +155,7 @@ impl Container {
                 }
                 "--pod" => self.network = Network::Shared,
                 "--net" | "--network" => {
-                    self.network = match value {
-                        "none" => Network::Off((origin.rule)(name, value)),
-                        _ if value == "host" || value.contains(':') => Network::Shared,
-                        _ => Network::Own,
-                    }
+                    self.network = Network::named(value, (origin.rule)(name, value))
                 }
                 _ => {}
             }

@@ -186,13 +186,18 @@ fn csv_fields(line: &str) -> Vec<String> {
     fields
 }
 
-/// The target in a value that `read_only_fields` has made.
-pub(super) fn target_of(fields: &str) -> String {
+/// The source and the target in a value of `--mount`.
+pub(super) fn source_and_target(fields: &str) -> (String, String) {
     let fields = csv_fields(fields);
-    let target = fields
-        .iter()
-        .find_map(|field| field.strip_prefix("target="));
-    target.unwrap_or_default().to_owned()
+    let value = |keys: &[&str]| {
+        let mut pairs = fields.iter().filter_map(|field| field.split_once('='));
+        let pair = pairs.rfind(|(key, _)| keys.contains(&key.trim()));
+        pair.unwrap_or_default().1.to_owned()
+    };
+    (
+        value(&["source", "src"]),
+        value(&["target", "dst", "destination"]),
+    )
 }
 
 /// The value of `--mount` for a read-only bind.

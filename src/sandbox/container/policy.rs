@@ -30,7 +30,7 @@ impl Policy for Container {
             false => "it is mounted under another path",
         };
         let edits = match &self.dev {
-            Some(dev) if path != grant => vec![dev.mounting(machine, grant, self.mount_point())],
+            Some(dev) if path != grant => vec![dev.mounting(grant, self.mount_point())],
             // The project's file cannot opt a file in.
             Some(_) => Vec::new(),
             None => mounting(machine, grant, grant),

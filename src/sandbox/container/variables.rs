@@ -1,6 +1,7 @@
 //! The variables that a container is given, beyond its image's own.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use super::Origin;
 use crate::machine::Machine;
@@ -45,19 +46,7 @@ impl Variables {
         };
         for (flag, file) in values(&["--env-file"]).take(MOST_FILES) {
             let path = machine.absolute((origin.expand)(file));
-            let bytes = machine.files.head(&path, MOST_BYTES).unwrap_or_default();
-            let text = String::from_utf8_lossy(&bytes);
-            let rule = (origin.rule)(flag, file);
-            let lines = text
-                .trim_start_matches('\u{FEFF}')
-                .lines()
-                .map(str::trim_start);
-            for line in lines.filter(|line| !line.is_empty() && !line.starts_with('#')) {
-                self.add(line, rule.clone(), machine);
-            }
-            self.has_piped_file |= path != std::path::Path::new("/dev/null")
-                && (path.starts_with("/dev") || machine.files.exists(&path))
-                && !machine.files.is_file(&path);
+            self.read_file(&path, &(origin.rule)(flag, file), machine);
         }
         for (flag, text) in values(&["-e", "--env"]) {
             match text.split_once('=') {
@@ -73,6 +62,21 @@ impl Variables {
         self.unsets_all = words.is_on("--unsetenv-all");
         self.prefixes
             .extend(words.is_on("--env-host").then(String::new));
+    }
+
+    pub fn read_file(&mut self, path: &Path, rule: &Rule, machine: &Machine) {
+        let bytes = machine.files.head(path, MOST_BYTES).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
+        let lines = text
+            .trim_start_matches('\u{FEFF}')
+            .lines()
+            .map(str::trim_start);
+        for line in lines.filter(|line| !line.is_empty() && !line.starts_with('#')) {
+            self.add(line, rule.clone(), machine);
+        }
+        self.has_piped_file |= path != Path::new("/dev/null")
+            && (path.starts_with("/dev") || machine.files.exists(path))
+            && !machine.files.is_file(path);
     }
 
     fn add(&mut self, text: &str, rule: Rule, machine: &Machine) {

@@ -192,7 +192,7 @@ fn a_dev_container_installs_with_the_reports_lines() {
         "node",
     );
     assert!(!desk.registry.saw(FILE_TOKEN));
-    desk.shell("podman inspect --latest && cat ~/.cache/registry-preflight.env")
+    desk.shell("podman inspect --latest && cat ~/.local/state/registry-preflight/*.env")
         .exits(0)
         .never_says("SECRET");
     desk.shell("registry-preflight").exits(0);

@@ -1,0 +1,63 @@
+//! What the check and `--fix` do for a dev container, whose own file runs `--project` at each start.
+
+use anyhow::{Result, ensure};
+
+use super::TokenOption;
+use super::analysis::Analysis;
+use crate::plan::{Inputs, Plan};
+use crate::projection::Needs;
+use crate::sandbox::Edit;
+
+impl Analysis<'_> {
+    /// The inputs with the tokens that the file's command names. None if the file has no such command.
+    ///
+    /// The file is the project's, so these tokens are only planned with. The tool sends them nowhere.
+    pub(super) fn with_saved_tokens<'a>(&self, inputs: &Inputs<'a>) -> Option<Inputs<'a>> {
+        let (env, inventory) = (&self.setup.machine.env, inputs.view.inventory);
+        let hosts = inventory.trusted_hosts();
+        let mut inputs = inputs.clone();
+        for text in inputs.sandbox.abilities().initializer?.tokens? {
+            let option = TokenOption::parse(&text, env);
+            let specs = option.and_then(|own| TokenOption::resolve_all(&[own], inventory, env));
+            for spec in specs.unwrap_or_default() {
+                inputs
+                    .tokens
+                    .retain(|own| !own.is_configured || !own.place_is(&spec));
+                if hosts.contains(&spec.host)
+                    && !inputs.tokens.iter().any(|own| own.place_is(&spec))
+                {
+                    inputs.tokens.push(spec);
+                }
+            }
+        }
+        Some(inputs)
+    }
+
+    /// The edits of `--fix`, with the steps that are left to the user. They pass a token to the
+    /// container only if `--token` names it, now or in the file's command.
+    pub(super) fn devcontainer_edits(&self, mut inputs: Inputs<'_>) -> Result<Vec<Edit>> {
+        let options = &self.setup.options;
+        ensure!(
+            !options.expose.iter().any(|selector| selector.is_typed),
+            "a dev container takes a token from an environment variable, so use --token VARIABLE instead of --expose"
+        );
+        inputs.choices.expose.clear();
+        inputs.tokens.retain(|token| !token.is_configured);
+        let shell = crate::text::quote::Shell::Posix;
+        let tokens = inputs.tokens.iter();
+        let tokens =
+            tokens.map(|token| shell.word(&format!("{}={}", token.place(), token.variable)));
+        let mut words = options.repeated_for_hook.clone();
+        words.extend(tokens.map(|token| format!("--token {token}")));
+
+        let plan: Plan<'_> = self.plan(self.with_saved_tokens(&inputs).unwrap_or(inputs))?;
+        let view = &plan.inputs.view;
+        let first = match options.profile {
+            Some(_) => plan.inputs.sandbox.saving_first(view.request.dir, &words),
+            None => plan.inputs.sandbox.running_first(view.request.dir, &words),
+        };
+        let mut by_hand = Needs::of(view, &plan.projection, &|own| view.usage.concerns(own)).edits;
+        by_hand.retain(|edit| !edit.is_addition());
+        Ok([first.unwrap_or_default(), plan.edits(), by_hand].concat())
+    }
+}

@@ -1,0 +1,195 @@
+//! The service of a Compose-based dev container. The dev container CLI ignores `runArgs` there and
+//! drops `readonly` from `mounts`, so the projection has to go into the service itself.
+
+use std::path::{Path, PathBuf};
+
+use super::variables::Variables;
+use super::{Container, Network, Origin};
+use crate::machine::Machine;
+use crate::sandbox::loading::Loading;
+use crate::sandbox::rule::shown;
+use crate::sandbox::{Document, Edit};
+use crate::syntax::Node;
+use crate::text::paths::below;
+
+pub(super) const KEY: &str = "dockerComposeFile";
+
+/// So many Compose files are read, and so many env files of each.
+const MOST_FILES: usize = 8;
+
+/// No path is longer, and a project's file must not make the tool build a large text.
+const LONGEST_EXPANSION: usize = 4096;
+
+pub(super) struct Service {
+    /// Both are safe to show.
+    name: String,
+    file: String,
+    pub image: Option<String>,
+    pub reads_our_env_file: bool,
+}
+
+impl Service {
+    /// The step that adds an item with this path of the host's to one of the service's lists.
+    pub fn adding(&self, list: &str, home: &Path, path: &Path, ending: &str) -> Edit {
+        let path = match below(home, path) {
+            Some(rest) => format!("${{HOME}}/{}", rest.display()),
+            None => path.display().to_string(),
+        };
+        Edit::ByHand(format!(
+            "in {}, add to the service {}: {list}: [\"{path}{ending}\"]",
+            self.file, self.name
+        ))
+    }
+}
+
+impl Container {
+    /// Reads the service from each of the dev container's Compose files. Later files add to earlier ones.
+    pub(super) fn read_service(
+        &mut self,
+        dev: &Document,
+        our_env_file: &Path,
+        loading: &mut Loading<'_>,
+    ) -> Service {
+        let machine = loading.machine;
+        let name = dev.root.text_at("service").unwrap_or_default();
+        let beside = dev.path.as_deref().and_then(Path::parent);
+        let beside = beside.unwrap_or(&machine.workdir);
+        let files = dev.root.items_at(KEY).iter().filter_map(Node::text);
+        let files = files.map(|file| machine.absolute(beside.join(file)));
+        let files = Vec::from_iter(files.take(MOST_FILES));
+        // Relative paths in every file start at the folder of the first.
+        let base = files.first().and_then(|file| file.parent());
+        let base = base.unwrap_or(beside);
+        let mut service = Service {
+            name: shown(name),
+            file: "the Compose file".to_owned(),
+            image: None,
+            reads_our_env_file: false,
+        };
+        let mut sections = Vec::new();
+        for file in &files {
+            let label = shown(&machine.abbreviate(file));
+            match loading.find_in_project(file) {
+                Ok(Some(document)) => sections.push(document),
+                Ok(None) | Err(_) => loading
+                    .remarks
+                    .push(format!("the Compose file {label} cannot be read")),
+            }
+        }
+        for document in &sections {
+            let Some(own) = document.root.get("services").and_then(|all| all.get(name)) else {
+                continue;
+            };
+            service.file = shown(&document.label);
+            service.image = own.text_at("image").map(str::to_owned).or(service.image);
+            loading.layers.push(document.label.clone());
+            loading.asides.extend(own.get("extends").map(|_| {
+                format!(
+                    "the service {} extends another, which is not read",
+                    service.name
+                )
+            }));
+            self.read_volumes(document, own, base, machine);
+            for item in own.items_at("env_file").iter().take(MOST_FILES) {
+                let text = item.text().or(item.text_at("path")).unwrap_or_default();
+                let path = host_path(text, base, machine);
+                if path == our_env_file {
+                    service.reads_our_env_file = true;
+                } else {
+                    let rule = document.rule("env_file", text, item);
+                    self.variables.read_file(&path, &rule, machine);
+                }
+            }
+            self.user = own.text_at("user").map(str::to_owned).or(self.user.take());
+            if let Some(mode) = own.get("network_mode") {
+                let text = mode.text().unwrap_or_default();
+                self.network = Network::named(text, document.rule("network_mode", text, mode));
+            }
+        }
+        // `environment` beats `env_file`, in whichever file each stands.
+        for document in &sections {
+            let own = document.root.get("services").and_then(|all| all.get(name));
+            if let Some(environment) = own.and_then(|own| own.get("environment")) {
+                read_environment(&mut self.variables, document, environment);
+            }
+        }
+        service
+    }
+
+    fn read_volumes(&mut self, document: &Document, own: &Node, base: &Path, machine: &Machine) {
+        let expand = |text: &str| match interpolate(text, machine) {
+            path if path.starts_with(['.', '~']) => {
+                // What follows the colon is a target, which must not be cleaned as part of the source.
+                let (source, rest) = path.split_at(path.find(':').unwrap_or(path.len()));
+                format!("{}{rest}", host_path(source, base, machine).display())
+            }
+            other => other,
+        };
+        for item in own.items_at("volumes") {
+            let origin = Origin {
+                expand: &expand,
+                rule: &|_, text| document.rule("volumes", text, item),
+            };
+            let Some(text) = item.text() else {
+                let pairs = item.entries().filter_map(|(key, node)| match key {
+                    "read_only" => Some(("readonly", node.text()?)),
+                    _ => Some((key, node.text()?)),
+                });
+                self.mounts.add_pairs("volumes", pairs, &origin, machine);
+                continue;
+            };
+            self.mounts.add_volume("volumes", text, &origin, machine);
+        }
+    }
+}
+
+/// It is a mapping, or a list of `NAME=VALUE`. A name with no value takes the host's.
+fn read_environment(variables: &mut Variables, document: &Document, environment: &Node) {
+    let entries = environment.entries();
+    let entries = entries.map(|(name, node)| (name, node.text(), node));
+    let items = environment.items().iter().filter_map(|node| {
+        let text = node.text()?;
+        Some(match text.split_once('=') {
+            Some((name, value)) => (name, Some(value), node),
+            None => (text, None, node),
+        })
+    });
+    for (name, value, node) in entries.chain(items) {
+        let is_hosts = |value: &&str| {
+            let inner = value.trim_start_matches(['$', '{']);
+            value.starts_with('$') && inner.split(['}', ':', '-', '?']).next() == Some(name)
+        };
+        match value.filter(|value| !is_hosts(value)) {
+            Some(value) => variables.assign(name, value, document.rule("environment", name, node)),
+            None => variables.inherit(name),
+        }
+    }
+}
+
+fn host_path(text: &str, base: &Path, machine: &Machine) -> PathBuf {
+    let text = interpolate(text, machine);
+    match text.strip_prefix('~') {
+        Some(rest) => machine.absolute(format!("{}{rest}", machine.home.display())),
+        None => machine.absolute(base.join(text)),
+    }
+}
+
+/// Fills in `$NAME`, `${NAME}` and `${NAME:-DEFAULT}`. The result is only compared with paths, and
+/// is never shown or written.
+fn interpolate(text: &str, machine: &Machine) -> String {
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let (mut filled, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once('$')
+        && filled.len() < LONGEST_EXPANSION
+    {
+        let braced = after.strip_prefix('{').and_then(|own| own.split_once('}'));
+        let bare = || after.split_at(after.find(|c| !is_in_name(c)).unwrap_or(after.len()));
+        let (inner, after) = braced.unwrap_or_else(bare);
+        let (name, tail) = inner.split_at(inner.find(|c| !is_in_name(c)).unwrap_or(inner.len()));
+        let default = tail.trim_start_matches(':').strip_prefix('-');
+        filled += before;
+        filled += machine.env.get(name).or(default).unwrap_or_default();
+        rest = after;
+    }
+    filled + rest
+}
