@@ -3,18 +3,17 @@
 //! One that no launch has used for 30 days is removed, unless its sandbox still runs.
 
 use std::collections::BTreeSet;
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
 
 use super::folder::{Folder, Occupant, temporary_name};
-use crate::plan::{CACHE_PREFIX, Plan, SESSION_PREFIX};
+use crate::plan::{Plan, SESSION_PREFIX};
 use crate::projection::dir::TEMPORARY_PREFIX;
 use crate::sandbox::{Launch, RUN_PREFIX};
 
@@ -50,11 +49,20 @@ pub fn write(plan: &Plan<'_>, launch: &Launch) -> Result<()> {
         ),
     ];
     folders.retain(|(_, contents)| !contents.is_empty());
-    folders.extend(plan.cache.iter().map(|cache| (cache, Contents::default())));
+    for cache in &plan.overlay.writable {
+        // A sandbox mounts only a folder that exists. Without it, the script takes the workdir's.
+        let _ = create_cache(cache);
+    }
     let Some(root) = folders.first().and_then(|(folder, _)| folder.parent()) else {
         return Ok(());
     };
     establish(root, &folders).with_context(|| format!("cannot write to {}", root.display()))
+}
+
+/// The git folder's path has no symlink in it, and the cache must not have become one since.
+fn create_cache(cache: &Path) -> Option<Folder> {
+    let git_folder = Folder::open_or_create(cache.parent()?).ok()?;
+    git_folder.create_child(cache.file_name()?.to_str()?).ok()
 }
 
 /// Makes sure that a session's folder is in `DIR`, with a link by the session's id if there is one.
@@ -164,51 +172,42 @@ fn in_use(root: &Folder) -> BTreeSet<String> {
         return names;
     };
     for id in marks.names().unwrap_or_default() {
-        let process = id.parse().ok().and_then(Pid::from_raw);
-        match marks.occupant(&id, 0) {
-            Ok(Occupant::Link(folders))
-                if process
-                    .is_some_and(|process| test_kill_process(process) != Err(Errno::SRCH)) =>
-            {
-                names.extend(folders.to_string_lossy().split(' ').map(str::to_owned));
+        let process = id
+            .parse::<u32>()
+            .ok()
+            .and_then(|id| Pid::from_raw(id.try_into().ok()?));
+        if let (Some(process), Ok(Occupant::Link(folders))) = (process, marks.occupant(&id, 0)) {
+            match test_kill_process(process) {
+                Err(Errno::SRCH) => _ = marks.remove(&id),
+                _ => names.extend(folders.to_string_lossy().split(' ').map(str::to_owned)),
             }
-            _ => _ = marks.remove(&id),
         }
     }
     names
 }
 
-/// A failure only leaves a folder for the next launch.
+fn is_named_for_content(name: &str) -> bool {
+    name.strip_prefix(RUN_PREFIX)
+        .is_some_and(|hex| hex.len() == 24 && hex.bytes().all(|digit| digit.is_ascii_hexdigit()))
+}
+
+/// Removes only what the tool wrote. A failure leaves the entry for the next launch.
 fn remove_unused(root: &Folder, root_path: &Path) {
     let in_use = in_use(root);
     for name in root.names().unwrap_or_default() {
-        let digest = name
-            .strip_prefix(CACHE_PREFIX)
-            .or(name.strip_prefix(RUN_PREFIX));
-        let is_ours = name.starts_with(TEMPORARY_PREFIX)
-            || name.starts_with(SESSION_PREFIX)
-            || digest.is_some_and(|hex| {
-                hex.len() == 24 && hex.bytes().all(|digit| digit.is_ascii_hexdigit())
-            });
         let path = root_path.join(&name);
-        let is_old = || {
-            fs::symlink_metadata(&path)
-                .and_then(|found| found.modified())
-                .is_ok_and(|used| used + KEPT_FOR < SystemTime::now())
+        let is_session_link = || {
+            let target = fs::read_link(&path).unwrap_or_default();
+            name.starts_with(SESSION_PREFIX) && is_named_for_content(&target.to_string_lossy())
         };
+        let is_old = || {
+            let used = fs::symlink_metadata(&path).and_then(|found| found.modified());
+            used.is_ok_and(|used| used.elapsed().is_ok_and(|age| age > KEPT_FOR))
+        };
+        let is_ours =
+            name.starts_with(TEMPORARY_PREFIX) || is_named_for_content(&name) || is_session_link();
         if is_ours && !in_use.contains(&name) && is_old() {
-            make_writable(&path);
             let _ = fs::remove_dir_all(path);
-        }
-    }
-}
-
-/// go makes the folders of its cache read-only. No symlink is followed.
-fn make_writable(path: &Path) {
-    if fs::symlink_metadata(path).is_ok_and(|found| found.is_dir()) {
-        let _ = fs::set_permissions(path, Permissions::from_mode(0o700));
-        for entry in fs::read_dir(path).into_iter().flatten().flatten() {
-            make_writable(&entry.path());
         }
     }
 }

@@ -94,6 +94,20 @@ impl Command {
     }
 }
 
+/// The `--fix` command for this profile. It names the sandbox, since several may be set up.
+pub fn fix_command(inputs: &Inputs<'_>) -> String {
+    let sandbox = inputs.sandbox.sandbox;
+    let profile = sandbox
+        .chosen_profile()
+        .map(|path| inputs.view.shown_path(path));
+    let option = profile.map(|path| format!(" --profile {path}"));
+    format!(
+        "registry-preflight --fix --sandbox {}{}",
+        sandbox.name,
+        option.unwrap_or_default()
+    )
+}
+
 impl<'a> Advice<'a> {
     pub fn new(mut inputs: Inputs<'a>, usual_dir: &'a Path, wording: &'a Wording) -> Self {
         let request = &mut inputs.view.request;
@@ -143,6 +157,11 @@ impl<'a> Advice<'a> {
     /// Whether the profile has the hook already.
     pub fn has_hook(&self) -> bool {
         self.inputs.sandbox.abilities().has_hook
+    }
+
+    /// The `--fix` command for the profile that was checked.
+    pub fn fix_command(&self) -> String {
+        fix_command(&self.inputs)
     }
 
     pub fn wording(&self) -> &'a Wording {

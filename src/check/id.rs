@@ -39,6 +39,7 @@ pub enum Id {
     LaunchChanged,
     LoginRejected,
     RegistryUnreachable,
+    SetupBroken,
 }
 
 /// What is fixed about an id.
@@ -169,6 +170,12 @@ impl Id {
                 severity: Severity::Warning,
                 summary: "A private registry gave no usable answer under --online.",
                 remedy: "Check the VPN, the proxy and the company's CA.",
+            },
+            Self::SetupBroken => Definition {
+                name: "setup-broken",
+                severity: Severity::Warning,
+                summary: "What --fix saved in the profile is unsafe, or no longer works.",
+                remedy: "Run --fix again.",
             },
             Self::PredictionWrong => Definition {
                 name: "prediction-wrong",

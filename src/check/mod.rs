@@ -21,6 +21,7 @@ mod projection;
 mod proxy;
 
 mod settings;
+mod setup;
 mod suggest;
 mod unreadable;
 
@@ -86,6 +87,7 @@ pub fn run(context: &Context<'_>) -> Vec<Finding> {
         }
         _ => advised_run::offer(context.advice, &mut findings),
     }
+    findings.extend(setup::check(context));
     findings
 }
 

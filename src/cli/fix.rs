@@ -309,12 +309,9 @@ fn without_lists(plan: &Plan<'_>) -> String {
     )
 }
 
-/// Says which clients will stop at their caches, where the profile leaves no folder for others.
+/// Saved values reach unsandboxed commands too, so none of them is the location of a cache.
 fn without_caches(plan: &Plan<'_>) -> Option<String> {
-    let (view, abilities) = (&plan.inputs.view, &plan.abilities);
-    let step = abilities
-        .advice_on_scratch
-        .filter(|_| abilities.scratch.is_none())?;
+    let view = &plan.inputs.view;
     let is_closed = |client: &&Client| {
         let mut needed = client
             .caches
@@ -324,7 +321,7 @@ fn without_caches(plan: &Plan<'_>) -> Option<String> {
     };
     let stopped = clients::all().find(is_closed)?.title;
     Some(format!(
-        "{stopped} and clients like it will still stop at their caches, since the profile has no folder for others. To mend that, {step} and run --fix again."
+        "No script of registry-preflight can run in this sandbox, so {stopped} and similar clients get no cache that they can write."
     ))
 }
 

@@ -28,6 +28,7 @@ pub static CONDA: Client = Client {
             "cache",
             ".conda/pkgs",
             OwnCache {
+                is_for_downloads: true,
                 turns_off: Some(("CONDA_NUMBER_CHANNEL_NOTICES", "0")),
                 ..OwnCache::new("conda", &[("CONDA_PKGS_DIRS", "")])
             },

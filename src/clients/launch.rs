@@ -1,6 +1,8 @@
 //! What every client needs at a launch besides its registries: caches that it can write, and the
 //! way to the sandbox's proxy. Each client declares its needs, and this step meets them.
 
+use std::path::Path;
+
 use super::ruby::bundler;
 use super::{go, jvm, wrapper};
 use crate::model::{Cache, Client, ForLoopback};
@@ -11,11 +13,11 @@ pub static SPEC: ClientSpec = ClientSpec {
     clients: &[],
     find: |_| {},
     project,
-    files: &["bin/npm", "bin/go", "bin/mktemp"],
+    files: &["bin/npm", "bin/npx", "bin/go", "bin/mktemp", "bin/poetry"],
     redirects: &[],
 };
 
-/// The folder of the project's caches, with a final slash.
+/// Tells the wrappers, which serve any project, the folder of this repository's caches.
 const CACHES: &str = "REGISTRY_PREFLIGHT_CACHES";
 
 /// No sandbox lets a command reach a private address directly, so nothing is lost with the ranges.
@@ -61,81 +63,89 @@ fn project(projector: &mut Projector<'_, '_>) {
 }
 
 fn give_cache(projector: &mut Projector<'_, '_>, client: &'static Client, cache: &Cache) {
-    let (own, has_step) = (&cache.own, projector.view.has_step_inside());
-    let in_wrappers = own.in_wrappers.filter(|_| has_step);
-    if own.variables.is_empty() && in_wrappers.is_none() {
+    let (view, own) = (projector.view, &cache.own);
+    if own.variables.is_empty() && own.in_wrappers.is_none() {
         return;
     }
     let Some(users) = projector.closed_cache(client, cache) else {
         return;
     };
-    if own.is_for_empty_only && projector.view.is_warm(&users.join(cache.written)) {
+    let is_warm = view.is_warm(&users);
+    let is_linked = own.tail.is_some() || !own.links.is_empty();
+    let would_be_missed = (is_linked && !view.can_keep_usable(&users))
+        || (own.is_for_downloads && is_warm && view.is_offline());
+    if would_be_missed {
         return;
     }
-    let is_linked =
-        own.tail.is_some() || !own.links.is_empty() || !own.links_from_elsewhere.is_empty();
-    if is_linked && !projector.view.can_keep_usable(&users) {
-        return;
-    }
-    let (Some(folder), Some(spelled)) = (projector.own_cache(own.folder), users.to_str()) else {
-        return;
-    };
     for &(variable, below) in own.variables {
         // Of two spellings a client takes either, so the one that the user has set is replaced.
         let spellings = cache.variables.iter().map(|(name, _)| *name);
         let mut names: Vec<&str> = spellings
-            .filter(|name| {
-                name.eq_ignore_ascii_case(variable) && projector.view.outside.is_set(name)
-            })
+            .filter(|name| name.eq_ignore_ascii_case(variable) && view.outside.is_set(name))
             .collect();
         if names.is_empty() {
             names.push(variable);
         }
         for name in names {
-            projector.export_or_give(name, &[&folder, below].concat());
+            projector.give_cache(name, &[own.folder, below].concat());
+            if own.linking_commands.is_some() {
+                projector.share_cache(name, own.folder);
+            }
+        }
+    }
+    let is_split = view
+        .request
+        .cache
+        .is_some_and(|caches| caches.without_links.is_some());
+    if let Some((wrappers, lines)) = own.linking_commands.filter(|_| is_split) {
+        for wrapper in wrappers {
+            run_in_wrappers(projector, &[wrapper], lines);
         }
     }
     if let Some((variable, value)) = own.turns_off {
-        projector.export_or_give(variable, value);
+        projector.export_text(variable, value);
     }
-    let word = |text: &str| Shell::Posix.word(text);
-    if let Some((wrappers, variable)) = in_wrappers {
-        // A wrapper may serve other projects too, so it learns the folder from a variable.
-        let caches = folder.strip_suffix(own.folder).unwrap_or_default();
-        projector.export_or_give(CACHES, caches);
+    if let Some((wrappers, variable)) = own.in_wrappers {
         let lines = format!(
-            "if [ -n \"${{{CACHES}-}}\" ]; then\n  export {variable}=\"${{{CACHES}}}{}\"\n  [ -d \"${variable}\" ] || mkdir -p \"${variable}\"\nfi\n",
+            "export {variable}=\"$caches/{}\"\n[ -d \"${variable}\" ] || mkdir -p \"${variable}\"\n",
             own.folder
         );
-        wrapper::set_for(projector, wrappers, &lines);
+        run_in_wrappers(projector, wrappers, &lines);
     }
-    if projector.view.is_warm(&users) {
-        let is_found = users.ends_with(cache.on_linux)
-            && users
-                .parent()
-                .is_some_and(|parent| projector.view.outside.workdir.starts_with(parent));
-        let links = [
-            own.links,
-            if is_found {
-                &[]
-            } else {
-                own.links_from_elsewhere
-            },
-        ]
-        .concat();
-        if !links.is_empty() {
-            projector.mirror(&users, &folder, &links);
-        }
-        if let Some(variable) = own.tail {
-            projector.inside(&format!(
-                "case ${{{variable}-}} in '') give {variable} {} ;; esac\n",
-                word(spelled)
-            ));
-        }
+    if is_warm {
+        keep_usable(projector, cache, &users);
     }
-    if in_wrappers == own.in_wrappers {
-        projector.mend(client, Obstacle::Cache(cache.title));
+    projector.mend(client, Obstacle::Cache(cache.title));
+}
+
+/// Keeps what the user's read-only cache holds usable beside the repository's own.
+fn keep_usable(projector: &mut Projector<'_, '_>, cache: &Cache, users: &Path) {
+    let (own, spelled) = (&cache.own, Shell::Posix.word(&users.to_string_lossy()));
+    let is_found = users.ends_with(cache.on_linux)
+        && users
+            .parent()
+            .is_some_and(|parent| projector.view.outside.workdir.starts_with(parent));
+    let mut links = own.links.to_vec();
+    if !is_found {
+        links.extend(own.links_from_elsewhere);
     }
+    if !links.is_empty() {
+        projector.mirror(users, own.folder, &links);
+    }
+    if let Some(variable) = own.tail {
+        projector.with_caches(&format!(
+            "case ${{{variable}-}} in '') give {variable} {spelled} ;; esac\n"
+        ));
+    }
+    if let Some((wrapper, lines)) = own.copying {
+        run_in_wrappers(projector, &[wrapper], &format!("users={spelled}\n{lines}"));
+    }
+}
+
+fn run_in_wrappers(projector: &mut Projector<'_, '_>, wrappers: &[&'static str], lines: &str) {
+    projector.give_cache(CACHES, "");
+    let lines = format!("if [ -n \"${{{CACHES}-}}\" ]; then\ncaches=${{{CACHES}%/}}\n{lines}fi\n");
+    wrapper::set_for(projector, wrappers, &lines);
 }
 
 fn give_proxy(projector: &mut Projector<'_, '_>, client: &'static Client) {

@@ -5,6 +5,7 @@ mod environment;
 mod links;
 mod memory;
 mod programs;
+mod repository;
 
 use std::path::{Path, PathBuf};
 
@@ -94,6 +95,18 @@ impl Machine {
             .filter(|path| path.is_absolute());
         let state = named.map_or_else(|| self.in_home(".local/state"), |path| self.absolute(path));
         state.join("registry-preflight")
+    }
+
+    /// This account's shell, as the passwd file gives it.
+    pub fn login_shell(&self) -> Option<PathBuf> {
+        let files = [self.in_etc("passwd"), "/etc/passwd".into()];
+        let bytes = files.iter().find_map(|file| self.files.read(file).ok()?)?;
+        let user = rustix::process::getuid().as_raw().to_string();
+        let accounts = String::from_utf8_lossy(&bytes);
+        let account = accounts
+            .lines()
+            .find(|line| line.split(':').nth(2) == Some(&user))?;
+        account.split(':').nth(6).map(PathBuf::from)
     }
 
     /// The same home and workdir with no file and no variable, to judge a profile by itself.

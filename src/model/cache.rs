@@ -23,9 +23,9 @@ pub struct Cache {
     pub own: OwnCache,
 }
 
-/// How `run` gives a client a cache of the project's own in the place of a read-only one.
+/// How a client gets a cache of the repository's own in the place of a read-only one.
 pub struct OwnCache {
-    /// Its name among the project's caches.
+    /// Its name among the repository's caches.
     pub folder: &'static str,
     /// The variables that point the client there. With none, the client's own module does so.
     pub variables: Variables,
@@ -40,9 +40,15 @@ pub struct OwnCache {
     pub links_from_elsewhere: &'static [&'static str],
     /// The variable that names the user's cache as a second one to read.
     pub tail: Option<&'static str>,
-    /// The client can work from a read-only cache and has no way to use two, so it keeps one that
-    /// has anything in it.
-    pub is_for_empty_only: bool,
+    /// The client can work from the user's read-only cache, and cannot use all of it beside another.
+    /// With the network off it therefore keeps the user's.
+    pub is_for_downloads: bool,
+    /// A wrapper that copies from the user's cache what a symlink cannot stand for, and its lines.
+    /// They find the repository's caches in `$caches` and the user's cache in `$users`.
+    pub copying: Option<(&'static str, &'static str)>,
+    /// For a cache in which only some commands make symlinks: their wrappers, and the lines that
+    /// point those commands at `$caches`. The others can then use a folder that takes no symlink.
+    pub linking_commands: Option<(&'static [&'static str], &'static str)>,
     /// A file in the project that names the cache, and ties the installed packages to it.
     pub named_in: Option<&'static str>,
 }
@@ -86,7 +92,9 @@ impl OwnCache {
             links: &[],
             links_from_elsewhere: &[],
             tail: None,
-            is_for_empty_only: false,
+            is_for_downloads: false,
+            copying: None,
+            linking_commands: None,
             named_in: None,
         }
     }

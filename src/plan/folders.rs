@@ -1,15 +1,11 @@
-//! Where a plan's files go: the projection, and the project's caches.
+//! Where a plan's projection goes.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::{Purpose, Site};
+use super::Site;
 use crate::projection::{Part, Projection};
-use crate::sandbox::{Passage, RUN_PREFIX, folder_name};
-use crate::secret::Host;
-use crate::text::digest;
+use crate::sandbox::{RUN_PREFIX, folder_name};
 
-/// What the name of a project's cache starts with.
-pub const CACHE_PREFIX: &str = "run-cache-";
 /// With a session's id, the name of the link in `DIR` that leads to that session's folder.
 pub const SESSION_PREFIX: &str = "run-session-";
 
@@ -77,46 +73,5 @@ pub(super) fn place(
     (
         site.folder.with_file_name(&name),
         script.replace(&*stand_in, &name),
-    )
-}
-
-/// A folder for this project's caches. None where nothing could be installed in any case.
-pub(super) fn cache(site: &Site<'_, '_>) -> Option<PathBuf> {
-    let (outside, policy) = (&site.view.outside, &site.view.policy);
-    // What the launcher inherits also reaches programs outside the sandbox, which must not read these caches.
-    if site.apart.is_some() || site.passage == Passage::Environment {
-        return None;
-    }
-    let unlisted = Host::parse("unlisted.invalid").and_then(|host| policy.host(&host));
-    let is_offline = unlisted.is_some_and(|barrier| barrier.is_deliberate)
-        && site.inputs.choices.allow_host.is_empty();
-    if is_offline || policy.writer(&outside.workdir.join("entry")).is_none() {
-        return None;
-    }
-    let mut folders = outside
-        .workdir
-        .ancestors()
-        .take_while(|folder| !outside.home.starts_with(folder));
-    let project = folders
-        .find(|folder| outside.exists(&folder.join(".git")))
-        .unwrap_or(outside.workdir);
-    let name_for = |path: &Path| digest([path.as_os_str().as_encoded_bytes()]);
-    if site.inputs.purpose == Purpose::Run {
-        return Some(
-            site.root
-                .join(format!("{CACHE_PREFIX}{}", name_for(project))),
-        );
-    }
-    // Values that a profile saves are the same in every project.
-    let owner = if site.passage == Passage::SessionHook {
-        project
-    } else {
-        outside.home
-    };
-    Some(
-        site.abilities
-            .scratch
-            .as_ref()?
-            .join(format!("registry-preflight-{}", name_for(owner))),
     )
 }

@@ -4,6 +4,7 @@
 //! The rule behind it: unless an option names a login, a plan only adds.
 
 mod apart;
+mod cache;
 mod folders;
 mod gather;
 mod handover;
@@ -14,6 +15,7 @@ mod registries;
 mod routes;
 mod script;
 mod stage;
+mod startup;
 mod survey;
 mod trial;
 
@@ -23,14 +25,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use self::apart::Apart;
-pub use self::folders::{CACHE_PREFIX, SESSION_PREFIX};
+pub use self::folders::SESSION_PREFIX;
 pub use self::handover::Handover;
 pub use self::login::{Asked, Configured, Login, Selector};
 pub use self::registries::{MOST_REGISTRIES, registries};
 pub use self::routes::{Route, Routes, routes};
 
 use self::stage::Stage;
-use crate::projection::{Export, Projection, SandboxView, TokenSpec};
+use crate::projection::{Caches, Export, Projection, SandboxView, TokenSpec};
 use crate::sandbox::{Abilities, BoundSandbox, Edit, Launch, Overlay, Passage, Sandbox};
 use crate::secret::Host;
 
@@ -95,7 +97,7 @@ pub struct Plan<'a> {
     /// Where the projection goes.
     pub folder: PathBuf,
     /// Where this project's caches go, if a client is pointed there.
-    pub cache: Option<PathBuf>,
+    pub cache: Option<Caches>,
     pub overlay: Overlay,
     /// The exports that the launcher itself gets. The others go by the overlay or the script.
     pub launcher_exports: Vec<Export>,
@@ -168,7 +170,7 @@ impl<'a> Plan<'a> {
             false => &self.folder,
         };
         self.stage
-            .view(&self.inputs, &self.handover, dir, self.cache.as_deref())
+            .view(&self.inputs, &self.handover, dir, self.cache.as_ref())
     }
 
     /// Whether the tool itself starts the sandbox, or runs as its hook.
@@ -193,7 +195,7 @@ impl<'a> Plan<'a> {
     /// Whether the commands of a launch with no prefix would run the script that a hook writes.
     pub fn runs_script_of_hook(&self) -> bool {
         match self.abilities.from_profile {
-            Passage::ShellStartup => self.has_saved(|name| script::STARTUP.contains(&name)),
+            Passage::ShellStartup => self.has_saved(|name| startup::VARIABLES.contains(&name)),
             passage => passage == Passage::SessionHook,
         }
     }
@@ -220,7 +222,7 @@ struct Site<'a, 'i> {
     root: PathBuf,
     /// The projection's folder. Under `run` its name is not known yet.
     folder: PathBuf,
-    cache: Option<PathBuf>,
+    cache: Option<Caches>,
     apart: Option<Apart>,
 }
 
@@ -242,7 +244,15 @@ impl<'a, 'i> Site<'a, 'i> {
             cache: None,
         };
         site.folder = folders::unnamed(&site);
-        site.cache = folders::cache(&site);
+        // Unsandboxed commands run the script too, so the sandbox must be unable to change it.
+        let can_write = |path: PathBuf| inputs.view.policy.writer(&path).is_some();
+        if site.passage == Passage::ShellStartup
+            && can_write(site.folder.join("entry"))
+            && !can_write(inputs.view.outside.home.join(".profile"))
+        {
+            site.passage = Passage::Settings;
+        }
+        site.cache = cache::folders(&site);
         site
     }
 

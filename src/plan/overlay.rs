@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::script::{self, Ways};
-use super::{Handover, Purpose, Site};
+use super::{Handover, Purpose, Site, cache};
 use crate::model::Destination;
 use crate::projection::dir::holds_other_files;
 use crate::projection::{Export, Part, Projection};
@@ -104,11 +104,9 @@ pub(super) fn add_projection(
     {
         overlay.readable.push(folder.to_owned());
     }
-    overlay.writable.extend(
-        site.cache
-            .clone()
-            .filter(|_| projection.uses_cache && site.takes_overlay()),
-    );
+    if projection.uses_cache {
+        overlay.writable.extend(cache::to_grant(site));
+    }
     overlay.hook = site
         .inputs
         .choices

@@ -1,10 +1,10 @@
 //! Which way each export takes to the sandboxed commands, and the shell code that sets those which
 //! go by a script. That code runs inside, after a login shell's startup files, so nothing undoes it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::{Handover, Purpose, SESSION_PREFIX, Site};
+use super::{Handover, Purpose, Site, startup};
 use crate::model::Ecosystem;
 use crate::projection::{Export, INSIDE, Part, ProjectedFile, Projection, Style, header};
 use crate::sandbox::{BoundPolicy, Overlay, Passage, SAVED};
@@ -12,16 +12,8 @@ use crate::scan::Outside;
 use crate::text::is_variable_name;
 use crate::text::quote::Shell;
 
-const FOLDER: &str = "run-shell";
-const SCRIPT: &str = "run-shell/start.sh";
-/// The variables that have bash and zsh run the script.
-pub(super) const STARTUP: [&str; 2] = ["BASH_ENV", "ZDOTDIR"];
-const ZSH_FILES: [&str; 4] = [
-    "run-shell/.zshenv",
-    "run-shell/.zprofile",
-    "run-shell/.zshrc",
-    "run-shell/.zlogin",
-];
+/// The script's path in the projection's folder.
+pub const SCRIPT: &str = "run-shell/start.sh";
 
 /// The names of the exports, by the way that they take. One may take several.
 #[derive(Default)]
@@ -38,6 +30,8 @@ pub(super) struct Ways {
     /// The variables with tokens that a projected file or the script refers to.
     pub read_inside: BTreeSet<String>,
     pub script: String,
+    /// The projection has the script as a file.
+    has_script_file: bool,
 }
 
 /// The names of the variables that `--fix` has saved in this profile: those that it lists, and any
@@ -56,11 +50,8 @@ fn saved_variables<'p>(policy: &BoundPolicy<'p>, outside: &Outside<'_>) -> BTree
 /// Sorts the exports, and adds the script's files to the projection.
 pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Projection) -> Ways {
     let (policy, is_run) = (&site.view.policy, site.inputs.purpose == Purpose::Run);
-    // What `--fix` has saved leads to `DIR`, and so is replaced or unset where there is another folder.
-    let saved = match is_run || site.has_own_folder() {
-        true => saved_variables(policy, &site.view.outside),
-        false => BTreeSet::new(),
-    };
+    // What `--fix` has saved is replaced or unset by the script.
+    let saved = saved_variables(policy, &site.view.outside);
     let mut ways = Ways::default();
     let read_inside = projection
         .token_uses
@@ -95,7 +86,11 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
             Passage::WrappedCommand => (!is_stale, false, is_stale),
             Passage::SessionHook => (false, false, !is_users),
             Passage::ShellStartup if is_run && holds_token && !is_stale => (true, false, false),
-            Passage::ShellStartup => (false, is_plain && !is_users, !is_users),
+            // The values serve a shell that does not run the script.
+            Passage::ShellStartup => {
+                let can_assign = startup::can_take_back(export, &site.view.outside);
+                (false, can_assign && !is_users, !is_users)
+            }
             Passage::Settings if is_run => {
                 (export.text().is_none(), export.text().is_some(), false)
             }
@@ -128,11 +123,8 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
         return ways;
     }
     let is_gone = |name: &&&str| {
-        !projection
-            .exports
-            .iter()
-            .any(|export| export.name == **name)
-            && !STARTUP.contains(name)
+        let mut exports = projection.exports.iter();
+        site.passage != Passage::ShellStartup && !exports.any(|export| export.name == **name)
     };
     ways.script.extend(
         saved
@@ -147,7 +139,26 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
             .filter(|file| file.name == INSIDE)
             .map(|file| file.content.as_str()),
     );
-    add_files(site, projection, &ways.script);
+    let files = match site.passage {
+        // A later session may need the script, so what leads to it is saved even while it is empty.
+        Passage::ShellStartup if !ways.script.is_empty() || !is_run || !saved.is_empty() => {
+            let mut assigned: BTreeMap<&str, String> = BTreeMap::new();
+            for (name, value) in policy.assigned() {
+                assigned.extend(saved.contains(name).then(|| (name, value.to_owned())));
+            }
+            for export in projection.exports.iter().filter(|_| is_run) {
+                if ways.assigned.contains(&export.name) {
+                    assigned.insert(&export.name, export.shown());
+                }
+            }
+            startup::files(site, &assigned, &ways.script)
+        }
+        // A saved hook hands the script to the agent.
+        Passage::SessionHook if !is_run => Vec::new(),
+        _ => Vec::from_iter((!ways.script.is_empty()).then(|| (SCRIPT, ways.script.clone()))),
+    };
+    ways.has_script_file = !files.is_empty();
+    add_files(projection, files);
     ways
 }
 
@@ -179,8 +190,11 @@ fn assignment(export: &Export, dir: &Path) -> String {
             )
         }
         Some((Style::Option { .. }, piece)) => {
+            // Node does not start with a `--require` of a file that has disappeared.
+            let target = export.redirect.map_or("", |redirect| redirect.target);
+            let target = word(&dir.join(target).to_string_lossy());
             format!(
-                "case \" ${{{name}-}} \" in *\" \"{piece}\" \"*) ;; *) export {name}=\"${{{name}:+${name} }}\"{piece} ;; esac\n"
+                "[ ! -e {target} ] || case \" ${{{name}-}} \" in *\" \"{piece}\" \"*) ;; *) export {name}=\"${{{name}:+${name} }}\"{piece} ;; esac\n"
             )
         }
         _ => {
@@ -203,94 +217,28 @@ fn assignment(export: &Export, dir: &Path) -> String {
     }
 }
 
-fn add_files(site: &Site<'_, '_>, projection: &mut Projection, script: &str) {
-    // A saved hook hands the script to the agent.
-    if script.is_empty()
-        || (site.passage == Passage::SessionHook && site.inputs.purpose != Purpose::Run)
-    {
-        return;
-    }
+fn add_files(projection: &mut Projection, files: Vec<(&'static str, String)>) {
     let ecosystem = projection
         .needed_exports()
         .find_map(|export| export.ecosystem)
         .unwrap_or(Ecosystem::Npm);
-    let mut add = |name: &'static str, text: &str| {
-        let content = header::line(name, true) + text;
-        projection.files.push(ProjectedFile {
+    projection
+        .files
+        .extend(files.into_iter().map(|(name, text)| ProjectedFile {
             name,
-            content,
+            content: header::line(name, true) + &text,
             ecosystem,
             is_needed: true,
             is_executable: false,
-        });
-    };
-    if site.passage != Passage::ShellStartup {
-        return add(SCRIPT, script);
-    }
-    let outside = site.view.outside;
-    let users = |name: &str| {
-        outside
-            .path_in(name)
-            .filter(|path| !path.contains(FOLDER))
-            .map(|path| Shell::Posix.word(&path))
-    };
-    let own_script =
-        users("BASH_ENV").map(|path| format!("[ -z \"${{BASH_VERSION-}}\" ] || . {path}\n"));
-    // The command's own shells read the file too, and must keep the values that it gives them.
-    let shell = "REGISTRY_PREFLIGHT_SHELL";
-    add(
-        SCRIPT,
-        &format!(
-            "{}{}if [ \"${{{shell}:-$$}}\" = $$ ]; then\nexport {shell}=$$\n{script}fi\n",
-            to_script_of_session(site).unwrap_or_default(),
-            own_script.unwrap_or_default()
-        ),
-    );
-
-    // zsh has no such variable. Each of our startup files runs the user's, and the last one the script.
-    let (ours, script) = (
-        Shell::Posix.word(&site.dir().join(FOLDER).to_string_lossy()),
-        Shell::Posix.word(&site.dir().join(SCRIPT).to_string_lossy()),
-    );
-    let first_folder = users("ZDOTDIR").unwrap_or("$HOME".to_owned());
-    for name in ZSH_FILES {
-        let file = &name[FOLDER.len()..];
-        let ending = match file {
-            "/.zshenv" => format!("[[ -o login ]] || . {script}\n"),
-            "/.zlogin" => format!(". {script}\n"),
-            _ => String::new(),
-        };
-        add(
-            name,
-            &format!(
-                "ZDOTDIR=${{own_zdotdir:-{first_folder}}}\n[[ ! -r $ZDOTDIR{file} ]] || . \"$ZDOTDIR{file}\"\nown_zdotdir=$ZDOTDIR ZDOTDIR={ours}\n{ending}"
-            ),
-        );
-    }
-}
-
-/// `DIR` serves every project, so its script gives way to the one that the hook made for this session.
-fn to_script_of_session(site: &Site<'_, '_>) -> Option<String> {
-    let hook = site.inputs.sandbox.sandbox.dialect.program.hook.as_ref()?;
-    let variable = hook.session_variable.filter(|_| !site.has_own_folder())?;
-    let link = Shell::Posix.word(&site.dir().join(SESSION_PREFIX).to_string_lossy());
-    let script = format!("{link}\"${{{variable}-}}\"/{SCRIPT}");
-    Some(format!(
-        "if [ -r {script} ]; then\n. {script}\nreturn\nfi\n"
-    ))
+        }));
 }
 
 /// Has the sandbox run the script, and marks what a profile saves.
 pub(super) fn add_to(overlay: &mut Overlay, site: &Site<'_, '_>, ways: &Ways, folder: &Path) {
-    if !ways.script.is_empty() {
+    if ways.has_script_file {
         overlay.script = Some(folder.join(SCRIPT));
         if site.passage == Passage::ShellStartup {
-            for (name, file) in STARTUP.into_iter().zip([SCRIPT, FOLDER]) {
-                overlay.assigned.push((
-                    name.to_owned(),
-                    folder.join(file).to_string_lossy().into_owned(),
-                ));
-            }
+            overlay.assigned.extend(startup::variables(folder));
         }
     }
     if site.inputs.purpose == Purpose::Fix && !overlay.assigned.is_empty() {

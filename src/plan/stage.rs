@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Handover, Inputs, Purpose, Site};
-use crate::projection::{Assumptions, Delivery, Projection, Request, SandboxView};
+use crate::projection::{Assumptions, Caches, Delivery, Projection, Request, SandboxView};
 use crate::sandbox::{Overlay, Sandbox};
 use crate::scan::Visibility;
 
@@ -94,7 +94,7 @@ impl Stage {
         inputs: &Inputs<'v>,
         handover: &'v Handover,
         dir: &'v Path,
-        cache: Option<&'v Path>,
+        cache: Option<&'v Caches>,
     ) -> SandboxView<'v> {
         let policy = &*self
             .sandbox
@@ -122,7 +122,7 @@ impl Stage {
             site.inputs,
             handover,
             site.dir_inside(),
-            site.cache.as_deref(),
+            site.cache.as_ref(),
         );
         let assumptions = Assumptions {
             tokens_arrive: site.edits_profile(),

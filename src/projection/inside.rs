@@ -5,8 +5,6 @@
 //! that they print. So no step can fail that shell, meet its aliases or leave anything else in it.
 //! The file stands alone, since a hook hands over its text.
 
-use std::path::Path;
-
 use super::{INSIDE, Obstacle, ProjectedFile, Projection, Projector, header};
 use crate::model::Client;
 use crate::text::quote::Shell;
@@ -31,44 +29,10 @@ impl Projector<'_, '_> {
         self.keep();
     }
 
-    /// Sets a variable that holds no secret, in the place of an earlier export. One that the sandbox always strips is set inside.
-    pub fn export_or_give(&mut self, name: &str, value: &str) {
-        self.plan.exports.retain(|earlier| earlier.name != name);
-        if self.view.has_step_inside()
-            && self
-                .view
-                .policy
-                .export(name, value)
-                .is_some_and(|barrier| !barrier.is_liftable())
-        {
-            self.inside(&format!("give {name} {}\n", Shell::Posix.word(value)));
-        } else {
-            self.export_text(name, value);
-        }
-    }
-
-    /// Keeps the entries of a read-only folder that fit these patterns usable from another folder.
-    pub fn mirror(&mut self, from: &Path, to: &str, patterns: &[&str]) {
-        let from = from.to_string_lossy();
-        let words: Vec<String> = [&from, to]
-            .iter()
-            .chain(patterns)
-            .map(|word| Shell::Posix.word(word))
-            .collect();
-        self.inside(&format!("mirror {}\n", words.join(" ")));
-    }
-
     /// Says that what was written takes this obstacle out of the client's way.
     pub fn mend(&mut self, client: &'static Client, obstacle: Obstacle) {
         self.plan.mended.push((client, obstacle));
         self.keep();
-    }
-
-    /// The path of a folder among the project's caches, which the sandbox will be able to write.
-    pub fn own_cache(&mut self, folder: &str) -> Option<String> {
-        let path = self.view.request.cache?.join(folder).to_str()?.to_owned();
-        self.plan.uses_cache = true;
-        Some(path)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Decides what a projection holds. Nothing here writes.
 
 mod admit;
+mod caches;
 mod projector;
 
 pub mod dir;
@@ -25,6 +26,7 @@ use std::path::PathBuf;
 
 pub use crate::model::Part;
 pub use admit::Kept;
+pub use caches::{CACHES_IN_GIT, CACHES_IN_WORKDIR, Caches};
 pub use export::{Changes, Export, Redirect, Style};
 pub use names::{NamedToken, ProjectNames};
 pub use needs::Needs;

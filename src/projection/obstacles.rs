@@ -44,7 +44,7 @@ impl<'a> SandboxView<'a> {
         plan: Option<&Projection>,
     ) -> Option<PathBuf> {
         let mut by_variables = Vec::new();
-        // A launch with a cache of its own replaces the one that `--fix` saved.
+        // The script that gives a cache also unsets the locations that version 0.3.0 saved.
         let saved = self.request.cache.map(|_| self.policy.saved_variables());
         for &(variable, below) in cache.variables {
             match self.policy.variable(variable) {
@@ -141,6 +141,12 @@ impl<'a> SandboxView<'a> {
         } else {
             Loopback::ByProxy
         }
+    }
+
+    /// Whether the sandbox has no network at all, so that nothing can be downloaded.
+    pub fn is_offline(&self) -> bool {
+        let barrier = Host::parse("unlisted.invalid").and_then(|host| self.policy.host(&host));
+        barrier.is_some_and(|barrier| barrier.is_deliberate)
     }
 
     /// A sandbox that lets some hosts through and not others does so with a proxy.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{ClientSpec, TokenSpec};
+use super::{Caches, ClientSpec, TokenSpec};
 use crate::model::{Client, Credential, Entry, FailClosed, Importance, Source, Usage};
 use crate::sandbox::{Barrier, BoundPolicy};
 use crate::scan::{Inventory, Outside, Visibility};
@@ -33,9 +33,8 @@ pub struct Request<'a> {
     pub dir: &'a Path,
     pub tokens: &'a [TokenSpec],
     pub fail_closed: FailClosed,
-    /// A folder for this project's caches, which the sandbox will be able to write. None where
-    /// the tool can give it none.
-    pub cache: Option<&'a Path>,
+    /// None where the tool can give the sandboxed commands no package caches.
+    pub cache: Option<&'a Caches>,
     pub delivery: Delivery,
     /// The shell that printed commands are for.
     pub shell: Shell,

@@ -102,10 +102,10 @@ pub struct Abilities {
     pub refuses_tokens: Option<String>,
     /// A sentence for those who are told to use `--expose`.
     pub advice_on_exposing: Option<&'static str>,
-    /// A folder that commands can write with no grant.
-    pub scratch: Option<PathBuf>,
-    /// How the profile can get one.
-    pub advice_on_scratch: Option<&'static str>,
+    /// Where unsandboxed commands run our script too: a folder that only they can write.
+    pub writable_outside: Option<PathBuf>,
+    /// It renames each symlink that a command makes in a git folder, which breaks most caches there.
+    pub renames_links_in_git: bool,
     /// Where the projection goes inside, for a sandbox with files, variables and caches of its own.
     pub mount_point: Option<&'static str>,
     /// Its profile takes the exports from the output of `--shell env-file`.

@@ -30,7 +30,7 @@ mod words;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -266,6 +266,16 @@ impl Sandbox {
         let profile = self.profile.as_deref().and_then(|path| path.to_str());
         let words = (self.dialect.usual_launcher)(profile);
         words.into_iter().map(str::to_owned).collect()
+    }
+
+    /// The profile's file, where the sandbox's name alone would lead to another or to none.
+    pub fn chosen_profile(&self) -> Option<&Path> {
+        let path = self.profile.as_deref()?;
+        let is_named = self
+            .usual_launcher()
+            .iter()
+            .any(|word| path == Path::new(word));
+        (is_named || self.query.given.is_some()).then_some(path)
     }
 
     /// The launcher's words, as they were given.

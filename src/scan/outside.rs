@@ -125,14 +125,23 @@ impl<'a> Outside<'a> {
         self.machine.program(name).is_some()
     }
 
-    /// Whether the program on `PATH` is a script with this text of ours.
-    pub fn program_mentions(&self, name: &str, text: &str) -> Option<bool> {
-        Some(self.mentions(&self.machine.program(name)?, text))
+    /// The real path of a program on `PATH`.
+    pub fn program(&self, name: &str) -> Option<PathBuf> {
+        Some(self.resolve(&self.machine.program(name)?))
     }
 
     /// Whether the client is on `PATH`.
     pub fn has_client(&self, client: &Client) -> bool {
         client.programs.iter().any(|name| self.has_program(name))
+    }
+
+    pub fn git_folder(&self) -> Option<PathBuf> {
+        self.machine.git_folder()
+    }
+
+    /// The path with every symlink followed.
+    pub fn resolve(&self, path: &Path) -> PathBuf {
+        self.machine.files.resolve(path)
     }
 
     pub fn is_file(&self, path: &Path) -> bool {

@@ -116,7 +116,7 @@ fn a_session_in_another_project_changes_nothing_for_one_that_runs() {
         ("claude", "SANDBOX_RUNTIME=1; . ~/$ID.env"),
         (
             "codex",
-            "CODEX_SESSION_ID=$ID; . ~/.cache/registry-preflight/run-shell/start.sh",
+            "mv ~/.codex ~/out-of-reach; CODEX_SESSION_ID=$ID; . ~/.cache/registry-preflight/run-shell/start.sh",
         ),
     ];
     for (agent, start) in ways {

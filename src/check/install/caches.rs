@@ -7,7 +7,6 @@ use crate::check::{Context, Finding, Fix, Id};
 use crate::model::{Cache, Client};
 use crate::projection::Obstacle;
 use crate::sandbox::{Edit, describe_edits};
-use crate::secret::Host;
 use crate::text::enumerate;
 
 pub(super) fn closed(context: &Context<'_>, client: &Client) -> Option<Finding> {
@@ -23,10 +22,7 @@ pub(super) fn closed(context: &Context<'_>, client: &Client) -> Option<Finding> 
         }
     }
     // With the network off there is nothing to download, and that is the finding.
-    let unlisted = Host::parse("unlisted.invalid").and_then(|host| view.policy.host(&host));
-    if caches.iter().all(|cache| cache.is_for_some_versions)
-        || unlisted.is_some_and(|barrier| barrier.is_deliberate)
-    {
+    if caches.iter().all(|cache| cache.is_for_some_versions) || view.is_offline() {
         return None;
     }
 
@@ -122,15 +118,22 @@ pub(super) fn changed(context: &Context<'_>, client: &Client) -> Option<Finding>
     let record = folders
         .map(|folder| folder.join(name))
         .find(|path| outside.is_file(path))?;
-    if outside.mentions(&record, context.view.request.cache?.to_str()?) {
+    let mut own = context.view.request.cache?.folders();
+    if own.any(|folder| outside.mentions(&record, &folder.to_string_lossy())) {
         return None;
     }
     let (title, program) = (client.title, client.names[0]);
     let finding = Finding::new(
         Id::LaunchChanged,
-        format!("{title} gets a {} of this project's own", cache.title),
-        "the packages here were installed from another".to_owned(),
-        format!("{title} will refuse to add one until it has installed them again."),
+        format!(
+            "{title} gets this repository's own {} in the sandbox",
+            cache.title
+        ),
+        format!(
+            "node_modules was installed with a different {title} {}",
+            cache.title
+        ),
+        format!("`{program} add` will fail in the sandbox until the packages are installed again."),
     );
     let fix = Fix::command(
         format!("{program} install"),

@@ -30,9 +30,16 @@ pub static CARGO: Client = Client {
             "cache",
             ".cargo",
             OwnCache {
-                links: &["bin", "credentials*"],
+                links: &[
+                    "bin",
+                    "credentials*",
+                    "registry/index/*/",
+                    "registry/cache/*/*.crate",
+                    "registry/src/*/*",
+                    "git/db/*",
+                    "git/checkouts/*/*",
+                ],
                 links_from_elsewhere: &["config*"],
-                is_for_empty_only: true,
                 ..OwnCache::new("cargo", &[("CARGO_HOME", "")])
             },
         )

@@ -46,37 +46,33 @@ fi
 case $proxies in "$modules",*) ;; *) give GOPROXY "$modules,${proxies:-https://proxy.golang.org,direct}" ;; esac
 "#;
 
-/// Gives go a module cache and a `GOPATH` of the project's own, where the user's are read-only.
+/// Gives go a module cache and a `GOPATH` of the repository's own, where the user's are read-only.
 pub fn give(projector: &mut Projector<'_, '_>) {
     let [modules, checksums, _] = &ALL;
     projector.serve(GO.ecosystem);
-    let users_modules = projector.cache_folder(&GO, modules);
-    let mut module_cache = users_modules
-        .as_ref()
-        .and_then(|path| path.to_str())
-        .map(str::to_owned);
-    if let Some(users) = projector.closed_cache(&GO, modules)
-        && projector.view.can_keep_usable(&users)
-        && let Some(own) = projector.own_cache(modules.own.folder)
-    {
-        if projector.view.is_warm(&users) {
-            keep_modules_usable(projector, &users, &own);
-        }
-        projector.export_or_give("GOMODCACHE", &own);
-        projector.mend(&GO, Obstacle::Cache(modules.title));
-        module_cache = Some(own);
-    }
+    let Some(users_modules) = projector.cache_folder(&GO, modules) else {
+        return;
+    };
+    let closed = |projector: &Projector<'_, '_>, cache| {
+        let folder = projector.closed_cache(&GO, cache);
+        folder.filter(|folder| projector.view.can_keep_usable(folder))
+    };
     // go keeps what it has heard from the checksum database in GOPATH, and no variable moves that alone.
-    if let Some(module_cache) = module_cache
-        && let Some(users) = projector.closed_cache(&GO, checksums)
-        && projector.view.can_keep_usable(&users)
-        && let Some(own) = projector.own_cache(checksums.own.folder)
-    {
-        if projector.view.is_warm(&users) {
-            projector.mirror(&users, &own, &["bin", "src"]);
+    let closed_gopath = closed(projector, checksums);
+    if closed(projector, modules).is_some() {
+        if projector.view.is_warm(&users_modules) {
+            keep_modules_usable(projector, &users_modules, modules.own.folder);
         }
-        projector.export_or_give("GOMODCACHE", &module_cache);
-        projector.export_or_give("GOPATH", &own);
+        projector.give_cache("GOMODCACHE", modules.own.folder);
+        projector.mend(&GO, Obstacle::Cache(modules.title));
+    } else if closed_gopath.is_some() && !projector.has_exported("GOMODCACHE") {
+        projector.export_text("GOMODCACHE", &users_modules.to_string_lossy());
+    }
+    if let Some(users) = closed_gopath {
+        if projector.view.is_warm(&users) {
+            projector.mirror(&users, checksums.own.folder, &["bin", "src"]);
+        }
+        projector.give_cache("GOPATH", checksums.own.folder);
         projector.mend(&GO, Obstacle::Cache(checksums.title));
     }
 }
@@ -94,7 +90,7 @@ fn keep_modules_usable(projector: &mut Projector<'_, '_>, users: &Path, own: &st
         percent_encode_path(downloads.as_os_str().as_encoded_bytes())
     );
     let usual = config.join("go/env");
-    projector.inside(&format!(
+    projector.with_caches(&format!(
         "modules={} usual={}\n{PROXY_FIRST}",
         Shell::Posix.word(&url),
         Shell::Posix.word(&usual.to_string_lossy())

@@ -37,6 +37,13 @@ const fn client(names: &'static [&'static str], title: &'static str) -> Client {
     }
 }
 
+/// These commands install a package's programs in the cache, as symlinks.
+const WITH_LINKED_PROGRAMS: &str = r#"case " ${0##*/} $* " in " npx "* | *" exec "* | *" x "* | *" init "* | *" create "*)
+  unset NPM_CONFIG_CACHE
+  export npm_config_cache="$caches/npm" ;;
+esac
+"#;
+
 pub static NPM: Client = Client {
     is_shown_by: shows_npm,
     proxy_use: ProxyUse {
@@ -49,7 +56,11 @@ pub static NPM: Client = Client {
         ..Cache::new(
             "cache",
             ".npm",
-            OwnCache::new("npm", &[("npm_config_cache", "")]),
+            OwnCache {
+                is_for_downloads: true,
+                linking_commands: Some((&["bin/npm", "bin/npx"], WITH_LINKED_PROGRAMS)),
+                ..OwnCache::new("npm", &[("npm_config_cache", "")])
+            },
         )
     }],
     root_files: NPM_LOCK_FILES,
@@ -74,6 +85,7 @@ pub static PNPM: Client = Client {
                 "store",
                 ".local/share/pnpm/store",
                 OwnCache {
+                    is_for_downloads: true,
                     named_in: Some("node_modules/.modules.yaml"),
                     ..for_pnpm(
                         "pnpm/store",
@@ -94,11 +106,14 @@ pub static PNPM: Client = Client {
             ..Cache::new(
                 "cache",
                 ".cache/pnpm",
-                for_pnpm(
-                    "pnpm/cache",
-                    &[("PNPM_CONFIG_CACHE_DIR", "")],
-                    "npm_config_cache_dir",
-                ),
+                OwnCache {
+                    is_for_downloads: true,
+                    ..for_pnpm(
+                        "pnpm/cache",
+                        &[("PNPM_CONFIG_CACHE_DIR", "")],
+                        "npm_config_cache_dir",
+                    )
+                },
             )
         },
         Cache {
@@ -246,6 +261,19 @@ pub static BUN: Client = Client {
     ..client(&["bun"], "Bun")
 };
 
+/// Deno loads no npm package through a symlink, so those that `deno.lock` names are copied.
+const COPY_LOCKED_PACKAGES: &str = r#"project=$PWD
+while [ -n "$project" ] && [ ! -f "$project/deno.lock" ]; do project=${project%/*}; done
+for entry in $(sed -n 's|^ *"\(.[^@]*\)@\([0-9][^"_]*\)[^"]*": {.*|\1/\2|p' "$project/deno.lock" 2>/dev/null); do
+  for package in "$users"/npm/*/"$entry"; do
+    copy=$caches/deno${package#"$users"}
+    [ -d "$package" ] && [ ! -e "$copy" ] && mkdir -p "${copy%/*}" || continue
+    [ -e "${copy%/*}/registry.json" ] || cp "${package%/*}/registry.json" "${copy%/*}"
+    cp -R "$package" "$copy.$$" && mv "$copy.$$" "$copy"
+  done
+done
+"#;
+
 pub static DENO: Client = Client {
     proxy_use: NO_SETTING,
     caches: &[Cache {
@@ -255,7 +283,9 @@ pub static DENO: Client = Client {
             "cache",
             ".cache/deno",
             OwnCache {
-                is_for_empty_only: true,
+                is_for_downloads: true,
+                links: &["remote/*/*/*"],
+                copying: Some(("bin/deno", COPY_LOCKED_PACKAGES)),
                 ..OwnCache::new("deno", &[("DENO_DIR", "")])
             },
         )

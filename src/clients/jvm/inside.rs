@@ -4,29 +4,27 @@ use std::path::Path;
 
 use crate::model::{Cache, Client, Kind, OwnCache, Setting};
 use crate::projection::Projector;
-use crate::text::quote::{Shell, is_plain};
+use crate::text::quote::Shell;
 
 /// The certificates of a trust store that the sandbox cannot read.
 pub(super) const CA_FILE: &str = "java-ca.certs";
 /// The key under which Gradle's properties name a trust store.
 pub(super) const TRUST_STORE: &str = "systemProp.javax.net.ssl.trustStore";
 
-/// A folder of the project's own whose path can stand in a list of options.
-pub(super) fn plain_cache(projector: &mut Projector<'_, '_>, folder: &str) -> Option<String> {
-    projector
-        .view
-        .request
-        .cache
-        .filter(|cache| is_plain(&cache.to_string_lossy()))?;
-    projector.own_cache(folder)
-}
+/// The folder's path goes into lists of options, so it must have no blank. One in the shared
+/// temporary folder counts only if it is this user's own.
+const SCRATCH: &str = r#"scratch=${caches:+$caches/jvm}
+if [ -z "$scratch" ] || ! is_plain "$scratch"; then
+  scratch=${TMPDIR:-/tmp}/registry-preflight-$(id -u)-$(pwd | cksum | tr ' ' -)
+  mkdir -m 700 "$scratch"
+  [ -O "$scratch" ] && [ ! -L "$scratch" ] || scratch=$(mktemp -d "$scratch.XXXXXX")
+fi
+"#;
 
 /// Sets `$scratch` to a folder for the files that the step builds.
 pub(super) fn define_scratch(projector: &mut Projector<'_, '_>) {
-    let folder = plain_cache(projector, "jvm").unwrap_or_else(|| {
-        "${TMPDIR:-/tmp}/registry-preflight-$(id -u)-$(pwd | cksum | tr ' ' -)".to_owned()
-    });
-    projector.inside(&format!("scratch={folder}\n"));
+    projector.with_caches("[ -d \"$caches/jvm\" ] || mkdir \"$caches/jvm\"\n");
+    projector.inside(SCRATCH);
 }
 
 /// The JVM ignores `TMPDIR`, so it is given a folder where it cannot use `/tmp`.
@@ -36,10 +34,9 @@ pub(super) fn give_temporary_folder(
     variable: &str,
 ) {
     const USUAL: Cache = Cache::new("", "/tmp", OwnCache::new("tmp", &[]));
-    if projector.closed_cache(client, &USUAL).is_some()
-        && let Some(own) = plain_cache(projector, USUAL.own.folder)
-    {
-        projector.inside(&format!("[ -d {own} ] || mkdir -p {own}\ncase \"${{JAVA_TOOL_OPTIONS-}} ${{{variable}-}}\" in *java.io.tmpdir=*) ;; *) add {variable} -Djava.io.tmpdir={own} ;; esac\n"));
+    if projector.closed_cache(client, &USUAL).is_some() {
+        let own = format!("\"$caches/{}\"", USUAL.own.folder);
+        projector.with_caches(&format!("[ -d {own} ] || mkdir -p {own}\ncase \"${{JAVA_TOOL_OPTIONS-}} ${{{variable}-}}\" in *java.io.tmpdir=*) ;; *) add_to_jvm {variable} -Djava.io.tmpdir={own} ;; esac\n"));
     }
 }
 

@@ -28,6 +28,7 @@ pub static POETRY: Client = Client {
             ".cache/pypoetry",
             OwnCache {
                 links: &["virtualenvs/*-py*"],
+                copying: Some(("bin/poetry", COPY_ENVIRONMENT)),
                 ..OwnCache::new("poetry", &[("POETRY_CACHE_DIR", "")])
             },
         )
@@ -35,6 +36,23 @@ pub static POETRY: Client = Client {
     root_files: &["poetry.lock"],
     ..installer(&["poetry"], "Poetry")
 };
+
+/// The project's environment is a symlink to the user's read-only one, until a command changes it.
+const COPY_ENVIRONMENT: &str = r#"case " $* " in *" add "* | *" install "* | *" remove "* | *" sync "* | *" update "*)
+  name=$("$real" env info --path 2>/dev/null </dev/null)
+  from=$users/virtualenvs/${name##*/} own=$caches/poetry/virtualenvs/${name##*/}
+  if [ -L "$own" ] && cp -RP "$from" "$own.$$" && rm "$own" && mv "$own.$$" "$own"; then
+    # The environment's scripts name its Python by the old path.
+    grep -rlIF "$from" "$own/bin" | while IFS= read -r script; do
+      text=$(from=$from own=$own awk '{
+        at = index($0, ENVIRON["from"])
+        if (at) $0 = substr($0, 1, at - 1) ENVIRON["own"] substr($0, at + length(ENVIRON["from"]))
+        print
+      }' "$script") && printf '%s\n' "$text" >"$script"
+    done
+  fi ;;
+esac
+"#;
 
 pub static SPEC: ClientSpec = ClientSpec {
     clients: READERS,

@@ -1,6 +1,5 @@
 //! Bundler, whose keys spell `.` as `__` and `-` as `___`.
 
-use crate::text::quote::Shell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::WITHOUT_MAPPING;
@@ -348,10 +347,10 @@ pub fn give_gem_folder(projector: &mut Projector<'_, '_>) {
             .view
             .outside
             .folder_from("GEM_HOME", cache.on_linux);
-    if is_gem_home && let Some(own) = projector.own_cache(cache.own.folder) {
-        let own = Shell::Posix.word(&own);
+    if is_gem_home {
+        let own = format!("\"$caches/{}\"", cache.own.folder);
         projector.serve(Ecosystem::Ruby);
-        projector.inside(&format!("if [ \"${{GEM_HOME-}}\" != {own} ]; then\n  give GEM_PATH \"${{GEM_HOME:+$GEM_HOME:}}${{GEM_PATH:+$GEM_PATH:}}\"{own}:\n  give GEM_HOME {own}\nfi\n"));
+        projector.with_caches(&format!("if [ \"${{GEM_HOME-}}\" != {own} ]; then\n  give GEM_PATH \"${{GEM_HOME:+$GEM_HOME:}}${{GEM_PATH:+$GEM_PATH:}}\"{own}:\n  give GEM_HOME {own}\nfi\n"));
         projector.mend(&BUNDLER, Obstacle::Cache(cache.title));
     }
 }

@@ -63,13 +63,10 @@ pub(super) const PROGRAM: Program = Program {
 };
 
 impl Launcher for Claude {
-    fn abilities(&self, machine: &Machine) -> Abilities {
+    fn abilities(&self, _: &Machine) -> Abilities {
         let is_in_background = self.words.has(BACKGROUND);
         let installed = self.installed_hook();
         let without_hooks = self.without_hooks(installed.unwrap_or(Rank::User));
-        let temporary = machine
-            .path_in("CLAUDE_CODE_TMPDIR")
-            .unwrap_or_else(|| "/tmp".into());
         Abilities {
             takes_overlay: true,
             at_launch: match self.without_hooks(Rank::Flag) {
@@ -89,7 +86,7 @@ impl Launcher for Claude {
                 "Claude Code's background service would keep it for later sessions".to_owned()
             }),
             advice_on_exposing: Some(ON_EXPOSING),
-            scratch: Some(temporary.join(format!("claude-{}", rustix::process::getuid().as_raw()))),
+            renames_links_in_git: true,
             ..Abilities::default()
         }
     }

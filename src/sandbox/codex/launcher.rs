@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::Codex;
-use super::layers::OVERRIDE_FLAGS;
+use super::layers::{OVERRIDE_FLAGS, codex_home};
 use super::selection::{DEFAULT, PERMISSION_FLAGS, REPLACEABLE_FLAGS};
 use super::variables::{INCLUDE_ONLY, INHERIT, SET};
 use crate::machine::Machine;
@@ -87,11 +87,10 @@ pub(super) const PROGRAM: Program = Program {
 impl Launcher for Codex {
     fn abilities(&self, machine: &Machine) -> Abilities {
         let is_agent = self.words.subcommand() != Some("sandbox");
-        let temporary = std::path::Path::new("/tmp");
         let has_own_startup = ["BASH_ENV", "ZDOTDIR"]
             .iter()
             .any(|name| self.variables.is_users(name));
-        let by_shell = if has_own_startup {
+        let by_shell = if has_own_startup || !login_shell_runs_script(machine) {
             Passage::Settings
         } else {
             Passage::ShellStartup
@@ -107,9 +106,7 @@ impl Launcher for Codex {
             from_profile: by_shell,
             has_hook: self.installed_hook().is_some() && without_hooks.is_none(),
             without_hooks,
-            scratch: self
-                .writer(machine, temporary)
-                .map(|_| temporary.to_owned()),
+            writable_outside: Some(codex_home(machine)),
             ..Abilities::default()
         }
     }
@@ -267,6 +264,13 @@ impl Launcher for Codex {
         words.extend(["--", "/bin/sh", "-c", script].map(OsString::from));
         Ok(words)
     }
+}
+
+/// Codex runs commands in the account's login shell, and in bash or zsh if it does not know that shell.
+/// Of those that it knows, only bash and zsh read a script that a variable names.
+fn login_shell_runs_script(machine: &Machine) -> bool {
+    let shell = machine.login_shell().unwrap_or_default();
+    !["sh", "pwsh"].iter().any(|name| shell.ends_with(name))
 }
 
 fn first_key(edit: &Edit) -> Option<&str> {

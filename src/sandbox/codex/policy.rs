@@ -193,7 +193,10 @@ impl Policy for Codex {
             .into_iter()
             .max_by_key(|rule| depth(machine, rule))?;
         let is_narrowed = deepest(machine, &permissions.read, &real) > Some(depth(machine, grant));
+        // Codex keeps the git folder at the top of each writable folder read-only.
+        let is_git_folder = real.starts_with(grant.real(machine).join(".git"));
         if self.selection.name == FULL_ACCESS
+            || is_git_folder
             || is_narrowed
             || !self.denials(machine, &real).is_empty()
         {

@@ -1,7 +1,6 @@
 //! nono's command line. An overlay is a few flags where those do, and else a profile that extends the user's.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
@@ -12,8 +11,8 @@ use crate::machine::Machine;
 use crate::sandbox::launcher::{Change, Launcher};
 use crate::sandbox::words::{Grammar, Words};
 use crate::sandbox::{
-    Abilities, Carrier, Document, Edit, Launch, LaunchFile, Overlay, Passage, Policy, Program,
-    Proxy, ProxyLogin, edit, to_json, upstream,
+    Abilities, Carrier, Document, Edit, Launch, LaunchFile, Overlay, Passage, Program, Proxy,
+    ProxyLogin, edit, to_json, upstream,
 };
 use crate::secret::Host;
 use crate::text::enumerate;
@@ -45,15 +44,10 @@ pub(super) const PROGRAM: Program = Program::new(&["nono"], |all| {
 });
 
 impl Launcher for Nono {
-    fn abilities(&self, machine: &Machine) -> Abilities {
+    fn abilities(&self, _: &Machine) -> Abilities {
         // A manifest excludes every flag that grants.
         let takes_overlay = !self.is_under_omac && !matches!(self.lineage.choice, Choice::Manifest);
         let has_command = takes_overlay && self.words.subcommand() != Some("shell");
-        // By default `/tmp` can be written, and not read.
-        let is_open = |folder: &PathBuf| {
-            let entry = folder.join("entry");
-            self.writer(machine, &entry).is_some() && self.file(machine, &entry, &entry).is_none()
-        };
         Abilities {
             takes_overlay,
             at_launch: if has_command {
@@ -62,10 +56,6 @@ impl Launcher for Nono {
                 Passage::Environment
             },
             from_profile: Passage::Settings,
-            scratch: [machine.in_home(".cache"), "/tmp".into()]
-                .into_iter()
-                .find(is_open),
-            advice_on_scratch: Some("add linux_temp_read to groups.include"),
             ..Abilities::default()
         }
     }

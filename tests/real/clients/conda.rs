@@ -17,11 +17,15 @@ fn registry() -> Server {
 }
 
 pub fn publish(server: &Server) {
-    let widget = json!({"name": "widget", "version": "1.0", "build": "0", "build_number": 0, "depends": [], "size": 1});
-    server.serve(
-        "/acme/noarch/repodata.json",
-        json!({"packages": {"widget-1.0-0.tar.bz2": widget}}).to_string(),
-    );
+    publish_packages(server, &["widget"]);
+}
+
+pub fn publish_packages(server: &Server, names: &[&str]) {
+    let mut index = json!({});
+    for name in names {
+        index["packages"][format!("{name}-1.0-0.tar.bz2")] = json!({"name": name, "version": "1.0", "build": "0", "build_number": 0, "depends": [], "size": 1});
+    }
+    server.serve("/acme/noarch/repodata.json", index.to_string());
 }
 
 fn home(client: &str) -> Home {

@@ -17,27 +17,32 @@ fn registry() -> Server {
 }
 
 pub fn publish(server: &Server) {
-    let mut scratch = home_with(&[]);
-    let metadata = "<id>Widget</id><version>1.0.0</version><authors>acme</authors><description>a</description>";
-    scratch.file(
-        "~/work/app/Widget.nuspec",
-        &format!("<package><metadata>{metadata}</metadata></package>"),
-    );
-    scratch
-        .shell("sh", "zip ~/widget.zip Widget.nuspec")
-        .exits(0);
     let packages = json!({"@id": server.url("/flat/"), "@type": "PackageBaseAddress/3.0.0"});
     server.serve(
         "/v3/index.json",
         json!({"version": "3.0.0", "resources": [packages]}).to_string(),
     );
+    publish_package(server, "Widget");
+}
+
+pub fn publish_package(server: &Server, id: &str) {
+    let mut scratch = home_with(&[]);
+    let metadata = format!(
+        "<id>{id}</id><version>1.0.0</version><authors>acme</authors><description>a</description>"
+    );
+    scratch.file(
+        &format!("~/work/app/{id}.nuspec"),
+        &format!("<package><metadata>{metadata}</metadata></package>"),
+    );
+    scratch.shell("sh", "zip ~/package.zip *.nuspec").exits(0);
+    let id = id.to_lowercase();
     server.serve(
-        "/flat/widget/index.json",
+        &format!("/flat/{id}/index.json"),
         json!({"versions": ["1.0.0"]}).to_string(),
     );
     server.serve(
-        "/flat/widget/1.0.0/widget.1.0.0.nupkg",
-        std::fs::read(scratch.path("~/widget.zip")).unwrap(),
+        &format!("/flat/{id}/1.0.0/{id}.1.0.0.nupkg"),
+        std::fs::read(scratch.path("~/package.zip")).unwrap(),
     );
 }
 

@@ -18,16 +18,23 @@ fn registry() -> Server {
 }
 
 pub fn publish(server: &Server) {
+    publish_gems(server, &["widget"]);
+}
+
+pub fn publish_gems(server: &Server, names: &[&str]) {
     let mut scratch = home_with(&[]);
-    let gemspec =
-        "Gem::Specification.new('widget', '1.0') { |gem| gem.summary = gem.author = 'acme' }";
-    scratch.file("~/work/app/widget.gemspec", gemspec);
-    scratch
-        .shell(
-            "sh",
-            "mkdir gems && gem build --output gems/widget-1.0.gem && gem generate_index",
-        )
-        .exits(0);
+    for name in names {
+        let gemspec = format!(
+            "Gem::Specification.new('{name}', '1.0') {{ |gem| gem.summary = gem.author = 'acme' }}"
+        );
+        let build =
+            format!("mkdir -p gems && gem build {name}.gemspec --output gems/{name}-1.0.gem");
+        scratch
+            .file(&format!("~/work/app/{name}.gemspec"), &gemspec)
+            .shell("sh", &build)
+            .exits(0);
+    }
+    scratch.shell("sh", "gem generate_index").exits(0);
     for name in scratch.shell("sh", "find * -type f").stdout.lines() {
         server.serve(
             &format!("/ruby/{name}"),

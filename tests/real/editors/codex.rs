@@ -74,6 +74,31 @@ fn after_fix_and_with_the_tool_gone() {
 }
 
 #[test]
+fn a_command_outside_the_sandbox_gets_none_of_our_variables() {
+    let mut member = member(DENIAL);
+    member.fix().exits(0);
+    let script = "env | grep -v ^REGISTRY_PREFLIGHT_ETC | grep -i 'registry.preflight'; echo Own=$NPM_CONFIG_USERCONFIG.";
+    member.home.file(&format!("{WORKDIR}/script.sh"), script);
+    let inside = by_exec(&member);
+    assert_has(&inside, &["npm_config_cache=", "/npmrc."]);
+
+    member.home.set("NPM_CONFIG_USERCONFIG", "<HOME>/.npmrc");
+    for prefix in ["", "registry-preflight run "] {
+        let outside = member.run(&format!(
+            "{prefix}codex exec --skip-git-repo-check -s danger-full-access go"
+        ));
+        assert_eq!(
+            outside
+                .stdout
+                .lines()
+                .filter(|line| line.contains('='))
+                .collect::<Vec<_>>(),
+            [member.home.fill("Own=<HOME>/.npmrc.")]
+        );
+    }
+}
+
+#[test]
 fn a_users_own_hook_still_runs() {
     let mut member = member(DENIAL);
     member.fix().exits(0);

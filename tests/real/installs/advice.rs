@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::desk::{Desk, NONO, SRT};
+use super::desk::{Desk, SRT};
 use crate::rig::npm_registry;
 use crate::rig::server::Server;
 
@@ -120,35 +120,4 @@ fn the_ways_back_to_the_proxy() {
         &script.replace("npm install", &format!("{} npm install", words.join(" "))),
     )
     .says("INSTALLED");
-}
-
-#[test]
-fn the_group_that_gives_a_fixed_nono_a_folder_for_caches() {
-    let mut desk = Desk::new(&NONO);
-    let script = desk.add_projects(&["npm", "go", "uv"]);
-    let fix = format!(
-        "registry-preflight --fix --client npm --profile {}",
-        NONO.file
-    );
-    desk.outside(&fix)
-        .says("add linux_temp_read to groups.include and run --fix again")
-        .says("[install-blocked]");
-    desk.without_the_tool(&script).never_says("INSTALLED npm.");
-
-    desk.change(
-        r#""meta""#,
-        r#""groups": {"include": ["linux_temp_read"]}, "meta""#,
-    );
-    desk.outside(&fix).never_says("caches");
-    desk.without_the_tool(&script)
-        .says("INSTALLED npm.")
-        .says("INSTALLED go.")
-        .says("INSTALLED uv.");
-    desk.run(
-        &[],
-        &format!("rm -r npm/node_modules uv/lib; {script}echo $npm_config_cache"),
-    )
-    .says("INSTALLED npm.")
-    .says("INSTALLED uv.")
-    .says("/run-cache-");
 }

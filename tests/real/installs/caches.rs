@@ -47,11 +47,21 @@ fn of_maven_and_gradle() {
 }
 
 #[test]
-fn of_cargo_and_deno_which_keep_it_and_are_told() {
-    let mut desk = works_from_the_users_cache(&["cargo", "deno"], |_| {});
-    desk.run(&["--client", "cargo"], "true")
-        .says("install-blocked")
-        .says("~/.cargo/registry");
+fn of_cargo_and_deno() {
+    works_from_the_users_cache(&["cargo", "deno"], |_| {});
+}
+
+#[test]
+fn a_package_that_the_user_has_deleted_since_is_downloaded_again() {
+    let mut desk = Desk::new(&SRT);
+    let script = desk.add_projects(&["cargo"]);
+    desk.outside(&script).says("INSTALLED");
+    desk.run(&[], &script).says("INSTALLED");
+    desk.outside("rm -r ~/.cargo/registry/cache/*/* ~/.cargo/registry/src/*/*")
+        .exits(0);
+    desk.run(&[], &script)
+        .says("Downloaded widget")
+        .says("INSTALLED");
 }
 
 #[test]

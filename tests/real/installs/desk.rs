@@ -78,6 +78,8 @@ pub struct Desk {
     sandbox: &'static Sandbox,
     launcher: Vec<String>,
     front: Front,
+    /// Where launches start, from the workdir.
+    folder: String,
 }
 
 impl Desk {
@@ -109,6 +111,7 @@ impl Desk {
             sandbox,
             launcher,
             front,
+            folder: ".".to_owned(),
         }
     }
 
@@ -124,6 +127,12 @@ impl Desk {
         };
         self.home.file(&name, &text);
         self
+    }
+
+    /// Has later launches start in this folder beside the workdir.
+    pub fn move_to(&mut self, name: &str) {
+        self.folder = format!("../{name}");
+        fs::create_dir_all(self.home.path(WORKDIR)).unwrap();
     }
 
     pub fn add_to_path(&mut self, folder: &str) {
@@ -194,12 +203,11 @@ impl Desk {
     fn launch(&mut self, first_words: &[&str], script: &str) -> Run {
         // A login shell puts the user's own folders first again.
         let profile = format!("PATH={}\n", self.home.env["PATH"]);
+        let file = format!("{}/{SCRIPT}", self.folder);
         self.file("~/.profile", &profile)
-            .file(SCRIPT, &format!("exec 2>&1\n{script}"));
+            .file(&file, &format!("exec 2>&1\n{script}"));
         let launcher = Vec::from_iter(self.launcher.iter().map(String::as_str));
-        user::run(
-            &self.home,
-            &[&["sh", "-c", AS_USER, "sh"], first_words, &launcher].concat(),
-        )
+        let start = ["sh", "-c", AS_USER, "sh", "env", "-C", &self.folder];
+        user::run(&self.home, &[&start, first_words, &launcher].concat())
     }
 }

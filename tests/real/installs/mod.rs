@@ -7,7 +7,9 @@ mod gradlew;
 mod jvm;
 mod projects;
 mod proxies;
+mod repository;
 mod shared_login;
+mod used;
 
 use desk::{CLAUDE, CODEX, Desk, NONO, SRT, Sandbox};
 
@@ -39,7 +41,16 @@ fn documented(sandbox: &Sandbox, client: &str) -> String {
 fn table_holds(sandbox: &'static Sandbox, names: &[&str]) {
     let mut desk = Desk::new(sandbox);
     let script = desk.add_projects(names);
-    let run = desk.run(&[], &script);
+    each_installs_or_is_explained(&mut desk, sandbox, names, &script);
+    assert_eq!(
+        desk.home.text_below("~/.npm"),
+        "",
+        "the user's own cache was written"
+    );
+}
+
+fn each_installs_or_is_explained(desk: &mut Desk, sandbox: &Sandbox, names: &[&str], script: &str) {
+    let run = desk.run(&[], script);
     for project in names.iter().map(|name| projects::named(name)) {
         let done = format!("INSTALLED {}.", project.name);
         match documented(sandbox, project.title).as_str() {
@@ -51,11 +62,6 @@ fn table_holds(sandbox: &'static Sandbox, names: &[&str]) {
             }
         }
     }
-    assert_eq!(
-        desk.home.text_below("~/.npm"),
-        "",
-        "the user's own cache was written"
-    );
 }
 
 macro_rules! column {
@@ -76,6 +82,15 @@ macro_rules! column {
         #[test]
         fn $group() {
             super::table_holds(&super::$sandbox, &$names);
+        }
+
+        mod $group {
+            use super::super::{self as installs, used};
+
+            #[test]
+            fn on_a_used_home() {
+                used::table_holds(&installs::$sandbox, &$names);
+            }
         }
     )*};
 }

@@ -11,19 +11,25 @@ pub fn publish(server: &Server, needs_token: bool) {
 }
 
 pub fn publish_at(server: &Server, index: &str, needs_token: bool) {
-    let manifest = "[package]\nname = \"widget\"\nversion = \"1.0.0\"\nedition = \"2021\"\n";
-    let archive = Archive::of(
-        Packing::Tar,
-        &[
-            ("widget-1.0.0/Cargo.toml", manifest),
-            ("widget-1.0.0/src/lib.rs", ""),
-        ],
-    );
-    let version = json!({"name": "widget", "vers": "1.0.0", "deps": [], "features": {}, "cksum": archive.digest("sha256sum")});
     server.serve(
         &format!("{index}/config.json"),
         json!({"dl": server.url("/crates"), "auth-required": needs_token}).to_string(),
     );
-    server.serve(&format!("{index}/wi/dg/widget"), version.to_string());
-    server.serve("/crates/widget/1.0.0/download", archive.bytes());
+    publish_crate(server, index, "widget");
+}
+
+pub fn publish_crate(server: &Server, index: &str, name: &str) {
+    let manifest =
+        format!("[package]\nname = \"{name}\"\nversion = \"1.0.0\"\nedition = \"2021\"\n");
+    let archive = Archive::of(
+        Packing::Tar,
+        &[
+            (&format!("{name}-1.0.0/Cargo.toml"), &manifest),
+            (&format!("{name}-1.0.0/src/lib.rs"), ""),
+        ],
+    );
+    let version = json!({"name": name, "vers": "1.0.0", "deps": [], "features": {}, "cksum": archive.digest("sha256sum")});
+    let path = format!("{index}/{}/{}/{name}", &name[..2], &name[2..4]);
+    server.serve(&path, version.to_string());
+    server.serve(&format!("/crates/{name}/1.0.0/download"), archive.bytes());
 }

@@ -39,12 +39,11 @@ pub fn prepare(projector: &mut Projector<'_, '_>, has_proxy: bool, has_options: 
         .collect();
     let stopping = projector.stopping_sources(&[&PROPERTIES, &SCRIPT]);
     let has_script = projector.written(FILE).is_some();
-    if !is_closed.contains(&true) && stopping.is_empty() && !has_script {
+    let needs_home = is_closed.contains(&true) || !stopping.is_empty() || has_script;
+    if !needs_home || projector.view.request.cache.is_none() {
         return;
     }
-    let Some(own) = projector.own_cache(GRADLE.caches[0].own.folder) else {
-        return;
-    };
+    let own = GRADLE.caches[0].own.folder;
     let users = projector.view.outside.folder_from(HOME, ".gradle");
     let word = |text: &str| Shell::Posix.word(text);
 
@@ -71,22 +70,23 @@ pub fn prepare(projector: &mut Projector<'_, '_>, has_proxy: bool, has_options: 
         links.push(("caches".to_owned(), caches.to_string_lossy().into_owned()));
     }
     let wanted = String::from_iter(links.iter().map(|(name, _)| format!("/{name}//")));
-    let mut lines = format!("home={} wanted={}\n{PRUNE}", word(&own), word(&wanted));
+    let mut lines = format!("home=$caches/{own} wanted={}\n{PRUNE}", word(&wanted));
     for (name, target) in links {
         lines += &format!("point \"$home\"/{} {}\n", word(&name), word(&target));
     }
-    projector.inside(&lines);
+    projector.with_caches(&lines);
 
     if projector.view.is_warm(&users) {
-        projector.mirror(&users, &own, KEPT_ENTRIES);
+        projector.mirror(&users, own, KEPT_ENTRIES);
     }
     if is_closed[0]
         && projector.view.is_warm(&caches.join("modules-2"))
         && !projector.view.outside.is_set("GRADLE_RO_DEP_CACHE")
     {
-        projector.export_or_give("GRADLE_RO_DEP_CACHE", &caches.to_string_lossy());
+        let caches = word(&caches.to_string_lossy());
+        projector.with_caches(&format!("give GRADLE_RO_DEP_CACHE {caches}\n"));
     }
-    projector.export_or_give(HOME, &own);
+    projector.give_cache(HOME, own);
     projector.bypass(&stopping);
     for cache in GRADLE.caches {
         projector.mend(&GRADLE, Obstacle::Cache(cache.title));

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::writer::{FILE, OPTIONS, write_defaults};
 use super::{ARGUMENTS, MAVEN, NAMES_GLOBAL_FILE, PROJECT_OPTIONS, SETTINGS_XML};
-use crate::clients::jvm::inside::{define_scratch, give_temporary_folder, plain_cache};
+use crate::clients::jvm::inside::{define_scratch, give_temporary_folder};
 use crate::model::{Cache, OwnCache, Place};
 use crate::projection::{Obstacle, Projector};
 use crate::text::quote::{Shell, is_plain};
@@ -38,14 +38,12 @@ pub fn prepare(projector: &mut Projector<'_, '_>, has_proxy: bool, has_options: 
     give_repository(projector);
     give_temporary_folder(projector, &MAVEN, OPTIONS.variable);
     steer_round_hidden_settings(projector);
-    if let Some(users) = projector.closed_cache(&MAVEN, &WRAPPER_HOME)
-        && let Some(own) = projector.own_cache(WRAPPER_HOME.own.folder)
-    {
+    if let Some(users) = projector.closed_cache(&MAVEN, &WRAPPER_HOME) {
+        let own = WRAPPER_HOME.own.folder;
         if projector.view.is_warm(&users.join("wrapper")) {
-            projector.mirror(&users, &own, &["wrapper/dists/*/*"]);
+            projector.mirror(&users, own, &["wrapper/dists/*/*"]);
         }
-        projector.export_or_give("MAVEN_USER_HOME", &own);
-        projector.keep();
+        projector.give_cache("MAVEN_USER_HOME", own);
     }
 }
 
@@ -110,7 +108,13 @@ fn is_before_3_9(projector: &Projector<'_, '_>) -> bool {
         Some(pin) => {
             (0..9).any(|minor| outside.mentions(&pin, &format!("apache-maven-3.{minor}.")))
         }
-        None => outside.program_mentions("mvn", ARGUMENTS) == Some(false),
+        None => outside.program("mvn").is_some_and(|program| {
+            // Homebrew's `mvn` only starts Maven's own script in `libexec`. Other shims show no version.
+            let scripts = [program.with_file_name("../libexec/bin/mvn"), program];
+            scripts.iter().any(|script| {
+                outside.mentions(script, "classworlds") && !outside.mentions(script, ARGUMENTS)
+            })
+        }),
     }
 }
 
@@ -123,27 +127,19 @@ fn give_repository(projector: &mut Projector<'_, '_>) {
     if is_warm && (!is_plain(&users) || users.contains(',')) {
         return;
     }
-    let Some(own) = plain_cache(projector, cache.own.folder) else {
-        return;
-    };
-    let tail = if is_warm {
-        format!(" -Dmaven.repo.local.tail={users}")
-    } else {
-        String::new()
-    };
+    let own = format!("\"-Dmaven.repo.local=$caches/{}\"", cache.own.folder);
+    let tail = format!("-Dmaven.repo.local.tail={users}");
     // An older Maven keeps the repository that it can work from, and a newer one beside it is served.
-    let keeps_users = is_warm && is_before_3_9(projector);
-    let variable = if keeps_users {
-        ARGUMENTS
-    } else {
-        OPTIONS.variable
-    };
-    projector.inside(&format!(
-        "add {variable} '-Dmaven.repo.local={own}{tail}'\n"
-    ));
-    if !keeps_users {
-        projector.mend(&MAVEN, Obstacle::Cache(cache.title));
+    if is_warm && is_before_3_9(projector) {
+        return projector.with_caches(&format!(
+            "! is_plain {own} || add {ARGUMENTS} {own}' {tail}'\n"
+        ));
     }
+    projector.with_caches(&format!("add_to_jvm {} {own}\n", OPTIONS.variable));
+    if is_warm {
+        projector.with_caches(&format!("add {} {tail}\n", OPTIONS.variable));
+    }
+    projector.mend(&MAVEN, Obstacle::Cache(cache.title));
 }
 
 /// Maven stops at a `~/.m2/settings.xml` that it may not open. So it gets a home that links to
@@ -152,18 +148,18 @@ fn steer_round_hidden_settings(projector: &mut Projector<'_, '_>) {
     let home = projector.view.outside.home;
     let mut stopping = projector.stopping_sources(&[&SETTINGS_XML]);
     stopping.retain(|source| source.path() == Some(&home.join(".m2/settings.xml")));
-    if stopping.is_empty() {
+    if stopping.is_empty() || projector.view.request.cache.is_none() {
         return;
     }
-    let Some(own) = plain_cache(projector, "maven/home") else {
-        return;
-    };
+    let own = "maven/home";
     projector.mirror(
         &home.join(".m2"),
         &format!("{own}/.m2"),
         &["repository", "wrapper", "toolchains.xml", "extensions.xml"],
     );
-    projector.mirror(home, &own, &["*", ".[!.]*"]);
-    projector.inside(&format!("add MAVEN_OPTS -Duser.home={own}\n"));
+    projector.mirror(home, own, &["*", ".[!.]*"]);
+    projector.with_caches(&format!(
+        "add_to_jvm MAVEN_OPTS \"-Duser.home=$caches/{own}\"\n"
+    ));
     projector.bypass(&stopping);
 }

@@ -1,0 +1,129 @@
+//! The startup files by which bash and zsh run our script before each command, for an agent that
+//! can only assign variables. Its unsandboxed commands get those variables too, so the script first
+//! takes every assigned value back, and applies the projection only if it finds itself inside.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::script::SCRIPT;
+use super::{SESSION_PREFIX, Site};
+use crate::projection::{Export, Style};
+use crate::sandbox::SAVED;
+use crate::scan::Outside;
+use crate::text::quote::Shell;
+
+const FOLDER: &str = "run-shell";
+/// The variables that have bash and zsh run the script.
+pub(super) const VARIABLES: [&str; 2] = ["BASH_ENV", "ZDOTDIR"];
+const ZSH_FILES: [&str; 4] = [
+    "run-shell/.zshenv",
+    "run-shell/.zprofile",
+    "run-shell/.zshrc",
+    "run-shell/.zlogin",
+];
+/// Holds the id of the shell that ran the script. The shells that a command starts read the file
+/// too, and must keep the values that the command gives them.
+const FIRST_SHELL: &str = "REGISTRY_PREFLIGHT_SHELL";
+
+/// What the agent must assign so that the script in this folder runs.
+pub(super) fn variables(folder: &Path) -> impl Iterator<Item = (String, String)> {
+    let paths = [SCRIPT, FOLDER].map(|name| folder.join(name).to_string_lossy().into_owned());
+    // A sandbox with no network refuses `getpeername`. A top-level bash then believes that sshd
+    // started it, and skips `BASH_ENV`.
+    let nested = ("SHLVL".to_owned(), "2".to_owned());
+    VARIABLES
+        .map(str::to_owned)
+        .into_iter()
+        .zip(paths)
+        .chain([nested])
+}
+
+/// Whether the export is a fixed value whose assignment the script could undo.
+pub(super) fn can_take_back(export: &Export, outside: &Outside<'_>) -> bool {
+    let is_options = export
+        .redirect
+        .is_some_and(|redirect| matches!(redirect.style, Style::Option { .. }));
+    export.text().is_some()
+        && !is_options
+        && export.name != "PATH"
+        && (!outside.is_set(&export.name) || users_value(outside, &export.name).is_some())
+}
+
+/// The user's own value as a shell word, if it consists of paths. Any other may hold a secret.
+fn users_value(outside: &Outside<'_>, name: &str) -> Option<String> {
+    let paths = outside.paths_in(name)?;
+    let value = Vec::from_iter(paths.iter().map(|path| path.as_str())).join(":");
+    (!value.contains("://") && !value.contains(FOLDER)).then(|| Shell::Posix.word(&value))
+}
+
+/// The files, by their names. `assigned` has the values that the agent gives to every command.
+pub(super) fn files(
+    site: &Site<'_, '_>,
+    assigned: &BTreeMap<&str, String>,
+    script: &str,
+) -> Vec<(&'static str, String)> {
+    let outside = &site.view.outside;
+    let path = |path: &Path| Shell::Posix.word(&path.to_string_lossy());
+    let restoring = |name: &str| match users_value(outside, name) {
+        Some(value) => format!("export {name}={value}"),
+        None => format!("unset {name}"),
+    };
+    let mut text = to_script_of_session(site).unwrap_or_default();
+    if let Some(own) = users_value(outside, "BASH_ENV") {
+        text += &format!("[ -z \"${{BASH_VERSION-}}\" ] || . {own}\n");
+    }
+    text += &format!("[ \"${{{FIRST_SHELL}:-$$}}\" = $$ ] || return 0\n");
+    // A value that the user's own startup files have set since stays.
+    for (name, value) in assigned
+        .iter()
+        .filter(|(name, _)| !VARIABLES.contains(name))
+    {
+        let value = Shell::Posix.word(value);
+        text += &format!("[ \"${{{name}-}}\" != {value} ] || {}\n", restoring(name));
+    }
+    let closed_inside = site.abilities.writable_outside.as_deref();
+    text += &format!(
+        "if [ -w {} ] && [ -w {} ]; then\n",
+        path(site.dir()),
+        path(closed_inside.unwrap_or(outside.home))
+    );
+    text += &format!(
+        "  case ${{BASH_ENV-}} in */{SCRIPT}) {} ;; esac\n",
+        restoring("BASH_ENV")
+    );
+    let zdotdir = restoring("ZDOTDIR");
+    text += &format!("  case ${{ZDOTDIR-}} in */{FOLDER}) {zdotdir} ;; esac\n");
+    text += &format!("  unset {SAVED}\n  return 0\nfi\nexport {FIRST_SHELL}=$$\n{script}");
+
+    let mut files = vec![(SCRIPT, text)];
+    // zsh has no such variable. Each of our startup files runs the user's, and the last one the script.
+    let (ours, script) = (
+        path(&site.dir().join(FOLDER)),
+        path(&site.dir().join(SCRIPT)),
+    );
+    let first_folder = users_value(outside, "ZDOTDIR").unwrap_or("$HOME".to_owned());
+    for name in ZSH_FILES {
+        let file = &name[FOLDER.len()..];
+        let ending = match file {
+            "/.zshenv" => format!("[[ -o login ]] || . {script}\n"),
+            "/.zlogin" => format!(". {script}\n"),
+            _ => String::new(),
+        };
+        files.push((name, format!(
+            "ZDOTDIR=${{own_zdotdir:-{first_folder}}}\n[[ ! -r $ZDOTDIR{file} ]] || . \"$ZDOTDIR{file}\"\nown_zdotdir=$ZDOTDIR ZDOTDIR={ours}\n{ending}"
+        )));
+    }
+    files
+}
+
+/// The profile's folder serves every project, so its script gives way to the one that the hook made
+/// for this session.
+fn to_script_of_session(site: &Site<'_, '_>) -> Option<String> {
+    let hook = site.inputs.sandbox.sandbox.dialect.program.hook.as_ref()?;
+    let variable = hook.session_variable.filter(|_| !site.has_own_folder())?;
+    let link = Shell::Posix.word(&site.dir().join(SESSION_PREFIX).to_string_lossy());
+    let script = format!("{link}\"${{{variable}-}}\"/{SCRIPT}");
+    Some(format!(
+        "if [ -r {script} ]; then\n. {script}\nreturn\nfi\n"
+    ))
+}

@@ -1,0 +1,75 @@
+//! How a client's writer points its client at the repository's package caches. Their location is
+//! chosen by the script inside the sandbox, so it is never a value that other commands could inherit.
+
+use std::path::{Path, PathBuf};
+
+use super::Projector;
+use crate::text::quote::Shell;
+
+/// The caches' folder in the repository's git folder.
+pub const CACHES_IN_GIT: &str = "registry-preflight";
+/// Their folder in the workdir, where the git folder cannot be written. hatch packs even a folder
+/// that ignores itself, but skips `__pycache__` at any depth.
+pub const CACHES_IN_WORKDIR: &str = ".registry-preflight/__pycache__";
+
+/// The folders in which a repository's package caches may be.
+#[derive(Clone)]
+pub struct Caches {
+    /// The one in the git folder, which is used if the commands turn out to be able to write it.
+    pub preferred: Option<PathBuf>,
+    pub in_workdir: PathBuf,
+    /// The one in the git folder, where the sandbox lets no symlink stay in it.
+    pub without_links: Option<PathBuf>,
+}
+
+impl Caches {
+    /// In the order in which they are tried.
+    pub fn folders(&self) -> impl Iterator<Item = &PathBuf> {
+        self.preferred.iter().chain([&self.in_workdir])
+    }
+}
+
+fn word(path: &Path) -> String {
+    Shell::Posix.word(&path.to_string_lossy())
+}
+
+impl Projector<'_, '_> {
+    /// Adds lines to the step inside, in which `$caches` is the folder of the caches.
+    pub fn with_caches(&mut self, lines: &str) {
+        let Some(caches) = self.view.request.cache else {
+            return;
+        };
+        let folders = Vec::from_iter(caches.folders().map(|folder| word(folder)));
+        self.inside(&format!("choose_caches {}\n", folders.join(" ")));
+        self.inside(&format!("if [ -n \"$caches\" ]; then\n{lines}fi\n"));
+        self.plan.uses_cache = true;
+    }
+
+    /// Points a variable at a folder among the caches.
+    pub fn give_cache(&mut self, variable: &str, folder: &str) {
+        self.plan.exports.retain(|earlier| earlier.name != variable);
+        self.with_caches(&format!("give {variable} \"$caches/{folder}\"\n"));
+    }
+
+    /// Moves a cache that holds no symlink to `Caches::without_links`, where worktrees can share it.
+    pub fn share_cache(&mut self, variable: &str, folder: &str) {
+        let caches = self.view.request.cache;
+        if let Some(shared) = caches.and_then(|caches| caches.without_links.as_deref()) {
+            self.with_caches(&format!(
+                "(choose_caches {} && [ -n \"$caches\" ] && give {variable} \"$caches/{folder}\")\n",
+                word(shared)
+            ));
+        }
+    }
+
+    /// Keeps what a read-only folder holds usable from a folder among the caches, by symlinks to the
+    /// entries that match these patterns. A pattern that ends in `/` stands for every file below it.
+    pub fn mirror(&mut self, from: &Path, folder: &str, patterns: &[&str]) {
+        let from = word(from);
+        let patterns = Vec::from_iter(patterns.iter().map(|pattern| Shell::Posix.word(pattern)));
+        self.with_caches(&format!(
+            "mirror {from} \"$caches/{folder}\" {}\n",
+            patterns.join(" ")
+        ));
+    }
+}
