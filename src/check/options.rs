@@ -16,6 +16,12 @@ const MOST_ON_A_HOST: usize = 64;
 
 pub(super) fn offer(plan: &Plan<'_>, findings: &mut [Finding]) {
     let unmoved = plan.logins.iter().filter(|login| login.new_route.is_none());
+    // A login that has only a name, such as a Gradle property, is found by its place in its file.
+    let named = unmoved.clone().filter(|login| !login.has_address);
+    let named = BTreeMap::from_iter(named.flat_map(|login| {
+        let entries = login.credentials.iter().map(|credential| credential.entry);
+        entries.map(move |entry| ((Some(entry.source), entry.line), login))
+    }));
     let logins: BTreeMap<_, &Login<'_>> = unmoved
         .map(|login| ((Some(&login.host), login.ecosystem), login))
         .collect();
@@ -32,6 +38,7 @@ pub(super) fn offer(plan: &Plan<'_>, findings: &mut [Finding]) {
             .ecosystems()
             .filter_map(|ecosystem| logins.get(&(finding.host.as_ref(), ecosystem)))
             .min_by_key(|login| login.prospect.proxy.is_ok())
+            .or(named.get(&(finding.source, finding.line)))
             .filter(|_| is_about_a_login(finding) && is_users);
         let fix = match login {
             Some(login) if plan.launch.is_some() || login.asked.is_none() => {

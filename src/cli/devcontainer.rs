@@ -1,12 +1,15 @@
 //! What the check and `--fix` do for a dev container, whose own file runs `--project` at each start.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, ensure};
 
 use super::TokenOption;
 use super::analysis::Analysis;
 use crate::plan::{Inputs, Plan};
 use crate::projection::Needs;
-use crate::sandbox::Edit;
+use crate::sandbox::{Edit, describe_edits};
+use crate::text::quote::Shell;
 
 impl Analysis<'_> {
     /// The inputs with the tokens that the file's command names. None if the file has no such command.
@@ -43,7 +46,7 @@ impl Analysis<'_> {
         );
         inputs.choices.expose.clear();
         inputs.tokens.retain(|token| !token.is_configured);
-        let shell = crate::text::quote::Shell::Posix;
+        let shell = Shell::Posix;
         let tokens = inputs.tokens.iter();
         let tokens =
             tokens.map(|token| shell.word(&format!("{}={}", token.place(), token.variable)));
@@ -56,8 +59,22 @@ impl Analysis<'_> {
             Some(_) => plan.inputs.sandbox.saving_first(view.request.dir, &words),
             None => plan.inputs.sandbox.running_first(view.request.dir, &words),
         };
-        let mut by_hand = Needs::of(view, &plan.projection, &|own| view.usage.concerns(own)).edits;
-        by_hand.retain(|edit| !edit.is_addition());
-        Ok([first.unwrap_or_default(), plan.edits(), by_hand].concat())
+        let mut edits = Needs::of(view, &plan.projection, &|_| true).edits;
+        let named = plan
+            .inputs
+            .tokens
+            .iter()
+            .map(|token| token.variable.as_str());
+        let named = BTreeSet::from_iter(named.chain(["HOME"]));
+        edits.retain(|edit| {
+            let text = describe_edits(std::slice::from_ref(edit));
+            let mut passed = text.split("${localEnv:").skip(1);
+            passed.all(|rest| {
+                rest.split('}')
+                    .next()
+                    .is_some_and(|name| named.contains(name))
+            })
+        });
+        Ok([first.unwrap_or_default(), edits].concat())
     }
 }

@@ -14,7 +14,7 @@ use crate::clients;
 use crate::model::Client;
 use crate::plan::{Inputs, Plan, Purpose};
 use crate::projection::{SandboxView, dir};
-use crate::sandbox::{Edit, Passage, Sandbox};
+use crate::sandbox::{Edit, Passage, Sandbox, describe_edits};
 use crate::scan::Trust;
 use crate::text::quote::Shell;
 use crate::text::{enumerate, printable};
@@ -25,6 +25,8 @@ const WITH_HOOK: &str =
 /// What a plan for `--fix` comes to.
 struct Saving {
     edits: Vec<Edit>,
+    /// The steps in other files, which `--fix` does not edit.
+    by_hand: Vec<Edit>,
     hidden: Vec<String>,
     /// How to launch afterwards.
     launch: Vec<String>,
@@ -66,6 +68,7 @@ impl Analysis<'_> {
             };
             if !options.is_dry {
                 lines.extend(summary(&rewrite, &saving));
+                lines.extend(steps_by_hand(&saving));
                 lines.extend(self.left_undone(&plan));
             }
             let outcome = outcome(view, &lines)?;
@@ -73,7 +76,10 @@ impl Analysis<'_> {
                 if rewrite.has_changes() {
                     rewrite.write(machine)?;
                 }
-                writer::write(view, &plan.projection)?;
+                // A dev container's own command writes its folder, which the project's file names.
+                if plan.abilities.initializer.is_none() {
+                    writer::write(view, &plan.projection)?;
+                }
             }
             Ok(outcome)
         })
@@ -81,6 +87,18 @@ impl Analysis<'_> {
 
     fn saving(&self, mut inputs: Inputs<'_>, trust: &Trust<'_>) -> Result<Saving> {
         let abilities = inputs.sandbox.abilities();
+        if abilities.initializer.is_some() {
+            let (edits, by_hand): (Vec<Edit>, Vec<Edit>) = self
+                .devcontainer_edits(inputs)?
+                .into_iter()
+                .partition(Edit::is_addition);
+            return Ok(Saving {
+                edits,
+                by_hand,
+                hidden: Vec::new(),
+                launch: vec![REBUILD.to_owned()],
+            });
+        }
         // No proxy setting is saved, and `run` lets an exposed login in by itself where it takes an overlay.
         inputs.choices.login.clear();
         if abilities.takes_overlay {
@@ -94,16 +112,9 @@ impl Analysis<'_> {
             .hidden()
             .into_iter()
             .map(|file| self.setup.machine.abbreviate(&file));
-        let wording = self.wording(&plan.inputs.view);
-        let advice = Advice::new(plan.inputs.clone(), plan.inputs.view.request.dir, &wording);
-        // A profile that runs the advised command itself gets what that command needs.
-        let mut edits = match advice.running_first(Focus::InUse) {
-            Some(first) => [first, advice.needs(Focus::InUse).edits].concat(),
-            None => plan.edits(),
-        };
-        edits.retain(Edit::is_addition);
         Ok(Saving {
-            edits,
+            edits: plan.edits(),
+            by_hand: Vec::new(),
             hidden: hidden.collect(),
             launch: self.how_to_launch(&plan),
         })
@@ -150,7 +161,7 @@ impl Analysis<'_> {
         inputs.purpose = Purpose::Saved;
         inputs.choices.login.clear();
         inputs.choices.expose.clear();
-        inputs
+        self.with_saved_tokens(&inputs).unwrap_or(inputs)
     }
 
     fn how_to_launch(&self, plan: &Plan<'_>) -> Vec<String> {
@@ -172,7 +183,6 @@ impl Analysis<'_> {
         let by_run = format!("registry-preflight run {exposing}{}", wording.launcher);
         let has_hook = plan.overlay.hook.is_some() || abilities.has_hook;
         match abilities.from_profile {
-            _ if abilities.reads_env_file => vec![REBUILD.to_owned()],
             _ if !exposed.is_empty() => command("Launch", by_run),
             Passage::SessionHook if has_hook => vec![WITH_HOOK.to_owned()],
             Passage::ShellStartup if has_hook && plan.overlay.script.is_some() => {
@@ -286,9 +296,11 @@ impl Analysis<'_> {
             let label = &sandbox.profile_label;
             let mut lines = vec![format!("Nothing was changed: --fix edits only a file of your own, and the changes belong in {label}.")];
             if !self.setup.options.undoes {
-                let snippet = sandbox.snippet(&self.saving(inputs.clone(), trust)?.edits);
+                let saving = self.saving(inputs.clone(), trust)?;
+                let snippet = sandbox.snippet(&saving.edits);
                 lines.extend((!snippet.is_empty()).then(String::new));
                 lines.extend(snippet.iter().map(|line| format!("  {line}")));
+                lines.extend(steps_by_hand(&saving));
                 lines.extend(self.left_undone(&self.plan(self.after_fix(inputs.clone()))?));
             }
             outcome(&inputs.view, &lines)
@@ -343,6 +355,18 @@ fn summary(rewrite: &Rewrite, saving: &Saving) -> Vec<String> {
         ));
     }
     [lines, saving.launch.clone()].concat()
+}
+
+fn steps_by_hand(saving: &Saving) -> Vec<String> {
+    let steps = saving.by_hand.chunks(1).map(describe_edits);
+    let mut lines = Vec::from_iter(steps.map(|step| format!("  {step}")));
+    if !lines.is_empty() {
+        lines.splice(
+            0..0,
+            [String::new(), "First make these edits by hand:".to_owned()],
+        );
+    }
+    lines
 }
 
 fn describe(view: &SandboxView<'_>, finding: &Finding) -> String {

@@ -146,7 +146,7 @@ impl Analysis<'_> {
             .filter(|login| login.new_route.is_some() && self.writes);
         let mut tokens = Tokens::new();
         if self.writes {
-            inputs.facts.answer = super::image::certificates(&plan, machine, trust);
+            inputs.facts.image_bundles = super::image::certificates(&plan, machine, trust);
         }
         for words in BTreeSet::from_iter(used.filter_map(|login| login.command())) {
             match token_command::run(words, machine, trust, options.command_timeout) {
@@ -154,11 +154,12 @@ impl Analysis<'_> {
                 Err(why) => _ = inputs.facts.failed_commands.insert(words.clone(), why),
             }
         }
-        let plan = if inputs.facts.failed_commands.is_empty() && inputs.facts.answer.is_none() {
-            plan
-        } else {
-            self.plan(inputs)?
-        };
+        let plan =
+            if inputs.facts.failed_commands.is_empty() && inputs.facts.image_bundles.is_none() {
+                plan
+            } else {
+                self.plan(inputs)?
+            };
         Ok((plan, tokens))
     }
 

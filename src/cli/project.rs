@@ -12,15 +12,12 @@ use crate::clients;
 use crate::plan::{Inputs, Plan, Purpose};
 use crate::projection::{Changes, dir};
 use crate::sandbox::dialect_of_launcher;
+use crate::scan::Trust;
 use crate::secret::gate::Process;
 use crate::text::quote::Shell;
 
 impl Analysis<'_> {
-    pub(super) fn project(
-        &self,
-        inputs: Inputs<'_>,
-        trust: &crate::scan::Trust<'_>,
-    ) -> Result<Outcome> {
+    pub(super) fn project(&self, inputs: Inputs<'_>, trust: &Trust<'_>) -> Result<Outcome> {
         let Setup {
             options,
             machine,
@@ -30,7 +27,7 @@ impl Analysis<'_> {
         } = self.setup;
         let mut changes = Changes::default();
         let plan = match dir {
-            Some(_) => Some(self.plan(inputs.clone())?),
+            Some(_) => Some(self.plan_with_image(inputs.clone(), trust)?),
             None => self.saved_plan(&inputs)?,
         };
         let view = &plan
@@ -47,7 +44,10 @@ impl Analysis<'_> {
             None => view.request.dir.to_owned(),
         };
         let wording = self.wording(view);
-        let advice = &Advice::new(inputs.clone(), &usual_dir, &wording);
+        let advised = self
+            .with_saved_tokens(&inputs)
+            .unwrap_or_else(|| inputs.clone());
+        let advice = &Advice::new(advised, &usual_dir, &wording);
         let mut findings = self.check(view, plan.as_ref(), advice);
 
         let replies = &self.ask_registries(&inputs, view, trust, Default::default(), &mut findings);
@@ -98,6 +98,16 @@ impl Analysis<'_> {
             changes,
             ..outcome
         })
+    }
+
+    /// The plan, made again if a dev container's image has CA bundles that must be kept.
+    fn plan_with_image<'a>(&self, mut inputs: Inputs<'a>, trust: &Trust<'_>) -> Result<Plan<'a>> {
+        let plan = self.plan(inputs.clone())?;
+        inputs.facts.image_bundles = super::image::certificates(&plan, &self.setup.machine, trust);
+        match inputs.facts.image_bundles {
+            Some(_) => self.plan(inputs),
+            None => Ok(plan),
+        }
     }
 
     /// After `--fix`, the report is about a launch with no prefix, as long as that gets all that it needs.

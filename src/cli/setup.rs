@@ -11,9 +11,10 @@ use crate::clients;
 use crate::machine::{Disk, Environment, Machine, PLATFORM_VARIABLE, read_limited, read_named};
 use crate::model::Control;
 use crate::projection::header;
-use crate::sandbox::{Document, Query, Sandbox, dialect_of_launcher};
+use crate::sandbox::{Document, EnvFileUse, Query, Sandbox, dialect_of_launcher};
 use crate::scan::Trust;
 use crate::text::paths::clean;
+use crate::text::quote::Shell;
 
 /// Stands for `~` when `--profile-only` runs without a home.
 const NOTIONAL_HOME: &str = "/home/user";
@@ -131,6 +132,18 @@ pub fn request(options: &Options, given: Option<Document>) -> Query {
         launcher: options.launcher.clone(),
         is_run: options.mode == Mode::Run,
         is_profile_only: options.mode == Mode::ProfileOnly,
+        env_file: options
+            .project
+            .clone()
+            .filter(|_| options.shell == Shell::EnvFile)
+            .map(|dir| EnvFileUse {
+                dir,
+                token_variables: options
+                    .tokens
+                    .iter()
+                    .map(|own| own.variable.clone())
+                    .collect(),
+            }),
         ..Query::default()
     }
 }

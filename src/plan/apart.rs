@@ -57,7 +57,7 @@ pub(super) fn adapt(site: &Site<'_, '_>, projection: &mut Projection) {
         let inside = policy.path_inside(target);
         inside.map(|inside| *target = inside).is_some() || is_there
     });
-    if let Some(bundles) = &site.inputs.facts.answer {
+    if let Some(bundles) = &site.inputs.facts.image_bundles {
         keep_images_certificates(site, apart, projection, bundles);
     }
     for export in &mut projection.exports {

@@ -73,8 +73,8 @@ pub struct Facts {
     pub doubt: Option<String>,
     /// Why a token command gave no token, by its words.
     pub failed_commands: BTreeMap<Vec<String>, String>,
-    /// As `Overlay::answer`.
-    pub answer: Option<String>,
+    /// The CA bundles of a container's image. The text is empty if they could not be read.
+    pub image_bundles: Option<String>,
 }
 
 #[derive(Clone)]

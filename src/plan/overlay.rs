@@ -29,7 +29,6 @@ pub(super) fn for_logins(site: &Site<'_, '_>, handover: &Handover) -> Overlay {
             .cloned()
             .collect(),
         opened: site.inputs.choices.allow_host.clone(),
-        answer: site.inputs.facts.answer.clone(),
         ..Overlay::default()
     };
     for (&index, &with_folder) in &handover.hidden {

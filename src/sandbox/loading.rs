@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow, bail};
 use super::keys::{self, Repeats};
 use super::launcher::Launcher;
 use super::rule::Author;
-use super::{Document, Image, Notation, Policy, budget};
+use super::{Document, EnvFileUse, Image, Notation, Policy, budget};
 use crate::machine::Machine;
 
 pub(super) struct Loading<'a> {
@@ -22,6 +22,7 @@ pub(super) struct Loading<'a> {
     /// An overlay is to be added, which holds for this launch alone.
     pub is_run: bool,
     pub image: &'a Image,
+    pub env_file: Option<&'a EnvFileUse>,
     /// Whether files beside the profile, such as learned decisions, may be read.
     pub reads_neighbours: bool,
     /// Files that are about to be written, and count as there.

@@ -36,7 +36,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 pub use bound::{BoundPolicy, BoundSandbox};
-pub use container::{Image, ImageQuery, ImageValue, PullPolicy};
+pub use container::{EnvFileUse, Image, ImageQuery, ImageValue, PullPolicy};
 pub use document::{Document, Notation, to_json};
 pub use edit::{Edit, apply as apply_edits, describe_edits};
 pub use hiding::Neighbour;
@@ -108,6 +108,7 @@ pub struct Query {
     pub is_profile_only: bool,
     /// What is known of a container's image.
     pub image: Image,
+    pub env_file: Option<EnvFileUse>,
 }
 
 /// A sandbox as its files and its launcher's flags set it up.
@@ -158,6 +159,7 @@ impl Sandbox {
             launcher: if is_own_launcher { own_words } else { &[] },
             is_run: query.is_run,
             image: &query.image,
+            env_file: query.env_file.as_ref(),
             reads_neighbours: !query.is_profile_only,
             pending: &pending,
             remarks,

@@ -22,8 +22,6 @@ pub struct Overlay {
     pub assigned: Vec<(String, String)>,
     /// The variables whose values the sandbox is to put together.
     pub composed: Vec<Composed>,
-    /// What the launcher's question printed, which is nothing if it failed. None if it was not asked.
-    pub answer: Option<String>,
     /// Shell code to be run inside, before each command.
     pub script: Option<PathBuf>,
     /// The user's own registries, which are allowed unless the network is off.

@@ -7,6 +7,8 @@ use crate::support::{Home, Report, Run};
 use crate::{CERTIFICATE, LOGIN, MAPPING, NONE, with_npmrc};
 
 const FILE: &str = "~/work/app/.devcontainer/devcontainer.json";
+/// The lines that release 0.3.0 wrote.
+const RELEASED: &str = include_str!("../released/0.3.0/devcontainer.json");
 const EXAMPLE: &str = include_str!("../../examples/devcontainer/devcontainer.json");
 const MAVEN: &str = "<settings><mirrors><mirror><id>acme</id><url>https://maven.acme.test/</url><mirrorOf>*</mirrorOf></mirror></mirrors></settings>";
 
@@ -421,6 +423,18 @@ fn expose_covers_a_file_in_a_shared_folder_unless_that_asks_for_a_variable() {
 }
 
 #[test]
+fn expose_is_advised_for_a_login_that_has_only_a_name() {
+    let mut home = home(&[]);
+    home.file(
+        "~/.gradle/gradle.properties",
+        "corpUsername=ada\ncorpPassword=SECRETgradle\n",
+    )
+    .file("~/work/app/build.gradle", "");
+    run(&home, "docker run box").says("--expose corp");
+    run(&home, "--expose corp docker run box").says("-e ORG_GRADLE_PROJECT_corpPassword");
+}
+
+#[test]
 fn an_engine_that_the_sandbox_can_write_is_not_asked() {
     let mut home = home(&[MAPPING]);
     home.file("~/work/app/bun.lock", "")
@@ -571,21 +585,116 @@ fn variables_and_the_network_are_read_from_the_words() {
 }
 
 #[test]
-fn the_example_is_all_that_a_dev_container_needs() {
-    let mut home = home(&[MAPPING, LOGIN]);
-    home.file(FILE, EXAMPLE).set("NPM_TOKEN", "SECRETforwarded");
-    assert_eq!(home.report(&[]).loud(), NONE);
-    let command = EXAMPLE.split('"').find(|text| text.starts_with("mkdir"));
-    let command = command
-        .unwrap()
-        .replace("&& registry-preflight", "&& \"$BIN\"");
-    assert_eq!(home.shell("sh", &command).exits(0).said(), "");
-    let lines = home.read("~/.cache/registry-preflight.env");
-    assert!(lines.contains("NPM_CONFIG_USERCONFIG=/run/registry-preflight/npmrc\n"));
+fn the_example_and_the_last_releases_lines_are_all_that_a_dev_container_needs() {
+    for text in [EXAMPLE, RELEASED] {
+        let mut home = home(&[MAPPING, LOGIN]);
+        home.file(FILE, text)
+            .set("NPM_TOKEN", "SECRETforwarded")
+            .link("~/../bin/registry-preflight", crate::support::BINARY);
+        assert_eq!(home.report(&[]).loud(), NONE);
+        let command = text.split('"').find(|text| text.starts_with("mkdir"));
+        assert_eq!(home.shell("sh", command.unwrap()).exits(0).said(), "");
+        let written = home.text_below("~/.cache") + &home.text_below("~/.local");
+        assert!(written.contains("NPM_CONFIG_USERCONFIG=/run/registry-preflight/npmrc\n"));
+        assert!(written.contains("_authToken=${NPM_TOKEN}"));
+        assert!(
+            !written.contains("SECRET") && !written.contains("PATH="),
+            "{written}"
+        );
+    }
+}
+
+#[test]
+fn fix_passes_only_named_tokens_and_keeps_them_at_the_next_fix() {
+    let mut home = home(&[
+        MAPPING,
+        LOGIN,
+        "//git.acme.test/:_authToken=${GITHUB_TOKEN}\n",
+    ]);
+    home.file(FILE, r#"{"image": "box"}"#)
+        .set("GITHUB_TOKEN", "SECRETgithub")
+        .set("MINE", "SECRETmine")
+        .set("OTHER", "SECRETother");
+    let fix = |options: &str| {
+        let line = format!("--fix --profile .devcontainer/devcontainer.json{options}");
+        home.run(&words(&line)).exits(0);
+        home.read(FILE)
+    };
+    assert!(!fix("").contains("TOKEN"));
+    let named = fix(" --token npm.acme.test=MINE");
+    assert!(named.contains("${localEnv:MINE}") && !named.contains("GITHUB_TOKEN"));
+    assert_eq!(fix(""), named);
+    assert!(!home.report(&[]).loud().concat().contains("npm.acme.test"));
+    let replaced = fix(" --token npm.acme.test=OTHER");
     assert!(
-        !lines.contains("SECRET") && !lines.contains("PATH="),
-        "{lines}"
+        replaced.contains("=OTHER") && !replaced.contains("=MINE"),
+        "{replaced}"
     );
+    assert_eq!(
+        fix(" --undo").replace([' ', '\n'], ""),
+        r#"{"image":"box"}"#
+    );
+}
+
+#[test]
+fn fix_keeps_a_command_of_the_projects_in_each_form_and_never_shows_it() {
+    for own in [
+        r#""login SECRETown""#,
+        r#"["login","SECRETown"]"#,
+        r#"{"a":"login SECRETown"}"#,
+    ] {
+        let text = format!(r#"{{"image": "box", "initializeCommand": {own}}}"#);
+        let json = |text: &str| serde_json::from_str::<serde_json::Value>(text).unwrap();
+        let mut home = home(&[MAPPING]);
+        home.file(FILE, &text);
+        home.run(&[]).says("initializeCommand").never_says("SECRET");
+        let fix = words("--fix --profile .devcontainer/devcontainer.json");
+        home.run(&fix).exits(0).never_says("SECRET");
+        let commands = &json(&home.read(FILE))["initializeCommand"];
+        assert!(commands["project"] == json(own) || commands["a"] == json(own)["a"]);
+        assert!(commands["registry-preflight"].is_string());
+        assert_eq!(home.report(&[]).loud(), NONE);
+        home.run(&[&fix[..], &["--undo"]].concat())
+            .exits(0)
+            .never_says("SECRET");
+        assert_eq!(json(&home.read(FILE)), json(&text));
+    }
+}
+
+#[test]
+fn a_compose_service_is_read_in_each_spelling() {
+    let file = r#"{"dockerComposeFile": ["base.yml", "more.yml"], "service": "app",
+        "initializeCommand": "registry-preflight --sandbox container --project ~/rp --shell env-file > ~/rp.env"}"#;
+    let (blocked, writable) = ("export-blocked", "projection-writable");
+    let long = "{type: bind, source: $HOME/rp, target: /run/registry-preflight, read_only: true}";
+    for (volume, env_file, loud) in [
+        (
+            "'${HOME}/rp:/run/registry-preflight:ro'",
+            "~/rp.env",
+            &NONE[..],
+        ),
+        (long, "[{path: '${NONE:-~}/rp.env'}]", &[]),
+        (
+            "'../../../rp:/run/registry-preflight:ro,z'",
+            "[../../../rp.env]",
+            &[],
+        ),
+        ("'~/rp:/run/registry-preflight'", "~/rp.env", &[writable]),
+        ("'~/rp:/run/registry-preflight:ro'", "other.env", &[blocked]),
+        ("'..:/app'", "~/rp.env", &["projection-unreadable"]),
+    ] {
+        let mut home = home(&[MAPPING]);
+        home.file(FILE, file)
+            .file(
+                "~/work/app/.devcontainer/base.yml",
+                &format!("services: {{app: {{image: box, volumes: [{volume}]}}}}"),
+            )
+            .file(
+                "~/work/app/.devcontainer/more.yml",
+                &format!("services: {{app: {{env_file: {env_file}}}}}"),
+            );
+        assert_eq!(home.report(&[]).loud(), loud, "{volume} {env_file}");
+    }
 }
 
 #[test]

@@ -136,7 +136,14 @@ fn extending(saved: &SavedCommand, options: &[String], is_saved: bool) -> Option
         (place.to_owned(), variable.to_owned())
     };
     let mut text = saved.text.clone();
-    for option in options.iter().filter(|own| !saved.text.contains(*own)) {
+    // A token with no place is for the only host, however the command spells that.
+    let is_there = |option: &str| match option.strip_prefix("--token ") {
+        Some(token) => saved.values("--token").any(|old| {
+            old == token.trim_matches('\'') || (!token.contains('=') && parts(old).1 == token)
+        }),
+        None => saved.text.contains(option),
+    };
+    for option in options.iter().filter(|own| !is_there(own)) {
         if let Some((place, variable)) = option.strip_prefix("--token ").map(parts) {
             let is_replaced = |old: &&str| match parts(old) {
                 (old_place, old_variable) if old_place.is_empty() => old_variable == variable,

@@ -58,12 +58,21 @@ struct Container {
     command: Command,
     /// None where the command line says it all.
     dev: Option<DevContainer>,
+    /// It reads the env file, and has the projection at its own path.
+    follows_recipe: bool,
     image: Image,
     mounts: Mounts,
     variables: Variables,
     network: Network,
     /// None leaves it to the image.
     user: Option<String>,
+}
+
+/// What `--shell env-file` says about the container that will read its output.
+#[derive(Clone)]
+pub struct EnvFileUse {
+    pub dir: PathBuf,
+    pub token_variables: Vec<String>,
 }
 
 enum Network {
@@ -97,6 +106,7 @@ fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
     let mut container = Container {
         command: Command::parse(loading.launcher),
         dev: None,
+        follows_recipe: false,
         image: loading.image.clone(),
         mounts: Mounts::default(),
         variables: Variables::default(),
@@ -128,7 +138,12 @@ fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
                 .add(Mount::bind(machine.absolute(folder), "/", rule));
         }
         Some(_) => {}
-        None => container.mount_project(machine, machine.workdir.clone()),
+        None => {
+            container.mount_project(machine, machine.workdir.clone());
+            if let Some(recipe) = loading.env_file {
+                container.follow_recipe(recipe, machine);
+            }
+        }
     }
     let target = Target::by_hand("the launcher's flags", Notation::Yaml);
     Ok(Loaded::new(container, target))
@@ -174,6 +189,19 @@ impl Container {
         let rule = Rule::built_in("the workspace's mount", &machine.abbreviate(&folder));
         self.mounts
             .add(Mount::bind(folder, "/workspaces/app", rule));
+    }
+
+    /// Nothing describes the container that will read the env file, so it is taken to follow the manual.
+    fn follow_recipe(&mut self, recipe: &EnvFileUse, machine: &Machine) {
+        let dir = machine.absolute(&recipe.dir);
+        let rule = Rule::built_in("the projection's mount", &machine.abbreviate(&dir));
+        let mut mount = Mount::bind(dir.clone(), &dir.to_string_lossy(), rule);
+        mount.is_writable = false;
+        self.mounts.add(mount);
+        for name in &recipe.token_variables {
+            self.variables.inherit(name);
+        }
+        self.follows_recipe = true;
     }
 
     /// The value that a variable has inside, as far as it is known.

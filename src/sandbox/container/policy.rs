@@ -132,6 +132,7 @@ impl Policy for Container {
             (Some(Given::Assigned { value: own, .. }), _) if own == value => None,
             (Some(Given::Assigned { rule, .. }), _) => Some(overwritten(rule)),
             (_, Some(dev)) if dev.reads_env_file => None,
+            (None, None) if self.follows_recipe => None,
             (None, Some(dev)) => Some(self.not_passed(dev.reading_env_file())),
             (None, None) if name == "PATH" => Some(self.not_passed(Edit::ByHand(
                 "launch through registry-preflight run, which keeps the image's own PATH".into(),
@@ -162,6 +163,10 @@ impl Policy for Container {
         };
         match value {
             Some(value) if is_list && has_ours(value) => None,
+            None if self.follows_recipe => Some(self.not_passed(Edit::ByHand(format!(
+                "set {} in the container yourself, or launch it through registry-preflight run: an env file cannot refer to another value",
+                shown(name)
+            )))),
             None if is_list => Some(Barrier::new(
                 "the engine did not describe the image, so the image's own value would be lost",
                 "--env",
@@ -194,7 +199,8 @@ impl Policy for Container {
     }
 
     fn image_value<'a>(&'a self, machine: &'a Machine, name: &str) -> ImageValue<'a> {
-        let is_undescribed = self.dev.is_some() && self.image.user.is_none();
+        let is_undescribed =
+            (self.dev.is_some() || self.follows_recipe) && self.image.user.is_none();
         match self.image.variables.get(name) {
             _ if self.variables.value(name, machine).is_some() => ImageValue::Unset,
             Some(value) => ImageValue::Set(value),

@@ -1,7 +1,9 @@
 //! Private installs in real containers: under rootless podman, through the Docker client, and with the
 //! dev container CLI. Both registries are behind a company's CA, and want a login.
 
+mod compose;
 pub mod engine;
+mod images;
 
 use std::fs;
 
@@ -32,7 +34,7 @@ struct Desk {
     engine: Engine,
     home: Home,
     registry: Server,
-    _front: Front,
+    front: Front,
 }
 
 impl Desk {
@@ -69,7 +71,7 @@ impl Desk {
             engine: Engine::start(&mut home, &(folders.concat() + "/usr/bin")),
             home,
             registry,
-            _front: front,
+            front,
         }
     }
 
