@@ -4,11 +4,15 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::model::online::{Answer, Registry, Reply, Sending, Verdict};
+use crate::model::online::{
+    Answer, Asker, Question, Registry, Reply, Sending, Silence, Topic, Verdict,
+};
 use crate::secret::gate::curl::Curl;
 
 /// For all the questions together.
 const LIMIT: Duration = Duration::from_secs(10);
+
+const TOO_MANY_REQUESTS: u16 = 429;
 
 /// `progress` is told how many registries have not answered yet.
 pub fn ask_all(curl: &Curl<'_>, registries: Vec<Registry>, progress: &dyn Fn(usize)) -> Vec<Reply> {
@@ -34,81 +38,128 @@ pub fn ask_all(curl: &Curl<'_>, registries: Vec<Registry>, progress: &dyn Fn(usi
 }
 
 fn ask(curl: &Curl<'_>, registry: Registry, deadline: Instant) -> Reply {
-    let has_login = matches!(registry.login, Sending::Login(_));
-    let get = |url: &str, logs_in: bool| {
-        curl.get(
-            &registry,
-            url,
-            logs_in && has_login,
-            deadline.saturating_duration_since(Instant::now()),
-        )
+    let get = |question: &Question, asker: Asker| {
+        let limit = deadline.saturating_duration_since(Instant::now());
+        curl.get(&registry, &question.url, asker, limit)
     };
-    // A good answer proves the login only if a stranger does not get it too.
-    let judge = |url: &str, answer: &Answer, is_download: bool| {
-        let status = answer.status;
-        let is_served = status < 300 || (is_download && answer.redirect.is_some());
-        let refuses_strangers = || {
-            get(url, false).is_ok_and(|other| {
-                matches!(other.status, 401 | 403 | 404) || (status < 300 && other.status / 100 == 3)
-            })
-        };
-        match &registry.login {
-            Sending::Withheld(_) => Verdict::Unproven(status),
-            _ if is_refusal(status) => Verdict::Rejected(status),
-            Sending::Nothing if status != 429 => Verdict::Up(status),
-            Sending::Login(_) if is_served && refuses_strangers() => Verdict::Accepted(status),
-            _ => Verdict::Unproven(status),
-        }
-    };
-
     let start = Instant::now();
-    let first = get(&registry.tests[0], true);
+    let first = get(&registry.questions[0], Asker::User);
     let time = start.elapsed();
-    let first = match first {
-        Ok(answer) => answer,
-        Err(silence) => {
-            return Reply {
-                registry,
-                verdict: Verdict::Unreachable(silence),
-                time,
-                address: None,
-                download_host: None,
-            };
-        }
+    let address = first.as_ref().ok().and_then(|answer| answer.address);
+    let is_download = registry.questions[0].topic == Topic::Download;
+    let redirect = first
+        .as_ref()
+        .ok()
+        .and_then(|answer| answer.redirect.clone());
+    let download_host = redirect.filter(|host| is_download && *host != registry.host);
+    let verdict = match (first, &registry.login) {
+        (Err(silence), _) => Verdict::Unreachable(silence),
+        (Ok(first), Sending::Withheld(_)) => Verdict::Unproven(first.status),
+        (Ok(first), _) if first.status == TOO_MANY_REQUESTS => Verdict::Unproven(first.status),
+        (Ok(first), Sending::Nothing) => without_login(&registry.questions, first, &get),
+        (Ok(first), Sending::Login(_)) => with_login(&registry.questions, first, &get),
     };
-    let mut verdict = judge(&registry.tests[0], &first, false);
-
-    // A real package says more than any other request.
-    let mut download_host = None;
-    if let Some(url) = registry.download.as_deref().filter(|_| first.status != 429)
-        && let Ok(answer) = get(url, true)
-    {
-        if let found @ (Verdict::Accepted(_) | Verdict::Rejected(_)) = judge(url, &answer, true) {
-            verdict = found;
-        }
-        download_host = answer.redirect.filter(|host| *host != registry.host);
-    }
-
-    // A registry that let the login past its door may still refuse pages that it does not have.
-    let is_past_the_door =
-        || get(&registry.tests[0], false).is_ok_and(|other| is_refusal(other.status));
-    for url in &registry.tests[1..] {
-        if !has_login || !matches!(verdict, Verdict::Unproven(status) if status != 429) {
-            break;
-        }
-        match get(url, true).map(|answer| judge(url, &answer, false)) {
-            Ok(found @ Verdict::Accepted(_)) => verdict = found,
-            Ok(found @ Verdict::Rejected(401)) if !is_past_the_door() => verdict = found,
-            _ => {}
-        }
-    }
     Reply {
         registry,
         verdict,
         time,
-        address: first.address,
+        address,
         download_host,
     }
+}
+
+type Get<'a> = dyn Fn(&Question, Asker) -> Result<Answer, Silence> + 'a;
+
+/// Whether the registry wants a login. Only the packages that an install would ask for count.
+fn without_login(questions: &[Question], first: Answer, get: &Get<'_>) -> Verdict {
+    let others = questions[1..].iter();
+    let others = others.filter(|question| question.topic == Topic::Dependency);
+    let others = others.filter_map(|question| Some(get(question, Asker::User).ok()?.status));
+    let statuses = Vec::from_iter([first.status].into_iter().chain(others));
+    let is_certain = matches!(questions[0].topic, Topic::Download | Topic::Service);
+    match first.status {
+        status if is_certain && is_refusal(status) => Verdict::Rejected(status),
+        _ if let Some(&status) = statuses.iter().find(|status| **status < 400) => {
+            Verdict::Up(status)
+        }
+        _ if statuses.contains(&401) => Verdict::Rejected(401),
+        403 => Verdict::Unproven(403),
+        status => Verdict::Up(status),
+    }
+}
+
+/// One question, with the status that the user's login got.
+struct Exchange<'a> {
+    question: &'a Question,
+    status: u16,
+    is_served: bool,
+    /// What a stranger got. It is not asked where the login got a 401.
+    strangers_status: Option<u16>,
+}
+
+/// A login is accepted once it is served what a stranger is refused. It is rejected only after
+/// every question has been tried.
+fn with_login(questions: &[Question], first: Answer, get: &Get<'_>) -> Verdict {
+    let unproven = Verdict::Unproven(first.status);
+    let later = questions[1..].iter();
+    let later = later.filter_map(|question| Some((question, get(question, Asker::User).ok()?)));
+    let mut exchanges = Vec::new();
+    for (
+        question,
+        Answer {
+            status, redirect, ..
+        },
+    ) in [(&questions[0], first)].into_iter().chain(later)
+    {
+        let is_package = matches!(question.topic, Topic::Download | Topic::Dependency);
+        let is_served = status < 300 || (is_package && redirect.is_some());
+        if question.topic == Topic::Download && is_refusal(status) {
+            return Verdict::Rejected(status);
+        }
+        if status == TOO_MANY_REQUESTS {
+            return unproven;
+        }
+        let stranger = (status != 401).then(|| get(question, Asker::Stranger).ok());
+        let strangers_status = stranger.flatten().map(|answer| answer.status);
+        let turns_away =
+            |other: u16| matches!(other, 401 | 403 | 404) || (status < 300 && other / 100 == 3);
+        if is_served && strangers_status.is_some_and(turns_away) {
+            return Verdict::Accepted(status);
+        }
+        exchanges.push(Exchange {
+            question,
+            status,
+            is_served,
+            strangers_status,
+        });
+    }
+    refusal(&exchanges, get).map_or(unproven, Verdict::Rejected)
+}
+
+/// The status that shows the login to be wrong, if the answers cannot be about the names instead.
+fn refusal(exchanges: &[Exchange<'_>], get: &Get<'_>) -> Option<u16> {
+    let has = |fits: &dyn Fn(&Exchange<'_>) -> bool| exchanges.iter().any(fits);
+    let is_needed =
+        |own: &Exchange<'_>| matches!(own.question.topic, Topic::Download | Topic::Dependency);
+    let installs_work = has(&|own| is_needed(own) && own.is_served)
+        && !has(&|own| is_needed(own) && is_refusal(own.status));
+    let got_past_login =
+        has(&|own| !is_refusal(own.status) && own.strangers_status.is_some_and(is_refusal));
+    if installs_work || got_past_login {
+        return None;
+    }
+    // Nexus and Verdaccio answer 403 to a good login that may not read a name, and pypiserver to a wrong one.
+    let mut forbidden = exchanges.iter().filter(|own| own.status == 403);
+    if let Some(own) = forbidden.find(|own| own.strangers_status != Some(403)) {
+        let wrong = get(own.question, Asker::WrongLogin).ok()?;
+        return (wrong.status == 403).then_some(403);
+    }
+    if has(&|own| own.status == 401) {
+        return Some(401);
+    }
+    // What is left forbids the same things to everyone, as PyTorch's index does with names that it lacks.
+    let forbids_all = exchanges.iter().all(|own| own.status == 403);
+    (forbids_all && has(&|own| own.question.topic != Topic::Guess)).then_some(403)
 }
 
 fn is_refusal(status: u16) -> bool {

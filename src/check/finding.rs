@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::{Fix, FixKind, Id, Severity};
-use crate::model::{Credential, Ecosystem, Origin, Source};
+use crate::model::{COMMENTED, Credential, Ecosystem, Origin, Source};
 use crate::projection::SandboxView;
 use crate::sandbox::{Barrier, Exposure, Rule};
 use crate::scan::Visibility;
@@ -204,6 +204,10 @@ pub(super) fn ecosystems_of<'a>(logins: impl Iterator<Item = &'a Credential>) ->
 
 pub(super) fn credential_subject(login: &Credential) -> String {
     let whose = login.host.as_ref().map(Host::as_str).or(login.name());
+    if login.key == COMMENTED {
+        let whose = whose.map(|whose| format!(" for {whose}"));
+        return format!("a token{} that is commented out", whose.unwrap_or_default());
+    }
     whose.map_or("a credential with no known host".to_owned(), |whose| {
         format!("the credential for {whose}")
     })

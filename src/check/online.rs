@@ -6,7 +6,7 @@ use super::finding::label;
 use super::{Context, Finding, Fix, Id, Severity};
 use crate::clients::questions;
 use crate::model::online::{Reply, Sending, Silence, Verdict};
-use crate::model::{Credential, Entry, Importance, Source};
+use crate::model::{Credential, Entry, Importance, LoginValue, Source, Supply};
 use crate::projection::SandboxView;
 use crate::sandbox::Barrier;
 use crate::secret::Host;
@@ -147,15 +147,18 @@ fn of_verdict(view: &SandboxView<'_>, reply: &Reply) -> Option<Finding> {
                 }
                 _ => format!("{host} refused the login ({status})"),
             };
-            at(
-                view,
-                entry,
-                host,
-                Id::LoginRejected,
-                subject,
-                "Installs from it will fail, outside the sandbox too.",
-            )
-            .fixed_by(renewing(view, entry, registry.renewal.as_deref()))
+            let consequence = format!(
+                "{} will fail to install from it, outside the sandbox too.",
+                registry.client.title
+            );
+            at(view, entry, host, Id::LoginRejected, subject, &consequence)
+                .lowered_if(registry.is_spare, Severity::Note)
+                .fixed_by(match login {
+                    Sending::Login(value) => {
+                        replacing(view, entry, value, registry.renewal.as_deref())
+                    }
+                    _ => renewing(view, entry, registry.renewal.as_deref()),
+                })
         }
         (Verdict::Unproven(status), login) => {
             let subject = match login {
@@ -228,6 +231,23 @@ fn reaching(silence: Silence) -> Fix {
     }
 }
 
+/// The token that was sent may come from `--token` or the config file, and not from the entry's own file.
+fn replacing(
+    view: &SandboxView<'_>,
+    entry: Entry,
+    value: &LoginValue,
+    command: Option<&str>,
+) -> [Option<Fix>; 1] {
+    let action = match &value.supply {
+        Supply::Source(_) => return renewing(view, entry, command),
+        Supply::Variable(name) => return in_place(&format!("${name}"), command),
+        Supply::Command(_) => {
+            "log in again to the program that the config file's token command runs"
+        }
+    };
+    [Some(Fix::new(action, NEW_LAUNCH))]
+}
+
 fn renewing(view: &SandboxView<'_>, entry: Entry, command: Option<&str>) -> [Option<Fix>; 1] {
     let source = view.source_of(entry);
     let variable = source
@@ -236,6 +256,10 @@ fn renewing(view: &SandboxView<'_>, entry: Entry, command: Option<&str>) -> [Opt
         .find(|own| own.entry.id == entry.id)
         .and_then(Credential::reference);
     let place = variable.map_or_else(|| label(view, source), |name| format!("${name}"));
+    in_place(&place, command)
+}
+
+fn in_place(place: &str, command: Option<&str>) -> [Option<Fix>; 1] {
     let action = match command {
         Some(command) => format!("run `{command}`, and see that the new token is in {place}"),
         None => format!("get a new token from the registry, and put it in {place}"),

@@ -1,38 +1,65 @@
 //! For `--online`: which requests test a login in each ecosystem's protocol, and how a login is renewed.
 
-use crate::model::{Ecosystem, Mapping, Setting};
+use crate::model::online::Topic::{Guess, Service};
+use crate::model::online::{Question, Topic};
+use crate::model::{Client, Ecosystem, Mapping, Setting};
 use crate::secret::{CleanUrl, Host};
 use crate::text::quote::Shell;
 
-/// The URLs to ask, the most telling first. Many registries show their front page to anyone, so each
-/// starts with a request that an install would make. None where the client would not use HTTP.
-pub fn tests(
+/// The requests that need no knowledge of the project, the most telling first. Many registries show
+/// their front page to anyone, so each list starts with a request that an install would make. None
+/// where the client would not use HTTP.
+pub fn general(
     ecosystem: Ecosystem,
     url: &CleanUrl,
     mapping: Option<&Mapping>,
-) -> Option<Vec<String>> {
+) -> Option<Vec<Question>> {
     let base = base_of(url)?;
     let scope = mapping.and_then(|mapping| mapping.scope.as_deref());
     let package = scope.map_or("npm".to_owned(), |scope| {
         format!("{scope}%2fregistry-preflight")
     });
-    let paths: &[&str] = match ecosystem {
+    let paths: &[(&str, Topic)] = match ecosystem {
         _ if mapping.is_some_and(|mapping| mapping.key == super::git::INSTEAD_OF) => return None,
         // Some registries take a wrong token for no login, and only a page of the account tells.
-        Ecosystem::Npm => &[&package, "-/whoami", "-/npm/v1/user"],
-        Ecosystem::Python => &["pip/", ""],
-        Ecosystem::Cargo if is_git_index(ecosystem, url) => &["info/refs?service=git-upload-pack"],
-        Ecosystem::Cargo => &["config.json", "se/rd/serde"],
-        Ecosystem::Maven | Ecosystem::Gradle => {
-            &["org/apache/maven/plugins/maven-metadata.xml", ""]
+        Ecosystem::Npm => &[
+            (&package, Guess),
+            ("-/whoami", Service),
+            ("-/npm/v1/user", Service),
+        ],
+        Ecosystem::Python => &[("pip/", Guess), ("", Guess)],
+        Ecosystem::Cargo if is_git_index(ecosystem, url) => {
+            &[("info/refs?service=git-upload-pack", Service)]
         }
-        Ecosystem::Go => &["golang.org/x/text/@v/list"],
-        Ecosystem::Ruby => &["specs.4.8.gz", "versions"],
-        Ecosystem::Conda => &["noarch/repodata.json"],
+        Ecosystem::Cargo => &[("config.json", Service), ("se/rd/serde", Guess)],
+        Ecosystem::Maven | Ecosystem::Gradle => &[
+            ("org/apache/maven/plugins/maven-metadata.xml", Guess),
+            ("", Guess),
+        ],
+        Ecosystem::Go => &[("golang.org/x/text/@v/list", Guess)],
+        Ecosystem::Ruby => &[("specs.4.8.gz", Guess), ("versions", Service)],
+        Ecosystem::Conda => &[("noarch/repodata.json", Service)],
         // A feed's URL is that of its service index.
-        Ecosystem::Nuget => return Some(vec![base.trim_end_matches('/').to_owned()]),
+        Ecosystem::Nuget => {
+            let url = base.trim_end_matches('/').to_owned();
+            return Some(vec![Question {
+                url,
+                topic: Service,
+            }]);
+        }
     };
-    Some(paths.iter().map(|path| format!("{base}{path}")).collect())
+    let question = |&(path, topic): &(&str, Topic)| Question {
+        url: format!("{base}{path}"),
+        topic,
+    };
+    Some(paths.iter().map(question).collect())
+}
+
+/// Whether the client can have a login that no registry file shows: in a script's properties, a
+/// keyring that it asks by default, or a plugin.
+pub fn may_have_unseen_login(client: &Client) -> bool {
+    matches!(client.ecosystem, Ecosystem::Gradle | Ecosystem::Nuget)
+        || *client == super::python::poetry::POETRY
 }
 
 /// With a final slash, and with no prefix such as `sparse+`.
@@ -111,10 +138,11 @@ pub fn renewal(
     })
 }
 
-/// Its hosts are named `DOMAIN-OWNER.d.codeartifact.REGION.amazonaws.com`.
+/// Its hosts are named `DOMAIN-OWNER.d.codeartifact.REGION.amazonaws.com`, or
+/// `DOMAIN-OWNER.codeartifact.REGION.on.aws`.
 fn code_artifact(ecosystem: Ecosystem, host: &Host) -> Option<String> {
-    let (account, rest) = host.name().split_once(".d.codeartifact.")?;
-    let (domain, owner) = account.rsplit_once('-')?;
+    let (account, rest) = host.name().split_once(".codeartifact.")?;
+    let (domain, owner) = account.trim_end_matches(".d").rsplit_once('-')?;
     let region = rest.split('.').next()?;
     let action = match ecosystem {
         Ecosystem::Npm => "login --tool npm --repository REPOSITORY",

@@ -151,10 +151,11 @@ impl PartialEq for Client {
     }
 }
 
+#[derive(Clone)]
 pub struct ProjectFolder {
     pub path: PathBuf,
     /// Sorted.
-    pub names: Vec<String>,
+    pub names: std::rc::Rc<[String]>,
 }
 
 impl ProjectFolder {

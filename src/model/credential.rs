@@ -92,7 +92,9 @@ impl UserName {
     pub fn prescribed_by(host: &Host) -> Option<&'static str> {
         if host.is_within("pkg.dev") {
             Some("oauth2accesstoken")
-        } else if host.is_within("amazonaws.com") && host.name().contains(".codeartifact.") {
+        } else if (host.is_within("amazonaws.com") || host.is_within("on.aws"))
+            && host.name().contains(".codeartifact.")
+        {
             Some("aws")
         } else {
             None
@@ -110,6 +112,9 @@ impl UserName {
 
 /// The key of a credential that is a URL's login.
 pub const USERINFO: &str = "userinfo";
+
+/// The key of a token that stands in a comment.
+pub const COMMENTED: &str = "comment";
 
 #[derive(Clone)]
 pub struct Credential {

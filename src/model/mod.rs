@@ -16,7 +16,7 @@ mod source;
 
 pub use cache::{Cache, OwnCache};
 pub use client::{Client, Ecosystem, NetrcRule, ProjectFiles, ProjectFolder, Usage};
-pub use credential::{Credential, Held, Importance, Owner, Scheme, USERINFO, UserName};
+pub use credential::{COMMENTED, Credential, Held, Importance, Owner, Scheme, USERINFO, UserName};
 pub use download::{DownloadHost, Storage};
 pub use format::{Format, Unopened};
 pub use login::{Destination, LoginPart, LoginValue, LoginVariable, Supply};

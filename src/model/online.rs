@@ -3,26 +3,56 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
-use super::{Ecosystem, Entry, LoginValue};
+use super::{Client, Ecosystem, Entry, LoginValue};
 use crate::secret::{Host, Label, Secret};
 
 /// A private registry of the user's own files, and how its client reaches it.
 pub struct Registry {
     pub host: Host,
     pub ecosystem: Ecosystem,
+    /// The client whose login is tested. Another client may have another login for the same URL.
+    pub client: &'static Client,
+    /// The project uses another client, which has its own entry for this host.
+    pub is_spare: bool,
     /// The mapping that names it, or else its login.
     pub entry: Entry,
     /// The entry that holds its login.
     pub login_entry: Option<Entry>,
     pub login: Sending,
     pub connection: Connection,
-    /// The URLs that may show whether the login counts, the most telling first. Each is below the
-    /// registry's own.
-    pub tests: Vec<String>,
-    /// A package of the project's lock file, below that URL too.
-    pub download: Option<String>,
+    /// The requests that may show whether the login counts, the most telling first. Each is below the
+    /// registry's own URL.
+    pub questions: Vec<Question>,
     /// The command that renews its login, where the vendor is known.
     pub renewal: Option<String>,
+}
+
+pub struct Question {
+    pub url: String,
+    pub topic: Topic,
+}
+
+/// What a request asks for, which decides what a refusal means.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Topic {
+    /// A file that the project's lock file takes from this very registry.
+    Download,
+    /// A package that the project depends on. It may come from another registry.
+    Dependency,
+    /// A package or a listing that the user may never ask for, and may have no right to.
+    Guess,
+    /// A page that names no package, such as the account's or the registry's own description.
+    Service,
+}
+
+/// Which `Authorization` header a request has.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Asker {
+    User,
+    /// None.
+    Stranger,
+    /// A made-up login under a made-up name, to see how the registry answers a wrong one.
+    WrongLogin,
 }
 
 /// The login that goes with the questions.

@@ -6,114 +6,194 @@ use std::path::Path;
 
 use super::{Inputs, Login, gather};
 use crate::clients::{certificates, questions};
-use crate::model::online::{Connection, Registry, Sending};
-use crate::model::{Credential, Ecosystem, Entry, Kind, Mapping, Role, Setting, Supply};
+use crate::model::online::{Connection, Question, Registry, Sending, Topic};
+use crate::model::{
+    Client, Control, Credential, Ecosystem, Entry, Importance, Kind, LoginValue, Mapping, Role,
+    Scheme, Setting, Source, Supply, UserName,
+};
 use crate::projection::SandboxView;
 use crate::secret::{CleanUrl, Host, Label};
 
 /// Each takes a thread, a process and a few file descriptors.
 pub const MOST_REGISTRIES: usize = 64;
 
-/// A URL of the user's files.
+/// A URL of the user's files, as one client reads them.
 struct Place<'a> {
     host: &'a Host,
     url: &'a CleanUrl,
-    ecosystem: Ecosystem,
+    client: &'static Client,
     entry: Entry,
     mapping: Option<&'a Mapping>,
 }
 
-/// Those of the project's ecosystems first, and one more than may be asked if there are that many.
+/// Those of the project's clients first, and one more than may be asked if there are that many.
+/// A URL is listed once for each login that a client has for it.
 pub fn registries(inputs: &Inputs<'_>) -> Vec<Registry> {
     let view = &inputs.view;
     let mut logins = gather::all(inputs);
     logins.retain(|login| !login.is_placed_by_project);
     let mut places = mapped_places(view);
-    // The project may hold the mapping, and the user's file only the login with its URL.
-    let mapped: BTreeSet<_> = places
-        .iter()
-        .map(|place| (place.host, place.ecosystem))
-        .collect();
-    let unmapped = logins
-        .iter()
-        .filter(|login| login.is_private && !mapped.contains(&(&login.host, login.ecosystem)));
-    let credentials = unmapped.flat_map(|login| &login.credentials);
-    places.extend(
-        credentials
-            .filter(|own| !own.is_placed_by_workdir)
-            .filter_map(|own| {
-                Some(Place {
-                    host: own.host.as_ref()?,
-                    url: own.url.as_ref()?,
-                    ecosystem: own.ecosystem,
-                    entry: own.entry,
-                    mapping: None,
-                })
-            }),
-    );
-    places.sort_by_key(|place| !view.usage.concerns(place.ecosystem));
-    let mut seen = BTreeSet::new();
-    places.retain(|place| seen.insert((place.ecosystem, place.url.normal())));
-    let registries = places
-        .iter()
-        .filter_map(|place| registry(view, place, &logins));
-    registries.take(MOST_REGISTRIES + 1).collect()
+    places.extend(places_of_logins(view, &logins, &places));
+    places.sort_by_key(|place| {
+        let client = place.client;
+        (!view.usage.concerns(client.ecosystem), !view.uses(client))
+    });
+    let in_use = places.iter().filter(|place| view.uses(place.client));
+    let in_use = BTreeSet::from_iter(in_use.map(|place| (place.host, place.client.ecosystem)));
+
+    let mut registries = Vec::new();
+    let mut seen: Vec<(&CleanUrl, Ecosystem, Option<LoginValue>)> = Vec::new();
+    for place in &places {
+        let (login, login_entry) = login_at(view, place, &logins);
+        let value = match &login {
+            Sending::Login(value) => Some(value.clone()),
+            _ => None,
+        };
+        let (url, ecosystem) = (place.url, place.client.ecosystem);
+        // A client with no login of its own adds nothing to what an earlier one shows.
+        let is_known = seen.iter().any(|(other, its_ecosystem, its_value)| {
+            (other.normal(), *its_ecosystem) == (url.normal(), ecosystem)
+                && (*its_value == value || (value.is_none() && !view.uses(place.client)))
+        });
+        if !is_known && let Some(questions) = questions_for(view, place) {
+            seen.push((url, ecosystem, value));
+            registries.push(Registry {
+                host: place.host.clone(),
+                ecosystem,
+                client: place.client,
+                is_spare: !view.uses(place.client) && in_use.contains(&(place.host, ecosystem)),
+                entry: place.entry,
+                login_entry,
+                login,
+                questions,
+                connection: connection(view, place),
+                renewal: questions::renewal(
+                    ecosystem,
+                    place.host,
+                    place.mapping,
+                    view.request.shell,
+                ),
+            });
+        }
+        if registries.len() > MOST_REGISTRIES {
+            break;
+        }
+    }
+    registries
+}
+
+/// Whether a login may be sent where this source says. A file that the user shares with a
+/// container counts as theirs elsewhere, but the container may have written it.
+fn is_users_own(view: &SandboxView<'_>, source: &Source) -> bool {
+    let is_closed = |path| view.outside.control_of(path) == Control::User;
+    source.is_trusted() && !source.is_shadowed && source.path().is_none_or(is_closed)
+}
+
+/// The source's clients that the project uses, or else its main one.
+fn clients_of(view: &SandboxView<'_>, source: &Source) -> Vec<&'static Client> {
+    let mut clients = source.format.clients.to_vec();
+    clients.retain(|client| view.uses(client) && client.ecosystem == source.client().ecosystem);
+    if clients.is_empty() {
+        clients.push(source.client());
+    }
+    clients
 }
 
 fn mapped_places<'a>(view: &SandboxView<'a>) -> Vec<Place<'a>> {
-    let sources = view
-        .sources()
-        .iter()
-        .filter(|source| source.is_trusted() && !source.is_shadowed);
-    let mappings = sources.flat_map(|source| &source.mappings);
-    let private = mappings.filter(|mapping| {
-        mapping.is_private && mapping.role != Role::Alias && mapping.flaw().is_none()
-    });
-    let place = |mapping: &'a Mapping| {
-        Some(Place {
-            host: mapping.host.as_ref()?,
-            url: mapping.url()?,
-            ecosystem: view.source_of(mapping.entry).client().ecosystem,
-            entry: mapping.entry,
-            mapping: Some(mapping),
-        })
-    };
-    private.filter_map(place).collect()
+    let mut places = Vec::new();
+    for source in view.sources().iter().filter(|own| is_users_own(view, own)) {
+        let clients = clients_of(view, source);
+        for mapping in &source.mappings {
+            let is_asked =
+                mapping.is_private && mapping.role != Role::Alias && mapping.flaw().is_none();
+            if let (true, Some(host), Some(url)) = (is_asked, &mapping.host, mapping.url()) {
+                places.extend(clients.iter().map(|client| Place {
+                    host,
+                    url,
+                    client,
+                    entry: mapping.entry,
+                    mapping: Some(mapping),
+                }));
+            }
+        }
+    }
+    places
 }
 
-fn registry(view: &SandboxView<'_>, place: &Place<'_>, logins: &[Login<'_>]) -> Option<Registry> {
-    let &Place {
-        host,
+/// The project may hold the mapping, and the user's file only the login with its URL.
+fn places_of_logins<'a>(
+    view: &SandboxView<'a>,
+    logins: &[Login<'a>],
+    mapped: &[Place<'a>],
+) -> Vec<Place<'a>> {
+    let mapped = BTreeSet::from_iter(mapped.iter().map(|place| (place.host, place.client.title)));
+    let private = logins.iter().filter(|login| login.is_private);
+    let mut places = Vec::new();
+    for &credential in private.flat_map(|login| &login.credentials) {
+        let source = view.source_of(credential.entry);
+        let (Some(host), Some(url)) = (&credential.host, &credential.url) else {
+            continue;
+        };
+        let mut readers = source.format.clients.iter();
+        if credential.is_placed_by_workdir
+            || readers.any(|client| mapped.contains(&(host, client.title)))
+            || !is_users_own(view, source)
+        {
+            continue;
+        }
+        places.extend(clients_of(view, source).into_iter().map(|client| Place {
+            host,
+            url,
+            client,
+            entry: credential.entry,
+            mapping: None,
+        }));
+    }
+    places
+}
+
+/// What the project really installs comes first, since a registry may refuse any other name.
+fn questions_for(view: &SandboxView<'_>, place: &Place<'_>) -> Option<Vec<Question>> {
+    let (ecosystem, base) = (place.client.ecosystem, questions::base_of(place.url)?);
+    let general = questions::general(ecosystem, place.url, place.mapping)?;
+    let download = view
+        .outside
+        .download_below(base, questions::lock_files(ecosystem));
+    let download = download.map(|url| Question {
         url,
-        ecosystem,
-        entry,
-        mapping,
-    } = place;
-    let (login, login_entry) = login_at(view, place, logins);
-    Some(Registry {
-        host: host.clone(),
-        ecosystem,
-        entry,
-        login_entry,
-        login,
-        tests: questions::tests(ecosystem, url, mapping)?,
-        download: view
-            .outside
-            .download_below(questions::base_of(url)?, questions::lock_files(ecosystem)),
-        connection: connection(view, place),
-        renewal: questions::renewal(ecosystem, host, mapping, view.request.shell),
-    })
+        topic: Topic::Download,
+    });
+    // With no mapping of the user's, the project maps a scope there, which is its own affair.
+    let scope = match place.mapping {
+        Some(mapping) => mapping.scope.as_deref(),
+        None => Some(""),
+    };
+    let dependencies = view.outside.dependency_pages(ecosystem, scope).into_iter();
+    let dependencies = dependencies.map(|page| Question {
+        url: format!("{base}{page}"),
+        topic: Topic::Dependency,
+    });
+    Some(
+        download
+            .into_iter()
+            .chain(dependencies)
+            .chain(general)
+            .collect(),
+    )
 }
 
+/// The login that this client would send, with the entry that holds it.
 fn login_at(
     view: &SandboxView<'_>,
     place: &Place<'_>,
     logins: &[Login<'_>],
 ) -> (Sending, Option<Entry>) {
-    let (path, name) = (
-        place.url.path(),
-        place.mapping.and_then(|mapping| mapping.name.as_deref()),
-    );
+    let (path, ecosystem) = (place.url.path(), place.client.ecosystem);
+    let name = place.mapping.and_then(|mapping| mapping.name.as_deref());
+    let is_read = |credential: &&Credential| {
+        let format = view.source_of(credential.entry).format;
+        format.clients.contains(&place.client) && credential.importance != Importance::Inert
+    };
     let serves = |credential: &&Credential| match (credential.name(), name) {
         (Some(own), Some(name)) => {
             own.eq_ignore_ascii_case(name) || credential.url.as_ref() == Some(place.url)
@@ -125,9 +205,18 @@ fn login_at(
     };
     let of_host = logins
         .iter()
-        .filter(|login| login.host == *place.host && login.ecosystem == place.ecosystem);
+        .filter(|login| login.host == *place.host && login.ecosystem == ecosystem);
+    // Beside a keyring or a netrc, a URL with a user name and no password only names the account.
+    let is_name_alone = |own: &Credential| own.is_in_url() && own.scheme == Scheme::Pair;
+    let others = of_host
+        .clone()
+        .flat_map(|login| &login.credentials)
+        .copied();
+    let has_password_elsewhere = others.filter(is_read).any(|own| !own.is_in_url());
     let serving = of_host.filter_map(|login| {
-        let credentials = Vec::from_iter(login.credentials.iter().copied().filter(serves));
+        let credentials = login.credentials.iter().copied();
+        let mut credentials = Vec::from_iter(credentials.filter(is_read).filter(serves));
+        credentials.retain(|own| !has_password_elsewhere || !is_name_alone(own));
         let own = (!credentials.is_empty()).then(|| gather::strongest(&credentials));
         let value = match own {
             Some(own) if !login.is_replaced => gather::value_of(own),
@@ -136,11 +225,36 @@ fn login_at(
         };
         Some((login.path.len(), value, own.map(|own| own.entry)))
     });
-    let (value, entry) = match serving.max_by_key(|(length, ..)| *length) {
-        _ if questions::is_git_index(place.ecosystem, place.url) => {
-            return (Sending::Withheld("git holds it"), None);
-        }
+    let found = serving.max_by_key(|(length, ..)| *length);
+
+    let all = view.sources().iter().flat_map(|source| &source.credentials);
+    let mut all = all.filter(is_read);
+    let variable = match found.as_ref().and_then(|(_, value, _)| value.as_ref()) {
+        Some(LoginValue {
+            supply: Supply::Variable(name),
+            ..
+        }) => Some(name.as_str()),
+        _ => None,
+    };
+    let is_projects = |own: &Credential| {
+        !view.source_of(own.entry).is_trusted()
+            && own.host.as_ref() == Some(place.host)
+            && serves(&own)
+            && (variable.is_none() || own.reference() != variable)
+    };
+    let withheld = |why| (Sending::Withheld(why), None);
+    let (value, entry) = match found {
+        _ if questions::is_git_index(ecosystem, place.url) => return withheld("git holds it"),
+        _ if all.clone().any(is_projects) => return withheld("the project's own file gives it"),
         Some((_, value, entry)) => (value, entry),
+        None if questions::may_have_unseen_login(place.client)
+            || place
+                .mapping
+                .is_some_and(|mapping| mapping.fixed_user.is_some())
+            || all.any(|own| own.host.as_ref().is_none_or(|host| host == place.host)) =>
+        {
+            return withheld("the client may take it from a place that is not read");
+        }
         None => return (Sending::Nothing, None),
     };
     let is_this_machine = place.host.name() == "localhost"
@@ -154,6 +268,12 @@ fn login_at(
             Supply::Variable(name) if !view.outside.is_set(name) => {
                 Sending::Withheld("its variable is unset")
             }
+            _ if value.scheme == Scheme::Password
+                && value.user == UserName::None
+                && ecosystem == Ecosystem::Gradle =>
+            {
+                Sending::Withheld("its user name is not known")
+            }
             _ => Sending::Login(value),
         },
     };
@@ -162,9 +282,9 @@ fn login_at(
 
 fn connection(view: &SandboxView<'_>, place: &Place<'_>) -> Connection {
     let format = view.source_of(place.entry).format;
-    let sources = view.sources().iter().filter(|source| {
-        source.is_trusted() && !source.is_shadowed && source.format.shares_a_client(format)
-    });
+    let sources = view.sources().iter();
+    let sources =
+        sources.filter(|own| own.format.shares_a_client(format) && is_users_own(view, own));
     // The strongest first.
     let settings: Vec<&Setting> = sources.flat_map(|source| &source.settings).rev().collect();
     let of_kind = |kind: Kind| settings.iter().filter(move |setting| setting.kind == kind);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use owo_colors::Style;
 
 use super::page::{Page, tag};
-use super::{Occasion, Report, Terminal, Verbosity, remedies};
+use super::{Occasion, Report, Terminal, Verbosity, remedies, state};
 use crate::check::{Finding, Id, Severity, group_by};
 use crate::model::{Ecosystem, Place};
 use crate::text::enumerate;
@@ -97,9 +97,17 @@ fn write(report: &Report<'_>, is_crowded: bool) -> String {
         write_unused(&mut page, report, &unused, &shown);
         remedies::write(&mut page, report, &shown, is_crowded);
     }
-    if let Some(all_clear) = all_clear {
-        page.gap();
-        page.styled(Style::new().green(), &all_clear);
+    match all_clear {
+        Some(AllClear::State) => state::write(&mut page, report),
+        Some(AllClear::Sentence(text)) => {
+            let sentences = [text.to_owned()].into_iter().chain(report.count_of_notes());
+            page.gap();
+            page.styled(Style::new().green(), &Vec::from_iter(sentences).join(" "));
+        }
+        None => {}
+    }
+    if report.occasion == Occasion::Diagnosis && report.is_watched {
+        state::write_unchecked(&mut page, report);
     }
     page.text
 }
@@ -295,9 +303,15 @@ fn write_unused(page: &mut Page, report: &Report<'_>, unused: &[&Finding], shown
     page.prose(0, &text);
 }
 
+/// What a report ends with when nothing is wrong.
+enum AllClear {
+    State,
+    Sentence(&'static str),
+}
+
 impl Report<'_> {
     /// What to say when nothing is wrong, unless silence is expected. It claims only what was checked.
-    fn all_clear(&self) -> Option<String> {
+    fn all_clear(&self) -> Option<AllClear> {
         let is_loud = |finding: &Finding| {
             finding.level() > Severity::Note || finding.id == Id::InstallBlocked
         };
@@ -305,18 +319,24 @@ impl Report<'_> {
             return None;
         }
         let is_wanted = self.is_watched || self.verbosity == Verbosity::Verbose;
-        let mut text = match self.occasion {
-            Occasion::Verify => "The real sandbox shows these files and variables as predicted.",
-            Occasion::Lint if is_wanted => "The profile exposes no known registry file.",
-            Occasion::Diagnosis if is_wanted => {
-                "No private registry is lost, and no registry login leaks unasked."
+        Some(match self.occasion {
+            Occasion::Diagnosis if self.is_watched => AllClear::State,
+            Occasion::Diagnosis if is_wanted => AllClear::Sentence(
+                "No private registry is lost, and no registry login leaks unasked.",
+            ),
+            Occasion::Lint if is_wanted => {
+                AllClear::Sentence("The profile exposes no known registry file.")
+            }
+            Occasion::Verify => {
+                AllClear::Sentence("The real sandbox shows these files and variables as predicted.")
             }
             _ => return None,
-        }
-        .to_owned();
-        if self.verbosity < Verbosity::Verbose && !self.findings.is_empty() {
-            text += &format!(" -v shows the notes ({}).", self.findings.len());
-        }
-        Some(text)
+        })
+    }
+
+    /// The sentence that points to the notes, where they are not shown.
+    pub(super) fn count_of_notes(&self) -> Option<String> {
+        let has_unshown = self.verbosity < Verbosity::Verbose && !self.findings.is_empty();
+        has_unshown.then(|| format!("-v shows the notes ({}).", self.findings.len()))
     }
 }

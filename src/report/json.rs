@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Report, sentence};
 use crate::check::Finding;
-use crate::plan::{Plan, Purpose};
+use crate::plan::{Plan, Purpose, Routes};
 use crate::projection::{Assumptions, Needs, Projection};
 use crate::text::{printable, steers};
 
@@ -102,7 +102,7 @@ pub(super) fn render(report: &Report<'_>) -> String {
             .collect(),
         unsets: &report.changes.unsets,
         remarks: &report.sandbox.remarks,
-        logins: logins(report),
+        logins: logins(report.logins),
         registries: report.replies.iter().map(super::online::for_json).collect(),
         launch: report
             .plan
@@ -112,9 +112,9 @@ pub(super) fn render(report: &Report<'_>) -> String {
     pretty(&document)
 }
 
-fn logins<'a>(report: &Report<'a>) -> Vec<LoginV1<'a>> {
+fn logins(routes: &Routes) -> Vec<LoginV1<'_>> {
     let mut logins = Vec::new();
-    for ((host, ecosystem), route) in report.logins {
+    for ((host, ecosystem), route) in routes {
         logins.push(LoginV1 {
             host: host.as_ref().map(|host| host.as_str()),
             ecosystem: ecosystem.name(),
@@ -122,6 +122,17 @@ fn logins<'a>(report: &Report<'a>) -> Vec<LoginV1<'a>> {
         });
     }
     logins
+}
+
+/// The report from inside a sandbox, which has no findings.
+pub(super) fn of_session(sandbox: &str, routes: &Routes, remarks: &[String]) -> String {
+    pretty(&ReportV1 {
+        version: 1,
+        sandbox,
+        logins: logins(routes),
+        remarks,
+        ..ReportV1::default()
+    })
 }
 
 /// The report of words that start no sandbox.

@@ -3,15 +3,18 @@
 mod dry_run;
 mod github;
 mod human;
+pub mod inside;
 mod json;
 mod launch;
 mod lint;
 pub mod notice;
 mod online;
 mod page;
+mod registries;
 mod remedies;
 mod sarif;
 pub mod shell;
+mod state;
 
 use std::path::Path;
 

@@ -1,27 +1,20 @@
 //! What an agent is told when a session starts: the launch's warnings for its interface, and a few
 //! plain facts for the model. The facts come from the user's own files alone, and give no orders.
 
-use std::collections::{BTreeMap, BTreeSet};
-
+use super::registries::{Registry, mapped_by};
 use super::{Report, Terminal, launch};
-use crate::model::{Ecosystem, Reach};
+use crate::check::{Id, Severity};
 use crate::plan::Route;
+use crate::projection::Status;
 use crate::sandbox::Notice;
-use crate::secret::Host;
-use crate::text::{enumerate, printable};
+use crate::text::printable;
 
 /// Agents cut a long note, and every word of it costs the model attention.
 const MAX_REGISTRIES: usize = 12;
-const MAX_SCOPES: usize = 6;
 
-const MEANING: &str = "A 401, 403 or 404 from such a host is a set-up problem outside the sandbox, which only the user \
-can mend. A package of the same name in a public registry is a stranger's.";
-
-#[derive(Default)]
-struct Packages<'a> {
-    are_all: bool,
-    scopes: BTreeSet<&'a str>,
-}
+const MEANING: &str = "A 401 or 403 from such a host usually means that its login is missing or was refused, which only \
+the user can fix, outside the sandbox. A 404 can mean the same, or that the package or version does not exist. A private \
+package's namesake in a public registry is a stranger's.";
 
 pub fn notice(report: &Report<'_>) -> Notice {
     let plain = Report {
@@ -37,45 +30,60 @@ pub fn notice(report: &Report<'_>) -> Notice {
 
 fn note(report: &Report<'_>) -> String {
     let view = report.view;
-    let mut registries: BTreeMap<(bool, Ecosystem, &Host), Packages<'_>> = BTreeMap::new();
-    for source in view
-        .sources()
-        .iter()
-        .filter(|source| source.is_trusted() && !source.is_shadowed)
-    {
-        let ecosystem = source.client().ecosystem;
-        for mapping in source.mappings.iter().filter(|mapping| mapping.is_private) {
-            let Some(host) = &mapping.host else { continue };
-            let packages = registries
-                .entry((!view.usage.concerns(ecosystem), ecosystem, host))
-                .or_default();
-            packages.are_all |= mapping.reach == Reach::All;
-            packages.scopes.extend(mapping.scope.as_deref());
-        }
-    }
+    let mut registries = mapped_by(view.sources().iter().filter(|source| source.is_trusted()));
+    registries.sort_by_key(|registry| !view.usage.concerns(registry.ecosystem));
     if registries.is_empty() {
         return String::new();
     }
     let mut lines =
         vec!["Private package registries in this sandbox, from registry-preflight:".to_owned()];
-    for (&(_, ecosystem, host), packages) in registries.iter().take(MAX_REGISTRIES) {
-        let name = ecosystem.name();
-        let subject = match packages.scopes.len() {
-            _ if packages.are_all => format!("All {name} packages"),
-            1..=MAX_SCOPES => format!(
-                "The {name} packages of {}",
-                enumerate(&Vec::from_iter(&packages.scopes))
-            ),
-            _ => format!("Some {name} packages"),
-        };
-        let login = match report.logins.get(&(Some(host.clone()), ecosystem)) {
-            None => "",
-            Some(Route::None) => " Its login is not in the sandbox, so it may answer 401.",
-            Some(Route::Proxy) => " The sandbox's proxy adds its login.",
-            Some(Route::Variable | Route::File) => " Its login is in place.",
-        };
-        lines.push(printable(&format!("- {subject} come from {host}.{login}")).into_owned());
+    for registry in registries.iter().take(MAX_REGISTRIES) {
+        let mut packages = registry.packages();
+        packages[..1].make_ascii_uppercase();
+        let line = format!(
+            "- {packages} come from {}.{}",
+            registry.host,
+            state(report, registry)
+        );
+        lines.push(printable(&line).into_owned());
     }
     lines.push(MEANING.to_owned());
     lines.join("\n")
+}
+
+/// What is known of the registry in this session, as a sentence with a space before it.
+fn state(report: &Report<'_>, registry: &Registry<'_>) -> &'static str {
+    let (host, ecosystem) = (Some(registry.host), registry.ecosystem);
+    let has = |ids: &[Id]| {
+        report.findings.iter().any(|finding| {
+            ids.contains(&finding.id)
+                && finding.level() > Severity::Note
+                && finding.host.as_ref() == host
+                && finding.ecosystems().any(|own| own == ecosystem)
+        })
+    };
+    let sources = report.view.sources().iter();
+    let mut credentials = sources.flat_map(|source| &source.credentials);
+    let lacks_name = credentials.any(|own| {
+        let status = report.plan.map(|plan| plan.projection.status(own.entry));
+        (own.host.as_ref(), own.ecosystem) == (host, ecosystem)
+            && status == Some(Status::NameMissing)
+    });
+    match report.logins.get(&(host.cloned(), ecosystem)) {
+        _ if has(&[Id::MappingHidden, Id::MappingRefused]) => {
+            " That setting did not reach this sandbox."
+        }
+        _ if has(&[Id::HostBlocked]) => " The sandbox blocks that host.",
+        _ if has(&[Id::LoginRejected]) => " Its login has expired or was refused.",
+        None => "",
+        Some(Route::None) => " Its login is not in the sandbox, so it may answer 401.",
+        _ if lacks_name => {
+            " Its token is in the sandbox but its user name is not, so it may answer 401."
+        }
+        _ if has(&[Id::CredentialHidden, Id::TokenUnset]) => {
+            " Not all of its logins are in the sandbox, so it may answer 401."
+        }
+        Some(Route::Proxy) => " The sandbox's proxy adds its login.",
+        Some(Route::Variable | Route::File) => " Its login is in place.",
+    }
 }

@@ -26,7 +26,15 @@ pub(super) fn write(page: &mut Page, replies: &[Reply]) {
             Verdict::Up(status) => format!("{status}, with no login"),
             Verdict::Unreachable(silence) => describe(silence),
         };
-        let name = format!("{} ({}):", registry.host, registry.ecosystem.name());
+        let mut others = replies.iter().map(|reply| &reply.registry);
+        let has_twin = others.any(|other| {
+            (&other.host, other.ecosystem) == (&registry.host, registry.ecosystem)
+                && other.client != registry.client
+        });
+        let name = match has_twin {
+            true => format!("{} ({}):", registry.host, registry.client.title),
+            false => format!("{} ({}):", registry.host, registry.ecosystem.name()),
+        };
         page.item(
             2,
             &name,

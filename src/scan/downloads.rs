@@ -3,7 +3,6 @@
 use url::Url;
 
 use super::{Outside, Project};
-use crate::model::ProjectFiles;
 use crate::text::encoding::percent_decode;
 
 const MOST_BYTES: usize = 4 * 1024 * 1024;
@@ -15,8 +14,10 @@ impl Outside<'_> {
     /// The first such URL that lies below `base`, which ends in a slash.
     pub fn download_below(&self, base: &str, lock_files: &[&str]) -> Option<String> {
         let project = Project::new(self.machine, &[]);
-        lock_files.iter().find_map(|name| {
-            let text = project.head(name, MOST_BYTES);
+        let mut texts = lock_files
+            .iter()
+            .flat_map(|name| project.heads(name, MOST_BYTES));
+        texts.find_map(|text| {
             let words = text.split(|c: char| c.is_whitespace() || "\"',#{}".contains(c));
             let below = words.filter(|word| word.starts_with(base) && word.len() <= MAX_URL_BYTES);
             below.take(MOST_TRIED).find_map(|word| download(word, base))

@@ -140,7 +140,11 @@ impl<'a> Scan<'a> {
             } else {
                 decode(&bytes, reader.decoding)?
             };
-            (reader.collect)(&text, collector)
+            let outcome = (reader.collect)(&text, collector);
+            if !reader.names_hosts_only {
+                collector.commented_tokens(&text);
+            }
+            outcome
         });
         true
     }

@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Location, Project, Scan, Trust, Visibility, link, seal};
 use crate::machine::Machine;
-use crate::model::{
-    Client, Ecosystem, FailClosed, Format, Importance, Place, ProjectFiles, Source, Usage,
-};
+use crate::model::{Client, Ecosystem, FailClosed, Format, Importance, Place, Source, Usage};
 use crate::sandbox::{Mask, Policy};
 use crate::secret::{Guard, Host, Secret};
 
@@ -42,6 +40,8 @@ pub struct Inventory {
     pub tried: Vec<(&'static Format, Location)>,
     pub entry_count: usize,
     pub usage: Usage,
+    /// The ecosystems that the project uses, and that the tool does not check.
+    pub unchecked: Vec<&'static str>,
     /// Empty for every ecosystem.
     pub only: Vec<Ecosystem>,
     /// It knows the secrets of the trusted sources alone, so that no other can make it drop a value.
@@ -97,7 +97,7 @@ impl Inventory {
 
         let mut in_use = Vec::new();
         for &client in search.finders.iter().flat_map(|finder| finder.clients) {
-            if !in_use.contains(&client) && project.includes(client) {
+            if !in_use.contains(&client) && project.includes_anywhere(client) {
                 in_use.push(client);
             }
         }
@@ -115,6 +115,7 @@ impl Inventory {
                 named: search.named_clients.to_vec(),
                 in_use,
             },
+            unchecked: project.unchecked_ecosystems(),
             only: search.only.to_vec(),
             guard,
         }

@@ -2,6 +2,7 @@
 
 mod collector;
 mod copies;
+mod dependencies;
 mod downloads;
 mod finder;
 mod inventory;

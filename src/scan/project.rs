@@ -1,9 +1,49 @@
 //! The project's folders, and their files as far as they show which clients it uses.
 
 use std::cell::OnceCell;
+use std::collections::VecDeque;
 
 use crate::machine::Machine;
 use crate::model::{Client, ProjectFiles, ProjectFolder};
+
+/// The search for projects below the workdir goes so many folders down, tries to list so many
+/// entries, and stops at so many projects. Every launch waits for it.
+const MOST_DEPTH: usize = 3;
+const MOST_LISTED: usize = 256;
+const MOST_NESTED: usize = 32;
+
+/// Folders that hold other people's packages, build output or test data.
+#[rustfmt::skip]
+const NOT_PROJECTS: [&str; 14] = [
+    "node_modules", "bower_components", "vendor", "third_party", "venv", "site-packages", "target", "build",
+    "dist", "out", "__pycache__", "fixtures", "__fixtures__", "testdata",
+];
+
+/// A folder with a file that has such a name or ending is a project.
+#[rustfmt::skip]
+const MANIFESTS: [&str; 20] = [
+    "package.json", "deno.json", "deno.jsonc", "pyproject.toml", "setup.py", "requirements.txt", "Pipfile",
+    "environment.yml", "environment.yaml", "Cargo.toml", "go.mod", "pom.xml", ".gradle", ".gradle.kts", "Gemfile",
+    ".csproj", ".fsproj", ".vbproj", ".sln", ".slnx",
+];
+
+/// The manifests of ecosystems whose registries the tool does not check.
+const UNCHECKED: [(&str, &str); 14] = [
+    ("composer.json", "Composer"),
+    ("mix.exs", "Hex"),
+    ("rebar.config", "Hex"),
+    ("pubspec.yaml", "pub"),
+    ("Package.swift", "Swift packages"),
+    ("Podfile", "CocoaPods"),
+    ("build.sbt", "sbt"),
+    ("project.clj", "Leiningen"),
+    ("renv.lock", "R packages"),
+    ("conanfile.txt", "Conan"),
+    ("conanfile.py", "Conan"),
+    ("cabal.project", "Cabal"),
+    ("MODULE.bazel", "Bazel"),
+    ("Chart.yaml", "Helm"),
+];
 
 pub struct Project<'a> {
     machine: &'a Machine,
@@ -13,6 +53,7 @@ pub struct Project<'a> {
     /// How many of the folders belong to the workdir's own checkout.
     checkout_length: usize,
     package_manager: OnceCell<String>,
+    nested: OnceCell<Vec<Project<'a>>>,
 }
 
 impl<'a> Project<'a> {
@@ -24,7 +65,7 @@ impl<'a> Project<'a> {
             }
             folders.push(ProjectFolder {
                 path: path.to_owned(),
-                names: machine.files.list(path),
+                names: machine.files.list(path).into(),
             });
         }
         let root = folders.iter().position(|folder| folder.has(".git"));
@@ -34,7 +75,89 @@ impl<'a> Project<'a> {
             checkout_length: root.map_or(folders.len(), |root| root + 1),
             folders,
             package_manager: OnceCell::new(),
+            nested: OnceCell::new(),
         }
+    }
+
+    /// Whether this project or one below it uses the client.
+    pub fn includes_anywhere(&self, client: &Client) -> bool {
+        self.with_nested().any(|project| project.includes(client))
+    }
+
+    /// The ecosystems that this project or one below it uses, and that the tool does not check.
+    pub fn unchecked_ecosystems(&self) -> Vec<&'static str> {
+        let is_there = |file: &str| self.with_nested().any(|project| project.has_any(&[file]));
+        let found = UNCHECKED.iter().filter(|(file, _)| is_there(file));
+        let mut names = Vec::from_iter(found.map(|(_, name)| *name));
+        names.dedup();
+        names
+    }
+
+    /// The start of the nearest file of this name, and then of each in a project below.
+    pub fn heads(&self, name: &str, bytes: usize) -> impl Iterator<Item = String> {
+        let below = self
+            .with_nested()
+            .skip(1)
+            .map(|project| &project.folders[0]);
+        let below = below.filter(move |folder| folder.has(name));
+        let below = below.map(move |folder| self.head_in(folder, name, bytes));
+        [self.head(name, bytes)].into_iter().chain(below)
+    }
+
+    fn with_nested(&self) -> impl Iterator<Item = &Self> {
+        let nested = self.nested.get_or_init(|| self.find_nested());
+        [self].into_iter().chain(nested)
+    }
+
+    /// Searches the nearest folders first. It follows no symlink, and never searches the whole home.
+    fn find_nested(&self) -> Vec<Self> {
+        let files = &self.machine.files;
+        let mut nested = Vec::new();
+        if self.machine.home.starts_with(&self.machine.workdir) {
+            return nested;
+        }
+        let mut listed = 0;
+        // Each item is a folder, followed by those above it.
+        let mut waiting = VecDeque::from([self.checkout().to_vec()]);
+        while let Some(above) = waiting.pop_front() {
+            // Most names with a dot are files, and the rest are hidden folders.
+            let names = above[0].names.iter();
+            for name in
+                names.filter(|name| !name.contains('.') && !NOT_PROJECTS.contains(&name.as_str()))
+            {
+                listed += 1;
+                if listed > MOST_LISTED || nested.len() == MOST_NESTED {
+                    return nested;
+                }
+                let path = above[0].path.join(name);
+                let names = files.list(&path);
+                if names.is_empty() || files.link_target(&path).is_some() {
+                    continue;
+                }
+                let is_project = names.iter().any(|name| is_manifest(name));
+                let folders = [
+                    &[ProjectFolder {
+                        path,
+                        names: names.into(),
+                    }],
+                    above.as_slice(),
+                ]
+                .concat();
+                if is_project {
+                    nested.push(Self {
+                        checkout_length: folders.len(),
+                        folders: folders.clone(),
+                        package_manager: OnceCell::new(),
+                        nested: OnceCell::new(),
+                        ..*self
+                    });
+                }
+                if folders.len() - self.checkout_length < MOST_DEPTH {
+                    waiting.push_back(folders);
+                }
+            }
+        }
+        nested
     }
 
     fn checkout(&self) -> &[ProjectFolder] {
@@ -61,6 +184,11 @@ impl<'a> Project<'a> {
     }
 }
 
+fn is_manifest(name: &str) -> bool {
+    MANIFESTS.iter().any(|ending| name.ends_with(ending))
+        || UNCHECKED.iter().any(|(file, _)| name == *file)
+}
+
 impl ProjectFiles for Project<'_> {
     fn includes(&self, client: &Client) -> bool {
         self.named.contains(&client) || (client.is_shown_by)(self)
@@ -76,7 +204,10 @@ impl ProjectFiles for Project<'_> {
     }
 
     fn has_name_that(&self, fits: &dyn Fn(&str) -> bool) -> bool {
-        let mut names = self.checkout().iter().flat_map(|folder| &folder.names);
+        let mut names = self
+            .checkout()
+            .iter()
+            .flat_map(|folder| folder.names.iter());
         names.any(|name| fits(name))
     }
 

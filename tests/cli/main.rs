@@ -23,6 +23,7 @@ mod omac;
 mod online;
 mod overlay;
 mod proxies;
+mod report;
 mod rerun;
 mod run;
 mod sandbox_layers;

@@ -1,5 +1,6 @@
 //! What a format's reader hands its raw values to. Secrets go to the guard, and no further.
 
+mod comments;
 mod logins;
 mod settings;
 

@@ -13,7 +13,7 @@ use super::process::filled_pipe;
 use super::token_command::{Tokens, trusted_command};
 use super::{child, spelling};
 use crate::machine::{Environment, Machine};
-use crate::model::online::{Answer, Connection, Registry, Sending, Silence};
+use crate::model::online::{Answer, Asker, Connection, Registry, Sending, Silence};
 use crate::model::{LoginPart, Supply};
 use crate::scan::Trust;
 use crate::secret::Host;
@@ -78,7 +78,7 @@ impl<'a> Curl<'a> {
         &self,
         registry: &Registry,
         url: &str,
-        logs_in: bool,
+        asker: Asker,
         limit: Duration,
     ) -> Result<Answer, Silence> {
         let mut config = Config(SETTINGS.into());
@@ -91,8 +91,13 @@ impl<'a> Curl<'a> {
             "user-agent",
             concat!("registry-preflight/", env!("CARGO_PKG_VERSION")).as_bytes(),
         );
-        if logs_in {
-            config.add("header", &self.header(registry));
+        match (asker, &registry.login) {
+            (Asker::User, Sending::Login(_)) => config.add("header", &self.header(registry)),
+            (Asker::WrongLogin, Sending::Login(value)) if value.is_basic() => {
+                config.add("user", b"registry-preflight:no-such-login")
+            }
+            (Asker::WrongLogin, _) => config.add("header", b"Authorization: Bearer no-such-login"),
+            _ => {}
         }
         let output = self.run(config, &registry.connection, limit + GRACE);
         let (status, printed) = output.map_err(|_| Silence::NoAnswer)?;

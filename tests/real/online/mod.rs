@@ -1,5 +1,6 @@
 //! `--online`, with the system's curl and servers on loopback.
 
+mod evidence;
 mod mock;
 mod real_registries;
 

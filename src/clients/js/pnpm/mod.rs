@@ -111,8 +111,11 @@ fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 }
 
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    let key = out.variable()[VARIABLE_PREFIX.len()..].to_ascii_lowercase();
-    if key == IMPLIED {
+    let spelled = &out.variable()[VARIABLE_PREFIX.len()..];
+    let key = spelled.to_ascii_lowercase();
+    if key.starts_with("//") {
+        collect_plain(0, spelled, value.trim(), out);
+    } else if key == IMPLIED {
         for (url, scopes) in json::parse(value)?.entries() {
             collect_logins(url, scopes, out);
         }

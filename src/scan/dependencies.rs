@@ -1,0 +1,167 @@
+//! Finds packages that the project depends on, so that `--online` asks a registry for real names.
+
+use super::{Outside, Project};
+use crate::model::Ecosystem;
+use crate::syntax::{Node, json, toml};
+
+const MOST_BYTES: usize = 256 * 1024;
+const MOST_PAGES: usize = 3;
+const MAX_PAGE_BYTES: usize = 256;
+
+impl Outside<'_> {
+    /// A few paths below a registry's URL, each of which an install would ask for. For npm they are
+    /// the packages whose names start with `scope`, or else those with no scope.
+    pub fn dependency_pages(&self, ecosystem: Ecosystem, scope: Option<&str>) -> Vec<String> {
+        let project = Project::new(self.machine, &[]);
+        let read = |name: &str, pages: &dyn Fn(&str) -> Vec<String>| {
+            Vec::from_iter(
+                project
+                    .heads(name, MOST_BYTES)
+                    .flat_map(|text| pages(&text)),
+            )
+        };
+        let mut pages = match ecosystem {
+            Ecosystem::Npm => read("package.json", &|text| npm(text, scope)),
+            Ecosystem::Python => [
+                read("requirements.txt", &|text| {
+                    text.lines().filter_map(python).collect()
+                }),
+                read("pyproject.toml", &pyproject),
+            ]
+            .concat(),
+            Ecosystem::Maven => read("pom.xml", &maven),
+            Ecosystem::Gradle => [
+                read("build.gradle", &gradle),
+                read("build.gradle.kts", &gradle),
+            ]
+            .concat(),
+            Ecosystem::Go => read("go.mod", &go),
+            _ => Vec::new(),
+        };
+        pages.retain(|page| is_plain(page));
+        pages.dedup();
+        pages.truncate(MOST_PAGES);
+        pages
+    }
+}
+
+/// The project chose the name, and the request has the login. So the path has nothing by which a
+/// server could be led out of the registry's own, or to a page of its API.
+fn is_plain(page: &str) -> bool {
+    let is_name = |part: &str| {
+        part.starts_with(|c: char| c.is_ascii_alphanumeric() || "@!".contains(c))
+            && part
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "@._-+!".contains(c))
+    };
+    let path = page.replacen("%2f", "/", 1);
+    page.len() <= MAX_PAGE_BYTES && !page.contains("..") && path.split_terminator('/').all(is_name)
+}
+
+fn npm(manifest: &str, scope: Option<&str>) -> Vec<String> {
+    let root = json::parse(manifest).unwrap_or(Node::EMPTY);
+    let lists = ["dependencies", "devDependencies"].into_iter();
+    let pages = lists
+        .flat_map(|list| root.entries_at(list))
+        .filter_map(|(name, version)| {
+            // A path, a URL or a workspace's own package is not asked of a registry.
+            let is_from_registry = !version.text()?.contains([':', '/']);
+            match (name.split_once('/'), scope) {
+                (None, None) if is_from_registry && !name.is_empty() => Some(name.to_owned()),
+                (Some((own, rest)), Some(scope)) if is_from_registry && own.starts_with('@') => {
+                    let fits = (scope.is_empty() || own == scope) && !rest.contains('/');
+                    fits.then(|| format!("{own}%2f{rest}"))
+                }
+                _ => None,
+            }
+        });
+    pages.collect()
+}
+
+/// The page of one requirement, under the name as an index spells it.
+fn python(requirement: &str) -> Option<String> {
+    let requirement = requirement.trim_start();
+    let end = requirement.find(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c));
+    let (name, rest) = requirement.split_at(end.unwrap_or(requirement.len()));
+    let is_named = !name.is_empty() && !rest.starts_with([':', '+', '/']) && !rest.contains('@');
+    is_named.then(|| name.to_ascii_lowercase().replace(['.', '_'], "-") + "/")
+}
+
+fn pyproject(text: &str) -> Vec<String> {
+    let root = toml::parse(text).unwrap_or(Node::EMPTY);
+    let listed = root
+        .items_at("project.dependencies")
+        .iter()
+        .filter_map(Node::text);
+    let poetrys = root
+        .entries_at("tool.poetry.dependencies")
+        .map(|(name, _)| name);
+    let names = listed.chain(poetrys.filter(|name| *name != "python"));
+    names.filter_map(python).collect()
+}
+
+fn maven(pom: &str) -> Vec<String> {
+    let blocks = |tag: &str| {
+        let (open, close) = (format!("<{tag}>"), format!("</{tag}>"));
+        let blocks = pom.split(&open).skip(1);
+        Vec::from_iter(blocks.filter_map(|rest| Some(rest.split_once(&close)?.0)))
+    };
+    let page = |block: &str| {
+        let field = |tag: &str| {
+            Some(
+                block
+                    .split_once(&format!("<{tag}>"))?
+                    .1
+                    .split('<')
+                    .next()?
+                    .trim(),
+            )
+        };
+        Some(artifact(
+            field("groupId")?,
+            field("artifactId")?,
+            field("version").unwrap_or_default(),
+        ))
+    };
+    [blocks("parent"), blocks("dependency")]
+        .concat()
+        .into_iter()
+        .filter_map(page)
+        .collect()
+}
+
+fn gradle(script: &str) -> Vec<String> {
+    let page = |text: &str| match Vec::from_iter(text.split(':'))[..] {
+        [group, name, version] => Some(artifact(group, name, version)),
+        _ => None,
+    };
+    script.split(['"', '\'']).filter_map(page).collect()
+}
+
+/// The POM of a fixed version, or else the list of the artifact's versions.
+fn artifact(group: &str, name: &str, version: &str) -> String {
+    let folder = format!("{}/{name}", group.replace('.', "/"));
+    match version.starts_with(|c: char| c.is_ascii_digit()) && !version.ends_with("SNAPSHOT") {
+        true => format!("{folder}/{version}/{name}-{version}.pom"),
+        false => format!("{folder}/maven-metadata.xml"),
+    }
+}
+
+fn go(file: &str) -> Vec<String> {
+    // A proxy spells a capital letter as `!` and the small one.
+    let escaped = |c: char| match c.is_ascii_uppercase() {
+        true => format!("!{}", c.to_ascii_lowercase()),
+        false => c.to_string(),
+    };
+    let page = |line: &str| {
+        let mut words = line
+            .trim_start()
+            .trim_start_matches("require ")
+            .split_whitespace();
+        let (module, version) = (words.next()?, words.next()?);
+        let module = String::from_iter(module.chars().map(escaped));
+        (module.contains('.') && version.starts_with('v'))
+            .then(|| format!("{module}/@v/{version}.info"))
+    };
+    file.lines().filter_map(page).collect()
+}

@@ -1,0 +1,104 @@
+//! What the check covers beyond the workdir's own files and the lines that clients use.
+
+use crate::support::Home;
+use crate::{MAPPING, NONE, home_with, with_npmrc};
+
+const PIP: &str = "[global]\nindex-url = https://ada:SECRETtwo@py.acme.test/simple/\n";
+
+#[test]
+fn a_project_a_few_folders_down_counts_and_other_peoples_code_does_not() {
+    for (file, is_used) in [
+        ("api/pyproject.toml", true),
+        ("services/billing/api/requirements.txt", true),
+        ("a/b/c/d/pyproject.toml", false),
+        ("node_modules/gyp/pyproject.toml", false),
+        (".venv/pyproject.toml", false),
+        ("../other/pyproject.toml", false),
+    ] {
+        let mut home = with_npmrc(&[MAPPING]);
+        home.file("~/.config/pip/pip.conf", PIP)
+            .file("~/work/app/package.json", "{}")
+            .file(&format!("~/work/app/{file}"), "")
+            .link("~/work/app/link", "../other");
+        let said = home.run(&[]).said();
+        assert_eq!(
+            said.contains("not used by this project"),
+            !is_used,
+            "{file}: {said}"
+        );
+        assert_eq!(said.contains("py.acme.test"), is_used, "{file}: {said}");
+    }
+}
+
+#[test]
+fn the_search_below_the_workdir_is_bounded() {
+    let mut home = home_with("~/.config/pip/pip.conf", PIP);
+    home.file("~/work/app/package.json", "{}")
+        .file("~/work/app/zz/pyproject.toml", "");
+    home.run(&[]).never_says("not used by this project");
+    for number in 0..300 {
+        home.file(&format!("~/work/app/f{number}/notes.md"), "");
+    }
+    home.run(&[]).says("not used by this project");
+}
+
+#[test]
+fn a_token_in_a_pnpm_variable_is_a_login() {
+    let mut home = home_with("~/work/app/.npmrc", MAPPING);
+    home.profile("workdir: {access: readwrite}\nnetwork: {mode: open}\n")
+        .set("pnpm_config_//npm.acme.test/:_authToken", "SECRETone");
+    assert_eq!(home.report(&[]).loud(), ["credential-hidden npm.acme.test"]);
+}
+
+fn readable(file: &str, text: &str) -> Home {
+    let mut home = home_with(file, text);
+    home.profile(
+        "workdir: {access: readwrite}\nfilesystem: {read: ['~']}\nnetwork: {mode: open}\n",
+    );
+    home
+}
+
+#[test]
+fn a_token_that_is_commented_out_still_leaks() {
+    let (npmrc, token) = ("~/work/app/.npmrc", "SECRETq7Zk2Lw9Xb4Tn1Vy8Rc3Hj");
+    for (file, text, host) in [
+        (
+            npmrc,
+            "#//npm.acme.test/:_authToken=TOKEN\n",
+            " npm.acme.test",
+        ),
+        (npmrc, "; _authToken = \"TOKEN\"\n", ""),
+        (npmrc, "fund=false # was ghp_TOKEN\n", ""),
+        (
+            "~/.config/pip/pip.conf",
+            "[global]\n# index-url = https://ada:TOKEN@py.acme.test/\n",
+            " py.acme.test",
+        ),
+        ("~/.cargo/credentials.toml", "# token = 'TOKEN'\n", ""),
+        (
+            "~/.m2/settings.xml",
+            "<settings><!--\n<password>TOKEN</password>\n--></settings>",
+            "",
+        ),
+        ("~/.gradle/init.gradle", "// password = \"TOKEN\"\n", ""),
+    ] {
+        let home = readable(file, &text.replace("TOKEN", token));
+        assert_eq!(
+            home.report(&[]).loud(),
+            [format!("credential-exposed{host}")],
+            "{text}"
+        );
+        home.run(&["-v"]).says("commented out").never_says(token);
+    }
+    for text in [
+        "#//npm.acme.test/:_authToken=${NPM_TOKEN}\n",
+        "#//npm.acme.test/:_authToken=ghp_xxxxxxxxxxxxxxxxxxxx\n",
+        "# password = YOUR_PERSONAL_ACCESS_TOKEN\n",
+        "# Get a token from https://npm.acme.test/settings/tokens\n",
+        "# Pinned since 3f786850e387550fdab836ed7e6dc881de23001b\n",
+    ] {
+        assert_eq!(readable(npmrc, text).report(&[]).loud(), NONE, "{text}");
+    }
+    let hidden = with_npmrc(&[&format!("#//npm.acme.test/:_authToken={token}\n")]);
+    assert_eq!(hidden.report(&[]).loud(), NONE);
+}
