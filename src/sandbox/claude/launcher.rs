@@ -200,7 +200,29 @@ fn anchor_paths(settings: &mut Value, base: &Path) {
     items(settings, &Flavour::Claude.key(srt::SECRET_FILES))
         .filter_map(|entry| entry.get_mut("path"))
         .for_each(anchor);
-    for key in ["permissions.deny", "permissions.ask", "permissions.allow"] {
+    // In a rule the folder becomes a part of the pattern. The Read tool takes no class with a wildcard
+    // or a backslash in it, so a rule that forbids has `?` there, which matches a little more.
+    let escaped = base.replace('[', "[[]");
+    let exact = escaped.replace('*', "[*]").replace('?', "[?]");
+    let wider = escaped.replace(['*', '\\'], "?");
+    // On Linux the sandbox passes over an `Edit` rule with a pattern, so it gets the path as it is.
+    let denials = items(settings, "permissions.deny").filter_map(|rule| rule.as_str());
+    let paths = denials.filter_map(|rule| rule.strip_prefix("Edit(/")?.strip_suffix(')'));
+    let unwritable = paths
+        .filter(|path| wider != base && !path.starts_with('/'))
+        .map(|path| {
+            Edit::append(
+                &Flavour::Claude.key(srt::DENY_WRITE),
+                format!("{base}/{path}"),
+            )
+        });
+    let unwritable = Vec::from_iter(unwritable);
+    edit::apply(settings, &unwritable);
+    for (key, base) in [
+        ("permissions.deny", &wider),
+        ("permissions.ask", &wider),
+        ("permissions.allow", &exact),
+    ] {
         for entry in items(settings, key) {
             if let Some((tool @ ("Read" | "Edit" | "Write"), rest)) =
                 entry.as_str().and_then(|rule| rule.split_once("(/"))

@@ -205,3 +205,41 @@ fn run_keeps_a_settings_file_that_holds_a_secret_and_copies_it_to_no_disk() {
         .never_says(FILE_TOKEN);
     assert!(!home.text_below("~/.local/state").contains("SECRET"));
 }
+
+#[test]
+fn run_keeps_the_rules_of_a_settings_file_in_a_folder_with_any_name() {
+    for folder in ["cfg [old]", "a*b?", "c (1) {x,y}", "back\\slash"] {
+        let mut home = CLAUDE.home();
+        let settings = json!({
+            "permissions": {"deny": ["Read(/notes)", "Read(/*.key)", "Edit(/fixed)"]},
+            "sandbox": {"enabled": true, "filesystem": {"denyRead": ["diary"], "allowWrite": ["~"]}},
+        });
+        let path = |name: &str| format!("~/{folder}/{name}");
+        home.file("~/.npmrc", "@acme:registry=https://npm.acme.test/\n")
+            .file(&path("team.json"), &settings.to_string())
+            .set("FOLDER", &format!("<HOME>/{folder}"))
+            .file(
+                &format!("{WORKDIR}/{SCRIPT}"),
+                "cd \"$FOLDER\"; cat notes a.key diary open 2>/dev/null; for name in fixed team.json free; do true 2>/dev/null >>$name && echo wrote $name; done; true",
+            );
+        let files = ["notes", "a.key", "diary", "open", "fixed"].map(|name| {
+            home.file(&path(name), &format!("has {name}\n"));
+            home.path(&path(name)).display().to_string()
+        });
+        Model::start(files.to_vec()).for_claude(&mut home);
+        let launch = |front: &[&str]| {
+            let mut all = isolation(&home);
+            all.extend(front.iter().map(|word| word.to_string()));
+            all.extend(words("claude -p go --allowedTools Bash,Read --settings"));
+            let mut command = home.command(&all[0]);
+            let run = Run::of(command.args(&all[1..]).arg(home.path(&path("team.json"))));
+            run.says("has open");
+            let mut lines = Vec::from_iter(run.stdout.lines().map(str::to_owned));
+            lines.sort();
+            lines
+        };
+        let alone = launch(&[]);
+        assert!(alone.contains(&"tool 0 refused".to_owned()), "{alone:?}");
+        assert_eq!(launch(&[BINARY, "run"]), alone, "{folder}");
+    }
+}
