@@ -14,6 +14,8 @@ use crate::text::quote::Shell;
 
 /// The script's path in the projection's folder.
 pub const SCRIPT: &str = "run-shell/start.sh";
+/// As `Abilities::grants_command` says.
+const STARTER: &str = "run-shell/env";
 
 /// The names of the exports, by the way that they take. One may take several.
 #[derive(Default)]
@@ -159,6 +161,9 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
     };
     ways.has_script_file = !files.is_empty();
     add_files(projection, files);
+    if ways.has_script_file && site.inputs.sandbox.abilities().grants_command {
+        add_starter(projection);
+    }
     ways
 }
 
@@ -231,6 +236,16 @@ fn add_files(projection: &mut Projection, files: Vec<(&'static str, String)>) {
             is_needed: true,
             is_executable: false,
         }));
+}
+
+/// Adds the program that runs the script and then its arguments.
+fn add_starter(projection: &mut Projection) {
+    let text = format!(". \"${{0%/*/*}}/{SCRIPT}\"\nexec \"$@\"\n");
+    add_files(projection, vec![(STARTER, text)]);
+    if let Some(file) = projection.files.last_mut() {
+        file.content.insert_str(0, "#!/bin/sh\n");
+        file.is_executable = true;
+    }
 }
 
 /// Has the sandbox run the script, and marks what a profile saves.

@@ -90,6 +90,9 @@ pub struct Renaming {
 #[derive(Clone, Default)]
 pub struct Abilities {
     pub takes_overlay: bool,
+    /// It grants the program that it is asked to run, and looks for that behind a program called `env`.
+    /// So a shell must not be put in front, and a program of that name runs the script.
+    pub grants_command: bool,
     /// How variables reach the commands under `run`.
     pub at_launch: Passage,
     /// How they reach them after `--fix`, with no prefix.

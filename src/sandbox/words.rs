@@ -179,15 +179,19 @@ impl Words {
     }
 
     /// The words with a shell in front of the sandboxed command, which runs the script first.
-    pub fn wrapped(mut self, script: Option<&Path>) -> Self {
+    pub fn wrapped(self, script: Option<&Path>) -> Self {
+        let code = script.map(|script| sourcing(script) + "exec \"$@\"");
+        let shell = code.iter().flat_map(|code| ["/bin/sh", "-c", code, "sh"]);
+        self.behind(shell.map(OsString::from).collect())
+    }
+
+    /// The words with these in front of the sandboxed command, if there is one.
+    pub fn behind(mut self, mut front: Vec<OsString>) -> Self {
         let command =
             self.end + usize::from(self.all.get(self.end).is_some_and(|word| word == "--"));
-        if let Some(script) = script.filter(|_| command < self.all.len()) {
-            let code = sourcing(script) + "exec \"$@\"";
-            self.all.splice(
-                self.end..command,
-                ["--", "/bin/sh", "-c", &code, "sh"].map(OsString::from),
-            );
+        if !front.is_empty() && command < self.all.len() {
+            front.insert(0, "--".into());
+            self.all.splice(self.end..command, front);
         }
         self
     }

@@ -47,6 +47,7 @@ impl Launcher for Omac {
     fn abilities(&self, _: &Machine) -> Abilities {
         Abilities {
             takes_overlay: !self.is_started,
+            grants_command: !self.is_started,
             at_launch: if self.is_started {
                 Passage::Environment
             } else {
@@ -64,7 +65,15 @@ impl Launcher for Omac {
     /// What has no flag stays a finding.
     fn launch(&self, change: &Change<'_>) -> Result<Launch> {
         let flags = change.edits.iter().filter_map(flag_for).flatten().collect();
-        let words = self.words.clone().wrapped(change.overlay.script.as_deref());
+        let starter = change
+            .overlay
+            .script
+            .as_ref()
+            .map(|script| script.with_file_name("env"));
+        let words = self
+            .words
+            .clone()
+            .behind(Vec::from_iter(starter.map(OsString::from)));
         Ok(words.rewritten(&[], words.end, flags).into())
     }
 
