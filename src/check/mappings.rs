@@ -140,7 +140,7 @@ fn left_out(context: &Context<'_>, source: &Source, refused: &Refused<'_>) -> Fi
     let entries = refused.mappings.iter().map(|mapping| mapping.entry);
     let project = context.advice.projection_for(source, entries);
     let first = refused.mappings[0];
-    let falls_open = first.replaced_for.is_none();
+    let falls_open = first.replaced_for.is_none() && refused.reason != Refusal::Forwards;
     let consequence = if falls_open {
         format!(
             "{} The mapping was left out, since {why}.",
@@ -196,6 +196,9 @@ fn explain(context: &Context<'_>, source: &Source, refused: &Refused<'_>) -> Exp
         Refusal::Flawed(flaw) => explain_flaw(flaw, refused.mappings[0]),
         Refusal::NeedsLogin => Explanation::without_cure(
             "the host needs a login that is not forwarded, and public installs would fail too. --fail-closed keeps it",
+        ),
+        Refusal::Forwards => Explanation::without_cure(
+            "its login is missing, and GitLab sends a request with no login on to the public registry",
         ),
         Refusal::BesidePublicIndex => Explanation::without_cure(
             "the main index was left out, and the public one could then outbid it",

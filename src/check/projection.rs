@@ -226,6 +226,7 @@ fn client_unreached(view: &SandboxView<'_>, unreached: &Unreached) -> Finding {
         host,
         why,
         ways,
+        stopped_by,
     } = unreached;
     let is = |other: Entry| other.id == entry.id;
     let outcome = match view.source_of(*entry) {
@@ -246,11 +247,18 @@ fn client_unreached(view: &SandboxView<'_>, unreached: &Unreached) -> Finding {
         view.source_of(*entry),
         Id::ClientUnreached,
         subject,
-        format!("{} {outcome}.", client.title),
+        match stopped_by {
+            Some(variable) => format!(
+                "{} could install a stranger's package, so {variable} is set to stop it. --no-fail-closed lets it go on.",
+                client.title
+            ),
+            None => format!("{} {outcome}.", client.title),
+        },
     );
     Finding {
         line: entry.line,
         host: host.clone(),
+        is_always_shown: stopped_by.is_some(),
         ..finding
     }
     .behind(None)

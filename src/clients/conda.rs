@@ -3,15 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::manifest::{self, Fetcher};
-use super::{TOKEN_USER, url_list};
+use super::{TOKEN_USER, url_list, wrapper};
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Proxy, Text};
-use crate::model::{
-    Cache, Client, Ecosystem, OwnCache, Owner, Place, ProxySupport, Reach, Scheme, Source,
-};
+use crate::model::{Cache, Client, Ecosystem, OwnCache, Owner, Place, ProxySupport, Reach, Scheme};
 use crate::projection::{Channel, ClientSpec, Kept, Part, Projector, Redirect};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan};
-use crate::secret::Host;
 use crate::secret::template::Syntax;
+use crate::secret::{CleanUrl, Host};
 use crate::syntax::json::quote;
 use crate::syntax::text::Decoding;
 use crate::syntax::{Node, Problem, json, yaml};
@@ -42,17 +40,39 @@ pub static SPEC: ClientSpec = ClientSpec {
     clients: &[&CONDA],
     find,
     project,
-    files: &[FILE, CA_FILE],
-    redirects: &[&CONDARC_PATH],
+    files: &[
+        FILE,
+        MAMBA_FILE,
+        CA_FILE,
+        WRAPPERS[0],
+        WRAPPERS[1],
+        WRAPPERS[2],
+    ],
+    redirects: &[&CONDARC_PATH, &MAMBARC_PATH],
 };
 
 /// conda reads a file only under a name that it knows or that ends in `.yml`.
 const FILE: &str = "condarc.yml";
+const MAMBA_FILE: &str = "mambarc.yml";
 const CA_FILE: &str = "conda-ca.certs";
 const ENVIRONMENT_FILES: [&str; 2] = ["environment.yml", "environment.yaml"];
 const MAX_DROP_INS: usize = 32;
 
+const WRAPPERS: [&str; 3] = ["bin/conda", "bin/mamba", "bin/micromamba"];
+
+/// conda notes each URL in its cache with the login, and the cache that it gets is in the repository.
+const CLEAN_CACHE: &str = r#""$real" "$@"
+status=$? login='://[^/"@]*@'
+[ -n "${CONDA_PKGS_DIRS-}" ] && cd "$CONDA_PKGS_DIRS" 2>/dev/null || exit $status
+grep -ls "$login" urls.txt cache/*.info.json cache/*.state.json ./*/info/repodata_record.json |
+  while IFS= read -r file; do
+    sed "s|$login|://|g" "$file" >"$file.$$" && mv -f "$file.$$" "$file"
+  done
+exit $status
+"#;
+
 static CONDARC_PATH: Redirect = Redirect::new("CONDARC", FILE);
+static MAMBARC_PATH: Redirect = Redirect::new("MAMBARC", MAMBA_FILE);
 
 /// micromamba carries on past a file that it may not open, but a workdir does not show which of the
 /// two will run.
@@ -68,6 +88,8 @@ static ENVIRONMENT: Reader = Reader::new(&[&CONDA], collect_environment).names_h
 static VARIABLE: Reader = Reader::new(&[&CONDA], collect_variable);
 
 const LISTS: [&str; 2] = ["channels", "default_channels"];
+/// conda's other name for `channels`.
+const CONDAS_LIST: &str = "channel";
 const ALIAS: &str = "channel_alias";
 const CUSTOM: &str = "custom_channels";
 const MULTI: &str = "custom_multichannels";
@@ -234,37 +256,20 @@ fn project(projector: &mut Projector<'_, '_>) {
             adds_up.then_some(mapping.entry.source),
         )
     });
-    let kept = projector.admit_list(&mappings, Channel::InUrl("+=:"));
-    let mut text = render_channels(&kept);
+    let mut kept = projector.admit_list(&mappings, Channel::InUrl("+=:"));
+    // The file of an environment that the sandbox can change is not written out, so it sinks below
+    // the projection. No public channel may rise above a private one of that file.
+    let environment = projector.view.project_sources(&[&CONDARC]);
+    let mut in_environment = environment.iter().flat_map(|source| &source.mappings);
+    if in_environment.any(|own| own.is_private) {
+        kept.retain(|kept| kept.mapping.is_private || kept.mapping.key != LISTS[0]);
+    }
+    let mut text = channels(projector, &kept);
     let settings = projector.settings(&written, CA_FILE);
     for (setting, values) in projector.view.left_open_by_project(&[&CONDARC], settings) {
         text += &setting.yaml_line(&values);
     }
     projector.write(FILE, &text);
-
-    // The file of an environment that the sandbox can change is not written out, and would sink.
-    let has_channels = |source: &&Source| !source.mappings.is_empty();
-    if projector
-        .view
-        .project_sources(&[&CONDARC])
-        .iter()
-        .any(has_channels)
-        && let Some(first) = kept
-            .iter()
-            .map(|kept| kept.mapping)
-            .find(|own| projector.view.hides(own.entry))
-    {
-        let action = format!(
-            "add the channels of {} to the environment's own file",
-            projector.view.shown_file(FILE)
-        );
-        let ways = vec![(
-            action,
-            "They hold no secret. Put them last, as conda does.".to_owned(),
-        )];
-        let why = "CONDARC would outrank the environment's own file";
-        return projector.unreached(&CONDA, first.entry, first.host.as_ref(), why, ways);
-    }
     let mut variables = BTreeMap::new();
     for kept in &kept {
         let Some(token) = &kept.token else { continue };
@@ -273,22 +278,75 @@ fn project(projector: &mut Projector<'_, '_>) {
             variables.insert(variable(kept, "USER"), user);
         }
     }
+    if !variables.is_empty() && projector.view.request.cache.is_some() {
+        let outside = projector.view.outside;
+        let installed = WRAPPERS
+            .into_iter()
+            .filter(|name| outside.has_program(&name["bin/".len()..]));
+        wrapper::wrap(projector, &Vec::from_iter(installed), CLEAN_CACHE);
+    }
     for (name, value) in variables {
         projector.export(&name, vec![value]);
     }
     projector.redirect(&CONDARC_PATH);
 }
 
-fn render_channels(kept: &[Kept<'_>]) -> String {
+/// A key of conda's file, the name below it if it has names, and a URL.
+type Line<'a> = (&'static str, Option<&'a str>, String);
+
+/// The channels for `CONDARC`. `conda env export` writes the `channels` list down as it is, so a login
+/// goes into an entry of `custom_channels` for the same URL. mamba takes no login from there. It gets
+/// the list in a file of its own, and conda gets it under a name that mamba does not know.
+fn channels(projector: &mut Projector<'_, '_>, kept: &[Kept<'_>]) -> String {
+    let (list, others): (Vec<_>, Vec<_>) =
+        kept.iter().partition(|kept| kept.mapping.key == LISTS[0]);
+    fn line<'a>(kept: &&Kept<'a>) -> Line<'a> {
+        (
+            kept.mapping.key,
+            kept.mapping.name.as_deref(),
+            channel(kept),
+        )
+    }
+    let mut lines = Vec::from_iter(others.iter().map(line));
+    let with_logins = Vec::from_iter(list.iter().map(line));
+    if list.iter().all(|kept| kept.token.is_none())
+        || projector.view.outside.is_set(MAMBARC_PATH.variable)
+    {
+        return render(&[with_logins, lines].concat());
+    }
+    for own in &list {
+        let (path, with_login) = (own.url().map_or("", CleanUrl::path), channel(own));
+        let name = path.strip_prefix('/').filter(|_| own.token.is_some());
+        let is_free = |name: &&str| {
+            lines.iter().all(|(_, other, _)| *other != Some(name))
+                && list.iter().all(|other| other.spelled() != *name)
+        };
+        match name
+            .filter(is_free)
+            .zip(with_login.trim_end_matches('/').strip_suffix(path))
+        {
+            Some((name, base)) => lines.extend([
+                (CUSTOM, Some(name), base.to_owned()),
+                (CONDAS_LIST, None, own.spelled().to_owned()),
+            ]),
+            None => lines.push((CONDAS_LIST, None, with_login)),
+        }
+    }
+    projector.write(MAMBA_FILE, &render(&with_logins));
+    projector.redirect(&MAMBARC_PATH);
+    render(&lines)
+}
+
+fn render(lines: &[Line<'_>]) -> String {
     let mut text = String::new();
-    for key in CHANNEL_KEYS {
-        let of_key: Vec<&Kept<'_>> = kept.iter().filter(|kept| kept.mapping.key == key).collect();
+    for key in CHANNEL_KEYS.into_iter().chain([CONDAS_LIST]) {
+        let of_key = Vec::from_iter(lines.iter().filter(|(own, ..)| *own == key));
         if matches!(key, CUSTOM | MULTI) && !of_key.is_empty() {
             text += &format!("{key}:\n");
         }
-        for group in of_key.chunk_by(|a, b| a.mapping.name == b.mapping.name) {
-            let urls: Vec<String> = group.iter().map(|kept| quote(&channel(kept))).collect();
-            let label = match &group[0].mapping.name {
+        for group in of_key.chunk_by(|a, b| a.1 == b.1) {
+            let urls: Vec<String> = group.iter().map(|(.., url)| quote(url)).collect();
+            let label = match group[0].1 {
                 Some(name) => format!("  {}", quote(name)),
                 None => key.to_owned(),
             };

@@ -26,6 +26,10 @@ use crate::scan::Finder;
 /// Sent with a token where `--token` gives no name: the user's own is never copied.
 const TOKEN_USER: &str = "token";
 
+/// Sent in the place of a missing login to a registry that would forward an anonymous request to the
+/// public one. The registry then answers 401.
+const REFUSED_TOKEN: &str = "login-is-hidden";
+
 pub const ALL: &[&ClientSpec] = &[
     &js::npm::SPEC,
     &js::pnpm::SPEC,

@@ -37,13 +37,34 @@ pub(super) fn may_run_our_code(projector: &Projector<'_, '_>) -> bool {
     projector.view.is_under_run() || view.outside.control_of(view.request.dir) == Control::User
 }
 
+pub(super) fn can_wrap(projector: &Projector<'_, '_>) -> bool {
+    PATH.fits(projector.view.request.dir) && may_run_our_code(projector)
+}
+
 /// Puts a script in front of each program of these names. Says whether that can be done.
 pub(super) fn wrap(projector: &mut Projector<'_, '_>, names: &[&'static str], body: &str) -> bool {
-    if !PATH.fits(projector.view.request.dir) || !may_run_our_code(projector) {
+    install(projector, names, &[FIND_PROGRAM, body].concat())
+}
+
+/// As `wrap`, for lines that may answer in the program's place, so that it need not be installed.
+pub(super) fn answer_before(
+    projector: &mut Projector<'_, '_>,
+    name: &'static str,
+    lines: &str,
+) -> bool {
+    install(
+        projector,
+        &[name],
+        &[lines, FIND_PROGRAM, START_PROGRAM].concat(),
+    )
+}
+
+fn install(projector: &mut Projector<'_, '_>, names: &[&'static str], script: &str) -> bool {
+    if !can_wrap(projector) {
         return false;
     }
     for name in names {
-        projector.script(name, &[FIND_PROGRAM, body].concat());
+        projector.script(name, script);
     }
     projector.redirect(&PATH);
     projector.keep();

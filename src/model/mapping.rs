@@ -65,6 +65,14 @@ impl Mapping {
         }
     }
 
+    /// Whether the registry sends a request with no login on to the public one, in the place of a 401.
+    /// GitLab does so for npm's, PyPI's and Maven's packages.
+    pub fn forwards_anonymous_requests(&self) -> bool {
+        let path = self.url().map_or("", CleanUrl::path);
+        let kinds = ["/packages/npm", "/packages/pypi", "/packages/maven"];
+        path.contains("/api/v4/") && kinds.iter().any(|kind| path.contains(kind))
+    }
+
     pub fn host_pattern(&self) -> Option<&str> {
         match (&self.target, self.role) {
             (Ok(Target::Word(word)), Role::Pattern) => word.split('/').next(),
@@ -118,7 +126,7 @@ impl Mapping {
 #[derive(Clone, Copy, PartialEq)]
 pub enum FailClosed {
     Never,
-    /// Public installs go on beside a mapping for all packages. This is the default of `--project`.
+    /// Public installs go on beside a mapping for all packages whose login is missing. This is the default of `--project`.
     ForSomePackages,
     Always,
 }

@@ -212,7 +212,8 @@ impl Trial<'_> {
         let is_refused = |entry| {
             matches!(
                 self.projection.status(entry),
-                Status::Refused(Refusal::Flawed(_) | Refusal::NeedsLogin) | Status::FileUnreachable
+                Status::Refused(Refusal::Flawed(_) | Refusal::NeedsLogin | Refusal::Forwards)
+                    | Status::FileUnreachable
             )
         };
         if let Some(mapping) = source

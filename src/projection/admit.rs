@@ -1,36 +1,32 @@
 //! Which mappings may be projected.
 
-use super::{Channel, Part, Projector, Refusal, Status, Token};
-use crate::model::{FailClosed, Mapping, Reach, Target};
+use super::{Channel, Projector, Refusal, Status, Token};
+use crate::model::{Credential, Ecosystem, FailClosed, Mapping, Reach, Target};
+use crate::secret::CleanUrl;
 
 /// A mapping that may be written, with the token that `--token` forwards to its host.
 pub struct Kept<'a> {
     pub mapping: &'a Mapping,
     target: &'a Target,
     pub token: Option<Token>,
+    /// Its registry would hand out public packages for lack of a login, so it must not be asked.
+    pub is_dead_end: bool,
 }
 
-impl Kept<'_> {
-    pub fn spelled(&self) -> &str {
-        match self.target {
-            Target::Url(url) => url.spelled(),
-            Target::Word(word) => word,
+impl<'a> Kept<'a> {
+    /// The URL to write, which is not always the mapping's.
+    pub fn url(&self) -> Option<&'a CleanUrl> {
+        match self.is_dead_end {
+            true => Some(CleanUrl::dead_end()),
+            false => self.mapping.url(),
         }
     }
 
-    /// The URL with a reference to the token as its password, if there is one.
-    pub fn with_login(&self, default_user: &str) -> Vec<Part> {
-        let (Target::Url(url), Some(token)) = (self.target, &self.token) else {
-            return vec![Part::text(self.spelled())];
-        };
-        let (scheme, rest) = url.split_for_login();
-        vec![
-            Part::text(scheme),
-            token.user_in_url(default_user),
-            Part::text(":"),
-            token.part(),
-            Part::Text(format!("@{rest}")),
-        ]
+    pub fn spelled(&self) -> &'a str {
+        match self.target {
+            Target::Url(_) => self.url().map_or("", CleanUrl::spelled),
+            Target::Word(word) => word,
+        }
     }
 }
 
@@ -68,8 +64,12 @@ impl<'a> Projector<'a, '_> {
                     if let Some(flaw) = mapping.replaced_for {
                         self.record(mapping.entry, Status::Refused(Refusal::Flawed(flaw)));
                     }
+                    if admitted.is_dead_end {
+                        self.record(mapping.entry, Status::Refused(Refusal::Forwards));
+                        self.has_gain = true;
+                    }
                     if mapping.reach != Reach::Some
-                        && self.view.hides(mapping.entry)
+                        && (self.view.hides(mapping.entry) || admitted.is_dead_end)
                         && self.is_shut(mapping)
                     {
                         self.plan.stopped.insert(mapping.entry.id);
@@ -86,16 +86,29 @@ impl<'a> Projector<'a, '_> {
     /// the first such registry among these, and the writer must then leave no public one beside it.
     /// It counts the tokens that have been forwarded so far.
     pub fn stop_at_shut(&mut self, mappings: &[&'a Mapping]) -> Option<&'a Mapping> {
-        if self.view.request.fail_closed != FailClosed::Always {
-            return None;
-        }
         let mut shut = mappings.to_vec();
-        shut.retain(|mapping| self.is_shut(mapping));
+        shut.retain(|mapping| match self.view.request.fail_closed {
+            FailClosed::Never => false,
+            FailClosed::ForSomePackages => {
+                mapping.flaw().is_some() && self.view.hides(mapping.entry) && mapping.is_private
+            }
+            FailClosed::Always => self.is_shut(mapping),
+        });
         self.plan
             .stopped
             .extend(shut.iter().map(|mapping| mapping.entry.id));
         self.has_gain |= !shut.is_empty();
         shut.first().copied()
+    }
+
+    /// Whether any of these mappings, which the sandbox can read, `would_be_forwarded`. The writer must
+    /// then stop its client.
+    pub fn stop_at_forwarding(&mut self, mappings: impl Iterator<Item = &'a Mapping>) -> bool {
+        let forwarded = mappings.filter(|mapping| self.would_be_forwarded(mapping));
+        let ids = Vec::from_iter(forwarded.map(|mapping| mapping.entry.id));
+        self.has_gain |= !ids.is_empty();
+        self.plan.stopped.extend(&ids);
+        !ids.is_empty()
     }
 
     /// Whether the client inside will get nothing from this private registry.
@@ -107,6 +120,37 @@ impl<'a> Projector<'a, '_> {
             Some(host) => self.lacks_login(source, host),
             None => false,
         }
+    }
+
+    /// Whether the client must be kept from asking this registry anonymously, since it would get a
+    /// stranger's package. It counts the tokens that have been forwarded so far.
+    pub fn would_be_forwarded(&self, mapping: &'a Mapping) -> bool {
+        const MAX_LOGINS: usize = 64;
+        let (Some(host), Some(url)) = (&mapping.host, mapping.url()) else {
+            return false;
+        };
+        // A JVM build asks each of its repositories for all packages.
+        let is_closed = match self.ecosystem {
+            Ecosystem::Maven | Ecosystem::Gradle => {
+                self.view.request.fail_closed == FailClosed::Always
+            }
+            _ => self.fails_closed(mapping),
+        };
+        if !mapping.forwards_anonymous_requests() || !is_closed {
+            return false;
+        }
+        let logins = self.view.logins(self.view.source_of(mapping.entry), host);
+        let mut logins = Vec::from_iter(logins.take(MAX_LOGINS));
+        logins.retain(|login| {
+            login
+                .url
+                .as_ref()
+                .is_none_or(|own| url.path().starts_with(own.path()))
+        });
+        let is_sent = |login: &&Credential| {
+            self.arrives(login) && self.plan.status(login.entry) != Status::Withheld
+        };
+        !logins.is_empty() && !logins.iter().any(is_sent)
     }
 
     fn judge(&mut self, mapping: &'a Mapping, channel: Channel) -> Result<Kept<'a>, Refusal> {
@@ -121,6 +165,7 @@ impl<'a> Projector<'a, '_> {
                 mapping,
                 target,
                 token: None,
+                is_dead_end: false,
             });
         };
         let token = self.token_for(mapping, channel);
@@ -136,6 +181,7 @@ impl<'a> Projector<'a, '_> {
         Ok(Kept {
             mapping,
             target,
+            is_dead_end: token.is_none() && self.would_be_forwarded(mapping),
             token,
         })
     }

@@ -301,7 +301,7 @@ impl<'a> Projector<'a, '_> {
 
     /// Whether the client inside gets this credential, by itself or through what is planned so far.
     /// One that is withheld counts, or a project could have the user's mapping refused.
-    fn arrives(&self, login: &Credential) -> bool {
+    pub(super) fn arrives(&self, login: &Credential) -> bool {
         matches!(
             self.plan.status(login.entry),
             Status::Carried | Status::NameMissing | Status::Withheld

@@ -131,6 +131,8 @@ pub enum Status {
 pub enum Refusal {
     Flawed(Flaw),
     NeedsLogin,
+    /// Its login is missing, and the registry would forward the client to the public one.
+    Forwards,
     /// The main index beside it was refused, and the public one would take its place.
     BesidePublicIndex,
     /// A redirect would cut the client off from this readable source.
@@ -162,6 +164,8 @@ pub struct Unreached {
     pub why: String,
     /// Each an action and its effect.
     pub ways: Vec<(String, String)>,
+    /// The variable that keeps the client from going to the public registry.
+    pub stopped_by: Option<&'static str>,
 }
 
 impl Projection {

@@ -8,7 +8,7 @@ use super::{
     Assumptions, ClientSpec, Delivery, Export, Part, ProjectedFile, Projection, Redirect, Refusal,
     SandboxView, Status, Unreached, header,
 };
-use crate::model::{Client, Ecosystem, Entry, Mapping, Source};
+use crate::model::{Client, Ecosystem, Entry, FailClosed, Mapping, Source};
 use crate::sandbox::ImageValue;
 use crate::secret::Host;
 
@@ -106,10 +106,8 @@ impl<'a> Projector<'a, '_> {
         let lost: Vec<&Mapping> = mappings
             .filter(|mapping| self.view.hides(mapping.entry))
             .collect();
-        if lost
-            .iter()
-            .any(|mapping| mapping.is_private && self.fails_closed(mapping))
-        {
+        let fails_closed = self.view.request.fail_closed != FailClosed::Never;
+        if fails_closed && lost.iter().any(|mapping| mapping.is_private) {
             return true;
         }
         for mapping in lost {
@@ -280,6 +278,7 @@ impl<'a> Projector<'a, '_> {
                 host: host.cloned(),
                 why: why.to_owned(),
                 ways,
+                stopped_by: None,
             });
         }
     }

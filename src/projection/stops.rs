@@ -1,9 +1,9 @@
-//! The hidden files at which a client stops altogether.
+//! The hidden files at which a client stops altogether, and the clients that the projection stops.
 
 use std::path::Path;
 
 use super::{Projection, Projector, SandboxView};
-use crate::model::{Format, Importance, Source, Unopened};
+use crate::model::{Entry, FailClosed, Format, Importance, Source, Unopened};
 use crate::sandbox::Mask;
 
 /// Whether any client of the format can stop at this mask in its file's place.
@@ -56,6 +56,20 @@ impl<'a> Projector<'a, '_> {
                     .any(|client| self.view.may_run(client))
         };
         self.view.sources().iter().filter(is_stopping).collect()
+    }
+
+    /// Stops the client that has just been reported as unreached at this entry, if that is a private
+    /// mapping. With this value in this variable, it asks no public registry in that one's place.
+    pub fn stop_unreached(&mut self, entry: Entry, variable: &'static str, value: &str) {
+        let mut mappings = self.view.source_of(entry).mappings.iter();
+        let is_private = mappings.any(|own| own.entry.id == entry.id && own.is_private);
+        let must_stop = is_private && self.view.request.fail_closed != FailClosed::Never;
+        let reported = self.plan.unreached.last_mut();
+        if let Some(unreached) = reported.filter(|last| must_stop && last.entry.id == entry.id) {
+            unreached.stopped_by = Some(variable);
+            self.plan.exports.retain(|earlier| earlier.name != variable);
+            self.export_text(variable, value);
+        }
     }
 
     /// Says that what the client has written keeps it from stopping at these.

@@ -98,10 +98,10 @@ pub(super) fn close_refused(source: &mut Source, fail_closed: FailClosed) {
     for mapping in &mut source.mappings {
         if let Err(flaw) = mapping.target
             && flaw != Flaw::BadName
-            && fail_closed.covers(mapping)
+            && fail_closed != FailClosed::Never
         {
             mapping.replaced_for = Some(flaw);
-            mapping.target = Ok(Target::Url(CleanUrl::dead_end()));
+            mapping.target = Ok(Target::Url(CleanUrl::dead_end().clone()));
         }
     }
 }

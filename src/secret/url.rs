@@ -1,5 +1,7 @@
 //! The scrubber, and the URL type that only it can make.
 
+use std::sync::LazyLock;
+
 use url::Url;
 
 use super::template::{Piece, Syntax, Variables};
@@ -19,12 +21,12 @@ pub struct CleanUrl {
 
 impl CleanUrl {
     /// An address that never resolves, for a client that must not fall back to its default.
-    pub fn dead_end() -> Self {
-        let url = "https://refused.invalid/";
-        Self {
-            spelled: url.to_owned(),
-            normal: url.to_owned(),
-        }
+    pub fn dead_end() -> &'static Self {
+        static DEAD_END: LazyLock<CleanUrl> = LazyLock::new(|| CleanUrl {
+            spelled: "https://refused.invalid/".to_owned(),
+            normal: "https://refused.invalid/".to_owned(),
+        });
+        &DEAD_END
     }
 
     /// As the user wrote it, less the userinfo.

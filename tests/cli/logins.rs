@@ -91,10 +91,12 @@ fn a_login_that_the_proxy_cannot_carry_needs_expose() {
     assert_eq!(launch.stderr, "");
     assert_eq!(
         holding(
-            launch.says("PIP_INDEX_URL=https://ada:SECRETpip@"),
+            launch
+                .says("PIP_INDEX_URL=https://ada@")
+                .says("=ada:SECRETpip"),
             "SECRET"
         ),
-        ["PIP_INDEX_URL"]
+        ["PYPI_LOGIN_PY_ACME_TEST"]
     );
     home.run(&["--sandbox", "srt"])
         .says("run --expose py.acme.test srt");

@@ -141,9 +141,9 @@ fn a_token_for_a_url_is_encoded_in_the_exec_form_alone() {
         "--",
         "sh",
         "-c",
-        "echo $PIP_INDEX_URL",
+        "echo $PIP_INDEX_URL $PYPI_LOGIN_H_TEST",
     ]);
-    assert_eq!(run.stdout, "https://ada:a%2Fb@h.test/simple\n");
+    assert_eq!(run.stdout, "https://ada@h.test/simple ada:a%2Fb\n");
 }
 
 #[test]

@@ -153,8 +153,12 @@ fn project_mirror<'a>(
     if is_wrapped {
         return;
     }
-    let command = format!("cargo --config {} build", projector.view.shown_file(FILE));
+    let command = format!(
+        "CARGO_NET_OFFLINE=false cargo --config {} build",
+        projector.view.shown_file(FILE)
+    );
     let ways = vec![wrapper::for_one_command(command), wrapper::by_run()];
     let why = wrapper::NO_WRAPPER;
     projector.unreached(&CARGO, first.entry, first.host.as_ref(), why, ways);
+    projector.stop_unreached(first.entry, "CARGO_NET_OFFLINE", "true");
 }

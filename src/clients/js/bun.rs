@@ -14,6 +14,7 @@ use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Path, Pem}
 use crate::model::{Credential, Owner, Source};
 use crate::projection::{Channel, ClientSpec, Form, Kept, Projector, Redirect};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan};
+use crate::secret::CleanUrl;
 use crate::secret::template::Syntax;
 use crate::syntax::json::quote;
 use crate::syntax::text::Decoding;
@@ -32,6 +33,9 @@ const NPMRC_FILE: &str = "config-home/.npmrc";
 const BUNFIG_FILE: &str = "config-home/.bunfig.toml";
 const WRAPPERS: [&str; 2] = ["bin/bun", "bin/bunx"];
 const WITH_OUR_CONFIG: &str = "export XDG_CONFIG_HOME=\"$dir/config-home\"\n";
+
+/// It installs its plugins with a Bun of its own, which no wrapper reaches.
+const BUNDLING_AGENT: &str = "opencode";
 
 static CONFIG_HOME: Redirect = Redirect::new("XDG_CONFIG_HOME", FOLDER);
 
@@ -142,8 +146,10 @@ fn project(projector: &mut Projector<'_, '_>) {
         && (loss.is_some() || is_displaced)
         && wrapper::set_for(projector, &WRAPPERS, &lines);
     // This also reaches a Bun that is started by its path.
-    let moves_config_home =
+    let is_named =
         projector.view.usage.names(&BUN) && !(is_wrapped && projector.view.is_under_run());
+    let may_be_bundled = !is_wrapped || projector.view.outside.has_program(BUNDLING_AGENT);
+    let moves_config_home = is_named || (may_be_bundled && loses_own_mapping(projector, &npmrc));
     let is_reached = is_wrapped || moves_config_home;
     projector.offer(NPMRC_FILE, &npmrc.text, is_reached);
     if let Some(bunfig) = bunfig {
@@ -161,7 +167,17 @@ fn project(projector: &mut Projector<'_, '_>) {
             wrapper::by_run(),
         ];
         projector.unreached(&BUN, entry, host, wrapper::NO_WRAPPER, ways);
+        projector.stop_unreached(entry, "BUN_CONFIG_REGISTRY", CleanUrl::dead_end().spelled());
     }
+}
+
+/// Whether a private mapping is hidden in a file that only Bun reads, so that npm's projection lacks it.
+fn loses_own_mapping(projector: &Projector<'_, '_>, npmrc: &Npmrc<'_>) -> bool {
+    npmrc.mappings.iter().any(|mapping| {
+        let source = projector.view.source_of(mapping.entry);
+        let is_buns = source.is(&BUNFIG) || source.is(&BUN_NPMRC);
+        is_buns && mapping.is_private && projector.view.is_hidden(source)
+    })
 }
 
 /// A registry, a login or a setting that Bun would go without.
@@ -207,7 +223,7 @@ fn render_bunfig<'a>(projector: &mut Projector<'a, '_>, sources: &[&'a Source]) 
     let mut scopes = String::new();
     let winners = projector.winners(sources, |mapping| &mapping.scope);
     for kept in projector.admit_each(&winners, Channel::InHeader) {
-        let Some(url) = kept.mapping.url() else {
+        let Some(url) = kept.url() else {
             continue;
         };
         // A bunfig cannot spell such a login, and would outrank the npmrc that does.

@@ -5,6 +5,7 @@ use super::npmrc::sources::{GLOBAL, NPMRC, UNMOVED, user_layers};
 use super::npmrc::writer::{Audience, render};
 use crate::clients::wrapper;
 use crate::projection::{ClientSpec, Projector};
+use crate::secret::CleanUrl;
 
 pub static SPEC: ClientSpec = ClientSpec {
     clients: &[&DENO],
@@ -64,5 +65,6 @@ fn project(projector: &mut Projector<'_, '_>) {
             wrapper::NO_WRAPPER,
             vec![wrapper::by_run()],
         );
+        projector.stop_unreached(entry, "NPM_CONFIG_REGISTRY", CleanUrl::dead_end().spelled());
     }
 }

@@ -230,5 +230,6 @@ fn keep_variables_on_top<'a>(projector: &mut Projector<'a, '_>, npmrc: &Npmrc<'a
         let ways = vec![(action, "The projected value then holds.".to_owned())];
         let why = "the project's .npmrc outranks it, and no shell can export that variable";
         projector.unreached(&NPM, entry, host, why, ways);
+        projector.stop_unreached(entry, "NPM_CONFIG_OFFLINE", "true");
     }
 }

@@ -45,3 +45,6 @@ fn mentions_a_repository(text: &str) -> bool {
     let text = text.to_ascii_lowercase();
     WORDS.iter().any(|word| text.contains(word))
 }
+
+/// An option with which no JVM starts. Its error quotes the name.
+const STOP_OPTION: &str = "-XX:+StoppedByRegistryPreflightSinceYourPrivateRepositoryIsHidden";

@@ -1,5 +1,5 @@
-//! NuGet. MSBuild's `RestoreConfigFile` replaces every `NuGet.Config`, so it is used only where the
-//! project has none.
+//! NuGet. The projection takes the place of the machine-wide settings, which rank below the
+//! project's files. Where the project has none, `RestoreConfigFile` names it too, for older SDKs.
 
 mod writer;
 
@@ -56,11 +56,12 @@ pub static SPEC: ClientSpec = ClientSpec {
     clients: &[&NUGET],
     find,
     project: writer::project,
-    files: &[FILE],
-    redirects: &[&RESTORE_CONFIG],
+    files: &[FILE, MACHINE_FILE],
+    redirects: &[&RESTORE_CONFIG, &MACHINE_FOLDER],
 };
 
 const FILE: &str = "NuGet.Config";
+const MACHINE_FILE: &str = "nuget/NuGet/Config/projection.Config";
 const LOGIN_PREFIX: &str = "NuGetPackageSourceCredentials_";
 /// The file drops the sources of all weaker ones.
 const CLEARS: &str = "clear";
@@ -68,6 +69,7 @@ const CLEARS: &str = "clear";
 const MAX_FOLDERS_BELOW: usize = 128;
 
 static RESTORE_CONFIG: Redirect = Redirect::new("RestoreConfigFile", FILE);
+static MACHINE_FOLDER: Redirect = Redirect::new("NUGET_COMMON_APPLICATION_DATA", "nuget");
 
 static CONFIG: Reader = Reader::new(&[&NUGET], collect_file)
     .decoding(Decoding::StrictXml)
@@ -101,6 +103,18 @@ fn find(scan: &mut Scan<'_>) {
             .join("NuGet/NuGet.Config")
             .shadowed_if(true),
     );
+    let machine_wide = scan.named_by(MACHINE_FOLDER.variable).unwrap_or_else(|| {
+        match scan.machine.is_macos && !scan.has_stand_in_for_etc() {
+            true => Location::new("/Library/Application Support".into(), Place::System),
+            false => scan.system("opt"),
+        }
+    });
+    read_folder(
+        scan,
+        &machine_wide
+            .join("NuGet/Config")
+            .shadowed_if(named.is_some()),
+    );
     let folder = scan
         .movable("DOTNET_CLI_HOME", "")
         .join(".nuget/NuGet")
@@ -108,12 +122,7 @@ fn find(scan: &mut Scan<'_>) {
     if let Some(named) = named {
         scan.file(&CONFIG, named);
     }
-    let further = folder.join("config");
-    for name in scan.machine.files.list(&further.path).iter().rev() {
-        if name.to_ascii_lowercase().ends_with(".config") {
-            scan.file(&CONFIG, further.join(name));
-        }
-    }
+    read_folder(scan, &folder.join("config"));
     let has_own = scan.file(&CONFIG, folder.join(FILE));
 
     let mut files = Vec::new();
@@ -133,6 +142,14 @@ fn find(scan: &mut Scan<'_>) {
         scan.file(&CONFIG, Location::new(path, Place::Workdir));
     }
     scan.variables(&VARIABLE, |name| name.starts_with(LOGIN_PREFIX));
+}
+
+fn read_folder(scan: &mut Scan<'_>, folder: &Location) {
+    for name in scan.machine.files.list(&folder.path).iter().rev() {
+        if name.to_ascii_lowercase().ends_with(".config") {
+            scan.file(&CONFIG, folder.join(name));
+        }
+    }
 }
 
 fn is_config(name: &str) -> bool {

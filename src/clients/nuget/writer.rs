@@ -2,15 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use super::{CLEARS, CONFIG, FILE, LOGIN_PREFIX, NUGET, RESTORE_CONFIG, VARIABLE};
+use super::{
+    CLEARS, CONFIG, FILE, LOGIN_PREFIX, MACHINE_FILE, MACHINE_FOLDER, RESTORE_CONFIG, VARIABLE,
+};
 use crate::clients::TOKEN_USER;
-use crate::model::{Format, Mapping, Setting, Source};
+use crate::model::{FailClosed, Format, Mapping, Setting, Source};
 use crate::projection::{Channel, Kept, Part, ProjectNames, Projector, Token};
 use crate::syntax::xml::escape;
 use crate::text::is_variable_name;
 
 /// The token for each source's name.
 type Logins<'a> = BTreeMap<&'a str, Token>;
+
+/// The one source of the file that NuGet creates when it finds no file of the user's.
+const DEFAULT_SOURCE: &str = "nuget.org";
 
 pub(super) fn project(projector: &mut Projector<'_, '_>) {
     let mut sources = projector.view.users_sources(&[&CONFIG]);
@@ -19,8 +24,12 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     let has_hidden = sources
         .iter()
         .any(|source| projector.view.is_hidden(source));
-    let is_redirected = has_hidden && project.is_empty();
-    let logins = logins(projector, &sources, &names, is_redirected);
+    // A variable outranks the project's own login, but only a file can have every name.
+    let mut all = sources.iter().flat_map(|source| &source.mappings);
+    let needs_file =
+        all.any(|own| own.is_private && !own.name.as_deref().is_some_and(is_variable_name));
+    let are_logins_in_file = has_hidden && (project.is_empty() || needs_file);
+    let logins = logins(projector, &sources, &names, are_logins_in_file);
     if !has_hidden || !projector.may_replace(&sources) {
         return;
     }
@@ -44,6 +53,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
             .rposition(|source| source.has_mark(CLEARS))
             .unwrap_or(0)
     };
+    let settings = projector.settings(&sources, "");
     for mapping in sources.drain(..cleared).flat_map(|source| &source.mappings) {
         projector.overridden(mapping.entry);
     }
@@ -51,47 +61,38 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
         mapping.name.as_deref().map(str::to_lowercase)
     });
     let kept = projector.admit_list(&mappings, Channel::None);
-    let is_lost =
-        |own: &&Mapping| own.is_private && !names.defines(own.name.as_deref().unwrap_or_default());
-    let first = kept.iter().map(|kept| kept.mapping).find(is_lost);
-    // The file takes the place of all others, so without a source it would leave NuGet none.
-    if first.is_none() && (!is_redirected || kept.is_empty()) {
-        return;
+
+    // `RestoreConfigFile` replaces every other file, so without a source it would leave NuGet none.
+    if project.is_empty() && !kept.is_empty() {
+        projector.write(FILE, &render(&kept, &logins, &settings, false));
+        projector.redirect(&RESTORE_CONFIG);
     }
-    let settings = if is_redirected {
-        projector.settings(&sources, "")
-    } else {
-        Vec::new()
-    };
-    projector.offer(FILE, &render(&kept, &logins, &settings), is_redirected);
-    let Some(first) = first.filter(|_| !is_redirected) else {
-        return projector.redirect(&RESTORE_CONFIG);
-    };
-    let action = format!(
-        "add the sources of {} to the project's own file",
-        projector.view.shown_file(FILE)
+    let is_default = |own: &Mapping| !own.is_private && own.name.as_deref() == Some(DEFAULT_SOURCE);
+    let shuts_out_default = projector.view.request.fail_closed != FailClosed::Never
+        && !names.defines(DEFAULT_SOURCE)
+        && !mappings.iter().any(|own| is_default(own))
+        && kept.len() == mappings.len();
+    projector.write(
+        MACHINE_FILE,
+        &render(&kept, &logins, &settings, shuts_out_default),
     );
-    let effect = "They hold no secret, and outside they mean what they meant before.";
-    let why = "a redirect would drop the project's NuGet.Config";
-    projector.unreached(
-        &NUGET,
-        first.entry,
-        first.host.as_ref(),
-        why,
-        vec![(action, effect.to_owned())],
-    );
+    projector.redirect(&MACHINE_FOLDER);
+    let mut in_project = project.iter().flat_map(|source| &source.mappings);
+    if shuts_out_default && in_project.any(|own| own.is_private) {
+        projector.keep();
+    }
 }
 
-/// The logins for the projected file. Where that is not in effect, they go into NuGet's variables.
+/// The logins for the projected file, if `are_in_file`. Otherwise they go into NuGet's variables.
 fn logins<'a>(
     projector: &mut Projector<'a, '_>,
     sources: &[&'a Source],
     names: &ProjectNames<'_>,
-    is_redirected: bool,
+    are_in_file: bool,
 ) -> Logins<'a> {
     let formats: &[&Format] = &[&CONFIG, &VARIABLE];
     let is_safe = |name: &str, mapping: Option<&Mapping>| {
-        !names.diverts(name, mapping) && (is_redirected || is_variable_name(name))
+        !names.diverts(name, mapping) && (are_in_file || is_variable_name(name))
     };
     let mappings = sources.iter().flat_map(|source| &source.mappings);
     let addresses: BTreeMap<_, _> = mappings
@@ -100,7 +101,7 @@ fn logins<'a>(
     let mut logins = Logins::new();
     for source in sources
         .iter()
-        .filter(|source| is_redirected || projector.view.is_hidden(source))
+        .filter(|source| are_in_file || projector.view.is_hidden(source))
         .collect::<Vec<_>>()
     {
         for login in source
@@ -117,7 +118,7 @@ fn logins<'a>(
             }
         }
     }
-    let channel = if is_redirected {
+    let channel = if are_in_file {
         Channel::Referenced
     } else {
         Channel::Exported
@@ -125,7 +126,7 @@ fn logins<'a>(
     for named in projector.named_tokens(formats, channel, is_safe) {
         logins.insert(named.name, named.token);
     }
-    if is_redirected {
+    if are_in_file {
         return logins;
     }
     for (name, token) in logins {
@@ -148,14 +149,26 @@ fn add(indent: &str, key: &str, value: &str, attributes: &str) -> String {
     )
 }
 
-fn render(kept: &[Kept<'_>], logins: &Logins<'_>, settings: &[(&Setting, Vec<String>)]) -> String {
+/// With `shuts_out_default`, the source that NuGet adds by itself is disabled. A mirror that the user
+/// has given that source's name then needs another.
+fn render(
+    kept: &[Kept<'_>],
+    logins: &Logins<'_>,
+    settings: &[(&Setting, Vec<String>)],
+    shuts_out_default: bool,
+) -> String {
+    let written_name = |name: &str| match shuts_out_default && name == DEFAULT_SOURCE {
+        true => format!("{name}-mirror"),
+        false => name.to_owned(),
+    };
+    let disabled = shuts_out_default.then(|| add("    ", DEFAULT_SOURCE, "true", ""));
     let config = settings
         .iter()
         .map(|(setting, values)| add("    ", &setting.key, &values.concat(), ""));
     let mut sources = "    <clear />\n".to_owned();
     let mut patterns = String::new();
     for kept in kept {
-        let name = kept.mapping.name.as_deref().unwrap_or_default();
+        let name = &written_name(kept.mapping.name.as_deref().unwrap_or_default());
         let (mut packages, mut attributes) = (String::new(), String::new());
         for (key, value) in &kept.mapping.details {
             match *key {
@@ -185,13 +198,14 @@ fn render(kept: &[Kept<'_>], logins: &Logins<'_>, settings: &[(&Setting, Vec<Str
         let password = add("      ", "ClearTextPassword", &refer(&token.variable), "");
         credentials += &format!(
             "    <{0}>\n{user}{password}    </{0}>\n",
-            encode_element_name(name)
+            encode_element_name(&written_name(name))
         );
     }
     let mut text = "<configuration>\n".to_owned();
     for (name, body) in [
         ("config", config.collect()),
         ("packageSources", sources),
+        ("disabledPackageSources", disabled.unwrap_or_default()),
         ("packageSourceMapping", patterns),
         ("packageSourceCredentials", credentials),
     ] {

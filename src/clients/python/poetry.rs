@@ -198,10 +198,25 @@ fn collect_certificates(name: &str, certificates: &Node, out: &mut Collector<'_>
     }
 }
 
+/// The key of a source that Poetry skips after a 401, to ask another.
+const SKIPPABLE: &str = "source";
+
 fn collect_pyproject(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    for source in toml::parse(text)?.items_at("tool.poetry.source") {
+    let root = toml::parse(text)?;
+    let sources = root.items_at("tool.poetry.source");
+    let has_priority =
+        |source: &Node, wanted: &str| source.text_at("priority").unwrap_or("primary") == wanted;
+    let searched = sources
+        .iter()
+        .filter(|source| !has_priority(source, "explicit"));
+    // Without a primary source, Poetry adds PyPI.
+    let adds_pypi = !sources.iter().any(|source| has_priority(source, "primary"));
+    let has_rival = searched.count() + usize::from(adds_pypi) > 1;
+    for source in sources {
         if let Some(url) = source.get("url") {
-            let mapping = out.mapping(url.line, "url", url.text().unwrap_or_default(), Reach::Some);
+            let is_skippable = has_rival && !has_priority(source, "explicit");
+            let key = if is_skippable { SKIPPABLE } else { "url" };
+            let mapping = out.mapping(url.line, key, url.text().unwrap_or_default(), Reach::Some);
             mapping.named(source.text_at("name"));
         }
     }
@@ -233,8 +248,6 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
 }
 
 fn project(projector: &mut Projector<'_, '_>) {
-    export_config(projector);
-    steer_round_hidden_files(projector);
     let formats: &[&Format] = &[&CONFIG, &AUTH, &VARIABLE, &PYPROJECT];
     let names = ProjectNames::of(&projector.view.project_sources(formats));
     for named in projector.named_tokens(formats, Channel::Exported, |name, mapping| {
@@ -246,6 +259,27 @@ fn project(projector: &mut Projector<'_, '_>) {
             vec![named.token.user_or(TOKEN_USER)],
         );
         projector.export(&format!("{prefix}_PASSWORD"), vec![named.token.part()]);
+    }
+    export_config(projector);
+    stop_at_sources_without_login(projector);
+    steer_round_hidden_files(projector);
+}
+
+/// Poetry stops at a source whose CA bundle is missing, and its error names the path.
+fn stop_at_sources_without_login(projector: &mut Projector<'_, '_>) {
+    const MAX_SOURCES: usize = 16;
+    let project = projector.view.project_sources(&[&PYPROJECT]);
+    for mapping in project
+        .iter()
+        .flat_map(|source| &source.mappings)
+        .take(MAX_SOURCES)
+    {
+        let must_stop = projector.stop_at_forwarding([mapping].into_iter())
+            || (mapping.key == SKIPPABLE && projector.stop_at_shut(&[mapping]).is_some());
+        if must_stop && let Some(name) = &mapping.name {
+            let variable = format!("POETRY_CERTIFICATES_{}_CERT", env_name(name));
+            projector.export_text(&variable, "/registry-preflight/the-login-is-hidden");
+        }
     }
 }
 

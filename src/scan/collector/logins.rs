@@ -33,6 +33,7 @@ impl Collector<'_> {
         url: Option<&CleanUrl>,
     ) {
         let is_name_alone = login.password.is_empty();
+        let is_name_token = login.password == "x-oauth-basic" || token_shape::is_token(&login.user);
         let secret = if is_name_alone {
             &login.user
         } else {
@@ -60,6 +61,9 @@ impl Collector<'_> {
             return;
         }
         if is_name_alone {
+            credential.sent_as(Scheme::Pair);
+        } else if is_name_token && credential.held == Held::Literal {
+            credential.secret = Some(Secret::new(format!("{}:{}", login.user, login.password)));
             credential.sent_as(Scheme::Pair);
         } else {
             credential.sent_as(Scheme::Password).with_user(&login.user);

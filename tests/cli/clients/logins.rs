@@ -30,8 +30,8 @@ fn a_vendors_name_is_copied() {
     let report = home.projected(&["--token", "T"]);
     assert_eq!(report.loud(), NONE);
     assert_eq!(
-        report.export("PIP_INDEX_URL"),
-        Some("https://oauth2accesstoken:${T}@h.test/simple")
+        report.export("PYPI_LOGIN_H_TEST"),
+        Some("oauth2accesstoken:${T}")
     );
 }
 
@@ -204,10 +204,10 @@ fn a_proxy_for_every_module_leaves_their_hosts_unasked() {
 #[test]
 fn a_keyrings_name_or_a_vendors_host_gives_the_name() {
     for (url, login) in [
-        ("VssSessionToken@h.test/", "VssSessionToken:${T}@h.test/"),
+        ("VssSessionToken@h.test/", "VssSessionToken@h.test/"),
         (
             "eu-python.pkg.dev/a/",
-            "oauth2accesstoken:${T}@eu-python.pkg.dev/a/",
+            "oauth2accesstoken@eu-python.pkg.dev/a/",
         ),
     ] {
         let home = home(&[(PIP_CONF, &format!("[global]\nindex-url = https://{url}\n"))]);
@@ -248,4 +248,29 @@ fn a_rule_for_ssh_addresses_is_restored_with_its_token() {
         "{projection}"
     );
     assert!(projection.contains("'oauth2'") && !projection.contains("SECRET"));
+}
+
+#[test]
+fn no_index_url_of_pips_or_uvs_gets_a_token() {
+    let mut home = home(&[(
+        PIP_CONF,
+        "[global]\nindex-url = https://h.test/s\nextra-index-url = https://h.test/t\nconstraint = <HOME>/work/app/pins.txt\n",
+    )]);
+    home.set("UV_DEFAULT_INDEX", "https://ada:SECRETone@h.test/s");
+    let report = home.projected(&["--token", "ada@h.test=T"]);
+    let exports = report.0["exports"].as_object().unwrap().values();
+    let urls = Vec::from_iter(
+        exports
+            .filter_map(|value| value.as_str())
+            .filter(|value| value.contains("://")),
+    );
+    assert_eq!(
+        urls,
+        [
+            "https://ada@h.test/t",
+            "https://ada@h.test/s",
+            "https://h.test/s"
+        ]
+    );
+    assert!(home.read("~/.cache/rp/pip-logins.txt").contains("pins.txt"));
 }

@@ -60,46 +60,32 @@ fn a_file_of_one_client_does_not_move_another() {
 }
 
 #[test]
-fn where_no_redirect_keeps_the_order_the_client_is_unreached() {
-    let nuget = |key: &str| {
-        format!(
-            r#"<configuration><packageSources><add key="{key}" value="https://h.test/"/></packageSources></configuration>"#
-        )
-    };
-    let channels = "channels: [https://h.test/a]\n";
-    let (users_nuget, projects_nuget) = (nuget("a"), nuget("b"));
-    for (files, variable) in [
-        (
-            [
-                ("~/.nuget/NuGet/NuGet.Config", &*users_nuget),
-                ("a.sln", ""),
-                ("src/a/nuget.config", &projects_nuget),
-            ],
-            "RestoreConfigFile",
-        ),
-        (
-            [
-                ("~/.condarc", channels),
-                ("environment.yml", ""),
-                ("env/.condarc", channels),
-            ],
-            "CONDARC",
-        ),
-        (
-            [
-                ("~/.config/pnpm/config.yaml", "registry: https://h.test/\n"),
-                ("pnpm-lock.yaml", ""),
-                (".npmrc", "registry=https://b.test/\n"),
-            ],
-            "PNPM_CONFIG_REGISTRY",
-        ),
-    ] {
-        let report = home(&files)
+fn no_public_channel_rises_above_the_private_one_of_an_active_environment() {
+    for (environments, keeps_public) in [("https://env.test/a", false), ("bioconda", true)] {
+        let mut home = home(&[
+            ("~/.condarc", "channels: [conda-forge, https://h.test/a]\n"),
+            ("env/.condarc", &format!("channels: [{environments}]\n")),
+        ]);
+        let report = home
             .set("CONDA_PREFIX", "<HOME>/work/app/env")
             .projected(&[]);
-        assert_eq!(report.loud(), ["client-unreached h.test"], "{variable}");
-        assert_eq!(report.export(variable), None);
+        assert!(report.export("CONDARC").is_some() && home.projection().contains("h.test"));
+        assert_eq!(home.projection().contains("conda-forge"), keeps_public);
     }
+}
+
+#[test]
+fn pnpms_own_config_still_outranks_the_projects_npmrc() {
+    let home = home(&[
+        ("~/.config/pnpm/config.yaml", "registry: https://h.test/\n"),
+        ("pnpm-lock.yaml", ""),
+        (".npmrc", "registry=https://b.test/\n"),
+    ]);
+    assert_eq!(home.projected(&[]).loud(), NONE);
+    assert!(
+        home.read("~/.cache/rp/bin/pnpm")
+            .contains("--config.registry=https://h.test/")
+    );
 }
 
 #[test]
@@ -135,6 +121,63 @@ fn a_stripped_variable_that_keeps_installs_safe_is_asked_for() {
         assert_eq!(
             home.projected(&[]).finding("export-blocked")["variable"],
             variable
+        );
+    }
+}
+
+#[test]
+fn nuget_gets_the_users_sources_below_the_projects_file() {
+    let config = |key: &str, url: &str| {
+        format!(
+            r#"<configuration><packageSources><add key="{key}" value="{url}"/></packageSources></configuration>"#
+        )
+    };
+    let disabled = r#"<add key="nuget.org" value="true" />"#;
+    for (users, projects, written, disables_default) in [
+        ("a", "b", r#"key="a""#, true),
+        ("a", "nuget.org", r#"key="a""#, false),
+        ("nuget.org", "b", r#"key="nuget.org-mirror""#, true),
+    ] {
+        let home = home(&[
+            (
+                "~/.nuget/NuGet/NuGet.Config",
+                &config(users, "https://h.test/"),
+            ),
+            ("a.sln", ""),
+            (
+                "src/a/nuget.config",
+                &config(projects, "https://api.nuget.org/v3/index.json"),
+            ),
+        ]);
+        let report = home.projected(&[]);
+        assert_eq!(report.loud(), NONE);
+        assert_eq!(report.export("RestoreConfigFile"), None);
+        assert!(report.export("NUGET_COMMON_APPLICATION_DATA").is_some());
+        assert!(home.projection().contains(written));
+        assert_eq!(home.projection().contains(disabled), disables_default);
+    }
+}
+
+#[test]
+fn a_bun_that_no_wrapper_reaches_gets_the_scopes_of_a_hidden_bunfig() {
+    let bunfig = (
+        "~/.bunfig.toml",
+        "[install.scopes]\nacme = 'https://h.test/'\n",
+    );
+    for (programs, is_moved) in [
+        (&[][..], true),
+        (&["bun"], false),
+        (&["bun", "opencode"], true),
+    ] {
+        let mut home = home(&[bunfig]);
+        for program in programs {
+            home.file(&format!("~/bin/{program}"), "");
+        }
+        let report = home.set("PATH", "<HOME>/bin").projected(&[]);
+        assert_eq!(
+            report.export("XDG_CONFIG_HOME").is_some(),
+            is_moved,
+            "{programs:?}"
         );
     }
 }

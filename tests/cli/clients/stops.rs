@@ -39,7 +39,8 @@ fn pip_gets_the_index_with_no_login_in_pypis_place() {
             "{text}"
         );
         assert!(!home.projection().contains("pypi.org"));
-        assert_eq!(home.projected(&[]).export("PIP_INDEX_URL"), None);
+        let by_default = index.filter(|_| text.contains("?k="));
+        assert_eq!(home.projected(&[]).export("PIP_INDEX_URL"), by_default);
     }
 }
 
@@ -85,5 +86,133 @@ fn the_other_clients_that_skip_lose_their_public_registry_too() {
         assert!(!home.projection().contains(closed), "{file}");
         home.project(&["--fail-closed"]);
         assert!(home.projection().contains(closed), "{}", home.projection());
+    }
+}
+
+#[test]
+fn a_refused_url_is_a_dead_end_with_no_public_index_beside_it_by_default() {
+    let home = home(&[(
+        PIP,
+        "[global]\nextra-index-url = https://h.test/?k=SECRETtwo\n",
+    )]);
+    assert_eq!(
+        home.projected(&[]).export("PIP_INDEX_URL"),
+        Some("https://refused.invalid/")
+    );
+    assert_eq!(
+        home.projected(&["--no-fail-closed"])
+            .export("PIP_INDEX_URL"),
+        None
+    );
+}
+
+/// The projection and its exports, when everything is to fail closed.
+fn closed(files: &[(&str, &str)], options: &[&str]) -> String {
+    let home = home(files);
+    home.project(&[&["--fail-closed"], options].concat()).stdout + &home.projection()
+}
+
+const GITLAB: &str = "h.test/api/v4/projects/7/packages";
+const SERVER: &str = "<servers><server><id>a</id><username>ada</username><password>SECRETone</password></server></servers>";
+const POETRY_LOGIN: (&str, &str) = (
+    "~/.config/pypoetry/auth.toml",
+    "[http-basic.a]\nusername = 'ada'\npassword = 'SECRETone'\n",
+);
+
+#[test]
+fn gitlab_is_not_asked_without_its_login_since_it_would_forward_to_the_public_registry() {
+    let npm_login = format!("//{GITLAB}/npm/:_authToken=SECRETone\n");
+    let scope = format!("@a:registry=https://{GITLAB}/npm/\n");
+    let berry_scope = format!("npmScopes:\n  a:\n    npmRegistryServer: https://{GITLAB}/npm\n");
+    let berry_login = format!("npmRegistries:\n  //{GITLAB}/npm:\n    npmAuthToken: SECRETone\n");
+    let index = format!("https://{GITLAB}/pypi/simple");
+    let repository = format!(
+        "<repositories><repository><id>a</id><url>https://{GITLAB}/maven</url></repository></repositories>"
+    );
+    let profile = format!(
+        "<profiles><profile><id>p</id>{repository}</profile></profiles><activeProfiles><activeProfile>p</activeProfile></activeProfiles>"
+    );
+    let dead_end = "https://refused.invalid";
+    #[rustfmt::skip]
+    let cases: [(&[(&str, &str)], &str); 11] = [
+        (&[("~/.npmrc", &(scope.clone() + &npm_login))], dead_end),
+        (&[(".npmrc", &scope), ("~/.npmrc", &npm_login)], "_authToken=login-is-hidden"),
+        (&[("~/.yarnrc.yml", &(berry_scope.clone() + &berry_login))], dead_end),
+        (&[(".yarnrc.yml", &berry_scope), ("~/.yarnrc.yml", &berry_login)], "login-is-hidden"),
+        (&[("~/.bunfig.toml", &format!("[install.scopes]\na = {{url = 'https://{GITLAB}/npm/', token = 'SECRETone'}}\n"))], dead_end),
+        (&[(PIP, &format!("[global]\nindex-url = {index}\n")), NETRC], dead_end),
+        (&[("requirements.txt", &format!("-i {index}\n")), NETRC], "PIP_NO_INDEX"),
+        (&[("uv.toml", &format!("[[index]]\nurl = '{index}'\n")), NETRC], "UV_OFFLINE"),
+        (&[("pyproject.toml", &format!("[[tool.poetry.source]]\nname = 'a'\nurl = '{index}'\n")), POETRY_LOGIN], "the-login-is-hidden"),
+        (&[("~/.m2/settings.xml", &maven_settings(&(profile + SERVER)))], "<id>a</id>\n          <url>https://refused.invalid"),
+        (&[("pom.xml", &format!("<project>{repository}</project>")), ("~/.m2/settings.xml", &maven_settings(SERVER))], "<mirrorOf>a</mirrorOf>\n      <url>https://refused.invalid"),
+    ];
+    for (files, stop) in cases {
+        let without = closed(files, &[]);
+        assert!(without.contains(stop), "{files:?}\n{without}");
+        let with_login = closed(files, &["--token", "ada@h.test=T"]);
+        assert!(
+            !with_login.contains(stop) && !with_login.contains(dead_end),
+            "{with_login}"
+        );
+    }
+}
+
+#[test]
+fn a_client_stops_at_a_projects_registry_that_it_would_skip_for_lack_of_a_login() {
+    let pom = "<project><repositories><repository><id>a</id><url>https://h.test/m</url></repository></repositories></project>";
+    let supplemental =
+        "[[tool.poetry.source]]\nname = 'a'\nurl = 'https://h.test/s'\npriority = 'supplemental'\n";
+    let build = "repositories { maven { name = 'a'; url = 'https://h.test/m' }; mavenCentral() }";
+    #[rustfmt::skip]
+    let cases: [(&[(&str, &str)], &str); 4] = [
+        (&[("requirements.txt", "--extra-index-url https://h.test/s\n"), NETRC], "PIP_NO_INDEX"),
+        (&[("pyproject.toml", supplemental), POETRY_LOGIN], "the-login-is-hidden"),
+        (&[("pom.xml", pom), ("~/.m2/settings.xml", &maven_settings(SERVER))], "<mirrorOf>central</mirrorOf>"),
+        (&[("build.gradle", build), ("~/.gradle/gradle.properties", "aUsername=ada\naPassword=SECRETone\n")], "GradleException"),
+    ];
+    for (files, stop) in cases {
+        assert!(closed(files, &[]).contains(stop), "{files:?}");
+        assert!(
+            !closed(files, &["--token", "ada@h.test=T"]).contains(stop),
+            "{files:?}"
+        );
+    }
+}
+
+#[test]
+fn a_client_that_the_projection_cannot_reach_is_stopped() {
+    let npmrc = ("~/.npmrc", "@a:registry=https://h.test/\n");
+    let mirror = "[source.crates-io]\nreplace-with = 'm'\n[registries.m]\nindex = 'sparse+https://h.test/'\n";
+    let berry = "npmScopes: {a: {npmRegistryServer: 'https://h.test'}}";
+    for (file, client, variable) in [
+        (npmrc, "deno", "NPM_CONFIG_REGISTRY"),
+        (
+            ("~/.cargo/config.toml", mirror),
+            "cargo",
+            "CARGO_NET_OFFLINE",
+        ),
+        (
+            ("~/.yarnrc.yml", berry),
+            "berry",
+            "YARN_NPM_REGISTRY_SERVER",
+        ),
+    ] {
+        let mut home = home(&[file]);
+        // No wrapper or plugin goes into a folder that the sandbox can write.
+        home.profile(&crate::support::PROFILE.replace("{read:", "{allow:"));
+        let report = home.projected(&["--client", client]);
+        assert!(report.export(variable).is_some(), "{client}");
+        assert!(
+            report.finding("client-unreached")["message"]
+                .as_str()
+                .unwrap()
+                .contains(variable)
+        );
+        assert_eq!(
+            home.projected(&["--client", client, "--no-fail-closed"])
+                .export(variable),
+            None
+        );
     }
 }

@@ -64,12 +64,16 @@ fn pip_and_uv() {
         closes(
             &mut stage,
             "pip download --no-input --disable-pip-version-check widget",
-            true,
+            !url.contains('?'),
         );
 
         let mut stage = python::stage();
         stage.file("~/.config/uv/uv.toml", &format!("index-url = '{url}'\n"));
-        closes(&mut stage, "echo widget | uv pip compile -", true);
+        closes(
+            &mut stage,
+            "echo widget | uv pip compile -",
+            !url.contains('?'),
+        );
     }
 }
 

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use super::{BERRY, CA_FILE, FILE, NETWORK, PLUGIN, PLUGINS, YARNRC};
 use crate::clients::js::npmrc::reader::key_of;
 use crate::clients::js::npmrc::writer::first_loss;
-use crate::clients::wrapper;
+use crate::clients::{REFUSED_TOKEN, wrapper};
 use crate::model::{Entry, Mapping, Setting, Source};
-use crate::projection::{Channel, Form, Projector};
+use crate::projection::{Channel, Form, Kept, Projector};
 use crate::secret::{CleanUrl, Host};
 use crate::syntax::json::quote;
 
@@ -35,7 +35,7 @@ module.exports = {
 /// Berry stops at this variable of Yarn 1's, so the plugin takes it away.
 pub const YARN_1_ONLY: &str = "YARN_IGNORE_SCRIPTS";
 
-/// For each registry's key, the field and the variable of its login.
+/// For each registry's key, the field and the value of its login.
 type Tokens = BTreeMap<String, (&'static str, String)>;
 
 pub fn can_load_plugin(projector: &Projector<'_, '_>) -> bool {
@@ -60,7 +60,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     let kept = projector.admit_each(&winners, Channel::InHeader);
     let mappings: Vec<&Mapping> = kept.iter().map(|kept| kept.mapping).collect();
     let logins = add_forwarded(projector, &mappings, &mut tokens);
-    let text = render_registries(&mappings, &tokens) + &render_settings(&settings);
+    let text = render_registries(&kept, &tokens) + &render_settings(&settings);
 
     let lost_setting = settings
         .iter()
@@ -82,6 +82,11 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
         let ways = vec![(action, "They hold no secret.".to_owned())];
         let why = "it needs a plugin, and YARN_PLUGINS is taken or DIR is no safe place for one";
         projector.unreached(&BERRY, entry, host, why, ways);
+        projector.stop_unreached(
+            entry,
+            "YARN_NPM_REGISTRY_SERVER",
+            CleanUrl::dead_end().spelled(),
+        );
     }
 }
 
@@ -94,6 +99,11 @@ fn stop_scripts<'a>(projector: &mut Projector<'a, '_>, settings: Vec<(&'a Settin
     if is_off && !projector.view.outside.is_set("YARN_ENABLE_SCRIPTS") {
         projector.export_text("YARN_ENABLE_SCRIPTS", "false");
     }
+}
+
+/// With `:-`, Berry does not stop for those who lack the variable.
+fn refer(variable: &str) -> String {
+    format!("${{{variable}:-}}")
 }
 
 fn registry_key(url: &CleanUrl) -> &str {
@@ -113,7 +123,10 @@ fn references<'a>(projector: &mut Projector<'a, '_>, layers: &[&'a Source]) -> T
         } else if let Some(url) = &login.url
             && let Some(token) = projector.reference(login)
         {
-            tokens.insert(registry_key(url).to_owned(), (field, token.variable));
+            tokens.insert(
+                registry_key(url).to_owned(),
+                (field, refer(&token.variable)),
+            );
         }
     }
     tokens
@@ -148,7 +161,10 @@ fn add_forwarded<'a>(
             } else {
                 "npmAuthToken"
             };
-            tokens.insert(key.to_owned(), (field, token.variable));
+            tokens.insert(key.to_owned(), (field, refer(&token.variable)));
+        } else if !projector.view.hides(mapping.entry) && projector.would_be_forwarded(mapping) {
+            tokens.insert(key.to_owned(), ("npmAuthToken", REFUSED_TOKEN.to_owned()));
+            projector.keep();
         }
         // Unlike npm, Berry sends no token that is keyed to a parent of the registry's path.
         let mut parents = key_of(url)
@@ -184,16 +200,16 @@ fn holds_pair<'a>(projector: &Projector<'a, '_>, mapping: &'a Mapping, variable:
         .any(|login| login.key == "npmAuthIdent" && login.reference() == Some(variable))
 }
 
-fn render_registries(mappings: &[&Mapping], tokens: &Tokens) -> String {
+fn render_registries(kept: &[Kept<'_>], tokens: &Tokens) -> String {
     let mut text = String::new();
     let mut scopes = String::new();
-    for mapping in mappings {
-        let Some(url) = mapping.url() else { continue };
+    for kept in kept {
+        let Some(url) = kept.url() else { continue };
         let server = format!(
             "npmRegistryServer: {}\n",
             quote(url.normal().trim_end_matches('/'))
         );
-        match &mapping.scope {
+        match &kept.mapping.scope {
             Some(scope) => scopes += &format!("  {}:\n    {server}", quote(&scope[1..])),
             None => text = server,
         }
@@ -204,10 +220,9 @@ fn render_registries(mappings: &[&Mapping], tokens: &Tokens) -> String {
     if !tokens.is_empty() {
         text += "npmRegistries:\n";
     }
-    // With `:-`, Berry does not stop for those who lack the variable.
-    for (key, (field, variable)) in tokens {
+    for (key, (field, value)) in tokens {
         text += &format!("  {}:\n    npmAlwaysAuth: true\n", quote(key));
-        text += &format!("    {field}: \"${{{variable}:-}}\"\n");
+        text += &format!("    {field}: \"{value}\"\n");
     }
     text
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::reader::key_of;
 use super::sources::NPMRC;
-use crate::clients::TOKEN_USER;
+use crate::clients::{REFUSED_TOKEN, TOKEN_USER};
 use crate::model::{Credential, Entry, Format, Importance, Mapping, Owner, Source};
 use crate::projection::{Channel, Form, Projector, Token};
 use crate::secret::Host;
@@ -185,6 +185,26 @@ impl<'a> Tokens<'a> {
                     .entry(key)
                     .or_insert(forwarded_fields(&token, audience));
                 self.logins.entry(host).or_insert(mapping.entry);
+            }
+        }
+    }
+
+    /// Gives a token that will be refused to each registry that the sandbox knows by itself, and that
+    /// would forward a request with none.
+    pub(super) fn add_refused(&mut self, projector: &mut Projector<'a, '_>) {
+        let mut sources = related_sources(projector);
+        sources.retain(|source| !projector.view.is_hidden(source));
+        let mappings = sources.iter().flat_map(|source| &source.mappings);
+        let forwarding = mappings.filter(|mapping| mapping.forwards_anonymous_requests());
+        for mapping in forwarding.take(MAX_PROJECT_KEYS) {
+            if let (Some(host), Some(key)) = (&mapping.host, mapping.url().map(key_of))
+                && self.nearest(key).is_none()
+                && projector.would_be_forwarded(mapping)
+            {
+                let fields = Fields::from([("_authToken", REFUSED_TOKEN.to_owned())]);
+                self.lines.insert(key.to_owned(), fields);
+                self.logins.entry(host).or_insert(mapping.entry);
+                projector.keep();
             }
         }
     }

@@ -8,7 +8,7 @@ use super::sources::{CA_FILE, NPMRC, YARNRC};
 pub use super::tokens::Audience;
 use super::tokens::Tokens;
 use crate::model::{Entry, Format, Importance, Mapping, Reach, Setting, Source};
-use crate::projection::{Channel, Projector};
+use crate::projection::{Channel, Kept, Projector};
 use crate::secret::Host;
 use crate::syntax::npmrc::quote;
 
@@ -35,7 +35,9 @@ pub fn render<'a>(
     }
     let mut tokens = Tokens::of(projector, layers, &audience);
     tokens.spread(projector, &audience);
-    let mappings = mappings(projector, layers);
+    let kept = mappings(projector, layers);
+    let mappings = Vec::from_iter(kept.iter().map(|kept| kept.mapping));
+    tokens.add_refused(projector);
     let mut with_npms_keys = layers.to_vec();
     with_npms_keys.retain(|layer| {
         audience
@@ -45,9 +47,9 @@ pub fn render<'a>(
     let settings = projector.settings(&with_npms_keys, CA_FILE);
 
     let mut text = String::new();
-    for mapping in &mappings {
-        let Some(url) = mapping.url() else { continue };
-        if let Some(scope) = &mapping.scope {
+    for kept in &kept {
+        let Some(url) = kept.url() else { continue };
+        if let Some(scope) = &kept.mapping.scope {
             text += &format!("{scope}:");
         }
         text += &format!("registry={}\n", quote(url.normal()));
@@ -81,7 +83,7 @@ pub fn render<'a>(
     Some(npmrc)
 }
 
-fn mappings<'a>(projector: &mut Projector<'a, '_>, layers: &[&'a Source]) -> Vec<&'a Mapping> {
+fn mappings<'a>(projector: &mut Projector<'a, '_>, layers: &[&'a Source]) -> Vec<Kept<'a>> {
     let mut winners = projector.winners(layers, |mapping| (&mapping.scope, mapping.key == IMPLIED));
     // Yarn's own default is no reason to move npm off its own.
     winners.retain(|mapping| {
@@ -91,8 +93,7 @@ fn mappings<'a>(projector: &mut Projector<'a, '_>, layers: &[&'a Source]) -> Vec
     });
     rank::drop_outranked(projector, &mut winners);
     rank::drop_needless_implied(projector, &mut winners);
-    let kept = projector.admit_each(&winners, Channel::None);
-    kept.iter().map(|kept| kept.mapping).collect()
+    projector.admit_each(&winners, Channel::None)
 }
 
 impl<'a> Npmrc<'a> {

@@ -14,9 +14,10 @@ use crate::clients::js::npmrc::sources::{
 use crate::clients::js::npmrc::writer::{Audience, Npmrc, render};
 use crate::clients::wrapper;
 use crate::model::Kind;
-use crate::projection::Projector;
+use crate::projection::{Channel, Projector};
 use crate::scan::Reader;
 use crate::text::env_name;
+use crate::text::quote::quote_posix;
 
 pub(super) fn project(projector: &mut Projector<'_, '_>) {
     project_for_old_versions(projector);
@@ -49,6 +50,7 @@ fn project_for_old_versions(projector: &mut Projector<'_, '_>) {
             wrapper::NO_WRAPPER,
             vec![wrapper::by_run()],
         );
+        projector.stop_unreached(mapping.entry, "NPM_CONFIG_OFFLINE", "true");
     }
 }
 
@@ -102,7 +104,7 @@ fn project_for_recent_versions(projector: &mut Projector<'_, '_>) {
     export_settings(projector, own.as_ref());
 }
 
-/// `config.yaml` outranks the project's `.npmrc`, and no npmrc of ours does.
+/// `config.yaml` outranks the project's `.npmrc`, and no npmrc of ours does. An option does.
 fn keep_config_above_npmrc<'a>(projector: &mut Projector<'a, '_>, own: &Npmrc<'a>) {
     let scopes_in = |reader: &Reader| {
         let project = projector.view.above_user(&[reader]);
@@ -112,7 +114,7 @@ fn keep_config_above_npmrc<'a>(projector: &mut Projector<'a, '_>, own: &Npmrc<'a
             .collect::<BTreeMap<_, _>>()
     };
     let (in_npmrc, in_workspace) = (scopes_in(&NPMRC), scopes_in(&CONFIG));
-    let contested = own.mappings.iter().find(|mapping| {
+    let contested = own.mappings.iter().copied().filter(|mapping| {
         let is_outranked = in_npmrc
             .get(&mapping.scope)
             .is_some_and(|&target| *target != mapping.target);
@@ -120,20 +122,29 @@ fn keep_config_above_npmrc<'a>(projector: &mut Projector<'a, '_>, own: &Npmrc<'a
             projector.view.source_of(mapping.entry).is(&CONFIG) && mapping.key != IMPLIED;
         is_in_config && is_outranked && !in_workspace.contains_key(&mapping.scope)
     });
-    if let Some(mapping) = contested {
+    let contested = Vec::from_iter(contested);
+    let mut options = String::new();
+    for kept in projector.admit_each(&contested, Channel::None) {
+        let scope = kept.mapping.scope.as_ref().map(|scope| format!("{scope}:"));
+        let option = format!(
+            "--config.{}registry={}",
+            scope.unwrap_or_default(),
+            kept.spelled()
+        );
+        options += &format!("{} ", quote_posix(&option));
+    }
+    let lines = format!("[ \"${{0##*/}}\" != pnpm ] || set -- {options}\"$@\"\n");
+    if let Some(mapping) = contested.first()
+        && !wrapper::set_for(projector, PNPM_WRAPPERS, &lines)
+    {
         let action = "map those packages under registries in pnpm-workspace.yaml".to_owned();
         let ways = vec![(
             action,
             "That outranks both files, inside and outside.".to_owned(),
         )];
-        let why = "config.yaml outranks the project's .npmrc, and no redirect does";
-        projector.unreached(
-            &RECENT_PNPM,
-            mapping.entry,
-            mapping.host.as_ref(),
-            why,
-            ways,
-        );
+        let host = mapping.host.as_ref();
+        projector.unreached(&RECENT_PNPM, mapping.entry, host, wrapper::NO_WRAPPER, ways);
+        projector.stop_unreached(mapping.entry, "PNPM_CONFIG_OFFLINE", "true");
     }
 }
 

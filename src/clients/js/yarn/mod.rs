@@ -10,6 +10,7 @@ use super::npmrc::writer::{Audience, Npmrc, render};
 use crate::clients::wrapper;
 use crate::model::Source;
 use crate::projection::{ClientSpec, Projector};
+use crate::secret::CleanUrl;
 
 pub static SPEC: ClientSpec = ClientSpec {
     clients: &[&YARN],
@@ -69,6 +70,11 @@ fn project(projector: &mut Projector<'_, '_>) {
             mapping.host.as_ref(),
             wrapper::NO_WRAPPER,
             vec![wrapper::by_run()],
+        );
+        projector.stop_unreached(
+            mapping.entry,
+            "YARN_REGISTRY",
+            CleanUrl::dead_end().spelled(),
         );
     }
 }

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use super::{
     BUILD, FILE, GRADLE, GRADLEW, PREFIX, PROPERTIES, SCRIPT, USER_ENDINGS, VARIABLE, WRAPPER,
 };
+use crate::clients::jvm::STOP_OPTION;
 use crate::clients::{TOKEN_USER, wrapper};
 use crate::model::{Credential, Format, Importance, Mapping};
 use crate::projection::{Channel, Kept, Part, ProjectNames, Projector};
@@ -32,7 +33,22 @@ const SET_PROPERTIES: &str = "dotted.findAll { name, value -> value != null && !
 }
 ";
 
+/// Gradle skips a repository that answers 401, and asks the next. A build that is offline asks none.
+const STOP: &str = "def stop = { configuration ->
+    configuration.incoming.beforeResolve { incoming ->
+        if (!startParameter.offline && incoming.dependencies.any { it instanceof ExternalModuleDependency }) {
+            throw new GradleException('registry-preflight: the login of a private repository is hidden, and a public one could answer in its place')
+        }
+    }
+}
+gradle.beforeProject { project ->
+    project.buildscript.configurations.configureEach(stop)
+    project.configurations.configureEach(stop)
+}
+";
+
 pub(super) fn project(projector: &mut Projector<'_, '_>) {
+    let (dotted, login) = export_tokens(projector);
     let sources = projector.view.users_sources(&[&PROPERTIES, &VARIABLE]);
     let mut properties = projector.winners(&sources, |mapping| &mapping.section);
     properties.retain(|mapping| projector.view.hides(mapping.entry));
@@ -64,8 +80,20 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     if first.is_none() {
         repositories.clear();
     }
-    let (dotted, login) = export_tokens(projector);
-    let script = init_script(&repositories, &dotted);
+    let mut script = init_script(&repositories, &dotted);
+    let builds = projector.view.project_sources(&[&BUILD]);
+    let scripts = projector.view.users_sources(&[&SCRIPT]);
+    let mut all = Vec::from_iter(
+        scripts
+            .iter()
+            .chain(&builds)
+            .flat_map(|source| &source.mappings),
+    );
+    // A dead end stops Gradle by itself.
+    all.retain(|mapping| mapping.flaw().is_none());
+    if projector.stop_at_shut(&all).is_some() {
+        script += STOP;
+    }
     if !deliver(
         projector,
         &options.join(" "),
@@ -85,7 +113,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
                 format!(" -I {}", projector.view.shown_file(FILE))
             };
             let command = format!(
-                "{program}{init}{} ...",
+                "GRADLE_OPTS= {program}{init}{} ...",
                 String::from_iter(options.iter().map(|option| format!(" {option}")))
             );
             let why = "no variable adds an init script or a property with a dot, and no wrapper is in the way";
@@ -96,6 +124,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
                 why,
                 vec![wrapper::for_one_command(command), wrapper::by_run()],
             );
+            projector.stop_unreached(entry, "GRADLE_OPTS", STOP_OPTION);
         }
     }
 }

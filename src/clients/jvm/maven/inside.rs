@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::writer::{FILE, OPTIONS, write_defaults};
+use super::writer::{FILE, OPTIONS, PROPERTIES, write_defaults, write_properties};
 use super::{ARGUMENTS, MAVEN, NAMES_GLOBAL_FILE, PROJECT_OPTIONS, SETTINGS_XML};
 use crate::clients::jvm::inside::{define_scratch, give_temporary_folder};
 use crate::model::{Cache, OwnCache, Place};
@@ -75,10 +75,12 @@ fn give_proxy(projector: &mut Projector<'_, '_>) {
     } else {
         "'localhost|127.*'"
     };
+    write_properties(projector);
     define_scratch(projector);
     projector.inside(&format!(
-        "base={} direct={direct}\n{}",
+        "base={} properties={} direct={direct}\n{}",
         Shell::Posix.word(&base),
+        Shell::Posix.word(&projector.view.path_of(PROPERTIES)),
         include_str!("proxy.sh")
     ));
 

@@ -13,6 +13,7 @@ if [ -n "$proxy" ]; then
     find "$scratch" -name 'maven-*' -prune -mtime +30 -exec rm -rf {} +
     point "$conf/logging" "${base%/*}/logging"
     point "$conf/toolchains.xml" "${base%/*}/toolchains.xml"
+    point "$conf/maven-system.properties" "$properties"
     mkdir -p "$conf/logging" && awk -v proxies="$proxies" '
       { text = text $0 "\n" }
       END {

@@ -10,6 +10,7 @@ use super::reader::{
 use super::servers::{server, servers};
 use super::xml::{element, indented, leaf, tree};
 use super::{ARGUMENTS, MAVEN, NAMES_GLOBAL_FILE, POM, PROJECT_OPTIONS, SETTINGS_XML};
+use crate::clients::jvm::STOP_OPTION;
 use crate::clients::wrapper;
 use crate::model::{Mapping, Place, Reach, Source, Target};
 use crate::projection::{Channel, Kept, ProjectNames, Projector, Redirect, Style};
@@ -17,7 +18,13 @@ use crate::secret::CleanUrl;
 
 pub(super) const FILE: &str = "maven/settings.xml";
 const LOGGING: &str = "maven/logging/simplelogger.properties";
-pub(super) const FILES: &[&str] = &[FILE, LOGGING, crate::clients::jvm::inside::CA_FILE];
+pub(super) const PROPERTIES: &str = "maven/maven-system.properties";
+pub(super) const FILES: &[&str] = &[
+    FILE,
+    LOGGING,
+    PROPERTIES,
+    crate::clients::jvm::inside::CA_FILE,
+];
 
 pub(super) static OPTIONS: Redirect = Redirect {
     variable: "MAVEN_OPTS",
@@ -41,6 +48,15 @@ org.slf4j.simpleLogger.logFile=System.out
 org.slf4j.simpleLogger.levelInBrackets=true
 org.slf4j.simpleLogger.warnLevelString=WARNING
 ";
+
+/// Maven 4 looks there for the properties without which it does not start. These include the
+/// installation's own, which lead back to its folder for everything but the settings.
+const MAVEN_4_PROPERTIES: &str = r#"${includes} = ?"${maven.home}/conf/maven-system.properties"
+maven.override.maven.installation.settings = ${maven.conf}/settings.xml
+"#;
+
+/// The scripts that start Maven hand it to the JVM, and people seldom set it.
+const STOP_VARIABLE: &str = "MAVEN_DEBUG_OPTS";
 
 pub(super) fn project(projector: &mut Projector<'_, '_>) {
     let all = projector.view.users_sources(&[&SETTINGS_XML]);
@@ -114,7 +130,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     );
     body += &element(
         "mirrors",
-        &(closed_central(projector, &all)
+        &(dead_ends(projector, &[&all[..], &project].concat())
             + &mirrors(&kept, addresses)
             + &blocked(&blockers, &kept, &written)),
     );
@@ -134,14 +150,16 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     match (obstacle(projector, &written), first) {
         (None, _) => {
             projector.write(LOGGING, LOG_FORMAT);
+            write_properties(projector);
             projector.redirect(&OPTIONS);
         }
         (Some((why, mut ways)), Some(first)) => {
             ways.push(wrapper::for_one_command(format!(
-                "mvn -s {} ...",
+                "{STOP_VARIABLE}= mvn -s {} ...",
                 projector.view.shown_file(FILE)
             )));
             projector.unreached(&MAVEN, first.entry, first.host.as_ref(), why, ways);
+            projector.stop_unreached(first.entry, STOP_VARIABLE, STOP_OPTION);
         }
         (Some(_), None) => {}
     }
@@ -156,21 +174,35 @@ pub(super) fn write_defaults(projector: &mut Projector<'_, '_>) {
     projector.write(LOGGING, LOG_FORMAT);
 }
 
+pub(super) fn write_properties(projector: &mut Projector<'_, '_>) {
+    if projector.written(PROPERTIES).is_none() {
+        projector.write(PROPERTIES, MAVEN_4_PROPERTIES);
+    }
+}
+
 /// Maven skips a repository that gives it nothing, and asks Central. Where it must not, this mirror
 /// makes Central a dead end. It keeps Central's id, under which Maven knows what it has downloaded.
-fn closed_central<'a>(projector: &mut Projector<'a, '_>, sources: &[&'a Source]) -> String {
+/// So it does with a repository that the sandbox knows by itself, if that would forward it to Central.
+fn dead_ends<'a>(projector: &mut Projector<'a, '_>, sources: &[&'a Source]) -> String {
+    let dead_end = |id: &str| mirror(id, id, CleanUrl::dead_end().spelled(), "");
     let mut mappings: Vec<&Mapping> = sources.iter().flat_map(|source| &source.mappings).collect();
-    if mappings
+    let has_own_central = mappings
         .iter()
-        .any(|own| own.reach == Reach::All && own.is_private)
-    {
-        return String::new();
-    }
+        .any(|own| own.reach == Reach::All && own.is_private);
     mappings.retain(|own| REPOSITORY_LISTS.iter().any(|(_, item)| own.key == *item));
-    match projector.stop_at_shut(&mappings) {
-        Some(_) => mirror("central", "central", CleanUrl::dead_end().spelled(), ""),
-        None => String::new(),
+    let mut ids = BTreeSet::new();
+    if !has_own_central && projector.stop_at_shut(&mappings).is_some() {
+        ids.insert("central");
     }
+    for mapping in mappings {
+        if ids.len() < MAX_MIRRORS
+            && !projector.view.hides(mapping.entry)
+            && projector.stop_at_forwarding([mapping].into_iter())
+        {
+            ids.extend(mapping.name.as_deref());
+        }
+    }
+    ids.into_iter().map(dead_end).collect()
 }
 
 /// Why `-Dmaven.conf` would not reach Maven, and the way round that.

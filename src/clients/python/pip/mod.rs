@@ -1,5 +1,6 @@
 //! pip.
 
+mod logins;
 mod writer;
 
 use crate::clients::url_list;
@@ -9,7 +10,7 @@ use super::{collect_lock_file, installer, poetry, uv};
 use crate::clients::manifest::{self, Fetcher};
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Path, Proxy, Text};
 use crate::model::{Client, ForLoopback, Owner, Place, ProjectFiles, ProxyUse, Reach};
-use crate::projection::{ClientSpec, Redirect};
+use crate::projection::{ClientSpec, Redirect, Style};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan, keys_of};
 use crate::secret::template::Syntax;
 use crate::syntax::text::{self, Decoding};
@@ -30,16 +31,26 @@ pub static SPEC: ClientSpec = ClientSpec {
     clients: &[&PIP],
     find,
     project: writer::project,
-    files: &[FILE, WEAK_FILE, CA_FILE],
-    redirects: &[&CONFIG_FILE],
+    files: &[FILE, WEAK_FILE, CA_FILE, CONSTRAINTS_FILE, KEYRING],
+    redirects: &[&CONFIG_FILE, &CONSTRAINT],
 };
 
 const FILE: &str = "pip.conf";
 const WEAK_FILE: &str = "config-dir/pip/pip.conf";
 const CA_FILE: &str = "pip-ca.certs";
+const CONSTRAINTS_FILE: &str = "pip-logins.txt";
+const KEYRING: &str = "bin/keyring";
 const MAX_REQUIREMENTS_FILES: usize = 16;
 
 static CONFIG_FILE: Redirect = Redirect::new("PIP_CONFIG_FILE", FILE);
+static CONSTRAINT: Redirect = Redirect {
+    variable: "PIP_CONSTRAINT",
+    target: CONSTRAINTS_FILE,
+    style: Style::Option {
+        prefix: "",
+        harmless: &["/"],
+    },
+};
 
 const READERS: &[&Client] = &[&PIP];
 const ANY_CONF: Reader = Reader::new(READERS, collect_file).decoding(Decoding::StrictNoBom);

@@ -3,18 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    CA_FILE, CONF, CONFIG_FILE, FILE, FIND_LINKS, INDEX_KEYS, PIPFILE, REQUIREMENTS, SECTIONS,
-    VARIABLE, VENV_CONF, WEAK_FILE,
+    CA_FILE, CONF, CONFIG_FILE, FILE, INDEX_KEYS, SECTIONS, VARIABLE, VENV_CONF, WEAK_FILE, logins,
 };
-use crate::clients::python::{CONFIG_DIRS, TOKEN_USER, join_with};
+use crate::clients::python::{CONFIG_DIRS, join_with};
 use crate::model::{Mapping, Place, Source};
-use crate::projection::{Channel, Delivery, Kept, Part, Projector};
+use crate::projection::{Delivery, Kept, Projector};
 use crate::secret::CleanUrl;
 use crate::text::env_name;
-
-const IN_URL: Channel = Channel::InUrl("@:+=");
-/// So many of a venv's `find-links` are repeated in the variable that would hide them.
-const MAX_VENV_LINKS: usize = 16;
 
 /// The section and the key of an entry.
 type Slot<'a> = (&'a str, &'a str);
@@ -68,7 +63,9 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     let (outranked, winners): (Vec<&Mapping>, Vec<&Mapping>) = winners
         .into_iter()
         .partition(|own| yields_to_venv(view.source_of(own.entry), (&own.section, own.key)));
-    let mut kept = projector.admit_list(&winners, IN_URL);
+    let mut kept = projector.admit_list(&winners, logins::channel(projector));
+    logins::export(projector, &kept);
+    stop_at_projects_index(projector, &kept);
     let stand_ins = close_public_indexes(projector, &winners, &mut kept, &in_venv);
 
     // PIP_CONFIG_FILE takes the place of the user's files, so the readable ones are written out
@@ -138,7 +135,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
         }
         projector.redirect(redirect);
     }
-    export_logins(projector, &kept, &venv);
+    export_indexes(projector, &kept, &in_venv);
     for (variable, urls) in stand_ins {
         if !projector.has_exported(variable) {
             projector.export_text(variable, &urls);
@@ -166,7 +163,10 @@ fn close_public_indexes<'a>(
         return Vec::new();
     };
     kept.retain(|kept| !is_public(kept.mapping));
-    let shut = shut.url().cloned().unwrap_or_else(CleanUrl::dead_end);
+    let shut = kept
+        .iter()
+        .find(|kept| kept.mapping.entry.id == shut.entry.id);
+    let shut = shut.and_then(Kept::url).unwrap_or(CleanUrl::dead_end());
     let mut variables = Vec::new();
     if !has_own_main {
         variables.push(("PIP_INDEX_URL", shut.spelled().to_owned()));
@@ -242,102 +242,63 @@ fn render(sections: &Sections<'_>) -> String {
     text
 }
 
-/// pip expands no variable in a file, so a token can only go into a URL in its own variable.
-fn export_logins<'a>(projector: &mut Projector<'a, '_>, kept: &[Kept<'a>], venv: &[&'a Source]) {
-    let in_venv = slots_of(venv);
-    let mut links = Vec::new();
-    let mut links_have_token = false;
-    for (key, _) in INDEX_KEYS {
-        let has = |section: &str, kept: &Kept<'_>| {
-            kept.mapping.key == key && kept.mapping.section == section
-        };
-        let is_set_in = |section: &&str| {
-            in_venv.contains(&(section, key)) || kept.iter().any(|kept| has(section, kept))
-        };
-        let from_variable = kept.iter().any(|kept| {
-            has("global", kept)
-                && projector
-                    .view
-                    .source_of(kept.mapping.entry)
-                    .variable()
-                    .is_some()
-        });
-        let section = if from_variable {
-            Some("global")
-        } else {
-            SECTIONS.into_iter().find(is_set_in)
-        };
-        let section = section.unwrap_or_default();
-        let effective: Vec<&Kept<'_>> = kept.iter().filter(|kept| has(section, kept)).collect();
-        let with_logins = effective.iter().map(|kept| kept.with_login(TOKEN_USER));
-        let has_token = effective.iter().any(|kept| kept.token.is_some());
-        if key != FIND_LINKS {
-            if has_token {
-                projector.export(
-                    &format!("PIP_{}", env_name(key)),
-                    join_with(" ", with_logins),
-                );
-            }
-            continue;
-        }
-        links.extend(with_logins);
-        links_have_token = has_token;
-        if links.is_empty() {
-            let own = venv.iter().flat_map(|source| &source.mappings);
-            let urls = own
-                .filter(|own| own.key == key && own.section == section)
-                .filter_map(Mapping::url);
-            links.extend(
-                urls.take(MAX_VENV_LINKS)
-                    .map(|url| vec![Part::text(url.spelled())]),
-            );
-        }
-    }
-    let pages = login_pages(projector, kept);
-    if links_have_token || !pages.is_empty() {
-        let all = pages.into_iter().chain(links);
-        projector.export("PIP_FIND_LINKS", join_with(" ", all));
+/// The same for an index that the project gives. No setting outranks the public index beside it, so
+/// pip gets no index at all.
+fn stop_at_projects_index<'a>(projector: &mut Projector<'a, '_>, kept: &[Kept<'a>]) {
+    let main = INDEX_KEYS[0].0;
+    let indexes = logins::projects_indexes(projector);
+    let mut own = kept
+        .iter()
+        .map(|kept| kept.mapping)
+        .chain(indexes.iter().copied());
+    let has_private_main = own.any(|own| own.key == main && own.is_private);
+    let is_skipped = |index: &&Mapping| {
+        let beside = &projector.view.source_of(index.entry).mappings;
+        let has_public = !has_private_main || beside.iter().any(|other| !other.is_private);
+        let is_index = INDEX_KEYS.iter().any(|(key, _)| *key == index.key);
+        is_index && (has_public || index.forwards_anonymous_requests())
+    };
+    let skipped = Vec::from_iter(indexes.into_iter().filter(is_skipped));
+    if projector.stop_at_shut(&skipped).is_some() {
+        projector.export_text("PIP_NO_INDEX", "1");
     }
 }
 
-/// No variable may repeat an index that the project gives, since it would take that one's rank.
-/// But pip asks its `find-links` first, and keeps a URL's login for the rest of that host. So each
-/// such host gets a page with the login, which need not exist.
-fn login_pages<'a>(projector: &mut Projector<'a, '_>, kept: &[Kept<'a>]) -> Vec<Vec<Part>> {
-    let project = projector
-        .view
-        .project_sources(&[&VENV_CONF, &REQUIREMENTS, &PIPFILE]);
-    let mut mappings: Vec<&Mapping> = project.iter().flat_map(|source| &source.mappings).collect();
-    let is_main_replaced = mappings.iter().any(|own| own.key == INDEX_KEYS[0].0);
-    let mut served = BTreeSet::new();
-    if !is_main_replaced {
-        served.extend(
-            kept.iter()
-                .filter(|kept| kept.token.is_some())
-                .map(|kept| &kept.mapping.host),
-        );
-    }
-    mappings.retain(|mapping| mapping.is_private);
-    let mut pages = Vec::new();
-    for mapping in mappings {
-        if let (Some(host), Some(url)) = (&mapping.host, mapping.url())
-            && !served.contains(&mapping.host)
-            && let Some(token) = projector.token_for(mapping, IN_URL)
+/// Exports the indexes whose URLs no projected file can give: one that gets a user name, and a dead
+/// end in the place of a URL that the sandbox can read.
+fn export_indexes<'a>(
+    projector: &mut Projector<'a, '_>,
+    kept: &[Kept<'a>],
+    in_venv: &BTreeSet<Slot<'_>>,
+) {
+    for (key, _) in INDEX_KEYS {
+        let in_section = |section: &str| {
+            let has = |kept: &&Kept<'_>| kept.mapping.key == key && kept.mapping.section == section;
+            Vec::from_iter(kept.iter().filter(has))
+        };
+        let is_variables = |kept: &&Kept<'_>| {
+            projector
+                .view
+                .source_of(kept.mapping.entry)
+                .variable()
+                .is_some()
+        };
+        let is_set_in =
+            |section: &&str| in_venv.contains(&(section, key)) || !in_section(section).is_empty();
+        let section = match in_section("global").iter().any(is_variables) {
+            true => "global",
+            false => SECTIONS.into_iter().find(is_set_in).unwrap_or_default(),
+        };
+        let effective = in_section(section);
+        if effective
+            .iter()
+            .any(|kept| kept.token.is_some() || kept.is_dead_end)
         {
-            served.insert(&mapping.host);
-            let scheme = if url.is_plain_text() {
-                "http://"
-            } else {
-                "https://"
-            };
-            pages.push(vec![
-                Part::text(scheme),
-                token.user_in_url(TOKEN_USER),
-                Part::text(":"),
-                token.part(),
-                Part::Text(format!("@{host}{}/registry-preflight/", token.path)),
-            ]);
+            let urls = effective
+                .iter()
+                .map(|kept| logins::url_with_user(projector, kept));
+            let value = join_with(" ", urls);
+            projector.export(&format!("PIP_{}", env_name(key)), value);
         }
     }
-    pages
 }

@@ -39,9 +39,9 @@ pub(super) fn channel<'a>(projector: &mut Projector<'a, '_>, mappings: &[&'a Map
 }
 
 /// Exports the logins, and returns the indexes that it had to add.
-pub(super) fn export<'a>(
+pub(super) fn export<'a: 'k, 'k>(
     projector: &mut Projector<'a, '_>,
-    kept: &[Kept<'a>],
+    kept: impl Iterator<Item = &'k Kept<'a>>,
     channel: Channel,
 ) -> String {
     let names = ProjectNames::of(&projector.view.project_sources(&files()));
@@ -94,9 +94,9 @@ pub(super) fn export<'a>(
 }
 
 /// Those of the projected indexes, then of the ones that uv still reads by itself.
-fn tokens<'a>(
+fn tokens<'a: 'k, 'k>(
     projector: &mut Projector<'a, '_>,
-    kept: &[Kept<'a>],
+    kept: impl Iterator<Item = &'k Kept<'a>>,
     channel: Channel,
 ) -> Vec<(&'a Mapping, Token)> {
     let mut tokens = Vec::new();

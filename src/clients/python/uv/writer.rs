@@ -2,18 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{CONFIG, CONFIG_FILE, ERROR_CODES, FILE, PYPROJECT, URL_KEYS, VARIABLE, logins};
-use crate::clients::python::{CONFIG_DIRS, TOKEN_USER, join_with};
+use super::{CONFIG, CONFIG_FILE, ERROR_CODES, FILE, PYPROJECT, URL_KEYS, UV, VARIABLE, logins};
+use crate::clients::python::{CONFIG_DIRS, pip};
 use crate::model::{Mapping, Place, Reach, Setting, Source};
-use crate::projection::{Channel, Kept, Part, Projector};
+use crate::projection::{Kept, Projector};
 use crate::secret::CleanUrl;
 use crate::syntax::json::quote;
 
 type Settings<'a> = Vec<(&'a Setting, Vec<String>)>;
 
 pub(super) fn project(projector: &mut Projector<'_, '_>) {
+    let mut in_variables = Vec::new();
     for source in projector.view.users_sources(&[&VARIABLE]) {
-        export_indexes(projector, source);
+        in_variables.extend(export_indexes(projector, source));
     }
     // uv reads one system file, which ours displaces. Indexes add up, the user's first.
     let mut written = projector.view.users_sources(&[&CONFIG]);
@@ -36,7 +37,8 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     let channel = logins::channel(projector, &mappings);
     let mut kept = projector.admit_list(&mappings, channel);
     let settings = settings(projector, written);
-    let added_indexes = logins::export(projector, &kept, channel);
+    let added_indexes = logins::export(projector, in_variables.iter().chain(&kept), channel);
+    stop_at_forwarding_index(projector);
     let stand_in = close_default_index(projector, &mut kept);
     let text =
         render_tables(&kept, &settings) + &render_indexes(&kept) + &added_indexes + &stand_in;
@@ -80,6 +82,21 @@ fn close_default_index<'a>(projector: &mut Projector<'a, '_>, kept: &mut Vec<Kep
     )
 }
 
+/// Keeps uv from an index that it finds by itself, and that would forward it to PyPI.
+fn stop_at_forwarding_index(projector: &mut Projector<'_, '_>) {
+    let view = projector.view;
+    let mut sources = [
+        view.users_sources(&[&CONFIG]),
+        view.project_sources(&[&CONFIG, &PYPROJECT, &pip::REQUIREMENTS]),
+    ]
+    .concat();
+    sources.retain(|source| !view.is_hidden(source));
+    let mappings = sources.iter().flat_map(|source| &source.mappings);
+    if view.may_run(&UV) && projector.stop_at_forwarding(mappings) {
+        projector.export_text("UV_OFFLINE", "1");
+    }
+}
+
 /// A stripped variable's setting goes into the file, unless a stronger file would then beat it.
 fn settings<'a>(projector: &mut Projector<'a, '_>, mut written: Vec<&'a Source>) -> Settings<'a> {
     let mut stronger = projector.view.project_sources(&[&CONFIG, &PYPROJECT]);
@@ -111,29 +128,32 @@ fn settings<'a>(projector: &mut Projector<'a, '_>, mut written: Vec<&'a Source>)
     settings
 }
 
-/// No file ranks as high as a variable, so each is exported again without its secret.
-fn export_indexes<'a>(projector: &mut Projector<'a, '_>, source: &'a Source) {
+/// No file ranks as high as a variable, so each is exported again without its secret. A token stays
+/// out of the URL, which `uv pip compile --emit-index-url` writes down.
+fn export_indexes<'a>(projector: &mut Projector<'a, '_>, source: &'a Source) -> Vec<Kept<'a>> {
     let mappings: Vec<&Mapping> = source.mappings.iter().collect();
-    let kept = projector.admit_list(&mappings, Channel::InUrl("="));
+    let channel = logins::channel(projector, &mappings);
+    let kept = projector.admit_list(&mappings, channel);
     let is_whole = kept.len() == mappings.len();
-    let gains_token = is_whole && kept.iter().any(|kept| kept.token.is_some());
-    if kept.is_empty() || !(projector.view.is_hidden(source) || gains_token) {
-        return;
+    let is_changed = is_whole
+        && kept
+            .iter()
+            .any(|kept| kept.token.is_some() || kept.is_dead_end);
+    if kept.is_empty() || !(projector.view.is_hidden(source) || is_changed) {
+        return kept;
     }
-    let with_name = |kept: &Kept<'_>| {
-        let mut parts = kept.with_login(TOKEN_USER);
-        if let Some(name) = &kept.mapping.name {
-            parts.insert(0, Part::Text(format!("{name}=")));
-        }
-        parts
+    let with_name = |kept: &Kept<'_>| match &kept.mapping.name {
+        Some(name) => format!("{name}={}", kept.spelled()),
+        None => kept.spelled().to_owned(),
     };
     let separator = if mappings[0].key == "find-links" {
         ","
     } else {
         " "
     };
-    let value = join_with(separator, kept.iter().map(with_name));
-    projector.export(source.variable().unwrap_or_default(), value);
+    let value = Vec::from_iter(kept.iter().map(with_name)).join(separator);
+    projector.export_text(source.variable().unwrap_or_default(), &value);
+    kept
 }
 
 fn render_tables(kept: &[Kept<'_>], settings: &Settings<'_>) -> String {

@@ -145,3 +145,29 @@ fn a_company_ca_in_a_variable_is_copied() {
         stage.after_eval(script).exits(0).says("from private");
     }
 }
+
+/// Debian's is too old for a keyring. The server here, like GitLab, does not ask for a login.
+#[test]
+fn every_version_logs_in_before_it_is_asked_to() {
+    for python in ["python", "/usr/bin/python3"] {
+        let mut stage = stage();
+        stage.file(CONF, WITH_LOGIN).forward_token();
+        let download = "-m pip download --no-input --disable-pip-version-check --dest /tmp widget";
+        stage.after_eval(&format!("{python} {download}")).exits(0);
+        assert!(!stage.private.answered(401), "{python}");
+    }
+}
+
+#[test]
+fn a_command_that_reads_no_constraints_gets_the_token_from_the_keyring() {
+    let mut stage = stage();
+    forward_awkward_token(stage.file(CONF, WITH_LOGIN));
+    let by_old_pip =
+        "test \"$(keyring get <HOST> ada)\" = \"$READ_TOKEN\" && ! keyring get other.test ada";
+    stage
+        .by_exec(&format!(
+            "pip index versions --no-input widget && {by_old_pip}"
+        ))
+        .exits(0)
+        .says("1.0.0");
+}

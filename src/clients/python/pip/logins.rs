@@ -1,0 +1,187 @@
+//! Gives pip its tokens. None goes into an index's URL, because pip-compile and `pip config list`
+//! write those URLs down.
+//!
+//! pip expands variables in a constraints file, and keeps a URL's login for the rest of its host.
+//! So such a file names one `find-links` page on each host, which need not exist, and every version
+//! of pip then logs in before it is asked to. That matters, since some registries answer an
+//! anonymous request with a public package. Commands that read no constraints, such as pip-compile,
+//! get the token from a `keyring` script once the registry has answered 401.
+
+use std::collections::BTreeMap;
+
+use super::{CONF, CONSTRAINT, CONSTRAINTS_FILE, KEYRING, PIPFILE, REQUIREMENTS, VENV_CONF};
+use crate::clients::python::TOKEN_USER;
+use crate::clients::wrapper;
+use crate::model::{Mapping, Scheme};
+use crate::projection::{Channel, Kept, Part, Projector, Token};
+use crate::secret::{CleanUrl, Host};
+use crate::text::env_name;
+use crate::text::quote::quote_posix;
+
+/// Answers `keyring [--mode=creds --output=json] get SERVICE [USER]` from `$login`, which is
+/// `USER:PASSWORD` in percent-encoding.
+const KEYRING_START: &str = r#"decode() {
+  while [ "$1" != "${1#*%??}" ]; do
+    rest=${1#*%}
+    printf "%s\\$(printf %o "0x${rest%"${rest#??}"}")" "${1%%\%*}"
+    set -- "${rest#??}"
+  done
+  printf '%s\n' "$1"
+}
+service= login=
+case "${1-} ${3-}" in "get "*) service=$2 ;; "--mode=creds get") service=$4 ;; esac
+case $service/ in
+"#;
+const KEYRING_END: &str = r#"esac
+if [ -n "$login" ] && [ "$1" = get ]; then
+  decode "${login#*:}"
+  exit
+elif [ -n "$login" ]; then
+  printf '{"username": "%s", "password": "%s"}\n' "${login%%:*}" "${login#*:}" | sed 's/%/\\u00/g'
+  exit
+fi
+"#;
+
+/// How pip can get its tokens.
+pub(super) fn channel(projector: &Projector<'_, '_>) -> Channel {
+    match CONSTRAINT.fits(projector.view.request.dir) || wrapper::can_wrap(projector) {
+        true => Channel::InUrl("@:+="),
+        false => Channel::None,
+    }
+}
+
+/// The index's URL with the login's user name, which pip before 26 needs to ask a keyring. The name
+/// is left out where it may be the secret.
+pub(super) fn url_with_user<'a>(projector: &Projector<'a, '_>, kept: &Kept<'a>) -> Vec<Part> {
+    let (Some(url), Some(host), Some(token)) = (kept.url(), &kept.mapping.host, &kept.token) else {
+        return vec![Part::text(kept.spelled())];
+    };
+    let view = projector.view;
+    let mut logins = view.logins(view.source_of(kept.mapping.entry), host);
+    let user = token.user_in_url(TOKEN_USER);
+    if user.variable().is_some() && logins.any(|login| login.scheme != Scheme::Password) {
+        return vec![Part::text(kept.spelled())];
+    }
+    let (scheme, rest) = url.split_for_login();
+    vec![Part::text(scheme), user, Part::Text(format!("@{rest}"))]
+}
+
+/// A token, and the first URL that it serves.
+struct Login<'a> {
+    host: &'a Host,
+    url: &'a CleanUrl,
+    token: Token,
+}
+
+impl Login<'_> {
+    fn variable(&self) -> String {
+        format!(
+            "PYPI_LOGIN_{}{}",
+            env_name(self.host.as_str()),
+            env_name(&self.token.path)
+        )
+    }
+
+    /// A URL with the login, as a constraints file spells it.
+    fn in_url(&self, path: &str) -> String {
+        format!(
+            "{}${{{}}}@{}{path}/",
+            self.url.split_for_login().0,
+            self.variable(),
+            self.host
+        )
+    }
+}
+
+/// Exports the logins for the user's indexes and the project's.
+pub(super) fn export<'a>(projector: &mut Projector<'a, '_>, kept: &[Kept<'a>]) {
+    let mut tokens = Vec::from_iter(kept.iter().map(|kept| (kept.mapping, kept.token.clone())));
+    for mapping in projects_indexes(projector) {
+        tokens.push((mapping, projector.token_for(mapping, channel(projector))));
+    }
+    let mut logins: BTreeMap<(&Host, String), Login<'_>> = BTreeMap::new();
+    for (mapping, token) in tokens {
+        if let (Some(host), Some(url), Some(token)) = (&mapping.host, mapping.url(), token) {
+            let place = logins.entry((host, token.path.clone()));
+            place.or_insert(Login { host, url, token });
+        }
+    }
+    let logins = Vec::from_iter(logins.into_values());
+    if logins.is_empty() {
+        return;
+    }
+    for login in &logins {
+        let value = vec![
+            login.token.user_in_url(TOKEN_USER),
+            Part::text(":"),
+            login.token.part(),
+        ];
+        projector.export(&login.variable(), value);
+    }
+    if CONSTRAINT.fits(projector.view.request.dir)
+        && let Some(users) = users_constraints(projector)
+    {
+        projector.write(CONSTRAINTS_FILE, &(users + &pages(&logins)));
+        projector.redirect(&CONSTRAINT);
+    }
+    if wrapper::answer_before(projector, KEYRING, &keyring_script(&logins)) {
+        projector.export_text("PIP_KEYRING_PROVIDER", "subprocess");
+    }
+}
+
+/// The private indexes that the project's files name.
+pub(super) fn projects_indexes<'a>(projector: &Projector<'a, '_>) -> Vec<&'a Mapping> {
+    let sources = projector
+        .view
+        .project_sources(&[&VENV_CONF, &REQUIREMENTS, &PIPFILE]);
+    let mappings = sources.into_iter().flat_map(|source| &source.mappings);
+    mappings.filter(|mapping| mapping.is_private).collect()
+}
+
+/// pip keeps one login for a host. So where a host has several, each index is named again with its own.
+fn pages(logins: &[Login<'_>]) -> String {
+    let mut text = String::new();
+    for of_host in logins.chunk_by(|a, b| a.host == b.host) {
+        let page = format!("{}/registry-preflight", of_host[0].token.path);
+        text += &format!("--find-links {}\n", of_host[0].in_url(&page));
+        for login in of_host.iter().filter(|_| of_host.len() > 1) {
+            text += &format!("--extra-index-url {}\n", login.in_url(login.url.path()));
+        }
+    }
+    text
+}
+
+/// `PIP_CONSTRAINT` outranks the setting in pip's files, so the files that the setting names are
+/// included. None if pip would lose one that cannot be written out.
+fn users_constraints(projector: &Projector<'_, '_>) -> Option<String> {
+    let view = projector.view;
+    let sources = [
+        view.users_sources(&[&CONF]),
+        view.project_sources(&[&VENV_CONF]),
+    ];
+    let mut settings = sources.iter().flatten().flat_map(|source| &source.settings);
+    let setting = settings.rfind(|setting| setting.key == "constraint");
+    let Some(setting) = setting.filter(|_| !view.outside.is_set(CONSTRAINT.variable)) else {
+        return Some(String::new());
+    };
+    let paths = setting
+        .values
+        .iter()
+        .map(|path| view.outside.workdir.join(path.as_str()));
+    let readable = paths.filter(|path| view.policy.file(path, path).is_none());
+    let lines =
+        readable.map(|path| format!("--constraint {}\n", quote_posix(&path.to_string_lossy())));
+    (setting.can_be_carried() || view.hides(setting.entry)).then(|| lines.collect())
+}
+
+/// pip asks for an index's URL, and then for its host. Longer paths come first.
+fn keyring_script(logins: &[Login<'_>]) -> String {
+    let mut cases = String::new();
+    for login in logins.iter().rev() {
+        let (scheme, host) = (login.url.split_for_login().0, login.host);
+        let place = quote_posix(&format!("{host}{}/", login.token.path));
+        let variable = login.variable();
+        cases += &format!("  {scheme}{place}* | {place}) login=${{{variable}-}} ;;\n");
+    }
+    [KEYRING_START, &cases, KEYRING_END].concat()
+}
