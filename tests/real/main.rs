@@ -11,6 +11,7 @@ mod installs;
 mod lint;
 mod logins;
 mod online;
+mod promises;
 mod rig;
 mod sandboxes;
 mod shells;

@@ -1,6 +1,6 @@
 //! What the real tests are built from.
 
-mod archive;
+pub mod archive;
 pub mod bubblewrap;
 pub mod cargo_registry;
 pub mod daemon;

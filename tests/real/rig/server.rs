@@ -87,6 +87,16 @@ impl Server {
             .insert(path.to_owned(), content.into());
     }
 
+    /// Also serves what is below one path below another.
+    pub fn copy(&self, from: &str, to: &str) {
+        let files = self.state.lock().unwrap().files.clone();
+        for (path, content) in files {
+            if let Some(rest) = path.strip_prefix(from) {
+                self.serve(&format!("{to}{rest}"), content);
+            }
+        }
+    }
+
     /// From now on, a request must have this token in a header, plain or as Basic.
     pub fn require(&self, token: &str) {
         self.state.lock().unwrap().token = Some(token.to_owned());

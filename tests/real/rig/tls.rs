@@ -12,12 +12,23 @@ const MAKE_CERTIFICATES: &str =
     "cd && new='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2' &&
     $new -subj /CN=authority -keyout ca.key -out ca.pem -addext keyUsage=keyCertSign &&
     $new -subj /CN=server -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key \
-        -addext basicConstraints=CA:FALSE -addext 'subjectAltName=DNS:localhost,DNS:*.acme.test,DNS:*.example.test'";
+        -addext basicConstraints=CA:FALSE -addext 'subjectAltName=DNS:localhost,DNS:*.acme.test,DNS:*.example.test'$PUBLIC";
+
+/// The hosts of the clients' default registries.
+#[rustfmt::skip]
+pub const PUBLIC_HOSTS: [&str; 12] = [
+    "registry.npmjs.org", "registry.yarnpkg.com", "pypi.org", "index.crates.io", "proxy.golang.org", "rubygems.org",
+    "index.rubygems.org", "api.nuget.org", "conda.anaconda.org", "repo.anaconda.com", "repo.maven.apache.org", "repo1.maven.org",
+];
 
 const ANY_PORT: &str = "0,bind=127.0.0.1";
 
 fn new_keys() -> Arc<Home> {
-    let keys = Home::new();
+    let mut keys = Home::new();
+    keys.set(
+        "PUBLIC",
+        &PUBLIC_HOSTS.map(|host| format!(",DNS:{host}")).concat(),
+    );
     keys.shell("sh", MAKE_CERTIFICATES).exits(0);
     Arc::new(keys)
 }
@@ -50,6 +61,12 @@ impl Front {
         let mut front = Self::listening(new_keys(), "", server.port, "443,bind=127.0.0.3");
         front.host = "code.acme.test".to_owned();
         front
+    }
+
+    /// A front on the usual port of an address of its own, with the same authority.
+    pub fn beside_at(&self, address: &str, server: &Server) -> Self {
+        let place = format!("443,reuseaddr,bind={address}");
+        Self::listening(self.keys.clone(), address, server.port, &place)
     }
 
     fn listening(keys: Arc<Home>, name: &str, port: u16, place: &str) -> Self {
