@@ -37,6 +37,8 @@ pub struct Finding {
     pub is_projects_host: bool,
     /// It is shown whatever the project uses: the tool has stopped a client, or an option has failed.
     pub is_always_shown: bool,
+    /// Its file holds a secret, so its first fix must not grant that file.
+    pub holds_secret: bool,
 }
 
 impl Finding {
@@ -65,6 +67,7 @@ impl Finding {
             is_projected: false,
             is_projects_host: false,
             is_always_shown: false,
+            holds_secret: false,
             source: None,
         }
     }
@@ -92,6 +95,7 @@ impl Finding {
             ecosystem: Some(source.client().ecosystem),
             file: source.path().map(Into::into),
             variable: source.shown_variable(),
+            holds_secret: source.path().is_some() && source.literals().next().is_some(),
             ..Self::new(id, heading, subject, consequence)
         }
         .behind(barrier.as_ref())
@@ -124,6 +128,13 @@ impl Finding {
 
     pub fn fixed_by(self, fixes: impl IntoIterator<Item = Option<Fix>>) -> Self {
         let mut fixes: Vec<Fix> = fixes.into_iter().flatten().collect();
+        if self.holds_secret
+            && fixes
+                .first()
+                .is_some_and(|fix| fix.kind == FixKind::EscapeHatch)
+        {
+            fixes.insert(0, Fix::without_secret());
+        }
         if fixes.is_empty() {
             let host = self
                 .host

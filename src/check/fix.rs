@@ -53,6 +53,14 @@ impl Fix {
         }
     }
 
+    /// For a file that the sandbox needs, where only a grant of the whole file would help.
+    pub fn without_secret() -> Self {
+        Self::new(
+            "move the file's secrets into environment variables, and then let the sandbox read the file",
+            "The sandbox then gets only the variables that you let through.",
+        )
+    }
+
     /// None when there are no edits, and so no such fix.
     pub fn editing(edits: &[Edit], effect: impl Into<String>) -> Option<Self> {
         if edits.is_empty() {

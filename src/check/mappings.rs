@@ -193,7 +193,7 @@ impl Explanation {
 
 fn explain(context: &Context<'_>, source: &Source, refused: &Refused<'_>) -> Explanation {
     match refused.reason {
-        Refusal::Flawed(flaw) => explain_flaw(flaw, refused.mappings[0]),
+        Refusal::Flawed(flaw) => explain_flaw(context, flaw, refused.mappings[0]),
         Refusal::NeedsLogin => Explanation::without_cure(
             "the host needs a login that is not forwarded, and public installs would fail too. --fail-closed keeps it",
         ),
@@ -222,11 +222,14 @@ fn explain(context: &Context<'_>, source: &Source, refused: &Refused<'_>) -> Exp
     }
 }
 
-fn explain_flaw(flaw: Flaw, mapping: &Mapping) -> Explanation {
-    let needs_plain_url = |why: &str| {
-        let action = "write the URL without the secret, and forward the token with --token";
-        Explanation::new(why, action, "The mapping can then be projected.")
+fn explain_flaw(context: &Context<'_>, flaw: Flaw, mapping: &Mapping) -> Explanation {
+    let mut tokens = context.view.request.tokens.iter();
+    let without_secret = match tokens.any(|token| Some(&token.host) == mapping.host.as_ref()) {
+        true => "take the secret out of the URL",
+        false => "take the secret out of the URL and forward the token with --token",
     };
+    let needs_plain_url =
+        |why: &str| Explanation::new(why, without_secret, "The mapping can then be projected.");
     match flaw {
         Flaw::Query => needs_plain_url("its URL has a query, which may be a secret"),
         Flaw::Fragment => needs_plain_url("its URL has a fragment, which may be a secret"),
@@ -237,7 +240,7 @@ fn explain_flaw(flaw: Flaw, mapping: &Mapping) -> Explanation {
         Flaw::TokenInPath => Explanation::new(
             "a part of its path looks like a token",
             &format!(
-                "forward the token with --token and take it out of the URL, or add --trust-path {}",
+                "{without_secret}, or add --trust-path {}",
                 host_or_unknown(mapping.host.as_ref())
             ),
             "Trust the path only if it holds no secret: it is then written as it is.",

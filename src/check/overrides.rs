@@ -20,7 +20,8 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
             .projection_for(source, mappings.iter().copied());
     }
     let finding = Finding::about(context.view, source, Id::OverrideUngranted, "", "");
-    let mut finding = describe(finding, ungranted, projection);
+    let safer = projection.or(finding.holds_secret.then(Fix::without_secret));
+    let mut finding = describe(finding, ungranted, safer);
     finding.is_projected =
         context.projection.is_some() && mappings.iter().all(|&entry| context.is_projected(entry));
     vec![finding]

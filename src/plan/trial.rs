@@ -10,7 +10,7 @@ use super::obstacles::Clients;
 use super::stage::Stage;
 use super::survey::{Hidings, name_of};
 use super::{Asked, Handover, Login, Route, Site, overlay};
-use crate::model::{Client, Credential, Importance, Owner, Source};
+use crate::model::{COMMENTED, Client, Credential, Importance, Owner, Source};
 use crate::projection::{Part, Projection, Refusal, SandboxView, Status, stops_at};
 use crate::sandbox::Carrier;
 use crate::secret::Host;
@@ -262,6 +262,7 @@ impl Trial<'_> {
         // A project's file must not be able to keep a token readable.
         if is_kept_by_reference
             || credential.is_projects_copy
+            || credential.key == COMMENTED
             || self.before.loses(credential)
             || self.before.source_of(credential.entry).is_shadowed
         {

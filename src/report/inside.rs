@@ -8,7 +8,7 @@ use owo_colors::Style;
 use super::page::Page;
 use super::registries::{Registry, mapped_by};
 use super::{Format, Terminal, json};
-use crate::model::{Credential, Held, Importance, Place, Source};
+use crate::model::{Credential, Held, Importance, Place, Scheme, Source};
 use crate::plan::{Route, Routes};
 use crate::scan::{Inventory, Outside};
 use crate::secret::CleanUrl;
@@ -79,6 +79,10 @@ impl Session<'_> {
         let state = |own: &Credential| {
             let source = &sources[own.entry.source];
             match (&own.held, source.path()) {
+                (Held::Literal, _) if own.is_in_url() && own.scheme == Scheme::Pair => (
+                    Route::Variable,
+                    "its URL has a login, or the user name of a keyring's".to_owned(),
+                ),
                 (Held::Reference(name), _) if self.outside.is_set(name) => {
                     (Route::Variable, format!("its login is in ${name}"))
                 }

@@ -217,7 +217,7 @@ pub(super) fn write_edits(
     let mut by_hand = Vec::new();
     for edit in edits {
         if let Edit::Remove(rule) = edit {
-            let mut text = format!("remove {} from {}", rule.text, rule.key);
+            let mut text = describe_edits(std::slice::from_ref(edit));
             if let Some(file) = &rule.file {
                 text += &format!(
                     " ({}, line {})",

@@ -70,6 +70,12 @@ fn describe(group: &[Edit]) -> String {
             format!("add {item} to {}", enumerate(&lists))
         }
         Edit::Set(keys, value) => format!("set {} to {value}", shown(&dotted(keys))),
+        Edit::Remove(rule) if rule.is_administrators() => {
+            format!(
+                "ask your administrator for an exception, since {}",
+                rule.clause()
+            )
+        }
         Edit::Remove(rule) => format!("remove {} from {}", rule.text, rule.key),
         Edit::ByHand(step) => step.clone(),
     }

@@ -177,9 +177,16 @@ pub(super) fn find(
             .read(path)
             .map_err(|problem| anyhow!("the profile {label} {problem}"))?,
     };
-    bytes
-        .map(|bytes| Document::parse(&bytes, Some(path), label))
-        .transpose()
+    let document = bytes.map(|bytes| Document::parse(&bytes, Some(path), label));
+    let is_managed = path.starts_with(machine.in_etc("")) || path.starts_with("/Library");
+    Ok(document.transpose()?.map(|document| Document {
+        author: if is_managed {
+            Author::Administrator
+        } else {
+            document.author
+        },
+        ..document
+    }))
 }
 
 /// Refuses a file that has keys, and none of the dialect's.

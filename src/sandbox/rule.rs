@@ -25,8 +25,9 @@ pub struct Rule {
 pub(super) enum Author {
     /// The sandbox itself.
     Sandbox,
-    /// The user, or whoever manages the machine.
     User,
+    /// Whoever manages the machine.
+    Administrator,
     /// A file of the project's, which sandboxed code may have written.
     Project,
 }
@@ -50,7 +51,12 @@ impl Rule {
 
     /// Only such a rule can opt a file in.
     pub fn is_users(&self) -> bool {
-        self.author == Author::User
+        matches!(self.author, Author::User | Author::Administrator)
+    }
+
+    /// Advice never tells the user to remove such a rule.
+    pub fn is_administrators(&self) -> bool {
+        self.author == Author::Administrator
     }
 
     pub fn is_projects(&self) -> bool {

@@ -102,3 +102,56 @@ fn a_token_that_is_commented_out_still_leaks() {
     let hidden = with_npmrc(&[&format!("#//npm.acme.test/:_authToken={token}\n")]);
     assert_eq!(hidden.report(&[]).loud(), NONE);
 }
+
+fn first_fixes(home: &Home, arguments: &[&str]) -> Vec<String> {
+    let report = home.report(arguments);
+    let findings = report
+        .findings()
+        .iter()
+        .filter(|own| own["projected"] == false);
+    findings
+        .map(|own| own["fixes"][0].as_str().unwrap().to_owned())
+        .collect()
+}
+
+#[test]
+fn no_fix_takes_an_administrators_denial_away() {
+    let mut home = with_npmrc(&[MAPPING]);
+    let managed = r#"{"sandbox": {"enabled": true, "network": {"deniedDomains": ["npm.acme.test"]}, "filesystem": {"denyRead": ["~/.npmrc"]}}}"#;
+    home.unset("REGISTRY_PREFLIGHT_PROFILE")
+        .file("~/../etc/claude-code/managed-settings.json", managed);
+    home.run(&["-v", "--sandbox", "claude"])
+        .says("ask your administrator")
+        .never_says("remove ");
+}
+
+#[test]
+fn the_first_fix_never_grants_a_file_that_holds_a_secret() {
+    let unknown_setting = "//registry.npmjs.org/:_authToken=SECRETone\nscript-shell=/missing/sh\n";
+    let mut home = with_npmrc(&[unknown_setting]);
+    for profile in [
+        "network: {mode: open}",
+        "filesystem: {read: [/opt], override_deny: [~/.npmrc]}",
+    ] {
+        home.profile(profile);
+        let fixes = first_fixes(&home, &[]);
+        assert!(
+            fixes
+                .iter()
+                .any(|fix| fix.starts_with("move the file's secrets")),
+            "{fixes:#?}"
+        );
+        assert!(!fixes.concat().contains("the whole file"), "{fixes:#?}");
+    }
+}
+
+#[test]
+fn a_token_that_was_given_is_not_asked_for_again() {
+    let channel = "default_channels:\n  - https://conda.acme.test/repo/t/SECRETab1234cd/main\n";
+    let mut home = home_with("~/.condarc", channel);
+    home.set("T", "SECRETtwo");
+    home.project(&[]).says("forward the token with --token");
+    home.project(&["--token", "T"])
+        .says("out of the URL")
+        .never_says("forward the token");
+}

@@ -100,7 +100,8 @@ impl Variables {
                 .find(|rule| rule.written == "npm"),
             is_started,
             assigned,
-            has_set: document.root.at(SET).is_some() && document.author == Author::User,
+            has_set: document.root.at(SET).is_some()
+                && matches!(document.author, Author::User | Author::Administrator),
         })
     }
 

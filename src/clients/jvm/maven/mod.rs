@@ -167,6 +167,15 @@ fn option_value(options: &str, spellings: [&str; 2]) -> Option<String> {
 /// The `conf/settings.xml` of the Maven on `PATH`. Debian's is in /etc, and Homebrew's in
 /// `libexec`.
 fn global_file(scan: &Scan<'_>) -> Location {
+    let options = scan.machine.env.get("MAVEN_OPTS").unwrap_or_default();
+    let mut options = options.split_whitespace().rev();
+    if let Some(folder) = options.find_map(|word| word.strip_prefix("-Dmaven.conf=")) {
+        let file = scan.machine.absolute(folder).join("settings.xml");
+        return Location {
+            locator: Some(("MAVEN_OPTS", true)),
+            ..Location::new(file, Place::System)
+        };
+    }
     let on_path = scan
         .program("mvn")
         .and_then(|program| Some(program.parent()?.parent()?.to_owned()));
