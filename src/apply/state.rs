@@ -23,6 +23,8 @@ const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 /// the launcher, so that id lives as long as the sandbox does.
 const IN_USE: &str = "run-in-use";
 
+const LATEST: &str = "run-latest";
+
 /// What a folder holds, by paths in it.
 #[derive(Default)]
 struct Contents<'a> {
@@ -59,16 +61,35 @@ pub fn write(plan: &Plan<'_>, launch: &Launch) -> Result<()> {
     establish(root, &folders).with_context(|| format!("cannot write to {}", root.display()))
 }
 
-/// The git folder's path has no symlink in it, and the cache must not have become one since.
-fn create_cache(cache: &Path) -> Option<Folder> {
-    let git_folder = Folder::open_or_create(cache.parent()?).ok()?;
-    git_folder.create_child(cache.file_name()?.to_str()?).ok()
+/// The path had no symlink in it when it was planned, and sandboxed code must not have added one since.
+fn create_cache(cache: &Path) -> Option<()> {
+    let (parent, name) = (cache.parent()?, |path: &Path| {
+        Some(path.file_name()?.to_str()?.to_owned())
+    });
+    let checkout = Folder::open_or_create(parent.parent()?).ok()?;
+    let folder = checkout
+        .create_child(&name(parent)?)
+        .ok()?
+        .create_child(&name(cache)?)
+        .ok()?;
+    folder.create_file(".gitignore", "*\n", false).ok()
 }
 
 /// Makes sure that a session's folder is in `DIR`, with a link by the session's id if there is one.
 /// No process of ours outlives the hook, so a folder's age alone says that it is unused.
 pub fn write_for_session(plan: &Plan<'_>, id: Option<&str>) -> io::Result<()> {
     let (dir, contents) = (plan.inputs.view.request.dir, Contents::of(plan));
+    // With no script inside, nothing else could make the cache's folder.
+    if let Some(caches) = plan
+        .cache
+        .as_ref()
+        .filter(|_| !plan.abilities.from_profile.runs_script())
+    {
+        caches
+            .folders()
+            .next()
+            .and_then(|cache| create_cache(cache));
+    }
     if contents.is_empty() {
         return Ok(());
     }
@@ -76,12 +97,31 @@ pub fn write_for_session(plan: &Plan<'_>, id: Option<&str>) -> io::Result<()> {
     let name = plan.folder.file_name().unwrap_or_default();
     contents.provide(&root, dir, &name.to_string_lossy())?;
     if let Some(id) = id {
-        let link = format!("{SESSION_PREFIX}{id}");
-        root.remove(&link)?;
-        root.create_link(&link, name.as_ref())?;
+        link(&root, &format!("{SESSION_PREFIX}{id}"), name.as_ref())?;
     }
     remove_unused(&root, dir);
     Ok(())
+}
+
+fn link(root: &Folder, name: &str, target: &Path) -> io::Result<()> {
+    root.remove(name)?;
+    root.create_link(name, target)
+}
+
+/// Whether the files in `DIR` itself were written for a session with this very projection. The
+/// user's sources have then not changed since.
+pub fn was_refreshed_for(plan: &Plan<'_>) -> bool {
+    let target = fs::read_link(plan.inputs.view.request.dir.join(LATEST));
+    !Contents::of(plan).is_empty() && target.is_ok_and(|name| plan.folder.ends_with(name))
+}
+
+/// Notes the session for which `DIR` itself has just been written, or that it was written for none.
+pub fn mark_refreshed(dir: &Path, session: Option<&Plan<'_>>) -> io::Result<()> {
+    let root = Folder::open_or_create(dir)?;
+    match session.and_then(|plan| plan.folder.file_name()) {
+        Some(name) => link(&root, LATEST, name.as_ref()),
+        None => root.remove(LATEST),
+    }
 }
 
 fn establish(root_path: &Path, folders: &[(&PathBuf, Contents<'_>)]) -> io::Result<()> {
@@ -98,9 +138,7 @@ fn establish(root_path: &Path, folders: &[(&PathBuf, Contents<'_>)]) -> io::Resu
         names.push(name);
     }
     let mark = format!("{IN_USE}/{}", std::process::id());
-    let _ = root
-        .remove(&mark)
-        .and_then(|()| root.create_link(&mark, names.join(" ").as_ref()));
+    let _ = link(&root, &mark, names.join(" ").as_ref());
     remove_unused(&root, root_path);
     Ok(())
 }

@@ -205,7 +205,9 @@ impl<'a> Writer<'a> {
 
     fn apply(&self, work: &Work<'_>) -> io::Result<()> {
         for name in &work.leftovers {
-            self.root.remove(name)?;
+            // A hook that was killed leaves a whole folder.
+            let _ = (self.root.remove(name))
+                .or_else(|_| std::fs::remove_dir_all(self.view.in_dir(name)));
         }
         let temporaries: Vec<String> = (0..work.writes.len()).map(temporary_name).collect();
         if let Err(error) = self.put_in_place(work, &temporaries) {

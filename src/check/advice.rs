@@ -67,6 +67,7 @@ struct Advised {
 }
 
 /// The advised command, in shell words.
+#[derive(Default)]
 pub struct Command {
     pub dir: String,
     /// All but `--project`.
@@ -248,7 +249,7 @@ impl<'a> Advice<'a> {
             .request
             .tokens
             .iter()
-            .filter(|token| named.contains(&token.host))
+            .filter(|token| !token.is_configured && named.contains(&token.host))
             .filter(|token| !tokens.iter().any(|better| better.place_is(token)));
         let suggested = tokens
             .iter()

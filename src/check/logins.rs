@@ -124,10 +124,13 @@ fn undelivered(
     let is_where_it_may_be = prospect.works
         && (!prospect.is_readable || (asked == Asked::Expose && prospect.files.is_empty()));
     let is_refused = plan.abilities.refuses_tokens.is_some();
+    let is_kept_out =
+        asked == Asked::Login && plan.inputs.choices.login.iter().any(|own| own.is_typed);
     if login.new_route.is_some()
         || is_reported
         || (is_where_it_may_be && !login.is_replaced)
-        || (login.given.is_some() && !is_refused)
+        || (login.has_typed_token() && !is_refused)
+        || (login.given.is_some() && !is_refused && !is_kept_out)
     {
         return None;
     }
@@ -153,7 +156,7 @@ fn undelivered(
                 }
                 .fixed_by([Some(fix)])
             }
-            None if prospect.works && prospect.is_readable => {
+            None if (prospect.works || login.given.is_some()) && prospect.is_readable => {
                 let why = login.why_not_by_proxy().unwrap_or("it cannot be moved");
                 Finding::new(
                     Id::CredentialExposed,

@@ -25,7 +25,7 @@ mod setup;
 mod suggest;
 mod unreadable;
 
-pub use advice::{Advice, Focus, REBUILD, Wording};
+pub use advice::{Advice, Command, Focus, REBUILD, Wording, fix_command};
 pub use finding::Finding;
 pub use fix::{Fix, FixKind};
 pub use id::{Id, Severity};

@@ -240,17 +240,14 @@ fn for_profile(plan: &Plan<'_>, finding: &Finding) -> Option<Fix> {
         return None;
     }
     let word = |text: &str| plan.inputs.view.request.shell.word(text);
-    let mut words = vec!["registry-preflight --fix".to_owned()];
+    let mut words = vec![super::fix_command(&plan.inputs)];
     for login in plan
         .logins
         .iter()
         .filter(|login| login.asked == Some(Asked::Expose))
     {
         words.push(match &login.given {
-            Some(given) => format!(
-                "--token {}",
-                word(&format!("{}={}", given.place(), given.variable))
-            ),
+            Some(given) => given.option(plan.inputs.view.request.shell),
             None => format!("--expose {}", word(login.host.as_str())),
         });
     }

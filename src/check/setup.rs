@@ -1,42 +1,68 @@
 //! `setup-broken`: what `--fix` saved in the profile is unsafe, or no longer works.
 
 use super::{Context, Finding, Fix, Id};
-use crate::text::enumerate;
+use crate::plan::{Inputs, Purpose};
 
 /// Version 0.3.0 named its caches so, in a temporary folder that every project and user shared.
 const OLD_CACHE_PREFIX: &str = "registry-preflight-";
 
-pub(super) fn check(context: &Context<'_>) -> Option<Finding> {
-    let sandbox = context.advice.inputs().sandbox;
-    let (policy, label) = (sandbox.policy(), &sandbox.sandbox.profile_label);
-    let saved = policy.saved_variables();
-    let mut shared = Vec::new();
-    for (name, value) in policy.assigned() {
-        if saved.contains(name) && value.split('/').any(is_old_cache) {
-            shared.push(name);
+const STALE: &str = "Sessions will miss every change to your registry files.";
+
+/// What is wrong, what will happen, and the fix.
+type Fault = (String, &'static str, Fix);
+
+pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
+    let inputs = context.advice.inputs();
+    let sandbox = inputs.sandbox.sandbox;
+    let again = |effect: &str| Fix::command(context.advice.fix_command(), effect);
+    let faults = [shared_cache(inputs, again), dead_hook(inputs, again)];
+    let finding = |(subject, consequence, fix): Fault| {
+        let heading = format!("What --fix saved in {}", sandbox.profile_label);
+        Finding {
+            file: sandbox.profile.clone(),
+            is_always_shown: true,
+            ..Finding::new(Id::SetupBroken, heading, subject, consequence)
         }
-    }
-    shared.sort_unstable();
-    shared.truncate(2);
-    let finding = Finding::new(
-        Id::SetupBroken,
-        format!("What --fix saved in {label}"),
-        format!(
-            "version 0.3.0 pointed variables such as {} at one package cache for all projects",
-            enumerate(&shared)
-        ),
-        "Code from one sandbox can be left there to run in another project, or outside any sandbox.",
-    );
-    let fix = Fix::command(
-        context.advice.fix_command(),
-        "Removes those values, and keeps your token.",
-    );
-    let finding = Finding {
-        file: sandbox.sandbox.profile.clone(),
-        is_always_shown: true,
-        ..finding
+        .fixed_by([Some(fix)])
     };
-    (!shared.is_empty()).then(|| finding.fixed_by([Some(fix)]))
+    faults.into_iter().flatten().map(finding).collect()
+}
+
+fn shared_cache(inputs: &Inputs<'_>, again: impl Fn(&str) -> Fix) -> Option<Fault> {
+    let policy = inputs.sandbox.policy();
+    let saved = policy.saved_variables();
+    let (name, _) = policy
+        .assigned()
+        .into_iter()
+        .filter(|(name, value)| saved.contains(name) && value.split('/').any(is_old_cache))
+        .max()?;
+    Some((
+        format!("version 0.3.0 pointed {name} at one package cache for all projects"),
+        "Code from one sandbox can be left there to run in another project, or outside any sandbox.",
+        again("Removes those values, and keeps your token."),
+    ))
+}
+
+/// `run` and `eval` do without the hook.
+fn dead_hook(inputs: &Inputs<'_>, again: impl Fn(&str) -> Fix) -> Option<Fault> {
+    if inputs.purpose != Purpose::Saved || inputs.choices.is_for_one_session {
+        return None;
+    }
+    if let Some(program) = &inputs.facts.missing_program {
+        let program = inputs.view.outside.abbreviate(program);
+        let subject = format!("the hook runs {program}, which no longer exists");
+        return Some((subject, STALE, again("Saves a hook that works.")));
+    }
+    let abilities = inputs.sandbox.abilities();
+    let why = abilities.hook_command.and(abilities.without_hooks)?;
+    let fix = match abilities.is_hook_untrusted {
+        true => again("Records your trust in the hook again."),
+        false => Fix::new(
+            "change that setting, or launch through `registry-preflight run`",
+            "Sessions then get a fresh projection.",
+        ),
+    };
+    Some((format!("the hook will not run, because {why}"), STALE, fix))
 }
 
 fn is_old_cache(name: &str) -> bool {

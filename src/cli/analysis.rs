@@ -5,16 +5,14 @@ use std::ffi::OsString;
 
 use anyhow::{Result, ensure};
 
-use super::{Mode, Setup, TokenOption};
+use super::{Mode, Setup, TokenOption, saved};
 use crate::check::{self, Advice, Context, Finding, Wording};
 use crate::clients;
-use crate::machine::Environment;
+use crate::machine::{Environment, Machine};
 use crate::model::online::Reply;
 use crate::model::{Control, FailClosed, Supply};
 use crate::plan::{self, Choices, Facts, Inputs, Plan, Purpose};
-use crate::projection::{
-    Changes, Delivery, Part, Projection, Request, SandboxView, TokenSpec, dir,
-};
+use crate::projection::{Changes, Delivery, Projection, Request, SandboxView, dir};
 use crate::report::{Format, Occasion, Report, Terminal, Verbosity};
 use crate::sandbox::{BoundPolicy, BoundSandbox, Passage, Sandbox, dialect_of_launcher};
 use crate::scan::{Inventory, Outside, Search, Trust};
@@ -62,12 +60,40 @@ impl Analysis<'_> {
         sandbox: &Sandbox,
         then: impl FnOnce(Inputs<'_>, &Trust<'_>) -> Result<T>,
     ) -> Result<T> {
+        self.scan_on(&self.setup.machine, sandbox, then)
+    }
+
+    /// As `scan`, for a launch with no prefix in an empty project. The plan serves every project.
+    /// `profile` is the text that the profile is about to get.
+    pub(super) fn scan_for_any_project<T>(
+        &self,
+        profile: Option<&str>,
+        then: impl FnOnce(Inputs<'_>, &Trust<'_>) -> Result<T>,
+    ) -> Result<T> {
         let Setup {
-            options,
-            machine,
-            dir,
-            ..
+            machine, sandbox, ..
         } = self.setup;
+        let elsewhere = machine.for_any_project();
+        // A dev container's file is one project's own.
+        let machine = if sandbox.abilities(machine).reads_env_file {
+            machine
+        } else {
+            &elsewhere
+        };
+        let sandbox = match profile {
+            Some(text) => sandbox.with_profile(machine, text)?,
+            None => sandbox.reloaded(machine)?,
+        };
+        self.scan_on(machine, &sandbox, then)
+    }
+
+    fn scan_on<T>(
+        &self,
+        machine: &Machine,
+        sandbox: &Sandbox,
+        then: impl FnOnce(Inputs<'_>, &Trust<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let Setup { options, dir, .. } = self.setup;
         let trust = Trust::new(machine, &*sandbox.policy);
         ensure!(
             dir.as_ref()
@@ -111,18 +137,24 @@ impl Analysis<'_> {
         };
         let inventory = Inventory::take(machine, &*sandbox.policy, &trust, &search);
         let mut tokens = TokenOption::resolve_all(&options.tokens, &inventory, &machine.env)?;
-        if purpose != Purpose::Run {
-            self.add_configured_tokens(&inventory, &mut tokens);
-        }
         let outside = Outside::new(machine, &trust, &inventory.guard);
         let dir = dir
             .clone()
             .or(bound.abilities().initializer.map(|own| own.dir))
-            .unwrap_or_else(|| dir::usual_dir(&outside, clients::ALL));
+            .unwrap_or_else(|| match purpose {
+                Purpose::Fix | Purpose::Saved => saved::folder(
+                    &bound,
+                    options.saved_hook.as_ref(),
+                    &outside,
+                    machine,
+                    options.mode,
+                ),
+                _ => dir::usual_dir(&outside, clients::ALL),
+            });
         let request = Request {
             specs: clients::ALL,
             dir: &dir,
-            tokens: &tokens,
+            tokens: &[],
             fail_closed,
             cache: None,
             delivery: if matches!(options.mode, Mode::Exec | Mode::Run) {
@@ -132,13 +164,24 @@ impl Analysis<'_> {
             },
             shell: options.shell,
         };
+        let mut view = SandboxView::new(outside, policy, &inventory, request);
+        self.add_saved_tokens(&view, &mut tokens);
+        view.request.tokens = &tokens;
+        let hook = options
+            .saved_hook
+            .as_ref()
+            .filter(|_| options.mode == Mode::Report);
+        let programs = hook.map(|hook| hook.program.clone());
         let inputs = Inputs {
-            view: SandboxView::new(outside, policy, &inventory, request),
+            view,
             sandbox: bound,
             purpose,
             tokens: tokens.clone(),
             choices: self.choices(purpose),
-            facts: Facts::default(),
+            facts: Facts {
+                missing_program: programs.filter(|program| !machine.files.is_file(program)),
+                ..Facts::default()
+            },
         };
         then(inputs, &trust)
     }
@@ -146,7 +189,7 @@ impl Analysis<'_> {
     fn purpose(&self, sandbox: &BoundSandbox<'_>) -> Purpose {
         let options = &self.setup.options;
         let is_fixed =
-            || sandbox.abilities().has_hook || !sandbox.policy().saved_variables().is_empty();
+            || options.saved_hook.is_some() || !sandbox.policy().saved_variables().is_empty();
         match options.mode {
             Mode::Run => Purpose::Run,
             Mode::Fix => Purpose::Fix,
@@ -168,30 +211,6 @@ impl Analysis<'_> {
             choices.allow_host = options.allowed_hosts.clone();
         }
         choices
-    }
-
-    /// One config file serves many homes, so a host that no source here names is passed over.
-    fn add_configured_tokens(&self, inventory: &Inventory, tokens: &mut Vec<TokenSpec>) {
-        for registry in &self.setup.options.registries {
-            let Some(Supply::Variable(variable)) = &registry.supply else {
-                continue;
-            };
-            let mut named = inventory
-                .sources
-                .iter()
-                .flat_map(|source| source.private_hosts());
-            let is_given = tokens
-                .iter()
-                .any(|token| token.host == registry.host && token.path == registry.path);
-            if !is_given && named.any(|(host, _)| *host == registry.host) {
-                tokens.push(TokenSpec {
-                    path: registry.path.clone(),
-                    user: registry.user.as_deref().map(Part::text),
-                    is_configured: true,
-                    ..TokenSpec::new(registry.host.clone(), variable.clone())
-                });
-            }
-        }
     }
 
     /// The plan, once the last guard has found no token in what it would write.

@@ -33,15 +33,21 @@ pub struct Config {
     registries: BTreeMap<(Host, String), Configured>,
 }
 
-/// The files that are there, weakest first.
-pub fn files(machine: &Machine) -> Vec<PathBuf> {
+/// The user's own file, which may not exist.
+pub fn users_file(machine: &Machine) -> PathBuf {
     let named = machine
         .env
         .bytes("XDG_CONFIG_HOME")
         .map(Path::new)
         .filter(|path| path.is_absolute());
-    let config_home = named.map_or_else(|| machine.in_home(".config"), Path::to_owned);
-    let mut files = vec![machine.in_etc(PLACE), config_home.join(PLACE)];
+    named
+        .map_or_else(|| machine.in_home(".config"), Path::to_owned)
+        .join(PLACE)
+}
+
+/// The files that are there, weakest first.
+pub fn files(machine: &Machine) -> Vec<PathBuf> {
+    let mut files = vec![machine.in_etc(PLACE), users_file(machine)];
     files.retain(|file| machine.files.exists(file));
     files
 }
@@ -57,17 +63,22 @@ impl Config {
         let mut config = Self::default();
         for file in files {
             let label = machine.abbreviate(file);
-            let parsed = machine.files.read(file).and_then(|bytes| {
-                toml::parse(&decode(&bytes.unwrap_or_default(), Decoding::AnyUnicode)?)
-            });
-            let root = parsed.map_err(|problem| anyhow!("the config file {label} {problem}"))?;
-            for (key, node) in root.entries() {
-                config
-                    .set(key, node)
-                    .map_err(|error| anyhow!("in {label}, line {}: {error}", node.line))?;
-            }
+            let bytes = machine.files.read(file);
+            let bytes = bytes.map_err(|problem| anyhow!("the config file {label} {problem}"))?;
+            config.add(&bytes.unwrap_or_default(), &label)?;
         }
         Ok(config)
+    }
+
+    /// Takes in one file, over the earlier ones.
+    pub(super) fn add(&mut self, bytes: &[u8], label: &str) -> Result<()> {
+        let parsed = decode(bytes, Decoding::AnyUnicode).and_then(|text| toml::parse(&text));
+        let root = parsed.map_err(|problem| anyhow!("the config file {label} {problem}"))?;
+        for (key, node) in root.entries() {
+            self.set(key, node)
+                .map_err(|error| anyhow!("in {label}, line {}: {error}", node.line))?;
+        }
+        Ok(())
     }
 
     /// Those with longer paths come later, and so win.

@@ -46,12 +46,8 @@ impl Analysis<'_> {
         );
         inputs.choices.expose.clear();
         inputs.tokens.retain(|token| !token.is_configured);
-        let shell = Shell::Posix;
-        let tokens = inputs.tokens.iter();
-        let tokens =
-            tokens.map(|token| shell.word(&format!("{}={}", token.place(), token.variable)));
         let mut words = options.repeated_for_hook.clone();
-        words.extend(tokens.map(|token| format!("--token {token}")));
+        words.extend(inputs.tokens.iter().map(|token| token.option(Shell::Posix)));
 
         let plan: Plan<'_> = self.plan(self.with_saved_tokens(&inputs).unwrap_or(inputs))?;
         let view = &plan.inputs.view;

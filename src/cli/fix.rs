@@ -1,35 +1,36 @@
-//! `--fix` saves a plan in the user's own profile, and `--fix --undo` takes it out again.
-
-use std::collections::BTreeSet;
+//! `--fix` saves a plan in the user's own profile. What it saves is for every project, so it is
+//! planned for an empty one, and only the closing report looks at the current project.
 
 use anyhow::Result;
 
 use super::Setup;
-use super::analysis::{Analysis, Outcome, without_tokens};
+use super::analysis::{Analysis, Outcome};
+use super::fix_report::outcome;
+use super::hook::stale_notice;
 use super::launch::ensure_logins_exist;
+use super::saved_tokens::TokenSaving;
 use crate::apply::fix::Rewrite;
-use crate::apply::{session, writer};
-use crate::check::{Advice, Finding, Focus, Id, REBUILD, Severity};
+use crate::apply::{session, state, writer};
 use crate::clients;
-use crate::model::Client;
-use crate::plan::{Inputs, Plan, Purpose};
-use crate::projection::{SandboxView, dir};
-use crate::sandbox::{Edit, Passage, Sandbox, describe_edits};
+use crate::model::{Control, Ecosystem};
+use crate::plan::{Inputs, Purpose, SCRIPT};
+use crate::projection::{ProjectedFile, TokenSpec, dir, header};
+use crate::sandbox::Edit;
+use crate::sandbox::session_hook::HOOK_SCRIPT;
 use crate::scan::Trust;
 use crate::text::quote::Shell;
-use crate::text::{enumerate, printable};
-
-const WITH_HOOK: &str =
-    "Launch as usual, also from an editor. The hook keeps up with your registry files.";
 
 /// What a plan for `--fix` comes to.
-struct Saving {
-    edits: Vec<Edit>,
-    /// The steps in other files, which `--fix` does not edit.
-    by_hand: Vec<Edit>,
-    hidden: Vec<String>,
+#[derive(Default)]
+pub(super) struct Saving {
+    /// Those that are no additions are left to the user.
+    pub edits: Vec<Edit>,
+    pub hidden: Vec<String>,
+    pub tokens: TokenSaving,
+    /// The hook, for a sandbox that takes it as a script.
+    hook_script: Option<ProjectedFile>,
     /// How to launch afterwards.
-    launch: Vec<String>,
+    pub launch: Vec<String>,
 }
 
 impl Analysis<'_> {
@@ -46,350 +47,202 @@ impl Analysis<'_> {
         if options.undoes {
             return self.undo(rewrite);
         }
-        // Variables and hooks are planned afresh. Hosts and grants add up from one run to the next.
-        rewrite.take_out_earlier(|keys| {
-            keys.iter()
-                .any(|key| ["set", "set_vars", "hooks"].contains(&key.as_str()))
+        rewrite.take_out_hook_and_variables()?;
+        let was_fixed = rewrite.has_record() || rewrite.has_changes();
+        let saving = self.scan_for_any_project(Some(&rewrite.text), |inputs, trust| {
+            self.saving(inputs, trust, was_fixed)
         })?;
-        let saving = self.scan(
-            &sandbox.with_profile(machine, &rewrite.text)?,
-            |inputs, trust| self.saving(inputs, trust),
-        )?;
-        rewrite.apply(&saving.edits)?;
+        rewrite.apply(&Vec::from_iter(
+            saving
+                .edits
+                .iter()
+                .filter(|edit| edit.is_addition())
+                .cloned(),
+        ))?;
 
+        let mut lines = Vec::new();
+        for file in saving
+            .tokens
+            .config
+            .iter()
+            .chain([&rewrite])
+            .filter(|file| file.has_changes())
+        {
+            lines.extend(file.diff()?);
+        }
         let fixed = sandbox.with_profile(machine, &rewrite.text)?;
-        self.scan(&fixed, |inputs, _| {
-            let plan = self.plan(self.after_fix(inputs))?;
-            let view = &plan.view();
-            let mut lines = if rewrite.has_changes() {
-                rewrite.diff()?
-            } else {
-                Vec::new()
-            };
+        let outcome = self.scan(&fixed, |inputs, _| {
+            let plan = self.plan(after_fix(inputs, &saving))?;
             if !options.is_dry {
-                lines.extend(summary(&rewrite, &saving));
-                lines.extend(steps_by_hand(&saving));
+                lines.extend(self.summary(&rewrite, &saving, &plan));
+            }
+            lines.extend(self.unused_options(&plan));
+            if !options.is_dry {
                 lines.extend(self.left_undone(&plan));
             }
-            let outcome = outcome(view, &lines)?;
-            if self.writes {
-                if rewrite.has_changes() {
-                    rewrite.write(machine)?;
-                }
-                // A dev container's own command writes its folder, which the project's file names.
-                if plan.abilities.initializer.is_none() {
-                    writer::write(view, &plan.projection)?;
-                }
-            }
-            Ok(outcome)
+            outcome(&plan.view(), &lines)
+        })?;
+        if self.writes {
+            // The projection comes first, so that no failure leaves a denial without it.
+            self.write_projection(&rewrite.text, &saving)?;
+            saving
+                .tokens
+                .config
+                .iter()
+                .try_for_each(|config| config.write(machine))?;
+            rewrite.write(machine)?;
+        }
+        Ok(outcome)
+    }
+
+    fn write_projection(&self, profile: &str, saving: &Saving) -> Result<()> {
+        self.scan_for_any_project(Some(profile), |inputs, _| {
+            let mut plan = self.plan(after_fix(inputs, saving))?;
+            plan.projection.files.extend(saving.hook_script.clone());
+            writer::write(&plan.view(), &plan.projection)?;
+            Ok(state::mark_refreshed(&plan.folder, None)?)
         })
     }
 
-    fn saving(&self, mut inputs: Inputs<'_>, trust: &Trust<'_>) -> Result<Saving> {
+    fn saving(&self, mut inputs: Inputs<'_>, trust: &Trust<'_>, was_fixed: bool) -> Result<Saving> {
         let abilities = inputs.sandbox.abilities();
+        let mut saving = Saving {
+            tokens: self.save_tokens(&inputs, trust, was_fixed)?,
+            ..Saving::default()
+        };
         if abilities.initializer.is_some() {
-            let (edits, by_hand): (Vec<Edit>, Vec<Edit>) = self
-                .devcontainer_edits(inputs)?
-                .into_iter()
-                .partition(Edit::is_addition);
-            return Ok(Saving {
-                edits,
-                by_hand,
-                hidden: Vec::new(),
-                launch: vec![REBUILD.to_owned()],
-            });
+            saving.edits = self.devcontainer_edits(inputs)?;
+            saving.launch = vec![crate::check::REBUILD.to_owned()];
+            return Ok(saving);
         }
         // No proxy setting is saved, and `run` lets an exposed login in by itself where it takes an overlay.
         inputs.choices.login.clear();
         if abilities.takes_overlay {
             inputs.choices.expose.clear();
         }
-        inputs.choices.hook = self.hook_command(&inputs, trust);
+        add_kept_tokens(&mut inputs, &saving.tokens.kept);
+        let view = &inputs.view;
+        let usual = self
+            .setup
+            .dir
+            .is_none()
+            .then(|| dir::usual_dir(&view.outside, clients::ALL));
+        inputs.choices.eval_folder =
+            usual.filter(|usual| dir::is_fit(usual, &view.outside, clients::ALL));
+        if let Some((hook, script)) = self.hook_for(&inputs, trust, &saving.tokens.unsaved) {
+            (inputs.choices.hook, saving.hook_script) = (Some(hook), script);
+        }
         let plan = self.plan(inputs)?;
         ensure_logins_exist(&plan)?;
-        let hidden = plan
-            .overlay
-            .hidden()
-            .into_iter()
-            .map(|file| self.setup.machine.abbreviate(&file));
+        let hidden = plan.overlay.hidden().into_iter();
         Ok(Saving {
             edits: plan.edits(),
-            by_hand: Vec::new(),
-            hidden: hidden.collect(),
-            launch: self.how_to_launch(&plan),
+            hidden: hidden
+                .map(|file| self.setup.machine.abbreviate(&file))
+                .collect(),
+            launch: self.how_to_launch(&plan, &saving.tokens.unsaved),
+            ..saving
         })
     }
 
-    /// With the program gone, the command does nothing, and the agent starts as it did before.
-    fn hook_command(&self, inputs: &Inputs<'_>, trust: &Trust<'_>) -> Option<String> {
+    /// The hook's entry for the profile, and the script that the entry names if it is no command.
+    /// If the program is gone or fails, the hook falls back on the last good projection.
+    fn hook_for(
+        &self,
+        inputs: &Inputs<'_>,
+        trust: &Trust<'_>,
+        tokens: &[TokenSpec],
+    ) -> Option<(String, Option<ProjectedFile>)> {
         let Setup {
             options,
             machine,
             sandbox,
             ..
         } = self.setup;
-        sandbox
-            .dialect
-            .program
-            .hook
-            .as_ref()
-            .filter(|_| inputs.sandbox.abilities().without_hooks.is_none())?;
-        let word = |text: &str| Shell::Posix.word(text);
-        let program = word(session::own_program(machine, trust)?.to_str()?);
+        let (format, dir) = (
+            sandbox.dialect.program.hook.as_ref()?,
+            inputs.view.request.dir,
+        );
+        let earlier = options.saved_hook.as_ref();
+        // A hook that was saved stays, even while hooks are turned off.
+        if inputs.sandbox.abilities().without_hooks.is_some() && earlier.is_none() {
+            return None;
+        }
+        let earlier_program = earlier
+            .map(|hook| hook.program.clone())
+            .filter(|program| !program.ends_with(HOOK_SCRIPT));
+        let program = session::own_program(machine, trust).or(earlier_program)?;
+        let path = |path: &std::path::Path| Shell::Posix.path(&machine.home, path);
         let mut words = vec![format!(
-            "test ! -x {program} || {program} hook --sandbox {}",
-            sandbox.name
+            "{} hook --sandbox {} --project {}",
+            path(&program),
+            sandbox.name,
+            path(dir)
         )];
-        let dir = inputs.view.request.dir;
-        words.extend(
-            (dir != dir::usual_dir(&inputs.view.outside, clients::ALL))
-                .then(|| format!("--project {}", word(&dir.to_string_lossy()))),
-        );
+        // nono does not tell its hook which profile is in use.
+        let profile = sandbox
+            .target
+            .path
+            .as_ref()
+            .filter(|_| format.values_file.is_some());
+        words.extend(profile.map(|profile| format!("--profile {}", path(profile))));
         words.extend(options.repeated_for_hook.iter().cloned());
-        let given = inputs.tokens.iter().filter(|token| !token.is_configured);
-        words.extend(given.map(|token| {
-            format!(
-                "--token {}",
-                word(&format!("{}={}", token.place(), token.variable))
-            )
-        }));
-        Some(words.join(" "))
-    }
-
-    /// The launch that follows: one with no prefix, or for `--expose` one through `run`.
-    fn after_fix<'a>(&self, mut inputs: Inputs<'a>) -> Inputs<'a> {
-        inputs.purpose = Purpose::Saved;
-        inputs.choices.login.clear();
-        inputs.choices.expose.clear();
-        self.with_saved_tokens(&inputs).unwrap_or(inputs)
-    }
-
-    fn how_to_launch(&self, plan: &Plan<'_>) -> Vec<String> {
-        let (view, abilities) = (&plan.inputs.view, &plan.abilities);
-        let wording = self.wording(view);
-        let command = |lead: &str, line: String| {
-            vec![format!("{lead} with:"), String::new(), format!("  {line}")]
-        };
-        let exposed: BTreeSet<&str> = plan
-            .logins
-            .iter()
-            .filter(|login| login.asked.is_some() && login.given.is_none())
-            .map(|login| login.host.as_str())
-            .collect();
-        let exposing: String = exposed
-            .iter()
-            .map(|host| format!("--expose {} ", view.request.shell.word(host)))
-            .collect();
-        let by_run = format!("registry-preflight run {exposing}{}", wording.launcher);
-        let has_hook = plan.overlay.hook.is_some() || abilities.has_hook;
-        match abilities.from_profile {
-            _ if !exposed.is_empty() => command("Launch", by_run),
-            Passage::SessionHook if has_hook => vec![WITH_HOOK.to_owned()],
-            Passage::ShellStartup if has_hook && plan.overlay.script.is_some() => {
-                vec![WITH_HOOK.to_owned()]
-            }
-            Passage::SessionHook => command(
-                "No hook was added, since the sandbox can write this program's folder. Install it elsewhere, or launch",
-                by_run,
-            ),
-            Passage::Environment if let Some(why) = &abilities.without_hooks => {
-                command(&format!("No hook was added, since {why}. Launch"), by_run)
-            }
-            Passage::Environment => {
-                let advice = Advice::new(plan.inputs.clone(), view.request.dir, &wording);
-                command(
-                    "Launch",
-                    advice
-                        .command(Focus::InUse)
-                        .launching(view.request.shell, &wording.launcher),
-                )
-            }
-            _ => {
-                let mut lines = vec!["Launch as usual, also from an editor. Run --fix again when your registry files change.".to_owned()];
-                let why = abilities.without_hooks.iter();
-                lines.extend(
-                    why.map(|why| format!("No hook will do that or show warnings, since {why}.")),
-                );
-                lines.extend(without_caches(plan));
-                if !plan.unsaved.is_empty() {
-                    lines.extend(command(
-                        &format!("{}. For that, launch", without_lists(plan)),
-                        by_run,
-                    ));
-                }
-                lines
-            }
-        }
-    }
-
-    fn left_undone(&self, plan: &Plan<'_>) -> Vec<String> {
-        let (view, wording) = (&plan.view(), self.wording(&plan.inputs.view));
-        let mut findings = self.check(view, Some(plan), &Advice::of_launch(plan, &wording));
-        // `run --expose` brings those logins.
-        let exposed = &self.setup.options.expose;
-        let is_exposed = |finding: &Finding| {
-            let mut places = exposed.iter().map(|selector| selector.place.as_ref());
-            finding.is_about_a_missing_login()
-                && places
-                    .any(|place| place.is_none_or(|(host, _)| Some(host) == finding.host.as_ref()))
-        };
-        findings.retain(|finding| {
-            (finding.level() > Severity::Note || finding.id == Id::InstallBlocked)
-                && (plan.abilities.takes_overlay || !is_exposed(finding))
-        });
-        let mut seen = BTreeSet::new();
-        let mut lines = Vec::from_iter(
-            findings
-                .iter()
-                .map(|finding| describe(view, finding))
-                .filter(|line| seen.insert(line.clone())),
+        words.extend(tokens.iter().map(|token| token.option(Shell::Posix)));
+        let code = (format.with_fallback)(
+            &words.join(" "),
+            &path(&dir.join(SCRIPT)),
+            &stale_notice("the hook failed"),
         );
-        if !lines.is_empty() {
-            lines.splice(
-                0..0,
-                [
-                    String::new(),
-                    "Left undone, since only you can decide it. Run without --fix for the ways:"
-                        .to_owned(),
-                ],
-            );
+        if format.values_file.is_none() {
+            return Some((code, None));
         }
-        lines
-    }
-
-    fn undo(&self, mut rewrite: Rewrite) -> Result<Outcome> {
-        let Setup {
-            options,
-            machine,
-            sandbox,
-            ..
-        } = self.setup;
-        rewrite.undo()?;
-        let label = rewrite.label();
-        let mut lines = if rewrite.has_changes() {
-            rewrite.diff()?
-        } else {
-            Vec::new()
+        let script = ProjectedFile {
+            name: HOOK_SCRIPT,
+            content: format!("#!/bin/sh\n{}{code}", header::line(HOOK_SCRIPT, true)),
+            ecosystem: Ecosystem::Npm,
+            is_needed: false,
+            is_executable: true,
         };
-        match (rewrite.has_changes(), rewrite.removes_file()) {
-            _ if options.is_dry => {}
-            (false, _) => lines.push(format!("Nothing to undo in {label}.")),
-            (true, true) => lines.extend([
-                String::new(),
-                format!("Removed {label}, which --fix had made."),
-            ]),
-            (true, false) => lines.extend([
-                String::new(),
-                format!("Took out of {label} what --fix had added."),
-            ]),
-        }
-        let outcome = self.scan(sandbox, |inputs, _| outcome(&inputs.view, &lines))?;
-        if self.writes {
-            rewrite.write(machine)?;
-        }
-        Ok(outcome)
+        // The script runs outside the sandbox.
+        (trust.control_of(dir) == Control::User)
+            .then(|| (dir.join(HOOK_SCRIPT).display().to_string(), Some(script)))
     }
 
     fn without_a_file(&self) -> Result<Outcome> {
-        let sandbox: &Sandbox = &self.setup.sandbox;
+        let sandbox = &self.setup.sandbox;
         self.scan(sandbox, |inputs, trust| {
             let label = &sandbox.profile_label;
             let mut lines = vec![format!("Nothing was changed: --fix edits only a file of your own, and the changes belong in {label}.")];
             if !self.setup.options.undoes {
-                let saving = self.saving(inputs.clone(), trust)?;
+                let saving = self.saving(inputs.clone(), trust, false)?;
                 let snippet = sandbox.snippet(&saving.edits);
                 lines.extend((!snippet.is_empty()).then(String::new));
                 lines.extend(snippet.iter().map(|line| format!("  {line}")));
-                lines.extend(steps_by_hand(&saving));
-                lines.extend(self.left_undone(&self.plan(self.after_fix(inputs.clone()))?));
+                lines.extend(self.left_undone(&self.plan(after_fix(inputs.clone(), &saving))?));
             }
             outcome(&inputs.view, &lines)
         })
     }
 }
 
-fn without_lists(plan: &Plan<'_>) -> String {
-    let files = plan.projection.files.iter();
-    let wrapped = Vec::from_iter(files.filter_map(|file| file.name.strip_prefix("bin/")));
-    let effect = match wrapped[..] {
-        [] => String::new(),
-        _ => format!(", so {} may miss your registries", enumerate(&wrapped)),
-    };
-    format!(
-        "The profile cannot set {}{effect}",
-        enumerate(&plan.unsaved)
-    )
+/// The launch that follows: one with no prefix, or for `--expose` one through `run`.
+fn after_fix<'a>(mut inputs: Inputs<'a>, saving: &Saving) -> Inputs<'a> {
+    inputs.purpose = Purpose::Saved;
+    inputs.choices.login.clear();
+    inputs.choices.expose.clear();
+    add_kept_tokens(&mut inputs, &saving.tokens.kept);
+    inputs
 }
 
-/// Saved values reach unsandboxed commands too, so none of them is the location of a cache.
-fn without_caches(plan: &Plan<'_>) -> Option<String> {
-    let view = &plan.inputs.view;
-    let is_closed = |client: &&Client| {
-        let mut needed = client
-            .caches
-            .iter()
-            .filter(|cache| !cache.is_for_some_versions);
-        view.may_run(client) && needed.any(|cache| view.closed_cache(client, cache, None).is_some())
-    };
-    let stopped = clients::all().find(is_closed)?.title;
-    Some(format!(
-        "No script of registry-preflight can run in this sandbox, so {stopped} and similar clients get no cache that they can write."
-    ))
-}
-
-fn summary(rewrite: &Rewrite, saving: &Saving) -> Vec<String> {
-    if !rewrite.has_changes() {
-        return vec![format!("Nothing to change in {}.", rewrite.label())];
+/// The config file will name these tokens, and did not when it was read.
+fn add_kept_tokens(inputs: &mut Inputs<'_>, kept: &[TokenSpec]) {
+    for token in kept {
+        let passes = inputs.view.policy.variable(&token.variable).is_none();
+        if passes && !inputs.tokens.iter().any(|given| given.place_is(token)) {
+            inputs.tokens.push(TokenSpec {
+                is_configured: true,
+                ..token.clone()
+            });
+        }
     }
-    let mut lines = vec![
-        String::new(),
-        format!(
-            "Changed {}. `registry-preflight --fix --undo` takes that back.",
-            rewrite.label()
-        ),
-    ];
-    if !saving.hidden.is_empty() {
-        lines.push(format!(
-            "It hides {}, so launches need the token's variable from now on.",
-            enumerate(&saving.hidden)
-        ));
-    }
-    [lines, saving.launch.clone()].concat()
-}
-
-fn steps_by_hand(saving: &Saving) -> Vec<String> {
-    let steps = saving.by_hand.chunks(1).map(describe_edits);
-    let mut lines = Vec::from_iter(steps.map(|step| format!("  {step}")));
-    if !lines.is_empty() {
-        lines.splice(
-            0..0,
-            [String::new(), "First make these edits by hand:".to_owned()],
-        );
-    }
-    lines
-}
-
-fn describe(view: &SandboxView<'_>, finding: &Finding) -> String {
-    let file = finding
-        .file
-        .as_ref()
-        .map(|file| view.outside.abbreviate(file));
-    let variable = finding.variable.as_ref().map(|name| format!("${name}"));
-    let place = match file.or(variable) {
-        Some(place) => format!("{place}:"),
-        None => format!("{}:", finding.heading),
-    };
-    let (level, id) = (finding.level().name(), finding.id.definition().name);
-    format!("  {level}[{id}] {place} {}", finding.subject)
-}
-
-fn outcome(view: &SandboxView<'_>, lines: &[String]) -> Result<Outcome> {
-    let report = lines
-        .iter()
-        .map(|line| printable(&line.replace('\t', "    ")).into_owned() + "\n")
-        .collect();
-    Ok(Outcome {
-        report: without_tokens(view, report)?,
-        ..Outcome::default()
-    })
 }

@@ -1,22 +1,22 @@
-//! `hook`: what an agent runs when a session starts. It runs outside the sandbox, in a folder that
-//! is not trusted, and whatever goes wrong, the session starts.
+//! `hook`: what a sandbox runs when a session starts. It runs outside the sandbox, in a folder that
+//! is not trusted. Whatever goes wrong, the session starts, with the last good projection.
 
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::Setup;
 use super::analysis::{Analysis, Outcome, Subject, without_tokens};
+use super::{Cli, Config, Options, Setup, setup};
 use crate::apply::{session, state, writer};
 use crate::check::Advice;
 use crate::machine::{Environment, read_limited};
-use crate::plan::{Inputs, Plan};
+use crate::plan::{Inputs, Plan, SCRIPT};
 use crate::projection::Changes;
 use crate::report::notice::notice;
-use crate::sandbox::{DIALECTS, Dialect, HookFormat, Notice};
+use crate::sandbox::{DIALECTS, Dialect, HookFormat, Notice, Passage};
 use crate::text::printable;
 
 /// What the agent says of the session, on stdin.
@@ -26,8 +26,18 @@ static EVENT: LazyLock<Value> = LazyLock::new(|| {
     event.unwrap_or_default()
 });
 
-pub(super) fn workdir_of_event() -> Option<PathBuf> {
-    Some(PathBuf::from(EVENT["cwd"].as_str()?)).filter(|folder| folder.is_absolute())
+/// The folder in which the session started. Claude Code names the one that its shell has moved to
+/// since, which is that of another worktree or lies in the session's own.
+pub(super) fn workdir_of_event(env: &Environment) -> Option<PathBuf> {
+    let current = Some(Path::new(EVENT["cwd"].as_str()?)).filter(|folder| folder.is_absolute())?;
+    let first = env
+        .bytes("CLAUDE_PROJECT_DIR")
+        .filter(|_| env.get("CLAUDE_ENV_FILE").is_some());
+    let start = first.map(Path::new).filter(|first| {
+        let mut between = current.ancestors().take_while(|folder| folder != first);
+        current.starts_with(first) && !between.any(|folder| folder.join(".git").exists())
+    });
+    Some(start.unwrap_or(current).to_owned())
 }
 
 /// It becomes part of a file's name.
@@ -53,58 +63,98 @@ pub(super) fn calling_agent(env: &Environment) -> &'static Dialect {
         .0
 }
 
-/// The answer of a hook that could not do its work.
-pub(super) fn complaint(env: &Environment, message: &str) -> String {
-    let warnings = format!("registry-preflight: {}", printable(message));
-    let format = calling_agent(env).program.hook.as_ref();
-    format
-        .map(|format| {
-            (format.answer)(&Notice {
-                warnings,
-                ..Notice::default()
-            })
-        })
-        .unwrap_or_default()
+/// What a session is told when it gets the last good projection in the place of a fresh one.
+pub(super) fn stale_notice(cause: &str) -> Notice {
+    let text = format!(
+        "registry-preflight: {}. This session uses the last saved list of private registries, which may be stale. Run `registry-preflight` outside the sandbox for the fix.",
+        printable(cause)
+    );
+    Notice {
+        warnings: text.clone(),
+        note: text,
+    }
+}
+
+/// The answer of a hook that could not do its work. It hands over the last good script, if it finds one.
+pub(super) fn after_failure(cli: Option<&Cli>, cause: &str) -> String {
+    let env = Environment::of_this_process();
+    let named = DIALECTS
+        .into_iter()
+        .find(|dialect| cli.is_some_and(|cli| cli.sandbox.as_deref() == Some(dialect.name)));
+    let Some(format) = &named.unwrap_or_else(|| calling_agent(&env)).program.hook else {
+        return String::new();
+    };
+    let script = cli.and_then(|cli| last_good_script(cli, format, &env).ok());
+    (format.answer)(&stale_notice(cause), &script.unwrap_or_default())
+}
+
+fn last_good_script(cli: &Cli, format: &HookFormat, env: &Environment) -> Result<String> {
+    // The fault may be in the config file.
+    let cli = Cli {
+        no_config: true,
+        ..cli.clone()
+    };
+    let typed = Options::new(cli.clone(), Config::default(), env)?;
+    let machine = setup::this_machine(&typed, env.clone())?;
+    let folder = match &cli.project {
+        Some(folder) => machine.absolute(folder),
+        None => {
+            let setup = &Setup::new(&cli, typed, env)?;
+            let analysis = Analysis {
+                setup,
+                shells_env: env,
+                terminal: Default::default(),
+                is_on_terminal: false,
+                writes: false,
+            };
+            analysis.scan(&setup.sandbox, |inputs, _| {
+                Ok(inputs.view.request.dir.to_owned())
+            })?
+        }
+    };
+    let script = machine.files.read(&folder.join(SCRIPT)).ok().flatten();
+    let script = String::from_utf8(script.unwrap_or_default())?;
+    session::add_script(format, &machine, &script)?;
+    Ok(script)
 }
 
 impl Analysis<'_> {
-    pub(super) fn hook(&self, inputs: Inputs<'_>) -> Result<Outcome> {
+    pub(super) fn hook(&self, mut inputs: Inputs<'_>) -> Result<Outcome> {
         let Setup {
             machine, sandbox, ..
         } = self.setup;
-        let format = sandbox
-            .dialect
-            .program
-            .hook
-            .as_ref()
-            .with_context(|| format!("{} has no hooks", sandbox.name))?;
-        let own = self.plan_for_session(inputs.clone())?;
-        // The values that a profile saves lead to `DIR` itself.
-        let saves_values = format.script_file.is_none();
-        let shared = saves_values.then(|| self.plan(inputs)).transpose()?;
-        let answer = (format.answer)(&self.notice_of(shared.as_ref().unwrap_or(&own)));
-        let report = without_tokens(&own.inputs.view, answer + "\n")?;
+        let format = sandbox.dialect.program.hook.as_ref();
+        let format = format.with_context(|| format!("{} has no hooks", sandbox.name))?;
+        // A projection depends on the project, and sessions in several projects run at once. Saved
+        // values alone can lead only to the profile's folder.
+        let is_for_one_session = inputs.sandbox.abilities().from_profile != Passage::Settings;
+        inputs.choices.is_for_one_session = is_for_one_session;
+        let plan = self.plan(inputs)?;
+        let answer = (format.answer)(&self.notice_of(&plan), &plan.script);
+        let report = without_tokens(&plan.inputs.view, answer + "\n")?;
         if self.writes {
-            if let Some(shared) = &shared {
-                writer::write(&shared.view(), &shared.projection)?;
+            let dir = plan.inputs.view.request.dir;
+            let failure = || format!("cannot write to {}", dir.display());
+            if is_for_one_session {
+                let id = format.session_variable.and_then(|_| session_id());
+                state::write_for_session(&plan, id).with_context(failure)?;
             }
-            let id = format.session_variable.and_then(|_| session_id());
-            let dir = own.inputs.view.request.dir;
-            state::write_for_session(&own, id)
-                .with_context(|| format!("cannot write to {}", dir.display()))?;
-            session::add_script(format, machine, &own.script)?;
+            if !(is_for_one_session && state::was_refreshed_for(&plan)) {
+                self.scan_for_any_project(None, |inputs, _| {
+                    let mut inputs: Inputs<'_> = inputs;
+                    inputs.view.request.dir = dir;
+                    let last_good = self.plan(inputs)?;
+                    writer::write(&last_good.view(), &last_good.projection)
+                })?;
+                state::mark_refreshed(dir, Some(&plan)).with_context(failure)?;
+            }
+            session::add_script(format, machine, &plan.script)?;
         }
         Ok(Outcome {
             report,
-            projection: Some(own.projection),
+            projection: Some(plan.projection),
             ..Outcome::default()
         })
-    }
-
-    /// A projection depends on the project, and sessions in several projects run at once.
-    fn plan_for_session<'a>(&self, mut inputs: Inputs<'a>) -> Result<Plan<'a>> {
-        inputs.choices.is_for_one_session = true;
-        self.plan(inputs)
     }
 
     /// A hook that an administrator installed may run before `--fix` has saved the way to the
@@ -129,9 +179,9 @@ impl Analysis<'_> {
         };
         let mut notice = self.with_report(&subject, &self.check(view, delivered, advice), notice);
         if delivered.is_none() && !notice.warnings.is_empty() {
-            let name = self.setup.sandbox.name;
             notice.warnings += &format!(
-                "\nFor launches with no prefix, run `registry-preflight --fix --sandbox {name}` once."
+                "\nFor launches with no prefix, run `{}` once.",
+                advice.fix_command()
             );
         }
         notice

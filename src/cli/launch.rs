@@ -46,7 +46,14 @@ impl Analysis<'_> {
         };
 
         let with_notice = match &plan.launch {
-            Some(_) if sandbox.dialect.program.hook.is_some() => {
+            Some(_)
+                if sandbox
+                    .dialect
+                    .program
+                    .hook
+                    .as_ref()
+                    .is_some_and(|hook| hook.values_file.is_none()) =>
+            {
                 let notice = self.with_report(&subject, &findings, notice);
                 without_tokens(view, [notice.warnings.as_str(), &notice.note].concat())?;
                 let launch = sandbox.launch(

@@ -4,6 +4,7 @@ pub mod analysis;
 mod config;
 mod devcontainer;
 mod fix;
+mod fix_report;
 mod generate;
 mod help;
 mod hook;
@@ -13,8 +14,11 @@ mod online;
 mod options;
 mod process;
 mod project;
+mod saved;
+mod saved_tokens;
 mod setup;
 mod token;
+mod undo;
 pub mod usage;
 
 use std::ffi::OsString;
@@ -130,7 +134,7 @@ pub struct Cli {
     #[arg(help_heading = LOGINS, global = true, long, value_name = "HOST", value_delimiter = ',')]
     expose: Vec<String>,
 
-    /// Take HOST's token from the variable VAR, and not from your files (repeatable)
+    /// Take HOST's token from the variable VAR, and not from your files; --fix saves the name (repeatable)
     #[arg(help_heading = LOGINS, global = true, long, value_name = "[[USER@]HOST[/PATH]=]VAR")]
     token: Vec<String>,
 
@@ -195,7 +199,7 @@ enum Subcommand {
         #[arg(required = true, trailing_var_arg = true, value_name = "LAUNCHER", value_hint = ValueHint::CommandWithArguments)]
         launcher: Vec<OsString>,
     },
-    /// What an agent runs when a session starts; --fix installs it
+    /// What a sandbox runs when a session starts; --fix installs it
     Hook,
 }
 

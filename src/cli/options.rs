@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::{ColorChoice, ValueEnum};
 
 use super::config::host_and_path;
+use super::saved::SavedHook;
 use super::{Cli, Config, FailOn, Subcommand, TokenOption};
 use crate::check::{Finding, Id, Severity};
 use crate::clients;
@@ -57,6 +58,11 @@ pub struct Options {
     pub workdir: Option<PathBuf>,
     pub project: Option<PathBuf>,
     pub tokens: Vec<TokenOption>,
+    /// The hook that `--fix` saved in the profile. The hook itself has its options as its own.
+    pub saved_hook: Option<SavedHook>,
+    pub reads_config: bool,
+    /// The flags on the command line that `--fix` has no use for.
+    pub unused_by_fix: Vec<&'static str>,
     pub login: Vec<Selector>,
     pub expose: Vec<Selector>,
     pub allowed_hosts: Vec<Host>,
@@ -146,6 +152,9 @@ impl Options {
                 .iter()
                 .map(|text| TokenOption::parse(text, env))
                 .collect::<Result<_>>()?,
+            saved_hook: None,
+            reads_config: !cli.no_config,
+            unused_by_fix: unused_by_fix(&cli),
             login,
             expose,
             allowed_hosts: cli
@@ -355,6 +364,20 @@ fn ignored(text: &str) -> Result<(Id, Option<Host>)> {
     };
     let host = Host::parse(host).context("--ignore takes a host after the colon")?;
     Ok((choice("--ignore", id)?, Some(host)))
+}
+
+fn unused_by_fix(cli: &Cli) -> Vec<&'static str> {
+    let flags = [
+        ("--format", cli.format != Format::Human),
+        ("--json", cli.json),
+        ("--fail-on", cli.fail_on.is_some()),
+    ];
+    Vec::from_iter(
+        flags
+            .into_iter()
+            .filter(|(_, is_given)| *is_given)
+            .map(|(flag, _)| flag),
+    )
 }
 
 fn choosing_the_sandbox(cli: &Cli, env: &Environment) -> Vec<String> {

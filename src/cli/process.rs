@@ -30,11 +30,11 @@ pub fn main() -> ExitCode {
             .location()
             .map(ToString::to_string)
             .unwrap_or_default();
-        std::process::exit(fail(&format!("internal error at {place}")).into());
+        std::process::exit(fail(None, &format!("internal error at {place}")).into());
     }));
     let status = match Cli::try_parse() {
-        Ok(cli) => run(&cli).unwrap_or_else(|error| fail(&format!("{error:#}"))),
-        Err(error) if error.use_stderr() => fail(&usage::describe(&error)),
+        Ok(cli) => run(&cli).unwrap_or_else(|error| fail(Some(&cli), &format!("{error:#}"))),
+        Err(error) if error.use_stderr() => fail(None, &usage::describe(&error)),
         // Help must not be run as shell code.
         Err(request) => {
             let text = match request.kind() {
@@ -51,16 +51,13 @@ fn is_evaled() -> bool {
     usage::asks_for_shell_code(&std::env::args_os().collect::<Vec<OsString>>())
 }
 
-fn fail(message: &str) -> u8 {
+fn fail(cli: Option<&Cli>, message: &str) -> u8 {
     // A hook never stops a session.
     if std::env::args_os()
         .nth(1)
         .is_some_and(|word| word == "hook")
     {
-        let _ = emit(
-            true,
-            &hook::complaint(&Environment::of_this_process(), message),
-        );
+        let _ = emit(true, &hook::after_failure(cli, message));
         return 0;
     }
     complain(message);

@@ -39,15 +39,19 @@ impl Analysis<'_> {
                 writer::write(view, &plan.projection)?;
             }
         }
-        let usual_dir = match dir {
-            Some(_) => dir::usual_dir(&view.outside, clients::ALL),
-            None => view.request.dir.to_owned(),
+        let (usual_dir, mut advised) =
+            (dir::usual_dir(&view.outside, clients::ALL), inputs.clone());
+        // A saved set-up's folder is not for `eval`.
+        if dir.is_none() && inputs.purpose == Purpose::Saved {
+            advised.view.request.dir = &usual_dir;
+        }
+        let usual_dir = if dir.is_none() {
+            advised.view.request.dir
+        } else {
+            &usual_dir
         };
         let wording = self.wording(view);
-        let advised = self
-            .with_saved_tokens(&inputs)
-            .unwrap_or_else(|| inputs.clone());
-        let advice = &Advice::new(advised, &usual_dir, &wording);
+        let advice = &Advice::new(advised, usual_dir, &wording);
         let mut findings = self.check(view, plan.as_ref(), advice);
 
         let replies = &self.ask_registries(&inputs, view, trust, Default::default(), &mut findings);
@@ -116,9 +120,18 @@ impl Analysis<'_> {
             return self.plan_of_profiles_command(inputs);
         }
         let plan = self.plan(inputs.clone())?;
-        let is_current = plan.abilities.has_hook
-            || writer::is_current(&inputs.view, &self.setup.machine, &plan.projection);
-        Ok((is_current && plan.is_saved()).then_some(plan))
+        let is_refreshed = plan.abilities.has_hook && inputs.facts.missing_program.is_none();
+        let is_current = || {
+            self.scan_for_any_project(None, |inputs, _| {
+                let last = self.plan(inputs)?;
+                Ok(writer::is_current(
+                    &last.view(),
+                    &self.setup.machine,
+                    &last.projection,
+                ))
+            })
+        };
+        Ok((plan.is_saved() && (is_refreshed || is_current()?)).then_some(plan))
     }
 
     /// Likewise where the profile itself runs `--project`, as a dev container does.

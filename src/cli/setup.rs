@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
+use super::saved::SavedHook;
 use super::{Cli, Config, Mode, Options, config};
 use crate::apply::earlier_run::EarlierRun;
 use crate::clients;
@@ -18,9 +19,6 @@ use crate::text::quote::Shell;
 
 /// Stands for `~` when `--profile-only` runs without a home.
 const NOTIONAL_HOME: &str = "/home/user";
-
-/// Stands for the workdir when `--fix` is run outside any project.
-const NOTIONAL_PROJECT: &str = "any-project";
 
 pub struct Setup {
     pub options: Options,
@@ -53,9 +51,30 @@ impl Setup {
         }
         // The file may choose the sandbox, and only the sandbox says who can write the file.
         let mut skipped = take_untrusted(&mut files, &Trust::without_sandbox(&machine));
+        let mut cli = cli.clone();
         let (options, mut sandbox) = loop {
-            let options = Options::new(cli.clone(), Config::read(&files, &machine)?, env)?;
+            let mut options = Options::new(cli.clone(), Config::read(&files, &machine)?, env)?;
             let sandbox = Sandbox::load(request(&options, profile.clone()), &machine)?;
+            if typed.mode == Mode::Hook {
+                // The hook inherits what the project's settings assign, which must not steer it.
+                let mut own = env.clone();
+                let mut assigned = sandbox.projects_variables();
+                assigned.retain(|name| env.raw(name).is_some());
+                assigned.iter().for_each(|name| own.remove(name));
+                if !assigned.is_empty() {
+                    return Self::new(&cli, typed, &own);
+                }
+            } else if typed.mode != Mode::ProfileOnly {
+                options.saved_hook = SavedHook::of(&sandbox, &machine);
+            }
+            if options
+                .saved_hook
+                .as_ref()
+                .is_some_and(|hook| hook.complete(&mut cli, typed.mode))
+            {
+                files.retain(|_| !cli.no_config);
+                continue;
+            }
             let untrusted = if files.is_empty() {
                 Vec::new()
             } else {
@@ -148,7 +167,7 @@ pub fn request(options: &Options, given: Option<Document>) -> Query {
     }
 }
 
-fn this_machine(options: &Options, env: Environment) -> Result<Machine> {
+pub(super) fn this_machine(options: &Options, env: Environment) -> Result<Machine> {
     let mut home = env
         .bytes("HOME")
         .map(Path::new)
@@ -176,7 +195,7 @@ fn this_machine(options: &Options, env: Environment) -> Result<Machine> {
         .map(PathBuf::from);
     let by_event = || {
         (options.mode == Mode::Hook)
-            .then(super::hook::workdir_of_event)
+            .then(|| super::hook::workdir_of_event(&env))
             .flatten()
     };
     let named = options.workdir.clone().or(by_launcher).or_else(by_event);
@@ -197,7 +216,8 @@ fn this_machine(options: &Options, env: Environment) -> Result<Machine> {
         home,
         workdir,
         env,
-        files: Box::new(Disk::default()),
+        real_workdir: None,
+        files: std::rc::Rc::new(Disk::default()),
         is_macos,
         is_root: rustix::process::geteuid().is_root(),
         programs: Default::default(),
@@ -212,7 +232,7 @@ fn this_machine(options: &Options, env: Environment) -> Result<Machine> {
     }
     // What `--fix` saves is for every project. Taken as the workdir, the home would be the sandbox's own.
     if options.mode == Mode::Fix && named.is_none() && machine.home.starts_with(&machine.workdir) {
-        machine.workdir = machine.in_home(NOTIONAL_PROJECT);
+        machine = machine.for_any_project();
     }
     Ok(machine)
 }

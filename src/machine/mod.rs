@@ -8,6 +8,7 @@ mod programs;
 mod repository;
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 pub use disk::{Disk, read_limited, read_named};
 pub use environment::Environment;
@@ -49,8 +50,10 @@ pub trait Files {
 pub struct Machine {
     pub home: PathBuf,
     pub workdir: PathBuf,
+    /// Set where `workdir` is an imaginary empty project: the real workdir, which is still not trusted.
+    pub real_workdir: Option<PathBuf>,
     pub env: Environment,
-    pub files: Box<dyn Files>,
+    pub files: Rc<dyn Files>,
     pub is_macos: bool,
     pub is_root: bool,
     pub programs: Programs,
@@ -114,10 +117,22 @@ impl Machine {
         Self {
             home: self.home.clone(),
             workdir: self.workdir.clone(),
+            real_workdir: None,
             env: Environment::default(),
-            files: Box::new(Memory::default()),
+            files: Rc::new(Memory::default()),
             programs: Programs::default(),
             ..*self
+        }
+    }
+
+    /// The same machine with an empty project as its workdir, for what is saved for every project.
+    pub fn for_any_project(&self) -> Self {
+        Self {
+            workdir: self.in_home("any-project"),
+            real_workdir: Some(self.real_workdir.as_ref().unwrap_or(&self.workdir).clone()),
+            env: self.env.clone(),
+            files: self.files.clone(),
+            ..self.emptied()
         }
     }
 

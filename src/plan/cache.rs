@@ -1,16 +1,24 @@
 //! Where sandboxed commands keep their package caches. A cache is code that the sandbox wrote, so it
 //! stays with one repository, and only the sandboxed commands of that repository are pointed at it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Site;
 use crate::projection::{CACHES_IN_GIT, CACHES_IN_WORKDIR, Caches};
+use crate::sandbox::Passage;
 
 /// None where no script can keep the location from commands that run outside the sandbox.
 pub(super) fn folders(site: &Site<'_, '_>) -> Option<Caches> {
     let (outside, policy) = (&site.view.outside, &site.view.policy);
-    let is_read_only = policy.writer(&outside.workdir.join("entry")).is_none();
-    if site.apart.is_some() || !site.passage.runs_script() || is_read_only {
+    let is_for_hook = site.passage == Passage::HookValues && site.has_own_folder();
+    if site.apart.is_some() || !(site.passage.runs_script() || is_for_hook) {
+        return None;
+    }
+    if outside.is_any_project() {
+        return Some(Caches::default());
+    }
+    let can_write = |folder: &Path| policy.writer(&folder.join("entry")).is_some();
+    if !can_write(outside.workdir) {
         return None;
     }
     // A symlink that sandboxed code left would lead to another repository's cache, or to any folder.
@@ -19,7 +27,7 @@ pub(super) fn folders(site: &Site<'_, '_>) -> Option<Caches> {
     let in_git = outside
         .git_folder()
         .map(|git| git.join(CACHES_IN_GIT))
-        .filter(is_real);
+        .filter(|folder| is_real(folder) && (!is_for_hook || can_write(folder)));
     let in_workdir =
         Some(outside.resolve(outside.workdir).join(CACHES_IN_WORKDIR)).filter(is_real)?;
     let (preferred, without_links) = match site.abilities.renames_links_in_git {
@@ -29,7 +37,7 @@ pub(super) fn folders(site: &Site<'_, '_>) -> Option<Caches> {
     };
     Some(Caches {
         preferred,
-        in_workdir,
+        in_workdir: Some(in_workdir),
         without_links,
     })
 }

@@ -40,7 +40,7 @@ pub(super) fn all<'a>(inputs: &Inputs<'a>) -> Vec<Login<'a>> {
         apply_configured(view, configured, &mut logins);
     }
     let mut tokens: BTreeMap<&Host, TokensByPath<'_>> = BTreeMap::new();
-    for token in inputs.tokens.iter().filter(|token| !token.is_configured) {
+    for token in &inputs.tokens {
         tokens
             .entry(&token.host)
             .or_default()
@@ -280,7 +280,7 @@ impl Login<'_> {
         };
         // A typed `--login` keeps the config file from exposing that login.
         let is_kept_out = choices.login.iter().filter(selects).any(|own| own.is_typed);
-        if self.given.is_some()
+        if self.has_typed_token()
             || choices
                 .expose
                 .iter()

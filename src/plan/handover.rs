@@ -57,7 +57,7 @@ impl Handover {
             };
             login.new_route = Some(route);
             // With no prefix, only the variable of `--token` takes a file's place.
-            if hides && (login.given.is_some() || !site.edits_profile()) {
+            if hides && (login.has_typed_token() || !site.edits_profile()) {
                 for (index, hiding) in login
                     .prospect
                     .files
@@ -127,12 +127,12 @@ impl Handover {
         routes: &[Option<Route>],
     ) {
         if site.abilities.refuses_tokens.is_some() {
-            self.withdrawn.extend(
-                site.inputs
-                    .tokens
-                    .iter()
-                    .map(|token| token.variable.clone()),
-            );
+            for token in &site.inputs.tokens {
+                match token.is_configured {
+                    true => self.tokens.push(token.clone()),
+                    false => _ = self.withdrawn.insert(token.variable.clone()),
+                }
+            }
             return;
         }
         let given = || {

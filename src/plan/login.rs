@@ -61,7 +61,7 @@ pub struct Login<'a> {
     pub value: Option<LoginValue>,
     /// `--token` or the config file gives another secret than the source's.
     pub is_replaced: bool,
-    /// The `--token` that gave it.
+    /// The variable that `--token` or the config file names for it, if that passes into the sandbox.
     pub given: Option<TokenSpec>,
     /// It is for a private registry that serves packages.
     pub is_private: bool,
@@ -159,6 +159,13 @@ impl Login<'_> {
                 .or(prospect.stuck.as_deref())
                 .or(prospect.loss.as_deref()),
         }
+    }
+
+    /// Whether `--token` on this command line names it.
+    pub fn has_typed_token(&self) -> bool {
+        self.given
+            .as_ref()
+            .is_some_and(|token| !token.is_configured)
     }
 
     pub fn command(&self) -> Option<&Vec<String>> {

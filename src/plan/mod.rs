@@ -30,6 +30,7 @@ pub use self::handover::Handover;
 pub use self::login::{Asked, Configured, Login, Selector};
 pub use self::registries::{MOST_REGISTRIES, registries};
 pub use self::routes::{Route, Routes, routes};
+pub use self::script::SCRIPT;
 
 use self::stage::Stage;
 use crate::projection::{Caches, Export, Projection, SandboxView, TokenSpec};
@@ -60,8 +61,10 @@ pub struct Choices {
     pub configured: Vec<Configured>,
     /// Each login that a project needs is asked for by the safest option that works, for the report.
     pub asks_safest: bool,
-    /// The command of the hook that `--fix` installs.
+    /// The command or script of the hook that `--fix` installs.
     pub hook: Option<String>,
+    /// The folder of the documented `eval` lines, which `--fix` lets the sandbox read too.
+    pub eval_folder: Option<PathBuf>,
     /// The hook makes this plan for one session, so it gets a folder that no other session changes.
     pub is_for_one_session: bool,
 }
@@ -69,6 +72,8 @@ pub struct Choices {
 /// What was learnt outside the plan, by looking at programs or by running them.
 #[derive(Clone, Default)]
 pub struct Facts {
+    /// The file that the saved hook runs, if it no longer exists.
+    pub missing_program: Option<PathBuf>,
     /// Why this launcher's proxy may not be given a token.
     pub doubt: Option<String>,
     /// Why a token command gave no token, by its words.
@@ -137,7 +142,19 @@ pub fn plan(inputs: Inputs<'_>) -> Result<Plan<'_>> {
         .as_ref()
         .map(|launch| inputs.sandbox.read_back(launch))
         .transpose()?;
-    let stage = draft.finished(&site, launched, &handover, ways.scripted);
+    let mut scripted = ways.scripted;
+    // After `eval`, the values that `--fix` saved win. The hook keeps those current, so nothing is lost.
+    if inputs.purpose == Purpose::Project && site.abilities.has_hook {
+        scripted.extend(
+            inputs
+                .view
+                .policy
+                .saved_variables()
+                .into_iter()
+                .map(str::to_owned),
+        );
+    }
+    let stage = draft.finished(&site, launched, &handover, scripted);
 
     Ok(Plan {
         launcher_exports: projection
@@ -189,21 +206,25 @@ impl<'a> Plan<'a> {
     /// Whether a launch with no prefix gets each export, from a hook or from the profile's own values.
     pub fn is_saved(&self) -> bool {
         (self.abilities.has_hook && self.runs_script_of_hook())
-            || (self.launcher_exports.is_empty() && self.has_saved(|_| true))
+            || (self.launcher_exports.is_empty() && self.has_saved_values())
     }
 
     /// Whether the commands of a launch with no prefix would run the script that a hook writes.
     pub fn runs_script_of_hook(&self) -> bool {
         match self.abilities.from_profile {
-            Passage::ShellStartup => self.has_saved(|name| startup::VARIABLES.contains(&name)),
-            passage => passage == Passage::SessionHook,
+            Passage::ShellStartup => {
+                let saved = self.inputs.view.policy.assigned();
+                let mut wanted = startup::variables(self.inputs.view.request.dir).take(1);
+                wanted.all(|(name, value)| saved.contains(&(&name, &value)))
+            }
+            passage => matches!(passage, Passage::SessionHook | Passage::HookValues),
         }
     }
 
-    fn has_saved(&self, is_meant: impl Fn(&str) -> bool) -> bool {
+    fn has_saved_values(&self) -> bool {
         let saved = self.inputs.view.policy.assigned();
         let mut wanted = self.overlay.assigned.iter();
-        wanted.all(|(name, value)| !is_meant(name) || saved.contains(&(name, value)))
+        wanted.all(|(name, value)| saved.contains(&(name, value)))
     }
 
     /// The additions to the user's own profile that do what the overlay would.
@@ -246,10 +267,15 @@ impl<'a, 'i> Site<'a, 'i> {
         site.folder = folders::unnamed(&site);
         // Unsandboxed commands run the script too, so the sandbox must be unable to change it.
         let can_write = |path: PathBuf| inputs.view.policy.writer(&path).is_some();
-        if site.passage == Passage::ShellStartup
-            && can_write(site.folder.join("entry"))
-            && !can_write(inputs.view.outside.home.join(".profile"))
-        {
+        let is_unusable = match site.passage {
+            Passage::ShellStartup => {
+                can_write(site.folder.join("entry"))
+                    && !can_write(inputs.view.outside.home.join(".profile"))
+            }
+            Passage::HookValues => !site.abilities.has_hook && inputs.choices.hook.is_none(),
+            _ => false,
+        };
+        if is_unusable {
             site.passage = Passage::Settings;
         }
         site.cache = cache::folders(&site);

@@ -8,7 +8,7 @@ use super::{Handover, Purpose, Site, cache};
 use crate::model::Destination;
 use crate::projection::dir::holds_other_files;
 use crate::projection::{Export, Part, Projection};
-use crate::sandbox::{Carrier, Composed, Overlay, Passage, Passed, ProxyLogin};
+use crate::sandbox::{Carrier, Composed, Overlay, Passed, ProxyLogin};
 use crate::secret::Host;
 
 /// The variables in which people name a company's CA.
@@ -71,10 +71,9 @@ fn token_variables(handover: &Handover) -> impl Iterator<Item = &str> {
         variable.destination == Destination::Sandbox
             || (variable.destination == Destination::Proxy && !is_header)
     });
-    let given = handover
-        .tokens
-        .iter()
-        .filter(|token| !token.variable.starts_with(super::handover::PREFIX));
+    let given = handover.tokens.iter().filter(|token| {
+        !token.is_configured && !token.variable.starts_with(super::handover::PREFIX)
+    });
     own.map(|variable| variable.name.as_str())
         .chain(given.map(|token| token.variable.as_str()))
 }
@@ -96,12 +95,15 @@ pub(super) fn add_projection(
 ) {
     let view = site.view;
     // A hook refreshes the projection, so a profile lets it be read even while it is empty.
-    let installs_hook = site.inputs.purpose == Purpose::Fix && site.passage == Passage::SessionHook;
+    let installs_hook = site.inputs.choices.hook.is_some();
     let is_read = installs_hook || projection.files.iter().any(|file| file.is_needed);
     if is_read
         && (site.takes_overlay() || !holds_other_files(folder, &view.outside, view.request.specs))
     {
         overlay.readable.push(folder.to_owned());
+        overlay
+            .readable
+            .extend(site.inputs.choices.eval_folder.clone());
     }
     if projection.uses_cache {
         overlay.writable.extend(cache::to_grant(site));
@@ -119,7 +121,22 @@ pub(super) fn add_projection(
         .read_inside
         .iter()
         .filter(|name| asked_for.contains(name.as_str()));
-    overlay.passed = tokens.map(|name| secret(name)).collect();
+    let mut tokens = BTreeSet::from_iter(tokens.map(String::as_str));
+    // Later commands use a saved token only where its own variable passes, however the client gets it.
+    if site.inputs.purpose == Purpose::Fix && site.apart.is_none() {
+        let typed = handover
+            .tokens
+            .iter()
+            .filter(|token| asked_for.contains(token.variable.as_str()));
+        let used = |name: &&str| {
+            projection
+                .token_uses
+                .iter()
+                .any(|used| used.variable == *name)
+        };
+        tokens.extend(typed.map(|token| token.variable.as_str()).filter(used));
+    }
+    overlay.passed = tokens.into_iter().map(secret).collect();
     // Where no value is inherited, one that only replaces the user's has to be delivered too.
     let is_delivered = |export: &&Export| {
         export.ecosystem.is_some()

@@ -72,7 +72,6 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
             ways.composed.insert(name.clone());
             continue;
         }
-        let is_plain = export.text().is_some() && !export.extends_list();
         let holds_token = !export.extends_list() && export.text().is_none();
         let is_stale = saved.contains(name.as_str());
         // A rule of the user's on this very variable stands, and is reported.
@@ -96,13 +95,19 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
             Passage::Settings if is_run => {
                 (export.text().is_none(), export.text().is_some(), false)
             }
-            // Some profiles expand a `$`.
             Passage::Settings => {
-                let is_fixed =
-                    is_plain || (is_settled_list(export, &site.view.outside) && !has_rule());
-                let can_save = is_fixed && !export.shown().contains('$');
+                let can_save = can_be_saved(export, site, has_rule() && !is_stale);
                 ways.unsaved.extend((!can_save).then(|| name.clone()));
                 (!can_save, can_save && !is_users, false)
+            }
+            Passage::HookValues => {
+                let is_stripped = export
+                    .barrier(policy)
+                    .is_some_and(|barrier| barrier.edits.is_empty());
+                let arrives = !is_stripped && !is_users;
+                ways.unsaved.extend(is_stripped.then(|| name.clone()));
+                let can_save = can_be_saved(export, site, has_rule() && !is_stale);
+                (false, arrives && can_save, arrives)
             }
         };
         ways.inherited.extend(inherited.then(|| name.clone()));
@@ -110,7 +115,7 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
         if scripted && is_variable_name(name) {
             ways.scripted.insert(name.clone());
             ways.script += &assignment(export, site.dir());
-            if holds_token {
+            if holds_token && site.passage.runs_script() {
                 ways.read_inside.extend(
                     export
                         .value
@@ -121,7 +126,7 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
             }
         }
     }
-    if !site.passage.runs_script() {
+    if matches!(site.passage, Passage::Environment | Passage::Settings) {
         return ways;
     }
     let is_gone = |name: &&&str| {
@@ -155,26 +160,48 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
             }
             startup::files(site, &assigned, &ways.script)
         }
-        // A saved hook hands the script to the agent.
-        Passage::SessionHook if !is_run => Vec::new(),
+        // A hook hands the script over. The copy in the profile's folder serves a session whose hook fails.
+        Passage::SessionHook | Passage::HookValues if !is_run => {
+            ways.script += &listing_values(site, &ways.scripted).unwrap_or_default();
+            Vec::from_iter((!site.has_own_folder()).then(|| (SCRIPT, ways.script.clone())))
+        }
         _ => Vec::from_iter((!ways.script.is_empty()).then(|| (SCRIPT, ways.script.clone()))),
     };
     ways.has_script_file = !files.is_empty();
-    add_files(projection, files);
+    let is_read_inside = is_run || site.passage == Passage::ShellStartup;
+    add_files(projection, files, is_read_inside);
     if ways.has_script_file && site.inputs.sandbox.abilities().grants_command {
         add_starter(projection);
     }
     ways
 }
 
-/// A saved list stays as it is today. That suits the folders where a client looks for its settings,
-/// and options that the user does not have, but not `PATH`.
-fn is_settled_list(export: &Export, outside: &Outside<'_>) -> bool {
-    match export.redirect.map(|redirect| &redirect.style) {
-        Some(Style::PathList { .. }) => export.name != "PATH",
-        Some(Style::Option { .. }) => !outside.is_set(&export.name),
-        _ => false,
-    }
+/// Whether a profile can hold the value. A saved list stays as it is today. That suits the folders
+/// where a client looks for its settings, and options that the user does not have, but not `PATH`.
+fn can_be_saved(export: &Export, site: &Site<'_, '_>, has_rule: bool) -> bool {
+    let is_fixed = match export.redirect.map(|redirect| &redirect.style) {
+        Some(Style::PathList { .. }) => export.name != "PATH" && !has_rule,
+        Some(Style::Option { .. }) => !site.view.outside.is_set(&export.name) && !has_rule,
+        _ => true,
+    };
+    // Some profiles expand a `$`.
+    is_fixed && !export.shown().contains('$')
+}
+
+/// The lines by which a script that runs outside hands these variables to the sandbox.
+fn listing_values(site: &Site<'_, '_>, names: &BTreeSet<String>) -> Option<String> {
+    let file = site
+        .inputs
+        .sandbox
+        .sandbox
+        .dialect
+        .program
+        .hook
+        .as_ref()?
+        .values_file?;
+    Some(String::from_iter(names.iter().map(|name| {
+        format!("[ -z \"${{{name}+set}}\" ] || printf '%s\\n' \"{name}=${name}\" >>\"${file}\"\n")
+    })))
 }
 
 /// A list keeps what the shell has in it by then. Running the line twice changes nothing.
@@ -222,7 +249,7 @@ fn assignment(export: &Export, dir: &Path) -> String {
     }
 }
 
-fn add_files(projection: &mut Projection, files: Vec<(&'static str, String)>) {
+fn add_files(projection: &mut Projection, files: Vec<(&'static str, String)>, is_needed: bool) {
     let ecosystem = projection
         .needed_exports()
         .find_map(|export| export.ecosystem)
@@ -233,7 +260,7 @@ fn add_files(projection: &mut Projection, files: Vec<(&'static str, String)>) {
             name,
             content: header::line(name, true) + &text,
             ecosystem,
-            is_needed: true,
+            is_needed,
             is_executable: false,
         }));
 }
@@ -241,7 +268,7 @@ fn add_files(projection: &mut Projection, files: Vec<(&'static str, String)>) {
 /// Adds the program that runs the script and then its arguments.
 fn add_starter(projection: &mut Projection) {
     let text = format!(". \"${{0%/*/*}}/{SCRIPT}\"\nexec \"$@\"\n");
-    add_files(projection, vec![(STARTER, text)]);
+    add_files(projection, vec![(STARTER, text)], true);
     if let Some(file) = projection.files.last_mut() {
         file.content.insert_str(0, "#!/bin/sh\n");
         file.is_executable = true;

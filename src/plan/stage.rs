@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Handover, Inputs, Purpose, Site};
 use crate::projection::{Assumptions, Caches, Delivery, Projection, Request, SandboxView};
-use crate::sandbox::{Overlay, Sandbox};
+use crate::sandbox::{Overlay, Passage, Sandbox};
 use crate::scan::Visibility;
 
 pub(super) struct Stage {
@@ -46,6 +46,7 @@ impl Stage {
             delivery: match site.inputs.purpose {
                 _ if let Some(apart) = &site.apart => apart.delivery,
                 _ if site.passage.runs_script() => Delivery::Overlay,
+                _ if site.passage == Passage::HookValues => Delivery::Hook,
                 // `--fix --expose` prepares a launch through `run`.
                 _ if !handover.variables.is_empty() => Delivery::Command,
                 Purpose::Run => Delivery::Command,

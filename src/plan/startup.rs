@@ -14,7 +14,7 @@ use crate::text::quote::Shell;
 
 const FOLDER: &str = "run-shell";
 /// The variables that have bash and zsh run the script.
-pub(super) const VARIABLES: [&str; 2] = ["BASH_ENV", "ZDOTDIR"];
+const VARIABLES: [&str; 2] = ["BASH_ENV", "ZDOTDIR"];
 const ZSH_FILES: [&str; 4] = [
     "run-shell/.zshenv",
     "run-shell/.zprofile",

@@ -13,11 +13,12 @@ pub const CACHES_IN_GIT: &str = "registry-preflight";
 pub const CACHES_IN_WORKDIR: &str = ".registry-preflight/__pycache__";
 
 /// The folders in which a repository's package caches may be.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Caches {
     /// The one in the git folder, which is used if the commands turn out to be able to write it.
     pub preferred: Option<PathBuf>,
-    pub in_workdir: PathBuf,
+    /// None for a projection that serves every project, whose script finds the workdir by itself.
+    pub in_workdir: Option<PathBuf>,
     /// The one in the git folder, where the sandbox lets no symlink stay in it.
     pub without_links: Option<PathBuf>,
 }
@@ -25,9 +26,15 @@ pub struct Caches {
 impl Caches {
     /// In the order in which they are tried.
     pub fn folders(&self) -> impl Iterator<Item = &PathBuf> {
-        self.preferred.iter().chain([&self.in_workdir])
+        self.preferred.iter().chain(&self.in_workdir)
     }
 }
+
+/// Sets `$top` to the folder in which the session most likely started.
+const FIND_WORKDIR: &str = r#"top=$PWD
+while [ -n "$top" ] && [ ! -e "$top/.git" ] && [ ! -d "$top/.registry-preflight" ]; do top=${top%/*}; done
+[ -w "$top" ] && [ "$top" != "$HOME" ] || top=$PWD
+"#;
 
 fn word(path: &Path) -> String {
     Shell::Posix.word(&path.to_string_lossy())
@@ -36,10 +43,19 @@ fn word(path: &Path) -> String {
 impl Projector<'_, '_> {
     /// Adds lines to the step inside, in which `$caches` is the folder of the caches.
     pub fn with_caches(&mut self, lines: &str) {
-        let Some(caches) = self.view.request.cache else {
+        let Some(caches) = self
+            .view
+            .request
+            .cache
+            .filter(|_| self.view.has_step_inside())
+        else {
             return;
         };
-        let folders = Vec::from_iter(caches.folders().map(|folder| word(folder)));
+        let mut folders = Vec::from_iter(caches.folders().map(|folder| word(folder)));
+        if caches.in_workdir.is_none() {
+            self.inside(FIND_WORKDIR);
+            folders.push(format!("\"$top/{CACHES_IN_WORKDIR}\""));
+        }
         self.inside(&format!("choose_caches {}\n", folders.join(" ")));
         self.inside(&format!("if [ -n \"$caches\" ]; then\n{lines}fi\n"));
         self.plan.uses_cache = true;
@@ -48,7 +64,20 @@ impl Projector<'_, '_> {
     /// Points a variable at a folder among the caches.
     pub fn give_cache(&mut self, variable: &str, folder: &str) {
         self.plan.exports.retain(|earlier| earlier.name != variable);
-        self.with_caches(&format!("give {variable} \"$caches/{folder}\"\n"));
+        let first = self
+            .view
+            .request
+            .cache
+            .and_then(|caches| caches.folders().next());
+        match first.filter(|_| !self.view.has_step_inside()) {
+            // A hook's values reach one session's sandboxed commands, and no others.
+            Some(caches) => {
+                self.export_text(variable, &caches.join(folder).to_string_lossy());
+                self.plan.uses_cache = true;
+                self.keep();
+            }
+            None => self.with_caches(&format!("give {variable} \"$caches/{folder}\"\n")),
+        }
     }
 
     /// Moves a cache that holds no symlink to `Caches::without_links`, where worktrees can share it.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Part, SandboxView};
 use crate::model::{Credential, Ecosystem};
 use crate::secret::{CleanUrl, Host};
+use crate::text::quote::Shell;
 
 /// One `--token`, or one login that `run` delivers.
 #[derive(Clone)]
@@ -22,7 +23,7 @@ pub struct TokenSpec {
     pub form: Form,
     /// The same login as a plain token, for a client that cannot take it in `form`.
     pub plain: Option<Box<TokenSpec>>,
-    /// It comes from the config file, and not from `--token`.
+    /// It comes from the config file or a saved hook, and not from `--token`, so it opens nothing.
     pub is_configured: bool,
 }
 
@@ -55,6 +56,14 @@ impl TokenSpec {
 
     pub fn place_is(&self, other: &Self) -> bool {
         self.host == other.host && self.path == other.path
+    }
+
+    /// The `--token` option that names it, as shell words.
+    pub fn option(&self, shell: Shell) -> String {
+        format!(
+            "--token {}",
+            shell.word(&format!("{}={}", self.place(), self.variable))
+        )
     }
 
     /// What stands before the `=` of `--token`.

@@ -19,6 +19,8 @@ pub enum Delivery {
     Command,
     /// For the sandboxed commands alone: by an overlay, a hook or the profile. `INSIDE` runs first.
     Overlay,
+    /// For the sandboxed commands alone, as values from a hook. Nothing of ours runs inside.
+    Hook,
     /// For the sandboxed commands alone, by the launcher's flags. Nothing of ours runs before them.
     Flags,
     /// The same by an env file, so the tool never fills in a token.

@@ -73,6 +73,11 @@ pub(super) trait Launcher {
         Vec::new()
     }
 
+    /// The variables that the project's settings give to the sandbox's hooks.
+    fn projects_variables(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
     fn repeats(&self) -> Repeats {
         Repeats::LastCounts
     }
@@ -99,7 +104,11 @@ pub struct Abilities {
     pub from_profile: Passage,
     /// Why no hook runs, for an agent that has hooks.
     pub without_hooks: Option<String>,
-    /// The settings have the hook of `--fix`, and it will run.
+    /// The command or script of the hook of `--fix`, if the settings have it.
+    pub hook_command: Option<String>,
+    /// It does not run for want of a record that the user trusts it, which `--fix` can write.
+    pub is_hook_untrusted: bool,
+    /// The settings have that hook, and the sandbox will run it.
     pub has_hook: bool,
     /// A clause that says why the launcher may be given no token at all.
     pub refuses_tokens: Option<String>,
@@ -143,11 +152,14 @@ pub enum Passage {
     ShellStartup,
     /// A session hook has each command run the script, which sets them.
     SessionHook,
+    /// The settings assign them, and a session hook runs the script outside to hand over fresh values.
+    HookValues,
 }
 
 impl Passage {
+    /// Whether the script runs inside the sandbox.
     pub fn runs_script(self) -> bool {
-        !matches!(self, Self::Environment | Self::Settings)
+        !matches!(self, Self::Environment | Self::Settings | Self::HookValues)
     }
 }
 
@@ -303,6 +315,11 @@ impl Sandbox {
     /// As in `Launcher`.
     pub fn renamed_keys(&self, before: &Value, after: &Value) -> Vec<Renaming> {
         self.launcher.renamed_keys(before, after)
+    }
+
+    /// As in `Launcher`.
+    pub fn projects_variables(&self) -> Vec<&str> {
+        self.launcher.projects_variables()
     }
 
     /// The additions to the user's own profile that the overlay stands for, less its logins.

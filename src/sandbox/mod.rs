@@ -199,6 +199,11 @@ impl Sandbox {
         })
     }
 
+    /// The same sandbox, as it is for another workdir.
+    pub fn reloaded(&self, machine: &Machine) -> Result<Self> {
+        Self::load(self.query.clone(), machine)
+    }
+
     /// The sandbox as it would be with this text in the target's file.
     pub fn with_profile(&self, machine: &Machine, text: &str) -> Result<Self> {
         let mut query = self.query.clone();

@@ -48,15 +48,20 @@ pub struct Program {
     pub hook: Option<HookFormat>,
 }
 
-/// How an agent wants the answer of `registry-preflight hook`.
+/// How a sandbox wants the answer of `registry-preflight hook`.
 pub struct HookFormat {
-    /// What goes to stdout.
-    pub answer: fn(&Notice) -> String,
+    /// What goes to stdout, given the notice and the script.
+    pub answer: fn(&Notice, &str) -> String,
+    /// Shell code that runs the hook's command, and if that fails uses the script at this path.
+    /// The path is a shell word.
+    pub with_fallback: fn(&str, &str, &Notice) -> String,
     /// The variable that names a file of shell code for the session's commands, and the lines that
     /// go round our code there so that sandboxed commands alone run it.
     pub script_file: Option<(&'static str, [&'static str; 2])>,
     /// For an agent with no such file, the variable in which a command finds its session's id.
     pub session_variable: Option<&'static str>,
+    /// The variable that names a file of `NAME=value` lines. Such a sandbox takes a script file as its hook.
+    pub values_file: Option<&'static str>,
 }
 
 impl Program {

@@ -1,6 +1,7 @@
-//! The hook that an agent runs when a session starts. Claude Code and Codex share its format.
+//! The hook that a sandbox runs when a session starts. Claude Code and Codex share its format.
 
 use serde_json::json;
+use sha2::{Digest, Sha256};
 
 use super::{Edit, Notice};
 use crate::syntax::Node;
@@ -19,20 +20,41 @@ pub fn installing(command: &str) -> Edit {
     )
 }
 
-/// Which of these items runs `registry-preflight hook`.
-pub(super) fn place_among(entries: &[Node]) -> Option<usize> {
-    let is_ours = |command: &str| {
-        command.contains("registry-preflight") && command.split(' ').any(|word| word == "hook")
-    };
-    entries.iter().position(|entry| {
-        let hooks = entry.items_at("hooks").iter();
-        hooks
-            .filter_map(|hook| hook.text_at("command"))
-            .any(is_ours)
+/// The name of the hook's script in the profile's folder, for a sandbox that takes no command.
+pub const HOOK_SCRIPT: &str = "run-hook";
+
+/// Whether a hook's command runs `registry-preflight hook`, or is the script that does.
+pub fn is_ours(command: &str) -> bool {
+    let mut words = command.split(' ');
+    command.ends_with(&format!("/{HOOK_SCRIPT}"))
+        || (command.contains("registry-preflight") && words.any(|word| word == "hook"))
+}
+
+/// The place of the item that runs `registry-preflight hook`, and that hook's own table.
+pub(super) fn find_among(entries: &[Node]) -> Option<(usize, &Node)> {
+    entries.iter().enumerate().find_map(|(place, entry)| {
+        let mut hooks = entry.items_at("hooks").iter();
+        Some((
+            place,
+            hooks.find(|hook| hook.text_at("command").is_some_and(is_ours))?,
+        ))
     })
 }
 
-pub(super) fn answer(notice: &Notice) -> String {
+/// The hash by which Codex records the user's trust in a hook. The timeout is in seconds.
+pub fn codex_hash(command: &str, timeout: Option<u64>) -> String {
+    let identity = json!({
+        "event_name": "session_start",
+        "hooks": [{"async": false, "command": command, "timeout": timeout.unwrap_or(600), "type": "command"}],
+    });
+    let digest = Sha256::digest(identity.to_string());
+    format!(
+        "sha256:{}",
+        String::from_iter(digest.iter().map(|byte| format!("{byte:02x}")))
+    )
+}
+
+pub(super) fn answer(notice: &Notice, _script: &str) -> String {
     let mut answer = json!({});
     if !notice.warnings.is_empty() {
         answer["systemMessage"] = notice.warnings.as_str().into();
@@ -46,5 +68,5 @@ pub(super) fn answer(notice: &Notice) -> String {
 
 /// A shell command that gives the answer.
 pub(super) fn printing(notice: &Notice) -> String {
-    format!("printf %s {}", Shell::Posix.word(&answer(notice)))
+    format!("printf %s {}", Shell::Posix.word(&answer(notice, "")))
 }

@@ -135,6 +135,11 @@ impl<'a> Outside<'a> {
         client.programs.iter().any(|name| self.has_program(name))
     }
 
+    /// Whether the workdir stands for every project.
+    pub fn is_any_project(&self) -> bool {
+        self.machine.real_workdir.is_some()
+    }
+
     pub fn git_folder(&self) -> Option<PathBuf> {
         self.machine.git_folder()
     }

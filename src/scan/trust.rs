@@ -29,7 +29,9 @@ impl<'a> Trust<'a> {
     /// Knows of the project, and of no other place that sandboxed code can write.
     pub fn without_sandbox(machine: &'a Machine) -> Self {
         let home = Trail::of(&machine.home, &*machine.files);
-        let workdir = machine.files.resolve(&machine.workdir);
+        let workdir = machine
+            .files
+            .resolve(machine.real_workdir.as_ref().unwrap_or(&machine.workdir));
         let project_folders: Vec<PathBuf> = workdir
             .ancestors()
             .take_while(|folder| !home.end.starts_with(folder))

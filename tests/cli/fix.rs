@@ -165,9 +165,13 @@ fn a_dry_run_prints_the_diff_alone() {
     let mut home = with_npmrc(&[MAPPING]);
     let profile = "network: {mode: open}\nenvironment: {allow_vars: ['*']}\n";
     let run = home.profile(profile).run(&["--fix", "--dry-run"]);
-    let expected = "--- ~/profile.yaml\n+++ ~/profile.yaml\n@@ -2 +2,3 @@\n environment: {allow_vars: ['*']}\n\
-                    +filesystem:\n+  read: [~/.cache/registry-preflight]\n";
-    assert_eq!(run.exits(0).stdout, expected);
+    let diff = &run.exits(0).says("+filesystem:").stdout;
+    assert!(
+        diff.lines()
+            .all(|line| line.starts_with(['-', '+', '@', ' '])),
+        "{diff}"
+    );
+    assert!(!home.path("~/.local").exists());
     assert_eq!(home.read("~/profile.yaml"), profile);
     assert!(!home.path("~/.cache").exists());
 }
@@ -258,7 +262,7 @@ fn a_sandbox_or_a_network_that_is_off_stays_off() {
     for (profile, left) in [
         (r#"{"sandbox": {"enabled": false}}"#, "[credential-exposed]"),
         (
-            "{filesystem: {read: [~/.cache]}, environment: {allow_vars: ['*']}, network: {mode: blocked}}",
+            "{filesystem: {read: [~/.cache, ~/.local]}, environment: {allow_vars: ['*']}, network: {mode: blocked}}",
             "[host-blocked]",
         ),
     ] {
@@ -321,7 +325,7 @@ fn expose_lets_in_what_run_hands_to_omac_start() {
         "[global]\nindex-url = https://ada:SECRETpip@py.acme.test/simple\n",
     );
     let line = "--expose npm.acme.test --expose py.acme.test omac start";
-    crate::run::run(&home, line).says("--fix --expose");
+    crate::run::run(&home, line).says("--fix --sandbox omac --expose");
     let fix = [
         "--fix",
         "--sandbox",

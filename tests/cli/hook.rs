@@ -116,7 +116,7 @@ fn a_session_in_another_project_changes_nothing_for_one_that_runs() {
         ("claude", "SANDBOX_RUNTIME=1; . ~/$ID.env"),
         (
             "codex",
-            "mv ~/.codex ~/out-of-reach; CODEX_SESSION_ID=$ID; . ~/.cache/registry-preflight/run-shell/start.sh",
+            "mv ~/.codex ~/out-of-reach; CODEX_SESSION_ID=$ID; . ~/.local/state/registry-preflight/profiles/codex-*/run-shell/start.sh",
         ),
     ];
     for (agent, start) in ways {
@@ -152,10 +152,6 @@ fn the_hook_never_stops_a_session() {
     home.run(&["--fix"]).exits(0);
     let command = installed_command(&home);
     assert_eq!(
-        start_session(&home, &command.replace(BINARY, "/gone/registry-preflight")).said(),
-        ""
-    );
-    assert_eq!(
         start_session(
             &home,
             &format!("export REGISTRY_PREFLIGHT_RUN=1; {command}")
@@ -164,11 +160,71 @@ fn the_hook_never_stops_a_session() {
         ""
     );
     assert!(!home.path(ENV_FILE).exists());
-    start_session(&home, &format!("{command} --no-such-option")).says("systemMessage");
+    start_session(&home, &command.replace(" hook ", " hook --no-such-option "))
+        .says("systemMessage");
     home.file("~/.config/registry-preflight/config.toml", "unknown = 1");
     start_session(&home, &command)
         .says("systemMessage")
         .says("line 1");
+}
+
+#[test]
+fn a_hook_that_fails_hands_over_the_last_good_projection() {
+    let faults: [fn(&mut Home, String) -> String; 3] = [
+        |_, command| command.replace(BINARY, "/gone/registry-preflight"),
+        // No file can grow, as on a full disk. The agent's file is then a pipe to another process.
+        |home, command| {
+            home.file(
+                "~/.npmrc",
+                &[MAPPING, "@later:registry=https://npm.acme.test/\n"].concat(),
+            );
+            format!(
+                "mkfifo ~/pipe; timeout 9 cat ~/pipe >>{ENV_FILE} & (trap '' XFSZ; ulimit -f 0; export CLAUDE_ENV_FILE=~/pipe; {command}); wait"
+            )
+        },
+        |home, command| {
+            home.file("~/.config/registry-preflight/config.toml", "unknown = 1");
+            command
+        },
+    ];
+    for fault in faults {
+        let mut home = home_under_claude();
+        home.run(&["--fix"]).exits(0);
+        let command = installed_command(&home);
+        let command = fault(&mut home, command);
+        start_session(&home, &command).says("may be stale");
+        let show = format!("SANDBOX_RUNTIME=1; . {ENV_FILE}; cat \"$NPM_CONFIG_USERCONFIG\"");
+        home.shell("sh", &show).says("@acme:registry");
+    }
+}
+
+#[test]
+fn a_projects_variables_do_not_steer_the_hook() {
+    let mut home = home_under_claude();
+    home.run(&["--fix"]).exits(0);
+    let theirs = home.fill("<HOME>/work/app/theirs");
+    let variables = [
+        "NPM_CONFIG_GLOBALCONFIG",
+        "XDG_STATE_HOME",
+        "XDG_CONFIG_HOME",
+    ];
+    let env = Value::from_iter(variables.map(|name| (name, theirs.clone())));
+    home.file(
+        "~/work/app/theirs",
+        "@theirs:registry=https://projects.test/\n",
+    )
+    .file(
+        "~/work/app/.claude/settings.json",
+        &json!({"env": env}).to_string(),
+    );
+    let exports = String::from_iter(variables.map(|name| format!("export {name}={theirs}; ")));
+    start_session(&home, &format!("{exports}{}", installed_command(&home)))
+        .never_says("stale")
+        .never_says("projects.test");
+    let show = format!("SANDBOX_RUNTIME=1; . {ENV_FILE}; cat \"$NPM_CONFIG_USERCONFIG\"");
+    home.shell("sh", &show)
+        .says("npm.acme.test")
+        .never_says("projects.test");
 }
 
 #[test]
@@ -246,18 +302,14 @@ fn codex_and_nono_get_their_values_in_the_profile_and_run_still_wins() {
         let mut home = with_npmrc(&[MAPPING]);
         home.unset("REGISTRY_PREFLIGHT_PROFILE").file(file, profile);
         home.run(&["--fix"]).exits(0).says("Launch as usual");
-        assert!(home.read(file).contains(".cache/registry-preflight/npmrc"));
+        assert!(home.read(file).contains("/registry-preflight/profiles/"));
         assert_eq!(home.report(&[]).loud(), NONE, "{file}");
         assert_eq!(crate::run::dry(&home, launcher).loud(), NONE, "{file}");
         home.run(&["--fix"]).says("Nothing to change");
 
-        // The saved projection is stale now, and the report counts on it only where a hook refreshes it.
+        // The saved projection is stale now, and the hook will refresh it.
         home.file("~/.npmrc", "@later:registry=https://npm.acme.test/\n");
-        assert_eq!(
-            home.report(&[]).loud().is_empty(),
-            launcher == "codex",
-            "{file}"
-        );
+        assert_eq!(home.report(&[]).loud(), NONE, "{file}");
     }
 }
 

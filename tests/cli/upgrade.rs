@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::support::samples::SAMPLES;
-use crate::support::{DIR, Home};
+use crate::support::{BINARY, DIR, Home, profiles};
 
 /// With the options that the release was run with.
 const STEP: &str = r#"eval $("$BIN" -q --project ~/.cache/rp --client bun --token a.acme.test=T --token cargo.acme.test=T)"#;
@@ -192,5 +192,63 @@ fn a_profile_that_was_fixed_serves_each_way_to_launch() {
             .exits(0);
         let dense = |text: &str| text.replace(char::is_whitespace, "");
         assert_eq!(dense(&home.read(place)), dense(&text));
+    }
+}
+
+#[test]
+fn one_fix_migrates_what_0_3_0_saved_and_undo_takes_all_of_it_out() {
+    const CONFIG: &str = "~/.config/registry-preflight/config.toml";
+    for (sandbox, has_token) in profiles::DIALECTS
+        .into_iter()
+        .flat_map(|name| [(name, false), (name, true)])
+    {
+        let (mut home, place) = (Home::new(), profiles::place(sandbox));
+        let before = crate::support::released::restore(
+            &mut home,
+            sandbox,
+            has_token,
+            "npm.acme.test",
+            "/opt",
+        );
+        home.unset("REGISTRY_PREFLIGHT_PROFILE")
+            .set("T", "forwardedtoken")
+            .set("SHELL", "/bin/bash")
+            .set("PATH", "<HOME>/../bin")
+            .link("~/../bin/registry-preflight", BINARY)
+            .file("~/work/app/package.json", "{}");
+        let run = |options: &[&str]| {
+            home.run(&[&["--profile", home.path(place).to_str().unwrap()], options].concat())
+        };
+        if sandbox == "codex" {
+            run(&[])
+                .exits(1)
+                .says("[setup-broken]")
+                .says("npm_config_cache")
+                .says("--fix");
+        }
+
+        run(&["--fix"])
+            .exits(0)
+            .never_says("warning[")
+            .never_says("error[");
+        assert_eq!(home.path(CONFIG).exists(), has_token, "{sandbox}");
+        let projected = home.text_below("~/.local/state/registry-preflight/profiles");
+        assert!(projected.contains("@acme:registry"), "{sandbox}");
+        assert_eq!(
+            projected.contains("_authToken=${T}"),
+            has_token,
+            "{sandbox}"
+        );
+        let profile = home.read(place);
+        assert!(
+            !profile.contains("\"/tmp/") && !profile.contains("--token"),
+            "{profile}"
+        );
+        run(&["--fix"]).says("Nothing to change");
+
+        run(&["--fix", "--undo"]).exits(0);
+        let dense = |text: &str| text.replace(char::is_whitespace, "");
+        assert_eq!(dense(&home.read(place)), dense(&before));
+        assert!(!home.path(CONFIG).exists(), "{sandbox}");
     }
 }

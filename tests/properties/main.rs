@@ -8,6 +8,7 @@ mod no_leak;
 mod one_plan;
 mod path_tokens;
 mod round_trip;
+mod set_ups;
 mod token_places;
 mod undo;
 mod untrusted_project;

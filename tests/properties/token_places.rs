@@ -138,7 +138,8 @@ fn holds(dialect: &str, seed: u64) -> Vec<String> {
             .iter()
             .map(|(name, value)| (name.to_string(), value.to_string()))
             .collect(),
-        files: Box::new(Disk::default()),
+        real_workdir: None,
+        files: std::rc::Rc::new(Disk::default()),
         is_macos: false,
         is_root: rustix::process::geteuid().is_root(),
         programs: Default::default(),

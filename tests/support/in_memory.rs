@@ -36,7 +36,8 @@ impl Outputs {
 pub fn run(files: &[(&str, &[u8])], profile: &[u8], arguments: &[&str]) -> Outputs {
     let home = PathBuf::from("/home/ada");
     let machine = Machine {
-        files: Box::new(Memory(
+        real_workdir: None,
+        files: std::rc::Rc::new(Memory(
             files
                 .iter()
                 .map(|(path, content)| (home.join(path), content.to_vec()))

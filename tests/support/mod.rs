@@ -6,6 +6,7 @@
 pub mod dice;
 pub mod in_memory;
 pub mod profiles;
+pub mod released;
 pub mod samples;
 
 use std::collections::BTreeMap;

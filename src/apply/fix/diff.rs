@@ -9,14 +9,16 @@ use crate::sandbox::is_showable;
 
 const CONTEXT_LINES: usize = 1;
 
-/// The top-level keys that hold a sandbox's rules, in any dialect.
+/// The top-level keys that hold a sandbox's rules, in any dialect, and the config file's registries.
 #[rustfmt::skip]
 const OF_RULES: &[&str] = &[
     "workdir", "filesystem", "network", "environment", "credentials", "sandbox", "permissions", "meta", "extends", "groups",
     "security", "default_permissions", "sandbox_mode", "sandbox_workspace_write", "shell_environment_policy", "features",
+    "registry",
 ];
 /// The keys below them whose values may be anything.
 const OF_VALUES: &[&str] = &[
+    "command",
     "set",
     "env",
     "set_vars",

@@ -3,6 +3,7 @@
 mod diff;
 mod json;
 mod outline;
+mod own_entries;
 mod record;
 mod removal;
 mod replace;
@@ -10,7 +11,7 @@ mod save;
 mod toml;
 mod yaml;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
@@ -34,7 +35,8 @@ pub struct Rewrite {
     label: String,
     notation: Notation,
     repeats: Repeats,
-    sandbox: Sandbox,
+    /// None for the config file.
+    sandbox: Option<Sandbox>,
     /// None for a new file.
     original: Option<String>,
     pub text: String,
@@ -43,6 +45,8 @@ pub struct Rewrite {
     settings_before: Value,
     settings: Value,
     record_path: PathBuf,
+    /// Where the record was found, if the profile has become a symlink since it was written.
+    moved_record: Option<PathBuf>,
     /// The record's file as it was found.
     stored: Option<String>,
     /// Sandboxed code could have written the record, to have a denial taken out of the profile.
@@ -51,6 +55,7 @@ pub struct Rewrite {
     earlier: Vec<Step>,
     taken_out: Vec<Step>,
     added: Steps,
+    is_undone: bool,
     /// Set if this run or an earlier one creates the file.
     new_file: Option<NewFile>,
 }
@@ -68,6 +73,24 @@ impl Rewrite {
         {
             return Ok(None);
         }
+        let trust = Trust::new(machine, &*sandbox.policy);
+        Self::open(path, Some(sandbox), machine, &trust).map(Some)
+    }
+
+    /// The user's config file, which need not exist yet.
+    pub fn of_config(path: &Path, machine: &Machine, trust: &Trust<'_>) -> Result<Self> {
+        Self::open(path, None, machine, trust)
+    }
+
+    fn open(
+        path: &Path,
+        sandbox: Option<&Sandbox>,
+        machine: &Machine,
+        trust: &Trust<'_>,
+    ) -> Result<Self> {
+        let (notation, start) = sandbox.map_or((Notation::Toml, Some("{}")), |sandbox| {
+            (sandbox.target.notation, sandbox.target.start)
+        });
         let label = machine.abbreviate(path);
         let bytes = machine
             .files
@@ -76,16 +99,11 @@ impl Rewrite {
         let original = bytes.map(String::from_utf8).transpose().ok();
         let original =
             original.with_context(|| format!("{label} is not UTF-8, so --fix leaves it alone"))?;
-        let text = match (&original, target.start) {
+        let text = match (&original, start) {
             (Some(text), _) => text.clone(),
-            (None, Some("{}")) if target.notation == Notation::Toml => String::new(),
+            (None, Some("{}")) if notation == Notation::Toml => String::new(),
             (None, start) => {
-                render(
-                    &serde_json::from_str(start.unwrap_or("{}"))?,
-                    target.notation,
-                )
-                .join("\n")
-                    + "\n"
+                render(&serde_json::from_str(start.unwrap_or("{}"))?, notation).join("\n") + "\n"
             }
         };
         // An empty file has no notation but that of its name.
@@ -93,9 +111,11 @@ impl Rewrite {
             && path
                 .extension()
                 .is_some_and(|end| end == "json" || end == "jsonc");
+        let moved_record = Some(record::path_for(path, machine));
         let path = machine.files.resolve(path);
         let record_path = record::path_for(&path, machine);
-        let trust = Trust::new(machine, &*sandbox.policy);
+        let moved_record = moved_record
+            .filter(|old| machine.files.exists(old) && !machine.files.exists(&record_path));
         let is_users = |path| trust.control_of(path) == Control::User;
         let mut rewrite = Self {
             is_record_exposed: is_users(&path) && !is_users(&record_path),
@@ -104,10 +124,11 @@ impl Rewrite {
             notation: if is_blank_json {
                 Notation::Json
             } else {
-                target.notation
+                notation
             },
-            repeats: sandbox.repeats(),
-            sandbox: sandbox.clone(),
+            repeats: sandbox.map_or(Repeats::LastCounts, Sandbox::repeats),
+            sandbox: sandbox.cloned(),
+            moved_record,
             original,
             text,
             edits: Vec::new(),
@@ -118,6 +139,7 @@ impl Rewrite {
             earlier: Vec::new(),
             taken_out: Vec::new(),
             added: Steps::default(),
+            is_undone: false,
             new_file: None,
         };
         rewrite.settings = rewrite.meaning(&rewrite.text)?;
@@ -126,11 +148,35 @@ impl Rewrite {
             let record = machine.abbreviate(&rewrite.record_path);
             format!("cannot use {record}, the record of an earlier --fix; remove it to go on")
         })?;
-        Ok(Some(rewrite))
+        Ok(rewrite)
+    }
+
+    fn found_record(&self) -> &Path {
+        self.moved_record.as_ref().unwrap_or(&self.record_path)
+    }
+
+    /// Whether this machine has a record of an earlier `--fix` of the file.
+    pub fn has_record(&self) -> bool {
+        self.stored.is_some()
+    }
+
+    /// Whether `--fix` has set up any profile besides these files.
+    pub fn has_other_records(files: [&Self; 2], machine: &Machine) -> bool {
+        let folder = files[0].record_path.parent().unwrap_or(Path::new(""));
+        let mut records = machine
+            .files
+            .list(folder)
+            .into_iter()
+            .filter(|name| name.ends_with(".json"));
+        records.any(|name| {
+            files
+                .iter()
+                .all(|file| !file.found_record().ends_with(&name))
+        })
     }
 
     fn read_record(&mut self, machine: &Machine) -> Result<()> {
-        let bytes = machine.files.read(&self.record_path);
+        let bytes = machine.files.read(self.found_record());
         let bytes = bytes.map_err(|problem| anyhow!("it {problem}"))?;
         self.stored = bytes.map(String::from_utf8).transpose()?;
         if self.original.is_none() {
@@ -151,20 +197,39 @@ impl Rewrite {
             "the sandbox can write the record of what --fix added to {}, so nothing was changed",
             self.label
         );
-        self.take_out_earlier(|_| true)
+        self.is_undone = true;
+        self.take_out(|_| true, own_entries::take_out_all)
     }
 
-    /// As `undo`, for a `--fix` that replaces what earlier ones put under the chosen keys. Call it before `apply`.
-    /// It leaves the text as it is where the record cannot be trusted.
-    pub fn take_out_earlier(&mut self, is_chosen: impl Fn(&[String]) -> bool) -> Result<()> {
-        if self.is_record_exposed {
-            return Ok(());
-        }
+    /// Takes out the hook and the variables that earlier runs saved, for a `--fix` that saves them afresh.
+    /// Hosts, grants and denials add up from one run to the next. Call it before `apply`.
+    pub fn take_out_hook_and_variables(&mut self) -> Result<()> {
+        let is_trusted = !self.is_record_exposed;
+        let is_chosen = |keys: &[String]| {
+            is_trusted
+                && keys.iter().any(|key| {
+                    ["set", "set_vars", "hooks", "session_hooks"].contains(&key.as_str())
+                })
+        };
+        self.take_out(is_chosen, own_entries::take_out_hook_and_variables)
+    }
+
+    /// Takes back the record's steps under the chosen keys, and then what `recognise` knows to be ours.
+    fn take_out(
+        &mut self,
+        is_chosen: impl Fn(&[String]) -> bool,
+        recognise: fn(&mut Value) -> Vec<Value>,
+    ) -> Result<()> {
         let (chosen, kept) = record::choose(&self.earlier, is_chosen);
         let mut expected = self.settings.clone();
-        let ours = record::take_back(&mut expected, &chosen);
+        let mut ours = record::take_back(&mut expected, &chosen);
+        ours.extend(recognise(&mut expected));
         let removals = Removal::all(&self.settings, &expected);
-        let renamings = self.sandbox.renamed_keys(&self.settings, &expected);
+        let renamings = self
+            .sandbox
+            .iter()
+            .flat_map(|sandbox| sandbox.renamed_keys(&self.settings, &expected));
+        let renamings = Vec::from_iter(renamings);
         for renaming in &renamings {
             let table = expected
                 .pointer_mut(renaming.table)
@@ -266,7 +331,7 @@ impl Rewrite {
     /// Whether `--fix` created the file, and nothing else is left in it.
     pub fn removes_file(&self) -> bool {
         let is_bare = |new_file: &NewFile| new_file.started_as(&self.text);
-        !self.taken_out.is_empty() && self.new_file.as_ref().is_some_and(is_bare)
+        self.is_undone && !self.taken_out.is_empty() && self.new_file.as_ref().is_some_and(is_bare)
     }
 
     pub fn label(&self) -> &str {

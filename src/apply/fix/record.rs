@@ -83,10 +83,8 @@ impl Record {
         serde_json::from_value(root).ok().context("it is damaged")
     }
 
-    /// None where there is nothing to undo, and so no file to keep.
-    pub fn text(&self) -> Result<Option<String>> {
-        let is_needed = !self.steps.is_empty() || self.new_file.is_some();
-        Ok(is_needed.then_some(serde_json::to_string_pretty(self)? + "\n"))
+    pub fn text(&self) -> Result<String> {
+        Ok(serde_json::to_string_pretty(self)? + "\n")
     }
 }
 

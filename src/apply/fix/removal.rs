@@ -83,23 +83,13 @@ impl<'a> Cut<'a> {
         let after = (range.end..self.code.len()).find(is_code);
         let byte = |at: Option<usize>| at.map(|at| self.code[at]);
         match (before, after, byte(before), byte(after)) {
-            (_, Some(comma), Some(b'[' | b'{'), Some(b',')) => {
-                let blanks = self.text[comma + 1..].bytes().take_while(|&b| b == b' ');
-                self.erase(range.start..comma + 1 + blanks.count());
-            }
-            (_, Some(comma), _, Some(b',')) => {
-                self.erase(self.with_blanks_before(range.start)..comma + 1);
-            }
+            (_, Some(comma), _, Some(b',')) => self.erase(range.start..comma + 1),
             (Some(comma), _, Some(b','), Some(b']' | b'}')) => {
                 self.erase(comma..comma + 1);
-                self.erase(self.with_blanks_before(range.start)..range.end);
+                self.erase(range);
             }
             _ => self.erase(range),
         }
-    }
-
-    fn with_blanks_before(&self, at: usize) -> usize {
-        self.text[..at].trim_end_matches(' ').len()
     }
 
     /// Cuts all of the range but its comments and line ends.
@@ -120,13 +110,6 @@ impl<'a> Cut<'a> {
         }
     }
 
-    /// Cuts the empty line above the line that starts here, if there is one.
-    pub fn empty_line_above(&mut self, at: usize) {
-        if self.text[..at].ends_with("\n\n") || self.text[..at].ends_with("\n\r\n") {
-            self.is_gone[at - 1] = true;
-        }
-    }
-
     /// What is left, without the lines that the cuts have emptied.
     pub fn finish(self) -> String {
         let (mut left, mut start) = (String::new(), 0);
@@ -137,8 +120,6 @@ impl<'a> Cut<'a> {
             let kept: String = kept.map(|(_, character)| character).collect();
             if !is_gone.contains(&true) || !kept.trim().is_empty() {
                 left += &kept;
-            } else if !line.ends_with('\n') {
-                left.truncate(left.trim_end_matches(['\r', '\n']).len());
             }
         }
         left

@@ -11,19 +11,32 @@ use crate::apply::folder::Folder;
 use crate::machine::Machine;
 
 impl Rewrite {
-    /// Saves the profile and the record. Without changes it leaves the profile alone, and only drops a record that is spent.
+    /// Saves the profile and the record. Without changes it leaves the profile alone.
     pub fn write(&self, machine: &Machine) -> Result<()> {
         self.save(machine)
             .with_context(|| format!("cannot write {}, which is as it was", self.label))
     }
 
+    /// Why `write` would fail, as far as that can be told beforehand.
+    pub fn ensure_writable(&self) -> Result<()> {
+        replace::ensure_replaceable(&self.path)?;
+        let folder = self.path.ancestors().skip(1).find(|folder| folder.exists());
+        let can_write = |folder| rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_ok();
+        ensure!(folder.is_some_and(can_write), "its folder is read-only");
+        Ok(())
+    }
+
     fn save(&self, machine: &Machine) -> Result<()> {
         let record = self.record_with(&[]);
         if !self.has_changes() {
-            if self.stored.is_some() && record.text()?.is_none() {
-                self.store(None)?;
-            }
-            return Ok(());
+            // Even an empty record shows that this profile is set up, and uses the config file's tokens.
+            return match (self.is_undone, &self.stored) {
+                (true, Some(_)) => self.store(None),
+                (false, None) => {
+                    self.store(Some(&Record::new(&self.path, None, Vec::new()).text()?))
+                }
+                _ => Ok(()),
+            };
         }
         replace::ensure_replaceable(&self.path)?;
         let folder = self.path.parent().context("it is in no folder")?;
@@ -34,21 +47,27 @@ impl Rewrite {
         };
         let is_unchanged = || holds(&self.path, self.original.as_deref().map(str::as_bytes));
         ensure!(
-            is_unchanged() && holds(&self.record_path, self.stored.as_deref().map(str::as_bytes)),
+            is_unchanged()
+                && holds(
+                    self.found_record(),
+                    self.stored.as_deref().map(str::as_bytes)
+                ),
             "something else has just changed it; try again"
         );
 
         // After a kill either text may be there, so this record has the steps of both.
         let interim = self.record_with(&self.taken_out);
-        self.store(interim.text()?.as_deref())
+        self.store(Some(&interim.text()?))
             .context("the record for --undo cannot be saved")?;
         if let Err(error) = self.put_text(&is_unchanged) {
             let _ = self.store(self.stored.as_deref());
             return Err(error);
         }
-        if record != interim {
-            // The steps that stay after a failure here match nothing, and do no harm.
-            let _ = self.store(record.text()?.as_deref());
+        // The steps that stay after a failure here match nothing, and do no harm.
+        if self.is_undone {
+            let _ = self.store(None);
+        } else if record != interim {
+            let _ = self.store(Some(&record.text()?));
         }
         Ok(())
     }
@@ -75,10 +94,15 @@ impl Rewrite {
     fn store(&self, text: Option<&str>) -> Result<()> {
         let folder = self.record_path.parent().context("it is in no folder")?;
         let _lock = lock(folder)?;
-        match text {
-            Some(text) => replace::file(&self.record_path, text, &|| true),
-            None => Ok(fs::remove_file(&self.record_path)?),
+        if let Some(text) = text {
+            replace::file(&self.record_path, text, &|| true)?;
         }
+        let spent = self
+            .moved_record
+            .iter()
+            .chain(text.is_none().then_some(&self.record_path));
+        spent.for_each(|record| _ = fs::remove_file(record));
+        Ok(())
     }
 }
 

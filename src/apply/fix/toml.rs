@@ -162,7 +162,6 @@ impl Cutter<'_> {
             let start = table.span()?.start;
             let line = self.code[start..].split(|&byte| byte == b'\n').next()?;
             self.cut.erase(start..start + line.trim_ascii_end().len());
-            self.cut.empty_line_above(start);
         }
         table.iter().try_for_each(|(_, item)| self.item(item))
     }

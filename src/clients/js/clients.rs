@@ -199,6 +199,20 @@ pub static YARN: Client = Client {
         is_some_yarn && !shows_berry(project)
     },
     public_hosts: &["registry.yarnpkg.com"],
+    // Yarn 1 passes over a read-only cache, but cannot tell one that Landlock closes. The variables
+    // with Yarn's own prefix would disturb Yarn Berry.
+    minor_caches: &[Cache {
+        variables: &[("YARN_CACHE_FOLDER", ""), ("XDG_CACHE_HOME", "yarn")],
+        on_macos: "Library/Caches/Yarn",
+        ..Cache::new(
+            "cache",
+            ".cache/yarn",
+            OwnCache {
+                in_wrappers: Some((YARN_WRAPPERS, "npm_config_preferred_cache_folder")),
+                ..OwnCache::new("yarn", &[])
+            },
+        )
+    }],
     root_files: &["yarn.lock"],
     ..client(&["yarn", "yarn1", "yarn-classic"], "Yarn 1")
 };

@@ -33,6 +33,19 @@ pub static POETRY: Client = Client {
             },
         )
     }],
+    // virtualenv, with which Poetry makes environments, cannot tell that Landlock closes its folder.
+    minor_caches: &[Cache {
+        variables: &[
+            ("VIRTUALENV_OVERRIDE_APP_DATA", ""),
+            ("XDG_CACHE_HOME", "virtualenv"),
+        ],
+        on_macos: "Library/Caches/virtualenv",
+        ..Cache::new(
+            "seed packages",
+            ".cache/virtualenv",
+            OwnCache::new("virtualenv", &[("VIRTUALENV_OVERRIDE_APP_DATA", "")]),
+        )
+    }],
     root_files: &["poetry.lock"],
     ..installer(&["poetry"], "Poetry")
 };

@@ -18,21 +18,28 @@ const WHEN_SANDBOXED: [&str; 2] = [r#"if [ -n "${SANDBOX_RUNTIME-}" ]; then :"#,
 
 pub(super) const FORMAT: HookFormat = HookFormat {
     answer: session_hook::answer,
+    with_fallback: |command, script, notice| {
+        format!(
+            "{command} || {{ {}; {}; }}",
+            adding(script),
+            session_hook::printing(notice)
+        )
+    },
     script_file: Some((SCRIPT_FILE, WHEN_SANDBOXED)),
     session_variable: None,
+    values_file: None,
 };
+
+/// A shell command that has the session's sandboxed commands run the script at this path.
+fn adding(script: &str) -> String {
+    let [open, close] = WHEN_SANDBOXED.map(|line| Shell::Posix.word(line));
+    format!(r#"{{ echo {open}; cat {script}; echo {close}; }} >>"${SCRIPT_FILE}""#)
+}
 
 /// The hook of one launch. All is decided by then, so it needs nothing but a shell.
 pub(super) fn for_one_launch(script: Option<&Path>, notice: &Notice) -> Vec<Edit> {
-    let word = |text: &str| Shell::Posix.word(text);
-    let mut steps = Vec::new();
-    if let Some(script) = script {
-        let [open, close] = WHEN_SANDBOXED.map(word);
-        let script = word(&script.to_string_lossy());
-        steps.push(format!(
-            r#"{{ echo {open}; cat {script}; echo {close}; }} >>"${SCRIPT_FILE}""#
-        ));
-    }
+    let script = script.map(|script| Shell::Posix.word(&script.to_string_lossy()));
+    let mut steps = Vec::from_iter(script.as_deref().map(adding));
     steps.push(session_hook::printing(notice));
     vec![
         installing(&steps.join("; ")),
@@ -59,17 +66,15 @@ impl Claude {
         })
     }
 
-    /// The strongest layer, other than the project's, that has the hook of `--fix`.
-    pub(super) fn installed_hook(&self) -> Option<Rank> {
-        let mut layers = self
-            .layers
-            .all
-            .iter()
-            .rev()
-            .filter(|layer| layer.rank != Rank::Project);
-        let layer = layers.find(|layer| {
-            session_hook::place_among(layer.document.root.items_at(SESSION_START)).is_some()
-        })?;
-        Some(layer.rank)
+    /// The strongest layer, other than the project's, that has the hook of `--fix`, and the hook's command.
+    pub(super) fn installed_hook(&self) -> Option<(Rank, &str)> {
+        let layers = self.layers.all.iter().rev();
+        layers
+            .filter(|layer| layer.rank != Rank::Project)
+            .find_map(|layer| {
+                let (_, hook) =
+                    session_hook::find_among(layer.document.root.items_at(SESSION_START))?;
+                Some((layer.rank, hook.text_at("command")?))
+            })
     }
 }

@@ -66,7 +66,7 @@ impl Launcher for Claude {
     fn abilities(&self, _: &Machine) -> Abilities {
         let is_in_background = self.words.has(BACKGROUND);
         let installed = self.installed_hook();
-        let without_hooks = self.without_hooks(installed.unwrap_or(Rank::User));
+        let without_hooks = self.without_hooks(installed.map_or(Rank::User, |(rank, _)| rank));
         Abilities {
             takes_overlay: true,
             at_launch: match self.without_hooks(Rank::Flag) {
@@ -80,6 +80,7 @@ impl Launcher for Claude {
             } else {
                 Passage::Environment
             },
+            hook_command: installed.map(|(_, command)| command.to_owned()),
             has_hook: installed.is_some() && without_hooks.is_none(),
             without_hooks,
             refuses_tokens: is_in_background.then(|| {
@@ -172,6 +173,19 @@ impl Launcher for Claude {
             gives_back: Some(GIVES_BACK),
             ..srt::PROXY
         })
+    }
+
+    fn projects_variables(&self) -> Vec<&str> {
+        // Claude Code keeps a project from changing these.
+        const KEPT: [&str; 3] = ["HOME", "XDG_CONFIG_HOME", "CLAUDE_ENV_FILE"];
+        let layers = self
+            .layers
+            .all
+            .iter()
+            .filter(|layer| layer.rank == Rank::Project);
+        let names =
+            layers.flat_map(|layer| layer.document.root.entries_at("env").map(|(name, _)| name));
+        names.filter(|name| !KEPT.contains(name)).collect()
     }
 
     fn side_effects(&self, _: &Machine, overlay: &Overlay) -> Vec<String> {

@@ -79,9 +79,11 @@ fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
     let assigned = assigned_variables(&layers);
     let scrub = scrub_switch(&layers, loading);
     let rules = Merged::of(&layers, &words, scrub.is_some(), loading)?;
+    // Unless the user's settings decide, any project's may turn the sandbox on.
+    let may_be_on =
+        loading.machine.real_workdir.is_some() && layers.setting(ENABLED, any_layer).is_none();
     let claude = Claude {
-        enabling: enabling(&layers),
-
+        enabling: enabling(&layers).filter(|_| !may_be_on),
         layers,
         words,
         rules,
@@ -164,14 +166,6 @@ impl Claude {
                 .remarks
                 .push(format!("Claude Code's sandbox is off{effect}: {why}"));
             return;
-        }
-        if let Some(why) = self
-            .installed_hook()
-            .and_then(|rank| self.without_hooks(rank))
-        {
-            loading.remarks.push(format!(
-                "the hook of --fix will not run, since {why}; launch through registry-preflight run"
-            ));
         }
         let (installers, others): (Vec<&Rule>, Vec<&Rule>) = self
             .rules

@@ -49,7 +49,8 @@ impl Codex {
         // Permissions in the user's file would hold in every folder, trusted or not.
         if self.selection.goes_by_trust && !is_for_one_folder {
             let step = format!(
-                "choose permissions for all folders with {DEFAULT}, since Codex now goes by each folder's trust"
+                "set {DEFAULT} = \"{WORKSPACE}\" at the top of {}, which then holds in untrusted folders too",
+                self.config.target.label
             );
             return Preparation {
                 goes_by_trust: true,

@@ -104,6 +104,11 @@ impl Launcher for Codex {
                 Passage::WrappedCommand
             },
             from_profile: by_shell,
+            hook_command: self
+                .installed_hook()
+                .and_then(|(.., hook)| hook.text_at("command"))
+                .map(str::to_owned),
+            is_hook_untrusted: without_hooks.as_deref() == Some(super::session::UNTRUSTED),
             has_hook: self.installed_hook().is_some() && without_hooks.is_none(),
             without_hooks,
             writable_outside: Some(codex_home(machine)),
@@ -191,7 +196,7 @@ impl Launcher for Codex {
     }
 
     fn renamed_keys(&self, before: &Value, after: &Value) -> Vec<Renaming> {
-        let file = self.config.target.path.as_deref();
+        let file = self.config.loaded_as.as_deref();
         file.map_or_else(Vec::new, |file| {
             super::session::moved_records(file, before, after)
         })

@@ -55,10 +55,17 @@ pub(super) struct Config {
     pub project_folders: Vec<PathBuf>,
     pub is_trusted: bool,
     pub target: Target,
+    /// The path under which Codex loads the target. None for a `--profile` that it does not load.
+    pub loaded_as: Option<PathBuf>,
 }
 
+/// Codex follows the symlinks in `CODEX_HOME`, and keeps its usual folder as it is spelled.
 pub(super) fn codex_home(machine: &Machine) -> PathBuf {
-    machine.path_from("CODEX_HOME", ".codex")
+    let named = machine.path_in("CODEX_HOME");
+    named.map_or_else(
+        || machine.in_home(".codex"),
+        |folder| machine.files.resolve(&folder),
+    )
 }
 
 impl Config {
@@ -71,6 +78,7 @@ impl Config {
             project_folders: Vec::new(),
             is_trusted: false,
             target: Target::new_file(machine, &user_file, Notation::Toml, "{}"),
+            loaded_as: Some(user_file.clone()),
         };
         if let Some(given) = loading.given {
             // Codex's own file may hold nothing that bears on the sandbox.
@@ -82,6 +90,15 @@ impl Config {
                 require_a_key(given, "codex", &super::keys())?;
             }
             config.target = Target::of(given);
+            config.loaded_as = given.path.as_deref().and_then(|path| {
+                let own = [
+                    user_file.clone(),
+                    codex_home(machine).join(path.file_name()?),
+                ];
+                let real = machine.files.resolve(path);
+                own.into_iter()
+                    .find(|own| machine.files.resolve(own) == real)
+            });
             config.add(Some(given.clone()), Rank::User, loading);
         } else {
             config.add(

@@ -114,12 +114,6 @@ fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
             }
         }
     };
-    if let Some(why) = codex
-        .installed_hook()
-        .and_then(|_| codex.without_hooks(loading.machine))
-    {
-        loading.asides.push(format!("the hook of --fix will not run, since {why}; run --fix again when your registry files change"));
-    }
     let target = codex.config.target.clone();
     Ok(Loaded::new(codex, target))
 }

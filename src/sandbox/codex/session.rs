@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::Codex;
 use super::layers::{Layer, Rank, codex_home};
@@ -11,6 +10,9 @@ use crate::machine::Machine;
 use crate::sandbox::launcher::Renaming;
 use crate::sandbox::session_hook::SESSION_START;
 use crate::sandbox::{Document, Edit, HookFormat, Notice, session_hook};
+use crate::syntax::Node;
+
+pub(super) const UNTRUSTED: &str = "Codex has no record that you trust the hook as it is now";
 
 const SWITCH: &str = "features.hooks";
 
@@ -19,27 +21,39 @@ const FILE_OF_FLAGS: &str = "/<session-flags>/config.toml";
 
 pub(super) const FORMAT: HookFormat = HookFormat {
     answer: session_hook::answer,
+    // The saved values lead to the script without the hook's help.
+    with_fallback: |command, _, notice| format!("{command} || {}", session_hook::printing(notice)),
+    values_file: None,
     script_file: None,
     session_variable: Some("CODEX_SESSION_ID"),
 };
 
 impl Codex {
-    /// The layer that has the hook of `--fix`, and its place in that layer's list.
-    pub(super) fn installed_hook(&self) -> Option<(&Layer, usize)> {
+    /// The layer that has the hook of `--fix`, its place in that layer's list, and its table.
+    pub(super) fn installed_hook(&self) -> Option<(&Layer, usize, &Node)> {
         let layers = self.config.layers.iter();
         layers
             .filter(|layer| layer.rank != Rank::Project)
             .find_map(|layer| {
-                let place = session_hook::place_among(layer.document.root.items_at(SESSION_START))?;
-                Some((layer, place))
+                let (place, hook) =
+                    session_hook::find_among(layer.document.root.items_at(SESSION_START))?;
+                Some((layer, place, hook))
             })
+    }
+
+    /// The path by which Codex knows the layer's file, and so records its trust in the hooks there.
+    fn loaded_path<'a>(&'a self, layer: &'a Layer) -> Option<&'a Path> {
+        match layer.rank {
+            Rank::User => self.config.loaded_as.as_deref(),
+            _ => layer.document.path.as_deref(),
+        }
     }
 
     /// Why the hook of `--fix` does not run, or would not once it is added.
     pub(super) fn without_hooks(&self, machine: &Machine) -> Option<String> {
         let installed = self.installed_hook();
         let is_managed =
-            installed.is_some_and(|(layer, _)| matches!(layer.rank, Rank::System | Rank::Managed));
+            installed.is_some_and(|(layer, ..)| matches!(layer.rank, Rank::System | Rank::Managed));
         let required = |key, value| sets(self.requirements.as_ref()?, key, value);
         let switch = self.config.strongest(&["features", "hooks"]);
         let turned_off = required(SWITCH, "false")
@@ -48,7 +62,7 @@ impl Codex {
         if turned_off.is_some() || is_managed {
             return turned_off;
         }
-        let Some((layer, place)) = installed else {
+        let Some((layer, place, hook)) = installed else {
             // Codex complains at each start of a folder that has hooks in both of its notations.
             let file = codex_home(machine).join("hooks.json");
             let why = || {
@@ -59,21 +73,38 @@ impl Codex {
             };
             return machine.files.exists(&file).then(why);
         };
-        let (file, label) = (layer.document.path.as_deref()?, &layer.document.label);
+        let label = &layer.document.label;
+        let Some(file) = self.loaded_path(layer) else {
+            let home = machine.abbreviate(&codex_home(machine));
+            return Some(format!("Codex loads the files in {home}, and not {label}"));
+        };
+        // The hash also covers keys whose form in it is not known here.
+        let is_known = hook
+            .entries()
+            .all(|(key, _)| ["type", "command", "timeout"].contains(&key));
+        let timeout = hook
+            .text_at("timeout")
+            .and_then(|seconds| seconds.parse().ok());
+        let expected = session_hook::codex_hash(hook.text_at("command")?, timeout);
         let recorded = |field| {
             let keys = state(file, place, field);
             self.config
                 .text(&Vec::from_iter(keys.iter().map(String::as_str)))
         };
         match (recorded("enabled"), recorded("trusted_hash")) {
-            (Some("false"), _) => Some(format!("it is disabled in {label}")),
-            (_, None) => Some(format!("{label} has no record that you trust it")),
-            _ => None,
+            (Some("false"), _) => Some(format!("the hook is disabled in {label}")),
+            (_, Some(hash)) if hash == expected || !is_known => None,
+            _ => Some(UNTRUSTED.to_owned()),
         }
     }
 
     pub(super) fn installing_hook(&self, command: &str) -> Vec<Edit> {
-        match self.config.target.path.as_deref() {
+        match self
+            .config
+            .loaded_as
+            .as_deref()
+            .or(self.config.target.path.as_deref())
+        {
             Some(file) if self.installed_hook().is_none() => self.adding(Rank::User, file, command),
             _ => Vec::new(),
         }
@@ -86,8 +117,8 @@ impl Codex {
             let command = session_hook::printing(notice);
             edits = self.adding(Rank::Flags, Path::new(FILE_OF_FLAGS), &command);
         }
-        if let Some((layer, place)) = self.installed_hook()
-            && let Some(file) = &layer.document.path
+        if let Some((layer, place, _)) = self.installed_hook()
+            && let Some(file) = self.loaded_path(layer)
         {
             edits.push(Edit::Set(state(file, place, "enabled"), json!(false)));
         }
@@ -99,17 +130,11 @@ impl Codex {
     fn adding(&self, rank: Rank, file: &Path, command: &str) -> Vec<Edit> {
         let layer = self.config.layers.iter().find(|layer| layer.rank == rank);
         let place = layer.map_or(0, |layer| layer.document.root.items_at(SESSION_START).len());
-        let identity = json!({
-            "event_name": "session_start",
-            "hooks": [{"async": false, "command": command, "timeout": 600, "type": "command"}],
-        });
-        let digest = Sha256::digest(identity.to_string());
-        let hash = String::from_iter(digest.iter().map(|byte| format!("{byte:02x}")));
         vec![
             session_hook::installing(command),
             Edit::Set(
                 state(file, place, "trusted_hash"),
-                json!(format!("sha256:{hash}")),
+                json!(session_hook::codex_hash(command, None)),
             ),
         ]
     }

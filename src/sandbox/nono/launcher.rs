@@ -6,9 +6,10 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::lineage::{Choice, PROFILE_FLAGS};
-use super::{ALLOW_DOMAIN, BLOCK, Nono, OPEN_PORT, READ, SET_VARS, routes};
+use super::{ALLOW_DOMAIN, BLOCK, Nono, OPEN_PORT, READ, SET_VARS, hook, routes};
 use crate::machine::Machine;
 use crate::sandbox::launcher::{Change, Launcher};
+use crate::sandbox::session_hook::STAND_DOWN;
 use crate::sandbox::words::{Grammar, Words};
 use crate::sandbox::{
     Abilities, Carrier, Document, Edit, Launch, LaunchFile, Overlay, Passage, Program, Proxy,
@@ -38,10 +39,13 @@ pub(in crate::sandbox) const GRAMMAR: Grammar = Grammar {
     command_follows: |operands| !operands.is_empty(),
 };
 
-pub(super) const PROGRAM: Program = Program::new(&["nono"], |all| {
-    let words = Words::parse(all, &GRAMMAR);
-    Ok(matches!(words.subcommand(), Some("run" | "shell" | "wrap")) && !words.asks_for_help())
-});
+pub(super) const PROGRAM: Program = Program {
+    hook: Some(hook::FORMAT),
+    ..Program::new(&["nono"], |all| {
+        let words = Words::parse(all, &GRAMMAR);
+        Ok(matches!(words.subcommand(), Some("run" | "shell" | "wrap")) && !words.asks_for_help())
+    })
+};
 
 impl Launcher for Nono {
     fn abilities(&self, _: &Machine) -> Abilities {
@@ -55,46 +59,25 @@ impl Launcher for Nono {
             } else {
                 Passage::Environment
             },
-            from_profile: Passage::Settings,
+            from_profile: match self.without_hooks() {
+                None => Passage::HookValues,
+                Some(_) => Passage::Settings,
+            },
+            without_hooks: self.without_hooks(),
+            hook_command: self.installed_hook(),
+            has_hook: self.installed_hook().is_some(),
             ..Abilities::default()
         }
     }
 
     fn launch(&self, change: &Change<'_>) -> Result<Launch> {
-        let mut flags: Vec<OsString> = Vec::new();
-        let mut in_profile = Vec::new();
-        for edit in change.edits {
-            match flag_for(edit, change.machine) {
-                Some(flag) => flags.extend(flag),
-                None => in_profile.push(edit.clone()),
-            }
+        let mut launch = self.with_overlay(change)?;
+        if self.installed_hook().is_some() {
+            launch
+                .variables
+                .push((STAND_DOWN.to_owned(), "1".to_owned()));
         }
-        let mut dropped = Vec::new();
-        if flags.iter().any(|word| word == "--allow-domain") {
-            // Only `--allow-host` adds a domain to a network that is off.
-            dropped.push(BLOCK_FLAG);
-            // A flag takes the place of the variable that stands for it.
-            if !self.words.has(&["--allow-domain"])
-                && let Some(domain) = change.machine.env.get("NONO_ALLOW_DOMAIN")
-            {
-                flags.extend(["--allow-domain".into(), domain.into()]);
-            }
-        }
-        for (number, login) in change.overlay.logins.iter().enumerate() {
-            in_profile.extend(route(number, login));
-        }
-        let words = self.words.clone().wrapped(change.overlay.script.as_deref());
-        let place = words.first_operand.map_or(1, |index| index + 1);
-        if in_profile.is_empty() {
-            return Ok(words.rewritten(&dropped, place, flags).into());
-        }
-        dropped.extend(PROFILE_FLAGS);
-        Ok(
-            change.with_files(self.profile_files(&in_profile)?, |profile| {
-                flags.extend(["--profile".into(), profile]);
-                words.rewritten(&dropped, place, flags)
-            }),
-        )
+        Ok(launch)
     }
 
     fn own_edits(&self, machine: &Machine, overlay: &Overlay) -> Vec<Edit> {
@@ -108,6 +91,11 @@ impl Launcher for Nono {
         {
             edits.push(Edit::set(&format!("{SET_VARS}.{name}"), value.as_str()));
         }
+        let script = overlay
+            .hook
+            .as_deref()
+            .filter(|_| self.without_hooks().is_none());
+        edits.extend(script.map(|script| hook::installing(machine, script)));
         edits
     }
 
@@ -211,6 +199,43 @@ fn route(
 }
 
 impl Nono {
+    fn with_overlay(&self, change: &Change<'_>) -> Result<Launch> {
+        let mut flags: Vec<OsString> = Vec::new();
+        let mut in_profile = Vec::new();
+        for edit in change.edits {
+            match flag_for(edit, change.machine) {
+                Some(flag) => flags.extend(flag),
+                None => in_profile.push(edit.clone()),
+            }
+        }
+        let mut dropped = Vec::new();
+        if flags.iter().any(|word| word == "--allow-domain") {
+            // Only `--allow-host` adds a domain to a network that is off.
+            dropped.push(BLOCK_FLAG);
+            // A flag takes the place of the variable that stands for it.
+            if !self.words.has(&["--allow-domain"])
+                && let Some(domain) = change.machine.env.get("NONO_ALLOW_DOMAIN")
+            {
+                flags.extend(["--allow-domain".into(), domain.into()]);
+            }
+        }
+        for (number, login) in change.overlay.logins.iter().enumerate() {
+            in_profile.extend(route(number, login));
+        }
+        let words = self.words.clone().wrapped(change.overlay.script.as_deref());
+        let place = words.first_operand.map_or(1, |index| index + 1);
+        if in_profile.is_empty() {
+            return Ok(words.rewritten(&dropped, place, flags).into());
+        }
+        dropped.extend(PROFILE_FLAGS);
+        Ok(
+            change.with_files(self.profile_files(&in_profile)?, |profile| {
+                flags.extend(["--profile".into(), profile]);
+                words.rewritten(&dropped, place, flags)
+            }),
+        )
+    }
+
     /// Whether commands connect directly, with no proxy of nono's.
     fn is_open(&self) -> bool {
         self.block.is_none() && !self.is_filtered && !self.has_routes

@@ -1,6 +1,7 @@
 //! nono: nothing is readable but what is granted, and the kernel checks real paths.
 
 mod builtin;
+mod hook;
 mod launcher;
 mod lineage;
 mod manifest;

@@ -99,8 +99,13 @@ struct Omac {
     is_started: bool,
 }
 
+/// omac follows `XDG_CONFIG_HOME` only after 0.9.0, and a folder there shows such a version.
 fn config_folder(machine: &Machine) -> PathBuf {
-    machine.in_home(".config/omac")
+    let moved = machine
+        .path_in("XDG_CONFIG_HOME")
+        .map(|folder| folder.join("omac"));
+    let moved = moved.filter(|folder| machine.files.exists(folder));
+    moved.unwrap_or_else(|| machine.in_home(".config/omac"))
 }
 
 fn profile_folder(machine: &Machine) -> PathBuf {

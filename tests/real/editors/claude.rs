@@ -73,7 +73,8 @@ fn after_fix_and_with_the_tool_gone() {
 
     member.remove_the_tool();
     let shown = over_stream_json(&member);
-    assert_has(&member.assert_unaided(&shown), &[OWN_HOOK]);
+    assert_has(&shown, &[super::INSTALLED, "may be stale"]);
+    assert_has(&member.model.take_requests(), &[OWN_HOOK]);
     assert!(!shown.contains(r#""outcome":"error""#), "{shown}");
 }
 

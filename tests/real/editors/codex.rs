@@ -56,20 +56,17 @@ fn after_fix_and_with_the_tool_gone() {
     member.fix().exits(0).says("Launch as usual");
     installs_in_both_ways(&member);
     // A command finds the folder of its own session, which no other project's session changes.
-    assert_has(&by_exec(&member), &[".cache/registry-preflight/run-"]);
+    assert_has(&by_exec(&member), &["/registry-preflight/profiles/codex-"]);
 
-    let with_prefix = member.run(&format!(
-        "registry-preflight run --token {}=ACME_READ_TOKEN codex exec --skip-git-repo-check go",
-        member.registry.host()
-    ));
-    with_prefix
+    member
+        .run("registry-preflight run codex exec --skip-git-repo-check go")
         .says("/.local/state/registry-preflight/run-")
         .says(super::INSTALLED);
 
     // The saved values still lead to the last projection.
     member.remove_the_tool();
     let shown = by_app_server(&member);
-    assert_has(&shown, &[super::INSTALLED]);
+    assert_has(&shown, &[super::INSTALLED, "may be stale"]);
     assert!(!shown.contains(r#""status":"failed""#), "{shown}");
 }
 
@@ -77,7 +74,7 @@ fn after_fix_and_with_the_tool_gone() {
 fn a_command_outside_the_sandbox_gets_none_of_our_variables() {
     let mut member = member(DENIAL);
     member.fix().exits(0);
-    let script = "env | grep -v ^REGISTRY_PREFLIGHT_ETC | grep -i 'registry.preflight'; echo Own=$NPM_CONFIG_USERCONFIG.";
+    let script = "env | grep -v ^REGISTRY_PREFLIGHT_ETC | grep -e registry-preflight/ -e REGISTRY_PREFLIGHT; echo Own=$NPM_CONFIG_USERCONFIG.";
     member.home.file(&format!("{WORKDIR}/script.sh"), script);
     let inside = by_exec(&member);
     assert_has(&inside, &["npm_config_cache=", "/npmrc."]);

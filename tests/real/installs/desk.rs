@@ -11,7 +11,7 @@ use crate::sandboxes::agent::{Model, SCRIPT};
 use crate::support::{Home, Run, WORKDIR};
 
 pub struct Sandbox {
-    name: &'static str,
+    pub name: &'static str,
     pub title: &'static str,
     pub file: &'static str,
     /// The entries for loopback are there only because the registries are on it.
@@ -70,7 +70,8 @@ pub const NONO: Sandbox = Sandbox {
 };
 
 /// The JVM takes its home from the passwd entry.
-const AS_USER: &str = r#"echo "dev:x:1000:1000::$HOME:/bin/bash" >/etc/passwd; exec "$@""#;
+const AS_USER: &str =
+    r#"echo "dev:x:1000:1000::$HOME:${SHELL:-/bin/bash}" >/etc/passwd; exec "$@""#;
 
 pub struct Desk {
     pub home: Home,
@@ -193,6 +194,14 @@ impl Desk {
 
     pub fn without_the_tool(&mut self, script: &str) -> Run {
         self.launch(&[], script)
+    }
+
+    /// Runs a script in the sandbox after the documented `eval` line, with these options.
+    pub fn after_eval(&mut self, options: &str, script: &str) -> Run {
+        let line = format!(
+            r#"eval $(registry-preflight --project ~/.cache/registry-preflight {options}) && exec "$@""#
+        );
+        self.launch(&["sh", "-c", &line, "sh"], script)
     }
 
     /// Runs a script with no sandbox.

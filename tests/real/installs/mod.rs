@@ -8,6 +8,7 @@ mod jvm;
 mod projects;
 mod proxies;
 mod repository;
+mod saved;
 mod shared_login;
 mod used;
 

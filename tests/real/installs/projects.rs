@@ -201,6 +201,8 @@ fn go(desk: &mut Desk, folder: &str) {
 
 fn bundler(desk: &mut Desk, folder: &str) {
     ruby::publish(&desk.registry);
+    // Ruby's own folder for gems is the machine's.
+    desk.home.set("GEM_HOME", "<HOME>/.gem");
     desk.file(
         &format!("{folder}/Gemfile"),
         "source 'https://rubygems.org'\ngem 'widget'\n",

@@ -156,6 +156,7 @@ fn answer(mut stream: &TcpStream, state: &Mutex<State>) {
     } else {
         Vec::new()
     };
+    let is_wheel = path.ends_with(".whl");
     let (status, body) = {
         let mut state = state.lock().unwrap();
         if is_stored {
@@ -187,13 +188,14 @@ fn answer(mut stream: &TcpStream, state: &Mutex<State>) {
         Some(b'<') => "text/html",
         _ => "application/octet-stream",
     };
-    let challenge = if status == 401 {
-        "WWW-Authenticate: Basic realm=\"test\"\r\n"
-    } else {
-        ""
+    let extra = match status {
+        401 => "WWW-Authenticate: Basic realm=\"test\"\r\n",
+        // As PyPI serves its files. uv downloads a wheel again unless it may keep it.
+        200 if is_wheel => "Cache-Control: max-age=365000000, immutable\r\n",
+        _ => "",
     };
     let head = format!(
-        "HTTP/1.1 {status} -\r\nContent-Type: {kind}\r\nContent-Length: {}\r\n{challenge}Connection: close\r\n\r\n",
+        "HTTP/1.1 {status} -\r\nContent-Type: {kind}\r\nContent-Length: {}\r\n{extra}Connection: close\r\n\r\n",
         body.len()
     );
     let _ =

@@ -1,0 +1,109 @@
+//! Recognises what `--fix` saved in a profile by its content. The record of `--fix` stays on one
+//! machine, but the profile may come from another with the user's dotfiles.
+
+use serde_json::Value;
+
+use super::record::is_empty;
+use crate::sandbox::{SAVED, session_hook};
+
+/// The tables in which sandboxes take variables, as JSON pointers.
+const VARIABLE_TABLES: [&str; 3] = [
+    "/shell_environment_policy/set",
+    "/environment/set_vars",
+    "/environment/set",
+];
+const SESSION_START: &str = "/hooks/SessionStart";
+/// Codex's records of trust in hooks.
+const HOOK_STATES: &str = "/hooks/state";
+const NONO_HOOK: &str = "/session_hooks/before";
+
+/// Returns the entries that it has taken out.
+pub(super) fn take_out_hook_and_variables(settings: &mut Value) -> Vec<Value> {
+    let mut taken = Vec::new();
+    for table in VARIABLE_TABLES {
+        let names = settings
+            .pointer(&format!("{table}/{SAVED}"))
+            .and_then(Value::as_str);
+        if let Some(names) = names.map(|names| format!("{names},{SAVED}")) {
+            taken.extend(remove(settings, table, &|key, _| {
+                names.split(',').any(|name| name == key)
+            }));
+        }
+    }
+    let is_ours = |text: &Value| text.as_str().is_some_and(session_hook::is_ours);
+    let entries = settings.pointer(SESSION_START).and_then(Value::as_array);
+    // An entry that also has a hook of the user's is the user's.
+    let is_our_entry =
+        |entry: &Value| entry["hooks"][1].is_null() && is_ours(&entry["hooks"][0]["command"]);
+    if let Some(entry) =
+        entries.and_then(|entries| entries.iter().find(|entry| is_our_entry(entry)))
+    {
+        let hash = session_hook::codex_hash(
+            entry["hooks"][0]["command"].as_str().unwrap_or_default(),
+            None,
+        );
+        taken.extend(remove(settings, HOOK_STATES, &|_, state| {
+            state["trusted_hash"] == hash
+        }));
+        taken.extend(remove(settings, SESSION_START, &|_, entry| {
+            is_our_entry(entry)
+        }));
+    }
+    if settings
+        .pointer(NONO_HOOK)
+        .is_some_and(|hook| is_ours(&hook["script"]))
+    {
+        taken.extend(remove(settings, NONO_HOOK, &|_, _| true));
+    }
+    taken
+}
+
+/// Also takes out the grants of a profile's own folder.
+pub(super) fn take_out_all(settings: &mut Value) -> Vec<Value> {
+    let mut taken = take_out_hook_and_variables(settings);
+    let mut grants = vec![
+        "/filesystem/read".to_owned(),
+        "/filesystem/allowRead".to_owned(),
+        "/sandbox/filesystem/allowRead".to_owned(),
+    ];
+    let profiles = settings["permissions"].as_object().into_iter().flatten();
+    grants.extend(profiles.map(|(name, _)| format!("/permissions/{name}/filesystem")));
+    let is_our_folder = |path: &str| path.contains("registry-preflight/profiles/");
+    for list in grants {
+        taken.extend(remove(settings, &list, &|key, item| {
+            is_our_folder(item.as_str().unwrap_or_default()) || is_our_folder(key)
+        }));
+    }
+    taken
+}
+
+/// Removes the chosen entries of a table or items of a list, and the tables that this leaves empty.
+fn remove(
+    settings: &mut Value,
+    pointer: &str,
+    is_chosen: &dyn Fn(&str, &Value) -> bool,
+) -> Vec<Value> {
+    let mut taken = Vec::new();
+    let mut keeps = |key: &str, value: &Value| {
+        let is_taken = is_chosen(key, value);
+        taken.extend(
+            is_taken
+                .then(|| [key.into(), value.clone()])
+                .into_iter()
+                .flatten(),
+        );
+        !is_taken
+    };
+    match settings.pointer_mut(pointer) {
+        Some(Value::Object(table)) => table.retain(|key, value| keeps(key, value)),
+        Some(Value::Array(items)) => items.retain(|item| keeps("", item)),
+        _ => {}
+    }
+    if !taken.is_empty()
+        && settings.pointer(pointer).is_some_and(is_empty)
+        && let Some((parent, own)) = pointer.rsplit_once('/')
+    {
+        remove(settings, parent, &|key, _| key == own);
+    }
+    taken
+}

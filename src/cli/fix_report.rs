@@ -1,0 +1,261 @@
+//! What `--fix` prints below its diff: what it changed, how to launch, and what is left to the user.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::analysis::{Analysis, Outcome, without_tokens};
+use super::fix::Saving;
+use crate::apply::fix::Rewrite;
+use crate::check::{Advice, Finding, Id, Severity, fix_command};
+use crate::clients;
+use crate::model::Client;
+use crate::plan::Plan;
+use crate::projection::{SandboxView, TokenSpec};
+use crate::sandbox::{Passage, describe_edits};
+use crate::text::{enumerate, printable};
+
+fn command(lead: &str, line: String) -> Vec<String> {
+    vec![format!("{lead} with:"), String::new(), format!("  {line}")]
+}
+
+impl Analysis<'_> {
+    pub(super) fn summary(
+        &self,
+        profile: &Rewrite,
+        saving: &Saving,
+        plan: &Plan<'_>,
+    ) -> Vec<String> {
+        let files = saving.tokens.config.iter().chain([profile]);
+        let changed = Vec::from_iter(files.filter(|file| file.has_changes()).map(Rewrite::label));
+        let mut lines = match changed[..] {
+            [] => vec![format!("Nothing to change in {}.", profile.label())],
+            _ => vec![
+                String::new(),
+                format!(
+                    "Changed {}. To take that back, run `{} --undo`.",
+                    enumerate(&changed),
+                    fix_command(&plan.inputs)
+                ),
+            ],
+        };
+        if !saving.hidden.is_empty() {
+            lines.push(format!(
+                "It hides {}, so launches need the token's variable from now on.",
+                enumerate(&saving.hidden)
+            ));
+        }
+        lines.extend(saving.tokens.lines.iter().cloned());
+        let by_hand = saving.edits.iter().filter(|edit| !edit.is_addition());
+        lines.extend(by_hand.map(|edit| {
+            format!(
+                "Still to do by hand: {}",
+                describe_edits(std::slice::from_ref(edit))
+            )
+        }));
+        [lines, saving.launch.clone()].concat()
+    }
+
+    pub(super) fn how_to_launch(&self, plan: &Plan<'_>, unsaved: &[TokenSpec]) -> Vec<String> {
+        let (view, abilities) = (&plan.inputs.view, &plan.abilities);
+        let (wording, shell) = (self.wording(view), view.request.shell);
+        let exposed = plan
+            .logins
+            .iter()
+            .filter(|login| login.asked.is_some() && !login.has_typed_token());
+        let exposed = BTreeSet::from_iter(
+            exposed.map(|login| format!("--expose {} ", shell.word(login.host.as_str()))),
+        );
+        let by_run = format!(
+            "registry-preflight run {}{}",
+            String::from_iter(exposed.iter().cloned()),
+            wording.launcher
+        );
+        let as_usual = match plan.inputs.sandbox.sandbox.chosen_profile() {
+            Some(_) if wording.launcher.contains(' ') => {
+                format!("Launch as usual, with `{}`.", wording.launcher)
+            }
+            _ => "Launch as usual, also from an editor.".to_owned(),
+        };
+        let has_hook = (plan.overlay.hook.is_some() || abilities.has_hook)
+            && abilities.without_hooks.is_none();
+        let why_no_hook = abilities
+            .without_hooks
+            .as_deref()
+            .unwrap_or("the sandbox can write the folder of this program or of its projection");
+        let mut lines = match abilities.from_profile {
+            _ if !exposed.is_empty() => return command("Launch", by_run),
+            Passage::SessionHook | Passage::Environment
+                if !has_hook && plan.inputs.sandbox.sandbox.dialect.program.hook.is_some() =>
+            {
+                return command(
+                    &format!("No hook will run, because {why_no_hook}. Launch"),
+                    by_run,
+                );
+            }
+            Passage::Environment => {
+                let options = wording
+                    .options
+                    .iter()
+                    .cloned()
+                    .chain(unsaved.iter().map(|token| token.option(shell)));
+                let dir = view.shown_path(view.request.dir);
+                let line = crate::check::Command {
+                    dir,
+                    options: options.collect(),
+                    ..Default::default()
+                };
+                return command("Launch", line.launching(shell, &wording.launcher));
+            }
+            _ if has_hook => vec![format!(
+                "{as_usual} The hook keeps up with your registry files."
+            )],
+            _ => vec![format!(
+                "{as_usual} Run --fix again when your registry files change."
+            )],
+        };
+        let could_have_hook = plan.inputs.sandbox.sandbox.dialect.program.hook.is_some();
+        lines.extend(
+            (could_have_hook && !has_hook)
+                .then(|| format!("No hook will do that or show warnings, because {why_no_hook}.")),
+        );
+        if abilities.from_profile == Passage::Settings {
+            lines.extend(without_caches(plan));
+        }
+        if !plan.unsaved.is_empty() {
+            lines.extend(command(
+                &format!("{}. For that, launch", without_lists(plan)),
+                by_run,
+            ));
+        }
+        lines
+    }
+
+    /// Names each option that had no effect, and what would have.
+    pub(super) fn unused_options(&self, plan: &Plan<'_>) -> Vec<String> {
+        let options = &self.setup.options;
+        let launcher = self.wording(&plan.inputs.view).launcher;
+        let mut lines = Vec::new();
+        for (flag, selectors, is_used) in [
+            ("--login", &options.login, false),
+            ("--expose", &options.expose, !plan.abilities.takes_overlay),
+        ] {
+            if let Some(selector) = selectors
+                .iter()
+                .find(|selector| selector.is_typed && !is_used)
+            {
+                let host = selector
+                    .place
+                    .as_ref()
+                    .filter(|(host, _)| plan.inputs.view.inventory.trusted_hosts().contains(host));
+                let host = host.map_or("all", |(host, _)| host.as_str());
+                lines.push(format!(
+                    "{flag} was not saved, because it works only under `registry-preflight run {flag} {host} {launcher}`. For a launch with no prefix, use --fix --token VARIABLE."
+                ));
+            }
+        }
+        for host in &options.allowed_hosts {
+            if let Some(barrier) = plan.view().policy.host(host) {
+                let step = match describe_edits(&barrier.edits) {
+                    step if step.is_empty() => String::new(),
+                    step => format!(" To open it, {step}. Then run this command again."),
+                };
+                lines.push(format!(
+                    "--allow-host did not open {host}, because {}.{step}",
+                    barrier.reason
+                ));
+            }
+        }
+        lines.extend(
+            options
+                .unused_by_fix
+                .iter()
+                .map(|flag| format!("{flag} has no effect with --fix.")),
+        );
+        lines
+    }
+
+    pub(super) fn left_undone(&self, plan: &Plan<'_>) -> Vec<String> {
+        let (view, wording) = (&plan.view(), self.wording(&plan.inputs.view));
+        let mut findings = self.check(view, Some(plan), &Advice::of_launch(plan, &wording));
+        // `run --expose` brings those logins.
+        let exposed = &self.setup.options.expose;
+        let is_exposed = |finding: &Finding| {
+            let mut places = exposed.iter().map(|selector| selector.place.as_ref());
+            finding.is_about_a_missing_login()
+                && places
+                    .any(|place| place.is_none_or(|(host, _)| Some(host) == finding.host.as_ref()))
+        };
+        findings.retain(|finding| {
+            (finding.level() > Severity::Note || finding.id == Id::InstallBlocked)
+                && (plan.abilities.takes_overlay || !is_exposed(finding))
+        });
+        let mut seen = BTreeSet::new();
+        let described = findings.iter().map(|finding| describe(view, finding));
+        let mut lines = Vec::from_iter(described.filter(|line| seen.insert(line.clone())));
+        if !lines.is_empty() {
+            let check = fix_command(&plan.inputs).replacen(" --fix", "", 1);
+            lines.splice(
+                0..0,
+                [
+                    String::new(),
+                    format!("Left undone, for you to decide. `{check}` shows the fixes:"),
+                ],
+            );
+        }
+        lines
+    }
+}
+
+fn without_lists(plan: &Plan<'_>) -> String {
+    let files = plan.projection.files.iter();
+    let wrapped = Vec::from_iter(files.filter_map(|file| file.name.strip_prefix("bin/")));
+    let effect = match wrapped[..] {
+        [_, ..] if plan.unsaved.iter().any(|name| name == "PATH") => {
+            format!(", so {} may miss your registries", enumerate(&wrapped))
+        }
+        _ => String::new(),
+    };
+    format!(
+        "The profile cannot set {}{effect}",
+        enumerate(&plan.unsaved)
+    )
+}
+
+/// Saved values reach unsandboxed commands too, so none of them is the location of a cache.
+fn without_caches(plan: &Plan<'_>) -> Option<String> {
+    let view = &plan.inputs.view;
+    let is_closed = |client: &&Client| {
+        let mut needed = client
+            .caches
+            .iter()
+            .filter(|cache| !cache.is_for_some_versions);
+        view.may_run(client) && needed.any(|cache| view.closed_cache(client, cache, None).is_some())
+    };
+    let stopped = clients::all().find(is_closed)?.title;
+    Some(format!(
+        "No script of registry-preflight can run in this sandbox, so {stopped} and similar clients get no cache that they can write."
+    ))
+}
+
+pub(super) fn describe(view: &SandboxView<'_>, finding: &Finding) -> String {
+    let file = finding
+        .file
+        .as_ref()
+        .map(|file| view.outside.abbreviate(file));
+    let variable = finding.variable.as_ref().map(|name| format!("${name}"));
+    let place = file.or(variable).unwrap_or_else(|| finding.heading.clone());
+    let (level, id) = (finding.level().name(), finding.id.definition().name);
+    format!("  {level}[{id}] {place}: {}", finding.subject)
+}
+
+pub(super) fn outcome(view: &SandboxView<'_>, lines: &[String]) -> Result<Outcome> {
+    let report = lines
+        .iter()
+        .map(|line| printable(&line.replace('\t', "    ")).into_owned() + "\n")
+        .collect();
+    Ok(Outcome {
+        report: without_tokens(view, report)?,
+        ..Outcome::default()
+    })
+}

@@ -1,0 +1,152 @@
+//! Reads back the set-up that `--fix` saved in a profile, so that every command goes by it.
+
+use std::path::{Path, PathBuf};
+
+use clap::Parser;
+
+use super::{Cli, Mode};
+use crate::clients;
+use crate::machine::Machine;
+use crate::plan::SCRIPT;
+use crate::projection::dir;
+use crate::sandbox::session_hook::HOOK_SCRIPT;
+use crate::sandbox::{BoundSandbox, Sandbox};
+use crate::scan::Outside;
+
+/// The hook of `--fix`, as a profile has it.
+pub struct SavedHook {
+    /// The file that the sandbox runs: the tool, or a script that no longer exists.
+    pub program: PathBuf,
+    /// None where the script is gone, or the options are not this version's.
+    options: Option<Cli>,
+}
+
+impl SavedHook {
+    pub fn of(sandbox: &Sandbox, machine: &Machine) -> Option<Self> {
+        let mut code = sandbox.abilities(machine).hook_command?;
+        if code.ends_with(HOOK_SCRIPT) {
+            let program = machine.absolute(&code);
+            match machine.files.read(&program) {
+                Ok(Some(script)) => code = String::from_utf8(script).ok()?,
+                _ => {
+                    return Some(Self {
+                        program,
+                        options: None,
+                    });
+                }
+            }
+        }
+        let words = code
+            .lines()
+            .filter_map(shlex::split)
+            .find(|words| words.iter().any(|word| word == "hook"))?;
+        let start = words
+            .iter()
+            .position(|word| word == "hook")?
+            .checked_sub(1)?;
+        let own_words = words[start..].iter().take_while(|word| *word != "||");
+        let program = words[start].replacen("$HOME/", "~/", 1);
+        Some(Self {
+            program: match program.contains('/') {
+                true => machine.absolute(program),
+                false => machine.program(&program).unwrap_or(program.into()),
+            },
+            options: Cli::try_parse_from(own_words).ok(),
+        })
+    }
+
+    /// The values of its `--token` options, which hold the tokens that are not in the config file.
+    pub fn tokens(&self) -> &[String] {
+        self.options.as_ref().map_or(&[], |options| &options.token)
+    }
+
+    /// Adds the hook's options to a command line that leaves them out. Says whether that changed it.
+    pub fn complete(&self, cli: &mut Cli, mode: Mode) -> bool {
+        let Some(saved) = &self.options else {
+            return false;
+        };
+        let mut has_changed = false;
+        for (typed, saved) in [
+            (&mut cli.client, &saved.client),
+            (&mut cli.trust_path, &saved.trust_path),
+        ] {
+            let missing =
+                Vec::from_iter(saved.iter().filter(|value| !typed.contains(value)).cloned());
+            has_changed |= !missing.is_empty();
+            typed.extend(missing);
+        }
+        // These options take something away, so they hold only for the launch that the hook serves.
+        if mode == Mode::Fix {
+            let narrowing = |cli: &Cli| {
+                (
+                    cli.only.clone(),
+                    cli.fail_closed,
+                    cli.no_fail_closed,
+                    cli.no_config,
+                )
+            };
+            let before = narrowing(cli);
+            if cli.only.is_empty() {
+                cli.only = saved.only.clone();
+            }
+            if !cli.fail_closed && !cli.no_fail_closed {
+                (cli.fail_closed, cli.no_fail_closed) = (saved.fail_closed, saved.no_fail_closed);
+            }
+            cli.no_config |= saved.no_config;
+            has_changed |= before != narrowing(cli);
+        }
+        has_changed
+    }
+}
+
+/// The folder of the set-up's projection. `--fix` moves a set-up into the profile's own folder, unless
+/// the user chose one. Other commands use the folder that the profile leads to now.
+pub(super) fn folder(
+    sandbox: &BoundSandbox<'_>,
+    hook: Option<&SavedHook>,
+    outside: &Outside<'_>,
+    machine: &Machine,
+    mode: Mode,
+) -> PathBuf {
+    let named = hook.and_then(|hook| hook.options.as_ref()?.project.as_ref());
+    let named = named.map(|folder| machine.absolute(folder));
+    let own = || dir::of_profile(sandbox.sandbox, outside);
+    if mode == Mode::Fix {
+        return named
+            .filter(|folder| !dir::is_of_a_profile(folder))
+            .unwrap_or_else(own);
+    }
+    named
+        .or_else(|| folder_of_values(sandbox))
+        .unwrap_or_else(|| {
+            // A hook of 0.3.0 or of an administrator names no folder, and the profile may grant only the usual one.
+            let is_readable = |folder: &PathBuf| {
+                sandbox
+                    .policy()
+                    .file(&folder.join("file"), folder)
+                    .is_none()
+            };
+            Some(own())
+                .filter(is_readable)
+                .unwrap_or_else(|| dir::usual_dir(outside, clients::ALL))
+        })
+}
+
+/// The folder that the profile's saved variables lead to.
+pub(super) fn folder_of_values(sandbox: &BoundSandbox<'_>) -> Option<PathBuf> {
+    let (policy, redirects) = (
+        sandbox.policy(),
+        clients::ALL.iter().flat_map(|spec| spec.redirects),
+    );
+    let (saved, assigned) = (policy.saved_variables(), policy.assigned());
+    let mut targets = [("BASH_ENV", SCRIPT)]
+        .into_iter()
+        .chain(redirects.map(|redirect| (redirect.variable, redirect.target)));
+    targets.find_map(|(variable, target)| {
+        let (_, value) = assigned
+            .iter()
+            .find(|(name, _)| *name == variable && saved.contains(name))?;
+        let (folder, _) = value.rsplit_once(&format!("/{target}"))?;
+        Some(Path::new(folder).to_owned()).filter(|folder| folder.is_absolute())
+    })
+}

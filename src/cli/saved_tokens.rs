@@ -1,0 +1,251 @@
+//! The names of token variables that outlast one command. `--fix --token` writes them to the config
+//! file, and every command reads them there.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use regex_lite::Regex;
+
+use super::analysis::Analysis;
+use super::{Config, TokenOption, config, saved};
+use crate::apply::fix::Rewrite;
+use crate::clients;
+use crate::model::{Control, Credential, Supply};
+use crate::plan::{Configured, Inputs};
+use crate::projection::{Part, SandboxView, TokenSpec, dir};
+use crate::sandbox::{BoundSandbox, Edit, Notation, apply_edits, render};
+use crate::scan::Trust;
+use crate::secret::Host;
+
+/// What becomes of the tokens that `--fix` is given.
+#[derive(Default)]
+pub(super) struct TokenSaving {
+    pub config: Option<Rewrite>,
+    /// The tokens that `--token` names, and those that an earlier `--fix` kept elsewhere.
+    pub kept: Vec<TokenSpec>,
+    /// Those that the config file cannot take, and that the launch's own command has to name.
+    pub unsaved: Vec<TokenSpec>,
+    /// What the user should know.
+    pub lines: Vec<String>,
+}
+
+impl Analysis<'_> {
+    /// Completes the tokens of the command line with those that are saved. A saved one counts only
+    /// where the sandbox already lets its variable through.
+    pub(super) fn add_saved_tokens(&self, view: &SandboxView<'_>, tokens: &mut Vec<TokenSpec>) {
+        let registries = &self.setup.options.registries;
+        let configured = registries
+            .iter()
+            .filter_map(|registry| match &registry.supply {
+                Some(Supply::Variable(variable)) => Some(TokenSpec {
+                    path: registry.path.clone(),
+                    ..TokenSpec::new(registry.host.clone(), variable.clone())
+                }),
+                _ => None,
+            });
+        let sources = || view.sources().iter();
+        for token in self.tokens_of_hook(view).into_iter().chain(configured) {
+            // One config file serves many homes, so a host that no source here names is passed over.
+            let is_named = sources()
+                .flat_map(|source| source.private_hosts())
+                .any(|(host, _)| *host == token.host);
+            let is_missed = || {
+                let logins = sources().flat_map(|source| &source.credentials);
+                let mut logins = logins
+                    .filter(|login| login.host.as_ref() == Some(&token.host))
+                    .peekable();
+                logins.peek().is_none() || logins.any(|login| view.loses(login))
+            };
+            let passes = view.policy.variable(&token.variable).is_none();
+            let is_given = tokens.iter().any(|given| given.place_is(&token));
+            if is_named
+                && passes
+                && !is_given
+                && (view.outside.is_set(&token.variable) || is_missed())
+            {
+                tokens.push(TokenSpec {
+                    is_configured: true,
+                    ..token
+                });
+            }
+        }
+        for token in tokens.iter_mut().filter(|token| token.user.is_none()) {
+            token.user = table_for(registries, token)
+                .and_then(|table| table.user.as_deref())
+                .map(Part::text);
+        }
+    }
+
+    /// Version 0.3.0 kept them there, and `--fix` still does where the config file cannot be edited.
+    fn tokens_of_hook(&self, view: &SandboxView<'_>) -> Vec<TokenSpec> {
+        let env = &self.setup.machine.env;
+        let texts = self
+            .setup
+            .options
+            .saved_hook
+            .iter()
+            .flat_map(|hook| hook.tokens());
+        let options = texts.filter_map(|text| TokenOption::parse(text, env).ok());
+        options
+            .flat_map(|option| TokenOption::resolve_all(&[option], view.inventory, env))
+            .flatten()
+            .collect()
+    }
+
+    /// Where version 0.3.0 saved no hook, only the npmrc that it projected names the token's variable.
+    fn tokens_of_old_projection(&self, inputs: &Inputs<'_>) -> Option<Vec<TokenSpec>> {
+        let (view, machine) = (&inputs.view, &self.setup.machine);
+        let as_found = BoundSandbox::new(&self.setup.sandbox, machine);
+        let folder = saved::folder_of_values(&as_found)
+            .unwrap_or_else(|| dir::usual_dir(&view.outside, clients::ALL));
+        let npmrc = folder.join("npmrc");
+        if view.outside.control_of(&npmrc) != Control::User {
+            return None;
+        }
+        let text = String::from_utf8(machine.files.read(&npmrc).ok()??).ok()?;
+        let credentials = || view.sources().iter().flat_map(|source| &source.credentials);
+        let mut tokens: Vec<TokenSpec> = Vec::new();
+        for line in Regex::new(r"(?m)^//([^/]+)(\S*)/:_authToken=\$\{(\w+)\}$")
+            .ok()?
+            .captures_iter(&text)
+        {
+            let mut token = TokenSpec::new(Host::parse(&line[1])?, line[3].to_owned());
+            let is_users_own = credentials()
+                .filter_map(Credential::reference)
+                .any(|name| name == token.variable);
+            match tokens.iter().find(|other| other.place_is(&token)) {
+                _ if is_users_own || token.variable.starts_with("RP_LOGIN_") => continue,
+                Some(other) if other.variable == token.variable => continue,
+                Some(_) => token.path = line[2].to_owned(),
+                None => {}
+            }
+            tokens.push(token);
+        }
+        let (hosts, registries) = (
+            view.inventory.trusted_hosts(),
+            &self.setup.options.registries,
+        );
+        tokens
+            .retain(|token| hosts.contains(&token.host) && table_for(registries, token).is_none());
+        Some(tokens)
+    }
+
+    /// Plans the config file's new text. `was_fixed` says that `--fix` has edited the profile before.
+    pub(super) fn save_tokens(
+        &self,
+        inputs: &Inputs<'_>,
+        trust: &Trust<'_>,
+        was_fixed: bool,
+    ) -> Result<TokenSaving> {
+        let (options, machine) = (&self.setup.options, &self.setup.machine);
+        let mut tokens = Vec::from_iter(
+            inputs
+                .tokens
+                .iter()
+                .filter(|token| !token.is_configured)
+                .cloned(),
+        );
+        let is_old = was_fixed
+            && options.saved_hook.is_none()
+            && !machine.files.exists(inputs.view.request.dir);
+        let old = is_old
+            .then(|| self.tokens_of_old_projection(inputs))
+            .flatten();
+        for token in self
+            .tokens_of_hook(&inputs.view)
+            .into_iter()
+            .chain(old.unwrap_or_default())
+        {
+            if !tokens.iter().any(|given| given.place_is(&token)) {
+                tokens.push(token);
+            }
+        }
+        let mut saving = TokenSaving {
+            kept: tokens.clone(),
+            ..TokenSaving::default()
+        };
+        let (mut edits, mut has_command) = (Vec::new(), false);
+        for token in &tokens {
+            let (table, user) = (
+                table_for(&options.registries, token),
+                token.user.as_ref().and_then(Part::as_text),
+            );
+            ensure!(
+                user != Some("USER") && token.host.as_str() != "host",
+                "--token still has a placeholder: replace USER with your user name at the registry, and HOST with its host"
+            );
+            match table.and_then(|table| table.supply.as_ref()) {
+                Some(Supply::Variable(old)) if *old != token.variable => saving.lines.push(format!(
+                    "Every sandbox now takes the token for {} from {}, and no longer from {old}. Run --fix --token {1} for each sandbox that filters variables.",
+                    token.host, token.variable
+                )),
+                Some(Supply::Variable(_)) if user.is_none() || user == table.and_then(|table| table.user.as_deref()) => continue,
+                Some(Supply::Command(_)) => has_command = true,
+                _ => {}
+            }
+            let keys = |key: &str| {
+                vec![
+                    "registry".to_owned(),
+                    format!("{}{}", token.host, token.path),
+                    key.to_owned(),
+                ]
+            };
+            edits.push(Edit::Set(keys("variable"), token.variable.as_str().into()));
+            edits.extend(user.map(|user| Edit::Set(keys("user"), user.into())));
+        }
+        if edits.is_empty() {
+            return Ok(saving);
+        }
+        let file = config::users_file(machine);
+        match self.edit_config(&file, &edits, has_command, trust) {
+            Ok(rewrite) => saving.config = Some(rewrite),
+            Err(why) => {
+                let mut table = serde_json::Value::Null;
+                apply_edits(&mut table, &edits);
+                let label = machine.abbreviate(&file);
+                saving.lines = vec![
+                    format!(
+                        "{label} was not changed: {why}. For other sandboxes to use the token too, add:"
+                    ),
+                    String::new(),
+                ];
+                saving.lines.extend(
+                    render(&table, Notation::Toml)
+                        .iter()
+                        .map(|line| format!("  {line}")),
+                );
+                saving.unsaved = tokens;
+            }
+        }
+        Ok(saving)
+    }
+
+    fn edit_config(
+        &self,
+        file: &Path,
+        edits: &[Edit],
+        has_command: bool,
+        trust: &Trust<'_>,
+    ) -> Result<Rewrite> {
+        ensure!(self.setup.options.reads_config, "--no-config is set");
+        ensure!(
+            trust.control_of(file) == Control::User,
+            "sandboxed code can write the file"
+        );
+        ensure!(
+            !has_command,
+            "the registry has a command, which the variable would replace"
+        );
+        let mut rewrite = Rewrite::of_config(file, &self.setup.machine, trust)?;
+        rewrite.ensure_writable()?;
+        rewrite.apply(edits)?;
+        Config::default().add(rewrite.text.as_bytes(), rewrite.label())?;
+        Ok(rewrite)
+    }
+}
+
+fn table_for<'a>(registries: &'a [Configured], token: &TokenSpec) -> Option<&'a Configured> {
+    registries
+        .iter()
+        .find(|table| table.host == token.host && table.path == token.path)
+}

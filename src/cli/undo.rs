@@ -1,0 +1,73 @@
+//! `--fix --undo` takes out of a profile what `--fix` saved there.
+
+use anyhow::Result;
+
+use super::analysis::{Analysis, Outcome};
+use super::fix_report::{describe, outcome};
+use super::{Setup, config};
+use crate::apply::fix::Rewrite;
+use crate::check::{Advice, Id};
+use crate::scan::Trust;
+
+impl Analysis<'_> {
+    pub(super) fn undo(&self, mut profile: Rewrite) -> Result<Outcome> {
+        let Setup {
+            options,
+            machine,
+            sandbox,
+            ..
+        } = self.setup;
+        profile.undo()?;
+        let mut files = vec![profile];
+        // The config file's tokens serve every sandbox, so they go with the last set-up.
+        let trust = Trust::new(machine, &*sandbox.policy);
+        if let Ok(mut config) = Rewrite::of_config(&config::users_file(machine), machine, &trust)
+            && config.has_record()
+            && files[0].has_record()
+            && !Rewrite::has_other_records([&files[0], &config], machine)
+            && config.undo().is_ok()
+        {
+            files.push(config);
+        }
+
+        let (mut lines, mut summary) = (Vec::new(), vec![String::new()]);
+        for file in files.iter().filter(|file| file.has_changes()) {
+            lines.extend(file.diff()?);
+            summary.push(match file.removes_file() {
+                true => format!("Removed {}, which --fix had made.", file.label()),
+                false => format!("Took out of {} what --fix had added.", file.label()),
+            });
+        }
+        if lines.is_empty() {
+            summary = vec![format!("Nothing to undo in {}.", files[0].label())];
+        }
+        lines.extend(summary.into_iter().filter(|_| !options.is_dry));
+        let outcome = match files[0].has_changes() && !files[0].has_record() {
+            true => self.naming_what_stays(&files[0], lines),
+            false => self.scan(sandbox, |inputs, _| outcome(&inputs.view, &lines)),
+        }?;
+        if self.writes {
+            files.iter().try_for_each(|file| file.write(machine))?;
+        }
+        Ok(outcome)
+    }
+
+    /// With no record, a denial that `--fix` added looks like one of the user's, and so stays.
+    fn naming_what_stays(&self, profile: &Rewrite, mut lines: Vec<String>) -> Result<Outcome> {
+        let Setup {
+            machine, sandbox, ..
+        } = self.setup;
+        self.scan(&sandbox.with_profile(machine, &profile.text)?, |inputs, _| {
+            let (view, wording) = (&inputs.view, self.wording(&inputs.view));
+            let findings = self.check(view, None, &Advice::new(inputs.clone(), view.request.dir, &wording));
+            let hidden = findings.iter().filter(|finding| finding.id == Id::MappingHidden);
+            lines.push("This machine has no record of that --fix, so the hosts and denials that it added are still there.".to_owned());
+            let mut hidden = hidden.map(|finding| describe(view, finding)).peekable();
+            if hidden.peek().is_some() {
+                lines.push("Remove the denials of these files, or installs will ask a public registry:".to_owned());
+            }
+            lines.extend(hidden);
+            outcome(view, &lines)
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! Launches with no prefix, on the days after `--fix`.
+
+use super::desk::{CLAUDE, CODEX, Desk, NONO, SRT, Sandbox};
+use crate::rig::{FORWARDED_TOKEN, npm_registry, tool};
+use crate::support::released;
+
+/// srt has no hook, and so no launch without a prefix gives it a cache.
+const INSTALL: &str = "rm -rf node_modules; [ -n \"$npm_config_cache\" ] || export npm_config_cache=$PWD/cache
+npm install --no-save --no-audit --fetch-retries 0 --prefer-online @acme/widget && grep private node_modules/@acme/widget/index.js && echo INSTALLED.";
+
+fn desk_of(sandbox: &'static Sandbox) -> Desk {
+    let mut desk = Desk::new(sandbox);
+    npm_registry::publish(&desk.registry, "/npm/", "@acme/widget");
+    desk.file("package.json", "{}")
+        .home
+        .set("T", FORWARDED_TOKEN)
+        .set("SHELL", "/bin/bash");
+    desk
+}
+
+fn fix(desk: &Desk, sandbox: &Sandbox, options: &str) {
+    let line = format!(
+        "registry-preflight --fix --profile {} {options}",
+        sandbox.file
+    );
+    desk.outside(&line).exits(0);
+}
+
+fn installs_before_and_after_the_migration(sandbox: &'static Sandbox) {
+    for has_token in [false, true] {
+        let mut desk = desk_of(sandbox);
+        let (host, node) = (desk.registry.host(), tool("node"));
+        let tools = node.parent().unwrap().to_str().unwrap();
+        released::restore(&mut desk.home, sandbox.name, has_token, &host, tools);
+        if has_token {
+            desk.registry.require(FORWARDED_TOKEN);
+        }
+        let launch = |desk: &mut Desk, options: &str| match sandbox.name {
+            "srt" => desk.after_eval(&format!("--sandbox srt {options}"), INSTALL),
+            _ => desk.without_the_tool(INSTALL),
+        };
+        launch(&mut desk, if has_token { "--token T" } else { "" }).says("INSTALLED.");
+        fix(&desk, sandbox, "");
+        launch(&mut desk, "").says("INSTALLED.");
+        desk.run(&[], INSTALL).says("INSTALLED.");
+    }
+}
+
+#[test]
+fn what_0_3_0_saved_for_srt_and_nono() {
+    installs_before_and_after_the_migration(&SRT);
+    installs_before_and_after_the_migration(&NONO);
+}
+
+#[test]
+fn what_0_3_0_saved_for_claude_code_and_codex() {
+    installs_before_and_after_the_migration(&CLAUDE);
+    installs_before_and_after_the_migration(&CODEX);
+}
+
+#[test]
+fn nono_follows_a_changed_npmrc_and_outlives_the_tool() {
+    let mut desk = desk_of(&NONO);
+    desk.file(
+        "~/.npmrc",
+        "@earlier:registry=<URL>/npm/\n//<HOST>/:_authToken=SECRETfile\n",
+    );
+    desk.registry.require(FORWARDED_TOKEN);
+    fix(&desk, &NONO, "--token T");
+    desk.outside("sed -i s/earlier/acme/ ~/.npmrc").exits(0);
+    desk.without_the_tool(&format!("{INSTALL}; echo $npm_config_cache"))
+        .says("INSTALLED.")
+        .says(".registry-preflight/__pycache__/npm");
+
+    std::fs::remove_file(desk.home.root().join("bin/registry-preflight")).unwrap();
+    desk.without_the_tool(INSTALL)
+        .says("INSTALLED.")
+        .says("stale");
+}
+
+#[test]
+fn codex_installs_where_the_login_shell_reads_no_startup_file() {
+    let mut desk = desk_of(&CODEX);
+    desk.file("~/.npmrc", "@acme:registry=<URL>/npm/\n")
+        .home
+        .set("SHELL", "/bin/sh");
+    desk.change(
+        "[permissions.dev]",
+        "[permissions.dev]\nfilesystem = { '~/.npmrc' = 'deny' }",
+    );
+    fix(&desk, &CODEX, "");
+    desk.without_the_tool(INSTALL).says("INSTALLED.");
+    desk.run(&[], INSTALL).says("INSTALLED.");
+}
