@@ -10,6 +10,7 @@ mod harmless;
 mod installs;
 mod lint;
 mod logins;
+mod omac;
 mod online;
 mod promises;
 mod rig;

@@ -424,3 +424,14 @@ fn a_requirements_file_leads_to_others_in_the_project_alone() {
     home.file("~/work/app/requirements.txt", "-r ../../a.in\n");
     assert_eq!(home.report(&[]).loud(), NONE);
 }
+
+#[test]
+fn maven_4_finds_its_own_properties_from_the_projected_folder() {
+    let home = home(&[(
+        "~/.m2/settings.xml",
+        &super::maven_settings(super::MAVEN_MIRROR),
+    )]);
+    home.project(&[]).says("-Dmaven.conf=");
+    let properties = home.read("~/.cache/rp/maven/maven-system.properties");
+    assert!(properties.contains("${maven.home}/conf/maven-system.properties"));
+}

@@ -325,10 +325,11 @@ const CONDA: Client = Client {
     ..for_all("conda", "conda", packages::conda, ".tar.bz2")
 };
 
+/// It fails unless it can list the new environment in its home.
 const MICROMAMBA: Client = Client {
     name: "micromamba",
     tool: "micromamba",
-    install: "MAMBA_ROOT_PREFIX=$PWD/.mamba MAMBA_REMOTE_MAX_RETRIES=0 micromamba create --yes --prefix ./env widget",
+    install: "MAMBA_ROOT_PREFIX=$PWD/.mamba MAMBA_REMOTE_MAX_RETRIES=0 HOME=$PWD/.mamba micromamba create --yes --prefix ./env widget",
     record: "micromamba env export --prefix ./env >exported.yml && micromamba env export --explicit --prefix ./env >explicit.txt",
     ..CONDA
 };

@@ -212,3 +212,14 @@ fn an_index_that_a_requirements_file_or_a_lock_file_names_gets_the_token() {
         .exits(0)
         .says("from private");
 }
+
+#[test]
+fn the_token_for_an_index_in_a_variable_is_not_written_into_compiled_requirements() {
+    let mut stage = stage();
+    stage.set("UV_INDEX_URL", "<URL>/simple/").forward_token();
+    stage
+        .after_eval("echo widget | uv pip compile --emit-index-url -")
+        .exits(0)
+        .says("--index-url http://private")
+        .never_says("SECRET");
+}
