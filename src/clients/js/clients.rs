@@ -278,14 +278,17 @@ pub static BUN: Client = Client {
 /// Deno loads no npm package through a symlink, so those that `deno.lock` names are copied.
 const COPY_LOCKED_PACKAGES: &str = r#"project=$PWD
 while [ -n "$project" ] && [ ! -f "$project/deno.lock" ]; do project=${project%/*}; done
-for entry in $(sed -n 's|^ *"\(.[^@]*\)@\([0-9][^"_]*\)[^"]*": {.*|\1/\2|p' "$project/deno.lock" 2>/dev/null); do
-  for package in "$users"/npm/*/"$entry"; do
+lock=$project/deno.lock seen=$caches/deno/copied-for.lock
+if [ -f "$lock" ] && ! cmp -s "$lock" "$seen" && mkdir -p "$caches/deno"; then
+  wanted=$(sed -n 's|^ *"\(.[^@]*\)@\([0-9][^"_]*\)[^"]*": {.*|/\1/\2|p' "$lock")
+  find "$users/npm" -mindepth 3 -name '[0-9]*.*.*' -prune -print 2>/dev/null | grep -F "${wanted:-//}" | while IFS= read -r package; do
     copy=$caches/deno${package#"$users"}
-    [ -d "$package" ] && [ ! -e "$copy" ] && mkdir -p "${copy%/*}" || continue
+    [ ! -e "$copy" ] && mkdir -p "${copy%/*}" || continue
     [ -e "${copy%/*}/registry.json" ] || cp "${package%/*}/registry.json" "${copy%/*}"
     cp -R "$package" "$copy.$$" && mv "$copy.$$" "$copy"
   done
-done
+  cp "$lock" "$seen"
+fi
 "#;
 
 pub static DENO: Client = Client {

@@ -2,14 +2,16 @@
 //! repository reaches it.
 
 use super::desk::{CLAUDE, CODEX, Desk, NONO, SRT, Sandbox};
-use crate::rig::npm_registry;
+use crate::rig::{npm_registry, python_index};
 use crate::support::WORKDIR;
+use crate::support::dice::Dice;
 
 const COMMIT: &str = "git init -q . && git add -A && git -c user.name=ada -c user.email=ada@acme.test commit -qm first";
 
 fn downloads(desk: &Desk) -> usize {
     let requests = desk.registry.requests().into_iter();
     requests
+        .filter(|request| request.method == "GET")
         .filter(|request| request.path.ends_with(".tgz") || request.path.ends_with(".whl"))
         .count()
 }
@@ -40,6 +42,50 @@ fn worktrees_share_a_cache() {
         second_worktree_downloads_nothing(sandbox, &["npm", "pnpm11", "uv"]);
     }
     second_worktree_downloads_nothing(&CLAUDE, &["npm"]);
+}
+
+/// Installs one package of 20 MB in two worktrees. Returns the downloads and the megabytes on disk after each.
+fn cost_of_two_worktrees(sandbox: Option<&'static Sandbox>, client: &str) -> [(usize, usize); 2] {
+    let mut desk = Desk::new(sandbox.unwrap_or(&SRT));
+    let script = desk.add_projects(&[client]);
+    let mut dice = Dice(1);
+    let text = String::from_iter((0..20_000_000).map(|_| char::from(b'a' + dice.below(26) as u8)));
+    match client {
+        "uv" => python_index::publish(&desk.registry, "/simple/", "widget", &text),
+        _ => npm_registry::publish_code(
+            &desk.registry,
+            "/npm/",
+            "@acme/widget",
+            serde_json::json!({}),
+            &text,
+        ),
+    }
+    desk.outside(&format!("{COMMIT} && git worktree add -q ../second"))
+        .exits(0);
+    ["app", "second"].map(|folder| {
+        desk.move_to(folder);
+        let install = match sandbox {
+            Some(_) => desk.run(&[], &script),
+            None => desk.outside(&format!("cd ../{folder}; {script}")),
+        };
+        install.says("INSTALLED");
+        let size = desk
+            .outside("du -s --block-size=MB ~ | cut -d M -f 1")
+            .stdout;
+        (downloads(&desk), size.trim().parse().unwrap())
+    })
+}
+
+/// With `--nocapture` it prints the figures of docs/speed.md.
+#[test]
+fn a_second_worktree_costs_at_most_its_own_copy() {
+    for client in ["npm", "pnpm11", "uv"] {
+        let outside = cost_of_two_worktrees(None, client);
+        let inside = cost_of_two_worktrees(Some(&SRT), client);
+        println!("{client}: outside {outside:?}, under srt {inside:?}");
+        assert_eq!(inside[1].0, inside[0].0, "{client}");
+        assert!(inside[1].1 <= inside[0].1 + 21, "{client}");
+    }
 }
 
 #[test]

@@ -73,9 +73,12 @@ fn nono_follows_a_changed_npmrc_and_outlives_the_tool() {
         .says(".registry-preflight/__pycache__/npm");
 
     std::fs::remove_file(desk.home.root().join("bin/registry-preflight")).unwrap();
-    desk.without_the_tool(INSTALL)
-        .says("INSTALLED.")
-        .says("stale");
+    // The warning goes to the terminal.
+    desk.outside(
+        "script -qc 'nono run --silent --allow-cwd --profile dev -- sh script.sh' /dev/null; :",
+    )
+    .says("INSTALLED.")
+    .says("stale");
 }
 
 #[test]

@@ -11,7 +11,18 @@ pub fn publish(server: &Server, base: &str, name: &str) {
 }
 
 /// As `publish`, with more fields in the manifest.
-pub fn publish_with(server: &Server, base: &str, name: &str, mut manifest: serde_json::Value) {
+pub fn publish_with(server: &Server, base: &str, name: &str, manifest: serde_json::Value) {
+    publish_code(server, base, name, manifest, "console.log('private');\n");
+}
+
+/// As `publish_with`, with this code in the main file.
+pub fn publish_code(
+    server: &Server,
+    base: &str,
+    name: &str,
+    mut manifest: serde_json::Value,
+    code: &str,
+) {
     (manifest["name"], manifest["version"]) = (json!(name), json!("1.0.0"));
     let main = format!(
         "package/{}",
@@ -19,7 +30,7 @@ pub fn publish_with(server: &Server, base: &str, name: &str, mut manifest: serde
     );
     let files = [
         ("package/package.json", &*manifest.to_string()),
-        (&main, "console.log('private');\n"),
+        (&main, code),
     ];
     let archive = Archive::of(Packing::Tar, &files);
     let tarball = format!(
