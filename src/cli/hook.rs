@@ -65,13 +65,12 @@ pub(super) fn calling_agent(env: &Environment) -> &'static Dialect {
 
 /// What a session is told when it gets the last good projection in the place of a fresh one.
 pub(super) fn stale_notice(cause: &str) -> Notice {
-    let text = format!(
-        "registry-preflight: {}. This session uses the last saved list of private registries, which may be stale. Run `registry-preflight` outside the sandbox for the fix.",
-        printable(cause)
-    );
     Notice {
-        warnings: text.clone(),
-        note: text,
+        warnings: format!(
+            "registry-preflight: {}. This session uses the last saved registries, which may be stale.",
+            printable(cause)
+        ),
+        note: String::new(),
     }
 }
 

@@ -228,6 +228,45 @@ fn a_projects_variables_do_not_steer_the_hook() {
 }
 
 #[test]
+fn the_check_reports_a_dead_hook_and_fix_replaces_it() {
+    let codex = "default_permissions = 'dev'\n[permissions.dev]\nextends = ':workspace'\nfilesystem = {'~/.npmrc' = 'deny'}\nnetwork = {enabled = true}\n";
+    for (agent, file, alive, dead) in [
+        ("claude", SETTINGS, BINARY, "/gone/registry-preflight"),
+        (
+            "codex",
+            "~/.codex/config.toml",
+            BINARY,
+            "/gone/registry-preflight",
+        ),
+        ("codex", "~/.codex/config.toml", "sha256:", "sha256:0"),
+    ] {
+        let mut home = home_under_claude();
+        home.file("~/.codex/config.toml", codex);
+        home.run(&["--fix", "--sandbox", agent]).exits(0);
+        let broken = home.read(file).replace(alive, dead);
+        home.file(file, &broken);
+        home.run(&["--sandbox", agent])
+            .exits(1)
+            .says("[setup-broken]");
+        home.run(&["--fix", "--sandbox", agent]).exits(0);
+        assert_eq!(home.report(&["--sandbox", agent]).loud(), NONE, "{dead}");
+        assert_eq!(home.read(file).matches(" hook --sandbox").count(), 1);
+    }
+}
+
+#[test]
+fn a_profile_from_another_machine_is_repaired_and_undone_without_its_record() {
+    let home = home_under_claude();
+    for options in [&["--fix"][..], &["--fix"], &["--fix", "--undo"]] {
+        let _ = std::fs::remove_dir_all(home.path("~/.local/state"));
+        home.run(options).exits(0);
+        let hooks = home.read(SETTINGS).matches(" hook --sandbox").count();
+        assert_eq!(hooks, 2 - options.len());
+    }
+    assert!(home.read(SETTINGS).contains("echo mine"));
+}
+
+#[test]
 fn with_nothing_private_the_hook_says_nothing() {
     let mut home = home_under_claude();
     home.file("~/.npmrc", "").run(&["--fix"]).exits(0);

@@ -195,8 +195,11 @@ impl Before {
         let Some(old) = old else {
             return Ok(Self::Nothing);
         };
-        let is_our_command = keys.last().is_some_and(|key| key == "registry-preflight");
-        if is_our_command || is_harmless(old, holds_rules(keys)) {
+        // A dev container's command for this tool, and Codex's record of trust in a hook.
+        let is_known = keys
+            .last()
+            .is_some_and(|key| key == "registry-preflight" || key == "trusted_hash");
+        if is_known || is_harmless(old, holds_rules(keys)) {
             return Ok(Self::Value(old.clone()));
         }
         if let (Some(old), Some(new)) = (old.as_str(), new.as_str())
