@@ -149,7 +149,7 @@ impl Analysis<'_> {
                     machine,
                     options.mode,
                 ),
-                _ => dir::usual_dir(&outside, clients::ALL),
+                _ => saved::folder_for_eval(&bound, &outside),
             });
         let request = Request {
             specs: clients::ALL,

@@ -9,6 +9,7 @@ mod generate;
 mod help;
 mod hook;
 mod image;
+mod inside;
 mod launch;
 mod online;
 mod options;

@@ -96,6 +96,13 @@ fn run(cli: &Cli) -> Result<u8> {
     if let Some(outcome) = passing_through(&typed, &shells_env)? {
         return deliver(&typed, outcome);
     }
+    let plain = Terminal {
+        is_coloured: false,
+        width: width(io::stdout().is_terminal(), &shells_env),
+    };
+    if let Some(outcome) = super::inside::explain(&typed, &shells_env, plain)? {
+        return deliver(&typed, outcome);
+    }
     let setup = Setup::new(cli, typed, &shells_env)?;
     let Setup {
         options, sandbox, ..

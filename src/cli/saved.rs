@@ -10,7 +10,7 @@ use crate::machine::Machine;
 use crate::plan::SCRIPT;
 use crate::projection::dir;
 use crate::sandbox::session_hook::HOOK_SCRIPT;
-use crate::sandbox::{BoundSandbox, Sandbox};
+use crate::sandbox::{BoundSandbox, Passage, Sandbox};
 use crate::scan::Outside;
 
 /// The hook of `--fix`, as a profile has it.
@@ -130,6 +130,19 @@ pub(super) fn folder(
                 .filter(is_readable)
                 .unwrap_or_else(|| dir::usual_dir(outside, clients::ALL))
         })
+}
+
+/// The folder that advice gives to `--project`. It is the one that `--fix` printed, for a profile
+/// that saves nothing but a grant of that folder.
+pub(super) fn folder_for_eval(sandbox: &BoundSandbox<'_>, outside: &Outside<'_>) -> PathBuf {
+    let own = dir::of_profile(sandbox.sandbox, outside);
+    let is_set_up = outside.exists(&own)
+        && sandbox.abilities().from_profile == Passage::Environment
+        && sandbox.policy().file(&own.join("file"), &own).is_none();
+    match is_set_up {
+        true => own,
+        false => dir::usual_dir(outside, clients::ALL),
+    }
 }
 
 /// The folder that the profile's saved variables lead to.

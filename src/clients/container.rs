@@ -155,7 +155,13 @@ fn preload_below_own_npmrc(projector: &mut Projector<'_, '_>) {
         Part::Variable(NODE_OPTIONS.variable.to_owned()),
         Part::Text(format!(" {piece}")),
     ];
-    if !projector.has_exported("NPM_CONFIG_USERCONFIG")
+    // The projection already has all of a mounted ~/.npmrc, and its tokens must win over that file's.
+    let users_file = projector.view.outside.home.join(".npmrc");
+    let mut sources = projector.view.sources().iter();
+    let is_mounted =
+        sources.any(|own| own.path() == Some(&users_file) && !projector.view.is_hidden(own));
+    if is_mounted
+        || !projector.has_exported("NPM_CONFIG_USERCONFIG")
         || !NODE_OPTIONS.fits(projector.view.request.dir)
         || !projector.can_extend(NODE_OPTIONS.variable, &list)
     {

@@ -3,14 +3,20 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Site;
+use super::{Purpose, Site};
 use crate::projection::{CACHES_IN_GIT, CACHES_IN_WORKDIR, Caches};
 use crate::sandbox::Passage;
 
 /// None where no script can keep the location from commands that run outside the sandbox.
 pub(super) fn folders(site: &Site<'_, '_>) -> Option<Caches> {
     let (outside, policy) = (&site.view.outside, &site.view.policy);
-    let is_for_hook = site.passage == Passage::HookValues && site.has_own_folder();
+    // The check plans what the hook will do, so it counts on the hook's caches too.
+    let will_hook_run = site.inputs.purpose == Purpose::Saved
+        && site.abilities.has_hook
+        && site.inputs.facts.missing_program.is_none()
+        && !outside.is_any_project();
+    let is_for_hook =
+        site.passage == Passage::HookValues && (site.has_own_folder() || will_hook_run);
     if site.apart.is_some() || !(site.passage.runs_script() || is_for_hook) {
         return None;
     }

@@ -84,6 +84,9 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is
         let lead = match (has_edits, has_run) {
             (true, _) => "Then launch with:",
             (false, true) => "Or launch with:",
+            (false, false) if report.view.outside.exists(report.advice.dir()) => {
+                "The profile is set up. These warnings apply only to a launch without the projection, so launch with:"
+            }
             (false, false) => "To fix it, launch with:",
         };
         write_launch(page, report, lead, focus);

@@ -8,6 +8,7 @@ mod codex;
 mod container;
 mod document;
 mod edit;
+mod enclosing;
 mod hiding;
 
 mod interception;
@@ -39,6 +40,7 @@ pub use bound::{BoundPolicy, BoundSandbox};
 pub use container::{EnvFileUse, Image, ImageQuery, ImageValue, PullPolicy};
 pub use document::{Document, Notation, to_json};
 pub use edit::{Edit, apply as apply_edits, describe_edits};
+pub use enclosing::{Unconfined, enclosing_sandbox};
 pub use hiding::Neighbour;
 
 pub use interception::{Interception, LoginPlace};

@@ -241,9 +241,12 @@ impl<'a> Scan<'a> {
             && source
                 .path()
                 .is_some_and(|path| self.trust.is_shared_source(path));
+        if is_shared {
+            source.control = Control::User;
+        }
         let mut secrets = Secrets::default();
         let mut collector = Collector {
-            env: if source.is_trusted() {
+            env: if source.is_trusted() && !is_shared {
                 &self.machine.env
             } else {
                 &no_variables
@@ -269,8 +272,8 @@ impl<'a> Scan<'a> {
                 .or(login.user_variable.as_deref())
                 .is_some()
         };
-        if is_shared && !source.credentials.iter().any(refers) {
-            source.control = Control::User;
+        if is_shared && source.credentials.iter().any(refers) {
+            source.control = Control::Sandbox;
         }
         let mut is_too_much =
             is_exhausted || source.entry_count() > MAX_ENTRIES || secrets.count() > MAX_SECRETS;

@@ -155,3 +155,40 @@ fn a_token_that_was_given_is_not_asked_for_again() {
         .says("out of the URL")
         .never_says("forward the token");
 }
+
+#[test]
+fn after_fix_the_report_says_that_the_profile_is_set_up() {
+    let mut home = with_npmrc(&[MAPPING]);
+    home.unset("REGISTRY_PREFLIGHT_PROFILE");
+    home.run(&["--sandbox", "omac"]).says("To fix it");
+    home.run(&["--sandbox", "omac", "--fix"]).exits(0);
+    home.run(&["--sandbox", "omac"])
+        .says("The profile is set up")
+        .says("(eval $(registry-preflight --project")
+        .never_says("To fix it");
+}
+
+#[test]
+fn inside_a_sandbox_the_check_says_what_arrived() {
+    let login = "//npm.acme.test/:_authToken=${NPM_TOKEN}\n";
+    let mut home = home_with("~/projected", &[MAPPING, login].concat());
+    home.unset("REGISTRY_PREFLIGHT_PROFILE")
+        .link("~/.npmrc", "/dev/zero")
+        .set("SANDBOX_RUNTIME", "1");
+    home.run(&[])
+        .exits(0)
+        .says("No private registry is visible here")
+        .says("~/.npmrc cannot be read from here")
+        .says("registry-preflight --sandbox srt --online")
+        .never_says("repair");
+    home.set("NPM_CONFIG_USERCONFIG", "<HOME>/projected");
+    home.run(&[])
+        .says("npm.acme.test: the npm packages of @acme; its login should be in $NPM_TOKEN");
+    home.set("NPM_TOKEN", "SECRETone");
+    home.run(&[])
+        .says("its login is in $NPM_TOKEN")
+        .never_says("SECRET");
+    let report = home.report(&[]);
+    assert_eq!(report.loud(), NONE);
+    assert_eq!(report.0["logins"][0]["route"], "variable");
+}

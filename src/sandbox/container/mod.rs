@@ -42,7 +42,7 @@ pub const DIALECT: Dialect = Dialect {
 /// Where the projection is mounted. Its own path would not do: the engine makes the missing parents
 /// as root's, and those may be in the home of the container's user. The second is for a container
 /// whose `/run` is a folder of the host's.
-const MOUNT_POINTS: [&str; 2] = ["/run/registry-preflight", "/registry-preflight"];
+pub(super) const MOUNT_POINTS: [&str; 2] = ["/run/registry-preflight", "/registry-preflight"];
 
 /// The flags that let in more than the mounts show.
 const LOOSENING: [&str; 5] = [

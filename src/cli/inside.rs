@@ -1,0 +1,70 @@
+//! The check when it is started inside a sandbox, as an agent will do after a failed install.
+
+use anyhow::{Result, ensure};
+
+use super::analysis::Outcome;
+use super::setup::this_machine;
+use super::{Mode, Options};
+use crate::clients;
+use crate::machine::{Environment, Machine};
+use crate::model::FailClosed;
+use crate::report::inside::Session;
+use crate::report::{Format, Terminal};
+use crate::sandbox::{Unconfined, enclosing_sandbox};
+use crate::scan::{Inventory, Outside, Search, Trust};
+
+/// None outside a sandbox, and for every command but the plain check of the user's own set-up.
+pub(super) fn explain(
+    options: &Options,
+    env: &Environment,
+    terminal: Terminal,
+) -> Result<Option<Outcome>> {
+    let is_plain_check = options.mode == Mode::Report
+        && options.project.is_none()
+        && options.profile.is_none()
+        && matches!(options.format, Format::Human | Format::Json);
+    if !is_plain_check {
+        return Ok(None);
+    }
+    let machine = this_machine(options, env.clone())?;
+    let sandbox = enclosing_sandbox(&machine);
+    sandbox
+        .map(|sandbox| of_session(sandbox, &machine, options, terminal))
+        .transpose()
+}
+
+/// The variables stay as the session has them, so the projected files are read as the clients read them.
+fn of_session(
+    sandbox: &str,
+    machine: &Machine,
+    options: &Options,
+    terminal: Terminal,
+) -> Result<Outcome> {
+    let trust = Trust::without_sandbox(machine);
+    let search = Search {
+        finders: clients::finders(),
+        named_clients: &options.clients,
+        only: &options.only,
+        trusted_paths: &options.trusted_paths,
+        token_variables: Vec::new(),
+        fail_closed: FailClosed::Never,
+    };
+    let inventory = Inventory::take(machine, &Unconfined, &trust, &search);
+    let session = Session {
+        sandbox,
+        inventory: &inventory,
+        outside: Outside::new(machine, &trust, &inventory.guard),
+        has_proxy: ["HTTPS_PROXY", "https_proxy"]
+            .iter()
+            .any(|name| machine.env.get(name).is_some()),
+    };
+    let report = session.render(options.format, terminal);
+    ensure!(
+        !inventory.guard.finds_token_in(&report),
+        "the report would show one of your tokens, so it is withheld"
+    );
+    Ok(Outcome {
+        report,
+        ..Outcome::default()
+    })
+}

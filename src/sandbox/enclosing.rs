@@ -1,0 +1,53 @@
+//! Whether this process itself runs inside a sandbox.
+
+use std::path::Path;
+
+use super::{Barrier, Exposure, Policy, Rule, container};
+use crate::machine::Machine;
+use crate::secret::Host;
+
+/// The name of the sandbox around this process, by the marks that each leaves on its commands.
+pub fn enclosing_sandbox(machine: &Machine) -> Option<&'static str> {
+    let has = |names: &[&str]| names.iter().any(|name| machine.env.get(name).is_some());
+    // On Linux, Codex sets the same variables for a command outside its sandbox, which can write the home.
+    let is_in_codex = || {
+        has(&["CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"])
+            || (has(&["CODEX_THREAD_ID", "CODEX_MANAGED_PACKAGE_ROOT"])
+                && rustix::fs::access(&machine.home, rustix::fs::Access::WRITE_OK).is_err())
+    };
+    let mut mount_points = container::MOUNT_POINTS.iter();
+    Some(match () {
+        () if has(&["SANDBOX_RUNTIME"]) && has(&["CLAUDECODE"]) => "claude",
+        () if has(&["SANDBOX_RUNTIME"]) => "srt",
+        () if has(&["NONO_CAP_FILE"]) => "nono",
+        () if has(&["OMAC_SOCKET", "OMAC_BASE"]) => "omac",
+        () if is_in_codex() => "codex",
+        () if mount_points.any(|point| machine.files.exists(point.as_ref())) => "container",
+        () => return None,
+    })
+}
+
+/// The policy for a look from inside, where whatever can be seen has already got through.
+pub struct Unconfined;
+
+impl Policy for Unconfined {
+    fn file(&self, _: &Machine, _: &Path, _: &Path) -> Option<Barrier> {
+        None
+    }
+
+    fn exposure(&self, _: &Machine, _: &Path) -> Option<Exposure> {
+        None
+    }
+
+    fn writer(&self, _: &Machine, _: &Path) -> Option<Rule> {
+        None
+    }
+
+    fn variable(&self, _: &str) -> Option<Barrier> {
+        None
+    }
+
+    fn host(&self, _: &Host) -> Option<Barrier> {
+        None
+    }
+}
