@@ -12,7 +12,7 @@ use crate::machine::{Environment, Machine};
 use crate::model::online::Reply;
 use crate::model::{Control, FailClosed, Supply};
 use crate::plan::{self, Choices, Facts, Inputs, Plan, Purpose};
-use crate::projection::{Changes, Delivery, Projection, Request, SandboxView, dir};
+use crate::projection::{Changes, Delivery, Projection, Request, SandboxView};
 use crate::report::{Format, Occasion, Report, Terminal, Verbosity};
 use crate::sandbox::{BoundPolicy, BoundSandbox, Passage, Sandbox, dialect_of_launcher};
 use crate::scan::{Inventory, Outside, Search, Trust};
