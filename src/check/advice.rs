@@ -12,8 +12,8 @@ use crate::plan::{Choices, Inputs, Plan, Purpose, plan};
 use crate::projection::{Needs, Projection, TokenSpec, dir};
 use crate::sandbox::{Edit, Overlay, describe_edits};
 use crate::secret::Host;
-use crate::text::is_variable_name;
 use crate::text::quote::Shell;
+use crate::text::{enumerate, is_variable_name};
 
 /// Each finding repeats the command, so it must not grow without bound.
 const MAX_TOKENS: usize = 24;
@@ -320,6 +320,20 @@ impl<'a> Advice<'a> {
             });
         }
         let command = self.command(focus);
+        // An `eval` would lose to the values that `--fix` has saved, so the token goes the same way as they did.
+        if self.inputs.purpose == Purpose::Saved && !self.advised().tokens.is_empty() {
+            let options = command.options.iter();
+            let tokens = options.filter(|option| option.starts_with("--token "));
+            let words = Vec::from_iter([self.fix_command()].into_iter().chain(tokens.cloned()));
+            let mut effect = format!(
+                "Export {} before each launch. The sandbox can read it, so use a read-only token.",
+                enumerate(&command.variables)
+            );
+            if command.asks_for_user {
+                effect += &format!(" Put your user name in the place of {}.", suggest::USER);
+            }
+            return Some(Fix::command(words.join(" "), effect));
+        }
         let in_profile = self
             .running_first(focus)
             .map(|first| [first, self.needs(focus).edits].concat());

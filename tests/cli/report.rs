@@ -192,3 +192,32 @@ fn inside_a_sandbox_the_check_says_what_arrived() {
     assert_eq!(report.loud(), NONE);
     assert_eq!(report.0["logins"][0]["route"], "variable");
 }
+
+#[test]
+fn a_saved_set_up_is_completed_by_run_or_by_another_fix() {
+    let mut home = with_npmrc(&[MAPPING, crate::LOGIN]);
+    home.unset("REGISTRY_PREFLIGHT_PROFILE")
+        .file("~/work/app/package.json", "{}")
+        .file(
+            "~/team.json",
+            r#"{"meta": {"name": "team"}, "workdir": {"access": "readwrite"}}"#,
+        );
+    let options = ["--sandbox", "nono", "--profile", "<HOME>/team.json"];
+    home.run(&[&["--fix"], &options[..]].concat()).exits(0);
+    let report = home.report(&options);
+    assert_eq!(report.loud(), ["credential-hidden npm.acme.test"]);
+    assert!(!report.notes().concat().contains("install-blocked"));
+    let fixes = &report.finding("credential-hidden")["fixes"];
+    let starts = |index: usize, start: &str| fixes[index].as_str().unwrap().starts_with(start);
+    assert!(
+        starts(0, "registry-preflight run --login npm.acme.test nono"),
+        "{fixes}"
+    );
+    assert!(
+        starts(
+            1,
+            "registry-preflight --fix --sandbox nono --profile ~/team.json --token NPM_TOKEN"
+        ),
+        "{fixes}"
+    );
+}

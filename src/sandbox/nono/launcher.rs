@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::lineage::{Choice, PROFILE_FLAGS};
 use super::{ALLOW_DOMAIN, BLOCK, Nono, OPEN_PORT, READ, SET_VARS, hook, routes};
 use crate::machine::Machine;
+use crate::sandbox::SAVED;
 use crate::sandbox::launcher::{Change, Launcher};
 use crate::sandbox::session_hook::STAND_DOWN;
 use crate::sandbox::words::{Grammar, Words};
@@ -286,7 +287,7 @@ impl Nono {
 fn copy(name: &str, document: &Document, edits: &[Edit]) -> Result<LaunchFile> {
     let mut root = to_json(&document.root);
     edit::apply(&mut root, edits);
-    let file = LaunchFile::json(name, &root, &root);
+    let file = LaunchFile::json(name, &root, &without_saved_variables(root.clone()));
     // nono reads no profile from a pipe.
     if file.is_piped {
         bail!(
@@ -295,4 +296,20 @@ fn copy(name: &str, document: &Document, edits: &[Edit]) -> Result<LaunchFile> {
         );
     }
     Ok(file)
+}
+
+/// The profile without the variables that `--fix` has saved in it, which hold no secret.
+fn without_saved_variables(mut root: Value) -> Value {
+    let Some(environment) = root.get_mut("environment").and_then(Value::as_object_mut) else {
+        return root;
+    };
+    if let Some(Value::Object(variables)) = environment.get_mut("set_vars")
+        && let Some(Value::String(saved)) = variables.remove(SAVED)
+    {
+        variables.retain(|name, _| !saved.split(',').any(|own| own == name));
+        if variables.is_empty() {
+            environment.remove("set_vars");
+        }
+    }
+    root
 }
