@@ -114,13 +114,22 @@ fn keep_config_above_npmrc<'a>(projector: &mut Projector<'a, '_>, own: &Npmrc<'a
             .collect::<BTreeMap<_, _>>()
     };
     let (in_npmrc, in_workspace) = (scopes_in(&NPMRC), scopes_in(&CONFIG));
+    // pnpm's own variable outranks both files, and the option would outrank it.
+    let variables = projector.view.sources().iter().filter(|source| {
+        let name = source.variable().unwrap_or_default().to_ascii_uppercase();
+        name.starts_with(VARIABLE_PREFIX)
+    });
+    let in_variables = variables.flat_map(|source| &source.mappings);
+    let in_variables = BTreeSet::from_iter(in_variables.map(|mapping| &mapping.scope));
     let contested = own.mappings.iter().copied().filter(|mapping| {
         let is_outranked = in_npmrc
             .get(&mapping.scope)
             .is_some_and(|&target| *target != mapping.target);
         let is_in_config =
             projector.view.source_of(mapping.entry).is(&CONFIG) && mapping.key != IMPLIED;
-        is_in_config && is_outranked && !in_workspace.contains_key(&mapping.scope)
+        let is_settled =
+            in_workspace.contains_key(&mapping.scope) || in_variables.contains(&mapping.scope);
+        is_in_config && is_outranked && !is_settled
     });
     let contested = Vec::from_iter(contested);
     let mut options = String::new();
