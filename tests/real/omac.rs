@@ -68,15 +68,11 @@ impl Desk {
     }
 }
 
-/// The README's line that starts omac after `eval`, with or without a token.
-fn readmes_wrapper(has_token: bool) -> String {
+/// The README's line that starts omac after `eval`.
+fn readmes_wrapper() -> String {
     let readme = fs::read_to_string(in_checkout("README.md")).unwrap();
     let mut lines = readme.lines().map(str::trim);
-    let is_wanted = |line: &&str| {
-        line.starts_with("(eval")
-            && line.contains("omac start")
-            && line.contains("--token") == has_token
-    };
+    let is_wanted = |line: &&str| line.starts_with("(eval") && line.contains("omac start");
     lines
         .find(is_wanted)
         .expect("the README has no such wrapper")
@@ -97,7 +93,7 @@ fn the_readmes_wrapper_ends_the_404() {
         desk.registry.requests()
     );
     desk.run("registry-preflight --fix").exits(0);
-    desk.run(&readmes_wrapper(false))
+    desk.run(&readmes_wrapper())
         .says(INSTALLED)
         .never_says("registry-preflight:");
 }
@@ -109,7 +105,7 @@ fn the_readmes_wrapper_forwards_a_token() {
     desk.agent(NPM).home.set("NPM_TOKEN", FORWARDED_TOKEN);
     desk.run("registry-preflight --fix --token NPM_TOKEN")
         .exits(0);
-    desk.run(&readmes_wrapper(true))
+    desk.run(&readmes_wrapper())
         .says(INSTALLED)
         .never_says("registry-preflight:");
     assert!(!desk.registry.saw(FILE_TOKEN));
@@ -166,10 +162,10 @@ fn an_agents_own_bun_gets_the_scope_of_a_hidden_bunfig() {
         bun.display()
     ));
     desk.run("registry-preflight --fix").exits(0);
-    desk.run(&readmes_wrapper(false)).says(INSTALLED);
+    desk.run(&readmes_wrapper()).says(INSTALLED);
     // By the second day the agent has a folder of its own in `~/.config`.
     desk.run("omac start").says("STARTED");
-    desk.run(&readmes_wrapper(false)).says(INSTALLED);
+    desk.run(&readmes_wrapper()).says(INSTALLED);
 }
 
 #[test]

@@ -192,7 +192,11 @@ impl User<'_> {
 
     /// Runs a script in a sandbox. `options` are the tool's.
     pub fn launch(&mut self, way: Way, options: &str, script: &str) -> Run {
-        let allowed = [&PUBLIC_HOSTS[..], &["127.0.0.1", &self.world.address]].concat();
+        let allowed = [
+            &PUBLIC_HOSTS[..],
+            &["private.acme.test", "127.0.0.1", &self.world.address],
+        ]
+        .concat();
         let hidden = Vec::from_iter(HIDDEN.iter().filter(|name| self.home.path(name).exists()));
         let claude = "claude -p go --allowedTools Bash";
         let in_bubblewrap = bubblewrap::launcher(&self.home).join(" ") + " sh " + SCRIPT;
