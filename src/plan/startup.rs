@@ -65,6 +65,8 @@ pub(super) fn files(
     let outside = &site.view.outside;
     let path = |path: &Path| Shell::Posix.word(&path.to_string_lossy());
     let restoring = |name: &str| match users_value(outside, name) {
+        // The script must not depend on the depth of the shell that ran the tool, or it would look stale.
+        _ if name == "SHLVL" => "export SHLVL=1".to_owned(),
         Some(value) => format!("export {name}={value}"),
         None => format!("unset {name}"),
     };

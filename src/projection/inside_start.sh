@@ -27,7 +27,8 @@ add_to_jvm() {
 choose_caches() {
   for caches; do
     [ -e "$caches/.gitignore" ] || (umask 077 && mkdir -p "$caches" && echo '*' >"$caches/.gitignore")
-    [ ! -w "$caches" ] || return 0
+    # Under Landlock `test -w` says yes to a folder that cannot be written, so this opens a file.
+    ! true 2>/dev/null >>"$caches/.gitignore" || return 0
   done
   caches=
 }

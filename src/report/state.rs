@@ -14,7 +14,10 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>) {
     let registries = mapped_by(view.sources().iter());
     page.gap();
     for registry in &registries {
-        let text = format!("{}; {}", registry.packages(), login(report, registry));
+        let mut text = format!("{}; {}", registry.packages(), login(report, registry));
+        if view.policy.host(registry.host).is_some() {
+            text += "; the sandbox will ask before it connects";
+        }
         page.item(
             2,
             &format!("{}:", registry.host),

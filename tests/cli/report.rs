@@ -221,3 +221,21 @@ fn a_saved_set_up_is_completed_by_run_or_by_another_fix() {
         "{fixes}"
     );
 }
+
+#[test]
+fn a_registry_that_came_after_fix_is_reported_though_the_sandbox_would_ask() {
+    let mut home = with_npmrc(&[MAPPING]);
+    home.unset("REGISTRY_PREFLIGHT_PROFILE").file(
+        "~/.claude/settings.json",
+        r#"{"sandbox": {"enabled": true}}"#,
+    );
+    home.run(&["--fix"]).exits(0);
+    assert_eq!(home.report(&[]).loud(), NONE);
+    home.file(
+        "~/.npmrc",
+        &[MAPPING, "@beta:registry=https://beta.acme.test/\n"].concat(),
+    );
+    assert_eq!(home.report(&[]).loud(), ["host-blocked beta.acme.test"]);
+    home.run(&["--fix"]).exits(0);
+    assert_eq!(home.report(&[]).loud(), NONE);
+}

@@ -17,3 +17,4 @@ mod rig;
 mod sandboxes;
 mod shells;
 mod system;
+mod week;
