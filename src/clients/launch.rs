@@ -7,6 +7,7 @@ use super::ruby::bundler;
 use super::{go, jvm, wrapper};
 use crate::model::{Cache, Client, ForLoopback};
 use crate::projection::{ClientSpec, Obstacle, Projector};
+use crate::sandbox::Mask;
 use crate::text::quote::Shell;
 
 pub static SPEC: ClientSpec = ClientSpec {
@@ -74,7 +75,12 @@ fn give_cache(projector: &mut Projector<'_, '_>, client: &'static Client, cache:
     let is_linked = own.tail.is_some() || !own.links.is_empty();
     let would_be_missed = (is_linked && !view.can_keep_usable(&users))
         || (own.is_for_downloads && is_warm && view.is_offline());
-    if would_be_missed {
+    let is_forbidden = || {
+        let barrier = view.policy.file(&users, &users);
+        view.outside.exists(&users)
+            && barrier.is_some_and(|barrier| barrier.mask == Mask::Forbidden)
+    };
+    if would_be_missed || (own.is_for_forbidden && !is_forbidden()) {
         return;
     }
     for &(variable, below) in own.variables {

@@ -43,6 +43,8 @@ pub struct OwnCache {
     /// The client can work from the user's read-only cache, and cannot use all of it beside another.
     /// With the network off it therefore keeps the user's.
     pub is_for_downloads: bool,
+    /// The client finds another place by itself, unless its cache is there and fails to open.
+    pub is_for_forbidden: bool,
     /// A wrapper that copies from the user's cache what a symlink cannot stand for, and its lines.
     /// They find the repository's caches in `$caches` and the user's cache in `$users`.
     pub copying: Option<(&'static str, &'static str)>,
@@ -93,6 +95,7 @@ impl OwnCache {
             links_from_elsewhere: &[],
             tail: None,
             is_for_downloads: false,
+            is_for_forbidden: false,
             copying: None,
             linking_commands: None,
             named_in: None,

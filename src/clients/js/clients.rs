@@ -208,6 +208,7 @@ pub static YARN: Client = Client {
             "cache",
             ".cache/yarn",
             OwnCache {
+                is_for_forbidden: true,
                 in_wrappers: Some((YARN_WRAPPERS, "npm_config_preferred_cache_folder")),
                 ..OwnCache::new("yarn", &[])
             },
