@@ -171,3 +171,22 @@ fn a_command_that_reads_no_constraints_gets_the_token_from_the_keyring() {
         .exits(0)
         .says("1.0.0");
 }
+
+#[test]
+fn the_login_reaches_the_pip_that_installs_a_builds_requirements() {
+    for python in ["python", "/usr/bin/python3"] {
+        let mut stage = stage();
+        let project = "[build-system]\nrequires = ['widget']\nbuild-backend = 'widget'\n";
+        stage
+            .file(CONF, WITH_LOGIN)
+            .file("~/work/app/pyproject.toml", project);
+        let build = format!("{python} -m pip wheel --no-input --disable-pip-version-check .");
+        // The module is no real backend, but it says where it came from.
+        stage
+            .forward_token()
+            .after_eval(&build)
+            .says("from private")
+            .never_says("SECRET");
+        assert!(!stage.private.answered(401), "{python}");
+    }
+}
