@@ -28,7 +28,7 @@ choose_caches() {
   for caches; do
     [ -e "$caches/.gitignore" ] || (umask 077 && mkdir -p "$caches" && echo '*' >"$caches/.gitignore")
     # Under Landlock `test -w` says yes to a folder that cannot be written, so this opens a file.
-    ! true 2>/dev/null >>"$caches/.gitignore" || return 0
+    ! true 2>/dev/null >>"$caches/.writable" || return 0
   done
   caches=
 }

@@ -88,7 +88,7 @@ fn play(seed: u64, counts: &Mutex<BTreeMap<&'static str, usize>>) -> Result<(), 
 }
 
 /// The first four start in each sandbox. The others each found an untrue report once.
-const SEEDS: [u64; 7] = [0, 1, 2, 3, 22, 25, 36];
+const SEEDS: [u64; 8] = [0, 1, 2, 3, 22, 25, 36, 174];
 
 /// `REAL_WEEKS=100..300` plays other seeds, and so does a list such as `REAL_WEEKS=7,49`.
 #[test]
