@@ -161,6 +161,7 @@ impl Folder {
                 .create_child(first)?
                 .create_file(rest, content, is_executable);
         }
+        crate::secret::ensure_no_token(content)?;
         let mode = if is_executable { EXECUTABLE } else { READ_ONLY };
         let flags =
             OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::NOFOLLOW | OFlags::CLOEXEC;

@@ -33,6 +33,7 @@ pub fn add_script(format: &HookFormat, machine: &Machine, script: &str) -> Resul
     let path = machine
         .path_in(variable)
         .with_context(|| format!("{variable} is not set, so no variable reaches a command"))?;
+    crate::secret::ensure_no_token(script)?;
     let flags =
         OFlags::WRONLY | OFlags::APPEND | OFlags::CREATE | OFlags::NOFOLLOW | OFlags::CLOEXEC;
     let file = rustix::fs::open(&path, flags, Mode::from_raw_mode(0o644))

@@ -217,9 +217,7 @@ impl Analysis<'_> {
     pub(super) fn plan<'a>(&self, inputs: Inputs<'a>) -> Result<Plan<'a>> {
         let plan = plan::plan(inputs)?;
         ensure!(
-            !plan
-                .projection
-                .holds_a_token(&plan.inputs.view.inventory.guard),
+            !plan.projection.holds_a_token(),
             "the projection would hold one of your tokens, so nothing was written"
         );
         Ok(plan)
@@ -328,17 +326,16 @@ impl Analysis<'_> {
         })
     }
 
-    pub(super) fn conclude(&self, subject: &Subject<'_>, findings: &[Finding]) -> Result<Outcome> {
+    pub(super) fn conclude(&self, subject: &Subject<'_>, findings: &[Finding]) -> Outcome {
         let options = &self.setup.options;
-        let report = self.with_report(subject, findings, |report| report.render(options.format));
-        Ok(Outcome {
-            report: without_tokens(subject.view, report)?,
+        Outcome {
+            report: self.with_report(subject, findings, |report| report.render(options.format)),
             has_failed: options
                 .fail_on
                 .is_some_and(|level| findings.iter().any(|finding| finding.level() >= level)),
             projection: subject.plan.map(|plan| plan.projection.clone()),
             ..Outcome::default()
-        })
+        }
     }
 }
 
@@ -350,13 +347,4 @@ pub(super) struct Subject<'a> {
     pub advice: &'a Advice<'a>,
     pub changes: &'a Changes,
     pub replies: &'a [Reply],
-}
-
-/// The last guard, on a text that is about to be shown.
-pub(super) fn without_tokens(view: &SandboxView<'_>, text: String) -> Result<String> {
-    ensure!(
-        !view.inventory.guard.finds_token_in(&text),
-        "the report would show one of your tokens, so it is withheld"
-    );
-    Ok(text)
 }

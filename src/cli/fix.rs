@@ -80,7 +80,7 @@ impl Analysis<'_> {
             if !options.is_dry {
                 lines.extend(self.left_undone(&plan));
             }
-            outcome(&plan.view(), &lines)
+            outcome(&lines)
         })?;
         if self.writes {
             // The projection comes first, so that no failure leaves a denial without it.
@@ -220,7 +220,7 @@ impl Analysis<'_> {
                 lines.extend(snippet.iter().map(|line| format!("  {line}")));
                 lines.extend(self.left_undone(&self.plan(after_fix(inputs.clone(), &saving))?));
             }
-            outcome(&inputs.view, &lines)
+            outcome(&lines)
         })
     }
 }

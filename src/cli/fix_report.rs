@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::analysis::{Analysis, Outcome, without_tokens};
+use super::analysis::{Analysis, Outcome};
 use super::fix::Saving;
 use crate::apply::fix::Rewrite;
 use crate::check::{Advice, Finding, Id, Severity, fix_command};
@@ -249,13 +249,15 @@ pub(super) fn describe(view: &SandboxView<'_>, finding: &Finding) -> String {
     format!("  {level}[{id}] {place}: {}", finding.subject)
 }
 
-pub(super) fn outcome(view: &SandboxView<'_>, lines: &[String]) -> Result<Outcome> {
-    let report = lines
+/// Checks the report at once, so that no file is changed if the report must be withheld.
+pub(super) fn outcome(lines: &[String]) -> Result<Outcome> {
+    let report: String = lines
         .iter()
         .map(|line| printable(&line.replace('\t', "    ")).into_owned() + "\n")
         .collect();
+    crate::secret::ensure_no_token(&report)?;
     Ok(Outcome {
-        report: without_tokens(view, report)?,
+        report,
         ..Outcome::default()
     })
 }

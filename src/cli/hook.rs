@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::analysis::{Analysis, Outcome, Subject, without_tokens};
+use super::analysis::{Analysis, Outcome, Subject};
 use super::{Cli, Config, Options, Setup, setup};
 use crate::apply::{session, state, writer};
 use crate::check::Advice;
@@ -130,7 +130,7 @@ impl Analysis<'_> {
         inputs.choices.is_for_one_session = is_for_one_session;
         let plan = self.plan(inputs)?;
         let answer = (format.answer)(&self.notice_of(&plan), &plan.script);
-        let report = without_tokens(&plan.inputs.view, answer + "\n")?;
+        let report = answer + "\n";
         if self.writes {
             let dir = plan.inputs.view.request.dir;
             let failure = || format!("cannot write to {}", dir.display());

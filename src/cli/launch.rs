@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail, ensure};
 
 use super::Setup;
-use super::analysis::{Analysis, Outcome, Subject, without_tokens};
+use super::analysis::{Analysis, Outcome, Subject};
 use crate::apply::{launcher, state, verify, writer};
 use crate::check::Advice;
 use crate::model::Control;
@@ -14,8 +14,8 @@ use crate::projection::{Changes, Export};
 use crate::report::notice::notice;
 use crate::sandbox::{Launch, Overlay, Passage};
 use crate::scan::Trust;
-use crate::secret::gate;
 use crate::secret::gate::token_command::{self, Tokens};
+use crate::secret::{ensure_no_token, gate};
 
 impl Analysis<'_> {
     pub(super) fn launch(&self, mut inputs: Inputs<'_>, trust: &Trust<'_>) -> Result<Outcome> {
@@ -55,7 +55,8 @@ impl Analysis<'_> {
                     .is_some_and(|hook| hook.values_file.is_none()) =>
             {
                 let notice = self.with_report(&subject, &findings, notice);
-                without_tokens(view, [notice.warnings.as_str(), &notice.note].concat())?;
+                // The notice may travel on the launcher's command line.
+                ensure_no_token(&[notice.warnings.as_str(), &notice.note].concat())?;
                 let launch = sandbox.launch(
                     machine,
                     &Overlay {
@@ -73,7 +74,12 @@ impl Analysis<'_> {
             Some((launched, launch)) => (launched, launch),
             None => (plan.sandbox(), plan.launch.as_ref().unwrap_or(&as_given)),
         };
-        let approved = gate::approve(&plan, launch, launched, machine, &tokens)?;
+        let proposal = gate::Proposal {
+            variables: &plan.handover.variables,
+            exports: &plan.launcher_exports,
+            launch,
+        };
+        let approved = gate::approve(proposal, &self.consent(), launched, machine, &tokens)?;
 
         match &plan.launch {
             _ if !self.writes => {}
@@ -108,8 +114,24 @@ impl Analysis<'_> {
             .transpose()?;
         Ok(Outcome {
             process,
-            ..self.conclude(&subject, &findings)?
+            ..self.conclude(&subject, &findings)
         })
+    }
+
+    fn consent(&self) -> gate::Consent<'_> {
+        let options = &self.setup.options;
+        let places = options
+            .expose
+            .iter()
+            .map(|selector| selector.place.as_ref());
+        gate::Consent {
+            hosts: places.map(|place| place.map(|(host, _)| host)).collect(),
+            variables: options
+                .tokens
+                .iter()
+                .map(|token| token.variable.as_str())
+                .collect(),
+        }
     }
 
     fn ensure_a_folder(&self, trust: &Trust<'_>) -> Result<()> {

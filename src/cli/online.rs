@@ -1,6 +1,6 @@
 //! `--online`, for the report and for a launch: ask the registries, and add what they answer.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 
 use super::analysis::Analysis;
 use crate::apply::online::ask_all;
@@ -82,7 +82,7 @@ impl Analysis<'_> {
                 1 => "Waiting for 1 registry".to_owned(),
                 _ => format!("Waiting for {left} registries"),
             };
-            let _ = write!(io::stderr(), "\r{:30}\r{text}", "");
+            let _ = super::process::emit(false, &format!("\r{:30}\r{text}", ""));
         }
     }
 }

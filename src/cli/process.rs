@@ -16,6 +16,7 @@ use crate::projection::Changes;
 use crate::report::{self, Terminal, Verbosity, shell};
 use crate::sandbox::dialect_of_launcher;
 use crate::sandbox::session_hook::STAND_DOWN;
+use crate::secret::ensure_no_token;
 use crate::secret::gate::Process;
 use crate::text::printable;
 use crate::text::quote::Shell;
@@ -68,13 +69,15 @@ fn fail(cli: Option<&Cli>, message: &str) -> u8 {
 }
 
 fn complain(message: &str) {
-    let _ = emit(
-        false,
-        &format!("registry-preflight: {}\n", printable(message)),
-    );
+    let line = |text: &str| format!("registry-preflight: {}\n", printable(text));
+    if let Err(error) = emit(false, &line(message)) {
+        let _ = emit(false, &line(&error.to_string()));
+    }
 }
 
-fn emit(to_stdout: bool, text: &str) -> io::Result<()> {
+/// Everything that the program prints goes through here, and so past the check for tokens.
+pub(super) fn emit(to_stdout: bool, text: &str) -> io::Result<()> {
+    ensure_no_token(text)?;
     if to_stdout {
         io::stdout().write_all(text.as_bytes())?;
         io::stdout().flush()
@@ -107,14 +110,6 @@ fn run(cli: &Cli) -> Result<u8> {
     let Setup {
         options, sandbox, ..
     } = &setup;
-    if options.verbosity > Verbosity::Quiet {
-        sandbox.remarks.iter().for_each(|remark| complain(remark));
-        // A launch says nothing when all is well.
-        if !options.is_launch() || options.is_dry || options.verbosity == Verbosity::Verbose {
-            sandbox.asides.iter().for_each(|aside| complain(aside));
-        }
-    }
-
     let is_on_terminal = if options.reports_to_stdout() {
         io::stdout().is_terminal()
     } else {
@@ -130,7 +125,16 @@ fn run(cli: &Cli) -> Result<u8> {
         is_on_terminal,
         writes: !options.is_dry,
     };
-    deliver(options, analysis.run()?)
+    // The remarks wait for the scan, which finds the tokens that they must not show.
+    let outcome = analysis.run();
+    if options.verbosity > Verbosity::Quiet {
+        sandbox.remarks.iter().for_each(|remark| complain(remark));
+        // A launch says nothing when all is well.
+        if !options.is_launch() || options.is_dry || options.verbosity == Verbosity::Verbose {
+            sandbox.asides.iter().for_each(|aside| complain(aside));
+        }
+    }
+    deliver(options, outcome?)
 }
 
 /// Behind an alias, a launcher's other commands work as they always did. No file is read for them.
@@ -167,7 +171,8 @@ fn deliver(options: &Options, outcome: Outcome) -> Result<u8> {
     if options.reports_to_stdout() {
         emit(true, &outcome.report).context("cannot write the report")?;
     } else {
-        // A launch does not fail for want of a stderr.
+        // A launch does not fail for want of a stderr, but it does stop at a leak.
+        ensure_no_token(&outcome.report)?;
         let _ = emit(false, &outcome.report);
     }
     if options.prints_shell_code() {

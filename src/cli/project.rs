@@ -96,7 +96,7 @@ impl Analysis<'_> {
                 replies,
             },
             &findings,
-        )?;
+        );
         Ok(Outcome {
             process: options.starts_command().then(|| process(&options.launcher)),
             changes,

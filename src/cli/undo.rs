@@ -44,7 +44,8 @@ impl Analysis<'_> {
         lines.extend(summary.into_iter().filter(|_| !options.is_dry));
         let outcome = match files[0].has_changes() && !files[0].has_record() {
             true => self.naming_what_stays(&files[0], lines),
-            false => self.scan(sandbox, |inputs, _| outcome(&inputs.view, &lines)),
+            // The scan finds the tokens that the diff must not show.
+            false => self.scan(sandbox, |_, _| outcome(&lines)),
         }?;
         if self.writes {
             files.iter().try_for_each(|file| file.write(machine))?;
@@ -67,7 +68,7 @@ impl Analysis<'_> {
                 lines.push("Remove the denials of these files, or installs will ask a public registry:".to_owned());
             }
             lines.extend(hidden);
-            outcome(view, &lines)
+            outcome(&lines)
         })
     }
 }

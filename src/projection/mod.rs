@@ -40,7 +40,7 @@ pub use view::{Delivery, Request, SandboxView};
 use crate::model::{Client, Ecosystem, Entry, Source};
 use crate::sandbox::Barrier;
 use crate::scan::Scan;
-use crate::secret::{Flaw, Guard, Host};
+use crate::secret::{Flaw, Host, ensure_no_token};
 
 /// A projected file of POSIX shell. Under `Delivery::Overlay` it is sourced inside the sandbox,
 /// before the command, where the sandbox's own variables such as `HTTPS_PROXY` have their values.
@@ -214,14 +214,15 @@ impl Projection {
     }
 
     /// The last guard, on the finished texts: a writer's fault must not become a leak.
-    pub fn holds_a_token(&self, guard: &Guard) -> bool {
+    pub fn holds_a_token(&self) -> bool {
+        let mut exports = self
+            .exports
+            .iter()
+            .map(|export| format!("{}={}", export.name, export.shown()));
         self.files
             .iter()
-            .any(|file| guard.finds_token_in(&file.content))
-            || self
-                .exports
-                .iter()
-                .any(|export| guard.finds_token_in(&format!("{}={}", export.name, export.shown())))
+            .any(|file| ensure_no_token(&file.content).is_err())
+            || exports.any(|export| ensure_no_token(&export).is_err())
     }
 
     /// Each variable whose value is copied into an export that the sandbox does not mask, with that

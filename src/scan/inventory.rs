@@ -71,6 +71,7 @@ impl Inventory {
             scan.users_secrets.learn(&Secret::new(value));
         }
 
+        crate::secret::watch_for(&scan.users_secrets);
         let guard = Guard::new(scan.users_secrets);
         let projects_guard = Guard::new(scan.projects_secrets);
         let borrowed_guard = Guard::new(scan.borrowed_secrets);

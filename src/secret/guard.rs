@@ -1,6 +1,9 @@
-//! The last guard: finds any secret that was read in a value that is about to be shown or written.
+//! Searches text for the secrets that were read. `Guard` checks single values while the sources are
+//! sealed. `ensure_no_token` is the last check, on finished text that is about to be printed or written.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::io;
 
 use super::{Secret, token_shape};
 use crate::text::encoding::{base64_decode, percent_decode};
@@ -55,10 +58,31 @@ impl Secrets {
     }
 }
 
+thread_local! {
+    /// The user's tokens, from the latest scan. They are global so that every place that prints or
+    /// writes can check for them, including the one that reports errors.
+    static TOKENS: RefCell<Searcher> = RefCell::default();
+}
+
+/// Makes `ensure_no_token` search for these secrets. Finished text has words of our own, which a weak
+/// password may equal, so only the secrets that look like tokens count.
+pub fn watch_for(secrets: &Secrets) {
+    TOKENS.set(Searcher::new(secrets.tokens.clone()));
+}
+
+/// Fails if the text holds one of the user's tokens, which would be a bug elsewhere in the program.
+pub fn ensure_no_token(text: &str) -> io::Result<()> {
+    match TOKENS.with_borrow(|tokens| !tokens.patterns.is_empty() && tokens.is_match(&fold(text))) {
+        true => Err(io::Error::other(
+            "the output would show one of your tokens, so it is withheld",
+        )),
+        false => Ok(()),
+    }
+}
+
 pub struct Guard {
     short: BTreeSet<Vec<u8>>,
     long: Searcher,
-    tokens: Searcher,
 }
 
 impl Guard {
@@ -70,7 +94,6 @@ impl Guard {
         Self {
             short,
             long: Searcher::new(long),
-            tokens: Searcher::new(secrets.tokens),
         }
     }
 
@@ -80,16 +103,11 @@ impl Guard {
         let mut path_segments = value.split(|&byte| byte == b'/').skip(3);
         path_segments.any(|segment| self.short.contains(segment)) || self.long.is_match(&value)
     }
-
-    /// For a finished output. That has words of our own, which a weak password may equal, so only
-    /// the secrets that look like tokens are searched for.
-    pub fn finds_token_in(&self, output: &str) -> bool {
-        !self.tokens.patterns.is_empty() && self.tokens.is_match(&fold(output))
-    }
 }
 
 /// Finds any of many short patterns. An Aho-Corasick automaton takes more than linear time to build
 /// for tens of thousands, and a project can bring that many.
+#[derive(Default)]
 struct Searcher {
     /// Sorted, and none starts with another. So only the last one that sorts before a text can start it.
     patterns: Vec<Vec<u8>>,
@@ -129,6 +147,7 @@ mod tests {
         for value in values {
             secrets.learn(&Secret::new(*value));
         }
+        watch_for(&secrets);
         Guard::new(secrets)
     }
 
@@ -168,8 +187,8 @@ mod tests {
 
     #[test]
     fn a_finished_output_is_searched_for_tokens_alone() {
-        let guard = guard(&["registry", "ghp_madeUpForThisTest"]);
-        assert!(guard.finds_token_in("a=b\nc=ghp_madeUpForThisTest\n"));
-        assert!(!guard.finds_token_in("registry=https://h/"));
+        guard(&["registry", "ghp_madeUpForThisTest"]);
+        assert!(ensure_no_token("a=b\nc=ghp_madeUpForThisTest\n").is_err());
+        assert!(ensure_no_token("registry=https://h/").is_ok());
     }
 }

@@ -12,7 +12,7 @@ pub mod template;
 pub mod token_shape;
 mod url;
 
-pub use guard::{Guard, Secrets};
+pub use guard::{Guard, Secrets, ensure_no_token, watch_for};
 pub use host::Host;
 pub use label::Label;
 pub use url::{CleanUrl, Flaw, Scrubbed, UserInfo, scrub};

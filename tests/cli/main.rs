@@ -14,6 +14,7 @@ mod faults;
 mod fix;
 mod fix_file;
 mod formats;
+mod gate;
 mod generated;
 mod hook;
 mod layers;

@@ -271,3 +271,19 @@ fn bytes_that_are_not_utf8_pass_unchanged_or_are_refused_by_name() {
     let run = Run::of(home.command(BINARY).env("HOME", home.root().join(latin1)));
     run.exits(2).says("HOME is not UTF-8");
 }
+
+#[test]
+fn a_remark_passes_the_last_guard_too() {
+    const TOKEN: &str = "ghp_madeUp4Th1sTestOnly9x7Qz";
+    let mut home = crate::with_npmrc(&[
+        crate::MAPPING,
+        &format!("//npm.acme.test/:_authToken={TOKEN}\n"),
+    ]);
+    // The remark on a config file that the sandbox can write names that file.
+    home.file(
+        &format!("~/work/app/{TOKEN}/registry-preflight/config.toml"),
+        "",
+    )
+    .set("XDG_CONFIG_HOME", &format!("<HOME>/work/app/{TOKEN}"));
+    home.run(&[]).says("so it is withheld").never_says(TOKEN);
+}

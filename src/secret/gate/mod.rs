@@ -1,7 +1,7 @@
 //! The gate: the only way from a `Secret` to another program.
 //!
-//! It lives inside `secret` so that it can read a secret's text, and ranks after `plan`, whose
-//! decisions it checks once more against the sandbox that will really start.
+//! It lives inside `secret` so that it can read a secret's text. It does not trust the plan: it checks
+//! each login against the user's options, and against the sandbox that will really start.
 
 pub mod child;
 pub mod curl;
@@ -18,10 +18,10 @@ use anyhow::{Result, bail, ensure};
 pub use self::process::Process;
 use self::token_command::Tokens;
 use crate::machine::{Environment, Machine};
-use crate::model::{Destination, LoginPart, LoginVariable};
-use crate::plan::Plan;
-use crate::projection::{Changes, Part};
+use crate::model::{Destination, LoginPart, LoginVariable, Supply};
+use crate::projection::{Changes, Export, Part};
 use crate::sandbox::{Launch, Sandbox};
+use crate::secret::Host;
 
 /// A launch whose logins may be handed over.
 pub struct Approved<'a> {
@@ -30,19 +30,50 @@ pub struct Approved<'a> {
     tokens: &'a Tokens,
 }
 
+/// The tokens that the user's options allow into the sandbox.
+#[derive(Default)]
+pub struct Consent<'a> {
+    /// The hosts of `--expose`. None stands for `all`.
+    pub hosts: Vec<Option<&'a Host>>,
+    /// The variables of `--token`.
+    pub variables: Vec<&'a str>,
+}
+
+impl Consent<'_> {
+    fn covers(&self, login: &LoginVariable) -> bool {
+        self.hosts
+            .iter()
+            .any(|host| host.is_none_or(|host| *host == login.host))
+            || matches!(&login.value.supply, Supply::Variable(name) if self.variables.contains(&name.as_str()))
+    }
+}
+
+/// What a plan wants to give to the launcher.
+pub struct Proposal<'a> {
+    pub variables: &'a [LoginVariable],
+    pub exports: &'a [Export],
+    pub launch: &'a Launch,
+}
+
 /// `launched` is the sandbox as it was read back from the launch's own words and files. A token that
 /// the user has not exposed must have no way from there to a command.
 pub fn approve<'a>(
-    plan: &'a Plan<'_>,
-    launch: &'a Launch,
+    Proposal {
+        variables,
+        exports,
+        launch,
+    }: Proposal<'a>,
+    consent: &Consent<'_>,
     launched: &Sandbox,
     machine: &Machine,
     tokens: &'a Tokens,
 ) -> Result<Approved<'a>> {
-    let (policy, variables) = (&launched.policy, &plan.handover.variables[..]);
+    let policy = &launched.policy;
+    // The plan may keep out more than the options demand, but never less.
+    let may_enter = |variable: &LoginVariable| variable.is_exposed && consent.covers(variable);
     let kept_out = variables
         .iter()
-        .filter(|variable| !variable.is_exposed && variable.part != LoginPart::Dummy);
+        .filter(|variable| !may_enter(variable) && variable.part != LoginPart::Dummy);
     let kept_out: BTreeMap<&str, &LoginVariable> = kept_out
         .map(|variable| (variable.name.as_str(), variable))
         .collect();
@@ -65,7 +96,7 @@ pub fn approve<'a>(
             bail!("the login for {host} could reach a command, since {why}; nothing was launched");
         }
     }
-    for export in &plan.launcher_exports {
+    for export in exports {
         let holds_one = export
             .value
             .iter()
