@@ -157,7 +157,9 @@ fn undelivered(
                 .fixed_by([Some(fix)])
             }
             None if (prospect.works || login.given.is_some()) && prospect.is_readable => {
-                let why = login.why_not_by_proxy().unwrap_or("it cannot be moved");
+                let why = login
+                    .why_not_by_proxy()
+                    .unwrap_or("it cannot be moved".to_owned());
                 Finding::new(
                     Id::CredentialExposed,
                     heading,
@@ -311,14 +313,10 @@ fn launch_changed(plan: &Plan<'_>) -> Option<Finding> {
             && login.new_route.is_some()
             && login.prospect.stuck.is_none()
     });
-    let losses: BTreeSet<&String> = exposed
-        .filter_map(|login| login.prospect.loss.as_ref())
-        .collect();
-    changes.extend(
-        losses
-            .into_iter()
-            .map(|loss| loss.replacen(" would ", " will ", 1)),
-    );
+    let losses = exposed.filter_map(|login| login.prospect.loss.as_ref());
+    changes.extend(BTreeSet::from_iter(
+        losses.map(|loss| format!("hiding {} will {}", loss.file, loss.effect)),
+    ));
     if changes.is_empty() {
         return None;
     }

@@ -301,17 +301,16 @@ impl Login<'_> {
             (None, Some(old)) => old.user.clone(),
             (None, None) => UserName::None,
         };
-        let proxy_support = self.proxy_support();
         let scheme = match old.map(|old| old.scheme) {
             Some(scheme) if is_same || matches!(scheme, Scheme::Bearer | Scheme::Verbatim) => {
                 scheme
             }
             Some(_) if user != UserName::None => Scheme::Password,
-            _ => match proxy_support.spelling {
+            _ => match self.proxy_support().spelling {
                 Spelling::WholeHeader => Scheme::Verbatim,
-                // Registries of this kind take a token as Bearer, whoever it belongs to.
+                // npm registries take a token as Bearer, whoever it belongs to.
                 Spelling::AfterScheme
-                    if proxy_support.encodes_slashes || user == UserName::None =>
+                    if self.ecosystem == Ecosystem::Npm || user == UserName::None =>
                 {
                     Scheme::Bearer
                 }

@@ -86,7 +86,7 @@ pub struct Prospect {
     /// Why one of those cannot be hidden at all.
     pub stuck: Option<String>,
     /// What would be lost with them, which only `--expose` accepts.
-    pub loss: Option<String>,
+    pub loss: Option<Loss>,
     /// The user's variables that hold it.
     pub variables: BTreeSet<String>,
     /// The startup files of shells that hold it.
@@ -117,27 +117,49 @@ impl Default for Prospect {
     }
 }
 
-impl Login<'_> {
-    /// The route that this option gives it, and whether its files are then hidden. This is the whole rule.
-    pub fn outcome(&self, asked: Asked) -> Option<(Route, bool)> {
-        let prospect = &self.prospect;
-        let hides = prospect.stuck.is_none() && (asked == Asked::Expose || prospect.loss.is_none());
-        let is_lacking = !prospect.works || self.is_replaced;
-        let by_proxy = prospect
+/// What hiding a file would cost.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Loss {
+    pub file: String,
+    /// A phrase that starts with a verb, such as "stop Cargo".
+    pub effect: String,
+    pub stops_a_client: bool,
+}
+
+impl Loss {
+    /// As the reason why the file is not hidden.
+    pub fn as_reason(&self) -> String {
+        format!("hiding {} would {}", self.file, self.effect)
+    }
+}
+
+impl Prospect {
+    /// The route that this option gives the login, and whether its files are then hidden. This is the
+    /// whole rule. `is_replaced` says that the secret is not the one in the user's files.
+    fn outcome(&self, asked: Asked, is_replaced: bool) -> Option<(Route, bool)> {
+        let hides = self.stuck.is_none() && (asked == Asked::Expose || self.loss.is_none());
+        let is_lacking = !self.works || is_replaced;
+        let by_proxy = self
             .proxy
             .as_ref()
             .is_ok_and(|proxy| asked == Asked::Expose || proxy.gives_back.is_none());
-        if !prospect.is_available {
+        if !self.is_available {
             None
-        } else if prospect.is_injected && prospect.is_readable && hides && !self.is_replaced {
+        } else if self.is_injected && self.is_readable && hides && !is_replaced {
             Some((Route::Proxy, true))
-        } else if by_proxy && (is_lacking || (prospect.is_readable && hides)) {
+        } else if by_proxy && (is_lacking || (self.is_readable && hides)) {
             Some((Route::Proxy, hides))
-        } else if asked == Asked::Expose && (is_lacking || (!prospect.files.is_empty() && hides)) {
+        } else if asked == Asked::Expose && (is_lacking || (!self.files.is_empty() && hides)) {
             Some((Route::Variable, hides))
         } else {
             None
         }
+    }
+}
+
+impl Login<'_> {
+    pub fn outcome(&self, asked: Asked) -> Option<(Route, bool)> {
+        self.prospect.outcome(asked, self.is_replaced)
     }
 
     /// The safest option that gets it to its client, and out of the sandbox's files.
@@ -150,14 +172,15 @@ impl Login<'_> {
     }
 
     /// Why `--login` does nothing for it.
-    pub fn why_not_by_proxy(&self) -> Option<&str> {
+    pub fn why_not_by_proxy(&self) -> Option<String> {
         let prospect = &self.prospect;
         match &prospect.proxy {
-            Err(why) => Some(why),
+            Err(why) => Some(why.clone()),
             Ok(proxy) => proxy
                 .gives_back
-                .or(prospect.stuck.as_deref())
-                .or(prospect.loss.as_deref()),
+                .map(str::to_owned)
+                .or(prospect.stuck.clone())
+                .or(prospect.loss.as_ref().map(Loss::as_reason)),
         }
     }
 
@@ -247,4 +270,80 @@ pub(super) fn is_in_a_readable_file(view: &SandboxView<'_>, credential: &Credent
     credential.held == Held::Literal
         && visibility.exposure.is_some()
         && !visibility.is_masked(credential)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sandbox::Carrier;
+
+    /// A login with these properties, which are named as in the table below.
+    fn prospect(properties: &str) -> Prospect {
+        let has = |name: &str| properties.split(' ').any(|word| word == name);
+        let proxy = Proxy {
+            gives_back: has("leaky-proxy").then_some("the proxy can give a token back"),
+            carrier: Carrier::Header,
+            reads_pipe: false,
+            is_read_only: false,
+            refuses_writes: false,
+            carries_scoped_npm: true,
+            ca_variable: "",
+            stale_ca_variable: None,
+        };
+        let loss = Loss {
+            file: "~/.npmrc".to_owned(),
+            effect: "lose a setting".to_owned(),
+            stops_a_client: false,
+        };
+        Prospect {
+            is_available: !has("no-secret"),
+            proxy: Some(proxy)
+                .filter(|_| has("proxy") || has("leaky-proxy"))
+                .ok_or(String::new()),
+            files: BTreeSet::from_iter(has("in-file").then_some(0)),
+            stuck: has("stuck").then(String::new),
+            loss: has("loss").then_some(loss),
+            works: !has("hidden"),
+            is_injected: has("injected"),
+            is_readable: has("in-file") || has("in-variable"),
+            ..Prospect::default()
+        }
+    }
+
+    #[test]
+    fn the_route_of_each_kind_of_login() {
+        #[rustfmt::skip]
+        let table = [
+            // The login's properties, what --login does, and what --expose does.
+            ("hidden",                   "stays",       "variable"),
+            ("hidden proxy",             "proxy",       "proxy"),
+            ("hidden leaky-proxy",       "stays",       "proxy"),
+            ("hidden proxy no-secret",   "stays",       "stays"),
+            ("in-file",                  "stays",       "variable"),
+            ("in-file proxy",            "proxy",       "proxy"),
+            ("in-file proxy loss",       "stays",       "proxy"),
+            ("in-file proxy stuck",      "stays",       "stays"),
+            ("in-file stuck",            "stays",       "stays"),
+            ("in-file injected",         "proxy",       "proxy"),
+            ("in-file replaced stuck",   "stays",       "variable, file stays"),
+            ("in-file replaced proxy loss", "proxy, file stays", "proxy"),
+            ("in-variable",              "stays",       "stays"),
+            ("in-variable proxy",        "proxy",       "proxy"),
+            ("injected",                 "stays",       "stays"),
+        ];
+        for (properties, by_login, by_expose) in table {
+            let outcome = |asked| match prospect(properties)
+                .outcome(asked, properties.contains("replaced"))
+            {
+                Some((route, true)) => route.name().to_owned(),
+                Some((route, false)) => format!("{}, file stays", route.name()),
+                None => "stays".to_owned(),
+            };
+            assert_eq!(
+                [outcome(Asked::Login), outcome(Asked::Expose)],
+                [by_login, by_expose],
+                "{properties}"
+            );
+        }
+    }
 }

@@ -53,9 +53,9 @@ pub(super) fn prospects(site: &Site<'_, '_>, logins: &mut [Login<'_>]) -> Result
             match losses.get(index) {
                 // No later launch could steer the client round a file that the profile hides for good.
                 Some(loss) if loss.stops_a_client && site.edits_profile() => {
-                    login.prospect.stuck = Some(loss.what.clone())
+                    login.prospect.stuck = Some(loss.as_reason())
                 }
-                Some(loss) => login.prospect.loss = Some(loss.what.clone()),
+                Some(loss) => login.prospect.loss = Some(loss.clone()),
                 None => {}
             }
         }

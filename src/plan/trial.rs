@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::login::Loss;
 use super::obstacles::Clients;
 use super::stage::Stage;
 use super::survey::{Hidings, name_of};
@@ -15,12 +16,6 @@ use crate::projection::{Part, Projection, Refusal, SandboxView, Status, stops_at
 use crate::sandbox::Carrier;
 use crate::secret::Host;
 use crate::text::enumerate;
-
-/// What hiding one file would cost.
-pub(super) struct Loss {
-    pub what: String,
-    pub stops_a_client: bool,
-}
 
 /// Hides the files in memory, with every login on its best route, and looks at the projection that results.
 pub(super) fn try_hiding(
@@ -102,20 +97,16 @@ pub(super) fn try_hiding(
             .flat_map(|source| &source.credentials)
             .filter_map(login_of)
             .collect();
-        let what = match stopped.is_empty() {
+        let effect = match stopped.is_empty() {
             false => Some(format!("stop {}", enumerate(&stopped))),
             true => gone.iter().find_map(lost_with),
         };
-        if let Some(what) = what {
-            let what = format!("hiding {} would {what}", name_of(site.view, source));
-            losses.insert(
-                index,
-                Loss {
-                    what,
-                    stops_a_client: !stopped.is_empty(),
-                },
-            );
-        }
+        let loss = effect.map(|effect| Loss {
+            file: name_of(site.view, source),
+            effect,
+            stops_a_client: !stopped.is_empty(),
+        });
+        losses.extend(loss.map(|loss| (index, loss)));
     }
     Ok(losses)
 }
