@@ -73,11 +73,14 @@ fn a_token_command_takes_the_place_of_an_expired_token() {
         "~/.npmrc",
         &npmrc("npm.acme.test", &jwt("{\"alg\":\"none\"}", r#"{"exp":1}"#)),
     );
+    home.run(&["-v"]).says("login-rejected");
     home.file(
         "~/.config/registry-preflight/config.toml",
         "[registry.\"npm.acme.test\"]\ncommand = [\"true\"]\n",
     );
-    home.run(&["-v"]).never_says("login-rejected");
+    home.run(&["-v"])
+        .says("npm.acme.test")
+        .never_says("login-rejected");
 }
 
 #[test]

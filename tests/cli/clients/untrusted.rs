@@ -66,17 +66,17 @@ fn a_name_gets_its_token_only_while_the_project_leaves_it_where_it_is() {
 
 #[test]
 fn a_letter_that_a_client_folds_into_ascii_takes_the_name_too() {
-    let home = home(&[
-        (
-            "~/.config/pypoetry/config.toml",
-            "[repositories.s]\nurl = 'https://h.test/'\n",
-        ),
-        (
-            "pyproject.toml",
-            "[[tool.poetry.source]]\nname = 'ſ'\nurl = 'https://b.test/'\n",
-        ),
-    ]);
-    home.project(&["--token", "T"]).never_says("PASSWORD");
+    let exports_beside = |name: &str| {
+        let source = format!("[[tool.poetry.source]]\nname = '{name}'\nurl = 'https://b.test/'\n");
+        let config = "[repositories.s]\nurl = 'https://h.test/'\n";
+        home(&[
+            ("~/.config/pypoetry/config.toml", config),
+            ("pyproject.toml", &source),
+        ])
+        .project(&["--token", "T"])
+    };
+    exports_beside("other").says("POETRY_HTTP_BASIC_S_PASSWORD");
+    exports_beside("ſ").never_says("PASSWORD");
 }
 
 #[test]
