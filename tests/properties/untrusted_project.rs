@@ -403,7 +403,7 @@ fn the_hook_hands_over_nothing_of_the_projects() {
         let mut home = home_with(project, "guess");
         home.file("~/.claude/settings.json", SETTINGS)
             .file("~/work/app/package.json", "{}")
-            .set("CLAUDE_ENV_FILE", "<HOME>/.cache/env-file");
+            .set("CLAUDE_ENV_FILE", "<HOME>/.local/state/env-file");
         let hook = home.run(&[&["hook"], OPTIONS].concat());
         let answer: serde_json::Value = serde_json::from_str(&hook.exits(0).stdout).unwrap();
         hook.never_says("plantedvalue")
@@ -412,7 +412,7 @@ fn the_hook_hands_over_nothing_of_the_projects() {
         let note = answer["hookSpecificOutput"]["additionalContext"].as_str();
         (
             note.unwrap_or_else(|| panic!("{answer}")).to_owned(),
-            home.text_below("~/.cache"),
+            home.text_below("~/.local/state"),
         )
     };
     holds(60, project(), |project| {
