@@ -16,6 +16,7 @@ use super::folder::{Folder, Occupant, temporary_name};
 use crate::plan::{Plan, SESSION_PREFIX};
 use crate::projection::dir::TEMPORARY_PREFIX;
 use crate::sandbox::{Launch, RUN_PREFIX};
+use crate::text::is_digest;
 
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
@@ -23,6 +24,7 @@ const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 /// the launcher, so that id lives as long as the sandbox does.
 const IN_USE: &str = "run-in-use";
 
+/// In `DIR`, a link to the folder of the session for which `DIR` itself was last written.
 const LATEST: &str = "run-latest";
 
 /// What a folder holds, by paths in it.
@@ -225,8 +227,7 @@ fn in_use(root: &Folder) -> BTreeSet<String> {
 }
 
 fn is_named_for_content(name: &str) -> bool {
-    name.strip_prefix(RUN_PREFIX)
-        .is_some_and(|hex| hex.len() == 24 && hex.bytes().all(|digit| digit.is_ascii_hexdigit()))
+    name.strip_prefix(RUN_PREFIX).is_some_and(is_digest)
 }
 
 /// Removes only what the tool wrote. A failure leaves the entry for the next launch.

@@ -2,6 +2,7 @@
 
 use super::{Context, Finding, Fix, Id};
 use crate::plan::{Inputs, Purpose};
+use crate::text::is_digest;
 
 /// Version 0.3.0 named its caches so, in a temporary folder that every project and user shared.
 const OLD_CACHE_PREFIX: &str = "registry-preflight-";
@@ -66,6 +67,5 @@ fn dead_hook(inputs: &Inputs<'_>, again: impl Fn(&str) -> Fix) -> Option<Fault> 
 }
 
 fn is_old_cache(name: &str) -> bool {
-    name.strip_prefix(OLD_CACHE_PREFIX)
-        .is_some_and(|hex| hex.len() == 24 && hex.bytes().all(|digit| digit.is_ascii_hexdigit()))
+    name.strip_prefix(OLD_CACHE_PREFIX).is_some_and(is_digest)
 }

@@ -140,7 +140,7 @@ impl Analysis<'_> {
         let outside = Outside::new(machine, &trust, &inventory.guard);
         let dir = dir
             .clone()
-            .or(bound.abilities().initializer.map(|own| own.dir))
+            .or_else(|| bound.abilities().initializer.map(|own| own.dir))
             .unwrap_or_else(|| match purpose {
                 Purpose::Fix | Purpose::Saved => saved::folder(
                     &bound,

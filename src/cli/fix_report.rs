@@ -79,15 +79,14 @@ impl Analysis<'_> {
         };
         let has_hook = (plan.overlay.hook.is_some() || abilities.has_hook)
             && abilities.without_hooks.is_none();
+        let lacks_hook = !has_hook && plan.inputs.sandbox.sandbox.dialect.program.hook.is_some();
         let why_no_hook = abilities
             .without_hooks
             .as_deref()
             .unwrap_or("the sandbox can write the folder of this program or of its projection");
         let mut lines = match abilities.from_profile {
             _ if !exposed.is_empty() => return command("Launch", by_run),
-            Passage::SessionHook | Passage::Environment
-                if !has_hook && plan.inputs.sandbox.sandbox.dialect.program.hook.is_some() =>
-            {
+            Passage::SessionHook | Passage::Environment if lacks_hook => {
                 return command(
                     &format!("No hook will run, because {why_no_hook}. Launch"),
                     by_run,
@@ -114,9 +113,8 @@ impl Analysis<'_> {
                 "{as_usual} Run --fix again when your registry files change."
             )],
         };
-        let could_have_hook = plan.inputs.sandbox.sandbox.dialect.program.hook.is_some();
         lines.extend(
-            (could_have_hook && !has_hook)
+            lacks_hook
                 .then(|| format!("No hook will do that or show warnings, because {why_no_hook}.")),
         );
         if abilities.from_profile == Passage::Settings {

@@ -26,8 +26,8 @@ static EVENT: LazyLock<Value> = LazyLock::new(|| {
     event.unwrap_or_default()
 });
 
-/// The folder in which the session started. Claude Code names the one that its shell has moved to
-/// since, which is that of another worktree or lies in the session's own.
+/// The session's workdir. Claude Code's event names the folder that its shell is in now. A mere
+/// subfolder gives way to the folder in which the session started, but another worktree does not.
 pub(super) fn workdir_of_event(env: &Environment) -> Option<PathBuf> {
     let current = Some(Path::new(EVENT["cwd"].as_str()?)).filter(|folder| folder.is_absolute())?;
     let first = env

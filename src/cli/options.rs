@@ -58,7 +58,7 @@ pub struct Options {
     pub workdir: Option<PathBuf>,
     pub project: Option<PathBuf>,
     pub tokens: Vec<TokenOption>,
-    /// The hook that `--fix` saved in the profile. The hook itself has its options as its own.
+    /// The hook that `--fix` saved in the profile. None for `hook` itself, which was started with those options.
     pub saved_hook: Option<SavedHook>,
     pub reads_config: bool,
     /// The flags on the command line that `--fix` has no use for.

@@ -120,14 +120,8 @@ pub(super) fn folder(
         .or_else(|| folder_of_values(sandbox))
         .unwrap_or_else(|| {
             // A hook of 0.3.0 or of an administrator names no folder, and the profile may grant only the usual one.
-            let is_readable = |folder: &PathBuf| {
-                sandbox
-                    .policy()
-                    .file(&folder.join("file"), folder)
-                    .is_none()
-            };
             Some(own())
-                .filter(is_readable)
+                .filter(|folder| can_read(sandbox, folder))
                 .unwrap_or_else(|| dir::usual_dir(outside, clients::ALL))
         })
 }
@@ -138,11 +132,18 @@ pub(super) fn folder_for_eval(sandbox: &BoundSandbox<'_>, outside: &Outside<'_>)
     let own = dir::of_profile(sandbox.sandbox, outside);
     let is_set_up = outside.exists(&own)
         && sandbox.abilities().from_profile == Passage::Environment
-        && sandbox.policy().file(&own.join("file"), &own).is_none();
+        && can_read(sandbox, &own);
     match is_set_up {
         true => own,
         false => dir::usual_dir(outside, clients::ALL),
     }
+}
+
+fn can_read(sandbox: &BoundSandbox<'_>, folder: &Path) -> bool {
+    sandbox
+        .policy()
+        .file(&folder.join("file"), folder)
+        .is_none()
 }
 
 /// The folder that the profile's saved variables lead to.

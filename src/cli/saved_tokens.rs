@@ -11,7 +11,7 @@ use super::{Config, TokenOption, config, saved};
 use crate::apply::fix::Rewrite;
 use crate::clients;
 use crate::model::{Control, Credential, Supply};
-use crate::plan::{Configured, Inputs};
+use crate::plan::{Configured, Inputs, LOGIN_PREFIX};
 use crate::projection::{Part, SandboxView, TokenSpec, dir};
 use crate::sandbox::{BoundSandbox, Edit, Notation, apply_edits, render};
 use crate::scan::Trust;
@@ -76,7 +76,8 @@ impl Analysis<'_> {
         }
     }
 
-    /// Version 0.3.0 kept them there, and `--fix` still does where the config file cannot be edited.
+    /// The tokens that the saved hook's command names. Version 0.3.0 saved them there, and `--fix` still
+    /// does where the config file cannot be edited.
     fn tokens_of_hook(&self, view: &SandboxView<'_>) -> Vec<TokenSpec> {
         let env = &self.setup.machine.env;
         let texts = self
@@ -114,7 +115,7 @@ impl Analysis<'_> {
                 .filter_map(Credential::reference)
                 .any(|name| name == token.variable);
             match tokens.iter().find(|other| other.place_is(&token)) {
-                _ if is_users_own || token.variable.starts_with("RP_LOGIN_") => continue,
+                _ if is_users_own || token.variable.starts_with(LOGIN_PREFIX) => continue,
                 Some(other) if other.variable == token.variable => continue,
                 Some(_) => token.path = line[2].to_owned(),
                 None => {}

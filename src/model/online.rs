@@ -49,7 +49,7 @@ pub enum Topic {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Asker {
     User,
-    /// None.
+    /// No header.
     Stranger,
     /// A made-up login under a made-up name, to see how the registry answers a wrong one.
     WrongLogin,

@@ -15,7 +15,7 @@ use crate::sandbox::{Carrier, Proxy};
 use crate::secret::{CleanUrl, Host};
 
 /// Codex and Claude Code strip variables whose names speak of tokens or keys.
-pub(super) const PREFIX: &str = "RP_LOGIN_";
+pub const PREFIX: &str = "RP_LOGIN_";
 
 /// Far above the descriptors that a shell passes on.
 const FIRST_PIPE: i32 = 64;

@@ -118,7 +118,7 @@ impl Default for Prospect {
 }
 
 /// What hiding a file would cost.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone)]
 pub struct Loss {
     pub file: String,
     /// A phrase that starts with a verb, such as "stop Cargo".

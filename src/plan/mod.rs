@@ -26,7 +26,7 @@ use anyhow::Result;
 
 use self::apart::Apart;
 pub use self::folders::SESSION_PREFIX;
-pub use self::handover::Handover;
+pub use self::handover::{Handover, PREFIX as LOGIN_PREFIX};
 pub use self::login::{Asked, Configured, Login, Selector};
 pub use self::registries::{MOST_REGISTRIES, registries};
 pub use self::routes::{Route, Routes, routes};

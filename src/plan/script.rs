@@ -14,7 +14,7 @@ use crate::text::quote::Shell;
 
 /// The script's path in the projection's folder.
 pub const SCRIPT: &str = "run-shell/start.sh";
-/// As `Abilities::grants_command` says.
+/// Runs the script and then the command. omac grants the program that follows one named `env`.
 const STARTER: &str = "run-shell/env";
 
 /// The names of the exports, by the way that they take. One may take several.
@@ -170,7 +170,7 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
     ways.has_script_file = !files.is_empty();
     let is_read_inside = is_run || site.passage == Passage::ShellStartup;
     add_files(projection, files, is_read_inside);
-    if ways.has_script_file && site.inputs.sandbox.abilities().grants_command {
+    if ways.has_script_file && site.abilities.grants_command {
         add_starter(projection);
     }
     ways

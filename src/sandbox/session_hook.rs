@@ -1,11 +1,11 @@
 //! The hook that a sandbox runs when a session starts. Claude Code and Codex share its format.
 
 use serde_json::json;
-use sha2::{Digest, Sha256};
 
 use super::{Edit, Notice};
 use crate::syntax::Node;
 use crate::text::quote::Shell;
+use crate::text::sha256;
 
 /// Set under `run`, so that a hook which `--fix` installed does nothing.
 pub const STAND_DOWN: &str = "REGISTRY_PREFLIGHT_RUN";
@@ -47,11 +47,7 @@ pub fn codex_hash(command: &str, timeout: Option<u64>) -> String {
         "event_name": "session_start",
         "hooks": [{"async": false, "command": command, "timeout": timeout.unwrap_or(600), "type": "command"}],
     });
-    let digest = Sha256::digest(identity.to_string());
-    format!(
-        "sha256:{}",
-        String::from_iter(digest.iter().map(|byte| format!("{byte:02x}")))
-    )
+    format!("sha256:{}", sha256(identity.to_string()))
 }
 
 pub(super) fn answer(notice: &Notice, _script: &str) -> String {

@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use super::diff::holds_rules;
 use crate::machine::Machine;
 use crate::projection::dir::RECORDS_FOLDER;
 use crate::sandbox::is_showable;
+use crate::text::sha256;
 
 const VERSION: u32 = 1;
 
@@ -58,7 +58,7 @@ enum Before {
 }
 
 pub(super) fn path_for(profile: &Path, machine: &Machine) -> PathBuf {
-    let name = digest(profile.as_os_str().as_encoded_bytes());
+    let name = sha256(profile.as_os_str().as_encoded_bytes());
     machine
         .state_root()
         .join(format!("{RECORDS_FOLDER}/{name}.json"))
@@ -294,14 +294,9 @@ pub(super) fn is_empty(value: &Value) -> bool {
 fn digest_of_value(value: &Value) -> String {
     let mut sorted = value.clone();
     sorted.sort_all_objects();
-    digest(sorted.to_string().as_bytes())
+    sha256(sorted.to_string().as_bytes())
 }
 
 fn digest_of_text(text: &str) -> String {
-    digest(text.replace(char::is_whitespace, "").as_bytes())
-}
-
-fn digest(bytes: &[u8]) -> String {
-    let digest = Sha256::digest(bytes);
-    digest.iter().map(|byte| format!("{byte:02x}")).collect()
+    sha256(text.replace(char::is_whitespace, "").as_bytes())
 }

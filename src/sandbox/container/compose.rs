@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::devcontainer::LONGEST_EXPANSION;
 use super::variables::Variables;
 use super::{Container, Network, Origin};
 use crate::machine::Machine;
@@ -17,11 +18,8 @@ pub(super) const KEY: &str = "dockerComposeFile";
 /// So many Compose files are read, and so many env files of each.
 const MOST_FILES: usize = 8;
 
-/// No path is longer, and a project's file must not make the tool build a large text.
-const LONGEST_EXPANSION: usize = 4096;
-
 pub(super) struct Service {
-    /// Both are safe to show.
+    /// The service's name and its file's, as a report may show them.
     name: String,
     file: String,
     pub image: Option<String>,
@@ -143,7 +141,7 @@ impl Container {
     }
 }
 
-/// It is a mapping, or a list of `NAME=VALUE`. A name with no value takes the host's.
+/// Reads a service's `environment`: a mapping, or a list of `NAME=VALUE`. A name with no value takes the host's.
 fn read_environment(variables: &mut Variables, document: &Document, environment: &Node) {
     let entries = environment.entries();
     let entries = entries.map(|(name, node)| (name, node.text(), node));

@@ -31,7 +31,7 @@ pub(super) const OWN_KEYS: &[&str] = &[
 ];
 
 /// No path is longer, and a project's file must not make the tool build a large text.
-const LONGEST_EXPANSION: usize = 4096;
+pub(super) const LONGEST_EXPANSION: usize = 4096;
 
 pub(super) struct DevContainer {
     root: Value,
@@ -137,7 +137,7 @@ impl Container {
         Ok(())
     }
 
-    /// Says whether they have the engine read our env file.
+    /// Reads `runArgs`. Returns whether they pass the projection's env file to the engine.
     fn read_run_args(
         &mut self,
         document: &Document,

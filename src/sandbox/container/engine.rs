@@ -2,13 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
-
 use super::command::Command;
 use crate::machine::Machine;
 use crate::sandbox::Document;
 use crate::secret::Host;
 use crate::syntax::Node;
+use crate::text::sha256;
 
 /// A socket and a loopback address are on this machine, and so are the virtual machines of Docker
 /// Desktop, Colima and `podman machine`, which are reached through those.
@@ -45,9 +44,7 @@ fn docker_address(command: &Command, machine: &Machine) -> Option<String> {
     let context = named
         .or(env.get("DOCKER_CONTEXT"))
         .or(settings.text_at("currentContext"))?;
-    let digest = Sha256::digest(context);
-    let digest = String::from_iter(digest.iter().map(|byte| format!("{byte:02x}")));
-    let file = folder.join(format!("contexts/meta/{digest}/meta.json"));
+    let file = folder.join(format!("contexts/meta/{}/meta.json", sha256(context)));
     let meta = read(machine, &file);
     meta.text_at("Endpoints.docker.Host").map(str::to_owned)
 }

@@ -242,8 +242,8 @@ fn render(sections: &Sections<'_>) -> String {
     text
 }
 
-/// The same for an index that the project gives. No setting outranks the public index beside it, so
-/// pip gets no index at all.
+/// Stops pip where a private index in the project's files lacks its login. No setting outranks the
+/// public index beside that one, so pip gets no index at all.
 fn stop_at_projects_index<'a>(projector: &mut Projector<'a, '_>, kept: &[Kept<'a>]) {
     let main = INDEX_KEYS[0].0;
     let indexes = logins::projects_indexes(projector);
