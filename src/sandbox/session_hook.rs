@@ -21,7 +21,8 @@ pub fn installing(command: &str) -> Edit {
 }
 
 /// The name of the hook's script in the profile's folder, for a sandbox that takes no command.
-pub const HOOK_SCRIPT: &str = "run-hook";
+/// The name alone marks the script as this tool's, so no script of the user's may have it.
+pub const HOOK_SCRIPT: &str = "run-registry-preflight-hook";
 
 /// Whether a hook's command runs `registry-preflight hook`, or is the script that does.
 pub fn is_ours(command: &str) -> bool {

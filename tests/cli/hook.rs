@@ -267,6 +267,28 @@ fn a_profile_from_another_machine_is_repaired_and_undone_without_its_record() {
 }
 
 #[test]
+fn a_users_own_script_called_run_hook_stays() {
+    let entry = json!({"hooks": [{"type": "command", "command": "~/bin/run-hook"}]});
+    let nono = json!({"meta": {"name": "dev"}, "session_hooks": {"before": {"script": "$HOME/bin/run-hook"}}});
+    for (file, profile) in [
+        (
+            SETTINGS,
+            json!({"sandbox": {"enabled": true}, "hooks": {"SessionStart": [entry]}}),
+        ),
+        ("~/.config/nono/profiles/dev.json", nono),
+    ] {
+        let mut home = with_npmrc(&[MAPPING]);
+        home.file(file, &profile.to_string());
+        let path = home.path(file);
+        for options in [&["--fix"][..], &["--fix", "--undo"]] {
+            home.run(&[options, &["--profile", path.to_str().unwrap()]].concat())
+                .exits(0);
+            assert!(home.read(file).contains("/bin/run-hook"), "{file}");
+        }
+    }
+}
+
+#[test]
 fn with_nothing_private_the_hook_says_nothing() {
     let mut home = home_under_claude();
     home.file("~/.npmrc", "").run(&["--fix"]).exits(0);

@@ -146,7 +146,8 @@ fn no_step_takes_from_another_set_up_or_lets_in_a_token_that_was_not_named() {
                     own.contains("extra.test"),
                     "{story}"
                 );
-                let has_hook = profile.contains(" hook --sandbox") || profile.contains("/run-hook");
+                let has_hook = profile.contains(" hook --sandbox")
+                    || profile.contains("/run-registry-preflight-hook");
                 assert_eq!(has_hook, !["omac", "srt"].contains(&sandbox), "{story}");
                 for (_, variable) in TOKENS {
                     let is_named = own.contains(variable);
