@@ -7,6 +7,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use crate::machine::Machine;
+use crate::machine::raw::{RawFiles, RawVariables};
 use crate::projection::{Changes, ClientSpec, Export, Part, Redirect, Style, header};
 use crate::scan::Outside;
 use crate::text::is_variable_name;

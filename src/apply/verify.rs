@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use crate::check::{Finding, Fix, Id};
 use crate::machine::Machine;
+use crate::machine::raw::RawFiles;
 use crate::model::Source;
 use crate::projection::{Export, Projection, SandboxView};
 use crate::secret::gate::Process;

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail};
 
 use super::folder::{Folder, Occupant, temporary_name};
 use crate::machine::Machine;
+use crate::machine::raw::RawFiles;
 use crate::projection::dir::{TEMPORARY_PREFIX, holds_other_files};
 use crate::projection::{ClientSpec, ProjectedFile, Projection, SandboxView, header};
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, bail, ensure};
 
 use crate::machine::Machine;
+use crate::machine::raw::{RawFiles, RawVariables};
 use crate::model::Supply;
 use crate::plan::Configured;
 use crate::secret::{Host, Label};

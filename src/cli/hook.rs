@@ -12,6 +12,7 @@ use super::analysis::{Analysis, Outcome, Subject};
 use super::{Cli, Config, Options, Setup, setup};
 use crate::apply::{session, state, writer};
 use crate::check::Advice;
+use crate::machine::raw::{RawFiles, RawVariables};
 use crate::machine::{Environment, read_limited};
 use crate::plan::{Inputs, Plan, SCRIPT};
 use crate::projection::Changes;

@@ -6,6 +6,7 @@ use super::analysis::Outcome;
 use super::setup::this_machine;
 use super::{Mode, Options};
 use crate::clients;
+use crate::machine::raw::RawVariables;
 use crate::machine::{Environment, Machine};
 use crate::model::FailClosed;
 use crate::report::inside::Session;

@@ -13,6 +13,7 @@ use super::{Cli, Config, FailOn, Subcommand, TokenOption};
 use crate::check::{Finding, Id, Severity};
 use crate::clients;
 use crate::machine::Environment;
+use crate::machine::raw::RawVariables;
 use crate::model::{Client, Ecosystem};
 use crate::plan::{Configured, Selector};
 use crate::report::{Format, Verbosity};

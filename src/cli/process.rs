@@ -12,6 +12,7 @@ use rustix::termios::tcgetwinsize;
 use super::analysis::{Analysis, Outcome};
 use super::{Cli, Config, Mode, Options, Setup, generate, help, hook, usage};
 use crate::machine::Environment;
+use crate::machine::raw::RawVariables;
 use crate::projection::Changes;
 use crate::report::{self, Terminal, Verbosity, shell};
 use crate::sandbox::dialect_of_launcher;

@@ -7,6 +7,7 @@ use clap::Parser;
 use super::{Cli, Mode};
 use crate::clients;
 use crate::machine::Machine;
+use crate::machine::raw::RawFiles;
 use crate::plan::SCRIPT;
 use crate::projection::dir;
 use crate::sandbox::session_hook::HOOK_SCRIPT;

@@ -10,6 +10,7 @@ use super::analysis::Analysis;
 use super::{Config, TokenOption, config, saved};
 use crate::apply::fix::Rewrite;
 use crate::clients;
+use crate::machine::raw::RawFiles;
 use crate::model::{Control, Credential, Supply};
 use crate::plan::{Configured, Inputs, LOGIN_PREFIX};
 use crate::projection::{Part, SandboxView, TokenSpec, dir};

@@ -9,7 +9,8 @@ use super::saved::SavedHook;
 use super::{Cli, Config, Mode, Options, config};
 use crate::apply::earlier_run::EarlierRun;
 use crate::clients;
-use crate::machine::{Disk, Environment, Machine, PLATFORM_VARIABLE, read_limited, read_named};
+use crate::machine::raw::{RawFiles, RawVariables};
+use crate::machine::{Disk, Environment, Machine, PLATFORM_VARIABLE, read_limited};
 use crate::model::Control;
 use crate::projection::header;
 use crate::sandbox::{Document, EnvFileUse, Query, Sandbox, dialect_of_launcher};
@@ -265,7 +266,7 @@ fn read_profile(path: &Path, machine: &Machine) -> Result<Document> {
     }
     let path = absolute(path, &machine.home)?;
     let label = machine.abbreviate(&path);
-    let (bytes, is_regular) =
-        read_named(&path).map_err(|problem| anyhow!("the profile {label} {problem}"))?;
+    let (bytes, is_regular) = crate::machine::raw::read_named(&path)
+        .map_err(|problem| anyhow!("the profile {label} {problem}"))?;
     Document::parse(&bytes, is_regular.then_some(&path), label)
 }

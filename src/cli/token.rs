@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::machine::Environment;
+use crate::machine::raw::RawVariables;
 use crate::projection::{Part, TokenSpec};
 use crate::scan::Inventory;
 use crate::secret::{Host, Label, token_shape};

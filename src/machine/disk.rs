@@ -1,7 +1,5 @@
 //! The real file system.
 
-#![expect(clippy::disallowed_methods, reason = "the one place that reads files")]
-
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -12,16 +10,14 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
 
-use super::{Files, MAX_FILE_BYTES, Trail};
+use super::raw::ReadPermit;
+use super::{Files, Trail};
 use crate::syntax::{Cause, Problem};
 
 /// A project's settings can name any number of paths, of any length, through any number of links.
 const MOST_PLACES: usize = 4096;
 const LONGEST_PLACE: usize = 1024;
 const MOST_LINKS: usize = 4;
-
-/// Most files are smaller, so one call reads them.
-const USUAL_BYTES: usize = 8192;
 
 #[derive(Default)]
 pub struct Disk {
@@ -31,15 +27,20 @@ pub struct Disk {
 }
 
 impl Files for Disk {
-    fn read(&self, path: &Path) -> Result<Option<Vec<u8>>, Problem> {
-        open_regular(path)?.map(read_limited).transpose()
-    }
-
-    fn head(&self, path: &Path, bytes: usize) -> Option<Vec<u8>> {
-        let file = open_regular(path).ok()??;
-        let mut head = Vec::with_capacity(USUAL_BYTES);
-        file.take(bytes as u64).read_to_end(&mut head).ok()?;
-        Some(head)
+    /// Looks before it opens, since opening a device or a FIFO has effects of its own.
+    fn open(&self, path: &Path, _: ReadPermit) -> Result<Option<Box<dyn Read + '_>>, Problem> {
+        let is_missing = |kind| matches!(kind, ErrorKind::NotFound | ErrorKind::NotADirectory);
+        let kind = match fs::metadata(path) {
+            Err(error) if is_missing(error.kind()) => return Ok(None),
+            metadata => metadata?.file_type(),
+        };
+        if !kind.is_file() {
+            return Err(Cause::NotAFile(name_of(kind)).into());
+        }
+        // NONBLOCK, in case a FIFO has taken the file's place since the look.
+        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC | OFlags::NOCTTY;
+        let file = rustix::fs::open(path, flags, Mode::empty()).map_err(io::Error::from)?;
+        Ok(Some(Box::new(File::from(file))))
     }
 
     fn is_file(&self, path: &Path) -> bool {
@@ -90,24 +91,6 @@ impl Disk {
     }
 }
 
-/// Looks before it opens, since opening a device or a FIFO has effects of its own.
-fn open_regular(path: &Path) -> Result<Option<File>, Problem> {
-    let kind = match fs::metadata(path) {
-        Ok(metadata) => metadata.file_type(),
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            return Ok(None);
-        }
-        Err(error) => return Err(error.into()),
-    };
-    if !kind.is_file() {
-        return Err(Cause::NotAFile(name_of(kind)).into());
-    }
-    // NONBLOCK, in case a FIFO has taken the file's place since the look.
-    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC | OFlags::NOCTTY;
-    let file = rustix::fs::open(path, flags, Mode::empty()).map_err(io::Error::from)?;
-    Ok(Some(file.into()))
-}
-
 fn name_of(kind: fs::FileType) -> &'static str {
     if kind.is_dir() {
         "folder"
@@ -118,23 +101,6 @@ fn name_of(kind: fs::FileType) -> &'static str {
     } else {
         "device"
     }
-}
-
-/// Reads a file that the user named, which may be a pipe. Says too whether it is a regular file.
-pub fn read_named(path: &Path) -> Result<(Vec<u8>, bool), Problem> {
-    let file = File::open(path)?;
-    let is_regular = file.metadata()?.is_file();
-    Ok((read_limited(file)?, is_regular))
-}
-
-/// Reads a stream to its end, unless it is over the size limit.
-pub fn read_limited(reader: impl Read) -> Result<Vec<u8>, Problem> {
-    let mut bytes = Vec::with_capacity(USUAL_BYTES);
-    reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(Cause::TooLarge.into());
-    }
-    Ok(bytes)
 }
 
 #[cfg(test)]

@@ -1,21 +1,32 @@
 //! A snapshot of the variables. It holds secrets, so it has no `Debug`.
 
 use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 
 use crate::secret::template::Variables;
 
+/// The variables whose values any code may read. Each configures a program, and none is a place for
+/// a registry's token. Maven's two can hold one, but its readers get those as sources anyway.
+#[rustfmt::skip]
+const SETTINGS: &[&str] = &[
+    "HOME", "TERM", "COLUMNS", "XDG_CONFIG_DIRS", "REGISTRY_PREFLIGHT_PLATFORM", "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB",
+    "NONO_PROFILE", "NONO_ALLOW", "NONO_ALLOW_DOMAIN", "NONO_DENY_DOMAIN", "NONO_NETWORK_PROFILE",
+    "NONO_ALLOW_NET", "NONO_BLOCK_NET", "DOCKER_HOST", "DOCKER_CONTEXT", "CONTAINER_HOST", "CONTAINER_CONNECTION",
+    "GEMRC", "GOENV", "MAVEN_ARGS", "MAVEN_OPTS",
+];
+
 #[derive(Clone)]
-struct Value {
+pub(super) struct VariableValue {
     /// Its place in the process's own block, since some clients let the later of two spellings win.
     position: usize,
-    bytes: OsString,
+    pub bytes: OsString,
     /// With U+FFFD for what is not UTF-8, which no URL or label may hold.
-    text: String,
+    pub text: String,
 }
 
+/// The variables of a process. The value of any name is reached through `raw::RawVariables`.
 #[derive(Clone, Default)]
-pub struct Environment(BTreeMap<String, Value>);
+pub struct Environment(pub(super) BTreeMap<String, VariableValue>);
 
 impl Environment {
     #[expect(clippy::disallowed_methods, reason = "the one place that reads them")]
@@ -27,36 +38,35 @@ impl Environment {
         env
     }
 
-    /// The value, unless the variable is unset or empty.
-    pub fn get(&self, name: &str) -> Option<&str> {
-        self.raw(name).filter(|value| !value.is_empty())
+    /// Whether the variable has a value that is not empty.
+    pub fn is_set(&self, name: &str) -> bool {
+        self.0.get(name).is_some_and(|value| !value.text.is_empty())
     }
 
-    pub fn raw(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(|value| value.text.as_str())
+    /// Whether the variable exists, even with an empty value.
+    pub fn is_defined(&self, name: &str) -> bool {
+        self.0.contains_key(name)
     }
 
-    /// As `get`, with every byte as it is: for a path, or for a value that is passed on.
-    pub fn bytes(&self, name: &str) -> Option<&OsStr> {
-        let value = self.0.get(name)?;
-        (!value.bytes.is_empty()).then_some(&value.bytes)
+    /// The value of one of the variables in `SETTINGS`, unless it is unset or empty.
+    pub fn setting(&self, name: &str) -> Option<&str> {
+        assert!(
+            SETTINGS.contains(&name),
+            "{name} is not listed as a setting"
+        );
+        self.0.value(name).filter(|value| !value.is_empty())
     }
 
-    /// The variables that are not empty, in the process's own order.
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        let mut set: Vec<_> = self
-            .0
-            .iter()
-            .filter(|(_, value)| !value.text.is_empty())
-            .collect();
+    /// The names of the variables that are not empty, in the process's own order.
+    pub fn names(&self) -> impl DoubleEndedIterator<Item = &str> {
+        let mut set = Vec::from_iter(self.0.iter().filter(|(_, value)| !value.text.is_empty()));
         set.sort_by_key(|(_, value)| value.position);
-        set.into_iter()
-            .map(|(name, value)| (name.as_str(), value.text.as_str()))
+        set.into_iter().map(|(name, _)| name.as_str())
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
         let bytes: OsString = value.into();
-        let value = Value {
+        let value = VariableValue {
             position: self.0.get(name).map_or(self.0.len(), |old| old.position),
             text: bytes.to_string_lossy().into_owned(),
             bytes,
@@ -69,9 +79,9 @@ impl Environment {
     }
 }
 
-impl Variables for Environment {
+impl Variables for BTreeMap<String, VariableValue> {
     fn value(&self, name: &str) -> Option<&str> {
-        self.raw(name)
+        self.get(name).map(|value| value.text.as_str())
     }
 }
 
@@ -82,5 +92,18 @@ impl FromIterator<(String, String)> for Environment {
             env.set(&name, value);
         }
         env
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[should_panic(expected = "NPM_TOKEN is not listed")]
+    fn only_a_listed_variable_is_read_as_a_setting() {
+        let env = Environment::from_iter([("TERM".to_owned(), "dumb".to_owned())]);
+        assert_eq!(env.setting("TERM"), Some("dumb"));
+        env.setting("NPM_TOKEN");
     }
 }

@@ -1,23 +1,19 @@
 //! A file system in memory. It is empty for `--profile-only`, and filled by tests and fuzzers.
 
 use std::collections::BTreeMap;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::Files;
+use super::raw::ReadPermit;
 use crate::syntax::Problem;
 
 #[derive(Default)]
 pub struct Memory(pub BTreeMap<PathBuf, Vec<u8>>);
 
 impl Files for Memory {
-    fn read(&self, path: &Path) -> Result<Option<Vec<u8>>, Problem> {
-        Ok(self.0.get(path).cloned())
-    }
-
-    fn head(&self, path: &Path, bytes: usize) -> Option<Vec<u8>> {
-        self.0
-            .get(path)
-            .map(|content| content.iter().copied().take(bytes).collect())
+    fn open(&self, path: &Path, _: ReadPermit) -> Result<Option<Box<dyn Read + '_>>, Problem> {
+        Ok(self.0.get(path).map(|content| Box::new(&content[..]) as _))
     }
 
     fn is_file(&self, path: &Path) -> bool {

@@ -5,22 +5,23 @@ mod environment;
 mod links;
 mod memory;
 mod programs;
+pub mod raw;
 mod repository;
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-pub use disk::{Disk, read_limited, read_named};
+pub use disk::Disk;
 pub use environment::Environment;
 pub use links::Trail;
 pub use memory::Memory;
 pub use programs::Programs;
+pub use raw::read_limited;
 
+use self::raw::{RawFiles, RawVariables, ReadPermit};
 use crate::syntax::Problem;
 use crate::text::paths;
-
-/// No registry file or profile may be larger.
-pub const MAX_FILE_BYTES: u64 = 16 * 1024 * 1024;
 
 /// Stands for `/etc` when looking for machine-wide registry files.
 pub const ETC_VARIABLE: &str = "REGISTRY_PREFLIGHT_ETC";
@@ -28,12 +29,10 @@ pub const ETC_VARIABLE: &str = "REGISTRY_PREFLIGHT_ETC";
 /// `macos` or `linux`: judges the sandbox as on that platform.
 pub const PLATFORM_VARIABLE: &str = "REGISTRY_PREFLIGHT_PLATFORM";
 
-/// Read-only access to a file system.
+/// Read-only access to a file system. The content of a file is reached through `raw::RawFiles`.
 pub trait Files {
-    /// The content of a regular file, or `None` when nothing is there.
-    fn read(&self, path: &Path) -> Result<Option<Vec<u8>>, Problem>;
-    /// Like `read`, but only the first bytes, and `None` on any failure.
-    fn head(&self, path: &Path, bytes: usize) -> Option<Vec<u8>>;
+    /// Opens a regular file, or gives `None` when nothing is there.
+    fn open(&self, path: &Path, permit: ReadPermit) -> Result<Option<Box<dyn Read + '_>>, Problem>;
     fn is_file(&self, path: &Path) -> bool;
     /// Whether a file or a folder is there.
     fn exists(&self, path: &Path) -> bool;
@@ -87,6 +86,17 @@ impl Machine {
     pub fn path_from(&self, variable: &str, default: &str) -> PathBuf {
         self.path_in(variable)
             .unwrap_or_else(|| self.in_home(default))
+    }
+
+    /// Whether the first mebibyte of a file has this text of ours.
+    pub fn mentions(&self, path: &Path, text: &str) -> bool {
+        let head = self.files.head(path, 1024 * 1024);
+        String::from_utf8_lossy(&head.unwrap_or_default()).contains(text)
+    }
+
+    /// Whether a file holds exactly these bytes.
+    pub fn holds(&self, path: &Path, content: &[u8]) -> bool {
+        self.files.head(path, content.len() + 1).as_deref() == Some(content)
     }
 
     /// Where the tool keeps the folders of `run` and the records of `--fix`.

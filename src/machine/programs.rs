@@ -6,6 +6,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::Machine;
+use super::raw::RawVariables;
 
 /// What each search found. Every plan asks about the same two dozen clients.
 #[derive(Default)]

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Machine;
+use super::raw::RawFiles;
 
 /// A `.git` file or a `gitdir` file holds one path.
 const MOST_BYTES: usize = 4096;
@@ -38,6 +39,7 @@ impl Machine {
         (points_back && worktrees.ends_with("worktrees")).then_some(shared)
     }
 
+    /// The first line of one of the files in which git keeps a path.
     fn first_line(&self, file: &Path) -> Option<String> {
         let text = String::from_utf8(self.files.head(file, MOST_BYTES)?).ok()?;
         Some(text.lines().next().unwrap_or_default().to_owned())

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::{Barrier, Exposure, Policy, Rule, container};
 use crate::machine::Machine;
+use crate::machine::raw::RawVariables;
 use crate::secret::Host;
 
 /// The name of the sandbox around this process, by the marks that each leaves on its commands.

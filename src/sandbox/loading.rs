@@ -12,6 +12,7 @@ use super::launcher::Launcher;
 use super::rule::Author;
 use super::{Document, EnvFileUse, Image, Notation, Policy, budget};
 use crate::machine::Machine;
+use crate::machine::raw::RawFiles;
 
 pub(super) struct Loading<'a> {
     pub machine: &'a Machine,

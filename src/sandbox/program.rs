@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::{DIALECTS, Dialect, Notice};
 use crate::machine::Machine;
+use crate::machine::raw::RawFiles;
 use crate::syntax::json;
 
 pub type Version = [u32; 3];

@@ -1,6 +1,7 @@
 //! A company's proxy that the user's shell names. A login's route must not cut a sandbox off from it.
 
 use crate::machine::Machine;
+use crate::machine::raw::RawVariables;
 use crate::secret::Host;
 
 fn variable<'a>(machine: &'a Machine, name: &str) -> Option<&'a str> {

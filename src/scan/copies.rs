@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Outside, Visibility};
+use crate::machine::raw::{RawFiles, RawVariables};
 use crate::model::Source;
 use crate::sandbox::Policy;
 use crate::secret::Secret;

@@ -1,9 +1,11 @@
 //! Reads the sources that a client's finder asks for.
 
 use super::{Collector, Location, Reader, Trust};
+use crate::machine::raw::{RawFiles, RawVariables};
 use crate::machine::{Environment, Machine};
 use crate::model::{Client, Control, Credential, Format, Origin, Place, ProjectFiles, Source};
-use crate::secret::{Host, Secrets};
+use crate::secret::template::Syntax;
+use crate::secret::{Host, Secret, Secrets};
 use crate::syntax::text::{Decoding, decode};
 use crate::syntax::{Cause, Problem};
 use std::cell::Cell;
@@ -96,6 +98,18 @@ impl<'a> Scan<'a> {
     pub fn text_of(&self, location: &Location) -> Option<String> {
         let bytes = self.bytes_of(location, false)?.ok()?;
         Some(decode(&bytes, Decoding::AnyUnicode).ok()?.into_owned())
+    }
+
+    /// The place that a value in an npmrc names, with its `${NAME}` references filled in.
+    pub fn named_in_npmrc(&self, origin: &Location, value: &str) -> Option<Location> {
+        let path = Syntax::Npm.expand(value, self.machine.env.for_templates())?;
+        Some(self.named_in(origin, Path::new(&path)))
+    }
+
+    /// Keeps the value of a token's variable out of every output.
+    pub(super) fn learn_variable(&mut self, name: &str) {
+        let value = self.machine.env.get(name).unwrap_or_default();
+        self.users_secrets.learn(&Secret::new(value));
     }
 
     /// Reads the file at a place that a variable can move, and for its secrets the one at the

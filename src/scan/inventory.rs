@@ -7,7 +7,7 @@ use super::{Location, Project, Scan, Trust, Visibility, link, seal};
 use crate::machine::Machine;
 use crate::model::{Client, Ecosystem, FailClosed, Format, Importance, Place, Source, Usage};
 use crate::sandbox::{Mask, Policy};
-use crate::secret::{Guard, Host, Secret};
+use crate::secret::{Guard, Host};
 
 /// Finds the sources of these clients.
 pub struct Finder {
@@ -67,8 +67,7 @@ impl Inventory {
             }
         }
         for variable in &search.token_variables {
-            let value = machine.env.get(variable).unwrap_or_default();
-            scan.users_secrets.learn(&Secret::new(value));
+            scan.learn_variable(variable);
         }
 
         crate::secret::watch_for(&scan.users_secrets);

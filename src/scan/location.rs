@@ -55,7 +55,7 @@ impl<'a> Scan<'a> {
     }
 
     pub fn has_stand_in_for_etc(&self) -> bool {
-        self.machine.env.get(ETC_VARIABLE).is_some()
+        self.machine.env.is_set(ETC_VARIABLE)
     }
 
     /// The place that a variable names, if it is set.
@@ -94,7 +94,7 @@ impl<'a> Scan<'a> {
 
     /// The folders of `XDG_CONFIG_DIRS`, strongest first.
     pub fn config_dirs(&self) -> Vec<Location> {
-        let Some(list) = self.machine.env.get("XDG_CONFIG_DIRS") else {
+        let Some(list) = self.machine.env.setting("XDG_CONFIG_DIRS") else {
             return vec![self.system("xdg")];
         };
         let folders = list.split(':').filter(|folder| folder.starts_with('/'));

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::Trust;
 use crate::machine::Machine;
+use crate::machine::raw::{RawFiles, RawVariables};
 use crate::model::{Client, Control};
 use crate::secret::{Guard, Label};
 use crate::text::encoding::is_percent_encoded;
@@ -55,11 +56,11 @@ impl<'a> Outside<'a> {
 
     /// Whether the variable has a value that is not empty.
     pub fn is_set(&self, variable: &str) -> bool {
-        self.machine.env.get(variable).is_some() || self.is_provided(variable)
+        self.machine.env.is_set(variable) || self.is_provided(variable)
     }
 
     pub fn is_defined(&self, variable: &str) -> bool {
-        self.machine.env.raw(variable).is_some()
+        self.machine.env.is_defined(variable)
     }
 
     /// Whether its value can stand in a URL, for a client that lets `raw` characters pass.
@@ -159,8 +160,7 @@ impl<'a> Outside<'a> {
 
     /// Whether the start of a file has this text of ours.
     pub fn mentions(&self, path: &Path, text: &str) -> bool {
-        let head = self.machine.files.head(path, 1024 * 1024);
-        String::from_utf8_lossy(&head.unwrap_or_default()).contains(text)
+        self.machine.mentions(path, text)
     }
 
     pub fn names_in(&self, folder: &Path) -> Vec<String> {

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::Trust;
+use crate::machine::raw::{RawFiles, RawVariables};
 use crate::model::Control;
 
 impl Trust<'_> {

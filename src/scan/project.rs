@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::VecDeque;
 
 use crate::machine::Machine;
+use crate::machine::raw::RawFiles;
 use crate::model::{Client, ProjectFiles, ProjectFolder};
 
 /// The search for projects below the workdir goes so many folders down, tries to list so many

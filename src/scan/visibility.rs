@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use crate::machine::Machine;
+use crate::machine::raw::RawVariables;
 use crate::model::{Control, Credential, Held, Origin, Scheme, Source};
 use crate::sandbox::{Barrier, Exposure, MaskedFile, Policy, Swap, ToolAccess, UngrantedOverride};
 use crate::secret::{Guard, Secret, Secrets};
@@ -64,7 +65,7 @@ impl Visibility {
     fn add_masked_variables(&mut self, source: &Source, machine: &Machine, policy: &dyn Policy) {
         for login in &source.credentials {
             if let Some(name) = login.reference().or(source.variable())
-                && machine.env.get(name).is_some()
+                && machine.env.is_set(name)
                 && policy.variable(name).is_none()
                 && let Some(swap) = policy.masked_variable(name)
             {

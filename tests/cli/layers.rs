@@ -11,6 +11,49 @@ const ORDER: [&str; 15] = [
 ];
 /// They get no raw variable or file.
 const SEALED: [&str; 4] = ["projection", "plan", "check", "report"];
+/// The files outside `machine` that can read any file or any variable.
+const RAW_READERS: &[&str] = &[
+    "apply/earlier_run.rs",
+    "apply/fix/mod.rs",
+    "apply/fix/save.rs",
+    "apply/verify.rs",
+    "apply/writer.rs",
+    "cli/config.rs",
+    "cli/hook.rs",
+    "cli/inside.rs",
+    "cli/options.rs",
+    "cli/process.rs",
+    "cli/saved.rs",
+    "cli/saved_tokens.rs",
+    "cli/setup.rs",
+    "cli/token.rs",
+    "sandbox/claude/layers.rs",
+    "sandbox/claude/mod.rs",
+    "sandbox/codex/mod.rs",
+    "sandbox/container/compose.rs",
+    "sandbox/container/devcontainer.rs",
+    "sandbox/container/engine.rs",
+    "sandbox/container/variables.rs",
+    "sandbox/enclosing.rs",
+    "sandbox/loading.rs",
+    "sandbox/nono/launcher.rs",
+    "sandbox/nono/lineage.rs",
+    "sandbox/nono/mod.rs",
+    "sandbox/nono/settings/flags.rs",
+    "sandbox/omac/files.rs",
+    "sandbox/program.rs",
+    "sandbox/srt/masks.rs",
+    "sandbox/upstream.rs",
+    "scan/collector/mod.rs",
+    "scan/copies.rs",
+    "scan/finder.rs",
+    "scan/outside.rs",
+    "scan/programs.rs",
+    "scan/project.rs",
+    "scan/visibility.rs",
+    "secret/gate/process.rs",
+    "secret/gate/spelling.rs",
+];
 
 fn files_below(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder)
@@ -117,4 +160,25 @@ fn only_the_edges_print_write_or_start_a_program() {
             );
         }
     }
+}
+
+/// The compiler lets only a file that imports from `machine::raw` read any file or variable.
+#[test]
+fn only_the_listed_files_have_raw_access() {
+    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let mut found = Vec::new();
+    for file in files_below(&src) {
+        let path = file.strip_prefix(&src).unwrap();
+        let code = fs::read_to_string(&file).unwrap();
+        let code = code.split("#[cfg(test)]").next().unwrap();
+        // A glob would also import the traits, where the parent module has them.
+        assert!(!code.contains("::*"), "{} has a glob", path.display());
+        let marks = ["RawFiles", "RawVariables", "read_named"];
+        if !path.starts_with("machine") && marks.iter().any(|mark| code.contains(mark)) {
+            found.push(path.display().to_string());
+        }
+    }
+    assert!(found.iter().any(|path| path == "scan/finder.rs"));
+    found.retain(|path| !RAW_READERS.contains(&path.as_str()));
+    assert!(found.is_empty(), "{found:?} must use the narrow methods");
 }

@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use registry_preflight::machine::Environment;
+use registry_preflight::machine::raw::RawVariables;
 use registry_preflight::secret::scrub;
 use registry_preflight::secret::template::Syntax;
 
@@ -69,9 +70,14 @@ fn draw<S: Strategy>(strategy: &S, runner: &mut TestRunner) -> S::Value {
 }
 
 fn is_refused(url: &str) -> bool {
-    scrub(url, Syntax::None, &Environment::default(), &|_| false)
-        .url
-        .is_err()
+    scrub(
+        url,
+        Syntax::None,
+        Environment::default().for_templates(),
+        &|_| false,
+    )
+    .url
+    .is_err()
 }
 
 fn fill(template: &str, runner: &mut TestRunner) -> String {

@@ -19,6 +19,7 @@ use serde_json::Value;
 use self::record::{NewFile, Record, Step, Steps};
 use self::removal::Removal;
 use crate::machine::Machine;
+use crate::machine::raw::RawFiles;
 use crate::model::Control;
 use crate::sandbox::{
     Document, Edit, Notation, Repeats, Sandbox, apply_edits, merge_repeats, render, to_json,

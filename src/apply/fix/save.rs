@@ -9,6 +9,7 @@ use super::record::{Record, Step};
 use super::{Rewrite, replace};
 use crate::apply::folder::Folder;
 use crate::machine::Machine;
+use crate::machine::raw::RawFiles;
 
 impl Rewrite {
     /// Saves the profile and the record. Without changes it leaves the profile alone.

@@ -80,7 +80,7 @@ fn find(scan: &mut Scan<'_>) {
     let default = scan
         .platform_config("Library/Application Support")
         .join("go/env");
-    let is_off = scan.machine.env.get(GOENV.variable) == Some("off");
+    let is_off = scan.machine.env.setting(GOENV.variable) == Some("off");
     let named = scan
         .named_by(GOENV.variable)
         .filter(|named| !is_off && named.path != default.path);

@@ -15,7 +15,6 @@ use crate::clients::wrapper;
 use crate::model::{Place, Source};
 use crate::projection::{ClientSpec, Projector};
 use crate::scan::{Collector, Location, Reader, Scan};
-use crate::secret::template::Syntax;
 use crate::syntax::{Problem, npmrc};
 use crate::text::is_variable_name;
 
@@ -31,14 +30,12 @@ static LOCK_FILE: Reader = Reader::new(READERS, collect_lock_file).names_hosts_o
 
 fn find(scan: &mut Scan<'_>) {
     // Of two spellings, npm takes the later.
-    let mut variable = USERCONFIG.variable;
-    for (name, _) in scan.machine.env.iter() {
-        for spelling in [USERCONFIG.variable, LOWER_USERCONFIG.variable] {
-            if name == spelling {
-                variable = spelling;
-            }
-        }
-    }
+    let spellings = [USERCONFIG.variable, LOWER_USERCONFIG.variable];
+    let mut names = scan.machine.env.names();
+    let variable = match names.rfind(|name| spellings.contains(name)) {
+        Some(name) if name == LOWER_USERCONFIG.variable => LOWER_USERCONFIG.variable,
+        _ => USERCONFIG.variable,
+    };
     let user_file = scan.movable(variable, ".npmrc");
     if let Some(global) =
         global_file(scan, &user_file).filter(|global| global.path != user_file.path)
@@ -106,8 +103,7 @@ fn global_file(scan: &Scan<'_>, user_file: &Location) -> Option<Location> {
     let in_files = |key: &str| {
         texts.iter().find_map(|(file, text)| {
             let entries = npmrc::parse(text).filter(|entry| entry.key == key && !entry.in_section);
-            let path = Syntax::Npm.expand(&entries.last()?.value, &scan.machine.env)?;
-            Some(scan.named_in(file, Path::new(&path)))
+            scan.named_in_npmrc(file, &entries.last()?.value)
         })
     };
     let in_variable = |lower, upper| scan.named_by(lower).or_else(|| scan.named_by(upper));

@@ -62,7 +62,7 @@ fn find(scan: &mut Scan<'_>) {
         scan.config_home().join("gem/gemrc").shadowed_if(has_gemrc),
     );
     let machine = scan.machine;
-    let list = machine.env.get(GEMRC_LIST.variable).unwrap_or_default();
+    let list = machine.env.setting(GEMRC_LIST.variable).unwrap_or_default();
     for path in list.split(':').filter(|path| !path.is_empty()) {
         let mut location = Location::new(machine.absolute(path), Place::User);
         location.locator = Some((GEMRC_LIST.variable, true));

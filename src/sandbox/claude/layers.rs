@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::schema;
 use crate::machine::Machine;
+use crate::machine::raw::{RawFiles, RawVariables};
 use crate::sandbox::loading::{Loading, Target, require_a_key};
 use crate::sandbox::words::Words;
 use crate::sandbox::{Document, Notation, Repeats};

@@ -19,6 +19,7 @@ use super::loading::{Loaded, Loading};
 use super::rule::Author;
 use super::words::Words;
 use super::{Dialect, Edit, Rule, srt};
+use crate::machine::raw::RawVariables;
 
 pub const DIALECT: Dialect = Dialect {
     name: "claude",

@@ -26,6 +26,7 @@ use super::loading::{Loaded, Loading};
 use super::matching::paths::PathRules;
 use super::words::Words;
 use crate::machine::Machine;
+use crate::machine::raw::RawFiles;
 
 pub const DIALECT: Dialect = Dialect {
     name: "codex",

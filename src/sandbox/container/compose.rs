@@ -7,6 +7,7 @@ use super::devcontainer::LONGEST_EXPANSION;
 use super::variables::Variables;
 use super::{Container, Network, Origin};
 use crate::machine::Machine;
+use crate::machine::raw::RawVariables;
 use crate::sandbox::loading::Loading;
 use crate::sandbox::rule::shown;
 use crate::sandbox::{Document, Edit};

@@ -13,6 +13,7 @@ use super::initialize::{self, Initialize};
 use super::mounts::{read_only_fields, source_and_target};
 use super::{Container, ImageQuery, Origin};
 use crate::machine::Machine;
+use crate::machine::raw::RawVariables;
 use crate::model::{Part, part_variable};
 use crate::sandbox::loading::{Loading, require_a_key};
 use crate::sandbox::rule::{Author, shown};

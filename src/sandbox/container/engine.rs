@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::command::Command;
 use crate::machine::Machine;
+use crate::machine::raw::{RawFiles, RawVariables};
 use crate::sandbox::Document;
 use crate::secret::Host;
 use crate::syntax::Node;

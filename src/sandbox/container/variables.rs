@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::Origin;
 use crate::machine::Machine;
+use crate::machine::raw::{RawFiles, RawVariables};
 use crate::sandbox::Rule;
 use crate::sandbox::budget::MOST_BYTES;
 use crate::sandbox::words::Words;

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::lineage::{Choice, PROFILE_FLAGS};
 use super::{ALLOW_DOMAIN, BLOCK, Nono, OPEN_PORT, READ, SET_VARS, hook, routes};
 use crate::machine::Machine;
+use crate::machine::raw::RawVariables;
 use crate::sandbox::SAVED;
 use crate::sandbox::launcher::{Change, Launcher};
 use crate::sandbox::session_hook::STAND_DOWN;

@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 
 use super::{builtin, config_folder, manifest, settings};
 use crate::machine::Machine;
+use crate::machine::raw::RawVariables;
 use crate::sandbox::loading::{Loading, Target, require_a_key};
 use crate::sandbox::rule::{Author, shown};
 use crate::sandbox::words::Words;

@@ -23,6 +23,7 @@ use super::matching::paths::PathRules;
 use super::words::Words;
 use super::{Dialect, Interception, Rule};
 use crate::machine::Machine;
+use crate::machine::raw::RawVariables;
 use crate::secret::Host;
 
 pub(super) use self::launcher::GRAMMAR;

@@ -8,6 +8,7 @@ use super::later::PROJECT_FOLDER;
 use super::start::Harness;
 use super::{DENY, OVERRIDE, PROTECTED_PATHS, READ, WORKDIR, config_folder};
 use crate::machine::Machine;
+use crate::machine::raw::RawVariables;
 use crate::sandbox::matching::names::{Names, Syntax};
 use crate::sandbox::matching::paths::{PathRule, PathRules, entries};
 use crate::sandbox::words::Words;

@@ -6,6 +6,7 @@ use regex_lite::Regex;
 
 use super::files::Files;
 use crate::machine::Machine;
+use crate::machine::raw::RawFiles;
 use crate::sandbox::matching::paths::PathRule;
 use crate::sandbox::{MaskedFile, Rule, Swap};
 

@@ -81,7 +81,7 @@ impl Collector<'_> {
         if value.is_empty() || self.is_exhausted() {
             return None;
         }
-        if let Some(variable) = self.syntax.reference(value, self.env).and_then(Label::name) {
+        if let Some(variable) = self.reference(value).and_then(Label::name) {
             return Some(self.add_credential(line, key, Held::Reference(variable), owner));
         }
         if is_placeholder(value) {
@@ -105,7 +105,7 @@ impl Collector<'_> {
         owner: Owner,
     ) -> Option<&mut Credential> {
         let user = self.within_budget(user);
-        let user_variable = self.syntax.reference(user, self.env).and_then(Label::name);
+        let user_variable = self.reference(user).and_then(Label::name);
         let user = self.expand(user).unwrap_or_default();
         let credential = self.credential(line, key, password, owner)?;
         credential.user_variable = user_variable;
@@ -114,7 +114,7 @@ impl Collector<'_> {
 
     /// The variable that is being read is a password, and this other one has its name.
     pub fn password_in_variable(&mut self, password: &str, user_variable: &str, owner: Owner) {
-        let user = self.env.get(user_variable).unwrap_or_default();
+        let user = self.value_of(user_variable).unwrap_or_default();
         self.password(0, "", user, password, owner);
     }
 
@@ -182,7 +182,7 @@ impl Collector<'_> {
         owner: Owner,
     ) -> &mut Credential {
         let secret = match &held {
-            Held::Reference(variable) => self.env.get(variable).map(Secret::new),
+            Held::Reference(variable) => self.value_of(variable).map(Secret::new),
             _ => None,
         };
         if let Some(secret) = &secret {

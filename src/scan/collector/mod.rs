@@ -6,6 +6,7 @@ mod settings;
 
 pub use settings::{ANY_SWITCH, Allowed, keys_of};
 
+use crate::machine::raw::RawVariables;
 use crate::machine::{Environment, Machine};
 use crate::model::{
     DownloadHost, Entry, Held, Importance, Mapping, Owner, Reach, Role, Source, Target, UserName,
@@ -40,7 +41,7 @@ pub struct Collector<'a> {
     pub(super) bytes_taken: usize,
 }
 
-impl Collector<'_> {
+impl<'a> Collector<'a> {
     /// The name of the variable that is being read, or nothing.
     pub fn variable(&self) -> String {
         self.source.variable().unwrap_or_default().to_owned()
@@ -58,7 +59,7 @@ impl Collector<'_> {
 
     /// For a variable whose meaning depends on another.
     pub fn variable_is(&self, name: &str, value: &str) -> bool {
-        self.env.get(name) == Some(value)
+        self.value_of(name) == Some(value)
     }
 
     /// The path of the file that is being read.
@@ -97,7 +98,7 @@ impl Collector<'_> {
 
     pub fn expand(&mut self, value: &str) -> Option<String> {
         self.learn_variables(value);
-        self.syntax.expand(value, self.env)
+        self.syntax.expand(value, self.env.for_templates())
     }
 
     /// A variable that is named like a secret is one, wherever it is expanded.
@@ -108,13 +109,19 @@ impl Collector<'_> {
                     .iter()
                     .any(|ending| name.to_ascii_uppercase().ends_with(ending))
             {
-                self.learn(self.env.get(name).unwrap_or_default());
+                self.learn(self.value_of(name).unwrap_or_default());
             }
         }
     }
 
-    pub fn is_reference(&self, value: &str) -> bool {
-        self.syntax.reference(value, self.env).is_some()
+    /// The variable to which the value refers, if the value is nothing but that reference.
+    fn reference<'v>(&self, value: &'v str) -> Option<&'v str> {
+        self.syntax.reference(value, self.env.for_templates())
+    }
+
+    /// The value of a variable, where the source is trusted to refer to one.
+    fn value_of(&self, variable: &str) -> Option<&'a str> {
+        self.env.get(variable)
     }
 
     /// Notes a key that the tool does not know, and that a projection would not carry.
@@ -171,9 +178,12 @@ impl Collector<'_> {
     pub fn address(&mut self, line: u32, value: &str) -> Scrubbed {
         let value = self.within_budget(value);
         self.learn_variables(value);
-        let mut scrubbed = scrub(value.trim(), self.syntax, self.env, &|host| {
-            self.trusted_paths.contains(host)
-        });
+        let mut scrubbed = scrub(
+            value.trim(),
+            self.syntax,
+            self.env.for_templates(),
+            &|host| self.trusted_paths.contains(host),
+        );
         let owner = Owner::of(scrubbed.host.clone());
         if let Some(login) = &scrubbed.login {
             self.login_in_url(line, login, owner.clone(), scrubbed.url.as_ref().ok());

@@ -155,13 +155,12 @@ impl Collector<'_> {
 
     fn proxy_host(&mut self, line: u32, value: &str) -> Option<Label> {
         let follows_variable = self
-            .syntax
-            .reference(value, self.env)
+            .reference(value)
             .is_some_and(|name| name.to_ascii_lowercase().ends_with("_proxy"));
         if follows_variable || ["", "false", "null"].contains(&value) {
             return None;
         }
-        let scheme = if value.contains("://") || self.is_reference(value) {
+        let scheme = if value.contains("://") || self.reference(value).is_some() {
             ""
         } else {
             "http://"

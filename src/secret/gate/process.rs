@@ -14,6 +14,7 @@ use rustix::io::{FdFlags, fcntl_dupfd_cloexec, fcntl_setfd};
 
 use super::child;
 use crate::machine::Environment;
+use crate::machine::raw::RawVariables;
 use crate::projection::{Changes, Export, Part};
 use crate::sandbox::Launch;
 use crate::text::encoding::percent_encode;

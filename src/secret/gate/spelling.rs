@@ -4,6 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use super::token_command::Tokens;
 use crate::machine::Environment;
+use crate::machine::raw::RawVariables;
 use crate::model::{LoginPart, LoginValue, Scheme, Supply, UserName};
 use crate::text::encoding::{base64_bytes, base64_encode};
 

@@ -2,8 +2,6 @@
 
 mod writer;
 
-use std::path::Path;
-
 use super::clients::{PNPM, PNPM_WRAPPERS, RECENT_PNPM};
 use super::npmrc::keys::{IMPLIED, SETTINGS, is_known};
 use super::npmrc::reader::{collect_plain, scoped_mapping};
@@ -81,8 +79,7 @@ fn find(scan: &mut Scan<'_>) {
 
 fn auth_file_in(scan: &Scan<'_>, config: &Location) -> Option<Location> {
     let root = yaml::parse(&scan.text_of(config)?).ok()?;
-    let path = Syntax::Npm.expand(root.text_at("npmrcAuthFile")?, &scan.machine.env)?;
-    Some(scan.named_in(config, Path::new(&path)))
+    scan.named_in_npmrc(config, root.text_at("npmrcAuthFile")?)
 }
 
 fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {

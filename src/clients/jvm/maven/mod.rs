@@ -104,7 +104,7 @@ fn find(scan: &mut Scan<'_>) {
         Some(scan.named_in(file, &path))
     };
     let in_variable = |scan: &Scan<'_>, spellings| {
-        let path = option_value(scan.machine.env.get(ARGUMENTS)?, spellings)?;
+        let path = option_value(scan.machine.env.setting(ARGUMENTS)?, spellings)?;
         let mut location = Location::new(scan.machine.absolute(path), Place::User);
         location.locator = Some((ARGUMENTS, true));
         Some(location)
@@ -167,7 +167,7 @@ fn option_value(options: &str, spellings: [&str; 2]) -> Option<String> {
 /// The `conf/settings.xml` of the Maven on `PATH`. Debian's is in /etc, and Homebrew's in
 /// `libexec`.
 fn global_file(scan: &Scan<'_>) -> Location {
-    let options = scan.machine.env.get("MAVEN_OPTS").unwrap_or_default();
+    let options = scan.machine.env.setting("MAVEN_OPTS").unwrap_or_default();
     let mut options = options.split_whitespace().rev();
     if let Some(folder) = options.find_map(|word| word.strip_prefix("-Dmaven.conf=")) {
         let file = scan.machine.absolute(folder).join("settings.xml");

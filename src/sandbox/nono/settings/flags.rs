@@ -1,6 +1,7 @@
 //! What nono's flags, and the variables that stand for them, add to its profile.
 
 use super::{GRANTS, Settings};
+use crate::machine::raw::RawVariables;
 use crate::sandbox::Rule;
 use crate::sandbox::matching::paths::PathRule;
 use crate::sandbox::nono::routes::Routes;
