@@ -81,7 +81,8 @@ fn file_questions(
         let inside = view.policy.path_inside(&path);
         let barrier = view.policy.file(&path, &path).filter(|_| inside.is_none());
         // A placeholder has another length.
-        if view.policy.masks_parts(&path) || barrier.as_ref().is_some_and(|barrier| barrier.is_soft)
+        if view.policy.masked_file(&path).is_some()
+            || barrier.as_ref().is_some_and(|barrier| barrier.is_soft)
         {
             continue;
         }
@@ -139,7 +140,7 @@ fn variable_questions(view: &SandboxView<'_>, plan: Option<&Projection>) -> Vec<
         let barrier = match export {
             Some(export) => export.barrier(&view.policy),
             // The launcher never gets it, so a value inside is the sandbox's own.
-            None if view.policy.withdraws(name) => continue,
+            None if view.policy.withdrawn.contains(name) => continue,
             None => view.policy.variable(name),
         };
         // A secret is never put on a command line, so it cannot be told from a value of the sandbox's own.

@@ -22,7 +22,7 @@ pub(super) fn stopped_clients(
             && !client
                 .programs
                 .iter()
-                .any(|name| view.policy.runs_outside(name))
+                .any(|name| view.policy.facts.runs_outside.contains(*name))
     };
     let clients: Vec<&str> = source
         .format

@@ -97,7 +97,7 @@ impl Command {
 
 /// The `--fix` command for this profile. It names the sandbox, since several may be set up.
 pub fn fix_command(inputs: &Inputs<'_>) -> String {
-    let sandbox = inputs.sandbox.sandbox;
+    let sandbox = inputs.sandbox;
     let profile = sandbox
         .chosen_profile()
         .map(|path| inputs.view.shown_path(path));
@@ -157,7 +157,7 @@ impl<'a> Advice<'a> {
 
     /// Whether the profile has the hook already.
     pub fn has_hook(&self) -> bool {
-        self.inputs.sandbox.abilities().has_hook
+        self.inputs.sandbox.facts.has_hook()
     }
 
     /// The `--fix` command for the profile that was checked.
@@ -224,9 +224,10 @@ impl<'a> Advice<'a> {
     pub fn running_first(&self, focus: Focus) -> Option<Vec<Edit>> {
         let sandbox = &self.inputs.sandbox;
         sandbox
-            .abilities()
-            .reads_env_file
-            .then(|| sandbox.running_first(self.dir(), &self.command(focus).options))?
+            .facts
+            .initializer
+            .is_some()
+            .then(|| sandbox.running_first(self.dir(), &self.command(focus).options, false))?
     }
 
     fn new_command(&self, focus: Focus) -> Command {

@@ -9,6 +9,7 @@ use super::options::{BY_PROXY, allowing, hosts_to_open, price_of_exposing};
 use super::{Advice, Context, Finding, Fix, FixKind, Id, Severity};
 use crate::model::FailClosed;
 use crate::plan::{Asked, Choices, Inputs, Plan, Purpose, plan};
+use crate::sandbox::LaunchPolicy;
 use crate::secret::Host;
 
 /// With more hosts than this, the advised command says `all`.
@@ -80,8 +81,8 @@ fn try_launch(advice: &Advice<'_>) -> Result<Option<(Fix, Vec<Finding>)>> {
         return Ok(None);
     };
     let started = own.sandbox.started_by(words)?;
-    let sandbox = own.sandbox.rebound(&started);
-    if !sandbox.abilities().takes_overlay {
+    let sandbox = &started;
+    if !sandbox.facts.takes_overlay {
         return Ok(None);
     }
     let nothing = BTreeSet::new();
@@ -92,11 +93,11 @@ fn try_launch(advice: &Advice<'_>) -> Result<Option<(Fix, Vec<Finding>)>> {
             .visibility(source, &*started.policy, &nothing)
     }));
     let mut view = own.view.clone();
-    (view.policy, view.visibilities) = (sandbox.policy(), &visibilities);
+    (view.policy, view.visibilities) = (LaunchPolicy::new(sandbox), &visibilities);
     if view.request.fail_closed != FailClosed::Never {
         view.request.fail_closed = FailClosed::Always;
     }
-    let opened = hosts_to_open(&view, &sandbox);
+    let opened = hosts_to_open(&view, sandbox);
     let choices = Choices {
         allow_host: opened
             .iter()

@@ -149,7 +149,11 @@ fn with_its_folder(
     exposure: &Exposure,
 ) -> Option<Vec<Edit>> {
     if exposure.is_opted_in
-        || !context.view.policy.can_hide_with_folder(source.path()?)
+        || !context
+            .view
+            .policy
+            .sandbox
+            .can_hide_with_folder(source.path()?)
         || stopped_clients(context, source, exposure.closed_mask.in_closed_folder()).is_some()
     {
         return None;
@@ -158,7 +162,7 @@ fn with_its_folder(
         hidden_with_folder: vec![source.path()?.to_owned()],
         ..Overlay::default()
     };
-    let edits = context.view.policy.edits_for(&overlay);
+    let edits = context.view.policy.sandbox.edits_for(&overlay);
     (!edits.is_empty()).then_some(edits)
 }
 

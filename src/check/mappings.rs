@@ -109,7 +109,7 @@ fn hidden(context: &Context<'_>, source: &Source, group: &[&Mapping]) -> Finding
     );
     if source
         .path()
-        .is_some_and(|path| view.policy.restores_mappings(path))
+        .is_some_and(|path| view.policy.facts.restored_file.as_deref() == Some(path))
     {
         finding.consequence = "The sandbox itself restores the mapping.".to_owned();
         finding.is_projected = true;

@@ -8,7 +8,7 @@ use super::{Finding, Fix, FixKind, Id, Severity};
 use crate::model::Reach;
 use crate::plan::{Asked, Login, Plan};
 use crate::projection::SandboxView;
-use crate::sandbox::{BoundSandbox, Edit};
+use crate::sandbox::{Edit, Sandbox};
 use crate::secret::Host;
 
 /// Each finding looks at these logins of its host.
@@ -57,7 +57,7 @@ pub(super) fn offer(plan: &Plan<'_>, findings: &mut [Finding]) {
 }
 
 /// Where the network is off: the user's registries and the public ones, for the ecosystems in use.
-pub(super) fn hosts_to_open(view: &SandboxView<'_>, sandbox: &BoundSandbox<'_>) -> Vec<Host> {
+pub(super) fn hosts_to_open(view: &SandboxView<'_>, sandbox: &Sandbox) -> Vec<Host> {
     let trusted = view.inventory.trusted_hosts();
     let mut hosts: Vec<Host> = view
         .private_hosts(&|ecosystem| view.usage.concerns(ecosystem))

@@ -72,8 +72,15 @@ fn hiding_folder(
         }
         kept
     };
-    let as_they_are = view.policy.hiding_with_folder(path, &neighbours(false));
-    as_they_are.or_else(|| view.policy.hiding_with_folder(path, &neighbours(true)))
+    let as_they_are = view
+        .policy
+        .sandbox
+        .hiding_with_folder(path, &neighbours(false));
+    as_they_are.or_else(|| {
+        view.policy
+            .sandbox
+            .hiding_with_folder(path, &neighbours(true))
+    })
 }
 
 fn check(

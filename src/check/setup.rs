@@ -14,7 +14,7 @@ type Fault = (String, &'static str, Fix);
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
     let inputs = context.advice.inputs();
-    let sandbox = inputs.sandbox.sandbox;
+    let sandbox = inputs.sandbox;
     let again = |effect: &str| Fix::command(context.advice.fix_command(), effect);
     let faults = [shared_cache(inputs, again), dead_hook(inputs, again)];
     let finding = |(subject, consequence, fix): Fault| {
@@ -30,12 +30,12 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
 }
 
 fn shared_cache(inputs: &Inputs<'_>, again: impl Fn(&str) -> Fix) -> Option<Fault> {
-    let policy = inputs.sandbox.policy();
-    let saved = policy.saved_variables();
-    let (name, _) = policy
-        .assigned()
-        .into_iter()
-        .filter(|(name, value)| saved.contains(name) && value.split('/').any(is_old_cache))
+    let facts = &inputs.sandbox.facts;
+    let saved = facts.saved_variables();
+    let (name, _) = facts
+        .assigned
+        .iter()
+        .filter(|(name, value)| saved.contains(name.as_str()) && value.split('/').any(is_old_cache))
         .max()?;
     Some((
         format!("version 0.3.0 pointed {name} at one package cache for all projects"),
@@ -54,8 +54,11 @@ fn dead_hook(inputs: &Inputs<'_>, again: impl Fn(&str) -> Fix) -> Option<Fault> 
         let subject = format!("the hook runs {program}, which no longer exists");
         return Some((subject, STALE, again("Saves a hook that works.")));
     }
-    let abilities = inputs.sandbox.abilities();
-    let why = abilities.hook_command.and(abilities.without_hooks)?;
+    let abilities = &*inputs.sandbox.facts;
+    let why = abilities
+        .hook_command
+        .as_ref()
+        .and(abilities.without_hooks.as_ref())?;
     let fix = match abilities.is_hook_untrusted {
         true => again("Records your trust in the hook again."),
         false => Fix::new(

@@ -14,7 +14,7 @@ use crate::model::{Control, FailClosed, Supply};
 use crate::plan::{self, Choices, Facts, Inputs, Plan, Purpose};
 use crate::projection::{Changes, Delivery, Projection, Request, SandboxView};
 use crate::report::{Format, Occasion, Report, Terminal, Verbosity};
-use crate::sandbox::{BoundPolicy, BoundSandbox, Passage, Sandbox, dialect_of_launcher};
+use crate::sandbox::{Channel, LaunchPolicy, Sandbox, dialect_of_launcher};
 use crate::scan::{Inventory, Outside, Search, Trust};
 use crate::secret::gate::Process;
 
@@ -75,7 +75,7 @@ impl Analysis<'_> {
         } = self.setup;
         let elsewhere = machine.for_any_project();
         // A dev container's file is one project's own.
-        let machine = if sandbox.abilities(machine).reads_env_file {
+        let machine = if sandbox.facts.initializer.is_some() {
             machine
         } else {
             &elsewhere
@@ -107,16 +107,12 @@ impl Analysis<'_> {
                 Some(Supply::Variable(name)) => Some(name.as_str()),
                 _ => None,
             });
-        let (policy, bound) = (
-            BoundPolicy::new(&*sandbox.policy, machine),
-            BoundSandbox::new(sandbox, machine),
-        );
-        let purpose = self.purpose(&bound);
+        let purpose = self.purpose(sandbox);
         let fail_closed = match (options.fail_closed, purpose) {
             (Some(false), _) => FailClosed::Never,
             (Some(true), _) | (None, Purpose::Run) => FailClosed::Always,
             (None, Purpose::Fix | Purpose::Saved)
-                if bound.abilities().from_profile != Passage::Environment =>
+                if sandbox.facts.from_profile != Channel::Environment =>
             {
                 FailClosed::Always
             }
@@ -140,16 +136,16 @@ impl Analysis<'_> {
         let outside = Outside::new(machine, &trust, &inventory.guard);
         let dir = dir
             .clone()
-            .or_else(|| bound.abilities().initializer.map(|own| own.dir))
+            .or_else(|| Some(sandbox.facts.initializer.as_ref()?.dir.clone()))
             .unwrap_or_else(|| match purpose {
                 Purpose::Fix | Purpose::Saved => saved::folder(
-                    &bound,
+                    sandbox,
                     options.saved_hook.as_ref(),
                     &outside,
                     machine,
                     options.mode,
                 ),
-                _ => saved::folder_for_eval(&bound, &outside),
+                _ => saved::folder_for_eval(sandbox, &outside),
             });
         let request = Request {
             specs: clients::ALL,
@@ -164,7 +160,7 @@ impl Analysis<'_> {
             },
             shell: options.shell,
         };
-        let mut view = SandboxView::new(outside, policy, &inventory, request);
+        let mut view = SandboxView::new(outside, LaunchPolicy::new(sandbox), &inventory, request);
         self.add_saved_tokens(&view, &mut tokens);
         view.request.tokens = &tokens;
         let hook = options
@@ -174,7 +170,7 @@ impl Analysis<'_> {
         let programs = hook.map(|hook| hook.program.clone());
         let inputs = Inputs {
             view,
-            sandbox: bound,
+            sandbox,
             purpose,
             tokens: tokens.clone(),
             choices: self.choices(purpose),
@@ -186,10 +182,10 @@ impl Analysis<'_> {
         then(inputs, &trust)
     }
 
-    fn purpose(&self, sandbox: &BoundSandbox<'_>) -> Purpose {
+    fn purpose(&self, sandbox: &Sandbox) -> Purpose {
         let options = &self.setup.options;
         let is_fixed =
-            || options.saved_hook.is_some() || !sandbox.policy().saved_variables().is_empty();
+            || options.saved_hook.is_some() || !sandbox.facts.saved_variables().is_empty();
         match options.mode {
             Mode::Run => Purpose::Run,
             Mode::Fix => Purpose::Fix,
@@ -250,7 +246,7 @@ impl Analysis<'_> {
             options, sandbox, ..
         } = self.setup;
         let usual = sandbox.usual_launcher();
-        let abilities = sandbox.abilities(&self.setup.machine);
+        let abilities = &*sandbox.facts;
         let (launcher, run_words) = match dialect_of_launcher(&options.launcher) {
             Some(dialect) => (
                 format!(

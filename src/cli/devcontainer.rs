@@ -8,7 +8,7 @@ use super::TokenOption;
 use super::analysis::Analysis;
 use crate::plan::{Inputs, Plan};
 use crate::projection::Needs;
-use crate::sandbox::{Edit, describe_edits};
+use crate::sandbox::Edit;
 use crate::text::quote::Shell;
 
 impl Analysis<'_> {
@@ -19,8 +19,8 @@ impl Analysis<'_> {
         let (env, inventory) = (&self.setup.machine.env, inputs.view.inventory);
         let hosts = inventory.trusted_hosts();
         let mut inputs = inputs.clone();
-        for text in inputs.sandbox.abilities().initializer?.tokens? {
-            let option = TokenOption::parse(&text, env);
+        for text in inputs.sandbox.facts.initializer.as_ref()?.tokens.as_ref()? {
+            let option = TokenOption::parse(text, env);
             let specs = option.and_then(|own| TokenOption::resolve_all(&[own], inventory, env));
             for spec in specs.unwrap_or_default() {
                 inputs
@@ -51,10 +51,11 @@ impl Analysis<'_> {
 
         let plan: Plan<'_> = self.plan(self.with_saved_tokens(&inputs).unwrap_or(inputs))?;
         let view = &plan.inputs.view;
-        let first = match options.profile {
-            Some(_) => plan.inputs.sandbox.saving_first(view.request.dir, &words),
-            None => plan.inputs.sandbox.running_first(view.request.dir, &words),
-        };
+        let is_saved = options.profile.is_some();
+        let first = plan
+            .inputs
+            .sandbox
+            .running_first(view.request.dir, &words, is_saved);
         let mut edits = Needs::of(view, &plan.projection, &|_| true).edits;
         let named = plan
             .inputs
@@ -63,13 +64,8 @@ impl Analysis<'_> {
             .map(|token| token.variable.as_str());
         let named = BTreeSet::from_iter(named.chain(["HOME"]));
         edits.retain(|edit| {
-            let text = describe_edits(std::slice::from_ref(edit));
-            let mut passed = text.split("${localEnv:").skip(1);
-            passed.all(|rest| {
-                rest.split('}')
-                    .next()
-                    .is_some_and(|name| named.contains(name))
-            })
+            let mut passed = edit.passed_variables().iter();
+            passed.all(|name| named.contains(name.as_str()))
         });
         Ok([first.unwrap_or_default(), edits].concat())
     }

@@ -105,7 +105,7 @@ impl Analysis<'_> {
     }
 
     fn saving(&self, mut inputs: Inputs<'_>, trust: &Trust<'_>, was_fixed: bool) -> Result<Saving> {
-        let abilities = inputs.sandbox.abilities();
+        let abilities = &*inputs.sandbox.facts;
         let mut saving = Saving {
             tokens: self.save_tokens(&inputs, trust, was_fixed)?,
             ..Saving::default()
@@ -165,7 +165,7 @@ impl Analysis<'_> {
         );
         let earlier = options.saved_hook.as_ref();
         // A hook that was saved stays, even while hooks are turned off.
-        if inputs.sandbox.abilities().without_hooks.is_some() && earlier.is_none() {
+        if inputs.sandbox.facts.without_hooks.is_some() && earlier.is_none() {
             return None;
         }
         let earlier_program = earlier

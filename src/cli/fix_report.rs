@@ -12,7 +12,7 @@ use crate::clients;
 use crate::model::Client;
 use crate::plan::Plan;
 use crate::projection::{SandboxView, TokenSpec};
-use crate::sandbox::{Passage, describe_edits};
+use crate::sandbox::{Channel, describe_edits};
 use crate::text::{enumerate, printable};
 
 fn command(lead: &str, line: String) -> Vec<String> {
@@ -71,28 +71,28 @@ impl Analysis<'_> {
             String::from_iter(exposed.iter().cloned()),
             wording.launcher
         );
-        let as_usual = match plan.inputs.sandbox.sandbox.chosen_profile() {
+        let as_usual = match plan.inputs.sandbox.chosen_profile() {
             Some(_) if wording.launcher.contains(' ') => {
                 format!("Launch as usual, with `{}`.", wording.launcher)
             }
             _ => "Launch as usual, also from an editor.".to_owned(),
         };
-        let has_hook = (plan.overlay.hook.is_some() || abilities.has_hook)
+        let has_hook = (plan.overlay.hook.is_some() || abilities.has_hook())
             && abilities.without_hooks.is_none();
-        let lacks_hook = !has_hook && plan.inputs.sandbox.sandbox.dialect.program.hook.is_some();
+        let lacks_hook = !has_hook && plan.inputs.sandbox.dialect.program.hook.is_some();
         let why_no_hook = abilities
             .without_hooks
             .as_deref()
             .unwrap_or("the sandbox can write the folder of this program or of its projection");
         let mut lines = match abilities.from_profile {
             _ if !exposed.is_empty() => return command("Launch", by_run),
-            Passage::SessionHook | Passage::Environment if lacks_hook => {
+            Channel::SessionHook | Channel::Environment if lacks_hook => {
                 return command(
                     &format!("No hook will run, because {why_no_hook}. Launch"),
                     by_run,
                 );
             }
-            Passage::Environment => {
+            Channel::Environment => {
                 let options = wording
                     .options
                     .iter()
@@ -117,7 +117,7 @@ impl Analysis<'_> {
             lacks_hook
                 .then(|| format!("No hook will do that or show warnings, because {why_no_hook}.")),
         );
-        if abilities.from_profile == Passage::Settings {
+        if abilities.from_profile == Channel::Settings {
             lines.extend(without_caches(plan));
         }
         if !plan.unsaved.is_empty() {

@@ -17,7 +17,7 @@ use crate::machine::{Environment, read_limited};
 use crate::plan::{Inputs, Plan, SCRIPT};
 use crate::projection::Changes;
 use crate::report::notice::notice;
-use crate::sandbox::{DIALECTS, Dialect, HookFormat, Notice, Passage};
+use crate::sandbox::{Channel, DIALECTS, Dialect, HookFormat, Notice};
 use crate::text::printable;
 
 /// What the agent says of the session, on stdin.
@@ -127,7 +127,7 @@ impl Analysis<'_> {
         let format = format.with_context(|| format!("{} has no hooks", sandbox.name))?;
         // A projection depends on the project, and sessions in several projects run at once. Saved
         // values alone can lead only to the profile's folder.
-        let is_for_one_session = inputs.sandbox.abilities().from_profile != Passage::Settings;
+        let is_for_one_session = inputs.sandbox.facts.from_profile != Channel::Settings;
         inputs.choices.is_for_one_session = is_for_one_session;
         let plan = self.plan(inputs)?;
         let answer = (format.answer)(&self.notice_of(&plan), &plan.script);

@@ -27,7 +27,7 @@ pub(super) fn with_image(
     machine: &Machine,
     options: &Options,
 ) -> Result<Sandbox> {
-    let queries = sandbox.image_queries(machine);
+    let queries = sandbox.image_queries();
     if queries.is_empty() || options.mode == Mode::ProfileOnly {
         return Ok(sandbox);
     }
@@ -36,13 +36,13 @@ pub(super) fn with_image(
     let may_pull = options.starts_command();
     let mut queries = queries.iter();
     match queries.find_map(|query| inspect(query, may_pull, machine, &trust)) {
-        Some(image) => sandbox.with_image(machine, image),
+        Some(image) => sandbox.with_image(image),
         None if options.mode != Mode::Run => Ok(sandbox),
         None if options.is_dry => {
             sandbox.asides.push(NO_ANSWER.to_owned());
             Ok(sandbox)
         }
-        None => sandbox.with_image(machine, Image::unknown()),
+        None => sandbox.with_image(Image::unknown()),
     }
 }
 
@@ -78,7 +78,7 @@ pub(super) fn certificates(
     trust: &Trust<'_>,
 ) -> Option<String> {
     let script = container::reading_certificates(&plan.projection, &plan.inputs.view.policy)?;
-    let words = plan.inputs.sandbox.sandbox.image().running(&script)?;
+    let words = plan.inputs.sandbox.image().running(&script)?;
     let bundles = output(&words, machine, trust).unwrap_or_default();
     Some(String::from_utf8_lossy(&bundles).into_owned())
 }

@@ -43,7 +43,7 @@ fn of_session(sandbox: &str, machine: &Machine, options: &Options, terminal: Ter
         token_variables: Vec::new(),
         fail_closed: FailClosed::Never,
     };
-    let inventory = Inventory::take(machine, &Unconfined, &trust, &search);
+    let inventory = Inventory::take(machine, &Unconfined::default(), &trust, &search);
     let session = Session {
         sandbox,
         inventory: &inventory,

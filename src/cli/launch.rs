@@ -12,7 +12,7 @@ use crate::model::Control;
 use crate::plan::{Inputs, Plan};
 use crate::projection::{Changes, Export};
 use crate::report::notice::notice;
-use crate::sandbox::{Launch, Overlay, Passage};
+use crate::sandbox::{Channel, Launch, Overlay};
 use crate::scan::Trust;
 use crate::secret::gate::token_command::{self, Tokens};
 use crate::secret::{ensure_no_token, gate};
@@ -58,14 +58,13 @@ impl Analysis<'_> {
                 // The notice may travel on the launcher's command line.
                 ensure_no_token(&[notice.warnings.as_str(), &notice.note].concat())?;
                 let launch = sandbox.launch(
-                    machine,
                     &Overlay {
                         notice,
                         ..plan.overlay.clone()
                     },
                     &machine.state_root(),
                 )?;
-                Some((sandbox.read_back(machine, &launch)?, launch))
+                Some((sandbox.read_back(&launch)?, launch))
             }
             _ => None,
         };
@@ -79,7 +78,7 @@ impl Analysis<'_> {
             exports: &plan.launcher_exports,
             launch,
         };
-        let approved = gate::approve(proposal, &self.consent(), launched, machine, &tokens)?;
+        let approved = gate::approve(proposal, &self.consent(), launched, &tokens)?;
 
         match &plan.launch {
             _ if !self.writes => {}
@@ -93,7 +92,7 @@ impl Analysis<'_> {
                 .overlay
                 .script
                 .as_deref()
-                .filter(|_| plan.abilities.at_launch != Passage::Environment);
+                .filter(|_| plan.abilities.at_launch != Channel::Environment);
             let probe = |code: &str| {
                 approved.process(
                     &launched.probe_words(script, code)?,
@@ -142,7 +141,7 @@ impl Analysis<'_> {
             ..
         } = self.setup;
         ensure!(
-            dir.is_none() || !sandbox.abilities(machine).takes_overlay,
+            dir.is_none() || !sandbox.facts.takes_overlay,
             "run keeps its files in a folder of its own, so it takes no --project"
         );
         let root = machine.state_root();

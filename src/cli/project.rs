@@ -120,7 +120,7 @@ impl Analysis<'_> {
             return self.plan_of_profiles_command(inputs);
         }
         let plan = self.plan(inputs.clone())?;
-        let is_refreshed = plan.abilities.has_hook && inputs.facts.missing_program.is_none();
+        let is_refreshed = plan.abilities.has_hook() && inputs.facts.missing_program.is_none();
         let is_current = || {
             self.scan_for_any_project(None, |inputs, _| {
                 let last = self.plan(inputs)?;

@@ -11,7 +11,7 @@ use crate::machine::raw::RawFiles;
 use crate::plan::SCRIPT;
 use crate::projection::dir;
 use crate::sandbox::session_hook::HOOK_SCRIPT;
-use crate::sandbox::{BoundSandbox, Passage, Sandbox};
+use crate::sandbox::{Channel, Sandbox};
 use crate::scan::Outside;
 
 /// The hook of `--fix`, as a profile has it.
@@ -24,7 +24,7 @@ pub struct SavedHook {
 
 impl SavedHook {
     pub fn of(sandbox: &Sandbox, machine: &Machine) -> Option<Self> {
-        let mut code = sandbox.abilities(machine).hook_command?;
+        let mut code = sandbox.facts.hook_command.clone()?;
         if code.ends_with(HOOK_SCRIPT) {
             let program = machine.absolute(&code);
             match machine.files.read(&program) {
@@ -103,7 +103,7 @@ impl SavedHook {
 /// The folder of the set-up's projection. `--fix` moves a set-up into the profile's own folder, unless
 /// the user chose one. Other commands use the folder that the profile leads to now.
 pub(super) fn folder(
-    sandbox: &BoundSandbox<'_>,
+    sandbox: &Sandbox,
     hook: Option<&SavedHook>,
     outside: &Outside<'_>,
     machine: &Machine,
@@ -111,7 +111,7 @@ pub(super) fn folder(
 ) -> PathBuf {
     let named = hook.and_then(|hook| hook.options.as_ref()?.project.as_ref());
     let named = named.map(|folder| machine.absolute(folder));
-    let own = || dir::of_profile(sandbox.sandbox, outside);
+    let own = || dir::of_profile(sandbox, outside);
     if mode == Mode::Fix {
         return named
             .filter(|folder| !dir::is_of_a_profile(folder))
@@ -129,10 +129,10 @@ pub(super) fn folder(
 
 /// The folder that advice gives to `--project`. It is the one that `--fix` printed, for a profile
 /// that saves nothing but a grant of that folder.
-pub(super) fn folder_for_eval(sandbox: &BoundSandbox<'_>, outside: &Outside<'_>) -> PathBuf {
-    let own = dir::of_profile(sandbox.sandbox, outside);
+pub(super) fn folder_for_eval(sandbox: &Sandbox, outside: &Outside<'_>) -> PathBuf {
+    let own = dir::of_profile(sandbox, outside);
     let is_set_up = outside.exists(&own)
-        && sandbox.abilities().from_profile == Passage::Environment
+        && sandbox.facts.from_profile == Channel::Environment
         && can_read(sandbox, &own);
     match is_set_up {
         true => own,
@@ -140,27 +140,21 @@ pub(super) fn folder_for_eval(sandbox: &BoundSandbox<'_>, outside: &Outside<'_>)
     }
 }
 
-fn can_read(sandbox: &BoundSandbox<'_>, folder: &Path) -> bool {
-    sandbox
-        .policy()
-        .file(&folder.join("file"), folder)
-        .is_none()
+fn can_read(sandbox: &Sandbox, folder: &Path) -> bool {
+    sandbox.policy.file(&folder.join("file"), folder).is_none()
 }
 
 /// The folder that the profile's saved variables lead to.
-pub(super) fn folder_of_values(sandbox: &BoundSandbox<'_>) -> Option<PathBuf> {
-    let (policy, redirects) = (
-        sandbox.policy(),
-        clients::ALL.iter().flat_map(|spec| spec.redirects),
-    );
-    let (saved, assigned) = (policy.saved_variables(), policy.assigned());
+pub(super) fn folder_of_values(sandbox: &Sandbox) -> Option<PathBuf> {
+    let redirects = clients::ALL.iter().flat_map(|spec| spec.redirects);
+    let (saved, assigned) = (sandbox.facts.saved_variables(), &sandbox.facts.assigned);
     let mut targets = [("BASH_ENV", SCRIPT)]
         .into_iter()
         .chain(redirects.map(|redirect| (redirect.variable, redirect.target)));
     targets.find_map(|(variable, target)| {
-        let (_, value) = assigned
-            .iter()
-            .find(|(name, _)| *name == variable && saved.contains(name))?;
+        let value = assigned
+            .get(variable)
+            .filter(|_| saved.contains(variable))?;
         let (folder, _) = value.rsplit_once(&format!("/{target}"))?;
         Some(Path::new(folder).to_owned()).filter(|folder| folder.is_absolute())
     })

@@ -14,7 +14,7 @@ use crate::machine::raw::RawFiles;
 use crate::model::{Control, Credential, Supply};
 use crate::plan::{Configured, Inputs, LOGIN_PREFIX};
 use crate::projection::{Part, SandboxView, TokenSpec, dir};
-use crate::sandbox::{BoundSandbox, Edit, Notation, apply_edits, render};
+use crate::sandbox::{Edit, Notation, apply_edits, render};
 use crate::scan::Trust;
 use crate::secret::Host;
 
@@ -97,8 +97,7 @@ impl Analysis<'_> {
     /// Where version 0.3.0 saved no hook, only the npmrc that it projected names the token's variable.
     fn tokens_of_old_projection(&self, inputs: &Inputs<'_>) -> Option<Vec<TokenSpec>> {
         let (view, machine) = (&inputs.view, &self.setup.machine);
-        let as_found = BoundSandbox::new(&self.setup.sandbox, machine);
-        let folder = saved::folder_of_values(&as_found)
+        let folder = saved::folder_of_values(&self.setup.sandbox)
             .unwrap_or_else(|| dir::usual_dir(&view.outside, clients::ALL));
         let npmrc = folder.join("npmrc");
         if view.outside.control_of(&npmrc) != Control::User {

@@ -59,7 +59,7 @@ impl Setup {
             if typed.mode == Mode::Hook {
                 // The hook inherits what the project's settings assign, which must not steer it.
                 let mut own = env.clone();
-                let mut assigned = sandbox.projects_variables();
+                let mut assigned = sandbox.facts.projects_variables.clone();
                 assigned.retain(|name| env.raw(name).is_some());
                 assigned.iter().for_each(|name| own.remove(name));
                 if !assigned.is_empty() {
@@ -124,7 +124,7 @@ impl Setup {
 
 /// Where the sandbox's own settings point a client at a file, that is the file which the client reads.
 fn follow_assigned_files(machine: &mut Machine, sandbox: &Sandbox) {
-    for (name, value) in sandbox.policy.assigned() {
+    for (name, value) in &sandbox.facts.assigned {
         let mut redirects = clients::ALL.iter().flat_map(|spec| spec.redirects);
         let path = machine.absolute(value);
         let is_users_file = || {

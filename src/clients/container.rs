@@ -7,7 +7,7 @@ use super::js::clients::{BERRY, BUN, NPM, PNPM, YARN};
 use super::python::{pip::PIP, uv::UV};
 use crate::model::{Client, Mapping, Part, Reach};
 use crate::projection::{ClientSpec, Projection, Projector, Redirect, Style};
-use crate::sandbox::{BoundPolicy, ImageValue};
+use crate::sandbox::{ImageValue, LaunchPolicy};
 use crate::secret::{Host, Label};
 use crate::syntax::json;
 use crate::text::quote::quote_posix;
@@ -179,7 +179,7 @@ fn preload_below_own_npmrc(projector: &mut Projector<'_, '_>) {
 }
 
 /// A shell script that prints the image's CA bundles. None if the projection takes the place of none of them.
-pub fn reading_certificates(projection: &Projection, policy: &BoundPolicy<'_>) -> Option<String> {
+pub fn reading_certificates(projection: &Projection, policy: &LaunchPolicy<'_>) -> Option<String> {
     let named = |variable: &str| policy.image_value(variable).text();
     // Node adds this bundle to its own, so only the image's value of the same variable is at stake.
     let displaces = |name: &str| name != "ca/node.certs" || named(CA_VARIABLES[0]).is_some();

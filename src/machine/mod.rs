@@ -46,6 +46,7 @@ pub trait Files {
     }
 }
 
+#[derive(Clone)]
 pub struct Machine {
     pub home: PathBuf,
     pub workdir: PathBuf,

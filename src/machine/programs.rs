@@ -9,7 +9,7 @@ use super::Machine;
 use super::raw::RawVariables;
 
 /// What each search found. Every plan asks about the same two dozen clients.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Programs(RefCell<BTreeMap<OsString, Vec<PathBuf>>>);
 
 impl Machine {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::{Inputs, Purpose, Site};
 use crate::projection::{Delivery, Part, Projection};
-use crate::sandbox::Abilities;
+use crate::sandbox::SandboxFacts;
 use crate::secret::Label;
 use crate::text::quote::Shell;
 
@@ -17,7 +17,7 @@ pub(super) struct Apart {
 
 impl Apart {
     /// None where the exports are also good outside.
-    pub fn of(inputs: &Inputs<'_>, abilities: &Abilities) -> Option<Self> {
+    pub fn of(inputs: &Inputs<'_>, abilities: &SandboxFacts) -> Option<Self> {
         let (policy, request) = (&inputs.view.policy, &inputs.view.request);
         let mount_point = abilities.mount_point.map(PathBuf::from);
         let is_asked_for = request.shell == Shell::EnvFile;
@@ -29,7 +29,7 @@ impl Apart {
                 });
             }
             Purpose::Project if !is_asked_for => return None,
-            _ if !is_asked_for && !abilities.reads_env_file => return None,
+            _ if !is_asked_for && !abilities.initializer.is_some() => return None,
             _ if policy
                 .file(&request.dir.join("file"), request.dir)
                 .is_none() =>
@@ -37,7 +37,7 @@ impl Apart {
                 policy.path_inside(request.dir)
             }
             // Whoever mounts the folder by hand expects it at its own path.
-            _ => mount_point.filter(|_| abilities.reads_env_file),
+            _ => mount_point.filter(|_| abilities.initializer.is_some()),
         };
         Some(Self {
             dir: dir.unwrap_or(request.dir.to_owned()),

@@ -5,19 +5,19 @@ use std::path::{Path, PathBuf};
 
 use super::{Purpose, Site};
 use crate::projection::{CACHES_IN_GIT, CACHES_IN_WORKDIR, Caches};
-use crate::sandbox::Passage;
+use crate::sandbox::Channel;
 
 /// None where no script can keep the location from commands that run outside the sandbox.
 pub(super) fn folders(site: &Site<'_, '_>) -> Option<Caches> {
     let (outside, policy) = (&site.view.outside, &site.view.policy);
     // The check plans what the hook will do, so it counts on the hook's caches too.
     let will_hook_run = site.inputs.purpose == Purpose::Saved
-        && site.abilities.has_hook
+        && site.abilities.has_hook()
         && site.inputs.facts.missing_program.is_none()
         && !outside.is_any_project();
     let is_for_hook =
-        site.passage == Passage::HookValues && (site.has_own_folder() || will_hook_run);
-    if site.apart.is_some() || !(site.passage.runs_script() || is_for_hook) {
+        site.channel == Channel::HookValues && (site.has_own_folder() || will_hook_run);
+    if site.apart.is_some() || !(site.channel.runs_script() || is_for_hook) {
         return None;
     }
     if outside.is_any_project() {
@@ -51,7 +51,7 @@ pub(super) fn folders(site: &Site<'_, '_>) -> Option<Caches> {
 /// The folder that this launch lets the sandbox write. A hook can grant nothing, so where one is
 /// installed `run` grants nothing either, and both ways of launching use the same cache.
 pub(super) fn to_grant(site: &Site<'_, '_>) -> Option<PathBuf> {
-    let can_grant = site.takes_overlay() && !site.abilities.has_hook;
+    let can_grant = site.takes_overlay() && !site.abilities.has_hook();
     let folder = site.cache.as_ref()?.preferred.clone()?;
     (can_grant && site.view.policy.writer(&folder.join("entry")).is_none()).then_some(folder)
 }

@@ -18,7 +18,7 @@ type TokensByPath<'a> = BTreeMap<&'a str, &'a TokenSpec>;
 pub(super) fn logins<'a>(site: &Site<'a, '_>) -> Vec<Login<'a>> {
     match site.inputs.purpose {
         Purpose::Project => Vec::new(),
-        Purpose::Saved if !site.abilities.has_hook => Vec::new(),
+        Purpose::Saved if !site.abilities.has_hook() => Vec::new(),
         _ => all(site.inputs),
     }
 }

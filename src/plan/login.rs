@@ -251,7 +251,7 @@ impl Login<'_> {
             Some(variable)
                 if !credential.is_in_url() || !view.is_hidden(view.source_of(credential.entry)) =>
             {
-                (passes(view, variable) || view.policy.supplies(variable))
+                (passes(view, variable) || view.policy.facts.supplied.contains(variable))
                     && view.unswapped(credential).is_none()
             }
             _ => !view.loses(credential),

@@ -34,7 +34,7 @@ pub use self::script::SCRIPT;
 
 use self::stage::Stage;
 use crate::projection::{Caches, Export, Projection, SandboxView, TokenSpec};
-use crate::sandbox::{Abilities, BoundSandbox, Edit, Launch, Overlay, Passage, Sandbox};
+use crate::sandbox::{Channel, Edit, Launch, Overlay, Sandbox, SandboxFacts};
 use crate::secret::Host;
 
 /// How a plan is handed over. It changes what can be done, and not what is wanted.
@@ -86,7 +86,7 @@ pub struct Facts {
 pub struct Inputs<'a> {
     /// The sources, under the user's own policy.
     pub view: SandboxView<'a>,
-    pub sandbox: BoundSandbox<'a>,
+    pub sandbox: &'a Sandbox,
     pub purpose: Purpose,
     pub tokens: Vec<TokenSpec>,
     pub choices: Choices,
@@ -95,7 +95,7 @@ pub struct Inputs<'a> {
 
 pub struct Plan<'a> {
     pub inputs: Inputs<'a>,
-    pub abilities: Abilities,
+    pub abilities: &'a SandboxFacts,
     pub logins: Vec<Login<'a>>,
     pub handover: Handover,
     pub projection: Projection,
@@ -144,11 +144,12 @@ pub fn plan(inputs: Inputs<'_>) -> Result<Plan<'_>> {
         .transpose()?;
     let mut scripted = ways.scripted;
     // After `eval`, the values that `--fix` saved win. The hook keeps those current, so nothing is lost.
-    if inputs.purpose == Purpose::Project && site.abilities.has_hook {
+    if inputs.purpose == Purpose::Project && site.abilities.has_hook() {
         scripted.extend(
             inputs
                 .view
                 .policy
+                .facts
                 .saved_variables()
                 .into_iter()
                 .map(str::to_owned),
@@ -193,38 +194,35 @@ impl<'a> Plan<'a> {
     /// Whether the tool itself starts the sandbox, or runs as its hook.
     pub fn is_launch(&self) -> bool {
         self.inputs.purpose == Purpose::Run
-            || (self.inputs.purpose == Purpose::Saved && self.abilities.has_hook)
+            || (self.inputs.purpose == Purpose::Saved && self.abilities.has_hook())
     }
 
     pub fn sandbox(&self) -> &Sandbox {
-        self.stage
-            .sandbox
-            .as_ref()
-            .unwrap_or(self.inputs.sandbox.sandbox)
+        self.stage.sandbox.as_ref().unwrap_or(self.inputs.sandbox)
     }
 
     /// Whether a launch with no prefix gets each export, from a hook or from the profile's own values.
     pub fn is_saved(&self) -> bool {
-        (self.abilities.has_hook && self.runs_script_of_hook())
+        (self.abilities.has_hook() && self.runs_script_of_hook())
             || (self.launcher_exports.is_empty() && self.has_saved_values())
     }
 
     /// Whether the commands of a launch with no prefix would run the script that a hook writes.
     pub fn runs_script_of_hook(&self) -> bool {
         match self.abilities.from_profile {
-            Passage::ShellStartup => {
-                let saved = self.inputs.view.policy.assigned();
+            Channel::ShellStartup => {
+                let saved = &self.abilities.assigned;
                 let mut wanted = startup::variables(self.inputs.view.request.dir).take(1);
-                wanted.all(|(name, value)| saved.contains(&(&name, &value)))
+                wanted.all(|(name, value)| saved.get(&name) == Some(&value))
             }
-            passage => matches!(passage, Passage::SessionHook | Passage::HookValues),
+            channel => matches!(channel, Channel::SessionHook | Channel::HookValues),
         }
     }
 
     fn has_saved_values(&self) -> bool {
-        let saved = self.inputs.view.policy.assigned();
+        let saved = &self.abilities.assigned;
         let mut wanted = self.overlay.assigned.iter();
-        wanted.all(|(name, value)| saved.contains(&(name, value)))
+        wanted.all(|(name, value)| saved.get(name) == Some(value))
     }
 
     /// The additions to the user's own profile that do what the overlay would.
@@ -237,8 +235,8 @@ impl<'a> Plan<'a> {
 struct Site<'a, 'i> {
     inputs: &'i Inputs<'a>,
     view: &'i SandboxView<'a>,
-    abilities: Abilities,
-    passage: Passage,
+    abilities: &'a SandboxFacts,
+    channel: Channel,
     /// Where the folders of `run` are.
     root: PathBuf,
     /// The projection's folder. Under `run` its name is not known yet.
@@ -249,16 +247,16 @@ struct Site<'a, 'i> {
 
 impl<'a, 'i> Site<'a, 'i> {
     fn new(inputs: &'i Inputs<'a>) -> Self {
-        let abilities = inputs.sandbox.abilities();
+        let abilities = &*inputs.sandbox.facts;
         let mut site = Self {
             inputs,
             view: &inputs.view,
-            passage: match inputs.purpose {
+            channel: match inputs.purpose {
                 Purpose::Run => abilities.at_launch,
                 Purpose::Saved | Purpose::Fix => abilities.from_profile,
-                Purpose::Project | Purpose::Advice => Passage::Environment,
+                Purpose::Project | Purpose::Advice => Channel::Environment,
             },
-            apart: Apart::of(inputs, &abilities),
+            apart: Apart::of(inputs, abilities),
             abilities,
             root: inputs.view.outside.state_root(),
             folder: PathBuf::new(),
@@ -267,16 +265,16 @@ impl<'a, 'i> Site<'a, 'i> {
         site.folder = folders::unnamed(&site);
         // Unsandboxed commands run the script too, so the sandbox must be unable to change it.
         let can_write = |path: PathBuf| inputs.view.policy.writer(&path).is_some();
-        let is_unusable = match site.passage {
-            Passage::ShellStartup => {
+        let is_unusable = match site.channel {
+            Channel::ShellStartup => {
                 can_write(site.folder.join("entry"))
                     && !can_write(inputs.view.outside.home.join(".profile"))
             }
-            Passage::HookValues => !site.abilities.has_hook && inputs.choices.hook.is_none(),
+            Channel::HookValues => !site.abilities.has_hook() && inputs.choices.hook.is_none(),
             _ => false,
         };
         if is_unusable {
-            site.passage = Passage::Settings;
+            site.channel = Channel::Settings;
         }
         site.cache = cache::folders(&site);
         site

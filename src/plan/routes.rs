@@ -62,7 +62,7 @@ pub fn routes(view: &SandboxView<'_>, plan: Option<&Projection>, handover: &Hand
             Some(name) if view.outside.is_set(name) && view.policy.variable(name).is_none() => {
                 in_variable(name)
             }
-            Some(name) if view.policy.supplies(name) => Route::Variable,
+            Some(name) if view.policy.facts.supplied.contains(name) => Route::Variable,
             _ => of_literal(view, credential),
         };
         if route != Route::None || credential.importance != Importance::Inert {

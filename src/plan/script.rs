@@ -7,7 +7,7 @@ use std::path::Path;
 use super::{Handover, Purpose, Site, startup};
 use crate::model::Ecosystem;
 use crate::projection::{Export, INSIDE, Part, ProjectedFile, Projection, Style, header};
-use crate::sandbox::{BoundPolicy, Overlay, Passage, SAVED};
+use crate::sandbox::{Channel, LaunchPolicy, Overlay, SAVED};
 use crate::scan::Outside;
 use crate::text::is_variable_name;
 use crate::text::quote::Shell;
@@ -38,9 +38,9 @@ pub(super) struct Ways {
 
 /// The names of the variables that `--fix` has saved in this profile: those that it lists, and any
 /// that leads to a projected file.
-fn saved_variables<'p>(policy: &BoundPolicy<'p>, outside: &Outside<'_>) -> BTreeSet<&'p str> {
-    let mut names = policy.saved_variables();
-    for (name, value) in policy.assigned() {
+fn saved_variables<'p>(policy: &LaunchPolicy<'p>, outside: &Outside<'_>) -> BTreeSet<&'p str> {
+    let mut names = policy.facts.saved_variables();
+    for (name, value) in &policy.facts.assigned {
         if value.starts_with('/') && header::is_at(outside, Path::new(value)) {
             names.insert(name);
         }
@@ -81,26 +81,26 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
                 .is_some_and(|barrier| barrier.rule().is_some())
         };
         let is_users = !is_stale && !export.extends_list() && has_rule();
-        let (inherited, assigned, scripted) = match site.passage {
+        let (inherited, assigned, scripted) = match site.channel {
             _ if is_run && proxys_bundle == Some(name) => (true, false, false),
-            Passage::Environment => (true, false, false),
-            Passage::WrappedCommand => (!is_stale, false, is_stale),
-            Passage::SessionHook => (false, false, !is_users),
-            Passage::ShellStartup if is_run && holds_token && !is_stale => (true, false, false),
+            Channel::Environment => (true, false, false),
+            Channel::WrappedCommand => (!is_stale, false, is_stale),
+            Channel::SessionHook => (false, false, !is_users),
+            Channel::ShellStartup if is_run && holds_token && !is_stale => (true, false, false),
             // The values serve a shell that does not run the script.
-            Passage::ShellStartup => {
+            Channel::ShellStartup => {
                 let can_assign = startup::can_take_back(export, &site.view.outside);
                 (false, can_assign && !is_users, !is_users)
             }
-            Passage::Settings if is_run => {
+            Channel::Settings if is_run => {
                 (export.text().is_none(), export.text().is_some(), false)
             }
-            Passage::Settings => {
+            Channel::Settings => {
                 let can_save = can_be_saved(export, site, has_rule() && !is_stale);
                 ways.unsaved.extend((!can_save).then(|| name.clone()));
                 (!can_save, can_save && !is_users, false)
             }
-            Passage::HookValues => {
+            Channel::HookValues => {
                 let is_stripped = export
                     .barrier(policy)
                     .is_some_and(|barrier| barrier.edits.is_empty());
@@ -115,7 +115,7 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
         if scripted && is_variable_name(name) {
             ways.scripted.insert(name.clone());
             ways.script += &assignment(export, site.dir());
-            if holds_token && site.passage.runs_script() {
+            if holds_token && site.channel.runs_script() {
                 ways.read_inside.extend(
                     export
                         .value
@@ -126,12 +126,12 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
             }
         }
     }
-    if matches!(site.passage, Passage::Environment | Passage::Settings) {
+    if matches!(site.channel, Channel::Environment | Channel::Settings) {
         return ways;
     }
     let is_gone = |name: &&&str| {
         let mut exports = projection.exports.iter();
-        site.passage != Passage::ShellStartup && !exports.any(|export| export.name == **name)
+        site.channel != Channel::ShellStartup && !exports.any(|export| export.name == **name)
     };
     ways.script.extend(
         saved
@@ -146,12 +146,16 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
             .filter(|file| file.name == INSIDE)
             .map(|file| file.content.as_str()),
     );
-    let files = match site.passage {
+    let files = match site.channel {
         // A later session may need the script, so what leads to it is saved even while it is empty.
-        Passage::ShellStartup if !ways.script.is_empty() || !is_run || !saved.is_empty() => {
+        Channel::ShellStartup if !ways.script.is_empty() || !is_run || !saved.is_empty() => {
             let mut assigned: BTreeMap<&str, String> = BTreeMap::new();
-            for (name, value) in policy.assigned() {
-                assigned.extend(saved.contains(name).then(|| (name, value.to_owned())));
+            for (name, value) in &policy.facts.assigned {
+                assigned.extend(
+                    saved
+                        .contains(name.as_str())
+                        .then(|| (name.as_str(), value.to_owned())),
+                );
             }
             for export in projection.exports.iter().filter(|_| is_run) {
                 if ways.assigned.contains(&export.name) {
@@ -161,14 +165,14 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
             startup::files(site, &assigned, &ways.script)
         }
         // A hook hands the script over. The copy in the profile's folder serves a session whose hook fails.
-        Passage::SessionHook | Passage::HookValues if !is_run => {
+        Channel::SessionHook | Channel::HookValues if !is_run => {
             ways.script += &listing_values(site, &ways.scripted).unwrap_or_default();
             Vec::from_iter((!site.has_own_folder()).then(|| (SCRIPT, ways.script.clone())))
         }
         _ => Vec::from_iter((!ways.script.is_empty()).then(|| (SCRIPT, ways.script.clone()))),
     };
     ways.has_script_file = !files.is_empty();
-    let is_read_inside = is_run || site.passage == Passage::ShellStartup;
+    let is_read_inside = is_run || site.channel == Channel::ShellStartup;
     add_files(projection, files, is_read_inside);
     if ways.has_script_file && site.abilities.grants_command {
         add_starter(projection);
@@ -192,7 +196,6 @@ fn can_be_saved(export: &Export, site: &Site<'_, '_>, has_rule: bool) -> bool {
 fn listing_values(site: &Site<'_, '_>, names: &BTreeSet<String>) -> Option<String> {
     let file = site
         .inputs
-        .sandbox
         .sandbox
         .dialect
         .program
@@ -279,7 +282,7 @@ fn add_starter(projection: &mut Projection) {
 pub(super) fn add_to(overlay: &mut Overlay, site: &Site<'_, '_>, ways: &Ways, folder: &Path) {
     if ways.has_script_file {
         overlay.script = Some(folder.join(SCRIPT));
-        if site.passage == Passage::ShellStartup {
+        if site.channel == Channel::ShellStartup {
             overlay.assigned.extend(startup::variables(folder));
         }
     }

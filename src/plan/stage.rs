@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Handover, Inputs, Purpose, Site};
 use crate::projection::{Assumptions, Caches, Delivery, Projection, Request, SandboxView};
-use crate::sandbox::{Overlay, Passage, Sandbox};
+use crate::sandbox::{Channel, LaunchPolicy, Overlay, Sandbox};
 use crate::scan::Visibility;
 
 pub(super) struct Stage {
@@ -45,8 +45,8 @@ impl Stage {
             scripted: BTreeSet::new(),
             delivery: match site.inputs.purpose {
                 _ if let Some(apart) = &site.apart => apart.delivery,
-                _ if site.passage.runs_script() => Delivery::Overlay,
-                _ if site.passage == Passage::HookValues => Delivery::Hook,
+                _ if site.channel.runs_script() => Delivery::Overlay,
+                _ if site.channel == Channel::HookValues => Delivery::Hook,
                 // `--fix --expose` prepares a launch through `run`.
                 _ if !handover.variables.is_empty() => Delivery::Command,
                 Purpose::Run => Delivery::Command,
@@ -71,11 +71,7 @@ impl Stage {
             || !site.inputs.tokens.is_empty();
         self.sandbox = sandbox.or(self.sandbox);
         if may_differ && (self.sandbox.is_some() || !handover.withdrawn.is_empty()) {
-            let policy = &*self
-                .sandbox
-                .as_ref()
-                .unwrap_or(site.inputs.sandbox.sandbox)
-                .policy;
+            let policy = &*self.sandbox.as_ref().unwrap_or(site.inputs.sandbox).policy;
             let sources = site.view.sources().iter();
             self.visibilities = Some(
                 sources
@@ -97,16 +93,13 @@ impl Stage {
         dir: &'v Path,
         cache: Option<&'v Caches>,
     ) -> SandboxView<'v> {
-        let policy = &*self
-            .sandbox
-            .as_ref()
-            .unwrap_or(inputs.sandbox.sandbox)
-            .policy;
         let mut view = inputs.view.clone();
         view.outside = view.outside.providing(&self.provided);
-        view.policy = view
-            .policy
-            .of_launch(policy, &handover.withdrawn, &self.scripted);
+        view.policy = LaunchPolicy {
+            withdrawn: &handover.withdrawn,
+            scripted: &self.scripted,
+            ..LaunchPolicy::new(self.sandbox.as_ref().unwrap_or(inputs.sandbox))
+        };
         view.visibilities = self.visibilities.as_deref().unwrap_or(view.visibilities);
         view.request = Request {
             dir,

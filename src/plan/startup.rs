@@ -121,7 +121,7 @@ pub(super) fn files(
 /// The profile's folder serves every project, so its script gives way to the one that the hook made
 /// for this session.
 fn to_script_of_session(site: &Site<'_, '_>) -> Option<String> {
-    let hook = site.inputs.sandbox.sandbox.dialect.program.hook.as_ref()?;
+    let hook = site.inputs.sandbox.dialect.program.hook.as_ref()?;
     let variable = hook.session_variable.filter(|_| !site.has_own_folder())?;
     let link = Shell::Posix.word(&site.dir().join(SESSION_PREFIX).to_string_lossy());
     let script = format!("{link}\"${{{variable}-}}\"/{SCRIPT}");

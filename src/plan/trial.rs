@@ -192,7 +192,7 @@ impl Trial<'_> {
         goes_on
             && source
                 .path()
-                .is_some_and(|path| self.before.policy.can_hide_with_folder(path))
+                .is_some_and(|path| self.before.policy.sandbox.can_hide_with_folder(path))
     }
 
     /// A mapping or a setting that works today, and that no projection would restore.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::model::{Ecosystem, Part};
-use crate::sandbox::{Barrier, BoundPolicy};
+use crate::sandbox::{Barrier, LaunchPolicy};
 use crate::scan::Outside;
 use crate::text::quote::is_plain;
 
@@ -74,7 +74,7 @@ impl Export {
     }
 
     /// What keeps it from arriving. That `run` withdraws the user's value of this name does not.
-    pub fn barrier(&self, policy: &BoundPolicy<'_>) -> Option<Barrier> {
+    pub fn barrier(&self, policy: &LaunchPolicy<'_>) -> Option<Barrier> {
         match self.text() {
             Some(value) => policy.export(&self.name, &value),
             None => policy.composed(&self.name, &self.value),

@@ -323,7 +323,8 @@ impl<'a> Projector<'a, '_> {
             .is_none_or(|barrier| !barrier.edits.is_empty());
         let mut all_arrive = unswapped.is_none();
         for variable in std::iter::once(token.variable.as_str()).chain(user_variable) {
-            let is_supplied = reference.is_some() && self.view.policy.supplies(variable);
+            let is_supplied =
+                reference.is_some() && self.view.policy.facts.supplied.contains(variable);
             let is_set = is_supplied || self.view.outside.is_set(variable);
             let is_stripped =
                 is_read_inside && !is_supplied && self.view.policy.variable(variable).is_some();

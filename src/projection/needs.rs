@@ -82,7 +82,7 @@ impl Arrival<'_> {
     fn barrier(&self, view: &SandboxView<'_>) -> Option<Barrier> {
         match self.export {
             Some(export) => export.barrier(&view.policy),
-            None if view.policy.supplies(self.name) => None,
+            None if view.policy.facts.supplied.contains(self.name) => None,
             None => view.policy.variable(self.name),
         }
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Projection, Projector, SandboxView};
 use crate::model::{Cache, Client, Kind, Setting, Source};
-use crate::sandbox::{Edit, Mask};
+use crate::sandbox::{Loopback, Mask};
 use crate::secret::Host;
 
 /// One such thing, for a projection to say that it has mended it.
@@ -17,16 +17,6 @@ pub enum Obstacle {
     Proxy,
     /// The sandbox's `NO_PROXY` has it ask a registry directly.
     NoProxy,
-}
-
-/// How a sandbox treats connections to this machine.
-#[derive(PartialEq)]
-enum Loopback {
-    Open,
-    /// It opens single ports.
-    ByPort,
-    /// Only its proxy reaches the real one, and its `NO_PROXY` has the private addresses too.
-    ByProxy,
 }
 
 impl<'a> SandboxView<'a> {
@@ -45,11 +35,14 @@ impl<'a> SandboxView<'a> {
     ) -> Option<PathBuf> {
         let mut by_variables = Vec::new();
         // The script that gives a cache also unsets the locations that version 0.3.0 saved.
-        let saved = self.request.cache.map(|_| self.policy.saved_variables());
+        let saved = self
+            .request
+            .cache
+            .map(|_| self.policy.facts.saved_variables());
         for &(variable, below) in cache.variables {
             match self.policy.variable(variable) {
                 _ if saved.as_ref().is_some_and(|saved| saved.contains(variable)) => {}
-                _ if self.policy.sets_itself(variable) => return None,
+                _ if self.policy.facts.sets_itself.contains(&variable) => return None,
                 Some(barrier) if barrier.overwrites => return None,
                 None if self.outside.is_set(variable) => {
                     by_variables.push((self.outside.folder_from(variable, ""), below))
@@ -127,42 +120,21 @@ impl<'a> SandboxView<'a> {
         self.has_step_inside() || !self.is_warm(folder)
     }
 
-    /// No profile names this address, so the answer for it is the answer for loopback as a whole.
-    fn loopback(&self, port: u16) -> Loopback {
-        let Some(barrier) = Host::parse(&format!("127.0.0.77:{port}"))
-            .and_then(|host| self.policy.host(&host))
-            .filter(|_| self.policy.may_have_proxy())
-        else {
-            return Loopback::Open;
-        };
-        let opens_port = |edit: &Edit| matches!(edit, Edit::Append(_, port) if port.is_number());
-        if barrier.edits.iter().any(opens_port) {
-            Loopback::ByPort
-        } else {
-            Loopback::ByProxy
-        }
-    }
-
     /// Whether the sandbox has no network at all, so that nothing can be downloaded.
     pub fn is_offline(&self) -> bool {
-        let barrier = Host::parse("unlisted.invalid").and_then(|host| self.policy.host(&host));
-        barrier.is_some_and(|barrier| barrier.is_deliberate)
+        self.policy.facts.is_offline
     }
 
-    /// A sandbox that lets some hosts through and not others does so with a proxy.
     pub fn has_proxy(&self) -> bool {
-        let unlisted = Host::parse("unlisted.invalid");
-        unlisted
-            .is_some_and(|host| self.policy.may_have_proxy() && self.policy.host(&host).is_some())
-            || self.loopback(9) == Loopback::ByPort
+        self.policy.facts.has_proxy
     }
 
     /// Whether the sandbox refuses the sockets on which this client talks to itself.
     pub fn refuses_sockets_of(&self, client: &Client) -> bool {
         client.proxy_use.needs_own_sockets
-            && match self.loopback(9) {
+            && match self.policy.facts.loopback {
                 Loopback::Open => false,
-                Loopback::ByPort => true,
+                Loopback::ByPort(_) => true,
                 // On Linux such a sandbox has a loopback of its own.
                 Loopback::ByProxy => self.outside.is_macos,
             }
@@ -173,7 +145,7 @@ impl<'a> SandboxView<'a> {
             .proxy_use
             .variables
             .first()
-            .is_some_and(|name| self.policy.sets_itself(name))
+            .is_some_and(|name| self.policy.facts.sets_itself.contains(name))
     }
 
     /// Whether the client ignores `HTTPS_PROXY`, and nothing else tells it of the sandbox's proxy.
@@ -202,7 +174,7 @@ impl<'a> SandboxView<'a> {
             !is_replaced
                 && setting.values.iter().any(|value| match setting.kind {
                     Kind::Proxy => !Host::parse(value).is_some_and(|host| {
-                        host.is_loopback() && self.loopback(host.port()) == Loopback::Open
+                        host.is_loopback() && self.policy.facts.loopback.reaches(host.port())
                     }),
                     Kind::NoProxy => self.excepts_a_registry(client, value),
                     _ => false,
@@ -242,7 +214,7 @@ impl<'a> SandboxView<'a> {
     pub fn skips_proxy_for(&self, client: &Client, host: &Host) -> bool {
         let is_listed = ["localhost", "127.0.0.1", "[::1]"].contains(&host.name())
             || (host.is_private_address() && client.proxy_use.reads_ranges);
-        is_listed && self.loopback(host.port()) == Loopback::ByProxy
+        is_listed && self.policy.facts.loopback == Loopback::ByProxy
     }
 
     /// The client's registries of that kind.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Caches, ClientSpec, TokenSpec};
 use crate::model::{Client, Credential, Entry, FailClosed, Importance, Source, Usage};
-use crate::sandbox::{Barrier, BoundPolicy};
+use crate::sandbox::{Barrier, LaunchPolicy};
 use crate::scan::{Inventory, Outside, Visibility};
 use crate::secret::Host;
 use crate::text::quote::Shell;
@@ -45,7 +45,7 @@ pub struct Request<'a> {
 #[derive(Clone)]
 pub struct SandboxView<'a> {
     pub outside: Outside<'a>,
-    pub policy: BoundPolicy<'a>,
+    pub policy: LaunchPolicy<'a>,
     pub inventory: &'a Inventory,
     pub usage: &'a Usage,
     /// One for each source.
@@ -59,7 +59,7 @@ pub struct SandboxView<'a> {
 impl<'a> SandboxView<'a> {
     pub fn new(
         outside: Outside<'a>,
-        policy: BoundPolicy<'a>,
+        policy: LaunchPolicy<'a>,
         inventory: &'a Inventory,
         request: Request<'a>,
     ) -> Self {
@@ -112,7 +112,7 @@ impl<'a> SandboxView<'a> {
 
     /// Whether the client could run inside: the project shows it, `--client` names it, or it is on `PATH` or in the image.
     pub fn may_run(&self, client: &Client) -> bool {
-        let is_inside = |name: &&str| self.policy.has_program(name);
+        let is_inside = |name: &&str| self.policy.facts.program_hints.contains(*name);
         self.usage.includes(client)
             || self.outside.has_client(client)
             || client.programs.iter().any(is_inside)
@@ -143,7 +143,7 @@ impl<'a> SandboxView<'a> {
     /// What strips the variable that a credential refers to, where it is set now.
     pub fn stripped_reference(&self, credential: &Credential) -> Option<Barrier> {
         let variable = credential.reference()?;
-        if !self.outside.is_set(variable) || self.policy.supplies(variable) {
+        if !self.outside.is_set(variable) || self.policy.facts.supplied.contains(variable) {
             return None;
         }
         self.policy.variable(variable)

@@ -229,7 +229,7 @@ pub(super) fn write_edits(
                 );
             }
             by_hand.push(text);
-        } else if let Edit::ByHand(step) = edit {
+        } else if let Edit::ByHand(step) = edit.change() {
             by_hand.push(step.clone());
         }
     }

@@ -17,6 +17,8 @@ pub enum Edit {
     Remove(Rule),
     /// A step that the user's own profile cannot take, as a clause: one in a managed file, or in the launcher's flags.
     ByHand(String),
+    /// An edit after which the sandbox has the values of these variables of the host, which may be secrets.
+    Passing(Vec<String>, Box<Edit>),
 }
 
 impl Edit {
@@ -28,9 +30,39 @@ impl Edit {
         Self::Set(split(key), value.into())
     }
 
+    /// As `set`, for keys that may contain dots.
+    pub fn set_at(keys: &[&str], value: impl Into<Value>) -> Self {
+        Self::Set(
+            keys.iter().map(|&key| key.to_owned()).collect(),
+            value.into(),
+        )
+    }
+
+    /// Marks the edit as one that passes these variables of the host into the sandbox.
+    pub(super) fn passing<'a>(self, variables: impl IntoIterator<Item = &'a str>) -> Self {
+        let variables = variables.into_iter().map(str::to_owned);
+        Self::Passing(variables.collect(), Box::new(self))
+    }
+
+    /// The variables of the host that a dev container gets through this edit.
+    pub fn passed_variables(&self) -> &[String] {
+        match self {
+            Self::Passing(variables, _) => variables,
+            _ => &[],
+        }
+    }
+
+    /// The change itself, which is never `Passing`.
+    pub fn change(&self) -> &Self {
+        match self {
+            Self::Passing(_, edit) => edit.change(),
+            _ => self,
+        }
+    }
+
     /// Whether it can be pasted into the user's own profile.
     pub fn is_addition(&self) -> bool {
-        matches!(self, Self::Append(..) | Self::Set(..))
+        matches!(self.change(), Self::Append(..) | Self::Set(..))
     }
 
     /// The same change, for a file that is not the user's own.
@@ -78,6 +110,7 @@ fn describe(group: &[Edit]) -> String {
         }
         Edit::Remove(rule) => format!("remove {} from {}", rule.text, rule.key),
         Edit::ByHand(step) => step.clone(),
+        Edit::Passing(_, edit) => describe(std::slice::from_ref(edit)),
     }
 }
 
@@ -85,7 +118,7 @@ fn describe(group: &[Edit]) -> String {
 pub fn apply(root: &mut Value, edits: &[Edit]) {
     let mut lists: HashMap<&[String], HashSet<Value>> = HashMap::new();
     for edit in edits {
-        match edit {
+        match edit.change() {
             Edit::Set(keys, value) => *slot(root, keys) = value.clone(),
             Edit::Append(keys, item) => {
                 let slot = slot(root, keys);
@@ -100,7 +133,7 @@ pub fn apply(root: &mut Value, edits: &[Edit]) {
                     items.push(item.clone());
                 }
             }
-            Edit::Remove(_) | Edit::ByHand(_) => {}
+            _ => {}
         }
     }
 }

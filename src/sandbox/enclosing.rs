@@ -1,11 +1,8 @@
 //! Whether this process itself runs inside a sandbox.
 
-use std::path::Path;
-
-use super::{Barrier, Exposure, Policy, Rule, container};
+use super::container;
 use crate::machine::Machine;
 use crate::machine::raw::RawVariables;
-use crate::secret::Host;
 
 /// The name of the sandbox around this process, by the marks that each leaves on its commands.
 pub fn enclosing_sandbox(machine: &Machine) -> Option<&'static str> {
@@ -26,29 +23,4 @@ pub fn enclosing_sandbox(machine: &Machine) -> Option<&'static str> {
         () if mount_points.any(|point| machine.files.exists(point.as_ref())) => "container",
         () => return None,
     })
-}
-
-/// The policy for a look from inside, where whatever can be seen has already got through.
-pub struct Unconfined;
-
-impl Policy for Unconfined {
-    fn file(&self, _: &Machine, _: &Path, _: &Path) -> Option<Barrier> {
-        None
-    }
-
-    fn exposure(&self, _: &Machine, _: &Path) -> Option<Exposure> {
-        None
-    }
-
-    fn writer(&self, _: &Machine, _: &Path) -> Option<Rule> {
-        None
-    }
-
-    fn variable(&self, _: &str) -> Option<Barrier> {
-        None
-    }
-
-    fn host(&self, _: &Host) -> Option<Barrier> {
-        None
-    }
 }

@@ -28,10 +28,9 @@ fn neighbours(
     }
     let mut neighbours = Vec::new();
     for path in names.iter().map(|name| folder.join(name)) {
-        let stays =
-            path != file && !hidden.contains(&path) && policy.file(machine, &path, &path).is_none();
+        let stays = path != file && !hidden.contains(&path) && policy.file(&path, &path).is_none();
         // A grant to write shows it in any case.
-        if stays && policy.writer(machine, &path).is_none() {
+        if stays && policy.writer(&path).is_none() {
             // A grant that names a file would opt it in, whatever it comes to hold. Hidden, it is projected.
             if is_settings(&path) {
                 continue;
@@ -93,7 +92,7 @@ pub(super) fn with_folder(
     if is_shared || is_link || !folder.starts_with(&machine.home) {
         return None;
     }
-    let exposure = policy.exposure(machine, folder)?;
+    let exposure = policy.exposure(folder)?;
     let only_denies =
         exposure.closing.iter().any(Edit::is_addition) && policy.can_hide_folder(folder);
     if exposure.is_unconfined || !only_denies {
@@ -101,7 +100,7 @@ pub(super) fn with_folder(
     }
     let mut edits = exposure.closing;
     for Neighbour { path, is_written } in kept {
-        edits.extend(policy.reopening(machine, path, *is_written)?);
+        edits.extend(policy.reopening(path, *is_written)?);
     }
     Some(edits)
 }

@@ -143,9 +143,10 @@ fn is_close(key: &str, wanted: &str) -> bool {
 }
 
 /// How a sandbox reads a key that stands twice.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum Repeats {
     /// As JavaScript does.
+    #[default]
     LastCounts,
     /// As Go does: two sections are merged, and of any other two values the last counts.
     SectionsMerge,

@@ -7,14 +7,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::overlay::distinct_additions;
-use super::{Edit, Image, ImageQuery, Overlay, Repeats, Sandbox, is_showable};
-use crate::machine::Machine;
+use super::{Edit, ImageQuery, Overlay, SandboxFacts, is_showable};
 use crate::secret::Host;
 use crate::text::digest;
 
 pub(super) trait Launcher {
-    fn abilities(&self, machine: &Machine) -> Abilities;
+    /// Works out the facts about the sandbox. It is called once for each load.
+    fn facts(&self) -> SandboxFacts;
 
     /// The words and files that start the sandbox with the overlay. They are the launcher's own
     /// words where there is nothing to add.
@@ -25,18 +24,18 @@ pub(super) trait Launcher {
 
     /// The edits for the parts of an overlay that lift no barrier: its caches, its assigned
     /// variables, its script and its hook.
-    fn own_edits(&self, _machine: &Machine, _overlay: &Overlay) -> Vec<Edit> {
+    fn own_edits(&self, _overlay: &Overlay) -> Vec<Edit> {
         Vec::new()
     }
 
     /// How the proxy adds a login for this host over TLS, or why it cannot. `is_opened` says that
     /// `--allow-host` names the host.
-    fn proxy(&self, _machine: &Machine, _host: &Host, _is_opened: bool) -> Result<Proxy, String> {
+    fn proxy(&self, _host: &Host, _is_opened: bool) -> Result<Proxy, String> {
         Err("this sandbox has no proxy that adds a login".to_owned())
     }
 
     /// What else the overlay changes, each as a clause.
-    fn side_effects(&self, _machine: &Machine, _overlay: &Overlay) -> Vec<String> {
+    fn side_effects(&self, _overlay: &Overlay) -> Vec<String> {
         Vec::new()
     }
 
@@ -46,7 +45,7 @@ pub(super) trait Launcher {
     }
 
     /// The ways to ask a container engine about the image, in the order to try them.
-    fn image_queries(&self, _machine: &Machine) -> Vec<ImageQuery> {
+    fn image_queries(&self) -> Vec<ImageQuery> {
         Vec::new()
     }
 
@@ -55,7 +54,6 @@ pub(super) trait Launcher {
     /// may repeat the profile's own text, and so must not be shown.
     fn running_first(
         &self,
-        _machine: &Machine,
         _dir: &Path,
         _options: &[String],
         _is_saved: bool,
@@ -66,100 +64,6 @@ pub(super) trait Launcher {
     /// Whether an overlay can make this addition.
     fn can_overlay(&self, _edit: &Edit) -> bool {
         true
-    }
-
-    /// The keys that must follow when `--fix` takes its items out of the user's lists, in the order to rename them.
-    fn renamed_keys(&self, _before: &Value, _after: &Value) -> Vec<Renaming> {
-        Vec::new()
-    }
-
-    /// The variables that the project's settings give to the sandbox's hooks.
-    fn projects_variables(&self) -> Vec<&str> {
-        Vec::new()
-    }
-
-    fn repeats(&self) -> Repeats {
-        Repeats::LastCounts
-    }
-}
-
-/// A key of the user's profile that names an item of a list by its place.
-pub struct Renaming {
-    /// The table that has it, as a JSON pointer.
-    pub table: &'static str,
-    pub old: String,
-    pub new: String,
-}
-
-/// What a launcher can be made to do, with these words and settings.
-#[derive(Clone, Default)]
-pub struct Abilities {
-    pub takes_overlay: bool,
-    /// It grants the program that it is asked to run, and looks for that behind a program called `env`.
-    /// So a shell must not be put in front, and a program of that name runs the script.
-    pub grants_command: bool,
-    /// How variables reach the commands under `run`.
-    pub at_launch: Passage,
-    /// How they reach them after `--fix`, with no prefix.
-    pub from_profile: Passage,
-    /// Why no hook runs, for an agent that has hooks.
-    pub without_hooks: Option<String>,
-    /// The command or script of the hook of `--fix`, if the settings have it.
-    pub hook_command: Option<String>,
-    /// It does not run for want of a record that the user trusts it, which `--fix` can write.
-    pub is_hook_untrusted: bool,
-    /// The settings have that hook, and the sandbox will run it.
-    pub has_hook: bool,
-    /// A clause that says why the launcher may be given no token at all.
-    pub refuses_tokens: Option<String>,
-    /// A sentence for those who are told to use `--expose`.
-    pub advice_on_exposing: Option<&'static str>,
-    /// Where unsandboxed commands run our script too: a folder that only they can write.
-    pub writable_outside: Option<PathBuf>,
-    /// It renames each symlink that a command makes in a git folder, which breaks most caches there.
-    pub renames_links_in_git: bool,
-    /// Where the projection goes inside, for a sandbox with files, variables and caches of its own.
-    pub mount_point: Option<&'static str>,
-    /// Its profile takes the exports from the output of `--shell env-file`.
-    pub reads_env_file: bool,
-    pub initializer: Option<Initializer>,
-    /// The sandbox may run, or be started again, after the launcher has ended.
-    pub outlives_launcher: bool,
-    /// The words that stand for the launcher in advice, where the sandbox's name will not do.
-    pub launcher_name: Option<&'static str>,
-}
-
-/// The command by which a dev container's file has the host run `--project` before each start.
-#[derive(Clone)]
-pub struct Initializer {
-    /// The folder that the command names, or else a new one for this container alone.
-    pub dir: PathBuf,
-    /// The values of its `--token` options. None if the file has no such command yet.
-    pub tokens: Option<Vec<String>>,
-}
-
-/// The way by which the projection's variables reach the sandboxed commands.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum Passage {
-    /// They are inherited from the launcher, and nothing of ours runs inside.
-    #[default]
-    Environment,
-    /// They are inherited, and the overlay's script runs in front of the one command.
-    WrappedCommand,
-    /// The sandbox's settings assign them.
-    Settings,
-    /// The settings assign them, and each command's shell runs the script after its own startup files.
-    ShellStartup,
-    /// A session hook has each command run the script, which sets them.
-    SessionHook,
-    /// The settings assign them, and a session hook runs the script outside to hand over fresh values.
-    HookValues,
-}
-
-impl Passage {
-    /// Whether the script runs inside the sandbox.
-    pub fn runs_script(self) -> bool {
-        !matches!(self, Self::Environment | Self::Settings | Self::HookValues)
     }
 }
 
@@ -193,12 +97,11 @@ pub enum Carrier {
 
 /// An overlay, as a launcher is asked to take it.
 pub(super) struct Change<'a> {
-    pub machine: &'a Machine,
     pub overlay: &'a Overlay,
     /// Its additions, in the dialect's own keys.
     pub edits: &'a [Edit],
     /// Where the folders of launches are.
-    root: &'a Path,
+    pub root: &'a Path,
 }
 
 impl Change<'_> {
@@ -280,93 +183,5 @@ fn may_hold_secret(value: &Value) -> bool {
             .iter()
             .any(|(key, inner)| VALUE_TABLES.contains(&key.as_str()) || may_hold_secret(inner)),
         _ => false,
-    }
-}
-
-impl Sandbox {
-    /// The launcher's words, with a shell script in the place of its command. `first` is the
-    /// overlay's script, where that wraps the command.
-    pub fn probe_words(&self, first: Option<&Path>, script: &str) -> Result<Vec<OsString>> {
-        let first = first.map(super::words::sourcing).unwrap_or_default();
-        Ok(self.behind_runner(self.launcher.probe(&format!("{first}{script}"))?))
-    }
-
-    pub fn image_queries(&self, machine: &Machine) -> Vec<ImageQuery> {
-        self.launcher.image_queries(machine)
-    }
-
-    pub fn image(&self) -> &Image {
-        &self.query.image
-    }
-
-    /// The same sandbox, with what the engine has said about its image.
-    pub fn with_image(self, machine: &Machine, image: Image) -> Result<Self> {
-        let query = super::Query {
-            image,
-            ..self.query
-        };
-        Ok(Self {
-            remarks: self.remarks,
-            asides: self.asides,
-            ..Self::load(query, machine)?
-        })
-    }
-
-    /// As in `Launcher`.
-    pub fn renamed_keys(&self, before: &Value, after: &Value) -> Vec<Renaming> {
-        self.launcher.renamed_keys(before, after)
-    }
-
-    /// As in `Launcher`.
-    pub fn projects_variables(&self) -> Vec<&str> {
-        self.launcher.projects_variables()
-    }
-
-    /// The additions to the user's own profile that the overlay stands for, less its logins.
-    pub fn edits_for(&self, machine: &Machine, overlay: &Overlay) -> Vec<Edit> {
-        let lifting = overlay.edits(machine, &*self.policy, &|_| false);
-        distinct_additions([lifting, self.launcher.own_edits(machine, overlay)].concat())
-    }
-
-    /// The launch with the overlay. Its files go in a folder in `root`.
-    pub fn launch(&self, machine: &Machine, overlay: &Overlay, root: &Path) -> Result<Launch> {
-        let lifting = overlay.edits(machine, &*self.policy, &|edit| {
-            self.launcher.supersedes(edit)
-        });
-        let edits =
-            distinct_additions([lifting, self.launcher.own_edits(machine, overlay)].concat());
-        let mut launch = self.launcher.launch(&Change {
-            machine,
-            overlay,
-            edits: &edits,
-            root,
-        })?;
-        launch.words = self.behind_runner(launch.words);
-        Ok(launch)
-    }
-
-    /// The sandbox that the launch really starts, read from its words and files as any other is.
-    pub fn read_back(&self, machine: &Machine, launch: &Launch) -> Result<Self> {
-        if launch.words == self.query.launcher {
-            return Ok(self.clone());
-        }
-        let mut query = self.query.clone();
-        query.given = None;
-        query.launcher = launch.words.clone();
-        let files = launch.files.iter();
-        let files = files.map(|file| (launch.folder.join(&file.name), file.text.clone()));
-        let launched = Self::load_with(query, machine, files.collect())?;
-        // Advice still goes to the user's own file, and not to a generated one.
-        Ok(Self {
-            policy: launched.policy,
-            launcher: launched.launcher,
-            query: launched.query,
-            ..self.clone()
-        })
-    }
-
-    /// Puts back the words, such as `npx`, that come before the launcher's own.
-    fn behind_runner(&self, words: Vec<OsString>) -> Vec<OsString> {
-        [self.runner().to_vec(), words].concat()
     }
 }

@@ -16,6 +16,8 @@ use crate::machine::raw::RawFiles;
 
 pub(super) struct Loading<'a> {
     pub machine: &'a Machine,
+    /// The machine that the policy keeps for its answers. It is empty when a profile is judged by itself.
+    pub judged: Rc<Machine>,
     /// The profile of `--profile`, which takes the place of the sandbox's own files.
     pub given: Option<&'a Document>,
     /// Empty unless the launcher is this sandbox's.

@@ -1,6 +1,6 @@
 //! Turns a sandbox's layers and its launcher's flags, in any dialect, into a `Policy`.
 
-mod bound;
+mod assignments;
 mod budget;
 mod choice;
 mod claude;
@@ -9,11 +9,13 @@ mod container;
 mod document;
 mod edit;
 mod enclosing;
+mod facts;
 mod hiding;
-
 mod interception;
 mod keys;
+mod launch_policy;
 mod launcher;
+mod launching;
 mod loading;
 mod masking;
 mod matching;
@@ -26,6 +28,7 @@ mod rule;
 pub mod session_hook;
 mod snippet;
 mod srt;
+mod unconfined;
 mod upstream;
 mod words;
 
@@ -36,18 +39,16 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-pub use bound::{BoundPolicy, BoundSandbox};
 pub use container::{EnvFileUse, Image, ImageQuery, ImageValue, PullPolicy};
 pub use document::{Document, Notation, to_json};
 pub use edit::{Edit, apply as apply_edits, describe_edits};
-pub use enclosing::{Unconfined, enclosing_sandbox};
+pub use enclosing::enclosing_sandbox;
+pub use facts::{Channel, Loopback, SAVED, SandboxFacts};
 pub use hiding::Neighbour;
-
 pub use interception::{Interception, LoginPlace};
 pub use keys::{Repeats, merge_repeats};
-pub use launcher::{
-    Abilities, Carrier, Launch, LaunchFile, Passage, Proxy, RUN_PREFIX, folder_name,
-};
+pub use launch_policy::LaunchPolicy;
+pub use launcher::{Carrier, Launch, LaunchFile, Proxy, RUN_PREFIX, folder_name};
 pub use loading::Target;
 pub use masking::{MaskedFile, Swap};
 pub use overlay::{Composed, Notice, Overlay, Passed, ProxyLogin};
@@ -55,6 +56,7 @@ pub use policy::{Barrier, Exposure, Mask, Policy, ToolAccess, UngrantedOverride}
 pub use program::{HookFormat, Program, Version, dialect_of_launcher, parse_version};
 pub use rule::{Rule, is_showable};
 pub use snippet::{inline_toml, inline_yaml, render};
+pub use unconfined::Unconfined;
 
 use self::launcher::Launcher;
 use self::loading::{Loaded, Loading};
@@ -63,9 +65,6 @@ use crate::text::enumerate;
 
 /// Names the profile when `--profile` does not.
 pub const PROFILE_VARIABLE: &str = "REGISTRY_PREFLIGHT_PROFILE";
-
-/// Set by `--fix` beside the variables that it saves, to their names. It tells them from the user's own.
-pub const SAVED: &str = "REGISTRY_PREFLIGHT_SAVED";
 
 /// Where several are set up, the first is checked.
 pub const DIALECTS: [&Dialect; 6] = [
@@ -119,6 +118,7 @@ pub struct Sandbox {
     pub dialect: &'static Dialect,
     pub name: &'static str,
     pub policy: Rc<dyn Policy>,
+    pub facts: Rc<SandboxFacts>,
     /// The file in which to make changes, if it exists.
     pub profile: Option<PathBuf>,
     pub profile_label: String,
@@ -130,6 +130,8 @@ pub struct Sandbox {
     /// What loosens the sandbox beyond the model, and is no news at every launch.
     pub asides: Vec<String>,
     launcher: Rc<dyn Launcher>,
+    /// The machine on which the policy judges files.
+    machine: Rc<Machine>,
     query: Query,
     /// The texts that stood in for files when it was loaded.
     pending: BTreeMap<PathBuf, String>,
@@ -139,24 +141,29 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn load(query: Query, machine: &Machine) -> Result<Self> {
-        Self::load_with(query, machine, BTreeMap::new())
+        Self::load_with(query, Rc::new(machine.clone()), BTreeMap::new())
     }
 
     fn load_with(
         mut query: Query,
-        machine: &Machine,
+        machine: Rc<Machine>,
         pending: BTreeMap<PathBuf, String>,
     ) -> Result<Self> {
         let mut remarks = Vec::new();
-        let chosen = choice::choose(&query, machine, &mut remarks)?;
+        let chosen = choice::choose(&query, &machine, &mut remarks)?;
         let dialect = chosen.unwrap_or(DIALECTS[0]);
         query.named = Some(dialect);
         let by_launcher = dialect_of_launcher(&query.launcher);
         let is_own_launcher =
             query.is_run || by_launcher.is_some_and(|other| other.name == dialect.name);
         let own_words = &query.launcher[program::start_of_launcher(&query.launcher)..];
+        let judged = match query.is_profile_only {
+            true => Rc::new(machine.emptied()),
+            false => machine.clone(),
+        };
         let mut loading = Loading {
-            machine,
+            machine: &machine,
+            judged: judged.clone(),
             given: query.given.as_ref(),
             launcher: if is_own_launcher { own_words } else { &[] },
             is_run: query.is_run,
@@ -179,15 +186,14 @@ impl Sandbox {
             layers,
             ..
         } = loading;
-        if query.is_profile_only {
-            remarks.extend(policy.obstacle_to_start(&machine.emptied()));
-        } else {
-            remarks.extend(policy.obstacle_to_start(machine));
-        }
+        let facts = Rc::new(launcher.facts());
+        remarks.extend(facts.obstacle_to_start.clone());
         Ok(Self {
             dialect,
             name: dialect.name,
             policy,
+            facts,
+            machine: judged,
             profile: target.path.clone().filter(|_| target.start.is_none()),
             profile_label: target.label.clone(),
             target,
@@ -217,20 +223,20 @@ impl Sandbox {
             .path
             .iter()
             .map(|path| (path.clone(), text.to_owned()));
-        Self::load_with(query, machine, pending.collect())
+        Self::load_with(query, Rc::new(machine.clone()), pending.collect())
     }
 
     /// The sandbox as it would be with these additions in the target's file.
-    fn with_edits(&self, machine: &Machine, edits: &[Edit]) -> Result<Self> {
+    pub fn with_edits(&self, edits: &[Edit]) -> Result<Self> {
         let document = match (&self.query.given, &self.target.path) {
             _ if edits.is_empty() => return Ok(self.clone()),
             (Some(given), _) => Some(given.clone()),
-            (None, Some(path)) => loading::find(machine, &self.pending, path)?,
+            (None, Some(path)) => loading::find(&self.machine, &self.pending, path)?,
             (None, None) => return Ok(self.clone()),
         };
         let mut root = match document {
             Some(mut document) => {
-                merge_repeats(&mut document.root, self.repeats());
+                merge_repeats(&mut document.root, self.facts.repeats);
                 to_json(&document.root)
             }
             None => serde_json::from_str(self.target.start.unwrap_or("{}"))?,
@@ -240,16 +246,31 @@ impl Sandbox {
             Notation::Toml => render(&root, Notation::Toml).join("\n"),
             _ => root.to_string(),
         };
-        let edited = self.with_profile(machine, &text)?;
-        Ok(Self {
-            policy: edited.policy,
-            launcher: edited.launcher,
-            ..self.clone()
-        })
+        Ok(self.with_rules_of(self.with_profile(&self.machine, &text)?))
     }
 
-    pub fn abilities(&self, machine: &Machine) -> Abilities {
-        self.launcher.abilities(machine)
+    /// Takes over the other sandbox's rules. Advice still goes to the user's own file, and not to a generated one.
+    fn with_rules_of(&self, other: Self) -> Self {
+        Self {
+            policy: other.policy,
+            facts: other.facts,
+            launcher: other.launcher,
+            ..self.clone()
+        }
+    }
+
+    pub fn image(&self) -> &Image {
+        &self.query.image
+    }
+
+    /// The same sandbox, with what the engine has said about its image.
+    pub fn with_image(mut self, image: Image) -> Result<Self> {
+        self.query.image = image;
+        Ok(Self {
+            remarks: self.remarks,
+            asides: self.asides,
+            ..Self::load_with(self.query, self.machine, BTreeMap::new())?
+        })
     }
 
     /// The words, such as `npx`, that come before the launcher's own.
@@ -293,20 +314,10 @@ impl Sandbox {
     }
 
     /// The same sandbox, as `run` would start it with these words.
-    fn started_by(&self, machine: &Machine, words: Vec<OsString>) -> Result<Self> {
-        Self::load(
-            Query {
-                launcher: words,
-                is_run: true,
-                ..self.query.clone()
-            },
-            machine,
-        )
-    }
-
-    /// How the sandbox reads a key that stands twice in the target's file.
-    pub fn repeats(&self) -> Repeats {
-        self.launcher.repeats()
+    pub fn started_by(&self, words: Vec<OsString>) -> Result<Self> {
+        let mut query = self.query.clone();
+        (query.launcher, query.is_run) = (words, true);
+        Self::load_with(query, self.machine.clone(), BTreeMap::new())
     }
 
     /// The keys to add to the profile. Nothing when no edit adds to it.

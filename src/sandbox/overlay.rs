@@ -98,7 +98,7 @@ impl Overlay {
     ) -> Vec<Edit> {
         let mut barriers: Vec<Barrier> = Vec::new();
         for folder in &self.readable {
-            barriers.extend(policy.file(machine, &folder.join("file"), folder));
+            barriers.extend(policy.file(&folder.join("file"), folder));
         }
         for Passed { name, value } in &self.passed {
             barriers.extend(match value {
@@ -148,7 +148,7 @@ impl Overlay {
         let is_in_view =
             |file: &&PathBuf| !emptied.iter().any(|folder| file.parent() == Some(folder));
         for file in hidden.iter().filter(is_in_view) {
-            if let Some(mut exposure) = policy.exposure(machine, file) {
+            if let Some(mut exposure) = policy.exposure(file) {
                 exposure.closing.retain(|edit| !is_needless(edit));
                 if exposure.is_closable() {
                     edits.extend(exposure.closing);

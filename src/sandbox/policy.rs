@@ -11,14 +11,14 @@ use crate::secret::Host;
 /// What a sandbox lets through. The first five questions are all that a new dialect must answer.
 pub trait Policy {
     /// What keeps the file from being read at this path. A grant among the edits names `grant`: it or a folder above.
-    fn file(&self, machine: &Machine, path: &Path, grant: &Path) -> Option<Barrier>;
+    fn file(&self, path: &Path, grant: &Path) -> Option<Barrier>;
 
     /// Where the file's content can be read, by any path.
-    fn exposure(&self, machine: &Machine, path: &Path) -> Option<Exposure>;
+    fn exposure(&self, path: &Path) -> Option<Exposure>;
 
     /// The rule that lets the sandbox change this path. None for a file that it masks,
     /// and where no file is confined at all: there is then no outside to protect.
-    fn writer(&self, machine: &Machine, path: &Path) -> Option<Rule>;
+    fn writer(&self, path: &Path) -> Option<Rule>;
 
     fn variable(&self, name: &str) -> Option<Barrier>;
 
@@ -40,43 +40,23 @@ pub trait Policy {
     }
 
     /// As `file`, for a registry file, which its client may find under another path inside.
-    fn source(&self, machine: &Machine, path: &Path) -> Option<Barrier> {
-        self.file(machine, path, path)
+    fn source(&self, path: &Path) -> Option<Barrier> {
+        self.file(path, path)
     }
 
     /// The path that a registry file or the projection has inside, where that is another.
-    fn path_inside(&self, _machine: &Machine, _path: &Path) -> Option<PathBuf> {
+    fn path_inside(&self, _path: &Path) -> Option<PathBuf> {
         None
     }
 
     /// The value that a container's image gives the variable.
-    fn image_value<'a>(&'a self, _machine: &'a Machine, _name: &str) -> ImageValue<'a> {
+    fn image_value(&self, _name: &str) -> ImageValue<'_> {
         ImageValue::Unset
     }
 
-    /// Whether the variable has a value inside that does not come from the launcher's environment.
-    fn supplies(&self, _name: &str) -> bool {
-        false
-    }
-
-    /// Whether the sandbox shows signs of having a program of its own by this name.
-    fn has_program(&self, _name: &str) -> bool {
-        false
-    }
-
     /// Whether the user's own command shares this path with a container, to read and to write.
-    fn is_shared_by_user(&self, _machine: &Machine, _path: &Path) -> bool {
+    fn is_shared_by_user(&self, _path: &Path) -> bool {
         false
-    }
-
-    /// False where a blocked host is no sign of a proxy.
-    fn may_have_proxy(&self) -> bool {
-        true
-    }
-
-    /// What keeps a command on macOS from the system's service that checks certificates.
-    fn system_trust(&self) -> Option<Barrier> {
-        None
     }
 
     /// Why the real value of this variable of the launcher's could reach a command. None if it cannot.
@@ -84,38 +64,13 @@ pub trait Policy {
         Some("this sandbox keeps no variable for its proxy".to_owned())
     }
 
-    /// Whether every command of this program runs outside the sandbox.
-    fn runs_outside(&self, _program: &str) -> bool {
-        false
-    }
-
-    /// Whether the sandbox gives this variable a value that suits it, such as its proxy's address.
-    fn sets_itself(&self, _name: &str) -> bool {
-        false
-    }
-
-    /// The variables to which the sandbox's settings give a value of their own.
-    fn assigned(&self) -> Vec<(&str, &str)> {
-        Vec::new()
-    }
-
-    /// Why the sandbox would refuse this profile.
-    fn obstacle_to_start(&self, _machine: &Machine) -> Option<String> {
-        None
-    }
-
     /// An override of this file's protection that no grant backs.
-    fn ungranted_override(&self, _machine: &Machine, _path: &Path) -> Option<UngrantedOverride> {
+    fn ungranted_override(&self, _path: &Path) -> Option<UngrantedOverride> {
         None
-    }
-
-    /// Whether the sandbox itself hands the file's mappings to the client.
-    fn restores_mappings(&self, _machine: &Machine, _path: &Path) -> bool {
-        false
     }
 
     /// The parts of a readable file that the sandbox replaces with placeholders.
-    fn masked_file(&self, _machine: &Machine, _path: &Path) -> Option<MaskedFile> {
+    fn masked_file(&self, _path: &Path) -> Option<MaskedFile> {
         None
     }
 
@@ -130,7 +85,7 @@ pub trait Policy {
     }
 
     /// How the agent can read the file with a tool of its own, outside the sandbox.
-    fn tool_access(&self, _machine: &Machine, _path: &Path) -> Option<ToolAccess> {
+    fn tool_access(&self, _path: &Path) -> Option<ToolAccess> {
         None
     }
 
@@ -140,7 +95,7 @@ pub trait Policy {
     }
 
     /// What keeps a path readable, or also writable, in a folder that is about to be hidden. None if nothing can.
-    fn reopening(&self, _machine: &Machine, _path: &Path, _is_writable: bool) -> Option<Vec<Edit>> {
+    fn reopening(&self, _path: &Path, _is_writable: bool) -> Option<Vec<Edit>> {
         None
     }
 }
@@ -285,6 +240,27 @@ pub struct Exposure {
 }
 
 impl Exposure {
+    /// The exposure of a file that this grant shows. It has no edits yet that would hide the file.
+    pub(super) fn through(grant: &Rule, path: &Path, closed_mask: Mask) -> Self {
+        Self {
+            grant: Some(grant.clone()),
+            ..Self::by_default(&grant.key, path, closed_mask)
+        }
+    }
+
+    /// The exposure of a file that the sandbox shows because no rule under `field` hides it.
+    pub(super) fn by_default(field: &str, path: &Path, closed_mask: Mask) -> Self {
+        Self {
+            path: path.to_owned(),
+            grant: None,
+            field: field.to_owned(),
+            is_opted_in: false,
+            is_unconfined: false,
+            closing: Vec::new(),
+            closed_mask,
+        }
+    }
+
     /// Whether an overlay or `--fix` may hide the file.
     pub fn is_closable(&self) -> bool {
         !self.is_opted_in && !self.is_unconfined && only_add(&self.closing)

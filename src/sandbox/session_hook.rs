@@ -1,5 +1,7 @@
 //! The hook that a sandbox runs when a session starts. Claude Code and Codex share its format.
 
+use std::path::Path;
+
 use serde_json::json;
 
 use super::{Edit, Notice};
@@ -49,6 +51,11 @@ pub fn codex_hash(command: &str, timeout: Option<u64>) -> String {
         "hooks": [{"async": false, "command": command, "timeout": timeout.unwrap_or(600), "type": "command"}],
     });
     format!("sha256:{}", sha256(identity.to_string()))
+}
+
+/// How the keys of Codex's records start, for the hook at this place in the file's list.
+pub fn start_of_records(file: &Path, place: usize) -> String {
+    format!("{}:session_start:{place}:", file.display())
 }
 
 pub(super) fn answer(notice: &Notice, _script: &str) -> String {

@@ -64,7 +64,7 @@ impl<'a> Trust<'a> {
     /// as `-v ~/.m2:/root/.m2` does. The container can then read all that the file holds, so the
     /// tool gives it nothing new by covering the file and passing on one of its logins.
     pub fn is_shared_source(&self, path: &Path) -> bool {
-        let is_shared = |policy: &dyn Policy| policy.is_shared_by_user(self.machine, path);
+        let is_shared = |policy: &dyn Policy| policy.is_shared_by_user(path);
         self.policy.is_some_and(is_shared) && !self.leads_into_project(path)
     }
 
@@ -72,7 +72,7 @@ impl<'a> Trust<'a> {
     /// Distrust would then protect nothing, and cost the user's mappings.
     pub fn control_of_source(&self, path: &Path) -> Control {
         let is_out_of_use = || {
-            let is_hidden = |policy: &dyn Policy| policy.source(self.machine, path).is_some();
+            let is_hidden = |policy: &dyn Policy| policy.source(path).is_some();
             !self.leads_into_project(path) && self.policy.is_some_and(is_hidden)
         };
         match self.control_of(path) {
@@ -104,7 +104,7 @@ impl<'a> Trust<'a> {
 
     fn is_writable(&self, path: &Path) -> bool {
         self.policy
-            .is_some_and(|policy| policy.writer(self.machine, path).is_some())
+            .is_some_and(|policy| policy.writer(path).is_some())
     }
 
     /// A folder above the project may hold other work too, so only what clients look for there

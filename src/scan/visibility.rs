@@ -106,19 +106,19 @@ impl Visibility {
 
     fn of_file(source: &Source, path: &Path, machine: &Machine, policy: &dyn Policy) -> Self {
         let mut visibility = Self {
-            barrier: policy.source(machine, path),
+            barrier: policy.source(path),
             ..Self::default()
         };
         if visibility.barrier.is_some() {
-            visibility.ungranted_override = policy.ungranted_override(machine, path);
+            visibility.ungranted_override = policy.ungranted_override(path);
         }
         if visibility.barrier.is_none()
-            && let Some(file) = policy.masked_file(machine, path)
+            && let Some(file) = policy.masked_file(path)
         {
             visibility.add_masked_parts(source, &file);
         }
         if source.literals().any(|login| !visibility.is_masked(login)) {
-            visibility.exposure = policy.exposure(machine, path);
+            visibility.exposure = policy.exposure(path);
         }
         // Such a file is granted for other reasons, and cannot be hidden.
         if source.format.does_other_work
@@ -128,7 +128,7 @@ impl Visibility {
             exposure.closing.clear();
         }
         if visibility.exposure.is_none() && source.literals().next().is_some() {
-            visibility.tool_access = policy.tool_access(machine, path);
+            visibility.tool_access = policy.tool_access(path);
         }
         match (&mut visibility.barrier, at_locator(source, machine, policy)) {
             (Some(barrier), Some(second)) if second.edits.is_empty() => barrier.edits.clear(),

@@ -72,7 +72,7 @@ fn verdict(
         exports,
         launch: &launch,
     };
-    match gate::approve(proposal, consent, &sandbox, &machine, &Default::default()) {
+    match gate::approve(proposal, consent, &sandbox, &Default::default()) {
         Ok(_) => "approved".to_owned(),
         Err(refusal) => refusal.to_string(),
     }

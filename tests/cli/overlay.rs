@@ -3,9 +3,7 @@
 use std::path::PathBuf;
 
 use registry_preflight::machine::{Disk, Machine};
-use registry_preflight::sandbox::{
-    BoundSandbox, Launch, Overlay, Passed, ProxyLogin, Query, Sandbox,
-};
+use registry_preflight::sandbox::{Launch, Overlay, Passed, ProxyLogin, Query, Sandbox};
 use registry_preflight::secret::Host;
 
 use crate::support::dice::Dice;
@@ -48,10 +46,7 @@ fn faults(before: &Sandbox, after: &Sandbox, machine: &Machine) -> Vec<String> {
     let mut faults = Vec::new();
     for place in PLACES {
         let path: PathBuf = machine.absolute(place);
-        let (was, is) = (
-            old.file(machine, &path, &path),
-            new.file(machine, &path, &path),
-        );
+        let (was, is) = (old.file(&path, &path), new.file(&path, &path));
         let may_open = place.starts_with(FOLDER);
         let may_close = ["~/.npmrc", "~/.m2/settings.xml"].contains(place);
         if (was.is_some() && is.is_none() && !may_open)
@@ -59,7 +54,7 @@ fn faults(before: &Sandbox, after: &Sandbox, machine: &Machine) -> Vec<String> {
         {
             faults.push(format!("reading {place}"));
         }
-        if old.writer(machine, &path).is_some() != new.writer(machine, &path).is_some() {
+        if old.writer(&path).is_some() != new.writer(&path).is_some() {
             faults.push(format!("writing {place}"));
         }
     }
@@ -138,9 +133,7 @@ fn it_opens_nothing_else_and_keeps_every_setting() {
             let folder = home.path(FOLDER);
             let mut overlay = wishes(&home);
             let registry = host("npm.acme.test");
-            let proxy = BoundSandbox::new(&before, &machine)
-                .proxy(&registry, false)
-                .ok();
+            let proxy = before.proxy(&registry, false).ok();
             let proxy = proxy.filter(|proxy| {
                 proxy.gives_back.is_none()
                     && before
@@ -154,10 +147,8 @@ fn it_opens_nothing_else_and_keeps_every_setting() {
                 variable: LOGIN.to_owned(),
                 pipe: proxy.reads_pipe.then_some(64),
             }));
-            let launch = before
-                .launch(&machine, &overlay, folder.parent().unwrap())
-                .unwrap();
-            let after = before.read_back(&machine, &launch).unwrap();
+            let launch = before.launch(&overlay, folder.parent().unwrap()).unwrap();
+            let after = before.read_back(&launch).unwrap();
             let text = text_of(&launch);
             let case = format!("{dialect}, seed {seed}:\n{profile}\n{text}");
             assert_eq!(faults(&before, &after, &machine), [""; 0], "{case}");
@@ -172,7 +163,7 @@ fn it_opens_nothing_else_and_keeps_every_setting() {
             }
             let file = folder.join("npmrc");
             delivered += u64::from(
-                after.policy.file(&machine, &file, &folder).is_none()
+                after.policy.file(&file, &folder).is_none()
                     && after.policy.export("PIP_CONFIG_FILE", "/a/path").is_none(),
             );
         }

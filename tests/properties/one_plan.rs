@@ -21,12 +21,9 @@ fn decisions(sandbox: &Sandbox, machine: &Machine) -> BTreeSet<&'static str> {
             .into_iter()
             .chain([PROJECTS_HOST, "registry.npmjs.org", "extra.test"]);
     let blocked = hosts.filter(|host| sandbox.policy.host(&Host::parse(host).unwrap()).is_some());
-    let hidden = FILES.into_iter().filter(|file| {
-        sandbox
-            .policy
-            .exposure(machine, &machine.absolute(file))
-            .is_none()
-    });
+    let hidden = FILES
+        .into_iter()
+        .filter(|file| sandbox.policy.exposure(&machine.absolute(file)).is_none());
     blocked.chain(hidden).collect()
 }
 
@@ -48,7 +45,7 @@ fn load(dialect: &str, machine: &Machine, words: &[&str]) -> Sandbox {
 }
 
 /// The sandbox that `run` would start, from the words and files of its dry run.
-fn under_run(home: &Home, before: &Sandbox, machine: &Machine, words: &[&str]) -> Option<Sandbox> {
+fn under_run(home: &Home, before: &Sandbox, words: &[&str]) -> Option<Sandbox> {
     let report = home.report(&[&["run", "--dry-run"], words].concat()).0;
     let words: Vec<OsString> = report["launch"]["command"]
         .as_array()
@@ -73,7 +70,7 @@ fn under_run(home: &Home, before: &Sandbox, machine: &Machine, words: &[&str]) -
             launch.folder = path.parent().unwrap().to_owned();
         }
     }
-    (!words.contains(&"…".into())).then(|| before.read_back(machine, &launch).unwrap())
+    (!words.contains(&"…".into())).then(|| before.read_back(&launch).unwrap())
 }
 
 #[test]
@@ -112,8 +109,7 @@ fn advice_fix_and_run_allow_the_same_hosts_and_hide_the_same_files() {
             let case = format!("{dialect}, seed {seed}, {options:?}:\n{profile}");
             let before = load(dialect, &machine, launcher);
             let at_first = decisions(&before, &machine);
-            let Some(by_run) = under_run(&home, &before, &machine, &[options, launcher].concat())
-            else {
+            let Some(by_run) = under_run(&home, &before, &[options, launcher].concat()) else {
                 continue;
             };
             let by_run = decisions(&by_run, &machine);

@@ -163,7 +163,7 @@ fn holds(dialect: &str, seed: u64) -> Vec<String> {
             .filter(|(_, value)| token.is_in(value))
             .map(|(name, _)| *name)
             .collect();
-        let seen = if policy.exposure(&machine, &home.path(token.file)).is_some() {
+        let seen = if policy.exposure(&home.path(token.file)).is_some() {
             "file"
         } else if holders
             .iter()

@@ -36,8 +36,8 @@ pub struct Rewrite {
     label: String,
     notation: Notation,
     repeats: Repeats,
-    /// None for the config file.
-    sandbox: Option<Sandbox>,
+    /// The path under which Codex records the trust in this file's hooks.
+    hooks_recorded_as: Option<PathBuf>,
     /// None for a new file.
     original: Option<String>,
     pub text: String,
@@ -127,8 +127,8 @@ impl Rewrite {
             } else {
                 notation
             },
-            repeats: sandbox.map_or(Repeats::LastCounts, Sandbox::repeats),
-            sandbox: sandbox.cloned(),
+            repeats: sandbox.map_or(Repeats::LastCounts, |sandbox| sandbox.facts.repeats),
+            hooks_recorded_as: sandbox.and_then(|sandbox| sandbox.facts.hooks_recorded_as.clone()),
             moved_record,
             original,
             text,
@@ -226,21 +226,10 @@ impl Rewrite {
         let mut ours = record::take_back(&mut expected, &chosen);
         ours.extend(recognise(&mut expected));
         let removals = Removal::all(&self.settings, &expected);
-        let renamings = self
-            .sandbox
-            .iter()
-            .flat_map(|sandbox| sandbox.renamed_keys(&self.settings, &expected));
-        let renamings = Vec::from_iter(renamings);
-        for renaming in &renamings {
-            let table = expected
-                .pointer_mut(renaming.table)
-                .and_then(Value::as_object_mut);
-            if let Some(table) = table
-                && let Some(value) = table.remove(&renaming.old)
-            {
-                table.insert(renaming.new.clone(), value);
-            }
-        }
+        let renamed = match &self.hooks_recorded_as {
+            Some(file) => own_entries::move_trust_records(file, &self.settings, &mut expected),
+            None => Vec::new(),
+        };
         let text = self.edited(|mut body| {
             for removal in &removals {
                 body = match self.notation {
@@ -249,8 +238,8 @@ impl Rewrite {
                     Notation::Yaml => yaml::remove(&body, removal, self.repeats),
                 }?;
             }
-            for renaming in &renamings {
-                body = body.replace(&renaming.old, &renaming.new);
+            for (old, new) in &renamed {
+                body = body.replace(old, new);
             }
             Some(body)
         });
@@ -396,7 +385,7 @@ impl Addition {
     fn all(edits: &[Edit], root: &Value) -> Vec<Self> {
         let mut additions: Vec<Self> = Vec::new();
         for edit in edits {
-            match edit {
+            match edit.change() {
                 Edit::Set(keys, value) => additions.push(Self {
                     keys: keys.clone(),
                     value: value.clone(),
@@ -419,7 +408,7 @@ impl Addition {
                         }),
                     }
                 }
-                Edit::Remove(_) | Edit::ByHand(_) => {}
+                _ => {}
             }
         }
         additions

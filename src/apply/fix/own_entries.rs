@@ -1,10 +1,13 @@
 //! Recognises what `--fix` saved in a profile by its content. The record of `--fix` stays on one
 //! machine, but the profile may come from another with the user's dotfiles.
 
+use std::path::Path;
+
 use serde_json::Value;
 
 use super::record::is_empty;
-use crate::sandbox::{SAVED, session_hook};
+use crate::sandbox::SAVED;
+use crate::sandbox::session_hook::{self, start_of_records};
 
 /// The tables in which sandboxes take variables, as JSON pointers.
 const VARIABLE_TABLES: [&str; 3] = [
@@ -106,4 +109,37 @@ fn remove(
         remove(settings, parent, &|key, _| key == own);
     }
     taken
+}
+
+/// Moves Codex's records of trust along with the hooks that have moved up since `before`. Without its
+/// record, Codex would stop running a hook that the user added after ours. Returns each old and new key.
+pub(super) fn move_trust_records(
+    file: &Path,
+    before: &Value,
+    after: &mut Value,
+) -> Vec<(String, String)> {
+    let hooks = |settings: &Value| settings.pointer(SESSION_START)?.as_array().cloned();
+    let mut old_hooks = hooks(before).into_iter().flatten().enumerate();
+    let new_hooks = hooks(after).into_iter().flatten().enumerate();
+    let Some(Value::Object(records)) = after.pointer_mut(HOOK_STATES) else {
+        return Vec::new();
+    };
+    let mut renamed = Vec::new();
+    for (place, hook) in new_hooks {
+        let found = old_hooks.find(|(_, old)| *old == hook);
+        let Some((old_place, _)) = found.filter(|(old, _)| *old != place) else {
+            continue;
+        };
+        for old in records.keys() {
+            if let Some(rest) = old.strip_prefix(&start_of_records(file, old_place)) {
+                renamed.push((old.clone(), start_of_records(file, place) + rest));
+            }
+        }
+    }
+    for (old, new) in &renamed {
+        if let Some(record) = records.remove(old) {
+            records.insert(new.clone(), record);
+        }
+    }
+    renamed
 }

@@ -35,7 +35,7 @@ pub(super) fn closed(context: &Context<'_>, client: &Client) -> Option<Finding> 
     };
     let edits: Vec<Edit> = folders
         .iter()
-        .filter_map(|folder| view.policy.granting_write(folder))
+        .filter_map(|folder| view.policy.reopening(folder, true))
         .flatten()
         .collect();
     let key = match edits.first() {

@@ -19,7 +19,7 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Finding> {
         let runs_outside = client
             .programs
             .first()
-            .is_some_and(|name| view.policy.runs_outside(name));
+            .is_some_and(|name| view.policy.facts.runs_outside.contains(*name));
         if runs_outside || !(only.is_empty() || only.contains(&client.ecosystem)) {
             continue;
         }

@@ -82,7 +82,9 @@ pub(super) fn trust_refused(context: &Context<'_>, client: &Client) -> Option<Fi
     let barrier = context
         .view
         .policy
-        .system_trust()
+        .facts
+        .system_trust
+        .as_ref()
         .filter(|_| client.ecosystem.ignores_ca_variables_on_macos())?;
     let subject = format!(
         "it cannot have macOS check a certificate, since {}",

@@ -7,13 +7,14 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::layers::{Rank, SETTINGS};
+use super::merge::Unlisted;
 use super::{Claude, hook};
-use crate::machine::Machine;
 use crate::sandbox::launcher::{Change, Launcher};
 use crate::sandbox::srt::{self, Flavour};
 use crate::sandbox::words::{Grammar, Words};
 use crate::sandbox::{
-    Abilities, Edit, Launch, LaunchFile, Overlay, Passage, Policy, Program, Proxy, edit, to_json,
+    Channel, Edit, Launch, LaunchFile, Overlay, Policy, Program, Proxy, Rule, SandboxFacts, edit,
+    to_json,
 };
 use crate::secret::Host;
 
@@ -63,32 +64,46 @@ pub(super) const PROGRAM: Program = Program {
 };
 
 impl Launcher for Claude {
-    fn abilities(&self, _: &Machine) -> Abilities {
+    fn facts(&self) -> SandboxFacts {
         let is_in_background = self.words.has(BACKGROUND);
         let installed = self.installed_hook();
         let without_hooks = self.without_hooks(installed.map_or(Rank::User, |(rank, _)| rank));
-        Abilities {
+        let refuses_unlisted = self.rules.unlisted != Unlisted::Allowed;
+        let network = match self.enabling {
+            None => self.rules.engine.network_facts(refuses_unlisted),
+            Some(_) => SandboxFacts::default(),
+        };
+        SandboxFacts {
+            obstacle_to_start: self.layers.obstacle.clone(),
+            assigned: self.assigned.of_user(),
+            sets_itself: srt::SET_BY_SANDBOX,
+            projects_variables: self.projects_variables(),
+            runs_outside: self
+                .rules
+                .excluded
+                .iter()
+                .filter_map(excluded_program)
+                .collect(),
             takes_overlay: true,
             at_launch: match self.without_hooks(Rank::Flag) {
-                None => Passage::SessionHook,
+                None => Channel::SessionHook,
                 // The background service would keep the launcher's variables for later sessions.
-                Some(_) if is_in_background => Passage::Settings,
-                Some(_) => Passage::Environment,
+                Some(_) if is_in_background => Channel::Settings,
+                Some(_) => Channel::Environment,
             },
             from_profile: if without_hooks.is_none() {
-                Passage::SessionHook
+                Channel::SessionHook
             } else {
-                Passage::Environment
+                Channel::Environment
             },
             hook_command: installed.map(|(_, command)| command.to_owned()),
-            has_hook: installed.is_some() && without_hooks.is_none(),
             without_hooks,
             refuses_tokens: is_in_background.then(|| {
                 "Claude Code's background service would keep it for later sessions".to_owned()
             }),
             advice_on_exposing: Some(ON_EXPOSING),
             renames_links_in_git: true,
-            ..Abilities::default()
+            ..network
         }
     }
 
@@ -142,11 +157,14 @@ impl Launcher for Claude {
         )
     }
 
-    fn own_edits(&self, machine: &Machine, overlay: &Overlay) -> Vec<Edit> {
+    fn own_edits(&self, overlay: &Overlay) -> Vec<Edit> {
         let caches = overlay.writable.iter();
-        let mut edits = Vec::from_iter(
-            caches.map(|folder| self.rules.engine.files.granting(machine, folder, true)),
-        );
+        let mut edits = Vec::from_iter(caches.map(|folder| {
+            self.rules
+                .engine
+                .files
+                .granting(&self.machine, folder, true)
+        }));
         for (name, value) in &overlay.assigned {
             edits.push(Edit::set(&format!("env.{name}"), value.as_str()));
         }
@@ -163,7 +181,7 @@ impl Launcher for Claude {
 
     /// It swaps a placeholder in bodies too, and no key stops that. So the tool never has it end TLS,
     /// and only masks an exposed token where the user's own settings do.
-    fn proxy(&self, _: &Machine, host: &Host, _: bool) -> Result<Proxy, String> {
+    fn proxy(&self, host: &Host, _: bool) -> Result<Proxy, String> {
         if self.interception(host).is_none() || self.rules.engine.obstacle_to_mask(host).is_some() {
             return Err(GIVES_BACK.to_owned());
         }
@@ -175,24 +193,29 @@ impl Launcher for Claude {
         })
     }
 
-    fn projects_variables(&self) -> Vec<&str> {
-        // Claude Code keeps a project from changing these.
-        const KEPT: [&str; 3] = ["HOME", "XDG_CONFIG_HOME", "CLAUDE_ENV_FILE"];
-        let layers = self
-            .layers
-            .all
-            .iter()
-            .filter(|layer| layer.rank == Rank::Project);
-        let names =
-            layers.flat_map(|layer| layer.document.root.entries_at("env").map(|(name, _)| name));
-        names.filter(|name| !KEPT.contains(name)).collect()
-    }
-
-    fn side_effects(&self, _: &Machine, overlay: &Overlay) -> Vec<String> {
+    fn side_effects(&self, overlay: &Overlay) -> Vec<String> {
         let voids_grants = self.rules.project_reopens_reads && !overlay.hidden().is_empty();
         let effect = "the project's allowRead no longer reopens what your own settings deny";
         Vec::from_iter(voids_grants.then(|| effect.to_owned()))
     }
+}
+
+impl Claude {
+    /// The names in the `env` of the project's settings, less those that Claude Code keeps a project from changing.
+    fn projects_variables(&self) -> Vec<String> {
+        const KEPT: [&str; 3] = ["HOME", "XDG_CONFIG_HOME", "CLAUDE_ENV_FILE"];
+        let layers = self.layers.all.iter();
+        let layers = layers.filter(|layer| layer.rank == Rank::Project);
+        let entries = layers.flat_map(|layer| layer.document.root.entries_at("env"));
+        let entries = entries.filter(|(name, _)| !KEPT.contains(name));
+        entries.map(|(name, _)| name.to_owned()).collect()
+    }
+}
+
+/// The program whose commands this entry of `excludedCommands` matches, if it matches all of them.
+fn excluded_program(rule: &Rule) -> Option<String> {
+    let start = rule.written.strip_suffix('*')?;
+    Some(start.strip_suffix([' ', ':']).unwrap_or(start).to_owned())
 }
 
 /// Paths in a `--settings` file start at its folder, so a copy elsewhere has to spell them out.

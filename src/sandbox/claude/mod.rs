@@ -9,16 +9,18 @@ mod policy;
 mod schema;
 mod scrub;
 
-use std::collections::HashMap;
+use std::rc::Rc;
 
 use anyhow::Result;
 
 use self::layers::{Layer, Layers, Rank};
 use self::merge::Merged;
+use super::assignments::Assignments;
 use super::loading::{Loaded, Loading};
 use super::rule::Author;
 use super::words::Words;
 use super::{Dialect, Edit, Rule, srt};
+use crate::machine::Machine;
 use crate::machine::raw::RawVariables;
 
 pub const DIALECT: Dialect = Dialect {
@@ -63,13 +65,14 @@ const INSTALLERS: &[&str] = &[
 ];
 
 struct Claude {
+    machine: Rc<Machine>,
     layers: Layers,
     words: Words,
     rules: Merged,
     /// What turns the sandbox on, if it is off.
     enabling: Option<Vec<Edit>>,
     /// The variables of `env`, with their values.
-    assigned: HashMap<String, (Rule, String)>,
+    assigned: Assignments,
     /// What turns the scrub off, if it is on.
     scrub: Option<Edit>,
 }
@@ -77,13 +80,17 @@ struct Claude {
 fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
     let words = Words::parse(loading.launcher, &launcher::GRAMMAR);
     let layers = Layers::load(loading, &words)?;
-    let assigned = assigned_variables(&layers);
+    let mut assigned = Assignments::default();
+    for layer in &layers.all {
+        assigned.read(&layer.document, "env");
+    }
     let scrub = scrub_switch(&layers, loading);
     let rules = Merged::of(&layers, &words, scrub.is_some(), loading)?;
     // Unless the user's settings decide, any project's may turn the sandbox on.
     let may_be_on =
         loading.machine.real_workdir.is_some() && layers.setting(ENABLED, any_layer).is_none();
     let claude = Claude {
+        machine: loading.judged.clone(),
         enabling: enabling(&layers).filter(|_| !may_be_on),
         layers,
         words,
@@ -129,17 +136,6 @@ fn enabling(layers: &Layers) -> Option<Vec<Edit>> {
     }
 }
 
-fn assigned_variables(layers: &Layers) -> HashMap<String, (Rule, String)> {
-    let mut assigned = HashMap::new();
-    for Layer { document, .. } in &layers.all {
-        for (name, node) in document.root.entries_at("env") {
-            let value = node.text().unwrap_or_default().to_owned();
-            assigned.insert(name.to_owned(), (document.rule("env", name, node), value));
-        }
-    }
-    assigned
-}
-
 fn scrub_switch(layers: &Layers, loading: &Loading<'_>) -> Option<Edit> {
     let name = scrub::VARIABLE;
     if let Some((layer, value)) = layers.setting(&format!("env.{name}"), not_the_project) {
@@ -158,7 +154,7 @@ impl Claude {
                 Some((layer, _)) => format!("{} sets {ENABLED} to false", layer.document.label),
                 None => format!("no settings file sets {ENABLED}"),
             };
-            let effect = if self.confines_files(loading.machine) {
+            let effect = if self.confines_files() {
                 ""
             } else {
                 ", so nothing is hidden"
@@ -201,8 +197,8 @@ impl Claude {
     }
 
     /// On Linux, the scrub puts commands under the file rules even where the sandbox is off.
-    fn confines_files(&self, machine: &crate::machine::Machine) -> bool {
-        self.enabling.is_none() || (self.scrub.is_some() && !machine.is_macos)
+    fn confines_files(&self) -> bool {
+        self.enabling.is_none() || (self.scrub.is_some() && !self.machine.is_macos)
     }
 }
 

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use super::merge::{DOMAIN_LOCK, READ_LOCK, RULE_LOCK, Unlisted};
 use super::{Claude, ENABLED, permissions, scrub};
-use crate::machine::Machine;
 use crate::sandbox::{
     Barrier, Edit, Exposure, Interception, Mask, MaskedFile, Policy, Rule, Swap, ToolAccess,
 };
@@ -26,11 +25,15 @@ fn behind_lock(mut barrier: Barrier, lock: Option<&String>, key: &str) -> Barrie
 }
 
 impl Policy for Claude {
-    fn file(&self, machine: &Machine, path: &Path, grant: &Path) -> Option<Barrier> {
-        if !self.confines_files(machine) {
+    fn file(&self, path: &Path, grant: &Path) -> Option<Barrier> {
+        if !self.confines_files() {
             return None;
         }
-        let barrier = self.rules.engine.files.barrier(machine, path, grant)?;
+        let barrier = self
+            .rules
+            .engine
+            .files
+            .barrier(&self.machine, path, grant)?;
         let lock = self
             .rules
             .locks
@@ -40,9 +43,10 @@ impl Policy for Claude {
         Some(behind_lock(barrier, lock, READ_LOCK))
     }
 
-    fn exposure(&self, machine: &Machine, path: &Path) -> Option<Exposure> {
+    fn exposure(&self, path: &Path) -> Option<Exposure> {
+        let machine = &*self.machine;
         let confined = self.rules.engine.files.exposure(machine, path);
-        let mut exposure = if self.confines_files(machine) {
+        let mut exposure = if self.confines_files() {
             confined?
         } else {
             let mut closing = self.enabling.clone().unwrap_or_default();
@@ -64,24 +68,22 @@ impl Policy for Claude {
         Some(exposure)
     }
 
-    fn writer(&self, machine: &Machine, path: &Path) -> Option<Rule> {
+    fn writer(&self, path: &Path) -> Option<Rule> {
         if self.enabling.is_some() {
             return None;
         }
-        self.rules.engine.files.writer(machine, path)
+        self.rules.engine.files.writer(&self.machine, path)
     }
 
     fn variable(&self, name: &str) -> Option<Barrier> {
-        self.stripping(name).or_else(|| {
-            let (rule, _) = self.assigned.get(name)?;
-            Some(Barrier::denied_by([rule], &[])?.overwriting())
-        })
+        let overwriting = || self.assigned.barrier(name, Vec::new(), &[]);
+        self.stripping(name).or_else(overwriting)
     }
 
     fn export(&self, name: &str, value: &str) -> Option<Barrier> {
-        match self.assigned.get(name) {
-            Some((_, assigned)) if assigned == value => self.stripping(name),
-            _ => self.variable(name),
+        match self.assigned.value(name) == Some(value) {
+            true => self.stripping(name),
+            false => self.variable(name),
         }
     }
 
@@ -89,13 +91,6 @@ impl Policy for Claude {
         self.rules
             .engine
             .address(host, address)
-            .filter(|_| self.enabling.is_none())
-    }
-
-    fn system_trust(&self) -> Option<Barrier> {
-        self.rules
-            .engine
-            .system_trust()
             .filter(|_| self.enabling.is_none())
     }
 
@@ -118,38 +113,11 @@ impl Policy for Claude {
         Some(behind_lock(barrier, lock, DOMAIN_LOCK))
     }
 
-    fn runs_outside(&self, program: &str) -> bool {
-        let covers = |pattern: &str| {
-            [" *", ":*", "*"]
-                .iter()
-                .any(|rest| pattern.strip_suffix(rest) == Some(program))
-        };
-        self.rules.excluded.iter().any(|rule| covers(&rule.written))
-    }
-
-    fn sets_itself(&self, name: &str) -> bool {
-        ["JAVA_TOOL_OPTIONS", "TMPDIR"].contains(&name)
-    }
-
-    fn assigned(&self) -> Vec<(&str, &str)> {
-        let users = self
-            .assigned
-            .iter()
-            .filter(|(_, (rule, _))| rule.is_users());
-        users
-            .map(|(name, (_, value))| (name.as_str(), value.as_str()))
-            .collect()
-    }
-
-    fn obstacle_to_start(&self, _: &Machine) -> Option<String> {
-        self.layers.obstacle.clone()
-    }
-
-    fn masked_file(&self, machine: &Machine, path: &Path) -> Option<MaskedFile> {
+    fn masked_file(&self, path: &Path) -> Option<MaskedFile> {
         if self.enabling.is_some() {
             return None;
         }
-        self.rules.engine.masked_file(machine, path)
+        self.rules.engine.masked_file(&self.machine, path)
     }
 
     fn masked_variable(&self, name: &str) -> Option<Swap> {
@@ -166,7 +134,8 @@ impl Policy for Claude {
         self.rules.engine.interception(host)
     }
 
-    fn tool_access(&self, machine: &Machine, path: &Path) -> Option<ToolAccess> {
+    fn tool_access(&self, path: &Path) -> Option<ToolAccess> {
+        let machine = &*self.machine;
         let rules = &self.rules;
         let real = machine.files.resolve(path);
         if rules.tool_denied.cover(machine, path) || rules.tool_denied.cover(machine, &real) {
@@ -193,12 +162,12 @@ impl Policy for Claude {
         true
     }
 
-    fn reopening(&self, machine: &Machine, folder: &Path, is_writable: bool) -> Option<Vec<Edit>> {
+    fn reopening(&self, folder: &Path, is_writable: bool) -> Option<Vec<Edit>> {
         if self.rules.locks.read.is_some() && !is_writable {
             return None;
         }
         Some(vec![self.rules.engine.files.granting(
-            machine,
+            &self.machine,
             folder,
             is_writable,
         )])

@@ -4,18 +4,18 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 
 use anyhow::{Result, bail};
-use serde_json::Value;
 
 use super::Codex;
 use super::layers::{OVERRIDE_FLAGS, codex_home};
-use super::selection::{DEFAULT, PERMISSION_FLAGS, REPLACEABLE_FLAGS};
+use super::selection::{DEFAULT, FULL_ACCESS, PERMISSION_FLAGS, REPLACEABLE_FLAGS};
 use super::variables::{INCLUDE_ONLY, INHERIT, SET};
 use crate::machine::Machine;
-use crate::sandbox::launcher::{Change, Launcher, Renaming};
+use crate::sandbox::launcher::{Change, Launcher};
 use crate::sandbox::snippet::is_bare_key;
 use crate::sandbox::words::{Grammar, Words};
 use crate::sandbox::{
-    Abilities, Edit, Launch, Overlay, Passage, Policy, Program, Proxy, edit, inline_toml,
+    Channel, Edit, Launch, Loopback, Overlay, Policy, Program, Proxy, SandboxFacts, edit,
+    inline_toml,
 };
 use crate::secret::Host;
 use crate::text::enumerate;
@@ -23,6 +23,14 @@ use crate::text::enumerate;
 const OVERLAY_PROFILE: &str = "registry-preflight";
 pub(super) const LOCAL_BINDING: &str = "allow_local_binding";
 const NO_SERVER: &str = "--no-daemon";
+
+/// The variables by which Codex points clients at its proxy.
+const PROXY_VARIABLES: &[&str] = &[
+    "npm_config_https_proxy",
+    "YARN_HTTPS_PROXY",
+    "PIP_PROXY",
+    "NODE_USE_ENV_PROXY",
+];
 
 /// The subcommands that run commands in a sandbox of their own process.
 const SUBCOMMANDS: [&str; 7] = [
@@ -85,23 +93,40 @@ pub(super) const PROGRAM: Program = Program {
 };
 
 impl Launcher for Codex {
-    fn abilities(&self, machine: &Machine) -> Abilities {
+    fn facts(&self) -> SandboxFacts {
+        let machine = &*self.machine;
         let is_agent = self.words.subcommand() != Some("sandbox");
         let has_own_startup = ["BASH_ENV", "ZDOTDIR"]
             .iter()
             .any(|name| self.variables.is_users(name));
         let by_shell = if has_own_startup || !login_shell_runs_script(machine) {
-            Passage::Settings
+            Channel::Settings
         } else {
-            Passage::ShellStartup
+            Channel::ShellStartup
         };
         let without_hooks = self.without_hooks(machine);
-        Abilities {
+        let permissions = &self.permissions;
+        let is_confined = self.selection.name != FULL_ACCESS;
+        let is_offline = is_confined && !permissions.has_network;
+        let refuses_hosts = permissions.denied_domains.has_every_host()
+            || !permissions.allowed_domains.has_every_host();
+        let has_proxy = is_offline || (is_confined && self.has_proxy && refuses_hosts);
+        SandboxFacts {
+            obstacle_to_start: self.obstacle_to_start(machine),
+            is_offline,
+            has_proxy,
+            loopback: match has_proxy {
+                true => Loopback::ByProxy,
+                false => Loopback::Open,
+            },
+            assigned: self.variables.assigned.of_user(),
+            sets_itself: PROXY_VARIABLES,
+            hooks_recorded_as: self.config.loaded_as.clone(),
             takes_overlay: true,
             at_launch: if is_agent {
                 by_shell
             } else {
-                Passage::WrappedCommand
+                Channel::WrappedCommand
             },
             from_profile: by_shell,
             hook_command: self
@@ -109,10 +134,9 @@ impl Launcher for Codex {
                 .and_then(|(.., hook)| hook.text_at("command"))
                 .map(str::to_owned),
             is_hook_untrusted: without_hooks.as_deref() == Some(super::session::UNTRUSTED),
-            has_hook: self.installed_hook().is_some() && without_hooks.is_none(),
             without_hooks,
             writable_outside: Some(codex_home(machine)),
-            ..Abilities::default()
+            ..SandboxFacts::default()
         }
     }
 
@@ -169,14 +193,14 @@ impl Launcher for Codex {
             .into())
     }
 
-    fn own_edits(&self, machine: &Machine, overlay: &Overlay) -> Vec<Edit> {
+    fn own_edits(&self, overlay: &Overlay) -> Vec<Edit> {
         let mut edits = Vec::new();
         for folder in overlay
             .writable
             .iter()
             .filter(|_| self.can_change_permissions())
         {
-            edits.extend(self.edits(&["filesystem", &machine.abbreviate(folder)], "write"));
+            edits.extend(self.edits(&["filesystem", &self.machine.abbreviate(folder)], "write"));
         }
         for (name, value) in &overlay.assigned {
             edits.extend(self.variables.assigning(name, value));
@@ -189,26 +213,19 @@ impl Launcher for Codex {
         {
             edits.extend(self.installing_hook(command));
         }
-        if self.opens_private_addresses(machine, overlay) {
+        if self.opens_private_addresses(&self.machine, overlay) {
             edits.extend(self.edits(&["network", LOCAL_BINDING], true));
         }
         edits
     }
 
-    fn renamed_keys(&self, before: &Value, after: &Value) -> Vec<Renaming> {
-        let file = self.config.loaded_as.as_deref();
-        file.map_or_else(Vec::new, |file| {
-            super::session::moved_records(file, before, after)
-        })
+    fn proxy(&self, host: &Host, is_opened: bool) -> Result<Proxy, String> {
+        self.proxy_for(&self.machine, host, is_opened)
     }
 
-    fn proxy(&self, machine: &Machine, host: &Host, is_opened: bool) -> Result<Proxy, String> {
-        self.proxy_for(machine, host, is_opened)
-    }
-
-    fn side_effects(&self, machine: &Machine, overlay: &Overlay) -> Vec<String> {
+    fn side_effects(&self, overlay: &Overlay) -> Vec<String> {
         let mut effects = Vec::new();
-        if self.opens_private_addresses(machine, overlay) {
+        if self.opens_private_addresses(&self.machine, overlay) {
             effects.push(format!(
                 "network.{LOCAL_BINDING} is on, so that an allowed host may have a private address"
             ));

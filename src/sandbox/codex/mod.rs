@@ -13,6 +13,7 @@ mod start;
 mod variables;
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::Result;
 
@@ -81,6 +82,7 @@ fn keys() -> Vec<&'static str> {
 }
 
 struct Codex {
+    machine: Rc<Machine>,
     config: Config,
     words: Words,
     selection: Selection,
@@ -139,6 +141,7 @@ impl Codex {
             selection = Selection::read_only();
         }
         let mut codex = Self {
+            machine: loading.judged.clone(),
             permissions: Permissions::load(&selection, &config, &words, loading)?,
             has_proxy: has_proxy(&config),
             variables: Variables::load(&config)?,

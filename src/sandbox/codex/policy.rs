@@ -75,34 +75,8 @@ impl Codex {
 }
 
 impl Policy for Codex {
-    fn sets_itself(&self, name: &str) -> bool {
-        [
-            "npm_config_https_proxy",
-            "YARN_HTTPS_PROXY",
-            "PIP_PROXY",
-            "NODE_USE_ENV_PROXY",
-        ]
-        .contains(&name)
-    }
-
-    fn obstacle_to_start(&self, machine: &Machine) -> Option<String> {
-        if let Some(obstacle) = self
-            .obstacle
-            .clone()
-            .or_else(|| self.grant_below_requirement(machine))
-        {
-            return Some(format!("Codex will not start: {obstacle}"));
-        }
-        if machine.is_macos {
-            return None;
-        }
-        let obstacle = self
-            .mounted_symlink(machine)
-            .or_else(|| self.impossible_mount(machine))?;
-        Some(format!("Codex will not start on Linux: {obstacle}"))
-    }
-
-    fn file(&self, machine: &Machine, path: &Path, grant: &Path) -> Option<Barrier> {
+    fn file(&self, path: &Path, grant: &Path) -> Option<Barrier> {
+        let machine = &*self.machine;
         let real = machine.files.resolve(path);
         let target = if self.mounted_link(machine, path).is_some() {
             path
@@ -145,11 +119,12 @@ impl Policy for Codex {
         Some(barrier.masked_as(Mask::Missing.or_sealed(machine)))
     }
 
-    fn exposure(&self, machine: &Machine, path: &Path) -> Option<Exposure> {
+    fn exposure(&self, path: &Path) -> Option<Exposure> {
+        let machine = &*self.machine;
         let real = machine.files.resolve(path);
         let place = [path, &real]
             .into_iter()
-            .find(|place| self.file(machine, place, place).is_none())?;
+            .find(|place| self.file(place, place).is_none())?;
         let link = self.mounted_link(machine, place);
         let grant = link.or_else(|| self.grant(machine, &real))?;
         let names_file = grant.names(machine, &real);
@@ -184,7 +159,8 @@ impl Policy for Codex {
         })
     }
 
-    fn writer(&self, machine: &Machine, path: &Path) -> Option<Rule> {
+    fn writer(&self, path: &Path) -> Option<Rule> {
+        let machine = &*self.machine;
         let real = machine.files.resolve(path);
         let permissions = &self.permissions;
         let grant = permissions
@@ -276,10 +252,6 @@ impl Policy for Codex {
             .then(|| Barrier::new(format!("{field} is off"), &field, self.edits(&keys, true)))
     }
 
-    fn assigned(&self) -> Vec<(&str, &str)> {
-        self.variables.assigned()
-    }
-
     fn interception(&self, host: &Host) -> Option<Interception> {
         let hooks = &self.permissions.hooks;
         hooks.interception(host).filter(|_| self.has_proxy)
@@ -305,9 +277,9 @@ impl Policy for Codex {
             .any(may_be_inside)
     }
 
-    fn reopening(&self, machine: &Machine, folder: &Path, is_writable: bool) -> Option<Vec<Edit>> {
+    fn reopening(&self, folder: &Path, is_writable: bool) -> Option<Vec<Edit>> {
         // Below a denied folder, only `write` reopens a path.
-        is_writable.then(|| self.edits(&["filesystem", &machine.abbreviate(folder)], "write"))
+        is_writable.then(|| self.edits(&["filesystem", &self.machine.abbreviate(folder)], "write"))
     }
 }
 

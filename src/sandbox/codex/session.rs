@@ -2,13 +2,12 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Codex;
 use super::layers::{Layer, Rank, codex_home};
 use crate::machine::Machine;
-use crate::sandbox::launcher::Renaming;
-use crate::sandbox::session_hook::SESSION_START;
+use crate::sandbox::session_hook::{SESSION_START, start_of_records};
 use crate::sandbox::{Document, Edit, HookFormat, Notice, session_hook};
 use crate::syntax::Node;
 
@@ -138,43 +137,6 @@ impl Codex {
             ),
         ]
     }
-}
-
-/// A hook that the user added after ours moves up when ours goes. Codex would stop running it,
-/// unless the record of its trust moves too.
-pub(super) fn moved_records(file: &Path, before: &Value, after: &Value) -> Vec<Renaming> {
-    let hooks = |settings: &Value| {
-        settings["hooks"]["SessionStart"]
-            .as_array()
-            .cloned()
-            .unwrap_or_default()
-    };
-    let mut old_hooks = hooks(before).into_iter().enumerate();
-    let records = after["hooks"]["state"].as_object();
-    let mut renamings = Vec::new();
-    for (place, hook) in hooks(after).iter().enumerate() {
-        let Some((old_place, _)) = old_hooks
-            .find(|(_, old)| old == hook)
-            .filter(|(old, _)| *old != place)
-        else {
-            continue;
-        };
-        for old in records.into_iter().flat_map(|records| records.keys()) {
-            renamings.extend(
-                old.strip_prefix(&start_of_records(file, old_place))
-                    .map(|rest| Renaming {
-                        table: "/hooks/state",
-                        old: old.clone(),
-                        new: start_of_records(file, place) + rest,
-                    }),
-            );
-        }
-    }
-    renamings
-}
-
-fn start_of_records(file: &Path, place: usize) -> String {
-    format!("{}:session_start:{place}:", file.display())
 }
 
 fn sets(document: &Document, key: &str, value: &str) -> Option<String> {

@@ -6,6 +6,20 @@ use crate::sandbox::Rule;
 use crate::sandbox::matching::paths::PathRule;
 
 impl Codex {
+    /// Why Codex would refuse to start.
+    pub(super) fn obstacle_to_start(&self, machine: &Machine) -> Option<String> {
+        let in_settings = self.obstacle.clone();
+        if let Some(obstacle) = in_settings.or_else(|| self.grant_below_requirement(machine)) {
+            return Some(format!("Codex will not start: {obstacle}"));
+        }
+        if machine.is_macos {
+            return None;
+        }
+        let link = self.mounted_symlink(machine);
+        let obstacle = link.or_else(|| self.impossible_mount(machine))?;
+        Some(format!("Codex will not start on Linux: {obstacle}"))
+    }
+
     /// A denied folder is empty and read-only, so nothing can be mounted in it. A grant to write must be a folder.
     pub(super) fn impossible_mount(&self, machine: &Machine) -> Option<String> {
         for denial in self.permissions.denied.iter().chain(self.required.iter()) {

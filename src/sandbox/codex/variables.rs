@@ -1,12 +1,11 @@
 //! Codex's `shell_environment_policy`. It inherits, excludes, sets, and last keeps only what is included.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
 
 use super::layers::{Config, Rank};
+use crate::sandbox::assignments::Assignments;
 use crate::sandbox::matching::names::{Names, Syntax};
-use crate::sandbox::{Barrier, Edit, Rule};
+use crate::sandbox::{Barrier, Edit, SAVED};
 
 const TABLE: &str = "shell_environment_policy";
 pub(super) const INHERIT: &str = "shell_environment_policy.inherit";
@@ -28,8 +27,7 @@ pub(super) struct Variables {
     inherited: Option<&'static [&'static str]>,
     drops_secrets: bool,
     excluded: Names,
-    /// Each with its value.
-    assigned: HashMap<String, (Rule, String)>,
+    pub assigned: Assignments,
     included: Names,
     uses_filters: bool,
     /// The label of the layer that gives `include_only`, if that is not the user's own file.
@@ -73,10 +71,10 @@ impl Variables {
         if rank_of("include_only") >= of_filters {
             included.extend(config.rules(INCLUDE_ONLY)?);
         }
-        let mut assigned = HashMap::new();
+        let mut assigned = Assignments::default();
         for (name, found) in config.entries(&[TABLE, "set"]) {
-            let value = found.node.text().unwrap_or_default().to_owned();
-            assigned.insert(name.to_owned(), (found.rule(SET, name), value));
+            let value = found.node.text().unwrap_or_default();
+            assigned.insert(name, found.rule(SET, name), value);
         }
         let list = config
             .strongest(&[TABLE, "include_only"])
@@ -143,82 +141,48 @@ impl Variables {
             )));
         }
         if let Some(edit) = self.inclusion(name) {
-            causes.push((
-                if self.uses_filters {
-                    FILTERS
-                } else {
-                    INCLUDE_ONLY
-                },
-                "lacks it",
-            ));
+            causes.push((self.key_of_included(), "lacks it"));
             edits.push(edit);
         }
-        let mut rules = self.excluded.matching(name);
-        if let Some((rule, _)) = self.assigned.get(name) {
-            rules.insert(0, rule);
-            return Some(Barrier::denied_by(rules, &edits)?.overwriting());
+        let denials = self.excluded.matching(name);
+        self.assigned.barrier(name, denials, &edits).or_else(|| {
+            let (key, state) = causes.first()?;
+            Some(Barrier::new(format!("{key} {state}"), key, edits))
+        })
+    }
+
+    fn key_of_included(&self) -> &'static str {
+        if self.uses_filters {
+            FILTERS
+        } else {
+            INCLUDE_ONLY
         }
-        if let Some(barrier) = Barrier::denied_by(rules, &edits) {
-            return Some(barrier);
-        }
-        let (key, state) = causes.first()?;
-        Some(Barrier::new(format!("{key} {state}"), key, edits))
     }
 
     /// `set` delivers a value past everything but the list of included names.
     pub fn barrier_to_value(&self, name: &str, value: &str) -> Option<Barrier> {
-        let mut barrier = self.barrier(name)?;
-        let is_dropped =
-            self.is_uninherited(name) || self.looks_secret(name) || self.excluded.has(name);
-        barrier.edits.clear();
-        match self.assigned.get(name) {
-            Some((_, assigned)) if assigned == value => {
-                let edit = self.inclusion(name)?;
-                return Some(Barrier::not_in(
-                    if self.uses_filters {
-                        FILTERS
-                    } else {
-                        INCLUDE_ONLY
-                    },
-                    vec![edit],
-                ));
-            }
-            Some((rule, _)) => barrier.edits.push(Edit::Remove(rule.clone())),
-            None => {}
+        let barrier = self.barrier(name)?;
+        if self.assigned.value(name) == Some(value) {
+            let edit = self.inclusion(name)?;
+            return Some(Barrier::not_in(self.key_of_included(), vec![edit]));
         }
-        if is_dropped {
-            barrier
-                .edits
-                .push(Edit::set(&format!("{SET}.{name}"), value));
+        let mut edits = Vec::from_iter(self.assigned.rule(name).cloned().map(Edit::Remove));
+        if self.is_uninherited(name) || self.looks_secret(name) || self.excluded.has(name) {
+            edits.push(Edit::set(&format!("{SET}.{name}"), value));
         }
-        barrier.edits.extend(self.inclusion(name));
-        Some(barrier)
-    }
-
-    pub fn assigned(&self) -> Vec<(&str, &str)> {
-        let users = self
-            .assigned
-            .iter()
-            .filter(|(_, (rule, _))| rule.is_users());
-        users
-            .map(|(name, (_, value))| (name.as_str(), value.as_str()))
-            .collect()
+        edits.extend(self.inclusion(name));
+        Some(Barrier { edits, ..barrier })
     }
 
     /// Whether the user, and not `--fix`, has given the variable a value.
     pub fn is_users(&self, name: &str) -> bool {
-        let saved = self
-            .assigned
-            .get(crate::sandbox::SAVED)
-            .map_or("", |(_, names)| names);
-        self.assigned.contains_key(name)
-            && !saved.split(',').any(|own| own == name)
-            && name != crate::sandbox::SAVED
+        let mut saved = self.assigned.value(SAVED).unwrap_or_default().split(',');
+        self.assigned.has(name) && !saved.any(|own| own == name)
     }
 
     /// What gives the variable this value.
     pub fn assigning(&self, name: &str, value: &str) -> Vec<Edit> {
-        if self.assigned.get(name).is_some_and(|(_, old)| old == value) {
+        if self.assigned.value(name) == Some(value) {
             return Vec::new();
         }
         let setting = Edit::set(&format!("{SET}.{name}"), value);
@@ -228,13 +192,13 @@ impl Variables {
     /// Lets one more variable be inherited, by an exact list in the place of `inherit`.
     pub fn inheriting(&self, name: &str) -> Vec<Edit> {
         let is_denied =
-            self.looks_secret(name) || self.excluded.has(name) || self.assigned.contains_key(name);
+            self.looks_secret(name) || self.excluded.has(name) || self.assigned.has(name);
         if !self.is_uninherited(name) || is_denied {
             return Vec::new();
         }
         let inherited = self.inherited.unwrap_or_default().iter().copied();
         let mut names: Vec<&str> = inherited.filter(|name| !self.excluded.has(name)).collect();
-        names.extend(self.assigned.keys().map(String::as_str));
+        names.extend(self.assigned.names());
         names.retain(|name| self.inclusion(name).is_none());
         names.sort_unstable();
         names.push(name);

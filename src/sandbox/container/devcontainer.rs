@@ -17,7 +17,7 @@ use crate::machine::raw::RawVariables;
 use crate::model::{Part, part_variable};
 use crate::sandbox::loading::{Loading, require_a_key};
 use crate::sandbox::rule::{Author, shown};
-use crate::sandbox::{Barrier, Document, Edit, Repeats, to_json};
+use crate::sandbox::{Document, Edit, Repeats, to_json};
 use crate::syntax::Node;
 use crate::text::paths::below;
 use crate::text::quote::Shell;
@@ -191,18 +191,16 @@ impl DevContainer {
         ["docker", "podman"].into_iter().filter_map(query).collect()
     }
 
-    /// Whether the file already has what this edit sets, perhaps with more round it.
-    pub fn has(&self, edit: &Edit) -> bool {
-        let Edit::Set(keys, Value::String(wanted)) = edit else {
-            return false;
-        };
-        let own = keys.iter().fold(&self.root, |node, key| &node[key]);
+    /// Whether `remoteEnv` already has our entry for this variable, perhaps with more round it.
+    pub fn has_entry(&self, name: &str, parts: &[Part], is_list: bool) -> bool {
+        let wanted = entry_for(name, parts, is_list);
         let ours = wanted
             .split("${containerEnv:PATH}")
             .next()
-            .unwrap_or(wanted);
+            .unwrap_or_default();
         let filled = |own: &str| own.replace("${localEnv:HOME}", &self.home.to_string_lossy());
-        own.as_str().is_some_and(|own| filled(own).contains(ours))
+        let own = self.root[REMOTE_ENV][name].as_str();
+        own.is_some_and(|own| filled(own).contains(ours))
     }
 
     pub fn mounting(&self, folder: &Path, target: &str) -> Edit {
@@ -230,35 +228,24 @@ impl DevContainer {
         }
     }
 
-    /// An env file expands nothing, so `remoteEnv` joins a value's parts. Their text stays in the env
-    /// file, since it may be an address that belongs neither in a report nor in the project.
-    pub fn composing(&self, name: &str, parts: &[Part], is_list: bool) -> Edit {
-        let spelled = |(index, part): (usize, &Part)| match (part.as_text(), part.variable()) {
-            (Some(text), _) if name == "PATH" => text.to_owned(),
-            (Some(text), _) => {
-                let blank = if text.starts_with(' ') { " " } else { "" };
-                format!("{blank}${{containerEnv:{}}}", part_variable(name, index))
-            }
-            (_, variable) if is_list => format!("${{containerEnv:{}}}", variable.unwrap_or(name)),
-            (_, variable) => format!("${{localEnv:{}}}", variable.unwrap_or(name)),
+    /// The edits that add our entry to `remoteEnv`. It needs the env file, and must not replace an entry that the file has.
+    pub fn adding_entry(&self, name: &str, parts: &[Part], is_list: bool) -> Vec<Edit> {
+        let value = entry_for(name, parts, is_list);
+        let edit = match self.root[REMOTE_ENV].get(name) {
+            Some(_) => Edit::ByHand(format!(
+                "merge {value} into the {} that {REMOTE_ENV} has",
+                shown(name)
+            )),
+            None => Edit::set_at(&[REMOTE_ENV, name], value),
         };
-        let value: String = parts.iter().enumerate().map(spelled).collect();
-        Edit::Set(vec![REMOTE_ENV.to_owned(), name.to_owned()], value.into())
-    }
-
-    /// Our entry in `remoteEnv` needs the env file, and must not replace one that the file has.
-    pub fn beside_own_value(&self, name: &str, parts: &[Part], mut barrier: Barrier) -> Barrier {
-        if let Some(Edit::Set(_, value)) = barrier.edits.first()
-            && self.root[REMOTE_ENV].get(name).is_some()
-        {
-            let (value, name) = (value.as_str().unwrap_or_default(), shown(name));
-            let step = format!("merge {value} into the {name} that {REMOTE_ENV} has");
-            barrier.edits = vec![Edit::ByHand(step)];
-        }
+        let of_host = parts
+            .iter()
+            .filter(|part| !is_list && part.as_text().is_none());
+        let mut edits = vec![edit.passing(of_host.map(|part| part.variable().unwrap_or(name)))];
         if !self.reads_env_file && parts.iter().any(|part| part.as_text().is_some()) {
-            barrier.edits.push(self.reading_env_file());
+            edits.push(self.reading_env_file());
         }
-        barrier
+        edits
     }
 
     /// The edits that have the host write the projection and the env file at each start. There are
@@ -290,6 +277,26 @@ impl DevContainer {
         }
         Vec::from_iter(self.initialize.running(machine, dir, &options, is_saved))
     }
+}
+
+/// The edit that gives the container the host's value of this variable.
+pub(super) fn passing(name: &str) -> Edit {
+    Edit::set_at(&[REMOTE_ENV, name], format!("${{localEnv:{name}}}")).passing([name])
+}
+
+/// An env file expands nothing, so `remoteEnv` joins a value's parts. Their text stays in the env
+/// file, since it may be an address that belongs neither in a report nor in the project.
+fn entry_for(name: &str, parts: &[Part], is_list: bool) -> String {
+    let spelled = |(index, part): (usize, &Part)| match (part.as_text(), part.variable()) {
+        (Some(text), _) if name == "PATH" => text.to_owned(),
+        (Some(text), _) => {
+            let blank = if text.starts_with(' ') { " " } else { "" };
+            format!("{blank}${{containerEnv:{}}}", part_variable(name, index))
+        }
+        (_, variable) if is_list => format!("${{containerEnv:{}}}", variable.unwrap_or(name)),
+        (_, variable) => format!("${{localEnv:{}}}", variable.unwrap_or(name)),
+    };
+    parts.iter().enumerate().map(spelled).collect()
 }
 
 /// Whether the value is the host's own value of that variable.

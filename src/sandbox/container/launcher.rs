@@ -8,11 +8,12 @@ use anyhow::{Context, Result, ensure};
 use super::mounts::{read_only_fields, source_and_target};
 use super::policy::MOUNT;
 use super::variables::Given;
-use super::{Container, ImageQuery, ImageValue, engine};
+use super::{Container, ImageQuery, ImageValue, Network, engine};
 use crate::machine::Machine;
 use crate::model::Part;
-use crate::sandbox::launcher::{Change, Initializer, Launcher};
-use crate::sandbox::{Abilities, Composed, Edit, Launch, LaunchFile, Passage, Policy};
+use crate::sandbox::facts::Initializer;
+use crate::sandbox::launcher::{Change, Launcher};
+use crate::sandbox::{Channel, Composed, Edit, Launch, LaunchFile, Policy, SandboxFacts};
 
 const ON_EXPOSING: &str = "It also shows in `docker inspect` and `podman inspect`, and the engine keeps it on disk until the container is removed.";
 
@@ -33,13 +34,19 @@ const NOT_FOR_A_PROBE: [&str; 12] = [
 ];
 
 impl Launcher for Container {
-    fn abilities(&self, _: &Machine) -> Abilities {
-        Abilities {
+    fn facts(&self) -> SandboxFacts {
+        // Images name their programs in variables such as YARN_VERSION and BUN_INSTALL_BIN.
+        let variables = self.image.variables.keys().map(String::as_str);
+        let texts = self.command.inner_words().chain(variables);
+        let words = texts.flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric()));
+        SandboxFacts {
+            is_offline: matches!(self.network, Network::Off(_)),
+            supplied: self.variables.supplied(&self.image.variables),
+            program_hints: words.map(str::to_ascii_lowercase).collect(),
             takes_overlay: self.dev.is_none(),
-            at_launch: Passage::Settings,
+            at_launch: Channel::Settings,
             advice_on_exposing: Some(ON_EXPOSING),
             mount_point: Some(self.mount_point()),
-            reads_env_file: self.dev.is_some(),
             initializer: self.dev.as_ref().map(|dev| {
                 let saved = dev.initialize.saved.as_ref();
                 Initializer {
@@ -52,12 +59,12 @@ impl Launcher for Container {
                 true => "podman run",
                 false => "docker run",
             }),
-            ..Abilities::default()
+            ..SandboxFacts::default()
         }
     }
 
     fn launch(&self, change: &Change<'_>) -> Result<Launch> {
-        let (machine, overlay) = (change.machine, change.overlay);
+        let (machine, overlay) = (&*self.machine, change.overlay);
         let mut flags: Vec<(&str, String)> = Vec::new();
         for folder in &overlay.readable {
             ensure!(
@@ -76,7 +83,7 @@ impl Launcher for Container {
         let passed = overlay.passed.iter().filter(|passed| is_open(&passed.name));
         flags.extend(passed.map(|passed| ("-e", passed.name.clone())));
         for list in &overlay.composed {
-            flags.extend(self.extending(change, list, &mut launch));
+            flags.extend(self.extending(list, &mut launch));
         }
 
         let added = flags
@@ -87,11 +94,13 @@ impl Launcher for Container {
         Ok(launch)
     }
 
-    fn image_queries(&self, machine: &Machine) -> Vec<ImageQuery> {
+    fn image_queries(&self) -> Vec<ImageQuery> {
         let command = &self.command;
         match &self.dev {
             Some(dev) => dev.image_queries(),
-            None if command.flags.is_on("--rootfs") || engine::is_remote(command, machine) => {
+            None if command.flags.is_on("--rootfs")
+                || engine::is_remote(command, &self.machine) =>
+            {
                 Vec::new()
             }
             None => Vec::from_iter(ImageQuery::of_command(command)),
@@ -119,17 +128,11 @@ impl Launcher for Container {
         Ok(words)
     }
 
-    fn running_first(
-        &self,
-        machine: &Machine,
-        dir: &Path,
-        options: &[String],
-        is_saved: bool,
-    ) -> Option<Vec<Edit>> {
+    fn running_first(&self, dir: &Path, options: &[String], is_saved: bool) -> Option<Vec<Edit>> {
         Some(
             self.dev
                 .as_ref()?
-                .initializing(machine, dir, options, is_saved),
+                .initializing(&self.machine, dir, options, is_saved),
         )
     }
 }
@@ -175,18 +178,13 @@ impl Container {
         });
         let launch = change.with_files(files.into(), |_| Vec::new());
         for (name, target) in blanked {
-            flags.push(self.mounting(change.machine, &launch.folder.join(name), &target));
+            flags.push(self.mounting(&self.machine, &launch.folder.join(name), &target));
         }
         launch
     }
 
     /// The flag that adds our piece to a list. None where the container's own value would be lost.
-    fn extending(
-        &self,
-        change: &Change<'_>,
-        list: &Composed,
-        launch: &mut Launch,
-    ) -> Option<(&'static str, String)> {
+    fn extending(&self, list: &Composed, launch: &mut Launch) -> Option<(&'static str, String)> {
         let name = &list.name;
         let default = if name == "PATH" {
             ENGINES_PATH
@@ -200,11 +198,10 @@ impl Container {
                 _ => String::from_iter(texts),
             }
         };
-        if list.is_often_the_images && self.image_value(change.machine, name) == ImageValue::Unknown
-        {
+        if list.is_often_the_images && self.image_value(name) == ImageValue::Unknown {
             return None;
         }
-        let own = self.value(name, change.machine).unwrap_or_default();
+        let own = self.value(name, &self.machine).unwrap_or_default();
         let value = with(if own.is_empty() { default } else { own });
         // A list of options can hold a password, which must stay off the command line.
         if !own.is_empty() && matches!(list.parts[0], Part::Variable(_)) {

@@ -14,6 +14,7 @@ mod policy;
 mod variables;
 
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use anyhow::Result;
 
@@ -55,6 +56,7 @@ const LOOSENING: [&str; 5] = [
 
 /// A container, as a command line or a `devcontainer.json` sets it up.
 struct Container {
+    machine: Rc<Machine>,
     command: Command,
     /// None where the command line says it all.
     dev: Option<DevContainer>,
@@ -104,6 +106,7 @@ struct Origin<'a> {
 fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
     let machine = loading.machine;
     let mut container = Container {
+        machine: loading.judged.clone(),
         command: Command::parse(loading.launcher),
         dev: None,
         follows_recipe: false,

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::devcontainer::passing;
 use super::mounts::{Mount, read_only_fields};
 use super::variables::Given;
 use super::{Container, ImageValue, MOUNT_POINTS, Network};
@@ -17,8 +18,8 @@ use crate::text::quote::Shell;
 pub(super) const MOUNT: &str = "--mount";
 
 impl Policy for Container {
-    fn file(&self, machine: &Machine, path: &Path, grant: &Path) -> Option<Barrier> {
-        let ways = self.mounts.ways_to(machine, path);
+    fn file(&self, path: &Path, grant: &Path) -> Option<Barrier> {
+        let ways = self.mounts.ways_to(&self.machine, path);
         if ways
             .iter()
             .any(|(inside, mount)| inside == path || is_projection(mount))
@@ -33,12 +34,13 @@ impl Policy for Container {
             Some(dev) if path != grant => vec![dev.mounting(grant, self.mount_point())],
             // The project's file cannot opt a file in.
             Some(_) => Vec::new(),
-            None => mounting(machine, grant, grant),
+            None => mounting(&self.machine, grant, grant),
         };
         Some(Barrier::new(reason, self.key("mounts", "--volume"), edits))
     }
 
-    fn source(&self, machine: &Machine, path: &Path) -> Option<Barrier> {
+    fn source(&self, path: &Path) -> Option<Barrier> {
+        let machine = &*self.machine;
         if self.place_of_source(machine, path).is_some() || self.has_stand_in(machine, path) {
             return None;
         }
@@ -65,17 +67,18 @@ impl Policy for Container {
         Some(Barrier::new(reason, self.key("mounts", "--volume"), edits))
     }
 
-    fn path_inside(&self, machine: &Machine, path: &Path) -> Option<PathBuf> {
-        let ways = self.mounts.ways_to(machine, path);
+    fn path_inside(&self, path: &Path) -> Option<PathBuf> {
+        let ways = self.mounts.ways_to(&self.machine, path);
         if ways.iter().any(|(inside, _)| inside == path) {
             return None;
         }
         let own = ways.into_iter().find(|(_, mount)| is_projection(mount));
         own.map(|(inside, _)| inside)
-            .or_else(|| self.place_of_source(machine, path))
+            .or_else(|| self.place_of_source(&self.machine, path))
     }
 
-    fn exposure(&self, machine: &Machine, path: &Path) -> Option<Exposure> {
+    fn exposure(&self, path: &Path) -> Option<Exposure> {
+        let machine = &*self.machine;
         let real = machine.files.resolve(path);
         let mut places = self.mounts.places(machine, path);
         let is_opted_in =
@@ -108,8 +111,8 @@ impl Policy for Container {
         })
     }
 
-    fn writer(&self, machine: &Machine, path: &Path) -> Option<Rule> {
-        let places = self.mounts.places(machine, path);
+    fn writer(&self, path: &Path) -> Option<Rule> {
+        let places = self.mounts.places(&self.machine, path);
         let (_, mount) = places.iter().find(|(_, mount)| mount.is_writable)?;
         Some(mount.rule.clone())
     }
@@ -121,8 +124,8 @@ impl Policy for Container {
             Some(Given::Assigned { value, .. }) if self.is_target(value.as_ref()) => None,
             Some(Given::Assigned { rule, .. }) => Some(overwritten(rule)),
             None => Some(self.not_passed(match &self.dev {
-                Some(dev) => dev.composing(name, &[Part::Variable(name.to_owned())], false),
-                None => by_flag(&format!("-e {}", shown(name))),
+                Some(_) => vec![passing(name)],
+                None => vec![by_flag(&format!("-e {}", shown(name)))],
             })),
         }
     }
@@ -133,10 +136,10 @@ impl Policy for Container {
             (Some(Given::Assigned { rule, .. }), _) => Some(overwritten(rule)),
             (_, Some(dev)) if dev.reads_env_file => None,
             (None, None) if self.follows_recipe => None,
-            (None, Some(dev)) => Some(self.not_passed(dev.reading_env_file())),
-            (None, None) if name == "PATH" => Some(self.not_passed(Edit::ByHand(
+            (None, Some(dev)) => Some(self.not_passed(vec![dev.reading_env_file()])),
+            (None, None) if name == "PATH" => Some(self.not_passed(vec![Edit::ByHand(
                 "launch through registry-preflight run, which keeps the image's own PATH".into(),
-            ))),
+            )])),
             _ => self.variable(name),
         }
     }
@@ -145,11 +148,10 @@ impl Policy for Container {
         let is_list = parts.iter().any(|part| part.variable() == Some(name));
         let given = self.variables.get(name);
         if let Some(dev) = &self.dev {
-            let edit = dev.composing(name, parts, is_list);
             return match given {
-                _ if dev.has(&edit) => None,
+                _ if dev.has_entry(name, parts, is_list) => None,
                 Some(Given::Assigned { rule, .. }) if !is_list => Some(overwritten(rule)),
-                _ => Some(dev.beside_own_value(name, parts, self.not_passed(edit))),
+                _ => Some(self.not_passed(dev.adding_entry(name, parts, is_list))),
             };
         }
         let value = match given {
@@ -163,10 +165,10 @@ impl Policy for Container {
         };
         match value {
             Some(value) if is_list && has_ours(value) => None,
-            None if self.follows_recipe => Some(self.not_passed(Edit::ByHand(format!(
+            None if self.follows_recipe => Some(self.not_passed(vec![Edit::ByHand(format!(
                 "set {} in the container yourself, or launch it through registry-preflight run: an env file cannot refer to another value",
                 shown(name)
-            )))),
+            ))])),
             None if is_list => Some(Barrier::new(
                 "the engine did not describe the image, so the image's own value would be lost",
                 "--env",
@@ -198,45 +200,21 @@ impl Policy for Container {
         Some(barrier.deliberate())
     }
 
-    fn image_value<'a>(&'a self, machine: &'a Machine, name: &str) -> ImageValue<'a> {
+    fn image_value(&self, name: &str) -> ImageValue<'_> {
         let is_undescribed =
             (self.dev.is_some() || self.follows_recipe) && self.image.user.is_none();
         match self.image.variables.get(name) {
-            _ if self.variables.value(name, machine).is_some() => ImageValue::Unset,
+            _ if self.variables.value(name, &self.machine).is_some() => ImageValue::Unset,
             Some(value) => ImageValue::Set(value),
             None if self.image.is_unknown || is_undescribed => ImageValue::Unknown,
             None => ImageValue::Unset,
         }
     }
 
-    fn supplies(&self, name: &str) -> bool {
-        match self.variables.get(name) {
-            Some(Given::Assigned { value, .. }) => !value.is_empty(),
-            Some(Given::Inherited) => false,
-            None => self
-                .image
-                .variables
-                .get(name)
-                .is_some_and(|value| !value.is_empty()),
-        }
-    }
-
-    fn has_program(&self, name: &str) -> bool {
-        // Images name their programs in variables such as YARN_VERSION and BUN_INSTALL_BIN.
-        let variables = self.image.variables.keys().map(String::as_str);
-        let texts = self.command.inner_words().chain(variables);
-        let mut words = texts.flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric()));
-        words.any(|word| word.eq_ignore_ascii_case(name))
-    }
-
-    fn is_shared_by_user(&self, machine: &Machine, path: &Path) -> bool {
-        let places = self.mounts.places(machine, path);
+    fn is_shared_by_user(&self, path: &Path) -> bool {
+        let places = self.mounts.places(&self.machine, path);
         let mut writable = places.iter().filter(|(_, mount)| mount.is_writable);
         writable.any(|(_, mount)| mount.rule.is_users())
-    }
-
-    fn may_have_proxy(&self) -> bool {
-        false
     }
 }
 
@@ -248,9 +226,9 @@ impl Container {
         }
     }
 
-    fn not_passed(&self, edit: Edit) -> Barrier {
+    fn not_passed(&self, edits: Vec<Edit>) -> Barrier {
         let field = self.key("remoteEnv", "--env");
-        Barrier::new("it is not passed to the container", field, vec![edit])
+        Barrier::new("it is not passed to the container", field, edits)
     }
 
     fn is_target(&self, inside: &Path) -> bool {

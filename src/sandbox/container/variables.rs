@@ -128,6 +128,17 @@ impl Variables {
         given.or((self.unsets_all || self.unset.contains(name)).then_some(""))
     }
 
+    /// The variables that have a value from the container's own settings or from its image.
+    pub fn supplied(&self, of_image: &BTreeMap<String, String>) -> BTreeSet<String> {
+        let has_value = |name: &&String| match self.get(name) {
+            Some(Given::Assigned { value, .. }) => !value.is_empty(),
+            Some(Given::Inherited) => false,
+            None => !of_image[*name].is_empty(),
+        };
+        let names = self.given.keys().chain(of_image.keys());
+        names.filter(has_value).cloned().collect()
+    }
+
     pub fn assigned(&self) -> impl Iterator<Item = &str> {
         self.given.values().filter_map(|given| match given {
             Given::Assigned { value, .. } => Some(value.as_str()),

@@ -78,6 +78,14 @@ impl Domains {
         found.into_iter().map(|index| &self.rules[index]).collect()
     }
 
+    /// Whether a rule matches every host that is asked over HTTPS, as `*` does.
+    pub fn has_every_host(&self) -> bool {
+        [None, Some(443)].into_iter().any(|port| {
+            let names = Names::Any;
+            self.index.contains_key(&Pattern { names, port })
+        })
+    }
+
     pub fn has(&self, host: &Host) -> bool {
         !self.matching(host).is_empty()
     }

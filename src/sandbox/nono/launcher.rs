@@ -14,8 +14,8 @@ use crate::sandbox::launcher::{Change, Launcher};
 use crate::sandbox::session_hook::STAND_DOWN;
 use crate::sandbox::words::{Grammar, Words};
 use crate::sandbox::{
-    Abilities, Carrier, Document, Edit, Launch, LaunchFile, Overlay, Passage, Program, Proxy,
-    ProxyLogin, edit, to_json, upstream,
+    Carrier, Channel, Document, Edit, Launch, LaunchFile, Loopback, Overlay, Program, Proxy,
+    ProxyLogin, SandboxFacts, edit, to_json, upstream,
 };
 use crate::secret::Host;
 use crate::text::enumerate;
@@ -50,25 +50,34 @@ pub(super) const PROGRAM: Program = Program {
 };
 
 impl Launcher for Nono {
-    fn abilities(&self, _: &Machine) -> Abilities {
+    fn facts(&self) -> SandboxFacts {
         // A manifest excludes every flag that grants.
         let takes_overlay = !self.is_under_omac && !matches!(self.lineage.choice, Choice::Manifest);
         let has_command = takes_overlay && self.words.subcommand() != Some("shell");
-        Abilities {
+        let denies_all = self.denied_domains.has_every_host();
+        SandboxFacts {
+            obstacle_to_start: self.obstacle_to_start(&self.machine),
+            is_offline: self.block.is_some() && !denies_all,
+            has_proxy: !self.is_open() || denies_all,
+            loopback: match self.is_open() {
+                true => Loopback::Open,
+                false => Loopback::ByPort(self.open_ports.clone()),
+            },
+            assigned: self.set_vars.of_user(),
+            sets_itself: &["NODE_USE_ENV_PROXY"],
             takes_overlay,
             at_launch: if has_command {
-                Passage::WrappedCommand
+                Channel::WrappedCommand
             } else {
-                Passage::Environment
+                Channel::Environment
             },
             from_profile: match self.without_hooks() {
-                None => Passage::HookValues,
-                Some(_) => Passage::Settings,
+                None => Channel::HookValues,
+                Some(_) => Channel::Settings,
             },
             without_hooks: self.without_hooks(),
             hook_command: self.installed_hook(),
-            has_hook: self.installed_hook().is_some(),
-            ..Abilities::default()
+            ..SandboxFacts::default()
         }
     }
 
@@ -82,14 +91,15 @@ impl Launcher for Nono {
         Ok(launch)
     }
 
-    fn own_edits(&self, machine: &Machine, overlay: &Overlay) -> Vec<Edit> {
+    fn own_edits(&self, overlay: &Overlay) -> Vec<Edit> {
         let caches = overlay.writable.iter();
-        let mut edits =
-            Vec::from_iter(caches.map(|folder| Edit::append(ALLOW, machine.abbreviate(folder))));
+        let mut edits = Vec::from_iter(
+            caches.map(|folder| Edit::append(ALLOW, self.machine.abbreviate(folder))),
+        );
         for (name, value) in overlay
             .assigned
             .iter()
-            .filter(|(name, _)| !self.set_vars.contains_key(name))
+            .filter(|(name, _)| !self.set_vars.has(name))
         {
             edits.push(Edit::set(&format!("{SET_VARS}.{name}"), value.as_str()));
         }
@@ -97,7 +107,7 @@ impl Launcher for Nono {
             .hook
             .as_deref()
             .filter(|_| self.without_hooks().is_none());
-        edits.extend(script.map(|script| hook::installing(machine, script)));
+        edits.extend(script.map(|script| hook::installing(&self.machine, script)));
         edits
     }
 
@@ -105,7 +115,7 @@ impl Launcher for Nono {
         matches!(edit, Edit::Remove(rule) if rule.key.ends_with(BLOCK_FLAG) || rule.text == BLOCK_FLAG)
     }
 
-    fn proxy(&self, machine: &Machine, host: &Host, is_opened: bool) -> Result<Proxy, String> {
+    fn proxy(&self, host: &Host, is_opened: bool) -> Result<Proxy, String> {
         let obstacle = if self.words.subcommand() == Some("wrap") {
             "nono wrap runs no proxy"
         } else if self.block.is_some() && !is_opened {
@@ -117,7 +127,7 @@ impl Launcher for Nono {
         } else if self.routes.contains_key(host) {
             "the profile has a route for that host, and nono refuses a second"
         } else if self.is_open()
-            && upstream::is_set(machine)
+            && upstream::is_set(&self.machine)
             && !self.words.has(&["--upstream-proxy"])
         {
             "nono's proxy would take the place of your company's"
@@ -137,7 +147,7 @@ impl Launcher for Nono {
         Err(obstacle.to_owned())
     }
 
-    fn side_effects(&self, _: &Machine, overlay: &Overlay) -> Vec<String> {
+    fn side_effects(&self, overlay: &Overlay) -> Vec<String> {
         let hosts = overlay.logins.iter().map(|login| &login.host);
         let reachable = hosts.filter(|host| self.is_open() || self.allowed_domains.has(host));
         let names = Vec::from_iter(reachable.map(Host::as_str));
@@ -205,7 +215,7 @@ impl Nono {
         let mut flags: Vec<OsString> = Vec::new();
         let mut in_profile = Vec::new();
         for edit in change.edits {
-            match flag_for(edit, change.machine) {
+            match flag_for(edit, &self.machine) {
                 Some(flag) => flags.extend(flag),
                 None => in_profile.push(edit.clone()),
             }
@@ -216,7 +226,7 @@ impl Nono {
             dropped.push(BLOCK_FLAG);
             // A flag takes the place of the variable that stands for it.
             if !self.words.has(&["--allow-domain"])
-                && let Some(domain) = change.machine.env.get("NONO_ALLOW_DOMAIN")
+                && let Some(domain) = self.machine.env.get("NONO_ALLOW_DOMAIN")
             {
                 flags.extend(["--allow-domain".into(), domain.into()]);
             }

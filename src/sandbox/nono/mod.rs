@@ -9,13 +9,15 @@ mod policy;
 mod routes;
 mod settings;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use anyhow::Result;
 
 use self::lineage::Lineage;
 use self::settings::Settings;
+use super::assignments::Assignments;
 use super::loading::{Loaded, Loading};
 use super::matching::domains::Domains;
 use super::matching::names::Names;
@@ -78,6 +80,7 @@ const DENY_VARS: &str = "environment.deny_vars";
 const SET_VARS: &str = "environment.set_vars";
 
 struct Nono {
+    machine: Rc<Machine>,
     words: Words,
     lineage: Lineage,
     read: PathRules,
@@ -89,8 +92,7 @@ struct Nono {
     /// An empty list lets nothing through, and a missing one everything.
     allow_vars: Option<Names>,
     deny_vars: Names,
-    /// Each with its value.
-    set_vars: HashMap<String, (Rule, String)>,
+    set_vars: Assignments,
     block: Option<Rule>,
     is_filtered: bool,
     /// The proxy runs for a route, so that only it and the open ports can be reached.
@@ -98,7 +100,7 @@ struct Nono {
     routes: BTreeMap<Host, Interception>,
     allowed_domains: Domains,
     denied_domains: Domains,
-    open_ports: HashSet<u16>,
+    open_ports: BTreeSet<u16>,
 
     /// `omac start` launches it, and gives some variables values of its own.
     is_under_omac: bool,

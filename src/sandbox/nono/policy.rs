@@ -52,14 +52,9 @@ impl Nono {
             .into_iter()
             .find(|grant| grant.file.is_some() || grant.is_users())
     }
-}
 
-impl Policy for Nono {
-    fn sets_itself(&self, name: &str) -> bool {
-        name == "NODE_USE_ENV_PROXY"
-    }
-
-    fn obstacle_to_start(&self, machine: &Machine) -> Option<String> {
+    /// Why nono would refuse to start.
+    pub(super) fn obstacle_to_start(&self, machine: &Machine) -> Option<String> {
         if let Some(obstacle) = &self.lineage.obstacle {
             return Some(format!("nono will not start: {obstacle}"));
         }
@@ -83,8 +78,11 @@ impl Policy for Nono {
                 ))
             })
     }
+}
 
-    fn file(&self, machine: &Machine, path: &Path, grant: &Path) -> Option<Barrier> {
+impl Policy for Nono {
+    fn file(&self, path: &Path, grant: &Path) -> Option<Barrier> {
+        let machine = &*self.machine;
         let real = machine.files.resolve(path);
         let is_protected = !self.in_effect(&self.protected, machine, &real).is_empty();
         let read_key = if grant == path { READ_FILE } else { READ };
@@ -117,8 +115,9 @@ impl Policy for Nono {
         )
     }
 
-    fn exposure(&self, machine: &Machine, path: &Path) -> Option<Exposure> {
-        if self.file(machine, path, path).is_some() {
+    fn exposure(&self, path: &Path) -> Option<Exposure> {
+        let machine = &*self.machine;
+        if self.file(path, path).is_some() {
             return None;
         }
         let real = machine.files.resolve(path);
@@ -153,7 +152,8 @@ impl Policy for Nono {
         })
     }
 
-    fn writer(&self, machine: &Machine, path: &Path) -> Option<Rule> {
+    fn writer(&self, path: &Path) -> Option<Rule> {
+        let machine = &*self.machine;
         let real = machine.files.resolve(path);
         let grant = self.write.covering(machine, &real).pop()?;
         let is_denied = [&self.denied, &self.protected].into_iter().any(|rules| {
@@ -189,22 +189,14 @@ impl Policy for Nono {
         {
             edits.push(Edit::append(ALLOW_VARS, name));
         }
-        let mut denials = self.deny_vars.matching(name);
-        if let Some((rule, _)) = self.set_vars.get(name) {
-            denials.insert(0, rule);
-            return Some(Barrier::denied_by(denials, &edits)?.overwriting());
-        }
-        if let Some(barrier) = Barrier::denied_by(denials, &edits) {
-            return Some(barrier);
-        }
-        (!edits.is_empty()).then(|| Barrier::not_in(ALLOW_VARS, edits))
+        let denials = self.deny_vars.matching(name);
+        let barrier = self.set_vars.barrier(name, denials, &edits);
+        barrier.or_else(|| (!edits.is_empty()).then(|| Barrier::not_in(ALLOW_VARS, edits)))
     }
 
     fn export(&self, name: &str, value: &str) -> Option<Barrier> {
-        match self.set_vars.get(name) {
-            Some((_, assigned)) if assigned == value => None,
-            _ => self.variable(name),
-        }
+        let is_assigned = self.set_vars.value(name) == Some(value);
+        self.variable(name).filter(|_| !is_assigned)
     }
 
     fn host(&self, host: &Host) -> Option<Barrier> {
@@ -243,22 +235,13 @@ impl Policy for Nono {
         (!edits.is_empty()).then(|| Barrier::not_in(ALLOW_DOMAIN, edits))
     }
 
-    fn assigned(&self) -> Vec<(&str, &str)> {
-        let users = self
-            .set_vars
-            .iter()
-            .filter(|(_, (rule, _))| rule.is_users());
-        users
-            .map(|(name, (_, value))| (name.as_str(), value.as_str()))
-            .collect()
-    }
-
     fn interception(&self, host: &Host) -> Option<Interception> {
         let has_proxy = self.words.subcommand() != Some("wrap") && !host.is_loopback();
         self.routes.get(host).filter(|_| has_proxy).cloned()
     }
 
-    fn ungranted_override(&self, machine: &Machine, path: &Path) -> Option<UngrantedOverride> {
+    fn ungranted_override(&self, path: &Path) -> Option<UngrantedOverride> {
+        let machine = &*self.machine;
         let entry = self
             .bypassed
             .naming(machine, path)

@@ -1,14 +1,15 @@
 //! omac's command line. `omac sandbox run` takes an overlay as flags, and `omac start` takes none.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::{DENY, Omac, READ, network, variables};
-use crate::machine::Machine;
 use crate::sandbox::launcher::{Change, Launcher};
+use crate::sandbox::rule::shown;
 use crate::sandbox::words::{Grammar, Words};
-use crate::sandbox::{Abilities, Edit, Launch, Overlay, Passage, Program, Repeats};
+use crate::sandbox::{Channel, Edit, Launch, Overlay, Program, Repeats, SandboxFacts};
 
 const ALLOW: &str = "filesystem.allow";
 
@@ -44,21 +45,35 @@ const FLAG_OF_KEY: [(&str, &str); 6] = [
 ];
 
 impl Launcher for Omac {
-    fn abilities(&self, _: &Machine) -> Abilities {
-        Abilities {
+    fn facts(&self) -> SandboxFacts {
+        let machine = &self.machine;
+        let refusal = |link: PathBuf| {
+            format!(
+                "omac will not start: it cannot mask {}, which is a symlink; grant less, so that nothing covers it, or put a regular file there",
+                shown(&machine.abbreviate(&link))
+            )
+        };
+        SandboxFacts {
+            obstacle_to_start: self.files.masked_link(machine).map(refusal),
+            repeats: Repeats::SectionsMerge,
+            assigned: self.variables.assigned.of_user(),
+            restored_file: self
+                .variables
+                .injects_npmrc()
+                .then(|| machine.in_home(".npmrc")),
             takes_overlay: !self.is_started,
             grants_command: !self.is_started,
             at_launch: if self.is_started {
-                Passage::Environment
+                Channel::Environment
             } else {
-                Passage::WrappedCommand
+                Channel::WrappedCommand
             },
             from_profile: if self.variables.has_set {
-                Passage::Settings
+                Channel::Settings
             } else {
-                Passage::Environment
+                Channel::Environment
             },
-            ..Abilities::default()
+            ..self.network.facts()
         }
     }
 
@@ -77,14 +92,14 @@ impl Launcher for Omac {
         Ok(words.rewritten(&[], words.end, flags).into())
     }
 
-    fn own_edits(&self, machine: &Machine, overlay: &Overlay) -> Vec<Edit> {
+    fn own_edits(&self, overlay: &Overlay) -> Vec<Edit> {
         let caches = overlay.writable.iter();
         let values = overlay
             .assigned
             .iter()
             .filter_map(|(name, value)| self.variables.assigning(name, value));
         caches
-            .map(|folder| Edit::append(ALLOW, machine.abbreviate(folder)))
+            .map(|folder| Edit::append(ALLOW, self.machine.abbreviate(folder)))
             .chain(values)
             .collect()
     }
@@ -102,10 +117,6 @@ impl Launcher for Omac {
 
     fn can_overlay(&self, edit: &Edit) -> bool {
         flag_for(edit).is_some()
-    }
-
-    fn repeats(&self) -> Repeats {
-        Repeats::SectionsMerge
     }
 }
 

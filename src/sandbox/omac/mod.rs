@@ -10,6 +10,7 @@ mod unconfined;
 mod variables;
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::Result;
 
@@ -20,7 +21,7 @@ use self::start::{Backend, Start};
 pub(super) use self::variables::overwritten_at_start;
 use self::variables::{ALLOW_VARS, DENY_VARS, SET, Variables};
 use super::loading::{Loaded, Loading, Target, require_a_key};
-use super::rule::{Author, shown};
+use super::rule::Author;
 use super::words::Words;
 use super::{
     Barrier, Dialect, Document, Exposure, Notation, Policy, Repeats, Rule, UngrantedOverride, nono,
@@ -91,6 +92,7 @@ const DEFAULT_PROFILE: &str = r#"{
 }"#;
 
 struct Omac {
+    machine: Rc<Machine>,
     files: Files,
     variables: Variables,
     network: Network,
@@ -176,6 +178,7 @@ fn load_native(
     name_refusals(&document, loading);
 
     let mut omac = Omac {
+        machine: loading.judged.clone(),
         files: Files::load(&document, &words, machine)?,
         variables: Variables::load(&document, &words, start.is_some(), machine)?,
         network: Network::load(&document, &words, loading)?,
@@ -259,16 +262,16 @@ fn name_refusals(document: &Document, loading: &mut Loading<'_>) {
 }
 
 impl Policy for Omac {
-    fn file(&self, machine: &Machine, path: &Path, grant: &Path) -> Option<Barrier> {
-        self.files.barrier(machine, path, grant)
+    fn file(&self, path: &Path, grant: &Path) -> Option<Barrier> {
+        self.files.barrier(&self.machine, path, grant)
     }
 
-    fn exposure(&self, machine: &Machine, path: &Path) -> Option<Exposure> {
-        self.files.exposure(machine, path)
+    fn exposure(&self, path: &Path) -> Option<Exposure> {
+        self.files.exposure(&self.machine, path)
     }
 
-    fn writer(&self, machine: &Machine, path: &Path) -> Option<Rule> {
-        self.files.writer(machine, path)
+    fn writer(&self, path: &Path) -> Option<Rule> {
+        self.files.writer(&self.machine, path)
     }
 
     fn variable(&self, name: &str) -> Option<Barrier> {
@@ -279,27 +282,11 @@ impl Policy for Omac {
         self.variables.export(name, value)
     }
 
-    fn obstacle_to_start(&self, machine: &Machine) -> Option<String> {
-        let link = self.files.masked_link(machine)?;
-        Some(format!(
-            "omac will not start: it cannot mask {}, which is a symlink; grant less, so that nothing covers it, or put a regular file there",
-            shown(&machine.abbreviate(&link))
-        ))
-    }
-
     fn host(&self, host: &Host) -> Option<Barrier> {
         self.network.barrier(host)
     }
 
-    fn assigned(&self) -> Vec<(&str, &str)> {
-        self.variables.assigned()
-    }
-
-    fn ungranted_override(&self, machine: &Machine, path: &Path) -> Option<UngrantedOverride> {
-        self.files.ungranted_override(machine, path)
-    }
-
-    fn restores_mappings(&self, machine: &Machine, path: &Path) -> bool {
-        self.variables.injects_npmrc() && path == machine.in_home(".npmrc")
+    fn ungranted_override(&self, path: &Path) -> Option<UngrantedOverride> {
+        self.files.ungranted_override(&self.machine, path)
     }
 }

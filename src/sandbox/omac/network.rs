@@ -1,6 +1,6 @@
 //! omac's network rules.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use anyhow::Result;
@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::sandbox::loading::Loading;
 use crate::sandbox::matching::domains::{Domains, Syntax};
 use crate::sandbox::words::Words;
-use crate::sandbox::{Barrier, Document, Edit, Rule};
+use crate::sandbox::{Barrier, Document, Edit, Loopback, Rule, SandboxFacts};
 use crate::secret::Host;
 
 const MODE: &str = "network.mode";
@@ -35,7 +35,7 @@ pub(super) struct Network {
     denied: Domains,
     learned_allowed: Domains,
     asks: bool,
-    open_ports: HashSet<u16>,
+    open_ports: BTreeSet<u16>,
 }
 
 impl Network {
@@ -49,7 +49,7 @@ impl Network {
         };
         let domains = |lists: &[Vec<Rule>]| Domains::new(Syntax::Omac, lists.concat());
         let has_prompt = document.section("network.network_prompt")?.is_some();
-        let mut open_ports: HashSet<u16> = document.ports(OPEN_PORT)?.into_iter().collect();
+        let mut open_ports: BTreeSet<u16> = document.ports(OPEN_PORT)?.into_iter().collect();
         open_ports.extend(document.ports("network.allow_tcp_connect")?);
         let by_flag = words.rules(&["--open-port", "--allow-tcp-connect"]);
         open_ports.extend(
@@ -69,6 +69,20 @@ impl Network {
             asks: has_prompt && document.flag("network.network_prompt.enabled")? != Some(false),
             open_ports,
         })
+    }
+
+    /// The facts about the network.
+    pub fn facts(&self) -> SandboxFacts {
+        SandboxFacts {
+            is_offline: matches!(self.mode, Mode::Blocked { .. }),
+            has_proxy: !matches!(self.mode, Mode::Open),
+            loopback: match self.mode {
+                Mode::Open => Loopback::Open,
+                Mode::Filtered => Loopback::ByPort(self.open_ports.clone()),
+                Mode::Blocked { .. } => Loopback::ByPort(BTreeSet::new()),
+            },
+            ..SandboxFacts::default()
+        }
     }
 
     pub fn barrier(&self, host: &Host) -> Option<Barrier> {

@@ -1,6 +1,6 @@
 //! Which variables omac lets through.
 
-use std::collections::BTreeMap;
+use std::collections::HashSet;
 
 use anyhow::Result;
 
@@ -8,6 +8,7 @@ use super::REGISTRY_CONFIG;
 use super::files::with_variables;
 use super::start::Harness;
 use crate::machine::Machine;
+use crate::sandbox::assignments::Assignments;
 use crate::sandbox::matching::names::{Names, Syntax, is_listed, loads_code};
 use crate::sandbox::rule::Author;
 use crate::sandbox::words::Words;
@@ -46,29 +47,12 @@ pub(super) struct Variables {
     /// The entry by which omac projects `~/.npmrc` itself.
     registry_config: Option<Rule>,
     is_started: bool,
-    assigned: BTreeMap<String, Assignment>,
+    /// The entries of `environment.set`, with `~` and variables expanded.
+    pub assigned: Assignments,
+    /// The variables whose entry there only refers to the variable itself.
+    passed_on: HashSet<String>,
     /// Whether this omac has `environment.set`. An earlier one does not start with that key.
     pub has_set: bool,
-}
-
-/// An entry of `environment.set`.
-struct Assignment {
-    rule: Rule,
-    written: String,
-    /// With `~` and variables expanded. It may hold a secret, and is only ever compared.
-    value: String,
-}
-
-impl Assignment {
-    fn new(rule: Rule, written: &str, machine: &Machine) -> Self {
-        let home = || machine.home.to_str();
-        let value = with_variables(&shellexpand::tilde_with_context(written, home), machine);
-        Self {
-            rule,
-            written: written.to_owned(),
-            value,
-        }
-    }
 }
 
 impl Variables {
@@ -78,13 +62,15 @@ impl Variables {
         is_started: bool,
         machine: &Machine,
     ) -> Result<Self> {
-        let mut assigned = BTreeMap::new();
+        let (mut assigned, mut passed_on) = (Assignments::default(), HashSet::new());
         for (name, node) in document.root.entries_at(SET) {
-            let (rule, written) = (
-                document.rule(SET, name, node),
-                node.text().unwrap_or_default(),
-            );
-            assigned.insert(name.to_owned(), Assignment::new(rule, written, machine));
+            let written = node.text().unwrap_or_default();
+            let in_home = shellexpand::tilde_with_context(written, || machine.home.to_str());
+            let value = with_variables(&in_home, machine);
+            assigned.insert(name, document.rule(SET, name, node), &value);
+            if written == format!("${name}") || written == format!("${{{name}}}") {
+                passed_on.insert(name.to_owned());
+            }
         }
         let mut allowed = Names::new(Syntax::Prefix, document.rules(ALLOW_VARS)?);
         let lists_any = !allowed.rules().is_empty();
@@ -100,6 +86,7 @@ impl Variables {
                 .find(|rule| rule.written == "npm"),
             is_started,
             assigned,
+            passed_on,
             has_set: document.root.at(SET).is_some()
                 && matches!(document.author, Author::User | Author::Administrator),
         })
@@ -126,43 +113,28 @@ impl Variables {
         let keys = SET.split('.').chain([name]).map(str::to_owned);
         (self.has_set
             && is_literal
-            && !self.assigned.contains_key(name)
+            && !self.assigned.has(name)
             && self.refusal(name, &[]).is_none())
         .then(|| Edit::Set(keys.collect(), value.into()))
     }
 
     pub fn export(&self, name: &str, value: &str) -> Option<Barrier> {
-        match self.assigned.get(name) {
-            Some(assignment) if assignment.value == value => self.refusal(name, &[]),
-            _ => self.barrier(name),
+        match self.assigned.value(name) == Some(value) {
+            true => self.refusal(name, &[]),
+            false => self.barrier(name),
         }
     }
 
-    pub fn assigned(&self) -> Vec<(&str, &str)> {
-        let users = self
-            .assigned
-            .iter()
-            .filter(|(_, entry)| entry.rule.is_users());
-        users
-            .map(|(name, entry)| (name.as_str(), entry.value.as_str()))
-            .collect()
-    }
-
     pub fn barrier(&self, name: &str) -> Option<Barrier> {
-        let assignment = self.assigned.get(name);
-        let is_itself = |entry: &Assignment| {
-            [format!("${name}"), format!("${{{name}}}")].contains(&entry.written)
-        };
+        if self.passed_on.contains(name) {
+            return self.refusal(name, &[]);
+        }
         let is_passed = self.allowed.has(name)
             || is_listed(ALWAYS_PASSED, name)
-            || self.of_harness.contains(&name)
-            || assignment.is_some_and(is_itself);
+            || self.of_harness.contains(&name);
         let edits = Vec::from_iter((!is_passed).then(|| Edit::append(ALLOW_VARS, name)));
-        let other_value = assignment
-            .filter(|entry| !is_itself(entry))
-            .map(|entry| &entry.rule);
         self.refusal(name, &edits)
-            .or_else(|| Barrier::denied_by(other_value, &edits).map(Barrier::overwriting))
+            .or_else(|| self.assigned.barrier(name, Vec::new(), &edits))
             .or_else(|| (!is_passed).then(|| Barrier::not_in(ALLOW_VARS, edits)))
     }
 

@@ -18,7 +18,9 @@ use crate::sandbox::loading::Loading;
 use crate::sandbox::matching::domains::Domains;
 use crate::sandbox::matching::names::Names;
 use crate::sandbox::matching::paths::PathRule;
-use crate::sandbox::{Barrier, Document, Edit, Interception, MaskedFile, Rule, Swap};
+use crate::sandbox::{
+    Barrier, Document, Edit, Interception, Loopback, MaskedFile, Rule, SandboxFacts, Swap,
+};
 use crate::secret::Host;
 use crate::syntax::Node;
 
@@ -321,7 +323,26 @@ impl Engine {
         })
     }
 
-    pub fn system_trust(&self) -> Option<Barrier> {
+    /// The facts about the network. Claude Code can let a host through that no list has.
+    pub fn network_facts(&self, refuses_unlisted: bool) -> SandboxFacts {
+        let denies_all = self.denied_domains.has_every_host();
+        let has_proxy = denies_all || (refuses_unlisted && !self.allowed_domains.has_every_host());
+        let is_loopback_open = !has_proxy || (self.reaches_loopback && refuses_unlisted);
+        SandboxFacts {
+            is_offline: self.flavour == Flavour::Srt
+                && self.allowed_domains.is_empty()
+                && !denies_all,
+            has_proxy,
+            loopback: match is_loopback_open {
+                true => Loopback::Open,
+                false => Loopback::ByProxy,
+            },
+            system_trust: self.system_trust(),
+            ..SandboxFacts::default()
+        }
+    }
+
+    fn system_trust(&self) -> Option<Barrier> {
         let key = self.flavour.key(SYSTEM_TRUST);
         (!self.reaches_system_trust).then(|| {
             Barrier::new(format!("{key} is off"), &key, vec![Edit::set(&key, true)]).deliberate()

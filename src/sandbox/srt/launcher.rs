@@ -5,12 +5,11 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Srt, logins};
-use crate::machine::Machine;
+use super::{SET_BY_SANDBOX, Srt, logins, start};
 use crate::sandbox::launcher::{Change, Launcher};
 use crate::sandbox::words::{Grammar, Words, sourcing};
 use crate::sandbox::{
-    Abilities, Edit, Launch, LaunchFile, Overlay, Passage, Program, Proxy, edit, to_json,
+    Channel, Edit, Launch, LaunchFile, Overlay, Program, Proxy, SandboxFacts, edit, to_json,
 };
 use crate::secret::Host;
 use crate::text::quote::Shell;
@@ -43,11 +42,14 @@ pub(super) const PROGRAM: Program = Program {
 };
 
 impl Launcher for Srt {
-    fn abilities(&self, _: &Machine) -> Abilities {
-        Abilities {
+    fn facts(&self) -> SandboxFacts {
+        let obstacle = start::obstacle(&self.document, &self.engine, &self.machine);
+        SandboxFacts {
+            obstacle_to_start: obstacle.map(|why| format!("srt will not start: {why}")),
             takes_overlay: true,
-            at_launch: Passage::WrappedCommand,
-            ..Abilities::default()
+            at_launch: Channel::WrappedCommand,
+            sets_itself: SET_BY_SANDBOX,
+            ..self.engine.network_facts(true)
         }
     }
 
@@ -82,19 +84,19 @@ impl Launcher for Srt {
         Ok(words)
     }
 
-    fn own_edits(&self, machine: &Machine, overlay: &Overlay) -> Vec<Edit> {
+    fn own_edits(&self, overlay: &Overlay) -> Vec<Edit> {
         let caches = overlay.writable.iter();
         caches
-            .map(|folder| self.engine.files.granting(machine, folder, true))
+            .map(|folder| self.engine.files.granting(&self.machine, folder, true))
             .collect()
     }
 
-    fn proxy(&self, machine: &Machine, host: &Host, _: bool) -> Result<Proxy, String> {
-        self.obstacle_to_login(machine, host)
+    fn proxy(&self, host: &Host, _: bool) -> Result<Proxy, String> {
+        self.obstacle_to_login(&self.machine, host)
             .map_or(Ok(logins::PROXY), Err)
     }
 
-    fn side_effects(&self, _: &Machine, overlay: &Overlay) -> Vec<String> {
+    fn side_effects(&self, overlay: &Overlay) -> Vec<String> {
         self.costs_of_logins(overlay)
     }
 }

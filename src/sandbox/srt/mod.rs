@@ -8,6 +8,7 @@ mod masks;
 mod start;
 
 use std::path::Path;
+use std::rc::Rc;
 
 use anyhow::Result;
 
@@ -72,6 +73,9 @@ pub(super) const KEYS: &[&str] = &[
     SECRET_VARIABLES,
 ];
 
+/// The variables to which srt gives values of its own.
+pub(super) const SET_BY_SANDBOX: &[&str] = &["JAVA_TOOL_OPTIONS", "TMPDIR"];
+
 /// Keys that let code reach past the file and network rules.
 const LOOSENING: [&str; 4] = [
     "network.allowAllUnixSockets",
@@ -89,6 +93,7 @@ const REQUEST_RULES: [&str; 4] = [
 ];
 
 struct Srt {
+    machine: Rc<Machine>,
     engine: Engine,
     document: Document,
     words: Words,
@@ -149,6 +154,7 @@ fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
     name_loosening_keys(&document, "", loading);
     Ok(Loaded::new(
         Srt {
+            machine: loading.judged.clone(),
             engine,
             document,
             words,
@@ -169,16 +175,16 @@ pub(super) fn name_loosening_keys(document: &Document, prefix: &str, loading: &m
 }
 
 impl Policy for Srt {
-    fn file(&self, machine: &Machine, path: &Path, grant: &Path) -> Option<Barrier> {
-        self.engine.files.barrier(machine, path, grant)
+    fn file(&self, path: &Path, grant: &Path) -> Option<Barrier> {
+        self.engine.files.barrier(&self.machine, path, grant)
     }
 
-    fn exposure(&self, machine: &Machine, path: &Path) -> Option<Exposure> {
-        self.engine.files.exposure(machine, path)
+    fn exposure(&self, path: &Path) -> Option<Exposure> {
+        self.engine.files.exposure(&self.machine, path)
     }
 
-    fn writer(&self, machine: &Machine, path: &Path) -> Option<Rule> {
-        self.engine.files.writer(machine, path)
+    fn writer(&self, path: &Path) -> Option<Rule> {
+        self.engine.files.writer(&self.machine, path)
     }
 
     fn variable(&self, name: &str) -> Option<Barrier> {
@@ -193,25 +199,12 @@ impl Policy for Srt {
         self.engine.address(host, address)
     }
 
-    fn system_trust(&self) -> Option<Barrier> {
-        self.engine.system_trust()
-    }
-
     fn way_to_command(&self, name: &str) -> Option<String> {
         self.engine.way_to_command(name)
     }
 
-    fn sets_itself(&self, name: &str) -> bool {
-        ["JAVA_TOOL_OPTIONS", "TMPDIR"].contains(&name)
-    }
-
-    fn obstacle_to_start(&self, machine: &Machine) -> Option<String> {
-        let obstacle = start::obstacle(&self.document, &self.engine, machine)?;
-        Some(format!("srt will not start: {obstacle}"))
-    }
-
-    fn masked_file(&self, machine: &Machine, path: &Path) -> Option<MaskedFile> {
-        self.engine.masked_file(machine, path)
+    fn masked_file(&self, path: &Path) -> Option<MaskedFile> {
+        self.engine.masked_file(&self.machine, path)
     }
 
     fn masked_variable(&self, name: &str) -> Option<Swap> {
@@ -226,9 +219,9 @@ impl Policy for Srt {
         true
     }
 
-    fn reopening(&self, machine: &Machine, folder: &Path, is_writable: bool) -> Option<Vec<Edit>> {
+    fn reopening(&self, folder: &Path, is_writable: bool) -> Option<Vec<Edit>> {
         Some(vec![self.engine.files.granting(
-            machine,
+            &self.machine,
             folder,
             is_writable,
         )])

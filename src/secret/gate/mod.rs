@@ -17,7 +17,7 @@ use anyhow::{Result, bail, ensure};
 
 pub use self::process::Process;
 use self::token_command::Tokens;
-use crate::machine::{Environment, Machine};
+use crate::machine::Environment;
 use crate::model::{Destination, LoginPart, LoginVariable, Supply};
 use crate::projection::{Changes, Export, Part};
 use crate::sandbox::{Launch, Sandbox};
@@ -65,7 +65,6 @@ pub fn approve<'a>(
     }: Proposal<'a>,
     consent: &Consent<'_>,
     launched: &Sandbox,
-    machine: &Machine,
     tokens: &'a Tokens,
 ) -> Result<Approved<'a>> {
     let policy = &launched.policy;
@@ -113,7 +112,7 @@ pub fn approve<'a>(
         .iter()
         .map(|file| launch.folder.join(&file.name));
     ensure!(
-        kept_out.is_empty() || settings.all(|file| policy.writer(machine, &file).is_none()),
+        kept_out.is_empty() || settings.all(|file| policy.writer(&file).is_none()),
         "the sandbox could change its own overlay; nothing was launched"
     );
     Ok(Approved {

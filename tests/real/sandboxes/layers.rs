@@ -76,7 +76,7 @@ pub fn predictions_hold(sandbox: &Sandbox, make: fn(&mut Case) -> Vec<String>) {
         if seed % 2 == 1 {
             let folder = case.home.path(DIR);
             let launch = loaded
-                .launch(&machine, &overlay(&case.home), folder.parent().unwrap())
+                .launch(&overlay(&case.home), folder.parent().unwrap())
                 .unwrap();
             for file in &launch.files {
                 case.file(
@@ -84,12 +84,12 @@ pub fn predictions_hold(sandbox: &Sandbox, make: fn(&mut Case) -> Vec<String>) {
                     &file.text,
                 );
             }
-            loaded = loaded.read_back(&machine, &launch).unwrap();
+            loaded = loaded.read_back(&launch).unwrap();
             launched = launch.words;
         }
 
         let predicted = predict(&*loaded.policy, &machine, &case, sandbox.name == "claude");
-        let obstacle = loaded.policy.obstacle_to_start(&machine);
+        let obstacle = loaded.facts.obstacle_to_start.clone();
         let prefix = isolation(&case.home);
         let run = Run::of(
             case.home
@@ -192,7 +192,7 @@ fn predict(policy: &dyn Policy, machine: &Machine, case: &Case, is_claude: bool)
     let mut facts = Vec::new();
     for (number, file) in FILES.iter().enumerate() {
         let path = case.home.path(file);
-        let state = match policy.file(machine, &path, &path) {
+        let state = match policy.file(&path, &path) {
             None => "read",
             Some(barrier) if matches!(barrier.mask, Mask::Missing | Mask::Sealed) => "other",
             Some(_) => "refused",
@@ -203,17 +203,15 @@ fn predict(policy: &dyn Policy, machine: &Machine, case: &Case, is_claude: bool)
             .home
             .env
             .contains_key("CLAUDE_CODE_SUBPROCESS_ENV_SCRUB");
-        if is_confined(policy, machine, &path) && !is_scrubbed {
-            let is_writable = policy.writer(machine, &path).is_some();
+        if is_confined(policy, &path) && !is_scrubbed {
+            let is_writable = policy.writer(&path).is_some();
             facts.push(format!(
                 "file {number} {}",
                 if is_writable { "changed" } else { "unchanged" }
             ));
         }
         if is_claude {
-            let reads = policy
-                .tool_access(machine, &path)
-                .is_some_and(|access| !access.asks);
+            let reads = policy.tool_access(&path).is_some_and(|access| !access.asks);
             facts.push(format!(
                 "tool {number} {}",
                 if reads { "read" } else { "refused" }
@@ -245,9 +243,9 @@ fn predict(policy: &dyn Policy, machine: &Machine, case: &Case, is_claude: bool)
 }
 
 /// With no sandbox every file can be written, and the policy names no writer.
-fn is_confined(policy: &dyn Policy, machine: &Machine, path: &Path) -> bool {
+fn is_confined(policy: &dyn Policy, path: &Path) -> bool {
     policy
-        .exposure(machine, path)
+        .exposure(path)
         .is_none_or(|exposure| !exposure.is_unconfined)
 }
 

@@ -3,7 +3,7 @@
 mod flags;
 pub(super) mod schema;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -15,6 +15,7 @@ use super::{
     READ, READ_FILE, SET_VARS, builtin,
 };
 use crate::machine::Machine;
+use crate::sandbox::assignments::Assignments;
 use crate::sandbox::loading::Loading;
 use crate::sandbox::matching::domains::{self, Domains};
 use crate::sandbox::matching::names::{self, Names};
@@ -69,14 +70,14 @@ struct Lists {
     workdir_access: Option<Rule>,
     allow_vars: Option<Vec<Rule>>,
     deny_vars: Vec<Rule>,
-    set_vars: HashMap<String, (Rule, String)>,
+    set_vars: Assignments,
     ignores_case: bool,
     block: Option<Rule>,
     network_profile: Option<Rule>,
     routes: Routes,
     allowed_domains: Vec<Rule>,
     denied_domains: Vec<Rule>,
-    open_ports: HashSet<u16>,
+    open_ports: BTreeSet<u16>,
 }
 
 impl<'a> Settings<'a> {
@@ -180,13 +181,7 @@ impl<'a> Settings<'a> {
         }
         lists.ignores_case |= document.flag("environment.case_insensitive_vars")? == Some(true);
         lists.deny_vars.extend(document.rules(DENY_VARS)?);
-        for (name, node) in document.root.entries_at(SET_VARS) {
-            let value = node.text().unwrap_or_default().to_owned();
-            lists.set_vars.insert(
-                name.to_owned(),
-                (document.rule(SET_VARS, name, node), value),
-            );
-        }
+        lists.set_vars.read(document, SET_VARS);
         Ok(())
     }
 
@@ -313,6 +308,7 @@ impl<'a> Settings<'a> {
             names::Syntax::Glob
         };
         Nono {
+            machine: loading.judged.clone(),
             words,
             lineage,
             read: lists.read.into_iter().collect(),
