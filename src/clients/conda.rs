@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use super::manifest::{self, Fetcher};
 use super::{TOKEN_USER, url_list, wrapper};
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Proxy, Text};
-use crate::model::{Cache, Client, Ecosystem, OwnCache, Owner, Place, ProxySupport, Reach, Scheme};
+use crate::model::{
+    Cache, Client, Ecosystem, Owner, Place, ProxySupport, Quirk, Reach, Scheme, SourceList,
+};
 use crate::projection::{Channel, ClientSpec, Kept, Part, Projector, Redirect};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
@@ -22,15 +24,9 @@ pub static CONDA: Client = Client {
     caches: &[Cache {
         variables: &[("CONDA_PKGS_DIRS", "")],
         setting: "pkgs_dirs",
-        ..Cache::new(
-            "cache",
-            ".conda/pkgs",
-            OwnCache {
-                is_for_downloads: true,
-                turns_off: Some(("CONDA_NUMBER_CHANNEL_NOTICES", "0")),
-                ..OwnCache::new("conda", &[("CONDA_PKGS_DIRS", "")])
-            },
-        )
+        is_for_downloads: true,
+        quirk: Quirk::TurnsOff("CONDA_NUMBER_CHANNEL_NOTICES", "0"),
+        ..Cache::new("cache", ".conda/pkgs", "conda")
     }],
     proxy_support: ProxySupport::INJECTED,
     ..Client::new(&["conda", "mamba", "micromamba"], "conda", Ecosystem::Conda)
@@ -233,7 +229,7 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
     Ok(())
 }
 
-fn project(projector: &mut Projector<'_, '_>) {
+fn project(projector: &mut Projector<'_>) {
     // The projection outranks every other file, so the readable ones are written out too, to keep
     // their places.
     let written = [
@@ -243,7 +239,7 @@ fn project(projector: &mut Projector<'_, '_>) {
     .concat();
     let mut displaced = written.clone();
     displaced.retain(|source| {
-        projector.view.is_hidden(source) || source.locator == Some((CONDARC_PATH.variable, true))
+        projector.view.is_hidden(source) || source.is_moved_by(CONDARC_PATH.variable)
     });
     if !projector.may_replace(&displaced) {
         return;
@@ -260,7 +256,7 @@ fn project(projector: &mut Projector<'_, '_>) {
     // The file of an environment that the sandbox can change is not written out, so it sinks below
     // the projection. No public channel may rise above a private one of that file.
     let environment = projector.view.project_sources(&[&CONDARC]);
-    let mut in_environment = environment.iter().flat_map(|source| &source.mappings);
+    let mut in_environment = environment.mappings();
     if in_environment.any(|own| own.is_private) {
         kept.retain(|kept| kept.mapping.is_private || kept.mapping.key != LISTS[0]);
     }
@@ -297,7 +293,7 @@ type Line<'a> = (&'static str, Option<&'a str>, String);
 /// The channels for `CONDARC`. `conda env export` writes the `channels` list down as it is, so a login
 /// goes into an entry of `custom_channels` for the same URL. mamba takes no login from there. It gets
 /// the list in a file of its own, and conda gets it under a name that mamba does not know.
-fn channels(projector: &mut Projector<'_, '_>, kept: &[Kept<'_>]) -> String {
+fn channels(projector: &mut Projector<'_>, kept: &[Kept<'_>]) -> String {
     let (list, others): (Vec<_>, Vec<_>) =
         kept.iter().partition(|kept| kept.mapping.key == LISTS[0]);
     fn line<'a>(kept: &&Kept<'a>) -> Line<'a> {

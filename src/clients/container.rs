@@ -6,7 +6,7 @@ use super::certificates::SYSTEM_BUNDLES;
 use super::js::clients::{BERRY, BUN, NPM, PNPM, YARN};
 use super::python::{pip::PIP, uv::UV};
 use crate::model::{Client, Mapping, Part, Reach};
-use crate::projection::{ClientSpec, Projection, Projector, Redirect, Style};
+use crate::projection::{ClientSpec, Projection, Projector, Redirect};
 use crate::sandbox::{ImageValue, LaunchPolicy};
 use crate::secret::{Host, Label};
 use crate::syntax::json;
@@ -22,14 +22,8 @@ pub static SPEC: ClientSpec = ClientSpec {
 
 const PRELOAD: &str = "npmrc-preload.cjs";
 
-static NODE_OPTIONS: Redirect = Redirect {
-    variable: "NODE_OPTIONS",
-    target: PRELOAD,
-    style: Style::Option {
-        prefix: "--require=",
-        harmless: &[],
-    },
-};
+static NODE_OPTIONS: Redirect =
+    Redirect::new("NODE_OPTIONS", PRELOAD).last_option("--require=", &[]);
 
 /// How a client is made to go by its files again, where the image has set its registry in a variable.
 #[derive(Clone, Copy, PartialEq)]
@@ -71,7 +65,7 @@ static CA_SETTINGS: [(&str, &Client, &str); 3] = [
     ("PIP_CERT", &PIP, "pip-ca.certs"),
 ];
 
-fn project(projector: &mut Projector<'_, '_>) {
+fn project(projector: &mut Projector<'_>) {
     if !projector.view.is_for_a_container() {
         return;
     }
@@ -92,7 +86,7 @@ fn project(projector: &mut Projector<'_, '_>) {
 /// An image's public registry gives way to the user's private one. Any other registry there is the
 /// image's own set-up, so it stands, with a warning.
 fn outrank_registry(
-    projector: &mut Projector<'_, '_>,
+    projector: &mut Projector<'_>,
     variable: &str,
     client: &'static Client,
     way: Override,
@@ -136,8 +130,8 @@ fn outrank_registry(
         let why = format!("the image sets {variable} to another registry");
         let action = format!("give the container {variable}={value} in its own settings");
         let effect = "Your own registry then counts, and not the image's.".to_owned();
-        let host = mapping.host.as_ref();
-        projector.unreached(client, mapping.entry, host, &why, vec![(action, effect)]);
+
+        projector.unreached(client, mapping.entry, &why, vec![(action, effect)]);
     }
 }
 
@@ -148,7 +142,7 @@ fn host_of(url: &str) -> Option<Host> {
 
 /// `NPM_CONFIG_USERCONFIG` is the one variable that npm, Yarn 1, pnpm and Bun all follow, but it
 /// hides the container's own `~/.npmrc`. A script that Node loads first brings that file back.
-fn preload_below_own_npmrc(projector: &mut Projector<'_, '_>) {
+fn preload_below_own_npmrc(projector: &mut Projector<'_>) {
     let policy = &projector.view.policy;
     let piece = NODE_OPTIONS.piece(projector.view.request.dir);
     let list = [

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::ruby::bundler;
 use super::{go, jvm, wrapper};
-use crate::model::{Cache, Client, ForLoopback};
-use crate::projection::{ClientSpec, Obstacle, Projector};
+use crate::model::{Cache, Client, ForLoopback, Quirk};
+use crate::projection::{Caches, ClientSpec, Obstacle, Projector};
 use crate::sandbox::Mask;
 use crate::text::quote::Shell;
 
@@ -31,7 +31,7 @@ fi
 /// The commands that run the project's own code keep the list.
 const WITHOUT_EXCEPTIONS: &str = "case ${1-} in run | run-script | test | t | start | exec | x) ;; *) unset NO_PROXY no_proxy ;; esac\n";
 
-fn project(projector: &mut Projector<'_, '_>) {
+fn project(projector: &mut Projector<'_>) {
     let has_step = projector.view.has_step_inside();
     if !has_step && projector.view.request.cache.is_none() {
         return;
@@ -63,58 +63,57 @@ fn project(projector: &mut Projector<'_, '_>) {
     jvm::prepare(projector, &clients, has_proxy);
 }
 
-fn give_cache(projector: &mut Projector<'_, '_>, client: &'static Client, cache: &Cache) {
-    let (view, own) = (projector.view, &cache.own);
-    if own.variables.is_empty() && own.in_wrappers.is_none() {
+fn give_cache(projector: &mut Projector<'_>, client: &'static Client, cache: &Cache) {
+    let view = projector.view;
+    let exported = cache.variables.first().filter(|_| cache.is_exported);
+    if exported.is_none() && cache.in_wrappers.is_none() {
         return;
     }
     let Some(users) = projector.closed_cache(client, cache) else {
         return;
     };
     let is_warm = view.is_warm(&users);
-    let is_linked = own.tail.is_some() || !own.links.is_empty();
+    let is_linked = matches!(cache.quirk, Quirk::Fallback(_)) || !cache.links.is_empty();
     let would_be_missed = (is_linked && !view.can_keep_usable(&users))
-        || (own.is_for_downloads && is_warm && view.is_offline());
+        || (cache.is_for_downloads && is_warm && view.is_offline());
     let is_forbidden = || {
-        let barrier = view.policy.file(&users, &users);
-        view.outside.exists(&users)
-            && barrier.is_some_and(|barrier| barrier.mask == Mask::Forbidden)
+        let mask = view.policy.file(&users, &users).map(|barrier| barrier.mask);
+        view.outside.exists(&users) && mask == Some(Mask::Forbidden)
     };
-    if would_be_missed || (own.is_for_forbidden && !is_forbidden()) {
+    if would_be_missed || (cache.quirk == Quirk::OnlyIfForbidden && !is_forbidden()) {
         return;
     }
-    for &(variable, below) in own.variables {
+    if let Some((variable, _)) = exported {
         // Of two spellings a client takes either, so the one that the user has set is replaced.
-        let spellings = cache.variables.iter().map(|(name, _)| *name);
-        let mut names: Vec<&str> = spellings
-            .filter(|name| name.eq_ignore_ascii_case(variable) && view.outside.is_set(name))
-            .collect();
+        let mut names = Vec::from_iter(cache.variables.iter().map(|(name, _)| name));
+        names.retain(|name| name.eq_ignore_ascii_case(variable) && view.outside.is_set(name));
         if names.is_empty() {
             names.push(variable);
         }
         for name in names {
-            projector.give_cache(name, &[own.folder, below].concat());
-            if own.linking_commands.is_some() {
-                projector.share_cache(name, own.folder);
+            projector.give_cache(name, cache.folder);
+            if let Quirk::LinkingCommands(..) = cache.quirk {
+                projector.share_cache(name, cache.folder);
             }
         }
     }
-    let is_split = view
-        .request
-        .cache
-        .is_some_and(|caches| caches.without_links.is_some());
-    if let Some((wrappers, lines)) = own.linking_commands.filter(|_| is_split) {
-        for wrapper in wrappers {
-            run_in_wrappers(projector, &[wrapper], lines);
+    let is_split = |caches: &Caches| caches.without_links.is_some();
+    match cache.quirk {
+        Quirk::AlsoMoves(variable, below) => {
+            projector.give_cache(variable, &format!("{}/{below}", cache.folder))
         }
+        Quirk::TurnsOff(variable, value) => projector.export_text(variable, value),
+        Quirk::LinkingCommands(wrappers, lines) if view.request.cache.is_some_and(is_split) => {
+            for wrapper in wrappers {
+                run_in_wrappers(projector, &[wrapper], lines);
+            }
+        }
+        _ => {}
     }
-    if let Some((variable, value)) = own.turns_off {
-        projector.export_text(variable, value);
-    }
-    if let Some((wrappers, variable)) = own.in_wrappers {
+    if let Some((wrappers, variable)) = cache.in_wrappers {
         let lines = format!(
             "export {variable}=\"$caches/{}\"\n[ -d \"${variable}\" ] || mkdir -p \"${variable}\"\n",
-            own.folder
+            cache.folder
         );
         run_in_wrappers(projector, wrappers, &lines);
     }
@@ -125,36 +124,33 @@ fn give_cache(projector: &mut Projector<'_, '_>, client: &'static Client, cache:
 }
 
 /// Keeps what the user's read-only cache holds usable beside the repository's own.
-fn keep_usable(projector: &mut Projector<'_, '_>, cache: &Cache, users: &Path) {
-    let (own, spelled) = (&cache.own, Shell::Posix.word(&users.to_string_lossy()));
-    let is_found = users.ends_with(cache.on_linux)
-        && users
-            .parent()
-            .is_some_and(|parent| projector.view.outside.workdir.starts_with(parent));
-    let mut links = own.links.to_vec();
-    if !is_found {
-        links.extend(own.links_from_elsewhere);
+fn keep_usable(projector: &mut Projector<'_>, cache: &Cache, users: &Path) {
+    let is_above_workdir = |parent| projector.view.outside.workdir.starts_with(parent);
+    let is_found = users.ends_with(cache.on_linux) && users.parent().is_some_and(is_above_workdir);
+    let mut links = cache.links.to_vec();
+    if let (Quirk::LinksFromElsewhere(pattern), false) = (cache.quirk, is_found) {
+        links.push(pattern);
     }
     if !links.is_empty() {
-        projector.mirror(users, own.folder, &links);
+        projector.mirror(users, cache.folder, &links);
     }
-    if let Some(variable) = own.tail {
-        projector.with_caches(&format!(
-            "case ${{{variable}-}} in '') give {variable} {spelled} ;; esac\n"
-        ));
+    let users = Shell::Posix.word(&users.to_string_lossy());
+    if let Quirk::Fallback(variable) = cache.quirk {
+        let line = format!("case ${{{variable}-}} in '') give {variable} {users} ;; esac\n");
+        projector.with_caches(&line);
     }
-    if let Some((wrapper, lines)) = own.copying {
-        run_in_wrappers(projector, &[wrapper], &format!("users={spelled}\n{lines}"));
+    if let Quirk::Copies(wrapper, lines) = cache.quirk {
+        run_in_wrappers(projector, &[wrapper], &format!("users={users}\n{lines}"));
     }
 }
 
-fn run_in_wrappers(projector: &mut Projector<'_, '_>, wrappers: &[&'static str], lines: &str) {
+fn run_in_wrappers(projector: &mut Projector<'_>, wrappers: &[&'static str], lines: &str) {
     projector.give_cache(CACHES, "");
     let lines = format!("if [ -n \"${{{CACHES}-}}\" ]; then\ncaches=${{{CACHES}%/}}\n{lines}fi\n");
     wrapper::set_for(projector, wrappers, &lines);
 }
 
-fn give_proxy(projector: &mut Projector<'_, '_>, client: &'static Client) {
+fn give_proxy(projector: &mut Projector<'_>, client: &'static Client) {
     let (view, known) = (projector.view, &client.proxy_use);
     let give_all = |variables: &[&str], value: &str| {
         String::from_iter(

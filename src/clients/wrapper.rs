@@ -1,15 +1,10 @@
 //! Small scripts on `PATH`, for the clients that no variable reaches.
 
 use crate::model::Control;
-use crate::projection::{Projector, Redirect, Style};
+use crate::projection::{Projector, Redirect};
 
-pub(super) static PATH: Redirect = Redirect {
-    variable: "PATH",
-    target: "bin",
-    style: Style::PathList {
-        default: "/usr/local/bin:/usr/bin:/bin",
-    },
-};
+pub(super) static PATH: Redirect =
+    Redirect::new("PATH", "bin").first_in_list("/usr/local/bin:/usr/bin:/bin");
 
 /// Sets `$dir` to the projection, and `$real` to the program of this name that `PATH` has after
 /// the wrapper. Looking only after it keeps two wrappers from calling each other.
@@ -32,23 +27,23 @@ const START_PROGRAM: &str = "exec \"$real\" \"$@\"\n";
 
 /// Whether a client may be given code of ours to run. After `eval` the caller's own shell would run
 /// it too, so the sandbox must be unable to change it.
-pub(super) fn may_run_our_code(projector: &Projector<'_, '_>) -> bool {
+pub(super) fn may_run_our_code(projector: &Projector<'_>) -> bool {
     let view = projector.view;
     projector.view.is_under_run() || view.outside.control_of(view.request.dir) == Control::User
 }
 
-pub(super) fn can_wrap(projector: &Projector<'_, '_>) -> bool {
+pub(super) fn can_wrap(projector: &Projector<'_>) -> bool {
     PATH.fits(projector.view.request.dir) && may_run_our_code(projector)
 }
 
 /// Puts a script in front of each program of these names. Says whether that can be done.
-pub(super) fn wrap(projector: &mut Projector<'_, '_>, names: &[&'static str], body: &str) -> bool {
+pub(super) fn wrap(projector: &mut Projector<'_>, names: &[&'static str], body: &str) -> bool {
     install(projector, names, &[FIND_PROGRAM, body].concat())
 }
 
 /// As `wrap`, for lines that may answer in the program's place, so that it need not be installed.
 pub(super) fn answer_before(
-    projector: &mut Projector<'_, '_>,
+    projector: &mut Projector<'_>,
     name: &'static str,
     lines: &str,
 ) -> bool {
@@ -59,7 +54,7 @@ pub(super) fn answer_before(
     )
 }
 
-fn install(projector: &mut Projector<'_, '_>, names: &[&'static str], script: &str) -> bool {
+fn install(projector: &mut Projector<'_>, names: &[&'static str], script: &str) -> bool {
     if !can_wrap(projector) {
         return false;
     }
@@ -72,11 +67,7 @@ fn install(projector: &mut Projector<'_, '_>, names: &[&'static str], script: &s
 }
 
 /// As `wrap`, for lines that set variables. They go after those that these programs have already.
-pub(super) fn set_for(
-    projector: &mut Projector<'_, '_>,
-    names: &[&'static str],
-    lines: &str,
-) -> bool {
+pub(super) fn set_for(projector: &mut Projector<'_>, names: &[&'static str], lines: &str) -> bool {
     let earlier = match projector.written(names[0]) {
         Some(script) => script
             .split_once(FIND_PROGRAM)

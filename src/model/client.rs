@@ -1,90 +1,19 @@
-//! Ecosystems, clients, and which clients a workdir uses.
+//! Clients, and which clients a workdir uses.
 
 use std::path::PathBuf;
 
-use super::{Cache, ProxySupport, ProxyUse};
-use crate::secret::Host;
+use super::{Cache, Ecosystem, ProxySupport, ProxyUse};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
-pub enum Ecosystem {
-    Npm,
-    Python,
-    Cargo,
-    Maven,
-    Gradle,
-    Go,
-    Ruby,
-    Nuget,
-    Conda,
-}
-
-impl Ecosystem {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Npm => "npm",
-            Self::Python => "python",
-            Self::Cargo => "cargo",
-            Self::Maven => "maven",
-            Self::Gradle => "gradle",
-            Self::Go => "go",
-            Self::Ruby => "ruby",
-            Self::Nuget => "nuget",
-            Self::Conda => "conda",
-        }
-    }
-
-    /// The hosts of the default registry, the main one first.
-    pub fn default_hosts(self) -> &'static [&'static str] {
-        match self {
-            Self::Npm => &["registry.npmjs.org", "registry.yarnpkg.com"],
-            Self::Python => &[
-                "pypi.org",
-                "upload.pypi.org",
-                "test.pypi.org",
-                "pypi.python.org",
-                "files.pythonhosted.org",
-            ],
-            Self::Cargo => &["crates.io", "index.crates.io", "static.crates.io"],
-            Self::Maven | Self::Gradle => &[
-                "repo.maven.apache.org",
-                "repo1.maven.org",
-                "central.sonatype.com",
-                "plugins.gradle.org",
-                "plugins-artifacts.gradle.org",
-            ],
-            Self::Go => &["proxy.golang.org", "sum.golang.org"],
-            Self::Ruby => &["rubygems.org", "index.rubygems.org"],
-            Self::Nuget => &["api.nuget.org", "www.nuget.org", "nuget.org"],
-            Self::Conda => &["conda.anaconda.org", "repo.anaconda.com"],
-        }
-    }
-
-    /// The variable that advice suggests for a token.
-    pub fn usual_token_variable(self) -> String {
-        match self {
-            Self::Python => "PYPI_TOKEN".to_owned(),
-            _ => format!("{}_TOKEN", self.name().to_ascii_uppercase()),
-        }
-    }
-
-    pub fn default_host(self) -> Option<Host> {
-        Host::parse(self.default_hosts()[0])
-    }
-
-    pub fn is_private(self, host: &Host) -> bool {
-        !self
-            .default_hosts()
-            .contains(&host.as_str().trim_end_matches('.'))
-    }
-}
-
-/// A package client, as far as shared code needs to know it.
+/// A package client, as far as shared code needs to know it. Clients are statics, and each is equal
+/// only to itself and its variants.
 pub struct Client {
     /// What `--client` calls it, the main name first.
     pub names: &'static [&'static str],
     /// The programs whose presence on `PATH` shows that it could run.
     pub programs: &'static [&'static str],
     pub title: &'static str,
+    /// Set where this is another client as one ecosystem runs it, as with git. The two are equal.
+    pub variant_of: Option<&'static Client>,
     pub ecosystem: Ecosystem,
     pub is_shown_by: fn(&dyn ProjectFiles) -> bool,
     /// What it does without a mapping, as the rest of a sentence that starts with its title.
@@ -118,6 +47,7 @@ impl Client {
             names,
             programs: names,
             title,
+            variant_of: None,
             ecosystem,
             is_shown_by: |_| false,
             without_mapping: "will not know the repository by that name",
@@ -147,7 +77,10 @@ pub enum NetrcRule {
 
 impl PartialEq for Client {
     fn eq(&self, other: &Self) -> bool {
-        self.title == other.title
+        std::ptr::eq(
+            self.variant_of.unwrap_or(self),
+            other.variant_of.unwrap_or(other),
+        )
     }
 }
 
@@ -198,10 +131,6 @@ impl Usage {
 
     /// Where the project shows no client, every ecosystem counts.
     pub fn concerns(&self, ecosystem: Ecosystem) -> bool {
-        self.in_use.is_empty()
-            || self
-                .in_use
-                .iter()
-                .any(|client| client.ecosystem == ecosystem)
+        self.in_use.is_empty() || self.in_use.iter().any(|own| own.ecosystem == ecosystem)
     }
 }

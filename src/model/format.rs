@@ -1,6 +1,6 @@
 //! What checks and plans know of a kind of source. How it is read is the scan's business.
 
-use super::Client;
+use super::{Client, Ecosystem};
 
 /// Formats are statics, and two are equal when they are the same static.
 pub struct Format {
@@ -38,10 +38,13 @@ pub enum Unopened {
 }
 
 impl Format {
+    /// The ecosystem of each of its clients, the main one first.
+    pub fn ecosystems(&self) -> impl Iterator<Item = Ecosystem> {
+        self.clients.iter().map(|client| client.ecosystem)
+    }
+
     pub fn shares_a_client(&self, other: &Self) -> bool {
-        self.clients
-            .iter()
-            .any(|client| other.clients.contains(client))
+        self.clients.iter().any(|own| other.clients.contains(own))
     }
 
     /// Whether clients of several ecosystems read it, as they do netrc. Each then needs its own

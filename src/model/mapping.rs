@@ -16,6 +16,13 @@ pub enum Reach {
     Some,
 }
 
+impl Reach {
+    /// `All` for a mapping that takes the default registry's place, and else `Some`.
+    pub fn all_if(is_for_all: bool) -> Self {
+        if is_for_all { Self::All } else { Self::Some }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
     Registry,

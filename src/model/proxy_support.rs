@@ -1,8 +1,5 @@
 //! What it takes for a client to install while a proxy holds its login.
 
-use super::Ecosystem;
-use crate::secret::Host;
-
 /// What a client can do behind a sandbox's proxy. Each `true` has a test with the real client.
 #[derive(Clone, Copy)]
 pub struct ProxySupport {
@@ -53,32 +50,6 @@ impl ProxySupport {
             sends_bearer_placeholder: true,
             sends_basic_placeholder: true,
             ..Self::INJECTED
-        }
-    }
-}
-
-impl Ecosystem {
-    /// On macOS its client asks the system whom to trust, and so refuses every sandbox's proxy.
-    pub fn ignores_ca_variables_on_macos(self) -> bool {
-        matches!(self, Self::Go | Self::Nuget)
-    }
-
-    /// The paths below which a registry at `path` serves its metadata and its downloads.
-    pub fn paths_served(self, host: &Host, path: &str) -> Vec<String> {
-        let path = path.trim_end_matches('/');
-        // Azure puts a feed's id in the place of its name.
-        let is_azure = host.is_within("dev.azure.com") || host.is_within("visualstudio.com");
-        let index = path
-            .strip_suffix("/simple")
-            .or_else(|| path.strip_suffix("/+simple"));
-        match (self, index) {
-            // Their index says where the downloads are.
-            _ if is_azure || matches!(self, Self::Cargo | Self::Nuget) => vec!["/".to_owned()],
-            (Self::Python, Some("")) => [path, "/packages", "/files"]
-                .map(|path| format!("{path}/"))
-                .to_vec(),
-            (Self::Python, Some(parent)) => vec![format!("{parent}/")],
-            _ => vec![format!("{path}/")],
         }
     }
 }

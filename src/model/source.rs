@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::vec::IntoIter;
 
 use super::{
-    Client, Credential, DownloadHost, Format, Held, Importance, Mapping, Setting, Storage,
+    Client, Credential, DownloadHost, Entry, Format, Held, Importance, Mapping, Setting, Storage,
 };
 use crate::secret::{Host, Label};
 use crate::syntax::Problem;
@@ -104,6 +105,25 @@ impl Source {
         self.mappings.len() + self.credentials.len() + self.settings.len()
     }
 
+    /// Whether the client finds this file because that variable is set to move it.
+    pub fn is_moved_by(&self, variable: &str) -> bool {
+        self.locator == Some((variable, true))
+    }
+
+    /// The credentials that an install may depend on.
+    pub fn logins(&self) -> impl DoubleEndedIterator<Item = &Credential> {
+        let credentials = self.credentials.iter();
+        credentials.filter(|own| own.importance != Importance::Inert)
+    }
+
+    /// The host of one of this source's mappings or credentials.
+    pub fn host_of(&self, entry: Entry) -> Option<&Host> {
+        let mappings = self.mappings.iter().map(|own| (own.entry, &own.host));
+        let logins = self.credentials.iter().map(|own| (own.entry, &own.host));
+        let (_, host) = mappings.chain(logins).find(|(own, _)| own.id == entry.id)?;
+        host.as_ref()
+    }
+
     pub fn literals(&self) -> impl Iterator<Item = &Credential> {
         self.credentials
             .iter()
@@ -114,10 +134,8 @@ impl Source {
     /// credentials.
     pub fn private_hosts(&self) -> impl Iterator<Item = (&Host, Option<u32>)> {
         let mappings = self.mappings.iter().filter(|mapping| mapping.is_private);
-        let logins = self
-            .credentials
-            .iter()
-            .filter(|login| login.importance == Importance::Private);
+        let is_private = |login: &&Credential| login.importance == Importance::Private;
+        let logins = self.credentials.iter().filter(is_private);
         mappings
             .map(|mapping| (&mapping.host, mapping.entry))
             .chain(logins.map(|login| (&login.host, login.entry)))
@@ -127,20 +145,17 @@ impl Source {
 
     /// The download hosts that are not shared storage, and so count as private hosts.
     pub fn vendors_download_hosts(&self) -> impl Iterator<Item = (&Host, Option<u32>)> {
-        let own = self
-            .download_hosts
+        self.download_hosts
             .iter()
-            .filter(|(download, _)| download.storage == Storage::Vendors);
-        own.map(|(download, line)| (&download.host, *line))
+            .filter(|(download, _)| download.storage == Storage::Vendors)
+            .map(|(download, line)| (&download.host, *line))
     }
 
     /// The settings that hiding it would lose, since no projection carries them. Each is its key, or
     /// "line N" for a key that is not one of the client's and so may be a secret.
     pub fn lost_settings(&self) -> Vec<String> {
-        let lost = self
-            .settings
-            .iter()
-            .filter(|own| own.values.is_empty() && !own.kind.is_about_a_proxy());
+        let is_lost = |own: &&Setting| own.values.is_empty() && !own.kind.is_about_a_proxy();
+        let lost = self.settings.iter().filter(is_lost);
         let keys: BTreeSet<String> = lost.map(|setting| setting.key.to_string()).collect();
         keys.into_iter()
             .chain(self.unknown_lines.iter().map(|line| format!("line {line}")))
@@ -149,25 +164,40 @@ impl Source {
 
     /// Whether a projection could stand in for it and lose nothing.
     pub fn is_reproducible(&self) -> bool {
-        let is_lost = |credential: &Credential| {
-            credential.importance != Importance::Inert
-                && (credential.reference().is_none()
-                    || credential.is_in_url()
-                    || credential.needs_name())
+        let is_lost = |login: &Credential| {
+            login.reference().is_none() || login.is_in_url() || login.needs_name()
         };
         self.problem.is_none()
             && self.unknown_lines.is_empty()
             && self.settings.iter().all(Setting::can_be_carried)
-            && !self.credentials.iter().any(is_lost)
+            && !self.logins().any(is_lost)
             && self.mappings.iter().all(|mapping| mapping.flaw().is_none())
     }
 }
 
-/// Where a mapping, a credential or a setting stands.
-#[derive(Clone, Copy)]
-pub struct Entry {
-    /// Unique in the inventory.
-    pub id: usize,
-    pub source: usize,
-    pub line: Option<u32>,
+/// The entries of several sources, in the order of the sources.
+pub trait SourceList<'a> {
+    fn mappings(&self) -> IntoIter<&'a Mapping>;
+    fn settings(&self) -> IntoIter<&'a Setting>;
+    fn credentials(&self) -> IntoIter<&'a Credential>;
+    /// Whether the reader of any of the sources has left this mark.
+    fn has_mark(&self, mark: &str) -> bool;
+}
+
+impl<'a> SourceList<'a> for [&'a Source] {
+    fn mappings(&self) -> IntoIter<&'a Mapping> {
+        Vec::from_iter(self.iter().flat_map(|source| &source.mappings)).into_iter()
+    }
+
+    fn settings(&self) -> IntoIter<&'a Setting> {
+        Vec::from_iter(self.iter().flat_map(|source| &source.settings)).into_iter()
+    }
+
+    fn credentials(&self) -> IntoIter<&'a Credential> {
+        Vec::from_iter(self.iter().flat_map(|source| &source.credentials)).into_iter()
+    }
+
+    fn has_mark(&self, mark: &str) -> bool {
+        self.iter().any(|source| source.has_mark(mark))
+    }
 }

@@ -51,8 +51,7 @@ pub(super) fn can_take_back(export: &Export, outside: &Outside<'_>) -> bool {
 
 /// The user's own value as a shell word, if it consists of paths. Any other may hold a secret.
 fn users_value(outside: &Outside<'_>, name: &str) -> Option<String> {
-    let paths = outside.paths_in(name)?;
-    let value = Vec::from_iter(paths.iter().map(|path| path.as_str())).join(":");
+    let value = outside.paths_in(name)?;
     (!value.contains("://") && !value.contains(FOLDER)).then(|| Shell::Posix.word(&value))
 }
 

@@ -30,7 +30,7 @@ impl<'a> Kept<'a> {
     }
 }
 
-impl<'a> Projector<'a, '_> {
+impl<'a> Projector<'a> {
     /// Judges mappings that have no bearing on each other.
     pub fn admit_each(&mut self, mappings: &[&'a Mapping], channel: Channel) -> Vec<Kept<'a>> {
         mappings

@@ -40,7 +40,7 @@ fn word(path: &Path) -> String {
     Shell::Posix.word(&path.to_string_lossy())
 }
 
-impl Projector<'_, '_> {
+impl Projector<'_> {
     /// Adds lines to the step inside, in which `$caches` is the folder of the caches.
     pub fn with_caches(&mut self, lines: &str) {
         let Some(caches) = self

@@ -113,6 +113,22 @@ impl Redirect {
         }
     }
 
+    /// Makes this a redirect of the style `Style::PathList`.
+    pub const fn first_in_list(mut self, default: &'static str) -> Self {
+        self.style = Style::PathList { default };
+        self
+    }
+
+    /// Makes this a redirect of the style `Style::Option`.
+    pub const fn last_option(
+        mut self,
+        prefix: &'static str,
+        harmless: &'static [&'static str],
+    ) -> Self {
+        self.style = Style::Option { prefix, harmless };
+        self
+    }
+
     /// What this redirect adds to the variable.
     pub fn piece(&self, dir: &Path) -> String {
         let path = dir.join(self.target);
@@ -151,13 +167,8 @@ impl Redirect {
         }
         let text = match self.style {
             Style::Replace => outside.path_in(self.variable).map(|path| path.to_string()),
-            Style::PathList { .. } => outside.paths_in(self.variable).map(|paths| {
-                let paths: Vec<&str> = paths.iter().map(|path| path.as_str()).collect();
-                paths.join(":")
-            }),
-            Style::Option { harmless, .. } => outside
-                .options_in(self.variable, harmless)
-                .map(|words| words.join(" ")),
+            Style::PathList { .. } => outside.paths_in(self.variable),
+            Style::Option { harmless, .. } => outside.options_in(self.variable, harmless),
         };
         Some(text.map_or_else(|| Part::Variable(self.variable.to_owned()), Part::Text))
     }

@@ -41,7 +41,7 @@ impl<'a> Forwarding<'a> {
     }
 }
 
-impl<'a> Projector<'a, '_> {
+impl<'a> Projector<'a> {
     pub fn forwards_tokens(&self) -> bool {
         !self.forwarding.specs.is_empty()
     }

@@ -5,26 +5,20 @@
 //! that they print. So no step can fail that shell, meet its aliases or leave anything else in it.
 //! The file stands alone, since a hook hands over its text.
 
-use super::{INSIDE, Obstacle, ProjectedFile, Projection, Projector, header};
+use super::{INSIDE, Obstacle, Projection, Projector, header};
 use crate::model::Client;
 use crate::text::quote::Shell;
 
 /// The functions that steps may call, and the parts of the proxy's address.
 const START: &str = include_str!("inside_start.sh");
 
-impl Projector<'_, '_> {
+impl Projector<'_> {
     /// Adds lines of POSIX shell to the step inside, unless it has them. They run before each
     /// command, and may use what `inside_start.sh` defines.
     pub fn inside(&mut self, lines: &str) {
-        if !self
-            .plan
-            .steps_inside
-            .iter()
-            .any(|(_, known)| known == lines)
-        {
-            self.plan
-                .steps_inside
-                .push((self.ecosystem, lines.to_owned()));
+        let steps = &mut self.plan.steps_inside;
+        if !steps.iter().any(|(_, known)| known == lines) {
+            steps.push((self.ecosystem, lines.to_owned()));
         }
         self.keep();
     }
@@ -41,18 +35,12 @@ impl Projection {
         let Some(&(ecosystem, _)) = self.steps_inside.first() else {
             return;
         };
-        let steps = self
-            .steps_inside
-            .iter()
-            .map(|(_, lines)| format!("\n{lines}"));
-        let script = Shell::Posix.word(&(START.to_owned() + &String::from_iter(steps)));
+        let mut script = START.to_owned();
+        for (_, lines) in &self.steps_inside {
+            script += &format!("\n{lines}");
+        }
+        let script = Shell::Posix.word(&script);
         let body = format!("eval \"$(/bin/sh -c {script} </dev/null 2>/dev/null || :)\"\n");
-        self.files.push(ProjectedFile {
-            name: INSIDE,
-            content: header::line(INSIDE, false) + &body,
-            ecosystem,
-            is_needed: true,
-            is_executable: false,
-        });
+        self.add_file(INSIDE, header::line(INSIDE, false) + &body, ecosystem);
     }
 }

@@ -52,7 +52,7 @@ pub struct ClientSpec {
     pub clients: &'static [&'static Client],
     pub find: fn(&mut Scan<'_>),
     /// Gives its clients what the sandbox hides of their sources.
-    pub project: fn(&mut Projector<'_, '_>),
+    pub project: fn(&mut Projector<'_>),
     /// Every name that it may write in `DIR`. A name stays listed for good, so that its stale file is removed.
     pub files: &'static [&'static str],
     pub redirects: &'static [&'static Redirect],
@@ -186,7 +186,7 @@ impl Projection {
             };
             // A step of the launch has no source, and knows by itself whether it is needed.
             if spec.clients.is_empty() || view.sources().iter().any(is_its_own) {
-                Projector::run(view, assumptions, &mut plan, spec);
+                plan = Projector::run(view, assumptions, plan, spec);
             }
         }
         plan.add_inside_file();

@@ -69,7 +69,7 @@ fn destination(mapping: &Mapping) -> Destination<'_> {
     Some((mapping.host.as_ref()?, mapping.url()?.is_plain_text()))
 }
 
-impl<'a> Projector<'a, '_> {
+impl<'a> Projector<'a> {
     /// A token for each registry's name that a spec covers: by its host or, where it has none, by
     /// the name itself. `is_safe` says whether the token would stay with that mapping.
     pub fn named_tokens(

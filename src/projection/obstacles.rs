@@ -229,7 +229,7 @@ impl<'a> SandboxView<'a> {
     }
 }
 
-impl Projector<'_, '_> {
+impl Projector<'_> {
     /// The cache that this launch should replace. One that is left out is among them, since not
     /// every sandbox lets a client make it anew.
     pub fn closed_cache(&self, client: &Client, cache: &Cache) -> Option<PathBuf> {
@@ -239,6 +239,6 @@ impl Projector<'_, '_> {
     }
 
     pub fn cache_folder(&self, client: &Client, cache: &Cache) -> Option<PathBuf> {
-        self.view.cache_folder(client, cache, Some(self.plan))
+        self.view.cache_folder(client, cache, Some(&self.plan))
     }
 }

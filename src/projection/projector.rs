@@ -8,18 +8,17 @@ use super::{
     Assumptions, ClientSpec, Delivery, Export, Part, ProjectedFile, Projection, Redirect, Refusal,
     SandboxView, Status, Unreached, header,
 };
-use crate::model::{Client, Ecosystem, Entry, FailClosed, Mapping, Source};
+use crate::model::{Client, Ecosystem, Entry, FailClosed, Mapping, Source, SourceList};
 use crate::sandbox::ImageValue;
-use crate::secret::Host;
 
 /// A program does not start with one variable of 128 KiB, or with about 1 MiB of them.
 const MAX_EXPORT_BYTES: usize = 96 * 1024;
 
 /// What a client's writer works on: the sources as the sandbox sees them, and the plan so far.
-pub struct Projector<'a, 'p> {
+pub struct Projector<'a> {
     pub view: &'a SandboxView<'a>,
     pub(super) assumptions: Assumptions,
-    pub(super) plan: &'p mut Projection,
+    pub(super) plan: Projection,
     pub(super) ecosystem: Ecosystem,
     /// Whether anything was carried that the sandbox would otherwise lose.
     pub(super) has_gain: bool,
@@ -30,24 +29,22 @@ pub struct Projector<'a, 'p> {
     pub(super) forwarding: Forwarding<'a>,
 }
 
-impl<'a> Projector<'a, '_> {
+impl<'a> Projector<'a> {
     /// Lets a client write its part, and takes that back if it restores nothing.
     pub(super) fn run(
         view: &'a SandboxView<'a>,
         assumptions: Assumptions,
-        plan: &mut Projection,
+        plan: Projection,
         spec: &ClientSpec,
-    ) {
+    ) -> Projection {
         let (files, links) = (plan.files.len(), plan.links.len());
         let (exports, unreached) = (plan.exports.len(), plan.unreached.len());
+        let first = spec.clients.first();
         let mut projector = Projector {
             view,
             assumptions,
             plan,
-            ecosystem: spec
-                .clients
-                .first()
-                .map_or(Ecosystem::Npm, |client| client.ecosystem),
+            ecosystem: first.map_or(Ecosystem::Npm, |client| client.ecosystem),
             has_gain: false,
             has_source: view.has_source_for(spec),
             carried: Vec::new(),
@@ -56,12 +53,12 @@ impl<'a> Projector<'a, '_> {
         (spec.project)(&mut projector);
 
         let added = projector.plan.exports.iter().skip(exports);
-        let bytes: usize = added
-            .map(|export| export.name.len() + export.shown().len())
-            .sum();
+        let size_of = |export: &Export| export.name.len() + export.shown().len();
+        let bytes: usize = added.map(size_of).sum();
+        let mut plan = projector.plan;
         if bytes > MAX_EXPORT_BYTES {
             for &id in &projector.carried {
-                projector.plan.statuses[id] = Status::Refused(Refusal::TooLarge);
+                plan.statuses[id] = Status::Refused(Refusal::TooLarge);
             }
         }
         if bytes > MAX_EXPORT_BYTES || !projector.has_gain {
@@ -70,6 +67,7 @@ impl<'a> Projector<'a, '_> {
             plan.exports.truncate(exports);
             plan.unreached.truncate(unreached);
         }
+        plan
     }
 
     /// As in `Assumptions`.
@@ -96,25 +94,19 @@ impl<'a> Projector<'a, '_> {
 
     /// Whether a redirect may take the place of these sources. If not, the hidden ones' mappings are refused.
     pub fn may_replace(&mut self, sources: &[&Source]) -> bool {
-        let Some(readable) = sources
-            .iter()
-            .find(|source| !self.view.is_hidden(source) && !source.is_reproducible())
-        else {
+        let view = self.view;
+        let would_suffer = |source: &&&Source| !view.is_hidden(source) && !source.is_reproducible();
+        let Some(readable) = sources.iter().find(would_suffer) else {
             return true;
         };
-        let mappings = sources.iter().flat_map(|source| &source.mappings);
-        let lost: Vec<&Mapping> = mappings
-            .filter(|mapping| self.view.hides(mapping.entry))
-            .collect();
-        let fails_closed = self.view.request.fail_closed != FailClosed::Never;
+        let lost = Vec::from_iter(sources.mappings().filter(|own| view.hides(own.entry)));
+        let fails_closed = view.request.fail_closed != FailClosed::Never;
         if fails_closed && lost.iter().any(|mapping| mapping.is_private) {
             return true;
         }
+        let refusal = Refusal::Displaces(readable.index);
         for mapping in lost {
-            self.record(
-                mapping.entry,
-                Status::Refused(Refusal::Displaces(readable.index)),
-            );
+            self.record(mapping.entry, Status::Refused(refusal));
         }
         false
     }
@@ -130,19 +122,16 @@ impl<'a> Projector<'a, '_> {
         sources: &[&'a Source],
         slot: impl Fn(&'a Mapping) -> K,
     ) -> Vec<&'a Mapping> {
-        let all = || sources.iter().flat_map(|source| &source.mappings);
-        if sources.len() <= 1 {
-            return all().collect();
+        let slot_and_source = |mapping: &'a Mapping| (slot(mapping), mapping.entry.source);
+        let last = BTreeMap::from_iter(sources.mappings().map(slot_and_source));
+        let mut winners = Vec::new();
+        for mapping in sources.mappings() {
+            if last[&slot(mapping)] == mapping.entry.source {
+                winners.push(mapping);
+            } else {
+                self.overridden(mapping.entry);
+            }
         }
-        let last: BTreeMap<K, usize> = all()
-            .map(|mapping| (slot(mapping), mapping.entry.source))
-            .collect();
-        let (winners, losers): (Vec<&Mapping>, Vec<&Mapping>) =
-            all().partition(|mapping| last[&slot(mapping)] == mapping.entry.source);
-        // The client never used a loser, so nothing of it is lost.
-        losers
-            .into_iter()
-            .for_each(|loser| self.carry(loser.entry, false));
         winners
     }
 
@@ -189,13 +178,13 @@ impl<'a> Projector<'a, '_> {
     /// Writes a file that the sandbox has to read only if `is_needed`.
     pub fn offer(&mut self, name: &'static str, content: &str, is_needed: bool) {
         let content = header::line(name, self.has_source) + content;
-        self.plan.files.push(ProjectedFile {
-            name,
-            content,
-            ecosystem: self.ecosystem,
-            is_needed,
-            is_executable: false,
-        });
+        self.plan.add_file(name, content, self.ecosystem).is_needed = is_needed;
+    }
+
+    /// Writes the file that a redirect leads to, and sets the redirect's variable.
+    pub fn provide(&mut self, redirect: &'static Redirect, content: &str) {
+        self.write(redirect.target, content);
+        self.redirect(redirect);
     }
 
     /// Writes a shell script that can be run by its path, in the place of an earlier one of that name.
@@ -204,13 +193,11 @@ impl<'a> Projector<'a, '_> {
         let content = format!("#!/bin/sh\n{}{body}", header::line(name, true));
         match self.plan.files.iter_mut().find(|file| file.name == name) {
             Some(earlier) => earlier.content = content,
-            None => self.plan.files.push(ProjectedFile {
-                name,
-                content,
-                ecosystem: self.ecosystem,
-                is_needed: true,
-                is_executable: true,
-            }),
+            None => {
+                self.plan
+                    .add_file(name, content, self.ecosystem)
+                    .is_executable = true
+            }
         }
     }
 
@@ -253,11 +240,10 @@ impl<'a> Projector<'a, '_> {
     /// Redirects a variable only because its old value would win. If the sandbox strips it, that does as well.
     pub fn overwrite(&mut self, redirect: &'static Redirect) {
         self.redirect(redirect);
-        self.plan
-            .exports
-            .iter_mut()
-            .filter(|export| export.name == redirect.variable)
-            .for_each(|export| export.ecosystem = None);
+        let exports = self.plan.exports.iter_mut();
+        for export in exports.filter(|export| export.name == redirect.variable) {
+            export.ecosystem = None;
+        }
     }
 
     /// Says that a client in use will not get this entry by itself. Each way is an action and its
@@ -266,7 +252,6 @@ impl<'a> Projector<'a, '_> {
         &mut self,
         client: &'static Client,
         entry: Entry,
-        host: Option<&Host>,
         why: &str,
         ways: Vec<(String, String)>,
     ) {
@@ -275,11 +260,29 @@ impl<'a> Projector<'a, '_> {
             self.plan.unreached.push(Unreached {
                 client,
                 entry,
-                host: host.cloned(),
+                host: self.view.source_of(entry).host_of(entry).cloned(),
                 why: why.to_owned(),
                 ways,
                 stopped_by: None,
             });
         }
+    }
+}
+
+impl Projection {
+    /// Adds a file that the sandbox has to read. The content starts with its header.
+    pub(super) fn add_file(
+        &mut self,
+        name: &'static str,
+        content: String,
+        ecosystem: Ecosystem,
+    ) -> &mut ProjectedFile {
+        self.files.push_mut(ProjectedFile {
+            name,
+            content,
+            ecosystem,
+            is_needed: true,
+            is_executable: false,
+        })
     }
 }

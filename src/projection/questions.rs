@@ -18,6 +18,16 @@ impl<'a> SandboxView<'a> {
         })
     }
 
+    /// The user's and the system's sources that the sandbox can read.
+    pub fn readable_sources(&self, formats: &[&Format]) -> Vec<&'a Source> {
+        self.select(formats, |own| own.is_trusted() && !self.is_hidden(own))
+    }
+
+    /// Whether the sandbox hides at least one of these sources.
+    pub fn hides_any(&self, sources: &[&Source]) -> bool {
+        sources.iter().any(|source| self.is_hidden(source))
+    }
+
     pub fn project_sources(&self, formats: &[&Format]) -> Vec<&'a Source> {
         self.select(formats, |source| !source.is_trusted())
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::{Projector, Redirect, Status};
 use crate::model::{Kind, Setting, Source};
 
-impl<'a> Projector<'a, '_> {
+impl<'a> Projector<'a> {
     /// The settings to write, where a later source wins. A CA bundle that the sandbox cannot read
     /// is copied to `ca_file`.
     pub fn settings(

@@ -41,7 +41,7 @@ impl Projection {
     }
 }
 
-impl<'a> Projector<'a, '_> {
+impl<'a> Projector<'a> {
     /// The user's files that are hidden in a way that stops a client which could run.
     pub fn stopping_sources(&self, formats: &[&Format]) -> Vec<&'a Source> {
         let is_stopping = |source: &&Source| {

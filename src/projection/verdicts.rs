@@ -3,7 +3,7 @@
 use super::{Projector, Status};
 use crate::model::{Ecosystem, Entry, Source};
 
-impl Projector<'_, '_> {
+impl Projector<'_> {
     /// For an entry that the client would not use outside either, so that nothing of it is lost.
     pub fn overridden(&mut self, entry: Entry) {
         self.carry(entry, false);

@@ -75,27 +75,21 @@ impl<'a> Outside<'a> {
     }
 
     /// The variable's value, if it is a list of paths and nothing else.
-    pub fn paths_in(&self, variable: &str) -> Option<Vec<Label>> {
-        let items = self.machine.env.get(variable)?.split(':');
-        items.map(|item| self.checked_path(item)).collect()
+    pub fn paths_in(&self, variable: &str) -> Option<String> {
+        let list = self.machine.env.get(variable)?;
+        let is_path = |item| self.checked_path(item).is_some();
+        list.split(':').all(is_path).then(|| list.to_owned())
     }
 
-    /// The variable's words, if each is one of these options with a plain value.
-    pub fn options_in(&self, variable: &str, known: &[&str]) -> Option<Vec<String>> {
-        let checked = |word: &str| {
-            let option = known.iter().find(|option| word.starts_with(*option))?;
-            let mut rest = word[option.len()..]
-                .split('=')
-                .filter(|part| !part.is_empty());
-            let is_plain = rest.all(|part| Label::path(part, false).is_some());
-            (is_plain && !self.guard.trips_on(word)).then(|| word.to_owned())
+    /// The variable's value, if each of its words is one of these options with a plain value.
+    pub fn options_in(&self, variable: &str, known: &[&str]) -> Option<String> {
+        let is_plain = |part: &str| part.is_empty() || Label::path(part, false).is_some();
+        let is_harmless = |word: &str| {
+            let value = known.iter().find_map(|option| word.strip_prefix(option));
+            value.is_some_and(|value| value.split('=').all(is_plain)) && !self.guard.trips_on(word)
         };
-        self.machine
-            .env
-            .get(variable)?
-            .split(' ')
-            .map(checked)
-            .collect()
+        let list = self.machine.env.get(variable)?;
+        list.split(' ').all(is_harmless).then(|| list.to_owned())
     }
 
     fn checked_path(&self, text: &str) -> Option<Label> {

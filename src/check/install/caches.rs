@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{finding, is_mended};
 use crate::check::{Context, Finding, Fix, Id};
-use crate::model::{Cache, Client};
+use crate::model::{Cache, Client, Quirk};
 use crate::projection::Obstacle;
 use crate::sandbox::{Edit, describe_edits};
 use crate::text::enumerate;
@@ -87,12 +87,14 @@ fn moving(caches: &[&Cache]) -> Option<Fix> {
         "set {} to {folders} that the sandbox can write",
         enumerate(&variables)
     );
-    for (variable, value) in caches.iter().filter_map(|cache| cache.own.turns_off) {
-        action += &format!(", and {variable} to {value}");
+    for cache in caches {
+        if let Quirk::TurnsOff(variable, value) = cache.quirk {
+            action += &format!(", and {variable} to {value}");
+        }
     }
     let mut older: Vec<&str> = caches
         .iter()
-        .filter_map(|cache| Some(cache.own.in_wrappers?.1))
+        .filter_map(|cache| Some(cache.in_wrappers?.1))
         .collect();
     older.retain(|name| !variables.contains(name));
     if !older.is_empty() {
@@ -107,10 +109,13 @@ fn moving(caches: &[&Cache]) -> Option<Fix> {
 /// The project's packages were installed from another cache than the one that this launch gives.
 pub(super) fn changed(context: &Context<'_>, client: &Client) -> Option<Finding> {
     let outside = context.view.outside;
-    let cache = client.caches.iter().find(|cache| {
-        cache.own.named_in.is_some() && is_mended(context, client, Obstacle::Cache(cache.title))
+    let (cache, name) = client.caches.iter().find_map(|cache| match cache.quirk {
+        Quirk::NamedIn(name) => Some((cache, name)),
+        _ => None,
     })?;
-    let name = cache.own.named_in?;
+    if !is_mended(context, client, Obstacle::Cache(cache.title)) {
+        return None;
+    }
     let folders = outside
         .workdir
         .ancestors()

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use super::manifest::{self, Fetcher};
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Path, Proxy, Text};
 use crate::model::{
-    Cache, Client, Ecosystem, Kind, Mapping, OwnCache, Owner, Place, ProxySupport, ProxyUse, Reach,
+    Cache, Client, Ecosystem, Kind, Mapping, Owner, Place, ProxySupport, ProxyUse, Quirk, Reach,
     Role, Scheme, Spelling, Unopened,
 };
 use crate::projection::ClientSpec;
@@ -26,23 +26,17 @@ pub static CARGO: Client = Client {
         variables: &[("CARGO_HOME", "")],
         written: "registry",
         holds_sources: true,
-        ..Cache::new(
-            "cache",
-            ".cargo",
-            OwnCache {
-                links: &[
-                    "bin",
-                    "credentials*",
-                    "registry/index/*/",
-                    "registry/cache/*/*.crate",
-                    "registry/src/*/*",
-                    "git/db/*",
-                    "git/checkouts/*/*",
-                ],
-                links_from_elsewhere: &["config*"],
-                ..OwnCache::new("cargo", &[("CARGO_HOME", "")])
-            },
-        )
+        links: &[
+            "bin",
+            "credentials*",
+            "registry/index/*/",
+            "registry/cache/*/*.crate",
+            "registry/src/*/*",
+            "git/db/*",
+            "git/checkouts/*/*",
+        ],
+        quirk: Quirk::LinksFromElsewhere("config*"),
+        ..Cache::new("cache", ".cargo", "cargo")
     }],
 
     proxy_use: ProxyUse {

@@ -7,7 +7,7 @@ use super::{
     TOKEN_PROVIDER, VARIABLE, WRAPPER, variable_for,
 };
 use crate::clients::wrapper;
-use crate::model::{Format, Mapping, Role, Source};
+use crate::model::{Format, Mapping, Role, Source, SourceList};
 use crate::projection::{Channel, Form, Part, ProjectNames, Projector};
 use crate::syntax::json::quote;
 use crate::text::env_name;
@@ -27,7 +27,7 @@ fn variable(name: &str, key: &str) -> String {
     format!("CARGO_REGISTRIES_{}_{key}", env_name(name))
 }
 
-pub(super) fn project(projector: &mut Projector<'_, '_>) {
+pub(super) fn project(projector: &mut Projector<'_>) {
     let formats: &[&Format] = &[&CONFIG, &CREDENTIALS, &VARIABLE];
     let sources = projector.view.users_sources(formats);
     let winners = projector.winners(&sources, |mapping| match mapping.key {
@@ -62,7 +62,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
 }
 
 /// Pins each name to its address, and returns the names.
-fn export_tokens(projector: &mut Projector<'_, '_>, formats: &[&Format]) -> BTreeSet<String> {
+fn export_tokens(projector: &mut Projector<'_>, formats: &[&Format]) -> BTreeSet<String> {
     let project = projector.view.project_sources(formats);
     let names = ProjectNames::of(&project);
     let is_safe = |name: &str, mapping: Option<&Mapping>| match mapping {
@@ -86,7 +86,7 @@ fn export_tokens(projector: &mut Projector<'_, '_>, formats: &[&Format]) -> BTre
 }
 
 fn export_settings<'a>(
-    projector: &mut Projector<'a, '_>,
+    projector: &mut Projector<'a>,
     sources: &[&'a Source],
     with_token: &BTreeSet<String>,
 ) {
@@ -107,7 +107,7 @@ fn export_settings<'a>(
 
 /// What the sandbox loses of the mirror: the choice of it, its address, or both.
 fn project_mirror<'a>(
-    projector: &mut Projector<'a, '_>,
+    projector: &mut Projector<'a>,
     mirrors: &[&'a Mapping],
     defined: &[&'a Mapping],
 ) {
@@ -119,7 +119,7 @@ fn project_mirror<'a>(
     let mut lost: Vec<&Mapping> = Vec::new();
     for &mapping in mirrors.iter().chain(defined).filter(|own| own.is_private) {
         let is_named_by_project = || {
-            let mut aliases = project.iter().flat_map(|source| &source.mappings);
+            let mut aliases = project.mappings();
             aliases.any(|own| own.role == Role::Alias && own.name == mapping.name)
         };
         if mapping.key == MIRROR && project_chooses && !is_named_by_project() {
@@ -159,6 +159,6 @@ fn project_mirror<'a>(
     );
     let ways = vec![wrapper::for_one_command(command), wrapper::by_run()];
     let why = wrapper::NO_WRAPPER;
-    projector.unreached(&CARGO, first.entry, first.host.as_ref(), why, ways);
+    projector.unreached(&CARGO, first.entry, why, ways);
     projector.stop_unreached(first.entry, "CARGO_NET_OFFLINE", "true");
 }

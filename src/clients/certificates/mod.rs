@@ -122,7 +122,7 @@ fn collect(path: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     Ok(())
 }
 
-fn project(projector: &mut Projector<'_, '_>) {
+fn project(projector: &mut Projector<'_>) {
     let sources = projector.view.sources();
     for bundle in &BUNDLES {
         if projector.proxy_ca_variable() == Some(bundle.redirect.variable) {
@@ -131,7 +131,7 @@ fn project(projector: &mut Projector<'_, '_>) {
         let Some(source) = projector.view.users_sources(&[&bundle.reader]).pop() else {
             continue;
         };
-        let mut ecosystems = bundle.reader.clients.iter().map(|client| client.ecosystem);
+        let mut ecosystems = bundle.reader.ecosystems();
         if let Some(ecosystem) = ecosystems.find(|&own| has_private_registry(sources, own)) {
             projector.serve(ecosystem);
             projector.carry_bundle(&source.settings[0], &bundle.redirect);

@@ -13,7 +13,7 @@ use crate::secret::Label;
 const ADDING: &str = "NODE_EXTRA_CA_CERTS";
 
 /// Points the launcher's variable at a bundle of what it trusts now and what the clients do.
-pub(super) fn add_authorities(projector: &mut Projector<'_, '_>, redirect: &'static Redirect) {
+pub(super) fn add_authorities(projector: &mut Projector<'_>, redirect: &'static Redirect) {
     let outside = &projector.view.outside;
     let of_clients = of_clients(projector.view);
     let Some(&(ecosystem, _)) = of_clients.first() else {
@@ -46,7 +46,7 @@ fn of_clients(view: &SandboxView<'_>) -> Vec<(Ecosystem, Label)> {
     let mut found = Vec::new();
     let mut seen = BTreeSet::new();
     for source in view.sources().iter().filter(|source| source.is_trusted()) {
-        let mut ecosystems = source.format.clients.iter().map(|client| client.ecosystem);
+        let mut ecosystems = source.format.ecosystems();
         let Some(ecosystem) = ecosystems.find(|&ecosystem| view.usage.concerns(ecosystem)) else {
             continue;
         };

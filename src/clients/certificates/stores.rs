@@ -48,10 +48,10 @@ fn collect_options(options: &str, out: &mut Collector<'_>) -> Result<(), Problem
     Ok(())
 }
 
-pub(super) fn judge(projector: &mut Projector<'_, '_>) {
+pub(super) fn judge(projector: &mut Projector<'_>) {
     let sources = projector.view.sources();
     for (reader, _) in &STORES {
-        let mut ecosystems = reader.clients.iter().map(|client| client.ecosystem);
+        let mut ecosystems = reader.ecosystems();
         if ecosystems.any(|ecosystem| has_private_registry(sources, ecosystem)) {
             for source in projector.view.users_sources(&[reader]) {
                 projector.leave_uncopied(&source.settings[0]);

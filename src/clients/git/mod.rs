@@ -15,24 +15,29 @@ use crate::secret::Label;
 use crate::syntax::gitconfig::{self, Entry};
 use crate::syntax::{Cause, Problem, text};
 
-/// git as one ecosystem's clients run it. Clients of one title are equal, so all share git's
-/// logins.
-const fn fetching_for(ecosystem: Ecosystem) -> Client {
-    Client {
-        without_mapping: "will ask the address that the rule replaces",
-        proxy_support: ProxySupport {
-            posts: true,
-            ..ProxySupport::NONE
-        },
-        ..Client::new(&[], "git", ecosystem)
-    }
-}
+/// Each ecosystem has a variant of this client, so that all share git's logins.
+static GIT: Client = Client {
+    without_mapping: "will ask the address that the rule replaces",
+    proxy_support: ProxySupport {
+        posts: true,
+        ..ProxySupport::NONE
+    },
+    ..Client::new(&[], "git", Ecosystem::Go)
+};
 
 pub static FOR_GO: Client = fetching_for(Ecosystem::Go);
 pub static FOR_NPM: Client = fetching_for(Ecosystem::Npm);
 pub static FOR_PYTHON: Client = fetching_for(Ecosystem::Python);
 pub static FOR_CARGO: Client = fetching_for(Ecosystem::Cargo);
 pub static FOR_RUBY: Client = fetching_for(Ecosystem::Ruby);
+
+const fn fetching_for(ecosystem: Ecosystem) -> Client {
+    Client {
+        variant_of: Some(&GIT),
+        ecosystem,
+        ..GIT
+    }
+}
 
 pub const CLIENTS: &[&Client] = &[&FOR_GO, &FOR_NPM, &FOR_PYTHON, &FOR_CARGO, &FOR_RUBY];
 

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use super::{CA_FILE, CONFIG, FILE, GLOBAL, INCLUDED, INSTEAD_OF, STORE, SYSTEM, WRAPPER};
 use crate::clients::{TOKEN_USER, wrapper};
-use crate::model::{Ecosystem, Importance, Mapping, Source};
+use crate::model::{Ecosystem, Importance, Mapping, Source, SourceList};
 use crate::projection::{Channel, Form, Part, Projector, Token};
 use crate::secret::{Host, Label};
 use crate::syntax::gitconfig::quote;
 use crate::syntax::glob;
 use crate::text::quote::quote_posix;
 
-pub(super) fn project(projector: &mut Projector<'_, '_>) {
+pub(super) fn project(projector: &mut Projector<'_>) {
     let mut fetched: Vec<&Source> = projector.view.sources().iter().collect();
     fetched.retain(|source| {
         source.format.shares_a_client(&STORE) && source.mappings.iter().any(is_fetched_by_git)
@@ -56,10 +56,7 @@ fn is_fetched_by_git(mapping: &Mapping) -> bool {
 }
 
 /// The token for each URL that git will ask.
-fn tokens<'a>(
-    projector: &mut Projector<'a, '_>,
-    fetched: &[&'a Source],
-) -> BTreeMap<String, Token> {
+fn tokens<'a>(projector: &mut Projector<'a>, fetched: &[&'a Source]) -> BTreeMap<String, Token> {
     let mut tokens = BTreeMap::new();
     if !projector.forwards_tokens() {
         return tokens;
@@ -83,12 +80,12 @@ fn tokens<'a>(
 }
 
 fn ecosystems(source: &Source) -> impl Iterator<Item = Ecosystem> {
-    source.format.clients.iter().map(|client| client.ecosystem)
+    source.format.ecosystems()
 }
 
 /// The hosts that a source has git ask, each with the scheme by which it may get a token.
 fn hosts_of<'a>(
-    projector: &mut Projector<'a, '_>,
+    projector: &mut Projector<'a>,
     source: &'a Source,
 ) -> BTreeMap<&'a Host, &'static str> {
     let mut hosts = BTreeMap::new();
@@ -118,7 +115,7 @@ fn hosts_of<'a>(
 }
 
 /// The mapping's host, or those with a token that its pattern matches.
-pub fn hosts_asked<'a>(projector: &Projector<'a, '_>, mapping: &'a Mapping) -> Vec<&'a Host> {
+pub fn hosts_asked<'a>(projector: &Projector<'a>, mapping: &'a Mapping) -> Vec<&'a Host> {
     let Some(pattern) = mapping.host_pattern() else {
         return Vec::from_iter(&mapping.host);
     };
@@ -129,7 +126,7 @@ pub fn hosts_asked<'a>(projector: &Projector<'a, '_>, mapping: &'a Mapping) -> V
 
 /// The redirect takes the place of both of the user's files. In a container it takes that of the
 /// system's file, so that `git config --global` goes on working there.
-fn includes(projector: &Projector<'_, '_>) -> String {
+fn includes(projector: &Projector<'_>) -> String {
     if projector.view.is_for_a_container() {
         let named = projector.view.policy.image_value(SYSTEM.variable).text();
         let named = named.and_then(|path| Label::path(path, false));
@@ -154,9 +151,9 @@ fn includes(projector: &Projector<'_, '_>) -> String {
     text
 }
 
-fn hidden_rules(projector: &mut Projector<'_, '_>) -> String {
+fn hidden_rules(projector: &mut Projector<'_>) -> String {
     let hidden = projector.view.hidden_sources(&[&CONFIG, &INCLUDED]);
-    let mirrors: Vec<&Mapping> = hidden.iter().flat_map(|source| &source.mappings).collect();
+    let mirrors: Vec<&Mapping> = hidden.mappings().collect();
     let rule = |base: &str, replaced: &str| {
         format!(
             "[url {}]\n  {INSTEAD_OF} = {}\n",

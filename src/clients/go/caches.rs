@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{DIRECT, ENV_FILE, GO, VARIABLE};
-use crate::model::{Cache, OwnCache, Target};
+use crate::model::{Cache, SourceList, Target};
 use crate::projection::{Obstacle, Projector};
 use crate::text::encoding::percent_encode_path;
 use crate::text::quote::Shell;
@@ -12,27 +12,21 @@ pub(super) static ALL: [Cache; 3] = [
     Cache {
         variables: &[("GOMODCACHE", ""), ("GOPATH", "pkg/mod")],
         setting: "GOMODCACHE",
-        ..Cache::new(
-            "module cache",
-            "go/pkg/mod",
-            OwnCache::new("go/pkg/mod", &[]),
-        )
+        is_exported: false,
+        ..Cache::new("module cache", "go/pkg/mod", "go/pkg/mod")
     },
     Cache {
         variables: &[("GOPATH", "")],
         setting: "GOPATH",
         written: "pkg/sumdb",
-        ..Cache::new("checksums", "go", OwnCache::new("go", &[]))
+        is_exported: false,
+        ..Cache::new("checksums", "go", "go")
     },
     Cache {
         variables: &[("GOCACHE", ""), ("XDG_CACHE_HOME", "go-build")],
         setting: "GOCACHE",
         on_macos: "Library/Caches/go-build",
-        ..Cache::new(
-            "build cache",
-            ".cache/go-build",
-            OwnCache::new("go-build", &[("GOCACHE", "")]),
-        )
+        ..Cache::new("build cache", ".cache/go-build", "go-build")
     },
 ];
 
@@ -47,13 +41,13 @@ case $proxies in "$modules",*) ;; *) give GOPROXY "$modules,${proxies:-https://p
 "#;
 
 /// Gives go a module cache and a `GOPATH` of the repository's own, where the user's are read-only.
-pub fn give(projector: &mut Projector<'_, '_>) {
+pub fn give(projector: &mut Projector<'_>) {
     let [modules, checksums, _] = &ALL;
     projector.serve(GO.ecosystem);
     let Some(users_modules) = projector.cache_folder(&GO, modules) else {
         return;
     };
-    let closed = |projector: &Projector<'_, '_>, cache| {
+    let closed = |projector: &Projector<'_>, cache| {
         let folder = projector.closed_cache(&GO, cache);
         folder.filter(|folder| projector.view.can_keep_usable(folder))
     };
@@ -61,23 +55,23 @@ pub fn give(projector: &mut Projector<'_, '_>) {
     let closed_gopath = closed(projector, checksums);
     if closed(projector, modules).is_some() {
         if projector.view.is_warm(&users_modules) {
-            keep_modules_usable(projector, &users_modules, modules.own.folder);
+            keep_modules_usable(projector, &users_modules, modules.folder);
         }
-        projector.give_cache("GOMODCACHE", modules.own.folder);
+        projector.give_cache("GOMODCACHE", modules.folder);
         projector.mend(&GO, Obstacle::Cache(modules.title));
     } else if closed_gopath.is_some() && !projector.has_exported("GOMODCACHE") {
         projector.export_text("GOMODCACHE", &users_modules.to_string_lossy());
     }
     if let Some(users) = closed_gopath {
         if projector.view.is_warm(&users) {
-            projector.mirror(&users, checksums.own.folder, &["bin", "src"]);
+            projector.mirror(&users, checksums.folder, &["bin", "src"]);
         }
-        projector.give_cache("GOPATH", checksums.own.folder);
+        projector.give_cache("GOPATH", checksums.folder);
         projector.mend(&GO, Obstacle::Cache(checksums.title));
     }
 }
 
-fn keep_modules_usable(projector: &mut Projector<'_, '_>, users: &Path, own: &str) {
+fn keep_modules_usable(projector: &mut Projector<'_>, users: &Path, own: &str) {
     let downloads = users.join("cache/download");
     let outside = projector.view.outside;
     let config = if outside.is_macos {
@@ -99,10 +93,7 @@ fn keep_modules_usable(projector: &mut Projector<'_, '_>, users: &Path, own: &st
     // go asks no proxy for a private module, so those get links. Lock files must stay writable.
     const MAX_PREFIXES: usize = 16;
     let sources = projector.view.users_sources(&[&ENV_FILE, &VARIABLE]);
-    let private = sources
-        .iter()
-        .flat_map(|source| &source.mappings)
-        .filter(|own| DIRECT.contains(&own.key));
+    let private = sources.mappings().filter(|own| DIRECT.contains(&own.key));
     let mut patterns = Vec::new();
     for mapping in private.take(MAX_PREFIXES) {
         let Ok(Target::Word(prefix)) = &mapping.target else {

@@ -219,7 +219,7 @@ fn collect_proxies(line: u32, list: &str, out: &mut Collector<'_>) {
     }
 }
 
-fn project(projector: &mut Projector<'_, '_>) {
+fn project(projector: &mut Projector<'_>) {
     let all = projector.view.users_sources(&[&ENV_FILE, &VARIABLE]);
     let mut written = all.clone();
     written.retain(|source| source.path().is_some() || projector.view.is_hidden(source));
@@ -286,7 +286,7 @@ fn project(projector: &mut Projector<'_, '_>) {
 
 /// go sends what the script prints to that URL alone, and only over TLS. It asks a module's own
 /// host where the module is, before git fetches it.
-fn auth_script<'a>(projector: &mut Projector<'a, '_>, kept: &[Kept<'a>]) -> String {
+fn auth_script<'a>(projector: &mut Projector<'a>, kept: &[Kept<'a>]) -> String {
     let mut tokens: BTreeMap<String, Token> = BTreeMap::new();
     for kept in kept {
         let mapping = kept.mapping;

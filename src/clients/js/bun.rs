@@ -7,11 +7,11 @@ use super::clients::BUN;
 use super::npmrc::sources::{
     BUN_NPMRC, CA_FILE, NPMRC, UNMOVED, USERCONFIG, user_layers, userconfig_lines,
 };
-use super::npmrc::writer::{Audience, Loss, Npmrc, render};
+use super::npmrc::writer::{Audience, Npmrc, render};
 use super::{reach_of, scope_of};
 use crate::clients::{TOKEN_USER, wrapper};
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Path, Pem};
-use crate::model::{Credential, Owner, Source};
+use crate::model::{Credential, Owner, Source, SourceList};
 use crate::projection::{Channel, ClientSpec, Form, Kept, Projector, Redirect};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan};
 use crate::secret::CleanUrl;
@@ -112,7 +112,7 @@ fn collect_registry(node: &Node, scope: Option<&str>, out: &mut Collector<'_>) {
     out.token_and_password(node, owner);
 }
 
-fn project(projector: &mut Projector<'_, '_>) {
+fn project(projector: &mut Projector<'_>) {
     let hidden_bunfig = projector.view.hidden_sources(&[&BUNFIG]);
     let own_npmrc = projector.view.users_sources(&[&BUN_NPMRC]);
     let layers = [
@@ -138,7 +138,9 @@ fn project(projector: &mut Projector<'_, '_>) {
         return;
     };
     let bunfig = (!hidden_bunfig.is_empty()).then(|| render_bunfig(projector, &hidden_bunfig));
-    let loss = first_loss(projector, &npmrc, &hidden_bunfig);
+    let in_bunfig = hidden_bunfig.settings().find(|own| own.can_be_carried());
+    let loss = npmrc.first_loss(projector.view, &[&NPMRC, &UNMOVED, &BUN_NPMRC, &BUNFIG]);
+    let loss = loss.or(in_bunfig.map(|setting| setting.entry));
     let is_displaced = !own_npmrc.is_empty() && projector.has_exported(USERCONFIG.variable);
 
     let lines = WITH_OUR_CONFIG.to_owned() + &userconfig_lines(NPMRC_FILE);
@@ -160,19 +162,19 @@ fn project(projector: &mut Projector<'_, '_>) {
     }
     if is_reached {
         link_other_tools(projector);
-    } else if let Some((entry, host)) = loss {
+    } else if let Some(entry) = loss {
         let effect = "Moves XDG_CONFIG_HOME to a folder with Bun's files and links to everything else in the real one.";
         let ways = vec![
             ("add --client bun".to_owned(), effect.to_owned()),
             wrapper::by_run(),
         ];
-        projector.unreached(&BUN, entry, host, wrapper::NO_WRAPPER, ways);
+        projector.unreached(&BUN, entry, wrapper::NO_WRAPPER, ways);
         projector.stop_unreached(entry, "BUN_CONFIG_REGISTRY", CleanUrl::dead_end().spelled());
     }
 }
 
 /// Whether a private mapping is hidden in a file that only Bun reads, so that npm's projection lacks it.
-fn loses_own_mapping(projector: &Projector<'_, '_>, npmrc: &Npmrc<'_>) -> bool {
+fn loses_own_mapping(projector: &Projector<'_>, npmrc: &Npmrc<'_>) -> bool {
     npmrc.mappings.iter().any(|mapping| {
         let source = projector.view.source_of(mapping.entry);
         let is_buns = source.is(&BUNFIG) || source.is(&BUN_NPMRC);
@@ -180,33 +182,9 @@ fn loses_own_mapping(projector: &Projector<'_, '_>, npmrc: &Npmrc<'_>) -> bool {
     })
 }
 
-/// A registry, a login or a setting that Bun would go without.
-fn first_loss<'a>(
-    projector: &Projector<'a, '_>,
-    npmrc: &Npmrc<'a>,
-    hidden_bunfig: &[&'a Source],
-) -> Option<Loss<'a>> {
-    let in_npmrc = npmrc
-        .settings
-        .iter()
-        .map(|(setting, _)| *setting)
-        .filter(|own| !own.is_minor && projector.view.hides(own.entry));
-    let in_bunfig = hidden_bunfig
-        .iter()
-        .flat_map(|source| &source.settings)
-        .filter(|own| own.can_be_carried());
-    let setting = in_npmrc
-        .chain(in_bunfig)
-        .next()
-        .map(|own| (own.entry, None));
-    npmrc
-        .first_loss(projector, &[&NPMRC, &UNMOVED, &BUN_NPMRC, &BUNFIG])
-        .or(setting)
-}
-
 /// The mappings stay in a bunfig too: from Bun 1.4 on it outranks an npmrc, and before that it did
 /// not.
-fn render_bunfig<'a>(projector: &mut Projector<'a, '_>, sources: &[&'a Source]) -> String {
+fn render_bunfig<'a>(projector: &mut Projector<'a>, sources: &[&'a Source]) -> String {
     let (mut top, mut text) = (String::new(), "[install]\n".to_owned());
     for (setting, values) in projector.settings(sources, CA_FILE) {
         let value = setting.literal(&values);
@@ -215,7 +193,7 @@ fn render_bunfig<'a>(projector: &mut Projector<'a, '_>, sources: &[&'a Source]) 
             None => top += &format!("{} = {value}\n", setting.key),
         }
     }
-    let credentials = sources.iter().flat_map(|source| &source.credentials);
+    let credentials = sources.credentials();
     let logins: BTreeMap<Option<&str>, &Credential> = credentials
         .filter(|login| !login.is_in_url())
         .map(|login| (login.name(), login))
@@ -250,7 +228,7 @@ fn render_bunfig<'a>(projector: &mut Projector<'a, '_>, sources: &[&'a Source]) 
 
 /// The forwarded token, or else what the mapping's own table refers to.
 fn login_fields<'a>(
-    projector: &mut Projector<'a, '_>,
+    projector: &mut Projector<'a>,
     kept: &Kept<'a>,
     own: Option<&'a Credential>,
 ) -> Option<String> {
@@ -267,7 +245,7 @@ fn login_fields<'a>(
     Some(fields)
 }
 
-fn link_other_tools(projector: &mut Projector<'_, '_>) {
+fn link_other_tools(projector: &mut Projector<'_>) {
     let outside = projector.view.outside;
     let real = outside.folder_from(CONFIG_HOME.variable, ".config");
     for name in outside.names_in(&real) {

@@ -1,7 +1,7 @@
 //! The clients of npm's registry, and how a project shows which of them it uses.
 
 use crate::model::{
-    Cache, Client, Ecosystem, ForLoopback, OwnCache, ProjectFiles, ProxySupport, ProxyUse, Spelling,
+    Cache, Client, Ecosystem, ForLoopback, ProjectFiles, ProxySupport, ProxyUse, Quirk, Spelling,
 };
 
 pub(super) const NPM_LOCK_FILES: &[&str] = &["package-lock.json", "npm-shrinkwrap.json"];
@@ -53,15 +53,9 @@ pub static NPM: Client = Client {
     caches: &[Cache {
         variables: &[("npm_config_cache", ""), ("NPM_CONFIG_CACHE", "")],
         setting: "cache",
-        ..Cache::new(
-            "cache",
-            ".npm",
-            OwnCache {
-                is_for_downloads: true,
-                linking_commands: Some((&["bin/npm", "bin/npx"], WITH_LINKED_PROGRAMS)),
-                ..OwnCache::new("npm", &[("npm_config_cache", "")])
-            },
-        )
+        is_for_downloads: true,
+        quirk: Quirk::LinkingCommands(&["bin/npm", "bin/npx"], WITH_LINKED_PROGRAMS),
+        ..Cache::new("cache", ".npm", "npm")
     }],
     root_files: NPM_LOCK_FILES,
     ..client(&["npm"], "npm")
@@ -71,6 +65,7 @@ pub static PNPM: Client = Client {
     is_shown_by: |project| {
         project.has_any(PNPM_ROOT_FILES) || project.pinned_version("pnpm").is_some()
     },
+    // pnpm 10 takes npm's spelling of a variable, at which npm warns, so only a wrapper sets that.
     caches: &[
         Cache {
             variables: &[
@@ -81,19 +76,10 @@ pub static PNPM: Client = Client {
             ],
             setting: "store-dir",
             on_macos: "Library/pnpm/store",
-            ..Cache::new(
-                "store",
-                ".local/share/pnpm/store",
-                OwnCache {
-                    is_for_downloads: true,
-                    named_in: Some("node_modules/.modules.yaml"),
-                    ..for_pnpm(
-                        "pnpm/store",
-                        &[("PNPM_CONFIG_STORE_DIR", "")],
-                        "npm_config_store_dir",
-                    )
-                },
-            )
+            is_for_downloads: true,
+            quirk: Quirk::NamedIn("node_modules/.modules.yaml"),
+            in_wrappers: Some((PNPM_WRAPPERS, "npm_config_store_dir")),
+            ..Cache::new("store", ".local/share/pnpm/store", "pnpm/store")
         },
         Cache {
             variables: &[
@@ -103,18 +89,9 @@ pub static PNPM: Client = Client {
             ],
             setting: "cache-dir",
             on_macos: "Library/Caches/pnpm",
-            ..Cache::new(
-                "cache",
-                ".cache/pnpm",
-                OwnCache {
-                    is_for_downloads: true,
-                    ..for_pnpm(
-                        "pnpm/cache",
-                        &[("PNPM_CONFIG_CACHE_DIR", "")],
-                        "npm_config_cache_dir",
-                    )
-                },
-            )
+            is_for_downloads: true,
+            in_wrappers: Some((PNPM_WRAPPERS, "npm_config_cache_dir")),
+            ..Cache::new("cache", ".cache/pnpm", "pnpm/cache")
         },
         Cache {
             variables: &[
@@ -123,24 +100,15 @@ pub static PNPM: Client = Client {
                 ("XDG_STATE_HOME", "pnpm"),
             ],
             setting: "state-dir",
-            ..Cache::new(
-                "state",
-                ".local/state/pnpm",
-                for_pnpm(
-                    "pnpm/state",
-                    &[("PNPM_CONFIG_STATE_DIR", "")],
-                    "npm_config_state_dir",
-                ),
-            )
+            in_wrappers: Some((PNPM_WRAPPERS, "npm_config_state_dir")),
+            ..Cache::new("state", ".local/state/pnpm", "pnpm/state")
         },
         Cache {
             variables: &[("XDG_RUNTIME_DIR", "")],
             is_for_some_versions: true,
-            ..Cache::new(
-                "locks",
-                "/tmp",
-                for_pnpm("pnpm/locks", &[], "XDG_RUNTIME_DIR"),
-            )
+            in_wrappers: Some((PNPM_WRAPPERS, "XDG_RUNTIME_DIR")),
+            is_exported: false,
+            ..Cache::new("locks", "/tmp", "pnpm/locks")
         },
     ],
     proxy_use: ProxyUse {
@@ -156,18 +124,6 @@ pub static PNPM: Client = Client {
     root_files: PNPM_ROOT_FILES,
     ..client(&["pnpm"], "pnpm")
 };
-
-/// pnpm 10 takes npm's spelling of a variable, at which npm warns, so only a wrapper sets that.
-const fn for_pnpm(
-    folder: &'static str,
-    variables: &'static [(&'static str, &'static str)],
-    in_wrapper: &'static str,
-) -> OwnCache {
-    OwnCache {
-        in_wrappers: Some((PNPM_WRAPPERS, in_wrapper)),
-        ..OwnCache::new(folder, variables)
-    }
-}
 
 pub(super) static RECENT_PNPM: Client = Client {
     programs: &["pnpm"],
@@ -204,15 +160,10 @@ pub static YARN: Client = Client {
     minor_caches: &[Cache {
         variables: &[("YARN_CACHE_FOLDER", ""), ("XDG_CACHE_HOME", "yarn")],
         on_macos: "Library/Caches/Yarn",
-        ..Cache::new(
-            "cache",
-            ".cache/yarn",
-            OwnCache {
-                is_for_forbidden: true,
-                in_wrappers: Some((YARN_WRAPPERS, "npm_config_preferred_cache_folder")),
-                ..OwnCache::new("yarn", &[])
-            },
-        )
+        quirk: Quirk::OnlyIfForbidden,
+        in_wrappers: Some((YARN_WRAPPERS, "npm_config_preferred_cache_folder")),
+        is_exported: false,
+        ..Cache::new("cache", ".cache/yarn", "yarn")
     }],
     root_files: &["yarn.lock"],
     ..client(&["yarn", "yarn1", "yarn-classic"], "Yarn 1")
@@ -226,14 +177,8 @@ pub static BERRY: Client = Client {
         Cache {
             variables: &[("YARN_GLOBAL_FOLDER", ""), ("XDG_DATA_HOME", "yarn/berry")],
             setting: "globalFolder",
-            ..Cache::new(
-                "cache",
-                ".yarn/berry",
-                OwnCache {
-                    links: &["cache/*.zip"],
-                    ..OwnCache::new("berry", &[("YARN_GLOBAL_FOLDER", "")])
-                },
-            )
+            links: &["cache/*.zip"],
+            ..Cache::new("cache", ".yarn/berry", "berry")
         },
         Cache::temporary(YARN_WRAPPERS),
     ],
@@ -259,14 +204,8 @@ pub static BUN: Client = Client {
             ("XDG_CACHE_HOME", ".bun/install/cache"),
         ],
         setting: "install.cache.dir",
-        ..Cache::new(
-            "cache",
-            ".bun/install/cache",
-            OwnCache {
-                links: &["*@@@*", "@*/*@@@*"],
-                ..OwnCache::new("bun", &[("BUN_INSTALL_CACHE_DIR", "")])
-            },
-        )
+        links: &["*@@@*", "@*/*@@@*"],
+        ..Cache::new("cache", ".bun/install/cache", "bun")
     }],
     is_shown_by: |project| {
         project.has_any(&["bun.lock", "bun.lockb", "bunfig.toml"])
@@ -297,16 +236,10 @@ pub static DENO: Client = Client {
     caches: &[Cache {
         variables: &[("DENO_DIR", ""), ("XDG_CACHE_HOME", "deno")],
         on_macos: "Library/Caches/deno",
-        ..Cache::new(
-            "cache",
-            ".cache/deno",
-            OwnCache {
-                is_for_downloads: true,
-                links: &["remote/*/*/*"],
-                copying: Some(("bin/deno", COPY_LOCKED_PACKAGES)),
-                ..OwnCache::new("deno", &[("DENO_DIR", "")])
-            },
-        )
+        is_for_downloads: true,
+        links: &["remote/*/*/*"],
+        quirk: Quirk::Copies("bin/deno", COPY_LOCKED_PACKAGES),
+        ..Cache::new("cache", ".cache/deno", "deno")
     }],
     is_shown_by: |project| project.has_any(&["deno.json", "deno.jsonc", "deno.lock"]),
     root_files: &["deno.lock"],
@@ -318,14 +251,8 @@ pub static COREPACK: Client = Client {
     programs: &["corepack", "pnpm", "yarn"],
     caches: &[Cache {
         variables: &[("COREPACK_HOME", ""), ("XDG_CACHE_HOME", "node/corepack")],
-        ..Cache::new(
-            "cache",
-            ".cache/node/corepack",
-            OwnCache {
-                links: &["v1/*/*", "lastKnownGood.json"],
-                ..OwnCache::new("corepack", &[("COREPACK_HOME", "")])
-            },
-        )
+        links: &["v1/*/*", "lastKnownGood.json"],
+        ..Cache::new("cache", ".cache/node/corepack", "corepack")
     }],
     proxy_use: ProxyUse {
         by_hand: Some("set NODE_USE_ENV_PROXY=1 inside"),

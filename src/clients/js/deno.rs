@@ -25,7 +25,7 @@ export DENO_INSTALL_ROOT="${DENO_INSTALL_ROOT:-$HOME/.deno}"
 export HOME="$dir/deno-home"
 "#;
 
-fn project(projector: &mut Projector<'_, '_>) {
+fn project(projector: &mut Projector<'_>) {
     let mut layers = [
         projector.view.users_sources(&[&UNMOVED]),
         user_layers(projector),
@@ -38,15 +38,7 @@ fn project(projector: &mut Projector<'_, '_>) {
     let Some(npmrc) = render(projector, &layers, Audience::default()) else {
         return;
     };
-    let hidden_setting = npmrc
-        .settings
-        .iter()
-        .map(|(setting, _)| setting)
-        .find(|own| !own.is_minor && projector.view.hides(own.entry));
-    let loss = npmrc
-        .first_loss(projector, &[&NPMRC, &UNMOVED])
-        .or(hidden_setting.map(|own| (own.entry, None)));
-    let Some((entry, host)) = loss else {
+    let Some(entry) = npmrc.first_loss(projector.view, &[&NPMRC, &UNMOVED]) else {
         return;
     };
     let cache = if projector.view.outside.is_macos {
@@ -58,13 +50,7 @@ fn project(projector: &mut Projector<'_, '_>) {
     if wrapper::set_for(projector, &[WRAPPER], &lines) {
         projector.write(NPMRC_FILE, &npmrc.text);
     } else {
-        projector.unreached(
-            &DENO,
-            entry,
-            host,
-            wrapper::NO_WRAPPER,
-            vec![wrapper::by_run()],
-        );
+        projector.unreached(&DENO, entry, wrapper::NO_WRAPPER, vec![wrapper::by_run()]);
         projector.stop_unreached(entry, "NPM_CONFIG_REGISTRY", CleanUrl::dead_end().spelled());
     }
 }

@@ -12,9 +12,10 @@ use super::npmrc::sources::{
 use super::npmrc::writer::{Audience, Npmrc, render};
 use crate::clients::manifest::{self, Fetcher};
 use crate::clients::wrapper;
-use crate::model::{Place, Source};
+use crate::model::{Place, Source, SourceList};
 use crate::projection::{ClientSpec, Projector};
 use crate::scan::{Collector, Location, Reader, Scan};
+use crate::secret::CleanUrl;
 use crate::syntax::{Problem, npmrc};
 use crate::text::is_variable_name;
 
@@ -145,7 +146,7 @@ fn collect_lock_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem>
 }
 
 /// What `DIR/npmrc` stands for, weakest first.
-fn layers<'a>(projector: &Projector<'a, '_>) -> Vec<&'a Source> {
+fn layers<'a>(projector: &Projector<'a>) -> Vec<&'a Source> {
     let mut layers = Vec::new();
     for (client, format) in [(&PNPM, &PNPM_RC), (&YARN, &YARNRC)] {
         if may_share(projector, client) {
@@ -159,7 +160,7 @@ fn layers<'a>(projector: &Projector<'a, '_>) -> Vec<&'a Source> {
     layers
 }
 
-fn project(projector: &mut Projector<'_, '_>) {
+fn project(projector: &mut Projector<'_>) {
     let layers = layers(projector);
     // npm warns of `always-auth`, so a Yarn that the project does not show gets a file of its own.
     let audience = Audience {
@@ -182,39 +183,23 @@ fn project(projector: &mut Projector<'_, '_>) {
 }
 
 /// A variable outranks the project's file, and `DIR/npmrc` does not.
-fn keep_variables_on_top<'a>(projector: &mut Projector<'a, '_>, npmrc: &Npmrc<'a>) {
+fn keep_variables_on_top<'a>(projector: &mut Projector<'a>, npmrc: &Npmrc<'a>) {
     let project = projector.view.above_user(&[&NPMRC]);
-    let scopes: BTreeSet<_> = project
-        .iter()
-        .flat_map(|file| &file.mappings)
-        .map(|own| &own.scope)
-        .collect();
-    let keys: BTreeSet<_> = project
-        .iter()
-        .flat_map(|file| &file.settings)
-        .map(|own| &own.key)
-        .collect();
+    let scopes = BTreeSet::from_iter(project.mappings().map(|own| &own.scope));
+    let keys = BTreeSet::from_iter(project.settings().map(|own| &own.key));
     let mut contested = Vec::new();
-    for mapping in npmrc
-        .mappings
-        .iter()
-        .filter(|mapping| scopes.contains(&mapping.scope))
-    {
-        let url = mapping.url().map(|url| url.normal().to_owned());
-        contested.push((
-            mapping.entry,
-            mapping.host.as_ref(),
-            url.unwrap_or_default(),
-        ));
+    for mapping in &npmrc.mappings {
+        if scopes.contains(&mapping.scope) {
+            let url = mapping.url().map_or("", CleanUrl::normal);
+            contested.push((mapping.entry, url.to_owned()));
+        }
     }
-    for (setting, values) in npmrc
-        .settings
-        .iter()
-        .filter(|(setting, _)| keys.contains(&setting.key))
-    {
-        contested.push((setting.entry, None, values.concat()));
+    for (setting, values) in &npmrc.settings {
+        if keys.contains(&setting.key) {
+            contested.push((setting.entry, values.concat()));
+        }
     }
-    for (entry, host, value) in contested {
+    for (entry, value) in contested {
         let Some(variable) = projector.view.source_of(entry).variable() else {
             continue;
         };
@@ -225,7 +210,7 @@ fn keep_variables_on_top<'a>(projector: &mut Projector<'a, '_>, npmrc: &Npmrc<'a
         let action = "take the same key out of the project's .npmrc".to_owned();
         let ways = vec![(action, "The projected value then holds.".to_owned())];
         let why = "the project's .npmrc outranks it, and no shell can export that variable";
-        projector.unreached(&NPM, entry, host, why, ways);
+        projector.unreached(&NPM, entry, why, ways);
         projector.stop_unreached(entry, "NPM_CONFIG_OFFLINE", "true");
     }
 }

@@ -89,7 +89,7 @@ fn collect_setting(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> 
 }
 
 /// No file ranks as high as these variables, so each is exported again without its secret.
-fn project(projector: &mut Projector<'_, '_>) {
+fn project(projector: &mut Projector<'_>) {
     let stripped = projector.view.hidden_sources(&[&SCRIPTS]);
     for (setting, values) in projector.settings(&stripped, "") {
         projector.export_text(&setting.key, &values.concat());
@@ -120,7 +120,7 @@ fn project(projector: &mut Projector<'_, '_>) {
 }
 
 /// A token in such a variable is bound to no host, and would follow a scope that the project maps.
-fn is_diverted(projector: &Projector<'_, '_>, reader: &Reader, own: &Mapping) -> bool {
+fn is_diverted(projector: &Projector<'_>, reader: &Reader, own: &Mapping) -> bool {
     let in_the_clear = |mapping: &Mapping| mapping.url().map(|url| url.is_plain_text());
     let leads_elsewhere =
         |other: &Mapping| other.host != own.host || in_the_clear(other) != in_the_clear(own);

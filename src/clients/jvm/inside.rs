@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::model::{Cache, Client, Kind, OwnCache, Setting};
+use crate::model::{Cache, Client, Kind, Setting};
 use crate::projection::Projector;
 use crate::text::quote::Shell;
 
@@ -22,27 +22,27 @@ fi
 "#;
 
 /// Sets `$scratch` to a folder for the files that the step builds.
-pub(super) fn define_scratch(projector: &mut Projector<'_, '_>) {
+pub(super) fn define_scratch(projector: &mut Projector<'_>) {
     projector.with_caches("[ -d \"$caches/jvm\" ] || mkdir \"$caches/jvm\"\n");
     projector.inside(SCRATCH);
 }
 
 /// The JVM ignores `TMPDIR`, so it is given a folder where it cannot use `/tmp`.
 pub(super) fn give_temporary_folder(
-    projector: &mut Projector<'_, '_>,
+    projector: &mut Projector<'_>,
     client: &Client,
     variable: &str,
 ) {
-    const USUAL: Cache = Cache::new("", "/tmp", OwnCache::new("tmp", &[]));
+    const USUAL: Cache = Cache::new("", "/tmp", "tmp");
     if projector.closed_cache(client, &USUAL).is_some() {
-        let own = format!("\"$caches/{}\"", USUAL.own.folder);
+        let own = format!("\"$caches/{}\"", USUAL.folder);
         projector.with_caches(&format!("[ -d {own} ] || mkdir -p {own}\ncase \"${{JAVA_TOOL_OPTIONS-}} ${{{variable}-}}\" in *java.io.tmpdir=*) ;; *) add_to_jvm {variable} -Djava.io.tmpdir={own} ;; esac\n"));
     }
 }
 
 /// Sets `$jvm` to those options, each after a blank. Says whether there can be any.
 pub(super) fn define_options(
-    projector: &mut Projector<'_, '_>,
+    projector: &mut Projector<'_>,
     has_proxy: bool,
     is_client: fn(&Client) -> bool,
 ) -> bool {

@@ -19,7 +19,7 @@ pub(super) fn is_client(client: &Client) -> bool {
 
 /// Gives those of `clients` that run on a JVM the proxy, its CA, and folders that they can write.
 /// It is all done through variables, so `./mvnw` and `./gradlew` get it too.
-pub(super) fn prepare(projector: &mut Projector<'_, '_>, clients: &[&Client], has_proxy: bool) {
+pub(super) fn prepare(projector: &mut Projector<'_>, clients: &[&Client], has_proxy: bool) {
     let Some(first) = clients.iter().find(|client| is_client(client)) else {
         return;
     };

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crate::model::Kind::{Amount, Choice, Folder, NoProxy, Proxy, Text};
-use crate::model::{Cache, Client, Ecosystem, OwnCache, Owner, Place, ProxySupport, Reach};
+use crate::model::{Cache, Client, Ecosystem, Owner, Place, ProxySupport, Quirk, Reach};
 use crate::projection::{ClientSpec, Redirect};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
@@ -27,25 +27,15 @@ pub static NUGET: Client = Client {
         Cache {
             variables: &[("NUGET_PACKAGES", "")],
             setting: "globalPackagesFolder",
-            ..Cache::new(
-                "cache",
-                ".nuget/packages",
-                OwnCache {
-                    tail: Some("NUGET_FALLBACK_PACKAGES"),
-                    ..OwnCache::new("nuget/packages", &[("NUGET_PACKAGES", "")])
-                },
-            )
+            quirk: Quirk::Fallback("NUGET_FALLBACK_PACKAGES"),
+            ..Cache::new("cache", ".nuget/packages", "nuget/packages")
         },
         Cache {
             variables: &[
                 ("NUGET_HTTP_CACHE_PATH", ""),
                 ("XDG_DATA_HOME", "NuGet/http-cache"),
             ],
-            ..Cache::new(
-                "HTTP cache",
-                ".local/share/NuGet/http-cache",
-                OwnCache::new("nuget/http", &[("NUGET_HTTP_CACHE_PATH", "")]),
-            )
+            ..Cache::new("HTTP cache", ".local/share/NuGet/http-cache", "nuget/http")
         },
     ],
     proxy_support: ProxySupport::INJECTED,

@@ -6,7 +6,7 @@ use super::{
     CLEARS, CONFIG, FILE, LOGIN_PREFIX, MACHINE_FILE, MACHINE_FOLDER, RESTORE_CONFIG, VARIABLE,
 };
 use crate::clients::TOKEN_USER;
-use crate::model::{FailClosed, Format, Mapping, Setting, Source};
+use crate::model::{FailClosed, Format, Mapping, Setting, Source, SourceList};
 use crate::projection::{Channel, Kept, Part, ProjectNames, Projector, Token};
 use crate::syntax::xml::escape;
 use crate::text::is_variable_name;
@@ -17,7 +17,7 @@ type Logins<'a> = BTreeMap<&'a str, Token>;
 /// The one source of the file that NuGet creates when it finds no file of the user's.
 const DEFAULT_SOURCE: &str = "nuget.org";
 
-pub(super) fn project(projector: &mut Projector<'_, '_>) {
+pub(super) fn project(projector: &mut Projector<'_>) {
     let mut sources = projector.view.users_sources(&[&CONFIG]);
     let project = projector.view.project_sources(&[&CONFIG]);
     let names = ProjectNames::of(&project);
@@ -25,7 +25,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
         .iter()
         .any(|source| projector.view.is_hidden(source));
     // A variable outranks the project's own login, but only a file can have every name.
-    let mut all = sources.iter().flat_map(|source| &source.mappings);
+    let mut all = sources.mappings();
     let needs_file =
         all.any(|own| own.is_private && !own.name.as_deref().is_some_and(is_variable_name));
     let are_logins_in_file = has_hidden && (project.is_empty() || needs_file);
@@ -77,7 +77,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
         &render(&kept, &logins, &settings, shuts_out_default),
     );
     projector.redirect(&MACHINE_FOLDER);
-    let mut in_project = project.iter().flat_map(|source| &source.mappings);
+    let mut in_project = project.mappings();
     if shuts_out_default && in_project.any(|own| own.is_private) {
         projector.keep();
     }
@@ -85,7 +85,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
 
 /// The logins for the projected file, if `are_in_file`. Otherwise they go into NuGet's variables.
 fn logins<'a>(
-    projector: &mut Projector<'a, '_>,
+    projector: &mut Projector<'a>,
     sources: &[&'a Source],
     names: &ProjectNames<'_>,
     are_in_file: bool,
@@ -94,7 +94,7 @@ fn logins<'a>(
     let is_safe = |name: &str, mapping: Option<&Mapping>| {
         !names.diverts(name, mapping) && (are_in_file || is_variable_name(name))
     };
-    let mappings = sources.iter().flat_map(|source| &source.mappings);
+    let mappings = sources.mappings();
     let addresses: BTreeMap<_, _> = mappings
         .map(|mapping| (mapping.name.as_deref(), mapping))
         .collect();

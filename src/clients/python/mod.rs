@@ -7,7 +7,7 @@ pub mod uv;
 
 use super::manifest::{self, Fetcher};
 use crate::model::{Client, Ecosystem, NetrcRule, ProjectFiles, ProxySupport};
-use crate::projection::{Part, Redirect, Style};
+use crate::projection::{Part, Redirect};
 use crate::scan::Collector;
 use crate::syntax::Problem;
 
@@ -15,13 +15,8 @@ use crate::syntax::Problem;
 const TOKEN_USER: &str = "__token__";
 
 /// Adds a weakest layer for both pip and uv.
-static CONFIG_DIRS: Redirect = Redirect {
-    variable: "XDG_CONFIG_DIRS",
-    target: "config-dir",
-    style: Style::PathList {
-        default: "/etc/xdg",
-    },
-};
+static CONFIG_DIRS: Redirect =
+    Redirect::new("XDG_CONFIG_DIRS", "config-dir").first_in_list("/etc/xdg");
 
 const fn installer(names: &'static [&'static str], title: &'static str) -> Client {
     Client {

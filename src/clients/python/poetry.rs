@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use super::{TOKEN_USER, collect_lock_file, installer, pyproject_mentions};
 use crate::model::Kind::{Amount, CaFile, Flag, Folder, Names, Text};
-use crate::model::{Cache, Client, Ecosystem, Format, OwnCache, Owner, Reach, Scheme, UserName};
+use crate::model::{
+    Cache, Client, Ecosystem, Format, Owner, Quirk, Reach, Scheme, SourceList, UserName,
+};
 use crate::projection::{Channel, ClientSpec, ProjectNames, Projector, Redirect};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan, keys_of};
 use crate::secret::Label;
@@ -23,15 +25,9 @@ pub static POETRY: Client = Client {
         variables: &[("POETRY_CACHE_DIR", ""), ("XDG_CACHE_HOME", "pypoetry")],
         setting: "cache-dir",
         on_macos: "Library/Caches/pypoetry",
-        ..Cache::new(
-            "cache",
-            ".cache/pypoetry",
-            OwnCache {
-                links: &["virtualenvs/*-py*"],
-                copying: Some(("bin/poetry", COPY_ENVIRONMENT)),
-                ..OwnCache::new("poetry", &[("POETRY_CACHE_DIR", "")])
-            },
-        )
+        links: &["virtualenvs/*-py*"],
+        quirk: Quirk::Copies("bin/poetry", COPY_ENVIRONMENT),
+        ..Cache::new("cache", ".cache/pypoetry", "poetry")
     }],
     // virtualenv, with which Poetry makes environments, cannot tell that Landlock closes its folder.
     minor_caches: &[Cache {
@@ -40,11 +36,7 @@ pub static POETRY: Client = Client {
             ("XDG_CACHE_HOME", "virtualenv"),
         ],
         on_macos: "Library/Caches/virtualenv",
-        ..Cache::new(
-            "seed packages",
-            ".cache/virtualenv",
-            OwnCache::new("virtualenv", &[("VIRTUALENV_OVERRIDE_APP_DATA", "")]),
-        )
+        ..Cache::new("seed packages", ".cache/virtualenv", "virtualenv")
     }],
     root_files: &["poetry.lock"],
     ..installer(&["poetry"], "Poetry")
@@ -260,7 +252,7 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
     Ok(())
 }
 
-fn project(projector: &mut Projector<'_, '_>) {
+fn project(projector: &mut Projector<'_>) {
     let formats: &[&Format] = &[&CONFIG, &AUTH, &VARIABLE, &PYPROJECT];
     let names = ProjectNames::of(&projector.view.project_sources(formats));
     for named in projector.named_tokens(formats, Channel::Exported, |name, mapping| {
@@ -279,14 +271,10 @@ fn project(projector: &mut Projector<'_, '_>) {
 }
 
 /// Poetry stops at a source whose CA bundle is missing, and its error names the path.
-fn stop_at_sources_without_login(projector: &mut Projector<'_, '_>) {
+fn stop_at_sources_without_login(projector: &mut Projector<'_>) {
     const MAX_SOURCES: usize = 16;
     let project = projector.view.project_sources(&[&PYPROJECT]);
-    for mapping in project
-        .iter()
-        .flat_map(|source| &source.mappings)
-        .take(MAX_SOURCES)
-    {
+    for mapping in project.mappings().take(MAX_SOURCES) {
         let must_stop = projector.stop_at_forwarding([mapping].into_iter())
             || (mapping.key == SKIPPABLE && projector.stop_at_shut(&[mapping]).is_some());
         if must_stop && let Some(name) = &mapping.name {
@@ -298,7 +286,7 @@ fn stop_at_sources_without_login(projector: &mut Projector<'_, '_>) {
 
 /// Poetry stops at a file that it may not open. Under `run` it gets a folder that has only those
 /// that it may. After `eval`, that would also take the user's own Poetry from its logins.
-fn steer_round_hidden_files(projector: &mut Projector<'_, '_>) {
+fn steer_round_hidden_files(projector: &mut Projector<'_>) {
     let stopping = projector.stopping_sources(&[&CONFIG, &AUTH]);
     if stopping.is_empty() || !projector.view.is_under_run() {
         return;
@@ -323,7 +311,7 @@ fn steer_round_hidden_files(projector: &mut Projector<'_, '_>) {
 }
 
 /// A variable outranks `poetry.toml`, so what that file sets is left to it.
-fn export_config(projector: &mut Projector<'_, '_>) {
+fn export_config(projector: &mut Projector<'_>) {
     let in_project = ProjectNames::of(&projector.view.above_user(&[&CONFIG]));
     let sources = projector.view.users_sources(&[&CONFIG, &AUTH, &VARIABLE]);
     let mut mappings = projector.winners(&sources, |mapping| mapping.name.as_deref().map(env_name));

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::TOKEN_USER;
-use crate::model::{Client, Ecosystem, Importance, Owner, Scheme};
+use crate::model::{Client, Ecosystem, Owner, Scheme};
 use crate::projection::{Channel, ClientSpec, Projector};
 use crate::scan::{Collector, Reader};
 use crate::syntax::{Problem, ini};
@@ -66,7 +66,7 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 }
 
 /// twine's variables hold one repository. A token that serves installs is not handed to it unasked.
-fn project(projector: &mut Projector<'_, '_>) {
+fn project(projector: &mut Projector<'_>) {
     let hidden = projector.view.hidden_sources(&[&PYPIRC]);
     if hidden.is_empty() || !projector.forwards_tokens() {
         return;
@@ -81,11 +81,7 @@ fn project(projector: &mut Projector<'_, '_>) {
         .map(|own| &own.host)
         .collect();
     for source in hidden {
-        for login in source
-            .credentials
-            .iter()
-            .filter(|login| login.importance != Importance::Inert)
-        {
+        for login in source.logins() {
             if (projector.view.uses(&TWINE) || !for_installs.contains(&login.host))
                 && let Some(url) = &login.url
                 && let Some(spec) = projector.spec_for(login)

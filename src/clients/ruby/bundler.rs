@@ -6,8 +6,7 @@ use super::WITHOUT_MAPPING;
 use crate::clients::manifest::{self, Fetcher};
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Text};
 use crate::model::{
-    Cache, Client, Ecosystem, Importance, OwnCache, Owner, ProxySupport, Reach, Role, Scheme,
-    Source,
+    Cache, Client, Ecosystem, Owner, ProxySupport, Quirk, Reach, Role, Scheme, Source, SourceList,
 };
 use crate::projection::{Channel, ClientSpec, Obstacle, Part, Projector, Redirect};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan};
@@ -28,20 +27,15 @@ pub static BUNDLER: Client = Client {
         Cache {
             variables: &[("BUNDLE_PATH", ""), ("GEM_HOME", "")],
             setting: "path",
-            ..Cache::new("folder for gems", ".gem", OwnCache::new("gems", &[]))
+            is_exported: false,
+            ..Cache::new("folder for gems", ".gem", "gems")
         },
         // It does without this one on a read-only file system, and not where it is refused.
         Cache {
             variables: &[("BUNDLE_USER_CACHE", ""), ("BUNDLE_USER_HOME", "cache")],
             is_for_some_versions: true,
-            ..Cache::new(
-                "cache",
-                ".bundle/cache",
-                OwnCache::new(
-                    "bundler",
-                    &[("BUNDLE_USER_CACHE", ""), ("GEM_SPEC_CACHE", "/specs")],
-                ),
-            )
+            quirk: Quirk::AlsoMoves("GEM_SPEC_CACHE", "specs"),
+            ..Cache::new("cache", ".bundle/cache", "bundler")
         },
         Cache::temporary(&[WRAPPER]),
     ],
@@ -245,7 +239,7 @@ fn collect_mirror(line: u32, source: &str, value: &str, out: &mut Collector<'_>)
     }
 }
 
-fn project(projector: &mut Projector<'_, '_>) {
+fn project(projector: &mut Projector<'_>) {
     export_tokens(projector);
     let mut written = projector.view.users_sources(&[&CONFIG, &VARIABLE]);
     written.retain(|source| {
@@ -275,7 +269,7 @@ fn project(projector: &mut Projector<'_, '_>) {
 }
 
 /// A Gemfile names its own sources, so a login needs no mirror.
-fn export_tokens(projector: &mut Projector<'_, '_>) {
+fn export_tokens(projector: &mut Projector<'_>) {
     if !projector.forwards_tokens() {
         return;
     }
@@ -287,10 +281,7 @@ fn export_tokens(projector: &mut Projector<'_, '_>) {
     ]
     .concat()
     {
-        let logins = source
-            .credentials
-            .iter()
-            .filter(|login| login.importance != Importance::Inert);
+        let logins = source.logins();
         let of_logins = logins.map(|login| &login.host);
         let named = source
             .mappings
@@ -319,12 +310,9 @@ fn export_tokens(projector: &mut Projector<'_, '_>) {
 
 /// Bundler sends a login to its host by any scheme. These are the names of the hosts that the
 /// project asks in the clear, where the user does not.
-fn diverted_names<'a>(
-    projector: &mut Projector<'a, '_>,
-    project: &[&'a Source],
-) -> BTreeSet<&'a str> {
+fn diverted_names<'a>(projector: &mut Projector<'a>, project: &[&'a Source]) -> BTreeSet<&'a str> {
     let mut names = BTreeSet::new();
-    for mapping in project.iter().flat_map(|source| &source.mappings) {
+    for mapping in project.mappings() {
         if let (Some(host), Some(url)) = (&mapping.host, mapping.url())
             && url.is_plain_text()
             && !projector.is_users_scheme(host, url)
@@ -337,7 +325,7 @@ fn diverted_names<'a>(
 
 /// Bundler installs into `GEM_HOME`. The gems that the user has installed stay on `GEM_PATH`, where a
 /// final colon stands for Ruby's own folders.
-pub fn give_gem_folder(projector: &mut Projector<'_, '_>) {
+pub fn give_gem_folder(projector: &mut Projector<'_>) {
     let cache = &BUNDLER.caches[0];
     let Some(users) = projector.closed_cache(&BUNDLER, cache) else {
         return;
@@ -348,7 +336,7 @@ pub fn give_gem_folder(projector: &mut Projector<'_, '_>) {
             .outside
             .folder_from("GEM_HOME", cache.on_linux);
     if is_gem_home {
-        let own = format!("\"$caches/{}\"", cache.own.folder);
+        let own = format!("\"$caches/{}\"", cache.folder);
         projector.serve(Ecosystem::Ruby);
         projector.with_caches(&format!("if [ \"${{GEM_HOME-}}\" != {own} ]; then\n  give GEM_PATH \"${{GEM_HOME:+$GEM_HOME:}}${{GEM_PATH:+$GEM_PATH:}}\"{own}:\n  give GEM_HOME {own}\nfi\n"));
         projector.mend(&BUNDLER, Obstacle::Cache(cache.title));

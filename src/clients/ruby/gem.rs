@@ -4,7 +4,7 @@ use super::WITHOUT_MAPPING;
 use crate::clients::url_list;
 use crate::model::Kind::{Amount, CaFile, Flag, Proxy, Text};
 use crate::model::{Client, Ecosystem, Owner, Place, Reach, Scheme};
-use crate::projection::{Channel, ClientSpec, Projector, Redirect, Style};
+use crate::projection::{Channel, ClientSpec, Projector, Redirect};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan};
 use crate::syntax::json::quote;
 use crate::syntax::text::Decoding;
@@ -27,11 +27,7 @@ pub static SPEC: ClientSpec = ClientSpec {
 const FILE: &str = "gemrc";
 const CA_FILE: &str = "gem-ca.certs";
 
-static GEMRC_LIST: Redirect = Redirect {
-    variable: "GEMRC",
-    target: FILE,
-    style: Style::PathList { default: "" },
-};
+static GEMRC_LIST: Redirect = Redirect::new("GEMRC", FILE).first_in_list("");
 
 static GEMRC: Reader = Reader::new(&[&GEM], collect_gemrc)
     .decoding(Decoding::StrictNoBom)
@@ -113,7 +109,7 @@ fn collect_keys(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 }
 
 /// gem takes a login only from a source's URL, and expands no variable there.
-fn project(projector: &mut Projector<'_, '_>) {
+fn project(projector: &mut Projector<'_>) {
     if !GEMRC_LIST.fits(projector.view.request.dir) {
         return;
     }

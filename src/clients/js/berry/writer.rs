@@ -7,7 +7,7 @@ use super::{BERRY, CA_FILE, FILE, NETWORK, PLUGIN, PLUGINS, YARNRC};
 use crate::clients::js::npmrc::reader::key_of;
 use crate::clients::js::npmrc::writer::first_loss;
 use crate::clients::{REFUSED_TOKEN, wrapper};
-use crate::model::{Entry, Mapping, Setting, Source};
+use crate::model::{Entry, Mapping, Setting, Source, SourceList};
 use crate::projection::{Channel, Form, Kept, Projector};
 use crate::secret::{CleanUrl, Host};
 use crate::syntax::json::quote;
@@ -38,13 +38,13 @@ pub const YARN_1_ONLY: &str = "YARN_IGNORE_SCRIPTS";
 /// For each registry's key, the field and the value of its login.
 type Tokens = BTreeMap<String, (&'static str, String)>;
 
-pub fn can_load_plugin(projector: &Projector<'_, '_>) -> bool {
+pub fn can_load_plugin(projector: &Projector<'_>) -> bool {
     !projector.view.outside.is_set(PLUGINS.variable)
         && !projector.view.path_of(PLUGIN).contains(';')
         && wrapper::may_run_our_code(projector)
 }
 
-pub(super) fn project(projector: &mut Projector<'_, '_>) {
+pub(super) fn project(projector: &mut Projector<'_>) {
     let layers = projector.view.hidden_sources(&[&YARNRC]);
     let must_shield = projector.has_exported(YARN_1_ONLY);
     if layers.is_empty() && !must_shield && !projector.forwards_tokens() {
@@ -65,15 +65,15 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     let lost_setting = settings
         .iter()
         .find(|(setting, _)| !setting.is_minor || projector.view.is_under_run());
-    let loss = first_loss(projector, &mappings, &logins, &[&YARNRC])
-        .or(lost_setting.map(|(setting, _)| (setting.entry, None)));
+    let loss = first_loss(projector.view, &mappings, &logins, &[&YARNRC])
+        .or(lost_setting.map(|(setting, _)| setting.entry));
     let is_loaded = may_run && (loss.is_some() || must_shield) && can_load_plugin(projector);
     projector.offer(FILE, &text, is_loaded);
     if is_loaded {
         projector.write(PLUGIN, PLUGIN_CODE);
         projector.redirect(&PLUGINS);
         projector.keep();
-    } else if may_run && let Some((entry, host)) = loss {
+    } else if may_run && let Some(entry) = loss {
         stop_scripts(projector, settings);
         let action = format!(
             "add the keys of {} to the project's .yarnrc.yml",
@@ -81,7 +81,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
         );
         let ways = vec![(action, "They hold no secret.".to_owned())];
         let why = "it needs a plugin, and YARN_PLUGINS is taken or DIR is no safe place for one";
-        projector.unreached(&BERRY, entry, host, why, ways);
+        projector.unreached(&BERRY, entry, why, ways);
         projector.stop_unreached(
             entry,
             "YARN_NPM_REGISTRY_SERVER",
@@ -91,7 +91,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
 }
 
 /// With no plugin, the guard against scripts still has a variable.
-fn stop_scripts<'a>(projector: &mut Projector<'a, '_>, settings: Vec<(&'a Setting, Vec<String>)>) {
+fn stop_scripts<'a>(projector: &mut Projector<'a>, settings: Vec<(&'a Setting, Vec<String>)>) {
     let settings = projector.view.left_open_by_project(&[&YARNRC], settings);
     let is_off = settings
         .iter()
@@ -111,9 +111,9 @@ fn registry_key(url: &CleanUrl) -> &str {
 }
 
 /// Each under `npmRegistries`, since a token anywhere else follows a project's remapping.
-fn references<'a>(projector: &mut Projector<'a, '_>, layers: &[&'a Source]) -> Tokens {
+fn references<'a>(projector: &mut Projector<'a>, layers: &[&'a Source]) -> Tokens {
     let mut tokens = Tokens::new();
-    for login in layers.iter().flat_map(|source| &source.credentials) {
+    for login in layers.credentials() {
         let field = match login.key {
             field @ ("npmAuthToken" | "npmAuthIdent") => field,
             _ => continue,
@@ -134,14 +134,14 @@ fn references<'a>(projector: &mut Projector<'a, '_>, layers: &[&'a Source]) -> T
 
 /// Gives each registry in effect its token. Returns one entry for each host that has one.
 fn add_forwarded<'a>(
-    projector: &mut Projector<'a, '_>,
+    projector: &mut Projector<'a>,
     projected: &[&'a Mapping],
     tokens: &mut Tokens,
 ) -> BTreeMap<&'a Host, Entry> {
     let mut readable = projector.view.users_sources(&[&YARNRC]);
     readable.retain(|source| !projector.view.is_hidden(source));
     readable.extend(projector.view.project_sources(&[&YARNRC]));
-    let in_effect = readable.iter().flat_map(|source| &source.mappings);
+    let in_effect = readable.mappings();
     let mut logins = BTreeMap::new();
     let mut downgraded = BTreeMap::new();
     for mapping in projected.iter().copied().chain(in_effect) {
@@ -188,7 +188,7 @@ fn add_forwarded<'a>(
 }
 
 /// Whether the user's file has this variable for `user:password`.
-fn holds_pair<'a>(projector: &Projector<'a, '_>, mapping: &'a Mapping, variable: &str) -> bool {
+fn holds_pair<'a>(projector: &Projector<'a>, mapping: &'a Mapping, variable: &str) -> bool {
     const MAX_SEARCHED: usize = 64;
     let source = projector.view.source_of(mapping.entry);
     let logins = mapping

@@ -4,17 +4,13 @@ use std::collections::BTreeSet;
 
 use super::keys::IMPLIED;
 use super::sources::YARNRC;
-use crate::model::Mapping;
+use crate::model::{Mapping, SourceList};
 use crate::projection::Projector;
 
 /// Yarn ranks any npmrc above the project's `.yarnrc`, which outranks the user's.
-pub(super) fn drop_outranked(projector: &mut Projector<'_, '_>, mappings: &mut Vec<&Mapping>) {
+pub(super) fn drop_outranked(projector: &mut Projector<'_>, mappings: &mut Vec<&Mapping>) {
     let project = projector.view.above_user(&[&YARNRC]);
-    let scopes: BTreeSet<_> = project
-        .iter()
-        .flat_map(|file| &file.mappings)
-        .map(|own| &own.scope)
-        .collect();
+    let scopes: BTreeSet<_> = project.mappings().map(|own| &own.scope).collect();
     mappings.retain(|mapping| {
         let is_outranked =
             projector.view.source_of(mapping.entry).is(&YARNRC) && scopes.contains(&mapping.scope);
@@ -27,10 +23,7 @@ pub(super) fn drop_outranked(projector: &mut Projector<'_, '_>, mappings: &mut V
 
 /// A mapping that a login implies holds only where no other has its scope. Nor does it make a
 /// scope's URL the default.
-pub(super) fn drop_needless_implied(
-    projector: &mut Projector<'_, '_>,
-    mappings: &mut Vec<&Mapping>,
-) {
+pub(super) fn drop_needless_implied(projector: &mut Projector<'_>, mappings: &mut Vec<&Mapping>) {
     let stated = || {
         mappings
             .iter()

@@ -44,7 +44,7 @@ pub static YARNRC: Reader = Reader::new(&[&YARN], collect_yarnrc)
 
 /// What npm itself loses, weakest first. The user file is among them even when it is readable,
 /// since it is replaced.
-pub fn user_layers<'a>(projector: &Projector<'a, '_>) -> Vec<&'a Source> {
+pub fn user_layers<'a>(projector: &Projector<'a>) -> Vec<&'a Source> {
     let mut layers = projector.view.hidden_sources(&[&GLOBAL]);
     layers.extend(projector.view.users_sources(&[&NPMRC]));
     layers.extend(projector.view.hidden_sources(&[&VARIABLE]));
@@ -53,7 +53,7 @@ pub fn user_layers<'a>(projector: &Projector<'a, '_>) -> Vec<&'a Source> {
 
 /// Whether this client's own file may go into the shared one, which would move every other client
 /// too, and cut them off from a readable `~/.npmrc`. Otherwise a wrapper gives the client a file of its own.
-pub fn may_share(projector: &Projector<'_, '_>, client: &Client) -> bool {
+pub fn may_share(projector: &Projector<'_>, client: &Client) -> bool {
     let all = [&NPM, &PNPM, &YARN, &BERRY, &BUN, &DENO];
     let can_be_replaced = |file: &Source| projector.view.is_hidden(file) || file.is_reproducible();
     !all.into_iter()

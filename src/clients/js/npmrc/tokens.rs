@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::reader::key_of;
 use super::sources::NPMRC;
 use crate::clients::{REFUSED_TOKEN, TOKEN_USER};
-use crate::model::{Credential, Entry, Format, Importance, Mapping, Owner, Source};
+use crate::model::{Credential, Entry, Format, Mapping, Owner, Source, SourceList};
 use crate::projection::{Channel, Form, Projector, Token};
 use crate::secret::Host;
 
@@ -51,7 +51,7 @@ fn fields(field: &'static str, token: &Token) -> Fields {
 
 impl<'a> Tokens<'a> {
     pub(super) fn of(
-        projector: &mut Projector<'a, '_>,
+        projector: &mut Projector<'a>,
         layers: &[&'a Source],
         audience: &Audience,
     ) -> Self {
@@ -63,7 +63,7 @@ impl<'a> Tokens<'a> {
                 projector.withhold_all(layer, host);
             }
         }
-        for login in layers.iter().flat_map(|source| &source.credentials) {
+        for login in layers.credentials() {
             tokens.add_reference(projector, login);
         }
         if projector.forwards_tokens() {
@@ -83,7 +83,7 @@ impl<'a> Tokens<'a> {
         tokens
     }
 
-    fn add_reference(&mut self, projector: &mut Projector<'a, '_>, login: &'a Credential) {
+    fn add_reference(&mut self, projector: &mut Projector<'a>, login: &'a Credential) {
         let Some(host) = &login.host else { return };
         let field = match login.key {
             "_authToken" | "token" => "_authToken",
@@ -110,16 +110,12 @@ impl<'a> Tokens<'a> {
     /// Keys the forwarded tokens to every URL that one of the user's sources has for their hosts.
     fn add_for_user(
         &mut self,
-        projector: &mut Projector<'a, '_>,
+        projector: &mut Projector<'a>,
         source: &'a Source,
         audience: &Audience,
     ) {
         let mut places = Vec::new();
-        for login in source
-            .credentials
-            .iter()
-            .filter(|login| login.importance != Importance::Inert)
-        {
+        for login in source.logins() {
             places.push((login.entry, &login.host, login.url.as_ref(), Some(login)));
         }
         for mapping in source
@@ -161,7 +157,7 @@ impl<'a> Tokens<'a> {
     /// does one for which the project refers to a variable, which not every client expands there.
     fn add_for_project(
         &mut self,
-        projector: &mut Projector<'a, '_>,
+        projector: &mut Projector<'a>,
         source: &'a Source,
         users_hosts: &BTreeSet<&Host>,
         audience: &Audience,
@@ -191,10 +187,10 @@ impl<'a> Tokens<'a> {
 
     /// Gives a token that will be refused to each registry that the sandbox knows by itself, and that
     /// would forward a request with none.
-    pub(super) fn add_refused(&mut self, projector: &mut Projector<'a, '_>) {
+    pub(super) fn add_refused(&mut self, projector: &mut Projector<'a>) {
         let mut sources = related_sources(projector);
         sources.retain(|source| !projector.view.is_hidden(source));
-        let mappings = sources.iter().flat_map(|source| &source.mappings);
+        let mappings = sources.mappings();
         let forwarding = mappings.filter(|mapping| mapping.forwards_anonymous_requests());
         for mapping in forwarding.take(MAX_PROJECT_KEYS) {
             if let (Some(host), Some(key)) = (&mapping.host, mapping.url().map(key_of))
@@ -216,7 +212,7 @@ impl<'a> Tokens<'a> {
 
     /// Repeats a token at each registry URL below its key. npm would send it there anyway, but
     /// Yarn 1 and Bun would not.
-    pub(super) fn spread(&mut self, projector: &Projector<'a, '_>, audience: &Audience) {
+    pub(super) fn spread(&mut self, projector: &Projector<'a>, audience: &Audience) {
         if self.lines.is_empty() {
             return;
         }
@@ -248,7 +244,7 @@ fn forwarded_fields(token: &Token, audience: &Audience) -> Fields {
     }
 }
 
-fn related_sources<'a>(projector: &Projector<'a, '_>) -> Vec<&'a Source> {
+fn related_sources<'a>(projector: &Projector<'a>) -> Vec<&'a Source> {
     let sources = projector.view.sources().iter();
     sources
         .filter(|source| source.format.shares_a_client(&NPMRC))
@@ -257,7 +253,7 @@ fn related_sources<'a>(projector: &Projector<'a, '_>) -> Vec<&'a Source> {
 
 /// A key has no scheme, so its token follows the project into the clear. And pnpm sends the token
 /// of a key with no port to any port.
-fn diverted_hosts<'a>(projector: &mut Projector<'a, '_>, related: &[&'a Source]) -> BTreeSet<Host> {
+fn diverted_hosts<'a>(projector: &mut Projector<'a>, related: &[&'a Source]) -> BTreeSet<Host> {
     let users = projector.view.inventory.trusted_hosts();
     let mut hosts = BTreeSet::new();
     for source in related.iter().filter(|source| !source.is_trusted()) {

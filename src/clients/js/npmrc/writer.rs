@@ -7,8 +7,8 @@ use super::rank;
 use super::sources::{CA_FILE, NPMRC, YARNRC};
 pub use super::tokens::Audience;
 use super::tokens::Tokens;
-use crate::model::{Entry, Format, Importance, Mapping, Reach, Setting, Source};
-use crate::projection::{Channel, Kept, Projector};
+use crate::model::{Entry, Format, Mapping, Reach, Setting, Source, SourceList};
+use crate::projection::{Channel, Kept, Projector, SandboxView};
 use crate::secret::Host;
 use crate::syntax::npmrc::quote;
 
@@ -21,12 +21,9 @@ pub struct Npmrc<'a> {
     pub logins: BTreeMap<&'a Host, Entry>,
 }
 
-/// Something that a client goes without, and the host that it is for.
-pub type Loss<'a> = (Entry, Option<&'a Host>);
-
 /// `layers` are weakest first. None when the file would cut a client off from a readable one.
 pub fn render<'a>(
-    projector: &mut Projector<'a, '_>,
+    projector: &mut Projector<'a>,
     layers: &[&'a Source],
     audience: Audience,
 ) -> Option<Npmrc<'a>> {
@@ -83,7 +80,7 @@ pub fn render<'a>(
     Some(npmrc)
 }
 
-fn mappings<'a>(projector: &mut Projector<'a, '_>, layers: &[&'a Source]) -> Vec<Kept<'a>> {
+fn mappings<'a>(projector: &mut Projector<'a>, layers: &[&'a Source]) -> Vec<Kept<'a>> {
     let mut winners = projector.winners(layers, |mapping| (&mapping.scope, mapping.key == IMPLIED));
     // Yarn's own default is no reason to move npm off its own.
     winners.retain(|mapping| {
@@ -98,7 +95,7 @@ fn mappings<'a>(projector: &mut Projector<'a, '_>, layers: &[&'a Source]) -> Vec
 
 impl<'a> Npmrc<'a> {
     /// Yarn 1 sends no token for unscoped packages without it, but npm warns of it.
-    fn lacks_always_auth(&self, projector: &Projector<'a, '_>) -> bool {
+    fn lacks_always_auth(&self, projector: &Projector<'a>) -> bool {
         let is_set = self
             .settings
             .iter()
@@ -107,7 +104,7 @@ impl<'a> Npmrc<'a> {
             return false;
         }
         let project = projector.view.above_user(&[&NPMRC, &YARNRC]);
-        let in_project = project.iter().flat_map(|source| &source.mappings);
+        let in_project = project.mappings();
         let mut all = self.mappings.iter().copied().chain(in_project);
         all.any(|mapping| {
             let has_token = mapping
@@ -118,17 +115,17 @@ impl<'a> Npmrc<'a> {
         })
     }
 
-    /// The first thing that a client loses which reads only files of these formats.
-    pub fn first_loss(
-        &self,
-        projector: &Projector<'a, '_>,
-        formats: &[&Format],
-    ) -> Option<Loss<'a>> {
-        first_loss(projector, &self.mappings, &self.logins, formats)
+    /// The first private mapping or login that is lost to a client which reads only files of these
+    /// formats, or else the first setting that matters and is hidden.
+    pub fn first_loss(&self, view: &SandboxView<'_>, formats: &[&Format]) -> Option<Entry> {
+        let settings = self.settings.iter().filter(|(own, _)| !own.is_minor);
+        let mut entries = settings.map(|(own, _)| own.entry);
+        first_loss(view, &self.mappings, &self.logins, formats)
+            .or_else(|| entries.find(|entry| view.hides(*entry)))
     }
 
     /// Where a hidden source turns scripts off.
-    pub fn ignores_scripts(&self, projector: &Projector<'a, '_>) -> Option<Entry> {
+    pub fn ignores_scripts(&self, projector: &Projector<'a>) -> Option<Entry> {
         let (setting, _) = self
             .settings
             .iter()
@@ -137,30 +134,23 @@ impl<'a> Npmrc<'a> {
     }
 }
 
-pub fn first_loss<'a>(
-    projector: &Projector<'a, '_>,
-    mappings: &[&'a Mapping],
-    logins: &BTreeMap<&'a Host, Entry>,
+/// The first private mapping that is hidden, or else the first projected login that a client which
+/// reads only files of these formats cannot find by itself.
+pub fn first_loss(
+    view: &SandboxView<'_>,
+    mappings: &[&Mapping],
+    logins: &BTreeMap<&Host, Entry>,
     formats: &[&Format],
-) -> Option<Loss<'a>> {
-    for mapping in mappings {
-        if mapping.is_private && projector.view.hides(mapping.entry) {
-            return Some((mapping.entry, mapping.host.as_ref()));
-        }
+) -> Option<Entry> {
+    let mut private = mappings.iter().filter(|mapping| mapping.is_private);
+    if let Some(hidden) = private.find(|mapping| view.hides(mapping.entry)) {
+        return Some(hidden.entry);
     }
-    // A login that the client still reads by itself needs no projected one.
-    let mut served = BTreeSet::new();
-    for source in projector.view.users_sources(formats) {
-        for login in source
-            .credentials
-            .iter()
-            .filter(|login| login.importance != Importance::Inert)
-        {
-            if !projector.view.is_hidden(source) && !projector.view.loses(login) {
-                served.extend(&login.host);
-            }
-        }
-    }
-    let (&host, &entry) = logins.iter().find(|(host, _)| !served.contains(*host))?;
-    Some((entry, Some(host)))
+    let readable = view.readable_sources(formats).into_iter();
+    let arriving = readable
+        .flat_map(Source::logins)
+        .filter(|login| !view.loses(login));
+    let served = BTreeSet::from_iter(arriving.flat_map(|login| &login.host));
+    let (_, entry) = logins.iter().find(|(host, _)| !served.contains(*host))?;
+    Some(*entry)
 }

@@ -13,20 +13,20 @@ use crate::clients::js::npmrc::sources::{
 };
 use crate::clients::js::npmrc::writer::{Audience, Npmrc, render};
 use crate::clients::wrapper;
-use crate::model::Kind;
+use crate::model::{Kind, SourceList};
 use crate::projection::{Channel, Projector};
 use crate::scan::Reader;
 use crate::text::env_name;
 use crate::text::quote::quote_posix;
 
-pub(super) fn project(projector: &mut Projector<'_, '_>) {
+pub(super) fn project(projector: &mut Projector<'_>) {
     project_for_old_versions(projector);
     project_for_recent_versions(projector);
 }
 
 /// pnpm 10 has no variable of its own for a file, so its `rc` needs a wrapper where it is not in
 /// the shared one.
-fn project_for_old_versions(projector: &mut Projector<'_, '_>) {
+fn project_for_old_versions(projector: &mut Projector<'_>) {
     let Some(&rc) = projector.view.hidden_sources(&[&PNPM_RC]).first() else {
         return;
     };
@@ -46,7 +46,6 @@ fn project_for_old_versions(projector: &mut Projector<'_, '_>) {
         projector.unreached(
             &PNPM,
             mapping.entry,
-            mapping.host.as_ref(),
             wrapper::NO_WRAPPER,
             vec![wrapper::by_run()],
         );
@@ -54,7 +53,7 @@ fn project_for_old_versions(projector: &mut Projector<'_, '_>) {
     }
 }
 
-fn project_for_recent_versions(projector: &mut Projector<'_, '_>) {
+fn project_for_recent_versions(projector: &mut Projector<'_>) {
     let mut own_layers = projector.view.hidden_sources(&[&AUTH, &CONFIG]);
     own_layers.extend(
         projector
@@ -105,7 +104,7 @@ fn project_for_recent_versions(projector: &mut Projector<'_, '_>) {
 }
 
 /// `config.yaml` outranks the project's `.npmrc`, and no npmrc of ours does. An option does.
-fn keep_config_above_npmrc<'a>(projector: &mut Projector<'a, '_>, own: &Npmrc<'a>) {
+fn keep_config_above_npmrc<'a>(projector: &mut Projector<'a>, own: &Npmrc<'a>) {
     let scopes_in = |reader: &Reader| {
         let project = projector.view.above_user(&[reader]);
         let mappings = project.into_iter().flat_map(|source| &source.mappings);
@@ -151,14 +150,14 @@ fn keep_config_above_npmrc<'a>(projector: &mut Projector<'a, '_>, own: &Npmrc<'a
             action,
             "That outranks both files, inside and outside.".to_owned(),
         )];
-        let host = mapping.host.as_ref();
-        projector.unreached(&RECENT_PNPM, mapping.entry, host, wrapper::NO_WRAPPER, ways);
+
+        projector.unreached(&RECENT_PNPM, mapping.entry, wrapper::NO_WRAPPER, ways);
         projector.stop_unreached(mapping.entry, "PNPM_CONFIG_OFFLINE", "true");
     }
 }
 
 /// pnpm 11 and later take no setting from an npmrc. A variable would outrank the project's file.
-fn export_settings<'a>(projector: &mut Projector<'a, '_>, own: Option<&Npmrc<'a>>) {
+fn export_settings<'a>(projector: &mut Projector<'a>, own: Option<&Npmrc<'a>>) {
     let hidden = projector.view.hidden_sources(&[&CONFIG]);
     let mut settings = projector.settings(&hidden, CA_FILE);
     // Whoever turns scripts off for npm does not expect them to run here.
@@ -167,7 +166,7 @@ fn export_settings<'a>(projector: &mut Projector<'a, '_>, own: Option<&Npmrc<'a>
         && projector.view.may_run(&PNPM)
     {
         let configs = projector.view.users_sources(&[&CONFIG]);
-        let mut in_configs = configs.iter().flat_map(|source| &source.settings);
+        let mut in_configs = configs.settings();
         if !in_configs.any(|setting| setting.key == "ignore-scripts") {
             settings.extend(
                 own.settings
@@ -179,11 +178,7 @@ fn export_settings<'a>(projector: &mut Projector<'a, '_>, own: Option<&Npmrc<'a>
     }
     let mut settings = projector.view.left_open_by_project(&[&CONFIG], settings);
     let variables = projector.view.users_sources(&[&VARIABLE]);
-    let by_variable: BTreeSet<&str> = variables
-        .iter()
-        .flat_map(|own| &own.settings)
-        .map(|own| own.key.as_str())
-        .collect();
+    let by_variable: BTreeSet<&str> = variables.settings().map(|own| own.key.as_str()).collect();
     settings.retain(|(setting, _)| !by_variable.contains(setting.key.as_str()));
     let stripped = projector.view.hidden_sources(&[&VARIABLE]);
     settings.extend(projector.settings(&stripped, CA_FILE));

@@ -8,7 +8,7 @@ use super::clients::{BERRY, YARN, YARN_WRAPPERS};
 use super::npmrc::sources::{NPMRC, SHARED_FILE, YARNRC, may_share, user_layers, userconfig_lines};
 use super::npmrc::writer::{Audience, Npmrc, render};
 use crate::clients::wrapper;
-use crate::model::Source;
+use crate::model::{Source, SourceList};
 use crate::projection::{ClientSpec, Projector};
 use crate::secret::CleanUrl;
 
@@ -25,7 +25,7 @@ pub static SPEC: ClientSpec = ClientSpec {
 
 const FILE: &str = "yarn-npmrc";
 
-fn project(projector: &mut Projector<'_, '_>) {
+fn project(projector: &mut Projector<'_>) {
     preload::project(projector);
     let own = projector.view.hidden_sources(&[&YARNRC]);
     if own.is_empty() && projector.written(SHARED_FILE).is_none() {
@@ -58,16 +58,10 @@ fn project(projector: &mut Projector<'_, '_>) {
     }
     if wrapper::set_for(projector, YARN_WRAPPERS, &userconfig_lines(FILE)) {
         projector.write(FILE, &npmrc.text);
-    } else if !is_shared
-        && let Some(mapping) = own
-            .iter()
-            .flat_map(|source| &source.mappings)
-            .find(|own| own.is_private)
-    {
+    } else if !is_shared && let Some(mapping) = own.mappings().find(|own| own.is_private) {
         projector.unreached(
             &YARN,
             mapping.entry,
-            mapping.host.as_ref(),
             wrapper::NO_WRAPPER,
             vec![wrapper::by_run()],
         );
@@ -80,7 +74,7 @@ fn project(projector: &mut Projector<'_, '_>) {
 }
 
 /// Yarn 1 takes no `ignore-scripts` from an npmrc, and its variable outranks every file.
-fn stop_scripts<'a>(projector: &mut Projector<'a, '_>, npmrc: &Npmrc<'a>) {
+fn stop_scripts<'a>(projector: &mut Projector<'a>, npmrc: &Npmrc<'a>) {
     let variable = super::berry::YARN_1_ONLY;
     let last_setting = |sources: Vec<&'a Source>| {
         sources

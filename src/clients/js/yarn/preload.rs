@@ -6,18 +6,14 @@ use crate::clients::js::clients::YARN_WRAPPERS;
 use crate::clients::js::npmrc::sources::{NPMRC, UNMOVED, YARNRC};
 use crate::clients::wrapper;
 use crate::model::{Control, Source};
-use crate::projection::{Projector, Redirect, Style};
+use crate::projection::{Projector, Redirect};
 
 pub(super) const SCRIPT: &str = "yarn-preload.cjs";
 
-pub(super) static NODE_OPTIONS: Redirect = Redirect {
-    variable: "NODE_OPTIONS",
-    target: SCRIPT,
-    style: Style::Option {
-        prefix: "--require=",
-        harmless: &["--max-old-space-size", "--max_old_space_size", "--use-"],
-    },
-};
+pub(super) static NODE_OPTIONS: Redirect = Redirect::new("NODE_OPTIONS", SCRIPT).last_option(
+    "--require=",
+    &["--max-old-space-size", "--max_old_space_size", "--use-"],
+);
 
 const NAMES: [&str; 3] = [".npmrc", ".yarnrc", ".yarnrc.yml"];
 
@@ -48,7 +44,7 @@ if (/\/(yarn|corepack)[^/]*$|\/\.yarn\/releases\//.test(process.argv[1])) {
 const WITH_PRELOAD: &str = r#"export NODE_OPTIONS="${NODE_OPTIONS:+$NODE_OPTIONS }--require=\"$dir/yarn-preload.cjs\""
 "#;
 
-pub(super) fn project(projector: &mut Projector<'_, '_>) {
+pub(super) fn project(projector: &mut Projector<'_>) {
     let view = projector.view;
     if !projector.view.is_under_run() || view.outside.control_of(view.request.dir) != Control::User
     {

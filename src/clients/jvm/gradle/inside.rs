@@ -22,7 +22,7 @@ const KEPT_ENTRIES: &[&str] = &[
     "jdks/*-*",
 ];
 
-pub fn prepare(projector: &mut Projector<'_, '_>, has_proxy: bool, has_options: bool) {
+pub fn prepare(projector: &mut Projector<'_>, has_proxy: bool, has_options: bool) {
     projector.serve(GRADLE.ecosystem);
     if has_options {
         projector.inside("[ -z \"$jvm\" ] || add GRADLE_OPTS \"${jvm# }\"\n");
@@ -43,7 +43,7 @@ pub fn prepare(projector: &mut Projector<'_, '_>, has_proxy: bool, has_options: 
     if !needs_home || projector.view.request.cache.is_none() {
         return;
     }
-    let own = GRADLE.caches[0].own.folder;
+    let own = GRADLE.caches[0].folder;
     let users = projector.view.outside.folder_from(HOME, ".gradle");
     let word = |text: &str| Shell::Posix.word(text);
 

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use super::inside::TRUST_STORE;
 use super::{CENTRAL, PROXY_USE, WITHOUT_MAPPING, mentions_a_repository};
 use crate::model::Kind::{Amount, Choice, Flag, Options, Path, Proxy, Text};
-use crate::model::{Cache, Client, Ecosystem, OwnCache, Owner, ProxyUse, Reach, Scheme};
+use crate::model::{Cache, Client, Ecosystem, Owner, ProxyUse, Reach, Scheme};
 use crate::projection::ClientSpec;
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan};
 use crate::secret::Label;
@@ -53,7 +53,8 @@ const fn in_home(
 ) -> Cache {
     Cache {
         variables,
-        ..Cache::new(title, usual, OwnCache::new("gradle", &[]))
+        is_exported: false,
+        ..Cache::new(title, usual, "gradle")
     }
 }
 

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::clients::jvm::STOP_OPTION;
 use crate::clients::{TOKEN_USER, wrapper};
-use crate::model::{Credential, Format, Importance, Mapping};
+use crate::model::{Credential, Format, Mapping, SourceList};
 use crate::projection::{Channel, Kept, Part, ProjectNames, Projector};
 use crate::text::{env_name, is_variable_name};
 
@@ -47,7 +47,7 @@ gradle.beforeProject { project ->
 }
 ";
 
-pub(super) fn project(projector: &mut Projector<'_, '_>) {
+pub(super) fn project(projector: &mut Projector<'_>) {
     let (dotted, login) = export_tokens(projector);
     let sources = projector.view.users_sources(&[&PROPERTIES, &VARIABLE]);
     let mut properties = projector.winners(&sources, |mapping| &mapping.section);
@@ -71,7 +71,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     }
 
     let hidden = projector.view.hidden_sources(&[&SCRIPT]);
-    let mappings: Vec<&Mapping> = hidden.iter().flat_map(|source| &source.mappings).collect();
+    let mappings: Vec<&Mapping> = hidden.mappings().collect();
     let mut repositories = projector.admit_list(&mappings, Channel::Referenced);
     let first = repositories
         .iter()
@@ -100,8 +100,8 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
         &script,
         lost.is_some() || has_setting,
     ) {
-        let mapping = first.or(lost).map(|own| (own.entry, own.host.as_ref()));
-        if let Some((entry, host)) = mapping.or(login.map(|own| (own.entry, own.host.as_ref()))) {
+        let mapping = first.or(lost).map(|own| own.entry);
+        if let Some(entry) = mapping.or(login.map(|own| own.entry)) {
             let program = if projector.view.uses(&GRADLEW) {
                 "./gradlew"
             } else {
@@ -120,7 +120,6 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
             projector.unreached(
                 &GRADLE,
                 entry,
-                host,
                 why,
                 vec![wrapper::for_one_command(command), wrapper::by_run()],
             );
@@ -141,12 +140,7 @@ fn option(key: &str, value: &str) -> String {
 
 /// Hands over the options and the init script. Minor settings alone are not worth a wrapper.
 /// Says whether every launcher in use gets them.
-fn deliver(
-    projector: &mut Projector<'_, '_>,
-    options: &str,
-    script: &str,
-    is_needed: bool,
-) -> bool {
+fn deliver(projector: &mut Projector<'_>, options: &str, script: &str, is_needed: bool) -> bool {
     if options.is_empty() && script.is_empty() {
         return true;
     }
@@ -185,16 +179,12 @@ fn deliver(
 
 /// Sets the very properties that the user's file has for the name, or else the pair that Gradle
 /// itself looks up. Returns those that the init script has to set, and the first login among them.
-fn export_tokens<'a>(projector: &mut Projector<'a, '_>) -> (Dotted, Option<&'a Credential>) {
+fn export_tokens<'a>(projector: &mut Projector<'a>) -> (Dotted, Option<&'a Credential>) {
     let (mut dotted, mut first) = (Dotted::new(), None);
     let formats: &[&Format] = &[&SCRIPT, &PROPERTIES, &VARIABLE, &BUILD];
     let mut logins: BTreeMap<String, &Credential> = BTreeMap::new();
     for source in projector.view.users_sources(&[&PROPERTIES, &VARIABLE]) {
-        for login in source
-            .credentials
-            .iter()
-            .filter(|login| login.importance != Importance::Inert)
-        {
+        for login in source.logins() {
             if let Some(name) = login.name() {
                 logins.entry(env_name(name)).or_insert(login);
             }
@@ -235,7 +225,7 @@ fn export_tokens<'a>(projector: &mut Projector<'a, '_>) -> (Dotted, Option<&'a C
 }
 
 /// The value of a dotted property goes in a variable too, so that it is on no command line.
-fn set_property(projector: &mut Projector<'_, '_>, name: &str, value: Part, dotted: &mut Dotted) {
+fn set_property(projector: &mut Projector<'_>, name: &str, value: Part, dotted: &mut Dotted) {
     let mut variable = format!("{PREFIX}{name}");
     if !is_variable_name(name) {
         variable = format!("GRADLE_PROPERTY_{}", env_name(name));

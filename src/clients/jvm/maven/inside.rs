@@ -5,7 +5,7 @@ use std::path::Path;
 use super::writer::{FILE, OPTIONS, PROPERTIES, write_defaults, write_properties};
 use super::{ARGUMENTS, MAVEN, NAMES_GLOBAL_FILE, PROJECT_OPTIONS, SETTINGS_XML};
 use crate::clients::jvm::inside::{define_scratch, give_temporary_folder};
-use crate::model::{Cache, OwnCache, Place};
+use crate::model::{Cache, Place};
 use crate::projection::{Obstacle, Projector};
 use crate::text::quote::{Shell, is_plain};
 
@@ -13,7 +13,8 @@ use crate::text::quote::{Shell, is_plain};
 const WRAPPER_HOME: Cache = Cache {
     variables: &[("MAVEN_USER_HOME", "")],
     written: "wrapper",
-    ..Cache::new("", ".m2", OwnCache::new("maven/user-home", &[]))
+    is_exported: false,
+    ..Cache::new("", ".m2", "maven/user-home")
 };
 
 /// `./mvnw` downloads with wget, which takes a CA from its own file alone.
@@ -24,7 +25,7 @@ const WGET_CA: &str = r#"if [ -n "${SSL_CERT_FILE-}" ] && [ -z "${WGETRC-}" ] &&
 fi
 "#;
 
-pub fn prepare(projector: &mut Projector<'_, '_>, has_proxy: bool, has_options: bool) {
+pub fn prepare(projector: &mut Projector<'_>, has_proxy: bool, has_options: bool) {
     projector.serve(MAVEN.ecosystem);
     if has_options {
         projector.inside("[ -z \"$jvm\" ] || add MAVEN_OPTS \"${jvm# }\"\n");
@@ -39,7 +40,7 @@ pub fn prepare(projector: &mut Projector<'_, '_>, has_proxy: bool, has_options: 
     give_temporary_folder(projector, &MAVEN, OPTIONS.variable);
     steer_round_hidden_settings(projector);
     if let Some(users) = projector.closed_cache(&MAVEN, &WRAPPER_HOME) {
-        let own = WRAPPER_HOME.own.folder;
+        let own = WRAPPER_HOME.folder;
         if projector.view.is_warm(&users.join("wrapper")) {
             projector.mirror(&users, own, &["wrapper/dists/*/*"]);
         }
@@ -47,7 +48,7 @@ pub fn prepare(projector: &mut Projector<'_, '_>, has_proxy: bool, has_options: 
     }
 }
 
-fn give_proxy(projector: &mut Projector<'_, '_>) {
+fn give_proxy(projector: &mut Projector<'_>) {
     let view = projector.view;
     let global = projector
         .view
@@ -100,7 +101,7 @@ fn give_proxy(projector: &mut Projector<'_, '_>) {
 }
 
 /// From 3.9 on, Maven reads a second local repository, and takes options from `MAVEN_ARGS`.
-fn is_before_3_9(projector: &Projector<'_, '_>) -> bool {
+fn is_before_3_9(projector: &Projector<'_>) -> bool {
     let outside = projector.view.outside;
     let mut pins = outside
         .workdir
@@ -120,7 +121,7 @@ fn is_before_3_9(projector: &Projector<'_, '_>) -> bool {
     }
 }
 
-fn give_repository(projector: &mut Projector<'_, '_>) {
+fn give_repository(projector: &mut Projector<'_>) {
     let cache = &MAVEN.caches[0];
     let Some(users) = projector.closed_cache(&MAVEN, cache) else {
         return;
@@ -129,7 +130,7 @@ fn give_repository(projector: &mut Projector<'_, '_>) {
     if is_warm && (!is_plain(&users) || users.contains(',')) {
         return;
     }
-    let own = format!("\"-Dmaven.repo.local=$caches/{}\"", cache.own.folder);
+    let own = format!("\"-Dmaven.repo.local=$caches/{}\"", cache.folder);
     let tail = format!("-Dmaven.repo.local.tail={users}");
     // An older Maven keeps the repository that it can work from, and a newer one beside it is served.
     if is_warm && is_before_3_9(projector) {
@@ -146,7 +147,7 @@ fn give_repository(projector: &mut Projector<'_, '_>) {
 
 /// Maven stops at a `~/.m2/settings.xml` that it may not open. So it gets a home that links to
 /// everything else in the real one.
-fn steer_round_hidden_settings(projector: &mut Projector<'_, '_>) {
+fn steer_round_hidden_settings(projector: &mut Projector<'_>) {
     let home = projector.view.outside.home;
     let mut stopping = projector.stopping_sources(&[&SETTINGS_XML]);
     stopping.retain(|source| source.path() == Some(&home.join(".m2/settings.xml")));

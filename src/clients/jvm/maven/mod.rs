@@ -10,9 +10,7 @@ mod xml;
 use std::path::Path;
 
 use super::{CENTRAL, PROXY_USE, WITHOUT_MAPPING};
-use crate::model::{
-    Cache, Client, Ecosystem, Kind, OwnCache, Place, ProxySupport, ProxyUse, Spelling,
-};
+use crate::model::{Cache, Client, Ecosystem, Kind, Place, ProxySupport, ProxyUse, Spelling};
 use crate::projection::ClientSpec;
 use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
@@ -27,11 +25,7 @@ pub static MAVEN: Client = Client {
     public_hosts: CENTRAL,
     caches: &[Cache {
         setting: LOCAL_REPOSITORY,
-        ..Cache::new(
-            "local repository",
-            ".m2/repository",
-            OwnCache::new("maven/repository", &[]),
-        )
+        ..Cache::new("local repository", ".m2/repository", "maven/repository")
     }],
     // `./mvnw` unpacks Maven in a folder from `mktemp`.
     minor_caches: &[Cache::temporary(&["bin/mktemp"])],

@@ -3,7 +3,7 @@
 use super::reader::TOKEN_HEADERS;
 use super::xml::{element, leaf};
 use crate::clients::TOKEN_USER;
-use crate::model::{Importance, Source};
+use crate::model::{Importance, Source, SourceList};
 use crate::projection::{Form, NamedToken, Projector, Token};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub(super) type Servers<'a> = BTreeMap<&'a str, BTreeMap<&'static str, Token>>;
 
 pub(super) fn servers<'a>(
-    projector: &mut Projector<'a, '_>,
+    projector: &mut Projector<'a>,
     sources: &[&'a Source],
     tokens: &[NamedToken<'a>],
     is_safe: impl Fn(&str) -> bool,
@@ -19,7 +19,7 @@ pub(super) fn servers<'a>(
     let mut servers = Servers::new();
     let mut headers = BTreeMap::new();
     let forwarded: BTreeSet<&str> = tokens.iter().map(|named| named.name).collect();
-    for login in sources.iter().flat_map(|source| &source.credentials) {
+    for login in sources.credentials() {
         let Some(id) = login.name() else { continue };
         if login.key.is_empty() || login.importance == Importance::Inert {
             continue;

@@ -12,8 +12,8 @@ use super::xml::{element, indented, leaf, tree};
 use super::{ARGUMENTS, MAVEN, NAMES_GLOBAL_FILE, POM, PROJECT_OPTIONS, SETTINGS_XML};
 use crate::clients::jvm::STOP_OPTION;
 use crate::clients::wrapper;
-use crate::model::{Mapping, Place, Reach, Source, Target};
-use crate::projection::{Channel, Kept, ProjectNames, Projector, Redirect, Style};
+use crate::model::{Mapping, Place, Reach, Source, SourceList, Target};
+use crate::projection::{Channel, Kept, ProjectNames, Projector, Redirect};
 use crate::secret::CleanUrl;
 
 pub(super) const FILE: &str = "maven/settings.xml";
@@ -26,14 +26,8 @@ pub(super) const FILES: &[&str] = &[
     crate::clients::jvm::inside::CA_FILE,
 ];
 
-pub(super) static OPTIONS: Redirect = Redirect {
-    variable: "MAVEN_OPTS",
-    target: "maven",
-    style: Style::Option {
-        prefix: "-Dmaven.conf=",
-        harmless: HARMLESS_OPTIONS,
-    },
-};
+pub(super) static OPTIONS: Redirect =
+    Redirect::new("MAVEN_OPTS", "maven").last_option("-Dmaven.conf=", HARMLESS_OPTIONS);
 
 #[rustfmt::skip]
 const HARMLESS_OPTIONS: &[&str] = &[
@@ -58,7 +52,7 @@ maven.override.maven.installation.settings = ${maven.conf}/settings.xml
 /// The scripts that start Maven hand it to the JVM, and people seldom set it.
 const STOP_VARIABLE: &str = "MAVEN_DEBUG_OPTS";
 
-pub(super) fn project(projector: &mut Projector<'_, '_>) {
+pub(super) fn project(projector: &mut Projector<'_>) {
     let all = projector.view.users_sources(&[&SETTINGS_XML]);
     let mut written = all.clone();
     written.retain(|source| source.place == Place::System || projector.view.is_hidden(source));
@@ -80,10 +74,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     let tokens = projector.named_tokens(&[&SETTINGS_XML, &POM], Channel::AsPassword, is_safe);
 
     let mut addresses: BTreeMap<&str, &Mapping> = BTreeMap::new();
-    let own = all
-        .iter()
-        .flat_map(|source| &source.mappings)
-        .filter(|own| own.host.is_some());
+    let own = all.mappings().filter(|own| own.host.is_some());
     for mapping in own.chain(tokens.iter().filter_map(|named| named.mapping)) {
         addresses.extend(mapping.name.as_deref().map(|id| (id, mapping)));
     }
@@ -158,7 +149,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
                 "{STOP_VARIABLE}= mvn -s {} ...",
                 projector.view.shown_file(FILE)
             )));
-            projector.unreached(&MAVEN, first.entry, first.host.as_ref(), why, ways);
+            projector.unreached(&MAVEN, first.entry, why, ways);
             projector.stop_unreached(first.entry, STOP_VARIABLE, STOP_OPTION);
         }
         (Some(_), None) => {}
@@ -166,7 +157,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
 }
 
 /// Writes what Maven's own global folder has, for a Maven whose folder is not known.
-pub(super) fn write_defaults(projector: &mut Projector<'_, '_>) {
+pub(super) fn write_defaults(projector: &mut Projector<'_>) {
     projector.write(
         FILE,
         &element("settings", &element("mirrors", &blocked(&[], &[], &[]))),
@@ -174,7 +165,7 @@ pub(super) fn write_defaults(projector: &mut Projector<'_, '_>) {
     projector.write(LOGGING, LOG_FORMAT);
 }
 
-pub(super) fn write_properties(projector: &mut Projector<'_, '_>) {
+pub(super) fn write_properties(projector: &mut Projector<'_>) {
     if projector.written(PROPERTIES).is_none() {
         projector.write(PROPERTIES, MAVEN_4_PROPERTIES);
     }
@@ -183,9 +174,9 @@ pub(super) fn write_properties(projector: &mut Projector<'_, '_>) {
 /// Maven skips a repository that gives it nothing, and asks Central. Where it must not, this mirror
 /// makes Central a dead end. It keeps Central's id, under which Maven knows what it has downloaded.
 /// So it does with a repository that the sandbox knows by itself, if that would forward it to Central.
-fn dead_ends<'a>(projector: &mut Projector<'a, '_>, sources: &[&'a Source]) -> String {
+fn dead_ends<'a>(projector: &mut Projector<'a>, sources: &[&'a Source]) -> String {
     let dead_end = |id: &str| mirror(id, id, CleanUrl::dead_end().spelled(), "");
-    let mut mappings: Vec<&Mapping> = sources.iter().flat_map(|source| &source.mappings).collect();
+    let mut mappings: Vec<&Mapping> = sources.mappings().collect();
     let has_own_central = mappings
         .iter()
         .any(|own| own.reach == Reach::All && own.is_private);
@@ -207,7 +198,7 @@ fn dead_ends<'a>(projector: &mut Projector<'a, '_>, sources: &[&'a Source]) -> S
 
 /// Why `-Dmaven.conf` would not reach Maven, and the way round that.
 fn obstacle(
-    projector: &Projector<'_, '_>,
+    projector: &Projector<'_>,
     written: &[&Source],
 ) -> Option<(&'static str, Vec<(String, String)>)> {
     let way = |action: &str| {
@@ -216,9 +207,7 @@ fn obstacle(
             "MAVEN_OPTS then leads to the projection.".to_owned(),
         )]
     };
-    let is_in_arguments = written
-        .iter()
-        .any(|source| source.locator == Some((ARGUMENTS, true)));
+    let is_in_arguments = written.iter().any(|source| source.is_moved_by(ARGUMENTS));
     let options = projector.view.project_sources(&[&PROJECT_OPTIONS]);
     if !OPTIONS.fits(projector.view.request.dir) {
         let ways = way("choose a DIR with only letters, digits and ._- in its path");

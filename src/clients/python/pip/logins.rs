@@ -43,7 +43,7 @@ fi
 "#;
 
 /// How pip can get its tokens.
-pub(super) fn channel(projector: &Projector<'_, '_>) -> Channel {
+pub(super) fn channel(projector: &Projector<'_>) -> Channel {
     match CONSTRAINT.fits(projector.view.request.dir) || wrapper::can_wrap(projector) {
         true => Channel::InUrl("@:+="),
         false => Channel::None,
@@ -52,7 +52,7 @@ pub(super) fn channel(projector: &Projector<'_, '_>) -> Channel {
 
 /// The index's URL with the login's user name, which pip before 26 needs to ask a keyring. The name
 /// is left out where it may be the secret.
-pub(super) fn url_with_user<'a>(projector: &Projector<'a, '_>, kept: &Kept<'a>) -> Vec<Part> {
+pub(super) fn url_with_user<'a>(projector: &Projector<'a>, kept: &Kept<'a>) -> Vec<Part> {
     let (Some(url), Some(host), Some(token)) = (kept.url(), &kept.mapping.host, &kept.token) else {
         return vec![Part::text(kept.spelled())];
     };
@@ -94,7 +94,7 @@ impl Login<'_> {
 }
 
 /// Exports the logins for the user's indexes and the project's.
-pub(super) fn export<'a>(projector: &mut Projector<'a, '_>, kept: &[Kept<'a>]) {
+pub(super) fn export<'a>(projector: &mut Projector<'a>, kept: &[Kept<'a>]) {
     let mut tokens = Vec::from_iter(kept.iter().map(|kept| (kept.mapping, kept.token.clone())));
     for mapping in projects_indexes(projector) {
         tokens.push((mapping, projector.token_for(mapping, channel(projector))));
@@ -130,7 +130,7 @@ pub(super) fn export<'a>(projector: &mut Projector<'a, '_>, kept: &[Kept<'a>]) {
 }
 
 /// The private indexes that the project's files name.
-pub(super) fn projects_indexes<'a>(projector: &Projector<'a, '_>) -> Vec<&'a Mapping> {
+pub(super) fn projects_indexes<'a>(projector: &Projector<'a>) -> Vec<&'a Mapping> {
     let sources = projector
         .view
         .project_sources(&[&VENV_CONF, &REQUIREMENTS, &PIPFILE]);
@@ -153,7 +153,7 @@ fn pages(logins: &[Login<'_>]) -> String {
 
 /// `PIP_CONSTRAINT` outranks the setting in pip's files, so the files that the setting names are
 /// included. None if pip would lose one that cannot be written out.
-fn users_constraints(projector: &Projector<'_, '_>) -> Option<String> {
+fn users_constraints(projector: &Projector<'_>) -> Option<String> {
     let view = projector.view;
     let sources = [
         view.users_sources(&[&CONF]),

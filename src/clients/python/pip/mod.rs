@@ -10,7 +10,7 @@ use super::{collect_lock_file, installer, poetry, uv};
 use crate::clients::manifest::{self, Fetcher};
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Path, Proxy, Text};
 use crate::model::{Client, ForLoopback, Owner, Place, ProjectFiles, ProxyUse, Reach};
-use crate::projection::{ClientSpec, Redirect, Style};
+use crate::projection::{ClientSpec, Redirect};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan, keys_of};
 use crate::secret::template::Syntax;
 use crate::syntax::text::{self, Decoding};
@@ -43,14 +43,8 @@ const KEYRING: &str = "bin/keyring";
 const MAX_REQUIREMENTS_FILES: usize = 16;
 
 static CONFIG_FILE: Redirect = Redirect::new("PIP_CONFIG_FILE", FILE);
-static CONSTRAINT: Redirect = Redirect {
-    variable: "PIP_CONSTRAINT",
-    target: CONSTRAINTS_FILE,
-    style: Style::Option {
-        prefix: "",
-        harmless: &["/"],
-    },
-};
+static CONSTRAINT: Redirect =
+    Redirect::new("PIP_CONSTRAINT", CONSTRAINTS_FILE).last_option("", &["/"]);
 
 const READERS: &[&Client] = &[&PIP];
 const ANY_CONF: Reader = Reader::new(READERS, collect_file).decoding(Decoding::StrictNoBom);

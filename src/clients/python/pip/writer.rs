@@ -36,10 +36,10 @@ fn slots_of<'a>(sources: &[&'a Source]) -> BTreeSet<Slot<'a>> {
 
 /// A variable, and the file that `PIP_CONFIG_FILE` names, outrank a venv's file.
 fn is_above_venv(source: &Source) -> bool {
-    source.variable().is_some() || source.locator == Some((CONFIG_FILE.variable, true))
+    source.variable().is_some() || source.is_moved_by(CONFIG_FILE.variable)
 }
 
-pub(super) fn project(projector: &mut Projector<'_, '_>) {
+pub(super) fn project(projector: &mut Projector<'_>) {
     let view = projector.view;
     let sources = projector.view.users_sources(&[&CONF, &VARIABLE]);
     let venv = projector.view.project_sources(&[&VENV_CONF]);
@@ -146,7 +146,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
 /// pip skips an index that gives it nothing, and takes the package of that name from another. Where
 /// it must not, the public indexes go. Returns the variables that take their places.
 fn close_public_indexes<'a>(
-    projector: &mut Projector<'a, '_>,
+    projector: &mut Projector<'a>,
     winners: &[&'a Mapping],
     kept: &mut Vec<Kept<'a>>,
     in_venv: &BTreeSet<Slot<'_>>,
@@ -185,7 +185,7 @@ fn close_public_indexes<'a>(
 /// `PIP_CONFIG_FILE` would outrank a venv's file, and cut pip off from what cannot be written out.
 /// The weakest place has neither fault, but the system's readable files would outrank it.
 fn should_go_last(
-    projector: &Projector<'_, '_>,
+    projector: &Projector<'_>,
     written: &[&Source],
     left: &[&Source],
     has_venv: bool,
@@ -244,7 +244,7 @@ fn render(sections: &Sections<'_>) -> String {
 
 /// Stops pip where a private index in the project's files lacks its login. No setting outranks the
 /// public index beside that one, so pip gets no index at all.
-fn stop_at_projects_index<'a>(projector: &mut Projector<'a, '_>, kept: &[Kept<'a>]) {
+fn stop_at_projects_index<'a>(projector: &mut Projector<'a>, kept: &[Kept<'a>]) {
     let main = INDEX_KEYS[0].0;
     let indexes = logins::projects_indexes(projector);
     let mut own = kept
@@ -267,7 +267,7 @@ fn stop_at_projects_index<'a>(projector: &mut Projector<'a, '_>, kept: &[Kept<'a
 /// Exports the indexes whose URLs no projected file can give: one that gets a user name, and a dead
 /// end in the place of a URL that the sandbox can read.
 fn export_indexes<'a>(
-    projector: &mut Projector<'a, '_>,
+    projector: &mut Projector<'a>,
     kept: &[Kept<'a>],
     in_venv: &BTreeSet<Slot<'_>>,
 ) {

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use super::{CONFIG, LOCK_FILE, PYPROJECT, WRAPPERS};
 use crate::clients::python::{TOKEN_USER, pip};
 use crate::clients::wrapper;
-use crate::model::{Format, Mapping, Place};
+use crate::model::{Format, Mapping, Place, SourceList};
 use crate::projection::{Channel, Form, Kept, ProjectNames, Projector, Token};
 use crate::syntax::json::quote;
 use crate::text::env_name;
@@ -26,7 +26,7 @@ add() { printf '[[credential]]\nservice = "%s"\nscheme = "bearer"\ntoken = "%s"\
 const STORE_END: &str = "UV_CREDENTIALS_DIR=$store \"$real\" \"$@\"\n";
 
 /// How the indexes can get their tokens.
-pub(super) fn channel<'a>(projector: &mut Projector<'a, '_>, mappings: &[&'a Mapping]) -> Channel {
+pub(super) fn channel<'a>(projector: &mut Projector<'a>, mappings: &[&'a Mapping]) -> Channel {
     if !ProjectNames::of(&projector.view.project_sources(&files())).has_unknown {
         return Channel::ExportedOrBearer;
     }
@@ -40,7 +40,7 @@ pub(super) fn channel<'a>(projector: &mut Projector<'a, '_>, mappings: &[&'a Map
 
 /// Exports the logins, and returns the indexes that it had to add.
 pub(super) fn export<'a: 'k, 'k>(
-    projector: &mut Projector<'a, '_>,
+    projector: &mut Projector<'a>,
     kept: impl Iterator<Item = &'k Kept<'a>>,
     channel: Channel,
 ) -> String {
@@ -95,7 +95,7 @@ pub(super) fn export<'a: 'k, 'k>(
 
 /// Those of the projected indexes, then of the ones that uv still reads by itself.
 fn tokens<'a: 'k, 'k>(
-    projector: &mut Projector<'a, '_>,
+    projector: &mut Projector<'a>,
     kept: impl Iterator<Item = &'k Kept<'a>>,
     channel: Channel,
 ) -> Vec<(&'a Mapping, Token)> {
@@ -107,7 +107,7 @@ fn tokens<'a: 'k, 'k>(
     readable.retain(|source| source.place != Place::System && !projector.view.is_hidden(source));
     readable.extend(projector.view.project_sources(&files()));
     readable.extend(projector.view.project_sources(&[&pip::REQUIREMENTS]));
-    for mapping in readable.iter().flat_map(|source| &source.mappings) {
+    for mapping in readable.mappings() {
         tokens.extend(
             projector
                 .token_for(mapping, channel)

@@ -7,7 +7,7 @@ mod writer;
 use super::{CONFIG_DIRS, collect_lock_file, installer, pyproject_mentions};
 use crate::clients::url_list;
 use crate::model::Kind::{Amount, Choice, Flag, Folder, Names, NoProxy, Proxy, Text};
-use crate::model::{Cache, Client, ForLoopback, OwnCache, Owner, ProxySupport, ProxyUse, Reach};
+use crate::model::{Cache, Client, ForLoopback, Owner, ProxySupport, ProxyUse, Reach};
 use crate::projection::{ClientSpec, Redirect};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan};
 use crate::secret::Label;
@@ -22,23 +22,13 @@ pub static UV: Client = Client {
     caches: &[Cache {
         variables: &[("UV_CACHE_DIR", ""), ("XDG_CACHE_HOME", "uv")],
         setting: "cache-dir",
-        ..Cache::new(
-            "cache",
-            ".cache/uv",
-            OwnCache::new("uv", &[("UV_CACHE_DIR", "")]),
-        )
+        ..Cache::new("cache", ".cache/uv", "uv")
     }],
     // `uvx` locks this folder, even for a tool that it does not keep.
     minor_caches: &[Cache {
         variables: &[("UV_TOOL_DIR", ""), ("XDG_DATA_HOME", "uv/tools")],
-        ..Cache::new(
-            "tools",
-            ".local/share/uv/tools",
-            OwnCache {
-                links: &["*"],
-                ..OwnCache::new("uv-tools", &[("UV_TOOL_DIR", "")])
-            },
-        )
+        links: &["*"],
+        ..Cache::new("tools", ".local/share/uv/tools", "uv-tools")
     }],
     workspace: Some(("pyproject.toml", "[tool.uv.workspace]")),
     proxy_use: ProxyUse {

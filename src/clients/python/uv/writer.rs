@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{CONFIG, CONFIG_FILE, ERROR_CODES, FILE, PYPROJECT, URL_KEYS, UV, VARIABLE, logins};
 use crate::clients::python::{CONFIG_DIRS, pip};
-use crate::model::{Mapping, Place, Reach, Setting, Source};
+use crate::model::{Mapping, Place, Reach, Setting, Source, SourceList};
 use crate::projection::{Kept, Projector};
 use crate::secret::CleanUrl;
 use crate::syntax::json::quote;
 
 type Settings<'a> = Vec<(&'a Setting, Vec<String>)>;
 
-pub(super) fn project(projector: &mut Projector<'_, '_>) {
+pub(super) fn project(projector: &mut Projector<'_>) {
     let mut in_variables = Vec::new();
     for source in projector.view.users_sources(&[&VARIABLE]) {
         in_variables.extend(export_indexes(projector, source));
@@ -21,7 +21,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
     written.retain(|source| source.place == Place::System || projector.view.is_hidden(source));
     let is_named = written
         .iter()
-        .any(|source| source.locator == Some((CONFIG_FILE.variable, true)));
+        .any(|source| source.is_moved_by(CONFIG_FILE.variable));
     let redirect = if is_named { &CONFIG_FILE } else { &CONFIG_DIRS };
     if !redirect.fits(projector.view.request.dir) || !projector.may_replace(&written) {
         return;
@@ -50,7 +50,7 @@ pub(super) fn project(projector: &mut Projector<'_, '_>) {
 
 /// uv stops at an index that wants a login, unless it is told to look at them all or to ignore that
 /// answer. Where it must not go on, the public indexes go. Returns the one in the default's place.
-fn close_default_index<'a>(projector: &mut Projector<'a, '_>, kept: &mut Vec<Kept<'a>>) -> String {
+fn close_default_index<'a>(projector: &mut Projector<'a>, kept: &mut Vec<Kept<'a>>) -> String {
     let users = projector.view.users_sources(&[&CONFIG, &VARIABLE]);
     let all = [
         users.clone(),
@@ -58,12 +58,11 @@ fn close_default_index<'a>(projector: &mut Projector<'a, '_>, kept: &mut Vec<Kep
     ]
     .concat();
     let mut strategies = all
-        .iter()
-        .flat_map(|source| &source.settings)
+        .settings()
         .filter(|own| own.key == "index-strategy")
         .flat_map(|own| &own.values);
     let asks_all = strategies.any(|strategy| strategy.starts_with("unsafe"));
-    let mut skipped: Vec<&Mapping> = users.iter().flat_map(|source| &source.mappings).collect();
+    let mut skipped: Vec<&Mapping> = users.mappings().collect();
     let has_own_main = skipped
         .iter()
         .any(|own| own.reach == Reach::All && own.is_private);
@@ -83,7 +82,7 @@ fn close_default_index<'a>(projector: &mut Projector<'a, '_>, kept: &mut Vec<Kep
 }
 
 /// Keeps uv from an index that it finds by itself, and that would forward it to PyPI.
-fn stop_at_forwarding_index(projector: &mut Projector<'_, '_>) {
+fn stop_at_forwarding_index(projector: &mut Projector<'_>) {
     let view = projector.view;
     let mut sources = [
         view.users_sources(&[&CONFIG]),
@@ -91,24 +90,20 @@ fn stop_at_forwarding_index(projector: &mut Projector<'_, '_>) {
     ]
     .concat();
     sources.retain(|source| !view.is_hidden(source));
-    let mappings = sources.iter().flat_map(|source| &source.mappings);
+    let mappings = sources.mappings();
     if view.may_run(&UV) && projector.stop_at_forwarding(mappings) {
         projector.export_text("UV_OFFLINE", "1");
     }
 }
 
 /// A stripped variable's setting goes into the file, unless a stronger file would then beat it.
-fn settings<'a>(projector: &mut Projector<'a, '_>, mut written: Vec<&'a Source>) -> Settings<'a> {
+fn settings<'a>(projector: &mut Projector<'a>, mut written: Vec<&'a Source>) -> Settings<'a> {
     let mut stronger = projector.view.project_sources(&[&CONFIG, &PYPROJECT]);
     let users = projector.view.users_sources(&[&CONFIG]).into_iter();
     stronger.extend(
         users.filter(|source| source.place == Place::User && !projector.view.is_hidden(source)),
     );
-    let contested: BTreeSet<&str> = stronger
-        .iter()
-        .flat_map(|source| &source.settings)
-        .map(|own| own.key.as_str())
-        .collect();
+    let contested: BTreeSet<&str> = stronger.settings().map(|own| own.key.as_str()).collect();
     written.extend(projector.view.hidden_sources(&[&VARIABLE]));
     let mut settings = projector.settings(&written, "");
     for (setting, values) in &mut settings {
@@ -130,7 +125,7 @@ fn settings<'a>(projector: &mut Projector<'a, '_>, mut written: Vec<&'a Source>)
 
 /// No file ranks as high as a variable, so each is exported again without its secret. A token stays
 /// out of the URL, which `uv pip compile --emit-index-url` writes down.
-fn export_indexes<'a>(projector: &mut Projector<'a, '_>, source: &'a Source) -> Vec<Kept<'a>> {
+fn export_indexes<'a>(projector: &mut Projector<'a>, source: &'a Source) -> Vec<Kept<'a>> {
     let mappings: Vec<&Mapping> = source.mappings.iter().collect();
     let channel = logins::channel(projector, &mappings);
     let kept = projector.admit_list(&mappings, channel);
