@@ -83,9 +83,10 @@ pub fn write_for_session(plan: &Plan<'_>, id: Option<&str>) -> io::Result<()> {
     let (dir, contents) = (plan.inputs.view.request.dir, Contents::of(plan));
     // With no script inside, nothing else could make the cache's folder.
     if let Some(caches) = plan
-        .cache
+        .inputs
+        .caches
         .as_ref()
-        .filter(|_| !plan.abilities.from_profile.runs_script())
+        .filter(|_| !plan.inputs.sandbox.facts.from_profile.runs_script())
     {
         caches
             .folders()

@@ -8,8 +8,8 @@ use std::path::Path;
 
 use super::{Fix, FixKind, suggest};
 use crate::model::{Ecosystem, Entry, Source};
-use crate::plan::{Choices, Inputs, Plan, Purpose, plan};
-use crate::projection::{Needs, Projection, TokenSpec, dir};
+use crate::plan::{Choices, Inputs, Plan, plan};
+use crate::projection::{Needs, Projection, Start, TokenSpec, dir};
 use crate::sandbox::{Edit, Overlay, describe_edits};
 use crate::secret::Host;
 use crate::text::quote::Shell;
@@ -198,16 +198,19 @@ impl<'a> Advice<'a> {
         self.advised.get_or_init(|| {
             let tokens = suggest::tokens(&self.inputs.view);
             let inputs = Inputs {
-                purpose: Purpose::Advice,
                 tokens: [self.inputs.view.request.tokens, &tokens].concat(),
                 choices: Choices::default(),
                 ..self.inputs.clone()
+            };
+            let start = match inputs.delivery().starts_launcher() {
+                true => Start::Command,
+                false => Start::Shell,
             };
             let Plan {
                 projection,
                 overlay,
                 ..
-            } = plan(inputs).expect("only a launch can fail to be planned");
+            } = plan(inputs.editing_for(start)).expect("only a launch can fail to be planned");
             Advised {
                 projection,
                 overlay,
@@ -322,7 +325,7 @@ impl<'a> Advice<'a> {
         }
         let command = self.command(focus);
         // An `eval` would lose to the values that `--fix` has saved, so the token goes the same way as they did.
-        if self.inputs.purpose == Purpose::Saved && !self.advised().tokens.is_empty() {
+        if self.inputs.delivery().is_saved() && !self.advised().tokens.is_empty() {
             let options = command.options.iter();
             let tokens = options.filter(|option| option.starts_with("--token "));
             let words = Vec::from_iter([self.fix_command()].into_iter().chain(tokens.cloned()));

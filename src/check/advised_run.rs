@@ -8,7 +8,8 @@ use anyhow::Result;
 use super::options::{BY_PROXY, allowing, hosts_to_open, price_of_exposing};
 use super::{Advice, Context, Finding, Fix, FixKind, Id, Severity};
 use crate::model::FailClosed;
-use crate::plan::{Asked, Choices, Inputs, Plan, Purpose, plan};
+use crate::plan::{Asked, Choices, Inputs, Plan, plan};
+use crate::projection::Start;
 use crate::sandbox::LaunchPolicy;
 use crate::secret::Host;
 
@@ -107,14 +108,17 @@ fn try_launch(advice: &Advice<'_>) -> Result<Option<(Fix, Vec<Finding>)>> {
         asks_safest: true,
         ..own.choices.clone()
     };
-    let plan = plan(Inputs {
-        view,
-        sandbox,
-        purpose: Purpose::Run,
-        tokens: Vec::new(),
-        choices,
-        facts: Default::default(),
-    })?;
+    let plan = plan(
+        Inputs {
+            view,
+            sandbox,
+            caches: None,
+            tokens: Vec::new(),
+            choices,
+            observed: Default::default(),
+        }
+        .started_by(Start::Run),
+    )?;
     let view = plan.view();
     let of_launch = Advice::of_launch(&plan, advice.wording());
     let mut remaining = super::find(&Context {

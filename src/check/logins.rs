@@ -116,14 +116,14 @@ fn undelivered(
     let heading = format!("The login for {host}");
     if let Some(why) = login
         .command()
-        .and_then(|words| plan.inputs.facts.failed_commands.get(words))
+        .and_then(|words| plan.inputs.observed.failed_commands.get(words))
     {
         let subject = format!("the token command for {host} gave no token: {why}");
         return Some(Finding::new(Id::TokenUnset, heading, subject, FAILS));
     }
     let is_where_it_may_be = prospect.works
         && (!prospect.is_readable || (asked == Asked::Expose && prospect.files.is_empty()));
-    let is_refused = plan.abilities.refuses_tokens.is_some();
+    let is_refused = plan.inputs.sandbox.facts.refuses_tokens.is_some();
     let is_kept_out =
         asked == Asked::Login && plan.inputs.choices.login.iter().any(|own| own.is_typed);
     if login.new_route.is_some()

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use super::install::{apart, by_option, is_mended};
 use super::{Context, Finding, Fix, Id, Severity};
 use crate::model::{Source, Storage};
-use crate::plan::Purpose;
 use crate::projection::Obstacle;
 use crate::sandbox::Barrier;
 use crate::secret::Host;
@@ -61,10 +60,8 @@ fn blocked(context: &Context<'_>, source: &Source, host: &Host, barrier: &Barrie
     finding.blame(barrier);
     // `--fix` allows each of the user's registries, so one that the sandbox asks about has come since.
     let inputs = context.advice.inputs();
-    let is_new_since_fix = inputs.purpose == Purpose::Saved
-        && !inputs.choices.is_for_one_session
-        && source.is_trusted()
-        && storage.is_none();
+    let is_new_since_fix =
+        inputs.delivery().is_saved_for_all_sessions() && source.is_trusted() && storage.is_none();
     let finding = finding.lowered_if(
         (barrier.is_soft && !is_new_since_fix) || storage == Some(Storage::SharedIfEnabled),
         Severity::Note,

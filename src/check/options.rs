@@ -122,14 +122,14 @@ fn for_login(
 ) -> Option<Fix> {
     if login
         .command()
-        .is_some_and(|words| plan.inputs.facts.failed_commands.contains_key(words))
+        .is_some_and(|words| plan.inputs.observed.failed_commands.contains_key(words))
     {
         return Some(Fix::new(
             "run the token command by hand, and log in again if it asks",
             "Its output is not shown here, since it may be a secret.",
         ));
     }
-    if let Some(why) = &plan.abilities.refuses_tokens {
+    if let Some(why) = &plan.inputs.sandbox.facts.refuses_tokens {
         return Some(Fix::new(
             format!("launch it in the foreground, since {why}"),
             "--expose then gives it the token.",
@@ -157,7 +157,7 @@ fn for_login(
     };
     let action = match &plan.launch {
         Some(_) => format!("add {} {host}", option.option()),
-        None if plan.abilities.takes_overlay => format!(
+        None if plan.inputs.sandbox.facts.takes_overlay => format!(
             "launch through registry-preflight run {} {host}",
             option.option()
         ),
@@ -196,7 +196,9 @@ pub(super) fn price_of_exposing(plan: &Plan<'_>, login: &Login<'_>) -> (String, 
         return (why, "The file is then hidden all the same.".to_owned());
     }
     let advice = plan
-        .abilities
+        .inputs
+        .sandbox
+        .facts
         .advice_on_exposing
         .map(|advice| format!(" {advice}"));
     let price = format!(

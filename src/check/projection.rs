@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 
 use super::{Finding, Fix, Id, Severity, masks};
 use crate::model::Entry;
-use crate::projection::Delivery;
 use crate::projection::{Projection, SandboxView, Unreached};
 use crate::sandbox::Barrier;
 
@@ -134,7 +133,7 @@ fn writable(view: &SandboxView<'_>, plan: &Projection, heading: &str) -> Option<
         "the sandbox can change it, since {} has {}",
         rule.key, rule.text
     );
-    let is_mounted = view.request.delivery == Delivery::EnvFile;
+    let is_mounted = view.request.delivery.is_env_file();
     let consequence = match is_mounted {
         true => {
             "Code in the container could rewrite these files on your machine, and so redirect later installs."
@@ -152,7 +151,7 @@ fn writable(view: &SandboxView<'_>, plan: &Projection, heading: &str) -> Option<
             )
         }),
         Some(another_folder()),
-        (view.request.delivery == Delivery::Shell).then(|| {
+        view.request.delivery.reaches_users_shell().then(|| {
             Fix::new(
                 "put the launcher after --, in place of eval",
                 "Your own shell then never gets the variables.",
@@ -168,7 +167,7 @@ fn writable(view: &SandboxView<'_>, plan: &Projection, heading: &str) -> Option<
     Some(
         finding
             .lowered_if(
-                view.request.delivery != Delivery::Shell && !is_mounted,
+                !view.request.delivery.reaches_users_shell() && !is_mounted,
                 Severity::Note,
             )
             .fixed_by(fixes),

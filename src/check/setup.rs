@@ -1,7 +1,7 @@
 //! `setup-broken`: what `--fix` saved in the profile is unsafe, or no longer works.
 
 use super::{Context, Finding, Fix, Id};
-use crate::plan::{Inputs, Purpose};
+use crate::plan::Inputs;
 use crate::text::is_digest;
 
 /// Version 0.3.0 named its caches so, in a temporary folder that every project and user shared.
@@ -46,10 +46,10 @@ fn shared_cache(inputs: &Inputs<'_>, again: impl Fn(&str) -> Fix) -> Option<Faul
 
 /// `run` and `eval` do without the hook.
 fn dead_hook(inputs: &Inputs<'_>, again: impl Fn(&str) -> Fix) -> Option<Fault> {
-    if inputs.purpose != Purpose::Saved || inputs.choices.is_for_one_session {
+    if !inputs.delivery().is_saved_for_all_sessions() {
         return None;
     }
-    if let Some(program) = &inputs.facts.missing_program {
+    if let Some(program) = &inputs.observed.missing_program {
         let program = inputs.view.outside.abbreviate(program);
         let subject = format!("the hook runs {program}, which no longer exists");
         return Some((subject, STALE, again("Saves a hook that works.")));

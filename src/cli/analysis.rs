@@ -11,8 +11,8 @@ use crate::clients;
 use crate::machine::{Environment, Machine};
 use crate::model::online::Reply;
 use crate::model::{Control, FailClosed, Supply};
-use crate::plan::{self, Choices, Facts, Inputs, Plan, Purpose};
-use crate::projection::{Changes, Delivery, Projection, Request, SandboxView};
+use crate::plan::{self, Choices, Inputs, Observations, Plan};
+use crate::projection::{Changes, Delivery, Projection, Request, SandboxView, Start};
 use crate::report::{Format, Occasion, Report, Terminal, Verbosity};
 use crate::sandbox::{Channel, LaunchPolicy, Sandbox, dialect_of_launcher};
 use crate::scan::{Inventory, Outside, Search, Trust};
@@ -107,16 +107,14 @@ impl Analysis<'_> {
                 Some(Supply::Variable(name)) => Some(name.as_str()),
                 _ => None,
             });
-        let purpose = self.purpose(sandbox);
-        let fail_closed = match (options.fail_closed, purpose) {
-            (Some(false), _) => FailClosed::Never,
-            (Some(true), _) | (None, Purpose::Run) => FailClosed::Always,
-            (None, Purpose::Fix | Purpose::Saved)
-                if sandbox.facts.from_profile != Channel::Environment =>
-            {
-                FailClosed::Always
-            }
-            (None, _) => FailClosed::ForSomePackages,
+        let delivery = self.delivery(sandbox);
+        // With `eval`, the user's own shell gets the mappings too, and public installs must go on there.
+        let is_for_sandbox = delivery.is_run()
+            || (delivery.is_saved() && sandbox.facts.from_profile != Channel::Environment);
+        let fail_closed = match options.fail_closed {
+            Some(false) => FailClosed::Never,
+            None if !is_for_sandbox => FailClosed::ForSomePackages,
+            _ => FailClosed::Always,
         };
         let search = Search {
             finders: clients::finders(),
@@ -137,15 +135,15 @@ impl Analysis<'_> {
         let dir = dir
             .clone()
             .or_else(|| Some(sandbox.facts.initializer.as_ref()?.dir.clone()))
-            .unwrap_or_else(|| match purpose {
-                Purpose::Fix | Purpose::Saved => saved::folder(
+            .unwrap_or_else(|| match delivery.is_saved() {
+                true => saved::folder(
                     sandbox,
                     options.saved_hook.as_ref(),
                     &outside,
                     machine,
                     options.mode,
                 ),
-                _ => saved::folder_for_eval(sandbox, &outside),
+                false => saved::folder_for_eval(sandbox, &outside),
             });
         let request = Request {
             specs: clients::ALL,
@@ -153,11 +151,7 @@ impl Analysis<'_> {
             tokens: &[],
             fail_closed,
             cache: None,
-            delivery: if matches!(options.mode, Mode::Exec | Mode::Run) {
-                Delivery::Command
-            } else {
-                Delivery::Shell
-            },
+            delivery,
             shell: options.shell,
         };
         let mut view = SandboxView::new(outside, LaunchPolicy::new(sandbox), &inventory, request);
@@ -171,37 +165,42 @@ impl Analysis<'_> {
         let inputs = Inputs {
             view,
             sandbox,
-            purpose,
+            caches: None,
             tokens: tokens.clone(),
-            choices: self.choices(purpose),
-            facts: Facts {
+            choices: self.choices(),
+            observed: Observations {
                 missing_program: programs.filter(|program| !machine.files.is_file(program)),
-                ..Facts::default()
+                ..Observations::default()
             },
         };
         then(inputs, &trust)
     }
 
-    fn purpose(&self, sandbox: &Sandbox) -> Purpose {
+    fn delivery(&self, sandbox: &Sandbox) -> Delivery {
         let options = &self.setup.options;
         let is_fixed =
             || options.saved_hook.is_some() || !sandbox.facts.saved_variables().is_empty();
-        match options.mode {
-            Mode::Run => Purpose::Run,
-            Mode::Fix => Purpose::Fix,
-            Mode::Hook => Purpose::Saved,
-            Mode::Report if options.project.is_none() && is_fixed() => Purpose::Saved,
-            _ => Purpose::Project,
+        let start = match options.mode {
+            Mode::Run => Start::Run,
+            Mode::Exec => Start::Command,
+            Mode::Fix | Mode::Hook => Start::Saved,
+            Mode::Report if options.project.is_none() && is_fixed() => Start::Saved,
+            Mode::Report | Mode::ProfileOnly => Start::Shell,
+        };
+        Delivery {
+            start,
+            edits_profile: options.mode == Mode::Fix,
+            ..Delivery::default()
         }
     }
 
-    fn choices(&self, purpose: Purpose) -> Choices {
+    fn choices(&self) -> Choices {
         let options = &self.setup.options;
         let mut choices = Choices {
             configured: options.registries.clone(),
             ..Choices::default()
         };
-        if matches!(purpose, Purpose::Run | Purpose::Fix) {
+        if matches!(options.mode, Mode::Run | Mode::Fix) {
             choices.login = options.login.clone();
             choices.expose = options.expose.clone();
             choices.allow_host = options.allowed_hosts.clone();

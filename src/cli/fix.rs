@@ -13,8 +13,8 @@ use crate::apply::fix::Rewrite;
 use crate::apply::{session, state, writer};
 use crate::clients;
 use crate::model::{Control, Ecosystem};
-use crate::plan::{Inputs, Purpose, SCRIPT};
-use crate::projection::{ProjectedFile, TokenSpec, dir, header};
+use crate::plan::{Inputs, SCRIPT};
+use crate::projection::{ProjectedFile, Start, TokenSpec, dir, header};
 use crate::sandbox::Edit;
 use crate::sandbox::session_hook::HOOK_SCRIPT;
 use crate::scan::Trust;
@@ -227,11 +227,10 @@ impl Analysis<'_> {
 
 /// The launch that follows: one with no prefix, or for `--expose` one through `run`.
 fn after_fix<'a>(mut inputs: Inputs<'a>, saving: &Saving) -> Inputs<'a> {
-    inputs.purpose = Purpose::Saved;
     inputs.choices.login.clear();
     inputs.choices.expose.clear();
     add_kept_tokens(&mut inputs, &saving.tokens.kept);
-    inputs
+    inputs.started_by(Start::Saved)
 }
 
 /// The config file will name these tokens, and did not when it was read.

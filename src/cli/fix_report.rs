@@ -57,7 +57,7 @@ impl Analysis<'_> {
     }
 
     pub(super) fn how_to_launch(&self, plan: &Plan<'_>, unsaved: &[TokenSpec]) -> Vec<String> {
-        let (view, abilities) = (&plan.inputs.view, &plan.abilities);
+        let (view, abilities) = (&plan.inputs.view, &plan.inputs.sandbox.facts);
         let (wording, shell) = (self.wording(view), view.request.shell);
         let exposed = plan
             .logins
@@ -136,7 +136,11 @@ impl Analysis<'_> {
         let mut lines = Vec::new();
         for (flag, selectors, is_used) in [
             ("--login", &options.login, false),
-            ("--expose", &options.expose, !plan.abilities.takes_overlay),
+            (
+                "--expose",
+                &options.expose,
+                !plan.inputs.sandbox.facts.takes_overlay,
+            ),
         ] {
             if let Some(selector) = selectors
                 .iter()
@@ -186,7 +190,7 @@ impl Analysis<'_> {
         };
         findings.retain(|finding| {
             (finding.level() > Severity::Note || finding.id == Id::InstallBlocked)
-                && (plan.abilities.takes_overlay || !is_exposed(finding))
+                && (plan.inputs.sandbox.facts.takes_overlay || !is_exposed(finding))
         });
         let mut seen = BTreeSet::new();
         let described = findings.iter().map(|finding| describe(view, finding));

@@ -15,7 +15,7 @@ use crate::check::Advice;
 use crate::machine::raw::{RawFiles, RawVariables};
 use crate::machine::{Environment, read_limited};
 use crate::plan::{Inputs, Plan, SCRIPT};
-use crate::projection::Changes;
+use crate::projection::{Changes, Start};
 use crate::report::notice::notice;
 use crate::sandbox::{Channel, DIALECTS, Dialect, HookFormat, Notice};
 use crate::text::printable;
@@ -128,7 +128,9 @@ impl Analysis<'_> {
         // A projection depends on the project, and sessions in several projects run at once. Saved
         // values alone can lead only to the profile's folder.
         let is_for_one_session = inputs.sandbox.facts.from_profile != Channel::Settings;
-        inputs.choices.is_for_one_session = is_for_one_session;
+        if is_for_one_session {
+            inputs = inputs.started_by(Start::Session);
+        }
         let plan = self.plan(inputs)?;
         let answer = (format.answer)(&self.notice_of(&plan), &plan.script);
         let report = answer + "\n";

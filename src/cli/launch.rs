@@ -27,7 +27,7 @@ impl Analysis<'_> {
         } = self.setup;
         self.ensure_a_folder(trust)?;
         if !options.login.is_empty() || !options.expose.is_empty() || !options.tokens.is_empty() {
-            inputs.facts.doubt = launcher::doubt(sandbox, machine, trust);
+            inputs.observed.doubt = launcher::doubt(sandbox, machine, trust);
         }
 
         let (plan, tokens) = self.plan_with_tokens(inputs, trust)?;
@@ -92,7 +92,7 @@ impl Analysis<'_> {
                 .overlay
                 .script
                 .as_deref()
-                .filter(|_| plan.abilities.at_launch != Channel::Environment);
+                .filter(|_| plan.inputs.sandbox.facts.at_launch != Channel::Environment);
             let probe = |code: &str| {
                 approved.process(
                     &launched.probe_words(script, code)?,
@@ -174,20 +174,21 @@ impl Analysis<'_> {
             .filter(|login| login.new_route.is_some() && self.writes);
         let mut tokens = Tokens::new();
         if self.writes {
-            inputs.facts.image_bundles = super::image::certificates(&plan, machine, trust);
+            inputs.observed.image_bundles = super::image::certificates(&plan, machine, trust);
         }
         for words in BTreeSet::from_iter(used.filter_map(|login| login.command())) {
             match token_command::run(words, machine, trust, options.command_timeout) {
                 Ok(token) => _ = tokens.insert(words.clone(), token),
-                Err(why) => _ = inputs.facts.failed_commands.insert(words.clone(), why),
+                Err(why) => _ = inputs.observed.failed_commands.insert(words.clone(), why),
             }
         }
-        let plan =
-            if inputs.facts.failed_commands.is_empty() && inputs.facts.image_bundles.is_none() {
-                plan
-            } else {
-                self.plan(inputs)?
-            };
+        let plan = if inputs.observed.failed_commands.is_empty()
+            && inputs.observed.image_bundles.is_none()
+        {
+            plan
+        } else {
+            self.plan(inputs)?
+        };
         Ok((plan, tokens))
     }
 

@@ -39,7 +39,7 @@ impl Analysis<'_> {
                 fix,
             ));
         }
-        let mut failed = Vec::from_iter(inputs.facts.failed_commands.keys());
+        let mut failed = Vec::from_iter(inputs.observed.failed_commands.keys());
         for registry in registries.iter().filter(|_| self.writes) {
             if let Sending::Login(value) = &registry.login
                 && let Supply::Command(words) = &value.supply

@@ -9,7 +9,7 @@ use super::analysis::{Analysis, Outcome, Subject};
 use crate::apply::{verify, writer};
 use crate::check::Advice;
 use crate::clients;
-use crate::plan::{Inputs, Plan, Purpose};
+use crate::plan::{Inputs, Plan};
 use crate::projection::{Changes, dir};
 use crate::sandbox::dialect_of_launcher;
 use crate::scan::Trust;
@@ -42,7 +42,7 @@ impl Analysis<'_> {
         let (usual_dir, mut advised) =
             (dir::usual_dir(&view.outside, clients::ALL), inputs.clone());
         // A saved set-up's folder is not for `eval`.
-        if dir.is_none() && inputs.purpose == Purpose::Saved {
+        if dir.is_none() && inputs.delivery().is_saved() {
             advised.view.request.dir = &usual_dir;
         }
         let usual_dir = if dir.is_none() {
@@ -107,8 +107,9 @@ impl Analysis<'_> {
     /// The plan, made again if a dev container's image has CA bundles that must be kept.
     fn plan_with_image<'a>(&self, mut inputs: Inputs<'a>, trust: &Trust<'_>) -> Result<Plan<'a>> {
         let plan = self.plan(inputs.clone())?;
-        inputs.facts.image_bundles = super::image::certificates(&plan, &self.setup.machine, trust);
-        match inputs.facts.image_bundles {
+        inputs.observed.image_bundles =
+            super::image::certificates(&plan, &self.setup.machine, trust);
+        match inputs.observed.image_bundles {
             Some(_) => self.plan(inputs),
             None => Ok(plan),
         }
@@ -116,11 +117,12 @@ impl Analysis<'_> {
 
     /// After `--fix`, the report is about a launch with no prefix, as long as that gets all that it needs.
     fn saved_plan<'a>(&self, inputs: &Inputs<'a>) -> Result<Option<Plan<'a>>> {
-        if inputs.purpose != Purpose::Saved {
+        if !inputs.delivery().is_saved() {
             return self.plan_of_profiles_command(inputs);
         }
         let plan = self.plan(inputs.clone())?;
-        let is_refreshed = plan.abilities.has_hook() && inputs.facts.missing_program.is_none();
+        let is_refreshed =
+            plan.inputs.sandbox.facts.has_hook() && inputs.observed.missing_program.is_none();
         let is_current = || {
             self.scan_for_any_project(None, |inputs, _| {
                 let last = self.plan(inputs)?;

@@ -3,21 +3,23 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Purpose, Site};
+use super::Inputs;
 use crate::projection::{CACHES_IN_GIT, CACHES_IN_WORKDIR, Caches};
 use crate::sandbox::Channel;
 
 /// None where no script can keep the location from commands that run outside the sandbox.
-pub(super) fn folders(site: &Site<'_, '_>) -> Option<Caches> {
-    let (outside, policy) = (&site.view.outside, &site.view.policy);
+pub(super) fn folders(inputs: &Inputs<'_>) -> Option<Caches> {
+    let (outside, policy) = (&inputs.view.outside, &inputs.view.policy);
     // The check plans what the hook will do, so it counts on the hook's caches too.
-    let will_hook_run = site.inputs.purpose == Purpose::Saved
-        && site.abilities.has_hook()
-        && site.inputs.facts.missing_program.is_none()
+    let will_hook_run = inputs.delivery().is_saved_for_all_sessions()
+        && inputs.sandbox.facts.has_hook()
+        && inputs.observed.missing_program.is_none()
         && !outside.is_any_project();
-    let is_for_hook =
-        site.channel == Channel::HookValues && (site.has_own_folder() || will_hook_run);
-    if site.apart.is_some() || !(site.channel.runs_script() || is_for_hook) {
+    let is_for_hook = inputs.delivery().channel == Channel::HookValues
+        && (inputs.has_own_folder() || will_hook_run);
+    if inputs.delivery().is_for_container()
+        || !(inputs.delivery().channel.runs_script() || is_for_hook)
+    {
         return None;
     }
     if outside.is_any_project() {
@@ -36,7 +38,7 @@ pub(super) fn folders(site: &Site<'_, '_>) -> Option<Caches> {
         .filter(|folder| is_real(folder) && (!is_for_hook || can_write(folder)));
     let in_workdir =
         Some(outside.resolve(outside.workdir).join(CACHES_IN_WORKDIR)).filter(is_real)?;
-    let (preferred, without_links) = match site.abilities.renames_links_in_git {
+    let (preferred, without_links) = match inputs.sandbox.facts.renames_links_in_git {
         true => (None, in_git),
         // Installed packages may point into the workdir's cache, so one that exists stays in use.
         false => (in_git.filter(|_| !outside.exists(&in_workdir)), None),
@@ -50,8 +52,8 @@ pub(super) fn folders(site: &Site<'_, '_>) -> Option<Caches> {
 
 /// The folder that this launch lets the sandbox write. A hook can grant nothing, so where one is
 /// installed `run` grants nothing either, and both ways of launching use the same cache.
-pub(super) fn to_grant(site: &Site<'_, '_>) -> Option<PathBuf> {
-    let can_grant = site.takes_overlay() && !site.abilities.has_hook();
-    let folder = site.cache.as_ref()?.preferred.clone()?;
-    (can_grant && site.view.policy.writer(&folder.join("entry")).is_none()).then_some(folder)
+pub(super) fn to_grant(inputs: &Inputs<'_>) -> Option<PathBuf> {
+    let can_grant = inputs.takes_overlay() && !inputs.sandbox.facts.has_hook();
+    let folder = inputs.caches.as_ref()?.preferred.clone()?;
+    (can_grant && inputs.view.policy.writer(&folder.join("entry")).is_none()).then_some(folder)
 }

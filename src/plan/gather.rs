@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::login::Prospect;
-use super::{Asked, Choices, Configured, Inputs, Login, Purpose, Selector, Site};
+use super::{Asked, Choices, Configured, Inputs, Login, Selector};
 use crate::model::{
     Credential, Ecosystem, Format, Importance, LoginValue, Owner, Scheme, Spelling, Supply,
     UserName,
@@ -15,11 +15,12 @@ type Registry = (Host, Ecosystem);
 type TokensByPath<'a> = BTreeMap<&'a str, &'a TokenSpec>;
 
 /// Sorted by host. Where nothing can be hidden or handed over, none has to be looked at.
-pub(super) fn logins<'a>(site: &Site<'a, '_>) -> Vec<Login<'a>> {
-    match site.inputs.purpose {
-        Purpose::Project => Vec::new(),
-        Purpose::Saved if !site.abilities.has_hook() => Vec::new(),
-        _ => all(site.inputs),
+pub(super) fn logins<'a>(inputs: &Inputs<'a>) -> Vec<Login<'a>> {
+    let delivery = inputs.delivery();
+    let has_hook = delivery.is_saved() && inputs.sandbox.facts.has_hook();
+    match delivery.is_run() || delivery.edits_profile || has_hook {
+        true => all(inputs),
+        false => Vec::new(),
     }
 }
 
@@ -52,7 +53,7 @@ pub(super) fn all<'a>(inputs: &Inputs<'a>) -> Vec<Login<'a>> {
         .collect();
     for token in tokens.values().flat_map(BTreeMap::values) {
         // Advice has a token for each of thousands of logins, and needs no login that no file has.
-        if inputs.purpose == Purpose::Run
+        if inputs.delivery().is_run()
             || !with_login.contains(&(token.host.clone(), token.path.clone()))
         {
             add_missing(view, &token.host, &token.path, &mut logins);

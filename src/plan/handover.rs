@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use super::login::passes;
 use super::script::Ways;
 use super::survey::Hidings;
-use super::{Asked, Login, Purpose, Route, Site};
+use super::{Asked, Inputs, Login, Route};
 use crate::model::{Credential, Destination, LoginPart, LoginValue, LoginVariable, Spelling};
 use crate::projection::{Form, Part, Projection, TokenSpec};
 use crate::sandbox::{Carrier, Proxy};
@@ -39,13 +39,13 @@ pub struct Handover {
 
 impl Handover {
     /// Gives each login the route that its option calls for.
-    pub(super) fn choose(site: &Site<'_, '_>, logins: &mut [Login<'_>], hidings: &Hidings) -> Self {
+    pub(super) fn choose(inputs: &Inputs<'_>, logins: &mut [Login<'_>], hidings: &Hidings) -> Self {
         let mut hidden = BTreeMap::new();
         let mut following: BTreeSet<usize> = BTreeSet::new();
         for login in logins.iter_mut() {
             let is_needed =
-                site.view.usage.concerns(login.ecosystem) || !login.prospect.files.is_empty();
-            if site.inputs.choices.asks_safest
+                inputs.view.usage.concerns(login.ecosystem) || !login.prospect.files.is_empty();
+            if inputs.choices.asks_safest
                 && is_needed
                 && login.is_private
                 && !login.is_placed_by_project
@@ -57,7 +57,7 @@ impl Handover {
             };
             login.new_route = Some(route);
             // With no prefix, only the variable of `--token` takes a file's place.
-            if hides && (login.has_typed_token() || !site.edits_profile()) {
+            if hides && (login.has_typed_token() || !inputs.delivery().edits_profile) {
                 for (index, hiding) in login
                     .prospect
                     .files
@@ -87,11 +87,11 @@ impl Handover {
             }
         }
         let routes: Vec<Option<Route>> = logins.iter().map(|login| login.new_route).collect();
-        Self::new(site, logins, &routes, hidden)
+        Self::new(inputs, logins, &routes, hidden)
     }
 
     pub(super) fn new(
-        site: &Site<'_, '_>,
+        inputs: &Inputs<'_>,
         logins: &[Login<'_>],
         routes: &[Option<Route>],
         hidden: BTreeMap<usize, bool>,
@@ -100,10 +100,10 @@ impl Handover {
             hidden,
             ..Self::default()
         };
-        handover.keep_given_tokens(site, logins, routes);
+        handover.keep_given_tokens(inputs, logins, routes);
         for (login, route) in logins.iter().zip(routes) {
             match (route, &login.value, &login.prospect.proxy) {
-                _ if site.view.is_injected(Some(&login.host), login.ecosystem) => {}
+                _ if inputs.view.is_injected(Some(&login.host), login.ecosystem) => {}
                 (Some(Route::Proxy), Some(value), Ok(proxy)) => {
                     handover.behind_proxy(login, value, proxy)
                 }
@@ -113,8 +113,8 @@ impl Handover {
                 _ => {}
             }
         }
-        if site.inputs.purpose == Purpose::Run {
-            handover.withdraw_copies(site, logins, routes);
+        if inputs.delivery().is_run() {
+            handover.withdraw_copies(inputs, logins, routes);
         }
         handover
     }
@@ -122,12 +122,12 @@ impl Handover {
     /// A `--token` that the proxy carries is left only to the ecosystems where it does not.
     fn keep_given_tokens(
         &mut self,
-        site: &Site<'_, '_>,
+        inputs: &Inputs<'_>,
         logins: &[Login<'_>],
         routes: &[Option<Route>],
     ) {
-        if site.abilities.refuses_tokens.is_some() {
-            for token in &site.inputs.tokens {
+        if inputs.sandbox.facts.refuses_tokens.is_some() {
+            for token in &inputs.tokens {
                 match token.is_configured {
                     true => self.tokens.push(token.clone()),
                     false => _ = self.withdrawn.insert(token.variable.clone()),
@@ -147,7 +147,7 @@ impl Handover {
             .collect();
         let is_proxied = |token: &TokenSpec| proxied.contains(&(&token.host, token.path.as_str()));
         self.tokens.extend(
-            site.inputs
+            inputs
                 .tokens
                 .iter()
                 .filter(|token| !is_proxied(token))
@@ -275,11 +275,11 @@ impl Handover {
     /// login still needs it there.
     fn withdraw_copies(
         &mut self,
-        site: &Site<'_, '_>,
+        inputs: &Inputs<'_>,
         logins: &[Login<'_>],
         routes: &[Option<Route>],
     ) {
-        let view = site.view;
+        let view = &inputs.view;
         let mut needed: BTreeSet<String> = BTreeSet::new();
         let mut copies: BTreeMap<&str, &Login<'_>> = BTreeMap::new();
         for (login, route) in logins.iter().zip(routes) {

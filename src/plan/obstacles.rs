@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Login, Site};
+use super::{Inputs, Login};
 use crate::model::{Client, Control, Ecosystem, Mapping};
 use crate::sandbox::{Carrier, Proxy};
 use crate::secret::Host;
@@ -27,8 +27,8 @@ pub(super) struct Clients<'a> {
 }
 
 impl<'a> Clients<'a> {
-    pub fn of(site: &Site<'a, '_>) -> Self {
-        let view = site.view;
+    pub fn of(inputs: &Inputs<'a>) -> Self {
+        let view = &inputs.view;
         let mut clients = Self {
             installed: Vec::new(),
             by_host: BTreeMap::new(),
@@ -106,27 +106,26 @@ impl<'a> Clients<'a> {
 }
 
 /// Finds the proxy, or the obstacle, for each login. They are sorted by host.
-pub(super) fn find_proxies(site: &Site<'_, '_>, clients: &Clients<'_>, logins: &mut [Login<'_>]) {
-    let of_launch = if !site.takes_overlay() {
+pub(super) fn find_proxies(inputs: &Inputs<'_>, clients: &Clients<'_>, logins: &mut [Login<'_>]) {
+    let of_launch = if !inputs.takes_overlay() {
         Some("this launcher takes no overlay".to_owned())
-    } else if site.view.outside.control_of(site.dir()) != Control::User {
+    } else if inputs.view.outside.control_of(&inputs.base_folder()) != Control::User {
         Some("the sandbox can write the folder of its own overlay".to_owned())
     } else {
-        site.inputs.facts.doubt.clone()
+        inputs.observed.doubt.clone()
     };
     for (number, of_host) in logins.chunk_by_mut(|a, b| a.host == b.host).enumerate() {
         let host = &of_host[0].host;
-        let proxy = site
-            .inputs
+        let proxy = inputs
             .sandbox
-            .proxy(host, site.is_opened(host))
+            .proxy(host, inputs.is_opened(host))
             .and_then(|proxy| {
                 let too_many = (proxy.reads_pipe && number >= MOST_PIPED_HOSTS)
                     .then(|| "there are too many hosts for the proxy".to_owned());
                 let obstacle = of_launch
                     .clone()
                     .or(too_many)
-                    .or_else(|| obstacle_of_host(site, clients, of_host, &proxy));
+                    .or_else(|| obstacle_of_host(inputs, clients, of_host, &proxy));
                 obstacle.map_or(Ok(proxy), Err)
             });
         for login in of_host {
@@ -139,7 +138,7 @@ pub(super) fn find_proxies(site: &Site<'_, '_>, clients: &Clients<'_>, logins: &
 
 /// A proxy takes over a whole host, so every client that goes there has to get through it.
 fn obstacle_of_host(
-    site: &Site<'_, '_>,
+    inputs: &Inputs<'_>,
     clients: &Clients<'_>,
     logins: &[Login<'_>],
     proxy: &Proxy,
@@ -152,7 +151,7 @@ fn obstacle_of_host(
         .get(host.name())
         .is_some_and(|ports| ports.iter().any(|&port| port != host.port()));
     let refuses_proxy = |ecosystem: Ecosystem| {
-        site.view.outside.is_macos && ecosystem.ignores_ca_variables_on_macos()
+        inputs.view.outside.is_macos && ecosystem.ignores_ca_variables_on_macos()
     };
     let obstacle = if clients.without_tls.contains(host) {
         "the registry does not use TLS"

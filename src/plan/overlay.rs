@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::script::{self, Ways};
-use super::{Handover, Purpose, Site, cache};
+use super::{Handover, Inputs, cache};
 use crate::model::Destination;
 use crate::projection::dir::holds_other_files;
 use crate::projection::{Export, Part, Projection};
@@ -19,8 +19,8 @@ const AUTHORITY_VARIABLES: [&str; 4] = [
     "CURL_CA_BUNDLE",
 ];
 
-pub(super) fn for_logins(site: &Site<'_, '_>, handover: &Handover) -> Overlay {
-    let view = site.view;
+pub(super) fn for_logins(inputs: &Inputs<'_>, handover: &Handover) -> Overlay {
+    let view = &inputs.view;
     let mut overlay = Overlay {
         hosts: view
             .inventory
@@ -28,7 +28,7 @@ pub(super) fn for_logins(site: &Site<'_, '_>, handover: &Handover) -> Overlay {
             .into_iter()
             .cloned()
             .collect(),
-        opened: site.inputs.choices.allow_host.clone(),
+        opened: inputs.choices.allow_host.clone(),
         ..Overlay::default()
     };
     for (&index, &with_folder) in &handover.hidden {
@@ -87,33 +87,26 @@ fn secret(name: &str) -> Passed {
 
 pub(super) fn add_projection(
     overlay: &mut Overlay,
-    site: &Site<'_, '_>,
+    inputs: &Inputs<'_>,
     handover: &Handover,
     projection: &Projection,
     ways: &Ways,
     folder: &Path,
 ) {
-    let view = site.view;
+    let view = &inputs.view;
     // A hook refreshes the projection, so a profile lets it be read even while it is empty.
-    let installs_hook = site.inputs.choices.hook.is_some();
+    let installs_hook = inputs.choices.hook.is_some();
     let is_read = installs_hook || projection.files.iter().any(|file| file.is_needed);
     if is_read
-        && (site.takes_overlay() || !holds_other_files(folder, &view.outside, view.request.specs))
+        && (inputs.takes_overlay() || !holds_other_files(folder, &view.outside, view.request.specs))
     {
         overlay.readable.push(folder.to_owned());
-        overlay
-            .readable
-            .extend(site.inputs.choices.eval_folder.clone());
+        overlay.readable.extend(inputs.choices.eval_folder.clone());
     }
     if projection.uses_cache {
-        overlay.writable.extend(cache::to_grant(site));
+        overlay.writable.extend(cache::to_grant(inputs));
     }
-    overlay.hook = site
-        .inputs
-        .choices
-        .hook
-        .clone()
-        .filter(|_| site.inputs.purpose == Purpose::Fix);
+    overlay.hook = inputs.choices.hook.clone().filter(|_| inputs.is_saving());
 
     // A variable that a file of the user's refers to passes only if their own profile says so.
     let asked_for: BTreeSet<&str> = token_variables(handover).collect();
@@ -123,7 +116,7 @@ pub(super) fn add_projection(
         .filter(|name| asked_for.contains(name.as_str()));
     let mut tokens = BTreeSet::from_iter(tokens.map(String::as_str));
     // Later commands use a saved token only where its own variable passes, however the client gets it.
-    if site.inputs.purpose == Purpose::Fix && site.apart.is_none() {
+    if inputs.is_saving() && !inputs.delivery().is_for_container() {
         let typed = handover
             .tokens
             .iter()
@@ -140,7 +133,8 @@ pub(super) fn add_projection(
     // Where no value is inherited, one that only replaces the user's has to be delivered too.
     let is_delivered = |export: &&Export| {
         export.ecosystem.is_some()
-            || (site.apart.is_some() && view.policy.variable(&export.name).is_none())
+            || (inputs.delivery().is_for_container()
+                && view.policy.variable(&export.name).is_none())
     };
     for export in projection.exports.iter().filter(is_delivered) {
         if ways.inherited.contains(&export.name) {
@@ -163,7 +157,7 @@ pub(super) fn add_projection(
                 .extend(export.text().map(|value| (export.name.clone(), value)));
         }
     }
-    script::add_to(overlay, site, ways, folder);
+    script::add_to(overlay, inputs, ways, folder);
 
     let inherited = || {
         projection

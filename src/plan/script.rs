@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::{Handover, Purpose, Site, startup};
+use super::{Handover, Inputs, startup};
 use crate::model::Ecosystem;
 use crate::projection::{Export, INSIDE, Part, ProjectedFile, Projection, Style, header};
 use crate::sandbox::{Channel, LaunchPolicy, Overlay, SAVED};
@@ -50,10 +50,16 @@ fn saved_variables<'p>(policy: &LaunchPolicy<'p>, outside: &Outside<'_>) -> BTre
 }
 
 /// Sorts the exports, and adds the script's files to the projection.
-pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Projection) -> Ways {
-    let (policy, is_run) = (&site.view.policy, site.inputs.purpose == Purpose::Run);
+pub(super) fn ways(
+    inputs: &Inputs<'_>,
+    handover: &Handover,
+    projection: &mut Projection,
+    folder: &Path,
+) -> Ways {
+    let (policy, is_run) = (&inputs.view.policy, inputs.delivery().is_run());
+    let channel = inputs.delivery().channel;
     // What `--fix` has saved is replaced or unset by the script.
-    let saved = saved_variables(policy, &site.view.outside);
+    let saved = saved_variables(policy, &inputs.view.outside);
     let mut ways = Ways::default();
     let read_inside = projection
         .token_uses
@@ -64,11 +70,14 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
     let proxys_bundle = handover
         .proxy
         .map(|proxy| proxy.ca_variable)
-        .or(site.view.interception().map(|proxy| proxy.ca_variable));
+        .or(inputs.view.interception().map(|proxy| proxy.ca_variable));
 
     for export in &projection.exports {
         let name = &export.name;
-        if site.apart.is_some() && export.text().is_none() && (export.extends_list() || !is_run) {
+        if inputs.delivery().is_for_container()
+            && export.text().is_none()
+            && (export.extends_list() || !is_run)
+        {
             ways.composed.insert(name.clone());
             continue;
         }
@@ -81,7 +90,7 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
                 .is_some_and(|barrier| barrier.rule().is_some())
         };
         let is_users = !is_stale && !export.extends_list() && has_rule();
-        let (inherited, assigned, scripted) = match site.channel {
+        let (inherited, assigned, scripted) = match channel {
             _ if is_run && proxys_bundle == Some(name) => (true, false, false),
             Channel::Environment => (true, false, false),
             Channel::WrappedCommand => (!is_stale, false, is_stale),
@@ -89,14 +98,14 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
             Channel::ShellStartup if is_run && holds_token && !is_stale => (true, false, false),
             // The values serve a shell that does not run the script.
             Channel::ShellStartup => {
-                let can_assign = startup::can_take_back(export, &site.view.outside);
+                let can_assign = startup::can_take_back(export, &inputs.view.outside);
                 (false, can_assign && !is_users, !is_users)
             }
             Channel::Settings if is_run => {
                 (export.text().is_none(), export.text().is_some(), false)
             }
             Channel::Settings => {
-                let can_save = can_be_saved(export, site, has_rule() && !is_stale);
+                let can_save = can_be_saved(export, inputs, has_rule() && !is_stale);
                 ways.unsaved.extend((!can_save).then(|| name.clone()));
                 (!can_save, can_save && !is_users, false)
             }
@@ -106,7 +115,7 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
                     .is_some_and(|barrier| barrier.edits.is_empty());
                 let arrives = !is_stripped && !is_users;
                 ways.unsaved.extend(is_stripped.then(|| name.clone()));
-                let can_save = can_be_saved(export, site, has_rule() && !is_stale);
+                let can_save = can_be_saved(export, inputs, has_rule() && !is_stale);
                 (false, arrives && can_save, arrives)
             }
         };
@@ -114,8 +123,8 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
         ways.assigned.extend(assigned.then(|| name.clone()));
         if scripted && is_variable_name(name) {
             ways.scripted.insert(name.clone());
-            ways.script += &assignment(export, site.dir());
-            if holds_token && site.channel.runs_script() {
+            ways.script += &assignment(export, folder);
+            if holds_token && channel.runs_script() {
                 ways.read_inside.extend(
                     export
                         .value
@@ -126,12 +135,12 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
             }
         }
     }
-    if matches!(site.channel, Channel::Environment | Channel::Settings) {
+    if matches!(channel, Channel::Environment | Channel::Settings) {
         return ways;
     }
     let is_gone = |name: &&&str| {
         let mut exports = projection.exports.iter();
-        site.channel != Channel::ShellStartup && !exports.any(|export| export.name == **name)
+        channel != Channel::ShellStartup && !exports.any(|export| export.name == **name)
     };
     ways.script.extend(
         saved
@@ -146,7 +155,7 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
             .filter(|file| file.name == INSIDE)
             .map(|file| file.content.as_str()),
     );
-    let files = match site.channel {
+    let files = match channel {
         // A later session may need the script, so what leads to it is saved even while it is empty.
         Channel::ShellStartup if !ways.script.is_empty() || !is_run || !saved.is_empty() => {
             let mut assigned: BTreeMap<&str, String> = BTreeMap::new();
@@ -162,19 +171,19 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
                     assigned.insert(&export.name, export.shown());
                 }
             }
-            startup::files(site, &assigned, &ways.script)
+            startup::files(inputs, folder, &assigned, &ways.script)
         }
         // A hook hands the script over. The copy in the profile's folder serves a session whose hook fails.
         Channel::SessionHook | Channel::HookValues if !is_run => {
-            ways.script += &listing_values(site, &ways.scripted).unwrap_or_default();
-            Vec::from_iter((!site.has_own_folder()).then(|| (SCRIPT, ways.script.clone())))
+            ways.script += &listing_values(inputs, &ways.scripted).unwrap_or_default();
+            Vec::from_iter((!inputs.has_own_folder()).then(|| (SCRIPT, ways.script.clone())))
         }
         _ => Vec::from_iter((!ways.script.is_empty()).then(|| (SCRIPT, ways.script.clone()))),
     };
     ways.has_script_file = !files.is_empty();
-    let is_read_inside = is_run || site.channel == Channel::ShellStartup;
+    let is_read_inside = is_run || channel == Channel::ShellStartup;
     add_files(projection, files, is_read_inside);
-    if ways.has_script_file && site.abilities.grants_command {
+    if ways.has_script_file && inputs.sandbox.facts.grants_command {
         add_starter(projection);
     }
     ways
@@ -182,10 +191,10 @@ pub(super) fn ways(site: &Site<'_, '_>, handover: &Handover, projection: &mut Pr
 
 /// Whether a profile can hold the value. A saved list stays as it is today. That suits the folders
 /// where a client looks for its settings, and options that the user does not have, but not `PATH`.
-fn can_be_saved(export: &Export, site: &Site<'_, '_>, has_rule: bool) -> bool {
+fn can_be_saved(export: &Export, inputs: &Inputs<'_>, has_rule: bool) -> bool {
     let is_fixed = match export.redirect.map(|redirect| &redirect.style) {
         Some(Style::PathList { .. }) => export.name != "PATH" && !has_rule,
-        Some(Style::Option { .. }) => !site.view.outside.is_set(&export.name) && !has_rule,
+        Some(Style::Option { .. }) => !inputs.view.outside.is_set(&export.name) && !has_rule,
         _ => true,
     };
     // Some profiles expand a `$`.
@@ -193,15 +202,8 @@ fn can_be_saved(export: &Export, site: &Site<'_, '_>, has_rule: bool) -> bool {
 }
 
 /// The lines by which a script that runs outside hands these variables to the sandbox.
-fn listing_values(site: &Site<'_, '_>, names: &BTreeSet<String>) -> Option<String> {
-    let file = site
-        .inputs
-        .sandbox
-        .dialect
-        .program
-        .hook
-        .as_ref()?
-        .values_file?;
+fn listing_values(inputs: &Inputs<'_>, names: &BTreeSet<String>) -> Option<String> {
+    let file = inputs.sandbox.dialect.program.hook.as_ref()?.values_file?;
     Some(String::from_iter(names.iter().map(|name| {
         format!("[ -z \"${{{name}+set}}\" ] || printf '%s\\n' \"{name}=${name}\" >>\"${file}\"\n")
     })))
@@ -279,14 +281,14 @@ fn add_starter(projection: &mut Projection) {
 }
 
 /// Has the sandbox run the script, and marks what a profile saves.
-pub(super) fn add_to(overlay: &mut Overlay, site: &Site<'_, '_>, ways: &Ways, folder: &Path) {
+pub(super) fn add_to(overlay: &mut Overlay, inputs: &Inputs<'_>, ways: &Ways, folder: &Path) {
     if ways.has_script_file {
         overlay.script = Some(folder.join(SCRIPT));
-        if site.channel == Channel::ShellStartup {
+        if inputs.delivery().channel == Channel::ShellStartup {
             overlay.assigned.extend(startup::variables(folder));
         }
     }
-    if site.inputs.purpose == Purpose::Fix && !overlay.assigned.is_empty() {
+    if inputs.is_saving() && !overlay.assigned.is_empty() {
         let names: Vec<&str> = overlay
             .assigned
             .iter()

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Handover, Inputs, Purpose, Site};
-use crate::projection::{Assumptions, Caches, Delivery, Projection, Request, SandboxView};
-use crate::sandbox::{Channel, LaunchPolicy, Overlay, Sandbox};
+use super::{Handover, Inputs};
+use crate::projection::{Assumptions, Projection, SandboxView, Start};
+use crate::sandbox::{Launch, LaunchPolicy, Overlay, Sandbox};
 use crate::scan::Visibility;
 
 pub(super) struct Stage {
@@ -19,20 +19,27 @@ pub(super) struct Stage {
     provided: BTreeSet<String>,
     /// The exports that a script sets inside.
     scripted: BTreeSet<String>,
-    delivery: Delivery,
+}
+
+/// The launch with this overlay, and the sandbox that it would start. None if the launcher takes no overlay.
+pub(super) fn launch(inputs: &Inputs<'_>, overlay: &Overlay) -> Result<Option<(Launch, Sandbox)>> {
+    if !inputs.takes_overlay() {
+        return Ok(None);
+    }
+    let launch = inputs.sandbox.launch(overlay, &inputs.base_folder())?;
+    let sandbox = inputs.sandbox.read_back(&launch)?;
+    Ok(Some((launch, sandbox)))
 }
 
 impl Stage {
-    pub fn new(site: &Site<'_, '_>, overlay: &Overlay, handover: &Handover) -> Result<Self> {
-        let own = site.inputs.sandbox;
-        let sandbox = match site.inputs.purpose {
-            Purpose::Run if site.takes_overlay() => {
-                Some(own.read_back(&own.launch(overlay, &site.root)?)?)
-            }
-            // Advice assumes that the profile will let its variables through, so only hiding changes it.
-            Purpose::Advice if handover.hidden.is_empty() => None,
-            Purpose::Fix | Purpose::Advice => own.with_edits(&own.edits_for(overlay)).ok(),
-            _ => None,
+    pub fn new(inputs: &Inputs<'_>, overlay: &Overlay, handover: &Handover) -> Result<Self> {
+        let own = inputs.sandbox;
+        // Advice assumes that the profile will let its variables through, so only hiding changes it.
+        let is_edited =
+            inputs.is_saving() || (inputs.delivery().edits_profile && !handover.hidden.is_empty());
+        let sandbox = match is_edited {
+            true => own.with_edits(&own.edits_for(overlay)).ok(),
+            false => launch(inputs, overlay)?.map(|(_, sandbox)| sandbox),
         };
         let stage = Self {
             sandbox: None,
@@ -43,23 +50,14 @@ impl Stage {
                 .map(|variable| variable.name.clone())
                 .collect(),
             scripted: BTreeSet::new(),
-            delivery: match site.inputs.purpose {
-                _ if let Some(apart) = &site.apart => apart.delivery,
-                _ if site.channel.runs_script() => Delivery::Overlay,
-                _ if site.channel == Channel::HookValues => Delivery::Hook,
-                // `--fix --expose` prepares a launch through `run`.
-                _ if !handover.variables.is_empty() => Delivery::Command,
-                Purpose::Run => Delivery::Command,
-                _ => site.view.request.delivery,
-            },
         };
-        Ok(stage.finished(site, sandbox, handover, BTreeSet::new()))
+        Ok(stage.finished(inputs, sandbox, handover, BTreeSet::new()))
     }
 
     /// The same stage under the sandbox that will really start.
     pub fn finished(
         mut self,
-        site: &Site<'_, '_>,
+        inputs: &Inputs<'_>,
         sandbox: Option<Sandbox>,
         handover: &Handover,
         scripted: BTreeSet<String>,
@@ -68,15 +66,16 @@ impl Stage {
         let may_differ = !handover.hidden.is_empty()
             || !handover.withdrawn.is_empty()
             || !handover.stand_ins.is_empty()
-            || !site.inputs.tokens.is_empty();
+            || !inputs.tokens.is_empty();
         self.sandbox = sandbox.or(self.sandbox);
         if may_differ && (self.sandbox.is_some() || !handover.withdrawn.is_empty()) {
-            let policy = &*self.sandbox.as_ref().unwrap_or(site.inputs.sandbox).policy;
-            let sources = site.view.sources().iter();
+            let policy = &*self.sandbox.as_ref().unwrap_or(inputs.sandbox).policy;
+            let sources = inputs.view.sources().iter();
             self.visibilities = Some(
                 sources
                     .map(|source| {
-                        site.view
+                        inputs
+                            .view
                             .outside
                             .visibility(source, policy, &handover.withdrawn)
                     })
@@ -88,10 +87,9 @@ impl Stage {
 
     pub fn view<'v>(
         &'v self,
-        inputs: &Inputs<'v>,
+        inputs: &'v Inputs<'v>,
         handover: &'v Handover,
         dir: &'v Path,
-        cache: Option<&'v Caches>,
     ) -> SandboxView<'v> {
         let mut view = inputs.view.clone();
         view.outside = view.outside.providing(&self.provided);
@@ -101,25 +99,21 @@ impl Stage {
             ..LaunchPolicy::new(self.sandbox.as_ref().unwrap_or(inputs.sandbox))
         };
         view.visibilities = self.visibilities.as_deref().unwrap_or(view.visibilities);
-        view.request = Request {
-            dir,
-            cache,
-            tokens: &handover.tokens,
-            delivery: self.delivery,
-            ..view.request
-        };
+        view.request.dir = dir;
+        view.request.cache = inputs.caches.as_ref();
+        view.request.tokens = &handover.tokens;
+        // `--fix --expose` prepares a launch through `run`, which fills in the logins' variables.
+        if !handover.variables.is_empty() && view.request.delivery.reaches_users_shell() {
+            view.request.delivery.start = Start::Command;
+        }
         view
     }
 
-    pub fn project(&self, site: &Site<'_, '_>, handover: &Handover) -> Projection {
-        let view = self.view(
-            site.inputs,
-            handover,
-            site.dir_inside(),
-            site.cache.as_ref(),
-        );
+    pub fn project(&self, inputs: &Inputs<'_>, handover: &Handover, folder: &Path) -> Projection {
+        let inside = inputs.delivery().mount_point.as_deref();
+        let view = self.view(inputs, handover, inside.unwrap_or(folder));
         let assumptions = Assumptions {
-            tokens_arrive: site.edits_profile(),
+            tokens_arrive: inputs.delivery().edits_profile,
             proxy_ca_variable: handover.proxy.map(|proxy| proxy.ca_variable),
         };
         Projection::new(&view, assumptions)

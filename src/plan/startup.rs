@@ -5,12 +5,15 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::Inputs;
 use super::script::SCRIPT;
-use super::{SESSION_PREFIX, Site};
 use crate::projection::{Export, Style};
 use crate::sandbox::SAVED;
 use crate::scan::Outside;
 use crate::text::quote::Shell;
+
+/// With a session's id, the name of the link in `DIR` that leads to that session's folder.
+pub const SESSION_PREFIX: &str = "run-session-";
 
 const FOLDER: &str = "run-shell";
 /// The variables that have bash and zsh run the script.
@@ -57,11 +60,12 @@ fn users_value(outside: &Outside<'_>, name: &str) -> Option<String> {
 
 /// The files, by their names. `assigned` has the values that the agent gives to every command.
 pub(super) fn files(
-    site: &Site<'_, '_>,
+    inputs: &Inputs<'_>,
+    folder: &Path,
     assigned: &BTreeMap<&str, String>,
     script: &str,
 ) -> Vec<(&'static str, String)> {
-    let outside = &site.view.outside;
+    let outside = &inputs.view.outside;
     let path = |path: &Path| Shell::Posix.word(&path.to_string_lossy());
     let restoring = |name: &str| match users_value(outside, name) {
         // The script must not depend on the depth of the shell that ran the tool, or it would look stale.
@@ -69,7 +73,7 @@ pub(super) fn files(
         Some(value) => format!("export {name}={value}"),
         None => format!("unset {name}"),
     };
-    let mut text = to_script_of_session(site).unwrap_or_default();
+    let mut text = to_script_of_session(inputs, folder).unwrap_or_default();
     if let Some(own) = users_value(outside, "BASH_ENV") {
         text += &format!("[ -z \"${{BASH_VERSION-}}\" ] || . {own}\n");
     }
@@ -82,10 +86,10 @@ pub(super) fn files(
         let value = Shell::Posix.word(value);
         text += &format!("[ \"${{{name}-}}\" != {value} ] || {}\n", restoring(name));
     }
-    let closed_inside = site.abilities.writable_outside.as_deref();
+    let closed_inside = inputs.sandbox.facts.writable_outside.as_deref();
     text += &format!(
         "if [ -w {} ] && [ -w {} ]; then\n",
-        path(site.dir()),
+        path(folder),
         path(closed_inside.unwrap_or(outside.home))
     );
     text += &format!(
@@ -98,10 +102,7 @@ pub(super) fn files(
 
     let mut files = vec![(SCRIPT, text)];
     // zsh has no such variable. Each of our startup files runs the user's, and the last one the script.
-    let (ours, script) = (
-        path(&site.dir().join(FOLDER)),
-        path(&site.dir().join(SCRIPT)),
-    );
+    let (ours, script) = (path(&folder.join(FOLDER)), path(&folder.join(SCRIPT)));
     let first_folder = users_value(outside, "ZDOTDIR").unwrap_or("$HOME".to_owned());
     for name in ZSH_FILES {
         let file = &name[FOLDER.len()..];
@@ -119,10 +120,10 @@ pub(super) fn files(
 
 /// The profile's folder serves every project, so its script gives way to the one that the hook made
 /// for this session.
-fn to_script_of_session(site: &Site<'_, '_>) -> Option<String> {
-    let hook = site.inputs.sandbox.dialect.program.hook.as_ref()?;
-    let variable = hook.session_variable.filter(|_| !site.has_own_folder())?;
-    let link = Shell::Posix.word(&site.dir().join(SESSION_PREFIX).to_string_lossy());
+fn to_script_of_session(inputs: &Inputs<'_>, folder: &Path) -> Option<String> {
+    let hook = inputs.sandbox.dialect.program.hook.as_ref()?;
+    let variable = hook.session_variable.filter(|_| !inputs.has_own_folder())?;
+    let link = Shell::Posix.word(&folder.join(SESSION_PREFIX).to_string_lossy());
     let script = format!("{link}\"${{{variable}-}}\"/{SCRIPT}");
     Some(format!(
         "if [ -r {script} ]; then\n. {script}\nreturn\nfi\n"

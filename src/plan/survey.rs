@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::login::{is_in_a_readable_file, passes};
 use super::obstacles::{Clients, find_proxies};
 use super::trial::try_hiding;
-use super::{Login, Site};
+use super::{Inputs, Login};
 use crate::model::{Place, Source, Supply};
 use crate::projection::SandboxView;
 use crate::secret::Secret;
@@ -25,13 +25,14 @@ pub(super) struct Hiding {
 /// By the index of the source.
 pub(super) type Hidings = BTreeMap<usize, Hiding>;
 
-pub(super) fn prospects(site: &Site<'_, '_>, logins: &mut [Login<'_>]) -> Result<Hidings> {
-    find_copies(site, logins);
-    let wanted =
-        |login: &Login<'_>| login.asked.is_some() || (login.is_private && !site.edits_profile());
+pub(super) fn prospects(inputs: &Inputs<'_>, logins: &mut [Login<'_>]) -> Result<Hidings> {
+    find_copies(inputs, logins);
+    let wanted = |login: &Login<'_>| {
+        login.asked.is_some() || (login.is_private && !inputs.delivery().edits_profile)
+    };
     let has_to_move = |login: &Login<'_>| {
         login.prospect.is_readable
-            || (site.takes_overlay() && (!login.prospect.works || login.is_replaced))
+            || (inputs.takes_overlay() && (!login.prospect.works || login.is_replaced))
     };
     if !logins
         .iter()
@@ -39,20 +40,20 @@ pub(super) fn prospects(site: &Site<'_, '_>, logins: &mut [Login<'_>]) -> Result
     {
         return Ok(Hidings::new());
     }
-    let clients = Clients::of(site);
-    find_proxies(site, &clients, logins);
+    let clients = Clients::of(inputs);
+    find_proxies(inputs, &clients, logins);
 
     let files = logins
         .iter()
         .filter(|login| wanted(login) && login.prospect.stuck.is_none())
         .flat_map(|login| &login.prospect.files);
     let mut hidings: Hidings = files.map(|&index| (index, Hiding::default())).collect();
-    let losses = try_hiding(site, &clients, logins, &mut hidings)?;
+    let losses = try_hiding(inputs, &clients, logins, &mut hidings)?;
     for login in logins {
         for index in &login.prospect.files {
             match losses.get(index) {
                 // No later launch could steer the client round a file that the profile hides for good.
-                Some(loss) if loss.stops_a_client && site.edits_profile() => {
+                Some(loss) if loss.stops_a_client && inputs.delivery().edits_profile => {
                     login.prospect.stuck = Some(loss.as_reason())
                 }
                 Some(loss) => login.prospect.loss = Some(loss.clone()),
@@ -63,8 +64,8 @@ pub(super) fn prospects(site: &Site<'_, '_>, logins: &mut [Login<'_>]) -> Result
     Ok(hidings)
 }
 
-fn find_copies(site: &Site<'_, '_>, logins: &mut [Login<'_>]) {
-    let view = site.view;
+fn find_copies(inputs: &Inputs<'_>, logins: &mut [Login<'_>]) {
+    let view = &inputs.view;
     let mut files_with: BTreeMap<Secret, BTreeSet<usize>> = BTreeMap::new();
     for source in view.sources().iter().filter(|source| source.is_trusted()) {
         for credential in source
@@ -80,10 +81,10 @@ fn find_copies(site: &Site<'_, '_>, logins: &mut [Login<'_>]) {
                 .for_each(|secret| _ = files_with.entry(secret).or_default().insert(source.index));
         }
     }
-    let is_asked = site.takes_overlay()
+    let is_asked = inputs.takes_overlay()
         && logins
             .iter()
-            .any(|login| login.asked.is_some() || site.inputs.choices.asks_safest);
+            .any(|login| login.asked.is_some() || inputs.choices.asks_safest);
     let variables = if is_asked {
         view.outside.variables_to_search()
     } else {
@@ -127,11 +128,11 @@ fn find_copies(site: &Site<'_, '_>, logins: &mut [Login<'_>]) {
         login.prospect.is_readable = !files.is_empty() || names.iter().any(is_open);
         login.prospect.works = login.works(view);
         login.prospect.is_injected = view.is_injected(Some(&login.host), login.ecosystem);
-        login.prospect.is_available = is_available(site, login);
-        login.prospect.is_reachable = site.reaches(&login.host, own_hosts.contains(&login.host));
+        login.prospect.is_available = is_available(inputs, login);
+        login.prospect.is_reachable = inputs.reaches(&login.host, own_hosts.contains(&login.host));
         login.prospect.stuck = files
             .iter()
-            .find_map(|&index| why_stuck(site, &view.sources()[index]));
+            .find_map(|&index| why_stuck(inputs, &view.sources()[index]));
         login.prospect.startup_files = startup_files
             .iter()
             .filter(|(_, text)| holds_it(text))
@@ -142,20 +143,22 @@ fn find_copies(site: &Site<'_, '_>, logins: &mut [Login<'_>]) {
     }
 }
 
-fn is_available(site: &Site<'_, '_>, login: &Login<'_>) -> bool {
+fn is_available(inputs: &Inputs<'_>, login: &Login<'_>) -> bool {
     let has_value = match login.value.as_ref().map(|value| &value.supply) {
         None => false,
         // A profile is edited for later launches, which may have the variable.
-        Some(Supply::Variable(name)) => site.view.outside.is_set(name) || site.edits_profile(),
-        Some(Supply::Command(words)) => !site.inputs.facts.failed_commands.contains_key(words),
+        Some(Supply::Variable(name)) => {
+            inputs.view.outside.is_set(name) || inputs.delivery().edits_profile
+        }
+        Some(Supply::Command(words)) => !inputs.observed.failed_commands.contains_key(words),
         Some(Supply::Source(_)) => true,
     };
-    has_value && site.abilities.refuses_tokens.is_none()
+    has_value && inputs.sandbox.facts.refuses_tokens.is_none()
 }
 
-fn why_stuck(site: &Site<'_, '_>, source: &Source) -> Option<String> {
-    let exposure = site.view.visibility(source).exposure.as_ref()?;
-    let why = if !site.takes_overlay() && !site.edits_profile() {
+fn why_stuck(inputs: &Inputs<'_>, source: &Source) -> Option<String> {
+    let exposure = inputs.view.visibility(source).exposure.as_ref()?;
+    let why = if !inputs.takes_overlay() && !inputs.delivery().edits_profile {
         "this launcher takes no overlay"
     } else if source.format.does_other_work || source.place == Place::Workdir {
         "it does other work too"
@@ -170,7 +173,7 @@ fn why_stuck(site: &Site<'_, '_>, source: &Source) -> Option<String> {
     };
     Some(format!(
         "{} cannot be hidden: {why}",
-        name_of(site.view, source)
+        name_of(&inputs.view, source)
     ))
 }
 

@@ -10,7 +10,7 @@ use super::login::Loss;
 use super::obstacles::Clients;
 use super::stage::Stage;
 use super::survey::{Hidings, name_of};
-use super::{Asked, Handover, Login, Route, Site, overlay};
+use super::{Asked, Handover, Inputs, Login, Route, overlay};
 use crate::model::{COMMENTED, Client, Credential, Importance, Owner, Source};
 use crate::projection::{Part, Projection, Refusal, SandboxView, Status, stops_at};
 use crate::sandbox::Carrier;
@@ -19,7 +19,7 @@ use crate::text::enumerate;
 
 /// Hides the files in memory, with every login on its best route, and looks at the projection that results.
 pub(super) fn try_hiding(
-    site: &Site<'_, '_>,
+    inputs: &Inputs<'_>,
     clients: &Clients<'_>,
     logins: &mut [Login<'_>],
     hidings: &mut Hidings,
@@ -31,17 +31,18 @@ pub(super) fn try_hiding(
     };
     let routes: Vec<Option<Route>> = logins.iter().map(best).collect();
     let handover = Handover::new(
-        site,
+        inputs,
         logins,
         &routes,
         hidings.keys().map(|&index| (index, false)).collect(),
     );
-    let stage = Stage::new(site, &overlay::for_logins(site, &handover), &handover)?;
-    let projection = stage.project(site, &handover);
+    let stage = Stage::new(inputs, &overlay::for_logins(inputs, &handover), &handover)?;
+    let folder = inputs.base_folder();
+    let projection = stage.project(inputs, &handover, &folder);
     let trial = Trial {
-        view: stage.view(site.inputs, &handover, site.dir(), None),
+        view: stage.view(inputs, &handover, &folder),
         projection,
-        before: site.view,
+        before: &inputs.view,
     };
 
     let clear_copies = trial.clear_copies(&handover);
@@ -62,17 +63,17 @@ pub(super) fn try_hiding(
 
     let mut losses = BTreeMap::new();
     for (&index, hiding) in hidings {
-        let source = &site.view.sources()[index];
+        let source = &inputs.view.sources()[index];
         let stopping = trial.stopped_clients(source);
         let installed = stopping
             .iter()
             .filter(|client| clients.is_installed(client));
         let mut stopped = Vec::from_iter(installed.map(|client| client.title));
-        let beside = site
+        let beside = inputs
             .view
             .sources()
             .iter()
-            .filter(|other| lies_beside(other, source) && !site.view.is_hidden(other));
+            .filter(|other| lies_beside(other, source) && !inputs.view.is_hidden(other));
         let beside = Vec::from_iter(beside);
         let login_of = |credential: &Credential| login_of.get(&credential.entry.id).copied();
         let lost_with = |source: &&Source| {
@@ -102,7 +103,7 @@ pub(super) fn try_hiding(
             true => gone.iter().find_map(lost_with),
         };
         let loss = effect.map(|effect| Loss {
-            file: name_of(site.view, source),
+            file: name_of(&inputs.view, source),
             effect,
             stops_a_client: !stopped.is_empty(),
         });

@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{
-    Channel, Delivery, Form, Part, Projector, SandboxView, Status, Token, TokenSpec, TokenUse,
-};
+use super::{Channel, Form, Part, Projector, SandboxView, Status, Token, TokenSpec, TokenUse};
 use crate::model::{Credential, Entry, Format, Importance, Mapping, Source, UserName};
 use crate::sandbox::Barrier;
 use crate::secret::{CleanUrl, Host};
@@ -217,11 +215,9 @@ impl<'a> Projector<'a> {
         if let Channel::InUrl(raw) = channel {
             token.must_encode = !self.view.outside.is_fit_for_a_url(&spec.variable, raw);
         }
-        let is_unusable = token.must_encode
-            && matches!(
-                self.view.request.delivery,
-                Delivery::Shell | Delivery::EnvFile
-            );
+        let delivery = &self.view.request.delivery;
+        let is_unusable =
+            token.must_encode && (delivery.reaches_users_shell() || delivery.is_env_file());
         let has_no_name =
             spec.form == Form::Token && spec.ecosystem.is_none() && token.user.is_none();
         for login in replaced {

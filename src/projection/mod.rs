@@ -2,6 +2,7 @@
 
 mod admit;
 mod caches;
+mod delivery;
 mod projector;
 
 pub mod dir;
@@ -27,6 +28,7 @@ use std::path::PathBuf;
 pub use crate::model::Part;
 pub use admit::Kept;
 pub use caches::{CACHES_IN_GIT, CACHES_IN_WORKDIR, Caches};
+pub use delivery::{Delivery, Start};
 pub use export::{Changes, Export, Redirect, Style};
 pub use names::{NamedToken, ProjectNames};
 pub use needs::Needs;
@@ -35,14 +37,14 @@ pub use projector::Projector;
 pub use stops::stops_at;
 pub use token::{Channel, Token};
 pub use token_spec::{Form, TokenSpec, token_places};
-pub use view::{Delivery, Request, SandboxView};
+pub use view::{Request, SandboxView};
 
 use crate::model::{Client, Ecosystem, Entry, Source};
 use crate::sandbox::Barrier;
 use crate::scan::Scan;
 use crate::secret::{Flaw, Host, ensure_no_token};
 
-/// A projected file of POSIX shell. Under `Delivery::Overlay` it is sourced inside the sandbox,
+/// A projected file of POSIX shell. Where `Delivery::runs_script`, it is sourced inside the sandbox,
 /// before the command, where the sandbox's own variables such as `HTTPS_PROXY` have their values.
 pub const INSIDE: &str = "inside.sh";
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::forwarding::Forwarding;
 use super::{
-    Assumptions, ClientSpec, Delivery, Export, Part, ProjectedFile, Projection, Redirect, Refusal,
+    Assumptions, ClientSpec, Export, Part, ProjectedFile, Projection, Redirect, Refusal,
     SandboxView, Status, Unreached, header,
 };
 use crate::model::{Client, Ecosystem, Entry, FailClosed, Mapping, Source, SourceList};
@@ -165,9 +165,9 @@ impl<'a> Projector<'a> {
     /// Whether a container will get this list, which refers to the value that its image has.
     pub fn can_extend(&self, name: &str, list: &[Part]) -> bool {
         let policy = &self.view.policy;
-        match self.view.request.delivery {
-            Delivery::Flags => policy.image_value(name) != ImageValue::Unknown,
-            _ => self.assumptions.tokens_arrive || policy.composed(name, list).is_none(),
+        match self.view.is_for_a_container() && self.view.request.delivery.is_run() {
+            true => policy.image_value(name) != ImageValue::Unknown,
+            false => self.assumptions.tokens_arrive || policy.composed(name, list).is_none(),
         }
     }
 

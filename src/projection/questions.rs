@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Delivery, SandboxView};
+use super::SandboxView;
 use crate::model::{Client, Entry, Format, Place, Setting, Source};
 
 impl<'a> SandboxView<'a> {
@@ -92,16 +92,16 @@ impl<'a> SandboxView<'a> {
 
     /// Whether the exports are for the sandboxed commands alone.
     pub fn is_under_run(&self) -> bool {
-        !matches!(self.request.delivery, Delivery::Shell | Delivery::Command)
+        self.request.delivery.stays_inside()
     }
 
     /// Whether the exports are for a container, whose image has files and variables of its own.
     pub fn is_for_a_container(&self) -> bool {
-        matches!(self.request.delivery, Delivery::Flags | Delivery::EnvFile)
+        self.request.delivery.is_for_container()
     }
 
     /// Whether `INSIDE` runs before each command.
     pub fn has_step_inside(&self) -> bool {
-        self.request.delivery == Delivery::Overlay
+        self.request.delivery.runs_script()
     }
 }

@@ -3,32 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{Caches, ClientSpec, TokenSpec};
+use super::{Caches, ClientSpec, Delivery, TokenSpec};
 use crate::model::{Client, Credential, Entry, FailClosed, Importance, Source, Usage};
 use crate::sandbox::{Barrier, LaunchPolicy};
 use crate::scan::{Inventory, Outside, Visibility};
 use crate::secret::Host;
 use crate::text::quote::Shell;
 
-/// How the exports reach the launcher.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Delivery {
-    /// As shell code, so the caller's own shell has them too.
-    Shell,
-    /// A command follows, so the tool itself fills in the variables.
-    Command,
-    /// For the sandboxed commands alone: by an overlay, a hook or the profile. `INSIDE` runs first.
-    Overlay,
-    /// For the sandboxed commands alone, as values from a hook. Nothing of ours runs inside.
-    Hook,
-    /// For the sandboxed commands alone, by the launcher's flags. Nothing of ours runs before them.
-    Flags,
-    /// The same by an env file, so the tool never fills in a token.
-    EnvFile,
-}
-
 /// What the user has asked of a projection.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Request<'a> {
     pub specs: &'static [&'static ClientSpec],
     /// The projection's folder: absolute, UTF-8 and with no control character.

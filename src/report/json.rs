@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Report, sentence};
 use crate::check::Finding;
-use crate::plan::{Plan, Purpose, Routes};
+use crate::plan::{Plan, Routes};
 use crate::projection::{Assumptions, Needs, Projection};
 use crate::text::{printable, steers};
 
@@ -106,7 +106,7 @@ pub(super) fn render(report: &Report<'_>) -> String {
         registries: report.replies.iter().map(super::online::for_json).collect(),
         launch: report
             .plan
-            .filter(|plan| plan.inputs.purpose == Purpose::Run)
+            .filter(|plan| plan.inputs.delivery().is_run())
             .map(|plan| launch(report, plan)),
     };
     pretty(&document)

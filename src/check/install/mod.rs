@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::{Context, Finding, Fix, Id};
 use crate::model::{Client, DownloadHost, Reach, Source};
-use crate::projection::{Delivery, Obstacle, SandboxView};
+use crate::projection::{Obstacle, SandboxView};
 use crate::secret::Host;
 use crate::text::enumerate;
 
@@ -47,8 +47,7 @@ pub(super) fn is_mended(context: &Context<'_>, client: &Client, obstacle: Obstac
 /// At a launch, every blocked host is offered this option in any case.
 pub(super) fn by_option(context: &Context<'_>, host: &Host, effect: &str) -> Option<Fix> {
     let host = context.view.request.shell.word(host.as_str());
-    let is_launch =
-        context.projection.is_some() && context.view.request.delivery == Delivery::Overlay;
+    let is_launch = context.projection.is_some() && context.view.request.delivery.runs_script();
     (!is_launch).then(|| {
         Fix::new(
             format!("launch through registry-preflight run --allow-host {host}"),

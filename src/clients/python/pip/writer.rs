@@ -7,7 +7,7 @@ use super::{
 };
 use crate::clients::python::{CONFIG_DIRS, join_with};
 use crate::model::{Mapping, Place, Source};
-use crate::projection::{Delivery, Kept, Projector};
+use crate::projection::{Kept, Projector};
 use crate::secret::CleanUrl;
 use crate::text::env_name;
 
@@ -130,7 +130,7 @@ pub(super) fn project(projector: &mut Projector<'_>) {
         let text = render(&arrange(entries, &others));
         projector.write(file, &text);
         // A dev container keeps the variables that it was made with, which may name the other file.
-        if goes_last && view.request.delivery == Delivery::EnvFile {
+        if goes_last && view.request.delivery.is_env_file() {
             projector.offer(FILE, &text, false);
         }
         projector.redirect(redirect);
