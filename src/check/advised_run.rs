@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::options::{BY_PROXY, allowing, hosts_to_open, price_of_exposing};
 use super::{Advice, Context, Finding, Fix, FixKind, Id, Severity};
 use crate::model::FailClosed;
-use crate::plan::{Asked, Choices, Inputs, Plan, plan};
+use crate::plan::{Choices, Inputs, Plan, Requested, plan};
 use crate::projection::Start;
 use crate::sandbox::LaunchPolicy;
 use crate::secret::Host;
@@ -141,17 +141,17 @@ fn command(advice: &Advice<'_>, plan: &Plan<'_>, opened: &[Host]) -> String {
     let mut words = vec!["registry-preflight run".to_owned()];
     words.extend_from_slice(&wording.run_options);
     words.extend((!opened.is_empty()).then(|| allowing(view, opened)));
-    for option in [Asked::Login, Asked::Expose] {
+    for option in [Requested::Login, Requested::Expose] {
         let hosts: BTreeSet<&Host> = plan
             .logins
             .iter()
-            .filter(|login| login.asked == Some(option))
+            .filter(|login| login.requested == Some(option))
             .map(|login| &login.host)
             .collect();
         let mut private = plan.logins.iter().filter(|login| login.is_private);
         // `--expose all` must expose nothing that the project can do without.
         if hosts.len() > MAX_NAMED
-            && (option == Asked::Login || private.all(|login| login.asked.is_some()))
+            && (option == Requested::Login || private.all(|login| login.requested.is_some()))
         {
             words.push(format!("{} all", option.option()));
         } else {
@@ -169,13 +169,17 @@ fn command(advice: &Advice<'_>, plan: &Plan<'_>, opened: &[Host]) -> String {
 }
 
 fn effect(plan: &Plan<'_>, opened: &[Host]) -> String {
-    let asked = |option| plan.logins.iter().find(|login| login.asked == Some(option));
+    let asked = |option| {
+        plan.logins
+            .iter()
+            .find(|login| login.requested == Some(option))
+    };
     let mut sentences = Vec::new();
     sentences.extend(
         (!opened.is_empty()).then(|| "It opens those hosts alone, for that launch.".to_owned()),
     );
-    sentences.extend(asked(Asked::Login).map(|_| BY_PROXY.to_owned()));
-    if let Some(login) = asked(Asked::Expose) {
+    sentences.extend(asked(Requested::Login).map(|_| BY_PROXY.to_owned()));
+    if let Some(login) = asked(Requested::Expose) {
         let (why, price) = price_of_exposing(plan, login);
         sentences.push(format!("It takes --expose{why}. {price}"));
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::{Finding, Fix, Id, Severity};
 use crate::model::Ecosystem;
-use crate::plan::{Asked, Login, Plan, Route};
+use crate::plan::{Login, Plan, Requested, Route};
 use crate::projection::SandboxView;
 use crate::secret::{Host, Label};
 use crate::text::enumerate;
@@ -16,7 +16,7 @@ const IS_READABLE: &str = "Any code in the sandbox can read it there.";
 type Registries = BTreeSet<(Host, Ecosystem)>;
 
 pub(super) fn check(view: &SandboxView<'_>, plan: &Plan<'_>, findings: &mut Vec<Finding>) {
-    let asked = || plan.logins.iter().filter(|login| login.asked.is_some());
+    let asked = || plan.logins.iter().filter(|login| login.requested.is_some());
     let reported = show_what_was_asked(plan, findings);
     show_stopped_clients(view, plan, findings);
     for login in asked() {
@@ -50,15 +50,17 @@ fn registries_of(finding: &Finding) -> Registries {
 
 /// Marks the findings on logins that an option named, and gives their registries.
 fn show_what_was_asked(plan: &Plan<'_>, findings: &mut [Finding]) -> Registries {
-    let with = |asked: Option<Asked>| -> Registries {
+    let with = |asked: Option<Requested>| -> Registries {
         let logins = plan.logins.iter().filter(|login| {
-            asked.map_or(login.asked.is_some(), |asked| login.asked == Some(asked))
+            asked.map_or(login.requested.is_some(), |asked| {
+                login.requested == Some(asked)
+            })
         });
         logins
             .map(|login| (login.host.clone(), login.ecosystem))
             .collect()
     };
-    let (asked, exposed) = (with(None), with(Some(Asked::Expose)));
+    let (asked, exposed) = (with(None), with(Some(Requested::Expose)));
     let keeps_all_out = plan
         .inputs
         .choices
@@ -112,7 +114,7 @@ fn undelivered(
     login: &Login<'_>,
     is_reported: bool,
 ) -> Option<Finding> {
-    let (host, prospect, asked) = (&login.host, &login.prospect, login.asked?);
+    let (host, asked) = (&login.host, login.requested?);
     let heading = format!("The login for {host}");
     if let Some(why) = login
         .command()
@@ -121,11 +123,11 @@ fn undelivered(
         let subject = format!("the token command for {host} gave no token: {why}");
         return Some(Finding::new(Id::TokenUnset, heading, subject, FAILS));
     }
-    let is_where_it_may_be = prospect.works
-        && (!prospect.is_readable || (asked == Asked::Expose && prospect.files.is_empty()));
+    let is_where_it_may_be = login.works
+        && (!login.is_readable || (asked == Requested::Expose && login.files.is_empty()));
     let is_refused = plan.inputs.sandbox.facts.refuses_tokens.is_some();
     let is_kept_out =
-        asked == Asked::Login && plan.inputs.choices.login.iter().any(|own| own.is_typed);
+        asked == Requested::Login && plan.inputs.choices.login.iter().any(|own| own.is_typed);
     if login.new_route.is_some()
         || is_reported
         || (is_where_it_may_be && !login.is_replaced)
@@ -156,7 +158,7 @@ fn undelivered(
                 }
                 .fixed_by([Some(fix)])
             }
-            None if (prospect.works || login.given.is_some()) && prospect.is_readable => {
+            None if (login.works || login.given.is_some()) && login.is_readable => {
                 let why = login
                     .why_not_by_proxy()
                     .unwrap_or("it cannot be moved".to_owned());
@@ -175,14 +177,13 @@ fn undelivered(
 
 /// A login of the config file has no source, so no other check speaks of it.
 fn configured_and_unasked(view: &SandboxView<'_>, login: &Login<'_>) -> Option<Finding> {
-    let is_left =
-        login.asked.is_none() && login.credentials.is_empty() && login.prospect.is_available;
+    let is_left = login.requested.is_none() && login.credentials.is_empty() && login.is_available;
     let is_forwarded = view
         .request
         .tokens
         .iter()
         .any(|token| token.host == login.host);
-    (is_left && !is_forwarded && !login.prospect.works).then(|| {
+    (is_left && !is_forwarded && !login.works).then(|| {
         let finding = Finding::new(
             Id::CredentialHidden,
             "The config file",
@@ -209,7 +210,7 @@ fn copies_inside(view: &SandboxView<'_>, plan: &Plan<'_>, login: &Login<'_>) -> 
     if login.new_route == Some(Route::Variable) {
         return findings;
     }
-    for file in &login.prospect.startup_files {
+    for file in &login.startup_files {
         let Some(exposure) = view.policy.exposure(file) else {
             continue;
         };
@@ -249,7 +250,6 @@ fn copies_inside(view: &SandboxView<'_>, plan: &Plan<'_>, login: &Login<'_>) -> 
             && view.policy.masked_variable(name).is_none()
     };
     for name in login
-        .prospect
         .variables
         .iter()
         .filter(|_| login.new_route.is_some())
@@ -309,11 +309,11 @@ fn launch_changed(plan: &Plan<'_>) -> Option<Finding> {
         }
     }
     let exposed = plan.logins.iter().filter(|login| {
-        login.asked == Some(Asked::Expose)
+        login.requested == Some(Requested::Expose)
             && login.new_route.is_some()
-            && login.prospect.stuck.is_none()
+            && login.cannot_hide.is_none()
     });
-    let losses = exposed.filter_map(|login| login.prospect.loss.as_ref());
+    let losses = exposed.filter_map(|login| login.loss.as_ref());
     changes.extend(BTreeSet::from_iter(
         losses.map(|loss| format!("hiding {} will {}", loss.file, loss.effect)),
     ));

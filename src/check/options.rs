@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::logins::is_about_a_login;
 use super::{Finding, Fix, FixKind, Id, Severity};
 use crate::model::Reach;
-use crate::plan::{Asked, Login, Plan};
+use crate::plan::{Login, Plan, Requested};
 use crate::projection::SandboxView;
 use crate::sandbox::{Edit, Sandbox};
 use crate::secret::Host;
@@ -37,11 +37,11 @@ pub(super) fn offer(plan: &Plan<'_>, findings: &mut [Finding]) {
         let login = finding
             .ecosystems()
             .filter_map(|ecosystem| logins.get(&(finding.host.as_ref(), ecosystem)))
-            .min_by_key(|login| login.prospect.proxy.is_ok())
+            .min_by_key(|login| login.proxy.is_ok())
             .or(named.get(&(finding.source, finding.line)))
             .filter(|_| is_about_a_login(finding) && is_users);
         let fix = match login {
-            Some(login) if plan.launch.is_some() || login.asked.is_none() => {
+            Some(login) if plan.launch.is_some() || login.requested.is_none() => {
                 for_login(plan, login, finding, &offline)
             }
             _ => None,
@@ -135,7 +135,7 @@ fn for_login(
             "--expose then gives it the token.",
         ));
     }
-    if plan.launch.is_some() && !login.prospect.is_reachable && offline.contains(&login.host) {
+    if plan.launch.is_some() && !login.is_reachable && offline.contains(&login.host) {
         // No option for the login could help before that.
         return Some(opening(plan, offline));
     }
@@ -146,9 +146,9 @@ fn for_login(
             "The file holds no secret that could be handed over.",
         ));
     }
-    let option = login
-        .safest_option()
-        .filter(|option| login.asked != Some(*option) && login.asked != Some(Asked::Expose))?;
+    let option = login.safest_option().filter(|option| {
+        login.requested != Some(*option) && login.requested != Some(Requested::Expose)
+    })?;
     // The project must not choose the host in an option that people paste.
     let host = if login.is_placed_by_project {
         "HOST".to_owned()
@@ -166,8 +166,8 @@ fn for_login(
         }
     };
     Some(match option {
-        Asked::Login => Fix::new(action, BY_PROXY),
-        Asked::Expose => {
+        Requested::Login => Fix::new(action, BY_PROXY),
+        Requested::Expose => {
             let (why, price) = price_of_exposing(plan, login);
             Fix {
                 kind: FixKind::Expose,
@@ -187,8 +187,8 @@ pub(super) fn price_of_exposing(plan: &Plan<'_>, login: &Login<'_>) -> (String, 
         .iter()
         .take_while(|other| other.host == login.host);
     let exposed = of_host.take(MOST_ON_A_HOST).chain([login]).find(|other| {
-        let proxy = other.prospect.proxy.as_ref();
-        other.prospect.is_available && !proxy.is_ok_and(|proxy| proxy.gives_back.is_none())
+        let proxy = other.proxy.as_ref();
+        other.is_available && !proxy.is_ok_and(|proxy| proxy.gives_back.is_none())
     });
     let why = exposed.unwrap_or(login).why_not_by_proxy();
     let why = why.map(|why| format!(", since {why}")).unwrap_or_default();
@@ -246,7 +246,7 @@ fn for_profile(plan: &Plan<'_>, finding: &Finding) -> Option<Fix> {
     for login in plan
         .logins
         .iter()
-        .filter(|login| login.asked == Some(Asked::Expose))
+        .filter(|login| login.requested == Some(Requested::Expose))
     {
         words.push(match &login.given {
             Some(given) => given.option(plan.inputs.view.request.shell),

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{Credential, Ecosystem, Importance, UserName};
-use crate::projection::{Part, SandboxView, TokenSpec, token_places};
-use crate::secret::Host;
+use crate::projection::{Part, SandboxView, TokenSpec};
+use crate::secret::{CleanUrl, Host};
 use crate::text::env_name;
 
 /// Stands for a user name, which is never copied from a source.
@@ -70,7 +70,9 @@ fn lacking_logins<'a>(view: &SandboxView<'a>) -> Vec<(TokenSpec, &'a Credential)
             let is_lacking =
                 !has_reference && !view.is_injected(login.host.as_ref(), login.ecosystem);
             // The project must not choose the host in a command that people paste.
-            if login.importance == Importance::Private && is_lacking && !login.is_placed_by_workdir
+            if login.importance == Importance::Private
+                && is_lacking
+                && !view.project_chooses_host(login)
             {
                 logins.push(login);
             }
@@ -87,6 +89,44 @@ fn lacking_logins<'a>(view: &SandboxView<'a>) -> Vec<(TokenSpec, &'a Credential)
         given.all(|given| given.place_is(spec) && given.user.is_none() && spec.user.is_some())
     });
     lacking
+}
+
+/// The `--token` options that stand in for these logins, sorted by host and with no variable yet.
+fn token_places<'a>(
+    view: &SandboxView<'_>,
+    logins: impl IntoIterator<Item = &'a Credential>,
+) -> Vec<(TokenSpec, &'a Credential)> {
+    let mut by_host: BTreeMap<Host, Vec<&Credential>> = BTreeMap::new();
+    for login in logins {
+        if let Some(host) = login.host.clone().or_else(|| Host::parse(login.name()?)) {
+            by_host.entry(host).or_default().push(login);
+        }
+    }
+    let shared_names = view.names_in_several_ecosystems();
+    let mut places = Vec::new();
+    for (host, logins) in by_host {
+        let is_one_login = logins.iter().all(|login| login.secret == logins[0].secret);
+        let mut by_path: BTreeMap<String, (TokenSpec, &Credential)> = BTreeMap::new();
+        for login in logins {
+            let path = match &login.host {
+                None if shared_names.contains(&host) => format!("/{}", login.ecosystem.name()),
+                Some(_) if !is_one_login => {
+                    login.url.as_ref().map_or("", CleanUrl::path).to_owned()
+                }
+                _ => String::new(),
+            };
+            let spec = TokenSpec {
+                path: path.clone(),
+                ..TokenSpec::new(host.clone(), String::new())
+            };
+            let (spec, _) = by_path.entry(path).or_insert((spec, login));
+            if login.needs_name() {
+                spec.user = Some(Part::text(USER));
+            }
+        }
+        places.extend(by_path.into_values());
+    }
+    places
 }
 
 /// The value of `--token`. The host may be left out where the sources name only that one.

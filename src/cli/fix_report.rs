@@ -62,7 +62,7 @@ impl Analysis<'_> {
         let exposed = plan
             .logins
             .iter()
-            .filter(|login| login.asked.is_some() && !login.has_typed_token());
+            .filter(|login| login.requested.is_some() && !login.has_typed_token());
         let exposed = BTreeSet::from_iter(
             exposed.map(|login| format!("--expose {} ", shell.word(login.host.as_str()))),
         );

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::login::Prospect;
-use super::{Asked, Choices, Configured, Inputs, Login, Selector};
+use super::{Choices, Configured, Inputs, Login, Requested, Selector};
 use crate::model::{
     Credential, Ecosystem, Format, Importance, LoginValue, Owner, Scheme, Spelling, Supply,
     UserName,
@@ -63,7 +62,7 @@ pub(super) fn all<'a>(inputs: &Inputs<'a>) -> Vec<Login<'a>> {
         if let Some(tokens) = tokens.get(&login.host) {
             login.take_token(tokens);
         }
-        login.asked = login.asked_by(choices);
+        login.requested = login.requested_by(choices);
     }
     logins.sort_by(|a, b| a.host.cmp(&b.host));
     logins
@@ -158,20 +157,12 @@ fn from_sources<'a>(
 ) -> Login<'a> {
     let main = strongest(&credentials);
     Login {
-        host,
         has_address: main.host.is_some(),
-        path,
-        ecosystem,
-        format: view.source_of(main.entry).format,
         value: value_of(main),
-        is_replaced: false,
-        given: None,
-        asked: None,
-        prospect: Prospect::default(),
-        new_route: None,
         is_private: main.importance == Importance::Private,
-        is_placed_by_project: main.is_placed_by_workdir,
+        is_placed_by_project: view.project_chooses_host(main),
         credentials,
+        ..Login::new(host, path, ecosystem, view.source_of(main.entry).format)
     }
 }
 
@@ -219,22 +210,7 @@ fn add_missing<'a>(view: &SandboxView<'a>, host: &Host, path: &str, logins: &mut
         formats.remove(&login.ecosystem);
     }
     for (ecosystem, format) in formats {
-        logins.push(Login {
-            host: host.clone(),
-            has_address: true,
-            path: path.to_owned(),
-            ecosystem,
-            format,
-            credentials: Vec::new(),
-            value: None,
-            is_replaced: false,
-            given: None,
-            asked: None,
-            prospect: Prospect::default(),
-            new_route: None,
-            is_private: ecosystem.is_private(host),
-            is_placed_by_project: false,
-        });
+        logins.push(Login::new(host.clone(), path.to_owned(), ecosystem, format));
     }
 }
 
@@ -274,7 +250,7 @@ impl Login<'_> {
         self.given = Some(token.clone());
     }
 
-    fn asked_by(&self, choices: &Choices) -> Option<Asked> {
+    fn requested_by(&self, choices: &Choices) -> Option<Requested> {
         let selects = |selector: &&Selector| match &selector.place {
             None => self.is_private && !self.is_placed_by_project,
             Some((host, path)) => self.overlaps(host, path),
@@ -288,9 +264,9 @@ impl Login<'_> {
                 .filter(selects)
                 .any(|own| own.is_typed || !is_kept_out)
         {
-            return Some(Asked::Expose);
+            return Some(Requested::Expose);
         }
-        choices.login.iter().find(selects).map(|_| Asked::Login)
+        choices.login.iter().find(selects).map(|_| Requested::Login)
     }
 
     /// Puts a plain token in the secret's place. The source's own scheme and name stay where they fit.

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use super::login::passes;
 use super::script::Ways;
 use super::survey::Hidings;
-use super::{Asked, Inputs, Login, Route};
+use super::{Inputs, Login, Requested, Route};
 use crate::model::{Credential, Destination, LoginPart, LoginValue, LoginVariable, Spelling};
 use crate::projection::{Form, Part, Projection, TokenSpec};
 use crate::sandbox::{Carrier, Proxy};
@@ -43,23 +43,22 @@ impl Handover {
         let mut hidden = BTreeMap::new();
         let mut following: BTreeSet<usize> = BTreeSet::new();
         for login in logins.iter_mut() {
-            let is_needed =
-                inputs.view.usage.concerns(login.ecosystem) || !login.prospect.files.is_empty();
+            let is_needed = inputs.view.usage.concerns(login.ecosystem) || !login.files.is_empty();
             if inputs.choices.asks_safest
                 && is_needed
                 && login.is_private
                 && !login.is_placed_by_project
             {
-                login.asked = login.asked.or(login.safest_option());
+                login.requested = login.requested.or(login.safest_option());
             }
-            let Some((route, hides)) = login.asked.and_then(|asked| login.outcome(asked)) else {
+            let Some((route, hides)) = login.requested.and_then(|asked| login.outcome(asked))
+            else {
                 continue;
             };
             login.new_route = Some(route);
             // With no prefix, only the variable of `--token` takes a file's place.
             if hides && (login.has_typed_token() || !inputs.delivery().edits_profile) {
                 for (index, hiding) in login
-                    .prospect
                     .files
                     .iter()
                     .filter_map(|index| Some((index, hidings.get(index)?)))
@@ -73,16 +72,11 @@ impl Handover {
         // The other logins of a hidden file go behind the proxy too, where it keeps them outside.
         for index in following {
             let login = &mut logins[index];
-            let is_safe = login
-                .prospect
-                .proxy
-                .as_ref()
-                .is_ok_and(|proxy| proxy.gives_back.is_none());
             let is_in_the_file = login
                 .credentials
                 .iter()
                 .any(|credential| credential.reference().is_none() || credential.is_in_url());
-            if is_safe && is_in_the_file && login.prospect.is_available && login.prospect.works {
+            if login.has_safe_proxy() && is_in_the_file && login.is_available && login.works {
                 login.new_route.get_or_insert(Route::Proxy);
             }
         }
@@ -102,7 +96,7 @@ impl Handover {
         };
         handover.keep_given_tokens(inputs, logins, routes);
         for (login, route) in logins.iter().zip(routes) {
-            match (route, &login.value, &login.prospect.proxy) {
+            match (route, &login.value, &login.proxy) {
                 _ if inputs.view.is_injected(Some(&login.host), login.ecosystem) => {}
                 (Some(Route::Proxy), Some(value), Ok(proxy)) => {
                     handover.behind_proxy(login, value, proxy)
@@ -260,7 +254,7 @@ impl Handover {
     ) {
         let may_get_in = destination == Destination::Sandbox
             || self.proxy.is_some_and(|proxy| proxy.gives_back.is_some());
-        let is_exposed = may_get_in && login.asked == Some(Asked::Expose);
+        let is_exposed = may_get_in && login.requested == Some(Requested::Expose);
         self.variables.push(LoginVariable {
             name,
             part,
@@ -286,14 +280,8 @@ impl Handover {
             needed.extend(view.proxys_variable(&login.host));
             if *route != Some(Route::Proxy) {
                 needed.extend(login.own_variables(view).map(str::to_owned));
-            } else if login.asked.is_some() || login.is_private {
-                copies.extend(
-                    login
-                        .prospect
-                        .variables
-                        .iter()
-                        .map(|name| (name.as_str(), login)),
-                );
+            } else if login.requested.is_some() || login.is_private {
+                copies.extend(login.variables.iter().map(|name| (name.as_str(), login)));
             }
         }
         let credentials = view.sources().iter().flat_map(|source| &source.credentials);

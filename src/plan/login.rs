@@ -30,14 +30,14 @@ pub struct Configured {
 
 /// The option that names a login.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Asked {
+pub enum Requested {
     /// Behind the proxy, or not at all.
     Login,
     /// Behind the proxy, or else in a variable. `--token` asks for this too.
     Expose,
 }
 
-impl Asked {
+impl Requested {
     pub fn option(self) -> &'static str {
         match self {
             Self::Login => "--login",
@@ -46,75 +46,55 @@ impl Asked {
     }
 }
 
+/// One registry's login: where its secret is, what the user asked for, and which route it gets.
 pub struct Login<'a> {
-    /// Or the name of a registry whose address no source gives.
+    /// The registry's host, or its name if no source gives an address.
     pub host: Host,
     pub has_address: bool,
     /// Empty, unless the host has several logins.
     pub path: String,
     pub ecosystem: Ecosystem,
-    /// Of the source that its clients take it from.
+    /// The format of the source from which its clients take the login.
     pub format: &'static Format,
-    /// The entries of the user's sources that it stands for.
+    /// The entries of the user's sources that hold the login.
     pub credentials: Vec<&'a Credential>,
-    /// None where the secret is with a helper or a keyring.
+    /// None if the secret is with a helper program or a keyring.
     pub value: Option<LoginValue>,
     /// `--token` or the config file gives another secret than the source's.
     pub is_replaced: bool,
-    /// The variable that `--token` or the config file names for it, if that passes into the sandbox.
+    /// The variable that `--token` or the config file names, if that passes into the sandbox.
     pub given: Option<TokenSpec>,
-    /// It is for a private registry that serves packages.
+    /// The login is for a private registry that serves packages.
     pub is_private: bool,
-    /// Only the project says which host it is for.
+    /// Only the project says which host the login is for.
     pub is_placed_by_project: bool,
-    pub asked: Option<Asked>,
-    pub prospect: Prospect,
-    /// The route that the plan gives it. None leaves it where it is.
-    pub new_route: Option<Route>,
-}
+    pub requested: Option<Requested>,
 
-/// What each option would do for a login.
-#[derive(Clone)]
-pub struct Prospect {
-    /// Its secret can be had, and the launcher may be given it.
+    // `survey` fills in the state of things without the tool.
+    /// The secret can be had, and the launcher may be given it.
     pub is_available: bool,
     pub is_reachable: bool,
-    /// The proxy that can carry it, or why none can.
-    pub proxy: Result<Proxy, String>,
-    /// The user's sources in which the sandbox can read it, by their indices.
-    pub files: BTreeSet<usize>,
-    /// Why one of those cannot be hidden at all.
-    pub stuck: Option<String>,
-    /// What would be lost with them, which only `--expose` accepts.
-    pub loss: Option<Loss>,
-    /// The user's variables that hold it.
-    pub variables: BTreeSet<String>,
-    /// The startup files of shells that hold it.
-    pub startup_files: Vec<PathBuf>,
-    /// Its client gets it inside as things are.
+    /// The client already gets the login inside.
     pub works: bool,
-    /// The user's own profile already has the proxy add it.
+    /// The user's own profile already has the proxy add the login.
     pub is_injected: bool,
-    /// Code inside can read it as things are.
+    /// Code inside can read the secret.
     pub is_readable: bool,
-}
+    /// The user's sources in which the sandbox can read the secret, by their indices.
+    pub files: BTreeSet<usize>,
+    /// The user's variables that hold the secret.
+    pub variables: BTreeSet<String>,
+    /// The shell startup files that hold the secret.
+    pub startup_files: Vec<PathBuf>,
+    /// The proxy that can carry the login, or why none can.
+    pub proxy: Result<Proxy, String>,
+    /// Why one of `files` cannot be hidden, if there is such a file.
+    pub cannot_hide: Option<String>,
+    /// What would be lost by hiding `files`. Only `--expose` accepts a loss.
+    pub loss: Option<Loss>,
 
-impl Default for Prospect {
-    fn default() -> Self {
-        Self {
-            is_available: false,
-            is_reachable: false,
-            proxy: Err("no overlay is added".to_owned()),
-            files: BTreeSet::new(),
-            stuck: None,
-            loss: None,
-            variables: BTreeSet::new(),
-            startup_files: Vec::new(),
-            works: false,
-            is_injected: false,
-            is_readable: false,
-        }
-    }
+    /// The route that the plan gives the login. None leaves the login where it is.
+    pub new_route: Option<Route>,
 }
 
 /// What hiding a file would cost.
@@ -133,54 +113,89 @@ impl Loss {
     }
 }
 
-impl Prospect {
-    /// The route that this option gives the login, and whether its files are then hidden. This is the
-    /// whole rule. `is_replaced` says that the secret is not the one in the user's files.
-    fn outcome(&self, asked: Asked, is_replaced: bool) -> Option<(Route, bool)> {
-        let hides = self.stuck.is_none() && (asked == Asked::Expose || self.loss.is_none());
-        let is_lacking = !self.works || is_replaced;
-        let by_proxy = self
-            .proxy
+impl Login<'_> {
+    /// A login with no secret yet.
+    pub(super) fn new(
+        host: Host,
+        path: String,
+        ecosystem: Ecosystem,
+        format: &'static Format,
+    ) -> Self {
+        Self {
+            is_private: ecosystem.is_private(&host),
+            host,
+            has_address: true,
+            path,
+            ecosystem,
+            format,
+            credentials: Vec::new(),
+            value: None,
+            is_replaced: false,
+            given: None,
+            is_placed_by_project: false,
+            requested: None,
+            is_available: false,
+            is_reachable: false,
+            works: false,
+            is_injected: false,
+            is_readable: false,
+            files: BTreeSet::new(),
+            variables: BTreeSet::new(),
+            startup_files: Vec::new(),
+            proxy: Err("no overlay is added".to_owned()),
+            cannot_hide: None,
+            loss: None,
+            new_route: None,
+        }
+    }
+
+    /// Whether the proxy can carry the login with no way for code inside to get the token.
+    pub fn has_safe_proxy(&self) -> bool {
+        self.proxy
             .as_ref()
-            .is_ok_and(|proxy| asked == Asked::Expose || proxy.gives_back.is_none());
+            .is_ok_and(|proxy| proxy.gives_back.is_none())
+    }
+
+    /// The route that this option gives the login, and whether the login's files are then hidden.
+    /// This function is the whole rule.
+    pub fn outcome(&self, requested: Requested) -> Option<(Route, bool)> {
+        let is_exposed = requested == Requested::Expose;
+        let hides = self.cannot_hide.is_none() && (is_exposed || self.loss.is_none());
+        let is_lacking = !self.works || self.is_replaced;
+        let by_proxy = self.has_safe_proxy() || (is_exposed && self.proxy.is_ok());
         if !self.is_available {
             None
-        } else if self.is_injected && self.is_readable && hides && !is_replaced {
+        } else if self.is_injected && self.is_readable && hides && !self.is_replaced {
             Some((Route::Proxy, true))
         } else if by_proxy && (is_lacking || (self.is_readable && hides)) {
             Some((Route::Proxy, hides))
-        } else if asked == Asked::Expose && (is_lacking || (!self.files.is_empty() && hides)) {
+        } else if is_exposed && (is_lacking || (!self.files.is_empty() && hides)) {
             Some((Route::Variable, hides))
         } else {
             None
         }
     }
-}
-
-impl Login<'_> {
-    pub fn outcome(&self, asked: Asked) -> Option<(Route, bool)> {
-        self.prospect.outcome(asked, self.is_replaced)
-    }
 
     /// The safest option that gets it to its client, and out of the sandbox's files.
-    pub fn safest_option(&self) -> Option<Asked> {
-        let helps = |asked: &Asked| {
+    pub fn safest_option(&self) -> Option<Requested> {
+        let helps = |asked: &Requested| {
             self.outcome(*asked)
-                .is_some_and(|(_, hides)| hides || !self.prospect.works)
+                .is_some_and(|(_, hides)| hides || !self.works)
         };
-        [Asked::Login, Asked::Expose].into_iter().find(helps)
+        [Requested::Login, Requested::Expose]
+            .into_iter()
+            .find(helps)
     }
 
     /// Why `--login` does nothing for it.
     pub fn why_not_by_proxy(&self) -> Option<String> {
-        let prospect = &self.prospect;
-        match &prospect.proxy {
+        match &self.proxy {
             Err(why) => Some(why.clone()),
             Ok(proxy) => proxy
                 .gives_back
                 .map(str::to_owned)
-                .or(prospect.stuck.clone())
-                .or(prospect.loss.as_ref().map(Loss::as_reason)),
+                .or(self.cannot_hide.clone())
+                .or(self.loss.as_ref().map(Loss::as_reason)),
         }
     }
 
@@ -277,8 +292,21 @@ mod tests {
     use super::*;
     use crate::sandbox::Carrier;
 
+    static FORMAT: Format = Format {
+        clients: &[],
+        is_credential_store: true,
+        aborts: &[],
+        is_unopened: crate::model::Unopened::Never,
+        skips_devices: false,
+        checks_existence: false,
+        neighbours: &[],
+        does_other_work: false,
+        names_hosts_only: false,
+        distrusted_by: &[],
+    };
+
     /// A login with these properties, which are named as in the table below.
-    fn prospect(properties: &str) -> Prospect {
+    fn login(properties: &str) -> Login<'static> {
         let has = |name: &str| properties.split(' ').any(|word| word == name);
         let proxy = Proxy {
             gives_back: has("leaky-proxy").then_some("the proxy can give a token back"),
@@ -295,18 +323,24 @@ mod tests {
             effect: "lose a setting".to_owned(),
             stops_a_client: false,
         };
-        Prospect {
+        Login {
+            is_replaced: has("replaced"),
             is_available: !has("no-secret"),
             proxy: Some(proxy)
                 .filter(|_| has("proxy") || has("leaky-proxy"))
                 .ok_or(String::new()),
             files: BTreeSet::from_iter(has("in-file").then_some(0)),
-            stuck: has("stuck").then(String::new),
+            cannot_hide: has("stuck").then(String::new),
             loss: has("loss").then_some(loss),
             works: !has("hidden"),
             is_injected: has("injected"),
             is_readable: has("in-file") || has("in-variable"),
-            ..Prospect::default()
+            ..Login::new(
+                Host::parse("npm.acme.test").unwrap(),
+                String::new(),
+                Ecosystem::Npm,
+                &FORMAT,
+            )
         }
     }
 
@@ -332,15 +366,13 @@ mod tests {
             ("injected",                 "stays",       "stays"),
         ];
         for (properties, by_login, by_expose) in table {
-            let outcome = |asked| match prospect(properties)
-                .outcome(asked, properties.contains("replaced"))
-            {
+            let outcome = |asked| match login(properties).outcome(asked) {
                 Some((route, true)) => route.name().to_owned(),
                 Some((route, false)) => format!("{}, file stays", route.name()),
                 None => "stays".to_owned(),
             };
             assert_eq!(
-                [outcome(Asked::Login), outcome(Asked::Expose)],
+                [outcome(Requested::Login), outcome(Requested::Expose)],
                 [by_login, by_expose],
                 "{properties}"
             );

@@ -25,7 +25,7 @@ use anyhow::Result;
 
 pub use self::handover::{Handover, PREFIX as LOGIN_PREFIX};
 pub use self::inputs::{Choices, Inputs, Observations};
-pub use self::login::{Asked, Configured, Login, Selector};
+pub use self::login::{Configured, Login, Requested, Selector};
 pub use self::registries::{MOST_REGISTRIES, registries};
 pub use self::routes::{Route, Routes, routes};
 pub use self::script::SCRIPT;
@@ -62,7 +62,7 @@ pub fn plan(mut inputs: Inputs<'_>) -> Result<Plan<'_>> {
 
     // Which logins there are, what each could do, and which route each takes.
     let mut logins = gather::logins(&inputs);
-    let hidings = survey::prospects(&inputs, &mut logins)?;
+    let hidings = survey::survey(&inputs, &mut logins)?;
     let handover = Handover::choose(&inputs, &mut logins, &hidings);
 
     // What the sandbox loses once those files are hidden and those hosts allowed, and what restores it.

@@ -129,7 +129,7 @@ pub(super) fn find_proxies(inputs: &Inputs<'_>, clients: &Clients<'_>, logins: &
                 obstacle.map_or(Ok(proxy), Err)
             });
         for login in of_host {
-            login.prospect.proxy = proxy
+            login.proxy = proxy
                 .clone()
                 .and_then(|proxy| obstacle_of_login(clients, login, &proxy).map_or(Ok(proxy), Err));
         }
@@ -155,7 +155,7 @@ fn obstacle_of_host(
     };
     let obstacle = if clients.without_tls.contains(host) {
         "the registry does not use TLS"
-    } else if !logins[0].prospect.is_reachable {
+    } else if !logins[0].is_reachable {
         "the network rules block the host"
     } else if proxy.carrier == Carrier::Header && values.any(|value| Some(value) != first) {
         "the host has several logins, and the proxy takes one"

@@ -8,8 +8,8 @@ use super::{Inputs, Login, gather};
 use crate::clients::{certificates, questions};
 use crate::model::online::{Connection, Question, Registry, Sending, Topic};
 use crate::model::{
-    Client, Control, Credential, Ecosystem, Entry, Importance, Kind, LoginValue, Mapping, Role,
-    Scheme, Setting, Source, Supply, UserName,
+    Client, Credential, Ecosystem, Entry, Importance, Kind, LoginValue, Mapping, Role, Scheme,
+    Setting, Source, Supply, UserName,
 };
 use crate::projection::SandboxView;
 use crate::secret::{CleanUrl, Host, Label};
@@ -82,13 +82,6 @@ pub fn registries(inputs: &Inputs<'_>) -> Vec<Registry> {
     registries
 }
 
-/// Whether a login may be sent where this source says. A file that the user shares with a
-/// container counts as theirs elsewhere, but the container may have written it.
-fn is_users_own(view: &SandboxView<'_>, source: &Source) -> bool {
-    let is_closed = |path| view.outside.control_of(path) == Control::User;
-    source.is_trusted() && !source.is_shadowed && source.path().is_none_or(is_closed)
-}
-
 /// The source's clients that the project uses, or else its main one.
 fn clients_of(view: &SandboxView<'_>, source: &Source) -> Vec<&'static Client> {
     let mut clients = source.format.clients.to_vec();
@@ -101,7 +94,7 @@ fn clients_of(view: &SandboxView<'_>, source: &Source) -> Vec<&'static Client> {
 
 fn mapped_places<'a>(view: &SandboxView<'a>) -> Vec<Place<'a>> {
     let mut places = Vec::new();
-    for source in view.sources().iter().filter(|own| is_users_own(view, own)) {
+    for source in view.sources().iter().filter(|own| view.is_users_own(own)) {
         let clients = clients_of(view, source);
         for mapping in &source.mappings {
             let is_asked =
@@ -135,9 +128,9 @@ fn places_of_logins<'a>(
             continue;
         };
         let mut readers = source.format.clients.iter();
-        if credential.is_placed_by_workdir
+        if view.project_chooses_host(credential)
             || readers.any(|client| mapped.contains(&(host, client.title)))
-            || !is_users_own(view, source)
+            || !view.is_users_own(source)
         {
             continue;
         }
@@ -284,7 +277,7 @@ fn connection(view: &SandboxView<'_>, place: &Place<'_>) -> Connection {
     let format = view.source_of(place.entry).format;
     let sources = view.sources().iter();
     let sources =
-        sources.filter(|own| own.format.shares_a_client(format) && is_users_own(view, own));
+        sources.filter(|own| own.format.shares_a_client(format) && view.is_users_own(own));
     // The strongest first.
     let settings: Vec<&Setting> = sources.flat_map(|source| &source.settings).rev().collect();
     let of_kind = |kind: Kind| settings.iter().filter(move |setting| setting.kind == kind);

@@ -25,14 +25,13 @@ pub(super) struct Hiding {
 /// By the index of the source.
 pub(super) type Hidings = BTreeMap<usize, Hiding>;
 
-pub(super) fn prospects(inputs: &Inputs<'_>, logins: &mut [Login<'_>]) -> Result<Hidings> {
+pub(super) fn survey(inputs: &Inputs<'_>, logins: &mut [Login<'_>]) -> Result<Hidings> {
     find_copies(inputs, logins);
     let wanted = |login: &Login<'_>| {
-        login.asked.is_some() || (login.is_private && !inputs.delivery().edits_profile)
+        login.requested.is_some() || (login.is_private && !inputs.delivery().edits_profile)
     };
     let has_to_move = |login: &Login<'_>| {
-        login.prospect.is_readable
-            || (inputs.takes_overlay() && (!login.prospect.works || login.is_replaced))
+        login.is_readable || (inputs.takes_overlay() && (!login.works || login.is_replaced))
     };
     if !logins
         .iter()
@@ -45,18 +44,18 @@ pub(super) fn prospects(inputs: &Inputs<'_>, logins: &mut [Login<'_>]) -> Result
 
     let files = logins
         .iter()
-        .filter(|login| wanted(login) && login.prospect.stuck.is_none())
-        .flat_map(|login| &login.prospect.files);
+        .filter(|login| wanted(login) && login.cannot_hide.is_none())
+        .flat_map(|login| &login.files);
     let mut hidings: Hidings = files.map(|&index| (index, Hiding::default())).collect();
     let losses = try_hiding(inputs, &clients, logins, &mut hidings)?;
     for login in logins {
-        for index in &login.prospect.files {
+        for index in &login.files {
             match losses.get(index) {
                 // No later launch could steer the client round a file that the profile hides for good.
                 Some(loss) if loss.stops_a_client && inputs.delivery().edits_profile => {
-                    login.prospect.stuck = Some(loss.as_reason())
+                    login.cannot_hide = Some(loss.as_reason())
                 }
-                Some(loss) => login.prospect.loss = Some(loss.clone()),
+                Some(loss) => login.loss = Some(loss.clone()),
                 None => {}
             }
         }
@@ -84,7 +83,7 @@ fn find_copies(inputs: &Inputs<'_>, logins: &mut [Login<'_>]) {
     let is_asked = inputs.takes_overlay()
         && logins
             .iter()
-            .any(|login| login.asked.is_some() || inputs.choices.asks_safest);
+            .any(|login| login.requested.is_some() || inputs.choices.asks_safest);
     let variables = if is_asked {
         view.outside.variables_to_search()
     } else {
@@ -125,21 +124,21 @@ fn find_copies(inputs: &Inputs<'_>, logins: &mut [Login<'_>]) {
         let is_open =
             |name: &String| passes(view, name) && view.policy.masked_variable(name).is_none();
 
-        login.prospect.is_readable = !files.is_empty() || names.iter().any(is_open);
-        login.prospect.works = login.works(view);
-        login.prospect.is_injected = view.is_injected(Some(&login.host), login.ecosystem);
-        login.prospect.is_available = is_available(inputs, login);
-        login.prospect.is_reachable = inputs.reaches(&login.host, own_hosts.contains(&login.host));
-        login.prospect.stuck = files
+        login.is_readable = !files.is_empty() || names.iter().any(is_open);
+        login.works = login.works(view);
+        login.is_injected = view.is_injected(Some(&login.host), login.ecosystem);
+        login.is_available = is_available(inputs, login);
+        login.is_reachable = inputs.reaches(&login.host, own_hosts.contains(&login.host));
+        login.cannot_hide = files
             .iter()
-            .find_map(|&index| why_stuck(inputs, &view.sources()[index]));
-        login.prospect.startup_files = startup_files
+            .find_map(|&index| why_unhidable(inputs, &view.sources()[index]));
+        login.startup_files = startup_files
             .iter()
             .filter(|(_, text)| holds_it(text))
             .map(|(file, _)| file.clone())
             .collect();
-        login.prospect.files = files;
-        login.prospect.variables = names;
+        login.files = files;
+        login.variables = names;
     }
 }
 
@@ -156,7 +155,7 @@ fn is_available(inputs: &Inputs<'_>, login: &Login<'_>) -> bool {
     has_value && inputs.sandbox.facts.refuses_tokens.is_none()
 }
 
-fn why_stuck(inputs: &Inputs<'_>, source: &Source) -> Option<String> {
+fn why_unhidable(inputs: &Inputs<'_>, source: &Source) -> Option<String> {
     let exposure = inputs.view.visibility(source).exposure.as_ref()?;
     let why = if !inputs.takes_overlay() && !inputs.delivery().edits_profile {
         "this launcher takes no overlay"

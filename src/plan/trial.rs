@@ -10,7 +10,7 @@ use super::login::Loss;
 use super::obstacles::Clients;
 use super::stage::Stage;
 use super::survey::{Hidings, name_of};
-use super::{Asked, Handover, Inputs, Login, Route, overlay};
+use super::{Handover, Inputs, Login, Requested, Route, overlay};
 use crate::model::{COMMENTED, Client, Credential, Importance, Owner, Source};
 use crate::projection::{Part, Projection, Refusal, SandboxView, Status, stops_at};
 use crate::sandbox::Carrier;
@@ -24,8 +24,8 @@ pub(super) fn try_hiding(
     logins: &mut [Login<'_>],
     hidings: &mut Hidings,
 ) -> Result<BTreeMap<usize, Loss>> {
-    let best = |login: &Login<'_>| match login.prospect.proxy {
-        _ if !login.prospect.is_available => None,
+    let best = |login: &Login<'_>| match login.proxy {
+        _ if !login.is_available => None,
         Ok(_) => Some(Route::Proxy),
         Err(_) => Some(Route::Variable),
     };
@@ -50,7 +50,7 @@ pub(super) fn try_hiding(
         if *route == Some(Route::Proxy)
             && let Some(obstacle) = trial.obstacle(login, &clear_copies)
         {
-            login.prospect.proxy = Err(obstacle);
+            login.proxy = Err(obstacle);
         }
     }
     let entries = logins.iter().enumerate().flat_map(|(index, login)| {
@@ -144,7 +144,7 @@ impl Trial<'_> {
     }
 
     fn obstacle(&self, login: &Login<'_>, clear_copies: &BTreeSet<&Host>) -> Option<String> {
-        let proxy = login.prospect.proxy.as_ref().ok()?;
+        let proxy = login.proxy.as_ref().ok()?;
         let is_sent = |credential: &&Credential| {
             self.projection.status(credential.entry) != Status::Untouched
         };
@@ -266,13 +266,13 @@ impl Trial<'_> {
         // curl and git read such a login too, and no placeholder serves them.
         let is_for_any_program = matches!(credential.owner, Owner::Machine(_))
             && credential.importance == Importance::Minor;
-        let can_follow = login.prospect.proxy.as_ref().is_ok_and(|proxy| {
+        let can_follow = login.proxy.as_ref().is_ok_and(|proxy| {
             proxy.gives_back.is_none()
-                && login.prospect.is_available
+                && login.is_available
                 && !(is_for_any_program && proxy.is_read_only)
         });
-        let is_exposed = login.asked == Some(Asked::Expose) && login.prospect.is_available;
-        (login.prospect.is_reachable && !login.prospect.is_injected && !can_follow && !is_exposed)
+        let is_exposed = login.requested == Some(Requested::Expose) && login.is_available;
+        (login.is_reachable && !login.is_injected && !can_follow && !is_exposed)
             .then(|| format!("lose the login for {}", login.host))
     }
 }

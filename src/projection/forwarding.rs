@@ -1,15 +1,12 @@
 //! Forwarding tokens by the name of their variable.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
+use super::diversion::KnownUrls;
 use super::{Channel, Form, Part, Projector, SandboxView, Status, Token, TokenSpec, TokenUse};
 use crate::model::{Credential, Entry, Format, Importance, Mapping, Source, UserName};
 use crate::sandbox::Barrier;
 use crate::secret::{CleanUrl, Host};
-
-/// So many of the project's own URLs get a token from one client. More would let it swell the
-/// exports.
-const MAX_PROJECT_URLS: usize = 16;
 
 type LoginsByPath<'a> = BTreeMap<Option<&'a str>, Vec<&'a Credential>>;
 
@@ -23,9 +20,7 @@ pub(super) struct Forwarding<'a> {
     /// them.
     logins: BTreeMap<(*const Format, &'a Host), LoginsByPath<'a>>,
     lacks_login: BTreeMap<(*const Format, &'a Host), bool>,
-    /// For each host that the user's sources map, whether they do so in the clear or not, or both.
-    users_schemes: Option<BTreeMap<&'a Host, BTreeSet<bool>>>,
-    project_urls: BTreeSet<&'a str>,
+    pub(super) urls: KnownUrls<'a>,
 }
 
 impl<'a> Forwarding<'a> {
@@ -98,38 +93,6 @@ impl<'a> Projector<'a> {
             token.user = mapping.fixed_user.map(Part::text);
         }
         Some(token)
-    }
-
-    fn admits_projects_url(&mut self, host: &Host, url: &'a CleanUrl) -> bool {
-        if !self.is_users_scheme(host, url) {
-            return false;
-        }
-        let served = &mut self.forwarding.project_urls;
-        if served.len() < MAX_PROJECT_URLS {
-            served.insert(url.normal());
-        }
-        served.contains(url.normal())
-    }
-
-    /// Whether the user's own sources reach the host as this URL does. Where they do not map it, a
-    /// token goes in the clear only to loopback, or to a port that the user spelled out.
-    pub fn is_users_scheme(&mut self, host: &Host, url: &CleanUrl) -> bool {
-        let sources = self.view.sources();
-        let schemes = self.forwarding.users_schemes.get_or_insert_with(|| {
-            let mut schemes: BTreeMap<&Host, BTreeSet<bool>> = BTreeMap::new();
-            for source in sources.iter().filter(|source| source.is_trusted()) {
-                for mapping in &source.mappings {
-                    if let (Some(host), Some(url)) = (&mapping.host, mapping.url()) {
-                        schemes.entry(host).or_default().insert(url.is_plain_text());
-                    }
-                }
-            }
-            schemes
-        });
-        match schemes.get(host) {
-            Some(users) => users.contains(&url.is_plain_text()),
-            None => !url.is_plain_text() || host.is_loopback() || host.has_own_port(),
-        }
     }
 
     /// The spec's token, if it can take the route. It stands in for the logins that the source's
@@ -263,24 +226,6 @@ impl<'a> Projector<'a> {
             self.record(login.entry, Status::NameMissing);
         }
         Some(token)
-    }
-
-    /// For a login whose token the project could send elsewhere.
-    pub fn withhold(&mut self, login: &Credential) {
-        self.record(login.entry, Status::Withheld);
-    }
-
-    /// The same for each login of the source's clients at this host that would have had a token.
-    pub fn withhold_all(&mut self, source: &'a Source, host: &Host) {
-        for login in self.view.logins(source, host) {
-            let is_users = self.view.source_of(login.entry).is_trusted();
-            if is_users
-                && (self.spec_for(login).is_some()
-                    || (login.reference().is_some() && self.view.hides(login.entry)))
-            {
-                self.withhold(login);
-            }
-        }
     }
 
     /// Whether the source's clients have logins for this host, none of which gets into the sandbox.

@@ -6,6 +6,7 @@ mod delivery;
 mod projector;
 
 pub mod dir;
+mod diversion;
 mod export;
 mod forwarding;
 pub mod header;
@@ -29,14 +30,15 @@ pub use crate::model::Part;
 pub use admit::Kept;
 pub use caches::{CACHES_IN_GIT, CACHES_IN_WORKDIR, Caches};
 pub use delivery::{Delivery, Start};
+pub use diversion::ProjectNames;
 pub use export::{Changes, Export, Redirect, Style};
-pub use names::{NamedToken, ProjectNames};
+pub use names::NamedToken;
 pub use needs::Needs;
 pub use obstacles::Obstacle;
 pub use projector::Projector;
 pub use stops::stops_at;
 pub use token::{Channel, Token};
-pub use token_spec::{Form, TokenSpec, token_places};
+pub use token_spec::{Form, TokenSpec};
 pub use view::{Request, SandboxView};
 
 use crate::model::{Client, Ecosystem, Entry, Source};

@@ -3,70 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Channel, Projector, Token};
-use crate::model::{Credential, Format, Importance, Mapping, Role, Source};
-use crate::secret::{Flaw, Host};
+use crate::model::{Credential, Format, Importance, Mapping, Role};
+use crate::secret::Host;
 use crate::text::env_name;
 
 pub struct NamedToken<'a> {
     pub name: &'a str,
     pub mapping: Option<&'a Mapping>,
     pub token: Token,
-}
-
-/// A host, and whether it is reached in the clear. None where that cannot be told.
-type Destination<'a> = Option<(&'a Host, bool)>;
-
-/// Where the project's files send each name, in the spelling that variables have for it.
-#[derive(Default)]
-pub struct ProjectNames<'a> {
-    destinations: BTreeMap<String, BTreeSet<Destination<'a>>>,
-    /// A file or a name could not be read, so it may have taken any name.
-    pub has_unknown: bool,
-}
-
-impl<'a> ProjectNames<'a> {
-    pub fn of(sources: &[&'a Source]) -> Self {
-        Self::among(sources, |_| true)
-    }
-
-    pub fn among(sources: &[&'a Source], counts: impl Fn(&Mapping) -> bool) -> Self {
-        let mut names = Self::default();
-        for source in sources {
-            names.has_unknown |= source.problem.is_some();
-            for mapping in source.mappings.iter().filter(|mapping| counts(mapping)) {
-                names.add(mapping);
-            }
-        }
-        names
-    }
-
-    fn add(&mut self, mapping: &'a Mapping) {
-        match &mapping.name {
-            _ if mapping.role == Role::Alias => {}
-            // Clients put letters into upper case by rules of their own: Python makes `ſ` an `S`.
-            Some(name) if !name.is_ascii() => self.has_unknown = true,
-            Some(name) => {
-                let destinations = self.destinations.entry(env_name(name)).or_default();
-                destinations.insert(destination(mapping));
-            }
-            None => self.has_unknown |= mapping.target == Err(Flaw::BadName),
-        }
-    }
-
-    pub fn defines(&self, name: &str) -> bool {
-        self.destinations.contains_key(&env_name(name))
-    }
-
-    /// Whether a token under this name could go anywhere but where the mapping leads.
-    pub fn diverts(&self, name: &str, mapping: Option<&Mapping>) -> bool {
-        let own = mapping.and_then(destination);
-        let mut others = self.destinations.get(&env_name(name)).into_iter().flatten();
-        self.has_unknown || others.any(|other| other.is_none() || *other != own)
-    }
-}
-
-fn destination(mapping: &Mapping) -> Destination<'_> {
-    Some((mapping.host.as_ref()?, mapping.url()?.is_plain_text()))
 }
 
 impl<'a> Projector<'a> {

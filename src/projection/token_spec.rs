@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Part, SandboxView};
-use crate::model::{Credential, Ecosystem};
-use crate::secret::{CleanUrl, Host};
+use crate::model::Ecosystem;
+use crate::secret::Host;
 use crate::text::quote::Shell;
 
 /// One `--token`, or one login that `run` delivers.
@@ -73,44 +73,6 @@ impl TokenSpec {
             _ => format!("{}{}", self.host, self.path),
         }
     }
-}
-
-/// The `--token` options that stand in for these logins, sorted by host and with no variable yet.
-pub fn token_places<'a>(
-    view: &SandboxView<'_>,
-    logins: impl IntoIterator<Item = &'a Credential>,
-) -> Vec<(TokenSpec, &'a Credential)> {
-    let mut by_host: BTreeMap<Host, Vec<&Credential>> = BTreeMap::new();
-    for login in logins {
-        if let Some(host) = login.host.clone().or_else(|| Host::parse(login.name()?)) {
-            by_host.entry(host).or_default().push(login);
-        }
-    }
-    let shared_names = view.names_in_several_ecosystems();
-    let mut places = Vec::new();
-    for (host, logins) in by_host {
-        let is_one_login = logins.iter().all(|login| login.secret == logins[0].secret);
-        let mut by_path: BTreeMap<String, (TokenSpec, &Credential)> = BTreeMap::new();
-        for login in logins {
-            let path = match &login.host {
-                None if shared_names.contains(&host) => format!("/{}", login.ecosystem.name()),
-                Some(_) if !is_one_login => {
-                    login.url.as_ref().map_or("", CleanUrl::path).to_owned()
-                }
-                _ => String::new(),
-            };
-            let spec = TokenSpec {
-                path: path.clone(),
-                ..TokenSpec::new(host.clone(), String::new())
-            };
-            let (spec, _) = by_path.entry(path).or_insert((spec, login));
-            if login.needs_name() {
-                spec.user = Some(Part::text("USER"));
-            }
-        }
-        places.extend(by_path.into_values());
-    }
-    places
 }
 
 impl SandboxView<'_> {

@@ -1,0 +1,149 @@
+//! The rule that keeps a project from diverting a token: **a token goes only where the user's own
+//! files or options send it.** A project could change three things, and each has its test here.
+//!
+//! - The host, if the user's login has only a registry's name: `SandboxView::project_chooses_host`.
+//! - The scheme, from `https` to `http`: `Projector::is_users_scheme`.
+//! - What a name stands for, in clients that bind a login to a name: `ProjectNames::diverts`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Projector, SandboxView, Status};
+use crate::model::{Control, Credential, Mapping, Role, Source};
+use crate::secret::{CleanUrl, Flaw, Host};
+use crate::text::env_name;
+
+/// So many of the project's own URLs get a token from one client. More would let it swell the
+/// exports.
+const MAX_PROJECT_URLS: usize = 16;
+
+impl SandboxView<'_> {
+    /// Whether the login's host comes from a file that sandboxed code may have written.
+    pub fn project_chooses_host(&self, login: &Credential) -> bool {
+        login.is_placed_by_workdir || !self.source_of(login.entry).is_trusted()
+    }
+
+    /// Whether this tool may itself send a login to the hosts that the source names. A file that the
+    /// user shares with a container is trusted for other purposes, but the container may have written it.
+    pub fn is_users_own(&self, source: &Source) -> bool {
+        let is_closed = |path| self.outside.control_of(path) == Control::User;
+        source.is_trusted() && !source.is_shadowed && source.path().is_none_or(is_closed)
+    }
+}
+
+/// The URLs that one client's writer has looked at so far.
+#[derive(Default)]
+pub(super) struct KnownUrls<'a> {
+    /// For each host that the user's sources map, whether they do so in the clear or not, or both.
+    users_schemes: Option<BTreeMap<&'a Host, BTreeSet<bool>>>,
+    /// The project's URLs that have been given a token.
+    projects: BTreeSet<&'a str>,
+}
+
+impl<'a> Projector<'a> {
+    /// Whether a token may go to this URL, which only the project names.
+    pub(super) fn admits_projects_url(&mut self, host: &Host, url: &'a CleanUrl) -> bool {
+        if !self.is_users_scheme(host, url) {
+            return false;
+        }
+        let served = &mut self.forwarding.urls.projects;
+        if served.len() < MAX_PROJECT_URLS {
+            served.insert(url.normal());
+        }
+        served.contains(url.normal())
+    }
+
+    /// Whether the user's own sources reach the host as this URL does. Where they do not map it, a
+    /// token goes in the clear only to loopback, or to a port that the user spelled out.
+    pub fn is_users_scheme(&mut self, host: &Host, url: &CleanUrl) -> bool {
+        let sources = self.view.sources();
+        let schemes = self.forwarding.urls.users_schemes.get_or_insert_with(|| {
+            let mut schemes: BTreeMap<&Host, BTreeSet<bool>> = BTreeMap::new();
+            for source in sources.iter().filter(|source| source.is_trusted()) {
+                for mapping in &source.mappings {
+                    if let (Some(host), Some(url)) = (&mapping.host, mapping.url()) {
+                        schemes.entry(host).or_default().insert(url.is_plain_text());
+                    }
+                }
+            }
+            schemes
+        });
+        match schemes.get(host) {
+            Some(users) => users.contains(&url.is_plain_text()),
+            None => !url.is_plain_text() || host.is_loopback() || host.has_own_port(),
+        }
+    }
+
+    /// For a login whose token the project could send elsewhere.
+    pub fn withhold(&mut self, login: &Credential) {
+        self.record(login.entry, Status::Withheld);
+    }
+
+    /// The same for each login of the source's clients at this host that would have had a token.
+    pub fn withhold_all(&mut self, source: &'a Source, host: &Host) {
+        for login in self.view.logins(source, host) {
+            let is_users = self.view.source_of(login.entry).is_trusted();
+            if is_users
+                && (self.spec_for(login).is_some()
+                    || (login.reference().is_some() && self.view.hides(login.entry)))
+            {
+                self.withhold(login);
+            }
+        }
+    }
+}
+
+/// A host, and whether it is reached in the clear. None where that cannot be told.
+type Destination<'a> = Option<(&'a Host, bool)>;
+
+/// Where the project's files send each name, in the spelling that variables have for it.
+#[derive(Default)]
+pub struct ProjectNames<'a> {
+    destinations: BTreeMap<String, BTreeSet<Destination<'a>>>,
+    /// A file or a name could not be read, so it may have taken any name.
+    pub has_unknown: bool,
+}
+
+impl<'a> ProjectNames<'a> {
+    pub fn of(sources: &[&'a Source]) -> Self {
+        Self::among(sources, |_| true)
+    }
+
+    pub fn among(sources: &[&'a Source], counts: impl Fn(&Mapping) -> bool) -> Self {
+        let mut names = Self::default();
+        for source in sources {
+            names.has_unknown |= source.problem.is_some();
+            for mapping in source.mappings.iter().filter(|mapping| counts(mapping)) {
+                names.add(mapping);
+            }
+        }
+        names
+    }
+
+    fn add(&mut self, mapping: &'a Mapping) {
+        match &mapping.name {
+            _ if mapping.role == Role::Alias => {}
+            // Clients put letters into upper case by rules of their own: Python makes `ſ` an `S`.
+            Some(name) if !name.is_ascii() => self.has_unknown = true,
+            Some(name) => {
+                let destinations = self.destinations.entry(env_name(name)).or_default();
+                destinations.insert(destination(mapping));
+            }
+            None => self.has_unknown |= mapping.target == Err(Flaw::BadName),
+        }
+    }
+
+    pub fn defines(&self, name: &str) -> bool {
+        self.destinations.contains_key(&env_name(name))
+    }
+
+    /// Whether a token under this name could go anywhere but where the mapping leads.
+    pub fn diverts(&self, name: &str, mapping: Option<&Mapping>) -> bool {
+        let own = mapping.and_then(destination);
+        let mut others = self.destinations.get(&env_name(name)).into_iter().flatten();
+        self.has_unknown || others.any(|other| other.is_none() || *other != own)
+    }
+}
+
+fn destination(mapping: &Mapping) -> Destination<'_> {
+    Some((mapping.host.as_ref()?, mapping.url()?.is_plain_text()))
+}
