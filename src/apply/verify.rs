@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use crate::check::{Finding, Fix, Id};
+use crate::check::reason::{Reason, Topic};
+use crate::check::{Draft, Finding};
 use crate::machine::Machine;
 use crate::machine::raw::RawFiles;
 use crate::model::Source;
@@ -202,40 +203,23 @@ fn ask(launcher: Process, timeout: Duration) -> Result<String> {
 }
 
 fn finding(view: &SandboxView<'_>, question: &Question) -> Finding {
-    let (name, file, variable, [yes, no]) = match &question.subject {
-        Subject::File(path) => (
-            view.outside.abbreviate(path),
-            Some(path.clone()),
-            None,
-            ["readable", "hidden"],
-        ),
-        Subject::Variable(name) => (
-            format!("${name}"),
-            None,
-            Some(name.clone()),
-            ["passed", "stripped"],
-        ),
+    let about = |name, is_file| {
+        let was_expected_inside = question.is_predicted;
+        Draft::new(
+            Topic::Verification,
+            Reason::PredictionWrong {
+                name,
+                is_file,
+                was_expected_inside,
+            },
+        )
     };
-    let (predicted, seen) = if question.is_predicted {
-        (yes, no)
-    } else {
-        (no, yes)
+    let draft = match &question.subject {
+        Subject::File(path) => about(view.outside.abbreviate(path), true).file(path),
+        Subject::Variable(name) => about(format!("${name}"), false).variable(name),
     };
-    let subject = format!("{name} should be {predicted}, but is {seen}");
-    let finding = Finding::new(
-        Id::PredictionWrong,
-        "The real sandbox differs from the profile",
-        subject,
-        "The other findings may be wrong about it too.",
-    );
-    let fix = Fix::new(
+    Finding::from(draft.step(
         "put the launcher itself after --, or give --profile and --sandbox as it has them",
         "If they already match, the model of this sandbox is out of date.",
-    );
-    Finding {
-        file,
-        variable,
-        ..finding
-    }
-    .fixed_by([Some(fix)])
+    ))
 }

@@ -1,21 +1,19 @@
-//! `client-aborts`.
+//! `client-aborts`: some clients stop at a hidden file, where others treat the file as missing.
 
-use super::finding::label;
-use super::{Context, Finding, Fix, Id};
+use super::context::Context;
+use super::finding::Draft;
+use super::fix::Fix;
+use super::reason::Reason;
 use crate::model::{Client, Source, Unopened};
 use crate::projection::stops_at;
 use crate::sandbox::{Mask, describe_edits};
-use crate::text::enumerate;
 
-/// The clients in use that would stop at this mask in the file's place.
+/// The titles of the clients in use that would stop if this mask stood in the file's place.
 pub(super) fn stopped_clients(
     context: &Context<'_>,
     source: &Source,
     mask: Mask,
-) -> Option<String> {
-    if !stops_at(source.format, mask) {
-        return None;
-    }
+) -> Option<Vec<&'static str>> {
     let view = context.view;
     let runs_inside = |client: &&&Client| {
         view.usage.includes(client)
@@ -24,18 +22,18 @@ pub(super) fn stopped_clients(
                 .iter()
                 .any(|name| view.policy.facts.runs_outside.contains(*name))
     };
-    let clients: Vec<&str> = source
-        .format
-        .aborts
-        .iter()
-        .filter(runs_inside)
-        .map(|client| client.title)
-        .collect();
-    let stops = !clients.is_empty() && context.advice.plan().stops_clients_at(view, source, mask);
-    stops.then(|| enumerate(&clients))
+    let clients = source.format.aborts.iter().filter(runs_inside);
+    let titles = Vec::from_iter(clients.map(|client| client.title));
+    let stops = !titles.is_empty()
+        && stops_at(source.format, mask)
+        && context
+            .advice
+            .projection_without_run()
+            .stops_clients_at(view, source, mask);
+    stops.then_some(titles)
 }
 
-pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
+pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Draft> {
     let view = context.view;
     let Some(barrier) = &view.visibility(source).barrier else {
         return Vec::new();
@@ -43,44 +41,30 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     let Some(clients) = stopped_clients(context, source, barrier.mask) else {
         return Vec::new();
     };
-    let name = label(view, source);
+    let name = view.name_of(source);
     let error = if view.outside.is_macos {
         "EPERM"
     } else {
         "EACCES"
     };
-    let consequence = format!("Opening the file fails with {error}, with or without a projection.");
-    let finding = Finding::about(
-        view,
-        source,
-        Id::ClientAborts,
-        format!("{clients} will stop"),
-        consequence,
-    );
-    let moved = match source.format.is_unopened {
-        Unopened::ByRedirect(variable) => {
-            let action = format!(
+    let mut draft = Draft::about_hidden(view, source, Reason::ClientsAbort { clients, error });
+    if let Unopened::ByRedirect(variable) = source.format.is_unopened {
+        draft = draft.step(
+            format!(
                 "move {name} into a folder of its own, set {variable} to it, and deny it there"
-            );
-            Some(Fix::new(
-                action,
-                "With --project the client then never opens it.",
-            ))
-        }
-        _ => None,
-    };
-    let opened = match source.literals().next() {
-        Some(_) => {
-            let action = format!(
+            ),
+            "With --project the client then never opens it.",
+        );
+    }
+    let edits = &barrier.edits;
+    vec![match source.literals().next() {
+        Some(_) if !edits.is_empty() => draft.step(
+            format!(
                 "take the secrets out of {name}, then {}",
-                describe_edits(&barrier.edits)
-            );
-            Some(Fix::new(
-                action,
-                "Pass read-only tokens in variables instead.",
-            ))
-        }
-        None => Fix::editing(&barrier.edits, "The file holds no literal credential."),
-    };
-    vec![finding.fixed_by([moved, opened.filter(|_| !barrier.edits.is_empty())])]
+                describe_edits(edits)
+            ),
+            "Pass read-only tokens in variables instead.",
+        ),
+        _ => draft.fix(Fix::editing(edits, "The file holds no literal credential.")),
+    }]
 }

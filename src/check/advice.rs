@@ -1,112 +1,61 @@
-//! The `--project` command that the report advises. It is planned in full, so that no fix is offered
-//! that would not work.
+//! The launch that a report advises: `run` where the launcher allows that, and `--project` elsewhere.
+//! The launch is planned only once a finding needs it.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::{Fix, FixKind, suggest};
-use crate::model::{Ecosystem, Entry, Source};
-use crate::plan::{Choices, Inputs, Plan, plan};
-use crate::projection::{Needs, Projection, Start, TokenSpec, dir};
-use crate::sandbox::{Edit, Overlay, describe_edits};
-use crate::secret::Host;
-use crate::text::quote::Shell;
-use crate::text::{enumerate, is_variable_name};
+use super::advised_eval::AdvisedEval;
+use super::advised_run::AdvisedRun;
+use super::finding::Finding;
+use super::fix::{Fix, FixKind};
+use crate::model::{Entry, Source};
+use crate::plan::{Inputs, Plan};
+use crate::projection::{Projection, dir};
+use crate::text::is_variable_name;
 
-/// Each finding repeats the command, so it must not grow without bound.
-const MAX_TOKENS: usize = 24;
-
-/// What follows the edits of a profile that runs the advised command itself.
-pub const REBUILD: &str =
-    "Then rebuild the container, since it takes mounts and variables only when it is made.";
-
-/// Which ecosystems a piece of advice is for.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Focus {
-    InUse,
-    All,
-}
-
-/// How advised commands are spelled for this user.
+/// The words from which advised commands are put together.
 #[derive(Default)]
 pub struct Wording {
-    /// The options of this run that an advised `--project` or `--fix` needs too, as shell words.
+    /// The user's options that an advised `--project` or `--fix` needs too, as shell words.
     pub options: Vec<String>,
-    /// Those of them that an advised `run` needs. Its launcher stands for the others.
+    /// Those of the options that an advised `run` needs. Its launcher replaces the others.
     pub run_options: Vec<String>,
-    /// The launcher, as advice shows it.
+    /// The launcher as the report shows it, without the user's arguments.
     pub launcher: String,
-    /// Its real words. None where `run` is not to be offered.
+    /// The launcher's real arguments. None if `run` is not to be advised.
     pub run_words: Option<Vec<OsString>>,
-    /// This run is `--project` itself.
+    /// The user has given `--project`.
     pub is_projecting: bool,
+    /// `--project` is offered as an alternative even where `run` fixes the finding.
+    pub shows_alternatives: bool,
 }
 
+/// Supplies the fixes that are another way to launch.
 pub struct Advice<'a> {
-    /// With a folder that is fit to be advised.
-    inputs: Inputs<'a>,
-    wording: &'a Wording,
-    /// The projection of a launch that is under way. No other command is then advised.
+    pub inputs: Inputs<'a>,
+    pub wording: &'a Wording,
+    /// The projection of a launch that is under way. No other launch is then advised.
     of_launch: Option<&'a Projection>,
-    /// The advised command differs from this run's by its folder.
-    has_other_dir: bool,
-    advised: OnceCell<Advised>,
-    commands: [OnceCell<Command>; 2],
-    /// One for each source.
-    projections: Vec<OnceCell<Option<Fix>>>,
-    hatches: Vec<OnceCell<Option<Fix>>>,
+    /// The user's folder is unfit for a projection, so the advice names another.
+    pub(super) has_other_dir: bool,
+    run: OnceCell<Option<AdvisedRun>>,
+    pub(super) eval: AdvisedEval,
+    /// For each source, which may have thousands of findings.
+    escape_hatches: Vec<OnceCell<Option<Fix>>>,
 }
 
-struct Advised {
-    projection: Projection,
-    overlay: Overlay,
-    /// Beyond those of `--token`.
-    tokens: Vec<TokenSpec>,
-}
-
-/// The advised command, in shell words.
-#[derive(Default)]
-pub struct Command {
-    pub dir: String,
-    /// All but `--project`.
-    pub options: Vec<String>,
-    /// The variables that it takes tokens from.
-    pub variables: Vec<String>,
-    pub tokens: Vec<TokenSpec>,
-    pub asks_for_user: bool,
-}
-
-impl Command {
-    pub fn line(&self) -> String {
-        let mut words = vec!["registry-preflight", "--project", &self.dir];
-        words.extend(self.options.iter().map(String::as_str));
-        words.join(" ")
-    }
-
-    /// The whole line that starts the launcher with the exports.
-    pub fn launching(&self, shell: Shell, launcher: &str) -> String {
-        match shell {
-            // The parentheses keep the exports out of the user's own shell, and fish has no such thing.
-            Shell::Posix => format!("(eval $({}) && {launcher})", self.line()),
-            Shell::Fish | Shell::EnvFile => format!("{} -- {launcher}", self.line()),
-        }
-    }
-}
-
-/// The `--fix` command for this profile. It names the sandbox, since several may be set up.
-pub fn fix_command(inputs: &Inputs<'_>) -> String {
+/// The options that select this profile. They name the sandbox, because several may be set up.
+pub fn profile_options(inputs: &Inputs<'_>) -> String {
     let sandbox = inputs.sandbox;
-    let profile = sandbox
-        .chosen_profile()
-        .map(|path| inputs.view.shown_path(path));
-    let option = profile.map(|path| format!(" --profile {path}"));
-    format!(
-        "registry-preflight --fix --sandbox {}{}",
-        sandbox.name,
-        option.unwrap_or_default()
-    )
+    match sandbox.chosen_profile() {
+        Some(path) => format!(
+            "--sandbox {} --profile {}",
+            sandbox.name,
+            inputs.view.shown_path(path)
+        ),
+        None => format!("--sandbox {}", sandbox.name),
+    }
 }
 
 impl<'a> Advice<'a> {
@@ -123,10 +72,9 @@ impl<'a> Advice<'a> {
             wording,
             of_launch: None,
             has_other_dir,
-            advised: OnceCell::new(),
-            commands: Default::default(),
-            projections: vec![OnceCell::new(); count],
-            hatches: vec![OnceCell::new(); count],
+            run: OnceCell::new(),
+            eval: AdvisedEval::new(count),
+            escape_hatches: vec![OnceCell::new(); count],
         }
     }
 
@@ -146,259 +94,71 @@ impl<'a> Advice<'a> {
         self.of_launch.is_some()
     }
 
-    /// The projection that the advised command would write.
-    pub fn plan(&self) -> &Projection {
-        self.of_launch.unwrap_or_else(|| &self.advised().projection)
-    }
-
-    pub(super) fn inputs(&self) -> &Inputs<'a> {
-        &self.inputs
-    }
-
-    /// Whether the profile has the hook already.
-    pub fn has_hook(&self) -> bool {
-        self.inputs.sandbox.facts.has_hook()
-    }
-
-    /// The `--fix` command for the profile that was checked.
-    pub fn fix_command(&self) -> String {
-        fix_command(&self.inputs)
-    }
-
-    pub fn wording(&self) -> &'a Wording {
-        self.wording
-    }
-
     pub fn dir(&self) -> &Path {
         self.inputs.view.request.dir
     }
 
-    pub fn needs(&self, focus: Focus) -> Needs {
-        Needs::of(&self.inputs.view, self.plan(), &|ecosystem| {
-            self.is_in(focus, ecosystem)
-        })
+    /// The `--fix` command for the profile that was checked.
+    pub fn fix_command(&self) -> String {
+        format!("registry-preflight --fix {}", profile_options(&self.inputs))
     }
 
-    /// Whether `--fix`, with the advised options, makes each of these edits.
-    pub fn are_made_by_fix(&self, edits: &[Edit]) -> bool {
-        let made: HashSet<Edit> = self
-            .inputs
-            .sandbox
-            .edits_for(&self.advised().overlay)
-            .into_iter()
-            .collect();
-        edits.iter().all(|edit| made.contains(edit))
-    }
-
-    fn is_in(&self, focus: Focus, ecosystem: Ecosystem) -> bool {
-        focus == Focus::All || self.inputs.view.usage.concerns(ecosystem)
-    }
-
-    fn advised(&self) -> &Advised {
-        self.advised.get_or_init(|| {
-            let tokens = suggest::tokens(&self.inputs.view);
-            let inputs = Inputs {
-                tokens: [self.inputs.view.request.tokens, &tokens].concat(),
-                choices: Choices::default(),
-                ..self.inputs.clone()
-            };
-            let start = match inputs.delivery().starts_launcher() {
-                true => Start::Command,
-                false => Start::Shell,
-            };
-            let Plan {
-                projection,
-                overlay,
-                ..
-            } = plan(inputs.editing_for(start)).expect("only a launch can fail to be planned");
-            Advised {
-                projection,
-                overlay,
-                tokens,
-            }
-        })
-    }
-
-    pub fn command(&self, focus: Focus) -> &Command {
-        self.commands[focus as usize].get_or_init(|| self.new_command(focus))
-    }
-
-    /// The edits that have the profile itself run the advised command. None where it cannot.
-    pub fn running_first(&self, focus: Focus) -> Option<Vec<Edit>> {
-        let sandbox = &self.inputs.sandbox;
-        sandbox
-            .facts
-            .initializer
-            .is_some()
-            .then(|| sandbox.running_first(self.dir(), &self.command(focus).options, false))?
-    }
-
-    fn new_command(&self, focus: Focus) -> Command {
-        let Advised {
-            projection, tokens, ..
-        } = self.advised();
-        let uses = || {
-            projection
-                .token_uses
-                .iter()
-                .filter(|used| used.reference.is_none())
-        };
-        // A host that nothing names may be a pasted secret.
-        let named: BTreeSet<&Host> = uses().filter_map(|used| used.host.as_ref()).collect();
-        let in_focus = uses().filter(|used| self.is_in(focus, used.ecosystem));
-        let wanted: BTreeSet<&str> = in_focus.map(|used| used.variable.as_str()).collect();
-        let given = self
-            .inputs
-            .view
-            .request
-            .tokens
-            .iter()
-            .filter(|token| !token.is_configured && named.contains(&token.host))
-            .filter(|token| !tokens.iter().any(|better| better.place_is(token)));
-        let suggested = tokens
-            .iter()
-            .filter(|token| wanted.contains(token.variable.as_str()));
-        let tokens: Vec<&TokenSpec> = given.chain(suggested).collect();
-
-        let hosts = self.inputs.view.inventory.own_private_hosts();
-        let only_host = if hosts.len() == 1 {
-            hosts.first().copied()
-        } else {
-            None
-        };
-        let mut command = Command {
-            dir: self.inputs.view.shown_path(self.dir()),
-            options: self.wording.options.clone(),
-            variables: Vec::new(),
-            tokens: tokens.iter().copied().cloned().collect(),
-            asks_for_user: false,
-        };
-        for token in tokens.iter().take(MAX_TOKENS) {
-            let value = suggest::option_value(token, only_host);
-            command.asks_for_user |= value.starts_with(&format!("{}@", suggest::USER));
-            command.options.push(format!(
-                "--token {}",
-                self.inputs.view.request.shell.word(&value)
-            ));
-            if !command.variables.contains(&token.variable) {
-                command.variables.push(token.variable.clone());
-            }
+    /// The projection of the launch that is under way, or else of the advised one.
+    pub(super) fn projection(&self) -> &Projection {
+        match self.run() {
+            Some(run) if !self.is_of_launch() => &run.projection,
+            _ => self.projection_without_run(),
         }
-        if tokens.len() > MAX_TOKENS {
-            command.options.push("--token HOST=VAR...".to_owned());
-        }
-        command
     }
 
-    /// The advised run, if it restores all of these entries of the source.
-    pub fn projection_for(
+    /// The projection that would be in place without changing to `run`.
+    pub(super) fn projection_without_run(&self) -> &Projection {
+        self.of_launch.unwrap_or_else(|| self.eval_projection())
+    }
+
+    fn run(&self) -> Option<&AdvisedRun> {
+        let plan = || AdvisedRun::plan(&self.inputs, self.wording);
+        self.run
+            .get_or_init(|| (!self.is_of_launch()).then(plan).flatten())
+            .as_ref()
+    }
+
+    /// The advised `run`, if it makes the finding go away.
+    pub(super) fn run_fixing(&self, finding: &Finding) -> Option<Fix> {
+        self.run()
+            .filter(|run| run.fixes(finding))
+            .map(|run| run.fix.clone())
+    }
+
+    /// Whether `run` is all the advice that the finding needs. Someone who has saved a set-up also
+    /// gets the `--fix` that completes it.
+    pub(super) fn is_left_to_run(&self, finding: &Finding) -> bool {
+        let has_alternative = self.wording.shows_alternatives || self.inputs.delivery().is_saved();
+        !has_alternative && self.run_fixing(finding).is_some()
+    }
+
+    /// A launch that restores all these entries of the source. The result is none where `run` will
+    /// be put in front of the finding's fixes anyway.
+    pub(super) fn restoring(
         &self,
+        finding: &Finding,
         source: &Source,
-        mut entries: impl Iterator<Item = Entry>,
+        entries: &[Entry],
     ) -> Option<Fix> {
-        if self.of_launch.is_some() || !entries.all(|entry| self.plan().carries(entry)) {
-            return None;
+        let are_in =
+            |projection: &Projection| entries.iter().all(|&entry| projection.carries(entry));
+        match self.is_left_to_run(finding) {
+            _ if self.is_of_launch() => None,
+            true if finding.needs_action() => None,
+            true => self
+                .run_fixing(finding)
+                .filter(|_| are_in(self.projection())),
+            false => are_in(self.eval_projection()).then(|| self.eval_fix(source))?,
         }
-        self.projections[source.index]
-            .get_or_init(|| self.projection_fix(source))
-            .clone()
     }
 
-    fn projection_fix(&self, source: &Source) -> Option<Fix> {
-        let mut ecosystems = source
-            .credentials
-            .iter()
-            .map(|login| login.ecosystem)
-            .chain([source.client().ecosystem]);
-        let is_in_use = ecosystems.all(|ecosystem| self.inputs.view.usage.concerns(ecosystem));
-        let focus = if is_in_use { Focus::InUse } else { Focus::All };
-        // The command that was just run is no fix, though what it lacks in the profile is one.
-        if self.wording.is_projecting && !self.has_other_dir && self.advised().tokens.is_empty() {
-            let fix = Fix::editing(
-                &self.needs(focus).edits,
-                "The projection then arrives whole.",
-            )?;
-            return Some(Fix {
-                needs_projection: true,
-                ..fix
-            });
-        }
-        let command = self.command(focus);
-        // An `eval` would lose to the values that `--fix` has saved, so the token goes the same way as they did.
-        if self.inputs.delivery().is_saved() && !self.advised().tokens.is_empty() {
-            let options = command.options.iter();
-            let tokens = options.filter(|option| option.starts_with("--token "));
-            let words = Vec::from_iter([self.fix_command()].into_iter().chain(tokens.cloned()));
-            let mut effect = format!(
-                "Export {} before each launch. The sandbox can read it, so use a read-only token.",
-                enumerate(&command.variables)
-            );
-            if command.asks_for_user {
-                effect += &format!(" Put your user name in the place of {}.", suggest::USER);
-            }
-            return Some(Fix::command(words.join(" "), effect));
-        }
-        let in_profile = self
-            .running_first(focus)
-            .map(|first| [first, self.needs(focus).edits].concat());
-        let action = match self.inputs.view.request.shell {
-            _ if let Some(edits) = in_profile.filter(|edits| !edits.is_empty()) => {
-                describe_edits(&edits)
-            }
-            Shell::EnvFile => format!("{} --shell env-file", command.line()),
-            Shell::Posix => format!("eval $({})", command.line()),
-            Shell::Fish => format!("{} --shell fish | source", command.line()),
-        };
-
-        let mut effect = if source.mappings.iter().any(|mapping| mapping.is_private) {
-            "Restores the mapping with no secret on disk.".to_owned()
-        } else if source.settings.is_empty() {
-            "Puts no secret on disk.".to_owned()
-        } else {
-            "Restores the settings with no secret on disk.".to_owned()
-        };
-        if source
-            .credentials
-            .iter()
-            .any(|login| self.plan().carries(login.entry))
-        {
-            effect +=
-                "\nThe token comes from a variable that the sandbox can read: use a read-only one.";
-            if command.asks_for_user {
-                effect += &format!(" {} is your user name there.", suggest::USER);
-            }
-        }
-        for step in self.further_steps(|entry| entry.source == source.index) {
-            effect += &format!("\n{}: {}", step.effect, step.action);
-        }
-        Some(Fix {
-            needs_projection: true,
-            kind: FixKind::Projection,
-            ..Fix::command(action, effect)
-        })
-    }
-
-    /// What the advised run still leaves to do, for clients that no variable reaches.
-    pub fn further_steps(&self, concerns: impl Fn(Entry) -> bool) -> Vec<Fix> {
-        let mut steps = Vec::new();
-        for unreached in self
-            .plan()
-            .unreached
-            .iter()
-            .filter(|unreached| concerns(unreached.entry))
-        {
-            if let Some((action, _)) = unreached.ways.first() {
-                steps.push(Fix::command(
-                    action,
-                    format!("{} needs one more step", unreached.client.title),
-                ));
-            }
-        }
-        steps
-    }
-
-    /// Letting the sandbox have the source itself.
-    pub fn escape_hatch(&self, source: &Source) -> Option<Fix> {
+    /// Letting the sandbox read the source itself.
+    pub(super) fn escape_hatch(&self, source: &Source) -> Option<Fix> {
         let fix = || {
             let barrier = self.inputs.view.visibility(source).barrier.as_ref()?;
             let whole = match source.variable() {
@@ -407,11 +167,8 @@ impl<'a> Advice<'a> {
                 None => "file",
             };
             let effect = format!("Everything in the sandbox can then read the whole {whole}.");
-            Some(Fix {
-                kind: FixKind::EscapeHatch,
-                ..Fix::editing(&barrier.edits, effect)?
-            })
+            Some(Fix::editing(&barrier.edits, effect)?.of_kind(FixKind::EscapeHatch))
         };
-        self.hatches[source.index].get_or_init(fix).clone()
+        self.escape_hatches[source.index].get_or_init(fix).clone()
     }
 }

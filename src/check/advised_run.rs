@@ -1,168 +1,142 @@
 //! `run` as a fix. The launch is planned and checked in memory, with the safest option for each
-//! login, so that it is offered only for the findings that it mends.
+//! login, so that it is offered only for the findings that it fixes.
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
-
-use super::options::{BY_PROXY, allowing, hosts_to_open, price_of_exposing};
-use super::{Advice, Context, Finding, Fix, FixKind, Id, Severity};
-use crate::model::FailClosed;
-use crate::plan::{Choices, Inputs, Plan, Requested, plan};
-use crate::projection::Start;
+use super::advice::{Advice, Wording};
+use super::context::Context;
+use super::finding::Finding;
+use super::fix::{Fix, FixKind};
+use super::id::Id;
+use super::options::{BY_PROXY, allowing, cost_of_exposing, hosts_to_open};
+use crate::model::{Ecosystem, FailClosed};
+use crate::plan::{Inputs, Plan, Requested, plan};
+use crate::projection::{Projection, Start};
 use crate::sandbox::LaunchPolicy;
 use crate::secret::Host;
 
 /// With more hosts than this, the advised command says `all`.
 const MAX_NAMED: usize = 2;
 
-fn is_loud(finding: &Finding) -> bool {
-    finding.level() > Severity::Note || finding.id == Id::InstallBlocked
+/// The id, the source, the host and one ecosystem of a finding.
+type Identity = (Id, Option<usize>, Option<Host>, Option<Ecosystem>);
+
+/// The advised `run` command, with what a check of that launch has found.
+pub(super) struct AdvisedRun {
+    pub fix: Fix,
+    pub projection: Projection,
+    remaining: BTreeSet<Identity>,
+    /// The sources and ecosystems whose mappings or settings would still not arrive.
+    unrestored: BTreeSet<(Option<usize>, Option<Ecosystem>)>,
 }
 
-pub(super) fn offer(advice: &Advice<'_>, findings: &mut [Finding]) {
-    if !findings.iter().any(is_loud) {
-        return;
-    }
-    // A launch that cannot be planned is not offered.
-    let Ok(Some((fix, remaining))) = try_launch(advice) else {
-        return;
-    };
-    let same: BTreeSet<_> = remaining.iter().flat_map(identities).collect();
-    let stands_alone = |id| {
-        matches!(
-            id,
-            Id::CredentialHidden
-                | Id::CredentialExposed
-                | Id::HostBlocked
-                | Id::InstallBlocked
-                | Id::LaunchChanged
-                | Id::LoginRejected
-        )
-    };
-    let others = remaining.iter().filter(|finding| !stands_alone(finding.id));
-    let in_its_place: BTreeSet<_> = others
-        .map(|finding| (finding.source, finding.ecosystem))
-        .collect();
-    for finding in findings.iter_mut().filter(|finding| is_loud(finding)) {
-        let remains = identities(finding).any(|identity| same.contains(&identity));
-        let is_replaced = [finding.source, None]
+impl AdvisedRun {
+    /// None if the launcher takes no overlay, or the launch cannot be planned.
+    pub fn plan(own: &Inputs<'_>, wording: &Wording) -> Option<Self> {
+        let started = own.sandbox.started_by(wording.run_words.clone()?).ok()?;
+        let sandbox = &started;
+        if !sandbox.facts.takes_overlay {
+            return None;
+        }
+        let (outside, nothing) = (own.view.outside, BTreeSet::new());
+        let sources = own.view.sources().iter();
+        let visibilities = Vec::from_iter(
+            sources.map(|source| outside.visibility(source, &*started.policy, &nothing)),
+        );
+        let mut inputs = Inputs {
+            sandbox,
+            tokens: Vec::new(),
+            observed: Default::default(),
+            ..own.clone()
+        };
+        let view = &mut inputs.view;
+        (view.policy, view.visibilities) = (LaunchPolicy::new(sandbox), &visibilities);
+        if view.request.fail_closed != FailClosed::Never {
+            view.request.fail_closed = FailClosed::Always;
+        }
+        let opened = hosts_to_open(view, sandbox);
+        inputs.choices.allow_host.extend_from_slice(&opened);
+        inputs.choices.asks_safest = true;
+        let plan = plan(inputs.started_by(Start::Run)).ok()?;
+
+        let mut drafts = super::drafts(&Context {
+            view: &plan.view(),
+            plan: Some(&plan),
+            advice: &Advice::of_launch(&plan, wording),
+            replies: &[],
+            skips_notes: true,
+        });
+        drafts.retain(|draft| draft.needs_action());
+        let of_projection = drafts
             .iter()
-            .any(|&source| in_its_place.contains(&(source, finding.ecosystem)));
-        let is_mended = match finding.id {
+            .filter(|draft| !is_apart_from_projection(draft.id()));
+        Some(Self {
+            fix: Fix::command(command(&plan, wording, &opened), effect(&plan, &opened))
+                .of_kind(FixKind::Run),
+            remaining: drafts.iter().flat_map(|draft| identities(draft)).collect(),
+            unrestored: of_projection
+                .map(|draft| (draft.at.source, draft.at.ecosystems.first().copied()))
+                .collect(),
+            projection: plan.projection,
+        })
+    }
+
+    pub fn fixes(&self, finding: &Finding) -> bool {
+        let remains = identities(finding)
+            .iter()
+            .any(|own| self.remaining.contains(own));
+        let ecosystem = finding.at.ecosystems.first().copied();
+        let is_unrestored = |source| self.unrestored.contains(&(source, ecosystem));
+        match finding.id() {
             Id::TokenUnset => false,
             Id::CredentialExposed | Id::HostBlocked | Id::InstallBlocked => !remains,
-            _ => !remains && !is_replaced,
-        };
-        if is_mended {
-            finding.fixes.retain(|fix| fix.kind != FixKind::Ignore);
-            finding.fixes.insert(0, fix.clone());
+            _ => !remains && !is_unrestored(finding.at.source) && !is_unrestored(None),
         }
     }
 }
 
-/// What makes two findings the same, once for each of its ecosystems.
-fn identities(finding: &Finding) -> impl Iterator<Item = impl Ord + use<>> {
-    let shared = finding.shared_by.iter().copied().map(Some);
-    let ecosystems = shared.chain([finding.ecosystem]);
-    ecosystems.map(|own| {
-        (
-            finding.id as usize,
-            finding.source,
-            finding.host.clone(),
-            own,
-        )
-    })
+/// Whether such a finding says nothing about the mappings and settings of its source.
+fn is_apart_from_projection(id: Id) -> bool {
+    use Id::*;
+    matches!(
+        id,
+        CredentialHidden
+            | CredentialExposed
+            | HostBlocked
+            | InstallBlocked
+            | LaunchChanged
+            | LoginRejected
+    )
 }
 
-/// The fix, and the findings that it leaves. None where the launcher takes no overlay.
-fn try_launch(advice: &Advice<'_>) -> Result<Option<(Fix, Vec<Finding>)>> {
-    let own = advice.inputs();
-    let Some(words) = advice.wording().run_words.clone() else {
-        return Ok(None);
-    };
-    let started = own.sandbox.started_by(words)?;
-    let sandbox = &started;
-    if !sandbox.facts.takes_overlay {
-        return Ok(None);
+fn identities(finding: &Finding) -> Vec<Identity> {
+    let at = &finding.at;
+    let identity = |ecosystem| (finding.id(), at.source, at.host.clone(), ecosystem);
+    match at.ecosystems.is_empty() {
+        true => vec![identity(None)],
+        false => Vec::from_iter(at.ecosystems.iter().map(|&own| identity(Some(own)))),
     }
-    let nothing = BTreeSet::new();
-    let sources = own.view.sources().iter();
-    let visibilities = Vec::from_iter(sources.map(|source| {
-        own.view
-            .outside
-            .visibility(source, &*started.policy, &nothing)
-    }));
-    let mut view = own.view.clone();
-    (view.policy, view.visibilities) = (LaunchPolicy::new(sandbox), &visibilities);
-    if view.request.fail_closed != FailClosed::Never {
-        view.request.fail_closed = FailClosed::Always;
-    }
-    let opened = hosts_to_open(&view, sandbox);
-    let choices = Choices {
-        allow_host: opened
-            .iter()
-            .cloned()
-            .chain(own.choices.allow_host.clone())
-            .collect(),
-        asks_safest: true,
-        ..own.choices.clone()
-    };
-    let plan = plan(
-        Inputs {
-            view,
-            sandbox,
-            caches: None,
-            tokens: Vec::new(),
-            choices,
-            observed: Default::default(),
-        }
-        .started_by(Start::Run),
-    )?;
-    let view = plan.view();
-    let of_launch = Advice::of_launch(&plan, advice.wording());
-    let mut remaining = super::find(&Context {
-        plan: Some(&plan),
-        view: &view,
-        projection: Some(&plan.projection),
-        advice: &of_launch,
-        skips_notes: true,
-    });
-    remaining.retain(is_loud);
-    let fix = Fix {
-        kind: FixKind::Run,
-        ..Fix::command(command(advice, &plan, &opened), effect(&plan, &opened))
-    };
-    Ok(Some((fix, remaining)))
 }
 
-fn command(advice: &Advice<'_>, plan: &Plan<'_>, opened: &[Host]) -> String {
-    let (view, wording) = (&plan.inputs.view, advice.wording());
+fn command(plan: &Plan<'_>, wording: &Wording, opened: &[Host]) -> String {
+    let view = &plan.inputs.view;
     let mut words = vec!["registry-preflight run".to_owned()];
     words.extend_from_slice(&wording.run_options);
     words.extend((!opened.is_empty()).then(|| allowing(view, opened)));
-    for option in [Requested::Login, Requested::Expose] {
-        let hosts: BTreeSet<&Host> = plan
+    let mut private = plan.logins.iter().filter(|login| login.is_private);
+    let needs_every_login = private.all(|login| login.requested.is_some());
+    for asked in [Requested::Login, Requested::Expose] {
+        let logins = plan
             .logins
             .iter()
-            .filter(|login| login.requested == Some(option))
-            .map(|login| &login.host)
-            .collect();
-        let mut private = plan.logins.iter().filter(|login| login.is_private);
+            .filter(|login| login.requested == Some(asked));
+        let mut hosts = BTreeSet::from_iter(logins.map(|login| login.host.as_str()));
         // `--expose all` must expose nothing that the project can do without.
-        if hosts.len() > MAX_NAMED
-            && (option == Requested::Login || private.all(|login| login.requested.is_some()))
-        {
-            words.push(format!("{} all", option.option()));
-        } else {
-            words.extend(hosts.iter().map(|host| {
-                format!(
-                    "{} {}",
-                    option.option(),
-                    view.request.shell.word(host.as_str())
-                )
-            }));
+        if hosts.len() > MAX_NAMED && (asked == Requested::Login || needs_every_login) {
+            hosts = BTreeSet::from(["all"]);
         }
+        let option = |host| format!("{} {}", asked.option(), view.request.shell.word(host));
+        words.extend(hosts.into_iter().map(option));
     }
     words.push(wording.launcher.clone());
     words.join(" ")
@@ -175,16 +149,16 @@ fn effect(plan: &Plan<'_>, opened: &[Host]) -> String {
             .find(|login| login.requested == Some(option))
     };
     let mut sentences = Vec::new();
-    sentences.extend(
-        (!opened.is_empty()).then(|| "It opens those hosts alone, for that launch.".to_owned()),
-    );
+    if !opened.is_empty() {
+        sentences.push("It opens those hosts alone, for that launch.".to_owned());
+    }
     sentences.extend(asked(Requested::Login).map(|_| BY_PROXY.to_owned()));
     if let Some(login) = asked(Requested::Expose) {
-        let (why, price) = price_of_exposing(plan, login);
-        sentences.push(format!("It takes --expose{why}. {price}"));
+        let (why, cost) = cost_of_exposing(plan, login);
+        sentences.push(format!("It takes --expose{why}. {cost}"));
     }
     if sentences.is_empty() {
         return "It changes the sandbox for that launch alone.".to_owned();
     }
-    sentences.join("\n")
+    sentences.join(" ")
 }

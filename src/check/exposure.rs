@@ -1,103 +1,79 @@
-//! `credential-exposed`.
+//! `credential-exposed`: code in the sandbox can read a registry login.
 
 use super::aborts::stopped_clients;
-use super::finding::{credential_subject, ecosystems_of, exposed_heading, label};
-use super::{Context, Finding, Fix, Id, Severity, group_by};
+use super::context::Context;
+use super::finding::{Draft, exposed};
+use super::fix::Fix;
+use super::logins;
+use super::reason::Reason;
 use crate::model::{Credential, Place, Source};
-use crate::projection::SandboxView;
 use crate::sandbox::{Edit, Exposure, Overlay, ToolAccess, describe_edits};
+use crate::text::{enumerate, group_by};
 
-const READ_BY_ANY_CODE: &str = "Any code in the sandbox can read it, and send it away.";
-
-pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
-    let view = context.view;
-    let visibility = view.visibility(source);
-    let unmasked = source
+pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Draft> {
+    let (view, visibility) = (context.view, context.view.visibility(source));
+    let by_tool = visibility
+        .tool_access
+        .as_ref()
+        .filter(|_| visibility.exposure.is_none());
+    let logins = source
         .literals()
-        .filter(|login| !visibility.is_masked(login));
+        .filter(|login| by_tool.is_some() || !visibility.is_masked(login));
+    let groups = group_by(logins, |login| login.host.as_ref()).into_iter();
+    let readable = |group: Vec<&Credential>| {
+        Draft::about(view, source, Reason::LoginReadable(group[0].into())).logins(&group)
+    };
+
     if let Some(exposure) = &visibility.exposure {
-        let (name, fixes) = (label(view, source), fixes(context, source, exposure));
-        let findings = for_each_host(view, source, unmasked);
-        return findings
-            .map(|finding| through(view, finding, &name, exposure).fixed_by(fixes.clone()))
-            .collect();
-    }
-    if let Some(access) = &visibility.tool_access {
-        let findings = for_each_host(view, source, source.literals());
-        return findings
-            .map(|finding| by_tool(finding, source, access))
-            .collect();
-    }
-    if source.variable().is_none() || visibility.barrier.is_some() {
-        return Vec::new();
-    }
-    // A variable is the advised way to hand over a token.
-    let fix = Fix::new("use a read-only token", "It is all that the sandbox needs.");
-    for_each_host(view, source, unmasked)
-        .map(|finding| {
-            finding
-                .lowered_if(true, Severity::Note)
-                .fixed_by([Some(fix.clone())])
-        })
-        .collect()
-}
-
-fn for_each_host<'a>(
-    view: &'a SandboxView<'_>,
-    source: &'a Source,
-    logins: impl Iterator<Item = &'a Credential>,
-) -> impl Iterator<Item = Finding> {
-    let groups = group_by(logins, |login| login.host.as_ref());
-    groups.into_iter().map(move |group| {
-        let first = group[0];
-        let subject = credential_subject(first);
-        Finding {
-            line: first.entry.line,
-            host: first.host.clone(),
-            ecosystem: Some(first.ecosystem),
-            shared_by: ecosystems_of(group.iter().copied()),
-            ..Finding::about(
-                view,
-                source,
-                Id::CredentialExposed,
-                subject,
-                READ_BY_ANY_CODE,
-            )
-        }
-    })
-}
-
-pub(super) fn through(
-    view: &SandboxView<'_>,
-    mut finding: Finding,
-    name: &str,
-    exposure: &Exposure,
-) -> Finding {
-    finding.heading = exposed_heading(view, name, exposure);
-    finding.field = Some(exposure.field.clone());
-    finding.rule = exposure.grant.clone();
-    finding.lowered_if(exposure.is_opted_in, Severity::Note)
-}
-
-/// Commands cannot read the login, but the agent itself can.
-fn by_tool(mut finding: Finding, source: &Source, access: &ToolAccess) -> Finding {
-    let when = if access.asks {
-        "once you allow it"
+        // The client may miss a file that other code can still read.
+        let state = exposed(view, &view.name_of(source), exposure);
+        let drafts = groups.map(|group| readable(group).state(state.clone()).through(exposure));
+        drafts
+            .map(|draft| with_fixes(context, source, exposure, draft))
+            .collect()
+    } else if let Some(access) = by_tool {
+        groups
+            .map(|group| read_by_agent(context, source, &group, access))
+            .collect()
+    } else if source.variable().is_some() && visibility.barrier.is_none() {
+        // A variable is the advised way to pass a token, unless `--login all` wants every token outside.
+        let exposed = context.plan.and_then(logins::exposed_despite_login_all);
+        let is_wanted_out = |draft: &Draft| {
+            exposed
+                .as_ref()
+                .is_some_and(|exposed| !logins::concerns(draft, exposed))
+        };
+        let in_variable = |draft: Draft| {
+            let is_note = !is_wanted_out(&draft);
+            draft.note_if(is_note).fix(Fix::read_only_token())
+        };
+        groups.map(readable).map(in_variable).collect()
     } else {
-        "without asking"
+        Vec::new()
+    }
+}
+
+/// Sandboxed commands cannot read the login, but the agent's own file tool can.
+fn read_by_agent(
+    context: &Context<'_>,
+    source: &Source,
+    group: &[&Credential],
+    access: &ToolAccess,
+) -> Draft {
+    let reason = Reason::LoginReadableByAgent {
+        name: group[0].into(),
+        asks_first: access.asks,
+        why: access.reason.clone(),
     };
-    finding.consequence = format!("The agent can read it {when}: {}.", access.reason);
-    finding.field = Some(access.field.clone());
-    finding.rule = None;
+    let draft = Draft::about(context.view, source, reason)
+        .logins(group)
+        .caused_by(&access.field, None)
+        .note_if(access.asks);
     let deny = Fix::editing(&access.closing, "Binds the agent's own tool too.");
-    let fixes = if source.is_trusted() {
-        [deny, Some(moving_out())]
-    } else {
-        [Some(moving_out()), deny]
-    };
-    finding
-        .lowered_if(access.asks, Severity::Note)
-        .fixed_by(fixes)
+    match source.is_trusted() {
+        true => draft.fix(deny).fix(moving_out()),
+        false => draft.fix(moving_out()).fix(deny),
+    }
 }
 
 fn moving_out() -> Fix {
@@ -107,7 +83,7 @@ fn moving_out() -> Fix {
     )
 }
 
-fn fixes(context: &Context<'_>, source: &Source, exposure: &Exposure) -> Vec<Option<Fix>> {
+fn with_fixes(context: &Context<'_>, source: &Source, exposure: &Exposure, draft: Draft) -> Draft {
     let mut closing = exposure.closing.clone();
     let mut stopped = stopped_clients(context, source, exposure.closed_mask);
     if stopped.is_some()
@@ -115,34 +91,45 @@ fn fixes(context: &Context<'_>, source: &Source, exposure: &Exposure) -> Vec<Opt
     {
         (closing, stopped) = (edits, None);
     }
-    // A file of the user's that the sandbox can write is theirs again once that very grant is gone.
+    // A file of the user's that the sandbox can write is trusted again once that grant is gone.
     let only_removes =
         matches!(closing.first(), Some(Edit::Remove(_))) && !closing.iter().any(Edit::is_addition);
-    let hiding = if source.is_trusted() || (source.place == Place::User && only_removes) {
-        hiding(context, source, &closing, exposure.is_opted_in)
-    } else {
-        None
-    };
-    let Some(mut hiding) = hiding else {
-        return vec![Some(moving_out())];
+    let can_hide = source.is_trusted() || (source.place == Place::User && only_removes);
+    if closing.is_empty() || !can_hide {
+        return draft.fix(moving_out());
+    }
+    let launch = (!exposure.is_opted_in).then(|| launch_after_hiding(context, source, &draft));
+    let hiding = |warning: &str| {
+        let alone = "Hides the file. Run with --project to keep whatever installs need of it.";
+        let alone = Fix::editing(&closing, format!("{alone}{warning}"))?;
+        let Some(launch) = launch.flatten() else {
+            return Some(alone);
+        };
+        Some(Fix {
+            action: format!("{}, then {}", describe_edits(&closing), launch.action).into(),
+            effect: format!("Hides the file. {}{warning}", launch.effect).into(),
+            edits: alone.edits,
+            ..launch
+        })
     };
     match stopped {
         Some(clients) => {
-            let warning = format!("As it stands, that would stop {clients}: see client-aborts.");
-            hiding.effect = format!("{}\n{warning}", hiding.effect).into();
-            vec![Some(moving_out()), Some(hiding)]
+            let warning = format!(
+                " As it stands, that would stop {}: see client-aborts.",
+                enumerate(&clients)
+            );
+            draft.fix(moving_out()).fix(hiding(&warning))
         }
-        None => {
-            if context.advice.plan().bypassed.contains(&source.index) {
-                let warning = "Its client then stops in a launch without run or --project.";
-                hiding.effect = format!("{}\n{warning}", hiding.effect).into();
-            }
-            vec![Some(hiding), Some(moving_out())]
-        }
+        None if context.advice.projection().bypassed.contains(&source.index) => draft
+            .fix(hiding(
+                " Its client then stops in a launch without run or --project.",
+            ))
+            .fix(moving_out()),
+        None => draft.fix(hiding("")).fix(moving_out()),
     }
 }
 
-/// What hides the file's folder, if the clients that stop at the file go on then.
+/// The edits that hide the file's whole folder, if the clients that stop at the file go on then.
 fn with_its_folder(
     context: &Context<'_>,
     source: &Source,
@@ -162,39 +149,21 @@ fn with_its_folder(
         hidden_with_folder: vec![source.path()?.to_owned()],
         ..Overlay::default()
     };
-    let edits = context.view.policy.sandbox.edits_for(&overlay);
-    (!edits.is_empty()).then_some(edits)
+    Some(context.view.policy.sandbox.edits_for(&overlay)).filter(|edits| !edits.is_empty())
 }
 
-/// The edits that hide the file, with the advised projection if that carries a part of it.
-fn hiding(
-    context: &Context<'_>,
-    source: &Source,
-    closing: &[Edit],
-    is_opted_in: bool,
-) -> Option<Fix> {
-    let alone = Fix::editing(
-        closing,
-        "Hides the file. Run with --project to keep whatever installs need of it.",
-    )?;
-    if is_opted_in {
-        return Some(alone);
+/// The advised `--project` launch, if it would restore a part of the file once the file is hidden.
+fn launch_after_hiding(context: &Context<'_>, source: &Source, draft: &Draft) -> Option<Fix> {
+    let advice = context.advice;
+    if advice.is_of_launch() || advice.is_left_to_run(draft) {
+        return None;
     }
     let mappings = source.mappings.iter().filter(|mapping| mapping.is_private);
-    let carried = mappings
+    let mut entries = mappings
         .map(|mapping| mapping.entry)
         .chain(source.credentials.iter().map(|login| login.entry))
-        .chain(source.settings.iter().map(|setting| setting.entry))
-        .find(|&entry| context.advice.plan().carries(entry));
-    let projection =
-        carried.and_then(|entry| context.advice.projection_for(source, [entry].into_iter()));
-    let Some(projection) = projection else {
-        return Some(alone);
-    };
-    Some(Fix {
-        action: format!("{}, then {}", describe_edits(closing), projection.action).into(),
-        effect: format!("Hides the file. {}", projection.effect).into(),
-        edits: alone.edits,
-        ..projection
-    })
+        .chain(source.settings.iter().map(|setting| setting.entry));
+    entries
+        .any(|entry| advice.eval_projection().carries(entry))
+        .then(|| advice.eval_fix(source))?
 }

@@ -1,164 +1,64 @@
-//! The one type that every check produces and every report consumes.
+//! A finding, which every check produces and every report shows, and the builder that makes one.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
 
-use super::{Fix, FixKind, Id, Severity};
-use crate::model::{COMMENTED, Credential, Ecosystem, Origin, Source};
+use super::fix::{Fix, FixKind};
+use super::id::{Id, Severity};
+use super::reason::{LoginName, Reason, SourceState, Topic};
+use crate::model::{COMMENTED, Credential, Ecosystem, Entry, Source};
 use crate::projection::SandboxView;
 use crate::sandbox::{Barrier, Exposure, Rule};
-use crate::scan::Visibility;
 use crate::secret::Host;
 
+/// One problem with its fixes. Only `Draft::finish` makes one, and nothing changes it afterwards.
 pub struct Finding {
-    /// Its place in the inventory.
-    pub source: Option<usize>,
-    pub id: Id,
+    pub topic: Topic,
+    pub reason: Reason,
     pub severity: Severity,
-    pub ecosystem: Option<Ecosystem>,
-    /// The ecosystems that share the login which it is about, as they can in netrc.
-    pub shared_by: Vec<Ecosystem>,
+    pub at: Position,
+    /// The safest fix comes first.
+    pub fixes: Vec<Fix>,
+    /// The projection has dealt with the problem, so the finding counts as a note.
+    pub is_projected: bool,
+    pub remarks: Remarks,
+}
+
+/// The file, the registry and the profile rule that a finding is about, as far as it has them.
+#[derive(Default)]
+pub struct Position {
+    /// The index of the source in the inventory.
+    pub source: Option<usize>,
     pub file: Option<PathBuf>,
     pub line: Option<u32>,
     pub variable: Option<String>,
     pub host: Option<Host>,
     pub scopes: Vec<String>,
+    /// Several ecosystems can share one login, as in netrc. The JSON report shows the first.
+    pub ecosystems: Vec<Ecosystem>,
+    /// The key of the profile that causes the problem.
     pub field: Option<String>,
-    /// The profile's entry that causes it.
     pub rule: Option<Rule>,
-    /// The state of the file, which findings on one file share.
-    pub heading: String,
-    pub subject: String,
-    pub consequence: String,
-    /// Safest first.
-    pub fixes: Vec<Fix>,
-    pub is_projected: bool,
-    /// Only files that are not trusted name the host.
+}
+
+/// What the rest of the check adds to a finding.
+#[derive(Default)]
+pub struct Remarks {
+    /// Only the project's files name the host, so sandboxed code may have chosen it.
     pub is_projects_host: bool,
-    /// It is shown whatever the project uses: the tool has stopped a client, or an option has failed.
+    /// The missing login also stops installs of public packages.
+    pub stops_public_installs: bool,
+    /// An option failed or a client was stopped, so the finding is shown whatever the project uses.
     pub is_always_shown: bool,
-    /// Its file holds a secret, so its first fix must not grant that file.
-    pub holds_secret: bool,
 }
 
 impl Finding {
-    pub fn new(
-        id: Id,
-        heading: impl Into<String>,
-        subject: impl Into<String>,
-        consequence: impl Into<String>,
-    ) -> Self {
-        Self {
-            id,
-            severity: id.definition().severity,
-            ecosystem: None,
-            shared_by: Vec::new(),
-            file: None,
-            line: None,
-            variable: None,
-            host: None,
-            scopes: Vec::new(),
-            field: None,
-            rule: None,
-            heading: heading.into(),
-            subject: subject.into(),
-            consequence: consequence.into(),
-            fixes: Vec::new(),
-            is_projected: false,
-            is_projects_host: false,
-            is_always_shown: false,
-            holds_secret: false,
-            source: None,
-        }
+    pub fn id(&self) -> Id {
+        self.reason.id()
     }
 
-    pub fn about(
-        view: &SandboxView<'_>,
-        source: &Source,
-        id: Id,
-        subject: impl Into<String>,
-        consequence: impl Into<String>,
-    ) -> Self {
-        let (
-            name,
-            Visibility {
-                barrier, exposure, ..
-            },
-        ) = (label(view, source), view.visibility(source));
-        let heading = match (barrier, exposure) {
-            (Some(barrier), _) => format!("{name} is hidden from the sandbox: {}", barrier.reason),
-            (None, Some(exposure)) => exposed_heading(view, &name, exposure),
-            (None, None) => format!("{name} is readable in the sandbox"),
-        };
-        Self {
-            source: Some(source.index),
-            ecosystem: Some(source.client().ecosystem),
-            file: source.path().map(Into::into),
-            variable: source.shown_variable(),
-            holds_secret: source.path().is_some() && source.literals().next().is_some(),
-            ..Self::new(id, heading, subject, consequence)
-        }
-        .behind(barrier.as_ref())
-    }
-
-    pub fn ecosystems(&self) -> impl Iterator<Item = Ecosystem> {
-        self.ecosystem.iter().chain(&self.shared_by).copied()
-    }
-
-    /// Names the profile's key and rule that cause it.
-    pub fn blame(&mut self, barrier: &Barrier) {
-        self.field = Some(barrier.field.clone());
-        self.rule = barrier.rule().cloned();
-    }
-
-    pub fn behind(self, barrier: Option<&Barrier>) -> Self {
-        Self {
-            field: barrier.map(|barrier| barrier.field.clone()),
-            rule: barrier.and_then(Barrier::rule).cloned(),
-            ..self
-        }
-    }
-
-    pub fn lowered_if(self, condition: bool, severity: Severity) -> Self {
-        Self {
-            severity: if condition { severity } else { self.severity },
-            ..self
-        }
-    }
-
-    pub fn fixed_by(self, fixes: impl IntoIterator<Item = Option<Fix>>) -> Self {
-        let mut fixes: Vec<Fix> = fixes.into_iter().flatten().collect();
-        if self.holds_secret
-            && fixes
-                .first()
-                .is_some_and(|fix| fix.kind == FixKind::EscapeHatch)
-        {
-            fixes.insert(0, Fix::without_secret());
-        }
-        if fixes.is_empty() {
-            let host = self
-                .host
-                .as_ref()
-                .map(|host| format!(":{host}"))
-                .unwrap_or_default();
-            let action = format!("--ignore {}{host}", self.id.definition().name);
-            let effect = "No profile can cure this. Leave it out if the sandbox can do without.";
-            fixes.push(Fix {
-                kind: FixKind::Ignore,
-                ..Fix::new(action, effect)
-            });
-        }
-        Self { fixes, ..self }
-    }
-
-    pub fn is_about_a_missing_login(&self) -> bool {
-        matches!(
-            self.id,
-            Id::CredentialHidden | Id::MappingRefused | Id::TokenUnset
-        )
-    }
-
-    /// What counts for display and for `--fail-on`.
+    /// The severity that counts for display and for `--fail-on`.
     pub fn level(&self) -> Severity {
         if self.is_projected {
             Severity::Note
@@ -167,63 +67,232 @@ impl Finding {
         }
     }
 
-    pub fn message(&self) -> String {
-        let joint = match self.line {
-            Some(line) => format!(". Line {line}:"),
-            None => if self.heading.contains(": ") {
-                ";"
-            } else {
-                ":"
-            }
-            .to_owned(),
-        };
-        format!(
-            "{}{joint} {}. {}",
-            self.heading, self.subject, self.consequence
+    /// Whether the user has something to do. `install-blocked` is a note, but installs do fail.
+    pub fn needs_action(&self) -> bool {
+        self.level() > Severity::Note || self.id() == Id::InstallBlocked
+    }
+
+    pub fn is_about_a_missing_login(&self) -> bool {
+        matches!(
+            self.id(),
+            Id::CredentialHidden | Id::MappingRefused | Id::TokenUnset
         )
     }
-}
 
-/// Says by which path and which grant the file named `name` is readable.
-pub fn exposed_heading(view: &SandboxView<'_>, name: &str, exposure: &Exposure) -> String {
-    let place = Some(view.outside.abbreviate(&exposure.path))
-        .filter(|place| place != name)
-        .map(|place| format!(" as {place}"));
-    let reason = exposure
-        .grant
-        .as_ref()
-        .map(|grant| format!("{} has {}", grant.key, grant.text));
-    format!(
-        "{name} is readable in the sandbox{}: {}",
-        place.unwrap_or_default(),
-        reason.as_deref().unwrap_or("nothing denies it")
-    )
-}
-
-/// How reports name a source.
-pub fn label(view: &SandboxView<'_>, source: &Source) -> String {
-    match &source.origin {
-        Origin::File(path) => view.outside.abbreviate(path),
-        Origin::Variable(_) => format!("${}", source.shown_variable().unwrap_or_default()),
+    pub fn is_about_a_login(&self) -> bool {
+        self.is_about_a_missing_login() || self.id() == Id::CredentialExposed
     }
 }
 
-/// Each ecosystem once.
-pub(super) fn ecosystems_of<'a>(logins: impl Iterator<Item = &'a Credential>) -> Vec<Ecosystem> {
-    Vec::from_iter(BTreeSet::from_iter(logins.map(|login| login.ecosystem)))
+/// The builder of a finding.
+pub struct Draft {
+    finding: Finding,
+    /// The finding's file holds a secret, so the first fix must not grant that file.
+    holds_secret: bool,
 }
 
-pub(super) fn credential_subject(login: &Credential) -> String {
-    let whose = login.host.as_ref().map(Host::as_str).or(login.name());
-    if login.key == COMMENTED {
-        let whose = whose.map(|whose| format!(" for {whose}"));
-        return format!("a token{} that is commented out", whose.unwrap_or_default());
+impl Deref for Draft {
+    type Target = Finding;
+
+    fn deref(&self) -> &Finding {
+        &self.finding
     }
-    whose.map_or("a credential with no known host".to_owned(), |whose| {
-        format!("the credential for {whose}")
-    })
 }
 
-pub fn host_or_unknown(host: Option<&Host>) -> &str {
-    host.map_or("an address that cannot be shown", Host::as_str)
+impl Draft {
+    pub fn new(topic: Topic, reason: Reason) -> Self {
+        let finding = Finding {
+            topic,
+            severity: reason.id().definition().severity,
+            reason,
+            at: Position::default(),
+            fixes: Vec::new(),
+            is_projected: false,
+            remarks: Remarks::default(),
+        };
+        Self {
+            finding,
+            holds_secret: false,
+        }
+    }
+
+    /// Starts a finding on a source, under a topic that says how the sandbox treats the source.
+    pub fn about(view: &SandboxView<'_>, source: &Source, reason: Reason) -> Self {
+        let (name, visibility) = (view.name_of(source), view.visibility(source));
+        let state = match (&visibility.barrier, &visibility.exposure) {
+            (Some(barrier), _) => SourceState::Hidden(barrier.reason.clone()),
+            (None, Some(exposure)) => exposed(view, &name, exposure),
+            (None, None) => SourceState::Readable,
+        };
+        let mut draft = Self::new(Topic::Source(name, state), reason).of_source(source);
+        draft.holds_secret = source.path().is_some() && source.literals().next().is_some();
+        draft.finding.at.source = Some(source.index);
+        draft.ecosystem(source.client().ecosystem)
+    }
+
+    /// Starts a finding on a source that is a problem because the sandbox hides the source.
+    pub fn about_hidden(view: &SandboxView<'_>, source: &Source, reason: Reason) -> Self {
+        let draft = Self::about(view, source, reason);
+        match &view.visibility(source).barrier {
+            Some(barrier) => draft.behind(barrier),
+            None => draft,
+        }
+    }
+
+    /// Starts a finding on one entry of a source.
+    pub fn at_entry(view: &SandboxView<'_>, entry: Entry, reason: Reason) -> Self {
+        Self::about(view, view.source_of(entry), reason).line(entry.line)
+    }
+
+    /// Replaces what the topic says about the source.
+    pub fn state(mut self, new: SourceState) -> Self {
+        if let Topic::Source(_, state) = &mut self.finding.topic {
+            *state = new;
+        }
+        self
+    }
+
+    pub fn of_source(mut self, source: &Source) -> Self {
+        self.finding.at.file = source.path().map(Into::into);
+        self.finding.at.variable = source.shown_variable();
+        self
+    }
+
+    pub fn file(mut self, path: &Path) -> Self {
+        self.finding.at.file = Some(path.to_owned());
+        self
+    }
+
+    pub fn line(mut self, line: Option<u32>) -> Self {
+        self.finding.at.line = line;
+        self
+    }
+
+    pub fn variable(mut self, name: &str) -> Self {
+        self.finding.at.variable = Some(name.to_owned());
+        self
+    }
+
+    pub fn host<'h>(mut self, host: impl Into<Option<&'h Host>>) -> Self {
+        self.finding.at.host = host.into().cloned();
+        self
+    }
+
+    pub fn scopes(mut self, scopes: Vec<String>) -> Self {
+        self.finding.at.scopes = scopes;
+        self
+    }
+
+    pub fn ecosystem(mut self, ecosystem: impl Into<Option<Ecosystem>>) -> Self {
+        self.finding.at.ecosystems = Vec::from_iter(ecosystem.into());
+        self
+    }
+
+    /// Places the finding at the first of these logins, which are for one host.
+    pub fn logins(mut self, logins: &[&Credential]) -> Self {
+        let first = logins[0];
+        let mut others = BTreeSet::from_iter(logins.iter().map(|login| login.ecosystem));
+        others.remove(&first.ecosystem);
+        self.finding.at.ecosystems = [first.ecosystem].into_iter().chain(others).collect();
+        self.line(first.entry.line).host(&first.host)
+    }
+
+    /// Names the profile's key and rule that cause the problem.
+    pub fn caused_by(mut self, field: &str, rule: Option<&Rule>) -> Self {
+        self.finding.at.field = Some(field.to_owned());
+        self.finding.at.rule = rule.cloned();
+        self
+    }
+
+    pub fn behind(self, barrier: &Barrier) -> Self {
+        self.caused_by(&barrier.field, barrier.rule())
+    }
+
+    /// Names the grant through which the sandbox can read the file.
+    pub fn through(self, exposure: &Exposure) -> Self {
+        self.caused_by(&exposure.field, exposure.grant.as_ref())
+            .note_if(exposure.is_opted_in)
+    }
+
+    pub fn severity_if(mut self, condition: bool, severity: Severity) -> Self {
+        if condition {
+            self.finding.severity = severity;
+        }
+        self
+    }
+
+    pub fn note_if(self, condition: bool) -> Self {
+        self.severity_if(condition, Severity::Note)
+    }
+
+    pub fn projected(mut self, is_projected: bool) -> Self {
+        self.finding.is_projected = is_projected;
+        self
+    }
+
+    pub fn always_shown(mut self, is_always_shown: bool) -> Self {
+        self.finding.remarks.is_always_shown = is_always_shown;
+        self
+    }
+
+    pub fn holds_secret(&self) -> bool {
+        self.holds_secret
+    }
+
+    /// Adds a fix after those that the finding has, if there is one to add.
+    pub fn fix(mut self, fix: impl Into<Option<Fix>>) -> Self {
+        self.finding.fixes.extend(fix.into());
+        self
+    }
+
+    /// Adds a fix that the user carries out by hand.
+    pub fn step(self, action: impl Into<String>, effect: impl Into<String>) -> Self {
+        self.fix(Fix::new(action, effect))
+    }
+
+    /// Makes the finding. `first_fix` is the advised launch or option, if that fixes the problem.
+    pub fn finish(self, first_fix: Option<Fix>, remarks: Remarks) -> Finding {
+        let mut finding = Finding {
+            remarks,
+            ..self.finding
+        };
+        finding.fixes.splice(0..0, first_fix);
+        let grants_file = |fix: &Fix| fix.kind == FixKind::EscapeHatch;
+        if self.holds_secret && finding.fixes.first().is_some_and(grants_file) {
+            finding.fixes.insert(0, Fix::without_secret());
+        }
+        if finding.fixes.is_empty() && finding.needs_action() {
+            finding
+                .fixes
+                .push(Fix::ignoring(finding.id(), finding.at.host.as_ref()));
+        }
+        finding
+    }
+}
+
+impl From<Draft> for Finding {
+    /// For a finding that no other launch or option could fix.
+    fn from(mut draft: Draft) -> Self {
+        let remarks = std::mem::take(&mut draft.finding.remarks);
+        draft.finish(None, remarks)
+    }
+}
+
+/// The state of the file called `name`, which the sandbox can read.
+pub(super) fn exposed(view: &SandboxView<'_>, name: &str, exposure: &Exposure) -> SourceState {
+    let grant = exposure.grant.as_ref();
+    SourceState::Exposed {
+        other_path: Some(view.outside.abbreviate(&exposure.path)).filter(|path| path != name),
+        grant: grant.map(|grant| (grant.key.clone(), grant.text.clone())),
+    }
+}
+
+impl From<&Credential> for LoginName {
+    fn from(login: &Credential) -> Self {
+        let registry = login.host.as_ref().map(Host::as_str).or(login.name());
+        Self {
+            registry: registry.map(str::to_owned),
+            is_commented_out: login.key == COMMENTED,
+        }
+    }
 }

@@ -1,36 +1,37 @@
-//! A way out of a finding, as data that a report can show.
+//! What the user can do about a finding.
 
 use std::rc::Rc;
 
-use crate::sandbox::{Edit, describe_edits};
+use super::id::Id;
+use crate::sandbox::{Barrier, Edit, describe_edits};
+use crate::secret::Host;
 
+/// Decides where in the report a fix is shown.
 #[derive(Clone, Copy, PartialEq)]
 pub enum FixKind {
     /// Launching through `run`.
     Run,
     /// The advised `--project` command, after any edits.
     Projection,
-    /// Handing the sandbox the source itself.
+    /// Letting the sandbox read the source itself, which is the last resort.
     EscapeHatch,
-    /// `--expose`, whose price must be shown with it.
+    /// `--expose`, whose cost must be shown with it.
     Expose,
-    /// There is no cure.
-    Ignore,
     Other,
 }
 
-/// Cheap to clone, since many findings share one.
+/// One way to fix a finding. A fix is cheap to clone, because many findings share one.
 #[derive(Clone, PartialEq)]
 pub struct Fix {
     pub kind: FixKind,
     pub action: Rc<str>,
-    /// The action is to be pasted, so it is never wrapped.
+    /// The action is to be pasted into a shell, so it is never wrapped.
     pub is_command: bool,
-    /// One or more lines.
+    /// What the action does or costs, in one or more sentences.
     pub effect: Rc<str>,
-    /// What it changes in the profile.
+    /// The edits of the profile that go into the report's snippet.
     pub edits: Rc<[Edit]>,
-    /// It works only with what the advised projection needs of the profile.
+    /// The fix works only together with the advised `--project` launch.
     pub needs_projection: bool,
 }
 
@@ -53,6 +54,33 @@ impl Fix {
         }
     }
 
+    /// Edits of the profile. There is no such fix if the list is empty.
+    pub fn editing(edits: &[Edit], effect: impl Into<String>) -> Option<Self> {
+        let fix = Self::editing_by_hand(edits, effect)?;
+        Some(Self {
+            edits: edits.into(),
+            ..fix
+        })
+    }
+
+    /// Edits that stay out of the snippet, because people paste the snippet unread.
+    pub fn editing_by_hand(edits: &[Edit], effect: impl Into<String>) -> Option<Self> {
+        (!edits.is_empty()).then(|| Self::new(describe_edits(edits), effect))
+    }
+
+    /// The edits that lift a barrier, which may help only together with the projection.
+    pub fn lifting(barrier: &Barrier, needs_projection: bool, effect: &str) -> Option<Self> {
+        let fix = Self::editing(&barrier.edits, effect)?;
+        Some(Self {
+            needs_projection,
+            ..fix
+        })
+    }
+
+    pub fn of_kind(self, kind: FixKind) -> Self {
+        Self { kind, ..self }
+    }
+
     /// For a file that the sandbox needs, where only a grant of the whole file would help.
     pub fn without_secret() -> Self {
         Self::new(
@@ -61,14 +89,23 @@ impl Fix {
         )
     }
 
-    /// None when there are no edits, and so no such fix.
-    pub fn editing(edits: &[Edit], effect: impl Into<String>) -> Option<Self> {
-        if edits.is_empty() {
-            return None;
-        }
-        Some(Self {
-            edits: edits.into(),
-            ..Self::new(describe_edits(edits), effect)
-        })
+    pub fn read_only_token() -> Self {
+        Self::new("use a read-only token", "It is all that the sandbox needs.")
+    }
+
+    pub fn running_token_command() -> Self {
+        Self::new(
+            "run the token command by hand, and log in again if it asks",
+            "Its output is not shown here, since it may be a secret.",
+        )
+    }
+
+    /// For a finding that has no other fix.
+    pub fn ignoring(id: Id, host: Option<&Host>) -> Self {
+        let host = host.map(|host| format!(":{host}")).unwrap_or_default();
+        Self::new(
+            format!("--ignore {}{host}", id.definition().name),
+            "No profile can cure this. Leave it out if the sandbox can do without.",
+        )
     }
 }

@@ -1,8 +1,10 @@
-//! From a view and a plan to findings. The checks know no client and no dialect by name.
+//! Turns a view and a plan into findings. The checks know no client and no sandbox by name.
 
 mod aborts;
 mod advice;
+mod advised_eval;
 mod advised_run;
+mod context;
 mod credentials;
 mod exposure;
 mod finding;
@@ -11,7 +13,6 @@ mod id;
 mod install;
 mod logins;
 mod mappings;
-mod masks;
 mod network;
 pub mod online;
 mod options;
@@ -19,53 +20,29 @@ mod overrides;
 pub mod profile_only;
 mod projection;
 mod proxy;
-
+pub mod reason;
 mod settings;
 mod setup;
 mod suggest;
 mod unreadable;
 
-pub use advice::{Advice, Command, Focus, REBUILD, Wording, fix_command};
-pub use finding::Finding;
+use std::collections::BTreeSet;
+
+pub use advice::{Advice, Wording, profile_options};
+pub use advised_eval::{EvalCommand, Focus, REBUILD};
+pub use context::Context;
+pub use finding::{Draft, Finding};
 pub use fix::{Fix, FixKind};
 pub use id::{Id, Severity};
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use crate::model::{Entry, Source};
-use crate::plan::Plan;
-use crate::projection::{Projection, SandboxView};
+use self::finding::Remarks;
+use self::logins::Registries;
+use self::options::OptionFixes;
+use crate::model::Source;
 use crate::secret::Host;
 
-/// All that a check may look at.
-pub struct Context<'a> {
-    /// The plan that is carried out, if there is one.
-    pub plan: Option<&'a Plan<'a>>,
-    pub view: &'a SandboxView<'a>,
-    /// That plan's projection.
-    pub projection: Option<&'a Projection>,
-    pub advice: &'a Advice<'a>,
-    /// Nothing will show or count a note. At most launches every finding would be one.
-    pub skips_notes: bool,
-}
-
-impl Context<'_> {
-    fn is_projected(&self, entry: Entry) -> bool {
-        self.projection.is_some_and(|plan| plan.carries(entry))
-    }
-
-    fn can_skip(&self, mut entries: impl Iterator<Item = Entry>) -> bool {
-        self.skips_notes && entries.all(|entry| self.is_projected(entry))
-    }
-
-    /// Without a projection, an ungranted override is the one finding for all that its file loses.
-    fn is_covered_by_override(&self, source: &Source) -> bool {
-        self.projection.is_none() && self.view.visibility(source).ungranted_override.is_some()
-    }
-}
-
 /// In the order in which a source's findings are reported.
-const SOURCE_CHECKS: [fn(&Context<'_>, &Source) -> Vec<Finding>; 10] = [
+const SOURCE_CHECKS: [fn(&Context<'_>, &Source) -> Vec<Draft>; 10] = [
     unreadable::check,
     exposure::check,
     overrides::check,
@@ -78,67 +55,79 @@ const SOURCE_CHECKS: [fn(&Context<'_>, &Source) -> Vec<Finding>; 10] = [
     proxy::check,
 ];
 
-/// The findings, each with its fixes. Nothing changes them afterwards.
+/// Runs every check, and gives each finding the advised launch or option as its first fix.
 pub fn run(context: &Context<'_>) -> Vec<Finding> {
-    let mut findings = find(context);
-    match context.plan {
-        Some(plan) if plan.is_launch() && context.advice.is_of_launch() => {
-            options::offer(plan, &mut findings)
-        }
-        _ => advised_run::offer(context.advice, &mut findings),
-    }
-    findings.extend(setup::check(context));
+    let projects_hosts = projects_hosts(context);
+    let (requested, stopped) = match context.plan {
+        Some(plan) => (
+            logins::requested(plan, |_| true),
+            logins::stopped(context.view, plan),
+        ),
+        None => Default::default(),
+    };
+    let options = context
+        .plan
+        .filter(|plan| plan.is_launch() && context.advice.is_of_launch());
+    let options = options.map(OptionFixes::new);
+
+    let finish = |draft: Draft| {
+        let concerns = |registries: &Registries| {
+            draft.level() > Severity::Note && logins::concerns(&draft, registries)
+        };
+        let stops_public_installs = draft.is_about_a_missing_login() && concerns(&stopped);
+        let remarks = Remarks {
+            is_projects_host: draft
+                .at
+                .host
+                .as_ref()
+                .is_some_and(|host| projects_hosts.contains(host)),
+            stops_public_installs,
+            is_always_shown: draft.remarks.is_always_shown
+                || stops_public_installs
+                || concerns(&requested),
+        };
+        let first_fix = match &options {
+            _ if !draft.needs_action() => None,
+            Some(options) => options.fix_for(&draft, remarks.is_projects_host),
+            None => context.advice.run_fixing(&draft),
+        };
+        draft.finish(first_fix, remarks)
+    };
+    let mut findings = Vec::from_iter(drafts(context).into_iter().map(finish));
+    findings.extend(setup::check(context).map(Finding::from));
+    online::add(context, &mut findings);
     findings
 }
 
-fn find(context: &Context<'_>) -> Vec<Finding> {
-    let mut findings = Vec::new();
+/// The findings that `run` could fix, before they are given that fix.
+fn drafts(context: &Context<'_>) -> Vec<Draft> {
+    let mut drafts = Vec::new();
     for source in context.view.sources() {
         for check in SOURCE_CHECKS {
-            findings.extend(check(context, source));
+            drafts.extend(check(context, source));
         }
     }
-    if let Some(plan) = context.projection {
-        findings.extend(projection::check(context.view, plan));
+    if let Some(projection) = context.projection() {
+        drafts.extend(projection::check(context.view, projection));
     }
-    findings.extend(install::check(context));
-    mark_projects_hosts(context.view, &mut findings);
+    drafts.extend(install::check(context));
     if let Some(plan) = context.plan {
-        logins::check(context.view, plan, &mut findings);
+        drafts.extend(logins::check(context.view, plan, &drafts));
     }
-    findings
+    drafts
 }
 
-/// Sandboxed code may have put such a host there, so that the user would allow it or send it a token.
-fn mark_projects_hosts(view: &SandboxView<'_>, findings: &mut [Finding]) {
-    let trusted = view.inventory.trusted_hosts();
-    let projects = view.sources().iter().filter(|source| !source.is_trusted());
-    let named: BTreeSet<&Host> = projects
+/// The hosts that only the project names. Sandboxed code may have put one there, so that the user
+/// would allow the host or send it a token.
+fn projects_hosts<'a>(context: &Context<'a>) -> BTreeSet<&'a Host> {
+    let trusted = context.view.inventory.trusted_hosts();
+    let projects = context
+        .view
+        .sources()
+        .iter()
+        .filter(|source| !source.is_trusted());
+    let hosts = projects
         .flat_map(Source::private_hosts)
-        .map(|(host, _)| host)
-        .collect();
-    for finding in findings {
-        let Some(host) = &finding.host else {
-            continue;
-        };
-        finding.is_projects_host = named.contains(host) && !trusted.contains(host);
-        if finding.is_projects_host && matches!(finding.id, Id::HostBlocked | Id::CredentialHidden)
-        {
-            finding.subject += " (only the project names that host)";
-        }
-    }
-}
-
-/// Groups items by a key, in the order in which the keys first come.
-pub fn group_by<T, K: Ord>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
-    let mut places = BTreeMap::new();
-    let mut groups: Vec<Vec<T>> = Vec::new();
-    for item in items {
-        let place = *places.entry(key(&item)).or_insert(groups.len());
-        if place == groups.len() {
-            groups.push(Vec::new());
-        }
-        groups[place].push(item);
-    }
-    groups
+        .map(|(host, _)| host);
+    hosts.filter(|host| !trusted.contains(host)).collect()
 }

@@ -1,11 +1,14 @@
 //! The fixes for someone who launches through `run` or a hook: the safest option that would really
 //! work for this login or host.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::logins::is_about_a_login;
-use super::{Finding, Fix, FixKind, Id, Severity};
-use crate::model::Reach;
+use super::advice::profile_options;
+use super::finding::Finding;
+use super::fix::{Fix, FixKind};
+use super::id::Id;
+use crate::model::{Ecosystem, Reach};
 use crate::plan::{Login, Plan, Requested};
 use crate::projection::SandboxView;
 use crate::sandbox::{Edit, Sandbox};
@@ -14,45 +17,58 @@ use crate::secret::Host;
 /// Each finding looks at these logins of its host.
 const MOST_ON_A_HOST: usize = 64;
 
-pub(super) fn offer(plan: &Plan<'_>, findings: &mut [Finding]) {
-    let unmoved = plan.logins.iter().filter(|login| login.new_route.is_none());
-    // A login that has only a name, such as a Gradle property, is found by its place in its file.
-    let named = unmoved.clone().filter(|login| !login.has_address);
-    let named = BTreeMap::from_iter(named.flat_map(|login| {
-        let entries = login.credentials.iter().map(|credential| credential.entry);
-        entries.map(move |entry| ((Some(entry.source), entry.line), login))
-    }));
-    let logins: BTreeMap<_, &Login<'_>> = unmoved
-        .map(|login| ((Some(&login.host), login.ecosystem), login))
-        .collect();
-    let offline = hosts_to_open(&plan.inputs.view, &plan.inputs.sandbox);
-    for finding in findings
-        .iter_mut()
-        .filter(|finding| finding.level() > Severity::Note || finding.id == Id::InstallBlocked)
-    {
-        let is_users = finding
-            .source
-            .is_none_or(|index| plan.inputs.view.sources()[index].is_trusted());
-        // Of logins that share an entry, the one that the proxy cannot carry decides the option.
-        let login = finding
-            .ecosystems()
-            .filter_map(|ecosystem| logins.get(&(finding.host.as_ref(), ecosystem)))
-            .min_by_key(|login| login.proxy.is_ok())
-            .or(named.get(&(finding.source, finding.line)))
-            .filter(|_| is_about_a_login(finding) && is_users);
-        let fix = match login {
-            Some(login) if plan.launch.is_some() || login.requested.is_none() => {
-                for_login(plan, login, finding, &offline)
+/// Finds the option that fixes a finding of this launch.
+pub(super) struct OptionFixes<'p> {
+    plan: &'p Plan<'p>,
+    /// The logins that the plan leaves where they are.
+    logins: BTreeMap<(&'p Host, Ecosystem), &'p Login<'p>>,
+    /// Those that have only a name, such as a Gradle property, by their source and line.
+    named: BTreeMap<(usize, Option<u32>), &'p Login<'p>>,
+    offline: OnceCell<Vec<Host>>,
+}
+
+impl<'p> OptionFixes<'p> {
+    pub fn new(plan: &'p Plan<'p>) -> Self {
+        let (mut logins, mut named) = (BTreeMap::new(), BTreeMap::new());
+        for login in plan.logins.iter().filter(|login| login.new_route.is_none()) {
+            logins.insert((&login.host, login.ecosystem), login);
+            for credential in login.credentials.iter().filter(|_| !login.has_address) {
+                named.insert((credential.entry.source, credential.entry.line), login);
             }
-            _ => None,
-        };
-        let fix = fix
-            .or_else(|| for_host(plan, finding, &offline))
-            .or_else(|| for_profile(plan, finding));
-        if let Some(fix) = fix {
-            finding.fixes.retain(|fix| fix.kind != FixKind::Ignore);
-            finding.fixes.insert(0, fix);
         }
+        Self {
+            plan,
+            logins,
+            named,
+            offline: OnceCell::new(),
+        }
+    }
+
+    pub fn fix_for(&self, finding: &Finding, is_projects_host: bool) -> Option<Fix> {
+        let plan = self.plan;
+        let offline = self
+            .offline
+            .get_or_init(|| hosts_to_open(&plan.inputs.view, plan.inputs.sandbox));
+        let login = self
+            .login_of(finding)
+            .filter(|login| plan.launch.is_some() || login.requested.is_none());
+        login
+            .and_then(|login| for_login(plan, login, finding, offline))
+            .or_else(|| for_host(plan, finding, offline, is_projects_host))
+            .or_else(|| for_profile(plan, finding).filter(|_| !is_projects_host))
+    }
+
+    fn login_of(&self, finding: &Finding) -> Option<&'p Login<'p>> {
+        let (at, sources) = (&finding.at, self.plan.inputs.view.sources());
+        let is_users = at.source.is_none_or(|index| sources[index].is_trusted());
+        let logins = at
+            .ecosystems
+            .iter()
+            .filter_map(|&own| self.logins.get(&(at.host.as_ref()?, own)).copied());
+        // Of logins that share an entry, the one that the proxy cannot carry decides the option.
+        let login = logins.min_by_key(|login| login.proxy.is_ok());
+        let login = login.or_else(|| self.named.get(&(at.source?, at.line)).copied());
+        login.filter(|_| finding.is_about_a_login() && is_users)
     }
 }
 
@@ -120,14 +136,8 @@ fn for_login(
     finding: &Finding,
     offline: &[Host],
 ) -> Option<Fix> {
-    if login
-        .command()
-        .is_some_and(|words| plan.inputs.observed.failed_commands.contains_key(words))
-    {
-        return Some(Fix::new(
-            "run the token command by hand, and log in again if it asks",
-            "Its output is not shown here, since it may be a secret.",
-        ));
+    if plan.inputs.failure_of_command(login).is_some() {
+        return Some(Fix::running_token_command());
     }
     if let Some(why) = &plan.inputs.sandbox.facts.refuses_tokens {
         return Some(Fix::new(
@@ -139,7 +149,7 @@ fn for_login(
         // No option for the login could help before that.
         return Some(opening(plan, offline));
     }
-    if login.value.is_none() && finding.id != Id::CredentialExposed {
+    if login.value.is_none() && finding.id() != Id::CredentialExposed {
         let action = "give this registry a command or a variable in registry-preflight's config file, and add --expose";
         return Some(Fix::new(
             action,
@@ -168,11 +178,8 @@ fn for_login(
     Some(match option {
         Requested::Login => Fix::new(action, BY_PROXY),
         Requested::Expose => {
-            let (why, price) = price_of_exposing(plan, login);
-            Fix {
-                kind: FixKind::Expose,
-                ..Fix::new(action + &why, price)
-            }
+            let (why, price) = cost_of_exposing(plan, login);
+            Fix::new(action + &why, price).of_kind(FixKind::Expose)
         }
     })
 }
@@ -181,15 +188,15 @@ pub(super) const BY_PROXY: &str = "The sandbox's proxy adds the login, so the to
 
 /// Why it takes `--expose`, as a clause, and what that costs. The option names a whole host, so
 /// any login there that the proxy cannot keep outside decides both.
-pub(super) fn price_of_exposing(plan: &Plan<'_>, login: &Login<'_>) -> (String, String) {
+pub(super) fn cost_of_exposing(plan: &Plan<'_>, login: &Login<'_>) -> (String, String) {
     let first = plan.logins.partition_point(|other| other.host < login.host);
     let of_host = plan.logins[first..]
         .iter()
         .take_while(|other| other.host == login.host);
-    let exposed = of_host.take(MOST_ON_A_HOST).chain([login]).find(|other| {
-        let proxy = other.proxy.as_ref();
-        other.is_available && !proxy.is_ok_and(|proxy| proxy.gives_back.is_none())
-    });
+    let exposed = of_host
+        .take(MOST_ON_A_HOST)
+        .chain([login])
+        .find(|other| other.is_available && !other.has_safe_proxy());
     let why = exposed.unwrap_or(login).why_not_by_proxy();
     let why = why.map(|why| format!(", since {why}")).unwrap_or_default();
     if exposed.is_none() {
@@ -208,12 +215,18 @@ pub(super) fn price_of_exposing(plan: &Plan<'_>, login: &Login<'_>) -> (String, 
     (why, price)
 }
 
-fn for_host(plan: &Plan<'_>, finding: &Finding, offline: &[Host]) -> Option<Fix> {
+fn for_host(
+    plan: &Plan<'_>,
+    finding: &Finding,
+    offline: &[Host],
+    is_projects_host: bool,
+) -> Option<Fix> {
     plan.launch.as_ref()?;
     let host = finding
+        .at
         .host
         .as_ref()
-        .filter(|_| matches!(finding.id, Id::HostBlocked | Id::InstallBlocked))?;
+        .filter(|_| matches!(finding.id(), Id::HostBlocked | Id::InstallBlocked))?;
     if offline.contains(host) {
         return Some(opening(plan, offline));
     }
@@ -221,7 +234,7 @@ fn for_host(plan: &Plan<'_>, finding: &Finding, offline: &[Host]) -> Option<Fix>
     let is_named = plan.overlay.opened.iter().any(|hosts| hosts.covers(host));
     let mut fix = (plan.inputs.sandbox.can_lift(&barrier) && !is_named)
         .then(|| opening(plan, std::slice::from_ref(host)))?;
-    if finding.is_projects_host {
+    if is_projects_host {
         fix.action = format!("{}, if you know that host", fix.action).into();
     }
     Some(fix)
@@ -234,15 +247,14 @@ fn for_profile(plan: &Plan<'_>, finding: &Finding) -> Option<Fix> {
         .first()
         .filter(|fix| fix.kind != FixKind::EscapeHatch)?;
     let only_adds = !first.edits.is_empty() && first.edits.iter().all(Edit::is_addition);
-    if !only_adds
-        || plan.launch.is_some()
-        || finding.is_projects_host
-        || finding.id == Id::CredentialExposed
-    {
+    if !only_adds || plan.launch.is_some() || finding.id() == Id::CredentialExposed {
         return None;
     }
     let word = |text: &str| plan.inputs.view.request.shell.word(text);
-    let mut words = vec![super::fix_command(&plan.inputs)];
+    let mut words = vec![format!(
+        "registry-preflight --fix {}",
+        profile_options(&plan.inputs)
+    )];
     for login in plan
         .logins
         .iter()

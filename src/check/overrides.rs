@@ -1,50 +1,39 @@
-//! `override-ungranted`.
+//! `override-ungranted`: the profile lifts a file's protection, but does not grant the file.
 
-use super::{Context, Finding, Fix, Id, Severity};
-use crate::model::{Entry, Source};
+use super::context::Context;
+use super::finding::Draft;
+use super::fix::Fix;
+use super::reason::Reason;
+use crate::model::Source;
 use crate::sandbox::UngrantedOverride;
 
-pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
-    let Some(ungranted) = &context.view.visibility(source).ungranted_override else {
+pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Draft> {
+    let ungranted = context.view.visibility(source).ungranted_override.as_ref();
+    let Some(ungranted) = ungranted.filter(|_| !source.is_shadowed) else {
         return Vec::new();
     };
-    if source.is_shadowed {
-        return Vec::new();
-    }
     let private = source.mappings.iter().filter(|mapping| mapping.is_private);
-    let mappings: Vec<Entry> = private.map(|mapping| mapping.entry).collect();
-    let mut projection = None;
-    if context.projection.is_none() && !mappings.is_empty() {
-        projection = context
-            .advice
-            .projection_for(source, mappings.iter().copied());
-    }
-    let finding = Finding::about(context.view, source, Id::OverrideUngranted, "", "");
-    let safer = projection.or(finding.holds_secret.then(Fix::without_secret));
-    let mut finding = describe(finding, ungranted, safer);
-    finding.is_projected =
-        context.projection.is_some() && mappings.iter().all(|&entry| context.is_projected(entry));
-    vec![finding]
+    let entries = Vec::from_iter(private.map(|mapping| mapping.entry));
+    let reason = Reason::OverrideUngranted(ungranted.rule.key.clone());
+    let draft = Draft::about(context.view, source, reason).projected(
+        context.plan.is_some() && entries.iter().all(|&entry| context.is_projected(entry)),
+    );
+    let launch = (context.plan.is_none() && !entries.is_empty())
+        .then(|| context.advice.restoring(&draft, source, &entries));
+    let safer = launch
+        .flatten()
+        .or(draft.holds_secret().then(Fix::without_secret));
+    vec![with_grant(draft.fix(safer), ungranted)]
 }
 
-pub(super) fn describe(
-    finding: Finding,
-    ungranted: &UngrantedOverride,
-    safer: Option<Fix>,
-) -> Finding {
-    let grant = Fix::editing(
-        std::slice::from_ref(&ungranted.grant),
-        "Everything in the sandbox can then read the whole file.",
-    );
-    Finding {
-        subject: format!("{} names it, but that grants nothing", ungranted.rule.key),
-        consequence:
-            "The file stays hidden, so installs that need it will fail with 404, 401 or 403."
-                .to_owned(),
-        field: Some(ungranted.rule.key.clone()),
-        rule: Some(ungranted.rule.clone()),
-        ..finding
-    }
-    .lowered_if(ungranted.is_fragment, Severity::Note)
-    .fixed_by([safer, grant])
+/// Names the override, and adds the missing grant as the last fix.
+pub(super) fn with_grant(draft: Draft, ungranted: &UngrantedOverride) -> Draft {
+    let grant = std::slice::from_ref(&ungranted.grant);
+    draft
+        .caused_by(&ungranted.rule.key, Some(&ungranted.rule))
+        .note_if(ungranted.is_fragment)
+        .fix(Fix::editing(
+            grant,
+            "Everything in the sandbox can then read the whole file.",
+        ))
 }

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::{Finding, Fix, Id, Severity, exposure, overrides};
+use super::finding::{Draft, Finding, exposed};
+use super::fix::Fix;
+use super::overrides;
+use super::reason::{Reason, SourceState, Topic};
 use crate::model::{Format, Place, Unopened};
 use crate::projection::{SandboxView, stops_at};
 use crate::sandbox::{Edit, Exposure, Neighbour};
@@ -34,6 +37,7 @@ pub fn run(view: &SandboxView<'_>) -> Vec<Finding> {
     files
         .into_iter()
         .filter_map(|(format, path)| check(view, format, path, &folders))
+        .map(Finding::from)
         .collect()
 }
 
@@ -88,43 +92,38 @@ fn check(
     format: &Format,
     path: &Path,
     folders: &Folders<'_>,
-) -> Option<Finding> {
+) -> Option<Draft> {
     let name = view.outside.abbreviate(path);
-    let placed = |finding: Finding| Finding {
-        file: Some(path.to_owned()),
-        ecosystem: Some(format.clients[0].ecosystem),
-        ..finding
+    let about = |state, reason| {
+        Draft::new(Topic::Source(name.clone(), state), reason)
+            .file(path)
+            .ecosystem(format.clients[0].ecosystem)
     };
     if let Some(ungranted) = view.policy.ungranted_override(path) {
-        let heading = format!("{name} would be hidden from the sandbox: no grant covers it");
-        let finding = placed(Finding::new(Id::OverrideUngranted, heading, "", ""));
-        let project = Fix::new(
+        let reason = Reason::OverrideUngranted(ungranted.rule.key.clone());
+        let draft = about(SourceState::WouldBeHidden, reason).step(
             "remove the override, and launch with registry-preflight --project",
             "Restores the file's mappings with no secret on disk.",
         );
-        return Some(overrides::describe(finding, &ungranted, Some(project)));
+        return Some(overrides::with_grant(draft, &ungranted));
     }
     let exposure = leak(view, format, path)?;
-    let subject = format!("{} can keep a login there", format.clients[0].title);
-    let consequence = "On a machine that has the file, any code in the sandbox can read it.";
-    let finding = placed(Finding::new(
-        Id::CredentialExposed,
-        "",
-        subject,
-        consequence,
-    ));
-    let finding = exposure::through(view, finding, &name, &exposure);
+    let draft = about(
+        exposed(view, &name, &exposure),
+        Reason::LoginStoreReadable(format.clients[0]),
+    )
+    .through(&exposure);
 
     if let Some(edits) = path.ancestors().find_map(|folder| folders.get(folder)) {
         let effect = format!(
-            "{HIDES}\nIts folder goes too, or its client would stop. Check the grants that keep the rest in view."
+            "{HIDES} Its folder goes too, or its client would stop. Check the grants that keep the rest in view."
         );
-        return Some(finding.fixed_by([Fix::editing(edits, effect)]));
+        return Some(draft.fix(Fix::editing(edits, effect)));
     }
     // With a redirect, the client goes on wherever it does not open the file in any case.
     let is_unopened = matches!(format.is_unopened, Unopened::ByRedirect(_));
     if is_unopened || !stops_at(format, exposure.closed_mask) {
-        return Some(finding.fixed_by([Fix::editing(&exposure.closing, HIDES)]));
+        return Some(draft.fix(Fix::editing(&exposure.closing, HIDES)));
     }
     let clients: Vec<&str> = format.aborts.iter().map(|client| client.title).collect();
     let fix = Fix::new(
@@ -140,9 +139,5 @@ fn check(
         .as_ref()
         .is_none_or(|grant| grant.file.is_none() && !grant.is_users());
     let narrowing = Fix::editing(&exposure.closing, HIDES).filter(|_| !is_by_default);
-    Some(
-        finding
-            .lowered_if(is_by_default, Severity::Note)
-            .fixed_by([Some(fix), narrowing]),
-    )
+    Some(draft.note_if(is_by_default).fix(fix).fix(narrowing))
 }

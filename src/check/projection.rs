@@ -1,39 +1,47 @@
-//! What keeps a projection from arriving: `export-blocked`, `projection-unreadable`, `projection-writable`,
-//! `token-unset` and `client-unreached`.
+//! Checks that a projection reaches its clients: `export-blocked`, `projection-unreadable`,
+//! `projection-writable`, `token-unset` and `client-unreached`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Finding, Fix, Id, Severity, masks};
+use super::finding::Draft;
+use super::fix::Fix;
+use super::id::Severity;
+use super::reason::{ClientLoss, Reason, Topic};
 use crate::model::Entry;
-use crate::projection::{Projection, SandboxView, Unreached};
-use crate::sandbox::Barrier;
+use crate::projection::{Projection, SandboxView, TokenUse, Unreached};
 
-pub(super) fn check(view: &SandboxView<'_>, plan: &Projection) -> Vec<Finding> {
-    let heading = format!(
-        "The projection in {}",
-        view.outside.abbreviate(view.request.dir)
+pub(super) fn check(view: &SandboxView<'_>, projection: &Projection) -> Vec<Draft> {
+    let mut drafts = Vec::from_iter(
+        projection
+            .unreached
+            .iter()
+            .map(|own| client_unreached(view, own)),
     );
-    let unreached = plan
-        .unreached
-        .iter()
-        .map(|unreached| client_unreached(view, unreached));
-    let arrival = exports_blocked(view, plan, &heading)
-        .into_iter()
-        .chain(masks::unswapped_tokens(view, plan, &heading))
-        .chain(masks::bare_copies(view, plan, &heading))
-        .chain(unreadable(view, plan, &heading))
-        .chain(writable(view, plan, &heading));
-    unreached
-        .chain(tokens_unset(plan, view, &heading))
-        .chain(arrival)
-        .collect()
+    for check in [
+        tokens_unset,
+        exports_blocked,
+        tokens_masked,
+        unmasked_copies,
+    ] {
+        drafts.extend(check(view, projection));
+    }
+    drafts.extend(unreadable(view, projection));
+    drafts.extend(writable(view, projection));
+    drafts
 }
 
-pub(super) fn lifting(barrier: &Barrier, effect: &str) -> Option<Fix> {
-    Fix::editing(&barrier.edits, effect).map(|fix| Fix {
-        needs_projection: true,
-        ..fix
-    })
+fn about_projection(view: &SandboxView<'_>, reason: Reason) -> Draft {
+    Draft::new(
+        Topic::Projection(view.outside.abbreviate(view.request.dir)),
+        reason,
+    )
+}
+
+fn of_token(draft: Draft, used: &TokenUse) -> Draft {
+    draft
+        .variable(&used.variable)
+        .host(&used.host)
+        .ecosystem(used.ecosystem)
 }
 
 fn another_folder() -> Fix {
@@ -43,226 +51,194 @@ fn another_folder() -> Fix {
     )
 }
 
-fn exports_blocked(view: &SandboxView<'_>, plan: &Projection, heading: &str) -> Vec<Finding> {
-    let forwarded = plan
+fn exports_blocked(view: &SandboxView<'_>, projection: &Projection) -> Vec<Draft> {
+    let of_export = "The variable then reaches the client.";
+    let exports = projection
+        .needed_exports()
+        .map(|export| (&export.name, export.ecosystem, of_export));
+    let of_token = "The sandbox can then read the token: use a read-only one.";
+    let forwarded = projection
         .token_uses
         .iter()
         .filter(|used| used.is_read_inside && used.reference.is_none());
-    let tokens = forwarded.map(|used| {
-        (
-            &used.variable,
-            Some(used.ecosystem),
-            "The sandbox can then read the token: use a read-only one.",
-        )
-    });
-    let exports = plan.needed_exports().map(|export| {
-        (
-            &export.name,
-            export.ecosystem,
-            "The variable then reaches the client.",
-        )
-    });
+    let tokens = forwarded.map(|used| (&used.variable, Some(used.ecosystem), of_token));
     let mut seen = BTreeSet::new();
-    let findings = exports
+    let variables = exports
         .chain(tokens)
-        .filter(|(name, ..)| seen.insert(*name))
-        .filter_map(|(name, ecosystem, effect)| {
-            let export = plan.exports.iter().find(|export| export.name == *name);
-            let barrier = match export {
-                Some(export) => export.barrier(&view.policy)?,
-                None => view.policy.variable(name)?,
-            };
-            let finding = Finding::new(
-                Id::ExportBlocked,
-                heading,
-                format!("{name} will not arrive, since {}", barrier.reason),
-                "The client will go without it.",
-            );
-            Some(
-                Finding {
-                    variable: Some(name.clone()),
-                    ecosystem,
-                    ..finding
-                }
-                .behind(Some(&barrier))
-                .fixed_by([lifting(&barrier, effect)]),
-            )
-        });
-    findings.collect()
+        .filter(|(name, ..)| seen.insert(*name));
+    let drafts = variables.filter_map(|(name, ecosystem, effect)| {
+        let barrier = match projection
+            .exports
+            .iter()
+            .find(|export| export.name == *name)
+        {
+            Some(export) => export.barrier(&view.policy)?,
+            None => view.policy.variable(name)?,
+        };
+        let (variable, why) = (name.clone(), barrier.reason.clone());
+        let draft = about_projection(view, Reason::ExportBlocked { variable, why });
+        Some(
+            draft
+                .variable(name)
+                .ecosystem(ecosystem)
+                .behind(&barrier)
+                .fix(Fix::lifting(&barrier, true, effect)),
+        )
+    });
+    drafts.collect()
 }
 
-fn unreadable(view: &SandboxView<'_>, plan: &Projection, heading: &str) -> Option<Finding> {
-    let mut unreadable = plan.unreadable_files(view);
-    unreadable.sort_by_key(|(file, _)| !view.usage.concerns(file.ecosystem));
-    let (file, barrier) = unreadable.into_iter().next()?;
-    let consequence = match barrier.is_soft {
-        true => "Some versions of the sandbox share that folder, and others have one of their own.",
-        false => "The client will find no file there, and go by its defaults.",
-    };
-    let finding = Finding::new(
-        Id::ProjectionUnreadable,
-        heading,
-        format!(
-            "the sandbox cannot read {}, since {}",
-            file.name, barrier.reason
-        ),
-        consequence,
-    );
-    let finding = Finding {
-        file: Some(view.in_dir(file.name)),
-        ecosystem: Some(file.ecosystem),
-        ..finding
+/// The sandbox masks a forwarded token, and the registry would get the placeholder.
+fn tokens_masked(view: &SandboxView<'_>, projection: &Projection) -> Vec<Draft> {
+    let mut seen = BTreeSet::new();
+    let drafts = projection.token_uses.iter().filter_map(|used| {
+        let barrier = used.unswapped.as_ref()?;
+        let passes = used.reference.is_none()
+            && used.is_set
+            && view.policy.variable(&used.variable).is_none();
+        if !passes || !seen.insert((&used.variable, &used.host)) {
+            return None;
+        }
+        let fix = Fix::lifting(barrier, true, "The proxy then puts the real one back.")
+            .unwrap_or_else(|| {
+                Fix::new(
+                    "give --token a variable that is not masked",
+                    "The sandbox can then read the token: use a read-only one.",
+                )
+            });
+        let (variable, why) = (used.variable.clone(), barrier.reason.clone());
+        let draft = about_projection(view, Reason::TokenStaysMasked { variable, why });
+        Some(of_token(draft, used).behind(barrier).fix(fix))
+    });
+    drafts.collect()
+}
+
+/// The sandbox masks a token's variable, and the client wants the token under another name.
+fn unmasked_copies(view: &SandboxView<'_>, projection: &Projection) -> Vec<Draft> {
+    let mut masked: BTreeMap<&str, &TokenUse> = BTreeMap::new();
+    for used in projection
+        .token_uses
+        .iter()
+        .filter(|used| !used.is_read_inside)
+    {
+        if used.is_set && view.policy.masked_variable(&used.variable).is_some() {
+            masked.entry(&used.variable).or_insert(used);
+        }
+    }
+    let drafts = projection
+        .bare_copies(view)
+        .into_iter()
+        .filter_map(|(variable, copy)| {
+            let used = masked.get(variable)?;
+            let (variable, copy) = (variable.to_owned(), copy.to_owned());
+            Some(
+                of_token(
+                    about_projection(view, Reason::CopyUnmasked { variable, copy }),
+                    used,
+                )
+                .step(
+                    "launch through registry-preflight run, with --login",
+                    "The token then stays outside, or stays out.",
+                )
+                .step(
+                    "give --token a read-only token in a variable that is not masked",
+                    "It is all that the sandbox needs.",
+                ),
+            )
+        });
+    drafts.collect()
+}
+
+fn unreadable(view: &SandboxView<'_>, projection: &Projection) -> Option<Draft> {
+    let unreadable = projection.unreadable_files(view).into_iter();
+    let (file, barrier) =
+        unreadable.min_by_key(|(file, _)| !view.usage.concerns(file.ecosystem))?;
+    let reason = Reason::ProjectionUnreadable {
+        file: file.name,
+        why: barrier.reason.clone(),
+        is_uncertain: barrier.is_soft,
     };
     Some(
-        finding
-            .behind(Some(&barrier))
-            .lowered_if(barrier.is_soft, Severity::Warning)
-            .fixed_by([
-                lifting(&barrier, "The folder holds no secret."),
-                Some(another_folder()),
-            ]),
+        about_projection(view, reason)
+            .file(&view.in_dir(file.name))
+            .ecosystem(file.ecosystem)
+            .behind(&barrier)
+            .severity_if(barrier.is_soft, Severity::Warning)
+            .fix(Fix::lifting(&barrier, true, "The folder holds no secret."))
+            .fix(another_folder()),
     )
 }
 
-fn writable(view: &SandboxView<'_>, plan: &Projection, heading: &str) -> Option<Finding> {
-    let rule = plan
+fn writable(view: &SandboxView<'_>, projection: &Projection) -> Option<Draft> {
+    let rule = projection
         .files
         .iter()
         .find_map(|file| view.policy.writer(&view.in_dir(file.name)))?;
-    let subject = format!(
-        "the sandbox can change it, since {} has {}",
-        rule.key, rule.text
+    let delivery = &view.request.delivery;
+    let (is_mounted, reaches_shell) = (delivery.is_env_file(), delivery.reaches_users_shell());
+    let read_only_mount = Fix::new(
+        "mount the folder read-only, and only once",
+        "Under Compose the dev container CLI drops readonly from mounts, so move the mount to the service's volumes, with :ro at its end.",
     );
-    let is_mounted = view.request.delivery.is_env_file();
-    let consequence = match is_mounted {
-        true => {
-            "Code in the container could rewrite these files on your machine, and so redirect later installs."
-        }
-        false => {
-            "After eval your own shell trusts these files, so sandboxed code could redirect your installs."
-        }
-    };
-    let finding = Finding::new(Id::ProjectionWritable, heading, subject, consequence);
-    let fixes = [
-        is_mounted.then(|| {
-            Fix::new(
-                "mount the folder read-only, and only once",
-                "Under Compose the dev container CLI drops readonly from mounts, so move the mount to the service's volumes, with :ro at its end.",
-            )
-        }),
-        Some(another_folder()),
-        view.request.delivery.reaches_users_shell().then(|| {
-            Fix::new(
-                "put the launcher after --, in place of eval",
-                "Your own shell then never gets the variables.",
-            )
-        }),
-    ];
-    let finding = Finding {
-        file: Some(view.request.dir.to_owned()),
-        field: Some(rule.key.clone()),
-        rule: Some(rule),
-        ..finding
+    let without_eval = Fix::new(
+        "put the launcher after --, in place of eval",
+        "Your own shell then never gets the variables.",
+    );
+    let reason = Reason::ProjectionWritable {
+        rule: rule.clone(),
+        is_mounted,
     };
     Some(
-        finding
-            .lowered_if(
-                !view.request.delivery.reaches_users_shell() && !is_mounted,
-                Severity::Note,
-            )
-            .fixed_by(fixes),
+        about_projection(view, reason)
+            .file(view.request.dir)
+            .caused_by(&rule.key, Some(&rule))
+            .note_if(!reaches_shell && !is_mounted)
+            .fix(is_mounted.then_some(read_only_mount))
+            .fix(another_folder())
+            .fix(reaches_shell.then_some(without_eval)),
     )
 }
 
-fn tokens_unset(plan: &Projection, view: &SandboxView<'_>, heading: &str) -> Vec<Finding> {
+fn tokens_unset(view: &SandboxView<'_>, projection: &Projection) -> Vec<Draft> {
     let mut seen = BTreeSet::new();
-    let unset = plan
+    let unset = projection
         .token_uses
         .iter()
         .filter(|used| !used.is_set && seen.insert((&used.variable, &used.host)));
-    let findings = unset.map(|used| {
-        let subject = format!("${} is unset or empty", used.variable);
-        let consequence = format!(
-            "The token{} was left out, since some clients stop at it.",
-            used.host
-                .as_ref()
-                .map(|host| format!(" for {host}"))
-                .unwrap_or_default()
-        );
-        let finding = match used.reference {
-            Some(entry) => Finding {
-                line: entry.line,
-                ..Finding::about(
-                    view,
-                    view.source_of(entry),
-                    Id::TokenUnset,
-                    subject,
-                    consequence,
-                )
-                .behind(None)
-            },
-            None => Finding::new(Id::TokenUnset, heading, subject, consequence),
+    let drafts = unset.map(|used| {
+        let reason = Reason::TokenUnset(used.variable.clone());
+        let draft = match used.reference {
+            Some(entry) => Draft::at_entry(view, entry, reason),
+            None => about_projection(view, reason),
         };
-        let fix = Fix::new(
+        of_token(draft, used).step(
             format!("export {} before this runs", used.variable),
             "The sandbox can read it: use a read-only token.",
-        );
-        Finding {
-            variable: Some(used.variable.clone()),
-            host: used.host.clone(),
-            ecosystem: Some(used.ecosystem),
-            ..finding
-        }
-        .fixed_by([Some(fix)])
+        )
     });
-    findings.collect()
+    drafts.collect()
 }
 
-fn client_unreached(view: &SandboxView<'_>, unreached: &Unreached) -> Finding {
-    let Unreached {
-        client,
-        entry,
-        host,
-        why,
-        ways,
-        stopped_by,
-    } = unreached;
-    let is = |other: Entry| other.id == entry.id;
-    let outcome = match view.source_of(*entry) {
-        source if source.settings.iter().any(|setting| is(setting.entry)) => {
-            "will run without that setting"
-        }
-        source if source.credentials.iter().any(|login| is(login.entry)) => {
-            "will send no token, and get a 401 or 403"
-        }
-        _ => client.without_mapping,
+fn client_unreached(view: &SandboxView<'_>, unreached: &Unreached) -> Draft {
+    let source = view.source_of(unreached.entry);
+    let is_it = |entry: Entry| entry.id == unreached.entry.id;
+    let loss = match unreached.stopped_by {
+        Some(variable) => ClientLoss::Stopped(variable),
+        None if source.settings.iter().any(|own| is_it(own.entry)) => ClientLoss::Setting,
+        None if source.credentials.iter().any(|own| is_it(own.entry)) => ClientLoss::Login,
+        None => ClientLoss::Mapping,
     };
-    let subject = format!(
-        "the projection does not reach {}, since {why}",
-        client.title
-    );
-    let finding = Finding::about(
+    let (client, why) = (unreached.client, unreached.why.clone());
+    let draft = Draft::at_entry(
         view,
-        view.source_of(*entry),
-        Id::ClientUnreached,
-        subject,
-        match stopped_by {
-            Some(variable) => format!(
-                "{} could install a stranger's package, so {variable} is set to stop it. --no-fail-closed lets it go on.",
-                client.title
-            ),
-            None => format!("{} {outcome}.", client.title),
-        },
-    );
-    Finding {
-        line: entry.line,
-        host: host.clone(),
-        is_always_shown: stopped_by.is_some(),
-        ..finding
-    }
-    .behind(None)
-    .fixed_by(
-        ways.iter()
-            .map(|(action, effect)| Some(Fix::command(action, effect))),
+        unreached.entry,
+        Reason::ClientUnreached { client, why, loss },
     )
+    .host(&unreached.host)
+    .always_shown(unreached.stopped_by.is_some());
+    let fixes = unreached
+        .ways
+        .iter()
+        .map(|(action, effect)| Fix::command(action, effect));
+    fixes.fold(draft, Draft::fix)
 }

@@ -1,107 +1,106 @@
-//! What a proxy that ends TLS does to a client: `host-blocked` and `reference-hidden`.
+//! Checks what a proxy that terminates TLS does to a client: `host-blocked` and `reference-hidden`.
 
 use std::collections::BTreeSet;
 
-use super::{Context, Finding, Fix, Id};
-use crate::model::{Kind, Source};
+use super::context::Context;
+use super::finding::Draft;
+use super::reason::Reason;
+use crate::model::{Kind, Mapping, Source};
+use crate::projection::SandboxView;
 
-pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
-    let mut findings = refused_scopes(context, source);
-    findings.extend(refused_proxy(context, source));
-    findings.extend(stale_variable(context, source));
-    findings
+pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Draft> {
+    let mut drafts = refused_scopes(context.view, source);
+    drafts.extend(pinned_by_setting(context, source));
+    drafts.extend(pinned_by_variable(context.view, source));
+    drafts
 }
 
-fn refused_scopes(context: &Context<'_>, source: &Source) -> Vec<Finding> {
-    let view = context.view;
-    if !source.client().proxy_support.encodes_slashes {
-        return Vec::new();
-    }
+fn refused_scopes(view: &SandboxView<'_>, source: &Source) -> Vec<Draft> {
+    let encodes_slashes = source.client().proxy_support.encodes_slashes;
     let mut seen = BTreeSet::new();
-    let mut findings = Vec::new();
-    for mapping in source.mappings.iter().filter(|mapping| mapping.is_private) {
-        let Some(host) = mapping.host.as_ref().filter(|host| seen.insert(*host)) else {
-            continue;
-        };
-        let Some(proxy) = view.policy.interception(host) else {
-            continue;
-        };
-        if proxy.carries_scoped_npm || view.policy.host(host).is_some() {
-            continue;
+    let draft = |mapping: &Mapping| {
+        let host = mapping.host.as_ref()?;
+        let proxy = view.policy.interception(host)?;
+        if proxy.carries_scoped_npm
+            || view.policy.host(host).is_some()
+            || !seen.insert(host.clone())
+        {
+            return None;
         }
-        let subject = format!("{} has rules for {host}, and they refuse a %2f", proxy.key);
-        let consequence = "Every request for a scoped package's metadata will fail.";
-        let fix = Fix::new(
-            format!("take the rules for {host} out of {}", proxy.key),
-            "Scoped packages then get through.",
-        );
-        let finding = Finding {
-            line: mapping.entry.line,
-            host: Some(host.clone()),
-            field: Some(proxy.key),
-            rule: None,
-            ..Finding::about(view, source, Id::HostBlocked, subject, consequence)
+        let reason = Reason::ProxyRefusesScopes {
+            proxy_key: proxy.key.clone(),
         };
-        findings.push(finding.fixed_by([Some(fix)]));
-    }
-    findings
+        Some(
+            Draft::at_entry(view, mapping.entry, reason)
+                .host(host)
+                .caused_by(&proxy.key, None)
+                .step(
+                    format!("take the rules for {host} out of {}", proxy.key),
+                    "Scoped packages then get through.",
+                ),
+        )
+    };
+    let private = source
+        .mappings
+        .iter()
+        .filter(|mapping| encodes_slashes && mapping.is_private);
+    private.filter_map(draft).collect()
 }
 
-fn refused_proxy(context: &Context<'_>, source: &Source) -> Option<Finding> {
-    let view = context.view;
-    let setting = view.authority_in_effect(source, context.projection)?;
-    let client = source.client();
+fn pinned_by_setting(context: &Context<'_>, source: &Source) -> Option<Draft> {
+    let (view, client) = (context.view, source.client());
+    let setting = view.authority_in_effect(source, context.projection())?;
     let proxy = view
         .interception()
         .filter(|_| client.proxy_support.keeps_own_authority)?;
-    let subject = format!(
-        "{} pins a CA, and under {} the proxy signs with its own",
-        setting.key, proxy.key
-    );
-    let consequence = format!("{} will refuse the proxy's certificate.", client.title);
-    let projection = context
-        .advice
-        .projection_for(source, [setting.entry].into_iter());
-    let moving = Fix::new(
+    let (key, proxy_key) = (setting.key.to_string(), proxy.key.clone());
+    let draft = Draft::at_entry(
+        view,
+        setting.entry,
+        Reason::CaPinned {
+            key,
+            proxy_key,
+            client,
+        },
+    )
+    .caused_by(&proxy.key, None);
+    let launch = source
+        .path()
+        .and_then(|_| context.advice.restoring(&draft, source, &[setting.entry]));
+    Some(draft.fix(launch).step(
         format!(
             "remove {}, and name that CA in NODE_EXTRA_CA_CERTS and SSL_CERT_FILE",
             setting.key
         ),
         "The proxy then trusts it, and so do installs outside.",
-    );
-    let finding = Finding {
-        line: setting.entry.line,
-        field: Some(proxy.key),
-        ..Finding::about(view, source, Id::ReferenceHidden, subject, consequence)
-    };
-    Some(finding.fixed_by([projection.filter(|_| source.path().is_some()), Some(moving)]))
+    ))
 }
 
-fn stale_variable(context: &Context<'_>, source: &Source) -> Option<Finding> {
-    let view = context.view;
-    let name = source.variable()?;
-    let is_bundle = source.settings.first()?.kind == Kind::CaFile;
-    if !is_bundle || view.is_hidden(source) {
+fn pinned_by_variable(view: &SandboxView<'_>, source: &Source) -> Option<Draft> {
+    let (name, client) = (source.variable()?, source.client());
+    if source.settings.first()?.kind != Kind::CaFile || view.is_hidden(source) {
         return None;
     }
-    let client = source.client();
     let hosts = view.private_hosts(&|ecosystem| ecosystem == client.ecosystem);
     let mut proxies = hosts
         .iter()
         .filter_map(|host| view.policy.interception(host));
     let proxy = proxies.find(|proxy| proxy.stale_ca_variable == Some(name))?;
-    let subject = format!(
-        "it pins a CA, and under {} the proxy signs with its own",
-        proxy.key
-    );
-    let consequence = format!("{} will refuse the proxy's certificate.", client.title);
-    let fix = Fix::new(
-        format!("unset {name}, and name that CA in {}", proxy.ca_variable),
-        "The proxy then trusts it.",
-    );
-    let finding = Finding {
-        field: Some(proxy.key),
-        ..Finding::about(view, source, Id::ReferenceHidden, subject, consequence)
-    };
-    Some(finding.fixed_by([Some(fix)]))
+    let (key, proxy_key) = (name.to_owned(), proxy.key.clone());
+    Some(
+        Draft::about(
+            view,
+            source,
+            Reason::CaPinned {
+                key,
+                proxy_key,
+                client,
+            },
+        )
+        .caused_by(&proxy.key, None)
+        .step(
+            format!("unset {name}, and name that CA in {}", proxy.ca_variable),
+            "The proxy then trusts it.",
+        ),
+    )
 }

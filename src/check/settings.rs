@@ -1,14 +1,16 @@
-//! `setting-hidden` and `reference-hidden`.
+//! `setting-hidden` and `reference-hidden`: settings and CA bundles that do not reach the client.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::{Context, Finding, Fix, Id};
+use super::context::Context;
+use super::finding::Draft;
+use super::fix::Fix;
+use super::reason::{Reason, SettingsLoss};
 use crate::model::{Control, Kind, Setting, Source};
-use crate::projection::Status;
-use crate::text::enumerate;
+use crate::projection::{SandboxView, Status};
 
-pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
+pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Draft> {
     if let [setting] = &source.settings[..]
         && source.variable().is_some()
         && setting.kind == Kind::CaFile
@@ -22,157 +24,131 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
     if context.is_covered_by_override(source) {
         return Vec::new();
     }
-    let is_unreachable = |setting: &&Setting| {
+    let is_uncopied = |setting: &&Setting| {
         context
-            .projection
-            .is_some_and(|plan| plan.status(setting.entry) == Status::FileUnreachable)
+            .projection()
+            .is_some_and(|projection| projection.status(setting.entry) == Status::FileUnreachable)
     };
     let important = source
         .settings
         .iter()
         .filter(|setting| !setting.is_minor || !setting.can_be_carried());
-    let (unreachable, others): (Vec<&Setting>, Vec<&Setting>) = important.partition(is_unreachable);
-    let mut findings = Vec::new();
-    findings.extend(
-        unreachable
-            .first()
-            .map(|setting| file_hidden(context, source, setting)),
-    );
-    findings.extend(hidden(context, source, others));
-    findings
+    let (uncopied, others): (Vec<&Setting>, Vec<&Setting>) = important.partition(is_uncopied);
+    let bundle = uncopied
+        .first()
+        .map(|setting| uncopied_bundle(context.view, source, setting));
+    bundle
+        .into_iter()
+        .chain(hidden(context, source, others))
+        .collect()
 }
 
-fn hidden(context: &Context<'_>, source: &Source, mut settings: Vec<&Setting>) -> Option<Finding> {
+fn hidden(context: &Context<'_>, source: &Source, mut settings: Vec<&Setting>) -> Option<Draft> {
     const MAX_NAMED: usize = 32;
     let is_projected = source.unknown_lines.is_empty()
         && settings
             .iter()
             .all(|setting| context.is_projected(setting.entry));
+    if is_projected && context.skips_notes {
+        return None;
+    }
     settings.retain(|setting| is_projected || !context.is_projected(setting.entry));
     let line = match settings.first() {
         Some(first) => first.entry.line,
         None => Some(*source.unknown_lines.first()?),
     };
-    let keys: BTreeSet<&str> = settings
-        .iter()
-        .map(|setting| setting.key.as_str())
-        .collect();
-    let mut names: Vec<String> = keys
-        .into_iter()
-        .take(MAX_NAMED)
-        .map(str::to_owned)
-        .collect();
-    let lines: Vec<String> = source.unknown_lines.iter().map(u32::to_string).collect();
-    match lines.len() {
-        0 => {}
-        1 => names.push(format!("a key on line {}", lines[0])),
+    let keys = BTreeSet::from_iter(settings.iter().map(|setting| setting.key.as_str()));
+    let mut names = Vec::from_iter(keys.into_iter().take(MAX_NAMED).map(str::to_owned));
+    let lines = Vec::from_iter(source.unknown_lines.iter().map(u32::to_string));
+    match &lines[..] {
+        [] => {}
+        [line] => names.push(format!("a key on line {line}")),
         _ => names.push(format!("keys on lines {}", lines.join(", "))),
     }
-
-    settings.retain(|setting| setting.can_be_carried());
-    let consequence = match (context.projection, settings.first()) {
-        _ if is_projected => "The projection restores that.",
-        (None, _) => "The client will go by its default, which may be less safe.",
-        (Some(_), None) => {
-            "That is not copied, since it may hold a secret. The client will go by its default."
-        }
-        (Some(plan), Some(first)) if plan.status(first.entry) == Status::Unneeded => {
-            "That is not copied, since no client here reads that file."
-        }
-        (Some(_), Some(_)) => {
-            "That is not copied, since it would not work inside. The client will go by its default."
-        }
-    };
-    let subject = format!("it sets {}", enumerate(&names));
-    let mut finding = Finding::about(
-        context.view,
-        source,
-        Id::SettingHidden,
-        subject,
-        consequence,
-    );
-    finding.line = line;
-    finding.is_projected = is_projected;
+    let about = |reason| Draft::about_hidden(context.view, source, reason).line(line);
     if is_projected {
-        return Some(finding);
+        return Some(about(Reason::SettingsProjected(names)).projected(true));
     }
-    let entries = settings.iter().map(|setting| setting.entry);
-    let project = context
-        .advice
-        .projection_for(source, entries)
-        .filter(|_| !settings.is_empty());
-    Some(finding.fixed_by([project, context.advice.escape_hatch(source)]))
+
+    let portable = settings.iter().filter(|setting| setting.can_be_carried());
+    let entries = Vec::from_iter(portable.map(|setting| setting.entry));
+    let loss = match (context.projection(), entries.first()) {
+        (None, _) => SettingsLoss::NoProjection,
+        (Some(_), None) => SettingsLoss::MayHoldSecret,
+        (Some(projection), Some(&first)) if projection.status(first) == Status::Unneeded => {
+            SettingsLoss::NoClientReadsThem
+        }
+        (Some(_), Some(_)) => SettingsLoss::UnusableInside,
+    };
+    let draft = about(Reason::SettingsHidden(names, loss));
+    let can_restore = !entries.is_empty() && !context.skips_notes;
+    let launch = can_restore.then(|| context.advice.restoring(&draft, source, &entries));
+    Some(
+        draft
+            .fix(launch.flatten())
+            .fix(context.advice.escape_hatch(source)),
+    )
 }
 
-fn file_hidden(context: &Context<'_>, source: &Source, setting: &Setting) -> Finding {
-    let (view, path) = (context.view, Path::new(setting.values[0].as_str()));
+fn uncopied_bundle(view: &SandboxView<'_>, source: &Source, setting: &Setting) -> Draft {
+    let path = Path::new(setting.values[0].as_str());
     let key = source.variable().unwrap_or(&setting.key);
-    let subject = format!(
-        "{key} names a file that the sandbox cannot read, and that has no PEM certificate to copy"
-    );
-    let consequence = "Without it, TLS to a private registry may fail.";
-    let mut finding = Finding::about(view, source, Id::ReferenceHidden, subject, consequence);
-    finding.line = setting.entry.line;
-    let repoint = Fix::new(
+    let draft = Draft::about_hidden(
+        view,
+        source,
+        Reason::CaFileUncopied {
+            key: key.to_owned(),
+        },
+    )
+    .line(setting.entry.line)
+    .step(
         format!("point {key} at certificates that the sandbox can read"),
         "They are no secret. A PEM bundle is copied for the clients that take one.",
     );
     let Some(barrier) = view.policy.file(path, path) else {
-        return finding.fixed_by([Some(repoint)]);
+        return draft;
     };
-    finding.blame(&barrier);
-    // A file with no certificate would not help, and may be a private key.
-    let is_folder = !view.outside.names_in(path).is_empty();
-    let is_users = view.outside.control_of(path) == Control::User;
-    let mut grant = None;
-    if is_folder && is_users {
-        grant = Fix::editing(
-            &barrier.edits,
-            "Everything in the sandbox can then read that folder.",
-        );
-    }
-    finding.fixed_by([Some(repoint), grant])
+    // Only a folder is offered: a file with no certificate would not help, and may be a private key.
+    let is_users_folder =
+        !view.outside.names_in(path).is_empty() && view.outside.control_of(path) == Control::User;
+    let grant = Fix::editing(
+        &barrier.edits,
+        "Everything in the sandbox can then read that folder.",
+    );
+    draft
+        .behind(&barrier)
+        .fix(grant.filter(|_| is_users_folder))
 }
 
-/// The client gets the setting, but not the file that it names.
-fn bundle_of_readable_source(context: &Context<'_>, source: &Source) -> Option<Finding> {
+/// The client gets the setting, but not the file that the setting names.
+fn bundle_of_readable_source(context: &Context<'_>, source: &Source) -> Option<Draft> {
     let view = context.view;
     let setting = view
-        .authority_in_effect(source, context.projection)
+        .authority_in_effect(source, context.projection())
         .filter(|setting| setting.kind == Kind::CaFile)?;
     let path = Path::new(setting.values.first()?.as_str());
     let barrier = view.policy.file(path, path)?;
     if !view.outside.exists(path) || view.interception().is_some() {
         return None;
     }
-    let subject = format!(
-        "{} names a CA bundle that is hidden, since {}",
-        setting.key, barrier.reason
-    );
-    let consequence = "TLS to a private registry will fail, if that authority signed for it.";
-    let mut finding = Finding::about(view, source, Id::ReferenceHidden, subject, consequence);
-    finding.line = setting.entry.line;
-    finding.blame(&barrier);
-    let projection = context
-        .advice
-        .projection_for(source, [setting.entry].into_iter());
+    let (key, why) = (setting.key.to_string(), barrier.reason.clone());
+    let draft =
+        Draft::at_entry(view, setting.entry, Reason::CaFileHidden { key, why }).behind(&barrier);
+    let launch = source
+        .path()
+        .and_then(|_| context.advice.restoring(&draft, source, &[setting.entry]));
     // No grant is advised: the file may hold a private key, or be the project's choice.
-    let moving = Fix::new(
+    Some(draft.fix(launch).step(
         format!(
             "point {} at a copy of the certificates that the sandbox can read",
             setting.key
         ),
         "They are no secret.",
-    );
-    Some(finding.fixed_by([projection.filter(|_| source.path().is_some()), Some(moving)]))
+    ))
 }
 
-/// A variable such as `NODE_EXTRA_CA_CERTS`, where a private registry is in use.
-fn bundle_in_variable(
-    context: &Context<'_>,
-    source: &Source,
-    setting: &Setting,
-) -> Option<Finding> {
+/// Checks a variable such as `NODE_EXTRA_CA_CERTS`, where a private registry is in use.
+fn bundle_in_variable(context: &Context<'_>, source: &Source, setting: &Setting) -> Option<Draft> {
     let view = context.view;
     let path = Path::new(setting.values.first()?.as_str());
     let (stripping, hiding) = (
@@ -180,31 +156,36 @@ fn bundle_in_variable(
         view.policy.file(path, path),
     );
     let barrier = stripping.as_ref().or(hiding.as_ref())?;
-    let advised = context.advice.plan().status(setting.entry);
-    if barrier.overwrites || advised == Status::Untouched || context.is_projected(setting.entry) {
+    if barrier.overwrites || context.is_projected(setting.entry) {
         return None;
     }
-    if advised == Status::FileUnreachable && stripping.is_none() {
-        return view
-            .outside
-            .exists(path)
-            .then(|| file_hidden(context, source, setting));
-    }
-    let subject = match stripping {
-        Some(_) => "it names a CA bundle".to_owned(),
-        None => format!("its CA bundle is hidden, since {}", barrier.reason),
+    let reason = match (
+        context
+            .advice
+            .projection_without_run()
+            .status(setting.entry),
+        stripping,
+    ) {
+        (Status::Untouched, _) => return None,
+        (Status::FileUnreachable, None) => {
+            return view
+                .outside
+                .exists(path)
+                .then(|| uncopied_bundle(view, source, setting));
+        }
+        (_, Some(_)) => Reason::CaVariableStripped,
+        (_, None) => Reason::CaVariableFileHidden {
+            why: barrier.reason.clone(),
+        },
     };
-    let consequence = "TLS to a private registry will fail, if that authority signed for it.";
-    let mut finding = Finding::about(view, source, Id::ReferenceHidden, subject, consequence);
-    finding.blame(barrier);
-    let project = context
-        .advice
-        .projection_for(source, [setting.entry].into_iter());
-    let pass = stripping.as_ref().and_then(|barrier| {
+    let draft = Draft::about(view, source, reason).behind(barrier);
+    // Letting the variable through is enough only if the client can then read a bundle.
+    let stripping = stripping
+        .as_ref()
+        .filter(|_| hiding.is_none() || context.plan.is_some());
+    let passing = stripping.and_then(|barrier| {
         Fix::editing(&barrier.edits, "The sandbox can then read that variable.")
     });
-    Some(match (&hiding, context.projection) {
-        (Some(_), None) => finding.fixed_by([project]),
-        _ => finding.fixed_by([pass.or(project)]),
-    })
+    let fix = passing.or_else(|| context.advice.restoring(&draft, source, &[setting.entry]));
+    Some(draft.fix(fix))
 }

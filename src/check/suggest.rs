@@ -8,7 +8,7 @@ use crate::secret::{CleanUrl, Host};
 use crate::text::env_name;
 
 /// Stands for a user name, which is never copied from a source.
-pub const USER: &str = "USER";
+const USER: &str = "USER";
 
 /// A token for each host whose login would be lost and that has no reference to keep, sorted by host.
 pub(super) fn tokens(view: &SandboxView<'_>) -> Vec<TokenSpec> {
@@ -135,4 +135,9 @@ pub(super) fn option_value(token: &TokenSpec, only_host: Option<&Host>) -> Strin
         return token.variable.clone();
     }
     format!("{}={}", token.place(), token.variable)
+}
+
+/// Whether the user has to put their user name into the option.
+pub(super) fn has_placeholder(token: &TokenSpec) -> bool {
+    token.user.as_ref().and_then(Part::as_text) == Some(USER)
 }

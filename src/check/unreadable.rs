@@ -1,33 +1,27 @@
-//! `config-unreadable`.
+//! `config-unreadable`: a registry file cannot be read or parsed.
 
-use super::finding::label;
-use super::{Context, Finding, Fix, Id};
+use super::context::Context;
+use super::finding::Draft;
+use super::reason::{Reason, SourceState};
 use crate::model::Source;
 
-pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Finding> {
-    let Some(problem) = &source.problem else {
+pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Draft> {
+    let view = context.view;
+    // Several clients may read one file, which is reported once.
+    let mut earlier = view.sources()[..source.index].iter();
+    let is_same = |other: &Source| other.problem.is_some() && other.origin == source.origin;
+    let Some(problem) = source.problem.as_ref().filter(|_| !earlier.any(is_same)) else {
         return Vec::new();
     };
-    // Several clients may read one file.
-    let earlier = &context.view.sources()[..source.index];
-    if earlier
-        .iter()
-        .any(|other| other.problem.is_some() && other.origin == source.origin)
-    {
-        return Vec::new();
-    }
-    let subject = format!("the file {}", problem.cause);
-    let consequence = "Whatever it maps or holds is neither checked nor projected.";
-    let name = label(context.view, source);
-    let mut finding = Finding::about(
-        context.view,
+    let draft = Draft::about(
+        view,
         source,
-        Id::ConfigUnreadable,
-        subject,
-        consequence,
-    );
-    finding.heading = format!("{name} could not be checked");
-    finding.line = problem.line;
-    let repair = Fix::new(format!("repair {name}"), problem.cause.cure());
-    vec![finding.behind(None).fixed_by([Some(repair)])]
+        Reason::ConfigUnreadable(problem.cause.clone()),
+    )
+    .state(SourceState::Unchecked)
+    .line(problem.line);
+    vec![draft.step(
+        format!("repair {}", view.name_of(source)),
+        problem.cause.cure(),
+    )]
 }

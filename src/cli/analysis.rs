@@ -9,11 +9,10 @@ use super::{Mode, Setup, TokenOption, saved};
 use crate::check::{self, Advice, Context, Finding, Wording};
 use crate::clients;
 use crate::machine::{Environment, Machine};
-use crate::model::online::Reply;
 use crate::model::{Control, FailClosed, Supply};
 use crate::plan::{self, Choices, Inputs, Observations, Plan};
 use crate::projection::{Changes, Delivery, Projection, Request, SandboxView, Start};
-use crate::report::{Format, Occasion, Report, Terminal, Verbosity};
+use crate::report::{AllClear, Report, ReportFormat, Terminal, Verbosity};
 use crate::sandbox::{Channel, LaunchPolicy, Sandbox, dialect_of_launcher};
 use crate::scan::{Inventory, Outside, Search, Trust};
 use crate::secret::gate::Process;
@@ -218,24 +217,30 @@ impl Analysis<'_> {
         Ok(plan)
     }
 
-    pub(super) fn check(
+    pub(super) fn context<'c>(
         &self,
-        view: &SandboxView<'_>,
-        plan: Option<&Plan<'_>>,
-        advice: &Advice<'_>,
-    ) -> Vec<Finding> {
-        let options = &self.setup.options;
-        let mut findings = match options.mode {
-            Mode::ProfileOnly => check::profile_only::run(view),
-            _ => check::run(&Context {
-                plan,
-                view,
-                projection: plan.map(|plan| &plan.projection),
-                advice,
-                skips_notes: options.skips_notes(),
-            }),
-        };
-        findings.retain(|finding| !options.ignores(finding));
+        view: &'c SandboxView<'c>,
+        plan: Option<&'c Plan<'c>>,
+        advice: &'c Advice<'c>,
+    ) -> Context<'c> {
+        Context {
+            view,
+            plan,
+            advice,
+            replies: &[],
+            skips_notes: self.setup.options.skips_notes(),
+        }
+    }
+
+    pub(super) fn check(&self, context: &Context<'_>) -> Vec<Finding> {
+        self.unignored(match self.setup.options.mode {
+            Mode::ProfileOnly => check::profile_only::run(context.view),
+            _ => check::run(context),
+        })
+    }
+
+    pub(super) fn unignored(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
+        findings.retain(|finding| !self.setup.options.ignores(finding));
         findings
     }
 
@@ -264,82 +269,91 @@ impl Analysis<'_> {
                 (shown.join(" "), usual.iter().map(OsString::from).collect())
             }
         };
+        let is_projecting = options.project.is_some() && options.mode != Mode::Fix;
+        let shows_alternatives = options.verbosity == Verbosity::Verbose;
+        // Someone who launches with `--project` is advised to complete that launch.
+        let offers_run = options.mode != Mode::Fix
+            && abilities.takes_overlay
+            && (!is_projecting || shows_alternatives);
         Wording {
             options: options.repeated.clone(),
             run_options: options.repeated_for_run.clone(),
             launcher,
-            run_words: (options.mode != Mode::Fix && abilities.takes_overlay).then_some(run_words),
-            is_projecting: options.project.is_some() && options.mode != Mode::Fix,
+            run_words: offers_run.then_some(run_words),
+            is_projecting,
+            shows_alternatives,
         }
     }
 
     /// Hands `then` the report of these findings.
     pub(super) fn with_report<T>(
         &self,
-        subject: &Subject<'_>,
+        context: &Context<'_>,
+        changes: &Changes,
         findings: &[Finding],
         then: impl FnOnce(&Report<'_>) -> T,
     ) -> T {
-        let Setup {
-            options, sandbox, ..
-        } = self.setup;
-        let Subject {
-            view,
-            plan,
-            advice,
-            changes,
-            replies,
-        } = *subject;
-        let shows_answers = options.format != Format::Human
+        let (
+            options,
+            Context {
+                view,
+                plan,
+                advice,
+                replies,
+                ..
+            },
+        ) = (&self.setup.options, *context);
+        let is_verbose = options.verbosity == Verbosity::Verbose;
+        let shows_answers = options.format != ReportFormat::Human
             || (options.verbosity > Verbosity::Quiet
                 && (options.shows_answers || !options.skips_notes()));
+        let is_diagnosis = options.mode == Mode::Report && options.project.is_none();
+        let is_lint = options.mode == Mode::ProfileOnly;
         let none = plan::Handover::default();
         then(&Report {
             view,
-            sandbox,
+            sandbox: &self.setup.sandbox,
             findings,
             advice,
             changes,
             logins: &plan::routes(
                 view,
-                plan.map(|plan| &plan.projection),
+                context.projection(),
                 plan.map_or(&none, |plan| &plan.handover),
             ),
             plan: plan.filter(|_| matches!(options.mode, Mode::Run | Mode::Hook)),
             replies: if shows_answers { replies } else { &[] },
             is_dry: options.is_dry,
-            occasion: match options.mode {
-                _ if options.verify.is_some() => Occasion::Verify,
-                Mode::ProfileOnly => Occasion::Lint,
-                Mode::Report if options.project.is_none() => Occasion::Diagnosis,
-                _ => Occasion::Launch,
+            is_brief: !is_diagnosis && !is_lint && !is_verbose && options.verify.is_none(),
+            is_lint,
+            all_clear: match options.verify {
+                Some(_) => Some(AllClear::AsPredicted),
+                None if is_diagnosis && self.is_on_terminal => Some(AllClear::State),
+                None if is_diagnosis && is_verbose => Some(AllClear::NothingLost),
+                None => (is_lint && (self.is_on_terminal || is_verbose))
+                    .then_some(AllClear::ProfileIsSafe),
             },
             fail_on: options.fail_on,
             verbosity: options.verbosity,
             terminal: self.terminal,
-            is_watched: self.is_on_terminal,
         })
     }
 
-    pub(super) fn conclude(&self, subject: &Subject<'_>, findings: &[Finding]) -> Outcome {
+    pub(super) fn conclude(
+        &self,
+        context: &Context<'_>,
+        changes: &Changes,
+        findings: &[Finding],
+    ) -> Outcome {
         let options = &self.setup.options;
+        let fails = |level| findings.iter().any(|finding| finding.level() >= level);
         Outcome {
-            report: self.with_report(subject, findings, |report| report.render(options.format)),
-            has_failed: options
-                .fail_on
-                .is_some_and(|level| findings.iter().any(|finding| finding.level() >= level)),
-            projection: subject.plan.map(|plan| plan.projection.clone()),
+            report: self.with_report(context, changes, findings, |report| {
+                report.render(options.format)
+            }),
+            has_failed: options.fail_on.is_some_and(fails),
+            projection: context.projection().cloned(),
             ..Outcome::default()
         }
     }
-}
-
-/// What a report is about.
-#[derive(Clone, Copy)]
-pub(super) struct Subject<'a> {
-    pub view: &'a SandboxView<'a>,
-    pub plan: Option<&'a Plan<'a>>,
-    pub advice: &'a Advice<'a>,
-    pub changes: &'a Changes,
-    pub replies: &'a [Reply],
 }

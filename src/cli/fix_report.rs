@@ -7,11 +7,12 @@ use anyhow::Result;
 use super::analysis::{Analysis, Outcome};
 use super::fix::Saving;
 use crate::apply::fix::Rewrite;
-use crate::check::{Advice, Finding, Id, Severity, fix_command};
+use crate::check::{Advice, EvalCommand, Finding, profile_options};
 use crate::clients;
 use crate::model::Client;
 use crate::plan::Plan;
 use crate::projection::{SandboxView, TokenSpec};
+use crate::report::wording::{Message, heading};
 use crate::sandbox::{Channel, describe_edits};
 use crate::text::{enumerate, printable};
 
@@ -33,9 +34,9 @@ impl Analysis<'_> {
             _ => vec![
                 String::new(),
                 format!(
-                    "Changed {}. To take that back, run `{} --undo`.",
+                    "Changed {}. To take that back, run `registry-preflight --fix {} --undo`.",
                     enumerate(&changed),
-                    fix_command(&plan.inputs)
+                    profile_options(&plan.inputs)
                 ),
             ],
         };
@@ -99,7 +100,7 @@ impl Analysis<'_> {
                     .cloned()
                     .chain(unsaved.iter().map(|token| token.option(shell)));
                 let dir = view.shown_path(view.request.dir);
-                let line = crate::check::Command {
+                let line = EvalCommand {
                     dir,
                     options: options.collect(),
                     ..Default::default()
@@ -179,24 +180,26 @@ impl Analysis<'_> {
 
     pub(super) fn left_undone(&self, plan: &Plan<'_>) -> Vec<String> {
         let (view, wording) = (&plan.view(), self.wording(&plan.inputs.view));
-        let mut findings = self.check(view, Some(plan), &Advice::of_launch(plan, &wording));
+        let advice = Advice::of_launch(plan, &wording);
+        let mut findings = self.check(&self.context(view, Some(plan), &advice));
         // `run --expose` brings those logins.
         let exposed = &self.setup.options.expose;
         let is_exposed = |finding: &Finding| {
             let mut places = exposed.iter().map(|selector| selector.place.as_ref());
             finding.is_about_a_missing_login()
-                && places
-                    .any(|place| place.is_none_or(|(host, _)| Some(host) == finding.host.as_ref()))
+                && places.any(|place| {
+                    place.is_none_or(|(host, _)| Some(host) == finding.at.host.as_ref())
+                })
         };
         findings.retain(|finding| {
-            (finding.level() > Severity::Note || finding.id == Id::InstallBlocked)
+            finding.needs_action()
                 && (plan.inputs.sandbox.facts.takes_overlay || !is_exposed(finding))
         });
         let mut seen = BTreeSet::new();
         let described = findings.iter().map(|finding| describe(view, finding));
         let mut lines = Vec::from_iter(described.filter(|line| seen.insert(line.clone())));
         if !lines.is_empty() {
-            let check = fix_command(&plan.inputs).replacen(" --fix", "", 1);
+            let check = format!("registry-preflight {}", profile_options(&plan.inputs));
             lines.splice(
                 0..0,
                 [
@@ -242,13 +245,14 @@ fn without_caches(plan: &Plan<'_>) -> Option<String> {
 
 pub(super) fn describe(view: &SandboxView<'_>, finding: &Finding) -> String {
     let file = finding
+        .at
         .file
         .as_ref()
         .map(|file| view.outside.abbreviate(file));
-    let variable = finding.variable.as_ref().map(|name| format!("${name}"));
-    let place = file.or(variable).unwrap_or_else(|| finding.heading.clone());
-    let (level, id) = (finding.level().name(), finding.id.definition().name);
-    format!("  {level}[{id}] {place}: {}", finding.subject)
+    let variable = finding.at.variable.as_ref().map(|name| format!("${name}"));
+    let place = file.or(variable).unwrap_or_else(|| heading(&finding.topic));
+    let (level, id) = (finding.level().name(), finding.id().definition().name);
+    format!("  {level}[{id}] {place}: {}", Message::of(finding).problem)
 }
 
 /// Checks the report at once, so that no file is changed if the report must be withheld.

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::analysis::{Analysis, Outcome, Subject};
+use super::analysis::{Analysis, Outcome};
 use super::{Cli, Config, Options, Setup, setup};
 use crate::apply::{session, state, writer};
 use crate::check::Advice;
@@ -172,14 +172,9 @@ impl Analysis<'_> {
                 Advice::new(inputs.clone(), inputs.view.request.dir, &wording),
             ),
         };
-        let subject = Subject {
-            view,
-            plan: delivered,
-            advice,
-            changes: &Changes::default(),
-            replies: &[],
-        };
-        let mut notice = self.with_report(&subject, &self.check(view, delivered, advice), notice);
+        let context = &self.context(view, delivered, advice);
+        let mut notice =
+            self.with_report(context, &Changes::default(), &self.check(context), notice);
         if delivered.is_none() && !notice.warnings.is_empty() {
             notice.warnings += &format!(
                 "\nFor launches with no prefix, run `{}` once.",

@@ -10,7 +10,7 @@ use crate::machine::raw::RawVariables;
 use crate::machine::{Environment, Machine};
 use crate::model::FailClosed;
 use crate::report::inside::Session;
-use crate::report::{Format, Terminal};
+use crate::report::{ReportFormat, Terminal};
 use crate::sandbox::{Unconfined, enclosing_sandbox};
 use crate::scan::{Inventory, Outside, Search, Trust};
 
@@ -23,7 +23,7 @@ pub(super) fn explain(
     let is_plain_check = options.mode == Mode::Report
         && options.project.is_none()
         && options.profile.is_none()
-        && matches!(options.format, Format::Human | Format::Json);
+        && matches!(options.format, ReportFormat::Human | ReportFormat::Json);
     if !is_plain_check {
         return Ok(None);
     }

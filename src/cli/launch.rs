@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail, ensure};
 
 use super::Setup;
-use super::analysis::{Analysis, Outcome, Subject};
+use super::analysis::{Analysis, Outcome};
 use crate::apply::{launcher, state, verify, writer};
-use crate::check::Advice;
+use crate::check::{Advice, Context};
 use crate::model::Control;
 use crate::plan::{Inputs, Plan};
 use crate::projection::{Changes, Export};
@@ -33,17 +33,14 @@ impl Analysis<'_> {
         let (plan, tokens) = self.plan_with_tokens(inputs, trust)?;
         let (view, wording) = (&plan.view(), self.wording(&plan.inputs.view));
         let advice = &Advice::of_launch(&plan, &wording);
-        let mut findings = self.check(view, Some(&plan), advice);
-        let replies =
-            &self.ask_registries(&plan.inputs, view, trust, tokens.clone(), &mut findings);
-        let shown_changes = self.changes(&plan, &plan.projection.exports);
-        let subject = Subject {
-            view,
-            plan: Some(&plan),
-            advice,
-            changes: &shown_changes,
-            replies,
+        let (replies, unasked) = self.ask_registries(&plan.inputs, trust, tokens.clone());
+        let context = &Context {
+            replies: &replies,
+            ..self.context(view, Some(&plan), advice)
         };
+        let mut findings = self.check(context);
+        findings.extend(unasked);
+        let shown_changes = &self.changes(&plan, &plan.projection.exports);
 
         let with_notice = match &plan.launch {
             Some(_)
@@ -54,7 +51,7 @@ impl Analysis<'_> {
                     .as_ref()
                     .is_some_and(|hook| hook.values_file.is_none()) =>
             {
-                let notice = self.with_report(&subject, &findings, notice);
+                let notice = self.with_report(context, shown_changes, &findings, notice);
                 // The notice may travel on the launcher's command line.
                 ensure_no_token(&[notice.warnings.as_str(), &notice.note].concat())?;
                 let launch = sandbox.launch(
@@ -101,11 +98,7 @@ impl Analysis<'_> {
                 )
             };
             let wrong = verify::run(view, machine, Some(&plan.projection), &probe, timeout)?;
-            findings.extend(
-                wrong
-                    .into_iter()
-                    .filter(|finding| !options.ignores(finding)),
-            );
+            findings.extend(self.unignored(wrong));
         }
         let process = options
             .starts_command()
@@ -113,7 +106,7 @@ impl Analysis<'_> {
             .transpose()?;
         Ok(Outcome {
             process,
-            ..self.conclude(&subject, &findings)
+            ..self.conclude(context, shown_changes, &findings)
         })
     }
 

@@ -36,7 +36,7 @@ pub use token::TokenOption;
 
 use crate::clients;
 use crate::model::{Client, Ecosystem};
-use crate::report::Format;
+use crate::report::ReportFormat;
 use crate::sandbox::DIALECTS;
 use crate::text::quote::Shell;
 
@@ -156,8 +156,8 @@ pub struct Cli {
     verify_timeout: u32,
 
     /// The report's format
-    #[arg(help_heading = REPORTING, global = true, long, value_name = "FORMAT", value_enum, default_value_t = Format::Human, overrides_with = "json")]
-    format: Format,
+    #[arg(help_heading = REPORTING, global = true, long, value_name = "FORMAT", value_enum, default_value_t = ReportFormat::Human, overrides_with = "json")]
+    format: ReportFormat,
 
     /// Short for --format json
     #[arg(help_heading = REPORTING, global = true, long, overrides_with = "format")]

@@ -4,40 +4,33 @@ use std::io::{self, IsTerminal};
 
 use super::analysis::Analysis;
 use crate::apply::online::ask_all;
-use crate::check::{Finding, Fix, online};
+use crate::check::{Finding, online};
 use crate::model::Supply;
 use crate::model::online::{Reply, Sending};
 use crate::plan::{self, Inputs, MOST_REGISTRIES};
-use crate::projection::SandboxView;
 use crate::report::Verbosity;
 use crate::scan::Trust;
 use crate::secret::gate::curl::Curl;
 use crate::secret::gate::token_command::{self, Tokens};
 
 impl Analysis<'_> {
-    /// `view` is of the sandbox that will start, and `tokens` are those of the commands that have run.
+    /// The answers, and a finding for each registry that could not be asked. `tokens` are those of
+    /// the token commands that have already run.
     pub(super) fn ask_registries(
         &self,
         inputs: &Inputs<'_>,
-        view: &SandboxView<'_>,
         trust: &Trust<'_>,
         mut tokens: Tokens,
-        findings: &mut Vec<Finding>,
-    ) -> Vec<Reply> {
+    ) -> (Vec<Reply>, Vec<Finding>) {
         let (options, machine) = (&self.setup.options, &self.setup.machine);
         if !options.is_online {
-            return Vec::new();
+            return Default::default();
         }
+        let mut findings = Vec::new();
         let mut registries = plan::registries(inputs);
         if registries.len() > MOST_REGISTRIES {
             registries.truncate(MOST_REGISTRIES);
-            let fix = Fix::new("choose some with --only", "The others are then asked too.");
-            findings.push(online::unasked(
-                &format!(
-                    "only the first {MOST_REGISTRIES} registries were asked, and there are more"
-                ),
-                fix,
-            ));
+            findings.push(online::too_many_registries(MOST_REGISTRIES));
         }
         let mut failed = Vec::from_iter(inputs.observed.failed_commands.keys());
         for registry in registries.iter().filter(|_| self.writes) {
@@ -49,29 +42,20 @@ impl Analysis<'_> {
                 match token_command::run(words, machine, trust, options.command_timeout) {
                     Ok(token) => _ = tokens.insert(words.clone(), token),
                     Err(why) => {
-                        findings.push(online::command_failed(&registry.host, &why));
+                        findings.push(online::command_failed(&registry.host, why));
                         failed.push(words);
                     }
                 }
             }
         }
-        let replies =
-            match Curl::find(machine, trust, &tokens) {
-                Some(curl) => ask_all(&curl, registries, &|left| self.show_progress(left)),
-                None => {
-                    let fix = Fix::new(
-                        "install curl",
-                        "It is taken from no folder that the sandbox can write.",
-                    );
-                    findings.extend((!registries.is_empty()).then(|| {
-                        online::unasked("no curl is on PATH, so no registry was asked", fix)
-                    }));
-                    Vec::new()
-                }
-            };
-        online::add(view, &replies, findings);
-        findings.retain(|finding| !options.ignores(finding));
-        replies
+        let replies = match Curl::find(machine, trust, &tokens) {
+            Some(curl) => ask_all(&curl, registries, &|left| self.show_progress(left)),
+            None => {
+                findings.extend((!registries.is_empty()).then(online::curl_missing));
+                Vec::new()
+            }
+        };
+        (replies, self.unignored(findings))
     }
 
     /// One line that is rewritten, and gone at the end.

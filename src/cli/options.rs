@@ -16,7 +16,7 @@ use crate::machine::Environment;
 use crate::machine::raw::RawVariables;
 use crate::model::{Client, Ecosystem};
 use crate::plan::{Configured, Selector};
-use crate::report::{Format, Verbosity};
+use crate::report::{ReportFormat, Verbosity};
 use crate::sandbox::{DIALECTS, Dialect, PROFILE_VARIABLE, dialect_of_launcher};
 use crate::secret::Host;
 use crate::text::quote::Shell;
@@ -77,7 +77,7 @@ pub struct Options {
     ignored: Vec<(Id, Option<Host>)>,
     /// None for `never`.
     pub fail_on: Option<Severity>,
-    pub format: Format,
+    pub format: ReportFormat,
     pub shell: Shell,
     pub verbosity: Verbosity,
     pub color: ColorChoice,
@@ -196,7 +196,11 @@ impl Options {
                 FailOn::Note => Some(Severity::Note),
                 FailOn::Never => None,
             },
-            format: if cli.json { Format::Json } else { cli.format },
+            format: if cli.json {
+                ReportFormat::Json
+            } else {
+                cli.format
+            },
             shell: cli.shell,
             verbosity: match (cli.quiet, cli.verbose) {
                 (true, _) => Verbosity::Quiet,
@@ -215,7 +219,7 @@ impl Options {
     pub fn ignores(&self, finding: &Finding) -> bool {
         self.ignored
             .iter()
-            .any(|(id, host)| *id == finding.id && (host.is_none() || *host == finding.host))
+            .any(|(id, host)| *id == finding.id() && (host.is_none() || *host == finding.at.host))
     }
 
     /// Whether a sandbox is about to start, so that nothing is said unless something is wrong.
@@ -227,7 +231,7 @@ impl Options {
 
     pub fn skips_notes(&self) -> bool {
         self.is_launch()
-            && self.format == Format::Human
+            && self.format == ReportFormat::Human
             && self.verbosity < Verbosity::Verbose
             && self.fail_on != Some(Severity::Note)
     }
@@ -242,7 +246,7 @@ impl Options {
     }
 
     pub fn prints_shell_code(&self) -> bool {
-        self.project.is_some() && self.format == Format::Human && self.mode == Mode::Report
+        self.project.is_some() && self.format == ReportFormat::Human && self.mode == Mode::Report
     }
 }
 
@@ -369,7 +373,7 @@ fn ignored(text: &str) -> Result<(Id, Option<Host>)> {
 
 fn unused_by_fix(cli: &Cli) -> Vec<&'static str> {
     let flags = [
-        ("--format", cli.format != Format::Human),
+        ("--format", cli.format != ReportFormat::Human),
         ("--json", cli.json),
         ("--fail-on", cli.fail_on.is_some()),
     ];

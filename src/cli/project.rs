@@ -5,9 +5,9 @@ use std::ffi::OsString;
 use anyhow::Result;
 
 use super::Setup;
-use super::analysis::{Analysis, Outcome, Subject};
+use super::analysis::{Analysis, Outcome};
 use crate::apply::{verify, writer};
-use crate::check::Advice;
+use crate::check::{Advice, Context};
 use crate::clients;
 use crate::plan::{Inputs, Plan};
 use crate::projection::{Changes, dir};
@@ -52,9 +52,14 @@ impl Analysis<'_> {
         };
         let wording = self.wording(view);
         let advice = &Advice::new(advised, usual_dir, &wording);
-        let mut findings = self.check(view, plan.as_ref(), advice);
+        let (replies, unasked) = self.ask_registries(&inputs, trust, Default::default());
+        let context = &Context {
+            replies: &replies,
+            ..self.context(view, plan.as_ref(), advice)
+        };
+        let mut findings = self.check(context);
+        findings.extend(unasked);
 
-        let replies = &self.ask_registries(&inputs, view, trust, Default::default(), &mut findings);
         let process = |words: &[OsString]| Process::new(words, &changes, self.shells_env);
         if let Some(timeout) = options.verify {
             let probe = |script: &str| {
@@ -74,29 +79,10 @@ impl Analysis<'_> {
                     .concat(),
                 ))
             };
-            let wrong = verify::run(
-                view,
-                machine,
-                plan.as_ref().map(|plan| &plan.projection),
-                &probe,
-                timeout,
-            )?;
-            findings.extend(
-                wrong
-                    .into_iter()
-                    .filter(|finding| !options.ignores(finding)),
-            );
+            let wrong = verify::run(view, machine, context.projection(), &probe, timeout)?;
+            findings.extend(self.unignored(wrong));
         }
-        let outcome = self.conclude(
-            &Subject {
-                view,
-                plan: plan.as_ref(),
-                advice,
-                changes: &changes,
-                replies,
-            },
-            &findings,
-        );
+        let outcome = self.conclude(context, &changes, &findings);
         Ok(Outcome {
             process: options.starts_command().then(|| process(&options.launcher)),
             changes,

@@ -60,8 +60,9 @@ impl Analysis<'_> {
         } = self.setup;
         self.scan(&sandbox.with_profile(machine, &profile.text)?, |inputs, _| {
             let (view, wording) = (&inputs.view, self.wording(&inputs.view));
-            let findings = self.check(view, None, &Advice::new(inputs.clone(), view.request.dir, &wording));
-            let hidden = findings.iter().filter(|finding| finding.id == Id::MappingHidden);
+            let advice = Advice::new(inputs.clone(), view.request.dir, &wording);
+            let findings = self.check(&self.context(view, None, &advice));
+            let hidden = findings.iter().filter(|finding| finding.id() == Id::MappingHidden);
             lines.push("This machine has no record of that --fix, so the hosts and denials that it added are still there.".to_owned());
             let mut hidden = hidden.map(|finding| describe(view, finding)).peekable();
             if hidden.peek().is_some() {

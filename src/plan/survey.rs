@@ -10,7 +10,6 @@ use super::obstacles::{Clients, find_proxies};
 use super::trial::try_hiding;
 use super::{Inputs, Login};
 use crate::model::{Place, Source, Supply};
-use crate::projection::SandboxView;
 use crate::secret::Secret;
 
 /// What goes with a file of the user's when it is hidden.
@@ -172,13 +171,6 @@ fn why_unhidable(inputs: &Inputs<'_>, source: &Source) -> Option<String> {
     };
     Some(format!(
         "{} cannot be hidden: {why}",
-        name_of(&inputs.view, source)
+        inputs.view.name_of(source)
     ))
-}
-
-pub(super) fn name_of(view: &SandboxView<'_>, source: &Source) -> String {
-    source.path().map_or_else(
-        || source.shown_variable().unwrap_or_default(),
-        |path| view.outside.abbreviate(path),
-    )
 }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::login::Loss;
 use super::obstacles::Clients;
 use super::stage::Stage;
-use super::survey::{Hidings, name_of};
+use super::survey::Hidings;
 use super::{Handover, Inputs, Login, Requested, Route, overlay};
 use crate::model::{COMMENTED, Client, Credential, Importance, Owner, Source};
 use crate::projection::{Part, Projection, Refusal, SandboxView, Status, stops_at};
@@ -103,7 +103,7 @@ pub(super) fn try_hiding(
             true => gone.iter().find_map(lost_with),
         };
         let loss = effect.map(|effect| Loss {
-            file: name_of(&inputs.view, source),
+            file: inputs.view.name_of(source),
             effect,
             stops_a_client: !stopped.is_empty(),
         });
@@ -168,7 +168,7 @@ impl Trial<'_> {
         let source = self.view.sources().iter().find(pins_a_bundle)?;
         Some(format!(
             "{} names a CA bundle, so its client would refuse the proxy",
-            name_of(&self.view, source)
+            self.view.name_of(source)
         ))
     }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::dir::holds_other_files;
 use super::{Export, ProjectedFile, Projection, SandboxView};
 use crate::model::Ecosystem;
-use crate::sandbox::{Barrier, Edit};
+use crate::sandbox::{Barrier, Edit, Loopback};
 use crate::secret::Host;
 use crate::text::is_variable_name;
 
@@ -53,8 +53,7 @@ impl Needs {
             let Some(barrier) = view.policy.host(host) else {
                 continue;
             };
-            let is_port = |edit: &Edit| matches!(edit, Edit::Append(_, port) if port.is_number());
-            if barrier.edits.iter().any(is_port) {
+            if host.is_loopback() && matches!(view.policy.facts.loopback, Loopback::ByPort(_)) {
                 needs.ports.insert(host.port());
             } else {
                 needs.hosts.insert(host.name().to_owned());

@@ -81,6 +81,14 @@ impl<'a> SandboxView<'a> {
         self.request.shell.path(self.outside.home, path)
     }
 
+    /// The source's name in messages: a file's path, or a variable's name after a `$`.
+    pub fn name_of(&self, source: &Source) -> String {
+        match source.path() {
+            Some(path) => self.outside.abbreviate(path),
+            None => format!("${}", source.shown_variable().unwrap_or_default()),
+        }
+    }
+
     pub fn sources(&self) -> &'a [Source] {
         &self.inventory.sources
     }

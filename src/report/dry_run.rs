@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use owo_colors::Style;
 
 use super::page::{Page, Terminal};
-use super::{Format, Report, json, launch};
+use super::{Report, ReportFormat, json, launch};
 use crate::plan::{Plan, Route};
 use crate::secret::{Guard, Label};
 use crate::text::enumerate;
@@ -60,9 +60,9 @@ fn write_command(page: &mut Page, shell: Shell, words: &[String]) {
 }
 
 /// For words that start no sandbox.
-pub fn untouched(sandbox: &str, words: &[OsString], format: Format, shell: Shell) -> String {
+pub fn untouched(sandbox: &str, words: &[OsString], format: ReportFormat, shell: Shell) -> String {
     let words = shown_words(words, None);
-    if format == Format::Json {
+    if format == ReportFormat::Json {
         return json::untouched(sandbox, words);
     }
     let mut page = Page::new(Terminal::default());

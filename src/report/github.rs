@@ -1,6 +1,6 @@
 //! GitHub Actions' workflow commands, which show up as annotations.
 
-use super::{Location, Report, full_text};
+use super::{CodeLocation, Report, full_text};
 use crate::check::{Finding, Severity};
 
 pub(super) fn render(report: &Report<'_>) -> String {
@@ -17,11 +17,11 @@ fn annotation<'a>(report: &Report<'a>, finding: &'a Finding) -> String {
         finding.level().name()
     };
     let mut properties = Vec::new();
-    if let Some(Location { file, line }) = report.location(finding) {
+    if let Some(CodeLocation { file, line }) = report.location(finding) {
         properties.push(format!("file={}", escape_property(&file.to_string_lossy())));
         properties.extend(line.map(|line| format!("line={line}")));
     }
-    properties.push(format!("title={}", finding.id.definition().name));
+    properties.push(format!("title={}", finding.id().definition().name));
     format!(
         "::{command} {}::{}\n",
         properties.join(","),

@@ -5,10 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use owo_colors::Style;
 
 use super::page::{Page, tag};
-use super::{Occasion, Report, Terminal, Verbosity, remedies, state};
-use crate::check::{Finding, Id, Severity, group_by};
+use super::wording::{Message, after_name, heading};
+use super::{AllClear, Report, Terminal, Verbosity, remedies, state};
+use crate::check::reason::{SourceState, Topic};
+use crate::check::{Finding, Id};
 use crate::model::{Ecosystem, Place};
 use crate::text::enumerate;
+use crate::text::group_by;
 
 /// Of one id in one file. `-v` shows them all.
 const MAX_ALIKE: usize = 3;
@@ -26,7 +29,7 @@ pub(super) fn render(report: &Report<'_>) -> String {
         report
             .shown()
             .filter(|finding| report.is_relevant(finding))
-            .map(|finding| &finding.heading),
+            .map(|finding| &finding.topic),
     );
     // Each file takes four lines or more.
     let is_crowded = report.verbosity < Verbosity::Verbose
@@ -49,7 +52,10 @@ fn write(report: &Report<'_>, is_crowded: bool) -> String {
     let (mut shown, unused): (Vec<&Finding>, Vec<&Finding>) = report
         .shown()
         .partition(|finding| report.is_relevant(finding));
-    let all_clear = report.all_clear();
+    let is_clear = !report.findings.iter().any(Finding::needs_action);
+    let all_clear = report
+        .all_clear
+        .filter(|_| is_clear && report.verbosity > Verbosity::Quiet);
     if shown.is_empty()
         && unused.is_empty()
         && all_clear.is_none()
@@ -73,7 +79,7 @@ fn write(report: &Report<'_>, is_crowded: bool) -> String {
     }
     super::online::write(&mut page, report.replies);
 
-    if report.occasion == Occasion::Lint {
+    if report.is_lint {
         super::lint::write(&mut page, report, &shown);
     } else {
         shown.sort_by_cached_key(|finding| rank(report, finding));
@@ -81,9 +87,8 @@ fn write(report: &Report<'_>, is_crowded: bool) -> String {
             shown.iter().partition(|finding| {
                 report.verbosity == Verbosity::Verbose || report.is_in_use(finding)
             });
-        let mut groups = group_by(in_full.into_iter(), |finding| &finding.heading);
-        let is_of_a_file =
-            |group: &mut Vec<&Finding>| !split_heading(report, group[0]).1.is_empty();
+        let mut groups = group_by(in_full.into_iter(), |finding| &finding.topic);
+        let is_of_a_file = |group: &mut Vec<&Finding>| state_of_file(group[0]).is_some();
         if is_crowded {
             in_brief.splice(
                 0..0,
@@ -97,16 +102,26 @@ fn write(report: &Report<'_>, is_crowded: bool) -> String {
         write_unused(&mut page, report, &unused, &shown);
         remedies::write(&mut page, report, &shown, is_crowded);
     }
-    match all_clear {
-        Some(AllClear::State) => state::write(&mut page, report),
-        Some(AllClear::Sentence(text)) => {
-            let sentences = [text.to_owned()].into_iter().chain(report.count_of_notes());
-            page.gap();
-            page.styled(Style::new().green(), &Vec::from_iter(sentences).join(" "));
+    let verdict = match all_clear {
+        Some(AllClear::NothingLost) => {
+            "No private registry is lost, and no registry login leaks unasked."
         }
-        None => {}
+        Some(AllClear::ProfileIsSafe) => "The profile exposes no known registry file.",
+        Some(AllClear::AsPredicted) => {
+            "The real sandbox shows these files and variables as predicted."
+        }
+        Some(AllClear::State) | None => "",
+    };
+    if all_clear == Some(AllClear::State) {
+        state::write(&mut page, report);
+    } else if !verdict.is_empty() {
+        let sentences = [verdict.to_owned()]
+            .into_iter()
+            .chain(report.count_of_notes());
+        page.gap();
+        page.styled(Style::new().green(), &Vec::from_iter(sentences).join(" "));
     }
-    if report.occasion == Occasion::Diagnosis && report.is_watched {
+    if report.all_clear == Some(AllClear::State) {
         state::write_unchecked(&mut page, report);
     }
     page.text
@@ -114,7 +129,7 @@ fn write(report: &Report<'_>, is_crowded: bool) -> String {
 
 /// The project's own files come first, then those of the ecosystems that it uses.
 fn rank(report: &Report<'_>, finding: &Finding) -> (bool, bool) {
-    let source = finding.source.map(|index| &report.view.sources()[index]);
+    let source = finding.at.source.map(|index| &report.view.sources()[index]);
     let is_projects = source.is_some_and(|source| source.place == Place::Workdir);
     (!is_projects, !report.is_in_use(finding))
 }
@@ -146,22 +161,28 @@ fn write_sources(page: &mut Page, report: &Report<'_>) {
 
 fn write_file(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
     page.gap();
-    page.styled(Style::new().bold(), &findings[0].heading);
+    page.styled(Style::new().bold(), &heading(&findings[0].topic));
     let limit = if report.verbosity == Verbosity::Verbose {
         usize::MAX
     } else {
         MAX_ALIKE
     };
     for alike in group_by(findings.iter().copied(), |finding| {
-        (finding.id as usize, &finding.consequence)
+        (finding.id(), Message::of(finding).consequence)
     }) {
         for finding in alike.iter().take(limit) {
             let (tag, style) = tag(finding);
             let place = finding
+                .at
                 .line
                 .map(|line| format!("line {line}: "))
                 .unwrap_or_default();
-            page.item(2, &tag, style, &format!("{place}{}", finding.subject));
+            page.item(
+                2,
+                &tag,
+                style,
+                &format!("{place}{}", Message::of(finding).problem),
+            );
         }
         if alike.len() > limit {
             page.prose(
@@ -172,48 +193,57 @@ fn write_file(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
                 ),
             );
         }
-        page.prose(4, &alike[0].consequence);
+        page.prose(4, &Message::of(alike[0]).consequence);
     }
 }
 
-/// A heading is a file's name, and then its state with the cause of that.
-pub(super) fn split_heading<'f>(report: &Report<'_>, finding: &'f Finding) -> (&'f str, &'f str) {
-    let name = finding
-        .file
-        .as_ref()
-        .map(|file| report.view.outside.abbreviate(file));
-    match name.filter(|name| finding.heading.starts_with(name)) {
-        Some(name) => finding.heading.split_at(name.len()),
-        None => (&finding.heading, ""),
+/// How the sandbox treats the file that the finding is about, if that matters to the finding.
+pub(super) fn state_of_file(finding: &Finding) -> Option<&SourceState> {
+    match &finding.topic {
+        Topic::Source(_, state)
+            if finding.at.file.is_some() && *state != SourceState::Irrelevant =>
+        {
+            Some(state)
+        }
+        _ => None,
     }
 }
 
-pub(super) fn by_cause<'f>(report: &Report<'_>, findings: &[&'f Finding]) -> Vec<Vec<&'f Finding>> {
-    group_by(findings.iter().copied(), |finding| {
-        let (name, state) = split_heading(report, finding);
-        let cause = if state.is_empty() { name } else { state };
-        (finding.level(), finding.id as usize, cause)
-    })
+/// The name of the finding's file, or else its whole heading.
+pub(super) fn short_heading(finding: &Finding) -> String {
+    match &finding.topic {
+        Topic::Source(name, _) if finding.at.file.is_some() => name.clone(),
+        topic => heading(topic),
+    }
+}
+
+/// The heading of several files in the same state.
+pub(super) fn write_shared_heading(page: &mut Page, finding: &Finding) {
+    if let Some(state) = state_of_file(finding) {
+        page.styled(
+            Style::new().bold(),
+            &format!("Each of these{}", after_name(state)),
+        );
+    }
 }
 
 /// A line for each file, and then once what each id means. This is for a crowded report, and for
 /// the leaks of ecosystems that the project does not use.
 fn write_in_brief(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
-    let files = group_by(findings.iter().copied(), |finding| &finding.heading);
+    let files = group_by(findings.iter().copied(), |finding| &finding.topic);
     if let [only] = &files[..] {
         return write_file(page, report, only);
     }
-    for alike in group_by(files.iter(), |in_file| split_heading(report, in_file[0]).1) {
+    for alike in group_by(files.iter(), |in_file| state_of_file(in_file[0])) {
         page.gap();
-        let state = split_heading(report, alike[0][0]).1;
-        if !state.is_empty() {
-            page.styled(Style::new().bold(), &format!("Each of these{state}"));
-        }
+        write_shared_heading(page, alike[0][0]);
         for in_file in alike {
             let tags = group_by(in_file.iter(), |finding| tag(finding).0);
             let tags = Vec::from_iter(tags.iter().map(|same| tag(same[0])));
             let hosts = Vec::from_iter(BTreeSet::from_iter(
-                in_file.iter().filter_map(|finding| finding.host.as_ref()),
+                in_file
+                    .iter()
+                    .filter_map(|finding| finding.at.host.as_ref()),
             ));
             // These ids and a host say it all. Any other needs its cause.
             let is_usual = |id: Id| {
@@ -226,10 +256,10 @@ fn write_in_brief(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
                 )
             };
             let detail = match (
-                in_file.iter().find(|finding| !is_usual(finding.id)),
+                in_file.iter().find(|finding| !is_usual(finding.id())),
                 &hosts[..],
             ) {
-                (Some(finding), _) => finding.subject.clone(),
+                (Some(finding), _) => Message::of(finding).problem,
                 (_, []) => String::new(),
                 (_, [only]) => only.to_string(),
                 (_, [first, ..]) => format!("{first} and {} more", hosts.len() - 1),
@@ -237,20 +267,21 @@ fn write_in_brief(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
             let names = Vec::from_iter(tags.iter().map(|(name, _)| name.as_str())).join(" ");
             page.marked(
                 2,
-                &format!("{}: {names} {detail}", split_heading(report, in_file[0]).0),
+                &format!("{}: {names} {detail}", short_heading(in_file[0])),
                 &tags,
             );
         }
     }
     page.gap();
-    for alike in group_by(findings.iter(), |finding| finding.id as usize) {
-        let id = alike[0].id;
+    for alike in group_by(findings.iter(), |finding| finding.id()) {
+        let id = alike[0].id();
+        let first = Message::of(alike[0]).consequence;
         let meaning = match id {
             _ if alike
                 .iter()
-                .all(|finding| finding.consequence == alike[0].consequence) =>
+                .all(|finding| Message::of(finding).consequence == first) =>
             {
-                &alike[0].consequence
+                &first
             }
             Id::MappingHidden => "Its client will get a 404, or a stranger's package.",
             _ => id.definition().summary,
@@ -270,8 +301,8 @@ fn write_unused(page: &mut Page, report: &Report<'_>, unused: &[&Finding], shown
     }
     let mut hosts: BTreeMap<Ecosystem, BTreeSet<_>> = BTreeMap::new();
     for finding in unused {
-        if let Some(ecosystem) = finding.ecosystem {
-            hosts.entry(ecosystem).or_default().extend(&finding.host);
+        if let Some(&ecosystem) = finding.at.ecosystems.first() {
+            hosts.entry(ecosystem).or_default().extend(&finding.at.host);
         }
     }
     let counted = hosts.iter().map(|(ecosystem, hosts)| match hosts.len() {
@@ -280,7 +311,7 @@ fn write_unused(page: &mut Page, report: &Report<'_>, unused: &[&Finding], shown
     });
     let list = counted.collect::<Vec<String>>().join(", ");
     let is_hidden =
-        |finding: &&Finding| matches!(finding.id, Id::MappingHidden | Id::CredentialHidden);
+        |finding: &&Finding| matches!(finding.id(), Id::MappingHidden | Id::CredentialHidden);
     let state = if unused.iter().any(is_hidden) {
         "hidden"
     } else {
@@ -288,11 +319,12 @@ fn write_unused(page: &mut Page, report: &Report<'_>, unused: &[&Finding], shown
     };
     let mut text = format!("Also {state}, and not used by this project: {list}. -v shows them.");
 
-    let fails = |finding: &Finding| report.fail_on.is_some_and(|level| finding.level() >= level);
-    if !shown.iter().any(|finding| fails(finding)) {
-        let failing = unused.iter().filter(|finding| fails(finding));
+    if !shown.iter().any(|finding| report.sets_exit_status(finding)) {
+        let failing = unused
+            .iter()
+            .filter(|finding| report.sets_exit_status(finding));
         let ids: BTreeSet<&str> = failing
-            .map(|finding| finding.id.definition().name)
+            .map(|finding| finding.id().definition().name)
             .collect();
         if !ids.is_empty() {
             let ids = enumerate(&Vec::from_iter(ids));
@@ -303,37 +335,7 @@ fn write_unused(page: &mut Page, report: &Report<'_>, unused: &[&Finding], shown
     page.prose(0, &text);
 }
 
-/// What a report ends with when nothing is wrong.
-enum AllClear {
-    State,
-    Sentence(&'static str),
-}
-
 impl Report<'_> {
-    /// What to say when nothing is wrong, unless silence is expected. It claims only what was checked.
-    fn all_clear(&self) -> Option<AllClear> {
-        let is_loud = |finding: &Finding| {
-            finding.level() > Severity::Note || finding.id == Id::InstallBlocked
-        };
-        if self.verbosity == Verbosity::Quiet || self.findings.iter().any(is_loud) {
-            return None;
-        }
-        let is_wanted = self.is_watched || self.verbosity == Verbosity::Verbose;
-        Some(match self.occasion {
-            Occasion::Diagnosis if self.is_watched => AllClear::State,
-            Occasion::Diagnosis if is_wanted => AllClear::Sentence(
-                "No private registry is lost, and no registry login leaks unasked.",
-            ),
-            Occasion::Lint if is_wanted => {
-                AllClear::Sentence("The profile exposes no known registry file.")
-            }
-            Occasion::Verify => {
-                AllClear::Sentence("The real sandbox shows these files and variables as predicted.")
-            }
-            _ => return None,
-        })
-    }
-
     /// The sentence that points to the notes, where they are not shown.
     pub(super) fn count_of_notes(&self) -> Option<String> {
         let has_unshown = self.verbosity < Verbosity::Verbose && !self.findings.is_empty();

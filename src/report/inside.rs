@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use owo_colors::Style;
 
 use super::page::Page;
-use super::registries::{Registry, mapped_by};
-use super::{Format, Terminal, json};
+use super::registries::{MappedRegistry, mapped_by};
+use super::{ReportFormat, Terminal, json};
 use crate::model::{Credential, Held, Importance, Place, Scheme, Source};
 use crate::plan::{Route, Routes};
 use crate::scan::{Inventory, Outside};
@@ -25,7 +25,7 @@ pub struct Session<'a> {
 }
 
 impl Session<'_> {
-    pub fn render(&self, format: Format, terminal: Terminal) -> String {
+    pub fn render(&self, format: ReportFormat, terminal: Terminal) -> String {
         let registries = mapped_by(self.inventory.sources.iter());
         let mut routes = Routes::new();
         let mut rows = BTreeMap::new();
@@ -48,7 +48,7 @@ impl Session<'_> {
             self.sandbox
         );
         let closing = self.closing(registries.is_empty());
-        if format == Format::Json {
+        if format == ReportFormat::Json {
             let rows = rows
                 .iter()
                 .map(|((_, host), text)| format!("{host}: {text}"));
@@ -68,7 +68,7 @@ impl Session<'_> {
         page.text
     }
 
-    fn login(&self, registry: &Registry<'_>) -> (Route, String) {
+    fn login(&self, registry: &MappedRegistry<'_>) -> (Route, String) {
         let sources = &self.inventory.sources;
         let credentials = sources.iter().flat_map(|source| &source.credentials);
         let own = credentials.filter(|own| {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{Report, sentence};
+use super::{Report, sentence, wording};
 use crate::check::Finding;
 use crate::plan::{Plan, Routes};
 use crate::projection::{Assumptions, Needs, Projection};
@@ -189,16 +189,20 @@ pub(super) fn pretty(document: &impl Serialize) -> String {
 
 fn finding(finding: &Finding) -> FindingV1<'_> {
     FindingV1 {
-        id: finding.id.definition().name,
+        id: finding.id().definition().name,
         severity: finding.severity.name(),
-        ecosystem: finding.ecosystem.map(|ecosystem| ecosystem.name()),
-        file: finding.file.as_ref().map(|path| path.to_string_lossy()),
-        line: finding.line,
-        variable: finding.variable.as_deref(),
-        host: finding.host.as_ref().map(|host| host.as_str()),
-        scopes: &finding.scopes,
-        field: finding.field.as_deref(),
-        message: printable(&finding.message()).into_owned(),
+        ecosystem: finding
+            .at
+            .ecosystems
+            .first()
+            .map(|ecosystem| ecosystem.name()),
+        file: finding.at.file.as_ref().map(|path| path.to_string_lossy()),
+        line: finding.at.line,
+        variable: finding.at.variable.as_deref(),
+        host: finding.at.host.as_ref().map(|host| host.as_str()),
+        scopes: &finding.at.scopes,
+        field: finding.at.field.as_deref(),
+        message: printable(&wording::in_one_text(finding)).into_owned(),
         fixes: finding.fixes.iter().map(sentence).collect(),
         projected: finding.is_projected,
     }

@@ -4,24 +4,29 @@ use owo_colors::Style;
 
 use super::Report;
 use super::page::{Page, tag};
-use crate::check::{Finding, Fix, FixKind, Id, group_by};
+use super::wording::{self, Message};
+use crate::check::{Finding, Fix, FixKind, Id};
+use crate::text::group_by;
 
 /// A wrapper prints this at every launch.
 const MAX_PROBLEMS: usize = 8;
 
 pub(super) fn render(report: &Report<'_>) -> String {
-    let sets_status =
-        |finding: &Finding| report.fail_on.is_some_and(|level| finding.level() >= level);
     let is_shown = |finding: &&Finding| {
-        sets_status(finding)
+        report.sets_exit_status(finding)
             || (report.is_relevant(finding)
-                && (finding.id != Id::InstallBlocked || report.plan.is_some()))
+                && (finding.id() != Id::InstallBlocked || report.plan.is_some()))
     };
     let mut findings: Vec<&Finding> = report.shown().filter(is_shown).collect();
-    findings.sort_by_key(|finding| (!finding.is_always_shown, std::cmp::Reverse(finding.level())));
+    findings.sort_by_key(|finding| {
+        (
+            !finding.remarks.is_always_shown,
+            std::cmp::Reverse(finding.level()),
+        )
+    });
     let always = findings
         .iter()
-        .filter(|finding| finding.is_always_shown)
+        .filter(|finding| finding.remarks.is_always_shown)
         .count();
     let left_out = findings.split_off(
         findings
@@ -61,22 +66,26 @@ pub(super) fn render(report: &Report<'_>) -> String {
 
 fn problem(report: &Report<'_>, finding: &Finding) -> String {
     let is_about_its_source = matches!(
-        finding.id,
+        finding.id(),
         Id::MappingHidden
             | Id::CredentialHidden
             | Id::CredentialExposed
             | Id::ClientAborts
             | Id::InstallBlocked
     );
-    let place = match (&finding.file, finding.line) {
-        _ if is_about_its_source => return finding.message(),
+    let place = match (&finding.at.file, finding.at.line) {
+        _ if is_about_its_source => return wording::in_one_text(finding),
         (Some(file), Some(line)) => {
             format!("{}, line {line}: ", report.view.outside.abbreviate(file))
         }
         (Some(file), None) => format!("{}: ", report.view.outside.abbreviate(file)),
         (None, _) => String::new(),
     };
-    format!("{place}{}. {}", finding.subject, finding.consequence)
+    let Message {
+        problem,
+        consequence,
+    } = Message::of(finding);
+    format!("{place}{problem}. {consequence}")
 }
 
 fn fix_line(report: &Report<'_>, finding: &Finding) -> String {

@@ -3,11 +3,13 @@
 
 use owo_colors::Style;
 
-use super::human::{by_cause, split_heading};
+use super::human::{short_heading, state_of_file, write_shared_heading};
 use super::page::{Page, tag};
+use super::wording::{Message, heading};
 use super::{Report, Verbosity, remedies};
-use crate::check::{Finding, Id, Severity, group_by};
+use crate::check::{Finding, Id, Severity};
 use crate::sandbox::{Edit, session_hook};
+use crate::text::group_by;
 
 /// A shared hook has a full path, since a project's folders may be on `PATH`.
 const SHARED_PROGRAM: &str = "/usr/local/bin/registry-preflight";
@@ -21,11 +23,13 @@ const FURTHER: &str = "Once every member has the tool, -v gives the lines for th
 the ecosystems that you use.";
 
 pub(super) fn write(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
-    for alike in by_cause(report, findings) {
-        write_cause(page, report, &alike);
+    for alike in group_by(findings.iter().copied(), |own| {
+        (own.level(), own.id(), state_of_file(own))
+    }) {
+        write_cause(page, &alike);
     }
     let (leaks, others): (Vec<&Finding>, Vec<&Finding>) = findings.iter().partition(|finding| {
-        finding.id == Id::CredentialExposed && finding.level() > Severity::Note
+        finding.id() == Id::CredentialExposed && finding.level() > Severity::Note
     });
     remedies::write(page, report, &others, false);
     if leaks.is_empty() {
@@ -46,25 +50,28 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, findings: &[&Finding])
     }
 }
 
-fn write_cause(page: &mut Page, report: &Report<'_>, alike: &[&Finding]) {
+fn write_cause(page: &mut Page, alike: &[&Finding]) {
     let (tag, style) = tag(alike[0]);
     page.gap();
     if let [only] = alike {
-        page.styled(Style::new().bold(), &only.heading);
-        page.item(2, &tag, style, &only.subject);
+        page.styled(Style::new().bold(), &heading(&only.topic));
+        page.item(2, &tag, style, &Message::of(only).problem);
     } else {
-        let (_, state) = split_heading(report, alike[0]);
-        page.styled(Style::new().bold(), &format!("Each of these{state}"));
-        for files in group_by(alike.iter().copied(), |finding| finding.ecosystem) {
-            page.item(2, &tag, style, &line_of_ecosystem(report, &files));
+        write_shared_heading(page, alike[0]);
+        for files in group_by(alike.iter().copied(), |finding| &finding.at.ecosystems) {
+            page.item(2, &tag, style, &line_of_ecosystem(&files));
         }
     }
-    page.prose(4, &alike[0].consequence);
+    page.prose(4, &Message::of(alike[0]).consequence);
 }
 
-fn line_of_ecosystem(report: &Report<'_>, files: &[&Finding]) -> String {
-    let names = Vec::from_iter(files.iter().map(|finding| split_heading(report, finding).0));
-    let ecosystem = files[0].ecosystem.map_or("", |ecosystem| ecosystem.name());
+fn line_of_ecosystem(files: &[&Finding]) -> String {
+    let names = Vec::from_iter(files.iter().map(|finding| short_heading(finding)));
+    let ecosystem = files[0]
+        .at
+        .ecosystems
+        .first()
+        .map_or("", |ecosystem| ecosystem.name());
     format!("{ecosystem}: {}", names.join(", "))
 }
 
@@ -75,7 +82,8 @@ fn write_shared_edits(page: &mut Page, report: &Report<'_>, leaks: &[&Finding]) 
     let hook = report.sandbox.dialect.program.hook.as_ref();
     let lead = if hook.is_some_and(|hook| hook.script_file.is_some()) {
         let command = format!("{SHARED_PROGRAM} hook --sandbox {}", report.sandbox.name);
-        edits.extend((!report.advice.has_hook()).then(|| session_hook::installing(&command)));
+        edits
+            .extend((!report.sandbox.facts.has_hook()).then(|| session_hook::installing(&command)));
         format!("Once every member has {SHARED_PROGRAM},")
     } else {
         "Once every member launches with registry-preflight, or runs --fix afterwards,".to_owned()

@@ -15,6 +15,7 @@ mod remedies;
 mod sarif;
 pub mod shell;
 mod state;
+pub mod wording;
 
 use std::path::Path;
 
@@ -29,7 +30,7 @@ use crate::sandbox::Sandbox;
 use crate::text::printable;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Format {
+pub enum ReportFormat {
     Human,
     Json,
     Sarif,
@@ -43,15 +44,17 @@ pub enum Verbosity {
     Verbose,
 }
 
+/// What a report ends with when nothing is wrong. It claims only what was checked.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Occasion {
-    Diagnosis,
-    /// Of a profile by itself.
-    Lint,
-    Verify,
-    Launch,
+pub enum AllClear {
+    /// A line for each registry, and how to launch.
+    State,
+    NothingLost,
+    ProfileIsSafe,
+    AsPredicted,
 }
 
+/// Everything that a report can show, in any format.
 pub struct Report<'a> {
     pub view: &'a SandboxView<'a>,
     pub sandbox: &'a Sandbox,
@@ -64,33 +67,34 @@ pub struct Report<'a> {
     /// The plan of `run` or of the hook.
     pub plan: Option<&'a Plan<'a>>,
     pub is_dry: bool,
-
-    pub occasion: Occasion,
+    /// A sandbox is about to start, so each problem gets one line.
+    pub is_brief: bool,
+    /// A profile is checked by itself.
+    pub is_lint: bool,
+    /// None where silence is expected if nothing is wrong.
+    pub all_clear: Option<AllClear>,
     pub fail_on: Option<Severity>,
     pub verbosity: Verbosity,
     pub terminal: Terminal,
-    /// Someone is looking, and would wonder at an empty report.
-    pub is_watched: bool,
 }
 
 /// A place that a code host can show.
-struct Location<'a> {
+struct CodeLocation<'a> {
     file: &'a Path,
     line: Option<u32>,
 }
 
 impl<'a> Report<'a> {
-    pub fn render(&self, format: Format) -> String {
-        let is_brief = self.occasion == Occasion::Launch && self.verbosity < Verbosity::Verbose;
+    pub fn render(&self, format: ReportFormat) -> String {
         match format {
-            Format::Human if let Some(plan) = self.plan.filter(|_| self.is_dry) => {
+            ReportFormat::Human if let Some(plan) = self.plan.filter(|_| self.is_dry) => {
                 dry_run::render(self, plan)
             }
-            Format::Human if is_brief => launch::render(self),
-            Format::Human => human::render(self),
-            Format::Json => json::render(self),
-            Format::Sarif => sarif::render(self),
-            Format::Github => github::render(self),
+            ReportFormat::Human if self.is_brief => launch::render(self),
+            ReportFormat::Human => human::render(self),
+            ReportFormat::Json => json::render(self),
+            ReportFormat::Sarif => sarif::render(self),
+            ReportFormat::Github => github::render(self),
         }
     }
 
@@ -99,42 +103,42 @@ impl<'a> Report<'a> {
         self.findings.iter().filter(|finding| match self.verbosity {
             Verbosity::Quiet => finding.level() == Severity::Error,
             Verbosity::Verbose => true,
-            Verbosity::Normal => {
-                finding.level() > Severity::Note
-                    || finding.id == Id::InstallBlocked
-                    || self.fail_on == Some(Severity::Note)
-            }
+            Verbosity::Normal => finding.needs_action() || self.fail_on == Some(Severity::Note),
         })
     }
 
     fn is_in_use(&self, finding: &Finding) -> bool {
-        let mut ecosystems = finding.ecosystems();
-        finding.ecosystem.is_none() || ecosystems.any(|own| self.view.usage.concerns(own))
+        let ecosystems = &finding.at.ecosystems;
+        ecosystems.is_empty() || ecosystems.iter().any(|&own| self.view.usage.concerns(own))
+    }
+
+    fn sets_exit_status(&self, finding: &Finding) -> bool {
+        self.fail_on.is_some_and(|level| finding.level() >= level)
     }
 
     /// Whether a person who works on this project wants to hear of it.
     fn is_relevant(&self, finding: &Finding) -> bool {
         self.verbosity == Verbosity::Verbose
-            || finding.id == Id::CredentialExposed
-            || self.occasion == Occasion::Lint
-            || finding.is_always_shown
+            || finding.id() == Id::CredentialExposed
+            || self.is_lint
+            || finding.remarks.is_always_shown
             || self.is_in_use(finding)
     }
 
     /// In the project's file, else in the profile. Relative inside the workdir.
-    fn location(&self, finding: &'a Finding) -> Option<Location<'a>> {
+    fn location(&self, finding: &'a Finding) -> Option<CodeLocation<'a>> {
         let outside = self.view.outside;
         let own = || {
-            finding.file.as_deref().map(|file| Location {
+            finding.at.file.as_deref().map(|file| CodeLocation {
                 file,
-                line: finding.line,
+                line: finding.at.line,
             })
         };
-        let is_projects = |own: &Location<'_>| {
+        let is_projects = |own: &CodeLocation<'_>| {
             own.file.starts_with(outside.workdir) && !outside.home.starts_with(outside.workdir)
         };
-        let in_rule = finding.rule.as_ref().and_then(|rule| {
-            Some(Location {
+        let in_rule = finding.at.rule.as_ref().and_then(|rule| {
+            Some(CodeLocation {
                 file: rule.file.as_deref()?,
                 line: Some(rule.line),
             })
@@ -143,7 +147,7 @@ impl<'a> Report<'a> {
             .sandbox
             .profile
             .as_deref()
-            .map(|file| Location { file, line: None });
+            .map(|file| CodeLocation { file, line: None });
         let mut location = own()
             .filter(is_projects)
             .or(in_rule)
@@ -158,17 +162,12 @@ impl<'a> Report<'a> {
 }
 
 fn sentence(fix: &Fix) -> String {
-    printable(&format!(
-        "{} ({})",
-        fix.action,
-        fix.effect.replace('\n', " ")
-    ))
-    .into_owned()
+    printable(&format!("{} ({})", fix.action, fix.effect)).into_owned()
 }
 
 /// The message and its fixes, for formats that have one text for a finding.
 fn full_text(finding: &Finding) -> String {
-    let mut text = printable(&finding.message()).into_owned();
+    let mut text = printable(&wording::in_one_text(finding)).into_owned();
     for (index, fix) in finding.fixes.iter().enumerate() {
         let lead = if index == 0 { "Fix" } else { "Or" };
         text += &format!("\n{lead}: {}", sentence(fix));

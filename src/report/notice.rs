@@ -1,7 +1,7 @@
 //! What an agent is told when a session starts: the launch's warnings for its interface, and a few
 //! plain facts for the model. The facts come from the user's own files alone, and give no orders.
 
-use super::registries::{Registry, mapped_by};
+use super::registries::{MappedRegistry, mapped_by};
 use super::{Report, Terminal, launch};
 use crate::check::{Id, Severity};
 use crate::plan::Route;
@@ -52,14 +52,14 @@ fn note(report: &Report<'_>) -> String {
 }
 
 /// What is known of the registry in this session, as a sentence with a space before it.
-fn state(report: &Report<'_>, registry: &Registry<'_>) -> &'static str {
+fn state(report: &Report<'_>, registry: &MappedRegistry<'_>) -> &'static str {
     let (host, ecosystem) = (Some(registry.host), registry.ecosystem);
     let has = |ids: &[Id]| {
         report.findings.iter().any(|finding| {
-            ids.contains(&finding.id)
+            ids.contains(&finding.id())
                 && finding.level() > Severity::Note
-                && finding.host.as_ref() == host
-                && finding.ecosystems().any(|own| own == ecosystem)
+                && finding.at.host.as_ref() == host
+                && finding.at.ecosystems.contains(&ecosystem)
         })
     };
     let sources = report.view.sources().iter();

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::page::Page;
-use crate::check::online::describe;
+use super::wording::of_silence;
 use crate::model::online::{Reply, Silence, Verdict};
 
 pub(super) fn write(page: &mut Page, replies: &[Reply]) {
@@ -24,7 +24,7 @@ pub(super) fn write(page: &mut Page, replies: &[Reply]) {
             Verdict::Rejected(status) => format!("{status}, refused"),
             Verdict::Unproven(status) => format!("{status}, which proves nothing about the login"),
             Verdict::Up(status) => format!("{status}, with no login"),
-            Verdict::Unreachable(silence) => describe(silence),
+            Verdict::Unreachable(silence) => of_silence(silence),
         };
         let mut others = replies.iter().map(|reply| &reply.registry);
         let has_twin = others.any(|other| {

@@ -119,7 +119,7 @@ pub(super) fn tag(finding: &Finding) -> (String, Style) {
         format!(
             "{}[{}]",
             finding.level().name(),
-            finding.id.definition().name
+            finding.id().definition().name
         ),
         style.bold(),
     )

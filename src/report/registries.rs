@@ -8,14 +8,14 @@ use crate::text::enumerate;
 
 const MAX_SCOPES: usize = 6;
 
-pub(super) struct Registry<'a> {
+pub(super) struct MappedRegistry<'a> {
     pub host: &'a Host,
     pub ecosystem: Ecosystem,
     serves_all: bool,
     scopes: BTreeSet<&'a str>,
 }
 
-impl Registry<'_> {
+impl MappedRegistry<'_> {
     /// A phrase such as "all npm packages".
     pub fn packages(&self) -> String {
         let name = self.ecosystem.name();
@@ -31,18 +31,20 @@ impl Registry<'_> {
 }
 
 /// The registries that these sources map, by ecosystem and host.
-pub(super) fn mapped_by<'a>(sources: impl Iterator<Item = &'a Source>) -> Vec<Registry<'a>> {
+pub(super) fn mapped_by<'a>(sources: impl Iterator<Item = &'a Source>) -> Vec<MappedRegistry<'a>> {
     let mut registries = BTreeMap::new();
     for source in sources.filter(|source| !source.is_shadowed && !source.format.names_hosts_only) {
         let ecosystem = source.client().ecosystem;
         for mapping in source.mappings.iter().filter(|mapping| mapping.is_private) {
             let Some(host) = &mapping.host else { continue };
-            let registry = registries.entry((ecosystem, host)).or_insert(Registry {
-                host,
-                ecosystem,
-                serves_all: false,
-                scopes: BTreeSet::new(),
-            });
+            let registry = registries
+                .entry((ecosystem, host))
+                .or_insert(MappedRegistry {
+                    host,
+                    ecosystem,
+                    serves_all: false,
+                    scopes: BTreeSet::new(),
+                });
             registry.serves_all |= mapping.reach == Reach::All;
             registry.scopes.extend(mapping.scope.as_deref());
         }

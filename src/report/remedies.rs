@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use owo_colors::Style;
 
 use super::page::Page;
-use super::{Occasion, Report, Verbosity};
+use super::{Report, Verbosity};
 use crate::check::{Finding, Fix, FixKind, Focus, Id, REBUILD, Severity};
 use crate::projection::dir;
 use crate::sandbox::{Edit, describe_edits};
@@ -16,9 +16,11 @@ use crate::text::enumerate;
 const MAX_STEPS: usize = 6;
 
 pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is_crowded: bool) {
-    let is_loud =
-        |finding: &&Finding| finding.level() > Severity::Note || finding.id == Id::InstallBlocked;
-    let loud: Vec<&Finding> = shown.iter().copied().filter(is_loud).collect();
+    let loud: Vec<&Finding> = shown
+        .iter()
+        .copied()
+        .filter(|own| own.needs_action())
+        .collect();
     let has_run = write_run(page, &loud);
     // One way on is enough: `-v` shows the others.
     let shows_all = !has_run || report.verbosity == Verbosity::Verbose;
@@ -58,9 +60,9 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is
     }
     for finding in loud
         .iter()
-        .filter(|finding| finding.id == Id::HostBlocked && finding.is_projects_host)
+        .filter(|finding| finding.id() == Id::HostBlocked && finding.remarks.is_projects_host)
     {
-        projects_hosts.extend(finding.host.clone());
+        projects_hosts.extend(finding.at.host.clone());
     }
 
     let lead = match (has_run, shows_all) {
@@ -104,8 +106,8 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is
 
 /// Whether its fix hides a file that installs need.
 fn hides_a_registry(report: &Report<'_>, finding: &Finding) -> bool {
-    let source = finding.source.map(|index| &report.view.sources()[index]);
-    finding.id == Id::CredentialExposed
+    let source = finding.at.source.map(|index| &report.view.sources()[index]);
+    finding.id() == Id::CredentialExposed
         && first_without_run(finding).is_some_and(|fix| !fix.edits.is_empty())
         && source.is_some_and(|source| source.private_hosts().next().is_some())
 }
@@ -139,7 +141,7 @@ fn write_run(page: &mut Page, findings: &[&Finding]) -> bool {
     );
     page.code(2, &run.action);
     page.gap();
-    page.prose(0, &run.effect.replace('\n', " "));
+    page.prose(0, &run.effect);
     true
 }
 
@@ -153,7 +155,7 @@ fn write_lasting_leaks(page: &mut Page, findings: &[&Finding]) {
     };
     let leaks = findings
         .iter()
-        .filter(|finding| finding.id == Id::CredentialExposed)
+        .filter(|finding| finding.id() == Id::CredentialExposed)
         .filter(is_mended);
     let mut hidings = leaks.filter_map(|leak| leak.fixes.iter().find(|fix| !fix.edits.is_empty()));
     if let Some(first) = hidings.next() {
@@ -248,7 +250,7 @@ pub(super) fn write_edits(
 /// The `--fix` that would make all of these edits.
 fn fix_command(report: &Report<'_>, edits: &[Edit], focus: Focus) -> Option<String> {
     let (view, advice) = (report.view, report.advice);
-    let has_file = report.sandbox.target.path.is_some() && report.occasion != Occasion::Lint;
+    let has_file = report.sandbox.target.path.is_some() && !report.is_lint;
     if !has_file || advice.running_first(focus).is_some() || !advice.are_made_by_fix(edits) {
         return None;
     }
@@ -257,7 +259,13 @@ fn fix_command(report: &Report<'_>, edits: &[Edit], focus: Focus) -> Option<Stri
     if advice.dir() != dir::usual_dir(&view.outside, view.request.specs) {
         words.extend(["--project", &command.dir]);
     }
-    words.extend(command.options.iter().map(String::as_str));
+    words.extend(
+        command
+            .options
+            .iter()
+            .chain(&command.token_options)
+            .map(String::as_str),
+    );
     Some(words.join(" "))
 }
 
@@ -277,7 +285,7 @@ fn write_projects_hosts(page: &mut Page, hosts: &BTreeSet<Host>) {
 
 fn write_launch(page: &mut Page, report: &Report<'_>, lead: &str, focus: Focus) {
     let command = report.advice.command(focus);
-    let line = command.launching(report.view.request.shell, &report.advice.wording().launcher);
+    let line = command.launching(report.view.request.shell, &report.advice.wording.launcher);
     page.gap();
     if report.advice.running_first(focus).is_some() {
         page.prose(0, REBUILD);
@@ -300,10 +308,8 @@ fn write_launch(page: &mut Page, report: &Report<'_>, lead: &str, focus: Focus) 
 
 /// For each finding whose fix is neither an edit nor the advised command, the ways to take.
 fn steps(findings: &[&Finding]) -> Vec<Vec<Fix>> {
-    let is_step = |fix: &Fix| {
-        matches!(fix.kind, FixKind::Other | FixKind::Expose | FixKind::Ignore)
-            && fix.edits.is_empty()
-    };
+    let is_step =
+        |fix: &Fix| matches!(fix.kind, FixKind::Other | FixKind::Expose) && fix.edits.is_empty();
     let mut seen = BTreeSet::new();
     let mut steps = Vec::new();
     for finding in findings {
@@ -354,7 +360,7 @@ fn write_steps(page: &mut Page, report: &Report<'_>, steps: &[Vec<Fix>], follows
             } else {
                 page.item(2, lead, Style::new(), &fix.action);
             }
-            page.prose(7, &fix.effect.replace('\n', " "));
+            page.prose(7, &fix.effect);
         }
     }
     if steps.len() > limit {

@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 use serde_json::{Value, json};
 
-use super::{Location, Report, full_text};
+use super::{CodeLocation, Report, full_text};
 use crate::check::{Finding, Id};
 use crate::text::encoding::percent_encode_path;
 
@@ -33,7 +33,7 @@ fn rule(id: Id) -> Value {
     })
 }
 
-fn physical(location: Location<'_>) -> Value {
+fn physical(location: CodeLocation<'_>) -> Value {
     let scheme = if location.file.is_absolute() {
         "file://"
     } else {
@@ -58,8 +58,8 @@ fn escape(text: &str) -> String {
 fn result<'a>(report: &Report<'a>, finding: &'a Finding) -> Value {
     let location = report.location(finding).map(physical);
     json!({
-        "ruleId": finding.id.definition().name,
-        "ruleIndex": finding.id as usize,
+        "ruleId": finding.id().definition().name,
+        "ruleIndex": finding.id() as usize,
         "level": finding.level().name(),
         "message": {"text": escape(&full_text(finding))},
         "locations": Vec::from_iter(location),

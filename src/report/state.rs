@@ -4,7 +4,7 @@ use owo_colors::Style;
 
 use super::Report;
 use super::page::Page;
-use super::registries::{Registry, mapped_by};
+use super::registries::{MappedRegistry, mapped_by};
 use crate::model::{Credential, Importance};
 use crate::plan::Route;
 use crate::text::enumerate;
@@ -36,7 +36,7 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>) {
         true => "Open the dev container as usual.".to_owned(),
         false => format!(
             "Launch as usual, with `{}`.",
-            report.advice.wording().launcher
+            report.advice.wording.launcher
         ),
     };
     let mut sentences = vec![launch];
@@ -63,7 +63,7 @@ pub(super) fn write_unchecked(page: &mut Page, report: &Report<'_>) {
 }
 
 /// Where the login is, and whether the sandbox can read it.
-fn login(report: &Report<'_>, registry: &Registry<'_>) -> String {
+fn login(report: &Report<'_>, registry: &MappedRegistry<'_>) -> String {
     let view = report.view;
     let route = report
         .logins

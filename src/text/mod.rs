@@ -1,12 +1,15 @@
 //! Quoting, printable text, lists and path arithmetic.
 
 pub mod encoding;
+mod group;
 pub mod paths;
 pub mod quote;
 
 use std::borrow::Cow;
 
 use sha2::{Digest, Sha256};
+
+pub use group::group_by;
 
 /// Whether it could steer a terminal, or forge a line of a report.
 pub fn steers(c: char) -> bool {

@@ -171,8 +171,9 @@ fn only_the_listed_files_have_raw_access() {
         let path = file.strip_prefix(&src).unwrap();
         let code = fs::read_to_string(&file).unwrap();
         let code = code.split("#[cfg(test)]").next().unwrap();
-        // A glob would also import the traits, where the parent module has them.
-        assert!(!code.contains("::*"), "{} has a glob", path.display());
+        // A glob of a module could import the traits unseen. A glob of an enum cannot.
+        let glob = regex_lite::Regex::new(r"\b[a-z_]+::\*").unwrap();
+        assert!(!glob.is_match(code), "{} has a glob", path.display());
         let marks = ["RawFiles", "RawVariables", "read_named"];
         if !path.starts_with("machine") && marks.iter().any(|mark| code.contains(mark)) {
             found.push(path.display().to_string());

@@ -2,20 +2,25 @@
 
 use std::path::PathBuf;
 
-use super::{finding, is_mended};
-use crate::check::{Context, Finding, Fix, Id};
+use super::{about_client, is_mended};
+use crate::check::context::Context;
+use crate::check::finding::Draft;
+use crate::check::fix::Fix;
+use crate::check::reason::{Reason, Topic};
 use crate::model::{Cache, Client, Quirk};
 use crate::projection::Obstacle;
 use crate::sandbox::{Edit, describe_edits};
 use crate::text::enumerate;
 
-pub(super) fn closed(context: &Context<'_>, client: &Client) -> Option<Finding> {
+const OWN_STAYS_OUT: &str = "Your own then stays out of the sandbox's reach.";
+
+pub(super) fn read_only(context: &Context<'_>, client: &Client) -> Option<Draft> {
     let view = context.view;
     let mut caches = Vec::new();
     let mut folders: Vec<PathBuf> = Vec::new();
     for cache in client.caches {
         if !is_mended(context, client, Obstacle::Cache(cache.title))
-            && let Some(folder) = view.closed_cache(client, cache, context.projection)
+            && let Some(folder) = view.closed_cache(client, cache, context.projection())
         {
             caches.push(cache);
             folders.push(folder.join(cache.written).components().collect());
@@ -26,9 +31,6 @@ pub(super) fn closed(context: &Context<'_>, client: &Client) -> Option<Finding> 
         return None;
     }
 
-    let names = enumerate(&Vec::from_iter(
-        folders.iter().map(|folder| view.outside.abbreviate(folder)),
-    ));
     let what = match caches[..] {
         [one] => one.title,
         _ => "working folders",
@@ -42,31 +44,31 @@ pub(super) fn closed(context: &Context<'_>, client: &Client) -> Option<Finding> 
         Some(Edit::Append(keys, _)) => Some(keys.join(".")),
         _ => None,
     };
-    let reason = key
-        .as_ref()
-        .map(|key| format!(", since {key} does not cover that"))
-        .unwrap_or_default();
-    let subject = format!("it cannot write its {what}, {names}{reason}");
-    let finding = Finding {
-        field: key.clone(),
-        ..finding(client, subject, "It will stop at the first download.")
-    };
-    if let Some(advice) = client.cache_advice {
-        return Some(finding.fixed_by([Some(Fix::new(
-            advice,
-            "Your own then stays out of the sandbox's reach.",
-        ))]));
-    }
-    let grant = match key {
+    let folders = Vec::from_iter(folders.iter().map(|folder| view.outside.abbreviate(folder)));
+    let grant = match &key {
         Some(key) => format!("add that to {key}"),
         None if edits.is_empty() => "let the sandbox write there".to_owned(),
         None => describe_edits(&edits),
     };
-    let opened = Fix::new(
-        format!("create {names}, and {grant}"),
+    let opening = Fix::new(
+        format!("create {}, and {grant}", enumerate(&folders)),
         "Sandboxed code can then change what your own installs take from there.",
     );
-    Some(finding.fixed_by([moving(&caches), Some(opened)]))
+    let mut draft = about_client(
+        client,
+        Reason::CacheReadOnly {
+            cache: what,
+            folders,
+            key: key.clone(),
+        },
+    );
+    if let Some(key) = key {
+        draft = draft.caused_by(&key, None);
+    }
+    Some(match client.cache_advice {
+        Some(advice) => draft.step(advice, OWN_STAYS_OUT),
+        None => draft.fix(moving(&caches)).fix(opening),
+    })
 }
 
 /// The variables to set by hand, unless they would move the client's own files too.
@@ -100,14 +102,11 @@ fn moving(caches: &[&Cache]) -> Option<Fix> {
     if !older.is_empty() {
         action += &format!(" (for older versions, {})", enumerate(&older));
     }
-    Some(Fix::new(
-        action,
-        "Your own then stays out of the sandbox's reach.",
-    ))
+    Some(Fix::new(action, OWN_STAYS_OUT))
 }
 
 /// The project's packages were installed from another cache than the one that this launch gives.
-pub(super) fn changed(context: &Context<'_>, client: &Client) -> Option<Finding> {
+pub(super) fn changed(context: &Context<'_>, client: &'static Client) -> Option<Draft> {
     let outside = context.view.outside;
     let (cache, name) = client.caches.iter().find_map(|cache| match cache.quirk {
         Quirk::NamedIn(name) => Some((cache, name)),
@@ -127,28 +126,14 @@ pub(super) fn changed(context: &Context<'_>, client: &Client) -> Option<Finding>
     if own.any(|folder| outside.mentions(&record, &folder.to_string_lossy())) {
         return None;
     }
-    let (title, program) = (client.title, client.names[0]);
-    let finding = Finding::new(
-        Id::LaunchChanged,
-        format!(
-            "{title} gets this repository's own {} in the sandbox",
-            cache.title
-        ),
-        format!(
-            "node_modules was installed with a different {title} {}",
-            cache.title
-        ),
-        format!("`{program} add` will fail in the sandbox until the packages are installed again."),
-    );
     let fix = Fix::command(
-        format!("{program} install"),
+        format!("{} install", client.names[0]),
         "Run it once inside, and again when you next install outside.",
     );
-    Some(
-        Finding {
-            ecosystem: Some(client.ecosystem),
-            ..finding
-        }
-        .fixed_by([Some(fix)]),
-    )
+    let cache = cache.title;
+    let draft = Draft::new(
+        Topic::OwnCache(client.title, cache),
+        Reason::CacheChanged { client, cache },
+    );
+    Some(draft.ecosystem(client.ecosystem).fix(fix))
 }
