@@ -13,8 +13,8 @@ use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
 
 use super::folder::{Folder, Occupant, temporary_name};
+use crate::plan::dir::TEMPORARY_PREFIX;
 use crate::plan::{Plan, SESSION_PREFIX};
-use crate::projection::dir::TEMPORARY_PREFIX;
 use crate::sandbox::{Launch, RUN_PREFIX};
 use crate::text::is_digest;
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use crate::check::reason::{Reason, Topic};
+use crate::check::reason::{Heading, Reason};
 use crate::check::{Draft, Finding};
 use crate::machine::Machine;
 use crate::machine::raw::RawFiles;
@@ -206,7 +206,7 @@ fn finding(view: &SandboxView<'_>, question: &Question) -> Finding {
     let about = |name, is_file| {
         let was_expected_inside = question.is_predicted;
         Draft::new(
-            Topic::Verification,
+            Heading::Verification,
             Reason::PredictionWrong {
                 name,
                 is_file,

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use super::folder::{Folder, Occupant, temporary_name};
 use crate::machine::Machine;
 use crate::machine::raw::RawFiles;
-use crate::projection::dir::{TEMPORARY_PREFIX, holds_other_files};
+use crate::plan::dir::{TEMPORARY_PREFIX, holds_other_files};
 use crate::projection::{ClientSpec, ProjectedFile, Projection, SandboxView, header};
 
 enum Content<'a> {
@@ -38,7 +38,7 @@ pub fn write(view: &SandboxView<'_>, plan: &Projection) -> Result<()> {
         .with_context(|| format!("cannot open or create {}", dir.display()))?;
     let writer = Writer { root, view, plan };
     let work = writer.survey()?;
-    let is_ours_alone = !holds_other_files(dir, &view.outside, view.request.specs);
+    let is_ours_alone = !holds_other_files(dir, &view.outside);
     let set_modes = || {
         if is_ours_alone {
             writer
@@ -93,7 +93,7 @@ impl<'a> Writer<'a> {
             .with_context(|| format!("cannot read {}", dir.display()))?;
         work.leftovers
             .retain(|name| name.starts_with(TEMPORARY_PREFIX));
-        for spec in self.view.request.specs {
+        for spec in crate::clients::ALL {
             // Links first: it is a file beside them that shows them to be ours.
             work.stale.extend(self.stale_links(spec));
             work.stale.extend(self.stale_files(spec));
@@ -191,7 +191,7 @@ impl<'a> Writer<'a> {
         match (found, name.split_once('/')) {
             (Occupant::File { head, .. }, _) => header::claimed_name(head) == Some(name),
             (Occupant::Link(target), Some((folder, link))) => {
-                let specs = self.view.request.specs.iter();
+                let specs = crate::clients::ALL.iter();
                 let linking = specs.filter(|spec| spec.link_folders().any(|known| known == folder));
                 let mut beside = linking
                     .flat_map(|spec| spec.files)

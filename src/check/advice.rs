@@ -10,8 +10,9 @@ use super::advised_run::AdvisedRun;
 use super::finding::Finding;
 use super::fix::{Fix, FixKind};
 use crate::model::{Entry, Source};
+use crate::plan::dir;
 use crate::plan::{Inputs, Plan};
-use crate::projection::{Projection, dir};
+use crate::projection::Projection;
 use crate::text::is_variable_name;
 
 /// The words from which advised commands are put together.
@@ -61,8 +62,8 @@ pub fn profile_options(inputs: &Inputs<'_>) -> String {
 impl<'a> Advice<'a> {
     pub fn new(mut inputs: Inputs<'a>, usual_dir: &'a Path, wording: &'a Wording) -> Self {
         let request = &mut inputs.view.request;
-        let has_other_dir = request.dir != usual_dir
-            && !dir::is_fit(request.dir, &inputs.view.outside, request.specs);
+        let has_other_dir =
+            request.dir != usual_dir && !dir::is_fit(request.dir, &inputs.view.outside);
         if has_other_dir {
             request.dir = usual_dir;
         }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::fix::{Fix, FixKind};
 use super::id::{Id, Severity};
-use super::reason::{LoginName, Reason, SourceState, Topic};
+use super::reason::{Heading, LoginName, Reason, SourceState};
 use crate::model::{COMMENTED, Credential, Ecosystem, Entry, Source};
 use crate::projection::SandboxView;
 use crate::sandbox::{Barrier, Exposure, Rule};
@@ -14,7 +14,7 @@ use crate::secret::Host;
 
 /// One problem with its fixes. Only `Draft::finish` makes one, and nothing changes it afterwards.
 pub struct Finding {
-    pub topic: Topic,
+    pub heading: Heading,
     pub reason: Reason,
     pub severity: Severity,
     pub at: Position,
@@ -100,9 +100,9 @@ impl Deref for Draft {
 }
 
 impl Draft {
-    pub fn new(topic: Topic, reason: Reason) -> Self {
+    pub fn new(heading: Heading, reason: Reason) -> Self {
         let finding = Finding {
-            topic,
+            heading,
             severity: reason.id().definition().severity,
             reason,
             at: Position::default(),
@@ -116,7 +116,7 @@ impl Draft {
         }
     }
 
-    /// Starts a finding on a source, under a topic that says how the sandbox treats the source.
+    /// Starts a finding on a source, under a heading that says how the sandbox treats the source.
     pub fn about(view: &SandboxView<'_>, source: &Source, reason: Reason) -> Self {
         let (name, visibility) = (view.name_of(source), view.visibility(source));
         let state = match (&visibility.barrier, &visibility.exposure) {
@@ -124,7 +124,7 @@ impl Draft {
             (None, Some(exposure)) => exposed(view, &name, exposure),
             (None, None) => SourceState::Readable,
         };
-        let mut draft = Self::new(Topic::Source(name, state), reason).of_source(source);
+        let mut draft = Self::new(Heading::Source(name, state), reason).of_source(source);
         draft.holds_secret = source.path().is_some() && source.literals().next().is_some();
         draft.finding.at.source = Some(source.index);
         draft.ecosystem(source.client().ecosystem)
@@ -144,9 +144,9 @@ impl Draft {
         Self::about(view, view.source_of(entry), reason).line(entry.line)
     }
 
-    /// Replaces what the topic says about the source.
+    /// Replaces what the heading says about the source.
     pub fn state(mut self, new: SourceState) -> Self {
-        if let Topic::Source(_, state) = &mut self.finding.topic {
+        if let Heading::Source(_, state) = &mut self.finding.heading {
             *state = new;
         }
         self

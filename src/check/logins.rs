@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::finding::{Draft, Finding};
 use super::fix::Fix;
 use super::id::Severity;
-use super::reason::{Reason, SourceState, Topic};
+use super::reason::{Heading, Reason, SourceState};
 use crate::model::Ecosystem;
 use crate::plan::{Login, Plan, Requested, Route};
 use crate::projection::SandboxView;
@@ -105,7 +105,7 @@ fn undelivered(
     is_reported: bool,
 ) -> Option<Draft> {
     let asked = login.requested?;
-    let about = |reason| Draft::new(Topic::Login(login.host.clone()), reason);
+    let about = |reason| Draft::new(Heading::Login(login.host.clone()), reason);
     if let Some(why) = plan.inputs.failure_of_command(login) {
         return Some(about(Reason::TokenCommandFailed(why.to_owned())));
     }
@@ -152,7 +152,7 @@ fn unrequested(view: &SandboxView<'_>, login: &Login<'_>) -> Option<Draft> {
             .any(|token| token.host == login.host)
     };
     (is_left && !login.works && !is_forwarded()).then(|| {
-        Draft::new(Topic::ConfigFile, Reason::LoginUnrequested)
+        Draft::new(Heading::ConfigFile, Reason::LoginUnrequested)
             .host(&login.host)
             .ecosystem(login.ecosystem)
     })
@@ -178,7 +178,7 @@ fn copies_inside(view: &SandboxView<'_>, plan: &Plan<'_>, login: &Login<'_>) -> 
             "The sandbox's shells then start without that file.",
         );
         let draft = Draft::new(
-            Topic::Source(name, SourceState::Readable),
+            Heading::Source(name, SourceState::Readable),
             Reason::CopyInStartupFile,
         );
         drafts.push(
@@ -197,7 +197,7 @@ fn copies_inside(view: &SandboxView<'_>, plan: &Plan<'_>, login: &Login<'_>) -> 
             && view.policy.masked_variable(name).is_none()
     };
     for name in login.variables.iter().filter(is_left) {
-        let topic = Topic::Source(format!("${name}"), SourceState::Passed);
+        let topic = Heading::Source(format!("${name}"), SourceState::Passed);
         let draft = Draft::new(topic, Reason::CopyNeededByOtherLogin).variable(name);
         drafts.push(draft.step(
             "give that other registry a token of its own",
@@ -247,7 +247,7 @@ fn launch_changed(plan: &Plan<'_>) -> Option<Draft> {
         losses.map(|loss| format!("hiding {} will {}", loss.file, loss.effect)),
     ));
     (!changes.is_empty()).then(|| {
-        Draft::new(Topic::Launch, Reason::LaunchChanged(changes))
+        Draft::new(Heading::Launch, Reason::LaunchChanged(changes))
             .always_shown(true)
             .step(
                 "leave the option out, or accept that with --ignore launch-changed",

@@ -6,7 +6,7 @@ use super::context::Context;
 use super::finding::{Draft, Finding};
 use super::fix::Fix;
 use super::id::Severity;
-use super::reason::{Reason, SourceState, Topic};
+use super::reason::{Heading, Reason, SourceState};
 use crate::clients::questions;
 use crate::model::online::{Reply, Sending, Silence, Verdict};
 use crate::model::{Credential, Entry, Importance, Source, Supply};
@@ -82,14 +82,14 @@ pub(super) fn add(context: &Context<'_>, findings: &mut Vec<Finding>) {
 }
 
 pub fn too_many_registries(limit: usize) -> Finding {
-    let draft = Draft::new(Topic::Online, Reason::TooManyRegistries(limit));
+    let draft = Draft::new(Heading::Online, Reason::TooManyRegistries(limit));
     draft
         .step("choose some with --only", "The others are then asked too.")
         .into()
 }
 
 pub fn curl_missing() -> Finding {
-    let draft = Draft::new(Topic::Online, Reason::CurlMissing);
+    let draft = Draft::new(Heading::Online, Reason::CurlMissing);
     draft
         .step(
             "install curl",
@@ -99,7 +99,10 @@ pub fn curl_missing() -> Finding {
 }
 
 pub fn command_failed(host: &Host, why: String) -> Finding {
-    let draft = Draft::new(Topic::Login(host.clone()), Reason::TokenCommandFailed(why));
+    let draft = Draft::new(
+        Heading::Login(host.clone()),
+        Reason::TokenCommandFailed(why),
+    );
     draft.host(host).fix(Fix::running_token_command()).into()
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::finding::{Draft, Finding, exposed};
 use super::fix::Fix;
 use super::overrides;
-use super::reason::{Reason, SourceState, Topic};
+use super::reason::{Heading, Reason, SourceState};
 use crate::model::{Format, Place, Unopened};
 use crate::projection::{SandboxView, stops_at};
 use crate::sandbox::{Edit, Exposure, Neighbour};
@@ -95,7 +95,7 @@ fn check(
 ) -> Option<Draft> {
     let name = view.outside.abbreviate(path);
     let about = |state, reason| {
-        Draft::new(Topic::Source(name.clone(), state), reason)
+        Draft::new(Heading::Source(name.clone(), state), reason)
             .file(path)
             .ecosystem(format.clients[0].ecosystem)
     };

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::finding::Draft;
 use super::fix::Fix;
 use super::id::Severity;
-use super::reason::{ClientLoss, Reason, Topic};
+use super::reason::{ClientLoss, Heading, Reason};
 use crate::model::Entry;
 use crate::projection::{Projection, SandboxView, TokenUse, Unreached};
 
@@ -32,7 +32,7 @@ pub(super) fn check(view: &SandboxView<'_>, projection: &Projection) -> Vec<Draf
 
 fn about_projection(view: &SandboxView<'_>, reason: Reason) -> Draft {
     Draft::new(
-        Topic::Projection(view.outside.abbreviate(view.request.dir)),
+        Heading::Projection(view.outside.abbreviate(view.request.dir)),
         reason,
     )
 }

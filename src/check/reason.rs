@@ -10,7 +10,7 @@ use crate::syntax::Cause;
 
 /// What a finding is about. The report groups findings under their topic.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Topic {
+pub enum Heading {
     /// A file or an environment variable, by the name that the report shows.
     Source(String, SourceState),
     /// The projection in this folder.

@@ -4,7 +4,7 @@ use super::advice::Advice;
 use super::context::Context;
 use super::finding::Draft;
 use super::fix::Fix;
-use super::reason::{Reason, Topic};
+use super::reason::{Heading, Reason};
 use crate::text::is_digest;
 
 /// Version 0.3.0 gave its caches this prefix, in a temporary folder that every project and user shared.
@@ -14,7 +14,7 @@ pub(super) fn check(context: &Context<'_>) -> impl Iterator<Item = Draft> {
     let sandbox = context.advice.inputs.sandbox;
     let faults = [shared_cache(context.advice), dead_hook(context.advice)];
     faults.into_iter().flatten().map(|(reason, fix)| {
-        let topic = Topic::SavedSetup(sandbox.profile_label.clone());
+        let topic = Heading::SavedSetup(sandbox.profile_label.clone());
         let draft = Draft::new(topic, reason).always_shown(true).fix(fix);
         match &sandbox.profile {
             Some(path) => draft.file(path),

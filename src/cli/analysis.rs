@@ -145,7 +145,6 @@ impl Analysis<'_> {
                 false => saved::folder_for_eval(sandbox, &outside),
             });
         let request = Request {
-            specs: clients::ALL,
             dir: &dir,
             tokens: &[],
             fail_closed,

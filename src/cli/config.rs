@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
 
+use super::values::host_and_path;
 use crate::machine::Machine;
 use crate::machine::raw::{RawFiles, RawVariables};
 use crate::model::Supply;
@@ -51,12 +52,6 @@ pub fn files(machine: &Machine) -> Vec<PathBuf> {
     let mut files = vec![machine.in_etc(PLACE), users_file(machine)];
     files.retain(|file| machine.files.exists(file));
     files
-}
-
-/// `HOST` or `HOST/PATH`. The path is empty, or starts with a slash and ends with none.
-pub fn host_and_path(text: &str) -> Option<(Host, String)> {
-    let (host, path) = text.split_at(text.find('/').unwrap_or(text.len()));
-    Some((Host::parse(host)?, path.trim_end_matches('/').to_owned()))
 }
 
 impl Config {
@@ -181,7 +176,7 @@ fn unknown(key: &str) -> String {
 
 fn text(key: &str, node: &Node) -> Result<String> {
     match &node.value {
-        Value::Text(text) => super::options::check_value(key, text).map(|()| text.clone()),
+        Value::Text(text) => super::values::check_value(key, text).map(|()| text.clone()),
         _ => bail!("{key} takes text in quotes"),
     }
 }

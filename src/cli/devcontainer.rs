@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 
 use super::TokenOption;
 use super::analysis::Analysis;
+use crate::plan::Needs;
 use crate::plan::{Inputs, Plan};
-use crate::projection::Needs;
 use crate::sandbox::Edit;
 use crate::text::quote::Shell;
 

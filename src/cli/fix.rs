@@ -5,33 +5,18 @@ use anyhow::Result;
 
 use super::Setup;
 use super::analysis::{Analysis, Outcome};
-use super::fix_report::outcome;
+use super::fix_report::{Saving, outcome};
 use super::hook::stale_notice;
 use super::launch::ensure_logins_exist;
-use super::saved_tokens::TokenSaving;
 use crate::apply::fix::Rewrite;
 use crate::apply::{session, state, writer};
-use crate::clients;
 use crate::model::{Control, Ecosystem};
+use crate::plan::dir;
 use crate::plan::{Inputs, SCRIPT};
-use crate::projection::{ProjectedFile, Start, TokenSpec, dir, header};
-use crate::sandbox::Edit;
+use crate::projection::{ProjectedFile, Start, TokenSpec, header};
 use crate::sandbox::session_hook::HOOK_SCRIPT;
 use crate::scan::Trust;
 use crate::text::quote::Shell;
-
-/// What a plan for `--fix` comes to.
-#[derive(Default)]
-pub(super) struct Saving {
-    /// Those that are no additions are left to the user.
-    pub edits: Vec<Edit>,
-    pub hidden: Vec<String>,
-    pub tokens: TokenSaving,
-    /// The hook, for a sandbox that takes it as a script.
-    hook_script: Option<ProjectedFile>,
-    /// How to launch afterwards.
-    pub launch: Vec<String>,
-}
 
 impl Analysis<'_> {
     pub(super) fn fix(&self) -> Result<Outcome> {
@@ -126,9 +111,8 @@ impl Analysis<'_> {
             .setup
             .dir
             .is_none()
-            .then(|| dir::usual_dir(&view.outside, clients::ALL));
-        inputs.choices.eval_folder =
-            usual.filter(|usual| dir::is_fit(usual, &view.outside, clients::ALL));
+            .then(|| dir::usual_dir(&view.outside));
+        inputs.choices.eval_folder = usual.filter(|usual| dir::is_fit(usual, &view.outside));
         if let Some((hook, script)) = self.hook_for(&inputs, trust, &saving.tokens.unsaved) {
             (inputs.choices.hook, saving.hook_script) = (Some(hook), script);
         }

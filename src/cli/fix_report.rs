@@ -5,16 +5,29 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::analysis::{Analysis, Outcome};
-use super::fix::Saving;
+use super::saved_tokens::TokenSaving;
 use crate::apply::fix::Rewrite;
 use crate::check::{Advice, EvalCommand, Finding, profile_options};
 use crate::clients;
 use crate::model::Client;
 use crate::plan::Plan;
-use crate::projection::{SandboxView, TokenSpec};
+use crate::projection::{ProjectedFile, SandboxView, TokenSpec};
 use crate::report::wording::{Message, heading};
-use crate::sandbox::{Channel, describe_edits};
+use crate::sandbox::{Channel, Edit, describe_edits};
 use crate::text::{enumerate, printable};
+
+/// What a plan for `--fix` comes to.
+#[derive(Default)]
+pub(super) struct Saving {
+    /// Those that are no additions are left to the user.
+    pub edits: Vec<Edit>,
+    pub hidden: Vec<String>,
+    pub tokens: TokenSaving,
+    /// The hook, for a sandbox that takes it as a script.
+    pub hook_script: Option<ProjectedFile>,
+    /// How to launch afterwards.
+    pub launch: Vec<String>,
+}
 
 fn command(lead: &str, line: String) -> Vec<String> {
     vec![format!("{lead} with:"), String::new(), format!("  {line}")]
@@ -250,7 +263,9 @@ pub(super) fn describe(view: &SandboxView<'_>, finding: &Finding) -> String {
         .as_ref()
         .map(|file| view.outside.abbreviate(file));
     let variable = finding.at.variable.as_ref().map(|name| format!("${name}"));
-    let place = file.or(variable).unwrap_or_else(|| heading(&finding.topic));
+    let place = file
+        .or(variable)
+        .unwrap_or_else(|| heading(&finding.heading));
     let (level, id) = (finding.level().name(), finding.id().definition().name);
     format!("  {level}[{id}] {place}: {}", Message::of(finding).problem)
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::{CommandFactory, ValueEnum};
 use clap_complete::Shell;
 
-use super::Cli;
+use super::arguments::{Cli, Generated};
 use crate::check::Id;
 use crate::clients;
 use crate::machine::{Environment, Machine, Memory};
@@ -15,14 +15,6 @@ use crate::scan;
 const TEMPLATE: &str = include_str!("../../man/template.roff");
 /// mandoc wants no longer lines of text.
 const MAN_WIDTH: usize = 78;
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Generated {
-    Man,
-    Bash,
-    Zsh,
-    Fish,
-}
 
 pub fn text(what: Generated) -> Result<String> {
     let shell = match what {

@@ -1,68 +1,19 @@
 //! `hook`: what a sandbox runs when a session starts. It runs outside the sandbox, in a folder that
 //! is not trusted. Whatever goes wrong, the session starts, with the last good projection.
 
-use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
-
 use anyhow::{Context, Result};
-use serde_json::Value;
 
 use super::analysis::{Analysis, Outcome};
+use super::hook_event::{calling_agent, session_id};
 use super::{Cli, Config, Options, Setup, setup};
 use crate::apply::{session, state, writer};
 use crate::check::Advice;
-use crate::machine::raw::{RawFiles, RawVariables};
-use crate::machine::{Environment, read_limited};
+use crate::machine::Environment;
 use crate::plan::{Inputs, Plan, SCRIPT};
 use crate::projection::{Changes, Start};
 use crate::report::notice::notice;
-use crate::sandbox::{Channel, DIALECTS, Dialect, HookFormat, Notice};
+use crate::sandbox::{Channel, DIALECTS, HookFormat, Notice};
 use crate::text::printable;
-
-/// What the agent says of the session, on stdin.
-static EVENT: LazyLock<Value> = LazyLock::new(|| {
-    let stdin = Some(io::stdin()).filter(|stdin| !stdin.is_terminal());
-    let event = stdin.and_then(|stdin| serde_json::from_slice(&read_limited(stdin).ok()?).ok());
-    event.unwrap_or_default()
-});
-
-/// The session's workdir. Claude Code's event names the folder that its shell is in now. A mere
-/// subfolder gives way to the folder in which the session started, but another worktree does not.
-pub(super) fn workdir_of_event(env: &Environment) -> Option<PathBuf> {
-    let current = Some(Path::new(EVENT["cwd"].as_str()?)).filter(|folder| folder.is_absolute())?;
-    let first = env
-        .bytes("CLAUDE_PROJECT_DIR")
-        .filter(|_| env.get("CLAUDE_ENV_FILE").is_some());
-    let start = first.map(Path::new).filter(|first| {
-        let mut between = current.ancestors().take_while(|folder| folder != first);
-        current.starts_with(first) && !between.any(|folder| folder.join(".git").exists())
-    });
-    Some(start.unwrap_or(current).to_owned())
-}
-
-/// It becomes part of a file's name.
-fn session_id() -> Option<&'static str> {
-    let is_plain =
-        |id: &&str| !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-    EVENT["session_id"].as_str().filter(is_plain)
-}
-
-/// The agent that has named a file for the hook to write, or else the first that has hooks.
-pub(super) fn calling_agent(env: &Environment) -> &'static Dialect {
-    let names_a_file = |format: &HookFormat| {
-        format
-            .script_file
-            .is_some_and(|(variable, _)| env.get(variable).is_some())
-    };
-    let agents = DIALECTS
-        .into_iter()
-        .filter_map(|dialect| Some((dialect, dialect.program.hook.as_ref()?)));
-    agents
-        .min_by_key(|(_, format)| !names_a_file(format))
-        .expect("some agent has hooks")
-        .0
-}
 
 /// What a session is told when it gets the last good projection in the place of a fresh one.
 pub(super) fn stale_notice(cause: &str) -> Notice {
@@ -112,8 +63,7 @@ fn last_good_script(cli: &Cli, format: &HookFormat, env: &Environment) -> Result
             })?
         }
     };
-    let script = machine.files.read(&folder.join(SCRIPT)).ok().flatten();
-    let script = String::from_utf8(script.unwrap_or_default())?;
+    let script = machine.own_file(&folder.join(SCRIPT)).unwrap_or_default();
     session::add_script(format, &machine, &script)?;
     Ok(script)
 }

@@ -6,7 +6,6 @@ use super::analysis::Outcome;
 use super::setup::this_machine;
 use super::{Mode, Options};
 use crate::clients;
-use crate::machine::raw::RawVariables;
 use crate::machine::{Environment, Machine};
 use crate::model::FailClosed;
 use crate::report::inside::Session;
@@ -50,7 +49,7 @@ fn of_session(sandbox: &str, machine: &Machine, options: &Options, terminal: Ter
         outside: Outside::new(machine, &trust, &inventory.guard),
         has_proxy: ["HTTPS_PROXY", "https_proxy"]
             .iter()
-            .any(|name| machine.env.get(name).is_some()),
+            .any(|name| machine.env.is_set(name)),
     };
     Outcome {
         report: session.render(options.format, terminal),

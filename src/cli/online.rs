@@ -66,7 +66,7 @@ impl Analysis<'_> {
                 1 => "Waiting for 1 registry".to_owned(),
                 _ => format!("Waiting for {left} registries"),
             };
-            let _ = super::process::emit(false, &format!("\r{:30}\r{text}", ""));
+            let _ = super::output::emit(false, &format!("\r{:30}\r{text}", ""));
         }
     }
 }

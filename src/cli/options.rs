@@ -4,43 +4,25 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use clap::{ColorChoice, ValueEnum};
+use anyhow::{Result, ensure};
+use clap::ColorChoice;
 
-use super::config::host_and_path;
+use super::arguments::{FailOn, Subcommand};
 use super::saved::SavedHook;
-use super::{Cli, Config, FailOn, Subcommand, TokenOption};
+use super::values::{choice, client, dialect, host_pattern, hosts, ignored, selectors};
+use super::{Cli, Config, Mode, TokenOption};
 use crate::check::{Finding, Id, Severity};
-use crate::clients;
 use crate::machine::Environment;
-use crate::machine::raw::RawVariables;
 use crate::model::{Client, Ecosystem};
 use crate::plan::{Configured, Selector};
 use crate::report::{ReportFormat, Verbosity};
-use crate::sandbox::{DIALECTS, Dialect, PROFILE_VARIABLE, dialect_of_launcher};
+use crate::sandbox::{Dialect, PROFILE_VARIABLE, dialect_of_launcher};
 use crate::secret::Host;
 use crate::text::quote::Shell;
 use crate::text::steers;
 
 /// In seconds. A password manager may wait for a touch.
 const COMMAND_TIMEOUT: u32 = 30;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Mode {
-    Report,
-    ProfileOnly,
-    /// A command follows `--`.
-    Exec,
-    Run,
-    Fix,
-    Hook,
-}
-
-impl Mode {
-    fn can_go_online(self) -> bool {
-        matches!(self, Self::Report | Self::Exec | Self::Run)
-    }
-}
 
 pub struct Options {
     pub mode: Mode,
@@ -94,7 +76,7 @@ impl Options {
         let (mode, launcher) = mode(&cli)?;
         let mut profile = cli.profile.clone();
         if !matches!(mode, Mode::Run | Mode::Hook) {
-            profile = profile.or_else(|| env.bytes(PROFILE_VARIABLE).map(PathBuf::from));
+            profile = profile.or_else(|| env.path_setting(PROFILE_VARIABLE).map(PathBuf::from));
         }
         let mut dialect = cli.sandbox.as_deref().map(dialect).transpose()?;
         let usual_dialect = config.sandbox.as_deref().map(self::dialect).transpose()?;
@@ -105,7 +87,7 @@ impl Options {
         );
         if !is_known && profile.is_none() {
             dialect = if mode == Mode::Hook {
-                Some(super::hook::calling_agent(env))
+                Some(super::hook_event::calling_agent(env))
             } else {
                 usual_dialect
             };
@@ -299,78 +281,6 @@ fn mode(cli: &Cli) -> Result<(Mode, Vec<OsString>)> {
     Ok((mode, launcher))
 }
 
-fn dialect(name: &str) -> Result<&'static Dialect> {
-    let names = DIALECTS.map(|dialect| dialect.name).join(", ");
-    let found = DIALECTS.into_iter().find(|dialect| dialect.name == name);
-    found.with_context(|| format!("sandbox takes one of {names}"))
-}
-
-fn client(name: &str) -> Result<&'static Client> {
-    let found = clients::all().find(|client| client.names.contains(&name));
-    found.context("client takes the names that --help lists for --client")
-}
-
-/// The error does not repeat the value, which may be a pasted secret.
-fn choice<T: ValueEnum>(key: &str, name: &str) -> Result<T> {
-    T::from_str(name, false).map_err(|_| {
-        let values = T::value_variants().iter().filter_map(T::to_possible_value);
-        let names: Vec<String> = values.map(|value| value.get_name().to_owned()).collect();
-        anyhow!("{key} takes one of {}", names.join(", "))
-    })
-}
-
-fn host_pattern(text: &str) -> Result<Host> {
-    Host::parse_pattern(text)
-        .context("--allow-host takes a host, such as npm.acme.test, localhost:4873 or *.acme.test")
-}
-
-/// Checks one value of the config file as its option would.
-pub(super) fn check_value(key: &str, text: &str) -> Result<()> {
-    let list = [text.to_owned()];
-    match key {
-        "sandbox" => dialect(text).map(drop),
-        "fail-on" => choice::<FailOn>(key, text).map(drop),
-        "only" => choice::<Ecosystem>(key, text).map(drop),
-        "client" => client(text).map(drop),
-        "ignore" => text.split(',').try_for_each(|one| ignored(one).map(drop)),
-        "trust-path" => hosts(key, &[], &list).map(drop),
-        "login" | "expose" => selectors(key, &[], &list).map(drop),
-        "allow-host" => host_pattern(text).map(drop),
-        _ => Ok(()),
-    }
-}
-
-fn hosts(key: &str, typed: &[String], configured: &[String]) -> Result<Vec<Host>> {
-    let parse = |text: &String| {
-        Host::parse(text).with_context(|| {
-            format!("--{key} takes a host, such as npm.acme.test or localhost:4873")
-        })
-    };
-    typed.iter().chain(configured).map(parse).collect()
-}
-
-fn selectors(key: &str, typed: &[String], configured: &[String]) -> Result<Vec<Selector>> {
-    let mut selectors = Vec::new();
-    for (index, text) in typed.iter().chain(configured).enumerate() {
-        let is_typed = index < typed.len();
-        let place = host_and_path(text).filter(|(_, path)| !path.starts_with("//"));
-        let place = place.with_context(|| format!("--{key} takes HOST, HOST/PATH or all"))?;
-        selectors.push(Selector {
-            place: (text != "all").then_some(place),
-            is_typed,
-        });
-    }
-    Ok(selectors)
-}
-
-fn ignored(text: &str) -> Result<(Id, Option<Host>)> {
-    let Some((id, host)) = text.split_once(':') else {
-        return Ok((choice("--ignore", text)?, None));
-    };
-    let host = Host::parse(host).context("--ignore takes a host after the colon")?;
-    Ok((choice("--ignore", id)?, Some(host)))
-}
-
 fn unused_by_fix(cli: &Cli) -> Vec<&'static str> {
     let flags = [
         ("--format", cli.format != ReportFormat::Human),
@@ -428,7 +338,7 @@ fn shaping_the_projection(cli: &Cli, shell: Shell) -> Vec<String> {
 fn path_option(flag: &str, path: &Path, shell: Shell, env: &Environment) -> String {
     let text = path.to_str().filter(|text| !text.contains(steers));
     let home = env
-        .get("HOME")
+        .setting("HOME")
         .map(Path::new)
         .filter(|home| home.is_absolute());
     match (text, home) {

@@ -1,7 +1,7 @@
 //! The process: arguments in, streams and an exit status out.
 
 use std::ffi::OsString;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
@@ -10,16 +10,15 @@ use clap::{ColorChoice, Parser};
 use rustix::termios::tcgetwinsize;
 
 use super::analysis::{Analysis, Outcome};
+use super::output::{complain, emit};
 use super::{Cli, Config, Mode, Options, Setup, generate, help, hook, usage};
 use crate::machine::Environment;
-use crate::machine::raw::RawVariables;
 use crate::projection::Changes;
 use crate::report::{self, Terminal, Verbosity, shell};
 use crate::sandbox::dialect_of_launcher;
 use crate::sandbox::session_hook::STAND_DOWN;
 use crate::secret::ensure_no_token;
 use crate::secret::gate::Process;
-use crate::text::printable;
 use crate::text::quote::Shell;
 
 const FINDINGS: u8 = 1;
@@ -69,24 +68,6 @@ fn fail(cli: Option<&Cli>, message: &str) -> u8 {
     TROUBLE
 }
 
-fn complain(message: &str) {
-    let line = |text: &str| format!("registry-preflight: {}\n", printable(text));
-    if let Err(error) = emit(false, &line(message)) {
-        let _ = emit(false, &line(&error.to_string()));
-    }
-}
-
-/// Everything that the program prints goes through here, and so past the check for tokens.
-pub(super) fn emit(to_stdout: bool, text: &str) -> io::Result<()> {
-    ensure_no_token(text)?;
-    if to_stdout {
-        io::stdout().write_all(text.as_bytes())?;
-        io::stdout().flush()
-    } else {
-        io::stderr().write_all(text.as_bytes())
-    }
-}
-
 fn run(cli: &Cli) -> Result<u8> {
     if let Some(what) = cli.generate {
         emit(true, &generate::text(what)?)?;
@@ -94,7 +75,7 @@ fn run(cli: &Cli) -> Result<u8> {
     }
     let shells_env = Environment::of_this_process();
     let typed = Options::new(cli.clone(), Config::default(), &shells_env)?;
-    if typed.mode == Mode::Hook && shells_env.get(STAND_DOWN).is_some() {
+    if typed.mode == Mode::Hook && shells_env.is_set(STAND_DOWN) {
         return Ok(0);
     }
     if let Some(outcome) = passing_through(&typed, &shells_env)? {
@@ -205,14 +186,17 @@ fn deliver(options: &Options, outcome: Outcome) -> Result<u8> {
 fn is_coloured(choice: ColorChoice, is_on_terminal: bool, env: &Environment) -> bool {
     match choice {
         ColorChoice::Auto => {
-            is_on_terminal && env.get("NO_COLOR").is_none() && env.get("TERM") != Some("dumb")
+            is_on_terminal && !env.is_set("NO_COLOR") && env.setting("TERM") != Some("dumb")
         }
         choice => choice == ColorChoice::Always,
     }
 }
 
 fn width(is_on_terminal: bool, env: &Environment) -> Option<usize> {
-    if let Some(columns) = env.get("COLUMNS").and_then(|columns| columns.parse().ok()) {
+    if let Some(columns) = env
+        .setting("COLUMNS")
+        .and_then(|columns| columns.parse().ok())
+    {
         return Some(columns);
     }
     let size = tcgetwinsize(io::stdout())

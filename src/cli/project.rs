@@ -8,9 +8,9 @@ use super::Setup;
 use super::analysis::{Analysis, Outcome};
 use crate::apply::{verify, writer};
 use crate::check::{Advice, Context};
-use crate::clients;
+use crate::plan::dir;
 use crate::plan::{Inputs, Plan};
-use crate::projection::{Changes, dir};
+use crate::projection::Changes;
 use crate::sandbox::dialect_of_launcher;
 use crate::scan::Trust;
 use crate::secret::gate::Process;
@@ -39,8 +39,7 @@ impl Analysis<'_> {
                 writer::write(view, &plan.projection)?;
             }
         }
-        let (usual_dir, mut advised) =
-            (dir::usual_dir(&view.outside, clients::ALL), inputs.clone());
+        let (usual_dir, mut advised) = (dir::usual_dir(&view.outside), inputs.clone());
         // A saved set-up's folder is not for `eval`.
         if dir.is_none() && inputs.delivery().is_saved() {
             advised.view.request.dir = &usual_dir;

@@ -7,9 +7,8 @@ use clap::Parser;
 use super::{Cli, Mode};
 use crate::clients;
 use crate::machine::Machine;
-use crate::machine::raw::RawFiles;
 use crate::plan::SCRIPT;
-use crate::projection::dir;
+use crate::plan::dir;
 use crate::sandbox::session_hook::HOOK_SCRIPT;
 use crate::sandbox::{Channel, Sandbox};
 use crate::scan::Outside;
@@ -27,9 +26,9 @@ impl SavedHook {
         let mut code = sandbox.facts.hook_command.clone()?;
         if code.ends_with(HOOK_SCRIPT) {
             let program = machine.absolute(&code);
-            match machine.files.read(&program) {
-                Ok(Some(script)) => code = String::from_utf8(script).ok()?,
-                _ => {
+            match machine.own_file(&program) {
+                Some(script) => code = script,
+                None => {
                     return Some(Self {
                         program,
                         options: None,
@@ -123,7 +122,7 @@ pub(super) fn folder(
             // A hook of 0.3.0 or of an administrator names no folder, and the profile may grant only the usual one.
             Some(own())
                 .filter(|folder| can_read(sandbox, folder))
-                .unwrap_or_else(|| dir::usual_dir(outside, clients::ALL))
+                .unwrap_or_else(|| dir::usual_dir(outside))
         })
 }
 
@@ -136,7 +135,7 @@ pub(super) fn folder_for_eval(sandbox: &Sandbox, outside: &Outside<'_>) -> PathB
         && can_read(sandbox, &own);
     match is_set_up {
         true => own,
-        false => dir::usual_dir(outside, clients::ALL),
+        false => dir::usual_dir(outside),
     }
 }
 

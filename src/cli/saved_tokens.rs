@@ -9,11 +9,10 @@ use regex_lite::Regex;
 use super::analysis::Analysis;
 use super::{Config, TokenOption, config, saved};
 use crate::apply::fix::Rewrite;
-use crate::clients;
-use crate::machine::raw::RawFiles;
 use crate::model::{Control, Credential, Supply};
+use crate::plan::dir;
 use crate::plan::{Configured, Inputs, LOGIN_PREFIX};
-use crate::projection::{Part, SandboxView, TokenSpec, dir};
+use crate::projection::{Part, SandboxView, TokenSpec};
 use crate::sandbox::{Edit, Notation, apply_edits, render};
 use crate::scan::Trust;
 use crate::secret::Host;
@@ -98,12 +97,12 @@ impl Analysis<'_> {
     fn tokens_of_old_projection(&self, inputs: &Inputs<'_>) -> Option<Vec<TokenSpec>> {
         let (view, machine) = (&inputs.view, &self.setup.machine);
         let folder = saved::folder_of_values(&self.setup.sandbox)
-            .unwrap_or_else(|| dir::usual_dir(&view.outside, clients::ALL));
+            .unwrap_or_else(|| dir::usual_dir(&view.outside));
         let npmrc = folder.join("npmrc");
         if view.outside.control_of(&npmrc) != Control::User {
             return None;
         }
-        let text = String::from_utf8(machine.files.read(&npmrc).ok()??).ok()?;
+        let text = machine.own_file(&npmrc)?;
         let credentials = || view.sources().iter().flat_map(|source| &source.credentials);
         let mut tokens: Vec<TokenSpec> = Vec::new();
         for line in Regex::new(r"(?m)^//([^/]+)(\S*)/:_authToken=\$\{(\w+)\}$")

@@ -196,7 +196,7 @@ pub(super) fn this_machine(options: &Options, env: Environment) -> Result<Machin
         .map(PathBuf::from);
     let by_event = || {
         (options.mode == Mode::Hook)
-            .then(|| super::hook::workdir_of_event(&env))
+            .then(|| super::hook_event::workdir_of_event(&env))
             .flatten()
     };
     let named = options.workdir.clone().or(by_launcher).or_else(by_event);

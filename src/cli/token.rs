@@ -3,7 +3,6 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::machine::Environment;
-use crate::machine::raw::RawVariables;
 use crate::projection::{Part, TokenSpec};
 use crate::scan::Inventory;
 use crate::secret::{Host, Label, token_shape};
@@ -25,8 +24,8 @@ impl TokenOption {
             None => (None, text),
         };
         // `--token $NPM_TOKEN` hands over a value, and many tokens are valid names.
-        let is_pasted = env.raw(variable).is_none()
-            && (token_shape::is_token(variable) || env.iter().any(|(_, value)| value == variable));
+        let is_pasted = !env.is_defined(variable)
+            && (token_shape::is_token(variable) || env.has_value(variable));
         ensure!(is_variable_name(variable) && !is_pasted, FORM);
         let mut option = Self {
             host: None,
@@ -81,7 +80,7 @@ impl TokenOption {
     fn resolve(&self, inventory: &Inventory, env: &Environment) -> Result<TokenSpec> {
         let guard = &inventory.guard;
         ensure!(
-            env.raw(&self.variable).is_some() || !guard.trips_on(&self.variable),
+            env.is_defined(&self.variable) || !guard.trips_on(&self.variable),
             FORM
         );
         if let Some(user) = &self.user {

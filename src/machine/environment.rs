@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::path::Path;
 
 use crate::secret::template::Variables;
 
@@ -9,6 +10,7 @@ use crate::secret::template::Variables;
 /// a registry's token. Maven's two can hold one, but its readers get those as sources anyway.
 #[rustfmt::skip]
 const SETTINGS: &[&str] = &[
+    "REGISTRY_PREFLIGHT_PROFILE", "CLAUDE_PROJECT_DIR",
     "HOME", "TERM", "COLUMNS", "XDG_CONFIG_DIRS", "REGISTRY_PREFLIGHT_PLATFORM", "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB",
     "NONO_PROFILE", "NONO_ALLOW", "NONO_ALLOW_DOMAIN", "NONO_DENY_DOMAIN", "NONO_NETWORK_PROFILE",
     "NONO_ALLOW_NET", "NONO_BLOCK_NET", "DOCKER_HOST", "DOCKER_CONTEXT", "CONTAINER_HOST", "CONTAINER_CONNECTION",
@@ -55,6 +57,16 @@ impl Environment {
             "{name} is not listed as a setting"
         );
         self.0.value(name).filter(|value| !value.is_empty())
+    }
+
+    /// As `setting`, for a path, which need not be UTF-8.
+    pub fn path_setting(&self, name: &str) -> Option<&Path> {
+        self.setting(name).map(|_| self.0[name].bytes.as_ref())
+    }
+
+    /// Whether some variable has exactly this value.
+    pub fn has_value(&self, text: &str) -> bool {
+        self.0.values().any(|value| value.text == text)
     }
 
     /// The names of the variables that are not empty, in the process's own order.

@@ -29,6 +29,9 @@ pub const ETC_VARIABLE: &str = "REGISTRY_PREFLIGHT_ETC";
 /// `macos` or `linux`: judges the sandbox as on that platform.
 pub const PLATFORM_VARIABLE: &str = "REGISTRY_PREFLIGHT_PLATFORM";
 
+/// Every projected file has this in its first line, or in its second after `#!/bin/sh`.
+pub const PROJECTED_MARK: &str = "Written by registry-preflight as ";
+
 /// Read-only access to a file system. The content of a file is reached through `raw::RawFiles`.
 pub trait Files {
     /// Opens a regular file, or gives `None` when nothing is there.
@@ -87,6 +90,16 @@ impl Machine {
     pub fn path_from(&self, variable: &str, default: &str) -> PathBuf {
         self.path_in(variable)
             .unwrap_or_else(|| self.in_home(default))
+    }
+
+    /// The text of a file that this tool has projected, which holds no secret. None for any other file.
+    pub fn own_file(&self, path: &Path) -> Option<String> {
+        let text = String::from_utf8(self.files.read(path).ok()??).ok()?;
+        let is_own = text
+            .lines()
+            .take(2)
+            .any(|line| line.contains(PROJECTED_MARK));
+        is_own.then_some(text)
     }
 
     /// Whether the first mebibyte of a file has this text of ours.

@@ -10,7 +10,7 @@ use crate::model::{
 use crate::projection::{Part, SandboxView, TokenSpec};
 use crate::secret::{CleanUrl, Host};
 
-type Registry = (Host, Ecosystem);
+type RegistryKey = (Host, Ecosystem);
 type TokensByPath<'a> = BTreeMap<&'a str, &'a TokenSpec>;
 
 /// Sorted by host. Where nothing can be hidden or handed over, none has to be looked at.
@@ -68,8 +68,8 @@ pub(super) fn all<'a>(inputs: &Inputs<'a>) -> Vec<Login<'a>> {
     logins
 }
 
-fn users_credentials<'a>(view: &SandboxView<'a>) -> BTreeMap<Registry, Vec<&'a Credential>> {
-    let mut found: BTreeMap<Registry, Vec<&Credential>> = BTreeMap::new();
+fn users_credentials<'a>(view: &SandboxView<'a>) -> BTreeMap<RegistryKey, Vec<&'a Credential>> {
+    let mut found: BTreeMap<RegistryKey, Vec<&Credential>> = BTreeMap::new();
     for source in view.sources().iter().filter(|source| source.is_trusted()) {
         for credential in &source.credentials {
             if credential.importance == Importance::Inert || credential.scheme == Scheme::Upload {
@@ -151,7 +151,7 @@ pub(super) fn value_of(credential: &Credential) -> Option<LoginValue> {
 
 fn from_sources<'a>(
     view: &SandboxView<'a>,
-    (host, ecosystem): Registry,
+    (host, ecosystem): RegistryKey,
     path: String,
     credentials: Vec<&'a Credential>,
 ) -> Login<'a> {

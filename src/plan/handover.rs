@@ -6,8 +6,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use sha2::{Digest, Sha256};
 
 use super::login::passes;
-use super::script::Ways;
-use super::survey::Hidings;
 use super::{Inputs, Login, Requested, Route};
 use crate::model::{Credential, Destination, LoginPart, LoginValue, LoginVariable, Spelling};
 use crate::projection::{Form, Part, Projection, TokenSpec};
@@ -19,6 +17,18 @@ pub const PREFIX: &str = "RP_LOGIN_";
 
 /// Far above the descriptors that a shell passes on.
 const FIRST_PIPE: i32 = 64;
+
+/// What goes with a file of the user's when it is hidden.
+#[derive(Default)]
+pub(super) struct Hiding {
+    /// Its clients would stop at the file alone, so its folder is hidden.
+    pub with_folder: bool,
+    /// The logins in it, and in the files that go with its folder, by their indices.
+    pub logins: BTreeSet<usize>,
+}
+
+/// By the index of the source.
+pub(super) type Hidings = BTreeMap<usize, Hiding>;
 
 #[derive(Default)]
 pub struct Handover {
@@ -325,7 +335,11 @@ impl Handover {
     }
 
     /// A login was offered in several forms. The commands get only the one that is read inside.
-    pub(super) fn keeping_what_is_used(mut self, projection: &Projection, ways: &Ways) -> Self {
+    pub(super) fn keeping_what_is_used(
+        mut self,
+        projection: &Projection,
+        read_inside: &BTreeSet<String>,
+    ) -> Self {
         let used: BTreeSet<&str> = projection
             .token_uses
             .iter()
@@ -337,7 +351,7 @@ impl Handover {
             {
                 return true;
             }
-            if !ways.read_inside.contains(&variable.name) {
+            if !read_inside.contains(&variable.name) {
                 variable.destination = Destination::Exports;
             }
             used.contains(variable.name.as_str())

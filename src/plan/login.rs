@@ -3,11 +3,30 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::Route;
 use crate::model::{Credential, Ecosystem, Format, Held, LoginValue, ProxySupport, Supply};
 use crate::projection::{SandboxView, TokenSpec};
 use crate::sandbox::Proxy;
 use crate::secret::{Host, Secret};
+
+/// The way by which a login reaches its registry, from the least to the most exposed.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Route {
+    None,
+    Proxy,
+    Variable,
+    File,
+}
+
+impl Route {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Proxy => "proxy",
+            Self::Variable => "variable",
+            Self::File => "file",
+        }
+    }
+}
 
 /// A value of `--login` or `--expose`.
 #[derive(Clone, PartialEq)]

@@ -5,10 +5,12 @@
 
 mod cache;
 mod container;
+pub mod dir;
 mod gather;
 mod handover;
 mod inputs;
 mod login;
+mod needs;
 mod obstacles;
 mod overlay;
 mod registries;
@@ -25,11 +27,11 @@ use anyhow::Result;
 
 pub use self::handover::{Handover, PREFIX as LOGIN_PREFIX};
 pub use self::inputs::{Choices, Inputs, Observations};
-pub use self::login::{Configured, Login, Requested, Selector};
+pub use self::login::{Configured, Login, Requested, Route, Selector};
+pub use self::needs::Needs;
 pub use self::registries::{MOST_REGISTRIES, registries};
-pub use self::routes::{Route, Routes, routes};
-pub use self::script::SCRIPT;
-pub use self::startup::SESSION_PREFIX;
+pub use self::routes::{Routes, routes};
+pub use self::startup::{SCRIPT, SESSION_PREFIX};
 
 use self::stage::Stage;
 use crate::projection::{Export, Projection, SandboxView, Start};
@@ -81,7 +83,7 @@ pub fn plan(mut inputs: Inputs<'_>) -> Result<Plan<'_>> {
     let (projection, ways) = project(&folder);
 
     // How that gets inside.
-    let handover = handover.keeping_what_is_used(&projection, &ways);
+    let handover = handover.keeping_what_is_used(&projection, &ways.read_inside);
     overlay::add_projection(
         &mut overlay,
         &inputs,

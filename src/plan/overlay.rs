@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::script::{self, Ways};
 use super::{Handover, Inputs, cache};
 use crate::model::Destination;
-use crate::projection::dir::holds_other_files;
+use crate::plan::dir::holds_other_files;
 use crate::projection::{Export, Part, Projection};
 use crate::sandbox::{Carrier, Composed, Overlay, Passed, ProxyLogin};
 use crate::secret::Host;
@@ -97,9 +97,7 @@ pub(super) fn add_projection(
     // A hook refreshes the projection, so a profile lets it be read even while it is empty.
     let installs_hook = inputs.choices.hook.is_some();
     let is_read = installs_hook || projection.files.iter().any(|file| file.is_needed);
-    if is_read
-        && (inputs.takes_overlay() || !holds_other_files(folder, &view.outside, view.request.specs))
-    {
+    if is_read && (inputs.takes_overlay() || !holds_other_files(folder, &view.outside)) {
         overlay.readable.push(folder.to_owned());
         overlay.readable.extend(inputs.choices.eval_folder.clone());
     }

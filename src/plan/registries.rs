@@ -18,7 +18,7 @@ use crate::secret::{CleanUrl, Host, Label};
 pub const MOST_REGISTRIES: usize = 64;
 
 /// A URL of the user's files, as one client reads them.
-struct Place<'a> {
+struct Endpoint<'a> {
     host: &'a Host,
     url: &'a CleanUrl,
     client: &'static Client,
@@ -92,7 +92,7 @@ fn clients_of(view: &SandboxView<'_>, source: &Source) -> Vec<&'static Client> {
     clients
 }
 
-fn mapped_places<'a>(view: &SandboxView<'a>) -> Vec<Place<'a>> {
+fn mapped_places<'a>(view: &SandboxView<'a>) -> Vec<Endpoint<'a>> {
     let mut places = Vec::new();
     for source in view.sources().iter().filter(|own| view.is_users_own(own)) {
         let clients = clients_of(view, source);
@@ -100,7 +100,7 @@ fn mapped_places<'a>(view: &SandboxView<'a>) -> Vec<Place<'a>> {
             let is_asked =
                 mapping.is_private && mapping.role != Role::Alias && mapping.flaw().is_none();
             if let (true, Some(host), Some(url)) = (is_asked, &mapping.host, mapping.url()) {
-                places.extend(clients.iter().map(|client| Place {
+                places.extend(clients.iter().map(|client| Endpoint {
                     host,
                     url,
                     client,
@@ -117,8 +117,8 @@ fn mapped_places<'a>(view: &SandboxView<'a>) -> Vec<Place<'a>> {
 fn places_of_logins<'a>(
     view: &SandboxView<'a>,
     logins: &[Login<'a>],
-    mapped: &[Place<'a>],
-) -> Vec<Place<'a>> {
+    mapped: &[Endpoint<'a>],
+) -> Vec<Endpoint<'a>> {
     let mapped = BTreeSet::from_iter(mapped.iter().map(|place| (place.host, place.client.title)));
     let private = logins.iter().filter(|login| login.is_private);
     let mut places = Vec::new();
@@ -134,7 +134,7 @@ fn places_of_logins<'a>(
         {
             continue;
         }
-        places.extend(clients_of(view, source).into_iter().map(|client| Place {
+        places.extend(clients_of(view, source).into_iter().map(|client| Endpoint {
             host,
             url,
             client,
@@ -146,7 +146,7 @@ fn places_of_logins<'a>(
 }
 
 /// What the project really installs comes first, since a registry may refuse any other name.
-fn questions_for(view: &SandboxView<'_>, place: &Place<'_>) -> Option<Vec<Question>> {
+fn questions_for(view: &SandboxView<'_>, place: &Endpoint<'_>) -> Option<Vec<Question>> {
     let (ecosystem, base) = (place.client.ecosystem, questions::base_of(place.url)?);
     let general = questions::general(ecosystem, place.url, place.mapping)?;
     let download = view
@@ -178,7 +178,7 @@ fn questions_for(view: &SandboxView<'_>, place: &Place<'_>) -> Option<Vec<Questi
 /// The login that this client would send, with the entry that holds it.
 fn login_at(
     view: &SandboxView<'_>,
-    place: &Place<'_>,
+    place: &Endpoint<'_>,
     logins: &[Login<'_>],
 ) -> (Sending, Option<Entry>) {
     let (path, ecosystem) = (place.url.path(), place.client.ecosystem);
@@ -273,7 +273,7 @@ fn login_at(
     (sending, entry)
 }
 
-fn connection(view: &SandboxView<'_>, place: &Place<'_>) -> Connection {
+fn connection(view: &SandboxView<'_>, place: &Endpoint<'_>) -> Connection {
     let format = view.source_of(place.entry).format;
     let sources = view.sources().iter();
     let sources =

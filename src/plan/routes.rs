@@ -2,30 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Handover;
+use super::{Handover, Route};
 use crate::model::{Credential, Ecosystem, Held, Importance, LoginPart, LoginVariable};
 use crate::projection::{Form, Projection, SandboxView};
 use crate::secret::Host;
-
-/// The way by which a login reaches its registry, from the least to the most exposed.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Route {
-    None,
-    Proxy,
-    Variable,
-    File,
-}
-
-impl Route {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::None => "none",
-            Self::Proxy => "proxy",
-            Self::Variable => "variable",
-            Self::File => "file",
-        }
-    }
-}
 
 pub type Routes = BTreeMap<(Option<Host>, Ecosystem), Route>;
 

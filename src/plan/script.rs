@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use super::startup::SCRIPT;
 use super::{Handover, Inputs, startup};
 use crate::model::Ecosystem;
 use crate::projection::{Export, INSIDE, Part, ProjectedFile, Projection, Style, header};
@@ -12,8 +13,6 @@ use crate::scan::Outside;
 use crate::text::is_variable_name;
 use crate::text::quote::Shell;
 
-/// The script's path in the projection's folder.
-pub const SCRIPT: &str = "run-shell/start.sh";
 /// Runs the script and then the command. omac grants the program that follows one named `env`.
 const STARTER: &str = "run-shell/env";
 

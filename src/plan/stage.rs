@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Handover, Inputs};
+use crate::clients;
 use crate::projection::{Assumptions, Projection, SandboxView, Start};
 use crate::sandbox::{Launch, LaunchPolicy, Overlay, Sandbox};
 use crate::scan::Visibility;
@@ -116,6 +117,6 @@ impl Stage {
             tokens_arrive: inputs.delivery().edits_profile,
             proxy_ca_variable: handover.proxy.map(|proxy| proxy.ca_variable),
         };
-        Projection::new(&view, assumptions)
+        Projection::new(&view, clients::ALL, assumptions)
     }
 }

@@ -6,11 +6,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::Inputs;
-use super::script::SCRIPT;
 use crate::projection::{Export, Style};
 use crate::sandbox::SAVED;
 use crate::scan::Outside;
 use crate::text::quote::Shell;
+
+/// The script's path in the projection's folder.
+pub const SCRIPT: &str = "run-shell/start.sh";
 
 /// With a session's id, the name of the link in `DIR` that leads to that session's folder.
 pub const SESSION_PREFIX: &str = "run-session-";

@@ -5,24 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
+use super::handover::{Hiding, Hidings};
 use super::login::{is_in_a_readable_file, passes};
 use super::obstacles::{Clients, find_proxies};
 use super::trial::try_hiding;
 use super::{Inputs, Login};
 use crate::model::{Place, Source, Supply};
 use crate::secret::Secret;
-
-/// What goes with a file of the user's when it is hidden.
-#[derive(Default)]
-pub(super) struct Hiding {
-    /// Its clients would stop at the file alone, so its folder is hidden.
-    pub with_folder: bool,
-    /// The logins in it, and in the files that go with its folder, by their indices.
-    pub logins: BTreeSet<usize>,
-}
-
-/// By the index of the source.
-pub(super) type Hidings = BTreeMap<usize, Hiding>;
 
 pub(super) fn survey(inputs: &Inputs<'_>, logins: &mut [Login<'_>]) -> Result<Hidings> {
     find_copies(inputs, logins);

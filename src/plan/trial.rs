@@ -6,10 +6,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::handover::Hidings;
 use super::login::Loss;
 use super::obstacles::Clients;
 use super::stage::Stage;
-use super::survey::Hidings;
 use super::{Handover, Inputs, Login, Requested, Route, overlay};
 use crate::model::{COMMENTED, Client, Credential, Importance, Owner, Source};
 use crate::projection::{Part, Projection, Refusal, SandboxView, Status, stops_at};

@@ -1,7 +1,7 @@
 //! How a client's writer points its client at the repository's package caches. Their location is
 //! chosen by the script inside the sandbox, so it is never a value that other commands could inherit.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::Projector;
 use crate::text::quote::Shell;
@@ -11,24 +11,6 @@ pub const CACHES_IN_GIT: &str = "registry-preflight";
 /// Their folder in the workdir, where the git folder cannot be written. hatch packs even a folder
 /// that ignores itself, but skips `__pycache__` at any depth.
 pub const CACHES_IN_WORKDIR: &str = ".registry-preflight/__pycache__";
-
-/// The folders in which a repository's package caches may be.
-#[derive(Clone, Default)]
-pub struct Caches {
-    /// The one in the git folder, which is used if the commands turn out to be able to write it.
-    pub preferred: Option<PathBuf>,
-    /// None for a projection that serves every project, whose script finds the workdir by itself.
-    pub in_workdir: Option<PathBuf>,
-    /// The one in the git folder, where the sandbox lets no symlink stay in it.
-    pub without_links: Option<PathBuf>,
-}
-
-impl Caches {
-    /// In the order in which they are tried.
-    pub fn folders(&self) -> impl Iterator<Item = &PathBuf> {
-        self.preferred.iter().chain(&self.in_workdir)
-    }
-}
 
 /// Sets `$top` to the folder in which the session most likely started.
 const FIND_WORKDIR: &str = r#"top=$PWD

@@ -74,3 +74,21 @@ impl Delivery {
         !self.stays_inside() && !self.starts_launcher()
     }
 }
+
+/// The folders in which a repository's package caches may be.
+#[derive(Clone, Default)]
+pub struct Caches {
+    /// The one in the git folder, which is used if the commands turn out to be able to write it.
+    pub preferred: Option<PathBuf>,
+    /// None for a projection that serves every project, whose script finds the workdir by itself.
+    pub in_workdir: Option<PathBuf>,
+    /// The one in the git folder, where the sandbox lets no symlink stay in it.
+    pub without_links: Option<PathBuf>,
+}
+
+impl Caches {
+    /// In the order in which they are tried.
+    pub fn folders(&self) -> impl Iterator<Item = &PathBuf> {
+        self.preferred.iter().chain(&self.in_workdir)
+    }
+}

@@ -30,22 +30,13 @@ impl SandboxView<'_> {
     }
 }
 
-/// The URLs that one client's writer has looked at so far.
-#[derive(Default)]
-pub(super) struct KnownUrls<'a> {
-    /// For each host that the user's sources map, whether they do so in the clear or not, or both.
-    users_schemes: Option<BTreeMap<&'a Host, BTreeSet<bool>>>,
-    /// The project's URLs that have been given a token.
-    projects: BTreeSet<&'a str>,
-}
-
 impl<'a> Projector<'a> {
     /// Whether a token may go to this URL, which only the project names.
     pub(super) fn admits_projects_url(&mut self, host: &Host, url: &'a CleanUrl) -> bool {
         if !self.is_users_scheme(host, url) {
             return false;
         }
-        let served = &mut self.forwarding.urls.projects;
+        let served = &mut self.forwarding.projects_urls;
         if served.len() < MAX_PROJECT_URLS {
             served.insert(url.normal());
         }
@@ -56,7 +47,7 @@ impl<'a> Projector<'a> {
     /// token goes in the clear only to loopback, or to a port that the user spelled out.
     pub fn is_users_scheme(&mut self, host: &Host, url: &CleanUrl) -> bool {
         let sources = self.view.sources();
-        let schemes = self.forwarding.urls.users_schemes.get_or_insert_with(|| {
+        let schemes = self.forwarding.users_schemes.get_or_insert_with(|| {
             let mut schemes: BTreeMap<&Host, BTreeSet<bool>> = BTreeMap::new();
             for source in sources.iter().filter(|source| source.is_trusted()) {
                 for mapping in &source.mappings {
@@ -93,12 +84,12 @@ impl<'a> Projector<'a> {
 }
 
 /// A host, and whether it is reached in the clear. None where that cannot be told.
-type Destination<'a> = Option<(&'a Host, bool)>;
+type NameTarget<'a> = Option<(&'a Host, bool)>;
 
 /// Where the project's files send each name, in the spelling that variables have for it.
 #[derive(Default)]
 pub struct ProjectNames<'a> {
-    destinations: BTreeMap<String, BTreeSet<Destination<'a>>>,
+    destinations: BTreeMap<String, BTreeSet<NameTarget<'a>>>,
     /// A file or a name could not be read, so it may have taken any name.
     pub has_unknown: bool,
 }
@@ -144,6 +135,6 @@ impl<'a> ProjectNames<'a> {
     }
 }
 
-fn destination(mapping: &Mapping) -> Destination<'_> {
+fn destination(mapping: &Mapping) -> NameTarget<'_> {
     Some((mapping.host.as_ref()?, mapping.url()?.is_plain_text()))
 }

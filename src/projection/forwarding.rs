@@ -1,38 +1,12 @@
 //! Forwarding tokens by the name of their variable.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use super::diversion::KnownUrls;
-use super::{Channel, Form, Part, Projector, SandboxView, Status, Token, TokenSpec, TokenUse};
-use crate::model::{Credential, Entry, Format, Importance, Mapping, Source, UserName};
+use super::memo::LoginsByPath;
+use super::{Channel, Form, Part, Projector, Status, Token, TokenSpec, TokenUse};
+use crate::model::{Credential, Entry, Importance, Mapping, Source, UserName};
 use crate::sandbox::Barrier;
 use crate::secret::{CleanUrl, Host};
-
-type LoginsByPath<'a> = BTreeMap<Option<&'a str>, Vec<&'a Credential>>;
-
-/// What one client's writer has worked out so far, so that nothing is done for each mapping again.
-#[derive(Default)]
-pub(super) struct Forwarding<'a> {
-    /// By host, then by path. Those of `--token` come first.
-    specs: BTreeMap<&'a Host, BTreeMap<&'a str, Vec<&'a TokenSpec>>>,
-    tokens: HashMap<(*const Format, *const TokenSpec, Channel), Option<Token>>,
-    /// The logins that a format's clients have for a host, by the path of the spec that serves
-    /// them.
-    logins: BTreeMap<(*const Format, &'a Host), LoginsByPath<'a>>,
-    lacks_login: BTreeMap<(*const Format, &'a Host), bool>,
-    pub(super) urls: KnownUrls<'a>,
-}
-
-impl<'a> Forwarding<'a> {
-    pub(super) fn new(view: &'a SandboxView<'a>) -> Self {
-        let mut forwarding = Self::default();
-        for spec in [view.request.tokens, &view.injected].into_iter().flatten() {
-            let of_host = forwarding.specs.entry(&spec.host).or_default();
-            of_host.entry(&spec.path).or_default().push(spec);
-        }
-        forwarding
-    }
-}
 
 impl<'a> Projector<'a> {
     pub fn forwards_tokens(&self) -> bool {

@@ -3,9 +3,8 @@
 
 use std::path::Path;
 
-use crate::scan::Outside;
+use crate::scan::{Outside, PROJECTED_MARK as START};
 
-const START: &str = "Written by registry-preflight as ";
 const FROM_SOURCES: &str = " (rebuilt at each run)";
 /// No source of the user's stands behind such a file, so no run can tell that it is stale.
 const FOR_A_PROJECT: &str = " (for a project)";

@@ -5,14 +5,13 @@ mod caches;
 mod delivery;
 mod projector;
 
-pub mod dir;
 mod diversion;
 mod export;
 mod forwarding;
 pub mod header;
 mod inside;
+mod memo;
 mod names;
-mod needs;
 mod obstacles;
 mod own_proxy;
 mod questions;
@@ -28,39 +27,24 @@ use std::path::PathBuf;
 
 pub use crate::model::Part;
 pub use admit::Kept;
-pub use caches::{CACHES_IN_GIT, CACHES_IN_WORKDIR, Caches};
-pub use delivery::{Delivery, Start};
+pub use caches::{CACHES_IN_GIT, CACHES_IN_WORKDIR};
+pub use delivery::{Caches, Delivery, Start};
 pub use diversion::ProjectNames;
 pub use export::{Changes, Export, Redirect, Style};
 pub use names::NamedToken;
-pub use needs::Needs;
-pub use obstacles::Obstacle;
-pub use projector::Projector;
+pub use projector::{ClientSpec, Projector};
 pub use stops::stops_at;
 pub use token::{Channel, Token};
 pub use token_spec::{Form, TokenSpec};
 pub use view::{Request, SandboxView};
 
-use crate::model::{Client, Ecosystem, Entry, Source};
+use crate::model::{Client, Ecosystem, Entry};
 use crate::sandbox::Barrier;
-use crate::scan::Scan;
 use crate::secret::{Flaw, Host, ensure_no_token};
 
 /// A projected file of POSIX shell. Where `Delivery::runs_script`, it is sourced inside the sandbox,
 /// before the command, where the sandbox's own variables such as `HTTPS_PROXY` have their values.
 pub const INSIDE: &str = "inside.sh";
-
-/// Everything that is known about one client, or about clients that share their files. One with no
-/// clients is a step that serves them all.
-pub struct ClientSpec {
-    pub clients: &'static [&'static Client],
-    pub find: fn(&mut Scan<'_>),
-    /// Gives its clients what the sandbox hides of their sources.
-    pub project: fn(&mut Projector<'_>),
-    /// Every name that it may write in `DIR`. A name stays listed for good, so that its stale file is removed.
-    pub files: &'static [&'static str],
-    pub redirects: &'static [&'static Redirect],
-}
 
 /// What a plan takes for granted.
 #[derive(Clone, Copy, Default)]
@@ -110,6 +94,17 @@ impl ProjectedFile {
     pub fn is_bundle(&self) -> bool {
         self.name.ends_with(".certs")
     }
+}
+
+/// Something that keeps a client from installing although the client has the right registry.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Obstacle {
+    /// The cache of this title.
+    Cache(&'static str),
+    /// It ignores the sandbox's proxy, or its settings name another.
+    Proxy,
+    /// The sandbox's `NO_PROXY` has it ask a registry directly.
+    NoProxy,
 }
 
 /// What became of a mapping, a credential or a setting.
@@ -173,30 +168,6 @@ pub struct Unreached {
 }
 
 impl Projection {
-    pub fn new(view: &SandboxView<'_>, mut assumptions: Assumptions) -> Self {
-        if assumptions.proxy_ca_variable.is_none() {
-            assumptions.proxy_ca_variable = view.interception().map(|proxy| proxy.ca_variable);
-        }
-        let mut plan = Self {
-            statuses: vec![Status::Untouched; view.inventory.entry_count],
-            ..Self::default()
-        };
-        for spec in view.request.specs {
-            let is_its_own = |source: &Source| {
-                let ecosystem = source.client().ecosystem;
-                spec.clients
-                    .iter()
-                    .any(|client| client.ecosystem == ecosystem)
-            };
-            // A step of the launch has no source, and knows by itself whether it is needed.
-            if spec.clients.is_empty() || view.sources().iter().any(is_its_own) {
-                plan = Projector::run(view, assumptions, plan, spec);
-            }
-        }
-        plan.add_inside_file();
-        plan
-    }
-
     pub fn status(&self, entry: Entry) -> Status {
         self.statuses[entry.id]
     }

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Channel, Projector, Token};
-use crate::model::{Credential, Format, Importance, Mapping, Role};
+use super::{Channel, Projector, SandboxView, Token};
+use crate::model::{Credential, Ecosystem, Format, Importance, Mapping, Role};
 use crate::secret::Host;
 use crate::text::env_name;
 
@@ -84,5 +84,27 @@ impl<'a> Projector<'a> {
             mapping: None,
             token: self.forward(spec, &[login], channel)?,
         })
+    }
+}
+
+impl SandboxView<'_> {
+    /// The names of logins with no host that are used in more than one ecosystem.
+    pub fn names_in_several_ecosystems(&self) -> BTreeSet<Host> {
+        let mut first_use: BTreeMap<Host, Ecosystem> = BTreeMap::new();
+        let mut shared = BTreeSet::new();
+        for source in self.sources().iter().filter(|source| source.is_trusted()) {
+            for login in source
+                .credentials
+                .iter()
+                .filter(|login| login.host.is_none())
+            {
+                if let Some(name) = login.name().and_then(Host::parse)
+                    && *first_use.entry(name.clone()).or_insert(login.ecosystem) != login.ecosystem
+                {
+                    shared.insert(name);
+                }
+            }
+        }
+        shared
     }
 }

@@ -8,17 +8,6 @@ use crate::model::{Cache, Client, Kind, Setting, Source};
 use crate::sandbox::{Loopback, Mask};
 use crate::secret::Host;
 
-/// One such thing, for a projection to say that it has mended it.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Obstacle {
-    /// The cache of this title.
-    Cache(&'static str),
-    /// It ignores the sandbox's proxy, or its settings name another.
-    Proxy,
-    /// The sandbox's `NO_PROXY` has it ask a registry directly.
-    NoProxy,
-}
-
 impl<'a> SandboxView<'a> {
     fn sources_of(&self, client: &Client) -> impl DoubleEndedIterator<Item = &'a Source> {
         self.sources()

@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::forwarding::Forwarding;
+use super::memo::Forwarding;
 use super::{
-    Assumptions, ClientSpec, Export, Part, ProjectedFile, Projection, Redirect, Refusal,
-    SandboxView, Status, Unreached, header,
+    Assumptions, Export, Part, ProjectedFile, Projection, Redirect, Refusal, SandboxView, Status,
+    Style, Unreached, header,
 };
-use crate::model::{Client, Ecosystem, Entry, FailClosed, Mapping, Source, SourceList};
+use crate::model::{
+    Client, Ecosystem, Entry, FailClosed, Mapping, Place, Setting, Source, SourceList,
+};
 use crate::sandbox::ImageValue;
+use crate::scan::Scan;
 
 /// A program does not start with one variable of 128 KiB, or with about 1 MiB of them.
 const MAX_EXPORT_BYTES: usize = 96 * 1024;
@@ -270,6 +273,34 @@ impl<'a> Projector<'a> {
 }
 
 impl Projection {
+    pub fn new(
+        view: &SandboxView<'_>,
+        specs: &[&ClientSpec],
+        mut assumptions: Assumptions,
+    ) -> Self {
+        if assumptions.proxy_ca_variable.is_none() {
+            assumptions.proxy_ca_variable = view.interception().map(|proxy| proxy.ca_variable);
+        }
+        let mut plan = Self {
+            statuses: vec![Status::Untouched; view.inventory.entry_count],
+            ..Self::default()
+        };
+        for spec in specs {
+            let is_its_own = |source: &Source| {
+                let ecosystem = source.client().ecosystem;
+                spec.clients
+                    .iter()
+                    .any(|client| client.ecosystem == ecosystem)
+            };
+            // A step of the launch has no source, and knows by itself whether it is needed.
+            if spec.clients.is_empty() || view.sources().iter().any(is_its_own) {
+                plan = Projector::run(view, assumptions, plan, spec);
+            }
+        }
+        plan.add_inside_file();
+        plan
+    }
+
     /// Adds a file that the sandbox has to read. The content starts with its header.
     pub(super) fn add_file(
         &mut self,
@@ -285,4 +316,73 @@ impl Projection {
             is_executable: false,
         })
     }
+}
+
+/// Everything that is known about one client, or about clients that share their files. One with no
+/// clients is a step that serves them all.
+pub struct ClientSpec {
+    pub clients: &'static [&'static Client],
+    pub find: fn(&mut Scan<'_>),
+    /// Gives its clients what the sandbox hides of their sources.
+    pub project: fn(&mut Projector<'_>),
+    /// Every name that it may write in `DIR`. A name stays listed for good, so that its stale file is removed.
+    pub files: &'static [&'static str],
+    pub redirects: &'static [&'static Redirect],
+}
+
+impl ClientSpec {
+    /// The folders that stand in for a real one, and link to its entries.
+    pub fn link_folders(&self) -> impl Iterator<Item = &'static str> {
+        let replacing = self
+            .redirects
+            .iter()
+            .filter(|redirect| matches!(redirect.style, Style::Replace));
+        replacing
+            .map(|redirect| redirect.target)
+            .filter(|target| !self.files.contains(target))
+    }
+}
+
+impl SandboxView<'_> {
+    /// Whether anything outside the project could give this client's files a content.
+    pub fn has_source_for(&self, spec: &ClientSpec) -> bool {
+        self.sources().iter().any(|source| {
+            let is_read = source
+                .format
+                .clients
+                .iter()
+                .any(|client| spec.clients.contains(client));
+            is_read && has_content(source) && !self.is_found_through_the_workdir(source)
+        })
+    }
+
+    /// Another launch, with other options or another workdir, may be using a client's files until
+    /// this is so.
+    pub fn sources_are_gone(&self, spec: &ClientSpec) -> bool {
+        let only = &self.inventory.only;
+        let was_searched = only.is_empty()
+            || spec
+                .clients
+                .iter()
+                .any(|client| only.contains(&client.ecosystem));
+        was_searched && !self.has_source_for(spec)
+    }
+
+    fn is_found_through_the_workdir(&self, source: &Source) -> bool {
+        let mut tried = self.inventory.tried.iter().map(|(_, location)| location);
+        source.place == Place::Workdir
+            && tried.any(|location| {
+                location.place == Place::Workdir && source.path() == Some(&location.path)
+            })
+    }
+}
+
+fn has_content(source: &Source) -> bool {
+    source.problem.is_some()
+        || !source.mappings.is_empty()
+        || source.settings.iter().any(Setting::can_be_carried)
+        || source
+            .credentials
+            .iter()
+            .any(|login| login.reference().is_some())
 }

@@ -4,7 +4,8 @@
 use std::collections::BTreeSet;
 
 use super::SandboxView;
-use crate::model::{Client, Entry, Format, Place, Setting, Source};
+use crate::model::{Client, Ecosystem, Entry, Format, Place, Setting, Source};
+use crate::secret::Host;
 
 impl<'a> SandboxView<'a> {
     /// The user's and the system's sources, in the order of `formats`.
@@ -103,5 +104,20 @@ impl<'a> SandboxView<'a> {
     /// Whether `INSIDE` runs before each command.
     pub fn has_step_inside(&self) -> bool {
         self.request.delivery.runs_script()
+    }
+}
+
+impl<'a> SandboxView<'a> {
+    /// The private hosts that any source names for these ecosystems.
+    pub fn private_hosts(&self, counts: &dyn Fn(Ecosystem) -> bool) -> BTreeSet<&'a Host> {
+        let mut hosts = BTreeSet::new();
+        for source in self.sources() {
+            // A file of logins that several ecosystems read has its hosts from their mappings.
+            let mut ecosystems = source.format.clients.iter().map(|client| client.ecosystem);
+            if ecosystems.all(counts) {
+                hosts.extend(source.private_hosts().map(|(host, _)| host));
+            }
+        }
+        hosts
     }
 }

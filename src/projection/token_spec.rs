@@ -1,8 +1,6 @@
 //! Which variable holds the token for which registry.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use super::{Part, SandboxView};
+use super::Part;
 use crate::model::Ecosystem;
 use crate::secret::Host;
 use crate::text::quote::Shell;
@@ -72,27 +70,5 @@ impl TokenSpec {
             Some(Part::Text(user)) => format!("{user}@{}{}", self.host, self.path),
             _ => format!("{}{}", self.host, self.path),
         }
-    }
-}
-
-impl SandboxView<'_> {
-    /// The names of logins with no host that are used in more than one ecosystem.
-    pub fn names_in_several_ecosystems(&self) -> BTreeSet<Host> {
-        let mut first_use: BTreeMap<Host, Ecosystem> = BTreeMap::new();
-        let mut shared = BTreeSet::new();
-        for source in self.sources().iter().filter(|source| source.is_trusted()) {
-            for login in source
-                .credentials
-                .iter()
-                .filter(|login| login.host.is_none())
-            {
-                if let Some(name) = login.name().and_then(Host::parse)
-                    && *first_use.entry(name.clone()).or_insert(login.ecosystem) != login.ecosystem
-                {
-                    shared.insert(name);
-                }
-            }
-        }
-        shared
     }
 }

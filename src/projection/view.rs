@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{Caches, ClientSpec, Delivery, TokenSpec};
+use super::{Caches, Delivery, TokenSpec};
 use crate::model::{Client, Credential, Entry, FailClosed, Importance, Source, Usage};
 use crate::sandbox::{Barrier, LaunchPolicy};
 use crate::scan::{Inventory, Outside, Visibility};
@@ -13,7 +13,6 @@ use crate::text::quote::Shell;
 /// What the user has asked of a projection.
 #[derive(Clone)]
 pub struct Request<'a> {
-    pub specs: &'static [&'static ClientSpec],
     /// The projection's folder: absolute, UTF-8 and with no control character.
     pub dir: &'a Path,
     pub tokens: &'a [TokenSpec],

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use owo_colors::Style;
 
+use super::grouping::{short_heading, state_of_file, write_shared_heading};
 use super::page::{Page, tag};
-use super::wording::{Message, after_name, heading};
+use super::wording::{Message, heading};
 use super::{AllClear, Report, Terminal, Verbosity, remedies, state};
-use crate::check::reason::{SourceState, Topic};
 use crate::check::{Finding, Id};
 use crate::model::{Ecosystem, Place};
 use crate::text::enumerate;
@@ -29,7 +29,7 @@ pub(super) fn render(report: &Report<'_>) -> String {
         report
             .shown()
             .filter(|finding| report.is_relevant(finding))
-            .map(|finding| &finding.topic),
+            .map(|finding| &finding.heading),
     );
     // Each file takes four lines or more.
     let is_crowded = report.verbosity < Verbosity::Verbose
@@ -87,7 +87,7 @@ fn write(report: &Report<'_>, is_crowded: bool) -> String {
             shown.iter().partition(|finding| {
                 report.verbosity == Verbosity::Verbose || report.is_in_use(finding)
             });
-        let mut groups = group_by(in_full.into_iter(), |finding| &finding.topic);
+        let mut groups = group_by(in_full.into_iter(), |finding| &finding.heading);
         let is_of_a_file = |group: &mut Vec<&Finding>| state_of_file(group[0]).is_some();
         if is_crowded {
             in_brief.splice(
@@ -161,7 +161,7 @@ fn write_sources(page: &mut Page, report: &Report<'_>) {
 
 fn write_file(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
     page.gap();
-    page.styled(Style::new().bold(), &heading(&findings[0].topic));
+    page.styled(Style::new().bold(), &heading(&findings[0].heading));
     let limit = if report.verbosity == Verbosity::Verbose {
         usize::MAX
     } else {
@@ -197,40 +197,10 @@ fn write_file(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
     }
 }
 
-/// How the sandbox treats the file that the finding is about, if that matters to the finding.
-pub(super) fn state_of_file(finding: &Finding) -> Option<&SourceState> {
-    match &finding.topic {
-        Topic::Source(_, state)
-            if finding.at.file.is_some() && *state != SourceState::Irrelevant =>
-        {
-            Some(state)
-        }
-        _ => None,
-    }
-}
-
-/// The name of the finding's file, or else its whole heading.
-pub(super) fn short_heading(finding: &Finding) -> String {
-    match &finding.topic {
-        Topic::Source(name, _) if finding.at.file.is_some() => name.clone(),
-        topic => heading(topic),
-    }
-}
-
-/// The heading of several files in the same state.
-pub(super) fn write_shared_heading(page: &mut Page, finding: &Finding) {
-    if let Some(state) = state_of_file(finding) {
-        page.styled(
-            Style::new().bold(),
-            &format!("Each of these{}", after_name(state)),
-        );
-    }
-}
-
 /// A line for each file, and then once what each id means. This is for a crowded report, and for
 /// the leaks of ecosystems that the project does not use.
 fn write_in_brief(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
-    let files = group_by(findings.iter().copied(), |finding| &finding.topic);
+    let files = group_by(findings.iter().copied(), |finding| &finding.heading);
     if let [only] = &files[..] {
         return write_file(page, report, only);
     }

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::{Report, sentence, wording};
 use crate::check::Finding;
+use crate::plan::Needs;
 use crate::plan::{Plan, Routes};
-use crate::projection::{Assumptions, Needs, Projection};
 use crate::text::{printable, steers};
 
 #[derive(Default, Serialize)]
@@ -66,15 +66,7 @@ struct NeedsV1 {
 }
 
 pub(super) fn render(report: &Report<'_>) -> String {
-    let assumptions = Assumptions {
-        tokens_arrive: true,
-        ..Assumptions::default()
-    };
-    let needs = Needs::of(
-        report.view,
-        &Projection::new(report.view, assumptions),
-        &|_| true,
-    );
+    let needs = Needs::of_any_projection(report.view);
     let document = ReportV1 {
         version: 1,
         sandbox: report.sandbox.name,

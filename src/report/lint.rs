@@ -3,7 +3,7 @@
 
 use owo_colors::Style;
 
-use super::human::{short_heading, state_of_file, write_shared_heading};
+use super::grouping::{short_heading, state_of_file, write_shared_heading};
 use super::page::{Page, tag};
 use super::wording::{Message, heading};
 use super::{Report, Verbosity, remedies};
@@ -54,7 +54,7 @@ fn write_cause(page: &mut Page, alike: &[&Finding]) {
     let (tag, style) = tag(alike[0]);
     page.gap();
     if let [only] = alike {
-        page.styled(Style::new().bold(), &heading(&only.topic));
+        page.styled(Style::new().bold(), &heading(&only.heading));
         page.item(2, &tag, style, &Message::of(only).problem);
     } else {
         write_shared_heading(page, alike[0]);

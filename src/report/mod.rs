@@ -2,6 +2,7 @@
 
 mod dry_run;
 mod github;
+mod grouping;
 mod human;
 pub mod inside;
 mod json;
@@ -12,6 +13,7 @@ mod online;
 mod page;
 mod registries;
 mod remedies;
+mod render;
 mod sarif;
 pub mod shell;
 mod state;
@@ -85,19 +87,6 @@ struct CodeLocation<'a> {
 }
 
 impl<'a> Report<'a> {
-    pub fn render(&self, format: ReportFormat) -> String {
-        match format {
-            ReportFormat::Human if let Some(plan) = self.plan.filter(|_| self.is_dry) => {
-                dry_run::render(self, plan)
-            }
-            ReportFormat::Human if self.is_brief => launch::render(self),
-            ReportFormat::Human => human::render(self),
-            ReportFormat::Json => json::render(self),
-            ReportFormat::Sarif => sarif::render(self),
-            ReportFormat::Github => github::render(self),
-        }
-    }
-
     /// The findings that the verbosity lets through, and those that set the exit status.
     fn shown(&self) -> impl Iterator<Item = &'a Finding> {
         self.findings.iter().filter(|finding| match self.verbosity {

@@ -7,7 +7,7 @@ use owo_colors::Style;
 use super::page::Page;
 use super::{Report, Verbosity};
 use crate::check::{Finding, Fix, FixKind, Focus, Id, REBUILD, Severity};
-use crate::projection::dir;
+use crate::plan::dir;
 use crate::sandbox::{Edit, describe_edits};
 use crate::secret::Host;
 use crate::text::enumerate;
@@ -256,7 +256,7 @@ fn fix_command(report: &Report<'_>, edits: &[Edit], focus: Focus) -> Option<Stri
     }
     let command = advice.command(focus);
     let mut words = vec!["registry-preflight", "--fix"];
-    if advice.dir() != dir::usual_dir(&view.outside, view.request.specs) {
+    if advice.dir() != dir::usual_dir(&view.outside) {
         words.extend(["--project", &command.dir]);
     }
     words.extend(

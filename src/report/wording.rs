@@ -1,7 +1,8 @@
 //! Puts each finding's topic and reason into words. The fixes are worded in `check`, where they are chosen.
 
 use crate::check::reason::{
-    Blocking, ClientLoss, LoginName, Packages, Reason, SettingsLoss, SourceState, TokenLoss, Topic,
+    Blocking, ClientLoss, Heading, LoginName, Packages, Reason, SettingsLoss, SourceState,
+    TokenLoss,
 };
 use crate::check::{Finding, Id};
 use crate::model::online::Silence;
@@ -52,8 +53,8 @@ pub fn in_one_text(finding: &Finding) -> String {
         consequence,
     } = Message::of(finding);
     let has_cause = matches!(
-        &finding.topic,
-        Topic::Source(
+        &finding.heading,
+        Heading::Source(
             _,
             SourceState::Hidden(_) | SourceState::WouldBeHidden | SourceState::Exposed { .. }
         )
@@ -65,22 +66,24 @@ pub fn in_one_text(finding: &Finding) -> String {
     };
     format!(
         "{}{joint} {problem}. {consequence}",
-        heading(&finding.topic)
+        heading(&finding.heading)
     )
 }
 
-pub fn heading(topic: &Topic) -> String {
+pub fn heading(topic: &Heading) -> String {
     match topic {
-        Topic::Source(name, state) => format!("{name}{}", after_name(state)),
-        Topic::Projection(dir) => format!("The projection in {dir}"),
-        Topic::Login(host) => format!("The login for {host}"),
-        Topic::ConfigFile => "The config file".to_owned(),
-        Topic::Launch => "This launch".to_owned(),
-        Topic::SavedSetup(profile) => format!("What --fix saved in {profile}"),
-        Topic::Online => "--online".to_owned(),
-        Topic::Verification => "The real sandbox differs from the profile".to_owned(),
-        Topic::PublicInstalls(client) => format!("{client} cannot install public packages either"),
-        Topic::OwnCache(client, cache) => {
+        Heading::Source(name, state) => format!("{name}{}", after_name(state)),
+        Heading::Projection(dir) => format!("The projection in {dir}"),
+        Heading::Login(host) => format!("The login for {host}"),
+        Heading::ConfigFile => "The config file".to_owned(),
+        Heading::Launch => "This launch".to_owned(),
+        Heading::SavedSetup(profile) => format!("What --fix saved in {profile}"),
+        Heading::Online => "--online".to_owned(),
+        Heading::Verification => "The real sandbox differs from the profile".to_owned(),
+        Heading::PublicInstalls(client) => {
+            format!("{client} cannot install public packages either")
+        }
+        Heading::OwnCache(client, cache) => {
             format!("{client} gets this repository's own {cache} in the sandbox")
         }
     }

@@ -16,6 +16,7 @@ mod seal;
 mod trust;
 mod visibility;
 
+pub use crate::machine::PROJECTED_MARK;
 pub use collector::{ANY_SWITCH, Allowed, Collector, keys_of};
 pub use finder::Scan;
 pub use inventory::{Finder, Inventory, Search, usual_places};

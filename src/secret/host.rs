@@ -144,3 +144,32 @@ impl Ord for Host {
         self.label.cmp(&other.label)
     }
 }
+
+/// The segment of the path that is in a place where the vendor puts a token.
+pub(super) fn vendor_place<'a>(host: &Host, segments: &[&'a str]) -> Option<&'a str> {
+    let is_api = |word: &str| {
+        [
+            "simple", "pypi", "npm", "ruby", "go", "maven", "nuget", "cargo", "v3",
+        ]
+        .contains(&word)
+    };
+    match *segments {
+        // Gemfury: /TOKEN/account. The account alone is public.
+        [token, account, ..] if host.is_within("fury.io") && !is_api(token) && !is_api(account) => {
+            Some(token)
+        }
+        // Cloudsmith: /TOKEN/owner/repository, where `public` and `basic` stand for none.
+        [token, _, ..]
+            if host.name() == "dl.cloudsmith.io" && !["public", "basic"].contains(&token) =>
+        {
+            Some(token)
+        }
+        [_, _, "auth", token, ..] if host.is_within("myget.org") => Some(token),
+        ["priv", token, ..] if host.is_within("packagecloud.io") => Some(token),
+        // conda: /t/TOKEN/channel, also below a prefix.
+        _ => segments
+            .windows(2)
+            .find(|pair| pair[0] == "t")
+            .map(|pair| pair[1]),
+    }
+}

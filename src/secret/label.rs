@@ -97,7 +97,7 @@ fn is_address_with_secret(word: &str) -> bool {
     let in_vendors_place = match segments.split_first() {
         Some((&"t", [_, ..])) => true,
         Some((authority, path @ [_, ..])) => Host::parse(authority)
-            .is_some_and(|host| token_shape::vendor_place(&host, path).is_some()),
+            .is_some_and(|host| super::host::vendor_place(&host, path).is_some()),
         _ => false,
     };
     has_login || in_vendors_place

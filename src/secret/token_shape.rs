@@ -1,6 +1,6 @@
 //! Tells a token from a name by its looks. `docs/path-tokens.md` has the method and the error rates.
 
-use super::{Host, randomness};
+use super::randomness;
 
 /// Prefixes that vendors give their tokens, and nothing else has.
 #[rustfmt::skip]
@@ -63,35 +63,6 @@ pub fn has_vendor_prefix(word: &str) -> bool {
     };
     word.len() > MIN_AFTER_PREFIX
         && (after(PREFIXES).is_some() || after(SHARED_PREFIXES).is_some_and(is_no_name))
-}
-
-/// The segment of the path that is in a place where the vendor puts a token.
-pub fn vendor_place<'a>(host: &Host, segments: &[&'a str]) -> Option<&'a str> {
-    let is_api = |word: &str| {
-        [
-            "simple", "pypi", "npm", "ruby", "go", "maven", "nuget", "cargo", "v3",
-        ]
-        .contains(&word)
-    };
-    match *segments {
-        // Gemfury: /TOKEN/account. The account alone is public.
-        [token, account, ..] if host.is_within("fury.io") && !is_api(token) && !is_api(account) => {
-            Some(token)
-        }
-        // Cloudsmith: /TOKEN/owner/repository, where `public` and `basic` stand for none.
-        [token, _, ..]
-            if host.name() == "dl.cloudsmith.io" && !["public", "basic"].contains(&token) =>
-        {
-            Some(token)
-        }
-        [_, _, "auth", token, ..] if host.is_within("myget.org") => Some(token),
-        ["priv", token, ..] if host.is_within("packagecloud.io") => Some(token),
-        // conda: /t/TOKEN/channel, also below a prefix.
-        _ => segments
-            .windows(2)
-            .find(|pair| pair[0] == "t")
-            .map(|pair| pair[1]),
-    }
 }
 
 fn is_random(word: &str) -> bool {

@@ -285,7 +285,7 @@ fn inspect_tail(
         .split('/')
         .filter(|segment| !segment.is_empty())
         .collect();
-    let vendor_token = match host.and_then(|host| token_shape::vendor_place(host, &segments)) {
+    let vendor_token = match host.and_then(|host| super::host::vendor_place(host, &segments)) {
         None => segments
             .iter()
             .copied()

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::diff::holds_rules;
 use crate::machine::Machine;
-use crate::projection::dir::RECORDS_FOLDER;
+use crate::plan::dir::RECORDS_FOLDER;
 use crate::sandbox::is_showable;
 use crate::text::sha256;
 

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use rustix::fs::{Access, AtFlags, CWD, Mode, OFlags, XattrFlags};
 use rustix::io::Errno;
 
-use crate::projection::dir::TEMPORARY_PREFIX;
+use crate::plan::dir::TEMPORARY_PREFIX;
 
 const PRIVATE: Mode = Mode::RUSR.union(Mode::WUSR);
 /// Linux's limit for a list of attributes' names, and for each value.

@@ -6,7 +6,7 @@ use super::{about_client, is_mended};
 use crate::check::context::Context;
 use crate::check::finding::Draft;
 use crate::check::fix::Fix;
-use crate::check::reason::{Reason, Topic};
+use crate::check::reason::{Heading, Reason};
 use crate::model::{Cache, Client, Quirk};
 use crate::projection::Obstacle;
 use crate::sandbox::{Edit, describe_edits};
@@ -132,7 +132,7 @@ pub(super) fn changed(context: &Context<'_>, client: &'static Client) -> Option<
     );
     let cache = cache.title;
     let draft = Draft::new(
-        Topic::OwnCache(client.title, cache),
+        Heading::OwnCache(client.title, cache),
         Reason::CacheChanged { client, cache },
     );
     Some(draft.ecosystem(client.ecosystem).fix(fix))

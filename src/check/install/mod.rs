@@ -6,7 +6,7 @@ mod proxy;
 use super::context::Context;
 use super::finding::Draft;
 use super::fix::Fix;
-use super::reason::{Reason, Topic};
+use super::reason::{Heading, Reason};
 use crate::model::{Client, DownloadHost, Reach};
 use crate::projection::{Obstacle, SandboxView};
 use crate::secret::Host;
@@ -60,7 +60,7 @@ pub(super) fn by_option(context: &Context<'_>, host: &Host, effect: &str) -> Opt
 }
 
 fn about_client(client: &Client, reason: Reason) -> Draft {
-    Draft::new(Topic::PublicInstalls(client.title), reason).ecosystem(client.ecosystem)
+    Draft::new(Heading::PublicInstalls(client.title), reason).ecosystem(client.ecosystem)
 }
 
 /// A public registry that is allowed, and that sends its downloads to a host that is not.

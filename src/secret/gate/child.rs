@@ -37,7 +37,11 @@ impl fmt::Display for Failure {
 /// What the program has printed when it ends. A child that it leaves behind, such as a password
 /// manager's agent, may keep stdout open, and is not waited for.
 pub fn output_within(command: &mut Command, limit: Duration) -> Result<Vec<u8>, Failure> {
-    match ending_within(command.stdin(Stdio::null()), limit, Terminal::in_front())? {
+    match ending_within(
+        command.stdin(Stdio::null()),
+        limit,
+        TerminalModes::in_front(),
+    )? {
         (status, output) if status.success() => Ok(output),
         (status, _) => Err(Failure::Failed(status)),
     }
@@ -47,7 +51,7 @@ pub fn output_within(command: &mut Command, limit: Duration) -> Result<Vec<u8>, 
 pub(super) fn ending_within(
     command: &mut Command,
     limit: Duration,
-    terminal: Option<Terminal>,
+    terminal: Option<TerminalModes>,
 ) -> Result<(ExitStatus, Vec<u8>), Failure> {
     let command = command.stdout(Stdio::piped()).process_group(0);
     let mut child = command.spawn().map_err(Failure::NotStarted)?;
@@ -84,12 +88,12 @@ fn wait(child: &mut Child, limit: Duration) -> Result<(ExitStatus, Vec<u8>), Fai
 
 /// The terminal, while a program may ask for a password on it. Dropping this takes it back, in the
 /// state that it had.
-pub(super) struct Terminal {
+pub(super) struct TerminalModes {
     device: OwnedFd,
     state: Termios,
 }
 
-impl Terminal {
+impl TerminalModes {
     /// None unless this process is in the foreground of one.
     fn in_front() -> Option<Self> {
         let device =
@@ -105,7 +109,7 @@ impl Terminal {
     }
 }
 
-impl Drop for Terminal {
+impl Drop for TerminalModes {
     fn drop(&mut self) {
         // A process in the background is stopped when it takes the terminal, unless it blocks this.
         let stop = SigSet::from(SIGTTOU);

@@ -81,7 +81,7 @@ impl<'a> Curl<'a> {
         asker: Asker,
         limit: Duration,
     ) -> Result<Answer, Silence> {
-        let mut config = Config(SETTINGS.into());
+        let mut config = CurlConfig(SETTINGS.into());
         config.add("url", url.as_bytes());
         config.add(
             "max-time",
@@ -106,7 +106,7 @@ impl<'a> Curl<'a> {
 
     fn run(
         &self,
-        mut config: Config,
+        mut config: CurlConfig,
         connection: &Connection,
         limit: Duration,
     ) -> anyhow::Result<(Option<i32>, Vec<u8>)> {
@@ -144,9 +144,9 @@ impl<'a> Curl<'a> {
 }
 
 /// The text of curl's config file.
-struct Config(Vec<u8>);
+struct CurlConfig(Vec<u8>);
 
-impl Config {
+impl CurlConfig {
     /// The value stays one value, whatever it holds.
     fn add(&mut self, key: &str, value: &[u8]) {
         self.0.extend(format!("{key} = \"").bytes());

@@ -4,8 +4,9 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use super::dir::holds_other_files;
-use super::{Export, ProjectedFile, Projection, SandboxView};
+use crate::clients;
 use crate::model::Ecosystem;
+use crate::projection::{Assumptions, Export, ProjectedFile, Projection, SandboxView};
 use crate::sandbox::{Barrier, Edit, Loopback};
 use crate::secret::Host;
 use crate::text::is_variable_name;
@@ -23,6 +24,19 @@ pub struct Needs {
 }
 
 impl Needs {
+    /// What the profile lacks for every ecosystem, if each token's variable is taken to be set.
+    pub fn of_any_projection(view: &SandboxView<'_>) -> Self {
+        let assumptions = Assumptions {
+            tokens_arrive: true,
+            ..Assumptions::default()
+        };
+        Self::of(
+            view,
+            &Projection::new(view, clients::ALL, assumptions),
+            &|_| true,
+        )
+    }
+
     pub fn of(
         view: &SandboxView<'_>,
         plan: &Projection,
@@ -95,7 +109,7 @@ impl Projection {
         let mut unreadable = Vec::new();
         for file in self.files.iter().filter(|file| file.is_needed) {
             if let Some(mut barrier) = view.policy.file(&view.in_dir(file.name), dir) {
-                if holds_other_files(dir, &view.outside, view.request.specs) {
+                if holds_other_files(dir, &view.outside) {
                     barrier.edits.clear();
                 }
                 unreadable.push((file, barrier));
@@ -127,20 +141,5 @@ impl Projection {
             is_variable_name(variable.name) && seen.insert((variable.name, variable.ecosystem))
         });
         variables
-    }
-}
-
-impl<'a> SandboxView<'a> {
-    /// The private hosts that any source names for these ecosystems.
-    pub fn private_hosts(&self, counts: &dyn Fn(Ecosystem) -> bool) -> BTreeSet<&'a Host> {
-        let mut hosts = BTreeSet::new();
-        for source in self.sources() {
-            // A file of logins that several ecosystems read has its hosts from their mappings.
-            let mut ecosystems = source.format.clients.iter().map(|client| client.ecosystem);
-            if ecosystems.all(counts) {
-                hosts.extend(source.private_hosts().map(|(host, _)| host));
-            }
-        }
-        hosts
     }
 }
