@@ -131,11 +131,17 @@ impl<'a> Advice<'a> {
             .map(|run| run.fix.clone())
     }
 
-    /// Whether `run` is all the advice that the finding needs. Someone who has saved a set-up also
-    /// gets the `--fix` that completes it.
+    /// Whether `run` is the only launch that is advised. Someone who has saved a set-up also gets
+    /// the `--fix` that completes it.
+    pub(super) fn advises_only_run(&self) -> bool {
+        !self.wording.shows_alternatives
+            && !self.inputs.delivery().is_saved()
+            && self.run().is_some()
+    }
+
+    /// Whether `run` is all the advice that the finding needs.
     pub(super) fn is_left_to_run(&self, finding: &Finding) -> bool {
-        let has_alternative = self.wording.shows_alternatives || self.inputs.delivery().is_saved();
-        !has_alternative && self.run_fixing(finding).is_some()
+        self.advises_only_run() && self.run_fixing(finding).is_some()
     }
 
     /// A launch that restores all these entries of the source. The result is none where `run` will

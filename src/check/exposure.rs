@@ -98,7 +98,7 @@ fn with_fixes(context: &Context<'_>, source: &Source, exposure: &Exposure, draft
     if closing.is_empty() || !can_hide {
         return draft.fix(moving_out());
     }
-    let launch = (!exposure.is_opted_in).then(|| launch_after_hiding(context, source, &draft));
+    let launch = (!exposure.is_opted_in).then(|| launch_after_hiding(context, source));
     let hiding = |warning: &str| {
         let alone = "Hides the file. Run with --project to keep whatever installs need of it.";
         let alone = Fix::editing(&closing, format!("{alone}{warning}"))?;
@@ -153,9 +153,9 @@ fn with_its_folder(
 }
 
 /// The advised `--project` launch, if it would restore a part of the file once the file is hidden.
-fn launch_after_hiding(context: &Context<'_>, source: &Source, draft: &Draft) -> Option<Fix> {
+fn launch_after_hiding(context: &Context<'_>, source: &Source) -> Option<Fix> {
     let advice = context.advice;
-    if advice.is_of_launch() || advice.is_left_to_run(draft) {
+    if advice.is_of_launch() || advice.advises_only_run() {
         return None;
     }
     let mappings = source.mappings.iter().filter(|mapping| mapping.is_private);
