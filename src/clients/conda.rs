@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use super::logins::TOKEN_USER;
 use super::manifest::{self, Fetcher};
-use super::{TOKEN_USER, url_list, wrapper};
+use super::{url_list, wrapper};
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Proxy, Text};
 use crate::model::{
-    Cache, Client, Ecosystem, Owner, Place, ProxySupport, Quirk, Reach, Scheme, SourceList,
+    Cache, Client, Ecosystem, Owner, ProxySupport, Quirk, Reach, Scheme, SourceList,
 };
 use crate::projection::{Channel, ClientSpec, Kept, Part, Projector, Redirect};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan};
@@ -117,11 +118,8 @@ const CA_SETTING: Allowed = [&[("ssl_verify", CaFile)], &[]];
 
 fn find(scan: &mut Scan<'_>) {
     read_folder(scan, &scan.system("conda"));
-    if let Some(root) = scan
-        .named_by("CONDA_ROOT")
-        .or_else(|| scan.named_by("MAMBA_ROOT_PREFIX"))
-    {
-        read_folder(scan, &Location::new(root.path, Place::System));
+    if let Some(root) = scan.named_by_any(&["CONDA_ROOT", "MAMBA_ROOT_PREFIX"]) {
+        read_folder(scan, &Location::system(root.path));
     }
     read_folder(scan, &scan.config_home().join("conda"));
     read_folder(scan, &scan.home(".conda"));
@@ -137,19 +135,15 @@ fn find(scan: &mut Scan<'_>) {
     for name in ENVIRONMENT_FILES {
         scan.nearest_file(&ENVIRONMENT, name);
     }
-    scan.variables(&VARIABLE, |name| {
-        ["CONDA_CHANNELS", "CONDA_CHANNEL_ALIAS"].contains(&name)
-    });
+    scan.variables_named(&VARIABLE, &["CONDA_CHANNELS", "CONDA_CHANNEL_ALIAS"]);
 }
 
 fn read_folder(scan: &mut Scan<'_>, folder: &Location) {
     scan.file(&CONDARC, folder.join(".condarc"));
     scan.file(&CONDARC, folder.join("condarc"));
-    let drop_ins = folder.join("condarc.d");
-    let mut names = scan.machine.files.list(&drop_ins.path);
-    names.retain(|name| name.ends_with(".yml") || name.ends_with(".yaml"));
-    for name in names.iter().take(MAX_DROP_INS) {
-        scan.file(&CONDARC, drop_ins.join(name));
+    let drop_ins = scan.files_in(&folder.join("condarc.d"), &[".yml", ".yaml"]);
+    for file in drop_ins.into_iter().take(MAX_DROP_INS) {
+        scan.file(&CONDARC, file);
     }
 }
 
@@ -179,11 +173,7 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 
 /// conda stops at any channel of its list that answers 401.
 fn collect_channels(node: &Node, key: &'static str, name: Option<&str>, out: &mut Collector<'_>) {
-    let reach = if name.is_some() {
-        Reach::Some
-    } else {
-        Reach::All
-    };
+    let reach = Reach::all_if(name.is_none());
     for (line, channel) in url_list::rejoin_nodes(node) {
         out.mapping_or_word(line, key, &channel, reach).named(name);
     }
@@ -193,19 +183,13 @@ fn collect_channels(node: &Node, key: &'static str, name: Option<&str>, out: &mu
 fn collect_mamba_logins(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     for (place, login) in json::parse(text)?.entries() {
         let owner = Owner::of(place.split('/').next().and_then(Host::parse));
-        if let Some(token) = out.credential_at(login, "token", &owner)
-            && login.text_at("type") == Some("BearerToken")
-        {
-            token.sent_as(Scheme::Bearer);
-        }
-        if let Some(password) = login.get("password") {
-            let (user, value) = (
-                login.text_at("user").unwrap_or_default(),
-                password.text().unwrap_or_default(),
-            );
-            if let Some(password) = out.password(password.line, "password", user, value, owner) {
-                password.sent_as(Scheme::EncodedPassword);
-            }
+        let scheme = match login.text_at("type") {
+            Some("BearerToken") => Scheme::Bearer,
+            _ => Scheme::Unknown,
+        };
+        out.token_at(login, "token", &owner, scheme);
+        if let Some(password) = out.password_at(login, "user", owner) {
+            password.sent_as(Scheme::EncodedPassword);
         }
     }
     Ok(())
@@ -218,11 +202,8 @@ fn collect_environment(text: &str, out: &mut Collector<'_>) -> Result<(), Proble
 }
 
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    let key = if out.variable() == "CONDA_CHANNELS" {
-        LISTS[0]
-    } else {
-        ALIAS
-    };
+    let is_list = out.variable() == "CONDA_CHANNELS";
+    let key = if is_list { LISTS[0] } else { ALIAS };
     for channel in url_list::rejoin_in_line(value.split(',')) {
         out.mapping_or_word(0, key, channel.trim(), Reach::All);
     }
@@ -230,39 +211,30 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
 }
 
 fn project(projector: &mut Projector<'_>) {
+    let view = projector.view;
     // The projection outranks every other file, so the readable ones are written out too, to keep
     // their places.
-    let written = [
-        projector.view.users_sources(&[&CONDARC]),
-        projector.view.hidden_sources(&[&VARIABLE]),
-    ]
-    .concat();
+    let mut written = view.users_sources(&[&CONDARC]);
+    written.extend(view.hidden_sources(&[&VARIABLE]));
     let mut displaced = written.clone();
-    displaced.retain(|source| {
-        projector.view.is_hidden(source) || source.is_moved_by(CONDARC_PATH.variable)
-    });
+    displaced.retain(|source| view.is_hidden(source) || source.is_moved_by(CONDARC_PATH.variable));
     if !projector.may_replace(&displaced) {
         return;
     }
     let mappings = projector.ranked(&written, |mapping| {
-        let adds_up = LISTS.contains(&mapping.key);
-        (
-            mapping.key,
-            &mapping.name,
-            adds_up.then_some(mapping.entry.source),
-        )
+        let list_of = LISTS.contains(&mapping.key).then_some(mapping.entry.source);
+        (mapping.key, &mapping.name, list_of)
     });
     let mut kept = projector.admit_list(&mappings, Channel::InUrl("+=:"));
     // The file of an environment that the sandbox can change is not written out, so it sinks below
     // the projection. No public channel may rise above a private one of that file.
-    let environment = projector.view.project_sources(&[&CONDARC]);
-    let mut in_environment = environment.mappings();
-    if in_environment.any(|own| own.is_private) {
+    let environment = view.project_sources(&[&CONDARC]);
+    if environment.mappings().any(|own| own.is_private) {
         kept.retain(|kept| kept.mapping.is_private || kept.mapping.key != LISTS[0]);
     }
     let mut text = channels(projector, &kept);
     let settings = projector.settings(&written, CA_FILE);
-    for (setting, values) in projector.view.left_open_by_project(&[&CONDARC], settings) {
+    for (setting, values) in view.left_open_by_project(&[&CONDARC], settings) {
         text += &setting.yaml_line(&values);
     }
     projector.write(FILE, &text);
@@ -274,12 +246,10 @@ fn project(projector: &mut Projector<'_>) {
             variables.insert(variable(kept, "USER"), user);
         }
     }
-    if !variables.is_empty() && projector.view.request.cache.is_some() {
-        let outside = projector.view.outside;
-        let installed = WRAPPERS
-            .into_iter()
-            .filter(|name| outside.has_program(&name["bin/".len()..]));
-        wrapper::wrap(projector, &Vec::from_iter(installed), CLEAN_CACHE);
+    if !variables.is_empty() && view.request.cache.is_some() {
+        let mut installed = WRAPPERS.to_vec();
+        installed.retain(|name| view.outside.has_program(&name["bin/".len()..]));
+        wrapper::wrap(projector, &installed, CLEAN_CACHE);
     }
     for (name, value) in variables {
         projector.export(&name, vec![value]);
@@ -297,11 +267,8 @@ fn channels(projector: &mut Projector<'_>, kept: &[Kept<'_>]) -> String {
     let (list, others): (Vec<_>, Vec<_>) =
         kept.iter().partition(|kept| kept.mapping.key == LISTS[0]);
     fn line<'a>(kept: &&Kept<'a>) -> Line<'a> {
-        (
-            kept.mapping.key,
-            kept.mapping.name.as_deref(),
-            channel(kept),
-        )
+        let mapping = kept.mapping;
+        (mapping.key, mapping.name.as_deref(), channel(kept))
     }
     let mut lines = Vec::from_iter(others.iter().map(line));
     let with_logins = Vec::from_iter(list.iter().map(line));
@@ -317,10 +284,8 @@ fn channels(projector: &mut Projector<'_>, kept: &[Kept<'_>]) -> String {
             lines.iter().all(|(_, other, _)| *other != Some(name))
                 && list.iter().all(|other| other.spelled() != *name)
         };
-        match name
-            .filter(is_free)
-            .zip(with_login.trim_end_matches('/').strip_suffix(path))
-        {
+        let base = with_login.trim_end_matches('/').strip_suffix(path);
+        match name.filter(is_free).zip(base) {
             Some((name, base)) => lines.extend([
                 (CUSTOM, Some(name), base.to_owned()),
                 (CONDAS_LIST, None, own.spelled().to_owned()),
@@ -328,8 +293,7 @@ fn channels(projector: &mut Projector<'_>, kept: &[Kept<'_>]) -> String {
             None => lines.push((CONDAS_LIST, None, with_login)),
         }
     }
-    projector.write(MAMBA_FILE, &render(&with_logins));
-    projector.redirect(&MAMBARC_PATH);
+    projector.provide(&MAMBARC_PATH, &render(&with_logins));
     render(&lines)
 }
 

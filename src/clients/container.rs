@@ -10,6 +10,7 @@ use crate::projection::{ClientSpec, Projection, Projector, Redirect};
 use crate::sandbox::{ImageValue, LaunchPolicy};
 use crate::secret::{Host, Label};
 use crate::syntax::json;
+use crate::text::host_in_address;
 use crate::text::quote::quote_posix;
 
 pub static SPEC: ClientSpec = ClientSpec {
@@ -110,6 +111,7 @@ fn outrank_registry(
     let Some(mapping) = mappings.rfind(is_outranked) else {
         return;
     };
+    let host_of = |url: &str| Host::parse(host_in_address(url.split_once("://")?.1));
     let hosts = Vec::from_iter(own.split_whitespace().map(host_of));
     if projector.has_exported(variable) || hosts.contains(&mapping.host) {
         return;
@@ -118,12 +120,9 @@ fn outrank_registry(
         (Override::Url, Some(url)) => url.spelled(),
         _ => "",
     };
-    let is_public = |host: &Option<Host>| {
-        host.as_ref()
-            .is_some_and(|host| !client.ecosystem.is_private(host))
-    };
+    let is_public = |host: &Host| !client.ecosystem.is_private(host);
     projector.serve(client.ecosystem);
-    if hosts.is_empty() || hosts.iter().any(is_public) {
+    if hosts.is_empty() || hosts.iter().flatten().any(is_public) {
         projector.export_text(variable, value);
         projector.keep();
     } else if !variable.contains("EXTRA") || goes_first {
@@ -135,28 +134,23 @@ fn outrank_registry(
     }
 }
 
-fn host_of(url: &str) -> Option<Host> {
-    let authority = url.split_once("://")?.1.split('/').next()?;
-    Host::parse(authority.rsplit('@').next()?)
-}
-
 /// `NPM_CONFIG_USERCONFIG` is the one variable that npm, Yarn 1, pnpm and Bun all follow, but it
 /// hides the container's own `~/.npmrc`. A script that Node loads first brings that file back.
 fn preload_below_own_npmrc(projector: &mut Projector<'_>) {
-    let policy = &projector.view.policy;
-    let piece = NODE_OPTIONS.piece(projector.view.request.dir);
+    let view = projector.view;
+    let policy = &view.policy;
+    let piece = NODE_OPTIONS.piece(view.request.dir);
     let list = [
         Part::Variable(NODE_OPTIONS.variable.to_owned()),
         Part::Text(format!(" {piece}")),
     ];
     // The projection already has all of a mounted ~/.npmrc, and its tokens must win over that file's.
-    let users_file = projector.view.outside.home.join(".npmrc");
-    let mut sources = projector.view.sources().iter();
-    let is_mounted =
-        sources.any(|own| own.path() == Some(&users_file) && !projector.view.is_hidden(own));
+    let users_file = view.outside.home.join(".npmrc");
+    let mut sources = view.sources().iter();
+    let is_mounted = sources.any(|own| own.path() == Some(&users_file) && !view.is_hidden(own));
     if is_mounted
         || !projector.has_exported("NPM_CONFIG_USERCONFIG")
-        || !NODE_OPTIONS.fits(projector.view.request.dir)
+        || !NODE_OPTIONS.fits(view.request.dir)
         || !projector.can_extend(NODE_OPTIONS.variable, &list)
     {
         return;
@@ -167,8 +161,10 @@ fn preload_below_own_npmrc(projector: &mut Projector<'_>) {
     let own = json::quote(own.as_deref().unwrap_or_default());
     let code = include_str!("js/npmrc/preload.cjs");
     projector.serve(NPM.ecosystem);
-    projector.write(PRELOAD, &format!("const IMAGES_NPMRC = {own};\n{code}"));
-    projector.redirect(&NODE_OPTIONS);
+    projector.provide(
+        &NODE_OPTIONS,
+        &format!("const IMAGES_NPMRC = {own};\n{code}"),
+    );
     projector.keep();
 }
 

@@ -3,8 +3,9 @@
 
 use std::path::Path;
 
+use super::jvm::{self, gradle, maven};
 use super::ruby::bundler;
-use super::{go, jvm, wrapper};
+use super::{go, wrapper};
 use crate::model::{Cache, Client, ForLoopback, Quirk};
 use crate::projection::{Caches, ClientSpec, Obstacle, Projector};
 use crate::sandbox::Mask;
@@ -32,22 +33,23 @@ fi
 const WITHOUT_EXCEPTIONS: &str = "case ${1-} in run | run-script | test | t | start | exec | x) ;; *) unset NO_PROXY no_proxy ;; esac\n";
 
 fn project(projector: &mut Projector<'_>) {
-    let has_step = projector.view.has_step_inside();
-    if !has_step && projector.view.request.cache.is_none() {
+    let view = projector.view;
+    let has_step = view.has_step_inside();
+    if !has_step && view.request.cache.is_none() {
         return;
     }
-    let only = &projector.view.inventory.only;
-    let has_proxy = projector.view.has_proxy() || projector.proxy_ca_variable().is_some();
-    let mut clients: Vec<&'static Client> = super::all().collect();
+    let only = &view.inventory.only;
+    let has_proxy = view.has_proxy() || projector.proxy_ca_variable().is_some();
+    let mut clients = named_clients(view.request.specs);
     clients.retain(|client| {
-        (only.is_empty() || only.contains(&client.ecosystem)) && projector.view.may_run(client)
+        (only.is_empty() || only.contains(&client.ecosystem)) && view.may_run(client)
     });
     for &client in &clients {
         projector.serve(client.ecosystem);
         for cache in client.caches.iter().chain(client.minor_caches) {
             give_cache(projector, client, cache);
         }
-        if has_step && has_proxy && !jvm::is_client(client) {
+        if has_step && has_proxy && !client.ecosystem.is_jvm() {
             give_proxy(projector, client);
         }
     }
@@ -60,7 +62,29 @@ fn project(projector: &mut Projector<'_>) {
     if clients.contains(&&bundler::BUNDLER) {
         bundler::give_gem_folder(projector);
     }
-    jvm::prepare(projector, &clients, has_proxy);
+    // It is all done through variables, so `./mvnw` and `./gradlew` get it too.
+    let Some(first) = clients.iter().find(|client| client.ecosystem.is_jvm()) else {
+        return;
+    };
+    projector.serve(first.ecosystem);
+    let has_options = jvm::inside::define_options(projector, has_proxy);
+    if clients.contains(&&maven::MAVEN) {
+        maven::inside::prepare(projector, has_proxy, has_options);
+    }
+    if clients.contains(&&gradle::GRADLE) {
+        gradle::inside::prepare(projector, has_proxy, has_options);
+    }
+}
+
+/// The clients of these specs that `--client` can name, each once.
+pub(super) fn named_clients(specs: &[&ClientSpec]) -> Vec<&'static Client> {
+    let mut clients = Vec::new();
+    for &client in specs.iter().flat_map(|spec| spec.clients) {
+        if !client.names.is_empty() && !clients.contains(&client) {
+            clients.push(client);
+        }
+    }
+    clients
 }
 
 fn give_cache(projector: &mut Projector<'_>, client: &'static Client, cache: &Cache) {
@@ -152,26 +176,17 @@ fn run_in_wrappers(projector: &mut Projector<'_>, wrappers: &[&'static str], lin
 
 fn give_proxy(projector: &mut Projector<'_>, client: &'static Client) {
     let (view, known) = (projector.view, &client.proxy_use);
-    let give_all = |variables: &[&str], value: &str| {
-        String::from_iter(
-            variables
-                .iter()
-                .map(|name| format!("[ -z \"$proxy\" ] || give {name} {value}\n")),
-        )
-    };
+
     if !known.variables.is_empty()
         && (view.ignores_proxy(client) || view.own_proxy_setting(client).is_some())
     {
-        projector.inside(&give_all(
-            known.variables,
-            if known.is_switch { "1" } else { "\"$proxy\"" },
-        ));
-        if !known.exception_variables.is_empty() {
-            projector.inside(&give_all(
-                known.exception_variables,
-                "\"${NO_PROXY:-localhost}\"",
-            ));
-        }
+        let value = if known.is_switch { "1" } else { "\"$proxy\"" };
+        give_if_proxied(projector, known.variables, value);
+        give_if_proxied(
+            projector,
+            known.exception_variables,
+            "\"${NO_PROXY:-localhost}\"",
+        );
         projector.mend(client, Obstacle::Proxy);
     }
 
@@ -181,13 +196,11 @@ fn give_proxy(projector: &mut Projector<'_>, client: &'static Client) {
     }
     // Other programs still have to find the servers that run inside, so loopback is for this client alone.
     if hosts.iter().any(|host| host.is_loopback()) {
-        if !known.exception_variables.is_empty() {
-            projector.inside(&give_all(known.exception_variables, "none.invalid"));
-        }
+        give_if_proxied(projector, known.exception_variables, "none.invalid");
         let is_sent = match known.for_loopback {
             ForLoopback::Nothing => !known.exception_variables.is_empty(),
             ForLoopback::OwnProxy => {
-                projector.inside(&give_all(known.variables, "\"$proxy\""));
+                give_if_proxied(projector, known.variables, "\"$proxy\"");
                 true
             }
             ForLoopback::Wrapper(name) => wrapper::set_for(projector, &[name], WITHOUT_EXCEPTIONS),
@@ -198,5 +211,13 @@ fn give_proxy(projector: &mut Projector<'_>, client: &'static Client) {
     }
     if !hosts.is_empty() {
         projector.mend(client, Obstacle::NoProxy);
+    }
+}
+
+/// Sets these variables to a shell word inside the sandbox, if the sandbox has a proxy.
+fn give_if_proxied(projector: &mut Projector<'_>, variables: &[&str], value: &str) {
+    let line = |name| format!("[ -z \"$proxy\" ] || give {name} {value}\n");
+    if !variables.is_empty() {
+        projector.inside(&String::from_iter(variables.iter().map(line)));
     }
 }

@@ -32,11 +32,9 @@ pub(super) fn collect(text: &str, keys: &[&str], fetcher: Fetcher, out: &mut Col
             _ => in_git_block,
         };
         // Berry pins a tarball by its URL in percent-encoding.
-        let pinned = content.split_once("__archiveUrl=").map(|(_, url)| {
-            format!(
-                "resolved {}",
-                percent_decode(url.split('&').next().unwrap_or(url))
-            )
+        let pinned = content.split_once("__archiveUrl=").map(|(_, rest)| {
+            let url = rest.split('&').next().unwrap_or(rest);
+            format!("resolved {}", percent_decode(url))
         });
         let content = pinned.as_deref().unwrap_or(content);
         let Some((_, after_scheme)) = content.split_once("://") else {
@@ -74,11 +72,7 @@ fn urls_with_keys(line: &str) -> impl Iterator<Item = (&str, &str)> {
     line.split(ends_word).filter_map(move |word| {
         let Some(scheme_end) = word.find("://") else {
             // TOML needs no blank in `name={git="…"}`.
-            let key = word
-                .trim_end_matches('{')
-                .rsplit('{')
-                .next()
-                .unwrap_or(word);
+            let key = word.rsplit('{').find(|part| !part.is_empty()).unwrap_or("");
             let bare = key.trim_matches(|c: char| !c.is_ascii_alphanumeric());
             if !bare.is_empty() {
                 last_word = bare;

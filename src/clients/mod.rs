@@ -10,6 +10,7 @@ mod go;
 mod js;
 mod jvm;
 mod launch;
+mod logins;
 mod manifest;
 mod netrc;
 mod nuget;
@@ -18,39 +19,33 @@ pub mod questions;
 mod ruby;
 mod url_list;
 mod wrapper;
+mod xml;
 
 use crate::model::Client;
 use crate::projection::ClientSpec;
 use crate::scan::Finder;
 
-/// Sent with a token where `--token` gives no name: the user's own is never copied.
-const TOKEN_USER: &str = "token";
-
-/// Sent in the place of a missing login to a registry that would forward an anonymous request to the
-/// public one. The registry then answers 401.
-const REFUSED_TOKEN: &str = "login-is-hidden";
-
 pub const ALL: &[&ClientSpec] = &[
     &js::npm::SPEC,
-    &js::pnpm::SPEC,
+    &js::pnpm::writer::SPEC,
     &js::yarn::SPEC,
-    &js::berry::SPEC,
+    &js::berry::writer::SPEC,
     &js::bun::SPEC,
     &js::deno::SPEC,
     &js::variables::SPEC,
-    &python::pip::SPEC,
-    &python::uv::SPEC,
+    &python::pip::writer::SPEC,
+    &python::uv::writer::SPEC,
     &python::poetry::SPEC,
     &python::twine::SPEC,
-    &cargo::SPEC,
-    &jvm::maven::SPEC,
-    &jvm::gradle::SPEC,
+    &cargo::writer::SPEC,
+    &jvm::maven::writer::SPEC,
+    &jvm::gradle::writer::SPEC,
     &go::SPEC,
     &ruby::bundler::SPEC,
     &ruby::gem::SPEC,
-    &nuget::SPEC,
+    &nuget::writer::SPEC,
     &conda::SPEC,
-    &git::SPEC,
+    &git::writer::SPEC,
     &netrc::SPEC,
     &certificates::SPEC,
     &container::SPEC,
@@ -59,13 +54,7 @@ pub const ALL: &[&ClientSpec] = &[
 
 /// The clients that `--client` can name.
 pub fn all() -> impl Iterator<Item = &'static Client> {
-    let mut clients: Vec<&Client> = Vec::new();
-    for &client in ALL.iter().flat_map(|spec| spec.clients) {
-        if !client.names.is_empty() && !clients.contains(&client) {
-            clients.push(client);
-        }
-    }
-    clients.into_iter()
+    launch::named_clients(ALL).into_iter()
 }
 
 pub fn finders() -> Vec<Finder> {
@@ -74,11 +63,4 @@ pub fn finders() -> Vec<Finder> {
         find: spec.find,
     };
     ALL.iter().map(finder).collect()
-}
-
-/// Whether a key or a variable is named as secrets are.
-fn is_named_like_a_secret(name: &str) -> bool {
-    const ENDINGS: [&str; 6] = ["token", "secret", "password", "passphrase", "key", "_pat"];
-    let name = name.to_ascii_lowercase();
-    ENDINGS.iter().any(|ending| name.ends_with(ending))
 }

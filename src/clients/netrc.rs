@@ -21,7 +21,10 @@ const READERS: &[&Client] = &[
 
 pub static SPEC: ClientSpec = ClientSpec {
     clients: READERS,
-    find: |scan| scan.movable_file(&NETRC, "NETRC", ".netrc"),
+    find: |scan| {
+        scan.file(&NETRC, scan.movable("NETRC", ".netrc"));
+        scan.file(&NETRC, scan.home(".netrc").shadowed_if(true));
+    },
     project: |_| {},
     files: &[],
     redirects: &[],
@@ -42,7 +45,7 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     Ok(())
 }
 
-fn collect_login(entry: &netrc::Entry, owner: Owner, out: &mut Collector<'_>) {
+fn collect_login(entry: &netrc::NetrcLogin, owner: Owner, out: &mut Collector<'_>) {
     let name_is_token = entry.password == "x-oauth-basic" || token_shape::is_token(&entry.login);
     if !name_is_token {
         out.password(entry.line, "", &entry.login, &entry.password, owner);
@@ -51,7 +54,5 @@ fn collect_login(entry: &netrc::Entry, owner: Owner, out: &mut Collector<'_>) {
     out.learn(&entry.login);
     out.learn(&entry.password);
     let pair = format!("{}:{}", entry.login, entry.password);
-    if let Some(login) = out.credential(entry.line, "", &pair, owner) {
-        login.sent_as(Scheme::Pair);
-    }
+    out.token(entry.line, &pair, owner, Scheme::Pair);
 }

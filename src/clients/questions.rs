@@ -65,11 +65,8 @@ pub fn may_have_unseen_login(client: &Client) -> bool {
 /// With a final slash, and with no prefix such as `sparse+`.
 pub fn base_of(url: &CleanUrl) -> Option<&str> {
     let normal = url.normal();
-    let kind = normal
-        .split("://")
-        .next()?
-        .rfind('+')
-        .map_or(0, |at| at + 1);
+    let scheme = normal.split("://").next()?;
+    let kind = scheme.rfind('+').map_or(0, |at| at + 1);
     Some(&normal[kind..]).filter(|base| base.starts_with("http"))
 }
 
@@ -97,10 +94,8 @@ pub fn lock_files(ecosystem: Ecosystem) -> &'static [&'static str] {
 
 /// Whether the setting has its client take any certificate from this host.
 pub fn skips_verification(setting: &Setting, host: &Host) -> bool {
-    let mut words = setting
-        .values
-        .iter()
-        .flat_map(|value| value.split([' ', ',', '\n']));
+    let values = setting.values.iter();
+    let mut words = values.flat_map(|value| value.split([' ', ',', '\n']));
     match setting.key.as_str() {
         "strict-ssl" | "enableStrictSsl" | "ssl_verify" => words.any(|word| word == "false"),
         "ssl_verify_mode" => words.any(|word| word == "0"),

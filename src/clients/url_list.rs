@@ -23,17 +23,12 @@ pub(super) fn rejoin<'a>(items: impl IntoIterator<Item = (u32, &'a str)>) -> Vec
 
 /// The same for items that are all on one line.
 pub(super) fn rejoin_in_line<'a>(items: impl Iterator<Item = &'a str>) -> Vec<String> {
-    rejoin(items.map(|item| (0, item)))
-        .into_iter()
-        .map(|(_, url)| url)
-        .collect()
+    let urls = rejoin(items.map(|item| (0, item)));
+    urls.into_iter().map(|(_, url)| url).collect()
 }
 
 /// The same for a list of a YAML file.
 pub(super) fn rejoin_nodes(list: &crate::syntax::Node) -> Vec<(u32, String)> {
-    rejoin(
-        list.items()
-            .iter()
-            .map(|item| (item.line, item.text().unwrap_or_default())),
-    )
+    let items = list.items().iter();
+    rejoin(items.map(|item| (item.line, item.text_or_empty())))
 }

@@ -1,7 +1,7 @@
 //! Small scripts on `PATH`, for the clients that no variable reaches.
 
-use crate::model::Control;
-use crate::projection::{Projector, Redirect};
+use crate::model::{Client, Control, Entry};
+use crate::projection::{Projector, Redirect, SandboxView};
 
 pub(super) static PATH: Redirect =
     Redirect::new("PATH", "bin").first_in_list("/usr/local/bin:/usr/bin:/bin");
@@ -27,13 +27,12 @@ const START_PROGRAM: &str = "exec \"$real\" \"$@\"\n";
 
 /// Whether a client may be given code of ours to run. After `eval` the caller's own shell would run
 /// it too, so the sandbox must be unable to change it.
-pub(super) fn may_run_our_code(projector: &Projector<'_>) -> bool {
-    let view = projector.view;
-    projector.view.is_under_run() || view.outside.control_of(view.request.dir) == Control::User
+pub(super) fn may_run_our_code(view: &SandboxView<'_>) -> bool {
+    view.is_under_run() || view.outside.control_of(view.request.dir) == Control::User
 }
 
-pub(super) fn can_wrap(projector: &Projector<'_>) -> bool {
-    PATH.fits(projector.view.request.dir) && may_run_our_code(projector)
+pub(super) fn can_wrap(view: &SandboxView<'_>) -> bool {
+    PATH.fits(view.request.dir) && may_run_our_code(view)
 }
 
 /// Puts a script in front of each program of these names. Says whether that can be done.
@@ -47,15 +46,12 @@ pub(super) fn answer_before(
     name: &'static str,
     lines: &str,
 ) -> bool {
-    install(
-        projector,
-        &[name],
-        &[lines, FIND_PROGRAM, START_PROGRAM].concat(),
-    )
+    let script = [lines, FIND_PROGRAM, START_PROGRAM].concat();
+    install(projector, &[name], &script)
 }
 
 fn install(projector: &mut Projector<'_>, names: &[&'static str], script: &str) -> bool {
-    if !can_wrap(projector) {
+    if !can_wrap(projector.view) {
         return false;
     }
     for name in names {
@@ -80,6 +76,11 @@ pub(super) fn set_for(projector: &mut Projector<'_>, names: &[&'static str], lin
 
 /// Why a client gets no wrapper, as the rest of a sentence that starts with "since".
 pub(super) const NO_WRAPPER: &str = "it needs a wrapper, and DIR is no safe place for one";
+
+/// Reports that a client goes without this entry for want of a wrapper.
+pub(super) fn report_missing(projector: &mut Projector<'_>, client: &'static Client, entry: Entry) {
+    projector.unreached(client, entry, NO_WRAPPER, vec![by_run()]);
+}
 
 /// The way to offer where there can be no wrapper.
 pub(super) fn by_run() -> (String, String) {

@@ -64,14 +64,18 @@ impl Ecosystem {
         }
     }
 
+    /// Whether its clients run on a JVM.
+    pub fn is_jvm(self) -> bool {
+        matches!(self, Self::Maven | Self::Gradle)
+    }
+
     pub fn default_host(self) -> Option<Host> {
         Host::parse(self.default_hosts()[0])
     }
 
     pub fn is_private(self, host: &Host) -> bool {
-        !self
-            .default_hosts()
-            .contains(&host.as_str().trim_end_matches('.'))
+        let name = host.as_str().trim_end_matches('.');
+        !self.default_hosts().contains(&name)
     }
 
     /// On macOS its client asks the system whom to trust, and so refuses every sandbox's proxy.

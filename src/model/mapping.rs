@@ -80,6 +80,11 @@ impl Mapping {
         path.contains("/api/v4/") && kinds.iter().any(|kind| path.contains(kind))
     }
 
+    /// Whether it is a private registry that takes the default one's place.
+    pub fn is_private_main(&self) -> bool {
+        self.is_private && self.reach == Reach::All
+    }
+
     pub fn host_pattern(&self) -> Option<&str> {
         match (&self.target, self.role) {
             (Ok(Target::Word(word)), Role::Pattern) => word.split('/').next(),

@@ -57,10 +57,7 @@ impl Kind {
                 Label::name(value)
             }
             Self::Amount if is_amount(value) => Label::name(value),
-            Self::Choice(choices) => choices
-                .iter()
-                .find(|choice| **choice == value)
-                .map(|choice| Label::fixed(choice)),
+            Self::Choice(choices) => Some(Label::fixed(choices.iter().find(|own| **own == value)?)),
             Self::Options(starts) => Label::options(value, starts),
             Self::Names => Label::names(value),
             Self::Pem => Label::certificates(&value.replace("\\n", "\n")),
@@ -107,12 +104,9 @@ impl OwnProxy {
         let login = login.map(|(user, password)| {
             format!("{}:{}@", percent_encode(user), percent_encode(password))
         });
+        let (login, port) = (login.unwrap_or_default(), port.unwrap_or("80"));
         Self {
-            url: Secret::new(format!(
-                "http://{}{host}:{}",
-                login.unwrap_or_default(),
-                port.unwrap_or("80")
-            )),
+            url: Secret::new(format!("http://{login}{host}:{port}")),
             exceptions: exceptions.and_then(|hosts| Label::names(&hosts.replace('|', ","))),
         }
     }
@@ -121,6 +115,14 @@ impl OwnProxy {
 impl Setting {
     pub fn can_be_carried(&self) -> bool {
         !self.values.is_empty() && !self.kind.is_about_a_proxy()
+    }
+
+    /// Says which registry or package it is for. It is not carried if that name cannot be written out.
+    pub fn set_name(&mut self, name: Option<Label>) {
+        match name {
+            Some(name) => self.name = name,
+            None => self.values.clear(),
+        }
     }
 
     pub fn is_on(&self) -> bool {

@@ -1,8 +1,9 @@
 //! Which mappings may be projected.
 
 use super::{Channel, Projector, Refusal, Status, Token};
-use crate::model::{Credential, Ecosystem, FailClosed, Mapping, Reach, Target};
-use crate::secret::CleanUrl;
+use crate::model::{Credential, FailClosed, Mapping, Reach, Target};
+use crate::secret::{CleanUrl, Host};
+use crate::syntax::glob;
 
 /// A mapping that may be written, with the token that `--token` forwards to its host.
 pub struct Kept<'a> {
@@ -20,6 +21,11 @@ impl<'a> Kept<'a> {
             true => Some(CleanUrl::dead_end()),
             false => self.mapping.url(),
         }
+    }
+
+    /// Whether the client needs more than the source says: a token, or a dead end in the URL's place.
+    pub fn is_changed(&self) -> bool {
+        self.token.is_some() || self.is_dead_end
     }
 
     pub fn spelled(&self) -> &'a str {
@@ -41,10 +47,7 @@ impl<'a> Projector<'a> {
 
     /// Judges mappings that the client asks together. Once one is refused, no public one is kept to answer in its place.
     pub fn admit_list(&mut self, mappings: &[&'a Mapping], channel: Channel) -> Vec<Kept<'a>> {
-        let verdicts: Vec<Result<Kept<'a>, Refusal>> = mappings
-            .iter()
-            .map(|mapping| self.judge(mapping, channel))
-            .collect();
+        let verdicts = Vec::from_iter(mappings.iter().map(|own| self.judge(own, channel)));
         let (mut any_is_refused, mut main_is_refused) = (false, false);
         for (mapping, verdict) in mappings.iter().zip(&verdicts) {
             if verdict.is_err() && mapping.is_private {
@@ -94,21 +97,33 @@ impl<'a> Projector<'a> {
             }
             FailClosed::Always => self.is_shut(mapping),
         });
-        self.plan
-            .stopped
-            .extend(shut.iter().map(|mapping| mapping.entry.id));
-        self.has_gain |= !shut.is_empty();
-        shut.first().copied()
+        self.stop_at(shut)
     }
 
     /// Whether any of these mappings, which the sandbox can read, `would_be_forwarded`. The writer must
     /// then stop its client.
-    pub fn stop_at_forwarding(&mut self, mappings: impl Iterator<Item = &'a Mapping>) -> bool {
-        let forwarded = mappings.filter(|mapping| self.would_be_forwarded(mapping));
-        let ids = Vec::from_iter(forwarded.map(|mapping| mapping.entry.id));
-        self.has_gain |= !ids.is_empty();
-        self.plan.stopped.extend(&ids);
-        !ids.is_empty()
+    pub fn stop_at_forwarding(&mut self, mappings: impl IntoIterator<Item = &'a Mapping>) -> bool {
+        let mut forwarded = Vec::from_iter(mappings);
+        forwarded.retain(|mapping| self.would_be_forwarded(mapping));
+        self.stop_at(forwarded).is_some()
+    }
+
+    /// Records that the client stops at these mappings, and returns the first.
+    fn stop_at(&mut self, mappings: Vec<&'a Mapping>) -> Option<&'a Mapping> {
+        self.has_gain |= !mappings.is_empty();
+        let ids = mappings.iter().map(|mapping| mapping.entry.id);
+        self.plan.stopped.extend(ids);
+        mappings.first().copied()
+    }
+
+    /// The mapping's host, or the hosts with a token that its pattern matches.
+    pub fn hosts_asked(&self, mapping: &'a Mapping) -> Vec<&'a Host> {
+        let Some(pattern) = mapping.host_pattern() else {
+            return Vec::from_iter(&mapping.host);
+        };
+        let mut hosts = self.hosts_with_a_spec();
+        hosts.retain(|host| glob::matches_name(pattern, host.name()));
+        hosts
     }
 
     /// Whether the client inside will get nothing from this private registry.
@@ -130,23 +145,17 @@ impl<'a> Projector<'a> {
             return false;
         };
         // A JVM build asks each of its repositories for all packages.
-        let is_closed = match self.ecosystem {
-            Ecosystem::Maven | Ecosystem::Gradle => {
-                self.view.request.fail_closed == FailClosed::Always
-            }
-            _ => self.fails_closed(mapping),
+        let is_closed = match self.ecosystem.is_jvm() {
+            true => self.view.request.fail_closed == FailClosed::Always,
+            false => self.fails_closed(mapping),
         };
         if !mapping.forwards_anonymous_requests() || !is_closed {
             return false;
         }
         let logins = self.view.logins(self.view.source_of(mapping.entry), host);
         let mut logins = Vec::from_iter(logins.take(MAX_LOGINS));
-        logins.retain(|login| {
-            login
-                .url
-                .as_ref()
-                .is_none_or(|own| url.path().starts_with(own.path()))
-        });
+        let covers = |own: &CleanUrl| url.path().starts_with(own.path());
+        logins.retain(|login| login.url.as_ref().is_none_or(covers));
         let is_sent = |login: &&Credential| {
             self.arrives(login) && self.plan.status(login.entry) != Status::Withheld
         };
@@ -160,16 +169,9 @@ impl<'a> Projector<'a> {
             .map_err(|&flaw| Refusal::Flawed(flaw))?;
         let source = self.view.source_of(mapping.entry);
         let is_real_url = mapping.url().is_some() && mapping.replaced_for.is_none();
-        let (Some(host), true) = (&mapping.host, is_real_url) else {
-            return Ok(Kept {
-                mapping,
-                target,
-                token: None,
-                is_dead_end: false,
-            });
-        };
         let token = self.token_for(mapping, channel);
-        if mapping.reach != Reach::Some
+        if let (Some(host), true) = (&mapping.host, is_real_url)
+            && mapping.reach != Reach::Some
             && mapping.is_private
             && token.is_none()
             && !self.fails_closed(mapping)
@@ -181,7 +183,7 @@ impl<'a> Projector<'a> {
         Ok(Kept {
             mapping,
             target,
-            is_dead_end: token.is_none() && self.would_be_forwarded(mapping),
+            is_dead_end: is_real_url && token.is_none() && self.would_be_forwarded(mapping),
             token,
         })
     }

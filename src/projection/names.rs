@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Channel, Projector, SandboxView, Token};
-use crate::model::{Credential, Ecosystem, Format, Importance, Mapping, Role};
+use crate::model::{Credential, Ecosystem, Format, Importance, Mapping, Role, SourceList};
 use crate::secret::Host;
 use crate::text::env_name;
 
@@ -28,11 +28,14 @@ impl<'a> Projector<'a> {
         let own = self.view.users_sources(formats);
         // A later insertion wins, so the user's own sources decide what a name stands for.
         let mut registries: BTreeMap<String, (&str, &Mapping)> = BTreeMap::new();
-        for source in self.view.project_sources(formats).iter().chain(&own) {
-            for mapping in source.mappings.iter().filter(|own| own.role != Role::Alias) {
-                if let Some(name) = &mapping.name {
-                    registries.insert(env_name(name), (name, mapping));
-                }
+        let project = self.view.project_sources(formats);
+        for mapping in project.mappings().chain(own.mappings()) {
+            if let Some(name) = mapping
+                .name
+                .as_ref()
+                .filter(|_| mapping.role != Role::Alias)
+            {
+                registries.insert(env_name(name), (name, mapping));
             }
         }
         let mut tokens = Vec::new();
@@ -52,7 +55,7 @@ impl<'a> Projector<'a> {
 
         let served: BTreeSet<String> = tokens.iter().map(|named| env_name(named.name)).collect();
         let shared_names = self.view.names_in_several_ecosystems();
-        for login in own.iter().flat_map(|source| &source.credentials) {
+        for login in own.credentials() {
             let Some(name) = login.name() else { continue };
             if login.importance == Importance::Inert || served.contains(&env_name(name)) {
                 continue;

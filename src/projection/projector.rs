@@ -127,15 +127,20 @@ impl<'a> Projector<'a> {
     ) -> Vec<&'a Mapping> {
         let slot_and_source = |mapping: &'a Mapping| (slot(mapping), mapping.entry.source);
         let last = BTreeMap::from_iter(sources.mappings().map(slot_and_source));
-        let mut winners = Vec::new();
-        for mapping in sources.mappings() {
-            if last[&slot(mapping)] == mapping.entry.source {
-                winners.push(mapping);
-            } else {
-                self.overridden(mapping.entry);
-            }
-        }
+        let mut winners = Vec::from_iter(sources.mappings());
+        self.drop_overridden(&mut winners, |own| last[&slot(own)] != own.entry.source);
         winners
+    }
+
+    /// Takes out the mappings that the client would not use outside either, so that none counts as lost.
+    pub fn drop_overridden(
+        &mut self,
+        mappings: &mut Vec<&'a Mapping>,
+        is_overridden: impl Fn(&'a Mapping) -> bool,
+    ) {
+        for mapping in mappings.extract_if(.., |mapping| is_overridden(mapping)) {
+            self.overridden(mapping.entry);
+        }
     }
 
     /// The winners, for a client that adds up the lists of its files and asks the strongest file's first.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::{Projector, Redirect, Status};
-use crate::model::{Kind, Setting, Source};
+use crate::model::{Kind, Setting, Source, SourceList};
 
 impl<'a> Projector<'a> {
     /// The settings to write, where a later source wins. A CA bundle that the sandbox cannot read
@@ -14,14 +14,14 @@ impl<'a> Projector<'a> {
         sources: &[&'a Source],
         ca_file: &'static str,
     ) -> Vec<(&'a Setting, Vec<String>)> {
-        let all = || sources.iter().flat_map(|source| &source.settings);
         let slot = |setting: &'a Setting| (setting.section, &setting.name, &setting.key);
-        let last: BTreeMap<_, usize> = all()
-            .map(|setting| (slot(setting), setting.entry.id))
-            .collect();
+        let last = BTreeMap::from_iter(sources.settings().map(|own| (slot(own), own.entry.id)));
         let mut kept = Vec::new();
         let mut bundles: BTreeMap<&str, Option<String>> = BTreeMap::new();
-        for setting in all().filter(|setting| setting.can_be_carried()) {
+        for setting in sources
+            .settings()
+            .filter(|setting| setting.can_be_carried())
+        {
             let wins = last[&slot(setting)] == setting.entry.id;
             let is_authority = matches!(setting.kind, Kind::CaFile | Kind::Pem);
             if is_authority && self.proxy_ca_variable().is_some() {
@@ -48,10 +48,8 @@ impl<'a> Projector<'a> {
             // A readable file goes on naming its own bundle, unless the writer replaces that file.
             if !is_authority || !wins || self.view.hides(setting.entry) {
                 // After `eval` a variable costs an entry in the profile, which a minor setting is not worth.
-                self.carry(
-                    setting.entry,
-                    wins && (!setting.is_minor || self.view.is_under_run()),
-                );
+                let matters = !setting.is_minor || self.view.is_under_run();
+                self.carry(setting.entry, wins && matters);
             }
             kept.extend(wins.then_some((setting, values)));
         }
@@ -61,11 +59,8 @@ impl<'a> Projector<'a> {
     /// Whether the setting names a place that the client cannot use inside, where its default may do.
     fn leads_nowhere(&self, setting: &Setting) -> bool {
         let policy = &self.view.policy;
-        let mut paths = setting
-            .values
-            .iter()
-            .map(|path| Path::new(path.as_str()))
-            .filter(|path| path.is_absolute());
+        let paths = setting.values.iter().map(|path| Path::new(path.as_str()));
+        let mut paths = paths.filter(|path| path.is_absolute());
         match setting.kind {
             Kind::Folder if !self.view.is_under_run() => {
                 paths.any(|path| policy.writer(&path.join("entry")).is_none())
@@ -98,10 +93,8 @@ impl<'a> Projector<'a> {
     pub fn mends_authority(&mut self, files: &[&'a Source]) -> bool {
         let view = self.view;
         let mut mends = false;
-        for setting in files
-            .iter()
-            .filter_map(|file| view.authority_in_effect(file, None))
-        {
+        let in_effect = |file: &&'a Source| view.authority_in_effect(file, None);
+        for setting in files.iter().filter_map(in_effect) {
             let bundle = setting.values.first().map(|path| Path::new(path.as_str()));
             let is_copied = setting.kind == Kind::CaFile
                 && bundle.is_some_and(|path| view.policy.file(path, path).is_some())
@@ -135,8 +128,7 @@ impl<'a> Projector<'a> {
             barrier.is_none() || self.assumptions.tokens_arrive || self.view.is_under_run();
         match self.view.outside.certificates(path) {
             Some(certificates) if will_pass => {
-                self.write(redirect.target, &certificates);
-                self.redirect(redirect);
+                self.provide(redirect, &certificates);
                 self.carry(setting.entry, true);
                 self.keep();
             }

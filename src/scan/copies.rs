@@ -27,12 +27,10 @@ impl Outside<'_> {
 
     /// Each variable, with a text to search for secrets.
     pub fn variables_to_search(&self) -> Vec<(&str, Secret)> {
-        let variables = self
-            .machine
+        self.machine
             .env
             .iter()
-            .filter(|(name, _)| !ESSENTIAL.contains(name));
-        variables
+            .filter(|(name, _)| !ESSENTIAL.contains(name))
             .map(|(name, value)| (name, Secret::in_every_spelling(value)))
             .collect()
     }
@@ -41,10 +39,8 @@ impl Outside<'_> {
     pub fn startup_files_to_search(&self) -> Vec<(PathBuf, Secret)> {
         let machine = self.machine;
         let mut files = STARTUP_FILES.map(|name| machine.in_home(name)).to_vec();
-        if let Some(folder) = machine
-            .path_in("ZDOTDIR")
-            .filter(|folder| *folder != machine.home)
-        {
+        let moved = machine.path_in("ZDOTDIR");
+        if let Some(folder) = moved.filter(|folder| *folder != machine.home) {
             let of_zsh = STARTUP_FILES.iter().filter(|name| name.starts_with(".z"));
             files.extend(of_zsh.map(|name| folder.join(name)));
         }
@@ -52,10 +48,8 @@ impl Outside<'_> {
         files.extend(machine.files.list(&fish).iter().map(|name| fish.join(name)));
         let read = |file: PathBuf| {
             let content = machine.files.read(&file).ok()??;
-            Some((
-                file,
-                Secret::in_every_spelling(&String::from_utf8_lossy(&content)),
-            ))
+            let text = Secret::in_every_spelling(&String::from_utf8_lossy(&content));
+            Some((file, text))
         };
         files.into_iter().filter_map(read).collect()
     }

@@ -3,6 +3,7 @@
 use super::{Outside, Project};
 use crate::model::Ecosystem;
 use crate::syntax::{Node, json, toml};
+use crate::text::encoding::mark_capitals;
 
 const MOST_BYTES: usize = 256 * 1024;
 const MOST_PAGES: usize = 3;
@@ -13,29 +14,22 @@ impl Outside<'_> {
     /// the packages whose names start with `scope`, or else those with no scope.
     pub fn dependency_pages(&self, ecosystem: Ecosystem, scope: Option<&str>) -> Vec<String> {
         let project = Project::new(self.machine, &[]);
-        let read = |name: &str, pages: &dyn Fn(&str) -> Vec<String>| {
-            Vec::from_iter(
-                project
-                    .heads(name, MOST_BYTES)
-                    .flat_map(|text| pages(&text)),
-            )
+        let read = |names: &[&str], pages: &dyn Fn(&str) -> Vec<String>| {
+            let texts = names
+                .iter()
+                .flat_map(|name| project.heads(name, MOST_BYTES));
+            Vec::from_iter(texts.flat_map(|text| pages(&text)))
         };
+        let requirements = |text: &str| text.lines().filter_map(python).collect();
         let mut pages = match ecosystem {
-            Ecosystem::Npm => read("package.json", &|text| npm(text, scope)),
-            Ecosystem::Python => [
-                read("requirements.txt", &|text| {
-                    text.lines().filter_map(python).collect()
-                }),
-                read("pyproject.toml", &pyproject),
-            ]
-            .concat(),
-            Ecosystem::Maven => read("pom.xml", &maven),
-            Ecosystem::Gradle => [
-                read("build.gradle", &gradle),
-                read("build.gradle.kts", &gradle),
-            ]
-            .concat(),
-            Ecosystem::Go => read("go.mod", &go),
+            Ecosystem::Npm => read(&["package.json"], &|text| npm(text, scope)),
+            Ecosystem::Python => {
+                let listed = read(&["requirements.txt"], &requirements);
+                [listed, read(&["pyproject.toml"], &pyproject)].concat()
+            }
+            Ecosystem::Maven => read(&["pom.xml"], &maven),
+            Ecosystem::Gradle => read(&["build.gradle", "build.gradle.kts"], &gradle),
+            Ecosystem::Go => read(&["go.mod"], &go),
             _ => Vec::new(),
         };
         pages.retain(|page| is_plain(page));
@@ -48,11 +42,10 @@ impl Outside<'_> {
 /// The project chose the name, and the request has the login. So the path has nothing by which a
 /// server could be led out of the registry's own, or to a page of its API.
 fn is_plain(page: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "@._-+!".contains(c);
     let is_name = |part: &str| {
         part.starts_with(|c: char| c.is_ascii_alphanumeric() || "@!".contains(c))
-            && part
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "@._-+!".contains(c))
+            && part.chars().all(is_allowed)
     };
     let path = page.replacen("%2f", "/", 1);
     page.len() <= MAX_PAGE_BYTES && !page.contains("..") && path.split_terminator('/').all(is_name)
@@ -89,14 +82,10 @@ fn python(requirement: &str) -> Option<String> {
 
 fn pyproject(text: &str) -> Vec<String> {
     let root = toml::parse(text).unwrap_or(Node::EMPTY);
-    let listed = root
-        .items_at("project.dependencies")
-        .iter()
-        .filter_map(Node::text);
-    let poetrys = root
-        .entries_at("tool.poetry.dependencies")
-        .map(|(name, _)| name);
-    let names = listed.chain(poetrys.filter(|name| *name != "python"));
+    let listed = root.items_at("project.dependencies").iter();
+    let poetrys = root.entries_at("tool.poetry.dependencies");
+    let poetrys = poetrys.map(|(name, _)| name).filter(|own| *own != "python");
+    let names = listed.filter_map(Node::text).chain(poetrys);
     names.filter_map(python).collect()
 }
 
@@ -108,26 +97,14 @@ fn maven(pom: &str) -> Vec<String> {
     };
     let page = |block: &str| {
         let field = |tag: &str| {
-            Some(
-                block
-                    .split_once(&format!("<{tag}>"))?
-                    .1
-                    .split('<')
-                    .next()?
-                    .trim(),
-            )
+            let (_, rest) = block.split_once(&format!("<{tag}>"))?;
+            Some(rest.split('<').next()?.trim())
         };
-        Some(artifact(
-            field("groupId")?,
-            field("artifactId")?,
-            field("version").unwrap_or_default(),
-        ))
+        let version = field("version").unwrap_or_default();
+        Some(artifact(field("groupId")?, field("artifactId")?, version))
     };
-    [blocks("parent"), blocks("dependency")]
-        .concat()
-        .into_iter()
-        .filter_map(page)
-        .collect()
+    let all = [blocks("parent"), blocks("dependency")].concat();
+    all.into_iter().filter_map(page).collect()
 }
 
 fn gradle(script: &str) -> Vec<String> {
@@ -148,18 +125,12 @@ fn artifact(group: &str, name: &str, version: &str) -> String {
 }
 
 fn go(file: &str) -> Vec<String> {
-    // A proxy spells a capital letter as `!` and the small one.
-    let escaped = |c: char| match c.is_ascii_uppercase() {
-        true => format!("!{}", c.to_ascii_lowercase()),
-        false => c.to_string(),
-    };
     let page = |line: &str| {
-        let mut words = line
-            .trim_start()
-            .trim_start_matches("require ")
-            .split_whitespace();
+        let line = line.trim_start().trim_start_matches("require ");
+        let mut words = line.split_whitespace();
         let (module, version) = (words.next()?, words.next()?);
-        let module = String::from_iter(module.chars().map(escaped));
+        // A proxy spells a capital letter as `!` and the small one.
+        let module = mark_capitals(module, '!');
         (module.contains('.') && version.starts_with('v'))
             .then(|| format!("{module}/@v/{version}.info"))
     };

@@ -71,27 +71,8 @@ impl<'a> Scan<'a> {
 
     /// Whether the project shows the client, `--client` names it, or it is on `PATH`.
     pub fn may_run(&self, client: &Client) -> bool {
-        self.usage.includes(client)
-            || client
-                .programs
-                .iter()
-                .any(|name| self.machine.program(name).is_some())
-    }
-
-    /// Reads a file in the workdir and in each folder above it, the nearest last.
-    pub fn project_files(&mut self, reader: &'static Reader, relative: &str) {
-        for location in self.in_project(relative).into_iter().rev() {
-            self.file(reader, location);
-        }
-    }
-
-    /// Reads the first such file from the workdir upward.
-    pub fn nearest_file(&mut self, reader: &'static Reader, relative: &str) {
-        for location in self.in_project(relative) {
-            if self.file(reader, location) {
-                return;
-            }
-        }
+        let is_on_path = |name| self.machine.program(name).is_some();
+        self.usage.includes(client) || client.programs.iter().any(is_on_path)
     }
 
     /// A file's text, for a finder that has to follow what it says.
@@ -110,13 +91,6 @@ impl<'a> Scan<'a> {
     pub(super) fn learn_variable(&mut self, name: &str) {
         let value = self.machine.env.get(name).unwrap_or_default();
         self.users_secrets.learn(&Secret::new(value));
-    }
-
-    /// Reads the file at a place that a variable can move, and for its secrets the one at the
-    /// default place.
-    pub fn movable_file(&mut self, reader: &'static Reader, variable: &'static str, default: &str) {
-        self.file(reader, self.movable(variable, default));
-        self.file(reader, self.home(default).shadowed_if(true));
     }
 
     /// Reads a file, unless its place was tried before. Says whether it is there.
@@ -141,12 +115,8 @@ impl<'a> Scan<'a> {
         } else if location.is_sandboxs_choice {
             control = Control::SandboxLink;
         }
-        let source = self.new_source(
-            reader,
-            Origin::File(location.path.clone()),
-            &location,
-            control,
-        );
+        let origin = Origin::File(location.path.clone());
+        let source = self.new_source(reader, origin, &location, control);
         self.collect(reader, source, |collector| {
             let bytes = content?;
             let text = if reader.names_hosts_only {
@@ -204,15 +174,9 @@ impl<'a> Scan<'a> {
     pub fn variables(&mut self, reader: &'static Reader, fits: impl Fn(&str) -> bool) {
         let location = Location::new(PathBuf::new(), Place::User);
         for (name, value) in self.machine.env.iter().filter(|(name, _)| fits(name)) {
-            let source = self.new_source(
-                reader,
-                Origin::Variable(name.to_owned()),
-                &location,
-                Control::User,
-            );
-            self.collect(reader, source, |collector| {
-                (reader.collect)(value, collector)
-            });
+            let origin = Origin::Variable(name.to_owned());
+            let source = self.new_source(reader, origin, &location, Control::User);
+            self.collect(reader, source, |out| (reader.collect)(value, out));
             self.sources.pop_if(|source| source.entry_count() == 0);
         }
     }
@@ -249,12 +213,12 @@ impl<'a> Scan<'a> {
         read: impl FnOnce(&mut Collector<'_>) -> Result<(), Problem>,
     ) {
         let no_variables = Environment::default();
-        let is_shared = !source.is_trusted()
-            && source.place == Place::User
+        let (trust, path) = (self.trust, source.path().map(Path::to_owned));
+        let is_shared = source.place == Place::User
             && source.control == Control::Sandbox
-            && source
-                .path()
-                .is_some_and(|path| self.trust.is_shared_source(path));
+            && path
+                .as_ref()
+                .is_some_and(|path| trust.is_shared_source(path));
         if is_shared {
             source.control = Control::User;
         }
@@ -280,12 +244,7 @@ impl<'a> Scan<'a> {
         let is_exhausted = collector.is_exhausted();
         source.problem = problem;
         // A container may have written a shared file, so it counts only if it asks for no variable.
-        let refers = |login: &Credential| {
-            login
-                .reference()
-                .or(login.user_variable.as_deref())
-                .is_some()
-        };
+        let refers = |own: &Credential| own.reference().is_some() || own.user_variable.is_some();
         if is_shared && source.credentials.iter().any(refers) {
             source.control = Control::Sandbox;
         }
@@ -298,6 +257,8 @@ impl<'a> Scan<'a> {
                 self.project_bytes.set(MAX_PROJECT_BYTES + 1);
             }
         }
+        let is_users_file =
+            |path: PathBuf| trust.control_of(&self.machine.files.resolve(&path)) == Control::User;
         if is_too_much {
             source.mappings = Vec::new();
             source.credentials = Vec::new();
@@ -306,9 +267,7 @@ impl<'a> Scan<'a> {
             source.problem = Some(Cause::TooManyValues.into());
         } else if source.is_trusted() {
             self.users_secrets.append(secrets);
-        } else if source.path().is_some_and(|path| {
-            self.trust.control_of(&self.machine.files.resolve(path)) == Control::User
-        }) {
+        } else if path.is_some_and(is_users_file) {
             self.borrowed.insert(source.index);
             self.borrowed_secrets.append(secrets);
         } else {

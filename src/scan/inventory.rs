@@ -58,11 +58,8 @@ impl Inventory {
         let project = Project::new(machine, search.named_clients);
         let mut scan = Scan::new(machine, &project, trust, search.trusted_paths);
         for finder in &search.finders {
-            if finder
-                .clients
-                .iter()
-                .any(|client| search.selects(client.ecosystem))
-            {
+            let mut clients = finder.clients.iter();
+            if clients.any(|client| search.selects(client.ecosystem)) {
                 (finder.find)(&mut scan);
             }
         }
@@ -89,11 +86,8 @@ impl Inventory {
             }
         }
         link::aliases_to_hosts(&mut sources);
-        link::credentials_to_hosts(
-            &mut sources,
-            &|ecosystem| search.selects(ecosystem),
-            &mut scan.entry_count,
-        );
+        let is_selected = |ecosystem| search.selects(ecosystem);
+        link::credentials_to_hosts(&mut sources, &is_selected, &mut scan.entry_count);
 
         let mut in_use = Vec::new();
         for &client in search.finders.iter().flat_map(|finder| finder.clients) {
@@ -166,11 +160,7 @@ fn hide_what_hidden_files_name(
     tried: &[(&'static Format, Location)],
     machine: &Machine,
 ) {
-    let index_of = |path: &Path| {
-        sources
-            .iter()
-            .position(|source| source.path() == Some(path))
-    };
+    let index_of = |path: &Path| sources.iter().position(|own| own.path() == Some(path));
     let mut leads = Vec::new();
     for (_, location) in tried {
         if let Some(origin) = &location.named_in
@@ -184,11 +174,8 @@ fn hide_what_hidden_files_name(
         if visibilities[to].barrier.is_none()
             && let Some(mut barrier) = visibilities[from].barrier.clone()
         {
-            barrier.reason = format!(
-                "it is found through {}, and {}",
-                machine.abbreviate(origin),
-                barrier.reason
-            );
+            let origin = machine.abbreviate(origin);
+            barrier.reason = format!("it is found through {origin}, and {}", barrier.reason);
             barrier.mask = Mask::Missing;
             barrier.edits.clear();
             visibilities[to].barrier = Some(barrier);
@@ -204,8 +191,5 @@ pub fn usual_places(machine: &Machine, finders: &[Finder]) -> Vec<PathBuf> {
     for finder in finders {
         (finder.find)(&mut scan);
     }
-    scan.tried
-        .into_iter()
-        .map(|(_, location)| location.path)
-        .collect()
+    Vec::from_iter(scan.tried.into_iter().map(|(_, location)| location.path))
 }

@@ -28,18 +28,13 @@ impl Address {
     fn of(source: &Source, mapping: &Mapping) -> Option<Self> {
         let is_users_url = source.is_trusted() && mapping.replaced_for.is_none();
         Some(Self {
-            url: if is_users_url {
-                mapping.url().cloned()
-            } else {
-                None
-            },
+            url: mapping.url().filter(|_| is_users_url).cloned(),
             ..Self::in_source(source, mapping.host.as_ref()?)
         })
     }
 
     fn in_source(source: &Source, host: &Host) -> Self {
         Self {
-            ecosystem: source.client().ecosystem,
             netrc: source.client().netrc,
             is_from_workdir: !source.is_trusted(),
             ..Self::at(host, source.client().ecosystem)
@@ -163,9 +158,8 @@ pub fn aliases_to_hosts(sources: &mut [Source]) {
     for source in &*sources {
         for mapping in &source.mappings {
             if let (Some(key), Some(host)) = (key(source, mapping), &mapping.host) {
-                hosts
-                    .entry((key, source.is_trusted()))
-                    .or_insert(host.clone());
+                let key = (key, source.is_trusted());
+                hosts.entry(key).or_insert(host.clone());
             }
         }
     }
@@ -201,8 +195,7 @@ pub fn credentials_to_hosts(
             directories.push((source.format, Directory::of(source.format, sources)));
             directories.len() - 1
         });
-        let mut ecosystems = source.format.clients.iter().map(|client| client.ecosystem);
-        let ecosystem = ecosystems.find(|&ecosystem| is_selected(ecosystem));
+        let ecosystem = source.format.ecosystems().find(|&own| is_selected(own));
         let linker = Linker {
             sources,
             directory: &directories[place].1,

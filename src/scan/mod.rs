@@ -9,6 +9,7 @@ mod inventory;
 mod link;
 mod location;
 mod outside;
+mod places;
 mod programs;
 mod project;
 mod reader;

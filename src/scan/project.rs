@@ -96,10 +96,7 @@ impl<'a> Project<'a> {
 
     /// The start of the nearest file of this name, and then of each in a project below.
     pub fn heads(&self, name: &str, bytes: usize) -> impl Iterator<Item = String> {
-        let below = self
-            .with_nested()
-            .skip(1)
-            .map(|project| &project.folders[0]);
+        let below = self.with_nested().skip(1).map(|own| &own.folders[0]);
         let below = below.filter(move |folder| folder.has(name));
         let below = below.map(move |folder| self.head_in(folder, name, bytes));
         [self.head(name, bytes)].into_iter().chain(below)
@@ -136,14 +133,9 @@ impl<'a> Project<'a> {
                     continue;
                 }
                 let is_project = names.iter().any(|name| is_manifest(name));
-                let folders = [
-                    &[ProjectFolder {
-                        path,
-                        names: names.into(),
-                    }],
-                    above.as_slice(),
-                ]
-                .concat();
+                let names = names.into();
+                let mut folders = vec![ProjectFolder { path, names }];
+                folders.extend_from_slice(&above);
                 if is_project {
                     nested.push(Self {
                         checkout_length: folders.len(),
@@ -172,10 +164,7 @@ impl<'a> Project<'a> {
 
     /// The `packageManager` of the nearest `package.json` that has one.
     fn find_package_manager(&self) -> Option<String> {
-        for folder in self.checkout() {
-            if !folder.has("package.json") {
-                continue;
-            }
+        for folder in self.checkout().iter().filter(|own| own.has("package.json")) {
             let manifest = self.head_in(folder, "package.json", 64 * 1024);
             if let Some((_, rest)) = manifest.split_once("\"packageManager\"") {
                 return rest.split('"').nth(1).map(str::to_owned);
@@ -205,10 +194,7 @@ impl ProjectFiles for Project<'_> {
     }
 
     fn has_name_that(&self, fits: &dyn Fn(&str) -> bool) -> bool {
-        let mut names = self
-            .checkout()
-            .iter()
-            .flat_map(|folder| folder.names.iter());
+        let mut names = self.checkout().iter().flat_map(|own| own.names.iter());
         names.any(|name| fits(name))
     }
 

@@ -10,9 +10,7 @@ pub(super) fn whole(source: &mut Source, guard: &Guard) {
     }
     for credential in &mut source.credentials {
         credential.url.take_if(|url| guard.trips_on(url.spelled()));
-        credential
-            .property
-            .take_if(|property| guard.trips_on(property));
+        credential.property.take_if(|name| guard.trips_on(name));
     }
     for setting in &mut source.settings {
         let has_secret_value =
@@ -33,12 +31,8 @@ pub(super) fn whole(source: &mut Source, guard: &Guard) {
 pub(super) fn shown_parts(source: &mut Source, guard: &Guard) {
     for mapping in &mut source.mappings {
         mapping.host.take_if(|host| guard.trips_on(host.as_str()));
-        if mapping
-            .scope
-            .as_ref()
-            .is_some_and(|scope| guard.trips_on(scope))
-        {
-            mapping.scope = Some(Label::fixed("@…"));
+        if let Some(scope) = mapping.scope.as_mut().filter(|own| guard.trips_on(own)) {
+            *scope = Label::fixed("@…");
         }
     }
     source
@@ -60,11 +54,8 @@ fn seal_mapping(mapping: &mut Mapping, guard: &Guard) {
     }
     let details = mapping.details.iter().map(|(_, value)| value);
     let names = mapping.name.iter().chain(&mapping.scope);
-    let has_secret_label = names
-        .chain([&mapping.section])
-        .chain(details)
-        .any(|label| guard.trips_on(label));
-    if has_secret_label {
+    let labels = names.chain([&mapping.section]).chain(details);
+    if labels.into_iter().any(|label| guard.trips_on(label)) {
         mapping.name = None;
         mapping.scope = None;
         mapping.section = Default::default();
@@ -84,10 +75,7 @@ fn seal_owner(credential: &mut Credential, guard: &Guard) {
     if has_secret_owner {
         credential.owner = Owner::Unknown;
     }
-    if credential
-        .reference()
-        .is_some_and(|variable| guard.trips_on(variable))
-    {
+    if matches!(&credential.held, Held::Reference(name) if guard.trips_on(name)) {
         credential.held = Held::Literal;
     }
 }

@@ -29,9 +29,8 @@ impl<'a> Trust<'a> {
     /// Knows of the project, and of no other place that sandboxed code can write.
     pub fn without_sandbox(machine: &'a Machine) -> Self {
         let home = Trail::of(&machine.home, &*machine.files);
-        let workdir = machine
-            .files
-            .resolve(machine.real_workdir.as_ref().unwrap_or(&machine.workdir));
+        let workdir = machine.real_workdir.as_ref().unwrap_or(&machine.workdir);
+        let workdir = machine.files.resolve(workdir);
         let project_folders: Vec<PathBuf> = workdir
             .ancestors()
             .take_while(|folder| !home.end.starts_with(folder))
@@ -110,11 +109,7 @@ impl<'a> Trust<'a> {
     /// A folder above the project may hold other work too, so only what clients look for there
     /// counts: its own files, and its hidden folders.
     fn is_projects(&self, place: &Path) -> bool {
-        if self
-            .project_root
-            .as_ref()
-            .is_some_and(|root| place.starts_with(root))
-        {
+        if matches!(&self.project_root, Some(root) if place.starts_with(root)) {
             return true;
         }
         let mut folders = self.project_folders.iter();

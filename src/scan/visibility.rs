@@ -46,10 +46,7 @@ impl Visibility {
         policy: &dyn Policy,
         withdrawn: &BTreeSet<String>,
     ) -> Self {
-        if source
-            .variable()
-            .is_some_and(|name| withdrawn.contains(name))
-        {
+        if matches!(&source.origin, Origin::Variable(name) if withdrawn.contains(name)) {
             return Self {
                 barrier: Some(Barrier::withdrawn()),
                 ..Self::default()
@@ -79,10 +76,8 @@ impl Visibility {
     fn add_masked_parts(&mut self, source: &Source, file: &MaskedFile) {
         let is_searched = source.credentials.len() <= MOST_SEARCHED;
         for login in &source.credentials {
-            let is_on_masked_line = login
-                .entry
-                .line
-                .is_some_and(|line| file.lines.contains(&line));
+            let line = login.entry.line;
+            let is_on_masked_line = line.is_some_and(|line| file.lines.contains(&line));
             let is_masked = match &login.secret {
                 Some(secret) if is_searched && login.held == Held::Literal => {
                     let guard = guard_of(secret);
@@ -92,14 +87,15 @@ impl Visibility {
                 }
                 _ => is_on_masked_line,
             };
-            if is_masked && login.reference().is_some() {
-                let barrier = file
-                    .swap
-                    .unswappable("the registry gets the variable's name");
-                self.masked.insert(login.entry.id, Some(barrier));
-            } else if is_masked {
-                self.masked
-                    .insert(login.entry.id, unswapped(login, &file.swap));
+            if is_masked {
+                let barrier = match login.reference() {
+                    Some(_) => Some(
+                        file.swap
+                            .unswappable("the registry gets the variable's name"),
+                    ),
+                    None => unswapped(login, &file.swap),
+                };
+                self.masked.insert(login.entry.id, barrier);
             }
         }
     }
@@ -164,14 +160,9 @@ fn at_locator(source: &Source, machine: &Machine, policy: &dyn Policy) -> Option
     let (variable, is_moved) = source.locator?;
     let mut barrier = policy.variable(variable)?;
     // The sandbox's settings may name the very same place.
-    if machine
-        .env
-        .get(variable)
-        .is_some_and(|place| policy.export(variable, place).is_none())
-    {
-        return None;
-    }
-    if !is_moved && !barrier.overwrites {
+    let place = machine.env.get(variable);
+    let is_same_place = place.is_some_and(|place| policy.export(variable, place).is_none());
+    if is_same_place || (!is_moved && !barrier.overwrites) {
         return None;
     }
     barrier.reason = format!("it is found through {variable}, and {}", barrier.reason);

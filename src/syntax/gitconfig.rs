@@ -5,23 +5,23 @@ use std::rc::Rc;
 use super::{Cause, Problem};
 
 /// It may hold a secret, so it has no `Debug`.
-pub struct Entry {
+pub struct GitVariable {
     pub line: u32,
-    pub section: Rc<Section>,
+    pub section: Rc<GitSection>,
     /// In lower case.
     pub key: String,
     pub value: String,
 }
 
 #[derive(Default)]
-pub struct Section {
+pub struct GitSection {
     /// In lower case.
     pub name: String,
     /// What stands in quotes after the name.
     pub subject: String,
 }
 
-pub fn parse(text: &str) -> Result<Vec<Entry>, Problem> {
+pub fn parse(text: &str) -> Result<Vec<GitVariable>, Problem> {
     let mut entries = Vec::new();
     let mut section = Rc::default();
     let mut lines = (1..).zip(text.lines());
@@ -44,7 +44,7 @@ pub fn parse(text: &str) -> Result<Vec<Entry>, Problem> {
             None => return Err(invalid()),
         };
         let section = Rc::clone(&section);
-        entries.push(Entry {
+        entries.push(GitVariable {
             line,
             section,
             key,
@@ -55,9 +55,9 @@ pub fn parse(text: &str) -> Result<Vec<Entry>, Problem> {
 }
 
 /// The section that starts after a `[`, and the rest of its line.
-fn read_header(text: &str) -> Option<(Section, &str)> {
+fn read_header(text: &str) -> Option<(GitSection, &str)> {
     let (name, rest) = text.split_at(text.find([']', '"'])?);
-    let mut section = Section {
+    let mut section = GitSection {
         name: name.trim().to_ascii_lowercase(),
         subject: String::new(),
     };

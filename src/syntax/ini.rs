@@ -6,7 +6,7 @@ use super::text::lines;
 use super::{Cause, Problem};
 
 /// It may hold a secret, so it has no `Debug`.
-pub struct Entry<'a> {
+pub struct IniOption<'a> {
     pub line: u32,
     pub section: &'a str,
     /// In lower case.
@@ -15,7 +15,7 @@ pub struct Entry<'a> {
     pub parts: Vec<(u32, &'a str)>,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> IniOption<'a> {
     pub fn value(&self) -> String {
         self.parts
             .iter()
@@ -34,8 +34,8 @@ impl<'a> Entry<'a> {
 }
 
 /// As in Python, a repeated section or key is an error.
-pub fn parse(text: &str) -> Result<Vec<Entry<'_>>, Problem> {
-    let mut entries: Vec<Entry<'_>> = Vec::new();
+pub fn parse(text: &str) -> Result<Vec<IniOption<'_>>, Problem> {
+    let mut entries: Vec<IniOption<'_>> = Vec::new();
     let mut sections = HashSet::new();
     let (mut keys, mut default_keys) = (HashSet::new(), HashSet::new());
     let (mut section, mut key_indent) = (None, None);
@@ -77,7 +77,7 @@ pub fn parse(text: &str) -> Result<Vec<Entry<'_>>, Problem> {
             return Err(invalid);
         }
         key_indent = Some(indent);
-        entries.push(Entry {
+        entries.push(IniOption {
             line,
             section,
             key,

@@ -4,7 +4,7 @@ use super::text::lines;
 
 /// It holds secrets, so it has no `Debug`.
 #[derive(Default)]
-pub struct Entry {
+pub struct NetrcLogin {
     pub line: u32,
     /// `None` for `default`.
     pub machine: Option<String>,
@@ -13,27 +13,27 @@ pub struct Entry {
 }
 
 /// Unknown words are skipped, so that a damaged file still gives up its secrets to the guard.
-pub fn parse(text: &str) -> Vec<Entry> {
-    let mut entries: Vec<Entry> = Vec::new();
+pub fn parse(text: &str) -> Vec<NetrcLogin> {
+    let mut entries: Vec<NetrcLogin> = Vec::new();
     let mut keyword: Option<String> = None;
     let mut in_macro = false;
     for (line, mut rest) in lines(text) {
         in_macro &= !rest.is_empty();
         while !in_macro && let Some(word) = next_word(&mut rest) {
             match (keyword.take().as_deref(), entries.last_mut()) {
-                (Some("machine"), _) => entries.push(Entry {
+                (Some("machine"), _) => entries.push(NetrcLogin {
                     line,
                     machine: Some(word),
-                    ..Entry::default()
+                    ..NetrcLogin::default()
                 }),
                 (Some("login" | "user"), Some(entry)) => entry.login = word,
                 (Some("password"), Some(entry)) => entry.password = word,
                 (Some("macdef"), _) => in_macro = true,
                 (Some(_), _) => {}
                 (None, _) if word.starts_with('#') => break,
-                (None, _) if word == "default" => entries.push(Entry {
+                (None, _) if word == "default" => entries.push(NetrcLogin {
                     line,
-                    ..Entry::default()
+                    ..NetrcLogin::default()
                 }),
                 (None, _) => {
                     let keywords = ["machine", "login", "user", "password", "account", "macdef"];

@@ -3,7 +3,7 @@
 use super::text::lines;
 
 /// It may hold a secret, so it has no `Debug`.
-pub struct Entry<'a> {
+pub struct NpmrcLine<'a> {
     pub line: u32,
     pub key: String,
     pub value: String,
@@ -14,7 +14,7 @@ pub struct Entry<'a> {
     pub in_section: bool,
 }
 
-pub fn parse(text: &str) -> impl Iterator<Item = Entry<'_>> {
+pub fn parse(text: &str) -> impl Iterator<Item = NpmrcLine<'_>> {
     let mut in_section = false;
     lines(text).filter_map(move |(line, content)| {
         if trim(content).is_empty() || trim(content).starts_with([';', '#']) {
@@ -35,7 +35,7 @@ pub fn parse(text: &str) -> impl Iterator<Item = Entry<'_>> {
             key.truncate(key.len() - 2);
         }
         let value = trim(&unquote(raw_value)).to_owned();
-        Some(Entry {
+        Some(NpmrcLine {
             line,
             key,
             value,

@@ -52,15 +52,19 @@ impl Node {
         }
     }
 
+    /// The text of a scalar, and the empty string for any other value.
+    pub fn text_or_empty(&self) -> &str {
+        self.text().unwrap_or_default()
+    }
+
     pub fn text_at(&self, path: &str) -> Option<&str> {
         self.at(path)?.text()
     }
 
     pub fn entries(&self) -> impl DoubleEndedIterator<Item = (&str, &Self)> {
-        let entries = if let Value::Map(entries) = &self.value {
-            entries.as_slice()
-        } else {
-            &[]
+        let entries = match &self.value {
+            Value::Map(entries) => entries.as_slice(),
+            _ => &[],
         };
         entries.iter().map(|(key, node)| (key.as_str(), node))
     }

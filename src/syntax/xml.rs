@@ -31,17 +31,18 @@ impl Element {
         self.child(name).map_or(&[], |list| &list.children)
     }
 
+    /// The child of that name, unless its text is empty.
+    pub fn filled_child(&self, name: &str) -> Option<&Self> {
+        self.child(name).filter(|child| !child.text.is_empty())
+    }
+
     pub fn child_text(&self, name: &str) -> Option<&str> {
-        self.child(name)
-            .map(|child| child.text.as_str())
-            .filter(|text| !text.is_empty())
+        Some(&self.filled_child(name)?.text)
     }
 
     pub fn attribute(&self, name: &str) -> Option<&str> {
-        self.attributes
-            .iter()
-            .find(|(own, _)| own == name)
-            .map(|(_, value)| value.as_str())
+        let (_, value) = self.attributes.iter().find(|(own, _)| own == name)?;
+        Some(value)
     }
 }
 
@@ -61,10 +62,8 @@ pub fn parse(text: &str) -> Result<Element, Problem> {
             }
             _ => Cause::Syntax("XML").at(error.pos().row),
         })?;
-    Ok(convert(
-        document.root_element(),
-        &LineIndex::new(text.as_bytes()),
-    ))
+    let lines = LineIndex::new(text.as_bytes());
+    Ok(convert(document.root_element(), &lines))
 }
 
 /// The parser recurses for each level, and compares each attribute and namespace with all the

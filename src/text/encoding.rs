@@ -38,6 +38,18 @@ pub fn has_only_valid_escapes(text: &str) -> bool {
     escapes.all(|rest| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2)
 }
 
+/// Turns each capital letter into this mark and the small letter.
+pub fn mark_capitals(text: &str, mark: char) -> String {
+    let mut marked = String::new();
+    for c in text.chars() {
+        if c.is_ascii_uppercase() {
+            marked.push(mark);
+        }
+        marked.push(c.to_ascii_lowercase());
+    }
+    marked
+}
+
 /// The text that a base64 value stands for, if it is text.
 pub fn base64_decode(text: &str) -> Option<String> {
     String::from_utf8(base64_bytes(text.as_bytes())?).ok()

@@ -47,6 +47,12 @@ pub fn is_variable_name(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
+/// The host and port in what follows a URL's `//`. It checks nothing, so the result is not for output.
+pub fn host_in_address(address: &str) -> &str {
+    let authority = address.split('/').next().unwrap_or_default();
+    authority.rsplit('@').next().unwrap_or_default()
+}
+
 /// 24 hexadecimal digits that stand for these parts.
 pub fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
     let mut digest = Sha256::new();

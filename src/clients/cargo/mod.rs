@@ -1,6 +1,6 @@
 //! Cargo. A named registry has variables of its own; a mirror of crates.io has none.
 
-mod writer;
+pub mod writer;
 
 use std::collections::HashMap;
 
@@ -10,7 +10,6 @@ use crate::model::{
     Cache, Client, Ecosystem, Kind, Mapping, Owner, Place, ProxySupport, ProxyUse, Quirk, Reach,
     Role, Scheme, Spelling, Unopened,
 };
-use crate::projection::ClientSpec;
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan, keys_of};
 use crate::secret::Label;
 use crate::syntax::text::Decoding;
@@ -49,17 +48,6 @@ pub static CARGO: Client = Client {
     ..Client::new(&["cargo"], "Cargo", Ecosystem::Cargo)
 };
 
-pub static SPEC: ClientSpec = ClientSpec {
-    clients: &[&CARGO],
-    find,
-    project: writer::project,
-    files: &[FILE, CA_FILE, WRAPPER],
-    redirects: &[],
-};
-
-const FILE: &str = "cargo-config.toml";
-const CA_FILE: &str = "cargo-ca.certs";
-const WRAPPER: &str = "bin/cargo";
 const MAX_INCLUDES: usize = 32;
 
 /// The keys of a mapping: a registry, the mirror of crates.io, and a source that may be chosen as
@@ -122,12 +110,11 @@ fn find(scan: &mut Scan<'_>) {
     let mut folders = Vec::new();
     for (depth, folder) in machine.workdir.ancestors().enumerate() {
         let is_projects = depth < scan.usage.folders().len() && folder != machine.home;
-        let place = if is_projects {
-            Place::Workdir
-        } else {
-            Place::User
-        };
-        folders.push(Location::new(folder.join(".cargo"), place));
+        let folder = folder.join(".cargo");
+        folders.push(match is_projects {
+            true => Location::project(folder),
+            false => Location::new(folder, Place::User),
+        });
     }
     if !folders.iter().any(|folder| folder.path == cargo_home.path) {
         folders.push(cargo_home.clone());
@@ -138,18 +125,12 @@ fn find(scan: &mut Scan<'_>) {
             continue;
         }
         let has_old_name = read_config(scan, folder.join("config"), &mut room);
-        read_config(
-            scan,
-            folder.join("config.toml").shadowed_if(has_old_name),
-            &mut room,
-        );
+        let file = folder.join("config.toml").shadowed_if(has_old_name);
+        read_config(scan, file, &mut room);
     }
     for folder in [cargo_home, scan.home(".cargo").shadowed_if(true)] {
-        let has_old_name = scan.file(&CREDENTIALS, folder.join("credentials"));
-        scan.file(
-            &CREDENTIALS,
-            folder.join("credentials.toml").shadowed_if(has_old_name),
-        );
+        let files = ["credentials", "credentials.toml"].map(|name| folder.join(name));
+        scan.first_file(&CREDENTIALS, files);
     }
     scan.variables(&VARIABLE, |name| name.starts_with("CARGO_"));
     scan.nearest_file(&LOCK_FILE, "Cargo.lock");
@@ -164,11 +145,9 @@ fn read_config(scan: &mut Scan<'_>, file: Location, room: &mut usize) -> bool {
             break;
         }
         *room -= 1;
-        if let (Some(path), Some(folder)) = (
-            include.text().or(include.text_at("path")),
-            file.path.parent(),
-        ) {
-            read_config(scan, scan.named_in(&file, &folder.join(path)), room);
+        let path = include.text().or(include.text_at("path"));
+        if let Some(included) = path.and_then(|path| scan.named_beside(&file, path)) {
+            read_config(scan, included, room);
         }
     }
     scan.file(&CONFIG, file)
@@ -184,20 +163,13 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
         collect_tokens(registry, &crates_io(), Scheme::Upload, out);
     }
     if let Some(providers) = root.at(PROVIDERS) {
-        let has_plain = providers
-            .items()
-            .iter()
-            .any(|one| one.text() == Some(TOKEN_PROVIDER));
+        let (line, all) = (providers.line, providers.items());
+        let has_plain = all.iter().any(|one| one.text() == Some(TOKEN_PROVIDER));
         if has_plain {
-            out.setting(
-                providers.line,
-                &PROVIDER_SETTINGS,
-                PROVIDERS,
-                &[TOKEN_PROVIDER],
-            );
+            out.setting(line, &PROVIDER_SETTINGS, PROVIDERS, &[TOKEN_PROVIDER]);
         }
-        if providers.items().len() > usize::from(has_plain) {
-            out.provider(providers.line);
+        if all.len() > usize::from(has_plain) {
+            out.provider(line);
         }
     }
     for (table, node) in root.entries() {
@@ -211,29 +183,26 @@ fn collect_settings(table: &str, node: &Node, out: &mut Collector<'_>) {
         "registries" | "include" => {}
         // A folder of vendored crates has no variable.
         "source" => {
-            for (_, source) in node
-                .entries()
-                .filter(|(_, own)| own.get("registry").or(own.get(MIRROR)).is_none())
-            {
-                out.leave_out(source.line);
+            for (_, source) in node.entries() {
+                if source.get("registry").or(source.get(MIRROR)).is_none() {
+                    out.leave_out(source.line);
+                }
             }
         }
         "registry" => {
-            _ = node
-                .get("default")
-                .map(|name| out.setting_from(&SETTINGS, "registry.default", name))
+            if let Some(name) = node.get("default") {
+                out.setting_from(&SETTINGS, "registry.default", name);
+            }
         }
         "alias" | "env" | "patch" | "target" => _ = out.setting(node.line, &SETTINGS, table, &[]),
         _ if !node.is_map() => out.leave_out(node.line),
         _ => {
             for (key, node) in node.entries() {
                 let key = format!("{table}.{key}");
+                let is_path =
+                    key == "http.cainfo" || key == "install.root" || key.ends_with("-dir");
                 match node.text() {
-                    Some(path)
-                        if key == "http.cainfo"
-                            || key.ends_with("-dir")
-                            || key == "install.root" =>
-                    {
+                    Some(path) if is_path => {
                         let path = beside_cargo_folder(path, out).unwrap_or_default();
                         out.setting(node.line, &SETTINGS, &key, &[&path]);
                     }
@@ -257,20 +226,17 @@ fn collect_registries(root: &Node, out: &mut Collector<'_>) {
             let Some(node) = registry.get(url_key) else {
                 continue;
             };
-            let url = node.text().unwrap_or_default();
+            let url = node.text_or_empty();
             if key == INDEX {
                 registry_mapping(out, node.line, key, url, Reach::Some).named(Some(name));
             } else if !is_mirror {
-                let source = out
-                    .mapping(node.line, key, url, Reach::Some)
-                    .named(Some(name));
-                source.role = Role::Dormant;
+                let source = out.mapping(node.line, key, url, Reach::Some);
+                source.named(Some(name)).role = Role::Dormant;
                 source.is_private = false;
             }
             if is_mirror {
-                registry_mapping(out, node.line, MIRROR, url, Reach::All)
-                    .named(Some(name))
-                    .role = Role::Mirror;
+                let mapping = registry_mapping(out, node.line, MIRROR, url, Reach::All);
+                mapping.named(Some(name)).role = Role::Mirror;
             }
         }
     }
@@ -323,10 +289,8 @@ fn crates_io() -> Owner {
 }
 
 fn collect_tokens(registry: &Node, owner: &Owner, scheme: Scheme, out: &mut Collector<'_>) {
-    if let Some(token) = out.credential_at(registry, "token", owner) {
-        token.sent_as(scheme);
-    }
-    out.credential_at(registry, "secret-key", owner);
+    out.token_at(registry, "token", owner, scheme);
+    out.token_at(registry, "secret-key", owner, Scheme::Unknown);
 }
 
 fn collect_login(registry: &Node, name: &str, out: &mut Collector<'_>) {
@@ -334,11 +298,8 @@ fn collect_login(registry: &Node, name: &str, out: &mut Collector<'_>) {
     let Some(provider) = registry.get(PROVIDER) else {
         return;
     };
-    if provider
-        .items()
-        .iter()
-        .any(|word| word.text() != Some(TOKEN_PROVIDER))
-    {
+    let mut words = provider.items().iter();
+    if words.any(|word| word.text() != Some(TOKEN_PROVIDER)) {
         out.credential_elsewhere(provider.line, Owner::named(name));
     } else if let Some(name) = Label::name(name)
         && let Some(setting) = out.setting_from(&PROVIDER_SETTINGS, PROVIDER, provider)
@@ -353,33 +314,18 @@ fn variable_for(key: &str) -> String {
 
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let variable = out.variable();
-    let named = |suffix: &str| {
-        variable
-            .strip_prefix("CARGO_REGISTRIES_")?
-            .strip_suffix(suffix)
-    };
-    let (owner, scheme) = match (named("_INDEX"), named("_TOKEN")) {
-        (Some(name), _) => {
-            registry_mapping(out, 0, INDEX, value, Reach::Some).named(Some(name));
-            return Ok(());
-        }
-        (_, Some(name)) => (Owner::named(name), Scheme::Verbatim),
-        _ if variable == "CARGO_REGISTRY_TOKEN" => (crates_io(), Scheme::Upload),
-        _ => {
-            // The CA bundle's variable is read with the others of its kind.
-            let is_own =
-                |&(key, kind): &(&str, Kind)| kind != CaFile && variable_for(key) == variable;
-            if let Some((key, _)) = keys_of(SETTINGS[0])
-                .chain([("http.proxy", Proxy)])
-                .find(is_own)
-            {
-                out.setting(0, &SETTINGS, key, &[value]);
-            }
-            return Ok(());
-        }
-    };
-    if let Some(token) = out.credential(0, "token", value, owner) {
-        token.sent_as(scheme);
+    let of_registry = variable.strip_prefix("CARGO_REGISTRIES_").unwrap_or("");
+    // The CA bundle's variable is read with the others of its kind.
+    let is_own = |&(key, kind): &(&str, Kind)| kind != CaFile && variable_for(key) == variable;
+    let mut keys = keys_of(SETTINGS[0]).chain([("http.proxy", Proxy)]);
+    if let Some(name) = of_registry.strip_suffix("_INDEX") {
+        registry_mapping(out, 0, INDEX, value, Reach::Some).named(Some(name));
+    } else if let Some(name) = of_registry.strip_suffix("_TOKEN") {
+        out.token(0, value, Owner::named(name), Scheme::Verbatim);
+    } else if variable == "CARGO_REGISTRY_TOKEN" {
+        out.token(0, value, crates_io(), Scheme::Upload);
+    } else if let Some((key, _)) = keys.find(is_own) {
+        out.setting(0, &SETTINGS, key, &[value]);
     }
     Ok(())
 }

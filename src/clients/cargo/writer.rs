@@ -3,14 +3,26 @@
 use std::collections::BTreeSet;
 
 use super::{
-    CA_FILE, CARGO, CONFIG, CREDENTIALS, FILE, INDEX, MIRROR, REPLACES_CRATES_IO, SOURCE,
-    TOKEN_PROVIDER, VARIABLE, WRAPPER, variable_for,
+    CARGO, CONFIG, CREDENTIALS, INDEX, MIRROR, REPLACES_CRATES_IO, SOURCE, TOKEN_PROVIDER,
+    VARIABLE, find, variable_for,
 };
 use crate::clients::wrapper;
 use crate::model::{Format, Mapping, Role, Source, SourceList};
-use crate::projection::{Channel, Form, Part, ProjectNames, Projector};
+use crate::projection::{Channel, ClientSpec, Form, Part, ProjectNames, Projector};
 use crate::syntax::json::quote;
 use crate::text::env_name;
+
+pub static SPEC: ClientSpec = ClientSpec {
+    clients: &[&CARGO],
+    find,
+    project,
+    files: &[FILE, CA_FILE, WRAPPER],
+    redirects: &[],
+};
+
+const FILE: &str = "cargo-config.toml";
+const CA_FILE: &str = "cargo-ca.certs";
+const WRAPPER: &str = "bin/cargo";
 
 /// The option follows a toolchain's name. A subcommand that is a program of its own gets only the
 /// words after its name, and clippy hands those on to Cargo.
@@ -27,33 +39,26 @@ fn variable(name: &str, key: &str) -> String {
     format!("CARGO_REGISTRIES_{}_{key}", env_name(name))
 }
 
-pub(super) fn project(projector: &mut Projector<'_>) {
+fn project(projector: &mut Projector<'_>) {
+    let view = projector.view;
     let formats: &[&Format] = &[&CONFIG, &CREDENTIALS, &VARIABLE];
-    let sources = projector.view.users_sources(formats);
+    let sources = view.users_sources(formats);
     let winners = projector.winners(&sources, |mapping| match mapping.key {
         MIRROR => (MIRROR, None),
         key => (key, mapping.name.as_deref().map(env_name)),
     });
-    let of_key = |key: &str| -> Vec<&Mapping> {
-        winners
-            .iter()
-            .copied()
-            .filter(|own| own.key == key)
-            .collect()
-    };
+    let of_key = |key| Vec::from_iter(winners.iter().copied().filter(|own| own.key == key));
     let with_token = export_tokens(projector, formats);
 
     // A variable outranks the project's own address for the name. That is wanted only where a
     // token follows the name, or where the user has set that variable.
-    let in_project = ProjectNames::among(&projector.view.above_user(&[&CONFIG]), |own| {
-        own.key == INDEX
-    });
+    let project = view.above_user(&[&CONFIG]);
+    let in_project = ProjectNames::among(&project, |own| own.key == INDEX);
     for kept in projector.admit_each(&of_key(INDEX), Channel::None) {
         let name = kept.mapping.name.as_deref().unwrap_or_default();
-        let source = projector.view.source_of(kept.mapping.entry);
+        let source = view.source_of(kept.mapping.entry);
         let is_in_effect = source.is(&VARIABLE) || !in_project.defines(name);
-        if projector.view.is_hidden(source) && is_in_effect && !with_token.contains(&env_name(name))
-        {
+        if view.is_hidden(source) && is_in_effect && !with_token.contains(&env_name(name)) {
             projector.export_text(&variable(name, "INDEX"), kept.spelled());
         }
     }
@@ -90,16 +95,17 @@ fn export_settings<'a>(
     sources: &[&'a Source],
     with_token: &BTreeSet<String>,
 ) {
+    let view = projector.view;
     let mut settings = projector.settings(sources, CA_FILE);
-    settings.retain(|(setting, _)| projector.view.hides(setting.entry));
-    for (setting, values) in projector.view.left_open_by_project(&[&CONFIG], settings) {
+    settings.retain(|(setting, _)| view.hides(setting.entry));
+    for (setting, values) in view.left_open_by_project(&[&CONFIG], settings) {
         let name = match setting.name.as_str() {
             "" => variable_for(&setting.key),
             registry if with_token.contains(&env_name(registry)) => continue,
             registry => variable(registry, &env_name(&setting.key)),
         };
-        let is_stripped_variable = projector.view.source_of(setting.entry).is(&VARIABLE);
-        if is_stripped_variable || !projector.view.outside.is_set(&name) {
+        let is_stripped_variable = view.source_of(setting.entry).is(&VARIABLE);
+        if is_stripped_variable || !view.outside.is_set(&name) {
             projector.export_text(&name, &values.concat());
         }
     }
@@ -111,20 +117,16 @@ fn project_mirror<'a>(
     mirrors: &[&'a Mapping],
     defined: &[&'a Mapping],
 ) {
-    let project = projector.view.above_user(&[&CONFIG]);
-    let project_chooses = project
-        .iter()
-        .any(|source| source.has_mark(REPLACES_CRATES_IO));
+    let view = projector.view;
+    let project = view.above_user(&[&CONFIG]);
+    let project_chooses = project.has_mark(REPLACES_CRATES_IO);
     let in_project = ProjectNames::among(&project, |own| own.key != INDEX);
     let mut lost: Vec<&Mapping> = Vec::new();
     for &mapping in mirrors.iter().chain(defined).filter(|own| own.is_private) {
-        let is_named_by_project = || {
-            let mut aliases = project.mappings();
-            aliases.any(|own| own.role == Role::Alias && own.name == mapping.name)
-        };
-        if mapping.key == MIRROR && project_chooses && !is_named_by_project() {
+        let is_its_alias = |own: &Mapping| own.role == Role::Alias && own.name == mapping.name;
+        if mapping.key == MIRROR && project_chooses && !project.mappings().any(is_its_alias) {
             projector.overridden(mapping.entry);
-        } else if projector.view.hides(mapping.entry) {
+        } else if view.hides(mapping.entry) {
             lost.push(mapping);
         }
     }
@@ -140,25 +142,19 @@ fn project_mirror<'a>(
             text += &format!("[source.crates-io]\n{MIRROR} = {}\n", quote(name));
         }
         if kept.mapping.url().is_some() && !in_project.defines(name) && written.insert(name) {
-            text += &format!(
-                "[registries.{}]\nindex = {}\n",
-                quote(name),
-                quote(kept.spelled())
-            );
+            let url = quote(kept.spelled());
+            text += &format!("[registries.{}]\nindex = {url}\n", quote(name));
         }
     }
-    let is_wrapped =
-        projector.view.may_run(&CARGO) && wrapper::wrap(projector, &[WRAPPER], WITH_OUR_CONFIG);
-    projector.offer(FILE, &text, is_wrapped || projector.view.uses(&CARGO));
+    let is_wrapped = view.may_run(&CARGO) && wrapper::wrap(projector, &[WRAPPER], WITH_OUR_CONFIG);
+    projector.offer(FILE, &text, is_wrapped || view.uses(&CARGO));
     if is_wrapped {
         return;
     }
-    let command = format!(
-        "CARGO_NET_OFFLINE=false cargo --config {} build",
-        projector.view.shown_file(FILE)
-    );
+    let file = view.shown_file(FILE);
+    let command = format!("CARGO_NET_OFFLINE=false cargo --config {file} build");
     let ways = vec![wrapper::for_one_command(command), wrapper::by_run()];
-    let why = wrapper::NO_WRAPPER;
-    projector.unreached(&CARGO, first.entry, why, ways);
+
+    projector.unreached(&CARGO, first.entry, wrapper::NO_WRAPPER, ways);
     projector.stop_unreached(first.entry, "CARGO_NET_OFFLINE", "true");
 }

@@ -1,31 +1,26 @@
 //! The variables that give a company's certificate authority to the clients.
 
 mod proxy;
-mod stores;
 
+pub use self::proxy::SYSTEM_BUNDLES;
+use super::cargo::CARGO;
+use super::conda::CONDA;
+use super::git;
+use super::go::GO;
 use super::js::clients::{DENO, NPM};
-use super::jvm::{gradle::GRADLE, maven::MAVEN};
-use super::python::{pip, uv};
-use super::{cargo, conda, git, go, nuget, ruby};
+use super::jvm::{gradle::GRADLE, last_option, maven::MAVEN};
+use super::nuget::NUGET;
+use super::python::{pip::PIP, uv::UV};
+use super::ruby::bundler::BUNDLER;
 use crate::model::Kind::CaFile;
-use crate::model::{Client, Ecosystem, Source};
-use crate::projection::{ClientSpec, Projector, Redirect};
+use crate::model::{Client, Ecosystem, Format, SourceList};
+use crate::projection::{ClientSpec, Projector, Redirect, SandboxView};
 use crate::scan::{Allowed, Collector, Reader, Scan};
 use crate::syntax::Problem;
 
 pub static SPEC: ClientSpec = ClientSpec {
     clients: &[
-        &NPM,
-        &DENO,
-        &pip::PIP,
-        &uv::UV,
-        &cargo::CARGO,
-        &MAVEN,
-        &GRADLE,
-        &go::GO,
-        &ruby::bundler::BUNDLER,
-        &nuget::NUGET,
-        &conda::CONDA,
+        &NPM, &DENO, &PIP, &UV, &CARGO, &MAVEN, &GRADLE, &GO, &BUNDLER, &NUGET, &CONDA,
     ],
     find,
     project,
@@ -72,77 +67,95 @@ const fn bundle(
 static BUNDLES: [Bundle; 7] = [
     bundle("NODE_EXTRA_CA_CERTS", "ca/node.certs", &[&NPM]),
     bundle("DENO_CERT", "ca/deno.certs", &[&DENO]),
-    bundle(
-        "REQUESTS_CA_BUNDLE",
-        "ca/requests.certs",
-        &[&pip::PIP, &conda::CONDA],
-    ),
-    bundle(
-        "CURL_CA_BUNDLE",
-        "ca/curl.certs",
-        &[&pip::PIP, &conda::CONDA],
-    ),
+    bundle("REQUESTS_CA_BUNDLE", "ca/requests.certs", &[&PIP, &CONDA]),
+    bundle("CURL_CA_BUNDLE", "ca/curl.certs", &[&PIP, &CONDA]),
     bundle(
         "SSL_CERT_FILE",
         "ca/openssl.certs",
-        &[
-            &uv::UV,
-            &go::GO,
-            &cargo::CARGO,
-            &ruby::bundler::BUNDLER,
-            &nuget::NUGET,
-            &conda::CONDA,
-        ],
+        &[&UV, &GO, &CARGO, &BUNDLER, &NUGET, &CONDA],
     ),
-    bundle("CARGO_HTTP_CAINFO", "ca/cargo.certs", &[&cargo::CARGO]),
+    bundle("CARGO_HTTP_CAINFO", "ca/cargo.certs", &[&CARGO]),
     bundle("GIT_SSL_CAINFO", "ca/git.certs", git::CLIENTS),
 ];
 
+/// The variables that name certificates in a form that is not copied: a folder, or a Java trust store.
+static STORES: [(Reader, &[&str]); 4] = [
+    (
+        Reader::new(&[&UV, &GO, &CARGO, &BUNDLER], collect_folder),
+        &["SSL_CERT_DIR"],
+    ),
+    (
+        Reader::new(&[&MAVEN, &GRADLE], collect_options),
+        &["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS"],
+    ),
+    (Reader::new(&[&MAVEN], collect_options), &["MAVEN_OPTS"]),
+    (Reader::new(&[&GRADLE], collect_options), &["GRADLE_OPTS"]),
+];
+
+const SYSTEM_FOLDERS: [&str; 2] = ["/etc/ssl/certs", "/etc/pki/tls/certs"];
+
 /// Minor, so that it is a finding only where a private registry needs it.
 const SETTINGS: Allowed = [&[], &[("cafile", CaFile)]];
-/// OpenSSL reads these with no variable.
-pub const SYSTEM_BUNDLES: [&str; 4] = [
-    "/etc/ssl/certs/ca-certificates.crt",
-    "/etc/pki/tls/certs/ca-bundle.crt",
-    "/etc/ssl/ca-bundle.pem",
-    "/etc/ssl/cert.pem",
-];
 
 fn find(scan: &mut Scan<'_>) {
     for bundle in &BUNDLES {
         scan.variables(&bundle.reader, |name| name == bundle.redirect.variable);
     }
-    stores::find(scan);
+    for (reader, variables) in &STORES {
+        scan.variables_named(reader, variables);
+    }
 }
 
 fn collect(path: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     if out.variable() != "SSL_CERT_FILE" || !SYSTEM_BUNDLES.contains(&path) {
-        out.setting(0, &SETTINGS, SETTINGS[1][0].0, &[path]);
+        out.setting(0, &SETTINGS, "cafile", &[path]);
+    }
+    Ok(())
+}
+
+fn collect_folder(folders: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    let mut folders = folders.split(':').map(|path| path.trim_end_matches('/'));
+    if let Some(own) = folders.find(|path| !SYSTEM_FOLDERS.contains(path)) {
+        out.setting(0, &SETTINGS, "cafile", &[own]);
+    }
+    Ok(())
+}
+
+fn collect_options(options: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    if let Some(path) = last_option(options, "-Djavax.net.ssl.trustStore=") {
+        out.setting(0, &SETTINGS, "cafile", &[path]);
     }
     Ok(())
 }
 
 fn project(projector: &mut Projector<'_>) {
-    let sources = projector.view.sources();
+    let view = projector.view;
     for bundle in &BUNDLES {
         if projector.proxy_ca_variable() == Some(bundle.redirect.variable) {
             proxy::add_authorities(projector, &bundle.redirect);
         }
-        let Some(source) = projector.view.users_sources(&[&bundle.reader]).pop() else {
+        let Some(source) = view.users_sources(&[&bundle.reader]).pop() else {
             continue;
         };
-        let mut ecosystems = bundle.reader.ecosystems();
-        if let Some(ecosystem) = ecosystems.find(|&own| has_private_registry(sources, own)) {
+        if let Some(ecosystem) = with_private_registry(view, &bundle.reader) {
             projector.serve(ecosystem);
             projector.carry_bundle(&source.settings[0], &bundle.redirect);
         }
     }
-    stores::judge(projector);
+    for (reader, _) in &STORES {
+        if with_private_registry(view, reader).is_some() {
+            for setting in view.users_sources(&[reader]).settings() {
+                projector.leave_uncopied(setting);
+            }
+        }
+    }
 }
 
-fn has_private_registry(sources: &[Source], ecosystem: Ecosystem) -> bool {
-    let mut own = sources
-        .iter()
-        .filter(|source| source.client().ecosystem == ecosystem);
-    own.any(|source| source.private_hosts().next().is_some())
+/// The first of the format's ecosystems for which any source names a private registry.
+fn with_private_registry(view: &SandboxView<'_>, format: &Format) -> Option<Ecosystem> {
+    format.ecosystems().find(|&ecosystem| {
+        let mut sources = view.sources().iter();
+        sources
+            .any(|own| own.client().ecosystem == ecosystem && own.private_hosts().next().is_some())
+    })
 }

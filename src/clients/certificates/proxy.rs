@@ -4,10 +4,17 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::SYSTEM_BUNDLES;
 use crate::model::{Ecosystem, Kind};
 use crate::projection::{Projector, Redirect, SandboxView};
 use crate::secret::Label;
+
+/// OpenSSL reads these with no variable.
+pub const SYSTEM_BUNDLES: [&str; 4] = [
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/ca-bundle.pem",
+    "/etc/ssl/cert.pem",
+];
 
 /// This variable adds to the usual authorities. Any other replaces them.
 const ADDING: &str = "NODE_EXTRA_CA_CERTS";
@@ -27,11 +34,8 @@ pub(super) fn add_authorities(projector: &mut Projector<'_>, redirect: &'static 
             .find_map(|path| outside.certificates(Path::new(path))),
     };
     let trusted = trusted.unwrap_or_default();
-    let more: BTreeSet<&str> = of_clients
-        .iter()
-        .map(|(_, blocks)| blocks.as_str())
-        .filter(|blocks| !trusted.contains(blocks))
-        .collect();
+    let mut more = BTreeSet::from_iter(of_clients.iter().map(|(_, blocks)| blocks.as_str()));
+    more.retain(|blocks| !trusted.contains(blocks));
     if more.is_empty() {
         return;
     }

@@ -1,18 +1,18 @@
 //! git, which fetches private Go modules and the git dependencies of other clients.
 
-mod writer;
+pub mod writer;
 
+use std::borrow::Cow;
 use std::path::Path;
 
-pub(super) use writer::hosts_asked;
-
+use super::logins::is_named_like_a_secret;
 use super::manifest::{self, Fetcher};
 use crate::model::Kind::{Address, CaFile, Flag};
 use crate::model::{Client, Ecosystem, Owner, ProxySupport, Reach, Scheme};
-use crate::projection::{ClientSpec, Redirect};
+use crate::projection::Redirect;
 use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::Label;
-use crate::syntax::gitconfig::{self, Entry};
+use crate::syntax::gitconfig::{self, GitVariable};
 use crate::syntax::{Cause, Problem, text};
 
 /// Each ecosystem has a variant of this client, so that all share git's logins.
@@ -41,33 +41,19 @@ const fn fetching_for(ecosystem: Ecosystem) -> Client {
 
 pub const CLIENTS: &[&Client] = &[&FOR_GO, &FOR_NPM, &FOR_PYTHON, &FOR_CARGO, &FOR_RUBY];
 
-pub static SPEC: ClientSpec = ClientSpec {
-    clients: CLIENTS,
-    find,
-    project: writer::project,
-    files: &[FILE, CA_FILE, WRAPPER],
-    redirects: &[&GLOBAL],
-};
-
 const FILE: &str = "gitconfig";
-const CA_FILE: &str = "git-ca.certs";
-const WRAPPER: &str = "bin/git";
 /// Each entry of a section is read together with it.
 const MAX_SUBJECT_BYTES: usize = 8192;
 const MAX_INCLUDES: usize = 32;
 
 static GLOBAL: Redirect = Redirect::new("GIT_CONFIG_GLOBAL", FILE);
-static SYSTEM: Redirect = Redirect::new("GIT_CONFIG_SYSTEM", FILE);
 
 const ANY_CONFIG: Reader = Reader::new(CLIENTS, collect_config).does_other_work();
 static CONFIG: Reader = ANY_CONFIG;
 static INCLUDED: Reader = ANY_CONFIG;
 static STORE: Reader = Reader::new(CLIENTS, collect_store).credential_store();
 
-const fn dependencies(client: &'static [&'static Client]) -> Reader {
-    Reader::new(client, collect_dependencies).names_hosts_only()
-}
-
+/// The project's files that can name a git repository, for each ecosystem.
 static DEPENDENCIES: [(Reader, &[&str]); 4] = [
     (
         dependencies(&[&FOR_NPM]),
@@ -91,6 +77,10 @@ static DEPENDENCIES: [(Reader, &[&str]); 4] = [
     (dependencies(&[&FOR_CARGO]), &["Cargo.toml", "Cargo.lock"]),
     (dependencies(&[&FOR_RUBY]), &["Gemfile", "Gemfile.lock"]),
 ];
+
+const fn dependencies(client: &'static [&'static Client]) -> Reader {
+    Reader::new(client, collect_dependencies).names_hosts_only()
+}
 
 pub(super) const INSTEAD_OF: &str = "insteadOf";
 /// A rule that only changes how its host is reached is carried along. Its name is what it replaces.
@@ -135,12 +125,10 @@ fn follow(scan: &mut Scan<'_>, config: Location) {
         let entries = gitconfig::parse(&scan.text_of(&file).unwrap_or_default());
         for entry in entries.unwrap_or_default() {
             let is_include = entry.section.name.starts_with("include") && entry.key == "path";
-            let path = if is_include {
-                Some(entry.value.as_str())
-            } else {
-                store_path(&entry)
+            let included = is_include.then_some(entry.value.as_str());
+            let Some(path) = included.or_else(|| store_path(&entry)) else {
+                continue;
             };
-            let Some(path) = path else { continue };
             followed += 1;
             if followed > MAX_INCLUDES {
                 return;
@@ -159,16 +147,13 @@ fn follow(scan: &mut Scan<'_>, config: Location) {
     }
 }
 
-fn store_path(entry: &Entry) -> Option<&str> {
+fn store_path(entry: &GitVariable) -> Option<&str> {
     if entry.section.name != "credential" || entry.key != "helper" {
         return None;
     }
     let option = entry.value.strip_prefix("store")?.trim_start();
-    Some(
-        option
-            .strip_prefix("--file")?
-            .trim_start_matches(['=', ' ']),
-    )
+    let path = option.strip_prefix("--file")?;
+    Some(path.trim_start_matches(['=', ' ']))
 }
 
 fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
@@ -192,29 +177,24 @@ fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 
 /// Whose a login is that git keeps for this URL. It need not serve any package.
 fn machine(line: u32, url: &str, out: &mut Collector<'_>) -> Owner {
-    let address = out.address(line, origin_of(url));
-    address
-        .host
-        .map_or(Owner::Unknown, |host| Owner::Machine(Some(host)))
+    let host = out.address(line, origin_of(url)).host;
+    host.map_or(Owner::Unknown, |host| Owner::Machine(Some(host)))
 }
 
 /// A repository's path may end in `@tag` or look like a token, and says nothing of the login.
 fn origin_of(url: &str) -> &str {
-    let start = url
-        .rfind('@')
-        .or(url.find("//").map(|at| at + 2))
-        .unwrap_or(0);
+    let after_scheme = url.find("//").map(|at| at + 2);
+    let start = url.rfind('@').or(after_scheme).unwrap_or(0);
     &url[..url[start..].find('/').map_or(url.len(), |at| start + at)]
 }
 
-fn collect_rule(entry: &Entry, out: &mut Collector<'_>) {
+fn collect_rule(entry: &GitVariable, out: &mut Collector<'_>) {
     let (base, replaced) = (entry.section.subject.as_str(), entry.value.as_str());
     if !base.starts_with("http") {
         return;
     }
-    let mut address = None;
-    out.as_machines(|out| address = Some(out.address(entry.line, base)));
-    let Some((host, Ok(url))) = address.and_then(|found| Some((found.host?, found.url))) else {
+    let address = out.machine_address(entry.line, base);
+    let (Some(host), Ok(url)) = (address.host, address.url) else {
         return;
     };
     let (section, name) = match replaced.strip_prefix(SSH_START) {
@@ -234,12 +214,12 @@ fn collect_rule(entry: &Entry, out: &mut Collector<'_>) {
     }
 }
 
-fn collect_header(entry: &Entry, out: &mut Collector<'_>) {
+fn collect_header(entry: &GitVariable, out: &mut Collector<'_>) {
     let Some((name, value)) = entry.value.split_once(':') else {
         return;
     };
     let is_authorization = name.trim().eq_ignore_ascii_case("authorization");
-    if !is_authorization && !super::is_named_like_a_secret(name.trim()) {
+    if !is_authorization && !is_named_like_a_secret(name.trim()) {
         return;
     }
     let owner = machine(entry.line, &entry.section.subject, out);
@@ -250,7 +230,7 @@ fn collect_header(entry: &Entry, out: &mut Collector<'_>) {
     }
 }
 
-fn collect_tls(entry: &Entry, key: &str, out: &mut Collector<'_>) {
+fn collect_tls(entry: &GitVariable, key: &str, out: &mut Collector<'_>) {
     if let Some(name) = Label::name(&entry.section.subject)
         && let Some(setting) = out.setting(entry.line, &SETTINGS, key, &[&entry.value])
     {
@@ -259,7 +239,7 @@ fn collect_tls(entry: &Entry, key: &str, out: &mut Collector<'_>) {
 }
 
 /// A helper for one host is its login. A store's file is a source of its own.
-fn collect_helper(entry: &Entry, out: &mut Collector<'_>) {
+fn collect_helper(entry: &GitVariable, out: &mut Collector<'_>) {
     let url = &entry.section.subject;
     if url.is_empty() || entry.value.is_empty() || entry.value.starts_with("store") {
         return;
@@ -275,28 +255,20 @@ fn collect_store(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
         // git writes the colon before a port in percent-encoding.
         let (login, host) = url.trim().rsplit_once('@').unwrap_or_default();
         let url = format!("{login}@{}", host.replace("%3a", ":").replace("%3A", ":"));
-        out.as_machines(|out| _ = out.address(line, origin_of(&url)));
+        out.machine_address(line, origin_of(&url));
     }
     Ok(())
 }
 
 fn collect_dependencies(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let name = out.path().and_then(Path::file_name).unwrap_or_default();
-    match name.to_str().unwrap_or_default() {
-        "package.json" => {
-            manifest::collect(&super::js::dependencies_in(text), &["*"], Fetcher::Git, out)
-        }
-        "package-lock.json" => manifest::collect(text, &["resolved"], Fetcher::Git, out),
-        "pyproject.toml" => manifest::collect(
-            &super::python::git_requirements_in(text),
-            &["*"],
-            Fetcher::Git,
-            out,
-        ),
-        "Cargo.toml" | "Gemfile" | "Pipfile" => {
-            manifest::collect(text, &["git"], Fetcher::Git, out)
-        }
-        _ => manifest::collect(text, &["*"], Fetcher::Git, out),
-    }
+    let (text, key): (Cow<'_, str>, _) = match name.to_str().unwrap_or_default() {
+        "package.json" => (super::js::dependencies_in(text).into(), "*"),
+        "package-lock.json" => (text.into(), "resolved"),
+        "pyproject.toml" => (super::python::git_requirements_in(text).into(), "*"),
+        "Cargo.toml" | "Gemfile" | "Pipfile" => (text.into(), "git"),
+        _ => (text.into(), "*"),
+    };
+    manifest::collect(&text, &[key], Fetcher::Git, out);
     Ok(())
 }

@@ -2,31 +2,41 @@
 
 use std::collections::BTreeMap;
 
-use super::{CA_FILE, CONFIG, FILE, GLOBAL, INCLUDED, INSTEAD_OF, STORE, SYSTEM, WRAPPER};
-use crate::clients::{TOKEN_USER, wrapper};
-use crate::model::{Ecosystem, Importance, Mapping, Source, SourceList};
-use crate::projection::{Channel, Form, Part, Projector, Token};
+use super::{CLIENTS, CONFIG, FILE, GLOBAL, INCLUDED, INSTEAD_OF, STORE, find};
+use crate::clients::logins::user_in_script;
+use crate::clients::wrapper;
+use crate::model::{Importance, Mapping, Source, SourceList};
+use crate::projection::{Channel, ClientSpec, Form, Projector, Redirect, SandboxView, Token};
 use crate::secret::{Host, Label};
 use crate::syntax::gitconfig::quote;
-use crate::syntax::glob;
 use crate::text::quote::quote_posix;
 
-pub(super) fn project(projector: &mut Projector<'_>) {
-    let mut fetched: Vec<&Source> = projector.view.sources().iter().collect();
+pub static SPEC: ClientSpec = ClientSpec {
+    clients: CLIENTS,
+    find,
+    project,
+    files: &[FILE, CA_FILE, WRAPPER],
+    redirects: &[&GLOBAL],
+};
+
+const CA_FILE: &str = "git-ca.certs";
+const WRAPPER: &str = "bin/git";
+static SYSTEM: Redirect = Redirect::new("GIT_CONFIG_SYSTEM", FILE);
+
+fn project(projector: &mut Projector<'_>) {
+    let view = projector.view;
+    let mut fetched: Vec<&Source> = view.sources().iter().collect();
     fetched.retain(|source| {
         source.format.shares_a_client(&STORE) && source.mappings.iter().any(is_fetched_by_git)
     });
-    let own = projector.view.users_sources(&[&CONFIG, &INCLUDED, &STORE]);
-    fetched.extend(
-        own.into_iter()
-            .filter(|source| !source.credentials.is_empty()),
-    );
+    let own = view.users_sources(&[&CONFIG, &INCLUDED, &STORE]);
+    fetched.extend(own.iter().filter(|source| !source.credentials.is_empty()));
     let Some(first) = fetched.first() else { return };
     let ecosystem = first.client().ecosystem;
     let tokens = tokens(projector, &fetched);
     projector.serve(ecosystem);
 
-    let mut text = includes(projector) + &hidden_rules(projector);
+    let mut text = includes(view) + &hidden_rules(projector);
     let mut headers = String::new();
     for (url, token) in &tokens {
         match token.form {
@@ -37,17 +47,11 @@ pub(super) fn project(projector: &mut Projector<'_>) {
     }
     // git expands no variable in its files, and a helper's answer is encoded again.
     if !headers.is_empty() {
-        wrapper::wrap(
-            projector,
-            &[WRAPPER],
-            &format!("exec \"$real\"{headers} \"$@\"\n"),
-        );
+        let body = format!("exec \"$real\"{headers} \"$@\"\n");
+        wrapper::wrap(projector, &[WRAPPER], &body);
     }
-    projector.write(FILE, &text);
-    projector.redirect(match projector.view.is_for_a_container() {
-        true => &SYSTEM,
-        false => &GLOBAL,
-    });
+    let is_container = view.is_for_a_container();
+    projector.provide(if is_container { &SYSTEM } else { &GLOBAL }, &text);
 }
 
 /// A Go proxy is asked by go itself.
@@ -64,23 +68,18 @@ fn tokens<'a>(projector: &mut Projector<'a>, fetched: &[&'a Source]) -> BTreeMap
     for &source in fetched {
         for (host, scheme) in hosts_of(projector, source) {
             // One login of git's serves every ecosystem, and `run` files it under one of them.
-            for ecosystem in ecosystems(source) {
+            for ecosystem in source.format.ecosystems() {
                 projector.serve(ecosystem);
                 for spec in projector.specs_of(host) {
                     if let Some(token) = projector.token(source, spec, Channel::AsPassword) {
-                        tokens
-                            .entry(format!("{scheme}://{host}{}", spec.path))
-                            .or_insert(token);
+                        let url = format!("{scheme}://{host}{}", spec.path);
+                        tokens.entry(url).or_insert(token);
                     }
                 }
             }
         }
     }
     tokens
-}
-
-fn ecosystems(source: &Source) -> impl Iterator<Item = Ecosystem> {
-    source.format.ecosystems()
 }
 
 /// The hosts that a source has git ask, each with the scheme by which it may get a token.
@@ -90,7 +89,7 @@ fn hosts_of<'a>(
 ) -> BTreeMap<&'a Host, &'static str> {
     let mut hosts = BTreeMap::new();
     for mapping in source.mappings.iter().filter(|own| is_fetched_by_git(own)) {
-        for host in hosts_asked(projector, mapping) {
+        for host in projector.hosts_asked(mapping) {
             let is_plain_text = mapping
                 .url()
                 .is_some_and(|url| url.is_plain_text() && projector.is_users_scheme(host, url));
@@ -99,53 +98,38 @@ fn hosts_of<'a>(
     }
     // A login of git's own may serve what no file shows, such as an SSH address that a rule
     // replaces.
-    if [&CONFIG, &INCLUDED, &STORE]
-        .iter()
-        .any(|own| source.is(own))
-    {
-        for login in source
-            .credentials
-            .iter()
-            .filter(|login| login.importance == Importance::Minor)
-        {
+    let is_gits_own = source.is(&CONFIG) || source.is(&INCLUDED) || source.is(&STORE);
+    for login in &source.credentials {
+        if is_gits_own && login.importance == Importance::Minor {
             hosts.extend(login.host.as_ref().map(|host| (host, "https")));
         }
     }
     hosts
 }
 
-/// The mapping's host, or those with a token that its pattern matches.
-pub fn hosts_asked<'a>(projector: &Projector<'a>, mapping: &'a Mapping) -> Vec<&'a Host> {
-    let Some(pattern) = mapping.host_pattern() else {
-        return Vec::from_iter(&mapping.host);
-    };
-    let mut hosts = projector.hosts_with_a_spec();
-    hosts.retain(|host| glob::matches_name(pattern, host.name()));
-    hosts
-}
-
 /// The redirect takes the place of both of the user's files. In a container it takes that of the
 /// system's file, so that `git config --global` goes on working there.
-fn includes(projector: &Projector<'_>) -> String {
-    if projector.view.is_for_a_container() {
-        let named = projector.view.policy.image_value(SYSTEM.variable).text();
+fn includes(view: &SandboxView<'_>) -> String {
+    let include = |path: &str| format!("[include]\n  path = {}\n", quote(path));
+    if view.is_for_a_container() {
+        let named = view.policy.image_value(SYSTEM.variable).text();
         let named = named.and_then(|path| Label::path(path, false));
         let paths = match &named {
             Some(path) => vec![path.as_str()],
             None => vec!["/etc/gitconfig", "/usr/local/etc/gitconfig"],
         };
-        let include = |path| format!("[include]\n  path = {}\n", quote(path));
+
         return paths.into_iter().map(include).collect();
     }
     let mut text = String::new();
-    for source in projector.view.sources() {
+    for source in view.sources() {
         if source.is(&CONFIG)
             && !source.is_shadowed
-            && !projector.view.is_hidden(source)
+            && !view.is_hidden(source)
             && let Some(path) = source.path().and_then(|path| path.to_str())
             && !path.contains(char::is_control)
         {
-            text += &format!("[include]\n  path = {}\n", quote(path));
+            text += &include(path);
         }
     }
     text
@@ -155,11 +139,8 @@ fn hidden_rules(projector: &mut Projector<'_>) -> String {
     let hidden = projector.view.hidden_sources(&[&CONFIG, &INCLUDED]);
     let mirrors: Vec<&Mapping> = hidden.mappings().collect();
     let rule = |base: &str, replaced: &str| {
-        format!(
-            "[url {}]\n  {INSTEAD_OF} = {}\n",
-            quote(base),
-            quote(replaced)
-        )
+        let (base, replaced) = (quote(base), quote(replaced));
+        format!("[url {base}]\n  {INSTEAD_OF} = {replaced}\n")
     };
     let mut text = String::new();
     for kept in projector.admit_each(&mirrors, Channel::None) {
@@ -187,25 +168,17 @@ fn hidden_rules(projector: &mut Projector<'_>) -> String {
 
 /// The empty helper drops the earlier ones for this URL, so that none stores the token.
 fn helper(url: &str, token: &Token) -> String {
-    let user = match token.user_or(TOKEN_USER) {
-        Part::Text(name) => quote_posix(&name),
-        other => format!("\"${}\"", other.variable().unwrap_or_default()),
-    };
+    let user = user_in_script(token);
     let answer = format!(
         "!f() {{ test \"$1\" != get || printf 'username=%s\\npassword=%s\\n' {user} \"${}\"; }}; f",
         token.variable
     );
-    format!(
-        "[credential {}]\n  helper =\n  helper = {}\n",
-        quote(url),
-        quote(&answer)
-    )
+    let (url, answer) = (quote(url), quote(&answer));
+    format!("[credential {url}]\n  helper =\n  helper = {answer}\n")
 }
 
 fn header_option(url: &str, scheme: &str, token: &Token) -> String {
     let key = quote_posix(&format!("http.{url}.extraHeader"));
-    format!(
-        " \\\n  -c {key}\"=Authorization: {scheme} ${}\"",
-        token.variable
-    )
+    let variable = &token.variable;
+    format!(" \\\n  -c {key}\"=Authorization: {scheme} ${variable}\"")
 }

@@ -2,33 +2,11 @@
 
 use std::path::Path;
 
-use super::{DIRECT, ENV_FILE, GO, VARIABLE};
-use crate::model::{Cache, SourceList, Target};
+use super::{CACHES, DIRECT, ENV_FILE, GO, VARIABLE};
+use crate::model::{SourceList, Target};
 use crate::projection::{Obstacle, Projector};
-use crate::text::encoding::percent_encode_path;
+use crate::text::encoding::{mark_capitals, percent_encode_path};
 use crate::text::quote::Shell;
-
-pub(super) static ALL: [Cache; 3] = [
-    Cache {
-        variables: &[("GOMODCACHE", ""), ("GOPATH", "pkg/mod")],
-        setting: "GOMODCACHE",
-        is_exported: false,
-        ..Cache::new("module cache", "go/pkg/mod", "go/pkg/mod")
-    },
-    Cache {
-        variables: &[("GOPATH", "")],
-        setting: "GOPATH",
-        written: "pkg/sumdb",
-        is_exported: false,
-        ..Cache::new("checksums", "go", "go")
-    },
-    Cache {
-        variables: &[("GOCACHE", ""), ("XDG_CACHE_HOME", "go-build")],
-        setting: "GOCACHE",
-        on_macos: "Library/Caches/go-build",
-        ..Cache::new("build cache", ".cache/go-build", "go-build")
-    },
-];
 
 /// Puts `$modules` before the proxies that go would use, which its variable or else its file gives.
 const PROXY_FIRST: &str = r#"proxies=${GOPROXY-}
@@ -42,7 +20,7 @@ case $proxies in "$modules",*) ;; *) give GOPROXY "$modules,${proxies:-https://p
 
 /// Gives go a module cache and a `GOPATH` of the repository's own, where the user's are read-only.
 pub fn give(projector: &mut Projector<'_>) {
-    let [modules, checksums, _] = &ALL;
+    let [modules, checksums, _] = &CACHES;
     projector.serve(GO.ecosystem);
     let Some(users_modules) = projector.cache_folder(&GO, modules) else {
         return;
@@ -79,10 +57,8 @@ fn keep_modules_usable(projector: &mut Projector<'_>, users: &Path, own: &str) {
     } else {
         outside.folder_from("XDG_CONFIG_HOME", ".config")
     };
-    let url = format!(
-        "file://{}",
-        percent_encode_path(downloads.as_os_str().as_encoded_bytes())
-    );
+    let path = percent_encode_path(downloads.as_os_str().as_encoded_bytes());
+    let url = format!("file://{path}");
     let usual = config.join("go/env");
     projector.with_caches(&format!(
         "modules={} usual={}\n{PROXY_FIRST}",
@@ -99,30 +75,16 @@ fn keep_modules_usable(projector: &mut Projector<'_>, users: &Path, own: &str) {
         let Ok(Target::Word(prefix)) = &mapping.target else {
             continue;
         };
+        // The cache has `!a` for `A`, since file systems may ignore case.
+        let prefix = mark_capitals(prefix.trim_end_matches('/'), '!');
         for below in ["", "/*", "/*/*", "/*/*/*"] {
-            patterns.extend(
-                ["*.mod", "*.info", "*.zip", "*.ziphash"]
-                    .map(|files| format!("{}{below}/@v/{files}", in_cache_spelling(prefix))),
-            );
+            for files in ["*.mod", "*.info", "*.zip", "*.ziphash"] {
+                patterns.push(format!("{prefix}{below}/@v/{files}"));
+            }
         }
     }
     if !patterns.is_empty() {
-        projector.mirror(
-            &downloads,
-            &format!("{own}/cache/download"),
-            &Vec::from_iter(patterns.iter().map(String::as_str)),
-        );
+        let patterns = Vec::from_iter(patterns.iter().map(String::as_str));
+        projector.mirror(&downloads, &format!("{own}/cache/download"), &patterns);
     }
-}
-
-/// The cache has `!a` for `A`, since file systems may ignore case.
-fn in_cache_spelling(prefix: &str) -> String {
-    let spell = |c: char| {
-        if c.is_ascii_uppercase() {
-            format!("!{}", c.to_ascii_lowercase())
-        } else {
-            c.to_string()
-        }
-    };
-    prefix.trim_end_matches('/').chars().map(spell).collect()
 }

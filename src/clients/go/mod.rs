@@ -5,12 +5,13 @@ pub mod caches;
 
 use std::collections::BTreeMap;
 
+use super::logins::user_in_script;
 use super::{git, url_list};
 use crate::model::Kind::{Choice, Folder, Names, Path, Text};
 use crate::model::{
     Cache, Client, Ecosystem, Mapping, NetrcRule, Owner, ProxySupport, Reach, Role, Spelling,
 };
-use crate::projection::{Channel, ClientSpec, Form, Kept, Part, Projector, Redirect, Token};
+use crate::projection::{Channel, ClientSpec, Form, Kept, Projector, Redirect, Token};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan, keys_of};
 use crate::secret::{Host, Label};
 use crate::syntax::text::Decoding;
@@ -22,12 +23,34 @@ pub static GO: Client = Client {
     without_mapping: "will send private module names to the public proxy, and get a 404",
     netrc: NetrcRule::ExactPort,
     public_hosts: &["proxy.golang.org", "sum.golang.org"],
-    caches: &caches::ALL,
+    caches: &CACHES,
     // It compiles there.
     minor_caches: &[Cache::temporary(&["bin/go"])],
     proxy_support: ProxySupport::any(Spelling::AfterScheme),
     ..Client::new(&["go"], "go", Ecosystem::Go)
 };
+
+static CACHES: [Cache; 3] = [
+    Cache {
+        variables: &[("GOMODCACHE", ""), ("GOPATH", "pkg/mod")],
+        setting: "GOMODCACHE",
+        is_exported: false,
+        ..Cache::new("module cache", "go/pkg/mod", "go/pkg/mod")
+    },
+    Cache {
+        variables: &[("GOPATH", "")],
+        setting: "GOPATH",
+        written: "pkg/sumdb",
+        is_exported: false,
+        ..Cache::new("checksums", "go", "go")
+    },
+    Cache {
+        variables: &[("GOCACHE", ""), ("XDG_CACHE_HOME", "go-build")],
+        setting: "GOCACHE",
+        on_macos: "Library/Caches/go-build",
+        ..Cache::new("build cache", ".cache/go-build", "go-build")
+    },
+];
 
 pub static SPEC: ClientSpec = ClientSpec {
     clients: &[&GO],
@@ -77,9 +100,10 @@ const SETTINGS: Allowed = [
 const NO_PROXY: Allowed = [&[(PROXY, Choice(&["direct", "off"]))], &[]];
 
 fn find(scan: &mut Scan<'_>) {
-    let default = scan
-        .platform_config("Library/Application Support")
-        .join("go/env");
+    let default = match scan.machine.is_macos {
+        true => scan.home("Library/Application Support/go/env"),
+        false => scan.config_home().join("go/env"),
+    };
     let is_off = scan.machine.env.setting(GOENV.variable) == Some("off");
     let named = scan
         .named_by(GOENV.variable)
@@ -93,12 +117,6 @@ fn find(scan: &mut Scan<'_>) {
     });
 }
 
-struct Assignment<'a> {
-    line: u32,
-    key: &'a str,
-    value: &'a str,
-}
-
 /// go ends a line at LF alone, and takes a BOM for a part of the first line, which it then skips.
 fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let is_setting = |line: &str| line.starts_with(|c: char| c.is_ascii_uppercase());
@@ -109,22 +127,17 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
         if is_setting(content)
             && let Some((key, value)) = content.split_once('=')
         {
-            assignments.push(Assignment {
-                line,
-                key,
-                value: value.trim(),
-            });
+            assignments.push((line, key, value.trim()));
         }
     }
-    let proxies_all = assignments
-        .iter()
-        .any(|own| own.key == "GONOPROXY" && own.value == "none");
-    let read = |own: &Assignment<'_>, out: &mut Collector<'_>| {
-        out.ignoring_if(loses_first && own.line == 1, |out| {
-            collect_assignment(own, proxies_all, out)
+    let mut pairs = assignments.iter().map(|&(_, key, value)| (key, value));
+    let proxies_all = pairs.any(|pair| pair == ("GONOPROXY", "none"));
+    let read = |&(line, key, value): &_, out: &mut Collector<'_>| {
+        out.ignoring_if(loses_first && line == 1, |out| {
+            collect_assignment(line, key, value, proxies_all, out)
         });
     };
-    out.last_of_each(&assignments, |own| own.key, read);
+    out.last_of_each(&assignments, |(_, key, _)| key, read);
     if loses_first {
         return Err(Cause::Encoding("UTF-8 with a BOM").at(1));
     }
@@ -133,23 +146,19 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let proxies_all = out.variable_is("GONOPROXY", "none");
-    collect_assignment(
-        &Assignment {
-            line: 0,
-            key: &out.variable(),
-            value,
-        },
-        proxies_all,
-        out,
-    );
+    collect_assignment(0, &out.variable(), value, proxies_all, out);
     Ok(())
 }
 
-fn collect_assignment(assignment: &Assignment<'_>, proxies_all: bool, out: &mut Collector<'_>) {
-    let Assignment { line, key, value } = *assignment;
-    let direct_key = DIRECT
-        .into_iter()
-        .find(|known| *known == key && value != "none");
+fn collect_assignment(
+    line: u32,
+    key: &str,
+    value: &str,
+    proxies_all: bool,
+    out: &mut Collector<'_>,
+) {
+    let direct_key = DIRECT.into_iter().find(|known| *known == key);
+    let is_built_in = |way: &str| ["netrc", "off"].contains(&way.trim());
     match (key, direct_key) {
         _ if value.is_empty() => {}
         (PROXY, _) => {
@@ -158,51 +167,38 @@ fn collect_assignment(assignment: &Assignment<'_>, proxies_all: bool, out: &mut 
                 out.setting(line, &NO_PROXY, key, &[value]);
             }
         }
-        (_, Some(key)) => collect_patterns(line, key, value, proxies_all, out),
-        ("GOAUTH", _)
-            if value
-                .split(';')
-                .any(|way| !["netrc", "off"].contains(&way.trim())) =>
-        {
+        (_, Some(key)) if value != "none" => {
+            for pattern in value
+                .split(',')
+                .map(str::trim)
+                .filter(|own| !own.is_empty())
+            {
+                place_private_modules(out.word(line, key, pattern), pattern, proxies_all);
+            }
+        }
+        ("GOAUTH", _) if !value.split(';').all(is_built_in) => {
             out.credential_elsewhere(line, Owner::Default);
         }
         ("GOFLAGS", _) => {
-            _ = out.setting(
-                line,
-                &SETTINGS,
-                key,
-                &Vec::from_iter(value.split_whitespace()),
-            )
+            let flags = Vec::from_iter(value.split_whitespace());
+            out.setting(line, &SETTINGS, key, &flags);
         }
-
         _ => _ = out.setting(line, &SETTINGS, key, &[value]),
     }
 }
 
-/// Where the proxy serves even private modules, go never asks their own hosts.
-fn collect_patterns(
-    line: u32,
-    key: &'static str,
-    list: &str,
-    proxies_all: bool,
-    out: &mut Collector<'_>,
-) {
-    for pattern in list
-        .split(',')
-        .map(str::trim)
-        .filter(|pattern| !pattern.is_empty())
-    {
-        let mapping = out.word(line, key, pattern);
-        mapping.is_private = true;
-        let host = pattern.split('/').next().unwrap_or_default();
-        if proxies_all || mapping.target.is_err() {
-            continue;
-        }
-        if glob::has_wildcard(host) {
-            mapping.role = Role::Pattern;
-        } else {
-            mapping.host = Host::parse(host);
-        }
+/// Gives a pattern for private modules its host. Where the proxy serves even those, go never asks
+/// their own hosts.
+fn place_private_modules(mapping: &mut Mapping, pattern: &str, proxies_all: bool) {
+    mapping.is_private = true;
+    let host = pattern.split('/').next().unwrap_or_default();
+    if proxies_all || mapping.target.is_err() {
+        return;
+    }
+    if glob::has_wildcard(host) {
+        mapping.role = Role::Pattern;
+    } else {
+        mapping.host = Host::parse(host);
     }
 }
 
@@ -220,9 +216,10 @@ fn collect_proxies(line: u32, list: &str, out: &mut Collector<'_>) {
 }
 
 fn project(projector: &mut Projector<'_>) {
-    let all = projector.view.users_sources(&[&ENV_FILE, &VARIABLE]);
+    let view = projector.view;
+    let all = view.users_sources(&[&ENV_FILE, &VARIABLE]);
     let mut written = all.clone();
-    written.retain(|source| source.path().is_some() || projector.view.is_hidden(source));
+    written.retain(|source| source.path().is_some() || view.is_hidden(source));
     if !projector.may_replace(&written) {
         return;
     }
@@ -248,7 +245,7 @@ fn project(projector: &mut Projector<'_>) {
             text += &format!("{key}={list}\n");
         }
         // A variable that gets through outranks the file.
-        if key == PROXY && is_closed && projector.view.outside.is_set(PROXY) {
+        if key == PROXY && is_closed && view.outside.is_set(PROXY) {
             projector.export_text(PROXY, if list.is_empty() { "off" } else { list });
         }
     }
@@ -260,17 +257,17 @@ fn project(projector: &mut Projector<'_>) {
     let script = auth_script(projector, &kept);
     if !script.is_empty() {
         projector.write(AUTH_SCRIPT, &script);
-        let path = projector.view.path_of(AUTH_SCRIPT);
+        let path = view.path_of(AUTH_SCRIPT);
         let quote = if path.contains('\'') { '"' } else { '\'' };
         text += &format!("GOAUTH=netrc;sh {quote}{path}{quote}\n");
     }
     projector.write(FILE, &text);
-    if !projector.view.is_for_a_container() {
+    if !view.is_for_a_container() {
         return projector.redirect(&GOENV);
     }
     // `go env -w` writes the file that GOENV names, and the container may have such a file of its own.
     for (name, value) in text.lines().filter_map(|line| line.split_once('=')) {
-        let value = match projector.view.policy.image_value(name).text() {
+        let value = match view.policy.image_value(name).text() {
             Some(own) if DIRECT.contains(&name) => match Label::names(own) {
                 Some(own) => format!("{value},{own}"),
                 None => value.to_owned(),
@@ -296,24 +293,18 @@ fn auth_script<'a>(projector: &mut Projector<'a>, kept: &[Kept<'a>]) -> String {
         if mapping.key == PROXY {
             continue;
         }
-        for host in git::hosts_asked(projector, mapping) {
+        let source = projector.view.source_of(mapping.entry);
+        for host in projector.hosts_asked(mapping) {
             for spec in projector.specs_of(host) {
-                let token = projector.token(
-                    projector.view.source_of(mapping.entry),
-                    spec,
-                    Channel::AsPasswordIfNamed,
-                );
+                let token = projector.token(source, spec, Channel::AsPasswordIfNamed);
                 tokens.extend(token.map(|token| (format!("https://{host}{}", spec.path), token)));
             }
         }
     }
     let mut script = String::new();
     for (url, token) in &tokens {
-        let url = quote_posix(url);
-        script += &format!(
-            "printf '%s\\n\\nAuthorization: %s\\n\\n' {url} \"{}\"\n",
-            header(token)
-        );
+        let (url, header) = (quote_posix(url), header(token));
+        script += &format!("printf '%s\\n\\nAuthorization: %s\\n\\n' {url} \"{header}\"\n");
     }
     script
 }
@@ -324,8 +315,7 @@ fn header(token: &Token) -> String {
     let user = match (&token.user, token.form) {
         (_, Form::Basic) => return format!("Basic ${variable}"),
         (None, _) | (_, Form::Bearer) => return format!("Bearer ${variable}"),
-        (Some(Part::Text(name)), _) => quote_posix(name),
-        (Some(other), _) => format!("\"${}\"", other.variable().unwrap_or_default()),
+        _ => user_in_script(token),
     };
     format!("Basic $(printf %s:%s {user} \"${variable}\" | base64 | tr -d '\\n')")
 }

@@ -8,11 +8,12 @@ use super::npmrc::sources::{
     BUN_NPMRC, CA_FILE, NPMRC, UNMOVED, USERCONFIG, user_layers, userconfig_lines,
 };
 use super::npmrc::writer::{Audience, Npmrc, render};
-use super::{reach_of, scope_of};
-use crate::clients::{TOKEN_USER, wrapper};
+use super::scope_of;
+use crate::clients::logins::TOKEN_USER;
+use crate::clients::wrapper;
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Path, Pem};
-use crate::model::{Credential, Owner, Source, SourceList};
-use crate::projection::{Channel, ClientSpec, Form, Kept, Projector, Redirect};
+use crate::model::{Credential, Owner, Reach, Source, SourceList};
+use crate::projection::{Channel, ClientSpec, Form, Kept, Projector, Redirect, SandboxView};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan};
 use crate::secret::CleanUrl;
 use crate::secret::template::Syntax;
@@ -73,10 +74,8 @@ fn find(scan: &mut Scan<'_>) {
         scan.file(&BUN_NPMRC, folder.join(".npmrc"));
         scan.file(&BUNFIG, folder.join(".bunfig.toml"));
     }
-    scan.file(
-        &BUNFIG,
-        scan.home(".bunfig.toml").shadowed_if(config_home.is_some()),
-    );
+    let usual = scan.home(".bunfig.toml");
+    scan.file(&BUNFIG, usual.shadowed_if(config_home.is_some()));
     scan.project_files(&BUNFIG, "bunfig.toml");
 }
 
@@ -103,7 +102,7 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 fn collect_registry(node: &Node, scope: Option<&str>, out: &mut Collector<'_>) {
     let mut owner = Owner::Default;
     if let Some(url) = node.text().or(node.text_at("url")) {
-        let mapping = out.mapping(node.line, "registry", url, reach_of(scope));
+        let mapping = out.mapping(node.line, "registry", url, Reach::all_if(scope.is_none()));
         if let Some(scope) = scope {
             mapping.scoped(scope).named(Some(scope));
             owner = Owner::named(scope);
@@ -113,19 +112,20 @@ fn collect_registry(node: &Node, scope: Option<&str>, out: &mut Collector<'_>) {
 }
 
 fn project(projector: &mut Projector<'_>) {
-    let hidden_bunfig = projector.view.hidden_sources(&[&BUNFIG]);
-    let own_npmrc = projector.view.users_sources(&[&BUN_NPMRC]);
+    let view = projector.view;
+    let hidden_bunfig = view.hidden_sources(&[&BUNFIG]);
+    let own_npmrc = view.users_sources(&[&BUN_NPMRC]);
     let layers = [
         hidden_bunfig.clone(),
-        projector.view.users_sources(&[&UNMOVED]),
-        user_layers(projector),
+        view.users_sources(&[&UNMOVED]),
+        user_layers(view),
         own_npmrc.clone(),
     ]
     .concat();
     if layers.is_empty() && !projector.forwards_tokens() {
         return;
     }
-    let may_run = projector.view.may_run(&BUN);
+    let may_run = view.may_run(&BUN);
     if !may_run && hidden_bunfig.is_empty() && own_npmrc.is_empty() {
         return;
     }
@@ -139,7 +139,7 @@ fn project(projector: &mut Projector<'_>) {
     };
     let bunfig = (!hidden_bunfig.is_empty()).then(|| render_bunfig(projector, &hidden_bunfig));
     let in_bunfig = hidden_bunfig.settings().find(|own| own.can_be_carried());
-    let loss = npmrc.first_loss(projector.view, &[&NPMRC, &UNMOVED, &BUN_NPMRC, &BUNFIG]);
+    let loss = npmrc.first_loss(view, &[&NPMRC, &UNMOVED, &BUN_NPMRC, &BUNFIG]);
     let loss = loss.or(in_bunfig.map(|setting| setting.entry));
     let is_displaced = !own_npmrc.is_empty() && projector.has_exported(USERCONFIG.variable);
 
@@ -148,10 +148,9 @@ fn project(projector: &mut Projector<'_>) {
         && (loss.is_some() || is_displaced)
         && wrapper::set_for(projector, &WRAPPERS, &lines);
     // This also reaches a Bun that is started by its path.
-    let is_named =
-        projector.view.usage.names(&BUN) && !(is_wrapped && projector.view.is_under_run());
-    let may_be_bundled = !is_wrapped || projector.view.outside.has_program(BUNDLING_AGENT);
-    let moves_config_home = is_named || (may_be_bundled && loses_own_mapping(projector, &npmrc));
+    let is_named = view.usage.names(&BUN) && !(is_wrapped && view.is_under_run());
+    let may_be_bundled = !is_wrapped || view.outside.has_program(BUNDLING_AGENT);
+    let moves_config_home = is_named || (may_be_bundled && loses_own_mapping(view, &npmrc));
     let is_reached = is_wrapped || moves_config_home;
     projector.offer(NPMRC_FILE, &npmrc.text, is_reached);
     if let Some(bunfig) = bunfig {
@@ -174,11 +173,11 @@ fn project(projector: &mut Projector<'_>) {
 }
 
 /// Whether a private mapping is hidden in a file that only Bun reads, so that npm's projection lacks it.
-fn loses_own_mapping(projector: &Projector<'_>, npmrc: &Npmrc<'_>) -> bool {
+fn loses_own_mapping(view: &SandboxView<'_>, npmrc: &Npmrc<'_>) -> bool {
     npmrc.mappings.iter().any(|mapping| {
-        let source = projector.view.source_of(mapping.entry);
+        let source = view.source_of(mapping.entry);
         let is_buns = source.is(&BUNFIG) || source.is(&BUN_NPMRC);
-        is_buns && mapping.is_private && projector.view.is_hidden(source)
+        is_buns && mapping.is_private && view.is_hidden(source)
     })
 }
 
@@ -193,11 +192,8 @@ fn render_bunfig<'a>(projector: &mut Projector<'a>, sources: &[&'a Source]) -> S
             None => top += &format!("{} = {value}\n", setting.key),
         }
     }
-    let credentials = sources.credentials();
-    let logins: BTreeMap<Option<&str>, &Credential> = credentials
-        .filter(|login| !login.is_in_url())
-        .map(|login| (login.name(), login))
-        .collect();
+    let logins = sources.credentials().filter(|login| !login.is_in_url());
+    let logins = BTreeMap::from_iter(logins.map(|login| (login.name(), login)));
     let mut scopes = String::new();
     let winners = projector.winners(sources, |mapping| &mapping.scope);
     for kept in projector.admit_each(&winners, Channel::InHeader) {
@@ -205,11 +201,7 @@ fn render_bunfig<'a>(projector: &mut Projector<'a>, sources: &[&'a Source]) -> S
             continue;
         };
         // A bunfig cannot spell such a login, and would outrank the npmrc that does.
-        if kept
-            .token
-            .as_ref()
-            .is_some_and(|token| token.form == Form::Basic)
-        {
+        if matches!(&kept.token, Some(token) if token.form == Form::Basic) {
             continue;
         }
         let own_login = logins.get(&kept.mapping.scope.as_deref()).copied();
@@ -253,11 +245,8 @@ fn link_other_tools(projector: &mut Projector<'_>) {
             projector.link(format!("{FOLDER}/{name}"), real.join(name));
         }
     }
-    let bunfigs = projector.view.users_sources(&[&BUNFIG]);
-    let readable = bunfigs
-        .into_iter()
-        .find(|source| !projector.view.is_hidden(source));
-    if let Some(path) = readable.and_then(Source::path) {
+    let readable = projector.view.readable_sources(&[&BUNFIG]);
+    if let Some(path) = readable.first().and_then(|source| source.path()) {
         projector.link(BUNFIG_FILE.to_owned(), path.to_owned());
     }
 }

@@ -26,22 +26,20 @@ export HOME="$dir/deno-home"
 "#;
 
 fn project(projector: &mut Projector<'_>) {
-    let mut layers = [
-        projector.view.users_sources(&[&UNMOVED]),
-        user_layers(projector),
-    ]
-    .concat();
+    let view = projector.view;
+    let mut layers = view.users_sources(&[&UNMOVED]);
+    layers.extend(user_layers(view));
     layers.retain(|layer| !layer.is(&GLOBAL));
-    if layers.is_empty() && !projector.forwards_tokens() || !projector.view.may_run(&DENO) {
+    if layers.is_empty() && !projector.forwards_tokens() || !view.may_run(&DENO) {
         return;
     }
     let Some(npmrc) = render(projector, &layers, Audience::default()) else {
         return;
     };
-    let Some(entry) = npmrc.first_loss(projector.view, &[&NPMRC, &UNMOVED]) else {
+    let Some(entry) = npmrc.first_loss(view, &[&NPMRC, &UNMOVED]) else {
         return;
     };
-    let cache = if projector.view.outside.is_macos {
+    let cache = if view.outside.is_macos {
         "$HOME/Library/Caches/deno"
     } else {
         "${XDG_CACHE_HOME:-$HOME/.cache}/deno"
@@ -50,7 +48,7 @@ fn project(projector: &mut Projector<'_>) {
     if wrapper::set_for(projector, &[WRAPPER], &lines) {
         projector.write(NPMRC_FILE, &npmrc.text);
     } else {
-        projector.unreached(&DENO, entry, wrapper::NO_WRAPPER, vec![wrapper::by_run()]);
+        wrapper::report_missing(projector, &DENO, entry);
         projector.stop_unreached(entry, "NPM_CONFIG_REGISTRY", CleanUrl::dead_end().spelled());
     }
 }

@@ -10,20 +10,11 @@ pub mod pnpm;
 pub mod variables;
 pub mod yarn;
 
-use crate::model::Reach;
 use crate::syntax::json;
 
 /// With one `@` before it, whether or not the client wants that.
 fn scope_of(name: &str) -> String {
     format!("@{}", name.trim_start_matches('@'))
-}
-
-fn reach_of(scope: Option<&str>) -> Reach {
-    if scope.is_some() {
-        Reach::Some
-    } else {
-        Reach::All
-    }
 }
 
 /// The versions that a `package.json` asks for, each on its own line of the file. Its other URLs
@@ -48,10 +39,7 @@ pub(super) fn dependencies_in(manifest: &str) -> String {
         for (_, version) in list.entries() {
             text += &"\n".repeat(version.line.saturating_sub(line) as usize);
             line = line.max(version.line);
-            text += &version
-                .text()
-                .unwrap_or_default()
-                .replace(char::is_control, " ");
+            text += &version.text_or_empty().replace(char::is_control, " ");
             text.push(' ');
         }
     }

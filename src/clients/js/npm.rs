@@ -1,7 +1,6 @@
 //! npm, and `DIR/npmrc`, which pnpm and Yarn 1 read too.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
 
 use super::clients::{BUN, DENO, NPM, NPM_LOCK_FILES, PNPM, YARN};
 use super::npmrc::keys::VARIABLE_PREFIX;
@@ -12,8 +11,8 @@ use super::npmrc::sources::{
 use super::npmrc::writer::{Audience, Npmrc, render};
 use crate::clients::manifest::{self, Fetcher};
 use crate::clients::wrapper;
-use crate::model::{Place, Source, SourceList};
-use crate::projection::{ClientSpec, Projector};
+use crate::model::{Source, SourceList};
+use crate::projection::{ClientSpec, Projector, SandboxView};
 use crate::scan::{Collector, Location, Reader, Scan};
 use crate::secret::CleanUrl;
 use crate::syntax::{Problem, npmrc};
@@ -27,6 +26,14 @@ pub static SPEC: ClientSpec = ClientSpec {
     redirects: &[&USERCONFIG, &LOWER_USERCONFIG, &wrapper::PATH],
 };
 
+/// A folder with one of these files is a package or a workspace.
+const PACKAGE_FILES: [&str; 4] = [
+    "package.json",
+    "pnpm-workspace.yaml",
+    "deno.json",
+    "deno.jsonc",
+];
+
 static LOCK_FILE: Reader = Reader::new(READERS, collect_lock_file).names_hosts_only();
 
 fn find(scan: &mut Scan<'_>) {
@@ -38,9 +45,8 @@ fn find(scan: &mut Scan<'_>) {
         _ => USERCONFIG.variable,
     };
     let user_file = scan.movable(variable, ".npmrc");
-    if let Some(global) =
-        global_file(scan, &user_file).filter(|global| global.path != user_file.path)
-    {
+    let global = global_file(scan, &user_file);
+    if let Some(global) = global.filter(|global| global.path != user_file.path) {
         scan.file(&GLOBAL, global);
     }
     if user_file.locator.is_some_and(|(_, is_moved)| is_moved) {
@@ -62,38 +68,23 @@ fn find(scan: &mut Scan<'_>) {
 /// Yarn 1 reads the file of every folder above. The others read a package's and a workspace's.
 fn find_in_project(scan: &mut Scan<'_>) {
     for (depth, folder) in scan.usage.folders().iter().enumerate().rev() {
-        let mut marks = [
-            "package.json",
-            "pnpm-workspace.yaml",
-            "deno.json",
-            "deno.jsonc",
-        ]
-        .iter();
-        if folder.has(".npmrc")
-            && (depth == 0 || marks.any(|name| folder.has(name)) || scan.may_run(&YARN))
-        {
-            scan.file(
-                &NPMRC,
-                Location::new(folder.path.join(".npmrc"), Place::Workdir),
-            );
+        let is_package = depth == 0 || PACKAGE_FILES.iter().any(|name| folder.has(name));
+        if folder.has(".npmrc") && (is_package || scan.may_run(&YARN)) {
+            scan.file(&NPMRC, Location::project(folder.path.join(".npmrc")));
         }
     }
-    for name in
-        NPM_LOCK_FILES
-            .iter()
-            .chain(&["pnpm-lock.yaml", "yarn.lock", "bun.lock", "deno.lock"])
-    {
+    let others = ["pnpm-lock.yaml", "yarn.lock", "bun.lock", "deno.lock"];
+    for name in NPM_LOCK_FILES.iter().chain(&others) {
         scan.nearest_file(&LOCK_FILE, name);
     }
 }
 
 /// The `npmrc` in npm's own folder, in which a distribution such as Homebrew moves the prefix.
 fn built_in_file(scan: &Scan<'_>) -> Option<Location> {
-    let folder = scan.program("npm")?.parent()?.parent()?.to_owned();
+    let folder = scan.installation("npm")?;
     // What stands in for /etc stands for the whole machine.
     let is_machines = folder.starts_with("/usr") && scan.has_stand_in_for_etc();
-    (folder.ends_with("npm") && !is_machines)
-        .then(|| Location::new(folder.join("npmrc"), Place::System))
+    (folder.ends_with("npm") && !is_machines).then(|| Location::system(folder.join("npmrc")))
 }
 
 /// The file that `globalconfig` names, or else `etc/npmrc` under the prefix.
@@ -107,75 +98,69 @@ fn global_file(scan: &Scan<'_>, user_file: &Location) -> Option<Location> {
             scan.named_in_npmrc(file, &entries.last()?.value)
         })
     };
-    let in_variable = |lower, upper| scan.named_by(lower).or_else(|| scan.named_by(upper));
-    let beside_node = || {
-        let prefix: PathBuf = scan.program("node")?.parent()?.parent()?.to_owned();
-        // Debian's npm keeps it in /etc, and what stands in for /etc stands for the whole machine.
-        let is_machines = ["/usr", "/usr/local"]
-            .iter()
-            .any(|own| prefix == Path::new(own));
-        if is_machines
-            && (scan.has_stand_in_for_etc()
-                || !scan.machine.files.exists(&prefix.join("etc/npmrc")))
-        {
-            return Some(scan.system("npmrc"));
-        }
-        Some(Location::new(prefix.join("etc/npmrc"), Place::System))
-    };
-    let named = in_variable("npm_config_globalconfig", "NPM_CONFIG_GLOBALCONFIG")
-        .or_else(|| in_files("globalconfig"));
     let prefix = || {
-        in_variable("npm_config_prefix", "NPM_CONFIG_PREFIX")
+        scan.named_by_any(&["npm_config_prefix", "NPM_CONFIG_PREFIX"])
             .or_else(|| in_files("prefix"))
             .or_else(|| scan.named_by("PREFIX"))
     };
-    named
+    scan.named_by_any(&["npm_config_globalconfig", "NPM_CONFIG_GLOBALCONFIG"])
+        .or_else(|| in_files("globalconfig"))
         .or_else(|| Some(prefix()?.join("etc/npmrc")))
-        .or_else(beside_node)
+        .or_else(|| beside_node(scan))
+}
+
+/// The global file under the prefix in which Node is installed.
+fn beside_node(scan: &Scan<'_>) -> Option<Location> {
+    let prefix = scan.installation("node")?;
+    let file = prefix.join("etc/npmrc");
+    // Debian's npm keeps it in /etc, and what stands in for /etc stands for the whole machine.
+    let is_machines = matches!(prefix.to_str(), Some("/usr" | "/usr/local"));
+    if is_machines && (scan.has_stand_in_for_etc() || !scan.machine.files.exists(&file)) {
+        return Some(scan.system("npmrc"));
+    }
+    Some(Location::system(file))
 }
 
 fn collect_lock_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    let is_buns = out.path().is_some_and(|path| path.ends_with("bun.lock"));
-    let keys: &[&str] = if is_buns {
-        &["*"]
-    } else {
-        &["resolved", "tarball"]
+    let keys: &[&str] = match out.path() {
+        Some(path) if path.ends_with("bun.lock") => &["*"],
+        _ => &["resolved", "tarball"],
     };
     manifest::collect(text, keys, Fetcher::Client, out);
     Ok(())
 }
 
 /// What `DIR/npmrc` stands for, weakest first.
-fn layers<'a>(projector: &Projector<'a>) -> Vec<&'a Source> {
+fn layers<'a>(view: &SandboxView<'a>) -> Vec<&'a Source> {
     let mut layers = Vec::new();
     for (client, format) in [(&PNPM, &PNPM_RC), (&YARN, &YARNRC)] {
-        if may_share(projector, client) {
-            layers.extend(projector.view.hidden_sources(&[format]));
+        if may_share(view, client) {
+            layers.extend(view.hidden_sources(&[format]));
         }
     }
-    layers.extend(user_layers(projector));
-    if projector.view.uses(&BUN) {
-        layers.extend(projector.view.users_sources(&[&BUN_NPMRC]));
+    layers.extend(user_layers(view));
+    if view.uses(&BUN) {
+        layers.extend(view.users_sources(&[&BUN_NPMRC]));
     }
     layers
 }
 
 fn project(projector: &mut Projector<'_>) {
-    let layers = layers(projector);
+    let view = projector.view;
+    let layers = layers(view);
     // npm warns of `always-auth`, so a Yarn that the project does not show gets a file of its own.
     let audience = Audience {
-        needs_exact_keys: projector.view.uses(&YARN) || projector.view.uses(&BUN),
-        needs_always_auth: projector.view.uses(&YARN),
+        needs_exact_keys: view.uses(&YARN) || view.uses(&BUN),
+        needs_always_auth: view.uses(&YARN),
         ..Audience::default()
     };
     let Some(npmrc) = render(projector, &layers, audience) else {
         return;
     };
-    let any_is_hidden = layers.iter().any(|layer| projector.view.is_hidden(layer));
-    if projector.mends_authority(&layers) || !npmrc.logins.is_empty() || any_is_hidden {
-        projector.write(SHARED_FILE, &npmrc.text);
-        projector.redirect(&USERCONFIG);
-        if projector.view.outside.is_defined(LOWER_USERCONFIG.variable) {
+
+    if projector.mends_authority(&layers) || !npmrc.logins.is_empty() || view.hides_any(&layers) {
+        projector.provide(&USERCONFIG, &npmrc.text);
+        if view.outside.is_defined(LOWER_USERCONFIG.variable) {
             projector.overwrite(&LOWER_USERCONFIG);
         }
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::model::{Cache, Client, Kind, Setting};
+use crate::model::{Cache, Client, Kind, Setting, SourceList};
 use crate::projection::Projector;
 use crate::text::quote::Shell;
 
@@ -41,38 +41,29 @@ pub(super) fn give_temporary_folder(
 }
 
 /// Sets `$jvm` to those options, each after a blank. Says whether there can be any.
-pub(super) fn define_options(
-    projector: &mut Projector<'_>,
-    has_proxy: bool,
-    is_client: fn(&Client) -> bool,
-) -> bool {
+pub fn define_options(projector: &mut Projector<'_>, has_proxy: bool) -> bool {
     let view = projector.view;
-    let users = view
-        .sources()
-        .iter()
-        .filter(|source| source.is_trusted() && is_client(source.client()));
+    let mut users = Vec::from_iter(view.sources());
+    users.retain(|source| source.is_trusted() && source.client().ecosystem.is_jvm());
     let is_store = |setting: &&Setting| {
         (setting.kind == Kind::CaFile || setting.key == TRUST_STORE) && setting.can_be_carried()
     };
-    let store = users
-        .flat_map(|source| &source.settings)
-        .rfind(is_store)
-        .map(|setting| (setting, Path::new(setting.values[0].as_str())));
 
     let (mut bundles, mut readable_store) = (Vec::new(), String::new());
     if projector.proxy_ca_variable().is_some() {
         bundles.push("\"${SSL_CERT_FILE:-/dev/null}\"".to_owned());
     }
-    if let Some((setting, path)) = store {
+    if let Some(setting) = users.settings().rfind(is_store) {
+        let path = Path::new(setting.values[0].as_str());
         if view.policy.file(path, path).is_none() {
             readable_store = Shell::Posix.word(&path.to_string_lossy());
-            if projector.view.hides(setting.entry) {
+            if view.hides(setting.entry) {
                 bundles.push("/dev/null".to_owned());
                 projector.restored(setting.entry);
             }
         } else if let Some(certificates) = view.outside.certificates(path) {
             projector.write(CA_FILE, &certificates);
-            bundles.push(Shell::Posix.word(&projector.view.path_of(CA_FILE)));
+            bundles.push(Shell::Posix.word(&view.path_of(CA_FILE)));
             projector.restored(setting.entry);
         }
     }

@@ -1,37 +1,16 @@
 //! Maven and Gradle.
 
 pub mod gradle;
-mod inside;
+pub mod inside;
 pub mod maven;
 
-use crate::model::{Client, ProxyUse};
-use crate::projection::Projector;
+use crate::model::ProxyUse;
 
 /// The JVM reads neither `HTTPS_PROXY` nor `NO_PROXY`.
 const PROXY_USE: ProxyUse = ProxyUse {
     reads_ranges: false,
     ..ProxyUse::USUAL
 };
-
-pub(super) fn is_client(client: &Client) -> bool {
-    [&maven::MAVEN, &gradle::GRADLE].contains(&client)
-}
-
-/// Gives those of `clients` that run on a JVM the proxy, its CA, and folders that they can write.
-/// It is all done through variables, so `./mvnw` and `./gradlew` get it too.
-pub(super) fn prepare(projector: &mut Projector<'_>, clients: &[&Client], has_proxy: bool) {
-    let Some(first) = clients.iter().find(|client| is_client(client)) else {
-        return;
-    };
-    projector.serve(first.ecosystem);
-    let has_options = inside::define_options(projector, has_proxy, is_client);
-    if clients.contains(&&maven::MAVEN) {
-        maven::inside::prepare(projector, has_proxy, has_options);
-    }
-    if clients.contains(&&gradle::GRADLE) {
-        gradle::inside::prepare(projector, has_proxy, has_options);
-    }
-}
 
 const WITHOUT_MAPPING: &str =
     "will ask Maven Central instead, and get a 404 or a stranger's artifact";
@@ -48,3 +27,9 @@ fn mentions_a_repository(text: &str) -> bool {
 
 /// An option with which no JVM starts. Its error quotes the name.
 const STOP_OPTION: &str = "-XX:+StoppedByRegistryPreflightSinceYourPrivateRepositoryIsHidden";
+
+/// The value of the last option in a JVM's list that starts with this text.
+pub fn last_option<'a>(options: &'a str, start: &str) -> Option<&'a str> {
+    let mut words = options.split_whitespace().rev();
+    words.find_map(|word| word.strip_prefix(start))
+}

@@ -1,14 +1,14 @@
 //! NuGet. The projection takes the place of the machine-wide settings, which rank below the
 //! project's files. Where the project has none, `RestoreConfigFile` names it too, for older SDKs.
 
-mod writer;
+pub mod writer;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crate::model::Kind::{Amount, Choice, Folder, NoProxy, Proxy, Text};
-use crate::model::{Cache, Client, Ecosystem, Owner, Place, ProxySupport, Quirk, Reach};
-use crate::projection::{ClientSpec, Redirect};
+use crate::model::{Cache, Client, Ecosystem, Owner, ProxySupport, Quirk, Reach};
+use crate::projection::Redirect;
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
 use crate::syntax::text::Decoding;
@@ -42,16 +42,7 @@ pub static NUGET: Client = Client {
     ..Client::new(&["nuget", "dotnet"], "NuGet", Ecosystem::Nuget)
 };
 
-pub static SPEC: ClientSpec = ClientSpec {
-    clients: &[&NUGET],
-    find,
-    project: writer::project,
-    files: &[FILE, MACHINE_FILE],
-    redirects: &[&RESTORE_CONFIG, &MACHINE_FOLDER],
-};
-
 const FILE: &str = "NuGet.Config";
-const MACHINE_FILE: &str = "nuget/NuGet/Config/projection.Config";
 const LOGIN_PREFIX: &str = "NuGetPackageSourceCredentials_";
 /// The file drops the sources of all weaker ones.
 const CLEARS: &str = "clear";
@@ -87,28 +78,18 @@ const SOURCE_ATTRIBUTES: [&str; 2] = ["protocolVersion", "allowInsecureConnectio
 fn find(scan: &mut Scan<'_>) {
     let named = scan.named_by(RESTORE_CONFIG.variable);
     // Only Mono's nuget reads this one.
-    scan.file(
-        &CONFIG,
-        scan.config_home()
-            .join("NuGet/NuGet.Config")
-            .shadowed_if(true),
-    );
+    let monos = scan.config_home().join("NuGet/NuGet.Config");
+    scan.file(&CONFIG, monos.shadowed_if(true));
     let machine_wide = scan.named_by(MACHINE_FOLDER.variable).unwrap_or_else(|| {
         match scan.machine.is_macos && !scan.has_stand_in_for_etc() {
-            true => Location::new("/Library/Application Support".into(), Place::System),
+            true => Location::system("/Library/Application Support"),
             false => scan.system("opt"),
         }
     });
-    read_folder(
-        scan,
-        &machine_wide
-            .join("NuGet/Config")
-            .shadowed_if(named.is_some()),
-    );
-    let folder = scan
-        .movable("DOTNET_CLI_HOME", "")
-        .join(".nuget/NuGet")
-        .shadowed_if(named.is_some());
+    let machine_wide = machine_wide.shadowed_if(named.is_some());
+    read_folder(scan, &machine_wide.join("NuGet/Config"));
+    let home = scan.movable("DOTNET_CLI_HOME", "");
+    let folder = home.join(".nuget/NuGet").shadowed_if(named.is_some());
     if let Some(named) = named {
         scan.file(&CONFIG, named);
     }
@@ -117,19 +98,14 @@ fn find(scan: &mut Scan<'_>) {
 
     let mut files = Vec::new();
     for folder in scan.usage.folders().iter().rev() {
-        files.extend(
-            folder
-                .names
-                .iter()
-                .filter(|name| is_config(name))
-                .map(|name| folder.path.join(name)),
-        );
+        let names = folder.names.iter().filter(|name| is_config(name));
+        files.extend(names.map(|name| folder.path.join(name)));
     }
     if scan.usage.includes(&NUGET) || (has_own && scan.may_run(&NUGET)) {
         files.extend(files_below(scan));
     }
     for path in files {
-        scan.file(&CONFIG, Location::new(path, Place::Workdir));
+        scan.file(&CONFIG, Location::project(path));
     }
     scan.variables(&VARIABLE, |name| name.starts_with(LOGIN_PREFIX));
 }
@@ -177,18 +153,12 @@ fn files_below(scan: &Scan<'_>) -> Vec<PathBuf> {
 /// each.
 fn additions<'a>(root: &'a Element, section: &str) -> Vec<(&'a Element, bool)> {
     let items = root.list(section);
-    let cleared = items
-        .iter()
-        .rposition(|item| item.name == CLEARS)
-        .unwrap_or(0);
+    let cleared = items.iter().rposition(|item| item.name == CLEARS);
     let key = |item: &Element| item.attribute("key").map(str::to_lowercase);
     let last: BTreeMap<_, usize> = items.iter().map(key).zip(0..).collect();
-    let added = items
-        .iter()
-        .enumerate()
-        .filter(|(_, item)| item.name != CLEARS);
+    let added = items.iter().zip(0..).filter(|(own, _)| own.name != CLEARS);
     added
-        .map(|(at, item)| (item, at < cleared || last[&key(item)] != at))
+        .map(|(item, at)| (item, Some(at) < cleared || last[&key(item)] != at))
         .collect()
 }
 
@@ -209,10 +179,8 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
         collect_login(source, out);
     }
     for item in root.list("apikeys").iter().chain(root.list("config")) {
-        let (key, value) = (
-            item.attribute("key").unwrap_or_default(),
-            item.attribute("value").unwrap_or_default(),
-        );
+        let key = item.attribute("key").unwrap_or_default();
+        let value = item.attribute("value").unwrap_or_default();
 
         if key.contains("://") {
             let owner = Owner::of(out.address(item.line, key).host);
@@ -240,23 +208,13 @@ fn collect_login(source: &Element, out: &mut Collector<'_>) {
         item.attribute("key")
             .is_some_and(|own| own.eq_ignore_ascii_case(key))
     };
-    let user = source
-        .children
-        .iter()
-        .rfind(|item| has_key(item, "Username"));
-    let user = user
-        .and_then(|item| item.attribute("value"))
-        .filter(|user| user.len() <= 256);
+    let user = source.children.iter().rfind(|own| has_key(own, "Username"));
+    let user = user.and_then(|item| item.attribute("value"));
+    let user = user.filter(|user| user.len() <= 256).unwrap_or_default();
     for item in &source.children {
         let value = item.attribute("value").unwrap_or_default();
         if has_key(item, "ClearTextPassword") {
-            out.password(
-                item.line,
-                "ClearTextPassword",
-                user.unwrap_or_default(),
-                value,
-                owner.clone(),
-            );
+            out.password(item.line, "ClearTextPassword", user, value, owner.clone());
         } else if has_key(item, "Password") {
             out.credential(item.line, "", value, owner.clone());
         }
@@ -264,11 +222,8 @@ fn collect_login(source: &Element, out: &mut Collector<'_>) {
 }
 
 fn collect_sources(root: &Element, out: &mut Collector<'_>) {
-    if root
-        .list("packageSources")
-        .iter()
-        .any(|item| item.name == CLEARS)
-    {
+    let items = root.list("packageSources");
+    if items.iter().any(|item| item.name == CLEARS) {
         out.mark(CLEARS);
     }
     let disabled = in_effect(root, "disabledPackageSources");
@@ -277,9 +232,7 @@ fn collect_sources(root: &Element, out: &mut Collector<'_>) {
         let Some(name) = item.attribute("key") else {
             continue;
         };
-        let is_disabled = disabled
-            .get(name)
-            .is_some_and(|item| item.attribute("value") == Some("true"));
+        let is_disabled = disabled.get(name).and_then(|own| own.attribute("value")) == Some("true");
         let packages = match patterns.get(name) {
             Some(source) if !is_undone => source.children.as_slice(),
             _ => &[],
@@ -294,16 +247,11 @@ fn collect_source(item: &Element, name: &str, packages: &[Element], out: &mut Co
     let Some(value) = item.attribute("value").filter(|value| !value.is_empty()) else {
         return;
     };
-    let patterns: Vec<&str> = packages
-        .iter()
-        .filter_map(|package| package.attribute("pattern"))
-        .collect();
+    let patterns = Vec::from_iter(packages.iter().filter_map(|own| own.attribute("pattern")));
     // Without source mapping, one source that answers 401 fails every restore.
-    let is_for_all = patterns.is_empty() || patterns.contains(&"*");
-    let reach = if is_for_all { Reach::All } else { Reach::Some };
-    let mapping = out
-        .mapping_or_word(item.line, "source", value, reach)
-        .named(Some(name));
+    let reach = Reach::all_if(patterns.is_empty() || patterns.contains(&"*"));
+    let mapping = out.mapping_or_word(item.line, "source", value, reach);
+    mapping.named(Some(name));
     let is_known =
         |value: &&str| ["2", "3", "true", "false"].contains(&value.to_ascii_lowercase().as_str());
     for key in SOURCE_ATTRIBUTES {
@@ -333,10 +281,8 @@ fn decode_element_name(name: &str) -> String {
 
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let field = |key: &str| {
-        value
-            .split(';')
-            .find_map(|part| part.trim().strip_prefix(key))
-            .unwrap_or_default()
+        let mut parts = value.split(';').map(str::trim);
+        parts.find_map(|part| part.strip_prefix(key)).unwrap_or("")
     };
     let owner = Owner::named(&out.variable()[LOGIN_PREFIX.len()..]);
     out.password(0, "", field("Username="), field("Password="), owner);

@@ -1,15 +1,27 @@
 //! Builds a `NuGet.Config`.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use super::{
-    CLEARS, CONFIG, FILE, LOGIN_PREFIX, MACHINE_FILE, MACHINE_FOLDER, RESTORE_CONFIG, VARIABLE,
+    CLEARS, CONFIG, FILE, LOGIN_PREFIX, MACHINE_FOLDER, NUGET, RESTORE_CONFIG, VARIABLE, find,
 };
-use crate::clients::TOKEN_USER;
+use crate::clients::logins::TOKEN_USER;
+use crate::clients::xml::{element, list};
 use crate::model::{FailClosed, Format, Mapping, Setting, Source, SourceList};
-use crate::projection::{Channel, Kept, Part, ProjectNames, Projector, Token};
+use crate::projection::{Channel, ClientSpec, Kept, Part, ProjectNames, Projector, Token};
 use crate::syntax::xml::escape;
 use crate::text::is_variable_name;
+
+pub static SPEC: ClientSpec = ClientSpec {
+    clients: &[&NUGET],
+    find,
+    project,
+    files: &[FILE, MACHINE_FILE],
+    redirects: &[&RESTORE_CONFIG, &MACHINE_FOLDER],
+};
+
+const MACHINE_FILE: &str = "nuget/NuGet/Config/projection.Config";
 
 /// The token for each source's name.
 type Logins<'a> = BTreeMap<&'a str, Token>;
@@ -17,13 +29,12 @@ type Logins<'a> = BTreeMap<&'a str, Token>;
 /// The one source of the file that NuGet creates when it finds no file of the user's.
 const DEFAULT_SOURCE: &str = "nuget.org";
 
-pub(super) fn project(projector: &mut Projector<'_>) {
-    let mut sources = projector.view.users_sources(&[&CONFIG]);
-    let project = projector.view.project_sources(&[&CONFIG]);
+fn project(projector: &mut Projector<'_>) {
+    let view = projector.view;
+    let mut sources = view.users_sources(&[&CONFIG]);
+    let project = view.project_sources(&[&CONFIG]);
     let names = ProjectNames::of(&project);
-    let has_hidden = sources
-        .iter()
-        .any(|source| projector.view.is_hidden(source));
+    let has_hidden = view.hides_any(&sources);
     // A variable outranks the project's own login, but only a file can have every name.
     let mut all = sources.mappings();
     let needs_file =
@@ -35,23 +46,17 @@ pub(super) fn project(projector: &mut Projector<'_>) {
     }
 
     // A file that clears the sources undoes those of every weaker one.
-    let workdir = projector.view.outside.workdir;
-    let is_above = |source: &Source| {
-        source
-            .path()
-            .and_then(|path| path.parent())
-            .is_some_and(|own| workdir.starts_with(own))
+    let workdir = view.outside.workdir;
+    let clears_all = |source: &&Source| {
+        let folder = source.path().and_then(Path::parent);
+        source.has_mark(CLEARS) && folder.is_some_and(|own| workdir.starts_with(own))
     };
-    let cleared = if project
-        .iter()
-        .any(|source| source.has_mark(CLEARS) && is_above(source))
-    {
-        sources.len()
-    } else {
-        sources
+    let cleared = match project.iter().any(clears_all) {
+        true => sources.len(),
+        false => sources
             .iter()
-            .rposition(|source| source.has_mark(CLEARS))
-            .unwrap_or(0)
+            .rposition(|own| own.has_mark(CLEARS))
+            .unwrap_or(0),
     };
     let settings = projector.settings(&sources, "");
     for mapping in sources.drain(..cleared).flat_map(|source| &source.mappings) {
@@ -64,21 +69,17 @@ pub(super) fn project(projector: &mut Projector<'_>) {
 
     // `RestoreConfigFile` replaces every other file, so without a source it would leave NuGet none.
     if project.is_empty() && !kept.is_empty() {
-        projector.write(FILE, &render(&kept, &logins, &settings, false));
-        projector.redirect(&RESTORE_CONFIG);
+        projector.provide(&RESTORE_CONFIG, &render(&kept, &logins, &settings, false));
     }
     let is_default = |own: &Mapping| !own.is_private && own.name.as_deref() == Some(DEFAULT_SOURCE);
-    let shuts_out_default = projector.view.request.fail_closed != FailClosed::Never
+    let shuts_out_default = view.request.fail_closed != FailClosed::Never
         && !names.defines(DEFAULT_SOURCE)
         && !mappings.iter().any(|own| is_default(own))
         && kept.len() == mappings.len();
-    projector.write(
-        MACHINE_FILE,
-        &render(&kept, &logins, &settings, shuts_out_default),
-    );
+    let text = render(&kept, &logins, &settings, shuts_out_default);
+    projector.write(MACHINE_FILE, &text);
     projector.redirect(&MACHINE_FOLDER);
-    let mut in_project = project.mappings();
-    if shuts_out_default && in_project.any(|own| own.is_private) {
+    if shuts_out_default && project.mappings().any(|own| own.is_private) {
         projector.keep();
     }
 }
@@ -94,28 +95,17 @@ fn logins<'a>(
     let is_safe = |name: &str, mapping: Option<&Mapping>| {
         !names.diverts(name, mapping) && (are_in_file || is_variable_name(name))
     };
-    let mappings = sources.mappings();
-    let addresses: BTreeMap<_, _> = mappings
-        .map(|mapping| (mapping.name.as_deref(), mapping))
-        .collect();
+    let addresses = BTreeMap::from_iter(sources.mappings().map(|own| (own.name.as_deref(), own)));
     let mut logins = Logins::new();
-    for source in sources
-        .iter()
-        .filter(|source| are_in_file || projector.view.is_hidden(source))
-        .collect::<Vec<_>>()
-    {
-        for login in source
-            .credentials
-            .iter()
-            .filter(|login| !login.key.is_empty() && login.host.is_some())
+    for login in sources.credentials() {
+        if (are_in_file || projector.view.hides(login.entry))
+            && !login.key.is_empty()
+            && login.host.is_some()
+            && let Some(name) = login.name()
+            && (login.is_placed_by_workdir || is_safe(name, addresses.get(&Some(name)).copied()))
+            && let Some(token) = projector.reference(login)
         {
-            if let Some(name) = login.name()
-                && (login.is_placed_by_workdir
-                    || is_safe(name, addresses.get(&Some(name)).copied()))
-                && let Some(token) = projector.reference(login)
-            {
-                logins.insert(name, token);
-            }
+            logins.insert(name, token);
         }
     }
     let channel = if are_in_file {
@@ -141,12 +131,9 @@ fn logins<'a>(
     Logins::new()
 }
 
-fn add(indent: &str, key: &str, value: &str, attributes: &str) -> String {
-    format!(
-        "{indent}<add key=\"{}\" value=\"{}\"{attributes} />\n",
-        escape(key),
-        escape(value)
-    )
+fn add(key: &str, value: &str, attributes: &str) -> String {
+    let (key, value) = (escape(key), escape(value));
+    format!("<add key=\"{key}\" value=\"{value}\"{attributes} />\n")
 }
 
 /// With `shuts_out_default`, the source that NuGet adds by itself is disabled. A mirror that the user
@@ -161,59 +148,39 @@ fn render(
         true => format!("{name}-mirror"),
         false => name.to_owned(),
     };
-    let disabled = shuts_out_default.then(|| add("    ", DEFAULT_SOURCE, "true", ""));
-    let config = settings
-        .iter()
-        .map(|(setting, values)| add("    ", &setting.key, &values.concat(), ""));
-    let mut sources = "    <clear />\n".to_owned();
-    let mut patterns = String::new();
+    let (mut sources, mut patterns) = ("<clear />\n".to_owned(), String::new());
     for kept in kept {
         let name = &written_name(kept.mapping.name.as_deref().unwrap_or_default());
         let (mut packages, mut attributes) = (String::new(), String::new());
         for (key, value) in &kept.mapping.details {
             match *key {
-                "pattern" => {
-                    packages += &format!("      <package pattern=\"{}\" />\n", escape(value))
-                }
+                "pattern" => packages += &format!("  <package pattern=\"{}\" />\n", escape(value)),
                 _ => attributes += &format!(" {key}=\"{}\"", escape(value)),
             }
         }
-        sources += &add("    ", name, kept.spelled(), &attributes);
+        sources += &add(name, kept.spelled(), &attributes);
         if !packages.is_empty() {
-            patterns += &format!(
-                "    <packageSource key=\"{}\">\n{packages}    </packageSource>\n",
-                escape(name)
-            );
+            let key = escape(name);
+            patterns += &format!("<packageSource key=\"{key}\">\n{packages}</packageSource>\n");
         }
     }
     let mut credentials = String::new();
     let refer = |variable: &str| format!("%{variable}%");
     for (name, token) in logins {
-        let user = add(
-            "      ",
-            "Username",
-            &token.user_in_file(TOKEN_USER, refer),
-            "",
-        );
-        let password = add("      ", "ClearTextPassword", &refer(&token.variable), "");
-        credentials += &format!(
-            "    <{0}>\n{user}{password}    </{0}>\n",
-            encode_element_name(&written_name(name))
-        );
+        let user = add("Username", &token.user_in_file(TOKEN_USER, refer), "");
+        let login = user + &add("ClearTextPassword", &refer(&token.variable), "");
+        credentials += &element(&encode_element_name(&written_name(name)), &login);
     }
-    let mut text = "<configuration>\n".to_owned();
-    for (name, body) in [
-        ("config", config.collect()),
-        ("packageSources", sources),
-        ("disabledPackageSources", disabled.unwrap_or_default()),
-        ("packageSourceMapping", patterns),
-        ("packageSourceCredentials", credentials),
-    ] {
-        if !body.is_empty() {
-            text += &format!("  <{name}>\n{body}  </{name}>\n");
-        }
+    let mut body = list("config", settings, |(setting, values)| {
+        add(&setting.key, &values.concat(), "")
+    });
+    body += &element("packageSources", &sources);
+    if shuts_out_default {
+        body += &element("disabledPackageSources", &add(DEFAULT_SOURCE, "true", ""));
     }
-    text + "</configuration>\n"
+    body += &element("packageSourceMapping", &patterns);
+    body += &element("packageSourceCredentials", &credentials);
+    element("configuration", &body)
 }
 
 fn encode_element_name(name: &str) -> String {

@@ -7,7 +7,7 @@ pub mod uv;
 
 use super::manifest::{self, Fetcher};
 use crate::model::{Client, Ecosystem, NetrcRule, ProjectFiles, ProxySupport};
-use crate::projection::{Part, Redirect};
+use crate::projection::{Projector, Redirect, Token};
 use crate::scan::Collector;
 use crate::syntax::Problem;
 
@@ -32,10 +32,6 @@ fn pyproject_mentions(project: &dyn ProjectFiles, table: &str) -> bool {
     project.head("pyproject.toml", 64 * 1024).contains(table)
 }
 
-fn join_with(separator: &str, values: impl Iterator<Item = Vec<Part>>) -> Vec<Part> {
-    values.collect::<Vec<_>>().join(&Part::text(separator))
-}
-
 fn collect_lock_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     manifest::collect(text, &["registry", "url"], Fetcher::Client, out);
     Ok(())
@@ -52,4 +48,11 @@ pub(super) fn git_requirements_in(pyproject: &str) -> String {
         text.push('\n');
     }
     text
+}
+
+/// Exports a token as `PREFIX_USERNAME` and `PREFIX_PASSWORD`.
+fn export_login(projector: &mut Projector<'_>, prefix: &str, token: &Token) {
+    let user = token.user_or(TOKEN_USER);
+    projector.export(&format!("{prefix}_USERNAME"), vec![user]);
+    projector.export(&format!("{prefix}_PASSWORD"), vec![token.part()]);
 }

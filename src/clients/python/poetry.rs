@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::{TOKEN_USER, collect_lock_file, installer, pyproject_mentions};
+use super::{collect_lock_file, export_login, installer, pyproject_mentions};
 use crate::model::Kind::{Amount, CaFile, Flag, Folder, Names, Text};
 use crate::model::{
-    Cache, Client, Ecosystem, Format, Owner, Quirk, Reach, Scheme, SourceList, UserName,
+    Cache, Client, Ecosystem, Format, Mapping, Owner, Quirk, Reach, Scheme, SourceList, UserName,
 };
 use crate::projection::{Channel, ClientSpec, ProjectNames, Projector, Redirect};
-use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan, keys_of};
+use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan, keys_of};
 use crate::secret::Label;
 use crate::syntax::text::Decoding;
 use crate::syntax::{Node, Problem, toml};
@@ -101,26 +101,15 @@ const SETTINGS: Allowed = [
 const REGISTRY_TABLES: [&str; 4] = ["repositories", "http-basic", "pypi-token", "certificates"];
 
 fn find(scan: &mut Scan<'_>) {
-    let folder = config_folder(scan);
+    let usual = scan.platform_config("Library/Application Support");
+    let named = scan.named_by(CONFIG_DIR.variable);
+    let folder = named.unwrap_or_else(|| usual.join("pypoetry"));
     scan.file(&CONFIG, folder.join("config.toml"));
     scan.file(&AUTH, folder.join("auth.toml"));
     scan.project_files(&PYPROJECT, "pyproject.toml");
     scan.project_files(&CONFIG, "poetry.toml");
     scan.nearest_file(&LOCK_FILE, "poetry.lock");
     scan.variables(&VARIABLE, |name| name.starts_with("POETRY_"));
-}
-
-/// Poetry follows `XDG_CONFIG_HOME` on macOS too.
-fn config_folder(scan: &Scan<'_>) -> Location {
-    if let Some(named) = scan.named_by("POETRY_CONFIG_DIR") {
-        return named;
-    }
-    match scan.named_by("XDG_CONFIG_HOME") {
-        Some(_) => scan.config_home().join("pypoetry"),
-        None => scan
-            .platform_config("Library/Application Support")
-            .join("pypoetry"),
-    }
 }
 
 fn owner(name: &str) -> Owner {
@@ -143,23 +132,20 @@ fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
         collect_login(login, owner(name), out);
     }
     for (name, token) in root.entries_at("pypi-token") {
-        if let Some(login) = out.credential(
+        out.token(
             token.line,
-            "",
-            token.text().unwrap_or_default(),
+            token.text_or_empty(),
             owner(name),
-        ) {
-            login.sent_as(Scheme::Upload);
-        }
+            Scheme::Upload,
+        );
     }
     for (name, certificates) in root.entries_at("certificates") {
         collect_certificates(name, certificates, out);
     }
-    for (key, node) in root
-        .entries()
-        .filter(|(key, _)| !REGISTRY_TABLES.contains(key))
-    {
-        out.settings_below(&SETTINGS, key, node);
+    for (key, node) in root.entries() {
+        if !REGISTRY_TABLES.contains(&key) {
+            out.settings_below(&SETTINGS, key, node);
+        }
     }
     Ok(())
 }
@@ -170,19 +156,9 @@ fn collect_login(login: &Node, owner: Owner, out: &mut Collector<'_>) {
     let is_own_name = matches!(UserName::of(user), UserName::Own(_));
     match login.get("password") {
         Some(password) if password.text() == Some("") && is_own_name => {
-            if let Some(token) = out.credential_at(login, "username", &owner) {
-                token.sent_as(Scheme::Pair);
-            }
+            out.token_at(login, "username", &owner, Scheme::Pair);
         }
-        Some(password) => {
-            out.password(
-                password.line,
-                "password",
-                user,
-                password.text().unwrap_or_default(),
-                owner,
-            );
-        }
+        Some(_) => _ = out.password_at(login, "username", owner),
         None if user.is_empty() => {}
         None => _ = out.credential_elsewhere(login.line, owner).with_user(user),
     }
@@ -196,10 +172,7 @@ fn collect_certificates(name: &str, certificates: &Node, out: &mut Collector<'_>
         && bundle.text() != Some("false")
         && let Some(setting) = out.setting_from(&SETTINGS, "cert", bundle)
     {
-        match Label::name(name) {
-            Some(name) => setting.name = name,
-            None => setting.values.clear(),
-        }
+        setting.set_name(Label::name(name));
     }
 }
 
@@ -221,7 +194,7 @@ fn collect_pyproject(text: &str, out: &mut Collector<'_>) -> Result<(), Problem>
         if let Some(url) = source.get("url") {
             let is_skippable = has_rival && !has_priority(source, "explicit");
             let key = if is_skippable { SKIPPABLE } else { "url" };
-            let mapping = out.mapping(url.line, key, url.text().unwrap_or_default(), Reach::Some);
+            let mapping = out.mapping(url.line, key, url.text_or_empty(), Reach::Some);
             mapping.named(source.text_at("name"));
         }
     }
@@ -240,10 +213,8 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
     } else if let Some(name) = between("POETRY_HTTP_BASIC_", "_PASSWORD") {
         let user_variable = format!("POETRY_HTTP_BASIC_{name}_USERNAME");
         out.password_in_variable(value, &user_variable, owner(name));
-    } else if let Some(name) = between("POETRY_PYPI_TOKEN_", "")
-        && let Some(login) = out.credential(0, "", value, owner(name))
-    {
-        login.sent_as(Scheme::Upload);
+    } else if let Some(name) = variable.strip_prefix("POETRY_PYPI_TOKEN_") {
+        out.token(0, value, owner(name), Scheme::Upload);
     } else if let Some((key, _)) =
         keys_of(SETTINGS[0]).find(|(key, _)| variable_for(key) == variable)
     {
@@ -255,15 +226,10 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
 fn project(projector: &mut Projector<'_>) {
     let formats: &[&Format] = &[&CONFIG, &AUTH, &VARIABLE, &PYPROJECT];
     let names = ProjectNames::of(&projector.view.project_sources(formats));
-    for named in projector.named_tokens(formats, Channel::Exported, |name, mapping| {
-        !names.diverts(name, mapping)
-    }) {
+    let is_safe = |name: &str, mapping: Option<&Mapping>| !names.diverts(name, mapping);
+    for named in projector.named_tokens(formats, Channel::Exported, is_safe) {
         let prefix = format!("POETRY_HTTP_BASIC_{}", env_name(named.name));
-        projector.export(
-            &format!("{prefix}_USERNAME"),
-            vec![named.token.user_or(TOKEN_USER)],
-        );
-        projector.export(&format!("{prefix}_PASSWORD"), vec![named.token.part()]);
+        export_login(projector, &prefix, &named.token);
     }
     export_config(projector);
     stop_at_sources_without_login(projector);
@@ -275,7 +241,7 @@ fn stop_at_sources_without_login(projector: &mut Projector<'_>) {
     const MAX_SOURCES: usize = 16;
     let project = projector.view.project_sources(&[&PYPROJECT]);
     for mapping in project.mappings().take(MAX_SOURCES) {
-        let must_stop = projector.stop_at_forwarding([mapping].into_iter())
+        let must_stop = projector.stop_at_forwarding([mapping])
             || (mapping.key == SKIPPABLE && projector.stop_at_shut(&[mapping]).is_some());
         if must_stop && let Some(name) = &mapping.name {
             let variable = format!("POETRY_CERTIFICATES_{}_CERT", env_name(name));
@@ -291,8 +257,7 @@ fn steer_round_hidden_files(projector: &mut Projector<'_>) {
     if stopping.is_empty() || !projector.view.is_under_run() {
         return;
     }
-    let mut readable = projector.view.users_sources(&[&CONFIG, &AUTH]);
-    readable.retain(|source| !projector.view.is_hidden(source));
+    let readable = projector.view.readable_sources(&[&CONFIG, &AUTH]);
     if !readable.iter().any(|source| source.is(&AUTH)) {
         projector.write(EMPTY_AUTH, "");
     }
@@ -312,23 +277,22 @@ fn steer_round_hidden_files(projector: &mut Projector<'_>) {
 
 /// A variable outranks `poetry.toml`, so what that file sets is left to it.
 fn export_config(projector: &mut Projector<'_>) {
-    let in_project = ProjectNames::of(&projector.view.above_user(&[&CONFIG]));
-    let sources = projector.view.users_sources(&[&CONFIG, &AUTH, &VARIABLE]);
+    let view = projector.view;
+    let in_project = ProjectNames::of(&view.above_user(&[&CONFIG]));
+    let sources = view.users_sources(&[&CONFIG, &AUTH, &VARIABLE]);
     let mut mappings = projector.winners(&sources, |mapping| mapping.name.as_deref().map(env_name));
-    mappings.retain(|mapping| projector.view.hides(mapping.entry));
+    mappings.retain(|mapping| view.hides(mapping.entry));
     for kept in projector.admit_each(&mappings, Channel::None) {
         let name = kept.mapping.name.as_deref().unwrap_or_default();
-        if projector.view.source_of(kept.mapping.entry).is(&VARIABLE) || !in_project.defines(name) {
-            projector.export_text(
-                &format!("POETRY_REPOSITORIES_{}_URL", env_name(name)),
-                kept.spelled(),
-            );
+        if view.source_of(kept.mapping.entry).is(&VARIABLE) || !in_project.defines(name) {
+            let variable = format!("POETRY_REPOSITORIES_{}_URL", env_name(name));
+            projector.export_text(&variable, kept.spelled());
         }
     }
     let mut settings = projector.settings(&sources, CA_FILE);
-    settings.retain(|(setting, _)| projector.view.hides(setting.entry));
+    settings.retain(|(setting, _)| view.hides(setting.entry));
     let mut exported = BTreeSet::new();
-    for (setting, values) in projector.view.left_open_by_project(&[&CONFIG], settings) {
+    for (setting, values) in view.left_open_by_project(&[&CONFIG], settings) {
         let variable = match setting.name.as_str() {
             "" => variable_for(&setting.key),
             name => format!("POETRY_CERTIFICATES_{}_CERT", env_name(name)),

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::TOKEN_USER;
-use crate::model::{Client, Ecosystem, Owner, Scheme};
+use super::export_login;
+use crate::model::{Client, Ecosystem, Owner, Scheme, SourceList};
 use crate::projection::{Channel, ClientSpec, Projector};
 use crate::scan::{Collector, Reader};
 use crate::syntax::{Problem, ini};
@@ -30,10 +30,7 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let entries = ini::parse(text)?;
     // A section's entries stand together, and share the text of its name.
     for section in entries.chunk_by(|a, b| std::ptr::eq(a.section, b.section)) {
-        let by_key: BTreeMap<&str, &ini::Entry<'_>> = section
-            .iter()
-            .map(|entry| (entry.key.as_str(), entry))
-            .collect();
+        let by_key = BTreeMap::from_iter(section.iter().map(|entry| (entry.key.as_str(), entry)));
         let (host, url) = match by_key.get("repository") {
             Some(entry) => {
                 let address = out.address(entry.line, &entry.value());
@@ -41,25 +38,18 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
             }
             None => (Ecosystem::Python.default_host(), None),
         };
-        let user = by_key
-            .get("username")
-            .map(|entry| entry.value())
-            .unwrap_or_default();
+        let owner = Owner::of(host);
+        let user = by_key.get("username").map(|entry| entry.value());
+        let user = user.unwrap_or_default();
         if let Some(entry) = by_key.get("password")
-            && let Some(login) = out.password(
-                entry.line,
-                "password",
-                &user,
-                &entry.value(),
-                Owner::of(host.clone()),
-            )
+            && let Some(login) =
+                out.password(entry.line, "password", &user, &entry.value(), owner.clone())
         {
             login.sent_as(Scheme::Upload).url = url.clone();
         }
         if let Some(entry) = by_key.get("client_cert") {
-            out.credential_elsewhere(entry.line, Owner::of(host))
-                .sent_as(Scheme::Upload)
-                .url = url;
+            let key = out.credential_elsewhere(entry.line, owner);
+            key.sent_as(Scheme::Upload).url = url;
         }
     }
     Ok(())
@@ -67,30 +57,22 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 
 /// twine's variables hold one repository. A token that serves installs is not handed to it unasked.
 fn project(projector: &mut Projector<'_>) {
-    let hidden = projector.view.hidden_sources(&[&PYPIRC]);
+    let view = projector.view;
+    let hidden = view.hidden_sources(&[&PYPIRC]);
     if hidden.is_empty() || !projector.forwards_tokens() {
         return;
     }
-    let users = projector
-        .view
-        .sources()
-        .iter()
-        .filter(|source| source.is_trusted());
-    let for_installs: BTreeSet<_> = users
-        .flat_map(|source| &source.mappings)
-        .map(|own| &own.host)
-        .collect();
+    let users = Vec::from_iter(view.sources().iter().filter(|own| own.is_trusted()));
+    let for_installs = BTreeSet::from_iter(users.mappings().map(|own| &own.host));
     for source in hidden {
         for login in source.logins() {
-            if (projector.view.uses(&TWINE) || !for_installs.contains(&login.host))
+            if (view.uses(&TWINE) || !for_installs.contains(&login.host))
                 && let Some(url) = &login.url
                 && let Some(spec) = projector.spec_for(login)
                 && let Some(token) = projector.token(source, spec, Channel::Exported)
             {
                 projector.export_text("TWINE_REPOSITORY_URL", url.spelled());
-                projector.export("TWINE_USERNAME", vec![token.user_or(TOKEN_USER)]);
-                projector.export("TWINE_PASSWORD", vec![token.part()]);
-                return;
+                return export_login(projector, "TWINE", &token);
             }
         }
     }

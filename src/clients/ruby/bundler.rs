@@ -201,19 +201,12 @@ fn collect_login(line: u32, place: &str, value: &str, out: &mut Collector<'_>) {
     out.learn(value);
     match value.split_once(':') {
         Some((user, password)) if !["", "x-oauth-basic"].contains(&password) => {
-            out.password(
-                line,
-                "",
-                &percent_decode(user),
-                &percent_decode(password),
-                owner,
-            );
+            let (user, password) = (percent_decode(user), percent_decode(password));
+            out.password(line, "", &user, &password, owner);
         }
         _ => {
             out.learn(value.split(':').next().unwrap_or_default());
-            if let Some(login) = out.credential(line, "", &percent_decode(value), owner) {
-                login.sent_as(Scheme::Pair);
-            }
+            out.token(line, &percent_decode(value), owner, Scheme::Pair);
         }
     }
 }
@@ -227,8 +220,8 @@ fn collect_mirror(line: u32, source: &str, value: &str, out: &mut Collector<'_>)
         is_writable = address.url.is_ok() && !source.contains('@');
     }
     let is_for_all = source == "all" || host.is_some_and(|host| !Ecosystem::Ruby.is_private(&host));
-    let reach = if is_for_all { Reach::All } else { Reach::Some };
-    let mapping = out.mapping(line, "mirror", value, reach);
+
+    let mapping = out.mapping(line, "mirror", value, Reach::all_if(is_for_all));
     if is_for_all {
         mapping.role = Role::Mirror;
     }
@@ -243,14 +236,10 @@ fn project(projector: &mut Projector<'_>) {
     export_tokens(projector);
     let mut written = projector.view.users_sources(&[&CONFIG, &VARIABLE]);
     written.retain(|source| {
-        let is_replaced = source.path().is_some() && source.locator != Some((APP_CONFIG, true));
+        let is_replaced = source.path().is_some() && !source.is_moved_by(APP_CONFIG);
         is_replaced || projector.view.is_hidden(source)
     });
-    if !written
-        .iter()
-        .any(|source| projector.view.is_hidden(source))
-        || !projector.may_replace(&written)
-    {
+    if !projector.view.hides_any(&written) || !projector.may_replace(&written) {
         return;
     }
     let mirrors = projector.winners(&written, |mapping| &mapping.section);
@@ -263,8 +252,7 @@ fn project(projector: &mut Projector<'_>) {
         text += &line(&setting.key, &values.concat());
     }
     if !text.is_empty() {
-        projector.write(FILE, &text);
-        projector.redirect(&USER_CONFIG);
+        projector.provide(&USER_CONFIG, &text);
     }
 }
 
@@ -275,20 +263,11 @@ fn export_tokens(projector: &mut Projector<'_>) {
     }
     let project = projector.view.project_sources(&[&CONFIG, &GEMFILE]);
     let mut hosts: BTreeMap<&Host, &Source> = BTreeMap::new();
-    for source in [
-        project.clone(),
-        projector.view.users_sources(&[&CONFIG, &VARIABLE]),
-    ]
-    .concat()
-    {
-        let logins = source.logins();
-        let of_logins = logins.map(|login| &login.host);
-        let named = source
-            .mappings
-            .iter()
-            .map(|mapping| &mapping.host)
-            .chain(of_logins);
-        hosts.extend(named.flatten().map(|host| (host, source)));
+    let users = projector.view.users_sources(&[&CONFIG, &VARIABLE]);
+    for &source in project.iter().chain(&users) {
+        let of_mappings = source.mappings.iter().flat_map(|mapping| &mapping.host);
+        let of_logins = source.logins().flat_map(|login| &login.host);
+        hosts.extend(of_mappings.chain(of_logins).map(|host| (host, source)));
     }
     let diverted = diverted_names(projector, &project);
     for (host, source) in hosts {
@@ -330,12 +309,8 @@ pub fn give_gem_folder(projector: &mut Projector<'_>) {
     let Some(users) = projector.closed_cache(&BUNDLER, cache) else {
         return;
     };
-    let is_gem_home = users
-        == projector
-            .view
-            .outside
-            .folder_from("GEM_HOME", cache.on_linux);
-    if is_gem_home {
+    let outside = projector.view.outside;
+    if users == outside.folder_from("GEM_HOME", cache.on_linux) {
         let own = format!("\"$caches/{}\"", cache.folder);
         projector.serve(Ecosystem::Ruby);
         projector.with_caches(&format!("if [ \"${{GEM_HOME-}}\" != {own} ]; then\n  give GEM_PATH \"${{GEM_HOME:+$GEM_HOME:}}${{GEM_PATH:+$GEM_PATH:}}\"{own}:\n  give GEM_HOME {own}\nfi\n"));

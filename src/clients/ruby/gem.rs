@@ -52,36 +52,28 @@ const SETTINGS: Allowed = [
 ];
 
 fn find(scan: &mut Scan<'_>) {
-    let has_gemrc = scan.file(&GEMRC, scan.home(".gemrc"));
-    scan.file(
-        &GEMRC,
-        scan.config_home().join("gem/gemrc").shadowed_if(has_gemrc),
-    );
+    let files = [scan.home(".gemrc"), scan.config_home().join("gem/gemrc")];
+    scan.first_file(&GEMRC, files);
     let machine = scan.machine;
     let list = machine.env.setting(GEMRC_LIST.variable).unwrap_or_default();
     for path in list.split(':').filter(|path| !path.is_empty()) {
-        let mut location = Location::new(machine.absolute(path), Place::User);
-        location.locator = Some((GEMRC_LIST.variable, true));
-        scan.file(&GEMRC, location);
+        let file = Location::new(machine.absolute(path), Place::User);
+        scan.file(&GEMRC, file.moved_by(GEMRC_LIST.variable));
     }
-    let has_keys = scan.file(&KEYS, scan.home(".gem/credentials"));
-    scan.file(
-        &KEYS,
-        scan.movable("XDG_DATA_HOME", ".local/share")
-            .join("gem/credentials")
-            .shadowed_if(has_keys),
-    );
+    let data_home = scan.movable("XDG_DATA_HOME", ".local/share");
+    let files = [
+        scan.home(".gem/credentials"),
+        data_home.join("gem/credentials"),
+    ];
+    scan.first_file(&KEYS, files);
 }
 
 fn collect_gemrc(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     for (key, node) in yaml::parse(text)?.entries() {
         match key.trim_start_matches(':') {
             "sources" => {
-                let reach = if node.items().len() == 1 {
-                    Reach::All
-                } else {
-                    Reach::Rival
-                };
+                let is_alone = node.items().len() == 1;
+                let reach = if is_alone { Reach::All } else { Reach::Rival };
                 for (line, url) in url_list::rejoin_nodes(node) {
                     out.mapping(line, "sources", &url, reach);
                 }
@@ -101,29 +93,25 @@ fn collect_keys(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
             url if url.contains("://") => Owner::of(out.address(node.line, url).host),
             name => Owner::named(name),
         };
-        if let Some(key) = out.credential(node.line, "", node.text().unwrap_or_default(), owner) {
-            key.sent_as(Scheme::Upload);
-        }
+        out.token(node.line, node.text_or_empty(), owner, Scheme::Upload);
     }
     Ok(())
 }
 
 /// gem takes a login only from a source's URL, and expands no variable there.
 fn project(projector: &mut Projector<'_>) {
-    if !GEMRC_LIST.fits(projector.view.request.dir) {
+    let view = projector.view;
+    if !GEMRC_LIST.fits(view.request.dir) {
         return;
     }
-    let sources = projector.view.users_sources(&[&GEMRC]);
+    let sources = view.users_sources(&[&GEMRC]);
     let mut mappings = projector.winners(&sources, |mapping| mapping.key);
     // gem skips a source that gives it nothing.
     let is_closed =
         mappings.iter().any(|own| !own.is_private) && projector.stop_at_shut(&mappings).is_some();
-    mappings.retain(|mapping| {
-        if is_closed {
-            mapping.is_private
-        } else {
-            projector.view.hides(mapping.entry)
-        }
+    mappings.retain(|mapping| match is_closed {
+        true => mapping.is_private,
+        false => view.hides(mapping.entry),
     });
     let kept = projector.admit_list(&mappings, Channel::None);
     let urls: Vec<String> = kept.iter().map(|kept| quote(kept.spelled())).collect();
@@ -132,10 +120,9 @@ fn project(projector: &mut Projector<'_>) {
         text += &format!(":sources: [{}]\n", urls.join(", "));
     }
     for (setting, values) in projector.settings(&sources, CA_FILE) {
-        if projector.view.hides(setting.entry) {
+        if view.hides(setting.entry) {
             text += &format!(":{}", setting.yaml_line(&values));
         }
     }
-    projector.write(FILE, &text);
-    projector.redirect(&GEMRC_LIST);
+    projector.provide(&GEMRC_LIST, &text);
 }

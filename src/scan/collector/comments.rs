@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::Collector;
 use crate::model::{COMMENTED, Held, Importance, Owner};
 use crate::secret::{Host, Secret, token_shape};
+use crate::text::host_in_address;
 
 /// One finding says it all, and a project's file can have any number.
 const MOST_TOKENS: usize = 16;
@@ -107,7 +108,7 @@ fn is_example(word: &str) -> bool {
 fn host_in(comment: &str) -> Option<Host> {
     let (_, rest) = comment.split_once("//")?;
     let authority = rest.split(['/', ' ', '"', '\'']).next()?;
-    let host = authority.rsplit('@').next()?;
+    let host = host_in_address(authority);
     // A password with a slash in it would leave a part of itself in the host's place.
     let is_sure = host.contains('.') && !rest[authority.len()..].contains('@');
     Host::parse(host).filter(|_| is_sure)

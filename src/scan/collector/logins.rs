@@ -3,25 +3,33 @@
 use super::Collector;
 use crate::model::{Credential, Held, Importance, Owner, Scheme, Source, USERINFO, UserName};
 use crate::secret::template::is_placeholder;
-use crate::secret::{CleanUrl, Host, Label, Secret, UserInfo, token_shape};
+use crate::secret::{CleanUrl, Host, Label, Scrubbed, Secret, UserInfo, token_shape};
 use crate::syntax::Node;
 use std::collections::BTreeSet;
 
 impl Collector<'_> {
     /// A table's `token`, which is sent as Bearer, and its `username` and `password`.
     pub fn token_and_password(&mut self, table: &Node, owner: Owner) {
-        if let Some(token) = self.credential_at(table, "token", &owner) {
-            token.sent_as(Scheme::Bearer);
-        }
-        if let Some(password) = table.get("password") {
-            let user = table.text_at("username").unwrap_or_default();
-            self.password(
-                password.line,
-                "password",
-                user,
-                password.text().unwrap_or_default(),
-                owner,
-            );
+        self.token_at(table, "token", &owner, Scheme::Bearer);
+        self.password_at(table, "username", owner);
+    }
+
+    /// A table's `password`, which is sent with the name under `user_key`.
+    pub fn password_at(
+        &mut self,
+        table: &Node,
+        user_key: &str,
+        owner: Owner,
+    ) -> Option<&mut Credential> {
+        let node = table.get("password")?;
+        let user = table.text_at(user_key).unwrap_or_default();
+        self.password(node.line, "password", user, node.text_or_empty(), owner)
+    }
+
+    /// A credential that the client sends in this way.
+    pub fn token(&mut self, line: u32, value: &str, owner: Owner, scheme: Scheme) {
+        if let Some(credential) = self.credential(line, "", value, owner) {
+            credential.scheme = scheme;
         }
     }
 
@@ -118,15 +126,17 @@ impl Collector<'_> {
         self.password(0, "", user, password, owner);
     }
 
-    /// The credential under a key of a table, if it is there.
-    pub fn credential_at(
+    /// The credential under a key of a table, which the client sends in this way.
+    pub fn token_at(
         &mut self,
         table: &Node,
         key: &'static str,
         owner: &Owner,
+        scheme: Scheme,
     ) -> Option<&mut Credential> {
         let node = table.get(key)?;
-        self.credential(node.line, key, node.text()?, owner.clone())
+        let credential = self.credential(node.line, key, node.text()?, owner.clone())?;
+        Some(credential.sent_as(scheme))
     }
 
     /// A login that the client finds elsewhere for each private registry read so far, or else for
@@ -162,16 +172,17 @@ impl Collector<'_> {
         }
     }
 
-    /// Reads logins whose hosts need not serve any package, as those of netrc need not.
-    pub fn as_machines(&mut self, read: impl FnOnce(&mut Self)) {
+    /// As `address`, for a login whose host need not serve any package, as those of netrc need not.
+    pub fn machine_address(&mut self, line: u32, url: &str) -> Scrubbed {
         let known = self.source.credentials.len();
-        read(self);
+        let address = self.address(line, url);
         for login in &mut self.source.credentials[known..] {
             login.url = None;
             if let Owner::Host(host) = &login.owner {
                 login.owner = Owner::Machine(Some(host.clone()));
             }
         }
+        address
     }
 
     pub(super) fn add_credential(

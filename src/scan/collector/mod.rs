@@ -49,12 +49,9 @@ impl<'a> Collector<'a> {
 
     /// Whether what follows a URL's scheme starts with the ecosystem's default host and a path.
     pub fn is_on_default_host(&self, address: &str) -> bool {
-        let mut hosts = self.source.client().ecosystem.default_hosts().iter();
-        hosts.any(|host| {
-            address
-                .strip_prefix(host)
-                .is_some_and(|path| path.starts_with('/'))
-        })
+        let hosts = self.source.client().ecosystem.default_hosts().iter();
+        let mut paths = hosts.filter_map(|host| address.strip_prefix(host));
+        paths.any(|path| path.starts_with('/'))
     }
 
     /// For a variable whose meaning depends on another.
@@ -87,13 +84,13 @@ impl<'a> Collector<'a> {
 
     /// The values of this setting in the sources that were read before, the user's or the project's.
     pub fn earlier_values(&self, key: &str, are_trusted: bool) -> BTreeSet<Label> {
-        let sources = self
-            .earlier
+        self.earlier
             .iter()
-            .filter(|own| own.is_trusted() == are_trusted);
-        let settings = sources.flat_map(|source| &source.settings);
-        let of_key = settings.filter(|setting| setting.key == key);
-        of_key.flat_map(|setting| setting.values.clone()).collect()
+            .filter(|source| source.is_trusted() == are_trusted)
+            .flat_map(|source| &source.settings)
+            .filter(|setting| setting.key == key)
+            .flat_map(|setting| setting.values.clone())
+            .collect()
     }
 
     pub fn expand(&mut self, value: &str) -> Option<String> {
@@ -135,11 +132,12 @@ impl<'a> Collector<'a> {
     }
 
     /// Reads a part of the source, which the client passes over if `is_ignored`.
-    pub fn ignoring_if(&mut self, is_ignored: bool, read: impl FnOnce(&mut Self)) {
+    pub fn ignoring_if<T>(&mut self, is_ignored: bool, read: impl FnOnce(&mut Self) -> T) -> T {
         let was_ignored = self.is_ignored;
         self.is_ignored |= is_ignored;
-        read(self);
+        let result = read(self);
         self.is_ignored = was_ignored;
+        result
     }
 
     /// Reads every item, where the client takes only the last with each key.
@@ -203,32 +201,24 @@ impl<'a> Collector<'a> {
         value: &str,
         reach: Reach,
     ) -> &mut Mapping {
-        let Scrubbed {
-            host, url, login, ..
-        } = self.address(line, value);
+        let address = self.address(line, value);
         let ecosystem = self.source.client().ecosystem;
+        let host = address.host.as_ref();
         // A token in the path makes even the default host a place of the user's own.
-        let is_private = host.as_ref().is_none_or(|host| ecosystem.is_private(host))
-            || url == Err(Flaw::TokenInPath);
-        let download_host = host
-            .as_ref()
-            .and_then(|host| DownloadHost::of(host, ecosystem));
-        if let Some(download_host) = download_host
-            && !self.is_ignored
-            && !self
-                .source
-                .download_hosts
-                .iter()
-                .any(|(known, _)| known.host == download_host.host)
-            && self.source.download_hosts.len() < MAX_DOWNLOAD_HOSTS
-        {
+        let is_private = host.is_none_or(|host| ecosystem.is_private(host))
+            || address.url == Err(Flaw::TokenInPath);
+        if let Some(download) = host.and_then(|host| DownloadHost::of(host, ecosystem)) {
             let line = self.source.path().map(|_| line);
-            self.source.download_hosts.push((download_host, line));
+            let known = &mut self.source.download_hosts;
+            let is_new = known.iter().all(|(other, _)| other.host != download.host);
+            if is_new && !self.is_ignored && known.len() < MAX_DOWNLOAD_HOSTS {
+                known.push((download, line));
+            }
         }
-        let mapping = self.add_mapping(line, key, url.map(Target::Url), reach);
-        mapping.host = host;
+        let mapping = self.add_mapping(line, key, address.url.map(Target::Url), reach);
+        mapping.host = address.host;
         mapping.is_private = is_private;
-        if let Some(UserName::Fixed(name)) = login.map(|login| UserName::of(&login.user)) {
+        if let Some(UserName::Fixed(name)) = address.login.map(|login| UserName::of(&login.user)) {
             mapping.fixed_user = Some(name);
         }
         mapping
@@ -287,7 +277,7 @@ impl<'a> Collector<'a> {
 
     /// A URL that is no mapping, such as a proxy's, but may hold a login.
     pub fn inert_address(&mut self, line: u32, value: &str) {
-        self.ignoring_if(true, |out| _ = out.address(line, value));
+        self.ignoring_if(true, |out| out.address(line, value));
     }
 
     /// Keeps a value out of every output.

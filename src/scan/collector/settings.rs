@@ -27,12 +27,11 @@ pub fn keys_of(
 }
 
 fn is_switch(key: &str, values: &[&str]) -> bool {
+    let is_in_key = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
     matches!(values, [value] if value.to_ascii_lowercase().parse::<bool>().is_ok())
         && key.len() <= MAX_KEY_BYTES
         && key.starts_with(|c: char| c.is_ascii_alphabetic())
-        && key
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+        && key.chars().all(is_in_key)
 }
 
 impl Collector<'_> {
@@ -59,10 +58,8 @@ impl Collector<'_> {
             self.leave_out(line);
             return None;
         };
-        let proxy = values
-            .first()
-            .filter(|_| kind == Kind::Proxy)
-            .and_then(|url| self.expand(url));
+        let proxy = values.first().filter(|_| kind == Kind::Proxy);
+        let proxy = proxy.and_then(|url| self.expand(url));
         // An address may hold a login, also where the client passes over it.
         let values: Option<Vec<Label>> = values
             .iter()
@@ -107,11 +104,7 @@ impl Collector<'_> {
         key: &str,
         node: &Node,
     ) -> Option<&mut Setting> {
-        let values: Vec<&str> = node
-            .items()
-            .iter()
-            .map(|item| item.text().unwrap_or_default())
-            .collect();
+        let values = Vec::from_iter(node.items().iter().map(Node::text_or_empty));
         if values.is_empty() {
             return None;
         }
@@ -128,7 +121,9 @@ impl Collector<'_> {
             Kind::Proxy => self.proxy_host(line, value),
             Kind::NoProxy => Label::names(&self.expand(value)?),
             Kind::Text => {
-                self.learn_in_text(line, value);
+                if value.contains("://") {
+                    self.inert_address(line, value);
+                }
                 None
             }
             Kind::Flag | Kind::Amount | Kind::Choice(_) => kind.check(&self.expand(value)?),
@@ -139,18 +134,11 @@ impl Collector<'_> {
     /// It is of no use without its login, which no install of a package depends on.
     fn checked_address(&mut self, line: u32, value: &str) -> Option<Label> {
         let known_secrets = self.source.credentials.len();
-        let mut url = None;
-        self.ignoring_if(true, |out| url = out.address(line, value).url.ok());
+        let url = self.ignoring_if(true, |out| out.address(line, value).url.ok());
         if self.source.credentials.len() > known_secrets {
             return None;
         }
         Label::name(url?.spelled())
-    }
-
-    fn learn_in_text(&mut self, line: u32, value: &str) {
-        if value.contains("://") {
-            self.inert_address(line, value);
-        }
     }
 
     fn proxy_host(&mut self, line: u32, value: &str) -> Option<Label> {
@@ -160,15 +148,9 @@ impl Collector<'_> {
         if follows_variable || ["", "false", "null"].contains(&value) {
             return None;
         }
-        let scheme = if value.contains("://") || self.reference(value).is_some() {
-            ""
-        } else {
-            "http://"
-        };
-        let mut host = None;
-        self.ignoring_if(true, |out| {
-            host = out.address(line, &format!("{scheme}{value}")).host
-        });
+        let has_scheme = value.contains("://") || self.reference(value).is_some();
+        let url = [if has_scheme { "" } else { "http://" }, value].concat();
+        let host = self.ignoring_if(true, |out| out.address(line, &url).host);
         host.and_then(|host| Label::name(host.as_str()))
             .or(Some(Label::fixed("…")))
     }

@@ -1,37 +1,20 @@
 //! Yarn 2 and later.
 
-mod writer;
-
-pub(super) use writer::{YARN_1_ONLY, can_load_plugin};
+pub mod writer;
 
 use super::clients::{BERRY, YARN};
 use super::npmrc::reader::owner;
-use super::{reach_of, scope_of};
-use crate::clients::is_named_like_a_secret;
+use super::scope_of;
+use crate::clients::logins::is_named_like_a_secret;
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Proxy, Text};
-use crate::model::{Owner, Place, Scheme};
-use crate::projection::{ClientSpec, Redirect};
+use crate::model::{Owner, Reach, Scheme};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
 use crate::secret::{CleanUrl, Label};
 use crate::syntax::{Node, Problem, text, yaml};
 
-pub static SPEC: ClientSpec = ClientSpec {
-    clients: &[&BERRY],
-    find,
-    project: writer::project,
-    files: &[FILE, PLUGIN, CA_FILE],
-    redirects: &[&PLUGINS],
-};
-
-const FILE: &str = "yarnrc.yml";
-const PLUGIN: &str = "yarn-plugin.cjs";
-const CA_FILE: &str = "yarn-ca.certs";
-
 /// The section of the settings for one pattern of hosts, which is their name.
 const NETWORK: &str = "networkSettings";
-
-static PLUGINS: Redirect = Redirect::new("YARN_PLUGINS", PLUGIN);
 
 pub(super) static YARNRC: Reader = Reader::new(&[&BERRY], collect)
     .syntax(Syntax::Berry)
@@ -69,17 +52,16 @@ const SETTINGS: Allowed = [
 
 fn find(scan: &mut Scan<'_>) {
     scan.file(&YARNRC, scan.home(".yarnrc.yml"));
-    let mut above: Vec<_> = scan.above_workdir().collect();
-    above.retain(|folder| {
-        *folder != scan.machine.home && scan.machine.files.exists(&folder.join(".yarnrc.yml"))
-    });
-    if !above.is_empty() && scan.may_run(&BERRY) {
-        for folder in above.into_iter().rev() {
-            scan.file(
-                &YARNRC,
-                Location::new(folder.join(".yarnrc.yml"), Place::Workdir),
-            );
-        }
+    let machine = scan.machine;
+    let above = machine
+        .workdir
+        .ancestors()
+        .skip(1)
+        .filter(|folder| *folder != machine.home);
+    let mut above = Vec::from_iter(above.map(|folder| folder.join(".yarnrc.yml")));
+    above.retain(|file| machine.files.exists(file) && scan.may_run(&BERRY));
+    for file in above.into_iter().rev() {
+        scan.file(&YARNRC, Location::project(file));
     }
     scan.project_files(&YARNRC, ".yarnrc.yml");
     scan.nearest_file(&DOTENV, ".env.yarn");
@@ -127,7 +109,12 @@ fn collect_registry(table: &Node, scope: Option<&str>, out: &mut Collector<'_>) 
     if let Some(server) = table.get("npmRegistryServer")
         && let Some(value) = server.text()
     {
-        let mapping = out.mapping(server.line, "registry", value, reach_of(scope));
+        let mapping = out.mapping(
+            server.line,
+            "registry",
+            value,
+            Reach::all_if(scope.is_none()),
+        );
         if let Some(scope) = scope {
             mapping.scoped(scope).named(Some(scope));
             owner = Owner::of(mapping.host.clone());
@@ -142,8 +129,8 @@ fn collect_login(table: &Node, owner: &Owner, url: Option<&CleanUrl>, out: &mut 
         ("npmAuthToken", Scheme::Bearer),
         ("npmAuthIdent", Scheme::Pair),
     ] {
-        if let Some(login) = out.credential_at(table, key, owner) {
-            login.sent_as(scheme).url = url.cloned();
+        if let Some(login) = out.token_at(table, key, owner, scheme) {
+            login.url = url.cloned();
         }
     }
 }
@@ -152,7 +139,7 @@ fn collect_network(pattern: &str, settings: &Node, out: &mut Collector<'_>) {
     let name = Label::names(pattern);
     for (key, node) in settings.entries() {
         if key.ends_with("Proxy") {
-            out.inert_address(node.line, node.text().unwrap_or_default());
+            out.inert_address(node.line, node.text_or_empty());
         } else if let Some(name) = &name
             && let Some(setting) = out.setting_from(&SETTINGS, key, node)
         {

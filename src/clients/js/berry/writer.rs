@@ -3,14 +3,28 @@
 
 use std::collections::BTreeMap;
 
-use super::{BERRY, CA_FILE, FILE, NETWORK, PLUGIN, PLUGINS, YARNRC};
+use super::{BERRY, NETWORK, YARNRC, find};
 use crate::clients::js::npmrc::reader::key_of;
 use crate::clients::js::npmrc::writer::first_loss;
-use crate::clients::{REFUSED_TOKEN, wrapper};
-use crate::model::{Entry, Mapping, Setting, Source, SourceList};
-use crate::projection::{Channel, Form, Kept, Projector};
+use crate::clients::logins::REFUSED_TOKEN;
+use crate::clients::wrapper;
+use crate::model::{Credential, Entry, Mapping, Setting, Source, SourceList};
+use crate::projection::{Channel, ClientSpec, Form, Kept, Projector, Redirect, SandboxView, Token};
 use crate::secret::{CleanUrl, Host};
 use crate::syntax::json::quote;
+
+pub static SPEC: ClientSpec = ClientSpec {
+    clients: &[&BERRY],
+    find,
+    project,
+    files: &[FILE, PLUGIN, CA_FILE],
+    redirects: &[&PLUGINS],
+};
+
+const FILE: &str = "yarnrc.yml";
+const CA_FILE: &str = "yarn-ca.certs";
+static PLUGINS: Redirect = Redirect::new("YARN_PLUGINS", PLUGIN);
+const PLUGIN: &str = "yarn-plugin.cjs";
 
 /// Berry reads its configuration again for each command, after it has loaded its plugins. From
 /// version 4 on, the weakest file comes first.
@@ -35,22 +49,26 @@ module.exports = {
 /// Berry stops at this variable of Yarn 1's, so the plugin takes it away.
 pub const YARN_1_ONLY: &str = "YARN_IGNORE_SCRIPTS";
 
-/// For each registry's key, the field and the value of its login.
-type Tokens = BTreeMap<String, (&'static str, String)>;
+/// The field for `user:password`.
+const IDENT: &str = "npmAuthIdent";
 
-pub fn can_load_plugin(projector: &Projector<'_>) -> bool {
-    !projector.view.outside.is_set(PLUGINS.variable)
-        && !projector.view.path_of(PLUGIN).contains(';')
-        && wrapper::may_run_our_code(projector)
+/// For each registry's key, the field and the value of its login.
+type RegistryLogins = BTreeMap<String, (&'static str, String)>;
+
+pub fn can_load_plugin(view: &SandboxView<'_>) -> bool {
+    !view.outside.is_set(PLUGINS.variable)
+        && !view.path_of(PLUGIN).contains(';')
+        && wrapper::may_run_our_code(view)
 }
 
-pub(super) fn project(projector: &mut Projector<'_>) {
-    let layers = projector.view.hidden_sources(&[&YARNRC]);
+fn project(projector: &mut Projector<'_>) {
+    let view = projector.view;
+    let layers = view.hidden_sources(&[&YARNRC]);
     let must_shield = projector.has_exported(YARN_1_ONLY);
     if layers.is_empty() && !must_shield && !projector.forwards_tokens() {
         return;
     }
-    let may_run = projector.view.may_run(&BERRY);
+    let may_run = view.may_run(&BERRY);
     if layers.is_empty() && !may_run {
         return;
     }
@@ -62,31 +80,24 @@ pub(super) fn project(projector: &mut Projector<'_>) {
     let logins = add_forwarded(projector, &mappings, &mut tokens);
     let text = render_registries(&kept, &tokens) + &render_settings(&settings);
 
-    let lost_setting = settings
-        .iter()
-        .find(|(setting, _)| !setting.is_minor || projector.view.is_under_run());
-    let loss = first_loss(projector.view, &mappings, &logins, &[&YARNRC])
-        .or(lost_setting.map(|(setting, _)| setting.entry));
-    let is_loaded = may_run && (loss.is_some() || must_shield) && can_load_plugin(projector);
+    let matters = |own: &&Setting| !own.is_minor || view.is_under_run();
+    let lost_setting = settings.iter().map(|(own, _)| *own).find(matters);
+    let loss = first_loss(view, &mappings, &logins, &[&YARNRC]);
+    let loss = loss.or(lost_setting.map(|setting| setting.entry));
+    let is_loaded = may_run && (loss.is_some() || must_shield) && can_load_plugin(view);
     projector.offer(FILE, &text, is_loaded);
     if is_loaded {
-        projector.write(PLUGIN, PLUGIN_CODE);
-        projector.redirect(&PLUGINS);
+        projector.provide(&PLUGINS, PLUGIN_CODE);
         projector.keep();
     } else if may_run && let Some(entry) = loss {
         stop_scripts(projector, settings);
-        let action = format!(
-            "add the keys of {} to the project's .yarnrc.yml",
-            projector.view.shown_file(FILE)
-        );
+        let file = view.shown_file(FILE);
+        let action = format!("add the keys of {file} to the project's .yarnrc.yml");
         let ways = vec![(action, "They hold no secret.".to_owned())];
         let why = "it needs a plugin, and YARN_PLUGINS is taken or DIR is no safe place for one";
         projector.unreached(&BERRY, entry, why, ways);
-        projector.stop_unreached(
-            entry,
-            "YARN_NPM_REGISTRY_SERVER",
-            CleanUrl::dead_end().spelled(),
-        );
+        let dead_end = CleanUrl::dead_end().spelled();
+        projector.stop_unreached(entry, "YARN_NPM_REGISTRY_SERVER", dead_end);
     }
 }
 
@@ -111,8 +122,8 @@ fn registry_key(url: &CleanUrl) -> &str {
 }
 
 /// Each under `npmRegistries`, since a token anywhere else follows a project's remapping.
-fn references<'a>(projector: &mut Projector<'a>, layers: &[&'a Source]) -> Tokens {
-    let mut tokens = Tokens::new();
+fn references<'a>(projector: &mut Projector<'a>, layers: &[&'a Source]) -> RegistryLogins {
+    let mut tokens = RegistryLogins::new();
     for login in layers.credentials() {
         let field = match login.key {
             field @ ("npmAuthToken" | "npmAuthIdent") => field,
@@ -123,10 +134,8 @@ fn references<'a>(projector: &mut Projector<'a>, layers: &[&'a Source]) -> Token
         } else if let Some(url) = &login.url
             && let Some(token) = projector.reference(login)
         {
-            tokens.insert(
-                registry_key(url).to_owned(),
-                (field, refer(&token.variable)),
-            );
+            let key = registry_key(url).to_owned();
+            tokens.insert(key, (field, refer(&token.variable)));
         }
     }
     tokens
@@ -136,12 +145,12 @@ fn references<'a>(projector: &mut Projector<'a>, layers: &[&'a Source]) -> Token
 fn add_forwarded<'a>(
     projector: &mut Projector<'a>,
     projected: &[&'a Mapping],
-    tokens: &mut Tokens,
+    tokens: &mut RegistryLogins,
 ) -> BTreeMap<&'a Host, Entry> {
-    let mut readable = projector.view.users_sources(&[&YARNRC]);
-    readable.retain(|source| !projector.view.is_hidden(source));
-    readable.extend(projector.view.project_sources(&[&YARNRC]));
-    let in_effect = readable.mappings();
+    let view = projector.view;
+    let readable = view.readable_sources(&[&YARNRC]);
+    let project = view.project_sources(&[&YARNRC]);
+    let in_effect = readable.mappings().chain(project.mappings());
     let mut logins = BTreeMap::new();
     let mut downgraded = BTreeMap::new();
     for mapping in projected.iter().copied().chain(in_effect) {
@@ -150,19 +159,13 @@ fn add_forwarded<'a>(
         };
         let key = registry_key(url);
         if url.is_plain_text() && !projector.is_users_scheme(host, url) {
-            downgraded.insert(host, projector.view.source_of(mapping.entry));
+            downgraded.insert(host, view.source_of(mapping.entry));
             continue;
         }
         if let Some(token) = projector.token_for(mapping, Channel::InHeader) {
-            let is_pair =
-                holds_pair(projector, mapping, &token.variable) || token.form == Form::Basic;
-            let field = if is_pair {
-                "npmAuthIdent"
-            } else {
-                "npmAuthToken"
-            };
+            let field = field_for(view, mapping, &token);
             tokens.insert(key.to_owned(), (field, refer(&token.variable)));
-        } else if !projector.view.hides(mapping.entry) && projector.would_be_forwarded(mapping) {
+        } else if !view.hides(mapping.entry) && projector.would_be_forwarded(mapping) {
             tokens.insert(key.to_owned(), ("npmAuthToken", REFUSED_TOKEN.to_owned()));
             projector.keep();
         }
@@ -187,28 +190,28 @@ fn add_forwarded<'a>(
     logins
 }
 
-/// Whether the user's file has this variable for `user:password`.
-fn holds_pair<'a>(projector: &Projector<'a>, mapping: &'a Mapping, variable: &str) -> bool {
+/// The field that takes a token. The user's file may have the token's variable for `user:password`.
+fn field_for<'a>(view: &SandboxView<'a>, mapping: &'a Mapping, token: &Token) -> &'static str {
     const MAX_SEARCHED: usize = 64;
-    let source = projector.view.source_of(mapping.entry);
+    let source = view.source_of(mapping.entry);
     let logins = mapping
         .host
         .iter()
-        .flat_map(|host| projector.view.logins(source, host));
-    logins
-        .take(MAX_SEARCHED)
-        .any(|login| login.key == "npmAuthIdent" && login.reference() == Some(variable))
+        .flat_map(|host| view.logins(source, host));
+    let is_pair = |own: &Credential| own.key == IDENT && own.reference() == Some(&token.variable);
+    match token.form == Form::Basic || logins.take(MAX_SEARCHED).any(is_pair) {
+        true => IDENT,
+        false => "npmAuthToken",
+    }
 }
 
-fn render_registries(kept: &[Kept<'_>], tokens: &Tokens) -> String {
+fn render_registries(kept: &[Kept<'_>], tokens: &RegistryLogins) -> String {
     let mut text = String::new();
     let mut scopes = String::new();
     for kept in kept {
         let Some(url) = kept.url() else { continue };
-        let server = format!(
-            "npmRegistryServer: {}\n",
-            quote(url.normal().trim_end_matches('/'))
-        );
+        let url = quote(url.normal().trim_end_matches('/'));
+        let server = format!("npmRegistryServer: {url}\n");
         match &kept.mapping.scope {
             Some(scope) => scopes += &format!("  {}:\n    {server}", quote(&scope[1..])),
             None => text = server,

@@ -79,8 +79,6 @@ pub const SETTINGS: Allowed = [
 ];
 
 pub fn is_known(key: &str) -> bool {
-    SETTINGS
-        .into_iter()
-        .flat_map(keys_of)
-        .any(|(own, _)| own == key)
+    let mut keys = SETTINGS.into_iter().flat_map(keys_of);
+    keys.any(|(own, _)| own == key)
 }

@@ -2,7 +2,7 @@
 //! sources, and each client's own module decides which file that client gets.
 
 pub mod keys;
-mod rank;
+
 pub mod reader;
 pub mod sources;
 mod tokens;

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::keys::{ALWAYS_AUTH, SETTINGS, VARIABLE_PREFIX, is_known};
-use crate::clients::is_named_like_a_secret;
+use crate::clients::logins::is_named_like_a_secret;
 use crate::model::{Mapping, Owner, Reach, Scheme};
 use crate::scan::{Collector, keys_of};
 use crate::secret::{CleanUrl, Flaw, Label};
@@ -19,7 +19,7 @@ const SECRET_FIELDS: [(&str, Scheme); 5] = [
 
 /// One key and its value. It may hold a secret, so it has no `Debug`.
 #[derive(Default)]
-struct Pair<'a> {
+struct NpmrcPair<'a> {
     pub line: u32,
     pub key: &'a str,
     pub value: &'a str,
@@ -30,7 +30,7 @@ struct Pair<'a> {
 }
 
 pub fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    let entries: Vec<npmrc::Entry<'_>> = npmrc::parse(text).collect();
+    let entries: Vec<npmrc::NpmrcLine<'_>> = npmrc::parse(text).collect();
     let in_effect = in_effect(&entries, out);
     let mut lists: HashMap<&str, Vec<&str>> = HashMap::new();
     let mut users: HashMap<&str, &str> = HashMap::new();
@@ -48,12 +48,10 @@ pub fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> 
             out.ignoring_if(entry.in_section, |out| out.leave_out(entry.line));
             continue;
         }
-        let user = entry
-            .key
-            .strip_suffix("_password")
-            .and_then(|prefix| users.get(prefix));
+        let registry = entry.key.strip_suffix("_password");
+        let user = registry.and_then(|prefix| users.get(prefix));
         let mended = with_rest_of_login(entry);
-        let pair = Pair {
+        let pair = NpmrcPair {
             line: entry.line,
             key: &entry.key,
             value: mended.as_deref().unwrap_or(&entry.value),
@@ -67,7 +65,7 @@ pub fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> 
 
 /// A `#` or `;` in a password cuts the value short, and leaves half a login where the host would
 /// be.
-fn with_rest_of_login(entry: &npmrc::Entry<'_>) -> Option<String> {
+fn with_rest_of_login(entry: &npmrc::NpmrcLine<'_>) -> Option<String> {
     let rest = entry.raw_value.strip_prefix(&entry.value)?;
     let cut_off = rest.split(char::is_whitespace).next()?;
     let is_login = cut_off.contains('@') && entry.value.contains("://");
@@ -76,7 +74,7 @@ fn with_rest_of_login(entry: &npmrc::Entry<'_>) -> Option<String> {
 
 /// The indexes of the entries that count. Of a repeated key that is the last. Of keys that are the
 /// same once their variables are filled in, it is the one that first appears latest.
-fn in_effect(entries: &[npmrc::Entry<'_>], out: &mut Collector<'_>) -> HashSet<usize> {
+fn in_effect(entries: &[npmrc::NpmrcLine<'_>], out: &mut Collector<'_>) -> HashSet<usize> {
     let mut last_of_spelling: HashMap<&str, usize> = HashMap::new();
     let mut spellings: HashMap<String, &str> = HashMap::new();
     for (index, entry) in entries.iter().enumerate() {
@@ -85,10 +83,7 @@ fn in_effect(entries: &[npmrc::Entry<'_>], out: &mut Collector<'_>) -> HashSet<u
             spellings.insert(expanded, &entry.key);
         }
     }
-    spellings
-        .values()
-        .map(|spelling| last_of_spelling[spelling])
-        .collect()
+    HashSet::from_iter(spellings.values().map(|own| last_of_spelling[own]))
 }
 
 pub fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
@@ -107,21 +102,17 @@ pub fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Prob
 }
 
 pub fn collect_plain(line: u32, key: &str, value: &str, out: &mut Collector<'_>) {
-    collect_pair(
-        &Pair {
-            line,
-            key,
-            value,
-            ..Pair::default()
-        },
-        out,
-    );
+    let pair = NpmrcPair {
+        line,
+        key,
+        value,
+        ..NpmrcPair::default()
+    };
+    collect_pair(&pair, out);
 }
 
-fn collect_pair(pair: &Pair<'_>, out: &mut Collector<'_>) {
-    let Pair {
-        line, key, value, ..
-    } = *pair;
+fn collect_pair(pair: &NpmrcPair<'_>, out: &mut Collector<'_>) {
+    let (line, key, value) = (pair.line, pair.key, pair.value);
     let (prefix, field) = key.rsplit_once(':').unwrap_or(("", key));
     let scope = out
         .expand(prefix)
@@ -152,7 +143,7 @@ fn collect_pair(pair: &Pair<'_>, out: &mut Collector<'_>) {
     }
 }
 
-fn collect_keyed_flag(pair: &Pair<'_>, prefix: &str, out: &mut Collector<'_>) {
+fn collect_keyed_flag(pair: &NpmrcPair<'_>, prefix: &str, out: &mut Collector<'_>) {
     let (_, url) = owner(pair.line, prefix, None, out);
     let Some(key) = url.and_then(|url| Label::name(key_of(&url))) else {
         return out.leave_out(pair.line);
@@ -203,23 +194,14 @@ pub fn owner(
         return (scope.map_or(Owner::Unknown, Owner::named), None);
     };
     let authority = rest.split('/').next().unwrap_or_default();
-    let scheme = if authority.ends_with(":80") {
-        "http"
-    } else {
-        "https"
-    };
+    let is_plain_text = authority.ends_with(":80");
+    let scheme = if is_plain_text { "http" } else { "https" };
     let address = out.address(line, &format!("{scheme}://{rest}"));
     (Owner::of(address.host), address.url.ok())
 }
 
-fn collect_other(pair: &Pair<'_>, out: &mut Collector<'_>) {
-    let Pair {
-        line,
-        key,
-        value,
-        list,
-        ..
-    } = *pair;
+fn collect_other(pair: &NpmrcPair<'_>, out: &mut Collector<'_>) {
+    let (line, key, value, list) = (pair.line, pair.key, pair.value, pair.list);
 
     if (is_named_like_a_secret(key) && value.parse::<bool>().is_err()) || key == "otp" {
         out.learn(value);
@@ -235,14 +217,13 @@ fn collect_other(pair: &Pair<'_>, out: &mut Collector<'_>) {
 pub fn collect_yarnrc(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let read = |pair: &crate::syntax::Pair, out: &mut Collector<'_>| {
         // `--install.ignore-scripts true` is a flag for every install. No npmrc can give Yarn a flag.
-        let key = pair
-            .key
-            .trim_start_matches("--install.")
-            .trim_start_matches("--");
-        if key != pair.key && !is_known(key) {
+        let key = pair.key.trim_start_matches("--install.");
+        let key = key.trim_start_matches("--");
+        let is_unknown_flag = key != pair.key && !is_known(key);
+        if is_unknown_flag {
             out.leave_out(pair.line);
         }
-        out.ignoring_if(key != pair.key && !is_known(key), |out| {
+        out.ignoring_if(is_unknown_flag, |out| {
             collect_plain(pair.line, key, &pair.value, out)
         });
     };

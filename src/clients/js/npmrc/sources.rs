@@ -3,7 +3,7 @@
 use super::reader::{collect_file, collect_variable, collect_yarnrc};
 use crate::clients::js::clients::{BERRY, BUN, DENO, NPM, PNPM, RECENT_PNPM, YARN};
 use crate::model::{Client, Source, Unopened};
-use crate::projection::{Projector, Redirect};
+use crate::projection::{Redirect, SandboxView};
 use crate::scan::Reader;
 use crate::secret::template::Syntax;
 
@@ -44,25 +44,20 @@ pub static YARNRC: Reader = Reader::new(&[&YARN], collect_yarnrc)
 
 /// What npm itself loses, weakest first. The user file is among them even when it is readable,
 /// since it is replaced.
-pub fn user_layers<'a>(projector: &Projector<'a>) -> Vec<&'a Source> {
-    let mut layers = projector.view.hidden_sources(&[&GLOBAL]);
-    layers.extend(projector.view.users_sources(&[&NPMRC]));
-    layers.extend(projector.view.hidden_sources(&[&VARIABLE]));
+pub fn user_layers<'a>(view: &SandboxView<'a>) -> Vec<&'a Source> {
+    let mut layers = view.hidden_sources(&[&GLOBAL]);
+    layers.extend(view.users_sources(&[&NPMRC]));
+    layers.extend(view.hidden_sources(&[&VARIABLE]));
     layers
 }
 
 /// Whether this client's own file may go into the shared one, which would move every other client
 /// too, and cut them off from a readable `~/.npmrc`. Otherwise a wrapper gives the client a file of its own.
-pub fn may_share(projector: &Projector<'_>, client: &Client) -> bool {
+pub fn may_share(view: &SandboxView<'_>, client: &Client) -> bool {
     let all = [&NPM, &PNPM, &YARN, &BERRY, &BUN, &DENO];
-    let can_be_replaced = |file: &Source| projector.view.is_hidden(file) || file.is_reproducible();
-    !all.into_iter()
-        .any(|other| other != client && projector.view.uses(other))
-        && projector
-            .view
-            .users_sources(&[&NPMRC])
-            .into_iter()
-            .all(can_be_replaced)
+    let is_other = |other: &Client| other != client && view.uses(other);
+    let readable = view.readable_sources(&[&NPMRC]);
+    !all.into_iter().any(is_other) && readable.into_iter().all(Source::is_reproducible)
 }
 
 /// The lines of a wrapper that give its client this file in the shared one's place.

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::reader::key_of;
 use super::sources::NPMRC;
-use crate::clients::{REFUSED_TOKEN, TOKEN_USER};
+use crate::clients::logins::{REFUSED_TOKEN, TOKEN_USER};
 use crate::model::{Credential, Entry, Format, Mapping, Owner, Source, SourceList};
-use crate::projection::{Channel, Form, Projector, Token};
+use crate::projection::{Channel, Form, Projector, SandboxView, Token};
 use crate::secret::Host;
 
 /// So many of the project's URLs get a line of their own.
@@ -29,7 +29,7 @@ pub struct Audience {
 type Fields = BTreeMap<&'static str, String>;
 
 #[derive(Default)]
-pub(super) struct Tokens<'a> {
+pub(super) struct LoginLines<'a> {
     pub lines: BTreeMap<String, Fields>,
     /// One entry for each host that has a line.
     pub logins: BTreeMap<&'a Host, Entry>,
@@ -49,14 +49,14 @@ fn fields(field: &'static str, token: &Token) -> Fields {
     fields
 }
 
-impl<'a> Tokens<'a> {
+impl<'a> LoginLines<'a> {
     pub(super) fn of(
         projector: &mut Projector<'a>,
         layers: &[&'a Source],
         audience: &Audience,
     ) -> Self {
         let mut tokens = Self::default();
-        let related = related_sources(projector);
+        let related = related_sources(projector.view);
         tokens.diverted = diverted_hosts(projector, &related);
         for host in &tokens.diverted {
             for layer in layers {
@@ -99,10 +99,8 @@ impl<'a> Tokens<'a> {
         if !self.diverted.contains(host)
             && let Some(token) = projector.reference(login)
         {
-            self.lines
-                .entry(key)
-                .or_default()
-                .extend(fields(field, &token));
+            let line = self.lines.entry(key).or_default();
+            line.extend(fields(field, &token));
             self.logins.insert(host, login.entry);
         }
     }
@@ -118,11 +116,8 @@ impl<'a> Tokens<'a> {
         for login in source.logins() {
             places.push((login.entry, &login.host, login.url.as_ref(), Some(login)));
         }
-        for mapping in source
-            .mappings
-            .iter()
-            .filter(|mapping| mapping.replaced_for.is_none())
-        {
+        let mappings = source.mappings.iter();
+        for mapping in mappings.filter(|mapping| mapping.replaced_for.is_none()) {
             places.push((mapping.entry, &mapping.host, mapping.url(), None));
         }
         // A variable that the file has for a login holds what that key wants, such as base64.
@@ -162,10 +157,8 @@ impl<'a> Tokens<'a> {
         users_hosts: &BTreeSet<&Host>,
         audience: &Audience,
     ) {
-        let references = source
-            .credentials
-            .iter()
-            .filter(|login| login.reference().is_some());
+        let logins = source.credentials.iter();
+        let references = logins.filter(|login| login.reference().is_some());
         let referring: BTreeSet<_> = references.map(|login| &login.host).collect();
         for mapping in &source.mappings {
             let (Some(host), Some(url)) = (&mapping.host, mapping.url()) else {
@@ -177,9 +170,8 @@ impl<'a> Tokens<'a> {
                 && let Some(token) = projector.token_for(mapping, Channel::InHeader)
             {
                 let key = format!("//{host}{}/", token.path);
-                self.lines
-                    .entry(key)
-                    .or_insert(forwarded_fields(&token, audience));
+                let fields = forwarded_fields(&token, audience);
+                self.lines.entry(key).or_insert(fields);
                 self.logins.entry(host).or_insert(mapping.entry);
             }
         }
@@ -188,7 +180,7 @@ impl<'a> Tokens<'a> {
     /// Gives a token that will be refused to each registry that the sandbox knows by itself, and that
     /// would forward a request with none.
     pub(super) fn add_refused(&mut self, projector: &mut Projector<'a>) {
-        let mut sources = related_sources(projector);
+        let mut sources = related_sources(projector.view);
         sources.retain(|source| !projector.view.is_hidden(source));
         let mappings = sources.mappings();
         let forwarding = mappings.filter(|mapping| mapping.forwards_anonymous_requests());
@@ -212,19 +204,15 @@ impl<'a> Tokens<'a> {
 
     /// Repeats a token at each registry URL below its key. npm would send it there anyway, but
     /// Yarn 1 and Bun would not.
-    pub(super) fn spread(&mut self, projector: &Projector<'a>, audience: &Audience) {
+    pub(super) fn spread(&mut self, view: &SandboxView<'a>, audience: &Audience) {
         if self.lines.is_empty() {
             return;
         }
-        let mut room_for_project = if audience.needs_exact_keys {
-            MAX_PROJECT_KEYS
-        } else {
-            0
-        };
-        for source in related_sources(projector) {
+        let mut room_for_project = MAX_PROJECT_KEYS;
+        for source in related_sources(view) {
             for key in source.mappings.iter().filter_map(Mapping::url).map(key_of) {
-                let is_wanted =
-                    !self.lines.contains_key(key) && (source.is_trusted() || room_for_project > 0);
+                let has_room = audience.needs_exact_keys && room_for_project > 0;
+                let is_wanted = !self.lines.contains_key(key) && (source.is_trusted() || has_room);
                 if is_wanted && let Some(fields) = self.nearest(key).cloned() {
                     self.lines.insert(key.to_owned(), fields);
                     room_for_project -= usize::from(!source.is_trusted());
@@ -244,11 +232,10 @@ fn forwarded_fields(token: &Token, audience: &Audience) -> Fields {
     }
 }
 
-fn related_sources<'a>(projector: &Projector<'a>) -> Vec<&'a Source> {
-    let sources = projector.view.sources().iter();
+fn related_sources<'a>(view: &SandboxView<'a>) -> Vec<&'a Source> {
+    let mut sources = Vec::from_iter(view.sources());
+    sources.retain(|source| source.format.shares_a_client(&NPMRC));
     sources
-        .filter(|source| source.format.shares_a_client(&NPMRC))
-        .collect()
 }
 
 /// A key has no scheme, so its token follows the project into the clear. And pnpm sends the token

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::keys::{ALWAYS_AUTH, IMPLIED};
-use super::rank;
+
 use super::sources::{CA_FILE, NPMRC, YARNRC};
 pub use super::tokens::Audience;
-use super::tokens::Tokens;
+use super::tokens::LoginLines;
 use crate::model::{Entry, Format, Mapping, Reach, Setting, Source, SourceList};
 use crate::projection::{Channel, Kept, Projector, SandboxView};
 use crate::secret::Host;
@@ -30,17 +30,13 @@ pub fn render<'a>(
     if !projector.may_replace(layers) {
         return None;
     }
-    let mut tokens = Tokens::of(projector, layers, &audience);
-    tokens.spread(projector, &audience);
+    let mut tokens = LoginLines::of(projector, layers, &audience);
+    tokens.spread(projector.view, &audience);
     let kept = mappings(projector, layers);
     let mappings = Vec::from_iter(kept.iter().map(|kept| kept.mapping));
     tokens.add_refused(projector);
     let mut with_npms_keys = layers.to_vec();
-    with_npms_keys.retain(|layer| {
-        audience
-            .foreign_format
-            .is_none_or(|format| !layer.is(format))
-    });
+    with_npms_keys.retain(|layer| Some(layer.format) != audience.foreign_format);
     let settings = projector.settings(&with_npms_keys, CA_FILE);
 
     let mut text = String::new();
@@ -59,13 +55,9 @@ pub fn render<'a>(
     for (setting, values) in &settings {
         let joint = if setting.name.is_empty() { "" } else { ":" };
         let brackets = if setting.is_list { "[]" } else { "" };
+        let (name, key) = (&setting.name, &setting.key);
         for value in values {
-            text += &format!(
-                "{}{joint}{}{brackets}={}\n",
-                setting.name,
-                setting.key,
-                quote(value)
-            );
+            text += &format!("{name}{joint}{key}{brackets}={}\n", quote(value));
         }
     }
     let mut npmrc = Npmrc {
@@ -74,45 +66,51 @@ pub fn render<'a>(
         settings,
         logins: tokens.logins,
     };
-    if audience.needs_always_auth && npmrc.lacks_always_auth(projector) {
+    if audience.needs_always_auth && npmrc.lacks_always_auth(projector.view) {
         npmrc.text += "always-auth=true\n";
     }
     Some(npmrc)
 }
 
+/// The mappings to write, without those of Yarn's and pnpm's files that would rank too high in an npmrc.
 fn mappings<'a>(projector: &mut Projector<'a>, layers: &[&'a Source]) -> Vec<Kept<'a>> {
+    let view = projector.view;
+    let is_yarns = |mapping: &Mapping| view.source_of(mapping.entry).is(&YARNRC);
     let mut winners = projector.winners(layers, |mapping| (&mapping.scope, mapping.key == IMPLIED));
     // Yarn's own default is no reason to move npm off its own.
-    winners.retain(|mapping| {
-        mapping.is_private
-            || mapping.scope.is_some()
-            || !projector.view.source_of(mapping.entry).is(&YARNRC)
+    winners.retain(|own| own.is_private || own.scope.is_some() || !is_yarns(own));
+
+    // Yarn ranks any npmrc above the project's `.yarnrc`, which outranks the user's.
+    let project = view.above_user(&[&YARNRC]);
+    let scopes = BTreeSet::from_iter(project.mappings().map(|own| &own.scope));
+    projector.drop_overridden(&mut winners, |own| {
+        is_yarns(own) && scopes.contains(&own.scope)
     });
-    rank::drop_outranked(projector, &mut winners);
-    rank::drop_needless_implied(projector, &mut winners);
+
+    // A mapping that a login implies holds only where no other has its scope. Nor does it make a
+    // scope's URL the default.
+    let stated = Vec::from_iter(winners.iter().copied().filter(|own| own.key != IMPLIED));
+    let scopes = BTreeSet::from_iter(stated.iter().map(|own| &own.scope));
+    let urls = BTreeSet::from_iter(stated.iter().filter_map(|own| Some(own.url()?.normal())));
+    projector.drop_overridden(&mut winners, |own| {
+        let is_a_scopes_url = own.url().is_some_and(|url| urls.contains(url.normal()));
+        own.key == IMPLIED
+            && (scopes.contains(&own.scope) || (own.scope.is_none() && is_a_scopes_url))
+    });
     projector.admit_each(&winners, Channel::None)
 }
 
 impl<'a> Npmrc<'a> {
     /// Yarn 1 sends no token for unscoped packages without it, but npm warns of it.
-    fn lacks_always_auth(&self, projector: &Projector<'a>) -> bool {
-        let is_set = self
-            .settings
-            .iter()
-            .any(|(setting, _)| setting.key == ALWAYS_AUTH && setting.name.is_empty());
-        if is_set {
-            return false;
-        }
-        let project = projector.view.above_user(&[&NPMRC, &YARNRC]);
-        let in_project = project.mappings();
-        let mut all = self.mappings.iter().copied().chain(in_project);
-        all.any(|mapping| {
-            let has_token = mapping
-                .host
-                .as_ref()
-                .is_some_and(|host| self.logins.contains_key(host));
-            mapping.reach == Reach::All && has_token
-        })
+    fn lacks_always_auth(&self, view: &SandboxView<'a>) -> bool {
+        let mut settings = self.settings.iter();
+        let is_set = settings.any(|(own, _)| own.key == ALWAYS_AUTH && own.name.is_empty());
+        let project = view.above_user(&[&NPMRC, &YARNRC]);
+        let all = self.mappings.iter().copied().chain(project.mappings());
+        let mut hosts = all
+            .filter(|own| own.reach == Reach::All)
+            .flat_map(|own| &own.host);
+        !is_set && hosts.any(|host| self.logins.contains_key(host))
     }
 
     /// The first private mapping or login that is lost to a client which reads only files of these
@@ -125,12 +123,10 @@ impl<'a> Npmrc<'a> {
     }
 
     /// Where a hidden source turns scripts off.
-    pub fn ignores_scripts(&self, projector: &Projector<'a>) -> Option<Entry> {
-        let (setting, _) = self
-            .settings
-            .iter()
-            .find(|(setting, _)| setting.key == "ignore-scripts")?;
-        (setting.is_on() && projector.view.hides(setting.entry)).then_some(setting.entry)
+    pub fn ignores_scripts(&self, view: &SandboxView<'a>) -> Option<Entry> {
+        let mut settings = self.settings.iter();
+        let (setting, _) = settings.find(|(own, _)| own.key == "ignore-scripts")?;
+        (setting.is_on() && view.hides(setting.entry)).then_some(setting.entry)
     }
 }
 

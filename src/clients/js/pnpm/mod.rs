@@ -1,39 +1,19 @@
 //! pnpm: `rc` up to version 10, `auth.ini` and `config.yaml` from 11 on.
 
-mod writer;
+pub mod writer;
 
-use super::clients::{PNPM, PNPM_WRAPPERS, RECENT_PNPM};
+use super::clients::{PNPM, RECENT_PNPM};
 use super::npmrc::keys::{IMPLIED, SETTINGS, is_known};
 use super::npmrc::reader::{collect_plain, scoped_mapping};
 use super::npmrc::sources::{PNPM_RC, npmrc};
 use crate::model::{Owner, Reach, Scheme};
-use crate::projection::{ClientSpec, Redirect};
+use crate::projection::Redirect;
 use crate::scan::{Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
 use crate::syntax::{Node, Problem, json, yaml};
-
-pub static SPEC: ClientSpec = ClientSpec {
-    clients: &[&PNPM, &RECENT_PNPM],
-    find,
-    project: writer::project,
-    files: &[
-        OWN_FILE,
-        OLD_FILE,
-        TOKEN_HELPER,
-        PNPM_WRAPPERS[0],
-        PNPM_WRAPPERS[1],
-    ],
-    redirects: &[
-        &USERCONFIG[0],
-        &USERCONFIG[1],
-        &USERCONFIG[2],
-        &USERCONFIG[3],
-    ],
-};
+use crate::text::encoding::mark_capitals;
 
 const OWN_FILE: &str = "pnpm-npmrc";
-const OLD_FILE: &str = "pnpm10-npmrc";
-const TOKEN_HELPER: &str = "pnpm-login";
 
 /// In pnpm 11 and later, each of these beats `NPM_CONFIG_USERCONFIG`.
 static USERCONFIG: [Redirect; 4] = [
@@ -54,10 +34,7 @@ static VARIABLE: Reader = Reader::new(&[&PNPM], collect_variable);
 const VARIABLE_PREFIX: &str = "PNPM_CONFIG_";
 
 fn find(scan: &mut Scan<'_>) {
-    let config_home = match scan.named_by("XDG_CONFIG_HOME") {
-        Some(_) => scan.config_home(),
-        None => scan.platform_config("Library/Preferences"),
-    };
+    let config_home = scan.platform_config("Library/Preferences");
     let config = config_home.join("pnpm/config.yaml");
     scan.file(&PNPM_RC, config_home.join("pnpm/rc"));
     scan.file(&AUTH, config_home.join("pnpm/auth.ini"));
@@ -100,8 +77,8 @@ fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
             (_, Some(value)) if key.contains([':', '_']) => {
                 out.ignoring_if(true, |out| collect_plain(node.line, key, value, out));
             }
-            (_, Some(value)) => collect_plain(node.line, &kebab_case(key), value, out),
-            (_, None) => _ = out.setting_from(&SETTINGS, &kebab_case(key), node),
+            (_, Some(value)) => collect_plain(node.line, &mark_capitals(key, '-'), value, out),
+            (_, None) => _ = out.setting_from(&SETTINGS, &mark_capitals(key, '-'), node),
         }
     }
     Ok(())
@@ -124,17 +101,6 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
     Ok(())
 }
 
-fn kebab_case(key: &str) -> String {
-    let mut kebab = String::new();
-    for c in key.chars() {
-        if c.is_ascii_uppercase() {
-            kebab.push('-');
-        }
-        kebab.push(c.to_ascii_lowercase());
-    }
-    kebab
-}
-
 /// Either a scope and its URL, or a URL and a table that lists its scopes.
 fn collect_registry(name: &str, node: &Node, out: &mut Collector<'_>) {
     if let Some(url) = node.text() {
@@ -145,7 +111,7 @@ fn collect_registry(name: &str, node: &Node, out: &mut Collector<'_>) {
         out.inert_address(node.line, name);
     }
     for scope in scopes {
-        let key = registry_key(scope.text().unwrap_or_default());
+        let key = registry_key(scope.text_or_empty());
         collect_plain(scope.line, &key, name, out);
     }
 }
@@ -165,9 +131,9 @@ fn collect_logins(url: &str, scopes: &Node, out: &mut Collector<'_>) {
             _ => scoped_mapping(login.line, IMPLIED, scope, url, out),
         };
         let (owner, url) = (Owner::of(mapping.host.clone()), mapping.url().cloned());
-        if let Some(credential) = out.credential_at(login, "authToken", &owner) {
+        if let Some(credential) = out.token_at(login, "authToken", &owner, Scheme::Bearer) {
             credential.key = "_authToken";
-            credential.sent_as(Scheme::Bearer).url = url;
+            credential.url = url;
         }
     }
 }

@@ -2,10 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{
-    AUTH, CONFIG, MOVED_NPMRC, OLD_FILE, OWN_FILE, TOKEN_HELPER, USERCONFIG, VARIABLE,
-    VARIABLE_PREFIX,
-};
+use super::{AUTH, CONFIG, MOVED_NPMRC, OWN_FILE, USERCONFIG, VARIABLE, VARIABLE_PREFIX, find};
 use crate::clients::js::clients::{PNPM, PNPM_WRAPPERS, RECENT_PNPM};
 use crate::clients::js::npmrc::keys::IMPLIED;
 use crate::clients::js::npmrc::sources::{
@@ -14,12 +11,34 @@ use crate::clients::js::npmrc::sources::{
 use crate::clients::js::npmrc::writer::{Audience, Npmrc, render};
 use crate::clients::wrapper;
 use crate::model::{Kind, SourceList};
-use crate::projection::{Channel, Projector};
+use crate::projection::{Channel, ClientSpec, Projector};
 use crate::scan::Reader;
 use crate::text::env_name;
 use crate::text::quote::quote_posix;
 
-pub(super) fn project(projector: &mut Projector<'_>) {
+pub static SPEC: ClientSpec = ClientSpec {
+    clients: &[&PNPM, &RECENT_PNPM],
+    find,
+    project,
+    files: &[
+        OWN_FILE,
+        OLD_FILE,
+        TOKEN_HELPER,
+        PNPM_WRAPPERS[0],
+        PNPM_WRAPPERS[1],
+    ],
+    redirects: &[
+        &USERCONFIG[0],
+        &USERCONFIG[1],
+        &USERCONFIG[2],
+        &USERCONFIG[3],
+    ],
+};
+
+const OLD_FILE: &str = "pnpm10-npmrc";
+const TOKEN_HELPER: &str = "pnpm-login";
+
+fn project(projector: &mut Projector<'_>) {
     project_for_old_versions(projector);
     project_for_recent_versions(projector);
 }
@@ -27,63 +46,50 @@ pub(super) fn project(projector: &mut Projector<'_>) {
 /// pnpm 10 has no variable of its own for a file, so its `rc` needs a wrapper where it is not in
 /// the shared one.
 fn project_for_old_versions(projector: &mut Projector<'_>) {
-    let Some(&rc) = projector.view.hidden_sources(&[&PNPM_RC]).first() else {
+    let view = projector.view;
+    let Some(&rc) = view.hidden_sources(&[&PNPM_RC]).first() else {
         return;
     };
-    if may_share(projector, &PNPM) {
+    if may_share(view, &PNPM) {
         return;
     }
-    if !projector.view.may_run(&PNPM) {
+    if !view.may_run(&PNPM) {
         return projector.pass_over(rc);
     }
-    let layers = [vec![rc], user_layers(projector)].concat();
+    let layers = [vec![rc], user_layers(view)].concat();
     let Some(own) = render(projector, &layers, Audience::default()) else {
         return;
     };
     if wrapper::set_for(projector, PNPM_WRAPPERS, &userconfig_lines(OLD_FILE)) {
         projector.write(OLD_FILE, &own.text);
     } else if let Some(mapping) = rc.mappings.iter().find(|mapping| mapping.is_private) {
-        projector.unreached(
-            &PNPM,
-            mapping.entry,
-            wrapper::NO_WRAPPER,
-            vec![wrapper::by_run()],
-        );
+        wrapper::report_missing(projector, &PNPM, mapping.entry);
         projector.stop_unreached(mapping.entry, "NPM_CONFIG_OFFLINE", "true");
     }
 }
 
 fn project_for_recent_versions(projector: &mut Projector<'_>) {
-    let mut own_layers = projector.view.hidden_sources(&[&AUTH, &CONFIG]);
-    own_layers.extend(
-        projector
-            .view
-            .hidden_sources(&[&VARIABLE])
-            .into_iter()
-            .filter(|source| !source.mappings.is_empty()),
-    );
-    let moved = projector.view.users_sources(&[&MOVED_NPMRC]);
-    let outside = projector.view.outside;
-    let already_set = || {
-        USERCONFIG
-            .iter()
-            .filter(|redirect| outside.is_set(redirect.variable))
-    };
-    let is_moved = !moved.is_empty() || already_set().next().is_some();
-    let shares_a_file =
-        || projector.written(SHARED_FILE).is_some() && projector.view.may_run(&PNPM);
+    let view = projector.view;
+    let mut own_layers = view.hidden_sources(&[&AUTH, &CONFIG]);
+    let variables = view.hidden_sources(&[&VARIABLE]).into_iter();
+    own_layers.extend(variables.filter(|source| !source.mappings.is_empty()));
+    let moved = view.users_sources(&[&MOVED_NPMRC]);
+    let mut already_set = Vec::from_iter(&USERCONFIG);
+    already_set.retain(|redirect| view.outside.is_set(redirect.variable));
+    let is_moved = !moved.is_empty() || !already_set.is_empty();
+    let shares_a_file = || projector.written(SHARED_FILE).is_some() && view.may_run(&PNPM);
     if own_layers.is_empty() && !is_moved && !shares_a_file() {
         return export_settings(projector, None);
     }
     // A file that one of pnpm's own keys names takes the place of ~/.npmrc.
     let mut layers = if moved.is_empty() {
-        user_layers(projector)
+        user_layers(view)
     } else {
         moved
     };
     layers.extend(own_layers);
     let audience = Audience {
-        token_helper: Some(projector.view.path_of(TOKEN_HELPER)),
+        token_helper: Some(view.path_of(TOKEN_HELPER)),
         ..Audience::default()
     };
     let own = render(projector, &layers, audience);
@@ -93,10 +99,11 @@ fn project_for_recent_versions(projector: &mut Projector<'_>) {
         if own.text.contains(":tokenHelper=") {
             projector.script(TOKEN_HELPER, "printf 'Basic %s' \"$(printenv \"$1\")\"\n");
         }
-        projector.write(OWN_FILE, &own.text);
-        projector.redirect(&USERCONFIG[0]);
-        for other in already_set().filter(|other| other.variable != USERCONFIG[0].variable) {
-            projector.overwrite(other);
+        projector.provide(&USERCONFIG[0], &own.text);
+        for other in already_set {
+            if other.variable != USERCONFIG[0].variable {
+                projector.overwrite(other);
+            }
         }
         keep_config_above_npmrc(projector, own);
     }
@@ -106,11 +113,8 @@ fn project_for_recent_versions(projector: &mut Projector<'_>) {
 /// `config.yaml` outranks the project's `.npmrc`, and no npmrc of ours does. An option does.
 fn keep_config_above_npmrc<'a>(projector: &mut Projector<'a>, own: &Npmrc<'a>) {
     let scopes_in = |reader: &Reader| {
-        let project = projector.view.above_user(&[reader]);
-        let mappings = project.into_iter().flat_map(|source| &source.mappings);
-        mappings
-            .map(|mapping| (&mapping.scope, &mapping.target))
-            .collect::<BTreeMap<_, _>>()
+        let mappings = projector.view.above_user(&[reader]).mappings();
+        BTreeMap::from_iter(mappings.map(|mapping| (&mapping.scope, &mapping.target)))
     };
     let (in_npmrc, in_workspace) = (scopes_in(&NPMRC), scopes_in(&CONFIG));
     // pnpm's own variable outranks both files, and the option would outrank it.
@@ -134,11 +138,8 @@ fn keep_config_above_npmrc<'a>(projector: &mut Projector<'a>, own: &Npmrc<'a>) {
     let mut options = String::new();
     for kept in projector.admit_each(&contested, Channel::None) {
         let scope = kept.mapping.scope.as_ref().map(|scope| format!("{scope}:"));
-        let option = format!(
-            "--config.{}registry={}",
-            scope.unwrap_or_default(),
-            kept.spelled()
-        );
+        let scope = scope.unwrap_or_default();
+        let option = format!("--config.{scope}registry={}", kept.spelled());
         options += &format!("{} ", quote_posix(&option));
     }
     let lines = format!("[ \"${{0##*/}}\" != pnpm ] || set -- {options}\"$@\"\n");
@@ -146,10 +147,8 @@ fn keep_config_above_npmrc<'a>(projector: &mut Projector<'a>, own: &Npmrc<'a>) {
         && !wrapper::set_for(projector, PNPM_WRAPPERS, &lines)
     {
         let action = "map those packages under registries in pnpm-workspace.yaml".to_owned();
-        let ways = vec![(
-            action,
-            "That outranks both files, inside and outside.".to_owned(),
-        )];
+        let effect = "That outranks both files, inside and outside.".to_owned();
+        let ways = vec![(action, effect)];
 
         projector.unreached(&RECENT_PNPM, mapping.entry, wrapper::NO_WRAPPER, ways);
         projector.stop_unreached(mapping.entry, "PNPM_CONFIG_OFFLINE", "true");
@@ -158,33 +157,32 @@ fn keep_config_above_npmrc<'a>(projector: &mut Projector<'a>, own: &Npmrc<'a>) {
 
 /// pnpm 11 and later take no setting from an npmrc. A variable would outrank the project's file.
 fn export_settings<'a>(projector: &mut Projector<'a>, own: Option<&Npmrc<'a>>) {
-    let hidden = projector.view.hidden_sources(&[&CONFIG]);
+    let view = projector.view;
+    let hidden = view.hidden_sources(&[&CONFIG]);
     let mut settings = projector.settings(&hidden, CA_FILE);
     // Whoever turns scripts off for npm does not expect them to run here.
     if let Some(own) = own
-        && let Some(entry) = own.ignores_scripts(projector)
-        && projector.view.may_run(&PNPM)
+        && let Some(entry) = own.ignores_scripts(view)
+        && view.may_run(&PNPM)
     {
-        let configs = projector.view.users_sources(&[&CONFIG]);
-        let mut in_configs = configs.settings();
-        if !in_configs.any(|setting| setting.key == "ignore-scripts") {
-            settings.extend(
-                own.settings
-                    .iter()
-                    .filter(|(setting, _)| setting.entry.id == entry.id)
-                    .cloned(),
-            );
+        let configs = view.users_sources(&[&CONFIG]);
+        if configs
+            .settings()
+            .all(|setting| setting.key != "ignore-scripts")
+        {
+            let mut all = own.settings.iter().cloned();
+            settings.extend(all.find(|(setting, _)| setting.entry.id == entry.id));
         }
     }
-    let mut settings = projector.view.left_open_by_project(&[&CONFIG], settings);
-    let variables = projector.view.users_sources(&[&VARIABLE]);
-    let by_variable: BTreeSet<&str> = variables.settings().map(|own| own.key.as_str()).collect();
+    let mut settings = view.left_open_by_project(&[&CONFIG], settings);
+    let variables = view.users_sources(&[&VARIABLE]);
+    let by_variable = BTreeSet::from_iter(variables.settings().map(|own| own.key.as_str()));
     settings.retain(|(setting, _)| !by_variable.contains(setting.key.as_str()));
-    let stripped = projector.view.hidden_sources(&[&VARIABLE]);
+    let stripped = view.hidden_sources(&[&VARIABLE]);
     settings.extend(projector.settings(&stripped, CA_FILE));
 
     for (setting, values) in settings {
-        if (setting.is_minor && !projector.view.is_under_run())
+        if (setting.is_minor && !view.is_under_run())
             || matches!(setting.kind, Kind::Pem | Kind::Address)
         {
             continue;
@@ -194,9 +192,7 @@ fn export_settings<'a>(projector: &mut Projector<'a>, own: Option<&Npmrc<'a>>) {
         } else {
             values.concat()
         };
-        projector.export_text(
-            &format!("{VARIABLE_PREFIX}{}", env_name(&setting.key)),
-            &value,
-        );
+        let variable = format!("{VARIABLE_PREFIX}{}", env_name(&setting.key));
+        projector.export_text(&variable, &value);
     }
 }

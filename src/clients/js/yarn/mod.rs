@@ -4,6 +4,7 @@ mod preload;
 
 use std::collections::BTreeSet;
 
+use super::berry::writer::{YARN_1_ONLY, can_load_plugin};
 use super::clients::{BERRY, YARN, YARN_WRAPPERS};
 use super::npmrc::sources::{NPMRC, SHARED_FILE, YARNRC, may_share, user_layers, userconfig_lines};
 use super::npmrc::writer::{Audience, Npmrc, render};
@@ -26,13 +27,14 @@ pub static SPEC: ClientSpec = ClientSpec {
 const FILE: &str = "yarn-npmrc";
 
 fn project(projector: &mut Projector<'_>) {
+    let view = projector.view;
     preload::project(projector);
-    let own = projector.view.hidden_sources(&[&YARNRC]);
+    let own = view.hidden_sources(&[&YARNRC]);
     if own.is_empty() && projector.written(SHARED_FILE).is_none() {
         return;
     }
-    let is_shared = may_share(projector, &YARN);
-    let may_run = projector.view.may_run(&YARN);
+    let is_shared = may_share(view, &YARN);
+    let may_run = view.may_run(&YARN);
     if !may_run && !is_shared {
         own.iter().for_each(|source| projector.pass_over(source));
         return;
@@ -41,7 +43,7 @@ fn project(projector: &mut Projector<'_>) {
         return;
     }
 
-    let layers = [own.clone(), user_layers(projector)].concat();
+    let layers = [own.clone(), user_layers(view)].concat();
     let audience = Audience {
         needs_exact_keys: true,
         needs_always_auth: true,
@@ -59,43 +61,30 @@ fn project(projector: &mut Projector<'_>) {
     if wrapper::set_for(projector, YARN_WRAPPERS, &userconfig_lines(FILE)) {
         projector.write(FILE, &npmrc.text);
     } else if !is_shared && let Some(mapping) = own.mappings().find(|own| own.is_private) {
-        projector.unreached(
-            &YARN,
-            mapping.entry,
-            wrapper::NO_WRAPPER,
-            vec![wrapper::by_run()],
-        );
-        projector.stop_unreached(
-            mapping.entry,
-            "YARN_REGISTRY",
-            CleanUrl::dead_end().spelled(),
-        );
+        wrapper::report_missing(projector, &YARN, mapping.entry);
+        let dead_end = CleanUrl::dead_end().spelled();
+        projector.stop_unreached(mapping.entry, "YARN_REGISTRY", dead_end);
     }
 }
 
 /// Yarn 1 takes no `ignore-scripts` from an npmrc, and its variable outranks every file.
 fn stop_scripts<'a>(projector: &mut Projector<'a>, npmrc: &Npmrc<'a>) {
-    let variable = super::berry::YARN_1_ONLY;
-    let last_setting = |sources: Vec<&'a Source>| {
-        sources
-            .into_iter()
-            .flat_map(|source| &source.settings)
-            .rfind(|setting| setting.key == "ignore-scripts")
-    };
-    if last_setting(projector.view.above_user(&[&YARNRC])).is_some()
-        || projector.view.outside.is_set(variable)
-    {
+    let view = projector.view;
+    let variable = YARN_1_ONLY;
+    let last_setting =
+        |sources: Vec<&'a Source>| sources.settings().rfind(|own| own.key == "ignore-scripts");
+    if last_setting(view.above_user(&[&YARNRC])).is_some() || view.outside.is_set(variable) {
         return;
     }
-    let stops_scripts = match last_setting(projector.view.users_sources(&[&YARNRC])) {
-        Some(own) => own.is_on() && projector.view.hides(own.entry),
+    let stops_scripts = match last_setting(view.users_sources(&[&YARNRC])) {
+        Some(own) => own.is_on() && view.hides(own.entry),
         // Whoever turns scripts off for npm does not expect them to run here.
         None => {
-            npmrc.ignores_scripts(projector).is_some()
-                && last_setting(projector.view.above_user(&[&NPMRC])).is_none()
+            npmrc.ignores_scripts(view).is_some()
+                && last_setting(view.above_user(&[&NPMRC])).is_none()
         }
     };
-    if stops_scripts && (!projector.view.uses(&BERRY) || super::berry::can_load_plugin(projector)) {
+    if stops_scripts && (!view.uses(&BERRY) || can_load_plugin(view)) {
         projector.export_text(variable, "true");
     }
 }

@@ -46,8 +46,7 @@ const WITH_PRELOAD: &str = r#"export NODE_OPTIONS="${NODE_OPTIONS:+$NODE_OPTIONS
 
 pub(super) fn project(projector: &mut Projector<'_>) {
     let view = projector.view;
-    if !projector.view.is_under_run() || view.outside.control_of(view.request.dir) != Control::User
-    {
+    if !view.is_under_run() || view.outside.control_of(view.request.dir) != Control::User {
         return;
     }
     let is_in_home = |source: &Source| {

@@ -7,6 +7,7 @@ use crate::clients::jvm::inside::give_temporary_folder;
 use crate::model::Source;
 use crate::projection::{Obstacle, Projector};
 use crate::text::quote::Shell;
+use std::path::{Path, PathBuf};
 
 /// Removes the links that an earlier launch made and `$wanted` lacks. Gradle would stop at one
 /// whose file is now hidden.
@@ -23,6 +24,7 @@ const KEPT_ENTRIES: &[&str] = &[
 ];
 
 pub fn prepare(projector: &mut Projector<'_>, has_proxy: bool, has_options: bool) {
+    let view = projector.view;
     projector.serve(GRADLE.ecosystem);
     if has_options {
         projector.inside("[ -z \"$jvm\" ] || add GRADLE_OPTS \"${jvm# }\"\n");
@@ -32,59 +34,55 @@ pub fn prepare(projector: &mut Projector<'_>, has_proxy: bool, has_options: bool
     }
 
     give_temporary_folder(projector, &GRADLE, "GRADLE_OPTS");
-    let is_closed: Vec<bool> = GRADLE
-        .caches
-        .iter()
-        .map(|cache| projector.closed_cache(&GRADLE, cache).is_some())
-        .collect();
+    let is_closed = |cache| projector.closed_cache(&GRADLE, cache).is_some();
+    let is_closed = Vec::from_iter(GRADLE.caches.iter().map(is_closed));
     let stopping = projector.stopping_sources(&[&PROPERTIES, &SCRIPT]);
     let has_script = projector.written(FILE).is_some();
     let needs_home = is_closed.contains(&true) || !stopping.is_empty() || has_script;
-    if !needs_home || projector.view.request.cache.is_none() {
+    if !needs_home || view.request.cache.is_none() {
         return;
     }
     let own = GRADLE.caches[0].folder;
-    let users = projector.view.outside.folder_from(HOME, ".gradle");
-    let word = |text: &str| Shell::Posix.word(text);
+    let users = view.outside.folder_from(HOME, ".gradle");
 
-    let mut links = Vec::new();
-    let mut files = projector.view.users_sources(&[&PROPERTIES, &SCRIPT]);
-    files.retain(|source| !projector.view.is_hidden(source));
+    let word = |path: &Path| Shell::Posix.word(&path.to_string_lossy());
+    let mut links: Vec<(&Path, PathBuf)> = Vec::new();
+    let files = view.readable_sources(&[&PROPERTIES, &SCRIPT]);
     for path in files.into_iter().filter_map(Source::path) {
-        links.extend(path.strip_prefix(&users).ok().map(|name| {
-            (
-                name.to_string_lossy().into_owned(),
-                path.to_string_lossy().into_owned(),
-            )
-        }));
+        if let Ok(name) = path.strip_prefix(&users) {
+            links.push((name, path.to_owned()));
+        }
     }
     if has_script {
-        links.push((
-            "init.d/registry-preflight.gradle".to_owned(),
-            projector.view.path_of(FILE),
-        ));
+        let name = Path::new("init.d/registry-preflight.gradle");
+        links.push((name, view.in_dir(FILE)));
     }
-
     let caches = users.join("caches");
     if !is_closed[0] {
-        links.push(("caches".to_owned(), caches.to_string_lossy().into_owned()));
+        links.push((Path::new("caches"), caches.clone()));
     }
-    let wanted = String::from_iter(links.iter().map(|(name, _)| format!("/{name}//")));
-    let mut lines = format!("home=$caches/{own} wanted={}\n{PRUNE}", word(&wanted));
+    let wanted = String::from_iter(
+        links
+            .iter()
+            .map(|(name, _)| format!("/{}//", name.display())),
+    );
+    let mut lines = format!(
+        "home=$caches/{own} wanted={}\n{PRUNE}",
+        Shell::Posix.word(&wanted)
+    );
     for (name, target) in links {
-        lines += &format!("point \"$home\"/{} {}\n", word(&name), word(&target));
+        lines += &format!("point \"$home\"/{} {}\n", word(name), word(&target));
     }
     projector.with_caches(&lines);
 
-    if projector.view.is_warm(&users) {
+    if view.is_warm(&users) {
         projector.mirror(&users, own, KEPT_ENTRIES);
     }
     if is_closed[0]
-        && projector.view.is_warm(&caches.join("modules-2"))
-        && !projector.view.outside.is_set("GRADLE_RO_DEP_CACHE")
+        && view.is_warm(&caches.join("modules-2"))
+        && !view.outside.is_set("GRADLE_RO_DEP_CACHE")
     {
-        let caches = word(&caches.to_string_lossy());
-        projector.with_caches(&format!("give GRADLE_RO_DEP_CACHE {caches}\n"));
+        projector.with_caches(&format!("give GRADLE_RO_DEP_CACHE {}\n", word(&caches)));
     }
     projector.give_cache(HOME, own);
     projector.bypass(&stopping);

@@ -1,17 +1,16 @@
 //! Gradle. Properties have variables of their own. Init scripts are code, and are never copied.
 
-pub(super) mod inside;
+pub mod inside;
 mod script;
 mod tokens;
-mod writer;
+pub mod writer;
 
 use std::collections::BTreeMap;
 
 use super::inside::TRUST_STORE;
 use super::{CENTRAL, PROXY_USE, WITHOUT_MAPPING, mentions_a_repository};
 use crate::model::Kind::{Amount, Choice, Flag, Options, Path, Proxy, Text};
-use crate::model::{Cache, Client, Ecosystem, Owner, ProxyUse, Reach, Scheme};
-use crate::projection::ClientSpec;
+use crate::model::{Cache, Client, Ecosystem, OwnProxy, Owner, ProxyUse, Reach, Scheme};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan};
 use crate::secret::Label;
 use crate::syntax::{Pair, Problem, properties};
@@ -65,16 +64,7 @@ static GRADLEW: Client = Client {
     ..Client::new(&[], "./gradlew", Ecosystem::Gradle)
 };
 
-pub static SPEC: ClientSpec = ClientSpec {
-    clients: &[&GRADLE, &GRADLEW],
-    find,
-    project: writer::project,
-    files: &[FILE, WRAPPER],
-    redirects: &[],
-};
-
 const FILE: &str = "init.gradle";
-const WRAPPER: &str = "bin/gradle";
 const PREFIX: &str = "ORG_GRADLE_PROJECT_";
 const BUILD_FILES: [&str; 4] = [
     "settings.gradle",
@@ -156,17 +146,12 @@ fn find(scan: &mut Scan<'_>) {
     let folder = scan.movable(HOME, ".gradle");
     scan.file(&SCRIPT, folder.join("init.gradle"));
     scan.file(&SCRIPT, folder.join("init.gradle.kts"));
-    let init_d = folder.join("init.d");
-    for name in scan.machine.files.list(&init_d.path) {
-        if name.ends_with(".gradle") || name.ends_with(".gradle.kts") {
-            scan.file(&SCRIPT, init_d.join(&name));
-        }
+    for file in scan.files_in(&folder.join("init.d"), &[".gradle", ".gradle.kts"]) {
+        scan.file(&SCRIPT, file);
     }
     scan.file(&PROPERTIES, folder.join("gradle.properties"));
-    scan.file(
-        &PROPERTIES,
-        scan.home(".gradle/gradle.properties").shadowed_if(true),
-    );
+    let usual = scan.home(".gradle/gradle.properties");
+    scan.file(&PROPERTIES, usual.shadowed_if(true));
     scan.project_files(&PROPERTIES, "gradle.properties");
     for name in BUILD_FILES {
         scan.project_files(&BUILD, name);
@@ -182,10 +167,7 @@ fn collect_init_script(text: &str, out: &mut Collector<'_>) -> Result<(), Proble
 
 fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let pairs = properties::parse(text);
-    let values: BTreeMap<&str, &str> = pairs
-        .iter()
-        .map(|pair| (pair.key.as_str(), pair.value.trim()))
-        .collect();
+    let values = BTreeMap::from_iter(pairs.iter().map(|own| (own.key.as_str(), own.value.trim())));
     let read = |pair: &Pair, out: &mut Collector<'_>| collect_property(pair, &values, out);
     out.last_of_each(&pairs, |pair| pair.key.as_str(), read);
     Ok(())
@@ -204,18 +186,14 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
 /// What stands before one of these endings of a key.
 fn stem<'a>(key: &'a str, endings: &[&str]) -> Option<&'a str> {
     let lower = key.to_ascii_lowercase();
-    let stem = endings
-        .iter()
-        .find_map(|ending| lower.strip_suffix(ending))?;
+    let stem = endings.iter().find_map(|own| lower.strip_suffix(own))?;
     Some(key[..stem.len()].trim_end_matches(['.', '_', '-']))
 }
 
 fn collect_property(pair: &Pair, others: &BTreeMap<&str, &str>, out: &mut Collector<'_>) {
     let (line, key, value) = (pair.line, pair.key.as_str(), pair.value.trim());
     let lower = key.to_ascii_lowercase();
-    let is_unrelated = UNRELATED_STARTS
-        .iter()
-        .any(|start| lower.starts_with(start))
+    let is_unrelated = UNRELATED_STARTS.iter().any(|own| lower.starts_with(own))
         || !(out.is_trusted() || speaks_of_a_repository(&lower, value));
     let is_url = value.contains("://");
     match stem(key, &SECRET_ENDINGS) {
@@ -258,29 +236,18 @@ fn collect_setting(pair: &Pair, others: &BTreeMap<&str, &str>, out: &mut Collect
         if let (Some(setting), Some(start)) = (setting, pair.key.strip_suffix("Host")) {
             let part = |ending: &str| others.get(format!("{start}{ending}").as_str()).copied();
             let exceptions = others.get("systemProp.http.nonProxyHosts").copied();
-            setting.proxy = Some(crate::model::OwnProxy::of_parts(
-                pair.value.trim(),
-                part("Port"),
-                part("User").zip(part("Password")),
-                exceptions,
-            ));
+            let (host, login) = (pair.value.trim(), part("User").zip(part("Password")));
+            setting.proxy = Some(OwnProxy::of_parts(host, part("Port"), login, exceptions));
         }
     }
 }
 
 fn collect_login(pair: &Pair, name: &str, others: &BTreeMap<&str, &str>, out: &mut Collector<'_>) {
     let with_user = |ending| Some((ending, *others.get(format!("{name}{ending}").as_str())?));
-    let (user_ending, user) = USER_ENDINGS
-        .into_iter()
-        .find_map(with_user)
-        .unwrap_or_default();
-    let Some(login) = out.password(
-        pair.line,
-        user_ending,
-        user,
-        pair.value.trim(),
-        Owner::named(name),
-    ) else {
+    let beside = USER_ENDINGS.into_iter().find_map(with_user);
+    let (user_ending, user) = beside.unwrap_or_default();
+    let (value, owner) = (pair.value.trim(), Owner::named(name));
+    let Some(login) = out.password(pair.line, user_ending, user, value, owner) else {
         return;
     };
     login.property = Label::name(&pair.key);

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::tokens::{self, Token};
-use crate::clients::is_named_like_a_secret;
+use super::tokens::{self, Lexeme};
+use crate::clients::logins::is_named_like_a_secret;
 use crate::model::{Importance, Owner, Reach, Scheme};
 use crate::scan::Collector;
 use crate::syntax::{Cause, MAX_DEPTH, Problem};
@@ -42,11 +42,12 @@ struct Script<'a> {
 pub(super) fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let mut script = Script::default();
     let tokens = tokens::split(text)?;
-    let ends_statement =
-        |(_, token): &(u32, Token<'_>)| matches!(token, Token::Open | Token::Close | Token::Break);
+    let ends_statement = |(_, token): &(u32, Lexeme<'_>)| {
+        matches!(token, Lexeme::Open | Lexeme::Close | Lexeme::Break)
+    };
     for statement in tokens.split_inclusive(ends_statement) {
         let line = statement[0].0;
-        let words: Vec<Token<'_>> = statement.iter().map(|(_, token)| *token).collect();
+        let words: Vec<Lexeme<'_>> = statement.iter().map(|(_, token)| *token).collect();
         script.read(line, &words, out);
         if script.blocks.len() > MAX_DEPTH {
             return Err(Cause::TooDeep.at(line));
@@ -63,20 +64,13 @@ fn last_part(name: &str) -> &str {
 }
 
 impl<'a> Script<'a> {
-    fn read(&mut self, line: u32, words: &[Token<'a>], out: &mut Collector<'_>) {
-        let names = || {
-            words.iter().filter_map(|word| {
-                if let Token::Name(name) = word {
-                    Some(*name)
-                } else {
-                    None
-                }
-            })
-        };
-        let starts_repository = words.iter().position(
-            |word| matches!(word, Token::Name(name) if ["maven", "ivy"].contains(&last_part(name))),
-        );
-        let opens = words.last() == Some(&Token::Open);
+    fn read(&mut self, line: u32, words: &[Lexeme<'a>], out: &mut Collector<'_>) {
+        let is_repository = |name| ["maven", "ivy"].contains(&last_part(name));
+        let starts_repository = words
+            .iter()
+            .position(|word| word.name().is_some_and(is_repository));
+        let names = || words.iter().filter_map(Lexeme::name);
+        let opens = words.last() == Some(&Lexeme::Open);
         let mentions = |word: &str| names().any(|name| name.split('.').any(|part| part == word));
         let mut block = Block {
             is_publishing: mentions("publishing") || mentions("uploadArchives"),
@@ -86,9 +80,8 @@ impl<'a> Script<'a> {
         match starts_repository {
             // Kotlin has `maven("…")`, with or without a block.
             Some(at) => {
-                let arguments = words[at + 1..]
-                    .strip_prefix(&[Token::Name("url")])
-                    .unwrap_or(&words[at + 1..]);
+                let rest = &words[at + 1..];
+                let arguments = rest.strip_prefix(&[Lexeme::Name("url")]).unwrap_or(rest);
                 let url = self.value(arguments).map(|url| (line, url));
                 block.repository = Some(Repository {
                     url,
@@ -103,31 +96,24 @@ impl<'a> Script<'a> {
                 self.close(out);
             }
         }
-        if words.last() == Some(&Token::Close) {
+        if words.last() == Some(&Lexeme::Close) {
             self.close(out);
         }
     }
 
     /// A statement such as `url = uri("…")`, `password "…"` or `def base = "…"`.
-    fn assign(&mut self, line: u32, words: &[Token<'a>], out: &mut Collector<'_>) {
-        let (is_declared, words) = match words {
-            [
-                Token::Name("def" | "val" | "var" | "String" | "final"),
-                rest @ ..,
-            ] => (true, rest),
-            _ => (false, words),
-        };
-        let [Token::Name(target), rest @ ..] = words else {
+    fn assign(&mut self, line: u32, words: &[Lexeme<'a>], out: &mut Collector<'_>) {
+        let first = words.first().and_then(Lexeme::name);
+        let is_declared = matches!(first, Some("def" | "val" | "var" | "String" | "final"));
+        let words = &words[usize::from(is_declared)..];
+        let [Lexeme::Name(target), rest @ ..] = words else {
             return;
         };
         let value = self.value(rest);
         let key = last_part(target).to_ascii_lowercase();
         let is_among_repositories = self.blocks.iter().any(|block| block.lists_repositories);
-        let repository = self
-            .blocks
-            .iter_mut()
-            .rev()
-            .find_map(|block| block.repository.as_mut());
+        let mut blocks = self.blocks.iter_mut().rev();
+        let repository = blocks.find_map(|block| block.repository.as_mut());
         match (repository, key.trim_start_matches("set")) {
             (Some(repository), "url") if !is_declared => {
                 repository.url = value.map(|url| (line, url))
@@ -183,31 +169,31 @@ impl<'a> Script<'a> {
     }
 
     /// The text that an expression stands for, if it starts with a string or a known variable.
-    fn value(&self, words: &[Token<'_>]) -> Option<String> {
-        let is_wrapping = |word: &&Token<'_>| {
-            matches!(
-                word,
-                Token::Name(
-                    "uri" | "URI" | "URL" | "new" | "String" | "java.net.URI" | "URI.create"
-                )
-            )
-        };
+    fn value(&self, words: &[Lexeme<'_>]) -> Option<String> {
+        let wrapping = [
+            "uri",
+            "URI",
+            "URL",
+            "new",
+            "String",
+            "java.net.URI",
+            "URI.create",
+        ];
+        let is_wrapping =
+            |word: &&Lexeme<'_>| word.name().is_some_and(|own| wrapping.contains(&own));
         let mut words = words.iter().skip_while(is_wrapping);
         let mut value = self.piece(words.next()?)?;
-        while words.next() == Some(&Token::Plus) && value.len() <= MAX_VALUE_BYTES {
-            value += words
-                .next()
-                .and_then(|word| self.piece(word))
-                .as_deref()
-                .unwrap_or(UNKNOWN);
+        while words.next() == Some(&Lexeme::Plus) && value.len() <= MAX_VALUE_BYTES {
+            let piece = words.next().and_then(|word| self.piece(word));
+            value += piece.as_deref().unwrap_or(UNKNOWN);
         }
         (value.len() <= MAX_VALUE_BYTES).then_some(value)
     }
 
-    fn piece(&self, word: &Token<'_>) -> Option<String> {
+    fn piece(&self, word: &Lexeme<'_>) -> Option<String> {
         match word {
-            Token::Name(name) => self.values.get(last_part(name)).cloned(),
-            Token::Text(text) => Some(self.interpolate(text)),
+            Lexeme::Name(name) => self.values.get(last_part(name)).cloned(),
+            Lexeme::Text(text) => Some(self.interpolate(text)),
             _ => None,
         }
     }
@@ -242,9 +228,9 @@ fn is_header_name(name: &str) -> bool {
     name == "Authorization" || name.ends_with("-Token")
 }
 
-fn reads_a_variable(words: &[Token<'_>]) -> bool {
+fn reads_a_variable(words: &[Lexeme<'_>]) -> bool {
     words.iter().any(|word| match word {
-        Token::Name(text) | Token::Text(text) => text.contains("env"),
+        Lexeme::Name(text) | Lexeme::Text(text) => text.contains("env"),
         _ => false,
     })
 }
@@ -260,9 +246,8 @@ fn collect_repository(repository: Repository, out: &mut Collector<'_>) {
         } else {
             Reach::Some
         };
-        let mapping = out
-            .mapping(*line, "script", url, reach)
-            .named(repository.name.as_deref());
+        let mapping = out.mapping(*line, "script", url, reach);
+        mapping.named(repository.name.as_deref());
         owner = Owner::of(mapping.host.clone());
     }
     for (line, secret) in repository.secrets {

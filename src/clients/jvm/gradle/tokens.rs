@@ -6,7 +6,7 @@ const MAX_TOKENS: usize = 500_000;
 
 /// It may hold a secret, so it has no `Debug`.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Token<'a> {
+pub(super) enum Lexeme<'a> {
     /// With its dots, as in `System.getenv`.
     Name(&'a str),
     Text(&'a str),
@@ -17,8 +17,17 @@ pub(super) enum Token<'a> {
     Break,
 }
 
+impl<'a> Lexeme<'a> {
+    pub(super) fn name(&self) -> Option<&'a str> {
+        match self {
+            Self::Name(name) => Some(name),
+            _ => None,
+        }
+    }
+}
+
 /// Each token with its line.
-pub(super) fn split(script: &str) -> Result<Vec<(u32, Token<'_>)>, Problem> {
+pub(super) fn split(script: &str) -> Result<Vec<(u32, Lexeme<'_>)>, Problem> {
     let mut tokens = Vec::new();
     let (mut line, mut rest) = (1, script);
     let mut is_unfinished = false;
@@ -39,7 +48,7 @@ pub(super) fn split(script: &str) -> Result<Vec<(u32, Token<'_>)>, Problem> {
     Ok(tokens)
 }
 
-fn next(first: char, rest: &str) -> (Option<Token<'_>>, usize) {
+fn next(first: char, rest: &str) -> (Option<Lexeme<'_>>, usize) {
     let is_name_part = |c: char| c.is_alphanumeric() || matches!(c, '_' | '.');
     match first {
         '/' if rest.starts_with("//") => (None, rest.find('\n').unwrap_or(rest.len())),
@@ -49,18 +58,16 @@ fn next(first: char, rest: &str) -> (Option<Token<'_>>, usize) {
         '"' | '\'' => {
             let text = &rest[1..1 + text_length(&rest[1..], first)];
             let is_closed = rest[1 + text.len()..].starts_with(first);
-            (
-                Some(Token::Text(text)),
-                text.len() + 1 + usize::from(is_closed),
-            )
+            let length = text.len() + 1 + usize::from(is_closed);
+            (Some(Lexeme::Text(text)), length)
         }
-        '{' => (Some(Token::Open), 1),
-        '}' => (Some(Token::Close), 1),
-        '+' => (Some(Token::Plus), 1),
-        '\n' | ';' => (Some(Token::Break), 1),
+        '{' => (Some(Lexeme::Open), 1),
+        '}' => (Some(Lexeme::Close), 1),
+        '+' => (Some(Lexeme::Plus), 1),
+        '\n' | ';' => (Some(Lexeme::Break), 1),
         _ if is_name_part(first) => {
             let name = rest.split(|c| !is_name_part(c)).next().unwrap_or_default();
-            (Some(Token::Name(name)), name.len())
+            (Some(Lexeme::Name(name)), name.len())
         }
         _ => (None, first.len_utf8()),
     }

@@ -4,13 +4,24 @@ use crate::text::quote::Shell;
 use std::collections::BTreeMap;
 
 use super::{
-    BUILD, FILE, GRADLE, GRADLEW, PREFIX, PROPERTIES, SCRIPT, USER_ENDINGS, VARIABLE, WRAPPER,
+    BUILD, FILE, GRADLE, GRADLEW, PREFIX, PROPERTIES, SCRIPT, USER_ENDINGS, VARIABLE, find,
 };
 use crate::clients::jvm::STOP_OPTION;
-use crate::clients::{TOKEN_USER, wrapper};
+use crate::clients::logins::TOKEN_USER;
+use crate::clients::wrapper;
 use crate::model::{Credential, Format, Mapping, SourceList};
-use crate::projection::{Channel, Kept, Part, ProjectNames, Projector};
+use crate::projection::{Channel, ClientSpec, Kept, Part, ProjectNames, Projector};
 use crate::text::{env_name, is_variable_name};
+
+pub static SPEC: ClientSpec = ClientSpec {
+    clients: &[&GRADLE, &GRADLEW],
+    find,
+    project,
+    files: &[FILE, WRAPPER],
+    redirects: &[],
+};
+
+const WRAPPER: &str = "bin/gradle";
 
 /// A build that forbids repositories in projects gets them in its settings.
 const ADD_REPOSITORIES: &str = "settingsEvaluated { settings ->
@@ -47,11 +58,12 @@ gradle.beforeProject { project ->
 }
 ";
 
-pub(super) fn project(projector: &mut Projector<'_>) {
+fn project(projector: &mut Projector<'_>) {
+    let view = projector.view;
     let (dotted, login) = export_tokens(projector);
-    let sources = projector.view.users_sources(&[&PROPERTIES, &VARIABLE]);
+    let sources = view.users_sources(&[&PROPERTIES, &VARIABLE]);
     let mut properties = projector.winners(&sources, |mapping| &mapping.section);
-    properties.retain(|mapping| projector.view.hides(mapping.entry));
+    properties.retain(|mapping| view.hides(mapping.entry));
     let mut options = Vec::new();
     let mut lost = None;
     for kept in projector.admit_each(&properties, Channel::None) {
@@ -63,69 +75,56 @@ pub(super) fn project(projector: &mut Projector<'_>) {
             lost = lost.or(Some(kept.mapping));
         }
     }
-    let hidden = projector.view.hidden_sources(&[&PROPERTIES]);
+    let hidden = view.hidden_sources(&[&PROPERTIES]);
     let mut has_setting = false;
     for (setting, values) in projector.settings(&hidden, "") {
         has_setting |= !setting.is_minor;
         options.push(option(&setting.key, &values.concat()));
     }
 
-    let hidden = projector.view.hidden_sources(&[&SCRIPT]);
+    let hidden = view.hidden_sources(&[&SCRIPT]);
     let mappings: Vec<&Mapping> = hidden.mappings().collect();
     let mut repositories = projector.admit_list(&mappings, Channel::Referenced);
-    let first = repositories
-        .iter()
-        .map(|kept| kept.mapping)
-        .find(|mapping| mapping.is_private);
+    let mut admitted = repositories.iter().map(|kept| kept.mapping);
+    let first = admitted.find(|mapping| mapping.is_private);
     if first.is_none() {
         repositories.clear();
     }
     let mut script = init_script(&repositories, &dotted);
-    let builds = projector.view.project_sources(&[&BUILD]);
-    let scripts = projector.view.users_sources(&[&SCRIPT]);
-    let mut all = Vec::from_iter(
-        scripts
-            .iter()
-            .chain(&builds)
-            .flat_map(|source| &source.mappings),
-    );
+    let builds = view.project_sources(&[&BUILD]);
+    let scripts = view.users_sources(&[&SCRIPT]);
+    let mut all = Vec::from_iter(scripts.mappings().chain(builds.mappings()));
     // A dead end stops Gradle by itself.
     all.retain(|mapping| mapping.flaw().is_none());
     if projector.stop_at_shut(&all).is_some() {
         script += STOP;
     }
-    if !deliver(
-        projector,
-        &options.join(" "),
-        &script,
-        lost.is_some() || has_setting,
-    ) {
-        let mapping = first.or(lost).map(|own| own.entry);
-        if let Some(entry) = mapping.or(login.map(|own| own.entry)) {
-            let program = if projector.view.uses(&GRADLEW) {
-                "./gradlew"
-            } else {
-                "gradle"
-            };
-            let init = if script.is_empty() {
-                String::new()
-            } else {
-                format!(" -I {}", projector.view.shown_file(FILE))
-            };
-            let command = format!(
-                "GRADLE_OPTS= {program}{init}{} ...",
-                String::from_iter(options.iter().map(|option| format!(" {option}")))
-            );
-            let why = "no variable adds an init script or a property with a dot, and no wrapper is in the way";
-            projector.unreached(
-                &GRADLE,
-                entry,
-                why,
-                vec![wrapper::for_one_command(command), wrapper::by_run()],
-            );
-            projector.stop_unreached(entry, "GRADLE_OPTS", STOP_OPTION);
-        }
+    let is_needed = lost.is_some() || has_setting;
+    let is_delivered = deliver(projector, &options.join(" "), &script, is_needed);
+    let entry = first
+        .or(lost)
+        .map(|own| own.entry)
+        .or(login.map(|own| own.entry));
+    let Some(entry) = entry.filter(|_| !is_delivered) else {
+        return;
+    };
+    let has_own_launcher = view.uses(&GRADLEW);
+    let mut words = vec![if has_own_launcher {
+        "./gradlew"
+    } else {
+        "gradle"
+    }];
+    let file = view.shown_file(FILE);
+    if !script.is_empty() {
+        words.extend(["-I", &file]);
     }
+    words.extend(options.iter().map(String::as_str));
+    let command = format!("GRADLE_OPTS= {} ...", words.join(" "));
+    let why =
+        "no variable adds an init script or a property with a dot, and no wrapper is in the way";
+    let ways = vec![wrapper::for_one_command(command), wrapper::by_run()];
+    projector.unreached(&GRADLE, entry, why, ways);
+    projector.stop_unreached(entry, "GRADLE_OPTS", STOP_OPTION);
 }
 
 /// A property as an option of the JVM, quoted as Gradle's launcher wants it.
@@ -141,16 +140,17 @@ fn option(key: &str, value: &str) -> String {
 /// Hands over the options and the init script. Minor settings alone are not worth a wrapper.
 /// Says whether every launcher in use gets them.
 fn deliver(projector: &mut Projector<'_>, options: &str, script: &str, is_needed: bool) -> bool {
+    let view = projector.view;
     if options.is_empty() && script.is_empty() {
         return true;
     }
     let quoted = Shell::Posix.word(options);
-    let is_under_run = projector.view.has_step_inside();
+    let is_under_run = view.has_step_inside();
     if is_under_run && !options.is_empty() {
         projector.inside(&format!("add GRADLE_OPTS {quoted}\n"));
     }
     // Gradle then gets a home of its own, which has the script.
-    let has_home = is_under_run && projector.view.request.cache.is_some();
+    let has_home = is_under_run && view.request.cache.is_some();
     if is_under_run && (has_home || script.is_empty()) {
         if !script.is_empty() {
             projector.write(FILE, script);
@@ -166,13 +166,12 @@ fn deliver(projector: &mut Projector<'_>, options: &str, script: &str, is_needed
     } else {
         "exec \"$real\" -I \"$dir/init.gradle\" \"$@\"\n"
     };
-    let has_own_launcher = projector.view.uses(&GRADLEW);
-    let may_run = projector.view.outside.has_program("gradle")
-        || (projector.view.uses(&GRADLE) && !has_own_launcher);
+    let has_own_launcher = view.uses(&GRADLEW);
+    let may_run = view.outside.has_program("gradle") || (view.uses(&GRADLE) && !has_own_launcher);
     let is_wrapped =
         may_run && (is_needed || !script.is_empty()) && wrapper::wrap(projector, &[WRAPPER], &body);
     if !script.is_empty() {
-        projector.offer(FILE, script, is_wrapped || projector.view.uses(&GRADLE));
+        projector.offer(FILE, script, is_wrapped || view.uses(&GRADLE));
     }
     is_wrapped && !has_own_launcher
 }
@@ -213,12 +212,8 @@ fn export_tokens<'a>(projector: &mut Projector<'a>) -> (Dotted, Option<&'a Crede
                 .map(|name| format!("{name}{}", USER_ENDINGS[0])),
         };
         if let Some(name) = user_property {
-            set_property(
-                projector,
-                &name,
-                named.token.user_or(TOKEN_USER),
-                &mut dotted,
-            );
+            let user = named.token.user_or(TOKEN_USER);
+            set_property(projector, &name, user, &mut dotted);
         }
     }
     (dotted, first)
@@ -235,17 +230,14 @@ fn set_property(projector: &mut Projector<'_>, name: &str, value: Part, dotted: 
 }
 
 fn init_script(repositories: &[Kept<'_>], dotted: &Dotted) -> String {
-    let mut script = if repositories.is_empty() {
-        String::new()
-    } else {
-        adding(repositories)
-    };
+    let mut script = String::new();
+    if !repositories.is_empty() {
+        script = adding(repositories);
+    }
     if !dotted.is_empty() {
-        let pairs: Vec<String> = dotted
-            .iter()
-            .map(|(name, variable)| format!("'{name}': System.getenv('{variable}')"))
-            .collect();
-        script += &format!("def dotted = [{}]\n{SET_PROPERTIES}", pairs.join(", "));
+        let pair = |(name, variable): &_| format!("'{name}': System.getenv('{variable}')");
+        let pairs = Vec::from_iter(dotted.iter().map(pair)).join(", ");
+        script += &format!("def dotted = [{pairs}]\n{SET_PROPERTIES}");
     }
     script
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 use super::writer::{FILE, OPTIONS, PROPERTIES, write_defaults, write_properties};
 use super::{ARGUMENTS, MAVEN, NAMES_GLOBAL_FILE, PROJECT_OPTIONS, SETTINGS_XML};
 use crate::clients::jvm::inside::{define_scratch, give_temporary_folder};
-use crate::model::{Cache, Place};
-use crate::projection::{Obstacle, Projector};
+use crate::model::{Cache, Place, SourceList};
+use crate::projection::{Obstacle, Projector, SandboxView};
 use crate::text::quote::{Shell, is_plain};
 
 /// Where `./mvnw` keeps the versions of Maven that it has downloaded.
@@ -50,38 +50,29 @@ pub fn prepare(projector: &mut Projector<'_>, has_proxy: bool, has_options: bool
 
 fn give_proxy(projector: &mut Projector<'_>) {
     let view = projector.view;
-    let global = projector
-        .view
-        .users_sources(&[&SETTINGS_XML])
-        .into_iter()
-        .find(|source| source.place == Place::System && !projector.view.is_hidden(source));
+    let mut readable = view.readable_sources(&[&SETTINGS_XML]).into_iter();
+    let global = readable.find(|source| source.place == Place::System);
     let base = match global {
-        _ if projector.has_exported(OPTIONS.variable) => projector.view.path_of(FILE),
+        _ if projector.has_exported(OPTIONS.variable) => view.in_dir(FILE),
         // The step copies the file, and no secret may be written to disk.
         Some(global) if global.literals().next().is_some() => return,
-        Some(global) => global
-            .path()
-            .unwrap_or(Path::new(""))
-            .to_string_lossy()
-            .into_owned(),
+        Some(global) => global.path().unwrap_or(Path::new("")).to_owned(),
         None if projector.written(FILE).is_some() => return,
         None => {
             write_defaults(projector);
-            projector.view.path_of(FILE)
+            view.in_dir(FILE)
         }
     };
-    let has_local_registry = !view.hosts_past_proxy(&MAVEN).is_empty();
-    let direct = if has_local_registry {
-        "none.invalid"
-    } else {
-        "'localhost|127.*'"
+    let direct = match view.hosts_past_proxy(&MAVEN).is_empty() {
+        true => "'localhost|127.*'",
+        false => "none.invalid",
     };
     write_properties(projector);
     define_scratch(projector);
     projector.inside(&format!(
         "base={} properties={} direct={direct}\n{}",
-        Shell::Posix.word(&base),
-        Shell::Posix.word(&projector.view.path_of(PROPERTIES)),
+        Shell::Posix.word(&base.to_string_lossy()),
+        Shell::Posix.word(&view.path_of(PROPERTIES)),
         include_str!("proxy.sh")
     ));
 
@@ -89,24 +80,18 @@ fn give_proxy(projector: &mut Projector<'_>) {
     let is_outranked = view.own_proxy_setting(&MAVEN).is_some_and(|setting| {
         setting.section == "https" && view.source_of(setting.entry).place != Place::System
     });
-    let names_global = projector
-        .view
-        .project_sources(&[&PROJECT_OPTIONS])
-        .iter()
-        .any(|source| source.has_mark(NAMES_GLOBAL_FILE));
-    if !is_outranked && !names_global {
+    let options = view.project_sources(&[&PROJECT_OPTIONS]);
+    if !is_outranked && !options.has_mark(NAMES_GLOBAL_FILE) {
         projector.mend(&MAVEN, Obstacle::Proxy);
         projector.mend(&MAVEN, Obstacle::NoProxy);
     }
 }
 
 /// From 3.9 on, Maven reads a second local repository, and takes options from `MAVEN_ARGS`.
-fn is_before_3_9(projector: &Projector<'_>) -> bool {
-    let outside = projector.view.outside;
-    let mut pins = outside
-        .workdir
-        .ancestors()
-        .map(|folder| folder.join(".mvn/wrapper/maven-wrapper.properties"));
+fn is_before_3_9(view: &SandboxView<'_>) -> bool {
+    let outside = view.outside;
+    let folders = outside.workdir.ancestors();
+    let mut pins = folders.map(|folder| folder.join(".mvn/wrapper/maven-wrapper.properties"));
     match pins.find(|pin| outside.is_file(pin)) {
         Some(pin) => {
             (0..9).any(|minor| outside.mentions(&pin, &format!("apache-maven-3.{minor}.")))
@@ -133,7 +118,7 @@ fn give_repository(projector: &mut Projector<'_>) {
     let own = format!("\"-Dmaven.repo.local=$caches/{}\"", cache.folder);
     let tail = format!("-Dmaven.repo.local.tail={users}");
     // An older Maven keeps the repository that it can work from, and a newer one beside it is served.
-    if is_warm && is_before_3_9(projector) {
+    if is_warm && is_before_3_9(projector.view) {
         return projector.with_caches(&format!(
             "! is_plain {own} || add {ARGUMENTS} {own}' {tail}'\n"
         ));
@@ -155,11 +140,8 @@ fn steer_round_hidden_settings(projector: &mut Projector<'_>) {
         return;
     }
     let own = "maven/home";
-    projector.mirror(
-        &home.join(".m2"),
-        &format!("{own}/.m2"),
-        &["repository", "wrapper", "toolchains.xml", "extensions.xml"],
-    );
+    let kept = ["repository", "wrapper", "toolchains.xml", "extensions.xml"];
+    projector.mirror(&home.join(".m2"), &format!("{own}/.m2"), &kept);
     projector.mirror(home, own, &["*", ".[!.]*"]);
     projector.with_caches(&format!(
         "add_to_jvm MAVEN_OPTS \"-Duser.home=$caches/{own}\"\n"

@@ -1,10 +1,19 @@
 //! The logins in Maven's settings.
 
-use super::reader::TOKEN_HEADERS;
 use crate::model::{Ecosystem, Owner, Scheme};
 use crate::scan::Collector;
 use crate::syntax::xml::Element;
 use crate::syntax::{Problem, xml};
+
+/// Headers that carry a token as it is.
+pub(super) const TOKEN_HEADERS: [&str; 6] = [
+    "Private-Token",
+    "Deploy-Token",
+    "Job-Token",
+    "X-JFrog-Art-Api",
+    "X-Api-Key",
+    "Authorization",
+];
 
 fn is_encrypted(password: &str) -> bool {
     password.starts_with('{') && password.ends_with('}')
@@ -29,21 +38,12 @@ pub(super) fn collect_server(server: &Element, out: &mut Collector<'_>) {
             out.credential_elsewhere(password.line, owner.clone())
                 .with_user(user);
         }
-        Some(password) => {
-            out.password(
-                password.line,
-                "password",
-                user,
-                &password.text,
-                owner.clone(),
-            );
+        Some(Element { line, text, .. }) => {
+            _ = out.password(*line, "password", user, text, owner.clone())
         }
         None => {}
     }
-    if let Some(key) = server
-        .child("privateKey")
-        .filter(|key| !key.text.is_empty())
-    {
+    if let Some(key) = server.filled_child("privateKey") {
         out.credential_elsewhere(key.line, owner.clone());
     }
     if let Some(passphrase) = server.child("passphrase") {
@@ -69,11 +69,7 @@ fn collect_header(header: &Element, owner: &Owner, out: &mut Collector<'_>) {
         (Some("Authorization"), Some(("Basic", pair))) => ("Basic", pair, Scheme::Pair),
         (Some(key @ "Authorization"), _) => (key, value.text.as_str(), Scheme::Verbatim),
         _ if ["user-agent", "accept"].contains(&name.to_ascii_lowercase().as_str()) => return,
-        _ => (
-            known.unwrap_or_default(),
-            value.text.as_str(),
-            Scheme::Unknown,
-        ),
+        _ => (known.unwrap_or(""), value.text.as_str(), Scheme::Unknown),
     };
     if let Some(login) = out.credential(value.line, key, secret, owner.clone()) {
         login.sent_as(scheme);

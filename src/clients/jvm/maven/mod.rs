@@ -1,17 +1,16 @@
 //! Where Maven's settings are.
 
-pub(super) mod inside;
+pub mod inside;
 mod logins;
 mod reader;
 mod servers;
-mod writer;
-mod xml;
+pub mod writer;
 
 use std::path::Path;
 
-use super::{CENTRAL, PROXY_USE, WITHOUT_MAPPING};
+use self::reader::{LOCAL_REPOSITORY, PROFILE};
+use super::{CENTRAL, PROXY_USE, WITHOUT_MAPPING, last_option};
 use crate::model::{Cache, Client, Ecosystem, Kind, Place, ProxySupport, ProxyUse, Spelling};
-use crate::projection::ClientSpec;
 use crate::scan::{Allowed, Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
 use crate::syntax::Problem;
@@ -42,21 +41,10 @@ pub static MAVEN: Client = Client {
     ..Client::new(&["maven", "mvn"], "Maven", Ecosystem::Maven)
 };
 
-pub static SPEC: ClientSpec = ClientSpec {
-    clients: &[&MAVEN],
-    find,
-    project: writer::project,
-    files: writer::FILES,
-    redirects: &[&writer::OPTIONS],
-};
-
-const LOCAL_REPOSITORY: &str = "localRepository";
 const ARGUMENTS: &str = "MAVEN_ARGS";
 /// The options name a global file, which `-Dmaven.conf` then does not replace.
 const NAMES_GLOBAL_FILE: &str = "--global-settings";
 
-/// The id of a profile that an option turns on.
-const PROFILE: &str = "-P";
 const SETTINGS: Allowed = [
     &[],
     &[(PROFILE, Kind::Names), (LOCAL_REPOSITORY, Kind::Folder)],
@@ -91,17 +79,13 @@ fn find(scan: &mut Scan<'_>) {
         let file = options_file.as_ref()?;
         let root = file.path.parent()?.parent()?;
         let path = option_value(&scan.text_of(file)?, spellings)?;
-        let path = root.join(
-            path.replace("${maven.multiModuleProjectDirectory}", ".")
-                .replace("${session.rootDirectory}", "."),
-        );
-        Some(scan.named_in(file, &path))
+        let path = path.replace("${maven.multiModuleProjectDirectory}", ".");
+        let path = path.replace("${session.rootDirectory}", ".");
+        Some(scan.named_in(file, &root.join(path)))
     };
     let in_variable = |scan: &Scan<'_>, spellings| {
         let path = option_value(scan.machine.env.setting(ARGUMENTS)?, spellings)?;
-        let mut location = Location::new(scan.machine.absolute(path), Place::User);
-        location.locator = Some((ARGUMENTS, true));
-        Some(location)
+        Some(Location::new(scan.machine.absolute(path), Place::User).moved_by(ARGUMENTS))
     };
     let named = |scan: &Scan<'_>, spellings| {
         in_variable(scan, spellings).or_else(|| in_project(scan, spellings))
@@ -126,11 +110,8 @@ fn find(scan: &mut Scan<'_>) {
         .text_of(in_effect)
         .is_some_and(|text| logins::has_encrypted_password(&text));
     scan.file(&SETTINGS_XML, user_file);
-    scan.file(
-        &SECURITY,
-        scan.home(".m2/settings-security.xml")
-            .shadowed_if(!has_encrypted),
-    );
+    let security = scan.home(".m2/settings-security.xml");
+    scan.file(&SECURITY, security.shadowed_if(!has_encrypted));
 
     scan.variables(&JVM_OPTIONS, |name| name == "MAVEN_OPTS");
     scan.project_files(&SETTINGS_XML, ".mvn/settings.xml");
@@ -162,26 +143,17 @@ fn option_value(options: &str, spellings: [&str; 2]) -> Option<String> {
 /// `libexec`.
 fn global_file(scan: &Scan<'_>) -> Location {
     let options = scan.machine.env.setting("MAVEN_OPTS").unwrap_or_default();
-    let mut options = options.split_whitespace().rev();
-    if let Some(folder) = options.find_map(|word| word.strip_prefix("-Dmaven.conf=")) {
+    if let Some(folder) = last_option(options, "-Dmaven.conf=") {
         let file = scan.machine.absolute(folder).join("settings.xml");
-        return Location {
-            locator: Some(("MAVEN_OPTS", true)),
-            ..Location::new(file, Place::System)
-        };
+        return Location::system(file).moved_by("MAVEN_OPTS");
     }
-    let on_path = scan
-        .program("mvn")
-        .and_then(|program| Some(program.parent()?.parent()?.to_owned()));
+    let on_path = scan.installation("mvn");
     let on_path = on_path.filter(|folder| folder != Path::new("/usr/share/maven"));
-    let by_variables = ["MAVEN_HOME", "M2_HOME"].map(|variable| scan.machine.path_in(variable));
-    for folder in on_path
-        .into_iter()
-        .chain(by_variables.into_iter().flatten())
-    {
+    let [home, old_home] = ["MAVEN_HOME", "M2_HOME"].map(|name| scan.machine.path_in(name));
+    for folder in [on_path, home, old_home].into_iter().flatten() {
         for place in ["conf/settings.xml", "libexec/conf/settings.xml"] {
             if scan.machine.files.exists(&folder.join(place)) {
-                return Location::new(folder.join(place), Place::System);
+                return Location::system(folder.join(place));
             }
         }
     }
@@ -196,11 +168,7 @@ fn collect_options(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 }
 
 fn collect_profiles(options: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    if let Some(folder) = options
-        .split_whitespace()
-        .rev()
-        .find_map(|word| word.strip_prefix("-Dmaven.repo.local="))
-    {
+    if let Some(folder) = last_option(options, "-Dmaven.repo.local=") {
         out.setting(0, &SETTINGS, LOCAL_REPOSITORY, &[folder]);
     }
     let lists = option_values(options, ["-P", "--activate-profiles"]);

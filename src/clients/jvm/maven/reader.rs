@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::logins::collect_server;
-use super::{LOCAL_REPOSITORY, PROFILE};
-use crate::clients::is_named_like_a_secret;
+
 use crate::clients::jvm::mentions_a_repository;
+use crate::clients::logins::is_named_like_a_secret;
 use crate::model::Kind::{Flag, Folder, Names, Proxy};
-use crate::model::{Mapping, Owner, Reach, Role};
+use crate::model::{Mapping, OwnProxy, Owner, Reach, Role};
 use crate::scan::{ANY_SWITCH, Allowed, Collector};
 use crate::secret::{Host, Label};
 use crate::syntax::xml::Element;
@@ -20,6 +20,10 @@ pub(super) const BLOCKER: &str = "blocker";
 pub(super) const HTTP_BLOCKER: &str = "maven-default-http-blocker";
 pub(super) const PROPERTY: &str = "property";
 pub(super) const FOR_UPLOADS: &str = "distributionManagement";
+
+pub(super) const LOCAL_REPOSITORY: &str = "localRepository";
+/// The id of a profile that an option turns on.
+pub(super) const PROFILE: &str = "-P";
 
 /// The lists of a profile that hold repositories, and the name of their items.
 pub(super) const REPOSITORY_LISTS: [(&str, &str); 2] = [
@@ -41,18 +45,9 @@ const CONDITIONS: [&str; 8] = [
     "activation/jdk", "activation/property/name", "activation/property/value", "activation/os/family",
     "activation/os/name", "activation/os/arch", "activation/file/exists", "activation/file/missing",
 ];
-/// Headers that carry a token as it is.
-pub(super) const TOKEN_HEADERS: [&str; 6] = [
-    "Private-Token",
-    "Deploy-Token",
-    "Job-Token",
-    "X-JFrog-Art-Api",
-    "X-Api-Key",
-    "Authorization",
-];
 
 /// A file whose `mirrorOf` is exactly one of these has it for a mark.
-const WILDCARDS: [&str; 2] = ["*", "external:*"];
+pub(super) const WILDCARDS: [&str; 2] = ["*", "external:*"];
 pub(super) const PLUGIN_GROUPS: &str = "pluginGroups";
 #[rustfmt::skip]
 const SETTINGS: Allowed = [
@@ -89,10 +84,7 @@ pub(super) fn collect_settings(text: &str, out: &mut Collector<'_>) -> Result<()
     mirrored.extend(wildcards_of_earlier_files(out));
     let by_user = out.earlier_values(PROFILE, true);
     let by_project = out.earlier_values(PROFILE, false);
-    let listed = root
-        .list("activeProfiles")
-        .iter()
-        .map(|own| own.text.as_str());
+    let listed = root.list("activeProfiles").iter().map(|own| &*own.text);
     let chosen = Chosen {
         always: listed.chain(by_user.iter().map(|id| id.as_str())).collect(),
         by_project: by_project.iter().map(|id| id.as_str()).collect(),
@@ -104,50 +96,37 @@ pub(super) fn collect_settings(text: &str, out: &mut Collector<'_>) -> Result<()
         collect_server(server, out);
     }
     for proxy in root.list("proxies") {
-        if proxy.child_text("active") != Some("false")
-            && let Some(host) = proxy.child_text("host")
-            && let Some(setting) = out.setting(proxy.line, &SETTINGS, "proxies", &[host])
-        {
-            let part = |name| proxy.child_text(name);
-            setting.proxy = Some(crate::model::OwnProxy::of_parts(
-                host,
-                part("port").or(Some("8080")),
-                part("username").zip(part("password")),
-                part("nonProxyHosts"),
-            ));
-            setting.section = if proxy.child_text("protocol") == Some("https") {
-                "https"
-            } else {
-                "http"
-            };
-        }
-        if let Some(password) = proxy.child("password") {
-            let owner = Owner::of(proxy.child_text("host").and_then(Host::parse));
-            out.inert_secret(password.line, &password.text, owner);
-        }
+        collect_proxy(proxy, out);
     }
-    for leaf in root
-        .children
-        .iter()
-        .filter(|own| own.children.is_empty() && !own.text.is_empty())
-    {
-        out.setting(
-            leaf.line,
-            &SETTINGS,
-            &leaf.name,
-            &[&leaf.text.replace("${user.home}", "~")],
-        );
+    for leaf in &root.children {
+        if leaf.children.is_empty() && !leaf.text.is_empty() {
+            let value = leaf.text.replace("${user.home}", "~");
+            out.setting(leaf.line, &SETTINGS, &leaf.name, &[&value]);
+        }
     }
     if let groups @ [first, ..] = root.list(PLUGIN_GROUPS) {
-        out.setting(
-            first.line,
-            &SETTINGS,
-            PLUGIN_GROUPS,
-            &Vec::from_iter(groups.iter().map(|own| own.text.as_str())),
-        );
+        let names = Vec::from_iter(groups.iter().map(|own| own.text.as_str()));
+        out.setting(first.line, &SETTINGS, PLUGIN_GROUPS, &names);
     }
-
     Ok(())
+}
+
+fn collect_proxy(proxy: &Element, out: &mut Collector<'_>) {
+    let part = |name| proxy.child_text(name);
+    if part("active") != Some("false")
+        && let Some(host) = part("host")
+        && let Some(setting) = out.setting(proxy.line, &SETTINGS, "proxies", &[host])
+    {
+        let port = part("port").or(Some("8080"));
+        let login = part("username").zip(part("password"));
+        setting.proxy = Some(OwnProxy::of_parts(host, port, login, part("nonProxyHosts")));
+        let is_for_tls = part("protocol") == Some("https");
+        setting.section = if is_for_tls { "https" } else { "http" };
+    }
+    if let Some(password) = proxy.child("password") {
+        let owner = Owner::of(part("host").and_then(Host::parse));
+        out.inert_secret(password.line, &password.text, owner);
+    }
 }
 
 fn wildcards_of_earlier_files(out: &Collector<'_>) -> Vec<&'static str> {
@@ -159,30 +138,21 @@ fn wildcards_of_earlier_files(out: &Collector<'_>) -> Vec<&'static str> {
 
 /// Returns what it is a mirror of.
 fn collect_mirror<'a>(mirror: &'a Element, out: &mut Collector<'_>) -> Option<&'a str> {
-    let url = mirror.child("url").filter(|url| !url.text.is_empty())?;
-    let (id, mirror_of) = (
-        mirror.child_text("id"),
-        mirror.child_text("mirrorOf").unwrap_or_default(),
-    );
-    if mirror.child_text("blocked") == Some("true") {
-        out.inert_address(url.line, &url.text);
-        out.word(url.line, BLOCKER, "blocked")
-            .named(id)
-            .with("mirrorOf", Some(mirror_of))
-            .is_private = false;
-        return None;
-    }
+    let url = mirror.filled_child("url")?;
+    let id = mirror.child_text("id");
+    let mirror_of = mirror.child_text("mirrorOf").unwrap_or_default();
+    let is_blocked = mirror.child_text("blocked") == Some("true");
     // People lift Maven's blocker of plain HTTP with a mirror of its id that leads nowhere.
-    if id == Some(HTTP_BLOCKER) && !mirror_of.contains('*') || url.text.contains("://0.0.0.0") {
+    let is_lifted =
+        id == Some(HTTP_BLOCKER) && !mirror_of.contains('*') || url.text.contains("://0.0.0.0");
+    if is_blocked || is_lifted {
         out.inert_address(url.line, &url.text);
-        out.word(url.line, BLOCKER, "lifted")
-            .named(id)
-            .with("mirrorOf", Some(mirror_of))
-            .is_private = false;
+        let word = if is_blocked { "blocked" } else { "lifted" };
+        let blocker = out.word(url.line, BLOCKER, word).named(id);
+        blocker.with("mirrorOf", Some(mirror_of)).is_private = false;
         return None;
     }
-    let is_for_all = covers(mirror_of, "central", &["*", "external:*"]);
-    let reach = if is_for_all { Reach::All } else { Reach::Some };
+    let reach = Reach::all_if(covers(mirror_of, "central", &WILDCARDS));
     let mapping = out.mapping(url.line, MIRROR, &url.text, reach);
     mapping.named(id).with("mirrorOf", Some(mirror_of));
     if mirror_of == "central" {
@@ -249,10 +219,8 @@ fn collect_profile(
     let is_always_on = chosen.always.contains(holder.id)
         || text_at(profile, "activation/activeByDefault") == Some("true");
     if !is_always_on {
-        let conditions = CONDITIONS.into_iter();
-        holder.conditions = conditions
-            .filter_map(|path| Some((path, text_at(profile, path)?)))
-            .collect();
+        let condition = |path| Some((path, text_at(profile, path)?));
+        holder.conditions = CONDITIONS.into_iter().filter_map(condition).collect();
     }
     // A property that only `-D` can set leaves the profile off, as `-P` would.
     let needs_an_option = text_at(profile, "activation/property/name").is_some_and(|name| {
@@ -287,17 +255,13 @@ fn collect_property(property: &Element, holder: &Holder<'_>, out: &mut Collector
         && !name.starts_with("sonar")
         && (mentions_a_repository(name) || mentions_a_repository(value));
     if value.parse::<bool>().is_ok() && Label::names(name).is_some() {
-        return holder.place(
-            out.word(property.line, PROPERTY, value)
-                .with(PROPERTY, Some(name)),
-        );
+        let flag = out.word(property.line, PROPERTY, value);
+        return holder.place(flag.with(PROPERTY, Some(name)));
     } else if is_named_like_a_secret(name) {
         out.learn(value);
     } else if is_repository {
-        return holder.place(
-            out.mapping(property.line, PROPERTY, value, Reach::Some)
-                .with(PROPERTY, Some(name)),
-        );
+        let mapping = out.mapping(property.line, PROPERTY, value, Reach::Some);
+        return holder.place(mapping.with(PROPERTY, Some(name)));
     } else if value.starts_with("http") {
         out.inert_address(property.line, value);
     }
@@ -318,24 +282,16 @@ fn collect_repository(
     holder: &Holder<'_>,
     out: &mut Collector<'_>,
 ) {
-    let Some(url) = repository.child("url").filter(|url| !url.text.is_empty()) else {
+    let Some(url) = repository.filled_child("url") else {
         return;
     };
     let id = repository.child_text("id");
-    let reach = if id == Some("central") {
-        Reach::All
-    } else {
-        Reach::Some
-    };
-    let mapping = out
-        .mapping(url.line, key, &holder.fill(&url.text), reach)
-        .named(id);
-    holder.place(mapping);
+    let reach = Reach::all_if(id == Some("central"));
+    let mapping = out.mapping(url.line, key, &holder.fill(&url.text), reach);
+    holder.place(mapping.named(id));
     for policy in POLICIES {
-        mapping.with(
-            policy,
-            text_at(repository, policy).filter(|value| POLICY_VALUES.contains(value)),
-        );
+        let value = text_at(repository, policy);
+        mapping.with(policy, value.filter(|value| POLICY_VALUES.contains(value)));
     }
     if key == FOR_UPLOADS {
         mapping.is_private = false;
@@ -344,19 +300,10 @@ fn collect_repository(
     }
     // Behind a mirror the URL is never asked, and Nexus's template has a dummy there.
     let is_local = mapping.host.as_ref().is_some_and(Host::is_loopback);
-    let wildcards: &[&str] = if is_local {
-        &["*"]
-    } else {
-        &["*", "external:*"]
-    };
-    let is_mirrored = holder
-        .mirrored
-        .iter()
-        .any(|of| covers(of, id.unwrap_or_default(), wildcards));
-    let is_dummy = mapping
-        .host
-        .as_ref()
-        .is_some_and(|host| host.as_str() == "central");
+    let wildcards: &[&str] = if is_local { &["*"] } else { &WILDCARDS };
+    let mut mirrored = holder.mirrored.iter();
+    let is_mirrored = mirrored.any(|of| covers(of, id.unwrap_or_default(), wildcards));
+    let is_dummy = mapping.host.as_ref().map(Host::as_str) == Some("central");
     if (is_mirrored || is_dummy) && mapping.target.is_ok() {
         mapping.is_private = false;
         mapping.host = None;

@@ -1,8 +1,8 @@
 //! The `<server>` elements of a projected `settings.xml`.
 
-use super::reader::TOKEN_HEADERS;
-use super::xml::{element, leaf};
-use crate::clients::TOKEN_USER;
+use super::logins::TOKEN_HEADERS;
+use crate::clients::logins::TOKEN_USER;
+use crate::clients::xml::{element, leaf};
 use crate::model::{Importance, Source, SourceList};
 use crate::projection::{Form, NamedToken, Projector, Token};
 use std::collections::{BTreeMap, BTreeSet};
@@ -24,15 +24,10 @@ pub(super) fn servers<'a>(
         if login.key.is_empty() || login.importance == Importance::Inert {
             continue;
         }
-        if login.key == "Bearer" || TOKEN_HEADERS.contains(&login.key) {
-            headers.insert(
-                id,
-                if login.key == "Authorization" {
-                    "Bearer"
-                } else {
-                    login.key
-                },
-            );
+        if login.key == "Bearer" || login.key == "Authorization" {
+            headers.insert(id, "Bearer");
+        } else if TOKEN_HEADERS.contains(&login.key) {
+            headers.insert(id, login.key);
         }
         if forwarded.contains(id) || login.reference().is_none() {
             continue;
@@ -73,8 +68,6 @@ pub(super) fn server(id: &str, tokens: &BTreeMap<&'static str, Token>) -> String
             name => headers += &header(name, &value),
         }
     }
-    element(
-        "server",
-        &(body + &element("configuration", &element("httpHeaders", &headers))),
-    )
+    body += &element("configuration", &element("httpHeaders", &headers));
+    element("server", &body)
 }

@@ -5,16 +5,26 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::reader::{
     BLOCKER, FOR_UPLOADS, HTTP_BLOCKER, MAX_MIRRORS, MIRROR, PLUGIN_GROUPS, PROPERTY,
-    REPOSITORY_LISTS, covers,
+    REPOSITORY_LISTS, WILDCARDS, covers,
 };
 use super::servers::{server, servers};
-use super::xml::{element, indented, leaf, tree};
-use super::{ARGUMENTS, MAVEN, NAMES_GLOBAL_FILE, POM, PROJECT_OPTIONS, SETTINGS_XML};
+use super::{ARGUMENTS, MAVEN, NAMES_GLOBAL_FILE, POM, PROJECT_OPTIONS, SETTINGS_XML, find};
 use crate::clients::jvm::STOP_OPTION;
 use crate::clients::wrapper;
-use crate::model::{Mapping, Place, Reach, Source, SourceList, Target};
-use crate::projection::{Channel, Kept, ProjectNames, Projector, Redirect};
+use crate::clients::xml::{element, indented, leaf, list, tree};
+use crate::model::{Mapping, Place, Source, SourceList, Target};
+use crate::projection::{
+    Channel, ClientSpec, Kept, ProjectNames, Projector, Redirect, SandboxView,
+};
 use crate::secret::CleanUrl;
+
+pub static SPEC: ClientSpec = ClientSpec {
+    clients: &[&MAVEN],
+    find,
+    project,
+    files: FILES,
+    redirects: &[&OPTIONS],
+};
 
 pub(super) const FILE: &str = "maven/settings.xml";
 const LOGGING: &str = "maven/logging/simplelogger.properties";
@@ -52,17 +62,17 @@ maven.override.maven.installation.settings = ${maven.conf}/settings.xml
 /// The scripts that start Maven hand it to the JVM, and people seldom set it.
 const STOP_VARIABLE: &str = "MAVEN_DEBUG_OPTS";
 
-pub(super) fn project(projector: &mut Projector<'_>) {
-    let all = projector.view.users_sources(&[&SETTINGS_XML]);
+fn project(projector: &mut Projector<'_>) {
+    let view = projector.view;
+    let all = view.users_sources(&[&SETTINGS_XML]);
     let mut written = all.clone();
-    written.retain(|source| source.place == Place::System || projector.view.is_hidden(source));
+    written.retain(|source| source.place == Place::System || view.is_hidden(source));
     if !projector.may_replace(&written) {
         return;
     }
     // A mirror pins an id against a pom's repositories, but not against stronger settings or
     // uploads.
-    let project = projector.view.project_sources(&[&SETTINGS_XML, &POM]);
-    let view = projector.view;
+    let project = view.project_sources(&[&SETTINGS_XML, &POM]);
     let names = ProjectNames::of(&project);
     let unpinnable = ProjectNames::among(&project, |own| {
         own.key == FOR_UPLOADS || !view.source_of(own.entry).is(&POM)
@@ -85,17 +95,10 @@ pub(super) fn project(projector: &mut Projector<'_>) {
 
     // The user's mirrors come before the global ones.
     let mappings = projector.ranked(&written, |mapping| {
-        let key = if mapping.key == BLOCKER {
-            MIRROR
-        } else {
-            mapping.key
-        };
-        (
-            key,
-            &mapping.section,
-            &mapping.name,
-            mapping.detail(PROPERTY),
-        )
+        let is_blocker = mapping.key == BLOCKER;
+        let key = if is_blocker { MIRROR } else { mapping.key };
+        let property = mapping.detail(PROPERTY);
+        (key, &mapping.section, &mapping.name, property)
     });
     let (blockers, mappings): (Vec<&Mapping>, Vec<&Mapping>) =
         mappings.into_iter().partition(|own| own.key == BLOCKER);
@@ -104,51 +107,32 @@ pub(super) fn project(projector: &mut Projector<'_>) {
     let mut body = String::new();
     for (setting, values) in projector.settings(&written, "") {
         body += &if setting.key == PLUGIN_GROUPS {
-            element(
-                PLUGIN_GROUPS,
-                &String::from_iter(values.iter().map(|group| leaf("pluginGroup", group))),
-            )
+            list(PLUGIN_GROUPS, values, |group| leaf("pluginGroup", &group))
         } else {
             leaf(&setting.key, &values.concat())
         };
     }
-    body += &element(
-        "servers",
-        &servers
-            .iter()
-            .map(|(id, keys)| server(id, keys))
-            .collect::<String>(),
-    );
-    body += &element(
-        "mirrors",
-        &(dead_ends(projector, &[&all[..], &project].concat())
-            + &mirrors(&kept, addresses)
-            + &blocked(&blockers, &kept, &written)),
-    );
+    body += &list("servers", &servers, |(id, keys)| server(id, keys));
+    let all_mirrors = dead_ends(projector, &[&all[..], &project].concat())
+        + &mirrors(&kept, addresses)
+        + &blocked(&blockers, &kept, &written);
+    body += &element("mirrors", &all_mirrors);
     body += &profiles(&kept);
-    projector.write(
-        FILE,
-        &format!("<settings>\n{}</settings>\n", indented(&body)),
-    );
+    let text = format!("<settings>\n{}</settings>\n", indented(&body));
+    projector.write(FILE, &text);
 
-    let mut restored = kept
-        .iter()
-        .map(|kept| kept.mapping)
-        .filter(|own| own.is_private && projector.view.hides(own.entry));
-    let first = restored
-        .next()
-        .or(tokens.iter().find_map(|named| named.mapping));
-    match (obstacle(projector, &written), first) {
+    let mut admitted = kept.iter().map(|kept| kept.mapping);
+    let restored = admitted.find(|own| own.is_private && view.hides(own.entry));
+    let first = restored.or(tokens.iter().find_map(|named| named.mapping));
+    match (obstacle(view, &written), first) {
         (None, _) => {
             projector.write(LOGGING, LOG_FORMAT);
             write_properties(projector);
             projector.redirect(&OPTIONS);
         }
         (Some((why, mut ways)), Some(first)) => {
-            ways.push(wrapper::for_one_command(format!(
-                "{STOP_VARIABLE}= mvn -s {} ...",
-                projector.view.shown_file(FILE)
-            )));
+            let command = format!("{STOP_VARIABLE}= mvn -s {} ...", view.shown_file(FILE));
+            ways.push(wrapper::for_one_command(command));
             projector.unreached(&MAVEN, first.entry, why, ways);
             projector.stop_unreached(first.entry, STOP_VARIABLE, STOP_OPTION);
         }
@@ -158,10 +142,8 @@ pub(super) fn project(projector: &mut Projector<'_>) {
 
 /// Writes what Maven's own global folder has, for a Maven whose folder is not known.
 pub(super) fn write_defaults(projector: &mut Projector<'_>) {
-    projector.write(
-        FILE,
-        &element("settings", &element("mirrors", &blocked(&[], &[], &[]))),
-    );
+    let mirrors = element("mirrors", &blocked(&[], &[], &[]));
+    projector.write(FILE, &element("settings", &mirrors));
     projector.write(LOGGING, LOG_FORMAT);
 }
 
@@ -176,10 +158,8 @@ pub(super) fn write_properties(projector: &mut Projector<'_>) {
 /// So it does with a repository that the sandbox knows by itself, if that would forward it to Central.
 fn dead_ends<'a>(projector: &mut Projector<'a>, sources: &[&'a Source]) -> String {
     let dead_end = |id: &str| mirror(id, id, CleanUrl::dead_end().spelled(), "");
-    let mut mappings: Vec<&Mapping> = sources.mappings().collect();
-    let has_own_central = mappings
-        .iter()
-        .any(|own| own.reach == Reach::All && own.is_private);
+    let mut mappings = Vec::from_iter(sources.mappings());
+    let has_own_central = sources.mappings().any(Mapping::is_private_main);
     mappings.retain(|own| REPOSITORY_LISTS.iter().any(|(_, item)| own.key == *item));
     let mut ids = BTreeSet::new();
     if !has_own_central && projector.stop_at_shut(&mappings).is_some() {
@@ -188,7 +168,7 @@ fn dead_ends<'a>(projector: &mut Projector<'a>, sources: &[&'a Source]) -> Strin
     for mapping in mappings {
         if ids.len() < MAX_MIRRORS
             && !projector.view.hides(mapping.entry)
-            && projector.stop_at_forwarding([mapping].into_iter())
+            && projector.stop_at_forwarding([mapping])
         {
             ids.extend(mapping.name.as_deref());
         }
@@ -198,30 +178,20 @@ fn dead_ends<'a>(projector: &mut Projector<'a>, sources: &[&'a Source]) -> Strin
 
 /// Why `-Dmaven.conf` would not reach Maven, and the way round that.
 fn obstacle(
-    projector: &Projector<'_>,
+    view: &SandboxView<'_>,
     written: &[&Source],
 ) -> Option<(&'static str, Vec<(String, String)>)> {
-    let way = |action: &str| {
-        vec![(
-            action.to_owned(),
-            "MAVEN_OPTS then leads to the projection.".to_owned(),
-        )]
-    };
-    let is_in_arguments = written.iter().any(|source| source.is_moved_by(ARGUMENTS));
-    let options = projector.view.project_sources(&[&PROJECT_OPTIONS]);
-    if !OPTIONS.fits(projector.view.request.dir) {
+    let effect = "MAVEN_OPTS then leads to the projection.";
+    let way = |action: &str| vec![(action.to_owned(), effect.to_owned())];
+    let is_in_arguments = written.iter().any(|own| own.is_moved_by(ARGUMENTS));
+    let options = view.project_sources(&[&PROJECT_OPTIONS]);
+    if !OPTIONS.fits(view.request.dir) {
         let ways = way("choose a DIR with only letters, digits and ._- in its path");
         Some(("its launcher splits MAVEN_OPTS at blanks", ways))
-    } else if is_in_arguments && projector.view.policy.variable(ARGUMENTS).is_none() {
-        let ways = way("keep MAVEN_ARGS out of the sandbox");
-        Some((
-            "MAVEN_ARGS names the hidden file, and Maven stops without it",
-            ways,
-        ))
-    } else if options
-        .iter()
-        .any(|source| source.has_mark(NAMES_GLOBAL_FILE))
-    {
+    } else if is_in_arguments && view.policy.variable(ARGUMENTS).is_none() {
+        let why = "MAVEN_ARGS names the hidden file, and Maven stops without it";
+        Some((why, way("keep MAVEN_ARGS out of the sandbox")))
+    } else if options.has_mark(NAMES_GLOBAL_FILE) {
         Some(("the project names global settings of its own", Vec::new()))
     } else {
         None
@@ -229,10 +199,8 @@ fn obstacle(
 }
 
 fn mirror(id: &str, of: &str, url: &str, more: &str) -> String {
-    element(
-        "mirror",
-        &(leaf("id", id) + &leaf("mirrorOf", of) + &leaf("url", url) + more),
-    )
+    let body = leaf("id", id) + &leaf("mirrorOf", of) + &leaf("url", url) + more;
+    element("mirror", &body)
 }
 
 /// A token follows a server's id, so each id with one is mirrored to its own address: a pom cannot
@@ -243,11 +211,7 @@ fn mirrors(kept: &[Kept<'_>], mut pins: BTreeMap<&str, &Mapping>) -> String {
     let mut by_id = BTreeSet::new();
     for kept in kept.iter().filter(|kept| kept.mapping.key == MIRROR) {
         let id = kept.mapping.name.as_deref().unwrap_or(MIRROR);
-        let mut of = kept
-            .mapping
-            .detail("mirrorOf")
-            .unwrap_or_default()
-            .to_owned();
+        let mut of = kept.mapping.detail("mirrorOf").unwrap_or("").to_owned();
         by_id.extend(of.split(',').map(|part| part.trim().to_owned()));
         if of.contains('*') && by_wildcard.len() < MAX_MIRRORS {
             by_wildcard.push(of.clone());
@@ -259,10 +223,8 @@ fn mirrors(kept: &[Kept<'_>], mut pins: BTreeMap<&str, &Mapping>) -> String {
         text += &mirror(id, &of, kept.spelled(), "");
     }
     for (id, mapping) in pins {
-        let is_mirrored = by_id.contains(id)
-            || by_wildcard
-                .iter()
-                .any(|of| covers(of, id, &["*", "external:*"]));
+        let is_mirrored =
+            by_id.contains(id) || by_wildcard.iter().any(|of| covers(of, id, &WILDCARDS));
         if !is_mirrored && let Some(url) = mapping.url() {
             text += &mirror(id, id, url.spelled(), "");
         }
@@ -274,17 +236,14 @@ fn mirrors(kept: &[Kept<'_>], mut pins: BTreeMap<&str, &Mapping>) -> String {
 fn blocked(blockers: &[&Mapping], kept: &[Kept<'_>], written: &[&Source]) -> String {
     let block = |id: &str, of: &str| mirror(id, of, "http://0.0.0.0/", &leaf("blocked", "true"));
     let mut text = String::new();
-    for blocker in blockers
-        .iter()
-        .filter(|blocker| matches!(&blocker.target, Ok(Target::Word(word)) if *word == "blocked"))
-    {
-        let id = blocker.name.as_deref().unwrap_or(BLOCKER);
-        text += &block(id, blocker.detail("mirrorOf").unwrap_or_default());
+    for blocker in blockers {
+        if matches!(&blocker.target, Ok(Target::Word(word)) if *word == "blocked") {
+            let id = blocker.name.as_deref().unwrap_or(BLOCKER);
+            text += &block(id, blocker.detail("mirrorOf").unwrap_or_default());
+        }
     }
-    let mut all = blockers
-        .iter()
-        .copied()
-        .chain(kept.iter().map(|kept| kept.mapping));
+    let mirrors = kept.iter().map(|kept| kept.mapping);
+    let mut all = mirrors.chain(blockers.iter().copied());
     let is_redefined = all.any(|mapping| mapping.name.as_deref() == Some(HTTP_BLOCKER));
     if !is_redefined && !written.iter().any(|source| source.place == Place::System) {
         text += &block(HTTP_BLOCKER, "external:http:*");
@@ -292,22 +251,17 @@ fn blocked(blockers: &[&Mapping], kept: &[Kept<'_>], written: &[&Source]) -> Str
     text
 }
 
-fn details<'a>(
-    mapping: &'a Mapping,
-    starts: &'a [&str],
-) -> impl Iterator<Item = (&'a str, &'a str)> {
+/// The elements for those details of a mapping whose paths start with one of these texts.
+fn details(mapping: &Mapping, starts: &[&str]) -> String {
     let all = mapping
         .details
         .iter()
         .map(|(path, value)| (*path, value.as_str()));
-    all.filter(|(path, _)| starts.iter().any(|start| path.starts_with(start)))
+    tree(all.filter(|(path, _)| starts.iter().any(|start| path.starts_with(start))))
 }
 
 fn profiles(kept: &[Kept<'_>]) -> String {
-    let in_profiles: Vec<&Kept<'_>> = kept
-        .iter()
-        .filter(|kept| kept.mapping.key != MIRROR)
-        .collect();
+    let in_profiles = Vec::from_iter(kept.iter().filter(|kept| kept.mapping.key != MIRROR));
     let (mut profiles, mut active) = (String::new(), String::new());
     let groups = in_profiles.chunk_by(|a, b| a.mapping.section == b.mapping.section);
     for (number, members) in (1..).zip(groups) {
@@ -316,7 +270,7 @@ fn profiles(kept: &[Kept<'_>]) -> String {
             id => id.to_owned(),
         };
         let of_key = |key: &'static str| members.iter().filter(move |kept| kept.mapping.key == key);
-        let conditions = tree(details(members[0].mapping, &["activation/"]));
+        let conditions = details(members[0].mapping, &["activation/"]);
         if conditions.is_empty() {
             active += &leaf("activeProfile", &id);
         }
@@ -324,13 +278,8 @@ fn profiles(kept: &[Kept<'_>]) -> String {
         let properties = of_key(PROPERTY)
             .filter_map(|kept| Some(leaf(kept.mapping.detail(PROPERTY)?, kept.spelled())));
         body += &element("properties", &properties.collect::<String>());
-        for (list, item) in REPOSITORY_LISTS {
-            body += &element(
-                list,
-                &of_key(item)
-                    .map(|kept| repository(kept))
-                    .collect::<String>(),
-            );
+        for (name, item) in REPOSITORY_LISTS {
+            body += &list(name, of_key(item), |kept| repository(kept));
         }
         profiles += &element("profile", &body);
     }
@@ -338,15 +287,8 @@ fn profiles(kept: &[Kept<'_>]) -> String {
 }
 
 fn repository(kept: &Kept<'_>) -> String {
-    let id = kept
-        .mapping
-        .name
-        .as_deref()
-        .map(|id| leaf("id", id))
-        .unwrap_or_default();
-    let policies = tree(details(kept.mapping, &["releases/", "snapshots/"]));
-    element(
-        kept.mapping.key,
-        &(id + &leaf("url", kept.spelled()) + &policies),
-    )
+    let id = kept.mapping.name.as_deref().map(|id| leaf("id", id));
+    let policies = details(kept.mapping, &["releases/", "snapshots/"]);
+    let body = id.unwrap_or_default() + &leaf("url", kept.spelled()) + &policies;
+    element(kept.mapping.key, &body)
 }

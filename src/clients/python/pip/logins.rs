@@ -9,11 +9,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{CONF, CONSTRAINT, CONSTRAINTS_FILE, KEYRING, PIPFILE, REQUIREMENTS, VENV_CONF};
+use super::{CONF, CONSTRAINT, KEYRING, PIPFILE, REQUIREMENTS, VENV_CONF};
 use crate::clients::python::TOKEN_USER;
 use crate::clients::wrapper;
-use crate::model::{Mapping, Scheme};
-use crate::projection::{Channel, Kept, Part, Projector, Token};
+use crate::model::{Mapping, Scheme, SourceList};
+use crate::projection::{Channel, Kept, Part, Projector, SandboxView, Token};
 use crate::secret::{CleanUrl, Host};
 use crate::text::env_name;
 use crate::text::quote::quote_posix;
@@ -43,8 +43,8 @@ fi
 "#;
 
 /// How pip can get its tokens.
-pub(super) fn channel(projector: &Projector<'_>) -> Channel {
-    match CONSTRAINT.fits(projector.view.request.dir) || wrapper::can_wrap(projector) {
+pub(super) fn channel(view: &SandboxView<'_>) -> Channel {
+    match CONSTRAINT.fits(view.request.dir) || wrapper::can_wrap(view) {
         true => Channel::InUrl("@:+="),
         false => Channel::None,
     }
@@ -52,11 +52,10 @@ pub(super) fn channel(projector: &Projector<'_>) -> Channel {
 
 /// The index's URL with the login's user name, which pip before 26 needs to ask a keyring. The name
 /// is left out where it may be the secret.
-pub(super) fn url_with_user<'a>(projector: &Projector<'a>, kept: &Kept<'a>) -> Vec<Part> {
+pub(super) fn url_with_user<'a>(view: &SandboxView<'a>, kept: &Kept<'a>) -> Vec<Part> {
     let (Some(url), Some(host), Some(token)) = (kept.url(), &kept.mapping.host, &kept.token) else {
         return vec![Part::text(kept.spelled())];
     };
-    let view = projector.view;
     let mut logins = view.logins(view.source_of(kept.mapping.entry), host);
     let user = token.user_in_url(TOKEN_USER);
     if user.variable().is_some() && logins.any(|login| login.scheme != Scheme::Password) {
@@ -67,43 +66,37 @@ pub(super) fn url_with_user<'a>(projector: &Projector<'a>, kept: &Kept<'a>) -> V
 }
 
 /// A token, and the first URL that it serves.
-struct Login<'a> {
+struct IndexLogin<'a> {
     host: &'a Host,
     url: &'a CleanUrl,
     token: Token,
 }
 
-impl Login<'_> {
+impl IndexLogin<'_> {
     fn variable(&self) -> String {
-        format!(
-            "PYPI_LOGIN_{}{}",
-            env_name(self.host.as_str()),
-            env_name(&self.token.path)
-        )
+        let (host, path) = (env_name(self.host.as_str()), env_name(&self.token.path));
+        format!("PYPI_LOGIN_{host}{path}")
     }
 
     /// A URL with the login, as a constraints file spells it.
     fn in_url(&self, path: &str) -> String {
-        format!(
-            "{}${{{}}}@{}{path}/",
-            self.url.split_for_login().0,
-            self.variable(),
-            self.host
-        )
+        let (scheme, _) = self.url.split_for_login();
+        format!("{scheme}${{{}}}@{}{path}/", self.variable(), self.host)
     }
 }
 
 /// Exports the logins for the user's indexes and the project's.
 pub(super) fn export<'a>(projector: &mut Projector<'a>, kept: &[Kept<'a>]) {
+    let view = projector.view;
     let mut tokens = Vec::from_iter(kept.iter().map(|kept| (kept.mapping, kept.token.clone())));
-    for mapping in projects_indexes(projector) {
-        tokens.push((mapping, projector.token_for(mapping, channel(projector))));
+    for mapping in projects_indexes(view) {
+        tokens.push((mapping, projector.token_for(mapping, channel(view))));
     }
-    let mut logins: BTreeMap<(&Host, String), Login<'_>> = BTreeMap::new();
+    let mut logins: BTreeMap<(&Host, String), IndexLogin<'_>> = BTreeMap::new();
     for (mapping, token) in tokens {
         if let (Some(host), Some(url), Some(token)) = (&mapping.host, mapping.url(), token) {
             let place = logins.entry((host, token.path.clone()));
-            place.or_insert(Login { host, url, token });
+            place.or_insert(IndexLogin { host, url, token });
         }
     }
     let logins = Vec::from_iter(logins.into_values());
@@ -111,18 +104,14 @@ pub(super) fn export<'a>(projector: &mut Projector<'a>, kept: &[Kept<'a>]) {
         return;
     }
     for login in &logins {
-        let value = vec![
-            login.token.user_in_url(TOKEN_USER),
-            Part::text(":"),
-            login.token.part(),
-        ];
+        let user = login.token.user_in_url(TOKEN_USER);
+        let value = vec![user, Part::text(":"), login.token.part()];
         projector.export(&login.variable(), value);
     }
-    if CONSTRAINT.fits(projector.view.request.dir)
-        && let Some(users) = users_constraints(projector)
+    if CONSTRAINT.fits(view.request.dir)
+        && let Some(users) = users_constraints(view)
     {
-        projector.write(CONSTRAINTS_FILE, &(users + &pages(&logins)));
-        projector.redirect(&CONSTRAINT);
+        projector.provide(&CONSTRAINT, &(users + &pages(&logins)));
     }
     if wrapper::answer_before(projector, KEYRING, &keyring_script(&logins)) {
         projector.export_text("PIP_KEYRING_PROVIDER", "subprocess");
@@ -130,16 +119,13 @@ pub(super) fn export<'a>(projector: &mut Projector<'a>, kept: &[Kept<'a>]) {
 }
 
 /// The private indexes that the project's files name.
-pub(super) fn projects_indexes<'a>(projector: &Projector<'a>) -> Vec<&'a Mapping> {
-    let sources = projector
-        .view
-        .project_sources(&[&VENV_CONF, &REQUIREMENTS, &PIPFILE]);
-    let mappings = sources.into_iter().flat_map(|source| &source.mappings);
-    mappings.filter(|mapping| mapping.is_private).collect()
+pub(super) fn projects_indexes<'a>(view: &SandboxView<'a>) -> Vec<&'a Mapping> {
+    let sources = view.project_sources(&[&VENV_CONF, &REQUIREMENTS, &PIPFILE]);
+    sources.mappings().filter(|own| own.is_private).collect()
 }
 
 /// pip keeps one login for a host. So where a host has several, each index is named again with its own.
-fn pages(logins: &[Login<'_>]) -> String {
+fn pages(logins: &[IndexLogin<'_>]) -> String {
     let mut text = String::new();
     for of_host in logins.chunk_by(|a, b| a.host == b.host) {
         let page = format!("{}/registry-preflight", of_host[0].token.path);
@@ -153,21 +139,15 @@ fn pages(logins: &[Login<'_>]) -> String {
 
 /// `PIP_CONSTRAINT` outranks the setting in pip's files, so the files that the setting names are
 /// included. None if pip would lose one that cannot be written out.
-fn users_constraints(projector: &Projector<'_>) -> Option<String> {
-    let view = projector.view;
-    let sources = [
-        view.users_sources(&[&CONF]),
-        view.project_sources(&[&VENV_CONF]),
-    ];
-    let mut settings = sources.iter().flatten().flat_map(|source| &source.settings);
-    let setting = settings.rfind(|setting| setting.key == "constraint");
+fn users_constraints(view: &SandboxView<'_>) -> Option<String> {
+    let mut sources = view.users_sources(&[&CONF]);
+    sources.extend(view.project_sources(&[&VENV_CONF]));
+    let setting = sources.settings().rfind(|own| own.key == "constraint");
     let Some(setting) = setting.filter(|_| !view.outside.is_set(CONSTRAINT.variable)) else {
         return Some(String::new());
     };
-    let paths = setting
-        .values
-        .iter()
-        .map(|path| view.outside.workdir.join(path.as_str()));
+    let workdir = view.outside.workdir;
+    let paths = setting.values.iter().map(|own| workdir.join(own.as_str()));
     let readable = paths.filter(|path| view.policy.file(path, path).is_none());
     let lines =
         readable.map(|path| format!("--constraint {}\n", quote_posix(&path.to_string_lossy())));
@@ -175,7 +155,7 @@ fn users_constraints(projector: &Projector<'_>) -> Option<String> {
 }
 
 /// pip asks for an index's URL, and then for its host. Longer paths come first.
-fn keyring_script(logins: &[Login<'_>]) -> String {
+fn keyring_script(logins: &[IndexLogin<'_>]) -> String {
     let mut cases = String::new();
     for login in logins.iter().rev() {
         let (scheme, host) = (login.url.split_for_login().0, login.host);

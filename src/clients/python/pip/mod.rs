@@ -1,7 +1,7 @@
 //! pip.
 
 mod logins;
-mod writer;
+pub mod writer;
 
 use crate::clients::url_list;
 use std::collections::VecDeque;
@@ -9,8 +9,8 @@ use std::collections::VecDeque;
 use super::{collect_lock_file, installer, poetry, uv};
 use crate::clients::manifest::{self, Fetcher};
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Path, Proxy, Text};
-use crate::model::{Client, ForLoopback, Owner, Place, ProjectFiles, ProxyUse, Reach};
-use crate::projection::{ClientSpec, Redirect};
+use crate::model::{Client, ForLoopback, Owner, ProjectFiles, ProxyUse, Reach};
+use crate::projection::Redirect;
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan, keys_of};
 use crate::secret::template::Syntax;
 use crate::syntax::text::{self, Decoding};
@@ -27,17 +27,7 @@ pub static PIP: Client = Client {
     ..installer(&["pip"], "pip")
 };
 
-pub static SPEC: ClientSpec = ClientSpec {
-    clients: &[&PIP],
-    find,
-    project: writer::project,
-    files: &[FILE, WEAK_FILE, CA_FILE, CONSTRAINTS_FILE, KEYRING],
-    redirects: &[&CONFIG_FILE, &CONSTRAINT],
-};
-
 const FILE: &str = "pip.conf";
-const WEAK_FILE: &str = "config-dir/pip/pip.conf";
-const CA_FILE: &str = "pip-ca.certs";
 const CONSTRAINTS_FILE: &str = "pip-logins.txt";
 const KEYRING: &str = "bin/keyring";
 const MAX_REQUIREMENTS_FILES: usize = 16;
@@ -126,14 +116,8 @@ fn find(scan: &mut Scan<'_>) {
             scan.file(&CONF, file.shadowed_if(skips_user_files));
         }
     }
-    let prefix = scan
-        .named_by("VIRTUAL_ENV")
-        .or_else(|| scan.named_by("CONDA_PREFIX"));
-    if let Some(prefix) = prefix {
-        scan.file(
-            &VENV_CONF,
-            Location::new(prefix.path.join("pip.conf"), Place::Workdir),
-        );
+    if let Some(prefix) = scan.named_by_any(&["VIRTUAL_ENV", "CONDA_PREFIX"]) {
+        scan.file(&VENV_CONF, Location::project(prefix.path.join("pip.conf")));
     }
     scan.nearest_file(&VENV_CONF, ".venv/pip.conf");
     scan.nearest_file(&VENV_CONF, "venv/pip.conf");
@@ -158,21 +142,14 @@ fn find(scan: &mut Scan<'_>) {
 fn system_files(scan: &Scan<'_>) -> Vec<Location> {
     if scan.machine.is_macos {
         // Homebrew's Python reads the first too.
-        let homebrew = scan
-            .machine
-            .path_in("HOMEBREW_PREFIX")
-            .unwrap_or("/opt/homebrew".into());
-        let paths = [
-            homebrew.join("share/pip/pip.conf"),
-            "/Library/Application Support/pip/pip.conf".into(),
-        ];
-        return paths.map(|path| Location::new(path, Place::System)).into();
+        let homebrew = scan.machine.path_in("HOMEBREW_PREFIX");
+        let homebrew = Location::system(homebrew.unwrap_or("/opt/homebrew".into()));
+        let library = Location::system("/Library/Application Support/pip/pip.conf");
+        return vec![homebrew.join("share/pip/pip.conf"), library];
     }
-    let in_config_dirs = scan
-        .config_dirs()
-        .into_iter()
-        .map(|folder| folder.join("pip/pip.conf"));
-    in_config_dirs.chain([scan.system("pip.conf")]).collect()
+    let mut files = scan.in_config_dirs("pip/pip.conf");
+    files.push(scan.system("pip.conf"));
+    files
 }
 
 /// On macOS pip reads one of two folders: the one in `XDG_DATA_HOME` or `~/Library`, if that exists.
@@ -187,28 +164,19 @@ fn user_files(scan: &Scan<'_>) -> Vec<Location> {
     let in_config = scan.home(".config/pip/pip.conf").shadowed_if(has_library);
     // Older versions of pip know no `XDG_DATA_HOME` there. Without one, this is the same file again.
     let unmoved = scan.home("Library/Application Support/pip/pip.conf");
-    vec![
-        legacy,
-        in_config,
-        library.join("pip.conf"),
-        unmoved.shadowed_if(has_library),
-    ]
+    let unmoved = unmoved.shadowed_if(has_library);
+    vec![legacy, in_config, library.join("pip.conf"), unmoved]
 }
 
 /// The files of its `-r` and `-c` lines.
 fn included_by(scan: &Scan<'_>, file: &Location) -> Vec<Location> {
     let text = scan.text_of(file).unwrap_or_default();
     let mut included = Vec::new();
-    for line in text
-        .lines()
-        .filter(|line| line.starts_with('-'))
-        .take(MAX_REQUIREMENTS_FILES)
-    {
-        if let Some(("-r" | "-c" | "--requirement" | "--constraint", path)) =
-            line.split_once([' ', '='])
-            && let Some(folder) = file.path.parent()
-        {
-            included.push(scan.named_in(file, &folder.join(path.trim())));
+    let options = text.lines().filter(|line| line.starts_with('-'));
+    for line in options.take(MAX_REQUIREMENTS_FILES) {
+        let (option, path) = line.split_once([' ', '=']).unwrap_or_default();
+        if ["-r", "-c", "--requirement", "--constraint"].contains(&option) {
+            included.extend(scan.named_beside(file, path.trim()));
         }
     }
     // Any file can be named, and one elsewhere is not ours to report on.
@@ -219,33 +187,29 @@ fn included_by(scan: &Scan<'_>, file: &Location) -> Vec<Location> {
 }
 
 fn requirements_files(scan: &Scan<'_>) -> VecDeque<Location> {
-    let mut files = Vec::new();
+    let mut files = VecDeque::new();
     for folder in scan.usage.folders() {
+        let place = Location::project(folder.path.clone());
         let names = folder.names.iter().filter(|name| is_requirements(name));
-        files.extend(names.map(|name| folder.path.join(name)));
+        files.extend(names.map(|name| place.join(name)));
         if folder.has("requirements") {
-            let inner = folder.path.join("requirements");
-            let names = scan.machine.files.list(&inner).into_iter();
-            files.extend(
-                names
-                    .filter(|name| name.ends_with(".txt"))
-                    .map(|name| inner.join(name)),
-            );
+            files.extend(scan.files_in(&place.join("requirements"), &[".txt"]));
         }
     }
     files.truncate(MAX_REQUIREMENTS_FILES);
     files
-        .into_iter()
-        .map(|path| Location::new(path, Place::Workdir))
-        .collect()
 }
 
 /// One key, with each word of its value and that word's line.
-struct Assignment<'a> {
+struct PipOption<'a> {
     line: u32,
     section: &'static str,
     key: String,
     words: Vec<(u32, &'a str)>,
+}
+
+fn index_key(key: &str) -> Option<(&'static str, Reach)> {
+    INDEX_KEYS.into_iter().find(|(known, _)| *known == key)
 }
 
 fn normalise(key: &str) -> String {
@@ -258,29 +222,24 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let mut entries = ini::parse(text)?;
     // A keyring serves the indexes, so they are read first.
     entries.sort_by_key(|entry| normalise(&entry.key) == "keyring-provider");
-    out.last_of_each(
-        &entries,
-        |entry| (section_of(entry), normalise(&entry.key)),
-        collect_entry,
-    );
+    let slot = |entry: &ini::IniOption<'_>| (section_of(entry), normalise(&entry.key));
+    out.last_of_each(&entries, slot, collect_entry);
     Ok(())
 }
 
-fn section_of(entry: &ini::Entry<'_>) -> Option<&'static str> {
-    let name = if entry.section == "DEFAULT" {
-        "global"
-    } else {
-        entry.section
-    };
-    SECTIONS.into_iter().find(|&known| known == name)
+fn section_of(entry: &ini::IniOption<'_>) -> Option<&'static str> {
+    match entry.section {
+        "DEFAULT" => Some("global"),
+        name => SECTIONS.into_iter().find(|&known| known == name),
+    }
 }
 
-fn collect_entry(entry: &ini::Entry<'_>, out: &mut Collector<'_>) {
+fn collect_entry(entry: &ini::IniOption<'_>, out: &mut Collector<'_>) {
     let section = section_of(entry);
     if section.is_none() {
         out.leave_out(entry.line);
     }
-    let option = Assignment {
+    let option = PipOption {
         line: entry.line,
         section: section.unwrap_or_default(),
         key: normalise(&entry.key),
@@ -290,7 +249,7 @@ fn collect_entry(entry: &ini::Entry<'_>, out: &mut Collector<'_>) {
 }
 
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    let option = Assignment {
+    let option = PipOption {
         line: 0,
         section: "global",
         key: normalise(&out.variable()["PIP_".len()..]),
@@ -306,18 +265,13 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
     Ok(())
 }
 
-fn collect_option(option: &Assignment<'_>, out: &mut Collector<'_>) {
+fn collect_option(option: &PipOption<'_>, out: &mut Collector<'_>) {
     let Some(&(first_line, first_word)) = option.words.first() else {
         return;
     };
     let words: Vec<&str> = option.words.iter().map(|(_, word)| *word).collect();
     let value = words.join(" ");
-    match (
-        option.key.as_str(),
-        INDEX_KEYS
-            .into_iter()
-            .find(|(known, _)| *known == option.key),
-    ) {
+    match (option.key.as_str(), index_key(&option.key)) {
         // pip takes the whole value for one URL, with any comment after it.
         (_, Some((key, Reach::All))) => {
             out.mapping(first_line, key, &value, Reach::All)
@@ -359,11 +313,9 @@ fn collect_requirements(text: &str, out: &mut Collector<'_>) -> Result<(), Probl
             .trim_start_matches([' ', '\t', '='])
             .split_whitespace()
             .take_while(|word| !word.starts_with('#'));
-        let url = url_list::rejoin_in_line(words)
-            .into_iter()
-            .next()
-            .unwrap_or_default();
-        match INDEX_KEYS.into_iter().find(|(known, _)| *known == key) {
+        let urls = url_list::rejoin_in_line(words);
+        let url = urls.first().map_or("", String::as_str);
+        match index_key(key) {
             Some((key, reach)) if url.contains("://") => {
                 out.mapping(line, key, url.trim_matches(['"', '\'']), reach);
             }
@@ -379,11 +331,8 @@ fn collect_requirements(text: &str, out: &mut Collector<'_>) -> Result<(), Probl
 fn collect_conda_environment(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let mut options = String::new();
     for (_, line) in text::lines(text) {
-        let item = line
-            .trim_start()
-            .strip_prefix("- ")
-            .unwrap_or_default()
-            .trim_start_matches(['"', '\'']);
+        let item = line.trim_start().strip_prefix("- ").unwrap_or_default();
+        let item = item.trim_start_matches(['"', '\'']);
         if item.starts_with('-') {
             options += item;
         }

@@ -3,35 +3,41 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    CA_FILE, CONF, CONFIG_FILE, FILE, INDEX_KEYS, SECTIONS, VARIABLE, VENV_CONF, WEAK_FILE, logins,
+    CONF, CONFIG_FILE, CONSTRAINT, CONSTRAINTS_FILE, FILE, INDEX_KEYS, KEYRING, PIP, SECTIONS,
+    VARIABLE, VENV_CONF, find, logins,
 };
-use crate::clients::python::{CONFIG_DIRS, join_with};
-use crate::model::{Mapping, Place, Source};
-use crate::projection::{Kept, Projector};
+use crate::clients::python::CONFIG_DIRS;
+use crate::model::{Entry, Mapping, Place, Setting, Source, SourceList};
+use crate::projection::{ClientSpec, Kept, Part, Projector, SandboxView};
 use crate::secret::CleanUrl;
 use crate::text::env_name;
+
+pub static SPEC: ClientSpec = ClientSpec {
+    clients: &[&PIP],
+    find,
+    project,
+    files: &[FILE, WEAK_FILE, CA_FILE, CONSTRAINTS_FILE, KEYRING],
+    redirects: &[&CONFIG_FILE, &CONSTRAINT],
+};
+
+const WEAK_FILE: &str = "config-dir/pip/pip.conf";
+const CA_FILE: &str = "pip-ca.certs";
 
 /// The section and the key of an entry.
 type Slot<'a> = (&'a str, &'a str);
 type Sections<'a> = BTreeMap<&'a str, BTreeMap<&'a str, Vec<String>>>;
 
 fn slots_of<'a>(sources: &[&'a Source]) -> BTreeSet<Slot<'a>> {
-    let mut slots = BTreeSet::new();
-    for source in sources {
-        slots.extend(
-            source
-                .mappings
-                .iter()
-                .map(|own| (own.section.as_str(), own.key)),
-        );
-        slots.extend(
-            source
-                .settings
-                .iter()
-                .map(|own| (own.section, own.key.as_str())),
-        );
-    }
-    slots
+    let settings = sources.settings().map(setting_slot);
+    sources.mappings().map(slot_of).chain(settings).collect()
+}
+
+fn slot_of(mapping: &Mapping) -> Slot<'_> {
+    (&mapping.section, mapping.key)
+}
+
+fn setting_slot(setting: &Setting) -> Slot<'_> {
+    (setting.section, &setting.key)
 }
 
 /// A variable, and the file that `PIP_CONFIG_FILE` names, outrank a venv's file.
@@ -39,31 +45,28 @@ fn is_above_venv(source: &Source) -> bool {
     source.variable().is_some() || source.is_moved_by(CONFIG_FILE.variable)
 }
 
-pub(super) fn project(projector: &mut Projector<'_>) {
+fn project(projector: &mut Projector<'_>) {
     let view = projector.view;
-    let sources = projector.view.users_sources(&[&CONF, &VARIABLE]);
-    let venv = projector.view.project_sources(&[&VENV_CONF]);
+    let sources = view.users_sources(&[&CONF, &VARIABLE]);
+    let venv = view.project_sources(&[&VENV_CONF]);
     let in_venv = slots_of(&venv);
     let yields_to_venv =
         |source: &Source, slot: Slot<'_>| !is_above_venv(source) && in_venv.contains(&slot);
 
     // A variable beats every section of every file.
-    let in_variables = slots_of(&projector.view.users_sources(&[&VARIABLE]));
+    let in_variables = slots_of(&view.users_sources(&[&VARIABLE]));
     let winners = projector.winners(&sources, |mapping| {
-        let is_variables = in_variables.contains(&("global", mapping.key));
-        (
-            if is_variables {
-                "global"
-            } else {
-                &mapping.section
-            },
-            mapping.key,
-        )
+        let global = ("global", mapping.key);
+        if in_variables.contains(&global) {
+            global
+        } else {
+            slot_of(mapping)
+        }
     });
     let (outranked, winners): (Vec<&Mapping>, Vec<&Mapping>) = winners
         .into_iter()
-        .partition(|own| yields_to_venv(view.source_of(own.entry), (&own.section, own.key)));
-    let mut kept = projector.admit_list(&winners, logins::channel(projector));
+        .partition(|own| yields_to_venv(view.source_of(own.entry), slot_of(own)));
+    let mut kept = projector.admit_list(&winners, logins::channel(view));
     logins::export(projector, &kept);
     stop_at_projects_index(projector, &kept);
     let stand_ins = close_public_indexes(projector, &winners, &mut kept, &in_venv);
@@ -71,63 +74,44 @@ pub(super) fn project(projector: &mut Projector<'_>) {
     // PIP_CONFIG_FILE takes the place of the user's files, so the readable ones are written out
     // too.
     let (written, left): (Vec<&Source>, Vec<&Source>) = sources.into_iter().partition(|source| {
-        projector.view.is_hidden(source) || (source.place == Place::User && source.path().is_some())
+        view.is_hidden(source) || (source.place == Place::User && source.path().is_some())
     });
-    let is_written = |mapping: &Mapping| {
-        written
-            .iter()
-            .any(|source| source.index == mapping.entry.source)
-    };
-    let goes_last = should_go_last(projector, &written, &left, !in_venv.is_empty());
+    let is_written =
+        |mapping: &Mapping| written.iter().any(|own| own.index == mapping.entry.source);
+    let goes_last = should_go_last(view, &written, &left, !in_venv.is_empty());
 
-    let mut entries: Vec<(&Source, Slot<'_>, String)> = Vec::new();
+    let mut entries = Vec::new();
     for kept in kept.iter().filter(|kept| is_written(kept.mapping)) {
-        let slot = (kept.mapping.section.as_str(), kept.mapping.key);
         entries.push((
-            view.source_of(kept.mapping.entry),
-            slot,
+            kept.mapping.entry,
+            slot_of(kept.mapping),
             kept.spelled().to_owned(),
         ));
     }
     for mapping in outranked {
         projector.overridden(mapping.entry);
         // A pip from outside the venv still goes by it.
-        if goes_last
-            && is_written(mapping)
-            && let Some(url) = mapping.url()
-        {
-            let slot = (mapping.section.as_str(), mapping.key);
-            entries.push((
-                view.source_of(mapping.entry),
-                slot,
-                url.spelled().to_owned(),
-            ));
+        if let Some(url) = mapping.url().filter(|_| goes_last && is_written(mapping)) {
+            entries.push((mapping.entry, slot_of(mapping), url.spelled().to_owned()));
             projector.restored(mapping.entry);
         }
     }
     for (setting, values) in projector.settings(&written, CA_FILE) {
-        let (source, slot) = (
-            view.source_of(setting.entry),
-            (setting.section, setting.key.as_str()),
-        );
+        let (source, slot) = (view.source_of(setting.entry), setting_slot(setting));
         let is_beaten =
             source.path().is_some() && in_variables.contains(&("global", setting.key.as_str()));
         if !is_beaten && (goes_last || !yields_to_venv(source, slot)) {
-            entries.push((source, slot, values.concat()));
+            entries.push((setting.entry, slot, values.concat()));
         }
     }
-    if !entries.is_empty()
-        && written
-            .iter()
-            .any(|source| projector.view.is_hidden(source))
-    {
+    if !entries.is_empty() && view.hides_any(&written) {
         let others = &slots_of(&left) | &in_venv;
         let (file, redirect) = if goes_last {
             (WEAK_FILE, &CONFIG_DIRS)
         } else {
             (FILE, &CONFIG_FILE)
         };
-        let text = render(&arrange(entries, &others));
+        let text = render(&arrange(view, entries, &others));
         projector.write(file, &text);
         // A dev container keeps the variables that it was made with, which may name the other file.
         if goes_last && view.request.delivery.is_env_file() {
@@ -163,20 +147,16 @@ fn close_public_indexes<'a>(
         return Vec::new();
     };
     kept.retain(|kept| !is_public(kept.mapping));
-    let shut = kept
-        .iter()
-        .find(|kept| kept.mapping.entry.id == shut.entry.id);
+    let is_shut = |kept: &&Kept<'_>| kept.mapping.entry.id == shut.entry.id;
+    let shut = kept.iter().find(is_shut);
     let shut = shut.and_then(Kept::url).unwrap_or(CleanUrl::dead_end());
     let mut variables = Vec::new();
     if !has_own_main {
         variables.push(("PIP_INDEX_URL", shut.spelled().to_owned()));
     }
     if has_public_extra {
-        let others = kept
-            .iter()
-            .filter(|kept| kept.mapping.key == extra)
-            .map(Kept::spelled);
-        let urls: BTreeSet<&str> = others.chain([shut.spelled()]).collect();
+        let others = kept.iter().filter(|kept| kept.mapping.key == extra);
+        let urls = BTreeSet::from_iter(others.map(Kept::spelled).chain([shut.spelled()]));
         variables.push(("PIP_EXTRA_INDEX_URL", Vec::from_iter(urls).join(" ")));
     }
     variables
@@ -185,43 +165,42 @@ fn close_public_indexes<'a>(
 /// `PIP_CONFIG_FILE` would outrank a venv's file, and cut pip off from what cannot be written out.
 /// The weakest place has neither fault, but the system's readable files would outrank it.
 fn should_go_last(
-    projector: &Projector<'_>,
+    view: &SandboxView<'_>,
     written: &[&Source],
     left: &[&Source],
     has_venv: bool,
 ) -> bool {
-    let (hidden, readable): (Vec<&Source>, Vec<&Source>) = written
-        .iter()
-        .partition(|source| projector.view.is_hidden(source));
+    let (hidden, readable): (Vec<&Source>, Vec<&Source>) =
+        written.iter().partition(|source| view.is_hidden(source));
     // A container's own pip.conf, which `pip config set` writes, has to go on counting.
-    let is_container = projector.view.is_for_a_container();
+    let is_container = view.is_for_a_container();
     if !has_venv && !is_container && readable.iter().all(|source| source.is_reproducible()) {
         return false;
     }
     let is_contested = hidden.iter().any(|own| {
-        let mut weaker = left
-            .iter()
-            .chain(&readable)
-            .filter(|other| other.path().is_some() && other.index < own.index);
+        let others = left.iter().chain(&readable);
+        let mut weaker = others.filter(|other| other.path().is_some() && other.index < own.index);
         let slots = slots_of(&[own]);
         weaker.any(|other| !slots_of(&[other]).is_disjoint(&slots))
     });
     let needs_the_top = has_venv && hidden.iter().any(|source| is_above_venv(source));
     !is_contested
         && !needs_the_top
-        && (is_container || !projector.view.outside.is_macos)
-        && CONFIG_DIRS.fits(projector.view.request.dir)
+        && (is_container || !view.outside.is_macos)
+        && CONFIG_DIRS.fits(view.request.dir)
 }
 
 /// A variable's value goes into each section in which one of the `others` would beat `global`.
 fn arrange<'a>(
-    entries: Vec<(&Source, Slot<'a>, String)>,
+    view: &SandboxView<'_>,
+    entries: Vec<(Entry, Slot<'a>, String)>,
     others: &BTreeSet<Slot<'_>>,
 ) -> Sections<'a> {
     let mut sections = Sections::new();
-    for (source, (own_section, key), value) in entries {
+    for (entry, (own_section, key), value) in entries {
+        let is_variable = view.source_of(entry).variable().is_some();
         for section in SECTIONS {
-            let must_beat = source.variable().is_some() && others.contains(&(section, key));
+            let must_beat = is_variable && others.contains(&(section, key));
             if section == own_section || must_beat {
                 let values = sections.entry(section).or_default().entry(key).or_default();
                 values.push(value.clone());
@@ -246,11 +225,9 @@ fn render(sections: &Sections<'_>) -> String {
 /// public index beside that one, so pip gets no index at all.
 fn stop_at_projects_index<'a>(projector: &mut Projector<'a>, kept: &[Kept<'a>]) {
     let main = INDEX_KEYS[0].0;
-    let indexes = logins::projects_indexes(projector);
-    let mut own = kept
-        .iter()
-        .map(|kept| kept.mapping)
-        .chain(indexes.iter().copied());
+    let indexes = logins::projects_indexes(projector.view);
+    let users = kept.iter().map(|kept| kept.mapping);
+    let mut own = users.chain(indexes.iter().copied());
     let has_private_main = own.any(|own| own.key == main && own.is_private);
     let is_skipped = |index: &&Mapping| {
         let beside = &projector.view.source_of(index.entry).mappings;
@@ -276,13 +253,8 @@ fn export_indexes<'a>(
             let has = |kept: &&Kept<'_>| kept.mapping.key == key && kept.mapping.section == section;
             Vec::from_iter(kept.iter().filter(has))
         };
-        let is_variables = |kept: &&Kept<'_>| {
-            projector
-                .view
-                .source_of(kept.mapping.entry)
-                .variable()
-                .is_some()
-        };
+        let is_variables =
+            |kept: &&Kept<'_>| projector.view.source_of(kept.mapping.entry).is(&VARIABLE);
         let is_set_in =
             |section: &&str| in_venv.contains(&(section, key)) || !in_section(section).is_empty();
         let section = match in_section("global").iter().any(is_variables) {
@@ -290,14 +262,9 @@ fn export_indexes<'a>(
             false => SECTIONS.into_iter().find(is_set_in).unwrap_or_default(),
         };
         let effective = in_section(section);
-        if effective
-            .iter()
-            .any(|kept| kept.token.is_some() || kept.is_dead_end)
-        {
-            let urls = effective
-                .iter()
-                .map(|kept| logins::url_with_user(projector, kept));
-            let value = join_with(" ", urls);
+        if effective.iter().any(|kept| kept.is_changed()) {
+            let url = |kept| logins::url_with_user(projector.view, kept);
+            let value = Vec::from_iter(effective.into_iter().map(url)).join(&Part::text(" "));
             projector.export(&format!("PIP_{}", env_name(key)), value);
         }
     }

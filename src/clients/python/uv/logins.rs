@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use super::{CONFIG, LOCK_FILE, PYPROJECT, WRAPPERS};
-use crate::clients::python::{TOKEN_USER, pip};
+use crate::clients::python::{export_login, pip};
 use crate::clients::wrapper;
 use crate::model::{Format, Mapping, Place, SourceList};
 use crate::projection::{Channel, Form, Kept, ProjectNames, Projector, Token};
@@ -54,11 +54,8 @@ pub(super) fn export<'a: 'k, 'k>(
             continue;
         };
         if token.form == Form::Bearer {
-            store += &format!(
-                "add {} \"${}\"\n",
-                quote_posix(url.normal()),
-                token.variable
-            );
+            let url = quote_posix(url.normal());
+            store += &format!("add {url} \"${}\"\n", token.variable);
             continue;
         }
         let mut name = mapping.name.as_deref().unwrap_or_default().to_owned();
@@ -66,29 +63,16 @@ pub(super) fn export<'a: 'k, 'k>(
             && !names.diverts(&name, Some(mapping))
             && spellings.insert(env_name(&name));
         if !is_usable {
-            name = made_up_names
-                .find(|name| !names.defines(name))
-                .unwrap_or_default();
-            indexes += &format!(
-                "\n[[index]]\nname = {}\nurl = {}\n",
-                quote(&name),
-                quote(url.spelled())
-            );
-            indexes += "explicit = true\n";
+            let unused = made_up_names.find(|name| !names.defines(name));
+            name = unused.unwrap_or_default();
+            let (name, url) = (quote(&name), quote(url.spelled()));
+            indexes += &format!("\n[[index]]\nname = {name}\nurl = {url}\nexplicit = true\n");
         }
-        let prefix = format!("UV_INDEX_{}", env_name(&name));
-        projector.export(
-            &format!("{prefix}_USERNAME"),
-            vec![token.user_or(TOKEN_USER)],
-        );
-        projector.export(&format!("{prefix}_PASSWORD"), vec![token.part()]);
+        export_login(projector, &format!("UV_INDEX_{}", env_name(&name)), &token);
     }
     if !store.is_empty() {
-        wrapper::wrap(
-            projector,
-            &WRAPPERS,
-            &[STORE_START, &store, STORE_END].concat(),
-        );
+        let script = [STORE_START, &store, STORE_END].concat();
+        wrapper::wrap(projector, &WRAPPERS, &script);
     }
     indexes
 }
@@ -99,35 +83,21 @@ fn tokens<'a: 'k, 'k>(
     kept: impl Iterator<Item = &'k Kept<'a>>,
     channel: Channel,
 ) -> Vec<(&'a Mapping, Token)> {
+    let view = projector.view;
     let mut tokens = Vec::new();
     for kept in kept {
         tokens.extend(kept.token.clone().map(|token| (kept.mapping, token)));
     }
-    let mut readable = projector.view.users_sources(&files());
-    readable.retain(|source| source.place != Place::System && !projector.view.is_hidden(source));
-    readable.extend(projector.view.project_sources(&files()));
-    readable.extend(projector.view.project_sources(&[&pip::REQUIREMENTS]));
-    for mapping in readable.mappings() {
-        tokens.extend(
-            projector
-                .token_for(mapping, channel)
-                .map(|token| (mapping, token)),
-        );
-    }
+    let mut readable = view.readable_sources(&files());
+    readable.retain(|source| source.place != Place::System);
+    readable.extend(view.project_sources(&files()));
+    readable.extend(view.project_sources(&[&pip::REQUIREMENTS]));
+    let locked = view.project_sources(&[&LOCK_FILE]).mappings();
+    let mut with_token = |mapping| Some((mapping, projector.token_for(mapping, channel)?));
+    tokens.extend(readable.mappings().filter_map(&mut with_token));
     // A lock file gives a host alone, which matters only where no index is on it.
     let hosts: BTreeSet<_> = tokens.iter().map(|(mapping, _)| &mapping.host).collect();
-    for source in projector.view.project_sources(&[&LOCK_FILE]) {
-        for mapping in source
-            .mappings
-            .iter()
-            .filter(|mapping| !hosts.contains(&mapping.host))
-        {
-            tokens.extend(
-                projector
-                    .token_for(mapping, channel)
-                    .map(|token| (mapping, token)),
-            );
-        }
-    }
+    let elsewhere = locked.filter(|mapping| !hosts.contains(&mapping.host));
+    tokens.extend(elsewhere.filter_map(with_token));
     tokens
 }

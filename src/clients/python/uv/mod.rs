@@ -2,13 +2,13 @@
 //! `XDG_CONFIG_DIRS`.
 
 mod logins;
-mod writer;
+pub mod writer;
 
-use super::{CONFIG_DIRS, collect_lock_file, installer, pyproject_mentions};
+use super::{collect_lock_file, installer, pyproject_mentions};
 use crate::clients::url_list;
 use crate::model::Kind::{Amount, Choice, Flag, Folder, Names, NoProxy, Proxy, Text};
 use crate::model::{Cache, Client, ForLoopback, Owner, ProxySupport, ProxyUse, Reach};
-use crate::projection::{ClientSpec, Redirect};
+use crate::projection::Redirect;
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan};
 use crate::secret::Label;
 use crate::syntax::text::Decoding;
@@ -41,14 +41,6 @@ pub static UV: Client = Client {
         ..ProxySupport::INJECTED
     },
     ..installer(&["uv"], "uv")
-};
-
-pub static SPEC: ClientSpec = ClientSpec {
-    clients: READERS,
-    find,
-    project: writer::project,
-    files: &[FILE, WRAPPERS[0], WRAPPERS[1]],
-    redirects: &[&CONFIG_DIRS, &CONFIG_FILE],
 };
 
 const FILE: &str = "config-dir/uv/uv.toml";
@@ -127,10 +119,7 @@ const IN_VARIABLES: [&str; 7] = [
 fn find(scan: &mut Scan<'_>) {
     let named = scan.named_by(CONFIG_FILE.variable);
     let is_replaced = named.is_some();
-    let in_config_dirs = scan
-        .config_dirs()
-        .into_iter()
-        .map(|folder| folder.join("uv/uv.toml"));
+    let in_config_dirs = scan.in_config_dirs("uv/uv.toml").into_iter();
     for file in in_config_dirs.chain([scan.system("uv/uv.toml")]) {
         // Only the first system file counts.
         if scan.file(&CONFIG, file.shadowed_if(is_replaced)) {
@@ -140,12 +129,8 @@ fn find(scan: &mut Scan<'_>) {
     if let Some(named) = named {
         scan.file(&CONFIG, named);
     }
-    scan.file(
-        &CONFIG,
-        scan.config_home()
-            .join("uv/uv.toml")
-            .shadowed_if(is_replaced),
-    );
+    let usual = scan.config_home().join("uv/uv.toml");
+    scan.file(&CONFIG, usual.shadowed_if(is_replaced));
     find_store(scan);
     scan.project_files(&PYPROJECT, "pyproject.toml");
     scan.project_files(&CONFIG, "uv.toml");
@@ -191,9 +176,8 @@ fn collect_pyproject(text: &str, out: &mut Collector<'_>) -> Result<(), Problem>
 
 fn collect_root(root: &Node, out: &mut Collector<'_>) {
     collect_table(root, "", out);
-    if let Some(provider) = root
-        .get("keyring-provider")
-        .or(root.at("pip.keyring-provider"))
+    let provider = root.get("keyring-provider");
+    if let Some(provider) = provider.or(root.at("pip.keyring-provider"))
         && provider.text() == Some("subprocess")
     {
         out.provider(provider.line);
@@ -213,7 +197,7 @@ fn collect_table(table: &Node, section: &'static str, out: &mut Collector<'_>) {
             (EXCEPTIONS, _) => collect_exceptions(node, section, out),
             (_, Some((key, reach))) => {
                 for item in node.items() {
-                    let url = item.text().unwrap_or_default();
+                    let url = item.text_or_empty();
                     out.mapping_or_word(item.line, key, url, reach)
                         .in_section(section);
                 }
@@ -229,17 +213,11 @@ fn collect_table(table: &Node, section: &'static str, out: &mut Collector<'_>) {
 
 fn collect_exceptions(packages: &Node, section: &'static str, out: &mut Collector<'_>) {
     for (package, limit) in packages.entries() {
-        let allowed = if limit.text() == Some("false") {
-            &NO_LIMIT
-        } else {
-            &SETTINGS
-        };
+        let is_off = limit.text() == Some("false");
+        let allowed = if is_off { &NO_LIMIT } else { &SETTINGS };
         if let Some(setting) = out.setting_from(allowed, EXCEPTIONS, limit) {
             setting.section = section;
-            match Label::names(package) {
-                Some(package) => setting.name = package,
-                None => setting.values.clear(),
-            }
+            setting.set_name(Label::names(package));
         }
     }
 }
@@ -251,15 +229,11 @@ fn collect_index(index: &Node, out: &mut Collector<'_>) {
         (_, Some("true")) => Reach::All,
         _ => Reach::InTurn,
     };
-    let mapping = out.mapping_or_word(url.line, "index", url.text().unwrap_or_default(), reach);
+    let mapping = out.mapping_or_word(url.line, "index", url.text_or_empty(), reach);
     mapping.named(index.text_at("name"));
     for key in INDEX_DETAILS {
-        mapping.with(
-            key,
-            index
-                .text_at(key)
-                .filter(|value| DETAIL_VALUES.contains(value)),
-        );
+        let value = index.text_at(key);
+        mapping.with(key, value.filter(|value| DETAIL_VALUES.contains(value)));
     }
     if let Some(codes) = index.get(ERROR_CODES) {
         let codes = codes.items().iter().filter_map(Node::text);
@@ -267,12 +241,10 @@ fn collect_index(index: &Node, out: &mut Collector<'_>) {
         mapping.with(ERROR_CODES, Some(&format!("[{}]", codes.join(", "))));
     }
     let limit = index.text_at(EXCLUDE_NEWER);
-    mapping.with(
-        EXCLUDE_NEWER,
-        limit.filter(|limit| *limit == "false" || Amount.check(limit).is_some()),
-    );
+    let is_valid = |limit: &&str| *limit == "false" || Amount.check(limit).is_some();
+    mapping.with(EXCLUDE_NEWER, limit.filter(is_valid));
     if let Some(publish) = index.get("publish-url") {
-        out.inert_address(publish.line, publish.text().unwrap_or_default());
+        out.inert_address(publish.line, publish.text_or_empty());
     }
 }
 
@@ -287,12 +259,10 @@ fn collect_store(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let variable = out.variable();
-    let key = variable["UV_".len()..]
-        .to_ascii_lowercase()
-        .replace('_', "-");
-    let index = variable
-        .strip_prefix("UV_INDEX_")
-        .and_then(|rest| rest.strip_suffix("_PASSWORD"));
+    let name = &variable["UV_".len()..];
+    let key = name.to_ascii_lowercase().replace('_', "-");
+    let index = name.strip_prefix("INDEX_");
+    let index = index.and_then(|rest| rest.strip_suffix("_PASSWORD"));
     match (key.as_str(), index) {
         ("default-index" | "index-url", _) => collect_indexes(value, Reach::All, out),
         ("index" | "extra-index-url", _) => collect_indexes(value, Reach::InTurn, out),
@@ -302,11 +272,10 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
             }
         }
         ("keyring-provider", _) if value == "subprocess" => out.provider(0),
-        (_, Some(index)) => out.password_in_variable(
-            value,
-            &format!("UV_INDEX_{index}_USERNAME"),
-            Owner::named(index),
-        ),
+        (_, Some(index)) => {
+            let user_variable = format!("UV_INDEX_{index}_USERNAME");
+            out.password_in_variable(value, &user_variable, Owner::named(index));
+        }
         (key, None) if IN_VARIABLES.contains(&key) => _ = out.setting(0, &SETTINGS, key, &[value]),
         _ => {}
     }

@@ -2,37 +2,45 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{CONFIG, CONFIG_FILE, ERROR_CODES, FILE, PYPROJECT, URL_KEYS, UV, VARIABLE, logins};
+use super::{
+    CONFIG, CONFIG_FILE, ERROR_CODES, FILE, PYPROJECT, READERS, URL_KEYS, UV, VARIABLE, WRAPPERS,
+    find, logins,
+};
 use crate::clients::python::{CONFIG_DIRS, pip};
 use crate::model::{Mapping, Place, Reach, Setting, Source, SourceList};
-use crate::projection::{Kept, Projector};
+use crate::projection::{ClientSpec, Kept, Projector};
 use crate::secret::CleanUrl;
 use crate::syntax::json::quote;
 
-type Settings<'a> = Vec<(&'a Setting, Vec<String>)>;
+pub static SPEC: ClientSpec = ClientSpec {
+    clients: READERS,
+    find,
+    project,
+    files: &[FILE, WRAPPERS[0], WRAPPERS[1]],
+    redirects: &[&CONFIG_DIRS, &CONFIG_FILE],
+};
 
-pub(super) fn project(projector: &mut Projector<'_>) {
+type UvSettings<'a> = Vec<(&'a Setting, Vec<String>)>;
+
+fn project(projector: &mut Projector<'_>) {
+    let view = projector.view;
     let mut in_variables = Vec::new();
-    for source in projector.view.users_sources(&[&VARIABLE]) {
+    for source in view.users_sources(&[&VARIABLE]) {
         in_variables.extend(export_indexes(projector, source));
     }
     // uv reads one system file, which ours displaces. Indexes add up, the user's first.
-    let mut written = projector.view.users_sources(&[&CONFIG]);
-    written.retain(|source| source.place == Place::System || projector.view.is_hidden(source));
+    let mut written = view.users_sources(&[&CONFIG]);
+    written.retain(|source| source.place == Place::System || view.is_hidden(source));
     let is_named = written
         .iter()
-        .any(|source| source.is_moved_by(CONFIG_FILE.variable));
+        .any(|own| own.is_moved_by(CONFIG_FILE.variable));
     let redirect = if is_named { &CONFIG_FILE } else { &CONFIG_DIRS };
-    if !redirect.fits(projector.view.request.dir) || !projector.may_replace(&written) {
+    if !redirect.fits(view.request.dir) || !projector.may_replace(&written) {
         return;
     }
     let mappings = projector.ranked(&written, |mapping| {
-        let adds_up = mapping.key != "index-url";
-        (
-            &mapping.section,
-            mapping.key,
-            adds_up.then_some(mapping.entry.source),
-        )
+        let list_of = (mapping.key != "index-url").then_some(mapping.entry.source);
+        (&mapping.section, mapping.key, list_of)
     });
     let channel = logins::channel(projector, &mappings);
     let mut kept = projector.admit_list(&mappings, channel);
@@ -52,62 +60,48 @@ pub(super) fn project(projector: &mut Projector<'_>) {
 /// answer. Where it must not go on, the public indexes go. Returns the one in the default's place.
 fn close_default_index<'a>(projector: &mut Projector<'a>, kept: &mut Vec<Kept<'a>>) -> String {
     let users = projector.view.users_sources(&[&CONFIG, &VARIABLE]);
-    let all = [
-        users.clone(),
-        projector.view.project_sources(&[&CONFIG, &PYPROJECT]),
-    ]
-    .concat();
-    let mut strategies = all
-        .settings()
-        .filter(|own| own.key == "index-strategy")
-        .flat_map(|own| &own.values);
-    let asks_all = strategies.any(|strategy| strategy.starts_with("unsafe"));
-    let mut skipped: Vec<&Mapping> = users.mappings().collect();
-    let has_own_main = skipped
-        .iter()
-        .any(|own| own.reach == Reach::All && own.is_private);
+    let project = projector.view.project_sources(&[&CONFIG, &PYPROJECT]);
+    let settings = users.settings().chain(project.settings());
+    let strategies = settings.filter(|own| own.key == "index-strategy");
+    let asks_all = strategies
+        .flat_map(|own| &own.values)
+        .any(|strategy| strategy.starts_with("unsafe"));
+    let mut skipped = Vec::from_iter(users.mappings());
     skipped
         .retain(|own| own.reach != Reach::Some && (asks_all || own.detail(ERROR_CODES).is_some()));
     if projector.stop_at_shut(&skipped).is_none() {
         return String::new();
     }
     kept.retain(|kept| kept.mapping.is_private || kept.mapping.url().is_none());
-    if has_own_main {
+    if users.mappings().any(Mapping::is_private_main) {
         return String::new();
     }
-    format!(
-        "\n[[index]]\nurl = {}\ndefault = true\n",
-        quote(CleanUrl::dead_end().spelled())
-    )
+    let dead_end = quote(CleanUrl::dead_end().spelled());
+    format!("\n[[index]]\nurl = {dead_end}\ndefault = true\n")
 }
 
 /// Keeps uv from an index that it finds by itself, and that would forward it to PyPI.
 fn stop_at_forwarding_index(projector: &mut Projector<'_>) {
     let view = projector.view;
-    let mut sources = [
-        view.users_sources(&[&CONFIG]),
-        view.project_sources(&[&CONFIG, &PYPROJECT, &pip::REQUIREMENTS]),
-    ]
-    .concat();
+    let mut sources = view.users_sources(&[&CONFIG]);
+    sources.extend(view.project_sources(&[&CONFIG, &PYPROJECT, &pip::REQUIREMENTS]));
     sources.retain(|source| !view.is_hidden(source));
-    let mappings = sources.mappings();
-    if view.may_run(&UV) && projector.stop_at_forwarding(mappings) {
+    if view.may_run(&UV) && projector.stop_at_forwarding(sources.mappings()) {
         projector.export_text("UV_OFFLINE", "1");
     }
 }
 
 /// A stripped variable's setting goes into the file, unless a stronger file would then beat it.
-fn settings<'a>(projector: &mut Projector<'a>, mut written: Vec<&'a Source>) -> Settings<'a> {
-    let mut stronger = projector.view.project_sources(&[&CONFIG, &PYPROJECT]);
-    let users = projector.view.users_sources(&[&CONFIG]).into_iter();
-    stronger.extend(
-        users.filter(|source| source.place == Place::User && !projector.view.is_hidden(source)),
-    );
-    let contested: BTreeSet<&str> = stronger.settings().map(|own| own.key.as_str()).collect();
-    written.extend(projector.view.hidden_sources(&[&VARIABLE]));
+fn settings<'a>(projector: &mut Projector<'a>, mut written: Vec<&'a Source>) -> UvSettings<'a> {
+    let view = projector.view;
+    let mut stronger = view.project_sources(&[&CONFIG, &PYPROJECT]);
+    let users = view.readable_sources(&[&CONFIG]).into_iter();
+    stronger.extend(users.filter(|source| source.place == Place::User));
+    let contested = BTreeSet::from_iter(stronger.settings().map(|own| own.key.as_str()));
+    written.extend(view.hidden_sources(&[&VARIABLE]));
     let mut settings = projector.settings(&written, "");
     for (setting, values) in &mut settings {
-        let Some(variable) = projector.view.source_of(setting.entry).variable() else {
+        let Some(variable) = view.source_of(setting.entry).variable() else {
             continue;
         };
         if contested.contains(setting.key.as_str()) {
@@ -129,11 +123,7 @@ fn export_indexes<'a>(projector: &mut Projector<'a>, source: &'a Source) -> Vec<
     let mappings: Vec<&Mapping> = source.mappings.iter().collect();
     let channel = logins::channel(projector, &mappings);
     let kept = projector.admit_list(&mappings, channel);
-    let is_whole = kept.len() == mappings.len();
-    let is_changed = is_whole
-        && kept
-            .iter()
-            .any(|kept| kept.token.is_some() || kept.is_dead_end);
+    let is_changed = kept.len() == mappings.len() && kept.iter().any(Kept::is_changed);
     if kept.is_empty() || !(projector.view.is_hidden(source) || is_changed) {
         return kept;
     }
@@ -141,17 +131,14 @@ fn export_indexes<'a>(projector: &mut Projector<'a>, source: &'a Source) -> Vec<
         Some(name) => format!("{name}={}", kept.spelled()),
         None => kept.spelled().to_owned(),
     };
-    let separator = if mappings[0].key == "find-links" {
-        ","
-    } else {
-        " "
-    };
+    let is_links = mappings[0].key == "find-links";
+    let separator = if is_links { "," } else { " " };
     let value = Vec::from_iter(kept.iter().map(with_name)).join(separator);
     projector.export_text(source.variable().unwrap_or_default(), &value);
     kept
 }
 
-fn render_tables(kept: &[Kept<'_>], settings: &Settings<'_>) -> String {
+fn render_tables(kept: &[Kept<'_>], settings: &UvSettings<'_>) -> String {
     let mut text = String::new();
     for section in ["", "pip"] {
         let mut lines: BTreeMap<String, String> = BTreeMap::new();
@@ -166,10 +153,7 @@ fn render_tables(kept: &[Kept<'_>], settings: &Settings<'_>) -> String {
                 None => None,
             };
         }
-        for (setting, values) in settings
-            .iter()
-            .filter(|(setting, _)| setting.section == section)
-        {
+        for (setting, values) in settings.iter().filter(|(own, _)| own.section == section) {
             let key = match setting.name.as_str() {
                 "" => setting.key.to_string(),
                 name => format!("{}.{}", setting.key, quote(name)),
@@ -193,28 +177,22 @@ fn render_indexes(kept: &[Kept<'_>]) -> String {
     let mut has_default = false;
     for kept in kept.iter().filter(|kept| kept.mapping.key == "index") {
         let is_default = kept.mapping.detail("default") == Some("true");
-        let is_repeated = kept
-            .mapping
-            .name
-            .as_ref()
-            .is_some_and(|name| !names.insert(name));
+        let name = kept.mapping.name.as_ref();
+        let is_repeated = name.is_some_and(|name| !names.insert(name));
         if is_repeated || (is_default && has_default) {
             continue;
         }
         has_default |= is_default;
         text += "\n[[index]]\n";
-        if let Some(name) = &kept.mapping.name {
+        if let Some(name) = name {
             text += &format!("name = {}\n", quote(name));
         }
         text += &format!("url = {}\n", quote(kept.spelled()));
         for (key, value) in &kept.mapping.details {
-            let is_bare = *key == ERROR_CODES || value.parse::<bool>().is_ok();
-            let value = if is_bare {
-                value.to_string()
-            } else {
-                quote(value)
+            text += &match *key == ERROR_CODES || value.parse::<bool>().is_ok() {
+                true => format!("{key} = {value}\n"),
+                false => format!("{key} = {}\n", quote(value)),
             };
-            text += &format!("{key} = {value}\n");
         }
     }
     text

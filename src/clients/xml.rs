@@ -1,4 +1,4 @@
-//! Writes the elements of a `settings.xml`.
+//! Writes the elements of an XML file, for Maven and NuGet.
 
 use std::collections::BTreeMap;
 
@@ -14,6 +14,11 @@ pub(super) fn element(name: &str, body: &str) -> String {
         return String::new();
     }
     format!("<{name}>\n{}</{name}>\n", indented(body))
+}
+
+/// An element with one child for each item.
+pub(super) fn list<I: IntoIterator>(name: &str, items: I, child: fn(I::Item) -> String) -> String {
+    element(name, &String::from_iter(items.into_iter().map(child)))
 }
 
 pub(super) fn indented(body: &str) -> String {
