@@ -9,7 +9,7 @@ use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Proxy, Tex
 use crate::model::{
     Cache, Client, Ecosystem, Owner, ProxySupport, Quirk, Reach, Scheme, SourceList,
 };
-use crate::projection::{Channel, ClientSpec, Kept, Part, Projector, Redirect};
+use crate::projection::{ClientSpec, Kept, Part, Projector, Redirect, TokenInput};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan};
 use crate::secret::template::Syntax;
 use crate::secret::{CleanUrl, Host};
@@ -225,7 +225,7 @@ fn project(projector: &mut Projector<'_>) {
         let list_of = LISTS.contains(&mapping.key).then_some(mapping.entry.source);
         (mapping.key, &mapping.name, list_of)
     });
-    let mut kept = projector.admit_list(&mappings, Channel::InUrl("+=:"));
+    let mut kept = projector.admit_list(&mappings, TokenInput::InUrl("+=:"));
     // The file of an environment that the sandbox can change is not written out, so it sinks below
     // the projection. No public channel may rise above a private one of that file.
     let environment = view.project_sources(&[&CONDARC]);

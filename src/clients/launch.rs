@@ -7,17 +7,9 @@ use super::jvm::{self, gradle, maven};
 use super::ruby::bundler;
 use super::{go, wrapper};
 use crate::model::{Cache, Client, ForLoopback, Quirk};
-use crate::projection::{Caches, ClientSpec, Obstacle, Projector};
+use crate::projection::{Caches, Obstacle, Projector};
 use crate::sandbox::Mask;
 use crate::text::quote::Shell;
-
-pub static SPEC: ClientSpec = ClientSpec {
-    clients: &[],
-    find: |_| {},
-    project,
-    files: &["bin/npm", "bin/npx", "bin/go", "bin/mktemp", "bin/poetry"],
-    redirects: &[],
-};
 
 /// Tells the wrappers, which serve any project, the folder of this repository's caches.
 const CACHES: &str = "REGISTRY_PREFLIGHT_CACHES";
@@ -32,7 +24,8 @@ fi
 /// The commands that run the project's own code keep the list.
 const WITHOUT_EXCEPTIONS: &str = "case ${1-} in run | run-script | test | t | start | exec | x) ;; *) unset NO_PROXY no_proxy ;; esac\n";
 
-fn project(projector: &mut Projector<'_>) {
+/// Serves those of the clients that could run in the sandbox.
+pub(super) fn project(projector: &mut Projector<'_>, mut clients: Vec<&'static Client>) {
     let view = projector.view;
     let has_step = view.has_step_inside();
     if !has_step && view.request.cache.is_none() {
@@ -40,7 +33,7 @@ fn project(projector: &mut Projector<'_>) {
     }
     let only = &view.inventory.only;
     let has_proxy = view.has_proxy() || projector.proxy_ca_variable().is_some();
-    let mut clients = named_clients(view.request.specs);
+
     clients.retain(|client| {
         (only.is_empty() || only.contains(&client.ecosystem)) && view.may_run(client)
     });
@@ -74,17 +67,6 @@ fn project(projector: &mut Projector<'_>) {
     if clients.contains(&&gradle::GRADLE) {
         gradle::inside::prepare(projector, has_proxy, has_options);
     }
-}
-
-/// The clients of these specs that `--client` can name, each once.
-pub(super) fn named_clients(specs: &[&ClientSpec]) -> Vec<&'static Client> {
-    let mut clients = Vec::new();
-    for &client in specs.iter().flat_map(|spec| spec.clients) {
-        if !client.names.is_empty() && !clients.contains(&client) {
-            clients.push(client);
-        }
-    }
-    clients
 }
 
 fn give_cache(projector: &mut Projector<'_>, client: &'static Client, cache: &Cache) {

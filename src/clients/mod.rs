@@ -49,12 +49,26 @@ pub const ALL: &[&ClientSpec] = &[
     &netrc::SPEC,
     &certificates::SPEC,
     &container::SPEC,
-    &launch::SPEC,
+    &LAUNCH,
 ];
+
+static LAUNCH: ClientSpec = ClientSpec {
+    clients: &[],
+    find: |_| {},
+    project: |projector| launch::project(projector, all().collect()),
+    files: &["bin/npm", "bin/npx", "bin/go", "bin/mktemp", "bin/poetry"],
+    redirects: &[],
+};
 
 /// The clients that `--client` can name.
 pub fn all() -> impl Iterator<Item = &'static Client> {
-    launch::named_clients(ALL).into_iter()
+    let mut clients: Vec<&Client> = Vec::new();
+    for &client in ALL.iter().flat_map(|spec| spec.clients) {
+        if !client.names.is_empty() && !clients.contains(&client) {
+            clients.push(client);
+        }
+    }
+    clients.into_iter()
 }
 
 pub fn finders() -> Vec<Finder> {

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
 
-use super::raw::ReadPermit;
+use super::files::ReadPermit;
 use super::{Files, Trail};
 use crate::syntax::{Cause, Problem};
 

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::Files;
-use super::raw::ReadPermit;
+use super::files::ReadPermit;
 use crate::syntax::Problem;
 
 #[derive(Default)]

@@ -2,25 +2,28 @@
 
 mod disk;
 mod environment;
-mod links;
+mod files;
+
 mod memory;
 mod programs;
 pub mod raw;
 mod repository;
 
-use std::io::Read;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub use disk::Disk;
 pub use environment::Environment;
-pub use links::Trail;
+pub use files::{Files, Trail};
 pub use memory::Memory;
-pub use programs::Programs;
+
 pub use raw::read_limited;
 
-use self::raw::{RawFiles, RawVariables, ReadPermit};
-use crate::syntax::Problem;
+use self::raw::{RawFiles, RawVariables};
+
 use crate::text::paths;
 
 /// Stands for `/etc` when looking for machine-wide registry files.
@@ -31,23 +34,6 @@ pub const PLATFORM_VARIABLE: &str = "REGISTRY_PREFLIGHT_PLATFORM";
 
 /// Every projected file has this in its first line, or in its second after `#!/bin/sh`.
 pub const PROJECTED_MARK: &str = "Written by registry-preflight as ";
-
-/// Read-only access to a file system. The content of a file is reached through `raw::RawFiles`.
-pub trait Files {
-    /// Opens a regular file, or gives `None` when nothing is there.
-    fn open(&self, path: &Path, permit: ReadPermit) -> Result<Option<Box<dyn Read + '_>>, Problem>;
-    fn is_file(&self, path: &Path) -> bool;
-    /// Whether a file or a folder is there.
-    fn exists(&self, path: &Path) -> bool;
-    /// The sorted names in one folder.
-    fn list(&self, folder: &Path) -> Vec<String>;
-    fn link_target(&self, path: &Path) -> Option<PathBuf>;
-
-    /// The path with every symlink followed, as far as it exists.
-    fn resolve(&self, path: &Path) -> PathBuf {
-        Trail::of(path, self).end
-    }
-}
 
 #[derive(Clone)]
 pub struct Machine {
@@ -61,6 +47,10 @@ pub struct Machine {
     pub is_root: bool,
     pub programs: Programs,
 }
+
+/// What each search found. Every plan asks about the same two dozen clients.
+#[derive(Clone, Default)]
+pub struct Programs(RefCell<BTreeMap<OsString, Vec<PathBuf>>>);
 
 impl Machine {
     pub fn in_home(&self, relative: &str) -> PathBuf {

@@ -1,16 +1,9 @@
 //! The one search of `PATH`.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::Machine;
 use super::raw::RawVariables;
-
-/// What each search found. Every plan asks about the same two dozen clients.
-#[derive(Clone, Default)]
-pub struct Programs(RefCell<BTreeMap<OsString, Vec<PathBuf>>>);
 
 impl Machine {
     /// The first file of this name on `PATH`. A name with a slash is a path.

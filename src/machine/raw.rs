@@ -7,6 +7,7 @@ use std::ffi::OsStr;
 use std::io::Read;
 use std::path::Path;
 
+use super::files::ReadPermit;
 use super::{Environment, Files};
 use crate::secret::template::Variables;
 use crate::syntax::{Cause, Problem};
@@ -16,9 +17,6 @@ const MAX_FILE_BYTES: u64 = 16 * 1024 * 1024;
 
 /// Most files are smaller, so one call reads them.
 const USUAL_BYTES: usize = 8192;
-
-/// `Files::open` needs this value, which only this module can make.
-pub struct ReadPermit(());
 
 /// Reads any file.
 pub trait RawFiles {

@@ -1,6 +1,6 @@
 //! Which mappings may be projected.
 
-use super::{Channel, Projector, Refusal, Status, Token};
+use super::{Projector, Refusal, Status, Token, TokenInput};
 use crate::model::{Credential, FailClosed, Mapping, Reach, Target};
 use crate::secret::{CleanUrl, Host};
 use crate::syntax::glob;
@@ -38,7 +38,7 @@ impl<'a> Kept<'a> {
 
 impl<'a> Projector<'a> {
     /// Judges mappings that have no bearing on each other.
-    pub fn admit_each(&mut self, mappings: &[&'a Mapping], channel: Channel) -> Vec<Kept<'a>> {
+    pub fn admit_each(&mut self, mappings: &[&'a Mapping], channel: TokenInput) -> Vec<Kept<'a>> {
         mappings
             .iter()
             .flat_map(|mapping| self.admit_list(&[mapping], channel))
@@ -46,7 +46,7 @@ impl<'a> Projector<'a> {
     }
 
     /// Judges mappings that the client asks together. Once one is refused, no public one is kept to answer in its place.
-    pub fn admit_list(&mut self, mappings: &[&'a Mapping], channel: Channel) -> Vec<Kept<'a>> {
+    pub fn admit_list(&mut self, mappings: &[&'a Mapping], channel: TokenInput) -> Vec<Kept<'a>> {
         let verdicts = Vec::from_iter(mappings.iter().map(|own| self.judge(own, channel)));
         let (mut any_is_refused, mut main_is_refused) = (false, false);
         for (mapping, verdict) in mappings.iter().zip(&verdicts) {
@@ -162,7 +162,7 @@ impl<'a> Projector<'a> {
         !logins.is_empty() && !logins.iter().any(is_sent)
     }
 
-    fn judge(&mut self, mapping: &'a Mapping, channel: Channel) -> Result<Kept<'a>, Refusal> {
+    fn judge(&mut self, mapping: &'a Mapping, channel: TokenInput) -> Result<Kept<'a>, Refusal> {
         let target = mapping
             .target
             .as_ref()

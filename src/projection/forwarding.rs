@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::memo::LoginsByPath;
-use super::{Channel, Form, Part, Projector, Status, Token, TokenSpec, TokenUse};
+use super::{Form, Part, Projector, Status, Token, TokenInput, TokenSpec, TokenUse};
 use crate::model::{Credential, Entry, Importance, Mapping, Source, UserName};
 use crate::sandbox::Barrier;
 use crate::secret::{CleanUrl, Host};
@@ -52,7 +52,7 @@ impl<'a> Projector<'a> {
     }
 
     /// The token for a mapping's registry, if one is forwarded that can take the route.
-    pub fn token_for(&mut self, mapping: &'a Mapping, channel: Channel) -> Option<Token> {
+    pub fn token_for(&mut self, mapping: &'a Mapping, channel: TokenInput) -> Option<Token> {
         let (host, url) = (mapping.host.as_ref()?, mapping.url()?);
         if mapping.replaced_for.is_some() {
             return None;
@@ -75,7 +75,7 @@ impl<'a> Projector<'a> {
         &mut self,
         source: &'a Source,
         spec: &'a TokenSpec,
-        channel: Channel,
+        channel: TokenInput,
     ) -> Option<Token> {
         let key = (
             std::ptr::from_ref(source.format),
@@ -114,7 +114,7 @@ impl<'a> Projector<'a> {
         &mut self,
         spec: &TokenSpec,
         replaced: &[&Credential],
-        channel: Channel,
+        channel: TokenInput,
     ) -> Option<Token> {
         if spec.form == Form::Injected {
             for login in replaced {
@@ -149,7 +149,7 @@ impl<'a> Projector<'a> {
         {
             return None;
         }
-        if let Channel::InUrl(raw) = channel {
+        if let TokenInput::InUrl(raw) = channel {
             token.must_encode = !self.view.outside.is_fit_for_a_url(&spec.variable, raw);
         }
         let delivery = &self.view.request.delivery;

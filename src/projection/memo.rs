@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{Channel, SandboxView, Token, TokenSpec};
+use super::{SandboxView, Token, TokenInput, TokenSpec};
 use crate::model::{Credential, Format};
 use crate::secret::Host;
 
@@ -13,7 +13,7 @@ pub(super) type LoginsByPath<'a> = BTreeMap<Option<&'a str>, Vec<&'a Credential>
 pub(super) struct Forwarding<'a> {
     /// By host, then by path. Those of `--token` come first.
     pub specs: BTreeMap<&'a Host, BTreeMap<&'a str, Vec<&'a TokenSpec>>>,
-    pub tokens: HashMap<(*const Format, *const TokenSpec, Channel), Option<Token>>,
+    pub tokens: HashMap<(*const Format, *const TokenSpec, TokenInput), Option<Token>>,
     /// The logins that a format's clients have for a host, by the path of the spec that serves
     /// them.
     pub logins: BTreeMap<(*const Format, &'a Host), LoginsByPath<'a>>,

@@ -34,7 +34,7 @@ pub use export::{Changes, Export, Redirect, Style};
 pub use names::NamedToken;
 pub use projector::{ClientSpec, Projector};
 pub use stops::stops_at;
-pub use token::{Channel, Token};
+pub use token::{Token, TokenInput};
 pub use token_spec::{Form, TokenSpec};
 pub use view::{Request, SandboxView};
 

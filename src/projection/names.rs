@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Channel, Projector, SandboxView, Token};
+use super::{Projector, SandboxView, Token, TokenInput};
 use crate::model::{Credential, Ecosystem, Format, Importance, Mapping, Role, SourceList};
 use crate::secret::Host;
 use crate::text::env_name;
@@ -19,7 +19,7 @@ impl<'a> Projector<'a> {
     pub fn named_tokens(
         &mut self,
         formats: &[&Format],
-        channel: Channel,
+        channel: TokenInput,
         is_safe: impl Fn(&str, Option<&Mapping>) -> bool,
     ) -> Vec<NamedToken<'a>> {
         if !self.forwards_tokens() {
@@ -74,7 +74,7 @@ impl<'a> Projector<'a> {
         name: &'a str,
         login: &Credential,
         shared_names: &BTreeSet<Host>,
-        channel: Channel,
+        channel: TokenInput,
     ) -> Option<NamedToken<'a>> {
         let as_host = Host::parse(name)?;
         let spec = self.spec_at(&as_host, &format!("/{}", self.ecosystem.name()))?;

@@ -5,7 +5,7 @@ use crate::text::encoding::percent_encode;
 
 /// How a client gets a token.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Channel {
+pub enum TokenInput {
     None,
     /// A projected file refers to the variable, which must reach the sandbox.
     Referenced,
@@ -25,7 +25,7 @@ pub enum Channel {
     InUrl(&'static str),
 }
 
-impl Channel {
+impl TokenInput {
     pub(super) fn takes(self, form: Form) -> bool {
         match (self, form) {
             (Self::None, _) => false,

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::clients::wrapper;
 use crate::model::{Format, Mapping, Role, Source, SourceList};
-use crate::projection::{Channel, ClientSpec, Form, Part, ProjectNames, Projector};
+use crate::projection::{ClientSpec, Form, Part, ProjectNames, Projector, TokenInput};
 use crate::syntax::json::quote;
 use crate::text::env_name;
 
@@ -54,7 +54,7 @@ fn project(projector: &mut Projector<'_>) {
     // token follows the name, or where the user has set that variable.
     let project = view.above_user(&[&CONFIG]);
     let in_project = ProjectNames::among(&project, |own| own.key == INDEX);
-    for kept in projector.admit_each(&of_key(INDEX), Channel::None) {
+    for kept in projector.admit_each(&of_key(INDEX), TokenInput::None) {
         let name = kept.mapping.name.as_deref().unwrap_or_default();
         let source = view.source_of(kept.mapping.entry);
         let is_in_effect = source.is(&VARIABLE) || !in_project.defines(name);
@@ -75,7 +75,7 @@ fn export_tokens(projector: &mut Projector<'_>, formats: &[&Format]) -> BTreeSet
         None => !names.diverts(name, None),
     };
     let mut served = BTreeSet::new();
-    for named in projector.named_tokens(formats, Channel::Required, is_safe) {
+    for named in projector.named_tokens(formats, TokenInput::Required, is_safe) {
         if let Some(url) = named.mapping.and_then(Mapping::url) {
             projector.export_text(&variable(named.name, "INDEX"), url.spelled());
         }
@@ -130,7 +130,7 @@ fn project_mirror<'a>(
             lost.push(mapping);
         }
     }
-    let kept = projector.admit_each(&lost, Channel::None);
+    let kept = projector.admit_each(&lost, TokenInput::None);
     let Some(first) = kept.first().map(|kept| kept.mapping) else {
         return;
     };

@@ -6,7 +6,7 @@ use super::{CLIENTS, CONFIG, FILE, GLOBAL, INCLUDED, INSTEAD_OF, STORE, find};
 use crate::clients::logins::user_in_script;
 use crate::clients::wrapper;
 use crate::model::{Importance, Mapping, Source, SourceList};
-use crate::projection::{Channel, ClientSpec, Form, Projector, Redirect, SandboxView, Token};
+use crate::projection::{ClientSpec, Form, Projector, Redirect, SandboxView, Token, TokenInput};
 use crate::secret::{Host, Label};
 use crate::syntax::gitconfig::quote;
 use crate::text::quote::quote_posix;
@@ -71,7 +71,7 @@ fn tokens<'a>(projector: &mut Projector<'a>, fetched: &[&'a Source]) -> BTreeMap
             for ecosystem in source.format.ecosystems() {
                 projector.serve(ecosystem);
                 for spec in projector.specs_of(host) {
-                    if let Some(token) = projector.token(source, spec, Channel::AsPassword) {
+                    if let Some(token) = projector.token(source, spec, TokenInput::AsPassword) {
                         let url = format!("{scheme}://{host}{}", spec.path);
                         tokens.entry(url).or_insert(token);
                     }
@@ -143,7 +143,7 @@ fn hidden_rules(projector: &mut Projector<'_>) -> String {
         format!("[url {base}]\n  {INSTEAD_OF} = {replaced}\n")
     };
     let mut text = String::new();
-    for kept in projector.admit_each(&mirrors, Channel::None) {
+    for kept in projector.admit_each(&mirrors, TokenInput::None) {
         text += &rule(kept.spelled(), &kept.mapping.section);
     }
     for (setting, values) in projector.settings(&hidden, CA_FILE) {

@@ -11,7 +11,7 @@ use crate::model::Kind::{Choice, Folder, Names, Path, Text};
 use crate::model::{
     Cache, Client, Ecosystem, Mapping, NetrcRule, Owner, ProxySupport, Reach, Role, Spelling,
 };
-use crate::projection::{Channel, ClientSpec, Form, Kept, Projector, Redirect, Token};
+use crate::projection::{ClientSpec, Form, Kept, Projector, Redirect, Token, TokenInput};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan, keys_of};
 use crate::secret::{Host, Label};
 use crate::syntax::text::Decoding;
@@ -226,12 +226,12 @@ fn project(projector: &mut Projector<'_>) {
     let winners = projector.winners(&all, |mapping| mapping.key);
     let (proxies, direct): (Vec<&Mapping>, Vec<&Mapping>) =
         winners.into_iter().partition(|own| own.key == PROXY);
-    let mut kept = projector.admit_list(&proxies, Channel::AsPasswordIfNamed);
+    let mut kept = projector.admit_list(&proxies, TokenInput::AsPasswordIfNamed);
     // go goes on to the next proxy after a 404, which is how many registries answer a stranger.
     let is_closed =
         proxies.iter().any(|own| !own.is_private) && projector.stop_at_shut(&proxies).is_some();
     kept.retain(|kept| kept.mapping.is_private || !is_closed);
-    kept.extend(projector.admit_each(&direct, Channel::None));
+    kept.extend(projector.admit_each(&direct, TokenInput::None));
 
     let mut text = String::new();
     for key in [PROXY, DIRECT[0], DIRECT[1]] {
@@ -296,7 +296,7 @@ fn auth_script<'a>(projector: &mut Projector<'a>, kept: &[Kept<'a>]) -> String {
         let source = projector.view.source_of(mapping.entry);
         for host in projector.hosts_asked(mapping) {
             for spec in projector.specs_of(host) {
-                let token = projector.token(source, spec, Channel::AsPasswordIfNamed);
+                let token = projector.token(source, spec, TokenInput::AsPasswordIfNamed);
                 tokens.extend(token.map(|token| (format!("https://{host}{}", spec.path), token)));
             }
         }

@@ -13,7 +13,7 @@ use crate::clients::logins::TOKEN_USER;
 use crate::clients::wrapper;
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Path, Pem};
 use crate::model::{Credential, Owner, Reach, Source, SourceList};
-use crate::projection::{Channel, ClientSpec, Form, Kept, Projector, Redirect, SandboxView};
+use crate::projection::{ClientSpec, Form, Kept, Projector, Redirect, SandboxView, TokenInput};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan};
 use crate::secret::CleanUrl;
 use crate::secret::template::Syntax;
@@ -196,7 +196,7 @@ fn render_bunfig<'a>(projector: &mut Projector<'a>, sources: &[&'a Source]) -> S
     let logins = BTreeMap::from_iter(logins.map(|login| (login.name(), login)));
     let mut scopes = String::new();
     let winners = projector.winners(sources, |mapping| &mapping.scope);
-    for kept in projector.admit_each(&winners, Channel::InHeader) {
+    for kept in projector.admit_each(&winners, TokenInput::InHeader) {
         let Some(url) = kept.url() else {
             continue;
         };

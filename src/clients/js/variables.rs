@@ -4,7 +4,7 @@
 use super::clients::{BERRY, BUN, COREPACK, PNPM, YARN};
 use crate::model::Kind::Flag;
 use crate::model::{Mapping, Owner, Reach, Scheme, SourceList};
-use crate::projection::{Channel, ClientSpec, Projector, SandboxView};
+use crate::projection::{ClientSpec, Projector, SandboxView, TokenInput};
 use crate::scan::{Allowed, Collector, Reader, Scan};
 use crate::syntax::Problem;
 
@@ -87,12 +87,12 @@ fn project(projector: &mut Projector<'_>) {
         let mappings = view.users_sources(&[reader]).mappings();
         for mapping in mappings.filter(|mapping| mapping.is_private) {
             let source = view.source_of(mapping.entry);
-            let mut channel = token_variable.map_or(Channel::None, |_| Channel::Exported);
+            let mut channel = token_variable.map_or(TokenInput::None, |_| TokenInput::Exported);
             if let Some(host) = &mapping.host
                 && is_diverted(view, reader, mapping)
             {
                 projector.withhold_all(source, host);
-                channel = Channel::None;
+                channel = TokenInput::None;
             }
             for kept in projector.admit_each(&[mapping], channel) {
                 projector.export_text(source.variable().unwrap_or_default(), kept.spelled());

@@ -9,7 +9,7 @@ use super::{
 use crate::clients::logins::TOKEN_USER;
 use crate::clients::xml::{element, list};
 use crate::model::{FailClosed, Format, Mapping, Setting, Source, SourceList};
-use crate::projection::{Channel, ClientSpec, Kept, Part, ProjectNames, Projector, Token};
+use crate::projection::{ClientSpec, Kept, Part, ProjectNames, Projector, Token, TokenInput};
 use crate::syntax::xml::escape;
 use crate::text::is_variable_name;
 
@@ -65,7 +65,7 @@ fn project(projector: &mut Projector<'_>) {
     let mappings = projector.winners(&sources, |mapping| {
         mapping.name.as_deref().map(str::to_lowercase)
     });
-    let kept = projector.admit_list(&mappings, Channel::None);
+    let kept = projector.admit_list(&mappings, TokenInput::None);
 
     // `RestoreConfigFile` replaces every other file, so without a source it would leave NuGet none.
     if project.is_empty() && !kept.is_empty() {
@@ -109,9 +109,9 @@ fn logins<'a>(
         }
     }
     let channel = if are_in_file {
-        Channel::Referenced
+        TokenInput::Referenced
     } else {
-        Channel::Exported
+        TokenInput::Exported
     };
     for named in projector.named_tokens(formats, channel, is_safe) {
         logins.insert(named.name, named.token);

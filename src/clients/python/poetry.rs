@@ -7,7 +7,7 @@ use crate::model::Kind::{Amount, CaFile, Flag, Folder, Names, Text};
 use crate::model::{
     Cache, Client, Ecosystem, Format, Mapping, Owner, Quirk, Reach, Scheme, SourceList, UserName,
 };
-use crate::projection::{Channel, ClientSpec, ProjectNames, Projector, Redirect};
+use crate::projection::{ClientSpec, ProjectNames, Projector, Redirect, TokenInput};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan, keys_of};
 use crate::secret::Label;
 use crate::syntax::text::Decoding;
@@ -227,7 +227,7 @@ fn project(projector: &mut Projector<'_>) {
     let formats: &[&Format] = &[&CONFIG, &AUTH, &VARIABLE, &PYPROJECT];
     let names = ProjectNames::of(&projector.view.project_sources(formats));
     let is_safe = |name: &str, mapping: Option<&Mapping>| !names.diverts(name, mapping);
-    for named in projector.named_tokens(formats, Channel::Exported, is_safe) {
+    for named in projector.named_tokens(formats, TokenInput::Exported, is_safe) {
         let prefix = format!("POETRY_HTTP_BASIC_{}", env_name(named.name));
         export_login(projector, &prefix, &named.token);
     }
@@ -282,7 +282,7 @@ fn export_config(projector: &mut Projector<'_>) {
     let sources = view.users_sources(&[&CONFIG, &AUTH, &VARIABLE]);
     let mut mappings = projector.winners(&sources, |mapping| mapping.name.as_deref().map(env_name));
     mappings.retain(|mapping| view.hides(mapping.entry));
-    for kept in projector.admit_each(&mappings, Channel::None) {
+    for kept in projector.admit_each(&mappings, TokenInput::None) {
         let name = kept.mapping.name.as_deref().unwrap_or_default();
         if view.source_of(kept.mapping.entry).is(&VARIABLE) || !in_project.defines(name) {
             let variable = format!("POETRY_REPOSITORIES_{}_URL", env_name(name));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::export_login;
 use crate::model::{Client, Ecosystem, Owner, Scheme, SourceList};
-use crate::projection::{Channel, ClientSpec, Projector};
+use crate::projection::{ClientSpec, Projector, TokenInput};
 use crate::scan::{Collector, Reader};
 use crate::syntax::{Problem, ini};
 
@@ -69,7 +69,7 @@ fn project(projector: &mut Projector<'_>) {
             if (view.uses(&TWINE) || !for_installs.contains(&login.host))
                 && let Some(url) = &login.url
                 && let Some(spec) = projector.spec_for(login)
-                && let Some(token) = projector.token(source, spec, Channel::Exported)
+                && let Some(token) = projector.token(source, spec, TokenInput::Exported)
             {
                 projector.export_text("TWINE_REPOSITORY_URL", url.spelled());
                 return export_login(projector, "TWINE", &token);

@@ -8,7 +8,7 @@ use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Text};
 use crate::model::{
     Cache, Client, Ecosystem, Owner, ProxySupport, Quirk, Reach, Role, Scheme, Source, SourceList,
 };
-use crate::projection::{Channel, ClientSpec, Obstacle, Part, Projector, Redirect};
+use crate::projection::{ClientSpec, Obstacle, Part, Projector, Redirect, TokenInput};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan};
 use crate::secret::{Flaw, Host};
 use crate::syntax::json::quote;
@@ -245,7 +245,7 @@ fn project(projector: &mut Projector<'_>) {
     let mirrors = projector.winners(&written, |mapping| &mapping.section);
     let line = |key: &str, value: &str| format!("{}: {}\n", encode_key(key), quote(value));
     let mut text = String::new();
-    for kept in projector.admit_each(&mirrors, Channel::None) {
+    for kept in projector.admit_each(&mirrors, TokenInput::None) {
         text += &line(&format!("mirror.{}", kept.mapping.section), kept.spelled());
     }
     for (setting, values) in projector.settings(&written, CA_FILE) {
@@ -276,7 +276,7 @@ fn export_tokens(projector: &mut Projector<'_>) {
             projector.withhold_all(source, host);
         } else if is_variable_name(&variable)
             && let Some(spec) = projector.specs_of(host).first()
-            && let Some(token) = projector.token(source, spec, Channel::InUrl(":="))
+            && let Some(token) = projector.token(source, spec, TokenInput::InUrl(":="))
         {
             let mut value = vec![token.part()];
             if token.user.is_some() {

@@ -4,7 +4,7 @@ use super::WITHOUT_MAPPING;
 use crate::clients::url_list;
 use crate::model::Kind::{Amount, CaFile, Flag, Proxy, Text};
 use crate::model::{Client, Ecosystem, Owner, Place, Reach, Scheme};
-use crate::projection::{Channel, ClientSpec, Projector, Redirect};
+use crate::projection::{ClientSpec, Projector, Redirect, TokenInput};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Location, Reader, Scan};
 use crate::syntax::json::quote;
 use crate::syntax::text::Decoding;
@@ -113,7 +113,7 @@ fn project(projector: &mut Projector<'_>) {
         true => mapping.is_private,
         false => view.hides(mapping.entry),
     });
-    let kept = projector.admit_list(&mappings, Channel::None);
+    let kept = projector.admit_list(&mappings, TokenInput::None);
     let urls: Vec<String> = kept.iter().map(|kept| quote(kept.spelled())).collect();
     let mut text = String::new();
     if !urls.is_empty() {

@@ -9,7 +9,9 @@ use crate::clients::js::npmrc::writer::first_loss;
 use crate::clients::logins::REFUSED_TOKEN;
 use crate::clients::wrapper;
 use crate::model::{Credential, Entry, Mapping, Setting, Source, SourceList};
-use crate::projection::{Channel, ClientSpec, Form, Kept, Projector, Redirect, SandboxView, Token};
+use crate::projection::{
+    ClientSpec, Form, Kept, Projector, Redirect, SandboxView, Token, TokenInput,
+};
 use crate::secret::{CleanUrl, Host};
 use crate::syntax::json::quote;
 
@@ -75,7 +77,7 @@ fn project(projector: &mut Projector<'_>) {
     let settings = projector.settings(&layers, CA_FILE);
     let mut tokens = references(projector, &layers);
     let winners = projector.winners(&layers, |mapping| &mapping.scope);
-    let kept = projector.admit_each(&winners, Channel::InHeader);
+    let kept = projector.admit_each(&winners, TokenInput::InHeader);
     let mappings: Vec<&Mapping> = kept.iter().map(|kept| kept.mapping).collect();
     let logins = add_forwarded(projector, &mappings, &mut tokens);
     let text = render_registries(&kept, &tokens) + &render_settings(&settings);
@@ -162,7 +164,7 @@ fn add_forwarded<'a>(
             downgraded.insert(host, view.source_of(mapping.entry));
             continue;
         }
-        if let Some(token) = projector.token_for(mapping, Channel::InHeader) {
+        if let Some(token) = projector.token_for(mapping, TokenInput::InHeader) {
             let field = field_for(view, mapping, &token);
             tokens.insert(key.to_owned(), (field, refer(&token.variable)));
         } else if !view.hides(mapping.entry) && projector.would_be_forwarded(mapping) {

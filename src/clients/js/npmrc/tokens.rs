@@ -6,7 +6,7 @@ use super::reader::key_of;
 use super::sources::NPMRC;
 use crate::clients::logins::{REFUSED_TOKEN, TOKEN_USER};
 use crate::model::{Credential, Entry, Format, Mapping, Owner, Source, SourceList};
-use crate::projection::{Channel, Form, Projector, SandboxView, Token};
+use crate::projection::{Form, Projector, SandboxView, Token, TokenInput};
 use crate::secret::Host;
 
 /// So many of the project's URLs get a line of their own.
@@ -129,7 +129,7 @@ impl<'a> LoginLines<'a> {
             let Some(spec) = projector.spec_at(host, url.map_or("", |url| url.path())) else {
                 continue;
             };
-            let Some(token) = projector.token(source, spec, Channel::InHeader) else {
+            let Some(token) = projector.token(source, spec, TokenInput::InHeader) else {
                 continue;
             };
             if let Some(login) = login
@@ -167,7 +167,7 @@ impl<'a> LoginLines<'a> {
             if !self.diverted.contains(host)
                 && (!users_hosts.contains(host) || referring.contains(&mapping.host))
                 && self.nearest(key_of(url)).is_none()
-                && let Some(token) = projector.token_for(mapping, Channel::InHeader)
+                && let Some(token) = projector.token_for(mapping, TokenInput::InHeader)
             {
                 let key = format!("//{host}{}/", token.path);
                 let fields = forwarded_fields(&token, audience);

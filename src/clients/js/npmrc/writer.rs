@@ -8,7 +8,7 @@ use super::sources::{CA_FILE, NPMRC, YARNRC};
 pub use super::tokens::Audience;
 use super::tokens::LoginLines;
 use crate::model::{Entry, Format, Mapping, Reach, Setting, Source, SourceList};
-use crate::projection::{Channel, Kept, Projector, SandboxView};
+use crate::projection::{Kept, Projector, SandboxView, TokenInput};
 use crate::secret::Host;
 use crate::syntax::npmrc::quote;
 
@@ -97,7 +97,7 @@ fn mappings<'a>(projector: &mut Projector<'a>, layers: &[&'a Source]) -> Vec<Kep
         own.key == IMPLIED
             && (scopes.contains(&own.scope) || (own.scope.is_none() && is_a_scopes_url))
     });
-    projector.admit_each(&winners, Channel::None)
+    projector.admit_each(&winners, TokenInput::None)
 }
 
 impl<'a> Npmrc<'a> {

@@ -11,7 +11,7 @@ use crate::clients::js::npmrc::sources::{
 use crate::clients::js::npmrc::writer::{Audience, Npmrc, render};
 use crate::clients::wrapper;
 use crate::model::{Kind, SourceList};
-use crate::projection::{Channel, ClientSpec, Projector};
+use crate::projection::{ClientSpec, Projector, TokenInput};
 use crate::scan::Reader;
 use crate::text::env_name;
 use crate::text::quote::quote_posix;
@@ -136,7 +136,7 @@ fn keep_config_above_npmrc<'a>(projector: &mut Projector<'a>, own: &Npmrc<'a>) {
     });
     let contested = Vec::from_iter(contested);
     let mut options = String::new();
-    for kept in projector.admit_each(&contested, Channel::None) {
+    for kept in projector.admit_each(&contested, TokenInput::None) {
         let scope = kept.mapping.scope.as_ref().map(|scope| format!("{scope}:"));
         let scope = scope.unwrap_or_default();
         let option = format!("--config.{scope}registry={}", kept.spelled());

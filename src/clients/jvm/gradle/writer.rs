@@ -10,7 +10,7 @@ use crate::clients::jvm::STOP_OPTION;
 use crate::clients::logins::TOKEN_USER;
 use crate::clients::wrapper;
 use crate::model::{Credential, Format, Mapping, SourceList};
-use crate::projection::{Channel, ClientSpec, Kept, Part, ProjectNames, Projector};
+use crate::projection::{ClientSpec, Kept, Part, ProjectNames, Projector, TokenInput};
 use crate::text::{env_name, is_variable_name};
 
 pub static SPEC: ClientSpec = ClientSpec {
@@ -66,7 +66,7 @@ fn project(projector: &mut Projector<'_>) {
     properties.retain(|mapping| view.hides(mapping.entry));
     let mut options = Vec::new();
     let mut lost = None;
-    for kept in projector.admit_each(&properties, Channel::None) {
+    for kept in projector.admit_each(&properties, TokenInput::None) {
         let name = &kept.mapping.section;
         if is_variable_name(name) {
             projector.export_text(&format!("{PREFIX}{name}"), kept.spelled());
@@ -84,7 +84,7 @@ fn project(projector: &mut Projector<'_>) {
 
     let hidden = view.hidden_sources(&[&SCRIPT]);
     let mappings: Vec<&Mapping> = hidden.mappings().collect();
-    let mut repositories = projector.admit_list(&mappings, Channel::Referenced);
+    let mut repositories = projector.admit_list(&mappings, TokenInput::Referenced);
     let mut admitted = repositories.iter().map(|kept| kept.mapping);
     let first = admitted.find(|mapping| mapping.is_private);
     if first.is_none() {
@@ -197,7 +197,7 @@ fn export_tokens<'a>(projector: &mut Projector<'a>) -> (Dotted, Option<&'a Crede
     let is_safe = |name: &str, mapping: Option<&Mapping>| {
         property_of(name).is_some() && !names.diverts(name, mapping)
     };
-    for named in projector.named_tokens(formats, Channel::Exported, is_safe) {
+    for named in projector.named_tokens(formats, TokenInput::Exported, is_safe) {
         let property = property_of(named.name).unwrap_or_default();
         if !is_variable_name(&property) {
             first = first.or(logins.get(&env_name(named.name)).copied());

@@ -14,7 +14,7 @@ use crate::clients::wrapper;
 use crate::clients::xml::{element, indented, leaf, list, tree};
 use crate::model::{Mapping, Place, Source, SourceList, Target};
 use crate::projection::{
-    Channel, ClientSpec, Kept, ProjectNames, Projector, Redirect, SandboxView,
+    ClientSpec, Kept, ProjectNames, Projector, Redirect, SandboxView, TokenInput,
 };
 use crate::secret::CleanUrl;
 
@@ -81,7 +81,7 @@ fn project(projector: &mut Projector<'_>) {
         Some(mapping) => mapping.key != FOR_UPLOADS && !unpinnable.diverts(id, Some(mapping)),
         None => !names.diverts(id, None),
     };
-    let tokens = projector.named_tokens(&[&SETTINGS_XML, &POM], Channel::AsPassword, is_safe);
+    let tokens = projector.named_tokens(&[&SETTINGS_XML, &POM], TokenInput::AsPassword, is_safe);
 
     let mut addresses: BTreeMap<&str, &Mapping> = BTreeMap::new();
     let own = all.mappings().filter(|own| own.host.is_some());
@@ -102,7 +102,7 @@ fn project(projector: &mut Projector<'_>) {
     });
     let (blockers, mappings): (Vec<&Mapping>, Vec<&Mapping>) =
         mappings.into_iter().partition(|own| own.key == BLOCKER);
-    let kept = projector.admit_list(&mappings, Channel::None);
+    let kept = projector.admit_list(&mappings, TokenInput::None);
 
     let mut body = String::new();
     for (setting, values) in projector.settings(&written, "") {

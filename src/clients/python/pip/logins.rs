@@ -13,7 +13,7 @@ use super::{CONF, CONSTRAINT, KEYRING, PIPFILE, REQUIREMENTS, VENV_CONF};
 use crate::clients::python::TOKEN_USER;
 use crate::clients::wrapper;
 use crate::model::{Mapping, Scheme, SourceList};
-use crate::projection::{Channel, Kept, Part, Projector, SandboxView, Token};
+use crate::projection::{Kept, Part, Projector, SandboxView, Token, TokenInput};
 use crate::secret::{CleanUrl, Host};
 use crate::text::env_name;
 use crate::text::quote::quote_posix;
@@ -43,10 +43,10 @@ fi
 "#;
 
 /// How pip can get its tokens.
-pub(super) fn channel(view: &SandboxView<'_>) -> Channel {
+pub(super) fn channel(view: &SandboxView<'_>) -> TokenInput {
     match CONSTRAINT.fits(view.request.dir) || wrapper::can_wrap(view) {
-        true => Channel::InUrl("@:+="),
-        false => Channel::None,
+        true => TokenInput::InUrl("@:+="),
+        false => TokenInput::None,
     }
 }
 

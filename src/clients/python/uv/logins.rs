@@ -8,7 +8,7 @@ use super::{CONFIG, LOCK_FILE, PYPROJECT, WRAPPERS};
 use crate::clients::python::{export_login, pip};
 use crate::clients::wrapper;
 use crate::model::{Format, Mapping, Place, SourceList};
-use crate::projection::{Channel, Form, Kept, ProjectNames, Projector, Token};
+use crate::projection::{Form, Kept, ProjectNames, Projector, Token, TokenInput};
 use crate::syntax::json::quote;
 use crate::text::env_name;
 use crate::text::quote::quote_posix;
@@ -26,23 +26,23 @@ add() { printf '[[credential]]\nservice = "%s"\nscheme = "bearer"\ntoken = "%s"\
 const STORE_END: &str = "UV_CREDENTIALS_DIR=$store \"$real\" \"$@\"\n";
 
 /// How the indexes can get their tokens.
-pub(super) fn channel<'a>(projector: &mut Projector<'a>, mappings: &[&'a Mapping]) -> Channel {
+pub(super) fn channel<'a>(projector: &mut Projector<'a>, mappings: &[&'a Mapping]) -> TokenInput {
     if !ProjectNames::of(&projector.view.project_sources(&files())).has_unknown {
-        return Channel::ExportedOrBearer;
+        return TokenInput::ExportedOrBearer;
     }
     // A file that could not be read may have taken any name, a made-up one too.
     let hosts: BTreeSet<_> = mappings.iter().flat_map(|mapping| &mapping.host).collect();
     for host in hosts {
         projector.withhold_all(projector.view.source_of(mappings[0].entry), host);
     }
-    Channel::None
+    TokenInput::None
 }
 
 /// Exports the logins, and returns the indexes that it had to add.
 pub(super) fn export<'a: 'k, 'k>(
     projector: &mut Projector<'a>,
     kept: impl Iterator<Item = &'k Kept<'a>>,
-    channel: Channel,
+    channel: TokenInput,
 ) -> String {
     let names = ProjectNames::of(&projector.view.project_sources(&files()));
     let mut indexes = String::new();
@@ -81,7 +81,7 @@ pub(super) fn export<'a: 'k, 'k>(
 fn tokens<'a: 'k, 'k>(
     projector: &mut Projector<'a>,
     kept: impl Iterator<Item = &'k Kept<'a>>,
-    channel: Channel,
+    channel: TokenInput,
 ) -> Vec<(&'a Mapping, Token)> {
     let view = projector.view;
     let mut tokens = Vec::new();

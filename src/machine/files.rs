@@ -1,13 +1,35 @@
-//! Follows symlinks one at a time, so that the place of each can be judged.
+//! What a file system can be asked, and how its symlinks are followed.
 
+use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
-use super::Files;
+use crate::syntax::Problem;
 
 /// As in Linux.
 const MAX_HOPS: usize = 40;
 
-/// The way from a path to what it stands for.
+/// Read-only access to a file system. The content of a file is reached through `raw::RawFiles`.
+pub trait Files {
+    /// Opens a regular file, or gives `None` when nothing is there.
+    fn open(&self, path: &Path, permit: ReadPermit) -> Result<Option<Box<dyn Read + '_>>, Problem>;
+    fn is_file(&self, path: &Path) -> bool;
+    /// Whether a file or a folder is there.
+    fn exists(&self, path: &Path) -> bool;
+    /// The sorted names in one folder.
+    fn list(&self, folder: &Path) -> Vec<String>;
+    fn link_target(&self, path: &Path) -> Option<PathBuf>;
+
+    /// The path with every symlink followed, as far as it exists.
+    fn resolve(&self, path: &Path) -> PathBuf {
+        Trail::of(path, self).end
+    }
+}
+
+/// `Files::open` needs this value, which only `machine` can make.
+pub struct ReadPermit(pub(super) ());
+
+/// The way from a path to what it stands for. Symlinks are followed one at a time, so that the place
+/// of each can be judged.
 #[derive(Clone)]
 pub struct Trail {
     /// Where each symlink on the way is. None of these paths has a symlink before its last name.
