@@ -39,14 +39,9 @@ pub enum Occupant {
 
 /// A name that no other run uses.
 pub fn temporary_name(index: usize) -> String {
-    let now = SystemTime::now()
-        .duration_since(UNIX_EPOCH)
-        .unwrap_or_default();
-    format!(
-        "{TEMPORARY_PREFIX}{}-{}-{index}",
-        std::process::id(),
-        now.subsec_nanos()
-    )
+    let now = SystemTime::now().duration_since(UNIX_EPOCH);
+    let (process, nanos) = (std::process::id(), now.unwrap_or_default().subsec_nanos());
+    format!("{TEMPORARY_PREFIX}{process}-{nanos}-{index}")
 }
 
 impl Folder {
@@ -83,12 +78,8 @@ impl Folder {
             last_access: now,
             last_modification: now,
         };
-        Ok(fs::utimensat(
-            &self.0,
-            name,
-            &times,
-            AtFlags::SYMLINK_NOFOLLOW,
-        )?)
+        fs::utimensat(&self.0, name, &times, AtFlags::SYMLINK_NOFOLLOW)?;
+        Ok(())
     }
 
     /// `None` when nothing has the name. Anything but a real folder is an error.

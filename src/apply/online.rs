@@ -45,12 +45,10 @@ fn ask(curl: &Curl<'_>, registry: Registry, deadline: Instant) -> Reply {
     let start = Instant::now();
     let first = get(&registry.questions[0], Asker::User);
     let time = start.elapsed();
-    let address = first.as_ref().ok().and_then(|answer| answer.address);
+    let answer = first.as_ref().ok();
+    let address = answer.and_then(|answer| answer.address);
     let is_download = registry.questions[0].topic == Topic::Download;
-    let redirect = first
-        .as_ref()
-        .ok()
-        .and_then(|answer| answer.redirect.clone());
+    let redirect = answer.and_then(|answer| answer.redirect.clone());
     let download_host = redirect.filter(|host| is_download && *host != registry.host);
     let verdict = match (first, &registry.login) {
         (Err(silence), _) => Verdict::Unreachable(silence),
@@ -104,15 +102,10 @@ fn with_login(questions: &[Question], first: Answer, get: &Get<'_>) -> Verdict {
     let later = questions[1..].iter();
     let later = later.filter_map(|question| Some((question, get(question, Asker::User).ok()?)));
     let mut exchanges = Vec::new();
-    for (
-        question,
-        Answer {
-            status, redirect, ..
-        },
-    ) in [(&questions[0], first)].into_iter().chain(later)
-    {
+    for (question, answer) in [(&questions[0], first)].into_iter().chain(later) {
+        let status = answer.status;
         let is_package = matches!(question.topic, Topic::Download | Topic::Dependency);
-        let is_served = status < 300 || (is_package && redirect.is_some());
+        let is_served = status < 300 || (is_package && answer.redirect.is_some());
         if question.topic == Topic::Download && is_refusal(status) {
             return Verdict::Rejected(status);
         }

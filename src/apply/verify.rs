@@ -23,13 +23,13 @@ const MARK: &str = "registry-preflight-probe";
 const LINES_MEASURED: usize = 200;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Subject {
+enum Probed {
     File(PathBuf),
     Variable(String),
 }
 
-struct Question {
-    subject: Subject,
+struct Prediction {
+    subject: Probed,
     /// A shell command that succeeds when the subject arrives. It prints nothing.
     test: String,
     is_predicted: bool,
@@ -60,7 +60,7 @@ fn file_questions(
     view: &SandboxView<'_>,
     machine: &Machine,
     plan: Option<&Projection>,
-) -> Vec<Question> {
+) -> Vec<Prediction> {
     let sources: BTreeSet<&Path> = view.sources().iter().filter_map(Source::path).collect();
     let mut paths = BTreeSet::new();
     // A rule on a symlink can hide its target, which the target's own path does not show.
@@ -88,10 +88,10 @@ fn file_questions(
             continue;
         }
         if let Some(test) = test_of_file(&path, inside.as_ref().unwrap_or(&path), machine) {
-            questions.push(Question {
+            questions.push(Prediction {
                 test,
                 is_predicted: barrier.is_none() && !hidden_targets.contains(&path),
-                subject: Subject::File(path),
+                subject: Probed::File(path),
             });
         }
     }
@@ -111,7 +111,7 @@ fn test_of_file(path: &Path, inside: &Path, machine: &Machine) -> Option<String>
     Some(format!("has {} {length}", quote_posix(name)))
 }
 
-fn variable_questions(view: &SandboxView<'_>, plan: Option<&Projection>) -> Vec<Question> {
+fn variable_questions(view: &SandboxView<'_>, plan: Option<&Projection>) -> Vec<Prediction> {
     // Each with its export, where the plan sets it.
     let mut variables: BTreeMap<&str, Option<&Export>> = BTreeMap::new();
     variables.extend(
@@ -160,8 +160,8 @@ fn variable_questions(view: &SandboxView<'_>, plan: Option<&Projection>) -> Vec<
             None if barrier.as_ref().is_some_and(|barrier| barrier.overwrites) => continue,
             None => format!("test -n \"${{{name}-}}\""),
         };
-        questions.push(Question {
-            subject: Subject::Variable(name.to_owned()),
+        questions.push(Prediction {
+            subject: Probed::Variable(name.to_owned()),
             test,
             is_predicted: barrier.is_none(),
         });
@@ -170,7 +170,7 @@ fn variable_questions(view: &SandboxView<'_>, plan: Option<&Projection>) -> Vec<
 }
 
 /// One line that needs nothing but a POSIX shell, and prints a `y` or an `n` for each question.
-fn probe(questions: &[Question]) -> String {
+fn probe(questions: &[Prediction]) -> String {
     let has = format!(
         "has() {{ test -f \"$1\" || return 1; n=0; i=0; l=; {{ while test $i -lt {LINES_MEASURED} && {{ IFS= read -r l || test -n \"$l\"; }}; \
          do n=$((n + ${{#l}})); i=$((i + 1)); l=; done <\"$1\"; }} 2>/dev/null; test $n = \"$2\"; }}"
@@ -202,7 +202,7 @@ fn ask(launcher: Process, timeout: Duration) -> Result<String> {
     answers.map(str::to_owned).context("the launcher did not run the probe, so nothing was verified: it must run the words that follow it as a command")
 }
 
-fn finding(view: &SandboxView<'_>, question: &Question) -> Finding {
+fn finding(view: &SandboxView<'_>, question: &Prediction) -> Finding {
     let about = |name, is_file| {
         let was_expected_inside = question.is_predicted;
         Draft::new(
@@ -215,8 +215,8 @@ fn finding(view: &SandboxView<'_>, question: &Question) -> Finding {
         )
     };
     let draft = match &question.subject {
-        Subject::File(path) => about(view.outside.abbreviate(path), true).file(path),
-        Subject::Variable(name) => about(format!("${name}"), false).variable(name),
+        Probed::File(path) => about(view.outside.abbreviate(path), true).file(path),
+        Probed::Variable(name) => about(format!("${name}"), false).variable(name),
     };
     Finding::from(draft.step(
         "put the launcher itself after --, or give --profile and --sandbox as it has them",

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 
 use super::folder::{Folder, Occupant, temporary_name};
 use crate::machine::Machine;
-use crate::machine::raw::RawFiles;
+
 use crate::plan::dir::{TEMPORARY_PREFIX, holds_other_files};
 use crate::projection::{ClientSpec, ProjectedFile, Projection, SandboxView, header};
 
@@ -64,12 +64,8 @@ pub fn write(view: &SandboxView<'_>, plan: &Projection) -> Result<()> {
 
 /// Whether `DIR` holds each file of the projection as it is now.
 pub fn is_current(view: &SandboxView<'_>, machine: &Machine, plan: &Projection) -> bool {
-    let is_there = |file: &ProjectedFile| {
-        machine
-            .files
-            .head(&view.in_dir(file.name), file.content.len() + 1)
-            .is_some_and(|head| head == file.content.as_bytes())
-    };
+    let is_there =
+        |file: &ProjectedFile| machine.holds(&view.in_dir(file.name), file.content.as_bytes());
     plan.files.iter().all(is_there)
 }
 
@@ -87,12 +83,10 @@ impl<'a> Writer<'a> {
             }
         }
         let dir = self.view.request.dir;
-        work.leftovers = self
-            .root
-            .names()
-            .with_context(|| format!("cannot read {}", dir.display()))?;
-        work.leftovers
-            .retain(|name| name.starts_with(TEMPORARY_PREFIX));
+        let names = self.root.names();
+        let mut names = names.with_context(|| format!("cannot read {}", dir.display()))?;
+        names.retain(|name| name.starts_with(TEMPORARY_PREFIX));
+        work.leftovers = names;
         for spec in crate::clients::ALL {
             // Links first: it is a file beside them that shows them to be ours.
             work.stale.extend(self.stale_links(spec));
@@ -135,28 +129,17 @@ impl<'a> Writer<'a> {
         if !self.view.sources_are_gone(spec) {
             return Vec::new();
         }
-        let is_stale = |name: &str| {
-            let is_planned = self.plan.files.iter().any(|file| file.name == name);
-            !is_planned
-                && self
-                    .own_head(name)
-                    .is_some_and(|head| !header::is_for_a_project(&head))
-        };
-        spec.files
-            .iter()
-            .filter(|name| is_stale(name))
-            .map(|name| name.to_string())
-            .collect()
+        let is_planned = |name: &str| self.plan.files.iter().any(|file| file.name == name);
+        let is_users = |head: Vec<u8>| !header::is_for_a_project(&head);
+        let is_stale =
+            |name: &&&str| !is_planned(name) && self.own_head(name).is_some_and(is_users);
+        let stale = spec.files.iter().filter(is_stale);
+        stale.map(|name| name.to_string()).collect()
     }
 
     /// A link goes with its client's files, or once it leads nowhere.
     fn stale_links(&self, spec: &ClientSpec) -> Vec<String> {
-        let planned: BTreeSet<&str> = self
-            .plan
-            .links
-            .iter()
-            .map(|(name, _)| name.as_str())
-            .collect();
+        let planned = BTreeSet::from_iter(self.plan.links.iter().map(|(name, _)| name.as_str()));
         let files_go = !self.stale_files(spec).is_empty();
         let mut stale = Vec::new();
         for folder in spec.link_folders() {

@@ -22,16 +22,15 @@ const STRANGERS: [Stranger; 3] = [
         name: "fence",
         places: &["/fence.json", "/.fence.json"],
         has_its_keys: |document| {
-            has_any(
-                document,
-                &["filesystem.defaultDenyRead", "filesystem.strictDenyRead"],
-            ) || (has_any(document, &["extends"]) && has_any(document, srt::DIALECT.own_keys))
+            document.has("filesystem.defaultDenyRead")
+                || document.has("filesystem.strictDenyRead")
+                || (document.has("extends") && has_any(document, srt::DIALECT.own_keys))
         },
     },
     Stranger {
         name: "Copilot CLI",
         places: &["/.copilot/"],
-        has_its_keys: |document| has_any(document, &["sandbox.userPolicy"]),
+        has_its_keys: |document| document.has("sandbox.userPolicy"),
     },
     Stranger {
         name: "cplt",
@@ -60,21 +59,16 @@ pub(super) fn choose(
 ) -> Result<Option<&'static Dialect>> {
     let by_launcher = dialect_of_launcher(&request.launcher);
     let Some(document) = &request.given else {
-        return Ok(request
-            .named
-            .or(by_launcher)
-            .or_else(|| by_setup(machine, remarks)));
+        let known = request.named.or(by_launcher);
+        return Ok(known.or_else(|| by_setup(machine, remarks)));
     };
     let place = folder_and_name(document);
     let is_at = |places: &[&str]| places.iter().any(|part| place.contains(part));
     for stranger in STRANGERS {
         if (stranger.has_its_keys)(document) || (request.named.is_none() && is_at(stranger.places))
         {
-            bail!(
-                "{} is a file of {}, whose rules this tool does not know",
-                document.label,
-                stranger.name
-            );
+            let (label, name) = (&document.label, stranger.name);
+            bail!("{label} is a file of {name}, whose rules this tool does not know");
         }
     }
     let claimants = || CLAIMANTS.into_iter().chain(DIALECTS);
@@ -84,11 +78,8 @@ pub(super) fn choose(
     let fits_file = |dialect: &&Dialect| {
         dialect.name == nono::DIALECT.name || !has_any(document, omac::SHARED_KEYS)
     };
-    let chosen = request
-        .named
-        .or(by_keys)
-        .or(by_launcher.filter(fits_file))
-        .or(by_place);
+    let by_launcher = by_launcher.filter(fits_file);
+    let chosen = request.named.or(by_keys).or(by_launcher).or(by_place);
     Ok(chosen.or(Some(&omac::DIALECT)))
 }
 
@@ -101,11 +92,8 @@ fn by_setup(machine: &Machine, remarks: &mut Vec<String>) -> Option<&'static Dia
     set_up.retain(|dialect| (dialect.is_set_up)(machine));
     if set_up.is_empty() {
         let is_there = |file: &&str| machine.files.exists(&machine.workdir.join(file));
-        set_up.extend(
-            DIALECTS
-                .iter()
-                .filter(|dialect| dialect.project_files.iter().any(is_there)),
-        );
+        set_up = DIALECTS.to_vec();
+        set_up.retain(|dialect| dialect.project_files.iter().any(is_there));
     }
     let (&first, others) = set_up.split_first()?;
     let others: Vec<&str> = others.iter().map(|dialect| dialect.name).collect();
@@ -119,16 +107,13 @@ fn by_setup(machine: &Machine, remarks: &mut Vec<String>) -> Option<&'static Dia
 }
 
 fn has_any(document: &Document, keys: &[&str]) -> bool {
-    keys.iter().any(|key| document.root.at(key).is_some())
+    keys.iter().any(|key| document.has(key))
 }
 
 /// The last three names of its path, since a folder further up says nothing about a file.
 fn folder_and_name(document: &Document) -> String {
-    let path = document
-        .path
-        .as_deref()
-        .map(Path::to_string_lossy)
-        .unwrap_or_default();
+    let path = document.path.as_deref().unwrap_or(Path::new(""));
+    let path = path.to_string_lossy();
     let start = path.rmatch_indices('/').nth(2).map_or(0, |(at, _)| at);
     path[start..].to_owned()
 }

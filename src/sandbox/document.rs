@@ -40,9 +40,7 @@ impl std::fmt::Display for Malformed {
 
 impl Document {
     pub fn parse(bytes: &[u8], path: Option<&Path>, label: String) -> Result<Self> {
-        let extension = path
-            .and_then(Path::extension)
-            .and_then(|extension| extension.to_str());
+        let extension = path.and_then(|path| path.extension()?.to_str());
         let parsed =
             decode(bytes, Decoding::AnyUnicode).and_then(|text| parse_any(&text, extension));
         let mut document = parsed.map_err(|problem| {
@@ -72,9 +70,22 @@ impl Document {
     }
 
     pub(super) fn built_in(text: &str, label: &str) -> Result<Self> {
-        let mut document = Self::parse(text.as_bytes(), None, label.to_owned())?;
-        document.author = Author::Sandbox;
-        Ok(document)
+        Ok(Self::parse(text.as_bytes(), None, label.to_owned())?.by(Author::Sandbox))
+    }
+
+    /// The same file, as one of this author.
+    pub(super) fn by(self, author: Author) -> Self {
+        Self { author, ..self }
+    }
+
+    /// Whether the file has this dotted key.
+    pub(super) fn has(&self, key: &str) -> bool {
+        self.root.at(key).is_some()
+    }
+
+    /// The folder that holds the file.
+    pub(super) fn folder(&self) -> Option<&Path> {
+        self.path.as_deref()?.parent()
     }
 
     /// The same file, with another tree.
@@ -88,12 +99,8 @@ impl Document {
     }
 
     pub(super) fn invalid(&self, key: &str, node: &Node, expected: &str) -> Error {
-        anyhow!(
-            "in the profile {}, line {}: {} must be {expected}",
-            self.label,
-            node.line,
-            shown(key)
-        )
+        let (label, line, key) = (&self.label, node.line, shown(key));
+        anyhow!("in the profile {label}, line {line}: {key} must be {expected}")
     }
 
     /// The value under a dotted key, unless it is missing or empty.
@@ -124,10 +131,8 @@ impl Document {
     }
 
     pub(super) fn rules(&self, key: &str) -> Result<Vec<Rule>> {
-        let items = self
-            .list(key)?
-            .iter()
-            .filter(|item| item.value != Value::Null);
+        let items = self.list(key)?.iter();
+        let items = items.filter(|item| item.value != Value::Null);
         items.map(|item| self.item(key, item, "")).collect()
     }
 
@@ -168,14 +173,16 @@ impl Document {
     }
 
     pub(super) fn ports(&self, key: &str) -> Result<Vec<u16>> {
-        let mut ports = Vec::new();
-        for item in self.list(key)? {
-            match item.text().map(str::parse) {
-                Some(Ok(port)) => ports.push(port),
-                _ => return Err(self.invalid(key, item, "a list of ports")),
-            }
-        }
-        Ok(ports)
+        let port = |item: &Node| {
+            let port = item.text().and_then(|text| text.parse().ok());
+            port.ok_or_else(|| self.invalid(key, item, "a list of ports"))
+        };
+        self.list(key)?.iter().map(port).collect()
+    }
+
+    /// Whether the switch under this key is on.
+    pub(super) fn is_on(&self, key: &str) -> Result<bool> {
+        Ok(self.flag(key)? == Some(true))
     }
 }
 
@@ -225,46 +232,30 @@ fn parse_json(text: &str) -> Result<Document, Problem> {
 }
 
 /// Builds a profile's tree out of the nodes of a file in another shape, so that their lines stay right.
-pub(super) struct TreeBuilder(Node);
-
-impl Default for TreeBuilder {
-    fn default() -> Self {
-        Self(Node::EMPTY)
-    }
-}
-
-impl TreeBuilder {
-    fn slot(&mut self, key: &str) -> &mut Node {
-        key.split('.').fold(&mut self.0, |node, name| {
+impl Document {
+    /// The node under this dotted key. Whatever is missing on the way is made.
+    pub(super) fn slot(&mut self, key: &str) -> &mut Node {
+        key.split('.').fold(&mut self.root, |node, name| {
             if !node.is_map() {
                 node.value = Value::Map(Vec::new());
             }
             let Value::Map(entries) = &mut node.value else {
                 unreachable!("it was just made a map");
             };
-            let place = entries
-                .iter()
-                .position(|(own, _)| own == name)
-                .unwrap_or(entries.len());
-            if place == entries.len() {
+            let place = entries.iter().position(|(own, _)| own == name);
+            let place = place.unwrap_or_else(|| {
                 entries.push((name.to_owned(), Node::EMPTY));
-            }
+                entries.len() - 1
+            });
             &mut entries[place].1
         })
     }
 
-    pub fn set(&mut self, key: &str, node: Node) {
-        *self.slot(key) = node;
-    }
-
-    pub fn append(&mut self, key: &str, item: Node) {
+    /// Adds an item to the list under this dotted key.
+    pub(super) fn append(&mut self, key: &str, item: &Node) {
         match &mut self.slot(key).value {
-            Value::List(items) => items.push(item),
-            other => *other = Value::List(vec![item]),
+            Value::List(items) => items.push(item.clone()),
+            other => *other = Value::List(vec![item.clone()]),
         }
-    }
-
-    pub fn finish(self) -> Node {
-        self.0
     }
 }

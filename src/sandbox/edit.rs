@@ -38,6 +38,18 @@ impl Edit {
         )
     }
 
+    pub(super) fn removing(rule: &Rule) -> Self {
+        Self::Remove(rule.clone())
+    }
+
+    /// The keys under which the edit adds something. Empty for an edit that adds nothing.
+    pub(super) fn keys(&self) -> &[String] {
+        match self.change() {
+            Self::Append(keys, _) | Self::Set(keys, _) => keys,
+            _ => &[],
+        }
+    }
+
     /// Marks the edit as one that passes these variables of the host into the sandbox.
     pub(super) fn passing<'a>(self, variables: impl IntoIterator<Item = &'a str>) -> Self {
         let variables = variables.into_iter().map(str::to_owned);
@@ -90,27 +102,26 @@ pub fn describe_edits(edits: &[Edit]) -> String {
 fn describe(group: &[Edit]) -> String {
     match &group[0] {
         Edit::Append(_, item) => {
-            let mut lists = Vec::new();
-            for edit in group {
-                if let Edit::Append(keys, _) = edit {
-                    lists.push(keys.join("."));
-                }
-            }
-            let item = item
-                .as_str()
-                .map_or_else(|| item.to_string(), str::to_owned);
+            let lists = Vec::from_iter(group.iter().map(|edit| edit.keys().join(".")));
+            let item = plain_text(item);
             format!("add {item} to {}", enumerate(&lists))
         }
         Edit::Set(keys, value) => format!("set {} to {value}", shown(&dotted(keys))),
         Edit::Remove(rule) if rule.is_administrators() => {
-            format!(
-                "ask your administrator for an exception, since {}",
-                rule.clause()
-            )
+            let clause = rule.clause();
+            format!("ask your administrator for an exception, since {clause}")
         }
         Edit::Remove(rule) => format!("remove {} from {}", rule.text, rule.key),
         Edit::ByHand(step) => step.clone(),
         Edit::Passing(_, edit) => describe(std::slice::from_ref(edit)),
+    }
+}
+
+/// A value as a flag or a message has it: a string without its quotes.
+pub(super) fn plain_text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        _ => value.to_string(),
     }
 }
 

@@ -2,11 +2,10 @@
 
 use super::container;
 use crate::machine::Machine;
-use crate::machine::raw::RawVariables;
 
 /// The name of the sandbox around this process, by the marks that each leaves on its commands.
 pub fn enclosing_sandbox(machine: &Machine) -> Option<&'static str> {
-    let has = |names: &[&str]| names.iter().any(|name| machine.env.get(name).is_some());
+    let has = |names: &[&str]| names.iter().any(|name| machine.env.is_set(name));
     // On Linux, Codex sets the same variables for a command outside its sandbox, which can write the home.
     let is_in_codex = || {
         has(&["CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"])

@@ -41,14 +41,8 @@ pub(super) fn near_misses(root: &Node, known: &[&str]) -> Vec<String> {
 }
 
 fn search(section: &Node, prefix: &str, known: &[&str], misses: &mut Vec<String>) {
-    let below: Vec<&str> = known
-        .iter()
-        .filter_map(|path| path.strip_prefix(prefix))
-        .collect();
-    let siblings: Vec<&str> = below
-        .iter()
-        .filter_map(|rest| rest.split('.').next())
-        .collect();
+    let below = Vec::from_iter(known.iter().filter_map(|path| path.strip_prefix(prefix)));
+    let siblings = Vec::from_iter(below.iter().filter_map(|rest| rest.split('.').next()));
     for (key, node) in section.entries() {
         if misses.len() >= MOST_NAMED {
             return;
@@ -92,11 +86,8 @@ fn reworded(key: &str, prefix: &str, known: &[&str]) -> Option<String> {
     }
     // A dialect may grant by `read` alone, and deny by `deny` alone.
     let mut shorter = words.clone();
-    shorter.remove(if words.contains("deny") {
-        "read"
-    } else {
-        "allow"
-    });
+    let denies = words.contains("deny");
+    shorter.remove(if denies { "read" } else { "allow" });
     let rank = |path: &str| {
         let (section, name) = path.split_at(path.rfind('.').map_or(0, |dot| dot + 1));
         let (wanted, is_sibling) = (words_of(name), section == prefix);
@@ -179,12 +170,7 @@ fn settle(node: &mut Node, path: &mut Vec<String>, repeats: Repeats, repeated: &
             (Value::Map(earlier), Value::Map(more)) if repeats == Repeats::SectionsMerge => {
                 earlier.extend(more)
             }
-            (_, value) => {
-                *earlier = Node {
-                    line: later.line,
-                    value,
-                }
-            }
+            (_, value) => (earlier.line, earlier.value) = (later.line, value),
         }
     }
     for (key, inner) in entries {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Edit, ImageQuery, Overlay, SandboxFacts, is_showable};
+use super::{Edit, ImageQuery, Interception, LoginPlace, Overlay, SandboxFacts, is_showable};
 use crate::secret::Host;
 use crate::text::digest;
 
@@ -85,6 +85,19 @@ pub struct Proxy {
     pub ca_variable: &'static str,
     /// A client's CA variable that the sandbox does not replace, so that the client refuses the proxy.
     pub stale_ca_variable: Option<&'static str>,
+}
+
+impl Proxy {
+    /// What this proxy does with a host for which the profile's own `key` has it end TLS.
+    pub(super) fn interception(self, key: String, login: Option<LoginPlace>) -> Interception {
+        Interception {
+            key,
+            ca_variable: self.ca_variable,
+            stale_ca_variable: self.stale_ca_variable,
+            login,
+            carries_scoped_npm: self.carries_scoped_npm,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,13 +1,14 @@
 //! What a loaded sandbox does with an overlay: the edits that it stands for, and the launch that has it.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::Result;
 
 use super::launcher::Change;
-use super::overlay::distinct_additions;
-use super::{Barrier, Edit, ImageQuery, Launch, Neighbour, Overlay, Proxy, Sandbox, hiding, words};
+
+use super::{Barrier, Composed, Edit, ImageQuery, Launch, Overlay, Passed, Proxy, Sandbox, words};
 use crate::secret::Host;
 
 impl Sandbox {
@@ -46,24 +47,67 @@ impl Sandbox {
         self.launcher.running_first(dir, options, is_saved)
     }
 
-    /// The edits that hide the file's folder, and keep these entries of the folder in view.
-    pub fn hiding_with_folder(&self, file: &Path, kept: &[Neighbour]) -> Option<Vec<Edit>> {
-        hiding::with_folder(&*self.policy, &self.machine, file, kept)
-    }
-
-    /// Whether the file can be hidden along with its folder, while what lies beside it stays in view.
-    pub fn can_hide_with_folder(&self, file: &Path) -> bool {
-        hiding::among_neighbours(&*self.policy, &self.machine, file, &[], &|_| false).is_some()
-    }
-
     /// The additions to the user's own profile that the overlay stands for, less its logins.
     pub fn edits_for(&self, overlay: &Overlay) -> Vec<Edit> {
         self.additions(overlay, &|_| false)
     }
 
+    /// The edits that lift the barriers in the overlay's way and hide its files, each once.
+    /// `is_needless` tells the steps that the caller has a way round.
     fn additions(&self, overlay: &Overlay, is_needless: &dyn Fn(&Edit) -> bool) -> Vec<Edit> {
-        let lifting = overlay.edits(&self.machine, &*self.policy, is_needless);
-        distinct_additions([lifting, self.launcher.own_edits(overlay)].concat())
+        let mut edits = Vec::new();
+        for mut barrier in self.barriers_to(overlay) {
+            barrier.edits.retain(|edit| !is_needless(edit));
+            if barrier.is_liftable() {
+                edits.extend(barrier.edits);
+            }
+        }
+        let (hidden, mut emptied) = (overlay.hidden(), Vec::new());
+        for file in &overlay.hidden_with_folder {
+            if let Some(mut closing) = self.hiding_among_neighbours(file, &hidden) {
+                closing.retain(|edit| !is_needless(edit));
+                if closing.iter().all(Edit::is_addition) {
+                    edits.extend(closing);
+                    emptied.push(file.parent());
+                }
+            }
+        }
+        // Codex does not start with one denial below another.
+        let in_view = hidden
+            .iter()
+            .filter(|file| !emptied.contains(&file.parent()));
+        for mut exposure in in_view.filter_map(|file| self.policy.exposure(file)) {
+            exposure.closing.retain(|edit| !is_needless(edit));
+            if exposure.is_closable() {
+                edits.extend(exposure.closing);
+            }
+        }
+        edits.extend(self.launcher.own_edits(overlay));
+        let mut seen = HashSet::new();
+        edits.retain(|edit| edit.is_addition() && seen.insert(edit.clone()));
+        edits
+    }
+
+    fn barriers_to(&self, overlay: &Overlay) -> Vec<Barrier> {
+        let (policy, mut barriers) = (&self.policy, Vec::new());
+        for folder in &overlay.readable {
+            barriers.extend(policy.file(&folder.join("file"), folder));
+        }
+        for Passed { name, value } in &overlay.passed {
+            barriers.extend(match value {
+                Some(value) => policy.export(name, value),
+                None => policy.variable(name),
+            });
+        }
+        for Composed { name, parts, .. } in &overlay.composed {
+            barriers.extend(policy.composed(name, parts));
+        }
+        barriers.extend(overlay.hosts.iter().filter_map(|host| policy.host(host)));
+        for mut barrier in overlay.opened.iter().filter_map(|host| policy.host(host)) {
+            barrier.is_deliberate = false;
+            barriers.push(barrier);
+        }
+        barriers
     }
 
     /// The launch with the overlay. Its files go in a folder in `root`.

@@ -10,24 +10,20 @@ use anyhow::{Result, anyhow, bail};
 use super::keys::{self, Repeats};
 use super::launcher::Launcher;
 use super::rule::Author;
-use super::{Document, EnvFileUse, Image, Notation, Policy, budget};
+use super::{Document, Notation, Policy, Query, budget};
 use crate::machine::Machine;
 use crate::machine::raw::RawFiles;
+use crate::syntax::Node;
 
 pub(super) struct Loading<'a> {
     pub machine: &'a Machine,
-    /// The machine that the policy keeps for its answers. It is empty when a profile is judged by itself.
+    /// The machine that the policy and its path rules keep for their answers. It is empty when a profile is judged by itself.
     pub judged: Rc<Machine>,
     /// The profile of `--profile`, which takes the place of the sandbox's own files.
     pub given: Option<&'a Document>,
     /// Empty unless the launcher is this sandbox's.
     pub launcher: &'a [OsString],
-    /// An overlay is to be added, which holds for this launch alone.
-    pub is_run: bool,
-    pub image: &'a Image,
-    pub env_file: Option<&'a EnvFileUse>,
-    /// Whether files beside the profile, such as learned decisions, may be read.
-    pub reads_neighbours: bool,
+    pub query: &'a Query,
     /// Files that are about to be written, and count as there.
     pub pending: &'a BTreeMap<PathBuf, String>,
     pub remarks: Vec<String>,
@@ -39,11 +35,11 @@ pub(super) struct Loading<'a> {
 pub(super) struct Loaded {
     pub policy: Rc<dyn Policy>,
     pub launcher: Rc<dyn Launcher>,
-    pub target: Target,
+    pub target: ProfileTarget,
 }
 
 impl Loaded {
-    pub fn new(model: impl Policy + Launcher + 'static, target: Target) -> Self {
+    pub fn new(model: impl Policy + Launcher + 'static, target: ProfileTarget) -> Self {
         let model = Rc::new(model);
         Self {
             policy: model.clone(),
@@ -55,7 +51,7 @@ impl Loaded {
 
 /// The layer that advice goes to. It is never a project's or a managed file, unless `--profile` names that.
 #[derive(Clone)]
-pub struct Target {
+pub struct ProfileTarget {
     /// None where there is no file that `--fix` may write.
     pub path: Option<PathBuf>,
     pub label: String,
@@ -64,31 +60,37 @@ pub struct Target {
     pub start: Option<&'static str>,
 }
 
-impl Target {
+impl ProfileTarget {
+    /// The document's own file.
     pub(super) fn of(document: &Document) -> Self {
-        let label = match document.path {
-            Some(_) => document.label.clone(),
-            None => format!("the profile {}", document.label),
+        let Some(path) = &document.path else {
+            return Self::by_hand(format!("the profile {}", document.label), document.notation);
         };
-        let path = document.path.as_deref().map(Path::to_owned);
         Self {
-            path,
-            label,
-            notation: document.notation,
-            start: None,
+            path: Some(path.to_path_buf()),
+            ..Self::by_hand(&document.label, document.notation)
         }
     }
 
-    pub(super) fn new_file(
-        machine: &Machine,
-        path: &Path,
-        notation: Notation,
-        start: &'static str,
-    ) -> Self {
+    /// For a JSON profile that must not be edited: what the user has to write in its place.
+    pub(super) fn instead_of(what: &str, document: &Document) -> Self {
+        Self::by_hand(
+            format!("{what} in the place of {}", document.label),
+            Notation::Json,
+        )
+    }
+
+    /// A file that `--fix` may create. Its name gives its notation.
+    pub(super) fn new_file(machine: &Machine, path: &Path, start: &'static str) -> Self {
+        let is_toml = path.extension().is_some_and(|end| end == "toml");
         Self {
             path: Some(path.to_owned()),
             label: format!("{} (a new file)", machine.abbreviate(path)),
-            notation,
+            notation: if is_toml {
+                Notation::Toml
+            } else {
+                Notation::Json
+            },
             start: Some(start),
         }
     }
@@ -115,15 +117,34 @@ impl Loading<'_> {
         let start = self.machine.files.head(path, budget::MOST_BYTES + 1);
         if start.is_some_and(|bytes| bytes.len() > budget::MOST_BYTES) {
             let label = self.machine.abbreviate(path);
-            self.remarks
-                .push(format!("{label} is too large, and is not judged"));
+            self.remark(format!("{label} is too large, and is not judged"));
             return Ok(None);
         }
-        let document = self.find(path)?;
-        Ok(document.map(|document| Document {
-            author: Author::Project,
-            ..document
-        }))
+        Ok(self.find(path)?.map(|found| found.by(Author::Project)))
+    }
+
+    /// The file at this place, or else the profile that the sandbox uses when it has none.
+    pub fn find_or_default(
+        &self,
+        path: &Path,
+        default: &'static str,
+        label: &str,
+    ) -> Result<(Document, ProfileTarget)> {
+        let Some(document) = self.find(path)? else {
+            let target = ProfileTarget::new_file(self.machine, path, default);
+            return Ok((Document::built_in(default, label)?, target));
+        };
+        Ok(with_target(document))
+    }
+
+    /// Notes something that looks wrong in the profile, or that could not be resolved.
+    pub fn remark(&mut self, text: impl Into<String>) {
+        self.remarks.push(text.into());
+    }
+
+    /// Notes something that loosens the sandbox beyond the model, and is no news at every launch.
+    pub fn aside(&mut self, text: impl Into<String>) {
+        self.asides.push(text.into());
     }
 
     /// A file that the launcher names, and so must be there.
@@ -141,15 +162,14 @@ impl Loading<'_> {
             Repeats::SectionsMerge => "sections are merged, and of two lists only the last counts",
         };
         for key in keys::merge_repeats(&mut document.root, repeats) {
-            self.remarks
-                .push(format!("{label}: the key {key} is repeated; {reading}"));
+            self.remark(format!("{label}: the key {key} is repeated; {reading}"));
         }
         for miss in keys::near_misses(&document.root, known) {
-            self.remarks.push(format!("{label}: {miss}"));
+            self.remark(format!("{label}: {miss}"));
         }
 
         if document.author == Author::Project && budget::cut(&mut document.root) {
-            self.remarks.push(format!(
+            self.remark(format!(
                 "{label} has too many rules, and the rest are not judged"
             ));
         }
@@ -165,6 +185,34 @@ impl Loading<'_> {
             .find(|folder| self.machine.files.exists(&folder.join(".git")))
             .map(Path::to_owned)
     }
+
+    /// In a worktree, `.git` is a file that names a folder in the main checkout's `.git/worktrees`.
+    pub fn main_checkout(&self, worktree: &Path) -> Option<PathBuf> {
+        let head = self.machine.files.head(&worktree.join(".git"), 4096)?;
+        let named = std::str::from_utf8(&head).ok()?.strip_prefix("gitdir:")?;
+        let folder = self.machine.absolute(worktree.join(named.trim()));
+        let worktrees = folder
+            .parent()
+            .filter(|up| up.ends_with(".git/worktrees"))?;
+        Some(worktrees.parent()?.parent()?.to_owned())
+    }
+}
+
+/// The document, with its own file as the one that advice goes to.
+pub(super) fn with_target(document: Document) -> (Document, ProfileTarget) {
+    let target = ProfileTarget::of(&document);
+    (document, target)
+}
+
+/// The tree of a JSON or TOML file that is no profile. A file that is missing or broken counts as empty.
+pub(super) fn read_tree(machine: &Machine, file: &Path) -> Node {
+    let format = match file.extension() {
+        Some(extension) if extension == "json" => "file.json",
+        _ => "file.toml",
+    };
+    let bytes = machine.files.read(file).ok().flatten().unwrap_or_default();
+    let document = Document::parse(&bytes, Some(format.as_ref()), String::new());
+    document.map_or(Node::EMPTY, |document| document.root)
 }
 
 pub(super) fn find(
@@ -174,22 +222,17 @@ pub(super) fn find(
 ) -> Result<Option<Document>> {
     let label = machine.abbreviate(path);
     let bytes = match pending.get(path) {
-        Some(text) => Some(text.clone().into_bytes()),
-        None => machine
-            .files
-            .read(path)
-            .map_err(|problem| anyhow!("the profile {label} {problem}"))?,
+        Some(text) => Ok(Some(text.clone().into_bytes())),
+        None => machine.files.read(path),
     };
-    let document = bytes.map(|bytes| Document::parse(&bytes, Some(path), label));
-    let is_managed = path.starts_with(machine.in_etc("")) || path.starts_with("/Library");
-    Ok(document.transpose()?.map(|document| Document {
-        author: if is_managed {
-            Author::Administrator
-        } else {
-            document.author
-        },
-        ..document
-    }))
+    let Some(bytes) = bytes.map_err(|problem| anyhow!("the profile {label} {problem}"))? else {
+        return Ok(None);
+    };
+    let mut document = Document::parse(&bytes, Some(path), label)?;
+    if path.starts_with(machine.in_etc("")) || path.starts_with("/Library") {
+        document.author = Author::Administrator;
+    }
+    Ok(Some(document))
 }
 
 /// Refuses a file that has keys, and none of the dialect's.
@@ -199,13 +242,8 @@ pub(super) fn require_a_key(document: &Document, dialect: &str, known: &[&str]) 
     if root.entries().next().is_none() || root.entries().any(|(key, _)| is_known(key)) {
         return Ok(());
     }
-    let misses = keys::near_misses(root, known);
-    let hint = misses
-        .first()
-        .map(|miss| format!(": {miss}"))
-        .unwrap_or_default();
-    bail!(
-        "{} has none of the keys of a profile for {dialect}{hint}",
-        document.label
-    );
+    let miss = keys::near_misses(root, known).into_iter().next();
+    let hint = miss.map_or(String::new(), |miss| format!(": {miss}"));
+    let label = &document.label;
+    bail!("{label} has none of the keys of a profile for {dialect}{hint}");
 }

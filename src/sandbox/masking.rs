@@ -37,10 +37,8 @@ impl Swap {
             return Some(self.blocked(&format!("{key} is not set"), edit));
         }
         let (host, patterns) = (host?, self.hosts.as_ref()?);
-        if patterns
-            .iter()
-            .any(|pattern| is_within_pattern(pattern, host))
-        {
+        let is_within = |pattern: &String| is_within_pattern(pattern, host);
+        if patterns.iter().any(is_within) {
             return None;
         }
         let Rule { key, text, .. } = &self.rule;
@@ -59,19 +57,14 @@ impl Swap {
 
     /// For a login that no client sends as it stands, so that the proxy never finds the placeholder.
     pub fn unswappable(&self, why: &str) -> Barrier {
-        Barrier::new(
-            format!("{} masks it, and {why}", self.rule.key),
-            &self.rule.key,
-            Vec::new(),
-        )
+        let key = &self.rule.key;
+        Barrier::new(format!("{key} masks it, and {why}"), key, Vec::new())
     }
 
     fn blocked(&self, why: &str, edit: Edit) -> Barrier {
-        Barrier {
-            edits: vec![edit],
-            ..self.unswappable(why)
-        }
-        .deliberate()
+        let mut barrier = self.unswappable(why).deliberate();
+        barrier.edits.push(edit);
+        barrier
     }
 }
 
@@ -79,25 +72,19 @@ impl MaskedFile {
     /// Replaces the pattern's first group wherever it matches. None when it matches nowhere.
     pub(super) fn new(text: &str, pattern: &Regex, swap: Swap) -> Option<Self> {
         let index = LineIndex::new(text.as_bytes());
-        let mut masked = Self {
-            lines: BTreeSet::new(),
-            original: text.to_owned(),
-            remaining: String::new(),
-            swap,
-        };
-        let mut copied = 0;
-        for secret in pattern
-            .captures_iter(text)
-            .filter_map(|groups| groups.get(1))
-        {
-            masked.remaining += &text[copied..secret.start()];
-            masked.remaining += "…";
-            masked
-                .lines
-                .extend(index.line_of(secret.start())..=index.line_of(secret.end()));
+        let (mut lines, mut remaining, mut copied) = (BTreeSet::new(), String::new(), 0);
+        let matches = pattern.captures_iter(text);
+        for secret in matches.filter_map(|groups| groups.get(1)) {
+            remaining += &text[copied..secret.start()];
+            remaining += "…";
+            lines.extend(index.line_of(secret.start())..=index.line_of(secret.end()));
             copied = secret.end();
         }
-        masked.remaining += &text[copied..];
-        (!masked.lines.is_empty()).then_some(masked)
+        (!lines.is_empty()).then(|| Self {
+            lines,
+            original: text.to_owned(),
+            remaining: remaining + &text[copied..],
+            swap,
+        })
     }
 }

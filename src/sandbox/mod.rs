@@ -9,6 +9,7 @@ mod container;
 mod document;
 mod edit;
 mod enclosing;
+mod expansion;
 mod facts;
 mod hiding;
 mod interception;
@@ -49,7 +50,7 @@ pub use interception::{Interception, LoginPlace};
 pub use keys::{Repeats, merge_repeats};
 pub use launch_policy::LaunchPolicy;
 pub use launcher::{Carrier, Launch, LaunchFile, Proxy, RUN_PREFIX, folder_name};
-pub use loading::Target;
+pub use loading::ProfileTarget;
 pub use masking::{MaskedFile, Swap};
 pub use overlay::{Composed, Notice, Overlay, Passed, ProxyLogin};
 pub use policy::{Barrier, Exposure, Mask, Policy, ToolAccess, UngrantedOverride};
@@ -88,7 +89,7 @@ pub struct Dialect {
     own_keys: &'static [&'static str],
     /// Whether the user or the machine has a file of it. The project's do not count.
     is_set_up: fn(&Machine) -> bool,
-    workdir: fn(&[OsString]) -> Option<String>,
+
     /// The words that start it, given the file of its profile.
     usual_launcher: fn(Option<&str>) -> Vec<&str>,
     load: fn(&mut Loading<'_>) -> Result<Loaded>,
@@ -122,7 +123,7 @@ pub struct Sandbox {
     /// The file in which to make changes, if it exists.
     pub profile: Option<PathBuf>,
     pub profile_label: String,
-    pub target: Target,
+    pub target: ProfileTarget,
     /// The files that the policy was read from, weakest first.
     layers: Vec<String>,
     /// What looked wrong in the profile, or could not be resolved.
@@ -166,41 +167,28 @@ impl Sandbox {
             judged: judged.clone(),
             given: query.given.as_ref(),
             launcher: if is_own_launcher { own_words } else { &[] },
-            is_run: query.is_run,
-            image: &query.image,
-            env_file: query.env_file.as_ref(),
-            reads_neighbours: !query.is_profile_only,
+            query: &query,
             pending: &pending,
             remarks,
             asides: Vec::new(),
             layers: Vec::new(),
         };
-        let Loaded {
-            policy,
-            launcher,
-            target,
-        } = (dialect.load)(&mut loading)?;
-        let Loading {
-            mut remarks,
-            asides,
-            layers,
-            ..
-        } = loading;
-        let facts = Rc::new(launcher.facts());
-        remarks.extend(facts.obstacle_to_start.clone());
+        let loaded = (dialect.load)(&mut loading)?;
+        let (facts, target) = (Rc::new(loaded.launcher.facts()), loaded.target);
+        loading.remarks.extend(facts.obstacle_to_start.clone());
         Ok(Self {
             dialect,
             name: dialect.name,
-            policy,
+            policy: loaded.policy,
             facts,
             machine: judged,
             profile: target.path.clone().filter(|_| target.start.is_none()),
             profile_label: target.label.clone(),
             target,
-            layers,
-            remarks,
-            asides,
-            launcher,
+            layers: loading.layers,
+            remarks: loading.remarks,
+            asides: loading.asides,
+            launcher: loaded.launcher,
             query,
             pending,
             is_fallback: chosen.is_none(),
@@ -218,11 +206,8 @@ impl Sandbox {
         if let Some(given) = &mut query.given {
             *given = Document::parse(text.as_bytes(), given.path.as_deref(), given.label.clone())?;
         }
-        let pending = self
-            .target
-            .path
-            .iter()
-            .map(|path| (path.clone(), text.to_owned()));
+        let paths = self.target.path.iter();
+        let pending = paths.map(|path| (path.clone(), text.to_owned()));
         Self::load_with(query, Rc::new(machine.clone()), pending.collect())
     }
 
@@ -301,10 +286,8 @@ impl Sandbox {
     /// The profile's file, where the sandbox's name alone would lead to another or to none.
     pub fn chosen_profile(&self) -> Option<&Path> {
         let path = self.profile.as_deref()?;
-        let is_named = self
-            .usual_launcher()
-            .iter()
-            .any(|word| path == Path::new(word));
+        let words = self.usual_launcher();
+        let is_named = words.iter().any(|word| path == Path::new(word));
         (is_named || self.query.given.is_some()).then_some(path)
     }
 

@@ -1,11 +1,8 @@
 //! What a plan adds to a sandbox, in no dialect's terms. The same overlay becomes a launcher's
 //! flags under `run`, and edits of the profile under `--fix`.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::{Barrier, Edit, Policy, hiding};
-use crate::machine::Machine;
 use crate::model::Part;
 use crate::secret::Host;
 
@@ -88,84 +85,7 @@ impl Notice {
 }
 
 impl Overlay {
-    /// The edits that lift the barriers in the way, and that hide the files. `is_needless` tells
-    /// the steps that the caller has a way round.
-    pub(super) fn edits(
-        &self,
-        machine: &Machine,
-        policy: &dyn Policy,
-        is_needless: &dyn Fn(&Edit) -> bool,
-    ) -> Vec<Edit> {
-        let mut barriers: Vec<Barrier> = Vec::new();
-        for folder in &self.readable {
-            barriers.extend(policy.file(&folder.join("file"), folder));
-        }
-        for Passed { name, value } in &self.passed {
-            barriers.extend(match value {
-                Some(value) => policy.export(name, value),
-                None => policy.variable(name),
-            });
-        }
-        for Composed { name, parts, .. } in &self.composed {
-            barriers.extend(policy.composed(name, parts));
-        }
-        barriers.extend(self.hosts.iter().filter_map(|host| policy.host(host)));
-        let opened = self.opened.iter().filter_map(|host| policy.host(host));
-        barriers.extend(opened.map(|barrier| Barrier {
-            is_deliberate: false,
-            ..barrier
-        }));
-
-        let mut edits = Vec::new();
-        for mut barrier in barriers {
-            barrier.edits.retain(|edit| !is_needless(edit));
-            if barrier.is_liftable() {
-                edits.extend(barrier.edits);
-            }
-        }
-        edits.extend(self.hiding(machine, policy, is_needless));
-        edits
-    }
-
-    fn hiding(
-        &self,
-        machine: &Machine,
-        policy: &dyn Policy,
-        is_needless: &dyn Fn(&Edit) -> bool,
-    ) -> Vec<Edit> {
-        let mut edits = Vec::new();
-        let mut emptied = Vec::new();
-        let hidden = self.hidden();
-        for file in &self.hidden_with_folder {
-            if let Some(closing) =
-                hiding::among_neighbours(policy, machine, file, &hidden, is_needless)
-            {
-                edits.extend(closing);
-                emptied.extend(file.parent());
-            }
-        }
-        // Codex does not start with one denial below another.
-        let is_in_view =
-            |file: &&PathBuf| !emptied.iter().any(|folder| file.parent() == Some(folder));
-        for file in hidden.iter().filter(is_in_view) {
-            if let Some(mut exposure) = policy.exposure(file) {
-                exposure.closing.retain(|edit| !is_needless(edit));
-                if exposure.is_closable() {
-                    edits.extend(exposure.closing);
-                }
-            }
-        }
-        edits
-    }
-
     pub fn hidden(&self) -> Vec<PathBuf> {
         [self.hidden_files.as_slice(), &self.hidden_with_folder].concat()
     }
-}
-
-/// Each addition once, in its order.
-pub(super) fn distinct_additions(mut edits: Vec<Edit>) -> Vec<Edit> {
-    let mut seen = HashSet::new();
-    edits.retain(|edit| edit.is_addition() && seen.insert(edit.clone()));
-    edits
 }

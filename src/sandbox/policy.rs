@@ -173,18 +173,20 @@ impl Barrier {
         rules: impl IntoIterator<Item = &'a Rule>,
         further: &[Edit],
     ) -> Option<Self> {
-        let rules: Vec<&Rule> = rules.into_iter().collect();
-        let first = rules.first()?;
-        let mut edits: Vec<Edit> = rules
-            .iter()
-            .map(|&rule| Edit::Remove(rule.clone()))
-            .collect();
+        let mut rules = rules.into_iter().peekable();
+        let first = *rules.peek()?;
+        let mut edits = Vec::from_iter(rules.map(Edit::removing));
         edits.extend_from_slice(further);
         Some(Self::new(first.clause(), &first.key, edits))
     }
 
+    /// The barrier to a variable that no edit lets through.
+    pub(super) fn of_environment(reason: &str) -> Self {
+        Self::new(reason, "environment", Vec::new())
+    }
+
     pub fn withdrawn() -> Self {
-        Self::new("run keeps it outside", "environment", Vec::new())
+        Self::of_environment("run keeps it outside")
     }
 
     /// An allow-list lacks the entry.
@@ -192,18 +194,14 @@ impl Barrier {
         Self::new(format!("it is not in {key}"), key, edits)
     }
 
-    pub(super) fn deliberate(self) -> Self {
-        Self {
-            is_deliberate: true,
-            ..self
-        }
+    pub(super) fn deliberate(mut self) -> Self {
+        self.is_deliberate = true;
+        self
     }
 
-    pub(super) fn overwriting(self) -> Self {
-        Self {
-            overwrites: true,
-            ..self
-        }
+    pub(super) fn overwriting(mut self) -> Self {
+        self.overwrites = true;
+        self
     }
 
     pub(super) fn masked_as(self, mask: Mask) -> Self {

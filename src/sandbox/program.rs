@@ -5,10 +5,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::loading::read_tree;
+use super::words::{Grammar, Words};
 use super::{DIALECTS, Dialect, Notice};
 use crate::machine::Machine;
-use crate::machine::raw::RawFiles;
-use crate::syntax::json;
 
 pub type Version = [u32; 3];
 
@@ -47,6 +47,8 @@ pub struct Program {
     /// What it starts from `PATH`, outside the sandbox and with its own variables.
     pub helpers: &'static [&'static str],
     pub hook: Option<HookFormat>,
+    /// The flags that move the command to another folder, and the grammar by which they are found.
+    pub(super) workdir_flags: Option<(&'static [&'static str], Grammar)>,
 }
 
 /// How a sandbox wants the answer of `registry-preflight hook`.
@@ -77,6 +79,7 @@ impl Program {
             oldest_with_proxy: None,
             helpers: &[],
             hook: None,
+            workdir_flags: None,
         }
     }
 
@@ -85,11 +88,8 @@ impl Program {
         let word = word.to_string_lossy();
         let name = without_version(&word);
         let file_name = Path::new(&*word).file_name().unwrap_or_default();
-        self.package == Some(name)
-            || self
-                .names
-                .iter()
-                .any(|own| *own == name || file_name == *own)
+        let is_its_name = |own: &&str| *own == name || file_name == *own;
+        self.package == Some(name) || self.names.iter().any(is_its_name)
     }
 
     /// Told without running it: npm keeps a `package.json` above the program, and other installers
@@ -97,8 +97,7 @@ impl Program {
     pub fn installed_version(&self, program: &Path, machine: &Machine) -> Option<Version> {
         let real = machine.files.resolve(program);
         let in_package = |folder: &Path| {
-            let bytes = machine.files.read(&folder.join("package.json")).ok()??;
-            let root = json::parse(&String::from_utf8_lossy(&bytes)).ok()?;
+            let root = read_tree(machine, &folder.join("package.json"));
             let is_its_own = root.text_at("name")?.starts_with(self.package?);
             parse_version(root.text_at("version").filter(|_| is_its_own)?)
         };
@@ -137,29 +136,19 @@ fn without_version(word: &str) -> &str {
 /// The index of the launcher's own name, past a runner such as `npx` and its flags.
 pub(super) fn start_of_launcher(words: &[OsString]) -> usize {
     let name = words.first().and_then(|word| Path::new(word).file_name());
-    let Some((runner, subcommands)) = RUNNERS
-        .iter()
-        .find(|(runner, _)| name == Some(runner.as_ref()))
-    else {
+    let is_named = |(runner, _): &&(&str, _)| name == Some(runner.as_ref());
+    let Some((runner, subcommands)) = RUNNERS.iter().find(is_named) else {
         return 0;
     };
-    let mut index = 1;
-    if !subcommands.is_empty() {
-        if !words
-            .get(1)
-            .is_some_and(|word| subcommands.iter().any(|own| word == own))
-        {
-            return 0;
-        }
-        index = 2;
-    }
-    // mise lists tools first, and takes the command after `--`.
-    if *runner == "mise" {
-        index = words
-            .iter()
-            .position(|word| word == "--")
-            .unwrap_or(words.len());
-    }
+    let is_subcommand = |word: &OsString| subcommands.iter().any(|own| word == own);
+    let dashes = words.iter().position(|word| word == "--");
+    let mut index = match *runner {
+        _ if subcommands.is_empty() => 1,
+        _ if !words.get(1).is_some_and(is_subcommand) => return 0,
+        // mise lists tools first, and takes the command after `--`.
+        "mise" => dashes.unwrap_or(words.len()),
+        _ => 2,
+    };
     while let Some(word) = words.get(index).map(|word| word.to_string_lossy()) {
         if !word.starts_with('-') {
             return index;
@@ -184,6 +173,8 @@ impl Dialect {
 
     /// The folder that the launcher's own flags move the command to.
     pub fn workdir_in(&self, words: &[OsString]) -> Option<String> {
-        (self.workdir)(&words[start_of_launcher(words)..])
+        let (flags, grammar) = self.program.workdir_flags.as_ref()?;
+        let words = Words::parse(&words[start_of_launcher(words)..], grammar);
+        words.last(flags).map(str::to_owned)
     }
 }

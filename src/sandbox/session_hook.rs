@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::{Edit, Notice};
+use super::{Document, Edit, Notice};
 use crate::syntax::Node;
 use crate::text::quote::Shell;
 use crate::text::sha256;
@@ -34,14 +34,11 @@ pub fn is_ours(command: &str) -> bool {
 }
 
 /// The place of the item that runs `registry-preflight hook`, and that hook's own table.
-pub(super) fn find_among(entries: &[Node]) -> Option<(usize, &Node)> {
-    entries.iter().enumerate().find_map(|(place, entry)| {
-        let mut hooks = entry.items_at("hooks").iter();
-        Some((
-            place,
-            hooks.find(|hook| hook.text_at("command").is_some_and(is_ours))?,
-        ))
-    })
+pub(super) fn find_in(document: &Document) -> Option<(usize, &Node)> {
+    let runs_ours = |hook: &&Node| hook.text_at("command").is_some_and(is_ours);
+    let mut entries = document.root.items_at(SESSION_START).iter().enumerate();
+    entries
+        .find_map(|(place, entry)| Some((place, entry.items_at("hooks").iter().find(runs_ours)?)))
 }
 
 /// The hash by which Codex records the user's trust in a hook. The timeout is in seconds.

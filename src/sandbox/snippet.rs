@@ -9,37 +9,25 @@ use crate::syntax::json::quote;
 const WIDTH: usize = 78;
 
 pub fn render(root: &Value, notation: Notation) -> Vec<String> {
-    let mut lines = Vec::new();
     let Some(root) = root.as_object() else {
-        return lines;
+        return Vec::new();
     };
     match notation {
-        Notation::Yaml => write_yaml(root, "", &mut lines),
-        Notation::Json => {
-            lines.push("{".to_owned());
-            write_json(root, "  ", &mut lines);
-            lines.push("}".to_owned());
-        }
-        Notation::Toml => write_toml(root, &[], &mut lines),
+        Notation::Yaml => yaml_lines(root, ""),
+        Notation::Json => [vec!["{".into()], json_lines(root, "  "), vec!["}".into()]].concat(),
+        Notation::Toml => toml_lines(root, &[]),
     }
-    lines
 }
 
-/// A list that is too long for one line is broken between its items.
-fn push_entry(
-    label: &str,
-    value: &Value,
-    inline: fn(&Value) -> String,
-    indent: &str,
-    end: &str,
-    lines: &mut Vec<String>,
-) {
-    let whole = format!("{indent}{label}{}{end}", inline(value));
+/// The lines of one key and its value, between `start` and `end`. A list that is too long for one
+/// line is broken between its items.
+fn entry_lines(start: &str, value: &Value, end: &str, inline: fn(&Value) -> String) -> Vec<String> {
+    let whole = format!("{start}{}{end}", inline(value));
     let Some(items) = value.as_array().filter(|_| whole.len() > WIDTH) else {
-        return lines.push(whole);
+        return vec![whole];
     };
-    lines.push(format!("{indent}{label}["));
-    let mut line = String::new();
+    let indent = &start[..start.len() - start.trim_start_matches(' ').len()];
+    let (mut lines, mut line) = (vec![format!("{start}[")], String::new());
     for (index, item) in items.iter().enumerate() {
         let item = inline(item) + if index + 1 < items.len() { "," } else { "" };
         if !line.is_empty() && indent.len() + line.len() + item.len() + 2 > WIDTH {
@@ -48,67 +36,61 @@ fn push_entry(
         line += &format!(" {item}");
     }
     lines.push(format!("{indent} {line}]{end}"));
+    lines
 }
 
-fn write_yaml(map: &Map<String, Value>, indent: &str, lines: &mut Vec<String>) {
+fn yaml_lines(map: &Map<String, Value>, indent: &str) -> Vec<String> {
+    let mut lines = Vec::new();
     for (key, value) in map {
+        let start = format!("{indent}{key}: ");
         if let Value::Object(inner) = value {
             lines.push(format!("{indent}{key}:"));
-            write_yaml(inner, &format!("{indent}  "), lines);
+            lines.extend(yaml_lines(inner, &format!("{indent}  ")));
         } else {
-            push_entry(&format!("{key}: "), value, inline_yaml, indent, "", lines);
+            lines.extend(entry_lines(&start, value, "", inline_yaml));
         }
     }
+    lines
 }
 
-fn write_json(map: &Map<String, Value>, indent: &str, lines: &mut Vec<String>) {
+fn json_lines(map: &Map<String, Value>, indent: &str) -> Vec<String> {
+    let mut lines = Vec::new();
     for (index, (key, value)) in map.iter().enumerate() {
-        let key = quote(key);
+        let start = format!("{indent}{}: ", quote(key));
         let comma = if index + 1 < map.len() { "," } else { "" };
-        let fits = indent.len() + key.len() + inline_json(value).len() + 3 <= WIDTH;
+        let fits = start.len() + inline_json(value).len() < WIDTH;
         if let Some(inner) = value.as_object().filter(|_| !fits) {
-            lines.push(format!("{indent}{key}: {{"));
-            write_json(inner, &format!("{indent}  "), lines);
+            lines.push(format!("{start}{{"));
+            lines.extend(json_lines(inner, &format!("{indent}  ")));
             lines.push(format!("{indent}}}{comma}"));
         } else {
-            push_entry(
-                &format!("{key}: "),
-                value,
-                inline_json,
-                indent,
-                comma,
-                lines,
-            );
+            lines.extend(entry_lines(&start, value, comma, inline_json));
         }
     }
+    lines
 }
 
-fn write_toml(map: &Map<String, Value>, table: &[String], lines: &mut Vec<String>) {
-    if !table.is_empty() && map.values().any(|value| !value.is_object()) {
-        lines.push(format!("[{}]", dotted(table)));
-    }
+fn toml_lines(map: &Map<String, Value>, table: &[String]) -> Vec<String> {
+    let mut lines = Vec::new();
     for (key, value) in map.iter().filter(|(_, value)| !value.is_object()) {
-        push_entry(
-            &format!("{} = ", toml_key(key)),
-            value,
-            inline_toml,
-            "",
-            "",
-            lines,
-        );
+        let start = format!("{} = ", toml_key(key));
+        lines.extend(entry_lines(&start, value, "", inline_toml));
+    }
+    if !table.is_empty() && !lines.is_empty() {
+        lines.insert(0, format!("[{}]", dotted(table)));
     }
     for (key, value) in map {
         if let Value::Object(inner) = value {
-            write_toml(inner, &[table, std::slice::from_ref(key)].concat(), lines);
+            let table = [table, std::slice::from_ref(key)].concat();
+            lines.extend(toml_lines(inner, &table));
         }
     }
+    lines
 }
 
 pub(super) fn is_bare_key(key: &str) -> bool {
-    !key.is_empty()
-        && key
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    !key.is_empty() && key.chars().all(is_plain)
 }
 
 fn toml_key(key: &str) -> String {
@@ -129,11 +111,8 @@ fn inline_json(value: &Value) -> String {
 }
 
 pub fn inline_toml(value: &Value) -> String {
-    inline(
-        value,
-        &|key| format!("{} = ", toml_key(key)),
-        &Value::to_string,
-    )
+    let label = |key: &str| format!("{} = ", toml_key(key));
+    inline(value, &label, &Value::to_string)
 }
 
 pub fn inline_yaml(value: &Value) -> String {
@@ -159,20 +138,12 @@ fn inline(
     label: &dyn Fn(&str) -> String,
     scalar: &dyn Fn(&Value) -> String,
 ) -> String {
+    let inner = |value| inline(value, label, scalar);
     match value {
-        Value::Array(items) => {
-            let items: Vec<String> = items
-                .iter()
-                .map(|item| inline(item, label, scalar))
-                .collect();
-            format!("[{}]", items.join(", "))
-        }
+        Value::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(inner)).join(", ")),
         Value::Object(map) => {
-            let entries: Vec<String> = map
-                .iter()
-                .map(|(key, inner)| label(key) + &inline(inner, label, scalar))
-                .collect();
-            format!("{{{}}}", entries.join(", "))
+            let entries = map.iter().map(|(key, value)| label(key) + &inner(value));
+            format!("{{{}}}", Vec::from_iter(entries).join(", "))
         }
         _ => scalar(value),
     }

@@ -22,7 +22,7 @@ impl Policy for Unconfined {
         let rule = self.cause.as_ref()?;
         Some(Exposure {
             is_unconfined: true,
-            closing: vec![Edit::Remove(rule.clone())],
+            closing: vec![Edit::removing(rule)],
             ..Exposure::through(rule, path, Mask::Missing)
         })
     }

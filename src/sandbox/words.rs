@@ -59,10 +59,7 @@ impl Words {
         grammar: &Grammar,
         is_valued: &dyn Fn(&str) -> bool,
     ) -> Self {
-        let texts: Vec<String> = all
-            .iter()
-            .map(|word| word.to_string_lossy().into_owned())
-            .collect();
+        let texts = Vec::from_iter(all.iter().map(|word| word.to_string_lossy().into_owned()));
         let mut words = Self {
             all: all.to_vec(),
             flags: Vec::new(),
@@ -124,10 +121,14 @@ impl Words {
         self.operands.first().map(String::as_str)
     }
 
+    /// Whether the subcommand is one of these.
+    pub fn has_subcommand(&self, names: &[&str]) -> bool {
+        self.subcommand().is_some_and(|word| names.contains(&word))
+    }
+
     pub fn named<'a>(&'a self, names: &[&str]) -> impl Iterator<Item = &'a Flag> {
-        self.flags
-            .iter()
-            .filter(|flag| names.contains(&flag.name.as_str()))
+        let flags = self.flags.iter();
+        flags.filter(|flag| names.contains(&flag.name.as_str()))
     }
 
     pub fn has(&self, names: &[&str]) -> bool {
@@ -149,6 +150,22 @@ impl Words {
 
     pub fn rule(&self, flag: &str, value: &str) -> Rule {
         Rule::new(&format!("the launcher's {flag}"), value, self.author)
+    }
+
+    /// Every value of these flags.
+    pub fn values(&self, names: &[&str]) -> impl Iterator<Item = &str> {
+        let values = self.named(names).flat_map(|flag| &flag.values);
+        values.map(String::as_str)
+    }
+
+    /// The values of these flags that are port numbers.
+    pub fn ports(&self, names: &[&str]) -> impl Iterator<Item = u16> {
+        self.values(names).filter_map(|port| port.parse().ok())
+    }
+
+    /// The rule for the first of these flags that take no value, if one is there.
+    pub fn switch(&self, names: &[&str]) -> Option<Rule> {
+        Some(self.rule("flags", &self.named(names).next()?.name))
     }
 
     /// A rule for each value of these flags.
@@ -198,10 +215,13 @@ impl Words {
 
     /// The launcher's own words, and then `--` and a shell that runs the script.
     pub fn running(&self, script: &str) -> Vec<OsString> {
-        let mut words = self.all[..self.end].to_vec();
-        words.extend(["--", "/bin/sh", "-c", script].map(OsString::from));
-        words
+        [&self.all[..self.end], &in_shell(script)].concat()
     }
+}
+
+/// `--` and a shell that runs the script, for the end of a launcher's words.
+pub(super) fn in_shell(script: &str) -> [OsString; 4] {
+    ["--", "/bin/sh", "-c", script].map(OsString::from)
 }
 
 /// The start of a command line that runs the script in the same shell.
@@ -226,10 +246,8 @@ fn split_flags(word: &str, is_valued: &dyn Fn(&str) -> bool) -> Vec<(String, Opt
         let name = format!("-{letter}");
         let rest = &word[at + letter.len_utf8()..];
         if (is_valued(&name) && !rest.is_empty()) || rest.starts_with('=') {
-            flags.push((
-                name,
-                Some(rest.strip_prefix('=').unwrap_or(rest).to_owned()),
-            ));
+            let value = rest.strip_prefix('=').unwrap_or(rest);
+            flags.push((name, Some(value.to_owned())));
             break;
         }
         flags.push((name, None));

@@ -3,8 +3,8 @@
 use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
-use super::Addition;
-use super::outline::Outline;
+use super::addition::Addition;
+use super::outline::{Outline, deciding};
 use super::removal::{Removal, code_of};
 use crate::sandbox::Repeats;
 use crate::syntax::json::WITH_COMMENTS;
@@ -25,11 +25,13 @@ pub(super) fn edit(text: &str, additions: &[Addition], repeats: Repeats) -> Opti
 }
 
 fn add(object: &CstObject, addition: &Addition, depth: usize, repeats: Repeats) {
-    let Some(property) = deciding(object, &addition.keys[depth..], repeats) else {
-        object.append(
-            &addition.keys[depth],
-            input(&addition.nested_from(depth + 1)),
-        );
+    let keys = &addition.keys[depth..];
+    let inner = |own: &CstObjectProp, key: &str| {
+        own.object_value().map_or(Vec::new(), |it| named(&it, key))
+    };
+    let value = || input(&addition.nested_from(depth + 1));
+    let Some(property) = deciding(named(object, &keys[0]), &keys[1..], repeats, &inner) else {
+        object.append(&keys[0], value());
         return;
     };
     let is_last_key = depth + 1 == addition.keys.len();
@@ -40,38 +42,16 @@ fn add(object: &CstObject, addition: &Addition, depth: usize, repeats: Repeats) 
                 list.append(input(item));
             }
         }
-        _ => property.set_value(input(&addition.nested_from(depth + 1))),
+        _ => property.set_value(value()),
     }
 }
 
-/// Of the properties with the first of these keys, the one that the sandbox takes the value from.
-fn deciding(object: &CstObject, keys: &[String], repeats: Repeats) -> Option<CstObjectProp> {
-    let mut named = named(object, &keys[0]);
-    if repeats == Repeats::SectionsMerge
-        && let Some(place) = named.iter().rposition(|property| has(property, &keys[1..]))
-    {
-        return Some(named.swap_remove(place));
-    }
-    named.pop()
-}
-
+/// The object's properties with this name.
 fn named(object: &CstObject, key: &str) -> Vec<CstObjectProp> {
+    let name = |own: &CstObjectProp| own.name()?.decoded_value().ok();
     let mut properties = object.properties();
-    properties.retain(|property| {
-        property
-            .name()
-            .is_some_and(|name| name.decoded_value().is_ok_and(|name| name == key))
-    });
+    properties.retain(|own| name(own).is_some_and(|name| name == key));
     properties
-}
-
-fn has(property: &CstObjectProp, keys: &[String]) -> bool {
-    let Some((key, rest)) = keys.split_first() else {
-        return true;
-    };
-    property
-        .object_value()
-        .is_some_and(|object| named(&object, key).iter().any(|inner| has(inner, rest)))
 }
 
 fn input(value: &Value) -> CstInputValue {
@@ -81,10 +61,9 @@ fn input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(map) => CstInputValue::Object(
-            map.iter()
-                .map(|(key, inner)| (key.clone(), input(inner)))
-                .collect(),
-        ),
+        Value::Object(map) => {
+            let entries = map.iter().map(|(key, inner)| (key.clone(), input(inner)));
+            CstInputValue::Object(entries.collect())
+        }
     }
 }

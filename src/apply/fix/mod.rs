@@ -1,5 +1,6 @@
 //! `--fix`: makes additions in the user's own profile, and changes nothing else in it. `--undo` takes them out again.
 
+mod addition;
 mod diff;
 mod json;
 mod outline;
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 
+use self::addition::Addition;
 use self::record::{NewFile, Record, Step, Steps};
 use self::removal::Removal;
 use crate::machine::Machine;
@@ -93,10 +95,8 @@ impl Rewrite {
             (sandbox.target.notation, sandbox.target.start)
         });
         let label = machine.abbreviate(path);
-        let bytes = machine
-            .files
-            .read(path)
-            .map_err(|problem| anyhow!("the profile {label} {problem}"))?;
+        let bytes = machine.files.read(path);
+        let bytes = bytes.map_err(|problem| anyhow!("the profile {label} {problem}"))?;
         let original = bytes.map(String::from_utf8).transpose().ok();
         let original =
             original.with_context(|| format!("{label} is not UTF-8, so --fix leaves it alone"))?;
@@ -108,10 +108,13 @@ impl Rewrite {
             }
         };
         // An empty file has no notation but that of its name.
-        let is_blank_json = text.trim().is_empty()
-            && path
-                .extension()
-                .is_some_and(|end| end == "json" || end == "jsonc");
+        let is_json = path
+            .extension()
+            .is_some_and(|end| end == "json" || end == "jsonc");
+        let notation = match is_json && text.trim().is_empty() {
+            true => Notation::Json,
+            false => notation,
+        };
         let moved_record = Some(record::path_for(path, machine));
         let path = machine.files.resolve(path);
         let record_path = record::path_for(&path, machine);
@@ -122,11 +125,7 @@ impl Rewrite {
             is_record_exposed: is_users(&path) && !is_users(&record_path),
             path,
             label,
-            notation: if is_blank_json {
-                Notation::Json
-            } else {
-                notation
-            },
+            notation,
             repeats: sandbox.map_or(Repeats::LastCounts, |sandbox| sandbox.facts.repeats),
             hooks_recorded_as: sandbox.and_then(|sandbox| sandbox.facts.hooks_recorded_as.clone()),
             moved_record,
@@ -164,16 +163,11 @@ impl Rewrite {
     /// Whether `--fix` has set up any profile besides these files.
     pub fn has_other_records(files: [&Self; 2], machine: &Machine) -> bool {
         let folder = files[0].record_path.parent().unwrap_or(Path::new(""));
-        let mut records = machine
-            .files
-            .list(folder)
-            .into_iter()
-            .filter(|name| name.ends_with(".json"));
-        records.any(|name| {
-            files
-                .iter()
-                .all(|file| !file.found_record().ends_with(&name))
-        })
+        let is_listed = |name: &String| files.iter().any(|own| own.found_record().ends_with(name));
+        let names = machine.files.list(folder);
+        names
+            .iter()
+            .any(|name| name.ends_with(".json") && !is_listed(name))
     }
 
     fn read_record(&mut self, machine: &Machine) -> Result<()> {
@@ -206,12 +200,9 @@ impl Rewrite {
     /// Hosts, grants and denials add up from one run to the next. Call it before `apply`.
     pub fn take_out_hook_and_variables(&mut self) -> Result<()> {
         let is_trusted = !self.is_record_exposed;
-        let is_chosen = |keys: &[String]| {
-            is_trusted
-                && keys.iter().any(|key| {
-                    ["set", "set_vars", "hooks", "session_hooks"].contains(&key.as_str())
-                })
-        };
+        let is_saved_afresh =
+            |key: &String| ["set", "set_vars", "hooks", "session_hooks"].contains(&key.as_str());
+        let is_chosen = |keys: &[String]| is_trusted && keys.iter().any(is_saved_afresh);
         self.take_out(is_chosen, own_entries::take_out_hook_and_variables)
     }
 
@@ -303,12 +294,11 @@ impl Rewrite {
     }
 
     fn meaning(&self, text: &str) -> Result<Value> {
-        let name = PathBuf::from(if self.notation == Notation::Toml {
-            "profile.toml"
-        } else {
-            "profile"
-        });
-        let mut document = Document::parse(text.as_bytes(), Some(&name), self.label.clone())?;
+        let name = match self.notation {
+            Notation::Toml => Path::new("profile.toml"),
+            _ => Path::new("profile"),
+        };
+        let mut document = Document::parse(text.as_bytes(), Some(name), self.label.clone())?;
         merge_repeats(&mut document.root, self.repeats);
         Ok(to_json(&document.root))
     }
@@ -332,12 +322,8 @@ impl Rewrite {
     pub fn diff(&self) -> Result<Vec<String>> {
         let words = diff::Showable::of(&[&self.settings_before, &self.settings], &self.added.ours);
         let text = Some(self.text.as_str()).filter(|_| !self.removes_file());
-        Ok(diff::lines(
-            &self.label,
-            self.original.as_deref(),
-            text,
-            &words,
-        ))
+        let original = self.original.as_deref();
+        Ok(diff::lines(&self.label, original, text, &words))
     }
 }
 
@@ -370,60 +356,5 @@ fn in_order(value: &Value) -> Value {
             items.into()
         }
         _ => value.clone(),
-    }
-}
-
-/// All that goes under one key.
-struct Addition {
-    keys: Vec<String>,
-    value: Value,
-    /// `value` holds items for the list, if there is one already.
-    extends_list: bool,
-}
-
-impl Addition {
-    fn all(edits: &[Edit], root: &Value) -> Vec<Self> {
-        let mut additions: Vec<Self> = Vec::new();
-        for edit in edits {
-            match edit.change() {
-                Edit::Set(keys, value) => additions.push(Self {
-                    keys: keys.clone(),
-                    value: value.clone(),
-                    extends_list: false,
-                }),
-                Edit::Append(keys, item) => {
-                    let list = keys.iter().fold(root, |node, key| &node[key]);
-                    if list.as_array().is_some_and(|items| items.contains(item)) {
-                        continue;
-                    }
-                    match additions.iter_mut().find(|addition| addition.keys == *keys) {
-                        Some(Self {
-                            value: Value::Array(items),
-                            ..
-                        }) => items.push(item.clone()),
-                        _ => additions.push(Self {
-                            keys: keys.clone(),
-                            value: vec![item.clone()].into(),
-                            extends_list: true,
-                        }),
-                    }
-                }
-                _ => {}
-            }
-        }
-        additions
-    }
-
-    fn items(&self) -> &[Value] {
-        self.value.as_array().map_or(&[], Vec::as_slice)
-    }
-
-    /// The value, inside a mapping for each of the keys from `depth` on.
-    fn nested_from(&self, depth: usize) -> Value {
-        let wrap = |inner: Value, key: &String| Value::from_iter([(key.as_str(), inner)]);
-        self.keys[depth..]
-            .iter()
-            .rev()
-            .fold(self.value.clone(), wrap)
     }
 }

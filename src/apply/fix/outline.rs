@@ -14,7 +14,7 @@ pub(super) struct Outline<'a> {
     repeats: Repeats,
 }
 
-pub(super) struct Entry {
+pub(super) struct KeyAndValue {
     pub key: Range<usize>,
     /// Just past the colon, if there is no value.
     pub value: Range<usize>,
@@ -72,7 +72,7 @@ impl<'a> Outline<'a> {
         Some(cut.finish())
     }
 
-    fn find(&self, keys: &[String]) -> Option<Entry> {
+    fn find(&self, keys: &[String]) -> Option<KeyAndValue> {
         let mut entry = self.deciding(self.trim(0..self.text.len()), keys)?;
         for depth in 1..keys.len() {
             entry = self.deciding(entry.value, &keys[depth..])?;
@@ -81,32 +81,23 @@ impl<'a> Outline<'a> {
     }
 
     /// Of the entries with the first of these keys, the one that the sandbox takes the value from.
-    pub fn deciding(&self, mapping: Range<usize>, keys: &[String]) -> Option<Entry> {
-        let mut named = self.named(mapping, &keys[0]);
-        if self.repeats == Repeats::SectionsMerge
-            && let Some(place) = named.iter().rposition(|entry| self.has(entry, &keys[1..]))
-        {
-            return Some(named.swap_remove(place));
-        }
-        named.pop()
+    pub fn deciding(&self, mapping: Range<usize>, keys: &[String]) -> Option<KeyAndValue> {
+        let inner = |entry: &KeyAndValue, key: &str| self.named(entry.value.clone(), key);
+        deciding(
+            self.named(mapping, &keys[0]),
+            &keys[1..],
+            self.repeats,
+            &inner,
+        )
     }
 
-    fn has(&self, entry: &Entry, keys: &[String]) -> bool {
-        let Some((key, rest)) = keys.split_first() else {
-            return true;
-        };
-        self.named(entry.value.clone(), key)
-            .iter()
-            .any(|inner| self.has(inner, rest))
-    }
-
-    fn named(&self, mapping: Range<usize>, key: &str) -> Vec<Entry> {
+    fn named(&self, mapping: Range<usize>, key: &str) -> Vec<KeyAndValue> {
         let mut entries = Vec::new();
         for part in self.parts(mapping) {
             let Some(colon) = part.clone().find(|&at| self.code[at] == b':') else {
                 continue;
             };
-            let entry = Entry {
+            let entry = KeyAndValue {
                 key: self.trim(part.start..colon),
                 value: self.trim(colon + 1..part.end),
             };
@@ -119,10 +110,8 @@ impl<'a> Outline<'a> {
 
     /// A mapping's entries or a list's items: between commas in brackets, and else from one line that is as deep as the first to the next.
     fn parts(&self, mapping: Range<usize>) -> Vec<Range<usize>> {
-        let is_flow = self.code[mapping.clone()]
-            .first()
-            .is_some_and(|byte| b"{[".contains(byte));
-        let is_list = self.code[mapping.clone()].first() == Some(&b'-');
+        let first = self.code[mapping.clone()].first();
+        let (is_flow, is_list) = (matches!(first, Some(b'{' | b'[')), first == Some(&b'-'));
         let inside = if is_flow {
             mapping.start + 1..mapping.end - 1
         } else {
@@ -131,15 +120,12 @@ impl<'a> Outline<'a> {
         let indent = self.column(inside.start);
         let (mut parts, mut start, mut depth) = (Vec::new(), inside.start, 0_usize);
         for at in inside.clone() {
+            match self.code[at] {
+                b'[' | b'{' => depth += 1,
+                b']' | b'}' => depth = depth.saturating_sub(1),
+                _ => {}
+            }
             let ends_part = match self.code[at] {
-                b'[' | b'{' => {
-                    depth += 1;
-                    false
-                }
-                b']' | b'}' => {
-                    depth = depth.saturating_sub(1);
-                    false
-                }
                 b',' => is_flow && depth == 0,
                 b'\n' => !is_flow && depth == 0 && self.starts_part(at + 1, indent, is_list),
                 _ => false,
@@ -162,4 +148,27 @@ impl<'a> Outline<'a> {
                 .get(blanks)
                 .is_some_and(|byte| !byte.is_ascii_whitespace() && (*byte == b'-') == is_list)
     }
+}
+
+/// Of several entries with one name, the one from which the sandbox takes the value under the `further`
+/// keys. `inner` gives the entries of some name inside an entry.
+pub(super) fn deciding<E>(
+    mut named: Vec<E>,
+    further: &[String],
+    repeats: Repeats,
+    inner: &dyn Fn(&E, &str) -> Vec<E>,
+) -> Option<E> {
+    if repeats == Repeats::SectionsMerge
+        && let Some(place) = named.iter().rposition(|entry| has(entry, further, inner))
+    {
+        return Some(named.swap_remove(place));
+    }
+    named.pop()
+}
+
+fn has<E>(entry: &E, keys: &[String], inner: &dyn Fn(&E, &str) -> Vec<E>) -> bool {
+    let Some((key, rest)) = keys.split_first() else {
+        return true;
+    };
+    inner(entry, key).iter().any(|own| has(own, rest, inner))
 }

@@ -24,38 +24,30 @@ const NONO_HOOK: &str = "/session_hooks/before";
 pub(super) fn take_out_hook_and_variables(settings: &mut Value) -> Vec<Value> {
     let mut taken = Vec::new();
     for table in VARIABLE_TABLES {
-        let names = settings
-            .pointer(&format!("{table}/{SAVED}"))
-            .and_then(Value::as_str);
-        if let Some(names) = names.map(|names| format!("{names},{SAVED}")) {
-            taken.extend(remove(settings, table, &|key, _| {
-                names.split(',').any(|name| name == key)
-            }));
+        if let Some(Value::String(names)) = settings.pointer(&format!("{table}/{SAVED}")).cloned() {
+            let is_saved =
+                |key: &str, _: &Value| key == SAVED || names.split(',').any(|own| own == key);
+            taken.extend(remove(settings, table, &is_saved));
         }
     }
     let is_ours = |text: &Value| text.as_str().is_some_and(session_hook::is_ours);
-    let entries = settings.pointer(SESSION_START).and_then(Value::as_array);
     // An entry that also has a hook of the user's is the user's.
-    let is_our_entry =
-        |entry: &Value| entry["hooks"][1].is_null() && is_ours(&entry["hooks"][0]["command"]);
-    if let Some(entry) =
-        entries.and_then(|entries| entries.iter().find(|entry| is_our_entry(entry)))
+    let is_our_entry = |_: &str, entry: &Value| {
+        entry["hooks"][1].is_null() && is_ours(&entry["hooks"][0]["command"])
+    };
+    let entries = settings.pointer(SESSION_START).and_then(Value::as_array);
+    if let Some(entry) = entries
+        .into_iter()
+        .flatten()
+        .find(|own| is_our_entry("", own))
     {
-        let hash = session_hook::codex_hash(
-            entry["hooks"][0]["command"].as_str().unwrap_or_default(),
-            None,
-        );
-        taken.extend(remove(settings, HOOK_STATES, &|_, state| {
-            state["trusted_hash"] == hash
-        }));
-        taken.extend(remove(settings, SESSION_START, &|_, entry| {
-            is_our_entry(entry)
-        }));
+        let command = entry["hooks"][0]["command"].as_str().unwrap_or_default();
+        let hash = session_hook::codex_hash(command, None);
+        let is_its_record = |_: &str, state: &Value| state["trusted_hash"] == hash;
+        taken.extend(remove(settings, HOOK_STATES, &is_its_record));
+        taken.extend(remove(settings, SESSION_START, &is_our_entry));
     }
-    if settings
-        .pointer(NONO_HOOK)
-        .is_some_and(|hook| is_ours(&hook["script"]))
-    {
+    if is_ours(&settings["session_hooks"]["before"]["script"]) {
         taken.extend(remove(settings, NONO_HOOK, &|_, _| true));
     }
     taken
@@ -89,12 +81,9 @@ fn remove(
     let mut taken = Vec::new();
     let mut keeps = |key: &str, value: &Value| {
         let is_taken = is_chosen(key, value);
-        taken.extend(
-            is_taken
-                .then(|| [key.into(), value.clone()])
-                .into_iter()
-                .flatten(),
-        );
+        if is_taken {
+            taken.extend([key.into(), value.clone()]);
+        }
         !is_taken
     };
     match settings.pointer_mut(pointer) {

@@ -9,7 +9,6 @@ use super::record::{Record, Step};
 use super::{Rewrite, replace};
 use crate::apply::folder::Folder;
 use crate::machine::Machine;
-use crate::machine::raw::RawFiles;
 
 impl Rewrite {
     /// Saves the profile and the record. Without changes it leaves the profile alone.
@@ -42,17 +41,13 @@ impl Rewrite {
         replace::ensure_replaceable(&self.path)?;
         let folder = self.path.parent().context("it is in no folder")?;
         let _lock = lock(folder)?;
-        let holds = |path: &Path, bytes: Option<&[u8]>| {
-            let now = machine.files.read(path);
-            now.is_ok_and(|now| now.as_deref() == bytes)
+        let holds = |path: &Path, text: &Option<String>| match text {
+            Some(text) => machine.holds(path, text.as_bytes()),
+            None => !machine.files.exists(path),
         };
-        let is_unchanged = || holds(&self.path, self.original.as_deref().map(str::as_bytes));
+        let is_unchanged = || holds(&self.path, &self.original);
         ensure!(
-            is_unchanged()
-                && holds(
-                    self.found_record(),
-                    self.stored.as_deref().map(str::as_bytes)
-                ),
+            is_unchanged() && holds(self.found_record(), &self.stored),
             "something else has just changed it; try again"
         );
 
@@ -98,11 +93,10 @@ impl Rewrite {
         if let Some(text) = text {
             replace::file(&self.record_path, text, &|| true)?;
         }
-        let spent = self
-            .moved_record
-            .iter()
-            .chain(text.is_none().then_some(&self.record_path));
-        spent.for_each(|record| _ = fs::remove_file(record));
+        let own = text.is_none().then_some(&self.record_path);
+        for spent in self.moved_record.iter().chain(own) {
+            let _ = fs::remove_file(spent);
+        }
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use toml_edit::{Array, ArrayOfTables, Document, DocumentMut, Item, Table, TableLike, Value};
 
-use super::Addition;
+use super::addition::Addition;
 use super::removal::{Cut, Removal, code_of};
 use crate::sandbox::inline_toml;
 
@@ -110,12 +110,7 @@ pub(super) fn remove(text: &str, removal: &Removal) -> Option<String> {
         Removal::Key(keys) => (keys, None),
         Removal::Items(keys, places) => (keys, Some(places)),
         Removal::Value(keys, value) => {
-            let addition = Addition {
-                keys: keys.clone(),
-                value: value.clone(),
-                extends_list: false,
-            };
-            return edit(text, &[addition]);
+            return edit(text, &[Addition::setting(keys, value.clone())]);
         }
     };
     let document = Document::parse(text).ok()?;

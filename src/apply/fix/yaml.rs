@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::Addition;
-use super::outline::{Entry, Outline};
+use super::addition::Addition;
+use super::outline::{KeyAndValue, Outline};
 use super::removal::Removal;
 use crate::sandbox::{Notation, Repeats, inline_yaml, render};
 
@@ -29,7 +29,7 @@ pub(super) fn remove(text: &str, removal: &Removal, repeats: Repeats) -> Option<
 }
 
 /// What to replace, and with what.
-type Change = (Range<usize>, String);
+type Replacement = (Range<usize>, String);
 
 impl Outline<'_> {
     /// `owner` is the key whose value this is. The root has none.
@@ -38,8 +38,8 @@ impl Outline<'_> {
         value: Range<usize>,
         addition: &Addition,
         depth: usize,
-        owner: Option<&Entry>,
-    ) -> Option<Change> {
+        owner: Option<&KeyAndValue>,
+    ) -> Option<Replacement> {
         let first = self.code[value.clone()].first();
         let is_null = matches!(&self.text[value.clone()], "" | "~" | "null");
         if depth == addition.keys.len() || (is_null && owner.is_some()) {
@@ -67,20 +67,11 @@ impl Outline<'_> {
             return Some(self.in_brackets(value, &inline[1..inline.len() - 1]));
         }
         let end = self.text.trim_end_matches(['\r', '\n']).len();
-        let lines = render(&section, Notation::Yaml);
+        let (lines, newline) = (render(&section, Notation::Yaml), self.newline());
         Some(match first {
             Some(_) => self.below(value, lines),
-            None if end == 0 => (
-                0..self.text.len(),
-                lines.join(self.newline()) + self.newline(),
-            ),
-            None => (
-                end..end,
-                lines
-                    .iter()
-                    .flat_map(|line| [self.newline(), line])
-                    .collect(),
-            ),
+            None if end == 0 => (0..self.text.len(), lines.join(newline) + newline),
+            None => (end..end, newline.to_owned() + &lines.join(newline)),
         })
     }
 
@@ -92,7 +83,7 @@ impl Outline<'_> {
         }
     }
 
-    fn in_brackets(&self, collection: Range<usize>, items: &str) -> Change {
+    fn in_brackets(&self, collection: Range<usize>, items: &str) -> Replacement {
         let inside = self.trim(collection.start + 1..collection.end - 1);
         let inserted = match self.code[inside.clone()].last() {
             None => items.to_owned(),
@@ -103,15 +94,12 @@ impl Outline<'_> {
     }
 
     /// New lines after a block's last one, as deep as its first.
-    fn below(&self, block: Range<usize>, lines: Vec<String>) -> Change {
+    fn below(&self, block: Range<usize>, lines: Vec<String>) -> Replacement {
         let indent = " ".repeat(self.column(block.start));
         let rest = &self.text[block.end..];
         let line_end = block.end + rest.find(['\r', '\n']).unwrap_or(rest.len());
-        let inserted = lines
-            .iter()
-            .flat_map(|line| [self.newline(), &indent, line])
-            .collect();
-        (line_end..line_end, inserted)
+        let on_new_line = |line: &String| format!("{}{indent}{line}", self.newline());
+        (line_end..line_end, lines.iter().map(on_new_line).collect())
     }
 }
 
@@ -132,12 +120,8 @@ fn structure_of(text: &str) -> Vec<u8> {
             line[..3].fill(b' ');
         }
         blank_out(line, &mut quote);
-        let last_word = line
-            .trim_ascii_end()
-            .rsplit(|&byte| byte == b' ')
-            .next()
-            .unwrap_or_default();
-        scalar_owner = matches!(last_word.first(), Some(b'|' | b'>')).then_some(indent);
+        let last_word = line.trim_ascii_end().rsplit(|&byte| byte == b' ').next();
+        scalar_owner = matches!(last_word, Some([b'|' | b'>', ..])).then_some(indent);
     }
     code
 }

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::layers::Rank;
-use super::{Claude, any_layer};
-use crate::sandbox::session_hook::{SESSION_START, installing};
+use super::layers::{Layer, Rank};
+use super::{Claude, any_layer, managed};
+use crate::sandbox::session_hook::installing;
 use crate::sandbox::{Edit, HookFormat, Notice, session_hook};
 use crate::text::quote::Shell;
 
@@ -19,11 +19,8 @@ const WHEN_SANDBOXED: [&str; 2] = [r#"if [ -n "${SANDBOX_RUNTIME-}" ]; then :"#,
 pub(super) const FORMAT: HookFormat = HookFormat {
     answer: session_hook::answer,
     with_fallback: |command, script, notice| {
-        format!(
-            "{command} || {{ {}; {}; }}",
-            adding(script),
-            session_hook::printing(notice)
-        )
+        let (adding, printing) = (adding(script), session_hook::printing(notice));
+        format!("{command} || {{ {adding}; {printing}; }}")
     },
     script_file: Some((SCRIPT_FILE, WHEN_SANDBOXED)),
     session_variable: None,
@@ -53,28 +50,26 @@ impl Claude {
         if let Some(flag) = self.words.named(&["--bare", "--safe-mode"]).next() {
             return Some(format!("{} skips hooks", flag.name));
         }
-        let switches = [
-            ("disableAllHooks", any_layer as fn(Rank) -> bool),
-            ("allowManagedHooksOnly", |rank| rank == Rank::Managed),
-        ];
-        switches.into_iter().find_map(|(key, counts)| {
-            let layer = self.layers.turned_on(key, counts)?;
-            // Only a managed `disableAllHooks` stops a managed hook.
-            let binds =
-                rank != Rank::Managed || (layer.rank == Rank::Managed && key == "disableAllHooks");
-            binds.then(|| format!("{} sets {key}", layer.document.label))
-        })
+        // Only a managed `disableAllHooks` stops a managed hook.
+        let binds = |layer: &&Layer| rank != Rank::Managed || layer.rank == Rank::Managed;
+        if let Some(layer) = self
+            .layers
+            .turned_on("disableAllHooks", any_layer)
+            .filter(binds)
+        {
+            return Some(format!("{} sets disableAllHooks", layer.document.label));
+        }
+        let lock = self.layers.turned_on("allowManagedHooksOnly", managed)?;
+        (rank != Rank::Managed)
+            .then(|| format!("{} sets allowManagedHooksOnly", lock.document.label))
     }
 
     /// The strongest layer, other than the project's, that has the hook of `--fix`, and the hook's command.
     pub(super) fn installed_hook(&self) -> Option<(Rank, &str)> {
-        let layers = self.layers.all.iter().rev();
-        layers
-            .filter(|layer| layer.rank != Rank::Project)
-            .find_map(|layer| {
-                let (_, hook) =
-                    session_hook::find_among(layer.document.root.items_at(SESSION_START))?;
-                Some((layer.rank, hook.text_at("command")?))
-            })
+        let mut layers = self.layers.all.iter().rev();
+        layers.find_map(|layer| {
+            let (_, hook) = session_hook::find_in(&layer.document)?;
+            (layer.rank != Rank::Project).then_some((layer.rank, hook.text_at("command")?))
+        })
     }
 }

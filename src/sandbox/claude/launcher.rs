@@ -14,7 +14,7 @@ use crate::sandbox::srt::{self, Flavour};
 use crate::sandbox::words::{Grammar, Words};
 use crate::sandbox::{
     Channel, Edit, Launch, LaunchFile, Overlay, Policy, Program, Proxy, Rule, SandboxFacts, edit,
-    to_json,
+    session_hook, to_json,
 };
 use crate::secret::Host;
 
@@ -53,12 +53,9 @@ pub(super) const PROGRAM: Program = Program {
     hook: Some(hook::FORMAT),
     ..Program::new(&["claude"], |all| {
         let words = Words::parse(all, &GRAMMAR);
-        let is_subcommand = all
-            .get(1)
-            .is_some_and(|word| FIRST_WORDS.iter().any(|own| word == own))
-            || words
-                .subcommand()
-                .is_some_and(|word| SUBCOMMANDS.contains(&word));
+        let is_first_word = |word: &OsString| FIRST_WORDS.iter().any(|own| word == own);
+        let is_subcommand =
+            all.get(1).is_some_and(is_first_word) || words.has_subcommand(&SUBCOMMANDS);
         Ok(!is_subcommand && !words.asks_for_help() && !words.has(&["-v", "--cloud", "--desktop"]))
     })
 };
@@ -69,10 +66,7 @@ impl Launcher for Claude {
         let installed = self.installed_hook();
         let without_hooks = self.without_hooks(installed.map_or(Rank::User, |(rank, _)| rank));
         let refuses_unlisted = self.rules.unlisted != Unlisted::Allowed;
-        let network = match self.enabling {
-            None => self.rules.engine.network_facts(refuses_unlisted),
-            Some(_) => SandboxFacts::default(),
-        };
+        let network = self.engine().map(|own| own.network_facts(refuses_unlisted));
         SandboxFacts {
             obstacle_to_start: self.layers.obstacle.clone(),
             assigned: self.assigned.of_user(),
@@ -91,10 +85,9 @@ impl Launcher for Claude {
                 Some(_) if is_in_background => Channel::Settings,
                 Some(_) => Channel::Environment,
             },
-            from_profile: if without_hooks.is_none() {
-                Channel::SessionHook
-            } else {
-                Channel::Environment
+            from_profile: match without_hooks {
+                None => Channel::SessionHook,
+                Some(_) => Channel::Environment,
             },
             hook_command: installed.map(|(_, command)| command.to_owned()),
             without_hooks,
@@ -103,13 +96,13 @@ impl Launcher for Claude {
             }),
             advice_on_exposing: Some(ON_EXPOSING),
             renames_links_in_git: true,
-            ..network
+            ..network.unwrap_or_default()
         }
     }
 
     fn launch(&self, change: &Change<'_>) -> Result<Launch> {
         let Overlay { script, notice, .. } = change.overlay;
-        let mut edits = srt::with_masks(change, &self.rules.engine, Flavour::Claude);
+        let mut edits = srt::with_masks(change, &self.rules.engine);
         let needs_hook = script.is_some() || !notice.is_empty() || self.installed_hook().is_some();
         if needs_hook && self.without_hooks(Rank::Flag).is_none() {
             edits.extend(hook::for_one_launch(script.as_deref(), notice));
@@ -118,11 +111,8 @@ impl Launcher for Claude {
         if edits.is_empty() || self.layers.obstacle.is_some() {
             return Ok(self.words.all.clone().into());
         }
-        let users = self
-            .layers
-            .all
-            .iter()
-            .find(|layer| layer.rank == Rank::Flag);
+        let mut layers = self.layers.all.iter();
+        let users = layers.find(|layer| layer.rank == Rank::Flag);
         let original = users.map_or_else(|| json!({}), |layer| to_json(&layer.document.root));
         let mut settings = original.clone();
         if let Some(layer) = users
@@ -130,10 +120,7 @@ impl Launcher for Claude {
         {
             anchor_paths(&mut settings, &layer.base);
             // Claude Code keeps commands from writing the file of `--settings`, which is now our copy.
-            edits.push(Edit::append(
-                &Flavour::Claude.key(srt::DENY_WRITE),
-                file.to_string_lossy(),
-            ));
+            edits.push(denying_write(&file.to_string_lossy()));
         }
         edit::apply(&mut settings, &edits);
         let words = |value: OsString| {
@@ -158,23 +145,12 @@ impl Launcher for Claude {
     }
 
     fn own_edits(&self, overlay: &Overlay) -> Vec<Edit> {
-        let caches = overlay.writable.iter();
-        let mut edits = Vec::from_iter(caches.map(|folder| {
-            self.rules
-                .engine
-                .files
-                .granting(&self.machine, folder, true)
-        }));
+        let mut edits = self.rules.engine.granting_caches(overlay);
         for (name, value) in &overlay.assigned {
             edits.push(Edit::set(&format!("env.{name}"), value.as_str()));
         }
         if self.installed_hook().is_none() {
-            edits.extend(
-                overlay
-                    .hook
-                    .as_deref()
-                    .map(crate::sandbox::session_hook::installing),
-            );
+            edits.extend(overlay.hook.as_deref().map(session_hook::installing));
         }
         edits
     }
@@ -247,12 +223,7 @@ fn anchor_paths(settings: &mut Value, base: &Path) {
     let paths = denials.filter_map(|rule| rule.strip_prefix("Edit(/")?.strip_suffix(')'));
     let unwritable = paths
         .filter(|path| wider != base && !path.starts_with('/'))
-        .map(|path| {
-            Edit::append(
-                &Flavour::Claude.key(srt::DENY_WRITE),
-                format!("{base}/{path}"),
-            )
-        });
+        .map(|path| denying_write(&format!("{base}/{path}")));
     let unwritable = Vec::from_iter(unwritable);
     edit::apply(settings, &unwritable);
     for (key, base) in [
@@ -269,6 +240,10 @@ fn anchor_paths(settings: &mut Value, base: &Path) {
             }
         }
     }
+}
+
+fn denying_write(path: &str) -> Edit {
+    Edit::append(&Flavour::Claude.key(srt::DENY_WRITE), path)
 }
 
 fn items<'a>(settings: &'a mut Value, key: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {

@@ -6,8 +6,9 @@ use anyhow::Result;
 
 use super::schema;
 use crate::machine::Machine;
-use crate::machine::raw::{RawFiles, RawVariables};
-use crate::sandbox::loading::{Loading, Target, require_a_key};
+
+use crate::sandbox::document::Malformed;
+use crate::sandbox::loading::{Loading, ProfileTarget, require_a_key};
 use crate::sandbox::words::Words;
 use crate::sandbox::{Document, Notation, Repeats};
 
@@ -36,7 +37,7 @@ pub(super) fn user_file(machine: &Machine) -> PathBuf {
 }
 
 fn managed_folder(machine: &Machine) -> PathBuf {
-    if machine.is_macos && machine.env.get(crate::machine::ETC_VARIABLE).is_none() {
+    if machine.is_macos && !machine.env.is_set(crate::machine::ETC_VARIABLE) {
         "/Library/Application Support/ClaudeCode".into()
     } else {
         machine.in_etc("claude-code")
@@ -55,23 +56,9 @@ pub(super) fn managed_files(machine: &Machine) -> Vec<PathBuf> {
     files
 }
 
-/// In a worktree, `.git` is a file that names a folder in the main checkout's `.git/worktrees`.
-fn main_checkout(worktree: &Path, machine: &Machine) -> Option<PathBuf> {
-    let head = machine.files.head(&worktree.join(".git"), 4096)?;
-    let named = std::str::from_utf8(&head)
-        .ok()?
-        .strip_prefix("gitdir:")?
-        .trim();
-    let folder = machine.absolute(worktree.join(named));
-    let worktrees = folder
-        .parent()
-        .filter(|worktrees| worktrees.ends_with(".git/worktrees"))?;
-    Some(worktrees.parent()?.parent()?.to_owned())
-}
-
 pub(super) struct Layers {
     pub all: Vec<Layer>,
-    pub target: Target,
+    pub target: ProfileTarget,
     pub obstacle: Option<String>,
 }
 
@@ -81,7 +68,7 @@ impl Layers {
         let user_file = user_file(machine);
         let mut layers = Self {
             all: Vec::new(),
-            target: Target::new_file(machine, &user_file, Notation::Json, "{}"),
+            target: ProfileTarget::new_file(machine, &user_file, "{}"),
             obstacle: None,
         };
         if let Some(given) = loading.given {
@@ -95,7 +82,7 @@ impl Layers {
             None => true,
         };
         if !reads("user") {
-            layers.target = Target::by_hand("the launcher's --settings", Notation::Json);
+            layers.target = ProfileTarget::by_hand("the launcher's --settings", Notation::Json);
         } else if machine.files.exists(&user_file) || loading.pending.contains_key(&user_file) {
             layers.target.label = machine.abbreviate(&user_file);
             layers.target.start = None;
@@ -107,17 +94,12 @@ impl Layers {
         }
         if reads("local") {
             let root = loading.git_root();
-            let main_checkout = root
-                .as_deref()
-                .and_then(|root| main_checkout(root, machine));
+            let main_checkout = root.as_ref().and_then(|root| loading.main_checkout(root));
             let others = [root, main_checkout].into_iter().flatten();
             let others = others.filter(|root| *root != machine.home && *root != machine.workdir);
             for folder in [machine.workdir.clone()].into_iter().chain(others) {
-                layers.add_file(
-                    &folder.join(".claude/settings.local.json"),
-                    Rank::Project,
-                    loading,
-                )?;
+                let file = folder.join(".claude/settings.local.json");
+                layers.add_file(&file, Rank::Project, loading)?;
             }
         }
         layers.add_flag(words, loading)?;
@@ -133,8 +115,9 @@ impl Layers {
         if !path.to_string_lossy().contains("settings") {
             require_a_key(given, "claude", &schema::keys())?;
         }
-        self.target = Target::of(given);
-        let rank = if path.to_string_lossy().contains("managed-settings") {
+        self.target = ProfileTarget::of(given);
+        let is_managed = path.to_string_lossy().contains("managed-settings");
+        let rank = if is_managed {
             Rank::Managed
         } else {
             Rank::User
@@ -149,11 +132,9 @@ impl Layers {
             return Ok(());
         };
         if words.named(SETTINGS).count() > 1 {
-            loading
-                .remarks
-                .push("Claude Code takes only the last --settings".to_owned());
+            loading.remark("Claude Code takes only the last --settings".to_owned());
         }
-        let document = if is_inline(value) {
+        let document = if value.trim_start().starts_with('{') {
             Document::parse(value.as_bytes(), None, "of --settings".to_owned())?
         } else {
             loading.require(&loading.machine.absolute(value))?
@@ -163,10 +144,9 @@ impl Layers {
     }
 
     fn add_file(&mut self, path: &Path, rank: Rank, loading: &mut Loading<'_>) -> Result<()> {
-        let found = if rank == Rank::Project {
-            loading.find_in_project(path)
-        } else {
-            loading.find(path)
+        let found = match rank {
+            Rank::Project => loading.find_in_project(path),
+            _ => loading.find(path),
         };
         match found {
             Ok(Some(document))
@@ -177,7 +157,7 @@ impl Layers {
             Ok(Some(document)) => self.add(document, rank, loading),
             Ok(None) => {}
             // Sandboxed code must not be able to stop the tool.
-            Err(error) if rank == Rank::Project || is_malformed(&error) => {
+            Err(error) if rank == Rank::Project || error.is::<Malformed>() => {
                 self.refuse(&error.to_string(), rank, loading)
             }
             Err(error) => return Err(error),
@@ -188,11 +168,8 @@ impl Layers {
     fn add(&mut self, mut document: Document, rank: Rank, loading: &mut Loading<'_>) {
         let label = document.label.clone();
         if document.is_loose {
-            return self.refuse(
-                &format!("{label} has a comment or a final comma"),
-                rank,
-                loading,
-            );
+            let fault = format!("{label} has a comment or a final comma");
+            return self.refuse(&fault, rank, loading);
         }
 
         loading.take_in(&mut document, &schema::keys(), Repeats::LastCounts);
@@ -201,14 +178,13 @@ impl Layers {
             if rank != Rank::Managed {
                 return self.refuse(&format!("in {label}, {fault}"), rank, loading);
             }
-            loading.remarks.push(format!(
+            loading.remark(format!(
                 "in {label}, {fault}, so Claude Code ignores that key"
             ));
         }
 
         let machine = loading.machine;
-        let folder = document.path.as_deref().and_then(Path::parent);
-        let base = match (rank, folder) {
+        let base = match (rank, document.folder()) {
             (Rank::User, Some(folder)) if user_file(machine).parent() == Some(folder) => {
                 folder.to_owned()
             }
@@ -229,7 +205,7 @@ impl Layers {
             self.obstacle
                 .get_or_insert(format!("Claude Code will not start: {fault}"));
         } else {
-            loading.remarks.push(format!(
+            loading.remark(format!(
                 "{fault}, so Claude Code skips the whole file, sandbox included"
             ));
         }
@@ -241,19 +217,14 @@ impl Layers {
         layers.find_map(|layer| Some((layer, layer.document.root.text_at(key)?)))
     }
 
+    /// The value in the strongest layer that has the key, among those that may set it.
+    pub fn value(&self, key: &str, counts: fn(Rank) -> bool) -> Option<&str> {
+        Some(self.setting(key, counts)?.1)
+    }
+
     /// The layer that turns the key on, if it is on.
     pub fn turned_on(&self, key: &str, counts: fn(Rank) -> bool) -> Option<&Layer> {
         let (layer, value) = self.setting(key, counts)?;
         (value == "true").then_some(layer)
     }
-}
-
-pub(super) fn is_inline(value: &str) -> bool {
-    value.trim_start().starts_with('{')
-}
-
-fn is_malformed(error: &anyhow::Error) -> bool {
-    error
-        .downcast_ref::<crate::sandbox::document::Malformed>()
-        .is_some()
 }

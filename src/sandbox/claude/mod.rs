@@ -17,11 +17,10 @@ use self::layers::{Layer, Layers, Rank};
 use self::merge::Merged;
 use super::assignments::Assignments;
 use super::loading::{Loaded, Loading};
-use super::rule::Author;
+
 use super::words::Words;
 use super::{Dialect, Edit, Rule, srt};
 use crate::machine::Machine;
-use crate::machine::raw::RawVariables;
 
 pub const DIALECT: Dialect = Dialect {
     name: "claude",
@@ -47,7 +46,7 @@ pub const DIALECT: Dialect = Dialect {
         files.push(layers::user_file(machine));
         files.iter().any(|file| machine.files.exists(file))
     },
-    workdir: |_| None,
+
     load,
 };
 
@@ -111,6 +110,10 @@ fn not_the_project(rank: Rank) -> bool {
     rank != Rank::Project
 }
 
+fn managed(rank: Rank) -> bool {
+    rank == Rank::Managed
+}
+
 impl Layer {
     /// The edit that gives a key of this layer another value.
     fn changing(&self, key: &str, value: bool) -> Edit {
@@ -143,7 +146,7 @@ fn scrub_switch(layers: &Layers, loading: &Loading<'_>) -> Option<Edit> {
         return scrub::is_on(value)
             .then(|| Edit::ByHand(format!("remove {name} from env in {label}")));
     }
-    let value = loading.machine.env.get(name)?;
+    let value = loading.machine.env.setting(name)?;
     scrub::is_on(value).then(|| Edit::ByHand(format!("unset {name}")))
 }
 
@@ -154,21 +157,12 @@ impl Claude {
                 Some((layer, _)) => format!("{} sets {ENABLED} to false", layer.document.label),
                 None => format!("no settings file sets {ENABLED}"),
             };
-            let effect = if self.confines_files() {
-                ""
-            } else {
-                ", so nothing is hidden"
-            };
-            loading
-                .remarks
-                .push(format!("Claude Code's sandbox is off{effect}: {why}"));
-            return;
+            let hides_nothing = (!self.confines_files()).then_some(", so nothing is hidden");
+            let effect = hides_nothing.unwrap_or_default();
+            return loading.remark(format!("Claude Code's sandbox is off{effect}: {why}"));
         }
-        let (installers, others): (Vec<&Rule>, Vec<&Rule>) = self
-            .rules
-            .excluded
-            .iter()
-            .partition(|rule| can_install(rule));
+        let excluded = self.rules.excluded.iter();
+        let (installers, others): (Vec<_>, Vec<_>) = excluded.partition(|rule| can_install(rule));
         let outside = |rule: &&Rule| {
             format!(
                 "{}: such a command runs outside the sandbox, with its scripts, and can read every file",
@@ -181,16 +175,12 @@ impl Claude {
             srt::name_loosening_keys(&layer.document, "sandbox.", loading);
         }
         let needs_tools = self.words.is_known() && !loading.machine.is_macos;
+        let is_missing = |tool: &&str| loading.machine.program(tool).is_none();
         if needs_tools
-            && self
-                .layers
-                .turned_on(FAIL_IF_UNAVAILABLE, any_layer)
-                .is_none()
-            && let Some(missing) = ["bwrap", "socat"]
-                .into_iter()
-                .find(|tool| loading.machine.program(tool).is_none())
+            && self.layers.value(FAIL_IF_UNAVAILABLE, any_layer) != Some("true")
+            && let Some(missing) = ["bwrap", "socat"].into_iter().find(is_missing)
         {
-            loading.remarks.push(format!(
+            loading.remark(format!(
                 "{missing} is not on PATH, so Claude Code will run commands outside its sandbox; {FAIL_IF_UNAVAILABLE} stops that"
             ));
         }
@@ -203,10 +193,6 @@ impl Claude {
 }
 
 fn can_install(rule: &Rule) -> bool {
-    let program = rule
-        .written
-        .split([' ', ':', '*'])
-        .next()
-        .unwrap_or_default();
-    INSTALLERS.contains(&program) || rule.author == Author::Project
+    let program = rule.written.split([' ', ':', '*']).next();
+    INSTALLERS.contains(&program.unwrap_or_default()) || rule.is_projects()
 }

@@ -11,7 +11,7 @@ pub(super) const ALLOW: &str = "permissions.allow";
 
 /// One list of rules, by tool.
 #[derive(Default)]
-pub(super) struct Permissions {
+pub(super) struct ToolRules {
     /// As the sandbox takes them.
     pub read: Vec<PathRule>,
     /// As the Read tool takes them.
@@ -20,58 +20,34 @@ pub(super) struct Permissions {
     pub domains: Vec<Rule>,
 }
 
-impl Permissions {
+impl ToolRules {
     /// `base` is where a path with one leading slash starts.
     pub fn of(rules: Vec<Rule>, base: &Path, machine: &Machine) -> Self {
-        let mut permissions = Self::default();
+        let mut sorted = Self::default();
         for rule in rules {
-            if rule.written == "Read" {
-                permissions
-                    .read_by_tool
-                    .push(PathRule::exact(rule, "/".into()));
-                continue;
-            }
-            let Some((tool, argument)) = rule
-                .written
-                .strip_suffix(')')
-                .and_then(|call| call.split_once('('))
-            else {
-                continue;
-            };
-            match tool {
-                "Read" => {
-                    permissions
-                        .read
-                        .push(path_rule(&rule, argument, base, machine));
+            let at = |pattern: &str| path_rule(&rule, pattern, base, machine);
+            let call = rule.written.strip_suffix(')');
+            match call.and_then(|call| call.split_once('(')) {
+                None if rule.written == "Read" => sorted.read_by_tool.push(at("//")),
+                Some(("Read", path)) => {
+                    sorted.read.push(at(path));
                     // To the tool, as in a .gitignore, a bare name stands at any depth.
-                    let is_bare = !argument.contains('/') && argument != "~";
-                    let pattern = if is_bare {
-                        format!("**/{argument}")
-                    } else {
-                        argument.to_owned()
-                    };
-                    permissions
-                        .read_by_tool
-                        .push(path_rule(&rule, &pattern, base, machine));
+                    let is_bare = !path.contains('/') && path != "~";
+                    let depth = if is_bare { "**/" } else { "" };
+                    sorted.read_by_tool.push(at(&format!("{depth}{path}")));
                 }
-                "Edit" => {
-                    let at = path_rule(&rule, argument, base, machine);
-                    if machine.is_macos || !at.is_glob() {
-                        permissions.edit.push(at);
-                    }
-                }
-                "WebFetch" => {
-                    if let Some(domain) = argument.strip_prefix("domain:") {
-                        permissions.domains.push(Rule {
-                            written: domain.to_owned(),
-                            ..rule.clone()
-                        });
-                    }
+                Some(("Edit", path)) => sorted.edit.push(at(path)),
+                Some(("WebFetch", argument))
+                    if let Some(domain) = argument.strip_prefix("domain:") =>
+                {
+                    let written = domain.to_owned();
+                    sorted.domains.push(Rule { written, ..rule });
                 }
                 _ => {}
             }
         }
-        permissions
+        sorted.edit.retain(|at| machine.is_macos || !at.is_glob());
+        sorted
     }
 }
 

@@ -93,17 +93,11 @@ const OTHERS: &[(&str, Type)] = &[
 
 /// The keys whose near misses are worth naming.
 pub(super) fn keys() -> Vec<&'static str> {
-    let has_keys = |section: &str| {
-        OF_THE_SANDBOX.iter().any(|(key, _)| {
-            key.strip_prefix(section)
-                .is_some_and(|rest| rest.starts_with('.'))
-        })
-    };
-    OF_THE_SANDBOX
-        .iter()
-        .map(|(key, _)| *key)
-        .filter(|key| !has_keys(key))
-        .collect()
+    let keys = OF_THE_SANDBOX.iter().map(|(key, _)| *key);
+    let is_in =
+        |section: &str, key: &str| key.rsplit_once('.').is_some_and(|(up, _)| up == section);
+    let is_leaf = |section: &&str| !keys.clone().any(|key| is_in(section, key));
+    keys.clone().filter(is_leaf).collect()
 }
 
 /// Takes out each value of the wrong type, and says what was wrong with the first.
@@ -118,11 +112,8 @@ pub(super) fn remove_wrong_types(root: &mut Node, is_yaml: bool) -> Option<Strin
             items.retain(is_text);
         }
         if !(expected.fits(node) || (is_yaml && node.is_null())) {
-            fault.get_or_insert(format!(
-                "{key} (line {}) must be {}",
-                node.line,
-                expected.name()
-            ));
+            let (line, name) = (node.line, expected.name());
+            fault.get_or_insert(format!("{key} (line {line}) must be {name}"));
             node.value = Value::Null;
         }
     }

@@ -1,12 +1,15 @@
 //! Where a change to Codex's permissions goes, so that it has effect.
 
+use std::path::Path;
+
 use serde_json::Value;
 
 use super::Codex;
-use super::layers::Rank;
+use super::layers::Precedence;
 use super::permissions::{EXCLUSIONS, LEGACY, WRITABLE_ROOTS};
 use super::selection::{DEFAULT, READ_ONLY, WORKSPACE};
 use crate::sandbox::Edit;
+use crate::sandbox::rule::shown;
 
 /// The name of the permissions profile that fixes create, when there is none to change.
 const NEW_PROFILE: &str = "registries";
@@ -15,10 +18,7 @@ const NEW_PROFILE: &str = "registries";
 const LONGEST_CREATION: usize = 24;
 
 pub(super) fn set_in(profile: &str, keys: &[&str], value: impl Into<Value>) -> Edit {
-    let keys = ["permissions", profile]
-        .into_iter()
-        .chain(keys.iter().copied());
-    Edit::Set(keys.map(str::to_owned).collect(), value.into())
+    Edit::set_at(&[&["permissions", profile], keys].concat(), value)
 }
 
 impl Codex {
@@ -26,7 +26,7 @@ impl Codex {
         if self.selection.is_built_in() {
             DEFAULT.to_owned()
         } else {
-            format!("permissions.{}.{table}", self.shown_name)
+            format!("permissions.{}.{table}", shown(&self.selection.name))
         }
     }
 
@@ -37,6 +37,17 @@ impl Codex {
             edits.push(set_in(&self.preparation.profile, keys, value));
         }
         edits
+    }
+
+    /// Gives a path `read`, `write` or `deny` in those permissions.
+    pub(super) fn setting_access(&self, path: &Path, access: &str) -> Vec<Edit> {
+        self.edits(&["filesystem", &self.machine.abbreviate(path)], access)
+    }
+
+    /// Whether an overlay or `--fix` can change the permissions that are in use.
+    pub(super) fn can_change_permissions(&self) -> bool {
+        !self.selection.is_built_in()
+            || !(self.selection.is_fixed || self.preparation.goes_by_trust)
     }
 
     pub(super) fn prepare(&self, is_for_one_folder: bool) -> Preparation {
@@ -59,14 +70,11 @@ impl Codex {
             };
         }
         let mut edits = Vec::from_iter(self.selection.outranking.clone());
-        let own_choices = self
-            .config
-            .each(&[DEFAULT])
-            .into_iter()
-            .filter(|found| found.layer.rank == Rank::User);
-        let voided = own_choices
-            .filter_map(|found| found.node.text())
-            .find(|name| !name.starts_with(':'));
+        let mut choices = self.config.each(&[DEFAULT]).into_iter();
+        let own_choice = choices.find(|found| found.layer.rank == Precedence::User);
+        let voided = own_choice
+            .and_then(|found| found.node.text())
+            .filter(|name| !name.starts_with(':'));
         let profile = match voided {
             Some(name) => name.to_owned(),
             None => {
@@ -88,18 +96,9 @@ impl Codex {
     }
 
     pub(super) fn unused_name(&self, wanted: &str) -> String {
-        let taken: Vec<&str> = self
-            .config
-            .entries(&["permissions"])
-            .into_iter()
-            .map(|(name, _)| name)
-            .collect();
-        let longest = taken
-            .iter()
-            .filter(|name| name.starts_with(wanted))
-            .map(|name| name.len())
-            .max();
-        match longest {
+        let taken = self.config.entries(&["permissions"]).into_iter();
+        let alike = taken.filter(|(name, _)| name.starts_with(wanted));
+        match alike.map(|(name, _)| name.len()).max() {
             Some(length) => format!("{wanted:_<width$}", width = length + 1),
             None => wanted.to_owned(),
         }
@@ -108,28 +107,18 @@ impl Codex {
     /// A profile that grants what the built-in one and `sandbox_workspace_write` do now.
     /// Advice leaves out the folders that a project's file adds.
     pub(super) fn creation(&self, name: &str, with_projects_folders: bool) -> Vec<Edit> {
-        let parent = if self.selection.name == READ_ONLY {
-            READ_ONLY
-        } else {
-            WORKSPACE
-        };
+        let is_read_only = self.selection.name == READ_ONLY;
+        let parent = if is_read_only { READ_ONLY } else { WORKSPACE };
         let mut edits = vec![Edit::set(DEFAULT, name), set_in(name, &["extends"], parent)];
         if self.permissions.has_network {
             edits.push(set_in(name, &["network", "enabled"], true));
         }
         if self.selection.is_legacy && self.selection.name == WORKSPACE {
-            for root in self
-                .permissions
-                .write
-                .iter()
-                .filter(|root| root.rule.key.ends_with(WRITABLE_ROOTS))
-            {
-                if with_projects_folders || !root.rule.is_projects() {
-                    edits.push(set_in(
-                        name,
-                        &["workspace_roots", &root.path.to_string_lossy()],
-                        true,
-                    ));
+            for root in self.permissions.write.iter() {
+                let counts = with_projects_folders || !root.rule.is_projects();
+                if counts && root.rule.key.ends_with(WRITABLE_ROOTS) {
+                    let path = root.path.to_string_lossy();
+                    edits.push(set_in(name, &["workspace_roots", &path], true));
                 }
             }
             for (switch, folder) in EXCLUSIONS {

@@ -5,14 +5,15 @@ use std::ffi::OsString;
 
 use anyhow::{Result, bail};
 
-use super::Codex;
 use super::layers::{OVERRIDE_FLAGS, codex_home};
+use super::permissions::LOCAL_BINDING;
 use super::selection::{DEFAULT, FULL_ACCESS, PERMISSION_FLAGS, REPLACEABLE_FLAGS};
 use super::variables::{INCLUDE_ONLY, INHERIT, SET};
+use super::{Codex, proxy_hooks};
 use crate::machine::Machine;
 use crate::sandbox::launcher::{Change, Launcher};
 use crate::sandbox::snippet::is_bare_key;
-use crate::sandbox::words::{Grammar, Words};
+use crate::sandbox::words::{Grammar, Words, in_shell};
 use crate::sandbox::{
     Channel, Edit, Launch, Loopback, Overlay, Policy, Program, Proxy, SandboxFacts, edit,
     inline_toml,
@@ -21,7 +22,7 @@ use crate::secret::Host;
 use crate::text::enumerate;
 
 const OVERLAY_PROFILE: &str = "registry-preflight";
-pub(super) const LOCAL_BINDING: &str = "allow_local_binding";
+
 const NO_SERVER: &str = "--no-daemon";
 
 /// The variables by which Codex points clients at its proxy.
@@ -81,6 +82,7 @@ pub(super) const PROGRAM: Program = Program {
     oldest_with_proxy: Some([0, 177, 0]),
     helpers: &["bwrap", "sh", "bash", "zsh", "git"],
     hook: Some(super::session::FORMAT),
+    workdir_flags: Some((&["-C", "--cd"], GRAMMAR)),
     ..Program::new(&["codex"], |all| {
         let words = Words::parse(all, &GRAMMAR);
         let is_other = match words.subcommand() {
@@ -94,17 +96,16 @@ pub(super) const PROGRAM: Program = Program {
 
 impl Launcher for Codex {
     fn facts(&self) -> SandboxFacts {
-        let machine = &*self.machine;
-        let is_agent = self.words.subcommand() != Some("sandbox");
-        let has_own_startup = ["BASH_ENV", "ZDOTDIR"]
-            .iter()
-            .any(|name| self.variables.is_users(name));
-        let by_shell = if has_own_startup || !login_shell_runs_script(machine) {
+        let has_own_startup =
+            self.variables.is_users("BASH_ENV") || self.variables.is_users("ZDOTDIR");
+        let by_shell = if has_own_startup || !login_shell_runs_script(&self.machine) {
             Channel::Settings
         } else {
             Channel::ShellStartup
         };
-        let without_hooks = self.without_hooks(machine);
+        let without_hooks = self.without_hooks();
+        let hook = self.installed_hook();
+        let command = hook.and_then(|(.., hook)| hook.text_at("command"));
         let permissions = &self.permissions;
         let is_confined = self.selection.name != FULL_ACCESS;
         let is_offline = is_confined && !permissions.has_network;
@@ -112,7 +113,7 @@ impl Launcher for Codex {
             || !permissions.allowed_domains.has_every_host();
         let has_proxy = is_offline || (is_confined && self.has_proxy && refuses_hosts);
         SandboxFacts {
-            obstacle_to_start: self.obstacle_to_start(machine),
+            obstacle_to_start: self.obstacle_to_start(),
             is_offline,
             has_proxy,
             loopback: match has_proxy {
@@ -123,19 +124,15 @@ impl Launcher for Codex {
             sets_itself: PROXY_VARIABLES,
             hooks_recorded_as: self.config.loaded_as.clone(),
             takes_overlay: true,
-            at_launch: if is_agent {
-                by_shell
-            } else {
-                Channel::WrappedCommand
+            at_launch: match self.is_one_command() {
+                true => Channel::WrappedCommand,
+                false => by_shell,
             },
             from_profile: by_shell,
-            hook_command: self
-                .installed_hook()
-                .and_then(|(.., hook)| hook.text_at("command"))
-                .map(str::to_owned),
+            hook_command: command.map(str::to_owned),
             is_hook_untrusted: without_hooks.as_deref() == Some(super::session::UNTRUSTED),
             without_hooks,
-            writable_outside: Some(codex_home(machine)),
+            writable_outside: Some(codex_home(&self.machine)),
             ..SandboxFacts::default()
         }
     }
@@ -146,22 +143,17 @@ impl Launcher for Codex {
         for (number, login) in overlay.logins.iter().enumerate() {
             edits.extend(self.hooks_for(number, login));
         }
-        for secret in overlay
-            .passed
-            .iter()
-            .filter(|passed| passed.value.is_none())
-        {
+        for secret in overlay.passed.iter().filter(|own| own.value.is_none()) {
             edits.extend(self.variables.inheriting(&secret.name));
         }
-        if self.has_server && self.words.subcommand() != Some("sandbox") {
+        if self.has_server && !self.is_one_command() {
             edits.extend(self.hook_for_one_launch(&overlay.notice));
         }
-        let changes_permissions = edits
-            .iter()
-            .any(|edit| first_key(edit) == Some("permissions"));
+        let is_in_permissions =
+            |edit: &Edit| edit.keys().first().is_some_and(|key| key == "permissions");
         let mut dropped: &[&str] = &[];
         let mut added: Vec<OsString> = Vec::new();
-        if changes_permissions && self.selection.is_built_in() {
+        if edits.iter().any(is_in_permissions) && self.selection.is_built_in() {
             let name = self.unused_name(OVERLAY_PROFILE);
             edits = self.in_own_profile(edits, &name);
             dropped = REPLACEABLE_FLAGS;
@@ -170,80 +162,63 @@ impl Launcher for Codex {
             }
         }
         // The terminal interface would join a shared server, which has other variables and keeps ours.
-        let is_interactive = self
-            .words
-            .subcommand()
-            .is_none_or(|word| ["resume", "fork"].contains(&word) || !SUBCOMMANDS.contains(&word));
+        let words = &self.words;
+        let is_interactive =
+            words.has_subcommand(&["resume", "fork"]) || !words.has_subcommand(&SUBCOMMANDS);
         let has_variables = !overlay.passed.is_empty() || !overlay.logins.is_empty();
-        if is_interactive
-            && (has_variables || !edits.is_empty())
-            && self.has_server
-            && !self.words.has(&[NO_SERVER])
-        {
+        let would_share = is_interactive && self.has_server && !words.has(&[NO_SERVER]);
+        if would_share && (has_variables || !edits.is_empty()) {
             added.push(NO_SERVER.into());
         }
         added.extend(self.override_flags(&self.with_whole_lists(edits)));
-        let script = overlay
-            .script
-            .as_deref()
-            .filter(|_| self.words.subcommand() == Some("sandbox"));
-        let words = self.words.clone().wrapped(script);
-        Ok(words
-            .rewritten(dropped, self.place_for_flags(), added)
-            .into())
+        let script = overlay.script.as_deref().filter(|_| self.is_one_command());
+        let (words, place) = (words.clone().wrapped(script), self.place_for_flags());
+        Ok(words.rewritten(dropped, place, added).into())
     }
 
     fn own_edits(&self, overlay: &Overlay) -> Vec<Edit> {
         let mut edits = Vec::new();
-        for folder in overlay
-            .writable
-            .iter()
-            .filter(|_| self.can_change_permissions())
-        {
-            edits.extend(self.edits(&["filesystem", &self.machine.abbreviate(folder)], "write"));
+        for folder in &overlay.writable {
+            if self.can_change_permissions() {
+                edits.extend(self.setting_access(folder, "write"));
+            }
         }
         for (name, value) in &overlay.assigned {
             edits.extend(self.variables.assigning(name, value));
         }
         // A hook can refresh only a projection that the saved variables lead to.
-        if let Some(command) = overlay
-            .hook
-            .as_ref()
-            .filter(|_| !overlay.assigned.is_empty())
+        if let Some(command) = &overlay.hook
+            && !overlay.assigned.is_empty()
         {
             edits.extend(self.installing_hook(command));
         }
-        if self.opens_private_addresses(&self.machine, overlay) {
+        if self.opens_private_addresses(overlay) {
             edits.extend(self.edits(&["network", LOCAL_BINDING], true));
         }
         edits
     }
 
     fn proxy(&self, host: &Host, is_opened: bool) -> Result<Proxy, String> {
-        self.proxy_for(&self.machine, host, is_opened)
+        self.obstacle_to_login(host, is_opened)
+            .map_or(Ok(proxy_hooks::ITS_PROXY), Err)
     }
 
     fn side_effects(&self, overlay: &Overlay) -> Vec<String> {
         let mut effects = Vec::new();
-        if self.opens_private_addresses(&self.machine, overlay) {
+        if self.opens_private_addresses(overlay) {
             effects.push(format!(
                 "network.{LOCAL_BINDING} is on, so that an allowed host may have a private address"
             ));
         }
         let hosts = overlay.logins.iter().map(|login| &login.host);
-        let names = Vec::from_iter(
-            hosts
-                .filter(|host| self.host(host).is_none())
-                .map(Host::as_str),
-        );
+        let reachable = hosts.filter(|host| self.host(host).is_none());
+        let names = Vec::from_iter(reachable.map(Host::as_str));
         if !names.is_empty() {
             let names = enumerate(&names);
             effects.push(format!("the proxy ends TLS for {names}, and sends the login with reads of the registry alone"));
         }
-        if let Some(label) = self
-            .escaping_rules
-            .as_ref()
-            .filter(|_| !overlay.hidden().is_empty())
+        if let Some(label) = &self.escaping_rules
+            && !overlay.hidden().is_empty()
         {
             effects.push(format!(
                 "the commands that {label} allows now run inside the sandbox"
@@ -264,17 +239,15 @@ impl Launcher for Codex {
     }
 
     fn probe(&self, script: &str) -> Result<Vec<OsString>> {
-        if self.words.subcommand() == Some("sandbox") {
+        if self.is_one_command() {
             return Ok(self.words.running(script));
         }
         let is_by_flag =
             matches!(&self.selection.outranking, Some(Edit::Remove(rule)) if rule.file.is_none());
-        if self.differs_from_agent
-            || (is_by_flag && self.selection.is_legacy)
-            || self
-                .words
-                .has(&["--add-dir", "--trust", "--ignore-user-config"])
-        {
+        let has_agents_flags = self
+            .words
+            .has(&["--add-dir", "--trust", "--ignore-user-config"]);
+        if self.differs_from_agent || (is_by_flag && self.selection.is_legacy) || has_agents_flags {
             bail!(
                 "codex sandbox would not run with this agent's permissions, so --verify cannot stand for it; it can where {DEFAULT} alone chooses them"
             );
@@ -283,7 +256,7 @@ impl Launcher for Codex {
         for flag in self.words.named(SHARED_FLAGS) {
             words.extend(self.words.all[flag.span.clone()].iter().cloned());
         }
-        words.extend(["--", "/bin/sh", "-c", script].map(OsString::from));
+        words.extend(in_shell(script));
         Ok(words)
     }
 }
@@ -295,32 +268,15 @@ fn login_shell_runs_script(machine: &Machine) -> bool {
     !["sh", "pwsh"].iter().any(|name| shell.ends_with(name))
 }
 
-fn first_key(edit: &Edit) -> Option<&str> {
-    match edit {
-        Edit::Append(keys, _) | Edit::Set(keys, _) => keys.first().map(String::as_str),
-        _ => None,
-    }
-}
-
 impl Codex {
-    fn can_change_permissions(&self) -> bool {
-        !self.selection.is_built_in()
-            || !(self.selection.is_fixed || self.preparation.goes_by_trust)
-    }
-
     /// Codex's proxy refuses a name with a private address, and the tool resolves no names. On Linux
     /// the key does little else. On macOS it opens all of loopback, so it is left to the user.
-    fn opens_private_addresses(&self, machine: &Machine, overlay: &Overlay) -> bool {
+    fn opens_private_addresses(&self, overlay: &Overlay) -> bool {
         let name = self.selection.name.as_str();
-        let is_set = self
-            .config
-            .text(&["permissions", name, "network", LOCAL_BINDING])
-            .is_some();
-        let adds_a_host = overlay
-            .opened
-            .iter()
-            .any(|hosts| self.host(hosts).is_some());
-        adds_a_host && !is_set && !machine.is_macos && self.can_change_permissions()
+        let keys = ["permissions", name, "network", LOCAL_BINDING];
+        let is_set = self.config.text(&keys).is_some();
+        let adds_a_host = overlay.opened.iter().any(|own| self.host(own).is_some());
+        adds_a_host && !is_set && !self.machine.is_macos && self.can_change_permissions()
     }
 
     /// Moves the edits from the profile that advice would use to one that equals the built-in one in use.
@@ -338,23 +294,15 @@ impl Codex {
 
     /// A list in a flag replaces the file's, so it has to have every name that is to pass.
     fn with_whole_lists(&self, mut edits: Vec<Edit>) -> Vec<Edit> {
-        let under = |edit: &Edit, table: &str| match edit {
-            Edit::Set(keys, _) | Edit::Append(keys, _) => {
-                keys.join(".").strip_prefix(table).map(str::to_owned)
-            }
-            _ => None,
-        };
+        let under =
+            |edit: &Edit, table: &str| Some(edit.keys().join(".").strip_prefix(table)?.to_owned());
         if edits.contains(&Edit::set(INHERIT, "all")) {
             edits.retain(|edit| under(edit, "shell_environment_policy.filters.").is_none());
-            let assigned: Vec<String> = edits
+            let assigned = edits
                 .iter()
-                .filter_map(|edit| under(edit, &format!("{SET}.")))
-                .collect();
-            edits.extend(
-                assigned
-                    .into_iter()
-                    .map(|name| Edit::append(INCLUDE_ONLY, name)),
-            );
+                .filter_map(|edit| under(edit, &format!("{SET}.")));
+            let listing = Vec::from_iter(assigned.map(|name| Edit::append(INCLUDE_ONLY, name)));
+            edits.extend(listing);
         } else if edits.iter().any(|edit| under(edit, INCLUDE_ONLY).is_some()) {
             edits.splice(0..0, self.variables.listed());
         }
@@ -368,10 +316,7 @@ impl Codex {
         edit::apply(&mut overrides, edits);
         let mut seen = BTreeSet::new();
         let mut flags = Vec::new();
-        for edit in edits {
-            let (Edit::Set(keys, _) | Edit::Append(keys, _)) = edit else {
-                continue;
-            };
+        for keys in edits.iter().map(Edit::keys).filter(|keys| !keys.is_empty()) {
             let bare = &keys[..keys.iter().take_while(|key| is_bare_key(key)).count()];
             if seen.insert(bare) {
                 let value = inline_toml(edit::slot(&mut overrides, bare));
@@ -384,13 +329,10 @@ impl Codex {
     /// After the subcommand, and after the user's own overrides.
     fn place_for_flags(&self) -> usize {
         let words = &self.words;
-        let has_subcommand = words
-            .subcommand()
-            .is_some_and(|word| SUBCOMMANDS.contains(&word));
-        let after_subcommand = words
-            .first_operand
-            .filter(|_| has_subcommand)
-            .map_or(1, |index| index + 1);
+        let after_subcommand = match words.first_operand {
+            Some(index) if words.has_subcommand(&SUBCOMMANDS) => index + 1,
+            _ => 1,
+        };
         let after_overrides = words.named(OVERRIDE_FLAGS).map(|flag| flag.span.end).max();
         after_subcommand.max(after_overrides.unwrap_or(0))
     }

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use crate::machine::Machine;
-use crate::sandbox::loading::{Loading, Target, require_a_key};
+use crate::sandbox::loading::{Loading, ProfileTarget, require_a_key};
 use crate::sandbox::rule::Author;
 use crate::sandbox::words::Words;
 use crate::sandbox::{Document, Notation, Repeats, Rule, edit, to_json};
@@ -15,8 +15,8 @@ use crate::syntax::{Node, json, toml};
 
 pub(super) const OVERRIDE_FLAGS: &[&str] = &["-c", "--config", "--enable", "--disable"];
 
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Rank {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Precedence {
     System,
     User,
     /// The file of `-p`.
@@ -26,35 +26,40 @@ pub(super) enum Rank {
     Managed,
 }
 
-pub(super) struct Layer {
+pub(super) struct CodexLayer {
     pub document: Document,
-    pub rank: Rank,
+    pub rank: Precedence,
 }
 
 /// A value, with the layer that gives it.
 #[derive(Clone, Copy)]
 pub(super) struct Found<'a> {
-    pub layer: &'a Layer,
+    pub layer: &'a CodexLayer,
     pub node: &'a Node,
 }
 
-impl Found<'_> {
+impl<'a> Found<'a> {
+    /// The label of the file that gives the value.
+    pub fn label(&self) -> &'a str {
+        &self.layer.document.label
+    }
+
     pub fn rule(&self, key: &str, text: &str) -> Rule {
         match self.layer.rank {
-            Rank::Flags => Rule::new(&format!("the launcher's -c {key}"), text, Author::User),
+            Precedence::Flags => Rule::new(&format!("the launcher's -c {key}"), text, Author::User),
             _ => self.layer.document.rule(key, text, self.node),
         }
     }
 }
 
-pub(super) struct Config {
-    pub layers: Vec<Layer>,
+pub(super) struct CodexConfig {
+    pub layers: Vec<CodexLayer>,
     /// What the `-c` flags come to.
     pub overrides: Value,
     /// The `.codex` folders of the project that count.
     pub project_folders: Vec<PathBuf>,
     pub is_trusted: bool,
-    pub target: Target,
+    pub target: ProfileTarget,
     /// The path under which Codex loads the target. None for a `--profile` that it does not load.
     pub loaded_as: Option<PathBuf>,
 }
@@ -68,7 +73,7 @@ pub(super) fn codex_home(machine: &Machine) -> PathBuf {
     )
 }
 
-impl Config {
+impl CodexConfig {
     pub fn load(loading: &mut Loading<'_>, words: &Words, reads_project: bool) -> Result<Self> {
         let machine = loading.machine;
         let user_file = codex_home(machine).join("config.toml");
@@ -77,66 +82,50 @@ impl Config {
             overrides: overrides(words),
             project_folders: Vec::new(),
             is_trusted: false,
-            target: Target::new_file(machine, &user_file, Notation::Toml, "{}"),
+            target: ProfileTarget::new_file(machine, &user_file, "{}"),
             loaded_as: Some(user_file.clone()),
         };
         if let Some(given) = loading.given {
             // Codex's own file may hold nothing that bears on the sandbox.
-            if !given
-                .path
-                .as_deref()
-                .is_some_and(|path| path.to_string_lossy().ends_with("config.toml"))
-            {
+            let path = given.path.as_deref().unwrap_or(Path::new(""));
+            if !path.to_string_lossy().ends_with("config.toml") {
                 require_a_key(given, "codex", &super::keys())?;
             }
-            config.target = Target::of(given);
-            config.loaded_as = given.path.as_deref().and_then(|path| {
-                let own = [
-                    user_file.clone(),
-                    codex_home(machine).join(path.file_name()?),
-                ];
-                let real = machine.files.resolve(path);
-                own.into_iter()
-                    .find(|own| machine.files.resolve(own) == real)
-            });
-            config.add(Some(given.clone()), Rank::User, loading);
+            config.target = ProfileTarget::of(given);
+            let is_given =
+                |own: &PathBuf| machine.files.resolve(own) == machine.files.resolve(path);
+            let beside = path.file_name().map(|name| codex_home(machine).join(name));
+            config.loaded_as =
+                beside.and_then(|beside| [user_file, beside].into_iter().find(is_given));
+            config.add(Some(given.clone()), Precedence::User, loading);
         } else {
-            config.add(
-                loading.find(&machine.in_etc("codex/config.toml"))?,
-                Rank::System,
-                loading,
-            );
+            let system = loading.find(&machine.in_etc("codex/config.toml"))?;
+            config.add(system, Precedence::System, loading);
             if words.has(&["--ignore-user-config"]) {
-                config.target = Target::by_hand("the launcher's -c", Notation::Toml);
+                config.target = ProfileTarget::by_hand("the launcher's -c", Notation::Toml);
             } else if let Some(document) = loading.find(&user_file)? {
-                config.target = Target::of(&document);
-                config.add(Some(document), Rank::User, loading);
+                config.target = ProfileTarget::of(&document);
+                config.add(Some(document), Precedence::User, loading);
             }
             if let Some(name) = words.last(&["-p", "--profile"]) {
                 ensure!(!name.contains('/'), "Codex's -p takes a name, and no path");
                 let path = codex_home(machine).join(format!("{name}.config.toml"));
-                config.add(loading.find(&path)?, Rank::Named, loading);
+                config.add(loading.find(&path)?, Precedence::Named, loading);
             }
-            config.add(
-                loading.find(&machine.in_etc("codex/managed_config.toml"))?,
-                Rank::Managed,
-                loading,
-            );
+            let managed = loading.find(&machine.in_etc("codex/managed_config.toml"))?;
+            config.add(managed, Precedence::Managed, loading);
         }
         if config.overrides.is_object() {
             let root = json::parse(&config.overrides.to_string());
             let root = root.map_err(|problem| anyhow::anyhow!("the launcher's -c {problem}"))?;
-            config.add(
-                Some(Document::new(root, Notation::Toml, "of the launcher's -c")),
-                Rank::Flags,
-                loading,
-            );
+            let flags = Document::new(root, Notation::Toml, "of the launcher's -c");
+            config.add(Some(flags), Precedence::Flags, loading);
         }
         config.add_project(words, reads_project && loading.given.is_none(), loading)?;
         Ok(config)
     }
 
-    fn add(&mut self, document: Option<Document>, rank: Rank, loading: &mut Loading<'_>) {
+    fn add(&mut self, document: Option<Document>, rank: Precedence, loading: &mut Loading<'_>) {
         let Some(mut document) = document else {
             return;
         };
@@ -144,7 +133,7 @@ impl Config {
         loading.take_in(&mut document, &super::keys(), Repeats::LastCounts);
 
         let place = self.layers.partition_point(|layer| layer.rank <= rank);
-        self.layers.insert(place, Layer { document, rank });
+        self.layers.insert(place, CodexLayer { document, rank });
     }
 
     /// Each folder from the git root down counts if it is trusted, or else if the root is.
@@ -155,29 +144,21 @@ impl Config {
         loading: &mut Loading<'_>,
     ) -> Result<()> {
         let machine = loading.machine;
-        let git_root = if loading.reads_neighbours {
-            loading.git_root()
-        } else {
-            None
-        };
+        let git_root = loading
+            .git_root()
+            .filter(|_| !loading.query.is_profile_only);
         let root = git_root.unwrap_or_else(|| machine.workdir.clone());
-        let is_root_trusted = self
-            .trust_of(&root, machine)
-            .unwrap_or(words.has(&["--trust"]));
+        let by_flag = words.has(&["--trust"]);
+        let is_root_trusted = self.trust_of(&root, machine).unwrap_or(by_flag);
         let is_trusted = |folder: &&Path| self.trust_of(folder, machine).unwrap_or(is_root_trusted);
-        let folders = machine
-            .workdir
-            .ancestors()
-            .take_while(|folder| folder.starts_with(&root));
+        let folders = machine.workdir.ancestors();
+        let folders = folders.take_while(|folder| folder.starts_with(&root));
         let trusted: Vec<&Path> = folders.filter(is_trusted).collect();
         self.is_trusted = trusted.first() == Some(&machine.workdir.as_path());
         for folder in trusted.iter().rev().map(|folder| folder.join(".codex")) {
             if reads_files && folder != codex_home(machine) {
-                self.add(
-                    loading.find_in_project(&folder.join("config.toml"))?,
-                    Rank::Project,
-                    loading,
-                );
+                let document = loading.find_in_project(&folder.join("config.toml"))?;
+                self.add(document, Precedence::Project, loading);
                 self.project_folders.push(folder);
             }
         }
@@ -192,10 +173,9 @@ impl Config {
 
     /// The value in each layer that has the key, weakest first.
     pub fn each<'a>(&'a self, keys: &[&str]) -> Vec<Found<'a>> {
-        let in_layer = |layer: &'a Layer| {
-            let node = keys
-                .iter()
-                .try_fold(&layer.document.root, |node, key| node.get(key))?;
+        let in_layer = |layer: &'a CodexLayer| {
+            let root = &layer.document.root;
+            let node = keys.iter().try_fold(root, |node, key| node.get(key))?;
             (!node.is_null()).then_some(Found { layer, node })
         };
         self.layers.iter().filter_map(in_layer).collect()
@@ -209,6 +189,11 @@ impl Config {
         self.strongest(keys)?.node.text()
     }
 
+    /// The rank of the strongest layer that has the key.
+    pub fn rank(&self, keys: &[&str]) -> Option<Precedence> {
+        Some(self.strongest(keys)?.layer.rank)
+    }
+
     pub fn is_on(&self, keys: &[&str]) -> bool {
         self.text(keys) == Some("true")
     }
@@ -217,10 +202,8 @@ impl Config {
     pub fn entries(&self, keys: &[&str]) -> Vec<(&str, Found<'_>)> {
         let mut entries = Vec::new();
         for Found { layer, node } in self.each(keys) {
-            entries.extend(
-                node.entries()
-                    .map(|(name, node)| (name, Found { layer, node })),
-            );
+            let found = |(name, node)| (name, Found { layer, node });
+            entries.extend(node.entries().map(found));
         }
         last_of_each(entries)
     }
@@ -232,13 +215,11 @@ impl Config {
             return Ok(Vec::new());
         };
         let rules = found.layer.document.rules(key)?;
-        Ok(rules
-            .into_iter()
-            .map(|rule| Rule {
-                line: rule.line,
-                ..found.rule(key, &rule.written)
-            })
-            .collect())
+        let own = |rule: Rule| Rule {
+            line: rule.line,
+            ..found.rule(key, &rule.written)
+        };
+        Ok(rules.into_iter().map(own).collect())
     }
 }
 
@@ -247,12 +228,10 @@ pub(super) fn last_of_each<K: Copy + Eq + std::hash::Hash, V>(entries: Vec<(K, V
     let mut places = HashMap::new();
     let mut kept: Vec<(K, V)> = Vec::new();
     for (key, value) in entries {
-        match places.get(&key) {
-            Some(&place) => kept[place] = (key, value),
-            None => {
-                places.insert(key, kept.len());
-                kept.push((key, value));
-            }
+        let place = *places.entry(key).or_insert(kept.len());
+        match kept.get_mut(place) {
+            Some(earlier) => earlier.1 = value,
+            None => kept.push((key, value)),
         }
     }
     kept
@@ -274,11 +253,7 @@ fn overrides(words: &Words) -> Value {
         *edit::slot(&mut root, &keys) = value;
     }
     for (flag, is_on) in [("--enable", true), ("--disable", false)] {
-        if words
-            .rules(&[flag])
-            .iter()
-            .any(|feature| feature.written == "network_proxy")
-        {
+        if words.values(&[flag]).any(|name| name == "network_proxy") {
             let keys = ["features", "network_proxy", "enabled"].map(str::to_owned);
             *edit::slot(&mut root, &keys) = is_on.into();
         }

@@ -5,9 +5,9 @@ use serde_json::json;
 use super::advice::set_in;
 use super::selection::FULL_ACCESS;
 use super::variables::SET;
-use super::{Codex, PROXY, proxy_hooks};
-use crate::machine::Machine;
-use crate::sandbox::{Carrier, Edit, Proxy, ProxyLogin};
+use super::{Codex, PROXY};
+
+use crate::sandbox::{Edit, ProxyLogin};
 use crate::secret::Host;
 
 const METHODS: [&str; 7] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
@@ -22,56 +22,34 @@ impl Codex {
         Some(format!("{label} lets commands run outside the sandbox"))
     }
 
-    pub(super) fn proxy_for(
-        &self,
-        machine: &Machine,
-        host: &Host,
-        is_opened: bool,
-    ) -> Result<Proxy, String> {
+    /// Why Codex's proxy cannot add a login for this host.
+    pub(super) fn obstacle_to_login(&self, host: &Host, is_opened: bool) -> Option<String> {
         let has_network = self.permissions.has_network;
         let obstacle = if let Some(way) = self.way_out() {
-            way
-        } else if self.selection.is_built_in()
-            && (self.selection.is_fixed || self.preparation.goes_by_trust)
-        {
-            "no overlay can change its permissions".to_owned()
+            return Some(way);
+        } else if !self.can_change_permissions() {
+            "no overlay can change its permissions"
         } else if !has_network && !is_opened {
-            "the network is off".to_owned()
+            "the network is off"
         } else if has_network && !self.has_proxy {
             // Turning it on would close every host that is not listed.
-            format!("{PROXY} is off")
+            return Some(format!("{PROXY} is off"));
         } else if self.permissions.hooks.interception(host).is_some() {
-            "the profile has a hook of its own for that host".to_owned()
-        } else if machine.is_macos {
-            "on macOS other processes can read the variable from which Codex takes it".to_owned()
+            "the profile has a hook of its own for that host"
+        } else if self.machine.is_macos {
+            "on macOS other processes can read the variable from which Codex takes it"
         } else {
-            return Ok(Proxy {
-                carrier: Carrier::Header,
-                reads_pipe: false,
-                is_read_only: true,
-                refuses_writes: false,
-                carries_scoped_npm: false,
-                gives_back: None,
-                ca_variable: proxy_hooks::CA_VARIABLE,
-                stale_ca_variable: None,
-            });
+            return None;
         };
-        Err(obstacle)
+        Some(obstacle.to_owned())
     }
 
     /// Codex refuses whatever no hook of a host matches. So a second hook lets the rest through as
     /// it is, and git keeps its own login there. Hooks are tried in the order of their names.
     pub(super) fn hooks_for(&self, number: usize, login: &ProxyLogin) -> Vec<Edit> {
-        let ProxyLogin {
-            host,
-            paths,
-            variable,
-            ..
-        } = login;
-        let (adding, passing) = (
-            format!("registry-preflight-login-{number}"),
-            format!("registry-preflight-other-{number}"),
-        );
+        let (host, paths, variable) = (&login.host, &login.paths, &login.variable);
+        let adding = format!("registry-preflight-login-{number}");
+        let passing = format!("registry-preflight-other-{number}");
         let with_login = json!({
             "host": host.name(), "ports": [host.port()], "schemes": ["https"],
             "methods": ["GET", "HEAD"], "path_prefixes": paths, "action": [adding],
@@ -81,11 +59,8 @@ impl Codex {
         // A hook must have an action.
         let nothing = json!({"strip_request_headers": ["x-registry-preflight"]});
         let set = |keys: &[&str], value| {
-            set_in(
-                &self.preparation.profile,
-                &[&["network", "mitm"], keys].concat(),
-                value,
-            )
+            let keys = [&["network", "mitm"], keys].concat();
+            set_in(&self.preparation.profile, &keys, value)
         };
         vec![
             set(&["version"], json!(2)),

@@ -7,27 +7,26 @@ mod logins;
 mod permissions;
 mod policy;
 mod proxy_hooks;
+mod rules;
 mod selection;
 mod session;
 mod start;
 mod variables;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
 
-use self::layers::{Config, codex_home};
+use self::layers::{CodexConfig, codex_home};
 use self::permissions::Permissions;
 use self::selection::{DEFAULT, FULL_ACCESS, MODE, PERMISSION_FLAGS, Selection};
-use self::variables::Variables;
-use super::Dialect;
-use super::Document;
+use self::variables::ShellEnvironment;
 use super::loading::{Loaded, Loading};
-use super::matching::paths::PathRules;
+use super::matching::paths::{PathRule, PathRules};
 use super::words::Words;
+use super::{Dialect, Document, Rule};
 use crate::machine::Machine;
-use crate::machine::raw::RawFiles;
 
 pub const DIALECT: Dialect = Dialect {
     name: "codex",
@@ -43,14 +42,11 @@ pub const DIALECT: Dialect = Dialect {
     ],
     usual_launcher: |_| vec!["codex"],
     is_set_up: |machine| {
-        machine
-            .files
-            .exists(&codex_home(machine).join("config.toml"))
-            || machine.files.exists(&machine.in_etc("codex"))
-    },
-    workdir: |launcher| {
-        let words = Words::parse(launcher, &launcher::GRAMMAR);
-        words.last(&["-C", "--cd"]).map(str::to_owned)
+        let places = [
+            codex_home(machine).join("config.toml"),
+            machine.in_etc("codex"),
+        ];
+        places.iter().any(|place| machine.files.exists(place))
     },
     load,
 };
@@ -59,6 +55,8 @@ pub const DIALECT: Dialect = Dialect {
 const FIRST_WITH_SERVER: super::Version = [0, 163, 0];
 
 const PROXY: &str = "features.network_proxy";
+
+const PROXY_TABLE: [&str; 2] = ["features", "network_proxy"];
 
 /// Requirements that can overrule the configuration in ways that are not modelled.
 const OTHER_REQUIREMENTS: [&str; 3] = [
@@ -83,18 +81,17 @@ fn keys() -> Vec<&'static str> {
 
 struct Codex {
     machine: Rc<Machine>,
-    config: Config,
+    config: CodexConfig,
     words: Words,
     selection: Selection,
-    /// The name of the selected permissions, safe to show.
-    shown_name: String,
+
     permissions: Permissions,
     /// The denials of `requirements.toml`, which nothing reopens.
     required: PathRules,
     requirements: Option<Document>,
     has_proxy: bool,
     preparation: advice::Preparation,
-    variables: Variables,
+    variables: ShellEnvironment,
     /// A file of rules that lets some commands run outside the sandbox.
     escaping_rules: Option<String>,
     /// `codex sandbox` would not run with the agent's permissions.
@@ -124,14 +121,14 @@ fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
 impl Codex {
     fn load(loading: &mut Loading<'_>, reads_project: bool) -> Result<Self> {
         let words = Words::parse(loading.launcher, &launcher::GRAMMAR);
-        let config = Config::load(loading, &words, reads_project)?;
+        let config = CodexConfig::load(loading, &words, reads_project)?;
         let mut selection = Selection::of(&config, &words)?;
         let obstacle = obstacle_in(&config, &selection);
         let requirements = requirements(&words, loading)?;
-        let required = required_denials(requirements.as_ref(), loading.machine)?;
+        let required = required_denials(requirements.as_ref(), loading)?;
         let differs_from_agent = selection.is_ignored_by_sandbox_command(&config);
         if differs_from_agent && words.subcommand() == Some("sandbox") {
-            loading.remarks.push(format!(
+            loading.remark(format!(
                 "without {DEFAULT}, codex sandbox is read-only and offline, and so does not stand for the agent"
             ));
             selection = Selection::read_only();
@@ -144,11 +141,11 @@ impl Codex {
             machine: loading.judged.clone(),
             permissions: Permissions::load(&selection, &config, &words, loading)?,
             has_proxy: has_proxy(&config),
-            variables: Variables::load(&config)?,
+            variables: ShellEnvironment::load(&config)?,
             escaping_rules: None,
             has_server: has_server(loading),
             preparation: advice::Preparation::default(),
-            shown_name: super::rule::shown(&selection.name),
+
             config,
             words,
             selection,
@@ -158,7 +155,8 @@ impl Codex {
             obstacle,
         };
         // A server has sessions in many folders.
-        let is_for_one_folder = loading.is_run && codex.words.subcommand() != Some("app-server");
+        let is_for_one_folder =
+            loading.query.is_run && codex.words.subcommand() != Some("app-server");
         codex.preparation = codex.prepare(is_for_one_folder);
         codex.look_at_rules(loading);
         Ok(codex)
@@ -167,18 +165,16 @@ impl Codex {
     /// A command that a rule allows runs outside the sandbox, unless the permissions deny some path.
     fn look_at_rules(&mut self, loading: &mut Loading<'_>) {
         let machine = loading.machine;
-        let has_denial = !self.permissions.denied.is_empty() || !self.required.is_empty();
-        let follows_rules =
-            self.words.subcommand() != Some("sandbox") && !self.words.has(&["--ignore-rules"]);
-        if has_denial || !follows_rules || !loading.reads_neighbours || loading.given.is_some() {
+        let has_denial = self.all_denials().next().is_some();
+        let follows_rules = !self.is_one_command() && !self.words.has(&["--ignore-rules"]);
+        if has_denial || !follows_rules || loading.query.is_profile_only || loading.given.is_some()
+        {
             return;
         }
         let mut folders = vec![codex_home(machine), machine.in_etc("codex")];
         folders.extend(self.config.project_folders.iter().cloned());
-        let Some(file) = folders
-            .iter()
-            .find_map(|folder| allowing_file(&folder.join("rules"), loading))
-        else {
+        let in_folder = |folder: &PathBuf| rules::allowing_file(&folder.join("rules"), machine);
+        let Some(file) = folders.iter().find_map(in_folder) else {
             return;
         };
         let label = super::rule::shown(&machine.abbreviate(&file));
@@ -186,59 +182,58 @@ impl Codex {
             "{label} allows commands, which then run outside the sandbox; any deny entry in the permissions stops that"
         );
         if self.reads_root() {
-            loading.asides.push(text);
+            loading.aside(text);
         } else {
-            loading.remarks.push(text);
+            loading.remark(text);
         }
         self.escaping_rules = Some(label);
     }
 
     fn reads_root(&self) -> bool {
-        let mut grants = self
-            .permissions
-            .read
-            .iter()
-            .chain(self.permissions.write.iter());
-        grants.any(|rule| rule.path.parent().is_none() && !rule.is_glob())
+        self.all_grants()
+            .any(|rule| rule.path.parent().is_none() && !rule.is_glob())
+    }
+
+    fn all_grants(&self) -> impl Iterator<Item = &PathRule> {
+        let Permissions { read, write, .. } = &self.permissions;
+        read.iter().chain(write.iter())
+    }
+
+    fn all_denials(&self) -> impl Iterator<Item = &PathRule> {
+        self.permissions.denied.iter().chain(self.required.iter())
+    }
+
+    /// Whether the launcher is `codex sandbox`, and not the agent.
+    fn is_one_command(&self) -> bool {
+        self.words.has_subcommand(&["sandbox"])
     }
 }
 
-fn obstacle_in(config: &Config, selection: &Selection) -> Option<String> {
+fn obstacle_in(config: &CodexConfig, selection: &Selection) -> Option<String> {
     if let Some(found) = config.strongest(&["profile"]) {
+        let label = found.label();
         return Some(format!(
-            "{} has the old key profile; use -p and a file of that name",
-            found.layer.document.label
+            "{label} has the old key profile; use -p and a file of that name"
         ));
     }
-    let is_chosen = selection.outranking.is_some()
-        || config.strongest(&[DEFAULT]).is_some()
-        || config.strongest(&[MODE]).is_some();
+    let has = |key| config.strongest(&[key]).is_some();
+    let is_chosen = selection.outranking.is_some() || has(DEFAULT) || has(MODE);
     let (_, found) = config.entries(&["permissions"]).pop()?;
-    (!is_chosen).then(|| {
-        format!(
-            "{} has [permissions], and no layer has {DEFAULT}",
-            found.layer.document.label
-        )
-    })
+    let label = found.label();
+    (!is_chosen).then(|| format!("{label} has [permissions], and no layer has {DEFAULT}"))
 }
 
 /// A version that cannot be told counts as the tested one.
 fn has_server(loading: &Loading<'_>) -> bool {
-    let program = loading
-        .launcher
-        .first()
-        .and_then(|name| loading.machine.program(name));
+    let (machine, name) = (loading.machine, loading.launcher.first());
     let version =
-        program.and_then(|program| launcher::PROGRAM.installed_version(&program, loading.machine));
+        name.and_then(|name| launcher::PROGRAM.installed_version(&machine.program(name)?, machine));
     version.is_none_or(|version| version >= FIRST_WITH_SERVER)
 }
 
 /// The feature is either a flag or a table with one.
-fn has_proxy(config: &Config) -> bool {
-    let mut values = config
-        .each(&["features", "network_proxy"])
-        .into_iter()
-        .rev();
+fn has_proxy(config: &CodexConfig) -> bool {
+    let mut values = config.each(&PROXY_TABLE).into_iter().rev();
     values.find_map(|found| found.node.text().or(found.node.text_at("enabled"))) == Some("true")
 }
 
@@ -252,49 +247,20 @@ fn requirements(words: &Words, loading: &mut Loading<'_>) -> Result<Option<Docum
         return Ok(None);
     };
     loading.layers.push(document.label.clone());
-    for key in OTHER_REQUIREMENTS
-        .iter()
-        .filter(|key| document.root.get(key).is_some())
-    {
-        loading
-            .asides
-            .push(format!("{}: {key} is not modelled", document.label));
+    for key in OTHER_REQUIREMENTS.iter().filter(|key| document.has(key)) {
+        loading.aside(format!("{}: {key} is not modelled", document.label));
     }
     Ok(Some(document))
 }
 
-fn required_denials(requirements: Option<&Document>, machine: &Machine) -> Result<PathRules> {
-    let Some(document) = requirements else {
-        return Ok(PathRules::default());
-    };
-    let base = machine.in_etc("codex");
-    let rules = document
-        .rules("permissions.filesystem.deny_read")?
-        .into_iter();
+fn required_denials(requirements: Option<&Document>, loading: &Loading<'_>) -> Result<PathRules> {
+    let base = loading.machine.in_etc("codex");
+    let rules = requirements.map(|document| document.rules("permissions.filesystem.deny_read"));
+    let denial = |rule: Rule| permissions::denial(&rule, &rule.written, &base, &loading.judged);
     Ok(rules
-        .map(|rule| permissions::denial(rule.clone(), &rule.written, &base, machine))
-        .collect())
-}
-
-/// The first file of rules in the folder that allows a command. A rule with no decision does.
-fn allowing_file(folder: &Path, loading: &Loading<'_>) -> Option<PathBuf> {
-    const MOST_FILES: usize = 32;
-    let files = &loading.machine.files;
-    let names = files
-        .list(folder)
+        .transpose()?
         .into_iter()
-        .filter(|name| name.ends_with(".rules"));
-    names
-        .take(MOST_FILES)
-        .map(|name| folder.join(name))
-        .find(|path| {
-            let bytes = files.read(path).ok().flatten().unwrap_or_default();
-            let text = String::from_utf8_lossy(&bytes).replace('\'', "\"");
-            let code: String = text
-                .lines()
-                .filter(|line| !line.trim_start().starts_with('#'))
-                .collect();
-            let mut rules = code.split("prefix_rule(").skip(1);
-            rules.any(|rule| !rule.contains("\"prompt\"") && !rule.contains("\"forbidden\""))
-        })
+        .flatten()
+        .map(denial)
+        .collect())
 }

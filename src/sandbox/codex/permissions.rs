@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::launcher::LOCAL_BINDING;
-use super::layers::{Config, Found, last_of_each};
+use super::layers::{CodexConfig, Found, last_of_each};
 use super::proxy_hooks::Hooks;
 use super::selection::{FULL_ACCESS, READ_ONLY, Selection, WORKSPACE};
 use crate::machine::Machine;
@@ -17,6 +16,7 @@ use crate::sandbox::matching::paths::{PathRule, PathRules};
 use crate::sandbox::rule::shown;
 use crate::sandbox::words::Words;
 
+pub(super) const LOCAL_BINDING: &str = "allow_local_binding";
 pub(super) const LEGACY: &str = "sandbox_workspace_write";
 pub(super) const WRITABLE_ROOTS: &str = "sandbox_workspace_write.writable_roots";
 /// The switches of `sandbox_workspace_write` that take a temporary folder's write grant away.
@@ -50,9 +50,10 @@ pub(super) struct Permissions {
     pub hooks: Hooks,
 }
 
-struct Reader<'a> {
-    config: &'a Config,
-    machine: &'a Machine,
+/// Collects the entries for paths, from the oldest profile to the newest.
+struct PathEntries<'a, 'l> {
+    config: &'a CodexConfig,
+    loading: &'a mut Loading<'l>,
     roots: Vec<PathBuf>,
     entries: Vec<(PathRule, Access)>,
 }
@@ -60,34 +61,31 @@ struct Reader<'a> {
 impl Permissions {
     pub fn load(
         selection: &Selection,
-        config: &Config,
+        config: &CodexConfig,
         words: &Words,
         loading: &mut Loading<'_>,
     ) -> Result<Self> {
         let machine = loading.machine;
         let lineage = lineage(&selection.name, config)?;
-        let mut reader = Reader {
-            config,
-            machine,
-            roots: vec![machine.workdir.clone()],
-            entries: Vec::new(),
-        };
-        reader.roots.extend(
+        let mut roots = vec![machine.workdir.clone()];
+        roots.extend(
             words
-                .rules(&["--add-dir"])
-                .iter()
-                .map(|rule| machine.absolute(&rule.written)),
+                .values(&["--add-dir"])
+                .map(|path| machine.absolute(path)),
         );
         for name in &lineage {
-            let roots = config
-                .entries(&["permissions", name, "workspace_roots"])
-                .into_iter();
-            reader.roots.extend(
-                roots
-                    .filter(|(_, found)| found.node.text() == Some("true"))
-                    .map(|(path, _)| machine.absolute(path)),
-            );
+            for (path, found) in config.entries(&["permissions", name, "workspace_roots"]) {
+                if found.node.text() == Some("true") {
+                    roots.push(machine.absolute(path));
+                }
+            }
         }
+        let mut reader = PathEntries {
+            config,
+            loading,
+            roots,
+            entries: Vec::new(),
+        };
         let mut permissions = Self {
             hooks: Hooks::load(config, &lineage),
             allows_local_binding: config.is_on(&["features", "network_proxy", LOCAL_BINDING]),
@@ -100,28 +98,24 @@ impl Permissions {
                 permissions.has_network = *name == FULL_ACCESS;
                 continue;
             }
-            reader.add_profile(name, loading)?;
+            reader.add_profile(name)?;
             if let Some(enabled) = config.text(&["permissions", name, "network", "enabled"]) {
                 permissions.has_network = enabled == "true";
             }
             if let Some(allowed) = config.text(&["permissions", name, "network", LOCAL_BINDING]) {
                 permissions.allows_local_binding = allowed == "true";
             }
-            domains.extend(named_domains(
-                config,
-                &["permissions", name, "network", "domains"],
-            ));
+            let keys = ["permissions", name, "network", "domains"];
+            domains.extend(named_domains(config, &keys));
         }
         if selection.is_legacy && selection.name == WORKSPACE {
             permissions.has_network = config.is_on(&[LEGACY, "network_access"]);
         }
         for (_, (rule, is_allowed)) in last_of_each(domains) {
-            let list = if is_allowed {
-                &mut permissions.allowed_domains
-            } else {
-                &mut permissions.denied_domains
-            };
-            list.extend([rule]);
+            match is_allowed {
+                true => permissions.allowed_domains.extend([rule]),
+                false => permissions.denied_domains.extend([rule]),
+            }
         }
         for (rule, access) in reader.standing_entries() {
             match access {
@@ -135,22 +129,16 @@ impl Permissions {
 }
 
 /// The profile and its ancestors, the oldest first.
-fn lineage<'a>(name: &'a str, config: &'a Config) -> Result<Vec<&'a str>> {
+fn lineage<'a>(name: &'a str, config: &'a CodexConfig) -> Result<Vec<&'a str>> {
     let label = &config.target.label;
     let mut lineage = vec![name];
     while ![READ_ONLY, WORKSPACE, FULL_ACCESS].contains(&lineage[0]) {
-        let name = lineage[0];
+        let (name, shown) = (lineage[0], shown(lineage[0]));
         if config.strongest(&["permissions", name]).is_none() {
-            bail!(
-                "the profile {label} has no permissions named {}",
-                shown(name)
-            );
+            bail!("the profile {label} has no permissions named {shown}");
         }
         if lineage.len() > MAX_ANCESTORS {
-            bail!(
-                "in the profile {label}, the permissions {} extend themselves",
-                shown(name)
-            );
+            bail!("in the profile {label}, the permissions {shown} extend themselves");
         }
         match config.text(&["permissions", name, "extends"]) {
             Some(parent) => lineage.insert(0, parent),
@@ -161,24 +149,22 @@ fn lineage<'a>(name: &'a str, config: &'a Config) -> Result<Vec<&'a str>> {
 }
 
 /// Each domain's rule, and whether it allows.
-fn named_domains<'a>(config: &'a Config, keys: &[&str]) -> Vec<(&'a str, (Rule, bool))> {
+fn named_domains<'a>(config: &'a CodexConfig, keys: &[&str]) -> Vec<(&'a str, (Rule, bool))> {
     let key = shown(&keys.join("."));
     let verdict = |(domain, found): (&'a str, Found<'a>)| {
-        (
-            domain,
-            (found.rule(&key, domain), found.node.text() == Some("allow")),
-        )
+        let is_allowed = found.node.text() == Some("allow");
+        (domain, (found.rule(&key, domain), is_allowed))
     };
     config.entries(keys).into_iter().map(verdict).collect()
 }
 
 /// A denial that ends in `/**` stands for the files below, where a grant stands for the folder.
-pub(super) fn denial(rule: Rule, pattern: &str, base: &Path, machine: &Machine) -> PathRule {
+pub(super) fn denial(rule: &Rule, pattern: &str, base: &Path, machine: &Machine) -> PathRule {
     let files = if pattern.ends_with("/**") { "/*" } else { "" };
-    PathRule::globbed(rule, &format!("{pattern}{files}"), base, machine)
+    PathRule::globbed(rule.clone(), &format!("{pattern}{files}"), base, machine)
 }
 
-impl Reader<'_> {
+impl PathEntries<'_, '_> {
     /// The folders that a key of the `filesystem` table stands for, when it starts with `:`.
     fn special_folders(&self, name: &str) -> Option<Vec<PathBuf>> {
         Some(match name {
@@ -186,20 +172,17 @@ impl Reader<'_> {
             ":minimal" => MINIMAL.iter().map(PathBuf::from).collect(),
             ":workspace_roots" | ":project_roots" => self.roots.clone(),
             ":slash_tmp" => vec!["/tmp".into()],
-            ":tmpdir" => Vec::from_iter(self.machine.path_in("TMPDIR")),
+            ":tmpdir" => Vec::from_iter(self.loading.machine.path_in("TMPDIR")),
             _ => return None,
         })
     }
 
     fn add_built_in(&mut self, name: &str, is_legacy: bool) -> Result<()> {
-        let mut grants = vec![(
-            ":root",
-            if name == FULL_ACCESS {
-                Access::Write
-            } else {
-                Access::Read
-            },
-        )];
+        let machine = &self.loading.judged;
+        let mut grants = match name {
+            FULL_ACCESS => vec![(":root", Access::Write)],
+            _ => vec![(":root", Access::Read)],
+        };
         if name == WORKSPACE {
             grants.push((":workspace_roots", Access::Write));
             for (switch, folder) in EXCLUSIONS {
@@ -210,62 +193,46 @@ impl Reader<'_> {
         }
         for (special, access) in grants {
             for folder in self.special_folders(special).unwrap_or_default() {
-                self.entries.push((
-                    PathRule::exact(Rule::built_in("Codex's profile", name), folder),
-                    access,
-                ));
+                let at = PathRule::exact(Rule::built_in("Codex's profile", name), folder, machine);
+                self.entries.push((at, access));
             }
         }
         if name == WORKSPACE && is_legacy {
             for rule in self.config.rules(WRITABLE_ROOTS)? {
-                let folder = self.machine.absolute(&rule.written);
-                self.entries
-                    .push((PathRule::exact(rule, folder), Access::Write));
+                let at = PathRule::literal(rule, machine);
+                self.entries.push((at, Access::Write));
             }
         }
         Ok(())
     }
 
-    fn add_profile(&mut self, name: &str, loading: &mut Loading<'_>) -> Result<()> {
+    fn add_profile(&mut self, name: &str) -> Result<()> {
         let key = format!("permissions.{}.filesystem", shown(name));
         let mut listed = Vec::new();
         for Found { layer, node: table } in self.config.each(&["permissions", name, "filesystem"]) {
-            for (path, node) in table
-                .entries()
-                .filter(|(path, _)| *path != "glob_scan_max_depth")
-            {
-                if !path.starts_with(['/', '~', ':']) {
-                    return Err(layer.document.invalid(
-                        &key,
-                        node,
-                        "keyed by paths that start with /, ~ or :",
-                    ));
+            for (path, node) in table.entries() {
+                if path == "glob_scan_max_depth" {
+                    continue;
                 }
-                if node.is_map() {
-                    listed.extend(
-                        node.entries()
-                            .map(|(below, node)| ((path, below), Found { layer, node })),
-                    );
-                } else {
-                    listed.push(((path, "."), Found { layer, node }));
+                if !path.starts_with(['/', '~', ':']) {
+                    let expected = "keyed by paths that start with /, ~ or :";
+                    return Err(layer.document.invalid(&key, node, expected));
+                }
+                let entry = |(below, node)| ((path, below), Found { layer, node });
+                match node.is_map() {
+                    true => listed.extend(node.entries().map(entry)),
+                    false => listed.push(entry((".", node))),
                 }
             }
         }
         for ((path, below), found) in last_of_each(listed) {
-            self.add_path(&key, path, below, found, loading)?;
+            self.add_path(&key, path, below, found)?;
         }
         Ok(())
     }
 
-    fn add_path(
-        &mut self,
-        key: &str,
-        path: &str,
-        below: &str,
-        found: Found<'_>,
-        loading: &mut Loading<'_>,
-    ) -> Result<()> {
-        let document = &found.layer.document;
+    fn add_path(&mut self, key: &str, path: &str, below: &str, found: Found<'_>) -> Result<()> {
+        let (document, machine) = (&found.layer.document, &self.loading.judged);
         let access = match found.node.text() {
             Some("read") => Access::Read,
             Some("write") => Access::Write,
@@ -277,46 +244,36 @@ impl Reader<'_> {
         let (bases, pattern) = match self.special_folders(path) {
             Some(folders) => (folders, below),
             None if path.starts_with(':') => {
-                loading.remarks.push(format!(
+                self.loading.remark(format!(
                     "Codex's special path {} is unknown here, and is left out",
                     shown(path)
                 ));
                 return Ok(());
             }
             None if below == "." => (vec!["/".into()], path),
-            None => (vec![self.machine.absolute(path)], below),
+            None => (vec![machine.absolute(path)], below),
         };
         let rule = found.rule(key, if below == "." { path } else { below });
         for base in bases {
             let at = match access {
-                Access::Deny => denial(rule.clone(), pattern, &base, self.machine),
-                _ => PathRule::globbed(rule.clone(), pattern, &base, self.machine),
+                Access::Deny => denial(&rule, pattern, &base, machine),
+                _ => PathRule::globbed(rule.clone(), pattern, &base, machine),
             };
             self.entries.push((at, access));
         }
         if self.entries.len() > MAX_RULES {
-            bail!(
-                "the profile {} comes to more than {MAX_RULES} rules",
-                document.label
-            );
+            let label = &document.label;
+            bail!("the profile {label} comes to more than {MAX_RULES} rules");
         }
         Ok(())
     }
 
     /// A profile's entry replaces its parent's for the same path.
     fn standing_entries(mut self) -> Vec<(PathRule, Access)> {
-        let profile_of = |at: &PathRule| {
-            at.rule
-                .key
-                .rsplit(' ')
-                .next()
-                .unwrap_or_default()
-                .to_owned()
-        };
+        let profile_of = |at: &PathRule| at.rule.key.rsplit(' ').next().map(str::to_owned);
         let exact = self.entries.iter().filter(|(at, _)| !at.is_glob());
-        let last: HashMap<PathBuf, String> = exact
-            .map(|(at, _)| (at.path.clone(), profile_of(at)))
-            .collect();
+        let last = exact.map(|(at, _)| (at.path.clone(), profile_of(at)));
+        let last: HashMap<_, _> = last.collect();
         self.entries
             .retain(|(at, _)| at.is_glob() || last[&at.path] == profile_of(at));
         self.entries

@@ -4,9 +4,9 @@ use std::net::IpAddr;
 use std::path::Path;
 
 use super::advice::set_in;
+use super::permissions::LOCAL_BINDING;
 use super::selection::FULL_ACCESS;
-use super::{Codex, PROXY};
-use crate::machine::Machine;
+use super::{Codex, PROXY, PROXY_TABLE};
 use crate::sandbox::matching::paths::{PathRule, PathRules, entries};
 use crate::sandbox::{Barrier, Edit, Exposure, Interception, Mask, Policy, Rule};
 use crate::secret::Host;
@@ -15,62 +15,53 @@ use crate::text::paths::{covers, rebase};
 /// The tool resolves no names, so it cannot tell whether this applies.
 const PRIVATE_ADDRESS: &str = " (a private address needs allow_local_binding too)";
 
-fn depth(machine: &Machine, rule: &PathRule) -> usize {
-    rule.real(machine).components().count()
+fn depth(rule: &PathRule) -> usize {
+    rule.real().components().count()
 }
 
-fn deepest(machine: &Machine, rules: &PathRules, path: &Path) -> Option<usize> {
-    rules
-        .covering(machine, path)
-        .into_iter()
-        .map(|rule| depth(machine, rule))
-        .max()
+fn deepest(rules: &PathRules, path: &Path) -> Option<usize> {
+    rules.covering(path).into_iter().map(depth).max()
 }
 
 impl Codex {
     /// A glob denies regular files alone. Below a denied folder, `write` reopens a path and `read` does not.
-    pub(super) fn denials(&self, machine: &Machine, path: &Path) -> Vec<&PathRule> {
-        let write_depth = deepest(machine, &self.permissions.write, path);
-        let mut denials = self.permissions.denied.covering(machine, path);
-        denials.retain(|rule| rule.is_glob() || Some(depth(machine, rule)) >= write_depth);
-        denials.extend(self.required.covering(machine, path));
+    pub(super) fn denials(&self, path: &Path) -> Vec<&PathRule> {
+        let write_depth = deepest(&self.permissions.write, path);
+        let mut denials = self.permissions.denied.covering(path);
+        denials.retain(|rule| rule.is_glob() || Some(depth(rule)) >= write_depth);
+        denials.extend(self.required.covering(path));
         denials.retain(|rule| {
-            !rule.is_glob()
-                || (rule.names(machine, path) && rule.names(machine, &machine.files.resolve(path)))
+            !rule.is_glob() || (rule.names(path) && rule.names(&self.machine.files.resolve(path)))
         });
         denials
     }
 
     /// The nearest grant above the path. Each is mounted where it is written, and a `write` also where it leads.
-    fn grant(&self, machine: &Machine, path: &Path) -> Option<&PathRule> {
-        let mut grants = self.permissions.read.exactly_covering(machine, path);
+    fn grant(&self, path: &Path) -> Option<&PathRule> {
+        let mut grants = self.permissions.read.exactly_covering(path);
         grants.retain(|rule| covers(&rule.path, path));
-        grants.extend(self.permissions.write.exactly_covering(machine, path));
+        grants.extend(self.permissions.write.exactly_covering(path));
         grants
             .into_iter()
             .max_by_key(|rule| rule.path.as_os_str().len())
     }
 
-    pub(super) fn has_folder_in_view(&self, machine: &Machine, path: &Path) -> bool {
+    pub(super) fn has_folder_in_view(&self, path: &Path) -> bool {
         path.parent()
-            .is_some_and(|folder| self.grant(machine, folder).is_some())
+            .is_some_and(|folder| self.grant(folder).is_some())
     }
 
     /// The `read` grant that mounts a symlink's target in the link's own place.
-    fn mounted_link(&self, machine: &Machine, path: &Path) -> Option<&PathRule> {
-        let real = machine.files.resolve(path);
+    fn mounted_link(&self, path: &Path) -> Option<&PathRule> {
+        let real = self.machine.files.resolve(path);
         if real == path {
             return None;
         }
-        self.permissions
-            .read
-            .exactly_covering(machine, path)
-            .into_iter()
-            .find(|rule| {
-                let leads_there =
-                    rebase(path, &rule.path, rule.real(machine)).as_ref() == Some(&real);
-                leads_there && !self.has_folder_in_view(machine, &rule.path)
-            })
+        let mut grants = self.permissions.read.exactly_covering(path).into_iter();
+        grants.find(|rule| {
+            let leads_there = rebase(path, &rule.path, rule.real()).as_ref() == Some(&real);
+            leads_there && !self.has_folder_in_view(&rule.path)
+        })
     }
 }
 
@@ -78,31 +69,25 @@ impl Policy for Codex {
     fn file(&self, path: &Path, grant: &Path) -> Option<Barrier> {
         let machine = &*self.machine;
         let real = machine.files.resolve(path);
-        let target = if self.mounted_link(machine, path).is_some() {
-            path
-        } else {
-            &real
-        };
-        let granting =
-            |place: &Path| self.edits(&["filesystem", &machine.abbreviate(place)], "read");
-        let edits = if self.grant(machine, path).is_none() {
-            granting(grant)
-        } else if self.grant(machine, target).is_none() {
-            granting(&machine.files.resolve(grant))
+        let target = self.mounted_link(path).map_or(&*real, |_| path);
+        let edits = if self.grant(path).is_none() {
+            self.setting_access(grant, "read")
+        } else if self.grant(target).is_none() {
+            self.setting_access(&machine.files.resolve(grant), "read")
         } else {
             Vec::new()
         };
-        let mut denials = self.denials(machine, path);
+        let mut denials = self.denials(path);
         if target != path {
-            denials.extend(self.denials(machine, target));
+            denials.extend(self.denials(target));
         }
         let mut rules = entries(&denials);
         rules.dedup();
         if let Some(barrier) = Barrier::denied_by(rules, &edits) {
             // A denied folder cannot even be searched, unless a grant to write reopens an entry of it.
-            let is_denied = |folder: &Path| denials.iter().any(|rule| rule.names(machine, folder));
+            let is_denied = |folder: &Path| denials.iter().any(|rule| rule.names(folder));
             let mut writable = self.permissions.write.iter();
-            let is_there = denials.iter().all(|rule| rule.names(machine, &real));
+            let is_there = denials.iter().all(|rule| rule.names(&real));
             let mask = if is_there {
                 Mask::Forbidden
             } else if writable.any(|rule| rule.path.parent().is_some_and(is_denied)) {
@@ -120,20 +105,17 @@ impl Policy for Codex {
     }
 
     fn exposure(&self, path: &Path) -> Option<Exposure> {
-        let machine = &*self.machine;
-        let real = machine.files.resolve(path);
+        let real = self.machine.files.resolve(path);
         let place = [path, &real]
             .into_iter()
             .find(|place| self.file(place, place).is_none())?;
-        let link = self.mounted_link(machine, place);
-        let grant = link.or_else(|| self.grant(machine, &real))?;
-        let names_file = grant.names(machine, &real);
-        let denying =
-            |place: &Path| self.edits(&["filesystem", &machine.abbreviate(place)], "deny");
+        let link = self.mounted_link(place);
+        let grant = link.or_else(|| self.grant(&real))?;
+        let names_file = grant.names(&real);
         let mut closing = match link {
             Some(link) if link.path == path => vec![Edit::Remove(link.rule.clone())],
-            Some(_) => denying(path),
-            None => denying(&real),
+            Some(_) => self.setting_access(path, "deny"),
+            None => self.setting_access(&real, "deny"),
         };
         // A stronger layer's entry for the same path would replace the denial.
         if link.is_none()
@@ -142,43 +124,31 @@ impl Policy for Codex {
         {
             closing.insert(0, Edit::Remove(grant.rule.clone()));
         }
-        let mut shown_grant = grant.rule.clone();
-        if let Some(Edit::Remove(rule)) = &self.selection.outranking
-            && self.selection.is_built_in()
-        {
-            shown_grant = rule.clone();
-        }
+        let shown_grant = match &self.selection.outranking {
+            Some(Edit::Remove(rule)) if self.selection.is_built_in() => rule,
+            _ => &grant.rule,
+        };
         Some(Exposure {
             path: place.to_owned(),
-            grant: Some(shown_grant),
+            grant: Some(shown_grant.clone()),
             field: self.field("filesystem"),
             is_opted_in: names_file && grant.rule.is_users(),
             is_unconfined: self.selection.name == FULL_ACCESS,
             closing,
-            closed_mask: Mask::Forbidden.or_sealed(machine),
+            closed_mask: Mask::Forbidden.or_sealed(&self.machine),
         })
     }
 
     fn writer(&self, path: &Path) -> Option<Rule> {
-        let machine = &*self.machine;
-        let real = machine.files.resolve(path);
+        let real = self.machine.files.resolve(path);
         let permissions = &self.permissions;
-        let grant = permissions
-            .write
-            .covering(machine, &real)
-            .into_iter()
-            .max_by_key(|rule| depth(machine, rule))?;
-        let is_narrowed = deepest(machine, &permissions.read, &real) > Some(depth(machine, grant));
+        let grants = permissions.write.covering(&real).into_iter();
+        let grant = grants.max_by_key(|rule| depth(rule))?;
+        let is_narrowed = deepest(&permissions.read, &real) > Some(depth(grant));
         // Codex keeps the git folder at the top of each writable folder read-only.
-        let is_git_folder = real.starts_with(grant.real(machine).join(".git"));
-        if self.selection.name == FULL_ACCESS
-            || is_git_folder
-            || is_narrowed
-            || !self.denials(machine, &real).is_empty()
-        {
-            return None;
-        }
-        Some(grant.rule.clone())
+        let is_git_folder = real.starts_with(grant.real().join(".git"));
+        let is_read_only = is_git_folder || is_narrowed || !self.denials(&real).is_empty();
+        (self.selection.name != FULL_ACCESS && !is_read_only).then(|| grant.rule.clone())
     }
 
     fn variable(&self, name: &str) -> Option<Barrier> {
@@ -209,28 +179,18 @@ impl Policy for Codex {
             if edits.is_empty() {
                 edits = self.preparation.edits.clone();
             }
-            edits.push(set_in(
-                &self.preparation.profile,
-                &["network", "enabled"],
-                true,
-            ));
+            let profile = &self.preparation.profile;
+            edits.push(set_in(profile, &["network", "enabled"], true));
             // With the proxy, so that only the listed hosts open.
             if !self.has_proxy {
                 edits.push(self.enabling_proxy());
             }
-            edits.extend(denials.into_iter().cloned().map(Edit::Remove));
+            edits.extend(denials.into_iter().map(Edit::removing));
             return Some(Barrier::new("the network is off", &field, edits).deliberate());
         }
-        if let Some(barrier) = Barrier::denied_by(denials, &edits) {
-            return Some(barrier);
-        }
-        (!edits.is_empty()).then(|| {
-            Barrier::new(
-                format!("it is not in {field}.domains{PRIVATE_ADDRESS}"),
-                &field,
-                edits,
-            )
-        })
+        let reason = format!("it is not in {field}.domains{PRIVATE_ADDRESS}");
+        Barrier::denied_by(denials, &edits)
+            .or_else(|| (!edits.is_empty()).then(|| Barrier::new(reason, &field, edits)))
     }
 
     fn address(&self, _: &Host, address: IpAddr) -> Option<Barrier> {
@@ -243,7 +203,7 @@ impl Policy for Codex {
             }
             IpAddr::V6(own) => own.is_unique_local() || own.is_unicast_link_local(),
         };
-        let keys = ["network", super::launcher::LOCAL_BINDING];
+        let keys = ["network", LOCAL_BINDING];
         let is_allowed = !self.has_proxy
             || self.selection.name == FULL_ACCESS
             || self.permissions.allows_local_binding;
@@ -258,48 +218,38 @@ impl Policy for Codex {
     }
 
     fn way_to_command(&self, name: &str) -> Option<String> {
-        let is_inherited = self
-            .variables
-            .inherits(name)
-            .then(|| "shell_environment_policy passes it".to_owned());
-        self.way_out().or(is_inherited)
+        let is_inherited = self.variables.barrier(name).is_none();
+        let way_in = is_inherited.then(|| "shell_environment_policy passes it".to_owned());
+        self.way_out().or(way_in)
     }
 
     fn can_hide_folder(&self, folder: &Path) -> bool {
         let may_be_inside = |rule: &PathRule| {
             covers(folder, &rule.path) || (rule.is_glob() && covers(&rule.path, folder))
         };
-        !self
-            .permissions
-            .denied
-            .iter()
-            .chain(self.required.iter())
-            .any(may_be_inside)
+        !self.all_denials().any(may_be_inside)
     }
 
     fn reopening(&self, folder: &Path, is_writable: bool) -> Option<Vec<Edit>> {
         // Below a denied folder, only `write` reopens a path.
-        is_writable.then(|| self.edits(&["filesystem", &self.machine.abbreviate(folder)], "write"))
+        is_writable.then(|| self.setting_access(folder, "write"))
     }
 }
 
 impl Codex {
     /// With a built-in profile and a network, the proxy's own list is the smaller change.
     fn allowing(&self, host: &Host) -> Vec<Edit> {
-        let has_table = self
-            .config
-            .each(&["features", "network_proxy"])
-            .iter()
-            .all(|found| found.node.is_map());
+        let values = self.config.each(&PROXY_TABLE);
+        let has_table = values.iter().all(|found| found.node.is_map());
         if self.selection.is_built_in() && self.permissions.has_network && has_table {
-            let keys = ["features", "network_proxy", "domains", host.name()].map(str::to_owned);
-            return vec![Edit::Set(keys.to_vec(), "allow".into())];
+            let keys = ["features", "network_proxy", "domains", host.name()];
+            return vec![Edit::set_at(&keys, "allow")];
         }
         self.edits(&["network", "domains", host.name()], "allow")
     }
 
     fn enabling_proxy(&self) -> Edit {
-        match self.config.strongest(&["features", "network_proxy"]) {
+        match self.config.strongest(&PROXY_TABLE) {
             Some(found) if found.node.is_map() => Edit::set(&format!("{PROXY}.enabled"), true),
             _ => Edit::set(PROXY, true),
         }

@@ -1,14 +1,24 @@
 //! The hooks of a permissions profile, by which Codex's proxy sets a host's headers.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::layers::Config;
+use super::layers::CodexConfig;
 use crate::sandbox::rule::shown;
-use crate::sandbox::{Interception, LoginPlace};
+use crate::sandbox::{Carrier, Interception, LoginPlace, Proxy};
 use crate::secret::Host;
 use crate::syntax::Node;
 
-pub(super) const CA_VARIABLE: &str = "SSL_CERT_FILE";
+/// What Codex's proxy can do for a login.
+pub(super) const ITS_PROXY: Proxy = Proxy {
+    carrier: Carrier::Header,
+    reads_pipe: false,
+    is_read_only: true,
+    refuses_writes: false,
+    carries_scoped_npm: false,
+    gives_back: None,
+    ca_variable: "SSL_CERT_FILE",
+    stale_ca_variable: None,
+};
 
 /// By the name of their host.
 #[derive(Default)]
@@ -24,8 +34,8 @@ struct Hook {
 
 impl Hooks {
     /// `lineage` has the names of the profile and its ancestors, the oldest first.
-    pub fn load(config: &Config, lineage: &[&str]) -> Self {
-        let (mut hooks, mut actions) = (HashMap::new(), HashMap::new());
+    pub fn load(config: &CodexConfig, lineage: &[&str]) -> Self {
+        let (mut hooks, mut actions) = (BTreeMap::new(), HashMap::new());
         for profile in lineage {
             let table = |name| config.entries(&["permissions", profile, "network", "mitm", name]);
             for (name, found) in table("hooks") {
@@ -35,20 +45,15 @@ impl Hooks {
                 actions.insert(name, login_of(found.node));
             }
         }
-        let mut hooks = Vec::from_iter(hooks);
-        hooks.sort_by_key(|(name, _)| *name);
-
         let mut by_host: HashMap<String, Vec<Hook>> = HashMap::new();
-        for (_, (profile, node)) in hooks {
+        for (profile, node) in hooks.into_values() {
             let texts = |key| node.items_at(key).iter().filter_map(Node::text);
             let takes_get = texts("methods").any(|method| method.eq_ignore_ascii_case("get"));
             let login = texts("action").find_map(|name| actions.get(name)?.clone());
             let host = node.text_at("host").unwrap_or_default();
             by_host.entry(host.to_lowercase()).or_default().push(Hook {
                 key: shown(&format!("permissions.{profile}.network.mitm.hooks")),
-                ports: texts("ports")
-                    .filter_map(|port| port.parse().ok())
-                    .collect(),
+                ports: texts("ports").flat_map(str::parse).collect(),
                 login: login.filter(|_| takes_get),
             });
         }
@@ -57,16 +62,10 @@ impl Hooks {
 
     pub fn interception(&self, host: &Host) -> Option<Interception> {
         let hooks = self.0.get(host.name())?;
-        let mut on_its_port = hooks
-            .iter()
-            .filter(|hook| hook.ports.is_empty() || hook.ports.contains(&host.port()));
-        Some(Interception {
-            key: hooks.first()?.key.clone(),
-            ca_variable: CA_VARIABLE,
-            stale_ca_variable: None,
-            login: on_its_port.find_map(|hook| hook.login.clone()),
-            carries_scoped_npm: false,
-        })
+        let is_for_port = |hook: &&Hook| hook.ports.is_empty() || hook.ports.contains(&host.port());
+        let mut on_its_port = hooks.iter().filter(is_for_port);
+        let login = on_its_port.find_map(|hook| hook.login.clone());
+        Some(ITS_PROXY.interception(hooks.first()?.key.clone(), login))
     }
 }
 

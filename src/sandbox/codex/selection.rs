@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::layers::{Config, Found, Rank};
+use super::layers::{CodexConfig, Found, Precedence};
 use crate::sandbox::words::Words;
 use crate::sandbox::{Edit, Rule};
 
@@ -34,62 +34,45 @@ pub(super) struct Selection {
 }
 
 impl Selection {
-    pub fn of(config: &Config, words: &Words) -> Result<Self> {
+    pub fn of(config: &CodexConfig, words: &Words) -> Result<Self> {
+        let modes = ["read-only", "workspace-write", "danger-full-access"];
         for layer in &config.layers {
-            layer.document.choice(
-                MODE,
-                &["read-only", "workspace-write", "danger-full-access"],
-            )?;
+            layer.document.choice(MODE, &modes)?;
         }
         if let Some(mut selection) = Self::of_flags(words) {
             // An overlay drops `-s`, which alone outranks a managed file.
-            let is_managed = |key| {
-                config
-                    .strongest(&[key])
-                    .is_some_and(|found| found.layer.rank == Rank::Managed)
-            };
+            let is_managed = |key| config.rank(&[key]) == Some(Precedence::Managed);
             selection.is_fixed |= selection.is_legacy && (is_managed(DEFAULT) || is_managed(MODE));
             return Ok(selection);
         }
         let (named, mode) = (config.strongest(&[DEFAULT]), config.strongest(&[MODE]));
-        let place = |found: Found<'_>| {
-            config
-                .layers
-                .iter()
-                .position(|layer| std::ptr::eq(layer, found.layer))
-        };
+        let layers = || config.layers.iter();
+        let place = |found: Found<'_>| layers().position(|own| std::ptr::eq(own, found.layer));
         // Within one file, `default_permissions` wins.
         let (key, found) = match (named, mode) {
             (Some(named), Some(mode)) if place(mode) > place(named) => (MODE, mode),
             (Some(named), _) => (DEFAULT, named),
             (None, Some(mode)) => (MODE, mode),
             (None, None) => {
-                let name = if config.is_trusted {
-                    WORKSPACE
-                } else {
-                    READ_ONLY
+                let mut selection = match config.is_trusted {
+                    true => Self::legacy(WORKSPACE),
+                    false => Self::read_only(),
                 };
-                return Ok(Self {
-                    goes_by_trust: true,
-                    ..Self::legacy(name)
-                });
+                selection.goes_by_trust = true;
+                return Ok(selection);
             }
         };
-        let text = found
-            .node
-            .text()
-            .ok_or_else(|| found.layer.document.invalid(key, found.node, "a string"))?;
+        let invalid = || found.layer.document.invalid(key, found.node, "a string");
+        let text = found.node.text().ok_or_else(invalid)?;
         Ok(Self {
-            name: if key == MODE {
-                built_in_for(text)
-            } else {
-                text
-            }
-            .to_owned(),
+            name: match key {
+                MODE => built_in_for(text).to_owned(),
+                _ => text.to_owned(),
+            },
             is_legacy: key == MODE,
-            outranking: (found.layer.rank > Rank::User)
+            outranking: (found.layer.rank > Precedence::User)
                 .then(|| Edit::Remove(found.rule(key, text))),
-            is_fixed: found.layer.rank == Rank::Managed,
+            is_fixed: found.layer.rank == Precedence::Managed,
             goes_by_trust: false,
         })
     }
@@ -117,10 +100,10 @@ impl Selection {
             });
         }
         for (flags, name) in [(BYPASS_FLAGS, FULL_ACCESS), (WORKSPACE_FLAGS, WORKSPACE)] {
-            if let Some(flag) = words.named(flags).next() {
+            if let Some(rule) = words.switch(flags) {
                 return Some(Self {
                     is_fixed: true,
-                    ..by_flag(words.rule("flags", &flag.name), name)
+                    ..by_flag(rule, name)
                 });
             }
         }
@@ -129,7 +112,7 @@ impl Selection {
     }
 
     /// `codex sandbox` goes by a file's `sandbox_mode` only once some layer has `default_permissions`.
-    pub fn is_ignored_by_sandbox_command(&self, config: &Config) -> bool {
+    pub fn is_ignored_by_sandbox_command(&self, config: &CodexConfig) -> bool {
         let is_by_flag = config.overrides.get(MODE).is_some();
         self.is_legacy
             && self.name != READ_ONLY

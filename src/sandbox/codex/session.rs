@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::Value;
 
 use super::Codex;
-use super::layers::{Layer, Rank, codex_home};
-use crate::machine::Machine;
+use super::layers::{CodexLayer, Precedence, codex_home};
 use crate::sandbox::session_hook::{SESSION_START, start_of_records};
 use crate::sandbox::{Document, Edit, HookFormat, Notice, session_hook};
 use crate::syntax::Node;
@@ -29,30 +28,28 @@ pub(super) const FORMAT: HookFormat = HookFormat {
 
 impl Codex {
     /// The layer that has the hook of `--fix`, its place in that layer's list, and its table.
-    pub(super) fn installed_hook(&self) -> Option<(&Layer, usize, &Node)> {
-        let layers = self.config.layers.iter();
-        layers
-            .filter(|layer| layer.rank != Rank::Project)
-            .find_map(|layer| {
-                let (place, hook) =
-                    session_hook::find_among(layer.document.root.items_at(SESSION_START))?;
-                Some((layer, place, hook))
-            })
+    pub(super) fn installed_hook(&self) -> Option<(&CodexLayer, usize, &Node)> {
+        self.config.layers.iter().find_map(|layer| {
+            let (place, hook) = session_hook::find_in(&layer.document)?;
+            (layer.rank != Precedence::Project).then_some((layer, place, hook))
+        })
     }
 
     /// The path by which Codex knows the layer's file, and so records its trust in the hooks there.
-    fn loaded_path<'a>(&'a self, layer: &'a Layer) -> Option<&'a Path> {
+    fn loaded_path<'a>(&'a self, layer: &'a CodexLayer) -> Option<&'a Path> {
         match layer.rank {
-            Rank::User => self.config.loaded_as.as_deref(),
+            Precedence::User => self.config.loaded_as.as_deref(),
             _ => layer.document.path.as_deref(),
         }
     }
 
     /// Why the hook of `--fix` does not run, or would not once it is added.
-    pub(super) fn without_hooks(&self, machine: &Machine) -> Option<String> {
+    pub(super) fn without_hooks(&self) -> Option<String> {
+        let machine = &*self.machine;
         let installed = self.installed_hook();
-        let is_managed =
-            installed.is_some_and(|(layer, ..)| matches!(layer.rank, Rank::System | Rank::Managed));
+        let is_managed = installed.is_some_and(|(layer, ..)| {
+            matches!(layer.rank, Precedence::System | Precedence::Managed)
+        });
         let required = |key, value| sets(self.requirements.as_ref()?, key, value);
         let switch = self.config.strongest(&["features", "hooks"]);
         let turned_off = required(SWITCH, "false")
@@ -64,12 +61,8 @@ impl Codex {
         let Some((layer, place, hook)) = installed else {
             // Codex complains at each start of a folder that has hooks in both of its notations.
             let file = codex_home(machine).join("hooks.json");
-            let why = || {
-                format!(
-                    "your hooks are in {}, and Codex wants them in one file",
-                    machine.abbreviate(&file)
-                )
-            };
+            let label = machine.abbreviate(&file);
+            let why = || format!("your hooks are in {label}, and Codex wants them in one file");
             return machine.files.exists(&file).then(why);
         };
         let label = &layer.document.label;
@@ -78,18 +71,12 @@ impl Codex {
             return Some(format!("Codex loads the files in {home}, and not {label}"));
         };
         // The hash also covers keys whose form in it is not known here.
-        let is_known = hook
-            .entries()
-            .all(|(key, _)| ["type", "command", "timeout"].contains(&key));
-        let timeout = hook
-            .text_at("timeout")
-            .and_then(|seconds| seconds.parse().ok());
+        let mut keys = hook.entries().map(|(key, _)| key);
+        let is_known = keys.all(|key| ["type", "command", "timeout"].contains(&key));
+        let timeout = hook.text_at("timeout").and_then(|text| text.parse().ok());
         let expected = session_hook::codex_hash(hook.text_at("command")?, timeout);
-        let recorded = |field| {
-            let keys = state(file, place, field);
-            self.config
-                .text(&Vec::from_iter(keys.iter().map(String::as_str)))
-        };
+        let record = record_of(file, place);
+        let recorded = |field| self.config.text(&["hooks", "state", &record, field]);
         match (recorded("enabled"), recorded("trusted_hash")) {
             (Some("false"), _) => Some(format!("the hook is disabled in {label}")),
             (_, Some(hash)) if hash == expected || !is_known => None,
@@ -98,13 +85,11 @@ impl Codex {
     }
 
     pub(super) fn installing_hook(&self, command: &str) -> Vec<Edit> {
-        match self
-            .config
-            .loaded_as
-            .as_deref()
-            .or(self.config.target.path.as_deref())
-        {
-            Some(file) if self.installed_hook().is_none() => self.adding(Rank::User, file, command),
+        let config = &self.config;
+        match config.loaded_as.as_ref().or(config.target.path.as_ref()) {
+            Some(file) if self.installed_hook().is_none() => {
+                self.adding(Precedence::User, file, command)
+            }
             _ => Vec::new(),
         }
     }
@@ -114,28 +99,24 @@ impl Codex {
         let mut edits = Vec::new();
         if !notice.is_empty() {
             let command = session_hook::printing(notice);
-            edits = self.adding(Rank::Flags, Path::new(FILE_OF_FLAGS), &command);
+            edits = self.adding(Precedence::Flags, Path::new(FILE_OF_FLAGS), &command);
         }
         if let Some((layer, place, _)) = self.installed_hook()
             && let Some(file) = self.loaded_path(layer)
         {
-            edits.push(Edit::Set(state(file, place, "enabled"), json!(false)));
+            edits.push(recording(file, place, "enabled", false));
         }
         edits
     }
 
     /// Codex runs a hook only if it has the hash of that very command on record. The hook goes last,
     /// since the records of the user's own hooks go by their places.
-    fn adding(&self, rank: Rank, file: &Path, command: &str) -> Vec<Edit> {
+    fn adding(&self, rank: Precedence, file: &Path, command: &str) -> Vec<Edit> {
         let layer = self.config.layers.iter().find(|layer| layer.rank == rank);
         let place = layer.map_or(0, |layer| layer.document.root.items_at(SESSION_START).len());
-        vec![
-            session_hook::installing(command),
-            Edit::Set(
-                state(file, place, "trusted_hash"),
-                json!(session_hook::codex_hash(command, None)),
-            ),
-        ]
+        let hash = session_hook::codex_hash(command, None);
+        let trust = recording(file, place, "trusted_hash", hash);
+        vec![session_hook::installing(command), trust]
     }
 }
 
@@ -144,7 +125,11 @@ fn sets(document: &Document, key: &str, value: &str) -> Option<String> {
         .then(|| format!("{} sets {key} to {value}", document.label))
 }
 
-fn state(file: &Path, place: usize, field: &str) -> Vec<String> {
-    let hook = start_of_records(file, place) + "0";
-    ["hooks", "state", &hook, field].map(str::to_owned).into()
+/// The key of Codex's record of the hook at this place in the file.
+fn record_of(file: &Path, place: usize) -> String {
+    start_of_records(file, place) + "0"
+}
+
+fn recording(file: &Path, place: usize, field: &str, value: impl Into<Value>) -> Edit {
+    Edit::set_at(&["hooks", "state", &record_of(file, place), field], value)
 }

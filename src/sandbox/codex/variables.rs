@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::layers::{Config, Rank};
+use super::layers::{CodexConfig, Precedence};
 use crate::sandbox::assignments::Assignments;
-use crate::sandbox::matching::names::{Names, Syntax};
+use crate::sandbox::matching::names::{NameSyntax, Names};
 use crate::sandbox::{Barrier, Edit, SAVED};
 
 const TABLE: &str = "shell_environment_policy";
@@ -22,7 +22,7 @@ const CORE: &[&str] = &[
 ];
 const SECRET_WORDS: [&str; 3] = ["KEY", "SECRET", "TOKEN"];
 
-pub(super) struct Variables {
+pub(super) struct ShellEnvironment {
     /// None when all are inherited.
     inherited: Option<&'static [&'static str]>,
     drops_secrets: bool,
@@ -34,35 +34,26 @@ pub(super) struct Variables {
     list_owner: Option<String>,
 }
 
-impl Variables {
-    pub fn load(config: &Config) -> Result<Self> {
+impl ShellEnvironment {
+    pub fn load(config: &CodexConfig) -> Result<Self> {
         for layer in &config.layers {
             layer.document.choice(INHERIT, &["all", "core", "none"])?;
             layer.document.flag(KEEP_SECRETS)?;
         }
         // A layer with the table of filters voids the older lists in weaker layers, and the other way round.
-        let rank_of = |key| {
-            config
-                .strongest(&[TABLE, key])
-                .map(|found| found.layer.rank)
-        };
-        let of_lists = if rank_of("exclude") > rank_of("include_only") {
-            rank_of("exclude")
-        } else {
-            rank_of("include_only")
-        };
+        let rank_of = |key| config.rank(&[TABLE, key]);
+        let of_lists = rank_of("exclude").max(rank_of("include_only"));
         let of_filters = rank_of("filters");
         let uses_filters = of_filters > of_lists;
-        let mut excluded = Names::new(Syntax::GlobInAnyCase, []);
-        let mut included = Names::new(Syntax::GlobInAnyCase, []);
+        let mut excluded = Names::new(NameSyntax::GlobInAnyCase, []);
+        let mut included = Names::new(NameSyntax::GlobInAnyCase, []);
         for (pattern, found) in config.entries(&[TABLE, "filters"]) {
             if Some(found.layer.rank) > of_lists {
-                let list = if found.node.text() == Some("include") {
-                    &mut included
-                } else {
-                    &mut excluded
-                };
-                list.extend([found.rule(FILTERS, pattern)]);
+                let rule = found.rule(FILTERS, pattern);
+                match found.node.text() {
+                    Some("include") => included.extend([rule]),
+                    _ => excluded.extend([rule]),
+                }
             }
         }
         if rank_of("exclude") >= of_filters {
@@ -76,9 +67,8 @@ impl Variables {
             let value = found.node.text().unwrap_or_default();
             assigned.insert(name, found.rule(SET, name), value);
         }
-        let list = config
-            .strongest(&[TABLE, "include_only"])
-            .filter(|found| found.layer.rank != Rank::User);
+        let list = config.strongest(&[TABLE, "include_only"]);
+        let list = list.filter(|found| found.layer.rank != Precedence::User);
         Ok(Self {
             inherited: match config.text(&[TABLE, "inherit"]) {
                 Some("core") => Some(CORE),
@@ -90,7 +80,7 @@ impl Variables {
             assigned,
             included,
             uses_filters,
-            list_owner: list.map(|found| found.layer.document.label.clone()),
+            list_owner: list.map(|found| found.label().to_owned()),
         })
     }
 
@@ -103,14 +93,9 @@ impl Variables {
         self.drops_secrets && SECRET_WORDS.iter().any(|word| upper.contains(word))
     }
 
-    /// Whether the launcher's own value reaches the command.
-    pub fn inherits(&self, name: &str) -> bool {
-        self.barrier(name).is_none()
-    }
-
     /// What the list of included names needs, if it lacks this one.
     fn inclusion(&self, name: &str) -> Option<Edit> {
-        if self.included.rules().is_empty() || self.included.has(name) {
+        if self.included.rules.is_empty() || self.included.has(name) {
             return None;
         }
         // Codex refuses a file that has both the table and the list.
@@ -166,7 +151,7 @@ impl Variables {
             let edit = self.inclusion(name)?;
             return Some(Barrier::not_in(self.key_of_included(), vec![edit]));
         }
-        let mut edits = Vec::from_iter(self.assigned.rule(name).cloned().map(Edit::Remove));
+        let mut edits = Vec::from_iter(self.assigned.rule(name).map(Edit::removing));
         if self.is_uninherited(name) || self.looks_secret(name) || self.excluded.has(name) {
             edits.push(Edit::set(&format!("{SET}.{name}"), value));
         }
@@ -203,19 +188,13 @@ impl Variables {
         names.sort_unstable();
         names.push(name);
         let mut edits = vec![Edit::set(INHERIT, "all")];
-        edits.extend(
-            names
-                .into_iter()
-                .map(|name| Edit::append(INCLUDE_ONLY, name)),
-        );
+        edits.extend(names.iter().map(|&name| Edit::append(INCLUDE_ONLY, name)));
         edits
     }
 
     /// The list that a longer `include_only` has to repeat, since lists do not merge.
     pub fn listed(&self) -> impl Iterator<Item = Edit> {
-        self.included
-            .rules()
-            .iter()
-            .map(|rule| Edit::append(INCLUDE_ONLY, rule.written.as_str()))
+        let rules = self.included.rules.iter();
+        rules.map(|rule| Edit::append(INCLUDE_ONLY, rule.written.as_str()))
     }
 }

@@ -62,7 +62,7 @@ const UNSERVED: [(&str, &[&str]); 13] = [
     ("container", &["runlabel"]),
 ];
 
-pub(super) struct Command {
+pub(super) struct EngineCommand {
     /// The program, its global flags and its subcommand.
     pub head: Words,
     /// Every word, with the flags that follow `run` or `create`. There are none after another subcommand.
@@ -73,7 +73,7 @@ pub(super) struct Command {
     pub image: Option<usize>,
 }
 
-impl Command {
+impl EngineCommand {
     pub fn parse(all: &[OsString]) -> Self {
         let head = Words::parse_switches(all, 1, &GLOBAL_SWITCHES);
         let is_at = |index: usize, word: &str| all.get(index).is_some_and(|own| own == word);
@@ -136,7 +136,7 @@ impl Command {
 }
 
 fn starts_container(all: &[OsString]) -> Result<bool> {
-    let command = Command::parse(all);
+    let command = EngineCommand::parse(all);
     let program = command.program();
     let mut words = Vec::from_iter(all[command.head.end..].iter().map(|word| word.to_str()));
     if program.ends_with("-compose") {

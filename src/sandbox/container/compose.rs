@@ -3,14 +3,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::devcontainer::LONGEST_EXPANSION;
-use super::variables::Variables;
-use super::{Container, Network, Origin};
+use super::variables::GivenVariables;
+use super::{Container, FlagSource, Network};
 use crate::machine::Machine;
-use crate::machine::raw::RawVariables;
+
 use crate::sandbox::loading::Loading;
 use crate::sandbox::rule::shown;
-use crate::sandbox::{Document, Edit};
+use crate::sandbox::{Document, Edit, expansion};
 use crate::syntax::Node;
 use crate::text::paths::below;
 
@@ -51,8 +50,7 @@ impl Container {
     ) -> Service {
         let machine = loading.machine;
         let name = dev.root.text_at("service").unwrap_or_default();
-        let beside = dev.path.as_deref().and_then(Path::parent);
-        let beside = beside.unwrap_or(&machine.workdir);
+        let beside = dev.folder().unwrap_or(&machine.workdir);
         let files = dev.root.items_at(KEY).iter().filter_map(Node::text);
         let files = files.map(|file| machine.absolute(beside.join(file)));
         let files = Vec::from_iter(files.take(MOST_FILES));
@@ -70,9 +68,9 @@ impl Container {
             let label = shown(&machine.abbreviate(file));
             match loading.find_in_project(file) {
                 Ok(Some(document)) => sections.push(document),
-                Ok(None) | Err(_) => loading
-                    .remarks
-                    .push(format!("the Compose file {label} cannot be read")),
+                Ok(None) | Err(_) => {
+                    loading.remark(format!("the Compose file {label} cannot be read"))
+                }
             }
         }
         for document in &sections {
@@ -82,12 +80,12 @@ impl Container {
             service.file = shown(&document.label);
             service.image = own.text_at("image").map(str::to_owned).or(service.image);
             loading.layers.push(document.label.clone());
-            loading.asides.extend(own.get("extends").map(|_| {
-                format!(
-                    "the service {} extends another, which is not read",
-                    service.name
-                )
-            }));
+            if own.get("extends").is_some() {
+                let name = &service.name;
+                loading.aside(format!(
+                    "the service {name} extends another, which is not read"
+                ));
+            }
             self.read_volumes(document, own, base, machine);
             for item in own.items_at("env_file").iter().take(MOST_FILES) {
                 let text = item.text().or(item.text_at("path")).unwrap_or_default();
@@ -116,7 +114,7 @@ impl Container {
     }
 
     fn read_volumes(&mut self, document: &Document, own: &Node, base: &Path, machine: &Machine) {
-        let expand = |text: &str| match interpolate(text, machine) {
+        let expand = |text: &str| match expansion::as_compose(text, machine) {
             path if path.starts_with(['.', '~']) => {
                 // What follows the colon is a target, which must not be cleaned as part of the source.
                 let (source, rest) = path.split_at(path.find(':').unwrap_or(path.len()));
@@ -125,25 +123,24 @@ impl Container {
             other => other,
         };
         for item in own.items_at("volumes") {
-            let origin = Origin {
+            let origin = FlagSource {
                 expand: &expand,
                 rule: &|_, text| document.rule("volumes", text, item),
             };
-            let Some(text) = item.text() else {
-                let pairs = item.entries().filter_map(|(key, node)| match key {
-                    "read_only" => Some(("readonly", node.text()?)),
-                    _ => Some((key, node.text()?)),
-                });
-                self.mounts.add_pairs("volumes", pairs, &origin, machine);
-                continue;
-            };
-            self.mounts.add_volume("volumes", text, &origin, machine);
+            let pairs = item.entries().filter_map(|(key, node)| match key {
+                "read_only" => Some(("readonly", node.text()?)),
+                _ => Some((key, node.text()?)),
+            });
+            match item.text() {
+                Some(text) => self.mounts.add_volume("volumes", text, &origin),
+                None => self.mounts.add_pairs("volumes", pairs, &origin),
+            }
         }
     }
 }
 
 /// Reads a service's `environment`: a mapping, or a list of `NAME=VALUE`. A name with no value takes the host's.
-fn read_environment(variables: &mut Variables, document: &Document, environment: &Node) {
+fn read_environment(variables: &mut GivenVariables, document: &Document, environment: &Node) {
     let entries = environment.entries();
     let entries = entries.map(|(name, node)| (name, node.text(), node));
     let items = environment.items().iter().filter_map(|node| {
@@ -166,29 +163,9 @@ fn read_environment(variables: &mut Variables, document: &Document, environment:
 }
 
 fn host_path(text: &str, base: &Path, machine: &Machine) -> PathBuf {
-    let text = interpolate(text, machine);
+    let text = expansion::as_compose(text, machine);
     match text.strip_prefix('~') {
         Some(rest) => machine.absolute(format!("{}{rest}", machine.home.display())),
         None => machine.absolute(base.join(text)),
     }
-}
-
-/// Fills in `$NAME`, `${NAME}` and `${NAME:-DEFAULT}`. The result is only compared with paths, and
-/// is never shown or written.
-fn interpolate(text: &str, machine: &Machine) -> String {
-    let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    let (mut filled, mut rest) = (String::new(), text);
-    while let Some((before, after)) = rest.split_once('$')
-        && filled.len() < LONGEST_EXPANSION
-    {
-        let braced = after.strip_prefix('{').and_then(|own| own.split_once('}'));
-        let bare = || after.split_at(after.find(|c| !is_in_name(c)).unwrap_or(after.len()));
-        let (inner, after) = braced.unwrap_or_else(bare);
-        let (name, tail) = inner.split_at(inner.find(|c| !is_in_name(c)).unwrap_or(inner.len()));
-        let default = tail.trim_start_matches(':').strip_prefix('-');
-        filled += before;
-        filled += machine.env.get(name).or(default).unwrap_or_default();
-        rest = after;
-    }
-    filled + rest
 }

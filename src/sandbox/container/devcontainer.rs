@@ -7,17 +7,18 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::command::Command;
+use super::command::EngineCommand;
 use super::compose::{self, Service};
 use super::initialize::{self, Initialize};
 use super::mounts::{read_only_fields, source_and_target};
-use super::{Container, ImageQuery, Origin};
+use super::{Container, FlagSource, ImageQuery};
 use crate::machine::Machine;
-use crate::machine::raw::RawVariables;
+
+use super::variables::is_hosts_value;
 use crate::model::{Part, part_variable};
 use crate::sandbox::loading::{Loading, require_a_key};
 use crate::sandbox::rule::{Author, shown};
-use crate::sandbox::{Document, Edit, Repeats, to_json};
+use crate::sandbox::{Document, Edit, Repeats, expansion, to_json};
 use crate::syntax::Node;
 use crate::text::paths::below;
 use crate::text::quote::Shell;
@@ -30,9 +31,6 @@ pub(super) const OWN_KEYS: &[&str] = &[
     "image", "build", "dockerFile", compose::KEY, "mounts", "workspaceMount", RUN_ARGS, "containerEnv", REMOTE_ENV,
     "containerUser", "remoteUser", initialize::KEY,
 ];
-
-/// No path is longer, and a project's file must not make the tool build a large text.
-pub(super) const LONGEST_EXPANSION: usize = 4096;
 
 pub(super) struct DevContainer {
     root: Value,
@@ -50,10 +48,7 @@ pub(super) struct DevContainer {
 pub(super) fn find(loading: &mut Loading<'_>) -> Result<Option<Document>> {
     if let Some(given) = loading.given {
         require_a_key(given, "a dev container", OWN_KEYS)?;
-        return Ok(Some(Document {
-            author: Author::Project,
-            ..given.clone()
-        }));
+        return Ok(Some(given.clone().by(Author::Project)));
     }
     let machine = loading.machine;
     let top = loading.git_root().unwrap_or(machine.workdir.clone());
@@ -83,8 +78,9 @@ impl Container {
         let machine = loading.machine;
         loading.take_in(&mut document, &[], Repeats::LastCounts);
         let (document, root) = (&document, &document.root);
-        let workspace = workspace_of(document).unwrap_or(&machine.workdir);
-        let expand = |text: &str| expand(text, workspace, machine);
+        let workspace = document.path.as_deref().and_then(workspace_above);
+        let workspace = workspace.unwrap_or(&machine.workdir);
+        let expand = |text: &str| expansion::as_devcontainer(text, workspace, machine);
 
         let file = document.path.as_deref().unwrap_or(&machine.workdir);
         let present = to_json(root.get(initialize::KEY).unwrap_or(&Node::EMPTY));
@@ -98,22 +94,20 @@ impl Container {
         for (key, node) in mounts.chain(own_mount.map(|node| ("workspaceMount", node))) {
             let fields = mount_fields(node);
             let (source, target) = source_and_target(&fields);
-            let origin = Origin {
+            let origin = FlagSource {
                 expand: &expand,
                 rule: &|_, _| document.rule(key, &source, node),
             };
+            // The CLI hands Compose the source and the target alone, and so drops `readonly`.
+            let volume = format!("{source}:{target}");
             match service {
-                // The CLI hands Compose the source and the target alone, and so drops `readonly`.
-                Some(_) => {
-                    self.mounts
-                        .add_volume(key, &format!("{source}:{target}"), &origin, machine)
-                }
-                None => self.mounts.add_fields(key, &fields, &origin, machine),
+                Some(_) => self.mounts.add_volume(key, &volume, &origin),
+                None => self.mounts.add_fields(key, &fields, &origin),
             }
         }
         if own_mount.is_none() {
             let checkout = loading.git_root().filter(|top| workspace.starts_with(top));
-            self.mount_project(machine, checkout.unwrap_or(workspace.to_owned()));
+            self.mount_project(checkout.unwrap_or(workspace.to_owned()));
         }
 
         self.read_variables(document, "containerEnv")?;
@@ -130,7 +124,8 @@ impl Container {
             home: machine.home.clone(),
             named: loading
                 .given
-                .and_then(|given| given.path.as_deref().map(Path::to_owned)),
+                .and(document.path.as_deref())
+                .map(Path::to_owned),
             initialize,
             service,
             reads_env_file,
@@ -149,11 +144,11 @@ impl Container {
         let (machine, root) = (loading.machine, &document.root);
         let arguments = document.list(RUN_ARGS)?;
         let words = Vec::from_iter(arguments.iter().filter_map(Node::text).map(OsString::from));
-        let origin = Origin {
+        let origin = FlagSource {
             expand,
             rule: &|_, text| document.rule(RUN_ARGS, text, root.get(RUN_ARGS).unwrap_or(root)),
         };
-        let mut flags = Command::flags_alone(&words);
+        let mut flags = EngineCommand::flags_alone(&words);
         // Our own env file is rewritten at each start, so what it holds now says nothing.
         let is_ours = |file: &String| {
             let path = machine.absolute(expand(file));
@@ -169,11 +164,13 @@ impl Container {
 
     fn read_variables(&mut self, document: &Document, key: &str) -> Result<()> {
         for (name, node) in document.section(key)?.into_iter().flat_map(Node::entries) {
-            match node.text().unwrap_or_default() {
-                value if is_hosts_value(name, value) => self.variables.inherit(name),
-                value => self
-                    .variables
-                    .assign(name, value, document.rule(key, name, node)),
+            let (value, rule) = (
+                node.text().unwrap_or_default(),
+                document.rule(key, name, node),
+            );
+            match is_hosts_value(name, value) {
+                true => self.variables.inherit(name),
+                false => self.variables.assign(name, value, rule),
             }
         }
         Ok(())
@@ -264,10 +261,8 @@ impl DevContainer {
         };
         let mut options = options.to_vec();
         options.retain(|option| !is_about_this_run(option));
-        if let Some(file) = self
-            .named
-            .as_ref()
-            .filter(|_| self.initialize.saved.is_none())
+        if let Some(file) = &self.named
+            && self.initialize.saved.is_none()
         {
             let spelled = match workspace_above(file).and_then(|top| below(top, file)) {
                 Some(relative) => Shell::Posix.word(&relative.to_string_lossy()),
@@ -299,15 +294,6 @@ fn entry_for(name: &str, parts: &[Part], is_list: bool) -> String {
     parts.iter().enumerate().map(spelled).collect()
 }
 
-/// Whether the value is the host's own value of that variable.
-pub(super) fn is_hosts_value(name: &str, value: &str) -> bool {
-    let inner = value
-        .strip_prefix("${")
-        .and_then(|rest| rest.strip_suffix('}'));
-    let mut words = inner.unwrap_or_default().split(':');
-    matches!(words.next(), Some("localEnv" | "env")) && words.next() == Some(name)
-}
-
 /// A mount as the CLI hands it to the engine. It joins three keys of an object with commas, and
 /// ignores the others.
 fn mount_fields(node: &Node) -> String {
@@ -317,38 +303,8 @@ fn mount_fields(node: &Node) -> String {
         .map_or_else(|| joined().join(","), str::to_owned)
 }
 
-fn workspace_of(document: &Document) -> Option<&Path> {
-    workspace_above(document.path.as_deref()?)
-}
-
 /// The folder that holds `.devcontainer` or `.devcontainer.json`.
 fn workspace_above(file: &Path) -> Option<&Path> {
     let is_own = |path: &&Path| path.file_stem().is_some_and(|stem| stem == ".devcontainer");
     file.ancestors().find(is_own)?.parent()
-}
-
-/// Fills in the placeholders that stand for something on the host. The result is only compared with
-/// paths, and is never shown or written.
-fn expand(text: &str, workspace: &Path, machine: &Machine) -> String {
-    let name = workspace.file_name().unwrap_or_default().to_string_lossy();
-    let (mut expanded, mut rest) = (String::new(), text);
-    while let Some((before, after)) = rest.split_once("${")
-        && let Some((inner, after)) = after.split_once('}')
-        && expanded.len() < LONGEST_EXPANSION
-    {
-        expanded += before;
-        expanded += &match Vec::from_iter(inner.splitn(3, ':'))[..] {
-            ["localEnv" | "env", "HOME", ..] => machine.home.to_string_lossy(),
-            ["localEnv" | "env", variable, ref default @ ..] => {
-                let value = machine.env.raw(variable).or(default.first().copied());
-                value.unwrap_or_default().into()
-            }
-            ["localWorkspaceFolder"] => workspace.to_string_lossy(),
-            ["localWorkspaceFolderBasename" | "containerWorkspaceFolderBasename"] => name.clone(),
-            ["containerWorkspaceFolder"] => "/workspaces/app".into(),
-            _ => "unknown".into(),
-        };
-        rest = after;
-    }
-    expanded + rest
 }

@@ -2,17 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use super::command::Command;
+use super::command::EngineCommand;
 use crate::machine::Machine;
-use crate::machine::raw::{RawFiles, RawVariables};
-use crate::sandbox::Document;
+
+use crate::sandbox::loading::read_tree;
 use crate::secret::Host;
 use crate::syntax::Node;
 use crate::text::sha256;
 
 /// A socket and a loopback address are on this machine, and so are the virtual machines of Docker
 /// Desktop, Colima and `podman machine`, which are reached through those.
-pub(super) fn is_remote(command: &Command, machine: &Machine) -> bool {
+pub(super) fn is_remote(command: &EngineCommand, machine: &Machine) -> bool {
     let address = match command.is_podman() {
         true => podman_address(command, machine),
         false => docker_address(command, machine),
@@ -30,34 +30,36 @@ pub(super) fn is_remote(command: &Command, machine: &Machine) -> bool {
     !is_local
 }
 
-fn docker_address(command: &Command, machine: &Machine) -> Option<String> {
+fn docker_address(command: &EngineCommand, machine: &Machine) -> Option<String> {
     let (flags, env) = (&command.head, &machine.env);
     let folder = match flags.last(&["--config"]) {
         Some(folder) => machine.absolute(folder),
         None => machine.path_from("DOCKER_CONFIG", ".docker"),
     };
     let named = flags.last(&["-c", "--context"]);
-    let address = flags.last(&["-H", "--host"]).or(env.get("DOCKER_HOST"));
+    let address = flags.last(&["-H", "--host"]).or(env.setting("DOCKER_HOST"));
     if address.is_some() && named.is_none_or(|name| name == "default") {
         return address.map(str::to_owned);
     }
-    let settings = read(machine, &folder.join("config.json"));
+    let settings = read_tree(machine, &folder.join("config.json"));
     let context = named
-        .or(env.get("DOCKER_CONTEXT"))
+        .or(env.setting("DOCKER_CONTEXT"))
         .or(settings.text_at("currentContext"))?;
     let file = folder.join(format!("contexts/meta/{}/meta.json", sha256(context)));
-    let meta = read(machine, &file);
+    let meta = read_tree(machine, &file);
     meta.text_at("Endpoints.docker.Host").map(str::to_owned)
 }
 
-fn podman_address(command: &Command, machine: &Machine) -> Option<String> {
+fn podman_address(command: &EngineCommand, machine: &Machine) -> Option<String> {
     let (head, flags, env) = (&command.head, &command.flags, &machine.env);
     let url = head.last(&["--url", "-H", "--host"]);
     let url = flags.last(&["--url"]).or(url);
     let named = head.last(&["-c", "--connection", "--context"]);
     let named = flags.last(&["--connection"]).or(named);
-    let named = named.or(env.get("CONTAINER_CONNECTION").filter(|_| url.is_none()));
-    if let Some(url) = url.or(env.get("CONTAINER_HOST"))
+    let named = named.or(env
+        .setting("CONTAINER_CONNECTION")
+        .filter(|_| url.is_none()));
+    if let Some(url) = url.or(env.setting("CONTAINER_HOST"))
         && named.is_none()
     {
         return Some(url.to_owned());
@@ -67,13 +69,11 @@ fn podman_address(command: &Command, machine: &Machine) -> Option<String> {
         .path_from("XDG_CONFIG_HOME", ".config")
         .join("containers");
     let files = podman_settings(machine, &folder);
-    let settings = Vec::from_iter(files.iter().rev().map(|file| read(machine, file)));
+    let settings = Vec::from_iter(files.iter().rev().map(|file| read_tree(machine, file)));
     let setting = |key: &str| settings.iter().find_map(|file| file.text_at(key));
     let saved = machine.path_in("PODMAN_CONNECTIONS_CONF");
-    let saved = read(
-        machine,
-        &saved.unwrap_or(folder.join("podman-connections.json")),
-    );
+    let saved = saved.unwrap_or(folder.join("podman-connections.json"));
+    let saved = read_tree(machine, &saved);
     let uses_default = machine.is_macos
         || command.program().contains("remote")
         || head.is_on("-r")
@@ -107,15 +107,4 @@ fn podman_settings(machine: &Machine, users_folder: &Path) -> Vec<PathBuf> {
     }
     files.extend(machine.path_in("CONTAINERS_CONF_OVERRIDE"));
     files
-}
-
-/// A file that is missing or broken counts as empty. The engine reports a broken one by itself.
-fn read(machine: &Machine, file: &Path) -> Node {
-    let format = match file.extension() {
-        Some(extension) if extension == "json" => "engine.json",
-        _ => "engine.toml",
-    };
-    let bytes = machine.files.read(file).ok().flatten().unwrap_or_default();
-    Document::parse(&bytes, Some(format.as_ref()), String::new())
-        .map_or(Node::EMPTY, |document| document.root)
 }

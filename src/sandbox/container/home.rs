@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use super::Container;
 use super::mounts::Mount;
-use crate::machine::Machine;
 use crate::text::paths::rebase;
 
 /// The variables that move a file or a folder of the home. Images set them too: Rust's sets `CARGO_HOME`.
@@ -30,29 +29,23 @@ const JVM_OPTIONS: [&str; 5] = [
 
 impl Container {
     /// The path inside for the file that the host's home has at `rest`. None where that is not known.
-    pub(super) fn usual_place(&self, machine: &Machine, rest: &Path) -> Option<PathBuf> {
-        let value = |name: &str| self.value(name, machine).filter(|value| !value.is_empty());
+    pub(super) fn usual_place(&self, rest: &Path) -> Option<PathBuf> {
+        let value = |name: &str| self.value(name).filter(|value| !value.is_empty());
         let moved = MOVED_BY.iter().find_map(|(place, variable)| {
             let to = value(variable).filter(|path| !path.starts_with(self.mount_point()))?;
             rebase(rest, place.as_ref(), to.as_ref())
         });
         // A JVM ignores HOME.
         let home = match rest.starts_with(".m2") || rest.starts_with(".gradle") {
-            true => self.jvm_home(machine),
+            true => self.jvm_home(),
             false => value("HOME").map(PathBuf::from),
         };
         moved.or_else(|| Some(home.or_else(|| self.home_of_user())?.join(rest)))
     }
 
     /// Whether a client looks at this path inside for the file that the host's home has at `rest`.
-    pub(super) fn is_looked_at(
-        &self,
-        machine: &Machine,
-        inside: &Path,
-        rest: &Path,
-        mount: &Mount,
-    ) -> bool {
-        if let Some(place) = self.usual_place(machine, rest) {
+    pub(super) fn is_looked_at(&self, inside: &Path, rest: &Path, mount: &Mount) -> bool {
+        if let Some(place) = self.usual_place(rest) {
             return inside == place;
         }
         // With no word from the engine, whoever spells out a home is taken to mean that user. A
@@ -61,7 +54,7 @@ impl Container {
         let is_meant = |home: &Path| {
             home == Path::new("/root")
                 || (home.parent() == Some(Path::new("/home"))
-                    && (home != machine.home || !home.starts_with(&mount.target)))
+                    && (home != self.machine.home || !home.starts_with(&mount.target)))
         };
         self.user().is_none() && inside.ends_with(rest) && home.is_some_and(is_meant)
     }
@@ -82,9 +75,9 @@ impl Container {
         }
     }
 
-    fn jvm_home(&self, machine: &Machine) -> Option<PathBuf> {
+    fn jvm_home(&self) -> Option<PathBuf> {
         let variables = JVM_OPTIONS.iter();
-        let variables = variables.filter_map(|name| self.value(name, machine));
+        let variables = variables.filter_map(|name| self.value(name));
         let texts = self.command.inner_words().chain(variables);
         let mut options = texts.flat_map(str::split_whitespace);
         let home = options.find_map(|option| option.strip_prefix("-Duser.home="))?;

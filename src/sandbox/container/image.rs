@@ -5,7 +5,7 @@ use std::ffi::OsString;
 
 use serde_json::Value;
 
-use super::command::Command;
+use super::command::EngineCommand;
 
 /// The flags of `run` that choose among the variants of an image.
 const VARIANT_FLAGS: [&str; 4] = ["--platform", "--arch", "--os", "--variant"];
@@ -88,7 +88,7 @@ impl Image {
 
 impl ImageQuery {
     /// For the words of `docker run` or `podman run`.
-    pub(super) fn of_command(command: &Command) -> Option<Self> {
+    pub(super) fn of_command(command: &EngineCommand) -> Option<Self> {
         let (head, flags) = (&command.head, &command.flags);
         let repeated = |names: &[&str]| {
             let spelled = flags.named(names).map(|flag| match flag.values.first() {

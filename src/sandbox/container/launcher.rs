@@ -9,7 +9,6 @@ use super::mounts::{read_only_fields, source_and_target};
 use super::policy::MOUNT;
 use super::variables::Given;
 use super::{Container, ImageQuery, ImageValue, Network, engine};
-use crate::machine::Machine;
 use crate::model::Part;
 use crate::sandbox::facts::Initializer;
 use crate::sandbox::launcher::{Change, Launcher};
@@ -71,7 +70,7 @@ impl Launcher for Container {
                 !engine::is_remote(&self.command, machine),
                 "the engine is on another machine, where your registries' settings cannot be mounted. Select an engine on this machine, or launch without run"
             );
-            flags.push(self.mounting(machine, folder, self.mount_point()));
+            flags.push(self.mounting(folder, self.mount_point()));
         }
         let mut launch = self.cover_files(change, &mut flags);
         // A value that the user's own flags give stands, and is reported. Ours are never the
@@ -129,20 +128,17 @@ impl Launcher for Container {
     }
 
     fn running_first(&self, dir: &Path, options: &[String], is_saved: bool) -> Option<Vec<Edit>> {
-        Some(
-            self.dev
-                .as_ref()?
-                .initializing(&self.machine, dir, options, is_saved),
-        )
+        let dev = self.dev.as_ref()?;
+        Some(dev.initializing(&self.machine, dir, options, is_saved))
     }
 }
 
 impl Container {
     /// Under SELinux a container reads only what has its label, which `z` asks for. Elsewhere on
     /// Linux the engines ignore that. docker has it for `-v` alone, which takes no colon in a path.
-    fn mounting(&self, machine: &Machine, source: &Path, target: &str) -> (&'static str, String) {
+    fn mounting(&self, source: &Path, target: &str) -> (&'static str, String) {
         let source = source.to_string_lossy();
-        if machine.is_macos {
+        if self.machine.is_macos {
             (MOUNT, read_only_fields(&source, target))
         } else if !source.contains(':') && !target.contains(':') {
             ("-v", format!("{source}:{target}:ro,z"))
@@ -178,7 +174,7 @@ impl Container {
         });
         let launch = change.with_files(files.into(), |_| Vec::new());
         for (name, target) in blanked {
-            flags.push(self.mounting(&self.machine, &launch.folder.join(name), &target));
+            flags.push(self.mounting(&launch.folder.join(name), &target));
         }
         launch
     }
@@ -186,11 +182,8 @@ impl Container {
     /// The flag that adds our piece to a list. None where the container's own value would be lost.
     fn extending(&self, list: &Composed, launch: &mut Launch) -> Option<(&'static str, String)> {
         let name = &list.name;
-        let default = if name == "PATH" {
-            ENGINES_PATH
-        } else {
-            list.default
-        };
+        let is_path = name == "PATH";
+        let default = if is_path { ENGINES_PATH } else { list.default };
         let with = |own: &str| {
             let texts = list.parts.iter().map(|part| part.as_text().unwrap_or(own));
             match own {
@@ -201,7 +194,7 @@ impl Container {
         if list.is_often_the_images && self.image_value(name) == ImageValue::Unknown {
             return None;
         }
-        let own = self.value(name, &self.machine).unwrap_or_default();
+        let own = self.value(name).unwrap_or_default();
         let value = with(if own.is_empty() { default } else { own });
         // A list of options can hold a password, which must stay off the command line.
         if !own.is_empty() && matches!(list.parts[0], Part::Variable(_)) {

@@ -18,12 +18,12 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use self::command::Command;
+use self::command::EngineCommand;
 use self::devcontainer::DevContainer;
 pub use self::image::{Image, ImageQuery, ImageValue, PullPolicy};
 use self::mounts::{Mount, Mounts};
-use self::variables::Variables;
-use super::loading::{Loaded, Loading, Target};
+use self::variables::GivenVariables;
+use super::loading::{Loaded, Loading, ProfileTarget};
 use super::words::Words;
 use super::{Dialect, Notation, Rule};
 use crate::machine::Machine;
@@ -36,7 +36,7 @@ pub const DIALECT: Dialect = Dialect {
     own_keys: devcontainer::OWN_KEYS,
     usual_launcher: |_| vec!["docker", "run", "IMAGE"],
     is_set_up: |_| false,
-    workdir: |_| None,
+
     load,
 };
 
@@ -57,14 +57,14 @@ const LOOSENING: [&str; 5] = [
 /// A container, as a command line or a `devcontainer.json` sets it up.
 struct Container {
     machine: Rc<Machine>,
-    command: Command,
+    command: EngineCommand,
     /// None where the command line says it all.
     dev: Option<DevContainer>,
     /// It reads the env file, and has the projection at its own path.
     follows_recipe: bool,
     image: Image,
     mounts: Mounts,
-    variables: Variables,
+    variables: GivenVariables,
     network: Network,
     /// None leaves it to the image.
     user: Option<String>,
@@ -96,7 +96,7 @@ impl Network {
 }
 
 /// Who wrote some flags, and so how their values are read and quoted.
-struct Origin<'a> {
+struct FlagSource<'a> {
     /// Fills in the placeholders of a value.
     expand: &'a dyn Fn(&str) -> String,
     /// The rule for a flag and a text.
@@ -107,24 +107,24 @@ fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
     let machine = loading.machine;
     let mut container = Container {
         machine: loading.judged.clone(),
-        command: Command::parse(loading.launcher),
+        command: EngineCommand::parse(loading.launcher),
         dev: None,
         follows_recipe: false,
-        image: loading.image.clone(),
-        mounts: Mounts::default(),
-        variables: Variables::default(),
+        image: loading.query.image.clone(),
+        mounts: Mounts::new(loading.judged.clone()),
+        variables: GivenVariables::default(),
         network: Network::Own,
         user: None,
     };
     if container.command.image().is_none()
         && let Some(document) = devcontainer::find(loading)?
     {
-        let target = Target::of(&document);
+        let target = ProfileTarget::of(&document);
         container.read_devcontainer(document, loading)?;
         return Ok(Loaded::new(container, target));
     }
     let words = container.command.flags.clone();
-    let origin = Origin {
+    let origin = FlagSource {
         expand: &str::to_owned,
         rule: &|flag, text| words.rule(flag, text),
     };
@@ -136,45 +136,43 @@ fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
         Some(root) if words.is_on("--rootfs") => {
             let rule = words.rule("--rootfs", root);
             let folder = root.split(':').next().unwrap_or_default();
-            container
-                .mounts
-                .add(Mount::bind(machine.absolute(folder), "/", rule));
+            let mount = Mount::bind(machine.absolute(folder), "/", rule);
+            container.mounts.add(mount);
         }
         Some(_) => {}
         None => {
-            container.mount_project(machine, machine.workdir.clone());
-            if let Some(recipe) = loading.env_file {
-                container.follow_recipe(recipe, machine);
+            container.mount_project(machine.workdir.clone());
+            if let Some(recipe) = &loading.query.env_file {
+                container.follow_recipe(recipe);
             }
         }
     }
-    let target = Target::by_hand("the launcher's flags", Notation::Yaml);
+    let target = ProfileTarget::by_hand("the launcher's flags", Notation::Yaml);
     Ok(Loaded::new(container, target))
 }
 
 impl Container {
-    fn read_flags(&mut self, words: &Words, origin: &Origin<'_>, loading: &mut Loading<'_>) {
+    fn read_flags(&mut self, words: &Words, origin: &FlagSource<'_>, loading: &mut Loading<'_>) {
         let machine = loading.machine;
         self.variables.read_flags(words, origin, machine);
         for flag in &words.flags {
             let name = flag.name.as_str();
             let value = flag.values.first().map_or("", String::as_str);
+            let rule = || (origin.rule)(name, value);
             match name {
-                "-v" | "--volume" => self.mounts.add_volume(name, value, origin, machine),
-                "--mount" => self.mounts.add_fields(name, value, origin, machine),
-                "--tmpfs" => self.mounts.add(Mount::empty(
-                    value.split(':').next().unwrap_or_default(),
-                    (origin.rule)(name, value),
-                )),
+                "-v" | "--volume" => self.mounts.add_volume(name, value, origin),
+                "--mount" => self.mounts.add_fields(name, value, origin),
+                "--tmpfs" => {
+                    let target = value.split(':').next().unwrap_or_default();
+                    self.mounts.add(Mount::empty(target, rule()))
+                }
                 "-u" | "--user" => self.user = Some((origin.expand)(value)),
                 // podman then runs the command with the host's user id, whatever the image says.
                 "--userns" if value.starts_with("keep-id") => {
                     self.user.get_or_insert_with(|| "1000".to_owned());
                 }
                 "--pod" => self.network = Network::Shared,
-                "--net" | "--network" => {
-                    self.network = Network::named(value, (origin.rule)(name, value))
-                }
+                "--net" | "--network" => self.network = Network::named(value, rule()),
                 _ => {}
             }
         }
@@ -188,16 +186,16 @@ impl Container {
     }
 
     /// For a container whose words or file do not say how the project gets in.
-    fn mount_project(&mut self, machine: &Machine, folder: PathBuf) {
-        let rule = Rule::built_in("the workspace's mount", &machine.abbreviate(&folder));
+    fn mount_project(&mut self, folder: PathBuf) {
+        let rule = Rule::built_in("the workspace's mount", &self.machine.abbreviate(&folder));
         self.mounts
             .add(Mount::bind(folder, "/workspaces/app", rule));
     }
 
     /// Nothing describes the container that will read the env file, so it is taken to follow the manual.
-    fn follow_recipe(&mut self, recipe: &EnvFileUse, machine: &Machine) {
-        let dir = machine.absolute(&recipe.dir);
-        let rule = Rule::built_in("the projection's mount", &machine.abbreviate(&dir));
+    fn follow_recipe(&mut self, recipe: &EnvFileUse) {
+        let dir = self.machine.absolute(&recipe.dir);
+        let rule = Rule::built_in("the projection's mount", &self.machine.abbreviate(&dir));
         let mut mount = Mount::bind(dir.clone(), &dir.to_string_lossy(), rule);
         mount.is_writable = false;
         self.mounts.add(mount);
@@ -208,9 +206,9 @@ impl Container {
     }
 
     /// The value that a variable has inside, as far as it is known.
-    fn value<'a>(&'a self, name: &str, machine: &'a Machine) -> Option<&'a str> {
+    fn value(&self, name: &str) -> Option<&str> {
         let of_image = || self.image.variables.get(name).map(String::as_str);
-        self.variables.value(name, machine).or_else(of_image)
+        self.variables.value(name, &self.machine).or_else(of_image)
     }
 
     fn mount_point(&self) -> &'static str {

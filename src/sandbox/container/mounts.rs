@@ -2,8 +2,9 @@
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use super::Origin;
+use super::FlagSource;
 use crate::machine::Machine;
 use crate::sandbox::Rule;
 use crate::text::paths::{clean, rebase};
@@ -39,23 +40,28 @@ impl Mount {
 
     pub fn source(&self, machine: &Machine) -> Option<&Path> {
         let source = self.source.as_ref()?;
-        Some(
-            self.real_source
-                .get_or_init(|| machine.files.resolve(source)),
-        )
+        let resolve = || machine.files.resolve(source);
+        Some(self.real_source.get_or_init(resolve))
     }
 }
 
-#[derive(Default)]
-pub(super) struct Mounts(Vec<Mount>);
+pub(super) struct Mounts {
+    machine: Rc<Machine>,
+    all: Vec<Mount>,
+}
 
 impl Mounts {
+    pub fn new(machine: Rc<Machine>) -> Self {
+        let all = Vec::new();
+        Self { machine, all }
+    }
+
     pub fn add(&mut self, mount: Mount) {
-        self.0.push(mount);
+        self.all.push(mount);
     }
 
     /// `SOURCE:TARGET:OPTIONS`. A source that is no path is a volume's name.
-    pub fn add_volume(&mut self, flag: &str, text: &str, origin: &Origin<'_>, machine: &Machine) {
+    pub fn add_volume(&mut self, flag: &str, text: &str, origin: &FlagSource<'_>) {
         let (rule, text) = ((origin.rule)(flag, text), (origin.expand)(text));
         let mut parts = text.split(':');
         let source = parts.next().unwrap_or_default();
@@ -65,7 +71,7 @@ impl Mounts {
                 Mount {
                     // podman's `O` sends writes to an overlay.
                     is_writable: !options.any(|option| ["ro", "O"].contains(&option)),
-                    ..Mount::bind(machine.absolute(source), target, rule)
+                    ..Mount::bind(self.machine.absolute(source), target, rule)
                 }
             }
             target => Mount::empty(target.unwrap_or(source), rule),
@@ -74,20 +80,19 @@ impl Mounts {
     }
 
     /// `type=bind,source=…,target=…`, which is a line of CSV.
-    pub fn add_fields(&mut self, key: &str, text: &str, origin: &Origin<'_>, machine: &Machine) {
+    pub fn add_fields(&mut self, key: &str, text: &str, origin: &FlagSource<'_>) {
         let fields = csv_fields(text);
         let pairs = fields
             .iter()
-            .map(|field| field.split_once('=').unwrap_or((field, "true")));
-        self.add_pairs(key, pairs, origin, machine);
+            .map(|own| own.split_once('=').unwrap_or((own, "true")));
+        self.add_pairs(key, pairs, origin);
     }
 
     pub fn add_pairs<'t>(
         &mut self,
         key: &str,
         pairs: impl Iterator<Item = (&'t str, &'t str)>,
-        origin: &Origin<'_>,
-        machine: &Machine,
+        origin: &FlagSource<'_>,
     ) {
         let (mut kind, mut source, mut target, mut is_writable) = ("volume", "", "", true);
         for (name, value) in pairs {
@@ -106,7 +111,7 @@ impl Mounts {
         self.add(match kind.eq_ignore_ascii_case("bind") {
             true => Mount {
                 is_writable,
-                ..Mount::bind(machine.absolute(source), &target, rule)
+                ..Mount::bind(self.machine.absolute(source), &target, rule)
             },
             false => Mount::empty(&target, rule),
         });
@@ -114,10 +119,7 @@ impl Mounts {
 
     /// The mount that provides this path inside.
     pub fn at(&self, inside: &Path) -> Option<&Mount> {
-        let above = self
-            .0
-            .iter()
-            .filter(|mount| inside.starts_with(&mount.target));
+        let above = self.iter().filter(|own| inside.starts_with(&own.target));
         above.max_by_key(|mount| mount.target.as_os_str().len())
     }
 
@@ -129,12 +131,15 @@ impl Mounts {
     }
 
     /// Each path inside that has this file's content, with its mount.
-    pub fn places(&self, machine: &Machine, path: &Path) -> Vec<(PathBuf, &Mount)> {
+    pub fn places(&self, path: &Path) -> Vec<(PathBuf, &Mount)> {
         // Each place is compared with every mount, and a project's file may have thousands.
         const MOST_PLACES: usize = 32;
-        let real = machine.files.resolve(path);
-        let places = self.0.iter().filter_map(|mount| {
-            Some((rebase(&real, mount.source(machine)?, &mount.target)?, mount))
+        let real = self.machine.files.resolve(path);
+        let places = self.all.iter().filter_map(|mount| {
+            Some((
+                rebase(&real, mount.source(&self.machine)?, &mount.target)?,
+                mount,
+            ))
         });
         let is_uncovered = |(inside, mount): &(PathBuf, &Mount)| {
             self.at(inside)
@@ -144,29 +149,29 @@ impl Mounts {
     }
 
     /// As `places`, with that of the path itself where it is a symlink that still leads to the file inside.
-    pub fn ways_to(&self, machine: &Machine, path: &Path) -> Vec<(PathBuf, &Mount)> {
-        let mut places = self.places(machine, path);
-        if let (Some(link), Some(folder), Some(name)) = (
-            machine.files.link_target(path),
-            path.parent(),
-            path.file_name(),
-        ) {
-            let mut folders = self.places(machine, folder);
-            folders.retain(|(folder, _)| {
-                let end = clean(&folder.join(&link));
-                places.iter().any(|(inside, _)| *inside == end)
-            });
+    pub fn ways_to(&self, path: &Path) -> Vec<(PathBuf, &Mount)> {
+        let mut places = self.places(path);
+        if let Some(link) = self.machine.files.link_target(path)
+            && let Some((folder, name)) = path.parent().zip(path.file_name())
+        {
+            let leads_there = |folder: &Path| {
+                places
+                    .iter()
+                    .any(|(at, _)| *at == clean(&folder.join(&link)))
+            };
+            let mut folders = self.places(folder);
+            folders.retain(|(folder, _)| leads_there(folder));
             places.extend(
                 folders
                     .into_iter()
-                    .map(|(folder, mount)| (folder.join(name), mount)),
+                    .map(|(at, mount)| (at.join(name), mount)),
             );
         }
         places
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Mount> {
-        self.0.iter()
+        self.all.iter()
     }
 }
 

@@ -19,11 +19,10 @@ pub(super) const MOUNT: &str = "--mount";
 
 impl Policy for Container {
     fn file(&self, path: &Path, grant: &Path) -> Option<Barrier> {
-        let ways = self.mounts.ways_to(&self.machine, path);
-        if ways
-            .iter()
-            .any(|(inside, mount)| inside == path || is_projection(mount))
-        {
+        let ways = self.mounts.ways_to(path);
+        let is_reached =
+            |(inside, mount): &(PathBuf, &Mount)| inside == path || is_projection(mount);
+        if ways.iter().any(is_reached) {
             return None;
         }
         let reason = match ways.is_empty() {
@@ -41,10 +40,10 @@ impl Policy for Container {
 
     fn source(&self, path: &Path) -> Option<Barrier> {
         let machine = &*self.machine;
-        if self.place_of_source(machine, path).is_some() || self.has_stand_in(machine, path) {
+        if self.place_of_source(path).is_some() || self.has_stand_in(path) {
             return None;
         }
-        let reason = match self.mounts.places(machine, path).is_empty() {
+        let reason = match self.mounts.places(path).is_empty() {
             true => "it is not mounted",
             false => "it is not mounted where the container's user looks for it",
         };
@@ -55,11 +54,11 @@ impl Policy for Container {
                 mounting(machine, folder.unwrap_or(path), Path::new("/work"))
             }
             Some(rest) => {
-                let place = self.usual_place(machine, rest);
+                let in_roots_home = Path::new("/root").join(rest);
                 mounting(
                     machine,
                     path,
-                    &place.unwrap_or(Path::new("/root").join(rest)),
+                    &self.usual_place(rest).unwrap_or(in_roots_home),
                 )
             }
             None => mounting(machine, path, path),
@@ -68,21 +67,20 @@ impl Policy for Container {
     }
 
     fn path_inside(&self, path: &Path) -> Option<PathBuf> {
-        let ways = self.mounts.ways_to(&self.machine, path);
+        let ways = self.mounts.ways_to(path);
         if ways.iter().any(|(inside, _)| inside == path) {
             return None;
         }
         let own = ways.into_iter().find(|(_, mount)| is_projection(mount));
         own.map(|(inside, _)| inside)
-            .or_else(|| self.place_of_source(&self.machine, path))
+            .or_else(|| self.place_of_source(path))
     }
 
     fn exposure(&self, path: &Path) -> Option<Exposure> {
-        let machine = &*self.machine;
-        let real = machine.files.resolve(path);
-        let mut places = self.mounts.places(machine, path);
+        let real = self.machine.files.resolve(path);
+        let mut places = self.mounts.places(path);
         let is_opted_in =
-            |mount: &Mount| mount.rule.is_users() && mount.source(machine) == Some(&real);
+            |mount: &Mount| mount.rule.is_users() && mount.source(&self.machine) == Some(&real);
         places.sort_by_key(|(_, mount)| !is_opted_in(mount));
         let (inside, first) = places.first()?;
         let closing = |(inside, mount): &(PathBuf, &Mount)| {
@@ -99,20 +97,17 @@ impl Policy for Container {
             let step = "run registry-preflight again, for the lines that keep installs working";
             closing.push(Edit::ByHand(step.to_owned()));
         }
+        // The project's file could have a variable expanded in the path inside.
+        let shown = if self.dev.is_some() { path } else { inside };
         Some(Exposure {
-            // The project's file could have a variable expanded in the path inside.
-            path: if self.dev.is_some() { path } else { inside }.to_owned(),
-            grant: Some(first.rule.clone()),
-            field: first.rule.key.clone(),
             is_opted_in: is_opted_in(first),
-            is_unconfined: false,
             closing,
-            closed_mask: Mask::Missing,
+            ..Exposure::through(&first.rule, shown, Mask::Missing)
         })
     }
 
     fn writer(&self, path: &Path) -> Option<Rule> {
-        let places = self.mounts.places(&self.machine, path);
+        let places = self.mounts.places(path);
         let (_, mount) = places.iter().find(|(_, mount)| mount.is_writable)?;
         Some(mount.rule.clone())
     }
@@ -169,24 +164,17 @@ impl Policy for Container {
                 "set {} in the container yourself, or launch it through registry-preflight run: an env file cannot refer to another value",
                 shown(name)
             ))])),
-            None if is_list => Some(Barrier::new(
-                "the engine did not describe the image, so the image's own value would be lost",
-                "--env",
-                vec![Edit::ByHand(
-                    "check that the engine is running and has the image, then launch again"
-                        .to_owned(),
-                )],
-            )),
-            _ => self.variable(name),
+            None if is_list => { let reason = "the engine did not describe the image, so the image's own value would be lost";
+let step = "check that the engine is running and has the image, then launch again";
+Some(Barrier::new(reason, "--env", vec![Edit::ByHand(step.into())])) }
+_ => self.variable(name),
         }
     }
 
     fn host(&self, host: &Host) -> Option<Barrier> {
         let field = self.key("runArgs", "--network");
         let barrier = match &self.network {
-            Network::Off(rule) => {
-                Barrier::new(rule.clause(), field, vec![Edit::Remove(rule.clone())])
-            }
+            Network::Off(rule) => Barrier::new(rule.clause(), field, vec![Edit::removing(rule)]),
             Network::Own if host.is_loopback() => {
                 let place = self.key("runArgs", "the launcher's flags");
                 let step = format!(
@@ -212,7 +200,7 @@ impl Policy for Container {
     }
 
     fn is_shared_by_user(&self, path: &Path) -> bool {
-        let places = self.mounts.places(&self.machine, path);
+        let places = self.mounts.places(path);
         let mut writable = places.iter().filter(|(_, mount)| mount.is_writable);
         writable.any(|(_, mount)| mount.rule.is_users())
     }
@@ -236,22 +224,25 @@ impl Container {
     }
 
     /// The path inside at which a client finds this registry file of the host's.
-    fn place_of_source(&self, machine: &Machine, path: &Path) -> Option<PathBuf> {
+    fn place_of_source(&self, path: &Path) -> Option<PathBuf> {
         let is_found = |(inside, mount): &(PathBuf, &Mount)| {
-            let is_usual = match below(&machine.home, path) {
-                Some(rest) => self.is_looked_at(machine, inside, rest, mount),
+            let is_usual = match below(&self.machine.home, path) {
+                Some(rest) => self.is_looked_at(inside, rest, mount),
                 None => inside == path,
             };
             let of_image = self.image.variables.values().map(String::as_str);
             let mut values = self.variables.assigned().chain(of_image);
-            is_usual || is_projects(machine, path) || values.any(|value| inside == Path::new(value))
+            is_usual
+                || is_projects(&self.machine, path)
+                || values.any(|value| inside == Path::new(value))
         };
-        let ways = self.mounts.ways_to(machine, path);
+        let ways = self.mounts.ways_to(path);
         ways.into_iter().find(is_found).map(|(inside, _)| inside)
     }
 
     /// Whether the user mounts another file in this one's place. A projection would displace that.
-    fn has_stand_in(&self, machine: &Machine, path: &Path) -> bool {
+    fn has_stand_in(&self, path: &Path) -> bool {
+        let machine = &*self.machine;
         let Some(rest) = below(&machine.home, path) else {
             return false;
         };
@@ -259,7 +250,7 @@ impl Container {
             |file: &Path| file.starts_with(machine.files.resolve(&machine.state_root()));
         self.mounts.iter().any(|mount| {
             mount.rule.is_users()
-                && self.is_looked_at(machine, &mount.target, rest, mount)
+                && self.is_looked_at(&mount.target, rest, mount)
                 && mount
                     .source(machine)
                     .is_some_and(|source| machine.files.is_file(source) && !is_our_cover(source))
@@ -275,15 +266,13 @@ fn is_projection(mount: &Mount) -> bool {
 
 /// A client finds such a file from its workdir, wherever the project is mounted.
 fn is_projects(machine: &Machine, path: &Path) -> bool {
-    let mut folders = machine
-        .workdir
-        .ancestors()
-        .take_while(|folder| !machine.home.starts_with(folder));
+    let folders = machine.workdir.ancestors();
+    let mut folders = folders.take_while(|folder| !machine.home.starts_with(folder));
     folders.any(|folder| path.starts_with(folder))
 }
 
 fn overwritten(rule: &Rule) -> Barrier {
-    Barrier::new(rule.clause(), &rule.key, vec![Edit::Remove(rule.clone())]).overwriting()
+    Barrier::new(rule.clause(), &rule.key, vec![Edit::removing(rule)]).overwriting()
 }
 
 fn by_flag(flag: &str) -> Edit {
@@ -291,15 +280,9 @@ fn by_flag(flag: &str) -> Edit {
 }
 
 fn mounting(machine: &Machine, source: &Path, target: &Path) -> Vec<Edit> {
-    let shell = Shell::Posix;
-    let options = if machine.workdir.starts_with(source) {
-        ""
-    } else {
-        ":ro"
-    };
-    let (source, target) = (
-        shell.path(&machine.home, source),
-        shell.word(&target.to_string_lossy()),
-    );
+    let is_project = machine.workdir.starts_with(source);
+    let options = if is_project { "" } else { ":ro" };
+    let source = Shell::Posix.path(&machine.home, source);
+    let target = Shell::Posix.word(&target.to_string_lossy());
     vec![by_flag(&format!("-v {source}:{target}{options}"))]
 }

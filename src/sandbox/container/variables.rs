@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::Origin;
+use super::FlagSource;
 use crate::machine::Machine;
 use crate::machine::raw::{RawFiles, RawVariables};
 use crate::sandbox::Rule;
@@ -27,7 +27,7 @@ pub(super) enum Given {
 }
 
 #[derive(Default)]
-pub(super) struct Variables {
+pub(super) struct GivenVariables {
     given: BTreeMap<String, Given>,
     /// The starts of the names that podman's `-e 'NPM_*'` passes. `--env-host` is an empty one.
     prefixes: Vec<String>,
@@ -38,9 +38,9 @@ pub(super) struct Variables {
     pub has_piped_file: bool,
 }
 
-impl Variables {
+impl GivenVariables {
     /// `-e` beats an env file, in any order.
-    pub fn read_flags(&mut self, words: &Words, origin: &Origin<'_>, machine: &Machine) {
+    pub fn read_flags(&mut self, words: &Words, origin: &FlagSource<'_>, machine: &Machine) {
         let values = |names: &'static [&str]| {
             let flags = words.named(names);
             flags.filter_map(|flag| Some((flag.name.as_str(), flag.values.first()?.as_str())))
@@ -51,9 +51,7 @@ impl Variables {
         }
         for (flag, text) in values(&["-e", "--env"]) {
             match text.split_once('=') {
-                Some((name, value)) if super::devcontainer::is_hosts_value(name, value) => {
-                    self.inherit(name)
-                }
+                Some((name, value)) if is_hosts_value(name, value) => self.inherit(name),
                 Some((name, _)) => self.add(text, (origin.rule)(flag, name), machine),
                 None => self.add(text, (origin.rule)(flag, text), machine),
             }
@@ -145,4 +143,13 @@ impl Variables {
             Given::Inherited => None,
         })
     }
+}
+
+/// Whether the value is the host's own value of that variable.
+pub(super) fn is_hosts_value(name: &str, value: &str) -> bool {
+    let inner = value
+        .strip_prefix("${")
+        .and_then(|rest| rest.strip_suffix('}'));
+    let mut words = inner.unwrap_or_default().split(':');
+    matches!(words.next(), Some("localEnv" | "env")) && words.next() == Some(name)
 }

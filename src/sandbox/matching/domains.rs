@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use super::push_capped;
+use super::{in_order, push_capped};
 use crate::sandbox::Rule;
 use crate::secret::Host;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Names<'a> {
+enum HostNames<'a> {
     Any,
     Exactly(Cow<'a, str>),
     Below(Cow<'a, str>),
@@ -16,12 +16,12 @@ enum Names<'a> {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Pattern<'a> {
-    names: Names<'a>,
+    names: HostNames<'a>,
     port: Option<u16>,
 }
 
 #[derive(Clone, Copy, Default)]
-pub enum Syntax {
+pub enum DomainSyntax {
     /// `*`, a name, or `*.x`, which leaves out `x`, and `**.x`, which does not. Each may have a `:port`.
     #[default]
     Usual,
@@ -31,13 +31,14 @@ pub enum Syntax {
 
 #[derive(Clone, Default)]
 pub struct Domains {
-    syntax: Syntax,
-    rules: Vec<Rule>,
+    syntax: DomainSyntax,
+    /// The rules in the order in which they were added. Only `extend` may change them.
+    pub rules: Vec<Rule>,
     index: HashMap<Pattern<'static>, Vec<usize>>,
 }
 
 impl Domains {
-    pub fn new(syntax: Syntax, rules: impl IntoIterator<Item = Rule>) -> Self {
+    pub fn new(syntax: DomainSyntax, rules: impl IntoIterator<Item = Rule>) -> Self {
         let mut domains = Self {
             syntax,
             ..Self::default()
@@ -55,10 +56,6 @@ impl Domains {
         }
     }
 
-    pub fn rules(&self) -> &[Rule] {
-        &self.rules
-    }
-
     pub fn is_empty(&self) -> bool {
         self.rules.is_empty()
     }
@@ -68,20 +65,14 @@ impl Domains {
             return Vec::new();
         }
         let index: &HashMap<Pattern<'_>, Vec<usize>> = &self.index;
-        let mut found: Vec<usize> = patterns_of_host(host)
-            .filter_map(|pattern| index.get(&pattern))
-            .flatten()
-            .copied()
-            .collect();
-        found.sort_unstable();
-        found.dedup();
-        found.into_iter().map(|index| &self.rules[index]).collect()
+        let found = patterns_of_host(host).filter_map(|pattern| index.get(&pattern));
+        in_order(&self.rules, found.flatten().copied().collect())
     }
 
     /// Whether a rule matches every host that is asked over HTTPS, as `*` does.
     pub fn has_every_host(&self) -> bool {
         [None, Some(443)].into_iter().any(|port| {
-            let names = Names::Any;
+            let names = HostNames::Any;
             self.index.contains_key(&Pattern { names, port })
         })
     }
@@ -91,9 +82,15 @@ impl Domains {
     }
 }
 
+impl From<Vec<Rule>> for Domains {
+    fn from(rules: Vec<Rule>) -> Self {
+        Self::new(DomainSyntax::Usual, rules)
+    }
+}
+
 /// Whether one pattern in the usual syntax matches.
 pub fn is_within_pattern(text: &str, host: &Host) -> bool {
-    let of_rule = patterns_of_rule(text, Syntax::Usual);
+    let of_rule = patterns_of_rule(text, DomainSyntax::Usual);
     patterns_of_host(host).any(|pattern| of_rule.contains(&pattern))
 }
 
@@ -107,30 +104,26 @@ pub fn split_port(text: &str) -> (&str, Option<u16>) {
     (text, None)
 }
 
-fn patterns_of_rule(text: &str, syntax: Syntax) -> Vec<Pattern<'static>> {
+fn patterns_of_rule(text: &str, syntax: DomainSyntax) -> Vec<Pattern<'static>> {
     let text = text.trim().to_ascii_lowercase();
     let (name, port) = split_port(&text);
     let name = name.trim_end_matches('.');
     let (port, inclusive_prefix) = match syntax {
-        Syntax::Usual => (port, "**."),
-        Syntax::Omac => (None, "*."),
+        DomainSyntax::Usual => (port, "**."),
+        DomainSyntax::Omac => (None, "*."),
     };
-    let names = if let Some(suffix) = name.strip_prefix(inclusive_prefix) {
-        vec![
-            Names::Exactly(suffix.to_owned().into()),
-            Names::Below(suffix.to_owned().into()),
-        ]
+    let pattern = |names| Pattern { names, port };
+    let exactly = |name: &str| pattern(HostNames::Exactly(name.to_owned().into()));
+    let below = |name: &str| pattern(HostNames::Below(name.to_owned().into()));
+    if let Some(suffix) = name.strip_prefix(inclusive_prefix) {
+        vec![exactly(suffix), below(suffix)]
     } else if let Some(suffix) = name.strip_prefix("*.") {
-        vec![Names::Below(suffix.to_owned().into())]
-    } else if name == "*" && matches!(syntax, Syntax::Usual) {
-        vec![Names::Any]
+        vec![below(suffix)]
+    } else if name == "*" && matches!(syntax, DomainSyntax::Usual) {
+        vec![pattern(HostNames::Any)]
     } else {
-        vec![Names::Exactly(name.to_owned().into())]
-    };
-    names
-        .into_iter()
-        .map(|names| Pattern { names, port })
-        .collect()
+        vec![exactly(name)]
+    }
 }
 
 /// Every pattern that matches the host.
@@ -139,8 +132,8 @@ fn patterns_of_host(host: &Host) -> impl Iterator<Item = Pattern<'_>> {
     let domain = if host.address().is_none() { name } else { "" };
     let above = domain
         .match_indices('.')
-        .map(|(dot, _)| Names::Below(domain[dot + 1..].into()));
-    let all = [Names::Any, Names::Exactly(name.into())].into_iter();
+        .map(|(dot, _)| HostNames::Below(domain[dot + 1..].into()));
+    let all = [HostNames::Any, HostNames::Exactly(name.into())].into_iter();
     all.chain(above).flat_map(|names| {
         [None, Some(host.port())].map(|port| Pattern {
             names: names.clone(),
@@ -168,7 +161,7 @@ mod tests {
                 Domains::new(syntax, [Rule::built_in("", pattern)]).has(&Host::parse(host).unwrap())
             };
             assert_eq!(
-                (has(Syntax::Usual), has(Syntax::Omac)),
+                (has(DomainSyntax::Usual), has(DomainSyntax::Omac)),
                 (usual, omac),
                 "{pattern} {host}"
             );

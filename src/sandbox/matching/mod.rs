@@ -13,3 +13,10 @@ fn push_capped(bucket: &mut Vec<usize>, index: usize) {
         bucket.push(index);
     }
 }
+
+/// The rules with these numbers, each once and in the profile's order.
+fn in_order<T>(rules: &[T], mut numbers: Vec<usize>) -> Vec<&T> {
+    numbers.sort_unstable();
+    numbers.dedup();
+    numbers.into_iter().map(|number| &rules[number]).collect()
+}

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::push_capped;
+use super::{in_order, push_capped};
 use crate::sandbox::Rule;
 use crate::syntax::glob;
 
@@ -27,7 +27,7 @@ pub fn is_listed(patterns: &[&str], name: &str) -> bool {
 }
 
 #[derive(Clone, Copy, PartialEq, Default)]
-pub enum Syntax {
+pub enum NameSyntax {
     #[default]
     Exact,
     /// A name, or a prefix and then `*`.
@@ -38,8 +38,9 @@ pub enum Syntax {
 
 #[derive(Default)]
 pub struct Names {
-    syntax: Syntax,
-    rules: Vec<Rule>,
+    syntax: NameSyntax,
+    /// The rules in the order in which they were added. Only `extend` may change them.
+    pub rules: Vec<Rule>,
     exact: HashMap<String, Vec<usize>>,
     /// The patterns, under the longest run of plain characters in each.
     patterns: HashMap<String, HashMap<String, Vec<usize>>>,
@@ -47,7 +48,7 @@ pub struct Names {
 }
 
 impl Names {
-    pub fn new(syntax: Syntax, rules: impl IntoIterator<Item = Rule>) -> Self {
+    pub fn new(syntax: NameSyntax, rules: impl IntoIterator<Item = Rule>) -> Self {
         let mut names = Self {
             syntax,
             ..Self::default()
@@ -62,11 +63,8 @@ impl Names {
             let bucket = if self.is_pattern(&text) {
                 let run = super::paths::longest_plain_run(&text).to_owned();
                 self.longest_run = self.longest_run.max(run.len());
-                self.patterns
-                    .entry(run)
-                    .or_default()
-                    .entry(text)
-                    .or_default()
+                let patterns = self.patterns.entry(run).or_default();
+                patterns.entry(text).or_default()
             } else {
                 self.exact.entry(text).or_default()
             };
@@ -77,23 +75,19 @@ impl Names {
 
     fn folded(&self, text: &str) -> String {
         match self.syntax {
-            Syntax::GlobInAnyCase => text.to_ascii_uppercase(),
+            NameSyntax::GlobInAnyCase => text.to_ascii_uppercase(),
             _ => text.to_owned(),
         }
     }
 
     fn is_pattern(&self, text: &str) -> bool {
         match self.syntax {
-            Syntax::Exact => false,
-            Syntax::Prefix => text
+            NameSyntax::Exact => false,
+            NameSyntax::Prefix => text
                 .strip_suffix('*')
                 .is_some_and(|prefix| !glob::has_wildcard(prefix)),
-            Syntax::Glob | Syntax::GlobInAnyCase => glob::has_wildcard(text),
+            NameSyntax::Glob | NameSyntax::GlobInAnyCase => glob::has_wildcard(text),
         }
-    }
-
-    pub fn rules(&self) -> &[Rule] {
-        &self.rules
     }
 
     pub fn matching(&self, name: &str) -> Vec<&Rule> {
@@ -104,9 +98,7 @@ impl Names {
                 found.extend(indices);
             }
         }
-        found.sort_unstable();
-        found.dedup();
-        found.into_iter().map(|index| &self.rules[index]).collect()
+        in_order(&self.rules, found)
     }
 
     /// The patterns whose plain run is a part of the name, by whichever search is shorter.
@@ -143,13 +135,13 @@ mod tests {
     fn each_syntax_takes_what_its_sandbox_does_in_a_list_of_any_length() {
         for padding in [0, 2000] {
             for (pattern, syntax, expected) in [
-                ("NPM_*", Syntax::Exact, false),
-                ("NPM_*", Syntax::Prefix, true),
-                ("*", Syntax::Prefix, true),
-                ("*_TOKEN", Syntax::Prefix, false),
-                ("*_TOKEN", Syntax::Glob, true),
-                ("*m_t?ken", Syntax::Glob, false),
-                ("*m_t?ken", Syntax::GlobInAnyCase, true),
+                ("NPM_*", NameSyntax::Exact, false),
+                ("NPM_*", NameSyntax::Prefix, true),
+                ("*", NameSyntax::Prefix, true),
+                ("*_TOKEN", NameSyntax::Prefix, false),
+                ("*_TOKEN", NameSyntax::Glob, true),
+                ("*m_t?ken", NameSyntax::Glob, false),
+                ("*m_t?ken", NameSyntax::GlobInAnyCase, true),
             ] {
                 let others = (0..padding).map(|number| Rule::built_in("", &format!("X{number}*")));
                 let names = Names::new(syntax, others.chain([Rule::built_in("", pattern)]));

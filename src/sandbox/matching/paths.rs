@@ -5,9 +5,10 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use super::{MOST_ALIKE, push_capped};
-use crate::machine::Machine;
+use super::{MOST_ALIKE, in_order, push_capped};
+use crate::machine::{Files, Machine};
 use crate::sandbox::Rule;
 use crate::syntax::glob;
 use crate::text::paths::{clean, covers};
@@ -19,6 +20,8 @@ pub struct PathRule {
     pub path: PathBuf,
     glob: Option<Glob>,
     real: OnceCell<PathBuf>,
+    /// The file system in which its symlinks are followed.
+    files: Rc<dyn Files>,
 }
 
 #[derive(Clone)]
@@ -29,12 +32,13 @@ struct Glob {
 }
 
 impl PathRule {
-    pub fn exact(rule: Rule, path: PathBuf) -> Self {
+    pub fn exact(rule: Rule, path: PathBuf, machine: &Machine) -> Self {
         Self {
             rule,
             path,
             glob: None,
             real: OnceCell::new(),
+            files: machine.files.clone(),
         }
     }
 
@@ -55,7 +59,7 @@ impl PathRule {
         } else {
             clean(&base.join(fixed))
         };
-        let mut rule = Self::exact(rule, path);
+        let mut rule = Self::exact(rule, path, machine);
         if !glob.is_empty() {
             rule.glob = Some(Glob {
                 pattern: glob.trim_end_matches('/').to_owned(),
@@ -65,25 +69,35 @@ impl PathRule {
         rule
     }
 
+    /// A rule for the path that its own text names, with no wildcards.
+    pub fn literal(rule: Rule, machine: &Machine) -> Self {
+        let path = machine.absolute(&rule.written);
+        Self::exact(rule, path, machine)
+    }
+
+    /// A rule for each of these paths, which the sandbox has built in under the name `key`.
+    pub fn built_in(key: &str, paths: &[&str], machine: &Machine) -> Vec<Self> {
+        let rules = paths.iter().map(|path| Rule::built_in(key, path));
+        rules.map(|rule| Self::literal(rule, machine)).collect()
+    }
+
     pub fn is_glob(&self) -> bool {
         self.glob.is_some()
     }
 
     /// `path`, with symlinks followed.
-    pub fn real(&self, machine: &Machine) -> &Path {
-        self.real.get_or_init(|| machine.files.resolve(&self.path))
+    pub fn real(&self) -> &Path {
+        self.real.get_or_init(|| self.files.resolve(&self.path))
     }
 
     /// Whether the last part of its path is a symlink.
-    pub fn is_link(&self, machine: &Machine) -> bool {
-        !self.is_glob()
-            && self.real(machine) != self.path
-            && machine.files.link_target(&self.path).is_some()
+    pub fn is_link(&self) -> bool {
+        !self.is_glob() && self.real() != self.path && self.files.link_target(&self.path).is_some()
     }
 
     /// Whether it stands for this very path, as written or through a symlink.
-    pub fn names(&self, machine: &Machine, path: &Path) -> bool {
-        self.fits(&self.path, path) || self.fits(self.real(machine), path)
+    pub fn names(&self, path: &Path) -> bool {
+        self.fits(&self.path, path) || self.fits(self.real(), path)
     }
 
     fn fits(&self, fixed: &Path, path: &Path) -> bool {
@@ -97,12 +111,11 @@ impl PathRule {
     }
 
     /// Whether it stands for this path or a folder above it.
-    pub fn covers(&self, machine: &Machine, path: &Path) -> bool {
+    pub fn covers(&self, path: &Path) -> bool {
         if self.is_glob() {
-            path.ancestors()
-                .any(|ancestor| self.names(machine, ancestor))
+            path.ancestors().any(|ancestor| self.names(ancestor))
         } else {
-            covers(&self.path, path) || covers(self.real(machine), path)
+            covers(&self.path, path) || covers(self.real(), path)
         }
     }
 }
@@ -187,6 +200,11 @@ impl PathRules {
         self.extend([rule]);
     }
 
+    pub fn retain(&mut self, keeps: impl Fn(&PathRule) -> bool) {
+        self.rules.retain(keeps);
+        self.index.take();
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &PathRule> {
         self.rules.iter()
     }
@@ -195,11 +213,11 @@ impl PathRules {
         self.rules.is_empty()
     }
 
-    fn index(&self, machine: &Machine) -> &Index {
+    fn index(&self) -> &Index {
         self.index.get_or_init(|| {
             let mut index = Index::default();
             for (number, rule) in self.rules.iter().enumerate() {
-                let mut places = vec![rule.path.as_path(), rule.real(machine)];
+                let mut places = vec![rule.path.as_path(), rule.real()];
                 places.dedup();
                 for place in places {
                     if rule.is_glob() {
@@ -213,66 +231,47 @@ impl PathRules {
         })
     }
 
-    fn in_order(&self, mut numbers: Vec<usize>) -> Vec<&PathRule> {
-        numbers.sort_unstable();
-        numbers.dedup();
-        numbers
-            .into_iter()
-            .map(|number| &self.rules[number])
-            .collect()
-    }
-
     /// The rules that stand for the path or a folder above it, less the globs.
-    pub fn exactly_covering(&self, machine: &Machine, path: &Path) -> Vec<&PathRule> {
-        self.in_order(self.index(machine).exact.rules_above(path))
+    pub fn exactly_covering(&self, path: &Path) -> Vec<&PathRule> {
+        in_order(&self.rules, self.index().exact.rules_above(path))
     }
 
     /// The rules that stand for the path or a folder above it.
-    pub fn covering(&self, machine: &Machine, path: &Path) -> Vec<&PathRule> {
-        let index = self.index(machine);
+    pub fn covering(&self, path: &Path) -> Vec<&PathRule> {
+        let index = self.index();
         let mut numbers = index.exact.rules_above(path);
         if !index.globs.rules_above(path).is_empty() {
-            numbers.extend(
-                path.ancestors()
-                    .flat_map(|place| self.globs_naming(machine, place)),
-            );
+            numbers.extend(path.ancestors().flat_map(|place| self.globs_naming(place)));
         }
-        self.in_order(numbers)
+        in_order(&self.rules, numbers)
     }
 
     /// No index finds these, so each place is matched against the globs above it, once.
-    fn globs_naming(&self, machine: &Machine, place: &Path) -> Vec<usize> {
-        let index = self.index(machine);
+    fn globs_naming(&self, place: &Path) -> Vec<usize> {
+        let index = self.index();
         let mut matches = index.matches.borrow_mut();
         let numbers = matches.entry(place.into()).or_insert_with(|| {
             let text = place.to_string_lossy();
             let fits = |number: &usize| {
                 let rule = &self.rules[*number];
-                rule.glob
-                    .as_ref()
-                    .is_some_and(|glob| text.contains(&glob.plain_run))
-                    && rule.names(machine, place)
+                let has_run = |glob: &Glob| text.contains(&glob.plain_run);
+                rule.glob.as_ref().is_some_and(has_run) && rule.names(place)
             };
-            index
-                .globs
-                .rules_above(place)
-                .into_iter()
-                .filter(fits)
-                .take(MOST_ALIKE)
-                .collect()
+            let above = index.globs.rules_above(place).into_iter();
+            above.filter(fits).take(MOST_ALIKE).collect()
         });
         numbers.clone()
     }
 
     /// The rules that stand for this very path.
-    pub fn naming(&self, machine: &Machine, path: &Path) -> Vec<&PathRule> {
-        let mut rules = self.covering(machine, path);
-        rules.retain(|rule| rule.names(machine, path));
+    pub fn naming(&self, path: &Path) -> Vec<&PathRule> {
+        let mut rules = self.covering(path);
+        rules.retain(|rule| rule.names(path));
         rules
     }
 
-    pub fn cover(&self, machine: &Machine, path: &Path) -> bool {
-        !self.covering(machine, path).is_empty()
+    pub fn cover(&self, path: &Path) -> bool {
+        !self.covering(path).is_empty()
     }
 }
 
@@ -282,6 +281,15 @@ impl FromIterator<PathRule> for PathRules {
             rules: rules.into_iter().collect(),
             index: OnceCell::new(),
         }
+    }
+}
+
+impl IntoIterator for PathRules {
+    type Item = PathRule;
+    type IntoIter = std::vec::IntoIter<PathRule>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.rules.into_iter()
     }
 }
 

@@ -1,5 +1,7 @@
 //! What nono 0.81 has built in, as far as it touches registry files.
 
+use crate::machine::Machine;
+
 /// A file named `default` takes the place of this one, groups and all.
 pub const DEFAULT_PROFILE: &str = r#"{
     "meta": {"name": "default"},
@@ -23,13 +25,13 @@ pub const PROTECTED: &[&str] = &[
 
 /// Readable in every profile. The rest of `/etc` is not.
 #[rustfmt::skip]
-pub const BASELINE: &[&str] = &[
+const BASELINE: &[&str] = &[
     "/bin", "/usr/bin", "/usr/lib", "/usr/share", "/usr/local/bin", "/usr/local/lib", "/lib", "/etc/ssl", "/etc/pki",
     "/etc/ca-certificates", "~/.local/bin",
 ];
 
 #[rustfmt::skip]
-pub const MACOS_BASELINE: &[&str] = &[
+const MACOS_BASELINE: &[&str] = &[
     "/bin", "/sbin", "/usr/bin", "/usr/lib", "/usr/share", "/usr/local/bin", "/usr/local/lib", "/System/Library", "/Library",
     "/etc", "/private", "/var", "/tmp", "/opt", "/Applications", "~/.local/bin",
 ];
@@ -66,6 +68,18 @@ pub const UNRELATED_GROUPS: &[&str] = &[
     "snap", "claude_code", "codex", "vscode", "nix_runtime", "nix_profile_state_write",
     "unlink_protection", "dangerous_commands",
 ];
+
+/// nono's name for this machine's platform.
+pub fn platform(machine: &Machine) -> &'static str {
+    if machine.is_macos { "macos" } else { "linux" }
+}
+
+pub fn baseline(machine: &Machine) -> &'static [&'static str] {
+    match machine.is_macos {
+        true => MACOS_BASELINE,
+        false => BASELINE,
+    }
+}
 
 /// The hosts of each network profile that can serve private packages.
 pub fn network_profile(name: &str) -> Option<&'static [&'static str]> {

@@ -43,7 +43,7 @@ impl Nono {
     pub(super) fn installed_hook(&self) -> Option<String> {
         let script = self
             .hook_script()
-            .filter(|script| session_hook::is_ours(script))?;
+            .filter(|own| session_hook::is_ours(own))?;
         Some(script.replacen("$HOME/", "~/", 1))
     }
 
@@ -56,10 +56,6 @@ impl Nono {
 }
 
 pub(super) fn installing(machine: &Machine, script: &str) -> Edit {
-    Edit::set(
-        SLOT,
-        machine
-            .abbreviate(script.as_ref())
-            .replacen("~/", "$HOME/", 1),
-    )
+    let script = machine.abbreviate(script.as_ref());
+    Edit::set(SLOT, script.replacen("~/", "$HOME/", 1))
 }

@@ -1,6 +1,7 @@
 //! nono's command line. An overlay is a few flags where those do, and else a profile that extends the user's.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
@@ -8,14 +9,14 @@ use serde_json::{Value, json};
 use super::lineage::{Choice, PROFILE_FLAGS};
 use super::{ALLOW_DOMAIN, BLOCK, Nono, OPEN_PORT, READ, SET_VARS, hook, routes};
 use crate::machine::Machine;
-use crate::machine::raw::RawVariables;
+
 use crate::sandbox::SAVED;
 use crate::sandbox::launcher::{Change, Launcher};
 use crate::sandbox::session_hook::STAND_DOWN;
 use crate::sandbox::words::{Grammar, Words};
 use crate::sandbox::{
-    Carrier, Channel, Document, Edit, Launch, LaunchFile, Loopback, Overlay, Program, Proxy,
-    ProxyLogin, SandboxFacts, edit, to_json, upstream,
+    Channel, Document, Edit, Launch, LaunchFile, Loopback, Overlay, Program, Proxy, ProxyLogin,
+    SandboxFacts, edit, to_json, upstream,
 };
 use crate::secret::Host;
 use crate::text::enumerate;
@@ -52,24 +53,24 @@ pub(super) const PROGRAM: Program = Program {
 impl Launcher for Nono {
     fn facts(&self) -> SandboxFacts {
         // A manifest excludes every flag that grants.
-        let takes_overlay = !self.is_under_omac && !matches!(self.lineage.choice, Choice::Manifest);
+        let takes_overlay =
+            self.under_omac.is_none() && !matches!(self.lineage.choice, Choice::Manifest);
         let has_command = takes_overlay && self.words.subcommand() != Some("shell");
-        let denies_all = self.denied_domains.has_every_host();
+        let denies_all = self.rules.denied_domains.has_every_host();
         SandboxFacts {
-            obstacle_to_start: self.obstacle_to_start(&self.machine),
-            is_offline: self.block.is_some() && !denies_all,
-            has_proxy: !self.is_open() || denies_all,
-            loopback: match self.is_open() {
+            obstacle_to_start: self.obstacle_to_start(),
+            is_offline: self.rules.block.is_some() && !denies_all,
+            has_proxy: !self.rules.is_open() || denies_all,
+            loopback: match self.rules.is_open() {
                 true => Loopback::Open,
-                false => Loopback::ByPort(self.open_ports.clone()),
+                false => Loopback::ByPort(self.rules.open_ports.clone()),
             },
-            assigned: self.set_vars.of_user(),
+            assigned: self.rules.set_vars.of_user(),
             sets_itself: &["NODE_USE_ENV_PROXY"],
             takes_overlay,
-            at_launch: if has_command {
-                Channel::WrappedCommand
-            } else {
-                Channel::Environment
+            at_launch: match has_command {
+                true => Channel::WrappedCommand,
+                false => Channel::Environment,
             },
             from_profile: match self.without_hooks() {
                 None => Channel::HookValues,
@@ -84,30 +85,24 @@ impl Launcher for Nono {
     fn launch(&self, change: &Change<'_>) -> Result<Launch> {
         let mut launch = self.with_overlay(change)?;
         if self.installed_hook().is_some() {
-            launch
-                .variables
-                .push((STAND_DOWN.to_owned(), "1".to_owned()));
+            launch.variables = vec![(STAND_DOWN.to_owned(), "1".to_owned())];
         }
         Ok(launch)
     }
 
     fn own_edits(&self, overlay: &Overlay) -> Vec<Edit> {
-        let caches = overlay.writable.iter();
-        let mut edits = Vec::from_iter(
-            caches.map(|folder| Edit::append(ALLOW, self.machine.abbreviate(folder))),
-        );
-        for (name, value) in overlay
-            .assigned
-            .iter()
-            .filter(|(name, _)| !self.set_vars.has(name))
-        {
-            edits.push(Edit::set(&format!("{SET_VARS}.{name}"), value.as_str()));
+        let granting = |folder: &PathBuf| Edit::append(ALLOW, self.machine.abbreviate(folder));
+        let mut edits = Vec::from_iter(overlay.writable.iter().map(granting));
+        for (name, value) in &overlay.assigned {
+            if !self.rules.set_vars.has(name) {
+                edits.push(Edit::set(&format!("{SET_VARS}.{name}"), value.as_str()));
+            }
         }
-        let script = overlay
-            .hook
-            .as_deref()
-            .filter(|_| self.without_hooks().is_none());
-        edits.extend(script.map(|script| hook::installing(&self.machine, script)));
+        if let Some(script) = &overlay.hook
+            && self.without_hooks().is_none()
+        {
+            edits.push(hook::installing(&self.machine, script));
+        }
         edits
     }
 
@@ -118,52 +113,43 @@ impl Launcher for Nono {
     fn proxy(&self, host: &Host, is_opened: bool) -> Result<Proxy, String> {
         let obstacle = if self.words.subcommand() == Some("wrap") {
             "nono wrap runs no proxy"
-        } else if self.block.is_some() && !is_opened {
+        } else if self.rules.block.is_some() && !is_opened {
             "the network is off"
         } else if self.words.has(&["--allow-net"]) {
             "--allow-net turns nono's proxy off"
         } else if host.is_loopback() {
             "clients reach loopback without the proxy"
-        } else if self.routes.contains_key(host) {
+        } else if self.rules.routes.contains_key(host) {
             "the profile has a route for that host, and nono refuses a second"
-        } else if self.is_open()
+        } else if self.rules.is_open()
             && upstream::is_set(&self.machine)
             && !self.words.has(&["--upstream-proxy"])
         {
             "nono's proxy would take the place of your company's"
         } else {
-            return Ok(Proxy {
-                carrier: Carrier::Header,
-                reads_pipe: true,
-                // Its rules for methods and paths refuse every path with `%2f`.
-                is_read_only: false,
-                refuses_writes: false,
-                carries_scoped_npm: true,
-                gives_back: None,
-                ca_variable: routes::CA_VARIABLE,
-                stale_ca_variable: Some(routes::STALE_CA_VARIABLE),
-            });
+            return Ok(routes::PROXY);
         };
         Err(obstacle.to_owned())
     }
 
     fn side_effects(&self, overlay: &Overlay) -> Vec<String> {
         let hosts = overlay.logins.iter().map(|login| &login.host);
-        let reachable = hosts.filter(|host| self.is_open() || self.allowed_domains.has(host));
+        let reachable =
+            hosts.filter(|host| self.rules.is_open() || self.rules.allowed_domains.has(host));
         let names = Vec::from_iter(reachable.map(Host::as_str));
         let mut effects = Vec::new();
         if !names.is_empty() {
             let names = enumerate(&names);
             effects.push(format!("the proxy ends TLS for {names}, and sends that login in the place of any other there"));
         }
-        if !overlay.logins.is_empty() && self.is_open() {
+        if !overlay.logins.is_empty() && self.rules.is_open() {
             effects.push("nono's open network now goes through its proxy, so direct connections and listening stop".to_owned());
         }
         effects
     }
 
     fn probe(&self, script: &str) -> Result<Vec<OsString>> {
-        if self.is_under_omac {
+        if self.under_omac.is_some() {
             bail!("omac start runs nono with flags of its own, so --verify cannot stand for it");
         }
         let mut words = self.words.running(script);
@@ -188,21 +174,13 @@ fn flag_for(edit: &Edit, machine: &Machine) -> Option<[OsString; 2]> {
 }
 
 /// nono reads the header from a pipe as it starts. It puts a stand-in of its own in `env_var`.
-fn route(
-    number: usize,
-    ProxyLogin {
-        host,
-        variable,
-        pipe,
-        ..
-    }: &ProxyLogin,
-) -> [Edit; 2] {
+fn route(number: usize, login: &ProxyLogin) -> [Edit; 2] {
     let name = format!("registry_preflight_{number}");
     let route = json!({
-        "upstream": format!("https://{host}"),
-        "credential_key": format!("file:///dev/fd/{}", pipe.unwrap_or_default()),
+        "upstream": format!("https://{}", login.host),
+        "credential_key": format!("file:///dev/fd/{}", login.pipe.unwrap_or_default()),
         "credential_format": "{}",
-        "env_var": format!("{variable}_STAND_IN"),
+        "env_var": format!("{}_STAND_IN", login.variable),
     });
     [
         Edit::append(routes::ENABLED, name.as_str()),
@@ -226,7 +204,7 @@ impl Nono {
             dropped.push(BLOCK_FLAG);
             // A flag takes the place of the variable that stands for it.
             if !self.words.has(&["--allow-domain"])
-                && let Some(domain) = self.machine.env.get("NONO_ALLOW_DOMAIN")
+                && let Some(domain) = self.machine.env.setting("NONO_ALLOW_DOMAIN")
             {
                 flags.extend(["--allow-domain".into(), domain.into()]);
             }
@@ -240,17 +218,11 @@ impl Nono {
             return Ok(words.rewritten(&dropped, place, flags).into());
         }
         dropped.extend(PROFILE_FLAGS);
-        Ok(
-            change.with_files(self.profile_files(&in_profile)?, |profile| {
-                flags.extend(["--profile".into(), profile]);
-                words.rewritten(&dropped, place, flags)
-            }),
-        )
-    }
-
-    /// Whether commands connect directly, with no proxy of nono's.
-    fn is_open(&self) -> bool {
-        self.block.is_none() && !self.is_filtered && !self.has_routes
+        let files = self.profile_files(&in_profile)?;
+        Ok(change.with_files(files, |profile| {
+            flags.extend(["--profile".into(), profile]);
+            words.rewritten(&dropped, place, flags)
+        }))
     }
 
     /// The overlay's profile, and then copies of those parents that nono could not find by name.
@@ -261,11 +233,9 @@ impl Nono {
         let base = format!("{PROFILE_NAME}-base");
         // A parent's `block` holds in every child, so it is lifted in a copy of that parent.
         let in_base = Vec::from_iter(edits.contains(&unblocking).then_some(unblocking));
-        let own_file = self
-            .lineage
-            .documents
-            .iter()
-            .find(|document| document.path.as_deref() == self.lineage.target.path.as_deref());
+        let is_target =
+            |own: &&Document| own.path.as_deref() == self.lineage.target.path.as_deref();
+        let own_file = self.lineage.documents.iter().find(is_target);
         match (&self.lineage.choice, own_file) {
             (Choice::Named(_), Some(main)) if !in_base.is_empty() => {
                 profile["extends"] = base.as_str().into();
@@ -287,10 +257,8 @@ impl Nono {
             }
         }
         edit::apply(&mut profile, edits);
-        copies.insert(
-            0,
-            LaunchFile::json(&format!("{PROFILE_NAME}.json"), &profile, &Value::Null),
-        );
+        let name = format!("{PROFILE_NAME}.json");
+        copies.insert(0, LaunchFile::json(&name, &profile, &Value::Null));
         Ok(copies)
     }
 }

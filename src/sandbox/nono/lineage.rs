@@ -4,14 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::{builtin, config_folder, manifest, settings};
+use super::{builtin, config_folder, manifest, rules, schema};
 use crate::machine::Machine;
-use crate::machine::raw::RawVariables;
-use crate::sandbox::loading::{Loading, Target, require_a_key};
+
+use crate::sandbox::loading::{Loading, ProfileTarget, require_a_key};
 use crate::sandbox::rule::{Author, shown};
 use crate::sandbox::words::Words;
 use crate::sandbox::{Document, Notation, Repeats, merge_repeats};
-use crate::syntax::Node;
 
 pub(super) const PROFILE_FLAGS: &[&str] = &["-p", "--profile"];
 const MAX_ANCESTORS: usize = 32;
@@ -34,7 +33,7 @@ pub(super) struct Lineage {
     pub documents: Vec<Document>,
     pub choice: Choice,
     pub has_profile: bool,
-    pub target: Target,
+    pub target: ProfileTarget,
     pub obstacle: Option<String>,
     ancestors: usize,
 }
@@ -64,12 +63,7 @@ impl Lineage {
             documents: Vec::new(),
             choice: Choice::Nothing,
             has_profile: true,
-            target: Target::new_file(
-                machine,
-                &default_file,
-                Notation::Json,
-                builtin::DEFAULT_PROFILE,
-            ),
+            target: ProfileTarget::new_file(machine, &default_file, builtin::DEFAULT_PROFILE),
             obstacle: None,
             ancestors: 0,
         };
@@ -79,21 +73,16 @@ impl Lineage {
         }
         let reference = words
             .last(PROFILE_FLAGS)
-            .or(machine.env.get("NONO_PROFILE"));
+            .or(machine.env.setting("NONO_PROFILE"));
         let main = if let Some(given) = loading.given {
             lineage.choose_file(given.clone())
         } else if let Some(path) = words.last(&["-c", "--config"]) {
             let manifest = loading.require(&machine.absolute(path))?;
             lineage.choice = Choice::Manifest;
-            lineage.target = Target::by_hand(
-                format!("a profile in the place of {}", manifest.label),
-                Notation::Json,
-            );
+            lineage.target = ProfileTarget::instead_of("a profile", &manifest);
             manifest::as_profile(&manifest)
         } else if let Some(path) = reference.filter(|reference| is_path(reference)) {
-            let mut document = loading.require(&machine.absolute(path))?;
-            document.author = words.author;
-            lineage.choose_file(document)
+            lineage.choose_file(loading.require(&machine.absolute(path))?.by(words.author))
         } else if let Some(name) = reference {
             lineage.choose_name(name, loading)?
         } else if words.is_known() {
@@ -107,13 +96,10 @@ impl Lineage {
     }
 
     fn choose_file(&mut self, document: Document) -> Document {
-        self.target = Target::of(&document);
-        if document.author == Author::Project {
-            self.target = Target::by_hand(
-                format!("a profile of your own, in the place of {}", document.label),
-                Notation::Json,
-            );
-        }
+        self.target = match document.author {
+            Author::Project => ProfileTarget::instead_of("a profile of your own,", &document),
+            _ => ProfileTarget::of(&document),
+        };
         self.choice = Choice::File {
             main: Box::new(document.clone()),
             siblings: Vec::new(),
@@ -125,36 +111,30 @@ impl Lineage {
         let document = self.find_named(name, None, loading)?;
         self.choice = Choice::Named(name.to_owned());
         if document.path.is_some() && !is_pack(name) {
-            self.target = Target::of(&document);
+            self.target = ProfileTarget::of(&document);
         } else if name != "default" {
-            self.target = Target::by_hand(
-                format!("a new profile that extends {}, for --profile", shown(name)),
-                Notation::Json,
-            );
+            let label = format!("a new profile that extends {}, for --profile", shown(name));
+            self.target = ProfileTarget::by_hand(label, Notation::Json);
         }
-        if name == "default"
-            && document.path.is_some()
-            && document.root.at("groups.include").is_none()
-        {
-            let is_launched = !loading.launcher.is_empty();
-            let list = if is_launched {
-                &mut loading.remarks
-            } else {
-                &mut loading.asides
-            };
-            list.push(format!(
+        if name == "default" && document.path.is_some() && !document.has("groups.include") {
+            let text = format!(
                 "{} takes the place of nono's default profile, so without that one's groups it may run no program; give it another name",
                 document.label
-            ));
+            );
+            match loading.launcher.is_empty() {
+                true => loading.aside(text),
+                false => loading.remark(text),
+            }
         }
         Ok(document)
     }
 
     fn choose_nothing(&mut self, loading: &mut Loading<'_>) {
         self.has_profile = false;
-        self.target = Target::by_hand("a profile that you name with --profile", Notation::Json);
+        self.target =
+            ProfileTarget::by_hand("a profile that you name with --profile", Notation::Json);
         if let Ok(Some(unused)) = find_in(&profile_folder(loading.machine), "default", loading) {
-            loading.remarks.push(format!(
+            loading.remark(format!(
                 "without --profile or NONO_PROFILE, nono does not load {}",
                 unused.label
             ));
@@ -163,37 +143,30 @@ impl Lineage {
 
     /// Takes in the document's parents, and then the document.
     fn inherit(&mut self, mut document: Document, loading: &mut Loading<'_>) -> Result<()> {
-        let keys = settings::keys();
+        let keys = rules::keys();
         require_a_key(&document, "nono", &keys)?;
-        if let Some(key) = merge_repeats(&mut document.root, Repeats::LastCounts).first() {
+        let repeated = merge_repeats(&mut document.root, Repeats::LastCounts);
+        let repeated = repeated
+            .first()
+            .map(|key| format!("the key {key} is repeated"));
+        let label = document.label.clone();
+        if let Some(refusal) = repeated.or_else(|| schema::refused_key(&document.root)) {
             self.obstacle
-                .get_or_insert(format!("in {}, the key {key} is repeated", document.label));
-        }
-        if let Some(refusal) = settings::schema::refused_key(&document.root) {
-            self.obstacle
-                .get_or_insert(format!("in {}, {refusal}", document.label));
+                .get_or_insert(format!("in {label}, {refusal}"));
         }
         loading.take_in(&mut document, &keys, Repeats::LastCounts);
         for item in document.root.items_at("extends") {
             self.ancestors += 1;
             if self.ancestors > MAX_ANCESTORS {
-                bail!(
-                    "the profile {} extends itself, or more than {MAX_ANCESTORS} others",
-                    document.label
-                );
+                bail!("the profile {label} extends itself, or more than {MAX_ANCESTORS} others");
             }
             let name = document.item("extends", item, "")?.written;
             let parent = self.find_named(&name, Some(&document), loading)?;
             self.inherit(parent, loading)?;
         }
-        let platform = if loading.machine.is_macos {
-            "platform_overrides.macos"
-        } else {
-            "platform_overrides.linux"
-        };
-        let overrides = document
-            .section(platform)?
-            .map(|root| document.with_root(root.clone()));
+        let key = format!("platform_overrides.{}", builtin::platform(loading.machine));
+        let overrides = document.section(&key)?.cloned();
+        let overrides = overrides.map(|root| document.with_root(root));
         self.documents.push(document);
         self.documents.extend(overrides);
         Ok(())
@@ -213,9 +186,8 @@ impl Lineage {
         if is_pack(name) {
             found = self.find_pack(name, loading)?;
         } else if !is_path(name) {
-            if let Some(folder) = own_path
-                .and_then(Path::parent)
-                .filter(|folder| *folder != usual)
+            if let Some(folder) = child.and_then(Document::folder)
+                && folder != usual
                 && let Some(mut sibling) = find_in(folder, name, loading)?.filter(is_other)
             {
                 sibling.author = child.map_or(Author::User, |child| child.author);
@@ -226,20 +198,14 @@ impl Lineage {
             }
             found = find_in(&usual, name, loading)?.filter(is_other);
         }
-        match (found, builtin::profile(name), child) {
+        let shown = shown(name);
+        match (found, builtin::profile(name), child.map(|own| &own.label)) {
             (Some(document), _, _) => Ok(document),
             (None, Some(text), _) => Document::built_in(&text, name),
             (None, None, Some(child)) => {
-                bail!(
-                    "the profile {} extends {}, which is neither a file nor built in",
-                    child.label,
-                    shown(name)
-                )
+                bail!("the profile {child} extends {shown}, which is neither a file nor built in")
             }
-            (None, None, None) => bail!(
-                "nono's profile {} is neither a file nor built in",
-                shown(name)
-            ),
+            (None, None, None) => bail!("nono's profile {shown} is neither a file nor built in"),
         }
     }
 
@@ -251,24 +217,16 @@ impl Lineage {
     ) -> Result<Option<Document>> {
         let store = config_folder(loading.machine).join("packages");
         let name = reference.rsplit('/').next().unwrap_or_default();
-        let Some(document) = find_in(&store.join(reference).join("profiles"), name, loading)?
-        else {
-            return Ok(None);
-        };
+        let document = find_in(&store.join(reference).join("profiles"), name, loading)?;
         let lockfile = loading.find(&store.join("lockfile.json")).ok().flatten();
-        let packages = lockfile
+        let entry = lockfile
             .as_ref()
-            .and_then(|lockfile| lockfile.root.get("packages"));
-        if packages
-            .and_then(|packages| Node::get(packages, reference))
-            .is_none()
-        {
-            self.obstacle.get_or_insert(format!(
-                "the pack {} is not in its lockfile",
-                shown(reference)
-            ));
+            .and_then(|file| file.root.get("packages")?.get(reference));
+        if document.is_some() && entry.is_none() {
+            let obstacle = format!("the pack {} is not in its lockfile", shown(reference));
+            self.obstacle.get_or_insert(obstacle);
         }
-        Ok(Some(document))
+        Ok(document)
     }
 }
 

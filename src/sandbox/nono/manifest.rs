@@ -1,19 +1,19 @@
 //! The capability manifest of `nono run -c`, in a profile's terms.
 
 use crate::sandbox::Document;
-use crate::sandbox::document::TreeBuilder;
+
 use crate::syntax::{Node, Value};
 
 pub(super) fn as_profile(manifest: &Document) -> Document {
     let root = &manifest.root;
-    let mut profile = TreeBuilder::default();
+    let mut profile = manifest.with_root(Node::EMPTY);
     for grant in root.items_at("filesystem.grants") {
         let key = match grant.text_at("access") {
             Some("read") => super::READ,
             Some("write") => "filesystem.write",
             _ => "filesystem.allow",
         };
-        profile.append(key, grant.clone());
+        profile.append(key, grant);
     }
     for (from, to) in [
         ("filesystem.deny", super::DENY),
@@ -23,20 +23,14 @@ pub(super) fn as_profile(manifest: &Document) -> Document {
         ("network.ports.localhost", super::OPEN_PORT),
     ] {
         for item in root.items_at(from) {
-            profile.append(to, item.get("host").unwrap_or(item).clone());
+            profile.append(to, item.get("host").unwrap_or(item));
         }
     }
-    if let Some(mode) = root
-        .at("network.mode")
-        .filter(|mode| mode.text() == Some("blocked"))
+    if let Some(mode) = root.at("network.mode")
+        && mode.text() == Some("blocked")
     {
-        profile.set(
-            super::BLOCK,
-            Node {
-                line: mode.line,
-                value: Value::Literal("true".to_owned()),
-            },
-        );
+        let block = profile.slot(super::BLOCK);
+        (block.line, block.value) = (mode.line, Value::Literal("true".to_owned()));
     }
-    manifest.with_root(profile.finish())
+    profile
 }

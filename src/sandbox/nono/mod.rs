@@ -7,26 +7,20 @@ mod lineage;
 mod manifest;
 mod policy;
 mod routes;
-mod settings;
+mod rules;
+mod schema;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
 
 use self::lineage::Lineage;
-use self::settings::Settings;
-use super::assignments::Assignments;
+use self::rules::NonoRules;
 use super::loading::{Loaded, Loading};
-use super::matching::domains::Domains;
-use super::matching::names::Names;
-use super::matching::paths::PathRules;
 use super::words::Words;
-use super::{Dialect, Interception, Rule};
+use super::{Barrier, Dialect};
 use crate::machine::Machine;
-use crate::machine::raw::RawVariables;
-use crate::secret::Host;
 
 pub(super) use self::launcher::GRAMMAR;
 
@@ -47,23 +41,16 @@ pub const DIALECT: Dialect = Dialect {
         SET_VARS,
     ],
     usual_launcher: |profile| {
-        vec![
-            "nono",
-            "run",
-            "--allow-cwd",
-            "--profile",
-            profile.unwrap_or("default"),
-            "--",
-            "COMMAND",
-        ]
+        let flags = ["--allow-cwd", "--profile", profile.unwrap_or("default")];
+        [&["nono", "run"][..], &flags, &["--", "COMMAND"]].concat()
     },
     is_set_up: |machine| {
-        machine.files.exists(&config_folder(machine)) || machine.env.get("NONO_PROFILE").is_some()
+        machine.files.exists(&config_folder(machine)) || machine.env.is_set("NONO_PROFILE")
     },
-    workdir: |_| None,
+
     load: |loading| {
         let words = Words::parse(loading.launcher, &GRAMMAR);
-        load(loading, words, false)
+        load(loading, words, None)
     },
 };
 
@@ -83,49 +70,28 @@ struct Nono {
     machine: Rc<Machine>,
     words: Words,
     lineage: Lineage,
-    read: PathRules,
-    write: PathRules,
-    lists_a_grant: bool,
-    denied: PathRules,
-    protected: PathRules,
-    bypassed: PathRules,
-    /// An empty list lets nothing through, and a missing one everything.
-    allow_vars: Option<Names>,
-    deny_vars: Names,
-    set_vars: Assignments,
-    block: Option<Rule>,
-    is_filtered: bool,
-    /// The proxy runs for a route, so that only it and the open ports can be reached.
-    has_routes: bool,
-    routes: BTreeMap<Host, Interception>,
-    allowed_domains: Domains,
-    denied_domains: Domains,
-    open_ports: BTreeSet<u16>,
-
-    /// `omac start` launches it, and gives some variables values of its own.
-    is_under_omac: bool,
+    rules: NonoRules,
+    /// Set where `omac start` launches nono. It gives the barrier to a variable that omac overwrites.
+    under_omac: Option<fn(&str) -> Option<Barrier>>,
 }
 
 fn config_folder(machine: &Machine) -> PathBuf {
     machine.path_from("XDG_CONFIG_HOME", ".config").join("nono")
 }
 
-pub(super) fn load(loading: &mut Loading<'_>, words: Words, is_under_omac: bool) -> Result<Loaded> {
+pub(super) fn load(
+    loading: &mut Loading<'_>,
+    words: Words,
+    under_omac: Option<fn(&str) -> Option<Barrier>>,
+) -> Result<Loaded> {
     let lineage = Lineage::load(loading, &words)?;
-    let workdir = words
-        .last(&["--workdir"])
-        .map_or(loading.machine.workdir.clone(), |path| {
-            loading.machine.absolute(path)
-        });
-    let mut settings = Settings::new(loading.machine, workdir);
-    for document in &lineage.documents {
-        settings.add_profile(document)?;
-    }
-    settings.add_flags(&words, !lineage.has_profile);
     let target = lineage.target.clone();
     let nono = Nono {
-        is_under_omac,
-        ..settings.finish(words, lineage, loading)
+        machine: loading.judged.clone(),
+        rules: NonoRules::read(&lineage.documents, !lineage.has_profile, &words, loading)?,
+        words,
+        lineage,
+        under_omac,
     };
     Ok(Loaded::new(nono, target))
 }

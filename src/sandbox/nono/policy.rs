@@ -3,50 +3,40 @@
 use std::path::Path;
 
 use super::{ALLOW_DOMAIN, ALLOW_VARS, BLOCK, BYPASS, DENY, Nono, OPEN_PORT, READ, READ_FILE};
-use crate::machine::Machine;
 use crate::sandbox::matching::names::loads_code;
 use crate::sandbox::matching::paths::{PathRule, PathRules, entries};
 use crate::sandbox::{
-    Barrier, Edit, Exposure, Interception, Mask, Policy, Rule, UngrantedOverride, omac,
+    Barrier, Edit, Exposure, Interception, Mask, Policy, Rule, UngrantedOverride,
 };
 use crate::secret::Host;
 
 impl Nono {
     /// Those of the denials that hold for the file. On Linux, a folder's denial yields to a grant at or below it.
-    fn in_effect<'a>(
-        &self,
-        denials: &'a PathRules,
-        machine: &Machine,
-        real: &Path,
-    ) -> Vec<&'a Rule> {
-        let mut denials = denials.covering(machine, real);
-        if denials.is_empty() || self.bypassed.cover(machine, real) {
+    fn in_effect<'a>(&self, denials: &'a PathRules, real: &Path) -> Vec<&'a Rule> {
+        let mut denials = denials.covering(real);
+        if denials.is_empty() || self.rules.bypassed.cover(real) {
             return Vec::new();
         }
-        if !machine.is_macos {
-            let grants = self.read.covering(machine, real);
-            denials.retain(|denial| {
-                denial.names(machine, real)
-                    || !grants
-                        .iter()
-                        .any(|grant| denial.covers(machine, grant.real(machine)))
-            });
+        if !self.machine.is_macos {
+            let grants = self.rules.read.covering(real);
+            let has_grant = |denial: &PathRule| grants.iter().any(|own| denial.covers(own.real()));
+            denials.retain(|denial| denial.names(real) || !has_grant(denial));
         }
         entries(&denials)
     }
 
     /// Landlock cannot carve a denial out of a grant.
-    fn grant_above<'a>(&'a self, denial: &PathRule, machine: &Machine) -> Option<&'a Rule> {
-        if denial.is_glob() || self.bypassed.cover(machine, denial.real(machine)) {
+    fn grant_above<'a>(&'a self, denial: &PathRule) -> Option<&'a Rule> {
+        if denial.is_glob() || self.rules.bypassed.cover(denial.real()) {
             return None;
         }
         let mut grants = Vec::new();
-        for folder in [&denial.path, denial.real(machine)]
+        for folder in [denial.path.parent(), denial.real().parent()]
             .into_iter()
-            .filter_map(Path::parent)
+            .flatten()
         {
-            grants.extend(self.read.exactly_covering(machine, folder));
-            grants.extend(self.write.exactly_covering(machine, folder));
+            grants.extend(self.rules.read.exactly_covering(folder));
+            grants.extend(self.rules.write.exactly_covering(folder));
         }
         entries(&grants)
             .into_iter()
@@ -54,29 +44,27 @@ impl Nono {
     }
 
     /// Why nono would refuse to start.
-    pub(super) fn obstacle_to_start(&self, machine: &Machine) -> Option<String> {
+    pub(super) fn obstacle_to_start(&self) -> Option<String> {
         if let Some(obstacle) = &self.lineage.obstacle {
             return Some(format!("nono will not start: {obstacle}"));
         }
-        if self.block.is_some() && self.has_routes {
+        if self.rules.block.is_some() && self.rules.has_routes {
             return Some(
                 "nono will not start: its network is blocked, and it has a route for a credential"
                     .to_owned(),
             );
         }
-        if machine.is_macos {
+        if self.machine.is_macos {
             return None;
         }
-        self.denied
-            .iter()
-            .chain(self.protected.iter())
-            .find_map(|denial| {
-                let Rule { text, key, .. } = self.grant_above(denial, machine)?;
-                Some(format!(
-                    "nono will not start on Linux: {text} in {key} covers {}, which is denied",
-                    denial.rule.text
-                ))
-            })
+        let mut denials = self.rules.denied.iter().chain(self.rules.protected.iter());
+        denials.find_map(|denial| {
+            let Rule { text, key, .. } = self.grant_above(denial)?;
+            Some(format!(
+                "nono will not start on Linux: {text} in {key} covers {}, which is denied",
+                denial.rule.text
+            ))
+        })
     }
 }
 
@@ -84,35 +72,25 @@ impl Policy for Nono {
     fn file(&self, path: &Path, grant: &Path) -> Option<Barrier> {
         let machine = &*self.machine;
         let real = machine.files.resolve(path);
-        let is_protected = !self.in_effect(&self.protected, machine, &real).is_empty();
+        let is_protected = !self.in_effect(&self.rules.protected, &real).is_empty();
         let read_key = if grant == path { READ_FILE } else { READ };
         let mut edits = Vec::new();
         if is_protected {
             edits.push(Edit::append(BYPASS, machine.abbreviate(path)));
         }
-        if !self.read.cover(machine, &real) {
+        if !self.rules.read.cover(&real) {
             edits.push(Edit::append(read_key, machine.abbreviate(grant)));
         }
         // Seatbelt lets `stat` through for a denied path, and not for one that no grant covers.
-        if let Some(barrier) =
-            Barrier::denied_by(self.in_effect(&self.denied, machine, &real), &edits)
-        {
+        let denials = self.in_effect(&self.rules.denied, &real);
+        let protection = || Barrier::new("nono protects it", BYPASS, edits.clone()).deliberate();
+        let denial = Barrier::denied_by(denials, &edits).or_else(|| is_protected.then(protection));
+        if let Some(barrier) = denial {
             return Some(barrier.masked_as(Mask::Forbidden));
         }
-        if is_protected {
-            return Some(
-                Barrier::new("nono protects it", BYPASS, edits)
-                    .masked_as(Mask::Forbidden)
-                    .deliberate(),
-            );
-        }
-        if edits.is_empty() {
-            return None;
-        }
-        Some(
-            Barrier::new("no grant covers it", read_key, edits)
-                .masked_as(Mask::Forbidden.or_sealed(machine)),
-        )
+        let mask = Mask::Forbidden.or_sealed(machine);
+        (!edits.is_empty())
+            .then(|| Barrier::new("no grant covers it", read_key, edits).masked_as(mask))
     }
 
     fn exposure(&self, path: &Path) -> Option<Exposure> {
@@ -121,115 +99,91 @@ impl Policy for Nono {
             return None;
         }
         let real = machine.files.resolve(path);
-        let grants = entries(&self.read.covering(machine, &real));
+        let grants = entries(&self.rules.read.covering(&real));
         let grant = *grants.first()?;
         let mut closing = Vec::new();
         if machine.is_macos {
             closing.push(Edit::append(DENY, machine.abbreviate(path)));
         } else {
             // A denial below a grant stops nono on Linux, so the grant has to be narrowed.
-            closing.extend(grants.iter().map(|&grant| Edit::Remove(grant.clone())));
+            closing.extend(grants.iter().map(|&grant| Edit::removing(grant)));
             if grants.iter().any(|grant| grant.written == "rust_runtime") {
                 closing
                     .extend(["~/.cargo/bin", "~/.rustup"].map(|folder| Edit::append(READ, folder)));
             }
         }
-        let named = [
-            self.read.naming(machine, &real),
-            self.bypassed.naming(machine, &real),
-        ]
-        .concat();
+        let mut named = self.rules.read.naming(&real);
+        named.extend(self.rules.bypassed.naming(&real));
+        let is_opted_in = named.iter().any(|at| !at.is_glob() && at.rule.is_users());
         Some(Exposure {
-            path: path.to_owned(),
-            grant: Some(grant.clone()),
-            field: grant.key.clone(),
-            is_opted_in: named
-                .iter()
-                .any(|rule| !rule.is_glob() && rule.rule.is_users()),
-            is_unconfined: false,
+            is_opted_in,
             closing,
-            closed_mask: Mask::Forbidden,
+            ..Exposure::through(grant, path, Mask::Forbidden)
         })
     }
 
     fn writer(&self, path: &Path) -> Option<Rule> {
-        let machine = &*self.machine;
-        let real = machine.files.resolve(path);
-        let grant = self.write.covering(machine, &real).pop()?;
-        let is_denied = [&self.denied, &self.protected].into_iter().any(|rules| {
-            let denials = rules.covering(machine, &real);
-            denials
-                .iter()
-                .any(|denial| machine.is_macos || denial.names(machine, &real))
-        });
-        if is_denied && !self.bypassed.cover(machine, &real) {
-            return None;
-        }
-        Some(grant.rule.clone())
+        let real = self.machine.files.resolve(path);
+        let grant = self.rules.write.covering(&real).pop()?;
+        let mut denials = self.rules.denied.covering(&real);
+        denials.extend(self.rules.protected.covering(&real));
+        denials.retain(|denial| self.machine.is_macos || denial.names(&real));
+        (denials.is_empty() || self.rules.bypassed.cover(&real)).then(|| grant.rule.clone())
     }
 
     fn variable(&self, name: &str) -> Option<Barrier> {
-        if self.is_under_omac
-            && let Some(barrier) = omac::overwritten_at_start(name)
-        {
+        if let Some(barrier) = self.under_omac.and_then(|overwrites| overwrites(name)) {
             return Some(barrier);
         }
         if loads_code(name) {
-            return Some(Barrier::new(
-                "nono always strips it",
-                "environment",
-                Vec::new(),
-            ));
+            return Some(Barrier::of_environment("nono always strips it"));
         }
-        let mut edits = Vec::new();
-        if self
-            .allow_vars
-            .as_ref()
-            .is_some_and(|allowed| !allowed.has(name))
-        {
-            edits.push(Edit::append(ALLOW_VARS, name));
-        }
-        let denials = self.deny_vars.matching(name);
-        let barrier = self.set_vars.barrier(name, denials, &edits);
+        let allowed = self.rules.allow_vars.as_ref();
+        let is_unlisted = allowed.is_some_and(|allowed| !allowed.has(name));
+        let edits = Vec::from_iter(is_unlisted.then(|| Edit::append(ALLOW_VARS, name)));
+        let denials = self.rules.deny_vars.matching(name);
+        let barrier = self.rules.set_vars.barrier(name, denials, &edits);
         barrier.or_else(|| (!edits.is_empty()).then(|| Barrier::not_in(ALLOW_VARS, edits)))
     }
 
     fn export(&self, name: &str, value: &str) -> Option<Barrier> {
-        let is_assigned = self.set_vars.value(name) == Some(value);
+        let is_assigned = self.rules.set_vars.value(name) == Some(value);
         self.variable(name).filter(|_| !is_assigned)
     }
 
     fn host(&self, host: &Host) -> Option<Barrier> {
         if host.is_loopback() {
-            let is_confined = self.block.is_some() || self.is_filtered || self.has_routes;
-            if !is_confined || self.open_ports.contains(&host.port()) {
+            if self.rules.is_open() || self.rules.open_ports.contains(&host.port()) {
                 return None;
             }
             let edits = vec![Edit::append(OPEN_PORT, host.port())];
             let barrier = Barrier::new(format!("its port is not in {OPEN_PORT}"), OPEN_PORT, edits);
             return Some(Barrier {
-                is_deliberate: self.block.is_some(),
+                is_deliberate: self.rules.block.is_some(),
                 ..barrier
             });
         }
         let mut edits = Vec::new();
-        match &self.block {
+        match &self.rules.block {
             Some(rule)
                 if rule.key == BLOCK
                     && rule.file.as_deref() == self.lineage.target.path.as_deref() =>
             {
                 edits.push(Edit::set(BLOCK, false));
             }
-            Some(rule) => edits.push(Edit::Remove(rule.clone())),
+            Some(rule) => edits.push(Edit::removing(rule)),
             None => {}
         }
-        if (self.block.is_some() || self.is_filtered) && !self.allowed_domains.has(host) {
+        if (self.rules.block.is_some() || self.rules.is_filtered)
+            && !self.rules.allowed_domains.has(host)
+        {
             edits.push(Edit::append(ALLOW_DOMAIN, host.name()));
         }
-        if let Some(barrier) = Barrier::denied_by(self.denied_domains.matching(host), &edits) {
+        if let Some(barrier) = Barrier::denied_by(self.rules.denied_domains.matching(host), &edits)
+        {
             return Some(barrier);
         }
-        if let Some(rule) = &self.block {
+        if let Some(rule) = &self.rules.block {
             return Some(Barrier::new(rule.clause(), BLOCK, edits).deliberate());
         }
         (!edits.is_empty()).then(|| Barrier::not_in(ALLOW_DOMAIN, edits))
@@ -237,23 +191,19 @@ impl Policy for Nono {
 
     fn interception(&self, host: &Host) -> Option<Interception> {
         let has_proxy = self.words.subcommand() != Some("wrap") && !host.is_loopback();
-        self.routes.get(host).filter(|_| has_proxy).cloned()
+        self.rules.routes.get(host).filter(|_| has_proxy).cloned()
     }
 
     fn ungranted_override(&self, path: &Path) -> Option<UngrantedOverride> {
-        let machine = &*self.machine;
-        let entry = self
-            .bypassed
-            .naming(machine, path)
-            .into_iter()
-            .find(|entry| entry.rule.is_users())?;
-        if self.read.cover(machine, &machine.files.resolve(path)) {
+        let entries = self.rules.bypassed.naming(path);
+        let entry = entries.iter().find(|entry| entry.rule.is_users())?;
+        if self.rules.read.cover(&self.machine.files.resolve(path)) {
             return None;
         }
         Some(UngrantedOverride {
             rule: entry.rule.clone(),
-            grant: Edit::append(READ_FILE, machine.abbreviate(path)),
-            is_fragment: !self.lists_a_grant,
+            grant: Edit::append(READ_FILE, self.machine.abbreviate(path)),
+            is_fragment: !self.rules.lists_a_grant,
         })
     }
 }

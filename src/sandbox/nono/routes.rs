@@ -4,38 +4,48 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use crate::sandbox::{Document, Interception, LoginPlace, Rule};
+use crate::sandbox::{Carrier, Document, Interception, LoginPlace, Proxy, Rule};
 use crate::secret::Host;
 use crate::syntax::Node;
 
 pub(super) const ENABLED: &str = "network.credentials";
 pub(super) const DEFINED: &str = "network.custom_credentials";
-pub(super) const CA_VARIABLE: &str = "SSL_CERT_FILE";
 
-/// nono leaves this as it is, and Cargo would then refuse its proxy.
-pub(super) const STALE_CA_VARIABLE: &str = "CARGO_HTTP_CAINFO";
+/// What nono's proxy can do for a login.
+pub(super) const PROXY: Proxy = Proxy {
+    carrier: Carrier::Header,
+    reads_pipe: true,
+    // Its rules for methods and paths refuse every path with `%2f`.
+    is_read_only: false,
+    refuses_writes: false,
+    carries_scoped_npm: true,
+    gives_back: None,
+    ca_variable: "SSL_CERT_FILE",
+    // nono leaves this as it is, and Cargo would then refuse its proxy.
+    stale_ca_variable: Some("CARGO_HTTP_CAINFO"),
+};
 
 #[derive(Default)]
-pub(super) struct Routes {
-    enabled: BTreeSet<String>,
-    defined: BTreeMap<String, Route>,
+pub(super) struct CredentialRoutes {
+    pub enabled: BTreeSet<String>,
+    defined: BTreeMap<String, CredentialRoute>,
 }
 
-struct Route {
+struct CredentialRoute {
     /// The host of its upstream.
     rule: Rule,
     /// None for an upstream with no TLS.
     interception: Option<Interception>,
 }
 
-impl Routes {
+impl CredentialRoutes {
     pub fn add_profile(&mut self, document: &Document) -> Result<()> {
         let names = document.list(ENABLED)?.iter().filter_map(Node::text);
         self.enabled.extend(names.map(str::to_owned));
         for (name, node) in document.root.entries_at(DEFINED) {
             let upstream = node.text_at("upstream").unwrap_or_default();
             if let Some(authority) = upstream.split('/').nth(2) {
-                let route = Route {
+                let route = CredentialRoute {
                     rule: document.rule(DEFINED, authority, node),
                     interception: upstream.starts_with("https:").then(|| interception(node)),
                 };
@@ -45,15 +55,7 @@ impl Routes {
         Ok(())
     }
 
-    pub fn enable(&mut self, name: String) {
-        self.enabled.insert(name);
-    }
-
-    pub fn any_is_enabled(&self) -> bool {
-        !self.enabled.is_empty()
-    }
-
-    fn in_effect(&self) -> impl Iterator<Item = &Route> {
+    fn in_effect(&self) -> impl Iterator<Item = &CredentialRoute> {
         let defined = self.defined.iter();
         defined.filter_map(|(name, route)| self.enabled.contains(name).then_some(route))
     }
@@ -90,12 +92,10 @@ fn interception(route: &Node) -> Interception {
         Some(None) => Some(LoginPlace::Elsewhere),
         None => route.get("auth").map(|_| LoginPlace::Elsewhere),
     };
+    let has_rules =
+        !route.items_at("endpoint_rules").is_empty() || route.get("endpoint_policy").is_some();
     Interception {
-        key: DEFINED.to_owned(),
-        ca_variable: CA_VARIABLE,
-        stale_ca_variable: Some(STALE_CA_VARIABLE),
-        login,
-        carries_scoped_npm: route.items_at("endpoint_rules").is_empty()
-            && route.get("endpoint_policy").is_none(),
+        carries_scoped_npm: !has_rules,
+        ..PROXY.interception(DEFINED.to_owned(), login)
     }
 }

@@ -1,19 +1,22 @@
 //! Which files omac shows, and where.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::later::PROJECT_FOLDER;
-use super::start::Harness;
-use super::{DENY, OVERRIDE, PROTECTED_PATHS, READ, WORKDIR, config_folder};
+use super::{DENY, OVERRIDE, PROJECT_FOLDER, PROTECTED_PATHS, READ, WORKDIR, config_folder};
 use crate::machine::Machine;
-use crate::machine::raw::RawVariables;
-use crate::sandbox::matching::names::{Names, Syntax};
+use crate::sandbox::expansion;
+use crate::sandbox::loading::Loading;
+use crate::sandbox::matching::names::{NameSyntax, Names};
 use crate::sandbox::matching::paths::{PathRule, PathRules, entries};
 use crate::sandbox::words::Words;
 use crate::sandbox::{Barrier, Document, Edit, Exposure, Mask, Rule, UngrantedOverride};
 use crate::text::paths::{covers, rebase};
+
+/// The key of the rules that omac has built in.
+const BUILT_IN: &str = "omac's baseline";
 
 const BASELINE: &[&str] = &[
     "/bin",
@@ -52,7 +55,8 @@ const DOTFILE_FOLDERS: &[&str] = &[
     ".cargo", ".m2", ".gradle", ".gradle/init.d", ".bundle", ".gem", ".nuget/NuGet",
 ];
 
-pub(super) struct Files {
+pub(super) struct OmacFiles {
+    pub machine: Rc<Machine>,
     read_only: PathRules,
     read_write: PathRules,
     /// On Linux a write grant shows the file too, so only macOS has these.
@@ -68,7 +72,7 @@ pub(super) struct Files {
     may_share_tmp: bool,
 }
 
-struct Mount<'a> {
+struct OmacMount<'a> {
     at: &'a PathRule,
     is_writable: bool,
     is_baseline: bool,
@@ -76,94 +80,75 @@ struct Mount<'a> {
 
 /// A place at which a mount shows a file.
 struct Appearance<'a> {
-    mount: Mount<'a>,
+    mount: OmacMount<'a>,
     place: PathBuf,
 }
 
-/// Expands `$VAR` and `${VAR}`. A variable that is not set is empty.
-pub(super) fn with_variables(text: &str, machine: &Machine) -> String {
-    let home = machine.home.to_string_lossy();
-    let value = |name: &str| {
-        Some(if name == "HOME" {
-            &home
-        } else {
-            machine.env.raw(name).unwrap_or_default()
-        })
-    };
-    shellexpand::env_with_context_no_errors(text, value).into_owned()
-}
-
-fn expand(rule: Rule, machine: &Machine) -> Option<PathRule> {
-    let expanded = with_variables(&rule.written, machine);
-    if expanded.is_empty() {
-        return None;
-    }
-    let path = machine.absolute(expanded);
-    Some(PathRule::exact(rule, path))
-}
-
 /// The rules at or above the path as they are written, since omac follows no symlink in a rule.
-fn above<'a>(rules: &'a PathRules, machine: &Machine, path: &Path) -> Vec<&'a PathRule> {
-    let mut found = rules.exactly_covering(machine, path);
+fn above<'a>(rules: &'a PathRules, path: &Path) -> Vec<&'a PathRule> {
+    let mut found = rules.exactly_covering(path);
     found.retain(|rule| covers(&rule.path, path));
     found
 }
 
-impl Files {
-    pub fn load(document: &Document, words: &Words, machine: &Machine) -> Result<Self> {
-        let paths = |rules: Vec<Rule>| rules.into_iter().filter_map(|rule| expand(rule, machine));
+impl OmacFiles {
+    pub fn load(document: &Document, words: &Words, loading: &Loading<'_>) -> Result<Self> {
+        let machine = &*loading.judged;
+        let expand = |rule: Rule| {
+            let path = expansion::as_omac(&rule.written, loading.machine);
+            (!path.is_empty()).then(|| PathRule::exact(rule, machine.absolute(path), machine))
+        };
         let listed = |key: &str, flags: &[&str]| -> Result<Vec<Rule>> {
             Ok([document.rules(key)?, words.rules(flags)].concat())
         };
-        let baseline = if machine.is_macos {
-            MACOS_BASELINE
-        } else {
-            BASELINE
+        let paths = |key: &str, flags: &[&str]| -> Result<PathRules> {
+            Ok(listed(key, flags)?.into_iter().filter_map(expand).collect())
         };
-        let built_in =
-            |path: &str, place| PathRule::exact(Rule::built_in("omac's baseline", path), place);
+        let baseline = match machine.is_macos {
+            true => MACOS_BASELINE,
+            false => BASELINE,
+        };
+        let protection = |name: &&str| {
+            PathRule::exact(
+                Rule::built_in(BUILT_IN, name),
+                machine.in_home(name),
+                machine,
+            )
+        };
         let is_path =
             |rule: &Rule| rule.written.contains('/') || rule.written.starts_with(['~', '$']);
         let (denied_paths, denied_names): (Vec<Rule>, Vec<Rule>) =
             listed(DENY, &["--deny"])?.into_iter().partition(is_path);
         let mut files = Self {
-            read_only: paths(listed(READ, &["--read"])?).collect(),
-            read_write: paths(listed("filesystem.allow", &["--allow", "--allow-file"])?).collect(),
+            machine: loading.judged.clone(),
+            read_only: paths(READ, &["--read"])?,
+            read_write: paths("filesystem.allow", &["--allow", "--allow-file"])?,
             write_only: PathRules::default(),
-            baseline: baseline
-                .iter()
-                .map(|path| built_in(path, machine.absolute(path)))
-                .collect(),
+            baseline: PathRules::from_iter(PathRule::built_in(BUILT_IN, baseline, machine)),
             lists_no_grant: false,
-            denied_paths: paths(denied_paths).collect(),
-            denied_names: Names::new(Syntax::Glob, denied_names),
-            protected: PROTECTED
-                .iter()
-                .map(|name| built_in(name, machine.in_home(name)))
-                .collect(),
-            overrides: paths(document.rules(OVERRIDE)?).collect(),
+            denied_paths: denied_paths.into_iter().filter_map(expand).collect(),
+            denied_names: Names::new(NameSyntax::Glob, denied_names),
+            protected: PROTECTED.iter().map(protection).collect(),
+            overrides: paths(OVERRIDE, &[])?,
             may_share_tmp: true,
         };
+        files.protected.extend(paths(PROTECTED_PATHS, &[])?);
         files
-            .protected
-            .extend(paths(document.rules(PROTECTED_PATHS)?));
-        files.read_write.extend(paths(listed(
-            "filesystem.allow_unix_dir",
-            &["--allow-unix-dir"],
-        )?));
+            .read_write
+            .extend(paths("filesystem.allow_unix_dir", &["--allow-unix-dir"])?);
         files
-            .written_to(machine)
-            .extend(paths(listed("filesystem.write", &["--write"])?));
+            .written_to()
+            .extend(paths("filesystem.write", &["--write"])?);
         files.lists_no_grant = files.read_only.is_empty()
             && files.read_write.is_empty()
             && files.write_only.is_empty();
 
         let in_profile = document.choice(WORKDIR, &["none", "read", "write", "readwrite"])?;
         if let Some(access) = words.rules(&["--workdir-access"]).pop().or(in_profile) {
-            let grant = PathRule::exact(access.clone(), machine.workdir.clone());
+            let grant = PathRule::exact(access.clone(), machine.workdir.clone(), machine);
             match access.written.as_str() {
                 "read" => files.read_only.push(grant),
-                "write" => files.written_to(machine).push(grant),
+                "write" => files.written_to().push(grant),
                 "readwrite" => files.read_write.push(grant),
                 _ => {}
             }
@@ -171,35 +156,32 @@ impl Files {
         Ok(files)
     }
 
-    fn written_to(&mut self, machine: &Machine) -> &mut PathRules {
-        if machine.is_macos {
-            &mut self.write_only
-        } else {
-            &mut self.read_write
+    fn written_to(&mut self) -> &mut PathRules {
+        match self.machine.is_macos {
+            true => &mut self.write_only,
+            false => &mut self.read_write,
         }
     }
 
-    pub fn add_harness(&mut self, harness: &Harness, machine: &Machine) {
-        for folder in harness.folders.iter().chain(&["~/.cache/omac"]) {
-            self.read_write.push(PathRule::exact(
-                Rule::built_in("omac start", folder),
-                machine.absolute(folder),
-            ));
-        }
+    pub fn add_harness(&mut self, folders: &[&str]) {
+        let folders = [folders, &["~/.cache/omac"]].concat();
+        let grants = PathRule::built_in("omac start", &folders, &self.machine);
+        self.read_write.extend(grants);
     }
 
     /// After 0.9.0 omac hides its own folders, and on Linux gives the sandbox a `/tmp` of its own.
     pub fn follow_later_release(&mut self, machine: &Machine) {
         let own = [config_folder(machine), machine.workdir.join(PROJECT_FOLDER)];
-        let rule = || Rule::built_in("omac's baseline", "its own folder");
-        self.protected
-            .extend(own.map(|folder| PathRule::exact(rule(), folder)));
+        let rule = Rule::built_in(BUILT_IN, "its own folder");
+        let own = own.map(|folder| PathRule::exact(rule.clone(), folder, &self.machine));
+        self.protected.extend(own);
         self.may_share_tmp = machine.is_macos;
     }
 
     /// A symlink that omac would try to mask, at which bubblewrap stops. omac searches whole trees for the names
     /// that it denies; this looks only at the top of each grant and in the usual folders of dotfiles.
-    pub fn masked_link(&self, machine: &Machine) -> Option<PathBuf> {
+    pub fn masked_link(&self) -> Option<PathBuf> {
+        let machine = &*self.machine;
         if machine.is_macos {
             return None;
         }
@@ -209,7 +191,7 @@ impl Files {
         for name in PROTECTED_NAMES {
             places.extend(folders.iter().map(|folder| folder.join(name)));
         }
-        if !self.denied_names.rules().is_empty() {
+        if !self.denied_names.rules.is_empty() {
             folders.extend(DOTFILE_FOLDERS.iter().map(|name| machine.in_home(name)));
             for folder in folders {
                 let mut names = machine.files.list(&folder);
@@ -217,16 +199,16 @@ impl Files {
                 places.extend(names.iter().map(|name| folder.join(name)));
             }
         }
-        places.retain(|place| self.override_of(machine, place).is_none());
+        places.retain(|place| self.override_of(place).is_none());
         let protected = self.protected.iter();
         let masked = protected
-            .filter(|entry| self.override_of(machine, &entry.path).is_none())
+            .filter(|entry| self.override_of(&entry.path).is_none())
             .chain(self.denied_paths.iter());
         places.extend(masked.map(|entry| entry.path.clone()));
         // A grant of the link alone puts its target there, which can be masked.
         let is_in_a_grant = |place: &Path| {
             let folder = place.parent();
-            folder.is_some_and(|folder| self.mount_over(machine, folder).is_some())
+            folder.is_some_and(|folder| self.mount_over(folder).is_some())
         };
         places
             .into_iter()
@@ -234,15 +216,15 @@ impl Files {
     }
 
     /// The grants at or above the path, as written or by their real paths.
-    fn mounts(&self, machine: &Machine, path: &Path) -> Vec<Mount<'_>> {
+    fn mounts(&self, path: &Path) -> Vec<OmacMount<'_>> {
         let mut mounts = Vec::new();
         for (rules, is_writable, is_baseline) in [
             (&self.read_only, false, false),
             (&self.read_write, true, false),
             (&self.baseline, false, true),
         ] {
-            let covering = rules.exactly_covering(machine, path).into_iter();
-            mounts.extend(covering.map(|at| Mount {
+            let covering = rules.exactly_covering(path).into_iter();
+            mounts.extend(covering.map(|at| OmacMount {
                 at,
                 is_writable,
                 is_baseline,
@@ -251,46 +233,37 @@ impl Files {
         mounts
     }
 
-    fn mount_over(&self, machine: &Machine, path: &Path) -> Option<Mount<'_>> {
-        let mounts = self
-            .mounts(machine, path)
-            .into_iter()
-            .filter(|mount| covers(&mount.at.path, path));
+    fn mount_over(&self, path: &Path) -> Option<OmacMount<'_>> {
+        let mounts = self.mounts(path).into_iter();
+        let mounts = mounts.filter(|mount| covers(&mount.at.path, path));
         mounts.max_by_key(|mount| (mount.at.path.as_os_str().len(), mount.is_writable))
     }
 
-    fn override_of(&self, machine: &Machine, path: &Path) -> Option<&PathRule> {
-        above(&self.overrides, machine, path)
+    fn override_of(&self, path: &Path) -> Option<&PathRule> {
+        above(&self.overrides, path)
             .into_iter()
             .find(|entry| entry.path == path)
     }
 
     /// The protected paths at or above this one that no override lifts.
-    fn protections(&self, machine: &Machine, path: &Path) -> Vec<&Path> {
-        let mut protected: Vec<&Path> = above(&self.protected, machine, path)
-            .into_iter()
-            .map(|entry| entry.path.as_path())
-            .collect();
-        protected.retain(|protected| self.override_of(machine, protected).is_none());
+    fn protections(&self, path: &Path) -> Vec<&Path> {
+        let entries = above(&self.protected, path).into_iter();
+        let mut protected = Vec::from_iter(entries.map(|entry| entry.path.as_path()));
+        protected.retain(|protected| self.override_of(protected).is_none());
         protected.dedup();
         protected
     }
 
     /// The deny rules that hide the path. `new_grant` counts as granted too.
-    fn denials(&self, machine: &Machine, path: &Path, new_grant: Option<&Path>) -> Vec<&Rule> {
-        let mut denials = entries(&above(&self.denied_paths, machine, path));
-        let granted = self
-            .mounts(machine, path)
-            .into_iter()
-            .filter(|mount| !mount.is_baseline);
+    fn denials(&self, path: &Path, new_grant: Option<&Path>) -> Vec<&Rule> {
+        let mut denials = entries(&above(&self.denied_paths, path));
+        let granted = self.mounts(path).into_iter().filter(|own| !own.is_baseline);
         let mut roots: Vec<&Path> = granted.map(|mount| mount.at.path.as_path()).collect();
         roots.extend(new_grant);
         for entry in path.ancestors() {
-            let is_searched = roots
-                .iter()
-                .any(|root| *root != entry && covers(root, entry));
-            if is_searched
-                && self.override_of(machine, entry).is_none()
+            let is_above = |root: &&Path| *root != entry && covers(root, entry);
+            if roots.iter().any(is_above)
+                && self.override_of(entry).is_none()
                 && let Some(name) = entry.file_name()
             {
                 denials.extend(self.denied_names.matching(&name.to_string_lossy()));
@@ -300,22 +273,22 @@ impl Files {
         denials
     }
 
-    fn is_masked(&self, machine: &Machine, path: &Path) -> bool {
-        !self.protections(machine, path).is_empty() || !self.denials(machine, path, None).is_empty()
+    fn is_masked(&self, path: &Path) -> bool {
+        !self.protections(path).is_empty() || !self.denials(path, None).is_empty()
     }
 
     /// Where the mounts show this real path. A mount of a symlink shows its target at the link's place.
-    fn appearances(&self, machine: &Machine, real: &Path) -> Vec<Appearance<'_>> {
+    fn appearances(&self, real: &Path) -> Vec<Appearance<'_>> {
         let mut appearances = Vec::new();
-        for mount in self.mounts(machine, real) {
+        for mount in self.mounts(real) {
             let place = if covers(&mount.at.path, real) {
                 Some(real.to_owned())
             } else if mount.is_baseline {
                 None
             } else {
-                rebase(real, mount.at.real(machine), &mount.at.path)
+                rebase(real, mount.at.real(), &mount.at.path)
             };
-            if let Some(place) = place.filter(|place| !self.is_masked(machine, place)) {
+            if let Some(place) = place.filter(|place| !self.is_masked(place)) {
                 appearances.push(Appearance { mount, place });
             }
         }
@@ -323,32 +296,28 @@ impl Files {
         appearances
     }
 
-    pub fn barrier(&self, machine: &Machine, path: &Path, grant: &Path) -> Option<Barrier> {
-        let protections = self.protections(machine, path);
-        let is_mounted = self.mount_over(machine, path).is_some();
+    pub fn barrier(&self, path: &Path, grant: &Path) -> Option<Barrier> {
+        let machine = &*self.machine;
+        let protections = self.protections(path);
+        let is_mounted = self.mount_over(path).is_some();
         let real = machine.files.resolve(path);
         let leads_outside = is_mounted
             && real != path
-            && !self.is_masked(machine, path)
-            && self.appearances(machine, &real).is_empty();
+            && !self.is_masked(path)
+            && self.appearances(&real).is_empty();
         let is_in_workdir =
             covers(&machine.workdir, grant) && !covers(&machine.workdir, &machine.home);
 
-        let mut edits: Vec<Edit> = protections
-            .iter()
-            .map(|protected| Edit::append(OVERRIDE, machine.abbreviate(protected)))
-            .collect();
+        let listing = |key, place: &Path| Edit::append(key, machine.abbreviate(place));
+        let mut edits = Vec::from_iter(protections.iter().map(|own| listing(OVERRIDE, own)));
         if leads_outside {
-            edits.push(Edit::append(
-                READ,
-                machine.abbreviate(&machine.files.resolve(grant)),
-            ));
+            edits.push(listing(READ, &machine.files.resolve(grant)));
         } else if !is_mounted && is_in_workdir {
             edits.push(Edit::set(WORKDIR, "readwrite"));
         } else if !is_mounted {
-            edits.push(Edit::append(READ, machine.abbreviate(grant)));
+            edits.push(listing(READ, grant));
         }
-        let denials = self.denials(machine, path, (!is_mounted).then_some(grant));
+        let denials = self.denials(path, (!is_mounted).then_some(grant));
         let barrier = if let Some(barrier) = Barrier::denied_by(denials, &edits) {
             barrier
         } else if edits.is_empty() {
@@ -356,11 +325,8 @@ impl Files {
         } else if !protections.is_empty() {
             Barrier::new("omac protects it", OVERRIDE, edits).deliberate()
         } else if leads_outside {
-            Barrier::new(
-                "it is a symlink to a place that the sandbox cannot read",
-                READ,
-                edits,
-            )
+            let reason = "it is a symlink to a place that the sandbox cannot read";
+            Barrier::new(reason, READ, edits)
         } else if is_in_workdir {
             Barrier::new("the workdir is not granted", WORKDIR, edits).deliberate()
         } else {
@@ -372,54 +338,46 @@ impl Files {
         Some(barrier.masked_as(Mask::Missing.or_sealed(machine)))
     }
 
-    pub fn exposure(&self, machine: &Machine, path: &Path) -> Option<Exposure> {
-        let appearances = self.appearances(machine, &machine.files.resolve(path));
+    pub fn exposure(&self, path: &Path) -> Option<Exposure> {
+        let machine = &*self.machine;
+        let appearances = self.appearances(&machine.files.resolve(path));
         let Appearance { mount, place } = appearances.first()?;
         let is_named = |file: &Path| {
-            let grants = self.mounts(machine, file).into_iter().map(|mount| mount.at);
+            let grants = self.mounts(file).into_iter().map(|mount| mount.at);
             grants
-                .chain(self.override_of(machine, file))
+                .chain(self.override_of(file))
                 .any(|entry| entry.path == file && entry.rule.is_users())
         };
-        Some(Exposure {
-            path: place.clone(),
-            grant: Some(mount.at.rule.clone()),
-            field: if mount.is_baseline {
-                DENY.to_owned()
-            } else {
-                mount.at.rule.key.clone()
-            },
-            is_opted_in: is_named(path) || is_named(place),
-            is_unconfined: false,
-            closing: vec![Edit::append(DENY, machine.abbreviate(place))],
-            closed_mask: Mask::Missing.or_sealed(machine),
-        })
+        let mut exposure =
+            Exposure::through(&mount.at.rule, place, Mask::Missing.or_sealed(machine));
+        exposure.is_opted_in = is_named(path) || is_named(place);
+        exposure.closing = vec![Edit::append(DENY, machine.abbreviate(place))];
+        if mount.is_baseline {
+            exposure.field = DENY.to_owned();
+        }
+        Some(exposure)
     }
 
-    pub fn writer(&self, machine: &Machine, path: &Path) -> Option<Rule> {
-        let real = machine.files.resolve(path);
-        if let Some(grant) = self.write_only.covering(machine, &real).pop()
-            && !self.is_masked(machine, &real)
+    pub fn writer(&self, path: &Path) -> Option<Rule> {
+        let real = self.machine.files.resolve(path);
+        if let Some(grant) = self.write_only.covering(&real).pop()
+            && !self.is_masked(&real)
         {
             return Some(grant.rule.clone());
         }
-        let appearances = self.appearances(machine, &real);
-        let mut mounts = appearances
-            .iter()
-            .filter_map(|appearance| self.mount_over(machine, &appearance.place));
-        mounts
-            .find(|mount| mount.is_writable)
-            .map(|mount| mount.at.rule.clone())
+        let appearances = self.appearances(&real).into_iter();
+        let mut mounts = appearances.filter_map(|own| self.mount_over(&own.place));
+        Some(mounts.find(|mount| mount.is_writable)?.at.rule.clone())
     }
 
-    pub fn ungranted_override(&self, machine: &Machine, path: &Path) -> Option<UngrantedOverride> {
-        let entry = self.override_of(machine, path)?;
-        if entry.rule.is_projects() || self.mount_over(machine, path).is_some() {
+    pub fn ungranted_override(&self, path: &Path) -> Option<UngrantedOverride> {
+        let entry = self.override_of(path)?;
+        if entry.rule.is_projects() || self.mount_over(path).is_some() {
             return None;
         }
         Some(UngrantedOverride {
             rule: entry.rule.clone(),
-            grant: Edit::append(READ, machine.abbreviate(path)),
+            grant: Edit::append(READ, self.machine.abbreviate(path)),
             is_fragment: self.lists_no_grant,
         })
     }
@@ -427,9 +385,8 @@ impl Files {
 
 /// Early versions share these folders with the sandbox, and later ones do not.
 fn is_temporary(machine: &Machine, path: &Path) -> bool {
-    let mut shared = ["/tmp", "/private/tmp"]
-        .map(PathBuf::from)
-        .into_iter()
-        .chain(machine.path_in("TMPDIR"));
-    shared.any(|folder| covers(&folder, path))
+    let is_in = |folder: PathBuf| covers(&folder, path);
+    is_in("/tmp".into())
+        || is_in("/private/tmp".into())
+        || machine.path_in("TMPDIR").is_some_and(is_in)
 }

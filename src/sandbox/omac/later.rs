@@ -3,16 +3,14 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
-use super::variables::SET;
-use super::{config_folder, default_profile, profile_folder};
-use crate::sandbox::loading::{Loading, Target};
+use super::{PROJECT_FOLDER, SET, config_folder, default_profile, profile_folder};
+use crate::sandbox::loading::{Loading, ProfileTarget, with_target};
 use crate::sandbox::rule::shown;
 use crate::sandbox::words::Words;
 use crate::sandbox::{Document, Notation};
 
-pub(super) const PROJECT_FOLDER: &str = ".omac";
 const NAME: &str = "sandbox.profile_name";
 const PATH_FLAG: &str = "--profile-path";
 /// The keys of the launcher config that only omac up to 0.9.0 takes.
@@ -31,34 +29,27 @@ impl Release {
     pub fn of(loading: &Loading<'_>, words: &Words) -> Self {
         let machine = loading.machine;
         let is_later_profile = |profile: &Document| {
-            let folder = profile.path.as_deref().and_then(Path::parent);
-            profile.root.at(SET).is_some()
-                || folder.is_some_and(|folder| folder.ends_with(PROJECT_FOLDER))
+            let is_projects = |folder: &Path| folder.ends_with(PROJECT_FOLDER);
+            profile.has(SET) || profile.folder().is_some_and(is_projects)
         };
         if words.has(&[PATH_FLAG, "--accept-project-config"])
             || loading.given.is_some_and(is_later_profile)
         {
             return Self::Later;
         }
-        if !loading.reads_neighbours {
+        if loading.query.is_profile_only {
             return Self::Early;
         }
         let own = |name: &str| config_folder(machine).join(name);
         let find = |name: &str| loading.find(&own(name)).ok().flatten();
         let config = find("config.yaml");
-        let has = |key: &str| {
-            config
-                .as_ref()
-                .is_some_and(|config| config.root.at(key).is_some())
-        };
+        let has = |key: &str| config.as_ref().is_some_and(|config| config.has(key));
+        let exists = |name: &str| machine.files.exists(&own(name));
         let in_project = |name: &&str| machine.files.exists(&project_folder(loading).join(name));
         if has(NAME)
-            || ["project-sandbox.json", "learned"]
-                .iter()
-                .any(|name| machine.files.exists(&own(name)))
-            || find("sandbox-profiles/default.json")
-                .as_ref()
-                .is_some_and(is_later_profile)
+            || exists("project-sandbox.json")
+            || exists("learned")
+            || find("sandbox-profiles/default.json").is_some_and(|own| is_later_profile(&own))
         {
             Self::Later
         } else if !EARLY_KEYS.into_iter().any(has)
@@ -76,9 +67,12 @@ fn project_folder(loading: &Loading<'_>) -> PathBuf {
 }
 
 /// The profile that `omac start` loads, and the file that advice goes to.
-pub(super) fn find_profile(loading: &mut Loading<'_>, words: &Words) -> Result<(Document, Target)> {
+pub(super) fn find_profile(
+    loading: &mut Loading<'_>,
+    words: &Words,
+) -> Result<(Document, ProfileTarget)> {
     if let Some(given) = loading.given {
-        return Ok((given.clone(), Target::of(given)));
+        return Ok(with_target(given.clone()));
     }
     if words.has(&["--sandbox"]) {
         will_not_start(loading, "it no longer takes --sandbox");
@@ -98,9 +92,7 @@ pub(super) fn find_profile(loading: &mut Loading<'_>, words: &Words) -> Result<(
         }
     };
     let (document, target) = match users_choice? {
-        Some(path) => loading
-            .require(&path)
-            .map(|found| of_user(found, loading))?,
+        Some(path) => of_user(loading.require(&path)?, loading),
         None => match default_profile(loading)? {
             (found, _) if found.path.is_some() => of_user(found, loading),
             built_in => built_in,
@@ -108,7 +100,7 @@ pub(super) fn find_profile(loading: &mut Loading<'_>, words: &Words) -> Result<(
     };
     if has_failed {
         let label = format!("the profile that the project's {PROJECT_FOLDER} is meant to name");
-        return Ok((document, Target::by_hand(label, Notation::Json)));
+        return Ok((document, ProfileTarget::by_hand(label, Notation::Json)));
     }
     Ok((document, target))
 }
@@ -124,11 +116,9 @@ fn named_by(
     };
     let label = &config.label;
     loading.layers.push(label.clone());
-    if let Some(key) = EARLY_KEYS.iter().find(|key| config.root.at(key).is_some()) {
-        will_not_start(
-            loading,
-            &format!("it no longer takes {key}, which {label} has"),
-        );
+    if let Some(key) = EARLY_KEYS.iter().find(|key| config.has(key)) {
+        let reason = format!("it no longer takes {key}, which {label} has");
+        will_not_start(loading, &reason);
     }
     let name = config.root.text_at(NAME).unwrap_or_default();
     ensure!(
@@ -138,7 +128,7 @@ fn named_by(
     Ok((!name.is_empty()).then(|| folder.join(format!("{name}.json"))))
 }
 
-fn of_project(loading: &mut Loading<'_>) -> Result<Option<(Document, Target)>> {
+fn of_project(loading: &mut Loading<'_>) -> Result<Option<(Document, ProfileTarget)>> {
     let folder = project_folder(loading);
     let config = folder.join("config.yaml");
     refuse_link(&folder, loading)?;
@@ -150,24 +140,23 @@ fn of_project(loading: &mut Loading<'_>) -> Result<Option<(Document, Target)>> {
     path.map(|path| in_project(&path, loading)).transpose()
 }
 
-fn in_project(path: &Path, loading: &mut Loading<'_>) -> Result<(Document, Target)> {
+fn in_project(path: &Path, loading: &mut Loading<'_>) -> Result<(Document, ProfileTarget)> {
     refuse_link(path, loading)?;
     // The project chose the name, so an error does not repeat it.
     let document = loading.find_in_project(path).ok().flatten();
-    let document = document.ok_or_else(|| {
-        anyhow::anyhow!(
-            "the profile in the project's {PROJECT_FOLDER} is missing, or cannot be read"
-        )
-    })?;
-    loading.asides.push(format!(
+    let Some(document) = document else {
+        bail!("the profile in the project's {PROJECT_FOLDER} is missing, or cannot be read");
+    };
+    loading.aside(format!(
         "omac after 0.9.0 loads {} once --accept-project-config has approved it, and an earlier one ignores it",
         document.label
     ));
-    let target = Target::by_hand(format!("the project's {}", document.label), Notation::Json);
+    let target =
+        ProfileTarget::by_hand(format!("the project's {}", document.label), Notation::Json);
     Ok((document, target))
 }
 
-fn by_flag(path: &Path, loading: &mut Loading<'_>) -> Result<(Document, Target)> {
+fn by_flag(path: &Path, loading: &mut Loading<'_>) -> Result<(Document, ProfileTarget)> {
     if path.starts_with(project_folder(loading)) {
         return in_project(path, loading);
     }
@@ -178,33 +167,23 @@ fn by_flag(path: &Path, loading: &mut Loading<'_>) -> Result<(Document, Target)>
     loading.require(path).map(|found| of_user(found, loading))
 }
 
-fn of_user(document: Document, loading: &mut Loading<'_>) -> (Document, Target) {
-    let refusal = document
-        .path
-        .as_deref()
-        .and_then(|path| refuse_link(path, loading).err());
-    let Some(refusal) = refusal else {
-        let target = Target::of(&document);
-        return (document, target);
+fn of_user(document: Document, loading: &mut Loading<'_>) -> (Document, ProfileTarget) {
+    let Some(Err(refusal)) = document.path.as_ref().map(|own| refuse_link(own, loading)) else {
+        return with_target(document);
     };
     will_not_start(loading, &refusal.to_string());
-    let label = format!("a regular file in the place of {}", document.label);
-    (document, Target::by_hand(label, Notation::Json))
+    let target = ProfileTarget::instead_of("a regular file", &document);
+    (document, target)
 }
 
 fn refuse_link(path: &Path, loading: &Loading<'_>) -> Result<()> {
     let machine = loading.machine;
-    let is_link = machine.files.link_target(path).is_some();
-    ensure!(
-        !is_link,
-        "{} is a symlink",
-        shown(&machine.abbreviate(path))
-    );
+    if machine.files.link_target(path).is_some() {
+        bail!("{} is a symlink", shown(&machine.abbreviate(path)));
+    }
     Ok(())
 }
 
 fn will_not_start(loading: &mut Loading<'_>, reason: &str) {
-    loading
-        .remarks
-        .push(format!("omac after 0.9.0 will not start: {reason}"));
+    loading.remark(format!("omac after 0.9.0 will not start: {reason}"));
 }

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{DENY, Omac, READ, network, variables};
+use super::{ALLOW_VARS, DENY, Omac, READ, network};
+use crate::sandbox::edit::plain_text;
 use crate::sandbox::launcher::{Change, Launcher};
 use crate::sandbox::rule::shown;
 use crate::sandbox::words::{Grammar, Words};
@@ -25,7 +26,12 @@ pub(super) const GRAMMAR: Grammar = Grammar {
     command_follows: |_| false,
 };
 
-pub(super) const PROGRAM: Program = Program::new(&["omac"], |all| {
+pub(super) const PROGRAM: Program = Program {
+    workdir_flags: Some((&["--workdir"], GRAMMAR)),
+    ..Program::new(&["omac"], starts_sandbox)
+};
+
+fn starts_sandbox(all: &[OsString]) -> Result<bool> {
     let words = Words::parse(all, &GRAMMAR);
     let operands: Vec<&str> = words.operands.iter().map(String::as_str).collect();
     let starts = matches!(
@@ -33,45 +39,41 @@ pub(super) const PROGRAM: Program = Program::new(&["omac"], |all| {
         ["start" | "serve" | "continue" | "resume", ..] | ["sandbox", "run", ..]
     );
     Ok(starts && !words.asks_for_help())
-});
+}
 
 const FLAG_OF_KEY: [(&str, &str); 6] = [
     (ALLOW, "--allow"),
     (READ, "--read"),
     (DENY, "--deny"),
-    (variables::ALLOW_VARS, "--allow-env"),
+    (ALLOW_VARS, "--allow-env"),
     (network::ALLOW, "--allow-domain"),
     (network::OPEN_PORT, "--open-port"),
 ];
 
 impl Launcher for Omac {
     fn facts(&self) -> SandboxFacts {
-        let machine = &self.machine;
+        let machine = &self.files.machine;
         let refusal = |link: PathBuf| {
             format!(
                 "omac will not start: it cannot mask {}, which is a symlink; grant less, so that nothing covers it, or put a regular file there",
                 shown(&machine.abbreviate(&link))
             )
         };
+        let injects_npmrc = self.variables.registry_config.is_some();
         SandboxFacts {
-            obstacle_to_start: self.files.masked_link(machine).map(refusal),
+            obstacle_to_start: self.files.masked_link().map(refusal),
             repeats: Repeats::SectionsMerge,
             assigned: self.variables.assigned.of_user(),
-            restored_file: self
-                .variables
-                .injects_npmrc()
-                .then(|| machine.in_home(".npmrc")),
+            restored_file: injects_npmrc.then(|| machine.in_home(".npmrc")),
             takes_overlay: !self.is_started,
             grants_command: !self.is_started,
-            at_launch: if self.is_started {
-                Channel::Environment
-            } else {
-                Channel::WrappedCommand
+            at_launch: match self.is_started {
+                true => Channel::Environment,
+                false => Channel::WrappedCommand,
             },
-            from_profile: if self.variables.has_set {
-                Channel::Settings
-            } else {
-                Channel::Environment
+            from_profile: match self.variables.has_set {
+                true => Channel::Settings,
+                false => Channel::Environment,
             },
             ..self.network.facts()
         }
@@ -80,37 +82,27 @@ impl Launcher for Omac {
     /// What has no flag stays a finding.
     fn launch(&self, change: &Change<'_>) -> Result<Launch> {
         let flags = change.edits.iter().filter_map(flag_for).flatten().collect();
-        let starter = change
-            .overlay
-            .script
-            .as_ref()
-            .map(|script| script.with_file_name("env"));
-        let words = self
-            .words
-            .clone()
-            .behind(Vec::from_iter(starter.map(OsString::from)));
+        let script = change.overlay.script.iter();
+        let starter = script.map(|script| script.with_file_name("env").into());
+        let words = self.words.clone().behind(starter.collect());
         Ok(words.rewritten(&[], words.end, flags).into())
     }
 
     fn own_edits(&self, overlay: &Overlay) -> Vec<Edit> {
-        let caches = overlay.writable.iter();
-        let values = overlay
-            .assigned
-            .iter()
-            .filter_map(|(name, value)| self.variables.assigning(name, value));
-        caches
-            .map(|folder| Edit::append(ALLOW, self.machine.abbreviate(folder)))
-            .chain(values)
-            .collect()
+        let granting =
+            |folder: &PathBuf| Edit::append(ALLOW, self.files.machine.abbreviate(folder));
+        let mut edits = Vec::from_iter(overlay.writable.iter().map(granting));
+        for (name, value) in &overlay.assigned {
+            edits.extend(self.variables.assigning(name, value));
+        }
+        edits
     }
 
     /// For `omac start` these are the words of the `omac sandbox run` behind it, and what the harness adds to them.
     fn probe(&self, script: &str) -> Result<Vec<OsString>> {
         let mut words = self.words.running(script);
-        let added = self
-            .variables
-            .of_harness()
-            .flat_map(|name| ["--allow-env", name]);
+        let names = self.variables.of_harness.iter();
+        let added = names.flat_map(|name| ["--allow-env", name]);
         words.splice(self.words.end..self.words.end, added.map(OsString::from));
         Ok(words)
     }
@@ -125,8 +117,5 @@ fn flag_for(edit: &Edit) -> Option<[OsString; 2]> {
         return None;
     };
     let (_, flag) = FLAG_OF_KEY.iter().find(|(key, _)| *key == keys.join("."))?;
-    let value = item
-        .as_str()
-        .map_or_else(|| item.to_string(), str::to_owned);
-    Some([flag.into(), value.into()])
+    Some([flag.into(), plain_text(item).into()])
 }

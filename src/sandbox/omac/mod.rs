@@ -10,17 +10,15 @@ mod unconfined;
 mod variables;
 
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
 use anyhow::Result;
 
-use self::files::Files;
+use self::files::OmacFiles;
 use self::later::Release;
-use self::network::Network;
-use self::start::{Backend, Start};
-pub(super) use self::variables::overwritten_at_start;
-use self::variables::{ALLOW_VARS, DENY_VARS, SET, Variables};
-use super::loading::{Loaded, Loading, Target, require_a_key};
+use self::network::OmacNetwork;
+use self::start::{Backend, OmacStart};
+use self::variables::{OmacVariables, overwritten_at_start};
+use super::loading::{Loaded, Loading, ProfileTarget, require_a_key, with_target};
 use super::rule::Author;
 use super::words::Words;
 use super::{
@@ -46,11 +44,6 @@ pub const DIALECT: Dialect = Dialect {
     is_set_up: |machine| {
         machine.files.exists(&config_folder(machine)) || machine.program("omac").is_some()
     },
-    workdir: |launcher| {
-        Words::parse(launcher, &launcher::GRAMMAR)
-            .last(&["--workdir"])
-            .map(str::to_owned)
-    },
     load,
 };
 
@@ -70,6 +63,12 @@ const OVERRIDE: &str = "filesystem.override_deny";
 const PROTECTED_PATHS: &str = "filesystem.protected_paths";
 const REGISTRY_CONFIG: &str = "filesystem.registry_config";
 const WORKDIR: &str = "workdir.access";
+const ALLOW_VARS: &str = "environment.allow_vars";
+const DENY_VARS: &str = "environment.deny_vars";
+const SET: &str = "environment.set";
+
+/// The folder of omac's files in a project.
+const PROJECT_FOLDER: &str = ".omac";
 
 #[rustfmt::skip]
 const KEYS: &[&str] = &[
@@ -92,10 +91,9 @@ const DEFAULT_PROFILE: &str = r#"{
 }"#;
 
 struct Omac {
-    machine: Rc<Machine>,
-    files: Files,
-    variables: Variables,
-    network: Network,
+    files: OmacFiles,
+    variables: OmacVariables,
+    network: OmacNetwork,
     /// The words of `omac sandbox run`, whether the user or `omac start` gives them.
     words: Words,
     is_started: bool,
@@ -103,9 +101,7 @@ struct Omac {
 
 /// omac follows `XDG_CONFIG_HOME` only after 0.9.0, and a folder there shows such a version.
 fn config_folder(machine: &Machine) -> PathBuf {
-    let moved = machine
-        .path_in("XDG_CONFIG_HOME")
-        .map(|folder| folder.join("omac"));
+    let moved = machine.path_in("XDG_CONFIG_HOME").map(|up| up.join("omac"));
     let moved = moved.filter(|folder| machine.files.exists(folder));
     moved.unwrap_or_else(|| machine.in_home(".config/omac"))
 }
@@ -121,32 +117,32 @@ fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
         return load_native(loading, words, None, release);
     }
     if release != Release::Early {
-        let start = Start::without_config(loading, &words)?;
+        let start = OmacStart::without_config(loading, &words)?;
         return load_started(loading, start, release);
     }
-    let start = Start::read(loading, &words, true)?;
+    let start = OmacStart::read(loading, &words, true)?;
     let is_projects = start.is_projects;
     match load_started(loading, start, release) {
         // Sandboxed code must not be able to stop the tool.
         Err(error) if is_projects => {
-            loading.remarks.push(format!(
+            loading.remark(format!(
                 "omac will not start with the project's launcher config: {error}"
             ));
-            let start = Start::read(loading, &words, false)?;
+            let start = OmacStart::read(loading, &words, false)?;
             load_started(loading, start, release)
         }
         loaded => loaded,
     }
 }
 
-fn load_started(loading: &mut Loading<'_>, start: Start, release: Release) -> Result<Loaded> {
+fn load_started(loading: &mut Loading<'_>, start: OmacStart, release: Release) -> Result<Loaded> {
     match start.backend.clone() {
         Backend::Native(words) => load_native(loading, words, Some(&start), release),
         Backend::Nono(words) => {
-            loading.asides.push(
+            loading.aside(
                 "omac start passes --audit-log to nono, which nono 0.81.0 rejects".to_owned(),
             );
-            nono::load(loading, words, true)
+            nono::load(loading, words, Some(overwritten_at_start))
         }
         Backend::None(rule) => Ok(unconfined::load(rule, loading)),
     }
@@ -155,22 +151,20 @@ fn load_started(loading: &mut Loading<'_>, start: Start, release: Release) -> Re
 fn load_native(
     loading: &mut Loading<'_>,
     words: Words,
-    start: Option<&Start>,
+    start: Option<&OmacStart>,
     release: Release,
 ) -> Result<Loaded> {
     let machine = loading.machine;
-    if let Some(flag) = words.named(&["--learn"]).next() {
-        return Ok(unconfined::load(words.rule("flags", &flag.name), loading));
+    if let Some(rule) = words.switch(&["--learn"]) {
+        return Ok(unconfined::load(rule, loading));
     }
     let (mut document, mut target) = match start {
         Some(start) if release != Release::Early => later::find_profile(loading, &start.words)?,
         _ => find_profile(loading, &words)?,
     };
     if provenance::is_one(&document) {
-        target = Target::by_hand(
-            format!("the profile that {} describes", document.label),
-            Notation::Json,
-        );
+        let label = format!("the profile that {} describes", document.label);
+        target = ProfileTarget::by_hand(label, Notation::Json);
         document = provenance::as_profile(&document);
     }
     require_a_key(&document, "omac", KEYS)?;
@@ -178,10 +172,9 @@ fn load_native(
     name_refusals(&document, loading);
 
     let mut omac = Omac {
-        machine: loading.judged.clone(),
-        files: Files::load(&document, &words, machine)?,
-        variables: Variables::load(&document, &words, start.is_some(), machine)?,
-        network: Network::load(&document, &words, loading)?,
+        files: OmacFiles::load(&document, &words, loading)?,
+        variables: OmacVariables::load(&document, &words, start.is_some(), machine)?,
+        network: OmacNetwork::load(&document, &words, loading)?,
         is_started: start.is_some(),
         words,
     };
@@ -190,23 +183,20 @@ fn load_native(
         omac.variables.has_set = true;
     }
     if let Some(harness) = start.and_then(|start| start.harness) {
-        omac.files.add_harness(harness, machine);
-        omac.variables.add_harness(harness);
+        omac.files.add_harness(harness.folders);
+        omac.variables.add_harness(harness.variables);
     }
     Ok(Loaded::new(omac, target))
 }
 
 /// A reference with a slash or `.json` is a path, and any other a name in omac's folder.
-fn find_profile(loading: &Loading<'_>, words: &Words) -> Result<(Document, Target)> {
+fn find_profile(loading: &Loading<'_>, words: &Words) -> Result<(Document, ProfileTarget)> {
     let machine = loading.machine;
     if let Some(given) = loading.given {
-        return Ok((given.clone(), Target::of(given)));
+        return Ok(with_target(given.clone()));
     }
-    let reference = words
-        .last(&["--profile"])
-        .filter(|name| !name.is_empty())
-        .unwrap_or("default");
-    if reference == "default" {
+    let reference = words.last(&["--profile"]).unwrap_or_default();
+    if ["", "default"].contains(&reference) {
         return default_profile(loading);
     }
     let is_path = reference.contains('/') || reference.ends_with(".json");
@@ -215,63 +205,46 @@ fn find_profile(loading: &Loading<'_>, words: &Words) -> Result<(Document, Targe
     } else {
         profile_folder(machine).join(format!("{reference}.json"))
     };
-    let mut document = loading.require(&path)?;
-    let mut target = Target::of(&document);
+    let document = loading.require(&path)?;
     if is_path && words.author == Author::Project {
-        document.author = Author::Project;
-        target = Target::by_hand(
-            format!("a profile of your own, in the place of {}", document.label),
-            Notation::Json,
-        );
+        let target = ProfileTarget::instead_of("a profile of your own,", &document);
+        return Ok((document.by(Author::Project), target));
     }
-    Ok((document, target))
+    Ok(with_target(document))
 }
 
 /// The user's `default.json`, or else what omac would write there.
-fn default_profile(loading: &Loading<'_>) -> Result<(Document, Target)> {
+fn default_profile(loading: &Loading<'_>) -> Result<(Document, ProfileTarget)> {
     let path = profile_folder(loading.machine).join("default.json");
-    if let Some(document) = loading.find(&path)? {
-        let target = Target::of(&document);
-        return Ok((document, target));
-    }
-    Ok((
-        Document::built_in(DEFAULT_PROFILE, "omac's default")?,
-        Target::new_file(loading.machine, &path, Notation::Json, DEFAULT_PROFILE),
-    ))
+    loading.find_or_default(&path, DEFAULT_PROFILE, "omac's default")
 }
 
 /// A file elsewhere may be a resolved profile, which omac itself never reads.
 fn name_refusals(document: &Document, loading: &mut Loading<'_>) {
     let machine = loading.machine;
-    let folders = [
-        config_folder(machine),
-        machine.workdir.join(later::PROJECT_FOLDER),
-    ];
-    let is_in_omacs_folder = document
-        .path
-        .as_deref()
-        .is_some_and(|path| folders.iter().any(|folder| path.starts_with(folder)));
-    if is_in_omacs_folder && (document.is_loose || document.notation != Notation::Json) {
-        loading.remarks.push(format!(
-            "omac will not start: {} is not plain JSON",
-            document.label
-        ));
-    } else if is_in_omacs_folder && let Some(line) = start::line_of_unknown_key(&document.root) {
-        loading.remarks.push(format!("{}: the key in line {line} is unknown here, and an omac that does not know it will not start", document.label));
+    let folders = [config_folder(machine), machine.workdir.join(PROJECT_FOLDER)];
+    let (path, label) = (document.path.as_deref(), &document.label);
+    if !path.is_some_and(|path| folders.iter().any(|folder| path.starts_with(folder))) {
+        return;
+    }
+    if document.is_loose || document.notation != Notation::Json {
+        loading.remark(format!("omac will not start: {label} is not plain JSON"));
+    } else if let Some(line) = start::line_of_unknown_key(&document.root) {
+        loading.remark(format!("{label}: the key in line {line} is unknown here, and an omac that does not know it will not start"));
     }
 }
 
 impl Policy for Omac {
     fn file(&self, path: &Path, grant: &Path) -> Option<Barrier> {
-        self.files.barrier(&self.machine, path, grant)
+        self.files.barrier(path, grant)
     }
 
     fn exposure(&self, path: &Path) -> Option<Exposure> {
-        self.files.exposure(&self.machine, path)
+        self.files.exposure(path)
     }
 
     fn writer(&self, path: &Path) -> Option<Rule> {
-        self.files.writer(&self.machine, path)
+        self.files.writer(path)
     }
 
     fn variable(&self, name: &str) -> Option<Barrier> {
@@ -287,6 +260,6 @@ impl Policy for Omac {
     }
 
     fn ungranted_override(&self, path: &Path) -> Option<UngrantedOverride> {
-        self.files.ungranted_override(&self.machine, path)
+        self.files.ungranted_override(path)
     }
 }

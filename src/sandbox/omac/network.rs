@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use anyhow::Result;
 
 use crate::sandbox::loading::Loading;
-use crate::sandbox::matching::domains::{Domains, Syntax};
+use crate::sandbox::matching::domains::{DomainSyntax, Domains};
 use crate::sandbox::words::Words;
 use crate::sandbox::{Barrier, Document, Edit, Loopback, Rule, SandboxFacts};
 use crate::secret::Host;
@@ -18,7 +18,7 @@ pub(super) const OPEN_PORT: &str = "network.open_port";
 /// No key of omac's: where the learned decisions of a provenance go.
 pub(super) const LEARNED: &str = "network.learned";
 
-enum Mode {
+enum NetworkMode {
     Open,
     Filtered,
     /// With what turns the network back on.
@@ -28,8 +28,8 @@ enum Mode {
     },
 }
 
-pub(super) struct Network {
-    mode: Mode,
+pub(super) struct OmacNetwork {
+    mode: NetworkMode,
     allowed: Domains,
     /// Learned denials first.
     denied: Domains,
@@ -38,25 +38,19 @@ pub(super) struct Network {
     open_ports: BTreeSet<u16>,
 }
 
-impl Network {
+impl OmacNetwork {
     pub fn load(document: &Document, words: &Words, loading: &mut Loading<'_>) -> Result<Self> {
         let pages = learned_decisions(document, loading);
-        let learned = |decision: &str| {
+        let learned = |decision| {
             pages
                 .as_ref()
-                .map(|pages| learned_rules(pages, decision))
-                .unwrap_or_default()
+                .map_or(Vec::new(), |own| learned_rules(own, decision))
         };
-        let domains = |lists: &[Vec<Rule>]| Domains::new(Syntax::Omac, lists.concat());
+        let domains = |lists: &[Vec<Rule>]| Domains::new(DomainSyntax::Omac, lists.concat());
         let has_prompt = document.section("network.network_prompt")?.is_some();
         let mut open_ports: BTreeSet<u16> = document.ports(OPEN_PORT)?.into_iter().collect();
         open_ports.extend(document.ports("network.allow_tcp_connect")?);
-        let by_flag = words.rules(&["--open-port", "--allow-tcp-connect"]);
-        open_ports.extend(
-            by_flag
-                .iter()
-                .filter_map(|port| port.written.parse::<u16>().ok()),
-        );
+        open_ports.extend(words.ports(&["--open-port", "--allow-tcp-connect"]));
         Ok(Self {
             mode: mode(document, words)?,
             allowed: domains(&[document.rules(ALLOW)?, words.rules(&["--allow-domain"])]),
@@ -74,12 +68,12 @@ impl Network {
     /// The facts about the network.
     pub fn facts(&self) -> SandboxFacts {
         SandboxFacts {
-            is_offline: matches!(self.mode, Mode::Blocked { .. }),
-            has_proxy: !matches!(self.mode, Mode::Open),
+            is_offline: matches!(self.mode, NetworkMode::Blocked { .. }),
+            has_proxy: !matches!(self.mode, NetworkMode::Open),
             loopback: match self.mode {
-                Mode::Open => Loopback::Open,
-                Mode::Filtered => Loopback::ByPort(self.open_ports.clone()),
-                Mode::Blocked { .. } => Loopback::ByPort(BTreeSet::new()),
+                NetworkMode::Open => Loopback::Open,
+                NetworkMode::Filtered => Loopback::ByPort(self.open_ports.clone()),
+                NetworkMode::Blocked { .. } => Loopback::ByPort(BTreeSet::new()),
             },
             ..SandboxFacts::default()
         }
@@ -87,18 +81,12 @@ impl Network {
 
     pub fn barrier(&self, host: &Host) -> Option<Barrier> {
         match &self.mode {
-            Mode::Open => None,
-            Mode::Filtered => self.filter(host),
-            Mode::Blocked { reason, undoing } => {
+            NetworkMode::Open => None,
+            NetworkMode::Filtered => self.filter(host),
+            NetworkMode::Blocked { reason, undoing } => {
                 // The host is listed even where an empty list would let it through, so that nothing else opens.
                 let mut edits = vec![undoing.clone(), opening(host)];
-                edits.extend(
-                    self.denied
-                        .matching(host)
-                        .into_iter()
-                        .cloned()
-                        .map(Edit::Remove),
-                );
+                edits.extend(self.denied.matching(host).into_iter().map(Edit::removing));
                 Some(Barrier::new(reason, MODE, edits).deliberate())
             }
         }
@@ -106,21 +94,13 @@ impl Network {
 
     fn filter(&self, host: &Host) -> Option<Barrier> {
         if host.is_loopback() {
-            if self.open_ports.contains(&host.port()) {
-                return None;
-            }
-            return Some(Barrier::new(
-                format!("its port is not in {OPEN_PORT}"),
-                OPEN_PORT,
-                vec![opening(host)],
-            ));
+            let reason = format!("its port is not in {OPEN_PORT}");
+            let barrier = Barrier::new(reason, OPEN_PORT, vec![opening(host)]);
+            return (!self.open_ports.contains(&host.port())).then_some(barrier);
         }
         if matches!(host.address(), Some(IpAddr::V4(address)) if address.is_link_local()) {
-            return Some(Barrier::new(
-                "omac denies link-local addresses",
-                "network",
-                Vec::new(),
-            ));
+            let reason = "omac denies link-local addresses";
+            return Some(Barrier::new(reason, "network", Vec::new()));
         }
         let denials = self.denied.matching(host);
         let is_listed = self.allowed.has(host) || self.learned_allowed.has(host);
@@ -135,22 +115,21 @@ impl Network {
     }
 }
 
-fn mode(document: &Document, words: &Words) -> Result<Mode> {
+fn mode(document: &Document, words: &Words) -> Result<NetworkMode> {
     let listed = document.choice(MODE, &["filtered", "blocked", "open"])?;
-    if words.has(&["--block-net"]) {
-        let rule = words.rule("flags", "--block-net");
-        return Ok(Mode::Blocked {
+    if let Some(rule) = words.switch(&["--block-net"]) {
+        return Ok(NetworkMode::Blocked {
             reason: "the launcher has --block-net".to_owned(),
             undoing: Edit::Remove(rule),
         });
     }
     Ok(match listed.as_ref().map(|rule| rule.written.as_str()) {
-        Some("open") => Mode::Open,
-        Some("blocked") => Mode::Blocked {
+        Some("open") => NetworkMode::Open,
+        Some("blocked") => NetworkMode::Blocked {
             reason: format!("{MODE} is blocked"),
             undoing: Edit::set(MODE, "filtered"),
         },
-        _ => Mode::Filtered,
+        _ => NetworkMode::Filtered,
     })
 }
 
@@ -163,14 +142,12 @@ fn opening(host: &Host) -> Edit {
 }
 
 fn learned_decisions(profile: &Document, loading: &mut Loading<'_>) -> Option<Document> {
-    if !loading.reads_neighbours {
+    if loading.query.is_profile_only {
         return None;
     }
     let path = profile.path.as_deref()?.with_extension("pages.json");
     loading.find(&path).unwrap_or_else(|error| {
-        loading
-            .remarks
-            .push(format!("{error}, so learned decisions are left out"));
+        loading.remark(format!("{error}, so learned decisions are left out"));
         None
     })
 }
@@ -181,11 +158,8 @@ fn learned_rules(pages: &Document, decision: &str) -> Vec<Rule> {
         if entry.text_at("decision") == Some(decision)
             && let Some(host) = entry.text_at("host")
         {
-            let prefix = if entry.text_at("scope") == Some("suffix") {
-                "*."
-            } else {
-                ""
-            };
+            let is_suffix = entry.text_at("scope") == Some("suffix");
+            let prefix = if is_suffix { "*." } else { "" };
             let pattern = format!("{prefix}{}", host.trim_start_matches(['*', '.']));
             rules.push(pages.rule(&pages.label, &pattern, entry));
         }

@@ -1,27 +1,25 @@
 //! The output of `omac provenance --json`, which is the resolved profile, in a profile's own keys.
 
-use super::{DENY, OVERRIDE, PROTECTED_PATHS, READ, WORKDIR, network, variables};
+use super::{ALLOW_VARS, DENY, DENY_VARS, OVERRIDE, PROTECTED_PATHS, READ, WORKDIR, network};
 use crate::sandbox::Document;
-use crate::sandbox::document::TreeBuilder;
+use crate::syntax::Node;
 
 pub(super) const OWN_KEY: &str = "filesystem.workdir_access";
 
 pub(super) fn is_one(document: &Document) -> bool {
-    [OWN_KEY, "filesystem.entries"]
-        .iter()
-        .any(|key| document.root.at(key).is_some())
+    document.has(OWN_KEY) || document.has("filesystem.entries")
 }
 
 pub(super) fn as_profile(provenance: &Document) -> Document {
     let root = &provenance.root;
-    let mut profile = TreeBuilder::default();
+    let mut profile = provenance.with_root(Node::EMPTY);
     for (from, to) in [
         (OWN_KEY, WORKDIR),
         ("network.mode", "network.mode"),
         ("network.prompt_enabled", "network.network_prompt.enabled"),
     ] {
         if let Some(node) = root.at(from) {
-            profile.set(to, node.clone());
+            *profile.slot(to) = node.clone();
         }
     }
     for section in ["filesystem", "network", "environment"] {
@@ -30,11 +28,11 @@ pub(super) fn as_profile(provenance: &Document) -> Document {
             if let Some(key) = key_for(section, item.text_at("action").unwrap_or_default(), source)
                 && let Some(entry) = item.get("entry")
             {
-                profile.append(key, entry.clone());
+                profile.append(key, entry);
             }
         }
     }
-    provenance.with_root(profile.finish())
+    profile
 }
 
 /// None for what the model has built in.
@@ -51,8 +49,8 @@ fn key_for(section: &str, action: &str, source: &str) -> Option<&'static str> {
         ("network", "allow") if source == "learned" => network::LEARNED,
         ("network", "allow") => network::ALLOW,
         ("network", "deny") => network::DENY,
-        ("environment", "allow") => variables::ALLOW_VARS,
-        ("environment", "deny") => variables::DENY_VARS,
+        ("environment", "allow") => ALLOW_VARS,
+        ("environment", "deny") => DENY_VARS,
         _ => return None,
     })
 }

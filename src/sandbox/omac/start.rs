@@ -60,7 +60,7 @@ pub(super) enum Backend {
     None(Rule),
 }
 
-pub(super) struct Start {
+pub(super) struct OmacStart {
     pub backend: Backend,
     pub harness: Option<&'static Harness>,
     /// The project's config chose the backend.
@@ -69,17 +69,13 @@ pub(super) struct Start {
     pub words: Words,
 }
 
-impl Start {
+impl OmacStart {
     pub fn read(loading: &mut Loading<'_>, words: &Words, reads_project: bool) -> Result<Self> {
         let config = find_config(loading, reads_project)?;
-        let is_projects = config
-            .as_ref()
-            .is_some_and(|config| config.author == Author::Project);
+        let is_projects = config.iter().any(|own| own.author == Author::Project);
         let backend = match backend(config.as_ref(), words, loading) {
             Err(error) if is_projects => {
-                loading
-                    .remarks
-                    .push(format!("omac will not start: {error}"));
+                loading.remark(format!("omac will not start: {error}"));
                 return Self::read(loading, words, false);
             }
             backend => backend?,
@@ -121,9 +117,7 @@ fn find_config(loading: &mut Loading<'_>, reads_project: bool) -> Result<Option<
     if reads_project {
         match loading.find_in_project(&machine.workdir.join(PROJECT_CONFIG)) {
             Ok(config) => found = config,
-            Err(error) => loading
-                .remarks
-                .push(format!("omac will not start: {error}")),
+            Err(error) => loading.remark(format!("omac will not start: {error}")),
         }
     }
     if found.is_none() {
@@ -136,83 +130,63 @@ fn find_config(loading: &mut Loading<'_>, reads_project: bool) -> Result<Option<
 }
 
 fn backend(config: Option<&Document>, words: &Words, loading: &mut Loading<'_>) -> Result<Backend> {
-    if words.has(&["--no-sandbox"]) {
-        return Ok(Backend::None(words.rule("flags", "--no-sandbox")));
+    if let Some(rule) = words.switch(&["--no-sandbox"]) {
+        return Ok(Backend::None(rule));
     }
     let in_config = config.and_then(|config| {
         let node = config.root.at(CHOICE)?;
         Some(config.rule(CHOICE, node.text().filter(|name| !name.is_empty())?, node))
     });
-    let by_flag = words
-        .rules(&["--sandbox"])
-        .pop()
-        .filter(|_| loading.given.is_none());
-    let choice = by_flag
-        .or(in_config)
-        .unwrap_or_else(|| Rule::built_in(CHOICE, "builtin"));
+    let by_flag = words.rules(&["--sandbox"]).pop();
+    let choice = by_flag.filter(|_| loading.given.is_none()).or(in_config);
+    let choice = choice.unwrap_or_else(|| Rule::built_in(CHOICE, "builtin"));
     let mut command = command_of(&choice.written, config)?;
     if let Some(program) = words.all.first().filter(|_| command[0] == "{{self}}") {
         command[0] = program.clone();
     }
     let is_native = command.get(1).is_some_and(|word| word == "sandbox");
-    let is_nono = Path::new(&command[0])
-        .file_name()
-        .is_some_and(|name| name == "nono");
+    let is_nono = Path::new(&command[0]).ends_with("nono");
     if !is_native && !is_nono {
         if command[0] != "{{inner_cmd}}" {
-            loading.remarks.push(format!(
+            loading.remark(format!(
                 "omac's launcher {} is not modelled, so nothing counts as hidden",
                 choice.text
             ));
         }
         return Ok(Backend::None(choice));
     }
-    let mut inner = Words::parse(
-        &without_templates(command, words),
-        if is_nono {
-            &nono::GRAMMAR
-        } else {
-            &launcher::GRAMMAR
-        },
-    );
+    let (grammar, backend): (_, fn(Words) -> Backend) = match is_nono {
+        true => (&nono::GRAMMAR, Backend::Nono),
+        false => (&launcher::GRAMMAR, Backend::Native),
+    };
+    let mut inner = Words::parse(&without_templates(command, words), grammar);
     inner.author = config.map_or(Author::User, |config| config.author);
-    Ok(if is_nono {
-        Backend::Nono(inner)
-    } else {
-        Backend::Native(inner)
-    })
+    Ok(backend(inner))
 }
 
 /// A config that lists profiles has none of the built-in ones.
 fn command_of(name: &str, config: Option<&Document>) -> Result<Vec<OsString>> {
-    let listed = config
-        .and_then(|config| config.root.at("sandbox.profiles"))
-        .filter(|profiles| profiles.is_map());
-    let command: Vec<OsString> = match listed {
+    let listed = config.and_then(|config| config.root.at("sandbox.profiles"));
+    let command: Vec<&str> = match listed.filter(|profiles| profiles.is_map()) {
         Some(profiles) => {
             let words = profiles
                 .get(name)
-                .map(|profile| profile.items_at("command"))
-                .unwrap_or_default();
+                .map_or(&[][..], |own| own.items_at("command"));
             words
                 .iter()
-                .map(|word| word.text().unwrap_or("~").into())
+                .map(|word| word.text().unwrap_or("~"))
                 .collect()
         }
-        None => BUILT_IN
-            .iter()
-            .filter(|(own, _)| *own == name)
-            .flat_map(|(_, line)| line.split(' '))
-            .map(OsString::from)
-            .collect(),
+        None => {
+            let lines = BUILT_IN.iter().filter(|(own, _)| *own == name);
+            lines.flat_map(|(_, line)| line.split(' ')).collect()
+        }
     };
     if command.is_empty() {
-        bail!(
-            "omac's launcher config has no command for the sandbox {}",
-            shown(name)
-        );
+        let name = shown(name);
+        bail!("omac's launcher config has no command for the sandbox {name}");
     }
-    Ok(command)
+    Ok(command.into_iter().map(OsString::from).collect())
 }
 
 /// The launcher's own words, less those that omac fills in with its socket and port, and with the ports of `omac start`.
@@ -226,8 +200,8 @@ fn without_templates(command: Vec<OsString>, start: &Words) -> Vec<OsString> {
             kept.pop_if(|flag| flag.to_string_lossy().starts_with('-'));
         }
     }
-    for port in start.rules(&["--open-port"]) {
-        kept.extend(["--open-port".into(), port.written.into()]);
+    for port in start.values(&["--open-port"]) {
+        kept.extend(["--open-port".into(), port.into()]);
     }
     kept
 }

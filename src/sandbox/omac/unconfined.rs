@@ -5,18 +5,16 @@ use std::ffi::OsString;
 use anyhow::{Result, bail};
 
 use crate::sandbox::launcher::{Change, Launcher};
-use crate::sandbox::loading::{Loaded, Loading, Target};
+use crate::sandbox::loading::{Loaded, Loading, ProfileTarget};
 use crate::sandbox::{Launch, Notation, Rule, SandboxFacts, Unconfined};
 
 const REASON: &str = "omac runs with no sandbox";
 
 pub(super) fn load(rule: Rule, loading: &mut Loading<'_>) -> Loaded {
-    loading
-        .remarks
-        .push(format!("{REASON}, so nothing is hidden: {}", rule.clause()));
+    loading.remark(format!("{REASON}, so nothing is hidden: {}", rule.clause()));
     Loaded::new(
         Unconfined { cause: Some(rule) },
-        Target::by_hand("omac's launcher config", Notation::Yaml),
+        ProfileTarget::by_hand("omac's launcher config", Notation::Yaml),
     )
 }
 

@@ -4,19 +4,13 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::REGISTRY_CONFIG;
-use super::files::with_variables;
-use super::start::Harness;
+use super::{ALLOW_VARS, DENY_VARS, REGISTRY_CONFIG, SET};
 use crate::machine::Machine;
 use crate::sandbox::assignments::Assignments;
-use crate::sandbox::matching::names::{Names, Syntax, is_listed, loads_code};
+use crate::sandbox::matching::names::{NameSyntax, Names, is_listed, loads_code};
 use crate::sandbox::rule::Author;
 use crate::sandbox::words::Words;
-use crate::sandbox::{Barrier, Document, Edit, Rule};
-
-pub(super) const ALLOW_VARS: &str = "environment.allow_vars";
-pub(super) const DENY_VARS: &str = "environment.deny_vars";
-pub(super) const SET: &str = "environment.set";
+use crate::sandbox::{Barrier, Document, Edit, Rule, expansion};
 
 #[rustfmt::skip]
 const ALWAYS_PASSED: &[&str] = &[
@@ -34,18 +28,18 @@ const OVERWRITTEN: &[&str] = &[
 ];
 
 /// `omac start` points these at a cache of its own.
-pub(in crate::sandbox) fn overwritten_at_start(name: &str) -> Option<Barrier> {
-    let barrier = Barrier::new("omac overwrites it", "environment", Vec::new());
+pub(super) fn overwritten_at_start(name: &str) -> Option<Barrier> {
+    let barrier = Barrier::of_environment("omac overwrites it");
     OVERWRITTEN.contains(&name).then(|| barrier.overwriting())
 }
 
-pub(super) struct Variables {
+pub(super) struct OmacVariables {
     allowed: Names,
     denied: Names,
     lists_any: bool,
-    of_harness: &'static [&'static str],
+    pub of_harness: &'static [&'static str],
     /// The entry by which omac projects `~/.npmrc` itself.
-    registry_config: Option<Rule>,
+    pub registry_config: Option<Rule>,
     is_started: bool,
     /// The entries of `environment.set`, with `~` and variables expanded.
     pub assigned: Assignments,
@@ -55,7 +49,7 @@ pub(super) struct Variables {
     pub has_set: bool,
 }
 
-impl Variables {
+impl OmacVariables {
     pub fn load(
         document: &Document,
         words: &Words,
@@ -66,56 +60,43 @@ impl Variables {
         for (name, node) in document.root.entries_at(SET) {
             let written = node.text().unwrap_or_default();
             let in_home = shellexpand::tilde_with_context(written, || machine.home.to_str());
-            let value = with_variables(&in_home, machine);
+            let value = expansion::as_omac(&in_home, machine);
             assigned.insert(name, document.rule(SET, name, node), &value);
             if written == format!("${name}") || written == format!("${{{name}}}") {
                 passed_on.insert(name.to_owned());
             }
         }
-        let mut allowed = Names::new(Syntax::Prefix, document.rules(ALLOW_VARS)?);
-        let lists_any = !allowed.rules().is_empty();
+        let mut allowed = Names::new(NameSyntax::Prefix, document.rules(ALLOW_VARS)?);
+        let lists_any = !allowed.rules.is_empty();
         allowed.extend(words.rules(&["--allow-env"]));
+        let mut registries = document.rules(REGISTRY_CONFIG)?.into_iter();
         Ok(Self {
             allowed,
-            denied: Names::new(Syntax::Prefix, document.rules(DENY_VARS)?),
+            denied: Names::new(NameSyntax::Prefix, document.rules(DENY_VARS)?),
             lists_any,
             of_harness: &[],
-            registry_config: document
-                .rules(REGISTRY_CONFIG)?
-                .into_iter()
-                .find(|rule| rule.written == "npm"),
+            registry_config: registries.find(|rule| rule.written == "npm"),
             is_started,
             assigned,
             passed_on,
-            has_set: document.root.at(SET).is_some()
+            has_set: document.has(SET)
                 && matches!(document.author, Author::User | Author::Administrator),
         })
     }
 
     /// With an empty list, omac passes nothing of the harness's.
-    pub fn add_harness(&mut self, harness: &'static Harness) {
+    pub fn add_harness(&mut self, variables: &'static [&'static str]) {
         if self.lists_any {
-            self.of_harness = harness.variables;
+            self.of_harness = variables;
         }
-    }
-
-    pub fn of_harness(&self) -> impl Iterator<Item = &str> {
-        self.of_harness.iter().copied()
-    }
-
-    pub fn injects_npmrc(&self) -> bool {
-        self.registry_config.is_some()
     }
 
     /// The edit by which the profile itself sets a variable, where omac would deliver just this value.
     pub fn assigning(&self, name: &str, value: &str) -> Option<Edit> {
         let is_literal = !value.contains('$') && !value.starts_with('~');
-        let keys = SET.split('.').chain([name]).map(str::to_owned);
-        (self.has_set
-            && is_literal
-            && !self.assigned.has(name)
-            && self.refusal(name, &[]).is_none())
-        .then(|| Edit::Set(keys.collect(), value.into()))
+        let is_free = !self.assigned.has(name) && self.refusal(name, &[]).is_none();
+        (self.has_set && is_literal && is_free)
+            .then(|| Edit::set_at(&["environment", "set", name], value))
     }
 
     pub fn export(&self, name: &str, value: &str) -> Option<Barrier> {
@@ -146,20 +127,13 @@ impl Variables {
             return Some(barrier);
         }
         if loads_code(name) {
-            return Some(Barrier::new(
-                "omac always strips it",
-                "environment",
-                Vec::new(),
-            ));
+            return Some(Barrier::of_environment("omac always strips it"));
         }
-        if let Some(barrier) = Barrier::denied_by(self.denied.matching(name), edits) {
-            return Some(barrier);
-        }
-        if name == "NPM_CONFIG_USERCONFIG"
-            && let Some(barrier) = Barrier::denied_by(&self.registry_config, edits)
-        {
-            return Some(barrier.overwriting());
-        }
-        None
+        let of_npm = self
+            .registry_config
+            .iter()
+            .filter(|_| name == "NPM_CONFIG_USERCONFIG");
+        Barrier::denied_by(self.denied.matching(name), edits)
+            .or_else(|| Barrier::denied_by(of_npm, edits).map(Barrier::overwriting))
     }
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{SET_BY_SANDBOX, Srt, logins, start};
 use crate::sandbox::launcher::{Change, Launcher};
-use crate::sandbox::words::{Grammar, Words, sourcing};
+use crate::sandbox::words::{Grammar, Words, in_shell, sourcing};
 use crate::sandbox::{
     Channel, Edit, Launch, LaunchFile, Overlay, Program, Proxy, SandboxFacts, edit, to_json,
 };
@@ -34,16 +34,13 @@ pub(super) const PROGRAM: Program = Program {
     helpers: &["bwrap", "socat", "rg", "which", "env", "sh", "bash"],
     ..Program::new(&["srt"], |all| {
         let words = Words::parse(all, &GRAMMAR);
-        let is_subcommand = words
-            .subcommand()
-            .is_some_and(|word| SUBCOMMANDS.contains(&word));
-        Ok(all.len() > 1 && !is_subcommand && !words.asks_for_help())
+        Ok(all.len() > 1 && !words.has_subcommand(&SUBCOMMANDS) && !words.asks_for_help())
     })
 };
 
 impl Launcher for Srt {
     fn facts(&self) -> SandboxFacts {
-        let obstacle = start::obstacle(&self.document, &self.engine, &self.machine);
+        let obstacle = start::obstacle(&self.document, &self.engine);
         SandboxFacts {
             obstacle_to_start: obstacle.map(|why| format!("srt will not start: {why}")),
             takes_overlay: true,
@@ -79,21 +76,16 @@ impl Launcher for Srt {
     }
 
     fn probe(&self, script: &str) -> Result<Vec<OsString>> {
-        let mut words = self.own_words(&[SETTINGS, OTHER_FLAGS].concat());
-        words.extend(["--", "/bin/sh", "-c", script].map(OsString::from));
-        Ok(words)
+        let words = self.own_words(&[SETTINGS, OTHER_FLAGS].concat());
+        Ok([&words[..], &in_shell(script)].concat())
     }
 
     fn own_edits(&self, overlay: &Overlay) -> Vec<Edit> {
-        let caches = overlay.writable.iter();
-        caches
-            .map(|folder| self.engine.files.granting(&self.machine, folder, true))
-            .collect()
+        self.engine.granting_caches(overlay)
     }
 
     fn proxy(&self, host: &Host, _: bool) -> Result<Proxy, String> {
-        self.obstacle_to_login(&self.machine, host)
-            .map_or(Ok(logins::PROXY), Err)
+        self.obstacle_to_login(host).map_or(Ok(logins::PROXY), Err)
     }
 
     fn side_effects(&self, overlay: &Overlay) -> Vec<String> {
@@ -104,11 +96,7 @@ impl Launcher for Srt {
 impl Srt {
     /// The launcher's name and these flags of its own.
     fn own_words(&self, flags: &[&str]) -> Vec<OsString> {
-        let mut spans: Vec<_> = self
-            .words
-            .named(flags)
-            .map(|flag| flag.span.clone())
-            .collect();
+        let mut spans = Vec::from_iter(self.words.named(flags).map(|flag| flag.span.clone()));
         spans.dedup();
         let indices = (0..1).chain(spans.into_iter().flatten());
         indices
@@ -119,13 +107,10 @@ impl Srt {
     /// srt joins a command's words into shell code, in which `NAME=value` may come first. The same
     /// code after `-c` can have the script in front.
     fn command_after(&self, script: &Path) -> Vec<OsString> {
+        let quoted = |word: &OsString| Shell::Posix.word(&word.to_string_lossy());
         let code = match self.words.last(SCRIPT) {
             Some(code) => code.to_owned(),
-            None => {
-                let words = self.command().into_iter();
-                Vec::from_iter(words.map(|word| Shell::Posix.word(&word.to_string_lossy())))
-                    .join(" ")
-            }
+            None => Vec::from_iter(self.command().iter().map(quoted)).join(" "),
         };
         vec!["-c".into(), (sourcing(script) + &code).into()]
     }

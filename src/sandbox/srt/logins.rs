@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::{Map, json};
 
-use super::{ALLOWED_DOMAINS, Engine, Flavour, SECRET_VARIABLES, Srt, TLS_TERMINATE};
-use crate::machine::Machine;
+use super::{ALLOWED_DOMAINS, Engine, SECRET_VARIABLES, Srt, TLS_TERMINATE};
+
 use crate::sandbox::launcher::Change;
 use crate::sandbox::matching::domains::{is_within_pattern, split_port};
-use crate::sandbox::{Carrier, Edit, Overlay, Proxy, ProxyLogin, upstream};
+use crate::sandbox::{Carrier, Edit, Overlay, Policy, Proxy, ProxyLogin, upstream};
 use crate::secret::Host;
 use crate::text::enumerate;
 
@@ -27,11 +27,8 @@ pub const PROXY: Proxy = Proxy {
 const OUTSIDE_PROXIES: [&str; 2] = ["network.httpProxyPort", "network.mitmProxy"];
 
 /// The edits, and a mask for each login.
-pub(in crate::sandbox) fn with_masks(
-    change: &Change<'_>,
-    engine: &Engine,
-    flavour: Flavour,
-) -> Vec<Edit> {
+pub(in crate::sandbox) fn with_masks(change: &Change<'_>, engine: &Engine) -> Vec<Edit> {
+    let flavour = engine.flavour;
     let domains = flavour.key(ALLOWED_DOMAINS);
     let logins = &change.overlay.logins;
     // `injectHosts` takes no port, so the allowed entry is what ties a login to one.
@@ -42,7 +39,7 @@ pub(in crate::sandbox) fn with_masks(
     let mut edits = change.edits.to_vec();
     edits.retain(|edit| !on_any_port.contains(edit));
     for ProxyLogin { host, variable, .. } in logins {
-        if !engine.allowed_domains.has(host) {
+        if !engine.rules.allowed_domains.has(host) {
             edits.push(Edit::append(&domains, with_port(host)));
         }
         let mask = json!({"name": variable, "mode": "mask", "injectHosts": [host.name()]});
@@ -56,19 +53,18 @@ fn with_port(host: &Host) -> String {
 }
 
 impl Srt {
-    pub(super) fn obstacle_to_login(&self, machine: &Machine, host: &Host) -> Option<String> {
-        let root = &self.document.root;
+    pub(super) fn obstacle_to_login(&self, host: &Host) -> Option<String> {
+        let (document, machine) = (&self.document, &self.engine.machine);
         if machine.is_macos {
             return Some(
                 "on macOS other processes can read the variable from which srt takes it".to_owned(),
             );
         }
-        if let Some(key) = OUTSIDE_PROXIES.iter().find(|key| root.at(key).is_some()) {
+        if let Some(key) = OUTSIDE_PROXIES.iter().find(|key| document.has(key)) {
             return Some(format!("with {key}, srt swaps no placeholder"));
         }
-        let has_upstream =
-            root.at("network.parentProxy").is_some() || upstream::serves(machine, host);
-        if has_upstream && !self.engine.terminates_tls() {
+        let has_upstream = document.has("network.parentProxy") || upstream::serves(machine, host);
+        if has_upstream && !self.engine.rules.terminates_tls {
             return Some("srt would go round your company's proxy for that host".to_owned());
         }
         self.engine.obstacle_to_mask(host)
@@ -77,23 +73,19 @@ impl Srt {
     /// The change's edits, and those that give its logins the narrowest route.
     pub(super) fn with_logins(&self, change: &Change<'_>) -> Vec<Edit> {
         let overlay = change.overlay;
-        let mut edits = with_masks(change, &self.engine, Flavour::Srt);
+        let mut edits = with_masks(change, &self.engine);
         let mut ports: BTreeMap<&str, BTreeSet<String>> = BTreeMap::new();
         for ProxyLogin { host, .. } in &overlay.logins {
-            ports
-                .entry(host.name())
-                .or_default()
-                .insert(with_port(host));
+            let of_host = ports.entry(host.name()).or_default();
+            of_host.insert(with_port(host));
         }
         for (name, ports) in ports {
             // A placeholder is swapped in a body too, so a write could store the token in the registry.
             edits.push(Edit::append("network.denyWrite", name));
-            edits.push(Edit::append(
-                "network.denyRead",
-                json!({"path": name, "unless": ports}),
-            ));
+            let other_ports = json!({"path": name, "unless": ports});
+            edits.push(Edit::append("network.denyRead", other_ports));
         }
-        if overlay.logins.is_empty() || self.engine.terminates_tls() {
+        if overlay.logins.is_empty() || self.engine.rules.terminates_tls {
             return edits;
         }
         edits.push(Edit::set(TLS_TERMINATE, Map::new()));
@@ -102,10 +94,8 @@ impl Srt {
         }
         // srt points the clients at a bundle of its own, also for the hosts that it leaves alone.
         for bundle in &overlay.authorities {
-            edits.push(Edit::append(
-                "network.tlsTerminate.extraCaCertPaths",
-                bundle.to_string_lossy(),
-            ));
+            let key = "network.tlsTerminate.extraCaCertPaths";
+            edits.push(Edit::append(key, bundle.to_string_lossy()));
         }
         edits
     }
@@ -115,16 +105,13 @@ impl Srt {
     fn other_entries(&self, overlay: &Overlay) -> (BTreeSet<String>, BTreeSet<String>) {
         let hosts: BTreeSet<&Host> = overlay.logins.iter().map(|login| &login.host).collect();
         let names: BTreeSet<&str> = hosts.iter().map(|host| host.name()).collect();
-        let own = self
-            .engine
-            .allowed_domains
-            .rules()
+        let own = self.engine.rules.allowed_domains.rules.iter();
+        let added = overlay
+            .hosts
             .iter()
-            .map(|rule| rule.written.clone());
-        let added = overlay.hosts.iter().map(Host::to_string);
-        let entries = own
-            .chain(added)
-            .chain(overlay.opened.iter().map(Host::to_string));
+            .chain(&overlay.opened)
+            .map(Host::as_str);
+        let entries = own.map(|rule| rule.written.as_str()).chain(added);
         // srt does not start with a port in `excludeDomains`.
         let others = entries
             .map(|entry| split_port(&entry.to_ascii_lowercase()).0.to_owned())
@@ -149,7 +136,7 @@ impl Srt {
             ));
         }
         let (_, wildcards) = self.other_entries(overlay);
-        if !wildcards.is_empty() && !self.engine.terminates_tls() {
+        if !wildcards.is_empty() && !self.engine.rules.terminates_tls {
             costs.push(format!(
                 "the proxy ends TLS for all of {}, which a program with a trust store of its own refuses",
                 enumerate(&Vec::from_iter(wildcards))

@@ -1,10 +1,7 @@
 //! What a mask in `credentials.files` makes of a file.
 
-use std::path::Path;
-
 use regex_lite::Regex;
 
-use super::files::Files;
 use crate::machine::Machine;
 use crate::machine::raw::RawFiles;
 use crate::sandbox::matching::paths::PathRule;
@@ -36,38 +33,24 @@ pub enum Masking<'a> {
     Failed(&'a Rule),
 }
 
-impl Files {
-    /// Of two masks for one file, the last counts.
-    pub fn masking(&self, machine: &Machine, path: &Path) -> Masking<'_> {
-        if self.switch.is_some() || self.masks.is_empty() {
-            return Masking::None;
-        }
-        let real = machine.files.resolve(path);
-        let Some(mask) = self
-            .masks
-            .iter()
-            .rfind(|mask| !mask.at.is_glob() && mask.at.names(machine, &real))
-        else {
-            return Masking::None;
-        };
-        let rule = &mask.at.rule;
+impl FileMask {
+    /// What the mask makes of its file.
+    pub fn effect(&self, machine: &Machine) -> Masking<'_> {
+        let rule = &self.at.rule;
         if machine.is_macos {
             return Masking::Denied(rule);
         }
-        let Some(pattern) = &mask.extract else {
+        let Some(pattern) = &self.extract else {
             return Masking::Whole(rule);
         };
-        let Ok(Some(content)) = machine.files.read(&real) else {
+        let Ok(Some(content)) = machine.files.read(self.at.real()) else {
             return Masking::None;
         };
-        match MaskedFile::new(
-            &String::from_utf8_lossy(&content),
-            pattern,
-            mask.swap.clone(),
-        ) {
+        let text = String::from_utf8_lossy(&content);
+        match MaskedFile::new(&text, pattern, self.swap.clone()) {
             Some(file) => Masking::Parts(Box::new(file)),
-            None if mask.no_match == NoMatch::Deny => Masking::Denied(rule),
-            None if mask.no_match == NoMatch::Stop => Masking::Failed(rule),
+            None if self.no_match == NoMatch::Deny => Masking::Denied(rule),
+            None if self.no_match == NoMatch::Stop => Masking::Failed(rule),
             None => Masking::None,
         }
     }

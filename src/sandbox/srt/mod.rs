@@ -1,28 +1,25 @@
 //! Anthropic's sandbox-runtime: everything is readable but what is denied.
 
-mod engine;
 mod files;
 mod launcher;
 mod logins;
 mod masks;
+mod policy;
+mod rules;
 mod start;
 
-use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::Result;
 
-pub(super) use self::engine::{Engine, Flavour, Section};
 pub(super) use self::logins::{PROXY, with_masks};
-use super::loading::{Loaded, Loading, Target, require_a_key};
+pub(super) use self::rules::SrtRules;
+use super::loading::{Loaded, Loading, require_a_key, with_target};
+use super::matching::domains::split_port;
 use super::matching::paths::PathRule;
 use super::words::Words;
-use super::{
-    Barrier, Dialect, Document, Edit, Exposure, Interception, MaskedFile, Notation, Policy,
-    Repeats, Rule, Swap,
-};
+use super::{Dialect, Document, Edit, Repeats};
 use crate::machine::Machine;
-use crate::secret::Host;
 
 pub const DIALECT: Dialect = Dialect {
     name: "srt",
@@ -35,7 +32,7 @@ pub const DIALECT: Dialect = Dialect {
         None => vec!["srt", "--", "COMMAND"],
     },
     is_set_up: |machine| machine.files.exists(&machine.in_home(USUAL_FILE)),
-    workdir: |_| None,
+
     load,
 };
 
@@ -92,9 +89,51 @@ const REQUEST_RULES: [&str; 4] = [
     "network.denyRead",
 ];
 
-struct Srt {
+/// These folders are writable whatever the profile says.
+const ALWAYS_WRITABLE: &[&str] = &["/tmp/claude", "~/.npm/_logs", "~/.claude/debug"];
+
+/// The program that applies srt's rules.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Flavour {
+    Srt,
+    /// Its keys are under `sandbox`, and a denial beats a mask.
+    Claude,
+}
+
+impl Flavour {
+    pub fn key(self, key: &str) -> String {
+        match self {
+            Self::Srt => key.to_owned(),
+            Self::Claude => format!("sandbox.{key}"),
+        }
+    }
+}
+
+/// srt's rules on one machine. This is srt's `Policy`, and the greater part of Claude Code's.
+pub(super) struct Engine {
+    flavour: Flavour,
     machine: Rc<Machine>,
-    engine: Engine,
+    pub rules: SrtRules,
+    /// The edit that turns the rules for files back on, if they are off.
+    pub switch: Option<Edit>,
+}
+
+impl Engine {
+    pub fn new(flavour: Flavour, machine: Rc<Machine>) -> Self {
+        let mut rules = SrtRules::default();
+        let defaults = PathRule::built_in("the sandbox's defaults", ALWAYS_WRITABLE, &machine);
+        rules.allow_write.extend(defaults);
+        Self {
+            flavour,
+            machine,
+            rules,
+            switch: None,
+        }
+    }
+}
+
+struct Srt {
+    engine: Rc<Engine>,
     document: Document,
     words: Words,
 }
@@ -103,70 +142,52 @@ fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
     let machine = loading.machine;
     let words = Words::parse(loading.launcher, &launcher::GRAMMAR);
     let usual = machine.in_home(USUAL_FILE);
-    let found = match (loading.given, words.last(launcher::SETTINGS)) {
-        (Some(given), _) => Some(given.clone()),
-        (None, Some(path)) => Some(loading.require(&machine.absolute(path))?),
-        (None, None) => loading.find(&usual)?,
-    };
-    let (mut document, target) = match found {
-        Some(document) => {
-            let target = Target::of(&document);
-            (document, target)
-        }
-        None => (
-            Document::built_in(DEFAULT_PROFILE, "srt's default")?,
-            Target::new_file(machine, &usual, Notation::Json, DEFAULT_PROFILE),
-        ),
+    let (mut document, target) = match (loading.given, words.last(launcher::SETTINGS)) {
+        (Some(given), _) => with_target(given.clone()),
+        (None, Some(path)) => with_target(loading.require(&machine.absolute(path))?),
+        (None, None) => loading.find_or_default(&usual, DEFAULT_PROFILE, "srt's default")?,
     };
     require_a_key(&document, "srt", KEYS)?;
-    loading.take_in(
-        &mut document,
-        &[KEYS, &REQUEST_RULES, &["network.denyWrite"]].concat(),
-        Repeats::LastCounts,
-    );
+    let known = [KEYS, &REQUEST_RULES, &["network.denyWrite"]].concat();
+    loading.take_in(&mut document, &known, Repeats::LastCounts);
 
-    let mut engine = Engine::new(Flavour::Srt, machine);
-    engine.add(Section::read(
-        &document,
-        Flavour::Srt,
-        &machine.workdir,
-        loading,
-    )?);
-    if document.flag(DISABLED)? == Some(true) {
-        engine.files.switch_off(Edit::set(DISABLED, false));
-    }
+    let mut engine = Engine::new(Flavour::Srt, loading.judged.clone());
+    let rules = SrtRules::read(&document, Flavour::Srt, &machine.workdir, loading)?;
+    engine.rules.add(rules);
+    engine.switch = document
+        .is_on(DISABLED)?
+        .then(|| Edit::set(DISABLED, false));
     if let Some(rule) = document.choice("filesystem.default", &["allow", "deny"])?
         && rule.written == "allow"
     {
-        engine
-            .files
-            .allow_write
-            .push(PathRule::exact(rule, "/".into()));
+        let everything = PathRule::exact(rule, "/".into(), &loading.judged);
+        engine.rules.allow_write.push(everything);
     }
     for key in REQUEST_RULES {
         if !document.list(key)?.is_empty() {
-            loading.remarks.push(format!(
-                "{}: {key} is not modelled, so a host's verdict may be wrong",
-                document.label
+            let label = &document.label;
+            loading.remark(format!(
+                "{label}: {key} is not modelled, so a host's verdict may be wrong"
             ));
         }
     }
     name_loosening_keys(&document, "", loading);
-    Ok(Loaded::new(
-        Srt {
-            machine: loading.judged.clone(),
+    let engine = Rc::new(engine);
+    Ok(Loaded {
+        policy: engine.clone(),
+        launcher: Rc::new(Srt {
             engine,
             document,
             words,
-        },
+        }),
         target,
-    ))
+    })
 }
 
 pub(super) fn name_loosening_keys(document: &Document, prefix: &str, loading: &mut Loading<'_>) {
     for key in LOOSENING.map(|key| format!("{prefix}{key}")) {
         if document.root.text_at(&key) == Some("true") {
-            loading.asides.push(format!(
+            loading.aside(format!(
                 "{}: {key} loosens the sandbox in a way that is not modelled",
                 document.label
             ));
@@ -174,56 +195,12 @@ pub(super) fn name_loosening_keys(document: &Document, prefix: &str, loading: &m
     }
 }
 
-impl Policy for Srt {
-    fn file(&self, path: &Path, grant: &Path) -> Option<Barrier> {
-        self.engine.files.barrier(&self.machine, path, grant)
+/// Whether srt takes this as an entry of `allowedDomains`.
+fn is_domain(entry: &str) -> bool {
+    let (name, _) = split_port(entry);
+    if name == "localhost" || name.starts_with('[') {
+        return true;
     }
-
-    fn exposure(&self, path: &Path) -> Option<Exposure> {
-        self.engine.files.exposure(&self.machine, path)
-    }
-
-    fn writer(&self, path: &Path) -> Option<Rule> {
-        self.engine.files.writer(&self.machine, path)
-    }
-
-    fn variable(&self, name: &str) -> Option<Barrier> {
-        self.engine.variable(name)
-    }
-
-    fn host(&self, host: &Host) -> Option<Barrier> {
-        self.engine.host(host)
-    }
-
-    fn address(&self, host: &Host, address: std::net::IpAddr) -> Option<Barrier> {
-        self.engine.address(host, address)
-    }
-
-    fn way_to_command(&self, name: &str) -> Option<String> {
-        self.engine.way_to_command(name)
-    }
-
-    fn masked_file(&self, path: &Path) -> Option<MaskedFile> {
-        self.engine.masked_file(&self.machine, path)
-    }
-
-    fn masked_variable(&self, name: &str) -> Option<Swap> {
-        self.engine.masked_variable(name)
-    }
-
-    fn interception(&self, host: &Host) -> Option<Interception> {
-        self.engine.interception(host)
-    }
-
-    fn can_hide_folder(&self, _: &Path) -> bool {
-        true
-    }
-
-    fn reopening(&self, folder: &Path, is_writable: bool) -> Option<Vec<Edit>> {
-        Some(vec![self.engine.files.granting(
-            &self.machine,
-            folder,
-            is_writable,
-        )])
-    }
+    let name = name.strip_prefix("*.").unwrap_or(name);
+    name.contains('.') && !name.contains(['*', '/', ':']) && name.trim_matches('.') == name
 }

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use super::masks::{Masking, NoMatch};
 use super::{
     ALLOW_WRITE, ALLOWED_DOMAINS, DENIED_DOMAINS, DENY_READ, DENY_WRITE, Engine, SECRET_FILES,
-    SECRET_VARIABLES,
+    SECRET_VARIABLES, is_domain,
 };
-use crate::machine::Machine;
+
 use crate::sandbox::matching::domains::split_port;
 use crate::sandbox::{Document, Notation};
 use crate::syntax::Node;
@@ -21,7 +21,7 @@ const REQUIRED: [&str; 5] = [
     DENY_WRITE,
 ];
 
-pub(super) fn obstacle(document: &Document, engine: &Engine, machine: &Machine) -> Option<String> {
+pub(super) fn obstacle(document: &Document, engine: &Engine) -> Option<String> {
     let label = &document.label;
     if document.is_loose {
         return Some(format!("{label} has a comment or a final comma"));
@@ -32,73 +32,44 @@ pub(super) fn obstacle(document: &Document, engine: &Engine, machine: &Machine) 
     if !missing.is_empty() && document.notation == Notation::Json {
         return Some(format!("{label} lacks {}", enumerate(&missing)));
     }
-    if let Some(rule) = engine
-        .allowed_domains
-        .rules()
-        .iter()
-        .find(|rule| !is_domain(&rule.written))
-    {
+    let mut allowed = engine.rules.allowed_domains.rules.iter();
+    if let Some(rule) = allowed.find(|rule| !is_domain(&rule.written)) {
         return Some(format!(
             "{ALLOWED_DOMAINS} takes only names and *.name.tld, and line {} has another entry",
             rule.line
         ));
     }
-    obstacle_of_masks(document, engine, machine)
+    obstacle_of_masks(document, engine)
 }
 
-pub(super) fn is_domain(entry: &str) -> bool {
-    let (name, _) = split_port(entry);
-    if name == "localhost" || name.starts_with('[') {
-        return true;
-    }
-    let name = name.strip_prefix("*.").unwrap_or(name);
-    name.contains('.')
-        && !name.contains(['*', '/', ':'])
-        && !name.starts_with('.')
-        && !name.ends_with('.')
-}
-
-fn obstacle_of_masks(document: &Document, engine: &Engine, machine: &Machine) -> Option<String> {
-    let allowed = engine.allowed_domains.rules().iter();
+fn obstacle_of_masks(document: &Document, engine: &Engine) -> Option<String> {
+    let allowed = engine.rules.allowed_domains.rules.iter();
     let allowed: HashSet<String> = allowed
         .map(|rule| split_port(&rule.written).0.to_ascii_lowercase())
         .collect();
     let is_allowed = |host: &str| {
         let host = host.to_ascii_lowercase();
-        let mut suffixes = host
-            .match_indices('.')
-            .map(|(dot, _)| format!("*{}", &host[dot..]));
-        allowed.contains(&host) || suffixes.any(|suffix| allowed.contains(&suffix))
+        let is_below = |(dot, _)| allowed.contains(&format!("*{}", &host[dot..]));
+        allowed.contains(&host) || host.match_indices('.').any(is_below)
     };
-    let root = &document.root;
-    for entry in root
-        .items_at(SECRET_FILES)
-        .iter()
-        .chain(root.items_at(SECRET_VARIABLES))
-    {
+    let lists = [SECRET_FILES, SECRET_VARIABLES];
+    for entry in lists.iter().flat_map(|key| document.root.items_at(key)) {
         let line = entry.line;
         if entry.text_at("mode") == Some("mask")
             && let Some(key) = engine.missing_key()
         {
             return Some(format!("the mask in line {line} needs {key}"));
         }
-        if !entry
-            .items_at("injectHosts")
-            .iter()
-            .filter_map(Node::text)
-            .all(is_allowed)
-        {
+        let hosts = entry.items_at("injectHosts").iter();
+        if !hosts.filter_map(Node::text).all(is_allowed) {
             return Some(format!(
                 "injectHosts in line {line} has a host that is not in {ALLOWED_DOMAINS}"
             ));
         }
     }
-    let mut strict = engine
-        .files
-        .masks
-        .iter()
-        .filter(|mask| mask.no_match == NoMatch::Stop);
-    strict.find_map(|mask| match engine.files.masking(machine, &mask.at.path) {
+    let masks = engine.rules.masked_files.iter();
+    let mut strict = masks.filter(|mask| mask.no_match == NoMatch::Stop);
+    strict.find_map(|mask| match engine.masking(&mask.at.path) {
         Masking::Failed(rule) => Some(format!(
             "the pattern for {} matches nothing, and onExtractNoMatch is error",
             rule.text

@@ -58,7 +58,7 @@ const SECTIONS: &[(&str, &[&str])] = &[
 ];
 
 /// A clause that names the first key that nono refuses, if there is one.
-pub(in crate::sandbox::nono) fn refused_key(root: &Node) -> Option<String> {
+pub(super) fn refused_key(root: &Node) -> Option<String> {
     // nono reads the overrides of every platform, and each is a profile.
     let overrides = root.entries_at("platform_overrides").map(|(_, node)| node);
     [root].into_iter().chain(overrides).find_map(|profile| {

@@ -1,0 +1,63 @@
+//! The additions of some edits, grouped as the editors of each notation take them.
+
+use serde_json::Value;
+
+use crate::sandbox::Edit;
+
+/// All that goes under one key.
+pub(super) struct Addition {
+    pub keys: Vec<String>,
+    pub value: Value,
+    /// `value` holds items for the list, if there is one already.
+    pub extends_list: bool,
+}
+
+impl Addition {
+    /// The addition that sets this value.
+    pub fn setting(keys: &[String], value: Value) -> Self {
+        Self {
+            keys: keys.to_vec(),
+            value,
+            extends_list: false,
+        }
+    }
+
+    /// The additions for these edits, less the items that the settings `root` already have.
+    pub fn all(edits: &[Edit], root: &Value) -> Vec<Self> {
+        let mut additions: Vec<Self> = Vec::new();
+        for edit in edits {
+            match edit.change() {
+                Edit::Set(keys, value) => additions.push(Self::setting(keys, value.clone())),
+                Edit::Append(keys, item) => {
+                    let list = keys.iter().fold(root, |node, key| &node[key]);
+                    if list.as_array().is_some_and(|items| items.contains(item)) {
+                        continue;
+                    }
+                    let earlier = additions.iter_mut().find(|own| own.keys == *keys);
+                    match earlier.and_then(|own| own.value.as_array_mut()) {
+                        Some(items) => items.push(item.clone()),
+                        None => additions.push(Self {
+                            extends_list: true,
+                            ..Self::setting(keys, vec![item.clone()].into())
+                        }),
+                    }
+                }
+                _ => {}
+            }
+        }
+        additions
+    }
+
+    pub fn items(&self) -> &[Value] {
+        self.value.as_array().map_or(&[], Vec::as_slice)
+    }
+
+    /// The value, inside a mapping for each of the keys from `depth` on.
+    pub fn nested_from(&self, depth: usize) -> Value {
+        let wrap = |inner: Value, key: &String| Value::from_iter([(key.as_str(), inner)]);
+        self.keys[depth..]
+            .iter()
+            .rev()
+            .fold(self.value.clone(), wrap)
+    }
+}

@@ -1,0 +1,161 @@
+//! What srt's rules let through. Claude Code's sandbox has the same policy, with some more rules of its own.
+
+use std::net::IpAddr;
+use std::path::Path;
+
+use super::masks::Masking;
+use super::{
+    ALLOWED_DOMAINS, Engine, Flavour, PLAINTEXT, PROXY, SECRET_VARIABLES, SYSTEM_TRUST,
+    TLS_TERMINATE, is_domain,
+};
+use crate::sandbox::{
+    Barrier, Edit, Exposure, Interception, Loopback, MaskedFile, Policy, Rule, SandboxFacts, Swap,
+};
+use crate::secret::Host;
+
+impl Policy for Engine {
+    fn file(&self, path: &Path, grant: &Path) -> Option<Barrier> {
+        self.file_barrier(path, grant)
+    }
+
+    fn exposure(&self, path: &Path) -> Option<Exposure> {
+        self.file_exposure(path)
+    }
+
+    fn writer(&self, path: &Path) -> Option<Rule> {
+        self.file_writer(path)
+    }
+
+    fn variable(&self, name: &str) -> Option<Barrier> {
+        if name == "TMPDIR" {
+            let reason = "the sandbox points it at a folder of its own";
+            return Some(Barrier::of_environment(reason).overwriting());
+        }
+        if self.flavour == Flavour::Srt && self.rules.masked_variables.contains_key(name) {
+            return None;
+        }
+        Barrier::denied_by(self.rules.denied_variables.matching(name), &[])
+    }
+
+    fn way_to_command(&self, name: &str) -> Option<String> {
+        let mask = self.rules.masked_variables.get(name);
+        let is_kept_out =
+            mask.is_some_and(|mask| !mask.is_partial) || self.variable(name).is_some();
+        (!is_kept_out).then(|| format!("{} does not mask it", self.flavour.key(SECRET_VARIABLES)))
+    }
+
+    fn host(&self, host: &Host) -> Option<Barrier> {
+        if host.is_loopback() && self.rules.reaches_loopback {
+            return None;
+        }
+        if self.rules.allowed_domains.has(host) {
+            return self.denial(host, &[]);
+        }
+        let key = self.flavour.key(ALLOWED_DOMAINS);
+        if self.flavour == Flavour::Srt && !is_domain(host.as_str()) {
+            let reason = "srt can allow no name that lacks a dot";
+            return Some(Barrier::new(reason, &key, Vec::new()));
+        }
+        let edits = vec![Edit::append(&key, host.as_str())];
+        Some(match self.denial(host, &edits) {
+            Some(barrier) => barrier,
+            None if self.lists_no_host() => {
+                Barrier::new(format!("the network is off: {key} is empty"), &key, edits)
+                    .deliberate()
+            }
+            None => Barrier::not_in(&key, edits),
+        })
+    }
+
+    /// The proxy refuses a name that leads to this machine or its link, unless the address is listed too.
+    fn address(&self, host: &Host, address: IpAddr) -> Option<Barrier> {
+        let (literal, is_link_local) = match address {
+            IpAddr::V4(own) => (own.to_string(), own.is_link_local()),
+            IpAddr::V6(own) => (format!("[{own}]"), own.is_unicast_link_local()),
+        };
+        let literal = format!("{literal}:{}", host.port());
+        let is_listed = self.rules.allowed_domains.has(&Host::parse(&literal)?);
+        let key = self.flavour.key(ALLOWED_DOMAINS);
+        let edits = vec![Edit::append(&key, literal)];
+        ((address.is_loopback() || is_link_local) && !is_listed && !host.is_loopback())
+            .then(|| Barrier::new(format!("that address is not in {key}"), &key, edits))
+    }
+
+    fn masked_file(&self, path: &Path) -> Option<MaskedFile> {
+        let Masking::Parts(mut file) = self.masking(path) else {
+            return None;
+        };
+        file.swap.missing_key = self.missing_key();
+        Some(*file)
+    }
+
+    fn masked_variable(&self, name: &str) -> Option<Swap> {
+        let mut swap = self.rules.masked_variables.get(name)?.swap.clone();
+        swap.missing_key = self.missing_key();
+        Some(swap)
+    }
+
+    fn interception(&self, host: &Host) -> Option<Interception> {
+        let is_left_alone = host.is_loopback() || self.rules.unterminated.has(host);
+        let key = self.flavour.key(TLS_TERMINATE);
+        (self.rules.terminates_tls && !is_left_alone).then(|| PROXY.interception(key, None))
+    }
+
+    fn can_hide_folder(&self, _: &Path) -> bool {
+        true
+    }
+
+    fn reopening(&self, folder: &Path, is_writable: bool) -> Option<Vec<Edit>> {
+        Some(vec![self.granting(folder, is_writable)])
+    }
+}
+
+impl Engine {
+    /// What denies the host outright.
+    pub fn denial(&self, host: &Host, further: &[Edit]) -> Option<Barrier> {
+        Barrier::denied_by(self.rules.denied_domains.matching(host), further)
+    }
+
+    /// An empty list turns srt's network off. Claude Code asks about a host that no list has.
+    fn lists_no_host(&self) -> bool {
+        self.flavour == Flavour::Srt && self.rules.allowed_domains.is_empty()
+    }
+
+    /// The facts about the network. Claude Code can let a host through that no list has.
+    pub fn network_facts(&self, refuses_unlisted: bool) -> SandboxFacts {
+        let rules = &self.rules;
+        let denies_all = rules.denied_domains.has_every_host();
+        let has_proxy = denies_all || (refuses_unlisted && !rules.allowed_domains.has_every_host());
+        let key = self.flavour.key(SYSTEM_TRUST);
+        let untrusted = Barrier::new(format!("{key} is off"), &key, vec![Edit::set(&key, true)]);
+        let lacks_trust = self.machine.is_macos && !rules.reaches_system_trust;
+        SandboxFacts {
+            is_offline: self.lists_no_host() && !denies_all,
+            has_proxy,
+            loopback: match has_proxy && !(rules.reaches_loopback && refuses_unlisted) {
+                true => Loopback::ByProxy,
+                false => Loopback::Open,
+            },
+            system_trust: lacks_trust.then(|| untrusted.deliberate()),
+            ..SandboxFacts::default()
+        }
+    }
+
+    /// The key without which no placeholder is swapped.
+    pub fn missing_key(&self) -> Option<String> {
+        let can_swap = self.rules.terminates_tls || self.rules.swaps_in_plain_text;
+        (!can_swap).then(|| self.flavour.key(TLS_TERMINATE))
+    }
+
+    /// Why the proxy cannot add a login for this host, or must not.
+    pub fn obstacle_to_mask(&self, host: &Host) -> Option<String> {
+        if host.is_loopback() || host.address().is_some() {
+            return Some("clients reach an address, or localhost, without the proxy".to_owned());
+        }
+        if self.rules.swaps_in_plain_text {
+            let key = self.flavour.key(PLAINTEXT);
+            return Some(format!("{key} would send the login over plain HTTP too"));
+        }
+        Some(self.rules.unterminated.matching(host).first()?.clause())
+    }
+}
