@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::logins::TOKEN_USER;
-use super::manifest::{self, Fetcher};
-use super::{url_list, wrapper};
+
+use super::{manifest, url_list, wrapper};
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Proxy, Text};
 use crate::model::{
     Cache, Client, Ecosystem, Owner, ProxySupport, Quirk, Reach, Scheme, SourceList,
@@ -197,8 +197,7 @@ fn collect_mamba_logins(text: &str, out: &mut Collector<'_>) -> Result<(), Probl
 
 /// A channel is a bare item of its list. What follows an option is pip's.
 fn collect_environment(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    manifest::collect(text, &["", "channels"], Fetcher::Client, out);
-    Ok(())
+    manifest::downloads(text, &["", "channels"], out)
 }
 
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {

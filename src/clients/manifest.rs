@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use crate::model::Reach;
 use crate::scan::Collector;
+use crate::syntax::Problem;
 use crate::syntax::text::lines;
 use crate::text::encoding::percent_decode;
 
@@ -15,14 +16,25 @@ const MAX_HOSTS: usize = 64;
 const CRATES_IO_INDEX: &str = "github.com/rust-lang/crates.io-index";
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Fetcher {
+enum Fetcher {
     Client,
     Git,
 }
 
-/// Collects the URLs that `fetcher` will ask, among those that follow one of `keys`. The key `""`
-/// stands for a URL with no word before it, and `"*"` for any.
-pub(super) fn collect(text: &str, keys: &[&str], fetcher: Fetcher, out: &mut Collector<'_>) {
+/// Collects the URLs that the client itself will ask, among those that follow one of `keys`. The key
+/// `""` stands for a URL with no word before it, and `"*"` for any.
+pub(super) fn downloads(text: &str, keys: &[&str], out: &mut Collector<'_>) -> Result<(), Problem> {
+    collect(text, keys, Fetcher::Client, out);
+    Ok(())
+}
+
+/// As `downloads`, for the URLs that git will ask.
+pub(super) fn repositories(text: &str, key: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
+    collect(text, &[key], Fetcher::Git, out);
+    Ok(())
+}
+
+fn collect(text: &str, keys: &[&str], fetcher: Fetcher, out: &mut Collector<'_>) {
     let mut seen = BTreeSet::new();
     let mut in_git_block = false;
     for (line, content) in lines(text) {

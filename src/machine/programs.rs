@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Machine;
-use super::raw::RawVariables;
+use super::raw::{RawFiles, RawVariables};
 
 impl Machine {
     /// The first file of this name on `PATH`. A name with a slash is a path.
@@ -21,10 +21,24 @@ impl Machine {
             .into_iter()
     }
 
+    /// The folders of `PATH`, in their order.
+    pub fn path_folders(&self) -> Vec<PathBuf> {
+        let list = self.env.bytes("PATH");
+        list.into_iter().flat_map(std::env::split_paths).collect()
+    }
+
+    /// The programs in a script's `#!` line, as in `#!/usr/bin/env node`.
+    pub fn interpreters(&self, script: &Path) -> Vec<PathBuf> {
+        let head = self.files.head(script, 256).unwrap_or_default();
+        let head = String::from_utf8_lossy(&head);
+        let line = head.strip_prefix("#!").and_then(|rest| rest.lines().next());
+        let words = line.unwrap_or_default().split_whitespace();
+        words.filter_map(|word| self.program(word)).collect()
+    }
+
     fn search(&self, name: &Path) -> Vec<PathBuf> {
-        let folders = match (name.components().count(), self.env.bytes("PATH")) {
-            (1, Some(path)) => Vec::from_iter(std::env::split_paths(path)),
-            (1, None) => Vec::new(),
+        let folders = match name.components().count() {
+            1 => self.path_folders(),
             _ => vec![PathBuf::new()],
         };
         let places = folders

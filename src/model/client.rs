@@ -106,8 +106,8 @@ pub trait ProjectFiles {
     fn folders(&self) -> &[ProjectFolder];
     fn has_any(&self, names: &[&str]) -> bool;
     fn has_name_that(&self, fits: &dyn Fn(&str) -> bool) -> bool;
-    /// The start of the nearest file of this name, or nothing.
-    fn head(&self, name: &str, bytes: usize) -> String;
+    /// Whether the first bytes of the nearest file of this name have this text.
+    fn mentions(&self, name: &str, bytes: usize, text: &str) -> bool;
     /// The major version of this client in `package.json`'s `packageManager`.
     fn pinned_version(&self, client: &str) -> Option<u32>;
 }
@@ -132,5 +132,23 @@ impl Usage {
     /// Where the project shows no client, every ecosystem counts.
     pub fn concerns(&self, ecosystem: Ecosystem) -> bool {
         self.in_use.is_empty() || self.in_use.iter().any(|own| own.ecosystem == ecosystem)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    static FIRST: Client = Client::new(&[], "same title", Ecosystem::Go);
+    static SECOND: Client = Client::new(&[], "same title", Ecosystem::Go);
+    static VARIANT: Client = Client {
+        variant_of: Some(&FIRST),
+        ..Client::new(&[], "another title", Ecosystem::Npm)
+    };
+
+    #[test]
+    fn a_client_equals_its_variants_and_not_its_namesakes() {
+        assert!(FIRST == VARIANT);
+        assert!(FIRST != SECOND);
     }
 }

@@ -25,12 +25,7 @@ fn word(path: &Path) -> String {
 impl Projector<'_> {
     /// Adds lines to the step inside, in which `$caches` is the folder of the caches.
     pub fn with_caches(&mut self, lines: &str) {
-        let Some(caches) = self
-            .view
-            .request
-            .cache
-            .filter(|_| self.view.has_step_inside())
-        else {
+        let (Some(caches), true) = (self.view.request.cache, self.view.has_step_inside()) else {
             return;
         };
         let mut folders = Vec::from_iter(caches.folders().map(|folder| word(folder)));
@@ -46,11 +41,8 @@ impl Projector<'_> {
     /// Points a variable at a folder among the caches.
     pub fn give_cache(&mut self, variable: &str, folder: &str) {
         self.plan.exports.retain(|earlier| earlier.name != variable);
-        let first = self
-            .view
-            .request
-            .cache
-            .and_then(|caches| caches.folders().next());
+        let caches = self.view.request.cache;
+        let first = caches.and_then(|caches| caches.folders().next());
         match first.filter(|_| !self.view.has_step_inside()) {
             // A hook's values reach one session's sandboxed commands, and no others.
             Some(caches) => {

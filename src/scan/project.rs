@@ -95,7 +95,7 @@ impl<'a> Project<'a> {
     }
 
     /// The start of the nearest file of this name, and then of each in a project below.
-    pub fn heads(&self, name: &str, bytes: usize) -> impl Iterator<Item = String> {
+    pub(super) fn heads(&self, name: &str, bytes: usize) -> impl Iterator<Item = String> {
         let below = self.with_nested().skip(1).map(|own| &own.folders[0]);
         let below = below.filter(move |folder| folder.has(name));
         let below = below.map(move |folder| self.head_in(folder, name, bytes));
@@ -157,6 +157,14 @@ impl<'a> Project<'a> {
         &self.folders[..self.checkout_length]
     }
 
+    /// The start of the nearest file of this name, or nothing.
+    fn head(&self, name: &str, bytes: usize) -> String {
+        match self.checkout().iter().find(|folder| folder.has(name)) {
+            Some(folder) => self.head_in(folder, name, bytes),
+            None => String::new(),
+        }
+    }
+
     fn head_in(&self, folder: &ProjectFolder, name: &str, bytes: usize) -> String {
         let head = self.machine.files.head(&folder.path.join(name), bytes);
         String::from_utf8_lossy(&head.unwrap_or_default()).into_owned()
@@ -198,11 +206,8 @@ impl ProjectFiles for Project<'_> {
         names.any(|name| fits(name))
     }
 
-    fn head(&self, name: &str, bytes: usize) -> String {
-        match self.checkout().iter().find(|folder| folder.has(name)) {
-            Some(folder) => self.head_in(folder, name, bytes),
-            None => String::new(),
-        }
+    fn mentions(&self, name: &str, bytes: usize, text: &str) -> bool {
+        self.head(name, bytes).contains(text)
     }
 
     fn pinned_version(&self, client: &str) -> Option<u32> {

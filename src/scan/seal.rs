@@ -54,8 +54,11 @@ fn seal_mapping(mapping: &mut Mapping, guard: &Guard) {
     }
     let details = mapping.details.iter().map(|(_, value)| value);
     let names = mapping.name.iter().chain(&mapping.scope);
-    let labels = names.chain([&mapping.section]).chain(details);
-    if labels.into_iter().any(|label| guard.trips_on(label)) {
+    let has_secret_label = names
+        .chain([&mapping.section])
+        .chain(details)
+        .any(|label| guard.trips_on(label));
+    if has_secret_label {
         mapping.name = None;
         mapping.scope = None;
         mapping.section = Default::default();

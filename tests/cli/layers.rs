@@ -27,7 +27,6 @@ const RAW_READERS: &[&str] = &[
     "scan/copies.rs",
     "scan/finder.rs",
     "scan/outside.rs",
-    "scan/programs.rs",
     "scan/project.rs",
     "scan/visibility.rs",
     "secret/gate/process.rs",
@@ -158,7 +157,6 @@ fn only_the_listed_files_have_raw_access() {
             found.push(path.display().to_string());
         }
     }
-    assert!(found.iter().any(|path| path == "scan/finder.rs"));
-    found.retain(|path| !RAW_READERS.contains(&path.as_str()));
-    assert!(found.is_empty(), "{found:?} must use the narrow methods");
+    found.sort();
+    assert_eq!(found, RAW_READERS, "others must use the narrow methods");
 }

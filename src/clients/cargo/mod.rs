@@ -4,7 +4,7 @@ pub mod writer;
 
 use std::collections::HashMap;
 
-use super::manifest::{self, Fetcher};
+use super::manifest;
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Path, Proxy, Text};
 use crate::model::{
     Cache, Client, Ecosystem, Kind, Mapping, Owner, Place, ProxySupport, ProxyUse, Quirk, Reach,
@@ -331,6 +331,5 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
 }
 
 fn collect_lock_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    manifest::collect(text, &["source"], Fetcher::Client, out);
-    Ok(())
+    manifest::downloads(text, &["source"], out)
 }

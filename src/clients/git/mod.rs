@@ -2,11 +2,10 @@
 
 pub mod writer;
 
-use std::borrow::Cow;
 use std::path::Path;
 
 use super::logins::is_named_like_a_secret;
-use super::manifest::{self, Fetcher};
+use super::{js, manifest, python};
 use crate::model::Kind::{Address, CaFile, Flag};
 use crate::model::{Client, Ecosystem, Owner, ProxySupport, Reach, Scheme};
 use crate::projection::Redirect;
@@ -262,13 +261,11 @@ fn collect_store(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 
 fn collect_dependencies(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let name = out.path().and_then(Path::file_name).unwrap_or_default();
-    let (text, key): (Cow<'_, str>, _) = match name.to_str().unwrap_or_default() {
-        "package.json" => (super::js::dependencies_in(text).into(), "*"),
-        "package-lock.json" => (text.into(), "resolved"),
-        "pyproject.toml" => (super::python::git_requirements_in(text).into(), "*"),
-        "Cargo.toml" | "Gemfile" | "Pipfile" => (text.into(), "git"),
-        _ => (text.into(), "*"),
-    };
-    manifest::collect(&text, &[key], Fetcher::Git, out);
-    Ok(())
+    match name.to_str().unwrap_or_default() {
+        "package.json" => manifest::repositories(&js::dependencies_in(text), "*", out),
+        "package-lock.json" => manifest::repositories(text, "resolved", out),
+        "pyproject.toml" => manifest::repositories(&python::git_requirements_in(text), "*", out),
+        "Cargo.toml" | "Gemfile" | "Pipfile" => manifest::repositories(text, "git", out),
+        _ => manifest::repositories(text, "*", out),
+    }
 }

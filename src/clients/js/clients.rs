@@ -268,8 +268,7 @@ fn shows_berry(project: &dyn ProjectFiles) -> bool {
     match project.pinned_version("yarn") {
         Some(version) => version >= 2,
         None => {
-            project.has_any(&[".yarnrc.yml"])
-                || project.head("yarn.lock", 512).contains("__metadata")
+            project.has_any(&[".yarnrc.yml"]) || project.mentions("yarn.lock", 512, "__metadata")
         }
     }
 }

@@ -9,8 +9,8 @@ use super::npmrc::sources::{
     USERCONFIG, VARIABLE, YARNRC, may_share, user_layers,
 };
 use super::npmrc::writer::{Audience, Npmrc, render};
-use crate::clients::manifest::{self, Fetcher};
-use crate::clients::wrapper;
+
+use crate::clients::{manifest, wrapper};
 use crate::model::{Source, SourceList};
 use crate::projection::{ClientSpec, Projector, SandboxView};
 use crate::scan::{Collector, Location, Reader, Scan};
@@ -126,8 +126,7 @@ fn collect_lock_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem>
         Some(path) if path.ends_with("bun.lock") => &["*"],
         _ => &["resolved", "tarball"],
     };
-    manifest::collect(text, keys, Fetcher::Client, out);
-    Ok(())
+    manifest::downloads(text, keys, out)
 }
 
 /// What `DIR/npmrc` stands for, weakest first.

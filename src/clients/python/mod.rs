@@ -5,7 +5,7 @@ pub mod poetry;
 pub mod twine;
 pub mod uv;
 
-use super::manifest::{self, Fetcher};
+use super::manifest;
 use crate::model::{Client, Ecosystem, NetrcRule, ProjectFiles, ProxySupport};
 use crate::projection::{Projector, Redirect, Token};
 use crate::scan::Collector;
@@ -29,12 +29,11 @@ const fn installer(names: &'static [&'static str], title: &'static str) -> Clien
 }
 
 fn pyproject_mentions(project: &dyn ProjectFiles, table: &str) -> bool {
-    project.head("pyproject.toml", 64 * 1024).contains(table)
+    project.mentions("pyproject.toml", 64 * 1024, table)
 }
 
 fn collect_lock_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    manifest::collect(text, &["registry", "url"], Fetcher::Client, out);
-    Ok(())
+    manifest::downloads(text, &["registry", "url"], out)
 }
 
 /// The lines of a `pyproject.toml` that ask for a repository, with the others left empty. Those

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::WITHOUT_MAPPING;
-use crate::clients::manifest::{self, Fetcher};
+use crate::clients::manifest;
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Text};
 use crate::model::{
     Cache, Client, Ecosystem, Owner, ProxySupport, Quirk, Reach, Role, Scheme, Source, SourceList,
@@ -114,8 +114,7 @@ fn find(scan: &mut Scan<'_>) {
 }
 
 fn collect_gemfile(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
-    manifest::collect(text, &["source", "remote"], Fetcher::Client, out);
-    Ok(())
+    manifest::downloads(text, &["source", "remote"], out)
 }
 
 fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {

@@ -85,12 +85,10 @@ pub(super) fn collect_settings(text: &str, out: &mut Collector<'_>) -> Result<()
     let by_user = out.earlier_values(PROFILE, true);
     let by_project = out.earlier_values(PROFILE, false);
     let listed = root.list("activeProfiles").iter().map(|own| &*own.text);
-    let chosen = Chosen {
-        always: listed.chain(by_user.iter().map(|id| id.as_str())).collect(),
-        by_project: by_project.iter().map(|id| id.as_str()).collect(),
-    };
+    let always_on = BTreeSet::from_iter(listed.chain(by_user.iter().map(Label::as_str)));
+    let by_project = BTreeSet::from_iter(by_project.iter().map(Label::as_str));
     for profile in root.list("profiles") {
-        collect_profile(profile, &chosen, &mirrored, out);
+        collect_profile(profile, &always_on, &by_project, &mirrored, out);
     }
     for server in root.list("servers") {
         collect_server(server, out);
@@ -162,7 +160,6 @@ fn collect_mirror<'a>(mirror: &'a Element, out: &mut Collector<'_>) -> Option<&'
 }
 
 /// Where a list of repositories stands.
-#[derive(Default)]
 struct Holder<'a> {
     id: &'a str,
     properties: BTreeMap<&'a str, &'a str>,
@@ -171,14 +168,15 @@ struct Holder<'a> {
 }
 
 impl<'a> Holder<'a> {
-    fn of(element: &'a Element) -> Self {
+    fn of(element: &'a Element, mirrored: &'a [&'a str]) -> Self {
         let properties = element.list("properties").iter();
         Self {
             id: element.child_text("id").unwrap_or_default(),
             properties: properties
                 .map(|own| (own.name.as_str(), own.text.as_str()))
                 .collect(),
-            ..Self::default()
+            conditions: Vec::new(),
+            mirrored,
         }
     }
 
@@ -200,23 +198,16 @@ impl<'a> Holder<'a> {
     }
 }
 
-/// The ids of the profiles that are turned on by name.
-struct Chosen<'a> {
-    always: BTreeSet<&'a str>,
-    by_project: BTreeSet<&'a str>,
-}
-
+/// The two sets hold the ids of the profiles that the user and the project turn on by name.
 fn collect_profile(
     profile: &Element,
-    chosen: &Chosen<'_>,
+    always_on: &BTreeSet<&str>,
+    by_project: &BTreeSet<&str>,
     mirrored: &[&str],
     out: &mut Collector<'_>,
 ) {
-    let mut holder = Holder {
-        mirrored,
-        ..Holder::of(profile)
-    };
-    let is_always_on = chosen.always.contains(holder.id)
+    let mut holder = Holder::of(profile, mirrored);
+    let is_always_on = always_on.contains(holder.id)
         || text_at(profile, "activation/activeByDefault") == Some("true");
     if !is_always_on {
         let condition = |path| Some((path, text_at(profile, path)?));
@@ -228,7 +219,7 @@ fn collect_profile(
             .is_some_and(|value| value.starts_with('!'));
         !is_negated && !name.starts_with('!') && !name.starts_with("env.")
     });
-    let is_projects_choice = !is_always_on && chosen.by_project.contains(holder.id);
+    let is_projects_choice = !is_always_on && by_project.contains(holder.id);
     let may_be_on =
         is_always_on || is_projects_choice || (!holder.conditions.is_empty() && !needs_an_option);
     if is_projects_choice {
@@ -317,11 +308,8 @@ pub(super) fn collect_pom(text: &str, out: &mut Collector<'_>) -> Result<(), Pro
     }
     let root = xml::parse(text)?;
     let mirrored = wildcards_of_earlier_files(out);
-    let holder = Holder {
-        id: "",
-        mirrored: &mirrored,
-        ..Holder::of(&root)
-    };
+    let mut holder = Holder::of(&root, &mirrored);
+    holder.id = "";
     collect_repositories(&root, &holder, out);
     for repository in root.list(FOR_UPLOADS) {
         collect_repository(repository, FOR_UPLOADS, &holder, out);

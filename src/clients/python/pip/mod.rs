@@ -3,11 +3,11 @@
 mod logins;
 pub mod writer;
 
-use crate::clients::url_list;
 use std::collections::VecDeque;
 
 use super::{collect_lock_file, installer, poetry, uv};
-use crate::clients::manifest::{self, Fetcher};
+
+use crate::clients::{manifest, url_list};
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Path, Proxy, Text};
 use crate::model::{Client, ForLoopback, Owner, ProjectFiles, ProxyUse, Reach};
 use crate::projection::Redirect;
@@ -323,8 +323,7 @@ fn collect_requirements(text: &str, out: &mut Collector<'_>) -> Result<(), Probl
         }
         direct.push('\n');
     }
-    manifest::collect(&direct, &["*"], Fetcher::Client, out);
-    Ok(())
+    manifest::downloads(&direct, &["*"], out)
 }
 
 /// conda hands the items under `pip:` to pip. Only those with an option can name an index.
