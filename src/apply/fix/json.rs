@@ -1,6 +1,6 @@
 //! Additions to JSON and removals from it, with or without comments.
 
-use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
+use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
 use super::addition::Addition;
@@ -37,12 +37,24 @@ fn add(object: &CstObject, addition: &Addition, depth: usize, repeats: Repeats) 
     let is_last_key = depth + 1 == addition.keys.len();
     match (property.object_value(), property.array_value()) {
         (Some(inner), _) if !is_last_key => add(&inner, addition, depth + 1, repeats),
-        (_, Some(list)) if is_last_key && addition.extends_list => {
-            for item in addition.items() {
-                list.append(input(item));
-            }
-        }
+        (_, Some(list)) if is_last_key && addition.extends_list => append(&list, addition.items()),
         _ => property.set_value(value()),
+    }
+}
+
+/// Appends the items to the list. The library walks the whole list for each item, so it lays out only
+/// the first two of a run of strings, and the others copy the separator that it chose.
+fn append(list: &CstArray, items: &[Value]) {
+    for run in items.chunk_by(|a, b| a.is_string() && b.is_string()) {
+        list.append(input(&run[0]));
+        let second = run.get(1).map(|item| list.append(input(item)));
+        if let Some(second) = second.and_then(|node| node.as_string_lit()) {
+            let before = second.previous_siblings();
+            let between = before.take_while(|node| node.as_string_lit().is_none());
+            let separator = between.fold(String::new(), |later, node| format!("{node}{later}"));
+            let texts = Vec::from_iter(run[1..].iter().map(Value::to_string));
+            second.set_raw_value(texts.join(&separator));
+        }
     }
 }
 
