@@ -8,7 +8,6 @@ use anyhow::{Context, Result, bail};
 
 use super::folder::{Folder, Occupant, temporary_name};
 use crate::machine::Machine;
-
 use crate::plan::dir::{TEMPORARY_PREFIX, holds_other_files};
 use crate::projection::{ClientSpec, ProjectedFile, Projection, SandboxView, header};
 

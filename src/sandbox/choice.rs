@@ -1,14 +1,50 @@
 //! Which sandbox a run is about.
 
+use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::{
-    DIALECTS, Dialect, Document, Query, claude, codex, dialect_of_launcher, nono, omac, srt,
-};
+use super::program::start_of_launcher;
+use super::{Dialect, Document, EnvFileUse, Image, claude, codex, container, nono, omac, srt};
 use crate::machine::Machine;
 use crate::text::enumerate;
+
+/// Where several are set up, the first is checked.
+pub const DIALECTS: [&Dialect; 6] = [
+    &omac::DIALECT,
+    &srt::DIALECT,
+    &claude::DIALECT,
+    &nono::DIALECT,
+    &codex::DIALECT,
+    &container::DIALECT,
+];
+
+/// What the caller knows of the sandbox.
+#[derive(Clone, Default)]
+pub struct Query {
+    /// The profile of `--profile`.
+    pub given: Option<Document>,
+    /// The dialect of `--sandbox`.
+    pub named: Option<&'static Dialect>,
+    /// The command that follows. Its flags count if it has the sandbox's name.
+    pub launcher: Vec<OsString>,
+    /// `run` starts it. The command is then the named sandbox's launcher, whatever it is called.
+    pub is_run: bool,
+    /// No file but the profile may be looked at.
+    pub is_profile_only: bool,
+    /// What is known of a container's image.
+    pub image: Image,
+    pub env_file: Option<EnvFileUse>,
+}
+
+/// The sandbox that this command starts, told from its name.
+pub fn dialect_of_launcher(words: &[OsString]) -> Option<&'static Dialect> {
+    let name = words.get(start_of_launcher(words))?;
+    DIALECTS
+        .into_iter()
+        .find(|dialect| dialect.program.is_named_by(name))
+}
 
 /// A sandbox that the tool does not model, and whose files look like those of one that it does.
 struct Stranger {

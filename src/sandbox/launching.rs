@@ -7,7 +7,6 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::launcher::Change;
-
 use super::{Barrier, Composed, Edit, ImageQuery, Launch, Overlay, Passed, Proxy, Sandbox, words};
 use crate::secret::Host;
 

@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow, bail};
 use super::keys::{self, Repeats};
 use super::launcher::Launcher;
 use super::rule::Author;
-use super::{Document, Notation, Policy, Query, budget};
+use super::{Document, EnvFileUse, Image, Notation, Policy, budget};
 use crate::machine::Machine;
 use crate::machine::raw::RawFiles;
 use crate::syntax::Node;
@@ -23,7 +23,12 @@ pub(super) struct Loading<'a> {
     pub given: Option<&'a Document>,
     /// Empty unless the launcher is this sandbox's.
     pub launcher: &'a [OsString],
-    pub query: &'a Query,
+    /// An overlay is to be added, which holds for this launch alone.
+    pub is_run: bool,
+    /// Files beside the profile, such as learned decisions, must not be read.
+    pub is_profile_only: bool,
+    pub image: &'a Image,
+    pub env_file: Option<&'a EnvFileUse>,
     /// Files that are about to be written, and count as there.
     pub pending: &'a BTreeMap<PathBuf, String>,
     pub remarks: Vec<String>,

@@ -1,11 +1,13 @@
 //! Turns a sandbox's layers and its launcher's flags, in any dialect, into a `Policy`.
 
 mod assignments;
+mod barrier;
 mod budget;
 mod choice;
 mod claude;
 mod codex;
 mod container;
+mod dialect;
 mod document;
 mod edit;
 mod enclosing;
@@ -40,7 +42,10 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
+pub use barrier::{Barrier, Mask};
+pub use choice::{DIALECTS, Query, dialect_of_launcher};
 pub use container::{EnvFileUse, Image, ImageQuery, ImageValue, PullPolicy};
+pub use dialect::Dialect;
 pub use document::{Document, Notation, to_json};
 pub use edit::{Edit, apply as apply_edits, describe_edits};
 pub use enclosing::enclosing_sandbox;
@@ -53,65 +58,19 @@ pub use launcher::{Carrier, Launch, LaunchFile, Proxy, RUN_PREFIX, folder_name};
 pub use loading::ProfileTarget;
 pub use masking::{MaskedFile, Swap};
 pub use overlay::{Composed, Notice, Overlay, Passed, ProxyLogin};
-pub use policy::{Barrier, Exposure, Mask, Policy, ToolAccess, UngrantedOverride};
-pub use program::{HookFormat, Program, Version, dialect_of_launcher, parse_version};
+pub use policy::{Exposure, Policy, ToolAccess, UngrantedOverride};
+pub use program::{HookFormat, Program, Version, parse_version};
 pub use rule::{Rule, is_showable};
 pub use snippet::{inline_toml, inline_yaml, render};
 pub use unconfined::Unconfined;
 
 use self::launcher::Launcher;
-use self::loading::{Loaded, Loading};
+use self::loading::Loading;
 use crate::machine::Machine;
 use crate::text::enumerate;
 
 /// Names the profile when `--profile` does not.
 pub const PROFILE_VARIABLE: &str = "REGISTRY_PREFLIGHT_PROFILE";
-
-/// Where several are set up, the first is checked.
-pub const DIALECTS: [&Dialect; 6] = [
-    &omac::DIALECT,
-    &srt::DIALECT,
-    &claude::DIALECT,
-    &nono::DIALECT,
-    &codex::DIALECT,
-    &container::DIALECT,
-];
-
-/// One sandbox that the tool knows: how it is recognised, and how its files and flags are loaded.
-pub struct Dialect {
-    pub name: &'static str,
-    pub program: Program,
-    /// The files, from the workdir, that show a project to use it.
-    project_files: &'static [&'static str],
-    /// Parts of a path that only this sandbox's profiles have.
-    places: &'static [&'static str],
-    /// Keys that only this dialect has.
-    own_keys: &'static [&'static str],
-    /// Whether the user or the machine has a file of it. The project's do not count.
-    is_set_up: fn(&Machine) -> bool,
-
-    /// The words that start it, given the file of its profile.
-    usual_launcher: fn(Option<&str>) -> Vec<&str>,
-    load: fn(&mut Loading<'_>) -> Result<Loaded>,
-}
-
-/// What the caller knows of the sandbox.
-#[derive(Clone, Default)]
-pub struct Query {
-    /// The profile of `--profile`.
-    pub given: Option<Document>,
-    /// The dialect of `--sandbox`.
-    pub named: Option<&'static Dialect>,
-    /// The command that follows. Its flags count if it has the sandbox's name.
-    pub launcher: Vec<OsString>,
-    /// `run` starts it. The command is then the named sandbox's launcher, whatever it is called.
-    pub is_run: bool,
-    /// No file but the profile may be looked at.
-    pub is_profile_only: bool,
-    /// What is known of a container's image.
-    pub image: Image,
-    pub env_file: Option<EnvFileUse>,
-}
 
 /// A sandbox as its files and its launcher's flags set it up.
 #[derive(Clone)]
@@ -167,7 +126,10 @@ impl Sandbox {
             judged: judged.clone(),
             given: query.given.as_ref(),
             launcher: if is_own_launcher { own_words } else { &[] },
-            query: &query,
+            is_run: query.is_run,
+            is_profile_only: query.is_profile_only,
+            image: &query.image,
+            env_file: query.env_file.as_ref(),
             pending: &pending,
             remarks,
             asides: Vec::new(),

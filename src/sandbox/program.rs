@@ -5,9 +5,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::Notice;
 use super::loading::read_tree;
-use super::words::{Grammar, Words};
-use super::{DIALECTS, Dialect, Notice};
+use super::words::Grammar;
 use crate::machine::Machine;
 
 pub type Version = [u32; 3];
@@ -84,7 +84,7 @@ impl Program {
     }
 
     /// Whether the word is its path or its package, perhaps with `@version`.
-    fn is_named_by(&self, word: &OsString) -> bool {
+    pub(super) fn is_named_by(&self, word: &OsString) -> bool {
         let word = word.to_string_lossy();
         let name = without_version(&word);
         let file_name = Path::new(&*word).file_name().unwrap_or_default();
@@ -156,25 +156,4 @@ pub(super) fn start_of_launcher(words: &[OsString]) -> usize {
         index += if VALUED_FLAGS.contains(&&*word) { 2 } else { 1 };
     }
     0
-}
-
-/// The sandbox that this command starts, told from its name.
-pub fn dialect_of_launcher(words: &[OsString]) -> Option<&'static Dialect> {
-    let name = words.get(start_of_launcher(words))?;
-    DIALECTS
-        .into_iter()
-        .find(|dialect| dialect.program.is_named_by(name))
-}
-
-impl Dialect {
-    pub fn is_started_by(&self, words: &[OsString]) -> Result<bool> {
-        (self.program.starts_sandbox)(&words[start_of_launcher(words)..])
-    }
-
-    /// The folder that the launcher's own flags move the command to.
-    pub fn workdir_in(&self, words: &[OsString]) -> Option<String> {
-        let (flags, grammar) = self.program.workdir_flags.as_ref()?;
-        let words = Words::parse(&words[start_of_launcher(words)..], grammar);
-        words.last(flags).map(str::to_owned)
-    }
 }

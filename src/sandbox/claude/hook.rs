@@ -5,8 +5,9 @@ use std::path::Path;
 
 use serde_json::json;
 
+use super::Claude;
 use super::layers::{Layer, Rank};
-use super::{Claude, any_layer, managed};
+use super::layers::{any_layer, managed};
 use crate::sandbox::session_hook::installing;
 use crate::sandbox::{Edit, HookFormat, Notice, session_hook};
 use crate::text::quote::Shell;

@@ -10,7 +10,7 @@ use super::layers::{Rank, SETTINGS};
 use super::merge::Unlisted;
 use super::{Claude, hook};
 use crate::sandbox::launcher::{Change, Launcher};
-use crate::sandbox::srt::{self, Flavour};
+use crate::sandbox::srt::{self, Flavour, keys};
 use crate::sandbox::words::{Grammar, Words};
 use crate::sandbox::{
     Channel, Edit, Launch, LaunchFile, Overlay, Policy, Program, Proxy, Rule, SandboxFacts, edit,
@@ -203,14 +203,14 @@ fn anchor_paths(settings: &mut Value, base: &Path) {
         }
     };
     for key in [
-        srt::DENY_READ,
-        srt::ALLOW_READ,
-        srt::DENY_WRITE,
-        srt::ALLOW_WRITE,
+        keys::DENY_READ,
+        keys::ALLOW_READ,
+        keys::DENY_WRITE,
+        keys::ALLOW_WRITE,
     ] {
         items(settings, &Flavour::Claude.key(key)).for_each(anchor);
     }
-    items(settings, &Flavour::Claude.key(srt::SECRET_FILES))
+    items(settings, &Flavour::Claude.key(keys::SECRET_FILES))
         .filter_map(|entry| entry.get_mut("path"))
         .for_each(anchor);
     // In a rule the folder becomes a part of the pattern. The Read tool takes no class with a wildcard
@@ -243,7 +243,7 @@ fn anchor_paths(settings: &mut Value, base: &Path) {
 }
 
 fn denying_write(path: &str) -> Edit {
-    Edit::append(&Flavour::Claude.key(srt::DENY_WRITE), path)
+    Edit::append(&Flavour::Claude.key(keys::DENY_WRITE), path)
 }
 
 fn items<'a>(settings: &'a mut Value, key: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {

@@ -6,11 +6,10 @@ use anyhow::Result;
 
 use super::schema;
 use crate::machine::Machine;
-
 use crate::sandbox::document::Malformed;
 use crate::sandbox::loading::{Loading, ProfileTarget, require_a_key};
 use crate::sandbox::words::Words;
-use crate::sandbox::{Document, Notation, Repeats};
+use crate::sandbox::{Document, Edit, Notation, Repeats};
 
 pub(super) const SETTINGS: &[&str] = &["--settings"];
 
@@ -226,5 +225,30 @@ impl Layers {
     pub fn turned_on(&self, key: &str, counts: fn(Rank) -> bool) -> Option<&Layer> {
         let (layer, value) = self.setting(key, counts)?;
         (value == "true").then_some(layer)
+    }
+}
+
+pub(super) fn any_layer(_: Rank) -> bool {
+    true
+}
+
+pub(super) fn not_the_project(rank: Rank) -> bool {
+    rank != Rank::Project
+}
+
+pub(super) fn managed(rank: Rank) -> bool {
+    rank == Rank::Managed
+}
+
+impl Layer {
+    /// The edit that gives a key of this layer another value.
+    pub fn changing(&self, key: &str, value: bool) -> Edit {
+        let label = &self.document.label;
+        match self.rank {
+            Rank::User => Edit::set(key, value),
+            Rank::Project => Edit::ByHand(format!("remove {key} from {label}")),
+            Rank::Flag => Edit::set(key, value).in_file("the launcher's --settings"),
+            Rank::Managed => Edit::set(key, value).in_file(label),
+        }
     }
 }

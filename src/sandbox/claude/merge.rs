@@ -5,8 +5,8 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::layers::{Layer, Layers, Rank};
+use super::layers::{any_layer, managed, not_the_project};
 use super::permissions::{self, ToolRules};
-use super::{EXCLUDED, UNSANDBOXED, any_layer, managed, not_the_project};
 use crate::machine::Machine;
 use crate::sandbox::Rule;
 use crate::sandbox::loading::Loading;
@@ -18,6 +18,8 @@ use crate::sandbox::words::Words;
 pub(super) const READ_LOCK: &str = "sandbox.filesystem.allowManagedReadPathsOnly";
 pub(super) const DOMAIN_LOCK: &str = "sandbox.network.allowManagedDomainsOnly";
 pub(super) const RULE_LOCK: &str = "allowManagedPermissionRulesOnly";
+const EXCLUDED: &str = "sandbox.excludedCommands";
+const UNSANDBOXED: &str = "sandbox.allowUnsandboxedCommands";
 const STRICT: &str = "sandbox.network.strictAllowlist";
 const DISABLED: &str = "sandbox.filesystem.disabled";
 const READ_BLOCK: &str = "permissions.blockReadsOutsideWorkingDirectories";

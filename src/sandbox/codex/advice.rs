@@ -4,10 +4,10 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::Codex;
 use super::layers::Precedence;
 use super::permissions::{EXCLUSIONS, LEGACY, WRITABLE_ROOTS};
 use super::selection::{DEFAULT, READ_ONLY, WORKSPACE};
+use super::{Codex, Preparation};
 use crate::sandbox::Edit;
 use crate::sandbox::rule::shown;
 
@@ -129,13 +129,4 @@ impl Codex {
         }
         edits
     }
-}
-
-/// The profile that advice changes, and what it takes for Codex to run with it.
-#[derive(Default)]
-pub(super) struct Preparation {
-    pub profile: String,
-    pub edits: Vec<Edit>,
-    /// There is no profile to change, and only the user may make one.
-    pub goes_by_trust: bool,
 }

@@ -54,6 +54,8 @@ impl<'a> Found<'a> {
 
 pub(super) struct CodexConfig {
     pub layers: Vec<CodexLayer>,
+    /// The keys whose near misses are worth naming.
+    known_keys: Vec<&'static str>,
     /// What the `-c` flags come to.
     pub overrides: Value,
     /// The `.codex` folders of the project that count.
@@ -74,11 +76,17 @@ pub(super) fn codex_home(machine: &Machine) -> PathBuf {
 }
 
 impl CodexConfig {
-    pub fn load(loading: &mut Loading<'_>, words: &Words, reads_project: bool) -> Result<Self> {
+    pub fn load(
+        loading: &mut Loading<'_>,
+        words: &Words,
+        known_keys: Vec<&'static str>,
+        reads_project: bool,
+    ) -> Result<Self> {
         let machine = loading.machine;
         let user_file = codex_home(machine).join("config.toml");
         let mut config = Self {
             layers: Vec::new(),
+            known_keys,
             overrides: overrides(words),
             project_folders: Vec::new(),
             is_trusted: false,
@@ -89,7 +97,7 @@ impl CodexConfig {
             // Codex's own file may hold nothing that bears on the sandbox.
             let path = given.path.as_deref().unwrap_or(Path::new(""));
             if !path.to_string_lossy().ends_with("config.toml") {
-                require_a_key(given, "codex", &super::keys())?;
+                require_a_key(given, "codex", &config.known_keys)?;
             }
             config.target = ProfileTarget::of(given);
             let is_given =
@@ -130,7 +138,7 @@ impl CodexConfig {
             return;
         };
 
-        loading.take_in(&mut document, &super::keys(), Repeats::LastCounts);
+        loading.take_in(&mut document, &self.known_keys, Repeats::LastCounts);
 
         let place = self.layers.partition_point(|layer| layer.rank <= rank);
         self.layers.insert(place, CodexLayer { document, rank });
@@ -144,9 +152,7 @@ impl CodexConfig {
         loading: &mut Loading<'_>,
     ) -> Result<()> {
         let machine = loading.machine;
-        let git_root = loading
-            .git_root()
-            .filter(|_| !loading.query.is_profile_only);
+        let git_root = loading.git_root().filter(|_| !loading.is_profile_only);
         let root = git_root.unwrap_or_else(|| machine.workdir.clone());
         let by_flag = words.has(&["--trust"]);
         let is_root_trusted = self.trust_of(&root, machine).unwrap_or(by_flag);

@@ -6,7 +6,6 @@ use super::advice::set_in;
 use super::selection::FULL_ACCESS;
 use super::variables::SET;
 use super::{Codex, PROXY};
-
 use crate::sandbox::{Edit, ProxyLogin};
 use crate::secret::Host;
 

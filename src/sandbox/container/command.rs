@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
+use super::image::{ImageQuery, PullPolicy};
 use crate::sandbox::Program;
 use crate::sandbox::words::Words;
 
@@ -60,6 +61,23 @@ const UNSERVED: [(&str, &[&str]); 13] = [
     ("service", &["create"]),
     ("sandbox", &["run", "create"]),
     ("container", &["runlabel"]),
+];
+
+/// The flags of `run` that choose among the variants of an image.
+const VARIANT_FLAGS: [&str; 4] = ["--platform", "--arch", "--os", "--variant"];
+
+/// The flags of `run` that `pull` takes too.
+#[rustfmt::skip]
+const PULL_FLAGS: [&str; 10] = [
+    "--authfile", "--cert-dir", "--creds", "--decryption-key", "--disable-content-trust", "--quiet", "-q",
+    "--retry", "--retry-delay", "--tls-verify",
+];
+
+/// The flags that select podman's store or service. podman also takes them after `run`.
+#[rustfmt::skip]
+const ENGINE_FLAGS: [&str; 10] = [
+    "--connection", "--identity", "--imagestore", "--module", "--remote", "--root", "--runroot",
+    "--storage-driver", "--storage-opt", "--url",
 ];
 
 pub(super) struct EngineCommand {
@@ -118,6 +136,31 @@ impl EngineCommand {
 
     pub fn passes_proxies(&self) -> bool {
         self.is_podman() && (self.flags.is_on("--http-proxy") || !self.flags.has(&["--http-proxy"]))
+    }
+
+    /// How to ask the engine about the image of `docker run` or `podman run`.
+    pub fn image_query(&self) -> Option<ImageQuery> {
+        let (head, flags) = (&self.head, &self.flags);
+        let repeated = |names: &[&str]| {
+            let spelled = flags.named(names).map(|flag| match flag.values.first() {
+                Some(value) => format!("{}={value}", flag.name),
+                None => flag.name.clone(),
+            });
+            Vec::from_iter(spelled.map(OsString::from))
+        };
+        let engine = [&head.all[..head.end], &repeated(&ENGINE_FLAGS)].concat();
+        let (variant, image) = (repeated(&VARIANT_FLAGS), self.image()?);
+        let mut query = ImageQuery::new(&engine, &variant, image)?;
+        let before_image = query.pull.len() - 1;
+        query
+            .pull
+            .splice(before_image..before_image, repeated(&PULL_FLAGS));
+        query.pull_policy = match flags.last(&["--pull"]) {
+            Some("never") => PullPolicy::Never,
+            Some("always" | "newer") => PullPolicy::Always,
+            _ => PullPolicy::IfMissing,
+        };
+        Some(query)
     }
 
     pub fn only_creates(&self) -> bool {

@@ -3,42 +3,20 @@
 
 use std::path::{Path, PathBuf};
 
+use super::devcontainer::Service;
+use super::mounts::FlagSource;
 use super::variables::GivenVariables;
-use super::{Container, FlagSource, Network};
+use super::{Container, Network};
 use crate::machine::Machine;
-
 use crate::sandbox::loading::Loading;
 use crate::sandbox::rule::shown;
-use crate::sandbox::{Document, Edit, expansion};
+use crate::sandbox::{Document, expansion};
 use crate::syntax::Node;
-use crate::text::paths::below;
 
 pub(super) const KEY: &str = "dockerComposeFile";
 
 /// So many Compose files are read, and so many env files of each.
 const MOST_FILES: usize = 8;
-
-pub(super) struct Service {
-    /// The service's name and its file's, as a report may show them.
-    name: String,
-    file: String,
-    pub image: Option<String>,
-    pub reads_our_env_file: bool,
-}
-
-impl Service {
-    /// The step that adds an item with this path of the host's to one of the service's lists.
-    pub fn adding(&self, list: &str, home: &Path, path: &Path, ending: &str) -> Edit {
-        let path = match below(home, path) {
-            Some(rest) => format!("${{HOME}}/{}", rest.display()),
-            None => path.display().to_string(),
-        };
-        Edit::ByHand(format!(
-            "in {}, add to the service {}: {list}: [\"{path}{ending}\"]",
-            self.file, self.name
-        ))
-    }
-}
 
 impl Container {
     /// Reads the service from each of the dev container's Compose files. Later files add to earlier ones.

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use super::command::EngineCommand;
 use crate::machine::Machine;
-
 use crate::sandbox::loading::read_tree;
 use crate::secret::Host;
 use crate::syntax::Node;

@@ -2,27 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use serde_json::Value;
-
-use super::command::EngineCommand;
-
-/// The flags of `run` that choose among the variants of an image.
-const VARIANT_FLAGS: [&str; 4] = ["--platform", "--arch", "--os", "--variant"];
-
-/// The flags of `run` that `pull` takes too.
-#[rustfmt::skip]
-const PULL_FLAGS: [&str; 10] = [
-    "--authfile", "--cert-dir", "--creds", "--decryption-key", "--disable-content-trust", "--quiet", "-q",
-    "--retry", "--retry-delay", "--tls-verify",
-];
-
-/// The flags that select podman's store or service. podman also takes them after `run`.
-#[rustfmt::skip]
-const ENGINE_FLAGS: [&str; 10] = [
-    "--connection", "--identity", "--imagestore", "--module", "--remote", "--root", "--runroot",
-    "--storage-driver", "--storage-opt", "--url",
-];
 
 /// The commands that ask one engine about one image. They are the same for docker and podman.
 pub struct ImageQuery {
@@ -87,31 +69,6 @@ impl Image {
 }
 
 impl ImageQuery {
-    /// For the words of `docker run` or `podman run`.
-    pub(super) fn of_command(command: &EngineCommand) -> Option<Self> {
-        let (head, flags) = (&command.head, &command.flags);
-        let repeated = |names: &[&str]| {
-            let spelled = flags.named(names).map(|flag| match flag.values.first() {
-                Some(value) => format!("{}={value}", flag.name),
-                None => flag.name.clone(),
-            });
-            Vec::from_iter(spelled.map(OsString::from))
-        };
-        let engine = [&head.all[..head.end], &repeated(&ENGINE_FLAGS)].concat();
-        let (variant, image) = (repeated(&VARIANT_FLAGS), command.image()?);
-        let mut query = Self::new(&engine, &variant, image)?;
-        let before_image = query.pull.len() - 1;
-        query
-            .pull
-            .splice(before_image..before_image, repeated(&PULL_FLAGS));
-        query.pull_policy = match flags.last(&["--pull"]) {
-            Some("never") => PullPolicy::Never,
-            Some("always" | "newer") => PullPolicy::Always,
-            _ => PullPolicy::IfMissing,
-        };
-        Some(query)
-    }
-
     /// None for a name that the engine would take for a flag.
     pub(super) fn new(engine: &[OsString], variant: &[OsString], image: &str) -> Option<Self> {
         let command = |before: &[&str], flags: &[OsString], after: &[&str]| {
@@ -145,4 +102,11 @@ impl ImageQuery {
             is_unknown: false,
         })
     }
+}
+
+/// What `--shell env-file` says about the container that will read its output.
+#[derive(Clone)]
+pub struct EnvFileUse {
+    pub dir: PathBuf,
+    pub token_variables: Vec<String>,
 }

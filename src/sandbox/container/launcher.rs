@@ -102,7 +102,7 @@ impl Launcher for Container {
             {
                 Vec::new()
             }
-            None => Vec::from_iter(ImageQuery::of_command(command)),
+            None => Vec::from_iter(command.image_query()),
         }
     }
 

@@ -4,6 +4,7 @@
 mod command;
 mod compose;
 mod devcontainer;
+mod dialect;
 mod engine;
 mod home;
 mod image;
@@ -11,34 +12,22 @@ mod initialize;
 mod launcher;
 mod mounts;
 mod policy;
+mod reading;
 mod variables;
 
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use anyhow::Result;
-
 use self::command::EngineCommand;
 use self::devcontainer::DevContainer;
-pub use self::image::{Image, ImageQuery, ImageValue, PullPolicy};
-use self::mounts::{Mount, Mounts};
+pub(super) use self::dialect::DIALECT;
+pub use self::image::{EnvFileUse, Image, ImageQuery, ImageValue, PullPolicy};
+use self::mounts::{FlagSource, Mount, Mounts};
 use self::variables::GivenVariables;
-use super::loading::{Loaded, Loading, ProfileTarget};
+use super::Rule;
+use super::loading::Loading;
 use super::words::Words;
-use super::{Dialect, Notation, Rule};
 use crate::machine::Machine;
-
-pub const DIALECT: Dialect = Dialect {
-    name: "container",
-    program: command::PROGRAM,
-    project_files: &[".devcontainer", ".devcontainer.json"],
-    places: &["devcontainer.json"],
-    own_keys: devcontainer::OWN_KEYS,
-    usual_launcher: |_| vec!["docker", "run", "IMAGE"],
-    is_set_up: |_| false,
-
-    load,
-};
 
 /// Where the projection is mounted. Its own path would not do: the engine makes the missing parents
 /// as root's, and those may be in the home of the container's user. The second is for a container
@@ -70,13 +59,6 @@ struct Container {
     user: Option<String>,
 }
 
-/// What `--shell env-file` says about the container that will read its output.
-#[derive(Clone)]
-pub struct EnvFileUse {
-    pub dir: PathBuf,
-    pub token_variables: Vec<String>,
-}
-
 enum Network {
     Off(Rule),
     /// It has a loopback of its own.
@@ -93,62 +75,6 @@ impl Network {
             _ => Self::Own,
         }
     }
-}
-
-/// Who wrote some flags, and so how their values are read and quoted.
-struct FlagSource<'a> {
-    /// Fills in the placeholders of a value.
-    expand: &'a dyn Fn(&str) -> String,
-    /// The rule for a flag and a text.
-    rule: &'a dyn Fn(&str, &str) -> Rule,
-}
-
-fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
-    let machine = loading.machine;
-    let mut container = Container {
-        machine: loading.judged.clone(),
-        command: EngineCommand::parse(loading.launcher),
-        dev: None,
-        follows_recipe: false,
-        image: loading.query.image.clone(),
-        mounts: Mounts::new(loading.judged.clone()),
-        variables: GivenVariables::default(),
-        network: Network::Own,
-        user: None,
-    };
-    if container.command.image().is_none()
-        && let Some(document) = devcontainer::find(loading)?
-    {
-        let target = ProfileTarget::of(&document);
-        container.read_devcontainer(document, loading)?;
-        return Ok(Loaded::new(container, target));
-    }
-    let words = container.command.flags.clone();
-    let origin = FlagSource {
-        expand: &str::to_owned,
-        rule: &|flag, text| words.rule(flag, text),
-    };
-    container.read_flags(&words, &origin, loading);
-    if container.command.passes_proxies() {
-        container.variables.inherit_proxies();
-    }
-    match container.command.image() {
-        Some(root) if words.is_on("--rootfs") => {
-            let rule = words.rule("--rootfs", root);
-            let folder = root.split(':').next().unwrap_or_default();
-            let mount = Mount::bind(machine.absolute(folder), "/", rule);
-            container.mounts.add(mount);
-        }
-        Some(_) => {}
-        None => {
-            container.mount_project(machine.workdir.clone());
-            if let Some(recipe) = &loading.query.env_file {
-                container.follow_recipe(recipe);
-            }
-        }
-    }
-    let target = ProfileTarget::by_hand("the launcher's flags", Notation::Yaml);
-    Ok(Loaded::new(container, target))
 }
 
 impl Container {

@@ -4,10 +4,17 @@ use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::FlagSource;
 use crate::machine::Machine;
 use crate::sandbox::Rule;
 use crate::text::paths::{clean, rebase};
+
+/// Who wrote some flags, and so how their values are read and quoted.
+pub(super) struct FlagSource<'a> {
+    /// Fills in the placeholders of a value.
+    pub expand: &'a dyn Fn(&str) -> String,
+    /// The rule for a flag and a text.
+    pub rule: &'a dyn Fn(&str, &str) -> Rule,
+}
 
 pub(super) struct Mount {
     /// None for a volume or a tmpfs, which shows nothing of the host and covers what is below it.

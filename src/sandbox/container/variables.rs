@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::FlagSource;
+use super::mounts::FlagSource;
 use crate::machine::Machine;
 use crate::machine::raw::{RawFiles, RawVariables};
 use crate::sandbox::Rule;

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
+use super::keys::{ALLOW_DOMAIN, BLOCK, OPEN_PORT, READ, SET_VARS};
 use super::lineage::{Choice, PROFILE_FLAGS};
-use super::{ALLOW_DOMAIN, BLOCK, Nono, OPEN_PORT, READ, SET_VARS, hook, routes};
+use super::{Nono, hook, routes};
 use crate::machine::Machine;
-
 use crate::sandbox::SAVED;
 use crate::sandbox::launcher::{Change, Launcher};
 use crate::sandbox::session_hook::STAND_DOWN;

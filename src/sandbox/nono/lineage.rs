@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::{builtin, config_folder, manifest, rules, schema};
+use super::{builtin, manifest, rules, schema};
 use crate::machine::Machine;
-
 use crate::sandbox::loading::{Loading, ProfileTarget, require_a_key};
 use crate::sandbox::rule::{Author, shown};
 use crate::sandbox::words::Words;
@@ -36,6 +35,10 @@ pub(super) struct Lineage {
     pub target: ProfileTarget,
     pub obstacle: Option<String>,
     ancestors: usize,
+}
+
+pub(super) fn config_folder(machine: &Machine) -> PathBuf {
+    machine.path_from("XDG_CONFIG_HOME", ".config").join("nono")
 }
 
 fn profile_folder(machine: &Machine) -> PathBuf {

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::{ALLOW_DOMAIN, ALLOW_VARS, BLOCK, BYPASS, DENY, Nono, OPEN_PORT, READ, READ_FILE};
+use super::Nono;
+use super::keys::{ALLOW_DOMAIN, ALLOW_VARS, BLOCK, BYPASS, DENY, OPEN_PORT, READ, READ_FILE};
 use crate::sandbox::matching::names::loads_code;
 use crate::sandbox::matching::paths::{PathRule, PathRules, entries};
 use crate::sandbox::{

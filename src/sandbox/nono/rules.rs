@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::routes::CredentialRoutes;
-use super::{
+use super::builtin;
+use super::keys::{
     ALLOW_DOMAIN, ALLOW_VARS, BLOCK, BYPASS, DENY, DENY_VARS, NETWORK_PROFILE, OPEN_PORT, READ,
-    READ_FILE, SET_VARS, builtin,
+    READ_FILE, SET_VARS,
 };
+use super::routes::CredentialRoutes;
 use crate::machine::Machine;
 use crate::sandbox::assignments::Assignments;
 use crate::sandbox::loading::Loading;

@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::{DENY, OVERRIDE, PROJECT_FOLDER, PROTECTED_PATHS, READ, WORKDIR, config_folder};
+use super::folders::{PROJECT_FOLDER, config_folder};
+use super::keys::{DENY, OVERRIDE, PROTECTED_PATHS, READ, WORKDIR};
 use crate::machine::Machine;
 use crate::sandbox::expansion;
 use crate::sandbox::loading::Loading;

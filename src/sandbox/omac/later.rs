@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use super::{PROJECT_FOLDER, SET, config_folder, default_profile, profile_folder};
+use super::folders::{PROJECT_FOLDER, config_folder, default_profile, profile_folder};
+use super::keys::SET;
 use crate::sandbox::loading::{Loading, ProfileTarget, with_target};
 use crate::sandbox::rule::shown;
 use crate::sandbox::words::Words;
@@ -37,7 +38,7 @@ impl Release {
         {
             return Self::Later;
         }
-        if loading.query.is_profile_only {
+        if loading.is_profile_only {
             return Self::Early;
         }
         let own = |name: &str| config_folder(machine).join(name);

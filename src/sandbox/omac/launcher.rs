@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{ALLOW_VARS, DENY, Omac, READ, network};
+use super::keys::{ALLOW_VARS, DENY, READ};
+use super::{Omac, network};
 use crate::sandbox::edit::plain_text;
 use crate::sandbox::launcher::{Change, Launcher};
 use crate::sandbox::rule::shown;

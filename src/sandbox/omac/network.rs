@@ -142,7 +142,7 @@ fn opening(host: &Host) -> Edit {
 }
 
 fn learned_decisions(profile: &Document, loading: &mut Loading<'_>) -> Option<Document> {
-    if loading.query.is_profile_only {
+    if loading.is_profile_only {
         return None;
     }
     let path = profile.path.as_deref()?.with_extension("pages.json");

@@ -1,6 +1,7 @@
 //! The output of `omac provenance --json`, which is the resolved profile, in a profile's own keys.
 
-use super::{ALLOW_VARS, DENY, DENY_VARS, OVERRIDE, PROTECTED_PATHS, READ, WORKDIR, network};
+use super::keys::{ALLOW_VARS, DENY, DENY_VARS, OVERRIDE, PROTECTED_PATHS, READ, WORKDIR};
+use super::network;
 use crate::sandbox::Document;
 use crate::syntax::Node;
 

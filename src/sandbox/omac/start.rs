@@ -5,7 +5,8 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::{config_folder, launcher};
+use super::folders::config_folder;
+use super::launcher;
 use crate::sandbox::loading::Loading;
 use crate::sandbox::rule::{Author, shown};
 use crate::sandbox::words::Words;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::{ALLOW_VARS, DENY_VARS, REGISTRY_CONFIG, SET};
+use super::keys::{ALLOW_VARS, DENY_VARS, REGISTRY_CONFIG, SET};
 use crate::machine::Machine;
 use crate::sandbox::assignments::Assignments;
 use crate::sandbox::matching::names::{NameSyntax, Names, is_listed, loads_code};

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use super::Engine;
+use super::keys::{ALLOW_READ, ALLOW_WRITE, DENY_READ, DISABLED, Flavour, SECRET_FILES};
 use super::masks::Masking;
-use super::{ALLOW_READ, ALLOW_WRITE, DENY_READ, DISABLED, Engine, Flavour, SECRET_FILES};
-
 use crate::sandbox::matching::paths::{PathRule, PathRules, entries};
 use crate::sandbox::{Barrier, Edit, Exposure, Mask, Overlay, Rule};
 use crate::syntax::glob;

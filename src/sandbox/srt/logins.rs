@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::{Map, json};
 
-use super::{ALLOWED_DOMAINS, Engine, SECRET_VARIABLES, Srt, TLS_TERMINATE};
-
+use super::keys::{ALLOWED_DOMAINS, SECRET_VARIABLES, TLS_TERMINATE};
+use super::{Engine, Srt};
 use crate::sandbox::launcher::Change;
 use crate::sandbox::matching::domains::{is_within_pattern, split_port};
 use crate::sandbox::{Carrier, Edit, Overlay, Policy, Proxy, ProxyLogin, upstream};

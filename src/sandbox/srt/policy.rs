@@ -3,11 +3,11 @@
 use std::net::IpAddr;
 use std::path::Path;
 
-use super::masks::Masking;
-use super::{
-    ALLOWED_DOMAINS, Engine, Flavour, PLAINTEXT, PROXY, SECRET_VARIABLES, SYSTEM_TRUST,
-    TLS_TERMINATE, is_domain,
+use super::keys::{
+    ALLOWED_DOMAINS, Flavour, PLAINTEXT, SECRET_VARIABLES, SYSTEM_TRUST, TLS_TERMINATE, is_domain,
 };
+use super::masks::Masking;
+use super::{Engine, PROXY};
 use crate::sandbox::{
     Barrier, Edit, Exposure, Interception, Loopback, MaskedFile, Policy, Rule, SandboxFacts, Swap,
 };

@@ -6,11 +6,11 @@ use std::path::Path;
 use anyhow::Result;
 use regex_lite::Regex;
 
-use super::masks::{FileMask, NoMatch};
-use super::{
+use super::keys::{
     ALLOW_READ, ALLOW_WRITE, ALLOWED_DOMAINS, DENIED_DOMAINS, DENY_READ, DENY_WRITE, Flavour,
     PLAINTEXT, SECRET_FILES, SECRET_VARIABLES, SYSTEM_TRUST, TLS_TERMINATE,
 };
+use super::masks::{FileMask, NoMatch};
 use crate::sandbox::loading::Loading;
 use crate::sandbox::matching::domains::Domains;
 use crate::sandbox::matching::names::Names;

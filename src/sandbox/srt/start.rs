@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::masks::{Masking, NoMatch};
-use super::{
-    ALLOW_WRITE, ALLOWED_DOMAINS, DENIED_DOMAINS, DENY_READ, DENY_WRITE, Engine, SECRET_FILES,
+use super::Engine;
+use super::keys::{
+    ALLOW_WRITE, ALLOWED_DOMAINS, DENIED_DOMAINS, DENY_READ, DENY_WRITE, SECRET_FILES,
     SECRET_VARIABLES, is_domain,
 };
-
+use super::masks::{Masking, NoMatch};
 use crate::sandbox::matching::domains::split_port;
 use crate::sandbox::{Document, Notation};
 use crate::syntax::Node;

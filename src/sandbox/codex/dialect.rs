@@ -1,0 +1,206 @@
+//! How Codex is recognised, and how its settings are loaded.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::layers::{CodexConfig, codex_home};
+use super::permissions::Permissions;
+use super::selection::{DEFAULT, FULL_ACCESS, MODE, PERMISSION_FLAGS, Selection};
+use super::variables::ShellEnvironment;
+use super::{Codex, PROXY, PROXY_TABLE, Preparation, launcher, permissions, rules, variables};
+use crate::sandbox::loading::{Loaded, Loading};
+use crate::sandbox::matching::paths::PathRules;
+use crate::sandbox::rule::shown;
+use crate::sandbox::words::Words;
+use crate::sandbox::{Dialect, Document, Rule, Version};
+
+pub const DIALECT: Dialect = Dialect {
+    name: "codex",
+    program: launcher::PROGRAM,
+    project_files: &[".codex/config.toml"],
+    places: &["/.codex/", ".toml"],
+    own_keys: &[
+        DEFAULT,
+        MODE,
+        permissions::LEGACY,
+        "shell_environment_policy",
+        "permissions",
+    ],
+    usual_launcher: |_| vec!["codex"],
+    is_set_up: |machine| {
+        let places = [
+            codex_home(machine).join("config.toml"),
+            machine.in_etc("codex"),
+        ];
+        places.iter().any(|place| machine.files.exists(place))
+    },
+    load,
+};
+
+/// The first version that was seen to take `--no-daemon`.
+const FIRST_WITH_SERVER: Version = [0, 163, 0];
+
+/// Requirements that can overrule the configuration in ways that are not modelled.
+const OTHER_REQUIREMENTS: [&str; 3] = [
+    "allowed_sandbox_modes",
+    "allowed_permission_profiles",
+    "experimental_network",
+];
+
+fn keys() -> Vec<&'static str> {
+    let own = [
+        DEFAULT,
+        MODE,
+        PROXY,
+        "permissions",
+        "model",
+        "projects",
+        "sandbox_workspace_write.network_access",
+        permissions::WRITABLE_ROOTS,
+    ];
+    [&own, variables::KEYS].concat()
+}
+
+fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
+    let codex = match Codex::load(loading, true) {
+        Ok(codex) => codex,
+        // Sandboxed code must not be able to stop the tool. If the fault is in another layer, it comes again.
+        Err(error) => {
+            loading.remarks.clear();
+            loading.layers.clear();
+            Codex {
+                obstacle: Some(error.to_string()),
+                ..Codex::load(loading, false)?
+            }
+        }
+    };
+    let target = codex.config.target.clone();
+    Ok(Loaded::new(codex, target))
+}
+
+impl Codex {
+    fn load(loading: &mut Loading<'_>, reads_project: bool) -> Result<Self> {
+        let words = Words::parse(loading.launcher, &launcher::GRAMMAR);
+        let config = CodexConfig::load(loading, &words, keys(), reads_project)?;
+        let mut selection = Selection::of(&config, &words)?;
+        let obstacle = obstacle_in(&config, &selection);
+        let requirements = requirements(&words, loading)?;
+        let required = required_denials(requirements.as_ref(), loading)?;
+        let differs_from_agent = selection.is_ignored_by_sandbox_command(&config);
+        if differs_from_agent && words.subcommand() == Some("sandbox") {
+            loading.remark(format!(
+                "without {DEFAULT}, codex sandbox is read-only and offline, and so does not stand for the agent"
+            ));
+            selection = Selection::read_only();
+        }
+        // Codex cannot enforce a denial with no sandbox, and falls back to the strictest one.
+        if selection.name == FULL_ACCESS && !required.is_empty() {
+            selection = Selection::read_only();
+        }
+        let mut codex = Self {
+            machine: loading.judged.clone(),
+            permissions: Permissions::load(&selection, &config, &words, loading)?,
+            has_proxy: has_proxy(&config),
+            variables: ShellEnvironment::load(&config)?,
+            escaping_rules: None,
+            has_server: has_server(loading),
+            preparation: Preparation::default(),
+
+            config,
+            words,
+            selection,
+            required,
+            requirements,
+            differs_from_agent,
+            obstacle,
+        };
+        // A server has sessions in many folders.
+        let is_for_one_folder = loading.is_run && codex.words.subcommand() != Some("app-server");
+        codex.preparation = codex.prepare(is_for_one_folder);
+        codex.look_at_rules(loading);
+        Ok(codex)
+    }
+
+    /// A command that a rule allows runs outside the sandbox, unless the permissions deny some path.
+    fn look_at_rules(&mut self, loading: &mut Loading<'_>) {
+        let machine = loading.machine;
+        let has_denial = self.all_denials().next().is_some();
+        let follows_rules = !self.is_one_command() && !self.words.has(&["--ignore-rules"]);
+        if has_denial || !follows_rules || loading.is_profile_only || loading.given.is_some() {
+            return;
+        }
+        let mut folders = vec![codex_home(machine), machine.in_etc("codex")];
+        folders.extend(self.config.project_folders.iter().cloned());
+        let in_folder = |folder: &PathBuf| rules::allowing_file(&folder.join("rules"), machine);
+        let Some(file) = folders.iter().find_map(in_folder) else {
+            return;
+        };
+        let label = shown(&machine.abbreviate(&file));
+        let text = format!(
+            "{label} allows commands, which then run outside the sandbox; any deny entry in the permissions stops that"
+        );
+        if self.reads_root() {
+            loading.aside(text);
+        } else {
+            loading.remark(text);
+        }
+        self.escaping_rules = Some(label);
+    }
+}
+
+fn obstacle_in(config: &CodexConfig, selection: &Selection) -> Option<String> {
+    if let Some(found) = config.strongest(&["profile"]) {
+        let label = found.label();
+        return Some(format!(
+            "{label} has the old key profile; use -p and a file of that name"
+        ));
+    }
+    let has = |key| config.strongest(&[key]).is_some();
+    let is_chosen = selection.outranking.is_some() || has(DEFAULT) || has(MODE);
+    let (_, found) = config.entries(&["permissions"]).pop()?;
+    let label = found.label();
+    (!is_chosen).then(|| format!("{label} has [permissions], and no layer has {DEFAULT}"))
+}
+
+/// A version that cannot be told counts as the tested one.
+fn has_server(loading: &Loading<'_>) -> bool {
+    let (machine, name) = (loading.machine, loading.launcher.first());
+    let version =
+        name.and_then(|name| launcher::PROGRAM.installed_version(&machine.program(name)?, machine));
+    version.is_none_or(|version| version >= FIRST_WITH_SERVER)
+}
+
+/// The feature is either a flag or a table with one.
+fn has_proxy(config: &CodexConfig) -> bool {
+    let mut values = config.each(&PROXY_TABLE).into_iter().rev();
+    values.find_map(|found| found.node.text().or(found.node.text_at("enabled"))) == Some("true")
+}
+
+fn requirements(words: &Words, loading: &mut Loading<'_>) -> Result<Option<Document>> {
+    let machine = loading.machine;
+    let skips_them = words.has(PERMISSION_FLAGS) && !words.has(&["--include-managed-config"]);
+    if loading.given.is_some() || skips_them {
+        return Ok(None);
+    }
+    let Some(document) = loading.find(&machine.in_etc("codex/requirements.toml"))? else {
+        return Ok(None);
+    };
+    loading.layers.push(document.label.clone());
+    for key in OTHER_REQUIREMENTS.iter().filter(|key| document.has(key)) {
+        loading.aside(format!("{}: {key} is not modelled", document.label));
+    }
+    Ok(Some(document))
+}
+
+fn required_denials(requirements: Option<&Document>, loading: &Loading<'_>) -> Result<PathRules> {
+    let base = loading.machine.in_etc("codex");
+    let rules = requirements.map(|document| document.rules("permissions.filesystem.deny_read"));
+    let denial = |rule: Rule| permissions::denial(&rule, &rule.written, &base, &loading.judged);
+    Ok(rules
+        .transpose()?
+        .into_iter()
+        .flatten()
+        .map(denial)
+        .collect())
+}
