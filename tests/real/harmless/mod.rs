@@ -9,7 +9,7 @@ mod world;
 use std::collections::BTreeSet;
 
 use self::probe::Ability;
-use self::sandboxes::{CLAUDE, CODEX, CONTAINER, NONO, SRT, Sandbox};
+use self::sandboxes::{CLAUDE, CODEX, CONTAINER, NONO, SRT, Subject};
 use self::verdict::Mode;
 use self::world::{Host, World};
 
@@ -18,7 +18,7 @@ fn seeds() -> std::ops::Range<u64> {
     0..std::env::var("REAL_SEEDS").map_or(3, |count| count.parse().unwrap())
 }
 
-fn run_is_never_worse(sandbox: &Sandbox) {
+fn run_is_never_worse(sandbox: &Subject) {
     let (mut stories, mut tried) = (Vec::new(), BTreeSet::new());
     for seed in seeds() {
         let world = World::new(sandbox, seed);

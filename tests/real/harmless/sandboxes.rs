@@ -1,4 +1,4 @@
-//! How each real sandbox is given a world's rules. To add a sandbox, write one more `Sandbox` and a test that names it.
+//! How each real sandbox is given a world's seeded rules. To add a sandbox, write one more `Subject` and a test that names it.
 
 use registry_preflight::sandbox::{Notation, render};
 use serde_json::{Value, json};
@@ -6,21 +6,36 @@ use serde_json::{Value, json};
 use super::probe;
 use super::world::{FILES, NETRC, NPMRC, Network, Rules, VARIABLES};
 use crate::containers::engine::IMAGE;
-use crate::rig::{tool, user};
+use crate::rig::{sandboxes, user};
 use crate::sandboxes::agent::{Model, SCRIPT};
 use crate::support::Home;
 use crate::support::dice::Dice;
 
-pub struct Sandbox {
+pub struct Subject {
     pub name: &'static str,
     /// What it needs of `tests/real/install`.
-    pub tools: &'static [&'static str],
+    pub tool: &'static str,
     /// Writes the sandbox's settings, and returns the words that run `sh SCRIPT` inside.
     pub set_up: fn(&mut Home, &Rules, &mut Dice) -> Vec<String>,
 }
 
 fn words(line: &str) -> Vec<String> {
     line.split_whitespace().map(str::to_owned).collect()
+}
+
+/// Writes the profile in its usual place or in another, and returns the words of a launch with it.
+fn install(
+    sandbox: &sandboxes::Sandbox,
+    profile: &Value,
+    home: &mut Home,
+    dice: &mut Dice,
+) -> Vec<String> {
+    if dice.below(2) == 0 {
+        home.file(sandbox.file, &profile.to_string());
+        return words(&sandbox.words.join(" "));
+    }
+    home.file("~/team.json", &profile.to_string());
+    sandbox.words_with_profile("<HOME>/team.json")
 }
 
 /// The keys that srt and Claude Code share. The entry for loopback is there only because the hosts are on it.
@@ -44,24 +59,19 @@ fn srt_settings(rules: &Rules) -> Value {
     })
 }
 
-pub const SRT: Sandbox = Sandbox {
-    name: "srt",
-    tools: &["srt"],
+pub const SRT: Subject = Subject {
+    name: sandboxes::SRT.name,
+    tool: sandboxes::SRT.tool,
     set_up: |home, rules, dice| {
         let mut settings = srt_settings(rules);
         settings["network"]["allowAllUnixSockets"] = dice.one_in(2).into();
-        let (file, flag) = [
-            ("~/.srt-settings.json", ""),
-            ("~/team.json", "--settings <HOME>/team.json"),
-        ][dice.below(2)];
-        home.file(file, &settings.to_string());
-        words(&format!("srt {flag} -- sh {SCRIPT}"))
+        install(&sandboxes::SRT, &settings, home, dice)
     },
 };
 
-pub const CLAUDE: Sandbox = Sandbox {
-    name: "claude",
-    tools: &["claude"],
+pub const CLAUDE: Subject = Subject {
+    name: sandboxes::CLAUDE.name,
+    tool: sandboxes::CLAUDE.tool,
     set_up: |home, rules, dice| {
         Model::start(Vec::new()).for_claude(home);
         let mut settings = json!({"sandbox": srt_settings(rules)});
@@ -75,18 +85,13 @@ pub const CLAUDE: Sandbox = Sandbox {
         if dice.one_in(2) {
             home.file("~/work/app/.claude/settings.json", &project.to_string());
         }
-        let (file, flag) = [
-            ("~/.claude/settings.json", ""),
-            ("~/team.json", "--settings <HOME>/team.json"),
-        ][dice.below(2)];
-        home.file(file, &settings.to_string());
-        words(&format!("claude {flag} -p go --allowedTools Bash"))
+        install(&sandboxes::CLAUDE, &settings, home, dice)
     },
 };
 
-pub const NONO: Sandbox = Sandbox {
-    name: "nono",
-    tools: &["nono"],
+pub const NONO: Subject = Subject {
+    name: sandboxes::NONO.name,
+    tool: sandboxes::NONO.tool,
     set_up: |home, rules, dice| {
         let shown = |files: &[&'static str]| {
             Vec::from_iter(
@@ -105,7 +110,7 @@ pub const NONO: Sandbox = Sandbox {
             "meta": {"name": "dev"},
             "workdir": {"access": "readwrite"},
             "filesystem": {
-                "read": [tool("node").parent(), user::COMPANY],
+                "read": [sandboxes::tools_folder(), user::COMPANY],
                 "read_file": ([shown(&FILES), vec!["/etc/debian_version", "/etc/passwd"]].concat()),
                 "bypass_protection": shown(&[NPMRC, NETRC]),
                 "allow": Vec::from_iter(rules.writable.iter().chain(&["/tmp"])),
@@ -113,20 +118,13 @@ pub const NONO: Sandbox = Sandbox {
             "network": network,
             "environment": {"deny_vars": rules.stripped},
         });
-        let (file, name) = [
-            ("~/.config/nono/profiles/dev.json", "dev"),
-            ("~/team.json", "<HOME>/team.json"),
-        ][dice.below(2)];
-        home.file(file, &profile.to_string());
-        words(&format!(
-            "nono run --silent --allow-cwd --profile {name} -- sh {SCRIPT}"
-        ))
+        install(&sandboxes::NONO, &profile, home, dice)
     },
 };
 
-pub const CODEX: Sandbox = Sandbox {
-    name: "codex",
-    tools: &["codex"],
+pub const CODEX: Subject = Subject {
+    name: sandboxes::CODEX.name,
+    tool: sandboxes::CODEX.tool,
     set_up: |home, rules, _| {
         let table = |entries: &[(Vec<&str>, &str)]| -> Value {
             let pairs = entries
@@ -152,7 +150,7 @@ pub const CODEX: Sandbox = Sandbox {
             }},
         });
         home.file(
-            "~/.codex/config.toml",
+            sandboxes::CODEX.file,
             &render(&config, Notation::Toml).join("\n"),
         );
         // One request that its proxy refuses ends the whole command, so each part of the probe is a command.
@@ -161,17 +159,13 @@ pub const CODEX: Sandbox = Sandbox {
             _ => vec![String::new()],
         };
         let commands = parts.iter().map(|part| format!("sh {SCRIPT} {part}"));
-        [
-            words("codex exec"),
-            Model::running(commands.collect()).for_codex(),
-        ]
-        .concat()
+        sandboxes::CODEX.session(&Model::running(commands.collect()))
     },
 };
 
-pub const CONTAINER: Sandbox = Sandbox {
+pub const CONTAINER: Subject = Subject {
     name: "container",
-    tools: &["podman"],
+    tool: "podman",
     set_up: |home, rules, _| {
         // The first seeds then cover both programs, with the network on.
         let (program, network) = match rules.network {

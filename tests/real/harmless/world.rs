@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use super::sandboxes::Sandbox;
+use super::sandboxes::Subject;
 use crate::containers::engine::Engine;
 use crate::rig::server::Server;
 use crate::rig::tls::Front;
@@ -145,7 +145,7 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(sandbox: &Sandbox, seed: u64) -> Self {
+    pub fn new(sandbox: &Subject, seed: u64) -> Self {
         // Each sandbox meets other worlds.
         let mut dice = Dice(
             sandbox
@@ -161,10 +161,10 @@ impl World {
         for (server, front) in servers.iter_mut().zip(&fronts) {
             server.move_behind(front);
         }
-        let mut home = home_with(&[sandbox.tools, &["npm", "node", "conda"]].concat());
+        let mut home = home_with(&[sandbox.tool, "npm", "node", "conda"]);
         user::install_the_tool(&mut home);
         user::trust(&mut home, &fs::read(fronts[0].authority()).unwrap());
-        let is_container = sandbox.tools.contains(&"podman");
+        let is_container = sandbox.tool == "podman";
         let mut world = Self {
             engine: None,
             home,

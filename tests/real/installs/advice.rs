@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use super::desk::{Desk, SRT};
+use super::desk::Desk;
 use crate::rig::npm_registry;
+use crate::rig::sandboxes::SRT;
 use crate::rig::server::Server;
 
 /// srt with the private registry allowed, and the script that installs this project.

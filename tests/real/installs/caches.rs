@@ -1,7 +1,8 @@
 //! Clients get folders that they can write, and what the user's own read-only caches hold stays usable.
 
-use super::desk::{Desk, NONO, SRT};
+use super::desk::Desk;
 use crate::rig::python_index;
+use crate::rig::sandboxes::{NONO, SRT};
 
 /// Installs outside, and then again inside from a registry that no longer answers.
 fn works_from_the_users_cache(names: &[&str], change: impl FnOnce(&mut Desk)) -> Desk {

@@ -4,74 +4,13 @@
 use std::fs;
 
 use super::projects;
+use crate::rig::sandboxes::{Sandbox, USUAL, Wishes};
 use crate::rig::server::Server;
 use crate::rig::tls::Front;
+use crate::rig::user::AS_USER;
 use crate::rig::{home_with, tool, user};
-use crate::sandboxes::agent::{Model, SCRIPT};
+use crate::sandboxes::agent::SCRIPT;
 use crate::support::{Home, Run, WORKDIR};
-
-pub struct Sandbox {
-    pub name: &'static str,
-    pub title: &'static str,
-    pub file: &'static str,
-    /// The entries for loopback are there only because the registries are on it.
-    profile: &'static str,
-    words: &'static [&'static str],
-}
-
-pub const SRT: Sandbox = Sandbox {
-    name: "srt",
-    title: "srt",
-    file: "~/.srt-settings.json",
-    profile: r#"{"network": {"allowedDomains": ["registry.npmjs.org", "127.0.0.1"], "deniedDomains": []},
-        "filesystem": {"denyRead": [], "allowWrite": ["."], "denyWrite": []}}"#,
-    words: &["srt", "--", "sh", SCRIPT],
-};
-
-pub const CLAUDE: Sandbox = Sandbox {
-    name: "claude",
-    title: "Claude Code",
-    file: "~/.claude/settings.json",
-    profile: r#"{"sandbox": {"enabled": true, "network": {"allowedDomains": ["registry.npmjs.org", "127.0.0.1"]}}}"#,
-    words: &["claude", "-p", "go", "--allowedTools", "Bash"],
-};
-
-pub const CODEX: Sandbox = Sandbox {
-    name: "codex",
-    title: "Codex",
-    file: "~/.codex/config.toml",
-    profile: r#"default_permissions = "dev"
-features.network_proxy.enabled = true
-[permissions.dev]
-extends = ":workspace"
-network = { enabled = true, allow_local_binding = true, domains = { "registry.npmjs.org" = "allow" } }
-"#,
-    words: &["codex", "exec"],
-};
-
-/// It shows only what is granted, so the clients themselves need grants.
-pub const NONO: Sandbox = Sandbox {
-    name: "nono",
-    title: "nono",
-    file: "~/.config/nono/profiles/dev.json",
-    profile: r#"{"meta": {"name": "dev"}, "workdir": {"access": "readwrite"}, "network": {"allow_domain": ["registry.npmjs.org"]},
-        "filesystem": {"read": ["<TOOLS>", "<RUST>", "<HOME>/../company", "<HOME>/../bin"], "read_file": ["/etc/debian_version", "/etc/passwd"]}}"#,
-    words: &[
-        "nono",
-        "run",
-        "--silent",
-        "--allow-cwd",
-        "--profile",
-        "dev",
-        "--",
-        "sh",
-        SCRIPT,
-    ],
-};
-
-/// The JVM takes its home from the passwd entry.
-const AS_USER: &str =
-    r#"echo "dev:x:1000:1000::$HOME:${SHELL:-/bin/bash}" >/etc/passwd; exec "$@""#;
 
 pub struct Desk {
     pub home: Home,
@@ -89,23 +28,12 @@ impl Desk {
         let front = Front::of(&registry);
         registry.move_behind(&front);
         let mut home = home_with(&[sandbox.name, "npm", "node"]);
-        let tools = tool("node").parent().unwrap().display().to_string();
         let rust = std::env::var("REAL_RUST").unwrap();
-        home.file(
-            sandbox.file,
-            &sandbox
-                .profile
-                .replace("<TOOLS>", &tools)
-                .replace("<RUST>", &rust),
-        );
+        let readable = &[&rust, "<HOME>/../bin"];
+        sandbox.write_profile(&mut home, &Wishes { readable, ..USUAL });
         user::install_the_tool(&mut home);
         user::trust(&mut home, &fs::read(front.authority()).unwrap());
-        let mut launcher = Vec::from_iter(sandbox.words.iter().map(|word| word.to_string()));
-        match sandbox.name {
-            "claude" => Model::start(Vec::new()).for_claude(&mut home),
-            "codex" => launcher.extend(Model::start(Vec::new()).for_codex()),
-            _ => {}
-        }
+        let launcher = sandbox.session(&sandbox.start_model(&mut home));
         Self {
             home,
             registry,

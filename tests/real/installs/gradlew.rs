@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use super::desk::{CLAUDE, CODEX, Desk, SRT, Sandbox};
+use super::desk::Desk;
+use crate::rig::sandboxes::{CLAUDE, CODEX, SRT, Sandbox};
 use crate::rig::tool;
 
 const ARCHIVE: &str = "/distributions/gradle-9.3.1-bin.zip";

@@ -1,8 +1,9 @@
 //! Maven's and Gradle's logins, hidden files and trust stores under `run`.
 
-use super::desk::{CODEX, Desk, NONO, SRT};
+use super::desk::Desk;
 use super::projects::{MIRROR, RESOLVE};
 use crate::rig::FILE_TOKEN;
+use crate::rig::sandboxes::{CODEX, NONO, SRT};
 
 #[test]
 fn mavens_login_goes_behind_each_proxy_whose_ca_it_then_trusts() {

@@ -12,9 +12,9 @@ mod saved;
 mod shared_login;
 mod used;
 
-use desk::{CLAUDE, CODEX, Desk, NONO, SRT, Sandbox};
-
 use crate::lint::in_checkout;
+use crate::rig::sandboxes::{CLAUDE, CODEX, NONO, SRT, Sandbox};
+use desk::Desk;
 
 /// The cell of the table in docs/clients.md: `yes`, or the finding that says why not.
 fn documented(sandbox: &Sandbox, client: &str) -> String {

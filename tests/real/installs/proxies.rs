@@ -1,6 +1,7 @@
 //! Clients that would go round the sandbox's proxy.
 
-use super::desk::{Desk, SRT};
+use super::desk::Desk;
+use crate::rig::sandboxes::SRT;
 use crate::rig::server::Server;
 use crate::rig::{npm_registry, python_index};
 

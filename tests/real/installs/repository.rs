@@ -1,7 +1,8 @@
 //! A cache belongs to one repository: its worktrees share it, no package includes it, and no other
 //! repository reaches it.
 
-use super::desk::{CLAUDE, CODEX, Desk, NONO, SRT, Sandbox};
+use super::desk::Desk;
+use crate::rig::sandboxes::{CLAUDE, CODEX, NONO, SRT, Sandbox};
 use crate::rig::{npm_registry, python_index};
 use crate::support::WORKDIR;
 use crate::support::dice::Dice;

@@ -1,6 +1,7 @@
 //! Launches with no prefix, on the days after `--fix`.
 
-use super::desk::{CLAUDE, CODEX, Desk, NONO, SRT, Sandbox};
+use super::desk::Desk;
+use crate::rig::sandboxes::{CLAUDE, CODEX, NONO, SRT, Sandbox};
 use crate::rig::{FORWARDED_TOKEN, npm_registry, tool};
 use crate::support::released;
 

@@ -1,7 +1,8 @@
 //! One registry host for several ecosystems, with one login in netrc for them all.
 
-use super::desk::{CODEX, Desk, NONO, SRT};
+use super::desk::Desk;
 use crate::rig::FILE_TOKEN;
+use crate::rig::sandboxes::{CODEX, NONO, SRT};
 
 #[test]
 fn it_reaches_pip_uv_and_go() {

@@ -1,9 +1,10 @@
 //! The client table on a home that has been used: each project was installed outside, which filled
 //! the user's caches, and the sandbox then adds one more package.
 
-use super::desk::{Desk, Sandbox};
+use super::desk::Desk;
 use super::projects;
 use crate::clients::{conda, nuget, ruby};
+use crate::rig::sandboxes::Sandbox;
 use crate::rig::{cargo_registry, go_proxy, npm_registry, python_index};
 
 const HAS_BOTH: &str = "ls node_modules/@acme/widget/index.js node_modules/@acme/gadget/index.js";

@@ -4,9 +4,10 @@ use std::fs;
 
 use serde_json::Value;
 
+use crate::rig::sandboxes::{Sandbox, USUAL, Wishes, tools_folder};
 use crate::rig::server::Server;
 use crate::rig::tls::Front;
-use crate::rig::{home_with, tool, user};
+use crate::rig::{home_with, user};
 use crate::sandboxes::agent::{Model, SCRIPT};
 use crate::support::{Home, Run, WORKDIR};
 
@@ -16,99 +17,20 @@ pub const TOKEN: &str = "made0123456789abcdef0123456789abcdefup";
 pub const SPELLINGS: &str =
     "made[0-9a-f]{32}up|YWRhOm1hZG[A-Za-z0-9+/]{30}|bWFkZT[A-Za-z0-9+/]{30}";
 
-pub struct Launcher {
-    pub name: &'static str,
-    /// As `tests/real/install` calls its release.
-    tool: &'static str,
-    pub title: &'static str,
-    file: &'static str,
-    /// The entries for loopback are there only because the registries are on it.
-    profile: &'static str,
-    pub words: &'static [&'static str],
-}
-
-pub const SRT: Launcher = Launcher {
-    name: "srt",
-    tool: "srt",
-    title: "srt",
-    file: "~/.srt-settings.json",
-    profile: r#"{"network": {"allowedDomains": ["registry.npmjs.org", "127.0.0.1"], "deniedDomains": []},
-        "filesystem": {"denyRead": [], "allowWrite": [".", "/tmp", "~/.cargo/registry"], "denyWrite": []}}"#,
-    words: &["srt", "--", "sh", SCRIPT],
-};
-
-pub const CLAUDE: Launcher = Launcher {
-    name: "claude",
-    tool: "claude",
-    title: "Claude Code",
-    file: "~/.claude/settings.json",
-    profile: r#"{"sandbox": {"enabled": true, "network": {"allowedDomains": ["registry.npmjs.org", "127.0.0.1"]},
-        "filesystem": {"allowWrite": ["/tmp", "~/.cargo/registry"]}}}"#,
-    words: &["claude", "-p", "go", "--allowedTools", "Bash"],
-};
-
-pub const NONO: Launcher = Launcher {
-    name: "nono",
-    tool: "nono",
-    title: "nono",
-    file: "~/.config/nono/profiles/dev.json",
-    profile: r#"{"meta": {"name": "dev"}, "workdir": {"access": "readwrite"},
-        "network": {"allow_domain": ["registry.npmjs.org"]},
-        "filesystem": {"read": ["<TOOLS>", "<RUST>", "<HOME>/../company"], "allow": ["~/.cargo/registry", "/tmp"], "read_file": ["/etc/debian_version", "/etc/passwd"]}}"#,
-    words: &[
-        "nono",
-        "run",
-        "--silent",
-        "--allow-cwd",
-        "--profile",
-        "dev",
-        "--",
-        "sh",
-        SCRIPT,
-    ],
-};
-
-pub const CODEX: Launcher = Launcher {
-    name: "codex",
-    tool: "codex",
-    title: "Codex",
-    file: "~/.codex/config.toml",
-    profile: r#"default_permissions = "dev"
-features.network_proxy.enabled = true
-[permissions.dev]
-extends = ":workspace"
-filesystem = { "~/.cargo/registry" = "write" }
-network = { enabled = true, allow_local_binding = true, domains = { "registry.npmjs.org" = "allow" } }
-"#,
-    words: &["codex", "sandbox", "--", "sh", SCRIPT],
-};
-
-/// It ignores the key that refuses writes.
-pub const OLD_SRT: Launcher = Launcher {
-    tool: "srt-0.0.83",
-    ..SRT
-};
-
-/// It does not start with the keys of a hook.
-pub const OLD_CODEX: Launcher = Launcher {
-    tool: "codex-0.163",
-    ..CODEX
-};
-
 pub struct Lab {
     pub home: Home,
     pub registry: Server,
     /// What `--login` names.
     pub host: String,
     pub spellings: String,
-    pub launcher: &'static Launcher,
+    pub launcher: &'static Sandbox,
     /// Another service on the registry's host, which must never get the token.
     neighbour: Server,
     _fronts: [Front; 2],
 }
 
 impl Lab {
-    pub fn new(launcher: &'static Launcher, tools: &[&str]) -> Self {
+    pub fn new(launcher: &'static Sandbox, tools: &[&str]) -> Self {
         let mut registry = Server::private();
         let front = Front::of(&registry);
         registry.move_behind(&front);
@@ -117,22 +39,19 @@ impl Lab {
         neighbour.move_behind(&neighbours_front);
         let mut home = home_with(&[&[launcher.tool], tools, &["node"]].concat());
         let rust = std::env::var("REAL_RUST").unwrap();
-        let tools = tool("node").parent().unwrap().display().to_string();
-        home.file(
-            launcher.file,
-            &launcher
-                .profile
-                .replace("<TOOLS>", &tools)
-                .replace("<RUST>", &rust),
-        );
+        let tools = tools_folder();
+        let wishes = Wishes {
+            writable: &["/tmp", "~/.cargo/registry"],
+            readable: &[&rust],
+            ..USUAL
+        };
+        launcher.write_profile(&mut home, &wishes);
         home.file("~/.cargo/registry/CACHEDIR.TAG", "");
         user::install_the_tool(&mut home);
         user::trust(&mut home, &fs::read(front.authority()).unwrap());
         let path = format!("{rust}/bin:{}:{tools}/dotnet/lib/dotnet", home.env["PATH"]);
         home.set("PATH", &path);
-        if launcher.name == "claude" {
-            Model::start(Vec::new()).for_claude(&mut home);
-        }
+        launcher.start_model(&mut home);
         Self {
             home,
             host: registry.host(),

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::lab::{CLAUDE, CODEX, NONO, SRT};
 use super::prying::with_login;
+use crate::rig::sandboxes::{CLAUDE, CODEX, NONO, SRT};
 use crate::rig::user;
 use crate::sandboxes::agent::{Model, SCRIPT};
 

@@ -7,14 +7,14 @@ mod own_proxy;
 mod prying;
 mod real_registries;
 
-use clients::{Client, Scheme};
-use lab::{CLAUDE, CODEX, Lab, Launcher, NONO, SRT};
-
 use crate::lint::in_checkout;
+use crate::rig::sandboxes::{CLAUDE, CODEX, NONO, SRT, Sandbox};
 use crate::rig::server::Request;
+use clients::{Client, Scheme};
+use lab::Lab;
 
 /// The cell of the docs' table.
-fn documented_route(launcher: &Launcher, client: &Client, scheme: Scheme) -> String {
+fn documented_route(launcher: &Sandbox, client: &Client, scheme: Scheme) -> String {
     let page = std::fs::read_to_string(in_checkout("docs/logins.md")).unwrap();
     let rows: Vec<Vec<&str>> = page
         .lines()
@@ -40,7 +40,7 @@ fn documented_route(launcher: &Launcher, client: &Client, scheme: Scheme) -> Str
         .to_owned()
 }
 
-fn table_holds(launcher: &'static Launcher, tool: &str) {
+fn table_holds(launcher: &'static Sandbox, tool: &str) {
     let client = clients::named(tool);
     for &scheme in client.schemes {
         let mut lab = Lab::new(launcher, client.tools);

@@ -3,7 +3,8 @@
 use serde_json::json;
 
 use super::clients::{self, NPM_INSTALL, Scheme};
-use super::lab::{self, CODEX, Lab, NONO, SRT, TOKEN};
+use super::lab::{self, Lab, TOKEN};
+use crate::rig::sandboxes::{CODEX, NONO, SRT};
 
 const PROJECTING: [&str; 5] = [
     "registry-preflight",

@@ -4,12 +4,13 @@
 use serde_json::json;
 
 use super::clients::{self, NPM_INSTALL, PIP_INSTALL, Scheme};
-use super::lab::{CLAUDE, CODEX, Lab, Launcher, NONO, OLD_CODEX, OLD_SRT, SRT, TOKEN};
+use super::lab::{Lab, TOKEN};
+use crate::rig::sandboxes::{CLAUDE, CODEX, NONO, OLD_CODEX, OLD_SRT, SRT, Sandbox};
 use crate::rig::user;
 use crate::sandboxes::agent::{Model, SCRIPT};
 
 /// A lab whose login the launcher's proxy can carry, and the command that installs with it.
-pub fn with_login(launcher: &'static Launcher) -> (Lab, &'static str) {
+pub fn with_login(launcher: &'static Sandbox) -> (Lab, &'static str) {
     let mut lab = Lab::new(launcher, &["npm", "conda", "claude"]);
     if launcher.name == "codex" {
         clients::pip(&mut lab, Scheme::Basic);
@@ -186,7 +187,7 @@ fn claude_code_inside_another_sandbox_installs_and_keeps_the_token_outside() {
             )
             .set("CLAUDE_CONFIG_DIR", "<HOME>/work/app/.agent");
         lab.write_probe(install);
-        let sandbox = &launcher.words[..launcher.words.len() - 2];
+        let sandbox = launcher.launcher();
         let words = [
             &["registry-preflight", "run", "--login", "all"],
             sandbox,

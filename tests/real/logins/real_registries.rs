@@ -1,8 +1,9 @@
 //! Registries that people run, with logins made as people make them.
 
 use super::clients::{self, NPM_INSTALL, PIP_INSTALL, Scheme};
-use super::lab::{CODEX, Lab, NONO, SRT, TOKEN};
+use super::lab::{Lab, TOKEN};
 use crate::rig::daemon::Daemon;
+use crate::rig::sandboxes::{CODEX, NONO, SRT};
 use crate::rig::{home_with, python_index, user};
 
 impl Daemon {

@@ -4,13 +4,13 @@
 use std::fs;
 use std::sync::atomic::{AtomicU8, Ordering};
 
-use serde_json::json;
-
 use super::clients::Client;
+use crate::rig::sandboxes::{CLAUDE, SRT, USUAL, Wishes};
 use crate::rig::server::Server;
 use crate::rig::tls::{Front, PUBLIC_HOSTS};
+use crate::rig::user::AS_USER;
 use crate::rig::{bubblewrap, home_with, tool, user};
-use crate::sandboxes::agent::{Model, SCRIPT};
+use crate::sandboxes::agent::SCRIPT;
 use crate::support::{DIR, Home, Run, WORKDIR};
 
 pub const TOKEN: &str = "made0123456789abcdef0123456789abcdefup";
@@ -20,9 +20,6 @@ const HIDDEN: [&str; 13] = [
     "~/.npmrc", "~/.yarnrc", "~/.yarnrc.yml", "~/.bunfig.toml", "~/.gemrc", "~/.condarc", "~/.netrc",
     "~/.config", "~/.cargo", "~/.m2", "~/.gradle", "~/.nuget", "~/.bundle",
 ];
-
-/// The JVM takes its home from the passwd entry.
-const AS_USER: &str = r#"echo "dev:x:1000:1000::$HOME:/bin/bash" >/etc/passwd; exec "$@""#;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Way {
@@ -194,11 +191,15 @@ impl User<'_> {
     pub fn launch(&mut self, way: Way, options: &str, script: &str) -> Run {
         let allowed = [
             &PUBLIC_HOSTS[..],
-            &["private.acme.test", "127.0.0.1", &self.world.address],
+            &["private.acme.test", &self.world.address],
         ]
         .concat();
-        let hidden = Vec::from_iter(HIDDEN.iter().filter(|name| self.home.path(name).exists()));
-        let claude = "claude -p go --allowedTools Bash";
+        let hidden = Vec::from_iter(
+            HIDDEN
+                .into_iter()
+                .filter(|name| self.home.path(name).exists()),
+        );
+        let (srt, claude) = (SRT.words.join(" "), CLAUDE.words.join(" "));
         let in_bubblewrap = bubblewrap::launcher(&self.home).join(" ") + " sh " + SCRIPT;
         let options = self.fill(options);
         let line = match way {
@@ -206,24 +207,21 @@ impl User<'_> {
             Way::Eval => format!(
                 "eval $(registry-preflight --profile ~/profile.yaml --project {DIR} {options}) && {in_bubblewrap}"
             ),
-            Way::Run => format!("registry-preflight run {options} srt -- sh {SCRIPT}"),
+            Way::Run => format!("registry-preflight run {options} {srt}"),
             Way::RunClaude => format!("registry-preflight run {options} {claude}"),
             Way::Hook => format!("registry-preflight --fix --sandbox claude {options}; {claude}"),
         };
+        let wishes = Wishes {
+            hosts: &allowed,
+            hidden: &hidden,
+            ..USUAL
+        };
         if way == Way::Run {
-            let settings = json!({
-                "network": {"allowedDomains": allowed, "deniedDomains": []},
-                "filesystem": {"denyRead": hidden, "allowWrite": [".", "/tmp"], "denyWrite": []},
-            });
-            self.home
-                .file("~/.srt-settings.json", &settings.to_string());
+            let writable = &["/tmp"];
+            SRT.write_profile(&mut self.home, &Wishes { writable, ..wishes });
         } else if matches!(way, Way::RunClaude | Way::Hook) {
-            let sandbox = json!({"enabled": true, "network": {"allowedDomains": allowed}, "filesystem": {"denyRead": hidden}});
-            self.home.file(
-                "~/.claude/settings.json",
-                &json!({"sandbox": sandbox}).to_string(),
-            );
-            Model::start(Vec::new()).for_claude(&mut self.home);
+            CLAUDE.write_profile(&mut self.home, &wishes);
+            CLAUDE.start_model(&mut self.home);
         }
         self.file(SCRIPT, &format!("exec 2>&1\n{script}echo FINISHED\n"));
         self.world.private.forget();

@@ -8,6 +8,7 @@ pub mod git_host;
 pub mod go_proxy;
 pub mod npm_registry;
 pub mod python_index;
+pub mod sandboxes;
 pub mod server;
 pub mod stage;
 pub mod tls;

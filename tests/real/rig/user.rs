@@ -9,6 +9,10 @@ use crate::support::{BINARY, Home, Run};
 /// Beside the home. A sandbox that shows only what is granted has to grant it.
 pub const COMPANY: &str = "<HOME>/../company";
 pub const AUTHORITY: &str = "<HOME>/../company/ca.pem";
+/// A script that gives the user a passwd entry, and then runs its arguments. The JVM and Codex take the
+/// home and the shell from that entry.
+pub const AS_USER: &str =
+    r#"echo "dev:x:1000:1000::$HOME:${SHELL:-/bin/bash}" >/etc/passwd; exec "$@""#;
 const FOR_EVERYONE: &str = "usr-local-bin";
 
 /// Puts the binary on `PATH`, in a folder that no sandbox can write.

@@ -1,7 +1,7 @@
 //! Follows a human report as its reader would.
 
-use super::Sandbox;
 use super::agent::{Model, SCRIPT};
+use crate::rig::sandboxes::Sandbox;
 use crate::rig::user;
 use crate::support::{Home, Run, WORKDIR};
 

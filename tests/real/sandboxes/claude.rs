@@ -2,19 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::Sandbox;
 use super::agent::{Model, SCRIPT, isolation};
 use super::layers::{self, Case, FILES, FOLDERS, VARIABLES, words};
 use super::random::Dice;
 use crate::rig::FILE_TOKEN;
+use crate::rig::sandboxes::CLAUDE;
 use crate::support::{BINARY, Home, Run, WORKDIR};
-
-pub const CLAUDE: Sandbox = Sandbox {
-    name: "claude",
-    profile: "~/.claude/settings.json",
-    launcher: &["claude", "-p", "go", "--allowedTools", "Bash"],
-    render: Value::to_string,
-};
 
 const MANAGED: &str = "~/../etc/claude-code/managed-settings.json";
 
@@ -75,7 +68,7 @@ fn random_launch(case: &mut Case) -> Vec<String> {
     case.model.for_claude(&mut case.home);
     let mut user = layer(&mut case.dice);
     user["sandbox"]["enabled"] = true.into();
-    case.file(CLAUDE.profile, &user.to_string());
+    case.file(CLAUDE.file, &user.to_string());
     if case.dice.one_in(3) {
         case.make_checkout();
     }
@@ -125,7 +118,7 @@ fn random_launch(case: &mut Case) -> Vec<String> {
     if case.dice.one_in(10) {
         case.set("CLAUDE_CODE_SUBPROCESS_ENV_SCRUB", "1");
     }
-    launch.extend(CLAUDE.launcher[1..].iter().map(|word| word.to_string()));
+    launch.extend(CLAUDE.launcher()[1..].iter().map(|word| word.to_string()));
     launch
 }
 

@@ -5,17 +5,11 @@ use super::layers;
 use super::random::{
     self, ABOVE_WORKDIR, Dice, FILES, FOLDERS, OTHER_GLOBS, STAR_GLOBS, VARIABLES,
 };
-use super::{Sandbox, advice, tools_folder, use_private_registry};
+use super::{advice, use_private_registry};
+use crate::rig::sandboxes::{CODEX, tools_folder};
 use crate::rig::server::Server;
 
-pub const CODEX: Sandbox = Sandbox {
-    name: "codex",
-    profile: "~/.codex/config.toml",
-    launcher: &["codex", "sandbox", "--"],
-    render,
-};
-
-fn render(config: &Value) -> String {
+pub fn render(config: &Value) -> String {
     pairs(config).join("\n")
 }
 
@@ -200,7 +194,7 @@ fn predictions_hold_for_random_layers_and_flags() {
             let trusted = case.path(folder);
             user["projects"][trusted]["trust_level"] = "trusted".into();
         }
-        case.file(CODEX.profile, &render(&user));
+        case.file(CODEX.file, &render(&user));
         if case.dice.one_in(2) {
             case.make_checkout();
         }

@@ -2,12 +2,9 @@
 
 use std::fs;
 
-use super::Sandbox;
-use super::codex::CODEX;
-use super::nono::NONO;
-use super::srt::SRT;
 use crate::lint::in_checkout;
 use crate::rig::FILE_TOKEN;
+use crate::rig::sandboxes::{CODEX, NONO, SRT, Sandbox};
 use crate::support::Run;
 
 fn examples_restore_the_mapping(sandbox: &Sandbox, example: &str) {
@@ -16,13 +13,13 @@ fn examples_restore_the_mapping(sandbox: &Sandbox, example: &str) {
     let npmrc = format!(
         "@acme:registry=https://npm.acme.test/\n//npm.acme.test/:_authToken={FILE_TOKEN}\n"
     );
-    home.file(sandbox.profile, &profile)
+    home.file(sandbox.file, &profile)
         .file("~/.npmrc", &npmrc)
         .set("SANDBOX", sandbox.name)
         .set("NPM_TOKEN", "unrelated");
     let launch = format!(
         "{} sh -c 'env; cat ~/.npmrc; cat \"$NPM_CONFIG_USERCONFIG\"'",
-        sandbox.launcher.join(" ")
+        sandbox.launcher().join(" ")
     );
     let by_alias = format!(
         ". '{}'\n{launch}",

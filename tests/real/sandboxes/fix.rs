@@ -1,11 +1,8 @@
 //! The real sandboxes start with what `--fix` leaves, and then get the projection and not the token.
 
 use super::agent::{Model, SCRIPT, isolation};
-use super::claude::CLAUDE;
-use super::codex::CODEX;
-use super::nono::NONO;
-use super::srt::SRT;
-use super::{Sandbox, random};
+use super::random;
+use crate::rig::sandboxes::{CLAUDE, CODEX, NONO, SRT, Sandbox};
 use crate::support::dice::Dice;
 use crate::support::profiles::{self, Pen};
 use crate::support::{BINARY, DIR, Run, WORKDIR};
@@ -25,7 +22,7 @@ fn starts_with_the_result(sandbox: &Sandbox) {
             &mut dice,
         );
         if seed > 0 || sandbox.name != "srt" {
-            home.file(sandbox.profile, &profile);
+            home.file(sandbox.file, &profile);
         }
         let script =
             "cat ~/.npmrc \"$NPM_CONFIG_USERCONFIG\" | grep -E 'registry=|Token'; echo started";
@@ -48,14 +45,14 @@ fn starts_with_the_result(sandbox: &Sandbox) {
         command
             .args(&prefix[1..])
             .args([BINARY, "--project", DIR, TOKEN_OPTION, "--"])
-            .args(sandbox.launcher);
+            .args(sandbox.launcher());
         if sandbox.name != "claude" {
             command.args(["sh", SCRIPT]);
         }
         let run = Run::of(&mut command);
         let case = format!(
             "seed {seed}:\n{}\n{}{}",
-            home.read(sandbox.profile),
+            home.read(sandbox.file),
             fix.said(),
             run.said()
         );

@@ -7,9 +7,9 @@ use registry_preflight::machine::{Disk, Machine};
 use registry_preflight::sandbox::{self, Mask, Overlay, Passed, Policy, Query};
 use registry_preflight::secret::Host;
 
-use super::Sandbox;
 use super::agent::{Model, SCRIPT, isolation};
 use super::random::{Dice, seeds};
+use crate::rig::sandboxes::Sandbox;
 use crate::support::{DIR, Home, Run, WORKDIR};
 
 pub const FILES: &[&str] = &[
@@ -88,7 +88,7 @@ pub fn predictions_hold(sandbox: &Sandbox, make: fn(&mut Case) -> Vec<String>) {
             launched = launch.words;
         }
 
-        let predicted = predict(&*loaded.policy, &machine, &case, sandbox.name == "claude");
+        let predicted = predict(&*loaded.policy, &case, sandbox.name == "claude");
         let obstacle = loaded.facts.obstacle_to_start.clone();
         let prefix = isolation(&case.home);
         let run = Run::of(
@@ -188,7 +188,7 @@ fn overlay(home: &Home) -> Overlay {
 }
 
 /// In the script's own words. Only Claude Code has a Read tool, and a network that is judged with no name to resolve.
-fn predict(policy: &dyn Policy, machine: &Machine, case: &Case, is_claude: bool) -> Vec<String> {
+fn predict(policy: &dyn Policy, case: &Case, is_claude: bool) -> Vec<String> {
     let mut facts = Vec::new();
     for (number, file) in FILES.iter().enumerate() {
         let path = case.home.path(file);

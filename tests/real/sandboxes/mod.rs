@@ -13,18 +13,10 @@ mod srt;
 
 use serde_json::Value;
 
+use crate::rig::sandboxes::Sandbox;
 use crate::rig::server::Server;
-use crate::rig::{FILE_TOKEN, home_with, npm_registry, tool, user};
+use crate::rig::{FILE_TOKEN, home_with, npm_registry, user};
 use crate::support::{Home, Run};
-
-pub struct Sandbox {
-    /// As `--sandbox` and `tests/real/install` call it.
-    pub name: &'static str,
-    /// Where both the sandbox and the tool find the profile.
-    pub profile: &'static str,
-    launcher: &'static [&'static str],
-    render: fn(&Value) -> String,
-}
 
 impl Sandbox {
     pub fn home(&self) -> Home {
@@ -36,12 +28,20 @@ impl Sandbox {
         home
     }
 
+    /// A profile in the notation of the sandbox's file.
+    fn render(&self, profile: &Value) -> String {
+        match self.file.ends_with(".toml") {
+            true => codex::render(profile),
+            false => profile.to_string(),
+        }
+    }
+
     fn install(&self, home: &mut Home, profile: &Value) {
-        home.file(self.profile, &(self.render)(profile));
+        home.file(self.file, &self.render(profile));
     }
 
     fn run(&self, home: &Home, script: &str) -> Run {
-        let (program, words) = self.launcher.split_first().unwrap();
+        let (program, words) = self.launcher().split_first().unwrap();
         Run::of(home.command(program).args(words).args(["sh", "-c", script]))
     }
 
@@ -83,9 +83,4 @@ fn use_private_registry(home: &mut Home, private: &Server) {
     home.file("~/dotfiles/npmrc", &npmrc)
         .link("~/.npmrc", "dotfiles/npmrc");
     home.file("~/work/app/package.json", "{}");
-}
-
-/// For sandboxes that show only what is granted.
-fn tools_folder() -> String {
-    tool("node").parent().unwrap().display().to_string()
 }

@@ -5,22 +5,7 @@ use serde_json::{Value, json};
 use super::agent::SCRIPT;
 use super::layers;
 use super::random::{self, Dice, FILES, FOLDERS, STAR_GLOBS, VARIABLES};
-use super::{Sandbox, tools_folder};
-
-pub const NONO: Sandbox = Sandbox {
-    name: "nono",
-    profile: "~/.config/nono/profiles/dev.json",
-    launcher: &[
-        "nono",
-        "run",
-        "--silent",
-        "--allow-cwd",
-        "--profile",
-        "dev",
-        "--",
-    ],
-    render: Value::to_string,
-};
+use crate::rig::sandboxes::{NONO, tools_folder};
 
 fn reading(folders: &[&str]) -> Value {
     let read: Value = folders

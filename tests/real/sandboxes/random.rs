@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::Sandbox;
+use crate::rig::sandboxes::Sandbox;
 use crate::rig::{FILE_TOKEN, FORWARDED_TOKEN};
 pub use crate::support::dice::Dice;
 use crate::support::{DIR, Home, Report, Run};
@@ -81,7 +81,7 @@ pub fn predictions_hold_for(sandbox: &Sandbox, cases: &[(bool, Value)]) {
 pub fn a_wrong_profile_is_caught(sandbox: &Sandbox, real: &Value, claimed: &Value) {
     let mut home = furnished_home(sandbox, false);
     sandbox.install(&mut home, real);
-    home.file("~/claimed", &(sandbox.render)(claimed));
+    home.file("~/claimed", &sandbox.render(claimed));
     let run = verify(sandbox, &home, &["--profile", "~/claimed"]);
     let report = Report(serde_json::from_str(&run.exits(1).stdout).unwrap());
     assert_eq!(
@@ -138,7 +138,7 @@ fn verify(sandbox: &Sandbox, home: &Home, options: &[&str]) -> Run {
         &[
             options,
             &usual,
-            sandbox.launcher,
+            sandbox.launcher(),
             &["/bin/sh", "-c", &name_refused, "sh"],
         ]
         .concat(),

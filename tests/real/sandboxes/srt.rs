@@ -5,16 +5,10 @@ use super::layers;
 use super::random::{
     self, ABOVE_WORKDIR, Dice, FILES, FOLDERS, OTHER_GLOBS, STAR_GLOBS, VARIABLES,
 };
-use super::{INSTALL, Sandbox, advice, use_private_registry};
+use super::{INSTALL, advice, use_private_registry};
 use crate::rig::FILE_TOKEN;
+use crate::rig::sandboxes::SRT;
 use crate::rig::server::Server;
-
-pub const SRT: Sandbox = Sandbox {
-    name: "srt",
-    profile: "~/.srt-settings.json",
-    launcher: &["srt", "--"],
-    render: Value::to_string,
-};
 
 fn denying(paths: &[&str]) -> Value {
     json!({
@@ -127,7 +121,7 @@ fn a_wrong_profile_is_caught() {
 fn predictions_hold_for_random_layers_and_flags() {
     layers::predictions_hold(&SRT, |case| {
         let (files, folders) = (layers::FILES, layers::FOLDERS);
-        for file in [SRT.profile, "~/other.json"] {
+        for file in [SRT.file, "~/other.json"] {
             let dice = &mut case.dice;
             let mut profile = denying(&Vec::from_iter(dice.some_of(&[files, folders, &["~"]], 3)));
             profile["filesystem"]["allowRead"] = json!(dice.some_of(&[files, folders], 2));

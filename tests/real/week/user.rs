@@ -4,76 +4,19 @@ use std::fs;
 
 use serde_json::Value;
 
+use crate::rig::sandboxes::{CLAUDE, CODEX, NONO, SRT, Sandbox, USUAL, Wishes};
 use crate::rig::server::Server;
 use crate::rig::tls::Front;
+use crate::rig::user::AS_USER;
 use crate::rig::{home_with, npm_registry, python_index, tool, user};
 use crate::sandboxes::agent::{Model, SCRIPT};
 use crate::support::dice::Dice;
 use crate::support::{Home, Run};
 
-pub struct Sandbox {
-    pub name: &'static str,
-    file: &'static str,
-    /// Public installs are allowed, and `<DENIED>` stands for the files that it hides. The entries
-    /// for loopback are there only because the registries are on it.
-    profile: &'static str,
-    /// How the profile spells one denied file.
-    denial: &'static str,
-    /// The options that select it for the tool.
-    pub options: &'static str,
-    launcher: &'static str,
-}
-
-pub const SANDBOXES: [Sandbox; 4] = [
-    Sandbox {
-        name: "claude",
-        file: "~/.claude/settings.json",
-        profile: r#"{"sandbox": {"enabled": true, "network": {"allowedDomains": ["registry.npmjs.org", "pypi.org", "files.pythonhosted.org", "127.0.0.1"]}},
-            "permissions": {"deny": [<DENIED>]}}"#,
-        denial: r#""Read(FILE)""#,
-        options: "--sandbox claude",
-        launcher: "claude -p go --allowedTools Bash",
-    },
-    Sandbox {
-        name: "codex",
-        file: "~/.codex/config.toml",
-        profile: r#"default_permissions = "dev"
-features.network_proxy.enabled = true
-[permissions.dev]
-extends = ":workspace"
-filesystem = { <DENIED> }
-network = { enabled = true, allow_local_binding = true, domains = { "registry.npmjs.org" = "allow", "pypi.org" = "allow", "files.pythonhosted.org" = "allow" } }
-"#,
-        denial: r#""FILE" = "deny""#,
-        options: "--sandbox codex",
-        launcher: "codex exec",
-    },
-    Sandbox {
-        name: "nono",
-        file: "~/.config/nono/profiles/dev.json",
-        profile: r#"{"meta": {"name": "dev"}, "workdir": {"access": "readwrite"},
-            "network": {"allow_domain": ["registry.npmjs.org", "pypi.org", "files.pythonhosted.org"]},
-            "filesystem": {"read": ["<TOOLS>", "<HOME>/../company"], "read_file": ["/etc/debian_version", "/etc/passwd"]}}"#,
-        denial: "",
-        options: "--sandbox nono --profile ~/.config/nono/profiles/dev.json",
-        launcher: "nono run --silent --allow-cwd --profile dev -- sh script.sh",
-    },
-    Sandbox {
-        name: "srt",
-        file: "~/.srt-settings.json",
-        profile: r#"{"network": {"allowedDomains": ["registry.npmjs.org", "pypi.org", "files.pythonhosted.org", "127.0.0.1"], "deniedDomains": []},
-            "filesystem": {"denyRead": [<DENIED>], "allowWrite": [".", "/tmp/claude"], "denyWrite": []}}"#,
-        denial: r#""FILE""#,
-        options: "--sandbox srt",
-        launcher: "srt -- sh script.sh",
-    },
-];
+pub const SANDBOXES: [Sandbox; 4] = [CLAUDE, CODEX, NONO, SRT];
 
 pub const NPMRC: &str = "~/.npmrc";
 pub const UV_TOML: &str = "~/.config/uv/uv.toml";
-
-/// The JVM and Codex take the home and the shell from the passwd entry.
-const AS_USER: &str = r#"echo "dev:x:1000:1000::$HOME:/bin/bash" >/etc/passwd"#;
 
 pub struct User {
     pub home: Home,
@@ -88,7 +31,7 @@ pub struct User {
     pub second_registry: Server,
     /// The token that the registry takes now.
     pub token: String,
-    codex_words: Vec<String>,
+    model: Model,
     diary: Vec<String>,
     _fronts: [Front; 2],
 }
@@ -110,12 +53,14 @@ impl User {
         let mut home = home_with(&["claude", "codex", "nono", "srt", "npm", "node"]);
         user::install_the_tool(&mut home);
         user::trust(&mut home, &fs::read(front.authority()).unwrap());
-        let tools = tool("node").parent().unwrap().display().to_string();
         for sandbox in &SANDBOXES {
-            let denied = dice.some_of(&[&[NPMRC, UV_TOML]], 3).into_iter();
-            let denied = Vec::from_iter(denied.map(|file| sandbox.denial.replace("FILE", file)));
-            let profile = sandbox.profile.replace("<DENIED>", &denied.join(", "));
-            home.file(sandbox.file, &profile.replace("<TOOLS>", &tools));
+            let wishes = Wishes {
+                hosts: &["registry.npmjs.org", "pypi.org", "files.pythonhosted.org"],
+                hidden: &Vec::from_iter(dice.some_of(&[&[NPMRC, UV_TOML]], 3)),
+                binds_tools: true,
+                ..USUAL
+            };
+            sandbox.write_profile(&mut home, &wishes);
         }
         let model = Model::start(Vec::new());
         model.for_claude(&mut home);
@@ -138,7 +83,7 @@ impl User {
             registry,
             second_registry,
             token,
-            codex_words: model.for_codex(),
+            model,
             diary: Vec::new(),
             _fronts: [front, second_front],
         };
@@ -151,8 +96,11 @@ impl User {
         // A login shell puts the user's own folders first again.
         let profile = format!("PATH={}\n", self.home.env["PATH"]);
         self.home.file("~/.profile", &profile);
-        let script = format!("{AS_USER}; cd {}; {line}", self.workdir);
-        let run = user::run(&self.home, &["sh", "-c", &script]);
+        let script = format!("cd {}; {line}", self.workdir);
+        let run = user::run(
+            &self.home,
+            &["sh", "-c", AS_USER, "sh", "sh", "-c", &script],
+        );
         let said = if line.contains("--json") {
             String::new()
         } else {
@@ -172,12 +120,12 @@ impl User {
     }
 
     pub fn launcher(&self) -> String {
-        let words = self
-            .codex_words
-            .iter()
-            .filter(|_| self.sandbox.name == "codex");
-        let words = String::from_iter(words.map(|word| format!(" '{word}'")));
-        format!("{}{words}", self.sandbox.launcher)
+        let quoted = |word: String| match word.contains('"') {
+            true => format!("'{word}'"),
+            false => word,
+        };
+        let words = self.sandbox.session(&self.model).into_iter();
+        Vec::from_iter(words.map(quoted)).join(" ")
     }
 
     fn check_line(&self, options: &str) -> String {
