@@ -107,7 +107,7 @@ impl Launcher for Nono {
     }
 
     fn supersedes(&self, edit: &Edit) -> bool {
-        matches!(edit, Edit::Remove(rule) if rule.key.ends_with(BLOCK_FLAG) || rule.text == BLOCK_FLAG)
+        self.words.switch(&[BLOCK_FLAG]).map(Edit::Remove).as_ref() == Some(edit)
     }
 
     fn proxy(&self, host: &Host, is_opened: bool) -> Result<Proxy, String> {
