@@ -51,20 +51,20 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Draft> {
     if let Unopened::ByRedirect(variable) = source.format.is_unopened {
         draft = draft.step(
             format!(
-                "move {name} into a folder of its own, set {variable} to it, and deny it there"
+                "move {name} into a folder of its own, export {variable} with its new path, and deny that folder"
             ),
-            "With --project the client then never opens it.",
+            "In a launch with --project, the client then never opens the file.",
         );
     }
     let edits = &barrier.edits;
     vec![match source.literals().next() {
         Some(_) if !edits.is_empty() => draft.step(
             format!(
-                "take the secrets out of {name}, then {}",
+                "remove the secrets from {name}, then {}",
                 describe_edits(edits)
             ),
-            "Pass read-only tokens in variables instead.",
+            "Pass read-only tokens in environment variables instead.",
         ),
-        _ => draft.fix(Fix::editing(edits, "The file holds no literal credential.")),
+        _ => draft.fix(Fix::editing(edits, "The file holds no secret.")),
     }]
 }

@@ -173,7 +173,7 @@ impl<'a> Advice<'a> {
                 Some(_) => "value",
                 None => "file",
             };
-            let effect = format!("Everything in the sandbox can then read the whole {whole}.");
+            let effect = format!("Any code in the sandbox can then read the whole {whole}.");
             Some(Fix::editing(&barrier.edits, effect)?.of_kind(FixKind::EscapeHatch))
         };
         self.escape_hatches[source.index].get_or_init(fix).clone()

@@ -20,7 +20,7 @@ const MAX_TOKENS: usize = 24;
 
 /// What the user must do after editing a dev container's file, which runs the command itself.
 pub const REBUILD: &str =
-    "Then rebuild the container, since it takes mounts and variables only when it is made.";
+    "Then rebuild the dev container, which picks up mounts and variables only when it is created.";
 
 /// Which ecosystems the advice is for.
 #[derive(Clone, Copy, PartialEq)]
@@ -210,7 +210,7 @@ impl Advice<'_> {
         if self.wording.is_projecting && !self.has_other_dir && !lacks_tokens {
             let fix = Fix::editing(
                 &self.needs(focus).edits,
-                "The projection then arrives whole.",
+                "The secret-free configs then reach the client.",
             )?;
             return Some(Fix {
                 needs_projection: true,
@@ -222,11 +222,11 @@ impl Advice<'_> {
         if self.inputs.delivery().is_saved() && lacks_tokens {
             let words = [&[self.fix_command()], &command.token_options[..]].concat();
             let mut effect = format!(
-                "Export {} before each launch. The sandbox can read it, so use a read-only token.",
+                "Export {} before each launch. Use a read-only token, because the sandbox can read it.",
                 enumerate(&command.variables)
             );
             if command.asks_for_user {
-                effect += " Put your user name in the place of USER.";
+                effect += " Replace USER with your user name at the registry.";
             }
             return Some(Fix::command(words.join(" "), effect));
         }
@@ -250,18 +250,17 @@ impl Advice<'_> {
 
     fn effect_on(&self, source: &Source, command: &EvalCommand) -> String {
         let mut effect = if source.mappings.iter().any(|mapping| mapping.is_private) {
-            "Restores the mapping with no secret on disk.".to_owned()
+            "This gives the sandbox a secret-free copy of your registry settings.".to_owned()
         } else if source.settings.is_empty() {
-            "Puts no secret on disk.".to_owned()
+            "This writes no secret to disk.".to_owned()
         } else {
-            "Restores the settings with no secret on disk.".to_owned()
+            "This gives the sandbox a secret-free copy of these settings.".to_owned()
         };
         let mut logins = source.credentials.iter();
         if logins.any(|login| self.eval_projection().carries(login.entry)) {
-            effect +=
-                " The token comes from a variable that the sandbox can read: use a read-only one.";
+            effect += " The sandbox can read the variable of --token, so use a read-only token.";
             if command.asks_for_user {
-                effect += " USER is your user name there.";
+                effect += " Replace USER with your user name at the registry.";
             }
         }
         for step in self.further_steps(|entry| entry.source == source.index) {
@@ -276,7 +275,7 @@ impl Advice<'_> {
         unreached
             .filter(|unreached| concerns(unreached.entry))
             .filter_map(|unreached| {
-                let effect = format!("{} needs one more step", unreached.client.title);
+                let effect = format!("{} needs this extra step", unreached.client.title);
                 Some(Fix::command(&unreached.ways.first()?.0, effect))
             })
             .collect()

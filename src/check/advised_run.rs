@@ -150,15 +150,15 @@ fn effect(plan: &Plan<'_>, opened: &[Host]) -> String {
     };
     let mut sentences = Vec::new();
     if !opened.is_empty() {
-        sentences.push("It opens those hosts alone, for that launch.".to_owned());
+        sentences.push("--allow-host opens only those hosts, and only for that launch.".to_owned());
     }
     sentences.extend(asked(Requested::Login).map(|_| BY_PROXY.to_owned()));
     if let Some(login) = asked(Requested::Expose) {
         let (why, cost) = cost_of_exposing(plan, login);
-        sentences.push(format!("It takes --expose{why}. {cost}"));
+        sentences.extend([cost, why].into_iter().filter(|text| !text.is_empty()));
     }
     if sentences.is_empty() {
-        return "It changes the sandbox for that launch alone.".to_owned();
+        return "This changes the sandbox for that launch only.".to_owned();
     }
     sentences.join(" ")
 }

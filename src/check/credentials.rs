@@ -11,7 +11,7 @@ use crate::projection::{SandboxView, Status};
 use crate::secret::Host;
 use crate::text::{env_name, group_by};
 
-const READ_ONLY: &str = "The sandbox can read that token: use a read-only one.";
+const READ_ONLY: &str = "The sandbox can read that token, so use a read-only one.";
 
 pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Draft> {
     if source.credentials.is_empty() || context.is_covered_by_override(source) {
@@ -131,7 +131,11 @@ fn hidden(
     let (name, is_hidden) = (LoginName::from(login), view.is_hidden(source));
     let (draft, lifting) = if let Some(barrier) = view.unswapped(login) {
         let why = barrier.reason.clone();
-        let fix = Fix::lifting(barrier, is_hidden, "The proxy then puts the real one back.");
+        let fix = Fix::lifting(
+            barrier,
+            is_hidden,
+            "The sandbox's proxy then replaces the placeholder with the real token.",
+        );
         (
             about(Reason::LoginMasked { name, why, loss }).behind(barrier),
             fix,
@@ -139,7 +143,7 @@ fn hidden(
     } else if let Some((barrier, variable)) = view.stripped_reference(login).zip(login.reference())
     {
         let (variable, why) = (variable.to_owned(), barrier.reason.clone());
-        let effect = "The sandbox can then read that variable: use a read-only token.";
+        let effect = "The sandbox can then read that variable, so use a read-only token.";
         let fix = match source.is_trusted() {
             _ if context.plan.is_none() && is_hidden => None,
             true => Fix::lifting(&barrier, is_hidden, effect),
@@ -174,13 +178,13 @@ fn hidden(
 fn for_loss(view: &SandboxView<'_>, login: &Credential, loss: TokenLoss) -> Option<Fix> {
     match loss {
         TokenLoss::NeedsEncoding => Some(Fix::new(
-            "percent-encode the token, or run the command after --",
-            "In that form the token is encoded for you.",
+            "percent-encode the token in its variable, or launch with `--project DIR -- LAUNCHER` instead of eval",
+            "In the second form, registry-preflight encodes the token for you.",
         )),
         TokenLoss::UserNameMissing | TokenLoss::HostChosenByProject => Some(by_token(view, login)),
         TokenLoss::Divertible => Some(Fix::new(
-            "give that registry's name the same address in the project's files, and repair any that cannot be read",
-            "The token then stays with your registry.",
+            "check the project's files: each must be readable, and must give this registry the same URL as your own file",
+            "The token is passed on only when it cannot be sent to another host.",
         )),
         TokenLoss::None => None,
     }
@@ -211,18 +215,21 @@ fn by_token(view: &SandboxView<'_>, login: &Credential) -> Fix {
         .word(&format!("{user}{host}{path}={variable}"));
     let mut effect = READ_ONLY.to_owned();
     if login.needs_name() {
-        effect += " USER is your user name there.";
+        effect += " Replace USER with your user name at the registry.";
     }
     if is_projects_host {
-        effect += " HOST is for you to give, since sandboxed code may have written the project's.";
+        effect += " Replace HOST with the registry's host, after checking it: sandboxed code may have changed the project's files.";
     }
-    Fix::new(format!("run with --project and --token {option}"), effect)
+    Fix::new(
+        format!("add --token {option} to your registry-preflight --project, --fix or run command"),
+        effect,
+    )
 }
 
 fn by_hand(source: &Source) -> Option<Fix> {
     let variables = source.path().and(source.client().own_token_variables)?;
     Some(Fix::new(
-        format!("set {variables} yourself, and let that through the sandbox"),
+        format!("export {variables} yourself, and allow that variable in the profile"),
         READ_ONLY,
     ))
 }

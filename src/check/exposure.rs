@@ -69,7 +69,10 @@ fn read_by_agent(
         .logins(group)
         .caused_by(&access.field, None)
         .note_if(access.asks);
-    let deny = Fix::editing(&access.closing, "Binds the agent's own tool too.");
+    let deny = Fix::editing(
+        &access.closing,
+        "The agent's own file tool then cannot read the file either.",
+    );
     match source.is_trusted() {
         true => draft.fix(deny).fix(moving_out()),
         false => draft.fix(moving_out()).fix(deny),
@@ -78,8 +81,8 @@ fn read_by_agent(
 
 fn moving_out() -> Fix {
     Fix::new(
-        "take the secret out of the file, and pass a read-only token in a variable",
-        "Revoke the old one if the sandbox has run with it.",
+        "delete the token from the file, and pass a read-only token in an environment variable",
+        "Revoke the old token if the sandbox has already run with this file.",
     )
 }
 
@@ -100,14 +103,14 @@ fn with_fixes(context: &Context<'_>, source: &Source, exposure: &Exposure, draft
     }
     let launch = (!exposure.is_opted_in).then(|| launch_after_hiding(context, source));
     let hiding = |warning: &str| {
-        let alone = "Hides the file. Run with --project to keep whatever installs need of it.";
+        let alone = "This hides the file. Then launch through `registry-preflight run` or with --project, so that installs still find your registries.";
         let alone = Fix::editing(&closing, format!("{alone}{warning}"))?;
         let Some(launch) = launch.flatten() else {
             return Some(alone);
         };
         Some(Fix {
             action: format!("{}, then {}", describe_edits(&closing), launch.action).into(),
-            effect: format!("Hides the file. {}{warning}", launch.effect).into(),
+            effect: format!("This hides the file. {}{warning}", launch.effect).into(),
             edits: alone.edits,
             ..launch
         })
@@ -115,14 +118,14 @@ fn with_fixes(context: &Context<'_>, source: &Source, exposure: &Exposure, draft
     match stopped {
         Some(clients) => {
             let warning = format!(
-                " As it stands, that would stop {}: see client-aborts.",
+                " Warning: {} will not start while the file is hidden.",
                 enumerate(&clients)
             );
             draft.fix(moving_out()).fix(hiding(&warning))
         }
         None if context.advice.projection().bypassed.contains(&source.index) => draft
             .fix(hiding(
-                " Its client then stops in a launch without run or --project.",
+                " The file's client will then start only in a launch through `registry-preflight run` or with --project.",
             ))
             .fix(moving_out()),
         None => draft.fix(hiding("")).fix(moving_out()),

@@ -84,19 +84,22 @@ impl Fix {
     /// For a file that the sandbox needs, where only a grant of the whole file would help.
     pub fn without_secret() -> Self {
         Self::new(
-            "move the file's secrets into environment variables, and then let the sandbox read the file",
-            "The sandbox then gets only the variables that you let through.",
+            "move the file's secrets into environment variables, then let the sandbox read the file",
+            "The sandbox then gets only the variables that you allow.",
         )
     }
 
     pub fn read_only_token() -> Self {
-        Self::new("use a read-only token", "It is all that the sandbox needs.")
+        Self::new(
+            "replace the token with a read-only one",
+            "Installs need no more, and sandboxed code then cannot publish packages.",
+        )
     }
 
     pub fn running_token_command() -> Self {
         Self::new(
-            "run the token command by hand, and log in again if it asks",
-            "Its output is not shown here, since it may be a secret.",
+            "run the config file's token command yourself, and log in again if it asks",
+            "The command's output is not shown here, because it may be a secret.",
         )
     }
 
@@ -104,8 +107,11 @@ impl Fix {
     pub fn ignoring(id: Id, host: Option<&Host>) -> Self {
         let host = host.map(|host| format!(":{host}")).unwrap_or_default();
         Self::new(
-            format!("--ignore {}{host}", id.definition().name),
-            "No profile can cure this. Leave it out if the sandbox can do without.",
+            format!(
+                "if the sandbox can do without this, add --ignore {}{host}",
+                id.definition().name
+            ),
+            "No change to the profile can fix it.",
         )
     }
 }

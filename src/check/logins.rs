@@ -129,13 +129,13 @@ fn undelivered(
         Some(name) => about(Reason::TokenUnset(name.to_owned()))
             .variable(name)
             .step(
-                format!("export {name} before this runs"),
-                "The login can then be delivered.",
+                format!("export {name} with the token, then launch again"),
+                "The login can then be passed to the sandbox.",
             ),
         None if (login.works || login.given.is_some()) && login.is_readable => {
             let why = login
                 .why_not_by_proxy()
-                .unwrap_or("it cannot be moved".to_owned());
+                .unwrap_or("the token cannot be moved out of the sandbox".to_owned());
             about(Reason::LoginStaysInside(why)).fix(Fix::read_only_token())
         }
         None => about(Reason::LoginUndelivered),
@@ -170,12 +170,12 @@ fn copies_inside(view: &SandboxView<'_>, plan: &Plan<'_>, login: &Login<'_>) -> 
         };
         let name = view.outside.abbreviate(file);
         let moving = Fix::new(
-            format!("take the token out of {name}"),
-            "A token command in the config file can fetch it from a password manager.",
+            format!("remove the token from {name}"),
+            "A `command` in registry-preflight's config file can fetch the token from a password manager instead.",
         );
         let hiding = Fix::editing(
             &exposure.closing,
-            "The sandbox's shells then start without that file.",
+            "Shells in the sandbox then start without that file.",
         );
         let draft = Draft::new(
             Heading::Source(name, SourceState::Readable),
@@ -200,8 +200,8 @@ fn copies_inside(view: &SandboxView<'_>, plan: &Plan<'_>, login: &Login<'_>) -> 
         let topic = Heading::Source(format!("${name}"), SourceState::Passed);
         let draft = Draft::new(topic, Reason::CopyNeededByOtherLogin).variable(name);
         drafts.push(draft.step(
-            "give that other registry a token of its own",
-            "This one then stays outside.",
+            "put the other registry's token in a variable of its own",
+            "This variable can then be kept out of the sandbox.",
         ));
     }
     drafts
@@ -229,8 +229,14 @@ fn launch_changed(plan: &Plan<'_>) -> Option<Draft> {
         Label::name(name).map_or("a variable".to_owned(), |name| format!("${name}"))
     };
     for (names, change) in [
-        (&handover.withdrawn, "taken away"),
-        (&handover.stand_ins, "given a stand-in for the token"),
+        (
+            &handover.withdrawn,
+            "removed from the sandbox's environment",
+        ),
+        (
+            &handover.stand_ins,
+            "set to a placeholder instead of the token",
+        ),
     ] {
         let names = Vec::from_iter(names.iter().filter(is_missed).map(shown));
         let verb = if names.len() == 1 { "is" } else { "are" };
@@ -250,8 +256,8 @@ fn launch_changed(plan: &Plan<'_>) -> Option<Draft> {
         Draft::new(Heading::Launch, Reason::LaunchChanged(changes))
             .always_shown(true)
             .step(
-                "leave the option out, or accept that with --ignore launch-changed",
-                "With no option, run only adds.",
+                "add --ignore launch-changed to accept this, or launch without --login, --expose and --token",
+                "Without those options, `run` takes nothing away from the sandbox.",
             )
     })
 }

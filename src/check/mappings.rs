@@ -91,7 +91,7 @@ fn hidden(context: &Context<'_>, source: &Source, group: &[&Mapping]) -> Draft {
         let (refusal, refused) = refused_among(advice.projection(), group)?;
         let (action, effect) = correction(view, source, refusal, refused[0])?;
         Some(Fix::new(
-            format!("{action}, and run with --project"),
+            format!("{action}, then run registry-preflight again"),
             effect,
         ))
     };
@@ -127,8 +127,8 @@ fn refused(
         && !matches!(refusal, Refusal::Flawed(Flaw::BadName) | Refusal::TooLarge);
     let failing_closed = can_fail_closed.then(|| {
         Fix::new(
-            "add --fail-closed",
-            "The install then fails, and never falls back to a public registry.",
+            "add the option --fail-closed",
+            "The install then fails instead of falling back to a public registry.",
         )
     });
     draft
@@ -146,46 +146,47 @@ fn correction(
 ) -> Option<(String, &'static str)> {
     let mut tokens = view.request.tokens.iter();
     let without_secret = match tokens.any(|token| Some(&token.host) == mapping.host.as_ref()) {
-        true => "take the secret out of the URL",
-        false => "take the secret out of the URL and forward the token with --token",
+        true => "remove the secret from the URL",
+        false => "remove the secret from the URL, and pass the token with --token VARIABLE",
     };
     Some(match refusal {
         Refusal::NeedsLogin | Refusal::Forwards | Refusal::BesidePublicIndex => return None,
         Refusal::TooLarge => (
-            "remove the registries that you do not use".to_owned(),
-            "The rest can then be exported.",
+            "delete the registries that you do not use from the file".to_owned(),
+            "The remaining registries can then be passed to the sandbox.",
         ),
         Refusal::Displaces(index) => (
             format!(
-                "move the mapping from {} to {}",
+                "move that line from {} to {}",
                 view.name_of(source),
                 view.name_of(&view.sources()[index])
             ),
-            "The sandbox reads that file as it is.",
+            "The sandbox can already read the second file.",
         ),
         Refusal::Flawed(
             Flaw::Query | Flaw::Fragment | Flaw::VariableInPath | Flaw::HoldsSecret,
         ) => (
             without_secret.to_owned(),
-            "The mapping can then be projected.",
+            "The URL can then be copied into the sandbox.",
         ),
         Refusal::Flawed(Flaw::TokenInPath) => (
             format!(
                 "{without_secret}, or add --trust-path {}",
                 mapping.host.as_ref().map_or("HOST", |host| host.as_str())
             ),
-            "Trust the path only if it holds no secret: it is then written as it is.",
+            "With --trust-path the URL is copied as it is, so use that only if the path holds no secret.",
         ),
         Refusal::Flawed(Flaw::HostInPath) => (
-            "take the login out of the URL, or percent-encode it".to_owned(),
-            "The host can then be told from the password.",
+            "remove the login from the URL, or percent-encode the password".to_owned(),
+            "The URL can then be copied into the sandbox without the password.",
         ),
-        Refusal::Flawed(Flaw::UnsetVariable) => {
-            ("set the variable".to_owned(), "The host is then known.")
-        }
+        Refusal::Flawed(Flaw::UnsetVariable) => (
+            "export the variable that the URL refers to".to_owned(),
+            "The URL can then be copied into the sandbox.",
+        ),
         Refusal::Flawed(Flaw::Malformed | Flaw::BadName) => (
-            "correct the entry".to_owned(),
-            "It is not quoted here, since it may hold a secret.",
+            "correct that line, so that it has one valid URL".to_owned(),
+            "The line is not quoted here, because it may hold a secret.",
         ),
     })
 }

@@ -59,11 +59,11 @@ fn blocked(context: &Context<'_>, source: &Source, host: &Host, barrier: &Barrie
     if storage.is_none_or(|storage| storage == Storage::Vendors) {
         return draft.fix(Fix::editing(
             &barrier.edits,
-            "Everything in the sandbox can then reach it.",
+            "Any code in the sandbox can then reach that host.",
         ));
     }
     let effect =
-        "Others can keep files there too, and everything in the sandbox can then reach those.";
+        "Anyone can store files on that host, and any code in the sandbox can then reach them.";
     draft
         .fix(by_option(context, host, effect))
         .fix(Fix::editing_by_hand(&barrier.edits, effect))
@@ -82,8 +82,8 @@ fn bypassing_proxy(context: &Context<'_>, source: &Source, host: &Host) -> Optio
     })?;
     Some(
         Draft::about(view, source, Reason::HostBypassesProxy(client)).step(
-            "start the client inside with NO_PROXY= no_proxy= in front",
-            "It then asks the proxy, which reaches the host.",
+            "inside the sandbox, put `NO_PROXY= no_proxy=` in front of the install command",
+            "The client then connects through the sandbox's proxy, which can reach the host.",
         ),
     )
 }

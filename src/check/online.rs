@@ -14,7 +14,7 @@ use crate::projection::SandboxView;
 use crate::sandbox::Barrier;
 use crate::secret::Host;
 
-const NEW_LAUNCH: &str = "A sandbox that is running needs a new launch to get it.";
+const NEW_LAUNCH: &str = "Then restart the sandbox, so that it gets the new token.";
 
 /// The tokens that contain an expiry date in the past. This check uses no network.
 pub(super) fn expired(context: &Context<'_>, source: &Source) -> Vec<Draft> {
@@ -84,7 +84,10 @@ pub(super) fn add(context: &Context<'_>, findings: &mut Vec<Finding>) {
 pub fn too_many_registries(limit: usize) -> Finding {
     let draft = Draft::new(Heading::Online, Reason::TooManyRegistries(limit));
     draft
-        .step("choose some with --only", "The others are then asked too.")
+        .step(
+            "run again with --only ECOSYSTEM for each of your ecosystems",
+            "Each run then has fewer registries to ask.",
+        )
         .into()
 }
 
@@ -93,7 +96,7 @@ pub fn curl_missing() -> Finding {
     draft
         .step(
             "install curl",
-            "It is taken from no folder that the sandbox can write.",
+            "A curl in a folder that the sandbox can write to is not used.",
         )
         .into()
 }
@@ -162,8 +165,8 @@ fn of_verdict(view: &SandboxView<'_>, reply: &Reply) -> Option<Draft> {
             )
             .note_if(true)
             .step(
-                "install one of its packages outside the sandbox",
-                "That tests the login.",
+                "install one of that registry's packages outside the sandbox",
+                "A real install tests the login.",
             )
         }
         Verdict::Unreachable(silence) => at(
@@ -179,20 +182,20 @@ fn of_verdict(view: &SandboxView<'_>, reply: &Reply) -> Option<Draft> {
 fn reaching(silence: Silence) -> Fix {
     match silence {
         Silence::UnknownCertificate => Fix::new(
-            "give the client your company's CA",
-            "Its own setting or its variable will do, such as cafile or SSL_CERT_FILE.",
+            "export SSL_CERT_FILE with the path of your company's CA certificate",
+            "The client's own setting works too, such as npm's cafile.",
         ),
         Silence::Proxy(_) => Fix::new(
-            "check the proxy's address and login",
-            "They come from the client's settings, or from HTTPS_PROXY.",
+            "check the proxy's address and login in HTTPS_PROXY, or in the client's settings",
+            "The request did not get past that proxy.",
         ),
         Silence::ServerError(_) => Fix::new(
             "try again later, or tell whoever runs the registry",
-            "The fault is on its side.",
+            "The error is on the registry's side.",
         ),
         _ => Fix::new(
-            "check the registry's address, and connect to the VPN if it needs one",
-            "The question came from outside the sandbox.",
+            "check the registry's URL, and connect to your VPN if the registry needs one",
+            "The request was sent from outside the sandbox, so the sandbox is not the cause.",
         ),
     }
 }
@@ -210,7 +213,7 @@ fn place_of(view: &SandboxView<'_>, entry: Entry) -> String {
 
 fn renewing(place: &str, command: Option<&str>) -> Fix {
     let action = match command {
-        Some(command) => format!("run `{command}`, and see that the new token is in {place}"),
+        Some(command) => format!("run `{command}`, and check that the new token is in {place}"),
         None => format!("get a new token from the registry, and put it in {place}"),
     };
     Fix::new(action, NEW_LAUNCH)
@@ -232,10 +235,9 @@ fn download_blocked(view: &SandboxView<'_>, reply: &Reply) -> Option<Draft> {
     let host = reply.download_host.as_ref()?;
     let barrier = view.policy.host(host)?;
     let (registry, why) = (reply.registry.host.clone(), barrier.reason.clone());
-    let effect =
-        "Everything in the sandbox can then reach that host, and others may keep files there too.";
+    let effect = "Any code in the sandbox can then reach that host, where anyone can store files.";
     let option = format!(
-        "give run or --fix the option --allow-host {}",
+        "add --allow-host {} to your registry-preflight run or --fix command",
         view.request.shell.word(host.as_str())
     );
     let can_allow = !barrier.edits.is_empty() && barrier.rule().is_none();
@@ -258,7 +260,7 @@ fn address_blocked(view: &SandboxView<'_>, reply: &Reply) -> Option<Draft> {
     let barrier = view.policy.address(host, address)?;
     let fix = Fix::editing(
         &barrier.edits,
-        "Everything in the sandbox can then reach that address.",
+        "Any code in the sandbox can then reach that address.",
     );
     let why = barrier.reason.clone();
     Some(blocked(view, reply, host, &barrier, Reason::AddressBlocked { why }).fix(fix))

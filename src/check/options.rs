@@ -1,5 +1,5 @@
-//! The fixes for someone who launches through `run` or a hook: the safest option that would really
-//! work for this login or host.
+//! //! The first fix at a launch through `run` or a hook: the safest option that would work for the
+//! login or host.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,7 +14,7 @@ use crate::projection::SandboxView;
 use crate::sandbox::{Edit, Sandbox};
 use crate::secret::Host;
 
-/// Each finding looks at these logins of its host.
+/// /// Limits how many logins of one host are compared for each finding.
 const MOST_ON_A_HOST: usize = 64;
 
 /// Finds the option that fixes a finding of this launch.
@@ -22,7 +22,7 @@ pub(super) struct OptionFixes<'p> {
     plan: &'p Plan<'p>,
     /// The logins that the plan leaves where they are.
     logins: BTreeMap<(&'p Host, Ecosystem), &'p Login<'p>>,
-    /// Those that have only a name, such as a Gradle property, by their source and line.
+    /// /// The logins that have only a name, such as a Gradle property, by their source and line.
     named: BTreeMap<(usize, Option<u32>), &'p Login<'p>>,
     offline: OnceCell<Vec<Host>>,
 }
@@ -72,7 +72,8 @@ impl<'p> OptionFixes<'p> {
     }
 }
 
-/// Where the network is off: the user's registries and the public ones, for the ecosystems in use.
+/// /// The hosts that `--allow-host` must name if the sandbox's network is off: the user's
+/// registries and the public ones, for the ecosystems in use.
 pub(super) fn hosts_to_open(view: &SandboxView<'_>, sandbox: &Sandbox) -> Vec<Host> {
     let trusted = view.inventory.trusted_hosts();
     let mut hosts: Vec<Host> = view
@@ -126,7 +127,7 @@ pub(super) fn allowing(view: &SandboxView<'_>, hosts: &[Host]) -> String {
 fn opening(plan: &Plan<'_>, hosts: &[Host]) -> Fix {
     Fix::new(
         format!("add {}", allowing(&plan.inputs.view, hosts)),
-        "Everything in the sandbox can then reach that.",
+        "Any code in the sandbox can then reach those hosts.",
     )
 }
 
@@ -141,19 +142,19 @@ fn for_login(
     }
     if let Some(why) = &plan.inputs.sandbox.facts.refuses_tokens {
         return Some(Fix::new(
-            format!("launch it in the foreground, since {why}"),
-            "--expose then gives it the token.",
+            format!("start the session in the foreground, because {why}"),
+            "--expose can then pass the token to it.",
         ));
     }
     if plan.launch.is_some() && !login.is_reachable && offline.contains(&login.host) {
-        // No option for the login could help before that.
+        // // No login option can help while the host is blocked.
         return Some(opening(plan, offline));
     }
     if login.value.is_none() && finding.id() != Id::CredentialExposed {
-        let action = "give this registry a command or a variable in registry-preflight's config file, and add --expose";
+        let action = "set `variable` or `command` for this registry in ~/.config/registry-preflight/config.toml, then add --expose";
         return Some(Fix::new(
             action,
-            "The file holds no secret that could be handed over.",
+            "Your file does not hold the token itself, so there is none to pass on.",
         ));
     }
     let option = login.safest_option().filter(|option| {
@@ -168,26 +169,27 @@ fn for_login(
     let action = match &plan.launch {
         Some(_) => format!("add {} {host}", option.option()),
         None if plan.inputs.sandbox.facts.takes_overlay => format!(
-            "launch through registry-preflight run {} {host}",
+            "launch through `registry-preflight run {} {host}`",
             option.option()
         ),
         None => {
-            format!("run `registry-preflight --fix --expose {host}` once, and add --expose {host}")
+            format!("run `registry-preflight --fix --expose {host}` once, then add --expose {host}")
         }
     };
     Some(match option {
         Requested::Login => Fix::new(action, BY_PROXY),
         Requested::Expose => {
             let (why, price) = cost_of_exposing(plan, login);
-            Fix::new(action + &why, price).of_kind(FixKind::Expose)
+            Fix::new(action, format!("{price} {why}").trim_end()).of_kind(FixKind::Expose)
         }
     })
 }
 
-pub(super) const BY_PROXY: &str = "The sandbox's proxy adds the login, so the token stays outside.";
+pub(super) const BY_PROXY: &str =
+    "The sandbox's proxy then adds the login to each request, so the token stays outside.";
 
-/// Why it takes `--expose`, as a clause, and what that costs. The option names a whole host, so
-/// any login there that the proxy cannot keep outside decides both.
+/// /// Returns why `--login` is not enough, as a sentence, and what `--expose` costs. The option
+/// names a whole host, so any login there that the proxy cannot keep outside decides both.
 pub(super) fn cost_of_exposing(plan: &Plan<'_>, login: &Login<'_>) -> (String, String) {
     let first = plan.logins.partition_point(|other| other.host < login.host);
     let of_host = plan.logins[first..]
@@ -198,9 +200,11 @@ pub(super) fn cost_of_exposing(plan: &Plan<'_>, login: &Login<'_>) -> (String, S
         .chain([login])
         .find(|other| other.is_available && !other.has_safe_proxy());
     let why = exposed.unwrap_or(login).why_not_by_proxy();
-    let why = why.map(|why| format!(", since {why}")).unwrap_or_default();
+    let why = why
+        .map(|why| format!("--login is not enough, because {why}."))
+        .unwrap_or_default();
     if exposed.is_none() {
-        return (why, "The file is then hidden all the same.".to_owned());
+        return (why, "With --expose the file is hidden anyway.".to_owned());
     }
     let advice = plan
         .inputs
@@ -209,7 +213,7 @@ pub(super) fn cost_of_exposing(plan: &Plan<'_>, login: &Login<'_>) -> (String, S
         .advice_on_exposing
         .map(|advice| format!(" {advice}"));
     let price = format!(
-        "The sandbox can then read that one token, so use a read-only one.{}",
+        "With --expose the sandbox can read that token, so use a read-only one.{}",
         advice.unwrap_or_default()
     );
     (why, price)
@@ -235,12 +239,13 @@ fn for_host(
     let mut fix = (plan.inputs.sandbox.can_lift(&barrier) && !is_named)
         .then(|| opening(plan, std::slice::from_ref(host)))?;
     if is_projects_host {
-        fix.action = format!("{}, if you know that host", fix.action).into();
+        fix.action = format!("{}, but only if you know that host", fix.action).into();
     }
     Some(fix)
 }
 
-/// With no overlay, the profile itself has to change.
+/// /// Advises `--fix` for a launch that has no overlay, because only the profile can then allow
+/// anything.
 fn for_profile(plan: &Plan<'_>, finding: &Finding) -> Option<Fix> {
     let first = finding
         .fixes
@@ -268,6 +273,6 @@ fn for_profile(plan: &Plan<'_>, finding: &Finding) -> Option<Fix> {
     words.dedup();
     Some(Fix::new(
         format!("run `{}` once", words.join(" ")),
-        "This launch takes no overlay, so its profile has to change.",
+        "This launcher can only be configured through its profile.",
     ))
 }

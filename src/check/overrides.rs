@@ -34,6 +34,6 @@ pub(super) fn with_grant(draft: Draft, ungranted: &UngrantedOverride) -> Draft {
         .note_if(ungranted.is_fragment)
         .fix(Fix::editing(
             grant,
-            "Everything in the sandbox can then read the whole file.",
+            "Any code in the sandbox can then read the whole file.",
         ))
 }

@@ -1,4 +1,4 @@
-//! What a profile implies by itself, for a home that has every file.
+//! //! `--profile-only`: checks a profile by itself, as if the home had every registry file.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -12,7 +12,7 @@ use crate::projection::{SandboxView, stops_at};
 use crate::sandbox::{Edit, Exposure, Neighbour};
 use crate::text::enumerate;
 
-const HIDES: &str = "Hides the file. Everyone who uses this profile then needs registry-preflight, or their private installs go to the public registry.";
+const HIDES: &str = "This hides the file. Everyone who uses this profile then needs registry-preflight, or their private installs go to the public registry.";
 
 /// The folders that have to be hidden whole, with the edits that do it.
 type Folders<'a> = BTreeMap<&'a Path, Vec<Edit>>;
@@ -48,7 +48,8 @@ fn leak(view: &SandboxView<'_>, format: &Format, path: &Path) -> Option<Exposure
     view.policy.exposure(path)
 }
 
-/// The client's working folders stay as they are where the sandbox can do that, and else become writable.
+/// /// The edits that hide the file's whole folder. The client's caches in that folder keep their
+/// access if the sandbox allows that, and otherwise become writable.
 fn hiding_folder(
     view: &SandboxView<'_>,
     format: &Format,
@@ -102,8 +103,8 @@ fn check(
     if let Some(ungranted) = view.policy.ungranted_override(path) {
         let reason = Reason::OverrideUngranted(ungranted.rule.key.clone());
         let draft = about(SourceState::WouldBeHidden, reason).step(
-            "remove the override, and launch with registry-preflight --project",
-            "Restores the file's mappings with no secret on disk.",
+            "remove the override, and launch with `registry-preflight --project DIR`",
+            "This gives the sandbox a secret-free copy of the file.",
         );
         return Some(overrides::with_grant(draft, &ungranted));
     }
@@ -116,24 +117,25 @@ fn check(
 
     if let Some(edits) = path.ancestors().find_map(|folder| folders.get(folder)) {
         let effect = format!(
-            "{HIDES} Its folder goes too, or its client would stop. Check the grants that keep the rest in view."
+            "{HIDES} The whole folder is hidden, because the client would not start otherwise. Check the grants that keep the rest of the folder readable."
         );
         return Some(draft.fix(Fix::editing(edits, effect)));
     }
-    // With a redirect, the client goes on wherever it does not open the file in any case.
+    // // A client that is redirected to the projection does not open the file, so it does not stop.
     let is_unopened = matches!(format.is_unopened, Unopened::ByRedirect(_));
     if is_unopened || !stops_at(format, exposure.closed_mask) {
         return Some(draft.fix(Fix::editing(&exposure.closing, HIDES)));
     }
     let clients: Vec<&str> = format.aborts.iter().map(|client| client.title).collect();
     let fix = Fix::new(
-        format!("keep no secret in {name}"),
+        format!("tell everyone who uses this profile to keep no secret in {name}"),
         format!(
-            "This sandbox cannot hide it without stopping {}.",
+            "This sandbox cannot hide the file without stopping {}.",
             enumerate(&clients)
         ),
     );
-    // Where the file is readable by default, no profile could pass.
+    // // If the sandbox can read the file by default, no profile could pass the lint, so this is a
+    // note.
     let is_by_default = exposure
         .grant
         .as_ref()

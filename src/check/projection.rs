@@ -46,8 +46,8 @@ fn of_token(draft: Draft, used: &TokenUse) -> Draft {
 
 fn another_folder() -> Fix {
     Fix::new(
-        "choose another folder for --project",
-        "It must hold nothing else, and the sandbox must not be able to write it.",
+        "give --project another folder, such as ~/.cache/registry-preflight",
+        "The folder must hold nothing else, and the sandbox must not be able to write to it.",
     )
 }
 
@@ -56,7 +56,7 @@ fn exports_blocked(view: &SandboxView<'_>, projection: &Projection) -> Vec<Draft
     let exports = projection
         .needed_exports()
         .map(|export| (&export.name, export.ecosystem, of_export));
-    let of_token = "The sandbox can then read the token: use a read-only one.";
+    let of_token = "The sandbox can then read the token, so use a read-only one.";
     let forwarded = projection
         .token_uses
         .iter()
@@ -99,11 +99,11 @@ fn tokens_masked(view: &SandboxView<'_>, projection: &Projection) -> Vec<Draft> 
         if !passes || !seen.insert((&used.variable, &used.host)) {
             return None;
         }
-        let fix = Fix::lifting(barrier, true, "The proxy then puts the real one back.")
+        let fix = Fix::lifting(barrier, true, "The sandbox's proxy then replaces the placeholder with the real token.")
             .unwrap_or_else(|| {
                 Fix::new(
-                    "give --token a variable that is not masked",
-                    "The sandbox can then read the token: use a read-only one.",
+                    "put the token in a variable that the profile does not mask, and name that variable in --token",
+                    "The sandbox can then read the token, so use a read-only one.",
                 )
             });
         let (variable, why) = (used.variable.clone(), barrier.reason.clone());
@@ -137,12 +137,12 @@ fn unmasked_copies(view: &SandboxView<'_>, projection: &Projection) -> Vec<Draft
                     used,
                 )
                 .step(
-                    "launch through registry-preflight run, with --login",
-                    "The token then stays outside, or stays out.",
+                    "launch through `registry-preflight run --login all` instead",
+                    "The token then never enters the sandbox.",
                 )
                 .step(
-                    "give --token a read-only token in a variable that is not masked",
-                    "It is all that the sandbox needs.",
+                    "put a read-only token in another variable, and name that variable in --token",
+                    "Installs need no more than a read-only token.",
                 ),
             )
         });
@@ -178,11 +178,11 @@ fn writable(view: &SandboxView<'_>, projection: &Projection) -> Option<Draft> {
     let (is_mounted, reaches_shell) = (delivery.is_env_file(), delivery.reaches_users_shell());
     let read_only_mount = Fix::new(
         "mount the folder read-only, and only once",
-        "Under Compose the dev container CLI drops readonly from mounts, so move the mount to the service's volumes, with :ro at its end.",
+        "With Compose, the dev container CLI ignores `readonly`, so move the mount to the service's `volumes` and end it with `:ro`.",
     );
     let without_eval = Fix::new(
-        "put the launcher after --, in place of eval",
-        "Your own shell then never gets the variables.",
+        "use `registry-preflight --project DIR -- LAUNCHER` instead of eval",
+        "Your own shell then never uses these files.",
     );
     let reason = Reason::ProjectionWritable {
         rule: rule.clone(),
@@ -212,8 +212,11 @@ fn tokens_unset(view: &SandboxView<'_>, projection: &Projection) -> Vec<Draft> {
             None => about_projection(view, reason),
         };
         of_token(draft, used).step(
-            format!("export {} before this runs", used.variable),
-            "The sandbox can read it: use a read-only token.",
+            format!(
+                "export {} with a read-only token, then launch again",
+                used.variable
+            ),
+            "The sandbox will be able to read that token.",
         )
     });
     drafts.collect()

@@ -35,8 +35,8 @@ fn refused_scopes(view: &SandboxView<'_>, source: &Source) -> Vec<Draft> {
                 .host(host)
                 .caused_by(&proxy.key, None)
                 .step(
-                    format!("take the rules for {host} out of {}", proxy.key),
-                    "Scoped packages then get through.",
+                    format!("remove the rules for {host} from {}", proxy.key),
+                    "The proxy then lets requests for scoped packages through.",
                 ),
         )
     };
@@ -69,10 +69,10 @@ fn pinned_by_setting(context: &Context<'_>, source: &Source) -> Option<Draft> {
         .and_then(|_| context.advice.restoring(&draft, source, &[setting.entry]));
     Some(draft.fix(launch).step(
         format!(
-            "remove {}, and name that CA in NODE_EXTRA_CA_CERTS and SSL_CERT_FILE",
+            "remove {}, and export NODE_EXTRA_CA_CERTS and SSL_CERT_FILE with the path of that CA file",
             setting.key
         ),
-        "The proxy then trusts it, and so do installs outside.",
+        "The sandbox's proxy then trusts your CA, and so do installs outside.",
     ))
 }
 
@@ -99,8 +99,11 @@ fn pinned_by_variable(view: &SandboxView<'_>, source: &Source) -> Option<Draft> 
         )
         .caused_by(&proxy.key, None)
         .step(
-            format!("unset {name}, and name that CA in {}", proxy.ca_variable),
-            "The proxy then trusts it.",
+            format!(
+                "unset {name}, and export {} with the path of that CA file",
+                proxy.ca_variable
+            ),
+            "The sandbox's proxy then trusts your CA.",
         ),
     )
 }

@@ -62,8 +62,8 @@ fn hidden(context: &Context<'_>, source: &Source, mut settings: Vec<&Setting>) -
     let lines = Vec::from_iter(source.unknown_lines.iter().map(u32::to_string));
     match &lines[..] {
         [] => {}
-        [line] => names.push(format!("a key on line {line}")),
-        _ => names.push(format!("keys on lines {}", lines.join(", "))),
+        [line] => names.push(format!("the setting on line {line}")),
+        _ => names.push(format!("the settings on lines {}", lines.join(", "))),
     }
     let about = |reason| Draft::about_hidden(context.view, source, reason).line(line);
     if is_projected {
@@ -102,8 +102,10 @@ fn uncopied_bundle(view: &SandboxView<'_>, source: &Source, setting: &Setting) -
     )
     .line(setting.entry.line)
     .step(
-        format!("point {key} at certificates that the sandbox can read"),
-        "They are no secret. A PEM bundle is copied for the clients that take one.",
+        format!(
+            "point {key} at a PEM file of certificates, or at a place that the sandbox can read"
+        ),
+        "Certificates are not secret, and registry-preflight copies a PEM file into the sandbox.",
     );
     let Some(barrier) = view.policy.file(path, path) else {
         return draft;
@@ -113,7 +115,7 @@ fn uncopied_bundle(view: &SandboxView<'_>, source: &Source, setting: &Setting) -
         !view.outside.names_in(path).is_empty() && view.outside.control_of(path) == Control::User;
     let grant = Fix::editing(
         &barrier.edits,
-        "Everything in the sandbox can then read that folder.",
+        "Any code in the sandbox can then read that folder.",
     );
     draft
         .behind(&barrier)
@@ -140,10 +142,10 @@ fn bundle_of_readable_source(context: &Context<'_>, source: &Source) -> Option<D
     // No grant is advised: the file may hold a private key, or be the project's choice.
     Some(draft.fix(launch).step(
         format!(
-            "point {} at a copy of the certificates that the sandbox can read",
+            "copy the certificates to a folder that the sandbox can read, and point {} there",
             setting.key
         ),
-        "They are no secret.",
+        "Certificates are not secret.",
     ))
 }
 

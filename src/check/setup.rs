@@ -33,7 +33,7 @@ fn shared_cache(advice: &Advice<'_>) -> Option<(Reason, Fix)> {
         .max()?;
     let fix = Fix::command(
         advice.fix_command(),
-        "Removes those values, and keeps your token.",
+        "This removes the shared cache from the profile, and keeps your token's settings.",
     );
     Some((Reason::SharedCache(name.to_owned()), fix))
 }
@@ -49,7 +49,7 @@ fn dead_hook(advice: &Advice<'_>) -> Option<(Reason, Fix)> {
         let program = inputs.view.outside.abbreviate(program);
         return Some((
             Reason::HookProgramMissing(program),
-            again("Saves a hook that works."),
+            again("This saves a hook that runs the current program."),
         ));
     }
     let facts = &inputs.sandbox.facts;
@@ -58,10 +58,10 @@ fn dead_hook(advice: &Advice<'_>) -> Option<(Reason, Fix)> {
         .as_ref()
         .and(facts.without_hooks.clone())?;
     let fix = match facts.is_hook_untrusted {
-        true => again("Records your trust in the hook again."),
+        true => again("This marks the hook as trusted again."),
         false => Fix::new(
             "change that setting, or launch through `registry-preflight run`",
-            "Sessions then get a fresh projection.",
+            "Sessions then get your current registry settings.",
         ),
     };
     Some((Reason::HookDisabled { why }, fix))

@@ -1,5 +1,5 @@
-//! The order of every run: scan, plan, check, report. What a mode then does with its plan is in
-//! that mode's own file.
+//! //! The steps that every command shares: scan, plan, check and report. Each command has a file
+//! of its own for what it then does with the plan.
 
 use std::ffi::OsString;
 
@@ -20,12 +20,12 @@ use crate::secret::gate::Process;
 /// One run of the tool, from a machine and a sandbox to an outcome.
 pub struct Analysis<'a> {
     pub setup: &'a Setup,
-    /// The variables as the shell has them, with no earlier run undone.
+    /// /// The environment as the shell has it, including the exports of an earlier `eval`.
     pub shells_env: &'a Environment,
     pub terminal: Terminal,
-    /// Someone is looking, and would wonder at an empty report.
+    /// /// A person is reading the report, and would be puzzled by an empty one.
     pub is_on_terminal: bool,
-    /// Otherwise nothing on the disk changes, and no token command is run.
+    /// /// False for a dry run, which changes nothing on disk and runs no token command.
     pub writes: bool,
 }
 
@@ -62,8 +62,8 @@ impl Analysis<'_> {
         self.scan_on(&self.setup.machine, sandbox, then)
     }
 
-    /// As `scan`, for a launch with no prefix in an empty project. The plan serves every project.
-    /// `profile` is the text that the profile is about to get.
+    /// /// Like `scan`, but for a direct launch in an empty project, so that the plan suits every
+    /// project. `profile` is the text that the profile is about to get.
     pub(super) fn scan_for_any_project<T>(
         &self,
         profile: Option<&str>,
@@ -73,7 +73,7 @@ impl Analysis<'_> {
             machine, sandbox, ..
         } = self.setup;
         let elsewhere = machine.for_any_project();
-        // A dev container's file is one project's own.
+        // // A dev container's file belongs to one project, so that project is the one to plan for.
         let machine = if sandbox.facts.initializer.is_some() {
             machine
         } else {
@@ -97,7 +97,7 @@ impl Analysis<'_> {
         ensure!(
             dir.as_ref()
                 .is_none_or(|dir| trust.control_of(dir) != Control::SandboxLink),
-            "the path of --project leads through a symlink that sandboxed code can change: name the folder itself"
+            "the path of --project goes through a symlink that sandboxed code can change. Give the folder's real path instead"
         );
         let configured = options
             .registries
@@ -206,12 +206,12 @@ impl Analysis<'_> {
         choices
     }
 
-    /// The plan, once the last guard has found no token in what it would write.
+    /// /// Makes the plan, and fails if the last guard finds a token in what the plan would write.
     pub(super) fn plan<'a>(&self, inputs: Inputs<'a>) -> Result<Plan<'a>> {
         let plan = plan::plan(inputs)?;
         ensure!(
             !plan.projection.holds_a_token(),
-            "the projection would hold one of your tokens, so nothing was written"
+            "nothing was written, because the generated configs would contain one of your tokens. Check that no registry URL or setting contains a token"
         );
         Ok(plan)
     }
@@ -243,7 +243,8 @@ impl Analysis<'_> {
         findings
     }
 
-    /// The user's own words are not repeated in advice, since one may be a secret.
+    /// /// The words for advised commands. The user's launcher arguments are not repeated, because
+    /// one may be a secret.
     pub(super) fn wording(&self, view: &SandboxView<'_>) -> Wording {
         let Setup {
             options, sandbox, ..

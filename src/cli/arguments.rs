@@ -17,7 +17,7 @@ const VERIFY_TIMEOUT: u32 = 10;
 const CHOOSING: &str = "What to check";
 const LOGINS: &str = "Logins and hosts";
 const ACTING: &str = "Setting up and launching";
-const TESTING: &str = "Testing for real";
+const TESTING: &str = "Live tests";
 const REPORTING: &str = "The report";
 
 /// Predicts and fixes the private-registry failures that a sandbox causes by hiding ~/.npmrc and files like it
@@ -34,11 +34,11 @@ pub struct Cli {
     #[command(subcommand)]
     pub(super) subcommand: Option<Subcommand>,
 
-    /// The sandbox [default: told from the launcher, the profile, or what is set up]
+    /// /// The kind of sandbox [default: detected from the launcher, the profile or your set-up]
     #[arg(help_heading = CHOOSING, global = true, long, value_name = "NAME", value_parser = PossibleValuesParser::new(DIALECTS.map(|dialect| dialect.name)))]
     pub(super) sandbox: Option<String>,
 
-    /// The sandbox's profile; - is stdin [default: the sandbox's usual files]
+    /// /// The sandbox's settings file, or - for stdin [default: the sandbox's usual files]
     #[arg(help_heading = CHOOSING, global = true, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub(super) profile: Option<PathBuf>,
 
@@ -46,11 +46,11 @@ pub struct Cli {
     #[arg(help_heading = CHOOSING, global = true, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub(super) workdir: Option<PathBuf>,
 
-    /// Clients that will run inside, besides those that the workdir shows
+    /// /// Package managers that will run in the sandbox, besides those detected in the workdir
     #[arg(help_heading = CHOOSING, global = true, long, value_name = "NAME,...", value_delimiter = ',', value_parser = client_names())]
     pub(super) client: Vec<String>,
 
-    /// Look at these ecosystems alone
+    /// /// Check only these ecosystems
     #[arg(help_heading = CHOOSING, global = true,
         long,
         value_name = "ECOSYSTEM,...",
@@ -59,59 +59,65 @@ pub struct Cli {
     )]
     pub(super) only: Vec<Ecosystem>,
 
-    /// Lint the profile by itself; needs no home
+    /// /// Lint the profile without reading the home directory
     #[arg(help_heading = CHOOSING, global = true, long)]
     pub(super) profile_only: bool,
 
-    /// Do not read the config file
+    /// /// Do not read registry-preflight's config file
     #[arg(help_heading = CHOOSING, global = true, long)]
     pub(super) no_config: bool,
 
-    /// Save in your own profile what a launch needs, and print the diff
+    /// /// Edit your sandbox profile so that private installs work, and print the diff
     #[arg(help_heading = ACTING, long)]
     pub(super) fix: bool,
 
-    /// With --fix: take out what it added
+    /// /// With --fix: remove what --fix added
     #[arg(help_heading = ACTING, long)]
     pub(super) undo: bool,
 
-    /// Write configs with no secret in them into the output folder DIR, and print the exports. Your project's own folder is --workdir
+    /// /// Write secret-free configs into DIR, and print the shell code that points clients at
+    /// them. DIR is for output; to name your project, use --workdir
     #[arg(help_heading = ACTING, global = true, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub(super) project: Option<PathBuf>,
 
-    /// The language of the exports
+    /// /// The shell syntax for --project
     #[arg(help_heading = ACTING, global = true, long, value_name = "SHELL", value_enum, default_value_t = Shell::Posix)]
     pub(super) shell: Shell,
 
-    /// With run or --fix: show what would be done, and do nothing
+    /// /// With run or --fix: show what would happen, and change nothing
     #[arg(help_heading = ACTING, global = true, long)]
     pub(super) dry_run: bool,
 
-    /// Stop public installs too, where a registry for all packages lacks its login [default with run]
+    /// /// If the registry for all packages has no login, stop public installs too [default with
+    /// run]
     #[arg(help_heading = ACTING, global = true, long, overrides_with = "no_fail_closed")]
     pub(super) fail_closed: bool,
 
-    /// Let a client fall back to a public registry, where it may get a stranger's package
+    /// /// Let clients fall back to the public registry, which may serve a stranger's package
     #[arg(help_heading = ACTING, global = true, long, overrides_with = "fail_closed")]
     pub(super) no_fail_closed: bool,
 
-    /// HOST's URL paths hold no secret, whatever they look like (repeatable)
+    /// /// Copy HOST's URLs even if their paths look like tokens (repeatable)
     #[arg(help_heading = ACTING, global = true, long, value_name = "HOST")]
     pub(super) trust_path: Vec<String>,
 
-    /// With run: have the sandbox's proxy add your login for HOST, or for `all`, so that no token is inside (repeatable)
+    /// /// With run: have the sandbox's proxy add your login for HOST, or for `all`. The token
+    /// stays outside (repeatable)
     #[arg(help_heading = LOGINS, global = true, long, value_name = "HOST", value_delimiter = ',')]
     pub(super) login: Vec<String>,
 
-    /// As --login, but where the proxy cannot, put the token in a variable inside (repeatable)
+    /// /// Like --login, but if the proxy cannot add the login, pass the token into the sandbox in
+    /// a variable (repeatable)
     #[arg(help_heading = LOGINS, global = true, long, value_name = "HOST", value_delimiter = ',')]
     pub(super) expose: Vec<String>,
 
-    /// Take HOST's token from the variable VAR, and not from your files; --fix saves the name (repeatable)
+    /// /// Use the token in the environment variable VAR instead of the one in your files. --fix
+    /// saves the variable's name (repeatable)
     #[arg(help_heading = LOGINS, global = true, long, value_name = "[[USER@]HOST[/PATH]=]VAR")]
     pub(super) token: Vec<String>,
 
-    /// With run or --fix: allow HOST or *.DOMAIN too, even where the network is off (repeatable)
+    /// /// With run or --fix: also allow HOST or *.DOMAIN, even if the sandbox's network is off
+    /// (repeatable)
     #[arg(help_heading = LOGINS, global = true, long, value_name = "HOST", value_delimiter = ',')]
     pub(super) allow_host: Vec<String>,
 
@@ -119,7 +125,7 @@ pub struct Cli {
     #[arg(help_heading = TESTING, global = true, long)]
     pub(super) online: bool,
 
-    /// Run a probe through the launcher, and compare it with the prediction
+    /// /// Start the real sandbox, and check that it behaves as predicted
     #[arg(help_heading = TESTING, global = true, long)]
     pub(super) verify: bool,
 
@@ -135,7 +141,8 @@ pub struct Cli {
     #[arg(help_heading = REPORTING, global = true, long, overrides_with = "format")]
     pub(super) json: bool,
 
-    /// Exit with 1 on a finding of this level or above [default: warning; never with --project or run]
+    /// /// Exit with 1 if a finding has this level or a higher one [default: warning; never with
+    /// --project or run]
     #[arg(help_heading = REPORTING, global = true, long, value_name = "LEVEL", value_enum)]
     pub(super) fail_on: Option<FailOn>,
 
@@ -143,7 +150,7 @@ pub struct Cli {
     #[arg(help_heading = REPORTING, global = true, long, value_name = "ID[:HOST]")]
     pub(super) ignore: Vec<String>,
 
-    /// Show notes, and the files looked at
+    /// /// Also show notes, alternative fixes and the files that were read
     #[arg(help_heading = REPORTING, global = true, short, long, action = ArgAction::Count, overrides_with = "quiet")]
     pub(super) verbose: u8,
 
@@ -159,20 +166,20 @@ pub struct Cli {
     #[arg(long, value_name = "WHAT", value_enum, exclusive = true)]
     pub(super) generate: Option<Generated>,
 
-    /// Run this with the exports set, in place of printing them
+    /// /// With --project: run this command with the variables set, instead of printing shell code
     #[arg(last = true, value_name = "COMMAND", value_hint = ValueHint::CommandName)]
     pub(super) command: Vec<OsString>,
 }
 
 #[derive(Clone, clap::Subcommand)]
 pub(super) enum Subcommand {
-    /// Start a sandbox so that private installs work in it, with no file edited
+    /// /// Start a sandbox in which private installs work, without editing any file
     Run {
-        /// The command that starts the sandbox, with its own flags
+        /// /// The command that starts the sandbox, with its own arguments
         #[arg(required = true, trailing_var_arg = true, value_name = "LAUNCHER", value_hint = ValueHint::CommandWithArguments)]
         launcher: Vec<OsString>,
     },
-    /// What a sandbox runs when a session starts; --fix installs it
+    /// /// Refresh the set-up when an agent's session starts. --fix installs this hook
     Hook,
 }
 

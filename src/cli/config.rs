@@ -1,4 +1,5 @@
-//! The config file: the user's over the machine's, and both under the command line.
+//! //! Reads the config file. The command line overrides the user's file, which overrides the
+//! machine's.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -17,6 +18,7 @@ use crate::text::is_variable_name;
 
 const PLACE: &str = "registry-preflight/config.toml";
 
+/// The settings of the config files, after they are merged.
 #[derive(Default)]
 pub struct Config {
     pub sandbox: Option<String>,
@@ -30,7 +32,7 @@ pub struct Config {
     pub login: Vec<String>,
     pub expose: Vec<String>,
     pub allow_host: Vec<String>,
-    /// In seconds.
+    /// /// How long a token command may take, in seconds.
     pub command_timeout: Option<u32>,
     registries: BTreeMap<(Host, String), Configured>,
 }
@@ -47,7 +49,7 @@ pub fn users_file(machine: &Machine) -> PathBuf {
         .join(PLACE)
 }
 
-/// The files that are there, weakest first.
+/// /// The config files that exist, with the one that wins last.
 pub fn files(machine: &Machine) -> Vec<PathBuf> {
     let mut files = vec![machine.in_etc(PLACE), users_file(machine)];
     files.retain(|file| machine.files.exists(file));
@@ -66,7 +68,7 @@ impl Config {
         Ok(config)
     }
 
-    /// Takes in one file, over the earlier ones.
+    /// /// Adds one file's settings, which override those of earlier files.
     pub(super) fn add(&mut self, bytes: &[u8], label: &str) -> Result<()> {
         let parsed = decode(bytes, Decoding::AnyUnicode).and_then(|text| toml::parse(&text));
         let root = parsed.map_err(|problem| anyhow!("the config file {label} {problem}"))?;
@@ -77,7 +79,7 @@ impl Config {
         Ok(())
     }
 
-    /// Those with longer paths come later, and so win.
+    /// /// The `[registry]` tables. Those with longer paths come later, and so win.
     pub fn registries(&self) -> Vec<Configured> {
         self.registries.values().cloned().collect()
     }
@@ -99,7 +101,10 @@ impl Config {
             "expose" => self.expose = list(key, node)?,
             "allow-host" => self.allow_host = list(key, node)?,
             "registry" => {
-                ensure!(node.is_map(), "registry must hold a table for each host");
+                ensure!(
+                    node.is_map(),
+                    "`registry` must have one table for each host, as in [registry.\"npm.acme.test\"]"
+                );
                 for (place, table) in node.entries() {
                     let registry = registry(place, table)?;
                     self.registries
@@ -114,9 +119,7 @@ impl Config {
 
 fn registry(place: &str, table: &Node) -> Result<Configured> {
     let (Some((host, path)), true) = (host_and_path(place), table.is_map()) else {
-        bail!(
-            "a registry's table is named for its host in quotes, as in [registry.\"npm.acme.test\"]"
-        );
+        bail!("a registry's table needs its host in quotes, as in [registry.\"npm.acme.test\"]");
     };
     let mut configured = Configured {
         host,
@@ -133,7 +136,7 @@ fn registry(place: &str, table: &Node) -> Result<Configured> {
                     .all(|c| c.is_ascii_alphanumeric() || "._-+@".contains(c));
                 ensure!(
                     is_plain && Label::name(&user).is_some(),
-                    "user takes a name of letters, digits and . _ - + @"
+                    "`user` may contain only letters, digits and . _ - + @"
                 );
                 configured.user = Some(user);
                 continue;
@@ -142,7 +145,7 @@ fn registry(place: &str, table: &Node) -> Result<Configured> {
                 let name = text(key, node)?;
                 ensure!(
                     is_variable_name(&name) && Label::name(&name).is_some(),
-                    "variable takes the name of a variable, and never the token itself"
+                    "`variable` takes the name of an environment variable, not the token itself"
                 );
                 Supply::Variable(name)
             }
@@ -150,24 +153,24 @@ fn registry(place: &str, table: &Node) -> Result<Configured> {
                 let has_words = matches!(&node.value, Value::List(words) if !words.is_empty());
                 ensure!(
                     has_words,
-                    "command takes a list of words, since it is run with no shell"
+                    "`command` takes a list, such as [\"gh\", \"auth\", \"token\"], because it is run without a shell"
                 );
                 Supply::Command(list(key, node)?)
             }
             _ => bail!(
-                "{} in a registry's table, which takes user, and command or variable",
+                "{} in a registry's table, which takes only `user`, `command` and `variable`",
                 unknown(key)
             ),
         };
         ensure!(
             configured.supply.replace(supply).is_none(),
-            "a registry takes command or variable, and not both"
+            "a registry takes either `command` or `variable`, not both"
         );
     }
     Ok(configured)
 }
 
-/// The key is named only if it cannot be a secret.
+/// /// Describes an unknown key. The key is named only if it cannot be a secret.
 fn unknown(key: &str) -> String {
     Label::names(key).map_or("an unknown key".to_owned(), |key| {
         format!("the unknown key {key}")
@@ -177,7 +180,7 @@ fn unknown(key: &str) -> String {
 fn text(key: &str, node: &Node) -> Result<String> {
     match &node.value {
         Value::Text(text) => super::values::check_value(key, text).map(|()| text.clone()),
-        _ => bail!("{key} takes text in quotes"),
+        _ => bail!("{key} takes a string in quotes"),
     }
 }
 

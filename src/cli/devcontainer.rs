@@ -12,9 +12,11 @@ use crate::sandbox::Edit;
 use crate::text::quote::Shell;
 
 impl Analysis<'_> {
-    /// The inputs with the tokens that the file's command names. None if the file has no such command.
+    /// /// Adds the tokens that the dev container's `--project` command names. Returns `None` if
+    /// the file has no such command.
     ///
-    /// The file is the project's, so these tokens are only planned with. The tool sends them nowhere.
+    /// The file belongs to the project, so these tokens are only used for planning. They are never
+    /// sent anywhere.
     pub(super) fn with_saved_tokens<'a>(&self, inputs: &Inputs<'a>) -> Option<Inputs<'a>> {
         let (env, inventory) = (&self.setup.machine.env, inputs.view.inventory);
         let hosts = inventory.trusted_hosts();

@@ -1,5 +1,5 @@
-//! `--fix` saves a plan in the user's own profile. What it saves is for every project, so it is
-//! planned for an empty one, and only the closing report looks at the current project.
+//! //! `--fix` saves a plan in the user's own profile. The profile serves every project, so the
+//! plan is made for an empty one. Only the closing report looks at the current project.
 
 use anyhow::Result;
 
@@ -68,7 +68,8 @@ impl Analysis<'_> {
             outcome(&lines)
         })?;
         if self.writes {
-            // The projection comes first, so that no failure leaves a denial without it.
+            // // The projection is written first, so that a failure never leaves a file hidden with
+            // no replacement.
             self.write_projection(&rewrite.text, &saving)?;
             saving
                 .tokens
@@ -100,7 +101,8 @@ impl Analysis<'_> {
             saving.launch = vec![crate::check::REBUILD.to_owned()];
             return Ok(saving);
         }
-        // No proxy setting is saved, and `run` lets an exposed login in by itself where it takes an overlay.
+        // // A proxy login cannot be saved. Where `run` can add an overlay, `--expose` needs no
+        // edit either.
         inputs.choices.login.clear();
         if abilities.takes_overlay {
             inputs.choices.expose.clear();
@@ -129,8 +131,8 @@ impl Analysis<'_> {
         })
     }
 
-    /// The hook's entry for the profile, and the script that the entry names if it is no command.
-    /// If the program is gone or fails, the hook falls back on the last good projection.
+    /// /// Returns the hook's entry for the profile, and the script to write if the entry must be a
+    /// file. If this program is gone or fails, the hook falls back on the last good projection.
     fn hook_for(
         &self,
         inputs: &Inputs<'_>,
@@ -196,7 +198,7 @@ impl Analysis<'_> {
         let sandbox = &self.setup.sandbox;
         self.scan(sandbox, |inputs, trust| {
             let label = &sandbox.profile_label;
-            let mut lines = vec![format!("Nothing was changed: --fix edits only a file of your own, and the changes belong in {label}.")];
+            let mut lines = vec![format!("Nothing was changed, because --fix edits only your own profile. These changes belong in {label}.")];
             if !self.setup.options.undoes {
                 let saving = self.saving(inputs.clone(), trust, false)?;
                 let snippet = sandbox.snippet(&saving.edits);
@@ -209,7 +211,7 @@ impl Analysis<'_> {
     }
 }
 
-/// The launch that follows: one with no prefix, or for `--expose` one through `run`.
+/// /// The inputs of the launch that follows `--fix`, which uses the saved set-up.
 fn after_fix<'a>(mut inputs: Inputs<'a>, saving: &Saving) -> Inputs<'a> {
     inputs.choices.login.clear();
     inputs.choices.expose.clear();
@@ -217,7 +219,8 @@ fn after_fix<'a>(mut inputs: Inputs<'a>, saving: &Saving) -> Inputs<'a> {
     inputs.started_by(Start::Saved)
 }
 
-/// The config file will name these tokens, and did not when it was read.
+/// /// Adds the tokens that `--fix` is about to save, which the config file did not have when it
+/// was read.
 fn add_kept_tokens(inputs: &mut Inputs<'_>, kept: &[TokenSpec]) {
     for token in kept {
         let passes = inputs.view.policy.variable(&token.variable).is_none();

@@ -16,10 +16,11 @@ use crate::report::wording::{Message, heading};
 use crate::sandbox::{Channel, Edit, describe_edits};
 use crate::text::{enumerate, printable};
 
-/// What a plan for `--fix` comes to.
+/// /// What `--fix` will save, and what it will tell the user.
 #[derive(Default)]
 pub(super) struct Saving {
-    /// Those that are no additions are left to the user.
+    /// /// The edits of the profile. `--fix` makes the additions, and leaves the others to the
+    /// user.
     pub edits: Vec<Edit>,
     pub hidden: Vec<String>,
     pub tokens: TokenSaving,
@@ -47,7 +48,7 @@ impl Analysis<'_> {
             _ => vec![
                 String::new(),
                 format!(
-                    "Changed {}. To take that back, run `registry-preflight --fix {} --undo`.",
+                    "Changed {}. To undo this, run `registry-preflight --fix {} --undo`.",
                     enumerate(&changed),
                     profile_options(&plan.inputs)
                 ),
@@ -55,7 +56,7 @@ impl Analysis<'_> {
         };
         if !saving.hidden.is_empty() {
             lines.push(format!(
-                "It hides {}, so launches need the token's variable from now on.",
+                "The profile now hides {}, so export the token's variable before each launch.",
                 enumerate(&saving.hidden)
             ));
         }
@@ -89,15 +90,14 @@ impl Analysis<'_> {
             Some(_) if wording.launcher.contains(' ') => {
                 format!("Launch as usual, with `{}`.", wording.launcher)
             }
-            _ => "Launch as usual, also from an editor.".to_owned(),
+            _ => "Launch as usual, from a terminal or an editor.".to_owned(),
         };
         let has_hook = (plan.overlay.hook.is_some() || abilities.has_hook())
             && abilities.without_hooks.is_none();
         let lacks_hook = !has_hook && plan.inputs.sandbox.dialect.program.hook.is_some();
-        let why_no_hook = abilities
-            .without_hooks
-            .as_deref()
-            .unwrap_or("the sandbox can write the folder of this program or of its projection");
+        let why_no_hook = abilities.without_hooks.as_deref().unwrap_or(
+            "sandboxed code could replace registry-preflight or the files that it writes",
+        );
         let mut lines = match abilities.from_profile {
             _ if !exposed.is_empty() => return command("Launch", by_run),
             Channel::SessionHook | Channel::Environment if lacks_hook => {
@@ -121,29 +121,28 @@ impl Analysis<'_> {
                 return command("Launch", line.launching(shell, &wording.launcher));
             }
             _ if has_hook => vec![format!(
-                "{as_usual} The hook keeps up with your registry files."
+                "{as_usual} A hook picks up later changes to your registry files."
             )],
             _ => vec![format!(
                 "{as_usual} Run --fix again when your registry files change."
             )],
         };
-        lines.extend(
-            lacks_hook
-                .then(|| format!("No hook will do that or show warnings, because {why_no_hook}.")),
-        );
+        lines.extend(lacks_hook.then(|| {
+            format!("No hook will refresh the set-up or show warnings, because {why_no_hook}.")
+        }));
         if abilities.from_profile == Channel::Settings {
             lines.extend(without_caches(plan));
         }
         if !plan.unsaved.is_empty() {
             lines.extend(command(
-                &format!("{}. For that, launch", without_lists(plan)),
+                &format!("{}. If you need that, launch", without_lists(plan)),
                 by_run,
             ));
         }
         lines
     }
 
-    /// Names each option that had no effect, and what would have.
+    /// /// A line for each option that had no effect, with what to use instead.
     pub(super) fn unused_options(&self, plan: &Plan<'_>) -> Vec<String> {
         let options = &self.setup.options;
         let launcher = self.wording(&plan.inputs.view).launcher;
@@ -166,7 +165,7 @@ impl Analysis<'_> {
                     .filter(|(host, _)| plan.inputs.view.inventory.trusted_hosts().contains(host));
                 let host = host.map_or("all", |(host, _)| host.as_str());
                 lines.push(format!(
-                    "{flag} was not saved, because it works only under `registry-preflight run {flag} {host} {launcher}`. For a launch with no prefix, use --fix --token VARIABLE."
+                    "{flag} was not saved, because it works only with `registry-preflight run {flag} {host} {launcher}`. To launch without `run`, use --fix --token VARIABLE."
                 ));
             }
         }
@@ -174,10 +173,10 @@ impl Analysis<'_> {
             if let Some(barrier) = plan.view().policy.host(host) {
                 let step = match describe_edits(&barrier.edits) {
                     step if step.is_empty() => String::new(),
-                    step => format!(" To open it, {step}. Then run this command again."),
+                    step => format!(" To allow it, {step}. Then run this command again."),
                 };
                 lines.push(format!(
-                    "--allow-host did not open {host}, because {}.{step}",
+                    "--allow-host did not allow {host}, because {}.{step}",
                     barrier.reason
                 ));
             }
@@ -195,7 +194,7 @@ impl Analysis<'_> {
         let (view, wording) = (&plan.view(), self.wording(&plan.inputs.view));
         let advice = Advice::of_launch(plan, &wording);
         let mut findings = self.check(&self.context(view, Some(plan), &advice));
-        // `run --expose` brings those logins.
+        // // Those logins will be passed in by `run --expose`.
         let exposed = &self.setup.options.expose;
         let is_exposed = |finding: &Finding| {
             let mut places = exposed.iter().map(|selector| selector.place.as_ref());
@@ -217,7 +216,7 @@ impl Analysis<'_> {
                 0..0,
                 [
                     String::new(),
-                    format!("Left undone, for you to decide. `{check}` shows the fixes:"),
+                    format!("These problems remain. Run `{check}` to see their fixes:"),
                 ],
             );
         }
@@ -230,7 +229,7 @@ fn without_lists(plan: &Plan<'_>) -> String {
     let wrapped = Vec::from_iter(files.filter_map(|file| file.name.strip_prefix("bin/")));
     let effect = match wrapped[..] {
         [_, ..] if plan.unsaved.iter().any(|name| name == "PATH") => {
-            format!(", so {} may miss your registries", enumerate(&wrapped))
+            format!(", so {} may not find your registries", enumerate(&wrapped))
         }
         _ => String::new(),
     };
@@ -240,7 +239,8 @@ fn without_lists(plan: &Plan<'_>) -> String {
     )
 }
 
-/// Saved values reach unsandboxed commands too, so none of them is the location of a cache.
+/// /// Warns that clients get no writable cache. Saved values reach unsandboxed commands too, so a
+/// cache's location is never saved.
 fn without_caches(plan: &Plan<'_>) -> Option<String> {
     let view = &plan.inputs.view;
     let is_closed = |client: &&Client| {
@@ -252,7 +252,7 @@ fn without_caches(plan: &Plan<'_>) -> Option<String> {
     };
     let stopped = clients::all().find(is_closed)?.title;
     Some(format!(
-        "No script of registry-preflight can run in this sandbox, so {stopped} and similar clients get no cache that they can write."
+        "This sandbox cannot run registry-preflight's script, so {stopped} and similar clients get no writable cache."
     ))
 }
 
@@ -270,7 +270,8 @@ pub(super) fn describe(view: &SandboxView<'_>, finding: &Finding) -> String {
     format!("  {level}[{id}] {place}: {}", Message::of(finding).problem)
 }
 
-/// Checks the report at once, so that no file is changed if the report must be withheld.
+/// /// Joins the lines and checks them for tokens at once, so that no file is changed if the report
+/// cannot be printed.
 pub(super) fn outcome(lines: &[String]) -> Result<Outcome> {
     let report: String = lines
         .iter()

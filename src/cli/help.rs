@@ -12,29 +12,29 @@ const SHORT: &str = "\
 Makes private package installs work inside a sandbox that hides ~/.npmrc.
 
 Usage:
-  registry-preflight                        Say what will break, and the fix
-  registry-preflight run LAUNCHER...        Launch with working installs
-  registry-preflight --fix                  Set up once, for editors too
-  registry-preflight --profile-only         Lint a profile, as in CI
-  eval $(registry-preflight --project DIR)  In a wrapper; DIR is for output
+  registry-preflight                        Show what will break, and the fix
+  registry-preflight --fix                  Edit the profile once, for all uses
+  registry-preflight run LAUNCHER...        Fix one launch, and edit no file
+  registry-preflight --profile-only         Lint a profile, for example in CI
+  eval $(registry-preflight --project DIR)  In a wrapper: write configs to DIR
 
-Logins stay where they are unless you name them:
-  --login HOST     With run: the sandbox's proxy adds it, and no token is inside
-  --expose HOST    The same, or else the token goes inside, in a variable
-  --token VAR      As --expose, with the token in VAR and not your file's
+Your logins stay out of the sandbox unless an option names them:
+  --token VAR      Pass in the read-only token from the variable VAR
+  --login HOST     With run: the sandbox's proxy adds the login from your files
+  --expose HOST    Like --login, but pass the token in if there is no proxy
 
 Common options:
   --sandbox NAME   omac, srt, claude, nono, codex or container
   --profile FILE   The sandbox's profile, if it is not in its usual place
   --online         Ask each registry whether it accepts your login
-  --dry-run        With run or --fix: show what would be done
-  -v, --json       Show notes too, or print the report as JSON
+  --dry-run        With run or --fix: show what would happen
+  -v, --json       Show more detail, or print the report as JSON
 
---help lists every option, and `run --help` those of run.
+For every option, use --help or `run --help`.
 ";
 
 const SHORT_OF_RUN: &str = "\
-Starts a sandbox so that private installs work in it. No file is edited.
+Starts a sandbox in which private installs work, without editing any file.
 
 Usage: registry-preflight run [OPTIONS] [--] LAUNCHER...
 
@@ -43,13 +43,13 @@ Usage: registry-preflight run [OPTIONS] [--] LAUNCHER...
   registry-preflight run --expose npm.acme.test docker run --rm -it node:22
 
 Options:
-  --login HOST       The sandbox's proxy adds your login; no token is inside
-  --expose HOST      The same, or else the token goes inside, in a variable
+  --login HOST       The sandbox's proxy adds the login; the token stays outside
+  --expose HOST      Like --login, but pass the token in if there is no proxy
   --allow-host HOST  Allow a host that your own files do not name
   --online           First ask each registry whether it accepts your login
   --dry-run          Show the launch, and start nothing
 
-With no option, run only adds. `run --help` lists all its options.
+Without a login option, run hides nothing. For every option, use `run --help`.
 ";
 
 const USAGE: &str = "\
@@ -57,11 +57,7 @@ registry-preflight [OPTIONS] [-- COMMAND...]
        registry-preflight run [OPTIONS] [--] LAUNCHER...
        registry-preflight hook [OPTIONS]";
 
-const ON_LOGINS: &str = "\
---login, --expose and --token each name a login. --login takes it from your own files and keeps the \
-token out of the sandbox, or else does nothing. --expose does the same where it can, and else puts \
-the token inside, in a variable. --token is --expose with a token from a variable of yours, and is \
-the only one that works without run.";
+const ON_LOGINS: &str = "Your logins stay out of the sandbox unless an option names them. With run, --login keeps the token outside and has the sandbox's proxy add it. --expose does the same if it can, and otherwise passes the token in, where sandboxed code can read it. --token is like --expose, but takes the token from an environment variable. It also works with --project, and --fix saves it. --fix --expose prepares a profile for run --expose, for a launcher such as `omac start` that takes no extra settings.";
 
 /// The options that `run` refuses, or has no use for.
 const NOT_OF_RUN: [&str; 7] = [

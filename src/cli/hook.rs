@@ -1,5 +1,6 @@
-//! `hook`: what a sandbox runs when a session starts. It runs outside the sandbox, in a folder that
-//! is not trusted. Whatever goes wrong, the session starts, with the last good projection.
+//! //! `hook`, which an agent runs when a session starts. It runs outside the sandbox, in a folder
+//! that is not trusted. If anything goes wrong, the session still starts, with the last good
+//! projection.
 
 use anyhow::{Context, Result};
 
@@ -19,14 +20,14 @@ use crate::text::printable;
 pub(super) fn stale_notice(cause: &str) -> Notice {
     Notice {
         warnings: format!(
-            "registry-preflight: {}. This session uses the last saved registries, which may be stale.",
+            "registry-preflight: {}. This session uses the registry settings that were saved last, which may be out of date.",
             printable(cause)
         ),
         note: String::new(),
     }
 }
 
-/// The answer of a hook that could not do its work. It hands over the last good script, if it finds one.
+/// /// The answer of a hook that has failed. It includes the last good script, if there is one.
 pub(super) fn after_failure(cli: Option<&Cli>, cause: &str) -> String {
     let env = Environment::of_this_process();
     let named = DIALECTS
@@ -74,9 +75,10 @@ impl Analysis<'_> {
             machine, sandbox, ..
         } = self.setup;
         let format = sandbox.dialect.program.hook.as_ref();
-        let format = format.with_context(|| format!("{} has no hooks", sandbox.name))?;
-        // A projection depends on the project, and sessions in several projects run at once. Saved
-        // values alone can lead only to the profile's folder.
+        let format = format.with_context(|| format!("{} does not support hooks", sandbox.name))?;
+        // // A projection depends on the project, and sessions in several projects can run at once.
+        // So each session gets its own folder, unless the profile can only point at one fixed
+        // folder.
         let is_for_one_session = inputs.sandbox.facts.from_profile != Channel::Settings;
         if is_for_one_session {
             inputs = inputs.started_by(Start::Session);
@@ -109,8 +111,9 @@ impl Analysis<'_> {
         })
     }
 
-    /// A hook that an administrator installed may run before `--fix` has saved the way to the
-    /// projection. The session then gets none, and is told what that means.
+    /// /// The warnings and facts for the session. An administrator's hook may run before `--fix`
+    /// has pointed the profile at a projection. The session then gets no projection, and is told
+    /// so.
     fn notice_of(&self, plan: &Plan<'_>) -> Notice {
         let inputs = &plan.inputs;
         let wording = self.wording(&inputs.view);
@@ -127,7 +130,7 @@ impl Analysis<'_> {
             self.with_report(context, &Changes::default(), &self.check(context), notice);
         if delivered.is_none() && !notice.warnings.is_empty() {
             notice.warnings += &format!(
-                "\nFor launches with no prefix, run `{}` once.",
+                "\nTo make private installs work in sessions like this one, run `{}` once.",
                 advice.fix_command()
             );
         }

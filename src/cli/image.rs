@@ -19,9 +19,10 @@ use crate::secret::gate::token_command::trusted_command;
 /// A virtual machine that has paused takes some seconds to wake up.
 const TIME_TO_ANSWER: Duration = Duration::from_secs(20);
 
-const NO_ANSWER: &str = "note: the engine did not describe the image, and a dry run never pulls one, so this assumes an image with no variables of its own";
+const NO_ANSWER: &str = "note: the image is not on this machine, and a dry run never pulls one, so this assumes that the image sets no variables";
 
-/// The sandbox with its image's user and variables, if it has an image and the engine describes it.
+/// /// Adds the image's user and variables to the sandbox, if the sandbox has an image and the
+/// engine describes it.
 pub(super) fn with_image(
     mut sandbox: Sandbox,
     machine: &Machine,
@@ -70,8 +71,8 @@ fn inspect(
     }
 }
 
-/// The image's own CA bundles, if the plan would put the user's in their place. The text is empty
-/// if the image has no shell to read them with.
+/// /// Reads the image's own CA bundles, if the plan would replace them with the user's. The text
+/// is empty if the image has no shell to read them with.
 pub(super) fn certificates(
     plan: &Plan<'_>,
     machine: &Machine,

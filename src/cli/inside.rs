@@ -13,7 +13,8 @@ use crate::report::{ReportFormat, Terminal};
 use crate::sandbox::{Unconfined, enclosing_sandbox};
 use crate::scan::{Inventory, Outside, Search, Trust};
 
-/// None outside a sandbox, and for every command but the plain check of the user's own set-up.
+/// /// Reports on the current session if this is a plain check inside a sandbox. Returns `None`
+/// otherwise.
 pub(super) fn explain(
     options: &Options,
     env: &Environment,

@@ -1,4 +1,4 @@
-//! `run`, from top to bottom: plan, check, gate, act.
+//! //! `run`: plans the launch, checks it, has the gate approve it, and starts the launcher.
 
 use std::collections::BTreeSet;
 
@@ -84,7 +84,8 @@ impl Analysis<'_> {
         }
         let changes = self.changes(&plan, &plan.launcher_exports);
         if let Some(timeout) = options.verify {
-            // The launch's own words already have the script in front of their command, which the probe replaces.
+            // // The probe replaces the launcher's command, and with it the script that ran in
+            // front of that command.
             let script = plan
                 .overlay
                 .script
@@ -135,7 +136,7 @@ impl Analysis<'_> {
         } = self.setup;
         ensure!(
             dir.is_none() || !sandbox.facts.takes_overlay,
-            "run keeps its files in a folder of its own, so it takes no --project"
+            "run cannot be used with --project, because run chooses its own folder. Leave out --project"
         );
         let root = machine.state_root();
         ensure!(
@@ -143,7 +144,7 @@ impl Analysis<'_> {
                 && root
                     .to_str()
                     .is_some_and(|path| !path.contains(char::is_control)),
-            "XDG_STATE_HOME leads through a symlink that sandboxed code can change, or is no plain UTF-8 path"
+            "XDG_STATE_HOME is not valid UTF-8, or goes through a symlink that sandboxed code can change. Set it to a real path"
         );
         Ok(())
     }
@@ -185,7 +186,8 @@ impl Analysis<'_> {
         Ok((plan, tokens))
     }
 
-    /// These exports, an earlier `eval` undone, and the variables that the plan takes away.
+    /// /// The changes to the environment: set these exports, undo an earlier `eval`, and remove
+    /// the variables that the plan withdraws.
     fn changes(&self, plan: &Plan<'_>, exports: &[Export]) -> Changes {
         let mut changes = self
             .setup
@@ -203,7 +205,8 @@ impl Analysis<'_> {
     }
 }
 
-/// A typed host with no login is a mistake. One in the config file may be for another home.
+/// /// Fails if `--login` or `--expose` names a host that has no login. A host in the config file
+/// may be meant for another home, so that is no error.
 pub(super) fn ensure_logins_exist(plan: &Plan<'_>) -> Result<()> {
     let choices = &plan.inputs.choices;
     let typed = choices
@@ -222,7 +225,9 @@ pub(super) fn ensure_logins_exist(plan: &Plan<'_>) -> Result<()> {
             } else {
                 hosts.join(", ")
             };
-            bail!("your files hold no login for a host of --login or --expose; they hold: {known}");
+            bail!(
+                "--login or --expose names a host for which your files have no login. Hosts with a login: {known}"
+            );
         }
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! The flags and the config file, checked and typed once.
+//! //! Merges the command line with the config file, and validates both.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -21,12 +21,14 @@ use crate::secret::Host;
 use crate::text::quote::Shell;
 use crate::text::steers;
 
-/// In seconds. A password manager may wait for a touch.
+/// /// How long a token command may take, in seconds. A password manager may wait for a
+/// fingerprint.
 const COMMAND_TIMEOUT: u32 = 30;
 
+/// Everything that the user asked for, from the command line and the config file.
 pub struct Options {
     pub mode: Mode,
-    /// Empty where there is none.
+    /// /// The launcher and its arguments. Empty if none was given.
     pub launcher: Vec<OsString>,
     /// With `--verify`, how long the launcher may take.
     pub verify: Option<Duration>,
@@ -34,7 +36,7 @@ pub struct Options {
     pub is_online: bool,
     /// `--online` is on the command line, so even a launch shows the answers.
     pub shows_answers: bool,
-    /// `--fix --undo`.
+    /// /// `--fix --undo` was given.
     pub undoes: bool,
     pub profile: Option<PathBuf>,
     pub dialect: Option<&'static Dialect>,
@@ -54,10 +56,10 @@ pub struct Options {
     pub clients: Vec<&'static Client>,
     pub trusted_paths: Vec<Host>,
     pub only: Vec<Ecosystem>,
-    /// None leaves it to the mode.
+    /// /// `None` if neither `--fail-closed` nor `--no-fail-closed` was given.
     pub fail_closed: Option<bool>,
     ignored: Vec<(Id, Option<Host>)>,
-    /// None for `never`.
+    /// /// The lowest severity that makes the exit status 1. `None` for `--fail-on never`.
     pub fail_on: Option<Severity>,
     pub format: ReportFormat,
     pub shell: Shell,
@@ -65,9 +67,11 @@ pub struct Options {
     pub color: ColorChoice,
     /// The options that an advised `--project` command repeats, as shell words.
     pub repeated: Vec<String>,
-    /// Those of them that an advised `run` repeats. Its launcher stands for the others.
+    /// /// The options that an advised `run` repeats. Its launcher makes `--sandbox` and
+    /// `--profile` needless.
     pub repeated_for_run: Vec<String>,
-    /// Those that the hook of `--fix` repeats, which runs in every folder.
+    /// /// The options that the hook of `--fix` repeats. The hook runs in every project, so
+    /// `--workdir` is not among them.
     pub repeated_for_hook: Vec<String>,
 }
 
@@ -83,7 +87,7 @@ impl Options {
         let is_known = dialect.is_some() || dialect_of_launcher(&launcher).is_some();
         ensure!(
             is_known || mode != Mode::Run,
-            "run does not know this launcher: name its sandbox with --sandbox, or use `--project DIR -- COMMAND`"
+            "run does not recognise this launcher. Name its sandbox with --sandbox, or use `registry-preflight --project DIR -- COMMAND`"
         );
         if !is_known && profile.is_none() {
             dialect = if mode == Mode::Hook {
@@ -218,7 +222,7 @@ impl Options {
             && self.fail_on != Some(Severity::Note)
     }
 
-    /// Whether the process becomes the launcher.
+    /// /// Whether this process will be replaced by the launcher.
     pub fn starts_command(&self) -> bool {
         matches!(self.mode, Mode::Exec | Mode::Run) && self.verify.is_none() && !self.is_dry
     }
@@ -263,9 +267,12 @@ fn mode(cli: &Cli) -> Result<(Mode, Vec<OsString>)> {
     );
     ensure!(
         cli.shell != Shell::EnvFile || (mode == Mode::Report && cli.project.is_some()),
-        "--shell env-file is for --project, with no command"
+        "--shell env-file needs --project, and cannot be used with a command"
     );
-    ensure!(!cli.undo || cli.fix, "--undo is for --fix");
+    ensure!(
+        !cli.undo || cli.fix,
+        "--undo needs --fix, as in `registry-preflight --fix --undo`"
+    );
     ensure!(
         !cli.online || mode.can_go_online(),
         "--online cannot be used with --fix, --profile-only or hook"
@@ -276,7 +283,7 @@ fn mode(cli: &Cli) -> Result<(Mode, Vec<OsString>)> {
         || !cli.allow_host.is_empty();
     ensure!(
         !is_for_run || matches!(mode, Mode::Run | Mode::Fix),
-        "--login, --expose, --allow-host and --dry-run are for run and --fix"
+        "--login, --expose, --allow-host and --dry-run work only with run or --fix"
     );
     Ok((mode, launcher))
 }
@@ -334,7 +341,8 @@ fn shaping_the_projection(cli: &Cli, shell: Shell) -> Vec<String> {
     words
 }
 
-/// A path that a report cannot spell is left for the user to fill in.
+/// /// An option with a path, as shell words. A path that cannot be printed safely is left for the
+/// user to fill in.
 fn path_option(flag: &str, path: &Path, shell: Shell, env: &Environment) -> String {
     let text = path.to_str().filter(|text| !text.contains(steers));
     let home = env

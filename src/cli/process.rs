@@ -1,4 +1,5 @@
-//! The process: arguments in, streams and an exit status out.
+//! //! The program's entry point: parses the arguments, prints the outcome, and sets the exit
+//! status.
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
@@ -31,7 +32,13 @@ pub fn main() -> ExitCode {
             .location()
             .map(ToString::to_string)
             .unwrap_or_default();
-        std::process::exit(fail(None, &format!("internal error at {place}")).into());
+        std::process::exit(
+            fail(
+                None,
+                &format!("internal error at {place}. Please report this as a bug"),
+            )
+            .into(),
+        );
     }));
     let status = match Cli::try_parse() {
         Ok(cli) => run(&cli).unwrap_or_else(|error| fail(Some(&cli), &format!("{error:#}"))),
@@ -107,7 +114,7 @@ fn run(cli: &Cli) -> Result<u8> {
         is_on_terminal,
         writes: !options.is_dry,
     };
-    // The remarks wait for the scan, which finds the tokens that they must not show.
+    // // The remarks are printed after the scan, which finds the tokens that they must not contain.
     let outcome = analysis.run();
     if options.verbosity > Verbosity::Quiet {
         sandbox.remarks.iter().for_each(|remark| complain(remark));
@@ -119,7 +126,8 @@ fn run(cli: &Cli) -> Result<u8> {
     deliver(options, outcome?)
 }
 
-/// Behind an alias, a launcher's other commands work as they always did. No file is read for them.
+/// /// Runs a launcher command that starts no sandbox, such as `docker ps`, unchanged. This keeps
+/// aliases working, and reads no file.
 fn passing_through(options: &Options, env: &Environment) -> Result<Option<Outcome>> {
     let words = &options.launcher;
     let Some(dialect) = options
@@ -134,7 +142,7 @@ fn passing_through(options: &Options, env: &Environment) -> Result<Option<Outcom
     }
     ensure!(
         options.verify.is_none(),
-        "these words start no sandbox, so there is nothing to verify"
+        "this command starts no sandbox, so there is nothing to verify"
     );
     Ok(Some(match options.is_dry {
         true => Outcome {
@@ -153,7 +161,7 @@ fn deliver(options: &Options, outcome: Outcome) -> Result<u8> {
     if options.reports_to_stdout() {
         emit(true, &outcome.report).context("cannot write the report")?;
     } else {
-        // A launch does not fail for want of a stderr, but it does stop at a leak.
+        // // A launch goes on if stderr is closed, but must stop if the report would leak a token.
         ensure_no_token(&outcome.report)?;
         let _ = emit(false, &outcome.report);
     }
@@ -175,7 +183,7 @@ fn deliver(options: &Options, outcome: Outcome) -> Result<u8> {
         "cannot run {}: {error}",
         options.launcher[0].display()
     ));
-    // As in a shell.
+    // // These are the statuses that a shell gives.
     Ok(if error.kind() == io::ErrorKind::NotFound {
         127
     } else {

@@ -1,4 +1,5 @@
-//! Reads back the set-up that `--fix` saved in a profile, so that every command goes by it.
+//! //! Reads back the set-up that `--fix` saved in a profile, so that every command takes it into
+//! account.
 
 use std::path::{Path, PathBuf};
 
@@ -13,11 +14,12 @@ use crate::sandbox::session_hook::HOOK_SCRIPT;
 use crate::sandbox::{Channel, Sandbox};
 use crate::scan::Outside;
 
-/// The hook of `--fix`, as a profile has it.
+/// /// The hook that `--fix` saved in a profile.
 pub struct SavedHook {
     /// The file that the sandbox runs: the tool, or a script that no longer exists.
     pub program: PathBuf,
-    /// None where the script is gone, or the options are not this version's.
+    /// /// The hook's options. `None` if its script is gone, or this version does not know the
+    /// options.
     options: Option<Cli>,
 }
 
@@ -55,12 +57,14 @@ impl SavedHook {
         })
     }
 
-    /// The values of its `--token` options, which hold the tokens that are not in the config file.
+    /// /// The values of the hook's `--token` options, which name the tokens that are not in the
+    /// config file.
     pub fn tokens(&self) -> &[String] {
         self.options.as_ref().map_or(&[], |options| &options.token)
     }
 
-    /// Adds the hook's options to a command line that leaves them out. Says whether that changed it.
+    /// /// Adds the hook's options to a command line that leaves them out, and returns whether
+    /// anything was added.
     pub fn complete(&self, cli: &mut Cli, mode: Mode) -> bool {
         let Some(saved) = &self.options else {
             return false;
@@ -75,7 +79,7 @@ impl SavedHook {
             has_changed |= !missing.is_empty();
             typed.extend(missing);
         }
-        // These options take something away, so they hold only for the launch that the hook serves.
+        // // These options narrow what is checked, so only a new `--fix` inherits them.
         if mode == Mode::Fix {
             let narrowing = |cli: &Cli| {
                 (
@@ -126,8 +130,8 @@ pub(super) fn folder(
         })
 }
 
-/// The folder that advice gives to `--project`. It is the one that `--fix` printed, for a profile
-/// that saves nothing but a grant of that folder.
+/// /// The folder for an advised `--project`. If the profile has only a grant of its own folder,
+/// that folder is used, as `--fix` advised.
 pub(super) fn folder_for_eval(sandbox: &Sandbox, outside: &Outside<'_>) -> PathBuf {
     let own = dir::of_profile(sandbox, outside);
     let is_set_up = outside.exists(&own)

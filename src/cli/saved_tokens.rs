@@ -1,5 +1,5 @@
-//! The names of token variables that outlast one command. `--fix --token` writes them to the config
-//! file, and every command reads them there.
+//! //! Saves and reads the names of token variables. `--fix --token` writes them to the config
+//! file, where every command finds them.
 
 use std::path::Path;
 
@@ -17,15 +17,16 @@ use crate::sandbox::{Edit, Notation, apply_edits, render};
 use crate::scan::Trust;
 use crate::secret::Host;
 
-/// What becomes of the tokens that `--fix` is given.
+/// /// How `--fix` will save the tokens that it is given.
 #[derive(Default)]
 pub(super) struct TokenSaving {
     pub config: Option<Rewrite>,
     /// The tokens that `--token` names, and those that an earlier `--fix` kept elsewhere.
     pub kept: Vec<TokenSpec>,
-    /// Those that the config file cannot take, and that the launch's own command has to name.
+    /// /// The tokens that cannot be saved in the config file, and that the launch command has to
+    /// name instead.
     pub unsaved: Vec<TokenSpec>,
-    /// What the user should know.
+    /// /// Lines for the report of `--fix`.
     pub lines: Vec<String>,
 }
 
@@ -45,7 +46,8 @@ impl Analysis<'_> {
             });
         let sources = || view.sources().iter();
         for token in self.tokens_of_hook(view).into_iter().chain(configured) {
-            // One config file serves many homes, so a host that no source here names is passed over.
+            // // One config file may serve many homes, so a host that no source here names is
+            // skipped.
             let is_named = sources()
                 .flat_map(|source| source.private_hosts())
                 .any(|(host, _)| *host == token.host);
@@ -93,7 +95,8 @@ impl Analysis<'_> {
             .collect()
     }
 
-    /// Where version 0.3.0 saved no hook, only the npmrc that it projected names the token's variable.
+    /// /// The tokens of a 0.3.0 set-up that has no hook. Only its projected npmrc names their
+    /// variables.
     fn tokens_of_old_projection(&self, inputs: &Inputs<'_>) -> Option<Vec<TokenSpec>> {
         let (view, machine) = (&inputs.view, &self.setup.machine);
         let folder = saved::folder_of_values(&self.setup.sandbox)
@@ -176,7 +179,7 @@ impl Analysis<'_> {
             );
             match table.and_then(|table| table.supply.as_ref()) {
                 Some(Supply::Variable(old)) if *old != token.variable => saving.lines.push(format!(
-                    "Every sandbox now takes the token for {} from {}, and no longer from {old}. Run --fix --token {1} for each sandbox that filters variables.",
+                    "Every sandbox now takes the token for {} from ${}, instead of ${old}. For each other sandbox that filters variables, run --fix --token {1}.",
                     token.host, token.variable
                 )),
                 Some(Supply::Variable(_)) if user.is_none() || user == table.and_then(|table| table.user.as_deref()) => continue,
@@ -205,7 +208,7 @@ impl Analysis<'_> {
                 let label = machine.abbreviate(&file);
                 saving.lines = vec![
                     format!(
-                        "{label} was not changed: {why}. For other sandboxes to use the token too, add:"
+                        "{label} was not changed, because {why}. To let other sandboxes use the token too, add:"
                     ),
                     String::new(),
                 ];
@@ -230,11 +233,11 @@ impl Analysis<'_> {
         ensure!(self.setup.options.reads_config, "--no-config is set");
         ensure!(
             trust.control_of(file) == Control::User,
-            "sandboxed code can write the file"
+            "sandboxed code can write to the file"
         );
         ensure!(
             !has_command,
-            "the registry has a command, which the variable would replace"
+            "it has a token command for this registry, which the variable would replace"
         );
         let mut rewrite = Rewrite::of_config(file, &self.setup.machine, trust)?;
         rewrite.ensure_writable()?;

@@ -1,4 +1,4 @@
-//! From the command line to the options, the machine and the sandbox that a run is about.
+//! //! Loads what a command works on: the options, the machine and the sandbox.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -21,6 +21,7 @@ use crate::text::quote::Shell;
 /// Stands for `~` when `--profile-only` runs without a home.
 const NOTIONAL_HOME: &str = "/home/user";
 
+/// The options, the machine and the sandbox of one command.
 pub struct Setup {
     pub options: Options,
     pub machine: Machine,
@@ -31,7 +32,8 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// `typed` are the options without the config file.
+    /// /// Loads the config file and the sandbox. `typed` are the options of the command line
+    /// alone.
     pub fn new(cli: &Cli, typed: Options, env: &Environment) -> Result<Self> {
         let mut machine = this_machine(&typed, env.clone())?;
         let dir = typed
@@ -50,14 +52,16 @@ impl Setup {
         if !cli.no_config && typed.mode != Mode::ProfileOnly {
             files = config::files(&machine);
         }
-        // The file may choose the sandbox, and only the sandbox says who can write the file.
+        // // The config file may choose the sandbox, but only the sandbox's profile says whether
+        // that file can be trusted. So the two are loaded until they agree.
         let mut skipped = take_untrusted(&mut files, &Trust::without_sandbox(&machine));
         let mut cli = cli.clone();
         let (options, mut sandbox) = loop {
             let mut options = Options::new(cli.clone(), Config::read(&files, &machine)?, env)?;
             let sandbox = Sandbox::load(request(&options, profile.clone()), &machine)?;
             if typed.mode == Mode::Hook {
-                // The hook inherits what the project's settings assign, which must not steer it.
+                // // The hook inherits the variables that the project's settings assign, and must
+                // ignore them.
                 let mut own = env.clone();
                 let mut assigned = sandbox.facts.projects_variables.clone();
                 assigned.retain(|name| env.raw(name).is_some());
@@ -88,13 +92,14 @@ impl Setup {
         };
         for file in skipped {
             sandbox.remarks.push(format!(
-                "{} is skipped, since sandboxed code can write it",
+                "{} is ignored, because sandboxed code can write to it",
                 machine.abbreviate(&file)
             ));
         }
         if machine.workdir.to_str().is_none() {
             sandbox.remarks.push(
-                "the workdir's path is not UTF-8, so reports cannot spell it exactly".to_owned(),
+                "the workdir's path is not valid UTF-8, so the report cannot show it exactly"
+                    .to_owned(),
             );
         }
 
@@ -103,7 +108,7 @@ impl Setup {
             && machine.workdir == machine.home
         {
             sandbox.asides.push(
-                "this checks a launch with your whole home as its workdir; for a usual one, run it in a project".to_owned(),
+                "you are checking a sandbox that starts in your home directory. To check a normal launch, run this in a project".to_owned(),
             );
         }
 
@@ -122,7 +127,8 @@ impl Setup {
     }
 }
 
-/// Where the sandbox's own settings point a client at a file, that is the file which the client reads.
+/// /// Applies the profile's variables that point a client at a config file, because the client
+/// will read that file.
 fn follow_assigned_files(machine: &mut Machine, sandbox: &Sandbox) {
     for (name, value) in &sandbox.facts.assigned {
         let mut redirects = clients::ALL.iter().flat_map(|spec| spec.redirects);
@@ -176,13 +182,12 @@ pub(super) fn this_machine(options: &Options, env: Environment) -> Result<Machin
     if options.mode == Mode::ProfileOnly {
         home = home.or(Some(Path::new(NOTIONAL_HOME)));
     }
-    let home =
-        clean(home.context(
-            "HOME is unset, or is no absolute path; only --profile-only works without it",
-        )?);
+    let home = clean(
+        home.context("HOME must be set to an absolute path. Only --profile-only works without it")?,
+    );
     ensure!(
         home.to_str().is_some(),
-        "HOME is not UTF-8, so no profile or report could name a file in it"
+        "HOME must be valid UTF-8, because profiles and reports name files in it"
     );
 
     let renamed = if options.mode == Mode::Run {
@@ -203,7 +208,7 @@ pub(super) fn this_machine(options: &Options, env: Environment) -> Result<Machin
     let workdir = absolute(named.as_deref().unwrap_or(Path::new(".")), &home)?;
     ensure!(
         named.is_none() || workdir.is_dir(),
-        "the workdir {} is no folder",
+        "the workdir {} is not a directory",
         workdir.display()
     );
 
@@ -223,7 +228,8 @@ pub(super) fn this_machine(options: &Options, env: Environment) -> Result<Machin
         is_root: rustix::process::geteuid().is_root(),
         programs: Default::default(),
     };
-    // The current directory comes with symlinks resolved. Profiles speak of the home as HOME spells it.
+    // // The current directory has its symlinks resolved, but profiles refer to the home as HOME
+    // spells it.
     if !machine.workdir.starts_with(&machine.home)
         && let Ok(in_home) = machine
             .workdir
@@ -231,18 +237,19 @@ pub(super) fn this_machine(options: &Options, env: Environment) -> Result<Machin
     {
         machine.workdir = clean(&machine.home.join(in_home));
     }
-    // What `--fix` saves is for every project. Taken as the workdir, the home would be the sandbox's own.
+    // // `--fix` saves settings for every project. With the home as workdir, the sandbox could
+    // write to all of the home.
     if options.mode == Mode::Fix && named.is_none() && machine.home.starts_with(&machine.workdir) {
         machine = machine.for_any_project();
     }
     Ok(machine)
 }
 
-/// A shell leaves the `~` of `--project=~/x` alone.
+/// /// Makes a path absolute. It expands `~` too, which a shell does not do in `--project=~/x`.
 fn absolute(path: &Path, home: &Path) -> Result<PathBuf> {
     let path = match path.strip_prefix("~") {
         Ok(rest) => home.join(rest),
-        Err(_) => std::path::absolute(path).context("cannot tell the current directory")?,
+        Err(_) => std::path::absolute(path).context("cannot find the current directory")?,
     };
     Ok(clean(&path))
 }
@@ -252,12 +259,12 @@ fn projection_folder(dir: &Path, machine: &Machine) -> Result<PathBuf> {
     ensure!(
         dir.to_str()
             .is_some_and(|text| !text.contains(char::is_control)),
-        "the path of --project must be UTF-8, with no control character"
+        "the path of --project must be valid UTF-8, without control characters"
     );
     Ok(dir)
 }
 
-/// Unlike a registry file, a profile may be a pipe.
+/// /// Reads the file of `--profile`, which unlike a registry file may be a pipe.
 fn read_profile(path: &Path, machine: &Machine) -> Result<Document> {
     if path == Path::new("-") {
         let bytes = read_limited(io::stdin())

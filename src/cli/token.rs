@@ -1,4 +1,5 @@
-//! `--token`. Its value may be a pasted secret, so no error repeats any of it.
+//! //! Parses `--token`. The user may have pasted a secret there, so no error repeats any part of
+//! the value.
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -8,8 +9,9 @@ use crate::scan::Inventory;
 use crate::secret::{Host, Label, token_shape};
 use crate::text::{enumerate, is_variable_name};
 
-const FORM: &str = "--token takes [[USER@]HOST[/PATH]=]VAR, where VAR is the name of a variable, and never the token itself";
+const FORM: &str = "--token takes [[USER@]HOST[/PATH]=]VAR, where VAR is the name of an environment variable, not the token itself";
 
+/// The parts of one `--token [[USER@]HOST[/PATH]=]VAR`.
 pub struct TokenOption {
     host: Option<Host>,
     path: String,
@@ -23,7 +25,8 @@ impl TokenOption {
             Some((place, variable)) => (Some(place), variable),
             None => (None, text),
         };
-        // `--token $NPM_TOKEN` hands over a value, and many tokens are valid names.
+        // // `--token $NPM_TOKEN` passes the token itself, and many tokens are valid variable
+        // names.
         let is_pasted = !env.is_defined(variable)
             && (token_shape::is_token(variable) || env.has_value(variable));
         ensure!(is_variable_name(variable) && !is_pasted, FORM);
@@ -45,7 +48,7 @@ impl TokenOption {
             Some((user, host)) => {
                 ensure!(
                     !user.is_empty() && has_only(user, "._-+@"),
-                    "in --token, USER may hold letters, digits and . _ - + @ alone"
+                    "USER in --token may contain only letters, digits and . _ - + @"
                 );
                 self.user = Some(user.to_owned());
                 host
@@ -59,7 +62,8 @@ impl TokenOption {
         Ok(())
     }
 
-    /// Fills in the host that was left out, and refuses a token that a file has too.
+    /// /// Turns the options into tokens for the plan. It fills in a host that was left out, and
+    /// refuses a value that is one of the user's secrets.
     pub fn resolve_all(
         options: &[Self],
         inventory: &Inventory,
@@ -86,12 +90,12 @@ impl TokenOption {
         if let Some(user) = &self.user {
             ensure!(
                 !guard.trips_on(user) && !token_shape::is_misplaced_token(user),
-                "in --token, USER is a secret: it would be written to the projection"
+                "USER in --token looks like a secret, and would be written to disk. Give your user name there"
             );
         }
         ensure!(
             !guard.trips_on(&self.path) && Label::name(&self.path.replace('%', "/")).is_some(),
-            "in --token, PATH holds a secret: it would be written to the projection"
+            "PATH in --token looks like a secret, and would be written to disk. Leave that part out"
         );
         let host = match &self.host {
             Some(host) => host.clone(),
@@ -116,7 +120,7 @@ fn only_private_host(inventory: &Inventory) -> Result<Host> {
     let names: Vec<&str> = hosts.iter().map(|host| host.as_str()).collect();
     match hosts[..] {
         [host] => Ok(host.clone()),
-        [] => bail!("{NEEDS_HOST}: no source outside the workdir names a private one"),
-        _ => bail!("{NEEDS_HOST}: the sources name {}", enumerate(&names)),
+        [] => bail!("{NEEDS_HOST}, because your own files name no private registry"),
+        _ => bail!("{NEEDS_HOST}. Your files name {}", enumerate(&names)),
     }
 }

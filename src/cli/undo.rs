@@ -1,4 +1,4 @@
-//! `--fix --undo` takes out of a profile what `--fix` saved there.
+//! //! `--fix --undo` removes from a profile what `--fix` saved there.
 
 use anyhow::Result;
 
@@ -19,7 +19,8 @@ impl Analysis<'_> {
         } = self.setup;
         profile.undo()?;
         let mut files = vec![profile];
-        // The config file's tokens serve every sandbox, so they go with the last set-up.
+        // // The config file's tokens serve every sandbox, so they are removed only with the last
+        // set-up.
         let trust = Trust::new(machine, &*sandbox.policy);
         if let Ok(mut config) = Rewrite::of_config(&config::users_file(machine), machine, &trust)
             && config.has_record()
@@ -34,8 +35,8 @@ impl Analysis<'_> {
         for file in files.iter().filter(|file| file.has_changes()) {
             lines.extend(file.diff()?);
             summary.push(match file.removes_file() {
-                true => format!("Removed {}, which --fix had made.", file.label()),
-                false => format!("Took out of {} what --fix had added.", file.label()),
+                true => format!("Removed {}, which --fix had created.", file.label()),
+                false => format!("Removed from {} what --fix had added.", file.label()),
             });
         }
         if lines.is_empty() {
@@ -53,7 +54,8 @@ impl Analysis<'_> {
         Ok(outcome)
     }
 
-    /// With no record, a denial that `--fix` added looks like one of the user's, and so stays.
+    /// /// Reports the rules that stay. Without a record, a deny rule of `--fix` cannot be told
+    /// from one of the user's.
     fn naming_what_stays(&self, profile: &Rewrite, mut lines: Vec<String>) -> Result<Outcome> {
         let Setup {
             machine, sandbox, ..
@@ -63,10 +65,10 @@ impl Analysis<'_> {
             let advice = Advice::new(inputs.clone(), view.request.dir, &wording);
             let findings = self.check(&self.context(view, None, &advice));
             let hidden = findings.iter().filter(|finding| finding.id() == Id::MappingHidden);
-            lines.push("This machine has no record of that --fix, so the hosts and denials that it added are still there.".to_owned());
+            lines.push("This machine has no record of that --fix, so the allowed hosts and deny rules that it added are still in the profile.".to_owned());
             let mut hidden = hidden.map(|finding| describe(view, finding)).peekable();
             if hidden.peek().is_some() {
-                lines.push("Remove the denials of these files, or installs will ask a public registry:".to_owned());
+                lines.push("Remove the deny rules for these files, or installs will ask the public registry:".to_owned());
             }
             lines.extend(hidden);
             outcome(&lines)

@@ -31,11 +31,11 @@ pub fn describe(error: &clap::Error) -> String {
             if is_flag {
                 format!("unknown option {flag}{hint}")
             } else {
-                "unexpected argument: a command goes after --".to_owned()
+                "unexpected argument. To run a command, put it after --".to_owned()
             }
         }
         ErrorKind::InvalidSubcommand => {
-            "unexpected argument: a command goes after -- or run".to_owned()
+            "unexpected argument. To start a sandbox, put `run` in front of its command".to_owned()
         }
         ErrorKind::InvalidValue if !choices.is_empty() => {
             format!("{argument} takes one of {choices}")
@@ -48,8 +48,10 @@ pub fn describe(error: &clap::Error) -> String {
             "{argument} cannot be used with {}",
             context(ContextKind::PriorArg)
         ),
-        ErrorKind::MissingRequiredArgument => "run needs a launcher, as in `run claude`".to_owned(),
-        kind => kind.as_str().unwrap_or("bad usage").to_owned(),
+        ErrorKind::MissingRequiredArgument => {
+            "run needs a launcher, as in `registry-preflight run claude`".to_owned()
+        }
+        kind => kind.as_str().unwrap_or("invalid arguments").to_owned(),
     };
     format!("{problem} (see --help)")
 }

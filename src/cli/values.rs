@@ -11,7 +11,8 @@ use crate::plan::Selector;
 use crate::sandbox::{DIALECTS, Dialect};
 use crate::secret::Host;
 
-/// `HOST` or `HOST/PATH`. The path is empty, or starts with a slash and ends with none.
+/// /// Parses `HOST` or `HOST/PATH`. The path is empty, or starts with a slash and does not end
+/// with one.
 pub fn host_and_path(text: &str) -> Option<(Host, String)> {
     let (host, path) = text.split_at(text.find('/').unwrap_or(text.len()));
     Some((Host::parse(host)?, path.trim_end_matches('/').to_owned()))
@@ -25,10 +26,11 @@ pub(super) fn dialect(name: &str) -> Result<&'static Dialect> {
 
 pub(super) fn client(name: &str) -> Result<&'static Client> {
     let found = clients::all().find(|client| client.names.contains(&name));
-    found.context("client takes the names that --help lists for --client")
+    found.context("client takes one of the names that --help lists for --client")
 }
 
-/// The error does not repeat the value, which may be a pasted secret.
+/// /// Parses one of a fixed set of values. The error does not repeat the value, which may be a
+/// pasted secret.
 pub(super) fn choice<T: ValueEnum>(key: &str, name: &str) -> Result<T> {
     T::from_str(name, false).map_err(|_| {
         let values = T::value_variants().iter().filter_map(T::to_possible_value);

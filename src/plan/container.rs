@@ -7,7 +7,8 @@ use super::Inputs;
 use crate::projection::{Part, Projection};
 use crate::secret::Label;
 
-/// Takes out of the projection what holds only outside.
+/// /// Rewrites the links and lists of the projection for the container, and drops those that make
+/// sense only outside.
 pub(super) fn adapt(inputs: &Inputs<'_>, projection: &mut Projection) {
     let Some(mount_point) = &inputs.delivery().mount_point else {
         return;
@@ -38,8 +39,8 @@ pub(super) fn adapt(inputs: &Inputs<'_>, projection: &mut Projection) {
     }
 }
 
-/// Adds the image's own CAs to each copy of the user's. If the image's could not be read, a variable
-/// of the image's stays as it is.
+/// /// Adds the image's own CAs to each copy of the user's bundle. If they could not be read, a CA
+/// variable that the image sets is left alone.
 fn keep_images_certificates(
     inputs: &Inputs<'_>,
     mount_point: &Path,

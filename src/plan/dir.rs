@@ -1,4 +1,4 @@
-//! Which folder is fit to be `DIR`, and which of its files are ours.
+//! //! Chooses the folder for a projection, and tells our files in it from the user's.
 
 use std::path::{Path, PathBuf};
 
@@ -9,22 +9,24 @@ use crate::sandbox::{RUN_PREFIX, Sandbox};
 use crate::scan::Outside;
 use crate::text::digest;
 
-/// What a file is called until it is complete.
+/// /// The start of a file's name while the file is being written.
 pub const TEMPORARY_PREFIX: &str = ".registry-preflight-tmp-";
-/// Where `--fix` keeps its records, in the same folder as those of `run`.
+/// /// The subfolder of the state folder in which `--fix` keeps its records.
 pub const RECORDS_FOLDER: &str = "fixes";
 
-/// Holds the folder of each profile that `--fix` has set up, in the same folder as those of `run`.
+/// /// The subfolder of the state folder that has a folder for each profile that `--fix` has set
+/// up.
 const PROFILES_FOLDER: &str = "profiles";
 
-/// In the home, the usual one first.
+/// /// The folders to advise for `--project`, relative to the home and in order of preference.
 const USUAL: [&str; 3] = [
     ".cache/registry-preflight",
     ".local/state/registry-preflight",
     ".registry-preflight",
 ];
 
-/// The first of the usual folders that the sandbox cannot write, and that is ours alone.
+/// /// The first of the usual folders that the sandbox cannot write to, and that holds only our
+/// files.
 pub fn usual_dir(outside: &Outside<'_>) -> PathBuf {
     let folders = USUAL.map(|folder| outside.home.join(folder));
     let fit = folders.iter().find(|folder| is_fit(folder, outside));
@@ -57,7 +59,8 @@ pub fn is_fit(dir: &Path, outside: &Outside<'_>) -> bool {
     outside.control_of(dir) == Control::User && !holds_other_files(dir, outside)
 }
 
-/// A grant of such a folder would open more than the projection.
+/// /// Whether the folder holds anything but our files. Granting such a folder would expose more
+/// than the projection.
 pub fn holds_other_files(dir: &Path, outside: &Outside<'_>) -> bool {
     let is_ours = |name: &str| {
         let mut files = clients::ALL.iter().flat_map(|spec| spec.files);

@@ -13,7 +13,8 @@ use crate::secret::{CleanUrl, Host};
 type RegistryKey = (Host, Ecosystem);
 type TokensByPath<'a> = BTreeMap<&'a str, &'a TokenSpec>;
 
-/// Sorted by host. Where nothing can be hidden or handed over, none has to be looked at.
+/// /// The logins, sorted by host. The list is empty for a launch that can neither hide nor pass on
+/// a login.
 pub(super) fn logins<'a>(inputs: &Inputs<'a>) -> Vec<Login<'a>> {
     let delivery = inputs.delivery();
     let has_hook = delivery.is_saved() && inputs.sandbox.facts.has_hook();
@@ -51,7 +52,8 @@ pub(super) fn all<'a>(inputs: &Inputs<'a>) -> Vec<Login<'a>> {
         .map(|login| (login.host.clone(), login.path.clone()))
         .collect();
     for token in tokens.values().flat_map(BTreeMap::values) {
-        // Advice has a token for each of thousands of logins, and needs no login that no file has.
+        // // A report may suggest thousands of tokens, and need not search the sources again for
+        // each.
         if inputs.delivery().is_run()
             || !with_login.contains(&(token.host.clone(), token.path.clone()))
         {
@@ -90,7 +92,8 @@ fn users_credentials<'a>(view: &SandboxView<'a>) -> BTreeMap<RegistryKey, Vec<&'
     found
 }
 
-/// One group for the whole host, unless its paths have logins of their own or were asked for apart.
+/// /// Groups a host's credentials into logins. The host has one login, unless its paths have
+/// different secrets or an option names a path.
 fn by_path<'a>(
     host: &Host,
     credentials: Vec<&'a Credential>,
@@ -117,7 +120,8 @@ fn by_path<'a>(
     groups
 }
 
-/// The one in effect. Sources come weakest first, but every client asks netrc last.
+/// /// The credential that the client uses. A later source wins, except that every client tries
+/// netrc last.
 pub(super) fn strongest<'a>(credentials: &[&'a Credential]) -> &'a Credential {
     let rank = |credential: &&&Credential| {
         let is_netrc = matches!(credential.owner, Owner::Machine(_));
@@ -189,7 +193,8 @@ fn apply_configured<'a>(
     }
 }
 
-/// Adds an empty login for each ecosystem that maps packages to this place and has none there.
+/// /// Adds a login without a secret for each ecosystem that maps packages to this host and path,
+/// and has no login there.
 fn add_missing<'a>(view: &SandboxView<'a>, host: &Host, path: &str, logins: &mut Vec<Login<'a>>) {
     let mut formats: BTreeMap<Ecosystem, &'static Format> = BTreeMap::new();
     for source in view.sources() {
@@ -228,7 +233,8 @@ impl Login<'_> {
         self.host == *host && (is_below(path, &self.path) || is_below(&self.path, path))
     }
 
-    /// Of the `--token` options for its host, the one with the longest path wins.
+    /// /// Takes the secret from the `--token` option with the longest matching path, if there is
+    /// one.
     fn take_token(&mut self, tokens: &TokensByPath<'_>) {
         let path = self.path.as_str();
         let parents = path.rmatch_indices('/').map(|(at, _)| &path[..at]);
@@ -255,7 +261,7 @@ impl Login<'_> {
             None => self.is_private && !self.is_placed_by_project,
             Some((host, path)) => self.overlaps(host, path),
         };
-        // A typed `--login` keeps the config file from exposing that login.
+        // // `--login` on the command line overrides `expose` in the config file.
         let is_kept_out = choices.login.iter().filter(selects).any(|own| own.is_typed);
         if self.has_typed_token()
             || choices
@@ -269,7 +275,8 @@ impl Login<'_> {
         choices.login.iter().find(selects).map(|_| Requested::Login)
     }
 
-    /// Puts a plain token in the secret's place. The source's own scheme and name stay where they fit.
+    /// /// Replaces the secret with a plain token. The source's own scheme and user name are kept
+    /// where they still fit.
     fn take_from(&mut self, supply: Supply, user: Option<&str>) {
         let old = self.value.take();
         let is_same = old.as_ref().is_some_and(|old| old.supply == supply);

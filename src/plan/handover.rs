@@ -1,5 +1,5 @@
-//! From each login's route to what the launcher is handed: variables for the proxy or for the
-//! commands, the files to hide, and the variables to take away.
+//! //! Turns each login's route into what the launcher gets: variables for the proxy or for the
+//! commands, files to hide, and variables to remove.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,24 +12,28 @@ use crate::projection::{Form, Part, Projection, TokenSpec};
 use crate::sandbox::{Carrier, Proxy};
 use crate::secret::{CleanUrl, Host};
 
-/// Codex and Claude Code strip variables whose names speak of tokens or keys.
+/// /// The prefix of the variables that carry logins. Codex and Claude Code strip names that
+/// contain `TOKEN` or `KEY`.
 pub const PREFIX: &str = "RP_LOGIN_";
 
-/// Far above the descriptors that a shell passes on.
+/// /// The first file descriptor for passing a login through a pipe. It is far above those that a
+/// shell passes on.
 const FIRST_PIPE: i32 = 64;
 
-/// What goes with a file of the user's when it is hidden.
+/// /// What else is affected when one of the user's files is hidden.
 #[derive(Default)]
 pub(super) struct Hiding {
-    /// Its clients would stop at the file alone, so its folder is hidden.
+    /// /// The whole folder is hidden, because the clients would stop if only the file were.
     pub with_folder: bool,
-    /// The logins in it, and in the files that go with its folder, by their indices.
+    /// /// The indices of the logins in the file, and in the other files that are hidden with its
+    /// folder.
     pub logins: BTreeSet<usize>,
 }
 
-/// By the index of the source.
+/// /// The effects of hiding each file, by the index of its source.
 pub(super) type Hidings = BTreeMap<usize, Hiding>;
 
+/// How the logins of a plan reach the sandbox.
 #[derive(Default)]
 pub struct Handover {
     /// What the projection's writers are told of the logins.
@@ -43,7 +47,7 @@ pub struct Handover {
     pub hidden: BTreeMap<usize, bool>,
     /// The user's variables that the launcher does not get.
     pub withdrawn: BTreeSet<String>,
-    /// Those that it gets with a stand-in for their value.
+    /// /// The user's variables that the launcher gets with a placeholder for their value.
     pub stand_ins: BTreeSet<String>,
 }
 
@@ -66,7 +70,8 @@ impl Handover {
                 continue;
             };
             login.new_route = Some(route);
-            // With no prefix, only the variable of `--token` takes a file's place.
+            // // A saved set-up can replace a hidden file's login only with the variable of
+            // `--token`.
             if hides && (login.has_typed_token() || !inputs.delivery().edits_profile) {
                 for (index, hiding) in login
                     .files
@@ -123,7 +128,8 @@ impl Handover {
         handover
     }
 
-    /// A `--token` that the proxy carries is left only to the ecosystems where it does not.
+    /// /// Keeps the `--token` options for the writers. One that the proxy carries is kept only for
+    /// the ecosystems that the proxy cannot serve.
     fn keep_given_tokens(
         &mut self,
         inputs: &Inputs<'_>,
@@ -202,7 +208,8 @@ impl Handover {
         }
     }
 
-    /// Offers the login in the form of its header, and as a plain token for the clients that take no other.
+    /// /// Passes the login in variables: in the form of its header, and as a plain token for
+    /// clients that take no other form.
     fn in_variable(&mut self, login: &Login<'_>, value: &LoginValue) {
         let mut add = |part| self.add_variable(login, value, part, Destination::Sandbox);
         let spelling = login.proxy_support().spelling;
@@ -275,8 +282,8 @@ impl Handover {
         });
     }
 
-    /// Takes away each variable that holds a token which was asked to stay outside, unless another
-    /// login still needs it there.
+    /// /// Removes each variable that holds a token which must stay outside, unless another login
+    /// needs that variable.
     fn withdraw_copies(
         &mut self,
         inputs: &Inputs<'_>,
@@ -334,7 +341,8 @@ impl Handover {
         self.variables.iter().filter(is_for_proxy)
     }
 
-    /// A login was offered in several forms. The commands get only the one that is read inside.
+    /// /// Drops the variables that no client uses. Each login was offered in several forms, and
+    /// commands get only those that are read inside.
     pub(super) fn keeping_what_is_used(
         mut self,
         projection: &Projection,
@@ -370,7 +378,7 @@ fn form_of(value: &LoginValue) -> Form {
 
 fn spec_of(login: &Login<'_>, variable: String, form: Form) -> TokenSpec {
     TokenSpec {
-        // After a registry's name, the path is its ecosystem.
+        // // A registry that has only a name takes its ecosystem as the path.
         path: if login.has_address {
             login.path.clone()
         } else {

@@ -1,4 +1,5 @@
-//! A login: one registry's credential as its clients would use it outside, and what becomes of it.
+//! //! A login, which is one registry's credential as its clients use it outside, and the rule that
+//! gives it a route.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -33,7 +34,7 @@ impl Route {
 pub struct Selector {
     /// A host and a path below it, which may be empty. None stands for `all`.
     pub place: Option<(Host, String)>,
-    /// It is from the command line, so a host with no login is a mistake.
+    /// /// The value is from the command line, so a host with no login is a mistake.
     pub is_typed: bool,
 }
 
@@ -43,16 +44,16 @@ pub struct Configured {
     pub host: Host,
     pub path: String,
     pub user: Option<String>,
-    /// None where it gives only the name.
+    /// /// Where the token comes from. `None` if the table gives only a user name.
     pub supply: Option<Supply>,
 }
 
 /// The option that names a login.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Requested {
-    /// Behind the proxy, or not at all.
+    /// /// `--login`: the proxy adds the login, or the login is not passed at all.
     Login,
-    /// Behind the proxy, or else in a variable. `--token` asks for this too.
+    /// /// `--expose` or `--token`: the proxy adds the login, or else it is passed in a variable.
     Expose,
 }
 
@@ -126,7 +127,7 @@ pub struct Loss {
 }
 
 impl Loss {
-    /// As the reason why the file is not hidden.
+    /// /// Words the loss as the reason why the file is not hidden.
     pub fn as_reason(&self) -> String {
         format!("hiding {} would {}", self.file, self.effect)
     }
@@ -161,7 +162,7 @@ impl Login<'_> {
             files: BTreeSet::new(),
             variables: BTreeSet::new(),
             startup_files: Vec::new(),
-            proxy: Err("no overlay is added".to_owned()),
+            proxy: Err("the login cannot be given to a proxy in this launch".to_owned()),
             cannot_hide: None,
             loss: None,
             new_route: None,
@@ -195,7 +196,8 @@ impl Login<'_> {
         }
     }
 
-    /// The safest option that gets it to its client, and out of the sandbox's files.
+    /// /// The safest option that gets the login to its client, and out of the files that the
+    /// sandbox can read.
     pub fn safest_option(&self) -> Option<Requested> {
         let helps = |asked: &Requested| {
             self.outcome(*asked)
@@ -206,7 +208,7 @@ impl Login<'_> {
             .find(helps)
     }
 
-    /// Why `--login` does nothing for it.
+    /// /// Why `--login` would not keep this login outside, as a clause.
     pub fn why_not_by_proxy(&self) -> Option<String> {
         match &self.proxy {
             Err(why) => Some(why.clone()),
@@ -218,7 +220,7 @@ impl Login<'_> {
         }
     }
 
-    /// Whether `--token` on this command line names it.
+    /// /// Whether `--token` on this command line names the login.
     pub fn has_typed_token(&self) -> bool {
         self.given
             .as_ref()
@@ -248,7 +250,7 @@ impl Login<'_> {
         own.unwrap_or(&self.format.clients[0]).proxy_support
     }
 
-    /// The variables from which its sources take it.
+    /// /// The variables from which the login's sources take the secret.
     pub(super) fn own_variables<'l>(
         &'l self,
         view: &SandboxView<'l>,
@@ -261,7 +263,7 @@ impl Login<'_> {
         of_sources.chain(self.supplying_variable())
     }
 
-    /// The tokens and passwords by which a copy of it is known.
+    /// /// The tokens and passwords by which a copy of the login is recognised.
     pub(super) fn secrets(&self, view: &SandboxView<'_>) -> BTreeSet<Secret> {
         let of_sources = self.credentials.iter().filter_map(|credential| {
             let referred = || view.outside.secret_in(credential.reference()?);
@@ -279,7 +281,7 @@ impl Login<'_> {
             .collect()
     }
 
-    /// Whether its client gets it, with no help but the projection's.
+    /// /// Whether the client gets the login inside, if only the projection is added.
     pub(super) fn works(&self, view: &SandboxView<'_>) -> bool {
         let arrives = |credential: &&Credential| match credential.reference() {
             Some(variable)

@@ -1,4 +1,4 @@
-//! What a profile lacks for a plan to work.
+//! //! Works out what a profile must allow so that a projection reaches the clients.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
@@ -11,6 +11,8 @@ use crate::sandbox::{Barrier, Edit, Loopback};
 use crate::secret::Host;
 use crate::text::is_variable_name;
 
+/// The folders, variables, hosts and ports that the profile does not allow yet. The JSON report
+/// shows them as `needs`.
 #[derive(Default)]
 pub struct Needs {
     pub read: Vec<PathBuf>,
@@ -19,7 +21,7 @@ pub struct Needs {
     pub ports: BTreeSet<u16>,
     /// The blocked hosts that only the project names.
     pub projects_hosts: BTreeSet<Host>,
-    /// All of that in the profile's own keys, with the deny rules that must go.
+    /// /// The edits that allow all of the above, including the removal of deny rules.
     pub edits: Vec<Edit>,
 }
 
@@ -102,8 +104,8 @@ impl Arrival<'_> {
 }
 
 impl Projection {
-    /// The files that the sandbox needs and cannot read. A folder with other files in it is never
-    /// to be granted, so there the barrier has no edits.
+    /// /// The projected files that the sandbox needs and cannot read. If the folder holds other
+    /// files too, it must never be granted, so the barrier then has no edits.
     pub fn unreadable_files(&self, view: &SandboxView<'_>) -> Vec<(&ProjectedFile, Barrier)> {
         let dir = view.request.dir;
         let mut unreadable = Vec::new();

@@ -1,5 +1,5 @@
-//! Why the sandbox's proxy cannot carry a login. Only the user's own files and programs count here,
-//! so that nothing in a project can keep a token from moving out of its reach.
+//! //! Finds out why the sandbox's proxy cannot carry a login. Only the user's own files and
+//! programs count, so that a project cannot keep a token readable by causing an obstacle.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,9 +9,9 @@ use crate::sandbox::{Carrier, Proxy};
 use crate::secret::Host;
 use crate::syntax::glob;
 
-/// Each takes a file descriptor, and a process may have as few as 256.
+/// /// Each piped host takes a file descriptor, and a process may have as few as 256.
 const MOST_PIPED_HOSTS: usize = 128;
-/// Each is tried on every login.
+/// /// Limits the mappings without a URL, each of which is compared with every login.
 const MOST_DIRECT: usize = 256;
 
 /// The clients that the user has installed or named, and the hosts that their files send them to.
@@ -86,8 +86,8 @@ impl<'a> Clients<'a> {
         self.installed.contains(&client)
     }
 
-    /// Why the proxy would stop the helper that fetches with this login. A wildcard is not taken to
-    /// mean a host that serves those packages as a registry.
+    /// /// Why the proxy would break a helper such as git that fetches with this login. A wildcard
+    /// does not count for a host that serves those packages as a registry.
     fn obstacle_of_helper(&self, login: &Login<'_>, proxy: &Proxy) -> Option<String> {
         let is_registry = self.with_url.contains(&(&login.host, login.ecosystem));
         let (_, helper) = self.direct.iter().find(|(mapping, helper)| {
@@ -98,19 +98,19 @@ impl<'a> Clients<'a> {
             names_host && helper.ecosystem == login.ecosystem
         })?;
         let obstacle = format!(
-            "the proxy adds no login to the POST with which {} fetches",
+            "the sandbox's proxy does not add a login to the POST requests that {} needs",
             helper.title
         );
         proxy.is_read_only.then_some(obstacle)
     }
 }
 
-/// Finds the proxy, or the obstacle, for each login. They are sorted by host.
+/// /// Sets each login's proxy, or the reason why it has none. The logins must be sorted by host.
 pub(super) fn find_proxies(inputs: &Inputs<'_>, clients: &Clients<'_>, logins: &mut [Login<'_>]) {
     let of_launch = if !inputs.takes_overlay() {
-        Some("this launcher takes no overlay".to_owned())
+        Some("this launcher can only be configured through its profile".to_owned())
     } else if inputs.view.outside.control_of(&inputs.base_folder()) != Control::User {
-        Some("the sandbox can write the folder of its own overlay".to_owned())
+        Some("sandboxed code can write to the folder that holds the proxy's settings".to_owned())
     } else {
         inputs.observed.doubt.clone()
     };
@@ -121,7 +121,7 @@ pub(super) fn find_proxies(inputs: &Inputs<'_>, clients: &Clients<'_>, logins: &
             .proxy(host, inputs.is_opened(host))
             .and_then(|proxy| {
                 let too_many = (proxy.reads_pipe && number >= MOST_PIPED_HOSTS)
-                    .then(|| "there are too many hosts for the proxy".to_owned());
+                    .then(|| "the sandbox's proxy cannot take that many hosts".to_owned());
                 let obstacle = of_launch
                     .clone()
                     .or(too_many)
@@ -136,7 +136,8 @@ pub(super) fn find_proxies(inputs: &Inputs<'_>, clients: &Clients<'_>, logins: &
     }
 }
 
-/// A proxy takes over a whole host, so every client that goes there has to get through it.
+/// /// Why the proxy cannot serve this host. A proxy intercepts a whole host, so every client that
+/// uses the host must work through it.
 fn obstacle_of_host(
     inputs: &Inputs<'_>,
     clients: &Clients<'_>,
@@ -154,15 +155,15 @@ fn obstacle_of_host(
         inputs.view.outside.is_macos && ecosystem.ignores_ca_variables_on_macos()
     };
     let obstacle = if clients.without_tls.contains(host) {
-        "the registry does not use TLS"
+        "the registry does not use HTTPS"
     } else if !logins[0].is_reachable {
-        "the network rules block the host"
+        "the sandbox blocks the host"
     } else if proxy.carrier == Carrier::Header && values.any(|value| Some(value) != first) {
-        "the host has several logins, and the proxy takes one"
+        "the host has several logins, and the sandbox's proxy can add only one"
     } else if proxy.carrier == Carrier::Placeholder && has_other_ports {
-        "the proxy cannot tell that registry from the one on another port"
+        "the host has a registry on another port too, and the sandbox's proxy cannot tell them apart"
     } else if logins.iter().any(|login| refuses_proxy(login.ecosystem)) {
-        "on macOS its client does not trust the proxy's CA"
+        "on macOS this client does not trust the certificate of the sandbox's proxy"
     } else if proxy.refuses_writes
         && let Some(obstacle) = logins
             .iter()
@@ -183,11 +184,11 @@ fn obstacle_of_host(
 fn obstacle_of_client(client: &Client, proxy: &Proxy) -> Option<String> {
     let (support, title) = (client.proxy_support, client.title);
     if support.encodes_slashes && !proxy.carries_scoped_npm {
-        Some("the proxy refuses the paths of scoped packages".to_owned())
+        Some("the sandbox's proxy refuses the URLs of scoped npm packages".to_owned())
     } else if support.posts {
         proxy
             .refuses_writes
-            .then(|| format!("the proxy refuses the POST with which {title} fetches"))
+            .then(|| format!("the sandbox's proxy refuses the POST requests that {title} needs"))
     } else {
         None
     }
@@ -195,10 +196,10 @@ fn obstacle_of_client(client: &Client, proxy: &Proxy) -> Option<String> {
 
 fn obstacle_of_login(clients: &Clients<'_>, login: &Login<'_>, proxy: &Proxy) -> Option<String> {
     let Some(value) = &login.value else {
-        return Some("its secret is not in the file".to_owned());
+        return Some("the token itself is not in your file".to_owned());
     };
     if !login.has_address {
-        return Some("no source says which host it is for".to_owned());
+        return Some("none of your files says which host the login is for".to_owned());
     }
     if let Some(obstacle) = clients.obstacle_of_helper(login, proxy) {
         return Some(obstacle);
@@ -218,7 +219,10 @@ fn obstacle_of_login(clients: &Clients<'_>, login: &Login<'_>, proxy: &Proxy) ->
             }
             Carrier::Placeholder => client.proxy_support.sends_bearer_placeholder,
         };
-        let cannot = format!("the proxy cannot carry it for {}", client.title);
+        let cannot = format!(
+            "the sandbox's proxy cannot add a login for {}",
+            client.title
+        );
         obstacle_of_client(client, proxy).or((!can).then_some(cannot))
     })
 }

@@ -1,5 +1,6 @@
-//! The registries that `--online` asks, each with the login, the CA and the proxy that its client
-//! would use. Only the user's own files count, so a project can have no host asked.
+//! //! Lists the registries that `--online` asks, each with the login, the CA and the proxy that
+//! its client would use. Only the user's own files count, so a project cannot make the tool contact
+//! a host.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -14,7 +15,7 @@ use crate::model::{
 use crate::projection::SandboxView;
 use crate::secret::{CleanUrl, Host, Label};
 
-/// Each takes a thread, a process and a few file descriptors.
+/// /// The most registries to ask. Each takes a thread, a process and a few file descriptors.
 pub const MOST_REGISTRIES: usize = 64;
 
 /// A URL of the user's files, as one client reads them.
@@ -26,8 +27,9 @@ struct Endpoint<'a> {
     mapping: Option<&'a Mapping>,
 }
 
-/// Those of the project's clients first, and one more than may be asked if there are that many.
-/// A URL is listed once for each login that a client has for it.
+/// /// The registries to ask, starting with those of the project's clients. A URL is listed once
+/// for each distinct login. The list stops at one more than `MOST_REGISTRIES`, so that the caller
+/// can tell that it is incomplete.
 pub fn registries(inputs: &Inputs<'_>) -> Vec<Registry> {
     let view = &inputs.view;
     let mut logins = gather::all(inputs);
@@ -113,7 +115,8 @@ fn mapped_places<'a>(view: &SandboxView<'a>) -> Vec<Endpoint<'a>> {
     places
 }
 
-/// The project may hold the mapping, and the user's file only the login with its URL.
+/// /// The registries for which the user's files have only a login with its URL, because the
+/// mapping is in the project.
 fn places_of_logins<'a>(
     view: &SandboxView<'a>,
     logins: &[Login<'a>],
@@ -145,7 +148,8 @@ fn places_of_logins<'a>(
     places
 }
 
-/// What the project really installs comes first, since a registry may refuse any other name.
+/// /// The requests to send. Those for the project's real dependencies come first, because a
+/// registry may refuse any other name.
 fn questions_for(view: &SandboxView<'_>, place: &Endpoint<'_>) -> Option<Vec<Question>> {
     let (ecosystem, base) = (place.client.ecosystem, questions::base_of(place.url)?);
     let general = questions::general(ecosystem, place.url, place.mapping)?;
@@ -156,7 +160,8 @@ fn questions_for(view: &SandboxView<'_>, place: &Endpoint<'_>) -> Option<Vec<Que
         url,
         topic: Topic::Download,
     });
-    // With no mapping of the user's, the project maps a scope there, which is its own affair.
+    // // The user has no mapping here, so any scoped dependency of the project may be in this
+    // registry.
     let scope = match place.mapping {
         Some(mapping) => mapping.scope.as_deref(),
         None => Some(""),
@@ -199,7 +204,8 @@ fn login_at(
     let of_host = logins
         .iter()
         .filter(|login| login.host == *place.host && login.ecosystem == ecosystem);
-    // Beside a keyring or a netrc, a URL with a user name and no password only names the account.
+    // // If the password is in a keyring or netrc, a URL with only a user name just selects the
+    // account.
     let is_name_alone = |own: &Credential| own.is_in_url() && own.scheme == Scheme::Pair;
     let others = of_host
         .clone()
@@ -237,8 +243,12 @@ fn login_at(
     };
     let withheld = |why| (Sending::Withheld(why), None);
     let (value, entry) = match found {
-        _ if questions::is_git_index(ecosystem, place.url) => return withheld("git holds it"),
-        _ if all.clone().any(is_projects) => return withheld("the project's own file gives it"),
+        _ if questions::is_git_index(ecosystem, place.url) => {
+            return withheld("git keeps that login");
+        }
+        _ if all.clone().any(is_projects) => {
+            return withheld("the login is in the project's own file");
+        }
         Some((_, value, entry)) => (value, entry),
         None if questions::may_have_unseen_login(place.client)
             || place
@@ -246,7 +256,9 @@ fn login_at(
                 .is_some_and(|mapping| mapping.fixed_user.is_some())
             || all.any(|own| own.host.as_ref().is_none_or(|host| host == place.host)) =>
         {
-            return withheld("the client may take it from a place that is not read");
+            return withheld(
+                "the client may get a login from a place that registry-preflight does not read",
+            );
         }
         None => return (Sending::Nothing, None),
     };
@@ -254,18 +266,18 @@ fn login_at(
         || place.host.address().is_some_and(|own| own.is_loopback());
     let sending = match value {
         _ if place.url.is_plain_text() && !is_this_machine => {
-            Sending::Withheld("it would cross the network in the clear")
+            Sending::Withheld("the registry does not use HTTPS")
         }
-        None => Sending::Withheld("its secret is not in the file"),
+        None => Sending::Withheld("the token itself is not in your file"),
         Some(value) => match &value.supply {
             Supply::Variable(name) if !view.outside.is_set(name) => {
-                Sending::Withheld("its variable is unset")
+                Sending::Withheld("the token's variable is not set")
             }
             _ if value.scheme == Scheme::Password
                 && value.user == UserName::None
                 && ecosystem == Ecosystem::Gradle =>
             {
-                Sending::Withheld("its user name is not known")
+                Sending::Withheld("the user name is not known")
             }
             _ => Sending::Login(value),
         },
@@ -278,7 +290,7 @@ fn connection(view: &SandboxView<'_>, place: &Endpoint<'_>) -> Connection {
     let sources = view.sources().iter();
     let sources =
         sources.filter(|own| own.format.shares_a_client(format) && view.is_users_own(own));
-    // The strongest first.
+    // // The setting that wins comes first.
     let settings: Vec<&Setting> = sources.flat_map(|source| &source.settings).rev().collect();
     let of_kind = |kind: Kind| settings.iter().filter(move |setting| setting.kind == kind);
     let values = |kind: Kind| of_kind(kind).flat_map(|setting| &setting.values);
@@ -289,7 +301,7 @@ fn connection(view: &SandboxView<'_>, place: &Endpoint<'_>) -> Connection {
             .filter_map(|path| in_file(path))
             .chain(values(Kind::Pem).cloned()),
     );
-    // A bundle takes the place of the machine's store, and most clients add to theirs.
+    // // curl replaces the machine's store with a bundle, whereas most clients add to theirs.
     if !authorities.is_empty() {
         let named = view.outside.path_in("SSL_CERT_FILE");
         let stores = named
@@ -309,7 +321,7 @@ fn connection(view: &SandboxView<'_>, place: &Endpoint<'_>) -> Connection {
         .chain(for_any);
     let proxy = proxies.find_map(|setting| setting.proxy.as_ref());
     let no_proxy = match proxy {
-        // A login in the clear must not go to a proxy either.
+        // // A login for loopback may be sent without TLS, so it must not go to a proxy.
         _ if place.host.is_loopback() => Some(Label::fixed("*")),
         Some(proxy) if proxy.exceptions.is_some() => proxy.exceptions.clone(),
         _ => values(Kind::NoProxy).next().cloned(),

@@ -7,10 +7,11 @@ use crate::model::{Credential, Ecosystem, Held, Importance, LoginPart, LoginVari
 use crate::projection::{Form, Projection, SandboxView};
 use crate::secret::Host;
 
+/// The route of the login for each host and ecosystem.
 pub type Routes = BTreeMap<(Option<Host>, Ecosystem), Route>;
 
-/// For each registry, the most exposed place that its token is in. It is worked out from the final
-/// view and plan, and not from what was intended.
+/// /// The route of each registry's login, which is the most exposed place that its token is in. It
+/// is worked out from the final view and projection, not from what the plan intended.
 pub fn routes(view: &SandboxView<'_>, plan: Option<&Projection>, handover: &Handover) -> Routes {
     let for_proxy: BTreeSet<&str> = handover
         .for_proxy()

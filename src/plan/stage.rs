@@ -1,4 +1,4 @@
-//! The sandbox as it will be once an overlay is applied, and the sources as it will then see them.
+//! //! Previews the sandbox with an overlay applied, and the sources as that sandbox will see them.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -11,10 +11,11 @@ use crate::projection::{Assumptions, Projection, SandboxView, Start};
 use crate::sandbox::{Launch, LaunchPolicy, Overlay, Sandbox};
 use crate::scan::Visibility;
 
+/// The sandbox as it will be once an overlay is applied.
 pub(super) struct Stage {
-    /// None where it is the user's own.
+    /// /// The changed sandbox. `None` if it is the same as the user's own.
     pub sandbox: Option<Sandbox>,
-    /// None where they are as under the user's own policy.
+    /// /// What the changed sandbox can see of each source. `None` if that is unchanged.
     visibilities: Option<Vec<Visibility>>,
     /// The variables that the launcher is given, whose values are not known here.
     provided: BTreeSet<String>,
@@ -55,7 +56,7 @@ impl Stage {
         Ok(stage.finished(inputs, sandbox, handover, BTreeSet::new()))
     }
 
-    /// The same stage under the sandbox that will really start.
+    /// /// Updates the preview with the sandbox that will really start.
     pub fn finished(
         mut self,
         inputs: &Inputs<'_>,

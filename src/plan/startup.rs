@@ -1,6 +1,7 @@
-//! The startup files by which bash and zsh run our script before each command, for an agent that
-//! can only assign variables. Its unsandboxed commands get those variables too, so the script first
-//! takes every assigned value back, and applies the projection only if it finds itself inside.
+//! //! Writes the startup files that make bash and zsh run our script before each command, for an
+//! agent that can only assign variables. The agent's unsandboxed commands get those variables too.
+//! So the script first restores the user's own values, and applies the projection only if it is
+//! running inside the sandbox.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -26,8 +27,8 @@ const ZSH_FILES: [&str; 4] = [
     "run-shell/.zshrc",
     "run-shell/.zlogin",
 ];
-/// Holds the id of the shell that ran the script. The shells that a command starts read the file
-/// too, and must keep the values that the command gives them.
+/// /// The variable with the process id of the shell that ran the script. Nested shells read the
+/// script too, and must keep the values that their command gave them.
 const FIRST_SHELL: &str = "REGISTRY_PREFLIGHT_SHELL";
 
 /// What the agent must assign so that the script in this folder runs.
@@ -43,7 +44,8 @@ pub(super) fn variables(folder: &Path) -> impl Iterator<Item = (String, String)>
         .chain([nested])
 }
 
-/// Whether the export is a fixed value whose assignment the script could undo.
+/// /// Whether the export is a fixed value, and the script could restore the user's own value
+/// afterwards.
 pub(super) fn can_take_back(export: &Export, outside: &Outside<'_>) -> bool {
     let is_options = export
         .redirect
@@ -54,13 +56,15 @@ pub(super) fn can_take_back(export: &Export, outside: &Outside<'_>) -> bool {
         && (!outside.is_set(&export.name) || users_value(outside, &export.name).is_some())
 }
 
-/// The user's own value as a shell word, if it consists of paths. Any other may hold a secret.
+/// /// The user's own value as a shell word, if it consists of paths. Any other value may hold a
+/// secret.
 fn users_value(outside: &Outside<'_>, name: &str) -> Option<String> {
     let value = outside.paths_in(name)?;
     (!value.contains("://") && !value.contains(FOLDER)).then(|| Shell::Posix.word(&value))
 }
 
-/// The files, by their names. `assigned` has the values that the agent gives to every command.
+/// /// The startup files, with their names. `assigned` has the values that the agent gives to every
+/// command.
 pub(super) fn files(
     inputs: &Inputs<'_>,
     folder: &Path,
@@ -80,7 +84,7 @@ pub(super) fn files(
         text += &format!("[ -z \"${{BASH_VERSION-}}\" ] || . {own}\n");
     }
     text += &format!("[ \"${{{FIRST_SHELL}:-$$}}\" = $$ ] || return 0\n");
-    // A value that the user's own startup files have set since stays.
+    // // Keep a value that the user's own startup files have changed since.
     for (name, value) in assigned
         .iter()
         .filter(|(name, _)| !VARIABLES.contains(name))
@@ -103,7 +107,8 @@ pub(super) fn files(
     text += &format!("  unset {SAVED}\n  return 0\nfi\nexport {FIRST_SHELL}=$$\n{script}");
 
     let mut files = vec![(SCRIPT, text)];
-    // zsh has no such variable. Each of our startup files runs the user's, and the last one the script.
+    // // zsh has nothing like `BASH_ENV`. Each of our zsh files runs the user's, and the last one
+    // runs the script.
     let (ours, script) = (path(&folder.join(FOLDER)), path(&folder.join(SCRIPT)));
     let first_folder = users_value(outside, "ZDOTDIR").unwrap_or("$HOME".to_owned());
     for name in ZSH_FILES {
@@ -120,8 +125,8 @@ pub(super) fn files(
     files
 }
 
-/// The profile's folder serves every project, so its script gives way to the one that the hook made
-/// for this session.
+/// /// The lines that run the script which the hook made for this session, instead of the one for
+/// all projects.
 fn to_script_of_session(inputs: &Inputs<'_>, folder: &Path) -> Option<String> {
     let hook = inputs.sandbox.dialect.program.hook.as_ref()?;
     let variable = hook.session_variable.filter(|_| !inputs.has_own_folder())?;

@@ -39,7 +39,8 @@ pub(super) fn survey(inputs: &Inputs<'_>, logins: &mut [Login<'_>]) -> Result<Hi
     for login in logins {
         for index in &login.files {
             match losses.get(index) {
-                // No later launch could steer the client round a file that the profile hides for good.
+                // // A saved deny rule applies to every launch, including those that cannot
+                // redirect the client.
                 Some(loss) if loss.stops_a_client && inputs.delivery().edits_profile => {
                     login.cannot_hide = Some(loss.as_reason())
                 }
@@ -133,7 +134,7 @@ fn find_copies(inputs: &Inputs<'_>, logins: &mut [Login<'_>]) {
 fn is_available(inputs: &Inputs<'_>, login: &Login<'_>) -> bool {
     let has_value = match login.value.as_ref().map(|value| &value.supply) {
         None => false,
-        // A profile is edited for later launches, which may have the variable.
+        // // A profile is edited for later launches, in which the variable may be set.
         Some(Supply::Variable(name)) => {
             inputs.view.outside.is_set(name) || inputs.delivery().edits_profile
         }
@@ -146,20 +147,20 @@ fn is_available(inputs: &Inputs<'_>, login: &Login<'_>) -> bool {
 fn why_unhidable(inputs: &Inputs<'_>, source: &Source) -> Option<String> {
     let exposure = inputs.view.visibility(source).exposure.as_ref()?;
     let why = if !inputs.takes_overlay() && !inputs.delivery().edits_profile {
-        "this launcher takes no overlay"
+        "this launcher can only be configured through its profile"
     } else if source.format.does_other_work || source.place == Place::Workdir {
-        "it does other work too"
+        "the sandbox needs its other settings"
     } else if exposure.is_opted_in {
-        "the profile grants that very file"
+        "your profile grants access to that file by name"
     } else if exposure.is_unconfined {
-        "the sandbox is off"
+        "the sandbox is turned off"
     } else if !exposure.is_closable() {
-        "a grant of yours would have to go"
+        "one of your own rules grants access to it"
     } else {
         return None;
     };
     Some(format!(
-        "{} cannot be hidden: {why}",
+        "{} cannot be hidden, as {why}",
         inputs.view.name_of(source)
     ))
 }

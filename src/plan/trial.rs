@@ -1,5 +1,5 @@
-//! One trial projection, in which every login has moved and every file that holds one is hidden.
-//! It shows which logins the proxy really carries, and what hiding each file would cost.
+//! //! Makes one trial projection in which every file that holds a login is hidden. The trial shows
+//! which logins the proxy can really carry, and what hiding each file would break.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -84,7 +84,7 @@ pub(super) fn try_hiding(
                 })
             })
         };
-        // For a client that is not installed, the folder goes only if that costs nothing.
+        // // If the client is not installed, the folder is hidden only when that breaks nothing.
         hiding.with_folder = !stopping.is_empty()
             && trial.can_hide_folder(source)
             && (!stopped.is_empty() || beside.iter().find_map(lost_with).is_none());
@@ -125,7 +125,8 @@ struct Trial<'t> {
 }
 
 impl Trial<'_> {
-    /// The hosts whose login an export would hold inside a longer text, where no mask can reach it.
+    /// /// The hosts whose token an export would contain as part of a longer value, which the
+    /// sandbox cannot mask.
     fn clear_copies<'h>(&self, handover: &'h Handover) -> BTreeSet<&'h Host> {
         let composed = self
             .projection
@@ -152,7 +153,10 @@ impl Trial<'_> {
             && !login.credentials.is_empty()
             && !login.credentials.iter().any(is_sent);
         if is_unsent || clear_copies.contains(&login.host) {
-            return Some("its client cannot be made to send the proxy's placeholder".to_owned());
+            return Some(
+                "the client cannot send the placeholder that the sandbox's proxy would replace"
+                    .to_owned(),
+            );
         }
         let pins_a_bundle = |source: &&Source| {
             let keeps_it =
@@ -167,7 +171,7 @@ impl Trial<'_> {
         };
         let source = self.view.sources().iter().find(pins_a_bundle)?;
         Some(format!(
-            "{} names a CA bundle, so its client would refuse the proxy",
+            "{} sets its own CA file, so the client would reject the proxy's certificate",
             self.view.name_of(source)
         ))
     }
@@ -196,7 +200,8 @@ impl Trial<'_> {
                 .is_some_and(|path| self.before.policy.sandbox.can_hide_with_folder(path))
     }
 
-    /// A mapping or a setting that works today, and that no projection would restore.
+    /// /// Describes a mapping or setting of the source that works today, and that would be lost by
+    /// hiding the source.
     fn lost_entry(&self, source: &Source) -> Option<String> {
         if self.before.is_hidden(source) || source.is_shadowed {
             return None;
@@ -214,7 +219,7 @@ impl Trial<'_> {
             .find(|mapping| mapping.flaw().is_some() || is_refused(mapping.entry))
         {
             return Some(format!(
-                "lose the mapping in line {}",
+                "lose the registry on line {}",
                 mapping.entry.line.unwrap_or(1)
             ));
         }
@@ -227,7 +232,7 @@ impl Trial<'_> {
                 .map(|setting| setting.key.to_string()),
         );
         if !settings.is_empty() {
-            return Some(format!("lose {}", enumerate(&settings)));
+            return Some(format!("lose the settings {}", enumerate(&settings)));
         }
         let ecosystem = Some(source.client().ecosystem);
         let exports = self
@@ -241,12 +246,12 @@ impl Trial<'_> {
         let (export, _) =
             barriers.find(|(_, barrier)| barrier.rule().is_some() || barrier.edits.is_empty())?;
         Some(format!(
-            "lose its registries, since the profile blocks {}",
+            "lose its registries, as the profile blocks {}",
             export.name
         ))
     }
 
-    /// A secret that works today, and that the proxy cannot take along.
+    /// /// Describes the loss of this credential, if it works today and the proxy cannot carry it.
     fn lost_login(&self, credential: &Credential, login: Option<&Login<'_>>) -> Option<String> {
         let line = credential.entry.line.unwrap_or(1);
         let is_kept_by_reference =
@@ -261,9 +266,9 @@ impl Trial<'_> {
             return None;
         }
         let Some(login) = login else {
-            return Some(format!("lose the secret in line {line}"));
+            return Some(format!("lose the secret on line {line}"));
         };
-        // curl and git read such a login too, and no placeholder serves them.
+        // // curl and git read such a login too, and they cannot use a placeholder.
         let is_for_any_program = matches!(credential.owner, Owner::Machine(_))
             && credential.importance == Importance::Minor;
         let can_follow = login.proxy.as_ref().is_ok_and(|proxy| {

@@ -11,7 +11,8 @@ use crate::secret::{Guard, Label};
 use crate::text::enumerate;
 use crate::text::quote::Shell;
 
-/// A launcher's words may hold a secret of the user's, such as a header for an agent's server.
+/// /// The launcher's arguments with anything secret left out. One may be a header for an agent's
+/// server, for example.
 fn shown_words(words: &[OsString], guard: Option<&Guard>) -> Vec<String> {
     let shown = |word: &OsString| {
         let word = word.to_string_lossy();
@@ -26,7 +27,8 @@ fn shown_words(words: &[OsString], guard: Option<&Guard>) -> Vec<String> {
     words.iter().map(shown).collect()
 }
 
-/// The word up to the value, where it assigns a variable whose name speaks of a secret, as in `-e NPM_TOKEN=…`.
+/// /// The argument up to the value, if it assigns a variable whose name suggests a secret, as in
+/// `-e NPM_TOKEN=…`.
 fn secret_assignment(word: &str) -> Option<&str> {
     let start = if word.starts_with("--") {
         word.find('=')? + 1
@@ -59,7 +61,7 @@ fn write_command(page: &mut Page, shell: Shell, words: &[String]) {
     );
 }
 
-/// For words that start no sandbox.
+/// /// The dry run of a launcher command that starts no sandbox, such as `docker ps`.
 pub fn untouched(sandbox: &str, words: &[OsString], format: ReportFormat, shell: Shell) -> String {
     let words = shown_words(words, None);
     if format == ReportFormat::Json {
@@ -68,7 +70,10 @@ pub fn untouched(sandbox: &str, words: &[OsString], format: ReportFormat, shell:
     let mut page = Page::new(Terminal::default());
     write_command(&mut page, shell, &words);
     page.gap();
-    page.prose(0, "These words start no sandbox, so nothing is added.");
+    page.prose(
+        0,
+        "This command starts no sandbox, so registry-preflight would run it unchanged.",
+    );
     page.text
 }
 
@@ -80,7 +85,7 @@ pub(super) fn render(report: &Report<'_>, plan: &Plan<'_>) -> String {
         &report.shown_command(plan),
     );
     if !report.changes.exports.is_empty() || !report.changes.unsets.is_empty() {
-        heading(&mut page, "With these variables:");
+        heading(&mut page, "With these environment variables:");
         for export in &report.changes.exports {
             page.code(2, &format!("{}={}", export.name, export.shown()));
         }
@@ -107,13 +112,19 @@ fn heading(page: &mut Page, text: &str) {
 
 fn write_overlay(page: &mut Page, plan: &Plan<'_>) {
     let Some(launch) = &plan.launch else {
-        heading(page, "This launcher takes no overlay.");
+        heading(
+            page,
+            "This launcher can only be configured through its profile, so no settings are added.",
+        );
         return;
     };
     for file in &launch.files {
-        heading(page, &format!("The overlay, {}:", file.name));
+        heading(
+            page,
+            &format!("Settings added for this launch, in {}:", file.name),
+        );
         if file.is_piped {
-            page.prose(2, "It repeats settings of yours that may be secret, so it goes through a pipe and is not shown.");
+            page.prose(2, "This file repeats settings of yours that may be secret, so it is passed through a pipe and not shown.");
         } else {
             for line in file.text.lines() {
                 page.code(2, line);
@@ -130,10 +141,10 @@ fn write_logins(page: &mut Page, report: &Report<'_>, plan: &Plan<'_>) {
     for ((host, ecosystem), route) in report.logins {
         let host = host.as_ref().map_or("no known host", |host| host.as_str());
         let meaning = match route {
-            Route::Proxy => "the sandbox's proxy adds it, and no token is inside",
-            Route::Variable => "code inside can read the token in a variable",
-            Route::File => "code inside can read the token in its file",
-            Route::None => "it stays out",
+            Route::Proxy => "the sandbox's proxy adds the login, and the token stays outside",
+            Route::Variable => "sandboxed code can read the token in a variable",
+            Route::File => "sandboxed code can read the token in its file",
+            Route::None => "the login is not passed to the sandbox",
         };
         page.item(
             2,
@@ -145,14 +156,13 @@ fn write_logins(page: &mut Page, report: &Report<'_>, plan: &Plan<'_>) {
     let has_proxied = report.logins.values().any(|route| *route == Route::Proxy);
     if let Some(proxy) = plan.handover.proxy.filter(|_| has_proxied) {
         let power = if proxy.is_read_only {
-            "to read from that host, though not to publish"
+            "to download from that host, but not to publish"
         } else {
-            "at that host, also to publish"
+            "at that host, even to publish"
         };
         page.gap();
         page.prose(0, &format!(
-            "Code inside can still use a login that the proxy adds: {power}. A page there that echoes headers would give \
-             the token away. An agent's hooks and MCP servers run outside the sandbox, where they can read your files anyway."
+            "Sandboxed code can still use a login that the proxy adds {power}. A page on that host that echoes request headers would reveal the token. An agent's hooks and MCP servers run outside the sandbox, where they can read your files anyway."
         ));
     }
 }

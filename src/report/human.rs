@@ -13,7 +13,7 @@ use crate::model::{Ecosystem, Place};
 use crate::text::enumerate;
 use crate::text::group_by;
 
-/// Of one id in one file. `-v` shows them all.
+/// /// How many findings of one id are shown for one file. `-v` shows them all.
 const MAX_ALIKE: usize = 3;
 
 /// The lines and the columns of a screen.
@@ -69,7 +69,7 @@ fn write(report: &Report<'_>, is_crowded: bool) -> String {
     page.prose(
         0,
         &format!(
-            "Checked {}, with {}",
+            "Checked {} with {}",
             report.sandbox.name,
             report.sandbox.checked()
         ),
@@ -104,11 +104,13 @@ fn write(report: &Report<'_>, is_crowded: bool) -> String {
     }
     let verdict = match all_clear {
         Some(AllClear::NothingLost) => {
-            "No private registry is lost, and no registry login leaks unasked."
+            "Ready: the sandbox hides no private registry, and can read only the logins that you allowed."
         }
-        Some(AllClear::ProfileIsSafe) => "The profile exposes no known registry file.",
+        Some(AllClear::ProfileIsSafe) => {
+            "The profile lets the sandbox read none of the files in which clients store logins."
+        }
         Some(AllClear::AsPredicted) => {
-            "The real sandbox shows these files and variables as predicted."
+            "The real sandbox sees these files and variables as predicted."
         }
         Some(AllClear::State) | None => "",
     };
@@ -127,7 +129,8 @@ fn write(report: &Report<'_>, is_crowded: bool) -> String {
     page.text
 }
 
-/// The project's own files come first, then those of the ecosystems that it uses.
+/// /// The sort key of a finding: the project's own files come first, then the ecosystems that the
+/// project uses.
 fn rank(report: &Report<'_>, finding: &Finding) -> (bool, bool) {
     let source = finding.at.source.map(|index| &report.view.sources()[index]);
     let is_projects = source.is_some_and(|source| source.place == Place::Workdir);
@@ -197,8 +200,8 @@ fn write_file(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
     }
 }
 
-/// A line for each file, and then once what each id means. This is for a crowded report, and for
-/// the leaks of ecosystems that the project does not use.
+/// /// Writes one line for each file, and then explains each id once. This is for a crowded report,
+/// and for the leaks of ecosystems that the project does not use.
 fn write_in_brief(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
     let files = group_by(findings.iter().copied(), |finding| &finding.heading);
     if let [only] = &files[..] {
@@ -215,7 +218,7 @@ fn write_in_brief(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
                     .iter()
                     .filter_map(|finding| finding.at.host.as_ref()),
             ));
-            // These ids and a host say it all. Any other needs its cause.
+            // // For these ids the host is enough detail. Any other id needs its full problem.
             let is_usual = |id: Id| {
                 matches!(
                     id,
@@ -253,7 +256,9 @@ fn write_in_brief(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
             {
                 &first
             }
-            Id::MappingHidden => "Its client will get a 404, or a stranger's package.",
+            Id::MappingHidden => {
+                "Installs will get a 404, or a stranger's public package of the same name."
+            }
             _ => id.definition().summary,
         };
         page.item(
@@ -287,7 +292,8 @@ fn write_unused(page: &mut Page, report: &Report<'_>, unused: &[&Finding], shown
     } else {
         "affected"
     };
-    let mut text = format!("Also {state}, and not used by this project: {list}. -v shows them.");
+    let mut text =
+        format!("Also {state}, but not used by this project: {list}. Add -v to see them.");
 
     if !shown.iter().any(|finding| report.sets_exit_status(finding)) {
         let failing = unused
@@ -298,7 +304,9 @@ fn write_unused(page: &mut Page, report: &Report<'_>, unused: &[&Finding], shown
             .collect();
         if !ids.is_empty() {
             let ids = enumerate(&Vec::from_iter(ids));
-            text += &format!(" They set the exit status, with {ids}; --only leaves them out.");
+            text += &format!(
+                " Their findings ({ids}) make the exit status 1. Use --only to leave them out."
+            );
         }
     }
     page.gap();
@@ -309,6 +317,6 @@ impl Report<'_> {
     /// The sentence that points to the notes, where they are not shown.
     pub(super) fn count_of_notes(&self) -> Option<String> {
         let has_unshown = self.verbosity < Verbosity::Verbose && !self.findings.is_empty();
-        has_unshown.then(|| format!("-v shows the notes ({}).", self.findings.len()))
+        has_unshown.then(|| format!("Add -v to see the notes ({}).", self.findings.len()))
     }
 }

@@ -1,5 +1,5 @@
-//! The check as it runs inside a sandbox. It cannot see the set-up from there, so it says what this
-//! session has, and what to run outside.
+//! //! The report of a check that runs inside a sandbox. The user's set-up is not visible from
+//! there, so the report says what this session has, and what to run outside.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ use crate::scan::{Inventory, Outside};
 use crate::secret::CleanUrl;
 use crate::text::enumerate;
 
-/// What can be observed from inside.
+/// /// The registries and logins that can be observed from inside a sandbox.
 pub struct Session<'a> {
     /// The sandbox's name, as `--sandbox` takes it.
     pub sandbox: &'a str,
@@ -34,7 +34,7 @@ impl Session<'_> {
             routes.insert((Some(registry.host.clone()), registry.ecosystem), route);
             let text = match CleanUrl::dead_end().normal().contains(registry.host.name()) {
                 true => {
-                    "installs are stopped on purpose, because their registry or its login could not be passed in"
+                    "installs are stopped on purpose, because the registry's URL or login could not be passed to the sandbox"
                 }
                 false => &login,
             };
@@ -44,7 +44,7 @@ impl Session<'_> {
             );
         }
         let opening = format!(
-            "This is running inside the {} sandbox, so it shows only what this session has.",
+            "This check is running inside the {} sandbox, so it shows only what this session has.",
             self.sandbox
         );
         let closing = self.closing(registries.is_empty());
@@ -81,26 +81,26 @@ impl Session<'_> {
             match (&own.held, source.path()) {
                 (Held::Literal, _) if own.is_in_url() && own.scheme == Scheme::Pair => (
                     Route::Variable,
-                    "its URL has a login, or the user name of a keyring's".to_owned(),
+                    "the URL contains a login, or the user name for a keyring".to_owned(),
                 ),
                 (Held::Reference(name), _) if self.outside.is_set(name) => {
-                    (Route::Variable, format!("its login is in ${name}"))
+                    (Route::Variable, format!("the login is in ${name}"))
                 }
                 (Held::Reference(name), _) => (
                     Route::None,
-                    format!("its login should be in ${name}, which is not set here"),
+                    format!("the login should be in ${name}, which is not set here"),
                 ),
                 (Held::Elsewhere, _) => (
                     Route::Variable,
-                    "a helper program supplies its login".to_owned(),
+                    "a helper program supplies the login".to_owned(),
                 ),
                 (_, Some(path)) => (
                     Route::File,
-                    format!("its login is in {}", self.outside.abbreviate(path)),
+                    format!("the login is in {}", self.outside.abbreviate(path)),
                 ),
                 (_, None) => {
                     let name = source.shown_variable().unwrap_or_default();
-                    (Route::Variable, format!("its login is in ${name}"))
+                    (Route::Variable, format!("the login is in ${name}"))
                 }
             }
         };

@@ -8,7 +8,7 @@ use super::wording::{self, Message};
 use crate::check::{Finding, Fix, FixKind, Id};
 use crate::text::group_by;
 
-/// A wrapper prints this at every launch.
+/// /// A wrapper prints its problems at every launch, so the list is kept short.
 const MAX_PROBLEMS: usize = 8;
 
 pub(super) fn render(report: &Report<'_>) -> String {
@@ -56,7 +56,7 @@ pub(super) fn render(report: &Report<'_>) -> String {
         page.prose(
             0,
             &format!(
-                "registry-preflight: and {} more, which -v shows",
+                "registry-preflight: {} more problems; add -v to see them",
                 left_out.len()
             ),
         );

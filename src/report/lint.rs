@@ -1,5 +1,5 @@
-//! The report of `--profile-only`, for people. It has a line for each ecosystem, and takes the
-//! profile for one that a team shares, in which some members may not have this tool.
+//! //! The human report of `--profile-only`, with one line for each ecosystem. It assumes that a
+//! team shares the profile, and that some members may not have this tool.
 
 use owo_colors::Style;
 
@@ -14,13 +14,9 @@ use crate::text::group_by;
 /// A shared hook has a full path, since a project's folders may be on `PATH`.
 const SHARED_PROGRAM: &str = "/usr/local/bin/registry-preflight";
 
-const SHARED_DENIALS: &str = "Do not just hide these files in a profile that others use. They also say where private \
-packages come from, so anyone who launches without registry-preflight would ask the public registry, and may get a \
-stranger's package. Each member can hide their own login and keep their installs working, with a read-only token for \
-HOST in the variable VAR:";
+const SHARED_DENIALS: &str = "Do not simply hide these files in a shared profile. They also say where private packages come from, so anyone who launches without registry-preflight could install a stranger's public package instead. Have each member run this, with their registry as HOST and a read-only token in the variable VAR:";
 
-const FURTHER: &str = "Once every member has the tool, -v gives the lines for this profile. --only narrows the lint to \
-the ecosystems that you use.";
+const FURTHER: &str = "Once every member has registry-preflight, add -v to get the deny rules for this profile. Use --only to lint just the ecosystems that you use.";
 
 pub(super) fn write(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
     for alike in group_by(findings.iter().copied(), |own| {
@@ -75,7 +71,7 @@ fn line_of_ecosystem(files: &[&Finding]) -> String {
     format!("{ecosystem}: {}", names.join(", "))
 }
 
-/// The denials, and with them the hook where that alone keeps installs working.
+/// /// Writes the deny rules, and the hook too if that is enough to keep installs working.
 fn write_shared_edits(page: &mut Page, report: &Report<'_>, leaks: &[&Finding]) {
     let fixes = leaks.iter().flat_map(|leak| &leak.fixes);
     let mut edits: Vec<Edit> = fixes.flat_map(|fix| fix.edits.iter().cloned()).collect();

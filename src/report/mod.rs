@@ -1,4 +1,4 @@
-//! One file for each output format.
+//! //! Turns findings into text, with one file for each output format or layout.
 
 mod dry_run;
 mod github;
@@ -31,6 +31,7 @@ use crate::projection::{Changes, SandboxView};
 use crate::sandbox::Sandbox;
 use crate::text::printable;
 
+/// The value of `--format`.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum ReportFormat {
     Human,
@@ -39,6 +40,7 @@ pub enum ReportFormat {
     Github,
 }
 
+/// How much a report shows, from `-q` to `-v`.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Verbosity {
     Quiet,
@@ -80,7 +82,7 @@ pub struct Report<'a> {
     pub terminal: Terminal,
 }
 
-/// A place that a code host can show.
+/// /// A file and line that GitHub or GitLab can annotate.
 struct CodeLocation<'a> {
     file: &'a Path,
     line: Option<u32>,
@@ -105,7 +107,7 @@ impl<'a> Report<'a> {
         self.fail_on.is_some_and(|level| finding.level() >= level)
     }
 
-    /// Whether a person who works on this project wants to hear of it.
+    /// /// Whether the finding matters to someone who works on this project.
     fn is_relevant(&self, finding: &Finding) -> bool {
         self.verbosity == Verbosity::Verbose
             || finding.id() == Id::CredentialExposed
@@ -114,7 +116,8 @@ impl<'a> Report<'a> {
             || self.is_in_use(finding)
     }
 
-    /// In the project's file, else in the profile. Relative inside the workdir.
+    /// /// Where to annotate the finding: in the project's file, or else in the profile. A path
+    /// inside the workdir is relative.
     fn location(&self, finding: &'a Finding) -> Option<CodeLocation<'a>> {
         let outside = self.view.outside;
         let own = || {

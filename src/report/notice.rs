@@ -1,5 +1,5 @@
-//! What an agent is told when a session starts: the launch's warnings for its interface, and a few
-//! plain facts for the model. The facts come from the user's own files alone, and give no orders.
+//! //! What an agent is told when a session starts: the warnings to show to the user, and a few
+//! facts for the model. The facts come only from the user's own files, and give no instructions.
 
 use super::registries::{MappedRegistry, mapped_by};
 use super::{Report, Terminal, launch};
@@ -12,9 +12,7 @@ use crate::text::printable;
 /// Agents cut a long note, and every word of it costs the model attention.
 const MAX_REGISTRIES: usize = 12;
 
-const MEANING: &str = "A 401 or 403 from such a host usually means that its login is missing or was refused, which only \
-the user can fix, outside the sandbox. A 404 can mean the same, or that the package or version does not exist. A private \
-package's namesake in a public registry is a stranger's.";
+const MEANING: &str = "A 401 or 403 from one of these hosts usually means that the login is missing or was refused. Only the user can fix that, outside the sandbox. A 404 can mean the same, or that the package or version does not exist. A public package with the same name as a private one belongs to a stranger.";
 
 pub fn notice(report: &Report<'_>) -> Notice {
     let plain = Report {
@@ -74,16 +72,16 @@ fn state(report: &Report<'_>, registry: &MappedRegistry<'_>) -> &'static str {
             " That setting did not reach this sandbox."
         }
         _ if has(&[Id::HostBlocked]) => " The sandbox blocks that host.",
-        _ if has(&[Id::LoginRejected]) => " Its login has expired or was refused.",
+        _ if has(&[Id::LoginRejected]) => " The login has expired or was refused.",
         None => "",
-        Some(Route::None) => " Its login is not in the sandbox, so it may answer 401.",
+        Some(Route::None) => " The login is not in the sandbox, so the registry may answer 401.",
         _ if lacks_name => {
-            " Its token is in the sandbox but its user name is not, so it may answer 401."
+            " The token is in the sandbox but the user name is not, so the registry may answer 401."
         }
         _ if has(&[Id::CredentialHidden, Id::TokenUnset]) => {
-            " Not all of its logins are in the sandbox, so it may answer 401."
+            " Some of the logins are not in the sandbox, so the registry may answer 401."
         }
-        Some(Route::Proxy) => " The sandbox's proxy adds its login.",
-        Some(Route::Variable | Route::File) => " Its login is in place.",
+        Some(Route::Proxy) => " The sandbox's proxy adds the login.",
+        Some(Route::Variable | Route::File) => " The login is in place.",
     }
 }

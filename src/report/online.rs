@@ -11,7 +11,10 @@ pub(super) fn write(page: &mut Page, replies: &[Reply]) {
         return;
     }
     page.gap();
-    page.prose(0, "Asked from outside the sandbox:");
+    page.prose(
+        0,
+        "Answers from the registries, asked from outside the sandbox:",
+    );
     for Reply {
         registry,
         verdict,
@@ -21,9 +24,11 @@ pub(super) fn write(page: &mut Page, replies: &[Reply]) {
     {
         let answer = match *verdict {
             Verdict::Accepted(status) => format!("{status}, the login is accepted"),
-            Verdict::Rejected(status) => format!("{status}, refused"),
-            Verdict::Unproven(status) => format!("{status}, which proves nothing about the login"),
-            Verdict::Up(status) => format!("{status}, with no login"),
+            Verdict::Rejected(status) => format!("{status}, the request is refused"),
+            Verdict::Unproven(status) => {
+                format!("{status}, which does not show whether the login works")
+            }
+            Verdict::Up(status) => format!("{status}, no login was sent"),
             Verdict::Unreachable(silence) => of_silence(silence),
         };
         let mut others = replies.iter().map(|reply| &reply.registry);

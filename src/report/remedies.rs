@@ -12,7 +12,7 @@ use crate::sandbox::{Edit, describe_edits};
 use crate::secret::Host;
 use crate::text::enumerate;
 
-/// `-v` lifts it.
+/// /// How many fixes by hand are shown without `-v`.
 const MAX_STEPS: usize = 6;
 
 pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is_crowded: bool) {
@@ -22,7 +22,7 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is
         .filter(|own| own.needs_action())
         .collect();
     let has_run = write_run(page, &loud);
-    // One way on is enough: `-v` shows the others.
+    // // One launch is enough advice. `-v` shows the alternatives.
     let shows_all = !has_run || report.verbosity == Verbosity::Verbose;
     if !shows_all {
         write_lasting_leaks(page, &loud);
@@ -54,7 +54,7 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is
         edits.extend(needs.edits);
         projects_hosts = needs.projects_hosts;
     }
-    // What people paste unread must not hand over a file.
+    // // People paste the snippet unread, so it must never grant a file that may hold secrets.
     for fix in fixes.iter().filter(|fix| fix.kind != FixKind::EscapeHatch) {
         edits.extend(fix.edits.iter().cloned());
     }
@@ -66,7 +66,7 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is
     }
 
     let lead = match (has_run, shows_all) {
-        (false, _) => "To fix it,",
+        (false, _) => "To fix this,",
         (true, true) => "Or,",
         (true, false) => "For the rest,",
     };
@@ -79,7 +79,7 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is
         && loud.iter().any(|finding| hides_a_registry(report, finding))
     {
         page.gap();
-        page.prose(0, "Then run registry-preflight again, for the launch that keeps private installs working.");
+        page.prose(0, "Then run registry-preflight again. It will print a launch command that keeps private installs working.");
     }
     let mut steps = steps(&loud);
     if projects {
@@ -87,9 +87,9 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is
             (true, _) => "Then launch with:",
             (false, true) => "Or launch with:",
             (false, false) if report.view.outside.exists(report.advice.dir()) => {
-                "The profile is set up. These warnings apply only to a launch without the projection, so launch with:"
+                "The profile is set up. These warnings apply only when you start the sandbox directly, so launch with:"
             }
-            (false, false) => "To fix it, launch with:",
+            (false, false) => "To fix this, launch with:",
         };
         write_launch(page, report, lead, focus);
         steps.extend(
@@ -104,7 +104,7 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is
     write_escape_hatch(page, &loud);
 }
 
-/// Whether its fix hides a file that installs need.
+/// /// Whether the finding's fix hides a file that installs need.
 fn hides_a_registry(report: &Report<'_>, finding: &Finding) -> bool {
     let source = finding.at.source.map(|index| &report.view.sources()[index]);
     finding.id() == Id::CredentialExposed
@@ -134,9 +134,9 @@ fn write_run(page: &mut Page, findings: &[&Finding]) -> bool {
     page.prose(
         0,
         if mends_all {
-            "To fix it with no edit, launch with:"
+            "To fix this, launch with:"
         } else {
-            "To fix a part of it with no edit, launch with:"
+            "To fix some of this, launch with:"
         },
     );
     page.code(2, &run.action);
@@ -145,7 +145,7 @@ fn write_run(page: &mut Page, findings: &[&Finding]) -> bool {
     true
 }
 
-/// `run` hides a file for its own launch alone.
+/// /// Says how to stop the leaks for good, because `run` hides a file only for its own launch.
 fn write_lasting_leaks(page: &mut Page, findings: &[&Finding]) {
     let is_mended = |finding: &&&Finding| {
         finding
@@ -160,21 +160,22 @@ fn write_lasting_leaks(page: &mut Page, findings: &[&Finding]) {
     let mut hidings = leaks.filter_map(|leak| leak.fixes.iter().find(|fix| !fix.edits.is_empty()));
     if let Some(first) = hidings.next() {
         let likewise = if hidings.any(|other| other.edits != first.edits) {
-            ", and likewise for the others"
+            ", and do the same for the other files"
         } else {
             ""
         };
         page.prose(
             0,
             &format!(
-                "Other launches still leak, until you {}{likewise}.",
+                "Sessions started without `run` can still read the login. To stop that, {}{likewise}.",
                 describe_edits(&first.edits)
             ),
         );
     }
 }
 
-/// Says whether there were any.
+/// /// Writes the edits of the profile, and returns whether there were any. `by_fix` is a `--fix`
+/// command that makes them all.
 pub(super) fn write_edits(
     page: &mut Page,
     report: &Report<'_>,
@@ -188,7 +189,7 @@ pub(super) fn write_edits(
     let label = &report.sandbox.profile_label;
 
     if has_additions {
-        // The keys alone would make a new profile that lacks the sandbox's defaults.
+        // // Pasting only these keys would create a profile that lacks the sandbox's defaults.
         let is_new = report
             .sandbox
             .target
@@ -199,14 +200,16 @@ pub(super) fn write_edits(
         let text = match by_fix {
             Some(command) if is_crowded => {
                 additions.clear();
-                format!("{lead} run `{command}` once. -v shows what it adds.")
+                format!("{lead} run `{command}` once. Add -v to see its edits first.")
             }
             Some(command) if is_new => {
-                format!("{lead} run `{command}` once. It makes {label} from the default one, with:")
+                format!(
+                    "{lead} run `{command}` once. That creates {label} from the default profile, and adds:"
+                )
             }
             Some(command) => format!("{lead} run `{command}` once, or add to {label}:"),
             None if is_new => {
-                format!("{lead} have `registry-preflight --fix` make {label}, and add:")
+                format!("{lead} create {label} with `registry-preflight --fix`, then add:")
             }
             None => format!("{lead} add to {label}:"),
         };
@@ -239,7 +242,7 @@ pub(super) fn write_edits(
     by_hand.retain(|text| seen.insert(text.clone()));
     if !by_hand.is_empty() {
         page.gap();
-        page.prose(0, &format!("{lead} by hand:"));
+        page.prose(0, &format!("{lead} do this by hand:"));
         for text in &by_hand {
             page.item(2, "-", Style::new(), text);
         }
@@ -276,7 +279,7 @@ fn write_projects_hosts(page: &mut Page, hosts: &BTreeSet<Host>) {
         page.prose(
             0,
             &format!(
-                "Only the project's own files name {}: allow no host that you do not know.",
+                "Only the project's files mention {}. Do not allow a host that you do not know.",
                 enumerate(&names)
             ),
         );
@@ -295,18 +298,19 @@ fn write_launch(page: &mut Page, report: &Report<'_>, lead: &str, focus: Focus) 
     }
     if !command.variables.is_empty() {
         let mut text = format!(
-            "Export {} first. The sandbox can read what is passed that way, so use a read-only token.",
+            "First export {}. Use a read-only token, because the sandbox can read it.",
             enumerate(&command.variables)
         );
         if command.asks_for_user {
-            text += " Put your user name in the place of USER.";
+            text += " Replace USER with your user name at the registry.";
         }
         page.gap();
         page.prose(0, &text);
     }
 }
 
-/// For each finding whose fix is neither an edit nor the advised command, the ways to take.
+/// /// The fixes to carry out by hand, for each finding that neither an edit nor the advised
+/// command fixes.
 fn steps(findings: &[&Finding]) -> Vec<Vec<Fix>> {
     let is_step =
         |fix: &Fix| matches!(fix.kind, FixKind::Other | FixKind::Expose) && fix.edits.is_empty();
@@ -344,7 +348,7 @@ fn write_steps(page: &mut Page, report: &Report<'_>, steps: &[Vec<Fix>], follows
         if follows_others {
             "Also:"
         } else {
-            "To fix it:"
+            "To fix this:"
         },
     );
     let mut seen = BTreeSet::new();
@@ -364,7 +368,7 @@ fn write_steps(page: &mut Page, report: &Report<'_>, steps: &[Vec<Fix>], follows
         }
     }
     if steps.len() > limit {
-        page.prose(2, "-v shows the rest.");
+        page.prose(2, "Add -v to see the rest.");
     }
 }
 
@@ -378,7 +382,7 @@ fn write_escape_hatch(page: &mut Page, findings: &[&Finding]) {
     };
     let has_others = hatches.iter().any(|other| other.action != first.action);
     let likewise = if has_others {
-        ", and likewise for the others"
+        ", and do the same for the other files"
     } else {
         ""
     };

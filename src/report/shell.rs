@@ -4,7 +4,8 @@ use crate::model::part_variable;
 use crate::projection::{Changes, Export, Part};
 use crate::text::quote::{Shell, quote_fish, quote_posix};
 
-/// `eval` drops the exit status, so a failure is a last command that fails.
+/// /// The last command of the shell code after a failure. `eval $(…)` drops our exit status, and
+/// returns this command's.
 pub const FAILURE: &str = "false;\n";
 
 pub fn code(shell: Shell, changes: &Changes) -> String {
@@ -33,8 +34,9 @@ pub fn code(shell: Shell, changes: &Changes) -> String {
     code
 }
 
-/// An env file has no quotes and no references. Of a value with a reference it gets the text parts,
-/// for the sandbox's profile to join. What is only for the user's own shell is left out.
+/// /// The export's lines in an env file, which has no quotes and no references. A value with a
+/// reference is split into its text parts, for the dev container's file to join. Exports for the
+/// user's own shell are left out.
 fn env_lines(export: &Export) -> String {
     let name = &export.name;
     let line = |(index, part): (usize, &Part)| {
@@ -44,7 +46,7 @@ fn env_lines(export: &Export) -> String {
     match export.text() {
         _ if export.ecosystem.is_none() => String::new(),
         Some(value) => format!("{name}={value}\n"),
-        // A profile spells out the folder of the wrappers.
+        // // The dev container's file has the path of the wrappers' folder written out.
         None if name == "PATH" => String::new(),
         None => export.value.iter().enumerate().filter_map(line).collect(),
     }

@@ -26,7 +26,7 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>) {
         );
     }
     let verdict = match registries.len() {
-        0 => "Ready: your files name no private registry, and no registry login leaks.".to_owned(),
+        0 => "Ready: your files name no private registry, and the sandbox can read no registry login.".to_owned(),
         1 => format!("Ready: 1 private registry is set up for {sandbox}."),
         count => format!("Ready: {count} private registries are set up for {sandbox}."),
     };
@@ -41,7 +41,7 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>) {
     };
     let mut sentences = vec![launch];
     if report.replies.is_empty() && !registries.is_empty() {
-        sentences.push("--online also tests the logins.".to_owned());
+        sentences.push("Add --online to test the logins too.".to_owned());
     }
     sentences.extend(report.count_of_notes());
     page.prose(0, &sentences.join(" "));
@@ -56,13 +56,13 @@ pub(super) fn write_unchecked(page: &mut Page, report: &Report<'_>) {
         page.prose(
             0,
             &format!(
-                "This project also uses {names}, whose registries and logins are not checked."
+                "This project also uses {names}. registry-preflight does not check those registries and logins."
             ),
         );
     }
 }
 
-/// Where the login is, and whether the sandbox can read it.
+/// /// Describes where the registry's login is, and whether the sandbox can read it.
 fn login(report: &Report<'_>, registry: &MappedRegistry<'_>) -> String {
     let view = report.view;
     let route = report

@@ -1,4 +1,5 @@
-//! Puts each finding's topic and reason into words. The fixes are worded in `check`, where they are chosen.
+//! //! Puts each finding's heading and reason into words. The fixes are worded in `check`, where
+//! they are chosen.
 
 use crate::check::reason::{
     Blocking, ClientLoss, Heading, LoginName, Packages, Reason, SettingsLoss, SourceState,
@@ -10,11 +11,12 @@ use crate::projection::Refusal;
 use crate::secret::{Flaw, Host};
 use crate::text::enumerate;
 
-const LOGIN_MISSING: &str = "Installs that need it will fail with 401 or 403.";
-const ANY_CODE_READS: &str = "Any code in the sandbox can read it there.";
-const TLS_FAILS: &str = "TLS to a private registry will fail, if that authority signed for it.";
-const DOWNLOADS_FAIL: &str = "The metadata will load, and the packages will fail.";
-const HOOK_IS_DEAD: &str = "Sessions will miss every change to your registry files.";
+const LOGIN_MISSING: &str = "Installs that need this login will fail with 401 or 403.";
+const ANY_CODE_READS: &str = "Any code in the sandbox can read the token and send it away.";
+const TLS_FAILS: &str =
+    "Installs from a registry that uses this CA will fail with a certificate error.";
+const DOWNLOADS_FAIL: &str = "The client will find packages, but will fail to download them.";
+const HOOK_IS_DEAD: &str = "Sessions will not see later changes to your registry files.";
 
 /// A finding in words.
 pub struct Message {
@@ -37,10 +39,10 @@ impl Message {
         if finding.remarks.is_projects_host
             && matches!(finding.id(), Id::HostBlocked | Id::CredentialHidden)
         {
-            message.problem += " (only the project names that host)";
+            message.problem += " (only the project's files mention that host)";
         }
         if finding.remarks.stops_public_installs {
-            message.consequence += " So will public ones, which --no-fail-closed lets go on.";
+            message.consequence += " Public installs are stopped too, so that no stranger's package is installed. --no-fail-closed allows them.";
         }
         message
     }
@@ -73,18 +75,18 @@ pub fn in_one_text(finding: &Finding) -> String {
 pub fn heading(topic: &Heading) -> String {
     match topic {
         Heading::Source(name, state) => format!("{name}{}", after_name(state)),
-        Heading::Projection(dir) => format!("The projection in {dir}"),
+        Heading::Projection(dir) => format!("The secret-free configs in {dir}"),
         Heading::Login(host) => format!("The login for {host}"),
-        Heading::ConfigFile => "The config file".to_owned(),
-        Heading::Launch => "This launch".to_owned(),
-        Heading::SavedSetup(profile) => format!("What --fix saved in {profile}"),
+        Heading::ConfigFile => "registry-preflight's config file".to_owned(),
+        Heading::Launch => "This launch has side effects".to_owned(),
+        Heading::SavedSetup(profile) => format!("The set-up that --fix saved in {profile}"),
         Heading::Online => "--online".to_owned(),
-        Heading::Verification => "The real sandbox differs from the profile".to_owned(),
+        Heading::Verification => "The real sandbox does not match the profile".to_owned(),
         Heading::PublicInstalls(client) => {
-            format!("{client} cannot install public packages either")
+            format!("{client} cannot install even public packages in the sandbox")
         }
         Heading::OwnCache(client, cache) => {
-            format!("{client} gets this repository's own {cache} in the sandbox")
+            format!("{client} uses a separate {cache} in the sandbox")
         }
     }
 }
@@ -94,7 +96,7 @@ pub fn after_name(state: &SourceState) -> String {
     match state {
         SourceState::Hidden(why) => format!(" is hidden from the sandbox: {why}"),
         SourceState::WouldBeHidden => {
-            " would be hidden from the sandbox: no grant covers it".to_owned()
+            " would be hidden from the sandbox: no rule grants access to it".to_owned()
         }
         SourceState::Exposed { other_path, grant } => format!(
             " is readable in the sandbox{}: {}",
@@ -103,12 +105,12 @@ pub fn after_name(state: &SourceState) -> String {
                 .map_or(String::new(), |path| format!(" as {path}")),
             grant
                 .as_ref()
-                .map_or("nothing denies it".to_owned(), |(key, text)| format!(
+                .map_or("no rule denies it".to_owned(), |(key, text)| format!(
                     "{key} has {text}"
                 ))
         ),
         SourceState::Readable => " is readable in the sandbox".to_owned(),
-        SourceState::Passed => " passes into the sandbox".to_owned(),
+        SourceState::Passed => " is passed into the sandbox".to_owned(),
         SourceState::Unchecked => " could not be checked".to_owned(),
         SourceState::Irrelevant => String::new(),
     }
@@ -116,25 +118,30 @@ pub fn after_name(state: &SourceState) -> String {
 
 fn of_reason(finding: &Finding) -> Message {
     use Reason::*;
-    let host = finding
-        .at
-        .host
-        .as_ref()
-        .map_or("an address that cannot be shown", Host::as_str);
+    let host = finding.at.host.as_ref().map_or(
+        "a URL that is not shown because it may hold a secret",
+        Host::as_str,
+    );
+    let installer = match finding.heading {
+        Heading::PublicInstalls(client) => client,
+        _ => "the client",
+    };
     let mapped = |packages| mapping(packages, &finding.at.scopes, host);
     match &finding.reason {
         MappingHidden(packages) => Message::new(mapped(packages), without_mapping(packages)),
         MappingUnneeded(packages) => Message::new(
             mapped(packages),
             without_mapping(packages)
-                + " It is not projected, since the project's client does not read that file.",
+                + " The setting is not copied, because this project's client does not read the file.",
         ),
-        MappingProjected(packages) => {
-            Message::new(mapped(packages), "The projection restores the mapping.")
-        }
-        MappingRestoredBySandbox(packages) => {
-            Message::new(mapped(packages), "The sandbox itself restores the mapping.")
-        }
+        MappingProjected(packages) => Message::new(
+            mapped(packages),
+            "The sandbox gets a secret-free copy of this setting.",
+        ),
+        MappingRestoredBySandbox(packages) => Message::new(
+            mapped(packages),
+            "The sandbox passes this setting to the client by itself.",
+        ),
         MappingRefused {
             packages,
             refusal,
@@ -144,34 +151,36 @@ fn of_reason(finding: &Finding) -> Message {
             let why = why_refused(*refusal, displaced);
             let consequence = match falls_open {
                 true => format!(
-                    "{} The mapping was left out, since {why}.",
+                    "{} The URL was not copied into the sandbox, because {why}.",
                     without_mapping(packages)
                 ),
-                false => format!(
-                    "Installs that need it will fail: a dead end stands in its place, since {why}."
-                ),
+                false => format!("These installs are blocked on purpose, because {why}."),
             };
             Message::new(mapped(packages), consequence)
         }
 
         LoginHidden(name, loss) => Message::new(login(name), without_login(*loss)),
-        LoginProjected(name) => {
-            Message::new(login(name), "The projection takes it from a variable.")
-        }
+        LoginProjected(name) => Message::new(
+            login(name),
+            "The client gets the token from an environment variable instead.",
+        ),
         LoginAddedByProxy(name) => Message::new(
             login(name),
-            "The sandbox's proxy adds a login for that host.",
+            "The sandbox's proxy adds a login to requests for that host.",
         ),
         LoginIgnored(name, client) => Message::new(
             format!(
-                "{} is a variable, which {} ignores in a project's file",
+                "{} comes from a variable, which {} does not expand in a project's file",
                 login(name),
                 client.title
             ),
             LOGIN_MISSING,
         ),
         LoginMasked { name, why, loss } => Message::new(
-            format!("{} does not arrive, since {why}", login(name)),
+            format!(
+                "{} is replaced by a placeholder, because {why}",
+                login(name)
+            ),
             without_login(*loss),
         ),
         LoginStripped {
@@ -180,15 +189,24 @@ fn of_reason(finding: &Finding) -> Message {
             why,
             loss,
         } => Message::new(
-            format!("{} is in ${variable}, and {why}", login(name)),
+            format!(
+                "{} is in ${variable}, which the sandbox does not get: {why}",
+                login(name)
+            ),
             without_login(*loss),
         ),
-        LoginUndelivered => Message::new("it stays out", LOGIN_MISSING),
-        LoginUnrequested => Message::new(format!("its login for {host} stays out"), LOGIN_MISSING),
+        LoginUndelivered => Message::new(
+            "the login could not be passed to the sandbox",
+            LOGIN_MISSING,
+        ),
+        LoginUnrequested => Message::new(
+            format!("the login for {host} is not passed to the sandbox unless an option names it"),
+            LOGIN_MISSING,
+        ),
 
         LoginReadable(name) => Message::new(
             login(name),
-            "Any code in the sandbox can read it, and send it away.",
+            "Any code in the sandbox can read the token and send it away.",
         ),
         LoginReadableByAgent {
             name,
@@ -196,97 +214,116 @@ fn of_reason(finding: &Finding) -> Message {
             why,
         } => {
             let when = if *asks_first {
-                "once you allow it"
+                "if you approve"
             } else {
                 "without asking"
             };
-            Message::new(login(name), format!("The agent can read it {when}: {why}."))
+            Message::new(
+                login(name),
+                format!("The agent's own file tool can read the token {when}, because {why}."),
+            )
         }
-        LoginStaysInside(why) => {
-            Message::new(format!("it stays inside, since {why}"), ANY_CODE_READS)
-        }
-        CopyInStartupFile => Message::new(format!("it holds the token for {host}"), ANY_CODE_READS),
+        LoginStaysInside(why) => Message::new(
+            format!("--login could not keep the token out of the sandbox, because {why}"),
+            ANY_CODE_READS,
+        ),
+        CopyInStartupFile => Message::new(
+            format!("the file contains the token for {host}"),
+            ANY_CODE_READS,
+        ),
         CopyNeededByOtherLogin => Message::new(
-            format!("it holds the token for {host}, and another login needs it"),
+            format!(
+                "the variable holds the token for {host}, and must stay because another registry's login uses it"
+            ),
             ANY_CODE_READS,
         ),
         CopyUnmasked { variable, copy } => Message::new(
-            format!("the sandbox masks {variable}, but not its copy in {copy}"),
+            format!(
+                "the sandbox masks ${variable}, but the client needs the token in ${copy}, which is not masked"
+            ),
             ANY_CODE_READS,
         ),
         LoginStoreReadable(client) => Message::new(
-            format!("{} can keep a login there", client.title),
-            "On a machine that has the file, any code in the sandbox can read it.",
+            format!("{} can store a login in this file", client.title),
+            "Any code in the sandbox can read the logins that users keep there.",
         ),
 
         SettingsHidden(names, loss) => Message::new(
-            format!("it sets {}", enumerate(names)),
+            format!("the client will not see {}", enumerate(names)),
             without_settings(loss),
         ),
         SettingsProjected(names) => Message::new(
-            format!("it sets {}", enumerate(names)),
-            "The projection restores that.",
+            format!("the file sets {}", enumerate(names)),
+            "The sandbox gets a secret-free copy of these settings.",
         ),
         OverrideUngranted(key) => Message::new(
-            format!("{key} names it, but that grants nothing"),
-            "The file stays hidden, so installs that need it will fail with 404, 401 or 403.",
+            format!(
+                "{key} lists the file, but that only lifts its protection and does not grant access"
+            ),
+            "The file stays hidden, so private installs will fail with 404, 401 or 403.",
         ),
 
         CaFileUncopied { key } => Message::new(
             format!(
-                "{key} names a file that the sandbox cannot read, and that has no PEM certificate to copy"
+                "{key} names a path that the sandbox cannot read, and that holds no PEM certificate to copy"
             ),
-            "Without it, TLS to a private registry may fail.",
+            "Installs from a private registry may fail with a certificate error.",
         ),
         CaFileHidden { key, why } => Message::new(
-            format!("{key} names a CA bundle that is hidden, since {why}"),
+            format!("{key} names a CA file that the sandbox cannot read, because {why}"),
             TLS_FAILS,
         ),
-        CaVariableStripped => Message::new("it names a CA bundle", TLS_FAILS),
-        CaVariableFileHidden { why } => {
-            Message::new(format!("its CA bundle is hidden, since {why}"), TLS_FAILS)
-        }
+        CaVariableStripped => Message::new(
+            "the client will not get the CA file that this variable names",
+            TLS_FAILS,
+        ),
+        CaVariableFileHidden { why } => Message::new(
+            format!("the sandbox cannot read the CA file that this variable names, because {why}"),
+            TLS_FAILS,
+        ),
         CaPinned {
             key,
             proxy_key,
             client,
         } => Message::new(
-            format!("{key} pins a CA, and under {proxy_key} the proxy signs with its own"),
-            format!("{} will refuse the proxy's certificate.", client.title),
+            format!(
+                "{key} allows only your own CA, but {proxy_key} makes the sandbox's proxy sign with another"
+            ),
+            format!("{} will fail with a certificate error.", client.title),
         ),
 
         ExportBlocked { variable, why } => Message::new(
-            format!("{variable} will not arrive, since {why}"),
-            "The client will go without it.",
+            format!("${variable} will not reach the sandbox, because {why}"),
+            "The client will not find your private registries or their logins.",
         ),
         TokenStaysMasked { variable, why } => Message::new(
-            format!("{variable} will not arrive, since {why}"),
-            "The registry would get the placeholder, so the token was left out.",
+            format!("the token in ${variable} is replaced by a placeholder, because {why}"),
+            "Installs that need the token will fail with 401 or 403.",
         ),
         ProjectionUnreadable {
             file,
             why,
             is_uncertain,
         } => Message::new(
-            format!("the sandbox cannot read {file}, since {why}"),
+            format!("the sandbox cannot read {file} in that folder, because {why}"),
             match is_uncertain {
                 true => {
-                    "Some versions of the sandbox share that folder, and others have one of their own."
+                    "Some versions of the sandbox replace that folder with an empty one, and the client then finds no private registry."
                 }
-                false => "The client will find no file there, and go by its defaults.",
+                false => "The client will find no private registry, and will ask the public one.",
             },
         ),
         ProjectionWritable { rule, is_mounted } => Message::new(
             format!(
-                "the sandbox can change it, since {} has {}",
+                "the sandbox can write to that folder, because {} has {}",
                 rule.key, rule.text
             ),
             match is_mounted {
                 true => {
-                    "Code in the container could rewrite these files on your machine, and so redirect later installs."
+                    "Code in the container could rewrite these files, and send later installs to another registry."
                 }
                 false => {
-                    "After eval your own shell trusts these files, so sandboxed code could redirect your installs."
+                    "Sandboxed code could rewrite these files, and send your own installs to another registry."
                 }
             },
         ),
@@ -298,11 +335,11 @@ fn of_reason(finding: &Finding) -> Message {
                 .map_or(String::new(), |host| format!(" for {host}"));
             Message::new(
                 format!("${variable} is unset or empty"),
-                format!("The token{whose} was left out, since some clients stop at it."),
+                format!("Installs that need the token{whose} will fail with 401 or 403."),
             )
         }
         TokenCommandFailed(why) => Message::new(
-            format!("the token command for {host} gave no token: {why}"),
+            format!("the token command for {host} failed: {why}"),
             LOGIN_MISSING,
         ),
 
@@ -312,30 +349,37 @@ fn of_reason(finding: &Finding) -> Message {
             why,
         } => {
             let role = if *is_download_host {
-                ", which serves the downloads,"
+                ", which serves the registry's downloads,"
             } else {
                 ""
             };
             Message::new(
-                format!("{host}{role} is blocked, since {why}"),
+                format!("the sandbox blocks {host}{role} because {why}"),
                 without_host(blocking),
             )
         }
         HostBypassesProxy(client) => Message::new(
-            format!("{host} is in the sandbox's NO_PROXY, and only its proxy can reach that host"),
-            format!("{} will connect directly, and fail.", client.title),
+            format!(
+                "{host} can be reached only through the sandbox's proxy, but the sandbox lists it in NO_PROXY"
+            ),
+            format!(
+                "{} will bypass the proxy, and fail to connect.",
+                client.title
+            ),
         ),
         ProxyRefusesScopes { proxy_key } => Message::new(
-            format!("{proxy_key} has rules for {host}, and they refuse a %2f"),
-            "Every request for a scoped package's metadata will fail.",
+            format!("{proxy_key} has rules for {host}, which makes the proxy refuse URLs with %2f"),
+            "Installs of scoped packages, such as @acme/widget, will fail.",
         ),
         DownloadHostBlocked { registry, why } => Message::new(
-            format!("{registry} sends downloads to {host}, which is blocked, since {why}"),
-            "Downloads from it will fail in the sandbox.",
+            format!(
+                "{registry} redirects downloads to {host}, which the sandbox blocks because {why}"
+            ),
+            "Downloads will fail in the sandbox.",
         ),
         AddressBlocked { why } => Message::new(
-            format!("{host} has a private address, and {why}"),
-            "Downloads from it will fail in the sandbox.",
+            format!("{host} resolves to a private IP address, and {why}"),
+            "Installs from that host will fail in the sandbox.",
         ),
 
         ClientUnreached { client, why, loss } => {
@@ -344,22 +388,27 @@ fn of_reason(finding: &Finding) -> Message {
                 ClientLoss::Login => "will send no token, and get a 401 or 403".to_owned(),
                 ClientLoss::Setting => "will run without that setting".to_owned(),
                 ClientLoss::Stopped(variable) => format!(
-                    "could install a stranger's package, so {variable} is set to stop it. --no-fail-closed lets it go on"
+                    "could install a stranger's public package, so {variable} is set to stop its installs. --no-fail-closed allows them"
                 ),
             };
             let title = client.title;
             Message::new(
-                format!("the projection does not reach {title}, since {why}"),
+                format!(
+                    "{title} cannot be pointed at the secret-free copy of this file, because {why}"
+                ),
                 format!("{title} {outcome}."),
             )
         }
         ClientsAbort { clients, error } => Message::new(
-            format!("{} will stop", enumerate(clients)),
-            format!("Opening the file fails with {error}, with or without a projection."),
+            format!(
+                "{} will stop with an error at this file",
+                enumerate(clients)
+            ),
+            format!("Opening the hidden file fails with {error}, so no install will work."),
         ),
         ConfigUnreadable(cause) => Message::new(
             format!("the file {cause}"),
-            "Whatever it maps or holds is neither checked nor projected.",
+            "The registries and logins in this file are not checked, and are not passed to the sandbox.",
         ),
         PredictionWrong {
             name,
@@ -377,20 +426,22 @@ fn of_reason(finding: &Finding) -> Message {
                 (outside, inside)
             };
             Message::new(
-                format!("{name} should be {expected}, but is {seen}"),
-                "The other findings may be wrong about it too.",
+                format!("{name} should be {expected} according to the profile, but is {seen}"),
+                "Other findings in this report may be wrong too.",
             )
         }
 
         PublicRegistryBlocked { hosts, why } => {
             let hosts = enumerate(&Vec::from_iter(hosts.iter().map(Host::as_str)));
             Message::new(
-                format!("it cannot reach {hosts}, since {why}"),
-                "Every public package will fail.",
+                format!("the sandbox blocks {hosts} because {why}"),
+                "Every install of a public package will fail.",
             )
         }
         PublicDownloadsBlocked { registry, why } => Message::new(
-            format!("{registry} sends downloads to {host}, which is blocked, since {why}"),
+            format!(
+                "{registry} redirects downloads to {host}, which the sandbox blocks because {why}"
+            ),
             DOWNLOADS_FAIL,
         ),
         CacheReadOnly {
@@ -399,32 +450,35 @@ fn of_reason(finding: &Finding) -> Message {
             key,
         } => {
             let why = key.as_ref().map_or(String::new(), |key| {
-                format!(", since {key} does not cover that")
+                format!(", because {key} does not include that")
             });
             Message::new(
-                format!("it cannot write its {cache}, {}{why}", enumerate(folders)),
-                "It will stop at the first download.",
+                format!(
+                    "{installer} cannot write to its {cache}, {}{why}",
+                    enumerate(folders)
+                ),
+                "Installs will fail at the first download.",
             )
         }
         WorkspaceRootReadOnly(root) => Message::new(
-            format!("it cannot write the workspace's root, {root}"),
-            "An install from a member writes there.",
+            format!("{installer} cannot write to the workspace's root folder, {root}"),
+            "Installs will fail, because they write the lock file there.",
         ),
         ProxyIgnored => Message::new(
-            "it ignores the sandbox's proxy, which HTTPS_PROXY names",
-            "Every request will fail.",
+            "{installer} ignores HTTPS_PROXY, and so bypasses the sandbox's proxy",
+            "Every download will fail.",
         ),
         ProxyReplaced { key, source } => Message::new(
-            format!("{key} in {source} takes it round the sandbox's proxy"),
-            "Those requests will fail.",
+            format!("{key} in {source} makes {installer} bypass the sandbox's proxy"),
+            "Downloads that bypass the proxy will fail.",
         ),
         SocketsRefused => Message::new(
-            "it talks to a process of its own on a random port, and the sandbox refuses that",
-            "It will stop before it asks any registry.",
+            "{installer} connects to its own daemon on a random local port, which the sandbox blocks",
+            "Every build will fail at the start.",
         ),
         SystemTrustRefused { why } => Message::new(
-            format!("it cannot have macOS check a certificate, since {why}"),
-            "Every request over TLS will fail.",
+            format!("{installer} cannot use macOS's certificate service, because {why}"),
+            "Every HTTPS request will fail.",
         ),
 
         CacheChanged { client, cache } => Message::new(
@@ -439,11 +493,11 @@ fn of_reason(finding: &Finding) -> Message {
         ),
         LaunchChanged(changes) => Message::new(
             changes.join("; "),
-            "It comes with the option that you gave.",
+            "Commands in the sandbox that rely on this may stop working.",
         ),
 
         TokenExpired => Message::new(
-            format!("the token for {host} says that it has expired"),
+            format!("the token for {host} has expired, according to the date inside it"),
             LOGIN_MISSING,
         ),
         LoginRejected {
@@ -453,38 +507,46 @@ fn of_reason(finding: &Finding) -> Message {
         } => Message::new(
             match was_sent {
                 true => format!("{host} refused the login ({status})"),
-                false => format!("{host} wants a login ({status}), and your files hold none"),
+                false => {
+                    format!("{host} asks for a login ({status}), and your files have none for it")
+                }
             },
             format!(
-                "{} will fail to install from it, outside the sandbox too.",
+                "{} will fail to install from that registry, even outside the sandbox.",
                 client.title
             ),
         ),
         LoginUnproven { status, withheld } => Message::new(
             match withheld {
                 Some(why) => {
-                    format!("{host} answered {status}, and its login was not sent, since {why}")
+                    format!(
+                        "{host} answered {status} to a request without the login, which was not sent because {why}"
+                    )
                 }
-                None => format!("{host} answered {status}, which proves nothing about the login"),
+                None => {
+                    format!("{host} answered {status}, which does not show whether the login works")
+                }
             },
-            "An install may still be refused.",
+            "The login was not tested, so an install may still be refused.",
         ),
         RegistryUnreachable(silence) => Message::new(
             format!("{host} gave no usable answer: {}", of_silence(*silence)),
-            "Installs from it will fail, outside the sandbox too.",
+            "Installs from that registry will fail, even outside the sandbox.",
         ),
         TooManyRegistries(limit) => Message::new(
-            format!("only the first {limit} registries were asked, and there are more"),
-            "Nothing is known of their logins.",
+            format!("you have more than {limit} registries, and only the first {limit} were asked"),
+            "The other registries and their logins were not tested.",
         ),
         CurlMissing => Message::new(
-            "no curl is on PATH, so no registry was asked",
-            "Nothing is known of their logins.",
+            "curl is not on PATH, so no registry was asked",
+            "Your logins were not tested.",
         ),
 
         SharedCache(variable) => Message::new(
-            format!("version 0.3.0 pointed {variable} at one package cache for all projects"),
-            "Code from one sandbox can be left there to run in another project, or outside any sandbox.",
+            format!(
+                "registry-preflight 0.3.0 pointed {variable} at one package cache for all projects"
+            ),
+            "Sandboxed code could leave a package there that later runs in another project, or outside the sandbox.",
         ),
         HookProgramMissing(program) => Message::new(
             format!("the hook runs {program}, which no longer exists"),
@@ -504,7 +566,7 @@ fn mapping(packages: &Packages, scopes: &[String], host: &str) -> String {
             "all packages come from a registry that another file defines".to_owned()
         }
         _ if packages.is_all => format!("all packages come from {host}"),
-        0 if !packages.has_address => "private packages have a place of their own".to_owned(),
+        0 if !packages.has_address => "private packages come from a separate registry".to_owned(),
         0 => format!("private packages come from {host}"),
         1 => format!("{} comes from {host}", scopes[0]),
         2..=MAX_NAMED => format!("{} come from {host}", enumerate(scopes)),
@@ -514,7 +576,7 @@ fn mapping(packages: &Packages, scopes: &[String], host: &str) -> String {
 
 fn without_mapping(packages: &Packages) -> String {
     let outcome = match packages.is_mirror {
-        true => "will ask the public registry itself, past whatever the mirror filters or adds",
+        true => "will bypass your mirror and ask the public registry",
         false => packages.client.without_mapping,
     };
     format!("{} {outcome}.", packages.client.title)
@@ -523,33 +585,33 @@ fn without_mapping(packages: &Packages) -> String {
 fn why_refused(refusal: Refusal, displaced: &str) -> String {
     let why = match refusal {
         Refusal::Displaces(_) => {
-            return format!("a redirect would cut the client off from {displaced}");
+            return format!("the client would then no longer read {displaced}");
         }
         Refusal::NeedsLogin => {
-            "the host needs a login that is not forwarded, and public installs would fail too. --fail-closed keeps it"
+            "that registry serves all packages and its login is not passed in, so public installs would fail too"
         }
         Refusal::Forwards => {
-            "its login is missing, and GitLab sends a request with no login on to the public registry"
+            "the login is missing, and GitLab forwards requests without a login to the public registry"
         }
         Refusal::BesidePublicIndex => {
-            "the main index was left out, and the public one could then outbid it"
+            "the main index could not be copied, and a public package could then win over the private one"
         }
-        Refusal::TooLarge => {
-            "the variables for so many registries would keep any program from starting"
-        }
-        Refusal::Flawed(Flaw::Query) => "its URL has a query, which may be a secret",
-        Refusal::Flawed(Flaw::Fragment) => "its URL has a fragment, which may be a secret",
+        Refusal::TooLarge => "you have more registries than fit into the environment",
+        Refusal::Flawed(Flaw::Query) => "the URL has a query string, which may be a secret",
+        Refusal::Flawed(Flaw::Fragment) => "the URL has a #fragment, which may be a secret",
         Refusal::Flawed(Flaw::VariableInPath) => {
-            "its URL has a variable after the host, which may hold a secret"
+            "the URL's path has a variable, which may hold a secret"
         }
-        Refusal::Flawed(Flaw::HoldsSecret) => "it has one of your credentials in it",
-        Refusal::Flawed(Flaw::TokenInPath) => "a part of its path looks like a token",
+        Refusal::Flawed(Flaw::HoldsSecret) => "the URL contains one of your tokens",
+        Refusal::Flawed(Flaw::TokenInPath) => "part of the URL's path looks like a token",
         Refusal::Flawed(Flaw::HostInPath) => {
-            "an @ after the host suggests a password with a /, ? or # in it"
+            "the URL has an @ after the host, which suggests a password with /, ? or # in it"
         }
-        Refusal::Flawed(Flaw::UnsetVariable) => "a variable in its host has no value",
+        Refusal::Flawed(Flaw::UnsetVariable) => {
+            "the URL's host refers to a variable that is not set"
+        }
         Refusal::Flawed(Flaw::Malformed | Flaw::BadName) => {
-            "it is not one plain URL under a plain name"
+            "the line does not hold one valid URL under a valid name"
         }
     };
     why.to_owned()
@@ -557,26 +619,26 @@ fn why_refused(refusal: Refusal, displaced: &str) -> String {
 
 fn login(name: &LoginName) -> String {
     match (&name.registry, name.is_commented_out) {
-        (Some(registry), true) => format!("a token for {registry} that is commented out"),
-        (None, true) => "a token that is commented out".to_owned(),
-        (Some(registry), false) => format!("the credential for {registry}"),
-        (None, false) => "a credential with no known host".to_owned(),
+        (Some(registry), true) => format!("a commented-out token for {registry}"),
+        (None, true) => "a commented-out token".to_owned(),
+        (Some(registry), false) => format!("the login for {registry}"),
+        (None, false) => "a login for an unknown host".to_owned(),
     }
 }
 
 fn without_login(loss: TokenLoss) -> String {
     let cause = match loss {
         TokenLoss::UserNameMissing => {
-            return "The token arrives, but not the user name, which is never copied. A registry that checks the name will answer 401 or 403.".to_owned();
+            return "The token is passed in, but user names are never copied. A registry that checks the name will answer 401 or 403.".to_owned();
         }
         TokenLoss::NeedsEncoding => {
-            " The forwarded token was left out, since this client needs it percent-encoded."
+            " The token of --token was not used, because this client needs it percent-encoded."
         }
         TokenLoss::HostChosenByProject => {
-            " The token was left out, since only the project says where it would go."
+            " The token was withheld, because only the project's files say which host would get it."
         }
         TokenLoss::Divertible => {
-            " The token was left out, since the project could send it elsewhere."
+            " The token was withheld, because the project's files could send it to another host."
         }
         TokenLoss::None => "",
     };
@@ -585,39 +647,41 @@ fn without_login(loss: TokenLoss) -> String {
 
 fn without_settings(loss: &SettingsLoss) -> &'static str {
     match loss {
-        SettingsLoss::NoProjection => "The client will go by its default, which may be less safe.",
+        SettingsLoss::NoProjection => "The client will use its defaults, which may be less safe.",
         SettingsLoss::MayHoldSecret => {
-            "That is not copied, since it may hold a secret. The client will go by its default."
+            "The setting may hold a secret, so it is not copied. The client will use its default."
         }
         SettingsLoss::NoClientReadsThem => {
-            "That is not copied, since no client here reads that file."
+            "The setting is not copied, because this project's client does not read the file."
         }
         SettingsLoss::UnusableInside => {
-            "That is not copied, since it would not work inside. The client will go by its default."
+            "The setting would not work in the sandbox, so it is not copied. The client will use its default."
         }
     }
 }
 
 fn without_host(blocking: &Blocking) -> &'static str {
     match blocking {
-        Blocking::Asks => "The sandbox will ask first, and deny it where nobody can answer.",
-        Blocking::Registry => "Every request to it will fail.",
+        Blocking::Asks => {
+            "The sandbox will ask you before it connects, and refuse if nobody answers."
+        }
+        Blocking::Registry => "Every install from that host will fail.",
         Blocking::Downloads => DOWNLOADS_FAIL,
         Blocking::PossibleDownloads => {
-            "Downloads will fail if the registry redirects them there. --online shows the real host."
+            "Downloads will fail if the registry redirects them there. Use --online to find out."
         }
     }
 }
 
 pub fn of_silence(silence: Silence) -> String {
     match silence {
-        Silence::NoAddress => "its name has no address".to_owned(),
-        Silence::NoConnection => "no connection".to_owned(),
-        Silence::NoAnswer => "no answer".to_owned(),
-        Silence::UnknownCertificate => "an unknown certificate".to_owned(),
+        Silence::NoAddress => "the host name was not found".to_owned(),
+        Silence::NoConnection => "the connection failed".to_owned(),
+        Silence::NoAnswer => "the request timed out".to_owned(),
+        Silence::UnknownCertificate => "the certificate is from an unknown CA".to_owned(),
         Silence::NoTls => "the TLS handshake failed".to_owned(),
-        Silence::Proxy(None) => "no connection to the proxy".to_owned(),
-        Silence::Proxy(Some(status)) => format!("the proxy answered {status}"),
-        Silence::ServerError(status) => format!("a server's error ({status})"),
+        Silence::Proxy(None) => "the connection to your proxy failed".to_owned(),
+        Silence::Proxy(Some(status)) => format!("your proxy answered {status}"),
+        Silence::ServerError(status) => format!("a server error ({status})"),
     }
 }

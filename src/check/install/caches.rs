@@ -1,4 +1,4 @@
-//! The caches that a client cannot write, and what it costs to be given others.
+//! //! Finds the package caches that a client cannot write, and the side effects of replacing them.
 
 use std::path::PathBuf;
 
@@ -12,7 +12,7 @@ use crate::projection::Obstacle;
 use crate::sandbox::{Edit, describe_edits};
 use crate::text::enumerate;
 
-const OWN_STAYS_OUT: &str = "Your own then stays out of the sandbox's reach.";
+const OWN_STAYS_OUT: &str = "Sandboxed code then cannot change the cache that you use outside.";
 
 pub(super) fn read_only(context: &Context<'_>, client: &Client) -> Option<Draft> {
     let view = context.view;
@@ -26,14 +26,15 @@ pub(super) fn read_only(context: &Context<'_>, client: &Client) -> Option<Draft>
             folders.push(folder.join(cache.written).components().collect());
         }
     }
-    // With the network off there is nothing to download, and that is the finding.
+    // // With the network off there is nothing to download, and the blocked registry is reported
+    // instead.
     if caches.iter().all(|cache| cache.is_for_some_versions) || view.is_offline() {
         return None;
     }
 
     let what = match caches[..] {
         [one] => one.title,
-        _ => "working folders",
+        _ => "cache folders",
     };
     let edits: Vec<Edit> = folders
         .iter()
@@ -46,13 +47,13 @@ pub(super) fn read_only(context: &Context<'_>, client: &Client) -> Option<Draft>
     };
     let folders = Vec::from_iter(folders.iter().map(|folder| view.outside.abbreviate(folder)));
     let grant = match &key {
-        Some(key) => format!("add that to {key}"),
+        Some(key) => format!("add that path to {key}"),
         None if edits.is_empty() => "let the sandbox write there".to_owned(),
         None => describe_edits(&edits),
     };
     let opening = Fix::new(
         format!("create {}, and {grant}", enumerate(&folders)),
-        "Sandboxed code can then change what your own installs take from there.",
+        "Sandboxed code can then change the packages that you install outside the sandbox.",
     );
     let mut draft = about_client(
         client,
@@ -71,7 +72,8 @@ pub(super) fn read_only(context: &Context<'_>, client: &Client) -> Option<Draft>
     })
 }
 
-/// The variables to set by hand, unless they would move the client's own files too.
+/// /// The fix of pointing the caches elsewhere by hand. There is none if that would move the
+/// client's config files too.
 fn moving(caches: &[&Cache]) -> Option<Fix> {
     if caches.iter().any(|cache| cache.holds_sources) {
         return None;
@@ -105,7 +107,8 @@ fn moving(caches: &[&Cache]) -> Option<Fix> {
     Some(Fix::new(action, OWN_STAYS_OUT))
 }
 
-/// The project's packages were installed from another cache than the one that this launch gives.
+/// /// Reports packages that were installed from another cache than the one that this launch
+/// provides.
 pub(super) fn changed(context: &Context<'_>, client: &'static Client) -> Option<Draft> {
     let outside = context.view.outside;
     let (cache, name) = client.caches.iter().find_map(|cache| match cache.quirk {
@@ -128,7 +131,7 @@ pub(super) fn changed(context: &Context<'_>, client: &'static Client) -> Option<
     }
     let fix = Fix::command(
         format!("{} install", client.names[0]),
-        "Run it once inside, and again when you next install outside.",
+        "Run that once inside the sandbox, and again when you next install outside.",
     );
     let cache = cache.title;
     let draft = Draft::new(

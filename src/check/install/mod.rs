@@ -11,7 +11,7 @@ use crate::model::{Client, DownloadHost, Reach};
 use crate::projection::{Obstacle, SandboxView};
 use crate::secret::Host;
 
-const REACHABLE: &str = "Everything in the sandbox can then reach that.";
+const REACHABLE: &str = "Any code in the sandbox can then reach that host.";
 
 pub(super) fn check(context: &Context<'_>) -> Vec<Draft> {
     let view = context.view;
@@ -53,7 +53,7 @@ pub(super) fn by_option(context: &Context<'_>, host: &Host, effect: &str) -> Opt
     let is_launch = context.plan.is_some() && request.delivery.runs_script();
     (!is_launch).then(|| {
         Fix::new(
-            format!("launch through registry-preflight run --allow-host {host}"),
+            format!("launch through `registry-preflight run --allow-host {host}`"),
             effect,
         )
     })
@@ -141,8 +141,8 @@ fn root_read_only(view: &SandboxView<'_>, client: &Client) -> Option<Draft> {
     }
     let name = outside.abbreviate(root);
     let fix = Fix::new(
-        format!("launch the sandbox in {name}"),
-        "It can then write the whole workspace.",
+        format!("start the sandbox in {name} instead"),
+        "The sandbox can then write to the whole workspace.",
     );
     Some(about_client(client, Reason::WorkspaceRootReadOnly(name)).fix(fix))
 }

@@ -34,7 +34,12 @@ pub(super) fn bypassed(context: &Context<'_>, client: &Client) -> Option<Draft> 
         return None;
     }
     let Some(setting) = setting else {
-        let by_hand = |action| Fix::new(action, "The proxy's address may change at each launch.");
+        let by_hand = |action| {
+            Fix::new(
+                action,
+                "Do that inside the sandbox, because the proxy's address may change at each launch.",
+            )
+        };
         return Some(
             about_client(client, Reason::ProxyIgnored).fix(client.proxy_use.by_hand.map(by_hand)),
         );
@@ -42,8 +47,10 @@ pub(super) fn bypassed(context: &Context<'_>, client: &Client) -> Option<Draft> 
     let source = view.source_of(setting.entry);
     let (key, name) = (setting.key.to_string(), view.name_of(source));
     let fix = Fix::new(
-        format!("take {key} out of {name}, and set HTTPS_PROXY and NO_PROXY in your shell instead"),
-        "The sandbox then puts its own proxy in their place.",
+        format!(
+            "remove {key} from {name}, and export HTTPS_PROXY and NO_PROXY in your shell instead"
+        ),
+        "The sandbox replaces those variables with its own proxy's.",
     );
     let draft = about_client(client, Reason::ProxyReplaced { key, source: name });
     Some(draft.of_source(source).line(setting.entry.line).fix(fix))
@@ -52,10 +59,10 @@ pub(super) fn bypassed(context: &Context<'_>, client: &Client) -> Option<Draft> 
 pub(super) fn sockets_refused(client: &Client) -> Draft {
     about_client(client, Reason::SocketsRefused).step(
         format!(
-            "run {} outside, or in a sandbox that has a loopback of its own",
+            "run {} outside the sandbox, or use srt, Claude Code or a container for it",
             client.title
         ),
-        "No grant of a single port helps.",
+        "The port is different each time, so allowing one port does not help.",
     )
 }
 
@@ -70,7 +77,7 @@ pub(super) fn trust_refused(context: &Context<'_>, client: &Client) -> Option<Dr
         .filter(|_| client.ecosystem.ignores_ca_variables_on_macos())?;
     let fix = Fix::editing_by_hand(
         &barrier.edits,
-        "Code inside can then send data out through that service of the system's.",
+        "Sandboxed code could then send data out through macOS's certificate service.",
     );
     let why = barrier.reason.clone();
     Some(
