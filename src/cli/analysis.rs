@@ -35,6 +35,7 @@ pub struct Outcome {
     pub report: String,
     pub changes: Changes,
     pub projection: Option<Projection>,
+    pub findings: Vec<Finding>,
     pub has_failed: bool,
     pub process: Option<Process>,
 }
@@ -343,16 +344,17 @@ impl Analysis<'_> {
         &self,
         context: &Context<'_>,
         changes: &Changes,
-        findings: &[Finding],
+        findings: Vec<Finding>,
     ) -> Outcome {
         let options = &self.setup.options;
         let fails = |level| findings.iter().any(|finding| finding.level() >= level);
         Outcome {
-            report: self.with_report(context, changes, findings, |report| {
+            report: self.with_report(context, changes, &findings, |report| {
                 report.render(options.format)
             }),
             has_failed: options.fail_on.is_some_and(fails),
             projection: context.projection().cloned(),
+            findings,
             ..Outcome::default()
         }
     }

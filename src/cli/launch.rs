@@ -107,7 +107,7 @@ impl Analysis<'_> {
             .transpose()?;
         Ok(Outcome {
             process,
-            ..self.conclude(context, shown_changes, &findings)
+            ..self.conclude(context, shown_changes, findings)
         })
     }
 

@@ -82,7 +82,7 @@ impl Analysis<'_> {
             let wrong = verify::run(view, machine, context.projection(), &probe, timeout)?;
             findings.extend(self.unignored(wrong));
         }
-        let outcome = self.conclude(context, &changes, &findings);
+        let outcome = self.conclude(context, &changes, findings);
         Ok(Outcome {
             process: options.starts_command().then(|| process(&options.launcher)),
             changes,

@@ -62,6 +62,9 @@ pub fn in_one_text(finding: &Finding) -> String {
         )
     );
     let joint = match finding.at.line {
+        Some(line) if matches!(finding.heading, Heading::Source(_, SourceState::Irrelevant)) => {
+            format!(", line {line}:")
+        }
         Some(line) => format!(". Line {line}:"),
         None if has_cause => ";".to_owned(),
         None => ":".to_owned(),
@@ -159,7 +162,7 @@ fn of_reason(finding: &Finding) -> Message {
             Message::new(mapped(packages), consequence)
         }
 
-        LoginHidden(name, loss) => Message::new(login(name), without_login(*loss)),
+        LoginHidden(name, loss) => Message::new(login(name) + " is hidden", without_login(*loss)),
         LoginProjected(name) => Message::new(
             login(name),
             "The client gets the token from an environment variable instead.",
@@ -196,7 +199,7 @@ fn of_reason(finding: &Finding) -> Message {
             without_login(*loss),
         ),
         LoginUndelivered => Message::new(
-            "the login could not be passed to the sandbox",
+            "the token could not be passed to the sandbox",
             LOGIN_MISSING,
         ),
         LoginUnrequested => Message::new(
@@ -204,10 +207,7 @@ fn of_reason(finding: &Finding) -> Message {
             LOGIN_MISSING,
         ),
 
-        LoginReadable(name) => Message::new(
-            login(name),
-            "Any code in the sandbox can read the token and send it away.",
-        ),
+        LoginReadable(name) => Message::new(login(name) + " is exposed", ANY_CODE_READS),
         LoginReadableByAgent {
             name,
             asks_first,
@@ -465,7 +465,7 @@ fn of_reason(finding: &Finding) -> Message {
             "Installs will fail, because they write the lock file there.",
         ),
         ProxyIgnored => Message::new(
-            "{installer} ignores HTTPS_PROXY, and so bypasses the sandbox's proxy",
+            format!("{installer} ignores HTTPS_PROXY, and so bypasses the sandbox's proxy"),
             "Every download will fail.",
         ),
         ProxyReplaced { key, source } => Message::new(
@@ -473,7 +473,9 @@ fn of_reason(finding: &Finding) -> Message {
             "Downloads that bypass the proxy will fail.",
         ),
         SocketsRefused => Message::new(
-            "{installer} connects to its own daemon on a random local port, which the sandbox blocks",
+            format!(
+                "{installer} connects to its own daemon on a random local port, which the sandbox blocks"
+            ),
             "Every build will fail at the start.",
         ),
         SystemTrustRefused { why } => Message::new(
@@ -588,7 +590,7 @@ fn why_refused(refusal: Refusal, displaced: &str) -> String {
             return format!("the client would then no longer read {displaced}");
         }
         Refusal::NeedsLogin => {
-            "that registry serves all packages and its login is not passed in, so public installs would fail too"
+            "the registry is asked for every package and its login is not passed in, so public installs would fail too"
         }
         Refusal::Forwards => {
             "the login is missing, and GitLab forwards requests without a login to the public registry"
