@@ -24,7 +24,7 @@ pub fn doubt(sandbox: &Sandbox, machine: &Machine, trust: &Trust<'_>) -> Option<
     }
     let oldest = sandbox.dialect.program.oldest_with_proxy?;
     let (name, spelled) = (
-        sandbox.name,
+        sandbox.dialect.title,
         oldest.map(|number| number.to_string()).join("."),
     );
     match version(sandbox, machine, trust, oldest) {

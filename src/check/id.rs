@@ -1,4 +1,4 @@
-//! //! The finding ids, with their default severities. Scripts depend on these names.
+//! The finding ids, with their default severities. Scripts depend on these names.
 
 /// How serious a finding is. `--fail-on` compares with this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,7 +44,7 @@ pub enum Id {
     SetupBroken,
 }
 
-/// /// The documented name, severity and description of a finding id.
+/// The documented name, severity and description of a finding id.
 pub struct Definition {
     pub name: &'static str,
     pub severity: Severity,

@@ -1,4 +1,4 @@
-//! //! The first fix at a launch through `run` or a hook: the safest option that would work for the
+//! The first fix at a launch through `run` or a hook: the safest option that would work for the
 //! login or host.
 
 use std::cell::OnceCell;
@@ -14,7 +14,7 @@ use crate::projection::SandboxView;
 use crate::sandbox::{Edit, Sandbox};
 use crate::secret::Host;
 
-/// /// Limits how many logins of one host are compared for each finding.
+/// Limits how many logins of one host are compared for each finding.
 const MOST_ON_A_HOST: usize = 64;
 
 /// Finds the option that fixes a finding of this launch.
@@ -22,7 +22,7 @@ pub(super) struct OptionFixes<'p> {
     plan: &'p Plan<'p>,
     /// The logins that the plan leaves where they are.
     logins: BTreeMap<(&'p Host, Ecosystem), &'p Login<'p>>,
-    /// /// The logins that have only a name, such as a Gradle property, by their source and line.
+    /// The logins that have only a name, such as a Gradle property, by their source and line.
     named: BTreeMap<(usize, Option<u32>), &'p Login<'p>>,
     offline: OnceCell<Vec<Host>>,
 }
@@ -72,7 +72,7 @@ impl<'p> OptionFixes<'p> {
     }
 }
 
-/// /// The hosts that `--allow-host` must name if the sandbox's network is off: the user's
+/// The hosts that `--allow-host` must name if the sandbox's network is off: the user's
 /// registries and the public ones, for the ecosystems in use.
 pub(super) fn hosts_to_open(view: &SandboxView<'_>, sandbox: &Sandbox) -> Vec<Host> {
     let trusted = view.inventory.trusted_hosts();
@@ -147,7 +147,7 @@ fn for_login(
         ));
     }
     if plan.launch.is_some() && !login.is_reachable && offline.contains(&login.host) {
-        // // No login option can help while the host is blocked.
+        // No login option can help while the host is blocked.
         return Some(opening(plan, offline));
     }
     if login.value.is_none() && finding.id() != Id::CredentialExposed {
@@ -188,7 +188,7 @@ fn for_login(
 pub(super) const BY_PROXY: &str =
     "The sandbox's proxy then adds the login to each request, so the token stays outside.";
 
-/// /// Returns why `--login` is not enough, as a sentence, and what `--expose` costs. The option
+/// Returns why `--login` is not enough, as a sentence, and what `--expose` costs. The option
 /// names a whole host, so any login there that the proxy cannot keep outside decides both.
 pub(super) fn cost_of_exposing(plan: &Plan<'_>, login: &Login<'_>) -> (String, String) {
     let first = plan.logins.partition_point(|other| other.host < login.host);
@@ -244,7 +244,7 @@ fn for_host(
     Some(fix)
 }
 
-/// /// Advises `--fix` for a launch that has no overlay, because only the profile can then allow
+/// Advises `--fix` for a launch that has no overlay, because only the profile can then allow
 /// anything.
 fn for_profile(plan: &Plan<'_>, finding: &Finding) -> Option<Fix> {
     let first = finding

@@ -1,4 +1,4 @@
-//! //! `--profile-only`: checks a profile by itself, as if the home had every registry file.
+//! `--profile-only`: checks a profile by itself, as if the home had every registry file.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -48,7 +48,7 @@ fn leak(view: &SandboxView<'_>, format: &Format, path: &Path) -> Option<Exposure
     view.policy.exposure(path)
 }
 
-/// /// The edits that hide the file's whole folder. The client's caches in that folder keep their
+/// The edits that hide the file's whole folder. The client's caches in that folder keep their
 /// access if the sandbox allows that, and otherwise become writable.
 fn hiding_folder(
     view: &SandboxView<'_>,
@@ -121,7 +121,7 @@ fn check(
         );
         return Some(draft.fix(Fix::editing(edits, effect)));
     }
-    // // A client that is redirected to the projection does not open the file, so it does not stop.
+    // A client that is redirected to the projection does not open the file, so it does not stop.
     let is_unopened = matches!(format.is_unopened, Unopened::ByRedirect(_));
     if is_unopened || !stops_at(format, exposure.closed_mask) {
         return Some(draft.fix(Fix::editing(&exposure.closing, HIDES)));
@@ -134,7 +134,7 @@ fn check(
             enumerate(&clients)
         ),
     );
-    // // If the sandbox can read the file by default, no profile could pass the lint, so this is a
+    // If the sandbox can read the file by default, no profile could pass the lint, so this is a
     // note.
     let is_by_default = exposure
         .grant

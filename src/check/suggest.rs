@@ -1,4 +1,4 @@
-//! //! Works out the `--token` options that an advised `--project` command needs.
+//! Works out the `--token` options that an advised `--project` command needs.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +10,7 @@ use crate::text::env_name;
 /// Stands for a user name, which is never copied from a source.
 const USER: &str = "USER";
 
-/// /// A token for each host whose login would be lost, unless that login already refers to a
+/// A token for each host whose login would be lost, unless that login already refers to a
 /// variable. The result is sorted by host.
 pub(super) fn tokens(view: &SandboxView<'_>) -> Vec<TokenSpec> {
     let lacking = lacking_logins(view);
@@ -80,7 +80,7 @@ fn lacking_logins<'a>(view: &SandboxView<'a>) -> Vec<(TokenSpec, &'a Credential)
         }
     }
     let mut lacking = token_places(view, logins);
-    // // A token that the user already gave is suggested again only to add a missing user name.
+    // A token that the user already gave is suggested again only to add a missing user name.
     lacking.retain(|(spec, _)| {
         let mut given = view
             .request

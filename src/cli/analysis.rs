@@ -1,4 +1,4 @@
-//! //! The steps that every command shares: scan, plan, check and report. Each command has a file
+//! The steps that every command shares: scan, plan, check and report. Each command has a file
 //! of its own for what it then does with the plan.
 
 use std::ffi::OsString;
@@ -20,12 +20,12 @@ use crate::secret::gate::Process;
 /// One run of the tool, from a machine and a sandbox to an outcome.
 pub struct Analysis<'a> {
     pub setup: &'a Setup,
-    /// /// The environment as the shell has it, including the exports of an earlier `eval`.
+    /// The environment as the shell has it, including the exports of an earlier `eval`.
     pub shells_env: &'a Environment,
     pub terminal: Terminal,
-    /// /// A person is reading the report, and would be puzzled by an empty one.
+    /// A person is reading the report, and would be puzzled by an empty one.
     pub is_on_terminal: bool,
-    /// /// False for a dry run, which changes nothing on disk and runs no token command.
+    /// False for a dry run, which changes nothing on disk and runs no token command.
     pub writes: bool,
 }
 
@@ -63,7 +63,7 @@ impl Analysis<'_> {
         self.scan_on(&self.setup.machine, sandbox, then)
     }
 
-    /// /// Like `scan`, but for a direct launch in an empty project, so that the plan suits every
+    /// Like `scan`, but for a direct launch in an empty project, so that the plan suits every
     /// project. `profile` is the text that the profile is about to get.
     pub(super) fn scan_for_any_project<T>(
         &self,
@@ -74,7 +74,7 @@ impl Analysis<'_> {
             machine, sandbox, ..
         } = self.setup;
         let elsewhere = machine.for_any_project();
-        // // A dev container's file belongs to one project, so that project is the one to plan for.
+        // A dev container's file belongs to one project, so that project is the one to plan for.
         let machine = if sandbox.facts.initializer.is_some() {
             machine
         } else {
@@ -207,7 +207,7 @@ impl Analysis<'_> {
         choices
     }
 
-    /// /// Makes the plan, and fails if the last guard finds a token in what the plan would write.
+    /// Makes the plan, and fails if the last guard finds a token in what the plan would write.
     pub(super) fn plan<'a>(&self, inputs: Inputs<'a>) -> Result<Plan<'a>> {
         let plan = plan::plan(inputs)?;
         ensure!(
@@ -244,7 +244,7 @@ impl Analysis<'_> {
         findings
     }
 
-    /// /// The words for advised commands. The user's launcher arguments are not repeated, because
+    /// The words for advised commands. The user's launcher arguments are not repeated, because
     /// one may be a secret.
     pub(super) fn wording(&self, view: &SandboxView<'_>) -> Wording {
         let Setup {

@@ -34,11 +34,11 @@ pub struct Cli {
     #[command(subcommand)]
     pub(super) subcommand: Option<Subcommand>,
 
-    /// /// The kind of sandbox [default: detected from the launcher, the profile or your set-up]
+    /// The kind of sandbox [default: detected from the launcher, the profile or your set-up]
     #[arg(help_heading = CHOOSING, global = true, long, value_name = "NAME", value_parser = PossibleValuesParser::new(DIALECTS.map(|dialect| dialect.name)))]
     pub(super) sandbox: Option<String>,
 
-    /// /// The sandbox's settings file, or - for stdin [default: the sandbox's usual files]
+    /// The sandbox's settings file, or - for stdin [default: the sandbox's usual files]
     #[arg(help_heading = CHOOSING, global = true, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub(super) profile: Option<PathBuf>,
 
@@ -46,11 +46,11 @@ pub struct Cli {
     #[arg(help_heading = CHOOSING, global = true, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub(super) workdir: Option<PathBuf>,
 
-    /// /// Package managers that will run in the sandbox, besides those detected in the workdir
+    /// Package managers that will run in the sandbox, besides those detected in the workdir
     #[arg(help_heading = CHOOSING, global = true, long, value_name = "NAME,...", value_delimiter = ',', value_parser = client_names())]
     pub(super) client: Vec<String>,
 
-    /// /// Check only these ecosystems
+    /// Check only these ecosystems
     #[arg(help_heading = CHOOSING, global = true,
         long,
         value_name = "ECOSYSTEM,...",
@@ -59,64 +59,64 @@ pub struct Cli {
     )]
     pub(super) only: Vec<Ecosystem>,
 
-    /// /// Lint the profile without reading the home directory
+    /// Lint the profile without reading the home directory
     #[arg(help_heading = CHOOSING, global = true, long)]
     pub(super) profile_only: bool,
 
-    /// /// Do not read registry-preflight's config file
+    /// Do not read registry-preflight's config file
     #[arg(help_heading = CHOOSING, global = true, long)]
     pub(super) no_config: bool,
 
-    /// /// Edit your sandbox profile so that private installs work, and print the diff
+    /// Edit your sandbox profile so that private installs work, and print the diff
     #[arg(help_heading = ACTING, long)]
     pub(super) fix: bool,
 
-    /// /// With --fix: remove what --fix added
+    /// With --fix: remove what --fix added
     #[arg(help_heading = ACTING, long)]
     pub(super) undo: bool,
 
-    /// /// Write secret-free configs into DIR, and print the shell code that points clients at
+    /// Write secret-free configs into DIR, and print the shell code that points clients at
     /// them. DIR is for output; to name your project, use --workdir
     #[arg(help_heading = ACTING, global = true, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub(super) project: Option<PathBuf>,
 
-    /// /// The shell syntax for --project
+    /// The shell syntax for --project
     #[arg(help_heading = ACTING, global = true, long, value_name = "SHELL", value_enum, default_value_t = Shell::Posix)]
     pub(super) shell: Shell,
 
-    /// /// With run or --fix: show what would happen, and change nothing
+    /// With run or --fix: show what would happen, and change nothing
     #[arg(help_heading = ACTING, global = true, long)]
     pub(super) dry_run: bool,
 
-    /// /// If the registry for all packages has no login, stop public installs too [default with
+    /// If the registry for all packages has no login, stop public installs too [default with
     /// run]
     #[arg(help_heading = ACTING, global = true, long, overrides_with = "no_fail_closed")]
     pub(super) fail_closed: bool,
 
-    /// /// Let clients fall back to the public registry, which may serve a stranger's package
+    /// Let clients fall back to the public registry, which may serve a stranger's package
     #[arg(help_heading = ACTING, global = true, long, overrides_with = "fail_closed")]
     pub(super) no_fail_closed: bool,
 
-    /// /// Copy HOST's URLs even if their paths look like tokens (repeatable)
+    /// Copy HOST's URLs even if their paths look like tokens (repeatable)
     #[arg(help_heading = ACTING, global = true, long, value_name = "HOST")]
     pub(super) trust_path: Vec<String>,
 
-    /// /// With run: have the sandbox's proxy add your login for HOST, or for `all`. The token
+    /// With run: have the sandbox's proxy add your login for HOST, or for `all`. The token
     /// stays outside (repeatable)
     #[arg(help_heading = LOGINS, global = true, long, value_name = "HOST", value_delimiter = ',')]
     pub(super) login: Vec<String>,
 
-    /// /// Like --login, but if the proxy cannot add the login, pass the token into the sandbox in
+    /// Like --login, but if the proxy cannot add the login, pass the token into the sandbox in
     /// a variable (repeatable)
     #[arg(help_heading = LOGINS, global = true, long, value_name = "HOST", value_delimiter = ',')]
     pub(super) expose: Vec<String>,
 
-    /// /// Use the token in the environment variable VAR instead of the one in your files. --fix
+    /// Use the token in the environment variable VAR instead of the one in your files. --fix
     /// saves the variable's name (repeatable)
     #[arg(help_heading = LOGINS, global = true, long, value_name = "[[USER@]HOST[/PATH]=]VAR")]
     pub(super) token: Vec<String>,
 
-    /// /// With run or --fix: also allow HOST or *.DOMAIN, even if the sandbox's network is off
+    /// With run or --fix: also allow HOST or *.DOMAIN, even if the sandbox's network is off
     /// (repeatable)
     #[arg(help_heading = LOGINS, global = true, long, value_name = "HOST", value_delimiter = ',')]
     pub(super) allow_host: Vec<String>,
@@ -125,7 +125,7 @@ pub struct Cli {
     #[arg(help_heading = TESTING, global = true, long)]
     pub(super) online: bool,
 
-    /// /// Start the real sandbox, and check that it behaves as predicted
+    /// Start the real sandbox, and check that it behaves as predicted
     #[arg(help_heading = TESTING, global = true, long)]
     pub(super) verify: bool,
 
@@ -141,7 +141,7 @@ pub struct Cli {
     #[arg(help_heading = REPORTING, global = true, long, overrides_with = "format")]
     pub(super) json: bool,
 
-    /// /// Exit with 1 if a finding has this level or a higher one [default: warning; never with
+    /// Exit with 1 if a finding has this level or a higher one [default: warning; never with
     /// --project or run]
     #[arg(help_heading = REPORTING, global = true, long, value_name = "LEVEL", value_enum)]
     pub(super) fail_on: Option<FailOn>,
@@ -150,7 +150,7 @@ pub struct Cli {
     #[arg(help_heading = REPORTING, global = true, long, value_name = "ID[:HOST]")]
     pub(super) ignore: Vec<String>,
 
-    /// /// Also show notes, alternative fixes and the files that were read
+    /// Also show notes, alternative fixes and the files that were read
     #[arg(help_heading = REPORTING, global = true, short, long, action = ArgAction::Count, overrides_with = "quiet")]
     pub(super) verbose: u8,
 
@@ -166,20 +166,20 @@ pub struct Cli {
     #[arg(long, value_name = "WHAT", value_enum, exclusive = true)]
     pub(super) generate: Option<Generated>,
 
-    /// /// With --project: run this command with the variables set, instead of printing shell code
+    /// With --project: run this command with the variables set, instead of printing shell code
     #[arg(last = true, value_name = "COMMAND", value_hint = ValueHint::CommandName)]
     pub(super) command: Vec<OsString>,
 }
 
 #[derive(Clone, clap::Subcommand)]
 pub(super) enum Subcommand {
-    /// /// Start a sandbox in which private installs work, without editing any file
+    /// Start a sandbox in which private installs work, without editing any file
     Run {
-        /// /// The command that starts the sandbox, with its own arguments
+        /// The command that starts the sandbox, with its own arguments
         #[arg(required = true, trailing_var_arg = true, value_name = "LAUNCHER", value_hint = ValueHint::CommandWithArguments)]
         launcher: Vec<OsString>,
     },
-    /// /// Refresh the set-up when an agent's session starts. --fix installs this hook
+    /// Refresh the set-up when an agent's session starts. --fix installs this hook
     Hook,
 }
 

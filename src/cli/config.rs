@@ -1,4 +1,4 @@
-//! //! Reads the config file. The command line overrides the user's file, which overrides the
+//! Reads the config file. The command line overrides the user's file, which overrides the
 //! machine's.
 
 use std::collections::BTreeMap;
@@ -32,7 +32,7 @@ pub struct Config {
     pub login: Vec<String>,
     pub expose: Vec<String>,
     pub allow_host: Vec<String>,
-    /// /// How long a token command may take, in seconds.
+    /// How long a token command may take, in seconds.
     pub command_timeout: Option<u32>,
     registries: BTreeMap<(Host, String), Configured>,
 }
@@ -49,7 +49,7 @@ pub fn users_file(machine: &Machine) -> PathBuf {
         .join(PLACE)
 }
 
-/// /// The config files that exist, with the one that wins last.
+/// The config files that exist, with the one that wins last.
 pub fn files(machine: &Machine) -> Vec<PathBuf> {
     let mut files = vec![machine.in_etc(PLACE), users_file(machine)];
     files.retain(|file| machine.files.exists(file));
@@ -68,7 +68,7 @@ impl Config {
         Ok(config)
     }
 
-    /// /// Adds one file's settings, which override those of earlier files.
+    /// Adds one file's settings, which override those of earlier files.
     pub(super) fn add(&mut self, bytes: &[u8], label: &str) -> Result<()> {
         let parsed = decode(bytes, Decoding::AnyUnicode).and_then(|text| toml::parse(&text));
         let root = parsed.map_err(|problem| anyhow!("the config file {label} {problem}"))?;
@@ -79,7 +79,7 @@ impl Config {
         Ok(())
     }
 
-    /// /// The `[registry]` tables. Those with longer paths come later, and so win.
+    /// The `[registry]` tables. Those with longer paths come later, and so win.
     pub fn registries(&self) -> Vec<Configured> {
         self.registries.values().cloned().collect()
     }
@@ -170,7 +170,7 @@ fn registry(place: &str, table: &Node) -> Result<Configured> {
     Ok(configured)
 }
 
-/// /// Describes an unknown key. The key is named only if it cannot be a secret.
+/// Describes an unknown key. The key is named only if it cannot be a secret.
 fn unknown(key: &str) -> String {
     Label::names(key).map_or("an unknown key".to_owned(), |key| {
         format!("the unknown key {key}")

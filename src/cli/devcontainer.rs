@@ -12,7 +12,7 @@ use crate::sandbox::Edit;
 use crate::text::quote::Shell;
 
 impl Analysis<'_> {
-    /// /// Adds the tokens that the dev container's `--project` command names. Returns `None` if
+    /// Adds the tokens that the dev container's `--project` command names. Returns `None` if
     /// the file has no such command.
     ///
     /// The file belongs to the project, so these tokens are only used for planning. They are never

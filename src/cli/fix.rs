@@ -1,4 +1,4 @@
-//! //! `--fix` saves a plan in the user's own profile. The profile serves every project, so the
+//! `--fix` saves a plan in the user's own profile. The profile serves every project, so the
 //! plan is made for an empty one. Only the closing report looks at the current project.
 
 use anyhow::Result;
@@ -68,7 +68,7 @@ impl Analysis<'_> {
             outcome(&lines)
         })?;
         if self.writes {
-            // // The projection is written first, so that a failure never leaves a file hidden with
+            // The projection is written first, so that a failure never leaves a file hidden with
             // no replacement.
             self.write_projection(&rewrite.text, &saving)?;
             saving
@@ -101,7 +101,7 @@ impl Analysis<'_> {
             saving.launch = vec![crate::check::REBUILD.to_owned()];
             return Ok(saving);
         }
-        // // A proxy login cannot be saved. Where `run` can add an overlay, `--expose` needs no
+        // A proxy login cannot be saved. Where `run` can add an overlay, `--expose` needs no
         // edit either.
         inputs.choices.login.clear();
         if abilities.takes_overlay {
@@ -131,7 +131,7 @@ impl Analysis<'_> {
         })
     }
 
-    /// /// Returns the hook's entry for the profile, and the script to write if the entry must be a
+    /// Returns the hook's entry for the profile, and the script to write if the entry must be a
     /// file. If this program is gone or fails, the hook falls back on the last good projection.
     fn hook_for(
         &self,
@@ -211,7 +211,7 @@ impl Analysis<'_> {
     }
 }
 
-/// /// The inputs of the launch that follows `--fix`, which uses the saved set-up.
+/// The inputs of the launch that follows `--fix`, which uses the saved set-up.
 fn after_fix<'a>(mut inputs: Inputs<'a>, saving: &Saving) -> Inputs<'a> {
     inputs.choices.login.clear();
     inputs.choices.expose.clear();
@@ -219,7 +219,7 @@ fn after_fix<'a>(mut inputs: Inputs<'a>, saving: &Saving) -> Inputs<'a> {
     inputs.started_by(Start::Saved)
 }
 
-/// /// Adds the tokens that `--fix` is about to save, which the config file did not have when it
+/// Adds the tokens that `--fix` is about to save, which the config file did not have when it
 /// was read.
 fn add_kept_tokens(inputs: &mut Inputs<'_>, kept: &[TokenSpec]) {
     for token in kept {

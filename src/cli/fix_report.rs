@@ -16,10 +16,10 @@ use crate::report::wording::{Message, heading};
 use crate::sandbox::{Channel, Edit, describe_edits};
 use crate::text::{enumerate, printable};
 
-/// /// What `--fix` will save, and what it will tell the user.
+/// What `--fix` will save, and what it will tell the user.
 #[derive(Default)]
 pub(super) struct Saving {
-    /// /// The edits of the profile. `--fix` makes the additions, and leaves the others to the
+    /// The edits of the profile. `--fix` makes the additions, and leaves the others to the
     /// user.
     pub edits: Vec<Edit>,
     pub hidden: Vec<String>,
@@ -142,7 +142,7 @@ impl Analysis<'_> {
         lines
     }
 
-    /// /// A line for each option that had no effect, with what to use instead.
+    /// A line for each option that had no effect, with what to use instead.
     pub(super) fn unused_options(&self, plan: &Plan<'_>) -> Vec<String> {
         let options = &self.setup.options;
         let launcher = self.wording(&plan.inputs.view).launcher;
@@ -194,7 +194,7 @@ impl Analysis<'_> {
         let (view, wording) = (&plan.view(), self.wording(&plan.inputs.view));
         let advice = Advice::of_launch(plan, &wording);
         let mut findings = self.check(&self.context(view, Some(plan), &advice));
-        // // Those logins will be passed in by `run --expose`.
+        // Those logins will be passed in by `run --expose`.
         let exposed = &self.setup.options.expose;
         let is_exposed = |finding: &Finding| {
             let mut places = exposed.iter().map(|selector| selector.place.as_ref());
@@ -239,7 +239,7 @@ fn without_lists(plan: &Plan<'_>) -> String {
     )
 }
 
-/// /// Warns that clients get no writable cache. Saved values reach unsandboxed commands too, so a
+/// Warns that clients get no writable cache. Saved values reach unsandboxed commands too, so a
 /// cache's location is never saved.
 fn without_caches(plan: &Plan<'_>) -> Option<String> {
     let view = &plan.inputs.view;
@@ -270,7 +270,7 @@ pub(super) fn describe(view: &SandboxView<'_>, finding: &Finding) -> String {
     format!("  {level}[{id}] {place}: {}", Message::of(finding).problem)
 }
 
-/// /// Joins the lines and checks them for tokens at once, so that no file is changed if the report
+/// Joins the lines and checks them for tokens at once, so that no file is changed if the report
 /// cannot be printed.
 pub(super) fn outcome(lines: &[String]) -> Result<Outcome> {
     let report: String = lines

@@ -13,7 +13,7 @@ use crate::machine::{Environment, Machine, Memory};
 use crate::scan;
 
 const TEMPLATE: &str = include_str!("../../man/template.roff");
-/// /// mandoc warns about longer lines of text.
+/// mandoc warns about longer lines of text.
 const MAN_WIDTH: usize = 78;
 
 pub fn text(what: Generated) -> Result<String> {
@@ -66,7 +66,7 @@ fn findings() -> String {
     text
 }
 
-/// /// The registry files outside the project that are read on Linux, as roff.
+/// The registry files outside the project that are read on Linux, as roff.
 fn files() -> String {
     let machine = Machine {
         home: "/home/user".into(),

@@ -57,7 +57,7 @@ registry-preflight [OPTIONS] [-- COMMAND...]
        registry-preflight run [OPTIONS] [--] LAUNCHER...
        registry-preflight hook [OPTIONS]";
 
-const ON_LOGINS: &str = "Your logins stay out of the sandbox unless an option names them. With run, --login keeps the token outside and has the sandbox's proxy add it. --expose does the same if it can, and otherwise passes the token in, where sandboxed code can read it. --token is like --expose, but takes the token from an environment variable. It also works with --project, and --fix saves it. --fix --expose prepares a profile for run --expose, for a launcher such as `omac start` that takes no extra settings.";
+const ON_LOGINS: &str = "A hidden login is passed to the sandbox only if an option names it. With run, --login keeps the token outside and has the sandbox's proxy add it. --expose does the same if it can, and otherwise passes the token in, where sandboxed code can read it. --token is like --expose, but takes the token from an environment variable. It also works with --project, and --fix saves it. --fix --expose prepares a profile for run --expose, for a launcher such as `omac start` that takes no extra settings.";
 
 /// The options that `run` refuses, or has no use for.
 const NOT_OF_RUN: [&str; 7] = [

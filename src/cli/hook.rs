@@ -1,4 +1,4 @@
-//! //! `hook`, which an agent runs when a session starts. It runs outside the sandbox, in a folder
+//! `hook`, which an agent runs when a session starts. It runs outside the sandbox, in a folder
 //! that is not trusted. If anything goes wrong, the session still starts, with the last good
 //! projection.
 
@@ -27,7 +27,7 @@ pub(super) fn stale_notice(cause: &str) -> Notice {
     }
 }
 
-/// /// The answer of a hook that has failed. It includes the last good script, if there is one.
+/// The answer of a hook that has failed. It includes the last good script, if there is one.
 pub(super) fn after_failure(cli: Option<&Cli>, cause: &str) -> String {
     let env = Environment::of_this_process();
     let named = DIALECTS
@@ -75,8 +75,8 @@ impl Analysis<'_> {
             machine, sandbox, ..
         } = self.setup;
         let format = sandbox.dialect.program.hook.as_ref();
-        let format = format.with_context(|| format!("{} does not support hooks", sandbox.name))?;
-        // // A projection depends on the project, and sessions in several projects can run at once.
+        let format = format.with_context(|| format!("{} does not support hooks", sandbox.dialect.title))?;
+        // A projection depends on the project, and sessions in several projects can run at once.
         // So each session gets its own folder, unless the profile can only point at one fixed
         // folder.
         let is_for_one_session = inputs.sandbox.facts.from_profile != Channel::Settings;
@@ -111,7 +111,7 @@ impl Analysis<'_> {
         })
     }
 
-    /// /// The warnings and facts for the session. An administrator's hook may run before `--fix`
+    /// The warnings and facts for the session. An administrator's hook may run before `--fix`
     /// has pointed the profile at a projection. The session then gets no projection, and is told
     /// so.
     fn notice_of(&self, plan: &Plan<'_>) -> Notice {

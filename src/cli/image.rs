@@ -21,7 +21,7 @@ const TIME_TO_ANSWER: Duration = Duration::from_secs(20);
 
 const NO_ANSWER: &str = "note: the image is not on this machine, and a dry run never pulls one, so this assumes that the image sets no variables";
 
-/// /// Adds the image's user and variables to the sandbox, if the sandbox has an image and the
+/// Adds the image's user and variables to the sandbox, if the sandbox has an image and the
 /// engine describes it.
 pub(super) fn with_image(
     mut sandbox: Sandbox,
@@ -71,7 +71,7 @@ fn inspect(
     }
 }
 
-/// /// Reads the image's own CA bundles, if the plan would replace them with the user's. The text
+/// Reads the image's own CA bundles, if the plan would replace them with the user's. The text
 /// is empty if the image has no shell to read them with.
 pub(super) fn certificates(
     plan: &Plan<'_>,

@@ -13,7 +13,7 @@ use crate::report::{ReportFormat, Terminal};
 use crate::sandbox::{Unconfined, enclosing_sandbox};
 use crate::scan::{Inventory, Outside, Search, Trust};
 
-/// /// Reports on the current session if this is a plain check inside a sandbox. Returns `None`
+/// Reports on the current session if this is a plain check inside a sandbox. Returns `None`
 /// otherwise.
 pub(super) fn explain(
     options: &Options,

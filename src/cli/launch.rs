@@ -1,4 +1,4 @@
-//! //! `run`: plans the launch, checks it, has the gate approve it, and starts the launcher.
+//! `run`: plans the launch, checks it, has the gate approve it, and starts the launcher.
 
 use std::collections::BTreeSet;
 
@@ -84,7 +84,7 @@ impl Analysis<'_> {
         }
         let changes = self.changes(&plan, &plan.launcher_exports);
         if let Some(timeout) = options.verify {
-            // // The probe replaces the launcher's command, and with it the script that ran in
+            // The probe replaces the launcher's command, and with it the script that ran in
             // front of that command.
             let script = plan
                 .overlay
@@ -186,7 +186,7 @@ impl Analysis<'_> {
         Ok((plan, tokens))
     }
 
-    /// /// The changes to the environment: set these exports, undo an earlier `eval`, and remove
+    /// The changes to the environment: set these exports, undo an earlier `eval`, and remove
     /// the variables that the plan withdraws.
     fn changes(&self, plan: &Plan<'_>, exports: &[Export]) -> Changes {
         let mut changes = self
@@ -205,7 +205,7 @@ impl Analysis<'_> {
     }
 }
 
-/// /// Fails if `--login` or `--expose` names a host that has no login. A host in the config file
+/// Fails if `--login` or `--expose` names a host that has no login. A host in the config file
 /// may be meant for another home, so that is no error.
 pub(super) fn ensure_logins_exist(plan: &Plan<'_>) -> Result<()> {
     let choices = &plan.inputs.choices;

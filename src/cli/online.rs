@@ -58,7 +58,7 @@ impl Analysis<'_> {
         (replies, self.unignored(findings))
     }
 
-    /// /// Shows how many registries have not answered yet, on one line that is cleared at the end.
+    /// Shows how many registries have not answered yet, on one line that is cleared at the end.
     fn show_progress(&self, left: usize) {
         if io::stderr().is_terminal() && self.setup.options.verbosity > Verbosity::Quiet {
             let text = match left {

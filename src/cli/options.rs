@@ -1,4 +1,4 @@
-//! //! Merges the command line with the config file, and validates both.
+//! Merges the command line with the config file, and validates both.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -21,14 +21,14 @@ use crate::secret::Host;
 use crate::text::quote::Shell;
 use crate::text::steers;
 
-/// /// How long a token command may take, in seconds. A password manager may wait for a
+/// How long a token command may take, in seconds. A password manager may wait for a
 /// fingerprint.
 const COMMAND_TIMEOUT: u32 = 30;
 
 /// Everything that the user asked for, from the command line and the config file.
 pub struct Options {
     pub mode: Mode,
-    /// /// The launcher and its arguments. Empty if none was given.
+    /// The launcher and its arguments. Empty if none was given.
     pub launcher: Vec<OsString>,
     /// With `--verify`, how long the launcher may take.
     pub verify: Option<Duration>,
@@ -36,7 +36,7 @@ pub struct Options {
     pub is_online: bool,
     /// `--online` is on the command line, so even a launch shows the answers.
     pub shows_answers: bool,
-    /// /// `--fix --undo` was given.
+    /// `--fix --undo` was given.
     pub undoes: bool,
     pub profile: Option<PathBuf>,
     pub dialect: Option<&'static Dialect>,
@@ -56,10 +56,10 @@ pub struct Options {
     pub clients: Vec<&'static Client>,
     pub trusted_paths: Vec<Host>,
     pub only: Vec<Ecosystem>,
-    /// /// `None` if neither `--fail-closed` nor `--no-fail-closed` was given.
+    /// `None` if neither `--fail-closed` nor `--no-fail-closed` was given.
     pub fail_closed: Option<bool>,
     ignored: Vec<(Id, Option<Host>)>,
-    /// /// The lowest severity that makes the exit status 1. `None` for `--fail-on never`.
+    /// The lowest severity that makes the exit status 1. `None` for `--fail-on never`.
     pub fail_on: Option<Severity>,
     pub format: ReportFormat,
     pub shell: Shell,
@@ -67,10 +67,10 @@ pub struct Options {
     pub color: ColorChoice,
     /// The options that an advised `--project` command repeats, as shell words.
     pub repeated: Vec<String>,
-    /// /// The options that an advised `run` repeats. Its launcher makes `--sandbox` and
+    /// The options that an advised `run` repeats. Its launcher makes `--sandbox` and
     /// `--profile` needless.
     pub repeated_for_run: Vec<String>,
-    /// /// The options that the hook of `--fix` repeats. The hook runs in every project, so
+    /// The options that the hook of `--fix` repeats. The hook runs in every project, so
     /// `--workdir` is not among them.
     pub repeated_for_hook: Vec<String>,
 }
@@ -222,7 +222,7 @@ impl Options {
             && self.fail_on != Some(Severity::Note)
     }
 
-    /// /// Whether this process will be replaced by the launcher.
+    /// Whether this process will be replaced by the launcher.
     pub fn starts_command(&self) -> bool {
         matches!(self.mode, Mode::Exec | Mode::Run) && self.verify.is_none() && !self.is_dry
     }
@@ -341,7 +341,7 @@ fn shaping_the_projection(cli: &Cli, shell: Shell) -> Vec<String> {
     words
 }
 
-/// /// An option with a path, as shell words. A path that cannot be printed safely is left for the
+/// An option with a path, as shell words. A path that cannot be printed safely is left for the
 /// user to fill in.
 fn path_option(flag: &str, path: &Path, shell: Shell, env: &Environment) -> String {
     let text = path.to_str().filter(|text| !text.contains(steers));

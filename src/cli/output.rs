@@ -13,7 +13,7 @@ pub(super) fn complain(message: &str) {
     }
 }
 
-/// /// Prints text, unless it contains one of the user's tokens. All output goes through here.
+/// Prints text, unless it contains one of the user's tokens. All output goes through here.
 pub(super) fn emit(to_stdout: bool, text: &str) -> io::Result<()> {
     ensure_no_token(text)?;
     if to_stdout {

@@ -1,4 +1,4 @@
-//! //! The program's entry point: parses the arguments, prints the outcome, and sets the exit
+//! The program's entry point: parses the arguments, prints the outcome, and sets the exit
 //! status.
 
 use std::ffi::OsString;
@@ -114,7 +114,7 @@ fn run(cli: &Cli) -> Result<u8> {
         is_on_terminal,
         writes: !options.is_dry,
     };
-    // // The remarks are printed after the scan, which finds the tokens that they must not contain.
+    // The remarks are printed after the scan, which finds the tokens that they must not contain.
     let outcome = analysis.run();
     if options.verbosity > Verbosity::Quiet {
         sandbox.remarks.iter().for_each(|remark| complain(remark));
@@ -126,7 +126,7 @@ fn run(cli: &Cli) -> Result<u8> {
     deliver(options, outcome?)
 }
 
-/// /// Runs a launcher command that starts no sandbox, such as `docker ps`, unchanged. This keeps
+/// Runs a launcher command that starts no sandbox, such as `docker ps`, unchanged. This keeps
 /// aliases working, and reads no file.
 fn passing_through(options: &Options, env: &Environment) -> Result<Option<Outcome>> {
     let words = &options.launcher;
@@ -161,7 +161,7 @@ fn deliver(options: &Options, outcome: Outcome) -> Result<u8> {
     if options.reports_to_stdout() {
         emit(true, &outcome.report).context("cannot write the report")?;
     } else {
-        // // A launch goes on if stderr is closed, but must stop if the report would leak a token.
+        // A launch goes on if stderr is closed, but must stop if the report would leak a token.
         ensure_no_token(&outcome.report)?;
         let _ = emit(false, &outcome.report);
     }
@@ -183,7 +183,7 @@ fn deliver(options: &Options, outcome: Outcome) -> Result<u8> {
         "cannot run {}: {error}",
         options.launcher[0].display()
     ));
-    // // These are the statuses that a shell gives.
+    // These are the statuses that a shell gives.
     Ok(if error.kind() == io::ErrorKind::NotFound {
         127
     } else {

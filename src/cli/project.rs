@@ -1,4 +1,4 @@
-//! //! The commands that only report or project: the check, the lint, `--project`, and `--project`
+//! The commands that only report or project: the check, the lint, `--project`, and `--project`
 //! with a command.
 
 use std::ffi::OsString;
@@ -90,7 +90,7 @@ impl Analysis<'_> {
         })
     }
 
-    /// /// Makes the plan, and makes it again if a dev container's image has CA bundles that must
+    /// Makes the plan, and makes it again if a dev container's image has CA bundles that must
     /// be kept.
     fn plan_with_image<'a>(&self, mut inputs: Inputs<'a>, trust: &Trust<'_>) -> Result<Plan<'a>> {
         let plan = self.plan(inputs.clone())?;
@@ -102,7 +102,7 @@ impl Analysis<'_> {
         }
     }
 
-    /// /// The plan of the saved set-up, if there is one and a direct launch gets all of it.
+    /// The plan of the saved set-up, if there is one and a direct launch gets all of it.
     fn saved_plan<'a>(&self, inputs: &Inputs<'a>) -> Result<Option<Plan<'a>>> {
         if !inputs.delivery().is_saved() {
             return self.plan_of_profiles_command(inputs);
@@ -123,7 +123,7 @@ impl Analysis<'_> {
         Ok((plan.is_saved() && (is_refreshed || is_current()?)).then_some(plan))
     }
 
-    /// /// The plan of a profile that runs `--project` itself, as a dev container's file does.
+    /// The plan of a profile that runs `--project` itself, as a dev container's file does.
     fn plan_of_profiles_command<'a>(&self, inputs: &Inputs<'a>) -> Result<Option<Plan<'a>>> {
         let Some(mut inputs) = self.with_saved_tokens(inputs) else {
             return Ok(None);

@@ -1,4 +1,4 @@
-//! //! Reads back the set-up that `--fix` saved in a profile, so that every command takes it into
+//! Reads back the set-up that `--fix` saved in a profile, so that every command takes it into
 //! account.
 
 use std::path::{Path, PathBuf};
@@ -14,11 +14,11 @@ use crate::sandbox::session_hook::HOOK_SCRIPT;
 use crate::sandbox::{Channel, Sandbox};
 use crate::scan::Outside;
 
-/// /// The hook that `--fix` saved in a profile.
+/// The hook that `--fix` saved in a profile.
 pub struct SavedHook {
     /// The file that the sandbox runs: the tool, or a script that no longer exists.
     pub program: PathBuf,
-    /// /// The hook's options. `None` if its script is gone, or this version does not know the
+    /// The hook's options. `None` if its script is gone, or this version does not know the
     /// options.
     options: Option<Cli>,
 }
@@ -57,13 +57,13 @@ impl SavedHook {
         })
     }
 
-    /// /// The values of the hook's `--token` options, which name the tokens that are not in the
+    /// The values of the hook's `--token` options, which name the tokens that are not in the
     /// config file.
     pub fn tokens(&self) -> &[String] {
         self.options.as_ref().map_or(&[], |options| &options.token)
     }
 
-    /// /// Adds the hook's options to a command line that leaves them out, and returns whether
+    /// Adds the hook's options to a command line that leaves them out, and returns whether
     /// anything was added.
     pub fn complete(&self, cli: &mut Cli, mode: Mode) -> bool {
         let Some(saved) = &self.options else {
@@ -79,7 +79,7 @@ impl SavedHook {
             has_changed |= !missing.is_empty();
             typed.extend(missing);
         }
-        // // These options narrow what is checked, so only a new `--fix` inherits them.
+        // These options narrow what is checked, so only a new `--fix` inherits them.
         if mode == Mode::Fix {
             let narrowing = |cli: &Cli| {
                 (
@@ -130,7 +130,7 @@ pub(super) fn folder(
         })
 }
 
-/// /// The folder for an advised `--project`. If the profile has only a grant of its own folder,
+/// The folder for an advised `--project`. If the profile has only a grant of its own folder,
 /// that folder is used, as `--fix` advised.
 pub(super) fn folder_for_eval(sandbox: &Sandbox, outside: &Outside<'_>) -> PathBuf {
     let own = dir::of_profile(sandbox, outside);

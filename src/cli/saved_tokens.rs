@@ -1,4 +1,4 @@
-//! //! Saves and reads the names of token variables. `--fix --token` writes them to the config
+//! Saves and reads the names of token variables. `--fix --token` writes them to the config
 //! file, where every command finds them.
 
 use std::path::Path;
@@ -17,16 +17,16 @@ use crate::sandbox::{Edit, Notation, apply_edits, render};
 use crate::scan::Trust;
 use crate::secret::Host;
 
-/// /// How `--fix` will save the tokens that it is given.
+/// How `--fix` will save the tokens that it is given.
 #[derive(Default)]
 pub(super) struct TokenSaving {
     pub config: Option<Rewrite>,
     /// The tokens that `--token` names, and those that an earlier `--fix` kept elsewhere.
     pub kept: Vec<TokenSpec>,
-    /// /// The tokens that cannot be saved in the config file, and that the launch command has to
+    /// The tokens that cannot be saved in the config file, and that the launch command has to
     /// name instead.
     pub unsaved: Vec<TokenSpec>,
-    /// /// Lines for the report of `--fix`.
+    /// Lines for the report of `--fix`.
     pub lines: Vec<String>,
 }
 
@@ -46,7 +46,7 @@ impl Analysis<'_> {
             });
         let sources = || view.sources().iter();
         for token in self.tokens_of_hook(view).into_iter().chain(configured) {
-            // // One config file may serve many homes, so a host that no source here names is
+            // One config file may serve many homes, so a host that no source here names is
             // skipped.
             let is_named = sources()
                 .flat_map(|source| source.private_hosts())
@@ -95,7 +95,7 @@ impl Analysis<'_> {
             .collect()
     }
 
-    /// /// The tokens of a 0.3.0 set-up that has no hook. Only its projected npmrc names their
+    /// The tokens of a 0.3.0 set-up that has no hook. Only its projected npmrc names their
     /// variables.
     fn tokens_of_old_projection(&self, inputs: &Inputs<'_>) -> Option<Vec<TokenSpec>> {
         let (view, machine) = (&inputs.view, &self.setup.machine);

@@ -1,4 +1,4 @@
-//! //! Loads what a command works on: the options, the machine and the sandbox.
+//! Loads what a command works on: the options, the machine and the sandbox.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -32,7 +32,7 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// /// Loads the config file and the sandbox. `typed` are the options of the command line
+    /// Loads the config file and the sandbox. `typed` are the options of the command line
     /// alone.
     pub fn new(cli: &Cli, typed: Options, env: &Environment) -> Result<Self> {
         let mut machine = this_machine(&typed, env.clone())?;
@@ -52,7 +52,7 @@ impl Setup {
         if !cli.no_config && typed.mode != Mode::ProfileOnly {
             files = config::files(&machine);
         }
-        // // The config file may choose the sandbox, but only the sandbox's profile says whether
+        // The config file may choose the sandbox, but only the sandbox's profile says whether
         // that file can be trusted. So the two are loaded until they agree.
         let mut skipped = take_untrusted(&mut files, &Trust::without_sandbox(&machine));
         let mut cli = cli.clone();
@@ -60,7 +60,7 @@ impl Setup {
             let mut options = Options::new(cli.clone(), Config::read(&files, &machine)?, env)?;
             let sandbox = Sandbox::load(request(&options, profile.clone()), &machine)?;
             if typed.mode == Mode::Hook {
-                // // The hook inherits the variables that the project's settings assign, and must
+                // The hook inherits the variables that the project's settings assign, and must
                 // ignore them.
                 let mut own = env.clone();
                 let mut assigned = sandbox.facts.projects_variables.clone();
@@ -127,7 +127,7 @@ impl Setup {
     }
 }
 
-/// /// Applies the profile's variables that point a client at a config file, because the client
+/// Applies the profile's variables that point a client at a config file, because the client
 /// will read that file.
 fn follow_assigned_files(machine: &mut Machine, sandbox: &Sandbox) {
     for (name, value) in &sandbox.facts.assigned {
@@ -228,7 +228,7 @@ pub(super) fn this_machine(options: &Options, env: Environment) -> Result<Machin
         is_root: rustix::process::geteuid().is_root(),
         programs: Default::default(),
     };
-    // // The current directory has its symlinks resolved, but profiles refer to the home as HOME
+    // The current directory has its symlinks resolved, but profiles refer to the home as HOME
     // spells it.
     if !machine.workdir.starts_with(&machine.home)
         && let Ok(in_home) = machine
@@ -237,7 +237,7 @@ pub(super) fn this_machine(options: &Options, env: Environment) -> Result<Machin
     {
         machine.workdir = clean(&machine.home.join(in_home));
     }
-    // // `--fix` saves settings for every project. With the home as workdir, the sandbox could
+    // `--fix` saves settings for every project. With the home as workdir, the sandbox could
     // write to all of the home.
     if options.mode == Mode::Fix && named.is_none() && machine.home.starts_with(&machine.workdir) {
         machine = machine.for_any_project();
@@ -245,7 +245,7 @@ pub(super) fn this_machine(options: &Options, env: Environment) -> Result<Machin
     Ok(machine)
 }
 
-/// /// Makes a path absolute. It expands `~` too, which a shell does not do in `--project=~/x`.
+/// Makes a path absolute. It expands `~` too, which a shell does not do in `--project=~/x`.
 fn absolute(path: &Path, home: &Path) -> Result<PathBuf> {
     let path = match path.strip_prefix("~") {
         Ok(rest) => home.join(rest),
@@ -264,7 +264,7 @@ fn projection_folder(dir: &Path, machine: &Machine) -> Result<PathBuf> {
     Ok(dir)
 }
 
-/// /// Reads the file of `--profile`, which unlike a registry file may be a pipe.
+/// Reads the file of `--profile`, which unlike a registry file may be a pipe.
 fn read_profile(path: &Path, machine: &Machine) -> Result<Document> {
     if path == Path::new("-") {
         let bytes = read_limited(io::stdin())

@@ -1,4 +1,4 @@
-//! //! Parses `--token`. The user may have pasted a secret there, so no error repeats any part of
+//! Parses `--token`. The user may have pasted a secret there, so no error repeats any part of
 //! the value.
 
 use anyhow::{Context, Result, bail, ensure};
@@ -25,7 +25,7 @@ impl TokenOption {
             Some((place, variable)) => (Some(place), variable),
             None => (None, text),
         };
-        // // `--token $NPM_TOKEN` passes the token itself, and many tokens are valid variable
+        // `--token $NPM_TOKEN` passes the token itself, and many tokens are valid variable
         // names.
         let is_pasted = !env.is_defined(variable)
             && (token_shape::is_token(variable) || env.has_value(variable));
@@ -62,7 +62,7 @@ impl TokenOption {
         Ok(())
     }
 
-    /// /// Turns the options into tokens for the plan. It fills in a host that was left out, and
+    /// Turns the options into tokens for the plan. It fills in a host that was left out, and
     /// refuses a value that is one of the user's secrets.
     pub fn resolve_all(
         options: &[Self],

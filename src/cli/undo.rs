@@ -1,4 +1,4 @@
-//! //! `--fix --undo` removes from a profile what `--fix` saved there.
+//! `--fix --undo` removes from a profile what `--fix` saved there.
 
 use anyhow::Result;
 
@@ -19,7 +19,7 @@ impl Analysis<'_> {
         } = self.setup;
         profile.undo()?;
         let mut files = vec![profile];
-        // // The config file's tokens serve every sandbox, so they are removed only with the last
+        // The config file's tokens serve every sandbox, so they are removed only with the last
         // set-up.
         let trust = Trust::new(machine, &*sandbox.policy);
         if let Ok(mut config) = Rewrite::of_config(&config::users_file(machine), machine, &trust)
@@ -54,7 +54,7 @@ impl Analysis<'_> {
         Ok(outcome)
     }
 
-    /// /// Reports the rules that stay. Without a record, a deny rule of `--fix` cannot be told
+    /// Reports the rules that stay. Without a record, a deny rule of `--fix` cannot be told
     /// from one of the user's.
     fn naming_what_stays(&self, profile: &Rewrite, mut lines: Vec<String>) -> Result<Outcome> {
         let Setup {

@@ -11,7 +11,7 @@ use crate::plan::Selector;
 use crate::sandbox::{DIALECTS, Dialect};
 use crate::secret::Host;
 
-/// /// Parses `HOST` or `HOST/PATH`. The path is empty, or starts with a slash and does not end
+/// Parses `HOST` or `HOST/PATH`. The path is empty, or starts with a slash and does not end
 /// with one.
 pub fn host_and_path(text: &str) -> Option<(Host, String)> {
     let (host, path) = text.split_at(text.find('/').unwrap_or(text.len()));
@@ -29,7 +29,7 @@ pub(super) fn client(name: &str) -> Result<&'static Client> {
     found.context("client takes one of the names that --help lists for --client")
 }
 
-/// /// Parses one of a fixed set of values. The error does not repeat the value, which may be a
+/// Parses one of a fixed set of values. The error does not repeat the value, which may be a
 /// pasted secret.
 pub(super) fn choice<T: ValueEnum>(key: &str, name: &str) -> Result<T> {
     T::from_str(name, false).map_err(|_| {

@@ -7,7 +7,7 @@ use super::Inputs;
 use crate::projection::{CACHES_IN_GIT, CACHES_IN_WORKDIR, Caches};
 use crate::sandbox::Channel;
 
-/// /// The folders where this project's caches may go. Returns `None` if their location could not
+/// The folders where this project's caches may go. Returns `None` if their location could not
 /// be kept from unsandboxed commands.
 pub(super) fn folders(inputs: &Inputs<'_>) -> Option<Caches> {
     let (outside, policy) = (&inputs.view.outside, &inputs.view.policy);

@@ -7,7 +7,7 @@ use super::Inputs;
 use crate::projection::{Part, Projection};
 use crate::secret::Label;
 
-/// /// Rewrites the links and lists of the projection for the container, and drops those that make
+/// Rewrites the links and lists of the projection for the container, and drops those that make
 /// sense only outside.
 pub(super) fn adapt(inputs: &Inputs<'_>, projection: &mut Projection) {
     let Some(mount_point) = &inputs.delivery().mount_point else {
@@ -39,7 +39,7 @@ pub(super) fn adapt(inputs: &Inputs<'_>, projection: &mut Projection) {
     }
 }
 
-/// /// Adds the image's own CAs to each copy of the user's bundle. If they could not be read, a CA
+/// Adds the image's own CAs to each copy of the user's bundle. If they could not be read, a CA
 /// variable that the image sets is left alone.
 fn keep_images_certificates(
     inputs: &Inputs<'_>,

@@ -1,4 +1,4 @@
-//! //! Chooses the folder for a projection, and tells our files in it from the user's.
+//! Chooses the folder for a projection, and tells our files in it from the user's.
 
 use std::path::{Path, PathBuf};
 
@@ -9,23 +9,23 @@ use crate::sandbox::{RUN_PREFIX, Sandbox};
 use crate::scan::Outside;
 use crate::text::digest;
 
-/// /// The start of a file's name while the file is being written.
+/// The start of a file's name while the file is being written.
 pub const TEMPORARY_PREFIX: &str = ".registry-preflight-tmp-";
-/// /// The subfolder of the state folder in which `--fix` keeps its records.
+/// The subfolder of the state folder in which `--fix` keeps its records.
 pub const RECORDS_FOLDER: &str = "fixes";
 
-/// /// The subfolder of the state folder that has a folder for each profile that `--fix` has set
+/// The subfolder of the state folder that has a folder for each profile that `--fix` has set
 /// up.
 const PROFILES_FOLDER: &str = "profiles";
 
-/// /// The folders to advise for `--project`, relative to the home and in order of preference.
+/// The folders to advise for `--project`, relative to the home and in order of preference.
 const USUAL: [&str; 3] = [
     ".cache/registry-preflight",
     ".local/state/registry-preflight",
     ".registry-preflight",
 ];
 
-/// /// The first of the usual folders that the sandbox cannot write to, and that holds only our
+/// The first of the usual folders that the sandbox cannot write to, and that holds only our
 /// files.
 pub fn usual_dir(outside: &Outside<'_>) -> PathBuf {
     let folders = USUAL.map(|folder| outside.home.join(folder));
@@ -59,7 +59,7 @@ pub fn is_fit(dir: &Path, outside: &Outside<'_>) -> bool {
     outside.control_of(dir) == Control::User && !holds_other_files(dir, outside)
 }
 
-/// /// Whether the folder holds anything but our files. Granting such a folder would expose more
+/// Whether the folder holds anything but our files. Granting such a folder would expose more
 /// than the projection.
 pub fn holds_other_files(dir: &Path, outside: &Outside<'_>) -> bool {
     let is_ours = |name: &str| {

@@ -13,7 +13,7 @@ use crate::secret::{CleanUrl, Host};
 type RegistryKey = (Host, Ecosystem);
 type TokensByPath<'a> = BTreeMap<&'a str, &'a TokenSpec>;
 
-/// /// The logins, sorted by host. The list is empty for a launch that can neither hide nor pass on
+/// The logins, sorted by host. The list is empty for a launch that can neither hide nor pass on
 /// a login.
 pub(super) fn logins<'a>(inputs: &Inputs<'a>) -> Vec<Login<'a>> {
     let delivery = inputs.delivery();
@@ -52,7 +52,7 @@ pub(super) fn all<'a>(inputs: &Inputs<'a>) -> Vec<Login<'a>> {
         .map(|login| (login.host.clone(), login.path.clone()))
         .collect();
     for token in tokens.values().flat_map(BTreeMap::values) {
-        // // A report may suggest thousands of tokens, and need not search the sources again for
+        // A report may suggest thousands of tokens, and need not search the sources again for
         // each.
         if inputs.delivery().is_run()
             || !with_login.contains(&(token.host.clone(), token.path.clone()))
@@ -92,7 +92,7 @@ fn users_credentials<'a>(view: &SandboxView<'a>) -> BTreeMap<RegistryKey, Vec<&'
     found
 }
 
-/// /// Groups a host's credentials into logins. The host has one login, unless its paths have
+/// Groups a host's credentials into logins. The host has one login, unless its paths have
 /// different secrets or an option names a path.
 fn by_path<'a>(
     host: &Host,
@@ -120,7 +120,7 @@ fn by_path<'a>(
     groups
 }
 
-/// /// The credential that the client uses. A later source wins, except that every client tries
+/// The credential that the client uses. A later source wins, except that every client tries
 /// netrc last.
 pub(super) fn strongest<'a>(credentials: &[&'a Credential]) -> &'a Credential {
     let rank = |credential: &&&Credential| {
@@ -193,7 +193,7 @@ fn apply_configured<'a>(
     }
 }
 
-/// /// Adds a login without a secret for each ecosystem that maps packages to this host and path,
+/// Adds a login without a secret for each ecosystem that maps packages to this host and path,
 /// and has no login there.
 fn add_missing<'a>(view: &SandboxView<'a>, host: &Host, path: &str, logins: &mut Vec<Login<'a>>) {
     let mut formats: BTreeMap<Ecosystem, &'static Format> = BTreeMap::new();
@@ -233,7 +233,7 @@ impl Login<'_> {
         self.host == *host && (is_below(path, &self.path) || is_below(&self.path, path))
     }
 
-    /// /// Takes the secret from the `--token` option with the longest matching path, if there is
+    /// Takes the secret from the `--token` option with the longest matching path, if there is
     /// one.
     fn take_token(&mut self, tokens: &TokensByPath<'_>) {
         let path = self.path.as_str();
@@ -261,7 +261,7 @@ impl Login<'_> {
             None => self.is_private && !self.is_placed_by_project,
             Some((host, path)) => self.overlaps(host, path),
         };
-        // // `--login` on the command line overrides `expose` in the config file.
+        // `--login` on the command line overrides `expose` in the config file.
         let is_kept_out = choices.login.iter().filter(selects).any(|own| own.is_typed);
         if self.has_typed_token()
             || choices
@@ -275,7 +275,7 @@ impl Login<'_> {
         choices.login.iter().find(selects).map(|_| Requested::Login)
     }
 
-    /// /// Replaces the secret with a plain token. The source's own scheme and user name are kept
+    /// Replaces the secret with a plain token. The source's own scheme and user name are kept
     /// where they still fit.
     fn take_from(&mut self, supply: Supply, user: Option<&str>) {
         let old = self.value.take();

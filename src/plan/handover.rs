@@ -1,4 +1,4 @@
-//! //! Turns each login's route into what the launcher gets: variables for the proxy or for the
+//! Turns each login's route into what the launcher gets: variables for the proxy or for the
 //! commands, files to hide, and variables to remove.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,25 +12,25 @@ use crate::projection::{Form, Part, Projection, TokenSpec};
 use crate::sandbox::{Carrier, Proxy};
 use crate::secret::{CleanUrl, Host};
 
-/// /// The prefix of the variables that carry logins. Codex and Claude Code strip names that
+/// The prefix of the variables that carry logins. Codex and Claude Code strip names that
 /// contain `TOKEN` or `KEY`.
 pub const PREFIX: &str = "RP_LOGIN_";
 
-/// /// The first file descriptor for passing a login through a pipe. It is far above those that a
+/// The first file descriptor for passing a login through a pipe. It is far above those that a
 /// shell passes on.
 const FIRST_PIPE: i32 = 64;
 
-/// /// What else is affected when one of the user's files is hidden.
+/// What else is affected when one of the user's files is hidden.
 #[derive(Default)]
 pub(super) struct Hiding {
-    /// /// The whole folder is hidden, because the clients would stop if only the file were.
+    /// The whole folder is hidden, because the clients would stop if only the file were.
     pub with_folder: bool,
-    /// /// The indices of the logins in the file, and in the other files that are hidden with its
+    /// The indices of the logins in the file, and in the other files that are hidden with its
     /// folder.
     pub logins: BTreeSet<usize>,
 }
 
-/// /// The effects of hiding each file, by the index of its source.
+/// The effects of hiding each file, by the index of its source.
 pub(super) type Hidings = BTreeMap<usize, Hiding>;
 
 /// How the logins of a plan reach the sandbox.
@@ -47,7 +47,7 @@ pub struct Handover {
     pub hidden: BTreeMap<usize, bool>,
     /// The user's variables that the launcher does not get.
     pub withdrawn: BTreeSet<String>,
-    /// /// The user's variables that the launcher gets with a placeholder for their value.
+    /// The user's variables that the launcher gets with a placeholder for their value.
     pub stand_ins: BTreeSet<String>,
 }
 
@@ -70,7 +70,7 @@ impl Handover {
                 continue;
             };
             login.new_route = Some(route);
-            // // A saved set-up can replace a hidden file's login only with the variable of
+            // A saved set-up can replace a hidden file's login only with the variable of
             // `--token`.
             if hides && (login.has_typed_token() || !inputs.delivery().edits_profile) {
                 for (index, hiding) in login
@@ -128,7 +128,7 @@ impl Handover {
         handover
     }
 
-    /// /// Keeps the `--token` options for the writers. One that the proxy carries is kept only for
+    /// Keeps the `--token` options for the writers. One that the proxy carries is kept only for
     /// the ecosystems that the proxy cannot serve.
     fn keep_given_tokens(
         &mut self,
@@ -208,7 +208,7 @@ impl Handover {
         }
     }
 
-    /// /// Passes the login in variables: in the form of its header, and as a plain token for
+    /// Passes the login in variables: in the form of its header, and as a plain token for
     /// clients that take no other form.
     fn in_variable(&mut self, login: &Login<'_>, value: &LoginValue) {
         let mut add = |part| self.add_variable(login, value, part, Destination::Sandbox);
@@ -282,7 +282,7 @@ impl Handover {
         });
     }
 
-    /// /// Removes each variable that holds a token which must stay outside, unless another login
+    /// Removes each variable that holds a token which must stay outside, unless another login
     /// needs that variable.
     fn withdraw_copies(
         &mut self,
@@ -341,7 +341,7 @@ impl Handover {
         self.variables.iter().filter(is_for_proxy)
     }
 
-    /// /// Drops the variables that no client uses. Each login was offered in several forms, and
+    /// Drops the variables that no client uses. Each login was offered in several forms, and
     /// commands get only those that are read inside.
     pub(super) fn keeping_what_is_used(
         mut self,
@@ -378,7 +378,7 @@ fn form_of(value: &LoginValue) -> Form {
 
 fn spec_of(login: &Login<'_>, variable: String, form: Form) -> TokenSpec {
     TokenSpec {
-        // // A registry that has only a name takes its ecosystem as the path.
+        // A registry that has only a name takes its ecosystem as the path.
         path: if login.has_address {
             login.path.clone()
         } else {

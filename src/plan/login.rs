@@ -1,4 +1,4 @@
-//! //! A login, which is one registry's credential as its clients use it outside, and the rule that
+//! A login, which is one registry's credential as its clients use it outside, and the rule that
 //! gives it a route.
 
 use std::collections::BTreeSet;
@@ -34,7 +34,7 @@ impl Route {
 pub struct Selector {
     /// A host and a path below it, which may be empty. None stands for `all`.
     pub place: Option<(Host, String)>,
-    /// /// The value is from the command line, so a host with no login is a mistake.
+    /// The value is from the command line, so a host with no login is a mistake.
     pub is_typed: bool,
 }
 
@@ -44,16 +44,16 @@ pub struct Configured {
     pub host: Host,
     pub path: String,
     pub user: Option<String>,
-    /// /// Where the token comes from. `None` if the table gives only a user name.
+    /// Where the token comes from. `None` if the table gives only a user name.
     pub supply: Option<Supply>,
 }
 
 /// The option that names a login.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Requested {
-    /// /// `--login`: the proxy adds the login, or the login is not passed at all.
+    /// `--login`: the proxy adds the login, or the login is not passed at all.
     Login,
-    /// /// `--expose` or `--token`: the proxy adds the login, or else it is passed in a variable.
+    /// `--expose` or `--token`: the proxy adds the login, or else it is passed in a variable.
     Expose,
 }
 
@@ -127,7 +127,7 @@ pub struct Loss {
 }
 
 impl Loss {
-    /// /// Words the loss as the reason why the file is not hidden.
+    /// Words the loss as the reason why the file is not hidden.
     pub fn as_reason(&self) -> String {
         format!("hiding {} would {}", self.file, self.effect)
     }
@@ -196,7 +196,7 @@ impl Login<'_> {
         }
     }
 
-    /// /// The safest option that gets the login to its client, and out of the files that the
+    /// The safest option that gets the login to its client, and out of the files that the
     /// sandbox can read.
     pub fn safest_option(&self) -> Option<Requested> {
         let helps = |asked: &Requested| {
@@ -208,7 +208,7 @@ impl Login<'_> {
             .find(helps)
     }
 
-    /// /// Why `--login` would not keep this login outside, as a clause.
+    /// Why `--login` would not keep this login outside, as a clause.
     pub fn why_not_by_proxy(&self) -> Option<String> {
         match &self.proxy {
             Err(why) => Some(why.clone()),
@@ -220,7 +220,7 @@ impl Login<'_> {
         }
     }
 
-    /// /// Whether `--token` on this command line names the login.
+    /// Whether `--token` on this command line names the login.
     pub fn has_typed_token(&self) -> bool {
         self.given
             .as_ref()
@@ -250,7 +250,7 @@ impl Login<'_> {
         own.unwrap_or(&self.format.clients[0]).proxy_support
     }
 
-    /// /// The variables from which the login's sources take the secret.
+    /// The variables from which the login's sources take the secret.
     pub(super) fn own_variables<'l>(
         &'l self,
         view: &SandboxView<'l>,
@@ -263,7 +263,7 @@ impl Login<'_> {
         of_sources.chain(self.supplying_variable())
     }
 
-    /// /// The tokens and passwords by which a copy of the login is recognised.
+    /// The tokens and passwords by which a copy of the login is recognised.
     pub(super) fn secrets(&self, view: &SandboxView<'_>) -> BTreeSet<Secret> {
         let of_sources = self.credentials.iter().filter_map(|credential| {
             let referred = || view.outside.secret_in(credential.reference()?);
@@ -281,7 +281,7 @@ impl Login<'_> {
             .collect()
     }
 
-    /// /// Whether the client gets the login inside, if only the projection is added.
+    /// Whether the client gets the login inside, if only the projection is added.
     pub(super) fn works(&self, view: &SandboxView<'_>) -> bool {
         let arrives = |credential: &&Credential| match credential.reference() {
             Some(variable)

@@ -1,4 +1,4 @@
-//! //! Decides what a launch gets. The report prints the plan, `--fix` saves it, and `run` and
+//! Decides what a launch gets. The report prints the plan, `--fix` saves it, and `run` and
 //! `hook` carry it out. Nothing here writes a file, starts a program or reads a secret's text.
 //!
 //! Unless an option names a login, a plan takes nothing away from the sandbox.
@@ -46,11 +46,11 @@ pub struct Plan<'a> {
     /// Where the projection goes.
     pub folder: PathBuf,
     pub overlay: Overlay,
-    /// /// The exports that the launcher itself gets. The overlay or the script sets the others.
+    /// The exports that the launcher itself gets. The overlay or the script sets the others.
     pub launcher_exports: Vec<Export>,
-    /// /// The shell code that runs inside the sandbox. Empty if there is none.
+    /// The shell code that runs inside the sandbox. Empty if there is none.
     pub script: String,
-    /// /// The names of the exports that cannot be saved in the profile, so that a direct launch
+    /// The names of the exports that cannot be saved in the profile, so that a direct launch
     /// lacks them.
     pub unsaved: Vec<String>,
     /// The launch with the overlay, where the launcher takes one.
@@ -83,7 +83,7 @@ pub fn plan(mut inputs: Inputs<'_>) -> Result<Plan<'_>> {
     }
     let (projection, ways) = project(&folder);
 
-    // // What the sandbox must allow so that the projection reaches the commands.
+    // What the sandbox must allow so that the projection reaches the commands.
     let handover = handover.keeping_what_is_used(&projection, &ways.read_inside);
     overlay::add_projection(
         &mut overlay,
@@ -164,13 +164,13 @@ impl Plan<'_> {
         self.stage.sandbox.as_ref().unwrap_or(self.inputs.sandbox)
     }
 
-    /// /// Whether a direct launch gets every export, from a hook or from the profile's own values.
+    /// Whether a direct launch gets every export, from a hook or from the profile's own values.
     pub fn is_saved(&self) -> bool {
         (self.inputs.sandbox.facts.has_hook() && self.runs_script_of_hook())
             || (self.launcher_exports.is_empty() && self.has_saved_values())
     }
 
-    /// /// Whether the commands of a direct launch would run the script that a hook writes.
+    /// Whether the commands of a direct launch would run the script that a hook writes.
     pub fn runs_script_of_hook(&self) -> bool {
         match self.inputs.sandbox.facts.from_profile {
             Channel::ShellStartup => {

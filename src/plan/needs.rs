@@ -1,4 +1,4 @@
-//! //! Works out what a profile must allow so that a projection reaches the clients.
+//! Works out what a profile must allow so that a projection reaches the clients.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
@@ -21,7 +21,7 @@ pub struct Needs {
     pub ports: BTreeSet<u16>,
     /// The blocked hosts that only the project names.
     pub projects_hosts: BTreeSet<Host>,
-    /// /// The edits that allow all of the above, including the removal of deny rules.
+    /// The edits that allow all of the above, including the removal of deny rules.
     pub edits: Vec<Edit>,
 }
 
@@ -104,7 +104,7 @@ impl Arrival<'_> {
 }
 
 impl Projection {
-    /// /// The projected files that the sandbox needs and cannot read. If the folder holds other
+    /// The projected files that the sandbox needs and cannot read. If the folder holds other
     /// files too, it must never be granted, so the barrier then has no edits.
     pub fn unreadable_files(&self, view: &SandboxView<'_>) -> Vec<(&ProjectedFile, Barrier)> {
         let dir = view.request.dir;

@@ -1,4 +1,4 @@
-//! //! Finds out why the sandbox's proxy cannot carry a login. Only the user's own files and
+//! Finds out why the sandbox's proxy cannot carry a login. Only the user's own files and
 //! programs count, so that a project cannot keep a token readable by causing an obstacle.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,9 +9,9 @@ use crate::sandbox::{Carrier, Proxy};
 use crate::secret::Host;
 use crate::syntax::glob;
 
-/// /// Each piped host takes a file descriptor, and a process may have as few as 256.
+/// Each piped host takes a file descriptor, and a process may have as few as 256.
 const MOST_PIPED_HOSTS: usize = 128;
-/// /// Limits the mappings without a URL, each of which is compared with every login.
+/// Limits the mappings without a URL, each of which is compared with every login.
 const MOST_DIRECT: usize = 256;
 
 /// The clients that the user has installed or named, and the hosts that their files send them to.
@@ -86,7 +86,7 @@ impl<'a> Clients<'a> {
         self.installed.contains(&client)
     }
 
-    /// /// Why the proxy would break a helper such as git that fetches with this login. A wildcard
+    /// Why the proxy would break a helper such as git that fetches with this login. A wildcard
     /// does not count for a host that serves those packages as a registry.
     fn obstacle_of_helper(&self, login: &Login<'_>, proxy: &Proxy) -> Option<String> {
         let is_registry = self.with_url.contains(&(&login.host, login.ecosystem));
@@ -105,7 +105,7 @@ impl<'a> Clients<'a> {
     }
 }
 
-/// /// Sets each login's proxy, or the reason why it has none. The logins must be sorted by host.
+/// Sets each login's proxy, or the reason why it has none. The logins must be sorted by host.
 pub(super) fn find_proxies(inputs: &Inputs<'_>, clients: &Clients<'_>, logins: &mut [Login<'_>]) {
     let of_launch = if !inputs.takes_overlay() {
         Some("this launcher can only be configured through its profile".to_owned())
@@ -136,7 +136,7 @@ pub(super) fn find_proxies(inputs: &Inputs<'_>, clients: &Clients<'_>, logins: &
     }
 }
 
-/// /// Why the proxy cannot serve this host. A proxy intercepts a whole host, so every client that
+/// Why the proxy cannot serve this host. A proxy intercepts a whole host, so every client that
 /// uses the host must work through it.
 fn obstacle_of_host(
     inputs: &Inputs<'_>,

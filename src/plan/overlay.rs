@@ -1,4 +1,4 @@
-//! //! Builds the overlay: first what the logins and hosts need, then what the projection needs.
+//! Builds the overlay: first what the logins and hosts need, then what the projection needs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -62,7 +62,7 @@ pub(super) fn for_logins(inputs: &Inputs<'_>, handover: &Handover) -> Overlay {
     overlay
 }
 
-/// /// The login variables that commands may read, whether they hold a token or a placeholder.
+/// The login variables that commands may read, whether they hold a token or a placeholder.
 fn token_variables(handover: &Handover) -> impl Iterator<Item = &str> {
     let is_header = handover
         .proxy
@@ -94,7 +94,7 @@ pub(super) fn add_projection(
     folder: &Path,
 ) {
     let view = &inputs.view;
-    // // A hook refreshes the projection later, so the folder is granted even while it is empty.
+    // A hook refreshes the projection later, so the folder is granted even while it is empty.
     let installs_hook = inputs.choices.hook.is_some();
     let is_read = installs_hook || projection.files.iter().any(|file| file.is_needed);
     if is_read && (inputs.takes_overlay() || !holds_other_files(folder, &view.outside)) {
@@ -106,7 +106,7 @@ pub(super) fn add_projection(
     }
     overlay.hook = inputs.choices.hook.clone().filter(|_| inputs.is_saving());
 
-    // // A variable that one of the user's files refers to is passed only if their own profile
+    // A variable that one of the user's files refers to is passed only if their own profile
     // allows it.
     let asked_for: BTreeSet<&str> = token_variables(handover).collect();
     let tokens = ways
@@ -114,7 +114,7 @@ pub(super) fn add_projection(
         .iter()
         .filter(|name| asked_for.contains(name.as_str()));
     let mut tokens = BTreeSet::from_iter(tokens.map(String::as_str));
-    // // Later commands use a saved token only if its own variable is allowed, so allow that one
+    // Later commands use a saved token only if its own variable is allowed, so allow that one
     // too.
     if inputs.is_saving() && !inputs.delivery().is_for_container() {
         let typed = handover
@@ -130,7 +130,7 @@ pub(super) fn add_projection(
         tokens.extend(typed.map(|token| token.variable.as_str()).filter(used));
     }
     overlay.passed = tokens.into_iter().map(secret).collect();
-    // // A container inherits nothing, so an export that only replaces the user's value must be
+    // A container inherits nothing, so an export that only replaces the user's value must be
     // delivered too.
     let is_delivered = |export: &&Export| {
         export.ecosystem.is_some()
@@ -179,7 +179,7 @@ pub(super) fn add_projection(
     }
 }
 
-/// /// Masks each export that copies a proxy login under the client's own variable name.
+/// Masks each export that copies a proxy login under the client's own variable name.
 fn mask_copies<'e>(overlay: &mut Overlay, exports: impl Iterator<Item = &'e Export>) {
     let hosts: BTreeMap<String, Host> = overlay
         .logins

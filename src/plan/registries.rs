@@ -1,4 +1,4 @@
-//! //! Lists the registries that `--online` asks, each with the login, the CA and the proxy that
+//! Lists the registries that `--online` asks, each with the login, the CA and the proxy that
 //! its client would use. Only the user's own files count, so a project cannot make the tool contact
 //! a host.
 
@@ -15,7 +15,7 @@ use crate::model::{
 use crate::projection::SandboxView;
 use crate::secret::{CleanUrl, Host, Label};
 
-/// /// The most registries to ask. Each takes a thread, a process and a few file descriptors.
+/// The most registries to ask. Each takes a thread, a process and a few file descriptors.
 pub const MOST_REGISTRIES: usize = 64;
 
 /// A URL of the user's files, as one client reads them.
@@ -27,7 +27,7 @@ struct Endpoint<'a> {
     mapping: Option<&'a Mapping>,
 }
 
-/// /// The registries to ask, starting with those of the project's clients. A URL is listed once
+/// The registries to ask, starting with those of the project's clients. A URL is listed once
 /// for each distinct login. The list stops at one more than `MOST_REGISTRIES`, so that the caller
 /// can tell that it is incomplete.
 pub fn registries(inputs: &Inputs<'_>) -> Vec<Registry> {
@@ -115,7 +115,7 @@ fn mapped_places<'a>(view: &SandboxView<'a>) -> Vec<Endpoint<'a>> {
     places
 }
 
-/// /// The registries for which the user's files have only a login with its URL, because the
+/// The registries for which the user's files have only a login with its URL, because the
 /// mapping is in the project.
 fn places_of_logins<'a>(
     view: &SandboxView<'a>,
@@ -148,7 +148,7 @@ fn places_of_logins<'a>(
     places
 }
 
-/// /// The requests to send. Those for the project's real dependencies come first, because a
+/// The requests to send. Those for the project's real dependencies come first, because a
 /// registry may refuse any other name.
 fn questions_for(view: &SandboxView<'_>, place: &Endpoint<'_>) -> Option<Vec<Question>> {
     let (ecosystem, base) = (place.client.ecosystem, questions::base_of(place.url)?);
@@ -160,7 +160,7 @@ fn questions_for(view: &SandboxView<'_>, place: &Endpoint<'_>) -> Option<Vec<Que
         url,
         topic: Topic::Download,
     });
-    // // The user has no mapping here, so any scoped dependency of the project may be in this
+    // The user has no mapping here, so any scoped dependency of the project may be in this
     // registry.
     let scope = match place.mapping {
         Some(mapping) => mapping.scope.as_deref(),
@@ -204,7 +204,7 @@ fn login_at(
     let of_host = logins
         .iter()
         .filter(|login| login.host == *place.host && login.ecosystem == ecosystem);
-    // // If the password is in a keyring or netrc, a URL with only a user name just selects the
+    // If the password is in a keyring or netrc, a URL with only a user name just selects the
     // account.
     let is_name_alone = |own: &Credential| own.is_in_url() && own.scheme == Scheme::Pair;
     let others = of_host
@@ -290,7 +290,7 @@ fn connection(view: &SandboxView<'_>, place: &Endpoint<'_>) -> Connection {
     let sources = view.sources().iter();
     let sources =
         sources.filter(|own| own.format.shares_a_client(format) && view.is_users_own(own));
-    // // The setting that wins comes first.
+    // The setting that wins comes first.
     let settings: Vec<&Setting> = sources.flat_map(|source| &source.settings).rev().collect();
     let of_kind = |kind: Kind| settings.iter().filter(move |setting| setting.kind == kind);
     let values = |kind: Kind| of_kind(kind).flat_map(|setting| &setting.values);
@@ -301,7 +301,7 @@ fn connection(view: &SandboxView<'_>, place: &Endpoint<'_>) -> Connection {
             .filter_map(|path| in_file(path))
             .chain(values(Kind::Pem).cloned()),
     );
-    // // curl replaces the machine's store with a bundle, whereas most clients add to theirs.
+    // curl replaces the machine's store with a bundle, whereas most clients add to theirs.
     if !authorities.is_empty() {
         let named = view.outside.path_in("SSL_CERT_FILE");
         let stores = named
@@ -321,7 +321,7 @@ fn connection(view: &SandboxView<'_>, place: &Endpoint<'_>) -> Connection {
         .chain(for_any);
     let proxy = proxies.find_map(|setting| setting.proxy.as_ref());
     let no_proxy = match proxy {
-        // // A login for loopback may be sent without TLS, so it must not go to a proxy.
+        // A login for loopback may be sent without TLS, so it must not go to a proxy.
         _ if place.host.is_loopback() => Some(Label::fixed("*")),
         Some(proxy) if proxy.exceptions.is_some() => proxy.exceptions.clone(),
         _ => values(Kind::NoProxy).next().cloned(),

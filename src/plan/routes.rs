@@ -10,7 +10,7 @@ use crate::secret::Host;
 /// The route of the login for each host and ecosystem.
 pub type Routes = BTreeMap<(Option<Host>, Ecosystem), Route>;
 
-/// /// The route of each registry's login, which is the most exposed place that its token is in. It
+/// The route of each registry's login, which is the most exposed place that its token is in. It
 /// is worked out from the final view and projection, not from what the plan intended.
 pub fn routes(view: &SandboxView<'_>, plan: Option<&Projection>, handover: &Handover) -> Routes {
     let for_proxy: BTreeSet<&str> = handover

@@ -1,4 +1,4 @@
-//! //! Decides how each export reaches the sandboxed commands, and writes the script that sets some
+//! Decides how each export reaches the sandboxed commands, and writes the script that sets some
 //! of them. The script runs inside, after a login shell's startup files, so those cannot undo it.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,21 +13,21 @@ use crate::scan::Outside;
 use crate::text::is_variable_name;
 use crate::text::quote::Shell;
 
-/// /// A program that runs the script and then the command. It is called `env`, because omac then
+/// A program that runs the script and then the command. It is called `env`, because omac then
 /// grants the command that follows it.
 const STARTER: &str = "run-shell/env";
 
-/// /// The names of the exports, by how they reach the commands. An export may be in several sets.
+/// The names of the exports, by how they reach the commands. An export may be in several sets.
 #[derive(Default)]
 pub(super) struct Ways {
-    /// /// Inherited from the launcher's environment.
+    /// Inherited from the launcher's environment.
     pub inherited: BTreeSet<String>,
-    /// /// Assigned by the sandbox's settings.
+    /// Assigned by the sandbox's settings.
     pub assigned: BTreeSet<String>,
     pub scripted: BTreeSet<String>,
-    /// /// Put together by the sandbox from the container's own value.
+    /// Put together by the sandbox from the container's own value.
     pub composed: BTreeSet<String>,
-    /// /// The exports that cannot reach a direct launch at all.
+    /// The exports that cannot reach a direct launch at all.
     pub unsaved: Vec<String>,
     /// The variables with tokens that a projected file or the script refers to.
     pub read_inside: BTreeSet<String>,
@@ -49,7 +49,7 @@ fn saved_variables<'p>(policy: &LaunchPolicy<'p>, outside: &Outside<'_>) -> BTre
     names
 }
 
-/// /// Decides how each export is delivered, and adds the script's files to the projection.
+/// Decides how each export is delivered, and adds the script's files to the projection.
 pub(super) fn ways(
     inputs: &Inputs<'_>,
     handover: &Handover,
@@ -83,7 +83,7 @@ pub(super) fn ways(
         }
         let holds_token = !export.extends_list() && export.text().is_none();
         let is_stale = saved.contains(name.as_str());
-        // // If the user has a rule for this very variable, the rule wins and the check reports it.
+        // If the user has a rule for this very variable, the rule wins and the check reports it.
         let has_rule = || {
             export
                 .barrier(policy)
@@ -96,7 +96,7 @@ pub(super) fn ways(
             Channel::WrappedCommand => (!is_stale, false, is_stale),
             Channel::SessionHook => (false, false, !is_users),
             Channel::ShellStartup if is_run && holds_token && !is_stale => (true, false, false),
-            // // The assigned values are for a shell that does not run the script.
+            // The assigned values are for a shell that does not run the script.
             Channel::ShellStartup => {
                 let can_assign = startup::can_take_back(export, &inputs.view.outside);
                 (false, can_assign && !is_users, !is_users)
@@ -189,7 +189,7 @@ pub(super) fn ways(
     ways
 }
 
-/// /// Whether a profile can hold the export's value. A saved list is frozen. That is fine for the
+/// Whether a profile can hold the export's value. A saved list is frozen. That is fine for the
 /// folders in which a client looks for settings, and for options that the user has not set, but not
 /// for `PATH`.
 fn can_be_saved(export: &Export, inputs: &Inputs<'_>, has_rule: bool) -> bool {
@@ -210,7 +210,7 @@ fn listing_values(inputs: &Inputs<'_>, names: &BTreeSet<String>) -> Option<Strin
     })))
 }
 
-/// /// The line of the script that sets this export. A list keeps the value that the shell has by
+/// The line of the script that sets this export. A list keeps the value that the shell has by
 /// then, and running the line twice changes nothing.
 fn assignment(export: &Export, dir: &Path) -> String {
     let (name, word) = (&export.name, |text: &str| Shell::Posix.word(text));
@@ -282,7 +282,7 @@ fn add_starter(projection: &mut Projection) {
     }
 }
 
-/// /// Adds the script to the overlay, and records which variables `--fix` saves.
+/// Adds the script to the overlay, and records which variables `--fix` saves.
 pub(super) fn add_to(overlay: &mut Overlay, inputs: &Inputs<'_>, ways: &Ways, folder: &Path) {
     if ways.has_script_file {
         overlay.script = Some(folder.join(SCRIPT));

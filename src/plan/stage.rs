@@ -1,4 +1,4 @@
-//! //! Previews the sandbox with an overlay applied, and the sources as that sandbox will see them.
+//! Previews the sandbox with an overlay applied, and the sources as that sandbox will see them.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -13,9 +13,9 @@ use crate::scan::Visibility;
 
 /// The sandbox as it will be once an overlay is applied.
 pub(super) struct Stage {
-    /// /// The changed sandbox. `None` if it is the same as the user's own.
+    /// The changed sandbox. `None` if it is the same as the user's own.
     pub sandbox: Option<Sandbox>,
-    /// /// What the changed sandbox can see of each source. `None` if that is unchanged.
+    /// What the changed sandbox can see of each source. `None` if that is unchanged.
     visibilities: Option<Vec<Visibility>>,
     /// The variables that the launcher is given, whose values are not known here.
     provided: BTreeSet<String>,
@@ -56,7 +56,7 @@ impl Stage {
         Ok(stage.finished(inputs, sandbox, handover, BTreeSet::new()))
     }
 
-    /// /// Updates the preview with the sandbox that will really start.
+    /// Updates the preview with the sandbox that will really start.
     pub fn finished(
         mut self,
         inputs: &Inputs<'_>,

@@ -1,4 +1,4 @@
-//! //! Writes the startup files that make bash and zsh run our script before each command, for an
+//! Writes the startup files that make bash and zsh run our script before each command, for an
 //! agent that can only assign variables. The agent's unsandboxed commands get those variables too.
 //! So the script first restores the user's own values, and applies the projection only if it is
 //! running inside the sandbox.
@@ -27,7 +27,7 @@ const ZSH_FILES: [&str; 4] = [
     "run-shell/.zshrc",
     "run-shell/.zlogin",
 ];
-/// /// The variable with the process id of the shell that ran the script. Nested shells read the
+/// The variable with the process id of the shell that ran the script. Nested shells read the
 /// script too, and must keep the values that their command gave them.
 const FIRST_SHELL: &str = "REGISTRY_PREFLIGHT_SHELL";
 
@@ -44,7 +44,7 @@ pub(super) fn variables(folder: &Path) -> impl Iterator<Item = (String, String)>
         .chain([nested])
 }
 
-/// /// Whether the export is a fixed value, and the script could restore the user's own value
+/// Whether the export is a fixed value, and the script could restore the user's own value
 /// afterwards.
 pub(super) fn can_take_back(export: &Export, outside: &Outside<'_>) -> bool {
     let is_options = export
@@ -56,14 +56,14 @@ pub(super) fn can_take_back(export: &Export, outside: &Outside<'_>) -> bool {
         && (!outside.is_set(&export.name) || users_value(outside, &export.name).is_some())
 }
 
-/// /// The user's own value as a shell word, if it consists of paths. Any other value may hold a
+/// The user's own value as a shell word, if it consists of paths. Any other value may hold a
 /// secret.
 fn users_value(outside: &Outside<'_>, name: &str) -> Option<String> {
     let value = outside.paths_in(name)?;
     (!value.contains("://") && !value.contains(FOLDER)).then(|| Shell::Posix.word(&value))
 }
 
-/// /// The startup files, with their names. `assigned` has the values that the agent gives to every
+/// The startup files, with their names. `assigned` has the values that the agent gives to every
 /// command.
 pub(super) fn files(
     inputs: &Inputs<'_>,
@@ -84,7 +84,7 @@ pub(super) fn files(
         text += &format!("[ -z \"${{BASH_VERSION-}}\" ] || . {own}\n");
     }
     text += &format!("[ \"${{{FIRST_SHELL}:-$$}}\" = $$ ] || return 0\n");
-    // // Keep a value that the user's own startup files have changed since.
+    // Keep a value that the user's own startup files have changed since.
     for (name, value) in assigned
         .iter()
         .filter(|(name, _)| !VARIABLES.contains(name))
@@ -107,7 +107,7 @@ pub(super) fn files(
     text += &format!("  unset {SAVED}\n  return 0\nfi\nexport {FIRST_SHELL}=$$\n{script}");
 
     let mut files = vec![(SCRIPT, text)];
-    // // zsh has nothing like `BASH_ENV`. Each of our zsh files runs the user's, and the last one
+    // zsh has nothing like `BASH_ENV`. Each of our zsh files runs the user's, and the last one
     // runs the script.
     let (ours, script) = (path(&folder.join(FOLDER)), path(&folder.join(SCRIPT)));
     let first_folder = users_value(outside, "ZDOTDIR").unwrap_or("$HOME".to_owned());
@@ -125,7 +125,7 @@ pub(super) fn files(
     files
 }
 
-/// /// The lines that run the script which the hook made for this session, instead of the one for
+/// The lines that run the script which the hook made for this session, instead of the one for
 /// all projects.
 fn to_script_of_session(inputs: &Inputs<'_>, folder: &Path) -> Option<String> {
     let hook = inputs.sandbox.dialect.program.hook.as_ref()?;

@@ -39,7 +39,7 @@ pub(super) fn survey(inputs: &Inputs<'_>, logins: &mut [Login<'_>]) -> Result<Hi
     for login in logins {
         for index in &login.files {
             match losses.get(index) {
-                // // A saved deny rule applies to every launch, including those that cannot
+                // A saved deny rule applies to every launch, including those that cannot
                 // redirect the client.
                 Some(loss) if loss.stops_a_client && inputs.delivery().edits_profile => {
                     login.cannot_hide = Some(loss.as_reason())
@@ -134,7 +134,7 @@ fn find_copies(inputs: &Inputs<'_>, logins: &mut [Login<'_>]) {
 fn is_available(inputs: &Inputs<'_>, login: &Login<'_>) -> bool {
     let has_value = match login.value.as_ref().map(|value| &value.supply) {
         None => false,
-        // // A profile is edited for later launches, in which the variable may be set.
+        // A profile is edited for later launches, in which the variable may be set.
         Some(Supply::Variable(name)) => {
             inputs.view.outside.is_set(name) || inputs.delivery().edits_profile
         }

@@ -1,4 +1,4 @@
-//! //! Makes one trial projection in which every file that holds a login is hidden. The trial shows
+//! Makes one trial projection in which every file that holds a login is hidden. The trial shows
 //! which logins the proxy can really carry, and what hiding each file would break.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -84,7 +84,7 @@ pub(super) fn try_hiding(
                 })
             })
         };
-        // // If the client is not installed, the folder is hidden only when that breaks nothing.
+        // If the client is not installed, the folder is hidden only when that breaks nothing.
         hiding.with_folder = !stopping.is_empty()
             && trial.can_hide_folder(source)
             && (!stopped.is_empty() || beside.iter().find_map(lost_with).is_none());
@@ -125,7 +125,7 @@ struct Trial<'t> {
 }
 
 impl Trial<'_> {
-    /// /// The hosts whose token an export would contain as part of a longer value, which the
+    /// The hosts whose token an export would contain as part of a longer value, which the
     /// sandbox cannot mask.
     fn clear_copies<'h>(&self, handover: &'h Handover) -> BTreeSet<&'h Host> {
         let composed = self
@@ -200,7 +200,7 @@ impl Trial<'_> {
                 .is_some_and(|path| self.before.policy.sandbox.can_hide_with_folder(path))
     }
 
-    /// /// Describes a mapping or setting of the source that works today, and that would be lost by
+    /// Describes a mapping or setting of the source that works today, and that would be lost by
     /// hiding the source.
     fn lost_entry(&self, source: &Source) -> Option<String> {
         if self.before.is_hidden(source) || source.is_shadowed {
@@ -251,7 +251,7 @@ impl Trial<'_> {
         ))
     }
 
-    /// /// Describes the loss of this credential, if it works today and the proxy cannot carry it.
+    /// Describes the loss of this credential, if it works today and the proxy cannot carry it.
     fn lost_login(&self, credential: &Credential, login: Option<&Login<'_>>) -> Option<String> {
         let line = credential.entry.line.unwrap_or(1);
         let is_kept_by_reference =
@@ -268,7 +268,7 @@ impl Trial<'_> {
         let Some(login) = login else {
             return Some(format!("lose the secret on line {line}"));
         };
-        // // curl and git read such a login too, and they cannot use a placeholder.
+        // curl and git read such a login too, and they cannot use a placeholder.
         let is_for_any_program = matches!(credential.owner, Owner::Machine(_))
             && credential.importance == Importance::Minor;
         let can_follow = login.proxy.as_ref().is_ok_and(|proxy| {

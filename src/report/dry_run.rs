@@ -11,7 +11,7 @@ use crate::secret::{Guard, Label};
 use crate::text::enumerate;
 use crate::text::quote::Shell;
 
-/// /// The launcher's arguments with anything secret left out. One may be a header for an agent's
+/// The launcher's arguments with anything secret left out. One may be a header for an agent's
 /// server, for example.
 fn shown_words(words: &[OsString], guard: Option<&Guard>) -> Vec<String> {
     let shown = |word: &OsString| {
@@ -27,7 +27,7 @@ fn shown_words(words: &[OsString], guard: Option<&Guard>) -> Vec<String> {
     words.iter().map(shown).collect()
 }
 
-/// /// The argument up to the value, if it assigns a variable whose name suggests a secret, as in
+/// The argument up to the value, if it assigns a variable whose name suggests a secret, as in
 /// `-e NPM_TOKEN=…`.
 fn secret_assignment(word: &str) -> Option<&str> {
     let start = if word.starts_with("--") {
@@ -61,7 +61,7 @@ fn write_command(page: &mut Page, shell: Shell, words: &[String]) {
     );
 }
 
-/// /// The dry run of a launcher command that starts no sandbox, such as `docker ps`.
+/// The dry run of a launcher command that starts no sandbox, such as `docker ps`.
 pub fn untouched(sandbox: &str, words: &[OsString], format: ReportFormat, shell: Shell) -> String {
     let words = shown_words(words, None);
     if format == ReportFormat::Json {

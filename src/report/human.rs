@@ -13,7 +13,7 @@ use crate::model::{Ecosystem, Place};
 use crate::text::enumerate;
 use crate::text::group_by;
 
-/// /// How many findings of one id are shown for one file. `-v` shows them all.
+/// How many findings of one id are shown for one file. `-v` shows them all.
 const MAX_ALIKE: usize = 3;
 
 /// The lines and the columns of a screen.
@@ -70,7 +70,7 @@ fn write(report: &Report<'_>, is_crowded: bool) -> String {
         0,
         &format!(
             "Checked {} with {}",
-            report.sandbox.name,
+            report.sandbox.dialect.title,
             report.sandbox.checked()
         ),
     );
@@ -129,7 +129,7 @@ fn write(report: &Report<'_>, is_crowded: bool) -> String {
     page.text
 }
 
-/// /// The sort key of a finding: the project's own files come first, then the ecosystems that the
+/// The sort key of a finding: the project's own files come first, then the ecosystems that the
 /// project uses.
 fn rank(report: &Report<'_>, finding: &Finding) -> (bool, bool) {
     let source = finding.at.source.map(|index| &report.view.sources()[index]);
@@ -200,7 +200,7 @@ fn write_file(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
     }
 }
 
-/// /// Writes one line for each file, and then explains each id once. This is for a crowded report,
+/// Writes one line for each file, and then explains each id once. This is for a crowded report,
 /// and for the leaks of ecosystems that the project does not use.
 fn write_in_brief(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
     let files = group_by(findings.iter().copied(), |finding| &finding.heading);
@@ -218,7 +218,7 @@ fn write_in_brief(page: &mut Page, report: &Report<'_>, findings: &[&Finding]) {
                     .iter()
                     .filter_map(|finding| finding.at.host.as_ref()),
             ));
-            // // For these ids the host is enough detail. Any other id needs its full problem.
+            // For these ids the host is enough detail. Any other id needs its full problem.
             let is_usual = |id: Id| {
                 matches!(
                     id,

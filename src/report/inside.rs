@@ -1,4 +1,4 @@
-//! //! The report of a check that runs inside a sandbox. The user's set-up is not visible from
+//! The report of a check that runs inside a sandbox. The user's set-up is not visible from
 //! there, so the report says what this session has, and what to run outside.
 
 use std::collections::BTreeMap;
@@ -10,14 +10,14 @@ use super::registries::{MappedRegistry, mapped_by};
 use super::{ReportFormat, Terminal, json};
 use crate::model::{Credential, Held, Importance, Place, Scheme, Source};
 use crate::plan::{Route, Routes};
+use crate::sandbox::Dialect;
 use crate::scan::{Inventory, Outside};
 use crate::secret::CleanUrl;
 use crate::text::enumerate;
 
-/// /// The registries and logins that can be observed from inside a sandbox.
+/// The registries and logins that can be observed from inside a sandbox.
 pub struct Session<'a> {
-    /// The sandbox's name, as `--sandbox` takes it.
-    pub sandbox: &'a str,
+    pub sandbox: &'a Dialect,
     pub inventory: &'a Inventory,
     pub outside: Outside<'a>,
     /// Requests go through a proxy, which may add a login that no command can see.
@@ -44,8 +44,8 @@ impl Session<'_> {
             );
         }
         let opening = format!(
-            "This check is running inside the {} sandbox, so it shows only what this session has.",
-            self.sandbox
+            "This check is running inside a sandbox ({}), so it shows only what this session has.",
+            self.sandbox.title
         );
         let closing = self.closing(registries.is_empty());
         if format == ReportFormat::Json {
@@ -53,7 +53,7 @@ impl Session<'_> {
                 .iter()
                 .map(|((_, host), text)| format!("{host}: {text}"));
             let remarks = Vec::from_iter([opening].into_iter().chain(rows).chain(closing));
-            return json::of_session(self.sandbox, &routes, &remarks);
+            return json::of_session(self.sandbox.name, &routes, &remarks);
         }
         let mut page = Page::new(terminal);
         page.prose(0, &opening);
@@ -135,7 +135,7 @@ impl Session<'_> {
         }));
         paragraphs.push(format!(
             "If a registry or a login is missing, or an install is refused, run this outside the sandbox and then start a new session: `registry-preflight --sandbox {} --online`",
-            self.sandbox
+            self.sandbox.name
         ));
         paragraphs
     }

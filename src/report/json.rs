@@ -37,7 +37,7 @@ struct LoginV1<'a> {
 struct LaunchV1<'a> {
     command: Vec<String>,
     hidden: Vec<Cow<'a, str>>,
-    /// /// The overlay's files by name. The text is null for a file that is passed through a pipe.
+    /// The overlay's files by name. The text is null for a file that is passed through a pipe.
     files: BTreeMap<&'a str, Option<&'a str>>,
 }
 
@@ -127,7 +127,7 @@ pub(super) fn of_session(sandbox: &str, routes: &Routes, remarks: &[String]) -> 
     })
 }
 
-/// /// The report of a launcher command that starts no sandbox.
+/// The report of a launcher command that starts no sandbox.
 pub(super) fn untouched(sandbox: &str, command: Vec<String>) -> String {
     let launch = Some(LaunchV1 {
         command,
@@ -163,7 +163,7 @@ fn launch<'a>(report: &Report<'_>, plan: &'a Plan<'_>) -> LaunchV1<'a> {
     }
 }
 
-/// /// Formats the document, and escapes the C1 and bidi controls that serde_json leaves for a
+/// Formats the document, and escapes the C1 and bidi controls that serde_json leaves for a
 /// terminal to obey.
 pub(super) fn pretty(document: &impl Serialize) -> String {
     let mut text = String::new();

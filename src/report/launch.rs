@@ -8,7 +8,7 @@ use super::wording::{self, Message};
 use crate::check::{Finding, Fix, FixKind, Id};
 use crate::text::group_by;
 
-/// /// A wrapper prints its problems at every launch, so the list is kept short.
+/// A wrapper prints its problems at every launch, so the list is kept short.
 const MAX_PROBLEMS: usize = 8;
 
 pub(super) fn render(report: &Report<'_>) -> String {

@@ -1,4 +1,4 @@
-//! //! The human report of `--profile-only`, with one line for each ecosystem. It assumes that a
+//! The human report of `--profile-only`, with one line for each ecosystem. It assumes that a
 //! team shares the profile, and that some members may not have this tool.
 
 use owo_colors::Style;
@@ -71,7 +71,7 @@ fn line_of_ecosystem(files: &[&Finding]) -> String {
     format!("{ecosystem}: {}", names.join(", "))
 }
 
-/// /// Writes the deny rules, and the hook too if that is enough to keep installs working.
+/// Writes the deny rules, and the hook too if that is enough to keep installs working.
 fn write_shared_edits(page: &mut Page, report: &Report<'_>, leaks: &[&Finding]) {
     let fixes = leaks.iter().flat_map(|leak| &leak.fixes);
     let mut edits: Vec<Edit> = fixes.flat_map(|fix| fix.edits.iter().cloned()).collect();

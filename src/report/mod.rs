@@ -1,4 +1,4 @@
-//! //! Turns findings into text, with one file for each output format or layout.
+//! Turns findings into text, with one file for each output format or layout.
 
 mod dry_run;
 mod github;
@@ -82,7 +82,7 @@ pub struct Report<'a> {
     pub terminal: Terminal,
 }
 
-/// /// A file and line that GitHub or GitLab can annotate.
+/// A file and line that GitHub or GitLab can annotate.
 struct CodeLocation<'a> {
     file: &'a Path,
     line: Option<u32>,
@@ -107,7 +107,7 @@ impl<'a> Report<'a> {
         self.fail_on.is_some_and(|level| finding.level() >= level)
     }
 
-    /// /// Whether the finding matters to someone who works on this project.
+    /// Whether the finding matters to someone who works on this project.
     fn is_relevant(&self, finding: &Finding) -> bool {
         self.verbosity == Verbosity::Verbose
             || finding.id() == Id::CredentialExposed
@@ -116,7 +116,7 @@ impl<'a> Report<'a> {
             || self.is_in_use(finding)
     }
 
-    /// /// Where to annotate the finding: in the project's file, or else in the profile. A path
+    /// Where to annotate the finding: in the project's file, or else in the profile. A path
     /// inside the workdir is relative.
     fn location(&self, finding: &'a Finding) -> Option<CodeLocation<'a>> {
         let outside = self.view.outside;

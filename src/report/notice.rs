@@ -1,4 +1,4 @@
-//! //! What an agent is told when a session starts: the warnings to show to the user, and a few
+//! What an agent is told when a session starts: the warnings to show to the user, and a few
 //! facts for the model. The facts come only from the user's own files, and give no instructions.
 
 use super::registries::{MappedRegistry, mapped_by};

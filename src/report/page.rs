@@ -1,4 +1,4 @@
-//! //! Lays out text for a terminal. All human output passes through here, so that control
+//! Lays out text for a terminal. All human output passes through here, so that control
 //! characters are removed.
 
 use owo_colors::Style;
@@ -7,7 +7,7 @@ use textwrap::{Options, WordSplitter};
 use crate::check::{Finding, Severity};
 use crate::text::printable;
 
-/// /// A no-break space, which holds the words of a command together while the prose around it is
+/// A no-break space, which holds the words of a command together while the prose around it is
 /// wrapped.
 const GLUE: &str = "\u{A0}";
 const MIN_WIDTH: usize = 40;
@@ -37,7 +37,7 @@ impl Page {
         self.wrapped(indent, indent, text, &[]);
     }
 
-    /// /// Writes a list item: a styled lead, and prose whose later lines are indented further.
+    /// Writes a list item: a styled lead, and prose whose later lines are indented further.
     pub fn item(&mut self, indent: usize, lead: &str, style: Style, rest: &str) {
         self.marked(
             indent,
@@ -46,7 +46,7 @@ impl Page {
         );
     }
 
-    /// /// Writes a list item in which each of the marked words is styled.
+    /// Writes a list item in which each of the marked words is styled.
     pub fn marked(&mut self, indent: usize, text: &str, marks: &[(String, Style)]) {
         self.wrapped(indent, indent + 2, text.trim_end(), marks);
     }
@@ -102,7 +102,7 @@ impl Page {
     }
 }
 
-/// /// Keeps each command between backquotes on one line.
+/// Keeps each command between backquotes on one line.
 fn glue_commands(text: &str) -> String {
     let mut parts: Vec<String> = text.split('`').map(str::to_owned).collect();
     for command in parts.iter_mut().skip(1).step_by(2) {
@@ -111,7 +111,7 @@ fn glue_commands(text: &str) -> String {
     parts.join("`")
 }
 
-/// /// The finding's tag, such as `warning[mapping-hidden]`, and its colour.
+/// The finding's tag, such as `warning[mapping-hidden]`, and its colour.
 pub(super) fn tag(finding: &Finding) -> (String, Style) {
     let style = match finding.level() {
         Severity::Error => Style::new().red(),

@@ -12,7 +12,7 @@ use crate::sandbox::{Edit, describe_edits};
 use crate::secret::Host;
 use crate::text::enumerate;
 
-/// /// How many fixes by hand are shown without `-v`.
+/// How many fixes by hand are shown without `-v`.
 const MAX_STEPS: usize = 6;
 
 pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is_crowded: bool) {
@@ -22,7 +22,7 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is
         .filter(|own| own.needs_action())
         .collect();
     let has_run = write_run(page, &loud);
-    // // One launch is enough advice. `-v` shows the alternatives.
+    // One launch is enough advice. `-v` shows the alternatives.
     let shows_all = !has_run || report.verbosity == Verbosity::Verbose;
     if !shows_all {
         write_lasting_leaks(page, &loud);
@@ -54,7 +54,7 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is
         edits.extend(needs.edits);
         projects_hosts = needs.projects_hosts;
     }
-    // // People paste the snippet unread, so it must never grant a file that may hold secrets.
+    // People paste the snippet unread, so it must never grant a file that may hold secrets.
     for fix in fixes.iter().filter(|fix| fix.kind != FixKind::EscapeHatch) {
         edits.extend(fix.edits.iter().cloned());
     }
@@ -104,7 +104,7 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is
     write_escape_hatch(page, &loud);
 }
 
-/// /// Whether the finding's fix hides a file that installs need.
+/// Whether the finding's fix hides a file that installs need.
 fn hides_a_registry(report: &Report<'_>, finding: &Finding) -> bool {
     let source = finding.at.source.map(|index| &report.view.sources()[index]);
     finding.id() == Id::CredentialExposed
@@ -145,7 +145,7 @@ fn write_run(page: &mut Page, findings: &[&Finding]) -> bool {
     true
 }
 
-/// /// Says how to stop the leaks for good, because `run` hides a file only for its own launch.
+/// Says how to stop the leaks for good, because `run` hides a file only for its own launch.
 fn write_lasting_leaks(page: &mut Page, findings: &[&Finding]) {
     let is_mended = |finding: &&&Finding| {
         finding
@@ -174,7 +174,7 @@ fn write_lasting_leaks(page: &mut Page, findings: &[&Finding]) {
     }
 }
 
-/// /// Writes the edits of the profile, and returns whether there were any. `by_fix` is a `--fix`
+/// Writes the edits of the profile, and returns whether there were any. `by_fix` is a `--fix`
 /// command that makes them all.
 pub(super) fn write_edits(
     page: &mut Page,
@@ -189,7 +189,7 @@ pub(super) fn write_edits(
     let label = &report.sandbox.profile_label;
 
     if has_additions {
-        // // Pasting only these keys would create a profile that lacks the sandbox's defaults.
+        // Pasting only these keys would create a profile that lacks the sandbox's defaults.
         let is_new = report
             .sandbox
             .target
@@ -309,7 +309,7 @@ fn write_launch(page: &mut Page, report: &Report<'_>, lead: &str, focus: Focus) 
     }
 }
 
-/// /// The fixes to carry out by hand, for each finding that neither an edit nor the advised
+/// The fixes to carry out by hand, for each finding that neither an edit nor the advised
 /// command fixes.
 fn steps(findings: &[&Finding]) -> Vec<Vec<Fix>> {
     let is_step =

@@ -1,4 +1,4 @@
-//! //! The report in SARIF 2.1.0, for code scanning.
+//! The report in SARIF 2.1.0, for code scanning.
 
 use clap::ValueEnum;
 use serde_json::{Value, json};
@@ -46,7 +46,7 @@ fn physical(location: CodeLocation<'_>) -> Value {
     }})
 }
 
-/// /// Escapes text for SARIF, in which brackets make a link and braces a placeholder.
+/// Escapes text for SARIF, in which brackets make a link and braces a placeholder.
 fn escape(text: &str) -> String {
     text.replace('\\', r"\\")
         .replace('[', r"\[")

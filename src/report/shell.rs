@@ -4,7 +4,7 @@ use crate::model::part_variable;
 use crate::projection::{Changes, Export, Part};
 use crate::text::quote::{Shell, quote_fish, quote_posix};
 
-/// /// The last command of the shell code after a failure. `eval $(…)` drops our exit status, and
+/// The last command of the shell code after a failure. `eval $(…)` drops our exit status, and
 /// returns this command's.
 pub const FAILURE: &str = "false;\n";
 
@@ -34,7 +34,7 @@ pub fn code(shell: Shell, changes: &Changes) -> String {
     code
 }
 
-/// /// The export's lines in an env file, which has no quotes and no references. A value with a
+/// The export's lines in an env file, which has no quotes and no references. A value with a
 /// reference is split into its text parts, for the dev container's file to join. Exports for the
 /// user's own shell are left out.
 fn env_lines(export: &Export) -> String {
@@ -46,7 +46,7 @@ fn env_lines(export: &Export) -> String {
     match export.text() {
         _ if export.ecosystem.is_none() => String::new(),
         Some(value) => format!("{name}={value}\n"),
-        // // The dev container's file has the path of the wrappers' folder written out.
+        // The dev container's file has the path of the wrappers' folder written out.
         None if name == "PATH" => String::new(),
         None => export.value.iter().enumerate().filter_map(line).collect(),
     }

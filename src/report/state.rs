@@ -10,7 +10,7 @@ use crate::plan::Route;
 use crate::text::enumerate;
 
 pub(super) fn write(page: &mut Page, report: &Report<'_>) {
-    let (view, sandbox) = (report.view, report.sandbox.name);
+    let (view, sandbox) = (report.view, report.sandbox.dialect.title);
     let registries = mapped_by(view.sources().iter());
     page.gap();
     for registry in &registries {
@@ -32,7 +32,7 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>) {
     };
     page.gap();
     page.styled(Style::new().green(), &verdict);
-    let launch = match sandbox == "container" && report.sandbox.profile.is_some() {
+    let launch = match report.sandbox.name == "container" && report.sandbox.profile.is_some() {
         true => "Open the dev container as usual.".to_owned(),
         false => format!(
             "Launch as usual, with `{}`.",
@@ -62,7 +62,7 @@ pub(super) fn write_unchecked(page: &mut Page, report: &Report<'_>) {
     }
 }
 
-/// /// Describes where the registry's login is, and whether the sandbox can read it.
+/// Describes where the registry's login is, and whether the sandbox can read it.
 fn login(report: &Report<'_>, registry: &MappedRegistry<'_>) -> String {
     let view = report.view;
     let route = report

@@ -1,4 +1,4 @@
-//! //! Puts each finding's heading and reason into words. The fixes are worded in `check`, where
+//! Puts each finding's heading and reason into words. The fixes are worded in `check`, where
 //! they are chosen.
 
 use crate::check::reason::{

@@ -12,6 +12,8 @@ use crate::machine::Machine;
 /// One sandbox that the tool knows: how it is recognised, and how its files and flags are loaded.
 pub struct Dialect {
     pub name: &'static str,
+    /// What messages call the sandbox, such as "Claude Code".
+    pub title: &'static str,
     pub program: Program,
     /// The files, from the workdir, that show a project to use it.
     pub(super) project_files: &'static [&'static str],

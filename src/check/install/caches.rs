@@ -1,4 +1,4 @@
-//! //! Finds the package caches that a client cannot write, and the side effects of replacing them.
+//! Finds the package caches that a client cannot write, and the side effects of replacing them.
 
 use std::path::PathBuf;
 
@@ -26,7 +26,7 @@ pub(super) fn read_only(context: &Context<'_>, client: &Client) -> Option<Draft>
             folders.push(folder.join(cache.written).components().collect());
         }
     }
-    // // With the network off there is nothing to download, and the blocked registry is reported
+    // With the network off there is nothing to download, and the blocked registry is reported
     // instead.
     if caches.iter().all(|cache| cache.is_for_some_versions) || view.is_offline() {
         return None;
@@ -72,7 +72,7 @@ pub(super) fn read_only(context: &Context<'_>, client: &Client) -> Option<Draft>
     })
 }
 
-/// /// The fix of pointing the caches elsewhere by hand. There is none if that would move the
+/// The fix of pointing the caches elsewhere by hand. There is none if that would move the
 /// client's config files too.
 fn moving(caches: &[&Cache]) -> Option<Fix> {
     if caches.iter().any(|cache| cache.holds_sources) {
@@ -107,7 +107,7 @@ fn moving(caches: &[&Cache]) -> Option<Fix> {
     Some(Fix::new(action, OWN_STAYS_OUT))
 }
 
-/// /// Reports packages that were installed from another cache than the one that this launch
+/// Reports packages that were installed from another cache than the one that this launch
 /// provides.
 pub(super) fn changed(context: &Context<'_>, client: &'static Client) -> Option<Draft> {
     let outside = context.view.outside;

@@ -13,6 +13,7 @@ use crate::sandbox::{Dialect, Edit, Rule, srt};
 
 pub const DIALECT: Dialect = Dialect {
     name: "claude",
+    title: "Claude Code",
     program: launcher::PROGRAM,
     project_files: &[".claude/settings.json", ".claude/settings.local.json"],
     places: &["/.claude/", "/claude-code/", "/managed-settings"],

@@ -17,6 +17,7 @@ use crate::sandbox::{Dialect, Document, Rule, Version};
 
 pub const DIALECT: Dialect = Dialect {
     name: "codex",
+    title: "Codex",
     program: launcher::PROGRAM,
     project_files: &[".codex/config.toml"],
     places: &["/.codex/", ".toml"],

@@ -11,6 +11,7 @@ use crate::sandbox::{Dialect, Notation};
 
 pub const DIALECT: Dialect = Dialect {
     name: "container",
+    title: "the container",
     program: command::PROGRAM,
     project_files: &[".devcontainer", ".devcontainer.json"],
     places: &["devcontainer.json"],

@@ -13,6 +13,7 @@ use crate::sandbox::{Barrier, Dialect};
 
 pub const DIALECT: Dialect = Dialect {
     name: "nono",
+    title: "nono",
     program: launcher::PROGRAM,
     project_files: &[],
     places: &["/nono/profiles/", ".jsonc"],

@@ -17,6 +17,7 @@ use crate::sandbox::{Dialect, Document, Notation, Repeats, nono};
 
 pub const DIALECT: Dialect = Dialect {
     name: "omac",
+    title: "omac",
     program: launcher::PROGRAM,
     project_files: &[".omac"],
     places: &["/omac/sandbox-profiles/"],

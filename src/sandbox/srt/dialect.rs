@@ -16,6 +16,7 @@ use crate::sandbox::{Dialect, Document, Edit, Repeats};
 
 pub const DIALECT: Dialect = Dialect {
     name: "srt",
+    title: "srt",
     program: launcher::PROGRAM,
     project_files: &[],
     places: &["srt-settings"],
