@@ -1,4 +1,5 @@
-//! conda, mamba and micromamba. `CONDARC` adds a file to those that they find by themselves.
+//! Reads and projects the channels and logins of conda, mamba and micromamba. `CONDARC` adds a
+//! config file to those that they find by default.
 
 use std::collections::BTreeMap;
 
@@ -48,7 +49,8 @@ pub static SPEC: ClientSpec = ClientSpec {
     redirects: &[&CONDARC_PATH, &MAMBARC_PATH],
 };
 
-/// conda reads a file only under a name that it knows or that ends in `.yml`.
+/// The name of the projected condarc. conda reads only files that have a known name or end in
+/// `.yml`.
 const FILE: &str = "condarc.yml";
 const MAMBA_FILE: &str = "mambarc.yml";
 const CA_FILE: &str = "conda-ca.certs";
@@ -57,7 +59,8 @@ const MAX_DROP_INS: usize = 32;
 
 const WRAPPERS: [&str; 3] = ["bin/conda", "bin/mamba", "bin/micromamba"];
 
-/// conda notes each URL in its cache with the login, and the cache that it gets is in the repository.
+/// The wrapper script that removes logins from conda's cache after each command. conda records URLs
+/// with their logins, and the sandbox's cache is inside the repository.
 const CLEAN_CACHE: &str = r#""$real" "$@"
 status=$? login='://[^/"@]*@'
 [ -n "${CONDA_PKGS_DIRS-}" ] && cd "$CONDA_PKGS_DIRS" 2>/dev/null || exit $status
@@ -71,8 +74,8 @@ exit $status
 static CONDARC_PATH: Redirect = Redirect::new("CONDARC", FILE);
 static MAMBARC_PATH: Redirect = Redirect::new("MAMBARC", MAMBA_FILE);
 
-/// micromamba carries on past a file that it may not open, but a workdir does not show which of the
-/// two will run.
+/// The reader for condarc files. conda aborts on an unreadable file and micromamba does not, but
+/// the workdir does not show which will run, so an abort is assumed.
 static CONDARC: Reader = Reader::new(&[&CONDA], collect_file)
     .aborts(&[&CONDA])
     .skips_devices()
@@ -85,7 +88,7 @@ static ENVIRONMENT: Reader = Reader::new(&[&CONDA], collect_environment).names_h
 static VARIABLE: Reader = Reader::new(&[&CONDA], collect_variable);
 
 const LISTS: [&str; 2] = ["channels", "default_channels"];
-/// conda's other name for `channels`.
+/// An alias of the `channels` key that conda knows and mamba does not.
 const CONDAS_LIST: &str = "channel";
 const ALIAS: &str = "channel_alias";
 const CUSTOM: &str = "custom_channels";
@@ -171,7 +174,8 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     Ok(())
 }
 
-/// conda stops at any channel of its list that answers 401.
+/// Collects conda channels as mappings. A listed channel affects every package, because conda fails
+/// if any of them answers 401.
 fn collect_channels(node: &Node, key: &'static str, name: Option<&str>, out: &mut Collector<'_>) {
     let reach = Reach::all_if(name.is_none());
     for (line, channel) in url_list::rejoin_nodes(node) {
@@ -179,7 +183,8 @@ fn collect_channels(node: &Node, key: &'static str, name: Option<&str>, out: &mu
     }
 }
 
-/// Keyed by a host, which a channel's path may follow.
+/// Collects the logins in mamba's `authentication.json`. Each key is a host, optionally followed by
+/// a channel path.
 fn collect_mamba_logins(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     for (place, login) in json::parse(text)?.entries() {
         let owner = Owner::of(place.split('/').next().and_then(Host::parse));
@@ -195,7 +200,8 @@ fn collect_mamba_logins(text: &str, out: &mut Collector<'_>) -> Result<(), Probl
     Ok(())
 }
 
-/// A channel is a bare item of its list. What follows an option is pip's.
+/// Collects the channel URLs in `environment.yml`, which are bare list items. A URL after an option
+/// belongs to pip.
 fn collect_environment(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     manifest::downloads(text, &["", "channels"], out)
 }
@@ -211,8 +217,8 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
 
 fn project(projector: &mut Projector<'_>) {
     let view = projector.view;
-    // The projection outranks every other file, so the readable ones are written out too, to keep
-    // their places.
+    // The projection overrides every other file, so readable files are copied too, to preserve
+    // their priority.
     let mut written = view.users_sources(&[&CONDARC]);
     written.extend(view.hidden_sources(&[&VARIABLE]));
     let mut displaced = written.clone();
@@ -225,8 +231,8 @@ fn project(projector: &mut Projector<'_>) {
         (mapping.key, &mapping.name, list_of)
     });
     let mut kept = projector.admit_list(&mappings, TokenInput::InUrl("+=:"));
-    // The file of an environment that the sandbox can change is not written out, so it sinks below
-    // the projection. No public channel may rise above a private one of that file.
+    // The condarc of an environment that the sandbox can modify is not copied, so it ranks below
+    // the projection. No public channel may end up above that file's private channels.
     let environment = view.project_sources(&[&CONDARC]);
     if environment.mappings().any(|own| own.is_private) {
         kept.retain(|kept| kept.mapping.is_private || kept.mapping.key != LISTS[0]);
@@ -256,12 +262,14 @@ fn project(projector: &mut Projector<'_>) {
     projector.redirect(&CONDARC_PATH);
 }
 
-/// A key of conda's file, the name below it if it has names, and a URL.
+/// One condarc entry: the key, the channel name if that key holds a map, and the URL.
 type Line<'a> = (&'static str, Option<&'a str>, String);
 
-/// The channels for `CONDARC`. `conda env export` writes the `channels` list down as it is, so a login
-/// goes into an entry of `custom_channels` for the same URL. mamba takes no login from there. It gets
-/// the list in a file of its own, and conda gets it under a name that mamba does not know.
+/// Renders the channels for the projected condarc.
+///
+/// `conda env export` prints the `channels` list verbatim, so a login goes into a `custom_channels`
+/// entry for the same URL. mamba ignores logins there, so mamba gets the list in a separate file,
+/// and conda gets it under a key that mamba does not know.
 fn channels(projector: &mut Projector<'_>, kept: &[Kept<'_>]) -> String {
     let (list, others): (Vec<_>, Vec<_>) =
         kept.iter().partition(|kept| kept.mapping.key == LISTS[0]);
@@ -318,7 +326,7 @@ fn render(lines: &[Line<'_>]) -> String {
     text
 }
 
-/// conda expands a variable in a channel's URL.
+/// Returns a channel's URL, with any login written as variable references that conda expands.
 fn channel(kept: &Kept<'_>) -> String {
     let (Some(url), Some(token)) = (kept.mapping.url(), &kept.token) else {
         return kept.spelled().to_owned();
@@ -331,7 +339,8 @@ fn channel(kept: &Kept<'_>) -> String {
     format!("{scheme}{user}:${{{}}}@{rest}", variable(kept, "TOKEN"))
 }
 
-/// Holds a part of the login percent-encoded. At a raw `/`, conda fails and prints the token.
+/// Returns the name of the variable for a channel's percent-encoded user name or token. An
+/// unencoded `/` makes conda fail and print the token.
 fn variable(kept: &Kept<'_>, part: &str) -> String {
     let host = kept.mapping.host.as_ref().map_or("", Host::as_str);
     let path = kept.token.as_ref().map_or("", |token| &token.path);

@@ -1,4 +1,5 @@
-//! Fits the projection to a container's image, which has variables, CAs and registry files of its own.
+//! Adapts the projection to a container image, which has its own environment variables, CAs and
+//! registry files.
 
 use std::collections::BTreeSet;
 
@@ -26,16 +27,17 @@ const PRELOAD: &str = "npmrc-preload.cjs";
 static NODE_OPTIONS: Redirect =
     Redirect::new("NODE_OPTIONS", PRELOAD).last_option("--require=", &[]);
 
-/// How a client is made to go by its files again, where the image has set its registry in a variable.
+/// How to override a registry variable that the image sets, so that the client uses the user's
+/// registry.
 #[derive(Clone, Copy, PartialEq)]
 enum Override {
-    /// The client takes an empty value as unset.
+    /// Set the variable to an empty value, which the client treats as unset.
     Empty,
-    /// The client needs the user's own URL there.
+    /// Set the variable to the user's registry URL.
     Url,
 }
 
-/// The variables that name a registry for all packages, and outrank every file.
+/// The environment variables that set a registry for all packages and override every config file.
 static REGISTRY_VARIABLES: [(&str, &Client, Override); 13] = [
     ("NPM_CONFIG_REGISTRY", &NPM, Override::Empty),
     ("npm_config_registry", &NPM, Override::Empty),
@@ -59,7 +61,8 @@ const CA_VARIABLES: [&str; 10] = [
     "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE", "CARGO_HTTP_CAINFO", "GIT_SSL_CAINFO",
 ];
 
-/// The variables that outrank a CA setting in a projected file, each with the copy that the file names.
+/// The variables that override the CA setting in a projected file, each with its client and the
+/// copied bundle.
 static CA_SETTINGS: [(&str, &Client, &str); 3] = [
     ("NPM_CONFIG_CAFILE", &NPM, "npm-ca.certs"),
     ("npm_config_cafile", &NPM, "npm-ca.certs"),
@@ -84,8 +87,8 @@ fn project(projector: &mut Projector<'_>) {
     preload_below_own_npmrc(projector);
 }
 
-/// An image's public registry gives way to the user's private one. Any other registry there is the
-/// image's own set-up, so it stands, with a warning.
+/// Replaces a public registry in an image's variable with the user's private one. Any other
+/// registry is the image's deliberate choice, so it stays and causes a warning.
 fn outrank_registry(
     projector: &mut Projector<'_>,
     variable: &str,
@@ -127,15 +130,16 @@ fn outrank_registry(
         projector.keep();
     } else if !variable.contains("EXTRA") || goes_first {
         let why = format!("the image sets {variable} to another registry");
-        let action = format!("give the container {variable}={value} in its own settings");
-        let effect = "Your own registry then counts, and not the image's.".to_owned();
+        let action = format!("set {variable}={value} in the container's settings");
+        let effect = "The client then uses your registry instead of the image's.".to_owned();
 
         projector.unreached(client, mapping.entry, &why, vec![(action, effect)]);
     }
 }
 
-/// `NPM_CONFIG_USERCONFIG` is the one variable that npm, Yarn 1, pnpm and Bun all follow, but it
-/// hides the container's own `~/.npmrc`. A script that Node loads first brings that file back.
+/// Adds a Node preload script that keeps the container's own `~/.npmrc` in effect.
+/// `NPM_CONFIG_USERCONFIG` hides that file, but is the only variable that npm, Yarn 1, pnpm and Bun
+/// all obey.
 fn preload_below_own_npmrc(projector: &mut Projector<'_>) {
     let view = projector.view;
     let policy = &view.policy;
@@ -144,7 +148,8 @@ fn preload_below_own_npmrc(projector: &mut Projector<'_>) {
         Part::Variable(NODE_OPTIONS.variable.to_owned()),
         Part::Text(format!(" {piece}")),
     ];
-    // The projection already has all of a mounted ~/.npmrc, and its tokens must win over that file's.
+    // The projection already includes everything in a mounted ~/.npmrc, and its tokens must take
+    // priority.
     let users_file = view.outside.home.join(".npmrc");
     let mut sources = view.sources().iter();
     let is_mounted = sources.any(|own| own.path() == Some(&users_file) && !view.is_hidden(own));
@@ -168,10 +173,12 @@ fn preload_below_own_npmrc(projector: &mut Projector<'_>) {
     projector.keep();
 }
 
-/// A shell script that prints the image's CA bundles. None if the projection takes the place of none of them.
+/// Returns a shell script that prints the image's CA bundles, or `None` if the projection replaces
+/// none of them.
 pub fn reading_certificates(projection: &Projection, policy: &LaunchPolicy<'_>) -> Option<String> {
     let named = |variable: &str| policy.image_value(variable).text();
-    // Node adds this bundle to its own, so only the image's value of the same variable is at stake.
+    // Node adds this bundle to its built-in CAs, so only the image's value of the same variable can
+    // be lost.
     let displaces = |name: &str| name != "ca/node.certs" || named(CA_VARIABLES[0]).is_some();
     let mut bundles = projection.files.iter().filter(|file| file.is_bundle());
     bundles.find(|file| displaces(file.name))?;

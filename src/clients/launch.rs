@@ -1,5 +1,5 @@
-//! What every client needs at a launch besides its registries: caches that it can write, and the
-//! way to the sandbox's proxy. Each client declares its needs, and this step meets them.
+//! Provides what clients need at launch besides registries: writable caches and the sandbox's
+//! proxy. Each `Client` declares its needs, and this module meets them.
 
 use std::path::Path;
 
@@ -11,20 +11,22 @@ use crate::projection::{Caches, Obstacle, Projector};
 use crate::sandbox::Mask;
 use crate::text::quote::Shell;
 
-/// Tells the wrappers, which serve any project, the folder of this repository's caches.
+/// The environment variable that tells the wrappers, which all projects share, where this
+/// repository's caches are.
 const CACHES: &str = "REGISTRY_PREFLIGHT_CACHES";
 
-/// No sandbox lets a command reach a private address directly, so nothing is lost with the ranges.
+/// Shell code that removes address ranges from `NO_PROXY`. Nothing is lost, because no sandbox
+/// allows direct connections to private addresses.
 const WITHOUT_RANGES: &str = r#"if [ -n "$proxy" ]; then
   give NO_PROXY "$(printf %s "${NO_PROXY-}" | sed 's|,*[0-9.]*/[0-9]*||g')"
   give no_proxy "$NO_PROXY"
 fi
 "#;
 
-/// The commands that run the project's own code keep the list.
+/// The wrapper line that unsets `NO_PROXY`, except for commands that run the project's own code.
 const WITHOUT_EXCEPTIONS: &str = "case ${1-} in run | run-script | test | t | start | exec | x) ;; *) unset NO_PROXY no_proxy ;; esac\n";
 
-/// Serves those of the clients that could run in the sandbox.
+/// Sets up caches and the proxy for each client that could run in the sandbox.
 pub(super) fn project(projector: &mut Projector<'_>, mut clients: Vec<&'static Client>) {
     let view = projector.view;
     let has_step = view.has_step_inside();
@@ -55,7 +57,7 @@ pub(super) fn project(projector: &mut Projector<'_>, mut clients: Vec<&'static C
     if clients.contains(&&bundler::BUNDLER) {
         bundler::give_gem_folder(projector);
     }
-    // It is all done through variables, so `./mvnw` and `./gradlew` get it too.
+    // The JVM set-up uses only variables, so it reaches `./mvnw` and `./gradlew` too.
     let Some(first) = clients.iter().find(|client| client.ecosystem.is_jvm()) else {
         return;
     };
@@ -90,7 +92,8 @@ fn give_cache(projector: &mut Projector<'_>, client: &'static Client, cache: &Ca
         return;
     }
     if let Some((variable, _)) = exported {
-        // Of two spellings a client takes either, so the one that the user has set is replaced.
+        // A client may accept the variable in either case, so replace the spelling that the user
+        // has set.
         let mut names = Vec::from_iter(cache.variables.iter().map(|(name, _)| name));
         names.retain(|name| name.eq_ignore_ascii_case(variable) && view.outside.is_set(name));
         if names.is_empty() {
@@ -129,7 +132,7 @@ fn give_cache(projector: &mut Projector<'_>, client: &'static Client, cache: &Ca
     projector.mend(client, Obstacle::Cache(cache.title));
 }
 
-/// Keeps what the user's read-only cache holds usable beside the repository's own.
+/// Keeps the contents of the user's read-only cache usable alongside the per-repository cache.
 fn keep_usable(projector: &mut Projector<'_>, cache: &Cache, users: &Path) {
     let is_above_workdir = |parent| projector.view.outside.workdir.starts_with(parent);
     let is_found = users.ends_with(cache.on_linux) && users.parent().is_some_and(is_above_workdir);
@@ -176,7 +179,8 @@ fn give_proxy(projector: &mut Projector<'_>, client: &'static Client) {
     if hosts.iter().any(|host| !host.is_loopback()) {
         projector.inside(WITHOUT_RANGES);
     }
-    // Other programs still have to find the servers that run inside, so loopback is for this client alone.
+    // Only this client sends loopback through the proxy, because other programs must still reach
+    // servers in the sandbox.
     if hosts.iter().any(|host| host.is_loopback()) {
         give_if_proxied(projector, known.exception_variables, "none.invalid");
         let is_sent = match known.for_loopback {
@@ -196,7 +200,7 @@ fn give_proxy(projector: &mut Projector<'_>, client: &'static Client) {
     }
 }
 
-/// Sets these variables to a shell word inside the sandbox, if the sandbox has a proxy.
+/// Sets `variables` to the shell expression `value` inside the sandbox, if the sandbox has a proxy.
 fn give_if_proxied(projector: &mut Projector<'_>, variables: &[&str], value: &str) {
     let line = |name| format!("[ -z \"$proxy\" ] || give {name} {value}\n");
     if !variables.is_empty() {

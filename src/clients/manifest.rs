@@ -1,5 +1,5 @@
-//! The hosts that a manifest or a lock file names, and the logins in their URLs. Such files are
-//! large and of many formats, so they are searched for URLs and not parsed.
+//! Finds the hosts and logins in the URLs of manifests and lock files. These files are large and
+//! come in many formats, so they are searched for URLs instead of parsed.
 
 use std::collections::BTreeSet;
 
@@ -9,9 +9,9 @@ use crate::syntax::Problem;
 use crate::syntax::text::lines;
 use crate::text::encoding::percent_decode;
 
-/// The key of the mappings that are found here.
+/// The key of the mappings found in manifests and lock files.
 pub(super) const KEY: &str = "manifest";
-/// Each is a finding where the network is closed.
+/// The limit on hosts per file, because each can become a finding if the network is restricted.
 const MAX_HOSTS: usize = 64;
 const CRATES_IO_INDEX: &str = "github.com/rust-lang/crates.io-index";
 
@@ -21,14 +21,14 @@ enum Fetcher {
     Git,
 }
 
-/// Collects the URLs that the client itself will ask, among those that follow one of `keys`. The key
-/// `""` stands for a URL with no word before it, and `"*"` for any.
+/// Collects the URLs that follow one of `keys` and that the client downloads itself. The key `""`
+/// matches a URL with no key before it, and `"*"` matches any URL.
 pub(super) fn downloads(text: &str, keys: &[&str], out: &mut Collector<'_>) -> Result<(), Problem> {
     collect(text, keys, Fetcher::Client, out);
     Ok(())
 }
 
-/// As `downloads`, for the URLs that git will ask.
+/// Collects the URLs that follow `key` and that git fetches. `key` is matched as in `downloads`.
 pub(super) fn repositories(text: &str, key: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     collect(text, &[key], Fetcher::Git, out);
     Ok(())
@@ -77,13 +77,13 @@ fn collect(text: &str, keys: &[&str], fetcher: Fetcher, out: &mut Collector<'_>)
     }
 }
 
-/// Each URL of a line, with the word before it.
+/// Returns each URL in a line, with the key that precedes it.
 fn urls_with_keys(line: &str) -> impl Iterator<Item = (&str, &str)> {
     let mut last_word = "";
     let ends_word = |c: char| c.is_whitespace() || "\"',()[]".contains(c);
     line.split(ends_word).filter_map(move |word| {
         let Some(scheme_end) = word.find("://") else {
-            // TOML needs no blank in `name={git="…"}`.
+            // TOML needs no spaces in `name={git="…"}`.
             let key = word.rsplit('{').find(|part| !part.is_empty()).unwrap_or("");
             let bare = key.trim_matches(|c: char| !c.is_ascii_alphanumeric());
             if !bare.is_empty() {
@@ -102,15 +102,15 @@ fn is_repository(url: &str) -> bool {
     url.starts_with("git") || address.ends_with(".git") || address.contains(".git@")
 }
 
-/// The scheme, the login and the host, for a URL that is fetched over HTTP.
+/// Reduces an HTTP or HTTPS URL to its scheme, login and host.
 fn origin(url: &str) -> Option<String> {
     let (scheme, rest) = url.split_once("://")?;
     let scheme = scheme.rsplit('+').next()?;
     if !["http", "https"].contains(&scheme) {
         return None;
     }
-    // A slash in a password would leave half of it in the host's place. The scrubber knows that
-    // by what follows, so such a URL stays whole.
+    // A slash in a password would make half of the login look like the host. The scrubber detects
+    // that from the rest of the URL, so the URL is kept whole.
     let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
     let port = authority.rsplit_once(':').map_or("", |(_, port)| port);
     if !authority.contains('@')
@@ -120,7 +120,7 @@ fn origin(url: &str) -> Option<String> {
     {
         return Some(format!("{scheme}://{rest}"));
     }
-    // A login that the file fills in is no secret, and a host that it fills in is not known.
+    // A login that is a variable reference is not a secret, and a host that is one is unknown.
     let (login, host) = authority.rsplit_once('@').unwrap_or(("", authority));
     match (login.contains(['$', '{']), host.contains(['$', '{', '#'])) {
         (_, true) => None,

@@ -1,5 +1,5 @@
-//! One file or folder for each client: where its sources are, how it reads them, and how it is
-//! redirected.
+//! The supported package clients. Each has a module that finds its sources, reads them, and builds
+//! its projection.
 
 mod cargo;
 pub mod certificates;
@@ -25,6 +25,7 @@ use crate::model::Client;
 use crate::projection::ClientSpec;
 use crate::scan::Finder;
 
+/// The specifications of all clients, in the order in which they are projected.
 pub const ALL: &[&ClientSpec] = &[
     &js::npm::SPEC,
     &js::pnpm::writer::SPEC,
@@ -71,6 +72,7 @@ pub fn all() -> impl Iterator<Item = &'static Client> {
     clients.into_iter()
 }
 
+/// Returns the functions that locate each client's sources, for the scan.
 pub fn finders() -> Vec<Finder> {
     let finder = |spec: &&ClientSpec| Finder {
         clients: spec.clients,

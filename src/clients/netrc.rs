@@ -1,4 +1,4 @@
-//! `~/.netrc`, where Python's clients, go, conda and git look for logins.
+//! Reads `~/.netrc`, where Python's clients, go, conda and git look for logins.
 
 use super::python::{pip, poetry, uv};
 use super::{conda, git, go};

@@ -1,4 +1,5 @@
-//! For `--online`: which requests test a login in each ecosystem's protocol, and how a login is renewed.
+//! Defines, for `--online`, the requests that test a login in each ecosystem and the commands that
+//! renew a login.
 
 use crate::model::online::Topic::{Guess, Service};
 use crate::model::online::{Question, Topic};
@@ -6,9 +7,9 @@ use crate::model::{Client, Ecosystem, Mapping, Setting};
 use crate::secret::{CleanUrl, Host};
 use crate::text::quote::Shell;
 
-/// The requests that need no knowledge of the project, the most telling first. Many registries show
-/// their front page to anyone, so each list starts with a request that an install would make. None
-/// where the client would not use HTTP.
+/// Returns the requests that test a registry's login without knowledge of the project, most
+/// informative first, or `None` if the client would not use HTTP. Many registries show their front
+/// page to anyone, so each list starts with a request that an install would make.
 pub fn general(
     ecosystem: Ecosystem,
     url: &CleanUrl,
@@ -21,7 +22,8 @@ pub fn general(
     });
     let paths: &[(&str, Topic)] = match ecosystem {
         _ if mapping.is_some_and(|mapping| mapping.key == super::git::INSTEAD_OF) => return None,
-        // Some registries take a wrong token for no login, and only a page of the account tells.
+        // Some registries treat a wrong token as anonymous, and only an account endpoint reveals
+        // that.
         Ecosystem::Npm => &[
             (&package, Guess),
             ("-/whoami", Service),
@@ -62,7 +64,8 @@ pub fn may_have_unseen_login(client: &Client) -> bool {
         || *client == super::python::poetry::POETRY
 }
 
-/// With a final slash, and with no prefix such as `sparse+`.
+/// Returns a registry's HTTP base URL, with a trailing slash and without a prefix such as
+/// `sparse+`.
 pub fn base_of(url: &CleanUrl) -> Option<&str> {
     let normal = url.normal();
     let scheme = normal.split("://").next()?;
@@ -70,7 +73,7 @@ pub fn base_of(url: &CleanUrl) -> Option<&str> {
     Some(&normal[kind..]).filter(|base| base.starts_with("http"))
 }
 
-/// git fetches such an index, with a login of its own.
+/// Whether the URL is a Cargo index that git fetches, using git's own login.
 pub fn is_git_index(ecosystem: Ecosystem, url: &CleanUrl) -> bool {
     ecosystem == Ecosystem::Cargo && !url.normal().starts_with("sparse+")
 }
@@ -92,7 +95,7 @@ pub fn lock_files(ecosystem: Ecosystem) -> &'static [&'static str] {
     }
 }
 
-/// Whether the setting has its client take any certificate from this host.
+/// Whether the setting turns off TLS certificate verification for `host`.
 pub fn skips_verification(setting: &Setting, host: &Host) -> bool {
     let values = setting.values.iter();
     let mut words = values.flat_map(|value| value.split([' ', ',', '\n']));
@@ -106,7 +109,8 @@ pub fn skips_verification(setting: &Setting, host: &Host) -> bool {
     }
 }
 
-/// The command that gets a new login. It leaves out the registry's path, which no report shows.
+/// Returns the command that renews a login, if known. The command omits the registry's path, which
+/// reports never show.
 pub fn renewal(
     ecosystem: Ecosystem,
     host: &Host,
@@ -133,8 +137,8 @@ pub fn renewal(
     })
 }
 
-/// Its hosts are named `DOMAIN-OWNER.d.codeartifact.REGION.amazonaws.com`, or
-/// `DOMAIN-OWNER.codeartifact.REGION.on.aws`.
+/// Returns the renewal command for an AWS CodeArtifact host, which is named
+/// `DOMAIN-OWNER.d.codeartifact.REGION.amazonaws.com` or `DOMAIN-OWNER.codeartifact.REGION.on.aws`.
 fn code_artifact(ecosystem: Ecosystem, host: &Host) -> Option<String> {
     let (account, rest) = host.name().split_once(".codeartifact.")?;
     let (domain, owner) = account.trim_end_matches(".d").rsplit_once('-')?;

@@ -1,10 +1,10 @@
-//! Lists of URLs whose separator may also stand in a password.
+//! Repairs lists of URLs that were split at a separator inside a password.
 
-/// The URLs among the items of a list, each with its line.
+/// Rejoins the list items that belong to one URL, and returns each result with its line number.
 ///
-/// A blank or a comma in a password splits a URL, and leaves half a login where the host would be.
-/// So the items up to one with an `@` and no scheme belong to the URL before them. They are joined
-/// by `#`, at which the scrubber refuses the URL and learns the login.
+/// A space or comma in a password splits a URL, so that half of the login looks like the host.
+/// Items up to one with an `@` and no scheme therefore belong to the preceding URL. They are joined
+/// with `#`, which makes the scrubber reject the URL and record the login as a secret.
 pub(super) fn rejoin<'a>(items: impl IntoIterator<Item = (u32, &'a str)>) -> Vec<(u32, String)> {
     let items = Vec::from_iter(items);
     let mut urls = Vec::new();
@@ -21,13 +21,13 @@ pub(super) fn rejoin<'a>(items: impl IntoIterator<Item = (u32, &'a str)>) -> Vec
     urls
 }
 
-/// The same for items that are all on one line.
+/// Rejoins split URLs as `rejoin` does, for items without line numbers.
 pub(super) fn rejoin_in_line<'a>(items: impl Iterator<Item = &'a str>) -> Vec<String> {
     let urls = rejoin(items.map(|item| (0, item)));
     urls.into_iter().map(|(_, url)| url).collect()
 }
 
-/// The same for a list of a YAML file.
+/// Rejoins split URLs as `rejoin` does, for the items of a YAML list.
 pub(super) fn rejoin_nodes(list: &crate::syntax::Node) -> Vec<(u32, String)> {
     let items = list.items().iter();
     rejoin(items.map(|item| (item.line, item.text_or_empty())))

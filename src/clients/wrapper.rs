@@ -1,4 +1,5 @@
-//! Small scripts on `PATH`, for the clients that no variable reaches.
+//! Builds wrappers: small scripts on `PATH` that configure the clients which no environment
+//! variable can redirect.
 
 use crate::model::{Client, Control, Entry};
 use crate::projection::{Projector, Redirect, SandboxView};
@@ -6,8 +7,8 @@ use crate::projection::{Projector, Redirect, SandboxView};
 pub(super) static PATH: Redirect =
     Redirect::new("PATH", "bin").first_in_list("/usr/local/bin:/usr/bin:/bin");
 
-/// Sets `$dir` to the projection, and `$real` to the program of this name that `PATH` has after
-/// the wrapper. Looking only after it keeps two wrappers from calling each other.
+/// Shell code that sets `$dir` to the projection folder and `$real` to the wrapped program. It
+/// searches `PATH` only after the wrapper's folder, so that two wrappers cannot call each other.
 const FIND_PROGRAM: &str = r#"dir=${0%/bin/*} real= rest=:$PATH:
 rest=${rest#*":$dir/bin:"}
 while [ -z "$real" ] && [ -n "$rest" ]; do
@@ -25,8 +26,8 @@ fi
 /// The last line of a wrapper that only sets variables.
 const START_PROGRAM: &str = "exec \"$real\" \"$@\"\n";
 
-/// Whether a client may be given code of ours to run. After `eval` the caller's own shell would run
-/// it too, so the sandbox must be unable to change it.
+/// Whether it is safe to have a client run a generated script. After `eval` the user's own shell
+/// would run the script too, so the sandbox must be unable to modify it.
 pub(super) fn may_run_our_code(view: &SandboxView<'_>) -> bool {
     view.is_under_run() || view.outside.control_of(view.request.dir) == Control::User
 }
@@ -35,12 +36,14 @@ pub(super) fn can_wrap(view: &SandboxView<'_>) -> bool {
     PATH.fits(view.request.dir) && may_run_our_code(view)
 }
 
-/// Puts a script in front of each program of these names. Says whether that can be done.
+/// Installs a wrapper that runs `body` for each program in `names`. Returns whether wrappers can be
+/// used.
 pub(super) fn wrap(projector: &mut Projector<'_>, names: &[&'static str], body: &str) -> bool {
     install(projector, names, &[FIND_PROGRAM, body].concat())
 }
 
-/// As `wrap`, for lines that may answer in the program's place, so that it need not be installed.
+/// Installs a wrapper whose `lines` run first and may answer without the real program, which then
+/// need not be installed. Returns whether wrappers can be used.
 pub(super) fn answer_before(
     projector: &mut Projector<'_>,
     name: &'static str,
@@ -62,7 +65,8 @@ fn install(projector: &mut Projector<'_>, names: &[&'static str], script: &str) 
     true
 }
 
-/// As `wrap`, for lines that set variables. They go after those that these programs have already.
+/// Appends `lines` that set variables to the wrappers for `names`, creating the wrappers if needed.
+/// Returns whether that succeeded.
 pub(super) fn set_for(projector: &mut Projector<'_>, names: &[&'static str], lines: &str) -> bool {
     let earlier = match projector.written(names[0]) {
         Some(script) => script
@@ -74,22 +78,25 @@ pub(super) fn set_for(projector: &mut Projector<'_>, names: &[&'static str], lin
     body.is_some_and(|body| wrap(projector, names, &body))
 }
 
-/// Why a client gets no wrapper, as the rest of a sentence that starts with "since".
-pub(super) const NO_WRAPPER: &str = "it needs a wrapper, and DIR is no safe place for one";
+/// The reason reported when a client cannot get a wrapper, worded to follow "because".
+pub(super) const NO_WRAPPER: &str =
+    "it needs a wrapper script, and the --project folder is unsafe for scripts";
 
-/// Reports that a client goes without this entry for want of a wrapper.
+/// Reports that a client will not get `entry`, because no wrapper can be installed.
 pub(super) fn report_missing(projector: &mut Projector<'_>, client: &'static Client, entry: Entry) {
     projector.unreached(client, entry, NO_WRAPPER, vec![by_run()]);
 }
 
-/// The way to offer where there can be no wrapper.
+/// Returns the action and effect of the fix that suggests `run`, for when no wrapper can be
+/// installed.
 pub(super) fn by_run() -> (String, String) {
-    let action = "put registry-preflight run in front of the launcher";
-    let effect = "The client then gets the projection by itself, and no file is edited.";
+    let action = "put registry-preflight run before the sandbox command";
+    let effect = "The client then gets the generated config, and no file is edited.";
     (action.to_owned(), effect.to_owned())
 }
 
+/// Returns the action and effect of a fix that passes the projection to a single command.
 pub(super) fn for_one_command(command: String) -> (String, String) {
-    let effect = "Gives the projection to that command alone, and changes nothing outside.";
+    let effect = "Only that command uses the generated config.";
     (command, effect.to_owned())
 }

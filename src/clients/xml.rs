@@ -8,7 +8,7 @@ pub(super) fn leaf(name: &str, text: &str) -> String {
     format!("<{name}>{}</{name}>\n", escape(text))
 }
 
-/// Nothing, when the body is empty.
+/// Renders an XML element around an indented `body`, or nothing if `body` is empty.
 pub(super) fn element(name: &str, body: &str) -> String {
     if body.is_empty() {
         return String::new();
@@ -16,7 +16,7 @@ pub(super) fn element(name: &str, body: &str) -> String {
     format!("<{name}>\n{}</{name}>\n", indented(body))
 }
 
-/// An element with one child for each item.
+/// Renders an XML element with one child for each item.
 pub(super) fn list<I: IntoIterator>(name: &str, items: I, child: fn(I::Item) -> String) -> String {
     element(name, &String::from_iter(items.into_iter().map(child)))
 }
@@ -27,7 +27,7 @@ pub(super) fn indented(body: &str) -> String {
         .collect()
 }
 
-/// The elements that lead to each of these leaves, whose paths are such as `releases/enabled`.
+/// Renders nested XML elements from pairs of a path, such as `releases/enabled`, and a value.
 pub(super) fn tree<'a>(leaves: impl Iterator<Item = (&'a str, &'a str)>) -> String {
     let mut text = String::new();
     let mut children: BTreeMap<&str, Vec<(&str, &str)>> = BTreeMap::new();

@@ -1,4 +1,5 @@
-//! Cargo. A named registry has variables of its own; a mirror of crates.io has none.
+//! Finds and reads Cargo's registries and logins. A named registry can be configured through
+//! environment variables, but a mirror of crates.io cannot.
 
 pub mod writer;
 
@@ -18,7 +19,7 @@ use crate::text::env_name;
 
 pub static CARGO: Client = Client {
     is_shown_by: |project| project.has_any(&["Cargo.toml"]),
-    without_mapping: "will stop at a registry that it does not know, or ask crates.io in a mirror's place and get a 404 or a stranger's crate",
+    without_mapping: "will fail on an unknown registry, or bypass your mirror and get a 404 or a stranger's crate from crates.io",
     own_token_variables: Some("CARGO_REGISTRIES_<NAME>_TOKEN"),
     public_hosts: &["index.crates.io", "static.crates.io"],
     caches: &[Cache {
@@ -50,12 +51,12 @@ pub static CARGO: Client = Client {
 
 const MAX_INCLUDES: usize = 32;
 
-/// The keys of a mapping: a registry, the mirror of crates.io, and a source that may be chosen as
-/// one.
+/// The mapping key for a named registry. `MIRROR` is the key for the mirror of crates.io, and
+/// `SOURCE` for a `[source]` table that could be chosen as the mirror.
 const INDEX: &str = "index";
 const MIRROR: &str = "replace-with";
 const SOURCE: &str = "source";
-/// The file replaces crates.io with something, which may be a folder.
+/// Marks a config file that replaces crates.io, whether with a registry or with a folder.
 const REPLACES_CRATES_IO: &str = "source.crates-io";
 
 const TOKEN_PROVIDER: &str = "cargo:token";
@@ -136,7 +137,8 @@ fn find(scan: &mut Scan<'_>) {
     scan.nearest_file(&LOCK_FILE, "Cargo.lock");
 }
 
-/// Reads a file after those that it includes, which it outranks. Says whether it is there.
+/// Reads a Cargo config file, after the lower-priority files that it includes. Returns whether the
+/// file exists.
 fn read_config(scan: &mut Scan<'_>, file: Location, room: &mut usize) -> bool {
     let text = scan.text_of(&file).unwrap_or_default();
     let root = toml::parse(&text).unwrap_or(Node::EMPTY);
@@ -181,7 +183,7 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 fn collect_settings(table: &str, node: &Node, out: &mut Collector<'_>) {
     match table {
         "registries" | "include" => {}
-        // A folder of vendored crates has no variable.
+        // No environment variable can configure a folder of vendored crates.
         "source" => {
             for (_, source) in node.entries() {
                 if source.get("registry").or(source.get(MIRROR)).is_none() {
@@ -250,7 +252,7 @@ fn collect_registries(root: &Node, out: &mut Collector<'_>) {
     }
 }
 
-/// Cargo takes a relative path from the folder that holds `.cargo`.
+/// Resolves a relative path as Cargo does, from the folder that contains `.cargo`.
 fn beside_cargo_folder(path: &str, out: &Collector<'_>) -> Option<String> {
     if path.is_empty() {
         return None;
@@ -272,7 +274,8 @@ fn registry_mapping<'a>(
     mapping
 }
 
-/// The line and the name at the end of the chain of `replace-with` that starts at crates.io.
+/// Follows the `replace-with` chain from crates.io, and returns the last link's line number and
+/// source name.
 fn mirror_of_crates_io(root: &Node) -> Option<(u32, &str)> {
     const MAX_CHAIN: usize = 16;
     let sources: HashMap<&str, &Node> = root.entries_at("source").collect();
@@ -315,7 +318,7 @@ fn variable_for(key: &str) -> String {
 fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let variable = out.variable();
     let of_registry = variable.strip_prefix("CARGO_REGISTRIES_").unwrap_or("");
-    // The CA bundle's variable is read with the others of its kind.
+    // The `certificates` module reads the variable for the CA bundle.
     let is_own = |&(key, kind): &(&str, Kind)| kind != CaFile && variable_for(key) == variable;
     let mut keys = keys_of(SETTINGS[0]).chain([("http.proxy", Proxy)]);
     if let Some(name) = of_registry.strip_suffix("_INDEX") {

@@ -1,4 +1,4 @@
-//! Cargo's variables, and the file that gives it a mirror of crates.io.
+//! Builds Cargo's projection: environment variables, and a config file for a mirror of crates.io.
 
 use std::collections::BTreeSet;
 
@@ -24,8 +24,8 @@ const FILE: &str = "cargo-config.toml";
 const CA_FILE: &str = "cargo-ca.certs";
 const WRAPPER: &str = "bin/cargo";
 
-/// The option follows a toolchain's name. A subcommand that is a program of its own gets only the
-/// words after its name, and clippy hands those on to Cargo.
+/// The wrapper script that passes `--config` to Cargo. The option must follow any `+toolchain`. An
+/// external subcommand gets only the arguments after its name, and clippy forwards those to Cargo.
 const WITH_OUR_CONFIG: &str = r#"toolchain=
 case ${1-} in +*) toolchain=$1; shift ;; esac
 case ${1-} in
@@ -50,8 +50,8 @@ fn project(projector: &mut Projector<'_>) {
     let of_key = |key| Vec::from_iter(winners.iter().copied().filter(|own| own.key == key));
     let with_token = export_tokens(projector, formats);
 
-    // A variable outranks the project's own address for the name. That is wanted only where a
-    // token follows the name, or where the user has set that variable.
+    // A variable overrides the project's own URL for that registry name. That is wanted only if a
+    // token is sent by that name, or if the user had set the variable.
     let project = view.above_user(&[&CONFIG]);
     let in_project = ProjectNames::among(&project, |own| own.key == INDEX);
     for kept in projector.admit_each(&of_key(INDEX), TokenInput::None) {
@@ -66,7 +66,8 @@ fn project(projector: &mut Projector<'_>) {
     project_mirror(projector, &of_key(MIRROR), &of_key(SOURCE));
 }
 
-/// Pins each name to its address, and returns the names.
+/// Exports each Cargo token together with its registry's URL, so that the project cannot redirect
+/// the token. Returns the registry names, spelled as in variables.
 fn export_tokens(projector: &mut Projector<'_>, formats: &[&Format]) -> BTreeSet<String> {
     let project = projector.view.project_sources(formats);
     let names = ProjectNames::of(&project);
@@ -111,7 +112,7 @@ fn export_settings<'a>(
     }
 }
 
-/// What the sandbox loses of the mirror: the choice of it, its address, or both.
+/// Restores the hidden parts of the crates.io mirror: the `replace-with` choice, the URL, or both.
 fn project_mirror<'a>(
     projector: &mut Projector<'a>,
     mirrors: &[&'a Mapping],

@@ -1,4 +1,5 @@
-//! The variables that give a company's certificate authority to the clients.
+//! Reads and projects the environment variables that point clients at a company's certificate
+//! authority (CA).
 
 mod proxy;
 
@@ -36,7 +37,8 @@ pub static SPEC: ClientSpec = ClientSpec {
     ],
 };
 
-/// No copy ends in `.pem` or `.crt`, since profiles deny those to keep private keys out.
+/// The file names of the copied CA bundles. New copies avoid `.pem` and `.crt`, because profiles
+/// deny those extensions to keep private keys out.
 #[rustfmt::skip]
 const FILES: &[&str] = &[
     "ca/node.certs", "ca/deno.certs", "ca/requests.certs", "ca/curl.certs", "ca/openssl.certs",
@@ -47,7 +49,7 @@ const FILES: &[&str] = &[
     "git-ca.pem", "conda-ca.pem", "bundle-ca.pem", "gem-ca.pem",
 ];
 
-/// A variable that names a CA bundle, and the copy that it can be pointed at.
+/// An environment variable that names a CA bundle, with its reader and its redirect to a copy.
 struct Bundle {
     redirect: Redirect,
     reader: Reader,
@@ -78,7 +80,8 @@ static BUNDLES: [Bundle; 7] = [
     bundle("GIT_SSL_CAINFO", "ca/git.certs", git::CLIENTS),
 ];
 
-/// The variables that name certificates in a form that is not copied: a folder, or a Java trust store.
+/// The environment variables that name certificates which are not copied: a folder or a Java trust
+/// store.
 static STORES: [(Reader, &[&str]); 4] = [
     (
         Reader::new(&[&UV, &GO, &CARGO, &BUNDLER], collect_folder),
@@ -94,7 +97,8 @@ static STORES: [(Reader, &[&str]); 4] = [
 
 const SYSTEM_FOLDERS: [&str; 2] = ["/etc/ssl/certs", "/etc/pki/tls/certs"];
 
-/// Minor, so that it is a finding only where a private registry needs it.
+/// Declares the CA file as a minor setting, so that it causes a finding only if a private registry
+/// needs it.
 const SETTINGS: Allowed = [&[], &[("cafile", CaFile)]];
 
 fn find(scan: &mut Scan<'_>) {

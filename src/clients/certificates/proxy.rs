@@ -1,5 +1,5 @@
-//! A proxy that ends TLS checks the registry's certificate itself, so it needs the company's CA
-//! that the clients were given.
+//! Gives the company's CA to the sandbox's proxy. A proxy that terminates TLS checks the registry's
+//! certificate itself, so it must trust the same CAs as the clients.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -8,7 +8,7 @@ use crate::model::{Ecosystem, Kind};
 use crate::projection::{Projector, Redirect, SandboxView};
 use crate::secret::Label;
 
-/// OpenSSL reads these with no variable.
+/// The system CA bundles that OpenSSL reads by default.
 pub const SYSTEM_BUNDLES: [&str; 4] = [
     "/etc/ssl/certs/ca-certificates.crt",
     "/etc/pki/tls/certs/ca-bundle.crt",
@@ -16,14 +16,15 @@ pub const SYSTEM_BUNDLES: [&str; 4] = [
     "/etc/ssl/cert.pem",
 ];
 
-/// This variable adds to the usual authorities. Any other replaces them.
+/// The only CA variable that adds to the default CAs instead of replacing them.
 const ADDING: &str = "NODE_EXTRA_CA_CERTS";
 
-/// Points the launcher's variable at a bundle of what it trusts now and what the clients do.
+/// Points the launcher's CA variable at a bundle of the CAs that the launcher already trusts plus
+/// those that the clients trust.
 pub(super) fn add_authorities(projector: &mut Projector<'_>, redirect: &'static Redirect) {
     let outside = &projector.view.outside;
-    let of_clients = of_clients(projector.view);
-    let Some(&(ecosystem, _)) = of_clients.first() else {
+    let trusted_by_clients = trusted_by_clients(projector.view);
+    let Some(&(ecosystem, _)) = trusted_by_clients.first() else {
         return;
     };
     let trusted = match outside.path_in(redirect.variable) {
@@ -34,7 +35,8 @@ pub(super) fn add_authorities(projector: &mut Projector<'_>, redirect: &'static 
             .find_map(|path| outside.certificates(Path::new(path))),
     };
     let trusted = trusted.unwrap_or_default();
-    let mut more = BTreeSet::from_iter(of_clients.iter().map(|(_, blocks)| blocks.as_str()));
+    let mut more =
+        BTreeSet::from_iter(trusted_by_clients.iter().map(|(_, blocks)| blocks.as_str()));
     more.retain(|blocks| !trusted.contains(blocks));
     if more.is_empty() {
         return;
@@ -46,7 +48,8 @@ pub(super) fn add_authorities(projector: &mut Projector<'_>, redirect: &'static 
     projector.keep();
 }
 
-fn of_clients(view: &SandboxView<'_>) -> Vec<(Ecosystem, Label)> {
+/// Returns the PEM certificates that the user's own sources configure, each with its ecosystem.
+fn trusted_by_clients(view: &SandboxView<'_>) -> Vec<(Ecosystem, Label)> {
     let mut found = Vec::new();
     let mut seen = BTreeSet::new();
     for source in view.sources().iter().filter(|source| source.is_trusted()) {

@@ -1,4 +1,5 @@
-//! git, which fetches private Go modules and the git dependencies of other clients.
+//! Finds and reads git's URL rewrites and logins. git fetches private Go modules and other clients'
+//! git dependencies.
 
 pub mod writer;
 
@@ -14,9 +15,10 @@ use crate::secret::Label;
 use crate::syntax::gitconfig::{self, GitVariable};
 use crate::syntax::{Cause, Problem, text};
 
-/// Each ecosystem has a variant of this client, so that all share git's logins.
+/// The base git client. Each ecosystem has a variant of it, so that all ecosystems share git's
+/// logins.
 static GIT: Client = Client {
-    without_mapping: "will ask the address that the rule replaces",
+    without_mapping: "will ignore your insteadOf rule and use the original URL",
     proxy_support: ProxySupport {
         posts: true,
         ..ProxySupport::NONE
@@ -41,7 +43,8 @@ const fn fetching_for(ecosystem: Ecosystem) -> Client {
 pub const CLIENTS: &[&Client] = &[&FOR_GO, &FOR_NPM, &FOR_PYTHON, &FOR_CARGO, &FOR_RUBY];
 
 const FILE: &str = "gitconfig";
-/// Each entry of a section is read together with it.
+/// The size limit for the URL in a gitconfig section header, which is processed again for each
+/// entry.
 const MAX_SUBJECT_BYTES: usize = 8192;
 const MAX_INCLUDES: usize = 32;
 
@@ -82,7 +85,8 @@ const fn dependencies(client: &'static [&'static Client]) -> Reader {
 }
 
 pub(super) const INSTEAD_OF: &str = "insteadOf";
-/// A rule that only changes how its host is reached is carried along. Its name is what it replaces.
+/// The git settings that may be projected. An `insteadOf` rule that keeps the same host counts as a
+/// setting, named after the URL prefix that it replaces.
 const SETTINGS: Allowed = [
     &[],
     &[
@@ -91,7 +95,7 @@ const SETTINGS: Allowed = [
         ("sslVerify", Flag),
     ],
 ];
-/// The start of an address that is no login, but that no label may have.
+/// The usual prefix of an SSH URL. `git@` is not a secret, but a `Label` may not contain it.
 const SSH_START: &str = "ssh://git@";
 
 fn find(scan: &mut Scan<'_>) {
@@ -116,7 +120,7 @@ fn find(scan: &mut Scan<'_>) {
     }
 }
 
-/// Reads the files that a config includes, and the stores that its helpers name.
+/// Reads the files that a gitconfig includes, and the credential stores that its helpers name.
 fn follow(scan: &mut Scan<'_>, config: Location) {
     let mut pending = vec![config];
     let mut followed = 0;
@@ -174,13 +178,14 @@ fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     Ok(())
 }
 
-/// Whose a login is that git keeps for this URL. It need not serve any package.
+/// Returns the owner of a login that git stores for `url`. The host need not be a package registry.
 fn machine(line: u32, url: &str, out: &mut Collector<'_>) -> Owner {
     let host = out.address(line, origin_of(url)).host;
     host.map_or(Owner::Unknown, |host| Owner::Machine(Some(host)))
 }
 
-/// A repository's path may end in `@tag` or look like a token, and says nothing of the login.
+/// Strips the path from a repository URL. The path is irrelevant to the login, and may end in
+/// `@tag` or look like a token.
 fn origin_of(url: &str) -> &str {
     let after_scheme = url.find("//").map(|at| at + 2);
     let start = url.rfind('@').or(after_scheme).unwrap_or(0);
@@ -237,7 +242,8 @@ fn collect_tls(entry: &GitVariable, key: &str, out: &mut Collector<'_>) {
     }
 }
 
-/// A helper for one host is its login. A store's file is a source of its own.
+/// Records a host-specific credential helper as that host's login. The `store` helper is skipped,
+/// because its file is read as a separate source.
 fn collect_helper(entry: &GitVariable, out: &mut Collector<'_>) {
     let url = &entry.section.subject;
     if url.is_empty() || entry.value.is_empty() || entry.value.starts_with("store") {

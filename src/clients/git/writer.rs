@@ -1,4 +1,5 @@
-//! Builds git's user file: it includes the readable ones, and adds a helper for each token.
+//! Builds the projected gitconfig, which includes the user's readable files and adds a credential
+//! helper for each token.
 
 use std::collections::BTreeMap;
 
@@ -45,7 +46,8 @@ fn project(projector: &mut Projector<'_>) {
             _ => text += &helper(url, token),
         }
     }
-    // git expands no variable in its files, and a helper's answer is encoded again.
+    // Headers need a wrapper: git expands no variables in its files, and would encode a helper's
+    // answer again.
     if !headers.is_empty() {
         let body = format!("exec \"$real\"{headers} \"$@\"\n");
         wrapper::wrap(projector, &[WRAPPER], &body);
@@ -54,12 +56,12 @@ fn project(projector: &mut Projector<'_>) {
     projector.provide(if is_container { &SYSTEM } else { &GLOBAL }, &text);
 }
 
-/// A Go proxy is asked by go itself.
+/// Whether git fetches from this private mapping. go contacts a `GOPROXY` directly, without git.
 fn is_fetched_by_git(mapping: &Mapping) -> bool {
     mapping.is_private && mapping.key != crate::clients::go::PROXY
 }
 
-/// The token for each URL that git will ask.
+/// Returns the token for each URL that git will request.
 fn tokens<'a>(projector: &mut Projector<'a>, fetched: &[&'a Source]) -> BTreeMap<String, Token> {
     let mut tokens = BTreeMap::new();
     if !projector.forwards_tokens() {
@@ -67,7 +69,7 @@ fn tokens<'a>(projector: &mut Projector<'a>, fetched: &[&'a Source]) -> BTreeMap
     }
     for &source in fetched {
         for (host, scheme) in hosts_of(projector, source) {
-            // One login of git's serves every ecosystem, and `run` files it under one of them.
+            // One git login serves every ecosystem, but `run` records it under only one of them.
             for ecosystem in source.format.ecosystems() {
                 projector.serve(ecosystem);
                 for spec in projector.specs_of(host) {
@@ -82,7 +84,8 @@ fn tokens<'a>(projector: &mut Projector<'a>, fetched: &[&'a Source]) -> BTreeMap
     tokens
 }
 
-/// The hosts that a source has git ask, each with the scheme by which it may get a token.
+/// Returns the hosts that git contacts for a source, each with the URL scheme over which a token
+/// may be sent.
 fn hosts_of<'a>(
     projector: &mut Projector<'a>,
     source: &'a Source,
@@ -96,8 +99,7 @@ fn hosts_of<'a>(
             hosts.insert(host, if is_plain_text { "http" } else { "https" });
         }
     }
-    // A login of git's own may serve what no file shows, such as an SSH address that a rule
-    // replaces.
+    // git's own logins may be needed for URLs that no file shows, such as a rewritten SSH address.
     let is_gits_own = source.is(&CONFIG) || source.is(&INCLUDED) || source.is(&STORE);
     for login in &source.credentials {
         if is_gits_own && login.importance == Importance::Minor {
@@ -107,8 +109,8 @@ fn hosts_of<'a>(
     hosts
 }
 
-/// The redirect takes the place of both of the user's files. In a container it takes that of the
-/// system's file, so that `git config --global` goes on working there.
+/// Renders `[include]` sections for the gitconfig files that the projection replaces: normally both
+/// user files, but in a container the system file, so that `git config --global` still works.
 fn includes(view: &SandboxView<'_>) -> String {
     let include = |path: &str| format!("[include]\n  path = {}\n", quote(path));
     if view.is_for_a_container() {
@@ -158,7 +160,7 @@ fn hidden_rules(projector: &mut Projector<'_>) -> String {
         } else if value != replaced {
             text += &rule(&value, &replaced);
         } else {
-            // Without its login the rule does nothing.
+            // Without its login, this rule would rewrite a URL to itself.
             continue;
         }
         projector.keep();
@@ -166,7 +168,8 @@ fn hidden_rules(projector: &mut Projector<'_>) -> String {
     text
 }
 
-/// The empty helper drops the earlier ones for this URL, so that none stores the token.
+/// Renders a git credential helper that supplies the token for `url`. An empty `helper =` first
+/// clears earlier helpers, so that none of them stores the token.
 fn helper(url: &str, token: &Token) -> String {
     let user = user_in_script(token);
     let answer = format!(

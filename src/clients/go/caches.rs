@@ -1,4 +1,5 @@
-//! go's three caches. The user's modules stay usable, since their folder has the layout of a proxy.
+//! Gives go writable caches in the sandbox. The user's downloaded modules stay usable, because
+//! their folder has the layout of a module proxy.
 
 use std::path::Path;
 
@@ -8,7 +9,8 @@ use crate::projection::{Obstacle, Projector};
 use crate::text::encoding::{mark_capitals, percent_encode_path};
 use crate::text::quote::Shell;
 
-/// Puts `$modules` before the proxies that go would use, which its variable or else its file gives.
+/// Shell code that prepends `$modules` to the proxy list, which comes from `GOPROXY` or else from
+/// go's env file.
 const PROXY_FIRST: &str = r#"proxies=${GOPROXY-}
 if [ -z "$proxies" ] && [ -r "${GOENV:-$usual}" ]; then
   while IFS= read -r line; do
@@ -18,7 +20,7 @@ fi
 case $proxies in "$modules",*) ;; *) give GOPROXY "$modules,${proxies:-https://proxy.golang.org,direct}" ;; esac
 "#;
 
-/// Gives go a module cache and a `GOPATH` of the repository's own, where the user's are read-only.
+/// Gives go a per-repository module cache and `GOPATH` if the user's are read-only.
 pub fn give(projector: &mut Projector<'_>) {
     let [modules, checksums, _] = &CACHES;
     projector.serve(GO.ecosystem);
@@ -29,7 +31,7 @@ pub fn give(projector: &mut Projector<'_>) {
         let folder = projector.closed_cache(&GO, cache);
         folder.filter(|folder| projector.view.can_keep_usable(folder))
     };
-    // go keeps what it has heard from the checksum database in GOPATH, and no variable moves that alone.
+    // go caches the checksum database in GOPATH, and no variable moves only that cache.
     let closed_gopath = closed(projector, checksums);
     if closed(projector, modules).is_some() {
         if projector.view.is_warm(&users_modules) {
@@ -66,7 +68,8 @@ fn keep_modules_usable(projector: &mut Projector<'_>, users: &Path, own: &str) {
         Shell::Posix.word(&usual.to_string_lossy())
     ));
 
-    // go asks no proxy for a private module, so those get links. Lock files must stay writable.
+    // go bypasses proxies for private modules, so those are symlinked. Lock files must stay
+    // writable.
     const MAX_PREFIXES: usize = 16;
     let sources = projector.view.users_sources(&[&ENV_FILE, &VARIABLE]);
     let private = sources.mappings().filter(|own| DIRECT.contains(&own.key));

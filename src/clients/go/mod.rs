@@ -1,5 +1,5 @@
-//! go. `GOENV` takes the place of its user file, and `GOAUTH` runs a script that prints a header
-//! from a variable.
+//! Reads and projects go's proxies, private modules and logins. `GOENV` replaces the user's env
+//! file, and `GOAUTH` runs a script that builds a header from an environment variable.
 
 pub mod caches;
 
@@ -24,7 +24,7 @@ pub static GO: Client = Client {
     netrc: NetrcRule::ExactPort,
     public_hosts: &["proxy.golang.org", "sum.golang.org"],
     caches: &CACHES,
-    // It compiles there.
+    // go compiles in the temporary folder.
     minor_caches: &[Cache::temporary(&["bin/go"])],
     proxy_support: ProxySupport::any(Spelling::AfterScheme),
     ..Client::new(&["go"], "go", Ecosystem::Go)
@@ -64,7 +64,7 @@ const FILE: &str = "go.env";
 const AUTH_SCRIPT: &str = "go-auth.sh";
 
 pub(super) const PROXY: &str = "GOPROXY";
-/// The modules that these match come from their own hosts, mostly through git.
+/// The go settings that list modules to fetch directly from their own hosts, usually through git.
 const DIRECT: [&str; 2] = ["GOPRIVATE", "GONOPROXY"];
 
 static GOENV: Redirect = Redirect::new("GOENV", FILE);
@@ -95,8 +95,8 @@ const SETTINGS: Allowed = [
         ("CGO_CFLAGS CGO_CPPFLAGS CGO_CXXFLAGS CGO_LDFLAGS GODEBUG GOCACHEPROG", Text),
     ],
 ];
-/// It is not private, but keeps every module's name from the public proxy. It is written as the
-/// list that it is.
+/// Allows `GOPROXY=direct` and `off` as settings: they name no private host, but keep module names
+/// away from the public proxy. They are written out as part of the proxy list.
 const NO_PROXY: Allowed = [&[(PROXY, Choice(&["direct", "off"]))], &[]];
 
 fn find(scan: &mut Scan<'_>) {
@@ -117,7 +117,8 @@ fn find(scan: &mut Scan<'_>) {
     });
 }
 
-/// go ends a line at LF alone, and takes a BOM for a part of the first line, which it then skips.
+/// Reads go's env file. go splits lines at LF only, and treats a BOM as part of the first line,
+/// which it then skips.
 fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let is_setting = |line: &str| line.starts_with(|c: char| c.is_ascii_uppercase());
     let after_bom = text.strip_prefix('\u{FEFF}');
@@ -187,8 +188,8 @@ fn collect_assignment(
     }
 }
 
-/// Gives a pattern for private modules its host. Where the proxy serves even those, go never asks
-/// their own hosts.
+/// Sets the host of a private-module pattern's mapping. No host is set if `proxies_all`, because go
+/// then never contacts the module's own host.
 fn place_private_modules(mapping: &mut Mapping, pattern: &str, proxies_all: bool) {
     mapping.is_private = true;
     let host = pattern.split('/').next().unwrap_or_default();
@@ -227,7 +228,8 @@ fn project(projector: &mut Projector<'_>) {
     let (proxies, direct): (Vec<&Mapping>, Vec<&Mapping>) =
         winners.into_iter().partition(|own| own.key == PROXY);
     let mut kept = projector.admit_list(&proxies, TokenInput::AsPasswordIfNamed);
-    // go goes on to the next proxy after a 404, which is how many registries answer a stranger.
+    // go tries the next proxy after a 404, which is how many registries answer an anonymous
+    // request.
     let is_closed =
         proxies.iter().any(|own| !own.is_private) && projector.stop_at_shut(&proxies).is_some();
     kept.retain(|kept| kept.mapping.is_private || !is_closed);
@@ -244,7 +246,7 @@ fn project(projector: &mut Projector<'_>) {
         if !list.is_empty() {
             text += &format!("{key}={list}\n");
         }
-        // A variable that gets through outranks the file.
+        // A variable that reaches the sandbox overrides the file.
         if key == PROXY && is_closed && view.outside.is_set(PROXY) {
             projector.export_text(PROXY, if list.is_empty() { "off" } else { list });
         }
@@ -281,8 +283,9 @@ fn project(projector: &mut Projector<'_>) {
     }
 }
 
-/// go sends what the script prints to that URL alone, and only over TLS. It asks a module's own
-/// host where the module is, before git fetches it.
+/// Builds the `GOAUTH` script, which prints an `Authorization` header for each URL. go sends the
+/// header only to that URL, and only over TLS. Module hosts are included, because go asks them for
+/// a module's location before git fetches it.
 fn auth_script<'a>(projector: &mut Projector<'a>, kept: &[Kept<'a>]) -> String {
     let mut tokens: BTreeMap<String, Token> = BTreeMap::new();
     for kept in kept {
@@ -309,7 +312,8 @@ fn auth_script<'a>(projector: &mut Projector<'a>, kept: &[Kept<'a>]) -> String {
     script
 }
 
-/// The header's value, as it stands between double quotes in the script.
+/// Returns the `Authorization` header's value, for use between double quotes in the `GOAUTH`
+/// script.
 fn header(token: &Token) -> String {
     let variable = &token.variable;
     let user = match (&token.user, token.form) {

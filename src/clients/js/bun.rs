@@ -1,5 +1,5 @@
-//! Bun. Only `XDG_CONFIG_HOME` moves both of its files in every version, and that moves other
-//! tools' too.
+//! Reads and projects Bun's `.npmrc` and bunfig. Only `XDG_CONFIG_HOME` redirects both in every
+//! version, and that variable affects other tools too.
 
 use std::collections::BTreeMap;
 
@@ -35,7 +35,7 @@ const BUNFIG_FILE: &str = "config-home/.bunfig.toml";
 const WRAPPERS: [&str; 2] = ["bin/bun", "bin/bunx"];
 const WITH_OUR_CONFIG: &str = "export XDG_CONFIG_HOME=\"$dir/config-home\"\n";
 
-/// It installs its plugins with a Bun of its own, which no wrapper reaches.
+/// An agent that installs its plugins with a bundled Bun, which bypasses any wrapper.
 const BUNDLING_AGENT: &str = "opencode";
 
 static CONFIG_HOME: Redirect = Redirect::new("XDG_CONFIG_HOME", FOLDER);
@@ -98,7 +98,7 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     Ok(())
 }
 
-/// A registry is a URL, or a table with `url` and a login.
+/// Collects one bunfig registry, which is either a URL or a table with `url` and a login.
 fn collect_registry(node: &Node, scope: Option<&str>, out: &mut Collector<'_>) {
     let mut owner = Owner::Default;
     if let Some(url) = node.text().or(node.text_at("url")) {
@@ -147,7 +147,7 @@ fn project(projector: &mut Projector<'_>) {
     let is_wrapped = may_run
         && (loss.is_some() || is_displaced)
         && wrapper::set_for(projector, &WRAPPERS, &lines);
-    // This also reaches a Bun that is started by its path.
+    // Setting XDG_CONFIG_HOME also reaches a Bun that is started by its full path.
     let is_named = view.usage.names(&BUN) && !(is_wrapped && view.is_under_run());
     let may_be_bundled = !is_wrapped || view.outside.has_program(BUNDLING_AGENT);
     let moves_config_home = is_named || (may_be_bundled && loses_own_mapping(view, &npmrc));
@@ -162,7 +162,7 @@ fn project(projector: &mut Projector<'_>) {
     if is_reached {
         link_other_tools(projector);
     } else if let Some(entry) = loss {
-        let effect = "Moves XDG_CONFIG_HOME to a folder with Bun's files and links to everything else in the real one.";
+        let effect = "Points XDG_CONFIG_HOME at Bun's generated config, with symlinks to your other configs.";
         let ways = vec![
             ("add --client bun".to_owned(), effect.to_owned()),
             wrapper::by_run(),
@@ -181,8 +181,8 @@ fn loses_own_mapping(view: &SandboxView<'_>, npmrc: &Npmrc<'_>) -> bool {
     })
 }
 
-/// The mappings stay in a bunfig too: from Bun 1.4 on it outranks an npmrc, and before that it did
-/// not.
+/// Renders the projected bunfig. It repeats the npmrc's mappings, because a bunfig overrides an
+/// npmrc from Bun 1.4 on, but not before.
 fn render_bunfig<'a>(projector: &mut Projector<'a>, sources: &[&'a Source]) -> String {
     let (mut top, mut text) = (String::new(), "[install]\n".to_owned());
     for (setting, values) in projector.settings(sources, CA_FILE) {
@@ -200,7 +200,8 @@ fn render_bunfig<'a>(projector: &mut Projector<'a>, sources: &[&'a Source]) -> S
         let Some(url) = kept.url() else {
             continue;
         };
-        // A bunfig cannot spell such a login, and would outrank the npmrc that does.
+        // A bunfig cannot express a pre-encoded Basic login, and would override the npmrc that has
+        // it.
         if matches!(&kept.token, Some(token) if token.form == Form::Basic) {
             continue;
         }
@@ -218,7 +219,8 @@ fn render_bunfig<'a>(projector: &mut Projector<'a>, sources: &[&'a Source]) -> S
     top + &text
 }
 
-/// The forwarded token, or else what the mapping's own table refers to.
+/// Renders the login fields of a bunfig registry: the forwarded token, or else the variable that
+/// the original table refers to.
 fn login_fields<'a>(
     projector: &mut Projector<'a>,
     kept: &Kept<'a>,

@@ -1,4 +1,4 @@
-//! The clients of npm's registry, and how a project shows which of them it uses.
+//! Defines the npm-compatible clients, and how to detect which of them a project uses.
 
 use crate::model::{
     Cache, Client, Ecosystem, ForLoopback, ProjectFiles, ProxySupport, ProxyUse, Quirk, Spelling,
@@ -37,7 +37,8 @@ const fn client(names: &'static [&'static str], title: &'static str) -> Client {
     }
 }
 
-/// These commands install a package's programs in the cache, as symlinks.
+/// Shell code that switches npm's cache for commands such as `npx`, which create symlinks to
+/// programs in the cache.
 const WITH_LINKED_PROGRAMS: &str = r#"case " ${0##*/} $* " in " npx "* | *" exec "* | *" x "* | *" init "* | *" create "*)
   unset NPM_CONFIG_CACHE
   export npm_config_cache="$caches/npm" ;;
@@ -65,7 +66,7 @@ pub static PNPM: Client = Client {
     is_shown_by: |project| {
         project.has_any(PNPM_ROOT_FILES) || project.pinned_version("pnpm").is_some()
     },
-    // pnpm 10 takes npm's spelling of a variable, at which npm warns, so only a wrapper sets that.
+    // pnpm 10 uses `npm_config_*` variables that npm warns about, so only a wrapper sets them.
     caches: &[
         Cache {
             variables: &[
@@ -155,8 +156,8 @@ pub static YARN: Client = Client {
         is_some_yarn && !shows_berry(project)
     },
     public_hosts: &["registry.yarnpkg.com"],
-    // Yarn 1 passes over a read-only cache, but cannot tell one that Landlock closes. The variables
-    // with Yarn's own prefix would disturb Yarn Berry.
+    // Yarn 1 skips a read-only cache, but does not detect one that Landlock blocks. `YARN_*`
+    // variables would break Yarn Berry.
     minor_caches: &[Cache {
         variables: &[("YARN_CACHE_FOLDER", ""), ("XDG_CACHE_HOME", "yarn")],
         on_macos: "Library/Caches/Yarn",
@@ -215,7 +216,8 @@ pub static BUN: Client = Client {
     ..client(&["bun"], "Bun")
 };
 
-/// Deno loads no npm package through a symlink, so those that `deno.lock` names are copied.
+/// Shell code that copies the npm packages in `deno.lock` from the user's cache, because Deno does
+/// not load them through symlinks.
 const COPY_LOCKED_PACKAGES: &str = r#"project=$PWD
 while [ -n "$project" ] && [ ! -f "$project/deno.lock" ]; do project=${project%/*}; done
 lock=$project/deno.lock seen=$caches/deno/copied-for.lock
@@ -255,7 +257,7 @@ pub static COREPACK: Client = Client {
         ..Cache::new("cache", ".cache/node/corepack", "corepack")
     }],
     proxy_use: ProxyUse {
-        by_hand: Some("set NODE_USE_ENV_PROXY=1 inside"),
+        by_hand: Some("set NODE_USE_ENV_PROXY=1 in the sandbox"),
         variables: &["NODE_USE_ENV_PROXY"],
         is_switch: true,
         ..NO_SETTING

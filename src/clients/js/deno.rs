@@ -1,4 +1,5 @@
-//! Deno reads `~/.npmrc` and the project's, so only another `HOME` gives it the projection.
+//! Builds Deno's projection. Deno reads only `~/.npmrc` and the project's, so a wrapper gives it a
+//! different `HOME`.
 
 use super::clients::DENO;
 use super::npmrc::sources::{GLOBAL, NPMRC, UNMOVED, user_layers};
@@ -18,7 +19,8 @@ pub static SPEC: ClientSpec = ClientSpec {
 const NPMRC_FILE: &str = "deno-home/.npmrc";
 const WRAPPER: &str = "bin/deno";
 
-/// Deno's own folders, and those that XDG gives to what it starts, stay in the real home.
+/// Shell code that points `HOME` at Deno's projection, while Deno's own folders and the XDG folders
+/// stay in the real home.
 const WITH_OUR_HOME: &str = r#"export XDG_CONFIG_HOME="${XDG_CONFIG_HOME:-$HOME/.config}"
 export XDG_DATA_HOME="${XDG_DATA_HOME:-$HOME/.local/share}"
 export DENO_INSTALL_ROOT="${DENO_INSTALL_ROOT:-$HOME/.deno}"

@@ -12,13 +12,13 @@ pub mod yarn;
 
 use crate::syntax::json;
 
-/// With one `@` before it, whether or not the client wants that.
+/// Normalises a scope name to start with exactly one `@`.
 fn scope_of(name: &str) -> String {
     format!("@{}", name.trim_start_matches('@'))
 }
 
-/// The versions that a `package.json` asks for, each on its own line of the file. Its other URLs
-/// are the package's home page and the like.
+/// Extracts the dependency versions from a `package.json`, keeping each on its original line
+/// number. Other URLs, such as the home page, are dropped.
 pub(super) fn dependencies_in(manifest: &str) -> String {
     const LISTS: [&str; 5] = [
         "dependencies",

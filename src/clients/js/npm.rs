@@ -1,4 +1,4 @@
-//! npm, and `DIR/npmrc`, which pnpm and Yarn 1 read too.
+//! Finds npm's sources and builds the projection's shared `npmrc`, which pnpm and Yarn 1 read too.
 
 use std::collections::BTreeSet;
 
@@ -26,7 +26,7 @@ pub static SPEC: ClientSpec = ClientSpec {
     redirects: &[&USERCONFIG, &LOWER_USERCONFIG, &wrapper::PATH],
 };
 
-/// A folder with one of these files is a package or a workspace.
+/// The files that mark a folder as a package or a workspace.
 const PACKAGE_FILES: [&str; 4] = [
     "package.json",
     "pnpm-workspace.yaml",
@@ -37,7 +37,7 @@ const PACKAGE_FILES: [&str; 4] = [
 static LOCK_FILE: Reader = Reader::new(READERS, collect_lock_file).names_hosts_only();
 
 fn find(scan: &mut Scan<'_>) {
-    // Of two spellings, npm takes the later.
+    // If both the upper-case and lower-case variables are set, npm uses the later one.
     let spellings = [USERCONFIG.variable, LOWER_USERCONFIG.variable];
     let mut names = scan.machine.env.names();
     let variable = match names.rfind(|name| spellings.contains(name)) {
@@ -65,7 +65,8 @@ fn find(scan: &mut Scan<'_>) {
     });
 }
 
-/// Yarn 1 reads the file of every folder above. The others read a package's and a workspace's.
+/// Reads the project's `.npmrc` and lock files. Yarn 1 reads `.npmrc` in every parent folder, and
+/// the other clients only in a package or workspace.
 fn find_in_project(scan: &mut Scan<'_>) {
     for (depth, folder) in scan.usage.folders().iter().enumerate().rev() {
         let is_package = depth == 0 || PACKAGE_FILES.iter().any(|name| folder.has(name));
@@ -79,15 +80,17 @@ fn find_in_project(scan: &mut Scan<'_>) {
     }
 }
 
-/// The `npmrc` in npm's own folder, in which a distribution such as Homebrew moves the prefix.
+/// Locates the `npmrc` in npm's installation, where a distribution such as Homebrew changes the
+/// prefix.
 fn built_in_file(scan: &Scan<'_>) -> Option<Location> {
     let folder = scan.installation("npm")?;
-    // What stands in for /etc stands for the whole machine.
+    // When a substitute for /etc is given, other system-wide files are ignored too.
     let is_machines = folder.starts_with("/usr") && scan.has_stand_in_for_etc();
     (folder.ends_with("npm") && !is_machines).then(|| Location::system(folder.join("npmrc")))
 }
 
-/// The file that `globalconfig` names, or else `etc/npmrc` under the prefix.
+/// Locates npm's global config: the file that `globalconfig` names, or else `etc/npmrc` under the
+/// prefix.
 fn global_file(scan: &Scan<'_>, user_file: &Location) -> Option<Location> {
     let built_in = built_in_file(scan);
     let files = [user_file].into_iter().chain(&built_in);
@@ -109,11 +112,11 @@ fn global_file(scan: &Scan<'_>, user_file: &Location) -> Option<Location> {
         .or_else(|| beside_node(scan))
 }
 
-/// The global file under the prefix in which Node is installed.
+/// Locates the global npmrc under Node's installation prefix.
 fn beside_node(scan: &Scan<'_>) -> Option<Location> {
     let prefix = scan.installation("node")?;
     let file = prefix.join("etc/npmrc");
-    // Debian's npm keeps it in /etc, and what stands in for /etc stands for the whole machine.
+    // Debian's npm keeps the file in /etc. A substitute for /etc replaces all system-wide files.
     let is_machines = matches!(prefix.to_str(), Some("/usr" | "/usr/local"));
     if is_machines && (scan.has_stand_in_for_etc() || !scan.machine.files.exists(&file)) {
         return Some(scan.system("npmrc"));
@@ -129,7 +132,7 @@ fn collect_lock_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem>
     manifest::downloads(text, keys, out)
 }
 
-/// What `DIR/npmrc` stands for, weakest first.
+/// Returns the sources that the shared projected npmrc replaces, lowest priority first.
 fn layers<'a>(view: &SandboxView<'a>) -> Vec<&'a Source> {
     let mut layers = Vec::new();
     for (client, format) in [(&PNPM, &PNPM_RC), (&YARN, &YARNRC)] {
@@ -147,7 +150,7 @@ fn layers<'a>(view: &SandboxView<'a>) -> Vec<&'a Source> {
 fn project(projector: &mut Projector<'_>) {
     let view = projector.view;
     let layers = layers(view);
-    // npm warns of `always-auth`, so a Yarn that the project does not show gets a file of its own.
+    // npm warns about `always-auth`, so Yarn 1 gets a separate file unless the project uses Yarn 1.
     let audience = Audience {
         needs_exact_keys: view.uses(&YARN) || view.uses(&BUN),
         needs_always_auth: view.uses(&YARN),
@@ -166,7 +169,8 @@ fn project(projector: &mut Projector<'_>) {
     keep_variables_on_top(projector, &npmrc);
 }
 
-/// A variable outranks the project's file, and `DIR/npmrc` does not.
+/// Re-exports the npm variables that conflict with the project's `.npmrc`. A variable overrides
+/// that file, but the projected npmrc does not.
 fn keep_variables_on_top<'a>(projector: &mut Projector<'a>, npmrc: &Npmrc<'a>) {
     let project = projector.view.above_user(&[&NPMRC]);
     let scopes = BTreeSet::from_iter(project.mappings().map(|own| &own.scope));
@@ -191,9 +195,9 @@ fn keep_variables_on_top<'a>(projector: &mut Projector<'a>, npmrc: &Npmrc<'a>) {
             projector.export_text(variable, &value);
             continue;
         }
-        let action = "take the same key out of the project's .npmrc".to_owned();
-        let ways = vec![(action, "The projected value then holds.".to_owned())];
-        let why = "the project's .npmrc outranks it, and no shell can export that variable";
+        let action = "remove that key from the project's .npmrc".to_owned();
+        let ways = vec![(action, "npm then uses your own value.".to_owned())];
+        let why = "the project's .npmrc sets the same key, and a shell cannot export your variable to override it";
         projector.unreached(&NPM, entry, why, ways);
         projector.stop_unreached(entry, "NPM_CONFIG_OFFLINE", "true");
     }

@@ -1,5 +1,5 @@
-//! The variables that set the default registry and its token for one client alone, Corepack's
-//! among them.
+//! Reads and projects the client-specific environment variables for the default registry and its
+//! token, including Corepack's.
 
 use super::clients::{BERRY, BUN, COREPACK, PNPM, YARN};
 use crate::model::Kind::Flag;
@@ -16,7 +16,7 @@ pub static SPEC: ClientSpec = ClientSpec {
     redirects: &[],
 };
 
-/// Each client's variables. The ending of a name says whether it holds the registry or a login.
+/// Each client's registry and login variables. A name's suffix tells which of the two it holds.
 static VARIABLES: [(Reader, &[&str]); 5] = [
     (
         Reader::new(&[&COREPACK], collect),
@@ -45,7 +45,7 @@ static VARIABLES: [(Reader, &[&str]); 5] = [
     ),
 ];
 
-/// Both Yarns take their guard against scripts from a variable too.
+/// The reader for the variables that disable install scripts in Yarn 1 and Yarn Berry.
 static SCRIPTS: Reader = Reader::new(&[&YARN, &BERRY], collect_setting);
 const SETTINGS: Allowed = [&[("YARN_IGNORE_SCRIPTS YARN_ENABLE_SCRIPTS", Flag)], &[]];
 
@@ -75,7 +75,8 @@ fn collect_setting(value: &str, out: &mut Collector<'_>) -> Result<(), Problem> 
     Ok(())
 }
 
-/// No file ranks as high as these variables, so each is exported again without its secret.
+/// Re-exports each client-specific variable without its secret, because no config file has the same
+/// priority.
 fn project(projector: &mut Projector<'_>) {
     let view = projector.view;
     let stripped = view.hidden_sources(&[&SCRIPTS]);
@@ -104,7 +105,8 @@ fn project(projector: &mut Projector<'_>) {
     }
 }
 
-/// A token in such a variable is bound to no host, and would follow a scope that the project maps.
+/// Whether the project could divert the token in a client's variable. The token is not bound to a
+/// host, so it would be sent to any registry that the project maps a scope to.
 fn is_diverted(view: &SandboxView<'_>, reader: &Reader, own: &Mapping) -> bool {
     let in_the_clear = |mapping: &Mapping| mapping.url().map(|url| url.is_plain_text());
     let leads_elsewhere =

@@ -1,4 +1,4 @@
-//! The options that any JVM needs inside: the sandbox's proxy, and the authorities to trust.
+//! Builds the options that every JVM needs in the sandbox: the proxy and the trusted CAs.
 
 use std::path::Path;
 
@@ -6,13 +6,13 @@ use crate::model::{Cache, Client, Kind, Setting, SourceList};
 use crate::projection::Projector;
 use crate::text::quote::Shell;
 
-/// The certificates of a trust store that the sandbox cannot read.
+/// The projected file with the certificates from a trust store that the sandbox cannot read.
 pub(super) const CA_FILE: &str = "java-ca.certs";
 /// The key under which Gradle's properties name a trust store.
 pub(super) const TRUST_STORE: &str = "systemProp.javax.net.ssl.trustStore";
 
-/// The folder's path goes into lists of options, so it must have no blank. One in the shared
-/// temporary folder counts only if it is this user's own.
+/// Shell code that chooses a scratch folder. Its path goes into option lists, so it must contain no
+/// spaces. A folder in the shared temporary folder is used only if this user owns it.
 const SCRATCH: &str = r#"scratch=${caches:+$caches/jvm}
 if [ -z "$scratch" ] || ! is_plain "$scratch"; then
   scratch=${TMPDIR:-/tmp}/registry-preflight-$(id -u)-$(pwd | cksum | tr ' ' -)
@@ -21,13 +21,13 @@ if [ -z "$scratch" ] || ! is_plain "$scratch"; then
 fi
 "#;
 
-/// Sets `$scratch` to a folder for the files that the step builds.
+/// Adds shell code that sets `$scratch` to a folder for files generated inside the sandbox.
 pub(super) fn define_scratch(projector: &mut Projector<'_>) {
     projector.with_caches("[ -d \"$caches/jvm\" ] || mkdir \"$caches/jvm\"\n");
     projector.inside(SCRATCH);
 }
 
-/// The JVM ignores `TMPDIR`, so it is given a folder where it cannot use `/tmp`.
+/// Sets `java.io.tmpdir` if `/tmp` is not writable, because the JVM ignores `TMPDIR`.
 pub(super) fn give_temporary_folder(
     projector: &mut Projector<'_>,
     client: &Client,
@@ -40,7 +40,8 @@ pub(super) fn give_temporary_folder(
     }
 }
 
-/// Sets `$jvm` to those options, each after a blank. Says whether there can be any.
+/// Adds shell code that sets `$jvm` to the proxy and trust store options, each preceded by a space.
+/// Returns whether there may be any such options.
 pub fn define_options(projector: &mut Projector<'_>, has_proxy: bool) -> bool {
     let view = projector.view;
     let mut users = Vec::from_iter(view.sources());

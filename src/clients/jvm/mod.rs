@@ -1,4 +1,4 @@
-//! Maven and Gradle.
+//! The JVM clients, Maven and Gradle, and the definitions that they share.
 
 pub mod gradle;
 pub mod inside;
@@ -6,7 +6,7 @@ pub mod maven;
 
 use crate::model::ProxyUse;
 
-/// The JVM reads neither `HTTPS_PROXY` nor `NO_PROXY`.
+/// How JVM clients use a proxy. The JVM reads neither `HTTPS_PROXY` nor `NO_PROXY`.
 const PROXY_USE: ProxyUse = ProxyUse {
     reads_ranges: false,
     ..ProxyUse::USUAL
@@ -25,10 +25,11 @@ fn mentions_a_repository(text: &str) -> bool {
     WORDS.iter().any(|word| text.contains(word))
 }
 
-/// An option with which no JVM starts. Its error quotes the name.
+/// An invalid JVM option that stops a build deliberately. The JVM's error quotes the name, which
+/// explains why.
 const STOP_OPTION: &str = "-XX:+StoppedByRegistryPreflightSinceYourPrivateRepositoryIsHidden";
 
-/// The value of the last option in a JVM's list that starts with this text.
+/// Returns the value of the last JVM option that begins with `start`.
 pub fn last_option<'a>(options: &'a str, start: &str) -> Option<&'a str> {
     let mut words = options.split_whitespace().rev();
     words.find_map(|word| word.strip_prefix(start))

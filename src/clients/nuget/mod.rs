@@ -1,5 +1,6 @@
-//! NuGet. The projection takes the place of the machine-wide settings, which rank below the
-//! project's files. Where the project has none, `RestoreConfigFile` names it too, for older SDKs.
+//! Finds and reads NuGet's configuration. The projection replaces the machine-wide settings, which
+//! rank below the project's files. If the project has none, `RestoreConfigFile` names the
+//! projection too, for older SDKs.
 
 pub mod writer;
 
@@ -44,9 +45,11 @@ pub static NUGET: Client = Client {
 
 const FILE: &str = "NuGet.Config";
 const LOGIN_PREFIX: &str = "NuGetPackageSourceCredentials_";
-/// The file drops the sources of all weaker ones.
+/// NuGet's `<clear/>` element. Also marks a file that drops the package sources of all
+/// lower-priority files.
 const CLEARS: &str = "clear";
-/// So many folders below the workdir are searched for a project's own file, two levels deep.
+/// The limit on folders per level when searching two levels below the workdir for `NuGet.Config`
+/// files.
 const MAX_FOLDERS_BELOW: usize = 128;
 
 static RESTORE_CONFIG: Redirect = Redirect::new("RestoreConfigFile", FILE);
@@ -62,7 +65,7 @@ static VARIABLE: Reader = Reader::new(&[&NUGET], collect_variable);
 
 #[rustfmt::skip]
 const SETTINGS: Allowed = [
-    // `require` would refuse every package, since the trusted signers are not carried.
+    // `require` would reject every package, because the trusted signers are not projected.
     &[ANY_SWITCH, ("signatureValidationMode", Choice(&["accept"]))],
     &[
         ("dependencyVersion", Choice(&["Lowest", "HighestPatch", "HighestMinor", "Highest"])),
@@ -122,7 +125,8 @@ fn is_config(name: &str) -> bool {
     name.eq_ignore_ascii_case(FILE)
 }
 
-/// The projects of a solution have files of their own, as in `src/app/nuget.config`.
+/// Finds the NuGet config files of a solution's projects below the workdir, such as
+/// `src/app/nuget.config`.
 fn files_below(scan: &Scan<'_>) -> Vec<PathBuf> {
     let mut files = Vec::new();
     let mut level = vec![scan.machine.workdir.clone()];
@@ -149,8 +153,8 @@ fn files_below(scan: &Scan<'_>) -> Vec<PathBuf> {
     files
 }
 
-/// The `<add>` elements of a section, and whether a later `<clear/>` or a repeat of its key undoes
-/// each.
+/// Returns a section's `<add>` elements, each with whether a later `<clear/>` or a repeated key
+/// cancels it.
 fn additions<'a>(root: &'a Element, section: &str) -> Vec<(&'a Element, bool)> {
     let items = root.list(section);
     let cleared = items.iter().rposition(|item| item.name == CLEARS);
@@ -262,7 +266,7 @@ fn collect_source(item: &Element, name: &str, packages: &[Element], out: &mut Co
     }
 }
 
-/// `Acme_x0020_Feed` is `Acme Feed`.
+/// Decodes the escapes in an XML element name: `Acme_x0020_Feed` becomes `Acme Feed`.
 fn decode_element_name(name: &str) -> String {
     let decode = |part: &str| {
         let hex = part.get(..5)?.strip_suffix('_')?;

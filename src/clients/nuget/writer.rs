@@ -1,4 +1,4 @@
-//! Builds a `NuGet.Config`.
+//! Builds the projected `NuGet.Config` and NuGet's login variables.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -23,10 +23,10 @@ pub static SPEC: ClientSpec = ClientSpec {
 
 const MACHINE_FILE: &str = "nuget/NuGet/Config/projection.Config";
 
-/// The token for each source's name.
+/// Maps the name of each NuGet package source to its token.
 type Logins<'a> = BTreeMap<&'a str, Token>;
 
-/// The one source of the file that NuGet creates when it finds no file of the user's.
+/// The only package source in the default config that NuGet creates if the user has none.
 const DEFAULT_SOURCE: &str = "nuget.org";
 
 fn project(projector: &mut Projector<'_>) {
@@ -35,7 +35,7 @@ fn project(projector: &mut Projector<'_>) {
     let project = view.project_sources(&[&CONFIG]);
     let names = ProjectNames::of(&project);
     let has_hidden = view.hides_any(&sources);
-    // A variable outranks the project's own login, but only a file can have every name.
+    // A variable overrides the project's own login, but only a file can express every source name.
     let mut all = sources.mappings();
     let needs_file =
         all.any(|own| own.is_private && !own.name.as_deref().is_some_and(is_variable_name));
@@ -45,7 +45,7 @@ fn project(projector: &mut Projector<'_>) {
         return;
     }
 
-    // A file that clears the sources undoes those of every weaker one.
+    // `<clear/>` drops the package sources of every lower-priority file.
     let workdir = view.outside.workdir;
     let clears_all = |source: &&Source| {
         let folder = source.path().and_then(Path::parent);
@@ -84,7 +84,8 @@ fn project(projector: &mut Projector<'_>) {
     }
 }
 
-/// The logins for the projected file, if `are_in_file`. Otherwise they go into NuGet's variables.
+/// Returns the logins for the projected `NuGet.Config` if `are_in_file`. Otherwise exports them as
+/// NuGet's variables and returns none.
 fn logins<'a>(
     projector: &mut Projector<'a>,
     sources: &[&'a Source],
@@ -136,8 +137,8 @@ fn add(key: &str, value: &str, attributes: &str) -> String {
     format!("<add key=\"{key}\" value=\"{value}\"{attributes} />\n")
 }
 
-/// With `shuts_out_default`, the source that NuGet adds by itself is disabled. A mirror that the user
-/// has given that source's name then needs another.
+/// Renders a `NuGet.Config`. `shuts_out_default` disables the nuget.org source that NuGet adds by
+/// default, and renames a user's mirror that has the same name.
 fn render(
     kept: &[Kept<'_>],
     logins: &Logins<'_>,

@@ -1,4 +1,4 @@
-//! The clients of PyPI.
+//! The Python clients (pip, uv, Poetry and twine) and the definitions that they share.
 
 pub mod pip;
 pub mod poetry;
@@ -14,7 +14,7 @@ use crate::syntax::Problem;
 /// The user name that PyPI's clients send with a token.
 const TOKEN_USER: &str = "__token__";
 
-/// Adds a weakest layer for both pip and uv.
+/// The `XDG_CONFIG_DIRS` redirect, which adds a lowest-priority config file for both pip and uv.
 static CONFIG_DIRS: Redirect =
     Redirect::new("XDG_CONFIG_DIRS", "config-dir").first_in_list("/etc/xdg");
 
@@ -36,8 +36,8 @@ fn collect_lock_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem>
     manifest::downloads(text, &["registry", "url"], out)
 }
 
-/// The lines of a `pyproject.toml` that ask for a repository, with the others left empty. Those
-/// may name the package's own.
+/// Blanks every line of a `pyproject.toml` except its git dependencies, because other lines may
+/// name the package's own repository.
 pub(super) fn git_requirements_in(pyproject: &str) -> String {
     let mut text = String::new();
     for line in pyproject.lines() {

@@ -1,4 +1,5 @@
-//! Poetry, which takes each of its settings from a variable too.
+//! Reads Poetry's configuration and projects it as environment variables, which Poetry accepts for
+//! every setting.
 
 use std::collections::BTreeSet;
 
@@ -19,7 +20,7 @@ pub static POETRY: Client = Client {
         project.has_any(&["poetry.lock", "poetry.toml"])
             || pyproject_mentions(project, "[tool.poetry")
     },
-    without_mapping: "will not know the repository by that name",
+    without_mapping: "will not find the repository with that name",
     own_token_variables: Some("POETRY_HTTP_BASIC_<NAME>_USERNAME and _PASSWORD"),
     caches: &[Cache {
         variables: &[("POETRY_CACHE_DIR", ""), ("XDG_CACHE_HOME", "pypoetry")],
@@ -29,7 +30,8 @@ pub static POETRY: Client = Client {
         quirk: Quirk::Copies("bin/poetry", COPY_ENVIRONMENT),
         ..Cache::new("cache", ".cache/pypoetry", "poetry")
     }],
-    // virtualenv, with which Poetry makes environments, cannot tell that Landlock closes its folder.
+    // Poetry creates environments with virtualenv, which does not detect that Landlock blocks its
+    // folder.
     minor_caches: &[Cache {
         variables: &[
             ("VIRTUALENV_OVERRIDE_APP_DATA", ""),
@@ -42,7 +44,8 @@ pub static POETRY: Client = Client {
     ..installer(&["poetry"], "Poetry")
 };
 
-/// The project's environment is a symlink to the user's read-only one, until a command changes it.
+/// Shell code that replaces the symlink to the user's read-only Poetry environment with a copy,
+/// before a command modifies it.
 const COPY_ENVIRONMENT: &str = r#"case " $* " in *" add "* | *" install "* | *" remove "* | *" sync "* | *" update "*)
   name=$("$real" env info --path 2>/dev/null </dev/null)
   from=$users/virtualenvs/${name##*/} own=$caches/poetry/virtualenvs/${name##*/}
@@ -150,7 +153,8 @@ fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     Ok(())
 }
 
-/// With an empty password the name is the token, and with none a keyring has the password.
+/// Collects one `http-basic` login. An empty password means that the user name is the token, and a
+/// missing password means that a keyring has it.
 fn collect_login(login: &Node, owner: Owner, out: &mut Collector<'_>) {
     let user = login.text_at("username").unwrap_or_default();
     let is_own_name = matches!(UserName::of(user), UserName::Own(_));
@@ -176,7 +180,7 @@ fn collect_certificates(name: &str, certificates: &Node, out: &mut Collector<'_>
     }
 }
 
-/// The key of a source that Poetry skips after a 401, to ask another.
+/// The mapping key for a package source that Poetry skips after a 401, in favour of another.
 const SKIPPABLE: &str = "source";
 
 fn collect_pyproject(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
@@ -233,10 +237,11 @@ fn project(projector: &mut Projector<'_>) {
     }
     export_config(projector);
     stop_at_sources_without_login(projector);
-    steer_round_hidden_files(projector);
+    bypass_hidden_files(projector);
 }
 
-/// Poetry stops at a source whose CA bundle is missing, and its error names the path.
+/// Stops Poetry from falling back to public packages when a source lacks its login, by naming a
+/// missing CA bundle for that source. Poetry's error shows the path, which explains why.
 fn stop_at_sources_without_login(projector: &mut Projector<'_>) {
     const MAX_SOURCES: usize = 16;
     let project = projector.view.project_sources(&[&PYPROJECT]);
@@ -250,9 +255,9 @@ fn stop_at_sources_without_login(projector: &mut Projector<'_>) {
     }
 }
 
-/// Poetry stops at a file that it may not open. Under `run` it gets a folder that has only those
-/// that it may. After `eval`, that would also take the user's own Poetry from its logins.
-fn steer_round_hidden_files(projector: &mut Projector<'_>) {
+/// Under `run`, gives Poetry a config folder with only the readable files, because it aborts on an
+/// unreadable one. After `eval`, this would also hide the logins from the user's own shell.
+fn bypass_hidden_files(projector: &mut Projector<'_>) {
     let stopping = projector.stopping_sources(&[&CONFIG, &AUTH]);
     if stopping.is_empty() || !projector.view.is_under_run() {
         return;
@@ -275,7 +280,8 @@ fn steer_round_hidden_files(projector: &mut Projector<'_>) {
     projector.bypass(&stopping);
 }
 
-/// A variable outranks `poetry.toml`, so what that file sets is left to it.
+/// Exports Poetry's hidden repositories and settings, except those in the project's `poetry.toml`,
+/// which a variable would override.
 fn export_config(projector: &mut Projector<'_>) {
     let view = projector.view;
     let in_project = ProjectNames::of(&view.above_user(&[&CONFIG]));

@@ -1,4 +1,5 @@
-//! `~/.pypirc`. It is for uploads, so it gives credentials and never an index to install from.
+//! Reads twine's `~/.pypirc` and projects its login. The file is for uploads, so it yields
+//! credentials but never an index to install from.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -28,7 +29,7 @@ static PYPIRC: Reader = Reader::new(&[&TWINE], collect).credential_store();
 
 fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let entries = ini::parse(text)?;
-    // A section's entries stand together, and share the text of its name.
+    // A section's entries are adjacent, and borrow the same string for its name.
     for section in entries.chunk_by(|a, b| std::ptr::eq(a.section, b.section)) {
         let by_key = BTreeMap::from_iter(section.iter().map(|entry| (entry.key.as_str(), entry)));
         let (host, url) = match by_key.get("repository") {
@@ -55,7 +56,8 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     Ok(())
 }
 
-/// twine's variables hold one repository. A token that serves installs is not handed to it unasked.
+/// Exports one upload login, because twine's variables hold only one repository. A token that is
+/// also used for installs is exported only if twine is in use.
 fn project(projector: &mut Projector<'_>) {
     let view = projector.view;
     let hidden = view.hidden_sources(&[&PYPIRC]);

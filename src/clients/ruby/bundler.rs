@@ -1,4 +1,5 @@
-//! Bundler, whose keys spell `.` as `__` and `-` as `___`.
+//! Reads and projects Bundler's mirrors and logins. Bundler's keys spell `.` as `__` and `-` as
+//! `___`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -30,7 +31,7 @@ pub static BUNDLER: Client = Client {
             is_exported: false,
             ..Cache::new("folder for gems", ".gem", "gems")
         },
-        // It does without this one on a read-only file system, and not where it is refused.
+        // Bundler tolerates this cache on a read-only file system, but fails if access is denied.
         Cache {
             variables: &[("BUNDLE_USER_CACHE", ""), ("BUNDLE_USER_HOME", "cache")],
             is_for_some_versions: true,
@@ -55,7 +56,7 @@ pub static SPEC: ClientSpec = ClientSpec {
 const FILE: &str = "bundle-config";
 const WRAPPER: &str = "bin/bundle";
 const CA_FILE: &str = "bundle-ca.certs";
-/// It names a folder that takes the place of the project's `.bundle`.
+/// The environment variable that names a replacement for the project's `.bundle` folder.
 const APP_CONFIG: &str = "BUNDLE_APP_CONFIG";
 const PREFIX: &str = "BUNDLE_";
 
@@ -87,7 +88,7 @@ const SETTINGS: Allowed = [
     ],
 ];
 
-/// Settings whose names have a dot, as a host's does.
+/// The Bundler settings whose names contain a dot, and so could be mistaken for hosts.
 #[rustfmt::skip]
 const DOTTED_SETTINGS: [&str; 14] = [
     "build.", "local.", "path.", "github.https", "git.allow", "gem.ci", "gem.coc", "gem.linter",
@@ -124,7 +125,8 @@ fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     Ok(())
 }
 
-/// Bundler's own reader takes what YAML would not, such as a bare value that starts with `@`.
+/// Parses a Bundler config as YAML, or else line by line. Bundler accepts some invalid YAML, such
+/// as an unquoted value that starts with `@`.
 fn pairs_of(text: &str) -> Result<Vec<Pair>, Problem> {
     let pair = |line, key: &str, value: &str| Pair {
         line,
@@ -185,7 +187,8 @@ fn collect_pair(line: u32, key: &str, value: &str, out: &mut Collector<'_>) {
     }
 }
 
-/// `user:password`, or a token that is sent as the name. Bundler decodes both as a URL's.
+/// Collects a Bundler login: either `user:password`, or a token that is sent as the user name.
+/// Bundler percent-decodes both.
 fn collect_login(line: u32, place: &str, value: &str, out: &mut Collector<'_>) {
     let host = if place.contains("://") {
         out.address(line, place).host
@@ -255,7 +258,8 @@ fn project(projector: &mut Projector<'_>) {
     }
 }
 
-/// A Gemfile names its own sources, so a login needs no mirror.
+/// Exports a `BUNDLE_<HOST>` login for each host with a token. A Gemfile names its own sources, so
+/// no mirror is needed.
 fn export_tokens(projector: &mut Projector<'_>) {
     if !projector.forwards_tokens() {
         return;
@@ -286,8 +290,8 @@ fn export_tokens(projector: &mut Projector<'_>) {
     }
 }
 
-/// Bundler sends a login to its host by any scheme. These are the names of the hosts that the
-/// project asks in the clear, where the user does not.
+/// Returns the host names that the project contacts over plain HTTP although the user does not.
+/// Bundler would send their logins over either scheme.
 fn diverted_names<'a>(projector: &mut Projector<'a>, project: &[&'a Source]) -> BTreeSet<&'a str> {
     let mut names = BTreeSet::new();
     for mapping in project.mappings() {
@@ -301,8 +305,8 @@ fn diverted_names<'a>(projector: &mut Projector<'a>, project: &[&'a Source]) -> 
     names
 }
 
-/// Bundler installs into `GEM_HOME`. The gems that the user has installed stay on `GEM_PATH`, where a
-/// final colon stands for Ruby's own folders.
+/// Gives Bundler a writable `GEM_HOME` to install into. The user's installed gems stay on
+/// `GEM_PATH`, where a trailing colon adds Ruby's default folders.
 pub fn give_gem_folder(projector: &mut Projector<'_>) {
     let cache = &BUNDLER.caches[0];
     let Some(users) = projector.closed_cache(&BUNDLER, cache) else {

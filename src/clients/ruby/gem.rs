@@ -1,4 +1,5 @@
-//! The `gem` command: its sources in `~/.gemrc`, and its keys for pushing.
+//! Reads and projects the `gem` command's sources in `~/.gemrc`, and reads its API keys for
+//! pushing.
 
 use super::WITHOUT_MAPPING;
 use crate::clients::url_list;
@@ -33,7 +34,7 @@ static GEMRC: Reader = Reader::new(&[&GEM], collect_gemrc)
     .decoding(Decoding::StrictNoBom)
     .credential_store()
     .checks_existence();
-/// Its keys are for pushing, so they have no bearing on the sources that `gem` installs from.
+/// `gem push` as a separate client, because its API keys have no effect on installs.
 static PUSHER: Client = Client {
     own_token_variables: Some("GEM_HOST_API_KEY"),
     ..Client::new(&[], "gem push", Ecosystem::Ruby)
@@ -98,7 +99,8 @@ fn collect_keys(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     Ok(())
 }
 
-/// gem takes a login only from a source's URL, and expands no variable there.
+/// Builds the projected gemrc, without logins: gem reads a login only from a source's URL, and
+/// expands no variables there.
 fn project(projector: &mut Projector<'_>) {
     let view = projector.view;
     if !GEMRC_LIST.fits(view.request.dir) {
@@ -106,7 +108,7 @@ fn project(projector: &mut Projector<'_>) {
     }
     let sources = view.users_sources(&[&GEMRC]);
     let mut mappings = projector.winners(&sources, |mapping| mapping.key);
-    // gem skips a source that gives it nothing.
+    // gem skips a source that fails, and would fall back to a public one.
     let is_closed =
         mappings.iter().any(|own| !own.is_private) && projector.stop_at_shut(&mappings).is_some();
     mappings.retain(|mapping| match is_closed {

@@ -1,4 +1,4 @@
-//! Bundler and RubyGems.
+//! The Ruby clients: Bundler and RubyGems.
 
 pub mod bundler;
 pub mod gem;

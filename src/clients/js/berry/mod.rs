@@ -1,4 +1,4 @@
-//! Yarn 2 and later.
+//! Finds and reads the configuration of Yarn Berry (Yarn 2 and later).
 
 pub mod writer;
 
@@ -13,7 +13,8 @@ use crate::secret::template::Syntax;
 use crate::secret::{CleanUrl, Label};
 use crate::syntax::{Node, Problem, text, yaml};
 
-/// The section of the settings for one pattern of hosts, which is their name.
+/// The `.yarnrc.yml` section for per-host settings. Each such setting is named after its host
+/// pattern.
 const NETWORK: &str = "networkSettings";
 
 pub(super) static YARNRC: Reader = Reader::new(&[&BERRY], collect)
@@ -89,7 +90,7 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
                 }
             }
             "npmRegistryServer" | "npmAuthToken" | "npmAuthIdent" | "npmAlwaysAuth" => {}
-            // Berry takes a relative path from the folder of the file that has it.
+            // Berry resolves a relative path from the config file's folder.
             "globalFolder" | "cacheFolder"
                 if !node.text().is_some_and(|path| path.starts_with(['/', '$'])) =>
             {
@@ -102,7 +103,8 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     Ok(())
 }
 
-/// A scope's token goes to its server, which another file may give.
+/// Collects the registry and login of Berry's top level or of one scope. A scope's token belongs to
+/// the scope's server, which another file may define.
 fn collect_registry(table: &Node, scope: Option<&str>, out: &mut Collector<'_>) {
     let mut owner = scope.map_or(Owner::Default, Owner::named);
     let mut url = None;
@@ -149,8 +151,8 @@ fn collect_network(pattern: &str, settings: &Node, out: &mut Collector<'_>) {
     }
 }
 
-/// Berry fills in the variables of its files from here. The file is in the project, so what it
-/// holds can only leak.
+/// Collects the secrets in `.env.yarn`, from which Berry expands variables. The file is in the
+/// project, so its secrets can leak but are never lost.
 fn collect_dotenv(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     for (line, content) in text::lines(text) {
         let Some((name, value)) = content.split_once('=') else {

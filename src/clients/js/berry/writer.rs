@@ -1,5 +1,5 @@
-//! Builds a `.yarnrc.yml`. No variable moves the user's without dropping the project's, so a plugin
-//! hands it to Berry as the weakest of its files.
+//! Builds the projected `.yarnrc.yml`. No variable redirects the user's file without also dropping
+//! the project's, so a plugin loads the projection as Berry's lowest-priority file.
 
 use std::collections::BTreeMap;
 
@@ -28,8 +28,8 @@ const CA_FILE: &str = "yarn-ca.certs";
 static PLUGINS: Redirect = Redirect::new("YARN_PLUGINS", PLUGIN);
 const PLUGIN: &str = "yarn-plugin.cjs";
 
-/// Berry reads its configuration again for each command, after it has loaded its plugins. From
-/// version 4 on, the weakest file comes first.
+/// The Berry plugin that adds the projected file. Berry rereads its configuration for each command
+/// after loading plugins. From version 4 on, the lowest-priority file comes first.
 const PLUGIN_CODE: &str = r#"const path = require("path").join(__dirname, "yarnrc.yml");
 module.exports = {
   name: "registry-preflight",
@@ -48,13 +48,13 @@ module.exports = {
 };
 "#;
 
-/// Berry stops at this variable of Yarn 1's, so the plugin takes it away.
+/// A Yarn 1 environment variable that makes Berry abort, so the plugin unsets it.
 pub const YARN_1_ONLY: &str = "YARN_IGNORE_SCRIPTS";
 
-/// The field for `user:password`.
+/// The `.yarnrc.yml` field that holds a `user:password` login.
 const IDENT: &str = "npmAuthIdent";
 
-/// For each registry's key, the field and the value of its login.
+/// Maps each `npmRegistries` key to the field name and value of its login.
 type RegistryLogins = BTreeMap<String, (&'static str, String)>;
 
 pub fn can_load_plugin(view: &SandboxView<'_>) -> bool {
@@ -94,16 +94,17 @@ fn project(projector: &mut Projector<'_>) {
     } else if may_run && let Some(entry) = loss {
         stop_scripts(projector, settings);
         let file = view.shown_file(FILE);
-        let action = format!("add the keys of {file} to the project's .yarnrc.yml");
-        let ways = vec![(action, "They hold no secret.".to_owned())];
-        let why = "it needs a plugin, and YARN_PLUGINS is taken or DIR is no safe place for one";
+        let action = format!("copy the settings in {file} to the project's .yarnrc.yml");
+        let ways = vec![(action, "Those settings contain no secrets.".to_owned())];
+        let why = "it needs a plugin, and YARN_PLUGINS is already set or the --project folder is unsafe for scripts";
         projector.unreached(&BERRY, entry, why, ways);
         let dead_end = CleanUrl::dead_end().spelled();
         projector.stop_unreached(entry, "YARN_NPM_REGISTRY_SERVER", dead_end);
     }
 }
 
-/// With no plugin, the guard against scripts still has a variable.
+/// Disables Berry's install scripts through `YARN_ENABLE_SCRIPTS`, for when the plugin cannot be
+/// loaded.
 fn stop_scripts<'a>(projector: &mut Projector<'a>, settings: Vec<(&'a Setting, Vec<String>)>) {
     let settings = projector.view.left_open_by_project(&[&YARNRC], settings);
     let is_off = settings
@@ -114,7 +115,8 @@ fn stop_scripts<'a>(projector: &mut Projector<'a>, settings: Vec<(&'a Setting, V
     }
 }
 
-/// With `:-`, Berry does not stop for those who lack the variable.
+/// Returns a Berry reference to an environment variable. The `:-` keeps Berry from aborting if the
+/// variable is unset.
 fn refer(variable: &str) -> String {
     format!("${{{variable}:-}}")
 }
@@ -123,7 +125,8 @@ fn registry_key(url: &CleanUrl) -> &str {
     key_of(url).trim_end_matches('/')
 }
 
-/// Each under `npmRegistries`, since a token anywhere else follows a project's remapping.
+/// Collects the Berry logins that refer to environment variables. All go under `npmRegistries`,
+/// because a token anywhere else would follow a project that changes the registry.
 fn references<'a>(projector: &mut Projector<'a>, layers: &[&'a Source]) -> RegistryLogins {
     let mut tokens = RegistryLogins::new();
     for login in layers.credentials() {
@@ -143,7 +146,8 @@ fn references<'a>(projector: &mut Projector<'a>, layers: &[&'a Source]) -> Regis
     tokens
 }
 
-/// Gives each registry in effect its token. Returns one entry for each host that has one.
+/// Adds the forwarded token of each registry in effect to `tokens`. Returns one entry for each host
+/// that has a token.
 fn add_forwarded<'a>(
     projector: &mut Projector<'a>,
     projected: &[&'a Mapping],
@@ -180,7 +184,7 @@ fn add_forwarded<'a>(
             logins.insert(host, mapping.entry);
         }
     }
-    // A key has no scheme, so its token would follow the project's URL into the clear.
+    // A key has no scheme, so its token would be sent to the project's plain HTTP URL.
     tokens.retain(|key, _| {
         let host = key.split('/').nth(2).and_then(Host::parse);
         host.is_some_and(|host| !downgraded.contains_key(&host))
@@ -192,7 +196,8 @@ fn add_forwarded<'a>(
     logins
 }
 
-/// The field that takes a token. The user's file may have the token's variable for `user:password`.
+/// Chooses `npmAuthIdent` or `npmAuthToken` for a token. The user's file may already use the
+/// token's variable as a `user:password` pair.
 fn field_for<'a>(view: &SandboxView<'a>, mapping: &'a Mapping, token: &Token) -> &'static str {
     const MAX_SEARCHED: usize = 64;
     let source = view.source_of(mapping.entry);

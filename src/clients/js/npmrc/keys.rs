@@ -6,9 +6,10 @@ use crate::model::Kind::{
 use crate::scan::{ANY_SWITCH, Allowed, keys_of};
 
 pub const VARIABLE_PREFIX: &str = "npm_config_";
-/// Under a registry's key it is a setting with that key for its name.
+/// The npmrc key `always-auth`. Under a `//host/path/` prefix, the setting is named after that
+/// prefix.
 pub const ALWAYS_AUTH: &str = "always-auth";
-/// The key of a mapping that only a login under pnpm's `_auth` gives.
+/// The key of a mapping that is only implied by a login in pnpm's `_auth` table.
 pub const IMPLIED: &str = "_auth";
 
 #[rustfmt::skip]

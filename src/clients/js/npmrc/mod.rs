@@ -1,5 +1,5 @@
-//! The npmrc format, which every client here but Berry reads. This module knows the format and its
-//! sources, and each client's own module decides which file that client gets.
+//! The npmrc format, which every JavaScript client except Yarn Berry reads. This module handles the
+//! format and its sources. Each client's own module decides which projected file that client gets.
 
 pub mod keys;
 

@@ -1,4 +1,4 @@
-//! What the keys of an npmrc mean.
+//! Interprets the keys of an npmrc as mappings, logins and settings.
 
 use std::collections::{HashMap, HashSet};
 
@@ -17,15 +17,15 @@ const SECRET_FIELDS: [(&str, Scheme); 5] = [
     ("key", Scheme::Unknown),
 ];
 
-/// One key and its value. It may hold a secret, so it has no `Debug`.
+/// One npmrc key and its value. The value may be a secret, so the type does not implement `Debug`.
 #[derive(Default)]
 struct NpmrcPair<'a> {
     pub line: u32,
     pub key: &'a str,
     pub value: &'a str,
-    /// All the values, where the key is a list's.
+    /// All of the key's values, if the key is a list.
     pub list: Option<&'a [&'a str]>,
-    /// The `username` under the same registry.
+    /// The `username` that is set for the same registry.
     pub user: &'a str,
 }
 
@@ -43,18 +43,18 @@ pub fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> 
         }
     }
     for (index, entry) in entries.iter().enumerate() {
-        // npm takes a bare word for a switch that is on, but it may be a token that was pasted.
+        // npm treats a key without a value as `true`, but the key may be a pasted token.
         if entry.raw_value.is_empty() && entry.value == "true" && !is_known(&entry.key) {
             out.ignoring_if(entry.in_section, |out| out.leave_out(entry.line));
             continue;
         }
         let registry = entry.key.strip_suffix("_password");
         let user = registry.and_then(|prefix| users.get(prefix));
-        let mended = with_rest_of_login(entry);
+        let repaired = with_rest_of_login(entry);
         let pair = NpmrcPair {
             line: entry.line,
             key: &entry.key,
-            value: mended.as_deref().unwrap_or(&entry.value),
+            value: repaired.as_deref().unwrap_or(&entry.value),
             list: lists.get(entry.key.as_str()).map(Vec::as_slice),
             user: user.copied().unwrap_or_default(),
         };
@@ -63,8 +63,8 @@ pub fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> 
     Ok(())
 }
 
-/// A `#` or `;` in a password cuts the value short, and leaves half a login where the host would
-/// be.
+/// Restores the rest of a URL that a `#` or `;` in its password cut short, so that half of the
+/// login is not mistaken for the host.
 fn with_rest_of_login(entry: &npmrc::NpmrcLine<'_>) -> Option<String> {
     let rest = entry.raw_value.strip_prefix(&entry.value)?;
     let cut_off = rest.split(char::is_whitespace).next()?;
@@ -72,8 +72,9 @@ fn with_rest_of_login(entry: &npmrc::NpmrcLine<'_>) -> Option<String> {
     is_login.then(|| format!("{}#{cut_off}", entry.value))
 }
 
-/// The indexes of the entries that count. Of a repeated key that is the last. Of keys that are the
-/// same once their variables are filled in, it is the one that first appears latest.
+/// Returns the indexes of the npmrc entries that take effect. For a repeated key, the last entry
+/// wins. Among keys that are equal after variable expansion, the one whose first occurrence is
+/// latest wins.
 fn in_effect(entries: &[npmrc::NpmrcLine<'_>], out: &mut Collector<'_>) -> HashSet<usize> {
     let mut last_of_spelling: HashMap<&str, usize> = HashMap::new();
     let mut spellings: HashMap<String, &str> = HashMap::new();
@@ -94,7 +95,7 @@ pub fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Prob
         let (start, rest) = key.split_at(usize::from(key.starts_with('_')));
         key = format!("{start}{}", rest.replace('_', "-").to_ascii_lowercase());
     }
-    // `npm run` sets many of the minor ones by itself.
+    // `npm run` sets many minor settings as variables itself, so those are ignored.
     if !keys_of(SETTINGS[1]).any(|(minor, kind)| minor == key && !kind.is_about_a_proxy()) {
         collect_plain(0, &key, value.trim(), out);
     }
@@ -129,7 +130,7 @@ fn collect_pair(pair: &NpmrcPair<'_>, out: &mut Collector<'_>) {
             out.credential_elsewhere(line, owner).url = url;
         }
         (ALWAYS_AUTH, ..) if prefix.starts_with("//") => collect_keyed_flag(pair, prefix, out),
-        // The name is read with its password, and no client reads the others from a file.
+        // The user name is read with its password, and no client reads the other keys from a file.
         ("username" | "email" | "lastUpdateCheck" | "userconfig" | "globalconfig", ..) => {}
         (_, scope, Some((known, scheme))) => {
             let (owner, url) = owner(line, prefix, scope, out);
@@ -153,12 +154,13 @@ fn collect_keyed_flag(pair: &NpmrcPair<'_>, prefix: &str, out: &mut Collector<'_
     }
 }
 
-/// The `//host/path/` under which an npmrc keeps a registry's login.
+/// Returns the `//host/path/` prefix under which an npmrc stores a registry's login.
 pub fn key_of(url: &CleanUrl) -> &str {
     url.normal().split_once(':').map_or("", |(_, key)| key)
 }
 
-/// `scope` starts with `@`. One that could not be written back as a key spoils the mapping.
+/// Records a mapping for `scope`, which starts with `@`. The mapping is marked as flawed if the
+/// scope cannot be written back as an npmrc key.
 pub fn scoped_mapping<'a>(
     line: u32,
     key: &'static str,
@@ -176,7 +178,8 @@ pub fn scoped_mapping<'a>(
     mapping
 }
 
-/// Whose credential a key such as `//host/path/:_authToken` holds, and the URL that it is keyed to.
+/// Returns the owner of the credential under an npmrc key such as `//host/path/:_authToken`, and
+/// the URL in that key.
 pub fn owner(
     line: u32,
     prefix: &str,
@@ -213,7 +216,7 @@ fn collect_other(pair: &NpmrcPair<'_>, out: &mut Collector<'_>) {
     }
 }
 
-/// Yarn 1's file has npm's keys in a syntax of its own.
+/// Reads Yarn 1's `.yarnrc`, which has npm's keys in a different syntax.
 pub fn collect_yarnrc(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let read = |pair: &crate::syntax::Pair, out: &mut Collector<'_>| {
         // `--install.ignore-scripts true` is a flag for every install. No npmrc can give Yarn a flag.

@@ -1,4 +1,4 @@
-//! The sources that have an npmrc's keys, and which of them `DIR/npmrc` stands for.
+//! Defines the sources that use npmrc keys, and which of them the shared projected npmrc replaces.
 
 use super::reader::{collect_file, collect_variable, collect_yarnrc};
 use crate::clients::js::clients::{BERRY, BUN, DENO, NPM, PNPM, RECENT_PNPM, YARN};
@@ -7,7 +7,7 @@ use crate::projection::{Redirect, SandboxView};
 use crate::scan::Reader;
 use crate::secret::template::Syntax;
 
-/// The file that npm, pnpm and Yarn 1 share.
+/// The name of the projected npmrc that npm, pnpm and Yarn 1 share.
 pub const SHARED_FILE: &str = "npmrc";
 pub const CA_FILE: &str = "npm-ca.certs";
 
@@ -30,20 +30,22 @@ const fn in_home(clients: &'static [&'static Client]) -> Reader {
 }
 
 pub static NPMRC: Reader = in_home(READERS).distrusted_by(&[&RECENT_PNPM]);
-/// `~/.npmrc`, where a variable has moved the other clients to another file.
+/// The reader for `~/.npmrc` when a variable has redirected every client except Deno and Bun to
+/// another file.
 pub static UNMOVED: Reader = in_home(&[&DENO, &BUN]);
 pub static GLOBAL: Reader = npmrc(&[&NPM, &PNPM, &YARN]);
 pub static VARIABLE: Reader = Reader::new(READERS, collect_variable).syntax(Syntax::Npm);
-/// The file of pnpm 10.
+/// The reader for `pnpm/rc`, the user config file of pnpm 10.
 pub static PNPM_RC: Reader = npmrc(&[&PNPM]).credential_store();
-/// The `.npmrc` in `XDG_CONFIG_HOME`. Newer versions of Bun read `NPM_CONFIG_USERCONFIG` in its place.
+/// The reader for Bun's `.npmrc` in `XDG_CONFIG_HOME`. Newer versions of Bun read
+/// `NPM_CONFIG_USERCONFIG` instead.
 pub static BUN_NPMRC: Reader = npmrc(&[&BUN]).credential_store();
 pub static YARNRC: Reader = Reader::new(&[&YARN], collect_yarnrc)
     .credential_store()
     .aborts(&[&YARN]);
 
-/// What npm itself loses, weakest first. The user file is among them even when it is readable,
-/// since it is replaced.
+/// Returns the sources that npm's projection must reproduce, lowest priority first. The user's
+/// npmrc is included even if readable, because the projection replaces it.
 pub fn user_layers<'a>(view: &SandboxView<'a>) -> Vec<&'a Source> {
     let mut layers = view.hidden_sources(&[&GLOBAL]);
     layers.extend(view.users_sources(&[&NPMRC]));
@@ -51,8 +53,9 @@ pub fn user_layers<'a>(view: &SandboxView<'a>) -> Vec<&'a Source> {
     layers
 }
 
-/// Whether this client's own file may go into the shared one, which would move every other client
-/// too, and cut them off from a readable `~/.npmrc`. Otherwise a wrapper gives the client a file of its own.
+/// Whether the client's own config may be merged into the shared npmrc. Merging redirects every
+/// other client too, and cuts them off from a readable `~/.npmrc`. If not, a wrapper gives the
+/// client a separate file.
 pub fn may_share(view: &SandboxView<'_>, client: &Client) -> bool {
     let all = [&NPM, &PNPM, &YARN, &BERRY, &BUN, &DENO];
     let is_other = |other: &Client| other != client && view.uses(other);
@@ -60,7 +63,8 @@ pub fn may_share(view: &SandboxView<'_>, client: &Client) -> bool {
     !all.into_iter().any(is_other) && readable.into_iter().all(Source::is_reproducible)
 }
 
-/// The lines of a wrapper that give its client this file in the shared one's place.
+/// Returns wrapper lines that point a client at the projected file `name` instead of the shared
+/// npmrc.
 pub fn userconfig_lines(name: &str) -> String {
     format!(
         "export {}=\"$dir/{name}\"\nunset {}\n",

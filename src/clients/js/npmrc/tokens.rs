@@ -1,4 +1,4 @@
-//! The login lines of a projected npmrc.
+//! Builds the login lines of a projected npmrc.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,31 +9,34 @@ use crate::model::{Credential, Entry, Format, Mapping, Owner, Source, SourceList
 use crate::projection::{Form, Projector, SandboxView, Token, TokenInput};
 use crate::secret::Host;
 
-/// So many of the project's URLs get a line of their own.
+/// The maximum number of the project's registry URLs that get their own login line.
 const MAX_PROJECT_KEYS: usize = 16;
 
-/// What the clients that will read the file need of it.
+/// The requirements of the clients that will read a projected npmrc.
 #[derive(Default)]
 pub struct Audience {
-    /// They send no token that is keyed to a parent of the registry's path.
+    /// Whether a token must be keyed to the registry's exact path, because the clients ignore
+    /// parent paths.
     pub needs_exact_keys: bool,
-    /// They refuse an `_auth` that is no base64, and run this script in its place.
+    /// The script that supplies a Basic login to clients which reject an `_auth` that is not
+    /// base64.
     pub token_helper: Option<String>,
-    /// They send no token for unscoped packages without `always-auth`.
+    /// Whether the clients need `always-auth` to send a token for unscoped packages.
     pub needs_always_auth: bool,
-    /// A format among the layers whose settings are not an npmrc's.
+    /// A source format whose settings are not npmrc keys, and so are left out of the npmrc.
     pub foreign_format: Option<&'static Format>,
 }
 
-/// The keys after a `//host/path/`, and their values.
+/// The login fields under one `//host/path/` prefix of an npmrc, with their values.
 type Fields = BTreeMap<&'static str, String>;
 
 #[derive(Default)]
 pub(super) struct LoginLines<'a> {
     pub lines: BTreeMap<String, Fields>,
-    /// One entry for each host that has a line.
+    /// One source entry for each host that has a login line.
     pub logins: BTreeMap<&'a Host, Entry>,
-    /// The hosts whose tokens would follow the project elsewhere.
+    /// The hosts whose tokens are withheld, because the project would send them over plain HTTP or
+    /// to another port.
     diverted: BTreeSet<Host>,
 }
 
@@ -93,7 +96,8 @@ impl<'a> LoginLines<'a> {
         let key = match (&login.url, &login.owner) {
             (Some(url), _) => key_of(url).to_owned(),
             (None, Owner::Default) if !login.ecosystem.is_private(host) => format!("//{host}/"),
-            // Its path could not be written, and the whole host would be more than it had.
+            // The login's path cannot be written, and keying it to the whole host would widen its
+            // use.
             (None, _) => return,
         };
         if !self.diverted.contains(host)
@@ -105,7 +109,8 @@ impl<'a> LoginLines<'a> {
         }
     }
 
-    /// Keys the forwarded tokens to every URL that one of the user's sources has for their hosts.
+    /// Adds a login line with the forwarded token for each registry URL in one of the user's
+    /// sources.
     fn add_for_user(
         &mut self,
         projector: &mut Projector<'a>,
@@ -120,7 +125,8 @@ impl<'a> LoginLines<'a> {
         for mapping in mappings.filter(|mapping| mapping.replaced_for.is_none()) {
             places.push((mapping.entry, &mapping.host, mapping.url(), None));
         }
-        // A variable that the file has for a login holds what that key wants, such as base64.
+        // A variable that the file already uses for a login holds the form that its key expects,
+        // such as base64.
         let mut keys_of_variables = BTreeMap::new();
         for (entry, host, url, login) in places {
             let Some(host) = host.as_ref().filter(|host| !self.diverted.contains(*host)) else {
@@ -148,8 +154,9 @@ impl<'a> LoginLines<'a> {
         }
     }
 
-    /// A host that only the project names gets its token under the place that `--token` gave. So
-    /// does one for which the project refers to a variable, which not every client expands there.
+    /// Adds login lines for hosts that only the project names, under the path given to `--token`.
+    /// Also covers hosts whose login in the project's file is a variable, which not every client
+    /// expands there.
     fn add_for_project(
         &mut self,
         projector: &mut Projector<'a>,
@@ -177,8 +184,8 @@ impl<'a> LoginLines<'a> {
         }
     }
 
-    /// Gives a token that will be refused to each registry that the sandbox knows by itself, and that
-    /// would forward a request with none.
+    /// Adds a deliberately invalid token for each registry that is visible in the sandbox and would
+    /// forward an anonymous request to the public registry.
     pub(super) fn add_refused(&mut self, projector: &mut Projector<'a>) {
         let mut sources = related_sources(projector.view);
         sources.retain(|source| !projector.view.is_hidden(source));
@@ -202,8 +209,8 @@ impl<'a> LoginLines<'a> {
             .find_map(|(at, _)| self.lines.get(&key[..=at]))
     }
 
-    /// Repeats a token at each registry URL below its key. npm would send it there anyway, but
-    /// Yarn 1 and Bun would not.
+    /// Repeats each token for every registry URL below its key. npm would send the token there
+    /// anyway, but Yarn 1 and Bun would not.
     pub(super) fn spread(&mut self, view: &SandboxView<'a>, audience: &Audience) {
         if self.lines.is_empty() {
             return;
@@ -238,15 +245,16 @@ fn related_sources<'a>(view: &SandboxView<'a>) -> Vec<&'a Source> {
     sources
 }
 
-/// A key has no scheme, so its token follows the project into the clear. And pnpm sends the token
-/// of a key with no port to any port.
+/// Returns the hosts whose tokens the project could divert. An npmrc key has no scheme, so its
+/// token would follow a project's plain HTTP URL, and pnpm sends the token of a key without a port
+/// to any port.
 fn diverted_hosts<'a>(projector: &mut Projector<'a>, related: &[&'a Source]) -> BTreeSet<Host> {
     let users = projector.view.inventory.trusted_hosts();
     let mut hosts = BTreeSet::new();
     for source in related.iter().filter(|source| !source.is_trusted()) {
         for mapping in &source.mappings {
             let Some(host) = &mapping.host else { continue };
-            // What is not known of a URL may be the worst.
+            // A URL that could not be read is assumed to be plain HTTP.
             if !mapping
                 .url()
                 .is_some_and(|url| !url.is_plain_text() || projector.is_users_scheme(host, url))

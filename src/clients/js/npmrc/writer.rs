@@ -1,4 +1,4 @@
-//! Builds an npmrc from parsed values.
+//! Builds a projected npmrc from parsed values.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,16 +12,17 @@ use crate::projection::{Kept, Projector, SandboxView, TokenInput};
 use crate::secret::Host;
 use crate::syntax::npmrc::quote;
 
-/// A projected npmrc, with what went into it.
+/// The text of a projected npmrc, with the mappings, settings and logins that it contains.
 pub struct Npmrc<'a> {
     pub text: String,
     pub mappings: Vec<&'a Mapping>,
     pub settings: Vec<(&'a Setting, Vec<String>)>,
-    /// One entry for each host that has a token line.
+    /// One source entry for each host that has a login line.
     pub logins: BTreeMap<&'a Host, Entry>,
 }
 
-/// `layers` are weakest first. None when the file would cut a client off from a readable one.
+/// Renders an npmrc from `layers`, lowest priority first. Returns `None` if it would cut a client
+/// off from a readable file.
 pub fn render<'a>(
     projector: &mut Projector<'a>,
     layers: &[&'a Source],
@@ -77,7 +78,7 @@ fn mappings<'a>(projector: &mut Projector<'a>, layers: &[&'a Source]) -> Vec<Kep
     let view = projector.view;
     let is_yarns = |mapping: &Mapping| view.source_of(mapping.entry).is(&YARNRC);
     let mut winners = projector.winners(layers, |mapping| (&mapping.scope, mapping.key == IMPLIED));
-    // Yarn's own default is no reason to move npm off its own.
+    // A public default registry in Yarn's file is no reason to change npm's default.
     winners.retain(|own| own.is_private || own.scope.is_some() || !is_yarns(own));
 
     // Yarn ranks any npmrc above the project's `.yarnrc`, which outranks the user's.
@@ -87,8 +88,8 @@ fn mappings<'a>(projector: &mut Projector<'a>, layers: &[&'a Source]) -> Vec<Kep
         is_yarns(own) && scopes.contains(&own.scope)
     });
 
-    // A mapping that a login implies holds only where no other has its scope. Nor does it make a
-    // scope's URL the default.
+    // A mapping implied by a login applies only if no explicit mapping has the same scope. It also
+    // never turns a scope's URL into the default registry.
     let stated = Vec::from_iter(winners.iter().copied().filter(|own| own.key != IMPLIED));
     let scopes = BTreeSet::from_iter(stated.iter().map(|own| &own.scope));
     let urls = BTreeSet::from_iter(stated.iter().filter_map(|own| Some(own.url()?.normal())));
@@ -101,7 +102,8 @@ fn mappings<'a>(projector: &mut Projector<'a>, layers: &[&'a Source]) -> Vec<Kep
 }
 
 impl<'a> Npmrc<'a> {
-    /// Yarn 1 sends no token for unscoped packages without it, but npm warns of it.
+    /// Whether `always-auth` must be added. Yarn 1 needs it to send a token for unscoped packages,
+    /// but npm warns about it.
     fn lacks_always_auth(&self, view: &SandboxView<'a>) -> bool {
         let mut settings = self.settings.iter();
         let is_set = settings.any(|(own, _)| own.key == ALWAYS_AUTH && own.name.is_empty());
@@ -113,8 +115,8 @@ impl<'a> Npmrc<'a> {
         !is_set && hosts.any(|host| self.logins.contains_key(host))
     }
 
-    /// The first private mapping or login that is lost to a client which reads only files of these
-    /// formats, or else the first setting that matters and is hidden.
+    /// Returns the first private mapping or login that a client reading only `formats` would lose,
+    /// or else the first important hidden setting.
     pub fn first_loss(&self, view: &SandboxView<'_>, formats: &[&Format]) -> Option<Entry> {
         let settings = self.settings.iter().filter(|(own, _)| !own.is_minor);
         let mut entries = settings.map(|(own, _)| own.entry);
@@ -122,7 +124,7 @@ impl<'a> Npmrc<'a> {
             .or_else(|| entries.find(|entry| view.hides(*entry)))
     }
 
-    /// Where a hidden source turns scripts off.
+    /// Returns the entry with which a hidden source turns on `ignore-scripts`, if any.
     pub fn ignores_scripts(&self, view: &SandboxView<'a>) -> Option<Entry> {
         let mut settings = self.settings.iter();
         let (setting, _) = settings.find(|(own, _)| own.key == "ignore-scripts")?;

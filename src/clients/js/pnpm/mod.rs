@@ -1,4 +1,5 @@
-//! pnpm: `rc` up to version 10, `auth.ini` and `config.yaml` from 11 on.
+//! Finds and reads pnpm's configuration: `rc` up to version 10, and `auth.ini` and `config.yaml`
+//! from 11 on.
 
 pub mod writer;
 
@@ -15,7 +16,7 @@ use crate::text::encoding::mark_capitals;
 
 const OWN_FILE: &str = "pnpm-npmrc";
 
-/// In pnpm 11 and later, each of these beats `NPM_CONFIG_USERCONFIG`.
+/// The variables that override `NPM_CONFIG_USERCONFIG` in pnpm 11 and later.
 static USERCONFIG: [Redirect; 4] = [
     Redirect::new("PNPM_CONFIG_USERCONFIG", OWN_FILE),
     Redirect::new("pnpm_config_userconfig", OWN_FILE),
@@ -73,7 +74,7 @@ fn collect_config(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
                 }
             }
             ("npmrcAuthFile", _) => {}
-            // pnpm takes no npmrc keys from here, but a secret under one can leak.
+            // pnpm ignores npmrc keys in this file, but a secret under one can still leak.
             (_, Some(value)) if key.contains([':', '_']) => {
                 out.ignoring_if(true, |out| collect_plain(node.line, key, value, out));
             }
@@ -101,7 +102,8 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
     Ok(())
 }
 
-/// Either a scope and its URL, or a URL and a table that lists its scopes.
+/// Collects one entry of pnpm's `registries`: either a scope with its URL, or a URL with a table
+/// that lists its scopes.
 fn collect_registry(name: &str, node: &Node, out: &mut Collector<'_>) {
     if let Some(url) = node.text() {
         return collect_plain(node.line, &registry_key(name), url, out);
@@ -123,7 +125,8 @@ fn registry_key(scope: &str) -> String {
     }
 }
 
-/// A token for each scope of a URL, which also maps the scope there.
+/// Collects one URL's entry in pnpm's `_auth` table: a token for each scope, which also maps that
+/// scope to the URL.
 fn collect_logins(url: &str, scopes: &Node, out: &mut Collector<'_>) {
     for (scope, login) in scopes.entries().filter(|(scope, _)| scope.starts_with('@')) {
         let mapping = match scope {

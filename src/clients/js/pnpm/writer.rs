@@ -1,4 +1,4 @@
-//! What pnpm needs besides `DIR/npmrc`.
+//! Builds the files, wrappers and variables that pnpm needs besides the shared npmrc.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -43,8 +43,8 @@ fn project(projector: &mut Projector<'_>) {
     project_for_recent_versions(projector);
 }
 
-/// pnpm 10 has no variable of its own for a file, so its `rc` needs a wrapper where it is not in
-/// the shared one.
+/// Projects the `rc` file of pnpm 10. That version has no variable of its own for a config file, so
+/// it needs a wrapper unless `rc` is merged into the shared npmrc.
 fn project_for_old_versions(projector: &mut Projector<'_>) {
     let view = projector.view;
     let Some(&rc) = view.hidden_sources(&[&PNPM_RC]).first() else {
@@ -81,7 +81,7 @@ fn project_for_recent_versions(projector: &mut Projector<'_>) {
     if own_layers.is_empty() && !is_moved && !shares_a_file() {
         return export_settings(projector, None);
     }
-    // A file that one of pnpm's own keys names takes the place of ~/.npmrc.
+    // A file that pnpm's own settings name replaces ~/.npmrc.
     let mut layers = if moved.is_empty() {
         user_layers(view)
     } else {
@@ -110,7 +110,8 @@ fn project_for_recent_versions(projector: &mut Projector<'_>) {
     export_settings(projector, own.as_ref());
 }
 
-/// `config.yaml` outranks the project's `.npmrc`, and no npmrc of ours does. An option does.
+/// Passes registries from pnpm's `config.yaml` as command-line options, so that they still override
+/// the project's `.npmrc`. A projected npmrc would not.
 fn keep_config_above_npmrc<'a>(projector: &mut Projector<'a>, own: &Npmrc<'a>) {
     let scopes_in = |reader: &Reader| {
         let mappings = projector.view.above_user(&[reader]).mappings();
@@ -146,8 +147,8 @@ fn keep_config_above_npmrc<'a>(projector: &mut Projector<'a>, own: &Npmrc<'a>) {
     if let Some(mapping) = contested.first()
         && !wrapper::set_for(projector, PNPM_WRAPPERS, &lines)
     {
-        let action = "map those packages under registries in pnpm-workspace.yaml".to_owned();
-        let effect = "That outranks both files, inside and outside.".to_owned();
+        let action = "add the registry under `registries` in pnpm-workspace.yaml".to_owned();
+        let effect = "That overrides config.yaml and .npmrc, outside the sandbox too.".to_owned();
         let ways = vec![(action, effect)];
 
         projector.unreached(&RECENT_PNPM, mapping.entry, wrapper::NO_WRAPPER, ways);
@@ -155,12 +156,13 @@ fn keep_config_above_npmrc<'a>(projector: &mut Projector<'a>, own: &Npmrc<'a>) {
     }
 }
 
-/// pnpm 11 and later take no setting from an npmrc. A variable would outrank the project's file.
+/// Exports settings as variables, because pnpm 11 and later read none from an npmrc. Settings that
+/// the project's file has are skipped, because a variable would override them.
 fn export_settings<'a>(projector: &mut Projector<'a>, own: Option<&Npmrc<'a>>) {
     let view = projector.view;
     let hidden = view.hidden_sources(&[&CONFIG]);
     let mut settings = projector.settings(&hidden, CA_FILE);
-    // Whoever turns scripts off for npm does not expect them to run here.
+    // A user who disables install scripts for npm does not expect pnpm to run them.
     if let Some(own) = own
         && let Some(entry) = own.ignores_scripts(view)
         && view.may_run(&PNPM)

@@ -1,4 +1,5 @@
-//! Yarn 1. It reads `DIR/npmrc`, or through a wrapper a file of its own where it needs more.
+//! Reads and projects Yarn 1's configuration. Yarn 1 uses the shared npmrc, or gets a separate file
+//! through a wrapper if it needs more.
 
 mod preload;
 
@@ -67,7 +68,8 @@ fn project(projector: &mut Projector<'_>) {
     }
 }
 
-/// Yarn 1 takes no `ignore-scripts` from an npmrc, and its variable outranks every file.
+/// Disables Yarn 1's install scripts through `YARN_IGNORE_SCRIPTS`, which overrides every file.
+/// Yarn 1 does not read `ignore-scripts` from an npmrc.
 fn stop_scripts<'a>(projector: &mut Projector<'a>, npmrc: &Npmrc<'a>) {
     let view = projector.view;
     let variable = YARN_1_ONLY;
@@ -78,7 +80,7 @@ fn stop_scripts<'a>(projector: &mut Projector<'a>, npmrc: &Npmrc<'a>) {
     }
     let stops_scripts = match last_setting(view.users_sources(&[&YARNRC])) {
         Some(own) => own.is_on() && view.hides(own.entry),
-        // Whoever turns scripts off for npm does not expect them to run here.
+        // A user who disables install scripts for npm does not expect Yarn to run them.
         None => {
             npmrc.ignores_scripts(view).is_some()
                 && last_setting(view.above_user(&[&NPMRC])).is_none()

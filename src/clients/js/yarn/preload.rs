@@ -1,5 +1,5 @@
-//! Yarn 1 and Berry stop at a file of theirs in the home that they may not open, and no setting of
-//! theirs skips it. Under `run`, a script that Node loads first makes such a file read as empty.
+//! A Node preload script that, under `run`, makes Yarn's hidden config files read as empty. Yarn 1
+//! and Berry abort on an unreadable config file in the home, and have no setting to skip it.
 
 use crate::clients::js::berry;
 use crate::clients::js::clients::YARN_WRAPPERS;
@@ -17,8 +17,9 @@ pub(super) static NODE_OPTIONS: Redirect = Redirect::new("NODE_OPTIONS", SCRIPT)
 
 const NAMES: [&str; 3] = [".npmrc", ".yarnrc", ".yarnrc.yml"];
 
-/// Every Node program loads it, the launcher too. So it leaves alone all but Yarn, and a file that
-/// opens. Yarn looks in the home, and again in each folder above the workdir's real path.
+/// The preload script's code. Every Node program loads it, including the launcher, so it affects
+/// only Yarn and only unreadable files. Yarn looks in the home, and again in each parent of the
+/// workdir's real path.
 const CODE: &str = r#"const fs = require("fs");
 const path = require("path");
 const isHidden = (file) => {
@@ -40,7 +41,7 @@ if (/\/(yarn|corepack)[^/]*$|\/\.yarn\/releases\//.test(process.argv[1])) {
 }
 "#;
 
-/// For a sandbox that strips the variable.
+/// The wrapper line that adds the preload script if the sandbox strips `NODE_OPTIONS`.
 const WITH_PRELOAD: &str = r#"export NODE_OPTIONS="${NODE_OPTIONS:+$NODE_OPTIONS }--require=\"$dir/yarn-preload.cjs\""
 "#;
 

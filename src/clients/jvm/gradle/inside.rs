@@ -1,6 +1,7 @@
-//! What Gradle and `./gradlew` need under `run`: the proxy, and a home that they can write.
+//! Sets up Gradle and `./gradlew` under `run`: the proxy, and a writable Gradle home.
 //!
-//! Gradle's settings and init scripts move with its home, so the new one links to the user's.
+//! Gradle reads its properties and init scripts from its home, so the new home has symlinks to the
+//! user's files.
 
 use super::{FILE, GRADLE, HOME, PROPERTIES, SCRIPT};
 use crate::clients::jvm::inside::give_temporary_folder;
@@ -9,14 +10,15 @@ use crate::projection::{Obstacle, Projector};
 use crate::text::quote::Shell;
 use std::path::{Path, PathBuf};
 
-/// Removes the links that an earlier launch made and `$wanted` lacks. Gradle would stop at one
-/// whose file is now hidden.
+/// Shell code that removes an earlier launch's symlinks unless `$wanted` lists them. Gradle would
+/// abort on a symlink to a file that is now hidden.
 const PRUNE: &str = r#"for link in "$home"/init.d/* "$home"/init.gradle* "$home/gradle.properties" "$home/caches"; do
   case $wanted in *"/${link#"$home"/}//"*) ;; *) [ ! -L "$link" ] || rm -f "$link" ;; esac
 done
 "#;
 
-/// The wrapper locks a file beside each version that it has downloaded, so those folders are new.
+/// The entries of the user's Gradle home that are symlinked into the new one. Their parent folders
+/// are created anew, because `./gradlew` locks a file beside each downloaded version.
 const KEPT_ENTRIES: &[&str] = &[
     "wrapper/dists/*/*/gradle-*[0-9]",
     "wrapper/dists/*/*/*.ok",

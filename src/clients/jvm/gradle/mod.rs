@@ -1,4 +1,5 @@
-//! Gradle. Properties have variables of their own. Init scripts are code, and are never copied.
+//! Finds and reads Gradle's repositories and logins. Properties can be set through environment
+//! variables. Init scripts are code, and are never copied.
 
 pub mod inside;
 mod script;
@@ -29,11 +30,11 @@ pub static GRADLE: Client = Client {
         in_home("wrapper's folder", ".gradle/wrapper", &[(HOME, "wrapper")]),
     ],
     cache_advice: Some(
-        "set GRADLE_USER_HOME to a folder that the sandbox can write, with links to the gradle.properties and init.d of your own",
+        "set GRADLE_USER_HOME to a folder that the sandbox can write, with symlinks to your gradle.properties and init.d",
     ),
     proxy_use: ProxyUse {
         by_hand: Some(
-            "add -Dhttps.proxyHost and -Dhttps.proxyPort from $HTTPS_PROXY to GRADLE_OPTS inside",
+            "in the sandbox, add -Dhttps.proxyHost and -Dhttps.proxyPort from $HTTPS_PROXY to GRADLE_OPTS",
         ),
         variables: &["JAVA_TOOL_OPTIONS"],
         needs_own_sockets: true,
@@ -57,7 +58,8 @@ const fn in_home(
     }
 }
 
-/// The project's own launcher, which `PATH` does not lead to.
+/// The project's `./gradlew` script, as a client. It is not started through `PATH`, so no wrapper
+/// reaches it.
 static GRADLEW: Client = Client {
     is_shown_by: |project| project.has_any(&["gradlew"]),
     without_mapping: WITHOUT_MAPPING,
@@ -112,7 +114,8 @@ const SETTINGS: Allowed = [
     ],
 ];
 
-/// What a property's name ends in. The rest is the repository's name.
+/// The suffixes of Gradle properties that hold a URL. The rest of the property's name is the
+/// repository's name.
 const URL_ENDINGS: [&str; 4] = ["contexturl", "repourl", "url", "uri"];
 const SECRET_ENDINGS: [&str; 9] = [
     "authheadervalue",
@@ -125,7 +128,8 @@ const SECRET_ENDINGS: [&str; 9] = [
     "key",
     "pat",
 ];
-/// The one that stands beside a password is that credential's `key`.
+/// The suffixes of Gradle properties that hold a user name. The suffix found beside a password
+/// becomes that credential's `key`.
 const USER_ENDINGS: [&str; 9] = [
     "Username",
     "UserName",
@@ -137,9 +141,9 @@ const USER_ENDINGS: [&str; 9] = [
     ".user",
     ".username",
 ];
-/// Properties of other things than repositories.
+/// The prefixes of Gradle properties that are unrelated to repositories.
 const UNRELATED_STARTS: [&str; 4] = ["systemprop.", "org.gradle.", "signing", "sonar"];
-/// With these, `./gradlew` logs in to download Gradle itself.
+/// The suffixes of the properties with which `./gradlew` logs in to download Gradle itself.
 const WRAPPER_SECRETS: [&str; 2] = ["wrapperpassword", "wrappertoken"];
 
 fn find(scan: &mut Scan<'_>) {
@@ -159,7 +163,7 @@ fn find(scan: &mut Scan<'_>) {
     scan.variables(&VARIABLE, |name| name.starts_with(PREFIX));
 }
 
-/// Only the repositories of an init script are carried, and never its code.
+/// Reads a Gradle init script. Only its repositories are projected, never its code.
 fn collect_init_script(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     out.setting(1, &SETTINGS, "build-logic", &[]);
     script::collect(text, out)
@@ -183,7 +187,7 @@ fn collect_variable(value: &str, out: &mut Collector<'_>) -> Result<(), Problem>
     Ok(())
 }
 
-/// What stands before one of these endings of a key.
+/// Returns `key` without its suffix and separator, if it ends in one of `endings` (ignoring case).
 fn stem<'a>(key: &'a str, endings: &[&str]) -> Option<&'a str> {
     let lower = key.to_ascii_lowercase();
     let stem = endings.iter().find_map(|own| lower.strip_suffix(own))?;
@@ -194,7 +198,7 @@ fn collect_property(pair: &Pair, others: &BTreeMap<&str, &str>, out: &mut Collec
     let (line, key, value) = (pair.line, pair.key.as_str(), pair.value.trim());
     let lower = key.to_ascii_lowercase();
     let is_unrelated = UNRELATED_STARTS.iter().any(|own| lower.starts_with(own))
-        || !(out.is_trusted() || speaks_of_a_repository(&lower, value));
+        || !(out.is_trusted() || is_repository_property(&lower, value));
     let is_url = value.contains("://");
     match stem(key, &SECRET_ENDINGS) {
         _ if value.parse::<bool>().is_ok() => collect_setting(pair, others, out),
@@ -208,7 +212,7 @@ fn collect_property(pair: &Pair, others: &BTreeMap<&str, &str>, out: &mut Collec
             out.learn(value);
             out.leave_out(line);
         }
-        // A webhook's address, for one.
+        // For example, a webhook URL.
         Some(_) if is_url => out.inert_secret(line, value, Owner::Unknown),
         Some(name) => collect_login(pair, name, others, out),
         None if is_url && is_unrelated => {
@@ -221,7 +225,7 @@ fn collect_property(pair: &Pair, others: &BTreeMap<&str, &str>, out: &mut Collec
                 .named(Some(name))
                 .in_section(key);
         }
-        // A name goes with its password, and a proxy's other parts with its host.
+        // A user name is read with its password, and a proxy's other properties with its host.
         None if USER_ENDINGS.iter().any(|ending| key.ends_with(ending))
             || lower.ends_with("proxyport")
             || lower.ends_with("nonproxyhosts") => {}
@@ -230,7 +234,7 @@ fn collect_property(pair: &Pair, others: &BTreeMap<&str, &str>, out: &mut Collec
 }
 
 fn collect_setting(pair: &Pair, others: &BTreeMap<&str, &str>, out: &mut Collector<'_>) {
-    // A build's own properties reach it anyway, and only a proxy among them matters here.
+    // Gradle reads the project's own properties anyway, so only a proxy among them matters here.
     if out.path().is_some() && (out.is_trusted() || pair.key.ends_with(".proxyHost")) {
         let setting = out.setting(pair.line, &SETTINGS, &pair.key, &[pair.value.trim()]);
         if let (Some(setting), Some(start)) = (setting, pair.key.strip_suffix("Host")) {
@@ -251,15 +255,15 @@ fn collect_login(pair: &Pair, name: &str, others: &BTreeMap<&str, &str>, out: &m
         return;
     };
     login.property = Label::name(&pair.key);
-    // Only the build's code says how it sends a secret that has no name beside it.
+    // Without a user name, only the build script knows how the secret is sent.
     if user.is_empty() {
         login.sent_as(Scheme::Unknown);
     }
 }
 
-/// A project's own file is full of other URLs and keys, such as its licence's and its map
-/// service's.
-fn speaks_of_a_repository(key: &str, value: &str) -> bool {
+/// Whether a project's Gradle property seems to concern a repository. Such files hold many other
+/// URLs and keys, for example for a licence or a map service.
+fn is_repository_property(key: &str, value: &str) -> bool {
     let is_login = key.ends_with("password") && !key.contains("store") && !key.contains("key");
     let is_address = value.contains("://") && mentions_a_repository(value);
     !key.starts_with("pom") && (mentions_a_repository(key) || is_login || is_address)

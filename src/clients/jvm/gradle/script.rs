@@ -8,19 +8,21 @@ use crate::model::{Importance, Owner, Reach, Scheme};
 use crate::scan::Collector;
 use crate::syntax::{Cause, MAX_DEPTH, Problem};
 
-/// A longer value is no URL, and values that refer to each other could grow without bound.
+/// The size limit for a script's value. A longer value is not a URL, and values that refer to each
+/// other could grow without bound.
 const MAX_VALUE_BYTES: usize = 2048;
 const MAX_VALUES: usize = 4096;
-/// Stands for a part of a value that only a run would show. The scrubber refuses a URL with one.
+/// The placeholder for a part of a value that is known only at run time. The scrubber rejects a URL
+/// that contains it.
 const UNKNOWN: &str = "$";
 
-/// What one `maven { … }` block has said so far.
+/// The fields read so far from one `maven { … }` block.
 #[derive(Default)]
 struct Repository {
     url: Option<(u32, String)>,
     name: Option<String>,
     user: String,
-    /// With the value, where the script has it.
+    /// The line of each password or header, with its value if that is a literal.
     secrets: Vec<(u32, Option<String>)>,
     has_header: bool,
 }
@@ -34,7 +36,7 @@ struct Block {
 
 #[derive(Default)]
 struct Script<'a> {
-    /// The variables with a text for their value.
+    /// The script's variables that have known string values.
     values: HashMap<&'a str, String>,
     blocks: Vec<Block>,
 }
@@ -101,7 +103,7 @@ impl<'a> Script<'a> {
         }
     }
 
-    /// A statement such as `url = uri("…")`, `password "…"` or `def base = "…"`.
+    /// Reads an assignment such as `url = uri("…")`, `password "…"` or `def base = "…"`.
     fn assign(&mut self, line: u32, words: &[Lexeme<'a>], out: &mut Collector<'_>) {
         let first = words.first().and_then(Lexeme::name);
         let is_declared = matches!(first, Some("def" | "val" | "var" | "String" | "final"));
@@ -159,7 +161,8 @@ impl<'a> Script<'a> {
         }
     }
 
-    /// A project's script is full of other keys, such as a debug keystore's.
+    /// Records a secret outside any repository block. In a project's script it is only kept out of
+    /// the output, because such scripts hold many unrelated keys, such as a debug keystore's.
     fn note_secret(&self, line: u32, value: &str, out: &mut Collector<'_>) {
         if out.is_trusted() {
             out.inert_secret(line, value, Owner::Unknown);
@@ -168,7 +171,7 @@ impl<'a> Script<'a> {
         }
     }
 
-    /// The text that an expression stands for, if it starts with a string or a known variable.
+    /// Evaluates an expression to a string, if it starts with a string literal or a known variable.
     fn value(&self, words: &[Lexeme<'_>]) -> Option<String> {
         let wrapping = [
             "uri",
@@ -252,7 +255,7 @@ fn collect_repository(repository: Repository, out: &mut Collector<'_>) {
     }
     for (line, secret) in repository.secrets {
         let Some(secret) = secret else {
-            // A build script reads that variable inside as well as outside.
+            // A project's build script reads the variable in the sandbox too.
             if out.is_trusted() {
                 out.credential_elsewhere(line, owner.clone());
             }

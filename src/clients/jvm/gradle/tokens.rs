@@ -1,13 +1,13 @@
-//! As much of Groovy and Kotlin as it takes to see blocks, names and strings.
+//! A minimal lexer for Groovy and Kotlin that recognises blocks, names and strings.
 
 use crate::syntax::{Cause, Problem};
 
 const MAX_TOKENS: usize = 500_000;
 
-/// It may hold a secret, so it has no `Debug`.
+/// One token of a Gradle script. It may hold a secret, so the type does not implement `Debug`.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Lexeme<'a> {
-    /// With its dots, as in `System.getenv`.
+    /// An identifier, including any dots, as in `System.getenv`.
     Name(&'a str),
     Text(&'a str),
     Plus,
@@ -26,7 +26,7 @@ impl<'a> Lexeme<'a> {
     }
 }
 
-/// Each token with its line.
+/// Splits a Gradle script into tokens, each with its line number.
 pub(super) fn split(script: &str) -> Result<Vec<(u32, Lexeme<'_>)>, Problem> {
     let mut tokens = Vec::new();
     let (mut line, mut rest) = (1, script);
@@ -73,7 +73,8 @@ fn next(first: char, rest: &str) -> (Option<Lexeme<'_>>, usize) {
     }
 }
 
-/// A string ends at its line's end at the latest. A quote inside `${…}` does not end it.
+/// Returns the length of a string literal's contents, which end at the closing quote or the end of
+/// the line. A quote inside `${…}` does not close the string.
 fn text_length(text: &str, quote: char) -> usize {
     let mut in_expression = false;
     let mut previous = ' ';

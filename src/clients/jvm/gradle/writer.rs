@@ -1,4 +1,5 @@
-//! Gradle's variables, and an init script with the repositories of the hidden ones.
+//! Builds Gradle's projection: environment variables, and an init script with the repositories from
+//! hidden init scripts.
 
 use crate::text::quote::Shell;
 use std::collections::BTreeMap;
@@ -23,7 +24,8 @@ pub static SPEC: ClientSpec = ClientSpec {
 
 const WRAPPER: &str = "bin/gradle";
 
-/// A build that forbids repositories in projects gets them in its settings.
+/// Groovy code that adds the repositories to each project, or to the settings if the build manages
+/// repositories there.
 const ADD_REPOSITORIES: &str = "settingsEvaluated { settings ->
     def management = settings.dependencyResolutionManagement
     if (management.repositories.isEmpty() && management.repositoriesMode.get().name() == 'PREFER_PROJECT') {
@@ -34,17 +36,19 @@ const ADD_REPOSITORIES: &str = "settingsEvaluated { settings ->
 }
 ";
 
-/// A property that no variable can be named after, such as `gpr.key`, and the variable that holds it.
+/// The Gradle properties whose names are not valid variable names, such as `gpr.key`, each with the
+/// variable that holds its value.
 type Dotted = Vec<(String, String)>;
 
-/// A property on the command line still wins.
+/// Groovy code that sets the properties with dotted names, unless the command line sets them.
 const SET_PROPERTIES: &str = "dotted.findAll { name, value -> value != null && !startParameter.projectProperties.containsKey(name) }.each { name, value ->
     gradle.beforeSettings { settings -> settings.ext.set(name, value) }
     gradle.beforeProject { project -> project.ext.set(name, value) }
 }
 ";
 
-/// Gradle skips a repository that answers 401, and asks the next. A build that is offline asks none.
+/// Groovy code that fails dependency resolution, because Gradle would skip a repository that
+/// answers 401 and ask the next. Offline builds ask none, and are exempt.
 const STOP: &str = "def stop = { configuration ->
     configuration.incoming.beforeResolve { incoming ->
         if (!startParameter.offline && incoming.dependencies.any { it instanceof ExternalModuleDependency }) {
@@ -94,7 +98,7 @@ fn project(projector: &mut Projector<'_>) {
     let builds = view.project_sources(&[&BUILD]);
     let scripts = view.users_sources(&[&SCRIPT]);
     let mut all = Vec::from_iter(scripts.mappings().chain(builds.mappings()));
-    // A dead end stops Gradle by itself.
+    // A flawed URL is replaced by a dead end, which already stops Gradle.
     all.retain(|mapping| mapping.flaw().is_none());
     if projector.stop_at_shut(&all).is_some() {
         script += STOP;
@@ -121,13 +125,13 @@ fn project(projector: &mut Projector<'_>) {
     words.extend(options.iter().map(String::as_str));
     let command = format!("GRADLE_OPTS= {} ...", words.join(" "));
     let why =
-        "no variable adds an init script or a property with a dot, and no wrapper is in the way";
+        "an init script or a property with a dot needs a wrapper script, which cannot be used here";
     let ways = vec![wrapper::for_one_command(command), wrapper::by_run()];
     projector.unreached(&GRADLE, entry, why, ways);
     projector.stop_unreached(entry, "GRADLE_OPTS", STOP_OPTION);
 }
 
-/// A property as an option of the JVM, quoted as Gradle's launcher wants it.
+/// Formats a Gradle property as a JVM option, quoted for Gradle's start script.
 fn option(key: &str, value: &str) -> String {
     let name = match key.strip_prefix("systemProp.") {
         Some(name) => name.to_owned(),
@@ -137,8 +141,8 @@ fn option(key: &str, value: &str) -> String {
     Shell::Posix.word(&format!("-D{name}={value}"))
 }
 
-/// Hands over the options and the init script. Minor settings alone are not worth a wrapper.
-/// Says whether every launcher in use gets them.
+/// Passes the options and the init script to Gradle. Returns whether they reach both `gradle` and
+/// `./gradlew`, where used. Minor settings alone do not justify a wrapper.
 fn deliver(projector: &mut Projector<'_>, options: &str, script: &str, is_needed: bool) -> bool {
     let view = projector.view;
     if options.is_empty() && script.is_empty() {
@@ -149,7 +153,7 @@ fn deliver(projector: &mut Projector<'_>, options: &str, script: &str, is_needed
     if is_under_run && !options.is_empty() {
         projector.inside(&format!("add GRADLE_OPTS {quoted}\n"));
     }
-    // Gradle then gets a home of its own, which has the script.
+    // Gradle then gets a separate home, which contains the script.
     let has_home = is_under_run && view.request.cache.is_some();
     if is_under_run && (has_home || script.is_empty()) {
         if !script.is_empty() {
@@ -176,8 +180,9 @@ fn deliver(projector: &mut Projector<'_>, options: &str, script: &str, is_needed
     is_wrapped && !has_own_launcher
 }
 
-/// Sets the very properties that the user's file has for the name, or else the pair that Gradle
-/// itself looks up. Returns those that the init script has to set, and the first login among them.
+/// Exports each token as the properties that the user's file has for its repository, or else as
+/// Gradle's default pair. Returns the properties that the init script must set, and the first login
+/// among them.
 fn export_tokens<'a>(projector: &mut Projector<'a>) -> (Dotted, Option<&'a Credential>) {
     let (mut dotted, mut first) = (Dotted::new(), None);
     let formats: &[&Format] = &[&SCRIPT, &PROPERTIES, &VARIABLE, &BUILD];
@@ -219,7 +224,8 @@ fn export_tokens<'a>(projector: &mut Projector<'a>) -> (Dotted, Option<&'a Crede
     (dotted, first)
 }
 
-/// The value of a dotted property goes in a variable too, so that it is on no command line.
+/// Exports a Gradle property as a variable. A dotted property's value goes into a variable too, so
+/// that it never appears on a command line.
 fn set_property(projector: &mut Projector<'_>, name: &str, value: Part, dotted: &mut Dotted) {
     let mut variable = format!("{PREFIX}{name}");
     if !is_variable_name(name) {
@@ -232,7 +238,7 @@ fn set_property(projector: &mut Projector<'_>, name: &str, value: Part, dotted: 
 fn init_script(repositories: &[Kept<'_>], dotted: &Dotted) -> String {
     let mut script = String::new();
     if !repositories.is_empty() {
-        script = adding(repositories);
+        script = render_repositories(repositories);
     }
     if !dotted.is_empty() {
         let pair = |(name, variable): &_| format!("'{name}': System.getenv('{variable}')");
@@ -242,7 +248,8 @@ fn init_script(repositories: &[Kept<'_>], dotted: &Dotted) -> String {
     script
 }
 
-fn adding(kept: &[Kept<'_>]) -> String {
+/// Renders the part of the init script that adds the repositories.
+fn render_repositories(kept: &[Kept<'_>]) -> String {
     let mut script = "def addTo = { repositories ->\n".to_owned();
     for kept in kept {
         let mut fields = vec![("url", format!("'{}'", kept.spelled()))];

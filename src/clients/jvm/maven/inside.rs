@@ -1,4 +1,4 @@
-//! What Maven and `./mvnw` need under `run`: the proxy, and folders that they can write.
+//! Sets up Maven and `./mvnw` under `run`: the proxy, and writable folders.
 
 use std::path::Path;
 
@@ -17,7 +17,8 @@ const WRAPPER_HOME: Cache = Cache {
     ..Cache::new("", ".m2", "maven/user-home")
 };
 
-/// `./mvnw` downloads with wget, which takes a CA from its own file alone.
+/// Shell code that gives the proxy's CA to wget. `./mvnw` downloads with wget, which reads a CA
+/// only from its own config file.
 const WGET_CA: &str = r#"if [ -n "${SSL_CERT_FILE-}" ] && [ -z "${WGETRC-}" ] && [ ! -e "$HOME/.wgetrc" ]; then
   wgetrc=$scratch/wgetrc-$(echo "$SSL_CERT_FILE" | cksum | tr ' ' -)
   [ -s "$wgetrc" ] || echo "ca_certificate = $SSL_CERT_FILE" >"$wgetrc"
@@ -38,7 +39,7 @@ pub fn prepare(projector: &mut Projector<'_>, has_proxy: bool, has_options: bool
     }
     give_repository(projector);
     give_temporary_folder(projector, &MAVEN, OPTIONS.variable);
-    steer_round_hidden_settings(projector);
+    bypass_hidden_settings(projector);
     if let Some(users) = projector.closed_cache(&MAVEN, &WRAPPER_HOME) {
         let own = WRAPPER_HOME.folder;
         if projector.view.is_warm(&users.join("wrapper")) {
@@ -54,7 +55,7 @@ fn give_proxy(projector: &mut Projector<'_>) {
     let global = readable.find(|source| source.place == Place::System);
     let base = match global {
         _ if projector.has_exported(OPTIONS.variable) => view.in_dir(FILE),
-        // The step copies the file, and no secret may be written to disk.
+        // The script in the sandbox would copy this file, and no secret may be written to disk.
         Some(global) if global.literals().next().is_some() => return,
         Some(global) => global.path().unwrap_or(Path::new("")).to_owned(),
         None if projector.written(FILE).is_some() => return,
@@ -87,7 +88,8 @@ fn give_proxy(projector: &mut Projector<'_>) {
     }
 }
 
-/// From 3.9 on, Maven reads a second local repository, and takes options from `MAVEN_ARGS`.
+/// Whether the project's Maven is older than 3.9, which added a second local repository and
+/// `MAVEN_ARGS`.
 fn is_before_3_9(view: &SandboxView<'_>) -> bool {
     let outside = view.outside;
     let folders = outside.workdir.ancestors();
@@ -117,7 +119,8 @@ fn give_repository(projector: &mut Projector<'_>) {
     }
     let own = format!("\"-Dmaven.repo.local=$caches/{}\"", cache.folder);
     let tail = format!("-Dmaven.repo.local.tail={users}");
-    // An older Maven keeps the repository that it can work from, and a newer one beside it is served.
+    // An older Maven keeps using the user's filled repository. Only a newer one reads MAVEN_ARGS
+    // and gets the new repository.
     if is_warm && is_before_3_9(projector.view) {
         return projector.with_caches(&format!(
             "! is_plain {own} || add {ARGUMENTS} {own}' {tail}'\n"
@@ -130,9 +133,9 @@ fn give_repository(projector: &mut Projector<'_>) {
     projector.mend(&MAVEN, Obstacle::Cache(cache.title));
 }
 
-/// Maven stops at a `~/.m2/settings.xml` that it may not open. So it gets a home that links to
-/// everything else in the real one.
-fn steer_round_hidden_settings(projector: &mut Projector<'_>) {
+/// Gives Maven a substitute home with symlinks to everything but `~/.m2/settings.xml`, because
+/// Maven aborts if that file is unreadable.
+fn bypass_hidden_settings(projector: &mut Projector<'_>) {
     let home = projector.view.outside.home;
     let mut stopping = projector.stopping_sources(&[&SETTINGS_XML]);
     stopping.retain(|source| source.path() == Some(&home.join(".m2/settings.xml")));

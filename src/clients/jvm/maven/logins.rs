@@ -1,11 +1,11 @@
-//! The logins in Maven's settings.
+//! Reads the logins in Maven's settings.
 
 use crate::model::{Ecosystem, Owner, Scheme};
 use crate::scan::Collector;
 use crate::syntax::xml::Element;
 use crate::syntax::{Problem, xml};
 
-/// Headers that carry a token as it is.
+/// The HTTP headers whose value is a plain token.
 pub(super) const TOKEN_HEADERS: [&str; 6] = [
     "Private-Token",
     "Deploy-Token",
@@ -76,7 +76,8 @@ fn collect_header(header: &Element, owner: &Owner, out: &mut Collector<'_>) {
     }
 }
 
-/// It opens the encrypted passwords, and its own encryption has a key that everyone knows.
+/// Collects the master password in `settings-security.xml`. It decrypts the other passwords, and is
+/// itself encrypted with a publicly known key.
 pub(super) fn collect_master_password(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     if let Some(master) = xml::parse(text)?.child("master") {
         out.credential(master.line, "", &master.text, Owner::Default);

@@ -1,4 +1,4 @@
-//! Where Maven's settings are.
+//! Defines the Maven client and locates its settings files.
 
 pub mod inside;
 mod logins;
@@ -33,7 +33,7 @@ pub static MAVEN: Client = Client {
     ),
     proxy_use: ProxyUse {
         by_hand: Some(
-            "give it settings with a <proxy> that has the host, the port and the login of $HTTPS_PROXY inside",
+            "in the sandbox, add a <proxy> to Maven's settings with the host, port and login from $HTTPS_PROXY",
         ),
         ..PROXY_USE
     },
@@ -42,7 +42,8 @@ pub static MAVEN: Client = Client {
 };
 
 const ARGUMENTS: &str = "MAVEN_ARGS";
-/// The options name a global file, which `-Dmaven.conf` then does not replace.
+/// The Maven option that names a global settings file, which `-Dmaven.conf` then cannot replace.
+/// Also marks a source that uses the option.
 const NAMES_GLOBAL_FILE: &str = "--global-settings";
 
 const SETTINGS: Allowed = [
@@ -95,7 +96,7 @@ fn find(scan: &mut Scan<'_>) {
     let usual_user_file = scan.home(".m2/settings.xml");
     let named_user_file =
         named(scan, ["-s", "--settings"]).filter(|named| named.path != usual_user_file.path);
-    // These come first, since they say which of the settings' profiles count.
+    // Options are read first, because they decide which Maven profiles are active.
     scan.variables(&VARIABLE, |name| name == ARGUMENTS);
     if let Some(file) = options_file {
         scan.file(&PROJECT_OPTIONS, file);
@@ -119,7 +120,8 @@ fn find(scan: &mut Scan<'_>) {
     scan.project_files(&POM, "pom.xml");
 }
 
-/// `-s FILE`, `-sFILE`, `--settings FILE` or `--settings=FILE`.
+/// Returns the values of a Maven option, in any of the forms `-s FILE`, `-sFILE`, `--settings FILE`
+/// and `--settings=FILE`.
 fn option_values<'a>(options: &'a str, [short, long]: [&str; 2]) -> Vec<&'a str> {
     let lines = options.lines().filter(|line| !line.starts_with('#'));
     let mut words = lines.flat_map(str::split_whitespace);

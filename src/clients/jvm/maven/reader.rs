@@ -1,4 +1,4 @@
-//! What Maven's settings and a pom mean.
+//! Interprets Maven's `settings.xml` and `pom.xml` as mappings, logins and settings.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,16 +13,17 @@ use crate::secret::{Host, Label};
 use crate::syntax::xml::Element;
 use crate::syntax::{Problem, xml};
 
-/// The keys of mappings, besides the items of `REPOSITORY_LISTS`.
+/// The mapping key for a Maven mirror. The constants below and `REPOSITORY_LISTS` give the other
+/// keys.
 pub(super) const MIRROR: &str = "mirror";
 pub(super) const BLOCKER: &str = "blocker";
-/// A mirror in the global file that Maven ships. A user lifts it by reusing its id.
+/// The id of Maven's built-in mirror that blocks plain HTTP. A user disables it by reusing the id.
 pub(super) const HTTP_BLOCKER: &str = "maven-default-http-blocker";
 pub(super) const PROPERTY: &str = "property";
 pub(super) const FOR_UPLOADS: &str = "distributionManagement";
 
 pub(super) const LOCAL_REPOSITORY: &str = "localRepository";
-/// The id of a profile that an option turns on.
+/// The setting key for a Maven profile that a command-line option activates.
 pub(super) const PROFILE: &str = "-P";
 
 /// The lists of a profile that hold repositories, and the name of their items.
@@ -30,7 +31,7 @@ pub(super) const REPOSITORY_LISTS: [(&str, &str); 2] = [
     ("repositories", "repository"),
     ("pluginRepositories", "pluginRepository"),
 ];
-/// The parts of a repository that are kept, by their paths.
+/// The paths of the child elements of a `<repository>` that are projected.
 #[rustfmt::skip]
 const POLICIES: [&str; 6] = [
     "releases/enabled", "releases/updatePolicy", "releases/checksumPolicy",
@@ -39,14 +40,14 @@ const POLICIES: [&str; 6] = [
 const POLICY_VALUES: [&str; 8] = [
     "true", "false", "always", "daily", "never", "fail", "warn", "ignore",
 ];
-/// The conditions of a profile that are kept. Maven itself decides whether they hold.
+/// The activation conditions of a Maven profile that are projected. Maven evaluates them itself.
 #[rustfmt::skip]
 const CONDITIONS: [&str; 8] = [
     "activation/jdk", "activation/property/name", "activation/property/value", "activation/os/family",
     "activation/os/name", "activation/os/arch", "activation/file/exists", "activation/file/missing",
 ];
 
-/// A file whose `mirrorOf` is exactly one of these has it for a mark.
+/// The `mirrorOf` wildcards. A file whose `mirrorOf` is exactly one of them is marked with it.
 pub(super) const WILDCARDS: [&str; 2] = ["*", "external:*"];
 pub(super) const PLUGIN_GROUPS: &str = "pluginGroups";
 #[rustfmt::skip]
@@ -54,10 +55,10 @@ const SETTINGS: Allowed = [
     &[ANY_SWITCH, ("offline", Flag)],
     &[("interactiveMode usePluginRegistry", Flag), (LOCAL_REPOSITORY, Folder), (PLUGIN_GROUPS, Names), ("proxies", Proxy)],
 ];
-/// A repository is checked against each.
+/// The limit on Maven mirrors, because every repository is checked against each one.
 pub(super) const MAX_MIRRORS: usize = 64;
 
-/// Whether `mirrorOf` takes in the repository of this id, by that id or by one of the wildcards.
+/// Whether a `mirrorOf` value matches the repository `id`, by name or by one of `wildcards`.
 pub(super) fn covers(mirror_of: &str, id: &str, wildcards: &[&str]) -> bool {
     let parts = || mirror_of.split(',').map(str::trim);
     let is_excepted = parts().any(|part| part.strip_prefix('!') == Some(id));
@@ -134,13 +135,13 @@ fn wildcards_of_earlier_files(out: &Collector<'_>) -> Vec<&'static str> {
         .collect()
 }
 
-/// Returns what it is a mirror of.
+/// Collects one `<mirror>`, and returns its `mirrorOf` value unless it is a blocker.
 fn collect_mirror<'a>(mirror: &'a Element, out: &mut Collector<'_>) -> Option<&'a str> {
     let url = mirror.filled_child("url")?;
     let id = mirror.child_text("id");
     let mirror_of = mirror.child_text("mirrorOf").unwrap_or_default();
     let is_blocked = mirror.child_text("blocked") == Some("true");
-    // People lift Maven's blocker of plain HTTP with a mirror of its id that leads nowhere.
+    // Users disable Maven's HTTP blocker with a dummy mirror that has the same id.
     let is_lifted =
         id == Some(HTTP_BLOCKER) && !mirror_of.contains('*') || url.text.contains("://0.0.0.0");
     if is_blocked || is_lifted {
@@ -159,7 +160,7 @@ fn collect_mirror<'a>(mirror: &'a Element, out: &mut Collector<'_>) -> Option<&'
     Some(mirror_of)
 }
 
-/// Where a list of repositories stands.
+/// The Maven profile or pom that contains a list of repositories.
 struct Holder<'a> {
     id: &'a str,
     properties: BTreeMap<&'a str, &'a str>,
@@ -180,7 +181,7 @@ impl<'a> Holder<'a> {
         }
     }
 
-    /// A URL may start with one of the holder's own properties.
+    /// Expands a `${property}` at the start of a URL, if this profile or pom defines it.
     fn fill(&self, url: &str) -> String {
         const MAX_BYTES: usize = 2048;
         let reference = url.strip_prefix("${").and_then(|rest| rest.split_once('}'));
@@ -198,7 +199,8 @@ impl<'a> Holder<'a> {
     }
 }
 
-/// The two sets hold the ids of the profiles that the user and the project turn on by name.
+/// Collects one Maven `<profile>`. `always_on` and `by_project` hold the profile ids that the user
+/// and the project activate by name.
 fn collect_profile(
     profile: &Element,
     always_on: &BTreeSet<&str>,
@@ -213,7 +215,7 @@ fn collect_profile(
         let condition = |path| Some((path, text_at(profile, path)?));
         holder.conditions = CONDITIONS.into_iter().filter_map(condition).collect();
     }
-    // A property that only `-D` can set leaves the profile off, as `-P` would.
+    // A profile that needs a `-D` property counts as inactive, like one that needs `-P`.
     let needs_an_option = text_at(profile, "activation/property/name").is_some_and(|name| {
         let is_negated = text_at(profile, "activation/property/value")
             .is_some_and(|value| value.starts_with('!'));
@@ -223,7 +225,7 @@ fn collect_profile(
     let may_be_on =
         is_always_on || is_projects_choice || (!holder.conditions.is_empty() && !needs_an_option);
     if is_projects_choice {
-        // It stays off for every other project that is given the same projection.
+        // The profile must stay inactive for other projects that share this projection.
         holder
             .conditions
             .push(("activation/activeByDefault", "false"));
@@ -239,7 +241,7 @@ fn collect_profile(
     });
 }
 
-/// A pom may take a repository's address from a property of the user's.
+/// Collects one property of a Maven profile, because a pom may take a repository's URL from it.
 fn collect_property(property: &Element, holder: &Holder<'_>, out: &mut Collector<'_>) {
     let (name, value) = (&property.name, &property.text);
     let is_repository = value.starts_with("http")
@@ -289,7 +291,7 @@ fn collect_repository(
         mapping.role = Role::Dormant;
         return;
     }
-    // Behind a mirror the URL is never asked, and Nexus's template has a dummy there.
+    // A mirrored repository's URL is never requested, and Nexus's template puts a dummy there.
     let is_local = mapping.host.as_ref().is_some_and(Host::is_loopback);
     let wildcards: &[&str] = if is_local { &["*"] } else { &WILDCARDS };
     let mut mirrored = holder.mirrored.iter();

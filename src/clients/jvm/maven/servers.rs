@@ -1,4 +1,4 @@
-//! The `<server>` elements of a projected `settings.xml`.
+//! Builds the `<server>` elements of a projected `settings.xml`.
 
 use super::logins::TOKEN_HEADERS;
 use crate::clients::logins::TOKEN_USER;
@@ -7,7 +7,8 @@ use crate::model::{Importance, Source, SourceList};
 use crate::projection::{Form, NamedToken, Projector, Token};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// For each server's id, its tokens by their keys: `password`, a scheme, or a header's name.
+/// Maps each Maven server id to its tokens, keyed by `password`, an authentication scheme or a
+/// header name.
 pub(super) type Servers<'a> = BTreeMap<&'a str, BTreeMap<&'static str, Token>>;
 
 pub(super) fn servers<'a>(

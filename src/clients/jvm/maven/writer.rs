@@ -1,5 +1,5 @@
-//! Builds a `settings.xml`, which `-Dmaven.conf` puts in the global one's place. That suits Maven
-//! 3.8 and 3.9 alike.
+//! Builds the projected `settings.xml`, which replaces the global one through `-Dmaven.conf`. That
+//! works in both Maven 3.8 and 3.9.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -45,7 +45,8 @@ const HARMLESS_OPTIONS: &[&str] = &[
     "-Dfile.encoding=", "-Djava.awt.headless=", "-Dmaven.repo.local=",
 ];
 
-/// Maven looks for its log format in the same folder.
+/// Maven's default log format, which must be projected because Maven reads it from the `maven.conf`
+/// folder.
 const LOG_FORMAT: &str = "org.slf4j.simpleLogger.showThreadName=false
 org.slf4j.simpleLogger.showLogName=false
 org.slf4j.simpleLogger.logFile=System.out
@@ -53,13 +54,14 @@ org.slf4j.simpleLogger.levelInBrackets=true
 org.slf4j.simpleLogger.warnLevelString=WARNING
 ";
 
-/// Maven 4 looks there for the properties without which it does not start. These include the
-/// installation's own, which lead back to its folder for everything but the settings.
+/// The properties that Maven 4 needs in the `maven.conf` folder to start. They include the
+/// installation's own file, so that only the settings are redirected.
 const MAVEN_4_PROPERTIES: &str = r#"${includes} = ?"${maven.home}/conf/maven-system.properties"
 maven.override.maven.installation.settings = ${maven.conf}/settings.xml
 "#;
 
-/// The scripts that start Maven hand it to the JVM, and people seldom set it.
+/// The variable used to stop Maven deliberately. Maven's start scripts pass it to the JVM, and
+/// users rarely set it.
 const STOP_VARIABLE: &str = "MAVEN_DEBUG_OPTS";
 
 fn project(projector: &mut Projector<'_>) {
@@ -70,8 +72,8 @@ fn project(projector: &mut Projector<'_>) {
     if !projector.may_replace(&written) {
         return;
     }
-    // A mirror pins an id against a pom's repositories, but not against stronger settings or
-    // uploads.
+    // A mirror pins an id's URL against a pom's repositories, but not against higher-priority
+    // settings or upload targets.
     let project = view.project_sources(&[&SETTINGS_XML, &POM]);
     let names = ProjectNames::of(&project);
     let unpinnable = ProjectNames::among(&project, |own| {
@@ -140,7 +142,7 @@ fn project(projector: &mut Projector<'_>) {
     }
 }
 
-/// Writes what Maven's own global folder has, for a Maven whose folder is not known.
+/// Writes Maven's default global settings and log format, for when its installation was not found.
 pub(super) fn write_defaults(projector: &mut Projector<'_>) {
     let mirrors = element("mirrors", &blocked(&[], &[], &[]));
     projector.write(FILE, &element("settings", &mirrors));
@@ -153,9 +155,9 @@ pub(super) fn write_properties(projector: &mut Projector<'_>) {
     }
 }
 
-/// Maven skips a repository that gives it nothing, and asks Central. Where it must not, this mirror
-/// makes Central a dead end. It keeps Central's id, under which Maven knows what it has downloaded.
-/// So it does with a repository that the sandbox knows by itself, if that would forward it to Central.
+/// Renders mirrors that block Maven Central, and any visible repository that would forward to it,
+/// when a private repository lacks its login. Maven would otherwise skip that repository and ask
+/// Central. Each mirror keeps the original id, under which Maven tracks its downloads.
 fn dead_ends<'a>(projector: &mut Projector<'a>, sources: &[&'a Source]) -> String {
     let dead_end = |id: &str| mirror(id, id, CleanUrl::dead_end().spelled(), "");
     let mut mappings = Vec::from_iter(sources.mappings());
@@ -176,23 +178,24 @@ fn dead_ends<'a>(projector: &mut Projector<'a>, sources: &[&'a Source]) -> Strin
     ids.into_iter().map(dead_end).collect()
 }
 
-/// Why `-Dmaven.conf` would not reach Maven, and the way round that.
+/// Returns why `-Dmaven.conf` would not take effect, with the suggested fixes, or `None` if it
+/// works.
 fn obstacle(
     view: &SandboxView<'_>,
     written: &[&Source],
 ) -> Option<(&'static str, Vec<(String, String)>)> {
-    let effect = "MAVEN_OPTS then leads to the projection.";
+    let effect = "MAVEN_OPTS can then point Maven at the generated settings.";
     let way = |action: &str| vec![(action.to_owned(), effect.to_owned())];
     let is_in_arguments = written.iter().any(|own| own.is_moved_by(ARGUMENTS));
     let options = view.project_sources(&[&PROJECT_OPTIONS]);
     if !OPTIONS.fits(view.request.dir) {
-        let ways = way("choose a DIR with only letters, digits and ._- in its path");
-        Some(("its launcher splits MAVEN_OPTS at blanks", ways))
+        let ways = way("give --project a path with only letters, digits and ._-");
+        Some(("mvn would misread the --project path in MAVEN_OPTS", ways))
     } else if is_in_arguments && view.policy.variable(ARGUMENTS).is_none() {
-        let why = "MAVEN_ARGS names the hidden file, and Maven stops without it";
+        let why = "MAVEN_ARGS names the hidden file, and Maven will not start without it";
         Some((why, way("keep MAVEN_ARGS out of the sandbox")))
     } else if options.has_mark(NAMES_GLOBAL_FILE) {
-        Some(("the project names global settings of its own", Vec::new()))
+        Some(("the project sets --global-settings", Vec::new()))
     } else {
         None
     }
@@ -203,8 +206,8 @@ fn mirror(id: &str, of: &str, url: &str, more: &str) -> String {
     element("mirror", &body)
 }
 
-/// A token follows a server's id, so each id with one is mirrored to its own address: a pom cannot
-/// then move it.
+/// Renders Maven's mirrors. Maven sends a token by server id, so each id with a token is also
+/// mirrored to its own URL, which keeps a pom from redirecting it.
 fn mirrors(kept: &[Kept<'_>], mut pins: BTreeMap<&str, &Mapping>) -> String {
     let mut text = String::new();
     let mut by_wildcard = Vec::new();
@@ -232,7 +235,8 @@ fn mirrors(kept: &[Kept<'_>], mut pins: BTreeMap<&str, &Mapping>) -> String {
     text
 }
 
-/// The mirrors that block. Where the global file was not found, Maven's own is taken to be in it.
+/// Renders the blocking mirrors. If the global settings were not found, Maven's default HTTP
+/// blocker is added.
 fn blocked(blockers: &[&Mapping], kept: &[Kept<'_>], written: &[&Source]) -> String {
     let block = |id: &str, of: &str| mirror(id, of, "http://0.0.0.0/", &leaf("blocked", "true"));
     let mut text = String::new();
@@ -251,7 +255,7 @@ fn blocked(blockers: &[&Mapping], kept: &[Kept<'_>], written: &[&Source]) -> Str
     text
 }
 
-/// The elements for those details of a mapping whose paths start with one of these texts.
+/// Renders as XML the mapping's details whose paths begin with one of `starts`.
 fn details(mapping: &Mapping, starts: &[&str]) -> String {
     let all = mapping
         .details

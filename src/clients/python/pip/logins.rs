@@ -1,11 +1,11 @@
-//! Gives pip its tokens. None goes into an index's URL, because pip-compile and `pip config list`
-//! write those URLs down.
+//! Gives pip its tokens. No token goes into an index URL, because pip-compile and `pip config list`
+//! print those URLs.
 //!
-//! pip expands variables in a constraints file, and keeps a URL's login for the rest of its host.
-//! So such a file names one `find-links` page on each host, which need not exist, and every version
-//! of pip then logs in before it is asked to. That matters, since some registries answer an
-//! anonymous request with a public package. Commands that read no constraints, such as pip-compile,
-//! get the token from a `keyring` script once the registry has answered 401.
+//! pip expands variables in a constraints file, and reuses a URL's login for the whole host. The
+//! projected constraints file therefore names one `find-links` page per host, which need not exist,
+//! and every version of pip then sends the login with its first request. That matters because some
+//! registries answer an anonymous request with a public package. Commands that read no constraints,
+//! such as pip-compile, get the token from a `keyring` script after a 401.
 
 use std::collections::BTreeMap;
 
@@ -18,8 +18,8 @@ use crate::secret::{CleanUrl, Host};
 use crate::text::env_name;
 use crate::text::quote::quote_posix;
 
-/// Answers `keyring [--mode=creds --output=json] get SERVICE [USER]` from `$login`, which is
-/// `USER:PASSWORD` in percent-encoding.
+/// The start of the `keyring` script, which answers `keyring [--mode=creds --output=json] get
+/// SERVICE [USER]` from `$login`, a percent-encoded `USER:PASSWORD`.
 const KEYRING_START: &str = r#"decode() {
   while [ "$1" != "${1#*%??}" ]; do
     rest=${1#*%}
@@ -42,7 +42,7 @@ elif [ -n "$login" ]; then
 fi
 "#;
 
-/// How pip can get its tokens.
+/// Returns how tokens can be passed to pip, which needs either a constraints file or a wrapper.
 pub(super) fn channel(view: &SandboxView<'_>) -> TokenInput {
     match CONSTRAINT.fits(view.request.dir) || wrapper::can_wrap(view) {
         true => TokenInput::InUrl("@:+="),
@@ -50,8 +50,8 @@ pub(super) fn channel(view: &SandboxView<'_>) -> TokenInput {
     }
 }
 
-/// The index's URL with the login's user name, which pip before 26 needs to ask a keyring. The name
-/// is left out where it may be the secret.
+/// Returns an index URL with the login's user name, which pip before 26 needs to query a keyring.
+/// The name is omitted if it may be the secret.
 pub(super) fn url_with_user<'a>(view: &SandboxView<'a>, kept: &Kept<'a>) -> Vec<Part> {
     let (Some(url), Some(host), Some(token)) = (kept.url(), &kept.mapping.host, &kept.token) else {
         return vec![Part::text(kept.spelled())];
@@ -65,7 +65,7 @@ pub(super) fn url_with_user<'a>(view: &SandboxView<'a>, kept: &Kept<'a>) -> Vec<
     vec![Part::text(scheme), user, Part::Text(format!("@{rest}"))]
 }
 
-/// A token, and the first URL that it serves.
+/// A token for pip, with its host and the first index URL that uses it.
 struct IndexLogin<'a> {
     host: &'a Host,
     url: &'a CleanUrl,
@@ -78,7 +78,8 @@ impl IndexLogin<'_> {
         format!("PYPI_LOGIN_{host}{path}")
     }
 
-    /// A URL with the login, as a constraints file spells it.
+    /// Returns the URL of `path` on this host, with the login as a variable reference for a
+    /// constraints file.
     fn in_url(&self, path: &str) -> String {
         let (scheme, _) = self.url.split_for_login();
         format!("{scheme}${{{}}}@{}{path}/", self.variable(), self.host)
@@ -124,7 +125,8 @@ pub(super) fn projects_indexes<'a>(view: &SandboxView<'a>) -> Vec<&'a Mapping> {
     sources.mappings().filter(|own| own.is_private).collect()
 }
 
-/// pip keeps one login for a host. So where a host has several, each index is named again with its own.
+/// Renders the constraints lines that give pip its logins. pip keeps one login per host, so if a
+/// host has several, each index is listed again with its own.
 fn pages(logins: &[IndexLogin<'_>]) -> String {
     let mut text = String::new();
     for of_host in logins.chunk_by(|a, b| a.host == b.host) {
@@ -137,8 +139,8 @@ fn pages(logins: &[IndexLogin<'_>]) -> String {
     text
 }
 
-/// `PIP_CONSTRAINT` outranks the setting in pip's files, so the files that the setting names are
-/// included. None if pip would lose one that cannot be written out.
+/// Renders lines that include the user's own constraints files, because `PIP_CONSTRAINT` overrides
+/// that setting. Returns `None` if pip would lose a file whose path cannot be projected.
 fn users_constraints(view: &SandboxView<'_>) -> Option<String> {
     let mut sources = view.users_sources(&[&CONF]);
     sources.extend(view.project_sources(&[&VENV_CONF]));
@@ -154,7 +156,8 @@ fn users_constraints(view: &SandboxView<'_>) -> Option<String> {
     (setting.can_be_carried() || view.hides(setting.entry)).then(|| lines.collect())
 }
 
-/// pip asks for an index's URL, and then for its host. Longer paths come first.
+/// Builds the `keyring` script. pip queries it for an index URL and then for the host, so longer
+/// paths are matched first.
 fn keyring_script(logins: &[IndexLogin<'_>]) -> String {
     let mut cases = String::new();
     for login in logins.iter().rev() {

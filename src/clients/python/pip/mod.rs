@@ -1,4 +1,4 @@
-//! pip.
+//! Finds and reads pip's configuration, requirements files and environment variables.
 
 mod logins;
 pub mod writer;
@@ -47,10 +47,11 @@ pub(super) static REQUIREMENTS: Reader = Reader::new(&[&PIP, &uv::UV], collect_r
 static CONDA_ENVIRONMENT: Reader = Reader::new(READERS, collect_conda_environment)
     .syntax(Syntax::Shell)
     .names_hosts_only();
-/// Pipenv installs with pip.
+/// The reader for Pipenv's files, which belong to pip because Pipenv installs with it.
 static PIPFILE: Reader = Reader::new(&[&PIP], collect_lock_file).names_hosts_only();
 
-/// The commands that ask an index, with the one that matters most first, and `global`.
+/// The `pip.conf` sections that are read: `global` and the commands that use an index, most
+/// important first.
 const SECTIONS: [&str; 7] = [
     "install", "global", "download", "wheel", "index", "list", "lock",
 ];
@@ -152,7 +153,8 @@ fn system_files(scan: &Scan<'_>) -> Vec<Location> {
     files
 }
 
-/// On macOS pip reads one of two folders: the one in `XDG_DATA_HOME` or `~/Library`, if that exists.
+/// Returns pip's user config files. On macOS pip reads the folder in `XDG_DATA_HOME` or `~/Library`
+/// if that exists, and otherwise `~/.config/pip`.
 fn user_files(scan: &Scan<'_>) -> Vec<Location> {
     let legacy = scan.home(".pip/pip.conf");
     if !scan.machine.is_macos {
@@ -162,13 +164,14 @@ fn user_files(scan: &Scan<'_>) -> Vec<Location> {
     let library = data_home.join("pip");
     let has_library = scan.machine.files.exists(&library.path);
     let in_config = scan.home(".config/pip/pip.conf").shadowed_if(has_library);
-    // Older versions of pip know no `XDG_DATA_HOME` there. Without one, this is the same file again.
+    // Older versions of pip ignore `XDG_DATA_HOME` on macOS. If it is unset, this is the same file
+    // again.
     let unmoved = scan.home("Library/Application Support/pip/pip.conf");
     let unmoved = unmoved.shadowed_if(has_library);
     vec![legacy, in_config, library.join("pip.conf"), unmoved]
 }
 
-/// The files of its `-r` and `-c` lines.
+/// Returns the files that a requirements file includes with `-r` and `-c`.
 fn included_by(scan: &Scan<'_>, file: &Location) -> Vec<Location> {
     let text = scan.text_of(file).unwrap_or_default();
     let mut included = Vec::new();
@@ -179,7 +182,7 @@ fn included_by(scan: &Scan<'_>, file: &Location) -> Vec<Location> {
             included.extend(scan.named_beside(file, path.trim()));
         }
     }
-    // Any file can be named, and one elsewhere is not ours to report on.
+    // An include can name any file, and files outside the project must not be reported on.
     let mut folders = scan.usage.folders().iter();
     let outermost = folders.next_back().map(|folder| folder.path.as_path());
     included.retain(|named| outermost.is_some_and(|folder| named.path.starts_with(folder)));
@@ -200,7 +203,7 @@ fn requirements_files(scan: &Scan<'_>) -> VecDeque<Location> {
     files
 }
 
-/// One key, with each word of its value and that word's line.
+/// One pip option, with the whitespace-separated items of its value and their line numbers.
 struct PipOption<'a> {
     line: u32,
     section: &'static str,
@@ -220,7 +223,7 @@ fn normalise(key: &str) -> String {
 
 fn collect_file(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let mut entries = ini::parse(text)?;
-    // A keyring serves the indexes, so they are read first.
+    // A keyring applies to the indexes, so the indexes must be read first.
     entries.sort_by_key(|entry| normalise(&entry.key) == "keyring-provider");
     let slot = |entry: &ini::IniOption<'_>| (section_of(entry), normalise(&entry.key));
     out.last_of_each(&entries, slot, collect_entry);
@@ -272,7 +275,7 @@ fn collect_option(option: &PipOption<'_>, out: &mut Collector<'_>) {
     let words: Vec<&str> = option.words.iter().map(|(_, word)| *word).collect();
     let value = words.join(" ");
     match (option.key.as_str(), index_key(&option.key)) {
-        // pip takes the whole value for one URL, with any comment after it.
+        // pip treats the whole value as one URL, including any trailing comment.
         (_, Some((key, Reach::All))) => {
             out.mapping(first_line, key, &value, Reach::All)
                 .in_section(option.section);
@@ -296,7 +299,7 @@ fn collect_option(option: &PipOption<'_>, out: &mut Collector<'_>) {
     }
 }
 
-/// The options that name an index, and the requirements that are a file's URL.
+/// Collects the index options and direct download URLs in a requirements file.
 fn collect_requirements(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let mut direct = String::new();
     for (line, content) in text::lines(text) {
@@ -326,7 +329,8 @@ fn collect_requirements(text: &str, out: &mut Collector<'_>) -> Result<(), Probl
     manifest::downloads(&direct, &["*"], out)
 }
 
-/// conda hands the items under `pip:` to pip. Only those with an option can name an index.
+/// Collects pip's indexes from a conda `environment.yml`. conda passes the items under `pip:` to
+/// pip, and only options among them can name an index.
 fn collect_conda_environment(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     let mut options = String::new();
     for (_, line) in text::lines(text) {

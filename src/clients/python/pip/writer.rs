@@ -1,4 +1,4 @@
-//! Builds a `pip.conf`, and the variables that carry its logins.
+//! Builds the projected `pip.conf` and the environment variables for pip's indexes and logins.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -23,7 +23,7 @@ pub static SPEC: ClientSpec = ClientSpec {
 const WEAK_FILE: &str = "config-dir/pip/pip.conf";
 const CA_FILE: &str = "pip-ca.certs";
 
-/// The section and the key of an entry.
+/// The section and key that identify an option in `pip.conf`.
 type Slot<'a> = (&'a str, &'a str);
 type Sections<'a> = BTreeMap<&'a str, BTreeMap<&'a str, Vec<String>>>;
 
@@ -40,7 +40,7 @@ fn setting_slot(setting: &Setting) -> Slot<'_> {
     (setting.section, &setting.key)
 }
 
-/// A variable, and the file that `PIP_CONFIG_FILE` names, outrank a venv's file.
+/// Whether a source overrides a venv's `pip.conf`, as variables and the `PIP_CONFIG_FILE` file do.
 fn is_above_venv(source: &Source) -> bool {
     source.variable().is_some() || source.is_moved_by(CONFIG_FILE.variable)
 }
@@ -69,10 +69,9 @@ fn project(projector: &mut Projector<'_>) {
     let mut kept = projector.admit_list(&winners, logins::channel(view));
     logins::export(projector, &kept);
     stop_at_projects_index(projector, &kept);
-    let stand_ins = close_public_indexes(projector, &winners, &mut kept, &in_venv);
+    let replacements = close_public_indexes(projector, &winners, &mut kept, &in_venv);
 
-    // PIP_CONFIG_FILE takes the place of the user's files, so the readable ones are written out
-    // too.
+    // PIP_CONFIG_FILE replaces the user's files, so the readable ones are copied too.
     let (written, left): (Vec<&Source>, Vec<&Source>) = sources.into_iter().partition(|source| {
         view.is_hidden(source) || (source.place == Place::User && source.path().is_some())
     });
@@ -90,7 +89,7 @@ fn project(projector: &mut Projector<'_>) {
     }
     for mapping in outranked {
         projector.overridden(mapping.entry);
-        // A pip from outside the venv still goes by it.
+        // A pip from outside the venv still uses this mapping.
         if let Some(url) = mapping.url().filter(|_| goes_last && is_written(mapping)) {
             entries.push((mapping.entry, slot_of(mapping), url.spelled().to_owned()));
             projector.restored(mapping.entry);
@@ -120,15 +119,15 @@ fn project(projector: &mut Projector<'_>) {
         projector.redirect(redirect);
     }
     export_indexes(projector, &kept, &in_venv);
-    for (variable, urls) in stand_ins {
+    for (variable, urls) in replacements {
         if !projector.has_exported(variable) {
             projector.export_text(variable, &urls);
         }
     }
 }
 
-/// pip skips an index that gives it nothing, and takes the package of that name from another. Where
-/// it must not, the public indexes go. Returns the variables that take their places.
+/// Removes pip's public indexes when a private index lacks its login, because pip would skip that
+/// index and install a public package of the same name. Returns the variables to export instead.
 fn close_public_indexes<'a>(
     projector: &mut Projector<'a>,
     winners: &[&'a Mapping],
@@ -162,8 +161,9 @@ fn close_public_indexes<'a>(
     variables
 }
 
-/// `PIP_CONFIG_FILE` would outrank a venv's file, and cut pip off from what cannot be written out.
-/// The weakest place has neither fault, but the system's readable files would outrank it.
+/// Whether the projected `pip.conf` should be pip's lowest-priority file. `PIP_CONFIG_FILE` would
+/// override a venv's file and hide settings that cannot be copied. The lowest priority avoids both
+/// problems, but readable system files then override the projection.
 fn should_go_last(
     view: &SandboxView<'_>,
     written: &[&Source],
@@ -172,7 +172,7 @@ fn should_go_last(
 ) -> bool {
     let (hidden, readable): (Vec<&Source>, Vec<&Source>) =
         written.iter().partition(|source| view.is_hidden(source));
-    // A container's own pip.conf, which `pip config set` writes, has to go on counting.
+    // A container's own pip.conf, which `pip config set` writes, must stay in effect.
     let is_container = view.is_for_a_container();
     if !has_venv && !is_container && readable.iter().all(|source| source.is_reproducible()) {
         return false;
@@ -190,7 +190,8 @@ fn should_go_last(
         && CONFIG_DIRS.fits(view.request.dir)
 }
 
-/// A variable's value goes into each section in which one of the `others` would beat `global`.
+/// Groups pip's options by section. A variable's value is repeated in each section where one of
+/// `others` would override `global`.
 fn arrange<'a>(
     view: &SandboxView<'_>,
     entries: Vec<(Entry, Slot<'a>, String)>,
@@ -221,8 +222,8 @@ fn render(sections: &Sections<'_>) -> String {
     text
 }
 
-/// Stops pip where a private index in the project's files lacks its login. No setting outranks the
-/// public index beside that one, so pip gets no index at all.
+/// Sets `PIP_NO_INDEX` if a private index in the project's files lacks its login. No setting can
+/// override only the public index listed beside it.
 fn stop_at_projects_index<'a>(projector: &mut Projector<'a>, kept: &[Kept<'a>]) {
     let main = INDEX_KEYS[0].0;
     let indexes = logins::projects_indexes(projector.view);
@@ -241,8 +242,8 @@ fn stop_at_projects_index<'a>(projector: &mut Projector<'a>, kept: &[Kept<'a>]) 
     }
 }
 
-/// Exports the indexes whose URLs no projected file can give: one that gets a user name, and a dead
-/// end in the place of a URL that the sandbox can read.
+/// Exports the pip indexes that need a variable: URLs that gain a user name, and dead ends that
+/// replace a URL which the sandbox can read.
 fn export_indexes<'a>(
     projector: &mut Projector<'a>,
     kept: &[Kept<'a>],

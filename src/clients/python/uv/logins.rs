@@ -1,6 +1,6 @@
-//! uv binds a login to an index's name. Where the user gave none, or the project gives it to
-//! another host, an index is added that no package is pinned to: uv then uses its login for that
-//! URL.
+//! Gives uv its tokens. uv binds a login to an index name. If the user's index has no name, or the
+//! project uses that name for another host, an extra index is added with no package pinned to it.
+//! uv then uses that index's login for the URL.
 
 use std::collections::BTreeSet;
 
@@ -17,20 +17,21 @@ fn files() -> [&'static Format; 2] {
     [&CONFIG, &PYPROJECT]
 }
 
-/// uv sends a Bearer token from its store alone, which expands no variable. So the store is written
-/// inside the sandbox, for as long as uv runs.
+/// The start of a wrapper that writes a temporary uv credential store inside the sandbox. uv sends
+/// Bearer tokens only from its store, which expands no variables.
 const STORE_START: &str = r#"store=$(mktemp -d "${TMPDIR:-/tmp}/uv-login.XXXXXX") || exit
 trap 'rm -rf "$store"' EXIT
 add() { printf '[[credential]]\nservice = "%s"\nscheme = "bearer"\ntoken = "%s"\n' "$1" "$2" >>"$store/credentials.toml"; }
 "#;
 const STORE_END: &str = "UV_CREDENTIALS_DIR=$store \"$real\" \"$@\"\n";
 
-/// How the indexes can get their tokens.
+/// Returns how tokens can be passed to uv. All tokens are withheld if the project's index names are
+/// unknown.
 pub(super) fn channel<'a>(projector: &mut Projector<'a>, mappings: &[&'a Mapping]) -> TokenInput {
     if !ProjectNames::of(&projector.view.project_sources(&files())).has_unknown {
         return TokenInput::ExportedOrBearer;
     }
-    // A file that could not be read may have taken any name, a made-up one too.
+    // An unreadable project file could define any index name, including a generated one.
     let hosts: BTreeSet<_> = mappings.iter().flat_map(|mapping| &mapping.host).collect();
     for host in hosts {
         projector.withhold_all(projector.view.source_of(mappings[0].entry), host);
@@ -38,7 +39,7 @@ pub(super) fn channel<'a>(projector: &mut Projector<'a>, mappings: &[&'a Mapping
     TokenInput::None
 }
 
-/// Exports the logins, and returns the indexes that it had to add.
+/// Exports uv's logins, and returns the TOML for any indexes that had to be added.
 pub(super) fn export<'a: 'k, 'k>(
     projector: &mut Projector<'a>,
     kept: impl Iterator<Item = &'k Kept<'a>>,
@@ -77,7 +78,8 @@ pub(super) fn export<'a: 'k, 'k>(
     indexes
 }
 
-/// Those of the projected indexes, then of the ones that uv still reads by itself.
+/// Returns the tokens for uv's projected indexes, followed by those for the indexes that uv can
+/// read itself.
 fn tokens<'a: 'k, 'k>(
     projector: &mut Projector<'a>,
     kept: impl Iterator<Item = &'k Kept<'a>>,
@@ -95,7 +97,7 @@ fn tokens<'a: 'k, 'k>(
     let locked = view.project_sources(&[&LOCK_FILE]).mappings();
     let mut with_token = |mapping| Some((mapping, projector.token_for(mapping, channel)?));
     tokens.extend(readable.mappings().filter_map(&mut with_token));
-    // A lock file gives a host alone, which matters only where no index is on it.
+    // A lock file gives only a host, which matters only if no index is on that host.
     let hosts: BTreeSet<_> = tokens.iter().map(|(mapping, _)| &mapping.host).collect();
     let elsewhere = locked.filter(|mapping| !hosts.contains(&mapping.host));
     tokens.extend(elsewhere.filter_map(with_token));

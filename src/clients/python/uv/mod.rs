@@ -1,5 +1,5 @@
-//! uv. `UV_CONFIG_FILE` would drop the project's settings, so its file is added through
-//! `XDG_CONFIG_DIRS`.
+//! Finds and reads uv's configuration. The projection is added through `XDG_CONFIG_DIRS`, because
+//! `UV_CONFIG_FILE` would drop the project's settings.
 
 mod logins;
 pub mod writer;
@@ -45,11 +45,11 @@ pub static UV: Client = Client {
 
 const FILE: &str = "config-dir/uv/uv.toml";
 const WRAPPERS: [&str; 2] = ["bin/uv", "bin/uvx"];
-/// It is read last, since it serves the indexes of all the other sources.
+/// uv's keyring variable. It is read last, because it applies to the indexes of all other sources.
 const KEYRING: &str = "UV_KEYRING_PROVIDER";
 
-/// For those who have set it already: uv then reads no other file, and stops when this one is
-/// missing.
+/// The `UV_CONFIG_FILE` redirect, used only if the user already sets that variable. uv then reads
+/// no other file, and aborts if the named one is missing.
 static CONFIG_FILE: Redirect = Redirect::new("UV_CONFIG_FILE", FILE);
 
 const READERS: &[&Client] = &[&UV];
@@ -73,7 +73,7 @@ const INDEX_DETAILS: [&str; 4] = ["default", "explicit", "format", "authenticate
 const DETAIL_VALUES: [&str; 7] = ["true", "false", "simple", "flat", "auto", "always", "never"];
 const ERROR_CODES: &str = "ignore-error-codes";
 const EXCLUDE_NEWER: &str = "exclude-newer";
-/// A table, so each of its packages is a setting with that package for its name.
+/// uv's table of per-package date limits. Each entry becomes a setting named after its package.
 const EXCEPTIONS: &str = "exclude-newer-package";
 
 #[rustfmt::skip]
@@ -105,7 +105,7 @@ const SETTINGS: Allowed = [
     ],
 ];
 const NO_LIMIT: Allowed = [&[(EXCEPTIONS, Flag)], &[]];
-/// The settings whose variables hold what their keys do.
+/// The uv settings whose `UV_*` variables take the same values as their config keys.
 const IN_VARIABLES: [&str; 7] = [
     "index-strategy",
     EXCLUDE_NEWER,
@@ -140,7 +140,7 @@ fn find(scan: &mut Scan<'_>) {
     scan.variables(&VARIABLE, |name| name == KEYRING);
 }
 
-/// uv reads one store of logins. The others can still leak.
+/// Reads uv's credential stores. uv uses only the first, but the others can still leak.
 fn find_store(scan: &mut Scan<'_>) {
     let older = scan.home("Library/Application Support/uv");
     let has_older = scan.machine.is_macos && scan.machine.files.exists(&older.path);

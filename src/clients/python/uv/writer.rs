@@ -1,4 +1,4 @@
-//! Builds a `uv.toml`.
+//! Builds the projected `uv.toml` and uv's environment variables.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -28,7 +28,8 @@ fn project(projector: &mut Projector<'_>) {
     for source in view.users_sources(&[&VARIABLE]) {
         in_variables.extend(export_indexes(projector, source));
     }
-    // uv reads one system file, which ours displaces. Indexes add up, the user's first.
+    // uv reads only one system file, which the projection replaces. Indexes accumulate, the user's
+    // first.
     let mut written = view.users_sources(&[&CONFIG]);
     written.retain(|source| source.place == Place::System || view.is_hidden(source));
     let is_named = written
@@ -47,17 +48,18 @@ fn project(projector: &mut Projector<'_>) {
     let settings = settings(projector, written);
     let added_indexes = logins::export(projector, in_variables.iter().chain(&kept), channel);
     stop_at_forwarding_index(projector);
-    let stand_in = close_default_index(projector, &mut kept);
+    let dead_end_index = close_default_index(projector, &mut kept);
     let text =
-        render_tables(&kept, &settings) + &render_indexes(&kept) + &added_indexes + &stand_in;
+        render_tables(&kept, &settings) + &render_indexes(&kept) + &added_indexes + &dead_end_index;
     if !text.is_empty() {
         projector.write(FILE, &text);
         projector.redirect(redirect);
     }
 }
 
-/// uv stops at an index that wants a login, unless it is told to look at them all or to ignore that
-/// answer. Where it must not go on, the public indexes go. Returns the one in the default's place.
+/// Removes uv's public indexes if it would skip a private index that lacks its login, which it does
+/// only with an unsafe `index-strategy` or `ignore-error-codes`. Returns the TOML for a dead end
+/// that replaces the default index.
 fn close_default_index<'a>(projector: &mut Projector<'a>, kept: &mut Vec<Kept<'a>>) -> String {
     let users = projector.view.users_sources(&[&CONFIG, &VARIABLE]);
     let project = projector.view.project_sources(&[&CONFIG, &PYPROJECT]);
@@ -80,7 +82,7 @@ fn close_default_index<'a>(projector: &mut Projector<'a>, kept: &mut Vec<Kept<'a
     format!("\n[[index]]\nurl = {dead_end}\ndefault = true\n")
 }
 
-/// Keeps uv from an index that it finds by itself, and that would forward it to PyPI.
+/// Sets `UV_OFFLINE` if uv can see an index that would forward its anonymous requests to PyPI.
 fn stop_at_forwarding_index(projector: &mut Projector<'_>) {
     let view = projector.view;
     let mut sources = view.users_sources(&[&CONFIG]);
@@ -91,7 +93,8 @@ fn stop_at_forwarding_index(projector: &mut Projector<'_>) {
     }
 }
 
-/// A stripped variable's setting goes into the file, unless a stronger file would then beat it.
+/// Returns the settings for the projected `uv.toml`. A stripped variable's setting is also exported
+/// again if a higher-priority file would override it.
 fn settings<'a>(projector: &mut Projector<'a>, mut written: Vec<&'a Source>) -> UvSettings<'a> {
     let view = projector.view;
     let mut stronger = view.project_sources(&[&CONFIG, &PYPROJECT]);
@@ -117,8 +120,8 @@ fn settings<'a>(projector: &mut Projector<'a>, mut written: Vec<&'a Source>) -> 
     settings
 }
 
-/// No file ranks as high as a variable, so each is exported again without its secret. A token stays
-/// out of the URL, which `uv pip compile --emit-index-url` writes down.
+/// Re-exports a uv index variable without its secret, because no file has the same priority. Tokens
+/// stay out of the URL, which `uv pip compile --emit-index-url` prints.
 fn export_indexes<'a>(projector: &mut Projector<'a>, source: &'a Source) -> Vec<Kept<'a>> {
     let mappings: Vec<&Mapping> = source.mappings.iter().collect();
     let channel = logins::channel(projector, &mappings);
@@ -170,7 +173,8 @@ fn render_tables(kept: &[Kept<'_>], settings: &UvSettings<'_>) -> String {
     text
 }
 
-/// In one file a name or a default may not repeat, and the first is the one in effect.
+/// Renders uv's `[[index]]` tables. One file may not repeat a name or have two defaults, so only
+/// the first of each is kept.
 fn render_indexes(kept: &[Kept<'_>]) -> String {
     let mut text = String::new();
     let mut names = BTreeSet::new();
