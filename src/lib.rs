@@ -1,7 +1,9 @@
-//! The inside of the `registry-preflight` binary. It is a library so that tests and fuzzers reach
-//! it, and is no public API.
+//! The implementation of the `registry-preflight` binary. It is a library only so that tests and
+//! fuzzers can call it, and is not a public API.
 //!
-//! Each module imports only those before it in this list, and a test says so.
+//! Each module imports only the modules declared before it here, which `tests/cli/layers.rs`
+//! enforces. An audit should start with `secret`, `machine` and `scan`: they decide which code can
+//! read a token, and which files are trusted.
 
 #![deny(clippy::disallowed_methods)]
 

@@ -1,4 +1,7 @@
-//! The real file system.
+//! Read-only access to the real file system.
+//!
+//! Guarantee: a path that names a device, socket or FIFO is refused, so reading a config file
+//! cannot hang on one.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -14,20 +17,24 @@ use super::files::ReadPermit;
 use super::{Files, Trail};
 use crate::syntax::{Cause, Problem};
 
-/// A project's settings can name any number of paths, of any length, through any number of links.
-const MOST_PLACES: usize = 4096;
-const LONGEST_PLACE: usize = 1024;
-const MOST_LINKS: usize = 4;
+/// Limits on the cache of resolved paths: its entries, and the length and symlink count of each. A
+/// project's config files can name any number of paths, of any length, through any number of
+/// symlinks.
+const MAX_CACHED_PATHS: usize = 4096;
+const MAX_CACHED_PATH_BYTES: usize = 1024;
+const MAX_CACHED_SYMLINKS: usize = 4;
 
+/// The implementation of `Files` that reads the real file system.
 #[derive(Default)]
 pub struct Disk {
-    /// What `resolve` has made of each path. The sandbox's rules ask about the same few folders hundreds of times.
-    /// Whether a path is trusted is never taken from here.
+    /// A cache for `resolve`, because the sandbox's rules ask about the same few folders hundreds
+    /// of times. Trust decisions never use this cache.
     trails: RefCell<HashMap<OsString, Trail>>,
 }
 
 impl Files for Disk {
-    /// Looks before it opens, since opening a device or a FIFO has effects of its own.
+    /// Opens a regular file. The file type is checked first, because opening a device or a FIFO has
+    /// side effects.
     fn open(&self, path: &Path, _: ReadPermit) -> Result<Option<Box<dyn Read + '_>>, Problem> {
         let is_missing = |kind| matches!(kind, ErrorKind::NotFound | ErrorKind::NotADirectory);
         let kind = match fs::metadata(path) {
@@ -37,7 +44,7 @@ impl Files for Disk {
         if !kind.is_file() {
             return Err(Cause::NotAFile(name_of(kind)).into());
         }
-        // NONBLOCK, in case a FIFO has taken the file's place since the look.
+        // NONBLOCK, in case the file was replaced by a FIFO after the check above.
         let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC | OFlags::NOCTTY;
         let file = rustix::fs::open(path, flags, Mode::empty()).map_err(io::Error::from)?;
         Ok(Some(Box::new(File::from(file))))
@@ -73,18 +80,18 @@ impl Files for Disk {
 }
 
 impl Disk {
-    /// As `Trail::of`, going on from what is known of the path's folder.
+    /// Resolves a path like `Trail::of`, but reuses the cached result for its parent folder.
     fn trail(&self, path: &Path) -> Trail {
         if let Some(known) = self.trails.borrow().get(path.as_os_str()) {
             return known.clone();
         }
-        let is_short = path.as_os_str().len() <= LONGEST_PLACE;
+        let is_short = path.as_os_str().len() <= MAX_CACHED_PATH_BYTES;
         let (Some(folder), Some(name), true) = (path.parent(), path.file_name(), is_short) else {
             return Trail::of(path, self);
         };
         let trail = self.trail(folder).then(name.as_ref(), self);
         let mut trails = self.trails.borrow_mut();
-        if trails.len() < MOST_PLACES && trail.links.len() <= MOST_LINKS {
+        if trails.len() < MAX_CACHED_PATHS && trail.links.len() <= MAX_CACHED_SYMLINKS {
             trails.insert(path.into(), trail.clone());
         }
         trail
@@ -110,7 +117,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_remembered_folder_leads_where_a_fresh_trail_does() {
+    fn cached_and_uncached_resolution_agree() {
         let root = tempfile::tempdir().unwrap();
         let at = |path: &str| root.path().join(path);
         fs::create_dir_all(at("real/inner")).unwrap();

@@ -1,4 +1,7 @@
-//! A snapshot of the variables. It holds secrets, so it has no `Debug`.
+//! A snapshot of the process's environment variables.
+//!
+//! Guarantee: without `raw::RawVariables`, an `Environment` returns only the values of the
+//! variables listed in `SETTINGS`. The snapshot holds secrets, so it has no `Debug`.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -6,8 +9,9 @@ use std::path::Path;
 
 use crate::secret::template::Variables;
 
-/// The variables whose values any code may read. Each configures a program, and none is a place for
-/// a registry's token. Maven's two can hold one, but its readers get those as sources anyway.
+/// The environment variables whose values any code may read. They configure programs and are not
+/// meant for registry tokens. `MAVEN_ARGS` and `MAVEN_OPTS` can hold a token, but Maven's readers
+/// receive them as sources anyway.
 #[rustfmt::skip]
 const SETTINGS: &[&str] = &[
     "REGISTRY_PREFLIGHT_PROFILE", "CLAUDE_PROJECT_DIR",
@@ -19,19 +23,24 @@ const SETTINGS: &[&str] = &[
 
 #[derive(Clone)]
 pub(super) struct VariableValue {
-    /// Its place in the process's own block, since some clients let the later of two spellings win.
+    /// The variable's position in the process environment. When a name is set in two spellings,
+    /// some clients use the later one.
     position: usize,
     pub bytes: OsString,
-    /// With U+FFFD for what is not UTF-8, which no URL or label may hold.
+    /// The value as text. Invalid UTF-8 becomes U+FFFD, which no URL or label may contain.
     pub text: String,
 }
 
-/// The variables of a process. The value of any name is reached through `raw::RawVariables`.
+/// The environment variables of a process. Reading the value of an arbitrary variable requires
+/// `raw::RawVariables`.
 #[derive(Clone, Default)]
 pub struct Environment(pub(super) BTreeMap<String, VariableValue>);
 
 impl Environment {
-    #[expect(clippy::disallowed_methods, reason = "the one place that reads them")]
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "the only place that reads the process environment"
+    )]
     pub fn of_this_process() -> Self {
         let mut env = Self::default();
         for (name, value) in std::env::vars_os() {
@@ -50,7 +59,8 @@ impl Environment {
         self.0.contains_key(name)
     }
 
-    /// The value of one of the variables in `SETTINGS`, unless it is unset or empty.
+    /// Returns the value of a variable listed in `SETTINGS`, or `None` if it is unset or empty.
+    /// Panics for any other variable.
     pub fn setting(&self, name: &str) -> Option<&str> {
         assert!(
             SETTINGS.contains(&name),
@@ -59,7 +69,7 @@ impl Environment {
         self.0.value(name).filter(|value| !value.is_empty())
     }
 
-    /// As `setting`, for a path, which need not be UTF-8.
+    /// Returns the value of a variable listed in `SETTINGS` as a path, which need not be UTF-8.
     pub fn path_setting(&self, name: &str) -> Option<&Path> {
         self.setting(name).map(|_| self.0[name].bytes.as_ref())
     }
@@ -69,7 +79,7 @@ impl Environment {
         self.0.values().any(|value| value.text == text)
     }
 
-    /// The names of the variables that are not empty, in the process's own order.
+    /// The names of the non-empty variables, in the order of the process environment.
     pub fn names(&self) -> impl DoubleEndedIterator<Item = &str> {
         let mut set = Vec::from_iter(self.0.iter().filter(|(_, value)| !value.text.is_empty()));
         set.sort_by_key(|(_, value)| value.position);

@@ -1,40 +1,46 @@
-//! What a file system can be asked, and how its symlinks are followed.
+//! The file system interface, and symlink resolution.
+//!
+//! Guarantee: the interface cannot write, and opening a file requires a `ReadPermit`, which only
+//! `machine` can create.
 
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 use crate::syntax::Problem;
 
-/// As in Linux.
+/// The most symlinks that are followed for one path. Linux has the same limit.
 const MAX_HOPS: usize = 40;
 
-/// Read-only access to a file system. The content of a file is reached through `raw::RawFiles`.
+/// Read-only access to a file system. Reading the contents of a file requires `raw::RawFiles`.
 pub trait Files {
-    /// Opens a regular file, or gives `None` when nothing is there.
+    /// Opens a regular file, or returns `None` if the path does not exist.
     fn open(&self, path: &Path, permit: ReadPermit) -> Result<Option<Box<dyn Read + '_>>, Problem>;
     fn is_file(&self, path: &Path) -> bool;
-    /// Whether a file or a folder is there.
+    /// Whether a file or folder exists at the path.
     fn exists(&self, path: &Path) -> bool;
-    /// The sorted names in one folder.
+    /// The names of a folder's entries, sorted.
     fn list(&self, folder: &Path) -> Vec<String>;
     fn link_target(&self, path: &Path) -> Option<PathBuf>;
 
-    /// The path with every symlink followed, as far as it exists.
+    /// Returns the path with every symlink resolved. Components that do not exist are kept as
+    /// written.
     fn resolve(&self, path: &Path) -> PathBuf {
         Trail::of(path, self).end
     }
 }
 
-/// `Files::open` needs this value, which only `machine` can make.
+/// Permission to call `Files::open`. Only `machine` can create one, so other modules cannot open
+/// files directly.
 pub struct ReadPermit(pub(super) ());
 
-/// The way from a path to what it stands for. Symlinks are followed one at a time, so that the place
-/// of each can be judged.
+/// A resolved path, together with the symlinks that were followed to reach it. The symlinks are
+/// recorded so that the trust check can ask whether sandboxed code could replace any of them.
 #[derive(Clone)]
 pub struct Trail {
-    /// Where each symlink on the way is. None of these paths has a symlink before its last name.
+    /// The location of each symlink that was followed. In these paths only the last component is a
+    /// symlink.
     pub links: Vec<PathBuf>,
-    /// The path with every symlink followed, as far as it exists.
+    /// The path with every symlink resolved. Components that do not exist are kept as written.
     pub end: PathBuf,
 }
 
@@ -47,7 +53,7 @@ impl Trail {
         root.then(path, files)
     }
 
-    /// Goes on from the end of this trail.
+    /// Resolves `path` starting from the end of this trail, and returns the extended trail.
     pub fn then(mut self, path: &Path, files: &(impl Files + ?Sized)) -> Self {
         self.end.reserve(path.as_os_str().len() + 1);
         for component in path.components() {

@@ -1,4 +1,5 @@
-//! A file system in memory. It is empty for `--profile-only`, and filled by tests and fuzzers.
+//! An in-memory file system, which never touches the disk. `--profile-only` uses an empty one, and
+//! tests and fuzzers fill it.
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -8,6 +9,8 @@ use super::Files;
 use super::files::ReadPermit;
 use crate::syntax::Problem;
 
+/// An implementation of `Files` that maps paths to file contents, for checks that must not read the
+/// disk.
 #[derive(Default)]
 pub struct Memory(pub BTreeMap<PathBuf, Vec<u8>>);
 

@@ -1,4 +1,8 @@
-//! What a run knows of the computer: the home, the workdir, variables and files.
+//! The tool's view of the computer: the home folder, the workdir, environment variables and files.
+//!
+//! Guarantee: arbitrary file contents, which may be secrets, are available only through the traits
+//! in `raw`. The same holds for variable values, except that `path_in` and `path_from` return any
+//! variable's value as a path. The other methods answer narrow questions.
 
 mod disk;
 mod environment;
@@ -26,20 +30,24 @@ use self::raw::{RawFiles, RawVariables};
 
 use crate::text::paths;
 
-/// Stands for `/etc` when looking for machine-wide registry files.
+/// The environment variable that replaces `/etc` in the search for system-wide registry files.
 pub const ETC_VARIABLE: &str = "REGISTRY_PREFLIGHT_ETC";
 
-/// `macos` or `linux`: judges the sandbox as on that platform.
+/// The environment variable that makes the tool evaluate the sandbox as if on `macos` or `linux`.
 pub const PLATFORM_VARIABLE: &str = "REGISTRY_PREFLIGHT_PLATFORM";
 
-/// Every projected file has this in its first line, or in its second after `#!/bin/sh`.
+/// The text that identifies a projected file. It is in the file's first line, or in the second
+/// after `#!/bin/sh`.
 pub const PROJECTED_MARK: &str = "Written by registry-preflight as ";
 
+/// The computer that the tool runs on. Files and environment variables are reached through this
+/// value, so that tests can replace them.
 #[derive(Clone)]
 pub struct Machine {
     pub home: PathBuf,
     pub workdir: PathBuf,
-    /// Set where `workdir` is an imaginary empty project: the real workdir, which is still not trusted.
+    /// The real workdir, if `workdir` is the imaginary empty project of `for_any_project`. The real
+    /// workdir stays untrusted.
     pub real_workdir: Option<PathBuf>,
     pub env: Environment,
     pub files: Rc<dyn Files>,
@@ -48,7 +56,8 @@ pub struct Machine {
     pub programs: Programs,
 }
 
-/// What each search found. Every plan asks about the same two dozen clients.
+/// A cache of `PATH` lookups by program name, because every plan asks about the same two dozen
+/// clients.
 #[derive(Clone, Default)]
 pub struct Programs(RefCell<BTreeMap<OsString, Vec<PathBuf>>>);
 
@@ -71,18 +80,19 @@ impl Machine {
         }
     }
 
-    /// The path that a variable names, if it is set.
+    /// The absolute path in an environment variable, or `None` if the variable is unset or empty.
     pub fn path_in(&self, variable: &str) -> Option<PathBuf> {
         self.env.bytes(variable).map(|path| self.absolute(path))
     }
 
-    /// The path that a variable names, or the given place in the home.
+    /// The path in an environment variable, or else `default` relative to the home folder.
     pub fn path_from(&self, variable: &str, default: &str) -> PathBuf {
         self.path_in(variable)
             .unwrap_or_else(|| self.in_home(default))
     }
 
-    /// The text of a file that this tool has projected, which holds no secret. None for any other file.
+    /// Returns the text of a file that this tool projected, which holds no secret. Returns `None`
+    /// for any other file.
     pub fn own_file(&self, path: &Path) -> Option<String> {
         let text = String::from_utf8(self.files.read(path).ok()??).ok()?;
         let is_own = text
@@ -92,7 +102,8 @@ impl Machine {
         is_own.then_some(text)
     }
 
-    /// Whether the first mebibyte of a file has this text of ours.
+    /// Whether the first mebibyte of a file contains `text`, a string that the tool itself
+    /// supplies.
     pub fn mentions(&self, path: &Path, text: &str) -> bool {
         let head = self.files.head(path, 1024 * 1024);
         String::from_utf8_lossy(&head.unwrap_or_default()).contains(text)
@@ -103,7 +114,7 @@ impl Machine {
         self.files.head(path, content.len() + 1).as_deref() == Some(content)
     }
 
-    /// Where the tool keeps the folders of `run` and the records of `--fix`.
+    /// The folder in which the tool keeps the folders of `run` and the records of `--fix`.
     pub fn state_root(&self) -> PathBuf {
         let named = self
             .env
@@ -114,7 +125,7 @@ impl Machine {
         state.join("registry-preflight")
     }
 
-    /// This account's shell, as the passwd file gives it.
+    /// The current user's login shell, according to the passwd file.
     pub fn login_shell(&self) -> Option<PathBuf> {
         let files = [self.in_etc("passwd"), "/etc/passwd".into()];
         let bytes = files.iter().find_map(|file| self.files.read(file).ok()?)?;
@@ -126,7 +137,8 @@ impl Machine {
         account.split(':').nth(6).map(PathBuf::from)
     }
 
-    /// The same home and workdir with no file and no variable, to judge a profile by itself.
+    /// A copy of this machine with the same home and workdir but no files or variables, for
+    /// checking a profile in isolation.
     pub fn emptied(&self) -> Self {
         Self {
             home: self.home.clone(),
@@ -139,7 +151,8 @@ impl Machine {
         }
     }
 
-    /// The same machine with an empty project as its workdir, for what is saved for every project.
+    /// A copy of this machine whose workdir is an imaginary empty project, for planning changes
+    /// that are saved for all projects.
     pub fn for_any_project(&self) -> Self {
         Self {
             workdir: self.in_home("any-project"),
@@ -150,7 +163,7 @@ impl Machine {
         }
     }
 
-    /// The path as people write it, with `~` for the home.
+    /// Formats a path for display, with `~` for the home folder.
     pub fn abbreviate(&self, path: &Path) -> String {
         paths::abbreviate(&self.home, path)
     }

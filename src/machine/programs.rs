@@ -1,4 +1,5 @@
-//! The one search of `PATH`.
+//! Looks up programs on `PATH` without running them. The results are not checked for trust:
+//! `scan/programs.rs` does that.
 
 use std::path::{Path, PathBuf};
 
@@ -6,12 +7,12 @@ use super::Machine;
 use super::raw::{RawFiles, RawVariables};
 
 impl Machine {
-    /// The first file of this name on `PATH`. A name with a slash is a path.
+    /// The first file with this name on `PATH`. A name that contains a slash is treated as a path.
     pub fn program(&self, name: impl AsRef<Path>) -> Option<PathBuf> {
         self.programs(name.as_ref()).next()
     }
 
-    /// Every file that the name could start, in the order in which a shell tries them.
+    /// Every file that a command name could refer to, in the order in which a shell tries them.
     pub fn programs(&self, name: &Path) -> impl Iterator<Item = PathBuf> {
         let mut found = self.programs.0.borrow_mut();
         let places = found.entry(name.into());
@@ -21,7 +22,7 @@ impl Machine {
             .into_iter()
     }
 
-    /// The folders of `PATH`, in their order.
+    /// The folders listed in `PATH`, in order.
     pub fn path_folders(&self) -> Vec<PathBuf> {
         let list = self.env.bytes("PATH");
         list.into_iter().flat_map(std::env::split_paths).collect()

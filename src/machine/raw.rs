@@ -1,7 +1,8 @@
-//! The only way to the content of any file and to the value of any variable.
+//! Unrestricted access to file contents and environment variable values.
 //!
-//! A file must import one of these traits to call its methods. `tests/cli/layers.rs` lists the
-//! files that may. All other code uses the narrow methods of `Machine`, `Files` and `Environment`.
+//! Guarantee: a Rust file must import one of these traits to call its methods, and
+//! `tests/cli/layers.rs` lists the files that may. All other code uses the narrow methods of
+//! `Machine`, `Files` and `Environment`.
 
 use std::ffi::OsStr;
 use std::io::Read;
@@ -12,17 +13,17 @@ use super::{Environment, Files};
 use crate::secret::template::Variables;
 use crate::syntax::{Cause, Problem};
 
-/// No registry file or profile may be larger.
+/// The size limit for a registry config file or a profile.
 const MAX_FILE_BYTES: u64 = 16 * 1024 * 1024;
 
-/// Most files are smaller, so one call reads them.
+/// The initial buffer size. Most files are smaller, so one system call reads them.
 const USUAL_BYTES: usize = 8192;
 
-/// Reads any file.
+/// Reads the contents of any file, including files that hold secrets.
 pub trait RawFiles {
-    /// The content of a regular file, or `None` when nothing is there.
+    /// Returns the contents of a regular file, or `None` if the path does not exist.
     fn read(&self, path: &Path) -> Result<Option<Vec<u8>>, Problem>;
-    /// Like `read`, but only the first bytes, and `None` on any failure.
+    /// Returns at most the first `bytes` bytes of a file, or `None` on any failure.
     fn head(&self, path: &Path, bytes: usize) -> Option<Vec<u8>>;
 }
 
@@ -40,17 +41,18 @@ impl RawFiles for dyn Files {
     }
 }
 
-/// Reads any variable.
+/// Reads the value of any environment variable, including variables that hold secrets.
 pub trait RawVariables {
-    /// The value, unless the variable is unset or empty.
+    /// The variable's value, or `None` if it is unset or empty.
     fn get(&self, name: &str) -> Option<&str>;
-    /// The value, even if it is empty.
+    /// The variable's value even if it is empty, or `None` if it is unset.
     fn raw(&self, name: &str) -> Option<&str>;
-    /// As `get`, with every byte as it is: for a path, or for a value that is passed on.
+    /// The exact bytes of a non-empty variable, for a path or a value that is passed on to another
+    /// program.
     fn bytes(&self, name: &str) -> Option<&OsStr>;
-    /// The variables that are not empty, in the process's own order.
+    /// The names and values of the non-empty variables, in the order of the process environment.
     fn iter(&self) -> impl Iterator<Item = (&str, &str)>;
-    /// The variables in the form that fills in a reference such as `${NAME}`.
+    /// The variables as a lookup table for expanding references such as `${NAME}`.
     fn for_templates(&self) -> &dyn Variables;
 }
 
@@ -77,7 +79,8 @@ impl RawVariables for Environment {
     }
 }
 
-/// Reads a file that the user named, which may be a pipe. Says too whether it is a regular file.
+/// Reads a file that the user named, which may be a pipe. Returns its contents and whether it is a
+/// regular file.
 #[expect(clippy::disallowed_methods, reason = "the user chose the file")]
 pub fn read_named(path: &Path) -> Result<(Vec<u8>, bool), Problem> {
     let file = std::fs::File::open(path)?;
@@ -85,7 +88,7 @@ pub fn read_named(path: &Path) -> Result<(Vec<u8>, bool), Problem> {
     Ok((read_limited(file)?, is_regular))
 }
 
-/// Reads a stream to its end, unless it is over the size limit.
+/// Reads a stream to its end, and fails if it exceeds `MAX_FILE_BYTES`.
 pub fn read_limited(reader: impl Read) -> Result<Vec<u8>, Problem> {
     let mut bytes = Vec::with_capacity(USUAL_BYTES);
     reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;

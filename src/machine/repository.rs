@@ -1,16 +1,19 @@
 //! Finds the git repository that a folder belongs to, without running git.
+//!
+//! Guarantee: sandboxed code cannot make a checkout pass as part of another repository by forging a
+//! `.git` file or symlink.
 
 use std::path::{Path, PathBuf};
 
 use super::Machine;
 use super::raw::RawFiles;
 
-/// A `.git` file or a `gitdir` file holds one path.
-const MOST_BYTES: usize = 4096;
+/// How much of a `.git` or `gitdir` file is read. Each holds a single path.
+const MAX_BYTES: usize = 4096;
 
 impl Machine {
     /// The real path of the git folder that all worktrees of the workdir's repository share. A
-    /// repository that holds the whole home, as one for dotfiles does, is no project's.
+    /// repository that contains the whole home folder, such as a dotfiles repository, is ignored.
     pub fn git_folder(&self) -> Option<PathBuf> {
         let (workdir, home) = (
             self.files.resolve(&self.workdir),
@@ -22,8 +25,8 @@ impl Machine {
         self.git_folder_of(folders.find(|folder| self.files.exists(&folder.join(".git")))?)
     }
 
-    /// Sandboxed code can write a `.git` file or symlink, so one counts only if the repository that
-    /// it names lists this checkout as its worktree.
+    /// The shared git folder of a checkout. Sandboxed code can write a `.git` file or symlink, so
+    /// one is followed only if the repository it names lists this checkout as a worktree.
     pub fn git_folder_of(&self, checkout: &Path) -> Option<PathBuf> {
         let entry = self.files.resolve(checkout).join(".git");
         let named = match self.first_line(&entry) {
@@ -39,9 +42,9 @@ impl Machine {
         (points_back && worktrees.ends_with("worktrees")).then_some(shared)
     }
 
-    /// The first line of one of the files in which git keeps a path.
+    /// Reads the first line of a `.git` or `gitdir` file, where git stores a path.
     fn first_line(&self, file: &Path) -> Option<String> {
-        let text = String::from_utf8(self.files.head(file, MOST_BYTES)?).ok()?;
+        let text = String::from_utf8(self.files.head(file, MAX_BYTES)?).ok()?;
         Some(text.lines().next().unwrap_or_default().to_owned())
     }
 }

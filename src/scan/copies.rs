@@ -1,4 +1,7 @@
-//! The places, other than registry files, in which people keep a copy of a token.
+//! Reads the places other than registry files where people keep copies of tokens: environment
+//! variables and shell startup files.
+//!
+//! Guarantee: their contents are returned only as `Secret`s, which can be searched but not read.
 
 use std::path::PathBuf;
 
@@ -8,14 +11,15 @@ use crate::model::Source;
 use crate::sandbox::Policy;
 use crate::secret::Secret;
 
-/// In the home.
+/// Shell startup files, relative to the home folder.
 #[rustfmt::skip]
 const STARTUP_FILES: [&str; 10] = [
     ".profile", ".bash_profile", ".bash_login", ".bashrc", ".zshenv", ".zprofile", ".zshrc", ".zlogin",
     ".config/fish/config.fish", ".config/fish/fish_variables",
 ];
 
-/// No launch survives without these, and a weak password may equal one by chance.
+/// Environment variables that are never searched for secrets. Every launch needs them, and a weak
+/// password may equal one by chance.
 const ESSENTIAL: [&str; 7] = [
     "HOME", "PATH", "PWD", "USER", "LOGNAME", "SHELL", "HOSTNAME",
 ];
@@ -25,7 +29,8 @@ impl Outside<'_> {
         self.machine.env.get(variable).map(Secret::new)
     }
 
-    /// Each variable, with a text to search for secrets.
+    /// The name and searchable value of each environment variable that could hold a copy of a
+    /// secret.
     pub fn variables_to_search(&self) -> Vec<(&str, Secret)> {
         self.machine
             .env
@@ -35,7 +40,7 @@ impl Outside<'_> {
             .collect()
     }
 
-    /// Each startup file of a shell, with a text to search for secrets.
+    /// The path and searchable contents of each shell startup file.
     pub fn startup_files_to_search(&self) -> Vec<(PathBuf, Secret)> {
         let machine = self.machine;
         let mut files = STARTUP_FILES.map(|name| machine.in_home(name)).to_vec();
@@ -54,7 +59,8 @@ impl Outside<'_> {
         files.into_iter().filter_map(read).collect()
     }
 
-    /// How a source stands under another policy, when the launcher is not given these variables.
+    /// Evaluates whether `policy` hides or leaks a source when the launcher is not given the
+    /// `withdrawn` variables.
     pub fn visibility(
         &self,
         source: &Source,
@@ -68,7 +74,7 @@ impl Outside<'_> {
         self.machine.state_root()
     }
 
-    /// Whether the user has a program of this name where sandboxed code cannot have put it.
+    /// Whether a program with this name is on `PATH` in a place that sandboxed code cannot write.
     pub fn has_own_program(&self, name: &str) -> bool {
         self.trust.program(name.as_ref()).is_some()
     }

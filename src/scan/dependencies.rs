@@ -1,23 +1,24 @@
 //! Finds packages that the project depends on, so that `--online` asks a registry for real names.
+//!
+//! Guarantee: a package name from the project cannot steer the request, which carries a login,
+//! outside the registry's URL.
 
 use super::{Outside, Project};
 use crate::model::Ecosystem;
 use crate::syntax::{Node, json, toml};
 use crate::text::encoding::mark_capitals;
 
-const MOST_BYTES: usize = 256 * 1024;
-const MOST_PAGES: usize = 3;
+const MAX_BYTES: usize = 256 * 1024;
+const MAX_PAGES: usize = 3;
 const MAX_PAGE_BYTES: usize = 256;
 
 impl Outside<'_> {
-    /// A few paths below a registry's URL, each of which an install would ask for. For npm they are
-    /// the packages whose names start with `scope`, or else those with no scope.
+    /// A few paths, relative to a registry's URL, that an install of this project would request.
+    /// For npm these are the packages in `scope`, or the unscoped packages if `scope` is `None`.
     pub fn dependency_pages(&self, ecosystem: Ecosystem, scope: Option<&str>) -> Vec<String> {
         let project = Project::new(self.machine, &[]);
         let read = |names: &[&str], pages: &dyn Fn(&str) -> Vec<String>| {
-            let texts = names
-                .iter()
-                .flat_map(|name| project.heads(name, MOST_BYTES));
+            let texts = names.iter().flat_map(|name| project.heads(name, MAX_BYTES));
             Vec::from_iter(texts.flat_map(|text| pages(&text)))
         };
         let requirements = |text: &str| text.lines().filter_map(python).collect();
@@ -34,13 +35,13 @@ impl Outside<'_> {
         };
         pages.retain(|page| is_plain(page));
         pages.dedup();
-        pages.truncate(MOST_PAGES);
+        pages.truncate(MAX_PAGES);
         pages
     }
 }
 
-/// The project chose the name, and the request has the login. So the path has nothing by which a
-/// server could be led out of the registry's own, or to a page of its API.
+/// Whether a request path is safe to send with a login. The project chose the package name, so the
+/// path must not be able to leave the registry's URL or reach an API endpoint.
 fn is_plain(page: &str) -> bool {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || "@._-+!".contains(c);
     let is_name = |part: &str| {
@@ -57,7 +58,7 @@ fn npm(manifest: &str, scope: Option<&str>) -> Vec<String> {
     let pages = lists
         .flat_map(|list| root.entries_at(list))
         .filter_map(|(name, version)| {
-            // A path, a URL or a workspace's own package is not asked of a registry.
+            // Path, URL and workspace dependencies do not come from a registry.
             let is_from_registry = !version.text()?.contains([':', '/']);
             match (name.split_once('/'), scope) {
                 (None, None) if is_from_registry && !name.is_empty() => Some(name.to_owned()),
@@ -71,7 +72,7 @@ fn npm(manifest: &str, scope: Option<&str>) -> Vec<String> {
     pages.collect()
 }
 
-/// The page of one requirement, under the name as an index spells it.
+/// The index page for one Python requirement, with the package name normalised.
 fn python(requirement: &str) -> Option<String> {
     let requirement = requirement.trim_start();
     let end = requirement.find(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c));
@@ -115,7 +116,7 @@ fn gradle(script: &str) -> Vec<String> {
     script.split(['"', '\'']).filter_map(page).collect()
 }
 
-/// The POM of a fixed version, or else the list of the artifact's versions.
+/// The path of a Maven artifact's POM if the version is fixed, and otherwise of its version list.
 fn artifact(group: &str, name: &str, version: &str) -> String {
     let folder = format!("{}/{name}", group.replace('.', "/"));
     match version.starts_with(|c: char| c.is_ascii_digit()) && !version.ends_with("SNAPSHOT") {
@@ -129,7 +130,7 @@ fn go(file: &str) -> Vec<String> {
         let line = line.trim_start().trim_start_matches("require ");
         let mut words = line.split_whitespace();
         let (module, version) = (words.next()?, words.next()?);
-        // A proxy spells a capital letter as `!` and the small one.
+        // A Go module proxy encodes a capital letter as `!` and the lower-case letter.
         let module = mark_capitals(module, '!');
         (module.contains('.') && version.starts_with('v'))
             .then(|| format!("{module}/@v/{version}.info"))

@@ -1,4 +1,7 @@
-//! Reads the sources that a client's finder asks for.
+//! Reads the files and environment variables that each client's finder asks for.
+//!
+//! Guarantee: a source's trust is decided before it is parsed, and the amount that a project can
+//! make the tool read is limited.
 
 use super::{Collector, Location, Reader, Trust};
 use crate::machine::raw::{RawFiles, RawVariables};
@@ -12,17 +15,21 @@ use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-/// Each may become a finding, and the workdir's files are written by anyone.
+/// The limit on entries per source. Each entry may become a finding, and anyone may have written
+/// the workdir's files.
 const MAX_ENTRIES: usize = 50_000;
-/// The guard takes time and memory for each.
+/// The limit on secrets per source, because each costs the guard time and memory.
 const MAX_SECRETS: usize = 100_000;
 
-/// For all of the project's files together, since it can have many.
+/// The limit on the total size of all project files read, because a project can have many.
 const MAX_PROJECT_BYTES: usize = 32 * 1024 * 1024;
 const MAX_PROJECT_ENTRIES: usize = 2 * MAX_ENTRIES;
-/// Of a lock file only the start is read, since a large one is no fault and every launch waits.
+/// How much of a lock file is read. A large lock file is not an error, but reading all of it would
+/// delay every launch.
 const MAX_LOCK_BYTES: usize = 2 * 1024 * 1024;
 
+/// A scan in progress. Each client's finder calls its methods to locate and read that client's
+/// sources.
 pub struct Scan<'a> {
     pub machine: &'a Machine,
     pub usage: &'a dyn ProjectFiles,
@@ -30,14 +37,15 @@ pub struct Scan<'a> {
     trusted_paths: &'a [Host],
     pub(super) users_secrets: Secrets,
     pub(super) projects_secrets: Secrets,
-    /// The sources that are files of the user's behind a symlink of the project's, and their
-    /// secrets.
+    /// The indexes of the sources that are the user's files but were reached through a project's
+    /// symlink. Their secrets are in `borrowed_secrets`.
     pub(super) borrowed: HashSet<usize>,
     pub(super) borrowed_secrets: Secrets,
     pub(super) sources: Vec<Source>,
-    /// Every place that was tried, with or without a file.
+    /// Every location that was tried, whether or not a file exists there.
     pub(super) tried: Vec<(&'static Format, Location)>,
-    /// Each format with whether sandboxed code chose the path.
+    /// For each path tried, the formats it was tried as, each with whether sandboxed code chose the
+    /// path.
     tried_as: HashMap<PathBuf, Vec<(&'static Format, bool)>>,
     project_bytes: Cell<usize>,
     project_entries: usize,
@@ -69,37 +77,39 @@ impl<'a> Scan<'a> {
         }
     }
 
-    /// Whether the project shows the client, `--client` names it, or it is on `PATH`.
+    /// Whether the client might be run: the project uses it, `--client` names it, or it is on
+    /// `PATH`.
     pub fn may_run(&self, client: &Client) -> bool {
         let is_on_path = |name| self.machine.program(name).is_some();
         self.usage.includes(client) || client.programs.iter().any(is_on_path)
     }
 
-    /// A file's text, for a finder that has to follow what it says.
+    /// Returns a file's text, for a finder that must follow paths named in the file.
     pub fn text_of(&self, location: &Location) -> Option<String> {
         let bytes = self.bytes_of(location, false)?.ok()?;
         Some(decode(&bytes, Decoding::AnyUnicode).ok()?.into_owned())
     }
 
-    /// The place that a value in an npmrc names, with its `${NAME}` references filled in.
+    /// The location that a value in an npmrc names, with its `${NAME}` references expanded.
     pub fn named_in_npmrc(&self, origin: &Location, value: &str) -> Option<Location> {
         let path = Syntax::Npm.expand(value, self.machine.env.for_templates())?;
         Some(self.named_in(origin, Path::new(&path)))
     }
 
-    /// Keeps the value of a token's variable out of every output.
+    /// Registers an environment variable's value as a secret, to keep it out of all output.
     pub(super) fn learn_variable(&mut self, name: &str) {
         let value = self.machine.env.get(name).unwrap_or_default();
         self.users_secrets.learn(&Secret::new(value));
     }
 
-    /// Reads a file, unless its place was tried before. Says whether it is there.
+    /// Reads a file as a source, unless its location was already tried. Returns whether the file
+    /// exists.
     pub fn file(&mut self, reader: &'static Reader, mut location: Location) -> bool {
         if !self.claim(reader, &location) {
             return self.machine.files.exists(&location.path);
         }
         self.tried.push((reader, location.clone()));
-        // People point a variable at /dev/null to have no file at all.
+        // Users point a variable at /dev/null to disable a config file.
         if location.path == Path::new("/dev/null") {
             return false;
         }
@@ -133,8 +143,9 @@ impl<'a> Scan<'a> {
         true
     }
 
-    /// Whether the place is new to the reader's clients. A path that sandboxed code chose is kept
-    /// apart, or naming a file would keep it from being read for what it is.
+    /// Marks a location as tried, and returns whether it is new to the reader's clients. Paths
+    /// chosen by sandboxed code are tracked separately. Otherwise a project could name a user's
+    /// file to stop it from being read as the user's.
     fn claim(&mut self, reader: &'static Reader, location: &Location) -> bool {
         let earlier = self.tried_as.entry(location.path.clone()).or_default();
         let is_known = earlier.iter().any(|&(format, was_chosen)| {
@@ -148,7 +159,8 @@ impl<'a> Scan<'a> {
         !is_known
     }
 
-    /// Reads a file's bytes, and charges them to the project where it is the project's.
+    /// Reads a file's bytes. A file that the project owns or chose counts against
+    /// `MAX_PROJECT_BYTES`.
     fn bytes_of(
         &self,
         location: &Location,
@@ -170,7 +182,7 @@ impl<'a> Scan<'a> {
         content
     }
 
-    /// Reads each variable that is set and has a name that fits.
+    /// Reads as a source each non-empty environment variable whose name `fits` accepts.
     pub fn variables(&mut self, reader: &'static Reader, fits: impl Fn(&str) -> bool) {
         let location = Location::new(PathBuf::new(), Place::User);
         for (name, value) in self.machine.env.iter().filter(|(name, _)| fits(name)) {
@@ -243,7 +255,8 @@ impl<'a> Scan<'a> {
         let problem = read(&mut collector).err();
         let is_exhausted = collector.is_exhausted();
         source.problem = problem;
-        // A container may have written a shared file, so it counts only if it asks for no variable.
+        // A container may have written a shared file, so the file is trusted only if its
+        // credentials refer to no variable.
         let refers = |own: &Credential| own.reference().is_some() || own.user_variable.is_some();
         if is_shared && source.credentials.iter().any(refers) {
             source.control = Control::Sandbox;

@@ -1,4 +1,7 @@
-//! All the sources of one run, sealed and linked.
+//! Runs the scan and builds the inventory of all sources.
+//!
+//! Guarantee: every source is sealed, which removes values that contain a known secret, before
+//! later stages see it.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -9,19 +12,20 @@ use crate::model::{Client, Ecosystem, FailClosed, Format, Importance, Place, Sou
 use crate::sandbox::{Mask, Policy};
 use crate::secret::{Guard, Host};
 
-/// Finds the sources of these clients.
+/// A function that finds the sources of a group of clients.
 pub struct Finder {
     pub clients: &'static [&'static Client],
     pub find: fn(&mut Scan<'_>),
 }
 
+/// The options of a scan: which finders to run, and how to treat what they find.
 pub struct Search<'a> {
     pub finders: Vec<Finder>,
     pub named_clients: &'a [&'static Client],
-    /// Empty for every ecosystem.
+    /// The ecosystems to scan. Empty means all.
     pub only: &'a [Ecosystem],
     pub trusted_paths: &'a [Host],
-    /// Their values are secrets too.
+    /// Environment variables whose values must also be treated as secrets.
     pub token_variables: Vec<&'a str>,
     pub fail_closed: FailClosed,
 }
@@ -32,19 +36,22 @@ impl Search<'_> {
     }
 }
 
+/// The result of a scan: every source, and whether the sandbox hides or leaks it. Plans and checks
+/// work from this instead of raw files.
 pub struct Inventory {
     pub sources: Vec<Source>,
-    /// One for each source.
+    /// The visibility of each source, in the same order as `sources`.
     pub visibilities: Vec<Visibility>,
-    /// Every place that was tried, with or without a file.
+    /// Every location that was tried, whether or not a file exists there.
     pub tried: Vec<(&'static Format, Location)>,
     pub entry_count: usize,
     pub usage: Usage,
-    /// The ecosystems that the project uses, and that the tool does not check.
+    /// The ecosystems that the project uses but the tool does not check.
     pub unchecked: Vec<&'static str>,
-    /// Empty for every ecosystem.
+    /// The ecosystems that were scanned. Empty means all.
     pub only: Vec<Ecosystem>,
-    /// It knows the secrets of the trusted sources alone, so that no other can make it drop a value.
+    /// A guard for the secrets of trusted sources only, so that an untrusted source cannot cause a
+    /// value to be dropped.
     pub guard: Guard,
 }
 
@@ -77,7 +84,8 @@ impl Inventory {
                 seal::whole(source, &guard);
                 seal::close_refused(source, search.fail_closed);
             } else if scan.borrowed.contains(&source.index) {
-                // The project's values must never meet a hidden secret, or DIR would confirm a guess.
+                // Never compare the project's values with a hidden secret: the projection would
+                // confirm a correct guess.
                 seal::whole(source, &borrowed_guard);
                 seal::whole(source, &guard);
             } else {
@@ -115,7 +123,8 @@ impl Inventory {
         }
     }
 
-    /// The private hosts that the user's own sources name, or failing those the system's.
+    /// The private hosts named in the user's own sources, or in the system-wide sources if the
+    /// user's name none.
     pub fn own_private_hosts(&self) -> BTreeSet<&Host> {
         let users = self.private_hosts_in(Place::User);
         if users.is_empty() {
@@ -153,7 +162,8 @@ impl Inventory {
     }
 }
 
-/// A client does not find a file that only a hidden one leads to, even if it could read it.
+/// Marks a file as hidden if the file that names it is hidden. The client would not find it, even
+/// though it could read it.
 fn hide_what_hidden_files_name(
     visibilities: &mut [Visibility],
     sources: &[Source],
@@ -169,13 +179,13 @@ fn hide_what_hidden_files_name(
             leads.push((from, to, origin));
         }
     }
-    // One round for each link that a chain can have.
+    // Repeat enough times for the longest possible chain of files.
     for &(from, to, origin) in leads.iter().cycle().take(leads.len() * leads.len()) {
         if visibilities[to].barrier.is_none()
             && let Some(mut barrier) = visibilities[from].barrier.clone()
         {
             let origin = machine.abbreviate(origin);
-            barrier.reason = format!("it is found through {origin}, and {}", barrier.reason);
+            barrier.reason = format!("the path to it is set in {origin}, and {}", barrier.reason);
             barrier.mask = Mask::Missing;
             barrier.edits.clear();
             visibilities[to].barrier = Some(barrier);
@@ -183,7 +193,7 @@ fn hide_what_hidden_files_name(
     }
 }
 
-/// Where the clients look for their files.
+/// Lists the paths at which the clients look for their config files.
 pub fn usual_places(machine: &Machine, finders: &[Finder]) -> Vec<PathBuf> {
     let project = Project::new(machine, &[]);
     let trust = Trust::without_sandbox(machine);

@@ -1,4 +1,8 @@
-//! Works out which host each credential is for, since the two often stand in different files.
+//! Works out which host each credential is for, because a credential and its registry URL are often
+//! in different files.
+//!
+//! Guarantee: a credential whose host comes only from an untrusted source is marked
+//! `is_placed_by_workdir`, so that a project cannot redirect a token unnoticed.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,15 +13,17 @@ use crate::secret::{CleanUrl, Host};
 use crate::syntax::glob;
 use crate::text::env_name;
 
-/// Each is tried on every machine of a netrc.
+/// The limit on host patterns, because each is matched against every machine in a netrc.
 const MAX_PATTERNS: usize = 64;
-/// A login is copied for each port of its host and each ecosystem, and a project can name any number of ports.
+/// The limit on copies of one login. A login is copied for each port of its host and each
+/// ecosystem, and a project can name any number of ports.
 const MAX_COPIES: usize = 24;
 
+/// A registry that a credential can be assigned to.
 #[derive(Clone)]
 struct Address {
     host: Host,
-    /// Only where a trusted source gives it.
+    /// The registry's URL, set only if it comes from a trusted source.
     url: Option<CleanUrl>,
     ecosystem: Ecosystem,
     netrc: NetrcRule,
@@ -52,17 +58,18 @@ impl Address {
     }
 }
 
-/// The mappings that a format's clients see. The user's own come before the project's.
+/// An index of the mappings that a format's clients see. The user's mappings take priority over the
+/// project's.
 #[derive(Default)]
 struct Directory {
     by_name: BTreeMap<String, Address>,
     by_host_name: BTreeMap<String, Vec<Address>>,
-    /// Patterns for hosts, each with the index of its source.
+    /// Host name patterns, each with the index of its source.
     patterns: Vec<(String, usize)>,
     for_all_packages: Option<Address>,
-    /// Where netrc's `default` goes.
+    /// The registry that receives netrc's `default` login.
     for_any_machine: Option<Address>,
-    /// As `Format::spans_ecosystems`.
+    /// Whether clients of several ecosystems read the format. See `Format::spans_ecosystems`.
     spans_ecosystems: bool,
 }
 
@@ -112,7 +119,7 @@ impl Directory {
                 && (!self.spans_ecosystems || known.ecosystem == address.ecosystem)
         };
         if ports.len() < MAX_COPIES && !ports.iter().any(serves_it) {
-            // Such a login serves the whole host.
+            // A login matched by host name applies to the whole host, not to one URL.
             ports.push(Address {
                 url: None,
                 ..address
@@ -141,7 +148,8 @@ impl Directory {
     }
 }
 
-/// Gives each alias the host of the registry that it names, and wakes that registry.
+/// Gives each alias the host of the registry that it names, and marks a dormant registry as private
+/// if an alias names it.
 pub fn aliases_to_hosts(sources: &mut [Source]) {
     let key = |source: &Source, mapping: &Mapping| {
         Some((source.client().ecosystem, mapping.name.clone()?))
@@ -168,7 +176,7 @@ pub fn aliases_to_hosts(sources: &mut [Source]) {
         for mapping in &mut source.mappings {
             let key = (ecosystem, mapping.name.clone().unwrap_or_default());
             match mapping.role {
-                // A host that the project gives must not pass for the user's.
+                // A host from the project must not be mistaken for one from the user.
                 Role::Alias => mapping.host = hosts.get(&(key, is_trusted)).cloned(),
                 Role::Dormant => mapping.is_private = named.contains(&key),
                 _ => {}
@@ -177,7 +185,8 @@ pub fn aliases_to_hosts(sources: &mut [Source]) {
     }
 }
 
-/// `entry_count` grows by the copies that are made.
+/// Assigns each credential to its hosts. A credential for several hosts is copied, and
+/// `entry_count` grows by the number of copies.
 pub fn credentials_to_hosts(
     sources: &mut [Source],
     is_selected: &dyn Fn(Ecosystem) -> bool,
@@ -210,7 +219,7 @@ pub fn credentials_to_hosts(
     }
 }
 
-/// Where a credential goes that names no registry. A file's own mapping comes first.
+/// The registry for a credential that does not name one. A mapping in the same file takes priority.
 fn for_all_packages(source: &Source, directory: &Directory) -> Option<Address> {
     let ecosystem = source.client().ecosystem;
     let in_own_file = source.mappings.iter().rfind(|own| own.reach == Reach::All);
@@ -221,7 +230,7 @@ fn for_all_packages(source: &Source, directory: &Directory) -> Option<Address> {
     }
 }
 
-/// Places the credentials of one source.
+/// Assigns the credentials of one source to hosts.
 struct Linker<'a> {
     sources: &'a [Source],
     directory: &'a Directory,
@@ -236,7 +245,8 @@ impl Linker<'_> {
             Owner::Host(host) => vec![Address::at(host, self.ecosystem)],
             Owner::HostName(host) => {
                 let mut served = directory.serving(host, self.sources);
-                // The user's source names this host itself, whichever ports the project has for it.
+                // The user's source names this host itself, so ignore the ports that the project
+                // adds.
                 served.retain(|address| !address.is_from_workdir);
                 if served.is_empty() {
                     served.push(Address::at(host, self.ecosystem));
@@ -251,8 +261,8 @@ impl Linker<'_> {
         }
     }
 
-    /// Adds one copy of the credential for each address that it serves. Each is an entry of its own,
-    /// since one may get into the sandbox while another does not.
+    /// Adds one copy of the credential for each address that it applies to. Each copy is a separate
+    /// entry, because one may reach the sandbox while another does not.
     fn link(
         &self,
         mut credential: Credential,

@@ -1,18 +1,21 @@
-//! A place where a client looks for a file, and how the client comes to look there.
+//! Config file locations. Each records who chose its path, so that a path chosen by sandboxed code
+//! is never trusted.
 
 use crate::model::Place;
 use std::path::PathBuf;
 
-/// A place where a client looks for a file.
+/// A path at which a client looks for a config file, and how the client arrives at that path.
 #[derive(Clone)]
 pub struct Location {
     pub path: PathBuf,
     pub place: Place,
+    /// The environment variable that can relocate the file, and whether it has done so.
     pub locator: Option<(&'static str, bool)>,
+    /// Whether the client ignores this file in favour of another.
     pub is_shadowed: bool,
-    /// A file that sandboxed code can write gave this path.
+    /// Whether the path came from a file that sandboxed code can write.
     pub is_sandboxs_choice: bool,
-    /// The file that gave this path.
+    /// The config file that named this path, if any.
     pub named_in: Option<PathBuf>,
 }
 
@@ -28,12 +31,12 @@ impl Location {
         }
     }
 
-    /// A place that the project's own files rank at.
+    /// A location with the precedence of a project-level file.
     pub fn project(path: PathBuf) -> Self {
         Self::new(path, Place::Workdir)
     }
 
-    /// A place for machine-wide settings.
+    /// A location for system-wide settings.
     pub fn system(path: impl Into<PathBuf>) -> Self {
         Self::new(path.into(), Place::System)
     }

@@ -1,4 +1,7 @@
-//! Finds and reads the sources, and decides which are trusted. Raw text goes no further than this.
+//! Finds and reads the sources, and decides which of them are trusted.
+//!
+//! Guarantee: the raw text of a source is seen only by this module and the clients' readers that it
+//! calls. Later stages get checked values and opaque `Secret`s.
 
 mod collector;
 mod copies;

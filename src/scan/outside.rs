@@ -1,4 +1,7 @@
-//! What plans, checks and reports may know of the machine. No answer is a raw variable or file.
+//! The restricted view of the machine that plans, checks and reports get.
+//!
+//! Guarantee: no method returns the unchecked value of an environment variable or the unchecked
+//! contents of a file.
 
 use crate::syntax::jks;
 use std::collections::BTreeSet;
@@ -12,6 +15,7 @@ use crate::secret::{Guard, Label};
 use crate::text::encoding::is_percent_encoded;
 use crate::text::paths::abbreviate;
 
+/// Answers questions about the machine outside the sandbox, for code that must not see secrets.
 #[derive(Clone, Copy)]
 pub struct Outside<'a> {
     pub home: &'a Path,
@@ -21,7 +25,7 @@ pub struct Outside<'a> {
     pub(super) machine: &'a Machine,
     pub(super) trust: &'a Trust<'a>,
     guard: &'a Guard,
-    /// The variables that `run` will set, whose values are not known yet.
+    /// The environment variables that `run` will set, whose values are not known yet.
     provided: Option<&'a BTreeSet<String>>,
 }
 
@@ -63,7 +67,8 @@ impl<'a> Outside<'a> {
         self.machine.env.is_defined(variable)
     }
 
-    /// Whether its value can stand in a URL, for a client that lets `raw` characters pass.
+    /// Whether a variable's value can go into a URL without encoding. `raw` lists extra characters
+    /// that the client accepts unencoded.
     pub fn is_fit_for_a_url(&self, variable: &str, raw: &str) -> bool {
         let value = self.machine.env.get(variable).unwrap_or_default();
         !self.is_provided(variable) && is_percent_encoded(&value.replace(|c| raw.contains(c), ""))
@@ -74,14 +79,14 @@ impl<'a> Outside<'a> {
         self.checked_path(self.machine.env.get(variable)?)
     }
 
-    /// The variable's value, if it is a list of paths and nothing else.
+    /// The variable's value, if it is a colon-separated list of paths and nothing else.
     pub fn paths_in(&self, variable: &str) -> Option<String> {
         let list = self.machine.env.get(variable)?;
         let is_path = |item| self.checked_path(item).is_some();
         list.split(':').all(is_path).then(|| list.to_owned())
     }
 
-    /// The variable's value, if each of its words is one of these options with a plain value.
+    /// The variable's value, if it consists only of `known` options with plain values.
     pub fn options_in(&self, variable: &str, known: &[&str]) -> Option<String> {
         let is_plain = |part: &str| part.is_empty() || Label::path(part, false).is_some();
         let is_harmless = |word: &str| {
@@ -97,7 +102,7 @@ impl<'a> Outside<'a> {
         Label::path(text, exists).filter(|path| !self.guard.trips_on(path))
     }
 
-    /// The folder that a variable names, or the given place in the home.
+    /// The folder in an environment variable, or else `default` relative to the home folder.
     pub fn folder_from(&self, variable: &str, default: &str) -> PathBuf {
         match self.path_in(variable) {
             Some(path) => self.machine.absolute(path.as_str()),
@@ -105,7 +110,7 @@ impl<'a> Outside<'a> {
         }
     }
 
-    /// In seconds since 1970.
+    /// The current time in Unix seconds.
     pub fn now(&self) -> u64 {
         std::time::UNIX_EPOCH
             .elapsed()
@@ -130,7 +135,7 @@ impl<'a> Outside<'a> {
         client.programs.iter().any(|name| self.has_program(name))
     }
 
-    /// Whether the workdir stands for every project.
+    /// Whether the workdir is the imaginary project that represents all projects.
     pub fn is_any_project(&self) -> bool {
         self.machine.real_workdir.is_some()
     }
@@ -152,7 +157,7 @@ impl<'a> Outside<'a> {
         self.machine.files.exists(path)
     }
 
-    /// Whether the start of a file has this text of ours.
+    /// Whether the start of a file contains `text`, a string that the tool itself supplies.
     pub fn mentions(&self, path: &Path, text: &str) -> bool {
         self.machine.mentions(path, text)
     }
@@ -161,7 +166,8 @@ impl<'a> Outside<'a> {
         self.machine.files.list(folder)
     }
 
-    /// The certificates of a bundle, unless sandboxed code could have chosen which file it is.
+    /// The certificates in a CA bundle. Returns `None` if sandboxed code could have redirected the
+    /// path to another file.
     pub fn certificates(&self, bundle: &Path) -> Option<Label> {
         if self.control_of(bundle) == Control::SandboxLink {
             return None;

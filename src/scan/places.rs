@@ -1,4 +1,6 @@
-//! The usual ways in which clients find their files.
+//! Helpers for the common ways in which clients locate their config files.
+//!
+//! Guarantee: a path named in a file is trusted no more than that file.
 
 use std::path::{Path, PathBuf};
 
@@ -19,18 +21,18 @@ impl Scan<'_> {
         self.machine.env.is_set(ETC_VARIABLE)
     }
 
-    /// The place that a variable names, if it is set.
+    /// The location in an environment variable, if the variable is set.
     pub fn named_by(&self, variable: &'static str) -> Option<Location> {
         let path = self.machine.path_in(variable)?;
         Some(Location::new(path, Place::User).moved_by(variable))
     }
 
-    /// The place that the first of these variables names that is set.
+    /// The location in the first of these environment variables that is set.
     pub fn named_by_any(&self, variables: &[&'static str]) -> Option<Location> {
         variables.iter().find_map(|name| self.named_by(name))
     }
 
-    /// The place that a variable names, or else the default one in the home.
+    /// The location in an environment variable, or else `default` relative to the home folder.
     pub fn movable(&self, variable: &'static str, default: &str) -> Location {
         let mut default = self.home(default);
         default.locator = Some((variable, false));
@@ -44,8 +46,8 @@ impl Scan<'_> {
         self.movable("XDG_CONFIG_HOME", ".config")
     }
 
-    /// Where a client keeps its files that follows `XDG_CONFIG_HOME` wherever it is set, and otherwise
-    /// uses this folder on macOS.
+    /// The config folder of a client that follows `XDG_CONFIG_HOME` if it is set, and otherwise
+    /// uses `macos_folder` on macOS and `~/.config` elsewhere.
     pub fn platform_config(&self, macos_folder: &str) -> Location {
         if self.machine.is_macos && !self.machine.env.is_set("XDG_CONFIG_HOME") {
             return self.home(macos_folder);
@@ -53,7 +55,7 @@ impl Scan<'_> {
         self.config_home()
     }
 
-    /// The places of a file in the folders of `XDG_CONFIG_DIRS`, strongest first.
+    /// The locations of a file in the folders of `XDG_CONFIG_DIRS`, highest priority first.
     pub fn in_config_dirs(&self, relative: &str) -> Vec<Location> {
         let Some(list) = self.machine.env.setting("XDG_CONFIG_DIRS") else {
             return vec![self.system("xdg").join(relative)];
@@ -63,8 +65,8 @@ impl Scan<'_> {
         folders.map(place).collect()
     }
 
-    /// The places of a file in those of the project's folders that have its first component,
-    /// nearest first.
+    /// The candidate locations of a file in the workdir and its parent folders, nearest first.
+    /// Folders that lack the first component of `relative` are skipped.
     pub fn in_project(&self, relative: &str) -> Vec<Location> {
         let first = relative.split('/').next().unwrap_or(relative);
         self.usage
@@ -75,7 +77,8 @@ impl Scan<'_> {
             .collect()
     }
 
-    /// The place that the file at `origin` names. It is trusted no further than that file.
+    /// The location of a path that is named in the file at `origin`. It is trusted no more than
+    /// that file.
     pub fn named_in(&self, origin: &Location, path: &Path) -> Location {
         let is_users =
             origin.place != Place::Workdir && self.trust.control_of(&origin.path) == Control::User;
@@ -87,15 +90,18 @@ impl Scan<'_> {
         }
     }
 
-    /// As `named_in`, for a path that is relative to that file's folder.
+    /// The location of a path that is named in the file at `origin`, and is relative to that file's
+    /// folder.
     pub fn named_beside(&self, origin: &Location, path: &str) -> Option<Location> {
         Some(self.named_in(origin, &origin.path.parent()?.join(path)))
     }
 
-    /// The folder above the `bin` in which the program of this name really is.
+    /// A program's installation prefix: the parent of the `bin` folder that holds it, after
+    /// resolving symlinks.
     pub fn installation(&self, name: &str) -> Option<PathBuf> {
         let found = self.machine.program(name)?;
-        // Whoever can replace the program's link must not get to choose which files are read.
+        // Sandboxed code that can replace the program's symlink must not get to choose which files
+        // are read.
         let is_steered = self.trust.control_of(&found) == Control::SandboxLink;
         let real = (!is_steered).then(|| self.machine.files.resolve(&found))?;
         Some(real.parent()?.parent()?.to_owned())
@@ -108,7 +114,7 @@ impl Scan<'_> {
         }
     }
 
-    /// Reads the first such file from the workdir upward.
+    /// Reads the nearest file with this relative path, searching upward from the workdir.
     pub fn nearest_file(&mut self, reader: &'static Reader, relative: &str) {
         for location in self.in_project(relative) {
             if self.file(reader, location) {
@@ -117,7 +123,8 @@ impl Scan<'_> {
         }
     }
 
-    /// Reads the first of these files that is there. The others can only leak.
+    /// Reads two alternative files, of which the client uses the first that exists. A shadowed file
+    /// is read only for secrets that could leak.
     pub fn first_file(&mut self, reader: &'static Reader, files: [Location; 2]) {
         let [first, second] = files;
         let has_first = self.file(reader, first);
@@ -131,7 +138,7 @@ impl Scan<'_> {
         names.iter().map(|name| folder.join(name)).collect()
     }
 
-    /// Reads those of these variables that are set.
+    /// Reads as a source each of the named environment variables that is set.
     pub fn variables_named(&mut self, reader: &'static Reader, names: &[&str]) {
         self.variables(reader, |name| names.contains(&name));
     }

@@ -1,4 +1,6 @@
-//! Which programs may be run, or be given a token: those that sandboxed code cannot have chosen.
+//! Decides which programs may be run or given a token.
+//!
+//! Guarantee: a program counts as trusted only if sandboxed code cannot have chosen or changed it.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -8,7 +10,7 @@ use super::Trust;
 use crate::model::Control;
 
 impl Trust<'_> {
-    /// The first program of this name that is the user's.
+    /// The first program with this name on `PATH` that sandboxed code cannot change.
     pub fn program(&self, name: &Path) -> Option<PathBuf> {
         let mut programs = self.machine.programs(name);
         programs.find(|program| self.control_of(program) == Control::User)
@@ -21,7 +23,8 @@ impl Trust<'_> {
         std::env::join_paths(folders).unwrap_or_default()
     }
 
-    /// The program that this name starts, or its interpreter, if sandboxed code can change it.
+    /// Returns the program that this name would start, or its interpreter, if sandboxed code could
+    /// have changed it.
     pub fn planted(&self, name: &Path) -> Option<PathBuf> {
         let program = self.machine.program(name)?;
         let interpreters = self.machine.interpreters(&program);

@@ -1,4 +1,7 @@
-//! The project's folders, and their files as far as they show which clients it uses.
+//! Inspects the project's folders and manifests to learn which clients it uses.
+//!
+//! Guarantee: the search for nested projects is bounded, and does not descend into symlinked
+//! folders.
 
 use std::cell::OnceCell;
 use std::collections::VecDeque;
@@ -7,20 +10,21 @@ use crate::machine::Machine;
 use crate::machine::raw::RawFiles;
 use crate::model::{Client, ProjectFiles, ProjectFolder};
 
-/// The search for projects below the workdir goes so many folders down, tries to list so many
-/// entries, and stops at so many projects. Every launch waits for it.
-const MOST_DEPTH: usize = 3;
-const MOST_LISTED: usize = 256;
-const MOST_NESTED: usize = 32;
+/// Limits on the search for projects below the workdir: its depth, the entries it tries to list,
+/// and the projects it finds. Every launch waits for this search.
+const MAX_DEPTH: usize = 3;
+const MAX_LISTED: usize = 256;
+const MAX_NESTED: usize = 32;
 
-/// Folders that hold other people's packages, build output or test data.
+/// Folders that are not searched for projects, because they hold third-party packages, build output
+/// or test data.
 #[rustfmt::skip]
 const NOT_PROJECTS: [&str; 14] = [
     "node_modules", "bower_components", "vendor", "third_party", "venv", "site-packages", "target", "build",
     "dist", "out", "__pycache__", "fixtures", "__fixtures__", "testdata",
 ];
 
-/// A folder with a file that has such a name or ending is a project.
+/// File names and suffixes that mark a folder as a project.
 #[rustfmt::skip]
 const MANIFESTS: [&str; 20] = [
     "package.json", "deno.json", "deno.jsonc", "pyproject.toml", "setup.py", "requirements.txt", "Pipfile",
@@ -46,12 +50,14 @@ const UNCHECKED: [(&str, &str); 14] = [
     ("Chart.yaml", "Helm"),
 ];
 
+/// The workdir, its parent folders and any nested projects, used to detect which clients are in
+/// use.
 pub struct Project<'a> {
     machine: &'a Machine,
-    /// The clients of `--client`.
+    /// The clients named with `--client`.
     named: &'a [&'static Client],
     folders: Vec<ProjectFolder>,
-    /// How many of the folders belong to the workdir's own checkout.
+    /// How many of `folders` are inside the workdir's own git checkout.
     checkout_length: usize,
     package_manager: OnceCell<String>,
     nested: OnceCell<Vec<Project<'a>>>,
@@ -85,7 +91,7 @@ impl<'a> Project<'a> {
         self.with_nested().any(|project| project.includes(client))
     }
 
-    /// The ecosystems that this project or one below it uses, and that the tool does not check.
+    /// The ecosystems that this project or a nested one uses but the tool does not check.
     pub fn unchecked_ecosystems(&self) -> Vec<&'static str> {
         let is_there = |file: &str| self.with_nested().any(|project| project.has_any(&[file]));
         let found = UNCHECKED.iter().filter(|(file, _)| is_there(file));
@@ -94,7 +100,8 @@ impl<'a> Project<'a> {
         names
     }
 
-    /// The start of the nearest file of this name, and then of each in a project below.
+    /// The first `bytes` bytes of the nearest file with this name, and then of the same file in
+    /// each nested project.
     pub(super) fn heads(&self, name: &str, bytes: usize) -> impl Iterator<Item = String> {
         let below = self.with_nested().skip(1).map(|own| &own.folders[0]);
         let below = below.filter(move |folder| folder.has(name));
@@ -107,7 +114,8 @@ impl<'a> Project<'a> {
         [self].into_iter().chain(nested)
     }
 
-    /// Searches the nearest folders first. It follows no symlink, and never searches the whole home.
+    /// Finds the projects below the workdir, breadth first. It follows no symlink, and never
+    /// searches the whole home folder.
     fn find_nested(&self) -> Vec<Self> {
         let files = &self.machine.files;
         let mut nested = Vec::new();
@@ -115,7 +123,7 @@ impl<'a> Project<'a> {
             return nested;
         }
         let mut listed = 0;
-        // Each item is a folder, followed by those above it.
+        // Each item is a folder followed by its ancestors.
         let mut waiting = VecDeque::from([self.checkout().to_vec()]);
         while let Some(above) = waiting.pop_front() {
             // Most names with a dot are files, and the rest are hidden folders.
@@ -124,7 +132,7 @@ impl<'a> Project<'a> {
                 names.filter(|name| !name.contains('.') && !NOT_PROJECTS.contains(&name.as_str()))
             {
                 listed += 1;
-                if listed > MOST_LISTED || nested.len() == MOST_NESTED {
+                if listed > MAX_LISTED || nested.len() == MAX_NESTED {
                     return nested;
                 }
                 let path = above[0].path.join(name);
@@ -145,7 +153,7 @@ impl<'a> Project<'a> {
                         ..*self
                     });
                 }
-                if folders.len() - self.checkout_length < MOST_DEPTH {
+                if folders.len() - self.checkout_length < MAX_DEPTH {
                     waiting.push_back(folders);
                 }
             }
@@ -157,7 +165,8 @@ impl<'a> Project<'a> {
         &self.folders[..self.checkout_length]
     }
 
-    /// The start of the nearest file of this name, or nothing.
+    /// The first `bytes` bytes of the nearest file with this name, or an empty string if there is
+    /// none.
     fn head(&self, name: &str, bytes: usize) -> String {
         match self.checkout().iter().find(|folder| folder.has(name)) {
             Some(folder) => self.head_in(folder, name, bytes),

@@ -1,4 +1,5 @@
-//! How one kind of source is read.
+//! Describes how one kind of source is decoded and parsed. A reader's parser can store values only
+//! through the `Collector`, which checks them.
 
 use std::ops::Deref;
 
@@ -10,7 +11,8 @@ use crate::syntax::text::Decoding;
 
 type Collect = fn(&str, &mut Collector<'_>) -> Result<(), Problem>;
 
-/// It stands for its `Format` wherever one is wanted.
+/// The parser for one kind of source, with its text encoding and variable syntax. It dereferences
+/// to its `Format`, whose fields explain the builder methods.
 pub struct Reader {
     pub(super) format: Format,
     pub(super) decoding: Decoding,

@@ -1,9 +1,11 @@
-//! Takes out of a source whatever holds a secret that was read elsewhere.
+//! Seals a source: removes each value that contains a secret found anywhere in the scan.
+//!
+//! Guarantee: a known secret does not reach the output by also appearing in a URL, name or setting.
 
 use crate::model::{Credential, FailClosed, Held, Kind, Mapping, Owner, Source, Target};
 use crate::secret::{CleanUrl, Flaw, Guard, Label};
 
-/// Seals all that could be written or shown.
+/// Removes secrets from every part of a source that could be written or shown.
 pub(super) fn whole(source: &mut Source, guard: &Guard) {
     for mapping in &mut source.mappings {
         seal_mapping(mapping, guard);
@@ -26,8 +28,9 @@ pub(super) fn whole(source: &mut Source, guard: &Guard) {
     shown_parts(source, guard);
 }
 
-/// Seals what a report could show, and nothing that decides what a projection holds. So the
-/// sandbox cannot test a guess at a hidden secret by putting it in one of the project's files.
+/// Removes secrets only from the parts that a report could show, and leaves the parts that decide a
+/// projection's contents. Sandboxed code therefore cannot test a guess at a hidden secret by
+/// putting it in a project file.
 pub(super) fn shown_parts(source: &mut Source, guard: &Guard) {
     for mapping in &mut source.mappings {
         mapping.host.take_if(|host| guard.trips_on(host.as_str()));
@@ -83,8 +86,8 @@ fn seal_owner(credential: &mut Credential, guard: &Guard) {
     }
 }
 
-/// Puts a dead end in the place of each URL that cannot be written out, where the client would
-/// otherwise fall back to a public registry.
+/// Replaces each URL that cannot be projected with one that never resolves, so that the client
+/// fails instead of falling back to a public registry.
 pub(super) fn close_refused(source: &mut Source, fail_closed: FailClosed) {
     for mapping in &mut source.mappings {
         if let Err(flaw) = mapping.target

@@ -1,4 +1,8 @@
-//! The one rule for trust: a path is the user's only if sandboxed code can change no part of it.
+//! Decides whether the user or sandboxed code controls a path.
+//!
+//! Guarantee: a path counts as the user's only if sandboxed code can change neither the file nor
+//! any symlink that leads to it. `is_shared_source` and `control_of_source` describe the exceptions
+//! for registry files.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -6,15 +10,17 @@ use crate::machine::{Machine, Trail};
 use crate::model::Control;
 use crate::sandbox::Policy;
 
+/// Tells which paths sandboxed code could have written, so that their contents cannot steer a token
+/// or a grant.
 pub struct Trust<'a> {
     pub(super) machine: &'a Machine,
     policy: Option<&'a dyn Policy>,
-    /// The way to the home, where most paths start.
+    /// The resolved home folder, kept because most paths start there.
     home: Trail,
-    /// The workdir and the folders above it, as far as they do not hold the home, nearest first.
-    /// Earlier launches may have run in any of them.
+    /// The workdir and its ancestors, nearest first, stopping before any folder that contains the
+    /// home folder. Earlier sandboxes may have run in any of them.
     project_folders: Vec<PathBuf>,
-    /// The outermost checkout among them, or else the workdir.
+    /// The outermost git checkout in `project_folders`, or else the workdir.
     project_root: Option<PathBuf>,
 }
 
@@ -26,7 +32,8 @@ impl<'a> Trust<'a> {
         }
     }
 
-    /// Knows of the project, and of no other place that sandboxed code can write.
+    /// Creates a trust check without a sandbox policy, which treats only the project as writable by
+    /// sandboxed code.
     pub fn without_sandbox(machine: &'a Machine) -> Self {
         let home = Trail::of(&machine.home, &*machine.files);
         let workdir = machine.real_workdir.as_ref().unwrap_or(&machine.workdir);
@@ -59,16 +66,17 @@ impl<'a> Trust<'a> {
         }
     }
 
-    /// Whether this is a registry file of the user's that their own command shares with a container,
-    /// as `-v ~/.m2:/root/.m2` does. The container can then read all that the file holds, so the
-    /// tool gives it nothing new by covering the file and passing on one of its logins.
+    /// Whether the user's own command shares this registry file with a container, as `-v
+    /// ~/.m2:/root/.m2` does. The container can then already read the whole file, so replacing the
+    /// file and passing on one of its logins reveals nothing new.
     pub fn is_shared_source(&self, path: &Path) -> bool {
         let is_shared = |policy: &dyn Policy| policy.is_shared_by_user(path);
         self.policy.is_some_and(is_shared) && !self.leads_into_project(path)
     }
 
-    /// As `control_of`, for a registry file. A container can be given the whole home to write.
-    /// Distrust would then protect nothing, and cost the user's mappings.
+    /// Who controls a registry file. This is more lenient than `control_of` when the sandbox can
+    /// write the whole home folder, as a container may: distrust would then protect nothing, and
+    /// would lose the user's mappings.
     pub fn control_of_source(&self, path: &Path) -> Control {
         let is_out_of_use = || {
             let is_hidden = |policy: &dyn Policy| policy.source(path).is_some();
@@ -83,7 +91,7 @@ impl<'a> Trust<'a> {
         }
     }
 
-    /// Whether the path, or a symlink on its way, is in the project.
+    /// Whether the path, or any symlink followed to resolve it, is inside the project.
     pub fn leads_into_project(&self, path: &Path) -> bool {
         let trail = self.trail(path);
         self.is_projects(&trail.end) || trail.links.iter().any(|link| self.is_projects(link))
@@ -106,8 +114,9 @@ impl<'a> Trust<'a> {
             .is_some_and(|policy| policy.writer(path).is_some())
     }
 
-    /// A folder above the project may hold other work too, so only what clients look for there
-    /// counts: its own files, and its hidden folders.
+    /// Whether a resolved path belongs to the project. A folder above the project root may hold
+    /// unrelated work, so only the places where clients look count there: its direct entries and
+    /// its hidden folders.
     fn is_projects(&self, place: &Path) -> bool {
         if matches!(&self.project_root, Some(root) if place.starts_with(root)) {
             return true;

@@ -1,4 +1,7 @@
-//! How the sandbox stands to one source.
+//! Works out whether the sandbox hides, masks or leaks each source.
+//!
+//! Guarantee: no profile edit is offered that would open a file which sandboxed code chose through
+//! a symlink.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -9,20 +12,23 @@ use crate::model::{Control, Credential, Held, Origin, Scheme, Source};
 use crate::sandbox::{Barrier, Exposure, MaskedFile, Policy, Swap, ToolAccess, UngrantedOverride};
 use crate::secret::{Guard, Secret, Secrets};
 
-/// With more credentials than this in a masked file, their lines alone tell which are masked.
-const MOST_SEARCHED: usize = 32;
+/// The most credentials that are searched for by value in a masked file. With more, only line
+/// numbers decide which are masked.
+const MAX_SEARCHED: usize = 32;
 
 /// Whether the sandbox hides a source, or leaks it.
 #[derive(Default)]
 pub struct Visibility {
     pub barrier: Option<Barrier>,
     pub ungranted_override: Option<UngrantedOverride>,
-    /// Set only where a literal credential can be read.
+    /// How sandboxed code can read the file. Set only if the file has an unmasked literal
+    /// credential.
     pub exposure: Option<Exposure>,
-    /// Set only where a literal credential is kept from commands alone.
+    /// How the agent's own tools can read the file. Set only if it has a literal credential that is
+    /// hidden from commands but not from those tools.
     pub tool_access: Option<ToolAccess>,
-    /// The credentials that a command sees as placeholders, by their entries' ids. Each has what
-    /// keeps the proxy from putting the real one back, if anything does.
+    /// The credentials that commands see as placeholders, by entry id. Each has the barrier, if
+    /// any, that stops the proxy from substituting the real value.
     pub masked: BTreeMap<usize, Option<Barrier>>,
 }
 
@@ -39,7 +45,8 @@ impl Visibility {
         visibility
     }
 
-    /// For a launch that is not given the `withdrawn` variables.
+    /// The visibility of a source in a launch that is not given the `withdrawn` environment
+    /// variables.
     pub fn at_launch(
         source: &Source,
         machine: &Machine,
@@ -68,20 +75,21 @@ impl Visibility {
             {
                 self.masked
                     .entry(login.entry.id)
-                    .or_insert_with(|| unswapped(login, &swap));
+                    .or_insert_with(|| substitution_barrier(login, &swap));
             }
         }
     }
 
     fn add_masked_parts(&mut self, source: &Source, file: &MaskedFile) {
-        let is_searched = source.credentials.len() <= MOST_SEARCHED;
+        let is_searched = source.credentials.len() <= MAX_SEARCHED;
         for login in &source.credentials {
             let line = login.entry.line;
             let is_on_masked_line = line.is_some_and(|line| file.lines.contains(&line));
             let is_masked = match &login.secret {
                 Some(secret) if is_searched && login.held == Held::Literal => {
                     let guard = guard_of(secret);
-                    // The guard passes over a very short secret.
+                    // The guard ignores very short secrets, so fall back to the line number for
+                    // those.
                     let is_known = guard.trips_on(&file.original);
                     !guard.trips_on(&file.remaining) && (is_known || is_on_masked_line)
                 }
@@ -89,11 +97,10 @@ impl Visibility {
             };
             if is_masked {
                 let barrier = match login.reference() {
-                    Some(_) => Some(
-                        file.swap
-                            .unswappable("the registry gets the variable's name"),
-                    ),
-                    None => unswapped(login, &file.swap),
+                    Some(_) => Some(file.swap.unswappable(
+                        "the registry receives the variable's name instead of its value",
+                    )),
+                    None => substitution_barrier(login, &file.swap),
                 };
                 self.masked.insert(login.entry.id, barrier);
             }
@@ -116,7 +123,7 @@ impl Visibility {
         if source.literals().any(|login| !visibility.is_masked(login)) {
             visibility.exposure = policy.exposure(path);
         }
-        // Such a file is granted for other reasons, and cannot be hidden.
+        // This file is granted for purposes other than registries, so it cannot be hidden.
         if source.format.does_other_work
             && let Some(exposure) = &mut visibility.exposure
         {
@@ -126,13 +133,16 @@ impl Visibility {
         if visibility.exposure.is_none() && source.literals().next().is_some() {
             visibility.tool_access = policy.tool_access(path);
         }
-        match (&mut visibility.barrier, at_locator(source, machine, policy)) {
+        match (
+            &mut visibility.barrier,
+            locator_barrier(source, machine, policy),
+        ) {
             (Some(barrier), Some(second)) if second.edits.is_empty() => barrier.edits.clear(),
             (Some(barrier), Some(second)) => barrier.edits.extend(second.edits),
             (None, second) => visibility.barrier = second,
             (Some(_), None) => {}
         }
-        // Lifting the barrier would open whichever file sandboxed code has pointed the link at.
+        // Lifting the barrier would open whichever file sandboxed code has pointed the symlink at.
         if source.control == Control::SandboxLink {
             visibility.ungranted_override = None;
             if let Some(barrier) = &mut visibility.barrier {
@@ -149,22 +159,25 @@ fn guard_of(secret: &Secret) -> Guard {
     Guard::new(secrets)
 }
 
-fn unswapped(login: &Credential, swap: &Swap) -> Option<Barrier> {
+fn substitution_barrier(login: &Credential, swap: &Swap) -> Option<Barrier> {
     let is_encoded =
         login.is_in_url() || matches!(login.scheme, Scheme::Password | Scheme::EncodedPassword);
     swap.barrier_for(login.host.as_ref(), !is_encoded)
 }
 
-/// What keeps the client from finding the file through its variable.
-fn at_locator(source: &Source, machine: &Machine, policy: &dyn Policy) -> Option<Barrier> {
+/// The barrier, if any, on the environment variable through which the client finds the file.
+fn locator_barrier(source: &Source, machine: &Machine, policy: &dyn Policy) -> Option<Barrier> {
     let (variable, is_moved) = source.locator?;
     let mut barrier = policy.variable(variable)?;
-    // The sandbox's settings may name the very same place.
+    // The sandbox's settings may set the variable to the same path.
     let place = machine.env.get(variable);
     let is_same_place = place.is_some_and(|place| policy.export(variable, place).is_none());
     if is_same_place || (!is_moved && !barrier.overwrites) {
         return None;
     }
-    barrier.reason = format!("it is found through {variable}, and {}", barrier.reason);
+    barrier.reason = format!(
+        "the path to it depends on {variable}, and {}",
+        barrier.reason
+    );
     Some(barrier)
 }

@@ -1,5 +1,8 @@
-//! Searches text for the secrets that were read. `Guard` checks single values while the sources are
-//! sealed. `ensure_no_token` is the last check, on finished text that is about to be printed or written.
+//! Searches text for the secrets that the scan has read, as a second line of defence.
+//!
+//! Guarantee: a known secret is found regardless of letter case or percent-encoding, subject to the
+//! minimum lengths below. `Guard` checks single values while the sources are sealed.
+//! `ensure_no_token` is the last check, on text that is about to be printed or written.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -8,23 +11,28 @@ use std::io;
 use super::{Secret, token_shape};
 use crate::text::encoding::{base64_decode, percent_decode};
 
-/// A shorter secret would match ordinary words by chance.
+/// The minimum length for a substring search. A shorter secret would match ordinary words by
+/// chance.
 const MIN_TO_SEARCH: usize = 8;
-/// A shorter secret is not even compared with whole path segments: `npm` is a password and a folder.
+/// The minimum length for comparing a secret with whole URL path segments. Shorter secrets are
+/// ignored: `npm` can be both a password and a folder.
 const MIN_TO_COMPARE: usize = 6;
-/// A longer secret is known by its end, since its start may be a public address or prefix.
+/// Only this many bytes at the end of a secret are searched for, because its start may be a public
+/// address or prefix.
 const MAX_TO_SEARCH: usize = 32;
 
-/// The secrets that were read, in each form that they could turn up in.
+/// The secrets that the scan has read, in each form in which they could appear. A `Guard` is built
+/// from this set.
 #[derive(Default)]
 pub struct Secrets {
     forms: BTreeSet<Vec<u8>>,
-    /// Those of the forms that no fixed text or ordinary path could equal.
+    /// The forms that look like tokens, and so cannot equal the tool's own text or an ordinary
+    /// path.
     tokens: BTreeSet<Vec<u8>>,
 }
 
 impl Secrets {
-    /// Also learns what `Bearer …`, `user:…` and base64 wrap.
+    /// Records a secret, and also the token or password inside `Bearer …`, `user:…` or base64.
     pub fn learn(&mut self, secret: &Secret) {
         let token = secret.0.trim().rsplit(' ').next().unwrap_or_default();
         let decoded = base64_decode(token).unwrap_or_default();
@@ -59,13 +67,13 @@ impl Secrets {
 }
 
 thread_local! {
-    /// The user's tokens, from the latest scan. They are global so that every place that prints or
-    /// writes can check for them, including the one that reports errors.
+    /// The user's tokens, from the latest scan. They are global so that all code that prints or
+    /// writes can check for them, including the error reporter.
     static TOKENS: RefCell<Searcher> = RefCell::default();
 }
 
-/// Makes `ensure_no_token` search for these secrets. Finished text has words of our own, which a weak
-/// password may equal, so only the secrets that look like tokens count.
+/// Sets the secrets that `ensure_no_token` searches for. Only secrets that look like tokens are
+/// used, because a weak password may equal a word in the tool's own output.
 pub fn watch_for(secrets: &Secrets) {
     TOKENS.set(Searcher::new(secrets.tokens.clone()));
 }
@@ -74,12 +82,14 @@ pub fn watch_for(secrets: &Secrets) {
 pub fn ensure_no_token(text: &str) -> io::Result<()> {
     match TOKENS.with_borrow(|tokens| !tokens.patterns.is_empty() && tokens.is_match(&fold(text))) {
         true => Err(io::Error::other(
-            "the output would show one of your tokens, so it is withheld",
+            "the output would show one of your tokens, so it is withheld; please report this as a bug",
         )),
         false => Ok(()),
     }
 }
 
+/// Detects known secrets in values from sources, so that such values are dropped before they reach
+/// a report or a projection.
 pub struct Guard {
     short: BTreeSet<Vec<u8>>,
     long: Searcher,
@@ -97,7 +107,7 @@ impl Guard {
         }
     }
 
-    /// For one value from a source.
+    /// Whether a single value from a source contains a known secret.
     pub fn trips_on(&self, value: &str) -> bool {
         let value = fold(value);
         let mut path_segments = value.split(|&byte| byte == b'/').skip(3);
@@ -105,11 +115,13 @@ impl Guard {
     }
 }
 
-/// Finds any of many short patterns. An Aho-Corasick automaton takes more than linear time to build
-/// for tens of thousands, and a project can bring that many.
+/// Searches text for any of many short patterns. An Aho-Corasick automaton is not used because it
+/// takes more than linear time to build for tens of thousands of patterns, and a project can supply
+/// that many.
 #[derive(Default)]
 struct Searcher {
-    /// Sorted, and none starts with another. So only the last one that sorts before a text can start it.
+    /// The patterns, sorted, with none a prefix of another. So only the last pattern that sorts at
+    /// or before a text can be a prefix of that text.
     patterns: Vec<Vec<u8>>,
 }
 
@@ -134,6 +146,7 @@ impl Searcher {
     }
 }
 
+/// Normalises text for comparison: percent-decoded and in lower case.
 fn fold(text: &str) -> Vec<u8> {
     percent_decode(text).as_bytes().to_ascii_lowercase()
 }
@@ -152,7 +165,7 @@ mod tests {
     }
 
     #[test]
-    fn finds_a_secret_in_any_spelling() {
+    fn finds_a_secret_in_any_case_or_encoding() {
         let guard = guard(&[
             "Bearer horse/battery",
             "YWRhOnN0YXBsZXN0YXBsZQ==",
@@ -165,7 +178,7 @@ mod tests {
     }
 
     #[test]
-    fn a_longer_secret_does_not_mask_one_that_starts_it() {
+    fn finds_a_secret_that_is_a_prefix_of_another() {
         let guard = guard(&[
             "horsebattery",
             "horsebatterya",
@@ -186,7 +199,7 @@ mod tests {
     }
 
     #[test]
-    fn a_finished_output_is_searched_for_tokens_alone() {
+    fn final_output_is_checked_for_tokens_but_not_weak_passwords() {
         guard(&["registry", "ghp_madeUpForThisTest"]);
         assert!(ensure_no_token("a=b\nc=ghp_madeUpForThisTest\n").is_err());
         assert!(ensure_no_token("registry=https://h/").is_ok());

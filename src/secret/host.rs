@@ -1,4 +1,7 @@
-//! A registry's host: the one part of its URL that reports show.
+//! A registry's host, which is the only part of its URL that reports show.
+//!
+//! Guarantee: a `Host` holds only a validated name or IP address and a port, with no credentials,
+//! path or query.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -8,10 +11,11 @@ use super::token_shape;
 
 const MAX_LENGTH: usize = 260;
 
-/// Two hosts are the same when they read the same, so `http://h` and `https://h` are one.
+/// A validated host name and port that is safe to print. Hosts are compared by their printed form,
+/// so `http://h` and `https://h` have the same host.
 #[derive(Clone, Debug)]
 pub struct Host {
-    /// Lower case, with `:port` unless it is the scheme's default.
+    /// The printed form: the lower-case name, with `:port` unless the port is the scheme's default.
     label: String,
     name_length: usize,
     port: u16,
@@ -45,7 +49,8 @@ impl Host {
         })
     }
 
-    /// From `name` or `name:port`. With no scheme to tell, both 80 and 443 count as the default.
+    /// Parses `name` or `name:port`. There is no scheme, so both 80 and 443 count as the default
+    /// port.
     pub fn parse(authority: &str) -> Option<Self> {
         if authority.contains(['/', '\\', '@', '?', '#', '%'])
             || authority.contains(char::is_whitespace)
@@ -60,7 +65,7 @@ impl Host {
         Self::of(scheme, authority)
     }
 
-    /// As `parse`, or `*.` and a domain, which stands for every name below that domain.
+    /// Parses a host, or a wildcard `*.domain` that matches every subdomain.
     pub fn parse_pattern(text: &str) -> Option<Self> {
         let Some(domain) = text.strip_prefix("*.") else {
             return Self::parse(text);
@@ -73,7 +78,8 @@ impl Host {
         })
     }
 
-    /// Whether this name or wildcard stands for the host. With no port of its own, it has every port.
+    /// Whether this name or wildcard matches `host`. Without an explicit port, it matches every
+    /// port.
     pub fn covers(&self, host: &Self) -> bool {
         let has_name = match self.name().strip_prefix('*') {
             Some(suffix) => host.name().ends_with(suffix),
@@ -107,12 +113,13 @@ impl Host {
         self.is_within("localhost") || self.address().is_some_and(|address| address.is_loopback())
     }
 
-    /// Whether it is an address of the ranges that sandboxes put into `NO_PROXY`.
+    /// Whether the host is a private or link-local IPv4 address. Sandboxes put these ranges in
+    /// `NO_PROXY`.
     pub fn is_private_address(&self) -> bool {
         matches!(self.address(), Some(IpAddr::V4(address)) if address.is_private() || address.is_link_local())
     }
 
-    /// Whether the name is `domain` or one below it.
+    /// Whether the host is `domain` or one of its subdomains.
     pub fn is_within(&self, domain: &str) -> bool {
         let rest = self.name().trim_end_matches('.').strip_suffix(domain);
         rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
@@ -145,7 +152,8 @@ impl Ord for Host {
     }
 }
 
-/// The segment of the path that is in a place where the vendor puts a token.
+/// Returns the URL path segment in which a known registry vendor puts its token, if the URL has
+/// that layout.
 pub(super) fn vendor_place<'a>(host: &Host, segments: &[&'a str]) -> Option<&'a str> {
     let is_api = |word: &str| {
         [
@@ -158,7 +166,8 @@ pub(super) fn vendor_place<'a>(host: &Host, segments: &[&'a str]) -> Option<&'a 
         [token, account, ..] if host.is_within("fury.io") && !is_api(token) && !is_api(account) => {
             Some(token)
         }
-        // Cloudsmith: /TOKEN/owner/repository, where `public` and `basic` stand for none.
+        // Cloudsmith: /TOKEN/owner/repository, where `public` and `basic` mean that there is no
+        // token.
         [token, _, ..]
             if host.name() == "dl.cloudsmith.io" && !["public", "basic"].contains(&token) =>
         {
@@ -166,7 +175,7 @@ pub(super) fn vendor_place<'a>(host: &Host, segments: &[&'a str]) -> Option<&'a 
         }
         [_, _, "auth", token, ..] if host.is_within("myget.org") => Some(token),
         ["priv", token, ..] if host.is_within("packagecloud.io") => Some(token),
-        // conda: /t/TOKEN/channel, also below a prefix.
+        // conda: /t/TOKEN/channel, possibly after a path prefix.
         _ => segments
             .windows(2)
             .find(|pair| pair[0] == "t")

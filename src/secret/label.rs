@@ -1,4 +1,7 @@
-//! Text from a source that was checked for its kind. No other text of a source reaches an output.
+//! Validation of names, paths and options that are read from a source.
+//!
+//! Guarantee: apart from hosts and scrubbed URLs, text from a source reaches an output only as a
+//! `Label`, and each constructor checks the text for its kind.
 
 use std::fmt;
 use std::ops::Deref;
@@ -11,12 +14,13 @@ const MAX_NAME_BYTES: usize = 256;
 const MAX_PATH_BYTES: usize = 4096;
 const SEPARATORS: [char; 7] = [' ', ',', '/', ':', '@', '|', '!'];
 
+/// Text that has been checked for secrets, and so may be printed or written to a projection.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Label(String);
 
 impl Label {
-    /// A registry's name or id, a scope, or a pattern. Machines make up such names in lower case,
-    /// so one that is merely random passes.
+    /// Validates a registry name or id, a scope, or a pattern. Generated names are often random
+    /// lower-case text, so such text is accepted.
     pub fn name(text: &str) -> Option<Self> {
         let is_allowed = |c: char| c.is_alphanumeric() || " ._-+@*!?,:/|~^()[]".contains(c);
         let is_name = text.len() <= MAX_NAME_BYTES
@@ -27,7 +31,8 @@ impl Label {
         is_name.then(|| Self(text.to_owned()))
     }
 
-    /// Names of packages, hosts or channels. None of them may look like a token at all.
+    /// Validates a list of package, host or channel names. This is stricter than `name`: no item
+    /// may look like a token at all.
     pub fn names(text: &str) -> Option<Self> {
         if text.is_empty() || text.split(SEPARATORS).any(token_shape::is_token) {
             return None;
@@ -35,7 +40,8 @@ impl Label {
         Self::name(text)
     }
 
-    /// A path that exists is what it seems to be. Another may have had a line or a login run into it.
+    /// Validates a file path. A path that does not exist is checked more strictly, because in a
+    /// damaged file another line or a login may have been joined to it.
     pub fn path(text: &str, exists: bool) -> Option<Self> {
         let is_unsafe = |c: char| steers(c) || c == char::REPLACEMENT_CHARACTER;
         if text.is_empty() || text.len() > MAX_PATH_BYTES || text.contains(is_unsafe) {
@@ -46,7 +52,8 @@ impl Label {
         (exists || is_plain).then(|| Self(text.to_owned()))
     }
 
-    /// Options that each start with one of these, and go on with a short plain value at most.
+    /// Validates space-separated options. Each must be one of the prefixes in `starts`, followed by
+    /// at most a short plain value.
     pub fn options(text: &str, starts: &[&str]) -> Option<Self> {
         const MAX_VALUE_BYTES: usize = 8;
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "+-".contains(c);
@@ -60,20 +67,21 @@ impl Label {
             .then(|| Self(text.to_owned()))
     }
 
-    /// The `CERTIFICATE` blocks of a bundle, if it has any.
+    /// Extracts the `CERTIFICATE` blocks of a PEM bundle, or returns `None` if there are none.
     pub fn certificates(bundle: &str) -> Option<Self> {
         let blocks = pem::certificates(bundle);
         (!blocks.is_empty()).then_some(Self(blocks))
     }
 
-    /// Whether free text, such as a command's word, has a login or something like a token in it.
+    /// Whether free text, such as a command-line argument, contains credentials or something that
+    /// looks like a token.
     pub fn may_hold_secret(text: &str) -> bool {
         let mut words = text.split(|c: char| c.is_whitespace() || "\"'=,{}".contains(c));
         words
             .any(|word| is_address_with_secret(word) || word.split(SEPARATORS).any(is_surely_token))
     }
 
-    /// A word of our own.
+    /// Wraps a string constant of this program, which needs no check.
     pub fn fixed(word: &'static str) -> Self {
         Self(word.to_owned())
     }
@@ -87,7 +95,8 @@ fn is_surely_token(word: &str) -> bool {
     token_shape::has_vendor_prefix(word) || token_shape::is_misplaced_token(word)
 }
 
-/// Whether the word has a login, or something where a vendor's address has its token.
+/// Whether the text contains `user:password@`, or is an address with a segment where a known vendor
+/// puts its token.
 fn is_address_with_secret(word: &str) -> bool {
     let has_login = word
         .rsplit_once('@')

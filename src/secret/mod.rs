@@ -1,6 +1,8 @@
-//! The types that keep secrets from the outputs: what holds one, and what was checked to hold none.
+//! The types that keep secrets out of the output. `Secret` holds a secret, and `CleanUrl`, `Host`
+//! and `Label` hold text that was checked to contain none.
 //!
-//! A `Secret`'s text is private to this module. `gate` alone takes it out, and only into a process.
+//! Guarantee: the text of a `Secret` is private to this module. Only `gate` takes it out, and only
+//! to pass it to a process.
 
 mod expiry;
 pub mod gate;
@@ -19,13 +21,15 @@ pub use url::{CleanUrl, Flaw, Scrubbed, UserInfo, scrub};
 
 use crate::text::encoding::{base64_decode, percent_decode};
 
-/// A shorter secret could equal an ordinary value by chance.
+/// The minimum length of a secret that `is_in` looks for. A shorter secret could equal an ordinary
+/// value by chance.
 const MIN_TO_COMPARE: usize = 8;
-/// A shorter one could also be a part of such a value.
+/// The minimum length for a substring search. A shorter secret could be part of an ordinary value,
+/// so it must match a whole word.
 const MIN_TO_SEARCH: usize = 16;
 
-/// A value that must not be shown. It has no `Display`, `Debug` or `Serialize`, and no method
-/// gives its text.
+/// A token, password or other value that must not be shown. It has no `Display`, `Debug` or
+/// `Serialize`, and no method returns its text.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Secret(String);
 
@@ -34,12 +38,13 @@ impl Secret {
         Self(value.into())
     }
 
-    /// What it stands for, if it is text in base64.
+    /// Decodes the secret if it is base64-encoded text, and otherwise returns it unchanged.
     pub fn decoded(&self) -> Self {
         base64_decode(&self.0).map_or_else(|| self.clone(), Self)
     }
 
-    /// The token of `Bearer token`, or the password of `user:password`, also in base64.
+    /// Extracts the token from `Bearer token`, or the password from `user:password`, which may be
+    /// base64-encoded.
     pub fn without_scheme_and_user(&self) -> Self {
         let last = self.0.rsplit(' ').next().unwrap_or_default();
         let pair = base64_decode(last).filter(|pair| pair.contains(':'));
@@ -50,7 +55,8 @@ impl Secret {
         })
     }
 
-    /// Whether a text holds it: anywhere, or for a short one as a word of its own.
+    /// Whether `text` contains this secret. A short secret must appear as a whole word, and a very
+    /// short one never matches.
     pub fn is_in(&self, text: &Self) -> bool {
         let secret = self.0.as_str();
         if secret.len() < MIN_TO_COMPARE {
@@ -69,7 +75,8 @@ impl Secret {
         })
     }
 
-    /// The text, with what its percent-encoding and its base64 stand for, to be searched by `is_in`.
+    /// Prepares text to be searched by `is_in`, by appending its percent-decoded and base64-decoded
+    /// forms.
     pub fn in_every_spelling(text: &str) -> Self {
         let words = text.split(|c: char| c.is_whitespace() || "\"'=:".contains(c));
         let decoded = words

@@ -1,7 +1,11 @@
-//! Whether a text is likelier to be random than a name, by how many bits each would take to spell it.
+//! Estimates whether text is random or a human-chosen name, by comparing the bits needed to encode
+//! it as each.
+//!
+//! This is a heuristic with no guarantee. `docs/path-tokens.md` gives the error rates.
 
-/// The bits that one letter takes after another, in rows and columns from `a` to `z`. Each is -log2 of how often it
-/// follows in the words of Debian 12's package names, rounded, and 9 at most.
+/// The cost in bits of one letter (column) following another (row), from `a` to `z`. Each digit is
+/// -log2 of the pair's frequency in the words of Debian 12's package names, rounded and capped at
+/// 9.
 #[rustfmt::skip]
 const NEXT_LETTER_BITS: [&[u8; 26]; 26] = [
     b"85447758596443849343567767", b"45454556456446457445466667", b"37564773593468359454578879",
@@ -15,21 +19,22 @@ const NEXT_LETTER_BITS: [&[u8; 26]; 26] = [
     b"45454657687444437534676797", b"36662677387556478656677644",
 ];
 
-/// Abbreviations that are common in names, and that the letter pairs would take for random.
+/// Abbreviations that are common in names, but that the letter-pair table would score as random.
 #[rustfmt::skip]
 const ABBREVIATIONS: [&str; 20] = [
     "3rd", "a11y", "amd64", "arm64", "aws", "b2b", "e2e", "ec2", "i18n", "jdk", "k8s", "l10n", "log4j", "npm", "p2p",
     "pkg", "s3", "sdk", "slf4j", "x86",
 ];
 
-/// By how many bits a name's spelling must be longer than a random text's. A name in one case needs
-/// the wider margin, because nothing shows where its words start.
+/// How many more bits text must cost as a name than as random text to count as random. Single-case
+/// text needs the wider margin, because nothing shows where its words start.
 const MARGIN_FOR_BOTH_CASES: f32 = 6.0;
 const MARGIN_FOR_ONE_CASE: f32 = 10.0;
-/// The same for the most random stretch of a text, which finds a token after a long name.
+/// The margin in bits for the most random substring of a text. This detects a token that follows a
+/// long name.
 const MARGIN_FOR_A_STRETCH: f32 = 24.0;
 
-/// The parts that a name is made of: `MyAPI-npm2` has one of each.
+/// The kinds of word that a name is split into. `MyAPI-npm2` has one of each.
 #[derive(Clone, Copy, PartialEq)]
 enum Word {
     Separator,
@@ -39,7 +44,7 @@ enum Word {
     Number,
 }
 
-/// The bits that one kind of word takes after another, in rows and columns in the order of `Word`.
+/// The cost in bits of one kind of word (column) following another (row), in the order of `Word`.
 const NEXT_WORD_BITS: [[f32; 5]; 5] = [
     [1.0, 1.0, 2.0, 4.0, 4.0],
     [1.0, 0.0, 4.0, 6.0, 4.0],
@@ -48,7 +53,7 @@ const NEXT_WORD_BITS: [[f32; 5]; 5] = [
     [1.0, 4.0, 3.0, 4.0, 0.0],
 ];
 
-/// For each kind of word, the bits that a length of 1, 2, and so on up to 6 or more takes.
+/// For each kind of word, the cost in bits of a length of 1, 2, and so on up to 6 or more.
 const LENGTH_BITS: [[f32; 6]; 5] = [
     [0.0; 6],
     [5.0, 4.0, 2.5, 2.5, 3.0, 3.0],
@@ -57,6 +62,7 @@ const LENGTH_BITS: [[f32; 6]; 5] = [
     [1.0, 2.0, 3.0, 3.0, 4.0, 4.0],
 ];
 
+/// Whether the text is more likely to be random than to be a name.
 pub fn is_high(text: &str) -> bool {
     let has = |class: fn(&u8) -> bool| text.as_bytes().iter().any(class);
     let has_both_cases = has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
@@ -92,7 +98,8 @@ pub fn is_high(text: &str) -> bool {
     whole > margin
 }
 
-/// The word that a text starts with. An abbreviation counts as a separator, since both are signs of a name.
+/// Returns the first word of the text and its kind. An abbreviation counts as a separator, because
+/// both suggest a name.
 fn first_word(text: &[u8]) -> (Word, &[u8]) {
     let abbreviation_at = |at: usize| {
         let mut all = ABBREVIATIONS.iter().filter_map(|known| {
@@ -124,7 +131,7 @@ fn first_word(text: &[u8]) -> (Word, &[u8]) {
     (kind, &text[..=more.count()])
 }
 
-/// The bits that a word of this kind takes in a name.
+/// The cost in bits of encoding a word of this kind as part of a name.
 fn bits_of(kind: Word, word: &[u8]) -> f32 {
     let length = LENGTH_BITS[kind as usize][word.len().min(6) - 1];
     let index = |letter: u8| usize::from(letter.to_ascii_lowercase() - b'a');

@@ -1,9 +1,12 @@
-//! Values that refer to variables, in each client's own syntax.
+//! Parses and expands environment variable references in config values, in each client's syntax.
+//!
+//! Guarantee: expansion reads only the `Variables` that the caller passes, so an untrusted source
+//! can be given none.
 
 use super::token_shape;
 use crate::text::is_variable_name;
 
-/// Where the values of variables come from.
+/// A lookup of environment variables by name, for expanding references.
 pub trait Variables {
     fn value(&self, name: &str) -> Option<&str>;
 }
@@ -15,23 +18,25 @@ impl<const N: usize> Variables for [(&str, &str); N] {
     }
 }
 
+/// The syntax that a client uses for environment variable references in its config files.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Syntax {
     /// The client expands nothing.
     None,
-    /// `${VAR}`, `${VAR?}`, and backslashes before them.
+    /// npm's syntax: `${VAR}` and `${VAR?}`, which a backslash escapes.
     Npm,
-    /// `${VAR}`, `${VAR-default}`, `${VAR:-default}`.
+    /// Yarn Berry's syntax: `${VAR}`, `${VAR-default}` and `${VAR:-default}`.
     Berry,
-    /// `$VAR` and `${VAR}`.
+    /// Shell syntax: `$VAR` and `${VAR}`.
     Shell,
-    /// `${env.VAR}` and `${VAR}`.
+    /// Maven's syntax: `${env.VAR}` and `${VAR}`.
     Maven,
-    /// `%VAR%`.
+    /// NuGet's syntax: `%VAR%`.
     Nuget,
 }
 
-/// It may hold a secret, so it has no `Debug`.
+/// One part of a config value: literal text or a variable reference. It may hold a secret, so it
+/// has no `Debug`.
 #[derive(Clone)]
 pub enum Piece<'a> {
     Text(&'a str),
@@ -73,7 +78,8 @@ impl Syntax {
         pieces
     }
 
-    /// The variable that starts after an opener, and its length.
+    /// Parses the variable reference that follows a `$` or `%`, and returns it with its length in
+    /// bytes.
     fn variable_at(self, rest: &str) -> Option<(Piece<'_>, usize)> {
         let braced = || {
             let inside = rest.strip_prefix('{')?;
@@ -133,7 +139,8 @@ impl Syntax {
             .then_some(name)
     }
 
-    /// The value with its variables filled in, unless one has no value.
+    /// Expands the variable references in a value. Returns `None` if a variable is unset and has no
+    /// default.
     pub fn expand(self, value: &str, env: &dyn Variables) -> Option<String> {
         self.split(value)
             .iter()
@@ -142,8 +149,8 @@ impl Syntax {
     }
 }
 
-/// Whether a value is only a variable's name, in whichever syntax. Where the client does not expand
-/// that, it is a mistake or another tool's template, and no secret.
+/// Whether a value is only a variable reference, in any client's syntax. If the client does not
+/// expand it, the value is a mistake or another tool's template, and not a secret.
 pub fn is_placeholder(value: &str) -> bool {
     let value = value.trim_start_matches('\\');
     if let Some(name) = value
@@ -153,7 +160,7 @@ pub fn is_placeholder(value: &str) -> bool {
         let is_name_part = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
         return name.chars().all(is_name_part) && !token_shape::is_token(name);
     }
-    // A password may well start with a `$`, so this takes a name that is plainly a variable's.
+    // A real password may start with `$`, so require a name that is clearly a variable's.
     let in_percent_signs = value
         .strip_prefix('%')
         .and_then(|rest| rest.strip_suffix('%'));
@@ -191,7 +198,7 @@ mod tests {
     }
 
     #[test]
-    fn npm_expansion() {
+    fn npm_syntax_expands_references_and_honours_escapes() {
         for (value, expanded) in [
             ("a${V}b", "axb"),
             (r"\${V}", "${V}"),

@@ -1,14 +1,16 @@
-//! Tells a token from a name by its looks. `docs/path-tokens.md` has the method and the error rates.
+//! Distinguishes tokens from names by vendor prefix and randomness.
+//!
+//! This is a heuristic with no guarantee. `docs/path-tokens.md` has the method and the error rates.
 
 use super::randomness;
 
-/// Prefixes that vendors give their tokens, and nothing else has.
+/// Vendor prefixes that only tokens have.
 #[rustfmt::skip]
 const PREFIXES: &[&str] = &[
     "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "gldt-", "glcbt-", "glptt-", "gloas-", "pypi-AgE",
     "AKCp", "cmVmdGtu", "NpmToken.", "ya29.", "dckr_pat_", "bkua_", "bkrt_", "xoxb-", "xoxp-",
 ];
-/// These start names too, such as `npm_mirror` or `ASIA-team`.
+/// Token prefixes that ordinary names can have too, such as `npm_mirror` or `ASIA-team`.
 const SHARED_PREFIXES: &[&str] = &[
     "npm_",
     "pypi-",
@@ -23,11 +25,13 @@ const SHARED_PREFIXES: &[&str] = &[
 const MIN_AFTER_PREFIX: usize = 8;
 const MIN_RANDOM: usize = 16;
 
+/// Whether the text looks like a token: it has a vendor's prefix or appears random.
 pub fn is_token(word: &str) -> bool {
     has_vendor_prefix(word) || is_random(word)
 }
 
-/// For hosts and names, where a damaged file can put a token. Machines make up lower-case ones, so those pass.
+/// Whether a host or name is really a token, as can happen in a damaged file. Only mixed-case text
+/// counts, because generated names are often random lower-case text.
 pub fn is_misplaced_token(name: &str) -> bool {
     let has_both_cases = name.contains(|c: char| c.is_ascii_uppercase())
         && name.contains(|c: char| c.is_ascii_lowercase());
@@ -104,7 +108,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_prefix_that_names_have_too_needs_more_evidence() {
+    fn an_ambiguous_prefix_alone_does_not_make_a_token() {
         for token in [
             "ghp_shortword",
             "npm_ABCdefghi",

@@ -1,4 +1,7 @@
-//! The scrubber, and the URL type that only it can make.
+//! The URL scrubber, which separates a registry URL from the credentials in it.
+//!
+//! Guarantee: a URL from a source becomes a `CleanUrl` only through `scrub`, which removes the
+//! credentials and rejects a URL that may hold a secret elsewhere.
 
 use std::sync::LazyLock;
 
@@ -9,10 +12,11 @@ use super::{Host, Secret, token_shape};
 use crate::text::encoding::{has_only_valid_escapes, percent_decode};
 
 const MAX_URL_BYTES: usize = 2048;
-/// Stands for a variable that is not expanded, while the URL is taken apart.
+/// The placeholder for an unexpanded variable while a URL is being parsed.
 const HOLE: char = '\u{0}';
 
-/// A URL with no userinfo, query, fragment, variable or token-like segment. It has no `Display`: reports show hosts.
+/// A URL that is safe to write to a projection: it has no credentials, query, fragment, variable or
+/// token-like path segment. It has no `Display`, because reports show only hosts.
 #[derive(Clone, PartialEq)]
 pub struct CleanUrl {
     spelled: String,
@@ -20,7 +24,7 @@ pub struct CleanUrl {
 }
 
 impl CleanUrl {
-    /// An address that never resolves, for a client that must not fall back to its default.
+    /// A URL that never resolves, for a client that must not fall back to its default registry.
     pub fn dead_end() -> &'static Self {
         static DEAD_END: LazyLock<CleanUrl> = LazyLock::new(|| CleanUrl {
             spelled: "https://refused.invalid/".to_owned(),
@@ -29,37 +33,37 @@ impl CleanUrl {
         &DEAD_END
     }
 
-    /// As the user wrote it, less the userinfo.
+    /// The URL as the user wrote it, without the credentials.
     pub fn spelled(&self) -> &str {
         &self.spelled
     }
 
-    /// With a lower-case host, no default port and a final slash.
+    /// The normalised URL: lower-case host, no default port, and a trailing slash.
     pub fn normal(&self) -> &str {
         &self.normal
     }
 
-    /// Whether it leads to its host in the clear.
+    /// Whether the URL uses an unencrypted scheme, `http` or `git`.
     pub fn is_plain_text(&self) -> bool {
         let scheme = self.normal.split(':').next().unwrap_or_default();
         matches!(scheme.rsplit('+').next(), Some("http" | "git"))
     }
 
-    /// With no final slash, so it is empty at the root.
+    /// The URL's path without a trailing slash, so the root is the empty string.
     pub fn path(&self) -> &str {
         let rest = self.normal.split_once("://").map_or("", |(_, rest)| rest);
         rest.find('/')
             .map_or("", |at| rest[at..].trim_end_matches('/'))
     }
 
-    /// The scheme with its `://`, and the rest: a login goes between the two.
+    /// Splits the URL after `://`, where credentials would be inserted.
     pub fn split_for_login(&self) -> (&str, &str) {
         self.spelled
             .split_at(self.spelled.find("://").map_or(0, |at| at + 3))
     }
 }
 
-/// Why a URL cannot be written out.
+/// The reason why a URL cannot safely be written to a projection.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Flaw {
     Malformed,
@@ -70,26 +74,28 @@ pub enum Flaw {
     TokenInPath,
     HostInPath,
     HoldsSecret,
-    /// A name or a word of the mapping is no plain one.
+    /// The mapping has a name, or a keyword in place of a URL, that failed validation.
     BadName,
 }
 
-/// A URL taken apart. It has no `Debug`, since it holds secrets.
+/// The result of `scrub`: a URL split into its safe parts and its secrets. It has no `Debug`,
+/// because it holds secrets.
 pub struct Scrubbed {
     pub host: Option<Host>,
     pub url: Result<CleanUrl, Flaw>,
     pub login: Option<UserInfo>,
-    /// What is almost surely a token in the path, the query or a garbled login.
+    /// A probable token found in the path, in the query or in malformed credentials.
     pub stray_secret: Option<Secret>,
 }
 
-/// A URL's userinfo, percent-decoded, with NUL in each variable's place.
+/// The `user:password` part of a URL, percent-decoded, with NUL in place of each variable.
 pub struct UserInfo {
     pub user: String,
     pub password: String,
-    /// The variable that is exactly the password, or the name where there is no password.
+    /// The variable that supplies the whole password, or the whole user name if there is no
+    /// password.
     pub variable: Option<String>,
-    /// What must be kept out of every output.
+    /// The part of the credentials that must be kept out of all output.
     pub secret: Secret,
 }
 
@@ -104,7 +110,8 @@ impl Scrubbed {
     }
 }
 
-/// `env` gives the variables that may be expanded. `is_trusted` says whose paths are taken as they are.
+/// Splits a URL into its host, a clean URL and any secrets. `env` has the variables that may be
+/// expanded. `is_trusted` selects the hosts whose URL paths are not checked for tokens.
 pub fn scrub(
     value: &str,
     syntax: Syntax,
@@ -162,7 +169,8 @@ pub fn scrub(
     }
 }
 
-/// Expands the variables that make up the scheme and the host, and leaves a hole for each other one.
+/// Expands the variables in a URL's scheme and host, and replaces every other variable with `HOLE`.
+/// Also returns the name of the last variable in the credentials.
 fn fill_host<'a>(pieces: &[Piece<'a>], env: &dyn Variables) -> (String, Option<&'a str>) {
     let (mut text, mut login_variable) = (String::new(), None);
     let last_at_sign = pieces
@@ -182,7 +190,7 @@ fn fill_host<'a>(pieces: &[Piece<'a>], env: &dyn Variables) -> (String, Option<&
             }
             (_, Some(value)) if !in_path => match value.trim_end_matches('/').find(['/', '?', '#'])
             {
-                // A value that stands for a host, and runs on past it.
+                // The variable supplies the host but continues into a path, which may be secret.
                 Some(end) if after_scheme.is_some() && !value.contains('@') => {
                     text.extend([&value[..end], "/\0"])
                 }
@@ -216,7 +224,8 @@ fn is_scheme(scheme: &str) -> bool {
         .any(|known| known.eq_ignore_ascii_case(transport))
 }
 
-/// An `@` after the authority means that a password held a `/`, unless it marks a scope or an Azure feed's view.
+/// Whether an `@` follows the authority, which suggests a password with an unescaped `/`. An `@`
+/// that marks an npm scope or an Azure feed's view does not count.
 fn has_misplaced_at_sign(tail: &str) -> bool {
     let (path, query) = tail.split_once(['?', '#']).unwrap_or((tail, ""));
     let is_host = |(before, after): (&str, &str)| {
@@ -245,7 +254,7 @@ fn login(userinfo: &str, address: &str, variable: Option<&str>) -> Option<UserIn
         return None;
     }
     let guarded = if password.is_empty() && address.to_lowercase().contains(&user.to_lowercase()) {
-        // A name that is also in the host is public, and must not trip the guard.
+        // A user name that also appears in the host is public, and must not trigger the guard.
         String::new()
     } else if user_is_token && !password.is_empty() {
         format!("{password}:{user}")
@@ -260,6 +269,8 @@ fn login(userinfo: &str, address: &str, variable: Option<&str>) -> Option<UserIn
     })
 }
 
+/// Checks the path, query and fragment of a URL. Returns the reason to reject the URL, and any
+/// secret found there.
 fn inspect_tail(
     tail: &str,
     host: Option<&Host>,
@@ -340,7 +351,7 @@ mod tests {
     }
 
     #[test]
-    fn clean_urls() {
+    fn urls_are_normalised_and_lose_their_credentials() {
         for (value, normal) in [
             ("HTTPS://ada:p@ss@H.test:443/a", "https://h.test/a/"),
             ("https://${HOST}/@acme/", "https://h.test/@acme/"),
@@ -360,7 +371,7 @@ mod tests {
     }
 
     #[test]
-    fn flaws_and_whether_the_host_may_be_named() {
+    fn a_rejected_url_reports_its_flaw_and_only_a_safe_host() {
         for (value, flaw, has_host) in [
             ("https://h.test/?k=v", Flaw::Query, true),
             ("https://h.test/a;jsessionid=1", Flaw::Query, true),

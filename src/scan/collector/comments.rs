@@ -1,4 +1,7 @@
-//! Tokens that were commented out. No client uses them, but code that reads the file gets them too.
+//! Finds tokens in the comments of config files. No client uses them, but any code that can read
+//! the file can steal them.
+//!
+//! Guarantee: a token found here is stored only as a `Secret`, and is never used as a login.
 
 use std::collections::BTreeSet;
 
@@ -7,21 +10,24 @@ use crate::model::{COMMENTED, Held, Importance, Owner};
 use crate::secret::{Host, Secret, token_shape};
 use crate::text::host_in_address;
 
-/// One finding says it all, and a project's file can have any number.
-const MOST_TOKENS: usize = 16;
+/// The most commented-out tokens recorded per file. One finding is enough, and a project's file can
+/// have any number.
+const MAX_TOKENS: usize = 16;
 
-/// The words in a key that make the value after it a login.
+/// A key that contains one of these words is taken to have a credential as its value.
 const KEY_WORDS: [&str; 4] = ["token", "password", "auth", "secret"];
 
 impl Collector<'_> {
-    /// Adds each token in the file's comments as a credential that can only leak.
+    /// Records each token in the file's comments as a credential that no client uses but that can
+    /// still leak.
     pub(in crate::scan) fn commented_tokens(&mut self, text: &str) {
         let is_script = self.path().and_then(|path| path.extension());
         let is_script = is_script.is_some_and(|ending| ending == "gradle" || ending == "kts");
         let found = comments(text, is_script)
             .filter_map(|(line, comment)| Some((line, token_in(comment)?, host_in(comment))));
-        for (line, token, host) in found.take(MOST_TOKENS) {
-            // A parser may have taken the text for a value, as netrc's does.
+        for (line, token, host) in found.take(MAX_TOKENS) {
+            // The format's parser may already have read this text as a value, as the netrc parser
+            // does.
             let secret = Secret::new(token);
             let mut known = self.source.credentials.iter();
             if known.any(|own| {
@@ -37,7 +43,7 @@ impl Collector<'_> {
     }
 }
 
-/// Each line's comment, with the line's number.
+/// Returns the comment on each line that has one, with the line number.
 fn comments(text: &str, is_script: bool) -> impl Iterator<Item = (u32, &str)> {
     let (open, close) = if is_script {
         ("/*", "*/")
@@ -60,7 +66,8 @@ fn comments(text: &str, is_script: bool) -> impl Iterator<Item = (u32, &str)> {
     })
 }
 
-/// A word with a vendor's prefix, or a random one that follows a login's key or is a URL's password.
+/// Finds a token in a comment: text with a vendor's prefix, or random text that follows a
+/// credential key or is a URL's password.
 fn token_in(comment: &str) -> Option<&str> {
     let is_separator = |c: char| c.is_whitespace() || "=:\"'<>,;@()`".contains(c);
     let (mut rest, mut previous) = (comment, "");
@@ -83,13 +90,13 @@ fn token_in(comment: &str) -> Option<&str> {
     None
 }
 
-/// npm's older tokens have this form.
+/// Whether the text is a GUID, the format of older npm tokens.
 fn is_guid(word: &str) -> bool {
     word.split('-').map(str::len).eq([8, 4, 4, 4, 12])
         && word.chars().all(|c| c == '-' || c.is_ascii_hexdigit())
 }
 
-/// Such as `ghp_xxxxxxxxxxxx` or `glpat-YOUR_TOKEN_HERE`.
+/// Whether the text is an example token, such as `ghp_xxxxxxxxxxxx` or `glpat-YOUR_TOKEN_HERE`.
 fn is_example(word: &str) -> bool {
     let lower = word.to_ascii_lowercase();
     let mut hints = [
@@ -109,7 +116,7 @@ fn host_in(comment: &str) -> Option<Host> {
     let (_, rest) = comment.split_once("//")?;
     let authority = rest.split(['/', ' ', '"', '\'']).next()?;
     let host = host_in_address(authority);
-    // A password with a slash in it would leave a part of itself in the host's place.
+    // If a password contains a slash, part of the password would be mistaken for the host.
     let is_sure = host.contains('.') && !rest[authority.len()..].contains('@');
     Host::parse(host).filter(|_| is_sure)
 }

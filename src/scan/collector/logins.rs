@@ -1,4 +1,6 @@
-//! How a reader hands over a credential.
+//! The `Collector` methods with which a reader records credentials.
+//!
+//! Guarantee: a token or password is stored only as a `Secret`, and is registered with the guard.
 
 use super::Collector;
 use crate::model::{Credential, Held, Importance, Owner, Scheme, Source, USERINFO, UserName};
@@ -8,13 +10,14 @@ use crate::syntax::Node;
 use std::collections::BTreeSet;
 
 impl Collector<'_> {
-    /// A table's `token`, which is sent as Bearer, and its `username` and `password`.
+    /// Records a table's `token`, which is sent as a Bearer token, and its `username` and
+    /// `password`.
     pub fn token_and_password(&mut self, table: &Node, owner: Owner) {
         self.token_at(table, "token", &owner, Scheme::Bearer);
         self.password_at(table, "username", owner);
     }
 
-    /// A table's `password`, which is sent with the name under `user_key`.
+    /// Records a table's `password`, with the user name found under `user_key`.
     pub fn password_at(
         &mut self,
         table: &Node,
@@ -26,7 +29,7 @@ impl Collector<'_> {
         self.password(node.line, "password", user, node.text_or_empty(), owner)
     }
 
-    /// A credential that the client sends in this way.
+    /// Records a token that the client sends with the given authentication scheme.
     pub fn token(&mut self, line: u32, value: &str, owner: Owner, scheme: Scheme) {
         if let Some(credential) = self.credential(line, "", value, owner) {
             credential.scheme = scheme;
@@ -47,7 +50,8 @@ impl Collector<'_> {
         } else {
             &login.password
         };
-        // A keyring finds the password by a vendor's name.
+        // A vendor's fixed user name is no secret: the client uses it to look up the password in a
+        // keyring.
         let is_fixed = is_name_alone && matches!(UserName::of(&login.user), UserName::Fixed(_));
         if is_fixed || (is_placeholder(secret) && !token_shape::is_token(&login.user)) {
             return self.leave_out(line);
@@ -78,7 +82,7 @@ impl Collector<'_> {
         }
     }
 
-    /// A token or a password. An empty one is none, and nor is a placeholder.
+    /// Records a token or password. Empty values and placeholders are skipped.
     pub fn credential(
         &mut self,
         line: u32,
@@ -103,7 +107,7 @@ impl Collector<'_> {
         Some(credential)
     }
 
-    /// A password, and the name that is sent with it.
+    /// Records a password and the user name that is sent with it.
     pub fn password(
         &mut self,
         line: u32,
@@ -120,13 +124,15 @@ impl Collector<'_> {
         Some(credential.sent_as(Scheme::Password).with_user(&user))
     }
 
-    /// The variable that is being read is a password, and this other one has its name.
+    /// Records the environment variable being read as a password, with the user name taken from
+    /// `user_variable`.
     pub fn password_in_variable(&mut self, password: &str, user_variable: &str, owner: Owner) {
         let user = self.value_of(user_variable).unwrap_or_default();
         self.password(0, "", user, password, owner);
     }
 
-    /// The credential under a key of a table, which the client sends in this way.
+    /// Records the token under `key` in a table, which the client sends with the given
+    /// authentication scheme.
     pub fn token_at(
         &mut self,
         table: &Node,
@@ -139,10 +145,11 @@ impl Collector<'_> {
         Some(credential.sent_as(scheme))
     }
 
-    /// A login that the client finds elsewhere for each private registry read so far, or else for
-    /// the main one.
+    /// Records a credential provider: the client gets a login elsewhere for each private registry
+    /// read so far, or for the default registry if there are none.
     pub fn provider(&mut self, line: u32) {
-        // A variable has no mappings of its own, and serves those of its client's other sources.
+        // An environment variable has no mappings of its own, so it applies to those in its
+        // client's other sources.
         let is_served = |other: &&Source| {
             self.source.variable().is_some()
                 && other.is_trusted()
@@ -160,19 +167,21 @@ impl Collector<'_> {
         }
     }
 
-    /// A token helper, a key file or an encrypted password.
+    /// Records a credential whose value the source does not hold: a token helper, a key file or an
+    /// encrypted password.
     pub fn credential_elsewhere(&mut self, line: u32, owner: Owner) -> &mut Credential {
         self.add_credential(line, "", Held::Elsewhere, owner)
     }
 
-    /// A secret that no install depends on.
+    /// Records a secret that no install needs, but that can still leak.
     pub fn inert_secret(&mut self, line: u32, value: &str, owner: Owner) {
         if let Some(credential) = self.credential(line, "", value, owner) {
             credential.importance = Importance::Inert;
         }
     }
 
-    /// As `address`, for a login whose host need not serve any package, as those of netrc need not.
+    /// Scrubs a URL like `address`, but records its login as a netrc-style machine login, whose
+    /// host need not be a registry.
     pub fn machine_address(&mut self, line: u32, url: &str) -> Scrubbed {
         let known = self.source.credentials.len();
         let address = self.address(line, url);

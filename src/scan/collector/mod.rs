@@ -1,4 +1,8 @@
-//! What a format's reader hands its raw values to. Secrets go to the guard, and no further.
+//! The collector, which turns the raw values that a reader parses into mappings, credentials and
+//! settings.
+//!
+//! Guarantee: text from a source is stored only as a `Secret` or as a checked type (`CleanUrl`,
+//! `Host` or `Label`). An untrusted source cannot expand environment variables.
 
 mod comments;
 mod logins;
@@ -16,45 +20,50 @@ use crate::secret::{Flaw, Host, Label, Scrubbed, Secret, Secrets, scrub};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-/// A reader may hand over one long value many times, as when a file has variables or aliases.
+/// The limit on the total size of the values from one source. Variables or aliases in a file can
+/// make a reader pass one long value many times.
 const MAX_BYTES_TAKEN: usize = 16 * 1024 * 1024;
 
-/// Each is compared with the next, and a project can name any number of regions.
+/// The limit on download hosts per source. Each new host is compared with all earlier ones, and a
+/// project can name any number of regions.
 const MAX_DOWNLOAD_HOSTS: usize = 64;
 
-/// Takes the raw values of one source from its reader, and keeps what was checked to hold no secret.
+/// Receives the raw values of one source from its reader. It wraps secrets in `Secret`, and keeps
+/// other text only after checking it.
 pub struct Collector<'a> {
     pub(super) source: &'a mut Source,
-    /// Those that were read before it.
+    /// The sources that were read before this one.
     pub(super) earlier: &'a [Source],
     pub(super) machine: &'a Machine,
-    /// Empty for a source that is not trusted.
+    /// The environment variables that the source may refer to. Empty for an untrusted source.
     pub(super) env: &'a Environment,
     pub(super) syntax: Syntax,
     pub(super) secrets: &'a mut Secrets,
     pub(super) trusted_paths: &'a [Host],
     pub(super) next_id: &'a mut usize,
-    /// While set, entries are ones that the client does not use, and only their secrets count.
+    /// Whether the client ignores the entries now being read. Only their secrets are recorded.
     pub(super) is_ignored: bool,
-    /// Where the mappings go that are made meanwhile.
+    /// Scratch space for a mapping that is created while `is_ignored` is set.
     pub(super) discarded: Option<Mapping>,
     pub(super) bytes_taken: usize,
 }
 
 impl<'a> Collector<'a> {
-    /// The name of the variable that is being read, or nothing.
+    /// The name of the environment variable being read, or an empty string if the source is a file.
     pub fn variable(&self) -> String {
         self.source.variable().unwrap_or_default().to_owned()
     }
 
-    /// Whether what follows a URL's scheme starts with the ecosystem's default host and a path.
+    /// Whether `address`, a URL without its scheme, starts with one of the ecosystem's default
+    /// hosts followed by a path.
     pub fn is_on_default_host(&self, address: &str) -> bool {
         let hosts = self.source.client().ecosystem.default_hosts().iter();
         let mut paths = hosts.filter_map(|host| address.strip_prefix(host));
         paths.any(|path| path.starts_with('/'))
     }
 
-    /// For a variable whose meaning depends on another.
+    /// Whether another environment variable has this value, for a variable whose meaning depends on
+    /// that one.
     pub fn variable_is(&self, name: &str, value: &str) -> bool {
         self.value_of(name) == Some(value)
     }
@@ -68,21 +77,22 @@ impl<'a> Collector<'a> {
         self.source.is_trusted()
     }
 
-    /// Leaves a fact for the client's writer.
+    /// Records a fact about the source, for the code that writes the client's projection.
     pub fn mark(&mut self, fact: &'static str) {
         if !self.is_ignored && !self.source.marks.contains(&fact) {
             self.source.marks.push(fact);
         }
     }
 
-    /// Whether one of the user's sources that was read before this one has left that fact.
+    /// Whether a trusted source that was read earlier recorded this fact with `mark`.
     pub fn is_marked_by_user(&self, fact: &str) -> bool {
         self.earlier
             .iter()
             .any(|source| source.is_trusted() && source.has_mark(fact))
     }
 
-    /// The values of this setting in the sources that were read before, the user's or the project's.
+    /// The values of a setting in earlier sources: the user's if `are_trusted`, and otherwise the
+    /// project's.
     pub fn earlier_values(&self, key: &str, are_trusted: bool) -> BTreeSet<Label> {
         self.earlier
             .iter()
@@ -98,7 +108,8 @@ impl<'a> Collector<'a> {
         self.syntax.expand(value, self.env.for_templates())
     }
 
-    /// A variable that is named like a secret is one, wherever it is expanded.
+    /// Registers with the guard each variable that `value` refers to and whose name suggests a
+    /// secret, such as `NPM_TOKEN`.
     fn learn_variables(&mut self, value: &str) {
         for piece in self.syntax.split(value) {
             if let Piece::Variable { name, .. } = piece
@@ -116,12 +127,12 @@ impl<'a> Collector<'a> {
         self.syntax.reference(value, self.env.for_templates())
     }
 
-    /// The value of a variable, where the source is trusted to refer to one.
+    /// The value of an environment variable. Always `None` for an untrusted source.
     fn value_of(&self, variable: &str) -> Option<&'a str> {
         self.env.get(variable)
     }
 
-    /// Notes a key that the tool does not know, and that a projection would not carry.
+    /// Records the line of an unknown key, which a projection will omit.
     pub fn leave_out(&mut self, line: u32) {
         const MAX_LINES: usize = 16;
         let is_noted = !self.is_ignored && self.source.path().is_some();
@@ -131,7 +142,8 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Reads a part of the source, which the client passes over if `is_ignored`.
+    /// Runs `read` on a part of the source. If `is_ignored`, the client does not use that part, and
+    /// only its secrets are recorded.
     pub fn ignoring_if<T>(&mut self, is_ignored: bool, read: impl FnOnce(&mut Self) -> T) -> T {
         let was_ignored = self.is_ignored;
         self.is_ignored |= is_ignored;
@@ -140,7 +152,8 @@ impl<'a> Collector<'a> {
         result
     }
 
-    /// Reads every item, where the client takes only the last with each key.
+    /// Reads a list in which the client uses only the last item with each key. Earlier duplicates
+    /// are read only for their secrets.
     pub fn last_of_each<'i, T, K: Ord>(
         &mut self,
         items: &'i [T],
@@ -153,7 +166,8 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// The value, or nothing once the source has had its share of work. It is then refused whole.
+    /// Counts a value against `MAX_BYTES_TAKEN`. Returns an empty string once the limit is
+    /// exceeded, and the whole source is then rejected.
     fn within_budget<'v>(&mut self, value: &'v str) -> &'v str {
         self.bytes_taken += value.len();
         if self.is_exhausted() { "" } else { value }
@@ -172,7 +186,7 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Takes a URL apart, and notes the secrets in it.
+    /// Scrubs a URL, and records the secrets in it as credentials.
     pub fn address(&mut self, line: u32, value: &str) -> Scrubbed {
         let value = self.within_budget(value);
         self.learn_variables(value);
@@ -204,7 +218,7 @@ impl<'a> Collector<'a> {
         let address = self.address(line, value);
         let ecosystem = self.source.client().ecosystem;
         let host = address.host.as_ref();
-        // A token in the path makes even the default host a place of the user's own.
+        // A token in the path makes the registry private, even on the default host.
         let is_private = host.is_none_or(|host| ecosystem.is_private(host))
             || address.url == Err(Flaw::TokenInPath);
         if let Some(download) = host.and_then(|host| DownloadHost::of(host, ecosystem)) {
@@ -224,13 +238,14 @@ impl<'a> Collector<'a> {
         mapping
     }
 
-    /// A word in a URL's place, such as `direct` or a channel's name.
+    /// Records a mapping whose target is a keyword or name instead of a URL, such as `direct` or a
+    /// conda channel.
     pub fn word(&mut self, line: u32, key: &'static str, word: &str) -> &mut Mapping {
         let target = Label::names(word).map(Target::Word).ok_or(Flaw::BadName);
         self.add_mapping(line, key, target, Reach::Some)
     }
 
-    /// A URL, or else a word: a local folder, for one.
+    /// Records a mapping whose target may be either a URL or plain text, such as a local folder.
     pub fn mapping_or_word(
         &mut self,
         line: u32,
@@ -275,12 +290,12 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// A URL that is no mapping, such as a proxy's, but may hold a login.
+    /// Records the secrets in a URL that is not a mapping, such as a proxy URL.
     pub fn inert_address(&mut self, line: u32, value: &str) {
         self.ignoring_if(true, |out| out.address(line, value));
     }
 
-    /// Keeps a value out of every output.
+    /// Registers a value with the guard as a secret, to keep it out of all output.
     pub fn learn(&mut self, value: &str) {
         let value = self.within_budget(value);
         self.secrets.learn(&Secret::new(value));

@@ -1,23 +1,27 @@
-//! How a reader hands over a setting.
+//! The `Collector` methods with which a reader records settings other than mappings and
+//! credentials.
+//!
+//! Guarantee: a setting is kept only if its key is on the format's allowlist or it is a boolean,
+//! and its values only if they pass the check for their kind.
 
 use super::Collector;
 use crate::model::{Kind, OwnProxy, Setting};
 use crate::secret::{Label, Secret};
 use crate::syntax::{Node, Value};
 
-/// The settings that a format knows: those that matter, then those that are only carried along.
-/// Keys of one kind may share an entry, with blanks between them.
+/// A format's allowlist of settings, as two lists: the important settings, then the minor ones that
+/// are only copied along. Keys of the same kind may share an entry, separated by spaces.
 pub type Allowed = [&'static [(&'static str, Kind)]; 2];
 
-/// Stands for every unknown key that is set to `true` or `false`. A client's new safety switch is
-/// then carried with no release of ours.
+/// An allowlist entry that matches any unknown key set to `true` or `false`. A client's new safety
+/// option is then projected without a new release of this tool.
 pub const ANY_SWITCH: (&str, Kind) = ("*", Kind::Flag);
 
 const MAX_KEY_BYTES: usize = 64;
-/// No client nests its settings deeper.
+/// The deepest table nesting that is read. No client nests its settings deeper.
 const MAX_TABLE_DEPTH: usize = 3;
 
-/// Each key of a list of `Allowed`, with its kind.
+/// Iterates over the individual keys in one list of an `Allowed`, each with its kind.
 pub fn keys_of(
     list: &'static [(&'static str, Kind)],
 ) -> impl Iterator<Item = (&'static str, Kind)> {
@@ -35,7 +39,8 @@ fn is_switch(key: &str, values: &[&str]) -> bool {
 }
 
 impl Collector<'_> {
-    /// Keeps the setting if its key is known or it is a switch, and its values if they are of its kind.
+    /// Records a setting if its key is on the allowlist or matches `ANY_SWITCH`. The values are
+    /// kept only if all are valid for the setting's kind.
     pub fn setting(
         &mut self,
         line: u32,
@@ -60,7 +65,7 @@ impl Collector<'_> {
         };
         let proxy = values.first().filter(|_| kind == Kind::Proxy);
         let proxy = proxy.and_then(|url| self.expand(url));
-        // An address may hold a login, also where the client passes over it.
+        // Check the values even if the client ignores the setting, because a URL may hold a login.
         let values: Option<Vec<Label>> = values
             .iter()
             .map(|value| self.setting_value(line, kind, value))
@@ -87,7 +92,7 @@ impl Collector<'_> {
         }))
     }
 
-    /// Reads each value of a table and of the tables in it, under keys that are joined by dots.
+    /// Records every value in a table and its nested tables as a setting with a dotted key.
     pub fn settings_below(&mut self, allowed: &Allowed, key: &str, node: &Node) {
         if !node.is_map() || key.split('.').count() > MAX_TABLE_DEPTH || key.len() > MAX_KEY_BYTES {
             self.setting_from(allowed, key, node);
@@ -131,7 +136,8 @@ impl Collector<'_> {
         }
     }
 
-    /// It is of no use without its login, which no install of a package depends on.
+    /// Validates a setting's URL. A URL with credentials is dropped: it is useless without them,
+    /// and no package install needs them.
     fn checked_address(&mut self, line: u32, value: &str) -> Option<Label> {
         let known_secrets = self.source.credentials.len();
         let url = self.ignoring_if(true, |out| out.address(line, value).url.ok());
@@ -155,7 +161,8 @@ impl Collector<'_> {
             .or(Some(Label::fixed("…")))
     }
 
-    /// A path as the client would take it. A bare word passes only as the name of something that is there.
+    /// Validates a path, keeping it in the form that the client would use. A bare name is accepted
+    /// only if such a file or program exists.
     fn plain_path(&mut self, value: &str) -> Option<Label> {
         let path = self
             .expand(value)

@@ -1,4 +1,7 @@
-//! The one way to run a program and wait for it: with a time limit that also ends its children.
+//! Runs a child process and captures its output. Every program that the tool waits for is run here.
+//!
+//! Guarantee: a child that exceeds the time or output limit is killed with its process group, and
+//! no error contains the child's output.
 
 use std::fmt;
 use std::io::{self, Read};
@@ -15,7 +18,8 @@ use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr,
 const MAX_OUTPUT_BYTES: u64 = 1024 * 1024;
 const POLL: Duration = Duration::from_millis(1);
 
-/// Why a program gave no output. Nothing that it printed is in here.
+/// The reason why a child process produced no usable output. It never contains anything that the
+/// child printed.
 pub enum Failure {
     NotStarted(io::Error),
     Failed(ExitStatus),
@@ -29,25 +33,26 @@ impl fmt::Display for Failure {
             Self::NotStarted(error) => write!(out, "could not be started: {error}"),
             Self::Failed(status) => write!(out, "failed ({status})"),
             Self::TimedOut(limit) => write!(out, "was stopped after {} seconds", limit.as_secs()),
-            Self::PrintedTooMuch => write!(out, "printed too much"),
+            Self::PrintedTooMuch => write!(out, "printed more than 1 MiB"),
         }
     }
 }
 
-/// What the program has printed when it ends. A child that it leaves behind, such as a password
-/// manager's agent, may keep stdout open, and is not waited for.
+/// Runs a command with a time limit, and returns its stdout if it succeeds. A background process
+/// that it leaves behind, such as a password manager's agent, may keep stdout open and is not
+/// waited for.
 pub fn output_within(command: &mut Command, limit: Duration) -> Result<Vec<u8>, Failure> {
     match ending_within(
         command.stdin(Stdio::null()),
         limit,
-        TerminalModes::in_front(),
+        TerminalModes::if_foreground(),
     )? {
         (status, output) if status.success() => Ok(output),
         (status, _) => Err(Failure::Failed(status)),
     }
 }
 
-/// The same for a program whose output counts whatever its status is.
+/// Runs a command with a time limit, and returns its exit status and stdout even if it fails.
 pub(super) fn ending_within(
     command: &mut Command,
     limit: Duration,
@@ -75,7 +80,7 @@ fn wait(child: &mut Child, limit: Duration) -> Result<(ExitStatus, Vec<u8>), Fai
     let mut output = Vec::new();
     loop {
         let status = child.try_wait().map_err(Failure::NotStarted)?;
-        // It fails once the pipe is empty, and keeps what it has read.
+        // The read fails with `WouldBlock` once the pipe is empty, but keeps the bytes read so far.
         let _ = stdout.read_to_end(&mut output);
         match status {
             _ if stdout.limit() == 0 => return Err(Failure::PrintedTooMuch),
@@ -86,16 +91,17 @@ fn wait(child: &mut Child, limit: Duration) -> Result<(ExitStatus, Vec<u8>), Fai
     }
 }
 
-/// The terminal, while a program may ask for a password on it. Dropping this takes it back, in the
-/// state that it had.
+/// The terminal and its saved modes, held while a child may prompt for a password. Dropping this
+/// value puts the tool back in the foreground and restores the modes.
 pub(super) struct TerminalModes {
     device: OwnedFd,
     state: Termios,
 }
 
 impl TerminalModes {
-    /// None unless this process is in the foreground of one.
-    fn in_front() -> Option<Self> {
+    /// Saves the terminal's modes, or returns `None` if this process is not in the foreground of a
+    /// terminal.
+    fn if_foreground() -> Option<Self> {
         let device =
             rustix::fs::open("/dev/tty", OFlags::RDWR | OFlags::CLOEXEC, Mode::empty()).ok()?;
         let state = tcgetattr(&device).ok()?;
@@ -104,14 +110,14 @@ impl TerminalModes {
 
     fn lend_to(&self, group: Pid) {
         let _ = tcsetpgrp(&self.device, group);
-        // It was stopped if it touched the terminal first.
+        // The child was stopped if it used the terminal before it became the foreground group.
         let _ = kill_process_group(group, Signal::CONT);
     }
 }
 
 impl Drop for TerminalModes {
     fn drop(&mut self) {
-        // A process in the background is stopped when it takes the terminal, unless it blocks this.
+        // SIGTTOU would stop a background process that takes the terminal, so block it.
         let stop = SigSet::from(SIGTTOU);
         let _ = stop.thread_block();
         let _ = tcsetpgrp(&self.device, getpgrp());

@@ -1,5 +1,8 @@
-//! Asks a registry with the system's `curl`, so that no TLS stack is in this program. The login
-//! goes to curl on stdin, and no redirect is followed.
+//! Sends the requests of `--online` with the system's `curl`, so that this program needs no TLS
+//! stack.
+//!
+//! Guarantee: the login reaches curl on stdin and never in its arguments, and no redirect is
+//! followed.
 
 use std::io::{Seek, Write};
 use std::os::fd::AsRawFd;
@@ -18,7 +21,8 @@ use crate::model::{LoginPart, Supply};
 use crate::scan::Trust;
 use crate::secret::Host;
 
-/// Only the headers are wanted. A folder cannot be written, so curl stops at the body's first byte.
+/// The curl options for every request. Only the headers are needed: the output path is a folder,
+/// which cannot be written, so curl stops at the first byte of the body.
 const SETTINGS: &str = r#"silent
 globoff
 proto = "=http,https"
@@ -28,10 +32,12 @@ suppress-connect-headers
 write-out = "\n%{http_code} %{http_connect} %{remote_port} %{remote_ip}"
 "#;
 
-/// curl ends by itself before it is killed, and then says how far it got.
+/// Extra time before curl is killed, so that it hits its own timeout first and reports how far it
+/// got.
 const GRACE: Duration = Duration::from_millis(500);
 
-/// A `curl` that sandboxed code cannot have changed, and the tokens that it may send.
+/// An HTTP client for registries: a `curl` that sandboxed code cannot have changed, and the tokens
+/// that it may send.
 pub struct Curl<'a> {
     program: PathBuf,
     home: &'a std::path::Path,
@@ -52,16 +58,16 @@ impl<'a> Curl<'a> {
         })
     }
 
-    /// Takes out a login that cannot be sent as one header.
+    /// Marks the registry's login as withheld if it cannot be sent as a single HTTP header.
     pub fn vet(&self, registry: &mut Registry) {
         let Sending::Login(value) = &registry.login else {
             return;
         };
         if matches!(&value.supply, Supply::Command(words) if !self.tokens.contains_key(words)) {
-            registry.login = Sending::Withheld("its command gave no token");
+            registry.login = Sending::Withheld("the login's token command gave no token");
         } else if self.header(registry).iter().any(u8::is_ascii_control) {
             registry.login =
-                Sending::Withheld("it holds a line break or another control character");
+                Sending::Withheld("the login contains a line break or another control character");
         }
     }
 
@@ -73,7 +79,8 @@ impl<'a> Curl<'a> {
         [b"Authorization: ", text.trim_ascii_end()].concat()
     }
 
-    /// `url` is one of the registry's own.
+    /// Requests `url`, which must belong to `registry`. `asker` selects the user's login, a
+    /// deliberately wrong login, or none.
     pub fn get(
         &self,
         registry: &Registry,
@@ -119,7 +126,7 @@ impl<'a> Curl<'a> {
         if let Some(hosts) = &connection.no_proxy {
             config.add("noproxy", hosts.replace("*.", ".").as_bytes());
         }
-        // The file has no name, so nothing can swap it.
+        // The CA bundle goes in an unnamed temporary file, so that no other process can replace it.
         let bundle = (!connection.authorities.is_empty())
             .then(tempfile::tempfile)
             .transpose()?;
@@ -130,7 +137,7 @@ impl<'a> Curl<'a> {
             config.add("cacert", format!("/dev/fd/{}", file.as_raw_fd()).as_bytes());
         }
         let mut command = Command::new(&self.program);
-        // `--disable` keeps `~/.curlrc` out, and only as the first word.
+        // `--disable` makes curl ignore `~/.curlrc`, but only as the first argument.
         command
             .args(["--disable", "--config", "-"])
             .current_dir(self.home);
@@ -147,7 +154,8 @@ impl<'a> Curl<'a> {
 struct CurlConfig(Vec<u8>);
 
 impl CurlConfig {
-    /// The value stays one value, whatever it holds.
+    /// Appends an option. The value is quoted and stripped of control characters, so it cannot
+    /// inject another option.
     fn add(&mut self, key: &str, value: &[u8]) {
         self.0.extend(format!("{key} = \"").bytes());
         for &byte in value.iter().filter(|byte| !byte.is_ascii_control()) {
@@ -158,7 +166,7 @@ impl CurlConfig {
     }
 }
 
-/// `printed` is the headers, and then the line of `write-out`.
+/// Interprets curl's result. `printed` is the response headers followed by the `write-out` line.
 fn answer(host: &Host, exit_code: Option<i32>, printed: &str) -> Result<Answer, Silence> {
     let (headers, summary) = printed.rsplit_once('\n').unwrap_or_default();
     let fields = Vec::from_iter(summary.split(' '));
@@ -196,7 +204,7 @@ fn answer(host: &Host, exit_code: Option<i32>, printed: &str) -> Result<Answer, 
     })
 }
 
-/// None for a relative URL, which stays on its host.
+/// The host in a `Location` header, or `None` for a relative URL, which stays on the same host.
 fn host_of(location: &str) -> Option<Host> {
     let url = url::Url::parse(
         &location

@@ -1,7 +1,9 @@
-//! The gate: the only way from a `Secret` to another program.
+//! The gate: the only code that passes a `Secret` to another program.
 //!
-//! It lives inside `secret` so that it can read a secret's text. It does not trust the plan: it checks
-//! each login against the user's options, and against the sandbox that will really start.
+//! Guarantee: a launch is refused if a sandboxed command could read a login that the user did not
+//! expose. The gate does not trust the plan: it checks each login against the user's options and
+//! against the sandbox that will really start. It is inside `secret` so that it can read a secret's
+//! text.
 
 pub mod child;
 pub mod curl;
@@ -23,7 +25,8 @@ use crate::projection::{Changes, Export, Part};
 use crate::sandbox::{Launch, Sandbox};
 use crate::secret::Host;
 
-/// A launch whose logins may be handed over.
+/// A launch that has passed `approve`. Only this type can build a process that receives the plan's
+/// logins.
 pub struct Approved<'a> {
     variables: &'a [LoginVariable],
     launch: &'a Launch,
@@ -33,9 +36,9 @@ pub struct Approved<'a> {
 /// The tokens that the user's options allow into the sandbox.
 #[derive(Default)]
 pub struct Consent<'a> {
-    /// The hosts of `--expose`. None stands for `all`.
+    /// The hosts given to `--expose`. `None` means `--expose all`.
     pub hosts: Vec<Option<&'a Host>>,
-    /// The variables of `--token`.
+    /// The environment variables given to `--token`.
     pub variables: Vec<&'a str>,
 }
 
@@ -48,15 +51,15 @@ impl Consent<'_> {
     }
 }
 
-/// What a plan wants to give to the launcher.
+/// The logins, exports and launch that a plan asks the gate to approve.
 pub struct Proposal<'a> {
     pub variables: &'a [LoginVariable],
     pub exports: &'a [Export],
     pub launch: &'a Launch,
 }
 
-/// `launched` is the sandbox as it was read back from the launch's own words and files. A token that
-/// the user has not exposed must have no way from there to a command.
+/// Approves a launch only if no sandboxed command can read a token that the user has not exposed.
+/// `launched` is the sandbox as parsed back from the launch's final arguments and files.
 pub fn approve<'a>(
     Proposal {
         variables,
@@ -68,7 +71,7 @@ pub fn approve<'a>(
     tokens: &'a Tokens,
 ) -> Result<Approved<'a>> {
     let policy = &launched.policy;
-    // The plan may keep out more than the options demand, but never less.
+    // The plan may expose fewer logins than the options allow, but never more.
     let may_enter = |variable: &LoginVariable| variable.is_exposed && consent.covers(variable);
     let kept_out = variables
         .iter()
@@ -88,11 +91,15 @@ pub fn approve<'a>(
             Destination::Pipe(_) => policy
                 .interception(host)
                 .is_none()
-                .then(|| "no route takes it".to_owned()),
-            Destination::Sandbox | Destination::Exports => Some("it was not exposed".to_owned()),
+                .then(|| "the sandbox's proxy is not set up to add it".to_owned()),
+            Destination::Sandbox | Destination::Exports => {
+                Some("no --expose or --token option allows it into the sandbox".to_owned())
+            }
         };
         if let Some(why) = way_in {
-            bail!("the login for {host} could reach a command, since {why}; nothing was launched");
+            bail!(
+                "the login for {host} could reach a command in the sandbox, because {why}; nothing was launched"
+            );
         }
     }
     for export in exports {
@@ -103,7 +110,7 @@ pub fn approve<'a>(
             .any(|name| kept_out.contains_key(name));
         ensure!(
             !holds_one || policy.way_to_command(&export.name).is_none(),
-            "{} would hold a login in the clear; nothing was launched",
+            "sandboxed commands could read a login from the environment variable {}; nothing was launched",
             export.name
         );
     }
@@ -113,7 +120,7 @@ pub fn approve<'a>(
         .map(|file| launch.folder.join(&file.name));
     ensure!(
         kept_out.is_empty() || settings.all(|file| policy.writer(&file).is_none()),
-        "the sandbox could change its own overlay; nothing was launched"
+        "sandboxed code could change the sandbox settings generated for this launch; nothing was launched"
     );
     Ok(Approved {
         variables,
@@ -123,7 +130,8 @@ pub fn approve<'a>(
 }
 
 impl Approved<'_> {
-    /// `words` are the launch's own, or those of a probe. `env` is as the user's shell has it.
+    /// Builds the process that receives the logins. `words` is the command line of the launch or of
+    /// a probe, and `env` is the environment of the user's shell.
     pub fn process(
         &self,
         words: &[OsString],

@@ -1,4 +1,6 @@
-//! A program that is ready to start, with tokens among its variables. Nothing can be read back from it.
+//! Builds and starts a process whose environment or pipes may hold tokens.
+//!
+//! Guarantee: a `Process` can only be run. No method returns its environment.
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, PipeReader, Write};
@@ -19,15 +21,18 @@ use crate::projection::{Changes, Export, Part};
 use crate::sandbox::Launch;
 use crate::text::encoding::percent_encode;
 
+/// A program that is ready to start. It wraps `Command` so that the tokens in its environment
+/// cannot be read back.
 pub struct Process {
     command: Command,
-    /// They stay open until it has started.
+    /// The file descriptors that the program inherits, kept open until it has started.
     inherited: Vec<OwnedFd>,
 }
 
 impl Process {
-    /// The command, with the caller's variables and the changes to them. `words` is not empty, and
-    /// `env` is as the shell has it, with no earlier run undone.
+    /// Prepares a command with the caller's environment plus `changes`. `words` is the command line
+    /// and must not be empty. `env` is the shell's environment as it is, including the exports of
+    /// any earlier run.
     pub fn new(words: &[OsString], changes: &Changes, env: &Environment) -> Self {
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]);
@@ -43,7 +48,8 @@ impl Process {
         }
     }
 
-    /// As `new`, with a descriptor in the place of each file that must not be on a disk.
+    /// Prepares a command like `new`, but passes each settings file that must stay off the disk as
+    /// a `/dev/fd` path.
     pub(super) fn with_files(
         words: &[OsString],
         launch: &Launch,
@@ -57,7 +63,7 @@ impl Process {
                 file_in_memory(&file.text)?
             } else {
                 filled_pipe(file.text.as_bytes())
-                    .context("cannot hand the launcher its settings through a pipe")?
+                    .context("cannot pass the sandbox its settings through a pipe")?
                     .into()
             };
             fcntl_setfd(&descriptor, FdFlags::empty())?;
@@ -76,30 +82,32 @@ impl Process {
         self.command.env(name, value);
     }
 
-    /// Has it inherit a pipe with this value, at the descriptor that its overlay names.
+    /// Makes the program inherit a pipe that holds `value`, at the descriptor number that the
+    /// overlay names.
     pub(super) fn pipe(&mut self, descriptor: i32, value: &OsStr) -> Result<()> {
         let pipe = fcntl_dupfd_cloexec(filled_pipe(value.as_bytes())?, descriptor)?;
         ensure!(
             pipe.as_raw_fd() == descriptor,
-            "the file descriptor {descriptor} is in use, and a login has to go through it"
+            "file descriptor {descriptor} is needed to pass a login to the sandbox, but is already open; close it and try again"
         );
         fcntl_setfd(&pipe, FdFlags::empty())?;
         self.inherited.push(pipe);
         Ok(())
     }
 
-    /// Becomes the program. Returns only if that fails.
+    /// Replaces the current process with the program. Returns only on failure.
     pub fn exec(mut self) -> io::Error {
         self.command.exec()
     }
 
-    /// Runs a probe, and gives what it printed.
+    /// Runs the program as a probe with a time limit, and returns its stdout.
     pub fn output_within(mut self, limit: Duration) -> Result<Vec<u8>, child::Failure> {
         child::output_within(&mut self.command, limit)
     }
 }
 
-/// An export's real value, for the environment of a command and for nothing else.
+/// Expands the variable references in an export. The result may hold a secret, and must only go
+/// into a command's environment.
 fn filled_in(export: &Export, env: &Environment) -> OsString {
     let mut filled = OsString::new();
     for part in &export.value {
@@ -120,7 +128,8 @@ fn filled_in(export: &Export, env: &Environment) -> OsString {
     filled
 }
 
-/// Nobody will be left to write more, so the bytes must fit in the pipe.
+/// Returns a pipe that already holds `bytes`. They must fit in its buffer, because no process
+/// remains to write the rest.
 pub(super) fn filled_pipe(bytes: &[u8]) -> io::Result<PipeReader> {
     let (reader, mut writer) = io::pipe()?;
     #[cfg(target_os = "linux")]
@@ -130,13 +139,13 @@ pub(super) fn filled_pipe(bytes: &[u8]) -> io::Result<PipeReader> {
     Ok(reader)
 }
 
-/// A regular file that is on no disk. It is sealed, so nothing can change it.
+/// Creates a regular file that exists only in memory, sealed so that nothing can change it.
 #[cfg(target_os = "linux")]
 fn file_in_memory(text: &str) -> Result<OwnedFd> {
     use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
 
     let descriptor = memfd_create("settings", MemfdFlags::ALLOW_SEALING)
-        .context("cannot hand the launcher its settings in memory")?;
+        .context("cannot create an in-memory file for the sandbox's settings")?;
     let mut file = std::fs::File::from(descriptor);
     file.write_all(text.as_bytes())?;
     fcntl_add_seals(
@@ -149,6 +158,6 @@ fn file_in_memory(text: &str) -> Result<OwnedFd> {
 #[cfg(not(target_os = "linux"))]
 fn file_in_memory(_: &str) -> Result<OwnedFd> {
     anyhow::bail!(
-        "the file of --settings has env, hooks or a text that may be a secret, so it is not copied; move those to your own settings file"
+        "the --settings file has env, hooks or a possible secret, so it cannot be copied safely; move those to your own Claude Code settings file"
     )
 }

@@ -1,4 +1,6 @@
-//! The bytes of each part of a login, as its client would send them.
+//! Encodes each part of a login (user name, password or header) as its client would send it.
+//!
+//! Guarantee: the resulting bytes are secret, and only code inside the gate can ask for them.
 
 use std::os::unix::ffi::OsStrExt;
 
@@ -45,7 +47,8 @@ fn user_and_password(value: &LoginValue, secret: &[u8]) -> (Vec<u8>, Vec<u8>) {
     match value.scheme {
         Scheme::EncodedPassword => (user.into(), base64_bytes(secret).unwrap_or(secret.to_vec())),
         Scheme::Pair => {
-            // A token that stands alone as the name may happen to be base64, but not of a printable name.
+            // A token used alone as the user name may happen to be valid base64, but will not
+            // decode to a printable `user:password`.
             let is_pair = |pair: &Vec<u8>| {
                 let name = pair.split(|&byte| byte == b':').next().unwrap_or_default();
                 name.len() < pair.len() && !pair.iter().any(u8::is_ascii_control)

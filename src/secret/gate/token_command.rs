@@ -1,4 +1,7 @@
-//! Runs the config file's commands for short-lived tokens.
+//! Runs the token commands from the config file, which print short-lived tokens.
+//!
+//! Guarantee: only programs that sandboxed code cannot change are run, and their output is returned
+//! only as a `Secret`.
 
 use std::collections::BTreeMap;
 use std::process::{Command, Stdio};
@@ -9,10 +12,11 @@ use crate::machine::Machine;
 use crate::scan::Trust;
 use crate::secret::Secret;
 
-/// What each command printed, by its words.
+/// The token that each token command printed, keyed by the command's arguments.
 pub type Tokens = BTreeMap<Vec<String>, Secret>;
 
-/// The token, or why there is none. Nothing that the command printed is in the reason.
+/// Runs a token command, and returns the token or the reason for failure. The reason never contains
+/// the command's output.
 pub fn run(
     words: &[String],
     machine: &Machine,
@@ -26,7 +30,7 @@ pub fn run(
         false => words[0].as_str().into(),
     };
     let mut command = trusted_command(&name, machine, trust)
-        .ok_or("its program was not found outside the folders that the sandbox can write")?;
+        .ok_or("its program is missing, or is in a folder that the sandbox can write to")?;
     let output = child::output_within(command.args(&words[1..]), limit)
         .map_err(|failure| format!("it {failure}"))?;
     match String::from_utf8(output)
@@ -41,8 +45,9 @@ pub fn run(
     }
 }
 
-/// The first program of this name that sandboxed code cannot change, to be run quietly from the home.
-/// It may start others, such as its interpreter, so its `PATH` has no other folders either.
+/// Prepares to run the first program with this name that sandboxed code cannot change, from the
+/// home folder and with stderr discarded. The program may start others, such as its interpreter, so
+/// its `PATH` is limited to trusted folders too.
 pub fn trusted_command(
     name: &std::path::Path,
     machine: &Machine,
