@@ -1,21 +1,23 @@
-//! Which mappings may be projected.
+//! Decides which mappings may be projected without making an install less safe.
 
 use super::{Projector, Refusal, Status, Token, TokenInput};
 use crate::model::{Credential, FailClosed, Mapping, Reach, Target};
 use crate::secret::{CleanUrl, Host};
 use crate::syntax::glob;
 
-/// A mapping that may be written, with the token that `--token` forwards to its host.
+/// A mapping that was accepted for the projection, with the token that `--token` forwards to its
+/// host.
 pub struct Kept<'a> {
     pub mapping: &'a Mapping,
     target: &'a Target,
     pub token: Option<Token>,
-    /// Its registry would hand out public packages for lack of a login, so it must not be asked.
+    /// Whether the URL is replaced by an unusable one, because without a login the registry would
+    /// serve public packages.
     pub is_dead_end: bool,
 }
 
 impl<'a> Kept<'a> {
-    /// The URL to write, which is not always the mapping's.
+    /// The URL to write: the mapping's own, or an unusable one if `is_dead_end` is set.
     pub fn url(&self) -> Option<&'a CleanUrl> {
         match self.is_dead_end {
             true => Some(CleanUrl::dead_end()),
@@ -23,7 +25,7 @@ impl<'a> Kept<'a> {
         }
     }
 
-    /// Whether the client needs more than the source says: a token, or a dead end in the URL's place.
+    /// Whether the projected mapping differs from its source, by a token or by an unusable URL.
     pub fn is_changed(&self) -> bool {
         self.token.is_some() || self.is_dead_end
     }
@@ -37,7 +39,7 @@ impl<'a> Kept<'a> {
 }
 
 impl<'a> Projector<'a> {
-    /// Judges mappings that have no bearing on each other.
+    /// Returns the mappings that may be projected, judging each one independently.
     pub fn admit_each(&mut self, mappings: &[&'a Mapping], channel: TokenInput) -> Vec<Kept<'a>> {
         mappings
             .iter()
@@ -45,7 +47,9 @@ impl<'a> Projector<'a> {
             .collect()
     }
 
-    /// Judges mappings that the client asks together. Once one is refused, no public one is kept to answer in its place.
+    /// Returns the mappings that may be projected, from a list that the client queries together. If
+    /// a private mapping is refused, the public ones are dropped so that they cannot answer in its
+    /// place.
     pub fn admit_list(&mut self, mappings: &[&'a Mapping], channel: TokenInput) -> Vec<Kept<'a>> {
         let verdicts = Vec::from_iter(mappings.iter().map(|own| self.judge(own, channel)));
         let (mut any_is_refused, mut main_is_refused) = (false, false);
@@ -85,9 +89,9 @@ impl<'a> Projector<'a> {
         kept
     }
 
-    /// For a client that would skip a registry which gives it nothing, and ask a public one. Returns
-    /// the first such registry among these, and the writer must then leave no public one beside it.
-    /// It counts the tokens that have been forwarded so far.
+    /// Returns the first private registry that will serve nothing in the sandbox, for a client that
+    /// would skip it and fall back to a public one. The caller must then write no public registry
+    /// beside it. Only tokens forwarded so far are counted.
     pub fn stop_at_shut(&mut self, mappings: &[&'a Mapping]) -> Option<&'a Mapping> {
         let mut shut = mappings.to_vec();
         shut.retain(|mapping| match self.view.request.fail_closed {
@@ -100,8 +104,8 @@ impl<'a> Projector<'a> {
         self.stop_at(shut)
     }
 
-    /// Whether any of these mappings, which the sandbox can read, `would_be_forwarded`. The writer must
-    /// then stop its client.
+    /// Whether `would_be_forwarded` is true of any of these mappings, which the sandbox can read.
+    /// If so, the caller must make its client fail.
     pub fn stop_at_forwarding(&mut self, mappings: impl IntoIterator<Item = &'a Mapping>) -> bool {
         let mut forwarded = Vec::from_iter(mappings);
         forwarded.retain(|mapping| self.would_be_forwarded(mapping));
@@ -116,7 +120,8 @@ impl<'a> Projector<'a> {
         mappings.first().copied()
     }
 
-    /// The mapping's host, or the hosts with a token that its pattern matches.
+    /// The hosts that a mapping refers to: its own host, or every host that has a token and matches
+    /// its pattern.
     pub fn hosts_asked(&self, mapping: &'a Mapping) -> Vec<&'a Host> {
         let Some(pattern) = mapping.host_pattern() else {
             return Vec::from_iter(&mapping.host);
@@ -126,7 +131,7 @@ impl<'a> Projector<'a> {
         hosts
     }
 
-    /// Whether the client inside will get nothing from this private registry.
+    /// Whether this is a private registry that will serve nothing to the sandboxed client.
     fn is_shut(&mut self, mapping: &'a Mapping) -> bool {
         let source = self.view.source_of(mapping.entry);
         match &mapping.host {
@@ -137,8 +142,8 @@ impl<'a> Projector<'a> {
         }
     }
 
-    /// Whether the client must be kept from asking this registry anonymously, since it would get a
-    /// stranger's package. It counts the tokens that have been forwarded so far.
+    /// Whether the client would query this registry without a login and be forwarded to the public
+    /// registry, which risks dependency confusion. Only tokens forwarded so far are counted.
     pub fn would_be_forwarded(&self, mapping: &'a Mapping) -> bool {
         const MAX_LOGINS: usize = 64;
         let (Some(host), Some(url)) = (&mapping.host, mapping.url()) else {

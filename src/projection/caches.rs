@@ -1,18 +1,19 @@
-//! How a client's writer points its client at the repository's package caches. Their location is
-//! chosen by the script inside the sandbox, so it is never a value that other commands could inherit.
+//! Points clients at the repository's package caches. A script inside the sandbox chooses the
+//! location, so unsandboxed commands cannot inherit it.
 
 use std::path::Path;
 
 use super::Projector;
 use crate::text::quote::Shell;
 
-/// The caches' folder in the repository's git folder.
+/// The name of the package cache folder inside the repository's git folder.
 pub const CACHES_IN_GIT: &str = "registry-preflight";
-/// Their folder in the workdir, where the git folder cannot be written. hatch packs even a folder
-/// that ignores itself, but skips `__pycache__` at any depth.
+/// The package cache folder in the workdir, used when the git folder is not writable. It is named
+/// `__pycache__` because hatch packages even a folder that ignores itself, but skips that name at
+/// any depth.
 pub const CACHES_IN_WORKDIR: &str = ".registry-preflight/__pycache__";
 
-/// Sets `$top` to the folder in which the session most likely started.
+/// Shell code that sets `$top` to the folder in which the session most likely started.
 const FIND_WORKDIR: &str = r#"top=$PWD
 while [ -n "$top" ] && [ ! -e "$top/.git" ] && [ ! -d "$top/.registry-preflight" ]; do top=${top%/*}; done
 [ -w "$top" ] && [ "$top" != "$HOME" ] || top=$PWD
@@ -23,7 +24,8 @@ fn word(path: &Path) -> String {
 }
 
 impl Projector<'_> {
-    /// Adds lines to the step inside, in which `$caches` is the folder of the caches.
+    /// Adds lines to the script that runs inside the sandbox. In them, `$caches` is the package
+    /// cache folder.
     pub fn with_caches(&mut self, lines: &str) {
         let (Some(caches), true) = (self.view.request.cache, self.view.has_step_inside()) else {
             return;
@@ -38,13 +40,13 @@ impl Projector<'_> {
         self.plan.uses_cache = true;
     }
 
-    /// Points a variable at a folder among the caches.
+    /// Points an environment variable at a subfolder of the repository's package caches.
     pub fn give_cache(&mut self, variable: &str, folder: &str) {
         self.plan.exports.retain(|earlier| earlier.name != variable);
         let caches = self.view.request.cache;
         let first = caches.and_then(|caches| caches.folders().next());
         match first.filter(|_| !self.view.has_step_inside()) {
-            // A hook's values reach one session's sandboxed commands, and no others.
+            // Exporting is safe here: a hook's values reach only one session's sandboxed commands.
             Some(caches) => {
                 self.export_text(variable, &caches.join(folder).to_string_lossy());
                 self.plan.uses_cache = true;
@@ -65,8 +67,9 @@ impl Projector<'_> {
         }
     }
 
-    /// Keeps what a read-only folder holds usable from a folder among the caches, by symlinks to the
-    /// entries that match these patterns. A pattern that ends in `/` stands for every file below it.
+    /// Symlinks the entries of a read-only cache that match `patterns` into a subfolder of the
+    /// repository's caches, so that they stay usable. A pattern that ends in `/` matches every file
+    /// below it.
     pub fn mirror(&mut self, from: &Path, folder: &str, patterns: &[&str]) {
         let from = word(from);
         let patterns = Vec::from_iter(patterns.iter().map(|pattern| Shell::Posix.word(pattern)));

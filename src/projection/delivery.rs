@@ -1,10 +1,11 @@
-//! How a projection reaches the sandboxed commands. No code below `cli` asks which subcommand is running.
+//! Describes how a projection reaches the sandboxed commands, so that no code below `cli` needs to
+//! know which subcommand is running.
 
 use std::path::PathBuf;
 
 use crate::sandbox::Channel;
 
-/// What starts the sandbox, and so who can hand it the projection.
+/// How the sandbox is started, which determines how it receives the projection.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Start {
     /// The user's shell evaluates the exports, and then starts the sandbox.
@@ -16,11 +17,13 @@ pub enum Start {
     Run,
     /// The sandbox is started as usual, and finds the set-up that `--fix` saved in its profile.
     Saved,
-    /// As `Saved`, but the hook makes a projection for one session alone.
+    /// The sandbox is started as usual, and a saved hook makes a separate projection for each
+    /// session.
     Session,
 }
 
-/// `cli` sets `start` and `edits_profile`. The plan fills in the rest from the sandbox's facts.
+/// How a projection reaches the sandboxed commands. `cli` sets `start` and `edits_profile`, and the
+/// plan fills in the rest from the sandbox's facts.
 #[derive(Clone, Default)]
 pub struct Delivery {
     pub start: Start,
@@ -54,7 +57,8 @@ impl Delivery {
         self.mount_point.is_some()
     }
 
-    /// Whether a container gets the exports from an env file, which cannot refer to other variables.
+    /// Whether a container gets the exports from an env file, in which values cannot refer to other
+    /// variables.
     pub fn is_env_file(&self) -> bool {
         self.is_for_container() && !self.is_run()
     }
@@ -75,19 +79,21 @@ impl Delivery {
     }
 }
 
-/// The folders in which a repository's package caches may be.
+/// The candidate folders for a repository's package caches.
 #[derive(Clone, Default)]
 pub struct Caches {
-    /// The one in the git folder, which is used if the commands turn out to be able to write it.
+    /// The cache folder in the git folder, used if the sandboxed commands can write to it.
     pub preferred: Option<PathBuf>,
-    /// None for a projection that serves every project, whose script finds the workdir by itself.
+    /// The fallback cache folder in the workdir. `None` if the projection serves every project, in
+    /// which case its script finds the workdir.
     pub in_workdir: Option<PathBuf>,
-    /// The one in the git folder, where the sandbox lets no symlink stay in it.
+    /// The cache folder in the git folder, set if the sandbox does not allow symlinks to remain
+    /// there.
     pub without_links: Option<PathBuf>,
 }
 
 impl Caches {
-    /// In the order in which they are tried.
+    /// The candidate cache folders, in the order in which they are tried.
     pub fn folders(&self) -> impl Iterator<Item = &PathBuf> {
         self.preferred.iter().chain(&self.in_workdir)
     }

@@ -1,9 +1,9 @@
-//! The rule that keeps a project from diverting a token: **a token goes only where the user's own
-//! files or options send it.** A project could change three things, and each has its test here.
+//! Keeps a project from diverting a token: **a token goes only where the user's own files or
+//! options send it.** A project could change three things, and each has a check here.
 //!
 //! - The host, if the user's login has only a registry's name: `SandboxView::project_chooses_host`.
 //! - The scheme, from `https` to `http`: `Projector::is_users_scheme`.
-//! - What a name stands for, in clients that bind a login to a name: `ProjectNames::diverts`.
+//! - The URL behind a name, in clients that bind a login to a name: `ProjectNames::diverts`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,8 +12,8 @@ use crate::model::{Control, Credential, Mapping, Role, Source};
 use crate::secret::{CleanUrl, Flaw, Host};
 use crate::text::env_name;
 
-/// So many of the project's own URLs get a token from one client. More would let it swell the
-/// exports.
+/// The maximum number of project-defined URLs that get a token, per client. Without a limit, a
+/// project could inflate the exports.
 const MAX_PROJECT_URLS: usize = 16;
 
 impl SandboxView<'_> {
@@ -22,8 +22,9 @@ impl SandboxView<'_> {
         login.is_placed_by_workdir || !self.source_of(login.entry).is_trusted()
     }
 
-    /// Whether this tool may itself send a login to the hosts that the source names. A file that the
-    /// user shares with a container is trusted for other purposes, but the container may have written it.
+    /// Whether the source is trusted enough for this tool to send a login to the hosts it names. A
+    /// file shared with a container is not, although it is otherwise trusted, because the container
+    /// may have written it.
     pub fn is_users_own(&self, source: &Source) -> bool {
         let is_closed = |path| self.outside.control_of(path) == Control::User;
         source.is_trusted() && !source.is_shadowed && source.path().is_none_or(is_closed)
@@ -43,8 +44,8 @@ impl<'a> Projector<'a> {
         served.contains(url.normal())
     }
 
-    /// Whether the user's own sources reach the host as this URL does. Where they do not map it, a
-    /// token goes in the clear only to loopback, or to a port that the user spelled out.
+    /// Whether the user's own sources use this URL's scheme for the host. If they do not map the
+    /// host, plain HTTP is accepted only for loopback or for a port that the user gave explicitly.
     pub fn is_users_scheme(&mut self, host: &Host, url: &CleanUrl) -> bool {
         let sources = self.view.sources();
         let schemes = self.forwarding.users_schemes.get_or_insert_with(|| {
@@ -64,12 +65,13 @@ impl<'a> Projector<'a> {
         }
     }
 
-    /// For a login whose token the project could send elsewhere.
+    /// Records that a login's token is withheld, because the project could send it elsewhere.
     pub fn withhold(&mut self, login: &Credential) {
         self.record(login.entry, Status::Withheld);
     }
 
-    /// The same for each login of the source's clients at this host that would have had a token.
+    /// Withholds every login that the source's clients have for this host and that would have
+    /// received a token.
     pub fn withhold_all(&mut self, source: &'a Source, host: &Host) {
         for login in self.view.logins(source, host) {
             let is_users = self.view.source_of(login.entry).is_trusted();
@@ -83,14 +85,15 @@ impl<'a> Projector<'a> {
     }
 }
 
-/// A host, and whether it is reached in the clear. None where that cannot be told.
+/// Where a registry name points: the host, and whether it uses plain HTTP. `None` if unknown.
 type NameTarget<'a> = Option<(&'a Host, bool)>;
 
-/// Where the project's files send each name, in the spelling that variables have for it.
+/// The destinations that the project's files give each registry name, used to detect token
+/// diversion. Names are normalised as in environment variables.
 #[derive(Default)]
 pub struct ProjectNames<'a> {
     destinations: BTreeMap<String, BTreeSet<NameTarget<'a>>>,
-    /// A file or a name could not be read, so it may have taken any name.
+    /// Whether a project file or registry name was unreadable, and so may redefine any name.
     pub has_unknown: bool,
 }
 
@@ -113,7 +116,7 @@ impl<'a> ProjectNames<'a> {
     fn add(&mut self, mapping: &'a Mapping) {
         match &mapping.name {
             _ if mapping.role == Role::Alias => {}
-            // Clients put letters into upper case by rules of their own: Python makes `ſ` an `S`.
+            // Clients have their own uppercasing rules: Python turns `ſ` into `S`.
             Some(name) if !name.is_ascii() => self.has_unknown = true,
             Some(name) => {
                 let destinations = self.destinations.entry(env_name(name)).or_default();
@@ -127,7 +130,8 @@ impl<'a> ProjectNames<'a> {
         self.destinations.contains_key(&env_name(name))
     }
 
-    /// Whether a token under this name could go anywhere but where the mapping leads.
+    /// Whether the project could send a token bound to this registry name anywhere other than the
+    /// mapping's destination.
     pub fn diverts(&self, name: &str, mapping: Option<&Mapping>) -> bool {
         let own = mapping.and_then(destination);
         let mut others = self.destinations.get(&env_name(name)).into_iter().flatten();

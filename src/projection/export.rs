@@ -1,4 +1,5 @@
-//! Variables to set. A token appears in them only as the name of its variable.
+//! The environment variables that a projection sets. They refer to a token only by the name of its
+//! variable, never by value.
 
 use std::path::Path;
 
@@ -7,24 +8,26 @@ use crate::sandbox::{Barrier, LaunchPolicy};
 use crate::scan::Outside;
 use crate::text::quote::is_plain;
 
-/// What to do to the caller's variables.
+/// The environment variables to set and unset for the caller.
 #[derive(Default)]
 pub struct Changes {
     pub exports: Vec<Export>,
     pub unsets: Vec<String>,
 }
 
+/// An environment variable that the projection sets.
 #[derive(Clone)]
 pub struct Export {
     pub name: String,
     pub value: Vec<Part>,
-    /// None where it need not reach the sandbox, as with the tool's own bookkeeping.
+    /// The ecosystem that needs this variable. `None` if the variable need not reach the sandbox,
+    /// as with the tool's own bookkeeping.
     pub ecosystem: Option<Ecosystem>,
     pub redirect: Option<&'static Redirect>,
 }
 
 impl Export {
-    /// With `${VAR}` for each reference.
+    /// The export's value for display, with `${VAR}` for each variable reference.
     pub fn shown(&self) -> String {
         let shown = |part: &Part| match part {
             Part::Text(text) => text.clone(),
@@ -33,20 +36,21 @@ impl Export {
         self.value.iter().map(shown).collect()
     }
 
-    /// Its value, unless that depends on another variable.
+    /// The export's literal value, or `None` if it refers to another variable.
     pub fn text(&self) -> Option<String> {
         let is_text = self.value.iter().all(|part| part.variable().is_none());
         is_text.then(|| self.shown())
     }
 
-    /// Whether it adds to a list, such as `PATH`, that the user has too.
+    /// Whether the export extends a list, such as `PATH`, instead of replacing the value.
     pub fn extends_list(&self) -> bool {
         self.redirect
             .is_some_and(|redirect| !matches!(redirect.style, Style::Replace))
     }
 
-    /// For a sandbox with variables of its own, a list goes round the value that it has inside, and
-    /// not round the user's. A reference to the variable itself then stands for that value.
+    /// Makes a list export extend the value that the variable has inside the sandbox, instead of
+    /// the user's value. This is for sandboxes with their own environment, where a reference to the
+    /// variable itself means the inside value.
     pub fn leave_list_to_sandbox(&mut self, dir: &Path) {
         let Some(redirect) = self.redirect else {
             return;
@@ -59,7 +63,7 @@ impl Export {
         }
     }
 
-    /// What a list holds when it is unset.
+    /// The default value of a path list variable when it is unset. Empty for other exports.
     pub fn list_default(&self) -> &'static str {
         match self.redirect.map(|redirect| &redirect.style) {
             Some(Style::PathList { default }) => default,
@@ -67,13 +71,15 @@ impl Export {
         }
     }
 
-    /// Whether it is a list that images commonly set, so that its default is no safe guess.
+    /// Whether the export is a list that container images commonly set, so that its default cannot
+    /// be assumed.
     pub fn is_often_an_images(&self) -> bool {
         let style = self.redirect.map(|redirect| &redirect.style);
         self.name == "PATH" || matches!(style, Some(Style::Option { .. }))
     }
 
-    /// What keeps it from arriving. That `run` withdraws the user's value of this name does not.
+    /// The barrier that keeps this export out of the sandbox, if any. `run` removing the user's own
+    /// value of the variable does not count.
     pub fn barrier(&self, policy: &LaunchPolicy<'_>) -> Option<Barrier> {
         match self.text() {
             Some(value) => policy.export(&self.name, &value),
@@ -82,22 +88,23 @@ impl Export {
     }
 }
 
-/// A variable that points a client at something in `DIR`.
+/// An environment variable that points a client at a file or folder in the projection.
 pub struct Redirect {
     pub variable: &'static str,
-    /// Relative to `DIR`.
+    /// The path to point at, relative to the projection folder.
     pub target: &'static str,
     pub style: Style,
 }
 
+/// How a redirect's path is combined with the variable's existing value.
 pub enum Style {
     Replace,
-    /// It goes first in a list of paths, which has this value when it is unset.
+    /// The path is prepended to a list of paths. `default` is the list's value when unset.
     PathList {
         default: &'static str,
     },
-    /// It goes last in a list of options, after this prefix. Options can hold passwords, so the
-    /// old ones are spelled out only when each starts with one of `harmless`.
+    /// The path is appended to a list of options, after `prefix`. Options can hold passwords, so
+    /// the existing ones are copied as text only if each starts with one of `harmless`.
     Option {
         prefix: &'static str,
         harmless: &'static [&'static str],
@@ -129,7 +136,7 @@ impl Redirect {
         self
     }
 
-    /// What this redirect adds to the variable.
+    /// The text that this redirect adds to the variable: the target path, after any option prefix.
     pub fn piece(&self, dir: &Path) -> String {
         let path = dir.join(self.target);
         match self.style {
@@ -138,7 +145,7 @@ impl Redirect {
         }
     }
 
-    /// Whether the variable can hold a path in this folder.
+    /// Whether a path in `dir` can be written in this variable's syntax.
     pub fn fits(&self, dir: &Path) -> bool {
         let dir = dir.to_string_lossy();
         match self.style {
@@ -160,7 +167,8 @@ impl Redirect {
         }
     }
 
-    /// What the user has in the variable: as text where that is known to be safe, else by reference.
+    /// The variable's current value: as text if that is known to be safe, and otherwise as a
+    /// reference.
     pub fn old_value(&self, outside: &Outside<'_>) -> Option<Part> {
         if !outside.is_set(self.variable) {
             return None;

@@ -1,4 +1,5 @@
-//! Forwarding tokens by the name of their variable.
+//! Forwards tokens to clients by the name of their environment variable, so that no projection
+//! holds a token's value.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +14,7 @@ impl<'a> Projector<'a> {
         !self.forwarding.specs.is_empty()
     }
 
-    /// The spec with the longest path that leads to this one.
+    /// The token spec for this host whose path is the longest prefix of `path`.
     pub fn spec_at(&self, host: &Host, mut path: &str) -> Option<&'a TokenSpec> {
         let of_host = self.forwarding.specs.get(host)?;
         loop {
@@ -25,7 +26,7 @@ impl<'a> Projector<'a> {
         }
     }
 
-    /// One spec for each path of the host.
+    /// The token specs for this host, one for each path.
     pub fn specs_of(&self, host: &Host) -> Vec<&'a TokenSpec> {
         let paths = self.forwarding.specs.get(host).into_iter().flatten();
         paths
@@ -37,13 +38,13 @@ impl<'a> Projector<'a> {
         self.forwarding.specs.keys().copied().collect()
     }
 
-    /// Of specs for one place, the first for this ecosystem. One that names a user is the better.
+    /// Picks the first spec that applies to the current ecosystem, preferring one with a user name.
     fn own_spec(&self, specs: impl Iterator<Item = &'a TokenSpec>) -> Option<&'a TokenSpec> {
         let own = specs.filter(|spec| spec.ecosystem.is_none_or(|own| own == self.ecosystem));
         own.min_by_key(|spec| spec.user.is_none())
     }
 
-    /// The spec that takes a credential's place.
+    /// The token spec that replaces this credential, if any.
     pub fn spec_for(&self, login: &Credential) -> Option<&'a TokenSpec> {
         self.spec_at(
             login.host.as_ref()?,
@@ -51,7 +52,8 @@ impl<'a> Projector<'a> {
         )
     }
 
-    /// The token for a mapping's registry, if one is forwarded that can take the route.
+    /// The token to forward for a mapping's registry, if there is one that the client can accept
+    /// through `channel`.
     pub fn token_for(&mut self, mapping: &'a Mapping, channel: TokenInput) -> Option<Token> {
         let (host, url) = (mapping.host.as_ref()?, mapping.url()?);
         if mapping.replaced_for.is_some() {
@@ -69,8 +71,8 @@ impl<'a> Projector<'a> {
         Some(token)
     }
 
-    /// The spec's token, if it can take the route. It stands in for the logins that the source's
-    /// clients have there.
+    /// Forwards the spec's token, if the client can accept it through `channel`. The token replaces
+    /// the logins that the source's clients have for that registry.
     pub fn token(
         &mut self,
         source: &'a Source,
@@ -91,7 +93,8 @@ impl<'a> Projector<'a> {
         token
     }
 
-    /// A login with no URL is good for its whole host, so any spec of that host serves it.
+    /// The logins that the spec replaces. A login with no URL covers its whole host, so any spec
+    /// for that host replaces it.
     fn logins_served_by(&mut self, source: &'a Source, spec: &'a TokenSpec) -> Vec<&'a Credential> {
         let key = (std::ptr::from_ref(source.format), &spec.host);
         if !self.forwarding.logins.contains_key(&key) {
@@ -174,7 +177,8 @@ impl<'a> Projector<'a> {
         Some(token)
     }
 
-    /// What a credential refers to, if a projected file may refer to it too.
+    /// The token for a credential that refers to an environment variable, if a projected file may
+    /// refer to that variable too.
     pub fn reference(&mut self, login: &'a Credential) -> Option<Token> {
         let variable = login.reference()?;
         if login.importance == Importance::Inert || self.spec_for(login).is_some() {
@@ -214,8 +218,9 @@ impl<'a> Projector<'a> {
         lacks
     }
 
-    /// Whether the client inside gets this credential, by itself or through what is planned so far.
-    /// One that is withheld counts, or a project could have the user's mapping refused.
+    /// Whether the sandboxed client gets this credential, directly or through the projection so
+    /// far. A withheld credential counts, because otherwise a project could get the user's mapping
+    /// refused.
     pub(super) fn arrives(&self, login: &Credential) -> bool {
         matches!(
             self.plan.status(login.entry),
@@ -223,7 +228,8 @@ impl<'a> Projector<'a> {
         ) || !(self.view.hides(login.entry) || self.view.loses(login))
     }
 
-    /// Records the use of the token's variables, and says whether they will have their values.
+    /// Records the use of the token's variables, and returns whether the client will get their
+    /// values.
     fn use_token(
         &mut self,
         token: &Token,
@@ -258,7 +264,8 @@ impl<'a> Projector<'a> {
     }
 }
 
-/// The login's name, where that cannot be the token.
+/// The login's user name, if it is safe to copy. Other names are left out because some registries
+/// take the token as the user name.
 fn copied_user(login: &Credential) -> Option<Part> {
     match (&login.user_variable, &login.user) {
         (Some(variable), _) => Some(Part::Variable(variable.to_string())),

@@ -1,17 +1,19 @@
-//! The first line of every projected file, by which the tool knows its own. Later releases must
-//! keep accepting it.
+//! The header line of every projected file, by which the tool recognises its own files. Later
+//! releases must keep accepting it.
 
 use std::path::Path;
 
 use crate::scan::{Outside, PROJECTED_MARK as START};
 
 const FROM_SOURCES: &str = " (rebuilt at each run)";
-/// No source of the user's stands behind such a file, so no run can tell that it is stale.
+/// The header suffix for a file that is not derived from any user source, so that no run can tell
+/// whether it is stale.
 const FOR_A_PROJECT: &str = " (for a project)";
-/// Enough of a file to hold the line.
+/// The number of bytes to read from a file to be sure of getting its header line.
 pub const MAX_BYTES: usize = 160;
 
-/// It names the file, so that a copy under another name is the user's.
+/// The header line for a projected file. It includes the file's name, so that a renamed copy counts
+/// as the user's file.
 pub fn line(name: &str, has_source: bool) -> String {
     let (open, close) = match name.rsplit('.').next() {
         Some("xml" | "Config") => ("<!-- ", " -->\n"),
@@ -26,7 +28,7 @@ pub fn line(name: &str, has_source: bool) -> String {
     [open, START, name, origin, close].concat()
 }
 
-/// The name in `DIR` that this content claims.
+/// The projected file name that the header in these bytes states, if there is a header.
 pub fn claimed_name(head: &[u8]) -> Option<&str> {
     let (_comment_mark, rest) = first_line(head)?.split_once(' ')?;
     rest.strip_prefix(START)?.split(' ').next()
@@ -36,7 +38,7 @@ pub fn is_projection(head: &[u8], path: &Path) -> bool {
     claimed_name(head).is_some_and(|name| path.ends_with(name))
 }
 
-/// Whether the file at this path starts with the line.
+/// Whether the file at this path starts with a projection header.
 pub fn is_at(outside: &Outside<'_>, path: &Path) -> bool {
     outside.mentions(path, START)
 }

@@ -1,20 +1,21 @@
-//! The step inside the sandbox, for what depends on values that only the sandbox knows, such as its
-//! proxy's address.
+//! Builds the script that runs inside the sandbox, for settings that depend on values only the
+//! sandbox knows, such as its proxy's address.
 //!
-//! The user's shell sources `INSIDE`, which runs the steps in a plain `sh` and takes over the exports
-//! that they print. So no step can fail that shell, meet its aliases or leave anything else in it.
-//! The file stands alone, since a hook hands over its text.
+//! The user's shell sources `INSIDE`, which runs the steps in a plain `sh` and evaluates the
+//! exports that they print. A step therefore cannot make the user's shell fail, be affected by its
+//! aliases or leave other state in it. The file is self-contained because a hook passes on its
+//! text.
 
 use super::{INSIDE, Obstacle, Projection, Projector, header};
 use crate::model::Client;
 use crate::text::quote::Shell;
 
-/// The functions that steps may call, and the parts of the proxy's address.
+/// The script's preamble, which defines helper functions and the parts of the proxy's address.
 const START: &str = include_str!("inside_start.sh");
 
 impl Projector<'_> {
-    /// Adds lines of POSIX shell to the step inside, unless it has them. They run before each
-    /// command, and may use what `inside_start.sh` defines.
+    /// Adds lines of POSIX shell to the script inside the sandbox, unless they are already there.
+    /// They run before each command, and may use what `inside_start.sh` defines.
     pub fn inside(&mut self, lines: &str) {
         let steps = &mut self.plan.steps_inside;
         if !steps.iter().any(|(_, known)| known == lines) {
@@ -23,7 +24,7 @@ impl Projector<'_> {
         self.keep();
     }
 
-    /// Says that what was written takes this obstacle out of the client's way.
+    /// Records that the projection removes this obstacle for the client.
     pub fn mend(&mut self, client: &'static Client, obstacle: Obstacle) {
         self.plan.mended.push((client, obstacle));
         self.keep();

@@ -1,4 +1,4 @@
-//! What a client's writer remembers about tokens, so that thousands of mappings stay cheap.
+//! Memoises token lookups, so that projecting thousands of mappings stays fast.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -8,17 +8,18 @@ use crate::secret::Host;
 
 pub(super) type LoginsByPath<'a> = BTreeMap<Option<&'a str>, Vec<&'a Credential>>;
 
-/// What one client's writer has worked out so far, so that nothing is done for each mapping again.
+/// The cached token lookups of one client's writer, so that they are not repeated for each mapping.
 #[derive(Default)]
 pub(super) struct Forwarding<'a> {
-    /// By host, then by path. Those of `--token` come first.
+    /// The token specs by host, then by path. Specs from `--token` come first.
     pub specs: BTreeMap<&'a Host, BTreeMap<&'a str, Vec<&'a TokenSpec>>>,
     pub tokens: HashMap<(*const Format, *const TokenSpec, TokenInput), Option<Token>>,
     /// The logins that a format's clients have for a host, by the path of the spec that serves
     /// them.
     pub logins: BTreeMap<(*const Format, &'a Host), LoginsByPath<'a>>,
     pub lacks_login: BTreeMap<(*const Format, &'a Host), bool>,
-    /// For each host that the user's sources map, whether they do so in the clear or not, or both.
+    /// For each host that the user's sources map, the schemes they use: `true` for plain HTTP,
+    /// `false` for HTTPS.
     pub users_schemes: Option<BTreeMap<&'a Host, BTreeSet<bool>>>,
     /// The project's URLs that have been given a token.
     pub projects_urls: BTreeSet<&'a str>,

@@ -1,4 +1,8 @@
-//! Decides what a projection holds. Nothing here writes.
+//! Computes the projection: secret-free config files and environment variables that give sandboxed
+//! clients the settings that the sandbox hides. Nothing here writes to disk.
+//!
+//! Each client has a *writer*, the function `ClientSpec::project`, which adds that client's part.
+//! An entry is *carried* when the projection passes it on to the sandboxed client.
 
 mod admit;
 mod caches;
@@ -42,55 +46,59 @@ use crate::model::{Client, Ecosystem, Entry};
 use crate::sandbox::Barrier;
 use crate::secret::{Flaw, Host, ensure_no_token};
 
-/// A projected file of POSIX shell. Where `Delivery::runs_script`, it is sourced inside the sandbox,
-/// before the command, where the sandbox's own variables such as `HTTPS_PROXY` have their values.
+/// The name of the projected POSIX shell script. If `Delivery::runs_script` is true, it is sourced
+/// inside the sandbox before each command, where variables such as `HTTPS_PROXY` have the sandbox's
+/// values.
 pub const INSIDE: &str = "inside.sh";
 
-/// What a plan takes for granted.
+/// Conditions that are assumed to hold while a projection is computed.
 #[derive(Clone, Copy, Default)]
 pub struct Assumptions {
     /// Every token variable is set, and the profile lets it through.
     pub tokens_arrive: bool,
-    /// The sandbox's proxy ends TLS, and gives the clients an authority of its own. It takes a
-    /// company's from this variable of the launcher's.
+    /// Set if the sandbox's proxy terminates TLS and gives clients its own CA. Names the launcher's
+    /// environment variable from which the proxy reads a company CA.
     pub proxy_ca_variable: Option<&'static str>,
 }
 
-/// The files and variables that give the clients inside what the sandbox hides from them.
+/// The files and environment variables that give sandboxed clients the settings that the sandbox
+/// hides from them.
 #[derive(Clone, Default)]
 pub struct Projection {
     pub files: Vec<ProjectedFile>,
-    /// Names in `DIR`, and what they point at.
+    /// The symlinks to create, each as a name in the projection folder and its target.
     pub links: Vec<(String, PathBuf)>,
     pub exports: Vec<Export>,
     /// The token variables that a projected file refers to.
     pub token_uses: Vec<TokenUse>,
     pub unreached: Vec<Unreached>,
-    /// The hidden sources at which their clients no longer stop, by their indices.
+    /// The indices of hidden sources that no longer make their clients abort.
     pub bypassed: Vec<usize>,
-    /// A client is pointed at `Request::cache`.
+    /// Whether any client is pointed at the package caches in `Request::cache`.
     pub uses_cache: bool,
-    /// What no longer keeps a client from installing.
+    /// The obstacles that the projection removes, each with its client.
     mended: Vec<(&'static Client, Obstacle)>,
     /// The lines of the script that `INSIDE` runs, each part with the ecosystem that needs it.
     steps_inside: Vec<(Ecosystem, String)>,
     statuses: Vec<Status>,
-    /// The ids of the mappings that `stops` is true of.
+    /// The ids of the mappings at which the client fails instead of falling back to a public
+    /// registry.
     stopped: BTreeSet<usize>,
 }
 
+/// A secret-free file to write in the projection folder.
 #[derive(Clone)]
 pub struct ProjectedFile {
     pub name: &'static str,
     pub content: String,
     pub ecosystem: Ecosystem,
-    /// The sandbox has to read it. Otherwise it is there to be copied by hand.
+    /// Whether the sandbox has to read this file. If not, the file is there for the user to copy.
     pub is_needed: bool,
     pub is_executable: bool,
 }
 
 impl ProjectedFile {
-    /// Whether it is a copy of a CA bundle.
+    /// Whether this file is a copy of a CA bundle.
     pub fn is_bundle(&self) -> bool {
         self.name.ends_with(".certs")
     }
@@ -99,15 +107,15 @@ impl ProjectedFile {
 /// Something that keeps a client from installing although the client has the right registry.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Obstacle {
-    /// The cache of this title.
+    /// The client cannot write to the cache with this title.
     Cache(&'static str),
-    /// It ignores the sandbox's proxy, or its settings name another.
+    /// The client ignores the sandbox's proxy, or its settings name another proxy.
     Proxy,
-    /// The sandbox's `NO_PROXY` has it ask a registry directly.
+    /// The sandbox's `NO_PROXY` makes the client connect to a registry directly.
     NoProxy,
 }
 
-/// What became of a mapping, a credential or a setting.
+/// What the projection did with a mapping, a credential or a setting.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Status {
     #[default]
@@ -120,48 +128,54 @@ pub enum Status {
     TokenUnencoded,
     /// A credential whose token arrives without the user name that went with it.
     NameMissing,
-    /// A credential whose token would go where the project says.
+    /// A credential whose token is not forwarded, because the project could choose where it goes.
     Withheld,
-    /// No client in use reads it, and it would reach one that does not.
+    /// An entry left out because no client in use reads it, and projecting it would affect another
+    /// client.
     Unneeded,
 }
 
+/// Why a mapping or another entry was left out of the projection.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Refusal {
     Flawed(Flaw),
     NeedsLogin,
-    /// Its login is missing, and the registry would forward the client to the public one.
+    /// The login is missing, and the registry would forward the client to the public registry.
     Forwards,
-    /// The main index beside it was refused, and the public one would take its place.
+    /// The main index was refused, so this extra index would be queried alongside the public one.
     BesidePublicIndex,
-    /// A redirect would cut the client off from this readable source.
+    /// Redirecting the client would cut it off from the readable source with this index.
     Displaces(usize),
-    /// Its client's variables would be too large for any program to start with.
+    /// The client's environment variables would be too large for any program to start.
     TooLarge,
 }
 
+/// One use of a token variable by the projection, recorded so that checks can report tokens that
+/// will not arrive.
 #[derive(Clone)]
 pub struct TokenUse {
     pub variable: String,
     pub host: Option<Host>,
     pub ecosystem: Ecosystem,
-    /// The reference in a source, where `--token` did not name it.
+    /// The source entry that refers to the variable. `None` if `--token` named it.
     pub reference: Option<Entry>,
     pub is_set: bool,
-    /// The client reads this very variable inside the sandbox.
+    /// Whether the client reads this variable itself inside the sandbox, so that the sandbox must
+    /// pass it through.
     pub is_read_inside: bool,
-    /// The client reads a placeholder there, and this keeps the proxy from swapping it.
+    /// The barrier that keeps the proxy from replacing the variable's placeholder with the real
+    /// token.
     pub unswapped: Option<Barrier>,
 }
 
-/// A client in use that no variable can point at the projection.
+/// A client in use that cannot be pointed at the projection by any environment variable.
 #[derive(Clone)]
 pub struct Unreached {
     pub client: &'static Client,
     pub entry: Entry,
     pub host: Option<Host>,
     pub why: String,
-    /// Each an action and its effect.
+    /// The manual fixes to suggest, each as an action and its effect.
     pub ways: Vec<(String, String)>,
     /// The variable that keeps the client from going to the public registry.
     pub stopped_by: Option<&'static str>,
@@ -172,8 +186,8 @@ impl Projection {
         self.statuses[entry.id]
     }
 
-    /// Whether the client stops at this mapping, where it could have gone on to a public registry.
-    /// The mapping is asked for all packages, and has no login or is a dead end.
+    /// Whether the client fails at this mapping instead of falling back to a public registry. Such
+    /// a mapping covers all packages, and has no login or an unusable URL.
     pub fn stops(&self, entry: Entry) -> bool {
         self.stopped.contains(&entry.id)
     }
@@ -188,7 +202,8 @@ impl Projection {
             .filter(|export| export.ecosystem.is_some())
     }
 
-    /// The last guard, on the finished texts: a writer's fault must not become a leak.
+    /// Whether any projected file or export contains a token. This final check keeps a bug in a
+    /// writer from becoming a leak.
     pub fn holds_a_token(&self) -> bool {
         let mut exports = self
             .exports
@@ -200,8 +215,7 @@ impl Projection {
             || exports.any(|export| ensure_no_token(&export).is_err())
     }
 
-    /// Each variable whose value is copied into an export that the sandbox does not mask, with that
-    /// export's name.
+    /// Maps each variable whose value is copied into an unmasked export to that export's name.
     pub fn bare_copies(&self, view: &SandboxView<'_>) -> BTreeMap<&str, &str> {
         let mut copies = BTreeMap::new();
         for export in &self.exports {

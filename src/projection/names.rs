@@ -1,4 +1,5 @@
-//! Tokens for the clients that bind a login to a registry's name, which a project can take.
+//! Forwards tokens to clients that bind a login to a registry's name. These need care because a
+//! project can redefine the name.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,6 +8,7 @@ use crate::model::{Credential, Ecosystem, Format, Importance, Mapping, Role, Sou
 use crate::secret::Host;
 use crate::text::env_name;
 
+/// A token to forward under a registry's name, with the mapping that defines the name, if any.
 pub struct NamedToken<'a> {
     pub name: &'a str,
     pub mapping: Option<&'a Mapping>,
@@ -14,8 +16,8 @@ pub struct NamedToken<'a> {
 }
 
 impl<'a> Projector<'a> {
-    /// A token for each registry's name that a spec covers: by its host or, where it has none, by
-    /// the name itself. `is_safe` says whether the token would stay with that mapping.
+    /// Returns a token for each registry name that a spec covers, matched by host or, if there is
+    /// no host, by name. `is_safe` says whether the token would go only to that mapping's registry.
     pub fn named_tokens(
         &mut self,
         formats: &[&Format],
@@ -78,7 +80,7 @@ impl<'a> Projector<'a> {
     ) -> Option<NamedToken<'a>> {
         let as_host = Host::parse(name)?;
         let spec = self.spec_at(&as_host, &format!("/{}", self.ecosystem.name()))?;
-        // One name in two ecosystems is two logins.
+        // The same name in two ecosystems means two different logins, so the spec is ambiguous.
         if spec.path.is_empty() && spec.ecosystem.is_none() && shared_names.contains(&as_host) {
             return None;
         }

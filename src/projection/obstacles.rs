@@ -1,5 +1,6 @@
-//! What keeps a client from installing although it has the right registry: a cache that it cannot
-//! write, or a way round the sandbox's proxy. `run` mends these, and the checks report the rest.
+//! Detects what keeps a client from installing although it has the right registry: an unwritable
+//! cache, or settings that bypass the sandbox's proxy. `run` fixes these, and the checks report any
+//! that remain.
 
 use std::path::{Path, PathBuf};
 
@@ -15,7 +16,8 @@ impl<'a> SandboxView<'a> {
             .filter(move |source| source.format.clients.contains(&client))
     }
 
-    /// Where the client will keep this cache inside. None where the sandbox or the project decides.
+    /// The folder that the client will use for this cache in the sandbox. `None` if the sandbox or
+    /// the project chooses it.
     pub fn cache_folder(
         &self,
         client: &Client,
@@ -23,7 +25,7 @@ impl<'a> SandboxView<'a> {
         plan: Option<&Projection>,
     ) -> Option<PathBuf> {
         let mut by_variables = Vec::new();
-        // The script that gives a cache also unsets the locations that version 0.3.0 saved.
+        // The script that sets a cache location also unsets the locations that version 0.3.0 saved.
         let saved = self
             .request
             .cache
@@ -55,7 +57,8 @@ impl<'a> SandboxView<'a> {
             )
         });
         match (by_variables.into_iter().next(), setting) {
-            // A variable for this very folder outranks a setting, and one for a parent does not.
+            // A variable for the cache folder itself overrides a setting. A variable for its parent
+            // does not.
             (Some((folder, "")), _) => Some(folder),
             (_, Some(folder)) => folder,
             (Some((parent, below)), None) => Some(parent.join(below)),
@@ -67,8 +70,8 @@ impl<'a> SandboxView<'a> {
         }
     }
 
-    /// That folder, if the client cannot use it. Where a sandbox leaves a folder out, the client can
-    /// mostly make a new one that lasts for the launch, so that does not count.
+    /// The client's cache folder, if the sandbox keeps the client from using it. A folder that is
+    /// merely absent does not count, because the client can usually create a temporary one.
     pub fn closed_cache(
         &self,
         client: &Client,
@@ -81,7 +84,7 @@ impl<'a> SandboxView<'a> {
         })
     }
 
-    /// What a client meets when it writes in this folder. None where it can.
+    /// How the sandbox blocks writes to this folder. `None` if the folder is writable.
     fn mask_of(&self, folder: &Path) -> Option<Mask> {
         let entry = folder.join("entry");
         match self.policy.file(&entry, &entry) {
@@ -91,7 +94,8 @@ impl<'a> SandboxView<'a> {
         }
     }
 
-    /// A sandbox that is switched off names no writer for any path, and hides no host.
+    /// Whether the sandbox restricts writes at all. A disabled sandbox reports no write rule for
+    /// any path, and blocks no host.
     fn confines_writes(&self) -> bool {
         self.policy
             .writer(&self.outside.workdir.join("entry"))
@@ -99,12 +103,13 @@ impl<'a> SandboxView<'a> {
             || self.has_proxy()
     }
 
-    /// Whether the sandbox can read the folder, and it has anything in it.
+    /// Whether the folder is readable in the sandbox and is not empty.
     pub fn is_warm(&self, folder: &Path) -> bool {
         self.policy.file(folder, folder).is_none() && !self.outside.names_in(folder).is_empty()
     }
 
-    /// Whether what this cache holds would stay usable beside another. Linking to it takes a step inside.
+    /// Whether this cache can be replaced without losing its contents. Symlinking to the contents
+    /// requires the script inside the sandbox.
     pub fn can_keep_usable(&self, folder: &Path) -> bool {
         self.has_step_inside() || !self.is_warm(folder)
     }
@@ -118,13 +123,14 @@ impl<'a> SandboxView<'a> {
         self.policy.facts.has_proxy
     }
 
-    /// Whether the sandbox refuses the sockets on which this client talks to itself.
+    /// Whether the sandbox blocks the loopback sockets that this client uses to talk to its own
+    /// processes.
     pub fn refuses_sockets_of(&self, client: &Client) -> bool {
         client.proxy_use.needs_own_sockets
             && match self.policy.facts.loopback {
                 Loopback::Open => false,
                 Loopback::ByPort(_) => true,
-                // On Linux such a sandbox has a loopback of its own.
+                // On Linux this kind of sandbox has its own loopback interface.
                 Loopback::ByProxy => self.outside.is_macos,
             }
     }
@@ -148,7 +154,7 @@ impl<'a> SandboxView<'a> {
             })
     }
 
-    /// The setting that takes the client round the sandbox's proxy, where there is no way out.
+    /// The setting that makes the client bypass the sandbox's proxy, and so lose network access.
     pub fn own_proxy_setting(&self, client: &Client) -> Option<&'a Setting> {
         if !client.proxy_use.has_setting {
             return None;
@@ -199,14 +205,15 @@ impl<'a> SandboxView<'a> {
         })
     }
 
-    /// Whether the sandbox's own `NO_PROXY` has the client ask this host directly, which fails.
+    /// Whether the sandbox's own `NO_PROXY` makes the client connect to this host directly, which
+    /// fails.
     pub fn skips_proxy_for(&self, client: &Client, host: &Host) -> bool {
         let is_listed = ["localhost", "127.0.0.1", "[::1]"].contains(&host.name())
             || (host.is_private_address() && client.proxy_use.reads_ranges);
         is_listed && self.policy.facts.loopback == Loopback::ByProxy
     }
 
-    /// The client's registries of that kind.
+    /// The client's private hosts for which the sandbox's `NO_PROXY` bypasses the proxy.
     pub fn hosts_past_proxy(&self, client: &Client) -> Vec<&'a Host> {
         let hosts = self
             .sources_of(client)
@@ -219,8 +226,8 @@ impl<'a> SandboxView<'a> {
 }
 
 impl Projector<'_> {
-    /// The cache that this launch should replace. One that is left out is among them, since not
-    /// every sandbox lets a client make it anew.
+    /// The client's cache folder, if this launch should replace it. An absent folder counts too,
+    /// because not every sandbox lets a client create it.
     pub fn closed_cache(&self, client: &Client, cache: &Cache) -> Option<PathBuf> {
         self.view.request.cache?;
         self.cache_folder(client, cache)

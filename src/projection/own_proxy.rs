@@ -1,4 +1,5 @@
-//! What a proxy that the user's own profile sets up means for a plan.
+//! Accounts for a proxy that the user's own profile configures, which may add logins and terminate
+//! TLS.
 
 use std::collections::BTreeMap;
 
@@ -24,7 +25,7 @@ impl<'a> SandboxView<'a> {
                 *registries.entry((host, ecosystem)).or_insert(true) &= takes_header && has_tls;
             }
         }
-        // Some clients stop at a variable that is not set.
+        // Some clients abort when a referenced variable is unset.
         let in_view = self.sources().iter().filter(|own| !self.is_hidden(own));
         for login in in_view.flat_map(|source| &source.credentials) {
             if let (Some(host), Some(_)) = (&login.host, self.stripped_reference(login)) {
@@ -47,7 +48,7 @@ impl<'a> SandboxView<'a> {
         }
     }
 
-    /// The launcher's variable from which the profile's own proxy takes this host's login.
+    /// The launcher's environment variable from which the profile's proxy reads this host's login.
     pub fn proxys_variable(&self, host: &Host) -> Option<String> {
         match self.policy.interception(host)?.login? {
             LoginPlace::Variable(name) => Some(name),
@@ -55,14 +56,15 @@ impl<'a> SandboxView<'a> {
         }
     }
 
-    /// Whether the profile's own proxy adds the login of this ecosystem's clients.
+    /// Whether the profile's proxy adds the login for this host and ecosystem.
     pub fn is_injected(&self, host: Option<&Host>, ecosystem: Ecosystem) -> bool {
         let place =
             |spec: &TokenSpec| (Some(&spec.host), spec.ecosystem).cmp(&(host, Some(ecosystem)));
         self.injected.binary_search_by(place).is_ok()
     }
 
-    /// Where the project shows none, the source's first client counts.
+    /// The clients in use that read this source. If no client was detected, the source's main
+    /// client counts.
     pub fn clients_in_use(&self, source: &'a Source) -> impl Iterator<Item = &'static Client> {
         let clients = source.format.clients.iter().copied();
         clients.filter(move |&client| {
@@ -71,7 +73,7 @@ impl<'a> SandboxView<'a> {
         })
     }
 
-    /// The proxy that ends TLS for a registry of the user's, or for a default one.
+    /// The proxy that terminates TLS for one of the private or default registries, if any.
     pub fn interception(&self) -> Option<Interception> {
         let trusted = self.sources().iter().filter(|source| source.is_trusted());
         let mut defaults = trusted.filter_map(|source| source.client().ecosystem.default_host());
@@ -81,7 +83,7 @@ impl<'a> SandboxView<'a> {
             .or_else(|| defaults.find_map(|host| self.policy.interception(&host)))
     }
 
-    /// The source's setting of a CA that its client will read as it is.
+    /// The CA setting in this source that the sandboxed client will read unchanged, if any.
     pub fn authority_in_effect(
         &self,
         source: &'a Source,

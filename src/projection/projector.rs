@@ -1,4 +1,5 @@
-//! What a client's writer works on. It records what became of each entry, so a finding is `projected` only if it was.
+//! The builder through which each client adds to the projection. It records each entry's status, so
+//! that a finding is marked `projected` only if the entry really was.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -14,18 +15,21 @@ use crate::model::{
 use crate::sandbox::ImageValue;
 use crate::scan::Scan;
 
-/// A program does not start with one variable of 128 KiB, or with about 1 MiB of them.
+/// The size limit for one client's exports. A program cannot start with one variable of 128 KiB, or
+/// with about 1 MiB in total.
 const MAX_EXPORT_BYTES: usize = 96 * 1024;
 
-/// What a client's writer works on: the sources as the sandbox sees them, and the plan so far.
+/// The builder passed to a client's writer. It holds the sandbox's view of the sources and the
+/// projection so far.
 pub struct Projector<'a> {
     pub view: &'a SandboxView<'a>,
     pub(super) assumptions: Assumptions,
     pub(super) plan: Projection,
     pub(super) ecosystem: Ecosystem,
-    /// Whether anything was carried that the sandbox would otherwise lose.
+    /// Whether the writer has restored anything that the sandbox would otherwise lose. If not, its
+    /// output is discarded.
     pub(super) has_gain: bool,
-    /// Whether any source of the user's stands behind its files.
+    /// Whether this client's projected files derive from any of the user's sources.
     has_source: bool,
     /// The ids of the entries that this client's writer has carried.
     carried: Vec<usize>,
@@ -33,7 +37,7 @@ pub struct Projector<'a> {
 }
 
 impl<'a> Projector<'a> {
-    /// Lets a client write its part, and takes that back if it restores nothing.
+    /// Runs one client's writer, and discards its output if it restores nothing or is too large.
     pub(super) fn run(
         view: &'a SandboxView<'a>,
         assumptions: Assumptions,
@@ -73,12 +77,13 @@ impl<'a> Projector<'a> {
         plan
     }
 
-    /// As in `Assumptions`.
+    /// The launcher's variable for a company CA, if the sandbox's proxy terminates TLS.
     pub fn proxy_ca_variable(&self) -> Option<&'static str> {
         self.assumptions.proxy_ca_variable
     }
 
-    /// A refusal stands, since some client goes without.
+    /// Records an entry's status. A refusal is never overwritten, because at least one client still
+    /// lacks the entry.
     pub(super) fn record(&mut self, entry: Entry, status: Status) {
         let current = &mut self.plan.statuses[entry.id];
         if matches!(current, Status::Refused(_)) {
@@ -95,7 +100,8 @@ impl<'a> Projector<'a> {
         self.has_gain |= matters && self.view.hides(entry);
     }
 
-    /// Whether a redirect may take the place of these sources. If not, the hidden ones' mappings are refused.
+    /// Whether a projected file may replace these sources. If not, the mappings of the hidden ones
+    /// are recorded as refused.
     pub fn may_replace(&mut self, sources: &[&Source]) -> bool {
         let view = self.view;
         let would_suffer = |source: &&&Source| !view.is_hidden(source) && !source.is_reproducible();
@@ -114,12 +120,13 @@ impl<'a> Projector<'a> {
         false
     }
 
-    /// Whether a failed install is better than one from a public registry.
+    /// Whether installs for this mapping should fail rather than fall back to a public registry.
     pub(super) fn fails_closed(&self, mapping: &Mapping) -> bool {
         self.view.request.fail_closed.covers(mapping)
     }
 
-    /// The mappings that no later source overrides. What `slot` returns tells which ones compete.
+    /// The mappings that no later source overrides. Mappings compete if `slot` returns the same key
+    /// for them.
     pub fn winners<K: Ord>(
         &mut self,
         sources: &[&'a Source],
@@ -132,7 +139,8 @@ impl<'a> Projector<'a> {
         winners
     }
 
-    /// Takes out the mappings that the client would not use outside either, so that none counts as lost.
+    /// Removes the mappings that the client would not use outside the sandbox either, so that they
+    /// are not reported as lost.
     pub fn drop_overridden(
         &mut self,
         mappings: &mut Vec<&'a Mapping>,
@@ -143,7 +151,8 @@ impl<'a> Projector<'a> {
         }
     }
 
-    /// The winners, for a client that adds up the lists of its files and asks the strongest file's first.
+    /// The mappings that are not overridden, highest-priority source first. This is for clients
+    /// that merge the lists of their files.
     pub fn ranked<K: Ord>(
         &mut self,
         sources: &[&'a Source],
@@ -165,12 +174,13 @@ impl<'a> Projector<'a> {
         self.plan.exports.iter().any(|export| export.name == name)
     }
 
-    /// Whether an earlier client has carried this entry.
+    /// Whether an earlier client's writer has projected this entry.
     pub fn has_carried(&self, entry: Entry) -> bool {
         self.plan.carries(entry)
     }
 
-    /// Whether a container will get this list, which refers to the value that its image has.
+    /// Whether a container will receive this list variable, which extends the value set in its
+    /// image.
     pub fn can_extend(&self, name: &str, list: &[Part]) -> bool {
         let policy = &self.view.policy;
         match self.view.is_for_a_container() && self.view.request.delivery.is_run() {
@@ -183,19 +193,19 @@ impl<'a> Projector<'a> {
         self.offer(name, content, true);
     }
 
-    /// Writes a file that the sandbox has to read only if `is_needed`.
+    /// Adds a file to the projection. The sandbox has to read it only if `is_needed` is true.
     pub fn offer(&mut self, name: &'static str, content: &str, is_needed: bool) {
         let content = header::line(name, self.has_source) + content;
         self.plan.add_file(name, content, self.ecosystem).is_needed = is_needed;
     }
 
-    /// Writes the file that a redirect leads to, and sets the redirect's variable.
+    /// Adds the redirect's target file to the projection, and exports the redirect's variable.
     pub fn provide(&mut self, redirect: &'static Redirect, content: &str) {
         self.write(redirect.target, content);
         self.redirect(redirect);
     }
 
-    /// Writes a shell script that can be run by its path, in the place of an earlier one of that name.
+    /// Adds an executable shell script to the projection, replacing any earlier one of that name.
     /// The sandbox must be unable to change it.
     pub fn script(&mut self, name: &'static str, body: &str) {
         let content = format!("#!/bin/sh\n{}{body}", header::line(name, true));
@@ -245,7 +255,8 @@ impl<'a> Projector<'a> {
         }
     }
 
-    /// Redirects a variable only because its old value would win. If the sandbox strips it, that does as well.
+    /// Redirects a variable only to keep its old value from taking precedence. The export need not
+    /// reach the sandbox, because stripping it has the same effect.
     pub fn overwrite(&mut self, redirect: &'static Redirect) {
         self.redirect(redirect);
         let exports = self.plan.exports.iter_mut();
@@ -254,8 +265,8 @@ impl<'a> Projector<'a> {
         }
     }
 
-    /// Says that a client in use will not get this entry by itself. Each way is an action and its
-    /// effect.
+    /// Records that a client in use will not get this entry automatically. `ways` lists manual
+    /// fixes, each as an action and its effect.
     pub fn unreached(
         &mut self,
         client: &'static Client,
@@ -297,7 +308,7 @@ impl Projection {
                     .iter()
                     .any(|client| client.ecosystem == ecosystem)
             };
-            // A step of the launch has no source, and knows by itself whether it is needed.
+            // A spec with no clients has no source, and decides for itself whether it is needed.
             if spec.clients.is_empty() || view.sources().iter().any(is_its_own) {
                 plan = Projector::run(view, assumptions, plan, spec);
             }
@@ -323,20 +334,21 @@ impl Projection {
     }
 }
 
-/// Everything that is known about one client, or about clients that share their files. One with no
-/// clients is a step that serves them all.
+/// How to find and project the configuration of one client, or of clients that share files. A spec
+/// with no clients is a launch step that serves all clients.
 pub struct ClientSpec {
     pub clients: &'static [&'static Client],
     pub find: fn(&mut Scan<'_>),
-    /// Gives its clients what the sandbox hides of their sources.
+    /// The writer: adds to the projection whatever the sandbox hides of these clients' sources.
     pub project: fn(&mut Projector<'_>),
-    /// Every name that it may write in `DIR`. A name stays listed for good, so that its stale file is removed.
+    /// Every file name that the writer may create in the projection folder. Never remove a name, or
+    /// its stale file will not be cleaned up.
     pub files: &'static [&'static str],
     pub redirects: &'static [&'static Redirect],
 }
 
 impl ClientSpec {
-    /// The folders that stand in for a real one, and link to its entries.
+    /// The projected folders that replace a real folder and hold symlinks to its entries.
     pub fn link_folders(&self) -> impl Iterator<Item = &'static str> {
         let replacing = self
             .redirects
@@ -349,7 +361,8 @@ impl ClientSpec {
 }
 
 impl SandboxView<'_> {
-    /// Whether anything outside the project could give this client's files a content.
+    /// Whether any source outside the project could provide content for this client's projected
+    /// files.
     pub fn has_source_for(&self, spec: &ClientSpec) -> bool {
         self.sources().iter().any(|source| {
             let is_read = source
@@ -361,8 +374,8 @@ impl SandboxView<'_> {
         })
     }
 
-    /// Another launch, with other options or another workdir, may be using a client's files until
-    /// this is so.
+    /// Whether a search found no source left for this client. Until then, a launch with other
+    /// options or another workdir may be using its projected files.
     pub fn sources_are_gone(&self, spec: &ClientSpec) -> bool {
         let only = &self.inventory.only;
         let was_searched = only.is_empty()

@@ -1,5 +1,5 @@
-//! What a client's writer may ask about the sources and the request. No answer depends on the plan,
-//! which only the `Projector` knows and changes.
+//! Read-only queries about the sources and the request, for clients' writers. No answer depends on
+//! the projection so far, which only `Projector` holds.
 
 use std::collections::BTreeSet;
 
@@ -48,8 +48,8 @@ impl<'a> SandboxView<'a> {
         self.is_hidden(self.source_of(entry))
     }
 
-    /// Whether the project shows the client or `--client` names it. That may settle whose order a
-    /// shared file keeps, and never whether a client is served.
+    /// Whether the client was detected in the project or named by `--client`. This may decide whose
+    /// ordering a shared file follows, but never whether a client gets a projection.
     pub fn uses(&self, client: &Client) -> bool {
         self.usage.includes(client)
     }
@@ -59,20 +59,20 @@ impl<'a> SandboxView<'a> {
         self.in_dir(name).to_string_lossy().into_owned()
     }
 
-    /// The path as a word that can be pasted into a shell.
+    /// The path of a projected file, quoted for pasting into a shell.
     pub fn shown_file(&self, name: &str) -> String {
         self.shown_path(&self.in_dir(name))
     }
 
-    /// The sources that the clients rank above the user's files.
+    /// The project's sources that take precedence over the user's files.
     pub fn above_user(&self, formats: &[&Format]) -> Vec<&'a Source> {
         let mut sources = self.project_sources(formats);
         sources.retain(|source| source.place == Place::Workdir);
         sources
     }
 
-    /// Those of the settings that the project's files of these formats leave open. For a route
-    /// that would outrank those files, as only a variable of the user's may.
+    /// Drops the settings that the project's files also set. Use this when the projected value
+    /// would override those files, which only a setting from the user's environment may do.
     pub fn left_open_by_project(
         &self,
         formats: &[&Format],
@@ -101,7 +101,7 @@ impl<'a> SandboxView<'a> {
         self.request.delivery.is_for_container()
     }
 
-    /// Whether `INSIDE` runs before each command.
+    /// Whether the projection's script, `INSIDE`, runs in the sandbox before each command.
     pub fn has_step_inside(&self) -> bool {
         self.request.delivery.runs_script()
     }
@@ -112,7 +112,7 @@ impl<'a> SandboxView<'a> {
     pub fn private_hosts(&self, counts: &dyn Fn(Ecosystem) -> bool) -> BTreeSet<&'a Host> {
         let mut hosts = BTreeSet::new();
         for source in self.sources() {
-            // A file of logins that several ecosystems read has its hosts from their mappings.
+            // A login file shared by several ecosystems takes its hosts from their mappings.
             let mut ecosystems = source.format.clients.iter().map(|client| client.ecosystem);
             if ecosystems.all(counts) {
                 hosts.extend(source.private_hosts().map(|(host, _)| host));

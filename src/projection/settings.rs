@@ -1,4 +1,4 @@
-//! Which settings a writer gets to write, and the copies of the CA bundles that they name.
+//! Selects the settings to project, and copies the CA bundles that they name.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -7,8 +7,8 @@ use super::{Projector, Redirect, Status};
 use crate::model::{Kind, Setting, Source, SourceList};
 
 impl<'a> Projector<'a> {
-    /// The settings to write, where a later source wins. A CA bundle that the sandbox cannot read
-    /// is copied to `ca_file`.
+    /// The settings to project, with their values. A later source overrides an earlier one. A CA
+    /// bundle that the sandbox cannot read is copied to `ca_file`.
     pub fn settings(
         &mut self,
         sources: &[&'a Source],
@@ -45,9 +45,10 @@ impl<'a> Projector<'a> {
                 self.record(setting.entry, Status::FileUnreachable);
                 continue;
             };
-            // A readable file goes on naming its own bundle, unless the writer replaces that file.
+            // A readable file still names its own bundle, unless the writer replaces that file.
             if !is_authority || !wins || self.view.hides(setting.entry) {
-                // After `eval` a variable costs an entry in the profile, which a minor setting is not worth.
+                // With `eval`, each variable needs an entry in the profile, which a minor setting
+                // does not justify.
                 let matters = !setting.is_minor || self.view.is_under_run();
                 self.carry(setting.entry, wins && matters);
             }
@@ -56,7 +57,8 @@ impl<'a> Projector<'a> {
         kept
     }
 
-    /// Whether the setting names a place that the client cannot use inside, where its default may do.
+    /// Whether the setting names a path that is unusable in the sandbox, so that the client's
+    /// default is the better choice.
     fn leads_nowhere(&self, setting: &Setting) -> bool {
         let policy = &self.view.policy;
         let paths = setting.values.iter().map(|path| Path::new(path.as_str()));
@@ -88,8 +90,8 @@ impl<'a> Projector<'a> {
         Some(self.view.path_of(copy))
     }
 
-    /// Whether a readable one of these files names a CA in a way that fails inside. The writer must
-    /// then put its own file in their place.
+    /// Whether any of these files is readable but has a CA setting that fails in the sandbox. The
+    /// writer must then replace the files with its own.
     pub fn mends_authority(&mut self, files: &[&'a Source]) -> bool {
         let view = self.view;
         let mut mends = false;
@@ -108,12 +110,14 @@ impl<'a> Projector<'a> {
         mends
     }
 
-    /// For certificates that a private registry may need, and that only the profile can let in.
+    /// Records that a setting's certificates were not copied. A private registry may need them, and
+    /// only the profile can grant access.
     pub fn leave_uncopied(&mut self, setting: &Setting) {
         self.record(setting.entry, Status::FileUnreachable);
     }
 
-    /// Points a variable that names a CA bundle at a copy of it, where the client would lose it.
+    /// Copies the CA bundle that an environment variable names and points the variable at the copy,
+    /// if the sandboxed client would otherwise lose it.
     pub fn carry_bundle(&mut self, setting: &Setting, redirect: &'static Redirect) {
         let Some(path) = setting.values.first().map(|path| Path::new(path.as_str())) else {
             return;

@@ -1,4 +1,5 @@
-//! The hidden files at which a client stops altogether, and the clients that the projection stops.
+//! Tracks hidden files that make a client abort, and clients that the projection makes fail on
+//! purpose.
 
 use std::path::Path;
 
@@ -6,7 +7,7 @@ use super::{Projection, Projector, SandboxView};
 use crate::model::{Entry, FailClosed, Format, Importance, Source, Unopened};
 use crate::sandbox::Mask;
 
-/// Whether any client of the format can stop at this mask in its file's place.
+/// Whether any client of this format can abort when its file is hidden with this mask.
 pub fn stops_at(format: &Format, mask: Mask) -> bool {
     let goes_on = match mask {
         Mask::Missing => true,
@@ -18,7 +19,8 @@ pub fn stops_at(format: &Format, mask: Mask) -> bool {
 }
 
 impl Projection {
-    /// Whether the source's clients would open it in spite of this projection, and stop at this mask.
+    /// Whether the source's clients would still open the file despite this projection, and abort
+    /// because of this mask.
     pub fn stops_clients_at(&self, view: &SandboxView<'_>, source: &Source, mask: Mask) -> bool {
         let outside = view.outside;
         let is_opened_anyway = source.path().and_then(Path::parent).is_some_and(|folder| {
@@ -42,7 +44,8 @@ impl Projection {
 }
 
 impl<'a> Projector<'a> {
-    /// The user's files that are hidden in a way that stops a client which could run.
+    /// The user's files that are hidden in a way that aborts a client which could run in the
+    /// sandbox.
     pub fn stopping_sources(&self, formats: &[&Format]) -> Vec<&'a Source> {
         let is_stopping = |source: &&Source| {
             let barrier = self.view.visibility(source).barrier.as_ref();
@@ -58,8 +61,9 @@ impl<'a> Projector<'a> {
         self.view.sources().iter().filter(is_stopping).collect()
     }
 
-    /// Stops the client that has just been reported as unreached at this entry, if that is a private
-    /// mapping. With this value in this variable, it asks no public registry in that one's place.
+    /// Exports `variable=value` to keep a client from falling back to a public registry. Applies
+    /// only if the client was just reported as unreached for this entry, and the entry is a private
+    /// mapping.
     pub fn stop_unreached(&mut self, entry: Entry, variable: &'static str, value: &str) {
         let mut mappings = self.view.source_of(entry).mappings.iter();
         let is_private = mappings.any(|own| own.entry.id == entry.id && own.is_private);
@@ -72,7 +76,7 @@ impl<'a> Projector<'a> {
         }
     }
 
-    /// Says that what the client has written keeps it from stopping at these.
+    /// Records that the projection keeps the client from aborting on these hidden sources.
     pub fn bypass(&mut self, sources: &[&Source]) {
         let indices = sources.iter().map(|source| source.index);
         self.plan.bypassed.extend(indices);

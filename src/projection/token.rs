@@ -1,4 +1,4 @@
-//! A token as a writer gets it: the name of its variable, and how the client takes it.
+//! A forwarded token as a writer sees it: the name of its variable, and how the client accepts it.
 
 use super::{Form, Part};
 use crate::text::encoding::percent_encode;
@@ -9,19 +9,22 @@ pub enum TokenInput {
     None,
     /// A projected file refers to the variable, which must reach the sandbox.
     Referenced,
-    /// As `Referenced`, by a client that can also send the value unchanged in a header.
+    /// A projected file refers to the variable, and the client can send its value unchanged in a
+    /// header.
     InHeader,
-    /// As `InHeader`, but a plain token goes in base64, as a password.
+    /// Like `InHeader`, but the client sends a plain token base64-encoded, as a password.
     AsPassword,
-    /// As `AsPassword` for a token with a user name, and else as `InHeader`.
+    /// The client sends a token as a password if it has a user name (`AsPassword`), and otherwise
+    /// unchanged (`InHeader`).
     AsPasswordIfNamed,
-    /// It is exported under a name of the client's own.
+    /// The token is exported in an environment variable that the client defines.
     Exported,
-    /// As `Exported`, or for `Form::Bearer` as `Referenced`.
+    /// The token is exported, except that a projected file refers to a `Form::Bearer` token.
     ExportedOrBearer,
-    /// As `Exported`, for a client that asks nothing of a registry without some token.
+    /// The token is exported, and the client refuses to query a registry without one.
     Required,
-    /// As `Exported`, but decoded like a URL's password. These characters pass as they are.
+    /// The token is exported, and the client percent-decodes it like a URL's password. The given
+    /// characters need no encoding.
     InUrl(&'static str),
 }
 
@@ -55,13 +58,15 @@ impl TokenInput {
     }
 }
 
+/// A token to forward to a client. It holds the name of the token's environment variable, never the
+/// value.
 #[derive(Clone)]
 pub struct Token {
     pub variable: String,
-    /// A text or a variable.
+    /// The user name to send with the token, as literal text or a variable reference.
     pub user: Option<Part>,
     pub form: Form,
-    /// The path of its host below which it is good.
+    /// The URL path prefix for which the token is valid.
     pub path: String,
     pub(super) must_encode: bool,
 }
@@ -87,7 +92,8 @@ impl Token {
         }
     }
 
-    /// The name as a file has it, where `refer` spells a reference to a variable.
+    /// The user name as written in a config file. `refer` formats a variable reference in that
+    /// file's syntax.
     pub fn user_in_file(&self, default: &str, refer: fn(&str) -> String) -> String {
         match self.user_or(default) {
             Part::Text(name) => name,

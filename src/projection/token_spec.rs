@@ -1,27 +1,29 @@
-//! Which variable holds the token for which registry.
+//! Token specs, which say which environment variable holds the token for which registry.
 
 use super::Part;
 use crate::model::Ecosystem;
 use crate::secret::Host;
 use crate::text::quote::Shell;
 
-/// One `--token`, or one login that `run` delivers.
+/// Names the variable that holds a registry's token. It comes from one `--token` option, or one
+/// login that `run` delivers.
 #[derive(Clone)]
 pub struct TokenSpec {
-    /// Or the name of a registry whose address no source gives.
+    /// The registry's host, or the registry's name if no source gives its address.
     pub host: Host,
-    /// Empty, or such as `/a/b`: it then serves the URLs below that alone. After a registry's name
-    /// it is the ecosystem.
+    /// A path prefix such as `/a/b` that limits which URLs get the token, or empty for all. If
+    /// `host` is a registry's name, this holds the ecosystem.
     pub path: String,
-    /// A text or a variable.
+    /// The user name to send with the token, as literal text or a variable reference.
     pub user: Option<Part>,
     pub variable: String,
-    /// The only one that it serves.
+    /// The only ecosystem that gets the token. `None` means every ecosystem.
     pub ecosystem: Option<Ecosystem>,
     pub form: Form,
     /// The same login as a plain token, for a client that cannot take it in `form`.
     pub plain: Option<Box<TokenSpec>>,
-    /// It comes from the config file or a saved hook, and not from `--token`, so it opens nothing.
+    /// Whether the spec comes from the config file or a saved hook. Unlike `--token`, such a spec
+    /// grants no access in the sandbox.
     pub is_configured: bool,
 }
 
@@ -30,11 +32,11 @@ pub struct TokenSpec {
 pub enum Form {
     /// A token or a password, which each client sends in its own way.
     Token,
-    /// What has to follow `Basic ` in the header, unchanged.
+    /// The exact text that follows `Basic ` in the `Authorization` header.
     Basic,
-    /// What has to follow `Bearer ` in the header, unchanged.
+    /// The exact text that follows `Bearer ` in the `Authorization` header.
     Bearer,
-    /// Nothing: the sandbox's proxy sets the header by itself.
+    /// No value is needed, because the sandbox's proxy sets the header.
     Injected,
 }
 
@@ -56,7 +58,7 @@ impl TokenSpec {
         self.host == other.host && self.path == other.path
     }
 
-    /// The `--token` option that names it, as shell words.
+    /// This spec as a shell-quoted `--token` option.
     pub fn option(&self, shell: Shell) -> String {
         format!(
             "--token {}",
@@ -64,7 +66,7 @@ impl TokenSpec {
         )
     }
 
-    /// What stands before the `=` of `--token`.
+    /// The part of the `--token` argument before the `=`: `[USER@]HOST[/PATH]`.
     pub fn place(&self) -> String {
         match &self.user {
             Some(Part::Text(user)) => format!("{user}@{}{}", self.host, self.path),

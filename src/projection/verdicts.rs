@@ -1,20 +1,22 @@
-//! How a writer tells the projector about the entries that it has decided by itself.
+//! Methods by which a writer records the status of entries that it handles itself.
 
 use super::{Projector, Status};
 use crate::model::{Ecosystem, Entry, Source};
 
 impl Projector<'_> {
-    /// For an entry that the client would not use outside either, so that nothing of it is lost.
+    /// Records that the client would not use this entry outside the sandbox either, so nothing is
+    /// lost.
     pub fn overridden(&mut self, entry: Entry) {
         self.carry(entry, false);
     }
 
-    /// For an entry that a writer puts out by itself.
+    /// Records that the writer has put this entry into the projection itself.
     pub fn restored(&mut self, entry: Entry) {
         self.carry(entry, true);
     }
 
-    /// Leaves out a source that no client which could run reads.
+    /// Marks a source's mappings and settings as unneeded, because no client that could run reads
+    /// them.
     pub fn pass_over(&mut self, source: &Source) {
         let mappings = source.mappings.iter().map(|mapping| mapping.entry);
         for entry in mappings.chain(source.settings.iter().map(|setting| setting.entry)) {
@@ -27,7 +29,7 @@ impl Projector<'_> {
         self.has_gain = true;
     }
 
-    /// For a writer that serves several ecosystems: says whose the next files and tokens are.
+    /// Sets the ecosystem to which later files and tokens belong, for a writer that serves several.
     pub fn serve(&mut self, ecosystem: Ecosystem) {
         self.ecosystem = ecosystem;
     }

@@ -1,4 +1,4 @@
-//! The sources as the sandbox sees them: all that plans and checks start from.
+//! The sources as the sandbox sees them, which is the input to every plan and check.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -10,27 +10,29 @@ use crate::scan::{Inventory, Outside, Visibility};
 use crate::secret::Host;
 use crate::text::quote::Shell;
 
-/// What the user has asked of a projection.
+/// The user's options for a projection.
 #[derive(Clone)]
 pub struct Request<'a> {
     /// The projection's folder: absolute, UTF-8 and with no control character.
     pub dir: &'a Path,
     pub tokens: &'a [TokenSpec],
     pub fail_closed: FailClosed,
-    /// None where the tool can give the sandboxed commands no package caches.
+    /// The package caches to give sandboxed commands. `None` if the tool cannot provide any.
     pub cache: Option<&'a Caches>,
     pub delivery: Delivery,
     /// The shell that printed commands are for.
     pub shell: Shell,
 }
 
+/// The scanned sources combined with the sandbox's policy. It answers what a sandboxed client can
+/// see and do.
 #[derive(Clone)]
 pub struct SandboxView<'a> {
     pub outside: Outside<'a>,
     pub policy: LaunchPolicy<'a>,
     pub inventory: &'a Inventory,
     pub usage: &'a Usage,
-    /// One for each source.
+    /// The visibility of each source in the sandbox, indexed by `Source::index`.
     pub visibilities: &'a [Visibility],
     pub request: Request<'a>,
     /// The logins that the proxy adds under the user's own profile.
@@ -75,7 +77,7 @@ impl<'a> SandboxView<'a> {
         self.request.dir.join(name)
     }
 
-    /// The path as a word that can be pasted into the user's shell.
+    /// The path, quoted for pasting into the user's shell.
     pub fn shown_path(&self, path: &Path) -> String {
         self.request.shell.path(self.outside.home, path)
     }
@@ -100,7 +102,8 @@ impl<'a> SandboxView<'a> {
         &self.visibilities[source.index]
     }
 
-    /// Whether the client could run inside: the project shows it, `--client` names it, or it is on `PATH` or in the image.
+    /// Whether the client could run in the sandbox: it was detected in the project, named by
+    /// `--client`, or found on `PATH` or in the image.
     pub fn may_run(&self, client: &Client) -> bool {
         let is_inside = |name: &&str| self.policy.facts.program_hints.contains(*name);
         self.usage.includes(client)
@@ -112,7 +115,8 @@ impl<'a> SandboxView<'a> {
         self.visibility(source).barrier.is_some()
     }
 
-    /// Whether it is one of the user's files, and leaks without the profile having asked for that.
+    /// Whether the source is a user file that is exposed to the sandbox without the profile opting
+    /// in.
     pub fn leaks(&self, source: &Source) -> bool {
         let exposure = self.visibility(source).exposure.as_ref();
         source.is_trusted() && exposure.is_some_and(|exposure| !exposure.is_opted_in)
@@ -130,7 +134,8 @@ impl<'a> SandboxView<'a> {
         })
     }
 
-    /// What strips the variable that a credential refers to, where it is set now.
+    /// The barrier that strips the variable which a credential refers to, if that variable is
+    /// currently set.
     pub fn stripped_reference(&self, credential: &Credential) -> Option<Barrier> {
         let variable = credential.reference()?;
         if !self.outside.is_set(variable) || self.policy.facts.supplied.contains(variable) {
@@ -139,7 +144,7 @@ impl<'a> SandboxView<'a> {
         self.policy.variable(variable)
     }
 
-    /// Whether the client inside would be without a credential that it has outside.
+    /// Whether the sandboxed client would lack a credential that it has outside the sandbox.
     pub fn loses(&self, credential: &Credential) -> bool {
         credential.importance != Importance::Inert
             && (self.is_hidden(self.source_of(credential.entry))
@@ -147,7 +152,8 @@ impl<'a> SandboxView<'a> {
                 || self.unswapped(credential).is_some())
     }
 
-    /// What keeps the sandbox's proxy from putting a masked credential back.
+    /// The barrier that keeps the sandbox's proxy from replacing this credential's placeholder with
+    /// the real value.
     pub fn unswapped(&self, credential: &Credential) -> Option<&'a Barrier> {
         let visibility = self.visibility(self.source_of(credential.entry));
         visibility.masked.get(&credential.entry.id)?.as_ref()
