@@ -1,65 +1,71 @@
-//! The folders that a client has to write, and how it gets others where the sandbox cannot.
+//! Describes the caches that a client must write to, and how to replace them when the sandbox makes
+//! them read-only.
 
-/// A folder without which a client cannot install. Where the user's is read-only, the client gets
-/// one among the repository's caches.
+/// A folder that a client must write to in order to install. If the user's folder is read-only, the
+/// client gets one among the repository's caches.
 pub struct Cache {
-    /// What a report calls it.
+    /// The cache's name in reports.
     pub title: &'static str,
-    /// The variables that move it, strongest first, each with the path below its value.
+    /// The environment variables that relocate the cache, highest priority first, each with the
+    /// subpath appended to its value.
     pub variables: &'static [(&'static str, &'static str)],
-    /// The key of the setting that moves it.
+    /// The config key that relocates the cache.
     pub setting: &'static str,
-    /// Its usual place, from the home.
+    /// The cache's default location on Linux, relative to the home folder.
     pub on_linux: &'static str,
     pub on_macos: &'static str,
-    /// The part of it that the client writes, where that is not all of it.
+    /// The subfolder that the client writes to. Empty if it writes to the whole cache.
     pub written: &'static str,
-    /// It is a home that has the client's own files too, which its variable would move with it.
+    /// Whether the folder also holds the client's config files, so that relocating it would
+    /// relocate them too.
     pub holds_sources: bool,
-    /// Only some versions need it, so it is reported along with another cache or not at all.
+    /// Whether only some client versions need this cache. If so, it is reported only together with
+    /// another cache.
     pub is_for_some_versions: bool,
-    /// Its name among the repository's caches.
+    /// The name of the replacement folder among the repository's caches.
     pub folder: &'static str,
-    /// Whether the first of `variables` is exported to point the client there. Otherwise wrappers
-    /// or the client's own module do so.
+    /// Whether the first of `variables` is exported to point the client at the replacement. If not,
+    /// wrappers or the client's own module do that.
     pub is_exported: bool,
-    /// Wrappers, and a variable that only they set because it would disturb other programs.
+    /// Wrapper scripts, and a variable that is set only in them because it would disturb other
+    /// programs.
     pub in_wrappers: Option<(&'static [&'static str], &'static str)>,
-    /// Patterns for the entries of the user's cache that stay usable through links.
+    /// Patterns for the entries of the user's cache that are symlinked into the replacement.
     pub links: &'static [&'static str],
-    /// The client can work from the user's read-only cache, and cannot use all of it beside another.
-    /// With the network off it therefore keeps the user's.
+    /// Whether to keep the user's read-only cache when the network is off. The client can work from
+    /// that cache, but cannot use all of it beside another.
     pub is_for_downloads: bool,
     pub quirk: Quirk,
 }
 
-/// The one further thing that some clients need when their cache is replaced.
+/// An extra step that some clients need when their cache is replaced.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Quirk {
     None,
     /// A second variable, which is pointed at this subfolder of the new cache.
     AlsoMoves(&'static str, &'static str),
-    /// A variable and its value, which turn off a lesser cache that nothing moves.
+    /// A variable and value that disable a secondary cache which cannot be relocated.
     TurnsOff(&'static str, &'static str),
-    /// One more pattern to link, for files that the client finds by itself from a workdir below
-    /// the cache's parent. It would read them twice there.
+    /// An extra pattern to symlink, except when the workdir is below the cache's parent. There the
+    /// client finds the files itself and would read them twice.
     LinksFromElsewhere(&'static str),
-    /// The variable that names the user's cache as a second one to read.
+    /// The variable that names the user's cache as a read-only fallback.
     Fallback(&'static str),
-    /// The client finds another place by itself, unless its cache is there and fails to open.
+    /// The client finds another location itself, unless its cache exists and cannot be opened.
     OnlyIfForbidden,
-    /// A wrapper that copies from the user's cache what a symlink cannot stand for, and its lines.
-    /// They find the repository's caches in `$caches` and the user's cache in `$users`.
+    /// The name and shell lines of a wrapper that copies the cache entries which cannot be
+    /// symlinked. `$caches` is the repository's cache folder and `$users` is the user's cache.
     Copies(&'static str, &'static str),
-    /// Only some commands make symlinks in the cache. These are their wrappers, and the lines that
-    /// point those commands at `$caches`. The others can then use a folder that takes no symlink.
+    /// Wrappers for the only commands that create symlinks in the cache, and the shell lines that
+    /// point them at `$caches`. Other commands can then use a folder that forbids symlinks.
     LinkingCommands(&'static [&'static str], &'static str),
     /// A file in the project that names the cache, and ties the installed packages to it.
     NamedIn(&'static str),
 }
 
 impl Cache {
-    /// A cache that is usually at `usual` in the home, and gets `folder` among the repository's.
+    /// Creates a cache whose default location is `usual` in the home folder, and whose replacement
+    /// is `folder` among the repository's caches.
     pub const fn new(title: &'static str, usual: &'static str, folder: &'static str) -> Self {
         Self {
             title,
@@ -79,8 +85,8 @@ impl Cache {
         }
     }
 
-    /// `/tmp`, which nono lets a command write but not read. Only these wrappers get another, since
-    /// its long path leaves other programs no room for the name of a socket.
+    /// Describes `/tmp`, which nono lets a command write but not read. Only these wrappers get a
+    /// replacement, because its long path would exceed the socket path limit for other programs.
     pub const fn temporary(wrappers: &'static [&'static str]) -> Self {
         Self {
             variables: &[("TMPDIR", "")],

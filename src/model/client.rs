@@ -1,37 +1,41 @@
-//! Clients, and which clients a workdir uses.
+//! Describes package clients, and which of them a project uses.
 
 use std::path::PathBuf;
 
 use super::{Cache, Ecosystem, ProxySupport, ProxyUse};
 
-/// A package client, as far as shared code needs to know it. Clients are statics, and each is equal
-/// only to itself and its variants.
+/// The facts about a package client, such as npm or pip, that shared code needs. Clients are
+/// statics, and each equals only itself and its variants.
 pub struct Client {
-    /// What `--client` calls it, the main name first.
+    /// The names that `--client` accepts for this client, the main one first.
     pub names: &'static [&'static str],
-    /// The programs whose presence on `PATH` shows that it could run.
+    /// The programs whose presence on `PATH` shows that the client is installed.
     pub programs: &'static [&'static str],
     pub title: &'static str,
-    /// Set where this is another client as one ecosystem runs it, as with git. The two are equal.
+    /// The base client, if this is its variant for one ecosystem, as with git. The two compare
+    /// equal.
     pub variant_of: Option<&'static Client>,
     pub ecosystem: Ecosystem,
     pub is_shown_by: fn(&dyn ProjectFiles) -> bool,
-    /// What it does without a mapping, as the rest of a sentence that starts with its title.
+    /// What the client does when a mapping is missing, as the rest of a sentence that starts with
+    /// its title.
     pub without_mapping: &'static str,
-    /// The variables from which it takes a token by itself.
+    /// The environment variables from which the client reads a token without being configured to.
     pub own_token_variables: Option<&'static str>,
     pub netrc: NetrcRule,
-    /// The hosts that an install of public packages asks.
+    /// The hosts that the client contacts to install public packages.
     pub public_hosts: &'static [&'static str],
-    /// The folders without which it cannot install.
+    /// The caches that the client must write to in order to install.
     pub caches: &'static [Cache],
-    /// Folders that only its other commands need. `run` replaces them too, and no report names them.
+    /// Caches that only commands other than install need. `run` replaces them too, but reports do
+    /// not mention them.
     pub minor_caches: &'static [Cache],
     /// The files that mark a workspace's root, to which an install from a member writes.
     pub root_files: &'static [&'static str],
-    /// The manifest that declares a workspace before there is such a file, and the text that does so.
+    /// The manifest name and the text in it that declare a workspace, for when none of `root_files`
+    /// exists yet.
     pub workspace: Option<(&'static str, &'static str)>,
-    /// How to move its caches by hand, where setting their variables is not enough.
+    /// Advice on relocating the client's caches by hand, if setting their variables is not enough.
     pub cache_advice: Option<&'static str>,
     pub proxy_use: ProxyUse,
     pub proxy_support: ProxySupport,
@@ -50,7 +54,7 @@ impl Client {
             variant_of: None,
             ecosystem,
             is_shown_by: |_| false,
-            without_mapping: "will not know the repository by that name",
+            without_mapping: "will not recognise the repository's name",
             own_token_variables: None,
             netrc: NetrcRule::AnyPort,
             public_hosts: &[],
@@ -65,12 +69,13 @@ impl Client {
     }
 }
 
-/// Which entries of a netrc serve a client's registry.
+/// How a client matches netrc entries to a registry.
 #[derive(Clone, Copy, PartialEq)]
 pub enum NetrcRule {
-    /// A machine with no port serves each port of its host.
+    /// A netrc machine with no port matches every port of its host.
     AnyPort,
-    /// So does `default`.
+    /// A netrc machine with no port matches every port of its host, and the `default` entry matches
+    /// too.
     AnyPortOrDefault,
     ExactPort,
 }
@@ -84,10 +89,11 @@ impl PartialEq for Client {
     }
 }
 
+/// A project folder and its listing, used to detect which clients the project uses.
 #[derive(Clone)]
 pub struct ProjectFolder {
     pub path: PathBuf,
-    /// Sorted.
+    /// The names of the folder's entries, sorted.
     pub names: std::rc::Rc<[String]>,
 }
 
@@ -98,15 +104,15 @@ impl ProjectFolder {
     }
 }
 
-/// What a client may look at, to tell whether the project uses it. A member of a workspace uses the
-/// root's client, so a file counts from the workdir up to the root of its checkout.
+/// Access to the project's files, for detecting which clients it uses. Workspace members use the
+/// root's client, so files count from the workdir up to the root of the checkout.
 pub trait ProjectFiles {
     fn includes(&self, client: &Client) -> bool;
-    /// The workdir, then each folder above it that does not hold the home.
+    /// The workdir, then each of its ancestors that does not contain the home folder.
     fn folders(&self) -> &[ProjectFolder];
     fn has_any(&self, names: &[&str]) -> bool;
     fn has_name_that(&self, fits: &dyn Fn(&str) -> bool) -> bool;
-    /// Whether the first bytes of the nearest file of this name have this text.
+    /// Whether the nearest file called `name` contains `text` in its first `bytes` bytes.
     fn mentions(&self, name: &str, bytes: usize, text: &str) -> bool;
     /// The major version of this client in `package.json`'s `packageManager`.
     fn pinned_version(&self, client: &str) -> Option<u32>;
@@ -114,9 +120,9 @@ pub trait ProjectFiles {
 
 /// The clients that will run in the sandbox.
 pub struct Usage {
-    /// Those of `--client`.
+    /// The clients named by `--client`.
     pub named: Vec<&'static Client>,
-    /// Those, and the ones that the project shows.
+    /// The clients named by `--client` or detected in the project.
     pub in_use: Vec<&'static Client>,
 }
 
@@ -129,7 +135,8 @@ impl Usage {
         self.in_use.contains(&client)
     }
 
-    /// Where the project shows no client, every ecosystem counts.
+    /// Whether a client in use belongs to this ecosystem. If no client was detected, every
+    /// ecosystem counts.
     pub fn concerns(&self, ecosystem: Ecosystem) -> bool {
         self.in_use.is_empty() || self.in_use.iter().any(|own| own.ecosystem == ecosystem)
     }
@@ -147,7 +154,7 @@ mod tests {
     };
 
     #[test]
-    fn a_client_equals_its_variants_and_not_its_namesakes() {
+    fn a_client_equals_its_variants_but_not_clients_with_the_same_title() {
         assert!(FIRST == VARIANT);
         assert!(FIRST != SECOND);
     }

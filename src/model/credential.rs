@@ -1,18 +1,19 @@
-//! A login, and whose it is.
+//! Credentials found in sources, and the registries that they belong to.
 
 use super::{Ecosystem, Entry};
 use crate::secret::{CleanUrl, Host, Label, Secret};
 
+/// How a source stores a credential: literally, as a variable reference, or elsewhere.
 #[derive(Clone, PartialEq)]
 pub enum Held {
     Literal,
-    /// Exactly a reference to this variable.
+    /// The value is exactly one reference to this environment variable.
     Reference(Label),
     /// A command, a key file or an encrypted value.
     Elsewhere,
 }
 
-/// How a source says whose credential it is.
+/// How a source identifies the registry that a credential belongs to.
 #[derive(Clone, PartialEq)]
 pub enum Owner {
     Host(Host),
@@ -20,7 +21,7 @@ pub enum Owner {
     HostName(Host),
     /// The registry of this name or id.
     Name(Label),
-    /// The mapping for all packages.
+    /// The credential belongs to the registry that is mapped for all packages.
     Default,
     /// A netrc machine, which need not be a registry. `None` is netrc's `default`.
     Machine(Option<Host>),
@@ -37,26 +38,28 @@ impl Owner {
     }
 }
 
+/// How much installs depend on a credential, which decides whether losing it matters.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Importance {
     Private,
-    /// For the default registry, or for a host that no mapping names.
+    /// The credential is for the default registry, or for a host that no mapping names.
     Minor,
-    /// No install depends on it, so it can only leak.
+    /// No install depends on the credential, so it matters only if it leaks.
     Inert,
 }
 
 /// How the client turns the secret into a request's `Authorization` header.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scheme {
-    /// It does not, or nobody has seen how. `run` cannot deliver such a login.
+    /// The client sends no such header, or its method is unknown. `run` cannot deliver such a
+    /// login.
     Unknown,
-    /// The secret serves uploads alone.
+    /// The secret is used only for uploads.
     Upload,
     Bearer,
     /// The secret is the password of `Credential::user`.
     Password,
-    /// As `Password`, in base64.
+    /// The secret is the base64-encoded password of `Credential::user`.
     EncodedPassword,
     /// The secret is `user:password`, in base64 or plain. Without a colon it is a user name alone.
     Pair,
@@ -64,13 +67,14 @@ pub enum Scheme {
     Verbatim,
 }
 
-/// The name that is sent with a password.
+/// The user name that is sent with a password.
 #[derive(Clone, PartialEq)]
 pub enum UserName {
     None,
-    /// One that a vendor prescribes, which may be shown and copied.
+    /// A user name that a vendor prescribes, which is safe to show and copy.
     Fixed(&'static str),
-    /// Any other may be the token itself.
+    /// Any other user name. It is treated as a secret, because some registries take the token as
+    /// the user name.
     Own(Secret),
 }
 
@@ -88,7 +92,7 @@ impl UserName {
         "x-token-auth",
     ];
 
-    /// The name that a vendor wants with any token for this host.
+    /// The user name that this host's vendor requires with every token, if any.
     pub fn prescribed_by(host: &Host) -> Option<&'static str> {
         if host.is_within("pkg.dev") {
             Some("oauth2accesstoken")
@@ -110,33 +114,35 @@ impl UserName {
     }
 }
 
-/// The key of a credential that is a URL's login.
+/// The `Credential::key` of a login embedded in a URL.
 pub const USERINFO: &str = "userinfo";
 
-/// The key of a token that stands in a comment.
+/// The `Credential::key` of a token found in a comment.
 pub const COMMENTED: &str = "comment";
 
+/// A token or password found in a source, with the registry that it belongs to and how it is sent.
 #[derive(Clone)]
 pub struct Credential {
     pub entry: Entry,
-    /// The client's key for it, where a writer needs to know.
+    /// The client's config key for this credential, if a writer needs it.
     pub key: &'static str,
     pub held: Held,
-    /// The literal, or the value of the variable that it refers to.
+    /// The literal secret, or the value of the variable that the credential refers to.
     pub secret: Option<Secret>,
     pub scheme: Scheme,
     pub user: UserName,
-    /// The variable that the source takes the name from.
+    /// The environment variable from which the source takes the user name.
     pub user_variable: Option<Label>,
     pub owner: Owner,
-    /// The name that the user gave it, where a client has no fixed key.
+    /// The property name that the user chose for the credential, if the client has no fixed key.
     pub property: Option<Label>,
-    /// The URL that it is keyed to.
+    /// The registry URL that the credential is scoped to.
     pub url: Option<CleanUrl>,
     pub host: Option<Host>,
-    /// Only a file that is not trusted says which host this is.
+    /// Whether the credential's host is known only from an untrusted file.
     pub is_placed_by_workdir: bool,
-    /// It is a further copy of a login, for a port or an ecosystem that only the project has.
+    /// Whether this is a duplicate of a login, made for a port or ecosystem that only the project
+    /// uses.
     pub is_projects_copy: bool,
     pub ecosystem: Ecosystem,
     pub importance: Importance,
@@ -150,7 +156,8 @@ impl Credential {
         }
     }
 
-    /// No projected URL has a login, so even a reference there is lost.
+    /// Whether the credential is embedded in a URL. Projected URLs never have a login, so even a
+    /// variable reference there is lost.
     pub fn is_in_url(&self) -> bool {
         self.key == USERINFO
     }
@@ -162,7 +169,8 @@ impl Credential {
         }
     }
 
-    /// Whether it goes with a name that no projection may copy, so that `--token` has to give it.
+    /// Whether the credential has a user name that cannot be projected, so that `--token` must
+    /// supply it.
     pub fn needs_name(&self) -> bool {
         matches!(self.user, UserName::Own(_)) && self.user_variable.is_none()
     }

@@ -3,19 +3,19 @@
 use super::Ecosystem;
 use crate::secret::Host;
 
-/// Whose the host is that serves a registry's downloads.
+/// Who controls the host that serves a registry's downloads.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Storage {
-    /// It serves that vendor's registry and nothing else.
+    /// The host serves only that vendor's registry.
     Vendors,
-    /// Anyone can rent a place there, so only the user may open it.
+    /// Anyone can rent storage on the host, so only the user may decide to allow it.
     Shared,
-    /// The same, and only some of the vendor's registries use it.
+    /// Shared storage that only some of the vendor's registries use.
     SharedIfEnabled,
 }
 
-/// A host, or a wildcard where the name varies, without which a registry's metadata loads and
-/// its packages do not.
+/// A host or wildcard that serves a registry's downloads. If it is blocked, metadata loads but
+/// packages do not.
 pub struct DownloadHost {
     pub host: Host,
     pub storage: Storage,

@@ -1,7 +1,8 @@
-//! The kinds of registry, and what is known of each.
+//! The supported package ecosystems, and facts about their registries.
 
 use crate::secret::Host;
 
+/// A family of clients and registries that share a package format, such as npm or Python.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Ecosystem {
     Npm,
@@ -56,7 +57,7 @@ impl Ecosystem {
         }
     }
 
-    /// The variable that advice suggests for a token.
+    /// The environment variable name that messages suggest for this ecosystem's token.
     pub fn usual_token_variable(self) -> String {
         match self {
             Self::Python => "PYPI_TOKEN".to_owned(),
@@ -64,7 +65,7 @@ impl Ecosystem {
         }
     }
 
-    /// Whether its clients run on a JVM.
+    /// Whether this ecosystem's clients run on a JVM.
     pub fn is_jvm(self) -> bool {
         matches!(self, Self::Maven | Self::Gradle)
     }
@@ -78,7 +79,8 @@ impl Ecosystem {
         !self.default_hosts().contains(&name)
     }
 
-    /// On macOS its client asks the system whom to trust, and so refuses every sandbox's proxy.
+    /// Whether this ecosystem's client uses only the system trust store on macOS, and so rejects
+    /// the certificate of any sandbox's proxy.
     pub fn ignores_ca_variables_on_macos(self) -> bool {
         matches!(self, Self::Go | Self::Nuget)
     }
@@ -86,13 +88,13 @@ impl Ecosystem {
     /// The paths below which a registry at `path` serves its metadata and its downloads.
     pub fn paths_served(self, host: &Host, path: &str) -> Vec<String> {
         let path = path.trim_end_matches('/');
-        // Azure puts a feed's id in the place of its name.
+        // Azure replaces a feed's name with its id.
         let is_azure = host.is_within("dev.azure.com") || host.is_within("visualstudio.com");
         let index = path
             .strip_suffix("/simple")
             .or_else(|| path.strip_suffix("/+simple"));
         match (self, index) {
-            // Their index says where the downloads are.
+            // Cargo and NuGet indexes can put downloads at any path.
             _ if is_azure || matches!(self, Self::Cargo | Self::Nuget) => vec!["/".to_owned()],
             (Self::Python, Some("")) => [path, "/packages", "/files"]
                 .map(|path| format!("{path}/"))

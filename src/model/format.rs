@@ -1,28 +1,34 @@
-//! What checks and plans know of a kind of source. How it is read is the scan's business.
+//! The facts about each kind of source that checks and plans need. Reading a source is left to
+//! `scan`.
 
 use super::{Client, Ecosystem};
 
-/// Formats are statics, and two are equal when they are the same static.
+/// A kind of source, such as an npmrc file, and how its clients treat it. Formats are statics,
+/// compared by address.
 pub struct Format {
-    /// The clients that read it, the main one first. A credential serves the mappings that share
-    /// a client with it.
+    /// The clients that read this format, the main one first. A credential applies to the mappings
+    /// that share a client with it.
     pub clients: &'static [&'static Client],
-    /// A login can live here, so a grant of it is a fault even where there is no such file.
+    /// Whether such a file can hold a login, so that granting access to it is a fault even if the
+    /// file does not exist.
     pub is_credential_store: bool,
-    /// The clients that stop when they may not open it.
+    /// The clients that abort when they are denied access to the file.
     pub aborts: &'static [&'static Client],
     pub is_unopened: Unopened,
-    /// They pass over whatever is no regular file.
+    /// Whether the clients skip the path if it is not a regular file.
     pub skips_devices: bool,
-    /// They go on where every call on the path fails, since they first ask whether it is there.
+    /// Whether the clients first check that the file exists, and so continue if every system call
+    /// on its path fails.
     pub checks_existence: bool,
     /// The working folders beside the file, each with whether the clients write it.
     pub neighbours: &'static [(&'static str, bool)],
-    /// It does other work too, so it is granted for other reasons and is never hidden for a leak.
+    /// Whether the file has uses besides registries, so that it is granted for other reasons and is
+    /// never hidden to fix a leak.
     pub does_other_work: bool,
-    /// A manifest or a lock file. It shows which hosts an install asks, and routes no package.
+    /// Whether the file is a manifest or lock file, which shows the hosts an install contacts but
+    /// maps no packages.
     pub names_hosts_only: bool,
-    /// The clients that expand no variable in such a file when it is the project's.
+    /// The clients that do not expand variables in such a file when it belongs to the project.
     pub distrusted_by: &'static [&'static Client],
 }
 
@@ -30,15 +36,15 @@ pub struct Format {
 #[derive(Clone, Copy)]
 pub enum Unopened {
     Never,
-    /// When this variable is redirected, unless the file is in a folder above the workdir or the
-    /// user is root.
+    /// The file is not opened when this variable is redirected, unless the file is in a folder
+    /// above the workdir or the user is root.
     ByRedirect(&'static str),
-    /// They open it only when a registry asks for a login.
+    /// The file is opened only when a registry asks for a login.
     WithoutPrivateLogin,
 }
 
 impl Format {
-    /// The ecosystem of each of its clients, the main one first.
+    /// The ecosystem of each client that reads this format, the main one first.
     pub fn ecosystems(&self) -> impl Iterator<Item = Ecosystem> {
         self.clients.iter().map(|client| client.ecosystem)
     }
@@ -47,8 +53,8 @@ impl Format {
         self.clients.iter().any(|own| other.clients.contains(own))
     }
 
-    /// Whether clients of several ecosystems read it, as they do netrc. Each then needs its own
-    /// route for a login there. git is one client, whichever ecosystem runs it.
+    /// Whether clients of several ecosystems read this format, as with netrc. Each ecosystem then
+    /// needs its own route for a login. git counts as one client in every ecosystem.
     pub fn spans_ecosystems(&self) -> bool {
         let main = self.clients[0];
         let mut others = self.clients.iter().filter(|client| **client != main);

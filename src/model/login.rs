@@ -1,5 +1,5 @@
-//! A login on its way to a launcher. These types say where a secret comes from and where it may
-//! go. Only `secret::gate` can turn them into a value.
+//! Describes logins to deliver to a launcher: where each secret comes from and where it may go.
+//! Only `secret::gate` can turn these types into a value.
 
 use super::{Scheme, UserName};
 use crate::secret::{Host, Secret};
@@ -13,7 +13,7 @@ pub enum Supply {
     Command(Vec<String>),
 }
 
-/// All that it takes to build a login's `Authorization` header.
+/// Everything needed to build a login's `Authorization` header.
 #[derive(Clone, PartialEq)]
 pub struct LoginValue {
     pub supply: Supply,
@@ -30,19 +30,20 @@ impl LoginValue {
     }
 }
 
-/// Which part of a login a variable holds. The order goes into the variables' names, which
-/// profiles store.
+/// Which part of a login a variable holds. Do not reorder the variants: their order is part of
+/// variable names that profiles store.
 #[derive(Clone, Copy, PartialEq)]
 pub enum LoginPart {
     /// The whole value of the `Authorization` header.
     Header,
-    /// What follows `Bearer ` or `Basic ` there.
+    /// The text after `Bearer ` or `Basic ` in the `Authorization` header.
     AfterScheme,
     Password,
     User,
-    /// What its supply has, unchanged.
+    /// The secret exactly as its `Supply` provides it.
     Raw,
-    /// A word that is no secret, for a file that would stop its client if the variable were unset.
+    /// A non-secret placeholder, for a config file that would abort its client if the variable were
+    /// unset.
     Dummy,
 }
 
@@ -54,24 +55,25 @@ pub struct LoginVariable {
     pub value: LoginValue,
     pub host: Host,
     pub destination: Destination,
-    /// The user has agreed that code inside may get it.
+    /// Whether the user has agreed that sandboxed code may read the value.
     pub is_exposed: bool,
 }
 
+/// Where the value of a login variable is delivered.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Destination {
     /// The launcher's environment, for its proxy alone.
     Proxy,
     /// The launcher's proxy, through a pipe at this descriptor.
     Pipe(i32),
-    /// The commands' environment.
+    /// The environment of the sandboxed commands.
     Sandbox,
-    /// It only fills in exports, such as an index's URL.
+    /// The value is used only to fill in exports, such as an index URL.
     Exports,
 }
 
 impl Scheme {
-    /// The part of a secret that a copy of it would hold too: its token or its password.
+    /// Extracts the bare token or password, which any other copy of the secret would also contain.
     pub fn core_of(self, secret: &Secret) -> Secret {
         match self {
             Self::EncodedPassword => secret.decoded(),

@@ -1,4 +1,4 @@
-//! Which packages come from which registry.
+//! Mappings, which say which packages come from which registry.
 
 use super::Entry;
 use crate::secret::{CleanUrl, Flaw, Host, Label};
@@ -6,50 +6,54 @@ use crate::secret::{CleanUrl, Flaw, Host, Label};
 /// Which packages a client asks a registry for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reach {
-    /// It takes the place of the default registry.
+    /// The registry replaces the default registry.
     All,
-    /// It is asked for every package along with the main one, and the best version wins.
+    /// The registry is queried for every package along with the main one, and the best version
+    /// wins.
     Rival,
-    /// It is asked for every package in its turn, and the first answer wins.
+    /// The registry is queried for every package in list order, and the first answer wins.
     InTurn,
-    /// A scope or a named registry, whose failure leaves the other packages alone.
+    /// The registry serves one scope or is selected by name, so its failure does not affect other
+    /// packages.
     Some,
 }
 
 impl Reach {
-    /// `All` for a mapping that takes the default registry's place, and else `Some`.
+    /// Returns `All` if the mapping replaces the default registry, and `Some` otherwise.
     pub fn all_if(is_for_all: bool) -> Self {
         if is_for_all { Self::All } else { Self::Some }
     }
 }
 
+/// The part that a mapping plays in its client's configuration.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
     Registry,
-    /// It stands in for the default registry, and has the same packages.
+    /// A mirror that replaces the default registry and has the same packages.
     Mirror,
-    /// It stands for the registry of its name, which another source may define.
+    /// A reference to a registry by name, which another source may define.
     Alias,
-    /// A registry that is asked only where an alias names it.
+    /// A registry that is queried only if an alias names it.
     Dormant,
-    /// Its word starts with a pattern for hosts.
+    /// A mapping whose `Target::Word` starts with a host pattern.
     Pattern,
 }
 
+/// What a mapping points at: a URL without credentials, or a name.
 #[derive(Clone, PartialEq)]
 pub enum Target {
     Url(CleanUrl),
-    /// What stands in a URL's place, such as `direct` or a channel's name.
+    /// A keyword or name used instead of a URL, such as `direct` or a channel name.
     Word(Label),
 }
 
 /// One entry of a source that sends a client to a registry.
 pub struct Mapping {
     pub entry: Entry,
-    /// The client's own key, and the part of its file that the key is in.
+    /// The config key that defines the mapping. `section` is the part of the file that holds it.
     pub key: &'static str,
     pub section: Label,
-    /// The name by which credentials and projects refer to it.
+    /// The name by which credentials and projects refer to the registry.
     pub name: Option<Label>,
     pub scope: Option<Label>,
     pub details: Vec<(&'static str, Label)>,
@@ -57,9 +61,9 @@ pub struct Mapping {
     pub role: Role,
     pub host: Option<Host>,
     pub target: Result<Target, Flaw>,
-    /// A vendor's name for its login, where the URL had one.
+    /// The vendor-prescribed user name, if the URL had one.
     pub fixed_user: Option<&'static str>,
-    /// Why the target is a dead end in the real URL's place, where it is one.
+    /// The flaw for which the real URL was replaced by an unusable one, if it was.
     pub replaced_for: Option<Flaw>,
     pub is_private: bool,
 }
@@ -72,15 +76,15 @@ impl Mapping {
         }
     }
 
-    /// Whether the registry sends a request with no login on to the public one, in the place of a 401.
-    /// GitLab does so for npm's, PyPI's and Maven's packages.
+    /// Whether the registry forwards a request without a login to the public registry, instead of
+    /// answering 401. GitLab does this for npm, PyPI and Maven packages.
     pub fn forwards_anonymous_requests(&self) -> bool {
         let path = self.url().map_or("", CleanUrl::path);
         let kinds = ["/packages/npm", "/packages/pypi", "/packages/maven"];
         path.contains("/api/v4/") && kinds.iter().any(|kind| path.contains(kind))
     }
 
-    /// Whether it is a private registry that takes the default one's place.
+    /// Whether the mapping replaces the default registry with a private one.
     pub fn is_private_main(&self) -> bool {
         self.is_private && self.reach == Reach::All
     }
@@ -92,7 +96,7 @@ impl Mapping {
         }
     }
 
-    /// Why what the source says cannot be written out.
+    /// Why the mapping cannot be projected as the source has it, if it cannot.
     pub fn flaw(&self) -> Option<Flaw> {
         self.target.as_ref().err().copied().or(self.replaced_for)
     }
@@ -124,7 +128,8 @@ impl Mapping {
         self
     }
 
-    /// A mapping would mean something else without one of its names, so a bad one spoils it.
+    /// Validates one of the mapping's names. An invalid name marks the whole mapping as flawed,
+    /// because dropping the name would change its meaning.
     fn checked(&mut self, text: &str) -> Option<Label> {
         let label = Label::name(text);
         if label.is_none() {
@@ -134,11 +139,12 @@ impl Mapping {
     }
 }
 
-/// Where a failed install is better than one from a public registry.
+/// When an install should fail rather than fall back to a public registry.
 #[derive(Clone, Copy, PartialEq)]
 pub enum FailClosed {
     Never,
-    /// Public installs go on beside a mapping for all packages whose login is missing. This is the default of `--project`.
+    /// Fail only for scoped or named registries. If a mapping for all packages lacks its login,
+    /// public installs continue. This is the default with `--project`.
     ForSomePackages,
     Always,
 }

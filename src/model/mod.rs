@@ -1,4 +1,5 @@
-//! What the sources hold, once they are parsed and scrubbed.
+//! The data model shared by scans, plans and checks: clients, and the parsed, scrubbed contents of
+//! their sources.
 
 mod cache;
 mod client;

@@ -1,4 +1,5 @@
-//! What `--online` asks a registry, and what comes back. Only `secret::gate` can send a question.
+//! The requests that `--online` sends to a registry, and their results. Only `secret::gate` can
+//! send a request.
 
 use std::net::IpAddr;
 use std::time::Duration;
@@ -6,27 +7,29 @@ use std::time::Duration;
 use super::{Client, Ecosystem, Entry, LoginValue};
 use crate::secret::{Host, Label, Secret};
 
-/// A private registry of the user's own files, and how its client reaches it.
+/// A private registry from the user's own files that `--online` tests, and how its client connects
+/// to it.
 pub struct Registry {
     pub host: Host,
     pub ecosystem: Ecosystem,
     /// The client whose login is tested. Another client may have another login for the same URL.
     pub client: &'static Client,
-    /// The project uses another client, which has its own entry for this host.
+    /// Whether the project uses a different client, which has its own entry for this host.
     pub is_spare: bool,
-    /// The mapping that names it, or else its login.
+    /// The mapping that names the registry, or its login if there is no mapping.
     pub entry: Entry,
-    /// The entry that holds its login.
+    /// The entry that holds the registry's login.
     pub login_entry: Option<Entry>,
     pub login: Sending,
     pub connection: Connection,
-    /// The requests that may show whether the login counts, the most telling first. Each is below the
-    /// registry's own URL.
+    /// The requests that may show whether the login is accepted, the most informative first. Each
+    /// is below the registry's own URL.
     pub questions: Vec<Question>,
-    /// The command that renews its login, where the vendor is known.
+    /// The command that renews the registry's login, if the vendor is known.
     pub renewal: Option<String>,
 }
 
+/// One HTTP request that `--online` may send to test a login.
 pub struct Question {
     pub url: String,
     pub topic: Topic,
@@ -49,43 +52,43 @@ pub enum Topic {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Asker {
     User,
-    /// No header.
+    /// The request is anonymous, with no `Authorization` header.
     Stranger,
     /// A made-up login under a made-up name, to see how the registry answers a wrong one.
     WrongLogin,
 }
 
-/// The login that goes with the questions.
+/// The login that `--online` sends to a registry, or why it sends none.
 pub enum Sending {
     Login(LoginValue),
-    /// The user's files hold none.
+    /// The user's files have no login for the registry.
     Nothing,
-    /// There is one, and this clause says why it is not sent.
+    /// A login exists but is not sent. The text is a clause that says why.
     Withheld(&'static str),
 }
 
 /// What a client's own settings add to the machine's trust store and proxy rules.
 #[derive(Default)]
 pub struct Connection {
-    /// In PEM. Empty where the machine's store is all that there is.
+    /// Extra CA certificates in PEM format. Empty if only the machine's trust store is used.
     pub authorities: String,
     pub skips_verification: bool,
-    /// A URL, which may hold a password.
+    /// The proxy's URL, which may contain a password.
     pub proxy: Option<Secret>,
-    /// The hosts that are asked with no proxy, joined by commas.
+    /// The comma-separated hosts that bypass the proxy.
     pub no_proxy: Option<Label>,
 }
 
-/// All that is kept of an answer.
+/// The parts of a registry's HTTP response that are kept.
 pub struct Answer {
     pub status: u16,
-    /// Where it redirects to.
+    /// The host that the response redirects to.
     pub redirect: Option<Host>,
-    /// The registry's own address. None behind a proxy.
+    /// The registry's IP address. `None` if the request went through a proxy.
     pub address: Option<IpAddr>,
 }
 
-/// Why there is no usable answer.
+/// Why a request to a registry got no usable response.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Silence {
     NoAddress,
@@ -93,31 +96,31 @@ pub enum Silence {
     NoAnswer,
     UnknownCertificate,
     NoTls,
-    /// The status of the proxy's refusal, if it could be reached.
+    /// The proxy failed. Holds the HTTP status of its refusal, or `None` if it was unreachable.
     Proxy(Option<u16>),
     ServerError(u16),
 }
 
-/// What the answers say of a registry and its login.
+/// The conclusion of `--online` about a registry and its login.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Verdict {
-    /// It serves the login what it refuses to others.
+    /// The registry serves a request with the login that it refuses without it.
     Accepted(u16),
     Rejected(u16),
-    /// It answers, and nothing shows whether the login counts.
+    /// The registry responds, but nothing shows whether it accepts the login.
     Unproven(u16),
-    /// It answers, and there is no login to test.
+    /// The registry responds, and there is no login to test.
     Up(u16),
     Unreachable(Silence),
 }
 
-/// One registry's part of the report.
+/// The result of `--online` for one registry.
 pub struct Reply {
     pub registry: Registry,
     pub verdict: Verdict,
-    /// Of the first answer.
+    /// How long the registry's first response took.
     pub time: Duration,
     pub address: Option<IpAddr>,
-    /// The other host to which it sends downloads.
+    /// The other host to which the registry redirects downloads.
     pub download_host: Option<Host>,
 }

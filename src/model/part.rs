@@ -1,14 +1,16 @@
 //! The parts of an export's value. A token appears in them only as the name of its variable.
 
+/// One piece of an export's value: literal text, or a reference to an environment variable.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Part {
     Text(String),
     Variable(String),
-    /// A variable's value, percent-encoded. Only the exec form can fill it in.
+    /// A variable's value, percent-encoded. It can be filled in only when this tool starts the
+    /// command itself.
     Encoded(String),
-    /// A variable's value before this ending, which has no character that a shell treats specially.
+    /// The part of a variable's value before the given suffix, which has no shell metacharacters.
     Before(String, String),
-    /// The same, after this start.
+    /// The part of a variable's value after the given prefix, which has no shell metacharacters.
     After(String, String),
 }
 
@@ -35,7 +37,8 @@ impl Part {
     }
 }
 
-/// The variable in which an env file keeps a text part of a value that it cannot hold whole.
+/// The name of the helper variable in which an env file stores one text part of a value that it
+/// cannot hold whole.
 pub fn part_variable(name: &str, index: usize) -> String {
     format!("REGISTRY_PREFLIGHT_{name}_{index}")
 }

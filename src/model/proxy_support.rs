@@ -1,34 +1,37 @@
-//! What it takes for a client to install while a proxy holds its login.
+//! Describes whether and how a client can install while a sandbox's proxy holds its login.
 
 /// What a client can do behind a sandbox's proxy. Each `true` has a test with the real client.
 #[derive(Clone, Copy)]
 pub struct ProxySupport {
     pub spelling: Spelling,
-    /// It works through a proxy that ends TLS and sets the header by itself.
+    /// Whether the client works through a proxy that terminates TLS and adds the `Authorization`
+    /// header.
     pub takes_injected_header: bool,
-    /// It can be made to send a placeholder unchanged, after `Bearer ` and after `Basic `.
+    /// Whether the client can send a placeholder unchanged after `Bearer `. The next field says the
+    /// same for `Basic `.
     pub sends_bearer_placeholder: bool,
     pub sends_basic_placeholder: bool,
-    /// It asks for a scoped package with `%2f` in the path, which some proxies refuse.
+    /// Whether the client requests scoped packages with `%2f` in the path, which some proxies
+    /// refuse.
     pub encodes_slashes: bool,
-    /// It fetches with POST, which a read-only proxy refuses.
+    /// Whether the client fetches with POST, which a read-only proxy refuses.
     pub posts: bool,
-    /// A CA in its own settings outranks the one that the sandbox gives it for the proxy.
+    /// Whether a CA in the client's own settings overrides the proxy CA that the sandbox provides.
     pub keeps_own_authority: bool,
 }
 
-/// What a client takes from a variable.
+/// Which part of a login a client reads from an environment variable.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Spelling {
-    /// A password, and perhaps a name, from which it builds the header.
+    /// A password and optional user name, from which the client builds the header.
     Password,
-    /// What follows the header's scheme.
+    /// The text after `Bearer ` or `Basic ` in the `Authorization` header.
     AfterScheme,
     WholeHeader,
 }
 
 impl ProxySupport {
-    /// No proxy can carry its logins, or nobody has seen one do so.
+    /// The support of a client whose logins no proxy is known to be able to deliver.
     pub const NONE: Self = Self {
         spelling: Spelling::Password,
         takes_injected_header: false,

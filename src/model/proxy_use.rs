@@ -1,34 +1,35 @@
 //! How a client finds the sandbox's proxy, which is the only way out of most sandboxes.
 
-/// What a client makes of `HTTPS_PROXY` and `NO_PROXY`, and how it is told better.
+/// How a client treats `HTTPS_PROXY` and `NO_PROXY`, and how to override that behaviour.
 #[derive(Clone, Copy)]
 pub struct ProxyUse {
-    /// Set where it ignores `HTTPS_PROXY`: how to give it the proxy by hand.
+    /// Instructions for setting the proxy by hand. Set only if the client ignores `HTTPS_PROXY`.
     pub by_hand: Option<&'static str>,
-    /// It takes a proxy from the settings of its files, which then outranks the sandbox's.
+    /// Whether the client's config files can name a proxy, which then overrides the sandbox's.
     pub has_setting: bool,
-    /// The variables that outrank those settings and name a proxy. A sandbox that sets the first
-    /// has done all that is needed.
+    /// The proxy variables that override the client's config files. If a sandbox sets the first
+    /// one, nothing more is needed.
     pub variables: &'static [&'static str],
-    /// Those variables only have it follow `HTTPS_PROXY`, and are set to 1.
+    /// Whether `variables` are switches, set to 1, that make the client follow `HTTPS_PROXY`.
     pub is_switch: bool,
     /// The variables that outrank `NO_PROXY` for this client alone.
     pub exception_variables: &'static [&'static str],
-    /// How it is sent to the proxy for a registry on loopback, where no such variable does that.
+    /// How to make the client use the proxy for a loopback registry, if `exception_variables`
+    /// cannot.
     pub for_loopback: ForLoopback,
-    /// It understands address ranges in `NO_PROXY`, and not only names.
+    /// Whether the client understands address ranges in `NO_PROXY`, as well as names.
     pub reads_ranges: bool,
-    /// It talks to a process of its own on a port that it picks at random.
+    /// Whether the client talks to its own helper process on a random port.
     pub needs_own_sockets: bool,
 }
 
-/// A way to have one client ignore `NO_PROXY`, while other programs still go by it.
+/// A way to make one client ignore `NO_PROXY` while other programs still follow it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ForLoopback {
     Nothing,
-    /// It does so once it has a proxy of its own.
+    /// The client ignores `NO_PROXY` once its own proxy setting is set.
     OwnProxy,
-    /// This wrapper empties the list.
+    /// The wrapper script of this name clears `NO_PROXY`.
     Wrapper(&'static str),
 }
 

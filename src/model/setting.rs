@@ -6,26 +6,27 @@ use crate::syntax::json::quote;
 use crate::text::encoding::percent_encode;
 
 const MAX_AMOUNT_BYTES: usize = 64;
-/// A longer run of digits is no count and no time, and may be a numeric token.
+/// The longest run of digits allowed in an amount. A longer one is not a count or a time, and may
+/// be a numeric token.
 const MAX_DIGITS: usize = 13;
-/// The words of durations and dates. Any start of one is a unit too, such as `d` or `Jan`.
+/// The words allowed in durations and dates. Any prefix is allowed too, such as `d` or `Jan`.
 const TIME_WORDS: &str = "milliseconds ms seconds secs minutes mins hours hrs days weeks months years \
     pt dt utc gmt z am pm kb mb gb january february march april may june july august september \
     october november december monday tuesday wednesday thursday friday saturday sunday";
 const FLAGS: [&str; 8] = ["true", "false", "yes", "no", "on", "off", "1", "0"];
 
-/// What a setting's value may be. A value that is not of its key's kind is never carried.
+/// The type of a setting's value. A value that does not match its key's type is never projected.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Flag,
     /// A number, a duration or a date.
     Amount,
     Choice(&'static [&'static str]),
-    /// Options of a JVM, each of which starts with one of these.
+    /// JVM options, each of which must start with one of these prefixes.
     Options(&'static [&'static str]),
     /// Names of packages or hosts, and patterns for them.
     Names,
-    /// A URL that is no registry's.
+    /// A URL of something other than a registry.
     Address,
     /// The path of a CA bundle.
     CaFile,
@@ -35,22 +36,24 @@ pub enum Kind {
     Path,
     /// A folder that the client writes, such as its cache.
     Folder,
-    /// Free text, which may hold a secret. Only its key is known.
+    /// Free text, which may hold a secret, so only the key is recorded.
     Text,
-    /// A proxy of the client's own. Its value is that proxy's host, and there is none where the
-    /// setting only repeats the usual variable.
+    /// The client's own proxy. The value is the proxy's host, or empty if the setting only repeats
+    /// the standard proxy variable.
     Proxy,
-    /// The hosts that the client asks without a proxy.
+    /// The hosts for which the client bypasses its proxy.
     NoProxy,
 }
 
 impl Kind {
-    /// No projection carries these, since a sandbox has a proxy of its own.
+    /// Whether this is a proxy setting. Those are never projected, because a sandbox has its own
+    /// proxy.
     pub fn is_about_a_proxy(self) -> bool {
         matches!(self, Self::Proxy | Self::NoProxy)
     }
 
-    /// The value, if it is of this kind. A path is checked where it can be looked up.
+    /// Returns the value if it is valid for this kind. Paths are validated elsewhere, where they
+    /// can be looked up.
     pub fn check(self, value: &str) -> Option<Label> {
         match self {
             Self::Flag if FLAGS.contains(&value.to_ascii_lowercase().as_str()) => {
@@ -70,31 +73,33 @@ impl Kind {
 pub struct Setting {
     pub entry: Entry,
     pub section: &'static str,
-    /// The registry that it is for, where it is for one.
+    /// The name of the registry or package that the setting applies to, if any.
     pub name: Label,
     pub key: Label,
     pub kind: Kind,
-    /// Empty when the value cannot be carried.
+    /// The setting's validated values. Empty if the value cannot be projected.
     pub values: Vec<Label>,
     pub is_list: bool,
-    /// It is carried along, but its loss is no finding.
+    /// Whether the setting is projected when possible, but losing it is not a finding.
     pub is_minor: bool,
-    /// The tool does not know its key, and carries it because it is a switch.
+    /// Whether the key is unknown to this tool, and is projected only because its value is a
+    /// boolean.
     pub is_unknown: bool,
-    /// For `--online`, where it is of the kind `Proxy`.
+    /// The proxy that a `Kind::Proxy` setting names, for use by `--online`.
     pub proxy: Option<OwnProxy>,
 }
 
 /// A proxy that a client's own settings name.
 pub struct OwnProxy {
-    /// It may hold a password.
+    /// The proxy's URL, which may contain a password.
     pub url: Secret,
-    /// The hosts that go round it, where the same setting lists them.
+    /// The hosts that bypass the proxy, if the same setting lists them.
     pub exceptions: Option<Label>,
 }
 
 impl OwnProxy {
-    /// From the parts in which the JVM's clients name it. `exceptions` are joined by `|`.
+    /// Builds a proxy from the separate fields that JVM clients use. `exceptions` are separated by
+    /// `|`.
     pub fn of_parts(
         host: &str,
         port: Option<&str>,
@@ -117,7 +122,8 @@ impl Setting {
         !self.values.is_empty() && !self.kind.is_about_a_proxy()
     }
 
-    /// Says which registry or package it is for. It is not carried if that name cannot be written out.
+    /// Sets the registry or package that the setting applies to. `None` means that the name is
+    /// unsafe to write, so the setting is not projected.
     pub fn set_name(&mut self, name: Option<Label>) {
         match name {
             Some(name) => self.name = name,
@@ -133,7 +139,7 @@ impl Setting {
         format!("{}: {}\n", self.key, self.literal(values))
     }
 
-    /// The values in the syntax that TOML and YAML have in common.
+    /// Formats the values in syntax that is valid in both TOML and YAML.
     pub fn literal(&self, values: &[String]) -> String {
         let is_bare = |value: &str| {
             (self.kind == Kind::Flag) || (self.kind == Kind::Amount && value.parse::<u64>().is_ok())

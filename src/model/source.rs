@@ -1,4 +1,5 @@
-//! A registry file, or a variable that does a file's job.
+//! Sources: the files and environment variables from which clients read their registry
+//! configuration.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -10,52 +11,55 @@ use super::{
 use crate::secret::{Host, Label};
 use crate::syntax::Problem;
 
+/// The file or environment variable that a source was read from.
 #[derive(Clone, PartialEq)]
 pub enum Origin {
     File(PathBuf),
-    /// The name may have a URL in it. `Source::shown_variable` is for outputs.
+    /// An environment variable. Its name may contain a URL, so use `Source::shown_variable` for
+    /// output.
     Variable(String),
 }
 
-/// The rank that its client gives a source.
+/// The configuration level of a source, which determines its precedence.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Place {
     System,
     User,
-    /// The project's: in the workdir, or in a folder above it.
+    /// The project level: in the workdir or a folder above it.
     Workdir,
 }
 
-/// Who decides what is at a path.
+/// Who controls the content at a path, which determines whether a source is trusted.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Control {
     User,
     /// Sandboxed code can write the file.
     Sandbox,
-    /// Sandboxed code can point a symlink on the way at any file.
+    /// Sandboxed code can retarget a symlink in the path to any file.
     SandboxLink,
 }
 
-/// A file or a variable as its client reads it, with every secret taken out of what can be shown.
+/// A parsed config file or environment variable, as its client reads it. Secrets are removed from
+/// every part that can be shown.
 pub struct Source {
     pub index: usize,
     pub origin: Origin,
     pub format: &'static Format,
     pub place: Place,
     pub control: Control,
-    /// The variable through which the client finds the file, and whether it is set to move it.
+    /// The environment variable that can relocate the file, and whether it currently does.
     pub locator: Option<(&'static str, bool)>,
-    /// No client reads it, so it can only leak.
+    /// Whether no client reads this source, so that it matters only if it leaks.
     pub is_shadowed: bool,
     pub problem: Option<Problem>,
     pub mappings: Vec<Mapping>,
     pub credentials: Vec<Credential>,
     pub settings: Vec<Setting>,
-    /// The other hosts that its registries send a client to, with their lines.
+    /// The hosts to which this source's registries redirect downloads, with line numbers.
     pub download_hosts: Vec<(DownloadHost, Option<u32>)>,
     /// Facts that a client's reader leaves for its writer, such as a key being present.
     pub marks: Vec<&'static str>,
-    /// The first lines with a key that the tool does not know, and that no projection carries.
+    /// The numbers of the first few lines with unknown keys, which are never projected.
     pub unknown_lines: Vec<u32>,
 }
 
@@ -74,7 +78,7 @@ impl Source {
         }
     }
 
-    /// The variable's name, less any URL or login in it.
+    /// The variable's name for display, with any URL or login removed.
     pub fn shown_variable(&self) -> Option<String> {
         let name = self.variable()?;
         if let Some((start, _)) = name.split_once("//") {
@@ -92,7 +96,8 @@ impl Source {
         self.format.clients[0]
     }
 
-    /// Only a trusted source is projected, or decides where a token goes.
+    /// Whether only the user controls this source. Only a trusted source is projected or decides
+    /// where a token goes.
     pub fn is_trusted(&self) -> bool {
         self.control == Control::User
     }
@@ -105,7 +110,7 @@ impl Source {
         self.mappings.len() + self.credentials.len() + self.settings.len()
     }
 
-    /// Whether the client finds this file because that variable is set to move it.
+    /// Whether the client finds this file because `variable` is set to relocate it.
     pub fn is_moved_by(&self, variable: &str) -> bool {
         self.locator == Some((variable, true))
     }
@@ -130,8 +135,8 @@ impl Source {
             .filter(|credential| credential.held == Held::Literal)
     }
 
-    /// The private hosts that it names, with their lines: those of its mappings, then those of its
-    /// credentials.
+    /// The private hosts of this source's mappings, credentials and downloads, in that order, with
+    /// line numbers.
     pub fn private_hosts(&self) -> impl Iterator<Item = (&Host, Option<u32>)> {
         let mappings = self.mappings.iter().filter(|mapping| mapping.is_private);
         let is_private = |login: &&Credential| login.importance == Importance::Private;
@@ -151,8 +156,8 @@ impl Source {
             .map(|(download, line)| (&download.host, *line))
     }
 
-    /// The settings that hiding it would lose, since no projection carries them. Each is its key, or
-    /// "line N" for a key that is not one of the client's and so may be a secret.
+    /// The settings that cannot be projected, and so are lost if this source is hidden. Each is
+    /// given by its key, or as "line N" if the key is unknown and so may be a secret.
     pub fn lost_settings(&self) -> Vec<String> {
         let is_lost = |own: &&Setting| own.values.is_empty() && !own.kind.is_about_a_proxy();
         let lost = self.settings.iter().filter(is_lost);
@@ -162,7 +167,7 @@ impl Source {
             .collect()
     }
 
-    /// Whether a projection could stand in for it and lose nothing.
+    /// Whether a projection could replace this source without losing anything.
     pub fn is_reproducible(&self) -> bool {
         let is_lost = |login: &Credential| {
             login.reference().is_none() || login.is_in_url() || login.needs_name()

@@ -1,23 +1,25 @@
-//! git's configuration files.
+//! Parses git's configuration files.
 
 use std::rc::Rc;
 
 use super::{Cause, Problem};
 
-/// It may hold a secret, so it has no `Debug`.
+/// One key and value from a git config file. It may hold a secret, so it does not implement
+/// `Debug`.
 pub struct GitVariable {
     pub line: u32,
     pub section: Rc<GitSection>,
-    /// In lower case.
+    /// The variable's key, in lower case.
     pub key: String,
     pub value: String,
 }
 
+/// A section header in a git config file, such as `[url "https://host/"]`.
 #[derive(Default)]
 pub struct GitSection {
-    /// In lower case.
+    /// The section's name, in lower case.
     pub name: String,
-    /// What stands in quotes after the name.
+    /// The subsection: the quoted text after the section's name.
     pub subject: String,
 }
 
@@ -54,7 +56,7 @@ pub fn parse(text: &str) -> Result<Vec<GitVariable>, Problem> {
     Ok(entries)
 }
 
-/// The section that starts after a `[`, and the rest of its line.
+/// Parses a section header from the text after `[`, and returns it with the rest of the line.
 fn read_header(text: &str) -> Option<(GitSection, &str)> {
     let (name, rest) = text.split_at(text.find([']', '"'])?);
     let mut section = GitSection {
@@ -74,7 +76,7 @@ fn read_header(text: &str) -> Option<(GitSection, &str)> {
     }
 }
 
-/// A backslash at the end of a line continues the value on the next.
+/// Parses a value, which continues on the next line after a trailing backslash.
 fn read_value<'a>(
     start: &'a str,
     lines: &mut impl Iterator<Item = (u32, &'a str)>,
@@ -100,7 +102,7 @@ fn read_value<'a>(
     (!is_quoted).then(|| value.trim().to_owned())
 }
 
-/// Writes a value or a section's subject that has no control character.
+/// Quotes a value or subsection for a git config file. The text must have no control character.
 pub fn quote(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""))
 }
@@ -110,7 +112,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn sections_quotes_comments_and_continuations() {
+    fn sections_quotes_comments_and_continuations_are_parsed() {
         let text = "; a\n[URL \"x\\\"]y\"] InsteadOf = \"a #\" b\\\nc # d\n\tflag\n";
         let entries = parse(text).unwrap();
         assert_eq!(entries[0].section.name, "url");
@@ -121,7 +123,7 @@ mod tests {
     }
 
     #[test]
-    fn what_git_refuses_is_refused() {
+    fn syntax_that_git_rejects_is_rejected() {
         for text in ["[a", "[a \"b]", "[a]\nk = \"x", "[a]\nk = \\x", "[a]\nk v"] {
             assert!(parse(text).is_err(), "{text}");
         }

@@ -6,12 +6,12 @@ pub fn has_wildcard(pattern: &str) -> bool {
         .any(|byte| matches!(byte, b'*' | b'?' | b'['))
 }
 
-/// Matches one name. A leading dot is nothing special.
+/// Whether a glob matches a single name. Wildcards also match a leading dot.
 pub fn matches_name(pattern: &str, name: &str) -> bool {
     if !has_wildcard(pattern) {
         return pattern == name;
     }
-    // Most names already differ from the pattern's plain start.
+    // Fast path: most names already differ from the pattern's literal prefix.
     let mut start = pattern
         .bytes()
         .take_while(|byte| !matches!(byte, b'*' | b'?' | b'[' | b'\\'))
@@ -34,7 +34,7 @@ pub fn matches_name(pattern: &str, name: &str) -> bool {
     )
 }
 
-/// Matches a whole path. `**` stands for any number of folders, none included.
+/// Whether a glob matches a whole path. `**` matches zero or more folders.
 pub fn matches_path(pattern: &str, path: &str) -> bool {
     let (pattern, path): (Vec<&str>, Vec<&str>) =
         (pattern.split('/').collect(), path.split('/').collect());
@@ -46,8 +46,8 @@ pub fn matches_path(pattern: &str, path: &str) -> bool {
     )
 }
 
-/// `step` says how much of the pattern one item uses up. Only the last star is retried, so time is
-/// quadratic at worst.
+/// Matches a sequence against a pattern with stars. `step` returns how much of the pattern one item
+/// consumes. Only the last star is retried, so time is quadratic at worst.
 fn matches<T>(
     pattern: &[T],
     items: &[T],
@@ -98,7 +98,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn names() {
+    fn wildcards_and_classes_match_names() {
         for pattern in [".*rc", "*", ".npm[a-r]?", ".[^x]pmrc", "*n*c"] {
             assert!(matches_name(pattern, ".npmrc"), "{pattern}");
         }
@@ -108,7 +108,7 @@ mod tests {
     }
 
     #[test]
-    fn paths() {
+    fn only_a_double_star_matches_across_folders() {
         assert!(matches_path("/h/**/.npmrc", "/h/.npmrc"));
         assert!(matches_path("/h/**/.npmrc", "/h/a/b/.npmrc"));
         assert!(!matches_path("/h/*", "/h/a/b"));

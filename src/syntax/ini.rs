@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use super::text::lines;
 use super::{Cause, Problem};
 
-/// It may hold a secret, so it has no `Debug`.
+/// One key and value from an INI file. It may hold a secret, so it does not implement `Debug`.
 pub struct IniOption<'a> {
     pub line: u32,
     pub section: &'a str,
-    /// In lower case.
+    /// The option's key, in lower case.
     pub key: String,
     /// The first line's value and each continuation, with their line numbers.
     pub parts: Vec<(u32, &'a str)>,
@@ -33,7 +33,7 @@ impl<'a> IniOption<'a> {
     }
 }
 
-/// As in Python, a repeated section or key is an error.
+/// Parses an INI file. As in Python, a repeated section or key is an error.
 pub fn parse(text: &str) -> Result<Vec<IniOption<'_>>, Problem> {
     let mut entries: Vec<IniOption<'_>> = Vec::new();
     let mut sections = HashSet::new();
@@ -105,7 +105,7 @@ mod tests {
     }
 
     #[test]
-    fn what_python_refuses_is_refused() {
+    fn syntax_that_python_rejects_is_rejected() {
         for (text, line) in [
             ("k = 1", 1),
             ("[a]\nk = 1\nK = 2", 3),

@@ -1,4 +1,5 @@
-//! Takes the trusted certificates out of a Java key store in the JKS format, which keeps them in the clear.
+//! Extracts the trusted certificates from a Java key store in JKS format, which stores them
+//! unencrypted.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -19,7 +20,7 @@ impl<'a> Bytes<'a> {
         )
     }
 
-    /// A field that starts with its length.
+    /// Reads a field that is prefixed with its length in `width` bytes.
     fn field(&mut self, width: usize) -> Option<&'a [u8]> {
         let length = self.number(width)?;
         self.0.split_off(..length)
@@ -31,7 +32,8 @@ impl<'a> Bytes<'a> {
     }
 }
 
-/// The certificates as a PEM bundle. None for a file of any other format.
+/// Converts a JKS store's trusted certificates to a PEM bundle. Returns `None` for any other
+/// format.
 pub fn to_pem(store: &[u8]) -> Option<String> {
     let mut bytes = Bytes(store.strip_prefix(START)?);
     let mut bundle = String::new();

@@ -1,4 +1,4 @@
-//! JSON, with or without comments.
+//! Parses JSON, with or without comments, into a `Node` tree with line numbers.
 
 use jsonc_parser::common::Ranged;
 use jsonc_parser::errors::ParseErrorKind;
@@ -20,7 +20,7 @@ const STRICT: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
-/// JSONC: `//` and `/* */` comments, and a comma before a closing bracket.
+/// Parser options for JSONC, which allows `//` and `/* */` comments and trailing commas.
 pub const WITH_COMMENTS: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,
@@ -87,7 +87,7 @@ pub(super) fn closing_quote(bytes: &[u8], open: usize) -> usize {
     at
 }
 
-/// A JSON string, which is also a quoted string of YAML and TOML.
+/// Quotes text as a JSON string, which is also valid in YAML and TOML.
 pub fn quote(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
@@ -97,7 +97,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn comments_and_final_commas_go_but_strings_and_lines_stay() {
+    fn jsonc_allows_comments_and_trailing_commas() {
         let text = "{ // a\n /* b\n */ \"k\": [\"x//y,]\", /* c */ ], }";
         let node = parse_with_comments(text).unwrap();
         assert_eq!(node.items_at("k")[0].text(), Some("x//y,]"));
@@ -115,7 +115,7 @@ mod tests {
     }
 
     #[test]
-    fn every_value_knows_its_line() {
+    fn every_value_has_a_line_number() {
         let node = parse("{\"k\": [\n1,\ntrue,\n\n\"\\n\",\nnull,\n{}]}").unwrap();
         let lines: Vec<u32> = node.items_at("k").iter().map(|item| item.line).collect();
         assert_eq!(lines, [2, 3, 5, 6, 7]);

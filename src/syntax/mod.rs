@@ -1,4 +1,5 @@
-//! Parsers. None of their errors carries any of the input.
+//! Parsers for the config file formats. Their errors never quote the input, because it may hold
+//! secrets.
 
 pub mod gitconfig;
 pub mod glob;
@@ -20,7 +21,7 @@ pub mod yarnrc;
 pub use problem::{Cause, Problem};
 pub use tree::{Node, Value};
 
-/// No document may nest deeper.
+/// The maximum nesting depth of a parsed document.
 pub const MAX_DEPTH: usize = 128;
 
 /// A key and its value in a flat file. It may hold a secret, so it has no `Debug`.

@@ -1,18 +1,19 @@
-//! netrc, as pip, uv and go read it.
+//! Parses netrc files as pip, uv and go do.
 
 use super::text::lines;
 
-/// It holds secrets, so it has no `Debug`.
+/// One entry of a netrc file. It holds secrets, so it does not implement `Debug`.
 #[derive(Default)]
 pub struct NetrcLogin {
     pub line: u32,
-    /// `None` for `default`.
+    /// The entry's host name, or `None` for the `default` entry.
     pub machine: Option<String>,
     pub login: String,
     pub password: String,
 }
 
-/// Unknown words are skipped, so that a damaged file still gives up its secrets to the guard.
+/// Parses a netrc file. Unknown words are skipped, so that the leak guard still learns the secrets
+/// in a damaged file.
 pub fn parse(text: &str) -> Vec<NetrcLogin> {
     let mut entries: Vec<NetrcLogin> = Vec::new();
     let mut keyword: Option<String> = None;
@@ -70,7 +71,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn comments_macros_quotes_and_default() {
+    fn comments_macros_quotes_and_default_are_parsed() {
         let text = "# machine x\nmachine a login u password #1 # machine y\nmacdef m\nmachine z\n\ndefault password \"b c\"";
         let found: Vec<_> = parse(text)
             .into_iter()

@@ -2,15 +2,15 @@
 
 use super::text::lines;
 
-/// It may hold a secret, so it has no `Debug`.
+/// One key and value from an npmrc file. It may hold a secret, so it does not implement `Debug`.
 pub struct NpmrcLine<'a> {
     pub line: u32,
     pub key: String,
     pub value: String,
-    /// What follows the `=`, with quotes and any comment. Empty where there is no `=`.
+    /// The text after the `=`, including quotes and any comment. Empty if there is no `=`.
     pub raw_value: &'a str,
     pub is_list_item: bool,
-    /// Below a `[section]`, where npm does not look.
+    /// Whether the line is below a `[section]` header, where npm ignores it.
     pub in_section: bool,
 }
 
@@ -46,7 +46,7 @@ pub fn parse(text: &str) -> impl Iterator<Item = NpmrcLine<'_>> {
     })
 }
 
-/// JavaScript counts a BOM as white space, and NEL not.
+/// Trims whitespace as JavaScript does: a BOM is whitespace, and NEL is not.
 fn trim(text: &str) -> &str {
     text.trim_matches(|c: char| c == '\u{FEFF}' || (c.is_whitespace() && c != '\u{85}'))
 }
@@ -77,7 +77,7 @@ fn unquote(raw: &str) -> String {
     trim(&value).to_owned()
 }
 
-/// Writes a value so that every npmrc client reads it back.
+/// Quotes a value if needed, so that every npmrc client reads it back unchanged.
 pub fn quote(value: &str) -> String {
     let is_plain = !value.contains([';', '#', '\\', '"', '\''])
         && !value.contains(char::is_control)

@@ -1,11 +1,12 @@
-//! Takes the certificates out of a PEM bundle, and leaves keys and comments behind.
+//! Extracts the certificates from a PEM bundle, leaving out keys and comments.
 
 use super::text::lines;
 
 const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
 const END: &str = "-----END CERTIFICATE-----";
 
-/// Each block with a final newline. A block with anything but base64 in it is dropped.
+/// Returns the bundle's certificate blocks, each ending in a newline. A block that contains
+/// anything but base64 is dropped.
 pub fn certificates(bundle: &str) -> String {
     let mut kept = String::new();
     let mut open: Option<String> = None;

@@ -1,14 +1,16 @@
-//! Why a file could not be used.
+//! Errors from reading or parsing a file, in a form that is safe to print.
 
 use std::{fmt, io};
 
+/// Why a file could not be read or parsed, with the line number if known.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
     pub cause: Cause,
     pub line: Option<u32>,
 }
 
-/// Fixed words alone: a parser's own message would quote the file.
+/// The kind of a read or parse error. It holds only fixed text, because a parser's own message
+/// would quote the file.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cause {
     System(Option<i32>),
@@ -30,14 +32,14 @@ impl Cause {
 
     pub fn cure(&self) -> &'static str {
         match self {
-            Self::System(_) => "Check the file's permissions, and any symlink on the way to it.",
-            Self::NotAFile(_) => "Put a regular file in its place, or remove it.",
+            Self::System(_) => "Check the file's permissions, and any symlink in its path.",
+            Self::NotAFile(_) => "Replace it with a regular file, or remove it.",
             Self::TooLarge | Self::TooDeep | Self::TooManyValues => {
-                "Cut the file down to the settings that it needs."
+                "Remove the settings that you do not need from the file."
             }
             Self::Encoding(_) => "Save the file as plain UTF-8.",
             Self::Syntax(_) => {
-                "Correct the file. It is not quoted here, since it may hold a secret."
+                "Fix the file's syntax. Its text is not shown because it may hold a secret."
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Java's `.properties`.
+//! Parses Java `.properties` files.
 
 use super::Pair;
 use super::text::lines;
@@ -54,7 +54,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn separators_escapes_and_continuations() {
+    fn separators_escapes_and_continuations_are_parsed() {
         let pairs = parse("! note\na : https\\://x\\\n   /y\nb\\=c \\u0041\n");
         let found: Vec<_> = pairs
             .iter()

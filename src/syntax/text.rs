@@ -1,4 +1,4 @@
-//! From bytes to lines.
+//! Decodes a file's bytes as its client would, and splits the text into numbered lines.
 
 use std::borrow::Cow;
 
@@ -6,26 +6,26 @@ use encoding_rs::{Encoding, UTF_8};
 
 use super::{Cause, Problem};
 
-/// A parsed value takes many times the memory of its text.
+/// The maximum number of words in a file. Parsed values take many times the memory of their text.
 const MAX_WORDS: usize = 500_000;
 
-/// How a client turns its file into text. Only the file's own mark or declaration names an
-/// encoding.
+/// How a client decodes its file. An encoding is never guessed: only a BOM or an XML declaration
+/// selects one.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Decoding {
     /// UTF-8, with a BOM skipped and bad bytes replaced.
     Lenient,
-    /// As `Lenient`, with a BOM left in the text.
+    /// UTF-8, with a BOM left in the text and bad bytes replaced.
     LenientWithBom,
-    /// UTF-8, with a BOM skipped.
+    /// Valid UTF-8 only, with a BOM skipped.
     Strict,
-    /// UTF-8, for a client that trips over a BOM.
+    /// Valid UTF-8 only, with a BOM rejected.
     StrictNoBom,
-    /// As `Lenient`, and UTF-16 behind its BOM.
+    /// UTF-8, or UTF-16 with a BOM. Bad bytes are replaced.
     AnyUnicode,
-    /// As `Strict`, and UTF-16 behind its BOM.
+    /// Valid UTF-8, or valid UTF-16 with a BOM.
     StrictAnyUnicode,
-    /// As `StrictAnyUnicode`, and whatever an XML declaration names.
+    /// Valid UTF-8, UTF-16 with a BOM, or the encoding that an XML declaration names.
     StrictXml,
 }
 
@@ -45,7 +45,8 @@ impl Decoding {
     }
 }
 
-/// The text of a file that is fit to be parsed.
+/// Decodes a file for parsing. Fails if its client would reject the encoding, or if it has too many
+/// values.
 pub fn decode(bytes: &[u8], decoding: Decoding) -> Result<Cow<'_, str>, Problem> {
     let (encoding, bom_length) = match Encoding::for_bom(bytes) {
         Some(marked) => marked,
@@ -72,7 +73,8 @@ pub fn decode(bytes: &[u8], decoding: Decoding) -> Result<Cow<'_, str>, Problem>
     Ok(text)
 }
 
-/// The name in `<?xml … encoding="NAME"?>`. A declaration that reads as ASCII is not in UTF-16.
+/// The encoding named in `<?xml … encoding="NAME"?>`. A declaration that is readable as ASCII
+/// cannot be UTF-16, so that name means UTF-8.
 fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
     let declaration = bytes
         .strip_prefix(b"<?xml")?
@@ -85,13 +87,13 @@ fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
 
 fn bad_bytes(body: &[u8], encoding: &'static Encoding) -> Problem {
     if encoding != UTF_8 {
-        return Cause::Encoding("not valid in the encoding that it names").into();
+        return Cause::Encoding("not valid in the encoding that it declares").into();
     }
     let line = LineIndex::new(body).line_of(Encoding::utf8_valid_up_to(body));
     Cause::Encoding("not UTF-8, perhaps Latin-1").at(line)
 }
 
-/// Roughly, and outside comment lines.
+/// Estimates the number of words outside comment lines.
 fn count_words(text: &str) -> usize {
     let mut count = 0;
     for (_, line) in lines(text) {
@@ -103,7 +105,7 @@ fn count_words(text: &str) -> usize {
     count
 }
 
-/// Numbered lines, ended by LF, CRLF or a lone CR.
+/// Splits text into numbered lines, each ended by LF, CRLF or a lone CR.
 pub fn lines(text: &str) -> impl Iterator<Item = (u32, &str)> {
     (1..).zip(text.lines().flat_map(|line| line.split('\r')))
 }
@@ -138,7 +140,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn utf16_is_named_or_decoded() {
+    fn utf16_is_decoded_or_named_in_the_error() {
         let bytes = b"\xFF\xFEa\0=\0b\0";
         let refusal = decode(bytes, Decoding::Lenient).unwrap_err();
         assert_eq!(refusal.cause, Cause::Encoding("UTF-16"));

@@ -1,4 +1,4 @@
-//! TOML.
+//! Parses TOML into a `Node` tree with line numbers.
 
 use toml::de::{DeTable, DeValue};
 

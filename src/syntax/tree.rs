@@ -1,16 +1,18 @@
-//! One document type for YAML, JSON and TOML, with line numbers. It may hold secrets, so it has no
-//! `Debug`.
+//! One document tree for YAML, JSON and TOML, with line numbers. It may hold secrets, so it does
+//! not implement `Debug`.
 
+/// A value in a YAML, JSON or TOML document, with its line number for messages.
 #[derive(Clone, PartialEq)]
 pub struct Node {
     pub line: u32,
     pub value: Value,
 }
 
+/// The content of a `Node`: null, a scalar, a list or a map.
 #[derive(Clone, PartialEq)]
 pub enum Value {
     Null,
-    /// YAML's bare `~`: null to YAML, and the home to whoever wrote it.
+    /// YAML's bare `~`, which parses as null although its author probably meant the home folder.
     Tilde,
     Text(String),
     /// A number, a boolean or a date, as text.
@@ -33,14 +35,14 @@ impl Node {
         matches!(self.value, Value::Map(_))
     }
 
-    /// The value under a key. Of two, the last.
+    /// The value for a key in a map. If the key is repeated, the last value wins.
     pub fn get(&self, key: &str) -> Option<&Self> {
         self.entries()
             .rfind(|(own, _)| *own == key)
             .map(|(_, node)| node)
     }
 
-    /// The value under keys that are joined by dots.
+    /// The value at a dotted key path, such as `a.b`.
     pub fn at(&self, path: &str) -> Option<&Self> {
         path.split('.').try_fold(self, Self::get)
     }
@@ -73,7 +75,7 @@ impl Node {
         self.at(path).into_iter().flat_map(Self::entries)
     }
 
-    /// The items of a list. Any other value but null is a list of one.
+    /// The items of a list. Null counts as an empty list, and any other value as a list of one.
     pub fn items(&self) -> &[Self] {
         match &self.value {
             Value::List(items) => items,

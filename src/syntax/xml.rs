@@ -1,4 +1,4 @@
-//! XML, read by local names so that namespaces do not matter.
+//! Parses XML by local names, so that namespaces do not matter.
 
 use std::borrow::Cow;
 
@@ -8,14 +8,14 @@ use super::{Cause, MAX_DEPTH, Problem};
 const MAX_NODES: u32 = 400_000;
 const MAX_ATTRIBUTES: usize = 64;
 const MAX_NAMESPACES: usize = 256;
-/// How the markup opens and closes in which a `<` starts no tag.
+/// The opening and closing delimiters of markup in which `<` does not start a tag.
 const OPAQUE: [(&str, &str); 3] = [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>")];
 
-/// It may hold secrets, so it has no `Debug`.
+/// A parsed XML element. It may hold secrets, so it does not implement `Debug`.
 pub struct Element {
     pub name: String,
     pub line: u32,
-    /// Its own text and CDATA, trimmed.
+    /// The element's own text and CDATA, trimmed.
     pub text: String,
     pub attributes: Vec<(String, String)>,
     pub children: Vec<Element>,
@@ -66,8 +66,8 @@ pub fn parse(text: &str) -> Result<Element, Problem> {
     Ok(convert(document.root_element(), &lines))
 }
 
-/// The parser recurses for each level, and compares each attribute and namespace with all the
-/// others. So those are counted first.
+/// Checks the limits on depth, attributes and namespaces before parsing. The parser recurses for
+/// each level, and compares each attribute and namespace with all the others.
 fn check_limits(text: &str) -> Result<(), Cause> {
     if text.matches("xmlns").count() > MAX_NAMESPACES {
         return Err(Cause::TooManyValues);
@@ -95,7 +95,7 @@ fn check_limits(text: &str) -> Result<(), Cause> {
     Ok(())
 }
 
-/// Up to the `>` that is outside any quotes.
+/// The length of a tag, up to the first `>` outside quotes.
 fn tag_length(tag: &str) -> Result<usize, Cause> {
     let mut quote = None;
     let mut attributes = 0;

@@ -1,4 +1,4 @@
-//! Yarn 1's `.yarnrc`: the syntax of its lock file, or failing that YAML.
+//! Parses Yarn 1's `.yarnrc`, which uses Yarn's lock file syntax with YAML as a fallback.
 
 use super::json::closing_quote;
 use super::{Cause, Pair, Problem, Value, yaml};
@@ -34,7 +34,7 @@ fn as_lock_file(text: &str) -> Result<Vec<Pair>, Problem> {
     Ok(pairs)
 }
 
-/// A lone CR ends a line, but not a comment.
+/// The numbered lines that are not comments. A lone CR ends a line, but does not end a comment.
 fn uncommented_lines(text: &str) -> Vec<(u32, &str)> {
     let mut lines = Vec::new();
     for (line, content) in (1..).zip(text.lines()) {
@@ -49,7 +49,8 @@ fn is_line_end(rest: &str) -> bool {
     rest.is_empty() || rest.starts_with('#')
 }
 
-/// A quoted or bare word, and what follows it. A colon ends a bare one, so a URL needs quotes.
+/// Splits off one quoted or bare token, and returns it with the remaining text. A colon ends a bare
+/// token, so a URL needs quotes.
 fn word(text: &str) -> Option<(String, &str)> {
     let text = text.trim_start_matches(' ');
     let (word, rest) = if text.starts_with('"') {
@@ -97,7 +98,7 @@ mod tests {
     }
 
     #[test]
-    fn what_yarn_drops_is_refused() {
+    fn lines_that_yarn_cannot_read_are_rejected() {
         for line in [
             "registry https://a/",
             "registry 'https://a/'",

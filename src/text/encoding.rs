@@ -17,7 +17,7 @@ pub fn percent_decode(text: &str) -> Cow<'_, str> {
     percent_decode_str(text).decode_utf8_lossy()
 }
 
-/// Encodes all but the unreserved characters.
+/// Percent-encodes every byte except the unreserved URL characters.
 pub fn percent_encode(bytes: impl AsRef<[u8]>) -> String {
     percent_encoding::percent_encode(bytes.as_ref(), RESERVED).to_string()
 }
@@ -26,8 +26,7 @@ pub fn percent_encode_path(bytes: &[u8]) -> String {
     percent_encoding::percent_encode(bytes, RESERVED_IN_PATH).to_string()
 }
 
-/// Whether a client that decodes the value, as part of a URL, is handed it as it is.
-/// `%XX` counts as encoded already.
+/// Whether the text can be put in a URL without further encoding. `%XX` counts as already encoded.
 pub fn is_percent_encoded(text: &str) -> bool {
     let is_inert = |c: char| c.is_ascii_alphanumeric() || "-._~%=".contains(c);
     text.chars().all(is_inert) && has_only_valid_escapes(text)
@@ -38,7 +37,7 @@ pub fn has_only_valid_escapes(text: &str) -> bool {
     escapes.all(|rest| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2)
 }
 
-/// Turns each capital letter into this mark and the small letter.
+/// Replaces each ASCII uppercase letter with `mark` followed by the lowercase letter.
 pub fn mark_capitals(text: &str, mark: char) -> String {
     let mut marked = String::new();
     for c in text.chars() {
@@ -50,7 +49,7 @@ pub fn mark_capitals(text: &str, mark: char) -> String {
     marked
 }
 
-/// The text that a base64 value stands for, if it is text.
+/// Decodes base64. Returns `None` if the input is invalid or the result is not UTF-8.
 pub fn base64_decode(text: &str) -> Option<String> {
     String::from_utf8(base64_bytes(text.as_bytes())?).ok()
 }
@@ -75,13 +74,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn round_trips() {
+    fn percent_encoding_and_base64_decode_to_the_original() {
         assert_eq!(percent_decode(&percent_encode("a/b %é")), "a/b %é");
         assert_eq!(base64_decode("YWRhOnB3").as_deref(), Some("ada:pw"));
     }
 
     #[test]
-    fn what_a_url_would_change_is_not_encoded() {
+    fn text_with_reserved_characters_does_not_count_as_encoded() {
         assert!(is_percent_encoded("a-b_c%2F=="));
         assert!(
             !["a/b", "a+b", "100%", "a b"]

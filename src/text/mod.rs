@@ -1,4 +1,4 @@
-//! Quoting, printable text, lists and path arithmetic.
+//! Helpers for text: quoting, encoding, safe terminal output, lists and paths.
 
 pub mod encoding;
 mod group;
@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 pub use group::group_by;
 
-/// Whether it could steer a terminal, or forge a line of a report.
+/// Whether the character could control a terminal or forge a line of a report.
 pub fn steers(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61C}' | '\u{200E}' | '\u{200F}')
@@ -26,7 +26,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// `a`, `a and b`, or `a, b and c`.
+/// Joins items as an English list: `a`, `a and b`, or `a, b and c`.
 pub fn enumerate<T: AsRef<str>>(items: &[T]) -> String {
     let words: Vec<&str> = items.iter().map(AsRef::as_ref).collect();
     match words.split_last() {
@@ -35,7 +35,7 @@ pub fn enumerate<T: AsRef<str>>(items: &[T]) -> String {
     }
 }
 
-/// A name as it appears inside a variable's name: `acme-x` is `ACME_X`.
+/// Converts a name to the form used in environment variable names: `acme-x` becomes `ACME_X`.
 pub fn env_name(name: &str) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
         .to_ascii_uppercase()
@@ -47,13 +47,14 @@ pub fn is_variable_name(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-/// The host and port in what follows a URL's `//`. It checks nothing, so the result is not for output.
+/// Extracts the host and port from the text after a URL's `//`. The result is not validated, so
+/// never print it.
 pub fn host_in_address(address: &str) -> &str {
     let authority = address.split('/').next().unwrap_or_default();
     authority.rsplit('@').next().unwrap_or_default()
 }
 
-/// 24 hexadecimal digits that stand for these parts.
+/// Hashes the parts into 24 hexadecimal digits.
 pub fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
     let mut digest = Sha256::new();
     for part in parts {

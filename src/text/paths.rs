@@ -1,8 +1,8 @@
-//! Path arithmetic that never touches the disk.
+//! Lexical path operations that never access the file system.
 
 use std::path::{Component, Path, PathBuf};
 
-/// Most paths are shorter, so they need not grow as they are built.
+/// The initial capacity of a path buffer, enough for most paths to avoid reallocation.
 const USUAL_LENGTH: usize = 112;
 
 /// Removes `.`, `..` and doubled or trailing slashes from an absolute path.
@@ -10,7 +10,7 @@ pub fn clean(path: &Path) -> PathBuf {
     joined(Path::new("/"), path.components())
 }
 
-/// The clean path that these components lead to from a clean folder.
+/// Appends components to a normalised folder path, resolving `.` and `..` lexically.
 pub fn joined<'a>(folder: &Path, components: impl Iterator<Item = Component<'a>>) -> PathBuf {
     let mut path = PathBuf::with_capacity(USUAL_LENGTH);
     path.push(folder);
@@ -34,12 +34,12 @@ pub fn covers(folder: &Path, path: &Path) -> bool {
     path.starts_with(folder)
 }
 
-/// Where `path` is when its ancestor `from` is seen at `to`.
+/// Replaces the prefix `from` of `path` with `to`. Returns `None` if `path` is not below `from`.
 pub fn rebase(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
     below(from, path).map(|rest| clean(&to.join(rest)))
 }
 
-/// The path as people write it, with `~` for the home.
+/// Formats a path for display, with `~` for the home folder.
 pub fn abbreviate(home: &Path, path: &Path) -> String {
     match below(home, path) {
         Some(rest) if rest.as_os_str().is_empty() => "~".to_owned(),
@@ -53,7 +53,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn covering_goes_by_whole_names() {
+    fn covers_compares_whole_path_components() {
         assert!(covers(Path::new("/a/b"), Path::new("/a/b/c")));
         assert!(covers(Path::new("/"), Path::new("/a")));
         assert!(!covers(Path::new("/a/b"), Path::new("/a/bc")));

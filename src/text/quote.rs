@@ -1,10 +1,11 @@
-//! Shell words. An unquoted `eval $(…)` splits its code at blanks, expands globs in it, and joins
-//! it again, so words for `eval` are spelled otherwise than words for people to paste.
+//! Shell quoting. An unquoted `eval $(…)` splits its code at whitespace, expands globs and joins it
+//! again, so text for `eval` needs different quoting from text that people paste.
 
 use std::path::Path;
 
 use super::paths::abbreviate;
 
+/// The syntax in which exports and commands are printed.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Shell {
     Posix,
@@ -12,13 +13,13 @@ pub enum Shell {
     EnvFile,
 }
 
-/// `(` starts a pattern under bash's `extglob`.
+/// The characters that start a glob pattern. `(` does so under bash's `extglob`.
 const GLOB_CHARACTERS: [char; 4] = ['*', '?', '[', '('];
 
 impl Shell {
-    /// A word for people to paste.
+    /// Quotes text as one shell argument, for people to paste.
     pub fn word(self, text: &str) -> String {
-        // zsh takes a leading `=` for a command's path.
+        // zsh expands a leading `=` to a command's path.
         if !text.is_empty() && is_plain(text) && !text.starts_with('=') {
             return text.to_owned();
         }
@@ -29,7 +30,7 @@ impl Shell {
         format!("'{escaped}'")
     }
 
-    /// A path for people to paste, with `~` for the home.
+    /// Quotes a path for people to paste, with `~` for the home folder.
     pub fn path(self, home: &Path, path: &Path) -> String {
         match abbreviate(home, path).strip_prefix("~/") {
             Some(rest) => format!("~/{}", self.word(rest)),
@@ -38,8 +39,8 @@ impl Shell {
     }
 }
 
-/// One word for `eval`, with no glob character and no two blanks in a row. The text must have no
-/// control character.
+/// Quotes text as one argument for an unquoted `eval`. The result has no glob character and no
+/// consecutive spaces. The text must have no control character.
 pub fn quote_posix(text: &str) -> String {
     quote(text, |c| {
         if c == '\'' {
@@ -59,7 +60,8 @@ pub fn quote_fish(text: &str) -> String {
     })
 }
 
-/// Single quotes, which are closed for each character that `outside` spells otherwise.
+/// Wraps text in single quotes, closing them around each character for which `outside` returns an
+/// escape.
 fn quote(text: &str, outside: impl Fn(char) -> Option<String>) -> String {
     let mut word = String::from("'");
     for c in text.chars() {
@@ -73,7 +75,7 @@ fn quote(text: &str, outside: impl Fn(char) -> Option<String>) -> String {
     word + "'"
 }
 
-/// Whether no shell treats any of its characters specially.
+/// Whether the text has no character that any shell treats specially.
 pub fn is_plain(text: &str) -> bool {
     text.chars()
         .all(|c| c.is_alphanumeric() || "/._-+@,=:".contains(c))

@@ -8,10 +8,13 @@ use serde::de::{EnumAccess, MapAccess, SeqAccess, VariantAccess};
 use super::cursor::Cursor;
 use crate::syntax::{Cause, MAX_DEPTH, Node, Value};
 
-/// What aliases may expand to, with each value counted as its text and `NODE_BYTES`.
+/// The size limit for a document with its aliases expanded. Each value counts as its text length
+/// plus `NODE_BYTES`.
 const MAX_EXPANDED_BYTES: usize = 48 * 1024 * 1024;
 const NODE_BYTES: usize = 64;
 
+/// A serde visitor that builds a `Node` tree with line numbers, and enforces the depth and size
+/// limits.
 pub struct Builder<'a> {
     cursor: Cursor<'a>,
     depth: usize,
@@ -134,7 +137,7 @@ impl<'de> Visitor<'de> for &mut Builder<'de> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Node, A::Error> {
         self.nested(|builder| {
-            // Of two equal keys the last counts, so merged entries come first.
+            // The last of two equal keys wins, so merged entries go first.
             let (mut entries, mut own) = (Vec::new(), Vec::new());
             while let Some(key) = map.next_key_seed(&mut *builder)? {
                 let mut node = map.next_value_seed(&mut *builder)?;
@@ -151,14 +154,15 @@ impl<'de> Visitor<'de> for &mut Builder<'de> {
         })
     }
 
-    /// A YAML tag says nothing that matters here.
+    /// Reads a tagged YAML value, ignoring the tag.
     fn visit_enum<A: EnumAccess<'de>>(self, tagged: A) -> Result<Node, A::Error> {
         let (de::IgnoredAny, content) = tagged.variant()?;
         content.newtype_variant_seed(self)
     }
 }
 
-/// Takes the entries of a map, or of a list of maps in which the first is the strongest.
+/// Applies a `<<` merge key: appends the entries of a map, or of a list of maps in which the first
+/// takes precedence.
 fn merge(inherited: Node, entries: &mut Vec<(String, Node)>) {
     match inherited.value {
         Value::Map(mut more) => entries.append(&mut more),

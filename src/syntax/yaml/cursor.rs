@@ -1,10 +1,12 @@
-//! Where each value stands. serde_yaml gives no positions, but it lends most strings straight
-//! from the input, and their addresses tell. Any other value is the next token after the last one.
+//! Finds the line number of each YAML value. serde_yaml gives no positions, but it borrows most
+//! strings from the input, so their addresses give their offsets. Any other value is the token
+//! after the previous value.
 
 use crate::syntax::json::closing_quote;
 use crate::syntax::text::LineIndex;
 
-/// It only moves forward, so a whole document is passed once.
+/// A position in YAML text that follows the parser, to find line numbers. It only moves forward, so
+/// a document is scanned once.
 pub struct Cursor<'a> {
     input: &'a str,
     rest: &'a str,
@@ -24,8 +26,8 @@ impl<'a> Cursor<'a> {
         self.input.len() - self.rest.len()
     }
 
-    /// Moves to the next value, and gives its line. What an alias stands for is not in the text
-    /// that follows, so the cursor waits at an alias until a string is lent from beyond it.
+    /// Moves to the next value and returns its line. An alias expands to text from elsewhere, so
+    /// the cursor stays at an alias until a string is borrowed from beyond it.
     pub fn next_line(&mut self) -> u32 {
         loop {
             self.rest = self.rest.trim_start_matches(is_punctuation);
@@ -39,7 +41,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// The mark of a list's item, or of a document's start.
+    /// Whether the cursor is at a list item marker (`-`) or a document start (`---`).
     fn is_at_dashes(&self) -> bool {
         let after = self
             .rest
@@ -52,7 +54,7 @@ impl<'a> Cursor<'a> {
         self.rest = self.rest.trim_start_matches(|c| !is_end(c));
     }
 
-    /// Passes a number or a boolean, and gives its line.
+    /// Skips a number or a boolean, and returns its line.
     pub fn pass_word(&mut self) -> u32 {
         let line = self.next_line();
         if !self.rest.starts_with('*') {
@@ -61,7 +63,7 @@ impl<'a> Cursor<'a> {
         line
     }
 
-    /// Passes a null, and gives its spelling, which may be empty.
+    /// Skips a null and returns how it was written, which may be the empty string.
     pub fn pass_null(&mut self) -> &'static str {
         self.next_line();
         for spelling in ["~", "null", "Null", "NULL"] {
@@ -75,7 +77,7 @@ impl<'a> Cursor<'a> {
         ""
     }
 
-    /// Passes a string, and gives its line.
+    /// Skips a string, and returns its line.
     pub fn pass_text(&mut self, text: &str) -> u32 {
         let start = text
             .as_ptr()
@@ -91,7 +93,8 @@ impl<'a> Cursor<'a> {
         self.lines.line_of(start)
     }
 
-    /// A string with escapes, or of several lines.
+    /// Skips a string that was not borrowed from the input because it has escapes or several lines,
+    /// and returns its line.
     fn pass_rebuilt_text(&mut self, text: &str) -> u32 {
         let line = self.next_line();
         if self.rest.starts_with(['"', '\'']) {

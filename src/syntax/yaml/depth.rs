@@ -1,5 +1,5 @@
-//! The parser scans a whole document before it counts levels, and takes quadratic time over nested
-//! brackets.
+//! Rejects deeply nested YAML before parsing. The parser scans a whole document before it counts
+//! levels, and takes quadratic time on nested brackets.
 
 use crate::syntax::json::closing_quote;
 use crate::syntax::{Cause, MAX_DEPTH};
@@ -7,8 +7,8 @@ use crate::syntax::{Cause, MAX_DEPTH};
 const BREAKS: [char; 5] = ['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'];
 const BOM: char = '\u{feff}';
 
-/// Counts the brackets that nest, and passes over those in a text or a comment. Only indentation
-/// tells whether a line continues a text, so each line is tried as a fresh start.
+/// Fails if brackets nest too deeply, ignoring those in strings and comments. Only indentation
+/// shows whether a line continues a string, so each line is tried as a fresh start.
 pub fn check(text: &str) -> Result<(), Cause> {
     let mut deepest_visit = vec![0; text.len() + 1];
     let mut rest = text;
@@ -23,8 +23,8 @@ pub fn check(text: &str) -> Result<(), Cause> {
     Ok(())
 }
 
-/// Reads to the first line break outside brackets, or to a token that an earlier start reached at
-/// least as deep.
+/// Checks bracket depth up to the first line break outside brackets, or up to a token that an
+/// earlier scan reached at the same or a greater depth.
 fn check_from(mut rest: &str, deepest_visit: &mut [u8]) -> Result<(), Cause> {
     let mut depth = 0_u8;
     while let Some(first) = rest.chars().next() {
@@ -44,7 +44,8 @@ fn check_from(mut rest: &str, deepest_visit: &mut [u8]) -> Result<(), Cause> {
     Ok(())
 }
 
-/// Must end each token where the parser's scanner ends it.
+/// Returns the text after the first token. Each token must end exactly where the YAML parser's
+/// scanner ends it.
 fn after_token(first: char, text: &str, in_brackets: bool) -> &str {
     let after = &text[first.len_utf8()..];
     let is_mark = |rest: &str| in_brackets && rest.starts_with([',', '[', ']', '{', '}']);
@@ -99,7 +100,7 @@ mod tests {
     }
 
     #[test]
-    fn brackets_in_a_text_or_a_comment_are_no_nesting() {
+    fn brackets_in_strings_and_comments_do_not_count_as_nesting() {
         for template in [
             "a: me@",
             "a: b @",
@@ -114,7 +115,7 @@ mod tests {
     }
 
     #[test]
-    fn nesting_is_found_behind_what_comes_before_it() {
+    fn deep_nesting_is_detected_after_any_prefix() {
         for template in [
             "@",
             "--- @",

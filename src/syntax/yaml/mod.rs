@@ -1,5 +1,5 @@
-//! YAML. serde_yaml is unmaintained, so no other module names it. It stays because it has
-//! libyaml's grammar, as omac and Ruby do: newer parsers refuse files that those accept.
+//! Parses YAML. serde_yaml is unmaintained, so only this module uses it. It is kept because it has
+//! libyaml's grammar, as omac and Ruby do: newer parsers reject files that they accept.
 
 mod builder;
 mod cursor;
@@ -42,7 +42,7 @@ mod tests {
     }
 
     #[test]
-    fn values_know_their_lines() {
+    fn values_have_line_numbers() {
         let node = parse("# top\na:\n  b: 'x'\n  c:\n    - y\n    - z\n").unwrap();
         assert_eq!(node.at("a.b").unwrap().line, 3);
         assert_eq!(node.at("a.c").unwrap().line, 4);
@@ -50,7 +50,7 @@ mod tests {
     }
 
     #[test]
-    fn so_do_numbers_flags_escaped_texts_and_nested_maps() {
+    fn numbers_booleans_escaped_strings_and_maps_have_line_numbers() {
         let block =
             "a:\n- 80\n# 1\n\n- -1\n- true\n- \"\\t#\"\n- 'it''s'\n- &n !t 7\n- k: v\n- 9\n";
         assert_eq!(lines_of_list(block), [2, 5, 6, 7, 8, 9, 10, 11]);
@@ -79,7 +79,7 @@ mod tests {
     }
 
     #[test]
-    fn a_merge_key_loses_to_the_maps_own() {
+    fn explicit_keys_override_merged_keys() {
         let node = parse("base: &b {x: 1, y: 2}\nown: {y: 3, <<: *b}\n").unwrap();
         assert_eq!(node.text_at("own.x"), Some("1"));
         assert_eq!(node.text_at("own.y"), Some("3"));
