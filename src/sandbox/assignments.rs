@@ -1,15 +1,17 @@
-//! The variables to which a sandbox's settings give a value.
+//! Environment variables that a sandbox's settings assign, overwriting any inherited value.
 
 use std::collections::BTreeMap;
 
 use super::{Barrier, Document, Edit, Rule};
 
-/// Each variable's name, with the entry that sets it and its value. A value may be a secret.
+/// Maps each assigned environment variable to the profile entry that sets it and to its value,
+/// which may be a secret.
 #[derive(Default)]
 pub(super) struct Assignments(BTreeMap<String, (Rule, String)>);
 
 impl Assignments {
-    /// Adds the entries of the document's table under `key`. They replace earlier ones.
+    /// Adds the assignments in the document's table under `key`, replacing earlier ones of the same
+    /// name.
     pub fn read(&mut self, document: &Document, key: &str) {
         for (name, node) in document.root.entries_at(key) {
             let rule = document.rule(key, name, node);
@@ -37,8 +39,9 @@ impl Assignments {
         self.0.get(name).map(|(_, value)| value.as_str())
     }
 
-    /// The barrier of the entry that overwrites the variable, or else that of the `denials`.
-    /// `further` are the edits that it would take besides.
+    /// Returns the barrier that stops the variable `name` from being inherited: the entry that
+    /// overwrites it, or else the `denials`. `further` lists any other edits needed to lift the
+    /// barrier.
     pub fn barrier(&self, name: &str, denials: Vec<&Rule>, further: &[Edit]) -> Option<Barrier> {
         let barrier = Barrier::denied_by(self.rule(name).into_iter().chain(denials), further)?;
         Some(Barrier {
@@ -47,7 +50,7 @@ impl Assignments {
         })
     }
 
-    /// The values that the user or an administrator has set, as opposed to the project.
+    /// Returns the variables that the user or an administrator assigned, leaving out the project's.
     pub fn of_user(&self) -> BTreeMap<String, String> {
         let users = self.0.iter().filter(|(_, (rule, _))| rule.is_users());
         let pairs = users.map(|(name, (_, value))| (name.clone(), value.clone()));

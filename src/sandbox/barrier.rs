@@ -1,22 +1,24 @@
-//! What stands between a sandbox and a file, a variable or a host, and the edits that would lift it.
+//! Describes why a sandbox blocks a file, an environment variable or a host, and which profile
+//! edits would allow it.
 
 use super::{Edit, Rule};
 use crate::machine::Machine;
 
-/// What a client meets in a hidden file's place. Some do not survive an error.
+/// How a hidden file appears to a client inside the sandbox. This matters because some clients
+/// ignore a missing config file but abort on one that fails to open.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mask {
     Missing,
-    /// A device that fails to open with EACCES.
+    /// The file is replaced by a device that fails to open with `EACCES`.
     Device,
-    /// A regular file that fails to open.
+    /// The file appears as a regular file, but fails to open.
     Forbidden,
-    /// Every call on the path fails, `stat` too, as under Seatbelt.
+    /// Every system call on the path fails, even `stat`, as under macOS Seatbelt.
     Sealed,
 }
 
 impl Mask {
-    /// What a client meets instead when the file's whole folder is hidden.
+    /// Returns how the file appears when its whole folder is hidden, rather than the file alone.
     pub fn in_hidden_folder(self) -> Self {
         if self == Self::Sealed {
             self
@@ -25,7 +27,8 @@ impl Mask {
         }
     }
 
-    /// The same, where nothing in the folder may be reopened.
+    /// Returns how the file appears when its folder is hidden and nothing in that folder may be
+    /// allowed again.
     pub fn in_closed_folder(self) -> Self {
         if self == Self::Forbidden {
             Self::Sealed
@@ -34,27 +37,32 @@ impl Mask {
         }
     }
 
-    /// `self` on Linux. Seatbelt mounts nothing, so on macOS no file is ever missing.
+    /// Returns `self` on Linux and `Sealed` on macOS, where Seatbelt mounts nothing and so cannot
+    /// make a file appear missing.
     pub(super) fn or_sealed(self, machine: &Machine) -> Self {
         if machine.is_macos { Self::Sealed } else { self }
     }
 }
 
-/// What stands between the sandbox and a file, a variable or a host.
+/// The reason why a sandbox blocks a file, an environment variable or a host, with the edits that
+/// would allow it.
 #[derive(Clone)]
 pub struct Barrier {
-    /// A clause such as "omac protects it".
+    /// Why access is blocked, as a clause for messages, such as "omac protects it".
     pub reason: String,
-    /// The profile key to look at.
+    /// The profile key responsible for the barrier.
     pub field: String,
-    /// Everything that it takes to lift the barrier. Empty when nothing can.
+    /// All the edits needed to lift the barrier. Empty if no edit can lift it.
     pub edits: Vec<Edit>,
-    /// The sandbox would ask, or some of its versions let it through.
+    /// Whether access might still succeed, because the sandbox asks the user or only some of its
+    /// versions block it.
     pub is_soft: bool,
-    /// Lifting it undoes a choice of the user's, such as a network that is off, so only the user may.
+    /// Whether the user chose this barrier, for example by turning the network off. Only the user
+    /// may lift such a barrier.
     pub is_deliberate: bool,
     pub mask: Mask,
-    /// The sandbox gives the variable a value of its own.
+    /// Whether the sandbox overwrites the environment variable with its own value, rather than
+    /// removing it.
     pub overwrites: bool,
 }
 
@@ -71,7 +79,8 @@ impl Barrier {
         }
     }
 
-    /// The first of the deny rules is the reason, and all of them must go. `further` is what else it takes.
+    /// Builds the barrier caused by deny `rules`, or `None` if there are none. The first rule gives
+    /// the reason. Lifting the barrier takes removing every rule and making the `further` edits.
     pub fn denied_by<'a>(
         rules: impl IntoIterator<Item = &'a Rule>,
         further: &[Edit],
@@ -83,16 +92,16 @@ impl Barrier {
         Some(Self::new(first.clause(), &first.key, edits))
     }
 
-    /// The barrier to a variable that no edit lets through.
+    /// Builds a barrier for an environment variable that no profile edit can let through.
     pub(super) fn of_environment(reason: &str) -> Self {
         Self::new(reason, "environment", Vec::new())
     }
 
     pub fn withdrawn() -> Self {
-        Self::of_environment("run keeps it outside")
+        Self::of_environment("`run` removes it from the environment")
     }
 
-    /// An allow-list lacks the entry.
+    /// Builds the barrier for an item that is missing from the allow-list under `key`.
     pub(super) fn not_in(key: &str, edits: Vec<Edit>) -> Self {
         Self::new(format!("it is not in {key}"), key, edits)
     }
@@ -118,7 +127,8 @@ impl Barrier {
         })
     }
 
-    /// Whether an overlay or `--fix` may lift it.
+    /// Whether an overlay or `--fix` may lift the barrier: it is not deliberate, and lifting it
+    /// takes only additions.
     pub fn is_liftable(&self) -> bool {
         !self.is_deliberate && only_add(&self.edits)
     }

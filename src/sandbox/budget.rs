@@ -1,10 +1,11 @@
-//! How much of a project's settings is judged. Sandboxed code must not be able to make a launch slow.
+//! Limits how much of a project's settings is checked. Sandboxed code can write those settings, and
+//! must not be able to slow down a launch.
 
 use crate::syntax::{Node, Value, glob};
 
 pub(super) const MOST_BYTES: usize = 512 * 1024;
 const MOST_ENTRIES: usize = 4000;
-/// No index makes a glob cheap.
+/// How many entries a glob counts as. Globs cost more because no index speeds up matching them.
 const COST_OF_A_GLOB: usize = 8;
 
 struct Budget {
@@ -12,7 +13,8 @@ struct Budget {
     is_exceeded: bool,
 }
 
-/// Takes out the entries that are past the budget, and says whether there were any.
+/// Removes the entries that exceed the budget from the settings tree. Returns whether the budget
+/// was exceeded.
 pub(super) fn cut(root: &mut Node) -> bool {
     let mut budget = Budget {
         left: MOST_ENTRIES,
@@ -24,7 +26,8 @@ pub(super) fn cut(root: &mut Node) -> bool {
 
 impl Budget {
     fn pays_for(&mut self, text: &str) -> bool {
-        // Claude Code collects these by the thousand, and they are never matched here.
+        // Claude Code accumulates thousands of `Bash(...)` rules. They are free because we never
+        // match them.
         if text.starts_with("Bash(") {
             return true;
         }
@@ -47,7 +50,8 @@ impl Budget {
                 items.iter_mut().for_each(|item| self.cut(item));
             }
             Value::Map(entries) => {
-                // A long list must not push out a switch, such as the one that turns the sandbox off.
+                // Plain key names are free, so that a long list cannot push out a setting such as
+                // the one that turns the sandbox off.
                 let is_name = |key: &str| key.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
                 entries.retain(|(key, _)| is_name(key) || self.pays_for(key));
                 entries.iter_mut().for_each(|(_, inner)| self.cut(inner));

@@ -1,4 +1,5 @@
-//! Which sandbox a run is about.
+//! Decides which sandbox to check, from the command line, the profile's contents or the installed
+//! settings.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -10,7 +11,7 @@ use super::{Dialect, Document, EnvFileUse, Image, claude, codex, container, nono
 use crate::machine::Machine;
 use crate::text::enumerate;
 
-/// Where several are set up, the first is checked.
+/// All supported sandboxes, in order of preference: if several are set up, the first is checked.
 pub const DIALECTS: [&Dialect; 6] = [
     &omac::DIALECT,
     &srt::DIALECT,
@@ -20,25 +21,27 @@ pub const DIALECTS: [&Dialect; 6] = [
     &container::DIALECT,
 ];
 
-/// What the caller knows of the sandbox.
+/// The inputs from which a sandbox is chosen and loaded, mostly from the command line.
 #[derive(Clone, Default)]
 pub struct Query {
-    /// The profile of `--profile`.
+    /// The profile given with `--profile`.
     pub given: Option<Document>,
-    /// The dialect of `--sandbox`.
+    /// The sandbox named with `--sandbox`.
     pub named: Option<&'static Dialect>,
-    /// The command that follows. Its flags count if it has the sandbox's name.
+    /// The launcher's command line. Its flags are used only if the command is the chosen sandbox's
+    /// launcher.
     pub launcher: Vec<OsString>,
-    /// `run` starts it. The command is then the named sandbox's launcher, whatever it is called.
+    /// Whether `run` will start the command. If so, the command counts as the chosen sandbox's
+    /// launcher, whatever its name.
     pub is_run: bool,
-    /// No file but the profile may be looked at.
+    /// Whether the profile is checked by itself, without reading any other file.
     pub is_profile_only: bool,
-    /// What is known of a container's image.
+    /// What is known about the container image, if the sandbox is a container.
     pub image: Image,
     pub env_file: Option<EnvFileUse>,
 }
 
-/// The sandbox that this command starts, told from its name.
+/// Returns the sandbox that a command line starts, judging by the program's name.
 pub fn dialect_of_launcher(words: &[OsString]) -> Option<&'static Dialect> {
     let name = words.get(start_of_launcher(words))?;
     DIALECTS
@@ -46,15 +49,15 @@ pub fn dialect_of_launcher(words: &[OsString]) -> Option<&'static Dialect> {
         .find(|dialect| dialect.program.is_named_by(name))
 }
 
-/// A sandbox that the tool does not model, and whose files look like those of one that it does.
-struct Stranger {
+/// An unsupported sandbox whose files could be mistaken for those of a supported one.
+struct UnsupportedSandbox {
     name: &'static str,
     places: &'static [&'static str],
     has_its_keys: fn(&Document) -> bool,
 }
 
-const STRANGERS: [Stranger; 3] = [
-    Stranger {
+const UNSUPPORTED: [UnsupportedSandbox; 3] = [
+    UnsupportedSandbox {
         name: "fence",
         places: &["/fence.json", "/.fence.json"],
         has_its_keys: |document| {
@@ -63,12 +66,12 @@ const STRANGERS: [Stranger; 3] = [
                 || (document.has("extends") && has_any(document, srt::DIALECT.own_keys))
         },
     },
-    Stranger {
+    UnsupportedSandbox {
         name: "Copilot CLI",
         places: &["/.copilot/"],
         has_its_keys: |document| document.has("sandbox.userPolicy"),
     },
-    Stranger {
+    UnsupportedSandbox {
         name: "cplt",
         places: &["/cplt/config.toml", "/.cplt.toml"],
         has_its_keys: |document| {
@@ -78,8 +81,9 @@ const STRANGERS: [Stranger; 3] = [
     },
 ];
 
-/// In the order in which they may claim a file, before any other. Codex's `permissions` is also Claude Code's.
-const CLAIMANTS: [&Dialect; 5] = [
+/// The sandboxes that are tried first when identifying a profile, in order. Claude Code precedes
+/// Codex because both have a `permissions` key.
+const DETECTION_ORDER: [&Dialect; 5] = [
     &omac::DIALECT,
     &claude::DIALECT,
     &srt::DIALECT,
@@ -87,7 +91,8 @@ const CLAIMANTS: [&Dialect; 5] = [
     &nono::DIALECT,
 ];
 
-/// None where nothing shows which is meant.
+/// Chooses the sandbox to check. Returns `None` if nothing indicates one, and an error if the
+/// profile belongs to an unsupported sandbox.
 pub(super) fn choose(
     request: &Query,
     machine: &Machine,
@@ -100,17 +105,21 @@ pub(super) fn choose(
     };
     let place = folder_and_name(document);
     let is_at = |places: &[&str]| places.iter().any(|part| place.contains(part));
-    for stranger in STRANGERS {
-        if (stranger.has_its_keys)(document) || (request.named.is_none() && is_at(stranger.places))
+    for unsupported in UNSUPPORTED {
+        if (unsupported.has_its_keys)(document)
+            || (request.named.is_none() && is_at(unsupported.places))
         {
-            let (label, name) = (&document.label, stranger.name);
-            bail!("{label} is a file of {name}, whose rules this tool does not know");
+            let (label, name) = (&document.label, unsupported.name);
+            bail!(
+                "{label} is a settings file for {name}, which registry-preflight does not support"
+            );
         }
     }
-    let claimants = || CLAIMANTS.into_iter().chain(DIALECTS);
-    let by_keys = claimants().find(|dialect| has_any(document, dialect.own_keys));
-    let by_place = claimants().find(|dialect| is_at(dialect.places));
-    // A minimal nono profile has omac's keys, and no other dialect's.
+    let candidates = || DETECTION_ORDER.into_iter().chain(DIALECTS);
+    let by_keys = candidates().find(|dialect| has_any(document, dialect.own_keys));
+    let by_place = candidates().find(|dialect| is_at(dialect.places));
+    // A minimal nono profile has the same keys as an omac profile, so only the launcher tells them
+    // apart.
     let fits_file = |dialect: &&Dialect| {
         dialect.name == nono::DIALECT.name || !has_any(document, omac::SHARED_KEYS)
     };
@@ -119,7 +128,8 @@ pub(super) fn choose(
     Ok(chosen.or(Some(&omac::DIALECT)))
 }
 
-/// The first that the home has settings for, or failing that the project.
+/// Returns the first sandbox that the user has settings for or, failing that, the first that the
+/// project has settings for.
 fn by_setup(machine: &Machine, remarks: &mut Vec<String>) -> Option<&'static Dialect> {
     if (omac::DIALECT.is_set_up)(machine) {
         return Some(&omac::DIALECT);
@@ -136,7 +146,7 @@ fn by_setup(machine: &Machine, remarks: &mut Vec<String>) -> Option<&'static Dia
     if !others.is_empty() {
         let (name, others) = (first.name, enumerate(&others));
         remarks.push(format!(
-            "checking {name}; also set up: {others}, which --sandbox selects"
+            "checking {name}; also set up: {others} (choose with --sandbox)"
         ));
     }
     Some(first)
@@ -146,7 +156,8 @@ fn has_any(document: &Document, keys: &[&str]) -> bool {
     keys.iter().any(|key| document.has(key))
 }
 
-/// The last three names of its path, since a folder further up says nothing about a file.
+/// Returns the last three components of the document's path. Folders further up say nothing about
+/// which sandbox a file is for.
 fn folder_and_name(document: &Document) -> String {
     let path = document.path.as_deref().unwrap_or(Path::new(""));
     let path = path.to_string_lossy();

@@ -1,4 +1,5 @@
-//! The description by which a sandbox is recognised and loaded.
+//! Defines `Dialect`, the description that each supported sandbox provides so that it can be
+//! recognised and loaded.
 
 use std::ffi::OsString;
 
@@ -9,22 +10,24 @@ use super::program::{Program, start_of_launcher};
 use super::words::Words;
 use crate::machine::Machine;
 
-/// One sandbox that the tool knows: how it is recognised, and how its files and flags are loaded.
+/// One supported kind of sandbox, such as srt or Codex: how to recognise it, and how to load its
+/// files and flags.
 pub struct Dialect {
     pub name: &'static str,
     /// What messages call the sandbox, such as "Claude Code".
     pub title: &'static str,
     pub program: Program,
-    /// The files, from the workdir, that show a project to use it.
+    /// Files, relative to the workdir, whose presence shows that a project uses this sandbox.
     pub(super) project_files: &'static [&'static str],
-    /// Parts of a path that only this sandbox's profiles have.
+    /// Substrings of a file path that identify a profile as this sandbox's.
     pub(super) places: &'static [&'static str],
-    /// Keys that only this dialect has.
+    /// Profile keys that no other sandbox uses, and which therefore identify its profiles.
     pub(super) own_keys: &'static [&'static str],
-    /// Whether the user or the machine has a file of it. The project's do not count.
+    /// Whether this sandbox has user or system settings on the machine. Project settings do not
+    /// count.
     pub(super) is_set_up: fn(&Machine) -> bool,
 
-    /// The words that start it, given the file of its profile.
+    /// Returns the usual command line that starts this sandbox, given the path of its profile.
     pub(super) usual_launcher: fn(Option<&str>) -> Vec<&str>,
     pub(super) load: fn(&mut Loading<'_>) -> Result<Loaded>,
 }
@@ -34,7 +37,8 @@ impl Dialect {
         (self.program.starts_sandbox)(&words[start_of_launcher(words)..])
     }
 
-    /// The folder that the launcher's own flags move the command to.
+    /// Returns the working directory that the launcher's flags select for the sandboxed command, if
+    /// any.
     pub fn workdir_in(&self, words: &[OsString]) -> Option<String> {
         let (flags, grammar) = self.program.workdir_flags.as_ref()?;
         let words = Words::parse(&words[start_of_launcher(words)..], grammar);

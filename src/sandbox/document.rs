@@ -1,4 +1,5 @@
-//! One profile file, with typed access whose errors name keys and lines but no values.
+//! Parses a profile file and gives typed access to its keys. Errors name keys and lines but never
+//! values, which may be secrets.
 
 use std::path::Path;
 use std::rc::Rc;
@@ -9,6 +10,7 @@ use super::rule::{Author, Rule, shown};
 use crate::syntax::text::{Decoding, decode};
 use crate::syntax::{Cause, Node, Problem, Value, json, toml, yaml};
 
+/// The file format of a profile.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Notation {
     Yaml,
@@ -16,19 +18,20 @@ pub enum Notation {
     Toml,
 }
 
+/// One parsed profile file, with its origin, so that rules and errors can point back to it.
 #[derive(Clone)]
 pub struct Document {
     pub path: Option<Rc<Path>>,
-    /// How messages name it.
+    /// The name of the file as shown in messages.
     pub label: String,
     pub notation: Notation,
     pub root: Node,
-    /// It is JSON with a comment or a final comma, which only some sandboxes accept.
+    /// Whether the file is JSON with comments or trailing commas, which only some sandboxes accept.
     pub(super) is_loose: bool,
     pub(super) author: Author,
 }
 
-/// The error for a file that does not parse, as opposed to one that is past a limit.
+/// The error for a profile with invalid syntax, as opposed to one that exceeds a parser limit.
 #[derive(Debug)]
 pub(super) struct Malformed(String);
 
@@ -51,7 +54,7 @@ impl Document {
             }
         })?;
         if !document.root.is_map() && !document.root.is_null() {
-            bail!("{label} is no sandbox profile: it holds no keys");
+            bail!("{label} is not a sandbox profile: expected keys and values");
         }
         document.path = path.map(Rc::from);
         document.label = label;
@@ -73,22 +76,21 @@ impl Document {
         Ok(Self::parse(text.as_bytes(), None, label.to_owned())?.by(Author::Sandbox))
     }
 
-    /// The same file, as one of this author.
+    /// Returns the document with its author set to `author`.
     pub(super) fn by(self, author: Author) -> Self {
         Self { author, ..self }
     }
 
-    /// Whether the file has this dotted key.
     pub(super) fn has(&self, key: &str) -> bool {
         self.root.at(key).is_some()
     }
 
-    /// The folder that holds the file.
+    /// Returns the folder that contains the profile file.
     pub(super) fn folder(&self) -> Option<&Path> {
         self.path.as_deref()?.parent()
     }
 
-    /// The same file, with another tree.
+    /// Returns a copy of the document with its contents replaced by `root`.
     pub(super) fn with_root(&self, root: Node) -> Self {
         Self {
             root,
@@ -103,7 +105,7 @@ impl Document {
         anyhow!("in the profile {label}, line {line}: {key} must be {expected}")
     }
 
-    /// The value under a dotted key, unless it is missing or empty.
+    /// Returns the value under a dotted key, or `None` if it is missing or null.
     pub(super) fn node(&self, key: &str) -> Result<Option<&Node>> {
         let (parent, name) = match key.rsplit_once('.') {
             Some((parent, name)) => (self.section(parent)?, name),
@@ -136,7 +138,8 @@ impl Document {
         items.map(|item| self.item(key, item, "")).collect()
     }
 
-    /// A list's item, which is a string or has one under `inner_key`.
+    /// Converts a list item to a rule. The item must be a string, or a map with a string under
+    /// `inner_key`.
     pub(super) fn item(&self, key: &str, item: &Node, inner_key: &str) -> Result<Rule> {
         if item.value == Value::Tilde {
             return Ok(self.rule(key, "~", item));
@@ -155,7 +158,7 @@ impl Document {
         }
     }
 
-    /// A value that must be one of `choices`.
+    /// Returns the setting under `key` as a rule, or an error if its value is not one of `choices`.
     pub(super) fn choice(&self, key: &str, choices: &[&str]) -> Result<Option<Rule>> {
         let Some(node) = self.node(key)? else {
             return Ok(None);
@@ -180,13 +183,13 @@ impl Document {
         self.list(key)?.iter().map(port).collect()
     }
 
-    /// Whether the switch under this key is on.
+    /// Whether the boolean setting under `key` is present and true.
     pub(super) fn is_on(&self, key: &str) -> Result<bool> {
         Ok(self.flag(key)? == Some(true))
     }
 }
 
-/// The tree as JSON. Of a repeated key, the last counts.
+/// Converts a parsed tree to JSON. If a key is repeated, its last value wins.
 pub fn to_json(node: &Node) -> serde_json::Value {
     match &node.value {
         Value::Null => serde_json::Value::Null,
@@ -231,9 +234,10 @@ fn parse_json(text: &str) -> Result<Document, Problem> {
     Ok(document)
 }
 
-/// Builds a profile's tree out of the nodes of a file in another shape, so that their lines stay right.
+/// Methods for building a profile from the nodes of a differently structured file, keeping their
+/// line numbers.
 impl Document {
-    /// The node under this dotted key. Whatever is missing on the way is made.
+    /// Returns the node under a dotted key, creating it and any missing parents.
     pub(super) fn slot(&mut self, key: &str) -> &mut Node {
         key.split('.').fold(&mut self.root, |node, name| {
             if !node.is_map() {
@@ -251,7 +255,7 @@ impl Document {
         })
     }
 
-    /// Adds an item to the list under this dotted key.
+    /// Appends an item to the list under a dotted key, creating the list if necessary.
     pub(super) fn append(&mut self, key: &str, item: &Node) {
         match &mut self.slot(key).value {
             Value::List(items) => items.push(item.clone()),

@@ -1,4 +1,5 @@
-//! Changes to a profile. They feed the snippet, `--fix` and the overlay.
+//! Changes to a sandbox profile. The same edits are printed as a snippet in the report, saved by
+//! `--fix`, or applied as an overlay by `run`.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,15 +10,18 @@ use super::rule::shown;
 use super::snippet::dotted;
 use crate::text::enumerate;
 
+/// One change to a sandbox profile, independent of the profile's file format.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Edit {
-    /// Adds an item to the list under these keys.
+    /// Appends an item to the list at this key path.
     Append(Vec<String>, Value),
     Set(Vec<String>, Value),
     Remove(Rule),
-    /// A step that the user's own profile cannot take, as a clause: one in a managed file, or in the launcher's flags.
+    /// An instruction for a change outside the user's own profile, such as in a managed file or the
+    /// launcher's flags.
     ByHand(String),
-    /// An edit after which the sandbox has the values of these variables of the host, which may be secrets.
+    /// Wraps an edit that passes the named host environment variables into the sandbox. Their
+    /// values may be secrets.
     Passing(Vec<String>, Box<Edit>),
 }
 
@@ -30,7 +34,7 @@ impl Edit {
         Self::Set(split(key), value.into())
     }
 
-    /// As `set`, for keys that may contain dots.
+    /// Builds a `Set` edit from a key path, for keys that may themselves contain dots.
     pub fn set_at(keys: &[&str], value: impl Into<Value>) -> Self {
         Self::Set(
             keys.iter().map(|&key| key.to_owned()).collect(),
@@ -42,7 +46,7 @@ impl Edit {
         Self::Remove(rule.clone())
     }
 
-    /// The keys under which the edit adds something. Empty for an edit that adds nothing.
+    /// Returns the key path at which the edit adds something. Empty if the edit is not an addition.
     pub(super) fn keys(&self) -> &[String] {
         match self.change() {
             Self::Append(keys, _) | Self::Set(keys, _) => keys,
@@ -50,13 +54,13 @@ impl Edit {
         }
     }
 
-    /// Marks the edit as one that passes these variables of the host into the sandbox.
+    /// Marks the edit as passing these host environment variables into the sandbox.
     pub(super) fn passing<'a>(self, variables: impl IntoIterator<Item = &'a str>) -> Self {
         let variables = variables.into_iter().map(str::to_owned);
         Self::Passing(variables.collect(), Box::new(self))
     }
 
-    /// The variables of the host that a dev container gets through this edit.
+    /// Returns the host environment variables that this edit passes into a dev container.
     pub fn passed_variables(&self) -> &[String] {
         match self {
             Self::Passing(variables, _) => variables,
@@ -64,7 +68,7 @@ impl Edit {
         }
     }
 
-    /// The change itself, which is never `Passing`.
+    /// Returns the underlying edit, without any `Passing` wrapper.
     pub fn change(&self) -> &Self {
         match self {
             Self::Passing(_, edit) => edit.change(),
@@ -72,12 +76,13 @@ impl Edit {
         }
     }
 
-    /// Whether it can be pasted into the user's own profile.
+    /// Whether the edit appends or sets a value, and so can be pasted into the user's own profile.
     pub fn is_addition(&self) -> bool {
         matches!(self.change(), Self::Append(..) | Self::Set(..))
     }
 
-    /// The same change, for a file that is not the user's own.
+    /// Turns an addition into a manual step in the file `label`, which is not the user's own
+    /// profile. Other edits are unchanged.
     pub(super) fn in_file(self, label: &str) -> Self {
         if self.is_addition() {
             Self::ByHand(format!("{} in {label}", describe_edits(&[self])))
@@ -91,7 +96,8 @@ fn split(key: &str) -> Vec<String> {
     key.split('.').map(str::to_owned).collect()
 }
 
-/// A clause such as "add ~/.npmrc to filesystem.override_deny and filesystem.read".
+/// Describes edits as one instruction, such as "add `~/.npmrc` to `filesystem.override_deny` and
+/// `filesystem.read`".
 pub fn describe_edits(edits: &[Edit]) -> String {
     let add_the_same =
         |a: &Edit, b: &Edit| matches!((a, b), (Edit::Append(_, a), Edit::Append(_, b)) if a == b);
@@ -109,7 +115,7 @@ fn describe(group: &[Edit]) -> String {
         Edit::Set(keys, value) => format!("set {} to {value}", shown(&dotted(keys))),
         Edit::Remove(rule) if rule.is_administrators() => {
             let clause = rule.clause();
-            format!("ask your administrator for an exception, since {clause}")
+            format!("ask your administrator for an exception, because {clause}")
         }
         Edit::Remove(rule) => format!("remove {} from {}", rule.text, rule.key),
         Edit::ByHand(step) => step.clone(),
@@ -117,7 +123,7 @@ fn describe(group: &[Edit]) -> String {
     }
 }
 
-/// A value as a flag or a message has it: a string without its quotes.
+/// Formats a JSON value for a flag or a message. Strings are not quoted.
 pub(super) fn plain_text(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
@@ -125,7 +131,8 @@ pub(super) fn plain_text(value: &Value) -> String {
     }
 }
 
-/// Makes the additions in a tree. An item that its list already has is left out.
+/// Applies the `Set` and `Append` edits to a JSON tree, skipping items that a list already
+/// contains.
 pub fn apply(root: &mut Value, edits: &[Edit]) {
     let mut lists: HashMap<&[String], HashSet<Value>> = HashMap::new();
     for edit in edits {
@@ -149,7 +156,7 @@ pub fn apply(root: &mut Value, edits: &[Edit]) {
     }
 }
 
-/// The value under these keys. Whatever is missing on the way is made.
+/// Returns the JSON value at a key path, creating it and any missing parents.
 pub(super) fn slot<'a>(root: &'a mut Value, keys: &[String]) -> &'a mut Value {
     let mut node = root;
     for key in keys {

@@ -1,13 +1,15 @@
-//! Whether this process itself runs inside a sandbox.
+//! Detects whether this process is itself running inside a sandbox.
 
 use super::dialect::Dialect;
 use super::{claude, codex, container, nono, omac, srt};
 use crate::machine::Machine;
 
-/// The name of the sandbox around this process, by the marks that each leaves on its commands.
+/// Returns the sandbox that this process runs in, detected from the environment
+/// variables and mounts that each sandbox adds.
 pub fn enclosing_sandbox(machine: &Machine) -> Option<&'static Dialect> {
     let has = |names: &[&str]| names.iter().any(|name| machine.env.is_set(name));
-    // On Linux, Codex sets the same variables for a command outside its sandbox, which can write the home.
+    // On Linux, Codex also sets the last two variables for unsandboxed commands. Those can write to
+    // the home directory, which tells them apart.
     let is_in_codex = || {
         has(&["CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"])
             || (has(&["CODEX_THREAD_ID", "CODEX_MANAGED_PACKAGE_ROOT"])

@@ -1,16 +1,18 @@
-//! Fills in the references to variables that profiles have in their paths.
+//! Expands environment variable references in profile paths, following each sandbox's own syntax.
 //!
-//! A result may hold a secret. It is only compared with paths and values, and is never shown or written.
+//! An expanded string may contain a secret. It is only compared with paths and values, and never
+//! shown or written.
 
 use std::path::Path;
 
 use crate::machine::Machine;
 use crate::machine::raw::RawVariables;
 
-/// No path is longer, and a project's file must not make the tool build a large text.
+/// The length at which expansion stops. No real path is longer, and a project's file must not make
+/// us build a huge string.
 const LONGEST_EXPANSION: usize = 4096;
 
-/// Fills in `$NAME` and `${NAME}`. A variable that is not set is empty.
+/// Expands `$NAME` and `${NAME}` as omac does. An unset variable expands to nothing.
 pub(super) fn as_omac(text: &str, machine: &Machine) -> String {
     let home = machine.home.to_string_lossy();
     let value = |name: &str| match name {
@@ -20,7 +22,7 @@ pub(super) fn as_omac(text: &str, machine: &Machine) -> String {
     shellexpand::env_with_context_no_errors(text, value).into_owned()
 }
 
-/// Fills in `$NAME`, `${NAME}` and `${NAME:-DEFAULT}`.
+/// Expands `$NAME`, `${NAME}` and `${NAME:-DEFAULT}` as Docker Compose does.
 pub(super) fn as_compose(text: &str, machine: &Machine) -> String {
     let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
     let (mut filled, mut rest) = (String::new(), text);
@@ -39,7 +41,7 @@ pub(super) fn as_compose(text: &str, machine: &Machine) -> String {
     filled + rest
 }
 
-/// Fills in the placeholders that stand for something on the host.
+/// Expands the `devcontainer.json` variables that refer to the host, such as `${localEnv:NAME}`.
 pub(super) fn as_devcontainer(text: &str, workspace: &Path, machine: &Machine) -> String {
     let name = workspace.file_name().unwrap_or_default().to_string_lossy();
     let (mut expanded, mut rest) = (String::new(), text);

@@ -1,4 +1,5 @@
-//! What is true of a sandbox as a whole. It is worked out once, when the sandbox is loaded.
+//! Properties of a sandbox as a whole, as opposed to its rules for one file or host. They are
+//! computed once, when the sandbox is loaded.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -6,77 +7,90 @@ use std::path::PathBuf;
 use super::{Barrier, Repeats};
 use crate::text::is_variable_name;
 
-/// `--fix` sets this variable beside those that it saves. It lists their names, which tells them from the user's own.
+/// The environment variable in which `--fix` lists the variables it saved in a profile, to tell
+/// them from the user's own.
 pub const SAVED: &str = "REGISTRY_PREFLIGHT_SAVED";
 
-/// The facts about one sandbox, with its settings and its launcher's flags.
+/// The capabilities and overall configuration of one sandbox, given its settings and its launcher's
+/// flags.
 ///
-/// The defaults describe a sandbox with an open network, no hook and no way to take an overlay.
+/// The defaults describe a sandbox with an open network, no hook and no support for overlays.
 #[derive(Default)]
 pub struct SandboxFacts {
     /// Why the sandbox would refuse to start with these settings.
     pub obstacle_to_start: Option<String>,
-    /// How the sandbox reads a key that stands twice in the profile.
+    /// How the sandbox treats a duplicate key in its profile.
     pub repeats: Repeats,
 
     /// Whether the launcher accepts an overlay.
     pub takes_overlay: bool,
-    /// How variables reach the commands under `run`.
+    /// How our environment variables reach sandboxed commands under `run`.
     pub at_launch: Channel,
-    /// How variables reach the commands after `--fix`, in a launch without `run`.
+    /// How our environment variables reach sandboxed commands after `--fix`, when the sandbox is
+    /// started directly.
     pub from_profile: Channel,
-    /// The launcher grants the program that it is asked to run, and looks for that program behind one
-    /// called `env`. So a shell must not be put in front, and a program of that name runs the script.
+    /// Whether the launcher automatically grants access to the program it runs, skipping a leading
+    /// `env`. Wrapping the command in a shell would defeat that, so our script is run by a wrapper
+    /// named `env` instead.
     pub grants_command: bool,
-    /// The sandbox may keep running, or be started again, after the launcher has ended.
+    /// Whether the sandbox may keep running, or be restarted, after the launcher exits.
     pub outlives_launcher: bool,
-    /// The words that stand for the launcher in advice, where the sandbox's name will not do.
+    /// What to call the launcher in advice, if the sandbox's name is not suitable.
     pub launcher_name: Option<&'static str>,
-    /// A clause that says why the launcher may be given no token at all.
+    /// Why no token at all may be passed to the launcher, as a clause for messages.
     pub refuses_tokens: Option<String>,
-    /// A sentence for users who are told to use `--expose`.
+    /// An extra sentence to show when advising the user to use `--expose`.
     pub advice_on_exposing: Option<&'static str>,
 
-    /// The user has turned the network off, so nothing can be downloaded.
+    /// Whether the user has turned the network off, so that nothing can be downloaded.
     pub is_offline: bool,
-    /// Connections have to go through the sandbox's proxy.
+    /// Whether connections must go through the sandbox's proxy.
     pub has_proxy: bool,
     pub loopback: Loopback,
-    /// What keeps a command on macOS from the system service that checks certificates.
+    /// The barrier, if any, that blocks sandboxed commands from the macOS service that verifies TLS
+    /// certificates.
     pub system_trust: Option<Barrier>,
 
-    /// The variables to which the user's or the administrator's settings give a value. A value may be a secret.
+    /// The environment variables that the user's or administrator's settings assign, with their
+    /// values, which may be secrets.
     pub assigned: BTreeMap<String, String>,
-    /// The variables that the sandbox sets to a value of its own, such as its proxy's address.
+    /// The environment variables that the sandbox itself sets, such as the address of its proxy.
     pub sets_itself: &'static [&'static str],
-    /// The variables that have a value inside which does not come from the launcher's environment.
+    /// The environment variables whose value inside the sandbox does not come from the launcher's
+    /// environment.
     pub supplied: BTreeSet<String>,
-    /// The variables that the project's settings give to the sandbox's hooks.
+    /// The environment variables that the project's settings pass to the sandbox's hooks.
     pub projects_variables: Vec<String>,
 
-    /// The programs whose commands all run outside the sandbox.
+    /// The programs that the settings always run outside the sandbox.
     pub runs_outside: BTreeSet<String>,
-    /// Lower-case words that may name programs which the sandbox brings along, as a container's image does.
+    /// Lower-case keywords that may name programs the sandbox itself provides, for example in a
+    /// container image.
     pub program_hints: BTreeSet<String>,
-    /// The file whose mappings the sandbox itself hands to the client.
+    /// A config file whose registry mappings the sandbox passes to the client without our help.
     pub restored_file: Option<PathBuf>,
-    /// Where unsandboxed commands run our script too, this is a folder that only they can write.
+    /// A folder that only unsandboxed commands can write. Set for sandboxes in which such commands
+    /// also run our script.
     pub writable_outside: Option<PathBuf>,
-    /// The sandbox renames each symlink that a command makes in a git folder, which breaks most caches there.
+    /// Whether the sandbox renames every symlink that a command creates in a git folder, which
+    /// breaks most caches there.
     pub renames_links_in_git: bool,
 
-    /// The command or script of the hook that `--fix` saved, if the settings have that hook.
+    /// The command or script of the hook that `--fix` saved, if the settings contain that hook.
     pub hook_command: Option<String>,
-    /// Why no hook runs, for an agent that has hooks.
+    /// Why the agent will not run hooks, if it supports them but they are disabled.
     pub without_hooks: Option<String>,
-    /// The hook does not run because there is no record that the user trusts it. `--fix` can write that record.
+    /// Whether our hook is skipped because the user's trust in it is not recorded. `--fix` can
+    /// record that trust.
     pub is_hook_untrusted: bool,
     /// The path under which Codex records the user's trust in the profile's hooks.
     pub hooks_recorded_as: Option<PathBuf>,
 
-    /// Where the projection is mounted, for a sandbox with files, variables and caches of its own.
+    /// Where the projection is mounted, for a sandbox such as a container that has its own files,
+    /// environment and caches.
     pub mount_point: Option<&'static str>,
-    /// Set for a dev container, whose file takes the exports from the output of `--shell env-file`.
+    /// The pre-start command of a dev container, which gets our exports from the output of `--shell
+    /// env-file`. `None` for other sandboxes.
     pub initializer: Option<Initializer>,
 }
 
@@ -86,7 +100,7 @@ impl SandboxFacts {
         self.hook_command.is_some() && self.without_hooks.is_none()
     }
 
-    /// The names of the variables that `--fix` has saved in the profile.
+    /// Returns the names of the environment variables that `--fix` saved in the profile.
     pub fn saved_variables(&self) -> BTreeSet<&str> {
         let names = self.assigned.get(SAVED).map_or("", String::as_str);
         let names = names.split(',');
@@ -94,45 +108,49 @@ impl SandboxFacts {
     }
 }
 
-/// The way by which the projection's variables reach the sandboxed commands.
+/// The mechanism that delivers the projection's environment variables to sandboxed commands.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Channel {
-    /// They are inherited from the launcher, and nothing of ours runs inside.
+    /// Commands inherit the variables from the launcher. None of our code runs inside the sandbox.
     #[default]
     Environment,
-    /// They are inherited, and the overlay's script runs in front of the one command.
+    /// The single sandboxed command inherits the variables, and is wrapped so that the overlay's
+    /// script runs first.
     WrappedCommand,
-    /// The sandbox's settings assign them.
+    /// The sandbox's settings assign the variables.
     Settings,
-    /// The settings assign them, and each command's shell runs the script after its own startup files.
+    /// The settings assign the variables, and each command's shell runs our script after its own
+    /// startup files.
     ShellStartup,
-    /// A session hook has each command run the script, which sets them.
+    /// A session hook makes each command run our script, which sets the variables.
     SessionHook,
-    /// The settings assign them, and a session hook runs the script outside to hand over fresh values.
+    /// The settings assign the variables, and a session hook runs our script outside the sandbox to
+    /// supply fresh values.
     HookValues,
 }
 
 impl Channel {
-    /// Whether the script runs inside the sandbox.
+    /// Whether this channel runs our script inside the sandbox.
     pub fn runs_script(self) -> bool {
         !matches!(self, Self::Environment | Self::Settings | Self::HookValues)
     }
 }
 
-/// How a sandbox treats connections to this machine.
+/// How a sandbox treats connections to localhost.
 #[derive(Default, PartialEq)]
 pub enum Loopback {
-    /// No rule or proxy of the sandbox stands in the way.
+    /// Commands can connect to any localhost port directly.
     #[default]
     Open,
-    /// Only these ports can be reached, and the profile can list more.
+    /// Commands can reach only these localhost ports. The profile can allow more.
     ByPort(BTreeSet<u16>),
-    /// Only the sandbox's proxy reaches this machine, and its `NO_PROXY` lists the private addresses too.
+    /// Localhost is reachable only through the sandbox's proxy, and the sandbox's `NO_PROXY` also
+    /// lists private addresses.
     ByProxy,
 }
 
 impl Loopback {
-    /// Whether a command can connect directly to this port.
+    /// Whether a sandboxed command can connect directly to this port on localhost.
     pub fn reaches(&self, port: u16) -> bool {
         match self {
             Self::Open => true,
@@ -142,10 +160,13 @@ impl Loopback {
     }
 }
 
-/// The command by which a dev container's file has the host run `--project` before each start.
+/// The command in `devcontainer.json` that runs `registry-preflight --project` on the host before
+/// each start.
 pub struct Initializer {
-    /// The folder that the command names, or else a new one for this container alone.
+    /// The folder that the command passes to `--project`, or else a new folder for this container
+    /// alone.
     pub dir: PathBuf,
-    /// The values of the command's `--token` options. None if the file has no such command yet.
+    /// The values of the command's `--token` options. `None` if `devcontainer.json` has no such
+    /// command yet.
     pub tokens: Option<Vec<String>>,
 }

@@ -1,21 +1,24 @@
-//! Hides a file along with its folder. A client that stops at a file that it cannot open goes on when the file is missing.
+//! Hides a file by hiding its whole folder. This makes the file appear missing, which helps clients
+//! that abort on a file they cannot open.
 
 use std::path::{Path, PathBuf};
 
 use super::{Edit, Sandbox};
 
-/// A folder with more entries is no single client's.
+/// The most entries that a folder may have to be hidden whole. A larger folder is unlikely to
+/// belong to one client.
 const MOST_NEIGHBOURS: usize = 32;
 
-/// An entry of the folder that has to stay in view.
+/// A file or subfolder that must stay accessible when the folder containing it is hidden.
 pub struct Neighbour {
     pub path: PathBuf,
     pub is_written: bool,
 }
 
 impl Sandbox {
-    /// The edits that hide the file's folder, and keep these entries of the folder in view. None
-    /// where the sandbox cannot do it, or the folder is more than one client's.
+    /// Returns the edits that hide the folder containing `file` but keep the `kept` entries
+    /// accessible. Returns `None` if the sandbox cannot do that, or if the folder is shared by more
+    /// than one client.
     pub fn hiding_with_folder(&self, file: &Path, kept: &[Neighbour]) -> Option<Vec<Edit>> {
         let (machine, folder) = (&self.machine, file.parent()?);
         let shared = [".config", ".local/share"].map(|name| machine.in_home(name));
@@ -38,14 +41,15 @@ impl Sandbox {
         Some(edits)
     }
 
-    /// Whether the file can be hidden along with its folder, while what lies beside it stays in view.
+    /// Whether additions to the profile can hide the folder containing `file` while keeping its
+    /// other entries accessible.
     pub fn can_hide_with_folder(&self, file: &Path) -> bool {
         let edits = self.hiding_among_neighbours(file, &[]);
         edits.is_some_and(|edits| edits.iter().all(Edit::is_addition))
     }
 
-    /// The edits that hide the file's folder, and keep in view the entries that the sandbox can read
-    /// there now, less those that are to be `hidden` too.
+    /// Returns the edits that hide the folder containing `file` but keep its currently readable
+    /// entries accessible, except those in `hidden`.
     pub(super) fn hiding_among_neighbours(
         &self,
         file: &Path,
@@ -60,8 +64,9 @@ impl Sandbox {
         for path in names.iter().map(|name| folder.join(name)) {
             let stays =
                 path != file && !hidden.contains(&path) && policy.file(&path, &path).is_none();
-            // A grant to write shows it in any case. A grant that names a settings file would opt
-            // that file in, whatever it comes to hold, so such a file is hidden and projected.
+            // A writable entry stays visible anyway. Granting a settings file by name would opt it
+            // in, whatever secrets it later holds, so settings files are hidden and projected
+            // instead.
             if stays && policy.writer(&path).is_none() && !is_settings(&path) {
                 let is_written = false;
                 kept.push(Neighbour { path, is_written });

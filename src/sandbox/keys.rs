@@ -1,16 +1,17 @@
-//! Keys of a profile that do not do what their author thinks: misspelt, misplaced or repeated.
+//! Finds misspelt, misplaced and duplicate keys in a profile, which do not do what their author
+//! intended.
 
 use std::collections::{BTreeSet, HashMap};
 
 use super::rule::shown;
 use crate::syntax::{Node, Value};
 
-/// More would hide the report.
+/// The most keys to warn about. More warnings would drown out the report.
 const MOST_NAMED: usize = 8;
 
-/// The words that keys are made of, in the spellings that people try. The first of each row stands for the row.
+/// Synonyms that people use in key names. The first word of each row is the canonical one.
 #[rustfmt::skip]
-const SAME_WORDS: &[&[&str]] = &[
+const SYNONYMS: &[&[&str]] = &[
     &["deny", "denied", "denylist", "block", "blocked", "blocklist", "blacklist", "disallow", "disallowed", "forbidden"],
     &["allow", "allowed", "allowlist", "whitelist", "permit", "permitted"],
     &["read", "reads", "readable"],
@@ -21,7 +22,7 @@ const SAME_WORDS: &[&[&str]] = &[
     &["exclude", "excluded"],
     &["command", "commands"],
 ];
-/// Words that add nothing to a key's meaning.
+/// Words that are ignored when comparing key names, because they add no meaning.
 const FILLERS: &[&str] = &[
     "path",
     "paths",
@@ -33,7 +34,8 @@ const FILLERS: &[&str] = &[
     "list",
 ];
 
-/// `known` holds dotted keys. Only a key that is close to one of them is ever named, so no secret is.
+/// Returns a warning for each key that looks like a mistake for one of the `known` dotted keys.
+/// Other unknown keys are never quoted, because they could be secrets.
 pub(super) fn near_misses(root: &Node, known: &[&str]) -> Vec<String> {
     let mut misses = Vec::new();
     search(root, "", known, &mut misses);
@@ -75,16 +77,16 @@ fn meant_by(key: &str, prefix: &str, siblings: &[&str], known: &[&str]) -> Optio
     }
 }
 
-/// The known key that says the same in other words, as `denyRead` does for `deniedReadPaths`.
+/// Returns the known key that `key` is a synonym of, such as `denyRead` for `deniedReadPaths`.
 fn reworded(key: &str, prefix: &str, known: &[&str]) -> Option<String> {
     let words = words_of(key);
-    let is_common = |word: &String| SAME_WORDS.iter().any(|row| row[0] == word);
-    // A key of one word is too often a real one that does not matter here.
+    let is_common = |word: &String| SYNONYMS.iter().any(|row| row[0] == word);
+    // An unknown one-word key is too often a real key that we do not model.
     let is_compound = key.contains(|c: char| c.is_ascii_uppercase() || "_-".contains(c));
     if !is_compound || words.is_empty() || !words.iter().all(is_common) {
         return None;
     }
-    // A dialect may grant by `read` alone, and deny by `deny` alone.
+    // Some sandboxes spell "allow read" as just `read`, and "deny read" as just `deny`.
     let mut shorter = words.clone();
     let denies = words.contains("deny");
     shorter.remove(if denies { "read" } else { "allow" });
@@ -114,7 +116,7 @@ fn words_of(key: &str) -> BTreeSet<String> {
         spaced.push(character.to_ascii_lowercase());
     }
     let usual = |word| {
-        let row = SAME_WORDS.iter().find(|row| row.contains(&word));
+        let row = SYNONYMS.iter().find(|row| row.contains(&word));
         row.map_or(word, |row| row[0]).to_owned()
     };
     let words = spaced.split(['_', '-']);
@@ -133,24 +135,30 @@ fn is_close(key: &str, wanted: &str) -> bool {
     strsim::osa_distance(&plain(key), &plain(wanted)) <= most_edits
 }
 
-/// How a sandbox reads a key that stands twice.
+/// How a sandbox treats a duplicate key in its profile.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Repeats {
-    /// As JavaScript does.
+    /// The last value wins, as in JavaScript.
     #[default]
     LastCounts,
-    /// As Go does: two sections are merged, and of any other two values the last counts.
+    /// Duplicate sections are merged, and otherwise the last value wins, as in Go.
     SectionsMerge,
 }
 
-/// Leaves each key once, and returns the repeated ones as "a.b (line 3)".
+/// Resolves duplicate keys in the tree as the sandbox would. Returns the duplicates, each formatted
+/// as "a.b (line 3)".
 pub fn merge_repeats(root: &mut Node, repeats: Repeats) -> Vec<String> {
     let mut repeated = Vec::new();
-    settle(root, &mut Vec::new(), repeats, &mut repeated);
+    merge_repeats_in(root, &mut Vec::new(), repeats, &mut repeated);
     repeated
 }
 
-fn settle(node: &mut Node, path: &mut Vec<String>, repeats: Repeats, repeated: &mut Vec<String>) {
+fn merge_repeats_in(
+    node: &mut Node,
+    path: &mut Vec<String>,
+    repeats: Repeats,
+    repeated: &mut Vec<String>,
+) {
     let Value::Map(entries) = &mut node.value else {
         return;
     };
@@ -175,7 +183,7 @@ fn settle(node: &mut Node, path: &mut Vec<String>, repeats: Repeats, repeated: &
     }
     for (key, inner) in entries {
         path.push(key.clone());
-        settle(inner, path, repeats, repeated);
+        merge_repeats_in(inner, path, repeats, repeated);
         path.pop();
     }
 }
@@ -187,7 +195,7 @@ mod tests {
     use crate::syntax::{json, yaml};
 
     #[test]
-    fn names_misspelt_and_misplaced_keys_alone() {
+    fn only_misspelt_and_misplaced_keys_are_reported() {
         let text =
             "override_deny: []\nfiles: {raed: [], overrideDeny: [], colour: red}\nother: {read: 1}";
         let misses = near_misses(
@@ -202,7 +210,7 @@ mod tests {
     }
 
     #[test]
-    fn names_a_key_that_says_the_same_in_other_words() {
+    fn a_synonym_of_a_known_key_is_reported() {
         let camel = [
             "fs.denyRead",
             "fs.allowRead",

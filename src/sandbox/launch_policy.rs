@@ -1,4 +1,4 @@
-//! A sandbox's policy as it holds for one launch.
+//! Adjusts a sandbox's policy for the environment variables that one launch removes or sets.
 
 use std::collections::BTreeSet;
 use std::ops::Deref;
@@ -8,19 +8,20 @@ use crate::model::Part;
 
 static NO_NAMES: BTreeSet<String> = BTreeSet::new();
 
-/// A sandbox's `Policy`, with its answers about variables corrected for what a launch does to them.
+/// A sandbox's `Policy`, adjusted for the environment variables that one launch removes or sets.
 #[derive(Clone, Copy)]
 pub struct LaunchPolicy<'a> {
     pub sandbox: &'a Sandbox,
     pub facts: &'a SandboxFacts,
-    /// The variables that the launcher will not get.
+    /// The environment variables that are removed before the launcher starts.
     pub withdrawn: &'a BTreeSet<String>,
-    /// The variables that a script sets inside, past the sandbox's filters.
+    /// The environment variables that our script sets inside the sandbox, where the sandbox's
+    /// filters do not apply.
     pub scripted: &'a BTreeSet<String>,
 }
 
 impl<'a> LaunchPolicy<'a> {
-    /// The policy of a launch that changes no variable.
+    /// Returns the policy for a launch that changes no environment variables.
     pub fn new(sandbox: &'a Sandbox) -> Self {
         Self {
             sandbox,
@@ -48,7 +49,7 @@ impl<'a> LaunchPolicy<'a> {
     }
 }
 
-/// A launch changes none of the other answers.
+/// Delegates all other queries to the sandbox's own policy, because a launch does not affect them.
 impl Deref for LaunchPolicy<'_> {
     type Target = dyn Policy;
 

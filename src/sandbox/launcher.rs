@@ -1,5 +1,5 @@
-//! A dialect's side of a launch: what its launcher can take, and how an overlay reaches it.
-//! To support a sandbox, a folder implements this `Launcher` and a `Policy`.
+//! The `Launcher` trait, which describes what a sandbox's launcher supports and how to pass an
+//! overlay to it. Each supported sandbox implements `Launcher` and `Policy`.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -11,47 +11,48 @@ use super::{Edit, ImageQuery, Interception, LoginPlace, Overlay, SandboxFacts, i
 use crate::secret::Host;
 use crate::text::digest;
 
+/// The sandbox-specific part of starting a sandbox with an overlay.
 pub(super) trait Launcher {
-    /// Works out the facts about the sandbox. It is called once for each load.
+    /// Computes the sandbox's overall properties. Called once each time the sandbox is loaded.
     fn facts(&self) -> SandboxFacts;
 
-    /// The words and files that start the sandbox with the overlay. They are the launcher's own
-    /// words where there is nothing to add.
+    /// Returns the command line and files that start the sandbox with the overlay. The command line
+    /// is unchanged if the overlay adds nothing.
     fn launch(&self, change: &Change<'_>) -> Result<Launch>;
 
-    /// The words that run a shell script where the agent's commands would run.
+    /// Returns a command line that runs a shell script in the same sandbox as the agent's commands.
     fn probe(&self, script: &str) -> Result<Vec<OsString>>;
 
-    /// The edits for the parts of an overlay that lift no barrier: its caches, its assigned
-    /// variables, its script and its hook.
+    /// Returns the edits for the parts of an overlay that do not lift a barrier: its caches,
+    /// assigned variables, script and hook.
     fn own_edits(&self, _overlay: &Overlay) -> Vec<Edit> {
         Vec::new()
     }
 
-    /// How the proxy adds a login for this host over TLS, or why it cannot. `is_opened` says that
-    /// `--allow-host` names the host.
+    /// Returns how the sandbox's proxy can add a login to TLS requests for `host`, or the reason it
+    /// cannot. `is_opened` is true if `--allow-host` names the host.
     fn proxy(&self, _host: &Host, _is_opened: bool) -> Result<Proxy, String> {
-        Err("this sandbox has no proxy that adds a login".to_owned())
+        Err("this sandbox has no proxy that can add a login to requests".to_owned())
     }
 
-    /// What else the overlay changes, each as a clause.
+    /// Returns the overlay's side effects on the sandbox, each as a clause for messages.
     fn side_effects(&self, _overlay: &Overlay) -> Vec<String> {
         Vec::new()
     }
 
-    /// Whether the overlay outranks what this edit would take away, so that it need not be made.
+    /// Whether `edit` is unnecessary because the overlay overrides the rule that it would remove.
     fn supersedes(&self, _edit: &Edit) -> bool {
         false
     }
 
-    /// The ways to ask a container engine about the image, in the order to try them.
+    /// Returns the commands that ask a container engine about the image, in the order to try them.
     fn image_queries(&self) -> Vec<ImageQuery> {
         Vec::new()
     }
 
-    /// For a profile that can run a command outside before each start: the edits that have it run
-    /// `--project` with these options. They are empty if it does so already. Edits that are saved
-    /// may repeat the profile's own text, and so must not be shown.
+    /// Returns the edits that make the profile run `--project` with these options on the host
+    /// before each start. The list is empty if the profile already does so, and `None` if it
+    /// cannot. Edits made for saving may copy text from the profile, and so must not be shown.
     fn running_first(
         &self,
         _dir: &Path,
@@ -61,34 +62,39 @@ pub(super) trait Launcher {
         None
     }
 
-    /// Whether an overlay can make this addition.
+    /// Whether the launcher can apply this addition through an overlay.
     fn can_overlay(&self, _edit: &Edit) -> bool {
         true
     }
 }
 
-/// What a sandbox's proxy can do for a login.
+/// The capabilities of a sandbox's proxy for adding a login to requests, so that the token stays
+/// outside the sandbox.
 #[derive(Clone, Copy)]
 pub struct Proxy {
     pub carrier: Carrier,
-    /// The launcher reads the login from a pipe, so that it is in no process's variables.
+    /// Whether the launcher reads the login from a pipe, which keeps it out of every process's
+    /// environment.
     pub reads_pipe: bool,
-    /// It sends the login with GET and HEAD alone.
+    /// Whether the proxy adds the login only to GET and HEAD requests.
     pub is_read_only: bool,
-    /// It refuses every write to the host, and so git's fetch.
+    /// Whether the proxy refuses all write requests to the host, which also breaks `git fetch`.
     pub refuses_writes: bool,
-    /// Whether a path with `%2f` gets through, as npm asks for a scoped package.
+    /// Whether the proxy forwards URL paths containing `%2f`, which npm uses for scoped packages.
     pub carries_scoped_npm: bool,
-    /// Why code inside could get the token back from it. Only `--expose` may then use it.
+    /// How sandboxed code could recover the token from the proxy, if it can. Only `--expose` may
+    /// use such a proxy.
     pub gives_back: Option<&'static str>,
-    /// The launcher's variable through which the proxy trusts a company's CA.
+    /// The launcher's environment variable that makes the proxy trust a company CA.
     pub ca_variable: &'static str,
-    /// A client's CA variable that the sandbox does not replace, so that the client refuses the proxy.
+    /// A client's CA environment variable that the sandbox does not override, so that the client
+    /// rejects the proxy's certificate.
     pub stale_ca_variable: Option<&'static str>,
 }
 
 impl Proxy {
-    /// What this proxy does with a host for which the profile's own `key` has it end TLS.
+    /// Describes how this proxy treats a host for which the profile's `key` turns on TLS
+    /// interception.
     pub(super) fn interception(self, key: String, login: Option<LoginPlace>) -> Interception {
         Interception {
             key,
@@ -100,25 +106,28 @@ impl Proxy {
     }
 }
 
+/// How a sandbox's proxy puts a login into a request.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Carrier {
-    /// The command gets a placeholder in the variable, and the client must send it as it is.
+    /// The command gets a placeholder in an environment variable, and the proxy replaces it. The
+    /// client must send the placeholder unchanged.
     Placeholder,
-    /// The proxy sets the whole `Authorization` header. A host and port can have one.
+    /// The proxy sets the whole `Authorization` header. Each host and port can have only one login.
     Header,
 }
 
-/// An overlay, as a launcher is asked to take it.
+/// The input to `Launcher::launch`: an overlay and the profile edits that implement it.
 pub(super) struct Change<'a> {
     pub overlay: &'a Overlay,
-    /// Its additions, in the dialect's own keys.
+    /// The overlay's additions, expressed in this sandbox's profile keys.
     pub edits: &'a [Edit],
-    /// Where the folders of launches are.
+    /// The parent of the folders that hold each launch's generated files.
     pub root: &'a Path,
 }
 
 impl Change<'_> {
-    /// The launch with these files. `words` is given the path of the first.
+    /// Builds a launch that uses `files`. `words` builds the command line from the path of the
+    /// first file.
     pub fn with_files(
         &self,
         files: Vec<LaunchFile>,
@@ -136,21 +145,24 @@ impl Change<'_> {
     }
 }
 
-/// What the folders of `run` start with. They may share a parent with the files of `--project`.
+/// The name prefix of folders that `run` creates. It sets them apart from the files of `--project`,
+/// which may share their parent.
 pub const RUN_PREFIX: &str = "run-";
 
-/// A folder of `run` is named for its content, so it never has to change.
+/// Returns the name for a folder that `run` creates. The name is a hash of the content, so an
+/// existing folder never has to change.
 pub fn folder_name<'a>(content: impl IntoIterator<Item = &'a [u8]>) -> String {
     format!("{RUN_PREFIX}{}", digest(content))
 }
 
-/// A launcher's words with an overlay, and the files that they name.
+/// A launcher's command line with an overlay applied, and the generated files that it refers to.
 #[derive(Clone, Default)]
 pub struct Launch {
     pub words: Vec<OsString>,
     pub folder: PathBuf,
     pub files: Vec<LaunchFile>,
-    /// For the launcher's environment. They repeat values of the user's that may be secret.
+    /// Variables to add to the launcher's environment. They may contain secrets copied from the
+    /// user's settings.
     pub variables: Vec<(String, String)>,
 }
 
@@ -163,19 +175,21 @@ impl From<Vec<OsString>> for Launch {
     }
 }
 
+/// A generated file, such as merged settings, that a launcher's command line refers to.
 #[derive(Clone)]
 pub struct LaunchFile {
     pub name: String,
     pub text: String,
-    /// It repeats settings of the user's that may be secret. It must be neither written nor shown:
-    /// the word that is its path has to be replaced by that of a pipe.
+    /// Whether the file copies user settings that may be secret. Such a file must not be written or
+    /// shown: its path on the command line must be replaced by that of a pipe.
     pub is_piped: bool,
-    /// The launcher refuses a pipe, so a file in memory has to take its place.
+    /// Whether the launcher rejects pipes, so that an in-memory file must be used instead.
     pub must_be_regular: bool,
 }
 
 impl LaunchFile {
-    /// `original` is the part of `root` that is copied from the user's file.
+    /// Builds a JSON file from `root`. `original` is the part copied from the user's file, which is
+    /// checked for possible secrets.
     pub(super) fn json(name: &str, root: &Value, original: &Value) -> Self {
         Self {
             name: name.to_owned(),
@@ -186,7 +200,8 @@ impl LaunchFile {
     }
 }
 
-/// Whether it gives variables or headers their values, or has a text that a report would not quote.
+/// Whether the JSON assigns environment variables, headers or hooks, or contains a string that a
+/// report would redact.
 fn may_hold_secret(value: &Value) -> bool {
     const VALUE_TABLES: [&str; 4] = ["env", "set_vars", "headers", "hooks"];
     match value {

@@ -1,4 +1,5 @@
-//! What a loaded sandbox does with an overlay: the edits that it stands for, and the launch that has it.
+//! Applies an overlay to a loaded sandbox, turning it into profile edits or into a command line
+//! that starts the sandbox.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -11,8 +12,8 @@ use super::{Barrier, Composed, Edit, ImageQuery, Launch, Overlay, Passed, Proxy,
 use crate::secret::Host;
 
 impl Sandbox {
-    /// How the sandbox's proxy adds a login for this host, or why it cannot. `is_opened` says that
-    /// `--allow-host` names the host.
+    /// Returns how the sandbox's proxy can add a login for `host`, or the reason it cannot.
+    /// `is_opened` is true if `--allow-host` names the host.
     pub fn proxy(&self, host: &Host, is_opened: bool) -> Result<Proxy, String> {
         self.launcher.proxy(host, is_opened)
     }
@@ -25,18 +26,18 @@ impl Sandbox {
         !edits.is_empty() && edits.into_iter().all(fits)
     }
 
-    /// What else the overlay changes, each as a clause.
+    /// Returns the overlay's side effects on the sandbox, each as a clause for messages.
     pub fn side_effects(&self, overlay: &Overlay) -> Vec<String> {
         self.launcher.side_effects(overlay)
     }
 
-    /// The ways to ask a container engine about the image, in the order to try them.
+    /// Returns the commands that ask a container engine about the image, in the order to try them.
     pub fn image_queries(&self) -> Vec<ImageQuery> {
         self.launcher.image_queries()
     }
 
-    /// The edits that have a dev container run `--project` with these options before each start.
-    /// Edits that are saved may repeat the profile's own text, and so must not be shown.
+    /// Returns the edits that make a dev container run `--project` with these options before each
+    /// start. Edits made for saving may copy text from the profile, and so must not be shown.
     pub fn running_first(
         &self,
         dir: &Path,
@@ -46,13 +47,14 @@ impl Sandbox {
         self.launcher.running_first(dir, options, is_saved)
     }
 
-    /// The additions to the user's own profile that the overlay stands for, less its logins.
+    /// Returns the additions to the user's profile that are equivalent to the overlay, apart from
+    /// its logins.
     pub fn edits_for(&self, overlay: &Overlay) -> Vec<Edit> {
         self.additions(overlay, &|_| false)
     }
 
-    /// The edits that lift the barriers in the overlay's way and hide its files, each once.
-    /// `is_needless` tells the steps that the caller has a way round.
+    /// Returns the edits, without duplicates, that grant what the overlay needs and hide the files
+    /// it lists. `is_needless` selects edits that the caller can do without.
     fn additions(&self, overlay: &Overlay, is_needless: &dyn Fn(&Edit) -> bool) -> Vec<Edit> {
         let mut edits = Vec::new();
         for mut barrier in self.barriers_to(overlay) {
@@ -71,7 +73,8 @@ impl Sandbox {
                 }
             }
         }
-        // Codex does not start with one denial below another.
+        // Skip files whose folder is now hidden: Codex will not start with one deny rule nested
+        // below another.
         let in_view = hidden
             .iter()
             .filter(|file| !emptied.contains(&file.parent()));
@@ -109,7 +112,8 @@ impl Sandbox {
         barriers
     }
 
-    /// The launch with the overlay. Its files go in a folder in `root`.
+    /// Builds the launch that starts the sandbox with the overlay. Its generated files belong in a
+    /// subfolder of `root`.
     pub fn launch(&self, overlay: &Overlay, root: &Path) -> Result<Launch> {
         let mut launch = self.launcher.launch(&Change {
             overlay,
@@ -120,15 +124,16 @@ impl Sandbox {
         Ok(launch)
     }
 
-    /// The launcher's words, with a shell script in the place of its command. `first` is the
-    /// overlay's script, where that wraps the command.
+    /// Returns the launcher's command line with its command replaced by a shell script. `first` is
+    /// the overlay's script to source beforehand, for sandboxes whose command is wrapped.
     pub fn probe_words(&self, first: Option<&Path>, script: &str) -> Result<Vec<OsString>> {
         let first = first.map(words::sourcing).unwrap_or_default();
         let words = self.launcher.probe(&format!("{first}{script}"))?;
         Ok([self.runner(), &words].concat())
     }
 
-    /// The sandbox that the launch really starts, read from its words and files as any other is.
+    /// Loads the sandbox that `launch` would really start, by parsing its command line and
+    /// generated files like any other settings.
     pub fn read_back(&self, launch: &Launch) -> Result<Self> {
         if launch.words == self.query.launcher {
             return Ok(self.clone());

@@ -1,4 +1,5 @@
-//! What a dialect has at hand while it loads, and what it hands back.
+//! The context that each sandbox's loader works with, the result it returns, and helpers for
+//! reading profile files.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -15,21 +16,23 @@ use crate::machine::Machine;
 use crate::machine::raw::RawFiles;
 use crate::syntax::Node;
 
+/// The inputs available to a sandbox's loader, and the remarks that it collects.
 pub(super) struct Loading<'a> {
     pub machine: &'a Machine,
-    /// The machine that the policy and its path rules keep for their answers. It is empty when a profile is judged by itself.
+    /// The machine that the policy and its path rules consult after loading. It has no files when a
+    /// profile is checked by itself.
     pub judged: Rc<Machine>,
-    /// The profile of `--profile`, which takes the place of the sandbox's own files.
+    /// The profile given with `--profile`, which replaces the sandbox's own settings files.
     pub given: Option<&'a Document>,
-    /// Empty unless the launcher is this sandbox's.
+    /// The launcher's command line. Empty if the command is not this sandbox's launcher.
     pub launcher: &'a [OsString],
-    /// An overlay is to be added, which holds for this launch alone.
+    /// Whether `run` is starting the sandbox, and so will add an overlay for this launch only.
     pub is_run: bool,
-    /// Files beside the profile, such as learned decisions, must not be read.
+    /// Whether only the profile may be read, and not related files such as learned decisions.
     pub is_profile_only: bool,
     pub image: &'a Image,
     pub env_file: Option<&'a EnvFileUse>,
-    /// Files that are about to be written, and count as there.
+    /// The contents of files that are about to be written. Loading treats them as already on disk.
     pub pending: &'a BTreeMap<PathBuf, String>,
     pub remarks: Vec<String>,
     pub asides: Vec<String>,
@@ -37,6 +40,7 @@ pub(super) struct Loading<'a> {
     pub layers: Vec<String>,
 }
 
+/// The result of loading a sandbox: its policy, its launcher, and the profile to make changes in.
 pub(super) struct Loaded {
     pub policy: Rc<dyn Policy>,
     pub launcher: Rc<dyn Launcher>,
@@ -54,19 +58,21 @@ impl Loaded {
     }
 }
 
-/// The layer that advice goes to. It is never a project's or a managed file, unless `--profile` names that.
+/// The profile that advice and `--fix` apply to. It is never a project's or an administrator's
+/// file, unless `--profile` names one.
 #[derive(Clone)]
 pub struct ProfileTarget {
-    /// None where there is no file that `--fix` may write.
+    /// The file that `--fix` may write, or `None` if there is no such file.
     pub path: Option<PathBuf>,
     pub label: String,
     pub notation: Notation,
-    /// For a file that is not there yet: the JSON of what the sandbox does without one.
+    /// The initial JSON for a profile that does not exist yet, equivalent to the sandbox's
+    /// defaults.
     pub start: Option<&'static str>,
 }
 
 impl ProfileTarget {
-    /// The document's own file.
+    /// Returns a target for the file that `document` was read from.
     pub(super) fn of(document: &Document) -> Self {
         let Some(path) = &document.path else {
             return Self::by_hand(format!("the profile {}", document.label), document.notation);
@@ -77,15 +83,17 @@ impl ProfileTarget {
         }
     }
 
-    /// For a JSON profile that must not be edited: what the user has to write in its place.
+    /// Returns a target for a JSON profile that must not be edited. `what` describes what the user
+    /// should write instead.
     pub(super) fn instead_of(what: &str, document: &Document) -> Self {
         Self::by_hand(
-            format!("{what} in the place of {}", document.label),
+            format!("{what} instead of {}", document.label),
             Notation::Json,
         )
     }
 
-    /// A file that `--fix` may create. Its name gives its notation.
+    /// Returns a target for a file that `--fix` may create. The file's extension determines its
+    /// format.
     pub(super) fn new_file(machine: &Machine, path: &Path, start: &'static str) -> Self {
         let is_toml = path.extension().is_some_and(|end| end == "toml");
         Self {
@@ -100,7 +108,7 @@ impl ProfileTarget {
         }
     }
 
-    /// A place that only the user can change.
+    /// Returns a target that `--fix` cannot write, so the user must edit it by hand.
     pub(super) fn by_hand(label: impl Into<String>, notation: Notation) -> Self {
         Self {
             path: None,
@@ -112,23 +120,27 @@ impl ProfileTarget {
 }
 
 impl Loading<'_> {
-    /// The file at this place, if it is there.
+    /// Reads the profile at `path`, or returns `None` if it does not exist.
     pub fn find(&self, path: &Path) -> Result<Option<Document>> {
         find(self.machine, self.pending, path)
     }
 
-    /// As `find`, for a file that sandboxed code may have written.
+    /// Reads a project's profile, which sandboxed code may have written. An oversized file is
+    /// skipped with a remark.
     pub fn find_in_project(&mut self, path: &Path) -> Result<Option<Document>> {
         let start = self.machine.files.head(path, budget::MOST_BYTES + 1);
         if start.is_some_and(|bytes| bytes.len() > budget::MOST_BYTES) {
             let label = self.machine.abbreviate(path);
-            self.remark(format!("{label} is too large, and is not judged"));
+            self.remark(format!(
+                "{label} is too large, so its rules were not checked"
+            ));
             return Ok(None);
         }
         Ok(self.find(path)?.map(|found| found.by(Author::Project)))
     }
 
-    /// The file at this place, or else the profile that the sandbox uses when it has none.
+    /// Reads the profile at `path`, falling back to the sandbox's built-in `default` if it does not
+    /// exist.
     pub fn find_or_default(
         &self,
         path: &Path,
@@ -142,29 +154,34 @@ impl Loading<'_> {
         Ok(with_target(document))
     }
 
-    /// Notes something that looks wrong in the profile, or that could not be resolved.
+    /// Records a remark about something in the profile that looks wrong or could not be resolved.
     pub fn remark(&mut self, text: impl Into<String>) {
         self.remarks.push(text.into());
     }
 
-    /// Notes something that loosens the sandbox beyond the model, and is no news at every launch.
+    /// Records a low-priority note about a setting that loosens the sandbox in a way we do not
+    /// model. Such notes are not repeated at every launch.
     pub fn aside(&mut self, text: impl Into<String>) {
         self.asides.push(text.into());
     }
 
-    /// A file that the launcher names, and so must be there.
+    /// Reads a profile that the launcher's flags name. A missing file is an error.
     pub fn require(&self, path: &Path) -> Result<Document> {
         let label = super::rule::shown(&self.machine.abbreviate(path));
-        self.find(path)?
-            .ok_or_else(|| anyhow!("the launcher's profile {label} does not exist"))
+        self.find(path)?.ok_or_else(|| {
+            anyhow!("the profile {label}, named on the sandbox's command line, does not exist")
+        })
     }
 
-    /// Reads repeated keys as the sandbox does, and names them and the near misses.
+    /// Registers a profile as a layer: resolves duplicate keys as the sandbox does, warns about
+    /// duplicate and misspelt keys, and limits the size of a project's rules.
     pub fn take_in(&mut self, document: &mut Document, known: &[&str], repeats: Repeats) {
         let label = &document.label;
         let reading = match repeats {
             Repeats::LastCounts => "only the last one counts",
-            Repeats::SectionsMerge => "sections are merged, and of two lists only the last counts",
+            Repeats::SectionsMerge => {
+                "repeated sections are merged, but only the last of two lists counts"
+            }
         };
         for key in keys::merge_repeats(&mut document.root, repeats) {
             self.remark(format!("{label}: the key {key} is repeated; {reading}"));
@@ -175,7 +192,7 @@ impl Loading<'_> {
 
         if document.author == Author::Project && budget::cut(&mut document.root) {
             self.remark(format!(
-                "{label} has too many rules, and the rest are not judged"
+                "{label} has too many rules, so only the first ones were checked"
             ));
         }
         if document.path.is_some() {
@@ -183,7 +200,7 @@ impl Loading<'_> {
         }
     }
 
-    /// The nearest folder with a `.git`, from the workdir up.
+    /// Returns the nearest folder at or above the workdir that contains `.git`.
     pub fn git_root(&self) -> Option<PathBuf> {
         let mut folders = self.machine.workdir.ancestors();
         folders
@@ -191,7 +208,8 @@ impl Loading<'_> {
             .map(Path::to_owned)
     }
 
-    /// In a worktree, `.git` is a file that names a folder in the main checkout's `.git/worktrees`.
+    /// Returns the main checkout of a git worktree. A worktree's `.git` is a file that points into
+    /// the main checkout's `.git/worktrees`.
     pub fn main_checkout(&self, worktree: &Path) -> Option<PathBuf> {
         let head = self.machine.files.head(&worktree.join(".git"), 4096)?;
         let named = std::str::from_utf8(&head).ok()?.strip_prefix("gitdir:")?;
@@ -203,13 +221,13 @@ impl Loading<'_> {
     }
 }
 
-/// The document, with its own file as the one that advice goes to.
+/// Pairs a document with its own file as the target for advice and `--fix`.
 pub(super) fn with_target(document: Document) -> (Document, ProfileTarget) {
     let target = ProfileTarget::of(&document);
     (document, target)
 }
 
-/// The tree of a JSON or TOML file that is no profile. A file that is missing or broken counts as empty.
+/// Parses a JSON or TOML file other than a profile. A missing or invalid file gives an empty tree.
 pub(super) fn read_tree(machine: &Machine, file: &Path) -> Node {
     let format = match file.extension() {
         Some(extension) if extension == "json" => "file.json",
@@ -240,7 +258,7 @@ pub(super) fn find(
     Ok(Some(document))
 }
 
-/// Refuses a file that has keys, and none of the dialect's.
+/// Returns an error if a non-empty document has none of the sandbox's `known` keys.
 pub(super) fn require_a_key(document: &Document, dialect: &str, known: &[&str]) -> Result<()> {
     let is_known = |key: &str| known.iter().any(|path| path.split('.').next() == Some(key));
     let root = &document.root;
@@ -250,5 +268,7 @@ pub(super) fn require_a_key(document: &Document, dialect: &str, known: &[&str]) 
     let miss = keys::near_misses(root, known).into_iter().next();
     let hint = miss.map_or(String::new(), |miss| format!(": {miss}"));
     let label = &document.label;
-    bail!("{label} has none of the keys of a profile for {dialect}{hint}");
+    bail!(
+        "{label} does not look like a profile for {dialect}, because none of its keys is recognised{hint}"
+    );
 }

@@ -1,4 +1,5 @@
-//! Secrets that a sandbox replaces with placeholders, which its proxy swaps back on the way out.
+//! Models secrets that a sandbox replaces with placeholders. The sandbox's proxy restores the real
+//! value in outgoing requests.
 
 use std::collections::BTreeSet;
 
@@ -9,28 +10,29 @@ use super::{Barrier, Edit, Rule};
 use crate::secret::Host;
 use crate::syntax::text::LineIndex;
 
-/// A file that is readable but for some of its parts. It holds secrets, and is for the scan alone.
+/// A readable file in which the sandbox replaces some parts with placeholders. It holds secrets, so
+/// only the scan may use it.
 pub struct MaskedFile {
-    /// The lines on which something is replaced.
+    /// The numbers of the lines that contain a placeholder.
     pub lines: BTreeSet<u32>,
     pub original: String,
-    /// What the command reads. It may still hold secrets.
+    /// The text that sandboxed commands see, which may still contain secrets.
     pub remaining: String,
     pub swap: Swap,
 }
 
-/// Where the proxy puts the real value in a placeholder's place.
+/// The conditions under which a sandbox's proxy replaces a placeholder with the real secret.
 #[derive(Clone)]
 pub struct Swap {
     pub(super) rule: Rule,
-    /// None stands for every host that is allowed.
+    /// The host patterns that receive the real secret. `None` means every allowed host.
     pub(super) hosts: Option<Vec<String>>,
-    /// The key that lets the proxy look into TLS, if it is missing.
+    /// The profile key that turns on TLS interception, if the profile does not set it.
     pub(super) missing_key: Option<String>,
 }
 
 impl Swap {
-    /// What keeps the real value from this host.
+    /// Returns the barrier that stops the proxy from sending the real secret to `host`.
     fn barrier(&self, host: Option<&Host>) -> Option<Barrier> {
         if let Some(key) = &self.missing_key {
             let edit = Edit::set(key, serde_json::Map::new());
@@ -43,19 +45,28 @@ impl Swap {
         }
         let Rule { key, text, .. } = &self.rule;
         let step = format!("add {} to the injectHosts of {text} in {key}", host.name());
-        Some(self.blocked("its injectHosts lack the host", Edit::ByHand(step)))
+        Some(self.blocked(
+            "that host is not in the entry's injectHosts",
+            Edit::ByHand(step),
+        ))
     }
 
-    /// The proxy looks for the placeholder as it is, and not inside base64.
+    /// Returns the barrier that stops the real secret from reaching `host`. The proxy only
+    /// recognises a placeholder that is sent unchanged, and not one encoded in base64.
     pub fn barrier_for(&self, host: Option<&Host>, is_sent_unchanged: bool) -> Option<Barrier> {
         if is_sent_unchanged {
             self.barrier(host)
         } else {
-            Some(self.unswappable("the client encodes the placeholder"))
+            Some(
+                self.unswappable(
+                    "the client encodes the placeholder, so the proxy cannot replace it",
+                ),
+            )
         }
     }
 
-    /// For a login that no client sends as it stands, so that the proxy never finds the placeholder.
+    /// Builds the barrier for a login whose placeholder the proxy will not replace, for the reason
+    /// `why`.
     pub fn unswappable(&self, why: &str) -> Barrier {
         let key = &self.rule.key;
         Barrier::new(format!("{key} masks it, and {why}"), key, Vec::new())
@@ -69,7 +80,8 @@ impl Swap {
 }
 
 impl MaskedFile {
-    /// Replaces the pattern's first group wherever it matches. None when it matches nowhere.
+    /// Masks the first capture group of every match of `pattern` in `text`. Returns `None` if
+    /// nothing matches.
     pub(super) fn new(text: &str, pattern: &Regex, swap: Swap) -> Option<Self> {
         let index = LineIndex::new(text.as_bytes());
         let (mut lines, mut remaining, mut copied) = (BTreeSet::new(), String::new(), 0);

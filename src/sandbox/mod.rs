@@ -1,4 +1,6 @@
-//! Turns a sandbox's layers and its launcher's flags, in any dialect, into a `Policy`.
+//! Models the supported sandboxes. Loading turns a sandbox's settings files and launcher flags into
+//! a `Policy`, so that the rest of the program can ask what is allowed without knowing which
+//! sandbox it is.
 
 mod assignments;
 mod barrier;
@@ -69,33 +71,34 @@ use self::loading::Loading;
 use crate::machine::Machine;
 use crate::text::enumerate;
 
-/// Names the profile when `--profile` does not.
+/// The environment variable that names the profile when `--profile` is not given.
 pub const PROFILE_VARIABLE: &str = "REGISTRY_PREFLIGHT_PROFILE";
 
-/// A sandbox as its files and its launcher's flags set it up.
+/// A loaded sandbox, as configured by its settings files and its launcher's flags.
 #[derive(Clone)]
 pub struct Sandbox {
     pub dialect: &'static Dialect,
     pub name: &'static str,
     pub policy: Rc<dyn Policy>,
     pub facts: Rc<SandboxFacts>,
-    /// The file in which to make changes, if it exists.
+    /// The profile file to make changes in, if it already exists.
     pub profile: Option<PathBuf>,
     pub profile_label: String,
     pub target: ProfileTarget,
-    /// The files that the policy was read from, weakest first.
+    /// The labels of the files that the policy was read from, lowest precedence first.
     layers: Vec<String>,
-    /// What looked wrong in the profile, or could not be resolved.
+    /// Messages about anything in the profile that looked wrong or could not be resolved.
     pub remarks: Vec<String>,
-    /// What loosens the sandbox beyond the model, and is no news at every launch.
+    /// Low-priority notes about settings that loosen the sandbox in ways we do not model. They are
+    /// not repeated at every launch.
     pub asides: Vec<String>,
     launcher: Rc<dyn Launcher>,
-    /// The machine on which the policy judges files.
+    /// The machine whose files the policy is evaluated against.
     machine: Rc<Machine>,
     query: Query,
-    /// The texts that stood in for files when it was loaded.
+    /// The contents of not yet written files that loading used instead of the files on disk.
     pending: BTreeMap<PathBuf, String>,
-    /// Nothing showed which sandbox is meant.
+    /// Whether the default sandbox was assumed, because nothing indicated which one to check.
     is_fallback: bool,
 }
 
@@ -157,12 +160,12 @@ impl Sandbox {
         })
     }
 
-    /// The same sandbox, as it is for another workdir.
+    /// Loads this sandbox again for `machine`, which may have a different workdir.
     pub fn reloaded(&self, machine: &Machine) -> Result<Self> {
         Self::load(self.query.clone(), machine)
     }
 
-    /// The sandbox as it would be with this text in the target's file.
+    /// Returns the sandbox as it would be if the target profile contained `text`.
     pub fn with_profile(&self, machine: &Machine, text: &str) -> Result<Self> {
         let mut query = self.query.clone();
         if let Some(given) = &mut query.given {
@@ -173,7 +176,7 @@ impl Sandbox {
         Self::load_with(query, Rc::new(machine.clone()), pending.collect())
     }
 
-    /// The sandbox as it would be with these additions in the target's file.
+    /// Returns the sandbox as it would be with these additions made to the target profile.
     pub fn with_edits(&self, edits: &[Edit]) -> Result<Self> {
         let document = match (&self.query.given, &self.target.path) {
             _ if edits.is_empty() => return Ok(self.clone()),
@@ -196,7 +199,8 @@ impl Sandbox {
         Ok(self.with_rules_of(self.with_profile(&self.machine, &text)?))
     }
 
-    /// Takes over the other sandbox's rules. Advice still goes to the user's own file, and not to a generated one.
+    /// Returns this sandbox with the rules of `other`. The target is kept, so that advice refers to
+    /// the user's profile and not to a generated one.
     fn with_rules_of(&self, other: Self) -> Self {
         Self {
             policy: other.policy,
@@ -210,7 +214,7 @@ impl Sandbox {
         &self.query.image
     }
 
-    /// The same sandbox, with what the engine has said about its image.
+    /// Reloads the sandbox with the image details that the container engine reported.
     pub fn with_image(mut self, image: Image) -> Result<Self> {
         self.query.image = image;
         Ok(Self {
@@ -220,17 +224,17 @@ impl Sandbox {
         })
     }
 
-    /// The words, such as `npx`, that come before the launcher's own.
+    /// Returns the arguments, such as `npx`, that precede the launcher's name on the command line.
     pub fn runner(&self) -> &[OsString] {
         &self.query.launcher[..program::start_of_launcher(&self.query.launcher)]
     }
 
-    /// The files that were read, for a report's first line.
+    /// Describes the settings files that were read, for the first line of a report.
     pub fn checked(&self) -> String {
         const MOST_NAMED: usize = 6;
         match self.layers.len() {
             0 if self.is_fallback => {
-                "its default profile, since no sandbox's settings were found".to_owned()
+                "its default profile, because no sandbox settings were found".to_owned()
             }
             0 => self.profile_label.clone(),
             1..=MOST_NAMED => enumerate(&self.layers),
@@ -238,14 +242,16 @@ impl Sandbox {
         }
     }
 
-    /// The words that start the sandbox with the profile that was checked. `COMMAND` stands for the user's own.
+    /// Returns the command line that starts the sandbox with the checked profile. `COMMAND` is a
+    /// placeholder for the user's command.
     pub fn usual_launcher(&self) -> Vec<String> {
         let profile = self.profile.as_deref().and_then(|path| path.to_str());
         let words = (self.dialect.usual_launcher)(profile);
         words.into_iter().map(str::to_owned).collect()
     }
 
-    /// The profile's file, where the sandbox's name alone would lead to another or to none.
+    /// Returns the profile's path if it must be given explicitly, because the sandbox would not
+    /// find it by default.
     pub fn chosen_profile(&self) -> Option<&Path> {
         let path = self.profile.as_deref()?;
         let words = self.usual_launcher();
@@ -253,19 +259,20 @@ impl Sandbox {
         (is_named || self.query.given.is_some()).then_some(path)
     }
 
-    /// The launcher's words, as they were given.
+    /// Returns the launcher's command line as the user gave it.
     pub fn words(&self) -> &[OsString] {
         &self.query.launcher
     }
 
-    /// The same sandbox, as `run` would start it with these words.
+    /// Reloads the sandbox as `run` would start it with the command line `words`.
     pub fn started_by(&self, words: Vec<OsString>) -> Result<Self> {
         let mut query = self.query.clone();
         (query.launcher, query.is_run) = (words, true);
         Self::load_with(query, self.machine.clone(), BTreeMap::new())
     }
 
-    /// The keys to add to the profile. Nothing when no edit adds to it.
+    /// Renders the edits as lines to paste into the profile. Empty if none of the edits is an
+    /// addition.
     pub fn snippet(&self, edits: &[Edit]) -> Vec<String> {
         let mut root = serde_json::Value::Null;
         edit::apply(&mut root, edits);

@@ -1,80 +1,87 @@
-//! What a plan adds to a sandbox, in no dialect's terms. The same overlay becomes a launcher's
-//! flags under `run`, and edits of the profile under `--fix`.
+//! Describes what a plan adds to a sandbox, independently of which sandbox it is. The same overlay
+//! becomes launcher flags under `run`, and profile edits under `--fix`.
 
 use std::path::PathBuf;
 
 use crate::model::Part;
 use crate::secret::Host;
 
-/// What a launch needs. Whatever the sandbox already does, or may not be made to do, is passed over.
+/// The files, environment variables, hosts and logins that a launch needs from a sandbox. Items
+/// that the sandbox already provides, or that we may not change, are skipped.
 #[derive(Clone, Default)]
 pub struct Overlay {
-    /// The projection's folder.
+    /// Folders that the sandbox must be able to read: the projection's folder.
     pub readable: Vec<PathBuf>,
-    /// The folder of the project's caches.
+    /// Folders that the sandbox must be able to write: the project's cache folder.
     pub writable: Vec<PathBuf>,
-    /// The launcher's variables that must reach the commands.
+    /// The launcher's environment variables that must reach sandboxed commands.
     pub passed: Vec<Passed>,
-    /// The variables that the sandbox itself is to set, with their values. None is a secret.
+    /// The environment variables that the sandbox itself must set, with their values. No value is a
+    /// secret.
     pub assigned: Vec<(String, String)>,
-    /// The variables whose values the sandbox is to put together.
+    /// The environment variables whose values the sandbox must assemble from parts.
     pub composed: Vec<Composed>,
-    /// Shell code to be run inside, before each command.
+    /// A shell script to run inside the sandbox before each command.
     pub script: Option<PathBuf>,
-    /// The user's own registries, which are allowed unless the network is off.
+    /// The hosts of the user's own registries, to be allowed unless the network is off.
     pub hosts: Vec<Host>,
-    /// The hosts and wildcards of `--allow-host`, which are allowed even then.
+    /// The hosts and wildcards given with `--allow-host`, to be allowed even if the network is off.
     pub opened: Vec<Host>,
-    /// The files of the logins that an option named.
+    /// Files to hide because they contain a login that a command-line option selected.
     pub hidden_files: Vec<PathBuf>,
-    /// More such files, whose clients would stop if the file alone were hidden.
+    /// Login files to hide together with their folder, because their clients would abort if only
+    /// the file were hidden.
     pub hidden_with_folder: Vec<PathBuf>,
     pub logins: Vec<ProxyLogin>,
-    /// The bundles of a company's CA, which stay trusted once the proxy ends TLS.
+    /// Company CA bundles that must stay trusted when the proxy terminates TLS.
     pub authorities: Vec<PathBuf>,
-    /// The command by which an agent runs `registry-preflight hook`.
+    /// The command that an agent uses to run `registry-preflight hook`.
     pub hook: Option<String>,
     pub notice: Notice,
 }
 
-/// A variable that must reach the command.
+/// An environment variable that must reach sandboxed commands.
 #[derive(Clone)]
 pub struct Passed {
     pub name: String,
-    /// None for a secret, which only the environment carries.
+    /// The variable's value, or `None` for a secret, which is passed only through the environment.
     pub value: Option<String>,
 }
 
-/// A list that keeps the value that it has inside, or a value with a reference in it.
+/// An environment variable whose value is assembled inside the sandbox: either a list that extends
+/// its existing value, or a value that refers to other variables.
 #[derive(Clone)]
 pub struct Composed {
     pub name: String,
-    /// A reference to the variable itself stands for its value inside.
+    /// The pieces of the value. A reference to this same variable means its existing value inside
+    /// the sandbox.
     pub parts: Vec<Part>,
-    /// What a list holds when it is unset.
+    /// The value to assume for a list variable that is unset.
     pub default: &'static str,
-    /// Images commonly set this list, so its default is no safe guess.
+    /// Whether container images commonly set this list variable, which makes `default` an unsafe
+    /// guess.
     pub is_often_the_images: bool,
 }
 
-/// A login that the sandbox's proxy adds.
+/// A login that the sandbox's proxy adds to requests for one host.
 #[derive(Clone)]
 pub struct ProxyLogin {
     pub host: Host,
-    /// The paths that get the login, each ending in a slash.
+    /// The URL path prefixes that get the login, each ending in a slash.
     pub paths: Vec<String>,
-    /// The launcher's variable that holds it, unless `pipe` does.
+    /// The launcher's environment variable that holds the login, unless `pipe` is set.
     pub variable: String,
-    /// The descriptor from which the launcher reads it.
+    /// The file descriptor from which the launcher reads the login.
     pub pipe: Option<i32>,
 }
 
-/// What an agent is told when a session starts. Either text may be empty.
+/// The messages to deliver when an agent's session starts. Either text may be empty.
 #[derive(Clone, Default)]
 pub struct Notice {
-    /// For the person, since a full-screen interface covers stderr.
+    /// Warnings for the user. The agent must show them, because its full-screen interface covers
+    /// stderr.
     pub warnings: String,
-    /// For the model.
+    /// A note to add to the language model's context.
     pub note: String,
 }
 

@@ -1,4 +1,4 @@
-//! A launcher as a program: how it is told from a command line, and which version it is.
+//! Recognises a sandbox's launcher on a command line, and finds its version without running it.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -10,9 +10,11 @@ use super::loading::read_tree;
 use super::words::Grammar;
 use crate::machine::Machine;
 
+/// A version number: major, minor and patch.
 pub type Version = [u32; 3];
 
-/// The programs that fetch or select another one, each with the subcommands that run it.
+/// Programs such as `npx` that fetch or select another program and run it, each with the
+/// subcommands that do so.
 const RUNNERS: [(&str, &[&str]); 8] = [
     ("npx", &[]),
     ("bunx", &[]),
@@ -24,7 +26,7 @@ const RUNNERS: [(&str, &[&str]); 8] = [
     ("mise", &["x", "exec"]),
 ];
 
-/// The runners' own flags whose value is the next word.
+/// The flags of `RUNNERS` programs that take the next argument as their value.
 const VALUED_FLAGS: [&str; 6] = [
     "-p",
     "--package",
@@ -34,36 +36,42 @@ const VALUED_FLAGS: [&str; 6] = [
     "--workspace",
 ];
 
+/// Describes a sandbox's launcher executable, so that it can be recognised and started safely.
 pub struct Program {
-    /// The names of its executables.
+    /// The file names of the launcher's executables.
     pub(super) names: &'static [&'static str],
-    /// Its name in the npm registry.
+    /// The launcher's package name in the npm registry.
     pub package: Option<&'static str>,
-    /// False for words such as `nono ps`, which `run` passes on as they are. An error refuses words
-    /// that would start a sandbox which `run` cannot serve.
+    /// Returns whether a command line starts a sandbox. `run` passes others, such as `nono ps`,
+    /// through unchanged. An error means that the command would start a sandbox that `run` cannot
+    /// support.
     pub(super) starts_sandbox: fn(&[OsString]) -> Result<bool>,
-    /// The first version whose proxy was seen to keep a token outside.
+    /// The oldest launcher version whose proxy was verified to keep tokens outside the sandbox.
     pub oldest_with_proxy: Option<Version>,
-    /// What it starts from `PATH`, outside the sandbox and with its own variables.
+    /// The programs that the launcher runs from `PATH`, outside the sandbox and with the launcher's
+    /// environment.
     pub helpers: &'static [&'static str],
     pub hook: Option<HookFormat>,
-    /// The flags that move the command to another folder, and the grammar by which they are found.
+    /// The launcher's flags that change the command's working directory, and the grammar needed to
+    /// parse them.
     pub(super) workdir_flags: Option<(&'static [&'static str], Grammar)>,
 }
 
-/// How a sandbox wants the answer of `registry-preflight hook`.
+/// The output format that a sandbox expects from `registry-preflight hook`.
 pub struct HookFormat {
-    /// What goes to stdout, given the notice and the script.
+    /// Builds the hook's stdout from the notice and the script.
     pub answer: fn(&Notice, &str) -> String,
-    /// Shell code that runs the hook's command, and if that fails uses the script at this path.
-    /// The path is a shell word.
+    /// Builds shell code that runs the hook's command and, if that fails, uses the script at the
+    /// given path. The path must already be shell-quoted.
     pub with_fallback: fn(&str, &str, &Notice) -> String,
-    /// The variable that names a file of shell code for the session's commands, and the lines that
-    /// go round our code there so that sandboxed commands alone run it.
+    /// The environment variable that names a shell file run by the session's commands, and the two
+    /// lines that wrap our code in that file so that only sandboxed commands run it.
     pub script_file: Option<(&'static str, [&'static str; 2])>,
-    /// For an agent with no such file, the variable in which a command finds its session's id.
+    /// The environment variable that gives commands their session id, for an agent that has no
+    /// `script_file`.
     pub session_variable: Option<&'static str>,
-    /// The variable that names a file of `NAME=value` lines. Such a sandbox takes a script file as its hook.
+    /// The environment variable that names a file where the hook writes `NAME=value` lines. A
+    /// sandbox that uses one takes a script file, not a command, as its hook.
     pub values_file: Option<&'static str>,
 }
 
@@ -83,7 +91,8 @@ impl Program {
         }
     }
 
-    /// Whether the word is its path or its package, perhaps with `@version`.
+    /// Whether a command-line argument is this launcher's path or package name, optionally followed
+    /// by `@version`.
     pub(super) fn is_named_by(&self, word: &OsString) -> bool {
         let word = word.to_string_lossy();
         let name = without_version(&word);
@@ -92,8 +101,8 @@ impl Program {
         self.package == Some(name) || self.names.iter().any(is_its_name)
     }
 
-    /// Told without running it: npm keeps a `package.json` above the program, and other installers
-    /// name a folder for the version.
+    /// Returns the installed launcher's version without running it. npm leaves a `package.json`
+    /// above the executable, and other installers name a folder after the version.
     pub fn installed_version(&self, program: &Path, machine: &Machine) -> Option<Version> {
         let real = machine.files.resolve(program);
         let in_package = |folder: &Path| {
@@ -110,7 +119,8 @@ impl Program {
         folders.find_map(|folder| in_package(folder).or_else(|| in_name(folder)))
     }
 
-    /// The version that a runner is told to fetch, as in `npx package@1.2.3` or `mise x name@1.2.3`.
+    /// Returns the launcher version that the command line requests, as in `npx package@1.2.3` or
+    /// `mise x name@1.2.3`.
     pub fn pinned_version(&self, words: &[OsString]) -> Option<Version> {
         words.iter().find_map(|word| {
             let (name, version) = word.to_str()?.rsplit_once('@')?;
@@ -120,7 +130,7 @@ impl Program {
     }
 }
 
-/// `1.2.3`, perhaps with a suffix such as `-alpha.1`.
+/// Parses a version such as `1.2.3`, ignoring any suffix such as `-alpha.1`.
 pub fn parse_version(text: &str) -> Option<Version> {
     let numbers = text.split(['-', '+']).next()?.split('.');
     let numbers: Option<Vec<u32>> = numbers.map(|number| number.parse().ok()).collect();
@@ -133,7 +143,8 @@ fn without_version(word: &str) -> &str {
         .map_or(word, |at| &word[..at])
 }
 
-/// The index of the launcher's own name, past a runner such as `npx` and its flags.
+/// Returns the index of the launcher's name in a command line, skipping a runner such as `npx` and
+/// its flags.
 pub(super) fn start_of_launcher(words: &[OsString]) -> usize {
     let name = words.first().and_then(|word| Path::new(word).file_name());
     let is_named = |(runner, _): &&(&str, _)| name == Some(runner.as_ref());

@@ -1,4 +1,4 @@
-//! One entry of a profile, and the form in which a report may quote it.
+//! Represents one entry of a profile, and redacts its text so that a report can quote it safely.
 
 use std::path::Path;
 use std::rc::Rc;
@@ -7,33 +7,36 @@ use crate::secret::token_shape;
 
 const LONGEST_SHOWN: usize = 200;
 
+/// One profile entry or launcher flag, with its origin, so that a finding can point to it.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Rule {
-    /// The profile's key, or the launcher's flag. Safe to show.
+    /// The profile key or launcher flag that the rule appears under. Safe to show.
     pub key: String,
-    /// Safe to show.
+    /// The rule's text with possible secrets redacted. Safe to show.
     pub text: String,
-    /// None for a flag, and for what is built in.
+    /// The file that contains the rule. `None` for a launcher flag or a built-in rule.
     pub file: Option<Rc<Path>>,
     pub line: u32,
-    /// The text as it is written, for matching.
+    /// The rule's unredacted text, used for matching.
     pub(super) written: String,
     pub(super) author: Author,
 }
 
+/// Who wrote a rule or profile, which determines how far it is trusted.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Author {
-    /// The sandbox itself.
+    /// The rule is built into the sandbox.
     Sandbox,
     User,
-    /// Whoever manages the machine.
+    /// The rule comes from system-wide or managed settings.
     Administrator,
-    /// A file of the project's, which sandboxed code may have written.
+    /// The rule comes from a project file, which sandboxed code may have written.
     Project,
 }
 
 impl Rule {
-    /// `key` must be safe to show.
+    /// Builds a rule that belongs to no file. `text` is redacted for display, but `key` must
+    /// already be safe to show.
     pub(super) fn new(key: &str, text: &str, author: Author) -> Self {
         Self {
             key: key.to_owned(),
@@ -49,12 +52,13 @@ impl Rule {
         Self::new(key, text, Author::Sandbox)
     }
 
-    /// Only such a rule can opt a file in.
+    /// Whether the user or an administrator wrote the rule. Only their rules can opt in to exposing
+    /// a file.
     pub fn is_users(&self) -> bool {
         matches!(self.author, Author::User | Author::Administrator)
     }
 
-    /// Advice never tells the user to remove such a rule.
+    /// Whether an administrator wrote the rule. Advice never tells the user to remove such a rule.
     pub fn is_administrators(&self) -> bool {
         self.author == Author::Administrator
     }
@@ -63,7 +67,7 @@ impl Rule {
         self.author == Author::Project
     }
 
-    /// "filesystem.deny has ~/.m2".
+    /// Describes the rule as a clause for messages, such as "filesystem.deny has ~/.m2".
     pub fn clause(&self) -> String {
         match self.text.as_str() {
             "" | "true" => format!("{} is set", self.key),
@@ -72,12 +76,13 @@ impl Rule {
     }
 }
 
-/// Whether a report would quote this text of a profile whole.
+/// Whether a report would quote this profile text in full, with nothing redacted.
 pub fn is_showable(text: &str) -> bool {
     shown(text) == text
 }
 
-/// A profile's text without a URL's login or path, an assigned value, or a word that looks like a token.
+/// Redacts profile text for display. Removes URL credentials and paths, assigned values, and
+/// anything that looks like a token.
 pub(super) fn shown(text: &str) -> String {
     let text = without_path(&without_login(text));
     let text = match text.split_once('=') {
@@ -103,7 +108,8 @@ fn has_token(word: &str) -> bool {
     word.len() >= SHORTEST && (token_shape::has_vendor_prefix(word) || has_token_part())
 }
 
-/// A password may hold any character, so all that comes before the last `@` goes. A folder named `@scope` stays.
+/// Redacts everything before the last `@`, because a password may contain any character. A path
+/// with a folder named `@scope` is kept.
 fn without_login(text: &str) -> String {
     let Some((before, after)) = text.rsplit_once('@') else {
         return text.to_owned();
@@ -147,7 +153,7 @@ mod tests {
     }
 
     #[test]
-    fn logins_values_and_tokens_are_cut() {
+    fn logins_values_and_tokens_are_redacted() {
         for (text, expected) in [
             ("https://ada:hun/ter@2@h.test/t/x", "https://…@h.test/…"),
             ("ada:hunter2@h.test", "…@h.test"),

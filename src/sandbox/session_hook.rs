@@ -1,4 +1,5 @@
-//! The hook that a sandbox runs when a session starts. Claude Code and Codex share its format.
+//! Installs, finds and answers the hook that an agent runs when a session starts. Claude Code and
+//! Codex share its format.
 
 use std::path::Path;
 
@@ -9,12 +10,12 @@ use crate::syntax::Node;
 use crate::text::quote::Shell;
 use crate::text::sha256;
 
-/// Set under `run`, so that a hook which `--fix` installed does nothing.
+/// The environment variable that `run` sets to disable any hook that `--fix` installed.
 pub const STAND_DOWN: &str = "REGISTRY_PREFLIGHT_RUN";
 
 pub(super) const SESSION_START: &str = "hooks.SessionStart";
 
-/// The edit that has this command run at each session's start.
+/// Returns the edit that makes the agent run `command` at the start of each session.
 pub fn installing(command: &str) -> Edit {
     Edit::append(
         SESSION_START,
@@ -22,8 +23,8 @@ pub fn installing(command: &str) -> Edit {
     )
 }
 
-/// The name of the hook's script in the profile's folder, for a sandbox that takes no command.
-/// The name alone marks the script as this tool's, so no script of the user's may have it.
+/// The file name of our hook script in the profile's folder, for a sandbox whose hook cannot be a
+/// command. The script is recognised by this name alone, so it must not clash with a user's script.
 pub const HOOK_SCRIPT: &str = "run-registry-preflight-hook";
 
 /// Whether a hook's command runs `registry-preflight hook`, or is the script that does.
@@ -33,7 +34,8 @@ pub fn is_ours(command: &str) -> bool {
         || (command.contains("registry-preflight") && words.any(|word| word == "hook"))
 }
 
-/// The place of the item that runs `registry-preflight hook`, and that hook's own table.
+/// Finds the hook that runs `registry-preflight hook`. Returns its entry's index in
+/// `hooks.SessionStart` and the hook's own table.
 pub(super) fn find_in(document: &Document) -> Option<(usize, &Node)> {
     let runs_ours = |hook: &&Node| hook.text_at("command").is_some_and(is_ours);
     let mut entries = document.root.items_at(SESSION_START).iter().enumerate();
@@ -41,7 +43,7 @@ pub(super) fn find_in(document: &Document) -> Option<(usize, &Node)> {
         .find_map(|(place, entry)| Some((place, entry.items_at("hooks").iter().find(runs_ours)?)))
 }
 
-/// The hash by which Codex records the user's trust in a hook. The timeout is in seconds.
+/// Computes the hash with which Codex records the user's trust in a hook. `timeout` is in seconds.
 pub fn codex_hash(command: &str, timeout: Option<u64>) -> String {
     let identity = json!({
         "event_name": "session_start",
@@ -50,7 +52,7 @@ pub fn codex_hash(command: &str, timeout: Option<u64>) -> String {
     format!("sha256:{}", sha256(identity.to_string()))
 }
 
-/// How the keys of Codex's records start, for the hook at this place in the file's list.
+/// Returns the key prefix of Codex's trust records for the hook at index `place` in `file`.
 pub fn start_of_records(file: &Path, place: usize) -> String {
     format!("{}:session_start:{place}:", file.display())
 }
@@ -67,7 +69,7 @@ pub(super) fn answer(notice: &Notice, _script: &str) -> String {
     answer.to_string()
 }
 
-/// A shell command that gives the answer.
+/// Returns a shell command that prints the hook's JSON response for `notice`.
 pub(super) fn printing(notice: &Notice) -> String {
     format!("printf %s {}", Shell::Posix.word(&answer(notice, "")))
 }

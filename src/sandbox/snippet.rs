@@ -1,11 +1,11 @@
-//! A tree as lines in a profile's own notation.
+//! Renders a JSON tree as YAML, JSON or TOML lines that the user can paste into a profile.
 
 use serde_json::{Map, Value};
 
 use super::Notation;
 use crate::syntax::json::quote;
 
-/// The report indents a snippet by two.
+/// The maximum line width of a snippet: 80 columns minus the report's indentation.
 const WIDTH: usize = 78;
 
 pub fn render(root: &Value, notation: Notation) -> Vec<String> {
@@ -19,8 +19,8 @@ pub fn render(root: &Value, notation: Notation) -> Vec<String> {
     }
 }
 
-/// The lines of one key and its value, between `start` and `end`. A list that is too long for one
-/// line is broken between its items.
+/// Renders one key and its value between `start` and `end`. A list that is too long for one line is
+/// wrapped between items.
 fn entry_lines(start: &str, value: &Value, end: &str, inline: fn(&Value) -> String) -> Vec<String> {
     let whole = format!("{start}{}{end}", inline(value));
     let Some(items) = value.as_array().filter(|_| whole.len() > WIDTH) else {
@@ -123,7 +123,7 @@ pub fn inline_yaml(value: &Value) -> String {
     inline(value, &|key| format!("{key}: "), &scalar)
 }
 
-/// Whether YAML reads it as this very text without quotes.
+/// Whether `text` can be written unquoted in YAML and still be read as the same string.
 fn is_plain_yaml(text: &str) -> bool {
     const WORDS: [&str; 9] = ["~", "null", "true", "false", "yes", "no", "on", "off", "y"];
     text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '~' || c == '/')
@@ -158,7 +158,7 @@ mod tests {
     use crate::syntax::{Node, Problem, json, toml, yaml};
 
     #[test]
-    fn each_notation_reads_back() {
+    fn rendered_snippets_parse_back_to_the_same_tree() {
         let root = json!({"top": true, "a": {"list": ["~", "~/a, b", "1.5", "no", 80, "x".repeat(70), {"path": "x"}], "b": {"~/c": "deny"}}});
         let check = |notation, parse: fn(&str) -> Result<Node, Problem>| {
             let text = render(&root, notation).join("\n");

@@ -1,15 +1,15 @@
-//! The policy of commands that no sandbox confines.
+//! The policy for commands that run without any sandbox restrictions.
 
 use std::path::Path;
 
 use super::{Barrier, Edit, Exposure, Mask, Policy, Rule};
 use crate::secret::Host;
 
-/// A policy that lets everything through.
+/// A policy that allows every file, environment variable and host.
 #[derive(Default)]
 pub struct Unconfined {
-    /// The rule that turns the sandbox off. There is none for a look from inside a sandbox, where
-    /// whatever can be seen has already got through.
+    /// The rule that turns the sandbox off. `None` when checking from inside a sandbox, where
+    /// everything visible has already been allowed.
     pub(super) cause: Option<Rule>,
 }
 

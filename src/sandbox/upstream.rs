@@ -1,4 +1,5 @@
-//! A company's proxy that the user's shell names. A login's route must not cut a sandbox off from it.
+//! Detects a company proxy set in the user's environment. Routing a login through a sandbox's proxy
+//! must not bypass the company proxy.
 
 use crate::machine::Machine;
 use crate::secret::Host;
@@ -8,7 +9,7 @@ pub(super) fn is_set(machine: &Machine) -> bool {
     names.iter().any(|name| machine.env.is_set(name))
 }
 
-/// Whether requests for this host go through it.
+/// Whether requests for `host` go through the company proxy, taking `NO_PROXY` into account.
 pub(super) fn serves(machine: &Machine, host: &Host) -> bool {
     let list = machine.env.setting("NO_PROXY");
     let list = list.or(machine.env.setting("no_proxy")).unwrap_or_default();

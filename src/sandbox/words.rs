@@ -1,4 +1,4 @@
-//! A launcher's command line, split into flags and operands.
+//! Parses a launcher's command line into flags and operands, and rewrites it to add an overlay.
 
 use std::ffi::OsString;
 use std::ops::Range;
@@ -7,33 +7,37 @@ use std::path::Path;
 use super::rule::{Author, Rule};
 use crate::text::quote::Shell;
 
-/// What it takes to tell a launcher's flags from their values.
+/// The syntax of a launcher's command line: enough to tell flags, their values and the sandboxed
+/// command apart.
 pub(super) struct Grammar {
     /// The flags that take one value.
     pub valued: &'static [&'static str],
-    /// The flags that take every word up to the next flag.
+    /// The flags that take every argument up to the next flag.
     pub variadic: &'static [&'static str],
-    /// Whether, after these operands, the next one starts the sandboxed command.
+    /// Given the operands so far, returns whether the next operand begins the sandboxed command.
     pub command_follows: fn(&[String]) -> bool,
 }
 
+/// One flag on a launcher's command line, with its values.
 #[derive(Clone)]
 pub(super) struct Flag {
     pub name: String,
     pub values: Vec<String>,
-    /// The words that it takes up.
+    /// The indices of the arguments that the flag and its values occupy.
     pub span: Range<usize>,
 }
 
+/// A launcher's parsed command line.
 #[derive(Clone)]
 pub(super) struct Words {
-    /// The launcher itself comes first. Empty when no launcher is known.
+    /// All arguments, starting with the launcher's name. Empty if no launcher was given.
     pub all: Vec<OsString>,
     pub flags: Vec<Flag>,
     pub operands: Vec<String>,
     /// The index of the first operand, which is most launchers' subcommand.
     pub first_operand: Option<usize>,
-    /// The index of `--`, of the sandboxed command, or past the last word.
+    /// The index where the launcher's own arguments end: at `--`, at the sandboxed command, or
+    /// after the last argument.
     pub end: usize,
     pub author: Author,
 }
@@ -43,7 +47,8 @@ impl Words {
         Self::parse_from(all, 1, grammar, &|name| grammar.valued.contains(&name))
     }
 
-    /// The flags from `start` up to the first operand, where all but these take a value.
+    /// Parses the flags from index `start` up to the first operand. Every flag not in `switches`
+    /// takes a value.
     pub fn parse_switches(all: &[OsString], start: usize, switches: &[&str]) -> Self {
         let grammar = Grammar {
             valued: &[],
@@ -85,7 +90,7 @@ impl Words {
         words
     }
 
-    /// Takes one long flag or one cluster of short ones, with its values.
+    /// Consumes one long flag or one cluster of short flags, with its values.
     fn take_flags(
         &mut self,
         texts: &[String],
@@ -121,7 +126,6 @@ impl Words {
         self.operands.first().map(String::as_str)
     }
 
-    /// Whether the subcommand is one of these.
     pub fn has_subcommand(&self, names: &[&str]) -> bool {
         self.subcommand().is_some_and(|word| names.contains(&word))
     }
@@ -135,7 +139,7 @@ impl Words {
         self.named(names).next().is_some()
     }
 
-    /// Whether the flag is there, and not as `--flag=false`.
+    /// Whether the boolean flag `name` is given, and not turned off as in `--flag=false`.
     pub fn is_on(&self, name: &str) -> bool {
         let last = self.flags.iter().rfind(|flag| flag.name == name);
         last.is_some_and(
@@ -143,7 +147,7 @@ impl Words {
         )
     }
 
-    /// The value that counts, where a flag is given more than once.
+    /// Returns the last value given for any of these flags, which is the one that takes effect.
     pub fn last(&self, names: &[&str]) -> Option<&str> {
         self.named(names).last()?.values.last().map(String::as_str)
     }
@@ -152,23 +156,23 @@ impl Words {
         Rule::new(&format!("the launcher's {flag}"), value, self.author)
     }
 
-    /// Every value of these flags.
+    /// Returns every value given for any of these flags.
     pub fn values(&self, names: &[&str]) -> impl Iterator<Item = &str> {
         let values = self.named(names).flat_map(|flag| &flag.values);
         values.map(String::as_str)
     }
 
-    /// The values of these flags that are port numbers.
+    /// Returns the values of these flags that are valid port numbers.
     pub fn ports(&self, names: &[&str]) -> impl Iterator<Item = u16> {
         self.values(names).filter_map(|port| port.parse().ok())
     }
 
-    /// The rule for the first of these flags that take no value, if one is there.
+    /// Returns a rule for the first of these valueless flags on the command line, if any.
     pub fn switch(&self, names: &[&str]) -> Option<Rule> {
         Some(self.rule("flags", &self.named(names).next()?.name))
     }
 
-    /// A rule for each value of these flags.
+    /// Returns one rule for each value given for any of these flags.
     pub fn rules(&self, names: &[&str]) -> Vec<Rule> {
         let mut rules = Vec::new();
         for flag in self.named(names) {
@@ -177,7 +181,8 @@ impl Words {
         rules
     }
 
-    /// The words without the flags of `dropped`, and with `added` before the word at `place`.
+    /// Returns the command line without the `dropped` flags, and with `added` inserted before index
+    /// `place`.
     pub fn rewritten(&self, dropped: &[&str], place: usize, added: Vec<OsString>) -> Vec<OsString> {
         let spans: Vec<&Range<usize>> = self.named(dropped).map(|flag| &flag.span).collect();
         let kept = |range: Range<usize>| {
@@ -190,19 +195,20 @@ impl Words {
         words
     }
 
-    /// Whether a flag asks for the help or the version, so that nothing starts.
+    /// Whether a flag asks for help or the version, in which case no sandbox starts.
     pub fn asks_for_help(&self) -> bool {
         self.has(&["-h", "--help", "-V", "--version"])
     }
 
-    /// The words with a shell in front of the sandboxed command, which runs the script first.
+    /// Wraps the sandboxed command in a shell that sources `script` first. Changes nothing if
+    /// `script` is `None`.
     pub fn wrapped(self, script: Option<&Path>) -> Self {
         let code = script.map(|script| sourcing(script) + "exec \"$@\"");
         let shell = code.iter().flat_map(|code| ["/bin/sh", "-c", code, "sh"]);
         self.behind(shell.map(OsString::from).collect())
     }
 
-    /// The words with these in front of the sandboxed command, if there is one.
+    /// Inserts the arguments `front` before the sandboxed command, if there is such a command.
     pub fn behind(mut self, mut front: Vec<OsString>) -> Self {
         let command =
             self.end + usize::from(self.all.get(self.end).is_some_and(|word| word == "--"));
@@ -213,18 +219,18 @@ impl Words {
         self
     }
 
-    /// The launcher's own words, and then `--` and a shell that runs the script.
+    /// Returns the command line with the sandboxed command replaced by a shell that runs `script`.
     pub fn running(&self, script: &str) -> Vec<OsString> {
         [&self.all[..self.end], &in_shell(script)].concat()
     }
 }
 
-/// `--` and a shell that runs the script, for the end of a launcher's words.
+/// Returns `--` and a shell command that runs `script`, for appending to a launcher's arguments.
 pub(super) fn in_shell(script: &str) -> [OsString; 4] {
     ["--", "/bin/sh", "-c", script].map(OsString::from)
 }
 
-/// The start of a command line that runs the script in the same shell.
+/// Returns shell code that sources `script`, to be followed by another command.
 pub(super) fn sourcing(script: &Path) -> String {
     format!(". {}; ", Shell::Posix.word(&script.to_string_lossy()))
 }
@@ -233,7 +239,7 @@ fn is_flag(word: &str) -> bool {
     word.len() > 1 && word.starts_with('-')
 }
 
-/// The flags in one word, each with the value that is attached to it.
+/// Splits one argument into its flags, each with its attached value if it has one.
 fn split_flags(word: &str, is_valued: &dyn Fn(&str) -> bool) -> Vec<(String, Option<String>)> {
     if word.starts_with("--") {
         return match word.split_once('=') {
@@ -271,7 +277,7 @@ mod tests {
     }
 
     #[test]
-    fn every_spelling_of_a_value_is_read() {
+    fn flag_values_are_parsed_in_every_form() {
         for line in [
             "x run -p a",
             "x run -pa",
@@ -291,13 +297,13 @@ mod tests {
     }
 
     #[test]
-    fn the_commands_flags_are_not_the_launchers() {
+    fn flags_of_the_sandboxed_command_are_ignored() {
         assert!(!parse("x run -- mkdir -p a").has(&["-p"]));
         assert!(!parse("x run mkdir -p a").has(&["-p"]));
     }
 
     #[test]
-    fn rewriting_keeps_every_other_word() {
+    fn rewriting_keeps_unrelated_arguments() {
         let words = parse("x run -p a --read b -- sh -p");
         let rewritten = words.rewritten(&["-p"], words.end, vec!["-pc".into()]);
         assert_eq!(

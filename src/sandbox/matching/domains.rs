@@ -1,4 +1,4 @@
-//! Rules on hosts.
+//! Matches hosts against a profile's domain allow-lists and deny-lists.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -20,19 +20,23 @@ struct Pattern<'a> {
     port: Option<u16>,
 }
 
+/// The wildcard and port syntax of a sandbox's domain rules.
 #[derive(Clone, Copy, Default)]
 pub enum DomainSyntax {
-    /// `*`, a name, or `*.x`, which leaves out `x`, and `**.x`, which does not. Each may have a `:port`.
+    /// The common syntax: `*`, an exact name, `*.x` (subdomains only) or `**.x` (`x` and its
+    /// subdomains). Each may have a `:port`.
     #[default]
     Usual,
-    /// omac's: a name, or `*.x`, which includes `x`. A port is ignored.
+    /// omac's syntax: an exact name, or `*.x` (`x` and its subdomains). Ports are ignored.
     Omac,
 }
 
+/// A list of domain rules, indexed for fast lookup by host.
 #[derive(Clone, Default)]
 pub struct Domains {
     syntax: DomainSyntax,
-    /// The rules in the order in which they were added. Only `extend` may change them.
+    /// The rules in insertion order. Change them only through `extend`, which keeps the index up to
+    /// date.
     pub rules: Vec<Rule>,
     index: HashMap<Pattern<'static>, Vec<usize>>,
 }
@@ -69,7 +73,7 @@ impl Domains {
         in_order(&self.rules, found.flatten().copied().collect())
     }
 
-    /// Whether a rule matches every host that is asked over HTTPS, as `*` does.
+    /// Whether some rule, such as `*`, matches every host on the HTTPS port.
     pub fn has_every_host(&self) -> bool {
         [None, Some(443)].into_iter().any(|port| {
             let names = HostNames::Any;
@@ -88,13 +92,13 @@ impl From<Vec<Rule>> for Domains {
     }
 }
 
-/// Whether one pattern in the usual syntax matches.
+/// Whether `host` matches the pattern `text`, read as `DomainSyntax::Usual`.
 pub fn is_within_pattern(text: &str, host: &Host) -> bool {
     let of_rule = patterns_of_rule(text, DomainSyntax::Usual);
     patterns_of_host(host).any(|pattern| of_rule.contains(&pattern))
 }
 
-/// A rule's name, and its port if it has one.
+/// Splits a domain rule into its name and optional port.
 pub fn split_port(text: &str) -> (&str, Option<u16>) {
     if let Some((name, port)) = text.rsplit_once(':')
         && let Ok(port) = port.parse()
@@ -126,7 +130,7 @@ fn patterns_of_rule(text: &str, syntax: DomainSyntax) -> Vec<Pattern<'static>> {
     }
 }
 
-/// Every pattern that matches the host.
+/// Returns every pattern that would match `host`, for lookup in the index.
 fn patterns_of_host(host: &Host) -> impl Iterator<Item = Pattern<'_>> {
     let name = host.name().trim_end_matches('.');
     let domain = if host.address().is_none() { name } else { "" };

@@ -1,11 +1,12 @@
-//! How rules match paths, hosts and variables. Each kind is indexed, so that a question costs
-//! about the same whatever the size of the profile.
+//! Matches paths, hosts and environment variable names against profile rules. Each kind of rule is
+//! indexed, so that a lookup takes about the same time however large the profile is.
 
 pub mod domains;
 pub mod names;
 pub mod paths;
 
-/// How many rules for one and the same thing are kept. One decides, and the others only lengthen the advice.
+/// The most rules kept for the same path, host or name. One is enough to decide, and more only
+/// lengthen the advice.
 const MOST_ALIKE: usize = 8;
 
 fn push_capped(bucket: &mut Vec<usize>, index: usize) {
@@ -14,7 +15,7 @@ fn push_capped(bucket: &mut Vec<usize>, index: usize) {
     }
 }
 
-/// The rules with these numbers, each once and in the profile's order.
+/// Returns the rules at these indices, without duplicates and in profile order.
 fn in_order<T>(rules: &[T], mut numbers: Vec<usize>) -> Vec<&T> {
     numbers.sort_unstable();
     numbers.dedup();

@@ -1,4 +1,4 @@
-//! Rules on the names of variables.
+//! Matches environment variable names against a profile's allow-lists and deny-lists.
 
 use std::collections::HashMap;
 
@@ -6,7 +6,8 @@ use super::{in_order, push_capped};
 use crate::sandbox::Rule;
 use crate::syntax::glob;
 
-/// Variables that load code, and a password manager's. omac and nono never pass them.
+/// Environment variables that can inject code or unlock a password manager. omac and nono never
+/// pass them to a command.
 #[rustfmt::skip]
 const LOADING_CODE: &[&str] = &[
     "LD_*", "DYLD_*", "NODE_OPTIONS", "NODE_PATH", "PYTHONPATH", "PYTHONSTARTUP", "JAVA_TOOL_OPTIONS",
@@ -19,30 +20,34 @@ pub fn loads_code(name: &str) -> bool {
     is_listed(LOADING_CODE, name)
 }
 
-/// Whether a short, fixed list of names and globs has the name.
+/// Whether `name` matches any of `patterns`, a short, fixed list of names and globs.
 pub fn is_listed(patterns: &[&str], name: &str) -> bool {
     patterns
         .iter()
         .any(|pattern| glob::matches_name(pattern, name))
 }
 
+/// The wildcard syntax of a sandbox's rules for environment variable names.
 #[derive(Clone, Copy, PartialEq, Default)]
 pub enum NameSyntax {
     #[default]
     Exact,
-    /// A name, or a prefix and then `*`.
+    /// A rule is an exact name, or a prefix followed by `*`.
     Prefix,
     Glob,
     GlobInAnyCase,
 }
 
+/// A list of rules for environment variable names, indexed for fast lookup.
 #[derive(Default)]
 pub struct Names {
     syntax: NameSyntax,
-    /// The rules in the order in which they were added. Only `extend` may change them.
+    /// The rules in insertion order. Change them only through `extend`, which keeps the index up to
+    /// date.
     pub rules: Vec<Rule>,
     exact: HashMap<String, Vec<usize>>,
-    /// The patterns, under the longest run of plain characters in each.
+    /// The wildcard patterns and their rule indices, keyed by the longest literal substring of each
+    /// pattern.
     patterns: HashMap<String, HashMap<String, Vec<usize>>>,
     longest_run: usize,
 }
@@ -101,7 +106,8 @@ impl Names {
         in_order(&self.rules, found)
     }
 
-    /// The patterns whose plain run is a part of the name, by whichever search is shorter.
+    /// Returns the patterns whose literal substring occurs in `name`. Scans either the patterns or
+    /// the substrings of `name`, whichever are fewer.
     fn candidates(&self, name: &str) -> Vec<(&String, &Vec<usize>)> {
         if self.patterns.len() <= name.len() * self.longest_run {
             let within = self
@@ -132,7 +138,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_syntax_takes_what_its_sandbox_does_in_a_list_of_any_length() {
+    fn each_syntax_matches_the_same_names_in_short_and_long_lists() {
         for padding in [0, 2000] {
             for (pattern, syntax, expected) in [
                 ("NPM_*", NameSyntax::Exact, false),

@@ -1,4 +1,4 @@
-//! Rules on paths and globs.
+//! Matches file paths against a profile's path and glob rules, following symlinks.
 
 use std::borrow::Cow;
 use std::cell::{OnceCell, RefCell};
@@ -13,21 +13,23 @@ use crate::sandbox::Rule;
 use crate::syntax::glob;
 use crate::text::paths::{clean, covers};
 
+/// A profile rule resolved to an absolute path or glob, ready for matching.
 #[derive(Clone)]
 pub struct PathRule {
     pub rule: Rule,
-    /// The whole path, or what comes before a glob's first wildcard.
+    /// The rule's full path or, for a glob, the folder before its first wildcard.
     pub path: PathBuf,
     glob: Option<Glob>,
     real: OnceCell<PathBuf>,
-    /// The file system in which its symlinks are followed.
+    /// The file system used to resolve symlinks in the rule's path.
     files: Rc<dyn Files>,
 }
 
 #[derive(Clone)]
 struct Glob {
     pattern: String,
-    /// A text that every match has. Looking for it is cheaper than matching.
+    /// A literal substring that every matching path contains. Checking for it is cheaper than
+    /// matching the glob.
     plain_run: String,
 }
 
@@ -42,7 +44,8 @@ impl PathRule {
         }
     }
 
-    /// `pattern` may start with `~`, and is otherwise relative to `base`. Wildcards in the home or in `base` are literal.
+    /// Builds a rule from a glob `pattern`, which starts with `~` or is resolved against `base`.
+    /// Wildcard characters in the home directory or in `base` are taken literally.
     pub fn globbed(rule: Rule, pattern: &str, base: &Path, machine: &Machine) -> Self {
         let pattern = match pattern.strip_suffix("/**") {
             Some("") => "/",
@@ -69,13 +72,14 @@ impl PathRule {
         rule
     }
 
-    /// A rule for the path that its own text names, with no wildcards.
+    /// Builds a path rule from the rule's text, without interpreting wildcards.
     pub fn literal(rule: Rule, machine: &Machine) -> Self {
         let path = machine.absolute(&rule.written);
         Self::exact(rule, path, machine)
     }
 
-    /// A rule for each of these paths, which the sandbox has built in under the name `key`.
+    /// Builds a rule for each of a sandbox's built-in `paths`. Messages refer to these rules as
+    /// `key`.
     pub fn built_in(key: &str, paths: &[&str], machine: &Machine) -> Vec<Self> {
         let rules = paths.iter().map(|path| Rule::built_in(key, path));
         rules.map(|rule| Self::literal(rule, machine)).collect()
@@ -85,17 +89,17 @@ impl PathRule {
         self.glob.is_some()
     }
 
-    /// `path`, with symlinks followed.
+    /// Returns the rule's path with symlinks resolved.
     pub fn real(&self) -> &Path {
         self.real.get_or_init(|| self.files.resolve(&self.path))
     }
 
-    /// Whether the last part of its path is a symlink.
+    /// Whether the last component of the rule's path is a symlink.
     pub fn is_link(&self) -> bool {
         !self.is_glob() && self.real() != self.path && self.files.link_target(&self.path).is_some()
     }
 
-    /// Whether it stands for this very path, as written or through a symlink.
+    /// Whether the rule matches exactly `path`, as written or after resolving the rule's symlinks.
     pub fn names(&self, path: &Path) -> bool {
         self.fits(&self.path, path) || self.fits(self.real(), path)
     }
@@ -110,7 +114,7 @@ impl PathRule {
         }
     }
 
-    /// Whether it stands for this path or a folder above it.
+    /// Whether the rule matches `path` or one of its parent folders.
     pub fn covers(&self, path: &Path) -> bool {
         if self.is_glob() {
             path.ancestors().any(|ancestor| self.names(ancestor))
@@ -120,7 +124,8 @@ impl PathRule {
     }
 }
 
-/// The longest part of a glob that has no wildcard and no slash. A class ends the search.
+/// Returns the longest part of a glob without a wildcard or slash. Anything after a `[` or a
+/// backslash is ignored.
 pub(super) fn longest_plain_run(glob: &str) -> &str {
     let before_class = glob.split(['[', '\\']).next().unwrap_or_default();
     before_class
@@ -129,24 +134,26 @@ pub(super) fn longest_plain_run(glob: &str) -> &str {
         .unwrap_or_default()
 }
 
+/// A list of path rules, indexed for fast lookup by path.
 #[derive(Default)]
 pub struct PathRules {
     rules: Vec<PathRule>,
-    /// Made at the first question, since it follows symlinks.
+    /// The lookup index. It is built on first use, because building it resolves symlinks.
     index: OnceCell<Index>,
 }
 
-/// The rules under their paths, both as written and with symlinks followed.
+/// A lookup table from paths to rules. Each rule is listed under its path both as written and with
+/// symlinks resolved.
 #[derive(Default)]
 struct Index {
     exact: Places,
     globs: Places,
-    /// The globs that name each place that was asked about.
+    /// A cache of the glob rules that match each path looked up so far.
     matches: RefCell<HashMap<OsString, Vec<usize>>>,
 }
 
-/// The numbers of rules, by their paths. A run asks thousands of times, so only those folders above
-/// a path are looked up that are as long as some rule's.
+/// Rule indices keyed by path. Lookups happen thousands of times per run, so a parent folder is
+/// looked up only if some rule's path has the same length.
 #[derive(Default)]
 struct Places {
     rules: HashMap<Vec<u8>, Vec<usize>>,
@@ -160,7 +167,7 @@ impl Places {
         self.rules.entry(key).or_default()
     }
 
-    /// The rules that are filed under the path or a folder above it, the nearest first.
+    /// Returns the indices of the rules for `path` and its parent folders, nearest first.
     fn rules_above(&self, path: &Path) -> Vec<usize> {
         if self.rules.is_empty() {
             return Vec::new();
@@ -177,7 +184,8 @@ impl Places {
     }
 }
 
-/// The bytes of an absolute path, the same for all spellings that `Path` holds equal.
+/// Returns an absolute path as normalised bytes, so that paths which compare equal get the same
+/// key.
 fn key_of(path: &Path) -> Cow<'_, [u8]> {
     let bytes = path.as_os_str().as_encoded_bytes();
     let mut names = bytes.split(|&byte| byte == b'/').skip(1);
@@ -231,12 +239,12 @@ impl PathRules {
         })
     }
 
-    /// The rules that stand for the path or a folder above it, less the globs.
+    /// Returns the non-glob rules that match `path` or one of its parent folders.
     pub fn exactly_covering(&self, path: &Path) -> Vec<&PathRule> {
         in_order(&self.rules, self.index().exact.rules_above(path))
     }
 
-    /// The rules that stand for the path or a folder above it.
+    /// Returns the rules that match `path` or one of its parent folders.
     pub fn covering(&self, path: &Path) -> Vec<&PathRule> {
         let index = self.index();
         let mut numbers = index.exact.rules_above(path);
@@ -246,7 +254,8 @@ impl PathRules {
         in_order(&self.rules, numbers)
     }
 
-    /// No index finds these, so each place is matched against the globs above it, once.
+    /// Returns the indices of the glob rules that match exactly `place`. Globs cannot be indexed,
+    /// so the result is cached.
     fn globs_naming(&self, place: &Path) -> Vec<usize> {
         let index = self.index();
         let mut matches = index.matches.borrow_mut();
@@ -263,7 +272,7 @@ impl PathRules {
         numbers.clone()
     }
 
-    /// The rules that stand for this very path.
+    /// Returns the rules that match `path` itself, rather than a parent folder.
     pub fn naming(&self, path: &Path) -> Vec<&PathRule> {
         let mut rules = self.covering(path);
         rules.retain(|rule| rule.names(path));
@@ -293,7 +302,7 @@ impl IntoIterator for PathRules {
     }
 }
 
-/// The profile's entries behind these rules.
+/// Returns the profile entries that these path rules were built from.
 pub fn entries<'a>(rules: &[&'a PathRule]) -> Vec<&'a Rule> {
     rules.iter().map(|rule| &rule.rule).collect()
 }
@@ -303,7 +312,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn rules_are_found_by_whole_names_in_any_spelling() {
+    fn lookup_matches_whole_components_of_normalised_paths() {
         let mut places = Places::default();
         for (number, path) in ["/", "/a", "/a/b/", "/a/bc", "/x/y"].iter().enumerate() {
             places.rules_at(Path::new(path)).push(number);

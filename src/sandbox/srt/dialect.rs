@@ -1,4 +1,4 @@
-//! How srt is recognised, and how its settings are loaded.
+//! Recognises srt and loads its settings.
 
 use std::rc::Rc;
 
@@ -32,7 +32,8 @@ pub const DIALECT: Dialect = Dialect {
 
 const USUAL_FILE: &str = ".srt-settings.json";
 
-/// What srt does without a file. It will not start with one that lacks any of these keys.
+/// The settings that srt uses when it has no file. srt will not start with a file that lacks any of
+/// these keys.
 const DEFAULT_PROFILE: &str = r#"{
     "network": {"allowedDomains": [], "deniedDomains": []},
     "filesystem": {"denyRead": [], "allowWrite": [], "denyWrite": []}
@@ -51,7 +52,7 @@ pub(super) const KEYS: &[&str] = &[
     SECRET_VARIABLES,
 ];
 
-/// Keys that let code reach past the file and network rules.
+/// Keys that let sandboxed code bypass the file and network rules.
 const LOOSENING: [&str; 4] = [
     "network.allowAllUnixSockets",
     "enableWeakerNestedSandbox",
@@ -59,7 +60,7 @@ const LOOSENING: [&str; 4] = [
     "allowAppleEvents",
 ];
 
-/// srt's rules on methods and paths.
+/// The keys of srt's rules on HTTP methods and URL paths, which we do not model.
 const REQUEST_RULES: [&str; 4] = [
     "network.allowRead",
     "network.allowWrite",
@@ -74,7 +75,9 @@ fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
     let (mut document, target) = match (loading.given, words.last(launcher::SETTINGS)) {
         (Some(given), _) => with_target(given.clone()),
         (None, Some(path)) => with_target(loading.require(&machine.absolute(path))?),
-        (None, None) => loading.find_or_default(&usual, DEFAULT_PROFILE, "srt's default")?,
+        (None, None) => {
+            loading.find_or_default(&usual, DEFAULT_PROFILE, "srt's default settings")?
+        }
     };
     require_a_key(&document, "srt", KEYS)?;
     let known = [KEYS, &REQUEST_RULES, &["network.denyWrite"]].concat();
@@ -96,7 +99,7 @@ fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
         if !document.list(key)?.is_empty() {
             let label = &document.label;
             loading.remark(format!(
-                "{label}: {key} is not modelled, so a host's verdict may be wrong"
+                "{label}: {key} is not checked, so results for hosts may be wrong"
             ));
         }
     }
@@ -117,7 +120,7 @@ pub fn name_loosening_keys(document: &Document, prefix: &str, loading: &mut Load
     for key in LOOSENING.map(|key| format!("{prefix}{key}")) {
         if document.root.text_at(&key) == Some("true") {
             loading.aside(format!(
-                "{}: {key} loosens the sandbox in a way that is not modelled",
+                "{}: {key} loosens the sandbox in a way that registry-preflight does not check",
                 document.label
             ));
         }

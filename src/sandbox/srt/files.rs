@@ -1,4 +1,4 @@
-//! What srt's rules let a command read and write.
+//! Decides which files srt's rules let a command read and write.
 
 use std::path::Path;
 
@@ -12,7 +12,8 @@ use crate::sandbox::{Barrier, Edit, Exposure, Mask, Overlay, Rule};
 use crate::syntax::glob;
 
 impl Engine {
-    /// The nearest rule at or above the path, and whether it shows the path. On a tie, showing wins.
+    /// Returns the nearest rule at or above `path`, and whether that rule allows reading. On a tie,
+    /// an allow rule wins.
     fn nearest(&self, path: &Path) -> Option<(&PathRule, bool)> {
         let lists = [
             (&self.rules.allow_read, true),
@@ -27,7 +28,8 @@ impl Engine {
         })
     }
 
-    /// What the masks make of a file. Of two masks for one file, the last counts.
+    /// Returns the effect of the `credentials.files` masks on a file. If several masks name the
+    /// file, the last one wins.
     pub(super) fn masking(&self, path: &Path) -> Masking<'_> {
         if self.switch.is_some() || self.rules.masked_files.is_empty() {
             return Masking::None;
@@ -38,14 +40,15 @@ impl Engine {
         mask.map_or(Masking::None, |mask| mask.effect(&self.machine))
     }
 
-    /// The denial of a folder above the path, which srt replaces with an empty one.
+    /// Returns the rule that hides `path` by denying a parent folder, which srt replaces with an
+    /// empty one.
     fn emptied_folder(&self, path: &Path) -> Option<&PathRule> {
         let (rule, shows) = self.nearest(path.parent()?)?;
         let is_writable = || !self.rules.allow_write.naming(path).is_empty();
         (!shows && !self.is_reopened(path) && !is_writable()).then_some(rule)
     }
 
-    /// Allowing a symlink does not allow its target.
+    /// Whether an `allowRead` rule names `path`. Allowing a symlink does not allow its target.
     fn is_reopened(&self, path: &Path) -> bool {
         let grants = self.rules.allow_read.naming(path);
         grants
@@ -53,13 +56,15 @@ impl Engine {
             .any(|rule| rule.path == path || !rule.is_link())
     }
 
-    /// What hides the content that `path` leads to. Denying a symlink hides its target too.
+    /// Returns the barrier that hides the content of `path`, after following symlinks. Denying a
+    /// symlink also hides its target.
     fn content_barrier(&self, path: &Path, grant: &Path) -> Option<Barrier> {
         let machine = &*self.machine;
         let real = machine.files.resolve(path);
         let folder = self.emptied_folder(&real);
         let mut in_folder = None;
-        // An allowed symlink brings its target along, out of a denied folder that holds both.
+        // If a denied folder contains both a symlink and its target, allowing the symlink makes the
+        // target readable too.
         if let Some(denial) = folder
             && !(denial.covers(path) && self.is_reopened(path))
         {
@@ -75,7 +80,8 @@ impl Engine {
 
         let secrets = self.rules.denied_files.covering(&real);
         if let Some(barrier) = Barrier::denied_by(entries(&secrets), further) {
-            // Such a denial also voids the grant that would bring the file out of a denied folder.
+            // A `credentials.files` denial also cancels any grant that would make the file visible
+            // in a denied folder.
             let above = real.parent().and_then(|folder| self.nearest(folder));
             let is_there = above.is_none_or(|(_, shows)| shows)
                 && secrets.iter().all(|rule| rule.names(&real));
@@ -105,11 +111,12 @@ impl Engine {
         }
     }
 
-    /// A denial that stays, and is lifted for the file alone, or for `grant` if it hides all of that.
+    /// Builds the barrier for a deny rule that is lifted by adding an exception: for `grant` if the
+    /// rule covers all of it, and otherwise for `file` alone.
     fn lifting(&self, denial: &PathRule, file: &Path, grant: &Path) -> Barrier {
         let place = if denial.covers(grant) { grant } else { file };
         let rule = &denial.rule;
-        // What a project writes never leads to a grant of a file in the user's own profile.
+        // A project's rule must never cause a file to be granted in the user's own profile.
         let edit = if rule.is_projects() && place == file {
             Edit::removing(rule)
         } else {
@@ -124,7 +131,7 @@ impl Engine {
         Edit::append(&self.flavour.key(key), self.entry(place))
     }
 
-    /// The edits that let the sandbox write the overlay's caches.
+    /// Returns the edits that let the sandbox write to the overlay's cache folders.
     pub fn granting_caches(&self, overlay: &Overlay) -> Vec<Edit> {
         let caches = overlay.writable.iter();
         caches.map(|folder| self.granting(folder, true)).collect()
@@ -192,7 +199,7 @@ impl Engine {
         if self.flavour == Flavour::Srt
             && let Masking::Parts(file) = self.masking(path)
         {
-            // A mask beats a denial.
+            // In srt a mask overrides a denial, so the mask has to be removed.
             edits.push(Edit::Remove(file.swap.rule));
         }
         if is_opted_in {
@@ -202,7 +209,7 @@ impl Engine {
             edits.push(Edit::append(&self.flavour.key(SECRET_FILES), denial));
             return edits;
         }
-        // Claude Code's own rule for this binds its Read tool too.
+        // Claude Code gets its own kind of deny rule instead, which also restricts its Read tool.
         if self.flavour == Flavour::Srt {
             edits.push(Edit::append(DENY_READ, self.entry(path)));
         }
@@ -217,7 +224,8 @@ impl Engine {
         let depth = |rule: &&PathRule| real.ancestors().position(|place| rule.names(place));
         let grants = self.rules.allow_write.covering(&real);
         let grant = grants.into_iter().min_by_key(depth)?;
-        // What `allowRead` reopens in a denied folder is read-only, even below a grant to write.
+        // A path that `allowRead` allows in a denied folder is read-only, even below an
+        // `allowWrite` folder.
         let is_nearer = |denial: &&PathRule| depth(denial) < depth(&grant) && !denial.names(&real);
         let is_read_only = self.rules.deny_read.covering(&real).iter().any(is_nearer)
             || !matches!(self.masking(path), Masking::None)
@@ -227,7 +235,7 @@ impl Engine {
     }
 }
 
-/// The rules of the list that name the file, by either of its paths.
+/// Returns the rules that match a file by its given `path` or by its symlink-resolved path, `real`.
 fn naming_file<'a>(rules: &'a PathRules, path: &Path, real: &Path) -> Vec<&'a PathRule> {
     let mut named = rules.naming(path);
     if real != path {

@@ -1,4 +1,4 @@
-//! The keys of srt's settings.
+//! The key names in srt's settings, which Claude Code also uses under `sandbox`.
 
 use crate::sandbox::matching::domains::split_port;
 
@@ -15,11 +15,11 @@ pub const SECRET_VARIABLES: &str = "credentials.envVars";
 pub const SYSTEM_TRUST: &str = "enableWeakerNetworkIsolation";
 pub const PLAINTEXT: &str = "credentials.allowPlaintextInject";
 
-/// The program that applies srt's rules.
+/// The program that enforces srt's rules: srt itself, or Claude Code, which differs in small ways.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Flavour {
     Srt,
-    /// Its keys are under `sandbox`, and a denial beats a mask.
+    /// Claude Code, whose keys are under `sandbox`, and in which a denial overrides a mask.
     Claude,
 }
 
@@ -32,7 +32,7 @@ impl Flavour {
     }
 }
 
-/// Whether srt takes this as an entry of `allowedDomains`.
+/// Whether srt accepts `entry` in `allowedDomains`.
 pub fn is_domain(entry: &str) -> bool {
     let (name, _) = split_port(entry);
     if name == "localhost" || name.starts_with('[') {

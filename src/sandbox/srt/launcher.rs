@@ -1,4 +1,5 @@
-//! srt's command line. `--settings` replaces the user's file, so an overlay is a merged copy of that.
+//! Builds srt's command line. `--settings` replaces the user's settings file, so an overlay is
+//! passed as a merged copy of that file.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -20,7 +21,8 @@ const OTHER_FLAGS: &[&str] = &["-d", "--debug", "--control-fd"];
 const SUBCOMMANDS: [&str; 3] = ["proxy", "windows-install", "windows-uninstall"];
 const FILE_NAME: &str = "srt-settings.json";
 
-/// srt takes its flags from anywhere before `--`, even from among the command's.
+/// The syntax of srt's command line. srt takes its flags from anywhere before `--`, even among the
+/// command's arguments.
 pub(super) const GRAMMAR: Grammar = Grammar {
     valued: &["-s", "--settings", "-c", "--control-fd"],
     variadic: &[],
@@ -29,7 +31,8 @@ pub(super) const GRAMMAR: Grammar = Grammar {
 
 pub(super) const PROGRAM: Program = Program {
     package: Some("@anthropic-ai/sandbox-runtime"),
-    // Earlier ones ignore `network.denyWrite`, and put the token into the body of a write.
+    // Earlier versions ignore `network.denyWrite`, and insert the token into the body of a write
+    // request.
     oldest_with_proxy: Some([0, 0, 84]),
     helpers: &["bwrap", "socat", "rg", "which", "env", "sh", "bash"],
     ..Program::new(&["srt"], |all| {
@@ -89,12 +92,12 @@ impl Launcher for Srt {
     }
 
     fn side_effects(&self, overlay: &Overlay) -> Vec<String> {
-        self.costs_of_logins(overlay)
+        self.side_effects_of_logins(overlay)
     }
 }
 
 impl Srt {
-    /// The launcher's name and these flags of its own.
+    /// Returns the launcher's name followed by those of `flags` that were given, with their values.
     fn own_words(&self, flags: &[&str]) -> Vec<OsString> {
         let mut spans = Vec::from_iter(self.words.named(flags).map(|flag| flag.span.clone()));
         spans.dedup();
@@ -104,8 +107,9 @@ impl Srt {
             .collect()
     }
 
-    /// srt joins a command's words into shell code, in which `NAME=value` may come first. The same
-    /// code after `-c` can have the script in front.
+    /// Returns `-c` and shell code that sources `script` and then runs the user's command. srt
+    /// itself runs a command as shell code, which may start with `NAME=value`, so `-c` keeps its
+    /// meaning.
     fn command_after(&self, script: &Path) -> Vec<OsString> {
         let quoted = |word: &OsString| Shell::Posix.word(&word.to_string_lossy());
         let code = match self.words.last(SCRIPT) {
@@ -118,7 +122,7 @@ impl Srt {
     fn command(&self) -> Vec<OsString> {
         let own_flags = [SETTINGS, OTHER_FLAGS].concat();
         let mut command = self.words.rewritten(&own_flags, 0, Vec::new()).split_off(1);
-        // After a flag that it does not know, srt leaves a `--` to the command.
+        // After an unknown flag, srt passes a `--` on to the command.
         let mut flags = self.words.flags.iter();
         if flags.all(|flag| own_flags.contains(&flag.name.as_str()))
             && let Some(dashes) = command.iter().position(|word| word == "--")

@@ -1,4 +1,5 @@
-//! Logins behind srt's proxy. The command gets a placeholder, which the proxy swaps for one host.
+//! Routes logins through srt's proxy. The command gets a placeholder, which the proxy replaces with
+//! the token for one host only.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -23,15 +24,16 @@ pub const PROXY: Proxy = Proxy {
     stale_ca_variable: None,
 };
 
-/// With any of these, another program does the work of srt's proxy, and swaps no placeholder.
+/// Keys that replace srt's proxy with an external one, which does not substitute placeholders.
 const OUTSIDE_PROXIES: [&str; 2] = ["network.httpProxyPort", "network.mitmProxy"];
 
-/// The edits, and a mask for each login.
+/// Returns the change's edits, plus edits that mask each login's variable and allow its host.
 pub(in crate::sandbox) fn with_masks(change: &Change<'_>, engine: &Engine) -> Vec<Edit> {
     let flavour = engine.flavour;
     let domains = flavour.key(ALLOWED_DOMAINS);
     let logins = &change.overlay.logins;
-    // `injectHosts` takes no port, so the allowed entry is what ties a login to one.
+    // `injectHosts` takes no port, so only the `allowedDomains` entry can restrict a login to one
+    // port.
     let on_any_port: HashSet<Edit> = logins
         .iter()
         .map(|login| Edit::append(&domains, login.host.name()))
@@ -57,20 +59,21 @@ impl Srt {
         let (document, machine) = (&self.document, &self.engine.machine);
         if machine.is_macos {
             return Some(
-                "on macOS other processes can read the variable from which srt takes it".to_owned(),
+                "on macOS, other processes could read the token from srt's environment".to_owned(),
             );
         }
         if let Some(key) = OUTSIDE_PROXIES.iter().find(|key| document.has(key)) {
-            return Some(format!("with {key}, srt swaps no placeholder"));
+            return Some(format!("srt's proxy cannot add a login while {key} is set"));
         }
         let has_upstream = document.has("network.parentProxy") || upstream::serves(machine, host);
         if has_upstream && !self.engine.rules.terminates_tls {
-            return Some("srt would go round your company's proxy for that host".to_owned());
+            return Some("srt would bypass your company's proxy for that host".to_owned());
         }
         self.engine.obstacle_to_mask(host)
     }
 
-    /// The change's edits, and those that give its logins the narrowest route.
+    /// Returns the change's edits, plus edits that route its logins through the proxy with the
+    /// least access possible.
     pub(super) fn with_logins(&self, change: &Change<'_>) -> Vec<Edit> {
         let overlay = change.overlay;
         let mut edits = with_masks(change, &self.engine);
@@ -80,7 +83,8 @@ impl Srt {
             of_host.insert(with_port(host));
         }
         for (name, ports) in ports {
-            // A placeholder is swapped in a body too, so a write could store the token in the registry.
+            // The proxy also replaces placeholders in request bodies, so a write could store the
+            // token in the registry.
             edits.push(Edit::append("network.denyWrite", name));
             let other_ports = json!({"path": name, "unless": ports});
             edits.push(Edit::append("network.denyRead", other_ports));
@@ -92,7 +96,7 @@ impl Srt {
         for entry in self.other_entries(overlay).0 {
             edits.push(Edit::append("network.tlsTerminate.excludeDomains", entry));
         }
-        // srt points the clients at a bundle of its own, also for the hosts that it leaves alone.
+        // srt points clients at its own CA bundle, even for hosts that it does not intercept.
         for bundle in &overlay.authorities {
             let key = "network.tlsTerminate.extraCaCertPaths";
             edits.push(Edit::append(key, bundle.to_string_lossy()));
@@ -100,8 +104,8 @@ impl Srt {
         edits
     }
 
-    /// The allowed entries other than the logins' hosts: those whose TLS can be left alone, and the
-    /// wildcards that cover a login's host too.
+    /// Splits the allowed domains other than the logins' hosts into two sets: those that can be
+    /// excluded from TLS interception, and wildcards that also cover a login's host.
     fn other_entries(&self, overlay: &Overlay) -> (BTreeSet<String>, BTreeSet<String>) {
         let hosts: BTreeSet<&Host> = overlay.logins.iter().map(|login| &login.host).collect();
         let names: BTreeSet<&str> = hosts.iter().map(|host| host.name()).collect();
@@ -112,7 +116,7 @@ impl Srt {
             .chain(&overlay.opened)
             .map(Host::as_str);
         let entries = own.map(|rule| rule.written.as_str()).chain(added);
-        // srt does not start with a port in `excludeDomains`.
+        // srt will not start if an entry in `excludeDomains` has a port.
         let others = entries
             .map(|entry| split_port(&entry.to_ascii_lowercase()).0.to_owned())
             .filter(|name| !names.contains(name.as_str()));
@@ -121,8 +125,9 @@ impl Srt {
         })
     }
 
-    /// Nothing is lost at a host that could not be reached before.
-    pub(super) fn costs_of_logins(&self, overlay: &Overlay) -> Vec<String> {
+    /// Describes the side effects of routing the overlay's logins through the proxy. Hosts that
+    /// were blocked before lose nothing, and are left out.
+    pub(super) fn side_effects_of_logins(&self, overlay: &Overlay) -> Vec<String> {
         let hosts = overlay.logins.iter().map(|login| &login.host);
         let reachable: BTreeSet<&str> = hosts
             .filter(|host| self.engine.host(host).is_none())
@@ -131,14 +136,14 @@ impl Srt {
         let mut costs = Vec::new();
         if !reachable.is_empty() {
             costs.push(format!(
-                "{} will take reads alone, on the registry's port and with the proxy's certificate, so publishing and git's fetch fail there",
+                "{} will be read-only, limited to the registry's port and served with the proxy's certificate, so publishing and git fetch will fail there",
                 enumerate(&Vec::from_iter(reachable))
             ));
         }
         let (_, wildcards) = self.other_entries(overlay);
         if !wildcards.is_empty() && !self.engine.rules.terminates_tls {
             costs.push(format!(
-                "the proxy ends TLS for all of {}, which a program with a trust store of its own refuses",
+                "the proxy will intercept TLS for all of {}, so programs with their own certificate store will fail there",
                 enumerate(&Vec::from_iter(wildcards))
             ));
         }

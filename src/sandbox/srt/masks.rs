@@ -1,4 +1,4 @@
-//! What a mask in `credentials.files` makes of a file.
+//! Works out how a mask in srt's `credentials.files` changes what a command sees in a file.
 
 use regex_lite::Regex;
 
@@ -7,15 +7,16 @@ use crate::machine::raw::RawFiles;
 use crate::sandbox::matching::paths::PathRule;
 use crate::sandbox::{MaskedFile, Rule, Swap};
 
+/// An entry of `credentials.files` that replaces all or part of a file with placeholders.
 pub struct FileMask {
     pub at: PathRule,
-    /// None for a mask of the whole file.
+    /// The pattern that selects the secrets to replace. `None` if the whole file is masked.
     pub extract: Option<Regex>,
     pub no_match: NoMatch,
     pub swap: Swap,
 }
 
-/// What becomes of a file in which the pattern matches nothing.
+/// What srt does when a mask's pattern matches nothing in the file, as set by `onExtractNoMatch`.
 #[derive(PartialEq)]
 pub enum NoMatch {
     Show,
@@ -23,18 +24,19 @@ pub enum NoMatch {
     Stop,
 }
 
+/// The effect of srt's masks on one file.
 pub enum Masking<'a> {
     None,
-    /// A placeholder is all that the file holds.
+    /// The whole file is replaced by a placeholder.
     Whole(&'a Rule),
     Denied(&'a Rule),
     Parts(Box<MaskedFile>),
-    /// The sandbox does not start.
+    /// The mask's pattern matches nothing, and that stops the sandbox from starting.
     Failed(&'a Rule),
 }
 
 impl FileMask {
-    /// What the mask makes of its file.
+    /// Returns the effect of this mask on the file that it names.
     pub fn effect(&self, machine: &Machine) -> Masking<'_> {
         let rule = &self.at.rule;
         if machine.is_macos {

@@ -1,4 +1,5 @@
-//! Anthropic's sandbox-runtime: everything is readable but what is denied.
+//! Models srt, Anthropic's sandbox-runtime, in which every file is readable unless a rule denies
+//! it.
 
 mod dialect;
 mod files;
@@ -21,18 +22,18 @@ use super::words::Words;
 use super::{Document, Edit};
 use crate::machine::Machine;
 
-/// The variables to which srt gives values of its own.
+/// The environment variables that srt sets to its own values.
 pub(super) const SET_BY_SANDBOX: &[&str] = &["JAVA_TOOL_OPTIONS", "TMPDIR"];
 
-/// These folders are writable whatever the profile says.
+/// The folders that srt always makes writable, whatever the profile says.
 const ALWAYS_WRITABLE: &[&str] = &["/tmp/claude", "~/.npm/_logs", "~/.claude/debug"];
 
-/// srt's rules on one machine. This is srt's `Policy`, and the greater part of Claude Code's.
+/// Evaluates srt's rules on one machine. This is srt's `Policy`, and most of Claude Code's.
 pub(super) struct Engine {
     flavour: Flavour,
     machine: Rc<Machine>,
     pub rules: SrtRules,
-    /// The edit that turns the rules for files back on, if they are off.
+    /// The edit that turns the file rules back on. `None` unless the profile has disabled them.
     pub switch: Option<Edit>,
 }
 

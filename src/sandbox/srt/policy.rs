@@ -1,4 +1,5 @@
-//! What srt's rules let through. Claude Code's sandbox has the same policy, with some more rules of its own.
+//! Implements `Policy` for srt's rules. Claude Code's sandbox uses the same policy, and adds rules
+//! of its own.
 
 use std::net::IpAddr;
 use std::path::Path;
@@ -28,7 +29,7 @@ impl Policy for Engine {
 
     fn variable(&self, name: &str) -> Option<Barrier> {
         if name == "TMPDIR" {
-            let reason = "the sandbox points it at a folder of its own";
+            let reason = "the sandbox sets it to its own temporary folder";
             return Some(Barrier::of_environment(reason).overwriting());
         }
         if self.flavour == Flavour::Srt && self.rules.masked_variables.contains_key(name) {
@@ -53,21 +54,22 @@ impl Policy for Engine {
         }
         let key = self.flavour.key(ALLOWED_DOMAINS);
         if self.flavour == Flavour::Srt && !is_domain(host.as_str()) {
-            let reason = "srt can allow no name that lacks a dot";
+            let reason = "srt cannot allow a host name without a dot";
             return Some(Barrier::new(reason, &key, Vec::new()));
         }
         let edits = vec![Edit::append(&key, host.as_str())];
         Some(match self.denial(host, &edits) {
             Some(barrier) => barrier,
             None if self.lists_no_host() => {
-                Barrier::new(format!("the network is off: {key} is empty"), &key, edits)
+                Barrier::new(format!("the network is off ({key} is empty)"), &key, edits)
                     .deliberate()
             }
             None => Barrier::not_in(&key, edits),
         })
     }
 
-    /// The proxy refuses a name that leads to this machine or its link, unless the address is listed too.
+    /// srt's proxy refuses a host that resolves to a loopback or link-local address, unless that
+    /// address is also allowed.
     fn address(&self, host: &Host, address: IpAddr) -> Option<Barrier> {
         let (literal, is_link_local) = match address {
             IpAddr::V4(own) => (own.to_string(), own.is_link_local()),
@@ -111,17 +113,19 @@ impl Policy for Engine {
 }
 
 impl Engine {
-    /// What denies the host outright.
+    /// Returns the barrier from the `deniedDomains` rules that match `host`, if any.
     pub fn denial(&self, host: &Host, further: &[Edit]) -> Option<Barrier> {
         Barrier::denied_by(self.rules.denied_domains.matching(host), further)
     }
 
-    /// An empty list turns srt's network off. Claude Code asks about a host that no list has.
+    /// Whether srt's network is off because `allowedDomains` is empty. Never true for Claude Code,
+    /// which asks the user about unlisted hosts.
     fn lists_no_host(&self) -> bool {
         self.flavour == Flavour::Srt && self.rules.allowed_domains.is_empty()
     }
 
-    /// The facts about the network. Claude Code can let a host through that no list has.
+    /// Returns the network-related facts about the sandbox. `refuses_unlisted` is false if Claude
+    /// Code may allow a host that is in neither list.
     pub fn network_facts(&self, refuses_unlisted: bool) -> SandboxFacts {
         let rules = &self.rules;
         let denies_all = rules.denied_domains.has_every_host();
@@ -141,20 +145,23 @@ impl Engine {
         }
     }
 
-    /// The key without which no placeholder is swapped.
+    /// Returns the key that the profile must set before the proxy can replace placeholders, or
+    /// `None` if it already can.
     pub fn missing_key(&self) -> Option<String> {
         let can_swap = self.rules.terminates_tls || self.rules.swaps_in_plain_text;
         (!can_swap).then(|| self.flavour.key(TLS_TERMINATE))
     }
 
-    /// Why the proxy cannot add a login for this host, or must not.
+    /// Returns the reason why the proxy cannot, or must not, add a login for `host`.
     pub fn obstacle_to_mask(&self, host: &Host) -> Option<String> {
         if host.is_loopback() || host.address().is_some() {
-            return Some("clients reach an address, or localhost, without the proxy".to_owned());
+            return Some("clients bypass the proxy for localhost and IP addresses".to_owned());
         }
         if self.rules.swaps_in_plain_text {
             let key = self.flavour.key(PLAINTEXT);
-            return Some(format!("{key} would send the login over plain HTTP too"));
+            return Some(format!(
+                "{key} would also send the login over unencrypted HTTP"
+            ));
         }
         Some(self.rules.unterminated.matching(host).first()?.clause())
     }

@@ -1,4 +1,4 @@
-//! srt's rules as one file gives them. Claude Code has the same keys under `sandbox`.
+//! Reads srt's rules from a settings file. Claude Code has the same keys under `sandbox`.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -18,28 +18,29 @@ use crate::sandbox::matching::paths::{PathRule, PathRules};
 use crate::sandbox::{Document, Rule, Swap};
 use crate::syntax::Node;
 
-/// A variable whose value the command gets as a placeholder.
+/// An entry of `credentials.envVars` that gives commands a placeholder instead of an environment
+/// variable's value.
 pub struct VariableMask {
     pub swap: Swap,
-    /// Only what a pattern matches is replaced.
+    /// Whether only part of the value is replaced, such as the text that a pattern matches.
     pub is_partial: bool,
 }
 
-/// The rules of one file, or the sum of several.
+/// The srt rules from one settings file, or merged from several.
 #[derive(Default)]
 pub struct SrtRules {
     pub deny_read: PathRules,
     pub allow_read: PathRules,
     pub allow_write: PathRules,
     pub deny_write: PathRules,
-    /// The denials of `credentials.files`, which nothing reopens.
+    /// The files denied in `credentials.files`, which no allow rule can override.
     pub denied_files: PathRules,
     pub masked_files: Vec<FileMask>,
     pub denied_variables: Names,
     pub masked_variables: HashMap<String, VariableMask>,
     pub allowed_domains: Domains,
     pub denied_domains: Domains,
-    /// The hosts whose TLS the proxy leaves alone.
+    /// The hosts that are excluded from TLS interception.
     pub unterminated: Domains,
     pub terminates_tls: bool,
     pub swaps_in_plain_text: bool,
@@ -48,7 +49,7 @@ pub struct SrtRules {
 }
 
 impl SrtRules {
-    /// Reads one file's rules. Relative paths start from `base`.
+    /// Reads the rules in one settings file. Relative paths are resolved against `base`.
     pub(in crate::sandbox) fn read(
         document: &Document,
         flavour: Flavour,
@@ -85,7 +86,7 @@ impl SrtRules {
             ..Self::default()
         };
         if !machine.is_macos {
-            // bubblewrap has no globs, and srt expands them for reads alone.
+            // bubblewrap does not support globs, and srt expands them only in read rules.
             rules.allow_write.retain(|rule| !rule.is_glob());
             rules.deny_write.retain(|rule| !rule.is_glob());
         }
@@ -98,7 +99,7 @@ impl SrtRules {
                 rules.masked_files.push(mask);
             } else {
                 let (label, line) = (&document.label, item.line);
-                loading.remark(format!("{label}: the mask in line {line} is not modelled, so its file counts as readable"));
+                loading.remark(format!("{label}: the mask on line {line} cannot be checked, so its file is assumed to be readable"));
             }
         }
         let key = flavour.key(SECRET_VARIABLES);
@@ -116,7 +117,7 @@ impl SrtRules {
         Ok(rules)
     }
 
-    /// Adds the rules of a stronger file.
+    /// Merges in the rules of a file with higher precedence.
     pub fn add(&mut self, more: Self) {
         self.deny_read.extend(more.deny_read);
         self.allow_read.extend(more.allow_read);
@@ -148,7 +149,7 @@ fn swap(rule: &Rule, item: &Node) -> Swap {
     }
 }
 
-/// None for a mask whose effect cannot be told.
+/// Parses a mask entry of `credentials.files`. Returns `None` if we cannot predict its effect.
 fn file_mask(at: PathRule, item: &Node) -> Option<FileMask> {
     let extract = item.text_at("extract").map(Regex::new).transpose().ok()?;
     let no_match = match item.text_at("onExtractNoMatch") {

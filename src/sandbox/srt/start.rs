@@ -1,4 +1,4 @@
-//! Why srt would refuse a settings file.
+//! Detects settings that would stop srt from starting.
 
 use std::collections::HashSet;
 
@@ -24,18 +24,18 @@ const REQUIRED: [&str; 5] = [
 pub(super) fn obstacle(document: &Document, engine: &Engine) -> Option<String> {
     let label = &document.label;
     if document.is_loose {
-        return Some(format!("{label} has a comment or a final comma"));
+        return Some(format!("{label} has a comment or a trailing comma"));
     }
     let mut missing = REQUIRED.to_vec();
     missing.retain(|key| document.root.at(key).is_none_or(Node::is_null));
-    // YAML is only this tool's way to write a profile, in which keys may be left out.
+    // Only registry-preflight reads srt profiles in YAML, and it lets them omit keys.
     if !missing.is_empty() && document.notation == Notation::Json {
-        return Some(format!("{label} lacks {}", enumerate(&missing)));
+        return Some(format!("{label} is missing {}", enumerate(&missing)));
     }
     let mut allowed = engine.rules.allowed_domains.rules.iter();
     if let Some(rule) = allowed.find(|rule| !is_domain(&rule.written)) {
         return Some(format!(
-            "{ALLOWED_DOMAINS} takes only names and *.name.tld, and line {} has another entry",
+            "the {ALLOWED_DOMAINS} entry on line {} must be a host name or *.name.tld",
             rule.line
         ));
     }
@@ -58,12 +58,12 @@ fn obstacle_of_masks(document: &Document, engine: &Engine) -> Option<String> {
         if entry.text_at("mode") == Some("mask")
             && let Some(key) = engine.missing_key()
         {
-            return Some(format!("the mask in line {line} needs {key}"));
+            return Some(format!("the mask on line {line} requires {key} to be set"));
         }
         let hosts = entry.items_at("injectHosts").iter();
         if !hosts.filter_map(Node::text).all(is_allowed) {
             return Some(format!(
-                "injectHosts in line {line} has a host that is not in {ALLOWED_DOMAINS}"
+                "injectHosts on line {line} has a host that is not in {ALLOWED_DOMAINS}"
             ));
         }
     }
@@ -71,7 +71,7 @@ fn obstacle_of_masks(document: &Document, engine: &Engine) -> Option<String> {
     let mut strict = masks.filter(|mask| mask.no_match == NoMatch::Stop);
     strict.find_map(|mask| match engine.masking(&mask.at.path) {
         Masking::Failed(rule) => Some(format!(
-            "the pattern for {} matches nothing, and onExtractNoMatch is error",
+            "the extract pattern for {} matches nothing, and onExtractNoMatch is set to error",
             rule.text
         )),
         _ => None,
