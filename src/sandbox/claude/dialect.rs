@@ -1,4 +1,4 @@
-//! How Claude Code is recognised, and how its settings are loaded.
+//! Recognises Claude Code's settings files and command, and loads its settings into a `Claude`.
 
 use anyhow::Result;
 
@@ -11,6 +11,7 @@ use crate::sandbox::loading::{Loaded, Loading};
 use crate::sandbox::words::Words;
 use crate::sandbox::{Dialect, Edit, Rule, srt};
 
+/// Claude Code's entry in the list of supported sandboxes.
 pub const DIALECT: Dialect = Dialect {
     name: "claude",
     title: "Claude Code",
@@ -42,7 +43,8 @@ pub const DIALECT: Dialect = Dialect {
 
 const FAIL_IF_UNAVAILABLE: &str = "sandbox.failIfUnavailable";
 
-/// The first words of commands that install packages, or that run any other.
+/// Programs that install packages or can run arbitrary commands. Excluding one from the sandbox
+/// deserves a warning.
 #[rustfmt::skip]
 const INSTALLERS: &[&str] = &[
     "", "sh", "bash", "zsh", "env", "make", "node", "npm", "npx", "pnpm", "yarn", "bun", "bunx", "deno", "corepack", "python",
@@ -59,7 +61,7 @@ fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
     }
     let scrub = scrub_switch(&layers, loading);
     let rules = Merged::of(&layers, &words, scrub.is_some(), loading)?;
-    // Unless the user's settings decide, any project's may turn the sandbox on.
+    // If the user's settings do not set `sandbox.enabled`, any project's settings may turn it on.
     let may_be_on =
         loading.machine.real_workdir.is_some() && layers.setting(ENABLED, any_layer).is_none();
     let claude = Claude {
@@ -71,11 +73,12 @@ fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
         assigned,
         scrub,
     };
-    claude.name_what_is_not_modelled(loading);
+    claude.warn_about_sandbox_gaps(loading);
     let target = claude.layers.target.clone();
     Ok(Loaded::new(claude, target))
 }
 
+/// Returns the edits that turn the sandbox on, or `None` if it is already on.
 fn enabling(layers: &Layers) -> Option<Vec<Edit>> {
     match layers.setting(ENABLED, any_layer) {
         Some((_, "true")) => None,
@@ -88,6 +91,8 @@ fn enabling(layers: &Layers) -> Option<Vec<Edit>> {
     }
 }
 
+/// Returns the manual step that turns `CLAUDE_CODE_SUBPROCESS_ENV_SCRUB` off, or `None` if it is
+/// already off.
 fn scrub_switch(layers: &Layers, loading: &Loading<'_>) -> Option<Edit> {
     let name = scrub::VARIABLE;
     if let Some((layer, value)) = layers.setting(&format!("env.{name}"), not_the_project) {
@@ -100,7 +105,7 @@ fn scrub_switch(layers: &Layers, loading: &Loading<'_>) -> Option<Edit> {
 }
 
 impl Claude {
-    fn name_what_is_not_modelled(&self, loading: &mut Loading<'_>) {
+    fn warn_about_sandbox_gaps(&self, loading: &mut Loading<'_>) {
         if self.enabling.is_some() {
             let why = match self.layers.setting(ENABLED, any_layer) {
                 Some((layer, _)) => format!("{} sets {ENABLED} to false", layer.document.label),
@@ -114,7 +119,7 @@ impl Claude {
         let (installers, others): (Vec<_>, Vec<_>) = excluded.partition(|rule| can_install(rule));
         let outside = |rule: &&Rule| {
             format!(
-                "{}: such a command runs outside the sandbox, with its scripts, and can read every file",
+                "{}, so matching commands and their scripts run outside the sandbox and can read every file",
                 rule.clause()
             )
         };
@@ -130,7 +135,7 @@ impl Claude {
             && let Some(missing) = ["bwrap", "socat"].into_iter().find(is_missing)
         {
             loading.remark(format!(
-                "{missing} is not on PATH, so Claude Code will run commands outside its sandbox; {FAIL_IF_UNAVAILABLE} stops that"
+                "{missing} is not on PATH, so Claude Code will run commands outside its sandbox; install it, or set {FAIL_IF_UNAVAILABLE}"
             ));
         }
     }

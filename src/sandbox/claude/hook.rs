@@ -1,5 +1,6 @@
-//! Claude Code's session hook. It writes the file of shell code that runs before each command, so
-//! that our variables reach sandboxed commands and not the agent, its hooks or its MCP servers.
+//! Builds Claude Code's session-start hook. The hook appends to `CLAUDE_ENV_FILE`, a shell script
+//! that runs before each command. Our environment variables therefore reach sandboxed commands, but
+//! not the agent, its hooks or its MCP servers.
 
 use std::path::Path;
 
@@ -14,7 +15,8 @@ use crate::text::quote::Shell;
 
 const SCRIPT_FILE: &str = "CLAUDE_ENV_FILE";
 
-/// An excluded command runs the same file outside, where the user's own settings work.
+/// The opening and closing lines of a shell `if` that limits our script to sandboxed commands.
+/// Excluded commands run the same file outside the sandbox, where the user's own config works.
 const WHEN_SANDBOXED: [&str; 2] = [r#"if [ -n "${SANDBOX_RUNTIME-}" ]; then :"#, "fi"];
 
 pub(super) const FORMAT: HookFormat = HookFormat {
@@ -28,13 +30,15 @@ pub(super) const FORMAT: HookFormat = HookFormat {
     values_file: None,
 };
 
-/// A shell command that has the session's sandboxed commands run the script at this path.
+/// Returns a shell command that appends the script at this path to `CLAUDE_ENV_FILE`, so that
+/// sandboxed commands run it.
 fn adding(script: &str) -> String {
     let [open, close] = WHEN_SANDBOXED.map(|line| Shell::Posix.word(line));
     format!(r#"{{ echo {open}; cat {script}; echo {close}; }} >>"${SCRIPT_FILE}""#)
 }
 
-/// The hook of one launch. All is decided by then, so it needs nothing but a shell.
+/// Returns the edits that add a session hook for a single launch. The plan is already complete, so
+/// the hook is plain shell code and does not call this tool.
 pub(super) fn for_one_launch(script: Option<&Path>, notice: &Notice) -> Vec<Edit> {
     let script = script.map(|script| Shell::Posix.word(&script.to_string_lossy()));
     let mut steps = Vec::from_iter(script.as_deref().map(adding));
@@ -46,12 +50,12 @@ pub(super) fn for_one_launch(script: Option<&Path>, notice: &Notice) -> Vec<Edit
 }
 
 impl Claude {
-    /// Why a hook in a layer of this rank does not run.
+    /// Returns the reason why Claude Code would not run a hook from a layer of this rank, if any.
     pub(super) fn without_hooks(&self, rank: Rank) -> Option<String> {
         if let Some(flag) = self.words.named(&["--bare", "--safe-mode"]).next() {
-            return Some(format!("{} skips hooks", flag.name));
+            return Some(format!("Claude Code's {} flag disables hooks", flag.name));
         }
-        // Only a managed `disableAllHooks` stops a managed hook.
+        // Only `disableAllHooks` in a managed file disables a managed hook.
         let binds = |layer: &&Layer| rank != Rank::Managed || layer.rank == Rank::Managed;
         if let Some(layer) = self
             .layers
@@ -65,7 +69,8 @@ impl Claude {
             .then(|| format!("{} sets allowManagedHooksOnly", lock.document.label))
     }
 
-    /// The strongest layer, other than the project's, that has the hook of `--fix`, and the hook's command.
+    /// Finds the hook that `--fix` installed, ignoring the project's settings. Returns the rank of
+    /// the highest layer that has the hook, and the hook's command.
     pub(super) fn installed_hook(&self) -> Option<(Rank, &str)> {
         let mut layers = self.layers.all.iter().rev();
         layers.find_map(|layer| {

@@ -1,4 +1,5 @@
-//! Claude Code's command line. Only its last `--settings` counts, so an overlay takes in the user's own.
+//! Parses and rewrites Claude Code's command line. Claude Code uses only the last `--settings`, so
+//! an overlay must include the contents of the user's own `--settings`.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -21,12 +22,12 @@ use crate::secret::Host;
 const FILE_NAME: &str = "claude-settings.json";
 const BACKGROUND: &[&str] = &["--bg", "--background"];
 
-const GIVES_BACK: &str = "Claude Code's own proxy can give a token back";
-const ON_EXPOSING: &str = "To keep it outside, start Claude Code inside nono or srt with --login. \
-Or set sandbox.network.tlsTerminate, which masks the variable, but ends TLS for every host and so stops Java.";
+const GIVES_BACK: &str = "sandboxed code could recover the token from Claude Code's proxy";
+const ON_EXPOSING: &str = "To keep the token out, run Claude Code inside nono or srt with --login. sandbox.network.tlsTerminate also masks it, but intercepts TLS for every host, which breaks Java.";
 
-/// These count only as the first word. Anywhere else they are a prompt.
-const FIRST_WORDS: [&str; 6] = ["attach", "logs", "stop", "kill", "rm", "respawn"];
+/// Subcommands that Claude Code recognises only as the very first argument. Anywhere else they are
+/// a prompt.
+const LEADING_SUBCOMMANDS: [&str; 6] = ["attach", "logs", "stop", "kill", "rm", "respawn"];
 
 #[rustfmt::skip]
 const SUBCOMMANDS: [&str; 17] = [
@@ -53,7 +54,7 @@ pub(super) const PROGRAM: Program = Program {
     hook: Some(hook::FORMAT),
     ..Program::new(&["claude"], |all| {
         let words = Words::parse(all, &GRAMMAR);
-        let is_first_word = |word: &OsString| FIRST_WORDS.iter().any(|own| word == own);
+        let is_first_word = |word: &OsString| LEADING_SUBCOMMANDS.iter().any(|own| word == own);
         let is_subcommand =
             all.get(1).is_some_and(is_first_word) || words.has_subcommand(&SUBCOMMANDS);
         Ok(!is_subcommand && !words.asks_for_help() && !words.has(&["-v", "--cloud", "--desktop"]))
@@ -81,7 +82,7 @@ impl Launcher for Claude {
             takes_overlay: true,
             at_launch: match self.without_hooks(Rank::Flag) {
                 None => Channel::SessionHook,
-                // The background service would keep the launcher's variables for later sessions.
+                // The background service would keep the launcher's environment for later sessions.
                 Some(_) if is_in_background => Channel::Settings,
                 Some(_) => Channel::Environment,
             },
@@ -92,7 +93,8 @@ impl Launcher for Claude {
             hook_command: installed.map(|(_, command)| command.to_owned()),
             without_hooks,
             refuses_tokens: is_in_background.then(|| {
-                "Claude Code's background service would keep it for later sessions".to_owned()
+                "Claude Code's background service would keep the token for later sessions"
+                    .to_owned()
             }),
             advice_on_exposing: Some(ON_EXPOSING),
             renames_links_in_git: true,
@@ -107,7 +109,8 @@ impl Launcher for Claude {
         if needs_hook && self.without_hooks(Rank::Flag).is_none() {
             edits.extend(hook::for_one_launch(script.as_deref(), notice));
         }
-        // With settings that it refuses, Claude Code says best what is wrong.
+        // If Claude Code will reject the settings, launch it unchanged so that it shows its own
+        // error.
         if edits.is_empty() || self.layers.obstacle.is_some() {
             return Ok(self.words.all.clone().into());
         }
@@ -119,7 +122,8 @@ impl Launcher for Claude {
             && let Some(file) = &layer.document.path
         {
             anchor_paths(&mut settings, &layer.base);
-            // Claude Code keeps commands from writing the file of `--settings`, which is now our copy.
+            // Claude Code write-protects the `--settings` file. That is now our copy, so the
+            // original needs its own rule.
             edits.push(denying_write(&file.to_string_lossy()));
         }
         edit::apply(&mut settings, &edits);
@@ -127,7 +131,7 @@ impl Launcher for Claude {
             self.words
                 .rewritten(SETTINGS, 1, vec!["--settings".into(), value])
         };
-        // What was on the command line stays there, and off the disk.
+        // Inline settings stay on the command line, so that they are never written to disk.
         if users.is_some_and(|layer| layer.document.path.is_none()) {
             return Ok(words(settings.to_string().into()).into());
         }
@@ -140,7 +144,7 @@ impl Launcher for Claude {
 
     fn probe(&self, _: &str) -> Result<Vec<OsString>> {
         bail!(
-            "Claude Code runs a command in its sandbox only when the model asks, so --verify cannot stand for it"
+            "--verify does not work with Claude Code, which runs sandboxed commands only when the model asks; leave out --verify"
         )
     }
 
@@ -155,8 +159,12 @@ impl Launcher for Claude {
         edits
     }
 
-    /// It swaps a placeholder in bodies too, and no key stops that. So the tool never has it end TLS,
-    /// and only masks an exposed token where the user's own settings do.
+    /// Returns Claude Code's proxy only if the user's settings already make it intercept TLS for
+    /// this host.
+    ///
+    /// The proxy also replaces placeholders in request bodies, which can leak the token, and no
+    /// setting prevents that. So this tool never turns interception on, and uses the proxy only to
+    /// mask a token that is exposed anyway.
     fn proxy(&self, host: &Host, _: bool) -> Result<Proxy, String> {
         if self.interception(host).is_none() || self.rules.engine.obstacle_to_mask(host).is_some() {
             return Err(GIVES_BACK.to_owned());
@@ -171,13 +179,15 @@ impl Launcher for Claude {
 
     fn side_effects(&self, overlay: &Overlay) -> Vec<String> {
         let voids_grants = self.rules.project_reopens_reads && !overlay.hidden().is_empty();
-        let effect = "the project's allowRead no longer reopens what your own settings deny";
+        let effect =
+            "the project's allowRead no longer overrides the deny rules in your own settings";
         Vec::from_iter(voids_grants.then(|| effect.to_owned()))
     }
 }
 
 impl Claude {
-    /// The names in the `env` of the project's settings, less those that Claude Code keeps a project from changing.
+    /// Returns the names of the variables in the `env` of the project's settings, except those that
+    /// Claude Code does not let a project change.
     fn projects_variables(&self) -> Vec<String> {
         const KEPT: [&str; 3] = ["HOME", "XDG_CONFIG_HOME", "CLAUDE_ENV_FILE"];
         let layers = self.layers.all.iter();
@@ -188,13 +198,15 @@ impl Claude {
     }
 }
 
-/// The program whose commands this entry of `excludedCommands` matches, if it matches all of them.
+/// Returns the program that an `excludedCommands` entry names, if the entry matches every command
+/// of that program.
 fn excluded_program(rule: &Rule) -> Option<String> {
     let start = rule.written.strip_suffix('*')?;
     Some(start.strip_suffix([' ', ':']).unwrap_or(start).to_owned())
 }
 
-/// Paths in a `--settings` file start at its folder, so a copy elsewhere has to spell them out.
+/// Makes the relative paths in a `--settings` file absolute. They are relative to the file's
+/// folder, and would change meaning in a copy elsewhere.
 fn anchor_paths(settings: &mut Value, base: &Path) {
     let base = base.to_string_lossy();
     let anchor = |entry: &mut Value| {
@@ -213,12 +225,14 @@ fn anchor_paths(settings: &mut Value, base: &Path) {
     items(settings, &Flavour::Claude.key(keys::SECRET_FILES))
         .filter_map(|entry| entry.get_mut("path"))
         .for_each(anchor);
-    // In a rule the folder becomes a part of the pattern. The Read tool takes no class with a wildcard
-    // or a backslash in it, so a rule that forbids has `?` there, which matches a little more.
+    // In a permission rule the folder becomes part of a glob, so it must be escaped. The Read tool
+    // rejects a character class that contains a wildcard or backslash, so deny and ask rules use
+    // `?` instead, which matches slightly more.
     let escaped = base.replace('[', "[[]");
     let exact = escaped.replace('*', "[*]").replace('?', "[?]");
     let wider = escaped.replace(['*', '\\'], "?");
-    // On Linux the sandbox passes over an `Edit` rule with a pattern, so it gets the path as it is.
+    // On Linux the sandbox ignores an `Edit` rule that contains a glob, so add the literal path to
+    // `denyWrite`.
     let denials = items(settings, "permissions.deny").filter_map(|rule| rule.as_str());
     let paths = denials.filter_map(|rule| rule.strip_prefix("Edit(/")?.strip_suffix(')'));
     let unwritable = paths

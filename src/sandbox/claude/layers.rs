@@ -1,4 +1,5 @@
-//! Claude Code's settings files and flags, weakest first.
+//! Loads Claude Code's settings files and `--settings` flag as layers, from lowest to highest
+//! precedence.
 
 use std::path::{Path, PathBuf};
 
@@ -13,19 +14,21 @@ use crate::sandbox::{Document, Edit, Notation, Repeats};
 
 pub(super) const SETTINGS: &[&str] = &["--settings"];
 
+/// Where a layer of Claude Code's settings comes from. Later variants override earlier ones.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(super) enum Rank {
     User,
-    /// The project's shared and local files.
+    /// The project's `.claude/settings.json` and `.claude/settings.local.json`.
     Project,
     Flag,
     Managed,
 }
 
+/// One Claude Code settings file, or the value of `--settings`, with its precedence.
 pub(super) struct Layer {
     pub document: Document,
     pub rank: Rank,
-    /// Where its relative paths start.
+    /// The folder that relative paths in this layer are resolved against.
     pub base: PathBuf,
 }
 
@@ -55,6 +58,7 @@ pub(super) fn managed_files(machine: &Machine) -> Vec<PathBuf> {
     files
 }
 
+/// All the settings layers that Claude Code would load, and the file that fixes should edit.
 pub(super) struct Layers {
     pub all: Vec<Layer>,
     pub target: ProfileTarget,
@@ -110,7 +114,7 @@ impl Layers {
 
     fn add_given(&mut self, given: &Document, loading: &mut Loading<'_>) -> Result<()> {
         let path = given.path.as_deref().unwrap_or(Path::new(""));
-        // A settings file may have only keys that have nothing to do with the sandbox.
+        // A real settings file may have no sandbox keys at all.
         if !path.to_string_lossy().contains("settings") {
             require_a_key(given, "claude", &schema::keys())?;
         }
@@ -125,13 +129,16 @@ impl Layers {
         Ok(())
     }
 
-    /// Of two `--settings`, only the last counts.
+    /// Adds the layer from the `--settings` flag. If the flag is repeated, Claude Code uses only
+    /// the last one.
     fn add_flag(&mut self, words: &Words, loading: &mut Loading<'_>) -> Result<()> {
         let Some(value) = words.last(SETTINGS) else {
             return Ok(());
         };
         if words.named(SETTINGS).count() > 1 {
-            loading.remark("Claude Code takes only the last --settings".to_owned());
+            loading.remark(
+                "Claude Code ignores all but the last --settings; merge them into one".to_owned(),
+            );
         }
         let document = if value.trim_start().starts_with('{') {
             Document::parse(value.as_bytes(), None, "of --settings".to_owned())?
@@ -151,11 +158,12 @@ impl Layers {
             Ok(Some(document))
                 if document.notation != Notation::Json && !document.root.is_null() =>
             {
-                self.refuse(&format!("{} is no JSON", document.label), rank, loading);
+                self.refuse(&format!("{} is not JSON", document.label), rank, loading);
             }
             Ok(Some(document)) => self.add(document, rank, loading),
             Ok(None) => {}
-            // Sandboxed code must not be able to stop the tool.
+            // Sandboxed code can write the project's settings, and must not be able to stop this
+            // tool by breaking them.
             Err(error) if rank == Rank::Project || error.is::<Malformed>() => {
                 self.refuse(&error.to_string(), rank, loading)
             }
@@ -167,7 +175,7 @@ impl Layers {
     fn add(&mut self, mut document: Document, rank: Rank, loading: &mut Loading<'_>) {
         let label = document.label.clone();
         if document.is_loose {
-            let fault = format!("{label} has a comment or a final comma");
+            let fault = format!("{label} has a comment or a trailing comma");
             return self.refuse(&fault, rank, loading);
         }
 
@@ -205,23 +213,24 @@ impl Layers {
                 .get_or_insert(format!("Claude Code will not start: {fault}"));
         } else {
             loading.remark(format!(
-                "{fault}, so Claude Code skips the whole file, sandbox included"
+                "{fault}, so Claude Code ignores the whole file, including its sandbox settings"
             ));
         }
     }
 
-    /// The strongest layer that has the key, among those that may set it.
+    /// Returns the highest layer that sets the key, and the value. Only layers whose rank passes
+    /// `counts` are considered.
     pub fn setting(&self, key: &str, counts: fn(Rank) -> bool) -> Option<(&Layer, &str)> {
         let mut layers = self.all.iter().rev().filter(|layer| counts(layer.rank));
         layers.find_map(|layer| Some((layer, layer.document.root.text_at(key)?)))
     }
 
-    /// The value in the strongest layer that has the key, among those that may set it.
+    /// Returns the key's value in the highest layer that sets it and whose rank passes `counts`.
     pub fn value(&self, key: &str, counts: fn(Rank) -> bool) -> Option<&str> {
         Some(self.setting(key, counts)?.1)
     }
 
-    /// The layer that turns the key on, if it is on.
+    /// Returns the layer that decides a boolean key, if the key's effective value is `true`.
     pub fn turned_on(&self, key: &str, counts: fn(Rank) -> bool) -> Option<&Layer> {
         let (layer, value) = self.setting(key, counts)?;
         (value == "true").then_some(layer)
@@ -241,7 +250,8 @@ pub(super) fn managed(rank: Rank) -> bool {
 }
 
 impl Layer {
-    /// The edit that gives a key of this layer another value.
+    /// Returns the edit that changes a boolean key in this layer. For a project's file, the edit is
+    /// a manual step that removes the key.
     pub fn changing(&self, key: &str, value: bool) -> Edit {
         let label = &self.document.label;
         match self.rank {

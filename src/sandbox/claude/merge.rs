@@ -1,4 +1,5 @@
-//! Merges Claude Code's layers. Lists add up, but a stronger layer can void what a weaker one opens.
+//! Merges Claude Code's settings layers into one set of rules. Lists are concatenated, but a higher
+//! layer can cancel the grants of a lower one.
 
 use std::rc::Rc;
 
@@ -28,14 +29,14 @@ const DENIED_HOSTS: &str = "sandbox.network.deny";
 const BYPASS: &str = "bypassPermissions";
 const PRESET: &str = "sandbox.credentials.preset";
 
-/// Hidden unless the preset is `none`.
+/// The paths that Claude Code hides unless `sandbox.credentials.preset` is `none`.
 #[rustfmt::skip]
 const HIDDEN_BY_DEFAULT: &[&str] = &[
     "~/.ssh", "~/.aws", "~/.config/gcloud", "~/.azure", "~/.okta", "~/.vault-token", "~/.terraformrc",
     "~/.terraform.d/credentials.tfrc.json", "~/.gnupg",
 ];
 
-/// What becomes of a host that no list has.
+/// What Claude Code does with a host that is neither allowed nor denied.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Unlisted {
     Asked,
@@ -43,22 +44,28 @@ pub(super) enum Unlisted {
     Allowed,
 }
 
+/// Claude Code's effective rules, both for sandboxed commands and for its Read tool.
 pub(super) struct Merged {
     pub engine: Engine,
-    /// The labels of the managed files that void other layers' entries.
+    /// The display name of the managed file that sets `allowManagedReadPathsOnly`, which cancels
+    /// other layers' read grants. `domain_lock` and `rule_lock` are the equivalents for allowed
+    /// domains and permission rules.
     pub read_lock: Option<String>,
     pub domain_lock: Option<String>,
     pub rule_lock: Option<String>,
     pub unlisted: Unlisted,
     pub excluded: Vec<Rule>,
-    /// What the Read tool may not read, and what it may read unasked.
+    /// The paths that the Read tool may not read. `tool_allowed` has the paths that it may read
+    /// without asking.
     pub tool_denied: PathRules,
     pub tool_allowed: PathRules,
     pub working_folders: PathRules,
     pub blocks_outside_reads: bool,
-    /// A stronger layer forbids unsandboxed commands, which also voids what the project opens.
+    /// Whether `--settings` or a managed file forbids unsandboxed commands, which also cancels the
+    /// project's grants.
     pub is_sealed: bool,
-    /// The project reopens reads, which any denial in `--settings` voids.
+    /// Whether the project has `allowRead` entries in effect. Any read denial in `--settings` stops
+    /// them from overriding other layers' denials.
     pub project_reopens_reads: bool,
 }
 
@@ -141,14 +148,15 @@ impl Merged {
             tool_denied: PathRules::default(),
             tool_allowed: PathRules::from_iter(everything),
             working_folders: PathRules::default(),
-            // No layer can turn it off again.
+            // Once any layer turns this on, no other layer can turn it off.
             blocks_outside_reads: layers.all.iter().any(blocks),
             is_sealed: layers.value(UNSANDBOXED, |rank| rank >= Rank::Flag) == Some("false"),
             project_reopens_reads: false,
         }
     }
 
-    /// One layer in srt's terms. What concerns Claude Code alone goes into `self`.
+    /// Converts one layer to srt rules. Settings that srt has no equivalent for are stored in
+    /// `self`.
     fn rules_of(&mut self, layer: &Layer, loading: &mut Loading<'_>) -> Result<SrtRules> {
         let (document, base, machine) = (&layer.document, &layer.base, &loading.judged.clone());
         let mut rules = SrtRules::read(document, Flavour::Claude, base, loading)?;
@@ -158,7 +166,9 @@ impl Merged {
             let (label, line) = (&document.label, item.line);
             match item.text() {
                 Some(host) => denied.domains.push(document.rule(DENIED_HOSTS, host, item)),
-                None => loading.aside(format!("{label}: the rule in line {line} is not modelled")),
+                None => loading.aside(format!(
+                    "{label}: the rule on line {line} is not checked, so this report may be wrong"
+                )),
             }
         }
         rules.deny_read.extend(denied.read);
@@ -177,7 +187,7 @@ impl Merged {
         Ok(rules)
     }
 
-    /// Commands may write a working folder, and the Read tool reads there without asking.
+    /// Adds working folders, which commands may write to and the Read tool may read without asking.
     fn add_folders(&mut self, folders: Vec<Rule>, rules: &mut SrtRules, machine: &Machine) {
         for rule in folders {
             let folder = PathRule::literal(rule, machine);
@@ -186,7 +196,8 @@ impl Merged {
         }
     }
 
-    /// The rules in these flags bind the Read tool alone.
+    /// Adds the rules from `--allowedTools` and `--disallowedTools`, which affect the Read tool but
+    /// not the sandbox.
     fn add_tool_flags(&mut self, words: &Words, machine: &Machine) {
         let reads = |names: &[&str]| {
             let rules = words.values(names).flat_map(permissions::split_list);
@@ -203,7 +214,7 @@ impl Merged {
 
     fn add_built_in(&mut self, preset: PathRules, machine: &Machine) {
         const KEY: &str = "Claude Code's defaults";
-        let rule = Rule::built_in(KEY, "the workdir");
+        let rule = Rule::built_in(KEY, "the working directory");
         let workdir = PathRule::exact(rule, machine.workdir.clone(), machine);
         let rules = &mut self.engine.rules;
         self.working_folders.push(workdir.clone());
@@ -216,7 +227,8 @@ impl Merged {
         }
     }
 
-    /// The denials that a project cannot reopen. Once `--settings` or a managed file denies any read, those are all but its own.
+    /// Returns the read denials that a project's settings cannot override. Once `--settings` or a
+    /// managed file denies any read, these are all the denials from outside the project.
     fn firm_denials(&self, sections: &[(Rank, SrtRules)], machine: &Machine) -> PathRules {
         let denies = |(rank, rules): &(Rank, SrtRules)| {
             *rank >= Rank::Flag && !(rules.deny_read.is_empty() && rules.denied_files.is_empty())
@@ -237,7 +249,7 @@ fn read_block(machine: &Machine) -> PathRule {
     PathRule::exact(rule, machine.home.clone(), machine)
 }
 
-/// A project cannot choose `bypassPermissions`.
+/// Returns the effective permission mode. A project's settings cannot select `bypassPermissions`.
 fn permission_mode<'a>(layers: &'a Layers, words: &'a Words) -> Option<&'a str> {
     const KEY: &str = "permissions.defaultMode";
     let mode = match layers.value(KEY, any_layer) {
@@ -260,6 +272,7 @@ fn manages_files(layer: &Layer) -> bool {
     layer.rank == Rank::Managed && (layer.document.has("sandbox.filesystem") || denies_a_file)
 }
 
+/// Removes the grants, masks and TLS settings that Claude Code does not accept from a project.
 fn restrain_project(rules: &mut SrtRules, firm: &PathRules, preset: &PathRules) {
     let stands = |grant: &PathRule| {
         let is_denied =

@@ -1,4 +1,5 @@
-//! Claude Code: srt's rules, merged from several settings files, from `permissions` and from flags.
+//! Support for Claude Code's sandbox. It enforces srt's rules, which Claude Code merges from
+//! several settings files, from `permissions` and from flags.
 
 mod dialect;
 mod hook;
@@ -22,21 +23,23 @@ use crate::machine::Machine;
 
 const ENABLED: &str = "sandbox.enabled";
 
+/// Claude Code's effective settings for one launch. Implements `Policy` and `Launcher`.
 struct Claude {
     machine: Rc<Machine>,
     layers: Layers,
     words: Words,
     rules: Merged,
-    /// What turns the sandbox on, if it is off.
+    /// The edits that turn the sandbox on, or `None` if it is already on.
     enabling: Option<Vec<Edit>>,
-    /// The variables of `env`, with their values.
+    /// The environment variables that the `env` setting assigns, with their values.
     assigned: Assignments,
-    /// What turns the scrub off, if it is on.
+    /// The step that turns `CLAUDE_CODE_SUBPROCESS_ENV_SCRUB` off, or `None` if it is already off.
     scrub: Option<Edit>,
 }
 
 impl Claude {
-    /// On Linux, the scrub puts commands under the file rules even where the sandbox is off.
+    /// Whether the file rules apply to commands. On Linux, `CLAUDE_CODE_SUBPROCESS_ENV_SCRUB`
+    /// enforces them even when the sandbox is off.
     fn confines_files(&self) -> bool {
         self.enabling.is_none() || (self.scrub.is_some() && !self.machine.is_macos)
     }

@@ -1,4 +1,5 @@
-//! The rules of `permissions`, which bind Claude Code's own tools and add to its sandbox.
+//! Parses the rules under `permissions`, such as `Read(~/.npmrc)`. They restrict Claude Code's own
+//! tools, and are also added to its sandbox's rules.
 
 use std::path::Path;
 
@@ -9,19 +10,19 @@ use crate::sandbox::{Edit, Rule};
 pub(super) const DENY: &str = "permissions.deny";
 pub(super) const ALLOW: &str = "permissions.allow";
 
-/// One list of rules, by tool.
+/// The rules of one `permissions` list, grouped by the tool that they name.
 #[derive(Default)]
 pub(super) struct ToolRules {
-    /// As the sandbox takes them.
+    /// The `Read(...)` rules, as the sandbox interprets them.
     pub read: Vec<PathRule>,
-    /// As the Read tool takes them.
+    /// The `Read(...)` rules, as Claude Code's Read tool interprets them.
     pub read_by_tool: Vec<PathRule>,
     pub edit: Vec<PathRule>,
     pub domains: Vec<Rule>,
 }
 
 impl ToolRules {
-    /// `base` is where a path with one leading slash starts.
+    /// Groups permission rules by tool. A path with one leading slash is relative to `base`.
     pub fn of(rules: Vec<Rule>, base: &Path, machine: &Machine) -> Self {
         let mut sorted = Self::default();
         for rule in rules {
@@ -31,7 +32,8 @@ impl ToolRules {
                 None if rule.written == "Read" => sorted.read_by_tool.push(at("//")),
                 Some(("Read", path)) => {
                     sorted.read.push(at(path));
-                    // To the tool, as in a .gitignore, a bare name stands at any depth.
+                    // For the Read tool, as in a .gitignore, a name with no slash matches at any
+                    // depth.
                     let is_bare = !path.contains('/') && path != "~";
                     let depth = if is_bare { "**/" } else { "" };
                     sorted.read_by_tool.push(at(&format!("{depth}{path}")));
@@ -51,7 +53,8 @@ impl ToolRules {
     }
 }
 
-/// `//` starts at the root, `/` at the settings' own base, and anything else at the workdir.
+/// Resolves the path pattern of a permission rule. `//` starts at the filesystem root, `/` at
+/// `base`, and anything else at the workdir.
 fn path_rule(rule: &Rule, pattern: &str, base: &Path, machine: &Machine) -> PathRule {
     match pattern.strip_prefix('/') {
         Some(rest) => PathRule::globbed(rule.clone(), rest, base, machine),
@@ -59,14 +62,14 @@ fn path_rule(rule: &Rule, pattern: &str, base: &Path, machine: &Machine) -> Path
     }
 }
 
-/// The rule that hides a file from both commands and the Read tool.
+/// Returns the edit that hides a file from both sandboxed commands and the Read tool.
 pub(super) fn denying(machine: &Machine, path: &Path) -> Edit {
     let text = machine.abbreviate(path);
     let root = if text.starts_with('/') { "/" } else { "" };
     Edit::append(DENY, format!("Read({root}{text})"))
 }
 
-/// The rules in a flag's value, which commas or blanks separate.
+/// Splits a flag's value into permission rules, at commas and spaces outside parentheses.
 pub(super) fn split_list(list: &str) -> Vec<&str> {
     let mut is_in_brackets = false;
     let rules = list.split(|c| {

@@ -1,4 +1,4 @@
-//! What Claude Code lets through, to its commands and to its Read tool.
+//! Implements `Policy` for Claude Code: what its sandboxed commands and its Read tool can reach.
 
 use std::path::Path;
 
@@ -89,18 +89,18 @@ impl Policy for Claude {
         if rules.tool_denied.cover(path) || rules.tool_denied.cover(&real) {
             return None;
         }
-        let is_at_hand = rules.working_folders.cover(&real);
-        if rules.blocks_outside_reads && !is_at_hand {
+        let is_in_working_folder = rules.working_folders.cover(&real);
+        if rules.blocks_outside_reads && !is_in_working_folder {
             return None;
         }
         let mut access = ToolAccess {
             reason: "Claude Code's Read tool runs outside the sandbox".to_owned(),
             field: permissions::DENY.to_owned(),
-            asks: !is_at_hand && !rules.tool_allowed.cover(&real),
+            asks: !is_in_working_folder && !rules.tool_allowed.cover(&real),
             closing: vec![permissions::denying(machine, path)],
         };
         if let Some(label) = &rules.rule_lock {
-            access.reason += &format!(", and under {RULE_LOCK} only a managed rule binds it");
+            access.reason += &format!(", and {RULE_LOCK} makes it obey only managed rules");
             access.closing = vec![permissions::denying(machine, path).in_file(label)];
         }
         Some(access)
@@ -127,12 +127,13 @@ impl Claude {
         self.engine()?.variable(name)
     }
 
-    /// srt's rules, unless the sandbox is off.
+    /// Returns the srt rule engine, or `None` if Claude Code's sandbox is off.
     pub(super) fn engine(&self) -> Option<&Engine> {
         self.enabling.is_none().then_some(&self.rules.engine)
     }
 
-    /// Under a lock, an addition has effect only in the managed file that sets `key`.
+    /// Redirects a barrier's edits to the managed file `lock`. When that file sets `key`, Claude
+    /// Code ignores additions made anywhere else.
     fn behind_lock(&self, mut barrier: Barrier, lock: &Option<String>, key: &str) -> Barrier {
         if let Some(label) = lock
             && *label != self.layers.target.label

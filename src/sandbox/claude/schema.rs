@@ -1,4 +1,5 @@
-//! The types of Claude Code's settings. One value of another type voids a whole file.
+//! Checks the types of Claude Code's settings, because one value of the wrong type makes Claude
+//! Code ignore the whole file.
 
 use crate::syntax::{Node, Value};
 
@@ -10,11 +11,12 @@ enum Type {
     Text,
     OneOf(&'static [&'static str]),
     Texts,
-    /// An item that is no string is dropped, and the file stands.
+    /// A list of permission rules. Claude Code drops items that are not strings, and still loads
+    /// the file.
     Permissions,
-    /// Objects with this key and a `mode`.
+    /// A list of objects that each have the given key and a `mode`.
     Secrets(&'static str),
-    /// Strings, or objects that hold a rule.
+    /// A list whose items may be strings or rule objects.
     List,
 }
 
@@ -28,8 +30,8 @@ const MODES: &[&str] = &[
     "bypassPermissions",
 ];
 
-/// The keys that bear on the sandbox. A section comes before its keys.
-const OF_THE_SANDBOX: &[(&str, Type)] = &[
+/// The settings that affect the sandbox, with their types. Each section is listed before its keys.
+const SANDBOX_KEYS: &[(&str, Type)] = &[
     ("env", Type::Section),
     ("allowManagedPermissionRulesOnly", Type::Boolean),
     ("permissions", Type::Section),
@@ -79,7 +81,8 @@ const OF_THE_SANDBOX: &[(&str, Type)] = &[
     ("sandbox.credentials.envVars", Type::Secrets("name")),
 ];
 
-/// Common keys that matter only for their type.
+/// Common settings that do not affect the sandbox, but invalidate the file if they have the wrong
+/// type.
 const OTHERS: &[(&str, Type)] = &[
     ("model", Type::Text),
     ("apiKeyHelper", Type::Text),
@@ -91,20 +94,20 @@ const OTHERS: &[(&str, Type)] = &[
     ("statusLine", Type::Section),
 ];
 
-/// The keys whose near misses are worth naming.
+/// Returns the sandbox keys that this tool reads, used to warn about likely misspellings.
 pub(super) fn keys() -> Vec<&'static str> {
-    let keys = OF_THE_SANDBOX.iter().map(|(key, _)| *key);
+    let keys = SANDBOX_KEYS.iter().map(|(key, _)| *key);
     let is_in =
         |section: &str, key: &str| key.rsplit_once('.').is_some_and(|(up, _)| up == section);
     let is_leaf = |section: &&str| !keys.clone().any(|key| is_in(section, key));
     keys.clone().filter(is_leaf).collect()
 }
 
-/// Takes out each value of the wrong type, and says what was wrong with the first.
-/// In YAML, which only this tool reads, a key with no value is an empty one.
+/// Removes every value of the wrong type, and returns a description of the first one. In YAML,
+/// which this tool reads but Claude Code does not, a key with no value counts as empty.
 pub(super) fn remove_wrong_types(root: &mut Node, is_yaml: bool) -> Option<String> {
     let mut fault = None;
-    for &(key, expected) in OF_THE_SANDBOX.iter().chain(OTHERS) {
+    for &(key, expected) in SANDBOX_KEYS.iter().chain(OTHERS) {
         let Some(node) = at_mut(root, key) else {
             continue;
         };
@@ -158,7 +161,7 @@ impl Type {
             Self::Boolean => "true or false",
             Self::Number => "a number",
             Self::Text => "a string",
-            Self::OneOf(_) => "a known mode",
+            Self::OneOf(_) => "a valid permission mode",
             Self::Texts | Self::Permissions | Self::List => "a list of strings",
             Self::Secrets(_) => "a list of entries with a mode of deny or mask",
         }

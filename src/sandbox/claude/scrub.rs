@@ -1,4 +1,5 @@
-//! The variables that `CLAUDE_CODE_SUBPROCESS_ENV_SCRUB` keeps from commands.
+//! Lists the environment variables that Claude Code removes from commands when
+//! `CLAUDE_CODE_SUBPROCESS_ENV_SCRUB` is set.
 
 use crate::sandbox::matching::names::is_listed;
 
@@ -6,7 +7,8 @@ pub(super) const VARIABLE: &str = "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB";
 
 const KEPT: &[&str] = &["GITHUB_TOKEN", "GH_TOKEN"];
 
-/// Variables that lead to a file of logins, or that can hold one.
+/// Patterns of variables that Claude Code strips because they can hold credentials or point to a
+/// file that does.
 #[rustfmt::skip]
 const STRIPPED: &[&str] = &[
     "NPM_CONFIG_USERCONFIG", "NPM_CONFIG_GLOBALCONFIG", "PIP_CONFIG_FILE", "UV_CONFIG_FILE", "NETRC", "CARGO_HOME",
@@ -15,7 +17,8 @@ const STRIPPED: &[&str] = &[
     "NUGETPACKAGESOURCECREDENTIALS_*", "ORG_GRADLE_PROJECT_*USERNAME", "*PASSWORD*",
 ];
 
-/// A name with one of these between its underscores counts as a secret's.
+/// Claude Code treats a variable as a secret if any underscore-separated part of its name is in
+/// this list.
 const SECRET_WORDS: &[&str] = &[
     "TOKEN",
     "SECRET",

@@ -1,4 +1,5 @@
-//! Where a change to Codex's permissions goes, so that it has effect.
+//! Builds the edits that change Codex's permissions. Codex's built-in profiles cannot be edited, so
+//! an edit may first have to create a permissions profile and select it.
 
 use std::path::Path;
 
@@ -11,11 +12,12 @@ use super::{Codex, Preparation};
 use crate::sandbox::Edit;
 use crate::sandbox::rule::shown;
 
-/// The name of the permissions profile that fixes create, when there is none to change.
+/// The name of the permissions profile that a fix creates when the user has no profile to edit.
 const NEW_PROFILE: &str = "registries";
 
-/// Every piece of advice repeats these edits, so they must not grow with the profile.
-const LONGEST_CREATION: usize = 24;
+/// The most edits that a fix may spend on creating a profile. Every fix repeats those edits, so
+/// beyond this limit a manual step replaces them.
+const MAX_CREATION_EDITS: usize = 24;
 
 pub(super) fn set_in(profile: &str, keys: &[&str], value: impl Into<Value>) -> Edit {
     Edit::set_at(&[&["permissions", profile], keys].concat(), value)
@@ -30,26 +32,29 @@ impl Codex {
         }
     }
 
-    /// Sets a key in the permissions profile that is in use, or in one that takes a built-in one's place.
+    /// Returns the edits that set a key in the active permissions profile. If that profile is built
+    /// in, the edits also create and select a replacement.
     pub(super) fn edits(&self, keys: &[&str], value: impl Into<Value>) -> Vec<Edit> {
         let mut edits = self.preparation.edits.clone();
-        if !self.preparation.goes_by_trust {
+        if !self.preparation.depends_on_trust {
             edits.push(set_in(&self.preparation.profile, keys, value));
         }
         edits
     }
 
-    /// Gives a path `read`, `write` or `deny` in those permissions.
+    /// Returns the edits that give a path `read`, `write` or `deny` access in the active
+    /// permissions profile.
     pub(super) fn setting_access(&self, path: &Path, access: &str) -> Vec<Edit> {
         self.edits(&["filesystem", &self.machine.abbreviate(path)], access)
     }
 
-    /// Whether an overlay or `--fix` can change the permissions that are in use.
+    /// Whether an overlay or `--fix` can change the permissions that Codex runs with.
     pub(super) fn can_change_permissions(&self) -> bool {
         !self.selection.is_built_in()
-            || !(self.selection.is_fixed || self.preparation.goes_by_trust)
+            || !(self.selection.is_fixed || self.preparation.depends_on_trust)
     }
 
+    /// Chooses the permissions profile that fixes will edit, and the edits that make Codex use it.
     pub(super) fn prepare(&self, is_for_one_folder: bool) -> Preparation {
         if !self.selection.is_built_in() {
             return Preparation {
@@ -57,14 +62,15 @@ impl Codex {
                 ..Preparation::default()
             };
         }
-        // Permissions in the user's file would hold in every folder, trusted or not.
-        if self.selection.goes_by_trust && !is_for_one_folder {
+        // Permissions set in the user's config would apply in untrusted folders too, so the user
+        // must make that choice.
+        if self.selection.depends_on_trust && !is_for_one_folder {
             let step = format!(
-                "set {DEFAULT} = \"{WORKSPACE}\" at the top of {}, which then holds in untrusted folders too",
+                "set {DEFAULT} = \"{WORKSPACE}\" at the top of {} (this also applies to untrusted folders)",
                 self.config.target.label
             );
             return Preparation {
-                goes_by_trust: true,
+                depends_on_trust: true,
                 edits: vec![Edit::ByHand(step)],
                 ..Preparation::default()
             };
@@ -80,10 +86,10 @@ impl Codex {
             None => {
                 let name = self.unused_name(NEW_PROFILE);
                 let creation = self.creation(&name, false);
-                if creation.len() <= LONGEST_CREATION {
+                if creation.len() <= MAX_CREATION_EDITS {
                     edits.extend(creation);
                 } else {
-                    edits.push(Edit::ByHand(format!("move {WRITABLE_ROOTS} into permissions named {name}, and set {DEFAULT} to that")));
+                    edits.push(Edit::ByHand(format!("move {WRITABLE_ROOTS} into [permissions.{name}], and set {DEFAULT} = \"{name}\"")));
                 }
                 name
             }
@@ -91,7 +97,7 @@ impl Codex {
         Preparation {
             profile,
             edits,
-            goes_by_trust: false,
+            depends_on_trust: false,
         }
     }
 
@@ -104,8 +110,9 @@ impl Codex {
         }
     }
 
-    /// A profile that grants what the built-in one and `sandbox_workspace_write` do now.
-    /// Advice leaves out the folders that a project's file adds.
+    /// Returns the edits that create and select a profile with the same access as the active
+    /// built-in profile plus `sandbox_workspace_write`. Writable roots from a project's config are
+    /// included only if `with_projects_folders` is set, which suggested fixes never do.
     pub(super) fn creation(&self, name: &str, with_projects_folders: bool) -> Vec<Edit> {
         let is_read_only = self.selection.name == READ_ONLY;
         let parent = if is_read_only { READ_ONLY } else { WORKSPACE };

@@ -1,4 +1,4 @@
-//! How Codex is recognised, and how its settings are loaded.
+//! Recognises Codex's config files and command, and loads its settings into a `Codex`.
 
 use std::path::PathBuf;
 
@@ -15,6 +15,7 @@ use crate::sandbox::rule::shown;
 use crate::sandbox::words::Words;
 use crate::sandbox::{Dialect, Document, Rule, Version};
 
+/// Codex's entry in the list of supported sandboxes.
 pub const DIALECT: Dialect = Dialect {
     name: "codex",
     title: "Codex",
@@ -39,10 +40,11 @@ pub const DIALECT: Dialect = Dialect {
     load,
 };
 
-/// The first version that was seen to take `--no-daemon`.
+/// The earliest Codex version known to have a shared server, and so to accept `--no-daemon`.
 const FIRST_WITH_SERVER: Version = [0, 163, 0];
 
-/// Requirements that can overrule the configuration in ways that are not modelled.
+/// Keys of `requirements.toml` that can override the config in ways that this tool does not
+/// evaluate.
 const OTHER_REQUIREMENTS: [&str; 3] = [
     "allowed_sandbox_modes",
     "allowed_permission_profiles",
@@ -66,7 +68,8 @@ fn keys() -> Vec<&'static str> {
 fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
     let codex = match Codex::load(loading, true) {
         Ok(codex) => codex,
-        // Sandboxed code must not be able to stop the tool. If the fault is in another layer, it comes again.
+        // Sandboxed code can write the project's config, and must not be able to stop this tool by
+        // breaking it. So retry without that config. An error in any other layer recurs.
         Err(error) => {
             loading.remarks.clear();
             loading.layers.clear();
@@ -91,11 +94,11 @@ impl Codex {
         let differs_from_agent = selection.is_ignored_by_sandbox_command(&config);
         if differs_from_agent && words.subcommand() == Some("sandbox") {
             loading.remark(format!(
-                "without {DEFAULT}, codex sandbox is read-only and offline, and so does not stand for the agent"
+                "without {DEFAULT}, `codex sandbox` is read-only and offline, unlike a Codex session; set that key to test a session's permissions"
             ));
             selection = Selection::read_only();
         }
-        // Codex cannot enforce a denial with no sandbox, and falls back to the strictest one.
+        // Without a sandbox Codex cannot enforce a required denial, so it falls back to read-only.
         if selection.name == FULL_ACCESS && !required.is_empty() {
             selection = Selection::read_only();
         }
@@ -116,15 +119,16 @@ impl Codex {
             differs_from_agent,
             obstacle,
         };
-        // A server has sessions in many folders.
+        // `codex app-server` hosts sessions in many folders.
         let is_for_one_folder = loading.is_run && codex.words.subcommand() != Some("app-server");
         codex.preparation = codex.prepare(is_for_one_folder);
-        codex.look_at_rules(loading);
+        codex.check_rules_files(loading);
         Ok(codex)
     }
 
-    /// A command that a rule allows runs outside the sandbox, unless the permissions deny some path.
-    fn look_at_rules(&mut self, loading: &mut Loading<'_>) {
+    /// Warns if a `.rules` file allows commands. Codex runs those commands outside the sandbox,
+    /// unless the permissions deny at least one path.
+    fn check_rules_files(&mut self, loading: &mut Loading<'_>) {
         let machine = loading.machine;
         let has_denial = self.all_denials().next().is_some();
         let follows_rules = !self.is_one_command() && !self.words.has(&["--ignore-rules"]);
@@ -139,7 +143,7 @@ impl Codex {
         };
         let label = shown(&machine.abbreviate(&file));
         let text = format!(
-            "{label} allows commands, which then run outside the sandbox; any deny entry in the permissions stops that"
+            "Codex runs the commands that {label} allows outside the sandbox; to stop that, deny any path in [permissions]"
         );
         if self.reads_root() {
             loading.aside(text);
@@ -150,21 +154,23 @@ impl Codex {
     }
 }
 
+/// Returns the mistake in the config that would stop Codex from starting, if there is one.
 fn obstacle_in(config: &CodexConfig, selection: &Selection) -> Option<String> {
     if let Some(found) = config.strongest(&["profile"]) {
         let label = found.label();
         return Some(format!(
-            "{label} has the old key profile; use -p and a file of that name"
+            "{label} has the obsolete key `profile`; move that profile to NAME.config.toml and use -p NAME"
         ));
     }
     let has = |key| config.strongest(&[key]).is_some();
     let is_chosen = selection.outranking.is_some() || has(DEFAULT) || has(MODE);
     let (_, found) = config.entries(&["permissions"]).pop()?;
     let label = found.label();
-    (!is_chosen).then(|| format!("{label} has [permissions], and no layer has {DEFAULT}"))
+    (!is_chosen).then(|| format!("{label} has [permissions], but no config file sets {DEFAULT}"))
 }
 
-/// A version that cannot be told counts as the tested one.
+/// Whether the installed Codex shares one server among its sessions. An unknown version is assumed
+/// to, like the tested version.
 fn has_server(loading: &Loading<'_>) -> bool {
     let (machine, name) = (loading.machine, loading.launcher.first());
     let version =
@@ -172,7 +178,7 @@ fn has_server(loading: &Loading<'_>) -> bool {
     version.is_none_or(|version| version >= FIRST_WITH_SERVER)
 }
 
-/// The feature is either a flag or a table with one.
+/// Whether `features.network_proxy` is on. Its value is either a boolean or a table with `enabled`.
 fn has_proxy(config: &CodexConfig) -> bool {
     let mut values = config.each(&PROXY_TABLE).into_iter().rev();
     values.find_map(|found| found.node.text().or(found.node.text_at("enabled"))) == Some("true")
@@ -189,7 +195,10 @@ fn requirements(words: &Words, loading: &mut Loading<'_>) -> Result<Option<Docum
     };
     loading.layers.push(document.label.clone());
     for key in OTHER_REQUIREMENTS.iter().filter(|key| document.has(key)) {
-        loading.aside(format!("{}: {key} is not modelled", document.label));
+        loading.aside(format!(
+            "{}: {key} is not checked, so this report may be wrong",
+            document.label
+        ));
     }
     Ok(Some(document))
 }

@@ -1,4 +1,5 @@
-//! Codex's command line. An overlay is a few `-c` flags, which layer over the user's files.
+//! Parses and rewrites Codex's command line. An overlay is passed as `-c` flags, which override the
+//! user's config files.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -25,7 +26,7 @@ const OVERLAY_PROFILE: &str = "registry-preflight";
 
 const NO_SERVER: &str = "--no-daemon";
 
-/// The variables by which Codex points clients at its proxy.
+/// The environment variables that Codex sets to point clients at its proxy.
 const PROXY_VARIABLES: &[&str] = &[
     "npm_config_https_proxy",
     "YARN_HTTPS_PROXY",
@@ -33,7 +34,7 @@ const PROXY_VARIABLES: &[&str] = &[
     "NODE_USE_ENV_PROXY",
 ];
 
-/// The subcommands that run commands in a sandbox of their own process.
+/// The Codex subcommands that start a sandbox from their own process.
 const SUBCOMMANDS: [&str; 7] = [
     "exec",
     "e",
@@ -44,7 +45,8 @@ const SUBCOMMANDS: [&str; 7] = [
     "app-server",
 ];
 
-/// Any other first word is a prompt.
+/// The Codex subcommands that start no sandbox. A first argument that is not a known subcommand is
+/// a prompt.
 #[rustfmt::skip]
 const OTHER_SUBCOMMANDS: [&str; 24] = [
     "a", "agents", "apply", "archive", "cloud", "completion", "debug", "delete", "doctor", "exec-server", "features",
@@ -52,7 +54,7 @@ const OTHER_SUBCOMMANDS: [&str; 24] = [
     "remote-control", "unarchive", "update", "app",
 ];
 
-/// The flags that mean the same to `codex sandbox` as to the agent.
+/// The flags that have the same meaning for `codex sandbox` as for an agent session.
 const SHARED_FLAGS: &[&str] = &[
     "-c",
     "--config",
@@ -78,7 +80,7 @@ pub(super) const GRAMMAR: Grammar = Grammar {
 
 pub(super) const PROGRAM: Program = Program {
     package: Some("@openai/codex"),
-    // 0.163 does not start with `mitm.version`, and the versions between were not tried.
+    // Codex 0.163 refuses to start if `mitm.version` is set. The versions in between are untested.
     oldest_with_proxy: Some([0, 177, 0]),
     helpers: &["bwrap", "sh", "bash", "zsh", "git"],
     hook: Some(super::session::FORMAT),
@@ -86,7 +88,7 @@ pub(super) const PROGRAM: Program = Program {
     ..Program::new(&["codex"], |all| {
         let words = Words::parse(all, &GRAMMAR);
         let is_other = match words.subcommand() {
-            // Its own subcommands manage the shared server, or print schemas.
+            // The subcommands of `app-server` only manage the shared server or print schemas.
             Some("app-server") => words.operands.len() > 1,
             first => first.is_some_and(|word| OTHER_SUBCOMMANDS.contains(&word)),
         };
@@ -161,7 +163,8 @@ impl Launcher for Codex {
                 added.extend(["-P".into(), name.into()]);
             }
         }
-        // The terminal interface would join a shared server, which has other variables and keeps ours.
+        // The terminal interface would join a shared server, which has a different environment and
+        // would keep our variables for later sessions.
         let words = &self.words;
         let is_interactive =
             words.has_subcommand(&["resume", "fork"]) || !words.has_subcommand(&SUBCOMMANDS);
@@ -186,7 +189,8 @@ impl Launcher for Codex {
         for (name, value) in &overlay.assigned {
             edits.extend(self.variables.assigning(name, value));
         }
-        // A hook can refresh only a projection that the saved variables lead to.
+        // The hook only refreshes the projection, which is useless unless saved variables point to
+        // it.
         if let Some(command) = &overlay.hook
             && !overlay.assigned.is_empty()
         {
@@ -200,14 +204,14 @@ impl Launcher for Codex {
 
     fn proxy(&self, host: &Host, is_opened: bool) -> Result<Proxy, String> {
         self.obstacle_to_login(host, is_opened)
-            .map_or(Ok(proxy_hooks::ITS_PROXY), Err)
+            .map_or(Ok(proxy_hooks::CODEX_PROXY), Err)
     }
 
     fn side_effects(&self, overlay: &Overlay) -> Vec<String> {
         let mut effects = Vec::new();
         if self.opens_private_addresses(overlay) {
             effects.push(format!(
-                "network.{LOCAL_BINDING} is on, so that an allowed host may have a private address"
+                "network.{LOCAL_BINDING} is turned on, so Codex can reach allowed hosts at private IP addresses"
             ));
         }
         let hosts = overlay.logins.iter().map(|login| &login.host);
@@ -215,7 +219,7 @@ impl Launcher for Codex {
         let names = Vec::from_iter(reachable.map(Host::as_str));
         if !names.is_empty() {
             let names = enumerate(&names);
-            effects.push(format!("the proxy ends TLS for {names}, and sends the login with reads of the registry alone"));
+            effects.push(format!("Codex's proxy intercepts TLS for {names}, and adds the login only to read requests to the registry"));
         }
         if let Some(label) = &self.escaping_rules
             && !overlay.hidden().is_empty()
@@ -232,7 +236,7 @@ impl Launcher for Codex {
             _ if self.selection.outranking.as_ref() == Some(edit) => !self.selection.is_fixed,
             Edit::Remove(rule) => rule.is_projects() && rule.key.ends_with(".filesystem"),
             Edit::ByHand(_) => {
-                !self.preparation.goes_by_trust && self.preparation.edits.contains(edit)
+                !self.preparation.depends_on_trust && self.preparation.edits.contains(edit)
             }
             _ => false,
         }
@@ -249,7 +253,7 @@ impl Launcher for Codex {
             .has(&["--add-dir", "--trust", "--ignore-user-config"]);
         if self.differs_from_agent || (is_by_flag && self.selection.is_legacy) || has_agents_flags {
             bail!(
-                "codex sandbox would not run with this agent's permissions, so --verify cannot stand for it; it can where {DEFAULT} alone chooses them"
+                "--verify uses `codex sandbox`, which would not have this session's permissions; select them with {DEFAULT} only, and try again"
             );
         }
         let mut words = vec![self.words.all[0].clone(), "sandbox".into()];
@@ -261,16 +265,21 @@ impl Launcher for Codex {
     }
 }
 
-/// Codex runs commands in the account's login shell, and in bash or zsh if it does not know that shell.
-/// Of those that it knows, only bash and zsh read a script that a variable names.
+/// Whether the shell that Codex uses will run a startup script named by an environment variable.
+///
+/// Codex uses the account's login shell, or bash or zsh if it does not support that shell. Of the
+/// shells that it supports, only bash and zsh run such a script.
 fn login_shell_runs_script(machine: &Machine) -> bool {
     let shell = machine.login_shell().unwrap_or_default();
     !["sh", "pwsh"].iter().any(|name| shell.ends_with(name))
 }
 
 impl Codex {
-    /// Codex's proxy refuses a name with a private address, and the tool resolves no names. On Linux
-    /// the key does little else. On macOS it opens all of loopback, so it is left to the user.
+    /// Whether the overlay should turn on `allow_local_binding`.
+    ///
+    /// Without that key Codex's proxy refuses a host with a private IP address, and this tool does
+    /// no DNS lookups to find out. On Linux the key does little else. On macOS it opens all of
+    /// loopback, so it is left to the user.
     fn opens_private_addresses(&self, overlay: &Overlay) -> bool {
         let name = self.selection.name.as_str();
         let keys = ["permissions", name, "network", LOCAL_BINDING];
@@ -279,7 +288,8 @@ impl Codex {
         adds_a_host && !is_set && !self.machine.is_macos && self.can_change_permissions()
     }
 
-    /// Moves the edits from the profile that advice would use to one that equals the built-in one in use.
+    /// Redirects the edits from the profile that a fix would use to a new profile, `name`, which
+    /// has the same access as the active built-in profile.
     fn in_own_profile(&self, mut edits: Vec<Edit>, name: &str) -> Vec<Edit> {
         edits.retain(|edit| !self.preparation.edits.contains(edit));
         for edit in &mut edits {
@@ -292,7 +302,8 @@ impl Codex {
         [self.creation(name, true), edits].concat()
     }
 
-    /// A list in a flag replaces the file's, so it has to have every name that is to pass.
+    /// Completes the `include_only` list in the edits. A list in a `-c` flag replaces the config
+    /// file's list, so it must name every variable that should reach commands.
     fn with_whole_lists(&self, mut edits: Vec<Edit>) -> Vec<Edit> {
         let under =
             |edit: &Edit, table: &str| Some(edit.keys().join(".").strip_prefix(table)?.to_owned());
@@ -309,8 +320,11 @@ impl Codex {
         edits
     }
 
-    /// `-c` splits its key at every dot and replaces an earlier `-c` of that key. So a path or a host goes in an
-    /// inline table, along with what the user's own flags put there.
+    /// Turns edits into `-c` flags.
+    ///
+    /// Codex splits a `-c` key at every dot, and a later flag replaces an earlier one with the same
+    /// key. So a path or host goes in an inline table, together with whatever the user's own flags
+    /// put in that table.
     fn override_flags(&self, edits: &[Edit]) -> Vec<OsString> {
         let mut overrides = self.config.overrides.clone();
         edit::apply(&mut overrides, edits);
@@ -326,7 +340,8 @@ impl Codex {
         flags
     }
 
-    /// After the subcommand, and after the user's own overrides.
+    /// Returns the index at which to insert our flags: after the subcommand and the user's own
+    /// overrides.
     fn place_for_flags(&self) -> usize {
         let words = &self.words;
         let after_subcommand = match words.first_operand {

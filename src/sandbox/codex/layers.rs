@@ -1,4 +1,5 @@
-//! Codex's configuration files and `-c` flags, weakest first. Tables merge by key.
+//! Loads Codex's config files and `-c` flags as layers, from lowest to highest precedence. Tables
+//! are merged key by key.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -15,23 +16,25 @@ use crate::syntax::{Node, json, toml};
 
 pub(super) const OVERRIDE_FLAGS: &[&str] = &["-c", "--config", "--enable", "--disable"];
 
+/// Where a layer of Codex's config comes from. Later variants override earlier ones.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Precedence {
     System,
     User,
-    /// The file of `-p`.
+    /// The file `NAME.config.toml` that `-p NAME` selects.
     Named,
     Project,
     Flags,
     Managed,
 }
 
+/// One Codex config file, or the `-c` flags, with its precedence.
 pub(super) struct CodexLayer {
     pub document: Document,
     pub rank: Precedence,
 }
 
-/// A value, with the layer that gives it.
+/// A config value together with the layer that sets it, so that reports can name the file.
 #[derive(Clone, Copy)]
 pub(super) struct Found<'a> {
     pub layer: &'a CodexLayer,
@@ -39,7 +42,7 @@ pub(super) struct Found<'a> {
 }
 
 impl<'a> Found<'a> {
-    /// The label of the file that gives the value.
+    /// Returns the display name of the file that sets the value.
     pub fn label(&self) -> &'a str {
         &self.layer.document.label
     }
@@ -52,21 +55,24 @@ impl<'a> Found<'a> {
     }
 }
 
+/// All layers of Codex's config, with lookups that apply Codex's precedence rules.
 pub(super) struct CodexConfig {
     pub layers: Vec<CodexLayer>,
-    /// The keys whose near misses are worth naming.
+    /// The keys that this tool reads, used to warn about likely misspellings.
     known_keys: Vec<&'static str>,
-    /// What the `-c` flags come to.
+    /// The combined value of all `-c` flags, as one JSON tree.
     pub overrides: Value,
-    /// The `.codex` folders of the project that count.
+    /// The project's trusted `.codex` folders, which Codex loads.
     pub project_folders: Vec<PathBuf>,
     pub is_trusted: bool,
     pub target: ProfileTarget,
-    /// The path under which Codex loads the target. None for a `--profile` that it does not load.
+    /// The path by which Codex loads the `target` file. `None` if `--profile` names a file that
+    /// Codex does not load.
     pub loaded_as: Option<PathBuf>,
 }
 
-/// Codex follows the symlinks in `CODEX_HOME`, and keeps its usual folder as it is spelled.
+/// Returns Codex's config folder. Like Codex, this resolves symlinks in `CODEX_HOME` but not in the
+/// default `~/.codex`.
 pub(super) fn codex_home(machine: &Machine) -> PathBuf {
     let named = machine.path_in("CODEX_HOME");
     named.map_or_else(
@@ -94,7 +100,7 @@ impl CodexConfig {
             loaded_as: Some(user_file.clone()),
         };
         if let Some(given) = loading.given {
-            // Codex's own file may hold nothing that bears on the sandbox.
+            // A real `config.toml` may have no sandbox keys at all.
             let path = given.path.as_deref().unwrap_or(Path::new(""));
             if !path.to_string_lossy().ends_with("config.toml") {
                 require_a_key(given, "codex", &config.known_keys)?;
@@ -116,7 +122,10 @@ impl CodexConfig {
                 config.add(Some(document), Precedence::User, loading);
             }
             if let Some(name) = words.last(&["-p", "--profile"]) {
-                ensure!(!name.contains('/'), "Codex's -p takes a name, and no path");
+                ensure!(
+                    !name.contains('/'),
+                    "Codex's -p takes a profile name, not a path"
+                );
                 let path = codex_home(machine).join(format!("{name}.config.toml"));
                 config.add(loading.find(&path)?, Precedence::Named, loading);
             }
@@ -144,7 +153,8 @@ impl CodexConfig {
         self.layers.insert(place, CodexLayer { document, rank });
     }
 
-    /// Each folder from the git root down counts if it is trusted, or else if the root is.
+    /// Adds the `.codex/config.toml` of each trusted folder from the git root down to the workdir.
+    /// A folder with no trust level of its own inherits the root's.
     fn add_project(
         &mut self,
         words: &Words,
@@ -177,7 +187,7 @@ impl CodexConfig {
         Some(level == "trusted")
     }
 
-    /// The value in each layer that has the key, weakest first.
+    /// Returns the key's value in every layer that sets it, from lowest to highest precedence.
     pub fn each<'a>(&'a self, keys: &[&str]) -> Vec<Found<'a>> {
         let in_layer = |layer: &'a CodexLayer| {
             let root = &layer.document.root;
@@ -195,7 +205,7 @@ impl CodexConfig {
         self.strongest(keys)?.node.text()
     }
 
-    /// The rank of the strongest layer that has the key.
+    /// Returns the precedence of the highest layer that sets the key.
     pub fn rank(&self, keys: &[&str]) -> Option<Precedence> {
         Some(self.strongest(keys)?.layer.rank)
     }
@@ -204,7 +214,7 @@ impl CodexConfig {
         self.text(keys) == Some("true")
     }
 
-    /// A table's entries, merged over the layers.
+    /// Returns the entries of a table, merged across all layers.
     pub fn entries(&self, keys: &[&str]) -> Vec<(&str, Found<'_>)> {
         let mut entries = Vec::new();
         for Found { layer, node } in self.each(keys) {
@@ -214,7 +224,7 @@ impl CodexConfig {
         last_of_each(entries)
     }
 
-    /// A list, which the strongest layer gives whole.
+    /// Returns the items of a list as rules. Lists are not merged: the highest layer's list wins.
     pub fn rules(&self, key: &str) -> Result<Vec<Rule>> {
         let keys: Vec<&str> = key.split('.').collect();
         let Some(found) = self.strongest(&keys) else {
@@ -229,7 +239,7 @@ impl CodexConfig {
     }
 }
 
-/// Keeps each key's last value, in the place of its first.
+/// Removes duplicate keys, keeping each key's first position and last value.
 pub(super) fn last_of_each<K: Copy + Eq + std::hash::Hash, V>(entries: Vec<(K, V)>) -> Vec<(K, V)> {
     let mut places = HashMap::new();
     let mut kept: Vec<(K, V)> = Vec::new();
@@ -243,7 +253,8 @@ pub(super) fn last_of_each<K: Copy + Eq + std::hash::Hash, V>(entries: Vec<(K, V
     kept
 }
 
-/// `-c` splits its key at every dot, and a later one replaces what an earlier one put there.
+/// Combines the `-c`, `--enable` and `--disable` flags into one JSON tree. Codex splits a `-c` key
+/// at every dot, and a later flag replaces an earlier flag's value.
 fn overrides(words: &Words) -> Value {
     let mut root = Value::Null;
     for flag in words.named(&["-c", "--config"]) {

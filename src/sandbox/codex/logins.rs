@@ -1,4 +1,5 @@
-//! Logins behind Codex's proxy. A hook sets the header for reads below the registry's path.
+//! Configures Codex's proxy to add logins. A proxy hook sets the `Authorization` header on read
+//! requests under the registry's path, so that the token stays outside the sandbox.
 
 use serde_json::json;
 
@@ -12,39 +13,43 @@ use crate::secret::Host;
 const METHODS: [&str; 7] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
 
 impl Codex {
-    /// How a command could run outside the sandbox, with the launcher's variables.
-    pub(super) fn way_out(&self) -> Option<String> {
+    /// Describes how a command could run outside the sandbox and see the launcher's environment, if
+    /// it can.
+    pub(super) fn escape_route(&self) -> Option<String> {
         if self.selection.name == FULL_ACCESS {
-            return Some("Codex runs with no sandbox".to_owned());
+            return Some("Codex's sandbox is turned off".to_owned());
         }
         let label = self.escaping_rules.as_ref()?;
         Some(format!("{label} lets commands run outside the sandbox"))
     }
 
-    /// Why Codex's proxy cannot add a login for this host.
+    /// Returns the reason why Codex's proxy cannot add a login for this host, or `None` if it can.
     pub(super) fn obstacle_to_login(&self, host: &Host, is_opened: bool) -> Option<String> {
         let has_network = self.permissions.has_network;
-        let obstacle = if let Some(way) = self.way_out() {
+        let obstacle = if let Some(way) = self.escape_route() {
             return Some(way);
         } else if !self.can_change_permissions() {
-            "no overlay can change its permissions"
+            "Codex's permissions cannot be changed for this launch"
         } else if !has_network && !is_opened {
-            "the network is off"
+            "Codex's network access is turned off"
         } else if has_network && !self.has_proxy {
-            // Turning it on would close every host that is not listed.
-            return Some(format!("{PROXY} is off"));
+            // Turning the proxy on would block every host that is not listed.
+            return Some(format!("Codex's {PROXY} is turned off"));
         } else if self.permissions.hooks.interception(host).is_some() {
-            "the profile has a hook of its own for that host"
+            "your Codex config already has a proxy hook for that host"
         } else if self.machine.is_macos {
-            "on macOS other processes can read the variable from which Codex takes it"
+            "on macOS other processes can read the variable that passes the token to Codex"
         } else {
             return None;
         };
         Some(obstacle.to_owned())
     }
 
-    /// Codex refuses whatever no hook of a host matches. So a second hook lets the rest through as
-    /// it is, and git keeps its own login there. Hooks are tried in the order of their names.
+    /// Returns the edits that make Codex's proxy add this login.
+    ///
+    /// Once a host has hooks, Codex refuses requests that match none of them. So a second hook
+    /// passes all other requests through unchanged, which lets git keep its own login for that
+    /// host. Codex tries hooks in name order.
     pub(super) fn hooks_for(&self, number: usize, login: &ProxyLogin) -> Vec<Edit> {
         let (host, paths, variable) = (&login.host, &login.paths, &login.variable);
         let adding = format!("registry-preflight-login-{number}");
@@ -55,7 +60,7 @@ impl Codex {
         });
         let without = json!({"host": host.name(), "methods": METHODS, "path_prefixes": ["/"], "action": [passing]});
         let header = json!({"inject_request_headers": [{"name": "authorization", "secret_env_var": variable}]});
-        // A hook must have an action.
+        // Codex requires every hook to have an action, so this one has no effect.
         let nothing = json!({"strip_request_headers": ["x-registry-preflight"]});
         let set = |keys: &[&str], value| {
             let keys = [&["network", "mitm"], keys].concat();
@@ -67,7 +72,8 @@ impl Codex {
             set(&["hooks", &passing], without),
             set(&["actions", &adding], header),
             set(&["actions", &passing], nothing),
-            // An `exclude` would replace the user's own list.
+            // Blank the variable with `set`, because an `exclude` would replace the user's own
+            // list.
             Edit::set(&format!("{SET}.{variable}"), ""),
         ]
     }

@@ -1,4 +1,5 @@
-//! Codex: a permissions profile maps paths to `read`, `write` or `deny`.
+//! Support for the sandbox of Codex, OpenAI's coding agent. Codex runs with a permissions profile,
+//! which gives each path `read`, `write` or `deny` access.
 
 mod advice;
 mod dialect;
@@ -30,6 +31,7 @@ const PROXY: &str = "features.network_proxy";
 
 const PROXY_TABLE: [&str; 2] = ["features", "network_proxy"];
 
+/// Codex's effective settings for one launch. Implements `Policy` and `Launcher`.
 struct Codex {
     machine: Rc<Machine>,
     config: CodexConfig,
@@ -37,17 +39,17 @@ struct Codex {
     selection: Selection,
 
     permissions: Permissions,
-    /// The denials of `requirements.toml`, which nothing reopens.
+    /// The paths that `requirements.toml` denies. No other setting can grant access to them.
     required: PathRules,
     requirements: Option<Document>,
     has_proxy: bool,
     preparation: Preparation,
     variables: ShellEnvironment,
-    /// A file of rules that lets some commands run outside the sandbox.
+    /// The display name of a `.rules` file that lets some commands run outside the sandbox, if any.
     escaping_rules: Option<String>,
-    /// `codex sandbox` would not run with the agent's permissions.
+    /// Whether `codex sandbox` would run with different permissions from an agent session.
     differs_from_agent: bool,
-    /// This version shares one server among its sessions, and runs session hooks.
+    /// Whether the installed Codex shares one server among its sessions and runs session hooks.
     has_server: bool,
     obstacle: Option<String>,
 }
@@ -67,17 +69,19 @@ impl Codex {
         self.permissions.denied.iter().chain(self.required.iter())
     }
 
-    /// Whether the launcher is `codex sandbox`, and not the agent.
+    /// Whether the launcher is `codex sandbox`, which runs one command, rather than an agent
+    /// session.
     fn is_one_command(&self) -> bool {
         self.words.has_subcommand(&["sandbox"])
     }
 }
 
-/// The profile that advice changes, and what it takes for Codex to run with it.
+/// The permissions profile that fixes edit, and the edits needed to make Codex use that profile.
 #[derive(Default)]
 struct Preparation {
     profile: String,
     edits: Vec<Edit>,
-    /// There is no profile to change, and only the user may make one.
-    goes_by_trust: bool,
+    /// Whether Codex picks its permissions by each folder's trust level. There is then no profile
+    /// to edit, and only the user may create one.
+    depends_on_trust: bool,
 }

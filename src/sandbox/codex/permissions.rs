@@ -1,4 +1,5 @@
-//! Reads a permissions profile, with those that it extends, into rules.
+//! Converts a Codex permissions profile, and the profiles that it extends, into path and host
+//! rules.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -19,7 +20,8 @@ use crate::sandbox::words::Words;
 pub(super) const LOCAL_BINDING: &str = "allow_local_binding";
 pub(super) const LEGACY: &str = "sandbox_workspace_write";
 pub(super) const WRITABLE_ROOTS: &str = "sandbox_workspace_write.writable_roots";
-/// The switches of `sandbox_workspace_write` that take a temporary folder's write grant away.
+/// The `sandbox_workspace_write` options that make a temporary folder read-only, each with the
+/// special path that it affects.
 pub(super) const EXCLUSIONS: [(&str, &str); 2] = [
     ("exclude_slash_tmp", ":slash_tmp"),
     ("exclude_tmpdir_env_var", ":tmpdir"),
@@ -27,7 +29,8 @@ pub(super) const EXCLUSIONS: [(&str, &str); 2] = [
 
 const MINIMAL: &[&str] = &["/bin", "/sbin", "/usr", "/etc", "/lib", "/lib64"];
 const MAX_ANCESTORS: usize = 32;
-/// Each root multiplies the rules that are relative to it.
+/// The limit on the number of path rules. A relative rule is repeated for each workspace root, so a
+/// small config can expand enormously.
 const MAX_RULES: usize = 200_000;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,20 +40,21 @@ enum Access {
     Deny,
 }
 
+/// The file and network access that the selected Codex profile gives, including what it inherits.
 #[derive(Default)]
 pub(super) struct Permissions {
     pub read: PathRules,
     pub write: PathRules,
     pub denied: PathRules,
     pub has_network: bool,
-    /// Its proxy reaches private addresses.
+    /// Whether Codex's proxy may connect to private IP addresses.
     pub allows_local_binding: bool,
     pub allowed_domains: Domains,
     pub denied_domains: Domains,
     pub hooks: Hooks,
 }
 
-/// Collects the entries for paths, from the oldest profile to the newest.
+/// Collects the path rules of a profile and its ancestors, starting with the base profile.
 struct PathEntries<'a, 'l> {
     config: &'a CodexConfig,
     loading: &'a mut Loading<'l>,
@@ -117,7 +121,7 @@ impl Permissions {
                 false => permissions.denied_domains.extend([rule]),
             }
         }
-        for (rule, access) in reader.standing_entries() {
+        for (rule, access) in reader.effective_entries() {
             match access {
                 Access::Read => permissions.read.push(rule),
                 Access::Write => permissions.write.push(rule),
@@ -128,17 +132,19 @@ impl Permissions {
     }
 }
 
-/// The profile and its ancestors, the oldest first.
+/// Returns the names of a profile and of all the profiles that it extends, base profile first.
 fn lineage<'a>(name: &'a str, config: &'a CodexConfig) -> Result<Vec<&'a str>> {
     let label = &config.target.label;
     let mut lineage = vec![name];
     while ![READ_ONLY, WORKSPACE, FULL_ACCESS].contains(&lineage[0]) {
         let (name, shown) = (lineage[0], shown(lineage[0]));
         if config.strongest(&["permissions", name]).is_none() {
-            bail!("the profile {label} has no permissions named {shown}");
+            bail!(
+                "{label} does not define [permissions.{shown}]; add that table or correct the name"
+            );
         }
         if lineage.len() > MAX_ANCESTORS {
-            bail!("in the profile {label}, the permissions {shown} extend themselves");
+            bail!("in {label}, [permissions.{shown}] extends itself; remove the cycle");
         }
         match config.text(&["permissions", name, "extends"]) {
             Some(parent) => lineage.insert(0, parent),
@@ -148,7 +154,7 @@ fn lineage<'a>(name: &'a str, config: &'a CodexConfig) -> Result<Vec<&'a str>> {
     Ok(lineage)
 }
 
-/// Each domain's rule, and whether it allows.
+/// Returns each domain in a `domains` table, with its rule and whether the domain is allowed.
 fn named_domains<'a>(config: &'a CodexConfig, keys: &[&str]) -> Vec<(&'a str, (Rule, bool))> {
     let key = shown(&keys.join("."));
     let verdict = |(domain, found): (&'a str, Found<'a>)| {
@@ -158,14 +164,16 @@ fn named_domains<'a>(config: &'a CodexConfig, keys: &[&str]) -> Vec<(&'a str, (R
     config.entries(keys).into_iter().map(verdict).collect()
 }
 
-/// A denial that ends in `/**` stands for the files below, where a grant stands for the folder.
+/// Builds a deny rule for a path pattern. In a denial, a trailing `/**` matches the files below the
+/// folder. In a grant, it matches the folder itself.
 pub(super) fn denial(rule: &Rule, pattern: &str, base: &Path, machine: &Machine) -> PathRule {
     let files = if pattern.ends_with("/**") { "/*" } else { "" };
     PathRule::globbed(rule.clone(), &format!("{pattern}{files}"), base, machine)
 }
 
 impl PathEntries<'_, '_> {
-    /// The folders that a key of the `filesystem` table stands for, when it starts with `:`.
+    /// Returns the folders that a special `filesystem` key such as `:tmpdir` means, or `None` for
+    /// any other key.
     fn special_folders(&self, name: &str) -> Option<Vec<PathBuf>> {
         Some(match name {
             ":root" => vec!["/".into()],
@@ -215,7 +223,7 @@ impl PathEntries<'_, '_> {
                     continue;
                 }
                 if !path.starts_with(['/', '~', ':']) {
-                    let expected = "keyed by paths that start with /, ~ or :";
+                    let expected = "a table of paths that start with /, ~ or :";
                     return Err(layer.document.invalid(&key, node, expected));
                 }
                 let entry = |(below, node)| ((path, below), Found { layer, node });
@@ -245,7 +253,7 @@ impl PathEntries<'_, '_> {
             Some(folders) => (folders, below),
             None if path.starts_with(':') => {
                 self.loading.remark(format!(
-                    "Codex's special path {} is unknown here, and is left out",
+                    "Codex's special path {} is not recognised, so this check ignores it",
                     shown(path)
                 ));
                 return Ok(());
@@ -263,13 +271,16 @@ impl PathEntries<'_, '_> {
         }
         if self.entries.len() > MAX_RULES {
             let label = &document.label;
-            bail!("the profile {label} comes to more than {MAX_RULES} rules");
+            bail!(
+                "{label} expands to more than {MAX_RULES} path rules, which is too many to check"
+            );
         }
         Ok(())
     }
 
-    /// A profile's entry replaces its parent's for the same path.
-    fn standing_entries(mut self) -> Vec<(PathRule, Access)> {
+    /// Returns the path rules that remain in effect. A profile's entry replaces its parent's entry
+    /// for the same path.
+    fn effective_entries(mut self) -> Vec<(PathRule, Access)> {
         let profile_of = |at: &PathRule| at.rule.key.rsplit(' ').next().map(str::to_owned);
         let exact = self.entries.iter().filter(|(at, _)| !at.is_glob());
         let last = exact.map(|(at, _)| (at.path.clone(), profile_of(at)));

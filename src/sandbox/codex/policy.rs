@@ -1,4 +1,4 @@
-//! What a loaded Codex configuration lets through.
+//! Implements `Policy` for Codex: which files, environment variables and hosts a command can reach.
 
 use std::net::IpAddr;
 use std::path::Path;
@@ -12,8 +12,9 @@ use crate::sandbox::{Barrier, Edit, Exposure, Interception, Mask, Policy, Rule};
 use crate::secret::Host;
 use crate::text::paths::{covers, rebase};
 
-/// The tool resolves no names, so it cannot tell whether this applies.
-const PRIVATE_ADDRESS: &str = " (a private address needs allow_local_binding too)";
+/// A hint added to the reason for a blocked host. This tool does no DNS lookups, so it cannot tell
+/// whether the host has a private address.
+const PRIVATE_ADDRESS: &str = " (a private IP address also needs allow_local_binding)";
 
 fn depth(rule: &PathRule) -> usize {
     rule.real().components().count()
@@ -24,7 +25,8 @@ fn deepest(rules: &PathRules, path: &Path) -> Option<usize> {
 }
 
 impl Codex {
-    /// A glob denies regular files alone. Below a denied folder, `write` reopens a path and `read` does not.
+    /// Returns the deny rules that apply to a path. A glob denies only regular files. Inside a
+    /// denied folder, a `write` grant restores access but a `read` grant does not.
     pub(super) fn denials(&self, path: &Path) -> Vec<&PathRule> {
         let write_depth = deepest(&self.permissions.write, path);
         let mut denials = self.permissions.denied.covering(path);
@@ -36,7 +38,8 @@ impl Codex {
         denials
     }
 
-    /// The nearest grant above the path. Each is mounted where it is written, and a `write` also where it leads.
+    /// Returns the most specific grant that covers a path. Codex mounts each grant at the path as
+    /// written, and mounts a `write` grant at its symlink target too.
     fn grant(&self, path: &Path) -> Option<&PathRule> {
         let mut grants = self.permissions.read.exactly_covering(path);
         grants.retain(|rule| covers(&rule.path, path));
@@ -46,12 +49,13 @@ impl Codex {
             .max_by_key(|rule| rule.path.as_os_str().len())
     }
 
-    pub(super) fn has_folder_in_view(&self, path: &Path) -> bool {
+    pub(super) fn is_parent_visible(&self, path: &Path) -> bool {
         path.parent()
             .is_some_and(|folder| self.grant(folder).is_some())
     }
 
-    /// The `read` grant that mounts a symlink's target in the link's own place.
+    /// Returns the `read` grant, if any, that makes Codex mount a symlink's target at the symlink's
+    /// own path.
     fn mounted_link(&self, path: &Path) -> Option<&PathRule> {
         let real = self.machine.files.resolve(path);
         if real == path {
@@ -60,7 +64,7 @@ impl Codex {
         let mut grants = self.permissions.read.exactly_covering(path).into_iter();
         grants.find(|rule| {
             let leads_there = rebase(path, &rule.path, rule.real()).as_ref() == Some(&real);
-            leads_there && !self.has_folder_in_view(&rule.path)
+            leads_there && !self.is_parent_visible(&rule.path)
         })
     }
 }
@@ -84,7 +88,8 @@ impl Policy for Codex {
         let mut rules = entries(&denials);
         rules.dedup();
         if let Some(barrier) = Barrier::denied_by(rules, &edits) {
-            // A denied folder cannot even be searched, unless a grant to write reopens an entry of it.
+            // Even `stat` fails inside a denied folder, unless a `write` grant restores one of its
+            // entries.
             let is_denied = |folder: &Path| denials.iter().any(|rule| rule.names(folder));
             let mut writable = self.permissions.write.iter();
             let is_there = denials.iter().all(|rule| rule.names(&real));
@@ -100,7 +105,11 @@ impl Policy for Codex {
         if edits.is_empty() {
             return None;
         }
-        let barrier = Barrier::new("no grant covers it", &self.field("filesystem"), edits);
+        let barrier = Barrier::new(
+            "no rule grants access to it",
+            &self.field("filesystem"),
+            edits,
+        );
         Some(barrier.masked_as(Mask::Missing.or_sealed(machine)))
     }
 
@@ -117,7 +126,7 @@ impl Policy for Codex {
             Some(_) => self.setting_access(path, "deny"),
             None => self.setting_access(&real, "deny"),
         };
-        // A stronger layer's entry for the same path would replace the denial.
+        // An entry for the same path in a higher layer would override the new denial.
         if link.is_none()
             && names_file
             && grant.rule.file.as_deref() != self.config.target.path.as_deref()
@@ -145,7 +154,7 @@ impl Policy for Codex {
         let grants = permissions.write.covering(&real).into_iter();
         let grant = grants.max_by_key(|rule| depth(rule))?;
         let is_narrowed = deepest(&permissions.read, &real) > Some(depth(grant));
-        // Codex keeps the git folder at the top of each writable folder read-only.
+        // Codex keeps `.git` read-only at the top of each writable folder.
         let is_git_folder = real.starts_with(grant.real().join(".git"));
         let is_read_only = is_git_folder || is_narrowed || !self.denials(&real).is_empty();
         (self.selection.name != FULL_ACCESS && !is_read_only).then(|| grant.rule.clone())
@@ -171,7 +180,7 @@ impl Policy for Codex {
             edits = self.allowing(host);
         }
         let field = self.field("network");
-        if !permissions.has_network && self.preparation.goes_by_trust {
+        if !permissions.has_network && self.preparation.depends_on_trust {
             let edits = self.preparation.edits.clone();
             return Some(Barrier::new("the network is off", &field, edits).deliberate());
         }
@@ -181,7 +190,7 @@ impl Policy for Codex {
             }
             let profile = &self.preparation.profile;
             edits.push(set_in(profile, &["network", "enabled"], true));
-            // With the proxy, so that only the listed hosts open.
+            // Enable the proxy too, so that only the listed hosts become reachable.
             if !self.has_proxy {
                 edits.push(self.enabling_proxy());
             }
@@ -195,7 +204,7 @@ impl Policy for Codex {
 
     fn address(&self, _: &Host, address: IpAddr) -> Option<Barrier> {
         let is_private = match address {
-            // 100.64.0.0/10 is that of many VPNs.
+            // Many VPNs use 100.64.0.0/10.
             IpAddr::V4(own) => {
                 own.is_private()
                     || own.is_link_local()
@@ -219,8 +228,9 @@ impl Policy for Codex {
 
     fn way_to_command(&self, name: &str) -> Option<String> {
         let is_inherited = self.variables.barrier(name).is_none();
-        let way_in = is_inherited.then(|| "shell_environment_policy passes it".to_owned());
-        self.way_out().or(way_in)
+        let way_in = is_inherited
+            .then(|| "shell_environment_policy passes the variable to commands".to_owned());
+        self.escape_route().or(way_in)
     }
 
     fn can_hide_folder(&self, folder: &Path) -> bool {
@@ -231,13 +241,14 @@ impl Policy for Codex {
     }
 
     fn reopening(&self, folder: &Path, is_writable: bool) -> Option<Vec<Edit>> {
-        // Below a denied folder, only `write` reopens a path.
+        // Inside a denied folder, only a `write` grant restores access.
         is_writable.then(|| self.setting_access(folder, "write"))
     }
 }
 
 impl Codex {
-    /// With a built-in profile and a network, the proxy's own list is the smaller change.
+    /// Returns the edits that allow a host. If a built-in profile already has network access,
+    /// adding the host to the proxy's own list is a smaller change than creating a profile.
     fn allowing(&self, host: &Host) -> Vec<Edit> {
         let values = self.config.each(&PROXY_TABLE);
         let has_table = values.iter().all(|found| found.node.is_map());

@@ -1,4 +1,5 @@
-//! The hooks of a permissions profile, by which Codex's proxy sets a host's headers.
+//! Reads the `network.mitm` hooks of a permissions profile, which make Codex's proxy set request
+//! headers for a host.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -8,8 +9,8 @@ use crate::sandbox::{Carrier, Interception, LoginPlace, Proxy};
 use crate::secret::Host;
 use crate::syntax::Node;
 
-/// What Codex's proxy can do for a login.
-pub(super) const ITS_PROXY: Proxy = Proxy {
+/// The capabilities of Codex's proxy for adding logins.
+pub(super) const CODEX_PROXY: Proxy = Proxy {
     carrier: Carrier::Header,
     reads_pipe: false,
     is_read_only: true,
@@ -20,20 +21,21 @@ pub(super) const ITS_PROXY: Proxy = Proxy {
     stale_ca_variable: None,
 };
 
-/// By the name of their host.
+/// The proxy hooks of a permissions profile, indexed by lower-case host name.
 #[derive(Default)]
 pub(super) struct Hooks(HashMap<String, Vec<Hook>>);
 
 struct Hook {
     key: String,
-    /// Empty for every port.
+    /// The ports that the hook applies to. An empty list means every port.
     ports: Vec<u16>,
-    /// What it adds to a GET.
+    /// Where the hook gets the login that it adds to GET requests, if it adds one.
     login: Option<LoginPlace>,
 }
 
 impl Hooks {
-    /// `lineage` has the names of the profile and its ancestors, the oldest first.
+    /// Loads the proxy hooks of the profiles named in `lineage`, which lists the base profile
+    /// first.
     pub fn load(config: &CodexConfig, lineage: &[&str]) -> Self {
         let (mut hooks, mut actions) = (BTreeMap::new(), HashMap::new());
         for profile in lineage {
@@ -65,7 +67,7 @@ impl Hooks {
         let is_for_port = |hook: &&Hook| hook.ports.is_empty() || hook.ports.contains(&host.port());
         let mut on_its_port = hooks.iter().filter(is_for_port);
         let login = on_its_port.find_map(|hook| hook.login.clone());
-        Some(ITS_PROXY.interception(hooks.first()?.key.clone(), login))
+        Some(CODEX_PROXY.interception(hooks.first()?.key.clone(), login))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Codex's files of rules, which can let a command run outside the sandbox.
+//! Scans Codex's `.rules` files, which can let a command run outside the sandbox.
 
 use std::path::{Path, PathBuf};
 
@@ -7,7 +7,8 @@ use crate::machine::raw::RawFiles;
 
 const MOST_FILES: usize = 32;
 
-/// The first file of rules in the folder that allows a command. A rule with no decision does.
+/// Returns the first `.rules` file in the folder that allows a command. A rule with no `decision`
+/// allows its command.
 pub(super) fn allowing_file(folder: &Path, machine: &Machine) -> Option<PathBuf> {
     let mut names = machine.files.list(folder);
     names.retain(|name| name.ends_with(".rules"));

@@ -1,4 +1,5 @@
-//! Which permissions Codex runs with. `sandbox_mode` and `default_permissions` each void the other in a weaker layer.
+//! Works out which permissions profile Codex runs with. `sandbox_mode` and `default_permissions`
+//! both select one, and the key in the higher layer wins.
 
 use anyhow::Result;
 
@@ -17,20 +18,25 @@ const WORKSPACE_FLAGS: &[&str] = &["--approve-for-me", "--full-auto"];
 const BYPASS_FLAGS: &[&str] = &["--dangerously-bypass-approvals-and-sandbox", "--yolo"];
 pub(super) const PERMISSION_FLAGS: &[&str] = &["-P", "--permission-profile"];
 
-/// The flags that an overlay's own permissions take the place of.
+/// The flags that are removed from the command line when an overlay selects its own permissions
+/// profile.
 pub(super) const REPLACEABLE_FLAGS: &[&str] = &["-s", "--sandbox", "-P", "--permission-profile"];
 
+/// The permissions profile that Codex runs with, and how it was selected, which decides whether a
+/// fix can select another.
 pub(super) struct Selection {
-    /// A profile of the user's, or a built-in one, whose name starts with `:`.
+    /// The profile's name. Built-in profiles have names that start with `:`.
     pub name: String,
-    /// It comes from `sandbox_mode` or from no key at all, so `sandbox_workspace_write` counts.
+    /// Whether the profile was selected by `sandbox_mode` or by default. `sandbox_workspace_write`
+    /// applies only then.
     pub is_legacy: bool,
-    /// What outranks the user's own file, and so would void a choice made there.
+    /// The edit that removes a flag or higher-layer key which would override a selection in the
+    /// user's config.
     pub outranking: Option<Edit>,
-    /// Nothing that an overlay can add outranks it.
+    /// Whether the selection takes precedence over anything that an overlay can add.
     pub is_fixed: bool,
-    /// No key chooses it, so it depends on whether the folder is trusted.
-    pub goes_by_trust: bool,
+    /// Whether no key selects a profile, so that Codex picks one by the folder's trust level.
+    pub depends_on_trust: bool,
 }
 
 impl Selection {
@@ -40,7 +46,7 @@ impl Selection {
             layer.document.choice(MODE, &modes)?;
         }
         if let Some(mut selection) = Self::of_flags(words) {
-            // An overlay drops `-s`, which alone outranks a managed file.
+            // An overlay removes `-s`, and only `-s` overrides a managed file.
             let is_managed = |key| config.rank(&[key]) == Some(Precedence::Managed);
             selection.is_fixed |= selection.is_legacy && (is_managed(DEFAULT) || is_managed(MODE));
             return Ok(selection);
@@ -58,7 +64,7 @@ impl Selection {
                     true => Self::legacy(WORKSPACE),
                     false => Self::read_only(),
                 };
-                selection.goes_by_trust = true;
+                selection.depends_on_trust = true;
                 return Ok(selection);
             }
         };
@@ -73,7 +79,7 @@ impl Selection {
             outranking: (found.layer.rank > Precedence::User)
                 .then(|| Edit::Remove(found.rule(key, text))),
             is_fixed: found.layer.rank == Precedence::Managed,
-            goes_by_trust: false,
+            depends_on_trust: false,
         })
     }
 
@@ -83,7 +89,7 @@ impl Selection {
             is_legacy: true,
             outranking: None,
             is_fixed: false,
-            goes_by_trust: false,
+            depends_on_trust: false,
         }
     }
 
@@ -111,7 +117,8 @@ impl Selection {
         Some(by_flag(rule.clone(), built_in_for(&rule.written)))
     }
 
-    /// `codex sandbox` goes by a file's `sandbox_mode` only once some layer has `default_permissions`.
+    /// Whether `codex sandbox` would ignore this selection. That command honours `sandbox_mode` in
+    /// a file only if some layer also sets `default_permissions`.
     pub fn is_ignored_by_sandbox_command(&self, config: &CodexConfig) -> bool {
         let is_by_flag = config.overrides.get(MODE).is_some();
         self.is_legacy

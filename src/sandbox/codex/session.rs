@@ -1,4 +1,5 @@
-//! Codex's session hook. It can show warnings and give the model a note, but it sets no variable.
+//! Installs and checks Codex's session-start hook. The hook can show warnings and give the model a
+//! note, but cannot set environment variables.
 
 use std::path::Path;
 
@@ -10,16 +11,16 @@ use crate::sandbox::session_hook::{SESSION_START, start_of_records};
 use crate::sandbox::{Document, Edit, HookFormat, Notice, session_hook};
 use crate::syntax::Node;
 
-pub(super) const UNTRUSTED: &str = "Codex has no record that you trust the hook as it is now";
+pub(super) const UNTRUSTED: &str = "the hook's current command is not marked as trusted in Codex";
 
 const SWITCH: &str = "features.hooks";
 
-/// The file that Codex names as the source of a hook in a `-c` flag.
+/// The pseudo-path that Codex records as the source of a hook defined in a `-c` flag.
 const FILE_OF_FLAGS: &str = "/<session-flags>/config.toml";
 
 pub(super) const FORMAT: HookFormat = HookFormat {
     answer: session_hook::answer,
-    // The saved values lead to the script without the hook's help.
+    // The fallback need not run the script, because the saved variables already point to it.
     with_fallback: |command, _, notice| format!("{command} || {}", session_hook::printing(notice)),
     values_file: None,
     script_file: None,
@@ -27,7 +28,8 @@ pub(super) const FORMAT: HookFormat = HookFormat {
 };
 
 impl Codex {
-    /// The layer that has the hook of `--fix`, its place in that layer's list, and its table.
+    /// Finds the hook that `--fix` installed. Returns its layer, its index in that layer's hook
+    /// list, and its table.
     pub(super) fn installed_hook(&self) -> Option<(&CodexLayer, usize, &Node)> {
         self.config.layers.iter().find_map(|layer| {
             let (place, hook) = session_hook::find_in(&layer.document)?;
@@ -35,7 +37,8 @@ impl Codex {
         })
     }
 
-    /// The path by which Codex knows the layer's file, and so records its trust in the hooks there.
+    /// Returns the path by which Codex loads a layer's file. Codex records trust in hooks under
+    /// that path.
     fn loaded_path<'a>(&'a self, layer: &'a CodexLayer) -> Option<&'a Path> {
         match layer.rank {
             Precedence::User => self.config.loaded_as.as_deref(),
@@ -43,7 +46,7 @@ impl Codex {
         }
     }
 
-    /// Why the hook of `--fix` does not run, or would not once it is added.
+    /// Returns the reason why the hook from `--fix` does not run, or would not run once installed.
     pub(super) fn without_hooks(&self) -> Option<String> {
         let machine = &*self.machine;
         let installed = self.installed_hook();
@@ -59,18 +62,23 @@ impl Codex {
             return turned_off;
         }
         let Some((layer, place, hook)) = installed else {
-            // Codex complains at each start of a folder that has hooks in both of its notations.
+            // Codex warns at every start if one folder defines hooks in both JSON and TOML.
             let file = codex_home(machine).join("hooks.json");
             let label = machine.abbreviate(&file);
-            let why = || format!("your hooks are in {label}, and Codex wants them in one file");
+            let why = || {
+                format!("your hooks are in {label}, and Codex warns if config.toml has hooks too")
+            };
             return machine.files.exists(&file).then(why);
         };
         let label = &layer.document.label;
         let Some(file) = self.loaded_path(layer) else {
             let home = machine.abbreviate(&codex_home(machine));
-            return Some(format!("Codex loads the files in {home}, and not {label}"));
+            return Some(format!(
+                "Codex loads its config from {home}, not from {label}"
+            ));
         };
-        // The hash also covers keys whose form in it is not known here.
+        // Codex's hash also covers other keys, in an encoding that we do not know. A hook with such
+        // keys cannot be checked.
         let mut keys = hook.entries().map(|(key, _)| key);
         let is_known = keys.all(|key| ["type", "command", "timeout"].contains(&key));
         let timeout = hook.text_at("timeout").and_then(|text| text.parse().ok());
@@ -94,7 +102,8 @@ impl Codex {
         }
     }
 
-    /// A hook that prints the notice, in the place of the hook of `--fix`.
+    /// Returns the edits that disable the hook from `--fix` for one launch, and add a hook that
+    /// prints the notice instead.
     pub(super) fn hook_for_one_launch(&self, notice: &Notice) -> Vec<Edit> {
         let mut edits = Vec::new();
         if !notice.is_empty() {
@@ -109,8 +118,9 @@ impl Codex {
         edits
     }
 
-    /// Codex runs a hook only if it has the hash of that very command on record. The hook goes last,
-    /// since the records of the user's own hooks go by their places.
+    /// Returns the edits that add a hook and mark it as trusted. Codex runs a hook only if it has
+    /// recorded the hash of that exact command. The hook is added last, because Codex keys its
+    /// trust records by position, and the user's hooks must keep theirs.
     fn adding(&self, rank: Precedence, file: &Path, command: &str) -> Vec<Edit> {
         let layer = self.config.layers.iter().find(|layer| layer.rank == rank);
         let place = layer.map_or(0, |layer| layer.document.root.items_at(SESSION_START).len());
@@ -125,7 +135,7 @@ fn sets(document: &Document, key: &str, value: &str) -> Option<String> {
         .then(|| format!("{} sets {key} to {value}", document.label))
 }
 
-/// The key of Codex's record of the hook at this place in the file.
+/// Returns the key under `hooks.state` for the hook at this index in the file.
 fn record_of(file: &Path, place: usize) -> String {
     start_of_records(file, place) + "0"
 }

@@ -1,11 +1,12 @@
-//! Permissions that Codex cannot start with.
+//! Detects permissions that would stop Codex from starting, so that reports can warn about them and
+//! fixes can avoid them.
 
 use super::Codex;
 use crate::sandbox::Rule;
 use crate::sandbox::matching::paths::PathRule;
 
 impl Codex {
-    /// Why Codex would refuse to start.
+    /// Returns a message that says why Codex would refuse to start, or `None` if it would start.
     pub(super) fn obstacle_to_start(&self) -> Option<String> {
         let in_settings = self.obstacle.clone();
         if let Some(obstacle) = in_settings.or_else(|| self.grant_below_requirement()) {
@@ -19,7 +20,8 @@ impl Codex {
         Some(format!("Codex will not start on Linux: {obstacle}"))
     }
 
-    /// A denied folder is empty and read-only, so nothing can be mounted in it. A grant to write must be a folder.
+    /// Describes a rule that Codex cannot mount on Linux, if there is one. A denied folder is empty
+    /// and read-only, so nothing can be mounted inside it. A `write` grant must name a folder.
     pub(super) fn impossible_mount(&self) -> Option<String> {
         for denial in self.all_denials() {
             if !denial.is_glob()
@@ -28,7 +30,7 @@ impl Codex {
                 && self.machine.files.exists(&denial.path)
             {
                 return Some(format!(
-                    "it denies both {} and {}, which lies in that",
+                    "{} is denied, and so is {} inside it; remove the inner rule",
                     outer.rule.text, denial.rule.text
                 ));
             }
@@ -38,11 +40,12 @@ impl Codex {
             grants.find(|grant| !grant.is_glob() && self.machine.files.is_file(&grant.path))?;
         let text = &file.rule.text;
         Some(format!(
-            "{text} is a file, and only a folder can have write"
+            "{text} is a file, but Codex can grant write access only to folders"
         ))
     }
 
-    /// bubblewrap mounts nothing on a symlink that the sandbox can see. Under a readable root, `read` mounts nothing.
+    /// Describes a rule that would mount over a visible symlink, which bubblewrap refuses to do. If
+    /// `/` is readable, `read` grants need no mount and are not affected.
     pub(super) fn mounted_symlink(&self) -> Option<String> {
         let mut mounts: Vec<&PathRule> = self.all_denials().collect();
         if !self.reads_root() {
@@ -52,12 +55,12 @@ impl Codex {
             let is_denied = |folder| !self.denials(folder).is_empty();
             !rule.rule.written.starts_with(':')
                 && rule.is_link()
-                && self.has_folder_in_view(&rule.path)
+                && self.is_parent_visible(&rule.path)
                 && !rule.path.parent().is_some_and(is_denied)
         })?;
         let Rule { text, key, .. } = &link.rule;
         Some(format!(
-            "{text} in {key} is a symlink; name {} instead",
+            "{text} in {key} is a symlink; use {} instead",
             self.machine.abbreviate(link.real())
         ))
     }
@@ -67,7 +70,7 @@ impl Codex {
         own_grants.find_map(|grant| {
             let denial = self.required.exactly_covering(&grant.path).pop()?;
             let (clause, denied) = (grant.rule.clause(), &denial.rule.text);
-            Some(format!("{clause}, but the requirements deny {denied}"))
+            Some(format!("{clause}, but requirements.toml denies {denied}"))
         })
     }
 }

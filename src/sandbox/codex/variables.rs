@@ -1,4 +1,5 @@
-//! Codex's `shell_environment_policy`. It inherits, excludes, sets, and last keeps only what is included.
+//! Models Codex's `shell_environment_policy`, which decides the environment variables that commands
+//! get. Codex applies `inherit`, then the exclusions, then `set`, and finally `include_only`.
 
 use anyhow::Result;
 
@@ -22,15 +23,17 @@ const CORE: &[&str] = &[
 ];
 const SECRET_WORDS: [&str; 3] = ["KEY", "SECRET", "TOKEN"];
 
+/// The effective `shell_environment_policy`, merged across all config layers.
 pub(super) struct ShellEnvironment {
-    /// None when all are inherited.
+    /// The names of the variables that commands inherit, or `None` if they inherit all.
     inherited: Option<&'static [&'static str]>,
     drops_secrets: bool,
     excluded: Names,
     pub assigned: Assignments,
     included: Names,
     uses_filters: bool,
-    /// The label of the layer that gives `include_only`, if that is not the user's own file.
+    /// The display name of the layer that sets `include_only`, unless that layer is the user's
+    /// config.
     list_owner: Option<String>,
 }
 
@@ -40,7 +43,8 @@ impl ShellEnvironment {
             layer.document.choice(INHERIT, &["all", "core", "none"])?;
             layer.document.flag(KEEP_SECRETS)?;
         }
-        // A layer with the table of filters voids the older lists in weaker layers, and the other way round.
+        // A `filters` table overrides the older `exclude` and `include_only` lists in lower layers,
+        // and vice versa.
         let rank_of = |key| config.rank(&[TABLE, key]);
         let of_lists = rank_of("exclude").max(rank_of("include_only"));
         let of_filters = rank_of("filters");
@@ -93,14 +97,15 @@ impl ShellEnvironment {
         self.drops_secrets && SECRET_WORDS.iter().any(|word| upper.contains(word))
     }
 
-    /// What the list of included names needs, if it lacks this one.
+    /// Returns the edit that adds a variable to the include list, or `None` if the list does not
+    /// block it.
     fn inclusion(&self, name: &str) -> Option<Edit> {
         if self.included.rules.is_empty() || self.included.has(name) {
             return None;
         }
-        // Codex refuses a file that has both the table and the list.
+        // Codex rejects a file that has both `filters` and `include_only`.
         if self.uses_filters {
-            // It ignores case there, and refuses a name that comes in two spellings.
+            // Codex ignores case in `filters`, and rejects two keys that differ only in case.
             let name = name.to_ascii_uppercase();
             return Some(Edit::set(&format!("{FILTERS}.{name}"), "include"));
         }
@@ -114,19 +119,20 @@ impl ShellEnvironment {
     pub fn barrier(&self, name: &str) -> Option<Barrier> {
         let mut causes = Vec::new();
         let mut edits = Vec::new();
-        // The switches for these two would let every secret in, so they are never in a snippet.
+        // Changing either of the next two settings would let every secret in, so the fixes are
+        // manual steps.
         if self.is_uninherited(name) {
-            causes.push((INHERIT, "leaves it out"));
-            edits.push(Edit::ByHand(format!("replace {INHERIT} with an include_only that lists {name} and what commands need, such as PATH and HOME")));
+            causes.push((INHERIT, "does not include it"));
+            edits.push(Edit::ByHand(format!("replace {INHERIT} with an include_only list of {name} and the variables that commands need, such as PATH and HOME")));
         }
         if self.looks_secret(name) {
             causes.push((KEEP_SECRETS, "is false"));
             edits.push(Edit::ByHand(format!(
-                "use a name with no KEY, SECRET or TOKEN in the place of {name}"
+                "rename {name} so that it does not contain KEY, SECRET or TOKEN"
             )));
         }
         if let Some(edit) = self.inclusion(name) {
-            causes.push((self.key_of_included(), "lacks it"));
+            causes.push((self.key_of_included(), "does not list it"));
             edits.push(edit);
         }
         let denials = self.excluded.matching(name);
@@ -144,7 +150,8 @@ impl ShellEnvironment {
         }
     }
 
-    /// `set` delivers a value past everything but the list of included names.
+    /// Returns the barrier that stops commands from getting a variable with this value, if any. An
+    /// entry in `set` bypasses every filter except the include list.
     pub fn barrier_to_value(&self, name: &str, value: &str) -> Option<Barrier> {
         let barrier = self.barrier(name)?;
         if self.assigned.value(name) == Some(value) {
@@ -159,13 +166,13 @@ impl ShellEnvironment {
         Some(Barrier { edits, ..barrier })
     }
 
-    /// Whether the user, and not `--fix`, has given the variable a value.
+    /// Whether the user, rather than `--fix`, assigned the variable in `set`.
     pub fn is_users(&self, name: &str) -> bool {
         let mut saved = self.assigned.value(SAVED).unwrap_or_default().split(',');
         self.assigned.has(name) && !saved.any(|own| own == name)
     }
 
-    /// What gives the variable this value.
+    /// Returns the edits that give commands this variable with this value.
     pub fn assigning(&self, name: &str, value: &str) -> Vec<Edit> {
         if self.assigned.value(name) == Some(value) {
             return Vec::new();
@@ -174,7 +181,9 @@ impl ShellEnvironment {
         [setting].into_iter().chain(self.inclusion(name)).collect()
     }
 
-    /// Lets one more variable be inherited, by an exact list in the place of `inherit`.
+    /// Returns the edits that let commands inherit one more variable. They replace a restrictive
+    /// `inherit` with an `include_only` list of exactly the variables that got through before, plus
+    /// this one.
     pub fn inheriting(&self, name: &str) -> Vec<Edit> {
         let is_denied =
             self.looks_secret(name) || self.excluded.has(name) || self.assigned.has(name);
@@ -192,7 +201,8 @@ impl ShellEnvironment {
         edits
     }
 
-    /// The list that a longer `include_only` has to repeat, since lists do not merge.
+    /// Returns edits that repeat the current `include_only` entries. Lists do not merge across
+    /// layers, so a flag that extends the list must restate it.
     pub fn listed(&self) -> impl Iterator<Item = Edit> {
         let rules = self.included.rules.iter();
         rules.map(|rule| Edit::append(INCLUDE_ONLY, rule.written.as_str()))

@@ -1,8 +1,10 @@
-//! What nono 0.81 has built in, as far as it touches registry files.
+//! The built-in profiles, groups and path lists of nono 0.81, limited to the parts that affect
+//! package registries.
 
 use crate::machine::Machine;
 
-/// A file named `default` takes the place of this one, groups and all.
+/// nono's built-in default profile. A user's profile named `default` replaces it entirely,
+/// including its groups.
 pub const DEFAULT_PROFILE: &str = r#"{
     "meta": {"name": "default"},
     "groups": {"include": ["deny_credentials", "deny_keychains_macos", "deny_keychains_linux", "deny_browser_data_macos",
@@ -15,7 +17,7 @@ pub const DEFAULT_PROFILE: &str = r#"{
     "workdir": {"access": "none"}
 }"#;
 
-/// Denied in every profile.
+/// The paths that nono denies in every profile.
 #[rustfmt::skip]
 pub const PROTECTED: &[&str] = &[
     "~/.ssh", "~/.gnupg", "~/.aws", "~/.azure", "~/.config/gcloud", "~/.gcloud", "~/.kube", "~/.docker",
@@ -23,7 +25,7 @@ pub const PROTECTED: &[&str] = &[
     "~/.credentials", "~/.secrets", "~/.keys", "~/.pki", "~/.terraform.d", "~/.config/op",
 ];
 
-/// Readable in every profile. The rest of `/etc` is not.
+/// The paths that are readable in every profile on Linux. The rest of `/etc` is not readable.
 #[rustfmt::skip]
 const BASELINE: &[&str] = &[
     "/bin", "/usr/bin", "/usr/lib", "/usr/share", "/usr/local/bin", "/usr/local/lib", "/lib", "/etc/ssl", "/etc/pki",
@@ -36,9 +38,10 @@ const MACOS_BASELINE: &[&str] = &[
     "/etc", "/private", "/var", "/tmp", "/opt", "/Applications", "~/.local/bin",
 ];
 
-/// Writable in every profile, but not readable.
+/// The temporary folders, which are writable but not readable in every profile.
 pub const TEMPORARY: &[&str] = &["/tmp", "$TMPDIR"];
 
+/// A built-in set of path grants that a nono profile can include by name.
 pub struct Group {
     pub name: &'static str,
     pub read: &'static [&'static str],
@@ -59,7 +62,8 @@ pub const GROUPS: &[Group] = &[
     Group { name: "linux_temp_read", read: &["/tmp"], write: &[] },
 ];
 
-/// Known groups that change nothing here, less any `_linux` or `_macos` at the end.
+/// Built-in groups that do not affect registry files, listed without any `_linux` or `_macos`
+/// suffix.
 #[rustfmt::skip]
 pub const UNRELATED_GROUPS: &[&str] = &[
     "deny_credentials", "deny_keychains", "deny_browser_data", "deny_macos_private", "deny_shell_history",
@@ -69,7 +73,7 @@ pub const UNRELATED_GROUPS: &[&str] = &[
     "unlink_protection", "dangerous_commands",
 ];
 
-/// nono's name for this machine's platform.
+/// Returns nono's name for this machine's platform.
 pub fn platform(machine: &Machine) -> &'static str {
     if machine.is_macos { "macos" } else { "linux" }
 }
@@ -81,7 +85,8 @@ pub fn baseline(machine: &Machine) -> &'static [&'static str] {
     }
 }
 
-/// The hosts of each network profile that can serve private packages.
+/// Returns the hosts in a built-in network profile that can serve private packages, or `None` for
+/// an unknown profile.
 pub fn network_profile(name: &str) -> Option<&'static [&'static str]> {
     match name {
         "minimal" => Some(&[]),
@@ -92,6 +97,7 @@ pub fn network_profile(name: &str) -> Option<&'static [&'static str]> {
     }
 }
 
+/// Returns the JSON of the built-in profile with this name, if there is one.
 pub fn profile(name: &str) -> Option<String> {
     let group = match name.strip_suffix("-dev") {
         None if matches!(name, "default" | "linux-host-compat") => return Some("{}".to_owned()),

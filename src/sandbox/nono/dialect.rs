@@ -1,4 +1,4 @@
-//! How nono is recognised, and how its settings are loaded.
+//! Recognises nono's profiles and command, and loads its settings into a `Nono`.
 
 use anyhow::Result;
 
@@ -11,6 +11,7 @@ use crate::sandbox::loading::{Loaded, Loading};
 use crate::sandbox::words::Words;
 use crate::sandbox::{Barrier, Dialect};
 
+/// nono's entry in the list of supported sandboxes.
 pub const DIALECT: Dialect = Dialect {
     name: "nono",
     title: "nono",

@@ -1,5 +1,5 @@
-//! nono's session hook. nono runs one script outside the sandbox before each session, and gives the
-//! commands the variables that the script lists in a file.
+//! Installs and checks nono's session hook. Before each session, nono runs one script outside the
+//! sandbox, and gives commands the environment variables that the script writes to a file.
 
 use super::Nono;
 use crate::machine::Machine;
@@ -8,7 +8,8 @@ use crate::text::quote::Shell;
 
 const SLOT: &str = "session_hooks.before.script";
 
-/// The hook's answer is shell code, so that the hook itself never handles a token's value.
+/// The format of nono's session hook. This tool answers with shell code for the script to evaluate,
+/// so that the tool never handles a token's value.
 pub(super) const FORMAT: HookFormat = HookFormat {
     answer: |notice, script| showing(notice) + script,
     with_fallback: |command, script, notice| {
@@ -22,7 +23,8 @@ pub(super) const FORMAT: HookFormat = HookFormat {
     values_file: Some("NONO_ENV_FILE"),
 };
 
-/// nono discards a hook's output, so warnings go to the terminal, if there is one.
+/// Returns shell code that prints the notice's warnings to the terminal, if there is one. nono
+/// discards a hook's normal output.
 fn showing(notice: &Notice) -> String {
     match notice.warnings.as_str() {
         "" => String::new(),
@@ -34,7 +36,8 @@ fn showing(notice: &Notice) -> String {
 }
 
 impl Nono {
-    /// The script that nono will run. There is one slot, and a profile replaces its parents' entry.
+    /// Returns the hook script that nono will run. nono supports only one, and a profile's script
+    /// replaces its parents'.
     fn hook_script(&self) -> Option<&str> {
         let mut documents = self.lineage.documents.iter().rev();
         documents.find_map(|document| document.root.text_at(SLOT))
@@ -47,11 +50,10 @@ impl Nono {
         Some(script.replacen("$HOME/", "~/", 1))
     }
 
-    /// Why the hook of `--fix` cannot be added.
+    /// Returns the reason why `--fix` cannot install its hook, or `None` if it can.
     pub(super) fn without_hooks(&self) -> Option<String> {
-        (self.hook_script().is_some() && self.installed_hook().is_none()).then(|| {
-            format!("the profile has a hook of your own in {SLOT}, and nono runs only one")
-        })
+        (self.hook_script().is_some() && self.installed_hook().is_none())
+            .then(|| format!("your profile already has a hook in {SLOT}, and nono runs only one"))
     }
 }
 

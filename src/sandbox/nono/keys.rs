@@ -1,4 +1,4 @@
-//! The keys of nono's profiles.
+//! The names of the nono profile keys that several modules share.
 
 pub const READ: &str = "filesystem.read";
 pub const READ_FILE: &str = "filesystem.read_file";

@@ -1,4 +1,5 @@
-//! nono's command line. An overlay is a few flags where those do, and else a profile that extends the user's.
+//! Parses and rewrites nono's command line. An overlay is passed as flags where possible, and
+//! otherwise as a generated profile that extends the user's.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -52,7 +53,7 @@ pub(super) const PROGRAM: Program = Program {
 
 impl Launcher for Nono {
     fn facts(&self) -> SandboxFacts {
-        // A manifest excludes every flag that grants.
+        // nono does not accept grant flags together with a manifest.
         let takes_overlay =
             self.under_omac.is_none() && !matches!(self.lineage.choice, Choice::Manifest);
         let has_command = takes_overlay && self.words.subcommand() != Some("shell");
@@ -112,20 +113,20 @@ impl Launcher for Nono {
 
     fn proxy(&self, host: &Host, is_opened: bool) -> Result<Proxy, String> {
         let obstacle = if self.words.subcommand() == Some("wrap") {
-            "nono wrap runs no proxy"
+            "`nono wrap` has no proxy"
         } else if self.rules.block.is_some() && !is_opened {
-            "the network is off"
+            "nono's network access is turned off"
         } else if self.words.has(&["--allow-net"]) {
             "--allow-net turns nono's proxy off"
         } else if host.is_loopback() {
-            "clients reach loopback without the proxy"
+            "clients connect to localhost without nono's proxy"
         } else if self.rules.routes.contains_key(host) {
-            "the profile has a route for that host, and nono refuses a second"
+            "your nono profile already has a credential route for that host, and nono allows only one"
         } else if self.rules.is_open()
             && upstream::is_set(&self.machine)
             && !self.words.has(&["--upstream-proxy"])
         {
-            "nono's proxy would take the place of your company's"
+            "nono's proxy would replace your company's proxy"
         } else {
             return Ok(routes::PROXY);
         };
@@ -140,17 +141,21 @@ impl Launcher for Nono {
         let mut effects = Vec::new();
         if !names.is_empty() {
             let names = enumerate(&names);
-            effects.push(format!("the proxy ends TLS for {names}, and sends that login in the place of any other there"));
+            effects.push(format!(
+                "nono's proxy intercepts TLS for {names}, and replaces any other login sent there"
+            ));
         }
         if !overlay.logins.is_empty() && self.rules.is_open() {
-            effects.push("nono's open network now goes through its proxy, so direct connections and listening stop".to_owned());
+            effects.push("all traffic now goes through nono's proxy, so commands cannot connect directly or listen on ports".to_owned());
         }
         effects
     }
 
     fn probe(&self, script: &str) -> Result<Vec<OsString>> {
         if self.under_omac.is_some() {
-            bail!("omac start runs nono with flags of its own, so --verify cannot stand for it");
+            bail!(
+                "--verify cannot reproduce the flags that `omac start` gives nono; leave out --verify"
+            );
         }
         let mut words = self.words.running(script);
         if let (Some("shell"), Some(index)) = (self.words.subcommand(), self.words.first_operand) {
@@ -173,7 +178,8 @@ fn flag_for(edit: &Edit, machine: &Machine) -> Option<[OsString; 2]> {
     }
 }
 
-/// nono reads the header from a pipe as it starts. It puts a stand-in of its own in `env_var`.
+/// Returns the edits that define and enable a nono credential route for this login. nono reads the
+/// header from a pipe at startup, and puts its own placeholder in `env_var`.
 fn route(number: usize, login: &ProxyLogin) -> [Edit; 2] {
     let name = format!("registry_preflight_{number}");
     let route = json!({
@@ -200,9 +206,11 @@ impl Nono {
         }
         let mut dropped = Vec::new();
         if flags.iter().any(|word| word == "--allow-domain") {
-            // Only `--allow-host` adds a domain to a network that is off.
+            // A domain is added to a blocked network only if the user asked with `--allow-host`, so
+            // the block can be dropped.
             dropped.push(BLOCK_FLAG);
-            // A flag takes the place of the variable that stands for it.
+            // Our flag would override `NONO_ALLOW_DOMAIN`, so pass that variable's value as a flag
+            // too.
             if !self.words.has(&["--allow-domain"])
                 && let Some(domain) = self.machine.env.setting("NONO_ALLOW_DOMAIN")
             {
@@ -225,13 +233,15 @@ impl Nono {
         }))
     }
 
-    /// The overlay's profile, and then copies of those parents that nono could not find by name.
+    /// Returns the overlay's generated profile, followed by copies of any parent profiles that nono
+    /// could not find by name.
     fn profile_files(&self, edits: &[Edit]) -> Result<Vec<LaunchFile>> {
         let mut profile = json!({"meta": {"name": PROFILE_NAME}});
         let mut copies = Vec::new();
         let unblocking = Edit::set(BLOCK, false);
         let base = format!("{PROFILE_NAME}-base");
-        // A parent's `block` holds in every child, so it is lifted in a copy of that parent.
+        // A child profile cannot undo its parent's `block`, so the key is changed in a copy of the
+        // parent.
         let in_base = Vec::from_iter(edits.contains(&unblocking).then_some(unblocking));
         let is_target =
             |own: &&Document| own.path.as_deref() == self.lineage.target.path.as_deref();
@@ -251,7 +261,7 @@ impl Nono {
                     }
                 }
             }
-            // What nono grants with no profile at all.
+            // Keep the access that nono grants when it has no profile.
             (Choice::Nothing | Choice::Manifest, _) => {
                 profile["workdir"] = json!({"access": "read"})
             }
@@ -267,17 +277,18 @@ fn copy(name: &str, document: &Document, edits: &[Edit]) -> Result<LaunchFile> {
     let mut root = to_json(&document.root);
     edit::apply(&mut root, edits);
     let file = LaunchFile::json(name, &root, &without_saved_variables(root.clone()));
-    // nono reads no profile from a pipe.
+    // nono cannot read a profile from a pipe, and a possible secret must not be written to disk.
     if file.is_piped {
         bail!(
-            "{} may hold a secret, so it is not copied; move it to nono's own folder, and give --profile its name",
+            "{} may contain a secret, so it cannot be copied for this launch; move it to nono's profiles folder and use --profile NAME",
             document.label
         );
     }
     Ok(file)
 }
 
-/// The profile without the variables that `--fix` has saved in it, which hold no secret.
+/// Returns the profile without the variables that `--fix` saved in it. They hold no secrets, so
+/// they should not prevent copying the profile.
 fn without_saved_variables(mut root: Value) -> Value {
     let Some(environment) = root.get_mut("environment").and_then(Value::as_object_mut) else {
         return root;

@@ -1,4 +1,4 @@
-//! Finds the profile that nono would load, and all that it extends.
+//! Finds the profile that nono would load, and every profile that it extends.
 
 use std::path::{Path, PathBuf};
 
@@ -14,12 +14,13 @@ use crate::sandbox::{Document, Notation, Repeats, merge_repeats};
 pub(super) const PROFILE_FLAGS: &[&str] = &["-p", "--profile"];
 const MAX_ANCESTORS: usize = 32;
 
-/// What the launcher is told to load.
+/// How the command line or environment selects nono's profile, which decides how an overlay can
+/// extend it.
 pub(super) enum Choice {
     Nothing,
-    /// A name that nono looks up, so that another profile can extend it.
+    /// A profile that nono looks up by name. Another profile can extend it directly.
     Named(String),
-    /// A file anywhere else, and the parents that lie beside it.
+    /// A profile given by path, with the parent profiles found in the same folder.
     File {
         main: Box<Document>,
         siblings: Vec<(String, Document)>,
@@ -27,8 +28,9 @@ pub(super) enum Choice {
     Manifest,
 }
 
+/// The selected nono profile and all its ancestors, and the file that fixes should edit.
 pub(super) struct Lineage {
-    /// Parents first.
+    /// The loaded profiles, with each parent before its children.
     pub documents: Vec<Document>,
     pub choice: Choice,
     pub has_profile: bool,
@@ -121,7 +123,7 @@ impl Lineage {
         }
         if name == "default" && document.path.is_some() && !document.has("groups.include") {
             let text = format!(
-                "{} takes the place of nono's default profile, so without that one's groups it may run no program; give it another name",
+                "{} replaces nono's default profile but has no groups.include, so programs may fail to start; rename the file",
                 document.label
             );
             match loading.launcher.is_empty() {
@@ -138,13 +140,13 @@ impl Lineage {
             ProfileTarget::by_hand("a profile that you name with --profile", Notation::Json);
         if let Ok(Some(unused)) = find_in(&profile_folder(loading.machine), "default", loading) {
             loading.remark(format!(
-                "without --profile or NONO_PROFILE, nono does not load {}",
+                "nono does not load {} by itself; pass --profile default, or set NONO_PROFILE",
                 unused.label
             ));
         }
     }
 
-    /// Takes in the document's parents, and then the document.
+    /// Adds a profile's parents to the lineage, recursively, and then the profile itself.
     fn inherit(&mut self, mut document: Document, loading: &mut Loading<'_>) -> Result<()> {
         let keys = rules::keys();
         require_a_key(&document, "nono", &keys)?;
@@ -161,7 +163,9 @@ impl Lineage {
         for item in document.root.items_at("extends") {
             self.ancestors += 1;
             if self.ancestors > MAX_ANCESTORS {
-                bail!("the profile {label} extends itself, or more than {MAX_ANCESTORS} others");
+                bail!(
+                    "the profile {label} extends itself, or more than {MAX_ANCESTORS} other profiles; check its `extends`"
+                );
             }
             let name = document.item("extends", item, "")?.written;
             let parent = self.find_named(&name, Some(&document), loading)?;
@@ -175,7 +179,8 @@ impl Lineage {
         Ok(())
     }
 
-    /// Beside the child, in a pack, in the user's folder, or built in.
+    /// Finds a profile by name: in a pack, next to the child profile, in the user's profile folder,
+    /// or among the built-in profiles.
     fn find_named(
         &mut self,
         name: &str,
@@ -206,13 +211,16 @@ impl Lineage {
             (Some(document), _, _) => Ok(document),
             (None, Some(text), _) => Document::built_in(&text, name),
             (None, None, Some(child)) => {
-                bail!("the profile {child} extends {shown}, which is neither a file nor built in")
+                bail!("the profile {child} extends {shown}, but nono has no profile of that name")
             }
-            (None, None, None) => bail!("nono's profile {shown} is neither a file nor built in"),
+            (None, None, None) => {
+                bail!("nono has no profile named {shown}; check the name, or give the file's path")
+            }
         }
     }
 
-    /// A pack's public profile has the pack's name.
+    /// Loads the public profile of an installed nono pack. That profile has the same name as the
+    /// pack.
     fn find_pack(
         &mut self,
         reference: &str,
@@ -226,7 +234,10 @@ impl Lineage {
             .as_ref()
             .and_then(|file| file.root.get("packages")?.get(reference));
         if document.is_some() && entry.is_none() {
-            let obstacle = format!("the pack {} is not in its lockfile", shown(reference));
+            let obstacle = format!(
+                "the pack {} is not in nono's lockfile.json",
+                shown(reference)
+            );
             self.obstacle.get_or_insert(obstacle);
         }
         Ok(document)

@@ -1,4 +1,5 @@
-//! The capability manifest of `nono run -c`, in a profile's terms.
+//! Converts the capability manifest of `nono run -c` to an equivalent profile, so that one reader
+//! handles both.
 
 use super::keys::{ALLOW_DOMAIN, BLOCK, DENY, OPEN_PORT, READ};
 use crate::sandbox::Document;

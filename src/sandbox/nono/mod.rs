@@ -1,4 +1,5 @@
-//! nono: nothing is readable but what is granted, and the kernel checks real paths.
+//! Support for the nono sandbox. Only granted paths are readable, and the kernel checks each path
+//! after resolving symlinks.
 
 mod builtin;
 mod dialect;
@@ -22,11 +23,13 @@ use super::Barrier;
 use super::words::Words;
 use crate::machine::Machine;
 
+/// nono's effective settings for one launch. Implements `Policy` and `Launcher`.
 struct Nono {
     machine: Rc<Machine>,
     words: Words,
     lineage: Lineage,
     rules: NonoRules,
-    /// Set where `omac start` launches nono. It gives the barrier to a variable that omac overwrites.
+    /// Set when `omac start` launches nono. The function returns the barrier for an environment
+    /// variable that omac overwrites.
     under_omac: Option<fn(&str) -> Option<Barrier>>,
 }

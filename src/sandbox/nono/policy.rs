@@ -1,4 +1,4 @@
-//! What a loaded nono profile lets through.
+//! Implements `Policy` for nono: which files, environment variables and hosts a command can reach.
 
 use std::path::Path;
 
@@ -12,7 +12,8 @@ use crate::sandbox::{
 use crate::secret::Host;
 
 impl Nono {
-    /// Those of the denials that hold for the file. On Linux, a folder's denial yields to a grant at or below it.
+    /// Returns the deny rules that apply to a resolved path. On Linux, a grant at or below a denied
+    /// folder overrides that denial.
     fn in_effect<'a>(&self, denials: &'a PathRules, real: &Path) -> Vec<&'a Rule> {
         let mut denials = denials.covering(real);
         if denials.is_empty() || self.rules.bypassed.cover(real) {
@@ -26,7 +27,8 @@ impl Nono {
         entries(&denials)
     }
 
-    /// Landlock cannot carve a denial out of a grant.
+    /// Returns a user's grant that covers the parent folder of a denied path. Landlock cannot deny
+    /// a path inside a granted folder, so nono refuses that combination.
     fn grant_above<'a>(&'a self, denial: &PathRule) -> Option<&'a Rule> {
         if denial.is_glob() || self.rules.bypassed.cover(denial.real()) {
             return None;
@@ -44,14 +46,14 @@ impl Nono {
             .find(|grant| grant.file.is_some() || grant.is_users())
     }
 
-    /// Why nono would refuse to start.
+    /// Returns a message that says why nono would refuse to start, or `None` if it would start.
     pub(super) fn obstacle_to_start(&self) -> Option<String> {
         if let Some(obstacle) = &self.lineage.obstacle {
             return Some(format!("nono will not start: {obstacle}"));
         }
         if self.rules.block.is_some() && self.rules.has_routes {
             return Some(
-                "nono will not start: its network is blocked, and it has a route for a credential"
+                "nono will not start: the network is blocked, but a credential route is enabled; remove one of the two"
                     .to_owned(),
             );
         }
@@ -62,7 +64,7 @@ impl Nono {
         denials.find_map(|denial| {
             let Rule { text, key, .. } = self.grant_above(denial)?;
             Some(format!(
-                "nono will not start on Linux: {text} in {key} covers {}, which is denied",
+                "nono will not start on Linux: {text} in {key} contains the denied path {}; grant a narrower path",
                 denial.rule.text
             ))
         })
@@ -82,16 +84,17 @@ impl Policy for Nono {
         if !self.rules.read.cover(&real) {
             edits.push(Edit::append(read_key, machine.abbreviate(grant)));
         }
-        // Seatbelt lets `stat` through for a denied path, and not for one that no grant covers.
+        // Seatbelt allows `stat` on a denied path, but not on a path that has no grant.
         let denials = self.in_effect(&self.rules.denied, &real);
-        let protection = || Barrier::new("nono protects it", BYPASS, edits.clone()).deliberate();
+        let protection =
+            || Barrier::new("nono blocks it by default", BYPASS, edits.clone()).deliberate();
         let denial = Barrier::denied_by(denials, &edits).or_else(|| is_protected.then(protection));
         if let Some(barrier) = denial {
             return Some(barrier.masked_as(Mask::Forbidden));
         }
         let mask = Mask::Forbidden.or_sealed(machine);
         (!edits.is_empty())
-            .then(|| Barrier::new("no grant covers it", read_key, edits).masked_as(mask))
+            .then(|| Barrier::new("no rule grants access to it", read_key, edits).masked_as(mask))
     }
 
     fn exposure(&self, path: &Path) -> Option<Exposure> {
@@ -106,7 +109,8 @@ impl Policy for Nono {
         if machine.is_macos {
             closing.push(Edit::append(DENY, machine.abbreviate(path)));
         } else {
-            // A denial below a grant stops nono on Linux, so the grant has to be narrowed.
+            // On Linux nono refuses to start with a denial inside a grant, so the grant must be
+            // narrowed instead.
             closing.extend(grants.iter().map(|&grant| Edit::removing(grant)));
             if grants.iter().any(|grant| grant.written == "rust_runtime") {
                 closing
@@ -137,7 +141,7 @@ impl Policy for Nono {
             return Some(barrier);
         }
         if loads_code(name) {
-            return Some(Barrier::of_environment("nono always strips it"));
+            return Some(Barrier::of_environment("nono always removes it"));
         }
         let allowed = self.rules.allow_vars.as_ref();
         let is_unlisted = allowed.is_some_and(|allowed| !allowed.has(name));

@@ -1,4 +1,5 @@
-//! The profile's own routes, by which nono's proxy adds a login for a host.
+//! Reads the credential routes in the user's profile, which make nono's proxy add a login for a
+//! host.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,20 +12,21 @@ use crate::syntax::Node;
 pub(super) const ENABLED: &str = "network.credentials";
 pub(super) const DEFINED: &str = "network.custom_credentials";
 
-/// What nono's proxy can do for a login.
+/// The capabilities of nono's proxy for adding logins.
 pub(super) const PROXY: Proxy = Proxy {
     carrier: Carrier::Header,
     reads_pipe: true,
-    // Its rules for methods and paths refuse every path with `%2f`.
+    // Limiting a route to reads needs endpoint rules, which reject every path that contains `%2f`.
     is_read_only: false,
     refuses_writes: false,
     carries_scoped_npm: true,
     gives_back: None,
     ca_variable: "SSL_CERT_FILE",
-    // nono leaves this as it is, and Cargo would then refuse its proxy.
+    // nono does not override this variable, so Cargo would reject the proxy's certificate.
     stale_ca_variable: Some("CARGO_HTTP_CAINFO"),
 };
 
+/// The credential routes that nono's profiles define, and the names of those that are enabled.
 #[derive(Default)]
 pub(super) struct CredentialRoutes {
     pub enabled: BTreeSet<String>,
@@ -32,9 +34,9 @@ pub(super) struct CredentialRoutes {
 }
 
 struct CredentialRoute {
-    /// The host of its upstream.
+    /// The rule that allows the route's upstream host.
     rule: Rule,
-    /// None for an upstream with no TLS.
+    /// How the proxy intercepts the upstream host, or `None` if the upstream does not use TLS.
     interception: Option<Interception>,
 }
 
@@ -60,7 +62,8 @@ impl CredentialRoutes {
         defined.filter_map(|(name, route)| self.enabled.contains(name).then_some(route))
     }
 
-    /// A route's host needs no entry of its own.
+    /// Returns the upstream hosts of the enabled routes, which nono allows without an
+    /// `allow_domain` entry.
     pub fn allowed_domains(&self) -> impl Iterator<Item = Rule> {
         self.in_effect().map(|route| route.rule.clone())
     }
@@ -72,7 +75,8 @@ impl CredentialRoutes {
             let (Some(host), Some(own)) = (Host::parse(authority), &route.interception) else {
                 continue;
             };
-            // With several routes only their rules can choose, and those refuse a `%2f`.
+            // Several routes for one host can be told apart only by endpoint rules, which reject
+            // `%2f`.
             by_host
                 .entry(host)
                 .and_modify(|shared| {

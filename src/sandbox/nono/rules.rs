@@ -1,4 +1,4 @@
-//! Adds up nono's profiles, its flags, and the variables that stand for flags.
+//! Merges nono's profiles, flags and `NONO_*` environment variables into one set of rules.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
@@ -51,7 +51,7 @@ pub(super) fn keys() -> Vec<&'static str> {
     GRANTS.iter().map(|grant| grant.key).chain(others).collect()
 }
 
-/// The variable that stands for a flag when that is not given.
+/// Pairs of a nono flag and the environment variable that nono reads when the flag is absent.
 const FLAG_VARIABLES: [(&str, &str); 4] = [
     ("--allow", "NONO_ALLOW"),
     ("--allow-domain", "NONO_ALLOW_DOMAIN"),
@@ -59,7 +59,7 @@ const FLAG_VARIABLES: [(&str, &str); 4] = [
     ("--network-profile", "NONO_NETWORK_PROFILE"),
 ];
 
-/// The rules that nono runs with.
+/// nono's effective rules for files, environment variables and the network.
 #[derive(Default)]
 pub(super) struct NonoRules {
     pub read: PathRules,
@@ -69,13 +69,14 @@ pub(super) struct NonoRules {
     pub denied: PathRules,
     pub protected: PathRules,
     pub bypassed: PathRules,
-    /// An empty list lets nothing through, and a missing one everything.
+    /// The allow-list of environment variables. An empty list allows none, and `None` allows all.
     pub allow_vars: Option<Names>,
     pub deny_vars: Names,
     pub set_vars: Assignments,
     pub block: Option<Rule>,
     pub is_filtered: bool,
-    /// The proxy runs for a route, so that only it and the open ports can be reached.
+    /// Whether a credential route is enabled. nono then runs its proxy, and commands can reach only
+    /// the proxy and the open ports.
     pub has_routes: bool,
     pub routes: BTreeMap<Host, Interception>,
     pub allowed_domains: Domains,
@@ -84,7 +85,8 @@ pub(super) struct NonoRules {
 }
 
 impl NonoRules {
-    /// `profiles` has the parents first.
+    /// Builds the effective rules from the profiles and the command line. `profiles` lists parents
+    /// before their children.
     pub fn read(
         profiles: &[Document],
         has_no_profile: bool,
@@ -92,7 +94,7 @@ impl NonoRules {
         loading: &mut Loading<'_>,
     ) -> Result<Self> {
         let machine = loading.machine;
-        let mut sum = RuleSum {
+        let mut sum = RulesBuilder {
             machine,
             judged: &loading.judged,
             remarks: &mut loading.remarks,
@@ -110,14 +112,14 @@ impl NonoRules {
         Ok(sum.finish())
     }
 
-    /// Whether commands connect directly, with no proxy of nono's.
+    /// Whether commands connect to the network directly, without nono's proxy.
     pub fn is_open(&self) -> bool {
         self.block.is_none() && !self.is_filtered && !self.has_routes
     }
 }
 
-/// The rules while they are being added up.
-struct RuleSum<'a> {
+/// A builder that accumulates `NonoRules` from profiles and flags.
+struct RulesBuilder<'a> {
     machine: &'a Machine,
     judged: &'a Machine,
     remarks: &'a mut Vec<String>,
@@ -127,8 +129,9 @@ struct RuleSum<'a> {
     routes: CredentialRoutes,
 }
 
-impl RuleSum<'_> {
-    /// nono knows a fixed set of variables, and no braces.
+impl RulesBuilder<'_> {
+    /// Expands a leading `$VARIABLE` in a profile's path, and returns the path rule. nono supports
+    /// only a fixed set of variables, and not the `${NAME}` form.
     fn expand(&self, rule: &Rule, text: &str) -> Option<PathRule> {
         let machine = self.machine;
         let (first, rest) = text.split_once('/').unwrap_or((text, ""));
@@ -158,7 +161,8 @@ impl RuleSum<'_> {
         self.paths(paths.iter().map(rule).collect())
     }
 
-    /// The entries of a list, less those that `"when": "linux"` or `"when": ["!macos"]` limits to another platform.
+    /// Returns the entries of a list, except those that a condition such as `"when": "linux"` or
+    /// `"when": ["!macos"]` limits to another platform.
     fn listed(&self, profile: &Document, key: &str, inner_key: &str) -> Result<Vec<Rule>> {
         let platform = builtin::platform(self.machine);
         let holds = |condition: &str| match condition.strip_prefix('!') {
@@ -173,7 +177,8 @@ impl RuleSum<'_> {
             .collect()
     }
 
-    /// The flag's values, or else that of the variable that stands for it.
+    /// Returns a flag's values as rules. If the flag is absent, uses the equivalent environment
+    /// variable.
     fn flag_rules(&self, words: &Words, flags: &[&str]) -> Vec<Rule> {
         let mut rules = words.rules(flags);
         let variable = FLAG_VARIABLES.iter().find(|(flag, _)| flags.contains(flag));
@@ -231,9 +236,12 @@ impl RuleSum<'_> {
         self.grant(self.defaults(builtin::baseline(self.machine)), true, false);
         self.grant(self.defaults(builtin::TEMPORARY), false, true);
         self.rules.protected = self.defaults(builtin::PROTECTED).into_iter().collect();
-        // nono asks for the workdir where `--allow-cwd` does not answer.
+        // nono prompts for access to the workdir, unless `--allow-cwd` has already granted it.
         if has_no_profile {
-            workdir_access = Some(Rule::built_in("nono's default for the workdir", "read"));
+            workdir_access = Some(Rule::built_in(
+                "nono's default for the working directory",
+                "read",
+            ));
         }
         if let Some(access) = workdir_access {
             let reads = access.written.starts_with("read");
@@ -246,7 +254,7 @@ impl RuleSum<'_> {
 
     fn add_file_flags(&mut self, words: &Words) {
         for kind in &GRANTS {
-            // Only `--allow` takes a list of paths.
+            // Only `--allow` accepts a comma-separated list of paths.
             let is_separator = |c| c == ',' && kind.flags.contains(&"--allow");
             for rule in self.flag_rules(words, kind.flags) {
                 let paths = rule.written.split(is_separator);
@@ -274,7 +282,7 @@ impl RuleSum<'_> {
         };
         groups.retain(|rule| !rule.written.ends_with(other) && !excluded.contains(&rule.written));
         for mut rule in groups {
-            // A group is no choice of one file.
+            // Including a group does not count as the user choosing to expose a particular file.
             rule.author = Author::Sandbox;
             let name = rule.written.as_str();
             if let Some(group) = builtin::GROUPS.iter().find(|group| group.name == name) {
@@ -286,8 +294,9 @@ impl RuleSum<'_> {
                 unknown.push(rule.text);
             }
         }
-        let remark =
-            |name| format!("nono's group {name} is unknown here, so what it grants is left out");
+        let remark = |name| {
+            format!("nono's group {name} is not recognised, so this check ignores what it grants")
+        };
         self.remarks
             .extend(unknown.iter().take(MOST_NAMED).map(remark));
         Ok(())
@@ -368,7 +377,7 @@ impl RuleSum<'_> {
             match builtin::network_profile(&name.written) {
                 Some(hosts) => rules.allowed_domains.extend(hosts.iter().map(rule)),
                 None => self.remarks.push(format!(
-                    "nono's network profile {} is unknown here, so no host counts as allowed by it",
+                    "nono's network profile {} is not recognised, so this check assumes that it allows no hosts",
                     name.text
                 )),
             }

@@ -1,9 +1,9 @@
-//! The keys that nono takes in a profile. It does not start with any other.
+//! Lists the keys that nono accepts in a profile, because any other key stops nono from starting.
 
 use crate::sandbox::rule::shown;
 use crate::syntax::Node;
 
-const KNOWN_TO: &str = "nono 0.81.0";
+const SCHEMA_VERSION: &str = "nono 0.81.0";
 
 #[rustfmt::skip]
 const TOP: &[&str] = &[
@@ -14,7 +14,8 @@ const TOP: &[&str] = &[
     "unsafe_macos_seatbelt_rules", "platform_overrides",
 ];
 
-/// Each section by its dotted path, in which `*` stands for a name of the user's.
+/// The keys that each profile section accepts, by the section's dotted path. `*` matches any name
+/// that the user chooses.
 #[rustfmt::skip]
 const SECTIONS: &[(&str, &[&str])] = &[
     ("meta", &["name", "version", "description", "author"]),
@@ -57,9 +58,10 @@ const SECTIONS: &[(&str, &[&str])] = &[
     ("platform_overrides", &["macos", "linux", "windows"]),
 ];
 
-/// A clause that names the first key that nono refuses, if there is one.
+/// Returns a clause that names the first key that nono would reject, or `None` if all keys are
+/// valid.
 pub(super) fn refused_key(root: &Node) -> Option<String> {
-    // nono reads the overrides of every platform, and each is a profile.
+    // nono validates the overrides of every platform, each as a profile of its own.
     let overrides = root.entries_at("platform_overrides").map(|(_, node)| node);
     [root].into_iter().chain(overrides).find_map(|profile| {
         unknown_in(profile, "", TOP).or_else(|| {
@@ -77,7 +79,7 @@ pub(super) fn refused_key(root: &Node) -> Option<String> {
 fn unknown_in(section: &Node, prefix: &str, keys: &[&str]) -> Option<String> {
     let (key, node) = section.entries().find(|(key, _)| !keys.contains(key))?;
     Some(format!(
-        "the key {prefix}{} (line {}) is unknown to {KNOWN_TO}",
+        "the key {prefix}{} (line {}) is unknown to {SCHEMA_VERSION}",
         shown(key),
         node.line
     ))
