@@ -1,5 +1,5 @@
-//! Undoes the exports of an earlier run in the same shell, and leaves what the next run needs to
-//! undo these.
+//! Makes it safe to `eval` the tool's output repeatedly in one shell. It undoes the previous run's
+//! exports, and sets the bookkeeping variables that the next run needs to undo this one's.
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
@@ -13,28 +13,35 @@ use crate::scan::Outside;
 use crate::text::is_variable_name;
 use crate::text::quote::is_plain;
 
-/// The earlier run's `DIR`.
+/// The environment variable that holds the previous run's `--project` folder.
 const LAST_DIR: &str = "REGISTRY_PREFLIGHT_LAST_DIR";
-/// The names of the variables that it created and that hold no path.
+/// The environment variable that lists the variables which the previous run created, other than
+/// those that hold a path.
 const ADDED: &str = "REGISTRY_PREFLIGHT_ADDED";
-/// Before a variable's name: the path that the user had in it.
+/// The prefix of the environment variables that save the user's original path for each variable
+/// that a run replaced.
 const WAS: &str = "REGISTRY_PREFLIGHT_WAS_";
 
+/// The environment variables that a previous run exported in this shell, so that they can be
+/// restored or unset.
 #[derive(Default)]
 pub struct EarlierRun {
     redirected: Vec<Redirected>,
-    /// The other variables that it set.
+    /// The variables that the previous run set, other than those in `redirected`.
     added: Vec<String>,
 }
 
+/// A variable that the previous run pointed at a generated file.
 struct Redirected {
     redirect: &'static Redirect,
-    /// What the run put into the variable.
+    /// The text that the previous run put into the variable: the whole value, or one item of a
+    /// list.
     piece: String,
 }
 
 impl EarlierRun {
-    /// Puts the machine's variables back as the user had them.
+    /// Restores `machine`'s environment variables to the user's own values, and returns what the
+    /// previous run had changed.
     pub fn undo(machine: &mut Machine, specs: &[&ClientSpec], dir: Option<&Path>) -> Self {
         let mut run = Self::default();
         let mut dirs: Vec<PathBuf> = Vec::from_iter(machine.env.bytes(LAST_DIR).map(PathBuf::from));
@@ -65,15 +72,17 @@ impl EarlierRun {
         run
     }
 
-    /// `outside` has the user's own variables, as `undo` left them.
+    /// Returns the exports and unsets for the calling shell, including the bookkeeping variables
+    /// for the next run. `outside` must hold the user's own variables, as restored by `undo`.
     pub fn changes(&self, planned: &[Export], outside: &Outside<'_>, dir: &Path) -> Changes {
         self.for_one_command(
-            &[planned, &notes_for_the_next_run(planned, outside, dir)].concat(),
+            &[planned, &bookkeeping_exports(planned, outside, dir)].concat(),
             outside,
         )
     }
 
-    /// As `changes`, where no later run will see the variables.
+    /// Returns the exports and unsets for a single command. No later run will see them, so there
+    /// are no bookkeeping variables.
     pub fn for_one_command(&self, planned: &[Export], outside: &Outside<'_>) -> Changes {
         let mut changes = Changes {
             exports: planned.to_vec(),
@@ -112,7 +121,8 @@ impl EarlierRun {
 }
 
 impl Redirected {
-    /// In the shell itself, the variable still has the earlier piece in it.
+    /// Returns a shell reference to the user's original value. It leaves out the previous run's
+    /// piece, which the variable still contains in the calling shell.
     fn reference_to_users_value(&self) -> Part {
         let (name, piece) = (self.redirect.variable.to_owned(), &self.piece);
         match self.redirect.style {
@@ -124,7 +134,7 @@ impl Redirected {
     }
 }
 
-/// The piece of the variable's value that a run added.
+/// Returns the part of a variable's value that a previous run added, if there is one.
 fn own_piece(redirect: &Redirect, machine: &Machine, dirs: &[PathBuf]) -> Option<String> {
     let value = machine.env.get(redirect.variable)?;
     let mut pieces = dirs.iter().map(|dir| redirect.piece(dir));
@@ -172,7 +182,7 @@ fn own(name: &str, value: Part) -> Export {
     }
 }
 
-fn notes_for_the_next_run(planned: &[Export], outside: &Outside<'_>, dir: &Path) -> Vec<Export> {
+fn bookkeeping_exports(planned: &[Export], outside: &Outside<'_>, dir: &Path) -> Vec<Export> {
     let mut notes = Vec::new();
     let mut added = Vec::new();
     for Export { name, redirect, .. } in planned {

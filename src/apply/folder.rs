@@ -1,5 +1,5 @@
-//! An open folder. Every operation is relative to it and follows no symlink, so a sandbox that can
-//! write it gains nothing.
+//! File operations relative to an open folder. They never follow symlinks, so sandboxed code that
+//! can write to the folder cannot redirect them elsewhere.
 
 use std::ffi::OsString;
 use std::fs::{DirBuilder, File};
@@ -24,11 +24,13 @@ const OPEN: Mode = Mode::from_raw_mode(0o755);
 const LOCK_ATTEMPTS: u32 = 1500;
 const LOCK_PAUSE: Duration = Duration::from_millis(2);
 
+/// An open directory handle, below which files are read and written without following symlinks.
 pub struct Folder(OwnedFd);
 
+/// What exists at a path inside a [`Folder`].
 pub enum Occupant {
     Nothing,
-    /// The start of a regular file.
+    /// A regular file, with its first bytes in `head`.
     File {
         head: Vec<u8>,
         is_read_only: bool,
@@ -37,7 +39,7 @@ pub enum Occupant {
     Other,
 }
 
-/// A name that no other run uses.
+/// Returns a name for a temporary file that no other run of the tool uses.
 pub fn temporary_name(index: usize) -> String {
     let now = SystemTime::now().duration_since(UNIX_EPOCH);
     let (process, nanos) = (std::process::id(), now.unwrap_or_default().subsec_nanos());
@@ -45,14 +47,16 @@ pub fn temporary_name(index: usize) -> String {
 }
 
 impl Folder {
-    /// The path itself may lead through symlinks: the caller has judged them.
+    /// Opens the folder, creating it with mode 0700 if it is missing. Symlinks in `path` itself are
+    /// followed, because the caller has already checked them.
     pub fn open_or_create(path: &Path) -> io::Result<Self> {
         DirBuilder::new().recursive(true).mode(0o700).create(path)?;
         Ok(Self(fs::open(path, FOLDER, Mode::empty())?))
     }
 
-    /// Lets any user read it and the folders on the way to these paths, as a container's user must.
-    /// Only its owner can write them, whatever the umask. One of another owner stays as it is.
+    /// Sets mode 0755 on this folder and on the subfolders that lead to `paths`, whatever the
+    /// umask, so that a container's user can read them. A folder that belongs to another user is
+    /// left unchanged.
     pub fn open_to_readers<'a>(&self, paths: impl IntoIterator<Item = &'a str>) {
         if fs::fstat(&self.0).is_ok_and(|status| Mode::from_raw_mode(status.st_mode) != OPEN) {
             let _ = fs::fchmod(&self.0, OPEN);
@@ -68,7 +72,7 @@ impl Folder {
         let _ = fs::fchmod(&self.0, Mode::RWXU);
     }
 
-    /// Sets the time of one of its entries to now.
+    /// Sets the access and modification times of the entry `name` to now.
     pub fn touch(&self, name: &str) -> io::Result<()> {
         let now = Timespec {
             tv_sec: 0,
@@ -82,7 +86,8 @@ impl Folder {
         Ok(())
     }
 
-    /// `None` when nothing has the name. Anything but a real folder is an error.
+    /// Opens the subfolder `name`, or returns `None` if it does not exist. A symlink or a file of
+    /// that name is an error.
     pub fn child(&self, name: &str) -> io::Result<Option<Self>> {
         match fs::openat(&self.0, name, FOLDER | OFlags::NOFOLLOW, Mode::empty()) {
             Err(Errno::NOENT) => Ok(None),
@@ -108,7 +113,7 @@ impl Folder {
         Ok(names)
     }
 
-    /// What is at a path below the folder, with this much of a file's content.
+    /// Returns what exists at a path below this folder. At most `bytes` bytes of a file are read.
     pub fn occupant(&self, path: &str, bytes: usize) -> io::Result<Occupant> {
         if let Some((first, rest)) = path.split_once('/') {
             return match self.child(first)? {
@@ -145,7 +150,7 @@ impl Folder {
         }
     }
 
-    /// Creates a read-only file whose content is on the disk when this returns.
+    /// Creates a read-only file, and flushes its content to disk before returning.
     pub fn create_file(&self, path: &str, content: &str, is_executable: bool) -> io::Result<()> {
         if let Some((first, rest)) = path.split_once('/') {
             return self
@@ -169,7 +174,8 @@ impl Folder {
         }
     }
 
-    /// Moves one of its entries to a path below it.
+    /// Moves the entry `name` to `path`, which is relative to this folder. Missing subfolders are
+    /// created.
     pub fn rename(&self, name: &str, path: &str) -> io::Result<()> {
         self.move_into(name, self, path)
     }
@@ -181,7 +187,7 @@ impl Folder {
         }
     }
 
-    /// Removes a file or a link, and the folders that this leaves empty.
+    /// Removes a file or a symlink, and any subfolders that become empty as a result.
     pub fn remove(&self, path: &str) -> io::Result<()> {
         let Some((first, rest)) = path.split_once('/') else {
             return match fs::unlinkat(&self.0, path, AtFlags::empty()) {
@@ -196,8 +202,9 @@ impl Folder {
         Ok(())
     }
 
-    /// Takes turns with other runs until the folder is closed. The sandbox could hold the lock too,
-    /// so the wait is short.
+    /// Takes an exclusive lock against other runs of the tool, which lasts until the folder is
+    /// closed. Returns whether it succeeded. The wait is limited to a few seconds, because
+    /// sandboxed code could hold the lock forever.
     pub fn lock(&self) -> bool {
         for _ in 0..LOCK_ATTEMPTS {
             match fs::flock(&self.0, FlockOperation::NonBlockingLockExclusive) {

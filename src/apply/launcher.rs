@@ -1,4 +1,4 @@
-//! Looks at the launcher itself before its proxy is trusted with a token.
+//! Checks the launcher's executable and version before a token is handed to its credential proxy.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -11,14 +11,14 @@ use crate::secret::gate::token_command::trusted_command;
 
 const TIME_TO_ANSWER: Duration = Duration::from_secs(5);
 
-/// What srt's older releases all say of themselves.
+/// The version that all older srt releases report, whatever their real version is.
 const NO_VERSION: Version = [1, 0, 0];
 
-/// Why the launcher's proxy may not be given a token, if anything speaks against it.
+/// Returns the reason why the launcher's proxy cannot be trusted with a token, or `None` if it can.
 pub fn doubt(sandbox: &Sandbox, machine: &Machine, trust: &Trust<'_>) -> Option<String> {
-    if let Some(program) = planted(sandbox, machine, trust) {
+    if let Some(program) = sandbox_writable_program(sandbox, machine, trust) {
         return Some(format!(
-            "the sandbox can write {}, which the launch would run",
+            "sandboxed code can modify {}, which runs outside the sandbox at launch",
             machine.abbreviate(&program)
         ));
     }
@@ -30,21 +30,26 @@ pub fn doubt(sandbox: &Sandbox, machine: &Machine, trust: &Trust<'_>) -> Option<
     match version(sandbox, machine, trust, oldest) {
         Some(version) if version >= oldest => None,
         Some(_) => Some(format!(
-            "{name} before {spelled} cannot keep a token outside"
+            "{name} older than {spelled} cannot keep a token out of the sandbox"
         )),
         None => Some(format!(
-            "{name} does not tell its version, and one before {spelled} cannot keep a token outside"
+            "{name} does not report its version, and only {spelled} or newer can keep a token out of the sandbox"
         )),
     }
 }
 
-/// A program that would get the launcher's variables, and that sandboxed code may have written.
-fn planted(sandbox: &Sandbox, machine: &Machine, trust: &Trust<'_>) -> Option<PathBuf> {
+/// Finds a program that would receive the launcher's environment variables, and that sandboxed code
+/// could have written.
+fn sandbox_writable_program(
+    sandbox: &Sandbox,
+    machine: &Machine,
+    trust: &Trust<'_>,
+) -> Option<PathBuf> {
     let (words, program) = (sandbox.words(), &sandbox.dialect.program);
     let mut names: Vec<&Path> = vec![Path::new(words.first()?)];
     names.extend(program.helpers.iter().map(Path::new));
     if !sandbox.runner().is_empty() {
-        // A runner takes the project's own copy first.
+        // A package runner such as npx prefers the copy installed in the project.
         let copies = [
             format!("node_modules/.bin/{}", sandbox.name),
             format!("node_modules/{}", program.package.unwrap_or(sandbox.name)),
@@ -63,7 +68,8 @@ fn planted(sandbox: &Sandbox, machine: &Machine, trust: &Trust<'_>) -> Option<Pa
     names.into_iter().find_map(|name| trust.planted(name))
 }
 
-/// A launcher that is not installed counts as the tested version.
+/// Returns the launcher's version, or `None` if it does not report one. A launcher that is not
+/// installed is assumed to have the `tested` version.
 fn version(
     sandbox: &Sandbox,
     machine: &Machine,

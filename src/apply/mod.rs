@@ -1,4 +1,5 @@
-//! The edges that change something: files in `DIR`, the caller's variables, and the launch.
+//! The side effects that carry out a plan: writing generated files, editing profiles, updating the
+//! caller's environment variables, and running the `--verify` and `--online` checks.
 
 pub mod earlier_run;
 

@@ -1,4 +1,5 @@
-//! `--online`: asks every registry at once, and draws a verdict from each one's answers.
+//! `--online`: queries all registries in parallel, and decides from the HTTP statuses whether each
+//! is reachable and accepts the user's login.
 
 use std::sync::mpsc;
 use std::thread;
@@ -9,12 +10,13 @@ use crate::model::online::{
 };
 use crate::secret::gate::curl::Curl;
 
-/// For all the questions together.
+/// The time limit for all requests together.
 const LIMIT: Duration = Duration::from_secs(10);
 
 const TOO_MANY_REQUESTS: u16 = 429;
 
-/// `progress` is told how many registries have not answered yet.
+/// Queries the registries in parallel, and returns their replies in the same order. `progress` is
+/// called with the number that have not answered yet.
 pub fn ask_all(curl: &Curl<'_>, registries: Vec<Registry>, progress: &dyn Fn(usize)) -> Vec<Reply> {
     let deadline = Instant::now() + LIMIT;
     let count = registries.len();
@@ -68,7 +70,8 @@ fn ask(curl: &Curl<'_>, registry: Registry, deadline: Instant) -> Reply {
 
 type Get<'a> = dyn Fn(&Question, Asker) -> Result<Answer, Silence> + 'a;
 
-/// Whether the registry wants a login. Only the packages that an install would ask for count.
+/// Returns the verdict for a registry to which no login is sent, which is `Rejected` if it requires
+/// one. Of the later questions, only packages that an install would request are tried.
 fn without_login(questions: &[Question], first: Answer, get: &Get<'_>) -> Verdict {
     let others = questions[1..].iter();
     let others = others.filter(|question| question.topic == Topic::Dependency);
@@ -86,17 +89,19 @@ fn without_login(questions: &[Question], first: Answer, get: &Get<'_>) -> Verdic
     }
 }
 
-/// One question, with the status that the user's login got.
+/// One request to a registry, with the HTTP status that it got with the user's login.
 struct Exchange<'a> {
     question: &'a Question,
     status: u16,
     is_served: bool,
-    /// What a stranger got. It is not asked where the login got a 401.
-    strangers_status: Option<u16>,
+    /// The HTTP status of the same request without a login. That request is skipped if the login
+    /// got a 401.
+    anonymous_status: Option<u16>,
 }
 
-/// A login is accepted once it is served what a stranger is refused. It is rejected only after
-/// every question has been tried.
+/// Returns the verdict for a registry to which a login is sent. The login is accepted as soon as it
+/// gets something that an anonymous request is refused. Unless a known download is refused, it is
+/// rejected only after every question has been tried.
 fn with_login(questions: &[Question], first: Answer, get: &Get<'_>) -> Verdict {
     let unproven = Verdict::Unproven(first.status);
     let later = questions[1..].iter();
@@ -113,23 +118,24 @@ fn with_login(questions: &[Question], first: Answer, get: &Get<'_>) -> Verdict {
             return unproven;
         }
         let stranger = (status != 401).then(|| get(question, Asker::Stranger).ok());
-        let strangers_status = stranger.flatten().map(|answer| answer.status);
+        let anonymous_status = stranger.flatten().map(|answer| answer.status);
         let turns_away =
             |other: u16| matches!(other, 401 | 403 | 404) || (status < 300 && other / 100 == 3);
-        if is_served && strangers_status.is_some_and(turns_away) {
+        if is_served && anonymous_status.is_some_and(turns_away) {
             return Verdict::Accepted(status);
         }
         exchanges.push(Exchange {
             question,
             status,
             is_served,
-            strangers_status,
+            anonymous_status,
         });
     }
     refusal(&exchanges, get).map_or(unproven, Verdict::Rejected)
 }
 
-/// The status that shows the login to be wrong, if the answers cannot be about the names instead.
+/// Returns the HTTP status that proves the login wrong, or `None` if the refusals could be caused
+/// by the package names instead.
 fn refusal(exchanges: &[Exchange<'_>], get: &Get<'_>) -> Option<u16> {
     let has = |fits: &dyn Fn(&Exchange<'_>) -> bool| exchanges.iter().any(fits);
     let is_needed =
@@ -137,20 +143,23 @@ fn refusal(exchanges: &[Exchange<'_>], get: &Get<'_>) -> Option<u16> {
     let installs_work = has(&|own| is_needed(own) && own.is_served)
         && !has(&|own| is_needed(own) && is_refusal(own.status));
     let got_past_login =
-        has(&|own| !is_refusal(own.status) && own.strangers_status.is_some_and(is_refusal));
+        has(&|own| !is_refusal(own.status) && own.anonymous_status.is_some_and(is_refusal));
     if installs_work || got_past_login {
         return None;
     }
-    // Nexus and Verdaccio answer 403 to a good login that may not read a name, and pypiserver to a wrong one.
+    // Nexus and Verdaccio answer 403 to a valid login that may not read a package, whereas
+    // pypiserver answers 403 to a wrong login. A deliberately wrong login tells the two cases
+    // apart.
     let mut forbidden = exchanges.iter().filter(|own| own.status == 403);
-    if let Some(own) = forbidden.find(|own| own.strangers_status != Some(403)) {
+    if let Some(own) = forbidden.find(|own| own.anonymous_status != Some(403)) {
         let wrong = get(own.question, Asker::WrongLogin).ok()?;
         return (wrong.status == 403).then_some(403);
     }
     if has(&|own| own.status == 401) {
         return Some(401);
     }
-    // What is left forbids the same things to everyone, as PyTorch's index does with names that it lacks.
+    // Any remaining 403 is sent with and without a login. PyTorch's index does that for packages
+    // that it does not have.
     let forbids_all = exchanges.iter().all(|own| own.status == 403);
     (forbids_all && has(&|own| own.question.topic != Topic::Guess)).then_some(403)
 }

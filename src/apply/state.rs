@@ -1,6 +1,9 @@
-//! The folders of `run` and of the hook's sessions. Each is named for its content and never changes,
-//! so no launch disturbs another.
-//! One that no launch has used for 30 days is removed, unless its sandbox still runs.
+//! Creates and cleans up the folders that hold generated files for `run` and for sessions started
+//! through the hook.
+//!
+//! Each folder is named after a digest of its content and never changes, so concurrent launches
+//! cannot disturb each other. A folder that no launch has used for 30 days is removed, unless its
+//! sandbox is still running.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -20,22 +23,24 @@ use crate::text::is_digest;
 
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
-/// Holds a link for each launch, from its process id to the names of its folders. The tool becomes
-/// the launcher, so that id lives as long as the sandbox does.
+/// The subfolder that tracks running launches. Each has a symlink there, named after its process
+/// id, whose target lists the folders it uses. The tool `exec`s the launcher, so that process id
+/// lives as long as the sandbox.
 const IN_USE: &str = "run-in-use";
 
-/// In `DIR`, a link to the folder of the session for which `DIR` itself was last written.
+/// The name of a symlink in the `--project` folder. It points to the folder of the session for
+/// which the top-level files were last written.
 const LATEST: &str = "run-latest";
 
-/// What a folder holds, by paths in it.
+/// The files and symlinks that a generated folder must contain, with paths relative to that folder.
 #[derive(Default)]
 struct Contents<'a> {
-    /// Each with its text, and whether it is a script.
+    /// Each file's path, its text, and whether it is executable.
     files: Vec<(&'a str, &'a str, bool)>,
     links: &'a [(String, PathBuf)],
 }
 
-/// Makes sure that the launch's folders are there, and removes those that no launch needs.
+/// Creates the folders that this launch needs, and removes old ones that no launch uses.
 pub fn write(plan: &Plan<'_>, launch: &Launch) -> Result<()> {
     let overlays = launch
         .files
@@ -54,7 +59,8 @@ pub fn write(plan: &Plan<'_>, launch: &Launch) -> Result<()> {
     ];
     folders.retain(|(_, contents)| !contents.is_empty());
     for cache in &plan.overlay.writable {
-        // A sandbox mounts only a folder that exists. Without it, the script takes the workdir's.
+        // A sandbox can only mount a folder that exists. If creating it fails, the script falls
+        // back to a cache in the workdir.
         let _ = create_cache(cache);
     }
     let Some(root) = folders.first().and_then(|(folder, _)| folder.parent()) else {
@@ -63,7 +69,8 @@ pub fn write(plan: &Plan<'_>, launch: &Launch) -> Result<()> {
     establish(root, &folders).with_context(|| format!("cannot write to {}", root.display()))
 }
 
-/// The path had no symlink in it when it was planned, and sandboxed code must not have added one since.
+/// Creates a cache folder, with a `.gitignore` in it. The last two path components are opened
+/// without following symlinks, because sandboxed code may have added one after the plan was made.
 fn create_cache(cache: &Path) -> Option<()> {
     let (parent, name) = (cache.parent()?, |path: &Path| {
         Some(path.file_name()?.to_str()?.to_owned())
@@ -77,11 +84,12 @@ fn create_cache(cache: &Path) -> Option<()> {
     folder.create_file(".gitignore", "*\n", false).ok()
 }
 
-/// Makes sure that a session's folder is in `DIR`, with a link by the session's id if there is one.
-/// No process of ours outlives the hook, so a folder's age alone says that it is unused.
+/// Creates a session's folder inside the `--project` folder, plus a symlink named after the
+/// session's `id` if there is one. No process of this tool outlives the hook, so only a folder's
+/// age can show that it is unused.
 pub fn write_for_session(plan: &Plan<'_>, id: Option<&str>) -> io::Result<()> {
     let (dir, contents) = (plan.inputs.view.request.dir, Contents::of(plan));
-    // With no script inside, nothing else could make the cache's folder.
+    // No script will run inside the sandbox to create the cache folder, so create it here.
     if let Some(caches) = plan
         .inputs
         .caches
@@ -111,14 +119,15 @@ fn link(root: &Folder, name: &str, target: &Path) -> io::Result<()> {
     root.create_link(name, target)
 }
 
-/// Whether the files in `DIR` itself were written for a session with this very projection. The
-/// user's sources have then not changed since.
+/// Whether the top-level files in the `--project` folder were last written for a session with
+/// exactly this projection. If so, the user's sources have not changed in the meantime.
 pub fn was_refreshed_for(plan: &Plan<'_>) -> bool {
     let target = fs::read_link(plan.inputs.view.request.dir.join(LATEST));
     !Contents::of(plan).is_empty() && target.is_ok_and(|name| plan.folder.ends_with(name))
 }
 
-/// Notes the session for which `DIR` itself has just been written, or that it was written for none.
+/// Records which session the top-level files in `dir` have just been written for. With no session,
+/// the record is removed.
 pub fn mark_refreshed(dir: &Path, session: Option<&Plan<'_>>) -> io::Result<()> {
     let root = Folder::open_or_create(dir)?;
     match session.and_then(|plan| plan.folder.file_name()) {
@@ -134,7 +143,8 @@ fn establish(root_path: &Path, folders: &[(&PathBuf, Contents<'_>)]) -> io::Resu
     for (folder, contents) in folders {
         let name = folder.file_name().unwrap_or_default().to_string_lossy();
         contents.provide(&root, root_path, &name)?;
-        // The root keeps this machine's other users out, and a container mounts the folder itself.
+        // A container's user must be able to read the mounted folder. The private root folder still
+        // keeps out other users of this machine.
         if let Some(folder) = root.child(&name)?.filter(|_| !contents.files.is_empty()) {
             folder.open_to_readers(contents.files.iter().map(|(name, ..)| *name));
         }
@@ -161,7 +171,8 @@ impl<'a> Contents<'a> {
         self.files.is_empty() && self.links.is_empty()
     }
 
-    /// Builds the folder unless it is whole, and marks it as used.
+    /// Builds the folder `name` unless it already has the right contents, and marks it as recently
+    /// used.
     fn provide(&self, root: &Folder, root_path: &Path, name: &str) -> io::Result<()> {
         if !self.is_in(root, name) {
             root.lock();
@@ -169,12 +180,13 @@ impl<'a> Contents<'a> {
                 self.build(root, root_path, name)?;
             }
         }
-        // The rest is upkeep, and a read-only disk must not stop a launch for it.
+        // The timestamp only serves cleanup, so a read-only disk must not stop the launch.
         let _ = root.touch(name);
         Ok(())
     }
 
-    /// The name is no proof: another program may have damaged the folder.
+    /// Whether the folder `name` has all these files and symlinks. The digest in its name is not
+    /// enough, because another program may have damaged the folder.
     fn is_in(&self, root: &Folder, name: &str) -> bool {
         let Ok(Some(folder)) = root.child(name) else {
             return false;
@@ -206,7 +218,8 @@ impl<'a> Contents<'a> {
     }
 }
 
-/// The names of the folders of the launches that still run. The marks of the others are removed.
+/// Returns the names of the folders that running launches use, and removes the markers of launches
+/// that have ended.
 fn in_use(root: &Folder) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
     let Ok(Some(marks)) = root.child(IN_USE) else {
@@ -227,25 +240,26 @@ fn in_use(root: &Folder) -> BTreeSet<String> {
     names
 }
 
-fn is_named_for_content(name: &str) -> bool {
+fn is_digest_named(name: &str) -> bool {
     name.strip_prefix(RUN_PREFIX).is_some_and(is_digest)
 }
 
-/// Removes only what the tool wrote. A failure leaves the entry for the next launch.
+/// Removes the tool's own entries in `root` that are old and not in use. An entry that cannot be
+/// removed is left for the next launch.
 fn remove_unused(root: &Folder, root_path: &Path) {
     let in_use = in_use(root);
     for name in root.names().unwrap_or_default() {
         let path = root_path.join(&name);
         let is_session_link = || {
             let target = fs::read_link(&path).unwrap_or_default();
-            name.starts_with(SESSION_PREFIX) && is_named_for_content(&target.to_string_lossy())
+            name.starts_with(SESSION_PREFIX) && is_digest_named(&target.to_string_lossy())
         };
         let is_old = || {
             let used = fs::symlink_metadata(&path).and_then(|found| found.modified());
             used.is_ok_and(|used| used.elapsed().is_ok_and(|age| age > KEPT_FOR))
         };
         let is_ours =
-            name.starts_with(TEMPORARY_PREFIX) || is_named_for_content(&name) || is_session_link();
+            name.starts_with(TEMPORARY_PREFIX) || is_digest_named(&name) || is_session_link();
         if is_ours && !in_use.contains(&name) && is_old() {
             let _ = fs::remove_dir_all(path);
         }

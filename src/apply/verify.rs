@@ -1,4 +1,5 @@
-//! `--verify`: runs a probe inside the real sandbox, and compares what it finds with the prediction.
+//! `--verify`: runs a probe script inside the real sandbox, and reports each file or environment
+//! variable whose visibility differs from what the tool predicted.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -19,22 +20,27 @@ use crate::text::quote::quote_posix;
 
 const MARK: &str = "registry-preflight-probe";
 
-/// A sandbox may put a marker file in a hidden one's place, so the probe adds up the lengths of this many lines.
+/// How many lines of a file the probe measures. It compares their total length with the real
+/// file's, because a sandbox may replace a hidden file with a marker file.
 const LINES_MEASURED: usize = 200;
 
+/// A file or an environment variable that the probe looks for inside the sandbox.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Probed {
     File(PathBuf),
     Variable(String),
 }
 
+/// One test in the probe script, with the result that the tool expects.
 struct Prediction {
     subject: Probed,
-    /// A shell command that succeeds when the subject arrives. It prints nothing.
+    /// A silent shell command that succeeds if the subject is available inside the sandbox.
     test: String,
     is_predicted: bool,
 }
 
+/// Runs the probe in the sandbox, and returns a finding for each wrong prediction. `launch` builds
+/// the process that runs a given shell script in the sandbox.
 pub fn run(
     view: &SandboxView<'_>,
     machine: &Machine,
@@ -47,7 +53,9 @@ pub fn run(
 
     let answers = ask(launch(&probe(&questions))?, timeout)?;
     if answers.len() != questions.len() {
-        bail!("the probe's answer is incomplete, so nothing was verified");
+        bail!(
+            "--verify failed: its test script returned incomplete results from the sandbox. Run it again"
+        );
     }
     let wrong = questions
         .iter()
@@ -63,7 +71,8 @@ fn file_questions(
 ) -> Vec<Prediction> {
     let sources: BTreeSet<&Path> = view.sources().iter().filter_map(Source::path).collect();
     let mut paths = BTreeSet::new();
-    // A rule on a symlink can hide its target, which the target's own path does not show.
+    // A rule on a symlink can also hide its target, and checking the target's own path would not
+    // reveal that.
     let mut hidden_targets = BTreeSet::new();
     for &path in &sources {
         let target = machine.files.resolve(path);
@@ -81,7 +90,7 @@ fn file_questions(
     for path in paths {
         let inside = view.policy.path_inside(&path);
         let barrier = view.policy.file(&path, &path).filter(|_| inside.is_none());
-        // A placeholder has another length.
+        // A masked file holds placeholders, so its length differs from the real file's.
         if view.policy.masked_file(&path).is_some()
             || barrier.as_ref().is_some_and(|barrier| barrier.is_soft)
         {
@@ -98,13 +107,14 @@ fn file_questions(
     questions
 }
 
-/// None for a file that the probe cannot judge.
+/// Returns the shell command that tests whether a file is readable at the path `inside`, or `None`
+/// if the probe cannot test this file.
 fn test_of_file(path: &Path, inside: &Path, machine: &Machine) -> Option<String> {
     let content = machine.files.read(path).ok()??;
     let name = inside.to_str()?;
     let lines = content.split(|&byte| byte == b'\n').take(LINES_MEASURED);
     let length: usize = lines.map(<[u8]>::len).sum();
-    // An empty file cannot be told from a masked one, and shells differ on NUL.
+    // An empty file looks the same as a masked one, and shells handle NUL bytes differently.
     if length == 0 || content.contains(&0) || name.contains(char::is_control) {
         return None;
     }
@@ -112,7 +122,7 @@ fn test_of_file(path: &Path, inside: &Path, machine: &Machine) -> Option<String>
 }
 
 fn variable_questions(view: &SandboxView<'_>, plan: Option<&Projection>) -> Vec<Prediction> {
-    // Each with its export, where the plan sets it.
+    // Maps each variable to its export, if the plan sets it.
     let mut variables: BTreeMap<&str, Option<&Export>> = BTreeMap::new();
     variables.extend(
         view.sources()
@@ -140,13 +150,15 @@ fn variable_questions(view: &SandboxView<'_>, plan: Option<&Projection>) -> Vec<
     for (name, export) in variables {
         let barrier = match export {
             Some(export) => export.barrier(&view.policy),
-            // The launcher never gets it, so a value inside is the sandbox's own.
+            // The launcher never receives this variable, so any value inside comes from the sandbox
+            // itself.
             None if view.policy.withdrawn.contains(name) => continue,
             None => view.policy.variable(name),
         };
-        // A secret is never put on a command line, so it cannot be told from a value of the sandbox's own.
+        // A secret must not appear on a command line, so the probe can only test that it is set.
+        // That cannot distinguish it from a value that the sandbox sets.
         let test = match export.and_then(Export::text) {
-            // A launcher or a script may add to a list.
+            // A launcher or a script may extend a list, so look only for our item.
             _ if let Some(redirect) = export
                 .filter(|export| export.extends_list())
                 .and_then(|export| export.redirect) =>
@@ -169,7 +181,7 @@ fn variable_questions(view: &SandboxView<'_>, plan: Option<&Projection>) -> Vec<
     questions
 }
 
-/// One line that needs nothing but a POSIX shell, and prints a `y` or an `n` for each question.
+/// Builds the probe script: one line of POSIX shell that prints `y` or `n` for each question.
 fn probe(questions: &[Prediction]) -> String {
     let has = format!(
         "has() {{ test -f \"$1\" || return 1; n=0; i=0; l=; {{ while test $i -lt {LINES_MEASURED} && {{ IFS= read -r l || test -n \"$l\"; }}; \
@@ -185,11 +197,11 @@ fn probe(questions: &[Prediction]) -> String {
 fn ask(launcher: Process, timeout: Duration) -> Result<String> {
     let output = launcher.output_within(timeout).map_err(|failure| {
         let hint = if matches!(failure, Failure::TimedOut(_)) {
-            "; --verify-timeout gives it longer"
+            ". Allow more time with --verify-timeout"
         } else {
             ""
         };
-        anyhow!("the launcher {failure}, so nothing was verified{hint}")
+        anyhow!("--verify failed: the sandbox command {failure}{hint}")
     })?;
     let output = String::from_utf8_lossy(&output);
     let mut lines = output.lines().filter_map(|line| {
@@ -199,7 +211,7 @@ fn ask(launcher: Process, timeout: Duration) -> Result<String> {
             .strip_suffix('.')
     });
     let answers = lines.find(|answers| answers.bytes().all(|answer| b"yn".contains(&answer)));
-    answers.map(str::to_owned).context("the launcher did not run the probe, so nothing was verified: it must run the words that follow it as a command")
+    answers.map(str::to_owned).context("--verify failed: the sandbox command did not run the test script. After --, give a command that starts the sandbox and runs any arguments appended to it")
 }
 
 fn finding(view: &SandboxView<'_>, question: &Prediction) -> Finding {
@@ -219,7 +231,7 @@ fn finding(view: &SandboxView<'_>, question: &Prediction) -> Finding {
         Probed::Variable(name) => about(format!("${name}"), false).variable(name),
     };
     Finding::from(draft.step(
-        "put the launcher itself after --, or give --profile and --sandbox as it has them",
-        "If they already match, the model of this sandbox is out of date.",
+        "put the command that starts your sandbox after --, or pass the --profile and --sandbox that it uses",
+        "If those already match, registry-preflight is out of date for this sandbox version.",
     ))
 }

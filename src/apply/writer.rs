@@ -1,4 +1,5 @@
-//! Brings `DIR` in line with a plan. It looks at everything first, so that a refusal changes nothing.
+//! Writes a projection to the `--project` folder, and removes stale files from it. Every path is
+//! checked before the first write, so a refusal leaves the folder unchanged.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -16,12 +17,13 @@ enum Content<'a> {
     Link(&'a Path),
 }
 
-/// All by their paths in `DIR`.
+/// The changes needed to bring the `--project` folder up to date, with paths relative to that
+/// folder.
 #[derive(Default)]
 struct Work<'a> {
     writes: Vec<(&'a str, Content<'a>)>,
     stale: Vec<String>,
-    /// The temporary files of other runs, which may be dead.
+    /// Temporary files of other runs, which may have been killed.
     leftovers: Vec<String>,
 }
 
@@ -31,6 +33,8 @@ struct Writer<'a> {
     plan: &'a Projection,
 }
 
+/// Updates the `--project` folder to match the projection. Fails rather than overwrite a file that
+/// the tool did not write.
 pub fn write(view: &SandboxView<'_>, plan: &Projection) -> Result<()> {
     let dir = view.request.dir;
     let root = Folder::open_or_create(dir)
@@ -61,7 +65,8 @@ pub fn write(view: &SandboxView<'_>, plan: &Projection) -> Result<()> {
     Ok(())
 }
 
-/// Whether `DIR` holds each file of the projection as it is now.
+/// Whether every file of the projection is already in the `--project` folder with up-to-date
+/// content.
 pub fn is_current(view: &SandboxView<'_>, machine: &Machine, plan: &Projection) -> bool {
     let is_there =
         |file: &ProjectedFile| machine.holds(&view.in_dir(file.name), file.content.as_bytes());
@@ -87,7 +92,8 @@ impl<'a> Writer<'a> {
         names.retain(|name| name.starts_with(TEMPORARY_PREFIX));
         work.leftovers = names;
         for spec in crate::clients::ALL {
-            // Links first: it is a file beside them that shows them to be ours.
+            // Remove symlinks first, because a generated file next to them is what identifies them
+            // as ours.
             work.stale.extend(self.stale_links(spec));
             work.stale.extend(self.stale_files(spec));
         }
@@ -108,13 +114,14 @@ impl<'a> Writer<'a> {
                 Err(error).context(format!("cannot read {}", path.display()))
             }
             _ => bail!(
-                "{} is in the way, and registry-preflight did not write it: move it, or choose another folder",
+                "cannot overwrite {}, because registry-preflight did not create it. Move it away, or choose another --project folder",
                 path.display()
             ),
         }
     }
 
-    /// What another tool has put there stays, in the link's place.
+    /// Whether the symlink `name` must be created or updated. Anything that another tool has put at
+    /// that path is left alone.
     fn must_link(&self, name: &str, target: &Path) -> bool {
         match self.root.occupant(name, header::MAX_BYTES) {
             Ok(Occupant::Link(old)) if old == target => false,
@@ -136,7 +143,8 @@ impl<'a> Writer<'a> {
         stale.map(|name| name.to_string()).collect()
     }
 
-    /// A link goes with its client's files, or once it leads nowhere.
+    /// Returns the client's symlinks that should be removed: those that dangle, or all unplanned
+    /// ones if the client's generated files are being removed.
     fn stale_links(&self, spec: &ClientSpec) -> Vec<String> {
         let planned = BTreeSet::from_iter(self.plan.links.iter().map(|(name, _)| name.as_str()));
         let files_go = !self.stale_files(spec).is_empty();
@@ -159,7 +167,7 @@ impl<'a> Writer<'a> {
         stale
     }
 
-    /// The start of the file of this name, if it is ours.
+    /// Returns the first bytes of the file `name`, if its header shows that this tool wrote it.
     fn own_head(&self, name: &str) -> Option<Vec<u8>> {
         match self.root.occupant(name, header::MAX_BYTES) {
             Ok(Occupant::File { head, .. }) if header::claimed_name(&head) == Some(name) => {
@@ -188,7 +196,7 @@ impl<'a> Writer<'a> {
 
     fn apply(&self, work: &Work<'_>) -> io::Result<()> {
         for name in &work.leftovers {
-            // A hook that was killed leaves a whole folder.
+            // A hook that was killed leaves a whole temporary folder behind.
             let _ = (self.root.remove(name))
                 .or_else(|_| std::fs::remove_dir_all(self.view.in_dir(name)));
         }
@@ -205,8 +213,8 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// Every new file is complete before the first is moved, so a full disk leaves the old
-    /// projection whole.
+    /// Writes all new files under temporary names, then renames them into place. A full disk
+    /// therefore leaves the old projection intact.
     fn put_in_place(&self, work: &Work<'_>, temporaries: &[String]) -> io::Result<()> {
         for ((_, content), temporary) in work.writes.iter().zip(temporaries) {
             match content {

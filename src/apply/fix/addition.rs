@@ -1,19 +1,19 @@
-//! The additions of some edits, grouped as the editors of each notation take them.
+//! Groups profile edits by key, in the form that the JSON, TOML and YAML editors take.
 
 use serde_json::Value;
 
 use crate::sandbox::Edit;
 
-/// All that goes under one key.
+/// Everything that is to be added to a profile under one key path.
 pub(super) struct Addition {
     pub keys: Vec<String>,
     pub value: Value,
-    /// `value` holds items for the list, if there is one already.
+    /// Whether `value` holds items to append to an existing list, rather than a replacement for it.
     pub extends_list: bool,
 }
 
 impl Addition {
-    /// The addition that sets this value.
+    /// Creates an addition that sets the key path `keys` to `value`.
     pub fn setting(keys: &[String], value: Value) -> Self {
         Self {
             keys: keys.to_vec(),
@@ -22,7 +22,8 @@ impl Addition {
         }
     }
 
-    /// The additions for these edits, less the items that the settings `root` already have.
+    /// Converts edits into additions, leaving out list items that the settings in `root` already
+    /// contain.
     pub fn all(edits: &[Edit], root: &Value) -> Vec<Self> {
         let mut additions: Vec<Self> = Vec::new();
         for edit in edits {
@@ -52,7 +53,7 @@ impl Addition {
         self.value.as_array().map_or(&[], Vec::as_slice)
     }
 
-    /// The value, inside a mapping for each of the keys from `depth` on.
+    /// Returns the value wrapped in one nested object for each key from index `depth` on.
     pub fn nested_from(&self, depth: usize) -> Value {
         let wrap = |inner: Value, key: &String| Value::from_iter([(key.as_str(), inner)]);
         self.keys[depth..]

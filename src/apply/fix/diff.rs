@@ -1,4 +1,5 @@
-//! The diff that `--fix` prints. A settings file may hold secrets, so only words that are known to be harmless are shown.
+//! Renders the diff that `--fix` prints. A settings file may hold secrets, so everything that is
+//! not known to be harmless is redacted.
 
 use std::collections::HashSet;
 
@@ -9,15 +10,16 @@ use crate::sandbox::is_showable;
 
 const CONTEXT_LINES: usize = 1;
 
-/// The top-level keys that hold a sandbox's rules, in any dialect, and the config file's registries.
+/// The top-level keys whose values are safe to show: the rules of every supported sandbox, and the
+/// registries in the tool's config file.
 #[rustfmt::skip]
-const OF_RULES: &[&str] = &[
+const RULE_SECTIONS: &[&str] = &[
     "workdir", "filesystem", "network", "environment", "credentials", "sandbox", "permissions", "meta", "extends", "groups",
     "security", "default_permissions", "sandbox_mode", "sandbox_workspace_write", "shell_environment_policy", "features",
     "registry",
 ];
-/// The keys below them whose values may be anything.
-const OF_VALUES: &[&str] = &[
+/// Keys inside the `RULE_SECTIONS` sections whose values are free text, and so may be secrets.
+const FREE_TEXT_KEYS: &[&str] = &[
     "command",
     "set",
     "env",
@@ -32,19 +34,23 @@ const OF_VALUES: &[&str] = &[
 /// Whether the value under these keys is one of the sandbox's rules, and not free text.
 pub(super) fn holds_rules(keys: &[String]) -> bool {
     keys.first()
-        .is_some_and(|key| OF_RULES.contains(&key.as_str()))
-        && !keys.iter().any(|key| OF_VALUES.contains(&key.as_str()))
+        .is_some_and(|key| RULE_SECTIONS.contains(&key.as_str()))
+        && !keys
+            .iter()
+            .any(|key| FREE_TEXT_KEYS.contains(&key.as_str()))
 }
 
+/// The keys and values that may appear unredacted in a diff.
 pub(super) struct Showable(HashSet<String>);
 
 impl Showable {
-    /// `ours` are the keys and values that the tool has written itself.
+    /// Collects the harmless keys and values of the settings in `roots`. `ours` holds what the tool
+    /// wrote itself, all of which may be shown.
     pub fn of(roots: &[&Value], ours: &[Value]) -> Self {
         let mut words = Self(HashSet::from(["-".to_owned()]));
         for (key, section) in roots.iter().filter_map(|root| root.as_object()).flatten() {
             words.add_word(key);
-            words.add(section, OF_RULES.contains(&key.as_str()));
+            words.add(section, RULE_SECTIONS.contains(&key.as_str()));
         }
         ours.iter().for_each(|value| words.add_whole(value));
         words
@@ -57,7 +63,7 @@ impl Showable {
                 map.values().for_each(|inner| self.add_whole(inner));
             }
             Value::Array(items) => items.iter().for_each(|item| self.add_whole(item)),
-            // A string stands in the text with its escapes.
+            // Store strings in escaped form, as they appear in the file.
             _ => _ = self.0.insert(unquoted(&value.to_string()).to_owned()),
         }
     }
@@ -73,7 +79,7 @@ impl Showable {
             Value::Object(map) => {
                 for (key, inner) in map {
                     self.add_word(key);
-                    self.add(inner, are_rules && !OF_VALUES.contains(&key.as_str()));
+                    self.add(inner, are_rules && !FREE_TEXT_KEYS.contains(&key.as_str()));
                 }
             }
             Value::Array(items) => items.iter().for_each(|item| self.add(item, are_rules)),
@@ -84,7 +90,8 @@ impl Showable {
         }
     }
 
-    /// A bare word may be several keys with dots between them, or have the colon of its key at either end.
+    /// Whether a word of the file may be shown. An unquoted word may be a dotted key path, or have
+    /// a key's colon at either end.
     fn has(&self, word: &str) -> bool {
         self.0.contains(word)
             || word
@@ -122,7 +129,8 @@ fn is_separator(c: char) -> bool {
     c.is_whitespace() || "{}[],=".contains(c)
 }
 
-/// A quoted text, one separator, or all that comes before the next of either.
+/// Returns the byte length of the first word in `text`: a quoted string, one separator, or
+/// everything up to the next quote or separator.
 fn length_of_word(text: &str) -> usize {
     let mut characters = text.char_indices();
     match characters.next() {

@@ -1,4 +1,4 @@
-//! Additions to JSON and removals from it, with or without comments.
+//! Adds and removes settings in JSON text, preserving its comments and layout.
 
 use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
@@ -42,8 +42,9 @@ fn add(object: &CstObject, addition: &Addition, depth: usize, repeats: Repeats) 
     }
 }
 
-/// Appends the items to the list. The library walks the whole list for each item, so it lays out only
-/// the first two of a run of strings, and the others copy the separator that it chose.
+/// Appends items to a JSON array. `jsonc_parser` walks the whole array on every append, so only the
+/// first two of consecutive strings go through it. The rest are joined with the separator that it
+/// chose.
 fn append(list: &CstArray, items: &[Value]) {
     for run in items.chunk_by(|a, b| a.is_string() && b.is_string()) {
         list.append(input(&run[0]));
@@ -58,7 +59,7 @@ fn append(list: &CstArray, items: &[Value]) {
     }
 }
 
-/// The object's properties with this name.
+/// Returns all the object's properties named `key`. A key may be repeated.
 fn named(object: &CstObject, key: &str) -> Vec<CstObjectProp> {
     let name = |own: &CstObjectProp| own.name()?.decoded_value().ok();
     let mut properties = object.properties();

@@ -1,4 +1,5 @@
-//! `--fix`: makes additions in the user's own profile, and changes nothing else in it. `--undo` takes them out again.
+//! `--fix`: adds settings to the user's own sandbox profile, and changes nothing else in the file.
+//! `--undo` removes them again.
 
 mod addition;
 mod diff;
@@ -28,43 +29,51 @@ use crate::sandbox::{
 };
 use crate::scan::Trust;
 
-/// The editors take time for each, and nobody would read such a diff.
+/// The maximum number of edits to one profile. Each edit takes time, and nobody would read a longer
+/// diff.
 const MOST_EDITS: usize = 10_000;
 
-/// A profile's text, before and after the edits so far.
+/// A pending change to a profile or to the tool's config file. It holds the original text, the
+/// edited text and the undo record in memory, so that a diff can be shown before anything is
+/// written.
 pub struct Rewrite {
-    /// With symlinks followed, so that a link stays one.
+    /// The file's path with symlinks resolved, so that saving does not replace a symlink with a
+    /// regular file.
     path: PathBuf,
     label: String,
     notation: Notation,
     repeats: Repeats,
-    /// The path under which Codex records the trust in this file's hooks.
+    /// The path under which Codex records that this file's hooks are trusted.
     hooks_recorded_as: Option<PathBuf>,
-    /// None for a new file.
+    /// The file's text before any edit, or `None` if the file does not exist yet.
     original: Option<String>,
     pub text: String,
     edits: Vec<Edit>,
-    /// The settings of `original`, or those that a new file starts with, and the settings of `text`.
+    /// The parsed settings of `original`, or the initial settings of a new file. `settings` holds
+    /// those of `text`.
     settings_before: Value,
     settings: Value,
     record_path: PathBuf,
-    /// Where the record was found, if the profile has become a symlink since it was written.
+    /// The undo record's old path, if the profile became a symlink after the record was written.
     moved_record: Option<PathBuf>,
-    /// The record's file as it was found.
+    /// The undo record's text as read from disk, if there is a record.
     stored: Option<String>,
-    /// Sandboxed code could have written the record, to have a denial taken out of the profile.
+    /// Whether sandboxed code can write the undo record. A forged record could make `--undo` remove
+    /// a deny rule from the profile.
     is_record_exposed: bool,
-    /// What earlier runs added: the steps that are still in `text`, and those that have been taken out.
+    /// The additions of earlier runs that are still in `text`. `taken_out` holds those that this
+    /// run has removed.
     earlier: Vec<Step>,
     taken_out: Vec<Step>,
     added: Steps,
     is_undone: bool,
-    /// Set if this run or an earlier one creates the file.
+    /// How the file was created, if this run or an earlier `--fix` created it.
     new_file: Option<NewFile>,
 }
 
 impl Rewrite {
-    /// None where the sandbox has no file that `--fix` may write.
+    /// Opens the sandbox's profile for editing. Returns `None` if the sandbox has no file that
+    /// `--fix` may write.
     pub fn of(sandbox: &Sandbox, machine: &Machine, is_named: bool) -> Result<Option<Self>> {
         let target = &sandbox.target;
         let Some(path) = &target.path else {
@@ -80,7 +89,7 @@ impl Rewrite {
         Self::open(path, Some(sandbox), machine, &trust).map(Some)
     }
 
-    /// The user's config file, which need not exist yet.
+    /// Opens the user's registry-preflight config file for editing. The file need not exist yet.
     pub fn of_config(path: &Path, machine: &Machine, trust: &Trust<'_>) -> Result<Self> {
         Self::open(path, None, machine, trust)
     }
@@ -98,8 +107,9 @@ impl Rewrite {
         let bytes = machine.files.read(path);
         let bytes = bytes.map_err(|problem| anyhow!("the profile {label} {problem}"))?;
         let original = bytes.map(String::from_utf8).transpose().ok();
-        let original =
-            original.with_context(|| format!("{label} is not UTF-8, so --fix leaves it alone"))?;
+        let original = original.with_context(|| {
+            format!("--fix cannot edit {label}, because the file is not UTF-8. Convert it to UTF-8")
+        })?;
         let text = match (&original, start) {
             (Some(text), _) => text.clone(),
             (None, Some("{}")) if notation == Notation::Toml => String::new(),
@@ -107,7 +117,7 @@ impl Rewrite {
                 render(&serde_json::from_str(start.unwrap_or("{}"))?, notation).join("\n") + "\n"
             }
         };
-        // An empty file has no notation but that of its name.
+        // An empty file's format can only be known from its extension.
         let is_json = path
             .extension()
             .is_some_and(|end| end == "json" || end == "jsonc");
@@ -146,7 +156,9 @@ impl Rewrite {
         rewrite.settings_before = rewrite.settings.clone();
         rewrite.read_record(machine).with_context(|| {
             let record = machine.abbreviate(&rewrite.record_path);
-            format!("cannot use {record}, the record of an earlier --fix; remove it to go on")
+            format!(
+                "cannot use {record}, the undo record of an earlier --fix (delete it to continue)"
+            )
         })?;
         Ok(rewrite)
     }
@@ -160,7 +172,8 @@ impl Rewrite {
         self.stored.is_some()
     }
 
-    /// Whether `--fix` has set up any profile besides these files.
+    /// Whether there is an undo record for any file other than these two, which means that `--fix`
+    /// has set up another profile.
     pub fn has_other_records(files: [&Self; 2], machine: &Machine) -> bool {
         let folder = files[0].record_path.parent().unwrap_or(Path::new(""));
         let is_listed = |name: &String| files.iter().any(|own| own.found_record().ends_with(name));
@@ -185,19 +198,21 @@ impl Rewrite {
         Ok(())
     }
 
-    /// `--fix --undo`: takes out of `text` what earlier runs added, but for what the user has changed since.
+    /// `--fix --undo`: removes from `text` what earlier runs added, except for settings that the
+    /// user has changed afterwards.
     pub fn undo(&mut self) -> Result<()> {
         ensure!(
             !self.is_record_exposed || self.earlier.is_empty(),
-            "the sandbox can write the record of what --fix added to {}, so nothing was changed",
+            "nothing was undone in {}: sandboxed code can modify the record of what --fix added. Remove the additions by hand",
             self.label
         );
         self.is_undone = true;
         self.take_out(|_| true, own_entries::take_out_all)
     }
 
-    /// Takes out the hook and the variables that earlier runs saved, for a `--fix` that saves them afresh.
-    /// Hosts, grants and denials add up from one run to the next. Call it before `apply`.
+    /// Removes the hook and the environment variables that earlier runs saved, so that this `--fix`
+    /// can save them again. Hosts, grants and denials stay, because they accumulate across runs.
+    /// Call this before `apply`.
     pub fn take_out_hook_and_variables(&mut self) -> Result<()> {
         let is_trusted = !self.is_record_exposed;
         let is_saved_afresh =
@@ -206,7 +221,8 @@ impl Rewrite {
         self.take_out(is_chosen, own_entries::take_out_hook_and_variables)
     }
 
-    /// Takes back the record's steps under the chosen keys, and then what `recognise` knows to be ours.
+    /// Reverts the recorded steps whose keys match `is_chosen`, then removes the entries that
+    /// `recognise` identifies as written by this tool.
     fn take_out(
         &mut self,
         is_chosen: impl Fn(&[String]) -> bool,
@@ -234,10 +250,10 @@ impl Rewrite {
             }
             Some(body)
         });
-        // A table that has lost its last key may have no text left at all.
+        // A table that has lost its last key may vanish from the text, so ignore empty tables.
         let is_expected = |settings: &Value| without_empty(settings) == without_empty(&expected);
         (self.text, self.settings) = self.read_back(text, is_expected).with_context(|| {
-            format!("what --fix added to {} cannot be taken out without changing another of its settings, so nothing was changed", self.label)
+            format!("nothing was changed in {}: removing what --fix added would also change another setting. Remove the additions by hand", self.label)
         })?;
         self.added.ours.extend(ours);
         self.taken_out.extend(chosen);
@@ -245,16 +261,17 @@ impl Rewrite {
         Ok(())
     }
 
-    /// Makes the edits, and reads the result back: it must mean what it did, and these additions.
+    /// Applies the edits to `text`, then parses the result to check that it holds exactly the old
+    /// settings plus these additions.
     pub fn apply(&mut self, edits: &[Edit]) -> Result<()> {
         let label = &self.label;
         ensure!(
             edits.len() <= MOST_EDITS,
-            "{label} would need more than {MOST_EDITS} changes, so nothing was changed; a wildcard may cover the hosts"
+            "nothing was changed in {label}: it would need more than {MOST_EDITS} edits. Allow the hosts with a wildcard instead"
         );
         ensure!(
             !edits.iter().any(|edit| self.edits.contains(edit)),
-            "a change to {label} would have no effect, so nothing was changed"
+            "nothing was changed in {label}: an edit that --fix needs would have no effect. Run without --fix to see what is blocked"
         );
         let mut expected = self.settings.clone();
         let additions = Addition::all(edits, &expected);
@@ -266,7 +283,7 @@ impl Rewrite {
             Notation::Yaml => yaml::edit(&body, &additions, self.repeats),
         });
         let (text, settings) = self.read_back(text, |settings| *settings == expected).with_context(|| {
-            format!("{label} cannot be edited without changing another of its settings, so nothing was changed; run without --fix for the lines to add")
+            format!("nothing was changed in {label}: the edit would also change another setting. Run without --fix to see the lines to add by hand")
         })?;
         self.added
             .record(&self.settings, &settings)
@@ -276,7 +293,7 @@ impl Rewrite {
         Ok(())
     }
 
-    /// Gives the editor the text without its byte order mark.
+    /// Runs `editor` on the text without its byte order mark, and puts the mark back on the result.
     fn edited(&self, editor: impl FnOnce(String) -> Option<String>) -> Option<String> {
         let body = self.text.strip_prefix('\u{FEFF}').unwrap_or(&self.text);
         let mark = &self.text[..self.text.len() - body.len()];
@@ -303,12 +320,14 @@ impl Rewrite {
         Ok(to_json(&document.root))
     }
 
-    /// Additions that were taken out and made again are no change, though they now stand in another place.
+    /// Whether the file needs to be written or deleted. Settings that were removed and added again
+    /// do not count, even if their order has changed.
     pub fn has_changes(&self) -> bool {
         self.removes_file() || in_order(&self.settings) != in_order(&self.settings_before)
     }
 
-    /// Whether `--fix` created the file, and nothing else is left in it.
+    /// Whether `--undo` will delete the file, because `--fix` created it and nothing else is left
+    /// in it.
     pub fn removes_file(&self) -> bool {
         let is_bare = |new_file: &NewFile| new_file.started_as(&self.text);
         self.is_undone && !self.taken_out.is_empty() && self.new_file.as_ref().is_some_and(is_bare)
@@ -318,7 +337,8 @@ impl Rewrite {
         &self.label
     }
 
-    /// The lines of a unified diff, less every word that might be a secret.
+    /// Returns the lines of a unified diff of the file, with anything that might be a secret
+    /// redacted.
     pub fn diff(&self) -> Result<Vec<String>> {
         let words = diff::Showable::of(&[&self.settings_before, &self.settings], &self.added.ours);
         let text = Some(self.text.as_str()).filter(|_| !self.removes_file());
@@ -327,7 +347,7 @@ impl Rewrite {
     }
 }
 
-/// The settings without the keys that hold nothing.
+/// Returns the settings without keys whose value is null, an empty list or an empty table.
 fn without_empty(value: &Value) -> Value {
     let Some(entries) = value.as_object() else {
         return value.clone();
@@ -342,7 +362,8 @@ fn without_empty(value: &Value) -> Value {
         .unwrap_or_default()
 }
 
-/// The settings with each list sorted. Tables are equal in any order.
+/// Returns the settings with every list sorted, for comparison. Tables already compare equal in any
+/// order.
 fn in_order(value: &Value) -> Value {
     match value {
         Value::Object(entries) => entries

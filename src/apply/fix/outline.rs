@@ -1,4 +1,5 @@
-//! Finds where a key or an item stands in the text of YAML or JSON, by indentation and brackets alone.
+//! Locates keys and list items in YAML or JSON text, using only indentation and brackets, so that
+//! the text can be edited in place.
 
 use std::ops::Range;
 
@@ -7,16 +8,20 @@ use serde_json::Value;
 use super::removal::{Cut, Removal};
 use crate::sandbox::Repeats;
 
+/// YAML or JSON text, prepared for looking up the byte ranges of its keys and values.
 pub(super) struct Outline<'a> {
     pub text: &'a str,
-    /// The text with blanks for comments, anchors and document marks, and letters inside quotes and block scalars.
+    /// A copy of `text` with the same offsets that shows only its structure. Comments, anchors and
+    /// document markers become spaces, and the contents of strings and block scalars become `x`.
     pub code: Vec<u8>,
     repeats: Repeats,
 }
 
+/// The byte ranges of one mapping entry's key and value.
 pub(super) struct KeyAndValue {
     pub key: Range<usize>,
-    /// Just past the colon, if there is no value.
+    /// The value's byte range. If the key has no value, this is an empty range just after the
+    /// colon.
     pub value: Range<usize>,
 }
 
@@ -41,7 +46,8 @@ impl<'a> Outline<'a> {
         at - self.text[..at].rfind('\n').map_or(0, |newline| newline + 1)
     }
 
-    /// The text after the removal. `write` gives the text of a value that comes back.
+    /// Returns the text with `removal` applied. `write` serializes an earlier value that is being
+    /// restored.
     pub fn without(&self, removal: &Removal, write: fn(&Value) -> String) -> Option<String> {
         let mut cut = Cut::new(self.text, &self.code);
         match removal {
@@ -62,7 +68,8 @@ impl<'a> Outline<'a> {
                 cut.erase(colon + 1..entry.value.end);
                 let left = cut.finish();
                 let tail = left.strip_prefix(head)?;
-                // Before a comma or a bracket, YAML needs the blank even where there is no value.
+                // YAML needs a space between the colon and a comma or bracket, even when there is
+                // no value.
                 if !written.is_empty() || !tail.starts_with([' ', '\r', '\n']) {
                     written.insert(0, ' ');
                 }
@@ -80,7 +87,8 @@ impl<'a> Outline<'a> {
         Some(entry)
     }
 
-    /// Of the entries with the first of these keys, the one that the sandbox takes the value from.
+    /// Finds the entry for `keys[0]` in a mapping. If the key is repeated, returns the occurrence
+    /// that the sandbox uses.
     pub fn deciding(&self, mapping: Range<usize>, keys: &[String]) -> Option<KeyAndValue> {
         let inner = |entry: &KeyAndValue, key: &str| self.named(entry.value.clone(), key);
         deciding(
@@ -108,7 +116,8 @@ impl<'a> Outline<'a> {
         entries
     }
 
-    /// A mapping's entries or a list's items: between commas in brackets, and else from one line that is as deep as the first to the next.
+    /// Splits a mapping into entries, or a list into items. Flow style is split at commas, and
+    /// block style at lines with the same indentation as the first.
     fn parts(&self, mapping: Range<usize>) -> Vec<Range<usize>> {
         let first = self.code[mapping.clone()].first();
         let (is_flow, is_list) = (matches!(first, Some(b'{' | b'[')), first == Some(&b'-'));
@@ -142,7 +151,7 @@ impl<'a> Outline<'a> {
     fn starts_part(&self, line: usize, indent: usize, is_list: bool) -> bool {
         let rest = &self.code[line..];
         let blanks = rest.iter().take_while(|&&byte| byte == b' ').count();
-        // A list may stand as deep as its key.
+        // A YAML list may have the same indentation as its key, so check for the dash too.
         blanks == indent
             && rest
                 .get(blanks)
@@ -150,8 +159,8 @@ impl<'a> Outline<'a> {
     }
 }
 
-/// Of several entries with one name, the one from which the sandbox takes the value under the `further`
-/// keys. `inner` gives the entries of some name inside an entry.
+/// Picks, among entries with the same key, the one from which the sandbox reads the value at the
+/// nested key path `further`. `inner` returns an entry's children with a given key.
 pub(super) fn deciding<E>(
     mut named: Vec<E>,
     further: &[String],

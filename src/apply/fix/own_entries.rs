@@ -1,5 +1,6 @@
-//! Recognises what `--fix` saved in a profile by its content. The record of `--fix` stays on one
-//! machine, but the profile may come from another with the user's dotfiles.
+//! Recognises the settings that `--fix` saved in a profile by their content. The undo record is not
+//! enough, because it stays on one machine while the profile may be copied to another with the
+//! user's dotfiles.
 
 use std::path::Path;
 
@@ -9,18 +10,19 @@ use super::record::is_empty;
 use crate::sandbox::SAVED;
 use crate::sandbox::session_hook::{self, start_of_records};
 
-/// The tables in which sandboxes take variables, as JSON pointers.
+/// JSON pointers to the tables in which sandbox profiles set environment variables.
 const VARIABLE_TABLES: [&str; 3] = [
     "/shell_environment_policy/set",
     "/environment/set_vars",
     "/environment/set",
 ];
 const SESSION_START: &str = "/hooks/SessionStart";
-/// Codex's records of trust in hooks.
+/// The JSON pointer to the table in which Codex records which hooks are trusted.
 const HOOK_STATES: &str = "/hooks/state";
 const NONO_HOOK: &str = "/session_hooks/before";
 
-/// Returns the entries that it has taken out.
+/// Removes the session hook and the environment variables that `--fix` saved. Returns the removed
+/// keys and values.
 pub(super) fn take_out_hook_and_variables(settings: &mut Value) -> Vec<Value> {
     let mut taken = Vec::new();
     for table in VARIABLE_TABLES {
@@ -31,7 +33,7 @@ pub(super) fn take_out_hook_and_variables(settings: &mut Value) -> Vec<Value> {
         }
     }
     let is_ours = |text: &Value| text.as_str().is_some_and(session_hook::is_ours);
-    // An entry that also has a hook of the user's is the user's.
+    // An entry that also contains one of the user's hooks belongs to the user.
     let is_our_entry = |_: &str, entry: &Value| {
         entry["hooks"][1].is_null() && is_ours(&entry["hooks"][0]["command"])
     };
@@ -53,7 +55,8 @@ pub(super) fn take_out_hook_and_variables(settings: &mut Value) -> Vec<Value> {
     taken
 }
 
-/// Also takes out the grants of a profile's own folder.
+/// Removes the hook, the environment variables and the read grants for generated folders that
+/// `--fix` saved. Returns the removed keys and values.
 pub(super) fn take_out_all(settings: &mut Value) -> Vec<Value> {
     let mut taken = take_out_hook_and_variables(settings);
     let mut grants = vec![
@@ -72,7 +75,8 @@ pub(super) fn take_out_all(settings: &mut Value) -> Vec<Value> {
     taken
 }
 
-/// Removes the chosen entries of a table or items of a list, and the tables that this leaves empty.
+/// Removes the table entries or list items at `pointer` that match `is_chosen`, and any parent that
+/// becomes empty. Returns the removed keys and values.
 fn remove(
     settings: &mut Value,
     pointer: &str,
@@ -100,8 +104,9 @@ fn remove(
     taken
 }
 
-/// Moves Codex's records of trust along with the hooks that have moved up since `before`. Without its
-/// record, Codex would stop running a hook that the user added after ours. Returns each old and new key.
+/// Renames Codex's hook trust records, which are keyed by list position, for hooks that have moved
+/// between `before` and `after`. Otherwise Codex would stop running a hook that the user added
+/// after ours. Returns the pairs of old and new keys.
 pub(super) fn move_trust_records(
     file: &Path,
     before: &Value,

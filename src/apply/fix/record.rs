@@ -1,7 +1,8 @@
-//! The record of what `--fix` added to one profile, from which `--undo` takes it out again.
-//! It is a stored format, which docs/fix.md describes as version 1.
+//! The undo record: a file that lists what `--fix` added to one profile, so that `--undo` can
+//! remove it. This is a stored format, described in docs/fix.md as version 1.
 //!
-//! It holds no secret. An added value is kept as a digest alone, and a value that may be a secret is never replaced.
+//! The record holds no secrets. Added values are stored only as digests, and `--fix` never replaces
+//! a value that may be a secret.
 
 use std::path::{Path, PathBuf};
 
@@ -17,6 +18,7 @@ use crate::text::sha256;
 
 const VERSION: u32 = 1;
 
+/// The undo record of one profile, as it is stored in JSON.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Record {
     version: u32,
@@ -25,13 +27,15 @@ pub(super) struct Record {
     pub steps: Vec<Step>,
 }
 
+/// Describes a profile that `--fix` created, so that `--undo` can delete it: a digest of its
+/// initial text, and the number of parent folders created for it.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct NewFile {
     start: String,
     pub folders: usize,
 }
 
-/// One thing that `--fix` put into the profile.
+/// One addition that `--fix` made to a profile, with what is needed to revert it.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Step {
     keys: Vec<String>,
@@ -39,6 +43,7 @@ pub(super) struct Step {
     before: Before,
 }
 
+/// What a step added: a table or list, or the digest of a list item or a value.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Added {
@@ -47,13 +52,15 @@ enum Added {
     Value(String),
 }
 
+/// What a key held before a step changed it.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Before {
     Nothing,
     Value(Value),
+    /// The old string is this byte range of the new string.
     Part(usize, usize),
-    /// The value moved to this key of the new table.
+    /// The old value was moved under this key of the new table.
     Entry(String),
 }
 
@@ -75,12 +82,17 @@ impl Record {
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        // The parser's own message would quote the file.
+        // Discard the parser's error message, because it would quote the file.
         let root: Value = serde_json::from_slice(bytes)
             .ok()
-            .context("it is damaged")?;
-        ensure!(root["version"] == VERSION, "another release wrote it");
-        serde_json::from_value(root).ok().context("it is damaged")
+            .context("the file is damaged")?;
+        ensure!(
+            root["version"] == VERSION,
+            "another version of registry-preflight wrote it"
+        );
+        serde_json::from_value(root)
+            .ok()
+            .context("the file is damaged")
     }
 
     pub fn text(&self) -> Result<String> {
@@ -96,13 +108,15 @@ impl NewFile {
         }
     }
 
-    /// Whether the text has nothing that the file did not start with, not even a comment.
+    /// Whether `text` equals the file's initial text, ignoring whitespace. An added comment counts
+    /// as a difference.
     pub fn started_as(&self, text: &str) -> bool {
         self.start == digest_of_text(text)
     }
 }
 
-/// Steps, with the keys and values in them that are ours alone, which a diff may therefore show.
+/// The steps that this run has recorded. `ours` holds the keys and values that came only from the
+/// tool, which a diff may therefore show.
 #[derive(Default)]
 pub(super) struct Steps {
     pub steps: Vec<Step>,
@@ -110,7 +124,7 @@ pub(super) struct Steps {
 }
 
 impl Steps {
-    /// Adds the steps that lead from the settings `old` to `new`.
+    /// Records the steps that turn the settings `old` into `new`.
     pub fn record(&mut self, old: &Value, new: &Value) -> Result<()> {
         for (key, value) in new.as_object().into_iter().flatten() {
             self.record_at(vec![key.clone()], old.get(key), value)?;
@@ -134,7 +148,8 @@ impl Steps {
             }
             _ => old,
         };
-        // A dev container's own command becomes one entry of an object, beside ours.
+        // A dev container's existing `initializeCommand` becomes one entry of an object, next to
+        // ours.
         if let (Some(old), Some(entries)) = (old, new.as_object())
             && let Some((key, _)) = entries.iter().find(|(_, value)| *value == old)
         {
@@ -195,7 +210,8 @@ impl Before {
         let Some(old) = old else {
             return Ok(Self::Nothing);
         };
-        // A dev container's command for this tool, and Codex's record of trust in a hook.
+        // These hold no secret: a dev container's command for this tool, and Codex's hash of a
+        // trusted hook.
         let is_known = keys
             .last()
             .is_some_and(|key| key == "registry-preflight" || key == "trusted_hash");
@@ -208,13 +224,14 @@ impl Before {
             return Ok(Self::Part(start, start + old.len()));
         }
         bail!(
-            "the value of {} would be replaced, and --undo could not give it back, since it may be a secret; take it out first",
+            "--fix will not replace {}: its value may be a secret, so it cannot be saved for --undo. Remove that setting first",
             keys.join(".")
         )
     }
 }
 
-/// A switch, a path, or one of the sandbox's rules.
+/// Whether a value is safe to store in the undo record: a boolean, an empty value, a path or a
+/// sandbox rule.
 fn is_harmless(value: &Value, is_rule: bool) -> bool {
     match value {
         Value::Null | Value::Bool(_) => true,
@@ -228,7 +245,8 @@ fn is_harmless(value: &Value, is_rule: bool) -> bool {
     }
 }
 
-/// Splits the steps into those under the chosen keys and the others. A table or list goes with the last thing in it.
+/// Splits the steps into those whose keys match `is_chosen` and the rest. A step that created a
+/// table or list is chosen only if everything added to it is.
 pub(super) fn choose(
     steps: &[Step],
     is_chosen: impl Fn(&[String]) -> bool,
@@ -242,7 +260,8 @@ pub(super) fn choose(
     })
 }
 
-/// Takes the steps back in a tree, but for those that the user has changed since. Returns the values that were ours alone.
+/// Reverts the steps in the settings `root`, skipping any value that the user has changed
+/// afterwards. Returns the removed values that came only from the tool.
 pub(super) fn take_back(root: &mut Value, steps: &[Step]) -> Vec<Value> {
     let taken = steps.iter().rev().filter_map(|step| step.take_back(root));
     taken.collect()
@@ -281,7 +300,7 @@ impl Step {
     }
 }
 
-/// A key with no value is an empty one.
+/// Whether a value is null, an empty list or an empty table.
 pub(super) fn is_empty(value: &Value) -> bool {
     match value {
         Value::Array(items) => items.is_empty(),
@@ -290,7 +309,8 @@ pub(super) fn is_empty(value: &Value) -> bool {
     }
 }
 
-/// An agent that saves its settings may put their keys in another order.
+/// Hashes a value with its keys sorted, because an agent may reorder keys when it saves its
+/// settings.
 fn digest_of_value(value: &Value) -> String {
     let mut sorted = value.clone();
     sorted.sort_all_objects();

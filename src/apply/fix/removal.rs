@@ -1,22 +1,23 @@
-//! Takes settings out of a profile's text. It cuts the text itself, since the editing libraries would take the
-//! comments beside a setting along with it.
+//! Removes settings from a profile's text. It cuts the text directly, because the editing libraries
+//! would also delete the comments next to a setting.
 
 use std::ops::Range;
 
 use regex_lite::Regex;
 use serde_json::Value;
 
-/// A change that leads back to earlier settings.
+/// One change that `--undo` makes to a profile to restore its earlier settings.
 pub(super) enum Removal {
     Key(Vec<String>),
-    /// The places of items in a list.
+    /// Removes the items at these indices from the list at this key path.
     Items(Vec<String>, Vec<usize>),
-    /// A value gives way to the one that it replaced.
+    /// Restores the value that this key path had before `--fix` replaced it.
     Value(Vec<String>, Value),
 }
 
 impl Removal {
-    /// What leads from the settings `now` to `wanted`, which has no key that `now` lacks.
+    /// Returns the removals that turn the settings `now` into `wanted`. Every key of `wanted` must
+    /// exist in `now`.
     pub fn all(now: &Value, wanted: &Value) -> Vec<Self> {
         let mut removals = Vec::new();
         Self::find(Vec::new(), now, wanted, &mut removals);
@@ -49,7 +50,8 @@ impl Removal {
     }
 }
 
-/// The text with blanks for its comments and letters for its strings. `pattern` matches either.
+/// Returns a copy of the text in which comments are spaces and strings are `x`s, so that only its
+/// structure is left. `pattern` is a regex that matches a comment or a string.
 pub(super) fn code_of(text: &str, pattern: &str) -> Option<Vec<u8>> {
     let mut code = text.as_bytes().to_vec();
     for found in Regex::new(pattern).ok()?.find_iter(text) {
@@ -59,10 +61,10 @@ pub(super) fn code_of(text: &str, pattern: &str) -> Option<Vec<u8>> {
     Some(code)
 }
 
-/// A text, and which of its bytes are to go.
+/// A text in which byte ranges are marked for deletion. `finish` returns what remains.
 pub(super) struct Cut<'a> {
     text: &'a str,
-    /// As `code_of` gives it, with blanks for what has been cut.
+    /// The text's structure as returned by `code_of`, with spaces in place of the deleted bytes.
     code: Vec<u8>,
     is_gone: Vec<bool>,
 }
@@ -76,7 +78,7 @@ impl<'a> Cut<'a> {
         }
     }
 
-    /// Cuts an entry of a table or an item of a list, with the comma that belongs to it.
+    /// Deletes a table entry or a list item, together with its comma.
     pub fn entry(&mut self, range: Range<usize>) {
         let is_code = |at: &usize| !self.code[*at].is_ascii_whitespace();
         let before = (0..range.start).rfind(is_code);
@@ -92,7 +94,7 @@ impl<'a> Cut<'a> {
         }
     }
 
-    /// Cuts all of the range but its comments and line ends.
+    /// Deletes a byte range, but keeps the comments and line endings in it.
     pub fn erase(&mut self, range: Range<usize>) {
         let (text, mut at) = (self.text.as_bytes(), range.start);
         while at < range.end {
@@ -110,7 +112,7 @@ impl<'a> Cut<'a> {
         }
     }
 
-    /// What is left, without the lines that the cuts have emptied.
+    /// Returns the remaining text, without the lines that the deletions left blank.
     pub fn finish(self) -> String {
         let (mut left, mut start) = (String::new(), 0);
         for line in self.text.split_inclusive('\n') {

@@ -1,5 +1,5 @@
-//! Replaces a file in one step, so that a kill or a full disk leaves either the old one or the new.
-//! The new one has the old one's owner, mode, ACL and other extended attributes.
+//! Replaces a file atomically, so that a killed process or a full disk leaves either the old file
+//! or the new one. The new file keeps the old one's owner, mode, ACL and other extended attributes.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata};
@@ -15,33 +15,39 @@ use rustix::io::Errno;
 use crate::plan::dir::TEMPORARY_PREFIX;
 
 const PRIVATE: Mode = Mode::RUSR.union(Mode::WUSR);
-/// Linux's limit for a list of attributes' names, and for each value.
+/// Linux's size limit for a file's list of extended attribute names, and for each attribute's
+/// value.
 const MOST_ATTRIBUTE_BYTES: usize = 64 * 1024;
 
-/// Refuses a file that its owner has protected, or that a new file cannot stand in for.
+/// Fails if the file is read-only, or has another hard link that a rename would leave with the old
+/// content.
 pub(super) fn ensure_replaceable(path: &Path) -> Result<()> {
     let Ok(file) = fs::metadata(path) else {
         return Ok(());
     };
-    // Root has access to a file whatever its mode.
+    // Check the mode as well, because `access` always succeeds for root.
     let is_writable =
         file.mode() & 0o200 != 0 && rustix::fs::access(path, Access::WRITE_OK).is_ok();
-    ensure!(is_writable, "it is read-only");
+    ensure!(is_writable, "the file is read-only");
     ensure!(
         file.nlink() == 1,
-        "it has another hard link, which would keep the old text; --dry-run shows the change to make"
+        "the file has another hard link, which would keep the old content. Use --dry-run to see the change, and make it by hand"
     );
     Ok(())
 }
 
-/// The caller holds the folder's lock. `is_unchanged` is asked at the last moment.
+/// Atomically replaces the file at `path` with `text`, provided that `is_unchanged` returns true
+/// just before the rename. The caller must hold the folder's lock.
 pub(super) fn file(path: &Path, text: &str, is_unchanged: &dyn Fn() -> bool) -> Result<()> {
-    let folder = path.parent().context("it is in no folder")?;
-    // The name is always the same, so that a file left by a kill goes at the next run.
+    let folder = path.parent().context("the path has no parent folder")?;
+    // The name is fixed, so that the next run removes a file left by a killed one.
     let temporary = folder.join(format!("{TEMPORARY_PREFIX}fix"));
     let _ = fs::remove_file(&temporary);
     let outcome = prepare(&temporary, folder, path, text).and_then(|()| {
-        ensure!(is_unchanged(), "something else has just changed it");
+        ensure!(
+            is_unchanged(),
+            "another program has just changed the file. Try again"
+        );
         Ok(fs::rename(&temporary, path)?)
     });
     if outcome.is_err() {
@@ -50,7 +56,8 @@ pub(super) fn file(path: &Path, text: &str, is_unchanged: &dyn Fn() -> bool) -> 
     outcome
 }
 
-/// Where the system can, the new file has no name until it is complete, so a kill leaves nothing behind.
+/// Writes the new content to `temporary`. On Linux the file has no name until it is complete, so a
+/// killed process leaves nothing behind.
 fn prepare(temporary: &Path, folder: &Path, path: &Path, text: &str) -> Result<()> {
     let old = fs::symlink_metadata(path).ok().filter(Metadata::is_file);
     if let Some(file) = unnamed_file_in(folder) {
@@ -61,7 +68,7 @@ fn prepare(temporary: &Path, folder: &Path, path: &Path, text: &str) -> Result<(
     }
     let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
     let file = File::from(rustix::fs::open(temporary, flags, PRIVATE)?);
-    // On macOS an ACL is no extended attribute, but a copy carries it.
+    // On macOS an ACL is not an extended attribute, but copying the file preserves it.
     if cfg!(target_os = "macos") && old.is_some() {
         fs::copy(path, temporary)?;
         file.set_len(0)?;
@@ -85,15 +92,18 @@ fn fill(mut file: &File, text: &str, path: &Path, old: Option<Metadata>) -> Resu
     if let Some(old) = old {
         let new = file.metadata()?;
         if (new.uid(), new.gid()) != (old.uid(), old.gid()) {
-            fchown(file, Some(old.uid()), Some(old.gid())).context("its owner cannot be kept")?;
+            fchown(file, Some(old.uid()), Some(old.gid()))
+                .context("the file's owner cannot be preserved")?;
         }
-        copy_attributes(path, file).context("its ACL or another attribute cannot be kept")?;
+        copy_attributes(path, file)
+            .context("the file's ACL or extended attributes cannot be preserved")?;
         file.set_permissions(old.permissions())?;
     }
     Ok(file.sync_all()?)
 }
 
-/// A new file may have inherited an ACL from its folder, which goes if the old one lacked it.
+/// Gives `new` exactly the extended attributes of the file at `path`. This also removes an ACL that
+/// `new` inherited from its folder, if the old file had none.
 fn copy_attributes(path: &Path, new: &File) -> Result<()> {
     let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
     let old = File::from(rustix::fs::open(path, flags, Mode::empty())?);
@@ -117,7 +127,7 @@ fn attributes(file: &File) -> Result<BTreeMap<Vec<u8>, Vec<u8>>> {
     };
     let mut attributes = BTreeMap::new();
     for name in names[..length].split(|&byte| byte == 0) {
-        // macOS sets that one by itself, and lets no program change it.
+        // macOS sets `com.apple.provenance` itself, and no program may change it.
         if !name.is_empty() && name != b"com.apple.provenance" {
             let mut value = vec![0_u8; MOST_ATTRIBUTE_BYTES];
             let length = rustix::fs::fgetxattr(file, name, &mut value[..])?;

@@ -1,4 +1,5 @@
-//! Puts an edited profile and its record on the disk, so that the record covers the profile at every moment.
+//! Saves an edited profile and its undo record, in an order that keeps the record valid even if the
+//! process is killed halfway.
 
 use std::fs;
 use std::path::Path;
@@ -11,25 +12,29 @@ use crate::apply::folder::Folder;
 use crate::machine::Machine;
 
 impl Rewrite {
-    /// Saves the profile and the record. Without changes it leaves the profile alone.
+    /// Saves the profile and its undo record. The profile is not rewritten if nothing has changed.
     pub fn write(&self, machine: &Machine) -> Result<()> {
         self.save(machine)
-            .with_context(|| format!("cannot write {}, which is as it was", self.label))
+            .with_context(|| format!("cannot write {}, so it was left unchanged", self.label))
     }
 
-    /// Why `write` would fail, as far as that can be told beforehand.
+    /// Checks in advance that the file can be replaced and that its folder is writable.
     pub fn ensure_writable(&self) -> Result<()> {
         replace::ensure_replaceable(&self.path)?;
         let folder = self.path.ancestors().skip(1).find(|folder| folder.exists());
         let can_write = |folder| rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_ok();
-        ensure!(folder.is_some_and(can_write), "its folder is read-only");
+        ensure!(
+            folder.is_some_and(can_write),
+            "the file's folder is read-only"
+        );
         Ok(())
     }
 
     fn save(&self, machine: &Machine) -> Result<()> {
         let record = self.record_with(&[]);
         if !self.has_changes() {
-            // Even an empty record shows that this profile is set up, and uses the config file's tokens.
+            // Save even an empty record: it shows that this profile is set up, and uses the tokens
+            // in the config file.
             return match (self.is_undone, &self.stored) {
                 (true, Some(_)) => self.store(None),
                 (false, None) => {
@@ -39,7 +44,10 @@ impl Rewrite {
             };
         }
         replace::ensure_replaceable(&self.path)?;
-        let folder = self.path.parent().context("it is in no folder")?;
+        let folder = self
+            .path
+            .parent()
+            .context("the path has no parent folder")?;
         let _lock = lock(folder)?;
         let holds = |path: &Path, text: &Option<String>| match text {
             Some(text) => machine.holds(path, text.as_bytes()),
@@ -48,10 +56,11 @@ impl Rewrite {
         let is_unchanged = || holds(&self.path, &self.original);
         ensure!(
             is_unchanged() && holds(self.found_record(), &self.stored),
-            "something else has just changed it; try again"
+            "another program has just changed the file. Try again"
         );
 
-        // After a kill either text may be there, so this record has the steps of both.
+        // If the process is killed, either the old or the new profile is on disk, so the interim
+        // record covers both.
         let interim = self.record_with(&self.taken_out);
         self.store(Some(&interim.text()?))
             .context("the record for --undo cannot be saved")?;
@@ -59,7 +68,8 @@ impl Rewrite {
             let _ = self.store(self.stored.as_deref());
             return Err(error);
         }
-        // The steps that stay after a failure here match nothing, and do no harm.
+        // Errors are ignored here, because leftover steps match nothing in the profile and are
+        // harmless.
         if self.is_undone {
             let _ = self.store(None);
         } else if record != interim {
@@ -78,9 +88,13 @@ impl Rewrite {
         let Some(new_file) = self.new_file.as_ref().filter(|_| self.removes_file()) else {
             return replace::file(&self.path, &self.text, is_unchanged);
         };
-        ensure!(is_unchanged(), "something else has just changed it");
+        ensure!(
+            is_unchanged(),
+            "another program has just changed the file. Try again"
+        );
         fs::remove_file(&self.path)?;
-        // An empty folder would still tell which sandbox is in use. One that has gained a file stays.
+        // Remove the folders that `--fix` created, because even an empty one would make the sandbox
+        // look set up. A folder that now holds other files stays.
         for folder in self.path.ancestors().skip(1).take(new_file.folders) {
             let _ = fs::remove_dir(folder);
         }
@@ -88,7 +102,10 @@ impl Rewrite {
     }
 
     fn store(&self, text: Option<&str>) -> Result<()> {
-        let folder = self.record_path.parent().context("it is in no folder")?;
+        let folder = self
+            .record_path
+            .parent()
+            .context("the path has no parent folder")?;
         let _lock = lock(folder)?;
         if let Some(text) = text {
             replace::file(&self.record_path, text, &|| true)?;
@@ -101,9 +118,12 @@ impl Rewrite {
     }
 }
 
-/// Keeps other runs of `--fix` out of the folder until the result is dropped.
+/// Locks a folder against other runs of `--fix` until the returned handle is dropped.
 fn lock(path: &Path) -> Result<Folder> {
     let folder = Folder::open_or_create(path)?;
-    ensure!(folder.lock(), "another program has locked its folder");
+    ensure!(
+        folder.lock(),
+        "another program has locked the file's folder. Try again"
+    );
     Ok(folder)
 }

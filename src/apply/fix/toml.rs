@@ -1,4 +1,4 @@
-//! Additions to TOML, and removals from it.
+//! Adds and removes settings in TOML text, preserving its comments and layout.
 
 use std::ops::Range;
 
@@ -17,7 +17,7 @@ pub(super) fn edit(text: &str, additions: &[Addition]) -> Option<String> {
         add(document.as_table_mut(), addition)?;
     }
     let edited = document.to_string();
-    // toml_edit ends every line with a line feed alone.
+    // `toml_edit` always writes LF, so restore CRLF line endings.
     if text.contains("\r\n") {
         return Some(edited.replace("\r\n", "\n").replace('\n', "\r\n"));
     }
@@ -36,11 +36,12 @@ fn add(root: &mut Table, addition: &Addition) -> Option<()> {
         table = table.get_mut(key)?.as_table_like_mut()?;
     }
     let mut value: Value = inline_toml(&addition.value).parse().ok()?;
-    // Docs show such a list under `[[headers]]`, and a user who pasted one beside an inline list would repeat the key.
+    // Write a list of tables as `[[name]]` sections, as documentation does. With an inline list, a
+    // user who pasted such a section would get a duplicate key.
     let is_list_of_tables =
         addition.extends_list && addition.items().iter().all(serde_json::Value::is_object);
     if is_list_of_tables && !table.contains_key(last) {
-        close_up(table);
+        trim_last_value_suffix(table);
         table.insert(last, Item::ArrayOfTables(ArrayOfTables::new()));
     }
     if let Some(Item::ArrayOfTables(tables)) = table.get_mut(last)
@@ -62,15 +63,16 @@ fn add(root: &mut Table, addition: &Addition) -> Option<()> {
             *old = value;
         }
         None => {
-            close_up(table);
+            trim_last_value_suffix(table);
             table.insert(last, Item::Value(value));
         }
     }
     Some(())
 }
 
-/// In an inline table the blank before `}` belongs to the last value, and would come before the new comma.
-fn close_up(table: &mut dyn TableLike) {
+/// Removes the space after an inline table's last value, which would otherwise end up before the
+/// comma of a new entry.
+fn trim_last_value_suffix(table: &mut dyn TableLike) {
     if let Some(last) = table
         .iter_mut()
         .last()
@@ -81,7 +83,8 @@ fn close_up(table: &mut dyn TableLike) {
     }
 }
 
-/// In a list with an item on each line, the new one gets a line too.
+/// Appends an item to a TOML array. If the array has one item per line, the new item gets its own
+/// line too.
 fn push(list: &mut Array, mut item: Value) {
     let prefix = list
         .iter()
@@ -89,7 +92,7 @@ fn push(list: &mut Array, mut item: Value) {
         .and_then(|last| last.decor().prefix()?.as_str());
     match prefix.and_then(|prefix| prefix.rsplit_once('\n')) {
         Some((_, indent)) => {
-            // A comment after the last comma stays on the line that it is about.
+            // Keep a comment after the last comma on its original line.
             let trailing = list.trailing().as_str().unwrap_or_default().to_owned();
             let (comment, closing) = trailing.rsplit_once('\n').unwrap_or(("", &trailing));
             item.decor_mut().set_prefix(format!("{comment}\n{indent}"));
@@ -137,7 +140,8 @@ pub(super) fn remove(text: &str, removal: &Removal) -> Option<String> {
     Some(cutter.cut.finish())
 }
 
-/// Cuts out a table's headers and entries, which may be spread over the whole file.
+/// Deletes a TOML table's headers and entries from the text. They may be spread over the whole
+/// file.
 struct Cutter<'a> {
     cut: Cut<'a>,
     code: &'a [u8],

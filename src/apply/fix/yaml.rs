@@ -1,5 +1,6 @@
-//! Additions to YAML, as insertions in its text. No library edits YAML and keeps its comments.
-//! This finds its way by indentation and brackets alone; the caller reads the result back.
+//! Adds and removes settings in YAML by editing the text directly, because no library preserves
+//! YAML comments. It relies only on indentation and brackets, so the caller parses the result to
+//! check it.
 
 use std::ops::Range;
 
@@ -28,11 +29,12 @@ pub(super) fn remove(text: &str, removal: &Removal, repeats: Repeats) -> Option<
     })
 }
 
-/// What to replace, and with what.
+/// A byte range of the YAML text, and the text to replace it with.
 type Replacement = (Range<usize>, String);
 
 impl Outline<'_> {
-    /// `owner` is the key whose value this is. The root has none.
+    /// Returns the text replacement that makes `addition` inside the byte range `value`. `owner` is
+    /// the entry that has this value, or `None` for the document's root.
     fn change(
         &self,
         value: Range<usize>,
@@ -93,7 +95,8 @@ impl Outline<'_> {
         (inside.end..inside.end, inserted)
     }
 
-    /// New lines after a block's last one, as deep as its first.
+    /// Returns the replacement that inserts `lines` at the end of a block, indented like the
+    /// block's first line.
     fn below(&self, block: Range<usize>, lines: Vec<String>) -> Replacement {
         let indent = " ".repeat(self.column(block.start));
         let rest = &self.text[block.end..];
@@ -103,10 +106,11 @@ impl Outline<'_> {
     }
 }
 
+/// Returns the structure-only copy of YAML text that `Outline::code` describes.
 fn structure_of(text: &str) -> Vec<u8> {
     let mut code = text.as_bytes().to_vec();
     let mut quote = None;
-    // The depth of the key whose block scalar is being read.
+    // The indentation of the key whose block scalar is being read.
     let mut scalar_owner = None;
     for line in code.split_mut(|&byte| byte == b'\n') {
         let indent = line.iter().take_while(|&&byte| byte == b' ').count();
@@ -126,7 +130,8 @@ fn structure_of(text: &str) -> Vec<u8> {
     code
 }
 
-/// `quote` is the one that is open, at the line's start and at its end.
+/// Masks the comments, anchors and quoted strings in one line of YAML. `quote` carries an unclosed
+/// quote character from one line to the next.
 fn blank_out(line: &mut [u8], quote: &mut Option<u8>) {
     let mut at = 0;
     let mut starts_value = true;

@@ -1,4 +1,5 @@
-//! The command line of docker or podman: which words start a container, and where its image is.
+//! Parses a docker or podman command line, to find out whether it starts a container and which
+//! argument is the image.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -9,7 +10,8 @@ use super::image::{ImageQuery, PullPolicy};
 use crate::sandbox::Program;
 use crate::sandbox::words::Words;
 
-/// These, Compose and the dev container CLI are known only so that a refusal can name them.
+/// Unsupported container engines. Like Compose and the dev container CLI, they are recognised only
+/// so that `run` can refuse them by name.
 const OTHER_ENGINES: [&str; 2] = ["nerdctl", "finch"];
 
 pub(super) const PROGRAM: Program = Program::new(
@@ -25,26 +27,28 @@ pub(super) const PROGRAM: Program = Program::new(
     starts_container,
 );
 
-/// The flags before the subcommand that take no value.
+/// The docker and podman flags before the subcommand that take no value.
 #[rustfmt::skip]
 const GLOBAL_SWITCHES: [&str; 15] = [
     "-D", "--debug", "--tls", "--tlsverify", "-v", "--version", "-h", "--help",
     "-r", "--remote", "--syslog", "--noout", "--transient-store", "--trace", "--tls-verify",
 ];
 
-/// The flags of `run` and `create` that take no value. The engines have some two hundred that take one.
+/// The flags of `docker run` and `docker create` that take no value. All others are assumed to take
+/// one, because the engines have about two hundred of those.
 #[rustfmt::skip]
 const SWITCHES: [&str; 36] = [
     "-d", "-i", "-t", "-P", "-q", "--detach", "--interactive", "--tty", "--publish-all", "--quiet", "--help",
     "--init", "--no-healthcheck", "--oom-kill-disable", "--privileged", "--read-only", "--rm", "--sig-proxy",
     "--use-api-socket", "--disable-content-trust", "--env-host", "--http-proxy", "--no-hostname", "--no-hosts",
     "--passwd", "--read-only-tmpfs", "--replace", "--rmi", "--rootfs", "--tls-verify", "--unsetenv-all",
-    // podman takes its global flags here too.
+    // podman also accepts its global flags after the subcommand.
     "--debug", "--remote", "--syslog", "--transient-store", "--noout",
 ];
 
-/// The subcommands that run code with no projection, each with the later words that make it do so.
-const UNSERVED: [(&str, &[&str]); 13] = [
+/// The subcommands that run code in a container but cannot be given a projection. Each comes with
+/// the nested subcommands that do so, or with an empty list if it always does.
+const UNSUPPORTED_SUBCOMMANDS: [(&str, &[&str]); 13] = [
     (
         "compose",
         &["up", "run", "create", "build", "watch", "scale"],
@@ -63,10 +67,10 @@ const UNSERVED: [(&str, &[&str]); 13] = [
     ("container", &["runlabel"]),
 ];
 
-/// The flags of `run` that choose among the variants of an image.
+/// The flags of `docker run` and `podman run` that select a platform variant of the image.
 const VARIANT_FLAGS: [&str; 4] = ["--platform", "--arch", "--os", "--variant"];
 
-/// The flags of `run` that `pull` takes too.
+/// The flags of the engine's `run` subcommand that its `pull` subcommand also accepts.
 #[rustfmt::skip]
 const PULL_FLAGS: [&str; 10] = [
     "--authfile", "--cert-dir", "--creds", "--decryption-key", "--disable-content-trust", "--quiet", "-q",
@@ -80,14 +84,16 @@ const ENGINE_FLAGS: [&str; 10] = [
     "--storage-driver", "--storage-opt", "--url",
 ];
 
+/// A parsed docker or podman command line.
 pub(super) struct EngineCommand {
     /// The program, its global flags and its subcommand.
     pub head: Words,
-    /// Every word, with the flags that follow `run` or `create`. There are none after another subcommand.
+    /// The whole command line, parsed for the flags that follow `run` or `create`. It has no flags
+    /// for any other subcommand.
     pub flags: Words,
-    /// The index of `run` or `create`.
+    /// The index of the `run` or `create` argument, if there is one.
     pub subcommand: Option<usize>,
-    /// The index of the image.
+    /// The index of the argument that names the image, if there is one.
     pub image: Option<usize>,
 }
 
@@ -108,7 +114,8 @@ impl EngineCommand {
         }
     }
 
-    /// The flags of a dev container's `runArgs`.
+    /// Parses a list of `docker run` flags with no program or image, such as a dev container's
+    /// `runArgs`.
     pub fn flags_alone(words: &[OsString]) -> Words {
         Words::parse_switches(words, 0, &SWITCHES)
     }
@@ -117,7 +124,7 @@ impl EngineCommand {
         self.flags.all[self.image?].to_str()
     }
 
-    /// The image's name and the container's own command.
+    /// Returns the image's name, followed by the command to run in the container.
     pub fn inner_words(&self) -> impl Iterator<Item = &str> {
         let words = &self.flags.all[self.image.unwrap_or(self.flags.all.len())..];
         words.iter().filter_map(|word| word.to_str())
@@ -129,7 +136,8 @@ impl EngineCommand {
             .unwrap_or_default()
     }
 
-    /// A launcher of another name is given only the flags that both engines have.
+    /// Whether the program is podman. Any other program is given only flags that both docker and
+    /// podman accept.
     pub fn is_podman(&self) -> bool {
         self.program().starts_with("podman")
     }
@@ -138,7 +146,8 @@ impl EngineCommand {
         self.is_podman() && (self.flags.is_on("--http-proxy") || !self.flags.has(&["--http-proxy"]))
     }
 
-    /// How to ask the engine about the image of `docker run` or `podman run`.
+    /// Returns the commands that inspect and pull this command's image, using the same engine and
+    /// platform flags.
     pub fn image_query(&self) -> Option<ImageQuery> {
         let (head, flags) = (&self.head, &self.flags);
         let repeated = |names: &[&str]| {
@@ -168,7 +177,8 @@ impl EngineCommand {
             .is_some_and(|index| self.flags.all[index] == "create")
     }
 
-    /// Whether the container is gone once the launcher has ended.
+    /// Whether the container is removed when the command exits, which needs `--rm` and a foreground
+    /// run.
     pub fn ends_with_launcher(&self) -> bool {
         let flags = &self.flags;
         flags.is_on("--rm")
@@ -193,24 +203,26 @@ fn starts_container(all: &[OsString]) -> Result<bool> {
     if program == "devcontainer" {
         ensure!(
             !["up", "build"].contains(&subcommand),
-            "run cannot add to `devcontainer {subcommand}`; `registry-preflight --sandbox container` gives the lines for devcontainer.json"
+            "registry-preflight run does not support `devcontainer {subcommand}`. Run `registry-preflight --sandbox container` to see what to add to devcontainer.json"
         );
         return Ok(false);
     }
     if command.subcommand.is_some() && subcommand != "compose" {
         ensure!(
             !OTHER_ENGINES.contains(&program),
-            "run cannot serve {program}: of the engines, it knows docker and podman"
+            "registry-preflight run does not support {program}. Use docker or podman"
         );
         return Ok(command.image.is_some() && !command.flags.is_on("--help"));
     }
     ensure!(
         !["docker", "podman"].contains(&subcommand),
-        "run must start {subcommand} itself, since a program in front may drop its variables"
+        "registry-preflight run must start {subcommand} directly, because a wrapper command may drop environment variables. Remove the wrapper"
     );
-    let unserved = UNSERVED.iter().find(|(name, _)| *name == subcommand);
+    let unserved = UNSUPPORTED_SUBCOMMANDS
+        .iter()
+        .find(|(name, _)| *name == subcommand);
     if let Some((name, verbs)) = unserved.filter(|_| !rest.contains(&"--help")) {
-        // Only Compose and buildx take flags before their own subcommand.
+        // Only Compose and buildx accept flags before their nested subcommand.
         let reach = if ["compose", "buildx"].contains(name) {
             rest.len()
         } else {
@@ -220,7 +232,7 @@ fn starts_container(all: &[OsString]) -> Result<bool> {
         if verb.is_some() || verbs.is_empty() {
             let verb = verb.map(|verb| format!(" {verb}")).unwrap_or_default();
             bail!(
-                "run cannot serve `{name}{verb}`, which would start with none of your registries. It serves `docker run` and `podman run`. For Compose and for image builds, follow the recipes under \"Compose\" and \"Image builds\" in docs/containers.md"
+                "registry-preflight run supports `docker run` and `podman run`, but not `{name}{verb}`, which would start without your registries. See \"Compose\" and \"Image builds\" in docs/containers.md"
             );
         }
     }

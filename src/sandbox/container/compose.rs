@@ -1,5 +1,6 @@
-//! The service of a Compose-based dev container. The dev container CLI ignores `runArgs` there and
-//! drops `readonly` from `mounts`, so the projection has to go into the service itself.
+//! Reads the Compose service of a Compose-based dev container. For these, the dev container CLI
+//! ignores `runArgs` and drops `readonly` from `mounts`, so the projection must be added to the
+//! service itself.
 
 use std::path::{Path, PathBuf};
 
@@ -15,7 +16,7 @@ use crate::syntax::Node;
 
 pub(super) const KEY: &str = "dockerComposeFile";
 
-/// So many Compose files are read, and so many env files of each.
+/// The maximum number of Compose files to read, and of env files to read for each.
 const MOST_FILES: usize = 8;
 
 impl Container {
@@ -32,7 +33,7 @@ impl Container {
         let files = dev.root.items_at(KEY).iter().filter_map(Node::text);
         let files = files.map(|file| machine.absolute(beside.join(file)));
         let files = Vec::from_iter(files.take(MOST_FILES));
-        // Relative paths in every file start at the folder of the first.
+        // Compose resolves relative paths in every file against the first file's folder.
         let base = files.first().and_then(|file| file.parent());
         let base = base.unwrap_or(beside);
         let mut service = Service {
@@ -47,7 +48,7 @@ impl Container {
             match loading.find_in_project(file) {
                 Ok(Some(document)) => sections.push(document),
                 Ok(None) | Err(_) => {
-                    loading.remark(format!("the Compose file {label} cannot be read"))
+                    loading.remark(format!("cannot read the Compose file {label}, so its mounts and variables were not checked"))
                 }
             }
         }
@@ -61,7 +62,7 @@ impl Container {
             if own.get("extends").is_some() {
                 let name = &service.name;
                 loading.aside(format!(
-                    "the service {name} extends another, which is not read"
+                    "the Compose service {name} extends another service, whose settings were not checked"
                 ));
             }
             self.read_volumes(document, own, base, machine);
@@ -81,7 +82,7 @@ impl Container {
                 self.network = Network::named(text, document.rule("network_mode", text, mode));
             }
         }
-        // `environment` beats `env_file`, in whichever file each stands.
+        // `environment` overrides `env_file`, whichever Compose file each is in.
         for document in &sections {
             let own = document.root.get("services").and_then(|all| all.get(name));
             if let Some(environment) = own.and_then(|own| own.get("environment")) {
@@ -94,7 +95,8 @@ impl Container {
     fn read_volumes(&mut self, document: &Document, own: &Node, base: &Path, machine: &Machine) {
         let expand = |text: &str| match expansion::as_compose(text, machine) {
             path if path.starts_with(['.', '~']) => {
-                // What follows the colon is a target, which must not be cleaned as part of the source.
+                // The target path after the colon must not be normalised as part of the source
+                // path.
                 let (source, rest) = path.split_at(path.find(':').unwrap_or(path.len()));
                 format!("{}{rest}", host_path(source, base, machine).display())
             }
@@ -117,7 +119,8 @@ impl Container {
     }
 }
 
-/// Reads a service's `environment`: a mapping, or a list of `NAME=VALUE`. A name with no value takes the host's.
+/// Reads a Compose service's `environment`, which is a mapping or a list of `NAME=VALUE`. A name
+/// with no value inherits the host's value.
 fn read_environment(variables: &mut GivenVariables, document: &Document, environment: &Node) {
     let entries = environment.entries();
     let entries = entries.map(|(name, node)| (name, node.text(), node));

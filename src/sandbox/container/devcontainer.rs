@@ -1,4 +1,5 @@
-//! A dev container, and the lines of its files that give it the projection.
+//! Builds the edits to `devcontainer.json` and its Compose files that make the projection available
+//! in a dev container.
 
 use std::path::{Path, PathBuf};
 
@@ -17,20 +18,24 @@ use crate::text::quote::Shell;
 pub(super) const REMOTE_ENV: &str = "remoteEnv";
 pub(super) const RUN_ARGS: &str = "runArgs";
 
+/// The parts of a `devcontainer.json` that are needed to work out which edits it lacks.
 pub(super) struct DevContainer {
     pub root: Value,
-    /// The file, unless it is the one that the tool finds by itself.
+    /// The path of `devcontainer.json` if it was given with `--profile`, or `None` if the tool
+    /// found the file itself.
     pub named: Option<PathBuf>,
     pub home: PathBuf,
     pub initialize: Initialize,
-    /// None unless it is based on Compose.
+    /// The Compose service, if the dev container is based on Compose.
     pub service: Option<Service>,
-    /// The container is given the file that `--shell env-file` prints.
+    /// Whether the container is already given the env file that `--shell env-file` prints.
     pub reads_env_file: bool,
 }
 
 impl DevContainer {
-    /// The file does not say which engine will run it. Nothing is pulled, since the wrong one might be asked.
+    /// Returns image queries for both docker and podman, because `devcontainer.json` does not say
+    /// which engine runs it. They never pull, because that might download the image into the wrong
+    /// engine.
     pub fn image_queries(&self) -> Vec<ImageQuery> {
         let image = match &self.service {
             Some(service) => service.image.as_deref(),
@@ -40,7 +45,8 @@ impl DevContainer {
         ["docker", "podman"].into_iter().filter_map(query).collect()
     }
 
-    /// Whether `remoteEnv` already has our entry for this variable, perhaps with more round it.
+    /// Whether `remoteEnv` already contains our value for this variable, possibly as part of a
+    /// longer value.
     pub fn has_entry(&self, name: &str, parts: &[Part], is_list: bool) -> bool {
         let wanted = entry_for(name, parts, is_list);
         let ours = wanted
@@ -69,7 +75,8 @@ impl DevContainer {
         }
     }
 
-    /// A path of the host's, as it also holds in a colleague's home.
+    /// Formats a host path for `devcontainer.json`, using `${localEnv:HOME}` so that it also works
+    /// on a colleague's machine.
     fn spelled(&self, path: &Path) -> String {
         match below(&self.home, path) {
             Some(rest) => format!("${{localEnv:HOME}}/{}", rest.display()),
@@ -77,12 +84,13 @@ impl DevContainer {
         }
     }
 
-    /// The edits that add our entry to `remoteEnv`. It needs the env file, and must not replace an entry that the file has.
+    /// Returns the edits that add a variable to `remoteEnv`, and the env file that its value refers
+    /// to. An existing entry is never replaced: the user is asked to merge the two.
     pub fn adding_entry(&self, name: &str, parts: &[Part], is_list: bool) -> Vec<Edit> {
         let value = entry_for(name, parts, is_list);
         let edit = match self.root[REMOTE_ENV].get(name) {
             Some(_) => Edit::ByHand(format!(
-                "merge {value} into the {} that {REMOTE_ENV} has",
+                "merge {value} into the existing value of {} in {REMOTE_ENV}",
                 shown(name)
             )),
             None => Edit::set_at(&[REMOTE_ENV, name], value),
@@ -97,8 +105,8 @@ impl DevContainer {
         edits
     }
 
-    /// The edits that have the host write the projection and the env file at each start. There are
-    /// none if the file already does that, with these options.
+    /// Returns the edits that make `initializeCommand` write the projection and the env file at
+    /// each start. The list is empty if the command already does so with these options.
     pub fn initializing(
         &self,
         machine: &Machine,
@@ -106,7 +114,8 @@ impl DevContainer {
         options: &[String],
         is_saved: bool,
     ) -> Vec<Edit> {
-        // The command runs in the workspace's folder, also on a colleague's machine.
+        // Drop options that apply only to this invocation. The saved command runs in the workspace
+        // folder, possibly on a colleague's machine.
         let is_about_this_run = |option: &String| {
             let mut flags = ["--sandbox ", "--profile ", "--workdir "].iter();
             flags.any(|flag| option.starts_with(flag))
@@ -126,13 +135,14 @@ impl DevContainer {
     }
 }
 
-/// The edit that gives the container the host's value of this variable.
+/// Returns the `remoteEnv` edit that passes the host's value of a variable into the dev container.
 pub(super) fn passing(name: &str) -> Edit {
     Edit::set_at(&[REMOTE_ENV, name], format!("${{localEnv:{name}}}")).passing([name])
 }
 
-/// An env file expands nothing, so `remoteEnv` joins a value's parts. Their text stays in the env
-/// file, since it may be an address that belongs neither in a report nor in the project.
+/// Builds the `remoteEnv` value that joins a variable's parts, which an env file cannot do because
+/// it expands nothing. Literal text stays in the env file, because it may be an address that must
+/// not appear in a report or in the project.
 fn entry_for(name: &str, parts: &[Part], is_list: bool) -> String {
     let spelled = |(index, part): (usize, &Part)| match (part.as_text(), part.variable()) {
         (Some(text), _) if name == "PATH" => text.to_owned(),
@@ -146,15 +156,16 @@ fn entry_for(name: &str, parts: &[Part], is_list: bool) -> String {
     parts.iter().enumerate().map(spelled).collect()
 }
 
-/// The folder that holds `.devcontainer` or `.devcontainer.json`.
+/// Returns the workspace folder of a dev container file: the folder that holds `.devcontainer` or
+/// `.devcontainer.json`.
 pub(super) fn workspace_above(file: &Path) -> Option<&Path> {
     let is_own = |path: &&Path| path.file_stem().is_some_and(|stem| stem == ".devcontainer");
     file.ancestors().find(is_own)?.parent()
 }
 
-/// The service of a dev container that is based on Compose.
+/// The Compose service that runs a Compose-based dev container.
 pub(super) struct Service {
-    /// The service's name and its file's, as a report may show them.
+    /// The service's name, in a form that is safe to show in a report, as is `file`.
     pub name: String,
     pub file: String,
     pub image: Option<String>,
@@ -162,7 +173,8 @@ pub(super) struct Service {
 }
 
 impl Service {
-    /// The step that adds an item with this path of the host's to one of the service's lists.
+    /// Returns the manual step that adds a host path to one of the service's lists, such as
+    /// `volumes` or `env_file`.
     pub fn adding(&self, list: &str, home: &Path, path: &Path, ending: &str) -> Edit {
         let path = match below(home, path) {
             Some(rest) => format!("${{HOME}}/{}", rest.display()),

@@ -1,4 +1,5 @@
-//! How a container is recognised, and how its settings are loaded.
+//! Detects a container sandbox, and loads its settings from the command line or from
+//! `devcontainer.json`.
 
 use anyhow::Result;
 
@@ -9,6 +10,7 @@ use super::{Container, Network, command, reading};
 use crate::sandbox::loading::{Loaded, Loading, ProfileTarget};
 use crate::sandbox::{Dialect, Notation};
 
+/// The entry for docker, podman and dev containers in the list of supported sandboxes.
 pub const DIALECT: Dialect = Dialect {
     name: "container",
     title: "the container",
@@ -66,6 +68,6 @@ fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
             }
         }
     }
-    let target = ProfileTarget::by_hand("the launcher's flags", Notation::Yaml);
+    let target = ProfileTarget::by_hand("the container command's flags", Notation::Yaml);
     Ok(Loaded::new(container, target))
 }

@@ -1,4 +1,5 @@
-//! Which engine a docker or podman command talks to. One on another machine has none of our files.
+//! Works out which engine a docker or podman command connects to. An engine on another machine
+//! cannot mount the generated files.
 
 use std::path::{Path, PathBuf};
 
@@ -9,8 +10,8 @@ use crate::secret::Host;
 use crate::syntax::Node;
 use crate::text::sha256;
 
-/// A socket and a loopback address are on this machine, and so are the virtual machines of Docker
-/// Desktop, Colima and `podman machine`, which are reached through those.
+/// Whether the command's engine runs on another machine. Sockets and loopback addresses count as
+/// local, which includes the virtual machines of Docker Desktop, Colima and `podman machine`.
 pub(super) fn is_remote(command: &EngineCommand, machine: &Machine) -> bool {
     let address = match command.is_podman() {
         true => podman_address(command, machine),
@@ -92,7 +93,7 @@ fn podman_address(command: &EngineCommand, machine: &Machine) -> Option<String> 
         .or_else(|| uri(&saved, "Connection.Connections", "URI"))
 }
 
-/// The `containers.conf` files that podman reads, weakest first.
+/// Returns the `containers.conf` files that podman reads, from lowest to highest precedence.
 fn podman_settings(machine: &Machine, users_folder: &Path) -> Vec<PathBuf> {
     let mut files = Vec::from_iter(machine.path_in("CONTAINERS_CONF"));
     if files.is_empty() {

@@ -1,4 +1,5 @@
-//! Where a client inside the container looks for the files that the host has in its home.
+//! Works out where a client inside a container looks for config files that the host keeps in its
+//! home folder.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +7,8 @@ use super::Container;
 use super::mounts::Mount;
 use crate::text::paths::rebase;
 
-/// The variables that move a file or a folder of the home. Images set them too: Rust's sets `CARGO_HOME`.
+/// Paths in the home folder, each with an environment variable that relocates it. Images set these
+/// too: the Rust image sets `CARGO_HOME`.
 const MOVED_BY: [(&str, &str); 8] = [
     (".npmrc", "NPM_CONFIG_USERCONFIG"),
     (".npmrc", "npm_config_userconfig"),
@@ -18,7 +20,7 @@ const MOVED_BY: [(&str, &str); 8] = [
     (".local/share", "XDG_DATA_HOME"),
 ];
 
-/// The variables that give a JVM its options, strongest first.
+/// The environment variables that pass options to a JVM, from highest to lowest precedence.
 const JVM_OPTIONS: [&str; 5] = [
     "MAVEN_OPTS",
     "GRADLE_OPTS",
@@ -28,14 +30,15 @@ const JVM_OPTIONS: [&str; 5] = [
 ];
 
 impl Container {
-    /// The path inside for the file that the host's home has at `rest`. None where that is not known.
+    /// Returns the container path at which a client looks for the file `~/<rest>`, or `None` if
+    /// that is unknown.
     pub(super) fn usual_place(&self, rest: &Path) -> Option<PathBuf> {
         let value = |name: &str| self.value(name).filter(|value| !value.is_empty());
         let moved = MOVED_BY.iter().find_map(|(place, variable)| {
             let to = value(variable).filter(|path| !path.starts_with(self.mount_point()))?;
             rebase(rest, place.as_ref(), to.as_ref())
         });
-        // A JVM ignores HOME.
+        // A JVM ignores `HOME`.
         let home = match rest.starts_with(".m2") || rest.starts_with(".gradle") {
             true => self.jvm_home(),
             false => value("HOME").map(PathBuf::from),
@@ -43,13 +46,14 @@ impl Container {
         moved.or_else(|| Some(home.or_else(|| self.home_of_user())?.join(rest)))
     }
 
-    /// Whether a client looks at this path inside for the file that the host's home has at `rest`.
+    /// Whether `inside` is the container path at which a client looks for the file `~/<rest>`.
     pub(super) fn is_looked_at(&self, inside: &Path, rest: &Path, mount: &Mount) -> bool {
         if let Some(place) = self.usual_place(rest) {
             return inside == place;
         }
-        // With no word from the engine, whoever spells out a home is taken to mean that user. A
-        // mount of the host's whole home at its own path says nothing.
+        // If the engine has not reported the image's user, assume that a mount into `/root` or
+        // `/home/NAME` targets that user's home. A mount of the host's whole home folder at its own
+        // path is no such evidence.
         let home = inside.ancestors().nth(rest.components().count());
         let is_meant = |home: &Path| {
             home == Path::new("/root")
@@ -60,13 +64,14 @@ impl Container {
     }
 
     fn user(&self) -> Option<&str> {
-        // A dev container's features and its image's labels can name another user than the image's.
+        // A dev container's features and image labels can override the image's user.
         let image = self.image.user.as_ref().filter(|_| self.dev.is_none());
         let user = self.user.as_ref().or(image);
         user?.split(':').next()
     }
 
-    /// None for a user that has only a number, since only the image's passwd file knows that home.
+    /// Returns the home folder of the container's user. Returns `None` for a numeric user id, whose
+    /// home only the image's passwd file knows.
     fn home_of_user(&self) -> Option<PathBuf> {
         match self.user()? {
             "" | "root" | "0" => Some("/root".into()),

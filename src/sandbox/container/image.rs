@@ -1,4 +1,5 @@
-//! The image of a container: how the engine is asked about it, and what the engine answers.
+//! Builds the commands that ask docker or podman about an image, and parses the image's user and
+//! environment variables from the answer.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -6,16 +7,19 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-/// The commands that ask one engine about one image. They are the same for docker and podman.
+/// The commands that inspect and pull one image with one container engine. docker and podman use
+/// the same syntax.
 pub struct ImageQuery {
-    /// Prints the image's configuration, and fails if the engine does not have the image.
+    /// The command that prints the image's configuration. It fails if the engine does not have the
+    /// image.
     pub inspect: Vec<OsString>,
     pub pull: Vec<OsString>,
     pub pull_policy: PullPolicy,
     shell: Vec<OsString>,
 }
 
-/// When the user's own command pulls the image.
+/// When the user's `docker run` or `podman run` command would pull the image, according to its
+/// `--pull` flag.
 #[derive(Clone, Copy, PartialEq)]
 pub enum PullPolicy {
     Never,
@@ -23,24 +27,26 @@ pub enum PullPolicy {
     Always,
 }
 
-/// What an image gives its containers. The variables may hold secrets, so they are never shown.
+/// The user and the environment variables that an image gives its containers. The variables may
+/// hold secrets, so they are never shown.
 #[derive(Clone, Default)]
 pub struct Image {
-    /// None where the engine has not described the image.
+    /// The image's default user, or `None` if the engine has not described the image.
     pub(super) user: Option<String>,
     pub(super) variables: BTreeMap<String, String>,
-    /// Followed by a script, these words run it in a throwaway container with no network and no mounts.
+    /// A command that runs a script, appended as its last argument, in a throwaway container with
+    /// no network and no mounts.
     pub(super) shell: Vec<OsString>,
-    /// The engine was asked at a launch, and gave no answer. Otherwise an image that it has not
-    /// described is taken to have no variables.
+    /// Whether the engine was asked about the image at launch and gave no answer. If it was not
+    /// asked, the image is assumed to set no variables.
     pub(super) is_unknown: bool,
 }
 
-/// The value that an image gives a variable.
+/// The value that a container image gives an environment variable, as far as it is known.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ImageValue<'a> {
     Set(&'a str),
-    /// The image gives none, or the container's own settings replace it.
+    /// The image does not set the variable, or the container's own settings override it.
     Unset,
     Unknown,
 }
@@ -62,14 +68,16 @@ impl Image {
         }
     }
 
-    /// The words that run a script in a throwaway container. None unless the engine described the image.
+    /// Returns the command that runs a script in a throwaway container, or `None` if the engine has
+    /// not described the image.
     pub fn running(&self, script: &str) -> Option<Vec<OsString>> {
         (!self.shell.is_empty()).then(|| [self.shell.as_slice(), &[script.into()]].concat())
     }
 }
 
 impl ImageQuery {
-    /// None for a name that the engine would take for a flag.
+    /// Builds the commands for `image`. Returns `None` if its name starts with a dash, which the
+    /// engine would parse as a flag.
     pub(super) fn new(engine: &[OsString], variant: &[OsString], image: &str) -> Option<Self> {
         let command = |before: &[&str], flags: &[OsString], after: &[&str]| {
             let mut words = engine.to_vec();
@@ -88,7 +96,7 @@ impl ImageQuery {
         })
     }
 
-    /// Reads what `inspect` printed.
+    /// Parses the output of the `inspect` command.
     pub fn image(&self, answer: &[u8]) -> Option<Image> {
         let config: Value = serde_json::from_slice(answer).ok()?;
         let pairs = config["Env"].as_array().into_iter().flatten();
@@ -104,7 +112,8 @@ impl ImageQuery {
     }
 }
 
-/// What `--shell env-file` says about the container that will read its output.
+/// What `--shell env-file` assumes about the container that will read its output: the folder that
+/// it mounts, and the token variables that it is passed.
 #[derive(Clone)]
 pub struct EnvFileUse {
     pub dir: PathBuf,

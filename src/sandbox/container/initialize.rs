@@ -1,5 +1,6 @@
-//! A dev container's `initializeCommand`, which runs on the host before each start and writes the
-//! projection. The lines go into a file that a team shares, so they name no path of one machine.
+//! Reads and edits a dev container's `initializeCommand`, which runs on the host before each start
+//! and writes the projection. A team shares `devcontainer.json`, so the command contains no
+//! machine-specific paths.
 
 use std::path::{Path, PathBuf};
 
@@ -12,27 +13,34 @@ use crate::text::quote::Shell;
 
 pub(super) const KEY: &str = "initializeCommand";
 
-/// The program, and the name of its entry where the command is an object.
+/// The tool's executable name, which is also its key when `initializeCommand` is an object.
 const TOOL: &str = "registry-preflight";
 
-/// The name of the entry that the project's own command moves to.
+/// The key to which the project's existing command moves when `initializeCommand` is turned into an
+/// object.
 const OWN_ENTRY: &str = "project";
 
-/// It ignores `XDG_STATE_HOME`, which a colleague may have set differently.
+/// The parent folder of dev container projections, relative to the home folder. It ignores
+/// `XDG_STATE_HOME`, which a colleague may have set differently.
 const FOLDERS: &str = ".local/state/registry-preflight";
 
+/// A dev container's `initializeCommand`, and the host paths to which it writes, or would write,
+/// the generated files.
 pub(super) struct Initialize {
     present: Value,
-    /// The command that runs the tool, if the file has one.
+    /// The command in `initializeCommand` that already runs this tool, if there is one.
     pub saved: Option<SavedCommand>,
-    /// The projection's folder.
+    /// The host folder to which the projection is written.
     pub dir: PathBuf,
-    /// Outside that folder, which holds only what the tool writes.
+    /// The path of the generated env file. It is outside `dir`, which holds only files that the
+    /// tool itself writes.
     pub env_file: PathBuf,
 }
 
+/// A command in `initializeCommand` that runs this tool with `--project`.
 pub(super) struct SavedCommand {
-    /// Where it stands in the file. None for an array, which is not edited.
+    /// The command's key path in `devcontainer.json`, or `None` if the command is an array, which
+    /// is never edited.
     keys: Option<Vec<String>>,
     text: String,
 }
@@ -57,7 +65,8 @@ impl SavedCommand {
         })
     }
 
-    /// The words that follow this option or operator, without their quotes.
+    /// Returns the argument after each occurrence of an option or shell operator in the command,
+    /// without quotes.
     pub fn values<'a>(&'a self, option: &'a str) -> impl Iterator<Item = &'a str> {
         let after = self.text.rsplit_once("--project").map_or(0, |(before, _)| {
             before.rfind(&format!("{TOOL} --")).unwrap_or(before.len())
@@ -78,7 +87,9 @@ impl SavedCommand {
 }
 
 impl Initialize {
-    /// `file` is the `devcontainer.json`, whose path names a new folder. After that, the command does.
+    /// Parses the `initializeCommand` value `present`. The projection's folder is taken from the
+    /// saved command if there is one, and otherwise derived from `file`, the path of
+    /// `devcontainer.json`.
     pub fn read(present: Value, file: &Path, machine: &Machine) -> Self {
         let saved = SavedCommand::find(&present);
         let saved_path = |option: &str| {
@@ -96,9 +107,11 @@ impl Initialize {
         }
     }
 
-    /// The edit that has the command run with these options. None if it does so already.
+    /// Returns the edit that makes `initializeCommand` run the tool with these options, or `None`
+    /// if it already does.
     ///
-    /// The project's own command may hold a secret, so only an edit that is saved, and never shown, repeats it.
+    /// The project's existing command may hold a secret, so the edit includes it only when
+    /// `is_saved` says that the edit is written to the file rather than printed.
     pub fn running(
         &self,
         machine: &Machine,
@@ -111,7 +124,8 @@ impl Initialize {
         }
         let [dir, file] = [dir, &self.env_file].map(|path| Shell::Posix.path(&machine.home, path));
         let options = String::from_iter(options.iter().map(|option| format!(" {option}")));
-        // The engine needs the folder and the file, also on a machine that does not have the tool.
+        // The engine needs the folder and the env file to exist, even on a machine where the tool
+        // is not installed.
         let command = format!(
             "mkdir -p {dir} && touch {file} || exit; command -v {TOOL} >/dev/null || exit 0; \
              {TOOL} --sandbox container --project {dir} --shell env-file >{file}{options}"
@@ -120,14 +134,15 @@ impl Initialize {
             Value::Object(_) | Value::Null => Edit::set(&format!("{KEY}.{TOOL}"), command),
             own if is_saved => Edit::set(KEY, serde_json::json!({OWN_ENTRY: own, TOOL: command})),
             _ => Edit::ByHand(format!(
-                "keep the {KEY} that is there as one entry of an object: {{\"{OWN_ENTRY}\": YOUR_COMMAND, \"{TOOL}\": {}}}",
+                "turn {KEY} into an object that keeps your current command: {{\"{OWN_ENTRY}\": YOUR_COMMAND, \"{TOOL}\": {}}}",
                 Value::from(command)
             )),
         })
     }
 }
 
-/// Adds the options that the command lacks. A `--token` replaces an earlier one for the same place.
+/// Returns the edit that adds the missing options to the saved command. A `--token` replaces an
+/// earlier one for the same host or URL.
 fn extending(saved: &SavedCommand, options: &[String], is_saved: bool) -> Option<Edit> {
     let parts = |token: &str| {
         let token = token.trim_matches('\'');
@@ -136,7 +151,8 @@ fn extending(saved: &SavedCommand, options: &[String], is_saved: bool) -> Option
         (place.to_owned(), variable.to_owned())
     };
     let mut text = saved.text.clone();
-    // A token with no place is for the only host, however the command spells that.
+    // A `--token` without a host applies to the only host, so it matches any saved `--token` with
+    // the same variable.
     let is_there = |option: &str| match option.strip_prefix("--token ") {
         Some(token) => saved.values("--token").any(|old| {
             old == token.trim_matches('\'') || (!token.contains('=') && parts(old).1 == token)
@@ -167,7 +183,7 @@ fn extending(saved: &SavedCommand, options: &[String], is_saved: bool) -> Option
         _ if text == saved.text => None,
         Some(keys) if ends_with_ours && is_saved => Some(Edit::Set(keys.clone(), text.into())),
         _ => Some(Edit::ByHand(format!(
-            "give {TOOL} in {KEY} the options {}",
+            "in {KEY}, add these options to the {TOOL} command: {}",
             options.join(" ")
         ))),
     }

@@ -1,4 +1,5 @@
-//! The flags that `run` puts before the image. The command's own words stay as they are.
+//! Builds the mount and environment flags that `registry-preflight run` inserts before the image
+//! name. The user's own arguments are left unchanged.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -14,18 +15,20 @@ use crate::sandbox::facts::Initializer;
 use crate::sandbox::launcher::{Change, Launcher};
 use crate::sandbox::{Channel, Composed, Edit, Launch, LaunchFile, Policy, SandboxFacts};
 
-const ON_EXPOSING: &str = "It also shows in `docker inspect` and `podman inspect`, and the engine keeps it on disk until the container is removed.";
+const ON_EXPOSING: &str = "The token also appears in `docker inspect` and `podman inspect`, and stays on disk until the container is removed.";
 
-/// What both engines give a container whose image sets no `PATH`.
+/// The `PATH` that docker and podman use when the image sets none.
 const ENGINES_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
-/// What covers a file of this name. Its client stops at an empty one, so `/dev/null` will not do.
+/// Minimal valid contents to mount over a hidden file, by file name. Maven and NuGet fail on an
+/// empty file, so `/dev/null` cannot be used for these.
 const BLANK_FILES: [(&str, &str); 2] = [
     ("settings.xml", "<settings/>\n"),
     ("NuGet.Config", "<configuration/>\n"),
 ];
 
-/// The flags that would have a probe collide with the user's own container, or outlast it.
+/// The flags to drop from the `--verify` container, because they would make it conflict with the
+/// user's own container or outlive the probe.
 #[rustfmt::skip]
 const NOT_FOR_A_PROBE: [&str; 12] = [
     "--name", "--replace", "--restart", "--cidfile", "--rmi", "-p", "--publish", "-a", "--attach", "--pull",
@@ -34,7 +37,8 @@ const NOT_FOR_A_PROBE: [&str; 12] = [
 
 impl Launcher for Container {
     fn facts(&self) -> SandboxFacts {
-        // Images name their programs in variables such as YARN_VERSION and BUN_INSTALL_BIN.
+        // Variables such as `YARN_VERSION` and `BUN_INSTALL_BIN` reveal which clients an image
+        // contains.
         let variables = self.image.variables.keys().map(String::as_str);
         let texts = self.command.inner_words().chain(variables);
         let words = texts.flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric()));
@@ -68,13 +72,14 @@ impl Launcher for Container {
         for folder in &overlay.readable {
             ensure!(
                 !engine::is_remote(&self.command, machine),
-                "the engine is on another machine, where your registries' settings cannot be mounted. Select an engine on this machine, or launch without run"
+                "the container engine is on another machine, so your registry settings cannot be mounted. Select a local engine, or start the container without registry-preflight run"
             );
             flags.push(self.mounting(folder, self.mount_point()));
         }
         let mut launch = self.cover_files(change, &mut flags);
-        // A value that the user's own flags give stands, and is reported. Ours are never the
-        // launcher's own variables, since the engine reads some of them too.
+        // A value set by the user's own flags is kept, and reported. Our values go in `-e` flags
+        // rather than the launcher's environment, because the engine itself reads some of these
+        // variables.
         let is_open =
             |name: &str| !matches!(self.variables.get(name), Some(Given::Assigned { .. }));
         let assigned = overlay.assigned.iter().filter(|(name, _)| is_open(name));
@@ -111,7 +116,7 @@ impl Launcher for Container {
         let (subcommand, image) = command
             .subcommand
             .zip(command.image)
-            .context("--verify needs the words of `docker run` or `podman run`, with an image")?;
+            .context("--verify needs a full `docker run` or `podman run` command after --, including the image")?;
         let mut words = command.flags.clone();
         words.all.truncate(image + 1);
         words.all[subcommand] = "run".into();
@@ -134,8 +139,9 @@ impl Launcher for Container {
 }
 
 impl Container {
-    /// Under SELinux a container reads only what has its label, which `z` asks for. Elsewhere on
-    /// Linux the engines ignore that. docker has it for `-v` alone, which takes no colon in a path.
+    /// Returns the flag and value that mount `source` read-only. Under SELinux a container can read
+    /// only files relabelled for it, which the `z` option requests and other Linux systems ignore.
+    /// docker supports `z` only with `-v`, which cannot take a path that contains a colon.
     fn mounting(&self, source: &Path, target: &str) -> (&'static str, String) {
         let source = source.to_string_lossy();
         if self.machine.is_macos {
@@ -149,7 +155,8 @@ impl Container {
         }
     }
 
-    /// Adds the mounts that hide the files of exposed logins. The launch has the files that they name.
+    /// Adds to `flags` the mounts that hide files with exposed logins. Returns a `Launch` with any
+    /// blank files that those mounts need.
     fn cover_files(&self, change: &Change<'_>, flags: &mut Vec<(&str, String)>) -> Launch {
         let mut blanked = Vec::new();
         for edit in change.edits {
@@ -179,7 +186,8 @@ impl Container {
         launch
     }
 
-    /// The flag that adds our piece to a list. None where the container's own value would be lost.
+    /// Returns the `-e` flag that adds our item to a list variable such as `PATH`. Returns `None`
+    /// if the image's value is unknown and would be overwritten.
     fn extending(&self, list: &Composed, launch: &mut Launch) -> Option<(&'static str, String)> {
         let name = &list.name;
         let is_path = name == "PATH";

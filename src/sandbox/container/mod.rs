@@ -1,5 +1,6 @@
-//! `docker run`, `podman run` and dev containers. Only what is mounted or passed is inside, often
-//! under another path, and the image has variables of its own.
+//! The model of `docker run`, `podman run` and dev containers. A container sees only the files that
+//! are mounted, often at a different path, and the environment variables that are passed or set by
+//! its image.
 
 mod command;
 mod compose;
@@ -29,12 +30,12 @@ use super::loading::Loading;
 use super::words::Words;
 use crate::machine::Machine;
 
-/// Where the projection is mounted. Its own path would not do: the engine makes the missing parents
-/// as root's, and those may be in the home of the container's user. The second is for a container
-/// whose `/run` is a folder of the host's.
+/// The container paths at which the projection can be mounted. Its host path is not used, because
+/// the engine creates missing parent folders as root, and those may be in the container user's
+/// home. The second path is for a container that mounts `/run` from the host.
 pub(super) const MOUNT_POINTS: [&str; 2] = ["/run/registry-preflight", "/registry-preflight"];
 
-/// The flags that let in more than the mounts show.
+/// The flags that can give a container more access to the host than its mounts do.
 const LOOSENING: [&str; 5] = [
     "--privileged",
     "--volumes-from",
@@ -47,23 +48,27 @@ const LOOSENING: [&str; 5] = [
 struct Container {
     machine: Rc<Machine>,
     command: EngineCommand,
-    /// None where the command line says it all.
+    /// The dev container's settings, or `None` for a container defined only by a command line.
     dev: Option<DevContainer>,
-    /// It reads the env file, and has the projection at its own path.
+    /// Whether the container is assumed to follow the manual's recipe for `--shell env-file`: it
+    /// reads the env file, and mounts the projection at its host path.
     follows_recipe: bool,
     image: Image,
     mounts: Mounts,
     variables: GivenVariables,
     network: Network,
-    /// None leaves it to the image.
+    /// The user that the container runs as, or `None` for the image's default.
     user: Option<String>,
 }
 
+/// A container's network mode, which decides whether it can reach registries and the host's
+/// loopback address.
 enum Network {
     Off(Rule),
-    /// It has a loopback of its own.
+    /// The container has its own network, so it cannot reach the host's loopback address.
     Own,
-    /// The host's, or one that the flags do not describe.
+    /// The container shares the host's network, or a network that the flags do not describe, such
+    /// as a pod's.
     Shared,
 }
 
@@ -103,25 +108,30 @@ impl Container {
             }
         }
         loading.remarks.extend(self.variables.has_piped_file.then(|| {
-            "an --env-file is a pipe, which only the engine can read: where it sets one of the projection's variables, the projection wins; use a regular file or -e to keep your value".to_owned()
+            "an --env-file is a pipe, so it cannot be checked, and registry-preflight may override variables that it sets. Use a regular file or -e to keep your values".to_owned()
         }));
         let loosening = LOOSENING.into_iter().filter(|flag| words.is_on(flag));
         loading.asides.extend(loosening.map(|flag| {
-            format!("{flag} may give the container more than its mounts show, which is not judged")
+            format!("{flag} may give the container access beyond its mounts, and that access was not checked")
         }));
     }
 
-    /// For a container whose words or file do not say how the project gets in.
+    /// Adds the default mount of the project folder, for a container whose command line or
+    /// `devcontainer.json` does not specify one.
     fn mount_project(&mut self, folder: PathBuf) {
         let rule = Rule::built_in("the workspace's mount", &self.machine.abbreviate(&folder));
         self.mounts
             .add(Mount::bind(folder, "/workspaces/app", rule));
     }
 
-    /// Nothing describes the container that will read the env file, so it is taken to follow the manual.
+    /// Assumes the mount and variables of the manual's `--shell env-file` recipe, because nothing
+    /// else describes the container that will read the env file.
     fn follow_recipe(&mut self, recipe: &EnvFileUse) {
         let dir = self.machine.absolute(&recipe.dir);
-        let rule = Rule::built_in("the projection's mount", &self.machine.abbreviate(&dir));
+        let rule = Rule::built_in(
+            "the generated config's mount",
+            &self.machine.abbreviate(&dir),
+        );
         let mut mount = Mount::bind(dir.clone(), &dir.to_string_lossy(), rule);
         mount.is_writable = false;
         self.mounts.add(mount);
@@ -131,7 +141,8 @@ impl Container {
         self.follows_recipe = true;
     }
 
-    /// The value that a variable has inside, as far as it is known.
+    /// Returns the value of an environment variable inside the container, from its flags or its
+    /// image, if known.
     fn value(&self, name: &str) -> Option<&str> {
         let of_image = || self.image.variables.get(name).map(String::as_str);
         self.variables.value(name, &self.machine).or_else(of_image)

@@ -1,4 +1,4 @@
-//! A container's mounts, and the places inside at which they show a file of the host's.
+//! Parses a container's mounts, and maps host files to the paths at which they appear inside.
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
@@ -8,18 +8,22 @@ use crate::machine::Machine;
 use crate::sandbox::Rule;
 use crate::text::paths::{clean, rebase};
 
-/// Who wrote some flags, and so how their values are read and quoted.
+/// The origin of a container's flags (command line, `devcontainer.json` or Compose file), which
+/// decides how their values are expanded and how reports quote them.
 pub(super) struct FlagSource<'a> {
-    /// Fills in the placeholders of a value.
+    /// Expands placeholders such as `${localEnv:HOME}` in a flag's value.
     pub expand: &'a dyn Fn(&str) -> String,
-    /// The rule for a flag and a text.
+    /// Builds the `Rule` that reports cite for a flag and its value.
     pub rule: &'a dyn Fn(&str, &str) -> Rule,
 }
 
+/// One bind mount, volume or tmpfs of a container.
 pub(super) struct Mount {
-    /// None for a volume or a tmpfs, which shows nothing of the host and covers what is below it.
+    /// The host path of a bind mount. It is `None` for a volume or a tmpfs, which exposes no host
+    /// files and hides whatever is under its target.
     source: Option<PathBuf>,
-    /// The source with its symlinks followed, as the engine takes it.
+    /// The host path with symlinks resolved, which is what the engine mounts. Computed on first
+    /// use.
     real_source: OnceCell<PathBuf>,
     pub target: PathBuf,
     pub is_writable: bool,
@@ -52,6 +56,7 @@ impl Mount {
     }
 }
 
+/// All the mounts of a container, for looking up where a host file is visible inside.
 pub(super) struct Mounts {
     machine: Rc<Machine>,
     all: Vec<Mount>,
@@ -67,7 +72,8 @@ impl Mounts {
         self.all.push(mount);
     }
 
-    /// `SOURCE:TARGET:OPTIONS`. A source that is no path is a volume's name.
+    /// Adds the mount for a `-v SOURCE:TARGET:OPTIONS` value. A source that is not a path names a
+    /// volume.
     pub fn add_volume(&mut self, flag: &str, text: &str, origin: &FlagSource<'_>) {
         let (rule, text) = ((origin.rule)(flag, text), (origin.expand)(text));
         let mut parts = text.split(':');
@@ -76,7 +82,8 @@ impl Mounts {
             Some(target) if source.starts_with(['/', '.']) => {
                 let mut options = parts.flat_map(|options| options.split(','));
                 Mount {
-                    // podman's `O` sends writes to an overlay.
+                    // With podman's `O` option, writes go to a temporary layer and never reach the
+                    // host.
                     is_writable: !options.any(|option| ["ro", "O"].contains(&option)),
                     ..Mount::bind(self.machine.absolute(source), target, rule)
                 }
@@ -86,7 +93,8 @@ impl Mounts {
         self.add(mount);
     }
 
-    /// `type=bind,source=…,target=…`, which is a line of CSV.
+    /// Adds the mount for a `--mount` value such as `type=bind,source=…,target=…`, which is parsed
+    /// as CSV.
     pub fn add_fields(&mut self, key: &str, text: &str, origin: &FlagSource<'_>) {
         let fields = csv_fields(text);
         let pairs = fields
@@ -124,22 +132,25 @@ impl Mounts {
         });
     }
 
-    /// The mount that provides this path inside.
+    /// Returns the innermost mount that contains the container path `inside`.
     pub fn at(&self, inside: &Path) -> Option<&Mount> {
         let above = self.iter().filter(|own| inside.starts_with(&own.target));
         above.max_by_key(|mount| mount.target.as_os_str().len())
     }
 
-    /// Whether a mount can go here without meeting another, or making a folder on the host.
+    /// Whether a new mount at `inside` would neither collide with an existing one nor create a
+    /// folder on the host.
     pub fn is_free(&self, inside: &Path) -> bool {
         self.at(inside).is_none_or(|mount| {
             mount.target != inside && (mount.source.is_none() || mount.target == Path::new("/"))
         })
     }
 
-    /// Each path inside that has this file's content, with its mount.
+    /// Returns each container path at which a host file's content is visible, with the mount that
+    /// provides it.
     pub fn places(&self, path: &Path) -> Vec<(PathBuf, &Mount)> {
-        // Each place is compared with every mount, and a project's file may have thousands.
+        // Limit the work: each path is compared with every mount, and a project's file may define
+        // thousands.
         const MOST_PLACES: usize = 32;
         let real = self.machine.files.resolve(path);
         let places = self.all.iter().filter_map(|mount| {
@@ -155,7 +166,8 @@ impl Mounts {
         places.take(MOST_PLACES).filter(is_uncovered).collect()
     }
 
-    /// As `places`, with that of the path itself where it is a symlink that still leads to the file inside.
+    /// Returns the container paths that lead to a host file: those from `places`, plus the path of
+    /// the symlink if `path` is one that also resolves inside the container.
     pub fn ways_to(&self, path: &Path) -> Vec<(PathBuf, &Mount)> {
         let mut places = self.places(path);
         if let Some(link) = self.machine.files.link_target(path)
@@ -198,7 +210,7 @@ fn csv_fields(line: &str) -> Vec<String> {
     fields
 }
 
-/// The source and the target in a value of `--mount`.
+/// Returns the source and the target of a `--mount` value.
 pub(super) fn source_and_target(fields: &str) -> (String, String) {
     let fields = csv_fields(fields);
     let value = |keys: &[&str]| {
@@ -212,7 +224,7 @@ pub(super) fn source_and_target(fields: &str) -> (String, String) {
     )
 }
 
-/// The value of `--mount` for a read-only bind.
+/// Builds the `--mount` value for a read-only bind mount.
 pub(super) fn read_only_fields(source: &str, target: &str) -> String {
     let field = |text: String| match text.contains([',', '"']) {
         true => format!("\"{}\"", text.replace('"', "\"\"")),

@@ -1,4 +1,5 @@
-//! What a container lets through.
+//! Implements `Policy` for containers: which files, environment variables and hosts are available
+//! inside, and what would make the others available.
 
 use std::path::{Path, PathBuf};
 
@@ -14,7 +15,7 @@ use crate::secret::Host;
 use crate::text::paths::below;
 use crate::text::quote::Shell;
 
-/// The flag of the edits that hide a file.
+/// The flag that mounts something over a file to hide it. It is also the key of those edits.
 pub(super) const MOUNT: &str = "--mount";
 
 impl Policy for Container {
@@ -26,12 +27,13 @@ impl Policy for Container {
             return None;
         }
         let reason = match ways.is_empty() {
-            true => "it is not mounted",
-            false => "it is mounted under another path",
+            true => "it is not mounted in the container",
+            false => "it is mounted at a different path in the container",
         };
         let edits = match &self.dev {
             Some(dev) if path != grant => vec![dev.mounting(grant, self.mount_point())],
-            // The project's file cannot opt a file in.
+            // `devcontainer.json` belongs to the project, so it cannot opt in to exposing one of
+            // the user's files.
             Some(_) => Vec::new(),
             None => mounting(&self.machine, grant, grant),
         };
@@ -40,11 +42,11 @@ impl Policy for Container {
 
     fn source(&self, path: &Path) -> Option<Barrier> {
         let machine = &*self.machine;
-        if self.place_of_source(path).is_some() || self.has_stand_in(path) {
+        if self.place_of_source(path).is_some() || self.has_replacement_mount(path) {
             return None;
         }
         let reason = match self.mounts.places(path).is_empty() {
-            true => "it is not mounted",
+            true => "it is not mounted in the container",
             false => "it is not mounted where the container's user looks for it",
         };
         let edits = match below(&machine.home, path) {
@@ -94,10 +96,12 @@ impl Policy for Container {
         let mut closing: Vec<Edit> =
             Option::from_iter(places.iter().map(closing)).unwrap_or_default();
         if self.dev.is_some() && !closing.is_empty() {
-            let step = "run registry-preflight again, for the lines that keep installs working";
+            let step =
+                "run registry-preflight again to see what to add so that installs keep working";
             closing.push(Edit::ByHand(step.to_owned()));
         }
-        // The project's file could have a variable expanded in the path inside.
+        // Show the host path for a dev container, because the project's file could expand a secret
+        // variable into the container path.
         let shown = if self.dev.is_some() { path } else { inside };
         Some(Exposure {
             is_opted_in: is_opted_in(first),
@@ -115,7 +119,7 @@ impl Policy for Container {
     fn variable(&self, name: &str) -> Option<Barrier> {
         match self.variables.get(name) {
             Some(Given::Inherited) => None,
-            // It leads the client to a file that is mounted for the purpose.
+            // The assigned value points the client at a file that is mounted for that purpose.
             Some(Given::Assigned { value, .. }) if self.is_target(value.as_ref()) => None,
             Some(Given::Assigned { rule, .. }) => Some(overwritten(rule)),
             None => Some(self.not_passed(match &self.dev {
@@ -133,7 +137,7 @@ impl Policy for Container {
             (None, None) if self.follows_recipe => None,
             (None, Some(dev)) => Some(self.not_passed(vec![dev.reading_env_file()])),
             (None, None) if name == "PATH" => Some(self.not_passed(vec![Edit::ByHand(
-                "launch through registry-preflight run, which keeps the image's own PATH".into(),
+                "start the container with registry-preflight run, which preserves the image's PATH".into(),
             )])),
             _ => self.variable(name),
         }
@@ -161,10 +165,10 @@ impl Policy for Container {
         match value {
             Some(value) if is_list && has_ours(value) => None,
             None if self.follows_recipe => Some(self.not_passed(vec![Edit::ByHand(format!(
-                "set {} in the container yourself, or launch it through registry-preflight run: an env file cannot refer to another value",
+                "set {} in the container yourself, or use registry-preflight run, because an env file cannot refer to other variables",
                 shown(name)
             ))])),
-            None if is_list => { let reason = "the engine did not describe the image, so the image's own value would be lost";
+            None if is_list => { let reason = "the container engine could not inspect the image, and setting it would overwrite the image's value";
 let step = "check that the engine is running and has the image, then launch again";
 Some(Barrier::new(reason, "--env", vec![Edit::ByHand(step.into())])) }
 _ => self.variable(name),
@@ -176,11 +180,11 @@ _ => self.variable(name),
         let barrier = match &self.network {
             Network::Off(rule) => Barrier::new(rule.clause(), field, vec![Edit::removing(rule)]),
             Network::Own if host.is_loopback() => {
-                let place = self.key("runArgs", "the launcher's flags");
+                let place = self.key("runArgs", "the container command");
                 let step = format!(
-                    "add --network=host to {place}, which opens every port of this machine"
+                    "add --network=host to {place}, which lets the container reach every port on this machine"
                 );
-                let reason = "the container has a loopback of its own";
+                let reason = "the container has its own localhost";
                 Barrier::new(reason, field, vec![Edit::ByHand(step)])
             }
             _ => return None,
@@ -223,7 +227,8 @@ impl Container {
         self.mounts.iter().any(|mount| mount.target == inside) && inside.is_absolute()
     }
 
-    /// The path inside at which a client finds this registry file of the host's.
+    /// Returns the container path at which a client finds this registry config file of the host, if
+    /// the client finds it at all.
     fn place_of_source(&self, path: &Path) -> Option<PathBuf> {
         let is_found = |(inside, mount): &(PathBuf, &Mount)| {
             let is_usual = match below(&self.machine.home, path) {
@@ -240,8 +245,9 @@ impl Container {
         ways.into_iter().find(is_found).map(|(inside, _)| inside)
     }
 
-    /// Whether the user mounts another file in this one's place. A projection would displace that.
-    fn has_stand_in(&self, path: &Path) -> bool {
+    /// Whether the user mounts a different file where clients look for this one. A projection would
+    /// override that file.
+    fn has_replacement_mount(&self, path: &Path) -> bool {
         let machine = &*self.machine;
         let Some(rest) = below(&machine.home, path) else {
             return false;
@@ -264,7 +270,8 @@ fn is_projection(mount: &Mount) -> bool {
         .any(|point| mount.target == Path::new(point))
 }
 
-/// A client finds such a file from its workdir, wherever the project is mounted.
+/// Whether the file is in the workdir or one of its parent folders below the home folder. A client
+/// finds such a file relative to its workdir, wherever the project is mounted.
 fn is_projects(machine: &Machine, path: &Path) -> bool {
     let folders = machine.workdir.ancestors();
     let mut folders = folders.take_while(|folder| !machine.home.starts_with(folder));
@@ -276,7 +283,7 @@ fn overwritten(rule: &Rule) -> Barrier {
 }
 
 fn by_flag(flag: &str) -> Edit {
-    Edit::ByHand(format!("add {flag} before the image's name"))
+    Edit::ByHand(format!("add {flag} before the image name"))
 }
 
 fn mounting(machine: &Machine, source: &Path, target: &Path) -> Vec<Edit> {

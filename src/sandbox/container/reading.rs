@@ -1,5 +1,5 @@
-//! Finds `devcontainer.json`, and reads what it mounts and passes. The file is the project's, so nothing
-//! in it opts a file in.
+//! Finds `devcontainer.json`, and reads its mounts and environment variables. The file belongs to
+//! the project, so nothing in it counts as the user's consent to expose a secret.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -26,7 +26,8 @@ pub(super) const OWN_KEYS: &[&str] = &[
     "containerUser", "remoteUser", initialize::KEY,
 ];
 
-/// The file of `--profile`, or the nearest one from the workdir up to the checkout's root.
+/// Loads the `devcontainer.json` given with `--profile`, or else the nearest one between the
+/// workdir and the repository's root.
 pub(super) fn find(loading: &mut Loading<'_>) -> Result<Option<Document>> {
     if let Some(given) = loading.given {
         require_a_key(given, "a dev container", OWN_KEYS)?;
@@ -43,7 +44,7 @@ pub(super) fn find(loading: &mut Loading<'_>) -> Result<Option<Document>> {
         files.retain(|file| machine.files.is_file(file));
         if let Some(first) = files.first() {
             loading.asides.extend((files.len() > 1).then(|| {
-                "the project has several dev containers, and --profile selects another".to_owned()
+                "the project has several dev containers, and only the first was checked. Use --profile to check another".to_owned()
             }));
             return loading.find_in_project(first);
         }
@@ -80,7 +81,8 @@ impl Container {
                 expand: &expand,
                 rule: &|_, _| document.rule(key, &source, node),
             };
-            // The CLI hands Compose the source and the target alone, and so drops `readonly`.
+            // The dev container CLI passes only the source and the target to Compose, so `readonly`
+            // is lost.
             let volume = format!("{source}:{target}");
             match service {
                 Some(_) => self.mounts.add_volume(key, &volume, &origin),
@@ -115,7 +117,8 @@ impl Container {
         Ok(())
     }
 
-    /// Reads `runArgs`. Returns whether they pass the projection's env file to the engine.
+    /// Reads the flags in `runArgs`. Returns whether they pass the projection's env file to the
+    /// engine.
     fn read_run_args(
         &mut self,
         document: &Document,
@@ -131,7 +134,8 @@ impl Container {
             rule: &|_, text| document.rule(RUN_ARGS, text, root.get(RUN_ARGS).unwrap_or(root)),
         };
         let mut flags = EngineCommand::flags_alone(&words);
-        // Our own env file is rewritten at each start, so what it holds now says nothing.
+        // Skip our own env file: it is rewritten at each start, so its current content is
+        // irrelevant.
         let is_ours = |file: &String| {
             let path = machine.absolute(expand(file));
             path == our_env_file || path.ends_with("registry-preflight.env")
@@ -159,8 +163,8 @@ impl Container {
     }
 }
 
-/// A mount as the CLI hands it to the engine. It joins three keys of an object with commas, and
-/// ignores the others.
+/// Returns a dev container mount as the `--mount` value that the CLI passes to the engine. For an
+/// object, the CLI uses only `type`, `source` and `target`.
 fn mount_fields(node: &Node) -> String {
     let field = |key: &str| Some(format!("{key}={}", node.text_at(key)?));
     let joined = || Vec::from_iter(["type", "source", "target"].into_iter().filter_map(field));

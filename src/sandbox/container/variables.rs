@@ -1,4 +1,5 @@
-//! The variables that a container is given, beyond its image's own.
+//! Tracks the environment variables that a container's flags and env files give it, in addition to
+//! those of its image.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -10,36 +11,42 @@ use crate::sandbox::Rule;
 use crate::sandbox::budget::MOST_BYTES;
 use crate::sandbox::words::Words;
 
-/// podman passes these unasked.
+/// The proxy variables that podman passes into a container by default.
 #[rustfmt::skip]
 const PROXIES: [&str; 8] = [
     "http_proxy", "https_proxy", "ftp_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "NO_PROXY",
 ];
 
-/// So many of a project's env files are read.
+/// The maximum number of `--env-file` files to read.
 const MOST_FILES: usize = 16;
 
+/// How a container gets the value of one environment variable.
 pub(super) enum Given {
-    /// It has the launcher's value.
+    /// The variable has the same value as in the launcher's environment.
     Inherited,
-    /// The value may be a secret, so the rule quotes the name alone.
+    /// The variable is set to an explicit value. That may be a secret, so `rule` quotes only the
+    /// variable's name.
     Assigned { value: String, rule: Rule },
 }
 
+/// The environment variables that a container's settings pass, set or unset.
 #[derive(Default)]
 pub(super) struct GivenVariables {
     given: BTreeMap<String, Given>,
-    /// The starts of the names that podman's `-e 'NPM_*'` passes. `--env-host` is an empty one.
+    /// The name prefixes that podman passes through, from flags such as `-e 'NPM_*'`. `--env-host`
+    /// adds the empty prefix.
     prefixes: Vec<String>,
-    /// The image's variables that podman takes away.
+    /// The image's variables that podman's `--unsetenv` removes.
     unset: BTreeSet<String>,
     unsets_all: bool,
-    /// An env file is a pipe, which cannot be read without taking its lines from the engine.
+    /// Whether an env file is a pipe. It is not read, because that would consume the lines before
+    /// the engine gets them.
     pub has_piped_file: bool,
 }
 
 impl GivenVariables {
-    /// `-e` beats an env file, in any order.
+    /// Reads the flags that set environment variables. `-e` overrides `--env-file`, whatever their
+    /// order.
     pub fn read_flags(&mut self, words: &Words, origin: &FlagSource<'_>, machine: &Machine) {
         let values = |names: &'static [&str]| {
             let flags = words.named(names);
@@ -80,7 +87,8 @@ impl GivenVariables {
 
     fn add(&mut self, text: &str, rule: Rule, machine: &Machine) {
         match text.split_once('=') {
-            // A project's value is never compared with one of the user's, which may be a secret.
+            // Compare only values from the user's own settings. Otherwise a project could test
+            // guesses against the user's secrets.
             Some((name, value)) if rule.is_users() && machine.env.raw(name) == Some(value) => {
                 self.inherit(name)
             }
@@ -117,7 +125,8 @@ impl GivenVariables {
             .or(has_prefix.then_some(&Given::Inherited))
     }
 
-    /// The value that the flags give it, in the place of the image's.
+    /// Returns the value that the container's settings give a variable, which overrides the
+    /// image's. An unset variable yields an empty string.
     pub fn value<'a>(&'a self, name: &str, machine: &'a Machine) -> Option<&'a str> {
         let given = self.get(name).and_then(|given| match given {
             Given::Inherited => machine.env.raw(name),
@@ -126,7 +135,8 @@ impl GivenVariables {
         given.or((self.unsets_all || self.unset.contains(name)).then_some(""))
     }
 
-    /// The variables that have a value from the container's own settings or from its image.
+    /// Returns the names of the variables that get a non-empty value from the container's settings
+    /// or its image, rather than from the host.
     pub fn supplied(&self, of_image: &BTreeMap<String, String>) -> BTreeSet<String> {
         let has_value = |name: &&String| match self.get(name) {
             Some(Given::Assigned { value, .. }) => !value.is_empty(),
@@ -145,7 +155,8 @@ impl GivenVariables {
     }
 }
 
-/// Whether the value is the host's own value of that variable.
+/// Whether `value` is a `devcontainer.json` reference to the host's variable `name`, such as
+/// `${localEnv:NAME}`.
 pub(super) fn is_hosts_value(name: &str, value: &str) -> bool {
     let inner = value
         .strip_prefix("${")

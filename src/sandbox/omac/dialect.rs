@@ -1,4 +1,4 @@
-//! How omac is recognised, and how its settings are loaded.
+//! Detects omac, and loads its profile and launcher config.
 
 use anyhow::Result;
 
@@ -15,6 +15,7 @@ use crate::sandbox::rule::Author;
 use crate::sandbox::words::Words;
 use crate::sandbox::{Dialect, Document, Notation, Repeats, nono};
 
+/// omac's entry in the list of supported sandboxes.
 pub const DIALECT: Dialect = Dialect {
     name: "omac",
     title: "omac",
@@ -49,7 +50,7 @@ fn load(loading: &mut Loading<'_>) -> Result<Loaded> {
     let start = OmacStart::read(loading, &words, true)?;
     let is_projects = start.is_projects;
     match load_started(loading, start, release) {
-        // Sandboxed code must not be able to stop the tool.
+        // Sandboxed code can write the project's config, so an error in it must not stop the tool.
         Err(error) if is_projects => {
             loading.remark(format!(
                 "omac will not start with the project's launcher config: {error}"
@@ -66,7 +67,8 @@ fn load_started(loading: &mut Loading<'_>, start: OmacStart, release: Release) -
         Backend::Native(words) => load_native(loading, words, Some(&start), release),
         Backend::Nono(words) => {
             loading.aside(
-                "omac start passes --audit-log to nono, which nono 0.81.0 rejects".to_owned(),
+                "omac start passes --audit-log to nono, and nono 0.81.0 rejects that flag"
+                    .to_owned(),
             );
             nono::load(loading, words, Some(overwritten_at_start))
         }
@@ -88,14 +90,14 @@ fn load_native(
         Some(start) if release != Release::Early => later::find_profile(loading, &start.words)?,
         _ => find_profile(loading, &words)?,
     };
-    if provenance::is_one(&document) {
+    if provenance::is_provenance(&document) {
         let label = format!("the profile that {} describes", document.label);
         target = ProfileTarget::by_hand(label, Notation::Json);
         document = provenance::as_profile(&document);
     }
     require_a_key(&document, "omac", KEYS)?;
     loading.take_in(&mut document, KEYS, Repeats::SectionsMerge);
-    name_refusals(&document, loading);
+    remark_on_invalid_profile(&document, loading);
 
     let mut omac = Omac {
         files: OmacFiles::load(&document, &words, loading)?,
@@ -115,7 +117,8 @@ fn load_native(
     Ok(Loaded::new(omac, target))
 }
 
-/// A reference with a slash or `.json` is a path, and any other a name in omac's folder.
+/// Loads the profile that omac's `--profile` flag selects. A value that contains a slash or ends in
+/// `.json` is a path. Any other value names a file in omac's profile folder.
 fn find_profile(loading: &Loading<'_>, words: &Words) -> Result<(Document, ProfileTarget)> {
     let machine = loading.machine;
     if let Some(given) = loading.given {
@@ -139,8 +142,9 @@ fn find_profile(loading: &Loading<'_>, words: &Words) -> Result<(Document, Profi
     Ok(with_target(document))
 }
 
-/// A file elsewhere may be a resolved profile, which omac itself never reads.
-fn name_refusals(document: &Document, loading: &mut Loading<'_>) {
+/// Adds a remark if omac would refuse to load this profile. Files outside omac's folders are
+/// skipped, because they may be resolved profiles that omac never reads.
+fn remark_on_invalid_profile(document: &Document, loading: &mut Loading<'_>) {
     let machine = loading.machine;
     let folders = [config_folder(machine), machine.workdir.join(PROJECT_FOLDER)];
     let (path, label) = (document.path.as_deref(), &document.label);
@@ -148,8 +152,8 @@ fn name_refusals(document: &Document, loading: &mut Loading<'_>) {
         return;
     }
     if document.is_loose || document.notation != Notation::Json {
-        loading.remark(format!("omac will not start: {label} is not plain JSON"));
+        loading.remark(format!("omac will not start: {label} is not plain JSON. Rewrite it as JSON with no comments or trailing commas"));
     } else if let Some(line) = start::line_of_unknown_key(&document.root) {
-        loading.remark(format!("{label}: the key in line {line} is unknown here, and an omac that does not know it will not start"));
+        loading.remark(format!("{label} has an unrecognised key on line {line}. omac will not start unless your version supports that key, so check its spelling"));
     }
 }

@@ -1,4 +1,5 @@
-//! Which files omac shows, and where.
+//! Models omac's filesystem rules: which host files are visible inside the sandbox, and at which
+//! paths.
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -16,7 +17,7 @@ use crate::sandbox::words::Words;
 use crate::sandbox::{Barrier, Document, Edit, Exposure, Mask, Rule, UngrantedOverride};
 use crate::text::paths::{covers, rebase};
 
-/// The key of the rules that omac has built in.
+/// The name under which reports show omac's built-in rules, in place of a profile key.
 const BUILT_IN: &str = "omac's baseline";
 
 const BASELINE: &[&str] = &[
@@ -36,7 +37,7 @@ const MACOS_BASELINE: &[&str] = &[
     "~/.local/bin",
 ];
 
-/// Relative to the home.
+/// The paths that omac hides by default, relative to the home folder.
 #[rustfmt::skip]
 const PROTECTED: &[&str] = &[
     ".npmrc", ".netrc", ".docker", ".git-credentials", ".ssh", ".gnupg", ".aws", ".azure", ".config/gcloud", ".gcloud",
@@ -46,30 +47,34 @@ const PROTECTED: &[&str] = &[
     ".local/share/keyrings", ".config/keyrings", ".mozilla",
 ];
 
-/// Names that omac masks in every granted folder, as it does those of a `deny` glob.
+/// File names that omac masks in every granted folder, as if they matched a `deny` glob.
 const PROTECTED_NAMES: [&str; 2] = [".env", ".envrc"];
 
-/// The folders in which dotfile managers put links to registry files, relative to the home.
+/// The folders in which dotfile managers put symlinks to registry config files, relative to the
+/// home folder.
 #[rustfmt::skip]
 const DOTFILE_FOLDERS: &[&str] = &[
     "", ".config", ".config/pip", ".config/uv", ".config/pypoetry", ".config/pnpm", ".config/go", ".config/git", ".pip",
     ".cargo", ".m2", ".gradle", ".gradle/init.d", ".bundle", ".gem", ".nuget/NuGet",
 ];
 
+/// The filesystem grants and denials of an omac sandbox, from its profile, flags and built-in
+/// defaults.
 pub(super) struct OmacFiles {
     pub machine: Rc<Machine>,
     read_only: PathRules,
     read_write: PathRules,
-    /// On Linux a write grant shows the file too, so only macOS has these.
+    /// Write-only grants. Only macOS has them, because on Linux a write grant also allows reading.
     write_only: PathRules,
-    /// Name globs do not reach into it.
+    /// The system folders that omac always grants for reading. Deny globs on file names do not
+    /// apply inside them.
     baseline: PathRules,
     lists_no_grant: bool,
     denied_paths: PathRules,
     denied_names: Names,
     protected: PathRules,
     overrides: PathRules,
-    /// Early releases share `/tmp` with the sandbox.
+    /// Whether the sandbox may share the host's `/tmp`, as it does up to omac 0.9.0 and on macOS.
     may_share_tmp: bool,
 }
 
@@ -79,13 +84,14 @@ struct OmacMount<'a> {
     is_baseline: bool,
 }
 
-/// A place at which a mount shows a file.
+/// A path inside the sandbox at which a mount makes a host file visible.
 struct Appearance<'a> {
     mount: OmacMount<'a>,
     place: PathBuf,
 }
 
-/// The rules at or above the path as they are written, since omac follows no symlink in a rule.
+/// Returns the rules for `path` or one of its ancestors. Paths are compared as written, because
+/// omac does not resolve symlinks in rules.
 fn above<'a>(rules: &'a PathRules, path: &Path) -> Vec<&'a PathRule> {
     let mut found = rules.exactly_covering(path);
     found.retain(|rule| covers(&rule.path, path));
@@ -170,7 +176,8 @@ impl OmacFiles {
         self.read_write.extend(grants);
     }
 
-    /// After 0.9.0 omac hides its own folders, and on Linux gives the sandbox a `/tmp` of its own.
+    /// Applies the behaviour of omac after 0.9.0, which hides its own config folders and, on Linux,
+    /// gives the sandbox a private `/tmp`.
     pub fn follow_later_release(&mut self, machine: &Machine) {
         let own = [config_folder(machine), machine.workdir.join(PROJECT_FOLDER)];
         let rule = Rule::built_in(BUILT_IN, "its own folder");
@@ -179,8 +186,9 @@ impl OmacFiles {
         self.may_share_tmp = machine.is_macos;
     }
 
-    /// A symlink that omac would try to mask, at which bubblewrap stops. omac searches whole trees for the names
-    /// that it denies; this looks only at the top of each grant and in the usual folders of dotfiles.
+    /// Finds a symlink that omac would try to mask, which makes bubblewrap fail at startup. omac
+    /// searches whole trees for denied names, but this looks only at the top level of each grant
+    /// and in the usual dotfile folders.
     pub fn masked_link(&self) -> Option<PathBuf> {
         let machine = &*self.machine;
         if machine.is_macos {
@@ -206,7 +214,8 @@ impl OmacFiles {
             .filter(|entry| self.override_of(&entry.path).is_none())
             .chain(self.denied_paths.iter());
         places.extend(masked.map(|entry| entry.path.clone()));
-        // A grant of the link alone puts its target there, which can be masked.
+        // If only the symlink itself is granted, its target is mounted at that path, and masking
+        // works.
         let is_in_a_grant = |place: &Path| {
             let folder = place.parent();
             folder.is_some_and(|folder| self.mount_over(folder).is_some())
@@ -216,7 +225,7 @@ impl OmacFiles {
             .find(|place| is_in_a_grant(place) && machine.files.link_target(place).is_some())
     }
 
-    /// The grants at or above the path, as written or by their real paths.
+    /// Returns the grants that cover `path`, either as written or with their symlinks resolved.
     fn mounts(&self, path: &Path) -> Vec<OmacMount<'_>> {
         let mut mounts = Vec::new();
         for (rules, is_writable, is_baseline) in [
@@ -246,7 +255,7 @@ impl OmacFiles {
             .find(|entry| entry.path == path)
     }
 
-    /// The protected paths at or above this one that no override lifts.
+    /// Returns the protected paths that cover `path` and are not lifted by `override_deny`.
     fn protections(&self, path: &Path) -> Vec<&Path> {
         let entries = above(&self.protected, path).into_iter();
         let mut protected = Vec::from_iter(entries.map(|entry| entry.path.as_path()));
@@ -255,7 +264,8 @@ impl OmacFiles {
         protected
     }
 
-    /// The deny rules that hide the path. `new_grant` counts as granted too.
+    /// Returns the deny rules that hide `path`. `new_grant` is treated as granted already, because
+    /// deny globs apply only inside grants.
     fn denials(&self, path: &Path, new_grant: Option<&Path>) -> Vec<&Rule> {
         let mut denials = entries(&above(&self.denied_paths, path));
         let granted = self.mounts(path).into_iter().filter(|own| !own.is_baseline);
@@ -278,7 +288,8 @@ impl OmacFiles {
         !self.protections(path).is_empty() || !self.denials(path, None).is_empty()
     }
 
-    /// Where the mounts show this real path. A mount of a symlink shows its target at the link's place.
+    /// Returns the paths inside the sandbox at which the host file `real` is visible. Mounting a
+    /// symlink makes its target visible at the symlink's path.
     fn appearances(&self, real: &Path) -> Vec<Appearance<'_>> {
         let mut appearances = Vec::new();
         for mount in self.mounts(real) {
@@ -324,16 +335,21 @@ impl OmacFiles {
         } else if edits.is_empty() {
             return None;
         } else if !protections.is_empty() {
-            Barrier::new("omac protects it", OVERRIDE, edits).deliberate()
+            Barrier::new("omac lists it as a protected path", OVERRIDE, edits).deliberate()
         } else if leads_outside {
-            let reason = "it is a symlink to a place that the sandbox cannot read";
+            let reason = "it is a symlink to a path that the sandbox cannot read";
             Barrier::new(reason, READ, edits)
         } else if is_in_workdir {
-            Barrier::new("the workdir is not granted", WORKDIR, edits).deliberate()
+            Barrier::new(
+                "the profile does not grant access to the working directory",
+                WORKDIR,
+                edits,
+            )
+            .deliberate()
         } else {
             Barrier {
                 is_soft: self.may_share_tmp && is_temporary(machine, path),
-                ..Barrier::new("no grant covers it", READ, edits)
+                ..Barrier::new("no rule in the profile allows reading it", READ, edits)
             }
         };
         Some(barrier.masked_as(Mask::Missing.or_sealed(machine)))
@@ -384,7 +400,8 @@ impl OmacFiles {
     }
 }
 
-/// Early versions share these folders with the sandbox, and later ones do not.
+/// Whether the path is in a temporary folder. Early omac versions share those with the sandbox, and
+/// later ones do not.
 fn is_temporary(machine: &Machine, path: &Path) -> bool {
     let is_in = |folder: PathBuf| covers(&folder, path);
     is_in("/tmp".into())

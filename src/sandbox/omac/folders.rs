@@ -1,4 +1,4 @@
-//! Where omac keeps its files.
+//! The locations of omac's config files and profiles, and its default profile.
 
 use std::path::PathBuf;
 
@@ -8,10 +8,10 @@ use crate::machine::Machine;
 use crate::sandbox::Document;
 use crate::sandbox::loading::{Loading, ProfileTarget};
 
-/// The folder of omac's files in a project.
+/// The folder in which a project keeps its omac config and profiles.
 pub(super) const PROJECT_FOLDER: &str = ".omac";
 
-/// The file that omac writes when it has none.
+/// The default profile that omac creates when the user has none.
 pub(super) const DEFAULT_PROFILE: &str = r#"{
     "meta": {"name": "default"},
     "workdir": {"access": "readwrite"},
@@ -24,7 +24,8 @@ pub(super) const DEFAULT_PROFILE: &str = r#"{
         "NPM_CONFIG_PREFIX", "DISPLAY"]}
 }"#;
 
-/// omac follows `XDG_CONFIG_HOME` only after 0.9.0, and a folder there shows such a version.
+/// Returns omac's config folder. Only versions after 0.9.0 honour `XDG_CONFIG_HOME`, so that
+/// location is used only if it already has an `omac` folder.
 pub(super) fn config_folder(machine: &Machine) -> PathBuf {
     let moved = machine.path_in("XDG_CONFIG_HOME").map(|up| up.join("omac"));
     let moved = moved.filter(|folder| machine.files.exists(folder));
@@ -35,7 +36,7 @@ pub(super) fn profile_folder(machine: &Machine) -> PathBuf {
     config_folder(machine).join("sandbox-profiles")
 }
 
-/// The user's `default.json`, or else what omac would write there.
+/// Loads the user's `default.json`, or omac's built-in default profile if that file does not exist.
 pub(super) fn default_profile(loading: &Loading<'_>) -> Result<(Document, ProfileTarget)> {
     let path = profile_folder(loading.machine).join("default.json");
     loading.find_or_default(&path, DEFAULT_PROFILE, "omac's default")

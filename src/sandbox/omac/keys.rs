@@ -10,7 +10,7 @@ pub const ALLOW_VARS: &str = "environment.allow_vars";
 pub const DENY_VARS: &str = "environment.deny_vars";
 pub const SET: &str = "environment.set";
 
-/// Keys that nono has too, and no other dialect.
+/// The profile keys that omac shares with nono but with no other sandbox.
 pub const SHARED_KEYS: &[&str] = &[
     "workdir",
     READ,

@@ -1,5 +1,6 @@
-//! omac after 0.9.0. It picks a profile by name, from the project's `.omac` or from the user's folder, and has
-//! `environment.set`. It has no launcher config that names a command line.
+//! Detects omac versions after 0.9.0, and finds their profile. These versions select a profile by
+//! name, from the project's `.omac` or the user's config folder, and support `environment.set`.
+//! Their launcher config no longer specifies a command line.
 
 use std::path::{Path, PathBuf};
 
@@ -14,14 +15,16 @@ use crate::sandbox::{Document, Notation};
 
 const NAME: &str = "sandbox.profile_name";
 const PATH_FLAG: &str = "--profile-path";
-/// The keys of the launcher config that only omac up to 0.9.0 takes.
+/// The launcher config keys that only omac 0.9.0 and earlier accept.
 const EARLY_KEYS: [&str; 2] = ["sandbox.default_profile", "sandbox.profiles"];
 
-/// What the files and flags tell of the user's omac, which the tool never starts to ask.
+/// Whether the user's omac is newer than 0.9.0. This is inferred from files and flags, because the
+/// tool never runs omac to ask.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Release {
     Early,
-    /// Only the project shows it, and a teammate may have written that.
+    /// Only the project's files suggest a version after 0.9.0, and a teammate may have written
+    /// those.
     PerhapsLater,
     Later,
 }
@@ -67,7 +70,7 @@ fn project_folder(loading: &Loading<'_>) -> PathBuf {
     loading.machine.workdir.join(PROJECT_FOLDER)
 }
 
-/// The profile that `omac start` loads, and the file that advice goes to.
+/// Returns the profile that `omac start` loads, and the file in which fixes should be made.
 pub(super) fn find_profile(
     loading: &mut Loading<'_>,
     words: &Words,
@@ -76,7 +79,7 @@ pub(super) fn find_profile(
         return Ok(with_target(given.clone()));
     }
     if words.has(&["--sandbox"]) {
-        will_not_start(loading, "it no longer takes --sandbox");
+        will_not_start(loading, "it no longer accepts --sandbox. Remove that flag");
     }
     let config = loading.find(&config_folder(loading.machine).join("config.yaml"))?;
     let users_choice = named_by(config, &profile_folder(loading.machine), loading);
@@ -86,7 +89,7 @@ pub(super) fn find_profile(
     let has_failed = match of_project(loading) {
         Ok(Some(found)) => return Ok(found),
         Ok(None) => false,
-        // Sandboxed code must not be able to stop the tool.
+        // Sandboxed code can write the project's files, so an error in them must not stop the tool.
         Err(error) => {
             will_not_start(loading, &error.to_string());
             true
@@ -100,13 +103,14 @@ pub(super) fn find_profile(
         },
     };
     if has_failed {
-        let label = format!("the profile that the project's {PROJECT_FOLDER} is meant to name");
+        let label = format!("the profile that the project's {PROJECT_FOLDER} folder should select");
         return Ok((document, ProfileTarget::by_hand(label, Notation::Json)));
     }
     Ok((document, target))
 }
 
-/// The file that a config names. It is always in the folder of that config's own profiles.
+/// Returns the path of the profile that a launcher config selects with `sandbox.profile_name`. The
+/// profile is always inside `folder`.
 fn named_by(
     config: Option<Document>,
     folder: &Path,
@@ -118,13 +122,13 @@ fn named_by(
     let label = &config.label;
     loading.layers.push(label.clone());
     if let Some(key) = EARLY_KEYS.iter().find(|key| config.has(key)) {
-        let reason = format!("it no longer takes {key}, which {label} has");
+        let reason = format!("it no longer accepts {key}. Remove that key from {label}");
         will_not_start(loading, &reason);
     }
     let name = config.root.text_at(NAME).unwrap_or_default();
     ensure!(
         !name.contains(['/', '\\']),
-        "in {label}, {NAME} must be a name, and not a path"
+        "in {label}, {NAME} must be a profile name, not a path"
     );
     Ok((!name.is_empty()).then(|| folder.join(format!("{name}.json"))))
 }
@@ -143,13 +147,13 @@ fn of_project(loading: &mut Loading<'_>) -> Result<Option<(Document, ProfileTarg
 
 fn in_project(path: &Path, loading: &mut Loading<'_>) -> Result<(Document, ProfileTarget)> {
     refuse_link(path, loading)?;
-    // The project chose the name, so an error does not repeat it.
+    // The error leaves out the file's name, because the project controls it.
     let document = loading.find_in_project(path).ok().flatten();
     let Some(document) = document else {
-        bail!("the profile in the project's {PROJECT_FOLDER} is missing, or cannot be read");
+        bail!("the profile in the project's {PROJECT_FOLDER} folder is missing or unreadable");
     };
     loading.aside(format!(
-        "omac after 0.9.0 loads {} once --accept-project-config has approved it, and an earlier one ignores it",
+        "omac after 0.9.0 loads {} once you approve it with --accept-project-config. Older versions ignore that file",
         document.label
     ));
     let target =
@@ -163,7 +167,7 @@ fn by_flag(path: &Path, loading: &mut Loading<'_>) -> Result<(Document, ProfileT
     }
     ensure!(
         path.starts_with(profile_folder(loading.machine)),
-        "omac takes {PATH_FLAG} only for a file in ~/.config/omac/sandbox-profiles or in {PROJECT_FOLDER}"
+        "omac accepts {PATH_FLAG} only for a file in ~/.config/omac/sandbox-profiles or {PROJECT_FOLDER}. Move the profile there"
     );
     loading.require(path).map(|found| of_user(found, loading))
 }

@@ -1,4 +1,5 @@
-//! omac's command line. `omac sandbox run` takes an overlay as flags, and `omac start` takes none.
+//! Parses and extends omac's command line. `omac sandbox run` accepts an overlay as extra flags,
+//! but `omac start` does not.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -56,7 +57,7 @@ impl Launcher for Omac {
         let machine = &self.files.machine;
         let refusal = |link: PathBuf| {
             format!(
-                "omac will not start: it cannot mask {}, which is a symlink; grant less, so that nothing covers it, or put a regular file there",
+                "omac will not start: it cannot hide {}, which is a symlink. Replace the symlink with a regular file, or stop granting its folder",
                 shown(&machine.abbreviate(&link))
             )
         };
@@ -80,7 +81,8 @@ impl Launcher for Omac {
         }
     }
 
-    /// What has no flag stays a finding.
+    /// Builds the omac command with a flag for each edit. An edit that has no matching flag is
+    /// skipped, and remains a finding.
     fn launch(&self, change: &Change<'_>) -> Result<Launch> {
         let flags = change.edits.iter().filter_map(flag_for).flatten().collect();
         let script = change.overlay.script.iter();
@@ -99,7 +101,8 @@ impl Launcher for Omac {
         edits
     }
 
-    /// For `omac start` these are the words of the `omac sandbox run` behind it, and what the harness adds to them.
+    /// Builds the command that runs the `--verify` script. For `omac start` this is the underlying
+    /// `omac sandbox run` command, plus the variables that omac passes for the harness.
     fn probe(&self, script: &str) -> Result<Vec<OsString>> {
         let mut words = self.words.running(script);
         let names = self.variables.of_harness.iter();

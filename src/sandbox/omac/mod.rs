@@ -1,4 +1,5 @@
-//! omac: nothing is visible but what is granted, and each grant is a bind mount.
+//! The model of the omac sandbox (oh-my-agentic-coder). Only granted paths are visible inside it,
+//! and each grant is a bind mount.
 
 mod dialect;
 mod files;
@@ -23,12 +24,15 @@ use super::words::Words;
 use super::{Barrier, Exposure, Policy, Rule, UngrantedOverride};
 use crate::secret::Host;
 
+/// An omac sandbox, as configured by its profile and command line.
 struct Omac {
     files: OmacFiles,
     variables: OmacVariables,
     network: OmacNetwork,
-    /// The words of `omac sandbox run`, whether the user or `omac start` gives them.
+    /// The arguments of `omac sandbox run`, whether the user typed them or `omac start` generates
+    /// them.
     words: Words,
+    /// Whether the sandbox is launched through `omac start` rather than `omac sandbox run`.
     is_started: bool,
 }
 

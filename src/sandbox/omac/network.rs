@@ -1,4 +1,4 @@
-//! omac's network rules.
+//! Models omac's network rules: which hosts and loopback ports the sandbox can reach.
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
@@ -15,23 +15,26 @@ const MODE: &str = "network.mode";
 pub(super) const ALLOW: &str = "network.allow_domain";
 pub(super) const DENY: &str = "network.deny_domain";
 pub(super) const OPEN_PORT: &str = "network.open_port";
-/// No key of omac's: where the learned decisions of a provenance go.
+/// An internal key, unknown to omac, for the hosts that `omac provenance` lists as allowed at a
+/// network prompt.
 pub(super) const LEARNED: &str = "network.learned";
 
 enum NetworkMode {
     Open,
     Filtered,
-    /// With what turns the network back on.
+    /// All network access is blocked. `undoing` is the edit that turns it back on.
     Blocked {
         reason: String,
         undoing: Edit,
     },
 }
 
+/// The network rules of an omac sandbox, from its profile, its flags and the user's saved answers
+/// to network prompts.
 pub(super) struct OmacNetwork {
     mode: NetworkMode,
     allowed: Domains,
-    /// Learned denials first.
+    /// The denied domains, starting with those that the user denied at a network prompt.
     denied: Domains,
     learned_allowed: Domains,
     asks: bool,
@@ -65,7 +68,7 @@ impl OmacNetwork {
         })
     }
 
-    /// The facts about the network.
+    /// Returns `SandboxFacts` with only the network fields filled in.
     pub fn facts(&self) -> SandboxFacts {
         SandboxFacts {
             is_offline: matches!(self.mode, NetworkMode::Blocked { .. }),
@@ -84,7 +87,8 @@ impl OmacNetwork {
             NetworkMode::Open => None,
             NetworkMode::Filtered => self.filter(host),
             NetworkMode::Blocked { reason, undoing } => {
-                // The host is listed even where an empty list would let it through, so that nothing else opens.
+                // Add the host even if the allow list is empty, because an empty list would allow
+                // every host.
                 let mut edits = vec![undoing.clone(), opening(host)];
                 edits.extend(self.denied.matching(host).into_iter().map(Edit::removing));
                 Some(Barrier::new(reason, MODE, edits).deliberate())
@@ -99,7 +103,7 @@ impl OmacNetwork {
             return (!self.open_ports.contains(&host.port())).then_some(barrier);
         }
         if matches!(host.address(), Some(IpAddr::V4(address)) if address.is_link_local()) {
-            let reason = "omac denies link-local addresses";
+            let reason = "omac always denies link-local addresses";
             return Some(Barrier::new(reason, "network", Vec::new()));
         }
         let denials = self.denied.matching(host);
@@ -119,14 +123,14 @@ fn mode(document: &Document, words: &Words) -> Result<NetworkMode> {
     let listed = document.choice(MODE, &["filtered", "blocked", "open"])?;
     if let Some(rule) = words.switch(&["--block-net"]) {
         return Ok(NetworkMode::Blocked {
-            reason: "the launcher has --block-net".to_owned(),
+            reason: "omac is started with --block-net".to_owned(),
             undoing: Edit::Remove(rule),
         });
     }
     Ok(match listed.as_ref().map(|rule| rule.written.as_str()) {
         Some("open") => NetworkMode::Open,
         Some("blocked") => NetworkMode::Blocked {
-            reason: format!("{MODE} is blocked"),
+            reason: format!("{MODE} is set to blocked"),
             undoing: Edit::set(MODE, "filtered"),
         },
         _ => NetworkMode::Filtered,
@@ -147,7 +151,9 @@ fn learned_decisions(profile: &Document, loading: &mut Loading<'_>) -> Option<Do
     }
     let path = profile.path.as_deref()?.with_extension("pages.json");
     loading.find(&path).unwrap_or_else(|error| {
-        loading.remark(format!("{error}, so learned decisions are left out"));
+        loading.remark(format!(
+            "{error}, so the check ignores your saved answers to omac's network prompts"
+        ));
         None
     })
 }

@@ -1,4 +1,5 @@
-//! The output of `omac provenance --json`, which is the resolved profile, in a profile's own keys.
+//! Converts the output of `omac provenance --json`, which describes the resolved profile, into an
+//! ordinary omac profile.
 
 use super::keys::{ALLOW_VARS, DENY, DENY_VARS, OVERRIDE, PROTECTED_PATHS, READ, WORKDIR};
 use super::network;
@@ -7,7 +8,7 @@ use crate::syntax::Node;
 
 pub(super) const OWN_KEY: &str = "filesystem.workdir_access";
 
-pub(super) fn is_one(document: &Document) -> bool {
+pub(super) fn is_provenance(document: &Document) -> bool {
     document.has(OWN_KEY) || document.has("filesystem.entries")
 }
 
@@ -36,7 +37,8 @@ pub(super) fn as_profile(provenance: &Document) -> Document {
     profile
 }
 
-/// None for what the model has built in.
+/// Returns the profile key for a provenance entry, or `None` if the entry is unknown or is a
+/// built-in rule that the model already has.
 fn key_for(section: &str, action: &str, source: &str) -> Option<&'static str> {
     let is_built_in = source.starts_with("builtin") || source == "blocklist";
     Some(match (section, action) {

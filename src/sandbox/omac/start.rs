@@ -1,4 +1,5 @@
-//! What `omac start` runs: its launcher config names a command line, and the harness adds to it.
+//! Works out which sandbox `omac start` runs. omac's launcher config selects the command line, and
+//! the harness (the coding agent) adds its own folders and environment variables.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -16,14 +17,16 @@ use crate::syntax::Node;
 const PROJECT_CONFIG: &str = ".opencode/oh-my-agentic-coder.yaml";
 const CHOICE: &str = "sandbox.default_profile";
 
+/// A coding agent that `omac start` can launch, with the folders and environment variables that
+/// omac grants it.
 pub(super) struct Harness {
     pub names: &'static [&'static str],
-    /// Granted for reading and writing.
+    /// The folders that omac grants this agent for reading and writing.
     pub folders: &'static [&'static str],
     pub variables: &'static [&'static str],
 }
 
-/// The first is the default.
+/// The coding agents that `omac start` supports. The first is the default.
 #[rustfmt::skip]
 const HARNESSES: &[Harness] = &[
     Harness {
@@ -42,7 +45,8 @@ const HARNESSES: &[Harness] = &[
     Harness { names: &["codewhale", "cw"], folders: &["~/.codewhale"], variables: &[] },
 ];
 
-/// The command lines that omac has when its config lists none.
+/// omac's built-in sandbox command lines by name, which apply when the launcher config defines
+/// none.
 const BUILT_IN: [(&str, &str); 4] = [
     ("builtin", "{{self}} sandbox run --profile default"),
     ("nono", "nono run --allow-cwd --profile tng-sandbox"),
@@ -53,20 +57,22 @@ const BUILT_IN: [(&str, &str); 4] = [
     ("no-sandbox-debug", "{{inner_cmd}}"),
 ];
 
+/// The sandbox that `omac start` delegates to, with that sandbox's arguments.
 #[derive(Clone)]
 pub(super) enum Backend {
     Native(Words),
     Nono(Words),
-    /// With the rule that turns the sandbox off.
+    /// No sandbox, or one that the tool does not model. Holds the setting or flag that selected it.
     None(Rule),
 }
 
+/// What an `omac start` command launches: a sandbox backend and a coding agent.
 pub(super) struct OmacStart {
     pub backend: Backend,
     pub harness: Option<&'static Harness>,
-    /// The project's config chose the backend.
+    /// Whether the backend comes from the project's launcher config rather than the user's.
     pub is_projects: bool,
-    /// The words of `omac start` itself.
+    /// The arguments of the `omac start` command itself.
     pub words: Words,
 }
 
@@ -87,7 +93,8 @@ impl OmacStart {
         })
     }
 
-    /// After 0.9.0 omac always runs its own sandbox.
+    /// Describes `omac start` for versions after 0.9.0, which always run omac's own sandbox
+    /// whatever the launcher config says.
     pub fn without_config(loading: &mut Loading<'_>, words: &Words) -> Result<Self> {
         let mut plain = words.clone();
         plain.flags.retain(|flag| flag.name != "--sandbox");
@@ -108,7 +115,7 @@ impl OmacStart {
     }
 }
 
-/// The workdir's config takes the place of the user's.
+/// Finds omac's launcher config. One in the workdir replaces the user's.
 fn find_config(loading: &mut Loading<'_>, reads_project: bool) -> Result<Option<Document>> {
     let machine = loading.machine;
     if loading.given.is_some() {
@@ -150,7 +157,7 @@ fn backend(config: Option<&Document>, words: &Words, loading: &mut Loading<'_>) 
     if !is_native && !is_nono {
         if command[0] != "{{inner_cmd}}" {
             loading.remark(format!(
-                "omac's launcher {} is not modelled, so nothing counts as hidden",
+                "registry-preflight does not support omac's sandbox {}, so it assumes that nothing is hidden",
                 choice.text
             ));
         }
@@ -165,7 +172,8 @@ fn backend(config: Option<&Document>, words: &Words, loading: &mut Loading<'_>) 
     Ok(backend(inner))
 }
 
-/// A config that lists profiles has none of the built-in ones.
+/// Returns the command line of the sandbox called `name`. A config that defines `sandbox.profiles`
+/// replaces all the built-in command lines.
 fn command_of(name: &str, config: Option<&Document>) -> Result<Vec<OsString>> {
     let listed = config.and_then(|config| config.root.at("sandbox.profiles"));
     let command: Vec<&str> = match listed.filter(|profiles| profiles.is_map()) {
@@ -185,12 +193,15 @@ fn command_of(name: &str, config: Option<&Document>) -> Result<Vec<OsString>> {
     };
     if command.is_empty() {
         let name = shown(name);
-        bail!("omac's launcher config has no command for the sandbox {name}");
+        bail!(
+            "omac's launcher config has no command for the sandbox {name}. Add one under sandbox.profiles"
+        );
     }
     Ok(command.into_iter().map(OsString::from).collect())
 }
 
-/// The launcher's own words, less those that omac fills in with its socket and port, and with the ports of `omac start`.
+/// Returns the sandbox command's arguments without the templates that omac fills in at launch, such
+/// as its socket and port. The `--open-port` flags given to `omac start` are appended.
 fn without_templates(command: Vec<OsString>, start: &Words) -> Vec<OsString> {
     let mut kept: Vec<OsString> = Vec::new();
     for word in command.into_iter().take_while(|word| word != "--") {
@@ -207,7 +218,8 @@ fn without_templates(command: Vec<OsString>, start: &Words) -> Vec<OsString> {
     kept
 }
 
-/// omac stops at a key that it does not know.
+/// Returns the line number of the first profile key that omac does not know. omac refuses to start
+/// with such a key.
 pub(super) fn line_of_unknown_key(root: &Node) -> Option<u32> {
     #[rustfmt::skip]
     const SECTIONS: [(&str, &[&str]); 6] = [

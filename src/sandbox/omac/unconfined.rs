@@ -1,4 +1,5 @@
-//! An omac launch with no sandbox, or with one that the tool does not know.
+//! Models an omac launch that has no sandbox, or a sandbox that the tool does not support. Nothing
+//! is treated as hidden.
 
 use std::ffi::OsString;
 
@@ -8,7 +9,7 @@ use crate::sandbox::launcher::{Change, Launcher};
 use crate::sandbox::loading::{Loaded, Loading, ProfileTarget};
 use crate::sandbox::{Launch, Notation, Rule, SandboxFacts, Unconfined};
 
-const REASON: &str = "omac runs with no sandbox";
+const REASON: &str = "omac runs without a sandbox";
 
 pub(super) fn load(rule: Rule, loading: &mut Loading<'_>) -> Loaded {
     loading.remark(format!("{REASON}, so nothing is hidden: {}", rule.clause()));

@@ -1,4 +1,4 @@
-//! Which variables omac lets through.
+//! Models which environment variables omac passes into the sandbox.
 
 use std::collections::HashSet;
 
@@ -27,25 +27,29 @@ const OVERWRITTEN: &[&str] = &[
     "PIP_CACHE_DIR",
 ];
 
-/// `omac start` points these at a cache of its own.
+/// Returns a barrier if `omac start` overwrites this environment variable with the path of its own
+/// cache.
 pub(super) fn overwritten_at_start(name: &str) -> Option<Barrier> {
     let barrier = Barrier::of_environment("omac overwrites it");
     OVERWRITTEN.contains(&name).then(|| barrier.overwriting())
 }
 
+/// The rules by which an omac sandbox passes, strips and sets environment variables.
 pub(super) struct OmacVariables {
     allowed: Names,
     denied: Names,
     lists_any: bool,
     pub of_harness: &'static [&'static str],
-    /// The entry by which omac projects `~/.npmrc` itself.
+    /// The `filesystem.registry_config` entry that makes omac generate its own copy of `~/.npmrc`,
+    /// if the profile has one.
     pub registry_config: Option<Rule>,
     is_started: bool,
     /// The entries of `environment.set`, with `~` and variables expanded.
     pub assigned: Assignments,
-    /// The variables whose entry there only refers to the variable itself.
+    /// The variables that `environment.set` merely forwards, as in `"NAME": "$NAME"`.
     passed_on: HashSet<String>,
-    /// Whether this omac has `environment.set`. An earlier one does not start with that key.
+    /// Whether the user's omac supports `environment.set`. Older versions refuse to start with that
+    /// key.
     pub has_set: bool,
 }
 
@@ -84,14 +88,16 @@ impl OmacVariables {
         })
     }
 
-    /// With an empty list, omac passes nothing of the harness's.
+    /// Lets the coding agent's own environment variables through. omac does so only if `allow_vars`
+    /// is not empty.
     pub fn add_harness(&mut self, variables: &'static [&'static str]) {
         if self.lists_any {
             self.of_harness = variables;
         }
     }
 
-    /// The edit by which the profile itself sets a variable, where omac would deliver just this value.
+    /// Returns the edit that sets a variable through `environment.set`, or `None` if omac would not
+    /// deliver exactly this value.
     pub fn assigning(&self, name: &str, value: &str) -> Option<Edit> {
         let is_literal = !value.contains('$') && !value.starts_with('~');
         let is_free = !self.assigned.has(name) && self.refusal(name, &[]).is_none();
@@ -119,7 +125,8 @@ impl OmacVariables {
             .or_else(|| (!is_passed).then(|| Barrier::not_in(ALLOW_VARS, edits)))
     }
 
-    /// What wins over both `allow_vars` and `environment.set`. `edits` are what else the variable would need.
+    /// Returns a barrier that takes precedence over both `allow_vars` and `environment.set`, if
+    /// there is one. `edits` are the other edits that the variable would need.
     fn refusal(&self, name: &str, edits: &[Edit]) -> Option<Barrier> {
         if self.is_started
             && let Some(barrier) = overwritten_at_start(name)
@@ -127,7 +134,7 @@ impl OmacVariables {
             return Some(barrier);
         }
         if loads_code(name) {
-            return Some(Barrier::of_environment("omac always strips it"));
+            return Some(Barrier::of_environment("omac always removes it"));
         }
         let of_npm = self
             .registry_config
