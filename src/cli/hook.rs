@@ -75,7 +75,8 @@ impl Analysis<'_> {
             machine, sandbox, ..
         } = self.setup;
         let format = sandbox.dialect.program.hook.as_ref();
-        let format = format.with_context(|| format!("{} does not support hooks", sandbox.dialect.title))?;
+        let format =
+            format.with_context(|| format!("{} does not support hooks", sandbox.dialect.title))?;
         // A projection depends on the project, and sessions in several projects can run at once.
         // So each session gets its own folder, unless the profile can only point at one fixed
         // folder.

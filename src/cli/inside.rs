@@ -10,7 +10,7 @@ use crate::machine::{Environment, Machine};
 use crate::model::FailClosed;
 use crate::report::inside::Session;
 use crate::report::{ReportFormat, Terminal};
-use crate::sandbox::{Unconfined, enclosing_sandbox};
+use crate::sandbox::{Dialect, Unconfined, enclosing_sandbox};
 use crate::scan::{Inventory, Outside, Search, Trust};
 
 /// Reports on the current session if this is a plain check inside a sandbox. Returns `None`
@@ -32,8 +32,14 @@ pub(super) fn explain(
     Ok(sandbox.map(|sandbox| of_session(sandbox, &machine, options, terminal)))
 }
 
-/// The variables stay as the session has them, so the projected files are read as the clients read them.
-fn of_session(sandbox: &str, machine: &Machine, options: &Options, terminal: Terminal) -> Outcome {
+/// Builds the report from the session's own variables, so that the projected files are read just as
+/// the clients read them.
+fn of_session(
+    sandbox: &Dialect,
+    machine: &Machine,
+    options: &Options,
+    terminal: Terminal,
+) -> Outcome {
     let trust = Trust::without_sandbox(machine);
     let search = Search {
         finders: clients::finders(),

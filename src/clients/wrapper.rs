@@ -79,8 +79,7 @@ pub(super) fn set_for(projector: &mut Projector<'_>, names: &[&'static str], lin
 }
 
 /// The reason reported when a client cannot get a wrapper, worded to follow "because".
-pub(super) const NO_WRAPPER: &str =
-    "it needs a wrapper script, and the --project folder is unsafe for scripts";
+pub(super) const NO_WRAPPER: &str = "it needs a wrapper script, and the folder of the secret-free configs is writable by the sandbox or cannot go on PATH";
 
 /// Reports that a client will not get `entry`, because no wrapper can be installed.
 pub(super) fn report_missing(projector: &mut Projector<'_>, client: &'static Client, entry: Entry) {

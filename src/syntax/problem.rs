@@ -18,6 +18,7 @@ pub enum Cause {
     TooLarge,
     TooDeep,
     TooManyValues,
+    Entities,
     Encoding(&'static str),
     Syntax(&'static str),
 }
@@ -37,6 +38,7 @@ impl Cause {
             Self::TooLarge | Self::TooDeep | Self::TooManyValues => {
                 "Remove the settings that you do not need from the file."
             }
+            Self::Entities => "Replace each entity with its value, and remove the definitions.",
             Self::Encoding(_) => "Save the file as plain UTF-8.",
             Self::Syntax(_) => {
                 "Fix the file's syntax. Its text is not shown because it may hold a secret."
@@ -73,6 +75,7 @@ impl fmt::Display for Cause {
                 out,
                 "holds too many values, or aliases that expand to too many"
             ),
+            Self::Entities => write!(out, "defines XML entities, which are not expanded"),
             Self::Encoding(name) => write!(out, "has the wrong encoding: it is {name}"),
             Self::Syntax(format) => write!(out, "is not valid {format}"),
         }

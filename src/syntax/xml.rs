@@ -57,9 +57,8 @@ pub fn parse(text: &str) -> Result<Element, Problem> {
     };
     let document =
         roxmltree::Document::parse_with_options(text, options).map_err(|error| match error {
-            roxmltree::Error::NodesLimitReached | roxmltree::Error::DtdDetected => {
-                Cause::TooManyValues.into()
-            }
+            roxmltree::Error::NodesLimitReached => Cause::TooManyValues.into(),
+            roxmltree::Error::DtdDetected => Cause::Entities.into(),
             _ => Cause::Syntax("XML").at(error.pos().row),
         })?;
     let lines = LineIndex::new(text.as_bytes());

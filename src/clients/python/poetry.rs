@@ -20,7 +20,6 @@ pub static POETRY: Client = Client {
         project.has_any(&["poetry.lock", "poetry.toml"])
             || pyproject_mentions(project, "[tool.poetry")
     },
-    without_mapping: "will not find the repository with that name",
     own_token_variables: Some("POETRY_HTTP_BASIC_<NAME>_USERNAME and _PASSWORD"),
     caches: &[Cache {
         variables: &[("POETRY_CACHE_DIR", ""), ("XDG_CACHE_HOME", "pypoetry")],

@@ -163,7 +163,12 @@ impl Mounts {
             self.at(inside)
                 .is_some_and(|top| top.target == mount.target)
         };
-        places.take(MOST_PLACES).filter(is_uncovered).collect()
+        // A place beyond the limit counts as visible, so that the limit cannot conceal a leak.
+        let checked = places.enumerate().take(MOST_PLACES + 1);
+        checked
+            .filter(|(index, place)| *index == MOST_PLACES || is_uncovered(place))
+            .map(|(_, place)| place)
+            .collect()
     }
 
     /// Returns the container paths that lead to a host file: those from `places`, plus the path of
@@ -215,12 +220,12 @@ pub(super) fn source_and_target(fields: &str) -> (String, String) {
     let fields = csv_fields(fields);
     let value = |keys: &[&str]| {
         let mut pairs = fields.iter().filter_map(|field| field.split_once('='));
-        let pair = pairs.rfind(|(key, _)| keys.contains(&key.trim()));
+        let pair = pairs.rfind(|(key, _)| keys.contains(&key.trim().to_ascii_lowercase().as_str()));
         pair.unwrap_or_default().1.to_owned()
     };
     (
         value(&["source", "src"]),
-        value(&["target", "dst", "destination"]),
+        value(&["target", "dst", "dest", "destination"]),
     )
 }
 
