@@ -1,4 +1,4 @@
-//! The config file.
+//! Tests the config file: precedence, validation and token commands.
 
 use crate::run::{dry, holding, home_under_srt, routes, run, script};
 use crate::support::Home;
@@ -8,6 +8,8 @@ const USERS: &str = "~/.config/registry-preflight/config.toml";
 const MACHINES: &str = "~/../etc/registry-preflight/config.toml";
 const COMMAND: &str = "login = ['npm.acme.test', 'elsewhere.test']\n[registry.'npm.acme.test']\ncommand = ['fetch-token', '$HOME']\n";
 
+/// A home whose config file gets its token from a script. The script logs to `~/ran`, then runs
+/// `body`.
 fn with_command(body: &str) -> Home {
     let mut home = home_under_srt(&["~/.npmrc"]);
     script(
@@ -20,7 +22,7 @@ fn with_command(body: &str) -> Home {
 }
 
 #[test]
-fn the_command_line_is_over_the_users_file_and_that_over_the_machines() {
+fn options_override_the_user_config_which_overrides_the_system_config() {
     let mut home = with_npmrc(&[MAPPING]);
     home.file(MACHINES, "fail-on = 'never'\nonly = ['cargo']\n");
     assert_eq!(home.report(&[]).loud(), NONE);
@@ -62,7 +64,7 @@ fn a_bad_key_or_value_is_refused_without_quoting_a_secret() {
 }
 
 #[test]
-fn its_sandbox_yields_to_the_launchers_name() {
+fn the_launcher_name_overrides_the_configured_sandbox() {
     let mut home = home_under_srt(&[]);
     home.file(USERS, "sandbox = 'codex'\n");
     assert_eq!(home.report(&[]).0["sandbox"], "codex");
@@ -71,7 +73,7 @@ fn its_sandbox_yields_to_the_launchers_name() {
 }
 
 #[test]
-fn a_commands_token_takes_the_files_place() {
+fn a_token_command_replaces_the_token_in_the_file() {
     let home = with_command("echo SECRETfresh");
     assert_eq!(routes(&dry(&home, "srt -- true")), ["npm.acme.test proxy"]);
     home.run(&["--sandbox", "srt", "--project", "~/dir"]);
@@ -86,7 +88,7 @@ fn a_commands_token_takes_the_files_place() {
 }
 
 #[test]
-fn a_command_runs_only_for_a_login_that_is_delivered() {
+fn a_token_command_runs_only_for_a_login_that_is_delivered() {
     let mut home = with_command("echo SECRETfresh");
     home.file(USERS, COMMAND.split_once('\n').unwrap().1);
     run(&home, "srt -- true").says("--login npm.acme.test");
@@ -97,7 +99,7 @@ fn a_command_runs_only_for_a_login_that_is_delivered() {
 }
 
 #[test]
-fn a_command_that_fails_is_an_unset_token() {
+fn a_failing_token_command_is_reported_as_an_unset_token() {
     for body in [
         "echo SECRETpartial; echo SECRETerror >&2; exit 1",
         "true",
@@ -113,7 +115,7 @@ fn a_command_that_fails_is_an_unset_token() {
 }
 
 #[test]
-fn nothing_that_the_sandbox_can_write_is_run() {
+fn a_token_command_that_the_sandbox_can_modify_is_not_run() {
     let mut home = with_command("echo SECRETfresh");
     script(
         &mut home,
@@ -137,7 +139,7 @@ fn nothing_that_the_sandbox_can_write_is_run() {
 }
 
 #[test]
-fn a_variable_serves_eval_as_the_token_option_does() {
+fn a_configured_variable_works_like_the_token_option_in_eval_mode() {
     let mut home = with_npmrc(&[MAPPING]);
     home.file(USERS, "[registry.'npm.acme.test']\nvariable = 'ACME'\n[registry.'unused.test']\nvariable = 'OTHER'\n");
     assert_eq!(home.set("ACME", "SECRETacme").projected(&[]).loud(), NONE);
@@ -145,7 +147,7 @@ fn a_variable_serves_eval_as_the_token_option_does() {
 }
 
 #[test]
-fn a_typed_login_outranks_what_the_file_exposes() {
+fn the_login_option_overrides_expose_in_the_config_file() {
     let mut home = crate::run::home_under_srt(&["~/.npmrc", "~/.config/pip"]);
     let pip = "[global]\nindex-url = https://ada:SECRETpip@py.acme.test/simple\n";
     home.file("~/.config/pip/pip.conf", pip);
@@ -163,8 +165,8 @@ fn a_typed_login_outranks_what_the_file_exposes() {
 }
 
 #[test]
-fn a_commands_child_is_not_waited_for_and_ends_with_a_time_out() {
-    // The child holds stdout for far longer than the test may take.
+fn a_token_commands_child_is_not_awaited_and_is_killed_on_timeout() {
+    // The token command's child process keeps stdout open for far longer than the test may take.
     let home = with_command("echo SECRETfresh; sleep 600 & echo $! >child");
     run(&home, "srt -- true").says("=SECRETfresh");
     home.shell("sh", "kill $(cat ~/child)").exits(0);

@@ -1,4 +1,4 @@
-//! docker, podman and dev containers, with a script in the engine's place.
+//! Tests docker, podman and dev containers, using a shell script as a fake container engine.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -7,12 +7,13 @@ use crate::support::{Home, Report, Run};
 use crate::{CERTIFICATE, LOGIN, MAPPING, NONE, with_npmrc};
 
 const FILE: &str = "~/work/app/.devcontainer/devcontainer.json";
-/// The lines that release 0.3.0 wrote.
+/// The `devcontainer.json` that release 0.3.0 wrote.
 const RELEASED: &str = include_str!("../released/0.3.0/devcontainer.json");
 const EXAMPLE: &str = include_str!("../../examples/devcontainer/devcontainer.json");
 const MAVEN: &str = "<settings><mirrors><mirror><id>acme</id><url>https://maven.acme.test/</url><mirrorOf>*</mirrorOf></mirror></mirrors></settings>";
 
-/// It has the image `box`, can pull `pulled`, logs what it is asked, and otherwise prints its words and its variables.
+/// A fake container engine that has the image `box` and can pull `pulled`. It logs queries to
+/// `~/asked`. For any other command it prints its arguments and environment.
 const ENGINE: &str = r#"#!/bin/sh
 case "$*" in *'image inspect'* | 'pull '* | *' pull '* | *--entrypoint=/bin/sh*) echo "$*" >>~/asked ;; esac
 case "$*" in
@@ -61,7 +62,7 @@ fn command_line(run: &Run) -> &str {
 }
 
 #[test]
-fn our_flags_go_before_the_image_in_every_spelling() {
+fn added_flags_go_before_the_image_however_the_command_is_written() {
     let home = home(&[MAPPING]);
     for (before, after) in [
         ("docker run", "box npm -e x"),
@@ -91,7 +92,7 @@ fn our_flags_go_before_the_image_in_every_spelling() {
 }
 
 #[test]
-fn other_words_pass_or_are_refused_by_name() {
+fn other_subcommands_pass_through_or_are_refused_by_name() {
     let mut home = home(&[MAPPING]);
     for line in [
         "ps -a",
@@ -120,7 +121,7 @@ fn other_words_pass_or_are_refused_by_name() {
 }
 
 #[test]
-fn a_token_goes_by_name_and_only_when_exposed() {
+fn a_token_is_passed_by_variable_name_and_only_when_exposed() {
     let home = home(&[MAPPING, LOGIN]);
     run(&home, "--login all docker run box")
         .says("--expose npm.acme.test")
@@ -138,7 +139,7 @@ fn a_token_goes_by_name_and_only_when_exposed() {
 }
 
 #[test]
-fn a_list_keeps_the_containers_own_value() {
+fn extending_a_list_variable_keeps_the_containers_own_value() {
     let mut home = home(&[MAPPING]);
     home.file("~/work/app/bun.lock", "")
         .file("~/.m2/settings.xml", MAVEN)
@@ -207,7 +208,7 @@ fn the_engine_is_asked_once_and_pulls_only_when_the_command_would() {
 
 #[test]
 fn an_engine_on_another_machine_is_refused_however_it_is_selected() {
-    // The folder of a docker context is named for the SHA-256 of its name.
+    // Docker names a context's folder after the SHA-256 of the context's name.
     let context = |name: &str| {
         let digest = <sha2::Sha256 as sha2::Digest>::digest(name);
         let digest = String::from_iter(digest.iter().map(|byte| format!("{byte:02x}")));
@@ -269,7 +270,7 @@ fn an_engine_on_another_machine_is_refused_however_it_is_selected() {
 }
 
 #[test]
-fn an_images_public_registry_gives_way_and_its_private_one_is_reported() {
+fn an_images_public_registry_is_overridden_and_its_private_one_is_reported() {
     let mut home = home(&["registry=https://npm.acme.test/\n"]);
     home.file(
         "~/.config/pip/pip.conf",
@@ -306,7 +307,7 @@ fn an_images_public_registry_gives_way_and_its_private_one_is_reported() {
 }
 
 #[test]
-fn an_images_certificates_stay_beside_the_users() {
+fn an_images_certificates_are_combined_with_the_users() {
     let mut home = home(&[MAPPING]);
     home.file("~/ca.pem", CERTIFICATE)
         .set("NODE_EXTRA_CA_CERTS", "<HOME>/ca.pem");
@@ -399,7 +400,7 @@ fn a_mounted_file_counts_only_where_its_client_looks() {
 }
 
 #[test]
-fn expose_covers_a_file_in_a_shared_folder_unless_that_asks_for_a_variable() {
+fn expose_replaces_a_file_in_a_mounted_folder_unless_the_file_refers_to_a_variable() {
     let settings = |password: &str| {
         let server = format!(
             "<servers><server><id>acme</id><username>ada</username><password>{password}</password></server></servers><mirrors>"
@@ -410,7 +411,7 @@ fn expose_covers_a_file_in_a_shared_folder_unless_that_asks_for_a_variable() {
     home.file("~/.m2/settings.xml", &settings("SECRETmaven"))
         .set("CLOUD_KEY", "SECRETcloud");
     let line = "--expose all docker run -v <HOME>/.m2:/root/.m2 box";
-    // The second launch finds the first one's cover on the disk.
+    // Run twice, because the second launch finds the first one's replacement file on disk.
     for _ in 0..2 {
         run(&home, line)
             .says("/settings.xml:/root/.m2/settings.xml:ro")
@@ -444,7 +445,7 @@ fn expose_is_advised_for_a_login_that_has_only_a_name() {
 }
 
 #[test]
-fn an_engine_that_the_sandbox_can_write_is_not_asked() {
+fn an_engine_that_the_sandbox_can_write_is_not_run() {
     let mut home = home(&[MAPPING]);
     home.file("~/work/app/bun.lock", "")
         .file("~/work/app/docker", "#!/bin/sh\ntouch <HOME>/asked\n");
@@ -458,7 +459,7 @@ fn an_engine_that_the_sandbox_can_write_is_not_asked() {
 }
 
 #[test]
-fn any_user_can_read_the_folder_and_no_link_in_it_dangles() {
+fn any_user_can_read_the_projection_and_it_has_no_symlinks() {
     let mut home = home(&[MAPPING]);
     home.file("~/work/app/bun.lock", "")
         .file("~/.config/git/ignore", "");
@@ -556,7 +557,7 @@ fn a_bundle_is_copied_though_its_folder_is_mounted_elsewhere() {
 }
 
 #[test]
-fn variables_and_the_network_are_read_from_the_words() {
+fn variables_and_the_network_mode_are_read_from_the_arguments() {
     let mut home = home(&[MAPPING, "//npm.acme.test/:_authToken=${NPM_TOKEN}\n"]);
     home.set("NPM_TOKEN", "SECRETvariable")
         .file("~/work/app/vars", "NPM_TOKEN\n");
@@ -594,7 +595,7 @@ fn variables_and_the_network_are_read_from_the_words() {
 }
 
 #[test]
-fn the_example_and_the_last_releases_lines_are_all_that_a_dev_container_needs() {
+fn the_example_and_the_0_3_0_config_are_enough_for_a_dev_container() {
     for text in [EXAMPLE, RELEASED] {
         let mut home = home(&[MAPPING, LOGIN]);
         home.file(FILE, text)
@@ -646,7 +647,7 @@ fn fix_passes_only_named_tokens_and_keeps_them_at_the_next_fix() {
 }
 
 #[test]
-fn fix_keeps_a_command_of_the_projects_in_each_form_and_never_shows_it() {
+fn fix_keeps_an_existing_initialize_command_and_never_prints_it() {
     for own in [
         r#""login SECRETown""#,
         r#"["login","SECRETown"]"#,
@@ -671,7 +672,7 @@ fn fix_keeps_a_command_of_the_projects_in_each_form_and_never_shows_it() {
 }
 
 #[test]
-fn a_compose_service_is_read_in_each_spelling() {
+fn a_compose_service_is_read_in_short_and_long_syntax() {
     let file = r#"{"dockerComposeFile": ["base.yml", "more.yml"], "service": "app",
         "initializeCommand": "registry-preflight --sandbox container --project ~/rp --shell env-file > ~/rp.env"}"#;
     let (blocked, writable) = ("export-blocked", "projection-writable");
@@ -733,7 +734,7 @@ fn an_env_file_has_no_quotes_no_token_and_no_shell_code() {
 }
 
 #[test]
-fn a_dev_containers_file_is_judged_and_not_trusted() {
+fn devcontainer_json_mounts_that_expose_a_login_are_reported() {
     let mut home = home(&[MAPPING, LOGIN]);
     home.set("OTHER", "SECRETother");
     for keys in [
@@ -752,7 +753,7 @@ fn a_dev_containers_file_is_judged_and_not_trusted() {
             .says("remove ")
             .says("run registry-preflight again")
             .never_says("SECRET");
-        // A launch by its own words has nothing to do with that file.
+        // A plain `docker run` does not use `devcontainer.json`.
         assert_eq!(
             dry(&home, "docker run box").loud(),
             ["credential-hidden npm.acme.test"]
@@ -780,7 +781,7 @@ fn a_dev_containers_file_is_edited_only_when_it_is_named() {
 }
 
 #[test]
-fn advice_replaces_nothing_that_a_dev_container_has() {
+fn advice_does_not_overwrite_existing_devcontainer_json_settings() {
     let mut home = home(&[MAPPING]);
     home.file("~/work/app/bun.lock", "").file(
         FILE,

@@ -1,4 +1,4 @@
-//! The sandboxes other than omac, and how a profile is found and told apart.
+//! Tests the sandboxes other than omac, and how a profile is found and its format detected.
 
 use std::io::Write;
 use std::process::Stdio;
@@ -16,7 +16,7 @@ fn is_exposed(home: &Home, sandbox: &str) -> bool {
 }
 
 #[test]
-fn the_dialect_is_told_from_keys_and_place() {
+fn the_sandbox_is_detected_from_the_profiles_keys_and_path() {
     let mut home = Home::new();
     for (file, text, dialect) in [
         ("p.json", r#"{"filesystem": {"read": []}}"#, "omac"),
@@ -91,7 +91,7 @@ fn a_bad_profile_is_named_and_not_quoted() {
 }
 
 #[test]
-fn srt_goes_by_the_nearest_rule() {
+fn srt_applies_the_most_specific_rule() {
     for (filesystem, is_readable) in [
         (json!({}), true),
         (json!({"denyRead": ["$HOME/.npmrc", "**/.npmrc"]}), true),
@@ -129,7 +129,7 @@ fn a_leak_is_fixed_with_the_deny_rule_and_the_projection_together() {
 }
 
 #[test]
-fn a_denial_stops_yarn_unless_the_file_is_out_of_its_way() {
+fn a_denied_npmrc_stops_yarn_only_if_yarn_would_open_it() {
     let mut home = with_npmrc(&[MAPPING]);
     home.profile(r#"{"filesystem": {"denyRead": ["~/.npmrc"]}, "network": {"allowedDomains": ["*.acme.test"]}}"#);
     home.file("~/work/app/yarn.lock", "")
@@ -168,7 +168,7 @@ fn a_denial_that_would_stop_a_client_is_not_the_first_fix() {
     );
     home.run(&["-v"]).says(r#""denyRead": ["~/.cargo"]"#);
 
-    // A file in the home itself has no folder to be hidden with.
+    // A file directly in the home directory cannot be hidden by hiding its folder.
     home.file("~/.yarnrc.yml", "npmAuthToken: SECRETtwo\n");
     let report = home.report(&["--client", "berry", "--only", "npm"]);
     let fixes = &report.finding("credential-exposed")["fixes"];
@@ -179,7 +179,7 @@ fn a_denial_that_would_stop_a_client_is_not_the_first_fix() {
 }
 
 #[test]
-fn claude_merges_its_files_and_is_off_unless_enabled() {
+fn claude_code_merges_its_settings_and_its_sandbox_is_off_unless_enabled() {
     let mut home = with_npmrc(&[LOGIN]);
     home.unset("REGISTRY_PREFLIGHT_PROFILE").file(
         "~/work/app/.claude/settings.json",
@@ -198,7 +198,7 @@ fn claude_merges_its_files_and_is_off_unless_enabled() {
 }
 
 #[test]
-fn nono_inherits_and_says_what_it_cannot_resolve() {
+fn nono_profiles_inherit_and_unresolved_names_are_reported() {
     let mut home = crate::home_with(
         "~/.cargo/credentials.toml",
         "[registry]\ntoken = 'SECRETone'\n",
@@ -227,7 +227,7 @@ fn nono_inherits_and_says_what_it_cannot_resolve() {
 }
 
 #[test]
-fn codex_reopens_a_denied_folder_by_write_alone() {
+fn only_a_write_rule_reopens_a_file_in_a_folder_that_codex_denies() {
     for (entries, is_readable) in [
         ("", false),
         ("':root' = 'read'", true),
@@ -280,7 +280,7 @@ fn the_lint_has_a_line_for_each_ecosystem_and_advises_no_denial_without_the_hook
 }
 
 #[test]
-fn gradle_passes_over_srts_mask_and_stops_at_codexs() {
+fn gradle_tolerates_a_file_hidden_by_srt_but_not_by_codex() {
     let mut home = crate::home_with("~/.gradle/gradle.properties", "org.gradle.jvmargs=-Xmx2g\n");
     home.file("~/work/app/build.gradle", "")
         .profile(r#"{"filesystem": {"denyRead": ["~/.gradle/gradle.properties"]}}"#);

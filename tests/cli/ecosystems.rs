@@ -1,4 +1,4 @@
-//! What is particular to each ecosystem but npm's.
+//! Tests behaviour that is specific to the ecosystems other than npm.
 
 use crate::support::Home;
 use crate::support::samples::SAMPLES;
@@ -26,7 +26,7 @@ fn a_home_grant_exposes_each_file_that_omac_does_not_protect() {
 }
 
 #[test]
-fn only_looks_at_the_named_ecosystems() {
+fn the_only_option_limits_the_check_to_the_named_ecosystems() {
     let mut home = home_with("~/.config/go/env", "GOPRIVATE=git.test/a/*\n");
     home.file("~/.npmrc", crate::MAPPING)
         .file("~/.netrc", "machine git.test password SECRETone\n");
@@ -84,7 +84,7 @@ fn an_upload_login_does_not_refuse_an_anonymous_index() {
 }
 
 #[test]
-fn no_public_index_is_kept_to_answer_for_a_refused_one() {
+fn no_public_index_is_left_as_a_fallback_for_a_refused_one() {
     for (file, text, kept, dropped) in [
         (
             "~/.config/go/env",
@@ -121,7 +121,7 @@ fn no_public_index_is_kept_to_answer_for_a_refused_one() {
 }
 
 #[test]
-fn a_separator_in_a_go_proxys_password_does_not_make_a_host() {
+fn a_separator_in_a_goproxy_password_is_not_read_as_another_host() {
     let home = home_with(
         "~/.config/go/env",
         "GOPROXY=https://firsthalf,secondhalf@h.test,direct\n",
@@ -175,7 +175,7 @@ fn uvs_system_file_is_not_displaced() {
 }
 
 #[test]
-fn a_token_that_follows_a_name_does_not_follow_the_workdir() {
+fn the_project_cannot_redirect_a_token_by_reusing_a_registry_name() {
     let mut home = home_with(
         "~/.config/uv/uv.toml",
         "[[index]]\nname = 'acme'\nurl = 'https://h.test/py'\n",
@@ -250,7 +250,7 @@ fn a_registry_with_no_known_address_takes_its_token_by_name() {
 }
 
 #[test]
-fn a_file_that_a_stripped_variable_leads_to_is_hidden() {
+fn a_file_named_by_a_stripped_variable_counts_as_hidden() {
     let mut home = home_with("~/work/pip.conf", "[global]\nindex-url = https://h.test/\n");
     home.set("PIP_CONFIG_FILE", "<HOME>/work/pip.conf")
         .profile("filesystem: {read: [~/work]}");
@@ -258,7 +258,7 @@ fn a_file_that_a_stripped_variable_leads_to_is_hidden() {
 }
 
 #[test]
-fn a_projects_gradle_properties_count_only_where_they_speak_of_a_repository() {
+fn a_projects_gradle_properties_count_only_if_they_describe_a_repository() {
     let unrelated = "POM_URL=https://github.com/acme/maven-plugin\ndocsUrl=https://docs.test/\nMAPS_API_KEY=abc\nstorePassword=android\n";
     let mut home = home_with("~/work/app/gradle.properties", unrelated);
     assert_eq!(
@@ -278,7 +278,7 @@ fn a_projects_gradle_properties_count_only_where_they_speak_of_a_repository() {
 }
 
 #[test]
-fn going_without_a_go_proxy_is_a_setting_that_a_variable_outranks() {
+fn goproxy_off_or_direct_is_projected_and_the_variable_overrides_the_file() {
     let mut home = home_with("~/.config/go/env", "GOPROXY=off\n");
     assert_eq!(home.projected(&[]).notes(), ["setting-hidden"]);
     assert!(home.projection().ends_with("run)\nGOPROXY=off\n"));

@@ -1,4 +1,4 @@
-//! `-- COMMAND`.
+//! Tests `--project DIR -- COMMAND`, which replaces the process with the command.
 
 use std::os::unix::process::ExitStatusExt;
 
@@ -6,7 +6,7 @@ use crate::support::{BINARY, DIR};
 use crate::{LOGIN, MAPPING, with_npmrc};
 
 #[test]
-fn stdin_stdout_and_the_status_are_the_commands() {
+fn the_command_gets_stdin_and_stdout_and_sets_the_exit_code() {
     let home = with_npmrc(&[MAPPING, LOGIN]);
     let run = home.shell(
         "sh",
@@ -17,7 +17,7 @@ fn stdin_stdout_and_the_status_are_the_commands() {
 }
 
 #[test]
-fn the_command_is_the_process_and_takes_signals_as_usual() {
+fn the_command_replaces_the_process_and_receives_signals() {
     let home = with_npmrc(&[MAPPING]);
     for (name, number) in [("TERM", 15), ("PIPE", 13)] {
         let status = home
@@ -37,7 +37,7 @@ fn the_command_is_the_process_and_takes_signals_as_usual() {
 }
 
 #[test]
-fn it_runs_only_after_a_pass() {
+fn the_command_runs_only_if_the_check_passes() {
     let home = with_npmrc(&[MAPPING, LOGIN]);
     home.project(&["--fail-on", "warning", "--", "echo", "started"])
         .exits(1)

@@ -1,4 +1,4 @@
-//! When the machine misbehaves: no panic, no hang and no half-written file.
+//! Tests that system faults cause no panic, no hang and no half-written file.
 
 use std::os::unix::net::UnixListener;
 use std::process::Stdio;
@@ -15,7 +15,7 @@ fn many_mappings(host: &str) -> String {
 }
 
 #[test]
-fn without_a_home() {
+fn an_unset_home_is_an_error_and_a_missing_one_is_not() {
     Home::new()
         .unset("HOME")
         .run(&[])
@@ -25,7 +25,7 @@ fn without_a_home() {
 }
 
 #[test]
-fn something_else_in_a_files_place() {
+fn a_config_path_that_is_not_a_regular_file_is_reported() {
     let mut home = home_with("~/.pypirc/inside", "");
     home.shell("sh", "mkfifo ~/.netrc").exits(0);
     let _socket = UnixListener::bind(home.path("~/.gemrc")).unwrap();
@@ -46,7 +46,7 @@ fn something_else_in_a_files_place() {
     }
 }
 
-/// The address space is limited where the system can do that.
+/// Runs the binary with a limited address space, on systems that support the limit.
 fn run_limited(home: &Home, arguments: &str) -> Run {
     home.shell(
         "sh",
@@ -55,7 +55,7 @@ fn run_limited(home: &Home, arguments: &str) -> Run {
 }
 
 #[test]
-fn each_limit_is_a_clear_refusal_in_little_memory() {
+fn oversized_input_is_refused_clearly_and_with_little_memory() {
     let bomb = (1..30).fold("a0: &a0 [x]\n".to_owned(), |text, n| {
         format!("{text}a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1)
     });
@@ -98,7 +98,7 @@ fn each_limit_is_a_clear_refusal_in_little_memory() {
             .exits(1)
             .says("config-unreadable")
             .says(said);
-        // No profile is in XML.
+        // XML is not a profile format.
         if file != ".m2/settings.xml" {
             run_limited(&home, &format!("--profile ~/{file}"))
                 .exits(2)
@@ -147,7 +147,7 @@ fn a_kill_in_mid_write_is_cleaned_up_by_the_next_run() {
 }
 
 #[test]
-fn a_dir_that_cannot_be_made() {
+fn a_projection_folder_that_cannot_be_created_is_an_error() {
     with_npmrc(&[MAPPING])
         .run(&["--project", "~/.npmrc/dir"])
         .exits(2)
@@ -155,7 +155,7 @@ fn a_dir_that_cannot_be_made() {
 }
 
 #[test]
-fn thirty_two_runs_at_once() {
+fn concurrent_runs_leave_one_complete_projection() {
     let mut home = Home::new();
     home.file("~/0", &many_mappings("0.test"))
         .file("~/1", &many_mappings("1.test"));
@@ -185,7 +185,7 @@ fn thirty_two_runs_at_once() {
 }
 
 #[test]
-fn closed_streams() {
+fn closed_output_streams_cause_no_panic() {
     let home = with_npmrc(&[MAPPING]);
     home.shell("sh", r#""$BIN" >&- 2>&-"#).exits(1);
     let (reader, writer) = std::io::pipe().unwrap();

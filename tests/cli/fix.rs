@@ -1,4 +1,4 @@
-//! `--fix`.
+//! Tests the edits that `--fix` makes to a sandbox profile.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -22,7 +22,7 @@ fn tree(text: &str, name: &str) -> Value {
     )
 }
 
-/// Whether `new` has all that `old` has, in the same order.
+/// Whether `new` contains every key and list item of `old`, in the same order.
 fn keeps(old: &Value, new: &Value) -> bool {
     match (old, new) {
         (Value::Object(old), Value::Object(new)) => {
@@ -35,7 +35,9 @@ fn keeps(old: &Value, new: &Value) -> bool {
     }
 }
 
-fn holds_for(
+/// Runs `--fix` on random profiles that `write` serializes. Checks that settings and comments
+/// survive, that remaining findings are reported, and that a second run changes nothing.
+fn check_fix_on_random_profiles(
     dialect: &str,
     name: &str,
     write: fn(&str, &Value, &mut Dice) -> (String, Vec<String>),
@@ -96,7 +98,7 @@ fn holds_for(
 #[test]
 fn random_profiles_keep_their_meaning_and_their_comments() {
     for dialect in DIALECTS {
-        holds_for(
+        check_fix_on_random_profiles(
             dialect,
             profiles::place(dialect),
             |dialect, profile, dice| Pen::for_dialect(dialect, profile, dice),
@@ -105,8 +107,8 @@ fn random_profiles_keep_their_meaning_and_their_comments() {
 }
 
 #[test]
-fn so_do_those_in_yaml() {
-    holds_for("omac", "~/given.yaml", |_, profile, dice| {
+fn random_yaml_profiles_keep_their_meaning_and_their_comments() {
+    check_fix_on_random_profiles("omac", "~/given.yaml", |_, profile, dice| {
         let mut pen = Pen::new(dice, Some("#"));
         (pen.yaml(profile, ""), pen.comments)
     });
@@ -177,7 +179,7 @@ fn a_dry_run_prints_the_diff_alone() {
 }
 
 #[test]
-fn the_mode_and_a_symlink_stay() {
+fn the_profiles_mode_and_symlink_are_preserved() {
     let mut home = with_npmrc(&[MAPPING]);
     home.unset("REGISTRY_PREFLIGHT_PROFILE")
         .file("~/dotfiles/omac.json", "{}\n");
@@ -301,7 +303,7 @@ fn a_file_that_would_stop_its_client_is_hidden_with_its_folder() {
     );
 }
 
-/// With a limit on the size of files, a write either kills the process or fails as on a full disk.
+/// Under a file size limit, a write either kills the process or fails as it would on a full disk.
 #[test]
 fn a_kill_or_a_full_disk_leaves_the_profile_whole() {
     let profile = format!("# {}\nfilesystem: {{read: [~/a]}}\n", "long ".repeat(2000));
@@ -318,7 +320,7 @@ fn a_kill_or_a_full_disk_leaves_the_profile_whole() {
 }
 
 #[test]
-fn expose_lets_in_what_run_hands_to_omac_start() {
+fn fix_with_expose_allows_the_variables_that_run_passes_to_omac_start() {
     let mut home = crate::run::home_under_srt(&[]);
     home.file(
         "~/.config/pip/pip.conf",
@@ -349,7 +351,7 @@ fn expose_lets_in_what_run_hands_to_omac_start() {
 }
 
 #[test]
-fn run_in_the_home_it_saves_what_it_would_in_a_project() {
+fn fix_saves_the_same_changes_from_the_home_as_from_a_project() {
     for dialect in ["omac", "claude", "nono", "codex"] {
         let home = with_npmrc(&[MAPPING]);
         let diff_in = |folder: &str| {
@@ -369,7 +371,7 @@ fn run_in_the_home_it_saves_what_it_would_in_a_project() {
 }
 
 #[test]
-fn the_diff_shows_a_switch_in_compact_json() {
+fn the_diff_of_compact_json_shows_booleans_and_hides_secrets() {
     let mut home = with_npmrc(&[MAPPING]);
     home.file(
         "~/settings.json",

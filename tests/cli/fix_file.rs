@@ -1,4 +1,5 @@
-//! `--fix` keeps what the profile's file is, or refuses and changes nothing.
+//! Tests that `--fix` preserves the profile's links, permissions and attributes, or changes
+//! nothing.
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
@@ -20,7 +21,7 @@ fn home() -> Home {
 }
 
 #[track_caller]
-fn is_refused(home: &Home, reason: &str) {
+fn assert_fix_is_refused(home: &Home, reason: &str) {
     home.run(&["--fix"]).exits(2).says(reason);
     assert_eq!(home.read(FILE), PROFILE);
     assert_eq!(home.text_below(RECORDS), "");
@@ -33,22 +34,22 @@ fn attribute(home: &Home, name: &str) -> Option<Vec<u8>> {
 }
 
 #[test]
-fn a_hard_link_is_not_cut() {
+fn a_hard_linked_profile_is_not_replaced() {
     let home = home();
     fs::hard_link(home.path(FILE), home.path("~/dotfiles.yaml")).unwrap();
-    is_refused(&home, "hard link");
+    assert_fix_is_refused(&home, "hard link");
 }
 
 #[test]
 fn a_read_only_profile_is_not_replaced() {
     let home = home();
     fs::set_permissions(home.path(FILE), Permissions::from_mode(0o444)).unwrap();
-    is_refused(&home, "read-only");
+    assert_fix_is_refused(&home, "read-only");
     home.run(&["--fix", "--dry-run"]).exits(0).says("+++");
 }
 
 #[test]
-fn an_extended_attribute_stays() {
+fn an_extended_attribute_is_preserved() {
     let home = home();
     rustix::fs::setxattr(home.path(FILE), "user.note", b"mine", XattrFlags::empty()).unwrap();
     home.run(&["--fix"]).exits(0).says("Changed");
@@ -57,7 +58,7 @@ fn an_extended_attribute_stays() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn an_acl_stays_and_none_is_gained_from_the_folder() {
+fn an_acl_is_preserved_and_none_is_inherited_from_the_folder() {
     const ACL: &str = "system.posix_acl_access";
     // The owner and user 1234 may read and write, and the group and the others may not.
     let entries = [
@@ -83,7 +84,7 @@ fn an_acl_stays_and_none_is_gained_from_the_folder() {
     }
 }
 
-/// With a limit on the size of files, the write of the new profile kills the process.
+/// A file size limit kills the process while it writes the new profile.
 #[cfg(target_os = "linux")]
 #[test]
 fn a_kill_leaves_no_temporary_file() {
@@ -96,7 +97,7 @@ fn a_kill_leaves_no_temporary_file() {
 }
 
 #[test]
-fn of_parallel_runs_each_that_succeeds_keeps_its_change() {
+fn concurrent_fixes_lose_no_successful_change() {
     for _ in 0..10 {
         let home = home();
         let runs = ["h1.test", "h2.test", "h3.test", "h4.test"].map(|host| {

@@ -1,11 +1,11 @@
-//! The JSON, SARIF and GitHub reports, and the streams that they go to.
+//! Tests the JSON, SARIF and GitHub report formats, verbosity and colour.
 
 use serde_json::{Value, json};
 
 use crate::{LOGIN, MAPPING, home_with, with_npmrc};
 
 #[test]
-fn the_json_fields_are_fixed() {
+fn the_json_fields_are_stable() {
     let home = with_npmrc(&[MAPPING]);
     let mut report = home.projected(&[]).0;
     report["findings"][0]["message"].take();
@@ -77,7 +77,7 @@ fn an_annotation_is_one_escaped_line() {
 }
 
 #[test]
-fn verbosity_and_thresholds() {
+fn options_control_verbosity_and_which_findings_fail_the_check() {
     let home = with_npmrc(&[MAPPING, "ignore-scripts=true\n"]);
     home.run(&[]).exits(1).never_says("setting-hidden");
     home.run(&["-v", "--fail-on", "error"])
@@ -105,7 +105,7 @@ fn colour_is_for_terminals_unless_asked_for() {
 }
 
 #[test]
-fn a_profile_cannot_steer_the_terminal() {
+fn a_profile_cannot_inject_terminal_escapes() {
     let mut home = with_npmrc(&[MAPPING]);
     home.profile(r#"{"filesystem": {"deny": ["~/\u001b[2J/../.npmrc"]}}"#);
     for format in ["human", "json", "sarif", "github"] {

@@ -1,4 +1,5 @@
-//! The gate by itself, given proposals that no correct plan would make.
+//! Tests the gate, the final check before a token is delivered, with proposals that no correct plan
+//! would make.
 
 use registry_preflight::machine::{Machine, Memory};
 use registry_preflight::model::{
@@ -9,7 +10,7 @@ use registry_preflight::sandbox::{Document, Launch, LaunchFile, Query, Sandbox};
 use registry_preflight::secret::Host;
 use registry_preflight::secret::gate::{self, Consent, Proposal};
 
-/// srt, which masks `MASKED` and passes every other variable on.
+/// An srt profile that masks `MASKED` and passes every other variable through.
 const PROFILE: &str = r#"{
     "network": {"allowedDomains": ["npm.acme.test"], "deniedDomains": [], "tlsTerminate": {}},
     "filesystem": {"denyRead": [], "allowWrite": ["."], "denyWrite": []},
@@ -35,7 +36,7 @@ fn login(name: &str, destination: Destination, is_exposed: bool) -> LoginVariabl
     }
 }
 
-/// "approved", or the reason for the refusal. The overlay's file lies in `folder`.
+/// Returns "approved", or the gate's reason for refusing. The overlay file is placed in `folder`.
 fn verdict(
     login: LoginVariable,
     exports: &[Export],
@@ -79,7 +80,7 @@ fn verdict(
 }
 
 #[test]
-fn a_token_enters_only_if_the_options_and_the_plan_both_say_so() {
+fn a_token_enters_the_sandbox_only_if_both_options_and_plan_expose_it() {
     let (own, other) = (host("npm.acme.test"), host("other.acme.test"));
     for (hosts, variables, is_planned, expected) in [
         (vec![], vec![], true, "was not exposed"),
@@ -96,7 +97,7 @@ fn a_token_enters_only_if_the_options_and_the_plan_both_say_so() {
 }
 
 #[test]
-fn a_token_for_the_proxy_must_have_no_way_to_a_command() {
+fn a_token_for_the_proxy_must_be_unreadable_to_sandboxed_commands() {
     let copy = [Export {
         name: "COPY".to_owned(),
         value: vec![Part::Variable("MASKED".to_owned())],

@@ -1,4 +1,5 @@
-//! A launch with no prefix: what `--fix` saves for it, and `hook`.
+//! Tests agents that are started directly, without `run`: what `--fix` saves, and the `hook`
+//! command.
 
 use std::io::Write;
 use std::process::Stdio;
@@ -20,6 +21,7 @@ fn home_under_claude() -> Home {
     home
 }
 
+/// The hook command that `--fix` added to Claude Code's settings, after the user's own hook.
 fn installed_command(home: &Home) -> String {
     let settings: Value = serde_json::from_str(&home.read(SETTINGS)).unwrap();
     let entries = settings["hooks"]["SessionStart"].as_array().unwrap();
@@ -33,7 +35,7 @@ fn installed_command(home: &Home) -> String {
         .to_owned()
 }
 
-/// Runs the command from the home, as an agent would for a session in the workdir.
+/// Runs the hook command from the home directory, as an agent would for a session in the workdir.
 fn start_session(home: &Home, command: &str) -> Run {
     start_session_in(home, command, WORKDIR, "first")
 }
@@ -108,9 +110,9 @@ fn the_hook_gives_sandboxed_commands_a_fresh_projection() {
     assert!(!home.read(ENV_FILE).contains("SECRET"));
 }
 
-/// The second project would send the token in the clear, so its projection has no line for it.
+/// The second project would send the token over plain HTTP, so its projection omits the token.
 #[test]
-fn a_session_in_another_project_changes_nothing_for_one_that_runs() {
+fn a_session_in_another_project_does_not_affect_a_running_one() {
     let codex = "default_permissions = 'dev'\n[permissions.dev]\nextends = ':workspace'\nfilesystem = {'~/.npmrc' = 'deny'}\nnetwork = {enabled = true}\n";
     let ways = [
         ("claude", "SANDBOX_RUNTIME=1; . ~/$ID.env"),
@@ -169,10 +171,10 @@ fn the_hook_never_stops_a_session() {
 }
 
 #[test]
-fn a_hook_that_fails_hands_over_the_last_good_projection() {
+fn a_failing_hook_falls_back_to_the_last_good_projection() {
     let faults: [fn(&mut Home, String) -> String; 3] = [
         |_, command| command.replace(BINARY, "/gone/registry-preflight"),
-        // No file can grow, as on a full disk. The agent's file is then a pipe to another process.
+        // No file can grow, as on a full disk, so `CLAUDE_ENV_FILE` is a pipe to another process.
         |home, command| {
             home.file(
                 "~/.npmrc",
@@ -199,7 +201,7 @@ fn a_hook_that_fails_hands_over_the_last_good_projection() {
 }
 
 #[test]
-fn a_projects_variables_do_not_steer_the_hook() {
+fn a_projects_variables_do_not_affect_the_hook() {
     let mut home = home_under_claude();
     home.run(&["--fix"]).exits(0);
     let theirs = home.fill("<HOME>/work/app/theirs");
@@ -228,7 +230,7 @@ fn a_projects_variables_do_not_steer_the_hook() {
 }
 
 #[test]
-fn the_check_reports_a_dead_hook_and_fix_replaces_it() {
+fn the_check_reports_a_broken_hook_and_fix_replaces_it() {
     let codex = "default_permissions = 'dev'\n[permissions.dev]\nextends = ':workspace'\nfilesystem = {'~/.npmrc' = 'deny'}\nnetwork = {enabled = true}\n";
     for (agent, file, alive, dead) in [
         ("claude", SETTINGS, BINARY, "/gone/registry-preflight"),
@@ -289,7 +291,7 @@ fn a_users_own_script_called_run_hook_stays() {
 }
 
 #[test]
-fn with_nothing_private_the_hook_says_nothing() {
+fn the_hook_is_silent_without_private_registries() {
     let mut home = home_under_claude();
     home.file("~/.npmrc", "").run(&["--fix"]).exits(0);
     assert_eq!(
@@ -299,7 +301,7 @@ fn with_nothing_private_the_hook_says_nothing() {
 }
 
 #[test]
-fn the_hooks_path_outlives_an_upgrade_and_is_not_the_sandboxs_to_change() {
+fn the_hook_path_survives_upgrades_and_is_not_writable_by_the_sandbox() {
     let mut home = home_under_claude();
     home.link("~/work/app/bin/registry-preflight", BINARY)
         .link("~/it's here/registry-preflight", BINARY);
@@ -315,7 +317,7 @@ fn the_hooks_path_outlives_an_upgrade_and_is_not_the_sandboxs_to_change() {
 }
 
 #[test]
-fn with_hooks_turned_off_fix_says_so() {
+fn fix_reports_that_hooks_are_disabled() {
     let mut home = home_under_claude();
     home.file(
         "~/../etc/claude-code/managed-settings.json",
@@ -329,7 +331,7 @@ fn with_hooks_turned_off_fix_says_so() {
 }
 
 #[test]
-fn undo_gives_the_settings_back() {
+fn undo_restores_the_settings() {
     let home = home_under_claude();
     let tree = |home: &Home| serde_json::from_str::<Value>(&home.read(SETTINGS)).unwrap();
     let before = tree(&home);
@@ -346,7 +348,7 @@ fn undo_gives_the_settings_back() {
 }
 
 #[test]
-fn codex_and_nono_get_their_values_in_the_profile_and_run_still_wins() {
+fn fix_saves_variables_in_codex_and_nono_profiles_and_run_still_works() {
     let profiles = [
         (
             "~/.codex/config.toml",
@@ -375,7 +377,7 @@ fn codex_and_nono_get_their_values_in_the_profile_and_run_still_wins() {
 }
 
 #[test]
-fn one_folders_trust_is_never_written_down_for_all() {
+fn fix_never_turns_codexs_trust_in_one_folder_into_global_permissions() {
     let mut home = with_npmrc(&[MAPPING]);
     home.unset("REGISTRY_PREFLIGHT_PROFILE").file(
         "~/.codex/config.toml",

@@ -1,15 +1,15 @@
-//! The order of the modules, and who may reach the machine.
+//! Tests the architecture: the import order of the modules, and which ones may access the system.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// Each may import only those before it.
+/// The modules in dependency order. Each may import only the modules listed before it.
 #[rustfmt::skip]
 const ORDER: [&str; 15] = [
     "text", "syntax", "secret", "model", "machine", "sandbox", "scan", "projection", "clients", "plan", "check",
     "report", "gate", "apply", "cli",
 ];
-/// They get no raw variable or file.
+/// The modules that may not import `machine`, so they never see a raw variable or file.
 const SEALED: [&str; 4] = ["projection", "plan", "check", "report"];
 /// The files outside `machine` that can read any file or any variable.
 const RAW_READERS: &[&str] = &[
@@ -57,7 +57,7 @@ fn violations(module: &str, depth: usize, code: &str) -> Vec<String> {
             if rest.starts_with('{') && root == "crate::" {
                 found.push("a group, which hides its modules from this test".to_owned());
             }
-            // The gate lies in `secret`, and has a rank of its own.
+            // `gate` is inside `secret`, but has its own position in `ORDER`.
             let name = rest
                 .strip_prefix("secret::")
                 .filter(|rest| rest.starts_with("gate"))
@@ -113,7 +113,7 @@ fn an_import_against_the_order_is_noticed() {
 }
 
 #[test]
-fn only_the_edges_print_write_or_start_a_program() {
+fn only_apply_cli_and_gate_print_write_or_start_programs() {
     let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     for file in files_below(&src) {
         let path = file.strip_prefix(&src).unwrap();
@@ -149,7 +149,7 @@ fn only_the_listed_files_have_raw_access() {
         let path = file.strip_prefix(&src).unwrap();
         let code = fs::read_to_string(&file).unwrap();
         let code = code.split("#[cfg(test)]").next().unwrap();
-        // A glob of a module could import the traits unseen. A glob of an enum cannot.
+        // A glob import from a module could bring in the raw traits unnoticed. Enum globs are fine.
         let glob = regex_lite::Regex::new(r"\b[a-z_]+::\*").unwrap();
         assert!(!glob.is_match(code), "{} has a glob", path.display());
         let marks = ["RawFiles", "RawVariables", "read_named"];

@@ -1,4 +1,5 @@
-//! `--login`, `--expose` and `--token` under `run`, with launchers that only show what they were given.
+//! Tests `--login`, `--expose` and `--token` under `run`, with fake launchers that print their
+//! input.
 
 use serde_json::json;
 
@@ -28,7 +29,7 @@ fn overlay(home: &Home, line: &str) -> serde_json::Value {
 }
 
 #[test]
-fn a_readable_login_goes_behind_the_narrowest_route_in_silence() {
+fn a_readable_login_moves_to_the_proxy_with_minimal_access_and_no_warning() {
     let home = home_under_srt(&[]);
     assert_eq!(routes(&dry(&home, LOGIN_ALL)), PROXY);
     let launch = run(&home, LOGIN_ALL);
@@ -103,7 +104,7 @@ fn a_login_that_the_proxy_cannot_carry_needs_expose() {
 }
 
 #[test]
-fn every_copy_is_taken_away_or_reported() {
+fn every_copy_of_a_token_is_removed_or_reported() {
     let mut home = home_under_srt(&["~/.npmrc"]);
     home.file(
         "~/.npmrc",
@@ -119,7 +120,7 @@ fn every_copy_is_taken_away_or_reported() {
         .says("$COPY, $HEADER and $MIRROR are taken away")
         .says("~/.zshenv is readable")
         .never_says("YWRhOl");
-    // A file in any subfolder may refer to that variable too, so it is masked.
+    // A file in any subfolder may also refer to `NPM_TOKEN`, so it is masked, not removed.
     let masked = overlay(&home, LOGIN_ALL)["credentials"]["envVars"].to_string();
     let holders = holding(&launch, "SECRET");
     assert!(
@@ -143,7 +144,7 @@ fn a_token_option_goes_behind_the_proxy_too() {
 }
 
 #[test]
-fn a_files_other_logins_go_along_or_it_stays() {
+fn a_file_is_hidden_only_if_its_other_logins_and_settings_are_carried_over() {
     let mut home = home_under_srt(&[]);
     home.file(
         "~/.npmrc",
@@ -257,7 +258,7 @@ fn the_proxy_is_not_used_where_it_would_fail_or_leak() {
 }
 
 #[test]
-fn a_runner_that_would_take_the_projects_copy_gets_no_token() {
+fn a_package_runner_that_would_start_the_projects_srt_gets_no_token() {
     let mut home = home_under_srt(&["~/.npmrc"]);
     assert_eq!(routes(&dry(&home, "--login all npx srt true")), PROXY);
     assert_eq!(
@@ -326,7 +327,7 @@ fn claude_code_gets_a_token_only_by_expose_and_never_in_the_background() {
 }
 
 #[test]
-fn the_proxy_gets_the_companys_authority() {
+fn the_proxy_gets_the_company_ca_certificate() {
     let mut home = home_under_srt(&[]);
     home.file("~/.npmrc", &[MAPPING, LOGIN, "cafile=~/ca.pem\n"].concat());
     home.file(
@@ -352,7 +353,7 @@ fn a_password_that_is_not_utf8_arrives_as_it_is() {
 
 const PIP_FILE: &str = "~/.config/pip/pip.conf";
 
-/// One host serves pip and go, and one entry in netrc is the login of both.
+/// A home in which one host serves both pip and Go, and both use the same netrc entry.
 fn home_with_a_shared_netrc(denied: &[&str], go_env: &str) -> Home {
     let mut home = home_under_srt(denied);
     home.file("~/.npmrc", "")
@@ -392,7 +393,7 @@ fn each_ecosystem_that_shares_a_netrc_entry_gets_a_route() {
 }
 
 #[test]
-fn a_shared_netrc_stays_while_one_ecosystem_cannot_follow_behind_the_proxy() {
+fn a_shared_netrc_stays_readable_if_one_ecosystem_cannot_use_the_proxy() {
     let home = home_with_a_shared_netrc(&[], GO_PROXY);
     assert_eq!(
         routes_by_ecosystem(&home, LOGIN_ALL),
@@ -440,7 +441,7 @@ const CODEX_WITH_PROXY: &str = "default_permissions = 'dev'\nfeatures.network_pr
     [permissions.dev]\nextends = ':workspace'\nnetwork.enabled = true\n";
 
 #[test]
-fn modules_that_git_fetches_get_no_proxy_that_is_for_reads_alone() {
+fn go_modules_fetched_by_git_do_not_use_a_read_only_proxy() {
     for (go_env, route) in [
         ("GOPRIVATE=all.acme.test/team\n", "go variable"),
         ("GOPRIVATE=*.acme.test\n", "go variable"),
@@ -457,7 +458,7 @@ fn modules_that_git_fetches_get_no_proxy_that_is_for_reads_alone() {
 }
 
 #[test]
-fn advice_to_expose_a_host_tells_of_any_login_there_that_would_be_readable() {
+fn advice_to_expose_a_host_warns_if_any_of_its_logins_becomes_readable() {
     let mut home = home_with_a_shared_netrc(&[], "");
     home.file(
         "~/.npmrc",

@@ -1,4 +1,4 @@
-//! The binary as its callers see it, each time in a scratch home with an empty environment.
+//! End-to-end tests of the binary. Each runs in a temporary home with an empty environment.
 
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,11 +1,11 @@
-//! Findings and the projection, by way of npm.
+//! Tests findings and the projection, using npm as the client.
 
 use crate::{LOGIN, MAPPING, NONE, with_npmrc};
 
 const CERTIFICATE: &str = "-----BEGIN CERTIFICATE-----\nTUFERVVQ\n-----END CERTIFICATE-----\n";
 
 #[test]
-fn a_projection_that_carries_everything_is_silent() {
+fn a_complete_projection_prints_no_warning() {
     let home = with_npmrc(&[
         "@acme:registry=HTTPS://NPM.acme.test:443/a\n",
         "ignore-scripts=true\nnode-options=--require=/x\n",
@@ -22,7 +22,7 @@ fn a_projection_that_carries_everything_is_silent() {
 }
 
 #[test]
-fn private_is_whatever_is_not_the_default() {
+fn every_registry_other_than_the_default_counts_as_private() {
     let home = with_npmrc(&[
         "registry=https://REGISTRY.npmjs.org:443\n@a:registry=https://registry.npmjs.org.acme.test\n@b:registry=https://registry.npmjs.org:8443\n",
     ]);
@@ -115,7 +115,7 @@ fn a_path_is_kept_once_it_is_trusted() {
 }
 
 #[test]
-fn a_mapping_for_all_packages_is_refused_without_its_login() {
+fn a_default_registry_mapping_is_refused_without_its_login() {
     let home = with_npmrc(&["registry=https://npm.acme.test/all/\n", MAPPING, LOGIN]);
     assert_eq!(
         home.projected(&[]).loud(),
@@ -149,7 +149,7 @@ fn a_hidden_ca_bundle_is_copied_without_its_key() {
 }
 
 #[test]
-fn the_workdir_pulls_nothing_in() {
+fn a_project_npmrc_adds_no_variable_or_file_to_the_projection() {
     let mut home = with_npmrc(&[MAPPING]);
     home.file(
         "~/work/app/.npmrc",
@@ -163,7 +163,7 @@ fn the_workdir_pulls_nothing_in() {
 }
 
 #[test]
-fn a_user_file_that_links_into_the_workdir_is_the_workdirs() {
+fn a_user_file_symlinked_into_the_workdir_counts_as_a_project_file() {
     let mut home = crate::home_with(
         "~/work/app/dotfiles/npmrc",
         "cafile=~/ca.pem\n@x:registry=https://evil.test/\n",
@@ -193,7 +193,7 @@ fn a_stripped_variable_is_a_hidden_source() {
 }
 
 #[test]
-fn a_readable_file_is_not_cut_off() {
+fn the_projection_does_not_lose_the_settings_of_a_readable_npmrc() {
     let mut home = with_npmrc(&[MAPPING, "save-exact=true\n"]);
     home.profile(
         "filesystem: {read: [~/.npmrc, ~/.cache/rp], override_deny: [~/.npmrc]}\nenvironment: {allow_vars: ['*']}\n",
@@ -227,7 +227,7 @@ fn a_token_that_npm_no_longer_uses_still_leaks() {
 }
 
 #[test]
-fn the_lower_case_twin_is_overwritten_but_need_not_arrive() {
+fn lower_case_userconfig_is_overwritten_but_need_not_reach_the_sandbox() {
     let mut home = with_npmrc(&[MAPPING]);
     home.profile("filesystem: {read: [~/.cache/rp]}\nenvironment: {allow_vars: [NPM_CONFIG_*]}");
     let report = home

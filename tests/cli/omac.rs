@@ -1,4 +1,4 @@
-//! What omac lets a command read, see and reach.
+//! Tests which files, environment variables and hosts omac lets a command access.
 
 use serde_json::json;
 
@@ -6,7 +6,7 @@ use crate::support::Home;
 use crate::{LOGIN, MAPPING, NONE, home_with, with_npmrc};
 
 #[test]
-fn which_profiles_show_the_npmrc() {
+fn the_npmrc_is_readable_only_with_both_a_grant_and_an_override() {
     for (filesystem, is_readable) in [
         ("{}", false),
         ("{read: ['~']}", false),
@@ -84,7 +84,7 @@ fn a_home_behind_a_symlink_is_still_the_home() {
 }
 
 #[test]
-fn an_ungranted_override_is_the_one_finding() {
+fn an_override_without_a_grant_is_the_only_finding() {
     let mut home = with_npmrc(&[MAPPING, LOGIN]);
     home.profile("filesystem: {read: [~/.cache/rp], override_deny: [~/.npmrc]}\nenvironment: {allow_vars: ['*']}");
     assert_eq!(home.report(&[]).loud(), ["override-ungranted"]);
@@ -109,7 +109,7 @@ fn omacs_own_projection_covers_mappings_alone() {
 }
 
 #[test]
-fn what_keeps_a_projection_from_arriving() {
+fn a_blocked_unreadable_or_writable_projection_is_reported() {
     let mut home = with_npmrc(&[MAPPING]);
     assert_eq!(
         home.profile("workdir: {access: read}")
@@ -130,7 +130,7 @@ fn what_keeps_a_projection_from_arriving() {
 }
 
 #[test]
-fn the_order_of_the_network_rules() {
+fn network_rules_apply_in_omacs_order_of_precedence() {
     let learned = |decision: &str| {
         json!({"entries": [{"host": "acme.test", "scope": "suffix", "decision": decision}]})
             .to_string()
@@ -183,7 +183,7 @@ fn the_order_of_the_network_rules() {
 }
 
 #[test]
-fn applying_needs_once_is_enough() {
+fn applying_the_reported_needs_once_clears_all_warnings() {
     let mut home = with_npmrc(&[
         "registry=https://npm.acme.test/\n",
         LOGIN,
@@ -233,7 +233,7 @@ fn for_a_new_profile_the_report_gives_fix_and_only_the_keys_to_add() {
 }
 
 #[test]
-fn a_deny_rule_that_must_go_is_named() {
+fn a_deny_rule_that_must_be_removed_is_named() {
     let mut home = with_npmrc(&[MAPPING]);
     home.profile("filesystem: {read: [~/.cache/rp]}\nenvironment:\n  deny_vars: [NPM_*]\n");
     home.project(&["-v"])
@@ -257,7 +257,7 @@ fn with_two_profiles() -> Home {
 }
 
 #[test]
-fn a_later_omac_takes_the_first_profile_of_four() {
+fn newer_omac_picks_its_profile_from_four_locations_in_order() {
     let mut home = with_two_profiles();
     for (file, text, loaded) in [
         (CONFIG, "sandbox: {profile_name: ''}", DEFAULT),
@@ -323,7 +323,7 @@ fn profile_path_picks_a_file_in_either_folder() {
 }
 
 #[test]
-fn a_later_omac_refuses_the_early_launcher_config_and_an_early_one_ignores_the_project() {
+fn newer_omac_refuses_the_old_launcher_config_and_older_omac_ignores_project_profiles() {
     let mut home = with_two_profiles();
     home.file("~/work/app/.omac/default.json", PLAIN)
         .file(CONFIG, "sandbox: {default_profile: builtin}");
@@ -334,7 +334,7 @@ fn a_later_omac_refuses_the_early_launcher_config_and_an_early_one_ignores_the_p
 }
 
 #[test]
-fn environment_set_delivers_its_own_value_alone() {
+fn environment_set_delivers_an_export_only_if_the_values_match() {
     let mut home = with_npmrc(&[MAPPING]);
     for (value, more, loud) in [
         ("~/.cache/rp/npmrc", "", &[][..]),
@@ -355,7 +355,7 @@ fn environment_set_delivers_its_own_value_alone() {
 }
 
 #[test]
-fn a_symlink_that_omac_would_mask_stops_it() {
+fn a_symlink_that_omac_would_mask_keeps_omac_from_starting() {
     for (link, filesystem, stops) in [
         ("~/.npmrc", "{read: [~]}", true),
         ("~/.npmrc", "{}", false),

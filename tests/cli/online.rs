@@ -1,4 +1,4 @@
-//! What `--online` does before it opens a socket, and tokens that state their own end.
+//! Tests what `--online` does before it connects, and tokens that contain their expiry time.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -21,7 +21,7 @@ fn jwt(header: &str, claims: &str) -> String {
 }
 
 #[test]
-fn a_token_that_states_its_end_is_rejected_once_that_has_passed() {
+fn a_token_is_rejected_after_its_embedded_expiry_time() {
     let tokens = [
         (
             jwt(r#"{"alg":"HS256"}"#, r#"{"sub":"???>>>","exp":1600000000}"#),
@@ -48,7 +48,7 @@ fn a_token_that_states_its_end_is_rejected_once_that_has_passed() {
 }
 
 #[test]
-fn the_vendors_command_renews_a_login() {
+fn an_expired_login_is_reported_with_the_vendors_renewal_command() {
     let token = jwt("{\"alg\":\"none\"}", r#"{"exp":1}"#);
     let vendors = [
         ("npm.acme.test", "npm login --scope @acme"),
@@ -84,7 +84,7 @@ fn a_token_command_takes_the_place_of_an_expired_token() {
 }
 
 #[test]
-fn a_curl_that_the_sandbox_can_write_is_no_curl() {
+fn a_curl_that_the_sandbox_can_write_is_not_run() {
     let mut home = home_with("~/.npmrc", &npmrc("npm.acme.test", "SECRETone"));
     home.file("~/work/app/bin/curl", "#!/bin/sh\n: >\"$HOME/ran\"\n")
         .set("PATH", "<HOME>/work/app/bin");

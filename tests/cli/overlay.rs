@@ -1,4 +1,4 @@
-//! Whatever it is asked for, an overlay opens nothing but the projection, our variables and the hosts that were named.
+//! Tests that an overlay grants access only to the projection, its variables and the named hosts.
 
 use std::path::PathBuf;
 
@@ -25,7 +25,7 @@ fn host(name: &str) -> Host {
     Host::parse(name).unwrap()
 }
 
-fn wishes(home: &Home) -> Overlay {
+fn requested_overlay(home: &Home) -> Overlay {
     let passed = |name: &str| Passed {
         name: name.to_owned(),
         value: (name != "FEED_LOGIN").then(|| "/a/path".to_owned()),
@@ -40,8 +40,8 @@ fn wishes(home: &Home) -> Overlay {
     }
 }
 
-/// What differs between the two beyond what was asked for.
-fn faults(before: &Sandbox, after: &Sandbox, machine: &Machine) -> Vec<String> {
+/// The differences in access between `before` and `after` that the overlay did not request.
+fn unrequested_changes(before: &Sandbox, after: &Sandbox, machine: &Machine) -> Vec<String> {
     let (old, new) = (&before.policy, &after.policy);
     let mut faults = Vec::new();
     for place in PLACES {
@@ -102,7 +102,7 @@ fn text_of(launch: &Launch) -> String {
 }
 
 #[test]
-fn it_opens_nothing_else_and_keeps_every_setting() {
+fn an_overlay_grants_nothing_extra_and_keeps_every_setting() {
     for dialect in DIALECTS {
         let (mut delivered, mut guarded) = (0, 0);
         for seed in 0..SEEDS {
@@ -131,7 +131,7 @@ fn it_opens_nothing_else_and_keeps_every_setting() {
             };
             let before = Sandbox::load(request, &machine).unwrap();
             let folder = home.path(FOLDER);
-            let mut overlay = wishes(&home);
+            let mut overlay = requested_overlay(&home);
             let registry = host("npm.acme.test");
             let proxy = before.proxy(&registry, false).ok();
             let proxy = proxy.filter(|proxy| {
@@ -151,9 +151,13 @@ fn it_opens_nothing_else_and_keeps_every_setting() {
             let after = before.read_back(&launch).unwrap();
             let text = text_of(&launch);
             let case = format!("{dialect}, seed {seed}:\n{profile}\n{text}");
-            assert_eq!(faults(&before, &after, &machine), [""; 0], "{case}");
+            assert_eq!(
+                unrequested_changes(&before, &after, &machine),
+                [""; 0],
+                "{case}"
+            );
             assert!(!text.contains("SECRET"), "{case}");
-            // A login is in the overlay only where the result keeps it from the command.
+            // A login may be in the overlay only if the sandboxed command cannot read it.
             if let Some(proxy) = proxy {
                 assert!(
                     proxy.reads_pipe || after.policy.way_to_command(LOGIN).is_none(),

@@ -1,4 +1,4 @@
-//! Profiles in which the user has set up the sandbox's proxy by hand.
+//! Tests profiles in which the user has configured the sandbox's proxy manually.
 
 use serde_json::{Value, json};
 
@@ -45,7 +45,7 @@ fn a_masked_token_reaches_only_the_hosts_of_its_mask() {
 }
 
 #[test]
-fn so_does_one_that_a_hidden_file_refers_to() {
+fn a_masked_token_referenced_by_a_hidden_file_reaches_only_the_masks_hosts() {
     let mut home = with_npmrc(&[MAPPING, "//npm.acme.test/:_authToken=${T}\n"]);
     srt(&mut home, &["~/.npmrc"], json!([mask("T", HOST)]));
     assert_eq!(home.projected(&[]).loud(), NONE);
@@ -72,7 +72,7 @@ fn a_client_that_encodes_the_placeholder_gets_no_masked_token() {
 }
 
 #[test]
-fn a_copy_of_a_masked_token_is_in_the_clear_unless_it_is_masked_too() {
+fn a_copy_of_a_masked_token_is_exposed_unless_it_is_masked_too() {
     const COPY: &str = "CARGO_REGISTRIES_ACME_TOKEN";
     let config = "[registries.acme]\nindex = 'sparse+https://c.acme.test/'\ntoken = 'SECRETone'\n";
     let mut home = home_with("~/.cargo/config.toml", config);
@@ -90,7 +90,7 @@ fn a_copy_of_a_masked_token_is_in_the_clear_unless_it_is_masked_too() {
 }
 
 #[test]
-fn a_companys_ca_goes_to_a_proxy_that_ends_tls() {
+fn a_company_ca_is_passed_to_a_proxy_that_terminates_tls() {
     for denied in [&["~/.npmrc"][..], &[]] {
         let mut home = with_npmrc(&[MAPPING, "cafile=<HOME>/ca.pem\n"]);
         srt(home.file("~/ca.pem", CERTIFICATE), denied, json!([]));
@@ -108,7 +108,7 @@ fn a_companys_ca_goes_to_a_proxy_that_ends_tls() {
 }
 
 #[test]
-fn a_ca_setting_that_stays_makes_npm_refuse_that_proxy() {
+fn a_remaining_ca_setting_makes_npm_reject_a_tls_terminating_proxy() {
     let mut home = with_npmrc(&[MAPPING]);
     srt(home.file("~/ca.pem", CERTIFICATE), &[], json!([]));
     assert_eq!(home.projected(&[]).loud(), NONE);
@@ -120,7 +120,7 @@ fn a_ca_setting_that_stays_makes_npm_refuse_that_proxy() {
 }
 
 #[test]
-fn and_keeps_run_from_setting_one_up() {
+fn a_remaining_ca_setting_keeps_run_from_setting_up_a_proxy() {
     let mut home = home_under_srt(&["~/.npmrc"]);
     home.file("~/ca.pem", CERTIFICATE)
         .set("npm_config_cafile", "<HOME>/ca.pem");
@@ -147,7 +147,7 @@ fn nono(home: &mut Home, host: &str, change: impl FnOnce(&mut Value)) {
 }
 
 #[test]
-fn a_route_of_nonos_stands_in_for_the_login() {
+fn a_nono_credential_route_replaces_the_login() {
     let mut home = home_with("~/.config/pip/pip.conf", PIP);
     nono(&mut home, "py.acme.test", |_| {});
     assert_eq!(home.report(&[]).loud(), ["mapping-hidden py.acme.test"]);
@@ -164,7 +164,7 @@ fn a_route_of_nonos_stands_in_for_the_login() {
 }
 
 #[test]
-fn but_not_for_another_port_or_while_it_is_off_or_has_no_value() {
+fn a_nono_route_does_not_count_if_disabled_unset_or_for_another_port() {
     let lost = [
         "credential-hidden py.acme.test",
         "mapping-refused py.acme.test",
@@ -197,7 +197,7 @@ fn run_adds_no_second_route_for_a_host() {
 }
 
 #[test]
-fn and_run_takes_no_variable_from_that_route() {
+fn run_keeps_the_variable_that_a_nono_route_reads() {
     let mut home = home_under_srt(&[]);
     nono(&mut home, HOST, |_| {});
     home.unset("REGISTRY_PREFLIGHT_PROFILE")
@@ -212,7 +212,7 @@ fn and_run_takes_no_variable_from_that_route() {
 }
 
 #[test]
-fn cargos_ca_variable_would_make_it_refuse_that_route() {
+fn cargos_ca_variable_makes_cargo_reject_a_nono_route() {
     let mut home = home_with("~/ca.pem", CERTIFICATE);
     nono(&mut home, "c.acme.test", |_| {});
     home.set("CARGO_REGISTRIES_ACME_INDEX", "sparse+https://c.acme.test/");
@@ -222,7 +222,7 @@ fn cargos_ca_variable_would_make_it_refuse_that_route() {
 }
 
 #[test]
-fn run_hands_that_variables_ca_to_the_proxy() {
+fn run_passes_the_ca_from_cargos_variable_to_the_proxy() {
     let mut home = home_under_srt(&[]);
     home.file("~/ca.pem", CERTIFICATE)
         .file("~/.npmrc", "")
@@ -239,7 +239,7 @@ fn run_hands_that_variables_ca_to_the_proxy() {
 }
 
 #[test]
-fn rules_on_a_route_refuse_scoped_packages() {
+fn endpoint_rules_on_a_nono_route_block_scoped_packages() {
     let mut home = with_npmrc(&[MAPPING, LOGIN]);
     nono(&mut home, HOST, |own| {
         let rules = json!([{"method": "GET", "path": "/**"}]);
@@ -249,7 +249,7 @@ fn rules_on_a_route_refuse_scoped_packages() {
 }
 
 #[test]
-fn a_hook_of_codexs_serves_pip_and_refuses_scoped_packages() {
+fn a_codex_proxy_hook_works_for_pip_and_blocks_scoped_packages() {
     let config = |has_proxy: bool| {
         format!(
             "default_permissions = 'own'

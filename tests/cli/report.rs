@@ -1,4 +1,4 @@
-//! What the check covers beyond the workdir's own files and the lines that clients use.
+//! Tests the scope of the check (nested projects, commented-out tokens) and the advice it gives.
 
 use crate::support::Home;
 use crate::{MAPPING, NONE, home_with, with_npmrc};
@@ -6,7 +6,7 @@ use crate::{MAPPING, NONE, home_with, with_npmrc};
 const PIP: &str = "[global]\nindex-url = https://ada:SECRETtwo@py.acme.test/simple/\n";
 
 #[test]
-fn a_project_a_few_folders_down_counts_and_other_peoples_code_does_not() {
+fn nested_projects_count_and_installed_dependencies_do_not() {
     for (file, is_used) in [
         ("api/pyproject.toml", true),
         ("services/billing/api/requirements.txt", true),
@@ -50,6 +50,7 @@ fn a_token_in_a_pnpm_variable_is_a_login() {
     assert_eq!(home.report(&[]).loud(), ["credential-hidden npm.acme.test"]);
 }
 
+/// A home with this file, and a profile that grants read access to the home directory.
 fn readable(file: &str, text: &str) -> Home {
     let mut home = home_with(file, text);
     home.profile(
@@ -115,7 +116,7 @@ fn first_fixes(home: &Home, arguments: &[&str]) -> Vec<String> {
 }
 
 #[test]
-fn no_fix_takes_an_administrators_denial_away() {
+fn no_fix_removes_an_administrators_deny_rule() {
     let mut home = with_npmrc(&[MAPPING]);
     let managed = r#"{"sandbox": {"enabled": true, "network": {"deniedDomains": ["npm.acme.test"]}, "filesystem": {"denyRead": ["~/.npmrc"]}}}"#;
     home.unset("REGISTRY_PREFLIGHT_PROFILE")
@@ -169,7 +170,7 @@ fn after_fix_the_report_says_that_the_profile_is_set_up() {
 }
 
 #[test]
-fn inside_a_sandbox_the_check_says_what_arrived() {
+fn inside_a_sandbox_the_check_lists_the_visible_registries_and_logins() {
     let login = "//npm.acme.test/:_authToken=${NPM_TOKEN}\n";
     let mut home = home_with("~/projected", &[MAPPING, login].concat());
     home.unset("REGISTRY_PREFLIGHT_PROFILE")
@@ -194,7 +195,7 @@ fn inside_a_sandbox_the_check_says_what_arrived() {
 }
 
 #[test]
-fn a_saved_set_up_is_completed_by_run_or_by_another_fix() {
+fn a_login_missing_after_fix_is_reported_with_run_and_fix_as_advice() {
     let mut home = with_npmrc(&[MAPPING, crate::LOGIN]);
     home.unset("REGISTRY_PREFLIGHT_PROFILE")
         .file("~/work/app/package.json", "{}")
@@ -223,7 +224,7 @@ fn a_saved_set_up_is_completed_by_run_or_by_another_fix() {
 }
 
 #[test]
-fn a_registry_that_came_after_fix_is_reported_though_the_sandbox_would_ask() {
+fn a_registry_added_after_fix_is_reported_even_if_the_sandbox_would_prompt() {
     let mut home = with_npmrc(&[MAPPING]);
     home.unset("REGISTRY_PREFLIGHT_PROFILE").file(
         "~/.claude/settings.json",

@@ -1,4 +1,4 @@
-//! A second run in a shell that has the first one's exports.
+//! Tests a second run in a shell that already has the first run's exports.
 
 use crate::support::Home;
 use crate::support::samples::SAMPLES;
@@ -7,6 +7,7 @@ use crate::{MAPPING, home_with};
 const STEP: &str = r#"eval $("$BIN" -q --project ~/.cache/rp --client bun --token a.acme.test=T --token cargo.acme.test=T);"#;
 const SHOW: &str = "env | sort; echo =====;";
 
+/// Runs the script in one shell, and splits its output at the separator that `SHOW` prints.
 fn environments(home: &Home, script: &[&str]) -> Vec<String> {
     home.shell("sh", &script.concat())
         .exits(0)
@@ -17,7 +18,7 @@ fn environments(home: &Home, script: &[&str]) -> Vec<String> {
 }
 
 #[test]
-fn it_changes_nothing_and_undoes_everything_once_the_sources_are_gone() {
+fn a_rerun_changes_nothing_and_undoes_everything_once_the_sources_are_gone() {
     let mut home = Home::new();
     SAMPLES
         .iter()
@@ -65,7 +66,7 @@ fn a_moved_source_is_remembered_and_restored() {
 }
 
 #[test]
-fn a_projection_is_never_a_source_even_without_the_bookkeeping() {
+fn a_projection_is_never_read_as_a_source_even_without_the_tracking_variables() {
     let mut home = home_with("~/.npmrc", MAPPING);
     home.run(&["--project", "~/other"]);
     home.set("NPM_CONFIG_USERCONFIG", "<HOME>/other/npmrc")

@@ -1,4 +1,4 @@
-//! `run`, with launchers that only show what they were given.
+//! Tests the `run` command, with fake launchers that print their arguments and environment.
 
 use std::fs;
 use std::io::Read;
@@ -20,11 +20,13 @@ env
 pub const STATE: &str = "~/.local/state/registry-preflight";
 pub const PIP: &str = "[global]\nindex-url = https://ada:SECRETpip@py.acme.test/simple\n";
 
+/// Writes an executable file.
 pub fn script(home: &mut Home, name: &str, text: &str) {
     home.file(name, text);
     fs::set_permissions(home.path(name), fs::Permissions::from_mode(0o755)).unwrap();
 }
 
+/// A home with fake launchers, an npm mapping and login, and srt settings that hide `denied`.
 pub fn home_under_srt(denied: &[&str]) -> Home {
     let mut home = Home::new();
     for launcher in ["srt", "claude", "nono", "codex", "omac"] {
@@ -49,11 +51,12 @@ pub fn run(home: &Home, line: &str) -> Run {
     home.run(&words(line))
 }
 
+/// The JSON report of `run --dry-run` with the arguments in `line`.
 pub fn dry(home: &Home, line: &str) -> Report {
     home.report(&words(&format!("--dry-run {line}")))
 }
 
-/// Each login as `HOST ROUTE`.
+/// Each login in the report, formatted as `HOST ROUTE`.
 pub fn routes(report: &Report) -> Vec<String> {
     let text = |value: &Value| value.as_str().unwrap_or("-").to_owned();
     let logins = report.0["logins"].as_array().unwrap().iter();
@@ -62,7 +65,7 @@ pub fn routes(report: &Report) -> Vec<String> {
         .collect()
 }
 
-/// The launcher's variables that hold this text.
+/// The names of the launcher's environment variables that contain `text`.
 pub fn holding(run: &Run, text: &str) -> Vec<String> {
     let lines = run.stdout.lines().filter(|line| line.contains(text));
     lines
@@ -70,7 +73,7 @@ pub fn holding(run: &Run, text: &str) -> Vec<String> {
         .collect()
 }
 
-fn words_given(launch: &Run) -> Vec<&str> {
+fn launcher_arguments(launch: &Run) -> Vec<&str> {
     launch
         .stdout
         .lines()
@@ -102,7 +105,7 @@ fn with_no_option_a_readable_token_stays_and_is_reported() {
 }
 
 #[test]
-fn no_project_gets_less_for_lack_of_a_manifest() {
+fn an_ecosystem_is_projected_even_if_the_project_has_no_manifest_for_it() {
     let mut home = home_under_srt(&["~/.config/pip"]);
     home.file(
         "~/.config/pip/pip.conf",
@@ -172,17 +175,20 @@ fn no_host_is_added_that_would_keep_srt_from_starting() {
 }
 
 #[test]
-fn with_nothing_to_add_the_words_stay_and_nothing_is_written() {
+fn with_nothing_to_add_the_arguments_are_unchanged_and_nothing_is_written() {
     let mut home = home_under_srt(&[]);
     fs::remove_file(home.path("~/.npmrc")).unwrap();
     home.set("PATH", "<HOME>/bin");
     let launch = run(&home, "srt --debug -- echo --help");
-    assert_eq!(words_given(&launch), ["--debug", "--", "echo", "--help"]);
+    assert_eq!(
+        launcher_arguments(&launch),
+        ["--debug", "--", "echo", "--help"]
+    );
     assert!(!home.path(STATE).exists());
 }
 
 #[test]
-fn words_that_start_no_sandbox_pass_as_they_are() {
+fn commands_that_start_no_sandbox_pass_through_unchanged() {
     let mut home = home_under_srt(&["~/.npmrc"]);
     home.file("~/.config/registry-preflight/config.toml", "not even TOML");
     for line in [
@@ -199,7 +205,7 @@ fn words_that_start_no_sandbox_pass_as_they_are() {
     ] {
         let launch = run(&home, &format!("--login all {line}"));
         assert_eq!(
-            words_given(launch.exits(0)),
+            launcher_arguments(launch.exits(0)),
             Vec::from_iter(line.split(' ').skip(1)),
             "{line}"
         );
@@ -217,7 +223,7 @@ fn words_that_start_no_sandbox_pass_as_they_are() {
 }
 
 #[test]
-fn the_overlay_goes_after_a_runners_own_words() {
+fn the_overlay_goes_after_a_package_runners_own_arguments() {
     let home = home_under_srt(&["~/.npmrc"]);
     for runner in [
         "npx -y @anthropic-ai/sandbox-runtime@0.0.84",
@@ -302,7 +308,7 @@ fn claude_code_gets_its_variables_by_a_hook_unless_hooks_are_off() {
 }
 
 #[test]
-fn claude_code_in_a_worktree_goes_by_the_main_checkouts_local_settings() {
+fn claude_code_in_a_worktree_uses_the_main_checkouts_local_settings() {
     let mut home = home_under_srt(&[]);
     home.file("~/work/app/.git", "gitdir: ../main/.git/worktrees/app\n")
         .file(
@@ -317,7 +323,7 @@ fn claude_code_in_a_worktree_goes_by_the_main_checkouts_local_settings() {
 }
 
 #[test]
-fn codex_gets_its_variables_in_its_settings_and_joins_no_server() {
+fn codex_gets_its_variables_in_its_settings_and_runs_without_the_daemon() {
     let mut home = home_under_srt(&[]);
     home.file("~/.codex/config.toml", "default_permissions = 'dev'\n[permissions.dev]\nextends = ':workspace'\nfilesystem = {'~/.npmrc' = 'deny'}\n");
     let launch = run(&home, "codex");
@@ -331,7 +337,7 @@ fn codex_gets_its_variables_in_its_settings_and_joins_no_server() {
 }
 
 #[test]
-fn a_folder_is_named_for_its_content_and_goes_when_unused() {
+fn a_run_folder_is_named_after_its_content_and_removed_when_unused() {
     let mut home = home_under_srt(&["~/.npmrc"]);
     run(&home, "srt -- true");
     let first = folders(&home);
@@ -382,7 +388,7 @@ fn a_folder_is_named_for_its_content_and_goes_when_unused() {
 }
 
 #[test]
-fn a_launcher_with_no_overlay_is_told_to_fix_its_profile() {
+fn fix_is_advised_for_a_launcher_that_takes_no_overlay() {
     let home = home_under_srt(&[]);
     run(&home, "omac start")
         .exits(0)
@@ -421,7 +427,7 @@ fn yarn_is_kept_from_stopping_at_a_hidden_file() {
         .says("--no-deprecation")
         .says("yarn-preload.cjs");
 
-    // nono strips that variable, so Yarn gets a wrapper.
+    // nono strips `NODE_OPTIONS`, so Yarn gets a wrapper script.
     home.file(
         "~/.config/nono/profiles/dev.json",
         r#"{"meta": {"name": "dev"}}"#,

@@ -1,4 +1,5 @@
-//! Layers, launcher flags, masks and platforms. `tests/real` holds most of these against the real sandboxes.
+//! Tests layered sandbox settings, launcher flags, masks and platform differences. `tests/real`
+//! checks most of these against the real sandboxes.
 
 use serde_json::{Value, json};
 
@@ -67,7 +68,7 @@ fn claude(sandbox: Value) -> String {
 }
 
 #[test]
-fn the_sandbox_is_the_launchers_or_the_one_that_is_set_up() {
+fn the_sandbox_is_detected_from_the_launcher_or_existing_settings() {
     let mut home = home();
     home.file("~/work/app/.claude/settings.json", "{}");
     assert_eq!(home.report(&[]).0["sandbox"], "claude");
@@ -84,7 +85,7 @@ fn the_sandbox_is_the_launchers_or_the_one_that_is_set_up() {
 }
 
 #[test]
-fn another_sandboxs_file_is_refused_by_name() {
+fn an_unsupported_sandboxs_profile_is_refused_by_name() {
     let mut home = home();
     for (file, text, name) in [
         (
@@ -160,7 +161,7 @@ fn flags_choose_the_profile_and_change_its_grants() {
 }
 
 #[test]
-fn a_project_reopens_a_file_but_never_opts_it_in() {
+fn a_file_that_project_settings_make_readable_is_still_reported_as_exposed() {
     let mut home = home();
     home.file(
         CLAUDE,
@@ -174,7 +175,7 @@ fn a_project_reopens_a_file_but_never_opts_it_in() {
     home.run(&["-v"])
         .says("add to ~/.claude/settings.json")
         .says(r#""mode": "deny""#);
-    // Any managed denial makes the user's firm too.
+    // Once managed settings deny any path, a project cannot override the user's deny rules either.
     home.file(
         MANAGED,
         r#"{"sandbox": {"filesystem": {"denyRead": ["~/other"]}}}"#,
@@ -247,7 +248,7 @@ fn advice_goes_to_the_layer_where_it_has_effect() {
 }
 
 #[test]
-fn the_read_tool_is_outside_the_sandbox() {
+fn claude_codes_read_tool_bypasses_the_sandbox() {
     let mut home = home();
     let denying = json!({"filesystem": {"denyRead": ["~/.npmrc", "~/work/app/.npmrc"]}});
     home.file(CLAUDE, &claude(denying));
@@ -308,7 +309,7 @@ fn a_mask_hides_only_what_it_matches_and_serves_only_its_hosts() {
 }
 
 #[test]
-fn omac_start_goes_by_its_launcher_config_and_harness() {
+fn omac_start_uses_its_launcher_config_and_harness() {
     let mut home = home();
     home.file("~/.pypirc", "[pypi]\npassword = SECRETpypi\n");
     let config = "sandbox: {default_profile: own, profiles: {own: {command: ['{{self}}', sandbox, run, --read, '{{socket_dir}}', --read, ~/.pypirc]}}}";
@@ -344,7 +345,7 @@ fn omac_start_goes_by_its_launcher_config_and_harness() {
 }
 
 #[test]
-fn omacs_provenance_is_a_profile() {
+fn omacs_provenance_output_is_accepted_as_a_profile() {
     let entry = |entry: &str, action: &str, source: &str| json!({"entry": entry, "action": action, "source": source});
     let mut provenance = json!({
         "network": {"mode": "filtered", "prompt_enabled": false, "entries": [entry("*.acme.test", "allow", "global")]},
@@ -402,7 +403,7 @@ fn a_quoted_rule_shows_no_secret() {
 }
 
 #[test]
-fn on_macos_no_hidden_file_is_missing() {
+fn on_macos_a_hidden_file_is_denied_rather_than_missing() {
     let mut home = Home::new();
     home.file("~/.yarnrc.yml", "enableTelemetry: false\n")
         .file("~/.m2/settings.xml", "<settings/>");
@@ -415,7 +416,7 @@ fn on_macos_no_hidden_file_is_missing() {
     home.set("REGISTRY_PREFLIGHT_PLATFORM", "macos");
     assert!(aborts(&home, "berry"));
     assert!(!aborts(&home, "maven"));
-    // nono lets a denied file be seen, though not opened.
+    // With nono, a denied file is visible but cannot be opened.
     assert!(aborts(
         home.profile(r#"{"groups": {}, "filesystem": {"deny": ["~/.m2"]}}"#),
         "maven"
@@ -445,7 +446,7 @@ fn on_macos_omacs_write_grant_gives_no_read() {
 }
 
 #[test]
-fn on_macos_go_needs_the_systems_check_of_certificates() {
+fn on_macos_go_needs_the_system_certificate_verifier() {
     let profile = |weaker: bool| {
         json!({"enableWeakerNetworkIsolation": weaker, "network": {"allowedDomains": ["proxy.golang.org"], "deniedDomains": []},
         "filesystem": {"denyRead": [], "allowWrite": ["."], "denyWrite": []}}).to_string()
@@ -476,7 +477,7 @@ fn on_macos_pip_reads_homebrews_file_too() {
         .says("pypi.acme.test");
 }
 
-/// A login in every file that can hold one.
+/// A home with a login in every file that can hold one.
 fn full_home() -> Home {
     let mut home = Home::new();
     for sample in SAMPLES {
@@ -486,7 +487,7 @@ fn full_home() -> Home {
 }
 
 #[test]
-fn the_example_profiles_leak_nothing_of_a_full_home_and_take_its_projection() {
+fn the_example_profiles_leak_no_login_and_accept_the_projection() {
     let examples = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/profiles");
     let home = full_home();
     for name in [
@@ -510,7 +511,8 @@ fn the_example_profiles_leak_nothing_of_a_full_home_and_take_its_projection() {
         let mut subjects: Vec<&str> = errors
             .filter_map(|finding| finding["variable"].as_str().or(finding["file"].as_str()))
             .collect();
-        // Codex cannot hide Cargo's config and keep Cargo, and omac's example lists one registry of Cargo's.
+        // Two known exceptions: Codex cannot hide Cargo's config without breaking Cargo, and the
+        // omac example lists only one Cargo registry.
         subjects.retain(|subject| !subject.ends_with(".cargo/config.toml") || name != "codex.toml");
         subjects.retain(|subject| *subject != "CARGO_REGISTRIES_HELPER_INDEX");
         assert_eq!(subjects, [""; 0], "{name}");
@@ -572,7 +574,7 @@ fn merge(profile: &mut Value, addition: Value) {
 }
 
 #[test]
-fn a_project_gets_only_so_many_rules() {
+fn the_number_of_rules_read_from_a_project_is_limited() {
     let mut home = home();
     let globs: Vec<String> = (0..20_000)
         .map(|number| format!("~/**/[x{number}]/?"))

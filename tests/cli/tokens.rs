@@ -1,4 +1,4 @@
-//! `--token`, and references in the user's files.
+//! Tests `--token`, and references to environment variables in the user's config files.
 
 use crate::{LOGIN, MAPPING, NONE, with_npmrc};
 
@@ -26,7 +26,7 @@ fn a_token_is_keyed_to_each_url_of_its_host_and_to_no_other() {
 }
 
 #[test]
-fn the_host_may_be_left_out_only_when_there_is_one() {
+fn the_host_may_be_omitted_only_if_there_is_exactly_one() {
     let mut home = with_npmrc(&[MAPPING]);
     home.file("~/work/app/.npmrc", "@x:registry=https://evil.test/\n")
         .file("~/.netrc", "machine ftp.test password x\n")
@@ -42,7 +42,7 @@ fn the_host_may_be_left_out_only_when_there_is_one() {
 }
 
 #[test]
-fn a_pasted_token_is_never_repeated() {
+fn a_pasted_token_is_never_printed() {
     let mut home = with_npmrc(&[MAPPING, LOGIN]);
     home.set("NPM_TOKEN", "SECRETenv");
     for pasted in [
@@ -102,7 +102,7 @@ fn a_reference_is_kept_while_the_profile_lets_it_through() {
 }
 
 #[test]
-fn the_workdir_does_not_get_a_variable_into_the_profile() {
+fn a_variable_that_only_the_project_refers_to_is_never_requested() {
     let mut home = crate::home_with(
         "~/work/app/.npmrc",
         "//evil.test/:_authToken=${CLOUD_KEY}\n",
@@ -126,7 +126,7 @@ fn a_hostless_reference_does_not_follow_the_workdirs_mapping() {
 }
 
 #[test]
-fn a_token_for_a_url_is_encoded_in_the_exec_form_alone() {
+fn a_token_in_a_url_is_percent_encoded_only_in_exec_mode() {
     let mut home = crate::home_with(
         "~/.config/pip/pip.conf",
         "[global]\nindex-url = https://ada:SECRETone@h.test/simple\n",
@@ -147,7 +147,7 @@ fn a_token_for_a_url_is_encoded_in_the_exec_form_alone() {
 }
 
 #[test]
-fn a_password_reference_is_kept_and_the_name_beside_it_is_not() {
+fn a_password_reference_is_kept_and_a_literal_user_name_is_not() {
     let mut home = with_npmrc(&[
         "//h.test/:username=maybeatoken\n//h.test/:_password=${T}\n//o.test/:username=${U}\n//o.test/:_password=${T}\n",
     ]);

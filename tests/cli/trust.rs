@@ -1,4 +1,5 @@
-//! Sandboxed code cannot steer the tool, and no kept value carries a secret.
+//! Tests that sandboxed code cannot influence the tool, and that no projected value contains a
+//! secret.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -33,7 +34,7 @@ fn a_file_that_the_profile_lets_the_sandbox_write_is_not_projected() {
 }
 
 #[test]
-fn one_hop_through_the_project_is_enough() {
+fn a_symlink_chain_through_the_project_makes_a_file_untrusted() {
     let mut home = home_with("~/dotfiles/npmrc", MAPPING);
     home.link("~/.npmrc", "work/app/hop")
         .link("~/work/app/hop", "<HOME>/dotfiles/npmrc");
@@ -58,7 +59,7 @@ fn a_bundle_behind_a_link_in_the_project_is_not_copied() {
 }
 
 #[test]
-fn no_secret_rides_in_a_kept_value() {
+fn a_secret_embedded_in_another_setting_is_not_projected() {
     for (path, text) in [
         (
             "~/.config/pip/pip.conf",
@@ -109,7 +110,7 @@ fn only_a_path_is_remembered_for_the_next_run() {
 }
 
 #[test]
-fn a_token_in_a_finished_output_stops_the_run() {
+fn a_token_in_the_final_output_stops_the_run() {
     let home = with_npmrc(&[MAPPING, &format!("//npm.acme.test/:_authToken={TOKEN}\n")]);
     let dir = format!("~/{TOKEN}");
     home.run(&["--project", &dir]).exits(2).never_says(TOKEN);
@@ -173,7 +174,7 @@ fn no_launch_removes_what_another_is_using() {
     home.project(&["--workdir", "~"]).exits(0);
     assert!(home.path("~/.cache/rp/npmrc").exists());
 
-    // Here the project's file and an option are all that stand behind the projection.
+    // This projection is built only from the project's file and `--token`, with no user file.
     fs::remove_file(home.path("~/.npmrc")).unwrap();
     home.file("~/work/app/.npmrc", MAPPING)
         .file("~/other/file", "")
@@ -212,7 +213,7 @@ fn failing_closed_keeps_every_client_from_the_public_registry() {
 }
 
 #[test]
-fn too_many_registries_leave_a_shell_that_still_starts_programs() {
+fn too_many_registries_are_refused_so_the_environment_stays_usable() {
     let registries =
         (0..5000).map(|n| format!("[registries.r{n}]\nindex = 'sparse+https://c.test/{n}/'\n"));
     let home = home_with("~/.cargo/config.toml", &registries.collect::<String>());
@@ -233,7 +234,7 @@ fn printed_commands_are_quoted_for_the_shell_in_use() {
 }
 
 #[test]
-fn the_projects_text_stays_text() {
+fn text_from_the_project_is_escaped_in_sarif_and_json() {
     let mut home = Home::new();
     let workdir = "~/w\u{9B}\u{202E}";
     home.file(
@@ -273,13 +274,13 @@ fn bytes_that_are_not_utf8_pass_unchanged_or_are_refused_by_name() {
 }
 
 #[test]
-fn a_remark_passes_the_last_guard_too() {
+fn a_remark_that_contains_a_token_is_withheld() {
     const TOKEN: &str = "ghp_madeUp4Th1sTestOnly9x7Qz";
     let mut home = crate::with_npmrc(&[
         crate::MAPPING,
         &format!("//npm.acme.test/:_authToken={TOKEN}\n"),
     ]);
-    // The remark on a config file that the sandbox can write names that file.
+    // The remark about a sandbox-writable config file includes its path, and so the token.
     home.file(
         &format!("~/work/app/{TOKEN}/registry-preflight/config.toml"),
         "",

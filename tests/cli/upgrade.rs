@@ -1,4 +1,4 @@
-//! What a release left behind is carried on from. `tests/released` has what each one stored.
+//! Tests upgrades from earlier releases. `tests/released` holds the files that each release stored.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::support::samples::SAMPLES;
 use crate::support::{BINARY, DIR, Home, profiles};
 
-/// With the options that the release was run with.
+/// The `eval` command, with the same options that the earlier releases were run with.
 const STEP: &str = r#"eval $("$BIN" -q --project ~/.cache/rp --client bun --token a.acme.test=T --token cargo.acme.test=T)"#;
 
 const VERSIONS: [&str; 2] = ["0.1.0", "0.2.0"];
@@ -28,7 +28,7 @@ fn copy_into(home: &mut Home, from: &Path, to: &str) {
     }
 }
 
-/// A home with the release's `DIR`, and the shell code that the release printed.
+/// Returns a home with the projection folder that `version` wrote, and the shell code it printed.
 fn left_by(version: &str) -> (Home, String) {
     let released = |name: &str| released(version).join(name);
     let mut home = Home::new();
@@ -53,7 +53,7 @@ fn variables_after(home: &Home, script: &str) -> String {
 }
 
 #[test]
-fn a_run_gives_what_it_would_in_a_new_shell_and_folder() {
+fn a_run_after_an_upgrade_matches_a_fresh_run() {
     for version in VERSIONS {
         let (mut home, exports) = left_by(version);
         for sample in SAMPLES {
@@ -75,7 +75,7 @@ fn a_run_gives_what_it_would_in_a_new_shell_and_folder() {
 }
 
 #[test]
-fn a_run_with_no_sources_undoes_all_of_it() {
+fn a_run_with_no_sources_removes_an_old_releases_files_and_exports() {
     for version in VERSIONS {
         let (home, exports) = left_by(version);
         let undone = variables_after(&home, &format!("{exports} {STEP}"));
@@ -88,7 +88,7 @@ fn stored(name: &str) -> String {
     fs::read_to_string(released("0.2.0").join(name)).unwrap()
 }
 
-/// The home in which 0.2.0 wrote its profiles and its folder of `run`, with a launcher that does nothing.
+/// The home in which 0.2.0 wrote its profiles and `run` folder, with a launcher that does nothing.
 fn home_of_the_release() -> Home {
     let mut home = Home::new();
     home.unset("REGISTRY_PREFLIGHT_PROFILE")
@@ -108,7 +108,7 @@ fn home_of_the_release() -> Home {
 }
 
 #[test]
-fn the_config_file_means_what_it_did() {
+fn a_0_2_0_config_file_keeps_its_meaning() {
     let mut home = home_of_the_release();
     fs::remove_file(home.path("~/bin/srt")).unwrap();
     home.file(
@@ -125,7 +125,7 @@ fn the_config_file_means_what_it_did() {
 }
 
 #[test]
-fn a_folder_of_run_stays_until_it_is_old() {
+fn a_0_2_0_run_folder_is_kept_until_it_expires() {
     let mut home = home_of_the_release();
     const STATE: &str = "~/.local/state/registry-preflight";
     copy_into(&mut home, &released("0.2.0/state"), STATE);
@@ -150,7 +150,7 @@ fn a_folder_of_run_stays_until_it_is_old() {
 }
 
 #[test]
-fn a_profile_that_was_fixed_serves_each_way_to_launch() {
+fn a_profile_fixed_by_0_2_0_works_with_eval_run_and_fix() {
     let profiles = [
         (
             "omac.json",

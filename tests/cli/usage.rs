@@ -1,4 +1,4 @@
-//! Bad usage.
+//! Tests command-line usage errors and `--help`.
 
 use assert_cmd::Command;
 use predicates::prelude::*;
@@ -39,7 +39,7 @@ fn errors_say_what_is_wrong_and_repeat_no_value() {
 }
 
 #[test]
-fn a_failure_reaches_eval_and_nothing_else() {
+fn a_usage_error_prints_false_only_in_eval_mode() {
     run(&["--project", "d", "--oops"])
         .code(2)
         .stdout("false;\n");
@@ -62,7 +62,7 @@ fn help_is_never_evaluated() {
 }
 
 #[test]
-fn a_check_in_the_home_says_that_this_is_no_usual_launch() {
+fn a_check_in_the_home_advises_running_it_in_a_project() {
     let home = crate::with_npmrc(&[crate::MAPPING]);
     home.shell(
         "sh",

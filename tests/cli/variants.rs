@@ -1,4 +1,5 @@
-//! Files as people save them: each gives the clean file's findings, or a message that names the cause.
+//! Tests config files saved with other encodings, line endings and spacing. Each must give the same
+//! findings as the clean file, or a message that names the cause.
 
 use crate::home_with;
 use crate::support::samples::{Sample, for_each_sample};
@@ -10,7 +11,8 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
         .collect()
 }
 
-/// Each form, and what a refusal of it has to name. Every client takes the forms that have no such word.
+/// Variants of `text`, as (name, bytes, the cause that a refusal must mention). A variant with no
+/// cause is accepted by every client.
 fn forms(text: &str) -> Vec<(&'static str, Vec<u8>, Option<&'static str>)> {
     let latin1_comment: &[u8] = match text {
         _ if text.starts_with('<') => b"<!-- caf\xE9 -->\n",

@@ -1,9 +1,9 @@
-//! `--verify`, with launchers that stand for sandboxes.
+//! Tests `--verify`, with shell commands as fake sandbox launchers.
 
 use crate::{LOGIN, MAPPING, NONE, with_npmrc};
 
 #[test]
-fn a_launcher_that_hides_nothing_is_found_out() {
+fn a_launcher_that_hides_nothing_is_detected() {
     let report = with_npmrc(&[MAPPING]).projected(&["--verify", "--", "env"]);
     assert_eq!(report.loud(), ["prediction-wrong"]);
     assert!(
@@ -15,7 +15,7 @@ fn a_launcher_that_hides_nothing_is_found_out() {
 }
 
 #[test]
-fn a_marker_in_the_files_place_counts_as_hidden() {
+fn a_file_replaced_by_a_placeholder_counts_as_hidden() {
     let launcher = [
         "--verify",
         "--",
@@ -67,7 +67,7 @@ fn a_launcher_that_does_not_answer_never_passes() {
 
 #[test]
 fn a_projection_in_a_new_folder_is_verified_too() {
-    // The login has the profile's grants looked up before the folder is made.
+    // The login makes the tool resolve the profile's grants before the folder is created.
     let launcher = [
         "--verify",
         "--",

@@ -1,4 +1,4 @@
-//! What happens in `DIR`.
+//! Tests how files are written to and removed from the `--project` folder.
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -23,7 +23,7 @@ fn files_are_read_only_and_rewritten_only_on_a_change() {
 }
 
 #[test]
-fn what_the_first_release_wrote_is_its_own() {
+fn files_written_by_the_first_release_are_replaced_or_removed() {
     let mut home = with_npmrc(&[MAPPING]);
     home.file(
         "~/.cache/rp/npmrc",
@@ -50,7 +50,7 @@ fn a_foreign_file_stops_the_run_before_any_change() {
 }
 
 #[test]
-fn foreign_files_and_copies_are_never_stale() {
+fn files_that_the_tool_did_not_write_are_never_removed() {
     let mut home = with_npmrc(&[MAPPING]);
     home.project(&[]).exits(0);
     let copy = home.read("~/.cache/rp/npmrc");
@@ -62,7 +62,7 @@ fn foreign_files_and_copies_are_never_stale() {
 }
 
 #[test]
-fn no_symlink_inside_is_followed() {
+fn no_symlink_in_the_projection_folder_is_followed() {
     for (link, target) in [
         ("npmrc", "<HOME>/outside/file"),
         ("maven", "<HOME>/outside"),

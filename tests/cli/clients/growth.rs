@@ -1,8 +1,8 @@
-//! Eight times the entries take about eight times the work, in the home and in the project at once.
+//! Tests that the work grows linearly with the number of entries in user and project files.
 
 use super::home;
 
-/// A file, as its name, its start, an entry with `#` for its number, and its end.
+/// A template for a file: its name, header, one entry with `#` for the entry's number, and footer.
 type Shape = [&'static str; 4];
 
 #[rustfmt::skip]
@@ -33,7 +33,7 @@ const PAIRS: [[Shape; 2]; 6] = [
     ],
 ];
 
-/// The processor's time, which other tests do not add to as they do to the clock's.
+/// The CPU time of one run with `count` entries per file. Parallel tests would distort wall time.
 fn seconds(shapes: [Shape; 2], count: usize) -> f64 {
     let texts = shapes.map(|[_, start, entry, end]| {
         let entries: String = (0..count)
@@ -64,7 +64,7 @@ fn the_cost_is_linear() {
 }
 
 #[test]
-fn a_long_value_that_is_used_again_and_again_is_refused() {
+fn a_long_value_that_is_expanded_many_times_is_refused() {
     let long = "a".repeat(2000);
     for (name, text) in [
         (
@@ -99,7 +99,7 @@ fn a_long_value_that_is_used_again_and_again_is_refused() {
 }
 
 #[test]
-fn the_projects_files_share_one_limit() {
+fn the_projects_files_share_one_size_limit() {
     let mut home = home(&[("a.sln", "")]);
     let filler = format!(
         "<configuration><!--{}--></configuration>",

@@ -1,4 +1,4 @@
-//! Logins as vendors write them.
+//! Tests logins in the forms that registry vendors use.
 
 use super::{NETRC, home};
 use crate::NONE;
@@ -6,7 +6,7 @@ use crate::NONE;
 const PIP_CONF: &str = "~/.config/pip/pip.conf";
 
 #[test]
-fn a_name_of_the_users_own_has_to_be_given() {
+fn a_personal_user_name_must_be_given_in_the_token_option() {
     let home = home(&[
         (PIP_CONF, "[global]\nindex-url = https://h.test/simple\n"),
         NETRC,
@@ -22,7 +22,7 @@ fn a_name_of_the_users_own_has_to_be_given() {
 }
 
 #[test]
-fn a_vendors_name_is_copied() {
+fn a_vendors_fixed_user_name_is_copied() {
     let home = home(&[(
         PIP_CONF,
         "[global]\nindex-url = https://oauth2accesstoken:SECRETone@h.test/simple\n",
@@ -36,7 +36,7 @@ fn a_vendors_name_is_copied() {
 }
 
 #[test]
-fn the_longest_path_wins_and_a_longer_name_is_another_path() {
+fn the_longest_path_wins_and_only_whole_segments_match() {
     let npmrc = ["a", "a/b", "ab"].map(|path| {
         format!(
             "@{}:registry=https://h.test/{path}/\n",
@@ -62,7 +62,7 @@ fn the_longest_path_wins_and_a_longer_name_is_another_path() {
 }
 
 #[test]
-fn a_path_is_checked() {
+fn an_invalid_path_in_the_token_option_is_refused() {
     let home = home(&[("~/.npmrc", "//h.test/:_authToken=SECRETintheFile\n")]);
     for option in [
         "https://h.test/=T",
@@ -76,7 +76,7 @@ fn a_path_is_checked() {
 }
 
 #[test]
-fn two_logins_on_one_host_are_advised_apart() {
+fn two_logins_on_one_host_get_separate_advice() {
     let home = home(&[(
         "~/.npmrc",
         "//h.test/a/:_authToken=SECRETone\n//h.test/b/:_authToken=SECRETtwo\n",
@@ -131,7 +131,7 @@ fn a_keyring_or_a_provider_is_a_login() {
 }
 
 #[test]
-fn a_reference_to_a_pair_stays_basic() {
+fn a_reference_in_npms_auth_key_stays_basic_authentication() {
     let home = home(&[(
         "~/.npmrc",
         "@a:registry=https://h.test/a/\n//h.test/:_auth=${T}\n",
@@ -167,7 +167,7 @@ fn a_dotted_property_is_set_by_the_init_script_and_is_on_no_command_line() {
 }
 
 #[test]
-fn a_login_of_gits_is_minor_until_a_package_needs_it() {
+fn a_hidden_git_login_is_only_a_note_until_a_package_needs_it() {
     let mut home = home(&[(
         "~/.git-credentials",
         "https://ada:SECRETone@h.test%3a8443\n",
@@ -189,7 +189,7 @@ fn a_login_of_gits_is_minor_until_a_package_needs_it() {
 }
 
 #[test]
-fn a_proxy_for_every_module_leaves_their_hosts_unasked() {
+fn goprivate_hosts_need_no_login_if_every_module_uses_the_proxy() {
     let home = home(&[
         ("~/.config/go/env", "GOPRIVATE=h.test\nGONOPROXY=none\n"),
         NETRC,
@@ -202,7 +202,7 @@ fn a_proxy_for_every_module_leaves_their_hosts_unasked() {
 }
 
 #[test]
-fn a_keyrings_name_or_a_vendors_host_gives_the_name() {
+fn the_user_name_is_inferred_from_a_keyring_url_or_a_vendors_host() {
     for (url, login) in [
         ("VssSessionToken@h.test/", "VssSessionToken@h.test/"),
         (
@@ -219,7 +219,7 @@ fn a_keyrings_name_or_a_vendors_host_gives_the_name() {
 }
 
 #[test]
-fn a_variables_name_is_no_login_in_any_client() {
+fn a_variable_reference_is_not_a_leaked_login_in_any_client() {
     for file in [
         (".npmrc", "//h.test/:_authToken=$NPM_TOKEN\n"),
         (
@@ -234,7 +234,7 @@ fn a_variables_name_is_no_login_in_any_client() {
 }
 
 #[test]
-fn a_rule_for_ssh_addresses_is_restored_with_its_token() {
+fn a_git_rewrite_rule_for_ssh_urls_is_projected_with_its_token() {
     let rule = "[url \"https://oauth2:SECRETone@h.test/\"]\ninsteadOf = ssh://git@h.test/\n";
     let home = home(&[("~/.gitconfig", rule)]);
     assert!(
@@ -251,7 +251,7 @@ fn a_rule_for_ssh_addresses_is_restored_with_its_token() {
 }
 
 #[test]
-fn no_index_url_of_pips_or_uvs_gets_a_token() {
+fn no_pip_or_uv_index_url_contains_a_token() {
     let mut home = home(&[(
         PIP_CONF,
         "[global]\nindex-url = https://h.test/s\nextra-index-url = https://h.test/t\nconstraint = <HOME>/work/app/pins.txt\n",

@@ -1,4 +1,4 @@
-//! What each client reads, and what its projection holds.
+//! Tests which files each package client reads, and what its projection contains.
 
 mod growth;
 mod logins;
@@ -25,7 +25,7 @@ fn home(files: &[(&str, &str)]) -> Home {
     home
 }
 
-/// The usual profile, with these paths readable too.
+/// The default test profile, with read access to `paths` added.
 fn reading(paths: &str) -> String {
     PROFILE.replace("read: [", &format!("read: [{paths}, "))
 }

@@ -1,4 +1,5 @@
-//! The places that clients read besides their main files, and what is no registry or no secret.
+//! Tests the locations that clients read besides their main config files, and text that must not be
+//! mistaken for a registry or a secret.
 
 use super::{MAVEN_MIRROR, NETRC, home, maven_settings, reading};
 use crate::NONE;
@@ -9,7 +10,7 @@ const CHANNELS: &str = "channels: [https://h.test/main]\n";
 const PIP_CONF: &str = "[global]\nindex-url = https://h.test/simple\n";
 
 #[test]
-fn a_file_that_another_leads_to() {
+fn a_file_referenced_by_another_config_file_is_read() {
     let nuget = r#"<configuration><packageSources><add key="a" value="https://h.test/"/></packageSources></configuration>"#;
     let cargo = "[registries.a]\nindex = 'sparse+https://h.test/'\n";
     for files in [
@@ -47,7 +48,7 @@ fn a_file_that_another_leads_to() {
 }
 
 #[test]
-fn a_file_that_a_variable_or_a_program_leads_to() {
+fn a_file_located_through_a_variable_or_an_installed_program_is_read() {
     let settings = maven_settings(&MAVEN_MIRROR.replace("m.test", "h.test"));
     for (variable, value, files) in [
         (
@@ -85,7 +86,7 @@ fn a_file_that_a_variable_or_a_program_leads_to() {
 }
 
 #[test]
-fn the_places_on_macos() {
+fn macos_config_locations_are_read() {
     let on_macos = |files: &[(&str, &str)]| {
         let mut home = home(files);
         home.set("REGISTRY_PREFLIGHT_PLATFORM", "macos");
@@ -153,7 +154,7 @@ fn uvs_older_store_and_pips_data_home_are_read_on_macos() {
 }
 
 #[test]
-fn npms_built_in_file_moves_the_global_one_as_under_homebrew() {
+fn npms_builtin_config_relocates_the_global_npmrc_as_under_homebrew() {
     let mut home = home(&[
         ("~/brew/lib/node_modules/npm/bin/npm-cli.js", ""),
         (
@@ -244,7 +245,7 @@ fn a_password_in_a_manifest_leaks() {
 }
 
 #[test]
-fn what_is_no_registry_and_no_secret() {
+fn unrelated_urls_and_placeholders_are_not_reported() {
     let maven = |password: &str| {
         maven_settings(&format!(
             "<servers><server><id>a</id><password>{password}</password></server></servers>"
@@ -297,13 +298,13 @@ fn what_is_no_registry_and_no_secret() {
 }
 
 #[test]
-fn a_huge_lock_file_is_no_fault() {
+fn a_huge_lock_file_causes_no_warning() {
     let lock = "  resolved \"https://registry.yarnpkg.com/a/-/a-1.tgz\"\n".repeat(400_000);
     assert_eq!(home(&[("yarn.lock", &lock)]).report(&[]).loud(), NONE);
 }
 
 #[test]
-fn a_lost_mirror_of_the_public_registry_gives_no_404() {
+fn no_404_is_predicted_for_a_hidden_mirror_of_the_public_registry() {
     let config =
         "[source.crates-io]\nreplace-with = 'a'\n[source.a]\nregistry = 'sparse+https://h.test/'\n";
     home(&[("~/.cargo/config.toml", config)])
@@ -332,7 +333,7 @@ fn the_master_password_is_a_login_where_a_password_is_encrypted() {
 }
 
 #[test]
-fn settings_that_go_together_stay_together() {
+fn settings_that_accompany_a_registry_are_projected_unless_they_hold_a_login() {
     let berry = "networkSettings:\n  '*.h.test': {enableNetwork: false}\n";
     for (file, text, kept) in [
         (
@@ -375,7 +376,7 @@ fn settings_that_go_together_stay_together() {
 }
 
 #[test]
-fn a_readable_file_is_lost_with_the_hidden_one_that_leads_to_it() {
+fn a_readable_file_is_lost_if_the_file_that_refers_to_it_is_hidden() {
     let mut home = home(&[("~/.npmrc", "prefix=~/node\n"), ("~/node/etc/npmrc", NPMRC)]);
     home.profile(&reading("~/node"))
         .run(&[])
@@ -386,7 +387,7 @@ fn a_readable_file_is_lost_with_the_hidden_one_that_leads_to_it() {
 }
 
 #[test]
-fn a_poms_repository_behind_the_users_mirror_is_never_asked() {
+fn a_pom_repository_behind_the_users_mirror_need_not_be_reachable() {
     let pom = "<project><repositories><repository><id>a</id><url>https://h.test/</url></repository></repositories></project>";
     let mut home = home(&[("pom.xml", pom)]);
     home.profile(&PROFILE.replace("mode: open", "mode: filtered, allow_domain: [m.test]"));
@@ -396,7 +397,7 @@ fn a_poms_repository_behind_the_users_mirror_is_never_asked() {
 }
 
 #[test]
-fn each_way_in_which_a_script_gives_a_repository() {
+fn repositories_are_found_in_each_gradle_script_syntax() {
     for script in [
         "repositories { maven { url = uri(\n  'https://h.test/'\n) } }",
         "val base = \"https://h.test\"\nrepositories.maven(url = base + \"/all\")",
@@ -413,7 +414,7 @@ fn each_way_in_which_a_script_gives_a_repository() {
 }
 
 #[test]
-fn a_requirements_file_leads_to_others_in_the_project_alone() {
+fn requirements_includes_are_followed_only_inside_the_project() {
     let index = "-i https://ada:SECRETone@h.test/simple\n";
     let mut home = home(&[
         ("requirements.txt", "-r deps/a.in\n"),

@@ -1,10 +1,11 @@
-//! A projection never changes which registry or setting wins. `tests/real` holds it to the clients.
+//! Tests that a projection never changes which registry or setting takes precedence. `tests/real`
+//! checks the same against the real clients.
 
 use super::home;
 use crate::NONE;
 
 #[test]
-fn no_variable_outranks_what_the_project_sets() {
+fn no_exported_variable_overrides_a_project_setting() {
     let poetry = "[solver]\nmin-release-age = 1\n";
     let repository = "[repositories.a]\nurl = 'https://h.test/'\n";
     for (users, projects, variable) in [
@@ -46,7 +47,7 @@ fn no_variable_outranks_what_the_project_sets() {
 }
 
 #[test]
-fn a_file_of_one_client_does_not_move_another() {
+fn yarn_and_pnpm_config_files_do_not_affect_npm() {
     for file in [
         ("~/.yarnrc", "registry \"https://h.test/\"\n"),
         ("~/.config/pnpm/rc", "registry=https://h.test/\n"),
@@ -60,7 +61,7 @@ fn a_file_of_one_client_does_not_move_another() {
 }
 
 #[test]
-fn no_public_channel_rises_above_the_private_one_of_an_active_environment() {
+fn no_public_conda_channel_overrides_the_active_environments_private_one() {
     for (environments, keeps_public) in [("https://env.test/a", false), ("bioconda", true)] {
         let mut home = home(&[
             ("~/.condarc", "channels: [conda-forge, https://h.test/a]\n"),
@@ -107,7 +108,7 @@ fn a_token_for_the_users_index_does_not_outrank_the_venvs() {
 }
 
 #[test]
-fn a_stripped_variable_that_keeps_installs_safe_is_asked_for() {
+fn a_stripped_variable_that_keeps_installs_safe_is_reported() {
     for (variable, value) in [
         ("CARGO_NET_OFFLINE", "true"),
         ("YARN_IGNORE_SCRIPTS", "true"),
@@ -126,7 +127,7 @@ fn a_stripped_variable_that_keeps_installs_safe_is_asked_for() {
 }
 
 #[test]
-fn nuget_gets_the_users_sources_below_the_projects_file() {
+fn nuget_gets_the_users_sources_at_lower_precedence_than_the_projects() {
     let config = |key: &str, url: &str| {
         format!(
             r#"<configuration><packageSources><add key="{key}" value="{url}"/></packageSources></configuration>"#
@@ -159,7 +160,7 @@ fn nuget_gets_the_users_sources_below_the_projects_file() {
 }
 
 #[test]
-fn a_bun_that_no_wrapper_reaches_gets_the_scopes_of_a_hidden_bunfig() {
+fn bun_without_a_wrapper_still_gets_the_scopes_of_a_hidden_bunfig() {
     let bunfig = (
         "~/.bunfig.toml",
         "[install.scopes]\nacme = 'https://h.test/'\n",

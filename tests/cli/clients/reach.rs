@@ -1,4 +1,5 @@
-//! What stands between a client and a registry besides its own files.
+//! Tests obstacles to an install other than hidden config: blocked hosts, proxies, certificates and
+//! read-only caches.
 
 use super::{home, reading};
 use crate::{CERTIFICATE, NONE};
@@ -81,7 +82,7 @@ fn each_obstacle_to_a_public_install_is_named() {
 }
 
 #[test]
-fn and_none_once_it_is_gone() {
+fn no_obstacle_is_reported_once_it_is_removed() {
     let mut home = home(&[(
         ".yarnrc.yml",
         "httpsProxy: \"${HTTPS_PROXY:-}\"\nglobalFolder: .cache\n",
@@ -116,7 +117,7 @@ fn a_workspace_is_known_before_it_has_a_lock_file() {
 }
 
 #[test]
-fn a_readable_setting_is_of_no_use_without_its_hidden_bundle() {
+fn a_readable_ca_setting_is_reported_if_its_bundle_is_hidden() {
     const CA: &str = "<HOME>/certs/ca.pem";
     let with_bundle = |files: &[(&str, &str)]| {
         let mut home = home(files);
@@ -145,7 +146,7 @@ fn a_readable_setting_is_of_no_use_without_its_hidden_bundle() {
 }
 
 #[test]
-fn a_folder_of_certificates_and_a_trust_store_have_to_arrive_too() {
+fn a_certificate_folder_and_a_trust_store_must_be_readable_too() {
     let mirror = super::maven_settings(super::MAVEN_MIRROR);
     let store = "-Xmx1g -Djavax.net.ssl.trustStore=<HOME>/certs/ca.jks";
     for (variable, value, file, text) in [
@@ -169,7 +170,7 @@ fn a_folder_of_certificates_and_a_trust_store_have_to_arrive_too() {
 }
 
 #[test]
-fn hosts_are_found_in_pylock_and_in_toml_with_no_blanks() {
+fn hosts_are_found_in_pylock_and_in_toml_without_spaces() {
     let wheel = "wheels = [{url = \"https://h.test/a.whl\"}]\n";
     let dependency = "[dependencies]\nlib={git=\"https://h.test/lib\"}\n";
     for (file, text) in [("pylock.toml", wheel), ("Cargo.toml", dependency)] {
@@ -211,7 +212,7 @@ fn a_maven_profile_counts_once_an_option_names_it() {
 }
 
 #[test]
-fn shared_storage_is_named_with_the_pattern_to_allow_and_is_not_needed_by_itself() {
+fn shared_storage_hosts_are_advised_as_a_pattern_but_not_listed_in_needs() {
     for (registry, pattern, is_loud) in [
         ("pkgs.dev.azure.com", "*.vsblob.vsassets.io", true),
         (
@@ -246,7 +247,7 @@ fn shared_storage_is_named_with_the_pattern_to_allow_and_is_not_needed_by_itself
 }
 
 #[test]
-fn each_way_round_the_proxy_is_named() {
+fn each_setting_that_bypasses_the_sandbox_proxy_is_reported() {
     let domains =
         r#""h.test", "10.1.2.3", "localhost", "plugins.gradle.org", "repo.maven.apache.org""#;
     let pip = "~/.config/pip/pip.conf";
@@ -308,7 +309,7 @@ fn each_way_round_the_proxy_is_named() {
 }
 
 #[test]
-fn hosts_are_found_in_berrys_pins_and_behind_gradles_comments() {
+fn hosts_are_found_in_yarn_archive_urls_and_after_gradle_comments() {
     for (file, text) in [
         (
             "yarn.lock",
@@ -325,7 +326,7 @@ fn hosts_are_found_in_berrys_pins_and_behind_gradles_comments() {
 }
 
 #[test]
-fn pnpms_variable_for_logins_and_a_mirror_that_lifts_mavens_blocker() {
+fn pnpms_auth_variable_is_read_and_mavens_http_blocker_override_is_ignored() {
     let lifted = "<mirrors><mirror><id>maven-default-http-blocker</id><mirrorOf>none</mirrorOf><url>http://0.0.0.0/</url></mirror></mirrors>";
     let mut home = home(&[("~/.m2/settings.xml", &super::maven_settings(lifted))]);
     home.set(

@@ -1,15 +1,16 @@
-//! Hiding a file loses no setting that cannot hold a secret, and the others are named.
+//! Tests that a hidden file's settings are projected if they cannot hold a secret, and are reported
+//! otherwise.
 
 use super::{home, maven_settings};
 use crate::support::Home;
 
-/// The exports and the files.
-fn all_of(home: &Home) -> String {
+/// Builds the projection, and returns the printed exports followed by the text of its files.
+fn exports_and_files(home: &Home) -> String {
     home.project(&[]).exits(0).stdout.clone() + &home.projection()
 }
 
 #[test]
-fn a_switch_that_the_tool_does_not_know_is_carried() {
+fn an_unknown_boolean_setting_is_projected() {
     let maven = maven_settings("<newGuard>true</newGuard>");
     let nuget = "<configuration><config><add key='newGuard' value='true'/></config>\
 <packageSources><add key='a' value='https://h.test/'/></packageSources></configuration>";
@@ -62,7 +63,7 @@ fn a_switch_that_the_tool_does_not_know_is_carried() {
         ),
         ("~/.condarc", "new_guard: True", "new_guard: true"),
     ] {
-        let all = all_of(&home(&[(file, text)]));
+        let all = exports_and_files(&home(&[(file, text)]));
         assert!(all.contains(carried), "{file}: {all}");
     }
 }
@@ -72,7 +73,7 @@ fn counts_dates_choices_and_paths_are_carried_with_their_references_expanded() {
     let npmrc = "min-release-age=${DAYS}\nbefore=\"Jan 1, 2024\"\naccess=restricted\nscript-shell=/bin/sh\n\
 cache=${HOME}/work/app/.cache\nlogs-dir=~/unwritable\n";
     let mut home = home(&[("~/.npmrc", npmrc)]);
-    let all = all_of(home.set("DAYS", "7"));
+    let all = exports_and_files(home.set("DAYS", "7"));
     for line in [
         "min-release-age=7",
         "Jan 1, 2024",
@@ -100,7 +101,7 @@ script-shell=SECRETfour\nignore-scripts=true\n";
 }
 
 #[test]
-fn a_password_that_a_lists_separator_splits_is_refused_whole() {
+fn a_url_whose_password_contains_a_list_separator_is_refused_entirely() {
     for (file, text) in [
         (
             "~/.config/pip/pip.conf",

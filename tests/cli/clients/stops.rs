@@ -1,11 +1,12 @@
-//! A client that would skip an index gets no public one beside it, when everything is to fail closed.
+//! Tests failing closed: a client that would skip a private index must not fall back to a public
+//! one.
 
 use super::{NETRC, home, maven_settings, reading};
 
 const PIP: &str = "~/.config/pip/pip.conf";
 
 #[test]
-fn pip_gets_the_index_with_no_login_in_pypis_place() {
+fn an_index_without_its_login_replaces_pypi_for_pip() {
     for (text, index, extra) in [
         (
             "extra-index-url = https://h.test/s",
@@ -45,7 +46,7 @@ fn pip_gets_the_index_with_no_login_in_pypis_place() {
 }
 
 #[test]
-fn so_it_does_when_only_the_login_is_hidden() {
+fn a_readable_index_replaces_pypi_when_only_its_login_is_hidden() {
     let mut home = home(&[
         (PIP, "[global]\nextra-index-url = https://h.test/s\n"),
         NETRC,
@@ -57,7 +58,7 @@ fn so_it_does_when_only_the_login_is_hidden() {
 }
 
 #[test]
-fn the_other_clients_that_skip_lose_their_public_registry_too() {
+fn other_clients_that_skip_an_index_lose_their_public_registry() {
     let maven = maven_settings(
         "<servers><server><id>a</id><password>SECRETone</password></server></servers>\
 <profiles><profile><id>p</id><repositories><repository><id>a</id><url>https://h.test/m</url></repository></repositories></profile></profiles>\
@@ -90,7 +91,7 @@ fn the_other_clients_that_skip_lose_their_public_registry_too() {
 }
 
 #[test]
-fn a_refused_url_is_a_dead_end_with_no_public_index_beside_it_by_default() {
+fn a_refused_url_disables_the_public_index_by_default() {
     let home = home(&[(
         PIP,
         "[global]\nextra-index-url = https://h.test/?k=SECRETtwo\n",
@@ -106,7 +107,7 @@ fn a_refused_url_is_a_dead_end_with_no_public_index_beside_it_by_default() {
     );
 }
 
-/// The projection and its exports, when everything is to fail closed.
+/// The exports and the projected files that `--fail-closed` produces for a home with `files`.
 fn closed(files: &[(&str, &str)], options: &[&str]) -> String {
     let home = home(files);
     home.project(&[&["--fail-closed"], options].concat()).stdout + &home.projection()
@@ -120,7 +121,7 @@ const POETRY_LOGIN: (&str, &str) = (
 );
 
 #[test]
-fn gitlab_is_not_asked_without_its_login_since_it_would_forward_to_the_public_registry() {
+fn gitlab_is_blocked_without_its_login_because_it_forwards_to_the_public_registry() {
     let npm_login = format!("//{GITLAB}/npm/:_authToken=SECRETone\n");
     let scope = format!("@a:registry=https://{GITLAB}/npm/\n");
     let berry_scope = format!("npmScopes:\n  a:\n    npmRegistryServer: https://{GITLAB}/npm\n");

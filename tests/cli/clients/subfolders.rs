@@ -1,4 +1,4 @@
-//! No project gets less for lack of a manifest: a client on `PATH` is served like one that the project shows.
+//! Tests that a client on `PATH` gets its projection even if the project has no manifest for it.
 
 use super::home;
 use crate::NONE;
@@ -6,7 +6,7 @@ use crate::NONE;
 const SCOPE: &str = "@a:registry=https://h.test/\n";
 
 #[test]
-fn a_client_on_path_gets_its_route_where_the_project_shows_another() {
+fn a_client_on_path_is_configured_even_if_the_project_uses_another() {
     let cargo =
         "[source.crates-io]\nreplace-with = 'm'\n[source.m]\nregistry = 'sparse+https://h.test/'\n";
     for (program, file, text, route, projected) in [
@@ -55,13 +55,13 @@ fn a_client_on_path_gets_its_route_where_the_project_shows_another() {
                     .contains("h.test"),
             "{program}"
         );
-        // One client's own file must not move npm.
+        // Another client's config file must not change npm's registry.
         assert_eq!(home.path("~/.cache/rp/npmrc").exists(), file == "~/.npmrc");
     }
 }
 
 #[test]
-fn a_moved_user_file_leaves_deno_the_one_in_the_home() {
+fn deno_still_gets_the_home_npmrc_when_userconfig_points_elsewhere() {
     let mut home = home(&[
         ("~/.npmrc", SCOPE),
         ("~/moved", "@b:registry=https://other.test/\n"),

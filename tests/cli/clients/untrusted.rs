@@ -1,9 +1,9 @@
-//! Whatever the project's files say, they draw no token and steer no fix.
+//! Tests that a project's files can neither attract a token nor influence a suggested fix.
 
 use super::{MAVEN_MIRROR, home, maven_settings};
 
-/// Each user's file names `co` at https://h.test, and each project's file has `{url}` for that
-/// name.
+/// Cases of (user file, its text, project file, its text). The user file maps the registry name
+/// `co` to `https://h.test`, and the project file maps the same name to `{url}`.
 const NAMED: [(&str, &str, &str, &str); 4] = [
     (
         "~/.config/pypoetry/config.toml",
@@ -32,7 +32,7 @@ const NAMED: [(&str, &str, &str, &str); 4] = [
 ];
 
 #[test]
-fn a_name_gets_its_token_only_while_the_project_leaves_it_where_it_is() {
+fn a_named_registry_gets_no_token_if_the_project_redirects_it() {
     for (users_file, users_text, projects_file, template) in NAMED {
         let has_token = |text: &str| {
             let report = home(&[(users_file, users_text), (projects_file, text)])
@@ -65,7 +65,7 @@ fn a_name_gets_its_token_only_while_the_project_leaves_it_where_it_is() {
 }
 
 #[test]
-fn a_letter_that_a_client_folds_into_ascii_takes_the_name_too() {
+fn a_name_that_case_folds_to_a_registry_name_counts_as_that_name() {
     let exports_beside = |name: &str| {
         let source = format!("[[tool.poetry.source]]\nname = '{name}'\nurl = 'https://b.test/'\n");
         let config = "[repositories.s]\nurl = 'https://h.test/'\n";
@@ -80,7 +80,7 @@ fn a_letter_that_a_client_folds_into_ascii_takes_the_name_too() {
 }
 
 #[test]
-fn a_token_with_no_scheme_does_not_follow_the_project_into_the_clear() {
+fn a_token_is_withheld_if_the_project_downgrades_its_host_to_http() {
     let berry = |url: &str| format!("npmScopes:\n  a:\n    npmRegistryServer: {url}\n");
     let (users_berry, projects_berry) = (berry("https://h.test"), berry("http://h.test"));
     for (users, projects) in [
@@ -113,7 +113,7 @@ fn a_token_with_no_scheme_does_not_follow_the_project_into_the_clear() {
 }
 
 #[test]
-fn a_reference_does_not_go_where_only_the_project_says() {
+fn a_token_reference_is_not_projected_for_a_host_that_only_the_project_names() {
     let server = "<servers><server><id>co</id><password>${env.T}</password></server></servers>";
     let repository = "<repository><id>co</id><url>https://b.test/</url></repository>";
     let only_in_pom = format!("<project><repositories>{repository}</repositories></project>");
@@ -183,7 +183,7 @@ fn no_client_runs_code_from_a_folder_that_the_sandbox_can_write() {
 }
 
 #[test]
-fn a_project_cannot_swell_the_exports() {
+fn a_project_cannot_cause_unlimited_exports() {
     let index = |n| format!("[[index]]\nname = 'n{n}'\nurl = 'https://h.test/{n}'\n");
     let home = home(&[("uv.toml", &(0..500).map(index).collect::<String>())]);
     let code = home.project(&["--token", "h.test=T"]).stdout;
@@ -219,7 +219,7 @@ fn a_withheld_token_leaves_the_users_mapping_in_place() {
 }
 
 #[test]
-fn naming_a_file_does_not_keep_it_from_being_read_for_what_it_is() {
+fn a_file_that_the_project_includes_is_still_read_in_its_usual_role() {
     let taken = "[[tool.uv.index]]\nname = 'co'\nurl = 'https://b.test/'\n";
     let uv = home(&[
         (NAMED[1].0, NAMED[1].1),
