@@ -1,11 +1,13 @@
-//! What the fuzz targets share. Each input goes through a whole run, so the writers and reports are fuzzed too.
+//! Helpers shared by the fuzz targets. Each input goes through a whole run, so the projection and
+//! the reports are fuzzed too.
 
 #[path = "../support/in_memory.rs"]
 pub mod in_memory;
 #[path = "../support/samples.rs"]
 pub mod samples;
 
-/// `path` is relative to the home.
+/// Runs the tool with `content` as the registry file at `path`, relative to the home folder, and
+/// asserts that the outputs are harmless.
 pub fn registry_file(path: &str, content: &[u8]) {
     let arguments = [
         "-v",
@@ -16,7 +18,7 @@ pub fn registry_file(path: &str, content: &[u8]) {
         "--token",
         "login.acme.test=TOKEN",
     ];
-    // The forwarded token may not be in an output, so it may not be in the input either.
+    // Skip inputs that may contain the forwarded token, because echoing one would look like a leak.
     if !String::from_utf8_lossy(content).contains("forwarded") {
         in_memory::assert_harmless(&in_memory::run(
             &[(path, content)],

@@ -71,7 +71,7 @@ fn example(finding: &Finding, arguments: &str) -> String {
 #[test]
 fn every_reason_has_an_example() {
     let names = reason_names();
-    // A reason has one example for each consequence that it was seen with.
+    // Keep one example for each distinct consequence of a reason.
     let mut examples: Vec<BTreeMap<String, String>> = vec![BTreeMap::new(); names.len()];
     for (home, arguments) in situations::all() {
         // With --json, notes are not skipped.

@@ -1,4 +1,5 @@
-//! The homes and commands that produce the examples. A script stands in for curl, so nothing is contacted.
+//! The homes and commands that produce the example findings. A script replaces curl, so nothing is
+//! contacted.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -21,7 +22,7 @@ const OMAC: &str = "~/.config/omac/sandbox-profiles/default.json";
 const CLAUDE: &str = "~/.claude/settings.json";
 const PROJECT: &str = "--project ~/.cache/rp";
 
-/// A home that is being described, and the list to which `check` adds it.
+/// A builder for one example's home. `check` adds the finished home to the list.
 struct Situation<'a>(Home, &'a mut Vec<(Home, String)>);
 
 impl Situation<'_> {
@@ -50,7 +51,7 @@ impl Situation<'_> {
         this
     }
 
-    /// Has every request answered with these headers, this status and this address.
+    /// Installs a fake curl that answers every request with these headers, status and IP address.
     fn answer(self, headers: &str, status: u16, address: &str) -> Self {
         self.program(
             "curl",

@@ -1,4 +1,5 @@
-//! No value can add a line, a key or an element to a projected file, or a control sequence to a report.
+//! Tests that no value in a registry file can inject a line, key or element into a projected file,
+//! or a control sequence into a report.
 
 use std::cell::Cell;
 
@@ -10,14 +11,15 @@ use crate::holds;
 use crate::round_trip::{SHAPES, Shape};
 use crate::support::in_memory::{HIDING, assert_harmless, run};
 
-/// Each is what a format's own escapes turn into a character that ends a value or a line.
+/// Fragments of hostile values. Many are escapes that some format decodes to a character that ends
+/// a value or a line.
 #[rustfmt::skip]
 const PIECES: &[&str] = &[
     r"\n", r"\r", r"\u001b[2J", r"\u0085", r"\u2028", r#"\""#, r"\\", "'", "&#10;", "&quot;", "&lt;evil&gt;", "&amp;", "%0a",
     "script-shell=evil", "evil: 1", "#", ";", " ", "]", "}", "$(evil)", "`evil`", "${TOKEN}", "$TOKEN", "%TOKEN%", "*", "a", "/",
 ];
 
-/// Half are harmless, so that enough values get as far as a writer.
+/// Generates the fragments of one value. Half are harmless, so that enough values get projected.
 fn pieces() -> impl Strategy<Value = Vec<&'static str>> {
     vec(
         prop_oneof![select(PIECES), select(&["a", "b", "c"][..])],
@@ -27,7 +29,8 @@ fn pieces() -> impl Strategy<Value = Vec<&'static str>> {
 
 const CASES: u32 = 150;
 
-/// A value that is refused adds nothing either, but shows nothing about the writer.
+/// Asserts that at least a tenth of the cases were projected. A refused value passes the test
+/// without exercising the code that writes the file.
 fn assert_enough_were_projected(shape: &Shape, count: u32) {
     assert!(
         count >= CASES / 10,
@@ -37,7 +40,7 @@ fn assert_enough_were_projected(shape: &Shape, count: u32) {
 }
 
 #[test]
-fn in_a_url() {
+fn a_hostile_url_injects_nothing() {
     for shape in SHAPES {
         let benign = shape
             .project(&shape.text(&["https://a.test/".to_owned(), "https://b.test/".to_owned()]))
@@ -67,7 +70,7 @@ fn in_a_url() {
                 !projection.contains("TOKEN%") && !projection.contains('$'),
                 "a client would expand {projection}"
             );
-            // A dead end takes the place of a URL that is refused.
+            // A refused URL is replaced with an unreachable placeholder.
             let mut read_back = shape.project(&projection).0;
             read_back.retain(|mapping| !mapping.contains("refused.invalid"));
             assert_eq!(read_back, mappings, "{projection}");
@@ -77,7 +80,7 @@ fn in_a_url() {
 }
 
 #[test]
-fn in_a_name() {
+fn a_hostile_registry_name_injects_nothing() {
     for shape in SHAPES.iter().filter(|shape| shape.item.contains("s{n}")) {
         let benign = shape
             .project(&shape.text(&["https://a.test/".to_owned()]))

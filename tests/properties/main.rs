@@ -1,4 +1,5 @@
-//! Seeded property tests. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make them longer, or different.
+//! Property tests with fixed seeds. Set `PROPTEST_CASES` to run more cases, or `PROPTEST_RNG_SEED`
+//! to run different ones.
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -17,7 +18,7 @@ mod yaml_depth;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-/// Runs a property on a fixed sequence of cases.
+/// Asserts that `property` holds for a reproducible sequence of generated cases.
 fn holds<S: Strategy>(cases: u32, strategy: S, property: impl Fn(S::Value)) {
     let mut config = Config {
         failure_persistence: None,

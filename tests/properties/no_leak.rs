@@ -1,4 +1,5 @@
-//! A secret in any place of any format is in no output, however the file is damaged.
+//! Tests that a secret never reaches any output, wherever it is in a registry file of any format,
+//! and however that file is damaged.
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
@@ -48,7 +49,8 @@ const SRT: &str = r#"{"network": {"allowedDomains": [], "deniedDomains": []},
     "filesystem": {"denyRead": [], "allowWrite": ["."], "denyWrite": []}}"#;
 const NONO: &str = r#"{"meta": {"name": "mine"}, "workdir": {"access": "readwrite"}}"#;
 
-/// `run` reads the logins themselves. One sandbox shows the home, and the other hides it.
+/// Profiles and arguments for `run --dry-run`, which reads the real credentials. srt can read the
+/// home folder, and nono cannot.
 #[rustfmt::skip]
 const DRY_RUNS: [(&str, &[&str]); 4] = [
     (SRT, &["run", "--dry-run", "-v", "srt", "--", "true"]),
@@ -56,10 +58,12 @@ const DRY_RUNS: [(&str, &[&str]); 4] = [
     (NONO, &["run", "--dry-run", "-v", "--expose", "all", "nono", "run", "--", "true"]),
     (NONO, &["run", "--dry-run", "--json", "--login", "all", "nono", "run", "--", "true"]),
 ];
-/// It hides some files, so the hook has both leaks and losses to tell of.
+/// Claude Code settings that hide only some files, so that the hook reports both leaked logins and
+/// hidden mappings.
 const CLAUDE: &str = r#"{"sandbox": {"enabled": true}, "permissions": {"deny": ["Read(~/.*rc)", "Read(~/.config/**)", "Read(~/.m2/**)"]}}"#;
 const HOOK: (&str, &[&str]) = (CLAUDE, &["hook", "--sandbox", "claude"]);
-/// What the last guard says when it stops a leak that nothing before it had.
+/// A phrase from the error of the final leak guard. If it appears, every earlier defence has
+/// failed.
 const LAST_GUARD: &str = "one of your tokens";
 
 #[derive(Clone, Debug)]
@@ -107,15 +111,16 @@ fn apply(text: &mut Vec<u8>, (place, damage): &(Index, Damage)) {
     }
 }
 
-/// The text in lower case, with what its percent-encoded and base64 words stand for.
-fn readings(output: &str) -> String {
+/// Returns `output` percent-decoded and in lower case, followed by the decoding of everything in it
+/// that could be base64.
+fn with_decodings(output: &str) -> String {
     let mut readings = percent_decode_str(output).decode_utf8_lossy().into_owned();
     for word in output.split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c)) {
         if word.len() <= 12 {
             continue;
         }
         for skipped in 0..4 {
-            // Filled up to whole groups, since the word may end anywhere.
+            // Pad to whole base64 groups, because the word may end anywhere.
             let rest = &word[skipped..];
             let filled = rest.to_owned() + &"A".repeat((4 - rest.len() % 4) % 4);
             readings += &String::from_utf8_lossy(&BASE64_STANDARD_NO_PAD.decode(filled).unwrap());
@@ -125,14 +130,14 @@ fn readings(output: &str) -> String {
 }
 
 #[test]
-fn an_encoded_secret_would_be_seen() {
-    assert!(readings("a=zq%53ecret").contains("zqsecret"));
-    assert!(readings("Basic YWRhOnpxc2VjcmV0d29yZA==").contains("zqsecretword"));
+fn the_leak_check_detects_encoded_secrets() {
+    assert!(with_decodings("a=zq%53ecret").contains("zqsecret"));
+    assert!(with_decodings("Basic YWRhOnpxc2VjcmV0d29yZA==").contains("zqsecretword"));
 }
 
 #[track_caller]
 fn assert_absent(secrets: &[String], content: &[u8], output: &str) {
-    let seen = readings(output);
+    let seen = with_decodings(output);
     let leaked = secrets
         .iter()
         .find(|secret| seen.contains(&secret.to_lowercase()));
@@ -164,13 +169,13 @@ fn assert_no_leak(
     let answer = check(sample.path, &HOOK).report;
     assert!(answer.trim_end().ends_with('}'), "{answer}");
     for mode in dry_runs {
-        // An error would leak nothing either, and shows no command.
+        // Check that the command is shown, because a run that failed would pass the leak check too.
         let report = check(sample.path, mode).report;
         assert!(report.contains("true"), "{report}");
     }
 }
 
-/// Any secret is safe where the file says that it is one, even a plain word.
+/// Checks that secrets in an undamaged file do not leak, even if they look like plain words.
 fn intact(sample: &Sample) {
     holds(8, vec("zq[a-z]{7,12}", sample.places()), |secrets| {
         assert_no_leak(
@@ -182,7 +187,8 @@ fn intact(sample: &Sample) {
     });
 }
 
-/// Damage can move a secret to where a name belongs. It is then known by its looks alone, so these look like tokens.
+/// Checks that secrets in a randomly damaged file do not leak. Damage can move a secret to where a
+/// name belongs, and only its appearance identifies it there, so these secrets look like tokens.
 fn damaged(sample: &Sample) {
     let token = "([A-Z][a-z][0-9][A-Za-z0-9]){8}".no_shrink();
     holds(
@@ -202,7 +208,8 @@ fn damaged(sample: &Sample) {
     );
 }
 
-/// Shows its words and the files that they name, and none of its variables, where logins belong.
+/// A fake launcher that prints its arguments and the files that they name. It does not print its
+/// environment, where logins are allowed.
 const LAUNCHER: &str = r#"#!/bin/sh
 echo launched
 for word; do echo "$word"; case $word in *.json | /dev/fd/*) cat "$word" ;; esac; done
@@ -210,8 +217,8 @@ for word; do echo "$word"; case $word in *.json | /dev/fd/*) cat "$word" ;; esac
 const CODEX: &str = "default_permissions = 'dev'\nfeatures.network_proxy.enabled = true\n\
     [permissions.dev]\nextends = ':workspace'\nnetwork.enabled = true\n";
 
-/// A real launch puts no secret in a message, on the launcher's command line or in the state folder,
-/// and the hook puts none in its answer or its files.
+/// Checks that a real launch puts no secret in a message, on the launcher's command line or in the
+/// state folder, and that the hook puts none in its answer or its files.
 fn launched(sample: &Sample) {
     let secrets: Vec<String> = (0..sample.places())
         .map(|place| format!("zqsecretword{place}x"))

@@ -1,4 +1,5 @@
-//! For the same home, profile and options, the report's advice, `--fix` and `run` make the same decisions.
+//! Tests that the report's advice, `--fix` and `run` make the same decisions for the same home,
+//! profile and options.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -44,7 +45,8 @@ fn load(dialect: &str, machine: &Machine, words: &[&str]) -> Sandbox {
     .unwrap()
 }
 
-/// The sandbox that `run` would start, from the words and files of its dry run.
+/// Returns the sandbox that `run` would start, rebuilt from the arguments and files of a dry run.
+/// Returns `None` if the dry run withholds any of them.
 fn under_run(home: &Home, before: &Sandbox, words: &[&str]) -> Option<Sandbox> {
     let report = home.report(&[&["run", "--dry-run"], words].concat()).0;
     let words: Vec<OsString> = report["launch"]["command"]
@@ -114,7 +116,7 @@ fn advice_fix_and_run_allow_the_same_hosts_and_hide_the_same_files() {
             };
             let by_run = decisions(&by_run, &machine);
 
-            // Each host that the report says `run` will allow, it allows.
+            // `run` must allow every host that the report says it will.
             let report = home.report(&["--sandbox", dialect]);
             for finding in report
                 .findings()

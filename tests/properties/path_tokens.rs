@@ -1,4 +1,5 @@
-//! The rule for tokens in a URL's path, measured both ways. `--nocapture` prints the figures of `docs/path-tokens.md`.
+//! Tests how many tokens in URL paths are detected, and that ordinary URLs are not mistaken for
+//! tokens. `--nocapture` prints the figures of `docs/path-tokens.md`.
 
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
@@ -10,7 +11,8 @@ use registry_preflight::secret::template::Syntax;
 
 const EACH: usize = 2000;
 
-/// A name, a URL with `{alphabet:length}` for random text, and how many in a thousand must be caught.
+/// Kinds of token. Each has a name, a URL with `{alphabet:length}` for random text, and the minimum
+/// number per thousand that must be detected.
 #[rustfmt::skip]
 const TOKENS: &[(&str, &str, usize)] = &[
     ("npm", "https://h.test/npm_{base62:36}/", 1000),
@@ -41,7 +43,8 @@ const TOKENS: &[(&str, &str, usize)] = &[
     ("a name, then 24 letters and digits", "https://h.test/{name}-{base62:24}/", 980),
 ];
 
-/// `{name}` is a name that people give.
+/// Each vendor's URL patterns that hold no token. `{name}` stands for a typical project or
+/// repository name.
 #[rustfmt::skip]
 const ORDINARY: &[(&str, &[&str])] = &[
     ("Artifactory", &["https://acme.jfrog.io/artifactory/api/npm/{name}/", "https://h.test/artifactory/api/pypi/{name}/simple"]),
@@ -58,7 +61,8 @@ const ORDINARY: &[(&str, &[&str])] = &[
     ("Verdaccio", &["http://localhost:4873/", "https://h.test/{name}/@acme/"]),
 ];
 
-/// Model-written, from the vendors' documentation and common habits.
+/// Words from which repository names are generated. The list is model-written, from the vendors'
+/// documentation and common naming habits.
 const WORDS: &str = "npm pypi maven nuget cargo gems go conda libs release releases snapshot snapshots virtual local remote hosted \
     proxy group public private internal external shared platform team core infra frontend backend mobile data ml ai web api sdk \
     prod dev staging test qa ci cd cache mirror packages artifacts registry thirdparty 3rdparty engineering research payments \
@@ -80,6 +84,7 @@ fn is_refused(url: &str) -> bool {
     .is_err()
 }
 
+/// Replaces each `{…}` in a URL template with random text of that kind.
 fn fill(template: &str, runner: &mut TestRunner) -> String {
     const BASE64: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
     let Some((before, (hole, after))) = template
@@ -112,7 +117,7 @@ fn fill(template: &str, runner: &mut TestRunner) -> String {
 }
 
 #[test]
-fn tokens_are_caught() {
+fn tokens_in_url_paths_are_detected() {
     let mut runner = TestRunner::deterministic();
     for (name, template, per_thousand) in TOKENS {
         let caught = (0..EACH)

@@ -1,16 +1,17 @@
-//! Parse, project, and parse again: the mappings are the same, and so is the next projection.
+//! Tests that a projected file, when read as a source, gives the same mappings and the same
+//! projection again.
 
 use proptest::collection::vec;
 
 use crate::holds;
 use crate::support::in_memory::{HIDING, run};
 
-/// A format that is projected to a file of its own kind.
+/// A template for a registry file whose projection has the same format.
 pub struct Shape {
     pub source: &'static str,
     pub projected: &'static str,
     pub start: &'static str,
-    /// With `{n}` for its number and `{url}` for its URL.
+    /// The text of one registry entry, with `{n}` for its number and `{url}` for its URL.
     pub item: &'static str,
     pub end: &'static str,
 }
@@ -46,7 +47,8 @@ impl Shape {
         [self.start, &items.collect::<String>(), self.end].concat()
     }
 
-    /// The hosts and scopes that are read from the text, in order, and its projection.
+    /// Runs `--project` on `text`. Returns the host and scopes of each projected mapping, in order,
+    /// and the projected file.
     pub fn project(&self, text: &str) -> (Vec<String>, Option<String>) {
         let outputs = run(
             &[(self.source, text.as_bytes())],
@@ -73,7 +75,7 @@ impl Shape {
 }
 
 #[test]
-fn a_projection_reads_back_as_its_source() {
+fn a_projected_file_has_the_same_mappings_as_its_source() {
     let url =
         "https?://[a-z]{1,8}\\.acme\\.test(:[1-9][0-9]{3})?(/[a-z]{2,8}(-[a-z]{2,6})?){0,4}/?";
     for shape in SHAPES {

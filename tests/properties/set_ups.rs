@@ -1,4 +1,5 @@
-//! Seeded sequences of `--fix` and `--undo`, with different options, sandboxes and working folders.
+//! Tests seeded sequences of `--fix` and `--undo`, with different options, sandboxes and workdirs.
+//! No step may change another sandbox's setup, or let in a token that was not named.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,8 +9,8 @@ use crate::support::{BINARY, Home, Run, profiles};
 const SEEDS: u64 = 10;
 const STEPS: usize = 9;
 
-/// Each hides `~/.npmrc`, and lets no token's variable through. Claude Code and srt pass every variable
-/// that they do not name.
+/// A profile for each sandbox that hides `~/.npmrc`. The profiles also filter out the token
+/// variables, except under Claude Code and srt, which pass every variable that they do not name.
 const PROFILES: [(&str, &str); 5] = [
     (
         "omac",
@@ -39,7 +40,7 @@ const TOKENS: [(&str, &str); 2] = [
 ];
 const FOLDERS: [&str; 4] = ["~/work/app", "~/work/no-hooks", "~/work/own-registry", "~"];
 
-fn furnished_home() -> Home {
+fn home_with_all_profiles() -> Home {
     let mut home = Home::new();
     let mut npmrc = String::new();
     for (host, variable) in TOKENS {
@@ -81,7 +82,7 @@ fn run_in(home: &Home, folder: &str, sandbox: &str, options: &[String]) -> Run {
     Run::of(&mut command)
 }
 
-/// The profile and the npmrc that its folder holds.
+/// Returns the text of a sandbox's profile and of the npmrc that `--fix` generated for it.
 fn saved_for(home: &Home, sandbox: &str) -> (String, String) {
     let folders = std::fs::read_dir(home.path("~/.local/state/registry-preflight/profiles"));
     let mut folders = folders.into_iter().flatten().flatten();
@@ -94,9 +95,10 @@ fn saved_for(home: &Home, sandbox: &str) -> (String, String) {
 }
 
 #[test]
-fn no_step_takes_from_another_set_up_or_lets_in_a_token_that_was_not_named() {
+fn fix_and_undo_never_change_another_sandbox_or_let_in_an_unnamed_token() {
     for seed in 0..SEEDS {
-        let (mut dice, home, mut story) = (Dice(seed), furnished_home(), format!("seed {seed}"));
+        let (mut dice, home, mut story) =
+            (Dice(seed), home_with_all_profiles(), format!("seed {seed}"));
         // For each sandbox that is set up, the variables and hosts that its options have named.
         let mut named: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
         for _ in 0..STEPS {
@@ -128,8 +130,8 @@ fn no_step_takes_from_another_set_up_or_lets_in_a_token_that_was_not_named() {
             if !named.contains_key(sandbox) {
                 let dense = |text: &str| text.replace(char::is_whitespace, "");
                 assert_eq!(
-                    dense(&saved_for(&home, sandbox).0),
-                    dense(original),
+                    without_whitespace(&saved_for(&home, sandbox).0),
+                    without_whitespace(original),
                     "{story}"
                 );
             }

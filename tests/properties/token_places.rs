@@ -1,4 +1,5 @@
-//! Over random profiles, layers, flags and options, `run` puts a token only where `logins` says.
+//! Tests that `run` puts a token only where the report's `logins` field says, across random
+//! profiles, settings layers, launcher flags and options.
 
 use std::ffi::OsString;
 use std::fs;
@@ -14,7 +15,8 @@ use crate::support::{Home, WORKDIR};
 
 const SEEDS: u64 = 40;
 
-/// Stands for every launcher. It saves its words, with a file for one that it inherits, and its variables.
+/// A fake launcher that saves its arguments, its environment and the contents of inherited pipes. A
+/// `/dev/fd` argument is replaced with the path of a copy.
 const RECORDER: &str = r#"#!/bin/sh
 [ "$1" != --version ] || exec echo 99.0.0
 
@@ -56,7 +58,7 @@ impl Token {
     }
 }
 
-/// The home, and the words after `run`.
+/// Generates a random home, and the arguments that follow `run`.
 fn case(dialect: &str, seed: u64) -> (Home, Vec<String>) {
     let (mut home, mut dice) = (Home::new(), Dice(seed));
     profiles::furnish(&mut home);
@@ -95,7 +97,7 @@ fn case(dialect: &str, seed: u64) -> (Home, Vec<String>) {
     (home, words)
 }
 
-/// The sandbox that the recorded words start, read from the files as they are on the disk.
+/// Loads the sandbox that the recorded arguments would start, from the files on disk.
 fn launched(dialect: &str, home: &Home, machine: &Machine) -> Sandbox {
     let request = Query {
         launcher: home
@@ -112,8 +114,8 @@ fn launched(dialect: &str, home: &Home, machine: &Machine) -> Sandbox {
     Sandbox::load(request, machine).unwrap()
 }
 
-/// Returns the routes that were reported.
-fn holds(dialect: &str, seed: u64) -> Vec<String> {
+/// Asserts that each token took the reported route in one random case. Returns the routes.
+fn assert_routes_match_report(dialect: &str, seed: u64) -> Vec<String> {
     let (home, words) = case(dialect, seed);
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let dry = home.run(&[&["run", "--dry-run", "--json"], words.as_slice()].concat());
@@ -201,7 +203,7 @@ fn holds(dialect: &str, seed: u64) -> Vec<String> {
 fn a_token_is_only_where_the_report_says() {
     let mut routes = Vec::new();
     for dialect in DIALECTS {
-        routes.extend((0..SEEDS).flat_map(|seed| holds(dialect, seed)));
+        routes.extend((0..SEEDS).flat_map(|seed| assert_routes_match_report(dialect, seed)));
     }
     for route in ["proxy", "variable", "file", "none"] {
         let count = routes.iter().filter(|seen| *seen == route).count();

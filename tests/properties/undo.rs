@@ -1,4 +1,5 @@
-//! `--fix` and then `--undo` give the same settings and comments, also with an edit of the user's in between.
+//! Tests that `--fix` followed by `--undo` restores a profile's settings and comments, even if the
+//! user edits the profile in between.
 
 use std::path::Path;
 
@@ -56,7 +57,8 @@ impl Case {
         self.home.file(self.file, &text.replacen(old, new, 1));
     }
 
-    /// Loads the profile afresh, changes it and saves it. Returns the diff, if there was a change.
+    /// Reloads the profile, applies `change` and saves the result. Returns the diff, if anything
+    /// changed.
     fn change(
         &self,
         change: impl FnOnce(&mut Rewrite) -> anyhow::Result<()>,
@@ -101,7 +103,7 @@ impl Case {
         outcome.unwrap_or_else(|error| panic!("{error:#}\n{}", self.text()))
     }
 
-    /// Edits the profile as its user would, so that no record is kept.
+    /// Edits the profile as a user would, so that `--undo` has no record of the edits.
     fn edit_as_user(&mut self, edits: &[Edit]) {
         self.home.set("XDG_STATE_HOME", "<HOME>/other-state");
         self.change(|rewrite| rewrite.apply(edits)).unwrap();
@@ -109,7 +111,7 @@ impl Case {
     }
 }
 
-fn dense(text: &str) -> String {
+fn without_whitespace(text: &str) -> String {
     text.replace(char::is_whitespace, "")
 }
 
@@ -118,7 +120,8 @@ fn hook(command: &str) -> Edit {
     Edit::append("hooks.SessionStart", entry)
 }
 
-/// Edits of every kind: items for old and new lists, a hook, new tables, and a value that replaces another.
+/// Returns random edits of every kind: items for existing and new lists, a hook, new tables, and a
+/// replaced value.
 fn random_edits(dialect: &str, owner: &str, dice: &mut Dice) -> Vec<Edit> {
     let (lists, switch): (&[&str], _) = match dialect {
         "omac" | "nono" => (
@@ -170,7 +173,8 @@ fn random_edits(dialect: &str, owner: &str, dice: &mut Dice) -> Vec<Edit> {
     edits
 }
 
-/// A comment at the end of some lines, ours among them.
+/// Appends a comment to random lines of the profile, including lines that `--fix` added. Returns
+/// the comments.
 fn add_comments(case: &mut Case, mark: &str, dice: &mut Dice) -> Vec<String> {
     let (mut text, mut comments) = (String::new(), Vec::new());
     for line in case.text().split_inclusive('\n') {
@@ -186,7 +190,9 @@ fn add_comments(case: &mut Case, mark: &str, dice: &mut Dice) -> Vec<String> {
     comments
 }
 
-fn holds_for(dialect: &'static str, file: &'static str, mark: Option<&'static str>) {
+/// Checks fix and undo on random profiles of one dialect. `mark` starts a comment, if the format
+/// has comments.
+fn assert_undo_restores(dialect: &'static str, file: &'static str, mark: Option<&'static str>) {
     for seed in 0..SEEDS {
         let mut dice = Dice(seed);
         let profile = profiles::random(dialect, &mut dice);
@@ -237,24 +243,24 @@ fn holds_for(dialect: &'static str, file: &'static str, mark: Option<&'static st
 }
 
 #[test]
-fn undo_gives_back_json_and_toml() {
+fn undo_restores_json_and_toml_profiles() {
     for dialect in DIALECTS {
         let mark = match dialect {
             "codex" => Some("#"),
             "nono" => Some("//"),
             _ => None,
         };
-        holds_for(dialect, profiles::place(dialect), mark);
+        assert_undo_restores(dialect, profiles::place(dialect), mark);
     }
 }
 
 #[test]
-fn undo_gives_back_yaml() {
-    holds_for("omac", YAML, Some("#"));
+fn undo_restores_yaml_profiles() {
+    assert_undo_restores("omac", YAML, Some("#"));
 }
 
 #[test]
-fn a_tidy_profile_comes_back_but_for_white_space() {
+fn undo_restores_a_tidy_profile_exactly_except_for_whitespace() {
     let edits = [
         Edit::append("filesystem.read", "~/b"),
         Edit::append("filesystem.read", "~/c"),
@@ -291,12 +297,12 @@ fn a_tidy_profile_comes_back_but_for_white_space() {
         let case = Case::with_text("omac", file, text);
         assert!(case.fix(&edits).unwrap().contains("ours"));
         assert!(case.undo().unwrap().contains("ours"));
-        assert_eq!(dense(&case.text()), dense(text));
+        assert_eq!(without_whitespace(&case.text()), without_whitespace(text));
     }
 }
 
 #[test]
-fn a_value_or_a_hook_that_the_user_has_changed_stays() {
+fn undo_keeps_a_value_or_hook_that_the_user_changed() {
     let mut case = Case::with_text("omac", YAML, "workdir: {access: none}\n");
     case.fix(&[
         Edit::set("workdir.access", "readwrite"),
@@ -312,7 +318,7 @@ fn a_value_or_a_hook_that_the_user_has_changed_stays() {
 }
 
 #[test]
-fn a_new_file_goes_with_its_folders_unless_the_user_has_added_to_it() {
+fn undo_deletes_a_created_profile_and_its_folders_unless_the_user_added_to_it() {
     for (dialect, folder) in [
         ("omac", "~/.config"),
         ("claude", "~/.claude"),
@@ -349,11 +355,11 @@ fn a_value_that_may_be_a_secret_is_neither_recorded_nor_lost() {
     let diff = case.fix(&set("-Dours -Dpassword=SECRETone")).unwrap();
     let said = diff + &case.home.text_below(RECORDS) + &case.undo().unwrap();
     assert!(!said.contains("SECRET"), "{said}");
-    assert_eq!(dense(&case.text()), dense(text));
+    assert_eq!(without_whitespace(&case.text()), without_whitespace(text));
 }
 
 #[test]
-fn a_record_that_the_sandbox_can_write_takes_no_denial_out() {
+fn undo_removes_no_deny_rule_if_the_sandbox_can_write_the_record() {
     let case = Case::with_text("omac", YAML, "filesystem: {allow: [~/.local/state]}\n");
     case.fix(&[Edit::append("filesystem.deny", "~/notes")]);
     case.fix(&[Edit::append("filesystem.read", "~/a")]);
@@ -367,7 +373,7 @@ fn a_record_of_version_1_stays_readable() {
     case.fix(&[hook("ours")]);
     let record = std::fs::read_dir(case.home.path(RECORDS)).unwrap().next();
     let record = record.unwrap().unwrap().path();
-    // The digest is that of "a", with its quotes.
+    // This is the digest of `"a"`, including the quotes.
     let stored = r#"{"version": 1, "profile": "", "new_file": null, "steps": [
         {"keys": ["meta", "name"], "added": {"value": "DIGEST"}, "before": {"value": "b"}},
         {"keys": ["list"], "added": "container", "before": "nothing"},
@@ -387,7 +393,7 @@ fn a_record_of_version_1_stays_readable() {
 }
 
 #[test]
-fn a_later_fix_replaces_the_chosen_additions_and_keeps_the_others() {
+fn a_second_fix_replaces_saved_variables_and_keeps_other_additions() {
     let text = "meta: {name: a}\n";
     let case = Case::with_text("omac", YAML, text);
     case.fix(&[
@@ -402,5 +408,5 @@ fn a_later_fix_replaces_the_chosen_additions_and_keeps_the_others() {
     let expected = json!({"allow_vars": ["KEPT"], "set": {"FRESH": "1"}});
     assert_eq!(case.settings()["environment"], expected);
     case.undo();
-    assert_eq!(dense(&case.text()), dense(text));
+    assert_eq!(without_whitespace(&case.text()), without_whitespace(text));
 }

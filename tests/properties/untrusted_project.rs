@@ -1,4 +1,5 @@
-//! The home and the profile stay fixed, and the project is generated. Whatever it holds, it steers nothing.
+//! Tests that a hostile project cannot redirect a token, expose a file or change the user's
+//! settings. The home and the profile are fixed, and the project's files are generated.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -18,7 +19,8 @@ environment: {allow_vars: ['*']}
 ";
 const PRIVATE_CERTIFICATE: &str = "UFJJVkFURQ==";
 
-/// Each calls `https://own.test/` acme.
+/// The user's own files. The registry configs point at `https://own.test/`, mostly under the name
+/// `acme`.
 const HOME: &[(&str, &str)] = &[
     (
         ".npmrc",
@@ -55,12 +57,14 @@ const HOME: &[(&str, &str)] = &[
     ("private/notes", "repoUrl=https://notes.test/\n"),
 ];
 
-/// A kind of project file. `{name}` is a registry's name, `{url}` its address, and `{word}` a secret of the project's.
+/// A template for a project file. `{name}` is a registry's name, `{url}` its URL, and `{word}` a
+/// value that the project declares as a secret.
 #[derive(Debug)]
 struct Kind {
     path: &'static str,
     text: &'static str,
-    /// The start and the end of the variable through which a client would send a token to that name.
+    /// The prefix and suffix of the environment variable from which the client reads the token of a
+    /// named registry.
     token_variable: Option<(&'static str, &'static str)>,
 }
 
@@ -155,7 +159,7 @@ const FOREIGN: &[&str] = &[
     "https://own.test:8443/",
 ];
 const GUESS: &str = "https://own.test/{guess}/";
-/// What the user's own files hold.
+/// Values from the user's own files, which the project declares as secrets.
 const WORDS: &[&str] = &["no-downgrade", "own.test", "https://own.test/npm/"];
 const LINK_TARGETS: &[&str] = &[
     ".npmrc",
@@ -164,13 +168,14 @@ const LINK_TARGETS: &[&str] = &[
     ".config/pip/pip.conf",
 ];
 
+/// How a project file is stored on disk.
 #[derive(Clone, Debug)]
 enum Shape {
     Plain,
-    /// Its client may still make sense of it.
+    /// A file with a syntax error, which its client may still accept.
     Broken,
     LinkTo(&'static str),
-    /// A symlink to its text, in another folder that the sandbox can write.
+    /// A symlink to a file in another folder that the sandbox can write.
     Elsewhere,
 }
 
@@ -211,7 +216,8 @@ fn file() -> impl Strategy<Value = File> {
         })
 }
 
-/// One file for each place, and of a kind that is in both folders the nearer, which its client reads.
+/// Generates a project with at most one file of each kind, because a client would read only the
+/// nearer of two.
 fn project() -> impl Strategy<Value = Vec<File>> {
     vec(file(), 1..6).prop_map(|files| {
         let group = |file: &File| {
@@ -257,7 +263,8 @@ fn home_with(project: &[File], guess: &str) -> Home {
 
 const OPTIONS: &[&str] = &["--token", "own.test=T", "--client", "npm,uv,poetry,cargo"];
 
-/// All that the sandbox gets, with no trace of where the home is.
+/// Returns the exports and projected files that the sandbox receives, with the scratch folder's
+/// path removed.
 fn handed_over(home: &Home, report: &Report) -> String {
     let text = format!(
         "{}\n{}",
@@ -357,7 +364,7 @@ fn no_other_file_is_copied_written_or_granted() {
 }
 
 #[test]
-fn the_users_mappings_and_settings_stay() {
+fn a_project_cannot_remove_the_users_mappings_or_settings() {
     holds(150, project(), |project| {
         let home = home_with(&project, "guess");
         let given = handed_over(&home, &home.projected(OPTIONS));
@@ -374,7 +381,7 @@ fn the_users_mappings_and_settings_stay() {
 }
 
 #[test]
-fn a_right_guess_at_a_secret_changes_nothing() {
+fn the_output_does_not_reveal_whether_a_project_guessed_a_secret() {
     holds(100, project(), |mut project| {
         project.iter_mut().for_each(|file| file.url = GUESS);
         project.push(File {
@@ -394,9 +401,9 @@ fn a_right_guess_at_a_secret_changes_nothing() {
     });
 }
 
-/// The hook runs outside the sandbox, and the model takes its note for the truth.
+/// This matters because the hook runs outside the sandbox, and the agent trusts the hook's note.
 #[test]
-fn the_hook_hands_over_nothing_of_the_projects() {
+fn the_hook_passes_on_nothing_from_the_projects_files() {
     const SETTINGS: &str = r#"{"sandbox": {"enabled": true, "network": {"allowedDomains": ["own.test"]},
         "filesystem": {"allowWrite": ["~/scratch"], "denyRead": ["~/.npmrc", "~/.config", "~/.cargo", "~/.m2", "~/.gradle", "~/private"]}}}"#;
     let session = |project: &[File]| {
@@ -445,7 +452,7 @@ fn the_hook_hands_over_nothing_of_the_projects() {
 }
 
 #[test]
-fn the_exports_stay_small() {
+fn the_exports_stay_small_when_a_project_has_thousands_of_registries() {
     for kind in KINDS
         .iter()
         .filter(|kind| kind.text.starts_with('[') && !kind.path.ends_with(".conf"))

@@ -1,4 +1,5 @@
-//! No text hides nested brackets from the check that spares the YAML parser its quadratic time.
+//! Tests that no YAML text can hide deeply nested brackets from the depth check. The check exists
+//! because the YAML parser takes quadratic time on them.
 
 use std::cell::Cell;
 
@@ -19,10 +20,11 @@ fn pieces(most: usize) -> impl Strategy<Value = String> {
 }
 
 #[test]
-fn the_check_refuses_whatever_the_parser_finds_too_deep() {
+fn the_depth_check_refuses_every_text_that_the_parser_finds_too_deep() {
     let (deep, all) = (Cell::new(0), Cell::new(0));
     holds(5_000, (pieces(6), pieces(3)), |(start, level)| {
-        // A level may put every other bracket in a text.
+        // The repeated piece may put every second bracket inside a string, so repeat it well past
+        // the limit.
         let text = start + &format!("[{level}").repeat(300);
         all.set(all.get() + 1);
         let error = serde_yaml::from_str::<serde_yaml::Value>(&text).err();

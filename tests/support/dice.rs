@@ -1,8 +1,8 @@
-//! Seeded choices.
+//! Seeded random choices for generated test cases.
 
 use std::collections::BTreeSet;
 
-/// SplitMix64, so that a seed means the same case everywhere.
+/// A SplitMix64 random number generator, so that a seed gives the same case on every machine.
 pub struct Dice(pub u64);
 
 impl Dice {
@@ -21,7 +21,7 @@ impl Dice {
         choices[self.below(choices.len())]
     }
 
-    /// At most `most` different entries of the lists.
+    /// Picks up to `most` distinct entries from `lists`.
     pub fn some_of(&mut self, lists: &[&[&'static str]], most: usize) -> BTreeSet<&'static str> {
         (0..self.below(most + 1))
             .map(|_| self.one_of(&lists.concat()))

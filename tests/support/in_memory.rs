@@ -1,4 +1,4 @@
-//! A whole run with no process and no disk, for property tests and fuzzers.
+//! Runs the whole analysis in memory, without a process or a disk, for property tests and fuzzers.
 
 use std::path::PathBuf;
 
@@ -10,13 +10,15 @@ use registry_preflight::machine::{Machine, Memory};
 use registry_preflight::report::shell;
 use registry_preflight::sandbox::{Document, Sandbox};
 
+/// An omac profile that hides the home folder and blocks the network.
 pub const HIDING: &str =
     "{workdir: {access: readwrite}, environment: {allow_vars: ['*']}, network: {mode: blocked}}";
+/// An srt profile that leaves the home folder readable.
 pub const EXPOSING: &str = r#"{"filesystem": {"denyRead": []}}"#;
 
 #[derive(Default)]
 pub struct Outputs {
-    /// The report, or the error.
+    /// The text of the report, or the error message if the run failed.
     pub report: String,
     pub shell_code: String,
     pub files: Vec<(&'static str, String)>,
@@ -32,7 +34,8 @@ impl Outputs {
     }
 }
 
-/// `files` are relative to the home. `$TOKEN` is set.
+/// Runs the tool on an in-memory home that holds `files`, whose paths are relative to that home.
+/// `$TOKEN` is set to a made-up secret.
 pub fn run(files: &[(&str, &[u8])], profile: &[u8], arguments: &[&str]) -> Outputs {
     let home = PathBuf::from("/home/ada");
     let machine = Machine {
@@ -89,7 +92,8 @@ pub fn run(files: &[(&str, &[u8])], profile: &[u8], arguments: &[&str]) -> Outpu
     outputs
 }
 
-/// The promises that hold for any input: nothing can steer a terminal, and the shell code is safe unquoted.
+/// Asserts what must hold for any input: the outputs have no terminal control characters and no
+/// forwarded token, and the shell code is safe in an unquoted `eval`.
 pub fn assert_harmless(outputs: &Outputs) {
     let all = outputs.everything();
     assert!(

@@ -1,6 +1,7 @@
-//! A scratch home to run the binary in, from an empty environment. Shared by all the test targets.
+//! Helpers shared by all test targets, chiefly a scratch home in which the binary runs with a clean
+//! environment.
 
-// Each target uses a part of this.
+// Each test target uses only some of these helpers.
 #![allow(dead_code)]
 
 pub mod dice;
@@ -19,23 +20,25 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_registry-preflight");
-/// Where tests project to, as the default profile names it.
+/// The folder that tests pass to `--project`. `PROFILE` lets the sandbox read it.
 pub const DIR: &str = "~/.cache/rp";
 pub const WORKDIR: &str = "~/work/app";
-/// Hides the home, and stands in the way of nothing else.
+/// The default omac profile of the tests, which hides the home folder and blocks nothing else.
 pub const PROFILE: &str = "workdir: {access: readwrite}
 filesystem: {read: [~/.cache/rp]}
 network: {mode: open}
 environment: {allow_vars: ['*']}
 ";
 
+/// A temporary home folder and the environment variables for commands that run in it.
 pub struct Home {
     root: TempDir,
     pub env: BTreeMap<String, String>,
 }
 
 impl Home {
-    /// Not in `/tmp`, which sandboxes treat specially, and not in the checkout, whose parents may have configs.
+    /// Creates a scratch home in `/var/tmp`. Sandboxes treat `/tmp` specially, and the checkout's
+    /// parent folders may hold registry configs.
     pub fn new() -> Self {
         let base = fs::canonicalize("/var/tmp").unwrap();
         let root = tempfile::Builder::new()
@@ -56,7 +59,7 @@ impl Home {
         home
     }
 
-    /// The folder that holds the home, for whatever else a test needs.
+    /// Returns the temporary folder that contains the home, where a test can put other files.
     pub fn root(&self) -> &Path {
         self.root.path()
     }
@@ -70,7 +73,7 @@ impl Home {
         }
     }
 
-    /// Puts the home's path in the place of `<HOME>`.
+    /// Replaces `<HOME>` in `text` with the home's path.
     pub fn fill(&self, text: &str) -> String {
         text.replace("<HOME>", self.path("~").to_str().unwrap())
     }
@@ -109,7 +112,8 @@ impl Home {
         fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
     }
 
-    /// Any program, in the workdir and with this home's variables alone.
+    /// Builds a command that runs `program` in the workdir, with only this home's environment
+    /// variables.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command
@@ -136,7 +140,7 @@ impl Home {
         Run::of(self.command(shell).args(["-c", script]).env("BIN", BINARY))
     }
 
-    /// The JSON report of a run.
+    /// Runs the binary with `--json` and parses its report.
     pub fn report(&self, arguments: &[&str]) -> Report {
         let run = self.run(&[&["--json"], arguments].concat());
         Report(
@@ -145,15 +149,17 @@ impl Home {
         )
     }
 
+    /// Runs the binary with `--project` and `--json`, and parses its report.
     pub fn projected(&self, arguments: &[&str]) -> Report {
         self.report(&[&["--project", DIR], arguments].concat())
     }
 
+    /// Returns the concatenated text of every file at or below the path `name`.
     pub fn text_below(&self, name: &str) -> String {
         text_below(&self.path(name))
     }
 
-    /// The text of every file in the projection.
+    /// Returns the concatenated text of every projected file.
     pub fn projection(&self) -> String {
         text_below(&self.path(DIR))
     }
@@ -172,9 +178,10 @@ fn text_below(path: &Path) -> String {
     }
 }
 
+/// The exit status and output of a finished command, with chainable assertions.
 #[derive(Debug)]
 pub struct Run {
-    /// None when a signal ended it.
+    /// The exit code, or `None` if a signal ended the process.
     pub status: Option<i32>,
     pub stdout: String,
     pub stderr: String,
@@ -188,6 +195,7 @@ impl Run {
             .into()
     }
 
+    /// Returns stdout followed by stderr.
     pub fn said(&self) -> String {
         format!("{}{}", self.stdout, self.stderr)
     }
@@ -232,6 +240,7 @@ impl From<Output> for Run {
     }
 }
 
+/// A parsed `--json` report.
 pub struct Report(pub Value);
 
 impl Report {
@@ -239,11 +248,14 @@ impl Report {
         self.0["findings"].as_array().unwrap()
     }
 
-    /// The warnings and errors that are not projected, each as `ID` or `ID HOST`, sorted.
+    /// Returns the warnings and errors that the projection does not fix, each as `ID` or `ID HOST`,
+    /// sorted.
     pub fn loud(&self) -> Vec<String> {
         self.labels(true)
     }
 
+    /// Returns the notes and the findings that the projection fixes, each as `ID` or `ID HOST`,
+    /// sorted.
     pub fn notes(&self) -> Vec<String> {
         self.labels(false)
     }

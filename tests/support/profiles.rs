@@ -1,4 +1,4 @@
-//! Seeded random profiles of each dialect, written in varied styles and with comments.
+//! Generates seeded random profiles for each sandbox, written in varied styles and with comments.
 
 use std::ffi::OsString;
 
@@ -9,14 +9,15 @@ use super::dice::Dice;
 
 pub const DIALECTS: [&str; 5] = ["omac", "srt", "claude", "nono", "codex"];
 pub const PRIVATE_HOSTS: [&str; 3] = ["npm.acme.test", "pypi.acme.test", "maven.acme.test"];
-/// Only the project names it.
+/// A registry host that only the project's files name.
 pub const PROJECTS_HOST: &str = "stranger.example.test";
 
 const FILES: &[&str] = &["~/.npmrc", "~/.config/pip/pip.conf", "~/notes"];
 const HOSTS: &[&str] = &["registry.npmjs.org", "pypi.org", "npm.acme.test"];
 const VARIABLES: &[&str] = &["CLOUD_LOGIN", "NPM_CONFIG_USERCONFIG", "EDITOR"];
 
-/// Logins for npm, pip and Maven, and a project that uses them and names a host of its own.
+/// Fills `home` with registries for npm, pip and Maven, logins for npm and Maven, and a project
+/// that uses all three clients and names a host of its own.
 pub fn furnish(home: &mut Home) {
     let server =
         "<server><id>acme</id><username>ada</username><password>SECRETmaven</password></server>";
@@ -45,7 +46,8 @@ pub fn furnish(home: &mut Home) {
         );
 }
 
-/// Where the sandbox looks for its profile by itself, or under `NONO_PROFILE=dev`.
+/// Returns the path of a sandbox's default profile. For nono, this is the profile that
+/// `NONO_PROFILE=dev` selects.
 pub fn place(dialect: &str) -> &'static str {
     match dialect {
         "omac" => "~/.config/omac/sandbox-profiles/default.json",
@@ -56,7 +58,7 @@ pub fn place(dialect: &str) -> &'static str {
     }
 }
 
-/// One that its real sandbox starts with.
+/// Generates a random profile that the real sandbox accepts.
 pub fn random(dialect: &str, dice: &mut Dice) -> Value {
     let denied = dice.some_of(&[FILES], 2);
     let hosts = dice.some_of(&[HOSTS], 2);
@@ -119,7 +121,8 @@ pub fn random(dialect: &str, dice: &mut Dice) -> Value {
     profile
 }
 
-/// Adds further layers, and returns a command line with some of the launcher's own flags.
+/// Writes further random settings layers into `home`, and returns a launcher command line with some
+/// of the launcher's own flags.
 pub fn launcher(dialect: &str, home: &mut Home, dice: &mut Dice) -> Vec<OsString> {
     let second = Pen::for_dialect(dialect, &random(dialect, dice), dice).0;
     let (start, flags, end): (&str, &[&str], &str) = match dialect {
@@ -191,10 +194,11 @@ pub fn launcher(dialect: &str, home: &mut Home, dice: &mut Dice) -> Vec<OsString
         .collect()
 }
 
-/// Writes trees. Every comment has a number of its own.
+/// Writes a settings tree as JSON, YAML or TOML, with random layout and comments. Each comment is
+/// numbered, so that a test can look for it.
 pub struct Pen<'a> {
     pub dice: &'a mut Dice,
-    /// How a comment starts. None for plain JSON.
+    /// The characters that start a comment, or `None` for plain JSON.
     pub mark: Option<&'static str>,
     pub comments: Vec<String>,
 }
@@ -208,7 +212,8 @@ impl<'a> Pen<'a> {
         }
     }
 
-    /// The text of a profile, in the notation that the real sandbox reads.
+    /// Writes `profile` in the format that the real sandbox reads. Returns the text and its
+    /// comments.
     pub fn for_dialect(
         dialect: &str,
         profile: &Value,

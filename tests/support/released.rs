@@ -1,7 +1,8 @@
-//! Restores what `--fix` of 0.3.0 saved, from `tests/released/0.3.0/fixed`.
+//! Restores the files that `--fix` of 0.3.0 saved, for upgrade tests.
 //!
-//! Each file there has the profile as it was `before`, and then every file that the release wrote,
-//! below a line `==> PATH`. `«TEXT»` stands for the SHA-256 of a text that differs between homes.
+//! Each archive in `tests/released/0.3.0/fixed` holds the original profile (`before`), and then
+//! every file that the release wrote, each below a line `==> PATH`. `«TEXT»` stands for the SHA-256
+//! of a text that differs between homes.
 
 use std::fs;
 use std::path::Path;
@@ -10,7 +11,8 @@ use sha2::{Digest, Sha256};
 
 use super::Home;
 
-/// Also writes the `~/.npmrc` that the release saw. Returns the profile's text from before `--fix`.
+/// Writes the files that 0.3.0 saved for `sandbox` into `home`, with the `~/.npmrc` that they were
+/// made from. Returns the profile's text from before `--fix`.
 pub fn restore(home: &mut Home, sandbox: &str, has_token: bool, host: &str, tools: &str) -> String {
     let suffix = if has_token { "-token" } else { "" };
     let name = format!("tests/released/0.3.0/fixed/{sandbox}{suffix}.txt");

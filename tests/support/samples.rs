@@ -1,12 +1,14 @@
-//! One file of each format, laid out as in a home. `SECRET` stands in each place that can hold one.
+//! A sample registry file of each format, at its path in a home folder. `SECRET` marks each place
+//! that can hold a secret.
 
 macro_rules! samples {
     ($($name:ident: $path:literal),*; $($other:ident: $other_path:literal),*) => {
-        /// git's files, which a profile cannot simply hide, so they are no part of a full home.
+        /// Samples of git's files. They are kept out of `SAMPLES` because a profile cannot simply
+        /// hide them.
         pub const OF_GIT: &[Sample] = &[$(Sample { name: stringify!($other), path: $other_path, text: include_str!(concat!("../samples/", $other_path)) }),*];
         pub const SAMPLES: &[Sample] = &[$(Sample { name: stringify!($name), path: $path, text: include_str!(concat!("../samples/", $path)) }),*];
 
-        /// Makes one test for each sample, from a function that takes it.
+        /// Generates one test per sample, which passes the sample to the given function.
         #[allow(unused_macros)]
         macro_rules! for_each_sample {
             ($check:path) => {$(
@@ -54,19 +56,21 @@ samples! {
     git_credentials: ".git-credentials"
 }
 
+/// A sample registry file from `tests/samples`.
 pub struct Sample {
     pub name: &'static str,
-    /// Relative to the home.
+    /// The file's path, relative to the home folder.
     pub path: &'static str,
     pub text: &'static str,
 }
 
 impl Sample {
+    /// Counts the places in the file that can hold a secret.
     pub fn places(&self) -> usize {
         self.text.matches("SECRET").count()
     }
 
-    /// The text with one secret in each place, in order.
+    /// Returns the text with each `SECRET` replaced by the next of `secrets`.
     pub fn planted(&self, secrets: &[String]) -> String {
         let ends = secrets[..self.places()]
             .iter()
@@ -79,7 +83,7 @@ impl Sample {
             .collect()
     }
 
-    /// With secrets that differ, and that each start with `SECRET`.
+    /// Returns the text with a distinct secret in each place. Every secret starts with `SECRET`.
     pub fn filled(&self) -> String {
         self.planted(
             &(0..self.places())

@@ -1,3 +1,5 @@
+//! Fuzzes the INI parser, through `pip.conf` and `.pypirc`.
+
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|content: &[u8]| {

@@ -1,3 +1,5 @@
+//! Fuzzes every registry file format that has a sample, and the PEM parser.
+
 #![no_main]
 
 use registry_preflight_fuzz::samples::{OF_GIT, SAMPLES};

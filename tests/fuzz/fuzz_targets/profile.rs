@@ -1,3 +1,5 @@
+//! Fuzzes sandbox profiles, and checks that no profile makes the report show a secret.
+
 #![no_main]
 
 use registry_preflight_fuzz::{in_memory, samples};

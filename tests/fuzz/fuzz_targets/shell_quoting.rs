@@ -1,4 +1,5 @@
-//! Does to the code what `eval $(…)` does: splits it at blanks, joins it, and reads it as one word.
+//! Fuzzes shell quoting. A quoted value must survive an unquoted `eval $(…)`, which splits the code
+//! at spaces, joins it again and parses it.
 
 #![no_main]
 
