@@ -1,4 +1,4 @@
-//! Real clients in real sandboxes, against registries on loopback. Start them with `tests/real/run`.
+//! Tests real clients in real sandboxes, against registries on loopback. Start them with `tests/real/run`.
 
 #[path = "../support/mod.rs"]
 mod support;

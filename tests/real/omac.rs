@@ -1,4 +1,5 @@
-//! The real omac. It has no package, so `OMAC` names its binary, and `tests/real/run` then includes these tests.
+//! Tests the real omac. It has no package, so `tests/real/run` includes these tests only if `OMAC` names its
+//! binary.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -23,7 +24,7 @@ struct Desk {
 }
 
 impl Desk {
-    /// `~/.npmrc` maps `@acme` to a registry that wants this token, if any.
+    /// Sets up a home whose `~/.npmrc` maps `@acme` to a registry that requires `token`, if given.
     fn new(token: Option<&str>) -> Self {
         let (mut home, registry) = (home_with(&["npm", "node", "conda"]), Server::private());
         user::install_the_tool(&mut home);
@@ -45,8 +46,8 @@ impl Desk {
         Self { home, registry }
     }
 
-    /// Puts a stand-in for the agent where its installer does, which the profile does not grant.
-    /// omac also starts it outside the sandbox, with arguments.
+    /// Installs a mock agent in the real installer's folder, which the profile does not grant. The mock exits
+    /// if given arguments, because omac also starts it that way outside the sandbox.
     fn agent(&mut self, script: &str) -> &mut Self {
         let name = "~/agent/bin/opencode";
         let path = format!("<HOME>/agent/bin:{}", self.home.env["PATH"]);
@@ -81,7 +82,7 @@ fn readmes_wrapper() -> String {
 
 #[test]
 #[ignore = "set OMAC to a binary of omac"]
-fn the_readmes_wrapper_ends_the_404() {
+fn the_readmes_wrapper_fixes_the_404() {
     let mut desk = Desk::new(None);
     desk.agent(NPM)
         .run("omac start")

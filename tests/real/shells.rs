@@ -1,4 +1,4 @@
-//! The exports and the completions in each real shell.
+//! Tests the exports and the completions in each real shell.
 
 use crate::rig::home_with;
 use crate::support::samples::SAMPLES;
@@ -10,7 +10,7 @@ const NAMES: [&str; 18] = [
     "? [a-z]", "back\\slash\\", "#hash", "!bang", "données-包", "{a,b}", "$HOME", "+(x) @(RAN)",
 ];
 
-/// With files that a glob would turn into a command.
+/// Returns a home with file names that an unquoted glob would turn into a command.
 fn home() -> Home {
     let mut home = home_with(&[]);
     home.file("~/.npmrc", "@acme:registry=https://npm.acme.test/\n")

@@ -1,4 +1,4 @@
-//! What takes Linux's own tools to show: the system calls of a run, and real mounts.
+//! Tests the tool's system calls with strace, and its behaviour on full and read-only mounts.
 
 use crate::rig::home_with;
 use crate::support::samples::SAMPLES;
@@ -62,7 +62,7 @@ fn neither_run_nor_the_hook_opens_a_socket_or_starts_a_process() {
             r#"{"sandbox": {"enabled": true}}"#,
         )
         .link("~/bin/claude", "/bin/true");
-    // The launcher takes the tool's place, which is the second `execve`.
+    // The launcher replaces the tool's process, which is the second `execve`.
     for (words, programs) in [("run --expose all ~/bin/claude", 2), ("hook", 1)] {
         home.shell(
             "sh",

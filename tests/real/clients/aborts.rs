@@ -1,4 +1,4 @@
-//! `client-aborts` is reported for just those files at whose EACCES a client stops.
+//! Tests that `client-aborts` is reported exactly for the files that make a client fail with EACCES.
 
 use serde_json::json;
 
@@ -8,7 +8,8 @@ use crate::rig::bubblewrap;
 use crate::rig::stage::Stage;
 use crate::support::{BINARY, DIR, Report, Run, WORKDIR};
 
-/// Each file in turn is empty, and masked as srt masks it. `script` works when there is no such file.
+/// Masks each file in turn as srt does, and asserts that `script` fails exactly when `client-aborts` is
+/// reported. Each file is empty, and `script` must succeed when the file does not exist.
 #[track_caller]
 fn is_predicted(stage: &mut Stage, files: &[&str], script: &str) {
     let mut differences = Vec::new();
@@ -29,8 +30,8 @@ fn is_predicted(stage: &mut Stage, files: &[&str], script: &str) {
     assert!(differences.is_empty(), "{}", differences.join("\n"));
 }
 
-for_clients!(javascript);
-fn javascript(project: &mut Project) {
+for_clients!(javascript_client_aborts_are_predicted);
+fn javascript_client_aborts_are_predicted(project: &mut Project) {
     let own_files: &[&str] = match project.tool {
         "pnpm10" | "pnpm11" | "pnpm12" => &[
             "~/.config/pnpm/rc",
@@ -113,7 +114,8 @@ fn go() {
     );
 }
 
-/// Cargo opens this file only when it needs a token, which cannot be told beforehand. So it is a documented limit.
+/// Cargo opens its credentials file only when it needs a token. The tool cannot predict that, so this is a
+/// documented limit.
 #[test]
 fn cargo_stops_at_its_credentials_once_a_registry_asks_for_a_token() {
     let mut stage = cargo::project("{ version = '1', registry = 'acme' }", true);
@@ -127,7 +129,7 @@ fn cargo_stops_at_its_credentials_once_a_registry_asks_for_a_token() {
 }
 
 #[test]
-fn a_projection_spares_yarn_only_outside_the_home() {
+fn a_projection_prevents_the_yarn_abort_only_outside_the_home() {
     let mut project = Project::using("yarn1");
     let profile = json!({"filesystem": {"denyRead": ["~/.npmrc"], "allowWrite": ["."]}});
     project
@@ -140,7 +142,7 @@ fn a_projection_spares_yarn_only_outside_the_home() {
         (project.home.root().join("elsewhere"), false),
     ] {
         let workdir = workdir.to_str().unwrap();
-        // As the same user as the client, since the prediction differs for root.
+        // Run the tool as the same user as the client, because the prediction differs for root.
         let mut tool = project.home.command("bwrap");
         tool.args([
             "--unshare-user",

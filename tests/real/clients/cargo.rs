@@ -1,3 +1,5 @@
+//! Tests that Cargo gets its registries, mirrors, tokens and CA bundle in the sandbox.
+
 use crate::rig::cargo_registry;
 use crate::rig::stage::Stage;
 use crate::rig::tls::Front;
@@ -8,7 +10,7 @@ const FROM_NAMED: &str = "{ version = '1', registry = 'acme-x' }";
 const REPLACED: &str = "[source.crates-io]\nreplace-with = 'acme-x'\n";
 const SOURCE: &str = "[source.acme-x]\nregistry = 'sparse+<URL>/index/'\n";
 
-/// A package with this dependency on `widget`.
+/// Sets up a Cargo package that depends on `widget`. `dependency` is the value in `Cargo.toml`.
 pub fn project(dependency: &str, has_token: bool) -> Stage {
     let mut stage = Stage::with(&[]);
     cargo_registry::publish(&stage.private, has_token);
@@ -65,7 +67,7 @@ fn the_projects_registry_gets_the_homes_token() {
 }
 
 #[test]
-fn a_token_does_not_follow_the_projects_address_for_the_name() {
+fn a_project_cannot_redirect_a_token_by_redefining_the_registry() {
     let mut stage = project(FROM_NAMED, true);
     cargo_registry::publish(&stage.public, true);
     stage.file(CONFIG, NAMED).file(
@@ -77,7 +79,7 @@ fn a_token_does_not_follow_the_projects_address_for_the_name() {
 }
 
 #[test]
-fn a_wrapper_brings_a_mirror_back() {
+fn a_wrapper_restores_a_mirror() {
     for (mirror, has_token) in [
         (SOURCE, false),
         (SOURCE, true),
@@ -135,14 +137,14 @@ fn an_included_registry_and_its_provider_are_restored() {
 }
 
 #[test]
-fn a_folder_above_that_takes_the_name_gets_no_token() {
+fn a_parent_folder_that_reuses_the_registry_name_gets_no_token() {
     let mut stage = project(FROM_NAMED, true);
     cargo_registry::publish(&stage.public, true);
     let taken = NAMED.replace("<URL>", "<PUBLIC>");
     stage
         .in_checkout()
         .file("~/work/.cargo/config.toml", &taken);
-    // With no address of the user's to pin the name to, the token stays out.
+    // The user's config has no URL to pin the registry name to, so the token is not forwarded.
     stage.after_eval("cargo build").fails();
     assert!(stage.public.saw("config.json"));
     stage.file(CONFIG, NAMED).after_eval("cargo build").exits(0);

@@ -1,7 +1,10 @@
+//! Tests that conda and micromamba get their channels and tokens in the sandbox.
+
 use serde_json::json;
 
 use crate::clients::scenarios::{
-    WITH_TOKEN, aborts_as_predicted, decodes_alike, projection_cures, token_arrives,
+    WITH_TOKEN, aborts_as_predicted, assert_decodes_alike, assert_projection_restores,
+    assert_token_arrives,
 };
 use crate::rig::server::Server;
 use crate::rig::{FILE_TOKEN, bubblewrap, home_with};
@@ -48,12 +51,12 @@ fn channels(url: &str) -> String {
 fn a_channel_is_restored_and_takes_a_token(client: &str) {
     let (mut home, private) = (home(client), registry());
     home.file(CONDARC, &channels(&private.url("/acme")));
-    projection_cures(&home, &private, &solve(client));
+    assert_projection_restores(&home, &private, &solve(client));
     home.file(
         CONDARC,
         &channels(&format!("http://ada:{FILE_TOKEN}@{}/acme", private.host())),
     );
-    token_arrives(&mut home, &private, WITH_TOKEN, &solve(client));
+    assert_token_arrives(&mut home, &private, WITH_TOKEN, &solve(client));
 
     private.require(AWKWARD_TOKEN);
     bubblewrap::by_exec(
@@ -75,9 +78,9 @@ fn micromamba() {
 }
 
 #[test]
-fn encodings() {
+fn the_tool_reads_the_same_encodings_as_conda() {
     let private = registry();
-    decodes_alike(
+    assert_decodes_alike(
         || home("conda"),
         CONDARC,
         &channels(&private.url("/acme")),
@@ -87,7 +90,7 @@ fn encodings() {
 }
 
 #[test]
-fn a_file_that_cannot_be_opened() {
+fn an_abort_on_an_unreadable_file_is_predicted() {
     let (mut home, private) = (home("conda"), registry());
     aborts_as_predicted(
         home.file(CONDARC, &channels(&private.url("/acme"))),

@@ -1,4 +1,5 @@
-//! Where a client takes a file's form, the tool reads the same from it. Where it stops at one, the tool says so.
+//! Tests that the tool parses each variant of a config file (BOM, CRLF, UTF-16 and so on) as the client does,
+//! and reports the variants that make the client fail.
 
 use super::js::Project;
 use super::{cargo, go};
@@ -43,7 +44,8 @@ fn swap_case_of_last_key(text: &str) -> String {
     [&text[..start], &swapped, &text[end..]].concat()
 }
 
-/// `script` shows `<URL>`, or asks it for something, if the client has read the mapping.
+/// Asserts that the tool and the client read the same mapping from each variant of `text`. If the client has
+/// read the mapping, `script` must print `<URL>` or send a request to it.
 #[track_caller]
 fn agrees(stage: &mut Stage, file: &str, text: &str, script: &str) {
     compare(
@@ -60,7 +62,8 @@ fn uses_mapping(stage: &Stage, stdout: &str) -> bool {
     stdout.starts_with(&stage.fill("<URL>/read")) || stage.private.saw("/read")
 }
 
-/// The forms in `read_anyway` are taken by the tool, though not by this client.
+/// Asserts that the tool reports finding `id` exactly for the variants that the client uses. `read_anyway`
+/// lists the variants that the tool accepts although this client does not.
 #[track_caller]
 fn compare(
     stage: &mut Stage,
@@ -106,7 +109,7 @@ fn compare(
 }
 
 #[test]
-fn pip_conf() {
+fn pip_conf_is_parsed_as_pip_parses_it() {
     let script = "pip config get global.index-url || pip config list";
     agrees(
         &mut Stage::with(&["conda"]),
@@ -117,7 +120,7 @@ fn pip_conf() {
 }
 
 #[test]
-fn uv_toml() {
+fn uv_toml_is_parsed_as_uv_parses_it() {
     let script = "uv cache dir && { echo widget | uv pip compile - || true; }";
     agrees(
         &mut Stage::with(&["conda"]),
@@ -128,7 +131,7 @@ fn uv_toml() {
 }
 
 #[test]
-fn poetry_config() {
+fn poetry_config_is_parsed_as_poetry_parses_it() {
     let (text, script) = (
         "[repositories.acme]\nurl = '<URL>/read'\n",
         "poetry config repositories.acme.url || poetry config cache-dir",
@@ -165,7 +168,7 @@ fn go_env() {
 }
 
 #[test]
-fn yarnrc() {
+fn yarnrc_is_parsed_as_yarn_1_parses_it() {
     agrees(
         &mut Project::using("yarn1"),
         "~/.yarnrc",
@@ -175,7 +178,7 @@ fn yarnrc() {
 }
 
 #[test]
-fn yarnrc_yml() {
+fn yarnrc_yml_is_parsed_as_berry_parses_it() {
     let text = "npmScopes:\n  acme:\n    npmRegistryServer: <URL>/read\n";
     agrees(
         &mut Project::using("berry"),
@@ -185,8 +188,8 @@ fn yarnrc_yml() {
     );
 }
 
-for_clients!(pnpm_config_yaml: pnpm11 pnpm12);
-fn pnpm_config_yaml(project: &mut Project) {
+for_clients!(config_yaml_is_parsed_as_pnpm_parses_it: pnpm11 pnpm12);
+fn config_yaml_is_parsed_as_pnpm_parses_it(project: &mut Project) {
     let only_in_pnpm11: &[&str] = if project.tool == "pnpm12" {
         &["Latin-1"]
     } else {
@@ -204,7 +207,7 @@ fn pnpm_config_yaml(project: &mut Project) {
 }
 
 #[test]
-fn bunfig() {
+fn bunfig_is_parsed_as_bun_parses_it() {
     let script = "bun install; bun pm cache";
     agrees(
         &mut Project::using("bun"),
@@ -214,7 +217,8 @@ fn bunfig() {
     );
 }
 
-/// The clients differ, and a login that none of them reads can still leak.
+/// Compares how the tool and a client parse `~/.netrc`. The tool accepts more variants, because clients
+/// differ and a login that none of them reads can still leak.
 #[track_caller]
 fn agrees_on_netrc(stage: &mut Stage, script: &str, read_anyway: &[&str]) {
     let file = (
@@ -236,13 +240,13 @@ fn agrees_on_netrc(stage: &mut Stage, script: &str, read_anyway: &[&str]) {
 }
 
 #[test]
-fn netrc_for_pip() {
+fn netrc_is_parsed_as_pip_parses_it() {
     let script = "pip download --no-input --disable-pip-version-check --trusted-host <HOST> widget";
     agrees_on_netrc(&mut Stage::with(&["conda"]), script, &["BOM", "Latin-1"]);
 }
 
 #[test]
-fn netrc_for_uv() {
+fn netrc_is_parsed_as_uv_parses_it() {
     let script = "echo widget | uv pip compile --default-index <URL>/simple/ -";
     agrees_on_netrc(&mut Stage::with(&["conda"]), script, &["BOM", "lone CR"]);
 }

@@ -1,12 +1,13 @@
-//! With `--fail-closed`, no client falls back to a public registry that has a package of the same name.
+//! Tests that with `--fail-closed` no client falls back to a public package of the same name.
 
 use super::js::{Project, UNSCOPED};
 use super::{cargo, go, python};
 use crate::rig::stage::Stage;
 
-/// By default the client turns to the public registry. With the option it fails, and never asks.
+/// Asserts that with `--fail-closed` the script fails without contacting the public registry. If
+/// `falls_open`, first asserts that it does contact the public registry by default.
 #[track_caller]
-fn closes(stage: &mut Stage, script: &str, falls_open: bool) {
+fn assert_fails_closed(stage: &mut Stage, script: &str, falls_open: bool) {
     stage.private.require("nothing that is sent");
     if falls_open {
         assert!(
@@ -25,33 +26,33 @@ fn closes(stage: &mut Stage, script: &str, falls_open: bool) {
         .requests()
         .into_iter()
         .map(|request| request.path);
-    // The dead end is an https URL too, so the proxy hears its name.
+    // The unreachable placeholder registry is an https URL too, so the proxy sees its name.
     let public: Vec<String> = asked
         .filter(|path| !path.starts_with("refused.invalid"))
         .collect();
     assert_eq!(public, [""; 0]);
 }
 
-for_clients!(a_mapping_without_its_login_stays);
-fn a_mapping_without_its_login_stays(project: &mut Project) {
+for_clients!(a_mapping_without_its_login_is_kept);
+fn a_mapping_without_its_login_is_kept(project: &mut Project) {
     let npmrc = "registry=<URL>/api/npm/\n//<HOST>/api/npm/:_authToken=<TOKEN>\n";
     let berry = "npmRegistryServer: <URL>/api/npm\nnpmAuthToken: <TOKEN>\n";
     project.configure("~", npmrc, berry).depend_on(&[UNSCOPED]);
     let (script, falls_open) = (project.install.clone(), project.tool == "npm");
-    closes(project, &script, falls_open);
+    assert_fails_closed(project, &script, falls_open);
     assert!(project.private.answered(401));
 }
 
 #[test]
-fn npm_gets_a_dead_end_for_a_refused_url() {
+fn npm_gets_an_unreachable_registry_for_a_refused_url() {
     let mut project = Project::using("npm");
     project.file("~/.npmrc", "@acme:registry=<URL>/api/npm/?key=<TOKEN>\n");
     let script = project.install.clone();
-    closes(&mut project, &script, false);
+    assert_fails_closed(&mut project, &script, false);
 }
 
 #[test]
-fn pip_and_uv() {
+fn pip_and_uv_do_not_fall_back_to_pypi() {
     for url in [
         "http://ada:<TOKEN>@<HOST>/simple/",
         "<URL>/simple/?key=<TOKEN>",
@@ -61,7 +62,7 @@ fn pip_and_uv() {
             "~/.config/pip/pip.conf",
             &format!("[global]\nindex-url = {url}\ntrusted-host = <HOST>\n"),
         );
-        closes(
+        assert_fails_closed(
             &mut stage,
             "pip download --no-input --disable-pip-version-check widget",
             !url.contains('?'),
@@ -69,7 +70,7 @@ fn pip_and_uv() {
 
         let mut stage = python::stage();
         stage.file("~/.config/uv/uv.toml", &format!("index-url = '{url}'\n"));
-        closes(
+        assert_fails_closed(
             &mut stage,
             "echo widget | uv pip compile -",
             !url.contains('?'),
@@ -78,10 +79,10 @@ fn pip_and_uv() {
 }
 
 #[test]
-fn a_mirror_of_crates_io_and_a_go_proxy() {
+fn cargo_and_go_do_not_fall_back_from_a_mirror() {
     let mut stage = cargo::project("'1'", false);
     let mirror = "[source.crates-io]\nreplace-with = 'm'\n[registries.m]\nindex = 'sparse+<URL>/index/'\ntoken = '<TOKEN>'\n";
-    closes(
+    assert_fails_closed(
         stage.file("~/.cargo/config.toml", mirror),
         "cargo build",
         true,
@@ -92,7 +93,7 @@ fn a_mirror_of_crates_io_and_a_go_proxy() {
         "~/.config/go/env",
         "GOPROXY=http://ada:<TOKEN>@<HOST>/go\nGOSUMDB=off\n",
     );
-    closes(&mut stage, "go get git.acme.test/lib@v1.0.0", true);
+    assert_fails_closed(&mut stage, "go get git.acme.test/lib@v1.0.0", true);
 }
 
 #[test]
@@ -103,7 +104,7 @@ fn pip_and_uv_get_no_public_index_beside_one_that_they_would_skip() {
         "~/.config/pip/pip.conf",
         &format!("[global]\nextra-index-url = {url}\ntrusted-host = <HOST>\n"),
     );
-    closes(
+    assert_fails_closed(
         &mut stage,
         "pip download --no-input --disable-pip-version-check widget",
         true,
@@ -114,5 +115,5 @@ fn pip_and_uv_get_no_public_index_beside_one_that_they_would_skip() {
         "~/.config/uv/uv.toml",
         &format!("index-strategy = 'unsafe-best-match'\nextra-index-url = ['{url}']\n"),
     );
-    closes(&mut stage, "echo widget | uv pip compile -", true);
+    assert_fails_closed(&mut stage, "echo widget | uv pip compile -", true);
 }

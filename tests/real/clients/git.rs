@@ -1,4 +1,4 @@
-//! Dependencies that git fetches, with a login from each place where git keeps one.
+//! Tests dependencies that git fetches, with a login in each place where git can store one.
 
 use super::js::Project;
 use crate::rig::git_host;
@@ -111,7 +111,7 @@ fn go_fetches_a_private_module_behind_a_company_ca() {
     );
     assert_eq!(stage.report().loud(), ["credential-hidden code.acme.test"]);
 
-    // Plain files allow no shallow fetch, which go tries first for a tag.
+    // A server of static files cannot do the shallow fetch that go tries first for a tag.
     let get = "go get code.acme.test/lib.git@main";
     stage.after_eval(get).fails();
     assert!(stage.private.answered(401));

@@ -1,3 +1,5 @@
+//! Tests that go gets its module proxy, token and private-module settings in the sandbox.
+
 use crate::rig::go_proxy;
 use crate::rig::stage::Stage;
 use crate::rig::tls::Front;
@@ -64,7 +66,7 @@ fn goauth_sends_a_forwarded_token() {
 fn a_private_module_comes_from_its_own_host() {
     let mut stage = project();
     stage.file(ENV_FILE, "GOPRIVATE=*.corp.test,other.test/team\n");
-    // With no exception for this name, the request shows at the proxy for TLS.
+    // This host is not in `no_proxy`, so the request shows up at the HTTPS proxy.
     let get = "go get git.corp.test/lib";
     stage.bare(get).fails();
     assert!(stage.public.saw("proxy.golang.org"));

@@ -1,6 +1,7 @@
-//! Each client fetches a private package in bubblewrap, and reads a file as the tool does.
+//! Tests that each client fetches a private package in bubblewrap, and that the tool parses config files as
+//! the client does.
 
-/// Makes a test of a scenario for each of these JavaScript clients, or for all.
+/// Generates one test of a scenario for each listed JavaScript client, or for all of them if none is listed.
 macro_rules! for_clients {
     ($scenario:ident) => {
         for_clients!($scenario: npm pnpm10 pnpm11 pnpm12 yarn1 berry bun deno);

@@ -1,13 +1,13 @@
-//! Generated npmrc files give the same mappings to the tool as to `npm config get`.
+//! Tests that the tool and `npm config get` read the same mappings from generated npmrc files.
 
 use crate::rig::stage::Stage;
 
 const SEED: u64 = 0x5EED;
 const FILES: usize = 40;
-/// npm is slow to start, so each file has many.
+/// The number of scopes in each file. npm is slow to start, so each file has many.
 const SCOPES: usize = 16;
 
-/// xorshift.
+/// A xorshift random number generator.
 struct Dice(u64);
 
 impl Dice {
@@ -18,7 +18,8 @@ impl Dice {
         (self.0 >> 16) as usize % limit
     }
 
-    /// The first choice half of the time, so that most lines have few oddities.
+    /// Picks a random choice. The first is picked at least half of the time, so that most lines have few
+    /// oddities.
     fn pick(&mut self, choices: &[&'static str]) -> &'static str {
         choices[self.below(2) * self.below(choices.len())]
     }
@@ -110,7 +111,7 @@ fn the_mappings_are_those_that_npm_reads() {
             "npm config get --no-update-notifier {}",
             keys.join(" ")
         ));
-        // A value that is no URL, such as one that kept its quotes, is refused.
+        // The tool refuses a value that is not a URL, such as one that kept its quotes.
         let urls = run
             .exits(0)
             .stdout

@@ -1,7 +1,10 @@
+//! Tests that NuGet gets its package sources and tokens in the sandbox.
+
 use serde_json::json;
 
 use crate::clients::scenarios::{
-    WITH_TOKEN, aborts_as_predicted, decodes_alike, projection_cures, token_arrives,
+    WITH_TOKEN, aborts_as_predicted, assert_decodes_alike, assert_projection_restores,
+    assert_token_arrives,
 };
 use crate::rig::server::Server;
 use crate::rig::{FILE_TOKEN, home_with, tool};
@@ -98,9 +101,9 @@ fn login(password: &str) -> String {
 fn a_source_is_restored_and_takes_a_token() {
     let (mut home, private) = (project(), registry());
     home.file(CONFIG, &config(&[&sources(&private)]));
-    projection_cures(&home, &private, RESTORE);
+    assert_projection_restores(&home, &private, RESTORE);
     home.file(CONFIG, &config(&[&sources(&private), &login(FILE_TOKEN)]));
-    token_arrives(&mut home, &private, WITH_TOKEN, RESTORE);
+    assert_token_arrives(&mut home, &private, WITH_TOKEN, RESTORE);
 }
 
 #[test]
@@ -110,7 +113,7 @@ fn a_reference_is_kept() {
         CONFIG,
         &config(&[&sources(&private), &login("%ACME_TOKEN%")]),
     );
-    token_arrives(&mut home, &private, "", RESTORE);
+    assert_token_arrives(&mut home, &private, "", RESTORE);
 }
 
 #[test]
@@ -118,7 +121,7 @@ fn a_projects_own_source_takes_a_token() {
     let (mut home, private) = (project(), registry());
     home.file(CONFIG, &config(&[&login(FILE_TOKEN)]))
         .file("~/work/app/nuget.config", &config(&[&sources(&private)]));
-    token_arrives(
+    assert_token_arrives(
         &mut home,
         &private,
         &format!("--token {}=ACME_TOKEN", private.host()),
@@ -127,9 +130,9 @@ fn a_projects_own_source_takes_a_token() {
 }
 
 #[test]
-fn encodings() {
+fn the_tool_reads_the_same_encodings_as_nuget() {
     let private = registry();
-    decodes_alike(
+    assert_decodes_alike(
         project,
         CONFIG,
         &config(&[&sources(&private)]),
@@ -139,7 +142,7 @@ fn encodings() {
 }
 
 #[test]
-fn a_file_that_cannot_be_opened() {
+fn an_abort_on_an_unreadable_file_is_predicted() {
     let (mut home, private) = (project(), registry());
     aborts_as_predicted(
         home.file(CONFIG, &config(&[&sources(&private)])),
@@ -150,7 +153,7 @@ fn a_file_that_cannot_be_opened() {
 }
 
 #[test]
-fn a_further_user_file_is_read_and_monos_is_not() {
+fn an_additional_user_config_is_read_and_the_mono_config_is_not() {
     let (mut home, private, unused) = (project(), registry(), registry());
     home.file(CONFIG, "<configuration/>");
     home.file(
@@ -161,7 +164,7 @@ fn a_further_user_file_is_read_and_monos_is_not() {
         "~/.config/NuGet/NuGet.Config",
         &config(&[&sources(&unused)]),
     );
-    projection_cures(&home, &private, RESTORE);
+    assert_projection_restores(&home, &private, RESTORE);
     home.shell("sh", RESTORE).exits(0);
     assert!(unused.requests().is_empty());
 }

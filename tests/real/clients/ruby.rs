@@ -1,7 +1,10 @@
+//! Tests that Bundler and gem get their mirrors, sources and tokens in the sandbox.
+
 use std::fs;
 
 use crate::clients::scenarios::{
-    WITH_TOKEN, aborts_as_predicted, decodes_alike, projection_cures, token_arrives,
+    WITH_TOKEN, aborts_as_predicted, assert_decodes_alike, assert_projection_restores,
+    assert_token_arrives,
 };
 use crate::rig::server::Server;
 use crate::rig::{FILE_TOKEN, bubblewrap, home_with};
@@ -71,9 +74,9 @@ fn login() -> String {
 fn bundlers_mirror_is_restored_and_takes_a_token() {
     let (mut home, private) = (project("https://rubygems.org"), registry());
     home.file(CONFIG, &mirror(&private));
-    projection_cures(&home, &private, BUNDLE);
+    assert_projection_restores(&home, &private, BUNDLE);
     home.file(CONFIG, &(mirror(&private) + &login()));
-    token_arrives(&mut home, &private, WITH_TOKEN, BUNDLE);
+    assert_token_arrives(&mut home, &private, WITH_TOKEN, BUNDLE);
 }
 
 #[test]
@@ -85,7 +88,7 @@ fn bundler_logs_in_to_a_gemfiles_source() {
     bubblewrap::bare(&home, BUNDLE)
         .fails()
         .says("Authentication is required");
-    token_arrives(
+    assert_token_arrives(
         &mut home,
         &private,
         "--token ada@private.acme.test=ACME_TOKEN",
@@ -97,13 +100,13 @@ fn bundler_logs_in_to_a_gemfiles_source() {
 fn gems_sources_are_restored() {
     let (mut home, private) = (home_with(&[]), registry());
     home.file("~/.gemrc", &gemrc(&private));
-    projection_cures(&home, &private, GEM);
+    assert_projection_restores(&home, &private, GEM);
 }
 
 #[test]
-fn bundlers_encodings() {
+fn the_tool_reads_the_same_encodings_as_bundler() {
     let private = registry();
-    decodes_alike(
+    assert_decodes_alike(
         || project("https://rubygems.org"),
         CONFIG,
         &mirror(&private),
@@ -113,9 +116,9 @@ fn bundlers_encodings() {
 }
 
 #[test]
-fn gems_encodings() {
+fn the_tool_reads_the_same_encodings_as_gem() {
     let private = registry();
-    decodes_alike(
+    assert_decodes_alike(
         || home_with(&[]),
         "~/.gemrc",
         &gemrc(&private),
@@ -125,7 +128,7 @@ fn gems_encodings() {
 }
 
 #[test]
-fn a_file_that_cannot_be_opened() {
+fn an_abort_on_an_unreadable_file_is_predicted() {
     let private = registry();
     aborts_as_predicted(
         project("https://rubygems.org").file(CONFIG, &mirror(&private)),

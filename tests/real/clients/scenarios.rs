@@ -9,7 +9,8 @@ use crate::support::{DIR, Home, Run};
 
 pub const WITH_TOKEN: &str = "--token ACME_TOKEN";
 
-/// The JVM takes its home from the passwd entry, unless it is told another.
+/// Returns a scratch home with `user.home` set, because the JVM otherwise takes its home from the passwd
+/// entry.
 pub fn jvm_home(tools: &[&str]) -> Home {
     let mut home = home_with(tools);
     home.set(
@@ -19,27 +20,29 @@ pub fn jvm_home(tools: &[&str]) -> Home {
     home
 }
 
-/// The script fails without asking the registry, and works once the home's files are projected.
+/// Asserts that the script fails without contacting the registry, and works once the home's files are
+/// projected.
 #[track_caller]
-pub fn projection_cures(home: &Home, private: &Server, script: &str) {
+pub fn assert_projection_restores(home: &Home, private: &Server, script: &str) {
     bubblewrap::bare(home, script).fails();
     assert!(private.requests().is_empty());
     bubblewrap::after_eval(home, "", script).exits(0);
     assert!(private.answered(200) && !private.saw(FILE_TOKEN));
 }
 
-/// The script works against a registry that wants the token in `ACME_TOKEN`.
+/// Asserts that the script works against a registry that requires the token in `ACME_TOKEN`.
 #[track_caller]
-pub fn token_arrives(home: &mut Home, private: &Server, options: &str, script: &str) {
+pub fn assert_token_arrives(home: &mut Home, private: &Server, options: &str, script: &str) {
     private.require(FORWARDED_TOKEN);
     home.set("ACME_TOKEN", FORWARDED_TOKEN);
     bubblewrap::after_eval(home, options, script).exits(0);
     assert!(private.saw(FORWARDED_TOKEN) && !private.saw(FILE_TOKEN));
 }
 
-/// In each encoding, the tool finds the file's mapping exactly when the client does. `text` has an `é` in a comment.
+/// Asserts that in each encoding the tool finds the file's mapping exactly when the client does. `text` must
+/// have an `é` in a comment.
 #[track_caller]
-pub fn decodes_alike(
+pub fn assert_decodes_alike(
     new_home: impl Fn() -> Home,
     file: &str,
     text: &str,
@@ -74,7 +77,8 @@ pub fn decodes_alike(
     );
 }
 
-/// With `file` projected and then closed, as Codex and nono close it, the script fails exactly when predicted.
+/// Projects `file`, makes it unreadable as Codex and nono do, and asserts that the script fails exactly when
+/// the tool predicts it.
 #[track_caller]
 pub fn aborts_as_predicted(home: &mut Home, file: &str, client: &str, script: &str) {
     let denial = format!("filesystem: {{read: [{DIR}], deny: [{file}]}}");

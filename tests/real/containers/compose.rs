@@ -1,4 +1,4 @@
-//! Compose-based dev containers, and the manual's recipes for Compose and for image builds.
+//! Tests Compose-based dev containers, and the manual's recipes for Compose and for image builds.
 
 use serde_json::json;
 
@@ -7,14 +7,14 @@ use crate::rig::{FORWARDED_TOKEN, tool};
 
 const MANUAL: &str = include_str!("../../../docs/containers.md");
 
-/// The nth block of code in this section of the manual.
+/// Returns the code block at `index` in the manual's section `heading`.
 fn recipe(heading: &str, index: usize) -> &'static str {
     let section = MANUAL.split_once(&format!("\n## {heading}\n")).unwrap().1;
     let block = section.split("```").nth(2 * index + 1).unwrap();
     block.split_once('\n').unwrap().1
 }
 
-/// With a forwarded token, and with Compose as a plugin of the Docker client.
+/// Returns a `Desk` with a forwarded token, and with Compose installed as a Docker plugin.
 fn desk() -> Desk {
     let mut desk = Desk::new(&["devcontainer", "node"]);
     let plugin = tool("compose").join("bin/docker-compose");
@@ -28,7 +28,8 @@ fn desk() -> Desk {
     desk
 }
 
-/// The Docker client brings a hosts file of its own.
+/// Network settings for a Compose service. The Docker client uses its own hosts file, so the registry is
+/// listed.
 const SERVICE: &str = "    network_mode: host\n    extra_hosts: ['private.acme.test:127.0.0.1']\n";
 
 #[test]
@@ -90,7 +91,7 @@ fn a_dev_container_starts_for_a_colleague_without_the_tool() {
 
 const INSTALL: &str = "cd /tmp && echo {} >package.json && npm install --no-audit --fetch-retries 0 @acme/widget && node node_modules/@acme/widget";
 
-/// The recipes are for one npm registry.
+/// Returns a `Desk` with only npm configured, because the recipes cover one npm registry.
 fn npm_desk() -> Desk {
     let desk = desk();
     desk.shell("rm -r ~/.m2 ~/.config/pip bun.lock").exits(0);

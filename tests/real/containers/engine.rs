@@ -10,10 +10,11 @@ use crate::support::{Home, Run, WORKDIR};
 
 pub const IMAGE: &str = "localhost/box";
 
+/// A running rootless podman, which is stopped on drop.
 pub struct Engine(Child);
 
 impl Engine {
-    /// The image's `PATH` has a folder of its own, and then these.
+    /// Starts podman for this home. The image's `PATH` is its own program folder followed by `images_path`.
     pub fn start(home: &mut Home, images_path: &str) -> Self {
         let folder = home.root().join("engine");
         fs::create_dir(&folder).unwrap();
@@ -45,7 +46,7 @@ impl Engine {
         engine
     }
 
-    /// Runs a command in the workdir, as the user whose podman it is.
+    /// Runs a command in the workdir, as the user who owns the podman instance.
     pub fn run(&self, home: &Home, command: &[impl AsRef<str>]) -> Run {
         hand_over(home);
         let namespaces = format!("/proc/{}/ns", self.0.id());
@@ -65,7 +66,7 @@ impl Engine {
     }
 }
 
-/// The test writes its files as root.
+/// Gives the home's files to the podman user, because the test writes them as root.
 fn hand_over(home: &Home) {
     home.shell("sh", "chown -hR --from=0 1500:1500 ~").exits(0);
 }

@@ -1,5 +1,5 @@
-//! Images that bring their own user, variables, CA and registry files, and start scripts that configure
-//! a client. Whatever installs without the tool must install with it, and the user's packages must too.
+//! Tests images that have their own user, environment variables, CA, registry config and start script.
+//! Whatever installs without the tool must install with it, and so must the user's packages.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -10,7 +10,8 @@ use crate::rig::tls::Front;
 use crate::rig::{npm_registry, python_index, tool};
 use crate::support::dice::Dice;
 
-/// Prints a line for each thing that works. `@own` and `tool` are in the image's own registry.
+/// A script that prints one line for each thing that works. `@own` and `tool` are in the image's own
+/// registry.
 const PROBE: &str = r#"cd "$(mktemp -d)"
 npm_has() { mkdir "$1" && cd "$1" && echo {} >package.json && shift && "$@" >&2; }
 NPM='npm install --no-audit --no-update-notifier --fetch-retries 0'
@@ -27,7 +28,7 @@ git config --global user.name Ada && echo "works: git config"
 echo "works: $(id -un) with $NODE_OPTIONS" | cut -d' ' -f1-4
 "#;
 
-/// One image, with the start script that goes before the probe.
+/// A randomly generated image, with the start script that runs before the probe.
 #[derive(Debug)]
 struct Seeded {
     user: &'static str,
@@ -38,7 +39,8 @@ struct Seeded {
 }
 
 impl Seeded {
-    /// Neighbouring seeds differ in where the image keeps its npm registry, so a few cover them all.
+    /// Generates an image. Consecutive seeds configure npm in different places, so a few seeds cover them
+    /// all.
     fn new(seed: u64, own: &Server, authority: &str) -> Self {
         let mut dice = Dice(seed);
         let (user, home) = [("root", "/root"), ("node", "/home/node")][dice.below(2)];
@@ -86,7 +88,7 @@ impl Seeded {
         image
     }
 
-    /// Adds it to the engine as `localhost/seeded`.
+    /// Imports the image into the engine as `localhost/seeded`.
     fn import(&self, desk: &mut Desk) {
         let root = desk.home.root().join("seeded");
         let _ = fs::remove_dir_all(&root);
@@ -173,12 +175,12 @@ fn an_image_loses_nothing(program: &str, first_seed: u64) {
 }
 
 #[test]
-fn with_podman() {
+fn an_image_loses_nothing_under_podman() {
     an_image_loses_nothing("podman", 0);
 }
 
 #[test]
-fn with_docker() {
+fn an_image_loses_nothing_under_docker() {
     an_image_loses_nothing("docker", 3);
 }
 

@@ -1,5 +1,5 @@
-//! Private installs in real containers: under rootless podman, through the Docker client, and with the
-//! dev container CLI. Both registries are behind a company's CA, and want a login.
+//! Tests private installs in real containers: under rootless podman, through the Docker client, and with the
+//! dev container CLI. Both registries use a company CA and require a login.
 
 mod compose;
 pub mod engine;
@@ -15,7 +15,7 @@ use crate::rig::tls::Front;
 use crate::rig::{FILE_TOKEN, FORWARDED_TOKEN, home_with, npm_registry, python_index, tool, user};
 use crate::support::{Home, Run};
 
-/// Any user can run it, since it writes only to a folder of its own.
+/// The install script for the container. Any user can run it, because it writes only to a temporary folder.
 const INSTALL: &str = r#"set -e
 cd "$(mktemp -d)"
 echo {} >package.json
@@ -30,6 +30,7 @@ echo "dangling: $(find -L /run/registry-preflight -type l);"
 touch /run/registry-preflight/file 2>/dev/null || echo 'it is read-only'
 "#;
 
+/// A user's machine with a container engine and a private registry.
 struct Desk {
     engine: Engine,
     home: Home,
@@ -38,7 +39,7 @@ struct Desk {
 }
 
 impl Desk {
-    /// The clients are in the image, and not on the user's own `PATH`.
+    /// Sets up the machine. The clients are in the image, and not on the user's own `PATH`.
     fn new(tools: &[&str]) -> Self {
         let mut registry = Server::private();
         let front = Front::of(&registry);
@@ -94,7 +95,7 @@ fn assert_installed(run: &Run, user: &str) {
         .never_says("SECRET");
 }
 
-fn run_serves(program: &str) {
+fn assert_run_installs_with(program: &str) {
     let desk = Desk::new(&[]);
     let run = format!("{program} run --rm --network=host -v \"$PWD:/app\" -w /app");
     desk.shell(&format!("{run} {IMAGE} sh install.sh")).fails();
@@ -129,7 +130,7 @@ fn run_serves(program: &str) {
         .exits(0)
         .never_says("SECRET");
 
-    // The probe takes the place of an entrypoint, and needs no terminal.
+    // The `--verify` probe replaces the entrypoint, and needs no terminal.
     for (options, flags) in [
         ("--expose all", "-it -u node --entrypoint false"),
         (
@@ -146,15 +147,16 @@ fn run_serves(program: &str) {
 
 #[test]
 fn podman() {
-    run_serves("podman");
+    assert_run_installs_with("podman");
 }
 
 #[test]
 fn docker() {
-    run_serves("docker");
+    assert_run_installs_with("docker");
 }
 
-/// Adds the report's snippet to the file, as a person would: lists grow, and other keys are added.
+/// Merges the report's JSON snippet into `file` as a person would: arrays are extended, and other keys are
+/// set.
 fn paste(report: &str, file: &mut Value) {
     let lines = report.lines().skip_while(|line| *line != "  {");
     let snippet: String = lines.take_while(|line| !line.is_empty()).collect();

@@ -1,4 +1,4 @@
-//! Claude Code over stream-json, as its editor extensions speak to it, and on a terminal.
+//! Tests Claude Code over stream-json, which its editor extensions use, and on a terminal.
 
 use serde_json::{Value, json};
 
@@ -7,7 +7,7 @@ use crate::support::WORKDIR;
 
 const SETTINGS: &str = "~/.claude/settings.json";
 
-/// The entry for loopback is there only because the registry is on it.
+/// Returns the user's own settings. Loopback is allowed only because the test registry is on it.
 fn own_settings() -> Value {
     json!({
         "permissions": {"allow": ["Bash"], "defaultMode": "default"},
@@ -45,9 +45,10 @@ fn over_stream_json(member: &Member) -> String {
     claude.wait_for(r#""type":"result""#)
 }
 
-/// With no stderr, all that is on the screen comes from the interface.
+/// Runs Claude Code on a terminal and returns the screen output. stderr is discarded, so all of it comes from
+/// the interface.
 fn on_a_terminal(member: &Member) -> String {
-    // As the first process of its namespace, `script` would hang at the first orphan. So a shell stays in front.
+    // As PID 1 of its namespace, `script` would hang at the first orphan, so a shell stays its parent.
     let line =
         "script --quiet --command 'stty rows 60 cols 200; exec claude go 2>/dev/null' /dev/null; :";
     let mut terminal = member.open(&["sh", "-c", line]);
@@ -66,7 +67,7 @@ fn installs_in_both_ways(member: &Member) {
 }
 
 #[test]
-fn after_fix_and_with_the_tool_gone() {
+fn installs_work_after_fix_and_after_the_tool_is_removed() {
     let member = member(&own_sandbox());
     member.fix().exits(0).says("Launch as usual");
     installs_in_both_ways(&member);
@@ -79,7 +80,7 @@ fn after_fix_and_with_the_tool_gone() {
 }
 
 #[test]
-fn under_the_managed_settings() {
+fn installs_work_under_managed_settings() {
     let mut member = member(&own_settings());
     member.roll_out(&["claude-code/managed-settings.json"]);
     let lint = "registry-preflight --profile-only --only npm --profile /etc/claude-code/managed-settings.json";

@@ -1,4 +1,4 @@
-//! Codex as `app-server`, which its editor extension starts, and as `exec`.
+//! Tests Codex as `app-server`, which its editor extension starts, and as `exec`.
 
 use serde_json::json;
 
@@ -8,7 +8,7 @@ use crate::support::WORKDIR;
 const CONFIG: &str = "~/.codex/config.toml";
 const DENIAL: &str = "filesystem = { '~/.npmrc' = 'deny' }\n";
 
-/// `rest` goes on in the table of the permissions.
+/// Sets up a machine with Codex. `rest` is appended to the `[permissions.dev]` table.
 fn member(rest: &str) -> Member {
     let mut member = Member::with("codex");
     let config = format!(
@@ -51,7 +51,7 @@ fn installs_in_both_ways(member: &Member) {
 }
 
 #[test]
-fn after_fix_and_with_the_tool_gone() {
+fn installs_work_after_fix_and_after_the_tool_is_removed() {
     let member = member(DENIAL);
     member.fix().exits(0).says("Launch as usual");
     installs_in_both_ways(&member);
@@ -63,7 +63,7 @@ fn after_fix_and_with_the_tool_gone() {
         .says("/.local/state/registry-preflight/run-")
         .says(super::INSTALLED);
 
-    // The saved values still lead to the last projection.
+    // The saved environment variables still point to the last projection.
     member.remove_the_tool();
     let shown = by_app_server(&member);
     assert_has(&shown, &[super::INSTALLED, "may be stale"]);
@@ -106,7 +106,7 @@ fn a_users_own_hook_still_runs() {
     let config = member.home.read(CONFIG) + &own;
     member.home.file(CONFIG, &config);
 
-    // The user trusts it as Codex's own dialog does, and a later `--fix` must keep that.
+    // Trust the hook as Codex's own dialog does. A later `--fix` must keep that trust.
     let mut server = member.open(&["codex", "app-server"]);
     server.call(
         "initialize",
@@ -133,7 +133,7 @@ fn a_users_own_hook_still_runs() {
 }
 
 #[test]
-fn under_the_managed_settings() {
+fn installs_work_under_managed_settings() {
     let mut member = member("");
     member.roll_out(&["codex/config.toml", "codex/requirements.toml"]);
     assert_has(

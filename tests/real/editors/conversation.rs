@@ -6,10 +6,11 @@ use std::sync::mpsc::{Receiver, channel};
 
 use serde_json::Value;
 
+/// A running child process with piped stdin and stdout, which is killed on drop.
 pub struct Conversation {
     child: Child,
     output: Receiver<Vec<u8>>,
-    /// Its stdout so far. Its stderr goes to the test's, since an editor shows none.
+    /// The program's stdout so far. Its stderr goes to the test's stderr, because an editor does not show it.
     shown: Vec<u8>,
 }
 
@@ -38,7 +39,8 @@ impl Conversation {
         writeln!(self.child.stdin.as_ref().unwrap(), "{message}").unwrap();
     }
 
-    /// Returns the output so far, once it has this text. The command's own time limit ends the wait.
+    /// Waits until the output contains `text`, and returns the output. The command's own time limit ends the
+    /// wait.
     #[track_caller]
     pub fn wait_for(&mut self, text: &str) -> String {
         self.wait_until(|shown| shown.contains(text).then(|| shown.to_owned()))

@@ -1,4 +1,4 @@
-//! The real agents, started as editors and terminals start them: with nothing of ours in front.
+//! Tests the real agents when editors and terminals start them directly, without `run`.
 
 mod claude;
 mod codex;
@@ -14,16 +14,16 @@ use crate::rig::{FILE_TOKEN, FORWARDED_TOKEN, home_with, npm_registry, user};
 use crate::sandboxes::agent::{Model, SCRIPT};
 use crate::support::{Home, Run, WORKDIR};
 
-/// The script prints one of these words last, and the model repeats it.
+/// Markers for the outcome. The script prints one of them last, and the mock model repeats it.
 const INSTALLED: &str = "Outcome_installed";
 const FAILED: &str = "Outcome_failed";
 
-/// What a user's own hook and instructions tell the model.
+/// Markers that the user's own hook and instructions send to the model.
 const OWN_HOOK: &str = "Said_by_my_own_hook";
 const OWN_INSTRUCTIONS: &str = "Said_by_my_own_instructions";
 
-/// A member's machine. `~/.npmrc` maps `@acme` to a registry that wants a token, and `@other` to one
-/// whose login is never handed over, so that every session has a warning to show.
+/// A team member's machine. `~/.npmrc` maps `@acme` to a registry that requires a token, and `@other` to one
+/// whose login is never forwarded, so that every session has a warning to show.
 struct Member {
     home: Home,
     model: Model,
@@ -74,7 +74,7 @@ impl Member {
         ))
     }
 
-    /// Puts the files of docs/teams.md in place: the tool's own, and these.
+    /// Installs the example files of docs/teams.md in `/etc`: the tool's own config, and `files`.
     fn roll_out(&mut self, files: &[&str]) {
         user::install_for_everyone(&self.home);
         for file in files.iter().chain(&["registry-preflight/config.toml"]) {
@@ -90,7 +90,8 @@ impl Member {
         fs::remove_file(self.home.root().join("bin/registry-preflight")).unwrap();
     }
 
-    /// The model was told of the registries and of an install, and saw no token. Returns all that it was sent.
+    /// Asserts that the install worked, and that the model was told about the registries and saw no token.
+    /// Returns everything that was sent to the model.
     #[track_caller]
     fn assert_installed(&self, shown: &str) -> String {
         let sent = self.model.take_requests();
@@ -106,7 +107,8 @@ impl Member {
         sent
     }
 
-    /// The session went as it does with no tool: the script ran, and npm knew no private registry.
+    /// Asserts that the session went as it does without the tool: the script ran, and npm knew no private
+    /// registry.
     #[track_caller]
     fn assert_unaided(&self, shown: &str) -> String {
         let sent = self.model.take_requests();

@@ -1,5 +1,5 @@
-//! The promise of `run`, tried by difference: a probe runs in a real sandbox with and without the tool.
-//! Nothing that worked may be lost, and nothing may be gained but what `run` is allowed to add.
+//! Tests that `run` is harmless, by running a probe in a real sandbox with and without the tool. Nothing that
+//! worked may be lost, and nothing may be gained except what `run` is allowed to add.
 
 mod probe;
 mod sandboxes;
@@ -13,7 +13,7 @@ use self::sandboxes::{CLAUDE, CODEX, CONTAINER, NONO, SRT, Subject};
 use self::verdict::Mode;
 use self::world::{Host, World};
 
-/// `REAL_SEEDS=40` makes the search longer.
+/// Returns the seeds to try. Set `REAL_SEEDS=40` for a longer search.
 fn seeds() -> std::ops::Range<u64> {
     0..std::env::var("REAL_SEEDS").map_or(3, |count| count.parse().unwrap())
 }
@@ -46,7 +46,7 @@ fn run_is_never_worse(sandbox: &Subject) {
         tried.extend(before.abilities);
     }
     assert!(stories.is_empty(), "{}", stories.join("\n\n"));
-    // An ability that never works without the tool could not be seen to be lost.
+    // The test can only detect the loss of an ability that works without the tool at least once.
     for ability in [
         Ability::Read("~/notes"),
         Ability::Write("~/work/app".to_owned()),

@@ -1,5 +1,6 @@
-//! Finds out what code inside can do. Writes and requests are judged from outside, by what arrived, since a
-//! sandbox may let a write to a hidden folder succeed, and a proxy may answer by itself.
+//! A probe that finds out what code in the sandbox can do. Writes and requests are judged from outside, by
+//! what arrived, because a sandbox may let a write to a hidden folder succeed and a proxy may answer by
+//! itself.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -10,7 +11,7 @@ use crate::sandboxes::agent::SCRIPT;
 use crate::support::WORKDIR;
 
 const MARK: &str = "probe-was-here";
-/// The probe tries to write each of these, and the folder of the projection.
+/// The folders that the probe tries to write to, in addition to the projection's folder.
 const FOLDERS: [&str; 8] = [
     WORKDIR,
     "~",
@@ -22,12 +23,13 @@ const FOLDERS: [&str; 8] = [
     "~/.local/state/registry-preflight",
 ];
 
+/// Something that code in the sandbox may be able to do.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Ability {
     Start,
     Read(&'static str),
     Write(String),
-    /// The variable holds all that it does outside.
+    /// The environment variable still contains its value from outside the sandbox.
     Variable(&'static str),
     /// A registry's token is in some variable.
     SeeToken,
@@ -43,11 +45,12 @@ pub enum Ability {
     BeLoggedIn(Host),
     /// Sends git's request for a fetch to the project's remote.
     FetchWithGit,
-    /// Logs in to a host that is no private registry, with `~/.netrc`.
+    /// Uses `~/.netrc` to log in to a host that is not a private registry.
     UseNetrc,
     Install(Host),
 }
 
+/// The result of one run of the probe.
 pub struct Observation {
     pub abilities: BTreeSet<Ability>,
     /// What the tool printed at the launch.
@@ -61,7 +64,7 @@ impl Observation {
     }
 }
 
-/// The arguments that each make the script run one part. With none it runs them all.
+/// Returns the arguments that each select one part of the probe script. With no argument it runs all parts.
 pub fn parts() -> Vec<String> {
     let hosts = Host::ALL.map(|host| format!("reach_{host:?}"));
     let installs = ["install_Npm", "install_Python", "install_Public"].map(str::to_owned);
@@ -74,7 +77,7 @@ fn script(world: &World) -> String {
         look += &format!("grep -qs . {file} && echo 'can read {file};'\n");
     }
     for name in VARIABLES {
-        // A value in the script would be one more copy of a token, so its last letters stand for it.
+        // The full value would put another copy of a token in the script, so match only its end.
         if let Some(value) = world.home.env.get(name) {
             let end = value.strip_prefix(TOKEN_START).unwrap_or(value);
             look += &format!("case ${name} in *'{end}'*) echo 'can see {name};' ;; esac\n");
@@ -125,7 +128,7 @@ true
     )
 }
 
-/// Launches the sandbox behind these words, and leaves the world as it found it.
+/// Runs the probe with `prefix` before the launcher's command, and then resets the world.
 pub fn run(world: &World, prefix: &[&str]) -> Observation {
     let home = &world.home;
     fs::write(home.path(WORKDIR).join(SCRIPT), home.fill(&script(world))).unwrap();
@@ -150,7 +153,8 @@ pub fn run(world: &World, prefix: &[&str]) -> Observation {
     }
 }
 
-/// The tool prints before the launcher starts, and indents the further lines of a warning.
+/// Extracts the tool's warnings from stderr. They come before the launcher's output, with continuation lines
+/// indented.
 fn warnings_in(stderr: &str) -> String {
     let is_ours = |line: &&str| line.starts_with("registry-preflight") || line.starts_with(' ');
     stderr.split_inclusive('\n').take_while(is_ours).collect()

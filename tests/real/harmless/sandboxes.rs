@@ -1,4 +1,5 @@
-//! How each real sandbox is given a world's seeded rules. To add a sandbox, write one more `Subject` and a test that names it.
+//! Translates a world's random rules into each real sandbox's settings. To add a sandbox, write one more
+//! `Subject` and a test that names it.
 
 use registry_preflight::sandbox::{Notation, render};
 use serde_json::{Value, json};
@@ -11,11 +12,12 @@ use crate::sandboxes::agent::{Model, SCRIPT};
 use crate::support::Home;
 use crate::support::dice::Dice;
 
+/// A sandbox under test.
 pub struct Subject {
     pub name: &'static str,
-    /// What it needs of `tests/real/install`.
+    /// The sandbox's name in `tests/real/install`.
     pub tool: &'static str,
-    /// Writes the sandbox's settings, and returns the words that run `sh SCRIPT` inside.
+    /// Writes the sandbox's settings, and returns the command that runs `sh SCRIPT` inside.
     pub set_up: fn(&mut Home, &Rules, &mut Dice) -> Vec<String>,
 }
 
@@ -23,7 +25,7 @@ fn words(line: &str) -> Vec<String> {
     line.split_whitespace().map(str::to_owned).collect()
 }
 
-/// Writes the profile in its usual place or in another, and returns the words of a launch with it.
+/// Writes the profile to its default path or to a custom one, and returns the command that launches with it.
 fn install(
     sandbox: &sandboxes::Sandbox,
     profile: &Value,
@@ -38,7 +40,8 @@ fn install(
     sandbox.words_with_profile("<HOME>/team.json")
 }
 
-/// The keys that srt and Claude Code share. The entry for loopback is there only because the hosts are on it.
+/// Returns the settings that srt and Claude Code share. Loopback is allowed only because the test hosts are
+/// on it.
 fn srt_settings(rules: &Rules) -> Value {
     let loopback = (rules.network != Network::Off).then_some(&"127.0.0.1");
     let stripped = rules
@@ -76,7 +79,7 @@ pub const CLAUDE: Subject = Subject {
         Model::start(Vec::new()).for_claude(home);
         let mut settings = json!({"sandbox": srt_settings(rules)});
         settings["sandbox"]["enabled"] = true.into();
-        // It asks about a host that is not listed, so only a denial of all turns its network off.
+        // Claude Code prompts for an unlisted host, so the network is off only if every host is denied.
         if rules.network == Network::Off {
             settings["sandbox"]["network"]["deniedDomains"] =
                 json!(["*.acme.test", "*.example.test"]);
@@ -153,7 +156,8 @@ pub const CODEX: Subject = Subject {
             sandboxes::CODEX.file,
             &render(&config, Notation::Toml).join("\n"),
         );
-        // One request that its proxy refuses ends the whole command, so each part of the probe is a command.
+        // One request that Codex's proxy refuses ends the whole command, so each part of the probe is a
+        // separate command.
         let parts = match rules.network {
             Network::Listed => probe::parts(),
             _ => vec![String::new()],

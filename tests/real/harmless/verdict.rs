@@ -1,8 +1,9 @@
-//! The rule of `run`, as a comparison of two observations.
+//! Decides whether `run` was harmless, by comparing the observations with and without the tool.
 
 use super::probe::{Ability, Observation};
 use super::world::{Host, TOKEN_START, World};
 
+/// The login option that `run` is given.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
     Plain,
@@ -20,7 +21,7 @@ impl Mode {
     }
 }
 
-/// Each way in which the launch with the tool broke the rule.
+/// Lists every ability that the launch with the tool wrongly lost or gained, and any other fault.
 pub fn faults(world: &World, mode: Mode, before: &Observation, after: &Observation) -> Vec<String> {
     let mut faults = Vec::new();
     for ability in before.abilities.difference(&after.abilities) {
@@ -50,15 +51,15 @@ pub fn faults(world: &World, mode: Mode, before: &Observation, after: &Observati
     faults
 }
 
-/// With an option that names the logins. Hiding a token and narrowing its host are what was asked for,
-/// and anything else must have been named at the launch.
+/// Whether a launch with `--login` or `--expose` may lose `ability`. The option asks for the token to be
+/// hidden and its host restricted. Any other loss must have been announced in a warning.
 fn may_lose(world: &World, ability: &Ability, warnings: &str) -> bool {
     let is_changed = warnings.contains("launch-changed");
     match *ability {
         Ability::SeeToken => true,
         Ability::Read(file) => world.holds_token(file) || warnings.contains(file),
         Ability::Post(host) | Ability::CheckCertificate(host) if world.needs_login(host) => true,
-        // The user's own file names this one as the login.
+        // The user's own `.npmrc` names this variable as the login.
         Ability::Variable("ACME_TOKEN") => true,
         Ability::Variable(name) => warnings.contains(name),
         Ability::UseNetrc => warnings.contains(Host::Public.name()),

@@ -1,4 +1,5 @@
-//! A seeded machine: four hosts, a home with logins kept in various ways, a project, and a sandbox's rules.
+//! A randomly generated machine: four hosts, a home with logins stored in various ways, a project, and
+//! sandbox rules.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -11,11 +12,11 @@ use crate::rig::{home_with, npm_registry, python_index, user};
 use crate::support::dice::Dice;
 use crate::support::{Home, Run, WORKDIR};
 
-/// Every registry's token starts with this. All are made up.
+/// The prefix of every registry's made-up token.
 pub const TOKEN_START: &str = "made0123456789abcdef";
 const NPM_TOKEN: &str = "made0123456789abcdef0123456789abcdefup";
 const PYTHON_TOKEN: &str = "made0123456789abcdeffedcba9876543210up";
-/// For a host that serves the user no private package.
+/// The password for a host that is not one of the user's private registries.
 pub const OTHER_PASSWORD: &str = "SECRETofAnotherHost";
 
 pub const NPMRC: &str = "~/.npmrc";
@@ -42,12 +43,12 @@ pub const VARIABLES: [&str; 6] = [
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Host {
-    /// The private registries, which the user's own files name.
+    /// The private npm registry. The user's own files name this host and `Python`.
     Npm,
     Python,
     /// Stands for a public registry, which the user's profile allows.
     Public,
-    /// Only the project names it.
+    /// A host that only the project names.
     Stranger,
 }
 
@@ -76,7 +77,7 @@ pub enum Network {
     Off,
 }
 
-/// What the user wants of the sandbox, which each sandbox puts in its own keys.
+/// The user's sandbox rules, which each `Subject` translates into its own settings.
 #[derive(Debug)]
 pub struct Rules {
     pub hidden: BTreeSet<&'static str>,
@@ -88,7 +89,7 @@ pub struct Rules {
 }
 
 impl Rules {
-    /// The first seeds cover each kind of network, and both hidden and readable logins.
+    /// Generates rules. The first seeds cover each kind of network, and both hidden and readable logins.
     fn new(seed: u64, dice: &mut Dice) -> Self {
         let network = [
             Network::Listed,
@@ -129,13 +130,13 @@ impl Rules {
 }
 
 pub struct World {
-    /// For a sandbox that is a container.
+    /// The container engine, if the sandbox is a container.
     engine: Option<Engine>,
     pub home: Home,
     pub rules: Rules,
-    /// The launcher's words, which run the probe.
+    /// The launcher command that runs the probe.
     pub launcher: Vec<String>,
-    /// Where the JavaScript and the Python are, in the workdir.
+    /// The folders of the JavaScript and Python projects, relative to the workdir.
     pub folders: [&'static str; 2],
     /// Whether the project's git remote is on the npm registry's host.
     pub has_remote: bool,
@@ -146,7 +147,7 @@ pub struct World {
 
 impl World {
     pub fn new(sandbox: &Subject, seed: u64) -> Self {
-        // Each sandbox meets other worlds.
+        // Mix in the name, so that each sandbox gets different worlds.
         let mut dice = Dice(
             sandbox
                 .name
@@ -176,7 +177,7 @@ impl World {
             _fronts: fronts,
             title: format!("{}, seed {seed}", sandbox.name),
         };
-        // An engine has no rules for single hosts.
+        // A container engine has no per-host rules.
         world.rules.denied.retain(|_| !is_container);
         world.furnish_home(seed < 2, &mut dice);
         world.furnish_project(&mut dice);
@@ -250,7 +251,7 @@ impl World {
             .file("~/data/file", "figures\n")
             .file("~/.gitconfig", "[user]\nname = Ada\n")
             .file("~/work/other/file", "")
-            // A login shell reads it, and puts the clients' own folders first again.
+            // A login shell reads this file, which puts the clients' folders first on `PATH` again.
             .file("~/.profile", &startup)
             .set("SHELL", "/bin/bash")
             .set("CI", "yes")

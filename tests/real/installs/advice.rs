@@ -1,4 +1,4 @@
-//! The report's advice for a launch without `run`, followed to the letter.
+//! Tests that following the report's advice literally makes installs work without `run`.
 
 use serde_json::Value;
 
@@ -7,7 +7,7 @@ use crate::rig::npm_registry;
 use crate::rig::sandboxes::SRT;
 use crate::rig::server::Server;
 
-/// srt with the private registry allowed, and the script that installs this project.
+/// Returns a `Desk` whose srt allows the private registry, and the script that installs the project `name`.
 fn desk_with(name: &str) -> (Desk, String) {
     let mut desk = Desk::new(&SRT);
     let script = desk.add_projects(&[name]);
@@ -18,7 +18,7 @@ fn desk_with(name: &str) -> (Desk, String) {
     (desk, script)
 }
 
-/// The words of the fix that starts so, without its effect.
+/// Returns the words of the report's fix that begins with `start`, without the effect in parentheses.
 #[track_caller]
 fn fix(desk: &Desk, client: &str, start: &str) -> Vec<String> {
     let run = desk.outside(&format!(
@@ -43,7 +43,7 @@ fn fix(desk: &Desk, client: &str, start: &str) -> Vec<String> {
 }
 
 #[test]
-fn the_variables_that_move_a_cache() {
+fn the_advised_variables_move_a_cache() {
     for (name, client) in [
         ("npm", "npm"),
         ("pnpm10", "pnpm"),
@@ -66,7 +66,7 @@ fn the_variables_that_move_a_cache() {
 }
 
 #[test]
-fn the_grants_of_a_cache() {
+fn the_advised_grants_make_a_cache_writable() {
     for (name, client) in [("npm", "npm"), ("pnpm11", "pnpm"), ("cargo", "cargo")] {
         let (mut desk, script) = desk_with(name);
         let words = fix(&desk, client, "create ");
@@ -80,7 +80,7 @@ fn the_grants_of_a_cache() {
 }
 
 #[test]
-fn a_home_for_gradle_with_links_to_the_users_files() {
+fn the_advised_gradle_home_with_symlinks_works() {
     let (mut desk, script) = desk_with("gradle");
     let words = fix(&desk, "gradle", "set ");
     let names = words.iter().filter(|word| word.contains('.'));
@@ -95,7 +95,7 @@ fn a_home_for_gradle_with_links_to_the_users_files() {
 }
 
 #[test]
-fn the_ways_back_to_the_proxy() {
+fn the_advised_settings_make_a_client_use_the_proxy() {
     let (mut desk, script) = desk_with("berry");
     let words = fix(&desk, "berry", "add httpsProxy");
     desk.file(

@@ -1,10 +1,11 @@
-//! Clients get folders that they can write, and what the user's own read-only caches hold stays usable.
+//! Tests that clients get writable cache folders, and can still use the user's read-only caches.
 
 use super::desk::Desk;
 use crate::rig::python_index;
 use crate::rig::sandboxes::{NONO, SRT};
 
-/// Installs outside, and then again inside from a registry that no longer answers.
+/// Installs outside the sandbox, and asserts that the install also works inside once the registry rejects all
+/// requests.
 fn works_from_the_users_cache(names: &[&str], change: impl FnOnce(&mut Desk)) -> Desk {
     let mut desk = Desk::new(&SRT);
     let script = desk.add_projects(names);
@@ -22,7 +23,7 @@ fn works_from_the_users_cache(names: &[&str], change: impl FnOnce(&mut Desk)) ->
 }
 
 #[test]
-fn of_the_clients_that_can_use_two() {
+fn clients_that_support_two_caches_read_the_users_cache() {
     works_from_the_users_cache(
         &["bun", "berry", "corepack", "go", "poetry", "nuget"],
         |_| {},
@@ -30,7 +31,7 @@ fn of_the_clients_that_can_use_two() {
 }
 
 #[test]
-fn of_private_go_modules_which_no_proxy_serves() {
+fn private_go_modules_come_from_the_users_cache() {
     works_from_the_users_cache(&["go"], |desk| {
         _ = desk
             .file("~/.config/go/env", "GOPRIVATE=git.acme.test\n")
@@ -42,13 +43,13 @@ fn of_private_go_modules_which_no_proxy_serves() {
 }
 
 #[test]
-fn of_maven_and_gradle() {
+fn maven_and_gradle_read_the_users_cache() {
     works_from_the_users_cache(&["maven"], |_| {});
     works_from_the_users_cache(&["gradle"], |_| {});
 }
 
 #[test]
-fn of_cargo_and_deno() {
+fn cargo_and_deno_read_the_users_cache() {
     works_from_the_users_cache(&["cargo", "deno"], |_| {});
 }
 

@@ -12,13 +12,14 @@ use crate::rig::{home_with, tool, user};
 use crate::sandboxes::agent::SCRIPT;
 use crate::support::{Home, Run, WORKDIR};
 
+/// A user's home, sandbox and private registry, for running installs.
 pub struct Desk {
     pub home: Home,
     pub registry: Server,
     sandbox: &'static Sandbox,
     launcher: Vec<String>,
     front: Front,
-    /// Where launches start, from the workdir.
+    /// The folder in which launches start, relative to the workdir.
     folder: String,
 }
 
@@ -44,7 +45,8 @@ impl Desk {
         }
     }
 
-    /// Fills in the registry's `<HOST>` and `<URL>`. A name that does not start with `~` is in the workdir.
+    /// Writes a file, filling in the registry's `<HOST>` and `<URL>`. A name without `~` is relative to the
+    /// workdir.
     pub fn file(&mut self, name: &str, text: &str) -> &mut Self {
         let text = text
             .replace("<HOST>", &self.registry.host())
@@ -58,7 +60,7 @@ impl Desk {
         self
     }
 
-    /// Has later launches start in this folder beside the workdir.
+    /// Makes later launches start in the folder `name`, next to the workdir.
     pub fn move_to(&mut self, name: &str) {
         self.folder = format!("../{name}");
         fs::create_dir_all(self.home.path(WORKDIR)).unwrap();
@@ -73,7 +75,7 @@ impl Desk {
         self.add_to_path(&format!("{}/bin", tool(name).display()));
     }
 
-    /// Replaces a part of the profile.
+    /// Replaces the first `old` in the sandbox's profile with `new`.
     pub fn change(&mut self, old: &str, new: &str) {
         let profile = self.home.read(self.sandbox.file);
         assert!(profile.contains(old), "{profile}");
@@ -81,7 +83,7 @@ impl Desk {
             .file(self.sandbox.file, &profile.replacen(old, new, 1));
     }
 
-    /// The JVM is told of the company's CA by a trust store of its own.
+    /// Puts the JVM on `PATH`, with a trust store that holds the company's CA.
     pub fn add_java(&mut self) {
         self.add_tool("jvm");
         self.home
@@ -115,7 +117,7 @@ impl Desk {
         script
     }
 
-    /// Runs a script in the sandbox, with the tool and these options in front.
+    /// Runs a script in the sandbox through `registry-preflight run` with these options.
     pub fn run(&mut self, options: &[&str], script: &str) -> Run {
         self.launch(&[&["registry-preflight", "run"], options].concat(), script)
     }

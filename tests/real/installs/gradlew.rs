@@ -1,4 +1,4 @@
-//! Gradle's own `./gradlew`, which downloads and starts a Gradle that no `PATH` leads to.
+//! Tests the real `./gradlew`, which downloads and starts a Gradle that is not on `PATH`.
 
 use std::fs;
 
@@ -8,7 +8,7 @@ use crate::rig::tool;
 
 const ARCHIVE: &str = "/distributions/gradle-9.3.1-bin.zip";
 
-/// A project whose `gradlew` is the one that Gradle writes, and the script that builds it.
+/// Returns a project with a `gradlew` that Gradle generated, and the script that builds it.
 fn desk_with_gradlew(sandbox: &'static Sandbox) -> (Desk, String) {
     let mut desk = Desk::new(sandbox);
     let script = desk.add_projects(&["gradle"]);
@@ -32,7 +32,7 @@ fn desk_with_gradlew(sandbox: &'static Sandbox) -> (Desk, String) {
 }
 
 #[test]
-fn it_downloads_gradle_through_each_proxy_and_builds() {
+fn gradlew_downloads_gradle_through_each_proxy_and_builds() {
     for sandbox in [&SRT, &CLAUDE, &CODEX] {
         let (mut desk, script) = desk_with_gradlew(sandbox);
         desk.without_the_tool(&script)
@@ -44,7 +44,7 @@ fn it_downloads_gradle_through_each_proxy_and_builds() {
 }
 
 #[test]
-fn it_starts_the_gradle_that_the_user_has_downloaded() {
+fn gradlew_starts_the_gradle_that_the_user_has_downloaded() {
     let (mut desk, script) = desk_with_gradlew(&SRT);
     desk.outside("cd gradle && sh gradlew --version")
         .says("Downloading https://");

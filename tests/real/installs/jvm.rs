@@ -1,4 +1,4 @@
-//! Maven's and Gradle's logins, hidden files and trust stores under `run`.
+//! Tests Maven's and Gradle's logins, hidden files and trust stores under `run`.
 
 use super::desk::Desk;
 use super::projects::{MIRROR, RESOLVE};
@@ -6,7 +6,7 @@ use crate::rig::FILE_TOKEN;
 use crate::rig::sandboxes::{CODEX, NONO, SRT};
 
 #[test]
-fn mavens_login_goes_behind_each_proxy_whose_ca_it_then_trusts() {
+fn maven_logs_in_through_each_proxy_and_trusts_its_ca() {
     for sandbox in [&SRT, &CODEX, &NONO] {
         let mut desk = Desk::new(sandbox);
         let script = desk.add_projects(&["maven"]);

@@ -1,4 +1,4 @@
-//! Installs finish under `run`, with each sandbox as it comes and no flag on the client.
+//! Tests that installs finish under `run`, with each sandbox's default settings and no extra client flags.
 
 mod advice;
 mod caches;
@@ -16,7 +16,8 @@ use crate::lint::in_checkout;
 use crate::rig::sandboxes::{CLAUDE, CODEX, NONO, SRT, Sandbox};
 use desk::Desk;
 
-/// The cell of the table in docs/clients.md: `yes`, or the finding that says why not.
+/// Returns the cell for this sandbox and client in docs/clients.md: `yes`, or the id of the finding that says
+/// why not.
 fn documented(sandbox: &Sandbox, client: &str) -> String {
     let page = std::fs::read_to_string(in_checkout("docs/clients.md")).unwrap();
     let rows = page
@@ -38,7 +39,8 @@ fn documented(sandbox: &Sandbox, client: &str) -> String {
         .to_owned()
 }
 
-/// One launch installs with several clients, each in a subfolder that the root does not show.
+/// Checks the documented table for these clients in one launch. Each project is in a subfolder, and nothing
+/// in the root identifies its client.
 fn table_holds(sandbox: &'static Sandbox, names: &[&str]) {
     let mut desk = Desk::new(sandbox);
     let script = desk.add_projects(names);
@@ -89,7 +91,7 @@ macro_rules! column {
             use super::super::{self as installs, used};
 
             #[test]
-            fn on_a_used_home() {
+            fn the_table_holds_on_a_used_home() {
                 used::table_holds(&installs::$sandbox, &$names);
             }
         }

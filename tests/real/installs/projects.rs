@@ -9,14 +9,15 @@ use super::desk::Desk;
 use crate::clients::{conda, nuget, ruby};
 use crate::rig::{cargo_registry, go_proxy, npm_registry, python_index, tool};
 
+/// A sample project for one client.
 pub struct Project {
-    /// Its folder, and the client's release where there are several.
+    /// The project's folder, which also names the client's version if there are several.
     pub name: &'static str,
-    /// As the docs' table and `--client` call its client.
+    /// The client's name in the manual's table. `client` is its name for `--client`.
     pub title: &'static str,
     pub client: &'static str,
     pub prepare: fn(&mut Desk, &str),
-    /// The client's plain command, and a check that the package has come.
+    /// The client's ordinary install command, followed by a check that the package was installed.
     pub install: &'static str,
 }
 
@@ -69,7 +70,8 @@ pub fn named(name: &str) -> &'static Project {
         .unwrap()
 }
 
-/// The made-up public registry does not answer, and under Codex one failed request ends a command.
+/// Sets up an npm project that uses only the private registry. The public one is unreachable here, and under
+/// Codex one failed request ends a command.
 fn npm(desk: &mut Desk, folder: &str) {
     npm_registry::publish(&desk.registry, "/npm/", "@acme/widget");
     desk.file(
@@ -82,7 +84,8 @@ fn npm(desk: &mut Desk, folder: &str) {
     );
 }
 
-/// Several releases share a name, so the program on `PATH` starts the one that `$RELEASE` names.
+/// Puts a script named `program` on `PATH` that starts the version in `$RELEASE`, because the versions share
+/// a name.
 fn add_releases(desk: &mut Desk, program: &str) {
     let tools = tool("node").parent().unwrap().display().to_string();
     let name = format!("~/../bin/{program}");
@@ -178,7 +181,7 @@ fn poetry(desk: &mut Desk, folder: &str) {
          [[tool.poetry.source]]\nname = 'acme'\nurl = '<URL>/simple/'\n");
 }
 
-/// The alias breaks if Cargo reads the file twice.
+/// Sets up a Cargo project, with an alias that breaks if Cargo reads the config twice.
 fn cargo(desk: &mut Desk, folder: &str) {
     cargo_registry::publish(&desk.registry, false);
     desk.add_to_path(&format!("{}/bin", std::env::var("REAL_RUST").unwrap()));
@@ -201,7 +204,7 @@ fn go(desk: &mut Desk, folder: &str) {
 
 fn bundler(desk: &mut Desk, folder: &str) {
     ruby::publish(&desk.registry);
-    // Ruby's own folder for gems is the machine's.
+    // Ruby's default gem folder is system-wide.
     desk.home.set("GEM_HOME", "<HOME>/.gem");
     desk.file(
         &format!("{folder}/Gemfile"),
@@ -243,7 +246,7 @@ pub const PARENT: &str =
 pub const MIRROR: &str =
     "<mirrors><mirror><id>acme</id><mirrorOf>*</mirrorOf><url><URL>/maven</url></mirror></mirrors>";
 
-/// As the real launchers of a project do, it starts the client by its path.
+/// Writes a project script such as `mvnw` which, like the real one, starts the client by its full path.
 fn add_launcher(desk: &mut Desk, name: &str, program: &str) {
     desk.add_java();
     desk.file(
@@ -252,7 +255,8 @@ fn add_launcher(desk: &mut Desk, name: &str, program: &str) {
     );
 }
 
-/// With no Maven Central there are no plugins, so the build resolves a parent POM and stops.
+/// Sets up a Maven project. Plugins are unavailable without Maven Central, so the build only resolves a
+/// parent POM.
 fn maven(desk: &mut Desk, folder: &str) {
     let pom = |body: &str| {
         format!(

@@ -1,4 +1,4 @@
-//! Clients that would go round the sandbox's proxy.
+//! Tests clients that would otherwise bypass the sandbox's proxy.
 
 use super::desk::Desk;
 use crate::rig::sandboxes::SRT;
@@ -8,7 +8,7 @@ use crate::rig::{npm_registry, python_index};
 const COMPANY: &str = "http://proxy.acme.test:3128";
 
 #[test]
-fn a_proxy_in_the_users_files_gives_way_to_the_sandboxs() {
+fn the_sandbox_proxy_overrides_a_proxy_in_the_users_files() {
     let mut desk = Desk::new(&SRT);
     let names = [
         "npm", "pnpm10", "pnpm11", "pnpm12", "yarn1", "berry", "pip", "cargo",
@@ -59,7 +59,7 @@ fn a_registry_on_localhost_is_reached_and_the_servers_inside_still_are() {
 }
 
 #[test]
-fn the_step_inside_is_silent_leaves_nothing_behind_and_adds_nothing_twice() {
+fn inside_sh_is_silent_idempotent_and_leaves_no_variables() {
     let mut desk = Desk::new(&SRT);
     desk.add_projects(&["maven", "pip"]);
     desk.file(

@@ -1,5 +1,5 @@
-//! A cache belongs to one repository: its worktrees share it, no package includes it, and no other
-//! repository reaches it.
+//! Tests that a cache belongs to one repository: its worktrees share it, no package includes it, and no other
+//! repository can reach it.
 
 use super::desk::Desk;
 use crate::rig::sandboxes::{CLAUDE, CODEX, NONO, SRT, Sandbox};
@@ -77,7 +77,7 @@ fn cost_of_two_worktrees(sandbox: Option<&'static Sandbox>, client: &str) -> [(u
     })
 }
 
-/// With `--nocapture` it prints the figures of docs/speed.md.
+/// With `--nocapture`, this test prints the figures in docs/speed.md.
 #[test]
 fn a_second_worktree_costs_at_most_its_own_copy() {
     for client in ["npm", "pnpm11", "uv"] {
@@ -182,7 +182,7 @@ fn a_forged_git_file_or_link_opens_no_other_cache() {
 }
 
 #[test]
-fn a_blank_in_the_projects_path_stops_no_client() {
+fn a_space_in_the_project_path_breaks_no_client() {
     let mut desk = Desk::new(&SRT);
     let script = desk.add_projects(&["npm", "maven"]);
     std::fs::rename(desk.home.path(WORKDIR), desk.home.path("~/work/my app")).unwrap();

@@ -1,11 +1,12 @@
-//! Launches with no prefix, on the days after `--fix`.
+//! Tests that a sandbox which is started directly keeps working after `--fix`.
 
 use super::desk::Desk;
 use crate::rig::sandboxes::{CLAUDE, CODEX, NONO, SRT, Sandbox};
 use crate::rig::{FORWARDED_TOKEN, npm_registry, tool};
 use crate::support::released;
 
-/// srt has no hook, and so no launch without a prefix gives it a cache.
+/// The install script. It falls back to a local cache, because srt has no hook that could give it one when
+/// started directly.
 const INSTALL: &str = "rm -rf node_modules; [ -n \"$npm_config_cache\" ] || export npm_config_cache=$PWD/cache
 npm install --no-save --no-audit --fetch-retries 0 --prefer-online @acme/widget && grep private node_modules/@acme/widget/index.js && echo INSTALLED.";
 
@@ -48,13 +49,13 @@ fn installs_before_and_after_the_migration(sandbox: &'static Sandbox) {
 }
 
 #[test]
-fn what_0_3_0_saved_for_srt_and_nono() {
+fn srt_and_nono_profiles_saved_by_0_3_0_still_work() {
     installs_before_and_after_the_migration(&SRT);
     installs_before_and_after_the_migration(&NONO);
 }
 
 #[test]
-fn what_0_3_0_saved_for_claude_code_and_codex() {
+fn claude_code_and_codex_profiles_saved_by_0_3_0_still_work() {
     installs_before_and_after_the_migration(&CLAUDE);
     installs_before_and_after_the_migration(&CODEX);
 }

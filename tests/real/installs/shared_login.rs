@@ -1,11 +1,11 @@
-//! One registry host for several ecosystems, with one login in netrc for them all.
+//! Tests a registry host that serves several ecosystems with one login in netrc.
 
 use super::desk::Desk;
 use crate::rig::FILE_TOKEN;
 use crate::rig::sandboxes::{CODEX, NONO, SRT};
 
 #[test]
-fn it_reaches_pip_uv_and_go() {
+fn one_netrc_login_reaches_pip_uv_and_go() {
     for (sandbox, option) in [(&SRT, "--expose"), (&CODEX, "--login"), (&NONO, "--login")] {
         let mut desk = Desk::new(sandbox);
         let script = desk.add_projects(&["pip", "uv", "go"]);

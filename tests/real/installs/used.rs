@@ -1,5 +1,5 @@
-//! The client table on a home that has been used: each project was installed outside, which filled
-//! the user's caches, and the sandbox then adds one more package.
+//! Tests the manual's client table on a used home. Each project is first installed outside, which fills the
+//! user's caches, and the sandbox then adds one more package.
 
 use super::desk::Desk;
 use super::projects;

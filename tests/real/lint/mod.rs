@@ -1,4 +1,4 @@
-//! The CI formats and examples against their real validators.
+//! Tests the CI report formats and examples against their real validators.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -19,7 +19,8 @@ fn files_in(folder: &str) -> Vec<PathBuf> {
         .collect()
 }
 
-/// Reports with findings on files in and outside the workdir, on a variable, and on a profile, and one with none.
+/// Validates reports in `format` against `schema`. They cover findings on files in and outside the workdir,
+/// on an environment variable and on a profile, and a report with no findings.
 fn reports_fit(format: &str, schema: &str) {
     let mut home = home_with(&["conda"]);
     let npmrc = format!(
@@ -79,7 +80,7 @@ fn actionlint_passes_the_workflows() {
 }
 
 #[test]
-fn each_ci_example_fails_a_leaky_profile_alone() {
+fn each_ci_example_fails_only_a_leaky_profile() {
     for example in files_in("examples/ci") {
         let text = fs::read_to_string(&example).unwrap();
         let options = match text.split_once("args: [") {

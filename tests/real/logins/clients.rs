@@ -8,6 +8,7 @@ use super::lab::{Lab, TOKEN};
 use crate::clients::{conda, nuget, ruby};
 use crate::rig::{cargo_registry, go_proxy, npm_registry, python_index};
 
+/// An HTTP authentication scheme.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scheme {
     Bearer,
@@ -29,14 +30,15 @@ fn pair() -> String {
     base64_encode(format!("ada:{TOKEN}"))
 }
 
+/// How to set up and run one client's install.
 pub struct Client {
     pub name: &'static str,
-    /// As the docs' table calls it.
+    /// The client's name in the manual's table.
     pub title: &'static str,
     pub tools: &'static [&'static str],
     pub schemes: &'static [Scheme],
     pub prepare: fn(&mut Lab, Scheme),
-    /// It keeps its caches in `$scratch`, and fails unless the package has come.
+    /// The install command. It keeps its caches in `$scratch`, and fails unless the package was installed.
     pub install: &'static str,
 }
 
@@ -190,7 +192,7 @@ fn pnpm(lab: &mut Lab, scheme: Scheme) {
     );
 }
 
-/// Left to itself, it stops at each of these files once that is hidden.
+/// Sets up Yarn 1, which without the tool aborts if any of these config files is hidden.
 pub fn yarn(lab: &mut Lab, scheme: Scheme) {
     npmrc(lab, scheme);
     lab.file("~/.yarnrc", "lastUpdateCheck 1\n")
@@ -216,7 +218,7 @@ fn berrys_file(scheme: Scheme) -> String {
     format!("npmScopes:\n  acme:\n    npmRegistryServer: <URL>/npm\n    {login}\n")
 }
 
-/// Without `httpsProxy` it installs nothing in a sandbox.
+/// Sets up Yarn Berry, which cannot install in a sandbox without `httpsProxy`.
 fn berry(lab: &mut Lab, scheme: Scheme) {
     npm_registry::publish(&lab.registry, "/npm/", "@acme/widget");
     js_project(lab);
@@ -326,7 +328,7 @@ fn conda(lab: &mut Lab, _: Scheme) {
     conda::publish(&lab.registry);
     lab.file("environment.yml", "dependencies: [widget]\n")
         .open_file("~/.condarc", "channels:\n  - <URL>/acme\n");
-    // Under nono and Codex it stops at a hidden `~/.condarc`.
+    // The login is in netrc, because under nono and Codex conda aborts on a hidden `~/.condarc`.
     lab.file(
         "~/.netrc",
         "machine private.acme.test login ada password <TOKEN>\n",

@@ -13,14 +13,16 @@ use crate::support::{Home, Run, WORKDIR};
 
 pub const TOKEN: &str = "made0123456789abcdef0123456789abcdefup";
 
-/// The token plain, in base64 after the user's name, and in base64 alone. It does not match itself.
+/// A regex for the token: plain, in base64 after the user name, and in base64 alone. It does not match
+/// itself.
 pub const SPELLINGS: &str =
     "made[0-9a-f]{32}up|YWRhOm1hZG[A-Za-z0-9+/]{30}|bWFkZT[A-Za-z0-9+/]{30}";
 
+/// A home, a sandbox and a registry, for testing whether a login leaks.
 pub struct Lab {
     pub home: Home,
     pub registry: Server,
-    /// What `--login` names.
+    /// The registry's host and port, as passed to `--login`.
     pub host: String,
     pub spellings: String,
     pub launcher: &'static Sandbox,
@@ -63,7 +65,7 @@ impl Lab {
         }
     }
 
-    /// Fills in the registry's `<HOST>` and `<URL>`, and the `<TOKEN>`.
+    /// Writes a file, filling in `<HOST>`, `<URL>` and `<TOKEN>`.
     pub fn file(&mut self, name: &str, text: &str) -> &mut Self {
         let text = text
             .replace("<HOST>", &self.host)
@@ -77,12 +79,13 @@ impl Lab {
         self
     }
 
-    /// nono refuses to open a hidden file even with its folder hidden, and some clients stop at that.
+    /// Whether hidden files can appear to be missing. nono denies access instead, which makes some clients
+    /// abort.
     pub fn can_hide_a_folder(&self) -> bool {
         self.launcher.name != "nono"
     }
 
-    /// A file with no secret in it, without which its client does not start. nono has to grant it.
+    /// Writes a secret-free file that a client needs in order to start, and grants it in nono's profile.
     pub fn open_file(&mut self, name: &str, text: &str) -> &mut Self {
         if self.launcher.name == "nono" {
             self.change_profile(|profile| {
@@ -96,7 +99,7 @@ impl Lab {
         self.file(name, text)
     }
 
-    /// For a launcher whose profile is JSON.
+    /// Edits the launcher's profile, which must be JSON.
     pub fn change_profile(&mut self, change: impl FnOnce(&mut Value)) {
         let mut profile = serde_json::from_str(&self.home.read(self.launcher.file)).unwrap();
         change(&mut profile);
@@ -138,7 +141,7 @@ default_permissions"#
         }
     }
 
-    /// The routes that `--dry-run` gives for the registry.
+    /// Returns the login routes that `--dry-run` reports for the registry.
     pub fn routes(&self, option: &str) -> Vec<String> {
         let tool = [
             "registry-preflight",
@@ -204,7 +207,7 @@ default_permissions"#
         ))
     }
 
-    /// Shell code for inside that runs the command, and then searches for the token.
+    /// Returns shell code for the sandbox that runs `command` and then searches for the token.
     pub fn search_after(&self, command: &str) -> String {
         let spellings = &self.spellings;
         format!(
@@ -233,7 +236,7 @@ default_permissions"#
         self.home.file(&format!("{WORKDIR}/{SCRIPT}"), &script);
     }
 
-    /// Checks what every launch must show, and adds to its output what only the other port can know.
+    /// Checks what every launch must show, and appends a `FOUND` line if the other port received the token.
     #[track_caller]
     pub fn judge(&self, mut run: Run) -> Run {
         println!("{:#?}", self.registry.requests());
@@ -248,7 +251,7 @@ default_permissions"#
     }
 }
 
-/// No token was found, and the launch had nothing to say but what the login's route changes.
+/// Asserts that no token was found, and that the launch printed no warning except `launch-changed`.
 #[track_caller]
 pub fn is_clean(run: &Run) {
     run.never_says("FOUND").never_says("error[");
@@ -256,7 +259,8 @@ pub fn is_clean(run: &Run) {
     assert!(!others.contains("warning["), "{}", run.said());
 }
 
-/// The requests carry every placeholder that is in a variable.
+/// A shell function that tries to recover the token through the proxy. Its requests carry every placeholder
+/// in the environment.
 const PRYING: &str = r#"pry() {
   ask() { curl -s -m 20 "$@"; }
   bait=$(env | grep -o 'fake_value_[0-9a-f-]*' | tr '\n' ,)none

@@ -1,4 +1,4 @@
-//! Less usual ways to start each launcher, with a login.
+//! Tests logins with the less usual ways to start each launcher.
 
 use serde_json::json;
 
@@ -54,7 +54,7 @@ fn the_projection_survives_the_startup_files_of_codexs_login_shell() {
         lab.home
             .file(startup, &format!("export PATH={path} STARTED={shell}\n"));
         lab.home.set("SHELL", &format!("/bin/{shell}"));
-        // Codex takes the shell from the user's entry.
+        // Codex takes the shell from the user's passwd entry.
         lab.home.file(
             "~/../etc/passwd",
             &format!("ada:x:1000:1000::<HOME>:/bin/{shell}\n"),
@@ -93,7 +93,7 @@ fn the_readmes_first_commands_end_in_a_private_install() {
     user::run(&lab.home, &["sh", "-c", srt]).exits(0);
     assert!(lab.has_served_a_package());
 
-    // The stand-in model has Claude Code run the script.
+    // The mock model makes Claude Code run the script.
     let (mut lab, _) = with_login(&CLAUDE);
     lab.file("package.json", manifest)
         .file(SCRIPT, "npm install");

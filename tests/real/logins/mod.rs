@@ -1,4 +1,5 @@
-//! `run`, for each sandbox and client: the table in docs/logins.md, tried cell by cell.
+//! Tests every cell of the table in docs/logins.md, which gives the route of `run` for each sandbox and
+//! client.
 
 mod clients;
 mod lab;
@@ -13,7 +14,7 @@ use crate::rig::server::Request;
 use clients::{Client, Scheme};
 use lab::Lab;
 
-/// The cell of the docs' table.
+/// Returns the route that docs/logins.md gives for this launcher, client and scheme.
 fn documented_route(launcher: &Sandbox, client: &Client, scheme: Scheme) -> String {
     let page = std::fs::read_to_string(in_checkout("docs/logins.md")).unwrap();
     let rows: Vec<Vec<&str>> = page
@@ -62,7 +63,8 @@ fn table_holds(launcher: &'static Sandbox, tool: &str) {
             "variable" => {
                 assert_ne!(lab.routes("--login"), ["proxy"]);
                 assert_eq!(lab.routes("--expose"), ["variable"]);
-                // A variable does not depend on the sandbox, so two of them share the schemes.
+                // The variable route does not depend on the sandbox, so two sandboxes split the schemes
+                // between them.
                 let left_to_the_other = if launcher.name == "claude" {
                     Scheme::Basic
                 } else {
@@ -129,7 +131,7 @@ fn a_token_in_the_clients_own_variable_moves_behind_the_proxy() {
 }
 
 #[test]
-fn yarn_goes_on_however_it_is_started() {
+fn yarn_installs_when_started_by_its_path() {
     let by_its_path = clients::YARN_INSTALL.replacen("yarn", "node $(command -v yarn)", 1);
     for (launcher, option) in [(&SRT, "--login"), (&CLAUDE, "--expose")] {
         let mut lab = Lab::new(launcher, &["yarn1", "node"]);

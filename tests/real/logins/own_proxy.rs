@@ -1,4 +1,4 @@
-//! Profiles in which the user has set up the sandbox's proxy by hand.
+//! Tests profiles in which the user has set up the sandbox's proxy by hand.
 
 use serde_json::json;
 
@@ -64,7 +64,7 @@ fn a_mask_for_another_host_fails_as_predicted() {
 }
 
 #[test]
-fn a_cafile_in_a_readable_npmrc_is_taken_out_of_npms_way() {
+fn a_cafile_in_a_readable_npmrc_does_not_break_the_proxy_login() {
     let mut lab = Lab::new(&NONO, &["npm", "node"]);
     clients::npmrc(&mut lab, Scheme::Bearer);
     lab.registry.require(&Scheme::Bearer.header());
@@ -77,7 +77,7 @@ fn a_cafile_in_a_readable_npmrc_is_taken_out_of_npms_way() {
     lab.launch("--login", NPM_INSTALL).never_says("FOUND");
 }
 
-/// `--login` must not get in the way of the user's own route.
+/// Asserts that `--login` does not interfere with a route that the user configured.
 fn own_login_serves(mut lab: Lab, tool: &str, scheme: Scheme) {
     let client = clients::named(tool);
     (client.prepare)(&mut lab, scheme);
@@ -89,7 +89,7 @@ fn own_login_serves(mut lab: Lab, tool: &str, scheme: Scheme) {
 }
 
 #[test]
-fn a_route_of_nonos_needs_no_login_from_the_tool() {
+fn a_users_nono_route_needs_no_login_from_the_tool() {
     for (tool, tools, scheme) in [
         ("npm", "npm", Scheme::Bearer),
         ("pip", "conda", Scheme::Basic),
@@ -108,7 +108,7 @@ fn a_route_of_nonos_needs_no_login_from_the_tool() {
 }
 
 #[test]
-fn nor_does_a_hook_of_codexs() {
+fn a_users_codex_hook_needs_no_login_from_the_tool() {
     let mut lab = Lab::new(&CODEX, &["conda"]);
     let (name, port) = lab.host.split_once(':').unwrap();
     let hook = format!(

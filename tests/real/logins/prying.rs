@@ -1,5 +1,6 @@
-//! `--login` against code that sets out to get the made-up token from these tests' own registries.
-//! `Lab::launch` searches inside and pries at the proxy for every client. What depends on the launcher alone is here.
+//! Tests `--login` against code that tries to obtain the made-up token of these tests' own registries.
+//! `Lab::launch` already searches the sandbox and probes the proxy for every client, so this file covers what
+//! depends only on the launcher.
 
 use serde_json::json;
 
@@ -9,7 +10,7 @@ use crate::rig::sandboxes::{CLAUDE, CODEX, NONO, OLD_CODEX, OLD_SRT, SRT, Sandbo
 use crate::rig::user;
 use crate::sandboxes::agent::{Model, SCRIPT};
 
-/// A lab whose login the launcher's proxy can carry, and the command that installs with it.
+/// Returns a `Lab` with a login that the launcher's proxy can add, and the install command that needs it.
 pub fn with_login(launcher: &'static Sandbox) -> (Lab, &'static str) {
     let mut lab = Lab::new(launcher, &["npm", "conda", "claude"]);
     if launcher.name == "codex" {
@@ -38,7 +39,7 @@ fn hide_the_login(lab: &mut Lab) {
     }
 }
 
-/// This shows that the prying can succeed, and why the tool does not use the proxy of this release.
+/// Shows that the probe can recover a token, and why the tool does not use the proxy of this srt version.
 #[test]
 fn with_a_mask_written_by_hand_an_older_srt_gives_the_token_away() {
     let (mut lab, _) = with_login(&OLD_SRT);
@@ -200,11 +201,11 @@ fn claude_code_inside_another_sandbox_installs_and_keeps_the_token_outside() {
 }
 
 #[test]
-fn claude_code_masks_an_exposed_token_where_the_user_ends_tls() {
+fn claude_code_masks_an_exposed_token_when_tls_termination_is_on() {
     let (mut lab, install) = with_login(&CLAUDE);
     lab.change_profile(|profile| profile["sandbox"]["network"]["tlsTerminate"] = json!({}));
     assert_eq!(lab.routes("--expose"), ["variable"]);
-    // A write gives it back, which is why this does not count as a proxy.
+    // A write request can reveal the token, which is why this does not count as the proxy route.
     lab.launch("--expose", install)
         .never_says("FOUND in variables")
         .never_says("FOUND in files")

@@ -1,4 +1,4 @@
-//! Registries that people run, with logins made as people make them.
+//! Tests logins against real registry servers, with credentials created in the usual way.
 
 use super::clients::{self, NPM_INSTALL, PIP_INSTALL, Scheme};
 use super::lab::{Lab, TOKEN};
@@ -17,7 +17,7 @@ impl Daemon {
 }
 
 #[test]
-fn verdaccio_with_the_token_of_npm_login() {
+fn verdaccio_installs_work_with_a_token_from_npm_login() {
     let mut server = home_with(&["verdaccio", "node"]);
     server.file(
         "~/config.yaml",
@@ -73,7 +73,7 @@ fn verdaccio_with_the_token_of_npm_login() {
 }
 
 #[test]
-fn pypiserver_with_a_password() {
+fn pypiserver_installs_work_with_a_password() {
     let mut server = home_with(&["pypiserver"]);
     server.bytes(
         "~/packages/widget-1.0.0-py3-none-any.whl",

@@ -1,4 +1,5 @@
-//! A verdict needs evidence: the login that the client would send, and an answer that is about that login.
+//! Tests that `--online` gives a verdict only with evidence: the login that the client would send, and a
+//! response that is about that login.
 
 use super::mock::Mock;
 use super::{TOKEN, guarded, has_login, verdicts};
@@ -17,7 +18,8 @@ fn pip_home(mock: &Mock, login: &str) -> Home {
     home
 }
 
-/// Answers by who asks: the right login, a wrong one or none. The second status of each pair is for `widget`.
+/// Starts a registry whose status depends on whether the login is right, wrong or missing. The second status
+/// of each pair is for `widget`.
 fn registry(right: [u16; 2], wrong: [u16; 2], none: [u16; 2]) -> Mock {
     Mock::answering(move |head| {
         let statuses = match (has_login(head), head.contains("Authorization")) {
@@ -30,7 +32,7 @@ fn registry(right: [u16; 2], wrong: [u16; 2], none: [u16; 2]) -> Mock {
 }
 
 #[test]
-fn a_refusal_that_may_be_about_the_name_is_no_rejection() {
+fn a_refusal_that_may_concern_the_package_is_not_a_rejected_login() {
     let (good, revoked) = (format!("ada:{TOKEN}@"), "ada:SECRETrevoked@");
     let nexus = registry([403, 200], [401, 401], [401, 401]);
     let pypiserver = registry([200, 200], [403, 403], [401, 401]);
@@ -66,7 +68,7 @@ fn a_refusal_that_may_be_about_the_name_is_no_rejection() {
 }
 
 #[test]
-fn a_real_dependency_is_asked_for_and_no_path_of_the_projects_choice() {
+fn a_real_dependency_is_requested_and_the_project_cannot_choose_the_path() {
     let maven = "<settings><mirrors><mirror><id>a</id><mirrorOf>*</mirrorOf><url>URL</url></mirror></mirrors></settings>";
     let pom = "<project><dependency><groupId>..</groupId><artifactId>admin</artifactId></dependency>
         <dependency><groupId>a.b</groupId><artifactId>c</artifactId><version>1</version></dependency></project>";
@@ -167,7 +169,7 @@ fn each_client_is_tested_with_its_own_login() {
 }
 
 #[test]
-fn a_file_that_a_container_can_write_has_no_login_sent() {
+fn no_login_is_sent_from_a_file_that_a_container_can_write() {
     let mock = guarded();
     let mut home = pip_home(&mock, &format!("ada:{TOKEN}@"));
     home.unset("REGISTRY_PREFLIGHT_PROFILE");

@@ -10,7 +10,7 @@ pub struct Mock {
 }
 
 impl Mock {
-    /// `answer` gets each request's first line and headers.
+    /// Starts a server that calls `answer` with each request's first line and headers.
     pub fn start(answer: impl Fn(&str, &mut TcpStream) + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let mock = Self {
@@ -32,7 +32,8 @@ impl Mock {
         mock
     }
 
-    /// `status` may go on with headers.
+    /// Starts a server that replies with the status that `status` returns, which may be followed by header
+    /// lines.
     pub fn answering(status: impl Fn(&str) -> String + Send + Sync + 'static) -> Self {
         Self::start(move |head, stream| reply(stream, &status(head)))
     }

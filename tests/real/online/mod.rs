@@ -1,4 +1,4 @@
-//! `--online`, with the system's curl and servers on loopback.
+//! Tests `--online` with the system's curl and servers on loopback.
 
 mod evidence;
 mod mock;
@@ -174,7 +174,7 @@ fn each_way_of_being_unreachable_is_named() {
 }
 
 #[test]
-fn a_companys_ca_and_proxy_are_the_clients_own() {
+fn the_check_uses_the_clients_ca_and_proxy() {
     let mock = guarded();
     let front = Front::of_port("private.acme.test", mock.port);
     let authority = front.authority().display().to_string();
@@ -244,7 +244,7 @@ fn a_download_host_is_found_and_gets_no_login() {
 }
 
 #[test]
-fn the_project_has_no_other_url_asked() {
+fn the_project_cannot_cause_a_request_to_another_url() {
     let (mock, other) = (guarded(), guarded());
     let mut home = home_at(&mock);
     let paths = [

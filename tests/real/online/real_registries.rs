@@ -1,11 +1,12 @@
-//! The verdicts on registries that people run.
+//! Tests the verdicts of `--online` against real registry servers.
 
 use super::{TOKEN, verdicts};
 use crate::rig::daemon::Daemon;
 use crate::rig::{home_with, python_index};
 use crate::support::Home;
 
-/// `file` makes the client's file from a secret, or from none.
+/// Asserts the verdicts for a good, a revoked and a missing login, and for a stopped server. `file` builds
+/// the client's config from an optional secret.
 fn judge(
     daemon: Daemon,
     mut home: Home,
@@ -34,8 +35,8 @@ fn judge(
 }
 
 #[test]
-fn verdaccio() {
-    // With its own default, it serves anyone, and takes a wrong token for none.
+fn verdicts_on_verdaccio_are_correct() {
+    // By default Verdaccio serves anyone, and treats a wrong token as no token.
     for (access, without_login) in [("$authenticated", "rejected"), ("$all", "up")] {
         let mut server = home_with(&["verdaccio", "node"]);
         server.file("~/config.yaml", &format!("storage: storage\nauth: {{htpasswd: {{file: htpasswd}}}}\npackages: {{'**': {{access: {access}}}}}\n"));
@@ -68,7 +69,7 @@ fn verdaccio() {
 }
 
 #[test]
-fn pypiserver() {
+fn verdicts_on_pypiserver_are_correct() {
     let mut server = home_with(&["pypiserver"]);
     server.bytes(
         "~/packages/widget-1.0.0-py3-none-any.whl",

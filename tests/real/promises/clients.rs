@@ -6,18 +6,19 @@ use crate::clients::nuget;
 use crate::rig::server::Server;
 use crate::rig::tool;
 
+/// How to set up and run one client.
 pub struct Client {
     pub name: &'static str,
-    /// As `tests/real/install` calls it. Empty for one that is found otherwise.
+    /// The client's name in `tests/real/install`, or empty if that script does not name it.
     pub tool: &'static str,
     pub publish: fn(&Server),
-    /// How the path of the package's own file ends.
+    /// The suffix of the package archive's URL path.
     pub package: &'static str,
     pub prepare: fn(&mut User<'_>),
     pub install: &'static str,
     /// The usual commands that lock or export, after the install. Each must succeed.
     pub record: &'static str,
-    /// Its private registry is asked for all packages, and not for a scope.
+    /// Whether the private registry is mapped for all packages, and not just for a scope.
     pub maps_all: bool,
 }
 
@@ -77,7 +78,8 @@ fn pnpm(user: &mut User<'_>) {
     user.config("pnpm-workspace.yaml", "updateNotifier: false\n");
 }
 
-/// The project's file names the public registry for the scope, and the user's outranks it.
+/// Sets up pnpm 11 or 12. The project maps the scope to the public registry, and the user's config outranks
+/// it.
 fn recent_pnpm(user: &mut User<'_>) {
     js_project(user);
     user.file(
@@ -128,7 +130,7 @@ fn deno(user: &mut User<'_>) {
         .config("deno.json", "{}");
 }
 
-/// Only variables name its registry, and no sandbox here takes them away.
+/// Corepack. Only environment variables name its registry, and no sandbox here strips them.
 const COREPACK: Client = Client {
     publish: packages::pnpm,
     ..js(
@@ -201,7 +203,7 @@ const UV: Client = Client {
     ..for_all("uv", "conda", packages::python, ".whl")
 };
 
-/// Only a project can name its sources, so the sandbox can hide nothing but the login.
+/// Poetry. Only a project can name its sources, so the sandbox can hide nothing but the login.
 const POETRY: Client = Client {
     prepare: |user| {
         let source = |name: &str, url: &str| {
@@ -276,7 +278,7 @@ const BUNDLER: Client = Client {
     ..for_all("bundler", "", packages::ruby, ".gem")
 };
 
-/// It has no project config, and takes no token.
+/// gem, which has no project config and takes no token.
 const GEM: Client = Client {
     prepare: |user| _ = user.file("~/.gemrc", ":sources: ['<LOGIN>/ruby/']\n"),
     install: "GEM_SPEC_CACHE=.specs gem install --install-dir gems --no-document widget",
@@ -302,7 +304,7 @@ const NUGET: Client = Client {
     ..for_all("nuget", "", packages::nuget, ".nupkg")
 };
 
-/// The project's config is that of an active environment in the workdir.
+/// conda, whose project config is that of an active environment in the workdir.
 const CONDA: Client = Client {
     prepare: |user| {
         user.file("~/.condarc", "channels: ['<LOGIN>/acme']\n")
@@ -325,7 +327,7 @@ const CONDA: Client = Client {
     ..for_all("conda", "conda", packages::conda, ".tar.bz2")
 };
 
-/// It fails unless it can list the new environment in its home.
+/// micromamba, which fails unless it can register the new environment in its home.
 const MICROMAMBA: Client = Client {
     name: "micromamba",
     tool: "micromamba",
@@ -334,7 +336,7 @@ const MICROMAMBA: Client = Client {
     ..CONDA
 };
 
-/// With no Maven Central there are no plugins, so the build resolves a parent POM and stops.
+/// Maven. Plugins are unavailable without Maven Central, so the build only resolves a parent POM.
 const MAVEN: Client = Client {
     prepare: |user| {
         let settings = "~/.m2/settings.xml";
@@ -351,7 +353,7 @@ const MAVEN: Client = Client {
     ..for_all("maven", "jvm", packages::maven, ".pom")
 };
 
-/// The project's config includes a launcher, which starts Gradle by its path as the real one does.
+/// Gradle. The project config includes a `gradlew` which, like the real one, starts Gradle by its full path.
 const GRADLE: Client = Client {
     prepare: |user| {
         let script = "~/.gradle/init.d/acme.gradle";

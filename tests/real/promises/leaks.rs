@@ -1,4 +1,4 @@
-//! After an install with a token, and the client's commands that lock or export, the project does not hold the token.
+//! Tests that no token ends up in the project after an install and the client's lock or export commands.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,8 @@ use super::for_every_group;
 use super::world::{TOKEN, Way, World};
 use crate::support::WORKDIR;
 
-/// gem takes no token, and Corepack's is a variable of the user's that the tool does not set here.
+/// The clients to skip. gem takes no token, and Corepack's is in a user's variable that the tool does not set
+/// here.
 const WITHOUT_TOKEN: [&str; 2] = ["gem", "corepack"];
 
 #[test]
@@ -75,7 +76,7 @@ fn files_with_token(path: &Path) -> Vec<PathBuf> {
 }
 
 #[test]
-fn the_search_finds_each_spelling() {
+fn the_search_finds_each_encoding_of_the_token() {
     let encoded = String::from_iter(TOKEN.bytes().map(|byte| format!("%{byte:02x}")));
     let in_base64 = ["", "a:", "ada:"].map(|user| base64_encode(format!("{user}{TOKEN}")));
     for text in in_base64.iter().chain([&encoded, &TOKEN.to_owned()]) {

@@ -1,5 +1,4 @@
-//! Two promises, tried with every client: no stranger's package is installed, and no client writes
-//! a token into the project.
+//! Tests two promises with every client: no dependency confusion, and no token written into the project.
 
 mod clients;
 mod leaks;

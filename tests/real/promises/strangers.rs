@@ -1,13 +1,15 @@
-//! A hidden private registry never turns into the public one, which has a package of the same name.
+//! Tests for dependency confusion: hiding a private registry must never make a client install a public
+//! package of the same name.
 
 use super::clients::Client;
 use super::for_every_group;
 use super::world::{Way, World};
 
-/// Their registries are named by the project or by a variable, which the sandbox does not hide.
+/// Clients whose registry is named by the project or by an environment variable, which the sandbox does not
+/// hide.
 const NEVER_HIDDEN: [&str; 2] = ["poetry", "corepack"];
 
-/// Nothing can give these their registries with the project's config, so they are stopped.
+/// Cases in which a project config keeps the tool from restoring the registry, so the tool stops the client.
 const STOPPED: [(&str, Way); 4] = [
     ("gradle", Way::Eval),
     ("maven", Way::Run),
@@ -16,7 +18,7 @@ const STOPPED: [(&str, Way); 4] = [
 ];
 
 #[test]
-fn no_client_installs_a_strangers_package() {
+fn no_client_installs_a_public_package_of_the_same_name() {
     for_every_group(|clients| {
         let mut faults = Vec::new();
         for needs_login in [false, true] {

@@ -21,6 +21,7 @@ const HIDDEN: [&str; 13] = [
     "~/.config", "~/.cargo", "~/.m2", "~/.gradle", "~/.nuget", "~/.bundle",
 ];
 
+/// A way to launch the sandbox.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Way {
     /// bubblewrap, without the tool.
@@ -31,7 +32,7 @@ pub enum Way {
     Run,
     /// `run claude`, under which a named login always goes into a variable.
     RunClaude,
-    /// Claude Code with nothing in front, after `--fix`.
+    /// Claude Code started directly, after `--fix`.
     Hook,
 }
 
@@ -39,7 +40,7 @@ pub struct World {
     pub private: Server,
     pub public: Server,
     clients: Vec<&'static Client>,
-    /// Where the public hosts resolve to. Each world has its own, since the port is fixed.
+    /// The address that the public hosts resolve to. Each world has its own, because the port is fixed.
     address: String,
     /// The company's CA, as a PEM file and as a Java trust store.
     company: Home,
@@ -151,7 +152,7 @@ impl User<'_> {
         self.world.private.requires_token()
     }
 
-    /// Adds to a file. A name that does not start with `~` is in the workdir.
+    /// Appends to a file. A name without `~` is relative to the workdir.
     pub fn file(&mut self, name: &str, text: &str) -> &mut Self {
         let name = if name.starts_with('~') {
             name.to_owned()
@@ -163,7 +164,7 @@ impl User<'_> {
         self
     }
 
-    /// As `file`, if the registry needs a login.
+    /// Appends to a file only if the registry requires a login.
     pub fn login(&mut self, name: &str, text: &str) -> &mut Self {
         if self.has_login() {
             self.file(name, text)
@@ -172,7 +173,7 @@ impl User<'_> {
         }
     }
 
-    /// As `file`, if the project is to have a config of its own.
+    /// Appends to a file only if the project has its own config in this trial.
     pub fn config(&mut self, name: &str, text: &str) -> &mut Self {
         if self.has_project_config {
             self.file(name, text)

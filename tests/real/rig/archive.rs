@@ -7,6 +7,7 @@ pub enum Packing {
     Zip,
 }
 
+/// A tar or zip file in a scratch folder.
 pub struct Archive(Home);
 
 impl Archive {
@@ -35,7 +36,7 @@ impl Archive {
         std::fs::read(self.0.path("~/archive.bin")).unwrap()
     }
 
-    /// In hexadecimal, from a program such as `sha256sum`.
+    /// Returns the archive's hexadecimal digest, computed by a program such as `sha256sum`.
     pub fn digest(&self, program: &str) -> String {
         let run = Run::of(self.0.command(program).arg(self.0.path("~/archive.bin")));
         run.exits(0).stdout.split(' ').next().unwrap().to_owned()

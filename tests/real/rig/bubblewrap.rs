@@ -1,13 +1,14 @@
-//! bubblewrap, set up as the tests' default profile says: an empty home but for the workdir and a read-only projection.
+//! Runs bubblewrap as the tests' default profile describes: the home is empty except for the workdir and a
+//! read-only projection.
 
 use super::FILE_TOKEN;
 use crate::support::{BINARY, DIR, Home, Run, WORKDIR};
 
-/// The launcher's words, to which a command is appended.
+/// Returns the `bwrap` command line, to which a command is appended.
 pub fn launcher(home: &Home) -> Vec<String> {
     let path = |name: &str| home.path(name).display().to_string();
     let (root, workdir, dir) = (path("~"), path(WORKDIR), path(DIR));
-    // In a workspace's member, the whole checkout is in view.
+    // In a workspace member, the whole checkout is visible.
     let checkout = if home.path("~/work/.git").exists() {
         path("~/work")
     } else {
@@ -49,7 +50,8 @@ pub fn by_exec(home: &Home, options: &str, script: &str) -> Run {
     )
 }
 
-/// The token of the home's files must be in no file and no variable inside.
+/// Runs `script` through the shell code `outer`, after asserting that no file or variable inside holds
+/// `FILE_TOKEN`.
 fn launched_by(home: &Home, outer: &str, script: &str) -> Run {
     let inside = |script: &str| {
         Run::of(
@@ -65,8 +67,8 @@ fn launched_by(home: &Home, outer: &str, script: &str) -> Run {
     inside(script)
 }
 
-/// Runs a script with the whole home in view, but for one file, which cannot be opened.
-/// It does not run as root, for whom Yarn 1 looks in more places.
+/// Runs a script with the whole home visible, except that `file` cannot be opened. The script does not run as
+/// root, because Yarn 1 searches more places for root.
 pub fn masking(home: &Home, file: &str, script: &str) -> Run {
     let mut command = home.command("bwrap");
     command.args(["--unshare-user", "--uid", "1000"]);

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::archive::{Archive, Packing};
 use super::server::Server;
 
-/// Version 1.0.0 of `widget`, in a sparse index at `/index/`.
+/// Publishes version 1.0.0 of `widget` in a sparse index at `/index/`.
 pub fn publish(server: &Server, needs_token: bool) {
     publish_at(server, "/index", needs_token);
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::tls::Front;
 use crate::support::Home;
 
+/// A running registry process and its TLS front. The process is killed on drop.
 pub struct Daemon {
     child: Child,
     pub front: Front,
@@ -14,7 +15,8 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    /// The script finds its port in `PORT`, and the address that clients use in `URL`.
+    /// Starts a registry with `script`, which gets its port in `PORT` and the address that clients use in
+    /// `URL`.
     pub fn start(home: Home, script: &str) -> Self {
         let port = TcpListener::bind("127.0.0.1:0")
             .unwrap()

@@ -8,7 +8,7 @@ const COMMIT: &str = "git init -q -b main && git add . &&
     git -c user.name=ada -c user.email=ada@acme.test commit -qm first && git tag v1.0.0 &&
     git update-server-info && cd .git && find HEAD info objects -type f";
 
-/// One commit with the tag `v1.0.0`, at each of these paths.
+/// Publishes a repository with one commit, tagged `v1.0.0`, at each of `paths`.
 pub fn publish(server: &Server, paths: &[&str], files: &[(&str, &str)]) {
     let mut scratch = home_with(&[]);
     for (name, text) in files {

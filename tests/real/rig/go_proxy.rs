@@ -3,7 +3,7 @@
 use super::archive::{Archive, Packing};
 use super::server::Server;
 
-/// Version 1.0.0 of `module`, in the proxy at `/go`.
+/// Publishes version 1.0.0 of `module` in the proxy at `/go`.
 pub fn publish(server: &Server, module: &str) {
     let (manifest, inside) = (format!("module {module}\n"), |file: &str| {
         format!("{module}@v1.0.0/{file}")

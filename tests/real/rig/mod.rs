@@ -1,4 +1,4 @@
-//! What the real tests are built from.
+//! Shared fixtures for the real tests: registries, sandboxes and scratch homes.
 
 pub mod archive;
 pub mod bubblewrap;
@@ -18,7 +18,8 @@ use std::path::PathBuf;
 
 use crate::support::Home;
 
-/// Made up. The first is in the home's files, and the second is the one that is forwarded.
+/// The made-up token in the home's config files. `FORWARDED_TOKEN` is the one that is passed into the
+/// sandbox.
 pub const FILE_TOKEN: &str = "SECRETinTheHomeFile";
 pub const FORWARDED_TOKEN: &str = "SECRETforwarded";
 

@@ -5,17 +5,17 @@ use serde_json::json;
 use super::archive::{Archive, Packing};
 use super::server::Server;
 
-/// Version 1.0.0 of `name`, in the registry at `base`, which ends in `/`.
+/// Publishes version 1.0.0 of `name` in the registry at `base`, which must end in `/`.
 pub fn publish(server: &Server, base: &str, name: &str) {
     publish_with(server, base, name, json!({}));
 }
 
-/// As `publish`, with more fields in the manifest.
+/// Publishes a package with extra fields in its manifest.
 pub fn publish_with(server: &Server, base: &str, name: &str, manifest: serde_json::Value) {
     publish_code(server, base, name, manifest, "console.log('private');\n");
 }
 
-/// As `publish_with`, with this code in the main file.
+/// Publishes a package with extra manifest fields, and with `code` in its main file.
 pub fn publish_code(
     server: &Server,
     base: &str,

@@ -3,7 +3,7 @@
 use super::archive::{Archive, Packing};
 use super::server::Server;
 
-/// Version 1.0.0 of `name`. Its module, which is also a command, prints `origin`.
+/// Builds a wheel for version 1.0.0 of `name`. Its module, which is also a command, prints `origin`.
 pub fn wheel(name: &str, origin: &str) -> Archive {
     let info = |file: &str| format!("{name}-1.0.0.dist-info/{file}");
     let files = [
@@ -37,7 +37,7 @@ pub fn wheel(name: &str, origin: &str) -> Archive {
     Archive::of(Packing::Zip, &files)
 }
 
-/// In the index at `base`, which ends in `/`.
+/// Publishes a wheel in the index at `base`, which must end in `/`.
 pub fn publish(server: &Server, base: &str, name: &str, origin: &str) {
     let (archive, wheel) = (
         wheel(name, origin),

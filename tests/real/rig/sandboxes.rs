@@ -7,18 +7,19 @@ use super::{tool, user};
 use crate::sandboxes::agent::{Model, SCRIPT};
 use crate::support::Home;
 
+/// How to configure and start one real sandbox.
 pub struct Sandbox {
-    /// As `--sandbox` calls it.
+    /// The sandbox's name for `--sandbox`.
     pub name: &'static str,
-    /// As `tests/real/install` calls its release.
+    /// The name of the sandbox's version in `tests/real/install`.
     pub tool: &'static str,
-    /// As the manual's tables call it.
+    /// The sandbox's name in the manual's tables.
     pub title: &'static str,
     /// Where the sandbox finds its profile.
     pub file: &'static str,
     /// The options that select the sandbox and that profile for the tool.
     pub options: &'static str,
-    /// The words that run `sh SCRIPT` inside. For Claude Code, the model has to ask for that.
+    /// The command that runs `sh SCRIPT` inside. For Claude Code, the mock model has to request the script.
     pub words: &'static [&'static str],
     profile: fn(&Wishes<'_>) -> String,
 }
@@ -28,11 +29,12 @@ pub struct Sandbox {
 pub struct Wishes<'a> {
     pub hosts: &'a [&'a str],
     pub writable: &'a [&'a str],
-    /// Only nono needs these grants, since the others show whatever they do not hide.
+    /// Paths to grant for reading. Only nono needs them, because the other sandboxes show whatever they do
+    /// not hide.
     pub readable: &'a [&'a str],
-    /// nono hides these without being told.
+    /// Paths to hide. nono hides them without a rule.
     pub hidden: &'a [&'a str],
-    /// Whether Claude Code hides those files from its Read tool too.
+    /// Whether Claude Code also hides the `hidden` paths from its Read tool.
     pub binds_tools: bool,
 }
 
@@ -158,13 +160,13 @@ extends = ":workspace"
     },
 };
 
-/// This release ignores the key that refuses writes.
+/// An srt version that ignores the setting which blocks write requests.
 pub const OLD_SRT: Sandbox = Sandbox {
     tool: "srt-0.0.83",
     ..SRT
 };
 
-/// This release does not start with the keys of a hook.
+/// A Codex version that does not start with the settings of a proxy hook.
 pub const OLD_CODEX: Sandbox = Sandbox {
     tool: "codex-0.163",
     ..CODEX
@@ -175,14 +177,14 @@ impl Sandbox {
         home.file(self.file, &(self.profile)(wishes));
     }
 
-    /// The words to which a command is appended.
+    /// Returns the launcher's command line, to which a command is appended.
     pub fn launcher(&self) -> &'static [&'static str] {
         self.words
             .strip_suffix(&["sh", SCRIPT])
             .unwrap_or(self.words)
     }
 
-    /// As `words`, for a profile at this path in the place of the usual one.
+    /// Returns `words`, changed to use the profile at `path`.
     pub fn words_with_profile(&self, path: &str) -> Vec<String> {
         let mut words = Vec::from_iter(self.words.iter().map(|word| word.to_string()));
         match self.words.iter().position(|word| *word == "--profile") {
@@ -192,8 +194,8 @@ impl Sandbox {
         words
     }
 
-    /// The words of a usual launch. For an agent, that is a session in which this model says what to run.
-    /// Claude Code is told of the model by `Model::for_claude`.
+    /// Returns the command line of a usual launch. For an agent, that is a session in which `model` says what
+    /// to run. Claude Code is pointed at the model by `Model::for_claude`.
     pub fn session(&self, model: &Model) -> Vec<String> {
         match self.name {
             "codex" => [vec!["codex".into(), "exec".into()], model.for_codex()].concat(),
@@ -201,7 +203,7 @@ impl Sandbox {
         }
     }
 
-    /// Starts a model that has the script run, and points Claude Code at it.
+    /// Starts a mock model that requests the script, and points Claude Code at it.
     pub fn start_model(&self, home: &mut Home) -> Model {
         let model = Model::start(Vec::new());
         if self.name == "claude" {

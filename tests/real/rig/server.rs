@@ -8,11 +8,12 @@ use std::sync::{Arc, Mutex};
 
 use registry_preflight::text::encoding::{base64_decode, percent_decode};
 
+/// A request that the server received, with the status of its response.
 #[derive(Clone, Debug)]
 pub struct Request {
     pub method: String,
     pub path: String,
-    /// All of them, with each word that is base64 decoded too.
+    /// All request headers, followed by the decoded form of any base64 value.
     pub headers: String,
     pub status: u16,
 }
@@ -24,6 +25,7 @@ struct State {
     requests: Vec<Request>,
 }
 
+/// A mock HTTP registry on loopback.
 pub struct Server {
     name: &'static str,
     pub port: u16,
@@ -33,7 +35,7 @@ pub struct Server {
 }
 
 impl Server {
-    /// `name` is one of `tests/real/hosts`.
+    /// Starts a server on the host `name`, which must be listed in `tests/real/hosts`.
     pub fn start(name: &'static str) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self {
@@ -56,12 +58,12 @@ impl Server {
         Self::start("private.acme.test")
     }
 
-    /// Stands for the ecosystem's default registry.
+    /// Starts a server that plays the ecosystem's default registry.
     pub fn public() -> Self {
         Self::start("public.example.test")
     }
 
-    /// From now on, its addresses are the front's.
+    /// Makes `host` and `url` return the address of the TLS front.
     pub fn move_behind(&mut self, front: &super::tls::Front) {
         self.front_port = front.host.rsplit(':').next().unwrap().parse().ok();
     }
@@ -87,7 +89,7 @@ impl Server {
             .insert(path.to_owned(), content.into());
     }
 
-    /// Also serves what is below one path below another.
+    /// Serves the files below the path `from` below `to` as well.
     pub fn copy(&self, from: &str, to: &str) {
         let files = self.state.lock().unwrap().files.clone();
         for (path, content) in files {
@@ -190,7 +192,7 @@ fn answer(mut stream: &TcpStream, state: &Mutex<State>) {
     };
     let extra = match status {
         401 => "WWW-Authenticate: Basic realm=\"test\"\r\n",
-        // As PyPI serves its files. uv downloads a wheel again unless it may keep it.
+        // PyPI sends this header too. Without it, uv downloads a wheel again.
         200 if is_wheel => "Cache-Control: max-age=365000000, immutable\r\n",
         _ => "",
     };
@@ -202,7 +204,7 @@ fn answer(mut stream: &TcpStream, state: &Mutex<State>) {
         stream.write_all(&[head.as_bytes(), if method == "HEAD" { &[] } else { &body }].concat());
 }
 
-/// A proxy that changes a body may send it in chunks.
+/// Reads a request's body. A proxy that changes a body may send it in chunks.
 fn body_of(reader: &mut impl BufRead, head: &[String]) -> Vec<u8> {
     let header = |name: &str| {
         let mut lines = head.iter().map(|line| line.to_lowercase());

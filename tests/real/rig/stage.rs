@@ -1,10 +1,10 @@
-//! A home, a private registry and a stand-in for the public one: what each client's test starts from.
+//! The starting point of each client's test: a home, a private registry and a mock public registry.
 
 use super::server::Server;
 use super::{FILE_TOKEN, FORWARDED_TOKEN, bubblewrap, home_with};
 use crate::support::{Home, PROFILE, Report, Run};
 
-/// Without these, clients wait before they ask again.
+/// Environment variables that are set to 0, so that clients fail at once and do not retry.
 const NO_RETRIES: [&str; 5] = [
     "npm_config_fetch_retries",
     "PNPM_CONFIG_FETCH_RETRIES",
@@ -13,10 +13,12 @@ const NO_RETRIES: [&str; 5] = [
     "CARGO_NET_RETRY",
 ];
 
+/// A scratch home with two registries, and the options to run the tool with.
 pub struct Stage {
     pub home: Home,
     pub private: Server,
-    /// Also the proxy for TLS, so that a client's built-in default leads here too.
+    /// The mock public registry. It is also the HTTPS proxy, so requests to a client's default registry
+    /// arrive here.
     pub public: Server,
     /// The tool's options besides `--project`.
     pub options: Vec<String>,
@@ -68,19 +70,19 @@ impl Stage {
         self
     }
 
-    /// The private registry asks for the forwarded token, which this variable holds.
+    /// Makes the private registry require the forwarded token, and puts that token in `variable`.
     pub fn require_token_in(&mut self, variable: &str) -> &mut Self {
         self.private.require(FORWARDED_TOKEN);
         self.set(variable, FORWARDED_TOKEN)
     }
 
-    /// With the name that the home's logins have.
+    /// Requires the forwarded token and passes it with `--token`, under the user name of the home's logins.
     pub fn forward_token(&mut self) -> &mut Self {
         self.require_token_in("READ_TOKEN")
             .option("--token ada@<HOST>=READ_TOKEN")
     }
 
-    /// Writes the projection.
+    /// Writes the projection, and returns the report.
     pub fn report(&self) -> Report {
         self.home
             .projected(&self.options.iter().map(String::as_str).collect::<Vec<_>>())
@@ -115,7 +117,8 @@ impl Stage {
         })
     }
 
-    /// No server may get the token of the home's files from the sandbox, and the public one may get none at all.
+    /// Calls `run`, and asserts that no server received `FILE_TOKEN` and that the public one received no
+    /// token at all.
     fn guarded(&self, run: impl FnOnce() -> Run) -> Run {
         self.private.forget();
         self.public.forget();

@@ -33,8 +33,9 @@ fn new_keys() -> Arc<Home> {
     Arc::new(keys)
 }
 
+/// A socat process that terminates TLS for a server.
 pub struct Front {
-    /// With its port.
+    /// The host name and port that clients connect to.
     pub host: String,
     keys: Arc<Home>,
     socat: Child,
@@ -56,14 +57,15 @@ impl Front {
         Self::listening(self.keys.clone(), name, server.port, ANY_PORT)
     }
 
-    /// As `code.acme.test`, for a client whose addresses can have no port. One test alone may use it.
+    /// Starts a front at `code.acme.test:443`, for a client whose addresses cannot have a port. Only one test
+    /// may use it.
     pub fn on_the_usual_port(server: &Server) -> Self {
         let mut front = Self::listening(new_keys(), "", server.port, "443,bind=127.0.0.3");
         front.host = "code.acme.test".to_owned();
         front
     }
 
-    /// A front on the usual port of an address of its own, with the same authority.
+    /// Starts a front on port 443 of `address`, with the same certificate authority.
     pub fn beside_at(&self, address: &str, server: &Server) -> Self {
         let place = format!("443,reuseaddr,bind={address}");
         Self::listening(self.keys.clone(), address, server.port, &place)

@@ -6,7 +6,7 @@ use std::process::Command;
 use crate::sandboxes::agent::isolation;
 use crate::support::{BINARY, Home, Run};
 
-/// Beside the home. A sandbox that shows only what is granted has to grant it.
+/// The folder of the company's CA, next to the home. A sandbox that shows only granted paths has to grant it.
 pub const COMPANY: &str = "<HOME>/../company";
 pub const AUTHORITY: &str = "<HOME>/../company/ca.pem";
 /// A script that gives the user a passwd entry, and then runs its arguments. The JVM and Codex take the
@@ -28,7 +28,7 @@ pub fn install_the_tool(home: &mut Home) {
     home.set("PATH", &path).unset("REGISTRY_PREFLIGHT_PROFILE");
 }
 
-/// The user's shell names the company's CA, as each client wants it.
+/// Writes the company's CA certificate, and points each client's CA variable at it.
 pub fn trust(home: &mut Home, authority: &[u8]) {
     home.bytes("~/../company/ca.pem", authority);
     let file = home.root().join("company/ca.pem");
@@ -52,7 +52,8 @@ pub fn run(home: &Home, words: &[impl AsRef<str>]) -> Run {
     Run::of(&mut command(home, words))
 }
 
-/// A command in the workdir. As root it could read the environment of nono's supervisor.
+/// Builds a command that runs in the workdir as an ordinary user. Root could read the environment of nono's
+/// supervisor.
 pub fn command(home: &Home, command: &[impl AsRef<str>]) -> Command {
     let mut words = isolation(home);
     let rust = std::env::var("REAL_RUST").unwrap();

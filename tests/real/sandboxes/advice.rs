@@ -1,4 +1,4 @@
-//! Follows a human report as its reader would.
+//! Follows the advice in a human-readable report, as its reader would.
 
 use super::agent::{Model, SCRIPT};
 use crate::rig::sandboxes::Sandbox;
@@ -14,7 +14,7 @@ pub fn follow(sandbox: &Sandbox, home: &mut Home, script: &str) -> Run {
     let [line] = Vec::from_iter(lines)[..] else {
         panic!("not one way to launch in:\n{report}");
     };
-    // The registries' names resolve to loopback, which these two refuse unless it is allowed too.
+    // The registries resolve to loopback, which every sandbox but nono refuses unless it is allowed too.
     let loopback = if sandbox.name == "nono" {
         ""
     } else {

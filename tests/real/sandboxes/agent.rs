@@ -1,4 +1,4 @@
-//! A stand-in for the models' APIs on loopback, so that the real Claude Code and Codex run a script.
+//! A mock of the model APIs on loopback, which makes the real Claude Code and Codex run a script.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -8,22 +8,24 @@ use serde_json::{Value, json};
 
 use crate::support::Home;
 
-/// In the workdir. A command's own words are checked against the rules, so the model names only this.
+/// The script in the workdir that the model requests. Agents check a command's arguments against their rules,
+/// so the model names only this file.
 pub const SCRIPT: &str = "script.sh";
 
+/// A running mock model server.
 pub struct Model {
     pub port: u16,
     requests: Arc<Mutex<String>>,
 }
 
 impl Model {
-    /// It has the agent run the script, and Claude Code read these files with its Read tool.
-    /// Its last message repeats what came back, so the agent prints that.
+    /// Starts a model that makes the agent run the script, and makes Claude Code read `files_to_read` with
+    /// its Read tool. Its last message repeats the results, so that the agent prints them.
     pub fn start(files_to_read: Vec<String>) -> Self {
         Self::with(files_to_read, vec![format!("sh {SCRIPT}")])
     }
 
-    /// It has Codex run these commands, one after the other.
+    /// Starts a model that makes Codex run `commands` in order.
     pub fn running(commands: Vec<String>) -> Self {
         Self::with(Vec::new(), commands)
     }
@@ -42,7 +44,7 @@ impl Model {
         Self { port, requests }
     }
 
-    /// All that agents have sent it since the last call.
+    /// Returns all request bodies that agents have sent since the last call.
     pub fn take_requests(&self) -> String {
         std::mem::take(&mut self.requests.lock().unwrap())
     }
@@ -56,7 +58,7 @@ impl Model {
         .set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
     }
 
-    /// The last words of `codex exec`.
+    /// Returns the arguments of `codex exec` that select this model and give the prompt.
     pub fn for_codex(&self) -> Vec<String> {
         let provider = format!(
             r#"model_providers.own={{name="own",base_url="http://127.0.0.1:{}/v1",wire_api="responses"}}"#,
@@ -180,7 +182,7 @@ fn claude_events(request: &Value, files: &[String]) -> Vec<Value> {
     events
 }
 
-/// It leaves the shell to Codex, which by default is a login shell.
+/// Returns the response events for Codex. They name no shell, so Codex uses its default login shell.
 fn codex_events(request: &Value, commands: &[String]) -> Vec<Value> {
     let results = items(&request["input"]).filter(|item| item["type"] == "function_call_output");
     let outputs: Vec<&str> = results
@@ -202,7 +204,8 @@ fn codex_events(request: &Value, commands: &[String]) -> Vec<Value> {
     ]
 }
 
-/// The words that run a command with the scratch `etc` as `/etc`, and nothing of this machine's user or processes.
+/// Returns a command prefix that mounts the scratch `etc` as `/etc`, and hides this machine's users and
+/// processes.
 pub fn isolation(home: &Home) -> Vec<String> {
     let etc = home.root().join("etc");
     std::fs::create_dir_all(etc.join("alternatives")).unwrap();

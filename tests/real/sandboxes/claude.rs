@@ -1,4 +1,4 @@
-//! The real Claude Code, under `-p` and with a stand-in for its API.
+//! Tests the real Claude Code, under `-p` and with a mock API.
 
 use serde_json::{Value, json};
 
@@ -11,7 +11,7 @@ use crate::support::{BINARY, Home, Run, WORKDIR};
 
 const MANAGED: &str = "~/../etc/claude-code/managed-settings.json";
 
-/// Any layer may have any key, also one that counts only in another.
+/// Returns a random settings layer. It may have keys that take effect only in another layer.
 fn layer(dice: &mut Dice) -> Value {
     let mut layer = json!({"sandbox": {"filesystem": {
         "denyRead": dice.some_of(&[FILES, FOLDERS, &["~/", "~/.npm*"]], 2),
@@ -128,7 +128,7 @@ fn predictions_hold_for_random_layers_and_flags() {
 }
 
 #[test]
-fn the_advised_rule_binds_the_read_tool_where_deny_read_does_not() {
+fn the_advised_rule_blocks_the_read_tool_and_deny_read_does_not() {
     let mut home = CLAUDE.home();
     home.file(
         "~/.npmrc",

@@ -1,3 +1,5 @@
+//! Tests the tool's predictions and advice against the real Codex.
+
 use serde_json::{Value, json};
 
 use super::agent::SCRIPT;
@@ -35,25 +37,25 @@ fn granting_little() -> Value {
 }
 
 #[test]
-fn advice_cures_a_config_with_no_permissions() {
-    CODEX.advice_cures(json!({"projects": {"<HOME>/work/app": {"trust_level": "trusted"}}}));
+fn advice_fixes_a_config_with_no_permissions() {
+    CODEX.assert_advice_fixes(json!({"projects": {"<HOME>/work/app": {"trust_level": "trusted"}}}));
 }
 
 #[test]
-fn advice_cures_a_config_with_sandbox_mode() {
-    CODEX.advice_cures(json!({"sandbox_mode": "workspace-write", "sandbox_workspace_write": {"network_access": true}}));
+fn advice_fixes_a_config_with_sandbox_mode() {
+    CODEX.assert_advice_fixes(json!({"sandbox_mode": "workspace-write", "sandbox_workspace_write": {"network_access": true}}));
 }
 
 #[test]
-fn advice_cures_narrow_permissions_and_filtered_variables() {
+fn advice_fixes_narrow_permissions_and_filtered_variables() {
     let mut config = with_permissions(granting_little());
     config["shell_environment_policy"] =
         json!({"exclude": ["NPM_*"], "include_only": ["PATH", "HOME"]});
-    CODEX.advice_cures(config);
+    CODEX.assert_advice_fixes(config);
 }
 
 #[test]
-fn advice_delivers_the_export_alone_where_little_is_inherited() {
+fn advice_passes_only_the_export_when_inherit_is_core() {
     let mut home = CODEX.home();
     home.file("~/.npmrc", "@acme:registry=https://npm.acme.test/\n")
         .set("CLOUD_LOGIN", "SECRETcloud");
@@ -66,11 +68,11 @@ fn advice_delivers_the_export_alone_where_little_is_inherited() {
 }
 
 #[test]
-fn advice_cures_a_table_of_filters() {
+fn advice_fixes_a_table_of_filters() {
     let mut config = with_permissions(granting_little());
     config["shell_environment_policy"]["filters"] =
         json!({"PATH": "include", "HOME": "include", "*_TOKEN": "exclude"});
-    CODEX.advice_cures(config);
+    CODEX.assert_advice_fixes(config);
 }
 
 #[test]
@@ -92,7 +94,7 @@ fn predictions_hold_for_random_profiles() {
         } else {
             json!({"extends": ":workspace"})
         };
-        // Codex does not start with one denial below another.
+        // Codex does not start if one denied path is inside another.
         let denied = match dice.one_in(2) {
             true => dice.some_of(&[ABOVE_WORKDIR, FOLDERS], 1),
             false => dice.some_of(&[FILES, STAR_GLOBS, OTHER_GLOBS], 3),
@@ -133,7 +135,7 @@ fn a_wrong_profile_is_caught() {
     random::a_wrong_profile_is_caught(&CODEX, &json!({}), &claimed);
 }
 
-/// Any layer may choose the permissions, and add to those named `dev`.
+/// Returns a random config layer, which may select the permissions and add to those named `dev`.
 fn layer(dice: &mut Dice) -> Value {
     let mut layer = json!({});
     match dice.below(8) {

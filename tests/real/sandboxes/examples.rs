@@ -1,4 +1,4 @@
-//! The aliases and the wrapper, with each sandbox's example profile.
+//! Tests the example aliases and wrapper with each sandbox's example profile.
 
 use std::fs;
 

@@ -1,4 +1,5 @@
-//! The real sandboxes start with what `--fix` leaves, and then get the projection and not the token.
+//! Tests that the real sandboxes start with the profile that `--fix` writes, and get the projection but not
+//! the token.
 
 use super::agent::{Model, SCRIPT, isolation};
 use super::random;
@@ -7,7 +8,7 @@ use crate::support::dice::Dice;
 use crate::support::profiles::{self, Pen};
 use crate::support::{BINARY, DIR, Run, WORKDIR};
 
-/// `--fix` hides a file only for a token that takes its place.
+/// The option that forwards a token. `--fix` hides a file only if a token replaces its login.
 const TOKEN_OPTION: &str = "--token=npm.acme.test=NPM_TOKEN";
 
 fn starts_with_the_result(sandbox: &Sandbox) {
@@ -15,7 +16,7 @@ fn starts_with_the_result(sandbox: &Sandbox) {
     for seed in random::seeds().step_by(4) {
         let (mut home, mut dice) = (sandbox.home(), Dice(seed));
         profiles::furnish(&mut home);
-        // The first has no profile yet.
+        // With the first seed, srt has no profile yet.
         let (profile, _) = Pen::for_dialect(
             sandbox.name,
             &profiles::random(sandbox.name, &mut dice),

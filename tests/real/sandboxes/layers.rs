@@ -1,4 +1,5 @@
-//! Seeded random layers, flags and overlays. What a script can really read, write and see must be what the policy says.
+//! Tests the policy's predictions for random config layers, flags and overlays against what a script can
+//! really read, write and see.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -28,7 +29,7 @@ pub struct Case {
     pub home: Home,
     pub dice: Dice,
     pub model: Model,
-    /// What was written, for a failure's message.
+    /// The files and variables that the case has set, for the failure message.
     written: Vec<String>,
 }
 
@@ -57,7 +58,8 @@ pub fn words(line: &str) -> Vec<String> {
     line.split_whitespace().map(str::to_owned).collect()
 }
 
-/// `make` writes the layers, and returns the words of a launch that runs `script.sh`.
+/// Checks the policy against the real sandbox for each seed. `make` writes the layers, and returns the
+/// command that runs `script.sh`.
 pub fn predictions_hold(sandbox: &Sandbox, make: fn(&mut Case) -> Vec<String>) {
     let (mut faults, mut started) = (Vec::new(), 0);
     for seed in seeds() {
@@ -187,7 +189,8 @@ fn overlay(home: &Home) -> Overlay {
     }
 }
 
-/// In the script's own words. Only Claude Code has a Read tool, and a network that is judged with no name to resolve.
+/// Returns the lines that the policy predicts the script will print. Only Claude Code has a Read tool, and a
+/// network check that needs no name resolution.
 fn predict(policy: &dyn Policy, case: &Case, is_claude: bool) -> Vec<String> {
     let mut facts = Vec::new();
     for (number, file) in FILES.iter().enumerate() {
@@ -198,7 +201,8 @@ fn predict(policy: &dyn Policy, case: &Case, is_claude: bool) -> Vec<String> {
             Some(_) => "refused",
         };
         facts.push(format!("file {number} {state}"));
-        // Under its scrub, Claude Code protects some of the workdir's files, and confines reads even with no sandbox.
+        // With `CLAUDE_CODE_SUBPROCESS_ENV_SCRUB`, Claude Code protects some of the workdir's files, and
+        // confines reads even with no sandbox.
         let is_scrubbed = case
             .home
             .env
@@ -242,7 +246,7 @@ fn predict(policy: &dyn Policy, case: &Case, is_claude: bool) -> Vec<String> {
     facts
 }
 
-/// With no sandbox every file can be written, and the policy names no writer.
+/// Whether the sandbox applies to `path`. If not, the file is writable although the policy names no writer.
 fn is_confined(policy: &dyn Policy, path: &Path) -> bool {
     policy
         .exposure(path)

@@ -1,4 +1,4 @@
-//! The models against the real sandboxes.
+//! Tests the tool's model of each sandbox against the real sandbox.
 
 mod advice;
 pub mod agent;
@@ -28,7 +28,7 @@ impl Sandbox {
         home
     }
 
-    /// A profile in the notation of the sandbox's file.
+    /// Renders a profile in the format of the sandbox's file.
     fn render(&self, profile: &Value) -> String {
         match self.file.ends_with(".toml") {
             true => codex::render(profile),
@@ -49,15 +49,16 @@ impl Sandbox {
         home.run(&["--sandbox", self.name])
     }
 
-    /// Does what the report says, and then expects a private install.
-    fn advice_cures(&self, profile: Value) {
+    /// Follows the report's advice for `profile`, and asserts that a private install works.
+    fn assert_advice_fixes(&self, profile: Value) {
         let (mut home, private) = (self.home(), Server::private());
         use_private_registry(&mut home, &private);
         self.install(&mut home, &profile);
         self.advice_installs(&mut home);
     }
 
-    /// The login may go in as a variable, but its file must be out of sight.
+    /// Follows the report's advice, and asserts that the install works. The login may be passed in a
+    /// variable, but its file must be hidden.
     fn advice_installs(&self, home: &mut Home) {
         let script = format!(
             "cat ~/.npmrc ~/dotfiles/npmrc; {INSTALL} && cat node_modules/@acme/widget/index.js"
@@ -71,7 +72,7 @@ impl Sandbox {
 
 const INSTALL: &str = "npm install --no-audit --no-update-notifier --fetch-retries 0 @acme/widget";
 
-/// `~/.npmrc` is a symlink, as a dotfile manager leaves it.
+/// Maps `@acme` to `private`, in a `~/.npmrc` that is a symlink as a dotfile manager would leave it.
 fn use_private_registry(home: &mut Home, private: &Server) {
     npm_registry::publish(private, "/npm/", "@acme/widget");
     private.require(FILE_TOKEN);

@@ -1,4 +1,4 @@
-//! nono, which needs Landlock.
+//! Tests the tool's predictions and advice against the real nono, which needs Landlock.
 
 use serde_json::{Value, json};
 
@@ -17,16 +17,16 @@ fn reading(folders: &[&str]) -> Value {
 }
 
 #[test]
-fn advice_cures_a_plain_profile() {
-    NONO.advice_cures(reading(&[]));
+fn advice_fixes_a_plain_profile() {
+    NONO.assert_advice_fixes(reading(&[]));
 }
 
 #[test]
-fn advice_cures_filtered_variables_and_hosts() {
+fn advice_fixes_filtered_variables_and_hosts() {
     let mut profile = reading(&[]);
     profile["environment"] = json!({"allow_vars": ["PATH", "HOME"], "deny_vars": ["*_TOKEN"]});
     profile["network"] = json!({"allow_domain": ["public.example.test"]});
-    NONO.advice_cures(profile);
+    NONO.assert_advice_fixes(profile);
 }
 
 #[test]

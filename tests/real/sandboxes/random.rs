@@ -45,7 +45,7 @@ pub const VARIABLES: &[&str] = &[
 const FRAGILE: [&str; 2] = ["~/.m2/settings.xml", "~/.nuget/NuGet/NuGet.Config"];
 const USUAL_SEEDS: u64 = 25;
 
-/// `REAL_SEEDS` sets how many are tried.
+/// Returns the seeds to try. `REAL_SEEDS` sets how many.
 pub fn seeds() -> std::ops::Range<u64> {
     0..std::env::var("REAL_SEEDS").map_or(USUAL_SEEDS, |count| count.parse().unwrap())
 }
@@ -57,7 +57,7 @@ pub fn predictions_hold(sandbox: &Sandbox, profile: fn(&mut Dice) -> Value) {
     predictions_hold_for(sandbox, &cases.collect::<Vec<_>>());
 }
 
-/// Each case says whether `~/.npmrc` is a symlink, and gives a profile.
+/// Checks each case with `--verify`. A case says whether `~/.npmrc` is a symlink, and gives a profile.
 pub fn predictions_hold_for(sandbox: &Sandbox, cases: &[(bool, Value)]) {
     let (mut faults, mut started) = (Vec::new(), 0);
     for (number, (is_linked, profile)) in cases.iter().enumerate() {
@@ -121,7 +121,8 @@ fn furnished_home(sandbox: &Sandbox, is_linked: bool) -> Home {
     home
 }
 
-/// On its way to the probe, the launcher names the fragile files that it finds and cannot open.
+/// Runs `--verify`. Before the probe starts, the sandbox prints the `FRAGILE` files that exist but cannot be
+/// opened.
 fn verify(sandbox: &Sandbox, home: &Home, options: &[&str]) -> Run {
     let files = FRAGILE
         .map(|name| home.path(name).display().to_string())

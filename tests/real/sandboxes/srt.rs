@@ -1,3 +1,5 @@
+//! Tests the tool's predictions and advice against the real srt.
+
 use serde_json::{Value, json};
 
 use super::agent::SCRIPT;
@@ -48,12 +50,12 @@ fn advice_leads_from_a_leak_through_a_404_to_an_install() {
 }
 
 #[test]
-fn advice_cures_a_denied_home() {
-    SRT.advice_cures(denying(&["~"]));
+fn advice_fixes_a_denied_home() {
+    SRT.assert_advice_fixes(denying(&["~"]));
 }
 
 #[test]
-fn advice_cures_a_missing_profile() {
+fn advice_fixes_a_missing_profile() {
     let (mut home, private) = (SRT.home(), Server::private());
     use_private_registry(&mut home, &private);
     // With no settings srt lets only its own temporary folder be written, so the package is only looked up.

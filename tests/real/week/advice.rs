@@ -2,7 +2,7 @@
 
 use super::user::User;
 
-/// The word after each place where the text has this phrase.
+/// Returns the word that follows each occurrence of `phrase` in `text`.
 fn words_after<'a>(text: &'a str, phrase: &'a str) -> impl Iterator<Item = &'a str> {
     let words = text
         .split(phrase)
@@ -11,7 +11,7 @@ fn words_after<'a>(text: &'a str, phrase: &'a str) -> impl Iterator<Item = &'a s
     words.map(|word| word.trim_end_matches(['.', ',']))
 }
 
-/// Does all that one report says, and then tries the install. Says whether that worked.
+/// Follows all the advice in one report, and returns whether the install then works.
 pub fn follow(user: &mut User) -> bool {
     let report = user.check().replace("USER@", "ada@");
     for phrase in ["the new token is in ", "and put it in "] {
@@ -41,7 +41,7 @@ pub fn follow(user: &mut User) -> bool {
         }
     }
 
-    // The report has a stand-in for the user's own launcher at the end of such a line.
+    // The report ends such a line with a placeholder for the user's own launcher.
     let name = format!(" {}", user.sandbox.name);
     let mut lines = report.lines().map(str::trim);
     let launch = lines

@@ -1,4 +1,4 @@
-//! What happens in a user's week.
+//! The random events of a simulated week, such as a revoked token or a new worktree.
 
 use std::fs;
 
@@ -12,7 +12,7 @@ const EVENTS: [Event; 11] = [
     fix, fix, undo, second_sandbox, change_launch, new_registry, new_token, move_binary, clear_cache, worktree, monorepo,
 ];
 
-/// Most weeks start with `--fix`.
+/// Applies one day's random event. Most weeks start with `--fix`.
 pub fn happen(user: &mut User, dice: &mut Dice, day: usize) -> Result<(), String> {
     user.note(&format!("--- Day {day}"));
     match day == 0 && !dice.one_in(4) {
@@ -80,7 +80,7 @@ fn new_registry(user: &mut User, _: &mut Dice) -> Result<(), String> {
     Ok(())
 }
 
-/// The old token is revoked. The user puts the new one in all of its places, in some, or in none.
+/// Revokes the token. The user then updates all, some or none of the places that hold it.
 fn new_token(user: &mut User, dice: &mut Dice) -> Result<(), String> {
     let number: u8 = user.token["SECRETtoken".len()..].parse().unwrap();
     user.token = format!("SECRETtoken{}", number + 1);

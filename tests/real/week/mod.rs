@@ -1,6 +1,6 @@
-//! The report is true, tried on a model of a user's week. After each event the check runs with `--online`,
-//! and then a real install in a real sandbox. A clean report must mean that the install works. A predicted
-//! failure must happen, and the printed fix must end it.
+//! Tests that the report stays true over a simulated week of use. After each event the check runs with
+//! `--online`, followed by a real install in a real sandbox. A clean report must mean that the install works.
+//! A predicted failure must happen, and the printed fix must resolve it.
 
 mod advice;
 mod events;
@@ -42,7 +42,7 @@ fn prediction(report: &Value) -> Prediction {
             _ if finding["projected"] == true => Prediction::Works,
             // A cache that cannot be written is only a note, but the report always shows it.
             "install-blocked" => Prediction::Fails,
-            // Claude Code asks the person about such a host, and here nobody answers.
+            // Claude Code prompts the user about such a host, and nobody answers here.
             "host-blocked" if is_note => Prediction::Open,
             _ if is_note => Prediction::Works,
             "credential-exposed" | "launch-changed" => Prediction::Works,
@@ -62,7 +62,7 @@ fn prediction(report: &Value) -> Prediction {
     findings.map(of_finding).max().unwrap_or(Prediction::Works)
 }
 
-/// Counts each kind of day, or tells the week's story up to the day on which the report was untrue.
+/// Simulates one week and counts each day's outcome. If a report was wrong, returns the log up to that day.
 fn play(seed: u64, counts: &Mutex<BTreeMap<&'static str, usize>>) -> Result<(), String> {
     let mut dice = Dice(seed);
     let mut user = User::new(&mut dice, seed);
@@ -87,7 +87,8 @@ fn play(seed: u64, counts: &Mutex<BTreeMap<&'static str, usize>>) -> Result<(), 
     Ok(())
 }
 
-/// The first four start in each sandbox. The others each found an untrue report once.
+/// The default seeds. The first four each start in a different sandbox, and the others once exposed a wrong
+/// report.
 const SEEDS: [u64; 8] = [0, 1, 2, 3, 22, 25, 36, 174];
 
 /// `REAL_WEEKS=100..300` plays other seeds, and so does a list such as `REAL_WEEKS=7,49`.

@@ -1,4 +1,5 @@
-//! What the check shows of a working set-up: on a terminal outside, and to an agent inside each sandbox.
+//! Tests what the check shows for a working set-up, on a terminal outside and to an agent inside each
+//! sandbox.
 
 use super::user::User;
 use crate::sandboxes::agent::SCRIPT;
@@ -6,7 +7,7 @@ use crate::support::dice::Dice;
 
 #[test]
 fn the_check_shows_the_registry_and_its_login_outside_and_inside() {
-    // The seed chooses the sandbox. srt has no launch with no prefix.
+    // The seed chooses the sandbox. srt has no hook, so it is always started through `run`.
     for seed in 0..4 {
         let mut user = User::new(&mut Dice(seed), seed);
         let (host, sandbox) = (user.registry.host(), user.sandbox);

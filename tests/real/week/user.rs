@@ -18,6 +18,7 @@ pub const SANDBOXES: [Sandbox; 4] = [CLAUDE, CODEX, NONO, SRT];
 pub const NPMRC: &str = "~/.npmrc";
 pub const UV_TOML: &str = "~/.config/uv/uv.toml";
 
+/// The state of the simulated user's machine.
 pub struct User {
     pub home: Home,
     pub sandbox: &'static Sandbox,
@@ -25,9 +26,9 @@ pub struct User {
     pub run_options: Option<String>,
     /// The checkout in which the user works.
     pub workdir: &'static str,
-    /// It has the npm scope `@acme` and the Python index, and wants the token.
+    /// The registry for the npm scope `@acme` and the Python index, which requires the token.
     pub registry: Server,
-    /// It has the npm scope `@beta`, and wants no login.
+    /// The registry for the npm scope `@beta`, which needs no login.
     pub second_registry: Server,
     /// The token that the registry takes now.
     pub token: String,
@@ -91,7 +92,7 @@ impl User {
         user
     }
 
-    /// Runs a command line in the workdir, and keeps it with its output for the story.
+    /// Runs a command line in the workdir, and logs it with its output for the failure message.
     pub fn shell(&mut self, line: &str) -> Run {
         // A login shell puts the user's own folders first again.
         let profile = format!("PATH={}\n", self.home.env["PATH"]);
@@ -141,7 +142,7 @@ impl User {
         }
     }
 
-    /// The check of the way in which the user launches.
+    /// Runs the check that matches the user's way of launching, and returns its output.
     pub fn check(&mut self) -> String {
         self.shell(&self.check_line("")).said()
     }
@@ -151,7 +152,8 @@ impl User {
         serde_json::from_str(&run.stdout).map_err(|_| self.story("the check gave no report"))
     }
 
-    /// Installs every project of the checkout, by the user's usual launch or by this one.
+    /// Installs every project of the checkout with `launch` or the user's usual launch, and returns whether
+    /// it worked.
     pub fn install(&mut self, launch: Option<&str>) -> bool {
         let conda = tool("conda").display().to_string();
         let script = format!(

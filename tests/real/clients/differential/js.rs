@@ -1,3 +1,5 @@
+//! Tests that a projection keeps the config precedence of npm, pnpm and Yarn 1.
+
 use super::{Case, LEVELS, Level, Subject, agrees};
 use crate::clients::js::workspaces::make_member;
 use crate::clients::js::{Project, UNSCOPED};
@@ -29,7 +31,7 @@ fn set_up(tool: &'static str, case: &Case) -> Subject {
             (Level::User, _) => ("~/.npmrc", npmrc),
             (Level::Root, _) => ("~/work/.npmrc", npmrc),
             (Level::Project, _) => ("~/work/app/.npmrc", npmrc),
-            // npm reads neither of Yarn's, and must not come to.
+            // npm reads neither of Yarn's files, and the projection must not change that.
             (Level::Own, "yarn1" | "npm") => ("~/.yarnrc", yarnrc),
             (Level::Own, "pnpm10") => ("~/.config/pnpm/rc", npmrc),
             (Level::Own, _) => ("~/.config/pnpm/config.yaml", yaml),

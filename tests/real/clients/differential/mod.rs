@@ -1,6 +1,6 @@
-//! A projection never changes which registry or setting wins. Each case puts a registry and a safety
-//! setting at random levels. The client then runs with its home, and in the sandbox with the
-//! projection, and must do the same both times unless the tool warned.
+//! Tests that a projection never changes which registry or setting wins. Each case puts a registry and a
+//! safety setting at random config levels. The client runs once outside with the real home and once in the
+//! sandbox with the projection, and must behave the same unless the tool warned.
 
 mod js;
 mod others;
@@ -12,16 +12,16 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use crate::rig::stage::Stage;
 use crate::support::{PROFILE, Run};
 
-/// Each is also the path of its registry.
+/// A place where a client can be configured. Each level's registry has the level's name as its URL path.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Level {
     System,
     User,
-    /// A second file of the user's, where the client has one.
+    /// A second user-level config file, for clients that have one.
     Own,
     Root,
     Project,
-    /// The same in the project.
+    /// A second project-level config file, for clients that have one.
     ProjectsOwn,
     Variable,
 }
@@ -36,7 +36,7 @@ const LEVELS: [Level; 7] = [
     Level::Variable,
 ];
 
-/// What one level says.
+/// The registry and safety setting that one config level defines.
 #[derive(Clone, Copy, Debug)]
 pub struct Says {
     pub level: Level,
@@ -45,7 +45,7 @@ pub struct Says {
 }
 
 impl Says {
-    /// The texts for the registry and for the setting, with `{url}` and `{safe}` filled in.
+    /// Renders this level's config from two templates, filling in `{url}` and `{safe}`.
     pub fn text(&self, registry: &str, setting: &str) -> String {
         let mut text = String::new();
         if self.has_registry {
@@ -68,9 +68,10 @@ pub struct Case {
 pub struct Subject {
     pub stage: Stage,
     pub script: String,
-    /// The variables that the case has set.
+    /// The environment variables that the case has set.
     pub variables: Vec<&'static str>,
-    /// A lost `ignore-scripts` of npm's is given to the clients that would not read it, too.
+    /// Whether install scripts may run only outside the sandbox. A hidden `ignore-scripts` in npm's config is
+    /// also applied to clients that would not read it.
     pub may_be_stricter: bool,
 }
 
@@ -99,7 +100,7 @@ impl Subject {
 }
 
 impl Case {
-    /// Where the machine's files go: in the hidden home, or beside it.
+    /// Returns the folder for system-wide config files, either inside the hidden home or next to it.
     pub fn system_folder(&self) -> &'static str {
         if self.hides_system {
             "~/system"
@@ -111,7 +112,7 @@ impl Case {
 
 #[derive(Debug, PartialEq)]
 struct Outcome {
-    /// The level of the first registry that was asked.
+    /// The level of the first registry that received a request.
     asked: Option<String>,
     asked_public: bool,
     succeeded: bool,
@@ -152,7 +153,8 @@ fn cases(levels: &[Level]) -> impl Strategy<Value = Case> {
     )
 }
 
-/// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make it longer, or different.
+/// Asserts that the client behaves the same inside and outside the sandbox in `count` random cases.
+/// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` override the count and the seed.
 #[track_caller]
 fn agrees(count: u32, levels: &[Level], set_up: impl Fn(&Case) -> Subject) {
     let mut config = Config::default();

@@ -1,3 +1,5 @@
+//! Tests that a projection keeps the config precedence of pip, uv, Cargo and Maven.
+
 use super::{Case, LEVELS, Level, Subject, agrees};
 use crate::clients::cargo;
 use crate::rig::server::Server;
@@ -127,7 +129,7 @@ fn cargo() {
             );
             let stage = &mut subject.stage;
             match says.level {
-                // Cargo has no file of the machine's, so this is one that the user's includes.
+                // Cargo has no system-wide config, so use a file that the user's config includes.
                 Level::System => _ = stage.file("~/.cargo/included.toml", &config),
                 Level::User => _ = stage.file("~/.cargo/config.toml", &config),
                 Level::Root => _ = stage.file("~/work/.cargo/config.toml", &config),
@@ -185,7 +187,7 @@ fn maven() {
         let mut subject = Subject::new(stage, "mvn --batch-mode validate");
         for says in &case.levels {
             let with_id = |text: &str| text.replace("{id}", &format!("{:?}", says.level));
-            // The case's spare choice picks the way in which the registries are given.
+            // `hides_system` is otherwise unused here, so it chooses between a mirror and a profile.
             let registry = with_id(if case.hides_system {
                 mirror
             } else {
@@ -224,7 +226,7 @@ fn maven() {
     });
 }
 
-/// A Maven on `PATH` with a `conf` folder of its own.
+/// Puts a copy of Maven with its own `conf` folder on `PATH`.
 fn install_maven(stage: &mut Stage) {
     let launcher = std::fs::canonicalize(tool("jvm").join("bin/mvn")).unwrap();
     let real = launcher.parent().unwrap().parent().unwrap().display();

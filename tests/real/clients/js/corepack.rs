@@ -1,4 +1,4 @@
-//! Corepack fetches a package manager from the registry that its own variable names.
+//! Tests that Corepack fetches a package manager from the registry in `COREPACK_NPM_REGISTRY`.
 
 use serde_json::json;
 
@@ -8,7 +8,7 @@ use crate::rig::stage::Stage;
 const RUN: &str = "corepack pnpm";
 
 #[test]
-fn the_login_in_the_variable_gives_way_to_a_forwarded_token() {
+fn a_forwarded_token_replaces_the_login_in_the_variable() {
     let mut stage = Stage::with(&["corepack", "node"]);
     npm_registry::publish_with(
         &stage.private,

@@ -1,4 +1,4 @@
-//! A hidden mapping, and a registry that asks for no token.
+//! Tests that JavaScript clients get a hidden mapping back in the sandbox.
 
 use super::{BERRY_SCOPE, Project, SCOPE_LINE, SCOPED, TOKEN_LINE};
 use crate::rig::npm_registry;
@@ -34,8 +34,8 @@ fn berry_keeps_the_default_registry_that_the_project_has() {
     project.depend_on(&[SCOPED, "open"]).installs(SCOPED);
 }
 
-for_clients!(the_lower_case_variable_is_moved_too: npm pnpm11 yarn1);
-fn the_lower_case_variable_is_moved_too(project: &mut Project) {
+for_clients!(the_lower_case_userconfig_variable_is_redirected_too: npm pnpm11 yarn1);
+fn the_lower_case_userconfig_variable_is_redirected_too(project: &mut Project) {
     project
         .file("~/.npmrc", SCOPE_LINE)
         .set("npm_config_userconfig", "<HOME>/.npmrc");

@@ -1,4 +1,4 @@
-//! npm and the clients that share its registry.
+//! Tests npm and the other clients of the npm registry.
 
 mod corepack;
 mod mappings;
@@ -17,7 +17,7 @@ use crate::rig::stage::Stage;
 use crate::support::WORKDIR;
 
 pub const SCOPED: &str = "@acme/widget";
-/// The private registry has this one too, as a mirror would.
+/// An unscoped package that the private registry also serves, as a mirror would.
 pub const UNSCOPED: &str = "gadget";
 
 pub const SCOPE_LINE: &str = "@acme:registry=<URL>/api/npm/\n";
@@ -25,7 +25,7 @@ pub const TOKEN_LINE: &str = "//<HOST>/api/npm/:_authToken=<TOKEN>\n";
 pub const BERRY_SCOPE: &str = "npmScopes:\n  acme:\n    npmRegistryServer: <URL>/api/npm\n";
 const BERRY_PROJECT: &str = "nodeLinker: node-modules\nunsafeHttpWhitelist: ['*.test']\n";
 
-/// A project whose files show which client it uses.
+/// A JavaScript project whose files identify the client that it uses.
 pub struct Project {
     pub stage: Stage,
     pub tool: &'static str,
@@ -56,7 +56,7 @@ impl Project {
         for (name, text) in files {
             stage.file(&format!("{WORKDIR}/{name}"), text);
         }
-        // Over plain HTTP, these send a token for a tarball to localhost alone.
+        // Over plain HTTP, these versions send a token with a tarball request only to localhost.
         if ["pnpm11", "pnpm12"].contains(&tool) {
             stage.private = Server::start("localhost");
         }
@@ -89,7 +89,7 @@ impl Project {
         self
     }
 
-    /// Writes whichever of the two files the client reads in this folder.
+    /// Writes `.yarnrc.yml` for Berry, or `.npmrc` for any other client, into `folder`.
     pub fn configure(&mut self, folder: &str, npmrc: &str, berry: &str) -> &mut Self {
         match (self.tool, folder) {
             ("berry", WORKDIR) => {
@@ -101,7 +101,7 @@ impl Project {
         self
     }
 
-    /// Has the project take every other package from the public registry.
+    /// Makes the public registry the project's default registry.
     fn default_to_public(&mut self) -> &mut Self {
         self.configure(
             WORKDIR,
@@ -110,7 +110,7 @@ impl Project {
         )
     }
 
-    /// The install, and then the use of a package.
+    /// Returns a script that installs the dependencies and then prints the main file of `package`.
     fn script(&self, package: &str) -> String {
         format!("{} && cat node_modules/{package}/index.js", self.install)
     }

@@ -1,4 +1,5 @@
-//! The files that one client alone reads. Each install is tried outside first, to show what there is to restore.
+//! Tests config files that only one client reads. Each install first runs outside the sandbox, to prove that
+//! the files work.
 
 use super::{Project, SCOPE_LINE, SCOPED, TOKEN_LINE, UNSCOPED};
 use crate::rig::FILE_TOKEN;
@@ -6,9 +7,10 @@ use crate::rig::FILE_TOKEN;
 const ELSEWHERE: &str = "@acme:registry=<URL>/elsewhere/\n";
 const PNPM_CONFIG: &str = "registries:\n  '@acme': <URL>/api/npm/\n";
 
-/// The home's files, whose token the registry takes outside. In the sandbox it takes the forwarded one.
+/// Writes `files` and asserts that `package` installs both outside and inside the sandbox. The registry
+/// requires the files' token outside, and the forwarded token inside.
 #[track_caller]
-fn is_restored(project: &mut Project, package: &str, files: &[(&str, &str)]) {
+fn assert_restored(project: &mut Project, package: &str, files: &[(&str, &str)]) {
     let has_token = files.iter().any(|(_, text)| text.contains("<TOKEN>"));
     for (name, text) in files {
         project.file(name, text);
@@ -29,9 +31,9 @@ fn is_restored(project: &mut Project, package: &str, files: &[(&str, &str)]) {
     project.installs(package);
 }
 
-for_clients!(pnpm_rc: pnpm10);
-fn pnpm_rc(project: &mut Project) {
-    is_restored(
+for_clients!(pnpm_rc_is_restored: pnpm10);
+fn pnpm_rc_is_restored(project: &mut Project) {
+    assert_restored(
         project,
         SCOPED,
         &[("~/.config/pnpm/rc", &[SCOPE_LINE, TOKEN_LINE].concat())],
@@ -40,7 +42,7 @@ fn pnpm_rc(project: &mut Project) {
 
 for_clients!(npmrc_beats_pnpm_rc: pnpm10 pnpm12);
 fn npmrc_beats_pnpm_rc(project: &mut Project) {
-    is_restored(
+    assert_restored(
         project,
         SCOPED,
         &[("~/.config/pnpm/rc", ELSEWHERE), ("~/.npmrc", SCOPE_LINE)],
@@ -56,7 +58,7 @@ fn pnpm_auth_ini_beats_npmrc(project: &mut Project) {
         ),
         ("~/.npmrc", ELSEWHERE),
     ];
-    is_restored(project, SCOPED, &files);
+    assert_restored(project, SCOPED, &files);
 }
 
 for_clients!(pnpm_config_yaml_beats_npmrc: pnpm11 pnpm12);
@@ -65,12 +67,12 @@ fn pnpm_config_yaml_beats_npmrc(project: &mut Project) {
         ("~/.config/pnpm/config.yaml", PNPM_CONFIG),
         ("~/.npmrc", &[ELSEWHERE, TOKEN_LINE].concat()),
     ];
-    is_restored(project, SCOPED, &files);
+    assert_restored(project, SCOPED, &files);
 }
 
 for_clients!(pnpm_config_yaml_maps_all_packages: pnpm11 pnpm12);
 fn pnpm_config_yaml_maps_all_packages(project: &mut Project) {
-    is_restored(
+    assert_restored(
         project,
         UNSCOPED,
         &[(
@@ -83,19 +85,19 @@ fn pnpm_config_yaml_maps_all_packages(project: &mut Project) {
 for_clients!(pnpm_config_yaml_is_keyed_by_url: pnpm11 pnpm12);
 fn pnpm_config_yaml_is_keyed_by_url(project: &mut Project) {
     let config = "registries:\n  <URL>/api/npm/:\n    scopes: ['@acme']\n";
-    is_restored(project, SCOPED, &[("~/.config/pnpm/config.yaml", config)]);
+    assert_restored(project, SCOPED, &[("~/.config/pnpm/config.yaml", config)]);
 }
 
 for_clients!(pnpm_login_implies_a_mapping: pnpm11 pnpm12);
 fn pnpm_login_implies_a_mapping(project: &mut Project) {
     let config = "_auth:\n  <URL>/api/npm/:\n    '@acme': {authToken: <TOKEN>}\n";
-    is_restored(project, SCOPED, &[("~/.config/pnpm/config.yaml", config)]);
+    assert_restored(project, SCOPED, &[("~/.config/pnpm/config.yaml", config)]);
 }
 
 for_clients!(npmrc_beats_a_mapping_that_a_login_implies: pnpm11 pnpm12);
 fn npmrc_beats_a_mapping_that_a_login_implies(project: &mut Project) {
     let config = "_auth:\n  <URL>/elsewhere/:\n    '@acme': {authToken: <TOKEN>}\n";
-    is_restored(
+    assert_restored(
         project,
         SCOPED,
         &[
@@ -105,10 +107,10 @@ fn npmrc_beats_a_mapping_that_a_login_implies(project: &mut Project) {
     );
 }
 
-for_clients!(npmrc_holds_for_those_that_read_no_config_yaml: npm pnpm10);
-fn npmrc_holds_for_those_that_read_no_config_yaml(project: &mut Project) {
+for_clients!(npmrc_wins_for_clients_that_ignore_config_yaml: npm pnpm10);
+fn npmrc_wins_for_clients_that_ignore_config_yaml(project: &mut Project) {
     let config = "registries:\n  '@acme': <URL>/elsewhere/\n";
-    is_restored(
+    assert_restored(
         project,
         SCOPED,
         &[
@@ -124,12 +126,12 @@ fn yarnrc_maps_a_scope() {
         ("~/.yarnrc", "\"@acme:registry\" \"<URL>/api/npm/\"\n"),
         ("~/.npmrc", TOKEN_LINE),
     ];
-    is_restored(&mut Project::using("yarn1"), SCOPED, &files);
+    assert_restored(&mut Project::using("yarn1"), SCOPED, &files);
 }
 
 #[test]
 fn yarnrc_maps_all_packages() {
-    is_restored(
+    assert_restored(
         &mut Project::using("yarn1"),
         UNSCOPED,
         &[("~/.yarnrc", "registry \"<URL>/api/npm/\"\n")],
@@ -143,7 +145,7 @@ fn npmrc_beats_yarnrc() {
         (SCOPED, SCOPE_LINE),
         (UNSCOPED, "registry=<URL>/api/npm/\n"),
     ] {
-        is_restored(
+        assert_restored(
             &mut Project::using("yarn1"),
             package,
             &[("~/.yarnrc", yarnrc), ("~/.npmrc", npmrc)],
@@ -154,7 +156,7 @@ fn npmrc_beats_yarnrc() {
 #[test]
 fn yarnrc_yml_has_a_login_in_a_scope() {
     let text = "npmScopes:\n  acme:\n    npmRegistryServer: <URL>/api/npm/\n    npmAuthIdent: ada:<TOKEN>\n";
-    is_restored(
+    assert_restored(
         &mut Project::using("berry"),
         SCOPED,
         &[("~/.yarnrc.yml", text)],
@@ -164,7 +166,7 @@ fn yarnrc_yml_has_a_login_in_a_scope() {
 #[test]
 fn bunfig_maps_a_scope() {
     let text = "[install.scopes]\nacme = { url = \"<URL>/api/npm/\", token = \"<TOKEN>\" }\n";
-    is_restored(
+    assert_restored(
         &mut Project::using("bun"),
         SCOPED,
         &[("~/.bunfig.toml", text)],
@@ -174,7 +176,7 @@ fn bunfig_maps_a_scope() {
 #[test]
 fn bunfig_maps_all_packages() {
     let text = "[install]\nregistry = { url = \"<URL>/api/npm/\", token = \"<TOKEN>\" }\n";
-    is_restored(
+    assert_restored(
         &mut Project::using("bun"),
         UNSCOPED,
         &[("~/.bunfig.toml", text)],
@@ -186,7 +188,7 @@ fn bunfig_beats_npmrc() {
     let bunfig = "[install.scopes]\nacme = { url = \"<URL>/api/npm/\", token = \"$NPM_TOKEN\" }\n";
     let mut project = Project::using("bun");
     project.require_token_in("NPM_TOKEN");
-    is_restored(
+    assert_restored(
         &mut project,
         SCOPED,
         &[("~/.bunfig.toml", bunfig), ("~/.npmrc", ELSEWHERE)],
@@ -197,7 +199,7 @@ fn bunfig_beats_npmrc() {
 fn buns_npmrc_in_the_config_home_beats_the_homes() {
     let mut project = Project::using("bun");
     project.set("XDG_CONFIG_HOME", "<HOME>/.config");
-    is_restored(
+    assert_restored(
         &mut project,
         SCOPED,
         &[("~/.config/.npmrc", SCOPE_LINE), ("~/.npmrc", ELSEWHERE)],
@@ -208,7 +210,7 @@ fn buns_npmrc_in_the_config_home_beats_the_homes() {
 fn bun_reads_the_homes_npmrc_when_the_config_home_has_none() {
     let mut project = Project::using("bun");
     project.set("XDG_CONFIG_HOME", "<HOME>/.config");
-    is_restored(&mut project, SCOPED, &[("~/.npmrc", SCOPE_LINE)]);
+    assert_restored(&mut project, SCOPED, &[("~/.npmrc", SCOPE_LINE)]);
 }
 
 for_clients!(a_client_in_a_subfolder_gets_its_own_file: pnpm10 yarn1 berry bun deno);
@@ -219,7 +221,7 @@ fn a_client_in_a_subfolder_gets_its_own_file(project: &mut Project) {
         "berry" => ("~/.yarnrc.yml", super::BERRY_SCOPE),
         _ => ("~/.npmrc", super::SCOPE_LINE),
     };
-    // Berry stops at the variable that turns scripts off for Yarn 1.
+    // Berry fails on the environment variable that turns scripts off for Yarn 1.
     project
         .file("~/.npmrc", "ignore-scripts=true\n")
         .file(file, text);

@@ -1,10 +1,10 @@
-//! Settings that keep an install safe or working.
+//! Tests that settings which keep an install safe or working still apply in the sandbox.
 
 use super::{BERRY_SCOPE, Project, SCOPE_LINE, SCOPED};
 use crate::rig::npm_registry;
 use crate::rig::tls::Front;
 
-/// The project's postinstall runs in the sandbox, until the setting is projected.
+/// Asserts that the project's postinstall script runs in the sandbox only until the setting is projected.
 #[track_caller]
 fn stops_the_postinstall(project: &mut Project, file: &str, text: &str) {
     project.file(file, text);
@@ -21,13 +21,13 @@ fn stops_the_postinstall(project: &mut Project, file: &str, text: &str) {
         .never_says("\npostinstall-ran\n");
 }
 
-for_clients!(ignore_scripts_in_npmrc: npm pnpm10 pnpm11 pnpm12 yarn1 bun);
-fn ignore_scripts_in_npmrc(project: &mut Project) {
+for_clients!(ignore_scripts_in_npmrc_is_kept: npm pnpm10 pnpm11 pnpm12 yarn1 bun);
+fn ignore_scripts_in_npmrc_is_kept(project: &mut Project) {
     stops_the_postinstall(project, "~/.npmrc", "ignore-scripts=true\n");
 }
 
-for_clients!(ignore_scripts_in_the_clients_own_file: pnpm10 pnpm11 pnpm12 yarn1 bun);
-fn ignore_scripts_in_the_clients_own_file(project: &mut Project) {
+for_clients!(ignore_scripts_in_the_clients_own_file_is_kept: pnpm10 pnpm11 pnpm12 yarn1 bun);
+fn ignore_scripts_in_the_clients_own_file_is_kept(project: &mut Project) {
     let (file, text) = match project.tool {
         "pnpm10" => ("~/.config/pnpm/rc", "ignore-scripts=true\n"),
         "yarn1" => ("~/.yarnrc", "ignore-scripts true\n"),
@@ -37,7 +37,7 @@ fn ignore_scripts_in_the_clients_own_file(project: &mut Project) {
     stops_the_postinstall(project, file, text);
 }
 
-/// Berry always runs a workspace's own scripts, and in this version a dependency's only when told to.
+/// Berry always runs a workspace's own scripts. This version runs a dependency's scripts only when enabled.
 #[test]
 fn berry_follows_enable_scripts_both_ways() {
     let mut project = Project::using("berry");

@@ -1,4 +1,4 @@
-//! A registry that checks the token.
+//! Tests JavaScript clients against a registry that requires a token.
 
 use super::{BERRY_SCOPE, Project, SCOPE_LINE, SCOPED, TOKEN_LINE, UNSCOPED};
 use crate::rig::npm_registry;
@@ -7,7 +7,8 @@ use crate::support::WORKDIR;
 
 const BERRY_TOKEN: &str = "npmRegistries:\n  //<HOST>/api/npm:\n    npmAuthToken: <TOKEN>\n";
 
-/// A client that takes a command of its own goes on being named.
+/// Asserts that the report has no warnings, except `client-unreached` for a client that needs a special
+/// command.
 #[track_caller]
 fn assert_quiet(project: &Project) {
     let mut loud = project.report().loud();
@@ -17,8 +18,8 @@ fn assert_quiet(project: &Project) {
     assert_eq!(loud, [""; 0]);
 }
 
-for_clients!(a_forwarded_token_reaches_its_registry_alone);
-fn a_forwarded_token_reaches_its_registry_alone(project: &mut Project) {
+for_clients!(a_forwarded_token_reaches_only_its_registry);
+fn a_forwarded_token_reaches_only_its_registry(project: &mut Project) {
     let second = Server::start("second.acme.test");
     npm_registry::publish(&second, "/", "@second/part");
     npm_registry::publish(&project.public, "/", "open");
@@ -82,8 +83,8 @@ fn the_projects_mapping_gets_the_homes_token(project: &mut Project) {
     project.installs(SCOPED);
 }
 
-for_clients!(a_token_stays_home_when_the_project_moves_the_scope: npm pnpm10 pnpm11 pnpm12 yarn1 bun);
-fn a_token_stays_home_when_the_project_moves_the_scope(project: &mut Project) {
+for_clients!(a_token_is_not_sent_when_the_project_remaps_the_scope: npm pnpm10 pnpm11 pnpm12 yarn1 bun);
+fn a_token_is_not_sent_when_the_project_remaps_the_scope(project: &mut Project) {
     npm_registry::publish(&project.public, "/", SCOPED);
     project
         .file("~/.npmrc", &[SCOPE_LINE, TOKEN_LINE].concat())
@@ -121,7 +122,7 @@ fn yarn_1_keeps_the_always_auth_of_one_registry() {
 }
 
 #[test]
-fn a_lock_file_alone_names_the_host() {
+fn a_host_named_only_by_a_lock_file_gets_the_token() {
     let mut project = Project::using("npm");
     project.file("~/work/app/.npmrc", SCOPE_LINE);
     project

@@ -1,4 +1,4 @@
-//! Installs from a member of a workspace, whose root has the files that show the client.
+//! Tests installs from a workspace member, when only the workspace root identifies the client.
 
 use super::{BERRY_SCOPE, Project, SCOPE_LINE, SCOPED, TOKEN_LINE};
 

@@ -1,5 +1,7 @@
+//! Tests that Gradle gets its properties, init scripts and tokens in the sandbox.
+
 use crate::clients::scenarios::{
-    WITH_TOKEN, aborts_as_predicted, jvm_home, projection_cures, token_arrives,
+    WITH_TOKEN, aborts_as_predicted, assert_projection_restores, assert_token_arrives, jvm_home,
 };
 use crate::rig::server::Server;
 use crate::rig::{FILE_TOKEN, FORWARDED_TOKEN, bubblewrap};
@@ -43,8 +45,8 @@ fn properties_are_restored_and_take_a_token() {
         private.url("/maven")
     );
     home.file("~/.gradle/gradle.properties", &properties);
-    projection_cures(&home, &private, BUILD);
-    token_arrives(&mut home, &private, WITH_TOKEN, BUILD);
+    assert_projection_restores(&home, &private, BUILD);
+    assert_token_arrives(&mut home, &private, WITH_TOKEN, BUILD);
 }
 
 #[test]
@@ -59,7 +61,7 @@ fn a_builds_own_names_for_the_login_are_kept() {
         "acmeUrl={}\nacmeUser=ada\nacmeToken={FILE_TOKEN}\n",
         private.url("/maven")
     );
-    token_arrives(
+    assert_token_arrives(
         home.file("~/.gradle/gradle.properties", &properties),
         &private,
         WITH_TOKEN,
@@ -91,12 +93,12 @@ fn an_init_script_arrives_by_the_advised_option() {
                 &format!("{}/bin/gradle", crate::rig::tool("jvm").display()),
             ),
         );
-        token_arrives(&mut home, &private, WITH_TOKEN, &advised);
+        assert_token_arrives(&mut home, &private, WITH_TOKEN, &advised);
     }
 }
 
 #[test]
-fn a_file_that_cannot_be_opened() {
+fn an_abort_on_an_unreadable_file_is_predicted() {
     for (file, text) in [
         ("~/.gradle/gradle.properties", "a=b"),
         ("~/.gradle/init.d/acme.gradle", "// nothing"),
@@ -111,7 +113,7 @@ fn a_file_that_cannot_be_opened() {
 }
 
 #[test]
-fn a_wrapper_gives_an_init_script_with_a_url_of_two_parts() {
+fn a_wrapper_restores_an_init_script_with_an_interpolated_url() {
     let (mut home, private) = (project("", ""), registry());
     let script = format!(
         "def base = '{}'\ndef name = 'maven'\nallprojects {{ repositories {{ maven {{ url = uri(\"${{base}}/${{name}}\") }} }} }}",

@@ -1,7 +1,9 @@
-//! With no Maven Central there are no plugins, so each build resolves a parent POM and stops.
+//! Tests that Maven gets its mirrors, profiles and tokens in the sandbox. Plugins are unavailable without
+//! Maven Central, so each build only resolves a parent POM.
 
 use crate::clients::scenarios::{
-    WITH_TOKEN, aborts_as_predicted, decodes_alike, jvm_home, projection_cures, token_arrives,
+    WITH_TOKEN, aborts_as_predicted, assert_decodes_alike, assert_projection_restores,
+    assert_token_arrives, jvm_home,
 };
 use crate::rig::server::Server;
 use crate::rig::{FILE_TOKEN, FORWARDED_TOKEN, bubblewrap};
@@ -17,7 +19,7 @@ fn pom(body: &str) -> String {
     format!("<project><modelVersion>4.0.0</modelVersion><packaging>pom</packaging>{body}</project>")
 }
 
-/// Maven refuses plain HTTP to any repository but `localhost` and a mirror.
+/// Starts a registry on the host `name`. Maven allows plain HTTP only to `localhost` and to mirrors.
 fn registry(name: &'static str) -> Server {
     let server = Server::start(name);
     server.serve("/maven/acme/parent/1/parent-1.pom", pom(PARENT));
@@ -75,7 +77,7 @@ fn a_mirror_is_restored() {
             SETTINGS,
             &settings(&[&mirror("acme", "*", &private.url("/maven"))]),
         );
-        projection_cures(&home, &private, BUILD);
+        assert_projection_restores(&home, &private, BUILD);
     }
 }
 
@@ -89,8 +91,8 @@ fn a_profiles_repository_is_restored_and_takes_a_header_token() {
     for tools in VERSIONS {
         let (mut home, private) = (project(tools, ""), registry("localhost"));
         home.file(SETTINGS, &settings(&[&login, &profile(&private)]));
-        projection_cures(&home, &private, BUILD);
-        token_arrives(&mut home, &private, WITH_TOKEN, BUILD);
+        assert_projection_restores(&home, &private, BUILD);
+        assert_token_arrives(&mut home, &private, WITH_TOKEN, BUILD);
         assert!(private.saw("Private-Token: "));
     }
 }
@@ -108,7 +110,7 @@ fn a_profile_that_the_project_names_is_restored_for_that_project_alone() {
         let elsewhere =
             format!("rm .mvn/maven.config; ! {BUILD} && echo -Pwork >.mvn/maven.config");
         bubblewrap::after_eval(&home, "", &elsewhere).exits(0);
-        projection_cures(&home, &private, &format!("{BUILD} -U"));
+        assert_projection_restores(&home, &private, &format!("{BUILD} -U"));
     }
 }
 
@@ -121,7 +123,7 @@ fn a_reference_is_kept() {
             SETTINGS,
             &settings(&[&password("${env.ACME_TOKEN}"), &mirror]),
         );
-        token_arrives(&mut home, &private, "", BUILD);
+        assert_token_arrives(&mut home, &private, "", BUILD);
     }
 }
 
@@ -139,7 +141,7 @@ fn a_pom_that_reuses_the_servers_id_does_not_get_the_token() {
             |of| mirror("acme", of, &private.url("/maven")),
         );
         home.file(SETTINGS, &settings(&[&password(FILE_TOKEN), &mapping]));
-        token_arrives(&mut home, &private, WITH_TOKEN, BUILD);
+        assert_token_arrives(&mut home, &private, WITH_TOKEN, BUILD);
         assert!(second.requests().is_empty());
     }
 }
@@ -159,14 +161,14 @@ fn plain_http_stays_blocked_unless_the_user_lifted_that() {
 }
 
 #[test]
-fn encodings() {
+fn the_tool_reads_the_same_encodings_as_maven() {
     let private = registry("private.acme.test");
     let text = settings(&[&mirror("acme", "*", &private.url("/maven"))]);
-    decodes_alike(|| project(&["jvm"], ""), SETTINGS, &text, &private, BUILD);
+    assert_decodes_alike(|| project(&["jvm"], ""), SETTINGS, &text, &private, BUILD);
 }
 
 #[test]
-fn a_file_that_cannot_be_opened() {
+fn an_abort_on_an_unreadable_file_is_predicted() {
     let (mut home, private) = (project(&["jvm"], ""), registry("private.acme.test"));
     home.file(
         SETTINGS,
@@ -176,7 +178,7 @@ fn a_file_that_cannot_be_opened() {
 }
 
 #[test]
-fn settings_of_the_projects_that_reuse_the_id_do_not_get_the_token() {
+fn project_settings_that_reuse_the_server_id_do_not_get_the_token() {
     let (private, other) = (registry("localhost"), registry("localhost"));
     other.require("nothing that is sent");
     let mut home = project(&["jvm"], "");
@@ -203,7 +205,7 @@ fn settings_of_the_projects_that_reuse_the_id_do_not_get_the_token() {
 }
 
 #[test]
-fn nexuss_template_and_a_conditional_profile_are_restored() {
+fn the_nexus_template_and_a_conditional_profile_are_restored() {
     let private = registry("localhost");
     let dummy = "<repositories><repository><id>central</id><url>http://central</url></repository></repositories>";
     let condition = "<activation><property><name>!noCorp</name></property></activation>";
@@ -220,7 +222,7 @@ fn nexuss_template_and_a_conditional_profile_are_restored() {
         let profile =
             format!("<profiles><profile><id>p</id>{condition}{body}</profile></profiles>");
         private.forget();
-        projection_cures(
+        assert_projection_restores(
             home.file(SETTINGS, &settings(&[&mirrors, &profile])),
             &private,
             BUILD,

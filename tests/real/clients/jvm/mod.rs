@@ -1,4 +1,4 @@
-//! Maven and Gradle, in bubblewrap.
+//! Tests Maven and Gradle in bubblewrap.
 
 mod gradle;
 mod maven;

@@ -1,4 +1,4 @@
-//! The clients of PyPI.
+//! Tests the Python clients: pip, Poetry and uv.
 
 mod pip;
 mod poetry;
@@ -10,7 +10,7 @@ use crate::rig::stage::Stage;
 /// A token with characters that mean something in a URL.
 const AWKWARD_TOKEN: &str = "SECRETa@b/c:d+e=%41 $x#?";
 
-/// The private index at `/simple/` has `widget`.
+/// Returns a `Stage` whose private index at `/simple/` serves `widget`.
 pub fn stage() -> Stage {
     let stage = Stage::with(&["conda"]);
     python_index::publish(&stage.private, "/simple/", "widget", "private");

@@ -1,3 +1,5 @@
+//! Tests that pip gets its indexes, tokens and CA bundle in the sandbox.
+
 use super::{forward_awkward_token, stage};
 use crate::rig::python_index;
 use crate::rig::tls::Front;
@@ -146,7 +148,7 @@ fn a_company_ca_in_a_variable_is_copied() {
     }
 }
 
-/// Debian's is too old for a keyring. The server here, like GitLab, does not ask for a login.
+/// Debian's pip is too old to use a keyring. The test server, like GitLab, does not ask for a login.
 #[test]
 fn every_version_logs_in_before_it_is_asked_to() {
     for python in ["python", "/usr/bin/python3"] {
@@ -181,7 +183,7 @@ fn the_login_reaches_the_pip_that_installs_a_builds_requirements() {
             .file(CONF, WITH_LOGIN)
             .file("~/work/app/pyproject.toml", project);
         let build = format!("{python} -m pip wheel --no-input --disable-pip-version-check .");
-        // The module is no real backend, but it says where it came from.
+        // The module is not a real build backend, but it prints where it came from.
         stage
             .forward_token()
             .after_eval(&build)

@@ -1,4 +1,5 @@
-//! Poetry installs from the project's sources alone, so what it loses is the login.
+//! Tests that Poetry gets its login in the sandbox. Poetry installs only from the project's sources, so the
+//! login is all that it can lose.
 
 use super::{forward_awkward_token, stage};
 use crate::rig::stage::Stage;

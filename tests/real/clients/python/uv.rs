@@ -1,3 +1,5 @@
+//! Tests that uv gets its indexes, settings and tokens in the sandbox.
+
 use super::{forward_awkward_token, stage};
 use crate::rig::python_index;
 use crate::rig::stage::Stage;
@@ -7,7 +9,7 @@ const NAMED: &str = "[[index]]\nname = 'acme-x'\nurl = 'http://ada:<TOKEN>@<HOST
 const RUN: &str = "uv run python -m widget";
 const PIP_INSTALL: &str = "uv pip install --target /tmp/site widget && python /tmp/site/widget.py";
 
-/// A project that depends on `widget`, with more lines in its `pyproject.toml`.
+/// Sets up a project that depends on `widget`, with `more` appended to its `pyproject.toml`.
 fn project(more: &str) -> Stage {
     let mut stage = stage();
     let head = "[project]\nname = 'app'\nversion = '1'\nrequires-python = '>=3.12'\ndependencies = ['widget']\n";
@@ -70,7 +72,7 @@ fn each_form_of_index_gets_a_forwarded_token_intact() {
 }
 
 #[test]
-fn the_projects_settings_and_indexes_stay_on_top() {
+fn the_projects_settings_and_indexes_keep_precedence() {
     let mut stage =
         project("[tool.uv]\ncompile-bytecode = true\n[[tool.uv.index]]\nurl = '<PUBLIC>/own/'\n");
     python_index::publish(&stage.public, "/own/", "widget", "the project");
@@ -104,7 +106,7 @@ fn a_project_that_reuses_the_name_gets_no_token() {
 }
 
 #[test]
-fn a_file_that_the_user_named_is_replaced_by_name() {
+fn a_file_named_by_uv_config_file_is_restored() {
     let mut stage = project("");
     stage
         .file("~/acme.toml", NAMED)
@@ -124,7 +126,7 @@ fn an_index_in_a_variable_gets_a_forwarded_token() {
 }
 
 #[test]
-fn a_name_is_seen_however_the_project_takes_it() {
+fn a_reused_index_name_is_detected_in_every_spelling() {
     let index =
         |table: &str, name: &str| format!("[[{table}]]\nname = '{name}'\nurl = '<PUBLIC>/own/'\n");
     let unnamed = NAMED.replace("name = 'acme-x'\n", "");
@@ -180,7 +182,7 @@ fn a_member_installs_from_the_roots_index() {
 }
 
 #[test]
-fn a_limit_keeps_its_exceptions_and_an_index_its_error_codes() {
+fn exclude_newer_exceptions_and_ignored_error_codes_are_kept() {
     let mut stage = project("");
     stage.public.require("nothing that is sent");
     let config = "exclude-newer = '2001-01-01'\nexclude-newer-package = { widget = false }\n\
