@@ -70,8 +70,9 @@ fn ask(curl: &Curl<'_>, registry: Registry, deadline: Instant) -> Reply {
 
 type Get<'a> = dyn Fn(&Question, Asker) -> Result<Answer, Silence> + 'a;
 
-/// Returns the verdict for a registry to which no login is sent, which is `Rejected` if it requires
-/// one. Of the later questions, only packages that an install would request are tried.
+/// Returns the verdict for a registry to which no login is sent: `Rejected` if it requires one.
+/// `first` is the answer to `questions[0]`. Of the other requests, only those for the project's
+/// dependencies are sent.
 fn without_login(questions: &[Question], first: Answer, get: &Get<'_>) -> Verdict {
     let others = questions[1..].iter();
     let others = others.filter(|question| question.topic == Topic::Dependency);

@@ -139,7 +139,8 @@ impl<'a> Advice<'a> {
             && self.run().is_some()
     }
 
-    /// Whether `run` is all the advice that the finding needs.
+    /// Whether the `run` subcommand fixes the finding and is the only launch that the report
+    /// advises.
     pub(super) fn is_left_to_run(&self, finding: &Finding) -> bool {
         self.advises_only_run() && self.run_fixing(finding).is_some()
     }

@@ -158,7 +158,7 @@ fn effect(plan: &Plan<'_>, opened: &[Host]) -> String {
         sentences.extend([cost, why].into_iter().filter(|text| !text.is_empty()));
     }
     if sentences.is_empty() {
-        return "This changes the sandbox for that launch only.".to_owned();
+        return "`run` gives the sandbox what installs need, for that launch only.".to_owned();
     }
     sentences.join(" ")
 }

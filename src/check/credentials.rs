@@ -178,8 +178,8 @@ fn hidden(
 fn for_loss(view: &SandboxView<'_>, login: &Credential, loss: TokenLoss) -> Option<Fix> {
     match loss {
         TokenLoss::NeedsEncoding => Some(Fix::new(
-            "percent-encode the token in its variable, or launch with `--project DIR -- LAUNCHER` instead of eval",
-            "In the second form, registry-preflight encodes the token for you.",
+            "end this registry-preflight command with `--` and the command that starts your sandbox",
+            "registry-preflight then encodes the token for you. With eval, percent-encode it yourself.",
         )),
         TokenLoss::UserNameMissing | TokenLoss::HostChosenByProject => Some(by_token(view, login)),
         TokenLoss::Divertible => Some(Fix::new(
@@ -221,7 +221,9 @@ fn by_token(view: &SandboxView<'_>, login: &Credential) -> Fix {
         effect += " Replace HOST with the registry's host, after checking it: sandboxed code may have changed the project's files.";
     }
     Fix::new(
-        format!("add --token {option} to your registry-preflight --project, --fix or run command"),
+        format!(
+            "launch with `registry-preflight run --token {option} LAUNCHER`, or add that option to your --fix or --project command"
+        ),
         effect,
     )
 }
@@ -229,7 +231,7 @@ fn by_token(view: &SandboxView<'_>, login: &Credential) -> Fix {
 fn by_hand(source: &Source) -> Option<Fix> {
     let variables = source.path().and(source.client().own_token_variables)?;
     Some(Fix::new(
-        format!("export {variables} yourself, and allow that variable in the profile"),
+        format!("set {variables} yourself, and allow that variable in the profile"),
         READ_ONLY,
     ))
 }

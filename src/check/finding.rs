@@ -122,6 +122,7 @@ impl Draft {
         let state = match (&visibility.barrier, &visibility.exposure) {
             (Some(barrier), _) => SourceState::Hidden(barrier.reason.clone()),
             (None, Some(exposure)) => exposed(view, &name, exposure),
+            (None, None) if source.variable().is_some() => SourceState::Passed,
             (None, None) => SourceState::Readable,
         };
         let mut draft = Self::new(Heading::Source(name, state), reason).of_source(source);

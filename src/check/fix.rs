@@ -63,7 +63,8 @@ impl Fix {
         })
     }
 
-    /// Edits that stay out of the snippet, because people paste the snippet unread.
+    /// Returns a fix that describes the edits but leaves them out of the report's profile snippet,
+    /// which people paste unread. Returns `None` if there are no edits.
     pub fn editing_by_hand(edits: &[Edit], effect: impl Into<String>) -> Option<Self> {
         (!edits.is_empty()).then(|| Self::new(describe_edits(edits), effect))
     }
@@ -98,7 +99,7 @@ impl Fix {
 
     pub fn running_token_command() -> Self {
         Self::new(
-            "run the config file's token command yourself, and log in again if it asks",
+            "run this registry's `command` from ~/.config/registry-preflight/config.toml yourself, and log in again if it asks",
             "The command's output is not shown here, because it may be a secret.",
         )
     }

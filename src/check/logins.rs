@@ -200,7 +200,7 @@ fn copies_inside(view: &SandboxView<'_>, plan: &Plan<'_>, login: &Login<'_>) -> 
         let topic = Heading::Source(format!("${name}"), SourceState::Passed);
         let draft = Draft::new(topic, Reason::CopyNeededByOtherLogin).variable(name);
         drafts.push(draft.step(
-            "put the other registry's token in a variable of its own",
+            format!("search your registry files for {name}, and give the other registry its own variable"),
             "This variable can then be kept out of the sandbox.",
         ));
     }

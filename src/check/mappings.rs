@@ -163,9 +163,13 @@ fn correction(
             ),
             "The sandbox can already read the second file.",
         ),
-        Refusal::Flawed(
-            Flaw::Query | Flaw::Fragment | Flaw::VariableInPath | Flaw::HoldsSecret,
-        ) => (
+        Refusal::Flawed(Flaw::VariableInPath) => (
+            format!(
+                "write the variable's value into the URL if it is not a secret; otherwise {without_secret}"
+            ),
+            "The URL can then be copied into the sandbox.",
+        ),
+        Refusal::Flawed(Flaw::Query | Flaw::Fragment | Flaw::HoldsSecret) => (
             without_secret.to_owned(),
             "The URL can then be copied into the sandbox.",
         ),
@@ -181,7 +185,7 @@ fn correction(
             "The URL can then be copied into the sandbox without the password.",
         ),
         Refusal::Flawed(Flaw::UnsetVariable) => (
-            "export the variable that the URL refers to".to_owned(),
+            "export the variable that is named on that line".to_owned(),
             "The URL can then be copied into the sandbox.",
         ),
         Refusal::Flawed(Flaw::Malformed | Flaw::BadName) => (

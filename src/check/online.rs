@@ -85,7 +85,7 @@ pub fn too_many_registries(limit: usize) -> Finding {
     let draft = Draft::new(Heading::Online, Reason::TooManyRegistries(limit));
     draft
         .step(
-            "run again with --only ECOSYSTEM for each of your ecosystems",
+            "run again for one ecosystem at a time, such as with --only npm and then --only python",
             "Each run then has fewer registries to ask.",
         )
         .into()
@@ -96,7 +96,7 @@ pub fn curl_missing() -> Finding {
     draft
         .step(
             "install curl",
-            "A curl in a folder that the sandbox can write to is not used.",
+            "It must be in a folder that the sandbox cannot write to, such as /usr/bin.",
         )
         .into()
 }

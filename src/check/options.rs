@@ -201,7 +201,7 @@ pub(super) fn cost_of_exposing(plan: &Plan<'_>, login: &Login<'_>) -> (String, S
         .find(|other| other.is_available && !other.has_safe_proxy());
     let why = exposed.unwrap_or(login).why_not_by_proxy();
     let why = why
-        .map(|why| format!("--login is not enough, because {why}."))
+        .map(|why| format!("--login does not work here, because {why}."))
         .unwrap_or_default();
     if exposed.is_none() {
         return (why, "With --expose the file is hidden anyway.".to_owned());
@@ -212,11 +212,8 @@ pub(super) fn cost_of_exposing(plan: &Plan<'_>, login: &Login<'_>) -> (String, S
         .facts
         .advice_on_exposing
         .map(|advice| format!(" {advice}"));
-    let price = format!(
-        "With --expose the sandbox can read that token, so use a read-only one.{}",
-        advice.unwrap_or_default()
-    );
-    (why, price)
+    let price = "--expose passes in that token without its file. The sandbox can read the token, so use a read-only one.";
+    (why + &advice.unwrap_or_default(), price.to_owned())
 }
 
 fn for_host(

@@ -80,13 +80,15 @@ fn hidden(context: &Context<'_>, source: &Source, mut settings: Vec<&Setting>) -
         }
         (Some(_), Some(_)) => SettingsLoss::UnusableInside,
     };
+    let would_grant_help = !matches!(loss, SettingsLoss::UnusableInside);
     let draft = about(Reason::SettingsHidden(names, loss));
     let can_restore = !entries.is_empty() && !context.skips_notes;
     let launch = can_restore.then(|| context.advice.restoring(&draft, source, &entries));
+    let grant = context.advice.escape_hatch(source);
     Some(
         draft
             .fix(launch.flatten())
-            .fix(context.advice.escape_hatch(source)),
+            .fix(grant.filter(|_| would_grant_help)),
     )
 }
 

@@ -79,7 +79,8 @@ pub(super) fn set_for(projector: &mut Projector<'_>, names: &[&'static str], lin
 }
 
 /// The reason reported when a client cannot get a wrapper, worded to follow "because".
-pub(super) const NO_WRAPPER: &str = "it needs a wrapper script, and the folder of the secret-free configs is writable by the sandbox or cannot go on PATH";
+pub(super) const NO_WRAPPER: &str =
+    "it needs a wrapper script, and none can be put safely in the --project folder";
 
 /// Reports that a client will not get `entry`, because no wrapper can be installed.
 pub(super) fn report_missing(projector: &mut Projector<'_>, client: &'static Client, entry: Entry) {
@@ -89,8 +90,8 @@ pub(super) fn report_missing(projector: &mut Projector<'_>, client: &'static Cli
 /// Returns the action and effect of the fix that suggests `run`, for when no wrapper can be
 /// installed.
 pub(super) fn by_run() -> (String, String) {
-    let action = "put registry-preflight run before the sandbox command";
-    let effect = "The client then gets the generated config, and no file is edited.";
+    let action = "launch with `registry-preflight run LAUNCHER`, without --project or eval";
+    let effect = "LAUNCHER is the command that starts your sandbox. Keep your other options.";
     (action.to_owned(), effect.to_owned())
 }
 

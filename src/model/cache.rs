@@ -85,8 +85,9 @@ impl Cache {
         }
     }
 
-    /// Describes `/tmp`, which nono lets a command write but not read. Only these wrappers get a
-    /// replacement, because its long path would exceed the socket path limit for other programs.
+    /// Describes `/tmp` as a cache to replace, because nono lets commands write it but not read it.
+    /// `TMPDIR` is set only in the wrapper scripts `wrappers`, such as `bin/go`, because the
+    /// replacement's long path would push other programs past the socket path limit.
     pub const fn temporary(wrappers: &'static [&'static str]) -> Self {
         Self {
             variables: &[("TMPDIR", "")],

@@ -163,7 +163,11 @@ impl Source {
         let lost = self.settings.iter().filter(is_lost);
         let keys: BTreeSet<String> = lost.map(|setting| setting.key.to_string()).collect();
         keys.into_iter()
-            .chain(self.unknown_lines.iter().map(|line| format!("line {line}")))
+            .chain(
+                self.unknown_lines
+                    .iter()
+                    .map(|line| format!("the setting on line {line}")),
+            )
             .collect()
     }
 

@@ -85,13 +85,15 @@ impl Handover {
             }
         }
         // The other logins of a hidden file go behind the proxy too, where it keeps them outside.
+        // No option named them, so a login whose host the project chose must stay behind.
         for index in following {
             let login = &mut logins[index];
             let is_in_the_file = login
                 .credentials
                 .iter()
                 .any(|credential| credential.reference().is_none() || credential.is_in_url());
-            if login.has_safe_proxy() && is_in_the_file && login.is_available && login.works {
+            let can_follow = login.is_available && login.works && !login.is_placed_by_project;
+            if login.has_safe_proxy() && is_in_the_file && can_follow {
                 login.new_route.get_or_insert(Route::Proxy);
             }
         }

@@ -176,8 +176,9 @@ impl Login<'_> {
             .is_ok_and(|proxy| proxy.gives_back.is_none())
     }
 
-    /// The route that this option gives the login, and whether the login's files are then hidden.
-    /// This function is the whole rule.
+    /// Decides how the login reaches the sandbox under `requested`, and whether its files are then
+    /// hidden. Returns `None` if the login is unavailable, or if the option cannot or need not
+    /// change how the sandbox gets it.
     pub fn outcome(&self, requested: Requested) -> Option<(Route, bool)> {
         let is_exposed = requested == Requested::Expose;
         let hides = self.cannot_hide.is_none() && (is_exposed || self.loss.is_none());

@@ -9,8 +9,8 @@ use super::{Inputs, Login, gather};
 use crate::clients::{certificates, questions};
 use crate::model::online::{Connection, Question, Registry, Sending, Topic};
 use crate::model::{
-    Client, Credential, Ecosystem, Entry, Importance, Kind, LoginValue, Mapping, Role, Scheme,
-    Setting, Source, Supply, UserName,
+    Client, Credential, Ecosystem, Entry, Importance, Kind, LoginValue, Mapping, Owner, Role,
+    Scheme, Setting, Source, Supply, UserName,
 };
 use crate::projection::SandboxView;
 use crate::secret::{CleanUrl, Host, Label};
@@ -131,7 +131,10 @@ fn places_of_logins<'a>(
             continue;
         };
         let mut readers = source.format.clients.iter();
-        if view.project_chooses_host(credential)
+        // Such a login took its URL from a mapping, which `mapped_places` has already judged.
+        let has_borrowed_url = matches!(credential.owner, Owner::Name(_) | Owner::Default);
+        if has_borrowed_url
+            || view.project_chooses_host(credential)
             || readers.any(|client| mapped.contains(&(host, client.title)))
             || !view.is_users_own(source)
         {

@@ -189,9 +189,10 @@ pub(super) fn ways(
     ways
 }
 
-/// Whether a profile can hold the export's value. A saved list is frozen. That is fine for the
-/// folders in which a client looks for settings, and for options that the user has not set, but not
-/// for `PATH`.
+/// Whether the export's value can be saved in a profile as fixed text. A saved value no longer
+/// follows the user's own, which rules out `PATH` and any option list that the user has set. No
+/// path or option list is saved if a sandbox rule blocks the variable (`has_rule`), nor is any
+/// value that contains `$`.
 fn can_be_saved(export: &Export, inputs: &Inputs<'_>, has_rule: bool) -> bool {
     let is_fixed = match export.redirect.map(|redirect| &redirect.style) {
         Some(Style::PathList { .. }) => export.name != "PATH" && !has_rule,

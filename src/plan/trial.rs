@@ -232,7 +232,7 @@ impl Trial<'_> {
                 .map(|setting| setting.key.to_string()),
         );
         if !settings.is_empty() {
-            return Some(format!("lose the settings {}", enumerate(&settings)));
+            return Some(format!("lose {}", enumerate(&settings)));
         }
         let ecosystem = Some(source.client().ecosystem);
         let exports = self

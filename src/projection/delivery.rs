@@ -87,8 +87,8 @@ pub struct Caches {
     /// The fallback cache folder in the workdir. `None` if the projection serves every project, in
     /// which case its script finds the workdir.
     pub in_workdir: Option<PathBuf>,
-    /// The cache folder in the git folder, set if the sandbox does not allow symlinks to remain
-    /// there.
+    /// A folder in the git folder for caches that hold no symlinks, so that worktrees can share
+    /// them. Set instead of `preferred` if the sandbox renames symlinks that commands create there.
     pub without_links: Option<PathBuf>,
 }
 

@@ -8,7 +8,8 @@ use crate::secret::Host;
 
 pub(super) type LoginsByPath<'a> = BTreeMap<Option<&'a str>, Vec<&'a Credential>>;
 
-/// The cached token lookups of one client's writer, so that they are not repeated for each mapping.
+/// Caches which tokens and logins apply to each host while one client's settings are written, so
+/// that they are not looked up again for each registry entry.
 #[derive(Default)]
 pub(super) struct Forwarding<'a> {
     /// The token specs by host, then by path. Specs from `--token` come first.

@@ -73,9 +73,10 @@ pub struct Report<'a> {
     pub is_dry: bool,
     /// A sandbox is about to start, so each problem gets one line.
     pub is_brief: bool,
-    /// A profile is checked by itself.
+    /// Whether this is a `--profile-only` report, which checks the profile without the user's
+    /// files.
     pub is_lint: bool,
-    /// None where silence is expected if nothing is wrong.
+    /// The closing message to print if no finding needs action. `None` prints no such message.
     pub all_clear: Option<AllClear>,
     pub fail_on: Option<Severity>,
     pub verbosity: Verbosity,

@@ -134,16 +134,18 @@ fn of_reason(finding: &Finding) -> Message {
         MappingHidden(packages) => Message::new(mapped(packages), without_mapping(packages)),
         MappingUnneeded(packages) => Message::new(
             mapped(packages),
-            without_mapping(packages)
-                + " The setting is not copied, because this project's client does not read the file.",
+            format!(
+                "This project does not use {0}, so the setting is not copied. Add --client if you run {0} here.",
+                packages.client.title
+            ),
         ),
         MappingProjected(packages) => Message::new(
             mapped(packages),
-            "The sandbox gets a secret-free copy of this setting.",
+            "The sandbox gets a secret-free copy of this setting, so no action is needed.",
         ),
         MappingRestoredBySandbox(packages) => Message::new(
             mapped(packages),
-            "The sandbox passes this setting to the client by itself.",
+            "The sandbox passes this setting to the client by itself, so no action is needed.",
         ),
         MappingRefused {
             packages,
@@ -164,11 +166,11 @@ fn of_reason(finding: &Finding) -> Message {
 
         LoginHidden(name, loss) => Message::new(login(name) + " is hidden", without_login(*loss)),
         LoginProjected(name) => Message::new(
-            login(name),
-            "The client gets the token from an environment variable instead.",
+            login(name) + " is replaced",
+            "The client gets the token from an environment variable, so no action is needed.",
         ),
         LoginAddedByProxy(name) => Message::new(
-            login(name),
+            login(name) + " is not needed inside",
             "The sandbox's proxy adds a login to requests for that host.",
         ),
         LoginIgnored(name, client) => Message::new(
@@ -219,7 +221,7 @@ fn of_reason(finding: &Finding) -> Message {
                 "without asking"
             };
             Message::new(
-                login(name),
+                login(name) + " is hidden from commands only",
                 format!("The agent's own file tool can read the token {when}, because {why}."),
             )
         }
@@ -233,7 +235,7 @@ fn of_reason(finding: &Finding) -> Message {
         ),
         CopyNeededByOtherLogin => Message::new(
             format!(
-                "the variable holds the token for {host}, and must stay because another registry's login uses it"
+                "the variable holds the token for {host}, and must stay because your files use it for another registry too"
             ),
             ANY_CODE_READS,
         ),
@@ -254,7 +256,7 @@ fn of_reason(finding: &Finding) -> Message {
         ),
         SettingsProjected(names) => Message::new(
             format!("the file sets {}", enumerate(names)),
-            "The sandbox gets a secret-free copy of these settings.",
+            "The sandbox gets a secret-free copy of these settings, so no action is needed.",
         ),
         OverrideUngranted(key) => Message::new(
             format!(
@@ -339,7 +341,7 @@ fn of_reason(finding: &Finding) -> Message {
             )
         }
         TokenCommandFailed(why) => Message::new(
-            format!("the token command for {host} failed: {why}"),
+            format!("the token command for {host} gave no token, because {why}"),
             LOGIN_MISSING,
         ),
 
@@ -590,7 +592,7 @@ fn why_refused(refusal: Refusal, displaced: &str) -> String {
             return format!("the client would then no longer read {displaced}");
         }
         Refusal::NeedsLogin => {
-            "the registry is asked for every package and its login is not passed in, so public installs would fail too"
+            "the registry is asked for every package, and would fail them all without its login. Fix the credential-hidden warning first"
         }
         Refusal::Forwards => {
             "the login is missing, and GitLab forwards requests without a login to the public registry"
@@ -657,7 +659,7 @@ fn without_settings(loss: &SettingsLoss) -> &'static str {
             "The setting is not copied, because this project's client does not read the file."
         }
         SettingsLoss::UnusableInside => {
-            "The setting would not work in the sandbox, so it is not copied. The client will use its default."
+            "The value would not work in the sandbox, so it is not copied. The client will use its default, which is usually fine."
         }
     }
 }

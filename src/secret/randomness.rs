@@ -1,7 +1,7 @@
 //! Estimates whether text is random or a human-chosen name, by comparing the bits needed to encode
 //! it as each.
 //!
-//! This is a heuristic with no guarantee. `docs/path-tokens.md` gives the error rates.
+//! This is a heuristic with no guarantee. `docs/development.md` gives the error rates.
 
 /// The cost in bits of one letter (column) following another (row), from `a` to `z`. Each digit is
 /// -log2 of the pair's frequency in the words of Debian 12's package names, rounded and capped at

@@ -1,6 +1,6 @@
 //! Distinguishes tokens from names by vendor prefix and randomness.
 //!
-//! This is a heuristic with no guarantee. `docs/path-tokens.md` has the method and the error rates.
+//! This is a heuristic with no guarantee. `docs/development.md` gives the error rates.
 
 use super::randomness;
 

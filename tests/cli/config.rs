@@ -46,11 +46,11 @@ fn a_bad_key_or_value_is_refused_without_quoting_a_secret() {
         ),
         (
             "[registry.'h.test']\ncommand = 'echo SECRETone'",
-            "no shell",
+            "without a shell",
         ),
         (
             "[registry.'h.test']\nvariable = 'ghp_SECRETmadeup'",
-            "never the token",
+            "not the token",
         ),
         ("a = SECRETone", "not valid TOML"),
     ] {
@@ -175,7 +175,7 @@ fn a_token_commands_child_is_not_awaited_and_is_killed_on_timeout() {
     home.file(MACHINES, "command-timeout = 1\n");
     run(&home, "srt -- true")
         .says("was stopped")
-        .says("fix: run the token command by hand");
+        .says("fix: run this registry's `command`");
     let state = std::fs::read_to_string(format!("/proc/{}/stat", home.read("~/child").trim()))
         .unwrap_or_default();
     assert!(state.is_empty() || state.contains(") Z"), "{state}");

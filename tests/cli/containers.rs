@@ -111,7 +111,7 @@ fn other_subcommands_pass_through_or_are_refused_by_name() {
         ("podman kube play x.yml", "kube play"),
         ("nerdctl run box", "nerdctl"),
         ("devcontainer up", "devcontainer up"),
-        ("--sandbox container sudo docker run box", "docker itself"),
+        ("--sandbox container sudo docker run box", "docker directly"),
         ("docker -H ssh://ada@far.test run box", "another machine"),
     ] {
         run(&home, line).exits(2).says(name).never_says("words:");
@@ -202,7 +202,7 @@ fn the_engine_is_asked_once_and_pulls_only_when_the_command_would() {
     let mut home = home(&[MAPPING]);
     home.file("~/work/app/bun.lock", "");
     run(&home, "--dry-run docker run other")
-        .says("note: the engine did not describe the image")
+        .says("note: the image is not on this machine")
         .never_says("export-blocked");
 }
 
@@ -454,7 +454,7 @@ fn an_engine_that_the_sandbox_can_write_is_not_run() {
         fs::Permissions::from_mode(0o755),
     )
     .unwrap();
-    run(&home, "--dry-run ./docker run box").says("did not describe the image");
+    run(&home, "--dry-run ./docker run box").says("assumes that the image sets no variables");
     assert!(!home.path("~/asked").exists());
 }
 
@@ -772,7 +772,7 @@ fn a_dev_containers_file_is_edited_only_when_it_is_named() {
     home.run(&fix)
         .exits(0)
         .says("rebuild")
-        .never_says("Left undone");
+        .never_says("These problems remain");
     assert!(home.read(FILE).contains("// ours") && home.read(FILE).contains("--init"));
     assert_eq!(home.report(&[]).loud(), NONE);
     home.run(&fix).says("Nothing to change");
@@ -788,9 +788,49 @@ fn advice_does_not_overwrite_existing_devcontainer_json_settings() {
         r#"{"dockerComposeFile": "x.yml", "initializeCommand": "make", "remoteEnv": {"PATH": "/own"}}"#,
     );
     home.run(&[])
-        .says("keep the initializeCommand that is there")
-        .says("into the PATH that remoteEnv has")
+        .says("keeps your current command")
+        .says("existing value of PATH in remoteEnv")
         .says("env_file")
         .never_says("\"initializeCommand\":")
         .never_says("runArgs");
+}
+
+#[test]
+fn online_sends_no_login_to_a_host_from_a_file_that_the_container_can_write() {
+    let mut home = home(&[]);
+    home.file(
+        "~/.cargo/config.toml",
+        "[registries.co]\nindex = 'sparse+https://co.test/'\n",
+    )
+    .file(
+        "~/.cargo/credentials.toml",
+        "[registries.co]\ntoken = 'SECRETone'\n",
+    );
+    crate::run::script(
+        &mut home,
+        "~/../bin/curl",
+        "#!/bin/sh\ncat >>\"$HOME/sent\"",
+    );
+    let sends_the_token = |mode: &str| {
+        std::fs::write(home.path("~/sent"), "").unwrap();
+        let mount = format!("<HOME>/.cargo/config.toml:/root/.cargo/config.toml:{mode}");
+        run(
+            &home,
+            &format!("--online --dry-run docker run -v {mount} box"),
+        );
+        home.read("~/sent").contains("SECRETone")
+    };
+    assert!(sends_the_token("ro"));
+    assert!(!sends_the_token("rw"));
+}
+
+#[test]
+fn many_covered_mounts_do_not_conceal_one_that_leaks() {
+    let covered = (0..40).map(|n| format!("-v <HOME>:/{n}:ro -v /dev/null:/{n}/.npmrc "));
+    let line = format!(
+        "docker run {}-v <HOME>:/last:ro box",
+        String::from_iter(covered)
+    );
+    let loud = dry(&home(&[MAPPING, LOGIN]), &line).loud();
+    assert!(loud.contains(&"credential-exposed npm.acme.test".to_owned()));
 }

@@ -72,8 +72,8 @@ fn a_bad_profile_is_named_and_not_quoted() {
             "filesystem.read must be a list of strings",
         ),
         ("network: {mode: SECRET}", "network.mode must be one of"),
-        ("services: {SECRET: 1}", "none of the keys"),
-        ("SECRET", "no sandbox profile"),
+        ("services: {SECRET: 1}", "none of its keys"),
+        ("SECRET", "not a sandbox profile"),
     ] {
         home.profile(text)
             .run(&[])
@@ -172,7 +172,7 @@ fn a_denial_that_would_stop_a_client_is_not_the_first_fix() {
     home.file("~/.yarnrc.yml", "npmAuthToken: SECRETtwo\n");
     let report = home.report(&["--client", "berry", "--only", "npm"]);
     let fixes = &report.finding("credential-exposed")["fixes"];
-    let in_order = ["take the secret out", "would stop Yarn"];
+    let in_order = ["delete the token", "Yarn Berry will not start"];
     for (index, text) in in_order.iter().enumerate() {
         assert!(fixes[index].as_str().unwrap().contains(text), "{fixes}");
     }
@@ -214,7 +214,7 @@ fn nono_profiles_inherit_and_unresolved_names_are_reported() {
     ));
     home.profile(r#"{"groups": {"include": ["made_up"]}}"#)
         .run(&[])
-        .says("made_up is unknown");
+        .says("made_up is not recognised");
     home.profile(r#"{"extends": "missing"}"#)
         .run(&[])
         .exits(2)

@@ -47,7 +47,11 @@ fn the_readmes_commands_run_in_order() {
             "~/work/app/sandbox.yaml",
             &read(&in_project("examples/profiles/omac.yaml")),
         );
-    for launcher in ["claude", "srt", "omac"] {
+    home.file(
+        "~/.claude/settings.json",
+        r#"{"sandbox": {"enabled": true}, "disableAllHooks": true}"#,
+    );
+    for launcher in ["claude", "omac"] {
         let name = format!("~/bin/{launcher}");
         home.file(&name, "#!/bin/sh\necho LAUNCHED 0.0.84\n[ -z \"$NPM_CONFIG_USERCONFIG\" ] || /bin/cat \"$NPM_CONFIG_USERCONFIG\"\n");
         fs::set_permissions(home.path(&name), PermissionsExt::from_mode(0o755)).unwrap();
@@ -58,11 +62,11 @@ fn the_readmes_commands_run_in_order() {
             .into_iter()
             .map(|line| home.shell("/bin/sh", line)),
     );
-    let [claude, srt, report, lint, fix, wrapper] = &runs[..] else {
+    let [report, lint, fix, wrapper, claude, with_login] = &runs[..] else {
         panic!("the README has other commands")
     };
     claude.exits(0).says("LAUNCHED");
-    srt.exits(0).says("LAUNCHED");
+    with_login.exits(0).says("_authToken=${");
     report
         .exits(1)
         .says("mapping-hidden")
@@ -77,16 +81,19 @@ fn the_readmes_commands_run_in_order() {
 }
 
 #[test]
-fn the_readme_shows_what_its_example_prints() {
+fn the_troubleshooting_page_shows_what_its_example_prints() {
     let mut home = with_npmrc(&[MAPPING]);
+    let settings = r#"{"network": {"allowedDomains": ["npm.acme.test"], "deniedDomains": []},
+        "filesystem": {"denyRead": ["~/.npmrc"], "allowWrite": ["."], "denyWrite": []}}"#;
+    home.file("~/.srt-settings.json", settings);
     let report = home
         .unset("REGISTRY_PREFLIGHT_PROFILE")
         .set("COLUMNS", "80")
         .run(&[])
         .stdout;
     assert!(
-        read(&in_project("README.md")).contains(&report),
-        "README.md should show:\n{report}"
+        read(&in_project("docs/troubleshooting.md")).contains(&report),
+        "the page should show:\n{report}"
     );
 }
 

@@ -254,7 +254,7 @@ fn a_file_named_by_a_stripped_variable_counts_as_hidden() {
     let mut home = home_with("~/work/pip.conf", "[global]\nindex-url = https://h.test/\n");
     home.set("PIP_CONFIG_FILE", "<HOME>/work/pip.conf")
         .profile("filesystem: {read: [~/work]}");
-    home.run(&[]).exits(1).says("found through PIP_CONFIG_FILE");
+    home.run(&[]).exits(1).says("depends on PIP_CONFIG_FILE");
 }
 
 #[test]

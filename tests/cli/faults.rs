@@ -20,7 +20,7 @@ fn an_unset_home_is_an_error_and_a_missing_one_is_not() {
         .unset("HOME")
         .run(&[])
         .exits(2)
-        .says("HOME is unset");
+        .says("HOME must be set");
     Home::new().set("HOME", "/no/such/folder").run(&[]).exits(0);
 }
 
@@ -89,7 +89,7 @@ fn oversized_input_is_refused_clearly_and_with_little_memory() {
             format!("<s>{}</s>", "<a/>".repeat(3 * MIB)),
             "too many values",
         ),
-        (".m2/settings.xml", entities, "too many values"),
+        (".m2/settings.xml", entities, "XML entities"),
         (".npmrc", "a\n".repeat(8 * MIB), "too many values"),
         (".netrc", "default ".repeat(2 * MIB), "too many values"),
     ] {

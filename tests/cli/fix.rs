@@ -223,7 +223,7 @@ fn a_new_profile_starts_from_the_sandboxs_default() {
         let options = ["--sandbox", dialect, "--token", "NPM_TOKEN"];
         let run = home.project(&[&["--fix"], options.as_slice()].concat());
         assert_eq!(
-            run.exits(0).stdout.contains("It hides ~/.npmrc"),
+            run.exits(0).stdout.contains("now hides ~/.npmrc"),
             dialect == "srt"
         );
         assert!(home.read(place).contains(of_default), "{dialect}");
@@ -341,7 +341,7 @@ fn fix_with_expose_allows_the_variables_that_run_passes_to_omac_start() {
         .exits(0)
         .says(&format!("registry-preflight run {line}"))
         .never_says("SECRET")
-        .never_says("Left undone");
+        .never_says("These problems remain");
     assert_eq!(crate::run::run(&home, line).exits(0).stderr, "");
     assert_eq!(
         crate::run::routes(&crate::run::dry(&home, line)),

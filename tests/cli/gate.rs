@@ -83,9 +83,14 @@ fn verdict(
 fn a_token_enters_the_sandbox_only_if_both_options_and_plan_expose_it() {
     let (own, other) = (host("npm.acme.test"), host("other.acme.test"));
     for (hosts, variables, is_planned, expected) in [
-        (vec![], vec![], true, "was not exposed"),
-        (vec![Some(&other)], vec!["OTHER"], true, "was not exposed"),
-        (vec![Some(&own)], vec![], false, "was not exposed"),
+        (vec![], vec![], true, "no --expose or --token"),
+        (
+            vec![Some(&other)],
+            vec!["OTHER"],
+            true,
+            "no --expose or --token",
+        ),
+        (vec![Some(&own)], vec![], false, "no --expose or --token"),
         (vec![Some(&own)], vec![], true, "approved"),
         (vec![None], vec![], true, "approved"),
         (vec![], vec!["T"], true, "approved"),
@@ -107,8 +112,13 @@ fn a_token_for_the_proxy_must_be_unreadable_to_sandboxed_commands() {
     for (name, exports, folder, expected) in [
         ("MASKED", &[][..], "/state", "approved"),
         ("UNMASKED", &[], "/state", "could reach a command"),
-        ("MASKED", &copy, "/state", "COPY would hold a login"),
-        ("MASKED", &[], "/home/ada/app", "change its own overlay"),
+        ("MASKED", &copy, "/state", "environment variable COPY"),
+        (
+            "MASKED",
+            &[],
+            "/home/ada/app",
+            "change the sandbox settings",
+        ),
     ] {
         let login = login(name, Destination::Proxy, false);
         let verdict = verdict(login, exports, folder, &Consent::default());

@@ -50,7 +50,7 @@ fn completions() {
 }
 
 #[test]
-fn each_finding_has_its_section_and_its_place_in_the_schema() {
+fn each_finding_has_its_row_and_its_place_in_the_schema() {
     let names: Vec<&str> = Id::value_variants()
         .iter()
         .map(|id| id.definition().name)
@@ -58,7 +58,7 @@ fn each_finding_has_its_section_and_its_place_in_the_schema() {
     let docs = read("docs/findings.md");
     assert_eq!(
         docs.lines()
-            .filter_map(|line| line.strip_prefix("## "))
+            .filter_map(|line| line.strip_prefix("| `")?.split('`').next())
             .collect::<Vec<_>>(),
         names
     );

@@ -194,7 +194,7 @@ fn a_failing_hook_falls_back_to_the_last_good_projection() {
         home.run(&["--fix"]).exits(0);
         let command = installed_command(&home);
         let command = fault(&mut home, command);
-        start_session(&home, &command).says("may be stale");
+        start_session(&home, &command).says("may be out of date");
         let show = format!("SANDBOX_RUNTIME=1; . {ENV_FILE}; cat \"$NPM_CONFIG_USERCONFIG\"");
         home.shell("sh", &show).says("@acme:registry");
     }
@@ -340,7 +340,7 @@ fn undo_restores_the_settings() {
         .exits(0)
         .says("-");
     assert_ne!(tree(&home), before);
-    home.run(&["--fix", "--undo"]).exits(0).says("Took out");
+    home.run(&["--fix", "--undo"]).exits(0).says("Removed from");
     assert_eq!(tree(&home), before);
     home.run(&["--fix", "--undo"])
         .exits(0)

@@ -160,3 +160,18 @@ fn only_the_listed_files_have_raw_access() {
     found.sort();
     assert_eq!(found, RAW_READERS, "others must use the narrow methods");
 }
+
+#[test]
+fn the_documented_core_has_every_file_with_raw_access() {
+    let guide = include_str!("../../docs/development.md");
+    let core = guide.split_once("## The core").unwrap().1;
+    let table = String::from_iter(
+        core.lines()
+            .take_while(|line| !line.starts_with("For example")),
+    );
+    for file in RAW_READERS {
+        let mut places = Path::new(file).ancestors();
+        let is_listed = places.any(|place| table.contains(&format!(" `{}`", place.display())));
+        assert!(is_listed, "{file}");
+    }
+}

@@ -117,7 +117,7 @@ fn every_copy_of_a_token_is_removed_or_reported() {
     .set("HEADER", "Basic YWRhOlNFQ1JFVGluQVZhcmlhYmxl");
     let launch = run(&home, LOGIN_ALL);
     launch
-        .says("$COPY, $HEADER and $MIRROR are taken away")
+        .says("$COPY, $HEADER and $MIRROR are removed")
         .says("~/.zshenv is readable")
         .never_says("YWRhOl");
     // A file in any subfolder may also refer to `NPM_TOKEN`, so it is masked, not removed.
@@ -161,14 +161,14 @@ fn a_file_is_hidden_only_if_its_other_logins_and_settings_are_carried_over() {
     );
     run(&home, LOGIN_ALL)
         .says("[launch-changed]")
-        .says("registry.npmjs.org will take reads alone");
+        .says("registry.npmjs.org will be read-only");
 
     for (line, loss) in [
         (
             "@b:registry=https://b.test/?a=b",
-            "lose the mapping in line 3",
+            "lose the registry on line 3",
         ),
-        ("made-up-key=a value", "lose line 3"),
+        ("made-up-key=a value", "lose the setting on line 3"),
     ] {
         home.file("~/.npmrc", &[MAPPING, LOGIN, line].concat());
         assert_eq!(routes(&dry(&home, LOGIN_ALL)), IN_FILE);
@@ -210,11 +210,11 @@ fn the_proxy_is_not_used_where_it_would_fail_or_leak() {
                     r#"{"name": "@anthropic-ai/sandbox-runtime", "version": "0.0.83"}"#,
                 )
             },
-            "before 0.0.84",
+            "older than 0.0.84",
         ),
         (
             |home| script(home, "~/bin/srt", "#!/bin/sh\necho 1.0.0\n"),
-            "does not tell its version",
+            "does not report its version",
         ),
         (
             |home| _ = home.set("HTTPS_PROXY", "http://proxy.acme.test:3128"),
@@ -226,7 +226,7 @@ fn the_proxy_is_not_used_where_it_would_fail_or_leak() {
         ),
         (
             |home| _ = home.set("XDG_STATE_HOME", "<HOME>/work/app/state"),
-            "can write the folder",
+            "can write to the folder",
         ),
         (
             |home| {
@@ -242,7 +242,7 @@ fn the_proxy_is_not_used_where_it_would_fail_or_leak() {
                     .file("~/work/app/bin/socat", "")
                     .set("PATH", "<HOME>/work/app/bin:<HOME>/bin:/usr/bin:/bin")
             },
-            "can write ~/work/app/bin/socat",
+            "can modify ~/work/app/bin/socat",
         ),
     ];
     for (change, why) in cases {
@@ -400,7 +400,7 @@ fn a_shared_netrc_stays_readable_if_one_ecosystem_cannot_use_the_proxy() {
         ["python file", "go file"]
     );
     let launch = run(&home, LOGIN_ALL);
-    launch.says("add --expose all.acme.test, since the proxy cannot carry it for pip");
+    launch.says("cannot add a login for pip");
     assert_eq!(launch.stderr.matches("[credential-exposed]").count(), 1);
 }
 
@@ -465,6 +465,24 @@ fn advice_to_expose_a_host_warns_if_any_of_its_logins_becomes_readable() {
         "@acme:registry=https://all.acme.test/\n//all.acme.test/:_authToken=SECRETshared\n",
     );
     run(&home, "srt -- true")
-        .says("The sandbox can then read that one token")
-        .never_says("hidden all the same");
+        .says("The sandbox can read the token")
+        .never_says("hidden anyway");
+}
+
+#[test]
+fn a_login_whose_host_the_project_chose_does_not_follow_its_file_behind_the_proxy() {
+    let mut home = home_under_srt(&[]);
+    let registry =
+        |name: &str| format!("[registries.{name}]\nindex = 'sparse+https://{name}.test/'\n");
+    let tokens =
+        "[registries.own]\ntoken = 'SECRETown'\n[registries.other]\ntoken = 'SECRETother'\n";
+    home.file("~/.cargo/config.toml", &registry("own"))
+        .file("~/.cargo/credentials.toml", tokens)
+        .file("~/work/app/.cargo/config.toml", &registry("other"));
+    change_srt(&mut home, |settings| {
+        settings["network"]["allowedDomains"] = json!(["other.test"]);
+    });
+    let launch = run(&home, "--expose own.test srt -- true");
+    assert_eq!(holding(&launch, "SECRETown").len(), 1);
+    assert_eq!(holding(&launch, "SECRETother"), NONE);
 }

@@ -66,16 +66,16 @@ fn every_form_of_credential_is_found() {
 fn each_reason_for_a_refusal_is_given() {
     for (url, reason) in [
         ("https://h.test/?k=SECRETone", "a query"),
-        ("\"https://h.test/#SECRETone\"", "a fragment"),
-        ("https://h.test/${PATH}/", "a variable after the host"),
+        ("\"https://h.test/#SECRETone\"", "a #fragment"),
+        ("https://h.test/${PATH}/", "path has a variable"),
         (
             "https://h.test/glpat-SECRETone123456789/",
             "--trust-path h.test",
         ),
-        ("https://ada:1/SECRETone@h.test/", "a password with a /"),
-        ("https://SECRETone#two@h.test/", "a password with a /"),
-        ("https://h.test/a-SECRETone/", "one of your credentials"),
-        ("https://${UNSET}/", "has no value"),
+        ("https://ada:1/SECRETone@h.test/", "a password with /"),
+        ("https://SECRETone#two@h.test/", "a password with /"),
+        ("https://h.test/a-SECRETone/", "one of your tokens"),
+        ("https://${UNSET}/", "is not set"),
     ] {
         let home = with_npmrc(&["@a:registry=", url, "\n", LOGIN, MAPPING]);
         home.project(&[])
@@ -188,7 +188,7 @@ fn a_stripped_variable_is_a_hidden_source() {
     );
     home.project(&["-v"])
         .never_says("inner")
-        .says("credential for o.test");
+        .says("login for o.test");
     assert!(home.projection().contains("registry=https://h.test/"));
 }
 

@@ -330,7 +330,7 @@ fn newer_omac_refuses_the_old_launcher_config_and_older_omac_ignores_project_pro
     home.run(&[]).says(DEFAULT).never_says("will not start");
     home.file("~/.config/omac/project-sandbox.json", "{}");
     home.run(&[])
-        .says("no longer takes sandbox.default_profile");
+        .says("no longer accepts sandbox.default_profile");
 }
 
 #[test]
@@ -372,7 +372,7 @@ fn a_symlink_that_omac_would_mask_keeps_omac_from_starting() {
         let warns = |home: &Home| {
             home.run(&[])
                 .said()
-                .contains(&format!("will not start: it cannot mask {link}"))
+                .contains(&format!("will not start: it cannot hide {link}"))
         };
         assert_eq!(warns(&home), stops, "{link} {filesystem}");
         assert!(!warns(home.set("REGISTRY_PREFLIGHT_PLATFORM", "macos")));

@@ -63,7 +63,7 @@ fn an_expired_login_is_reported_with_the_vendors_renewal_command() {
         home_with("~/.npmrc", &npmrc(host, &token))
             .run(&[])
             .says(command)
-            .says("needs a new launch");
+            .says("restart the sandbox");
     }
 }
 
@@ -93,7 +93,7 @@ fn a_curl_that_the_sandbox_can_write_is_not_run() {
         PermissionsExt::from_mode(0o755),
     )
     .unwrap();
-    home.run(&["--online"]).exits(1).says("no curl");
+    home.run(&["--online"]).exits(1).says("curl is not on PATH");
     assert!(!home.path("~/ran").exists());
 }
 
@@ -110,7 +110,7 @@ fn the_modes_that_handle_no_token_stay_offline() {
         "~/.config/registry-preflight/config.toml",
         "online = true\n",
     );
-    home.run(&[]).says("no curl");
+    home.run(&[]).says("curl is not on PATH");
     home.run(&["--fix"]).exits(0).never_says("curl");
     home.run(&["hook"]).exits(0).never_says("curl");
 }

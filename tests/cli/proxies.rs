@@ -127,7 +127,10 @@ fn a_remaining_ca_setting_keeps_run_from_setting_up_a_proxy() {
     let report = dry(&home, "--login all srt -- npm ci");
     assert_eq!(routes(&report), ["npm.acme.test none"]);
     let fix = report.finding("credential-hidden")["fixes"][0].to_string();
-    assert!(fix.contains("npm_config_cafile names a CA bundle"), "{fix}");
+    assert!(
+        fix.contains("npm_config_cafile sets its own CA file"),
+        "{fix}"
+    );
 }
 
 fn nono(home: &mut Home, host: &str, change: impl FnOnce(&mut Value)) {

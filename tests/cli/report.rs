@@ -89,7 +89,7 @@ fn a_token_that_is_commented_out_still_leaks() {
             [format!("credential-exposed{host}")],
             "{text}"
         );
-        home.run(&["-v"]).says("commented out").never_says(token);
+        home.run(&["-v"]).says("commented-out").never_says(token);
     }
     for text in [
         "#//npm.acme.test/:_authToken=${NPM_TOKEN}\n",
@@ -151,22 +151,22 @@ fn a_token_that_was_given_is_not_asked_for_again() {
     let channel = "default_channels:\n  - https://conda.acme.test/repo/t/SECRETab1234cd/main\n";
     let mut home = home_with("~/.condarc", channel);
     home.set("T", "SECRETtwo");
-    home.project(&[]).says("forward the token with --token");
+    home.project(&[]).says("pass the token with --token");
     home.project(&["--token", "T"])
-        .says("out of the URL")
-        .never_says("forward the token");
+        .says("from the URL")
+        .never_says("pass the token");
 }
 
 #[test]
 fn after_fix_the_report_says_that_the_profile_is_set_up() {
     let mut home = with_npmrc(&[MAPPING]);
     home.unset("REGISTRY_PREFLIGHT_PROFILE");
-    home.run(&["--sandbox", "omac"]).says("To fix it");
+    home.run(&["--sandbox", "omac"]).says("To fix this");
     home.run(&["--sandbox", "omac", "--fix"]).exits(0);
     home.run(&["--sandbox", "omac"])
         .says("The profile is set up")
         .says("(eval $(registry-preflight --project")
-        .never_says("To fix it");
+        .never_says("To fix this");
 }
 
 #[test]
@@ -184,10 +184,10 @@ fn inside_a_sandbox_the_check_lists_the_visible_registries_and_logins() {
         .never_says("repair");
     home.set("NPM_CONFIG_USERCONFIG", "<HOME>/projected");
     home.run(&[])
-        .says("npm.acme.test: the npm packages of @acme; its login should be in $NPM_TOKEN");
+        .says("npm.acme.test: the npm packages of @acme; the login should be in $NPM_TOKEN");
     home.set("NPM_TOKEN", "SECRETone");
     home.run(&[])
-        .says("its login is in $NPM_TOKEN")
+        .says("the login is in $NPM_TOKEN")
         .never_says("SECRET");
     let report = home.report(&[]);
     assert_eq!(report.loud(), NONE);

@@ -193,13 +193,13 @@ fn a_broken_file_of_the_project_does_not_stop_the_tool() {
             "claude",
             ".claude/settings.json",
             "{SECRET",
-            "skips the whole file",
+            "ignores the whole file",
         ),
         (
             "claude",
             ".claude/settings.json",
             r#"{"sandbox": {"enabled": "SECRET"}}"#,
-            "skips the whole file",
+            "ignores the whole file",
         ),
         ("codex", ".codex/config.toml", "SECRET [", "will not start"),
         (
@@ -336,7 +336,7 @@ fn omac_start_uses_its_launcher_config_and_harness() {
             harness,
         ]);
         assert_eq!(
-            run.stderr.contains("GH_TOKEN will not arrive"),
+            run.stderr.contains("GH_TOKEN will not reach"),
             is_blocked,
             "{}",
             run.stderr
@@ -454,13 +454,13 @@ fn on_macos_go_needs_the_system_certificate_verifier() {
     let mut home = crate::home_with("~/work/app/go.mod", "module a\n");
     home.profile(&profile(false))
         .run(&[])
-        .never_says("check a certificate");
+        .never_says("certificate service");
     home.set("REGISTRY_PREFLIGHT_PLATFORM", "macos")
         .run(&[])
         .says("set enableWeakerNetworkIsolation to true");
     home.profile(&profile(true))
         .run(&[])
-        .never_says("check a certificate");
+        .never_says("certificate service");
 }
 
 #[test]
@@ -585,7 +585,7 @@ fn the_number_of_rules_read_from_a_project_is_limited() {
     );
     home.run(&["--sandbox", "claude"])
         .exits(1)
-        .says("the rest are not judged");
+        .says("only the first ones were checked");
     home.file("~/work/app/.claude/settings.json", &" ".repeat(1 << 20));
     home.run(&["--sandbox", "claude"]).says("is too large");
 }
@@ -595,8 +595,8 @@ fn verify_knows_how_each_launcher_runs_a_command() {
     let mut home = home();
     home.file("~/.codex/config.toml", CODEX_DENYING);
     for (line, said) in [
-        ("claude", "cannot stand for it"),
-        ("codex exec -s read-only go", "cannot stand for it"),
+        ("claude", "--verify does not work"),
+        ("codex exec -s read-only go", "--verify does not work"),
         (
             "codex exec -p other go",
             "launched: sandbox -p other -- /bin/sh -c",

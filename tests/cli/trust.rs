@@ -128,7 +128,7 @@ fn a_folder_with_other_files_is_never_advised_as_a_grant() {
             report.finding("projection-unreadable")["fixes"][0]
                 .as_str()
                 .unwrap()
-                .starts_with("choose another")
+                .starts_with("give --project another")
         );
     }
 }
@@ -270,7 +270,7 @@ fn bytes_that_are_not_utf8_pass_unchanged_or_are_refused_by_name() {
     assert_eq!(home.projected(&[]).loud(), NONE);
 
     let run = Run::of(home.command(BINARY).env("HOME", home.root().join(latin1)));
-    run.exits(2).says("HOME is not UTF-8");
+    run.exits(2).says("HOME must be valid UTF-8");
 }
 
 #[test]

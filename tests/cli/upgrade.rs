@@ -187,7 +187,7 @@ fn a_profile_fixed_by_0_2_0_works_with_eval_run_and_fix() {
 
         home.run(&[&sandbox[..], &["--fix"]].concat())
             .exits(0)
-            .never_says("Left undone");
+            .never_says("These problems remain");
         home.run(&[&sandbox[..], &["--fix", "--undo"]].concat())
             .exits(0);
         let dense = |text: &str| text.replace(char::is_whitespace, "");

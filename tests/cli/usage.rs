@@ -68,6 +68,6 @@ fn a_check_in_the_home_advises_running_it_in_a_project() {
         "sh",
         &format!("cd ~; {}", env!("CARGO_BIN_EXE_registry-preflight")),
     )
-    .says("run it in a project");
-    home.run(&[]).never_says("run it in a project");
+    .says("run this in a project");
+    home.run(&[]).never_says("run this in a project");
 }

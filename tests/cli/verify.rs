@@ -35,7 +35,7 @@ fn a_lost_variable_is_found_and_no_secret_is_in_the_probe() {
         .set("T", "SECRETtwo")
         .project(&["--token", "T", "--verify", "--", "sh", "-c", launcher, "-"]);
     run.exits(1)
-        .says("$T should be passed, but is stripped")
+        .says("$T should be passed according to the profile, but is stripped")
         .never_says("SECRET");
 }
 
@@ -43,8 +43,8 @@ fn a_lost_variable_is_found_and_no_secret_is_in_the_probe() {
 fn a_launcher_that_does_not_answer_never_passes() {
     let home = with_npmrc(&[MAPPING]);
     for (launcher, said) in [
-        (&["true"][..], "did not run the probe"),
-        (&["echo"], "did not run the probe"),
+        (&["true"][..], "did not run the test script"),
+        (&["echo"], "did not run the test script"),
         (&["sh", "-c", r#""$@"; exit 3"#, "-"], "failed"),
         (&["no-such-launcher"], "could not be started"),
     ] {
@@ -80,5 +80,5 @@ fn a_projection_in_a_new_folder_is_verified_too() {
         .file("~/.cache/other", "")
         .project(&launcher)
         .exits(1)
-        .says("rp/npmrc should be readable, but is hidden");
+        .says("rp/npmrc should be readable according to the profile, but is hidden");
 }

@@ -43,7 +43,7 @@ fn a_foreign_file_stops_the_run_before_any_change() {
     home.file("~/.m2/settings.xml", MIRROR)
         .file("~/.cache/rp/maven/settings.xml", "mine");
     assert_eq!(
-        home.project(&[]).exits(2).says("did not write it").stdout,
+        home.project(&[]).exits(2).says("did not create it").stdout,
         "false;\n"
     );
     assert_eq!(home.projection(), "mine");

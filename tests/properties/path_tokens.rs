@@ -1,5 +1,5 @@
 //! Tests how many tokens in URL paths are detected, and that ordinary URLs are not mistaken for
-//! tokens. `--nocapture` prints the figures of `docs/path-tokens.md`.
+//! tokens. `--nocapture` prints the figures of `docs/development.md`.
 
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;

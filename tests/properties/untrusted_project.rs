@@ -357,7 +357,7 @@ fn no_other_file_is_copied_written_or_granted() {
         assert!(!human.contains("--token evil.test"), "{human}");
         assert!(
             !human.contains("allow_domain: [evil.test")
-                || human.contains("Only the project's own files name"),
+                || human.contains("Only the project's files mention"),
             "{human}"
         );
     });

@@ -72,8 +72,9 @@ pub struct Rewrite {
 }
 
 impl Rewrite {
-    /// Opens the sandbox's profile for editing. Returns `None` if the sandbox has no file that
-    /// `--fix` may write.
+    /// Opens the sandbox's profile for editing. Returns `None` if it has no path, if sandboxed code
+    /// could retarget a symlink in the path, or if the path leads into the project and the user did
+    /// not name it with `--profile` (`is_named`).
     pub fn of(sandbox: &Sandbox, machine: &Machine, is_named: bool) -> Result<Option<Self>> {
         let target = &sandbox.target;
         let Some(path) = &target.path else {

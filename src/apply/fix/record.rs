@@ -1,5 +1,5 @@
 //! The undo record: a file that lists what `--fix` added to one profile, so that `--undo` can
-//! remove it. This is a stored format, described in docs/fix.md as version 1.
+//! remove it. This is a stored format, described in docs/reference.md as version 1.
 //!
 //! The record holds no secrets. Added values are stored only as digests, and `--fix` never replaces
 //! a value that may be a secret.

@@ -106,7 +106,9 @@ impl Outline<'_> {
     }
 }
 
-/// Returns the structure-only copy of YAML text that `Outline::code` describes.
+/// Returns a copy of the YAML text with the same byte offsets, for `Outline::code`. Comments,
+/// anchors and document markers become spaces. Quoted strings and block scalars are masked with
+/// `x`.
 fn structure_of(text: &str) -> Vec<u8> {
     let mut code = text.as_bytes().to_vec();
     let mut quote = None;

@@ -27,7 +27,9 @@ pub(super) fn define_scratch(projector: &mut Projector<'_>) {
     projector.inside(SCRATCH);
 }
 
-/// Sets `java.io.tmpdir` if `/tmp` is not writable, because the JVM ignores `TMPDIR`.
+/// Points `java.io.tmpdir` at a folder among the caches if the sandbox blocks reading or writing in
+/// `/tmp`, because the JVM ignores `TMPDIR`. A value already in `variable` or `JAVA_TOOL_OPTIONS`
+/// is kept.
 pub(super) fn give_temporary_folder(
     projector: &mut Projector<'_>,
     client: &Client,

@@ -32,7 +32,9 @@ impl fmt::Display for Failure {
         match self {
             Self::NotStarted(error) => write!(out, "could not be started: {error}"),
             Self::Failed(status) => write!(out, "failed ({status})"),
-            Self::TimedOut(limit) => write!(out, "was stopped after {} seconds", limit.as_secs()),
+            Self::TimedOut(limit) => {
+                write!(out, "was stopped at the limit of {} s", limit.as_secs())
+            }
             Self::PrintedTooMuch => write!(out, "printed more than 1 MiB"),
         }
     }

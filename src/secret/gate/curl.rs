@@ -58,7 +58,8 @@ impl<'a> Curl<'a> {
         })
     }
 
-    /// Marks the registry's login as withheld if it cannot be sent as a single HTTP header.
+    /// Marks the registry's login as withheld if its token command gave no token, or if its header
+    /// would contain a line break or another control character.
     pub fn vet(&self, registry: &mut Registry) {
         let Sending::Login(value) = &registry.login else {
             return;

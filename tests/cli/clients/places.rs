@@ -381,7 +381,7 @@ fn a_readable_file_is_lost_if_the_file_that_refers_to_it_is_hidden() {
     home.profile(&reading("~/node"))
         .run(&[])
         .exits(1)
-        .says("found through ~/.npmrc");
+        .says("the path to it is set in ~/.npmrc");
     assert_eq!(home.projected(&[]).loud(), NONE);
     assert!(home.projection().contains(NPMRC));
 }

@@ -50,25 +50,25 @@ fn each_obstacle_to_a_public_install_is_named() {
             "package-lock.json",
             "\"h.test\"",
             r#"".", "~/.npm""#,
-            "cannot reach registry.npmjs.org",
+            "blocks registry.npmjs.org",
         ),
         (
             "package-lock.json",
             npm,
             r#"".""#,
-            "cannot write its cache, ~/.npm",
+            "cannot write to its cache, ~/.npm",
         ),
         (
             "~/work/package-lock.json",
             npm,
             r#"".", "~/.npm""#,
-            "the workspace's root, ~/work",
+            "the workspace's root folder, ~/work",
         ),
         (
             ".yarnrc.yml",
             berry,
             r#"".", "~/.yarn", "/tmp""#,
-            "ignores the sandbox's proxy",
+            "bypasses the sandbox's proxy",
         ),
     ] {
         let mut home = home(&[(file, "{}"), ("~/.npm/a", ""), ("~/.yarn/a", "")]);
@@ -113,7 +113,7 @@ fn a_workspace_is_known_before_it_has_a_lock_file() {
         ("~/work/package.json", r#"{"workspaces": ["app"]}"#),
         ("package.json", "{}"),
     ]);
-    home.run(&[]).says("the workspace's root, ~/work");
+    home.run(&[]).says("the workspace's root folder, ~/work");
 }
 
 #[test]
@@ -252,7 +252,7 @@ fn each_setting_that_bypasses_the_sandbox_proxy_is_reported() {
         r#""h.test", "10.1.2.3", "localhost", "plugins.gradle.org", "repo.maven.apache.org""#;
     let pip = "~/.config/pip/pip.conf";
     for (client, file, text, said) in [
-        ("maven", "pom.xml", "", Some("ignores the sandbox's proxy")),
+        ("maven", "pom.xml", "", Some("bypasses the sandbox's proxy")),
         (
             "gradle",
             "build.gradle",

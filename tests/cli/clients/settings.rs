@@ -92,7 +92,7 @@ fn what_may_be_a_secret_is_left_out_and_named_by_its_key_or_its_line() {
 script-shell=SECRETfour\nignore-scripts=true\n";
     let home = home(&[("~/.npmrc", npmrc)]);
     home.project(&["-v"])
-        .says("it sets min-release-age, otp, script-shell and keys on lines 4, 5")
+        .says("min-release-age, otp, script-shell and the settings on lines 4, 5")
         .never_says("SECRET");
     assert!(
         home.projection()

@@ -74,7 +74,7 @@ fn installs_work_after_fix_and_after_the_tool_is_removed() {
 
     member.remove_the_tool();
     let shown = over_stream_json(&member);
-    assert_has(&shown, &[super::INSTALLED, "may be stale"]);
+    assert_has(&shown, &[super::INSTALLED, "may be out of date"]);
     assert_has(&member.model.take_requests(), &[OWN_HOOK]);
     assert!(!shown.contains(r#""outcome":"error""#), "{shown}");
 }

@@ -66,7 +66,7 @@ fn installs_work_after_fix_and_after_the_tool_is_removed() {
     // The saved environment variables still point to the last projection.
     member.remove_the_tool();
     let shown = by_app_server(&member);
-    assert_has(&shown, &[super::INSTALLED, "may be stale"]);
+    assert_has(&shown, &[super::INSTALLED, "may be out of date"]);
     assert!(!shown.contains(r#""status":"failed""#), "{shown}");
 }
 

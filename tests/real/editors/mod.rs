@@ -97,7 +97,7 @@ impl Member {
         let sent = self.model.take_requests();
         assert!(shown.contains(INSTALLED), "{shown}");
         let note = format!(
-            "@acme come from {}. Its login is in place.",
+            "@acme come from {}. The login is in place.",
             self.registry.host()
         );
         assert!(sent.contains(&note), "no note reached the model:\n{shown}");

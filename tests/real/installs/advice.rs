@@ -115,7 +115,7 @@ fn the_advised_settings_make_a_client_use_the_proxy() {
             local.url("/")
         ),
     );
-    let mut words = fix(&desk, "npm", "start the client");
+    let mut words = fix(&desk, "npm", "inside the sandbox, put");
     words.retain(|word| word.ends_with('='));
     desk.without_the_tool(
         &script.replace("npm install", &format!("{} npm install", words.join(" "))),

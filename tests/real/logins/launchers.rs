@@ -83,24 +83,15 @@ fn the_readmes_first_commands_end_in_a_private_install() {
             .lines()
             .filter(|line| line.starts_with("registry-preflight run")),
     );
-    let [claude, srt] = lines[..] else {
-        panic!("the README has other commands")
-    };
+    assert_eq!(lines.len(), 2, "the README has other commands");
     let manifest = r#"{"dependencies": {"@acme/widget": "1.0.0"}}"#;
-
-    let (mut lab, _) = with_login(&SRT);
-    lab.file("package.json", manifest);
-    user::run(&lab.home, &["sh", "-c", srt]).exits(0);
-    assert!(lab.has_served_a_package());
-
-    // The mock model makes Claude Code run the script.
-    let (mut lab, _) = with_login(&CLAUDE);
-    lab.file("package.json", manifest)
-        .file(SCRIPT, "npm install");
-    let command = format!(
-        "{} -p go --allowedTools Bash",
-        claude.split('#').next().unwrap()
-    );
-    user::run(&lab.home, &["sh", "-c", &command]).exits(0);
-    assert!(lab.has_served_a_package());
+    for line in lines {
+        // The stand-in model has Claude Code run the script.
+        let (mut lab, _) = with_login(&CLAUDE);
+        lab.file("package.json", manifest)
+            .file(SCRIPT, "npm install");
+        let command = line.replace("npm.acme.test", &lab.host) + " -p go --allowedTools Bash";
+        user::run(&lab.home, &["sh", "-c", &command]).exits(0);
+        assert!(lab.has_served_a_package(), "{line}");
+    }
 }

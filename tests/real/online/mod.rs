@@ -144,7 +144,7 @@ fn an_answer_that_proves_nothing_is_a_note() {
         let report = home.report(&["--online"]);
         assert_eq!(report.finding("registry-unreachable")["severity"], "note");
         home.run(&["--online"])
-            .says("proves nothing")
+            .says("does not show whether")
             .never_says("accepted");
     }
 }
@@ -157,11 +157,14 @@ fn each_way_of_being_unreachable_is_named() {
     let origins = [
         (
             format!("http://localhost:{}", failing.port),
-            "a server's error (503)",
+            "a server error (503)",
         ),
-        ("https://unlisted.acme.test".to_owned(), "no address"),
-        ("https://private.acme.test:1".to_owned(), "no connection"),
-        (format!("https://{}", front.host), "an unknown certificate"),
+        ("https://unlisted.acme.test".to_owned(), "was not found"),
+        (
+            "https://private.acme.test:1".to_owned(),
+            "connection failed",
+        ),
+        (format!("https://{}", front.host), "an unknown CA"),
     ];
     for (origin, cause) in origins {
         let run = home_for(&origin).run(&["--online"]);
@@ -204,7 +207,7 @@ fn the_check_uses_the_clients_ca_and_proxy() {
     assert_eq!(verdicts(&home), ["accepted"]);
     home.file("~/.npmrc", &npmrc)
         .set("HTTPS_PROXY", &format!("http://{address}"));
-    home.run(&["--online"]).says("the proxy answered 407");
+    home.run(&["--online"]).says("your proxy answered 407");
     assert!(!proxy.heads().iter().any(|head| has_login(head)));
 }
 
@@ -381,7 +384,7 @@ fn a_launch_goes_on_and_runs_a_token_command_once() {
 
     // srt refuses a name that leads to loopback, unless the address is listed too.
     let address = front.host.replace("private.acme.test", "127.0.0.1");
-    launch.says("has a private address").says(&address);
+    launch.says("private IP address").says(&address);
     let settings = home
         .read("~/.srt-settings.json")
         .replace("registry.npmjs.org", &address);
@@ -392,5 +395,5 @@ fn a_launch_goes_on_and_runs_a_token_command_once() {
     );
     home.run(&["run", "srt", "-c", &fetch])
         .says("GOT 401")
-        .never_says("private address");
+        .never_says("private IP address");
 }

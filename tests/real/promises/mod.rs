@@ -3,6 +3,7 @@
 mod clients;
 mod leaks;
 mod packages;
+mod readme;
 mod strangers;
 mod world;
 

@@ -41,7 +41,7 @@ pub struct World {
     pub public: Server,
     clients: Vec<&'static Client>,
     /// The address that the public hosts resolve to. Each world has its own, because the port is fixed.
-    address: String,
+    pub address: String,
     /// The company's CA, as a PEM file and as a Java trust store.
     company: Home,
     _fronts: [Front; 2],

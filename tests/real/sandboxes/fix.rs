@@ -40,7 +40,7 @@ fn starts_with_the_result(sandbox: &Sandbox) {
         let is_blocked = fix
             .exits(0)
             .stdout
-            .contains("NPM_CONFIG_USERCONFIG will not arrive");
+            .contains("NPM_CONFIG_USERCONFIG will not reach");
         let prefix = isolation(&home);
         let mut command = home.command(&prefix[0]);
         command

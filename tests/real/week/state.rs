@@ -45,7 +45,7 @@ fn the_check_shows_the_registry_and_its_login_outside_and_inside() {
             launch = user.launcher();
         }
         user.shell(&launch)
-            .says(&format!("inside the {} sandbox", sandbox.name))
+            .says(&format!("inside a sandbox ({})", sandbox.title))
             .says(&format!("{row} its login is in $"))
             .never_says("repair")
             .never_says("SECRET");
