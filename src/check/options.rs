@@ -186,7 +186,7 @@ fn for_login(
 }
 
 pub(super) const BY_PROXY: &str =
-    "The sandbox's proxy then adds the login to each request, so the token stays outside.";
+    "With --login the sandbox's proxy adds the token, which stays outside.";
 
 /// Returns why `--login` is not enough, as a sentence, and what `--expose` costs. The option
 /// names a whole host, so any login there that the proxy cannot keep outside decides both.
@@ -201,7 +201,7 @@ pub(super) fn cost_of_exposing(plan: &Plan<'_>, login: &Login<'_>) -> (String, S
         .find(|other| other.is_available && !other.has_safe_proxy());
     let why = exposed.unwrap_or(login).why_not_by_proxy();
     let why = why
-        .map(|why| format!("--login does not work here, because {why}."))
+        .map(|why| format!("--login cannot be used, because {why}."))
         .unwrap_or_default();
     if exposed.is_none() {
         return (why, "With --expose the file is hidden anyway.".to_owned());
@@ -212,7 +212,7 @@ pub(super) fn cost_of_exposing(plan: &Plan<'_>, login: &Login<'_>) -> (String, S
         .facts
         .advice_on_exposing
         .map(|advice| format!(" {advice}"));
-    let price = "--expose passes in that token without its file. The sandbox can read the token, so use a read-only one.";
+    let price = "--expose lets the sandbox read one token instead of a whole file, so use a read-only token.";
     (why + &advice.unwrap_or_default(), price.to_owned())
 }
 

@@ -127,13 +127,13 @@ fn write_run(page: &mut Page, findings: &[&Finding]) -> bool {
     let Some(run) = findings.iter().find_map(|finding| run_of(finding)) else {
         return false;
     };
-    let mends_all = findings
+    let fixes_all = findings
         .iter()
         .all(|finding| run_of(finding).is_some() || finding.level() == Severity::Note);
     page.gap();
     page.prose(
         0,
-        if mends_all {
+        if fixes_all {
             "To fix this, launch with:"
         } else {
             "To fix some of this, launch with:"
@@ -147,7 +147,7 @@ fn write_run(page: &mut Page, findings: &[&Finding]) -> bool {
 
 /// Says how to stop the leaks for good, because `run` hides a file only for its own launch.
 fn write_lasting_leaks(page: &mut Page, findings: &[&Finding]) {
-    let is_mended = |finding: &&&Finding| {
+    let is_fixed = |finding: &&&Finding| {
         finding
             .fixes
             .first()
@@ -156,7 +156,7 @@ fn write_lasting_leaks(page: &mut Page, findings: &[&Finding]) {
     let leaks = findings
         .iter()
         .filter(|finding| finding.id() == Id::CredentialExposed)
-        .filter(is_mended);
+        .filter(is_fixed);
     let mut hidings = leaks.filter_map(|leak| leak.fixes.iter().find(|fix| !fix.edits.is_empty()));
     if let Some(first) = hidings.next() {
         let likewise = if hidings.any(|other| other.edits != first.edits) {
@@ -167,7 +167,7 @@ fn write_lasting_leaks(page: &mut Page, findings: &[&Finding]) {
         page.prose(
             0,
             &format!(
-                "Sessions started without `run` can still read the login. To stop that, {}{likewise}.",
+                "To hide the login without `run` too, {}{likewise}.",
                 describe_edits(&first.edits)
             ),
         );

@@ -165,6 +165,7 @@ fn the_login_option_overrides_expose_in_the_config_file() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux: /proc")]
 fn a_token_commands_child_is_not_awaited_and_is_killed_on_timeout() {
     // The token command's child process keeps stdout open for far longer than the test may take.
     let home = with_command("echo SECRETfresh; sleep 600 & echo $! >child");

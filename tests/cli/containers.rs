@@ -478,7 +478,7 @@ fn a_folder_is_kept_for_a_container_that_outlives_its_launcher() {
     for line in ["run box", "run --rm -itd box", "create --rm box"] {
         run(&home, &format!("docker {line}")).says("-kept:");
     }
-    let script = r#"cd ~/.local/state/registry-preflight; touch -d '60 days ago' run-*
+    let script = r#"cd ~/.local/state/registry-preflight; touch -t 202001010000 run-*
         "$BIN" run docker run --rm box >/dev/null; ls"#;
     home.shell("sh", script).says("-kept");
 }

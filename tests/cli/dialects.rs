@@ -284,10 +284,7 @@ fn gradle_tolerates_a_file_hidden_by_srt_but_not_by_codex() {
     let mut home = crate::home_with("~/.gradle/gradle.properties", "org.gradle.jvmargs=-Xmx2g\n");
     home.file("~/work/app/build.gradle", "")
         .profile(r#"{"filesystem": {"denyRead": ["~/.gradle/gradle.properties"]}}"#);
-    assert_eq!(
-        home.report(&[]).loud().is_empty(),
-        cfg!(target_os = "linux")
-    );
+    assert_eq!(home.report(&[]).loud(), crate::NONE);
     home.profile("default_permissions = 'p'\n[permissions.p.filesystem]\n':root' = 'read'\n'~/.gradle/gradle.properties' = 'deny'");
     assert_eq!(home.report(&[]).loud(), ["client-aborts"]);
 }

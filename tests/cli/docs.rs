@@ -188,7 +188,9 @@ fn each_file_that_the_auditors_guide_names_is_there() {
     let quoted = guide.split('`').skip(1).step_by(2);
     for file in quoted.filter(|word| word.contains('/') && word.ends_with(".rs")) {
         assert!(
-            in_project(file).exists() || in_project("src").join(file).exists(),
+            ["", "src", "tests"]
+                .iter()
+                .any(|top| in_project(top).join(file).exists()),
             "{file}"
         );
     }

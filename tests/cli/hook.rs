@@ -171,6 +171,7 @@ fn the_hook_never_stops_a_session() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux: timeout(1)")]
 fn a_failing_hook_falls_back_to_the_last_good_projection() {
     let faults: [fn(&mut Home, String) -> String; 3] = [
         |_, command| command.replace(BINARY, "/gone/registry-preflight"),

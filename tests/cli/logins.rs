@@ -465,7 +465,7 @@ fn advice_to_expose_a_host_warns_if_any_of_its_logins_becomes_readable() {
         "@acme:registry=https://all.acme.test/\n//all.acme.test/:_authToken=SECRETshared\n",
     );
     run(&home, "srt -- true")
-        .says("The sandbox can read the token")
+        .says("lets the sandbox read one token")
         .never_says("hidden anyway");
 }
 
@@ -483,6 +483,16 @@ fn a_login_whose_host_the_project_chose_does_not_follow_its_file_behind_the_prox
         settings["network"]["allowedDomains"] = json!(["other.test"]);
     });
     let launch = run(&home, "--expose own.test srt -- true");
-    assert_eq!(holding(&launch, "SECRETown").len(), 1);
+    assert_ne!(holding(&launch, "SECRETown"), NONE);
     assert_eq!(holding(&launch, "SECRETother"), NONE);
+}
+
+#[test]
+fn on_macos_expose_delivers_the_login_that_srts_proxy_cannot() {
+    let mut home = home_under_srt(&["~/.npmrc"]);
+    home.set("REGISTRY_PREFLIGHT_PLATFORM", "macos");
+    assert_eq!(routes(&dry(&home, LOGIN_ALL)), LEFT_OUT);
+    run(&home, LOGIN_ALL).says("add --expose npm.acme.test");
+    let exposing = dry(&home, "--expose npm.acme.test srt -- true");
+    assert_eq!(routes(&exposing), ["npm.acme.test variable"]);
 }

@@ -252,7 +252,7 @@ fn with_two_profiles() -> Home {
     home.unset("REGISTRY_PREFLIGHT_PROFILE")
         .file(DEFAULT, PLAIN)
         .file(TEAM, PLAIN)
-        .link("~/bin/omac", "/bin/true");
+        .link("~/bin/omac", "/bin/echo");
     home
 }
 

@@ -266,6 +266,7 @@ fn a_dry_run_writes_nothing_and_shows_no_secret() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Linux: memfd")]
 fn settings_that_may_be_secret_go_through_a_pipe() {
     let mut home = home_under_srt(&[]);
     home.file(

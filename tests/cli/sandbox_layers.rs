@@ -23,7 +23,7 @@ fn home() -> Home {
     let mut home = with_npmrc(&[MAPPING, LOGIN]);
     home.unset("REGISTRY_PREFLIGHT_PROFILE");
     for launcher in ["omac", "srt", "claude", "nono", "codex"] {
-        home.link(&format!("~/launchers/{launcher}"), "/bin/true");
+        home.link(&format!("~/launchers/{launcher}"), "/bin/echo");
     }
     home
 }
@@ -596,7 +596,7 @@ fn verify_knows_how_each_launcher_runs_a_command() {
     home.file("~/.codex/config.toml", CODEX_DENYING);
     for (line, said) in [
         ("claude", "--verify does not work"),
-        ("codex exec -s read-only go", "--verify does not work"),
+        ("codex exec -s read-only go", "this session's permissions"),
         (
             "codex exec -p other go",
             "launched: sandbox -p other -- /bin/sh -c",

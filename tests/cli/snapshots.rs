@@ -239,3 +239,22 @@ fn of_a_launch_with_one_missing_login_is_short() {
     );
     insta::assert_snapshot!("one-missing-login", launch);
 }
+
+/// The other snapshots pin the Linux rules. Under the macOS rules, hidden files stop more clients,
+/// some files are in other places, and only nono can keep a token outside.
+#[test]
+fn of_a_full_home_on_macos() {
+    let mut home = full_home();
+    home.unset("REGISTRY_PREFLIGHT_PROFILE")
+        .set("REGISTRY_PREFLIGHT_PLATFORM", "macos")
+        .set("PATH", "<HOME>/nowhere")
+        .file(
+            "~/Library/Application Support/pip/pip.conf",
+            "[global]\nindex-url = https://mac.acme.test/simple\n",
+        );
+    for sandbox in ["omac", "srt", "claude", "nono", "codex"] {
+        let report = in_80_columns(&mut home, &["--sandbox", sandbox, "--workdir", "~/app"]);
+        assert!(report.lines().count() <= 40, "{report}");
+        insta::assert_snapshot!(format!("macos.{sandbox}"), report);
+    }
+}

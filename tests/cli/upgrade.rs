@@ -103,7 +103,7 @@ fn home_of_the_release() -> Home {
             "[global]\nindex-url = https://pypi.acme.test/simple\n",
         )
         .file("~/.srt-settings.json", &stored("profiles/srt.json"))
-        .link("~/bin/srt", "/bin/true");
+        .link("~/bin/srt", "/bin/echo");
     home
 }
 

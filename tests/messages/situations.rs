@@ -113,8 +113,7 @@ fn with(mut profile: Value, keys: Value) -> String {
 fn home(all: &mut Vec<(Home, String)>) -> Situation<'_> {
     let mut home = Home::new();
     home.unset("REGISTRY_PREFLIGHT_PROFILE")
-        .set("PATH", "<HOME>/../bin")
-        .set("REGISTRY_PREFLIGHT_PLATFORM", "linux");
+        .set("PATH", "<HOME>/../bin");
     Situation(home, all)
 }
 

@@ -128,7 +128,7 @@ fn fix_and_undo_never_change_another_sandbox_or_let_in_an_unnamed_token() {
                 assert_eq!(saved_for(&home, other), saved, "{story}");
             }
             if !named.contains_key(sandbox) {
-                let dense = |text: &str| text.replace(char::is_whitespace, "");
+                let without_whitespace = |text: &str| text.replace(char::is_whitespace, "");
                 assert_eq!(
                     without_whitespace(&saved_for(&home, sandbox).0),
                     without_whitespace(original),

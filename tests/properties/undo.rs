@@ -350,7 +350,7 @@ fn a_value_that_may_be_a_secret_is_neither_recorded_nor_lost() {
     let refusal = case
         .change(|rewrite| rewrite.apply(&set("-Dours")))
         .unwrap_err();
-    assert!(format!("{refusal:#}").contains("will not replace set.OPTS"));
+    assert!(format!("{refusal:#}").contains("set.OPTS: its value may be a secret"));
 
     let diff = case.fix(&set("-Dours -Dpassword=SECRETone")).unwrap();
     let said = diff + &case.home.text_below(RECORDS) + &case.undo().unwrap();

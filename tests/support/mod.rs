@@ -53,6 +53,8 @@ impl Home {
         home.set("HOME", "<HOME>")
             .set("PATH", "/usr/bin:/bin")
             .set("REGISTRY_PREFLIGHT_PROFILE", "<HOME>/profile.yaml");
+        // A test gives the same result on a Mac, unless it asks for the macOS rules.
+        home.set("REGISTRY_PREFLIGHT_PLATFORM", "linux");
         // Keeps the machine's own registry settings out of every test.
         home.set("REGISTRY_PREFLIGHT_ETC", "<HOME>/../etc")
             .profile(PROFILE);

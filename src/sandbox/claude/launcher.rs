@@ -23,7 +23,7 @@ const FILE_NAME: &str = "claude-settings.json";
 const BACKGROUND: &[&str] = &["--bg", "--background"];
 
 const GIVES_BACK: &str = "sandboxed code could recover the token from Claude Code's proxy";
-const ON_EXPOSING: &str = "It does work if you start Claude Code inside nono or srt.";
+const ON_EXPOSING: &str = "It can be used if you start Claude Code inside nono or srt.";
 
 /// Subcommands that Claude Code recognises only as the very first argument. Anywhere else they are
 /// a prompt.

@@ -14,7 +14,7 @@ use crate::text::paths::{covers, rebase};
 
 /// A hint added to the reason for a blocked host. This tool does no DNS lookups, so it cannot tell
 /// whether the host has a private address.
-const PRIVATE_ADDRESS: &str = " (a private IP also needs allow_local_binding)";
+const PRIVATE_ADDRESS: &str = " (private IPs also need allow_local_binding)";
 
 fn depth(rule: &PathRule) -> usize {
     rule.real().components().count()

@@ -46,7 +46,7 @@ fn a_client_on_path_is_configured_even_if_the_project_uses_another() {
         home.set("PATH", "<HOME>/bin").project(&[]).exits(0);
         assert!(!route.exists(), "{program} is nowhere");
 
-        home.link(&format!("~/bin/{program}"), "/bin/true");
+        home.link(&format!("~/bin/{program}"), "/bin/echo");
         assert_eq!(home.projected(&[]).loud(), NONE, "{program}");
         assert!(
             route.exists()
@@ -66,7 +66,7 @@ fn deno_still_gets_the_home_npmrc_when_userconfig_points_elsewhere() {
         ("~/.npmrc", SCOPE),
         ("~/moved", "@b:registry=https://other.test/\n"),
     ]);
-    home.link("~/bin/deno", "/bin/true")
+    home.link("~/bin/deno", "/bin/echo")
         .set("PATH", "<HOME>/bin")
         .set("NPM_CONFIG_USERCONFIG", "<HOME>/moved")
         .project(&[])
