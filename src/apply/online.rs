@@ -79,14 +79,13 @@ fn without_login(questions: &[Question], first: Answer, get: &Get<'_>) -> Verdic
     let others = others.filter_map(|question| Some(get(question, Asker::User).ok()?.status));
     let statuses = Vec::from_iter([first.status].into_iter().chain(others));
     let is_certain = matches!(questions[0].topic, Topic::Download | Topic::Service);
-    match first.status {
-        status if is_certain && is_refusal(status) => Verdict::Rejected(status),
-        _ if let Some(&status) = statuses.iter().find(|status| **status < 400) => {
-            Verdict::Up(status)
-        }
+    let success = statuses.iter().find(|status| **status < 400);
+    match (first.status, success) {
+        (status, _) if is_certain && is_refusal(status) => Verdict::Rejected(status),
+        (_, Some(&status)) => Verdict::Up(status),
         _ if statuses.contains(&401) => Verdict::Rejected(401),
-        403 => Verdict::Unproven(403),
-        status => Verdict::Up(status),
+        (403, _) => Verdict::Unproven(403),
+        (status, _) => Verdict::Up(status),
     }
 }
 

@@ -155,22 +155,22 @@ fn variable_questions(view: &SandboxView<'_>, plan: Option<&Projection>) -> Vec<
             None if view.policy.withdrawn.contains(name) => continue,
             None => view.policy.variable(name),
         };
+        let list = export
+            .filter(|export| export.extends_list())
+            .and_then(|export| export.redirect);
         // A secret must not appear on a command line, so the probe can only test that it is set.
         // That cannot distinguish it from a value that the sandbox sets.
-        let test = match export.and_then(Export::text) {
+        let test = match (list, export.and_then(Export::text)) {
             // A launcher or a script may extend a list, so look only for our item.
-            _ if let Some(redirect) = export
-                .filter(|export| export.extends_list())
-                .and_then(|export| export.redirect) =>
-            {
+            (Some(redirect), _) => {
                 format!(
                     "case ${{{name}-}} in *{}*) true ;; *) false ;; esac",
                     quote_posix(&redirect.piece(&dir))
                 )
             }
-            Some(value) => format!("test \"${{{name}-}}\" = {}", quote_posix(&value)),
-            None if barrier.as_ref().is_some_and(|barrier| barrier.overwrites) => continue,
-            None => format!("test -n \"${{{name}-}}\""),
+            (_, Some(value)) => format!("test \"${{{name}-}}\" = {}", quote_posix(&value)),
+            _ if barrier.as_ref().is_some_and(|barrier| barrier.overwrites) => continue,
+            _ => format!("test -n \"${{{name}-}}\""),
         };
         questions.push(Prediction {
             subject: Probed::Variable(name.to_owned()),

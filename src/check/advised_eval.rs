@@ -233,10 +233,9 @@ impl Advice<'_> {
         let in_profile = self
             .running_first(focus)
             .map(|first| [first, self.needs(focus).edits].concat());
+        let edits = in_profile.unwrap_or_default();
         let action = match self.inputs.view.request.shell {
-            _ if let Some(edits) = in_profile.filter(|edits| !edits.is_empty()) => {
-                describe_edits(&edits)
-            }
+            _ if !edits.is_empty() => describe_edits(&edits),
             Shell::EnvFile => format!("{} --shell env-file", command.line()),
             Shell::Posix => format!("eval $({})", command.line()),
             Shell::Fish => format!("{} --shell fish | source", command.line()),

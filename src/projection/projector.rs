@@ -324,13 +324,14 @@ impl Projection {
         content: String,
         ecosystem: Ecosystem,
     ) -> &mut ProjectedFile {
-        self.files.push_mut(ProjectedFile {
+        self.files.push(ProjectedFile {
             name,
             content,
             ecosystem,
             is_needed: true,
             is_executable: false,
-        })
+        });
+        self.files.last_mut().expect("it was just added")
     }
 }
 

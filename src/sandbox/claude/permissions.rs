@@ -39,11 +39,11 @@ impl ToolRules {
                     sorted.read_by_tool.push(at(&format!("{depth}{path}")));
                 }
                 Some(("Edit", path)) => sorted.edit.push(at(path)),
-                Some(("WebFetch", argument))
-                    if let Some(domain) = argument.strip_prefix("domain:") =>
-                {
-                    let written = domain.to_owned();
-                    sorted.domains.push(Rule { written, ..rule });
+                Some(("WebFetch", argument)) => {
+                    if let Some(domain) = argument.strip_prefix("domain:") {
+                        let written = domain.to_owned();
+                        sorted.domains.push(Rule { written, ..rule });
+                    }
                 }
                 _ => {}
             }

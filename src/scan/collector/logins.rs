@@ -231,6 +231,10 @@ impl Collector<'_> {
             ecosystem,
             importance,
         };
-        self.source.credentials.push_mut(credential)
+        self.source.credentials.push(credential);
+        self.source
+            .credentials
+            .last_mut()
+            .expect("it was just added")
     }
 }

@@ -286,7 +286,8 @@ impl<'a> Collector<'a> {
         if self.is_ignored {
             self.discarded.insert(mapping)
         } else {
-            self.source.mappings.push_mut(mapping)
+            self.source.mappings.push(mapping);
+            self.source.mappings.last_mut().expect("it was just added")
         }
     }
 

@@ -78,7 +78,7 @@ impl Collector<'_> {
             url: Secret::new(url),
             exceptions: None,
         });
-        Some(self.source.settings.push_mut(Setting {
+        self.source.settings.push(Setting {
             proxy,
             entry,
             section: "",
@@ -89,7 +89,8 @@ impl Collector<'_> {
             is_list: false,
             is_minor,
             is_unknown,
-        }))
+        });
+        self.source.settings.last_mut()
     }
 
     /// Records every value in a table and its nested tables as a setting with a dotted key.
