@@ -5,6 +5,7 @@ pub mod earlier_run;
 
 pub mod fix;
 mod folder;
+pub mod hook_program;
 pub mod launcher;
 pub mod online;
 pub mod session;

@@ -162,7 +162,7 @@ pub struct Cli {
     #[arg(help_heading = REPORTING, global = true, long, value_name = "WHEN", value_enum, default_value_t = ColorChoice::Auto)]
     pub(super) color: ColorChoice,
 
-    /// Print the man page, or completions for a shell
+    /// Print the man page, completions for a shell, or the path of the native binary
     #[arg(long, value_name = "WHAT", value_enum, exclusive = true)]
     pub(super) generate: Option<Generated>,
 
@@ -209,6 +209,7 @@ pub enum Generated {
     Bash,
     Zsh,
     Fish,
+    Path,
 }
 
 /// The command that the arguments ask for.

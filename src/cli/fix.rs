@@ -9,7 +9,8 @@ use super::fix_report::{Saving, outcome};
 use super::hook::stale_notice;
 use super::launch::ensure_logins_exist;
 use crate::apply::fix::Rewrite;
-use crate::apply::{session, state, writer};
+use crate::apply::hook_program::HookProgram;
+use crate::apply::{state, writer};
 use crate::model::{Control, Ecosystem};
 use crate::plan::dir;
 use crate::plan::{Inputs, SCRIPT};
@@ -71,6 +72,9 @@ impl Analysis<'_> {
             // The projection is written first, so that a failure never leaves a file hidden with
             // no replacement.
             self.write_projection(&rewrite.text, &saving)?;
+            if let Some(copy) = &saving.program_copy {
+                copy.write()?;
+            }
             saving
                 .tokens
                 .config
@@ -115,7 +119,11 @@ impl Analysis<'_> {
             .is_none()
             .then(|| dir::usual_dir(&view.outside));
         inputs.choices.eval_folder = usual.filter(|usual| dir::is_fit(usual, &view.outside));
-        if let Some((hook, script)) = self.hook_for(&inputs, trust, &saving.tokens.unsaved) {
+        let program = HookProgram::choose(&self.setup.machine, trust);
+        if let Some((hook, script)) =
+            self.hook_for(program.as_ref(), &inputs, trust, &saving.tokens.unsaved)
+        {
+            saving.program_copy = program.and_then(|program| program.copy);
             (inputs.choices.hook, saving.hook_script) = (Some(hook), script);
         }
         let plan = self.plan(inputs)?;
@@ -135,6 +143,7 @@ impl Analysis<'_> {
     /// file. If this program is gone or fails, the hook falls back on the last good projection.
     fn hook_for(
         &self,
+        program: Option<&HookProgram>,
         inputs: &Inputs<'_>,
         trust: &Trust<'_>,
         tokens: &[TokenSpec],
@@ -157,7 +166,9 @@ impl Analysis<'_> {
         let earlier_program = earlier
             .map(|hook| hook.program.clone())
             .filter(|program| !program.ends_with(HOOK_SCRIPT));
-        let program = session::own_program(machine, trust).or(earlier_program)?;
+        let program = program
+            .map(|program| program.path.clone())
+            .or(earlier_program)?;
         let path = |path: &std::path::Path| Shell::Posix.path(&machine.home, path);
         let mut words = vec![format!(
             "{} hook --sandbox {} --project {}",
@@ -204,6 +215,7 @@ impl Analysis<'_> {
                 let snippet = sandbox.snippet(&saving.edits);
                 lines.extend((!snippet.is_empty()).then(String::new));
                 lines.extend(snippet.iter().map(|line| format!("  {line}")));
+                lines.extend(saving.program_copy.iter().map(|copy| copy.manual_step(&self.setup.machine)));
                 lines.extend(self.left_undone(&self.plan(after_fix(inputs.clone(), &saving))?));
             }
             outcome(&lines)

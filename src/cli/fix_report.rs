@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::analysis::{Analysis, Outcome};
 use super::saved_tokens::TokenSaving;
 use crate::apply::fix::Rewrite;
+use crate::apply::hook_program::ProgramCopy;
 use crate::check::{Advice, EvalCommand, Finding, profile_options};
 use crate::clients;
 use crate::model::Client;
@@ -23,6 +24,7 @@ pub(super) struct Saving {
     /// user.
     pub edits: Vec<Edit>,
     pub hidden: Vec<String>,
+    pub program_copy: Option<ProgramCopy>,
     pub tokens: TokenSaving,
     /// The hook, for a sandbox that takes it as a script.
     pub hook_script: Option<ProjectedFile>,
@@ -61,6 +63,8 @@ impl Analysis<'_> {
             ));
         }
         lines.extend(saving.tokens.lines.iter().cloned());
+        let copy = saving.program_copy.as_ref();
+        lines.extend(copy.map(|copy| copy.explanation(&self.setup.machine)));
         let by_hand = saving.edits.iter().filter(|edit| !edit.is_addition());
         lines.extend(by_hand.map(|edit| {
             format!(

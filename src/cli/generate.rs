@@ -19,6 +19,7 @@ const MAN_WIDTH: usize = 78;
 pub fn text(what: Generated) -> Result<String> {
     let shell = match what {
         Generated::Man => return man_page(),
+        Generated::Path => return Ok(format!("{}\n", std::env::current_exe()?.display())),
         Generated::Bash => Shell::Bash,
         Generated::Zsh => Shell::Zsh,
         Generated::Fish => Shell::Fish,

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::saved::SavedHook;
 use super::{Cli, Config, Mode, Options, config};
 use crate::apply::earlier_run::EarlierRun;
+use crate::apply::hook_program::outdated_copy_remark;
 use crate::clients;
 use crate::machine::raw::{RawFiles, RawVariables};
 use crate::machine::{Disk, Environment, Machine, PLATFORM_VARIABLE, read_limited};
@@ -110,6 +111,16 @@ impl Setup {
             sandbox.asides.push(
                 "you are checking a sandbox that starts in your home directory. To check a normal launch, run this in a project".to_owned(),
             );
+        }
+
+        if let Some(hook) = options
+            .saved_hook
+            .as_ref()
+            .filter(|_| options.mode != Mode::Fix)
+        {
+            sandbox
+                .remarks
+                .extend(outdated_copy_remark(&hook.program, &machine));
         }
 
         let sandbox = super::image::with_image(sandbox, &machine, &options)?;

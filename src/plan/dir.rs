@@ -13,6 +13,8 @@ use crate::text::digest;
 pub const TEMPORARY_PREFIX: &str = ".registry-preflight-tmp-";
 /// The subfolder of the state folder in which `--fix` keeps its records.
 pub const RECORDS_FOLDER: &str = "fixes";
+/// The subfolder of the state folder in which `--fix` may keep a copy of this program for hooks.
+pub const PROGRAM_FOLDER: &str = "program";
 
 /// The subfolder of the state folder that has a folder for each profile that `--fix` has set
 /// up.
@@ -68,7 +70,14 @@ pub fn holds_other_files(dir: &Path, outside: &Outside<'_>) -> bool {
             || [TEMPORARY_PREFIX, RUN_PREFIX]
                 .iter()
                 .any(|prefix| name.starts_with(prefix))
-            || [INSIDE, RECORDS_FOLDER, PROFILES_FOLDER, ".DS_Store"].contains(&name)
+            || [
+                INSIDE,
+                RECORDS_FOLDER,
+                PROFILES_FOLDER,
+                PROGRAM_FOLDER,
+                ".DS_Store",
+            ]
+            .contains(&name)
     };
     outside.home.starts_with(dir) || !outside.names_in(dir).iter().all(|name| is_ours(name))
 }

@@ -17,6 +17,7 @@ mod formats;
 mod gate;
 mod generated;
 mod hook;
+mod hook_program;
 mod layers;
 mod logins;
 mod npm;
