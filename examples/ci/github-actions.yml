@@ -1,4 +1,5 @@
-# For .github/workflows/. Replace the URL and the profile's path with your own.
+# For .github/workflows/. It installs the npm package that your team published, as docs/install.md describes.
+# Replace the scope, the registry and the profile's path with your own.
 name: Sandbox profile
 on: [push, pull_request]
 
@@ -19,13 +20,10 @@ jobs:
       - name: Install registry-preflight
         working-directory: ${{ runner.temp }}
         env:
-          RELEASE: https://example.com/OWNER/registry-preflight/releases/download/v0.3.0
-          NAME: registry-preflight-0.3.0-x86_64-unknown-linux-gnu
+          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
         run: |
-          curl -fsSL --remote-name-all "$RELEASE/$NAME.tar.gz" "$RELEASE/$NAME.tar.gz.sha256"
-          sha256sum --check "$NAME.tar.gz.sha256"
-          tar -xzf "$NAME.tar.gz"
-          echo "$PWD/$NAME" >>"$GITHUB_PATH"
+          npm config set //npm.acme.test/:_authToken "\${NPM_TOKEN}"
+          npm install --global --@acme:registry=https://npm.acme.test/ @acme/registry-preflight@0.4.0
       - name: Report to code scanning
         run: registry-preflight --profile-only --profile sandbox.yaml --format sarif --fail-on never >profile.sarif
       - uses: github/codeql-action/upload-sarif@v4

@@ -1,13 +1,9 @@
-# For .gitlab-ci.yml. Replace the URL and the profile's path with your own.
+# For .gitlab-ci.yml. It installs the wheel that your team published, as docs/install.md describes.
+# Replace `acme`, the index and the profile's path with your own. Keep the `+` part of the version: PyPI cannot have it.
 sandbox-profile:
-  image: buildpack-deps:stable-curl
-  variables:
-    RELEASE: https://example.com/OWNER/registry-preflight/releases/download/v0.3.0
-    NAME: registry-preflight-0.3.0-x86_64-unknown-linux-gnu
+  image: python:3-slim
   script:
-    - curl -fsSL --remote-name-all "$RELEASE/$NAME.tar.gz" "$RELEASE/$NAME.tar.gz.sha256"
-    - sha256sum --check "$NAME.tar.gz.sha256"
-    - tar -xzf "$NAME.tar.gz" -C /usr/local/bin --strip-components=1 "$NAME/registry-preflight"
+    - pip install --index-url "https://$PYPI_USER:$PYPI_TOKEN@pypi.acme.test/simple/" registry-preflight==0.4.0+acme
     - registry-preflight --profile-only --profile sandbox.yaml
   rules:
     - changes: [sandbox.yaml]

@@ -1,9 +1,16 @@
-# For .pre-commit-config.yaml. Replace the URL and the profile's path with your own.
-# The hook uses the registry-preflight on your PATH; with `id: registry-preflight`, pre-commit builds it.
+# For .pre-commit-config.yaml. It installs the wheel that your team published, as docs/install.md describes.
+# Replace `acme`, the index and the profile's path with your own. Keep the `+` part of the version: PyPI cannot have it.
 repos:
-  - repo: https://example.com/OWNER/registry-preflight
-    rev: v0.3.0
+  - repo: local
     hooks:
-      - id: registry-preflight-installed
+      - id: registry-preflight
+        name: Lint the sandbox profile
+        language: python
+        # The index is an extra one, because pre-commit also needs setuptools from your usual index.
+        additional_dependencies:
+          - --extra-index-url=https://pypi.acme.test/simple/
+          - registry-preflight==0.4.0+acme
+        entry: registry-preflight --profile-only
         args: [--profile, sandbox.yaml]
+        pass_filenames: false
         files: ^sandbox\.yaml$

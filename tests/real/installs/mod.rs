@@ -5,6 +5,7 @@ mod caches;
 mod desk;
 mod gradlew;
 mod jvm;
+mod packages;
 mod projects;
 mod proxies;
 mod repository;

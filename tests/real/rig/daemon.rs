@@ -11,6 +11,8 @@ use crate::support::Home;
 pub struct Daemon {
     child: Child,
     pub front: Front,
+    /// The port on which the program itself listens, without TLS.
+    pub port: u16,
     _home: Home,
 }
 
@@ -37,6 +39,7 @@ impl Daemon {
         let daemon = Self {
             child,
             front,
+            port,
             _home: home,
         };
         let is_up = || {
