@@ -107,7 +107,7 @@ pub fn outdated_copy_remark(program: &Path, machine: &Machine) -> Option<String>
         .find(|folder| folder.join(NAME) == program)?;
     let is_current = machine.holds(&folder.join(VERSION_FILE), VERSION.as_bytes());
     (machine.files.is_file(program) && !is_current).then(|| {
-        format!("the hook runs a copy of another version of {NAME}. Run `{NAME} --fix` to replace the copy with version {VERSION}")
+        format!("the hook runs a copy of another version of {NAME}. Run --fix again for this sandbox, to replace the copy with version {VERSION}")
     })
 }
 
@@ -119,29 +119,36 @@ fn copy_folders(machine: &Machine) -> [PathBuf; 2] {
 
 /// Whether the path is in a cache or a temporary folder, where package runners keep what they download.
 fn is_temporary(path: &Path, machine: &Machine) -> bool {
-    // These names belong to npx, pnpm dlx, bunx and uvx, whose caches can be moved anywhere.
-    let is_runner_cache = |name: &str| {
-        ["_npx", "dlx"].contains(&name)
+    // The caches of npx, pnpm dlx, bunx and uvx can be moved anywhere, but their subfolders keep these names.
+    let is_cache = |name: &str| {
+        let name = name.trim_start_matches('.');
+        ["cache", "Caches", "_npx", "dlx"].contains(&name)
             || name.starts_with("bunx-")
             || name.starts_with("archive-v")
     };
-    let usual =
-        [".cache", "Library/Caches", ".local/pipx/.cache"].map(|name| machine.in_home(name));
-    let configured = ["TMPDIR", "XDG_CACHE_HOME"].map(|name| machine.path_in(name));
     let home = machine.files.resolve(&machine.home);
-    let mut folders = usual
+    let mut folders = machine
+        .path_in("TMPDIR")
         .into_iter()
-        .chain(configured.into_iter().flatten())
-        .chain(["/tmp", "/var/folders"].map(PathBuf::from))
+        .chain([
+            machine.path_from("XDG_CACHE_HOME", ".cache"),
+            "/tmp".into(),
+            "/var/folders".into(),
+        ])
         .flat_map(|folder| [machine.files.resolve(&folder), folder])
         // A folder that holds the whole home lasts as long as the hook does.
         .filter(|folder| !home.starts_with(folder));
-    names(path).any(is_runner_cache) || folders.any(|folder| path.starts_with(folder))
+    names(path.strip_prefix(&home).unwrap_or(path)).any(is_cache)
+        || folders.any(|folder| path.starts_with(folder))
 }
 
 /// Whether the next version will get another path, as it does under pnpm or in an unpacked archive.
 fn is_versioned(path: &Path) -> bool {
-    names(path).any(|name| name == ".pnpm" || name.contains(VERSION))
+    names(path).any(|name| {
+        let mut numbers = name.split(|c: char| !c.is_ascii_digit() && c != '.');
+        let is_content_hash = name.len() == 64 && name.chars().all(|c| c.is_ascii_hexdigit());
+        name == ".pnpm" || is_content_hash || numbers.any(|number| number == VERSION)
+    })
 }
 
 fn names(path: &Path) -> impl Iterator<Item = &str> {

@@ -62,7 +62,7 @@ fn assert_hook_runs(home: &Home, program: &str) {
 fn a_binary_that_upgrades_replace_is_run_where_it_is() {
     for folder in [
         "~/.npm-global/lib/node_modules/@acme/registry-preflight/node_modules/@acme/registry-preflight-linux-x64/bin",
-        "~/.nvm/versions/node/v22.1.0/lib/node_modules/@acme/registry-preflight-linux-x64/bin",
+        &format!("~/.nvm/versions/node/v2{VERSION}/lib/node_modules/@acme/linux-x64/bin"),
         "~/.local/share/uv/tools/registry-preflight/bin",
         "~/.cargo/bin",
     ] {
@@ -101,12 +101,20 @@ fn a_binary_that_will_disappear_is_copied() {
             "~/elsewhere/bunx-1000-registry-preflight/node_modules/bin",
             "temporary folder",
         ),
+        (
+            "~/.bun/install/cache/.bunx-1000/node_modules/bin",
+            "temporary folder",
+        ),
         ("~/uv-cache/archive-v0/1a2b/bin", "temporary folder"),
         ("~/.cache/pipx/1a2b/bin", "temporary folder"),
         ("~/Library/Caches/pipx/1a2b/bin", "temporary folder"),
         ("~/scratch/bin", "temporary folder"),
         (
             "~/.local/share/pnpm/global/5/.pnpm/1a2b/node_modules/bin",
+            "after each upgrade",
+        ),
+        (
+            &format!("~/pnpm/store/v11/links/{}/bin", "c5".repeat(32)),
             "after each upgrade",
         ),
         (&archive, "after each upgrade"),

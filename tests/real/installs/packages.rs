@@ -120,13 +120,21 @@ impl User {
         desk.add_to_path("<HOME>/.local/bin:<HOME>/venv/bin:<HOME>/pnpm:<HOME>/pnpm/bin");
         let public = Server::public();
         npm_registry::publish(&public, "/npm/", "@acme/registry-preflight");
-        python_index::publish(&public, "/simple/", "registry-preflight", "a stranger");
+        let wheel = "registry_preflight-1.0.0-py3-none-any.whl";
+        public.serve(
+            &format!("/{wheel}"),
+            python_index::wheel("registry_preflight", "a stranger").bytes(),
+        );
+        let link = format!(r#"<!DOCTYPE html><a href="/{wheel}">{wheel}</a>"#);
+        public.serve("/simple/registry-preflight/", link);
         npm_registry::publish(&desk.registry, "/npm/", "@acme/widget");
         desk.registry.require(FORWARDED_TOKEN);
         desk.file("package.json", "{}")
             .home
             .set("T", FORWARDED_TOKEN)
             .set("SHELL", "/bin/bash")
+            // pipx refuses conda's Python, which its group can write.
+            .set("PIPX_DEFAULT_PYTHON", "/usr/bin/python3")
             .set("PNPM_HOME", "<HOME>/pnpm");
         desk.outside("command -v registry-preflight cargo rustc")
             .fails();
@@ -146,9 +154,10 @@ impl User {
     /// Saves the set-up with a mapping that cannot work, so that only a running hook makes an install succeed.
     fn fix(&mut self, program: &str) -> Run {
         self.map("@earlier");
-        let run = self
-            .desk
-            .outside(&format!("{program} --fix --sandbox claude --token T"));
+        let host = self.desk.registry.host();
+        let run = self.desk.outside(&format!(
+            "{program} --fix --sandbox claude --token {host}=T"
+        ));
         run.exits(0);
         run
     }
@@ -187,8 +196,8 @@ impl User {
     }
 }
 
-/// Takes each user through an install, `--fix` and an upgrade. A user is a list of tools, and the
-/// command that replaces the first words of the manual's. pnpm's users get a copy of the binary.
+/// Takes one user for each way through an install, `--fix` and an upgrade. A way consists of the tools
+/// on `PATH`, the first words of a command in the manual, and the words that replace those.
 fn install_and_upgrade(registry: &Registry, ways: &[(&[&str], &str, &str)]) {
     let mut users = Vec::from_iter(ways.iter().map(|(tools, ..)| User::with(tools)));
     let install = |user: &User, (_, start, command): &(_, &str, &str), version| {
@@ -221,13 +230,14 @@ fn install_and_upgrade(registry: &Registry, ways: &[(&[&str], &str, &str)]) {
 
 #[test]
 fn the_hook_survives_an_upgrade_from_verdaccio() {
-    let pnpm = "pnpm install --config.minimum-release-age=0";
+    let pnpm = "pnpm add --config.minimum-release-age=0";
     install_and_upgrade(
         &Registry::verdaccio(),
         &[
             (&[], "npm install", "npm install"),
-            (&["pnpm10"], "npm install", pnpm),
-            (&["pnpm12"], "npm install", pnpm),
+            (&["pnpm10"], "pnpm add", pnpm),
+            (&["pnpm11"], "pnpm add", pnpm),
+            (&["pnpm12"], "pnpm add", pnpm),
         ],
     );
 }
@@ -367,6 +377,7 @@ fn the_npm_shim_passes_everything_through() {
             let mut command = home.command("registry-preflight");
             let mut shim = command
                 .args(["run", "claude"])
+                .stderr(Stdio::null())
                 .stdout(Stdio::piped())
                 .spawn()
                 .unwrap();
