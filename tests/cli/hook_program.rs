@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{BINARY, Home, Run};
+use crate::support::{Home, Run};
 use crate::{MAPPING, NONE, with_npmrc};
 
 const SETTINGS: &str = "~/.claude/settings.json";
