@@ -2,6 +2,7 @@
 
 use crate::rig::home_with;
 use crate::support::samples::SAMPLES;
+use crate::support::{BINARY, Run};
 
 #[test]
 fn a_run_opens_no_socket_starts_no_process_and_writes_only_in_dir() {
@@ -116,4 +117,14 @@ fn a_read_only_dir_is_fine_until_something_changes() {
         .exits(2)
         .says("Read-only file system");
     assert!(home.projection().contains("old.test"));
+}
+
+/// The Mac workflow runs this script too.
+#[test]
+fn the_smoke_test_installs_a_private_package_under_srt() {
+    let home = home_with(&["srt", "npm", "node"]);
+    let script = crate::lint::in_checkout("tests/smoke/run");
+    Run::of(home.command(script).arg(BINARY))
+        .exits(0)
+        .says("The private package was installed.");
 }
