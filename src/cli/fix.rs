@@ -66,7 +66,7 @@ impl Analysis<'_> {
             if !options.is_dry {
                 lines.extend(self.left_undone(&plan));
             }
-            outcome(&lines)
+            outcome(&lines, self.terminal)
         })?;
         if self.writes {
             // The projection is written first, so that a failure never leaves a file hidden with
@@ -218,7 +218,7 @@ impl Analysis<'_> {
                 lines.extend(saving.program_copy.iter().map(|copy| copy.manual_step(&self.setup.machine)));
                 lines.extend(self.left_undone(&self.plan(after_fix(inputs.clone(), &saving))?));
             }
-            outcome(&lines)
+            outcome(&lines, self.terminal)
         })
     }
 }

@@ -14,8 +14,9 @@ use crate::model::Client;
 use crate::plan::Plan;
 use crate::projection::{ProjectedFile, SandboxView, TokenSpec};
 use crate::report::wording::{Message, heading};
+use crate::report::{Terminal, lay_out};
 use crate::sandbox::{Channel, Edit, describe_edits};
-use crate::text::{enumerate, printable};
+use crate::text::enumerate;
 
 /// What `--fix` will save, and what it will tell the user.
 #[derive(Default)]
@@ -276,11 +277,8 @@ pub(super) fn describe(view: &SandboxView<'_>, finding: &Finding) -> String {
 
 /// Joins the lines and checks them for tokens at once, so that no file is changed if the report
 /// cannot be printed.
-pub(super) fn outcome(lines: &[String]) -> Result<Outcome> {
-    let report: String = lines
-        .iter()
-        .map(|line| printable(&line.replace('\t', "    ")).into_owned() + "\n")
-        .collect();
+pub(super) fn outcome(lines: &[String], terminal: Terminal) -> Result<Outcome> {
+    let report = lay_out(lines, terminal);
     crate::secret::ensure_no_token(&report)?;
     Ok(Outcome {
         report,

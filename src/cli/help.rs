@@ -18,7 +18,7 @@ Usage:
   registry-preflight --profile-only         Lint a profile, for example in CI
   eval $(registry-preflight --project DIR)  In a wrapper: write configs to DIR
 
-Your logins stay out of the sandbox unless an option names them:
+A hidden login reaches the sandbox only if an option names it:
   --token VAR      Pass in the read-only token from the variable VAR
   --login HOST     With run: the sandbox's proxy adds the login from your files
   --expose HOST    Like --login, but pass the token in if there is no proxy

@@ -46,7 +46,7 @@ impl Analysis<'_> {
         let outcome = match files[0].has_changes() && !files[0].has_record() {
             true => self.naming_what_stays(&files[0], lines),
             // The scan finds the tokens that the diff must not show.
-            false => self.scan(sandbox, |_, _| outcome(&lines)),
+            false => self.scan(sandbox, |_, _| outcome(&lines, self.terminal)),
         }?;
         if self.writes {
             files.iter().try_for_each(|file| file.write(machine))?;
@@ -71,7 +71,7 @@ impl Analysis<'_> {
                 lines.push("Remove the deny rules for these files, or installs will ask the public registry:".to_owned());
             }
             lines.extend(hidden);
-            outcome(&lines)
+            outcome(&lines, self.terminal)
         })
     }
 }

@@ -102,6 +102,19 @@ impl Page {
     }
 }
 
+/// Joins lines into a page. A line that starts with a capital letter is prose, and is wrapped. Any
+/// other line belongs to a diff or a command, and is not.
+pub fn lay_out(lines: &[String], terminal: Terminal) -> String {
+    let mut page = Page::new(terminal);
+    for line in lines {
+        match line.starts_with(char::is_uppercase) {
+            true => page.prose(0, line),
+            false => page.code(0, &line.replace('\t', "    ")),
+        }
+    }
+    page.text
+}
+
 /// Keeps each command between backquotes on one line.
 fn glue_commands(text: &str) -> String {
     let mut parts: Vec<String> = text.split('`').map(str::to_owned).collect();

@@ -167,7 +167,7 @@ fn write_lasting_leaks(page: &mut Page, findings: &[&Finding]) {
         page.prose(
             0,
             &format!(
-                "To hide the login without `run` too, {}{likewise}.",
+                "To protect launches without `run`, {}{likewise}, then run --fix.",
                 describe_edits(&first.edits)
             ),
         );

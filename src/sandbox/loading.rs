@@ -98,7 +98,7 @@ impl ProfileTarget {
         let is_toml = path.extension().is_some_and(|end| end == "toml");
         Self {
             path: Some(path.to_owned()),
-            label: format!("{} (a new file)", machine.abbreviate(path)),
+            label: format!("{} (not created yet)", machine.abbreviate(path)),
             notation: if is_toml {
                 Notation::Toml
             } else {

@@ -381,3 +381,18 @@ fn the_diff_of_compact_json_shows_booleans_and_hides_secrets() {
         .says(r#""enabled":true"#)
         .never_says("SECRET");
 }
+
+#[test]
+fn the_summary_fits_the_terminal_and_the_diff_is_not_wrapped() {
+    let mut home = with_npmrc(&[MAPPING, LOGIN]);
+    home.unset("REGISTRY_PREFLIGHT_PROFILE")
+        .set("COLUMNS", "60")
+        .file(
+            "~/.claude/settings.json",
+            r#"{"sandbox": {"enabled": true}}"#,
+        );
+    let run = home.run(&["--fix", "--token", "NPM_TOKEN"]);
+    let (diff, summary) = run.stdout.split_once("\nChanged").unwrap();
+    assert!(diff.lines().any(|line| line.len() > 60), "{diff}");
+    assert!(summary.lines().all(|line| line.len() <= 60), "{summary}");
+}
