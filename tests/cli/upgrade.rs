@@ -9,7 +9,7 @@ use crate::support::{BINARY, DIR, Home, profiles};
 /// The `eval` command, with the same options that the earlier releases were run with.
 const STEP: &str = r#"eval $("$BIN" -q --project ~/.cache/rp --client bun --token a.acme.test=T --token cargo.acme.test=T)"#;
 
-const VERSIONS: [&str; 2] = ["0.1.0", "0.2.0"];
+const VERSIONS: [&str; 3] = ["0.1.0", "0.2.0", "0.3.0"];
 
 fn released(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -125,10 +125,15 @@ fn a_0_2_0_config_file_keeps_its_meaning() {
 }
 
 #[test]
-fn a_0_2_0_run_folder_is_kept_until_it_expires() {
+fn an_old_run_folder_is_kept_until_it_expires() {
+    assert_run_folder_is_kept("0.2.0");
+    assert_run_folder_is_kept("0.3.0");
+}
+
+fn assert_run_folder_is_kept(version: &str) {
     let mut home = home_of_the_release();
     const STATE: &str = "~/.local/state/registry-preflight";
-    copy_into(&mut home, &released("0.2.0/state"), STATE);
+    copy_into(&mut home, &released(version).join("state"), STATE);
     let folder = fs::read_dir(home.path(STATE))
         .unwrap()
         .next()

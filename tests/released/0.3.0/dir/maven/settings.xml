@@ -1,0 +1,30 @@
+<!-- Written by registry-preflight as maven/settings.xml (rebuilt at each run) -->
+<settings>
+  <mirrors>
+    <mirror>
+      <id>acme</id>
+      <mirrorOf>legacy</mirrorOf>
+      <url>https://maven.acme.test/legacy/</url>
+    </mirror>
+    <mirror>
+      <id>maven-default-http-blocker</id>
+      <mirrorOf>external:http:*</mirrorOf>
+      <url>http://0.0.0.0/</url>
+      <blocked>true</blocked>
+    </mirror>
+  </mirrors>
+  <profiles>
+    <profile>
+      <id>work</id>
+      <repositories>
+        <repository>
+          <id>gitlab</id>
+          <url>https://gitlab.acme.test/maven</url>
+        </repository>
+      </repositories>
+    </profile>
+  </profiles>
+  <activeProfiles>
+    <activeProfile>work</activeProfile>
+  </activeProfiles>
+</settings>
