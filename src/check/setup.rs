@@ -38,7 +38,9 @@ fn shared_cache(advice: &Advice<'_>) -> Option<(Reason, Fix)> {
     Some((Reason::SharedCache(name.to_owned()), fix))
 }
 
-/// A hook matters only to a launch that relies on the saved set-up.
+/// Returns a reason and a fix if the hook that `--fix` saved, which runs this tool for each agent
+/// session, cannot run: its program is missing, or the agent has disabled it or does not trust it.
+/// Returns `None` if this launch does not rely on the settings that `--fix` saved.
 fn dead_hook(advice: &Advice<'_>) -> Option<(Reason, Fix)> {
     let inputs = &advice.inputs;
     if !inputs.delivery().is_saved_for_all_sessions() {

@@ -176,9 +176,10 @@ impl Login<'_> {
             .is_ok_and(|proxy| proxy.gives_back.is_none())
     }
 
-    /// Decides how the login reaches the sandbox under `requested`, and whether its files are then
-    /// hidden. Returns `None` if the login is unavailable, or if the option cannot or need not
-    /// change how the sandbox gets it.
+    /// Returns the route that the login would take if the user named it with the option `requested`
+    /// (`--login` or `--expose`), and whether the files that hold it would then be hidden. Returns
+    /// `None` if the login is unavailable, or if that option cannot or need not change how the
+    /// sandbox gets it.
     pub fn outcome(&self, requested: Requested) -> Option<(Route, bool)> {
         let is_exposed = requested == Requested::Expose;
         let hides = self.cannot_hide.is_none() && (is_exposed || self.loss.is_none());

@@ -188,7 +188,8 @@ impl Plan<'_> {
         wanted.all(|(name, value)| saved.get(name) == Some(value))
     }
 
-    /// The additions to the user's own profile that do what the overlay would.
+    /// The additions to the user's own sandbox profile that would give this plan the files,
+    /// variables and hosts that it needs (`self.overlay`). Logins for the proxy are left out.
     pub fn edits(&self) -> Vec<Edit> {
         self.inputs.sandbox.edits_for(&self.overlay)
     }

@@ -283,7 +283,9 @@ fn add_starter(projection: &mut Projection) {
     }
 }
 
-/// Adds the script to the overlay, and records which variables `--fix` saves.
+/// Makes the sandbox run the start-up script in `folder` before each command, if the projection has
+/// that file. If `--fix` will save the plan, also lists the names in `overlay.assigned` in the
+/// `SAVED` variable, to tell them from the user's own variables later.
 pub(super) fn add_to(overlay: &mut Overlay, inputs: &Inputs<'_>, ways: &Ways, folder: &Path) {
     if ways.has_script_file {
         overlay.script = Some(folder.join(SCRIPT));

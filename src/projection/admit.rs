@@ -89,9 +89,10 @@ impl<'a> Projector<'a> {
         kept
     }
 
-    /// Returns the first private registry that will serve nothing in the sandbox, for a client that
-    /// would skip it and fall back to a public one. The caller must then write no public registry
-    /// beside it. Only tokens forwarded so far are counted.
+    /// Returns the first private registry that the client cannot use in the sandbox, if the
+    /// `fail_closed` setting says that installs must then fail, and records all such registries in
+    /// `plan.stopped`. The caller must keep its client from falling back to a public registry.
+    /// Tokens that are passed to the sandbox after this call are not taken into account.
     pub fn stop_at_shut(&mut self, mappings: &[&'a Mapping]) -> Option<&'a Mapping> {
         let mut shut = mappings.to_vec();
         shut.retain(|mapping| match self.view.request.fail_closed {

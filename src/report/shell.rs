@@ -34,9 +34,10 @@ pub fn code(shell: Shell, changes: &Changes) -> String {
     code
 }
 
-/// The export's lines in an env file, which has no quotes and no references. A value with a
-/// reference is split into its text parts, for the dev container's file to join. Exports for the
-/// user's own shell are left out.
+/// Formats one exported variable as lines of an env file, which cannot quote or expand anything. If
+/// the value refers to other variables, each literal part gets a helper variable, and `remoteEnv`
+/// in `devcontainer.json` joins the parts. Such a value for `PATH` gets no lines, and nor does a
+/// variable that the sandbox does not need.
 fn env_lines(export: &Export) -> String {
     let name = &export.name;
     let line = |(index, part): (usize, &Part)| {

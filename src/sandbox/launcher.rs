@@ -62,7 +62,8 @@ pub(super) trait Launcher {
         None
     }
 
-    /// Whether the launcher can apply this addition through an overlay.
+    /// Whether the launcher can apply `_edit`, an addition to the profile, for one launch only,
+    /// without changing the user's profile file.
     fn can_overlay(&self, _edit: &Edit) -> bool {
         true
     }

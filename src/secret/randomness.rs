@@ -53,7 +53,9 @@ const NEXT_WORD_BITS: [[f32; 5]; 5] = [
     [1.0, 4.0, 3.0, 4.0, 0.0],
 ];
 
-/// For each kind of word, the cost in bits of a length of 1, 2, and so on up to 6 or more.
+/// The cost in bits of encoding a word's length as part of a name: the rarer the length, the higher
+/// the cost. Rows are in the order of `Word`. Columns are lengths of 1 to 5 characters, then 6 or
+/// more.
 const LENGTH_BITS: [[f32; 6]; 5] = [
     [0.0; 6],
     [5.0, 4.0, 2.5, 2.5, 3.0, 3.0],

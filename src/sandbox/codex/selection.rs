@@ -30,8 +30,9 @@ pub(super) struct Selection {
     /// Whether the profile was selected by `sandbox_mode` or by default. `sandbox_workspace_write`
     /// applies only then.
     pub is_legacy: bool,
-    /// The edit that removes a flag or higher-layer key which would override a selection in the
-    /// user's config.
+    /// The edit that removes the flag or config key that selected this permissions profile, if it
+    /// takes precedence over the user's config file. Until it is removed, selecting another profile
+    /// in that file has no effect.
     pub outranking: Option<Edit>,
     /// Whether the selection takes precedence over anything that an overlay can add.
     pub is_fixed: bool,
