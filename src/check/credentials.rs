@@ -1,6 +1,6 @@
 //! `credential-hidden`: a login that the client has outside the sandbox does not reach it inside.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::context::Context;
 use super::finding::Draft;
@@ -26,6 +26,7 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Draft> {
     let substitutes = Substitutes::for_source(context, source, distruster.is_some());
     let is_minor =
         |login: &&Credential| login.importance == Importance::Minor || substitutes.serve(login);
+    let unset = unset_tokens(context);
     let mut drafts = Vec::new();
     for group in group_by(source.credentials.iter().filter(is_lost), |login| {
         login.host.as_ref()
@@ -55,11 +56,25 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Draft> {
             about(Reason::LoginIgnored(login.into(), client))
                 .fix(by_token(view, login))
                 .fix(context.advice.escape_hatch(source))
+        } else if let Some(variable) = login.host.as_ref().and_then(|host| unset.get(host)) {
+            about(Reason::LoginHidden(login.into(), TokenLoss::None)).fix(Fix::exporting(variable))
         } else {
             hidden(context, source, login, &group, about)
         });
     }
     drafts
+}
+
+/// For each host, the variable that `--token` or the config file names for it, if that is not set.
+/// Setting the variable is then the whole fix.
+fn unset_tokens<'a>(context: &Context<'a>) -> BTreeMap<&'a Host, &'a str> {
+    let uses = context
+        .projection()
+        .into_iter()
+        .flat_map(|own| &own.token_uses);
+    uses.filter(|used| !used.is_set && used.reference.is_none())
+        .filter_map(|used| Some((used.host.as_ref()?, used.variable.as_str())))
+        .collect()
 }
 
 /// A client in use that expands no variable in this source, because the source is the project's.
@@ -222,7 +237,7 @@ fn by_token(view: &SandboxView<'_>, login: &Credential) -> Fix {
     }
     Fix::new(
         format!(
-            "launch with `registry-preflight run --token {option} LAUNCHER`, or add that option to your --fix or --project command"
+            "put `registry-preflight run --token {option}` before the command that starts your sandbox, or give that option to --fix or --project"
         ),
         effect,
     )

@@ -90,6 +90,13 @@ impl Fix {
         )
     }
 
+    pub fn exporting(variable: &str) -> Self {
+        Self::new(
+            format!("export {variable} with a read-only token, then launch again"),
+            "If an editor starts the sandbox, the editor must have that variable too.",
+        )
+    }
+
     pub fn read_only_token() -> Self {
         Self::new(
             "replace the token with a read-only one",

@@ -128,10 +128,7 @@ fn undelivered(
     Some(match unset {
         Some(name) => about(Reason::TokenUnset(name.to_owned()))
             .variable(name)
-            .step(
-                format!("export {name} with the token, then launch again"),
-                "The login can then be passed to the sandbox.",
-            ),
+            .fix(Fix::exporting(name)),
         None if (login.works || login.given.is_some()) && login.is_readable => {
             let why = login
                 .why_not_by_proxy()
@@ -171,7 +168,7 @@ fn copies_inside(view: &SandboxView<'_>, plan: &Plan<'_>, login: &Login<'_>) -> 
         let name = view.outside.abbreviate(file);
         let moving = Fix::new(
             format!("remove the token from {name}"),
-            "A `command` in registry-preflight's config file can fetch the token from a password manager instead.",
+            "Keep it in a password manager, and export it only when you launch.",
         );
         let hiding = Fix::editing(
             &exposure.closing,

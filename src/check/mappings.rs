@@ -128,7 +128,7 @@ fn refused(
     let failing_closed = can_fail_closed.then(|| {
         Fix::new(
             "add the option --fail-closed",
-            "The install then fails instead of falling back to a public registry.",
+            "Until that is fixed, installs then fail instead of asking a public registry.",
         )
     });
     draft

@@ -213,7 +213,9 @@ fn place_of(view: &SandboxView<'_>, entry: Entry) -> String {
 
 fn renewing(place: &str, command: Option<&str>) -> Fix {
     let action = match command {
-        Some(command) => format!("run `{command}`, and check that the new token is in {place}"),
+        Some(command) => format!(
+            "get a new token with `{command}`, and put it in {place} if it is not there yet"
+        ),
         None => format!("get a new token from the registry, and put it in {place}"),
     };
     Fix::new(action, NEW_LAUNCH)

@@ -167,6 +167,10 @@ fn for_login(
         plan.inputs.view.request.shell.word(login.host.as_str())
     };
     let action = match &plan.launch {
+        Some(_) if login.requested.is_some() => format!(
+            "add {} {host}, which overrides --login for that host",
+            option.option()
+        ),
         Some(_) => format!("add {} {host}", option.option()),
         None if plan.inputs.sandbox.facts.takes_overlay => format!(
             "launch through `registry-preflight run {} {host}`",
@@ -212,7 +216,8 @@ pub(super) fn cost_of_exposing(plan: &Plan<'_>, login: &Login<'_>) -> (String, S
         .facts
         .advice_on_exposing
         .map(|advice| format!(" {advice}"));
-    let price = "--expose lets the sandbox read one token instead of a whole file, so use a read-only token.";
+    let price =
+        "--expose keeps the file out, but the sandbox can read that token: use a read-only one.";
     (why + &advice.unwrap_or_default(), price.to_owned())
 }
 

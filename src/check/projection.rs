@@ -211,13 +211,7 @@ fn tokens_unset(view: &SandboxView<'_>, projection: &Projection) -> Vec<Draft> {
             Some(entry) => Draft::at_entry(view, entry, reason),
             None => about_projection(view, reason),
         };
-        of_token(draft, used).step(
-            format!(
-                "export {} with a read-only token, then launch again",
-                used.variable
-            ),
-            "The sandbox will be able to read that token.",
-        )
+        of_token(draft, used).fix(Fix::exporting(&used.variable))
     });
     drafts.collect()
 }

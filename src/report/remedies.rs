@@ -82,11 +82,12 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is
         page.prose(0, "Then run registry-preflight again. It will print a launch command that keeps private installs working.");
     }
     let mut steps = steps(&loud);
+    let is_set_up = projects && !has_edits && report.view.outside.exists(report.advice.dir());
     if projects {
         let lead = match (has_edits, has_run) {
             (true, _) => "Then launch with:",
             (false, true) => "Or launch with:",
-            (false, false) if report.view.outside.exists(report.advice.dir()) => {
+            (false, false) if is_set_up => {
                 "The profile is set up. These warnings apply only when you start the sandbox directly, so launch with:"
             }
             (false, false) => "To fix this, launch with:",
@@ -101,7 +102,9 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is
         );
     }
     write_steps(page, report, &steps, has_run || has_edits || projects);
-    write_escape_hatch(page, &loud);
+    if !is_set_up {
+        write_escape_hatch(page, &loud);
+    }
 }
 
 /// Whether the finding's fix hides a file that installs need.

@@ -592,7 +592,7 @@ fn why_refused(refusal: Refusal, displaced: &str) -> String {
             return format!("the client would then no longer read {displaced}");
         }
         Refusal::NeedsLogin => {
-            "the registry is asked for every package, and would fail them all without its login. Fix the credential-hidden warning first"
+            "the sandbox has no login for it, and public installs would then fail too. The credential-hidden warning says why"
         }
         Refusal::Forwards => {
             "the login is missing, and GitLab forwards requests without a login to the public registry"
@@ -653,7 +653,7 @@ fn without_settings(loss: &SettingsLoss) -> &'static str {
     match loss {
         SettingsLoss::NoProjection => "The client will use its defaults, which may be less safe.",
         SettingsLoss::MayHoldSecret => {
-            "The setting may hold a secret, so it is not copied. The client will use its default."
+            "The setting may hold a secret, so it is not copied. No action is needed unless your installs depend on it."
         }
         SettingsLoss::NoClientReadsThem => {
             "The setting is not copied, because this project's client does not read the file."

@@ -396,3 +396,26 @@ fn the_summary_fits_the_terminal_and_the_diff_is_not_wrapped() {
     assert!(diff.lines().any(|line| line.len() > 60), "{diff}");
     assert!(summary.lines().all(|line| line.len() <= 60), "{summary}");
 }
+
+#[test]
+fn an_unset_token_is_the_only_thing_to_fix_after_fix() {
+    let mut home = with_npmrc(&[MAPPING, LOGIN]);
+    home.unset("REGISTRY_PREFLIGHT_PROFILE").file(
+        "~/.claude/settings.json",
+        r#"{"sandbox": {"enabled": true}}"#,
+    );
+    home.run(&["--fix", "--token", "NPM_TOKEN"]).exits(0);
+    for words in [
+        &[][..],
+        &["run", "--dry-run", "claude"],
+        &["--project", "~/.cache/registry-preflight"],
+    ] {
+        let run = home.run(words);
+        let said = run.never_says("eval").never_says("last resort").said();
+        let fixes = Vec::from_iter(said.lines().filter(|line| line.contains("fix: ")));
+        assert!(
+            !fixes.is_empty() && fixes.iter().all(|fix| fix.contains("export NPM_TOKEN")),
+            "{said}"
+        );
+    }
+}

@@ -465,7 +465,7 @@ fn advice_to_expose_a_host_warns_if_any_of_its_logins_becomes_readable() {
         "@acme:registry=https://all.acme.test/\n//all.acme.test/:_authToken=SECRETshared\n",
     );
     run(&home, "srt -- true")
-        .says("lets the sandbox read one token")
+        .says("the sandbox can read that token")
         .never_says("hidden anyway");
 }
 

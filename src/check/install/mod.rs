@@ -53,7 +53,7 @@ pub(super) fn by_option(context: &Context<'_>, host: &Host, effect: &str) -> Opt
     let is_launch = context.plan.is_some() && request.delivery.runs_script();
     (!is_launch).then(|| {
         Fix::new(
-            format!("launch through `registry-preflight run --allow-host {host}`"),
+            format!("put `registry-preflight run --allow-host {host}` before the command that starts your sandbox"),
             effect,
         )
     })
