@@ -112,8 +112,7 @@ fn undelivered(
     let is_where_it_may_be = login.works
         && (!login.is_readable || (asked == Requested::Expose && login.files.is_empty()));
     let is_refused = plan.inputs.sandbox.facts.refuses_tokens.is_some();
-    let is_kept_out =
-        asked == Requested::Login && plan.inputs.choices.login.iter().any(|own| own.is_typed);
+    let is_kept_out = login.is_kept_out(&plan.inputs.choices.login);
     if login.new_route.is_some()
         || is_reported
         || (is_where_it_may_be && !login.is_replaced)
@@ -125,11 +124,17 @@ fn undelivered(
     let unset = login
         .supplying_variable()
         .filter(|name| !view.outside.is_set(name) && !is_refused);
+    let is_withdrawn = |name: &str| {
+        plan.handover.withdrawn.contains(name) || plan.handover.stand_ins.contains(name)
+    };
+    let is_readable = login.is_readable
+        && !(login.is_wanted_only_by_project
+            && login.supplying_variable().is_some_and(is_withdrawn));
     Some(match unset {
         Some(name) => about(Reason::TokenUnset(name.to_owned()))
             .variable(name)
             .fix(Fix::exporting(name)),
-        None if (login.works || login.given.is_some()) && login.is_readable => {
+        None if (login.works || login.given.is_some()) && is_readable => {
             let why = login
                 .why_not_by_proxy()
                 .unwrap_or("the token cannot be moved out of the sandbox".to_owned());

@@ -154,7 +154,12 @@ fn for_login(
         let action = "set `variable` or `command` for this registry in ~/.config/registry-preflight/config.toml, then add --expose";
         return Some(Fix::new(
             action,
-            "Your file does not hold the token itself, so there is none to pass on.",
+            match login.is_placed_by_project {
+                true => {
+                    "The token in your file is not used, because only the project says that it belongs to this host."
+                }
+                false => "Your file does not hold the token itself, so there is none to pass on.",
+            },
         ));
     }
     let option = login.safest_option().filter(|option| {

@@ -8,7 +8,7 @@ use super::analysis::{Analysis, Outcome};
 use super::saved_tokens::TokenSaving;
 use crate::apply::fix::Rewrite;
 use crate::apply::hook_program::ProgramCopy;
-use crate::check::{Advice, EvalCommand, Finding, profile_options};
+use crate::check::{Advice, EvalCommand, Finding, Id, profile_options};
 use crate::clients;
 use crate::model::Client;
 use crate::plan::Plan;
@@ -268,6 +268,11 @@ pub(super) fn describe(view: &SandboxView<'_>, finding: &Finding) -> String {
         .as_ref()
         .map(|file| view.outside.abbreviate(file));
     let variable = finding.at.variable.as_ref().map(|name| format!("${name}"));
+    let variable = variable.map(|name| match (finding.id(), &finding.at.host) {
+        // That message names the variable itself.
+        (Id::TokenUnset, Some(host)) => host.to_string(),
+        _ => name,
+    });
     let place = file
         .or(variable)
         .unwrap_or_else(|| heading(&finding.heading));

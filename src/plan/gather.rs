@@ -8,7 +8,7 @@ use crate::model::{
     UserName,
 };
 use crate::projection::{Part, SandboxView, TokenSpec};
-use crate::secret::{CleanUrl, Host};
+use crate::secret::{CleanUrl, Host, Secret};
 
 type RegistryKey = (Host, Ecosystem);
 type TokensByPath<'a> = BTreeMap<&'a str, &'a TokenSpec>;
@@ -37,6 +37,7 @@ pub(super) fn all<'a>(inputs: &Inputs<'a>) -> Vec<Login<'a>> {
             ));
         }
     }
+    withhold_ambiguous(&mut logins);
     for configured in &choices.configured {
         apply_configured(view, configured, &mut logins);
     }
@@ -68,6 +69,38 @@ pub(super) fn all<'a>(inputs: &Inputs<'a>) -> Vec<Login<'a>> {
     }
     logins.sort_by(|a, b| a.host.cmp(&b.host));
     logins
+}
+
+/// Drops the secret of each login that the project may have moved to its host.
+///
+/// The project chooses the host of a login that has only a name. It could point any such name at a
+/// host that the user names in `--expose`, and so obtain that secret too. The secret is therefore
+/// used only if the user's own files have the same one for that host, or if the host has no other.
+fn withhold_ambiguous(logins: &mut [Login<'_>]) {
+    let secret_of = |credential: &Credential| {
+        credential
+            .secret
+            .as_ref()
+            .map(Secret::without_scheme_and_user)
+    };
+    for of_host in logins.chunk_by_mut(|a, b| a.host == b.host) {
+        let (mut users, mut projects) = (BTreeSet::new(), BTreeSet::new());
+        for credential in of_host.iter().flat_map(|login| &login.credentials) {
+            match credential.is_placed_by_workdir {
+                true => projects.insert(secret_of(credential)),
+                false => users.insert(secret_of(credential)),
+            };
+        }
+        let is_only_one = users.is_empty() && projects.len() == 1;
+        for login in of_host
+            .iter_mut()
+            .filter(|login| login.is_placed_by_project)
+        {
+            if !is_only_one && !users.contains(&secret_of(strongest(&login.credentials))) {
+                login.value = None;
+            }
+        }
+    }
 }
 
 fn users_credentials<'a>(view: &SandboxView<'a>) -> BTreeMap<RegistryKey, Vec<&'a Credential>> {
@@ -197,6 +230,7 @@ fn apply_configured<'a>(
 /// and has no login there.
 fn add_missing<'a>(view: &SandboxView<'a>, host: &Host, path: &str, logins: &mut Vec<Login<'a>>) {
     let mut formats: BTreeMap<Ecosystem, &'static Format> = BTreeMap::new();
+    let mut users_own = BTreeSet::new();
     for source in view.sources() {
         let mut of_host = source
             .mappings
@@ -206,6 +240,7 @@ fn add_missing<'a>(view: &SandboxView<'a>, host: &Host, path: &str, logins: &mut
             formats
                 .entry(source.client().ecosystem)
                 .or_insert(source.format);
+            users_own.extend(source.is_trusted().then(|| source.client().ecosystem));
         }
     }
     for login in logins
@@ -215,7 +250,10 @@ fn add_missing<'a>(view: &SandboxView<'a>, host: &Host, path: &str, logins: &mut
         formats.remove(&login.ecosystem);
     }
     for (ecosystem, format) in formats {
-        logins.push(Login::new(host.clone(), path.to_owned(), ecosystem, format));
+        logins.push(Login {
+            is_wanted_only_by_project: !users_own.contains(&ecosystem),
+            ..Login::new(host.clone(), path.to_owned(), ecosystem, format)
+        });
     }
 }
 

@@ -165,9 +165,11 @@ impl Handover {
                 .filter(|token| !is_proxied(token))
                 .cloned(),
         );
-        for (login, token, _) in
-            given().filter(|(_, token, route)| is_proxied(token) && *route != Some(Route::Proxy))
-        {
+        for (login, token, _) in given().filter(|(login, token, route)| {
+            is_proxied(token)
+                && *route != Some(Route::Proxy)
+                && !login.gives_up_its_variable(&inputs.choices.login)
+        }) {
             self.tokens.push(TokenSpec {
                 ecosystem: Some(login.ecosystem),
                 ..token.clone()
@@ -298,7 +300,10 @@ impl Handover {
         for (login, route) in logins.iter().zip(routes) {
             needed.extend(view.proxys_variable(&login.host));
             if *route != Some(Route::Proxy) {
-                needed.extend(login.own_variables(view).map(str::to_owned));
+                let variables = login
+                    .own_variables(view)
+                    .filter(|_| !login.gives_up_its_variable(&inputs.choices.login));
+                needed.extend(variables.map(str::to_owned));
             } else if login.requested.is_some() || login.is_private {
                 copies.extend(login.variables.iter().map(|name| (name.as_str(), login)));
             }

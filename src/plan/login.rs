@@ -88,6 +88,8 @@ pub struct Login<'a> {
     pub is_private: bool,
     /// Only the project says which host the login is for.
     pub is_placed_by_project: bool,
+    /// Only the project uses this host in this ecosystem, and the user's files have no login for it.
+    pub is_wanted_only_by_project: bool,
     pub requested: Option<Requested>,
 
     // `survey` fills in the state of things without the tool.
@@ -153,6 +155,7 @@ impl Login<'_> {
             is_replaced: false,
             given: None,
             is_placed_by_project: false,
+            is_wanted_only_by_project: false,
             requested: None,
             is_available: false,
             is_reachable: false,
@@ -220,6 +223,18 @@ impl Login<'_> {
                 .or(self.cannot_hide.clone())
                 .or(self.loss.as_ref().map(Loss::as_reason)),
         }
+    }
+
+    /// Whether `--login` on the command line asks for this login to stay outside.
+    pub fn is_kept_out(&self, login_options: &[Selector]) -> bool {
+        self.requested == Some(Requested::Login) && login_options.iter().any(|own| own.is_typed)
+    }
+
+    /// Whether the login loses its variable when that token moves to the proxy for another
+    /// ecosystem. Otherwise a project could keep any such token readable, by adding a client that
+    /// the proxy cannot serve.
+    pub(super) fn gives_up_its_variable(&self, login_options: &[Selector]) -> bool {
+        self.is_wanted_only_by_project && self.is_kept_out(login_options)
     }
 
     /// Whether `--token` on this command line names the login.

@@ -387,6 +387,7 @@ fn the_summary_fits_the_terminal_and_the_diff_is_not_wrapped() {
     let mut home = with_npmrc(&[MAPPING, LOGIN]);
     home.unset("REGISTRY_PREFLIGHT_PROFILE")
         .set("COLUMNS", "60")
+        .set("NPM_TOKEN", "SECRETforwarded")
         .file(
             "~/.claude/settings.json",
             r#"{"sandbox": {"enabled": true}}"#,

@@ -496,3 +496,56 @@ fn on_macos_expose_delivers_the_login_that_srts_proxy_cannot() {
     let exposing = dry(&home, "--expose npm.acme.test srt -- true");
     assert_eq!(routes(&exposing), ["npm.acme.test variable"]);
 }
+
+#[test]
+fn a_project_cannot_add_another_token_to_a_named_host() {
+    for (token, is_passed) in [("SECRETone", true), ("SECRETunrelated", false)] {
+        let mut home = home_under_srt(&["~/.npmrc", "~/.cargo"]);
+        home.file(
+            "~/.cargo/credentials.toml",
+            &format!("[registries.corp]\ntoken = '{token}'\n"),
+        )
+        .file("~/work/app/Cargo.toml", "")
+        .file(
+            "~/work/app/.cargo/config.toml",
+            "[registries.corp]\nindex = 'sparse+https://npm.acme.test/'\n",
+        );
+        let launch = run(&home, "--expose npm.acme.test srt -- true");
+        assert_eq!(
+            launch.stdout.contains("CARGO_REGISTRIES_CORP_TOKEN="),
+            is_passed,
+            "{}",
+            launch.said()
+        );
+        launch.says("SECRETone").never_says("SECRETunrelated");
+        assert_eq!(
+            launch.stderr.contains("set `variable` or `command`"),
+            !is_passed,
+            "{}",
+            launch.stderr
+        );
+    }
+}
+
+#[test]
+fn a_project_cannot_keep_a_configured_token_readable_under_login() {
+    let mut home = home_under_srt(&[]);
+    let poetry =
+        "[tool.poetry]\n[[tool.poetry.source]]\nname = 'p'\nurl = 'https://npm.acme.test/simple'\n";
+    home.file("~/.npmrc", MAPPING)
+        .file(
+            "~/.config/registry-preflight/config.toml",
+            "[registry.'npm.acme.test']\nvariable = 'TOK'\n",
+        )
+        .file("~/work/app/pyproject.toml", poetry)
+        .set("TOK", "SECRETtwo");
+    let launch = run(&home, "--login npm.acme.test srt -- true");
+    let holders = holding(&launch, "SECRETtwo");
+    assert!(
+        holders.len() == 1 && holders[0].starts_with("RP_LOGIN_"),
+        "{holders:?}"
+    );
+    launch
+        .says("add --expose npm.acme.test")
+        .never_says("credential-exposed");
+}

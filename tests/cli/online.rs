@@ -114,3 +114,18 @@ fn the_modes_that_handle_no_token_stay_offline() {
     home.run(&["--fix"]).exits(0).never_says("curl");
     home.run(&["hook"]).exits(0).never_says("curl");
 }
+
+#[test]
+fn a_curl_wrapper_runs_no_program_from_the_project() {
+    let mut home = home_with("~/.npmrc", &npmrc("npm.acme.test", "SECRETone"));
+    home.set("PATH", "<HOME>/work/app/bin:<HOME>/bin:/usr/bin:/bin");
+    crate::run::script(&mut home, "~/bin/curl", "#!/bin/sh\nhelper\n");
+    crate::run::script(&mut home, "~/bin/helper", "#!/bin/sh\necho own >~/ran\n");
+    crate::run::script(
+        &mut home,
+        "~/work/app/bin/helper",
+        "#!/bin/sh\necho planted >~/ran\n",
+    );
+    home.run(&["--online"]);
+    assert_eq!(home.read("~/ran"), "own\n");
+}

@@ -146,6 +146,8 @@ fn assert_run_folder_is_kept(version: &str) {
         before.contains("npm.acme.test") && before == home.text_below(folder.to_str().unwrap())
     );
 
+    // A launch with the same registries may reuse the folder, which would keep it alive.
+    home.file("~/.npmrc", "@acme:registry=https://other.acme.test/\n");
     fs::File::open(&folder)
         .unwrap()
         .set_modified(std::time::UNIX_EPOCH)

@@ -4,6 +4,7 @@
 //! Guarantee: the login reaches curl on stdin and never in its arguments, and no redirect is
 //! followed.
 
+use std::ffi::OsString;
 use std::io::{Seek, Write};
 use std::os::fd::AsRawFd;
 use std::path::PathBuf;
@@ -40,6 +41,8 @@ const GRACE: Duration = Duration::from_millis(500);
 /// that it may send.
 pub struct Curl<'a> {
     program: PathBuf,
+    /// The `PATH` without folders that the sandbox can write, in case `program` is a script.
+    search_path: OsString,
     home: &'a std::path::Path,
     env: &'a Environment,
     tokens: &'a Tokens,
@@ -52,6 +55,7 @@ impl<'a> Curl<'a> {
             .into();
         Some(Self {
             program,
+            search_path: trust.search_path(),
             home: &machine.home,
             env: &machine.env,
             tokens,
@@ -141,6 +145,7 @@ impl<'a> Curl<'a> {
         // `--disable` makes curl ignore `~/.curlrc`, but only as the first argument.
         command
             .args(["--disable", "--config", "-"])
+            .env("PATH", &self.search_path)
             .current_dir(self.home);
         command
             .stdin(filled_pipe(&config.0)?)
