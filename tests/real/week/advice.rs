@@ -14,9 +14,7 @@ fn words_after<'a>(text: &'a str, phrase: &'a str) -> impl Iterator<Item = &'a s
 /// Follows all the advice in one report, and returns whether the install then works.
 pub fn follow(user: &mut User) -> bool {
     let report = user.check().replace("USER@", "ada@");
-    for phrase in ["and put it in "] {
-        words_after(&report, phrase).for_each(|place| user.renew(place));
-    }
+    words_after(&report, "and put it in ").for_each(|place| user.renew(place));
     for phrase in ["Export ", "export "] {
         for rest in report.split(phrase).skip(1) {
             let names = rest
