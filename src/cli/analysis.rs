@@ -168,7 +168,9 @@ impl Analysis<'_> {
             tokens: tokens.clone(),
             choices: self.choices(),
             observed: Observations {
-                missing_program: programs.filter(|program| !machine.files.is_file(program)),
+                missing_program: programs.filter(|program| {
+                    !machine.files.is_file(program) || machine.holds(program, b"")
+                }),
                 ..Observations::default()
             },
         };

@@ -185,6 +185,8 @@ impl Analysis<'_> {
         words.extend(profile.map(|profile| format!("--profile {}", path(profile))));
         words.extend(options.repeated_for_hook.iter().cloned());
         words.extend(tokens.iter().map(|token| token.option(Shell::Posix)));
+        // A crash can leave the program empty, and an empty file runs as a script that succeeds.
+        words.push(format!("&& test -s {}", path(&program)));
         let code = (format.with_fallback)(
             &words.join(" "),
             &path(&dir.join(SCRIPT)),

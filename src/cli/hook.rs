@@ -20,7 +20,7 @@ use crate::text::printable;
 pub(super) fn stale_notice(cause: &str) -> Notice {
     Notice {
         warnings: format!(
-            "registry-preflight: {}. This session uses the registry settings that were saved last, which may be out of date.",
+            "registry-preflight: {}. This session's registry settings may be out of date or missing. Run registry-preflight before you install.",
             printable(cause)
         ),
         note: String::new(),

@@ -144,7 +144,7 @@ impl Analysis<'_> {
                 && root
                     .to_str()
                     .is_some_and(|path| !path.contains(char::is_control)),
-            "XDG_STATE_HOME is not valid UTF-8, or goes through a symlink that sandboxed code can change. Set it to a real path"
+            "XDG_STATE_HOME is not valid UTF-8, has a control character, or goes through a symlink that sandboxed code can change. Set it to a real path"
         );
         Ok(())
     }

@@ -46,7 +46,9 @@ impl SavedHook {
             .iter()
             .position(|word| word == "hook")?
             .checked_sub(1)?;
-        let own_words = words[start..].iter().take_while(|word| *word != "||");
+        let own_words = words[start..]
+            .iter()
+            .take_while(|word| !["&&", "||"].contains(&word.as_str()));
         let program = words[start].replacen("$HOME/", "~/", 1);
         Some(Self {
             program: match program.contains('/') {

@@ -553,7 +553,7 @@ fn of_reason(finding: &Finding) -> Message {
             "Sandboxed code could leave a package there that later runs in another project, or outside the sandbox.",
         ),
         HookProgramMissing(program) => Message::new(
-            format!("the hook runs {program}, which no longer exists"),
+            format!("the hook runs {program}, which is missing or empty"),
             HOOK_IS_DEAD,
         ),
         HookDisabled { why } => Message::new(

@@ -392,3 +392,38 @@ fn fix_never_turns_codexs_trust_in_one_folder_into_global_permissions() {
         .says("run --allow-host npm.acme.test,registry.npmjs.org codex")
         .never_says("extends");
 }
+
+#[test]
+fn a_project_that_denies_the_home_still_gets_the_hooks_folder() {
+    let mut home = crate::with_npmrc(&[crate::MAPPING]);
+    let settings =
+        json!({"sandbox": {"enabled": true}, "permissions": {"deny": ["Read(~/.npmrc)"]}});
+    home.unset("REGISTRY_PREFLIGHT_PROFILE")
+        .file("~/.claude/settings.json", &settings.to_string());
+    home.run(&["--fix"]).exits(0);
+    let denying = json!({"sandbox": {"filesystem": {"denyRead": ["~/"], "allowRead": ["."]}}});
+    home.file("~/work/app/.claude/settings.json", &denying.to_string());
+    let report = home.report(&[]);
+    assert_eq!(report.loud(), crate::NONE);
+    assert_eq!(report.finding("mapping-hidden")["projected"], true);
+}
+
+#[test]
+fn an_empty_program_counts_as_a_failed_hook() {
+    let mut home = crate::with_npmrc(&[crate::MAPPING]);
+    let settings =
+        json!({"sandbox": {"enabled": true}, "permissions": {"deny": ["Read(~/.npmrc)"]}});
+    home.unset("REGISTRY_PREFLIGHT_PROFILE")
+        .set("PATH", "<HOME>/bin:/usr/bin:/bin")
+        .set("CLAUDE_ENV_FILE", "<HOME>/session.sh")
+        .file("~/.claude/settings.json", &settings.to_string());
+    home.shell("sh", r#"mkdir ~/bin && cp "$BIN" ~/bin && registry-preflight --fix && : >~/bin/registry-preflight"#).exits(0);
+    let saved: serde_json::Value =
+        serde_json::from_str(&home.read("~/.claude/settings.json")).unwrap();
+    let command = saved["hooks"]["SessionStart"][0]["hooks"][0]["command"]
+        .as_str()
+        .unwrap();
+    home.shell("sh", command).says("the hook failed");
+    assert!(home.read("~/session.sh").contains("NPM_CONFIG_USERCONFIG"));
+    assert!(home.report(&[]).loud().contains(&"setup-broken".to_owned()));
+}

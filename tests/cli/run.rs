@@ -439,3 +439,27 @@ fn yarn_is_kept_from_stopping_at_a_hidden_file() {
         .never_says("client-aborts");
     assert!(home.text_below(STATE).contains("export NODE_OPTIONS="));
 }
+
+#[test]
+fn a_projects_include_only_is_extended_for_the_launch() {
+    let mut home = home_under_srt(&[]);
+    let config = "default_permissions = 'dev'\n[projects.'<HOME>/work/app']\ntrust_level = 'trusted'\n\
+        [permissions.dev]\nextends = ':workspace'\nnetwork.enabled = true\nfilesystem.'~/.npmrc' = 'deny'\n";
+    home.file("~/.npmrc", MAPPING)
+        .file("~/.codex/config.toml", config)
+        .file(
+            "~/work/app/.codex/config.toml",
+            "[shell_environment_policy]\ninclude_only = ['PATH', 'HOME']\n",
+        );
+    assert_eq!(dry(&home, "codex").loud(), NONE);
+    let launch = run(&home, "codex");
+    let list = launch
+        .stdout
+        .lines()
+        .find(|line| line.contains("include_only"))
+        .unwrap();
+    assert!(
+        list.contains("HOME") && list.contains("NPM_CONFIG_USERCONFIG"),
+        "{list}"
+    );
+}

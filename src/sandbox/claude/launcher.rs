@@ -153,6 +153,13 @@ impl Launcher for Claude {
         for (name, value) in &overlay.assigned {
             edits.push(Edit::set(&format!("env.{name}"), value.as_str()));
         }
+        // A saved hook serves every project, and a project may deny a parent folder such as `~`. So
+        // the hook's folder is granted even if nothing hides it today.
+        let hooks_folder = overlay
+            .readable
+            .first()
+            .filter(|_| overlay.hook.is_some() && self.confines_files());
+        edits.extend(hooks_folder.map(|folder| self.rules.engine.granting(folder, false)));
         if self.installed_hook().is_none() {
             edits.extend(overlay.hook.as_deref().map(session_hook::installing));
         }

@@ -106,7 +106,7 @@ impl Codex {
             machine: loading.judged.clone(),
             permissions: Permissions::load(&selection, &config, &words, loading)?,
             has_proxy: has_proxy(&config),
-            variables: ShellEnvironment::load(&config)?,
+            variables: ShellEnvironment::load(&config, loading.is_run)?,
             escaping_rules: None,
             has_server: has_server(loading),
             preparation: Preparation::default(),

@@ -32,13 +32,13 @@ pub(super) struct ShellEnvironment {
     pub assigned: Assignments,
     included: Names,
     uses_filters: bool,
-    /// The display name of the layer that sets `include_only`, unless that layer is the user's
-    /// config.
+    /// The display name of the layer that sets `include_only`, unless our edits can extend
+    /// its list.
     list_owner: Option<String>,
 }
 
 impl ShellEnvironment {
-    pub fn load(config: &CodexConfig) -> Result<Self> {
+    pub fn load(config: &CodexConfig, is_run: bool) -> Result<Self> {
         for layer in &config.layers {
             layer.document.choice(INHERIT, &["all", "core", "none"])?;
             layer.document.flag(KEEP_SECRETS)?;
@@ -72,7 +72,9 @@ impl ShellEnvironment {
             assigned.insert(name, found.rule(SET, name), value);
         }
         let list = config.strongest(&[TABLE, "include_only"]);
-        let list = list.filter(|found| found.layer.rank != Precedence::User);
+        // `run` passes `-c` flags, which can extend the list of any layer but the managed one.
+        let can_extend = |rank| rank == Precedence::User || (is_run && rank != Precedence::Managed);
+        let list = list.filter(|found| !can_extend(found.layer.rank));
         Ok(Self {
             inherited: match config.text(&[TABLE, "inherit"]) {
                 Some("core") => Some(CORE),

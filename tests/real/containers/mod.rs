@@ -181,7 +181,7 @@ fn a_dev_container_installs_with_the_reports_lines() {
     });
     desk.home.file(FILE, &file.to_string());
     let report = desk.shell("registry-preflight");
-    report.exits(1).says("Export NPM_TOKEN");
+    report.exits(1).says("export NPM_TOKEN");
     paste(&report.stdout.replace("USER@", "ada@"), &mut file);
     desk.home.file(FILE, &file.to_string());
     desk.home.set("NPM_TOKEN", FORWARDED_TOKEN);
