@@ -3,6 +3,7 @@
 
 use crate::model::{Client, Control, Entry};
 use crate::projection::{Projector, Redirect, SandboxView};
+use crate::sandbox::Channel;
 
 pub(super) static PATH: Redirect =
     Redirect::new("PATH", "bin").first_in_list("/usr/local/bin:/usr/bin:/bin");
@@ -34,6 +35,12 @@ pub(super) fn may_run_our_code(view: &SandboxView<'_>) -> bool {
 
 pub(super) fn can_wrap(view: &SandboxView<'_>) -> bool {
     PATH.fits(view.request.dir) && may_run_our_code(view)
+}
+
+/// Whether the command that the user gives the launcher would bypass its wrapper. nono looks that
+/// command up on the user's own `PATH`, and only then applies the variables from the hook.
+pub(super) fn misses_first_command(view: &SandboxView<'_>) -> bool {
+    view.request.delivery.channel == Channel::HookValues
 }
 
 /// Installs a wrapper that runs `body` for each program in `names`. Returns whether wrappers can be

@@ -222,7 +222,7 @@ fn a_projects_variables_do_not_affect_the_hook() {
     );
     let exports = String::from_iter(variables.map(|name| format!("export {name}={theirs}; ")));
     start_session(&home, &format!("{exports}{}", installed_command(&home)))
-        .never_says("stale")
+        .never_says("out of date")
         .never_says("projects.test");
     let show = format!("SANDBOX_RUNTIME=1; . {ENV_FILE}; cat \"$NPM_CONFIG_USERCONFIG\"");
     home.shell("sh", &show)

@@ -55,7 +55,7 @@ fn assert_hook_runs(home: &Home, program: &str) {
     home.shell("sh", &session)
         .exits(0)
         .says("additionalContext")
-        .never_says("stale");
+        .never_says("out of date");
 }
 
 #[test]

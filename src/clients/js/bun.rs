@@ -149,8 +149,10 @@ fn project(projector: &mut Projector<'_>) {
         && wrapper::set_for(projector, &WRAPPERS, &lines);
     // Setting XDG_CONFIG_HOME also reaches a Bun that is started by its full path.
     let is_named = view.usage.names(&BUN) && !(is_wrapped && view.is_under_run());
-    let may_be_bundled = !is_wrapped || view.outside.has_program(BUNDLING_AGENT);
-    let moves_config_home = is_named || (may_be_bundled && loses_own_mapping(view, &npmrc));
+    let may_miss_wrapper = !is_wrapped
+        || view.outside.has_program(BUNDLING_AGENT)
+        || wrapper::misses_first_command(view);
+    let moves_config_home = is_named || (may_miss_wrapper && loses_own_mapping(view, &npmrc));
     let is_reached = is_wrapped || moves_config_home;
     projector.offer(NPMRC_FILE, &npmrc.text, is_reached);
     if let Some(bunfig) = bunfig {

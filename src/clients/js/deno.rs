@@ -5,6 +5,7 @@ use super::clients::DENO;
 use super::npmrc::sources::{GLOBAL, NPMRC, UNMOVED, user_layers};
 use super::npmrc::writer::{Audience, render};
 use crate::clients::wrapper;
+use crate::model::FailClosed;
 use crate::projection::{ClientSpec, Projector};
 use crate::secret::CleanUrl;
 
@@ -27,6 +28,13 @@ export DENO_INSTALL_ROOT="${DENO_INSTALL_ROOT:-$HOME/.deno}"
 export HOME="$dir/deno-home"
 "#;
 
+/// A variable and an invalid value that keep Deno from downloading anything. Deno quotes the value
+/// in its error, so the value says what to do. The wrapper unsets the variable.
+const STOP: (&str, &str) = (
+    "DENO_TLS_CA_STORE",
+    "registry-preflight:start-deno-from-a-shell-inside-the-sandbox",
+);
+
 fn project(projector: &mut Projector<'_>) {
     let view = projector.view;
     let mut layers = view.users_sources(&[&UNMOVED]);
@@ -46,8 +54,19 @@ fn project(projector: &mut Projector<'_>) {
     } else {
         "${XDG_CACHE_HOME:-$HOME/.cache}/deno"
     };
-    let lines = format!("export DENO_DIR=\"${{DENO_DIR:-{cache}}}\"\n{WITH_OUR_HOME}");
+    // Without its wrapper, Deno would ask the public registry.
+    let needs_stop = wrapper::misses_first_command(view)
+        && view.request.fail_closed != FailClosed::Never
+        && !view.outside.is_set(STOP.0)
+        && npmrc.mappings.iter().any(|mapping| mapping.is_private);
+    let mut lines = format!("export DENO_DIR=\"${{DENO_DIR:-{cache}}}\"\n{WITH_OUR_HOME}");
+    if needs_stop {
+        lines += &format!("unset {}\n", STOP.0);
+    }
     if wrapper::set_for(projector, &[WRAPPER], &lines) {
+        if needs_stop {
+            projector.export_text(STOP.0, STOP.1);
+        }
         projector.write(NPMRC_FILE, &npmrc.text);
     } else {
         wrapper::report_missing(projector, &DENO, entry);

@@ -74,7 +74,7 @@ fn installs_work_after_fix_and_after_the_tool_is_removed() {
 fn a_command_outside_the_sandbox_gets_none_of_our_variables() {
     let mut member = member(DENIAL);
     member.fix().exits(0);
-    let script = "env | grep -v ^REGISTRY_PREFLIGHT_ETC | grep -e registry-preflight/ -e REGISTRY_PREFLIGHT; echo Own=$NPM_CONFIG_USERCONFIG.";
+    let script = "env | grep -v -e ^REGISTRY_PREFLIGHT_ETC -e ^REGISTRY_PREFLIGHT_PLATFORM | grep -e registry-preflight/ -e REGISTRY_PREFLIGHT; echo Own=$NPM_CONFIG_USERCONFIG.";
     member.home.file(&format!("{WORKDIR}/script.sh"), script);
     let inside = by_exec(&member);
     assert_has(&inside, &["npm_config_cache=", "/npmrc."]);

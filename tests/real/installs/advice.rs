@@ -37,7 +37,7 @@ fn fix(desk: &Desk, client: &str, start: &str) -> Vec<String> {
     fix.rsplit_once(" (")
         .unwrap()
         .0
-        .split([' ', ',', '(', ')'])
+        .split([' ', ',', '(', ')', '`'])
         .map(str::to_owned)
         .collect()
 }

@@ -80,7 +80,32 @@ fn nono_follows_a_changed_npmrc_and_outlives_the_tool() {
         "script -qc 'nono run --silent --allow-cwd --profile dev -- sh script.sh' /dev/null; :",
     )
     .says("INSTALLED.")
-    .says("stale");
+    .says("out of date");
+}
+
+#[test]
+fn a_client_that_nono_starts_directly_does_not_ask_the_public_registry() {
+    const NONO_RUN: &str = "nono run --silent --allow-cwd --profile dev --";
+    const MANIFEST: &str = r#"{"dependencies": {"@acme/widget": "1.0.0"}}"#;
+    let mut desk = desk_of(&NONO);
+    desk.add_tool("bun");
+    desk.file("package.json", MANIFEST)
+        .file("~/.bunfig.toml", "[install.scopes]\nacme = '<URL>/npm/'\n");
+    fix(&desk, &NONO, "");
+    desk.outside(&format!(
+        "{NONO_RUN} bun install && cat node_modules/@acme/widget/index.js"
+    ))
+    .says("private");
+
+    let mut desk = desk_of(&NONO);
+    desk.add_tool("deno");
+    desk.file("package.json", MANIFEST)
+        .file("~/.npmrc", "@acme:registry=<URL>/npm/\n");
+    fix(&desk, &NONO, "");
+    desk.outside(&format!("! {NONO_RUN} deno install"))
+        .says("start-deno-from-a-shell");
+    desk.without_the_tool("deno install && cat node_modules/@acme/widget/index.js")
+        .says("private");
 }
 
 #[test]
