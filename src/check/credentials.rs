@@ -237,7 +237,7 @@ fn by_token(view: &SandboxView<'_>, login: &Credential) -> Fix {
     }
     Fix::new(
         format!(
-            "put `registry-preflight run --token {option}` before the command that starts your sandbox, or give that option to --fix or --project"
+            "put `registry-preflight run --token {option}` before the command that starts your sandbox, or add that --token to your --fix or --project command"
         ),
         effect,
     )

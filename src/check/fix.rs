@@ -99,8 +99,8 @@ impl Fix {
 
     pub fn read_only_token() -> Self {
         Self::new(
-            "replace the token with a read-only one",
-            "Installs need no more, and sandboxed code then cannot publish packages.",
+            "replace the token with a read-only one, in the file or variable where you keep it",
+            "Sandboxed code can still read that token, but cannot publish packages with it.",
         )
     }
 

@@ -128,7 +128,7 @@ fn refused(
     let failing_closed = can_fail_closed.then(|| {
         Fix::new(
             "add the option --fail-closed",
-            "Until that is fixed, installs then fail instead of asking a public registry.",
+            "This is a stopgap: installs then fail instead of asking a public registry.",
         )
     });
     draft

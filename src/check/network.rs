@@ -47,7 +47,7 @@ fn blocked(context: &Context<'_>, source: &Source, host: &Host, barrier: &Barrie
         is_download_host: storage.is_some(),
         why: barrier.reason.clone(),
     };
-    // `--fix` allows each of the user's registries, so one that the sandbox asks about was added since.
+    // `--fix` allows each of the user's registries, so one that the sandbox asks about is newer.
     let is_new_since_fix = context.advice.inputs.delivery().is_saved_for_all_sessions()
         && source.is_trusted()
         && storage.is_none();

@@ -221,8 +221,7 @@ pub(super) fn cost_of_exposing(plan: &Plan<'_>, login: &Login<'_>) -> (String, S
         .facts
         .advice_on_exposing
         .map(|advice| format!(" {advice}"));
-    let price =
-        "--expose keeps the file out, but the sandbox can read that token: use a read-only one.";
+    let price = "--expose hides the rest of the file, but the sandbox can read that token: use a read-only one.";
     (why + &advice.unwrap_or_default(), price.to_owned())
 }
 

@@ -69,7 +69,7 @@ fn pinned_by_setting(context: &Context<'_>, source: &Source) -> Option<Draft> {
         .and_then(|_| context.advice.restoring(&draft, source, &[setting.entry]));
     Some(draft.fix(launch).step(
         format!(
-            "remove {}, and export NODE_EXTRA_CA_CERTS and SSL_CERT_FILE with the path of that CA file",
+            "remove {}, and export NODE_EXTRA_CA_CERTS and SSL_CERT_FILE with the path of your own CA file",
             setting.key
         ),
         "The sandbox's proxy then trusts your CA, and so do installs outside.",
@@ -100,7 +100,7 @@ fn pinned_by_variable(view: &SandboxView<'_>, source: &Source) -> Option<Draft> 
         .caused_by(&proxy.key, None)
         .step(
             format!(
-                "unset {name}, and export {} with the path of that CA file",
+                "unset {name}, and export {} with the path of your own CA file",
                 proxy.ca_variable
             ),
             "The sandbox's proxy then trusts your CA.",

@@ -216,7 +216,7 @@ pub(super) fn ensure_logins_exist(plan: &Plan<'_>) -> Result<()> {
         .filter(|selector| selector.is_typed);
     for (host, path) in typed.filter_map(|selector| selector.place.as_ref()) {
         if !plan.logins.iter().any(|login| login.overlaps(host, path)) {
-            // What was typed is not repeated, since it may be a pasted token.
+            // What was typed is not repeated, because it may be a pasted token.
             let hosts = Vec::from_iter(BTreeSet::from_iter(
                 plan.logins.iter().map(|login| login.host.as_str()),
             ));

@@ -129,7 +129,7 @@ fn give_cache(projector: &mut Projector<'_>, client: &'static Client, cache: &Ca
     if is_warm {
         keep_usable(projector, cache, &users);
     }
-    projector.mend(client, Obstacle::Cache(cache.title));
+    projector.remove_obstacle(client, Obstacle::Cache(cache.title));
 }
 
 /// Keeps the contents of the user's read-only cache usable alongside the per-repository cache.
@@ -172,7 +172,7 @@ fn give_proxy(projector: &mut Projector<'_>, client: &'static Client) {
             known.exception_variables,
             "\"${NO_PROXY:-localhost}\"",
         );
-        projector.mend(client, Obstacle::Proxy);
+        projector.remove_obstacle(client, Obstacle::Proxy);
     }
 
     let hosts = view.hosts_past_proxy(client);
@@ -196,7 +196,7 @@ fn give_proxy(projector: &mut Projector<'_>, client: &'static Client) {
         }
     }
     if !hosts.is_empty() {
-        projector.mend(client, Obstacle::NoProxy);
+        projector.remove_obstacle(client, Obstacle::NoProxy);
     }
 }
 

@@ -25,8 +25,8 @@ impl Projector<'_> {
     }
 
     /// Records that the projection removes this obstacle for the client.
-    pub fn mend(&mut self, client: &'static Client, obstacle: Obstacle) {
-        self.plan.mended.push((client, obstacle));
+    pub fn remove_obstacle(&mut self, client: &'static Client, obstacle: Obstacle) {
+        self.plan.removed_obstacles.push((client, obstacle));
         self.keep();
     }
 }

@@ -77,7 +77,7 @@ pub struct Projection {
     /// Whether any client is pointed at the package caches in `Request::cache`.
     pub uses_cache: bool,
     /// The obstacles that the projection removes, each with its client.
-    mended: Vec<(&'static Client, Obstacle)>,
+    removed_obstacles: Vec<(&'static Client, Obstacle)>,
     /// The lines of the script that `INSIDE` runs, each part with the ecosystem that needs it.
     steps_inside: Vec<(Ecosystem, String)>,
     statuses: Vec<Status>,
@@ -192,8 +192,8 @@ impl Projection {
         self.stopped.contains(&entry.id)
     }
 
-    pub fn mends(&self, client: &Client, obstacle: Obstacle) -> bool {
-        self.mended.contains(&(client, obstacle))
+    pub fn removes_obstacle(&self, client: &Client, obstacle: Obstacle) -> bool {
+        self.removed_obstacles.contains(&(client, obstacle))
     }
 
     pub fn needed_exports(&self) -> impl Iterator<Item = &Export> {

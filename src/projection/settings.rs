@@ -92,9 +92,9 @@ impl<'a> Projector<'a> {
 
     /// Whether any of these files is readable but has a CA setting that fails in the sandbox. The
     /// writer must then replace the files with its own.
-    pub fn mends_authority(&mut self, files: &[&'a Source]) -> bool {
+    pub fn repairs_ca_setting(&mut self, files: &[&'a Source]) -> bool {
         let view = self.view;
-        let mut mends = false;
+        let mut is_changed = false;
         let in_effect = |file: &&'a Source| view.authority_in_effect(file, None);
         for setting in files.iter().filter_map(in_effect) {
             let bundle = setting.values.first().map(|path| Path::new(path.as_str()));
@@ -104,10 +104,10 @@ impl<'a> Projector<'a> {
             if is_copied || self.proxy_ca_variable().is_some() {
                 self.restored(setting.entry);
                 self.keep();
-                mends = true;
+                is_changed = true;
             }
         }
-        mends
+        is_changed
     }
 
     /// Records that a setting's certificates were not copied. A private registry may need them, and

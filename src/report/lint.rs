@@ -11,7 +11,7 @@ use crate::check::{Finding, Id, Severity};
 use crate::sandbox::{Edit, session_hook};
 use crate::text::group_by;
 
-/// A shared hook has a full path, since a project's folders may be on `PATH`.
+/// A shared hook has a full path, because a project's folders may be on `PATH`.
 const SHARED_PROGRAM: &str = "/usr/local/bin/registry-preflight";
 
 const SHARED_DENIALS: &str = "Do not simply hide these files in a shared profile. They also say where private packages come from, so anyone who launches without registry-preflight could install a stranger's public package instead. Have each member run this, with their registry as HOST and a read-only token in the variable VAR:";

@@ -43,7 +43,7 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Draft> {
 pub(super) fn is_mended(context: &Context<'_>, client: &Client, obstacle: Obstacle) -> bool {
     context
         .projection()
-        .is_some_and(|projection| projection.mends(client, obstacle))
+        .is_some_and(|projection| projection.removes_obstacle(client, obstacle))
 }
 
 /// `run --allow-host` as a fix. At a launch, every blocked host is offered that option anyway.

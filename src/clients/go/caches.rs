@@ -38,7 +38,7 @@ pub fn give(projector: &mut Projector<'_>) {
             keep_modules_usable(projector, &users_modules, modules.folder);
         }
         projector.give_cache("GOMODCACHE", modules.folder);
-        projector.mend(&GO, Obstacle::Cache(modules.title));
+        projector.remove_obstacle(&GO, Obstacle::Cache(modules.title));
     } else if closed_gopath.is_some() && !projector.has_exported("GOMODCACHE") {
         projector.export_text("GOMODCACHE", &users_modules.to_string_lossy());
     }
@@ -47,7 +47,7 @@ pub fn give(projector: &mut Projector<'_>) {
             projector.mirror(&users, checksums.folder, &["bin", "src"]);
         }
         projector.give_cache("GOPATH", checksums.folder);
-        projector.mend(&GO, Obstacle::Cache(checksums.title));
+        projector.remove_obstacle(&GO, Obstacle::Cache(checksums.title));
     }
 }
 
@@ -78,7 +78,7 @@ fn keep_modules_usable(projector: &mut Projector<'_>, users: &Path, own: &str) {
         let Ok(Target::Word(prefix)) = &mapping.target else {
             continue;
         };
-        // The cache has `!a` for `A`, since file systems may ignore case.
+        // The cache has `!a` for `A`, because file systems may ignore case.
         let prefix = mark_capitals(prefix.trim_end_matches('/'), '!');
         for below in ["", "/*", "/*/*", "/*/*/*"] {
             for files in ["*.mod", "*.info", "*.zip", "*.ziphash"] {

@@ -160,7 +160,8 @@ fn project(projector: &mut Projector<'_>) {
         return;
     };
 
-    if projector.mends_authority(&layers) || !npmrc.logins.is_empty() || view.hides_any(&layers) {
+    if projector.repairs_ca_setting(&layers) || !npmrc.logins.is_empty() || view.hides_any(&layers)
+    {
         projector.provide(&USERCONFIG, &npmrc.text);
         if view.outside.is_defined(LOWER_USERCONFIG.variable) {
             projector.overwrite(&LOWER_USERCONFIG);

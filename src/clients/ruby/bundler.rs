@@ -317,6 +317,6 @@ pub fn give_gem_folder(projector: &mut Projector<'_>) {
         let own = format!("\"$caches/{}\"", cache.folder);
         projector.serve(Ecosystem::Ruby);
         projector.with_caches(&format!("if [ \"${{GEM_HOME-}}\" != {own} ]; then\n  give GEM_PATH \"${{GEM_HOME:+$GEM_HOME:}}${{GEM_PATH:+$GEM_PATH:}}\"{own}:\n  give GEM_HOME {own}\nfi\n"));
-        projector.mend(&BUNDLER, Obstacle::Cache(cache.title));
+        projector.remove_obstacle(&BUNDLER, Obstacle::Cache(cache.title));
     }
 }

@@ -32,7 +32,7 @@ pub fn prepare(projector: &mut Projector<'_>, has_proxy: bool, has_options: bool
         projector.inside("[ -z \"$jvm\" ] || add GRADLE_OPTS \"${jvm# }\"\n");
     }
     if has_proxy {
-        projector.mend(&GRADLE, Obstacle::Proxy);
+        projector.remove_obstacle(&GRADLE, Obstacle::Proxy);
     }
 
     give_temporary_folder(projector, &GRADLE, "GRADLE_OPTS");
@@ -89,6 +89,6 @@ pub fn prepare(projector: &mut Projector<'_>, has_proxy: bool, has_options: bool
     projector.give_cache(HOME, own);
     projector.bypass(&stopping);
     for cache in GRADLE.caches {
-        projector.mend(&GRADLE, Obstacle::Cache(cache.title));
+        projector.remove_obstacle(&GRADLE, Obstacle::Cache(cache.title));
     }
 }

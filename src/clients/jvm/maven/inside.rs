@@ -83,8 +83,8 @@ fn give_proxy(projector: &mut Projector<'_>) {
     });
     let options = view.project_sources(&[&PROJECT_OPTIONS]);
     if !is_outranked && !options.has_mark(NAMES_GLOBAL_FILE) {
-        projector.mend(&MAVEN, Obstacle::Proxy);
-        projector.mend(&MAVEN, Obstacle::NoProxy);
+        projector.remove_obstacle(&MAVEN, Obstacle::Proxy);
+        projector.remove_obstacle(&MAVEN, Obstacle::NoProxy);
     }
 }
 
@@ -130,7 +130,7 @@ fn give_repository(projector: &mut Projector<'_>) {
     if is_warm {
         projector.with_caches(&format!("add {} {tail}\n", OPTIONS.variable));
     }
-    projector.mend(&MAVEN, Obstacle::Cache(cache.title));
+    projector.remove_obstacle(&MAVEN, Obstacle::Cache(cache.title));
 }
 
 /// Gives Maven a substitute home with symlinks to everything but `~/.m2/settings.xml`, because
