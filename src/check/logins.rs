@@ -245,15 +245,7 @@ fn launch_changed(plan: &Plan<'_>) -> Option<Draft> {
         changes
             .extend((!names.is_empty()).then(|| format!("{} {verb} {change}", enumerate(&names))));
     }
-    let exposed = plan.logins.iter().filter(|login| {
-        login.requested == Some(Requested::Expose)
-            && login.new_route.is_some()
-            && login.cannot_hide.is_none()
-    });
-    let losses = exposed.filter_map(|login| login.loss.as_ref());
-    changes.extend(BTreeSet::from_iter(
-        losses.map(|loss| format!("hiding {} will {}", loss.file, loss.effect)),
-    ));
+    changes.extend(plan.losses());
     (!changes.is_empty()).then(|| {
         Draft::new(Heading::Launch, Reason::LaunchChanged(changes))
             .always_shown(true)

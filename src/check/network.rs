@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::context::Context;
 use super::finding::Draft;
 use super::fix::Fix;
-use super::install::{by_option, is_mended};
+use super::install::{by_option, is_removed_by_plan};
 use super::reason::{Blocking, Reason};
 use crate::model::{Source, Storage};
 use crate::projection::Obstacle;
@@ -78,7 +78,8 @@ fn bypassing_proxy(context: &Context<'_>, source: &Source, host: &Host) -> Optio
         clients.push(source.client());
     }
     let client = clients.into_iter().find(|client| {
-        view.skips_proxy_for(client, host) && !is_mended(context, client, Obstacle::NoProxy)
+        view.skips_proxy_for(client, host)
+            && !is_removed_by_plan(context, client, Obstacle::NoProxy)
     })?;
     Some(
         Draft::about(view, source, Reason::HostBypassesProxy(client)).step(

@@ -128,12 +128,24 @@ impl Analysis<'_> {
         }
         let plan = self.plan(inputs)?;
         ensure_logins_exist(&plan)?;
-        let hidden = plan.overlay.hidden().into_iter();
+        let folders = plan
+            .overlay
+            .hidden_with_folder
+            .iter()
+            .filter_map(|file| file.parent());
+        let hidden = plan
+            .overlay
+            .hidden_files
+            .iter()
+            .map(AsRef::as_ref)
+            .chain(folders);
+        let hidden = Vec::from_iter(hidden.map(|path| self.setup.machine.abbreviate(path)));
         Ok(Saving {
             edits: plan.edits(),
-            hidden: hidden
-                .map(|file| self.setup.machine.abbreviate(&file))
-                .collect(),
+            losses: Some(plan.losses())
+                .filter(|_| !hidden.is_empty())
+                .unwrap_or_default(),
+            hidden,
             launch: self.how_to_launch(&plan, &saving.tokens.unsaved),
             ..saving
         })

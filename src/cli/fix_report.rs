@@ -25,6 +25,8 @@ pub(super) struct Saving {
     /// user.
     pub edits: Vec<Edit>,
     pub hidden: Vec<String>,
+    /// What sandboxed commands lose with the hidden files.
+    pub losses: BTreeSet<String>,
     pub program_copy: Option<ProgramCopy>,
     pub tokens: TokenSaving,
     /// The hook, for a sandbox that takes it as a script.
@@ -63,6 +65,9 @@ impl Analysis<'_> {
                 enumerate(&saving.hidden)
             ));
         }
+        lines.extend(saving.losses.iter().map(|loss| {
+            format!("Warning: {loss}. If you need that in the sandbox, put it in the project's own config.")
+        }));
         lines.extend(saving.tokens.lines.iter().cloned());
         let copy = saving.program_copy.as_ref();
         lines.extend(copy.map(|copy| copy.explanation(&self.setup.machine)));

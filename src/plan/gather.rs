@@ -66,6 +66,17 @@ pub(super) fn all<'a>(inputs: &Inputs<'a>) -> Vec<Login<'a>> {
             login.take_token(tokens);
         }
         login.requested = login.requested_by(choices);
+        // The config file's variable may be meant for another sandbox, and must not defeat `--login`.
+        let is_unset = |name: &str| !view.outside.is_set(name);
+        if login.is_kept_out(&choices.login)
+            && login.is_replaced
+            && !login.is_placed_by_project
+            && !login.credentials.is_empty()
+            && login.supplying_variable().is_some_and(is_unset)
+            && let Some(value) = value_of(strongest(&login.credentials))
+        {
+            (login.value, login.is_replaced) = (Some(value), false);
+        }
     }
     logins.sort_by(|a, b| a.host.cmp(&b.host));
     logins

@@ -113,7 +113,7 @@ pub struct Login<'a> {
     /// Why one of `files` cannot be hidden, if there is such a file.
     pub cannot_hide: Option<String>,
     /// What would be lost by hiding `files`. Only `--expose` accepts a loss.
-    pub loss: Option<Loss>,
+    pub losses: Vec<Loss>,
 
     /// The route that the plan gives the login. None leaves the login where it is.
     pub new_route: Option<Route>,
@@ -167,7 +167,7 @@ impl Login<'_> {
             startup_files: Vec::new(),
             proxy: Err("the login cannot be given to a proxy in this launch".to_owned()),
             cannot_hide: None,
-            loss: None,
+            losses: Vec::new(),
             new_route: None,
         }
     }
@@ -185,7 +185,7 @@ impl Login<'_> {
     /// sandbox gets it.
     pub fn outcome(&self, requested: Requested) -> Option<(Route, bool)> {
         let is_exposed = requested == Requested::Expose;
-        let hides = self.cannot_hide.is_none() && (is_exposed || self.loss.is_none());
+        let hides = self.cannot_hide.is_none() && (is_exposed || self.losses.is_empty());
         let is_lacking = !self.works || self.is_replaced;
         let by_proxy = self.has_safe_proxy() || (is_exposed && self.proxy.is_ok());
         if !self.is_available {
@@ -221,7 +221,7 @@ impl Login<'_> {
                 .gives_back
                 .map(str::to_owned)
                 .or(self.cannot_hide.clone())
-                .or(self.loss.as_ref().map(Loss::as_reason)),
+                .or(self.losses.first().map(Loss::as_reason)),
         }
     }
 
@@ -369,7 +369,7 @@ mod tests {
                 .ok_or(String::new()),
             files: BTreeSet::from_iter(has("in-file").then_some(0)),
             cannot_hide: has("stuck").then(String::new),
-            loss: has("loss").then_some(loss),
+            losses: Vec::from_iter(has("loss").then_some(loss)),
             works: !has("hidden"),
             is_injected: has("injected"),
             is_readable: has("in-file") || has("in-variable"),

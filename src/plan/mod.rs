@@ -21,6 +21,7 @@ mod startup;
 mod survey;
 mod trial;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -192,5 +193,18 @@ impl Plan<'_> {
     /// variables and hosts that it needs (`self.overlay`). Logins for the proxy are left out.
     pub fn edits(&self) -> Vec<Edit> {
         self.inputs.sandbox.edits_for(&self.overlay)
+    }
+
+    /// Describes what is lost with each file that is hidden for an exposed login, as clauses.
+    pub fn losses(&self) -> BTreeSet<String> {
+        let exposed = self.logins.iter().filter(|login| {
+            login.requested == Some(Requested::Expose)
+                && login.new_route.is_some()
+                && login.cannot_hide.is_none()
+        });
+        exposed
+            .flat_map(|login| &login.losses)
+            .map(|loss| format!("hiding {} will {}", loss.file, loss.effect))
+            .collect()
     }
 }

@@ -44,7 +44,7 @@ pub(super) fn survey(inputs: &Inputs<'_>, logins: &mut [Login<'_>]) -> Result<Hi
                 Some(loss) if loss.stops_a_client && inputs.delivery().edits_profile => {
                     login.cannot_hide = Some(loss.as_reason())
                 }
-                Some(loss) => login.loss = Some(loss.clone()),
+                Some(loss) => login.losses.push(loss.clone()),
                 None => {}
             }
         }

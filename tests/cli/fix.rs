@@ -420,3 +420,27 @@ fn an_unset_token_is_the_only_thing_to_fix_after_fix() {
         );
     }
 }
+
+#[test]
+fn the_summary_names_a_hidden_folder_and_the_settings_that_go_with_it() {
+    let mut home = crate::home_with(
+        "~/.cargo/credentials.toml",
+        "[registries.co]\ntoken = 'SECRETone'\n",
+    );
+    crate::run::script(&mut home, "~/bin/cargo", "");
+    home.unset("REGISTRY_PREFLIGHT_PROFILE")
+        .set("PATH", "<HOME>/bin")
+        .set("T", "SECRETforwarded")
+        .file(
+            "~/.cargo/config.toml",
+            "[registries.co]\nindex = 'sparse+https://co.test/'\n[alias]\nc = 'check'\n",
+        )
+        .file(
+            "~/.claude/settings.json",
+            r#"{"sandbox": {"enabled": true}}"#,
+        );
+    home.run(&["--fix", "--token", "T"])
+        .exits(0)
+        .says("now hides ~/.cargo,")
+        .says("will lose alias");
+}

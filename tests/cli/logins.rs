@@ -549,3 +549,42 @@ fn a_project_cannot_keep_a_configured_token_readable_under_login() {
         .says("add --expose npm.acme.test")
         .never_says("credential-exposed");
 }
+
+#[test]
+fn login_uses_the_file_when_the_configured_variable_is_unset() {
+    let mut home = home_under_srt(&[]);
+    home.file(
+        "~/.config/registry-preflight/config.toml",
+        "[registry.'npm.acme.test']\nvariable = 'TOK'\n",
+    );
+    assert_eq!(routes(&dry(&home, LOGIN_ALL)), PROXY);
+    let launch = run(&home, LOGIN_ALL);
+    assert_eq!(
+        (holding(&launch, "SECRETone").len(), &*launch.stderr),
+        (1, "")
+    );
+    // The variable may hold a read-only token, so the file's token is never exposed in its place.
+    assert_eq!(
+        holding(&run(&home, "--expose all srt -- true"), "SECRETone"),
+        NONE
+    );
+}
+
+#[test]
+fn expose_names_the_loss_of_each_file_that_holds_the_token() {
+    let mut home = home_under_srt(&[]);
+    home.file(
+        "~/.npmrc",
+        &[MAPPING, LOGIN, "node-options=--inspect\n"].concat(),
+    )
+    .file(
+        "~/.netrc",
+        "machine npm.acme.test password SECRETone\nmachine ftp.test login a password SECRETother\n",
+    );
+    change_srt(&mut home, |settings| {
+        settings["network"]["allowedDomains"] = json!(["ftp.test"])
+    });
+    run(&home, "--expose npm.acme.test srt -- true")
+        .says("hiding ~/.npmrc will lose node-options")
+        .says("hiding ~/.netrc will lose");
+}

@@ -40,7 +40,11 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Draft> {
     drafts
 }
 
-pub(super) fn is_mended(context: &Context<'_>, client: &Client, obstacle: Obstacle) -> bool {
+pub(super) fn is_removed_by_plan(
+    context: &Context<'_>,
+    client: &Client,
+    obstacle: Obstacle,
+) -> bool {
     context
         .projection()
         .is_some_and(|projection| projection.removes_obstacle(client, obstacle))

@@ -1,6 +1,6 @@
 //! Finds the clients that cannot get through the sandbox's network rules, whichever hosts are allowed.
 
-use super::{about_client, is_mended};
+use super::{about_client, is_removed_by_plan};
 use crate::check::context::Context;
 use crate::check::finding::Draft;
 use crate::check::fix::Fix;
@@ -14,7 +14,7 @@ pub(super) fn bypassed(context: &Context<'_>, client: &Client) -> Option<Draft> 
     let view = context.view;
     let setting = view.own_proxy_setting(client);
     if (setting.is_none() && !view.ignores_proxy(client))
-        || is_mended(context, client, Obstacle::Proxy)
+        || is_removed_by_plan(context, client, Obstacle::Proxy)
         || !view.has_proxy()
     {
         return None;

@@ -81,7 +81,7 @@ fn the_readmes_first_commands_end_in_a_private_install() {
     let lines = Vec::from_iter(
         readme
             .lines()
-            .filter(|line| line.starts_with("registry-preflight run")),
+            .filter(|line| line.starts_with("registry-preflight run ")),
     );
     assert_eq!(lines.len(), 2, "the README has other commands");
     let manifest = r#"{"dependencies": {"@acme/widget": "1.0.0"}}"#;
