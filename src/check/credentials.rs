@@ -56,7 +56,9 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Draft> {
             about(Reason::LoginIgnored(login.into(), client))
                 .fix(by_token(view, login))
                 .fix(context.advice.escape_hatch(source))
-        } else if let Some(variable) = login.host.as_ref().and_then(|host| unset.get(host)) {
+        } else if let Some(variable) = login.host.as_ref().and_then(|host| unset.get(host))
+            && view.stripped_reference(login).is_none()
+        {
             about(Reason::LoginHidden(login.into(), TokenLoss::None)).fix(Fix::exporting(variable))
         } else {
             hidden(context, source, login, &group, about)
@@ -65,14 +67,14 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Draft> {
     drafts
 }
 
-/// For each host, the variable that `--token` or the config file names for it, if that is not set.
+/// For each host, the variable that should hold its token, if that variable is not set.
 /// Setting the variable is then the whole fix.
 fn unset_tokens<'a>(context: &Context<'a>) -> BTreeMap<&'a Host, &'a str> {
     let uses = context
         .projection()
         .into_iter()
         .flat_map(|own| &own.token_uses);
-    uses.filter(|used| !used.is_set && used.reference.is_none())
+    uses.filter(|used| !used.is_set)
         .filter_map(|used| Some((used.host.as_ref()?, used.variable.as_str())))
         .collect()
 }

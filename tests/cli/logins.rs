@@ -588,3 +588,15 @@ fn expose_names_the_loss_of_each_file_that_holds_the_token() {
         .says("hiding ~/.npmrc will lose node-options")
         .says("hiding ~/.netrc will lose");
 }
+
+#[test]
+fn an_unset_reference_is_not_a_reason_to_lift_a_denial() {
+    let mut home = home_under_srt(&["~/.npmrc"]);
+    home.file(
+        "~/.npmrc",
+        &[MAPPING, "//npm.acme.test/:_authToken=${NPM_TOKEN}\n"].concat(),
+    );
+    run(&home, "srt -- true")
+        .says("fix: export NPM_TOKEN")
+        .never_says("fix: remove");
+}
