@@ -140,11 +140,8 @@ impl Analysis<'_> {
         );
         let root = machine.state_root();
         ensure!(
-            trust.control_of(&root) != Control::SandboxLink
-                && root
-                    .to_str()
-                    .is_some_and(|path| !path.contains(char::is_control)),
-            "XDG_STATE_HOME is not valid UTF-8, has a control character, or goes through a symlink that sandboxed code can change. Set it to a real path"
+            trust.control_of(&root) != Control::SandboxLink,
+            "XDG_STATE_HOME goes through a symlink that sandboxed code can change. Set it to a real path"
         );
         Ok(())
     }

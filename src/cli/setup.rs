@@ -42,6 +42,10 @@ impl Setup {
             .as_deref()
             .map(|dir| projection_folder(dir, &machine))
             .transpose()?;
+        ensure!(
+            !matches!(typed.mode, Mode::Run | Mode::Fix) || is_usable_folder(&machine.state_root()),
+            "XDG_STATE_HOME {UNUSABLE_FOLDER}"
+        );
         let earlier_run = EarlierRun::undo(&mut machine, clients::ALL, dir.as_deref());
         let profile = typed
             .profile
@@ -268,11 +272,19 @@ fn absolute(path: &Path, home: &Path) -> Result<PathBuf> {
 fn projection_folder(dir: &Path, machine: &Machine) -> Result<PathBuf> {
     let dir = absolute(dir, &machine.home)?;
     ensure!(
-        dir.to_str()
-            .is_some_and(|text| !text.contains(char::is_control)),
-        "the path of --project must be valid UTF-8, without control characters"
+        is_usable_folder(&dir),
+        "the path of --project {UNUSABLE_FOLDER}"
     );
     Ok(dir)
+}
+
+const UNUSABLE_FOLDER: &str = "must be valid UTF-8, without control characters or `${`";
+
+/// Whether clients can find a projection at this path. npm expands `${NAME}` in the path of its
+/// config, and then silently finds no file.
+fn is_usable_folder(path: &Path) -> bool {
+    path.to_str()
+        .is_some_and(|path| !path.contains(char::is_control) && !path.contains("${"))
 }
 
 /// Reads the file of `--profile`, which unlike a registry file may be a pipe.

@@ -463,3 +463,14 @@ fn a_projects_include_only_is_extended_for_the_launch() {
         "{list}"
     );
 }
+
+#[test]
+fn a_folder_whose_path_npm_would_expand_is_refused() {
+    let mut home = home_under_srt(&["~/.npmrc"]);
+    home.run(&["--project", "~/a${HOME}b"])
+        .exits(2)
+        .says("`${`");
+    home.set("XDG_STATE_HOME", "<HOME>/a${HOME}b");
+    run(&home, "srt -- true").exits(2).says("`${`");
+    home.run(&["--fix"]).exits(2).says("`${`");
+}

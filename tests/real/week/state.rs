@@ -46,7 +46,7 @@ fn the_check_shows_the_registry_and_its_login_outside_and_inside() {
         }
         user.shell(&launch)
             .says(&format!("inside a sandbox ({})", sandbox.title))
-            .says(&format!("{row} its login is in $"))
+            .says(&format!("{row} the login is in $"))
             .never_says("repair")
             .never_says("SECRET");
     }
