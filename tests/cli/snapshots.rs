@@ -255,6 +255,9 @@ fn of_a_full_home_on_macos() {
     for sandbox in ["omac", "srt", "claude", "nono", "codex"] {
         let report = in_80_columns(&mut home, &["--sandbox", sandbox, "--workdir", "~/app"]);
         assert!(report.lines().count() <= 40, "{report}");
+        // nono grants the folder that holds the scratch home, which a Mac knows by another name.
+        let scratch = regex_lite::Regex::new(r"has\s/(var|private)\b").unwrap();
+        let report = scratch.replace_all(&report, "has /var");
         insta::assert_snapshot!(format!("macos.{sandbox}"), report);
     }
 }
