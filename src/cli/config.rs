@@ -11,7 +11,7 @@ use crate::machine::Machine;
 use crate::machine::raw::{RawFiles, RawVariables};
 use crate::model::Supply;
 use crate::plan::Configured;
-use crate::secret::{Host, Label};
+use crate::secret::{Host, Label, token_shape};
 use crate::syntax::text::{Decoding, decode};
 use crate::syntax::{Node, Value, toml};
 use crate::text::is_variable_name;
@@ -143,8 +143,10 @@ fn registry(place: &str, table: &Node) -> Result<Configured> {
             }
             "variable" => {
                 let name = text(key, node)?;
+                // Many tokens are valid variable names, but real names are nearly always upper case.
+                let is_token = name.contains(char::is_lowercase) && token_shape::is_token(&name);
                 ensure!(
-                    is_variable_name(&name) && Label::name(&name).is_some(),
+                    is_variable_name(&name) && Label::name(&name).is_some() && !is_token,
                     "`variable` takes the name of an environment variable, not the token itself"
                 );
                 Supply::Variable(name)

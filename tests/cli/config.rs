@@ -198,3 +198,22 @@ fn a_bad_value_is_refused_with_its_file_and_line() {
             .says("config.toml, line 2");
     }
 }
+
+#[test]
+fn a_token_pasted_as_the_variable_is_refused_and_not_shown() {
+    const FILE: &str = "~/.config/registry-preflight/config.toml";
+    let mut home = crate::with_npmrc(&[crate::MAPPING]);
+    let config = |variable: &str| format!("[registry.'npm.acme.test']\nvariable = '{variable}'\n");
+    let token = "made3f786850e387550fdab836ed7e6dc881up";
+    home.file(FILE, &config(token))
+        .run(&[])
+        .exits(2)
+        .says("not the token itself")
+        .never_says(token);
+    for name in ["acme_artifactory_read_token", "TOKEN_3F786850E387550FDAB8"] {
+        home.file(FILE, &config(name))
+            .run(&[])
+            .exits(1)
+            .says("mapping-hidden");
+    }
+}
