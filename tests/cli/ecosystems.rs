@@ -294,3 +294,20 @@ fn goproxy_off_or_direct_is_projected_and_the_variable_overrides_the_file() {
         .project(&[]);
     assert!(home.projection().ends_with("run)\nGOPROXY=direct\n"));
 }
+
+#[test]
+fn pips_alias_for_the_index_url_is_read() {
+    let config = "[global]\npypi-url = https://ada:SECRETone@py.test/simple\n";
+    let mut home = home_with("~/.config/pip/pip.conf", config);
+    home.project(&["--fail-closed"]).exits(0);
+    assert!(
+        home.projection()
+            .contains("index-url = https://py.test/simple")
+    );
+    home.profile("filesystem: {read: [~/.config]}");
+    assert!(
+        home.report(&[])
+            .loud()
+            .contains(&"credential-exposed py.test".to_owned())
+    );
+}

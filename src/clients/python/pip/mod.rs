@@ -212,6 +212,8 @@ struct PipOption<'a> {
 }
 
 fn index_key(key: &str) -> Option<(&'static str, Reach)> {
+    // This is the only alias that pip has for an index option.
+    let key = if key == "pypi-url" { "index-url" } else { key };
     INDEX_KEYS.into_iter().find(|(known, _)| *known == key)
 }
 
