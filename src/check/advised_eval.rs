@@ -226,7 +226,7 @@ impl Advice<'_> {
                 enumerate(&command.variables)
             );
             if command.asks_for_user {
-                effect += " Replace USER with your user name at the registry.";
+                effect += suggest::REPLACE_USER;
             }
             return Some(Fix::command(words.join(" "), effect));
         }
@@ -259,7 +259,7 @@ impl Advice<'_> {
         if logins.any(|login| self.eval_projection().carries(login.entry)) {
             effect += " The sandbox can read the variable of --token, so use a read-only token.";
             if command.asks_for_user {
-                effect += " Replace USER with your user name at the registry.";
+                effect += suggest::REPLACE_USER;
             }
         }
         for step in self.further_steps(|entry| entry.source == source.index) {

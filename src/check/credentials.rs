@@ -6,6 +6,7 @@ use super::context::Context;
 use super::finding::Draft;
 use super::fix::Fix;
 use super::reason::{LoginName, Reason, TokenLoss};
+use super::suggest::REPLACE_USER;
 use crate::model::{Client, Credential, Importance, Source};
 use crate::projection::{SandboxView, Status};
 use crate::secret::Host;
@@ -232,7 +233,7 @@ fn by_token(view: &SandboxView<'_>, login: &Credential) -> Fix {
         .word(&format!("{user}{host}{path}={variable}"));
     let mut effect = READ_ONLY.to_owned();
     if login.needs_name() {
-        effect += " Replace USER with your user name at the registry.";
+        effect += REPLACE_USER;
     }
     if is_projects_host {
         effect += " Replace HOST with the registry's host, after checking it: sandboxed code may have changed the project's files.";

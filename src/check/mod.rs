@@ -34,6 +34,7 @@ pub use context::Context;
 pub use finding::{Draft, Finding};
 pub use fix::{Fix, FixKind};
 pub use id::{Id, Severity};
+pub use suggest::REPLACE_USER;
 
 use self::finding::Remarks;
 use self::logins::Registries;

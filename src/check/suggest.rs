@@ -9,6 +9,8 @@ use crate::text::env_name;
 
 /// Stands for a user name, which is never copied from a source.
 const USER: &str = "USER";
+/// The sentence that is appended to advice which contains that placeholder.
+pub const REPLACE_USER: &str = " Replace USER with your user name at the registry.";
 
 /// A token for each host whose login would be lost, unless that login already refers to a
 /// variable. The result is sorted by host.

@@ -253,12 +253,12 @@ impl Analysis<'_> {
             options, sandbox, ..
         } = self.setup;
         let usual = sandbox.usual_launcher();
-        let abilities = &*sandbox.facts;
+        let facts = &*sandbox.facts;
         let (launcher, run_words) = match dialect_of_launcher(&options.launcher) {
             Some(dialect) => (
                 format!(
                     "{}{}",
-                    abilities.launcher_name.unwrap_or(dialect.name),
+                    facts.launcher_name.unwrap_or(dialect.name),
                     if options.launcher.len() > 1 {
                         " ..."
                     } else {
@@ -276,7 +276,7 @@ impl Analysis<'_> {
         let shows_alternatives = options.verbosity == Verbosity::Verbose;
         // Someone who launches with `--project` is advised to complete that launch.
         let offers_run = options.mode != Mode::Fix
-            && abilities.takes_overlay
+            && facts.takes_overlay
             && (!is_projecting || shows_alternatives);
         Wording {
             options: options.repeated.clone(),

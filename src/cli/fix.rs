@@ -95,12 +95,12 @@ impl Analysis<'_> {
     }
 
     fn saving(&self, mut inputs: Inputs<'_>, trust: &Trust<'_>, was_fixed: bool) -> Result<Saving> {
-        let abilities = &*inputs.sandbox.facts;
+        let facts = &*inputs.sandbox.facts;
         let mut saving = Saving {
             tokens: self.save_tokens(&inputs, trust, was_fixed)?,
             ..Saving::default()
         };
-        if abilities.initializer.is_some() {
+        if facts.initializer.is_some() {
             saving.edits = self.devcontainer_edits(inputs)?;
             saving.launch = vec![crate::check::REBUILD.to_owned()];
             return Ok(saving);
@@ -108,7 +108,7 @@ impl Analysis<'_> {
         // A proxy login cannot be saved. Where `run` can add an overlay, `--expose` needs no
         // edit either.
         inputs.choices.login.clear();
-        if abilities.takes_overlay {
+        if facts.takes_overlay {
             inputs.choices.expose.clear();
         }
         add_kept_tokens(&mut inputs, &saving.tokens.kept);
@@ -142,9 +142,7 @@ impl Analysis<'_> {
         let hidden = Vec::from_iter(hidden.map(|path| self.setup.machine.abbreviate(path)));
         Ok(Saving {
             edits: plan.edits(),
-            losses: Some(plan.losses())
-                .filter(|_| !hidden.is_empty())
-                .unwrap_or_default(),
+            losses: plan.losses(),
             hidden,
             launch: self.how_to_launch(&plan, &saving.tokens.unsaved),
             ..saving

@@ -64,10 +64,10 @@ impl Analysis<'_> {
                 "The profile now hides {}, so export the token's variable before each launch.",
                 enumerate(&saving.hidden)
             ));
-        }
-        lines.extend(saving.losses.iter().map(|loss| {
+            lines.extend(saving.losses.iter().map(|loss| {
             format!("Warning: {loss}. If you need that in the sandbox, put it in the project's own config.")
         }));
+        }
         lines.extend(saving.tokens.lines.iter().cloned());
         let copy = saving.program_copy.as_ref();
         lines.extend(copy.map(|copy| copy.explanation(&self.setup.machine)));
@@ -82,7 +82,7 @@ impl Analysis<'_> {
     }
 
     pub(super) fn how_to_launch(&self, plan: &Plan<'_>, unsaved: &[TokenSpec]) -> Vec<String> {
-        let (view, abilities) = (&plan.inputs.view, &plan.inputs.sandbox.facts);
+        let (view, facts) = (&plan.inputs.view, &plan.inputs.sandbox.facts);
         let (wording, shell) = (self.wording(view), view.request.shell);
         let exposed = plan
             .logins
@@ -102,13 +102,13 @@ impl Analysis<'_> {
             }
             _ => "Launch as usual, from a terminal or an editor.".to_owned(),
         };
-        let has_hook = (plan.overlay.hook.is_some() || abilities.has_hook())
-            && abilities.without_hooks.is_none();
+        let has_hook =
+            (plan.overlay.hook.is_some() || facts.has_hook()) && facts.without_hooks.is_none();
         let lacks_hook = !has_hook && plan.inputs.sandbox.dialect.program.hook.is_some();
-        let why_no_hook = abilities.without_hooks.as_deref().unwrap_or(
+        let why_no_hook = facts.without_hooks.as_deref().unwrap_or(
             "sandboxed code could replace registry-preflight or the files that it writes",
         );
-        let mut lines = match abilities.from_profile {
+        let mut lines = match facts.from_profile {
             _ if !exposed.is_empty() => return command("Launch", by_run),
             Channel::SessionHook | Channel::Environment if lacks_hook => {
                 return command(
@@ -140,7 +140,7 @@ impl Analysis<'_> {
         lines.extend(lacks_hook.then(|| {
             format!("No hook will refresh the set-up or show warnings, because {why_no_hook}.")
         }));
-        if abilities.from_profile == Channel::Settings {
+        if facts.from_profile == Channel::Settings {
             lines.extend(without_caches(plan));
         }
         if !plan.unsaved.is_empty() {

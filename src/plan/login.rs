@@ -329,19 +329,9 @@ pub(super) fn is_in_a_readable_file(view: &SandboxView<'_>, credential: &Credent
 mod tests {
     use super::*;
     use crate::sandbox::Carrier;
+    use crate::scan::Reader;
 
-    static FORMAT: Format = Format {
-        clients: &[],
-        is_credential_store: true,
-        aborts: &[],
-        is_unopened: crate::model::Unopened::Never,
-        skips_devices: false,
-        checks_existence: false,
-        neighbours: &[],
-        does_other_work: false,
-        names_hosts_only: false,
-        distrusted_by: &[],
-    };
+    static READER: Reader = Reader::new(&[], |_, _| Ok(()));
 
     /// A login with these properties, which are named as in the table below.
     fn login(properties: &str) -> Login<'static> {
@@ -377,7 +367,7 @@ mod tests {
                 Host::parse("npm.acme.test").unwrap(),
                 String::new(),
                 Ecosystem::Npm,
-                &FORMAT,
+                &READER,
             )
         }
     }

@@ -6,7 +6,7 @@ use owo_colors::Style;
 
 use super::page::Page;
 use super::{Report, Verbosity};
-use crate::check::{Finding, Fix, FixKind, Focus, Id, REBUILD, Severity};
+use crate::check::{Finding, Fix, FixKind, Focus, Id, REBUILD, REPLACE_USER, Severity};
 use crate::plan::dir;
 use crate::sandbox::{Edit, describe_edits};
 use crate::secret::Host;
@@ -305,7 +305,7 @@ fn write_launch(page: &mut Page, report: &Report<'_>, lead: &str, focus: Focus) 
             enumerate(&command.variables)
         );
         if command.asks_for_user {
-            text += " Replace USER with your user name at the registry.";
+            text += REPLACE_USER;
         }
         page.gap();
         page.prose(0, &text);
