@@ -42,40 +42,27 @@ impl Analysis<'_> {
         findings.extend(unasked);
         let shown_changes = &self.changes(&plan, &plan.projection.exports);
 
-        let with_notice = match &plan.launch {
-            Some(_)
-                if sandbox
-                    .dialect
-                    .program
-                    .hook
-                    .as_ref()
-                    .is_some_and(|hook| hook.values_file.is_none()) =>
-            {
+        let hook = sandbox.dialect.program.hook.as_ref();
+        let launch = &match &plan.launch {
+            None => Launch::from(options.launcher.clone()),
+            Some(_) if hook.is_some_and(|hook| hook.values_file.is_none()) => {
                 let notice = self.with_report(context, shown_changes, &findings, notice);
                 // The notice may travel on the launcher's command line.
                 ensure_no_token(&[notice.warnings.as_str(), &notice.note].concat())?;
-                let launch = sandbox.launch(
-                    &Overlay {
-                        notice,
-                        ..plan.overlay.clone()
-                    },
-                    &machine.state_root(),
-                )?;
-                Some((sandbox.read_back(&launch)?, launch))
+                let overlay = Overlay {
+                    notice,
+                    ..plan.overlay.clone()
+                };
+                sandbox.launch(&overlay, &machine.state_root())?
             }
-            _ => None,
-        };
-        let as_given = Launch::from(options.launcher.clone());
-        let (launched, launch) = match &with_notice {
-            Some((launched, launch)) => (launched, launch),
-            None => (plan.sandbox(), plan.launch.as_ref().unwrap_or(&as_given)),
+            Some(launch) => launch.clone(),
         };
         let proposal = gate::Proposal {
             variables: &plan.handover.variables,
             exports: &plan.launcher_exports,
             launch,
         };
-        let approved = gate::approve(proposal, &self.consent(), launched, &tokens)?;
+        let approved = gate::approve(proposal, &self.consent(), sandbox, &tokens)?;
 
         match &plan.launch {
             _ if !self.writes => {}
@@ -93,7 +80,7 @@ impl Analysis<'_> {
                 .filter(|_| plan.inputs.sandbox.facts.at_launch != Channel::Environment);
             let probe = |code: &str| {
                 approved.process(
-                    &launched.probe_words(script, code)?,
+                    &plan.sandbox().probe_words(script, code)?,
                     &changes,
                     self.shells_env,
                 )

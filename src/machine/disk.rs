@@ -10,11 +10,11 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use rustix::fs::{Mode, OFlags};
 
-use super::files::ReadPermit;
-use super::{Files, Trail};
+use super::files::{Files, ReadPermit, Trail};
 use crate::syntax::{Cause, Problem};
 
 /// Limits on the cache of resolved paths: its entries, and the length and symlink count of each. A
@@ -27,9 +27,9 @@ const MAX_CACHED_SYMLINKS: usize = 4;
 /// The implementation of `Files` that reads the real file system.
 #[derive(Default)]
 pub struct Disk {
-    /// A cache for `resolve`, because the sandbox's rules ask about the same few folders hundreds
-    /// of times. Trust decisions never use this cache.
-    trails: RefCell<HashMap<OsString, Trail>>,
+    /// Each path is resolved once, so the sandbox's rules and the trust check see the same
+    /// symlinks. They ask about the same few folders hundreds of times.
+    trails: RefCell<HashMap<OsString, Rc<Trail>>>,
 }
 
 impl Files for Disk {
@@ -71,25 +71,16 @@ impl Files for Disk {
         fs::read_link(path).ok()
     }
 
-    fn resolve(&self, path: &Path) -> PathBuf {
-        if let Some(known) = self.trails.borrow().get(path.as_os_str()) {
-            return known.end.clone();
-        }
-        self.trail(path).end
-    }
-}
-
-impl Disk {
     /// Resolves a path like `Trail::of`, but reuses the cached result for its parent folder.
-    fn trail(&self, path: &Path) -> Trail {
+    fn trail(&self, path: &Path) -> Rc<Trail> {
         if let Some(known) = self.trails.borrow().get(path.as_os_str()) {
             return known.clone();
         }
         let is_short = path.as_os_str().len() <= MAX_CACHED_PATH_BYTES;
         let (Some(folder), Some(name), true) = (path.parent(), path.file_name(), is_short) else {
-            return Trail::of(path, self);
+            return Trail::of(path, self).into();
         };
-        let trail = self.trail(folder).then(name.as_ref(), self);
+        let trail = Rc::new(Trail::clone(&self.trail(folder)).then(name.as_ref(), self));
         let mut trails = self.trails.borrow_mut();
         if trails.len() < MAX_CACHED_PATHS && trail.links.len() <= MAX_CACHED_SYMLINKS {
             trails.insert(path.into(), trail.clone());

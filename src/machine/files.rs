@@ -5,6 +5,7 @@
 
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
+use std::rc::Rc;
 
 use crate::syntax::Problem;
 
@@ -22,10 +23,15 @@ pub trait Files {
     fn list(&self, folder: &Path) -> Vec<String>;
     fn link_target(&self, path: &Path) -> Option<PathBuf>;
 
+    /// Follows every symlink in an absolute path.
+    fn trail(&self, path: &Path) -> Rc<Trail> {
+        Trail::of(path, self).into()
+    }
+
     /// Returns the path with every symlink resolved. Components that do not exist are kept as
     /// written.
     fn resolve(&self, path: &Path) -> PathBuf {
-        Trail::of(path, self).end
+        self.trail(path).end.clone()
     }
 }
 
@@ -45,7 +51,7 @@ pub struct Trail {
 }
 
 impl Trail {
-    pub fn of(path: &Path, files: &(impl Files + ?Sized)) -> Self {
+    pub(super) fn of(path: &Path, files: &(impl Files + ?Sized)) -> Self {
         let root = Self {
             links: Vec::new(),
             end: "/".into(),
@@ -54,7 +60,7 @@ impl Trail {
     }
 
     /// Resolves `path` starting from the end of this trail, and returns the extended trail.
-    pub fn then(mut self, path: &Path, files: &(impl Files + ?Sized)) -> Self {
+    pub(super) fn then(mut self, path: &Path, files: &(impl Files + ?Sized)) -> Self {
         self.end.reserve(path.as_os_str().len() + 1);
         for component in path.components() {
             match component {

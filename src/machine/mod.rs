@@ -21,7 +21,7 @@ use std::rc::Rc;
 
 pub use disk::Disk;
 pub use environment::Environment;
-pub use files::{Files, Trail};
+pub use files::Files;
 pub use memory::Memory;
 
 pub use raw::read_limited;

@@ -69,7 +69,7 @@ pub fn plan(mut inputs: Inputs<'_>) -> Result<Plan<'_>> {
     let hidings = survey::survey(&inputs, &mut logins)?;
     let handover = Handover::choose(&inputs, &mut logins, &hidings);
 
-    // What the sandbox loses once those files are hidden and those hosts allowed, and what restores it.
+    // What the sandbox loses once those files are hidden, and what restores it.
     let mut overlay = overlay::for_logins(&inputs, &handover);
     let draft = Stage::new(&inputs, &overlay, &handover)?;
     let project = |folder: &Path| {
@@ -84,7 +84,7 @@ pub fn plan(mut inputs: Inputs<'_>) -> Result<Plan<'_>> {
     }
     let (projection, ways) = project(&folder);
 
-    // What the sandbox must allow so that the projection reaches the commands.
+    // What the sandbox must allow so that the projection reaches the commands, and they reach the registries.
     let handover = handover.keeping_what_is_used(&projection, &ways.read_inside);
     overlay::add_projection(
         &mut overlay,

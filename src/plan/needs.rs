@@ -110,11 +110,12 @@ impl Projection {
         let dir = view.request.dir;
         let mut unreadable = Vec::new();
         for file in self.files.iter().filter(|file| file.is_needed) {
-            if let Some(mut barrier) = view.policy.file(&view.in_dir(file.name), dir) {
-                if holds_other_files(dir, &view.outside) {
-                    barrier.edits.clear();
-                }
-                unreadable.push((file, barrier));
+            let barrier = view.policy.file(&view.in_dir(file.name), dir);
+            unreadable.extend(barrier.map(|barrier| (file, barrier)));
+        }
+        if !unreadable.is_empty() && holds_other_files(dir, &view.outside) {
+            for (_, barrier) in &mut unreadable {
+                barrier.edits.clear();
             }
         }
         unreadable

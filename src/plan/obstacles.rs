@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Inputs, Login};
 use crate::model::{Client, Control, Ecosystem, Mapping};
+use crate::projection::SandboxView;
 use crate::sandbox::{Carrier, Proxy};
 use crate::secret::Host;
 use crate::syntax::glob;
@@ -14,9 +15,10 @@ const MOST_PIPED_HOSTS: usize = 128;
 /// Limits the mappings without a URL, each of which is compared with every login.
 const MOST_DIRECT: usize = 256;
 
-/// The clients that the user has installed or named, and the hosts that their files send them to.
+/// The clients that read the user's files, and the hosts that those files send them to.
 pub(super) struct Clients<'a> {
-    installed: Vec<&'static Client>,
+    view: &'a SandboxView<'a>,
+    readers: Vec<&'static Client>,
     by_host: BTreeMap<&'a Host, Vec<&'static Client>>,
     /// The hosts that a mapping gives a URL, for each ecosystem.
     with_url: BTreeSet<(&'a Host, Ecosystem)>,
@@ -27,29 +29,19 @@ pub(super) struct Clients<'a> {
 }
 
 impl<'a> Clients<'a> {
-    pub fn of(inputs: &Inputs<'a>) -> Self {
-        let view = &inputs.view;
+    pub fn of(view: &'a SandboxView<'a>) -> Self {
         let mut clients = Self {
-            installed: Vec::new(),
+            view,
+            readers: Vec::new(),
             by_host: BTreeMap::new(),
             with_url: BTreeSet::new(),
             direct: Vec::new(),
             without_tls: BTreeSet::new(),
             ports: BTreeMap::new(),
         };
-        let mut seen: Vec<&Client> = Vec::new();
         for source in view.sources().iter().filter(|source| source.is_trusted()) {
-            for &client in source.format.clients.iter().chain(source.format.aborts) {
-                if !seen.contains(&client) {
-                    seen.push(client);
-                    let is_installed = view.usage.names(client)
-                        || client
-                            .programs
-                            .iter()
-                            .any(|name| view.outside.has_own_program(name));
-                    clients.installed.extend(is_installed.then_some(client));
-                }
-            }
+            let readers = source.format.clients.iter().chain(source.format.aborts);
+            clients.readers.extend(readers);
             let mut helpers = source.format.clients.iter().skip(1);
             let helper = helpers.find(|client| client.proxy_support.posts);
             for mapping in &source.mappings {
@@ -65,7 +57,7 @@ impl<'a> Clients<'a> {
                 }
                 let of_host = clients.by_host.entry(host).or_default();
                 for client in source.format.clients {
-                    if clients.installed.contains(client) && !of_host.contains(client) {
+                    if !of_host.contains(client) {
                         of_host.push(client);
                     }
                 }
@@ -82,8 +74,11 @@ impl<'a> Clients<'a> {
         clients
     }
 
+    /// Whether the client reads one of the user's files, and the user has installed or named it.
     pub fn is_installed(&self, client: &Client) -> bool {
-        self.installed.contains(&client)
+        let is_on_path = |name: &&str| self.view.outside.has_own_program(name);
+        self.readers.contains(&client)
+            && (self.view.usage.names(client) || client.programs.iter().any(is_on_path))
     }
 
     /// Why the proxy would break a helper such as git that fetches with this login. A wildcard
@@ -172,11 +167,9 @@ fn obstacle_of_host(
         // The helper would fail even with its login in a variable.
         return Some(obstacle);
     } else {
-        return clients
-            .by_host
-            .get(host)?
-            .iter()
-            .find_map(|client| obstacle_of_client(client, proxy));
+        return clients.by_host.get(host)?.iter().find_map(|client| {
+            obstacle_of_client(client, proxy).filter(|_| clients.is_installed(client))
+        });
     };
     Some(obstacle.to_owned())
 }

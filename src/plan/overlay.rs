@@ -1,4 +1,5 @@
-//! Builds the overlay: first what the logins and hosts need, then what the projection needs.
+//! Builds the overlay: first the part that a projection depends on, then the part that delivers
+//! the projection.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -22,12 +23,6 @@ const AUTHORITY_VARIABLES: [&str; 4] = [
 pub(super) fn for_logins(inputs: &Inputs<'_>, handover: &Handover) -> Overlay {
     let view = &inputs.view;
     let mut overlay = Overlay {
-        hosts: view
-            .inventory
-            .trusted_hosts()
-            .into_iter()
-            .cloned()
-            .collect(),
         opened: inputs.choices.allow_host.clone(),
         ..Overlay::default()
     };
@@ -94,6 +89,8 @@ pub(super) fn add_projection(
     folder: &Path,
 ) {
     let view = &inputs.view;
+    let hosts = view.inventory.trusted_hosts();
+    overlay.hosts = hosts.into_iter().cloned().collect();
     // A hook refreshes the projection later, so the folder is granted even while it is empty.
     let installs_hook = inputs.choices.hook.is_some();
     let is_read = installs_hook || projection.files.iter().any(|file| file.is_needed);

@@ -65,7 +65,7 @@ pub fn routes(view: &SandboxView<'_>, plan: Option<&Projection>, handover: &Hand
             note(Some(&spec.host), ecosystem, Route::Proxy);
         }
     }
-    for spec in &view.injected {
+    for spec in view.injected.iter() {
         let route = match view.proxys_variable(&spec.host) {
             Some(name) if view.policy.variable(&name).is_none() => Route::Variable,
             _ => Route::Proxy,

@@ -27,7 +27,7 @@ pub(super) fn survey(inputs: &Inputs<'_>, logins: &mut [Login<'_>]) -> Result<Hi
     {
         return Ok(Hidings::new());
     }
-    let clients = Clients::of(inputs);
+    let clients = Clients::of(&inputs.view);
     find_proxies(inputs, &clients, logins);
 
     let files = logins
@@ -35,6 +35,9 @@ pub(super) fn survey(inputs: &Inputs<'_>, logins: &mut [Login<'_>]) -> Result<Hi
         .filter(|login| wanted(login) && login.cannot_hide.is_none())
         .flat_map(|login| &login.files);
     let mut hidings: Hidings = files.map(|&index| (index, Hiding::default())).collect();
+    if hidings.is_empty() && logins.iter().all(|login| login.proxy.is_err()) {
+        return Ok(hidings);
+    }
     let losses = try_hiding(inputs, &clients, logins, &mut hidings)?;
     for login in logins {
         for index in &login.files {

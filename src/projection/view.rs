@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use super::{Caches, Delivery, TokenSpec};
 use crate::model::{Client, Credential, Entry, FailClosed, Importance, Source, Usage};
@@ -36,8 +37,8 @@ pub struct SandboxView<'a> {
     pub visibilities: &'a [Visibility],
     pub request: Request<'a>,
     /// The logins that the proxy adds under the user's own profile.
-    pub injected: Vec<TokenSpec>,
-    logins: BTreeMap<&'a Host, Vec<&'a Credential>>,
+    pub injected: Rc<[TokenSpec]>,
+    logins: Rc<BTreeMap<&'a Host, Vec<&'a Credential>>>,
 }
 
 impl<'a> SandboxView<'a> {
@@ -66,10 +67,10 @@ impl<'a> SandboxView<'a> {
             usage: &inventory.usage,
             visibilities: &inventory.visibilities,
             request,
-            injected: Vec::new(),
-            logins,
+            injected: Rc::default(),
+            logins: logins.into(),
         };
-        view.injected = view.injected_logins();
+        view.injected = view.injected_logins().into();
         view
     }
 

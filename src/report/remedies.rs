@@ -70,7 +70,9 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is
         (true, true) => "Or,",
         (true, false) => "For the rest,",
     };
-    let by_fix = fix_command(report, &edits, focus).filter(|_| shows_all);
+    let by_fix = (shows_all && !edits.is_empty())
+        .then(|| fix_command(report, &edits, focus))
+        .flatten();
     let has_edits = write_edits(page, report, &edits, lead, by_fix, is_crowded);
     write_projects_hosts(page, &projects_hosts);
     if has_edits

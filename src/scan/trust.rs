@@ -6,7 +6,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use crate::machine::{Machine, Trail};
+use crate::machine::Machine;
 use crate::model::Control;
 use crate::sandbox::Policy;
 
@@ -15,8 +15,6 @@ use crate::sandbox::Policy;
 pub struct Trust<'a> {
     pub(super) machine: &'a Machine,
     policy: Option<&'a dyn Policy>,
-    /// The resolved home folder, kept because most paths start there.
-    home: Trail,
     /// The workdir and its ancestors, nearest first, stopping before any folder that contains the
     /// home folder. Earlier sandboxes may have run in any of them.
     project_folders: Vec<PathBuf>,
@@ -35,12 +33,12 @@ impl<'a> Trust<'a> {
     /// Creates a trust check without a sandbox policy, which treats only the project as writable by
     /// sandboxed code.
     pub fn without_sandbox(machine: &'a Machine) -> Self {
-        let home = Trail::of(&machine.home, &*machine.files);
+        let home = machine.files.resolve(&machine.home);
         let workdir = machine.real_workdir.as_ref().unwrap_or(&machine.workdir);
         let workdir = machine.files.resolve(workdir);
         let project_folders: Vec<PathBuf> = workdir
             .ancestors()
-            .take_while(|folder| !home.end.starts_with(folder))
+            .take_while(|folder| !home.starts_with(folder))
             .map(Path::to_owned)
             .collect();
         let checkout = project_folders
@@ -49,14 +47,13 @@ impl<'a> Trust<'a> {
         Self {
             machine,
             policy: None,
-            home,
             project_root: checkout.or(project_folders.first()).cloned(),
             project_folders,
         }
     }
 
     pub fn control_of(&self, path: &Path) -> Control {
-        let trail = self.trail(path);
+        let trail = self.machine.files.trail(path);
         if trail.links.iter().any(|link| self.can_replace(link)) {
             Control::SandboxLink
         } else if self.is_projects(&trail.end) || self.is_writable(&trail.end) {
@@ -93,16 +90,8 @@ impl<'a> Trust<'a> {
 
     /// Whether the path, or any symlink followed to resolve it, is inside the project.
     pub fn leads_into_project(&self, path: &Path) -> bool {
-        let trail = self.trail(path);
+        let trail = self.machine.files.trail(path);
         self.is_projects(&trail.end) || trail.links.iter().any(|link| self.is_projects(link))
-    }
-
-    fn trail(&self, path: &Path) -> Trail {
-        let files = &*self.machine.files;
-        match path.strip_prefix(&self.machine.home) {
-            Ok(rest) => self.home.clone().then(rest, files),
-            Err(_) => Trail::of(path, files),
-        }
     }
 
     fn can_replace(&self, link: &Path) -> bool {

@@ -16,7 +16,9 @@ use rustix::process::{Pid, Signal, getpgrp, kill_process_group};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr, tcsetpgrp};
 
 const MAX_OUTPUT_BYTES: u64 = 1024 * 1024;
-const POLL: Duration = Duration::from_millis(1);
+/// The pause between two looks at a child grows from the first value to the second, so that a
+/// quick child does not delay a launch.
+const PAUSES: [Duration; 2] = [Duration::from_micros(20), Duration::from_millis(2)];
 
 /// The reason why a child process produced no usable output. It never contains anything that the
 /// child printed.
@@ -75,7 +77,7 @@ pub(super) fn ending_within(
 }
 
 fn wait(child: &mut Child, limit: Duration) -> Result<(ExitStatus, Vec<u8>), Failure> {
-    let deadline = Instant::now() + limit;
+    let start = Instant::now();
     let stdout = child.stdout.take().expect("stdout is piped");
     rustix::io::ioctl_fionbio(&stdout, true).map_err(|error| Failure::NotStarted(error.into()))?;
     let mut stdout = stdout.take(MAX_OUTPUT_BYTES);
@@ -87,8 +89,8 @@ fn wait(child: &mut Child, limit: Duration) -> Result<(ExitStatus, Vec<u8>), Fai
         match status {
             _ if stdout.limit() == 0 => return Err(Failure::PrintedTooMuch),
             Some(status) => return Ok((status, output)),
-            None if Instant::now() > deadline => return Err(Failure::TimedOut(limit)),
-            None => std::thread::sleep(POLL),
+            None if start.elapsed() > limit => return Err(Failure::TimedOut(limit)),
+            None => std::thread::sleep((start.elapsed() / 16).clamp(PAUSES[0], PAUSES[1])),
         }
     }
 }

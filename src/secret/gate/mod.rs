@@ -59,7 +59,8 @@ pub struct Proposal<'a> {
 }
 
 /// Approves a launch only if no sandboxed command can read a token that the user has not exposed.
-/// `launched` is the sandbox as parsed back from the launch's final arguments and files.
+/// `sandbox` is the user's own, from which the gate loads the one that the launch's final arguments
+/// and files would start.
 pub fn approve<'a>(
     Proposal {
         variables,
@@ -67,10 +68,9 @@ pub fn approve<'a>(
         launch,
     }: Proposal<'a>,
     consent: &Consent<'_>,
-    launched: &Sandbox,
+    sandbox: &Sandbox,
     tokens: &'a Tokens,
 ) -> Result<Approved<'a>> {
-    let policy = &launched.policy;
     // The plan may expose fewer logins than the options allow, but never more.
     let may_enter = |variable: &LoginVariable| variable.is_exposed && consent.covers(variable);
     let kept_out = variables
@@ -79,6 +79,23 @@ pub fn approve<'a>(
     let kept_out: BTreeMap<&str, &LoginVariable> = kept_out
         .map(|variable| (variable.name.as_str(), variable))
         .collect();
+    if !kept_out.is_empty() {
+        ensure_kept_out(&kept_out, exports, launch, sandbox)?;
+    }
+    Ok(Approved {
+        variables,
+        launch,
+        tokens,
+    })
+}
+
+fn ensure_kept_out(
+    kept_out: &BTreeMap<&str, &LoginVariable>,
+    exports: &[Export],
+    launch: &Launch,
+    sandbox: &Sandbox,
+) -> Result<()> {
+    let policy = sandbox.read_back(launch)?.policy;
     for LoginVariable {
         name,
         host,
@@ -119,14 +136,10 @@ pub fn approve<'a>(
         .iter()
         .map(|file| launch.folder.join(&file.name));
     ensure!(
-        kept_out.is_empty() || settings.all(|file| policy.writer(&file).is_none()),
+        settings.all(|file| policy.writer(&file).is_none()),
         "sandboxed code could change the sandbox settings generated for this launch; nothing was launched"
     );
-    Ok(Approved {
-        variables,
-        launch,
-        tokens,
-    })
+    Ok(())
 }
 
 impl Approved<'_> {
