@@ -28,7 +28,8 @@ pub(super) fn stopped_clients(
         && stops_at(source.format, mask)
         && context
             .advice
-            .projection_without_run()
+            .eval
+            .projection()
             .stops_clients_at(view, source, mask);
     stops.then_some(titles)
 }

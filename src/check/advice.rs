@@ -2,126 +2,61 @@
 //! The launch is planned only once a finding needs it.
 
 use std::cell::OnceCell;
-use std::ffi::OsString;
-use std::path::Path;
 
 use super::advised_eval::AdvisedEval;
-use super::advised_run::AdvisedRun;
+use super::advised_run::{AdvisedRun, CheckLaunch};
+use super::commands::Wording;
 use super::finding::Finding;
 use super::fix::{Fix, FixKind};
 use crate::model::{Entry, Source};
-use crate::plan::dir;
 use crate::plan::{Inputs, Plan};
 use crate::projection::Projection;
 use crate::text::is_variable_name;
-
-/// The words from which advised commands are put together.
-#[derive(Default)]
-pub struct Wording {
-    /// The user's options that an advised `--project` or `--fix` needs too, as shell words.
-    pub options: Vec<String>,
-    /// Those of the options that an advised `run` needs. Its launcher replaces the others.
-    pub run_options: Vec<String>,
-    /// The launcher as the report shows it, without the user's arguments.
-    pub launcher: String,
-    /// The launcher's real arguments. None if `run` is not to be advised.
-    pub run_words: Option<Vec<OsString>>,
-    /// The user has given `--project`.
-    pub is_projecting: bool,
-    /// `--project` is offered as an alternative even where `run` fixes the finding.
-    pub shows_alternatives: bool,
-}
 
 /// Supplies the fixes that are another way to launch.
 pub struct Advice<'a> {
     pub inputs: Inputs<'a>,
     pub wording: &'a Wording,
-    /// The projection of a launch that is under way. No other launch is then advised.
-    of_launch: Option<&'a Projection>,
-    /// The user's folder is unfit for a projection, so the advice names another.
-    pub(super) has_other_dir: bool,
+    pub eval: AdvisedEval<'a>,
+    /// Checks the advised `run`. `None` during a launch, when no other launch is advised.
+    check_launch: Option<CheckLaunch>,
     run: OnceCell<Option<AdvisedRun>>,
-    pub(super) eval: AdvisedEval,
     /// For each source, which may have thousands of findings.
     escape_hatches: Vec<OnceCell<Option<Fix>>>,
 }
 
-/// The options that select this profile. They name the sandbox, because several may be set up.
-pub fn profile_options(inputs: &Inputs<'_>) -> String {
-    let sandbox = inputs.sandbox;
-    match sandbox.chosen_profile() {
-        Some(path) => format!(
-            "--sandbox {} --profile {}",
-            sandbox.name,
-            inputs.view.shown_path(path)
-        ),
-        None => format!("--sandbox {}", sandbox.name),
-    }
-}
-
 impl<'a> Advice<'a> {
-    pub fn new(mut inputs: Inputs<'a>, usual_dir: &'a Path, wording: &'a Wording) -> Self {
-        let request = &mut inputs.view.request;
-        let has_other_dir =
-            request.dir != usual_dir && !dir::is_fit(request.dir, &inputs.view.outside);
-        if has_other_dir {
-            request.dir = usual_dir;
-        }
-        let count = inputs.view.sources().len();
+    pub(super) fn new(eval: AdvisedEval<'a>, check_launch: Option<CheckLaunch>) -> Self {
         Self {
-            inputs,
-            wording,
-            of_launch: None,
-            has_other_dir,
+            inputs: eval.inputs.clone(),
+            wording: eval.wording,
+            check_launch,
             run: OnceCell::new(),
-            eval: AdvisedEval::new(count),
-            escape_hatches: vec![OnceCell::new(); count],
+            escape_hatches: vec![OnceCell::new(); eval.inputs.view.sources().len()],
+            eval,
         }
     }
 
+    /// The advice for a launch that is under way.
     pub fn of_launch(plan: &'a Plan<'a>, wording: &'a Wording) -> Self {
-        let inputs = Inputs {
-            view: plan.view(),
-            ..plan.inputs.clone()
-        };
-        let dir = inputs.view.request.dir;
-        Self {
-            of_launch: Some(&plan.projection),
-            ..Self::new(inputs, dir, wording)
-        }
+        Self::new(AdvisedEval::of_launch(plan, wording), None)
     }
 
     pub(super) fn is_of_launch(&self) -> bool {
-        self.of_launch.is_some()
-    }
-
-    pub fn dir(&self) -> &Path {
-        self.inputs.view.request.dir
-    }
-
-    /// The `--fix` command for the profile that was checked.
-    pub fn fix_command(&self) -> String {
-        format!("registry-preflight --fix {}", profile_options(&self.inputs))
+        self.check_launch.is_none()
     }
 
     /// The projection of the launch that is under way, or else of the advised one.
     pub(super) fn projection(&self) -> &Projection {
         match self.run() {
-            Some(run) if !self.is_of_launch() => &run.projection,
-            _ => self.projection_without_run(),
+            Some(run) => &run.projection,
+            None => self.eval.projection(),
         }
     }
 
-    /// The projection that would be in place without changing to `run`.
-    pub(super) fn projection_without_run(&self) -> &Projection {
-        self.of_launch.unwrap_or_else(|| self.eval_projection())
-    }
-
     fn run(&self) -> Option<&AdvisedRun> {
-        let plan = || AdvisedRun::plan(&self.inputs, self.wording);
-        self.run
-            .get_or_init(|| (!self.is_of_launch()).then(plan).flatten())
-            .as_ref()
+        let plan = || AdvisedRun::plan(&self.inputs, self.wording, self.check_launch?);
+        self.run.get_or_init(plan).as_ref()
     }
 
     /// The advised `run`, if it makes the finding go away.
@@ -161,7 +96,7 @@ impl<'a> Advice<'a> {
             true => self
                 .run_fixing(finding)
                 .filter(|_| are_in(self.projection())),
-            false => are_in(self.eval_projection()).then(|| self.eval_fix(source))?,
+            false => are_in(self.eval.projection()).then(|| self.eval.fix_for(source))?,
         }
     }
 

@@ -2,13 +2,13 @@
 
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
 
-use super::advice::Advice;
+use super::commands::{Wording, fix_command};
 use super::fix::{Fix, FixKind};
 use super::suggest;
 use crate::model::{Ecosystem, Entry, Source};
-use crate::plan::Needs;
-use crate::plan::{Choices, Inputs, plan};
+use crate::plan::{Choices, Inputs, Needs, Plan, dir, plan};
 use crate::projection::{Projection, Start, TokenSpec};
 use crate::sandbox::{Edit, Overlay, describe_edits};
 use crate::secret::Host;
@@ -29,23 +29,19 @@ pub enum Focus {
     All,
 }
 
-/// The parts of this advice that have been worked out so far.
-pub(super) struct AdvisedEval {
+/// The advised `--project` launch. Each part is worked out when it is first needed.
+pub struct AdvisedEval<'a> {
+    pub(super) inputs: Inputs<'a>,
+    pub(super) wording: &'a Wording,
+    /// The projection of a launch that is under way.
+    of_launch: Option<&'a Projection>,
+    /// The user's folder is unfit for a projection, so the advice names another.
+    has_other_dir: bool,
     plan: OnceCell<EvalPlan>,
     /// For each `Focus`.
     commands: [OnceCell<EvalCommand>; 2],
     /// For each source.
     fixes: Vec<OnceCell<Option<Fix>>>,
-}
-
-impl AdvisedEval {
-    pub fn new(source_count: usize) -> Self {
-        Self {
-            plan: OnceCell::new(),
-            commands: Default::default(),
-            fixes: vec![OnceCell::new(); source_count],
-        }
-    }
 }
 
 struct EvalPlan {
@@ -89,9 +85,43 @@ impl EvalCommand {
     }
 }
 
-impl Advice<'_> {
-    fn eval_plan(&self) -> &EvalPlan {
-        self.eval.plan.get_or_init(|| {
+impl<'a> AdvisedEval<'a> {
+    pub(super) fn new(mut inputs: Inputs<'a>, usual_dir: &'a Path, wording: &'a Wording) -> Self {
+        let request = &mut inputs.view.request;
+        let has_other_dir =
+            request.dir != usual_dir && !dir::is_fit(request.dir, &inputs.view.outside);
+        if has_other_dir {
+            request.dir = usual_dir;
+        }
+        Self {
+            fixes: vec![OnceCell::new(); inputs.view.sources().len()],
+            inputs,
+            wording,
+            of_launch: None,
+            has_other_dir,
+            plan: OnceCell::new(),
+            commands: Default::default(),
+        }
+    }
+
+    pub(super) fn of_launch(plan: &'a Plan<'a>, wording: &'a Wording) -> Self {
+        let inputs = Inputs {
+            view: plan.view(),
+            ..plan.inputs.clone()
+        };
+        let dir = inputs.view.request.dir;
+        Self {
+            of_launch: Some(&plan.projection),
+            ..Self::new(inputs, dir, wording)
+        }
+    }
+
+    pub fn dir(&self) -> &Path {
+        self.inputs.view.request.dir
+    }
+
+    fn plan(&self) -> &EvalPlan {
+        self.plan.get_or_init(|| {
             let suggested = suggest::tokens(&self.inputs.view);
             let inputs = Inputs {
                 tokens: [self.inputs.view.request.tokens, &suggested].concat(),
@@ -111,22 +141,21 @@ impl Advice<'_> {
         })
     }
 
-    pub(super) fn eval_projection(&self) -> &Projection {
-        &self.eval_plan().projection
+    /// The projection of the launch that is under way, or else of the advised `--project`.
+    pub(super) fn projection(&self) -> &Projection {
+        self.of_launch.unwrap_or_else(|| &self.plan().projection)
     }
 
     /// What the profile lacks for the advised command to work.
     pub fn needs(&self, focus: Focus) -> Needs {
-        Needs::of(
-            &self.inputs.view,
-            self.projection_without_run(),
-            &|ecosystem| self.is_in(focus, ecosystem),
-        )
+        Needs::of(&self.inputs.view, self.projection(), &|ecosystem| {
+            self.is_in(focus, ecosystem)
+        })
     }
 
     /// Whether `--fix`, with the advised options, makes each of these edits.
     pub fn are_made_by_fix(&self, edits: &[Edit]) -> bool {
-        let made = self.inputs.sandbox.edits_for(&self.eval_plan().overlay);
+        let made = self.inputs.sandbox.edits_for(&self.plan().overlay);
         let made: HashSet<&Edit> = made.iter().collect();
         edits.iter().all(|edit| made.contains(edit))
     }
@@ -136,7 +165,7 @@ impl Advice<'_> {
     }
 
     pub fn command(&self, focus: Focus) -> &EvalCommand {
-        self.eval.commands[focus as usize].get_or_init(|| self.new_command(focus))
+        self.commands[focus as usize].get_or_init(|| self.new_command(focus))
     }
 
     /// The edits that make a dev container run the advised command. None for other sandboxes.
@@ -147,7 +176,7 @@ impl Advice<'_> {
     }
 
     fn new_command(&self, focus: Focus) -> EvalCommand {
-        let (view, plan) = (&self.inputs.view, self.eval_plan());
+        let (view, plan) = (&self.inputs.view, self.plan());
         let uses = plan
             .projection
             .token_uses
@@ -194,8 +223,8 @@ impl Advice<'_> {
     }
 
     /// The advised command as the fix for a source's findings.
-    pub(super) fn eval_fix(&self, source: &Source) -> Option<Fix> {
-        self.eval.fixes[source.index]
+    pub(super) fn fix_for(&self, source: &Source) -> Option<Fix> {
+        self.fixes[source.index]
             .get_or_init(|| self.new_fix(source))
             .clone()
     }
@@ -205,7 +234,7 @@ impl Advice<'_> {
         let mut ecosystems = of_logins.chain([source.client().ecosystem]);
         let is_in_use = ecosystems.all(|ecosystem| self.is_in(Focus::InUse, ecosystem));
         let focus = if is_in_use { Focus::InUse } else { Focus::All };
-        let lacks_tokens = !self.eval_plan().suggested.is_empty();
+        let lacks_tokens = !self.plan().suggested.is_empty();
         // The command that was just run is no fix, but the edits that it lacks are.
         if self.wording.is_projecting && !self.has_other_dir && !lacks_tokens {
             let fix = Fix::editing(
@@ -220,7 +249,7 @@ impl Advice<'_> {
         let command = self.command(focus);
         // The values that `--fix` saved would override an `eval`, so the token has to be saved too.
         if self.inputs.delivery().is_saved() && lacks_tokens {
-            let words = [&[self.fix_command()], &command.token_options[..]].concat();
+            let words = [&[fix_command(&self.inputs)], &command.token_options[..]].concat();
             let mut effect = format!(
                 "Export {} before each launch. Use a read-only token, because the sandbox can read it.",
                 enumerate(&command.variables)
@@ -256,7 +285,7 @@ impl Advice<'_> {
             "This gives the sandbox a secret-free copy of these settings.".to_owned()
         };
         let mut logins = source.credentials.iter();
-        if logins.any(|login| self.eval_projection().carries(login.entry)) {
+        if logins.any(|login| self.projection().carries(login.entry)) {
             effect += " The sandbox can read the variable of --token, so use a read-only token.";
             if command.asks_for_user {
                 effect += suggest::REPLACE_USER;
@@ -270,7 +299,7 @@ impl Advice<'_> {
 
     /// What the advised command leaves to do, for clients that no variable reaches.
     pub fn further_steps(&self, concerns: impl Fn(Entry) -> bool) -> Vec<Fix> {
-        let unreached = self.projection_without_run().unreached.iter();
+        let unreached = self.projection().unreached.iter();
         unreached
             .filter(|unreached| concerns(unreached.entry))
             .filter_map(|unreached| {

@@ -3,9 +3,8 @@
 
 use std::collections::BTreeSet;
 
-use super::advice::{Advice, Wording};
-use super::context::Context;
-use super::finding::Finding;
+use super::commands::Wording;
+use super::finding::{Draft, Finding};
 use super::fix::{Fix, FixKind};
 use super::id::Id;
 use super::options::{BY_PROXY, allowing, cost_of_exposing, hosts_to_open};
@@ -21,6 +20,9 @@ const MAX_NAMED: usize = 2;
 /// The id, the source, the host and one ecosystem of a finding.
 type Identity = (Id, Option<usize>, Option<Host>, Option<Ecosystem>);
 
+/// Returns the findings that a launch would have.
+pub(super) type CheckLaunch = fn(&Plan<'_>, &Wording) -> Vec<Draft>;
+
 /// The advised `run` command, with what a check of that launch has found.
 pub(super) struct AdvisedRun {
     pub fix: Fix,
@@ -32,7 +34,7 @@ pub(super) struct AdvisedRun {
 
 impl AdvisedRun {
     /// None if the launcher takes no overlay, or the launch cannot be planned.
-    pub fn plan(own: &Inputs<'_>, wording: &Wording) -> Option<Self> {
+    pub fn plan(own: &Inputs<'_>, wording: &Wording, check: CheckLaunch) -> Option<Self> {
         let started = own.sandbox.started_by(wording.run_words.clone()?).ok()?;
         let sandbox = &started;
         if !sandbox.facts.takes_overlay {
@@ -59,13 +61,7 @@ impl AdvisedRun {
         inputs.choices.asks_safest = true;
         let plan = plan(inputs.started_by(Start::Run)).ok()?;
 
-        let mut drafts = super::drafts(&Context {
-            view: &plan.view(),
-            plan: Some(&plan),
-            advice: &Advice::of_launch(&plan, wording),
-            replies: &[],
-            skips_notes: true,
-        });
+        let mut drafts = check(&plan, wording);
         drafts.retain(|draft| draft.needs_action());
         let of_projection = drafts
             .iter()

@@ -1,10 +1,12 @@
 //! What the checks may look at.
 
 use super::advice::Advice;
+use super::fix::Fix;
 use crate::model::online::Reply;
-use crate::model::{Entry, Source};
+use crate::model::{Client, Entry, Source};
 use crate::plan::Plan;
-use crate::projection::{Projection, SandboxView};
+use crate::projection::{Obstacle, Projection, SandboxView};
+use crate::secret::Host;
 
 /// The launch that is checked and reported on.
 #[derive(Clone, Copy)]
@@ -32,6 +34,24 @@ impl<'a> Context<'a> {
 
     pub(super) fn can_skip(&self, mut entries: impl Iterator<Item = Entry>) -> bool {
         self.skips_notes && entries.all(|entry| self.is_projected(entry))
+    }
+
+    pub(super) fn removes_obstacle(&self, client: &Client, obstacle: Obstacle) -> bool {
+        self.projection()
+            .is_some_and(|projection| projection.removes_obstacle(client, obstacle))
+    }
+
+    /// `run --allow-host` as a fix. At a launch, every blocked host is offered that option anyway.
+    pub(super) fn allowing_by_option(&self, host: &Host, effect: &str) -> Option<Fix> {
+        let request = &self.view.request;
+        let host = request.shell.word(host.as_str());
+        let is_launch = self.plan.is_some() && request.delivery.runs_script();
+        (!is_launch).then(|| {
+            Fix::new(
+                format!("put `registry-preflight run --allow-host {host}` before the command that starts your sandbox"),
+                effect,
+            )
+        })
     }
 
     /// Without a projection, `override-ungranted` stands for everything that the file loses.

@@ -167,6 +167,6 @@ fn launch_after_hiding(context: &Context<'_>, source: &Source) -> Option<Fix> {
         .chain(source.credentials.iter().map(|login| login.entry))
         .chain(source.settings.iter().map(|setting| setting.entry));
     entries
-        .any(|entry| advice.eval_projection().carries(entry))
-        .then(|| advice.eval_fix(source))?
+        .any(|entry| advice.eval.projection().carries(entry))
+        .then(|| advice.eval.fix_for(source))?
 }

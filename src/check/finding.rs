@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::fix::{Fix, FixKind};
 use super::id::{Id, Severity};
 use super::reason::{Heading, LoginName, Reason, SourceState};
-use crate::model::{COMMENTED, Credential, Ecosystem, Entry, Source};
+use crate::model::{COMMENTED, Client, Credential, Ecosystem, Entry, Source};
 use crate::projection::SandboxView;
 use crate::sandbox::{Barrier, Exposure, Rule};
 use crate::secret::Host;
@@ -138,6 +138,11 @@ impl Draft {
             Some(barrier) => draft.behind(barrier),
             None => draft,
         }
+    }
+
+    /// Starts a finding on a client's installs of public packages.
+    pub fn about_client(client: &Client, reason: Reason) -> Self {
+        Self::new(Heading::PublicInstalls(client.title), reason).ecosystem(client.ecosystem)
     }
 
     /// Starts a finding on one entry of a source.

@@ -4,6 +4,7 @@ mod aborts;
 mod advice;
 mod advised_eval;
 mod advised_run;
+mod commands;
 mod context;
 mod credentials;
 mod exposure;
@@ -27,19 +28,23 @@ mod suggest;
 mod unreadable;
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
-pub use advice::{Advice, Wording, profile_options};
+pub use advice::Advice;
 pub use advised_eval::{EvalCommand, Focus, REBUILD};
+pub use commands::{Wording, fix_command, profile_options};
 pub use context::Context;
 pub use finding::{Draft, Finding};
 pub use fix::{Fix, FixKind};
 pub use id::{Id, Severity};
 pub use suggest::REPLACE_USER;
 
+use self::advised_eval::AdvisedEval;
 use self::finding::Remarks;
 use self::logins::Registries;
 use self::options::OptionFixes;
 use crate::model::Source;
+use crate::plan::{Inputs, Plan};
 use crate::secret::Host;
 
 /// In the order in which a source's findings are reported.
@@ -55,6 +60,23 @@ const SOURCE_CHECKS: [fn(&Context<'_>, &Source) -> Vec<Draft>; 10] = [
     network::check,
     proxy::check,
 ];
+
+/// The advice for a command that is not itself a launch. `usual_dir` is the folder to advise if the
+/// user's is unfit.
+pub fn advice<'a>(inputs: Inputs<'a>, usual_dir: &'a Path, wording: &'a Wording) -> Advice<'a> {
+    let eval = AdvisedEval::new(inputs, usual_dir, wording);
+    Advice::new(eval, Some(drafts_of_launch))
+}
+
+fn drafts_of_launch(plan: &Plan<'_>, wording: &Wording) -> Vec<Draft> {
+    drafts(&Context {
+        view: &plan.view(),
+        plan: Some(plan),
+        advice: &Advice::of_launch(plan, wording),
+        replies: &[],
+        skips_notes: true,
+    })
+}
 
 /// Runs every check, and gives each finding the advised launch or option as its first fix.
 pub fn run(context: &Context<'_>) -> Vec<Finding> {

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use super::context::Context;
 use super::finding::Draft;
 use super::fix::Fix;
-use super::install::{by_option, is_removed_by_plan};
 use super::reason::{Blocking, Reason};
 use crate::model::{Source, Storage};
 use crate::projection::Obstacle;
@@ -65,7 +64,7 @@ fn blocked(context: &Context<'_>, source: &Source, host: &Host, barrier: &Barrie
     let effect =
         "Anyone can store files on that host, and any code in the sandbox can then reach them.";
     draft
-        .fix(by_option(context, host, effect))
+        .fix(context.allowing_by_option(host, effect))
         .fix(Fix::editing_by_hand(&barrier.edits, effect))
 }
 
@@ -78,8 +77,7 @@ fn bypassing_proxy(context: &Context<'_>, source: &Source, host: &Host) -> Optio
         clients.push(source.client());
     }
     let client = clients.into_iter().find(|client| {
-        view.skips_proxy_for(client, host)
-            && !is_removed_by_plan(context, client, Obstacle::NoProxy)
+        view.skips_proxy_for(client, host) && !context.removes_obstacle(client, Obstacle::NoProxy)
     })?;
     Some(
         Draft::about(view, source, Reason::HostBypassesProxy(client)).step(

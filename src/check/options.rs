@@ -4,7 +4,7 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::advice::profile_options;
+use super::commands::fix_command;
 use super::finding::Finding;
 use super::fix::{Fix, FixKind};
 use super::id::Id;
@@ -262,10 +262,7 @@ fn for_profile(plan: &Plan<'_>, finding: &Finding) -> Option<Fix> {
         return None;
     }
     let word = |text: &str| plan.inputs.view.request.shell.word(text);
-    let mut words = vec![format!(
-        "registry-preflight --fix {}",
-        profile_options(&plan.inputs)
-    )];
+    let mut words = vec![fix_command(&plan.inputs)];
     for login in plan
         .logins
         .iter()

@@ -164,10 +164,7 @@ fn bundle_in_variable(context: &Context<'_>, source: &Source, setting: &Setting)
         return None;
     }
     let reason = match (
-        context
-            .advice
-            .projection_without_run()
-            .status(setting.entry),
+        context.advice.eval.projection().status(setting.entry),
         stripping,
     ) {
         (Status::Untouched, _) => return None,

@@ -1,6 +1,7 @@
 //! `setup-broken`: what `--fix` saved in the profile is unsafe, or no longer works.
 
 use super::advice::Advice;
+use super::commands::fix_command;
 use super::context::Context;
 use super::finding::Draft;
 use super::fix::Fix;
@@ -32,7 +33,7 @@ fn shared_cache(advice: &Advice<'_>) -> Option<(Reason, Fix)> {
         .filter(|(name, value)| saved.contains(name.as_str()) && value.split('/').any(is_old_cache))
         .max()?;
     let fix = Fix::command(
-        advice.fix_command(),
+        fix_command(&advice.inputs),
         "This removes the shared cache from the profile, and keeps your token's settings.",
     );
     Some((Reason::SharedCache(name.to_owned()), fix))
@@ -46,7 +47,7 @@ fn dead_hook(advice: &Advice<'_>) -> Option<(Reason, Fix)> {
     if !inputs.delivery().is_saved_for_all_sessions() {
         return None;
     }
-    let again = |effect| Fix::command(advice.fix_command(), effect);
+    let again = |effect| Fix::command(fix_command(&advice.inputs), effect);
     if let Some(program) = &inputs.observed.missing_program {
         let program = inputs.view.outside.abbreviate(program);
         return Some((

@@ -8,7 +8,7 @@ use super::analysis::{Analysis, Outcome};
 use super::hook_event::{calling_agent, session_id};
 use super::{Cli, Config, Options, Setup, setup};
 use crate::apply::{session, state, writer};
-use crate::check::Advice;
+use crate::check::{self, Advice};
 use crate::machine::Environment;
 use crate::plan::{Inputs, Plan, SCRIPT};
 use crate::projection::{Changes, Start};
@@ -123,7 +123,7 @@ impl Analysis<'_> {
             Some(plan) => (plan.view(), Advice::of_launch(plan, &wording)),
             None => (
                 inputs.view.clone(),
-                Advice::new(inputs.clone(), inputs.view.request.dir, &wording),
+                check::advice(inputs.clone(), inputs.view.request.dir, &wording),
             ),
         };
         let context = &self.context(view, delivered, advice);
@@ -132,7 +132,7 @@ impl Analysis<'_> {
         if delivered.is_none() && !notice.warnings.is_empty() {
             notice.warnings += &format!(
                 "\nTo make private installs work in sessions like this one, run `{}` once.",
-                advice.fix_command()
+                check::fix_command(inputs)
             );
         }
         notice

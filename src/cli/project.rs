@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::Setup;
 use super::analysis::{Analysis, Outcome};
 use crate::apply::{verify, writer};
-use crate::check::{Advice, Context};
+use crate::check::{self, Context};
 use crate::plan::dir;
 use crate::plan::{Inputs, Plan};
 use crate::projection::Changes;
@@ -51,7 +51,7 @@ impl Analysis<'_> {
             &usual_dir
         };
         let wording = self.wording(view);
-        let advice = &Advice::new(advised, usual_dir, &wording);
+        let advice = &check::advice(advised, usual_dir, &wording);
         let (replies, unasked) = self.ask_registries(&inputs, trust, Default::default());
         let context = &Context {
             replies: &replies,

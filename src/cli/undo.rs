@@ -6,7 +6,7 @@ use super::analysis::{Analysis, Outcome};
 use super::fix_report::{describe, outcome};
 use super::{Setup, config};
 use crate::apply::fix::Rewrite;
-use crate::check::{Advice, Id};
+use crate::check::{self, Id};
 use crate::scan::Trust;
 
 impl Analysis<'_> {
@@ -62,7 +62,7 @@ impl Analysis<'_> {
         } = self.setup;
         self.scan(&sandbox.with_profile(machine, &profile.text)?, |inputs, _| {
             let (view, wording) = (&inputs.view, self.wording(&inputs.view));
-            let advice = Advice::new(inputs.clone(), view.request.dir, &wording);
+            let advice = check::advice(inputs.clone(), view.request.dir, &wording);
             let findings = self.check(&self.context(view, None, &advice));
             let hidden = findings.iter().filter(|finding| finding.id() == Id::MappingHidden);
             lines.push("This machine has no record of that --fix, so the allowed hosts and deny rules that it added are still in the profile.".to_owned());

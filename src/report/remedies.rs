@@ -49,8 +49,8 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is
     let mut edits = Vec::new();
     let mut projects_hosts: BTreeSet<Host> = BTreeSet::new();
     if projects {
-        let needs = report.advice.needs(focus);
-        edits = report.advice.running_first(focus).unwrap_or_default();
+        let needs = report.advice.eval.needs(focus);
+        edits = report.advice.eval.running_first(focus).unwrap_or_default();
         edits.extend(needs.edits);
         projects_hosts = needs.projects_hosts;
     }
@@ -84,7 +84,7 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is
         page.prose(0, "Then run registry-preflight again. It will print a launch command that keeps private installs working.");
     }
     let mut steps = steps(&loud);
-    let is_set_up = projects && !has_edits && report.view.outside.exists(report.advice.dir());
+    let is_set_up = projects && !has_edits && report.view.outside.exists(report.advice.eval.dir());
     if projects {
         let lead = match (has_edits, has_run) {
             (true, _) => "Then launch with:",
@@ -98,6 +98,7 @@ pub(super) fn write(page: &mut Page, report: &Report<'_>, shown: &[&Finding], is
         steps.extend(
             report
                 .advice
+                .eval
                 .further_steps(|_| true)
                 .into_iter()
                 .map(|step| vec![step]),
@@ -257,7 +258,7 @@ pub(super) fn write_edits(
 
 /// The `--fix` that would make all of these edits.
 fn fix_command(report: &Report<'_>, edits: &[Edit], focus: Focus) -> Option<String> {
-    let (view, advice) = (report.view, report.advice);
+    let (view, advice) = (report.view, &report.advice.eval);
     let has_file = report.sandbox.target.path.is_some() && !report.is_lint;
     if !has_file || advice.running_first(focus).is_some() || !advice.are_made_by_fix(edits) {
         return None;
@@ -292,10 +293,10 @@ fn write_projects_hosts(page: &mut Page, hosts: &BTreeSet<Host>) {
 }
 
 fn write_launch(page: &mut Page, report: &Report<'_>, lead: &str, focus: Focus) {
-    let command = report.advice.command(focus);
+    let command = report.advice.eval.command(focus);
     let line = command.launching(report.view.request.shell, &report.advice.wording.launcher);
     page.gap();
-    if report.advice.running_first(focus).is_some() {
+    if report.advice.eval.running_first(focus).is_some() {
         page.prose(0, REBUILD);
     } else {
         page.prose(0, lead);

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use super::{about_client, is_removed_by_plan};
 use crate::check::context::Context;
 use crate::check::finding::Draft;
 use crate::check::fix::Fix;
@@ -19,7 +18,7 @@ pub(super) fn read_only(context: &Context<'_>, client: &Client) -> Option<Draft>
     let mut caches = Vec::new();
     let mut folders: Vec<PathBuf> = Vec::new();
     for cache in client.caches {
-        if !is_removed_by_plan(context, client, Obstacle::Cache(cache.title))
+        if !context.removes_obstacle(client, Obstacle::Cache(cache.title))
             && let Some(folder) = view.closed_cache(client, cache, context.projection())
         {
             caches.push(cache);
@@ -55,7 +54,7 @@ pub(super) fn read_only(context: &Context<'_>, client: &Client) -> Option<Draft>
         format!("create {}, and {grant}", enumerate(&folders)),
         "Sandboxed code can then change the packages that you install outside the sandbox.",
     );
-    let mut draft = about_client(
+    let mut draft = Draft::about_client(
         client,
         Reason::CacheReadOnly {
             cache: what,
@@ -115,7 +114,7 @@ pub(super) fn changed(context: &Context<'_>, client: &'static Client) -> Option<
         Quirk::NamedIn(name) => Some((cache, name)),
         _ => None,
     })?;
-    if !is_removed_by_plan(context, client, Obstacle::Cache(cache.title)) {
+    if !context.removes_obstacle(client, Obstacle::Cache(cache.title)) {
         return None;
     }
     let folders = outside

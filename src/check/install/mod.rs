@@ -6,9 +6,9 @@ mod proxy;
 use super::context::Context;
 use super::finding::Draft;
 use super::fix::Fix;
-use super::reason::{Heading, Reason};
+use super::reason::Reason;
 use crate::model::{Client, DownloadHost, Reach};
-use crate::projection::{Obstacle, SandboxView};
+use crate::projection::SandboxView;
 use crate::secret::Host;
 
 const REACHABLE: &str = "Any code in the sandbox can then reach that host.";
@@ -40,33 +40,6 @@ pub(super) fn check(context: &Context<'_>) -> Vec<Draft> {
     drafts
 }
 
-pub(super) fn is_removed_by_plan(
-    context: &Context<'_>,
-    client: &Client,
-    obstacle: Obstacle,
-) -> bool {
-    context
-        .projection()
-        .is_some_and(|projection| projection.removes_obstacle(client, obstacle))
-}
-
-/// `run --allow-host` as a fix. At a launch, every blocked host is offered that option anyway.
-pub(super) fn by_option(context: &Context<'_>, host: &Host, effect: &str) -> Option<Fix> {
-    let request = &context.view.request;
-    let host = request.shell.word(host.as_str());
-    let is_launch = context.plan.is_some() && request.delivery.runs_script();
-    (!is_launch).then(|| {
-        Fix::new(
-            format!("put `registry-preflight run --allow-host {host}` before the command that starts your sandbox"),
-            effect,
-        )
-    })
-}
-
-fn about_client(client: &Client, reason: Reason) -> Draft {
-    Draft::new(Heading::PublicInstalls(client.title), reason).ecosystem(client.ecosystem)
-}
-
 /// A public registry that is allowed, and that sends its downloads to a host that is not.
 fn downloads_blocked(context: &Context<'_>, client: &Client) -> Option<Draft> {
     let policy = &context.view.policy;
@@ -83,10 +56,10 @@ fn downloads_blocked(context: &Context<'_>, client: &Client) -> Option<Draft> {
         .filter(|barrier| !barrier.is_soft && policy.host(&registry).is_none())?;
     let why = barrier.reason.clone();
     Some(
-        about_client(client, Reason::PublicDownloadsBlocked { registry, why })
+        Draft::about_client(client, Reason::PublicDownloadsBlocked { registry, why })
             .host(&download)
             .behind(&barrier)
-            .fix(by_option(context, &download, REACHABLE))
+            .fix(context.allowing_by_option(&download, REACHABLE))
             .fix(Fix::editing_by_hand(&barrier.edits, REACHABLE)),
     )
 }
@@ -115,7 +88,7 @@ fn registry_blocked(view: &SandboxView<'_>, client: &Client) -> Option<Draft> {
         }
     }
     let why = barrier.reason.clone();
-    let draft = about_client(client, Reason::PublicRegistryBlocked { hosts, why });
+    let draft = Draft::about_client(client, Reason::PublicRegistryBlocked { hosts, why });
     Some(
         draft
             .host(&first)
@@ -148,5 +121,5 @@ fn root_read_only(view: &SandboxView<'_>, client: &Client) -> Option<Draft> {
         format!("start the sandbox in {name} instead"),
         "The sandbox can then write to the whole workspace.",
     );
-    Some(about_client(client, Reason::WorkspaceRootReadOnly(name)).fix(fix))
+    Some(Draft::about_client(client, Reason::WorkspaceRootReadOnly(name)).fix(fix))
 }

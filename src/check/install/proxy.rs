@@ -1,6 +1,5 @@
 //! Finds the clients that cannot get through the sandbox's network rules, whichever hosts are allowed.
 
-use super::{about_client, is_removed_by_plan};
 use crate::check::context::Context;
 use crate::check::finding::Draft;
 use crate::check::fix::Fix;
@@ -14,7 +13,7 @@ pub(super) fn bypassed(context: &Context<'_>, client: &Client) -> Option<Draft> 
     let view = context.view;
     let setting = view.own_proxy_setting(client);
     if (setting.is_none() && !view.ignores_proxy(client))
-        || is_removed_by_plan(context, client, Obstacle::Proxy)
+        || context.removes_obstacle(client, Obstacle::Proxy)
         || !view.has_proxy()
     {
         return None;
@@ -41,7 +40,8 @@ pub(super) fn bypassed(context: &Context<'_>, client: &Client) -> Option<Draft> 
             )
         };
         return Some(
-            about_client(client, Reason::ProxyIgnored).fix(client.proxy_use.by_hand.map(by_hand)),
+            Draft::about_client(client, Reason::ProxyIgnored)
+                .fix(client.proxy_use.by_hand.map(by_hand)),
         );
     };
     let source = view.source_of(setting.entry);
@@ -52,12 +52,12 @@ pub(super) fn bypassed(context: &Context<'_>, client: &Client) -> Option<Draft> 
         ),
         "The sandbox replaces those variables with its own proxy's.",
     );
-    let draft = about_client(client, Reason::ProxyReplaced { key, source: name });
+    let draft = Draft::about_client(client, Reason::ProxyReplaced { key, source: name });
     Some(draft.of_source(source).line(setting.entry.line).fix(fix))
 }
 
 pub(super) fn sockets_refused(client: &Client) -> Draft {
-    about_client(client, Reason::SocketsRefused).step(
+    Draft::about_client(client, Reason::SocketsRefused).step(
         format!(
             "run {} outside the sandbox, or use srt, Claude Code or a container for it",
             client.title
@@ -81,7 +81,7 @@ pub(super) fn trust_refused(context: &Context<'_>, client: &Client) -> Option<Dr
     );
     let why = barrier.reason.clone();
     Some(
-        about_client(client, Reason::SystemTrustRefused { why })
+        Draft::about_client(client, Reason::SystemTrustRefused { why })
             .behind(barrier)
             .fix(fix),
     )
