@@ -1,5 +1,6 @@
 //! `credential-hidden`: a login that the client has outside the sandbox does not reach it inside.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::context::Context;
@@ -27,7 +28,7 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Draft> {
     let substitutes = Substitutes::for_source(context, source, distruster.is_some());
     let is_minor =
         |login: &&Credential| login.importance == Importance::Minor || substitutes.serve(login);
-    let unset = unset_tokens(context);
+    let unset = LazyCell::new(|| unset_tokens(context));
     let mut drafts = Vec::new();
     for group in group_by(source.credentials.iter().filter(is_lost), |login| {
         login.host.as_ref()

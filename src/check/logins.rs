@@ -124,17 +124,11 @@ fn undelivered(
     let unset = login
         .supplying_variable()
         .filter(|name| !view.outside.is_set(name) && !is_refused);
-    let is_withdrawn = |name: &str| {
-        plan.handover.withdrawn.contains(name) || plan.handover.stand_ins.contains(name)
-    };
-    let is_readable = login.is_readable
-        && !(login.is_wanted_only_by_project
-            && login.supplying_variable().is_some_and(is_withdrawn));
     Some(match unset {
         Some(name) => about(Reason::TokenUnset(name.to_owned()))
             .variable(name)
             .fix(Fix::exporting(name)),
-        None if (login.works || login.given.is_some()) && is_readable => {
+        None if (login.works || login.given.is_some()) && plan.leaves_readable(login) => {
             let why = login
                 .why_not_by_proxy()
                 .unwrap_or("the token cannot be moved out of the sandbox".to_owned());

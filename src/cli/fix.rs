@@ -15,6 +15,7 @@ use crate::model::{Control, Ecosystem};
 use crate::plan::dir;
 use crate::plan::{Inputs, SCRIPT};
 use crate::projection::{ProjectedFile, Start, TokenSpec, header};
+use crate::report::Line::{self, Blank, Prose, Verbatim};
 use crate::sandbox::session_hook::HOOK_SCRIPT;
 use crate::scan::Trust;
 use crate::text::quote::Shell;
@@ -54,7 +55,7 @@ impl Analysis<'_> {
             .chain([&rewrite])
             .filter(|file| file.has_changes())
         {
-            lines.extend(file.diff()?);
+            lines.extend(file.diff()?.into_iter().map(Verbatim));
         }
         let fixed = sandbox.with_profile(machine, &rewrite.text)?;
         let outcome = self.scan(&fixed, |inputs, _| {
@@ -62,7 +63,7 @@ impl Analysis<'_> {
             if !options.is_dry {
                 lines.extend(self.summary(&rewrite, &saving, &plan));
             }
-            lines.extend(self.unused_options(&plan));
+            lines.extend(self.unused_options(&plan).into_iter().map(Prose));
             if !options.is_dry {
                 lines.extend(self.left_undone(&plan));
             }
@@ -102,7 +103,7 @@ impl Analysis<'_> {
         };
         if facts.initializer.is_some() {
             saving.edits = self.devcontainer_edits(inputs)?;
-            saving.launch = vec![crate::check::REBUILD.to_owned()];
+            saving.launch = vec![Prose(crate::check::REBUILD.to_owned())];
             return Ok(saving);
         }
         // A proxy login cannot be saved. Where `run` can add an overlay, `--expose` needs no
@@ -221,13 +222,13 @@ impl Analysis<'_> {
         let sandbox = &self.setup.sandbox;
         self.scan(sandbox, |inputs, trust| {
             let label = &sandbox.profile_label;
-            let mut lines = vec![format!("Nothing was changed, because --fix edits only your own profile. These changes belong in {label}.")];
+            let mut lines = vec![Prose(format!("Nothing was changed, because --fix edits only your own profile. These changes belong in {label}."))];
             if !self.setup.options.undoes {
                 let saving = self.saving(inputs.clone(), trust, false)?;
                 let snippet = sandbox.snippet(&saving.edits);
-                lines.extend((!snippet.is_empty()).then(String::new));
-                lines.extend(snippet.iter().map(|line| format!("  {line}")));
-                lines.extend(saving.program_copy.iter().map(|copy| copy.manual_step(&self.setup.machine)));
+                lines.extend((!snippet.is_empty()).then_some(Blank));
+                lines.extend(snippet.iter().map(|line| Line::to_paste(line)));
+                lines.extend(saving.program_copy.iter().map(|copy| Prose(copy.manual_step(&self.setup.machine))));
                 lines.extend(self.left_undone(&self.plan(after_fix(inputs.clone(), &saving))?));
             }
             outcome(&lines, self.terminal)

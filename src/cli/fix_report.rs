@@ -13,6 +13,7 @@ use crate::clients;
 use crate::model::Client;
 use crate::plan::Plan;
 use crate::projection::{ProjectedFile, SandboxView, TokenSpec};
+use crate::report::Line::{self, Blank, Prose, Verbatim};
 use crate::report::wording::{Message, heading};
 use crate::report::{Terminal, lay_out};
 use crate::sandbox::{Channel, Edit, describe_edits};
@@ -32,56 +33,50 @@ pub(super) struct Saving {
     /// The hook, for a sandbox that takes it as a script.
     pub hook_script: Option<ProjectedFile>,
     /// How to launch afterwards.
-    pub launch: Vec<String>,
+    pub launch: Vec<Line>,
 }
 
-fn command(lead: &str, line: String) -> Vec<String> {
-    vec![format!("{lead} with:"), String::new(), format!("  {line}")]
+fn command(lead: &str, line: String) -> Vec<Line> {
+    vec![Prose(format!("{lead} with:")), Blank, Line::to_paste(&line)]
 }
 
 impl Analysis<'_> {
-    pub(super) fn summary(
-        &self,
-        profile: &Rewrite,
-        saving: &Saving,
-        plan: &Plan<'_>,
-    ) -> Vec<String> {
+    pub(super) fn summary(&self, profile: &Rewrite, saving: &Saving, plan: &Plan<'_>) -> Vec<Line> {
         let files = saving.tokens.config.iter().chain([profile]);
         let changed = Vec::from_iter(files.filter(|file| file.has_changes()).map(Rewrite::label));
         let mut lines = match changed[..] {
-            [] => vec![format!("Nothing to change in {}.", profile.label())],
+            [] => vec![Prose(format!("Nothing to change in {}.", profile.label()))],
             _ => vec![
-                String::new(),
-                format!(
+                Blank,
+                Prose(format!(
                     "Changed {}. To undo this, run `registry-preflight --fix {} --undo`.",
                     enumerate(&changed),
                     profile_options(&plan.inputs)
-                ),
+                )),
             ],
         };
         if !saving.hidden.is_empty() {
-            lines.push(format!(
+            lines.push(Prose(format!(
                 "The profile now hides {}, so export the token's variable before each launch.",
                 enumerate(&saving.hidden)
-            ));
-            lines.extend(saving.losses.iter().map(|loss| {
-            format!("Warning: {loss}. If you need that in the sandbox, put it in the project's own config.")
-        }));
+            )));
+            for loss in &saving.losses {
+                lines.push(Prose(format!(
+                    "Warning: {loss}. If you need that in the sandbox, put it in the project's own config."
+                )));
+            }
         }
         lines.extend(saving.tokens.lines.iter().cloned());
         let copy = saving.program_copy.as_ref();
-        lines.extend(copy.map(|copy| copy.explanation(&self.setup.machine)));
-        let by_hand = saving.edits.iter().filter(|edit| !edit.is_addition());
-        lines.extend(by_hand.map(|edit| {
-            format!(
-                "Still to do by hand: {}",
-                describe_edits(std::slice::from_ref(edit))
-            )
-        }));
+        lines.extend(copy.map(|copy| Prose(copy.explanation(&self.setup.machine))));
+        for edit in saving.edits.iter().filter(|edit| !edit.is_addition()) {
+            let step = describe_edits(std::slice::from_ref(edit));
+            lines.push(Prose(format!("Still to do by hand: {step}")));
+        }
         [lines, saving.launch.clone()].concat()
     }
 
-    pub(super) fn how_to_launch(&self, plan: &Plan<'_>, unsaved: &[TokenSpec]) -> Vec<String> {
+    pub(super) fn how_to_launch(&self, plan: &Plan<'_>, unsaved: &[TokenSpec]) -> Vec<Line> {
         let (view, facts) = (&plan.inputs.view, &plan.inputs.sandbox.facts);
         let (wording, shell) = (self.wording(view), view.request.shell);
         let exposed = plan
@@ -108,7 +103,7 @@ impl Analysis<'_> {
         let why_no_hook = facts.without_hooks.as_deref().unwrap_or(
             "sandboxed code could replace registry-preflight or the files that it writes",
         );
-        let mut lines = match facts.from_profile {
+        let mut sentences = match facts.from_profile {
             _ if !exposed.is_empty() => return command("Launch", by_run),
             Channel::SessionHook | Channel::Environment if lacks_hook => {
                 return command(
@@ -137,12 +132,13 @@ impl Analysis<'_> {
                 "{as_usual} Run --fix again when your registry files change."
             )],
         };
-        lines.extend(lacks_hook.then(|| {
+        sentences.extend(lacks_hook.then(|| {
             format!("No hook will refresh the set-up or show warnings, because {why_no_hook}.")
         }));
         if facts.from_profile == Channel::Settings {
-            lines.extend(without_caches(plan));
+            sentences.extend(without_caches(plan));
         }
+        let mut lines = Vec::from_iter(sentences.into_iter().map(Prose));
         if !plan.unsaved.is_empty() {
             lines.extend(command(
                 &format!("{}. If you need that, launch", without_lists(plan)),
@@ -152,7 +148,7 @@ impl Analysis<'_> {
         lines
     }
 
-    /// A line for each option that had no effect, with what to use instead.
+    /// A sentence for each option that had no effect, with what to use instead.
     pub(super) fn unused_options(&self, plan: &Plan<'_>) -> Vec<String> {
         let options = &self.setup.options;
         let launcher = self.wording(&plan.inputs.view).launcher;
@@ -200,7 +196,7 @@ impl Analysis<'_> {
         lines
     }
 
-    pub(super) fn left_undone(&self, plan: &Plan<'_>) -> Vec<String> {
+    pub(super) fn left_undone(&self, plan: &Plan<'_>) -> Vec<Line> {
         let (view, wording) = (&plan.view(), self.wording(&plan.inputs.view));
         let advice = Advice::of_launch(plan, &wording);
         let mut findings = self.check(&self.context(view, Some(plan), &advice));
@@ -219,16 +215,12 @@ impl Analysis<'_> {
         });
         let mut seen = BTreeSet::new();
         let described = findings.iter().map(|finding| describe(view, finding));
-        let mut lines = Vec::from_iter(described.filter(|line| seen.insert(line.clone())));
+        let described = described.filter(|line| seen.insert(line.clone()));
+        let mut lines = Vec::from_iter(described.map(Verbatim));
         if !lines.is_empty() {
             let check = format!("registry-preflight {}", profile_options(&plan.inputs));
-            lines.splice(
-                0..0,
-                [
-                    String::new(),
-                    format!("These problems remain. Run `{check}` to see their fixes:"),
-                ],
-            );
+            let lead = format!("These problems remain. Run `{check}` to see their fixes:");
+            lines.splice(0..0, [Blank, Prose(lead)]);
         }
         lines
     }
@@ -287,7 +279,7 @@ pub(super) fn describe(view: &SandboxView<'_>, finding: &Finding) -> String {
 
 /// Joins the lines and checks them for tokens at once, so that no file is changed if the report
 /// cannot be printed.
-pub(super) fn outcome(lines: &[String], terminal: Terminal) -> Result<Outcome> {
+pub(super) fn outcome(lines: &[Line], terminal: Terminal) -> Result<Outcome> {
     let report = lay_out(lines, terminal);
     crate::secret::ensure_no_token(&report)?;
     Ok(Outcome {

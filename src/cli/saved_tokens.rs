@@ -13,6 +13,7 @@ use crate::model::{Control, Credential, Supply};
 use crate::plan::dir;
 use crate::plan::{Configured, Inputs, LOGIN_PREFIX};
 use crate::projection::{Part, SandboxView, TokenSpec};
+use crate::report::Line;
 use crate::sandbox::{Edit, Notation, apply_edits, render};
 use crate::scan::Trust;
 use crate::secret::Host;
@@ -27,7 +28,7 @@ pub(super) struct TokenSaving {
     /// name instead.
     pub unsaved: Vec<TokenSpec>,
     /// Lines for the report of `--fix`.
-    pub lines: Vec<String>,
+    pub lines: Vec<Line>,
 }
 
 impl Analysis<'_> {
@@ -178,10 +179,10 @@ impl Analysis<'_> {
                 "--token still has a placeholder: replace USER with your user name at the registry, and HOST with its host"
             );
             match table.and_then(|table| table.supply.as_ref()) {
-                Some(Supply::Variable(old)) if *old != token.variable => saving.lines.push(format!(
+                Some(Supply::Variable(old)) if *old != token.variable => saving.lines.push(Line::Prose(format!(
                     "Every sandbox now takes the token for {} from ${}, instead of ${old}. For each other sandbox that filters variables, run --fix --token {1}.",
                     token.host, token.variable
-                )),
+                ))),
                 Some(Supply::Variable(_)) if user.is_none() || user == table.and_then(|table| table.user.as_deref()) => continue,
                 Some(Supply::Command(_)) => has_command = true,
                 _ => {}
@@ -206,17 +207,14 @@ impl Analysis<'_> {
                 let mut table = serde_json::Value::Null;
                 apply_edits(&mut table, &edits);
                 let label = machine.abbreviate(&file);
-                saving.lines = vec![
-                    format!(
-                        "{label} was not changed, because {why}. To let other sandboxes use the token too, add:"
-                    ),
-                    String::new(),
-                ];
-                saving.lines.extend(
-                    render(&table, Notation::Toml)
-                        .iter()
-                        .map(|line| format!("  {line}")),
+                let lead = format!(
+                    "{label} was not changed, because {why}. To let other sandboxes use the token too, add:"
                 );
+                let table = render(&table, Notation::Toml);
+                saving.lines = vec![Line::Prose(lead), Line::Blank];
+                saving
+                    .lines
+                    .extend(table.iter().map(|line| Line::to_paste(line)));
                 saving.unsaved = tokens;
             }
         }

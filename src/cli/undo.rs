@@ -7,6 +7,7 @@ use super::fix_report::{describe, outcome};
 use super::{Setup, config};
 use crate::apply::fix::Rewrite;
 use crate::check::{self, Id};
+use crate::report::Line::{self, Blank, Prose, Verbatim};
 use crate::scan::Trust;
 
 impl Analysis<'_> {
@@ -31,16 +32,16 @@ impl Analysis<'_> {
             files.push(config);
         }
 
-        let (mut lines, mut summary) = (Vec::new(), vec![String::new()]);
+        let (mut lines, mut summary) = (Vec::new(), vec![Blank]);
         for file in files.iter().filter(|file| file.has_changes()) {
-            lines.extend(file.diff()?);
-            summary.push(match file.removes_file() {
+            lines.extend(file.diff()?.into_iter().map(Verbatim));
+            summary.push(Prose(match file.removes_file() {
                 true => format!("Removed {}, which --fix had created.", file.label()),
                 false => format!("Removed from {} what --fix had added.", file.label()),
-            });
+            }));
         }
         if lines.is_empty() {
-            summary = vec![format!("Nothing to undo in {}.", files[0].label())];
+            summary = vec![Prose(format!("Nothing to undo in {}.", files[0].label()))];
         }
         lines.extend(summary.into_iter().filter(|_| !options.is_dry));
         let outcome = match files[0].has_changes() && !files[0].has_record() {
@@ -56,7 +57,7 @@ impl Analysis<'_> {
 
     /// Reports the rules that stay. Without a record, a deny rule of `--fix` cannot be told
     /// from one of the user's.
-    fn naming_what_stays(&self, profile: &Rewrite, mut lines: Vec<String>) -> Result<Outcome> {
+    fn naming_what_stays(&self, profile: &Rewrite, mut lines: Vec<Line>) -> Result<Outcome> {
         let Setup {
             machine, sandbox, ..
         } = self.setup;
@@ -65,10 +66,10 @@ impl Analysis<'_> {
             let advice = check::advice(inputs.clone(), view.request.dir, &wording);
             let findings = self.check(&self.context(view, None, &advice));
             let hidden = findings.iter().filter(|finding| finding.id() == Id::MappingHidden);
-            lines.push("This machine has no record of that --fix, so the allowed hosts and deny rules that it added are still in the profile.".to_owned());
-            let mut hidden = hidden.map(|finding| describe(view, finding)).peekable();
+            lines.push(Prose("This machine has no record of that --fix, so the allowed hosts and deny rules that it added are still in the profile.".to_owned()));
+            let mut hidden = hidden.map(|finding| Verbatim(describe(view, finding))).peekable();
             if hidden.peek().is_some() {
-                lines.push("Remove the deny rules for these files, or installs will ask the public registry:".to_owned());
+                lines.push(Prose("Remove the deny rules for these files, or installs will ask the public registry:".to_owned()));
             }
             lines.extend(hidden);
             outcome(&lines, self.terminal)

@@ -24,6 +24,8 @@ pub(super) fn logins<'a>(inputs: &Inputs<'a>) -> Vec<Login<'a>> {
     }
 }
 
+/// Every login, whatever the launch. A later step wins in choosing a login's secret: the user's
+/// files, then the config file, then `--token`.
 pub(super) fn all<'a>(inputs: &Inputs<'a>) -> Vec<Login<'a>> {
     let (view, choices) = (&inputs.view, &inputs.choices);
     let mut logins = Vec::new();
@@ -66,16 +68,8 @@ pub(super) fn all<'a>(inputs: &Inputs<'a>) -> Vec<Login<'a>> {
             login.take_token(tokens);
         }
         login.requested = login.requested_by(choices);
-        // The config file's variable may be meant for another sandbox, and must not defeat `--login`.
-        let is_unset = |name: &str| !view.outside.is_set(name);
-        if login.is_kept_out(&choices.login)
-            && login.is_replaced
-            && !login.is_placed_by_project
-            && !login.credentials.is_empty()
-            && login.supplying_variable().is_some_and(is_unset)
-            && let Some(value) = value_of(strongest(&login.credentials))
-        {
-            (login.value, login.is_replaced) = (Some(value), false);
+        if login.is_kept_out(&choices.login) {
+            login.ignore_unset_replacement(view);
         }
     }
     logins.sort_by(|a, b| a.host.cmp(&b.host));
@@ -303,6 +297,20 @@ impl Login<'_> {
         };
         self.take_from(Supply::Variable(token.variable.clone()), user);
         self.given = Some(token.clone());
+    }
+
+    /// Goes back to the secret in the user's file, if the config file replaced it with an unset
+    /// variable. That variable may be meant for another sandbox, and must not defeat `--login`.
+    fn ignore_unset_replacement(&mut self, view: &SandboxView<'_>) {
+        let is_unset = |name: &str| !view.outside.is_set(name);
+        if self.is_replaced
+            && !self.is_placed_by_project
+            && !self.credentials.is_empty()
+            && self.supplying_variable().is_some_and(is_unset)
+            && let Some(value) = value_of(strongest(&self.credentials))
+        {
+            (self.value, self.is_replaced) = (Some(value), false);
+        }
     }
 
     fn requested_by(&self, choices: &Choices) -> Option<Requested> {

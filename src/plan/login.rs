@@ -89,7 +89,7 @@ pub struct Login<'a> {
     /// Only the project says which host the login is for.
     pub is_placed_by_project: bool,
     /// Only the project uses this host in this ecosystem, and the user's files have no login for it.
-    pub is_wanted_only_by_project: bool,
+    pub(super) is_wanted_only_by_project: bool,
     pub requested: Option<Requested>,
 
     // `survey` fills in the state of things without the tool.

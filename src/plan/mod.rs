@@ -195,6 +195,19 @@ impl Plan<'_> {
         self.inputs.sandbox.edits_for(&self.overlay)
     }
 
+    /// Whether sandboxed code can still read a login that got no new route.
+    pub fn leaves_readable(&self, login: &Login<'_>) -> bool {
+        let Handover {
+            withdrawn,
+            stand_ins,
+            ..
+        } = &self.handover;
+        let is_taken = |name: &str| withdrawn.contains(name) || stand_ins.contains(name);
+        let is_given_up =
+            login.is_wanted_only_by_project && login.supplying_variable().is_some_and(is_taken);
+        login.is_readable && !is_given_up
+    }
+
     /// Describes what is lost with each file that is hidden for an exposed login, as clauses.
     pub fn losses(&self) -> BTreeSet<String> {
         let exposed = self.logins.iter().filter(|login| {

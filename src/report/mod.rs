@@ -22,7 +22,7 @@ pub mod wording;
 use std::path::Path;
 
 pub use dry_run::untouched;
-pub use page::{Terminal, lay_out};
+pub use page::{Line, Terminal, lay_out};
 
 use crate::check::{Advice, Finding, Fix, Id, Severity};
 use crate::model::online::Reply;

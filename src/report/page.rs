@@ -102,14 +102,30 @@ impl Page {
     }
 }
 
-/// Joins lines into a page. A line that starts with a capital letter is prose, and is wrapped. Any
-/// other line belongs to a diff or a command, and is not.
-pub fn lay_out(lines: &[String], terminal: Terminal) -> String {
+/// One line of what `--fix` prints.
+#[derive(Clone)]
+pub enum Line {
+    /// Sentences, which are wrapped on a terminal.
+    Prose(String),
+    /// A line of a diff, a command or a list, which is never broken.
+    Verbatim(String),
+    Blank,
+}
+
+impl Line {
+    /// A line to copy into a file or a shell.
+    pub fn to_paste(text: &str) -> Self {
+        Self::Verbatim(format!("  {text}"))
+    }
+}
+
+pub fn lay_out(lines: &[Line], terminal: Terminal) -> String {
     let mut page = Page::new(terminal);
     for line in lines {
-        match line.starts_with(char::is_uppercase) {
-            true => page.prose(0, line),
-            false => page.code(0, &line.replace('\t', "    ")),
+        match line {
+            Line::Prose(text) => page.prose(0, text),
+            Line::Verbatim(text) => page.code(0, &text.replace('\t', "    ")),
+            Line::Blank => page.code(0, ""),
         }
     }
     page.text
