@@ -143,11 +143,6 @@ fn establish(root_path: &Path, folders: &[(&PathBuf, Contents<'_>)]) -> io::Resu
     for (folder, contents) in folders {
         let name = folder.file_name().unwrap_or_default().to_string_lossy();
         contents.provide(&root, root_path, &name)?;
-        // A container's user must be able to read the mounted folder. The private root folder still
-        // keeps out other users of this machine.
-        if let Some(folder) = root.child(&name)?.filter(|_| !contents.files.is_empty()) {
-            folder.open_to_readers(contents.files.iter().map(|(name, ..)| *name));
-        }
         names.push(name);
     }
     let mark = format!("{IN_USE}/{}", std::process::id());
@@ -212,9 +207,13 @@ impl<'a> Contents<'a> {
         for (name, text, is_executable) in &self.files {
             folder.create_file(name, text, *is_executable)?;
         }
-        self.links
-            .iter()
-            .try_for_each(|(name, target)| folder.create_link(name, target))
+        for (name, target) in self.links {
+            folder.create_link(name, target)?;
+        }
+        // A container's user must be able to read the mounted folder. The root folder of `run`
+        // still keeps out other users of this machine.
+        folder.open_to_readers(self.files.iter().map(|(name, ..)| *name));
+        Ok(())
     }
 }
 

@@ -58,7 +58,7 @@ impl AdvisedRun {
         }
         let opened = hosts_to_open(view, sandbox);
         inputs.choices.allow_host.extend_from_slice(&opened);
-        inputs.choices.asks_safest = true;
+        inputs.choices.is_advice = true;
         let plan = plan(inputs.started_by(Start::Run)).ok()?;
 
         let mut drafts = check(&plan, wording);

@@ -109,7 +109,7 @@ pub(super) fn hosts_to_open(view: &SandboxView<'_>, sandbox: &Sandbox) -> Vec<Ho
     hosts.extend(
         BTreeSet::from_iter(public)
             .into_iter()
-            .filter_map(|name| Host::parse(name)),
+            .map(|name| Host::fixed(name)),
     );
     hosts.retain(|host| {
         view.policy

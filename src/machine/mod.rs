@@ -13,9 +13,6 @@ mod programs;
 pub mod raw;
 mod repository;
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -23,6 +20,7 @@ pub use disk::Disk;
 pub use environment::Environment;
 pub use files::Files;
 pub use memory::Memory;
+pub use programs::Programs;
 
 pub use raw::read_limited;
 
@@ -55,11 +53,6 @@ pub struct Machine {
     pub is_root: bool,
     pub programs: Programs,
 }
-
-/// A cache of `PATH` lookups by program name, because every plan asks about the same two dozen
-/// clients.
-#[derive(Clone, Default)]
-pub struct Programs(RefCell<BTreeMap<OsString, Vec<PathBuf>>>);
 
 impl Machine {
     pub fn in_home(&self, relative: &str) -> PathBuf {

@@ -1,10 +1,21 @@
 //! Looks up programs on `PATH` without running them. The results are not checked for trust:
 //! `scan/programs.rs` does that.
 
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::Machine;
 use super::raw::{RawFiles, RawVariables};
+
+/// A cache of `PATH` lookups, because every plan asks about the same two dozen clients.
+#[derive(Clone, Default)]
+pub struct Programs {
+    /// The folders on `PATH` that exist, as absolute paths.
+    folders: OnceCell<Vec<PathBuf>>,
+    by_name: RefCell<BTreeMap<OsString, Vec<PathBuf>>>,
+}
 
 impl Machine {
     /// The first file with this name on `PATH`. A name that contains a slash is treated as a path.
@@ -14,7 +25,7 @@ impl Machine {
 
     /// Every file that a command name could refer to, in the order in which a shell tries them.
     pub fn programs(&self, name: &Path) -> impl Iterator<Item = PathBuf> {
-        let mut found = self.programs.0.borrow_mut();
+        let mut found = self.programs.by_name.borrow_mut();
         let places = found.entry(name.into());
         places
             .or_insert_with(|| self.search(name))
@@ -38,13 +49,19 @@ impl Machine {
     }
 
     fn search(&self, name: &Path) -> Vec<PathBuf> {
-        let folders = match name.components().count() {
-            1 => self.path_folders(),
-            _ => vec![PathBuf::new()],
+        let existing = || {
+            let folders = self.path_folders().into_iter();
+            let folders = folders.map(|folder| self.absolute(folder));
+            folders.filter(|folder| self.files.exists(folder)).collect()
         };
-        let places = folders
-            .iter()
-            .map(|folder| self.absolute(folder.join(name)));
-        places.filter(|place| self.files.is_file(place)).collect()
+        let mut places = match name.components().count() {
+            1 => {
+                let folders = self.programs.folders.get_or_init(existing);
+                folders.iter().map(|folder| folder.join(name)).collect()
+            }
+            _ => vec![self.absolute(name)],
+        };
+        places.retain(|place| self.files.is_file(place));
+        places
     }
 }

@@ -70,8 +70,8 @@ impl Ecosystem {
         matches!(self, Self::Maven | Self::Gradle)
     }
 
-    pub fn default_host(self) -> Option<Host> {
-        Host::parse(self.default_hosts()[0])
+    pub fn default_host(self) -> Host {
+        Host::fixed(self.default_hosts()[0])
     }
 
     pub fn is_private(self, host: &Host) -> bool {

@@ -58,7 +58,7 @@ impl Handover {
         let mut following: BTreeSet<usize> = BTreeSet::new();
         for login in logins.iter_mut() {
             let is_needed = inputs.view.usage.concerns(login.ecosystem) || !login.files.is_empty();
-            if inputs.choices.asks_safest
+            if inputs.choices.is_advice
                 && is_needed
                 && login.is_private
                 && !login.is_placed_by_project

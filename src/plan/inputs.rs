@@ -16,8 +16,9 @@ pub struct Choices {
     pub expose: Vec<Selector>,
     pub allow_host: Vec<Host>,
     pub configured: Vec<Configured>,
-    /// Each login that the project needs is requested by the safest option that works, for the report.
-    pub asks_safest: bool,
+    /// The launch is planned only to be advised in a report. Each login that the project needs is
+    /// then requested by the safest option that works.
+    pub is_advice: bool,
     /// The command or script of the hook that `--fix` installs.
     pub hook: Option<String>,
     /// The folder of the documented `eval` lines, which `--fix` lets the sandbox read too.

@@ -79,10 +79,14 @@ pub fn plan(mut inputs: Inputs<'_>) -> Result<Plan<'_>> {
         (projection, ways)
     };
     let mut folder = inputs.base_folder();
-    if inputs.has_own_folder() {
-        folder.push(name_for(&inputs, &project(&folder).0));
+    let (mut projection, mut ways) = project(&folder);
+    // An advised launch writes no folder, and so needs no name for one.
+    if inputs.has_own_folder() && !inputs.choices.is_advice {
+        folder.push(name_for(&inputs, &projection));
+        if !inputs.delivery().is_for_container() {
+            (projection, ways) = project(&folder);
+        }
     }
-    let (projection, ways) = project(&folder);
 
     // What the sandbox must allow so that the projection reaches the commands, and they reach the registries.
     let handover = handover.keeping_what_is_used(&projection, &ways.read_inside);
@@ -125,7 +129,8 @@ pub fn plan(mut inputs: Inputs<'_>) -> Result<Plan<'_>> {
 }
 
 /// Names the folder of a launch or a session after its content, so that equal launches share a folder.
-/// The files contain their folder's path, so the name comes from a projection for the parent folder.
+/// Except in a container, the files contain their folder's path, so the name comes from a projection
+/// for the parent folder.
 fn name_for(inputs: &Inputs<'_>, projection: &Projection) -> String {
     let files = projection
         .files

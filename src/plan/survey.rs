@@ -75,7 +75,7 @@ fn find_copies(inputs: &Inputs<'_>, logins: &mut [Login<'_>]) {
     let is_asked = inputs.takes_overlay()
         && logins
             .iter()
-            .any(|login| login.requested.is_some() || inputs.choices.asks_safest);
+            .any(|login| login.requested.is_some() || inputs.choices.is_advice);
     let variables = if is_asked {
         view.outside.variables_to_search()
     } else {

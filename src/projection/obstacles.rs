@@ -182,7 +182,7 @@ impl<'a> SandboxView<'a> {
         let public: Vec<Host> = client
             .public_hosts
             .iter()
-            .filter_map(|name| Host::parse(name))
+            .map(|name| Host::fixed(name))
             .collect();
         let private = self
             .sources_of(client)

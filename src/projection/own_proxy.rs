@@ -76,7 +76,7 @@ impl<'a> SandboxView<'a> {
     /// The proxy that terminates TLS for one of the private or default registries, if any.
     pub fn interception(&self) -> Option<Interception> {
         let trusted = self.sources().iter().filter(|source| source.is_trusted());
-        let mut defaults = trusted.filter_map(|source| source.client().ecosystem.default_host());
+        let mut defaults = trusted.map(|source| source.client().ecosystem.default_host());
         let mut private = self.sources().iter().flat_map(Source::private_hosts);
         private
             .find_map(|(host, _)| self.policy.interception(host))

@@ -48,8 +48,13 @@ impl Rule {
         }
     }
 
-    pub fn built_in(key: &str, text: &str) -> Self {
-        Self::new(key, text, Author::Sandbox)
+    /// Builds one of a sandbox's own rules, whose text is a constant and needs no redaction.
+    pub fn built_in(key: &str, text: &'static str) -> Self {
+        Self {
+            text: text.to_owned(),
+            written: text.to_owned(),
+            ..Self::new(key, "", Author::Sandbox)
+        }
     }
 
     /// Whether the user or an administrator wrote the rule. Only their rules can opt in to exposing

@@ -226,7 +226,7 @@ fn for_all_packages(source: &Source, directory: &Directory) -> Option<Address> {
     match (in_own_file, &directory.for_all_packages) {
         (Some(mapping), _) => Address::of(source, mapping),
         (None, Some(address)) => Some(address.clone()),
-        (None, None) => Some(Address::at(&ecosystem.default_host()?, ecosystem)),
+        (None, None) => Some(Address::at(&ecosystem.default_host(), ecosystem)),
     }
 }
 

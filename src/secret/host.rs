@@ -65,6 +65,15 @@ impl Host {
         Self::of(scheme, authority)
     }
 
+    /// Wraps a lower-case host name that is a constant of this program, and needs no check.
+    pub fn fixed(name: &'static str) -> Self {
+        Self {
+            label: name.to_owned(),
+            name_length: name.len(),
+            port: 443,
+        }
+    }
+
     /// Parses a host, or a wildcard `*.domain` that matches every subdomain.
     pub fn parse_pattern(text: &str) -> Option<Self> {
         let Some(domain) = text.strip_prefix("*.") else {

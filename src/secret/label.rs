@@ -47,9 +47,11 @@ impl Label {
         if text.is_empty() || text.len() > MAX_PATH_BYTES || text.contains(is_unsafe) {
             return None;
         }
-        let is_plain = !text.contains(['=', ':', '?', '#', ';'])
-            && !text.split(SEPARATORS).any(token_shape::is_token);
-        (exists || is_plain).then(|| Self(text.to_owned()))
+        let is_plain = || {
+            !text.contains(['=', ':', '?', '#', ';'])
+                && !text.split(SEPARATORS).any(token_shape::is_token)
+        };
+        (exists || is_plain()).then(|| Self(text.to_owned()))
     }
 
     /// Validates space-separated options. Each must be one of the prefixes in `starts`, followed by

@@ -104,7 +104,11 @@ pub fn is_high(text: &str) -> bool {
 /// both suggest a name.
 fn first_word(text: &[u8]) -> (Word, &[u8]) {
     let abbreviation_at = |at: usize| {
-        let mut all = ABBREVIATIONS.iter().filter_map(|known| {
+        let first = text[at].to_ascii_lowercase();
+        let candidates = ABBREVIATIONS
+            .iter()
+            .filter(|known| known.as_bytes()[0] == first);
+        let mut all = candidates.filter_map(|known| {
             let found = text.get(at..at + known.len())?;
             found
                 .eq_ignore_ascii_case(known.as_bytes())

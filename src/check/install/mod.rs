@@ -48,7 +48,7 @@ fn downloads_blocked(context: &Context<'_>, client: &Client) -> Option<Draft> {
         .default_hosts()
         .iter()
         .filter(|_| !client.public_hosts.is_empty());
-    let mut registries = names.filter_map(|name| Host::parse(name));
+    let mut registries = names.map(|name| Host::fixed(name));
     let (download, registry) = registries
         .find_map(|host| Some((DownloadHost::of(&host, client.ecosystem)?.host, host)))?;
     let barrier = policy
@@ -73,10 +73,7 @@ fn registry_blocked(view: &SandboxView<'_>, client: &Client) -> Option<Draft> {
     if mappings.any(|mapping| mapping.reach == Reach::All && mapping.is_private) {
         return None;
     }
-    let public = client
-        .public_hosts
-        .iter()
-        .filter_map(|name| Host::parse(name));
+    let public = client.public_hosts.iter().map(|name| Host::fixed(name));
     let (barriers, hosts): (Vec<_>, Vec<Host>) = public
         .filter_map(|host| Some((view.policy.host(&host).filter(|own| !own.is_soft)?, host)))
         .unzip();

@@ -21,10 +21,7 @@ pub(super) fn bypassed(context: &Context<'_>, client: &Client) -> Option<Draft> 
     // If the sandbox reaches no registry at all, that is reported instead.
     let is_allowed = |host: &Host| view.policy.host(host).is_none();
     let private = view.private_hosts(&|ecosystem| ecosystem == client.ecosystem);
-    let mut public = client
-        .public_hosts
-        .iter()
-        .filter_map(|name| Host::parse(name));
+    let mut public = client.public_hosts.iter().map(|name| Host::fixed(name));
     if !public.any(|host| is_allowed(&host))
         && !private
             .iter()

@@ -288,7 +288,7 @@ fn mirror_of_crates_io(root: &Node) -> Option<(u32, &str)> {
 }
 
 fn crates_io() -> Owner {
-    Owner::of(Ecosystem::Cargo.default_host())
+    Owner::Host(Ecosystem::Cargo.default_host())
 }
 
 fn collect_tokens(registry: &Node, owner: &Owner, scheme: Scheme, out: &mut Collector<'_>) {

@@ -116,7 +116,7 @@ fn find(scan: &mut Scan<'_>) {
 
 fn owner(name: &str) -> Owner {
     match name.to_ascii_lowercase().as_str() {
-        "pypi" | "testpypi" => Owner::of(Ecosystem::Python.default_host()),
+        "pypi" | "testpypi" => Owner::Host(Ecosystem::Python.default_host()),
         _ => Owner::named(name),
     }
 }

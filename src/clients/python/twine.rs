@@ -37,7 +37,7 @@ fn collect(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
                 let address = out.address(entry.line, &entry.value());
                 (address.host, address.url.ok())
             }
-            None => (Ecosystem::Python.default_host(), None),
+            None => (Some(Ecosystem::Python.default_host()), None),
         };
         let owner = Owner::of(host);
         let user = by_key.get("username").map(|entry| entry.value());

@@ -90,7 +90,7 @@ fn collect_gemrc(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
 fn collect_keys(text: &str, out: &mut Collector<'_>) -> Result<(), Problem> {
     for (key, node) in yaml::parse(text)?.entries() {
         let owner = match key.trim_start_matches(':') {
-            "rubygems_api_key" => Owner::of(Ecosystem::Ruby.default_host()),
+            "rubygems_api_key" => Owner::Host(Ecosystem::Ruby.default_host()),
             url if url.contains("://") => Owner::of(out.address(node.line, url).host),
             name => Owner::named(name),
         };

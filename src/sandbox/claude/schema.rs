@@ -96,11 +96,10 @@ const OTHERS: &[(&str, Type)] = &[
 
 /// Returns the sandbox keys that this tool reads, used to warn about likely misspellings.
 pub(super) fn keys() -> Vec<&'static str> {
-    let keys = SANDBOX_KEYS.iter().map(|(key, _)| *key);
-    let is_in =
-        |section: &str, key: &str| key.rsplit_once('.').is_some_and(|(up, _)| up == section);
-    let is_leaf = |section: &&str| !keys.clone().any(|key| is_in(section, key));
-    keys.clone().filter(is_leaf).collect()
+    // A section is known through its keys, but those of `env` are the user's to choose.
+    let is_leaf = |(key, kind): &&(&str, Type)| !matches!(kind, Type::Section) || *key == "env";
+    let leaves = SANDBOX_KEYS.iter().filter(is_leaf);
+    leaves.map(|(key, _)| *key).collect()
 }
 
 /// Removes every value of the wrong type, and returns a description of the first one. In YAML,

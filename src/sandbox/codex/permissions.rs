@@ -14,7 +14,7 @@ use crate::sandbox::Rule;
 use crate::sandbox::loading::Loading;
 use crate::sandbox::matching::domains::Domains;
 use crate::sandbox::matching::paths::{PathRule, PathRules};
-use crate::sandbox::rule::shown;
+use crate::sandbox::rule::{Author, shown};
 use crate::sandbox::words::Words;
 
 pub(super) const LOCAL_BINDING: &str = "allow_local_binding";
@@ -201,7 +201,11 @@ impl PathEntries<'_, '_> {
         }
         for (special, access) in grants {
             for folder in self.special_folders(special).unwrap_or_default() {
-                let at = PathRule::exact(Rule::built_in("Codex's profile", name), folder, machine);
+                let at = PathRule::exact(
+                    Rule::new("Codex's profile", name, Author::Sandbox),
+                    folder,
+                    machine,
+                );
                 self.entries.push((at, access));
             }
         }

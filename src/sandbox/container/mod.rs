@@ -27,6 +27,7 @@ use self::mounts::{FlagSource, Mount, Mounts};
 use self::variables::GivenVariables;
 use super::Rule;
 use super::loading::Loading;
+use super::rule::Author;
 use super::words::Words;
 use crate::machine::Machine;
 
@@ -119,7 +120,8 @@ impl Container {
     /// Adds the default mount of the project folder, for a container whose command line or
     /// `devcontainer.json` does not specify one.
     fn mount_project(&mut self, folder: PathBuf) {
-        let rule = Rule::built_in("the workspace's mount", &self.machine.abbreviate(&folder));
+        let name = self.machine.abbreviate(&folder);
+        let rule = Rule::new("the workspace's mount", &name, Author::Sandbox);
         self.mounts
             .add(Mount::bind(folder, "/workspaces/app", rule));
     }
@@ -128,10 +130,8 @@ impl Container {
     /// else describes the container that will read the env file.
     fn follow_recipe(&mut self, recipe: &EnvFileUse) {
         let dir = self.machine.absolute(&recipe.dir);
-        let rule = Rule::built_in(
-            "the generated config's mount",
-            &self.machine.abbreviate(&dir),
-        );
+        let name = self.machine.abbreviate(&dir);
+        let rule = Rule::new("the generated config's mount", &name, Author::Sandbox);
         let mut mount = Mount::bind(dir.clone(), &dir.to_string_lossy(), rule);
         mount.is_writable = false;
         self.mounts.add(mount);

@@ -136,6 +136,7 @@ impl Names {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::sandbox::rule::Author;
 
     #[test]
     fn each_syntax_matches_the_same_names_in_short_and_long_lists() {
@@ -149,7 +150,8 @@ mod tests {
                 ("*m_t?ken", NameSyntax::Glob, false),
                 ("*m_t?ken", NameSyntax::GlobInAnyCase, true),
             ] {
-                let others = (0..padding).map(|number| Rule::built_in("", &format!("X{number}*")));
+                let others =
+                    (0..padding).map(|number| Rule::new("", &format!("X{number}*"), Author::User));
                 let names = Names::new(syntax, others.chain([Rule::built_in("", pattern)]));
                 assert_eq!(names.has("NPM_TOKEN"), expected, "{pattern}");
             }

@@ -80,7 +80,7 @@ impl PathRule {
 
     /// Builds a rule for each of a sandbox's built-in `paths`. Messages refer to these rules as
     /// `key`.
-    pub fn built_in(key: &str, paths: &[&str], machine: &Machine) -> Vec<Self> {
+    pub fn built_in(key: &str, paths: &[&'static str], machine: &Machine) -> Vec<Self> {
         let rules = paths.iter().map(|path| Rule::built_in(key, path));
         rules.map(|rule| Self::literal(rule, machine)).collect()
     }
@@ -188,8 +188,10 @@ impl Places {
 /// key.
 fn key_of(path: &Path) -> Cow<'_, [u8]> {
     let bytes = path.as_os_str().as_encoded_bytes();
-    let mut names = bytes.split(|&byte| byte == b'/').skip(1);
-    match names.any(|name| name.is_empty() || name == b".") {
+    let is_untidy = |text: &str| {
+        text.contains("//") || text.contains("/./") || text.ends_with('/') || text.ends_with("/.")
+    };
+    match path.to_str().is_none_or(is_untidy) {
         true => PathBuf::from_iter(path)
             .into_os_string()
             .into_encoded_bytes()

@@ -156,8 +156,8 @@ impl RulesBuilder<'_> {
         rules.iter().filter_map(expand).collect()
     }
 
-    fn defaults(&self, paths: &[&str]) -> Vec<PathRule> {
-        let rule = |path: &&str| Rule::built_in("nono's defaults", path);
+    fn defaults(&self, paths: &[&'static str]) -> Vec<PathRule> {
+        let rule = |path: &&'static str| Rule::built_in("nono's defaults", path);
         self.paths(paths.iter().map(rule).collect())
     }
 
@@ -373,7 +373,7 @@ impl RulesBuilder<'_> {
         let mut rules = self.rules;
         rules.is_filtered = self.network_profile.is_some() || !rules.allowed_domains.is_empty();
         if let Some(name) = &self.network_profile {
-            let rule = |host: &&str| Rule::built_in(NETWORK_PROFILE, host);
+            let rule = |host: &&'static str| Rule::built_in(NETWORK_PROFILE, host);
             match builtin::network_profile(&name.written) {
                 Some(hosts) => rules.allowed_domains.extend(hosts.iter().map(rule)),
                 None => self.remarks.push(format!(

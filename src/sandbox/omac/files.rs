@@ -115,7 +115,7 @@ impl OmacFiles {
             true => MACOS_BASELINE,
             false => BASELINE,
         };
-        let protection = |name: &&str| {
+        let protection = |name: &&'static str| {
             PathRule::exact(
                 Rule::built_in(BUILT_IN, name),
                 machine.in_home(name),
@@ -170,7 +170,7 @@ impl OmacFiles {
         }
     }
 
-    pub fn add_harness(&mut self, folders: &[&str]) {
+    pub fn add_harness(&mut self, folders: &[&'static str]) {
         let folders = [folders, &["~/.cache/omac"]].concat();
         let grants = PathRule::built_in("omac start", &folders, &self.machine);
         self.read_write.extend(grants);
@@ -268,6 +268,10 @@ impl OmacFiles {
     /// deny globs apply only inside grants.
     fn denials(&self, path: &Path, new_grant: Option<&Path>) -> Vec<&Rule> {
         let mut denials = entries(&above(&self.denied_paths, path));
+        if self.denied_names.rules.is_empty() {
+            denials.dedup();
+            return denials;
+        }
         let granted = self.mounts(path).into_iter().filter(|own| !own.is_baseline);
         let mut roots: Vec<&Path> = granted.map(|mount| mount.at.path.as_path()).collect();
         roots.extend(new_grant);

@@ -21,6 +21,9 @@ impl Engine {
             (&self.rules.deny_read, false),
         ];
         let above = lists.map(|(rules, shows)| (rules.covering(path), shows));
+        if above.iter().all(|(rules, _)| rules.is_empty()) {
+            return None;
+        }
         path.ancestors().find_map(|place| {
             above.iter().find_map(|(rules, shows)| {
                 Some((*rules.iter().find(|rule| rule.names(place))?, *shows))

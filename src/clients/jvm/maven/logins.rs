@@ -28,7 +28,7 @@ pub(super) fn has_encrypted_password(settings: &str) -> bool {
 
 pub(super) fn collect_server(server: &Element, out: &mut Collector<'_>) {
     let owner = match server.child_text("id") {
-        Some("ossrh") => Owner::of(Ecosystem::Maven.default_host()),
+        Some("ossrh") => Owner::Host(Ecosystem::Maven.default_host()),
         id => id.map_or(Owner::Unknown, Owner::named),
     };
     let user = server.child_text("username").unwrap_or_default();
