@@ -131,19 +131,20 @@ impl Analysis<'_> {
         };
         let inventory = Inventory::take(machine, &*sandbox.policy, &trust, &search);
         let mut tokens = TokenOption::resolve_all(&options.tokens, &inventory, &machine.env)?;
-        let outside = Outside::new(machine, &trust, &inventory.guard);
+        let outside = Outside::new(machine, &trust, &inventory);
         let dir = dir
             .clone()
             .or_else(|| Some(sandbox.facts.initializer.as_ref()?.dir.clone()))
-            .unwrap_or_else(|| match delivery.is_saved() {
-                true => saved::folder(
+            .unwrap_or_else(|| match delivery.start {
+                Start::Run if sandbox.facts.takes_overlay => machine.state_root(),
+                Start::Saved => saved::folder(
                     sandbox,
                     options.saved_hook.as_ref(),
                     &outside,
                     machine,
                     options.mode,
                 ),
-                false => saved::folder_for_eval(sandbox, &outside),
+                _ => saved::folder_for_eval(sandbox, &outside),
             });
         let request = Request {
             dir: &dir,

@@ -53,7 +53,7 @@ fn of_session(
     let session = Session {
         sandbox,
         inventory: &inventory,
-        outside: Outside::new(machine, &trust, &inventory.guard),
+        outside: Outside::new(machine, &trust, &inventory),
         has_proxy: ["HTTPS_PROXY", "https_proxy"]
             .iter()
             .any(|name| machine.env.is_set(name)),

@@ -3,6 +3,8 @@
 
 use std::collections::BTreeSet;
 
+use memchr::memmem::Finder;
+
 use crate::model::Reach;
 use crate::scan::Collector;
 use crate::syntax::Problem;
@@ -13,6 +15,8 @@ use crate::text::encoding::percent_decode;
 pub(super) const KEY: &str = "manifest";
 /// The limit on hosts per file, because each can become a finding if the network is restricted.
 const MAX_HOSTS: usize = 64;
+/// Berry pins a tarball by its URL in percent-encoding, after this text.
+const PIN: &str = "__archiveUrl=";
 const CRATES_IO_INDEX: &str = "github.com/rust-lang/crates.io-index";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,21 +41,23 @@ pub(super) fn repositories(text: &str, key: &str, out: &mut Collector<'_>) -> Re
 fn collect(text: &str, keys: &[&str], fetcher: Fetcher, out: &mut Collector<'_>) {
     let mut seen = BTreeSet::new();
     let mut in_git_block = false;
+    let (has_pins, scheme_end) = (text.contains(PIN), Finder::new("://"));
     for (line, content) in lines(text) {
         in_git_block = match content {
             "GIT" | "type = \"git\"" => true,
             "" => false,
             _ => in_git_block,
         };
-        // Berry pins a tarball by its URL in percent-encoding.
-        let pinned = content.split_once("__archiveUrl=").map(|(_, rest)| {
+        let pin = has_pins.then(|| content.split_once(PIN)).flatten();
+        let pinned = pin.map(|(_, rest)| {
             let url = rest.split('&').next().unwrap_or(rest);
             format!("resolved {}", percent_decode(url))
         });
         let content = pinned.as_deref().unwrap_or(content);
-        let Some((_, after_scheme)) = content.split_once("://") else {
+        let Some(at) = scheme_end.find(content.as_bytes()) else {
             continue;
         };
+        let after_scheme = &content[at + scheme_end.needle().len()..];
         // Nearly every URL of a lock file is on the public registry.
         let is_public = out.is_on_default_host(after_scheme) && !after_scheme.contains("://");
         if is_public || content.trim_start().starts_with('#') {

@@ -302,7 +302,7 @@ fn connection(view: &SandboxView<'_>, place: &Endpoint<'_>) -> Connection {
     let mut authorities = Vec::from_iter(
         values(Kind::CaFile)
             .filter_map(|path| in_file(path))
-            .chain(values(Kind::Pem).cloned()),
+            .chain(values(Kind::Pem).map(|pem| pem.clone().into())),
     );
     // curl replaces the machine's store with a bundle, whereas most clients add to theirs.
     if !authorities.is_empty() {
@@ -330,7 +330,7 @@ fn connection(view: &SandboxView<'_>, place: &Endpoint<'_>) -> Connection {
         _ => values(Kind::NoProxy).next().cloned(),
     };
     Connection {
-        authorities: Vec::from_iter(authorities.iter().map(Label::as_str)).join("\n"),
+        authorities: Vec::from_iter(authorities.iter().map(|pem| pem.as_str())).join("\n"),
         skips_verification: settings
             .iter()
             .any(|setting| questions::skips_verification(setting, place.host)),

@@ -9,7 +9,7 @@ use crate::machine::{Environment, Machine};
 use crate::model::{Client, Control, Credential, Format, Origin, Place, ProjectFiles, Source};
 use crate::secret::template::Syntax;
 use crate::secret::{Host, Secret, Secrets};
-use crate::syntax::text::{Decoding, decode};
+use crate::syntax::text::{Decoding, decode, lossy};
 use crate::syntax::{Cause, Problem};
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
@@ -130,7 +130,7 @@ impl<'a> Scan<'a> {
         self.collect(reader, source, |collector| {
             let bytes = content?;
             let text = if reader.names_hosts_only {
-                String::from_utf8_lossy(&bytes)
+                lossy(&bytes)
             } else {
                 decode(&bytes, reader.decoding)?
             };

@@ -3,14 +3,16 @@
 //! Guarantee: every source is sealed, which removes values that contain a known secret, before
 //! later stages see it.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use super::{Location, Project, Scan, Trust, Visibility, link, seal};
 use crate::machine::Machine;
 use crate::model::{Client, Ecosystem, FailClosed, Format, Importance, Place, Source, Usage};
 use crate::sandbox::{Mask, Policy};
-use crate::secret::{Guard, Host};
+use crate::secret::{Guard, Host, Label};
 
 /// A function that finds the sources of a group of clients.
 pub struct Finder {
@@ -53,6 +55,8 @@ pub struct Inventory {
     /// A guard for the secrets of trusted sources only, so that an untrusted source cannot cause a
     /// value to be dropped.
     pub guard: Guard,
+    /// The CA bundles that have been read. A bundle is large, and each projection asks for it.
+    pub(super) bundles: RefCell<BTreeMap<PathBuf, Option<Rc<Label>>>>,
 }
 
 impl Inventory {
@@ -120,6 +124,7 @@ impl Inventory {
             unchecked: project.unchecked_ecosystems(),
             only: search.only.to_vec(),
             guard,
+            bundles: RefCell::default(),
         }
     }
 

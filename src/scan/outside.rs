@@ -3,15 +3,17 @@
 //! Guarantee: no method returns the unchecked value of an environment variable or the unchecked
 //! contents of a file.
 
-use crate::syntax::jks;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use super::Trust;
+use super::{Inventory, Trust};
 use crate::machine::Machine;
 use crate::machine::raw::{RawFiles, RawVariables};
 use crate::model::{Client, Control};
-use crate::secret::{Guard, Label};
+use crate::secret::Label;
+use crate::syntax::jks;
+use crate::syntax::text::lossy;
 use crate::text::encoding::is_percent_encoded;
 use crate::text::paths::abbreviate;
 
@@ -24,13 +26,13 @@ pub struct Outside<'a> {
     pub is_root: bool,
     pub(super) machine: &'a Machine,
     pub(super) trust: &'a Trust<'a>,
-    guard: &'a Guard,
+    inventory: &'a Inventory,
     /// The environment variables that `run` will set, whose values are not known yet.
     provided: Option<&'a BTreeSet<String>>,
 }
 
 impl<'a> Outside<'a> {
-    pub fn new(machine: &'a Machine, trust: &'a Trust<'a>, guard: &'a Guard) -> Self {
+    pub fn new(machine: &'a Machine, trust: &'a Trust<'a>, inventory: &'a Inventory) -> Self {
         Self {
             home: &machine.home,
             workdir: &machine.workdir,
@@ -38,7 +40,7 @@ impl<'a> Outside<'a> {
             is_root: machine.is_root,
             machine,
             trust,
-            guard,
+            inventory,
             provided: None,
         }
     }
@@ -91,7 +93,8 @@ impl<'a> Outside<'a> {
         let is_plain = |part: &str| part.is_empty() || Label::path(part, false).is_some();
         let is_harmless = |word: &str| {
             let value = known.iter().find_map(|option| word.strip_prefix(option));
-            value.is_some_and(|value| value.split('=').all(is_plain)) && !self.guard.trips_on(word)
+            value.is_some_and(|value| value.split('=').all(is_plain))
+                && !self.inventory.guard.trips_on(word)
         };
         let list = self.machine.env.get(variable)?;
         list.split(' ').all(is_harmless).then(|| list.to_owned())
@@ -99,7 +102,7 @@ impl<'a> Outside<'a> {
 
     fn checked_path(&self, text: &str) -> Option<Label> {
         let exists = self.machine.files.exists(&self.machine.absolute(text));
-        Label::path(text, exists).filter(|path| !self.guard.trips_on(path))
+        Label::path(text, exists).filter(|path| !self.inventory.guard.trips_on(path))
     }
 
     /// The folder in an environment variable, or else `default` relative to the home folder.
@@ -168,13 +171,20 @@ impl<'a> Outside<'a> {
 
     /// The certificates in a CA bundle. Returns `None` if sandboxed code could have redirected the
     /// path to another file.
-    pub fn certificates(&self, bundle: &Path) -> Option<Label> {
+    pub fn certificates(&self, bundle: &Path) -> Option<Rc<Label>> {
+        let mut known = self.inventory.bundles.borrow_mut();
+        let entry = known.entry(bundle.to_owned());
+        entry
+            .or_insert_with(|| self.read_certificates(bundle).map(Rc::new))
+            .clone()
+    }
+
+    fn read_certificates(&self, bundle: &Path) -> Option<Label> {
         if self.control_of(bundle) == Control::SandboxLink {
             return None;
         }
         let content = self.machine.files.read(bundle).ok()??;
-        let bundle =
-            jks::to_pem(&content).unwrap_or_else(|| String::from_utf8_lossy(&content).into_owned());
-        Label::certificates(&bundle).filter(|blocks| !self.guard.trips_on(blocks))
+        let bundle = jks::to_pem(&content).map_or_else(|| lossy(&content), Into::into);
+        Label::certificates(&bundle).filter(|blocks| !self.inventory.guard.trips_on(blocks))
     }
 }

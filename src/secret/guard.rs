@@ -69,7 +69,7 @@ impl Secrets {
 thread_local! {
     /// The user's tokens, from the latest scan. They are global so that all code that prints or
     /// writes can check for them, including the error reporter.
-    static TOKENS: RefCell<Searcher> = RefCell::default();
+    static TOKENS: RefCell<Searcher> = RefCell::new(Searcher::new(BTreeSet::new()));
 }
 
 /// Sets the secrets that `ensure_no_token` searches for. Only secrets that look like tokens are
@@ -118,22 +118,37 @@ impl Guard {
 /// Searches text for any of many short patterns. An Aho-Corasick automaton is not used because it
 /// takes more than linear time to build for tens of thousands of patterns, and a project can supply
 /// that many.
-#[derive(Default)]
 struct Searcher {
     /// The patterns, sorted, with none a prefix of another. So only the last pattern that sorts at
     /// or before a text can be a prefix of that text.
     patterns: Vec<Vec<u8>>,
+    /// For each value of `hash_of_start`, whether any pattern has it. This rules out most
+    /// positions in a long text, such as a CA bundle.
+    may_start: [bool; 256],
+}
+
+/// Hashes the first two bytes. Every pattern has at least `MIN_TO_COMPARE`.
+fn hash_of_start(text: &[u8]) -> usize {
+    usize::from(text[0].wrapping_mul(37) ^ text[1])
 }
 
 impl Searcher {
     fn new(sorted: BTreeSet<Vec<u8>>) -> Self {
         let mut patterns = Vec::from_iter(sorted);
         patterns.dedup_by(|longer, kept| longer.starts_with(kept));
-        Self { patterns }
+        let mut may_start = [false; 256];
+        for pattern in &patterns {
+            may_start[hash_of_start(pattern)] = true;
+        }
+        Self {
+            patterns,
+            may_start,
+        }
     }
 
     fn is_match(&self, text: &[u8]) -> bool {
-        (0..text.len()).any(|at| self.starts(&text[at..]))
+        let mut pairs = text.windows(2).enumerate();
+        pairs.any(|(at, pair)| self.may_start[hash_of_start(pair)] && self.starts(&text[at..]))
     }
 
     fn starts(&self, text: &[u8]) -> bool {
@@ -189,6 +204,21 @@ mod tests {
             assert!(guard.trips_on(value), "{value}");
         }
         assert!(!guard.trips_on("horsebatterz"));
+    }
+
+    #[test]
+    fn finds_a_secret_at_every_position_whatever_it_starts_with() {
+        for first in ('!'..='~').filter(|c| !"%:".contains(*c)).chain(['é']) {
+            let secret = format!("{first}orsebattery");
+            let guard = guard(&[&secret]);
+            for (before, after) in [("", ""), ("x", ""), ("", "x"), ("xxx", "xxx")] {
+                assert!(
+                    guard.trips_on(&format!("{before}{secret}{after}")),
+                    "{secret}"
+                );
+            }
+            assert!(!guard.trips_on(&format!("xx{first}o")));
+        }
     }
 
     #[test]

@@ -8,9 +8,6 @@ pub fn has_wildcard(pattern: &str) -> bool {
 
 /// Whether a glob matches a single name. Wildcards also match a leading dot.
 pub fn matches_name(pattern: &str, name: &str) -> bool {
-    if !has_wildcard(pattern) {
-        return pattern == name;
-    }
     // Fast path: most names already differ from the pattern's literal prefix.
     let mut start = pattern
         .bytes()
@@ -18,6 +15,9 @@ pub fn matches_name(pattern: &str, name: &str) -> bool {
         .enumerate();
     if start.any(|(at, byte)| name.as_bytes().get(at) != Some(&byte)) {
         return false;
+    }
+    if !has_wildcard(pattern) {
+        return pattern == name;
     }
     let (pattern, name): (Vec<char>, Vec<char>) =
         (pattern.chars().collect(), name.chars().collect());

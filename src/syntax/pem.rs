@@ -8,23 +8,26 @@ const END: &str = "-----END CERTIFICATE-----";
 /// Returns the bundle's certificate blocks, each ending in a newline. A block that contains
 /// anything but base64 is dropped.
 pub fn certificates(bundle: &str) -> String {
-    let mut kept = String::new();
-    let mut open: Option<String> = None;
+    let mut kept = String::with_capacity(bundle.len());
+    // The length of `kept` without the block that is still open.
+    let mut closed = 0;
     for (_, line) in lines(bundle) {
-        let line = line.trim();
-        let is_base64 = line
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
-        match open.take() {
-            _ if line == BEGIN => open = Some(String::new()),
-            Some(body) if line == END && !body.is_empty() => {
-                kept.extend([BEGIN, "\n", &body, END, "\n"])
-            }
-            Some(body) if line.is_empty() => open = Some(body),
-            Some(body) if is_base64 => open = Some(body + line + "\n"),
-            _ => {}
+        let (line, open) = (line.trim(), &kept[closed..]);
+        let is_base64 =
+            |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=');
+        if line == BEGIN {
+            kept.truncate(closed);
+            kept.extend([BEGIN, "\n"]);
+        } else if line == END && open.len() > BEGIN.len() + 1 {
+            kept.extend([END, "\n"]);
+            closed = kept.len();
+        } else if open.is_empty() || !line.bytes().all(is_base64) {
+            kept.truncate(closed);
+        } else if !line.is_empty() {
+            kept.extend([line, "\n"]);
         }
     }
+    kept.truncate(closed);
     kept
 }
 

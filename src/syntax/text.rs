@@ -73,6 +73,11 @@ pub fn decode(bytes: &[u8], decoding: Decoding) -> Result<Cow<'_, str>, Problem>
     Ok(text)
 }
 
+/// Decodes UTF-8 like `String::from_utf8_lossy`, but fast enough for a lock file or a CA bundle.
+pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    UTF_8.decode_without_bom_handling(bytes).0
+}
+
 /// The encoding named in `<?xml … encoding="NAME"?>`. A declaration that is readable as ASCII
 /// cannot be UTF-16, so that name means UTF-8.
 fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
@@ -107,7 +112,14 @@ fn count_words(text: &str) -> usize {
 
 /// Splits text into numbered lines, each ended by LF, CRLF or a lone CR.
 pub fn lines(text: &str) -> impl Iterator<Item = (u32, &str)> {
-    (1..).zip(text.lines().flat_map(|line| line.split('\r')))
+    let mut rest = Some(text);
+    (1..).zip(std::iter::from_fn(move || {
+        let text = rest.filter(|rest| !rest.is_empty())?;
+        let end = memchr::memchr2(b'\n', b'\r', text.as_bytes());
+        let (line, ending) = text.split_at(end.unwrap_or(text.len()));
+        rest = ending.strip_prefix("\r\n").or(ending.get(1..));
+        Some(line)
+    }))
 }
 
 /// Turns byte offsets into the line numbers of `lines`.

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::rc::Rc;
 
 use crate::model::{Ecosystem, Kind};
 use crate::projection::{Projector, Redirect, SandboxView};
@@ -49,7 +50,7 @@ pub(super) fn add_authorities(projector: &mut Projector<'_>, redirect: &'static 
 }
 
 /// Returns the PEM certificates that the user's own sources configure, each with its ecosystem.
-fn trusted_by_clients(view: &SandboxView<'_>) -> Vec<(Ecosystem, Label)> {
+fn trusted_by_clients(view: &SandboxView<'_>) -> Vec<(Ecosystem, Rc<Label>)> {
     let mut found = Vec::new();
     let mut seen = BTreeSet::new();
     for source in view.sources().iter().filter(|source| source.is_trusted()) {
@@ -61,7 +62,7 @@ fn trusted_by_clients(view: &SandboxView<'_>) -> Vec<(Ecosystem, Label)> {
             for value in setting.values.iter().filter(|value| seen.insert(*value)) {
                 let blocks = match setting.kind {
                     Kind::CaFile => view.outside.certificates(Path::new(value.as_str())),
-                    Kind::Pem => Some(value.clone()),
+                    Kind::Pem => Some(value.clone().into()),
                     _ => None,
                 };
                 found.extend(blocks.map(|blocks| (ecosystem, blocks)));

@@ -1,6 +1,7 @@
 //! Models omac's filesystem rules: which host files are visible inside the sandbox, and at which
 //! paths.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -216,13 +217,15 @@ impl OmacFiles {
         places.extend(masked.map(|entry| entry.path.clone()));
         // If only the symlink itself is granted, its target is mounted at that path, and masking
         // works.
-        let is_in_a_grant = |place: &Path| {
-            let folder = place.parent();
-            folder.is_some_and(|folder| self.mount_over(folder).is_some())
-        };
+        let mut folders = Vec::from_iter(places.iter().filter_map(|place| place.parent()));
+        folders.dedup();
+        folders.retain(|folder| self.mount_over(folder).is_some());
+        let folders: HashSet<&Path> = HashSet::from_iter(folders);
+        let is_in_a_grant = |place: &Path| place.parent().is_some_and(|up| folders.contains(up));
+        let mut places = places.iter().filter(|place| is_in_a_grant(place));
         places
-            .into_iter()
-            .find(|place| is_in_a_grant(place) && machine.files.link_target(place).is_some())
+            .find(|place| machine.files.link_target(place).is_some())
+            .cloned()
     }
 
     /// Returns the grants that cover `path`, either as written or with their symlinks resolved.
