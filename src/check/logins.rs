@@ -112,7 +112,8 @@ fn undelivered(
     let is_where_it_may_be = login.works
         && (!login.is_readable || (asked == Requested::Expose && login.files.is_empty()));
     let is_refused = plan.inputs.sandbox.facts.refuses_tokens.is_some();
-    let is_kept_out = login.is_kept_out(&plan.inputs.choices.login);
+    let is_kept_out =
+        login.is_kept_out(&plan.inputs.choices.login) || plan.handover.takes_variable_of(login);
     if login.new_route.is_some()
         || is_reported
         || (is_where_it_may_be && !login.is_replaced)

@@ -49,6 +49,8 @@ pub struct Handover {
     pub withdrawn: BTreeSet<String>,
     /// The user's variables that the launcher gets with a placeholder for their value.
     pub stand_ins: BTreeSet<String>,
+    /// The user's variables that hold a token which `--login` moves to the proxy.
+    kept_out: BTreeSet<String>,
 }
 
 impl Handover {
@@ -107,8 +109,12 @@ impl Handover {
         routes: &[Option<Route>],
         hidden: BTreeMap<usize, bool>,
     ) -> Self {
+        let kept_out = logins.iter().zip(routes).filter(|(login, route)| {
+            **route == Some(Route::Proxy) && login.requested == Some(Requested::Login)
+        });
         let mut handover = Self {
             hidden,
+            kept_out: BTreeSet::from_iter(kept_out.flat_map(|(login, _)| login.variables.clone())),
             ..Self::default()
         };
         handover.keep_given_tokens(inputs, logins, routes);
@@ -128,6 +134,17 @@ impl Handover {
             handover.withdraw_copies(inputs, logins, routes);
         }
         handover
+    }
+
+    /// Whether the login must do without the variable that `--token` or the config file gives it,
+    /// because `--login` moves that token to the proxy for another ecosystem. Otherwise a project
+    /// could keep any such token readable, by adding a client that the proxy cannot serve.
+    pub fn takes_variable_of(&self, login: &Login<'_>) -> bool {
+        let is_kept_out = |name: &str| self.kept_out.contains(name);
+        login.is_due_to_project()
+            && login.is_replaced
+            && login.requested != Some(Requested::Expose)
+            && login.supplying_variable().is_some_and(is_kept_out)
     }
 
     /// Keeps the `--token` options for the writers. One that the proxy carries is kept only for
@@ -165,15 +182,13 @@ impl Handover {
                 .filter(|token| !is_proxied(token))
                 .cloned(),
         );
-        for (login, token, _) in given().filter(|(login, token, route)| {
-            is_proxied(token)
-                && *route != Some(Route::Proxy)
-                && !login.gives_up_its_variable(&inputs.choices.login)
-        }) {
-            self.tokens.push(TokenSpec {
-                ecosystem: Some(login.ecosystem),
-                ..token.clone()
-            });
+        for (login, token, route) in given() {
+            if is_proxied(token) && route != Some(Route::Proxy) && !self.takes_variable_of(login) {
+                self.tokens.push(TokenSpec {
+                    ecosystem: Some(login.ecosystem),
+                    ..token.clone()
+                });
+            }
         }
     }
 
@@ -302,7 +317,7 @@ impl Handover {
             if *route != Some(Route::Proxy) {
                 let variables = login
                     .own_variables(view)
-                    .filter(|_| !login.gives_up_its_variable(&inputs.choices.login));
+                    .filter(|_| !self.takes_variable_of(login));
                 needed.extend(variables.map(str::to_owned));
             } else if login.requested.is_some() || login.is_private {
                 copies.extend(login.variables.iter().map(|name| (name.as_str(), login)));

@@ -230,11 +230,9 @@ impl Login<'_> {
         self.requested == Some(Requested::Login) && login_options.iter().any(|own| own.is_typed)
     }
 
-    /// Whether the login loses its variable when that token moves to the proxy for another
-    /// ecosystem. Otherwise a project could keep any such token readable, by adding a client that
-    /// the proxy cannot serve.
-    pub(super) fn gives_up_its_variable(&self, login_options: &[Selector]) -> bool {
-        self.is_wanted_only_by_project && self.is_kept_out(login_options)
+    /// Whether the login exists, or is for its host, only because of the project's files.
+    pub(super) fn is_due_to_project(&self) -> bool {
+        self.is_wanted_only_by_project || self.is_placed_by_project
     }
 
     /// Whether `--token` on this command line names the login.

@@ -202,15 +202,12 @@ impl Plan<'_> {
 
     /// Whether sandboxed code can still read a login that got no new route.
     pub fn leaves_readable(&self, login: &Login<'_>) -> bool {
-        let Handover {
-            withdrawn,
-            stand_ins,
-            ..
-        } = &self.handover;
-        let is_taken = |name: &str| withdrawn.contains(name) || stand_ins.contains(name);
-        let is_given_up =
-            login.is_wanted_only_by_project && login.supplying_variable().is_some_and(is_taken);
-        login.is_readable && !is_given_up
+        let handover = &self.handover;
+        let is_hidden = |file: &usize| handover.hidden.contains_key(file);
+        let is_taken =
+            |name: &String| handover.withdrawn.contains(name) || handover.stand_ins.contains(name);
+        login.is_readable
+            && !(login.files.iter().all(is_hidden) && login.variables.iter().all(is_taken))
     }
 
     /// Describes what is lost with each file that is hidden for an exposed login, as clauses.

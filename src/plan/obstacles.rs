@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Inputs, Login};
+use super::{Inputs, Login, Requested};
 use crate::model::{Client, Control, Ecosystem, Mapping};
 use crate::projection::SandboxView;
 use crate::sandbox::{Carrier, Proxy};
@@ -111,21 +111,29 @@ pub(super) fn find_proxies(inputs: &Inputs<'_>, clients: &Clients<'_>, logins: &
     };
     for (number, of_host) in logins.chunk_by_mut(|a, b| a.host == b.host).enumerate() {
         let host = &of_host[0].host;
-        let proxy = inputs
-            .sandbox
-            .proxy(host, inputs.is_opened(host))
-            .and_then(|proxy| {
-                let too_many = (proxy.reads_pipe && number >= MOST_PIPED_HOSTS)
-                    .then(|| "the sandbox's proxy cannot take that many hosts".to_owned());
-                let obstacle = of_launch
-                    .clone()
-                    .or(too_many)
-                    .or_else(|| obstacle_of_host(inputs, clients, of_host, &proxy));
-                obstacle.map_or(Ok(proxy), Err)
-            });
-        for login in of_host {
-            login.proxy = proxy
+        let offered = inputs.sandbox.proxy(host, inputs.is_opened(host));
+        let serving = |logins: Vec<&Login<'_>>| {
+            let proxy = offered.clone()?;
+            let too_many = (proxy.reads_pipe && number >= MOST_PIPED_HOSTS)
+                .then(|| "the sandbox's proxy cannot take that many hosts".to_owned());
+            let obstacle = of_launch
                 .clone()
+                .or(too_many)
+                .or_else(|| obstacle_of_host(inputs, clients, &logins, &proxy));
+            obstacle.map_or(Ok(proxy), Err)
+        };
+        let for_all = serving(Vec::from_iter(&*of_host));
+        let users = of_host.iter().filter(|login| !login.is_due_to_project());
+        let for_users = for_all.clone().or_else(|_| serving(users.collect()));
+        for login in of_host {
+            // `--login` keeps the user's token outside, even if that breaks a client which only the
+            // project uses.
+            let proxy =
+                match login.requested == Some(Requested::Login) && !login.is_due_to_project() {
+                    true => for_users.clone(),
+                    false => for_all.clone(),
+                };
+            login.proxy = proxy
                 .and_then(|proxy| obstacle_of_login(clients, login, &proxy).map_or(Ok(proxy), Err));
         }
     }
@@ -136,10 +144,10 @@ pub(super) fn find_proxies(inputs: &Inputs<'_>, clients: &Clients<'_>, logins: &
 fn obstacle_of_host(
     inputs: &Inputs<'_>,
     clients: &Clients<'_>,
-    logins: &[Login<'_>],
+    logins: &[&Login<'_>],
     proxy: &Proxy,
 ) -> Option<String> {
-    let host = &logins[0].host;
+    let host = &logins.first()?.host;
     let mut values = logins.iter().filter_map(|login| login.value.as_ref());
     let first = values.next();
     let has_other_ports = clients

@@ -215,10 +215,13 @@ fn login_at(
         .flat_map(|login| &login.credentials)
         .copied();
     let has_password_elsewhere = others.filter(is_read).any(|own| !own.is_in_url());
+    let is_users = |own: &Credential| {
+        !own.is_placed_by_workdir && view.is_users_own(view.source_of(own.entry))
+    };
     let serving = of_host.filter_map(|login| {
         let credentials = login.credentials.iter().copied();
         let mut credentials = Vec::from_iter(credentials.filter(is_read).filter(serves));
-        credentials.retain(|own| !has_password_elsewhere || !is_name_alone(own));
+        credentials.retain(|own| is_users(own) && !(has_password_elsewhere && is_name_alone(own)));
         let own = (!credentials.is_empty()).then(|| gather::strongest(&credentials));
         let value = match own {
             Some(own) if !login.is_replaced => gather::value_of(own),

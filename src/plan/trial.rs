@@ -259,6 +259,7 @@ impl Trial<'_> {
         // A project's file must not be able to keep a token readable.
         if is_kept_by_reference
             || credential.is_projects_copy
+            || credential.is_placed_by_workdir
             || credential.key == COMMENTED
             || self.before.loses(credential)
             || self.before.source_of(credential.entry).is_shadowed

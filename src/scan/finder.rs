@@ -90,9 +90,14 @@ impl<'a> Scan<'a> {
         Some(decode(&bytes, Decoding::AnyUnicode).ok()?.into_owned())
     }
 
-    /// The location that a value in an npmrc names, with its `${NAME}` references expanded.
+    /// The location that a value in an npmrc names, with its `${NAME}` references expanded. A file
+    /// that sandboxed code can write may refer only to `HOME`, because messages show the path.
     pub fn named_in_npmrc(&self, origin: &Location, value: &str) -> Option<Location> {
-        let path = Syntax::Npm.expand(value, self.machine.env.for_templates())?;
+        let env = &self.machine.env;
+        let path = match self.is_users(origin) {
+            true => Syntax::Npm.expand(value, env.for_templates())?,
+            false => Syntax::Npm.expand(value, &[("HOME", env.get("HOME")?)])?,
+        };
         Some(self.named_in(origin, Path::new(&path)))
     }
 

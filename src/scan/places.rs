@@ -77,14 +77,19 @@ impl Scan<'_> {
             .collect()
     }
 
+    /// Whether only the user can have chosen and written the file at this location.
+    pub(super) fn is_users(&self, file: &Location) -> bool {
+        !file.is_sandboxs_choice
+            && file.place != Place::Workdir
+            && self.trust.control_of(&file.path) == Control::User
+    }
+
     /// The location of a path that is named in the file at `origin`. It is trusted no more than
     /// that file.
     pub fn named_in(&self, origin: &Location, path: &Path) -> Location {
-        let is_users =
-            origin.place != Place::Workdir && self.trust.control_of(&origin.path) == Control::User;
         Location {
             path: self.machine.absolute(path),
-            is_sandboxs_choice: origin.is_sandboxs_choice || !is_users,
+            is_sandboxs_choice: !self.is_users(origin),
             named_in: Some(origin.path.clone()),
             ..*origin
         }

@@ -11,7 +11,6 @@ pub trait Variables {
     fn value(&self, name: &str) -> Option<&str>;
 }
 
-#[cfg(test)]
 impl<const N: usize> Variables for [(&str, &str); N] {
     fn value(&self, name: &str) -> Option<&str> {
         self.iter().find(|pair| pair.0 == name).map(|pair| pair.1)

@@ -796,7 +796,7 @@ fn advice_does_not_overwrite_existing_devcontainer_json_settings() {
 }
 
 #[test]
-fn online_sends_no_login_to_a_host_from_a_file_that_the_container_can_write() {
+fn online_takes_no_host_or_login_from_a_file_that_the_container_can_write() {
     let mut home = home(&[]);
     home.file(
         "~/.cargo/config.toml",
@@ -811,17 +811,19 @@ fn online_sends_no_login_to_a_host_from_a_file_that_the_container_can_write() {
         "~/../bin/curl",
         "#!/bin/sh\ncat >>\"$HOME/sent\"",
     );
-    let sends_the_token = |mode: &str| {
+    let sends_the_token = |file: &str, mode: &str| {
         std::fs::write(home.path("~/sent"), "").unwrap();
-        let mount = format!("<HOME>/.cargo/config.toml:/root/.cargo/config.toml:{mode}");
+        let mount = format!("<HOME>/.cargo/{file}:/root/.cargo/{file}:{mode}");
         run(
             &home,
             &format!("--online --dry-run docker run -v {mount} box"),
         );
         home.read("~/sent").contains("SECRETone")
     };
-    assert!(sends_the_token("ro"));
-    assert!(!sends_the_token("rw"));
+    for file in ["config.toml", "credentials.toml"] {
+        assert!(sends_the_token(file, "ro"), "{file}");
+        assert!(!sends_the_token(file, "rw"), "{file}");
+    }
 }
 
 #[test]

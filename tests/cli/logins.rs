@@ -527,27 +527,117 @@ fn a_project_cannot_add_another_token_to_a_named_host() {
     }
 }
 
+const POETRY_SOURCE: &str =
+    "[tool.poetry]\n[[tool.poetry.source]]\nname = 'p'\nurl = 'https://npm.acme.test/simple'\n";
+
 #[test]
 fn a_project_cannot_keep_a_configured_token_readable_under_login() {
+    let named_login = "[http-basic.p]\nusername = 'me'\npassword = 'SECRETunrelated'\n";
+    let requests = [
+        ("--login npm.acme.test srt -- true", ""),
+        (LOGIN_ALL, ""),
+        ("srt -- true", "login = ['npm.acme.test']\n"),
+    ];
+    for (line, configured) in requests {
+        for poetry_logins in ["", named_login] {
+            let mut home = home_under_srt(&["~/.config/pypoetry"]);
+            home.file("~/.npmrc", MAPPING)
+                .file(
+                    "~/.config/registry-preflight/config.toml",
+                    &format!("{configured}[registry.'npm.acme.test']\nvariable = 'TOK'\n"),
+                )
+                .file("~/.config/pypoetry/auth.toml", poetry_logins)
+                .file("~/work/app/pyproject.toml", POETRY_SOURCE)
+                .set("TOK", "SECRETtwo");
+            let launch = run(&home, line);
+            let holders = holding(&launch, "SECRETtwo");
+            assert!(
+                holders.len() == 1 && holders[0].starts_with("RP_LOGIN_"),
+                "{line} {poetry_logins}: {holders:?}"
+            );
+            launch.says("add --expose").never_says("credential-exposed");
+        }
+    }
+}
+
+#[test]
+fn a_project_cannot_take_the_proxy_from_a_login_by_adding_a_client() {
+    let nuget = "<configuration><packageSources><add key='p' value='https://npm.acme.test/v3/index.json'/>\
+        </packageSources></configuration>";
+    let launches = [
+        (
+            "nono run --profile dev -- true",
+            "pyproject.toml",
+            POETRY_SOURCE,
+        ),
+        ("nono run --profile dev -- true", "nuget.config", nuget),
+    ];
+    for (launcher, file, text) in launches {
+        let mut home = home_under_srt(&[]);
+        home.file("~/.npmrc", MAPPING)
+            .file(
+                "~/.config/nono/profiles/dev.json",
+                r#"{"meta": {"name": "dev"}}"#,
+            )
+            .file(
+                "~/.config/registry-preflight/config.toml",
+                "login = ['npm.acme.test']\n[registry.'npm.acme.test']\nvariable = 'TOK'\n",
+            )
+            .file(&format!("~/work/app/{file}"), text)
+            .set("REGISTRY_PREFLIGHT_PLATFORM", "macos")
+            .set("TOK", "SECRETtwo");
+        let launch = run(&home, launcher);
+        launch.says("pipe=Bearer SECRETtwo");
+        assert_eq!(holding(&launch, "SECRETtwo"), ["pipe"], "{file}");
+    }
+}
+
+#[test]
+fn a_project_cannot_keep_a_file_readable_by_placing_one_of_its_logins() {
     let mut home = home_under_srt(&[]);
-    let poetry =
-        "[tool.poetry]\n[[tool.poetry.source]]\nname = 'p'\nurl = 'https://npm.acme.test/simple'\n";
-    home.file("~/.npmrc", MAPPING)
-        .file(
-            "~/.config/registry-preflight/config.toml",
-            "[registry.'npm.acme.test']\nvariable = 'TOK'\n",
+    let login = |name: &str| {
+        format!(
+            "<server><id>{name}</id><username>me</username><password>SECRET{name}</password></server>"
         )
-        .file("~/work/app/pyproject.toml", poetry)
-        .set("TOK", "SECRETtwo");
-    let launch = run(&home, "--login npm.acme.test srt -- true");
-    let holders = holding(&launch, "SECRETtwo");
-    assert!(
-        holders.len() == 1 && holders[0].starts_with("RP_LOGIN_"),
-        "{holders:?}"
+    };
+    let repository = |name: &str, url: &str| {
+        format!(
+            "<repositories><repository><id>{name}</id><url>{url}/m2</url></repository></repositories>"
+        )
+    };
+    home.file("~/.npmrc", "").file(
+        "~/.m2/settings.xml",
+        &format!(
+            "<settings><servers>{}{}</servers><profiles><profile><id>p</id>{}</profile></profiles>\
+             <activeProfiles><activeProfile>p</activeProfile></activeProfiles></settings>",
+            login("own"),
+            login("other"),
+            repository("own", "https://own.test")
+        ),
     );
-    launch
-        .says("add --expose npm.acme.test")
-        .never_says("credential-exposed");
+    change_srt(&mut home, |settings| {
+        settings["network"]["allowedDomains"] = json!(["own.test", "other.test", "127.0.0.1"]);
+    });
+    for url in [
+        "http://other.test",
+        "https://127.0.0.1:9",
+        "https://own.test:444",
+        "https://own.test",
+    ] {
+        let pom = format!("<project>{}</project>", repository("other", url));
+        home.file("~/work/app/pom.xml", &pom);
+        let line = "--login own.test srt -- true";
+        let launch = run(&home, line);
+        launch
+            .exits(0)
+            .never_says("SECRETother")
+            .never_says("credential-exposed");
+        assert_eq!(
+            overlay(&home, line)["filesystem"]["denyRead"],
+            json!(["~/.m2/settings.xml"]),
+            "{url}"
+        );
+    }
 }
 
 #[test]

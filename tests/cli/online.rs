@@ -129,3 +129,31 @@ fn a_curl_wrapper_runs_no_program_from_the_project() {
     home.run(&["--online"]);
     assert_eq!(home.read("~/ran"), "own\n");
 }
+
+#[test]
+fn online_sends_no_login_that_the_project_pointed_at_the_users_host() {
+    let mut home = home_with(
+        "~/.config/uv/uv.toml",
+        "index-url = 'https://py.acme.test/'\n",
+    );
+    home.file(
+        "~/.config/pip/pip.conf",
+        "[global]\nindex-url = https://me:SECRETown@py.acme.test/\n",
+    )
+    .file("~/work/app/uv.lock", "")
+    .file(
+        "~/work/app/uv.toml",
+        "[[index]]\nname = 'other'\nurl = 'https://py.acme.test/'\n",
+    )
+    .set("UV_INDEX_OTHER_USERNAME", "me")
+    .set("UV_INDEX_OTHER_PASSWORD", "SECRETother")
+    .set("PATH", "<HOME>/bin:/usr/bin:/bin");
+    crate::run::script(&mut home, "~/bin/curl", "#!/bin/sh\ncat >>~/sent\n");
+    home.run(&["--online"]);
+    let was_sent = |password: &str| {
+        home.read("~/sent")
+            .contains(&base64_encode(format!("me:{password}")))
+    };
+    assert!(was_sent("SECRETown"));
+    assert!(!was_sent("SECRETother"));
+}

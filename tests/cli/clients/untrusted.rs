@@ -248,3 +248,15 @@ fn a_file_that_the_project_includes_is_still_read_in_its_usual_role() {
     ]);
     maven.project(&[]).says("export MAVEN_OPTS");
 }
+
+#[test]
+fn an_npmrc_in_the_project_cannot_put_a_variable_into_a_printed_path() {
+    let mut home = home(&[(".npmrc", "globalconfig=${HOME}/${OTHER}\n")]);
+    home.set("NPM_CONFIG_USERCONFIG", "<HOME>/work/app/.npmrc")
+        .set("OTHER", "SECRETplain");
+    home.run(&["-vv"])
+        .says("~/.yarnrc")
+        .never_says("SECRETplain");
+    home.file("~/work/app/.npmrc", "globalconfig=${HOME}/global-npmrc\n");
+    home.run(&["-vv"]).says("~/global-npmrc");
+}
