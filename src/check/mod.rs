@@ -47,8 +47,10 @@ use crate::model::Source;
 use crate::plan::{Inputs, Plan};
 use crate::secret::Host;
 
+type SourceCheck = fn(&Context<'_>, &Source) -> Vec<Draft>;
+
 /// In the order in which a source's findings are reported.
-const SOURCE_CHECKS: [fn(&Context<'_>, &Source) -> Vec<Draft>; 10] = [
+const SOURCE_CHECKS: [SourceCheck; 10] = [
     unreadable::check,
     exposure::check,
     overrides::check,
@@ -126,7 +128,12 @@ pub fn run(context: &Context<'_>) -> Vec<Finding> {
 fn drafts(context: &Context<'_>) -> Vec<Draft> {
     let mut drafts = Vec::new();
     for source in context.view.sources() {
-        for check in SOURCE_CHECKS {
+        let checks: &[SourceCheck] = match context.view.is_hidden_link_to_users(source) {
+            // The user's file has the same entries, and gets their findings.
+            true => &[aborts::check],
+            false => &SOURCE_CHECKS,
+        };
+        for check in checks {
             drafts.extend(check(context, source));
         }
     }

@@ -30,9 +30,12 @@ pub(super) fn folders(inputs: &Inputs<'_>) -> Option<Caches> {
     if !can_write(outside.workdir) {
         return None;
     }
-    // A symlink that sandboxed code left would lead to another repository's cache, or to any folder.
-    let is_real =
-        |folder: &PathBuf| outside.resolve(folder) == *folder && folder.to_str().is_some();
+    // A symlink that sandboxed code left would lead to another repository's cache, or to any
+    // folder. npm would expand `${` in the path.
+    let is_real = |folder: &PathBuf| {
+        outside.resolve(folder) == *folder
+            && folder.to_str().is_some_and(|path| !path.contains("${"))
+    };
     let in_git = outside
         .git_folder()
         .map(|git| git.join(CACHES_IN_GIT))
@@ -44,6 +47,9 @@ pub(super) fn folders(inputs: &Inputs<'_>) -> Option<Caches> {
         // Installed packages may point into the workdir's cache, so one that exists stays in use.
         false => (in_git.filter(|_| !outside.exists(&in_workdir)), None),
     };
+    if preferred.is_none() && outside.is_file(in_workdir.parent()?) {
+        return None;
+    }
     Some(Caches {
         preferred,
         in_workdir: Some(in_workdir),

@@ -33,6 +33,19 @@ impl<'a> SandboxView<'a> {
         self.select(formats, |source| !source.is_trusted())
     }
 
+    /// Whether a project's source is a symlink to a hidden file of the user's, which its client
+    /// reads as well.
+    pub fn is_hidden_link_to_users(&self, source: &Source) -> bool {
+        let file = |source: &Source| source.path().map(|path| self.outside.resolve(path));
+        let is_target = |own: &Source| {
+            own.is_trusted()
+                && !own.is_shadowed
+                && own.format.shares_a_client(source.format)
+                && file(own) == file(source)
+        };
+        !source.is_trusted() && self.is_hidden(source) && self.sources().iter().any(is_target)
+    }
+
     fn select(&self, formats: &[&Format], is_wanted: impl Fn(&Source) -> bool) -> Vec<&'a Source> {
         let of_format = formats.iter().flat_map(|format| {
             self.sources()

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use super::{Projection, Projector, SandboxView};
-use crate::model::{Entry, FailClosed, Format, Importance, Source, Unopened};
+use crate::model::{Client, Entry, FailClosed, Format, Importance, Source, Unopened};
 use crate::sandbox::Mask;
 
 /// Whether any client of this format can abort when its file is hidden with this mask.
@@ -64,12 +64,20 @@ impl<'a> Projector<'a> {
     /// Exports `variable=value` to keep a client from falling back to a public registry. Applies
     /// only if the client was just reported as unreached for this entry, and the entry is a private
     /// mapping.
-    pub fn stop_unreached(&mut self, entry: Entry, variable: &'static str, value: &str) {
+    pub fn stop_unreached(
+        &mut self,
+        client: &Client,
+        entry: Entry,
+        variable: &'static str,
+        value: &str,
+    ) {
         let mut mappings = self.view.source_of(entry).mappings.iter();
         let is_private = mappings.any(|own| own.entry.id == entry.id && own.is_private);
         let must_stop = is_private && self.view.request.fail_closed != FailClosed::Never;
-        let reported = self.plan.unreached.last_mut();
-        if let Some(unreached) = reported.filter(|last| must_stop && last.entry.id == entry.id) {
+        if must_stop
+            && let Some(unreached) = self.plan.unreached.last_mut()
+            && (unreached.client, unreached.entry.id) == (client, entry.id)
+        {
             unreached.stopped_by = Some(variable);
             self.plan.exports.retain(|earlier| earlier.name != variable);
             self.export_text(variable, value);

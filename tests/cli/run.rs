@@ -474,3 +474,40 @@ fn a_folder_whose_path_npm_would_expand_is_refused() {
     run(&home, "srt -- true").exits(2).says("`${`");
     home.run(&["--fix"]).exits(2).says("`${`");
 }
+
+#[test]
+fn a_projects_link_to_the_users_file_is_not_reported_as_a_loss() {
+    let mut home = home_under_srt(&["~/.npmrc"]);
+    home.link("~/work/app/.npmrc", "<HOME>/.npmrc");
+    let report = dry(&home, "--login all srt -- true");
+    assert_eq!(routes(&report), ["npm.acme.test proxy"]);
+    assert_eq!(report.loud(), NONE);
+
+    // A hidden file with other entries is a real loss.
+    let mut home = home_under_srt(&["~/.npmrc", "~/team-npmrc"]);
+    home.file("~/team-npmrc", "@team:registry=https://team.test/\n")
+        .link("~/work/app/.npmrc", "<HOME>/team-npmrc");
+    let loud = dry(&home, "--login all srt -- true").loud();
+    assert_eq!(loud, ["host-blocked team.test", "mapping-hidden team.test"]);
+}
+
+#[test]
+fn a_workdir_that_cannot_hold_the_package_cache_is_reported() {
+    for (workdir, other_file, is_blocked) in [
+        ("~/plain", "README", false),
+        ("~/taken", ".registry-preflight", true),
+        ("~/a${b}", "README", true),
+    ] {
+        let mut home = home_under_srt(&[]);
+        home.file(&format!("{workdir}/package-lock.json"), "{}")
+            .file(&format!("{workdir}/{other_file}"), "");
+        let mut command = home.command(BINARY);
+        command.current_dir(home.path(workdir));
+        let launch = Run::of(command.args(words("--login all srt -- true")));
+        assert_eq!(
+            launch.stderr.contains("npm cannot write to its cache"),
+            is_blocked,
+            "{workdir}"
+        );
+    }
+}

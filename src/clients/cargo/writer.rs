@@ -157,5 +157,5 @@ fn project_mirror<'a>(
     let ways = vec![wrapper::for_one_command(command), wrapper::by_run()];
 
     projector.unreached(&CARGO, first.entry, wrapper::NO_WRAPPER, ways);
-    projector.stop_unreached(first.entry, "CARGO_NET_OFFLINE", "true");
+    projector.stop_unreached(&CARGO, first.entry, "CARGO_NET_OFFLINE", "true");
 }

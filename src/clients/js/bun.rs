@@ -170,7 +170,12 @@ fn project(projector: &mut Projector<'_>) {
             wrapper::by_run(),
         ];
         projector.unreached(&BUN, entry, wrapper::NO_WRAPPER, ways);
-        projector.stop_unreached(entry, "BUN_CONFIG_REGISTRY", CleanUrl::dead_end().spelled());
+        projector.stop_unreached(
+            &BUN,
+            entry,
+            "BUN_CONFIG_REGISTRY",
+            CleanUrl::dead_end().spelled(),
+        );
     }
 }
 

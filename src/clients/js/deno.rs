@@ -70,6 +70,11 @@ fn project(projector: &mut Projector<'_>) {
         projector.write(NPMRC_FILE, &npmrc.text);
     } else {
         wrapper::report_missing(projector, &DENO, entry);
-        projector.stop_unreached(entry, "NPM_CONFIG_REGISTRY", CleanUrl::dead_end().spelled());
+        projector.stop_unreached(
+            &DENO,
+            entry,
+            "NPM_CONFIG_REGISTRY",
+            CleanUrl::dead_end().spelled(),
+        );
     }
 }

@@ -200,6 +200,6 @@ fn keep_variables_on_top<'a>(projector: &mut Projector<'a>, npmrc: &Npmrc<'a>) {
         let ways = vec![(action, "npm then uses your own value.".to_owned())];
         let why = "the project's .npmrc sets the same key, and a shell cannot export your variable to override it";
         projector.unreached(&NPM, entry, why, ways);
-        projector.stop_unreached(entry, "NPM_CONFIG_OFFLINE", "true");
+        projector.stop_unreached(&NPM, entry, "NPM_CONFIG_OFFLINE", "true");
     }
 }

@@ -217,3 +217,16 @@ fn a_client_that_the_projection_cannot_reach_is_stopped() {
         );
     }
 }
+
+#[test]
+fn only_a_client_that_is_reported_as_unreached_is_stopped() {
+    let mut home = home(&[("~/.npmrc", "@a:registry=https://h.test/\n")]);
+    crate::run::script(&mut home, "~/bin/deno", "");
+    home.set("PATH", "<HOME>/bin")
+        .file("~/work/app/bun.lock", "")
+        .profile(&crate::support::PROFILE.replace("{read:", "{allow:"));
+    // Deno is installed, but this project does not use it. Its variable would stop npm too.
+    let report = home.projected(&[]);
+    assert!(report.export("BUN_CONFIG_REGISTRY").is_some());
+    assert_eq!(report.export("NPM_CONFIG_REGISTRY"), None);
+}

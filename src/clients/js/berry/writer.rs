@@ -99,7 +99,7 @@ fn project(projector: &mut Projector<'_>) {
         let why = "it needs a plugin, and YARN_PLUGINS is already set or the --project folder is unsafe for scripts";
         projector.unreached(&BERRY, entry, why, ways);
         let dead_end = CleanUrl::dead_end().spelled();
-        projector.stop_unreached(entry, "YARN_NPM_REGISTRY_SERVER", dead_end);
+        projector.stop_unreached(&BERRY, entry, "YARN_NPM_REGISTRY_SERVER", dead_end);
     }
 }
 

@@ -64,7 +64,7 @@ fn project_for_old_versions(projector: &mut Projector<'_>) {
         projector.write(OLD_FILE, &own.text);
     } else if let Some(mapping) = rc.mappings.iter().find(|mapping| mapping.is_private) {
         wrapper::report_missing(projector, &PNPM, mapping.entry);
-        projector.stop_unreached(mapping.entry, "NPM_CONFIG_OFFLINE", "true");
+        projector.stop_unreached(&PNPM, mapping.entry, "NPM_CONFIG_OFFLINE", "true");
     }
 }
 
@@ -152,7 +152,7 @@ fn keep_config_above_npmrc<'a>(projector: &mut Projector<'a>, own: &Npmrc<'a>) {
         let ways = vec![(action, effect)];
 
         projector.unreached(&RECENT_PNPM, mapping.entry, wrapper::NO_WRAPPER, ways);
-        projector.stop_unreached(mapping.entry, "PNPM_CONFIG_OFFLINE", "true");
+        projector.stop_unreached(&RECENT_PNPM, mapping.entry, "PNPM_CONFIG_OFFLINE", "true");
     }
 }
 

@@ -64,7 +64,7 @@ fn project(projector: &mut Projector<'_>) {
     } else if !is_shared && let Some(mapping) = own.mappings().find(|own| own.is_private) {
         wrapper::report_missing(projector, &YARN, mapping.entry);
         let dead_end = CleanUrl::dead_end().spelled();
-        projector.stop_unreached(mapping.entry, "YARN_REGISTRY", dead_end);
+        projector.stop_unreached(&YARN, mapping.entry, "YARN_REGISTRY", dead_end);
     }
 }
 

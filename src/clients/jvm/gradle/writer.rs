@@ -128,7 +128,7 @@ fn project(projector: &mut Projector<'_>) {
         "an init script or a property with a dot needs a wrapper script, which cannot be used here";
     let ways = vec![wrapper::for_one_command(command), wrapper::by_run()];
     projector.unreached(&GRADLE, entry, why, ways);
-    projector.stop_unreached(entry, "GRADLE_OPTS", STOP_OPTION);
+    projector.stop_unreached(&GRADLE, entry, "GRADLE_OPTS", STOP_OPTION);
 }
 
 /// Formats a Gradle property as a JVM option, quoted for Gradle's start script.

@@ -136,7 +136,7 @@ fn project(projector: &mut Projector<'_>) {
             let command = format!("{STOP_VARIABLE}= mvn -s {} ...", view.shown_file(FILE));
             ways.push(wrapper::for_one_command(command));
             projector.unreached(&MAVEN, first.entry, why, ways);
-            projector.stop_unreached(first.entry, STOP_VARIABLE, STOP_OPTION);
+            projector.stop_unreached(&MAVEN, first.entry, STOP_VARIABLE, STOP_OPTION);
         }
         (Some(_), None) => {}
     }
