@@ -161,6 +161,7 @@ fn only_the_listed_files_have_raw_access() {
     assert_eq!(found, RAW_READERS, "others must use the narrow methods");
 }
 
+/// Also checks the finders, which get a file's text to follow the paths in it.
 #[test]
 fn the_documented_core_has_every_file_with_raw_access() {
     let guide = include_str!("../../docs/development.md");
@@ -169,9 +170,17 @@ fn the_documented_core_has_every_file_with_raw_access() {
         core.lines()
             .take_while(|line| !line.starts_with("For example")),
     );
-    for file in RAW_READERS {
-        let mut places = Path::new(file).ancestors();
+    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let mut finders = files_below(&src.join("clients"));
+    finders.retain(|file| fs::read_to_string(file).unwrap().contains(".text_of("));
+    assert!(!finders.is_empty());
+    let finders = finders.iter().map(|file| file.strip_prefix(&src).unwrap());
+    for file in finders.chain(RAW_READERS.iter().map(Path::new)) {
+        let mut places = file.ancestors();
         let is_listed = places.any(|place| table.contains(&format!(" `{}`", place.display())));
-        assert!(is_listed, "{file}");
+        assert!(is_listed, "{}", file.display());
+    }
+    for listed in table.split('`').skip(1).step_by(2).filter(|name| name.contains('/')) {
+        assert!(src.join(listed).exists(), "{listed}");
     }
 }
