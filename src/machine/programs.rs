@@ -39,13 +39,13 @@ impl Machine {
         list.into_iter().flat_map(std::env::split_paths).collect()
     }
 
-    /// The programs in a script's `#!` line, as in `#!/usr/bin/env node`.
+    /// The words of a script's `#!` line, such as `/usr/bin/env` and `node`.
     pub fn interpreters(&self, script: &Path) -> Vec<PathBuf> {
         let head = self.files.head(script, 256).unwrap_or_default();
         let head = String::from_utf8_lossy(&head);
         let line = head.strip_prefix("#!").and_then(|rest| rest.lines().next());
         let words = line.unwrap_or_default().split_whitespace();
-        words.filter_map(|word| self.program(word)).collect()
+        words.map(PathBuf::from).collect()
     }
 
     fn search(&self, name: &Path) -> Vec<PathBuf> {

@@ -9,8 +9,8 @@ use super::{Inputs, Login, gather};
 use crate::clients::{certificates, questions};
 use crate::model::online::{Connection, Question, Registry, Sending, Topic};
 use crate::model::{
-    Client, Credential, Ecosystem, Entry, Importance, Kind, LoginValue, Mapping, Owner, Role,
-    Scheme, Setting, Source, Supply, UserName,
+    Client, Control, Credential, Ecosystem, Entry, Importance, Kind, LoginValue, Mapping, Owner,
+    Role, Scheme, Setting, Source, Supply, UserName,
 };
 use crate::projection::SandboxView;
 use crate::secret::{CleanUrl, Host, Label};
@@ -274,6 +274,9 @@ fn login_at(
         _ if place.url.is_plain_text() && !is_this_machine => {
             Sending::Withheld("the registry does not use HTTPS")
         }
+        _ if has_writable_authority(view, place) => Sending::Withheld(
+            "sandboxed code can change the CA file that would verify the registry",
+        ),
         None => Sending::Withheld("the token itself is not in your file"),
         Some(value) => match &value.supply {
             Supply::Variable(name) if !view.outside.is_set(name) => {
@@ -291,13 +294,30 @@ fn login_at(
     (sending, entry)
 }
 
-fn connection(view: &SandboxView<'_>, place: &Endpoint<'_>) -> Connection {
+/// The settings of the place's clients in the user's files. The setting that wins comes first.
+fn settings_for<'a>(view: &SandboxView<'a>, place: &Endpoint<'_>) -> Vec<&'a Setting> {
     let format = view.source_of(place.entry).format;
     let sources = view.sources().iter();
     let sources =
         sources.filter(|own| own.format.shares_a_client(format) && view.is_users_own(own));
-    // The setting that wins comes first.
-    let settings: Vec<&Setting> = sources.flat_map(|source| &source.settings).rev().collect();
+    sources.flat_map(|source| &source.settings).rev().collect()
+}
+
+/// Whether sandboxed code can change a CA file that the client's settings or curl's variables name.
+fn has_writable_authority(view: &SandboxView<'_>, place: &Endpoint<'_>) -> bool {
+    let mut settings = settings_for(view, place);
+    settings.retain(|setting| setting.kind == Kind::CaFile);
+    let in_settings = settings.iter().flat_map(|setting| &setting.values);
+    let in_variables =
+        ["CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR"].map(|name| view.outside.path_in(name));
+    in_settings
+        .map(|path| path.as_str())
+        .chain(in_variables.iter().filter_map(Option::as_deref))
+        .any(|path| view.outside.control_of(Path::new(path)) != Control::User)
+}
+
+fn connection(view: &SandboxView<'_>, place: &Endpoint<'_>) -> Connection {
+    let settings = settings_for(view, place);
     let of_kind = |kind: Kind| settings.iter().filter(move |setting| setting.kind == kind);
     let values = |kind: Kind| of_kind(kind).flat_map(|setting| &setting.values);
 

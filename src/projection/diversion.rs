@@ -2,7 +2,7 @@
 //! options send it.** A project could change three things, and each has a check here.
 //!
 //! - The host, if the user's login has only a registry's name: `SandboxView::project_chooses_host`.
-//! - The scheme, from `https` to `http`: `Projector::is_users_scheme`.
+//! - The scheme, from `https` to `http`: `Projector::downgraded_hosts`.
 //! - The URL behind a name, in clients that bind a login to a name: `ProjectNames::diverts`.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -63,6 +63,31 @@ impl<'a> Projector<'a> {
             Some(users) => users.contains(&url.is_plain_text()),
             None => !url.is_plain_text() || host.is_loopback() || host.has_own_port(),
         }
+    }
+
+    /// The hosts that these sources of the project may contact over plain HTTP, although the user
+    /// does not. A URL that could not be read counts as plain HTTP. A file that could not be read,
+    /// or a host that was sealed, counts as every host that has a token.
+    pub fn downgraded_hosts(&mut self, project: &[&'a Source]) -> BTreeSet<&'a Host> {
+        let mut hosts = BTreeSet::new();
+        let mut has_unknown = project.iter().any(|source| source.problem.is_some());
+        for mapping in project.iter().flat_map(|source| &source.mappings) {
+            match (&mapping.host, mapping.url()) {
+                (Some(host), Some(url))
+                    if !url.is_plain_text() || self.is_users_scheme(host, url) => {}
+                (Some(host), _) => _ = hosts.insert(host),
+                (None, _) => {
+                    has_unknown |= matches!(mapping.target, Err(Flaw::HoldsSecret | Flaw::BadName))
+                }
+            }
+        }
+        if has_unknown {
+            let users = self.view.sources().iter().filter(|own| own.is_trusted());
+            let logins = users.flat_map(|source| &source.credentials);
+            hosts.extend(logins.filter_map(|login| login.host.as_ref()));
+            hosts.extend(self.view.request.tokens.iter().map(|token| &token.host));
+        }
+        hosts
     }
 
     /// Records that a login's token is withheld, because the project could send it elsewhere.

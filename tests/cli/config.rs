@@ -217,3 +217,16 @@ fn a_token_pasted_as_the_variable_is_refused_and_not_shown() {
             .says("mapping-hidden");
     }
 }
+
+#[test]
+fn a_token_command_is_not_run_with_an_interpreter_from_the_project() {
+    for (interpreter, is_run) in [("~/own/sh", true), ("~/work/app/sh", false)] {
+        let mut home = home_under_srt(&["~/.npmrc"]);
+        home.file(USERS, COMMAND).link(interpreter, "/bin/sh");
+        let text = format!("#!{}\necho SECRETfresh\n", home.path(interpreter).display());
+        script(&mut home, "~/bin/fetch-token", &text);
+        let launch = run(&home, "srt -- true");
+        assert_eq!(launch.stdout.contains("SECRETfresh"), is_run);
+        assert_eq!(launch.stderr.contains("its interpreter"), !is_run);
+    }
+}

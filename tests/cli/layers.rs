@@ -180,7 +180,12 @@ fn the_documented_core_has_every_file_with_raw_access() {
         let is_listed = places.any(|place| table.contains(&format!(" `{}`", place.display())));
         assert!(is_listed, "{}", file.display());
     }
-    for listed in table.split('`').skip(1).step_by(2).filter(|name| name.contains('/')) {
+    for listed in table
+        .split('`')
+        .skip(1)
+        .step_by(2)
+        .filter(|name| name.contains('/'))
+    {
         assert!(src.join(listed).exists(), "{listed}");
     }
 }

@@ -7,7 +7,7 @@ use super::WITHOUT_MAPPING;
 use crate::clients::manifest;
 use crate::model::Kind::{Amount, CaFile, Choice, Flag, Folder, Names, Text};
 use crate::model::{
-    Cache, Client, Ecosystem, Owner, ProxySupport, Quirk, Reach, Role, Scheme, Source, SourceList,
+    Cache, Client, Ecosystem, Owner, ProxySupport, Quirk, Reach, Role, Scheme, Source,
 };
 use crate::projection::{ClientSpec, Obstacle, Part, Projector, Redirect, TokenInput};
 use crate::scan::{ANY_SWITCH, Allowed, Collector, Reader, Scan};
@@ -293,16 +293,12 @@ fn export_tokens(projector: &mut Projector<'_>) {
 /// Returns the host names that the project contacts over plain HTTP although the user does not.
 /// Bundler would send their logins over either scheme.
 fn diverted_names<'a>(projector: &mut Projector<'a>, project: &[&'a Source]) -> BTreeSet<&'a str> {
-    let mut names = BTreeSet::new();
-    for mapping in project.mappings() {
-        if let (Some(host), Some(url)) = (&mapping.host, mapping.url())
-            && url.is_plain_text()
-            && !projector.is_users_scheme(host, url)
-        {
-            names.insert(host.name());
-        }
-    }
-    names
+    BTreeSet::from_iter(
+        projector
+            .downgraded_hosts(project)
+            .into_iter()
+            .map(Host::name),
+    )
 }
 
 /// Gives Bundler a writable `GEM_HOME` to install into. The user's installed gems stay on

@@ -30,7 +30,7 @@ pub fn run(
         false => words[0].as_str().into(),
     };
     let mut command = trusted_command(&name, machine, trust)
-        .ok_or("its program is missing, or is in a folder that the sandbox can write to")?;
+        .ok_or("its program is missing, or that program or its interpreter is in a folder that the sandbox can write to")?;
     let output = child::output_within(command.args(&words[1..]), limit)
         .map_err(|failure| format!("it {failure}"))?;
     match String::from_utf8(output)
@@ -53,7 +53,7 @@ pub fn trusted_command(
     machine: &Machine,
     trust: &Trust<'_>,
 ) -> Option<Command> {
-    let mut command = Command::new(trust.program(name)?);
+    let mut command = Command::new(trust.program_to_run(name)?);
     command
         .current_dir(&machine.home)
         .env("PWD", &machine.home)

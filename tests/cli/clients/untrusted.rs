@@ -82,14 +82,27 @@ fn a_name_that_case_folds_to_a_registry_name_counts_as_that_name() {
 #[test]
 fn a_token_is_withheld_if_the_project_downgrades_its_host_to_http() {
     let berry = |url: &str| format!("npmScopes:\n  a:\n    npmRegistryServer: {url}\n");
-    let (users_berry, projects_berry) = (berry("https://h.test"), berry("http://h.test"));
+    let (users_berry, projects_berry) = (berry("https://npm.h.test"), berry("http://npm.h.test"));
+    let npmrc = (
+        "~/.npmrc",
+        "@a:registry=https://npm.h.test/\n//npm.h.test/:_authToken=SECRETone\n",
+    );
+    let downgrade = "@a:registry=http://npm.h.test/\n";
+    // The scan removes a host that equals one of the project's secrets, and gives up on a huge file.
+    let sealed = format!("{downgrade}//x.test/:_authToken=npm.h.test\n");
+    let sealed_berry = format!("{projects_berry}npmAuthToken: npm.h.test\n");
+    let huge = format!("{}{downgrade}", "# padding\n".repeat(2_000_000));
     for (users, projects) in [
+        (npmrc, (".npmrc", downgrade)),
+        (npmrc, (".npmrc", &*sealed)),
+        (npmrc, (".npmrc", &*huge)),
         (
-            (
-                "~/.npmrc",
-                "@a:registry=https://h.test/\n//h.test/:_authToken=SECRETone\n",
-            ),
-            (".npmrc", "@a:registry=http://h.test/\n"),
+            ("~/.yarnrc.yml", &*users_berry),
+            (".yarnrc.yml", &*sealed_berry),
+        ),
+        (
+            ("~/.bundle/config", "BUNDLE_H__TEST: SECRETone\n"),
+            ("Gemfile", "source 'http://h.test/?a=b'\n"),
         ),
         (
             ("~/.yarnrc.yml", &*users_berry),
@@ -107,7 +120,8 @@ fn a_token_is_withheld_if_the_project_downgrades_its_host_to_http() {
         };
         assert!(
             has_token(&[users]) && !has_token(&[users, projects]),
-            "{users:?}"
+            "{users:?} {:.80}",
+            projects.1
         );
     }
 }

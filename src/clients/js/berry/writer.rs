@@ -158,14 +158,13 @@ fn add_forwarded<'a>(
     let project = view.project_sources(&[&YARNRC]);
     let in_effect = readable.mappings().chain(project.mappings());
     let mut logins = BTreeMap::new();
-    let mut downgraded = BTreeMap::new();
+    let downgraded = projector.downgraded_hosts(&project);
     for mapping in projected.iter().copied().chain(in_effect) {
         let (Some(host), Some(url)) = (&mapping.host, mapping.url()) else {
             continue;
         };
         let key = registry_key(url);
         if url.is_plain_text() && !projector.is_users_scheme(host, url) {
-            downgraded.insert(host, view.source_of(mapping.entry));
             continue;
         }
         if let Some(token) = projector.token_for(mapping, TokenInput::InHeader) {
@@ -187,11 +186,11 @@ fn add_forwarded<'a>(
     // A key has no scheme, so its token would be sent to the project's plain HTTP URL.
     tokens.retain(|key, _| {
         let host = key.split('/').nth(2).and_then(Host::parse);
-        host.is_some_and(|host| !downgraded.contains_key(&host))
+        host.is_some_and(|host| !downgraded.contains(&host))
     });
-    for (host, source) in downgraded {
+    for host in downgraded {
         logins.remove(host);
-        projector.withhold_all(source, host);
+        projector.withhold_all(project[0], host);
     }
     logins
 }

@@ -250,20 +250,15 @@ fn related_sources<'a>(view: &SandboxView<'a>) -> Vec<&'a Source> {
 /// to any port.
 fn diverted_hosts<'a>(projector: &mut Projector<'a>, related: &[&'a Source]) -> BTreeSet<Host> {
     let users = projector.view.inventory.trusted_hosts();
-    let mut hosts = BTreeSet::new();
-    for source in related.iter().filter(|source| !source.is_trusted()) {
-        for mapping in &source.mappings {
-            let Some(host) = &mapping.host else { continue };
-            // A URL that could not be read is assumed to be plain HTTP.
-            if !mapping
-                .url()
-                .is_some_and(|url| !url.is_plain_text() || projector.is_users_scheme(host, url))
-            {
-                hosts.insert(host.clone());
-            }
-            if host.has_own_port() && !users.contains(host) && projector.specs_of(host).is_empty() {
-                hosts.extend(Host::parse(host.name()));
-            }
+    let mut project = related.to_vec();
+    project.retain(|source| !source.is_trusted());
+    let mut hosts = BTreeSet::from_iter(projector.downgraded_hosts(&project).into_iter().cloned());
+    for host in project
+        .mappings()
+        .filter_map(|mapping| mapping.host.as_ref())
+    {
+        if host.has_own_port() && !users.contains(host) && projector.specs_of(host).is_empty() {
+            hosts.extend(Host::parse(host.name()));
         }
     }
     hosts
