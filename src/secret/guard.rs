@@ -111,7 +111,8 @@ impl Guard {
     pub fn trips_on(&self, value: &str) -> bool {
         let value = fold(value);
         let mut path_segments = value.split(|&byte| byte == b'/').skip(3);
-        path_segments.any(|segment| self.short.contains(segment)) || self.long.is_match(&value)
+        self.long.is_match(&value)
+            || (!self.short.is_empty() && path_segments.any(|segment| self.short.contains(segment)))
     }
 }
 
