@@ -95,17 +95,18 @@ pub fn lock_files(ecosystem: Ecosystem) -> &'static [&'static str] {
     }
 }
 
-/// Whether the setting turns off TLS certificate verification for `host`.
-pub fn skips_verification(setting: &Setting, host: &Host) -> bool {
+/// Whether the setting turns off TLS certificate verification for `host`. Returns `None` if it
+/// leaves that to other settings.
+pub fn skips_verification(setting: &Setting, host: &Host) -> Option<bool> {
     let values = setting.values.iter();
     let mut words = values.flat_map(|value| value.split([' ', ',', '\n']));
     match setting.key.as_str() {
-        "strict-ssl" | "enableStrictSsl" | "ssl_verify" => words.any(|word| word == "false"),
-        "ssl_verify_mode" => words.any(|word| word == "0"),
-        "trusted-host" | "allow-insecure-host" => {
-            words.any(|word| word == host.as_str() || word == host.name())
-        }
-        _ => false,
+        "strict-ssl" | "enableStrictSsl" | "ssl_verify" => Some(words.any(|word| word == "false")),
+        "ssl_verify_mode" => Some(words.any(|word| word == "0")),
+        "trusted-host" | "allow-insecure-host" => words
+            .any(|word| word == host.as_str() || word == host.name())
+            .then_some(true),
+        _ => None,
     }
 }
 

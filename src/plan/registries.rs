@@ -294,12 +294,11 @@ fn login_at(
     (sending, entry)
 }
 
-/// The settings of the place's clients in the user's files. The setting that wins comes first.
+/// The settings of the place's client in the user's files. The setting that wins comes first.
 fn settings_for<'a>(view: &SandboxView<'a>, place: &Endpoint<'_>) -> Vec<&'a Setting> {
-    let format = view.source_of(place.entry).format;
-    let sources = view.sources().iter();
-    let sources =
-        sources.filter(|own| own.format.shares_a_client(format) && view.is_users_own(own));
+    let is_read =
+        |own: &&Source| own.format.clients.contains(&place.client) && view.is_users_own(own);
+    let sources = view.sources().iter().filter(is_read);
     sources.flat_map(|source| &source.settings).rev().collect()
 }
 
@@ -356,7 +355,8 @@ fn connection(view: &SandboxView<'_>, place: &Endpoint<'_>) -> Connection {
         authorities: Vec::from_iter(authorities.iter().map(|pem| pem.as_str())).join("\n"),
         skips_verification: settings
             .iter()
-            .any(|setting| questions::skips_verification(setting, place.host)),
+            .find_map(|setting| questions::skips_verification(setting, place.host))
+            .unwrap_or(false),
         proxy: proxy.map(|proxy| proxy.url.clone()),
         no_proxy,
     }

@@ -52,7 +52,12 @@ fn seal_mapping(mapping: &mut Mapping, guard: &Guard) {
         Ok(Target::Word(word)) => guard.trips_on(word),
         Err(_) => false,
     };
-    if has_secret_target {
+    // The URL may spell its host in another way, such as with a leading zero in the port.
+    let has_secret_host = mapping
+        .host
+        .as_ref()
+        .is_some_and(|host| guard.trips_on(host.as_str()));
+    if has_secret_target || has_secret_host {
         mapping.target = Err(Flaw::HoldsSecret);
     }
     let details = mapping.details.iter().map(|(_, value)| value);

@@ -172,3 +172,26 @@ fn online_sends_no_login_if_the_project_can_change_the_ca_file() {
         assert_eq!(sent.contains("SECRETone"), is_sent, "{bundle}");
     }
 }
+
+#[test]
+fn online_skips_verification_only_if_the_client_would() {
+    for (own, other_file, other_text, skips) in [
+        ("", "~/global", "strict-ssl=false\n", true),
+        ("strict-ssl=true\n", "~/global", "strict-ssl=false\n", false),
+        ("", "~/.yarnrc", "strict-ssl false\n", false),
+    ] {
+        let registry = npmrc("npm.acme.test", "SECRETone");
+        let mut home = home_with(
+            "~/.npmrc",
+            &format!("globalconfig=~/global\n{own}{registry}"),
+        );
+        home.file(other_file, other_text)
+            .file("~/work/app/package-lock.json", "{}")
+            .set("PATH", "<HOME>/bin:/usr/bin:/bin");
+        crate::run::script(&mut home, "~/bin/curl", "#!/bin/sh\ncat >>~/sent\n");
+        home.run(&["--online"]);
+        let sent = home.read("~/sent");
+        assert!(sent.contains("SECRETone"));
+        assert_eq!(sent.contains("insecure"), skips, "{own}{other_file}");
+    }
+}

@@ -95,6 +95,10 @@ fn a_token_is_withheld_if_the_project_downgrades_its_host_to_http() {
     for (users, projects) in [
         (npmrc, (".npmrc", downgrade)),
         (npmrc, (".npmrc", &*sealed)),
+        (
+            npmrc,
+            (".npmrc", &*sealed.replacen("npm.h", "npm\u{3002}h", 1)),
+        ),
         (npmrc, (".npmrc", &*huge)),
         (
             ("~/.yarnrc.yml", &*users_berry),
