@@ -277,6 +277,8 @@ pub enum Reason {
     /// Version 0.3.0 saved a cache for all projects in this variable.
     SharedCache(String),
     HookProgramMissing(String),
+    /// The saved hook runs this file outside the sandbox.
+    HookWritable(String),
     HookDisabled {
         why: String,
     },
@@ -348,7 +350,9 @@ impl Reason {
             LoginUnproven { .. } | RegistryUnreachable(_) | TooManyRegistries(_) | CurlMissing => {
                 Id::RegistryUnreachable
             }
-            SharedCache(_) | HookProgramMissing(_) | HookDisabled { .. } => Id::SetupBroken,
+            SharedCache(_) | HookProgramMissing(_) | HookWritable(_) | HookDisabled { .. } => {
+                Id::SetupBroken
+            }
         }
     }
 }

@@ -13,7 +13,7 @@ const OLD_CACHE_PREFIX: &str = "registry-preflight-";
 
 pub(super) fn check(context: &Context<'_>) -> impl Iterator<Item = Draft> {
     let sandbox = context.advice.inputs.sandbox;
-    let faults = [shared_cache(context.advice), dead_hook(context.advice)];
+    let faults = [shared_cache, writable_hook, dead_hook].map(|find| find(context.advice));
     faults.into_iter().flatten().map(|(reason, fix)| {
         let topic = Heading::SavedSetup(sandbox.profile_label.clone());
         let draft = Draft::new(topic, reason).always_shown(true).fix(fix);
@@ -37,6 +37,18 @@ fn shared_cache(advice: &Advice<'_>) -> Option<(Reason, Fix)> {
         "This removes the shared cache from the profile, and keeps your token's settings.",
     );
     Some((Reason::SharedCache(name.to_owned()), fix))
+}
+
+/// `--fix` saves no hook that sandboxed code can change, but the profile may have grown since.
+fn writable_hook(advice: &Advice<'_>) -> Option<(Reason, Fix)> {
+    let inputs = &advice.inputs;
+    let file = inputs.observed.writable_program.as_ref()?;
+    let file = inputs.view.outside.abbreviate(file);
+    let fix = Fix::new(
+        format!("change the profile so that the sandbox cannot write {file}"),
+        "The hook is then safe again. If a session may have changed the file, run --fix again too.",
+    );
+    Some((Reason::HookWritable(file), fix))
 }
 
 /// Returns a reason and a fix if the hook that `--fix` saved, which runs this tool for each agent

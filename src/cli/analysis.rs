@@ -162,6 +162,7 @@ impl Analysis<'_> {
             .as_ref()
             .filter(|_| options.mode == Mode::Report);
         let programs = hook.map(|hook| hook.program.clone());
+        let writable_program = hook.and_then(|hook| hook.writable_file(&view.outside, machine));
         let inputs = Inputs {
             view,
             sandbox,
@@ -172,6 +173,7 @@ impl Analysis<'_> {
                 missing_program: programs.filter(|program| {
                     !machine.files.is_file(program) || machine.holds(program, b"")
                 }),
+                writable_program,
                 ..Observations::default()
             },
         };

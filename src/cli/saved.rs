@@ -8,6 +8,7 @@ use clap::Parser;
 use super::{Cli, Mode};
 use crate::clients;
 use crate::machine::Machine;
+use crate::model::Control;
 use crate::plan::SCRIPT;
 use crate::plan::dir;
 use crate::sandbox::session_hook::HOOK_SCRIPT;
@@ -18,6 +19,8 @@ use crate::scan::Outside;
 pub struct SavedHook {
     /// The file that the sandbox runs: the tool, or a script that no longer exists.
     pub program: PathBuf,
+    /// The script that starts `program`, if the sandbox's hook must be a file.
+    script: Option<PathBuf>,
     /// The hook's options. `None` if its script is gone, or this version does not know the
     /// options.
     options: Option<Cli>,
@@ -26,17 +29,16 @@ pub struct SavedHook {
 impl SavedHook {
     pub fn of(sandbox: &Sandbox, machine: &Machine) -> Option<Self> {
         let mut code = sandbox.facts.hook_command.clone()?;
-        if code.ends_with(HOOK_SCRIPT) {
-            let program = machine.absolute(&code);
-            match machine.own_file(&program) {
-                Some(script) => code = script,
-                None => {
-                    return Some(Self {
-                        program,
-                        options: None,
-                    });
-                }
-            }
+        let script = code.ends_with(HOOK_SCRIPT).then(|| machine.absolute(&code));
+        if let Some(script) = &script {
+            let Some(text) = machine.own_file(script) else {
+                return Some(Self {
+                    program: script.clone(),
+                    script: None,
+                    options: None,
+                });
+            };
+            code = text;
         }
         let words = code
             .lines()
@@ -55,8 +57,19 @@ impl SavedHook {
                 true => machine.absolute(program),
                 false => machine.program(&program).unwrap_or(program.into()),
             },
+            script,
             options: Cli::try_parse_from(own_words).ok(),
         })
+    }
+
+    /// A file of the hook that sandboxed code can change. There is none to report if the sandbox
+    /// can write the whole home, because such code can already change the shell's startup files.
+    pub fn writable_file(&self, outside: &Outside<'_>, machine: &Machine) -> Option<PathBuf> {
+        let is_open = |path: &PathBuf| outside.control_of(path) != Control::User;
+        let mut files = self.script.iter().chain([&self.program]).cloned();
+        files
+            .find(is_open)
+            .filter(|_| !is_open(&machine.in_home(".profile")))
     }
 
     /// The values of the hook's `--token` options, which name the tokens that are not in the

@@ -30,6 +30,8 @@ pub struct Choices {
 pub struct Observations {
     /// The file that the saved hook runs, if it no longer exists.
     pub missing_program: Option<PathBuf>,
+    /// A file that the saved hook runs, and that sandboxed code can change.
+    pub writable_program: Option<PathBuf>,
     /// Why this launcher's proxy may not be given a token.
     pub doubt: Option<String>,
     /// Why a token command gave no token, by the command's arguments.

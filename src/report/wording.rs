@@ -556,6 +556,10 @@ fn of_reason(finding: &Finding) -> Message {
             format!("the hook runs {program}, which is missing or empty"),
             HOOK_IS_DEAD,
         ),
+        HookWritable(file) => Message::new(
+            format!("the hook runs {file}, which sandboxed code can change"),
+            "Sandboxed code could then run outside the sandbox when the next session starts.",
+        ),
         HookDisabled { why } => Message::new(
             format!("the hook will not run, because {why}"),
             HOOK_IS_DEAD,

@@ -258,6 +258,22 @@ fn the_check_reports_a_broken_hook_and_fix_replaces_it() {
 }
 
 #[test]
+fn the_check_reports_a_hook_that_a_later_grant_makes_writable() {
+    let mut home = with_npmrc(&[MAPPING]);
+    let file = "~/.config/nono/profiles/dev.json";
+    let profile = json!({"meta": {"name": "dev"}, "filesystem": {"allow": ["$HOME/data"]}});
+    home.file(file, &profile.to_string())
+        .set("REGISTRY_PREFLIGHT_PROFILE", &file.replace('~', "<HOME>"));
+    home.run(&["--fix"]).exits(0);
+    assert_eq!(home.report(&[]).loud(), NONE);
+    let widened = home.read(file).replace("$HOME/data", "$HOME/.local");
+    home.file(file, &widened)
+        .run(&[])
+        .exits(1)
+        .says("run-registry-preflight-hook, which sandboxed code can change");
+}
+
+#[test]
 fn a_profile_from_another_machine_is_repaired_and_undone_without_its_record() {
     let home = home_under_claude();
     for options in [&["--fix"][..], &["--fix"], &["--fix", "--undo"]] {

@@ -455,6 +455,8 @@ fn set_ups(all: &mut Vec<(Home, String)>) {
         )
         .npmrc(MAPPING)
         .check("");
+    let in_tools = json!({"hooks": hooks, "sandbox": {"enabled": true, "filesystem": {"allowWrite": ["/opt/old"]}}});
+    home(all).claude(in_tools).npmrc(MAPPING).check("");
     let saved = "[shell_environment_policy.set]\nREGISTRY_PREFLIGHT_SAVED = 'npm_config_cache'
 npm_config_cache = '/tmp/registry-preflight-0123456789abcdef01234567/npm'\n";
     home(all).file("~/.codex/config.toml", saved).check("");
