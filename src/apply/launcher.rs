@@ -51,6 +51,7 @@ fn sandbox_writable_program(
     if !sandbox.runner().is_empty() {
         // A package runner such as npx prefers the copy installed in the project.
         let copies = [
+            "node_modules/.bin/node".to_owned(),
             format!("node_modules/.bin/{}", sandbox.name),
             format!("node_modules/{}", program.package.unwrap_or(sandbox.name)),
         ];

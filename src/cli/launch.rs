@@ -14,7 +14,7 @@ use crate::projection::{Changes, Export};
 use crate::report::notice::notice;
 use crate::sandbox::{Channel, Launch, Overlay};
 use crate::scan::Trust;
-use crate::secret::gate::token_command::{self, Tokens};
+use crate::secret::gate::token_command;
 use crate::secret::{ensure_no_token, gate};
 
 impl Analysis<'_> {
@@ -30,10 +30,10 @@ impl Analysis<'_> {
             inputs.observed.doubt = launcher::doubt(sandbox, machine, trust);
         }
 
-        let (plan, tokens) = self.plan_with_tokens(inputs, trust)?;
+        let plan = self.plan_with_tokens(inputs, trust)?;
         let (view, wording) = (&plan.view(), self.wording(&plan.inputs.view));
         let advice = &Advice::of_launch(&plan, &wording);
-        let (replies, unasked) = self.ask_registries(&plan.inputs, trust, tokens.clone());
+        let (replies, unasked) = self.ask_registries(&plan.inputs, trust);
         let context = &Context {
             replies: &replies,
             ..self.context(view, Some(&plan), advice)
@@ -62,7 +62,12 @@ impl Analysis<'_> {
             exports: &plan.launcher_exports,
             launch,
         };
-        let approved = gate::approve(proposal, &self.consent(), sandbox, &tokens)?;
+        let approved = gate::approve(
+            proposal,
+            &self.consent(),
+            sandbox,
+            &plan.inputs.observed.tokens,
+        )?;
 
         match &plan.launch {
             _ if !self.writes => {}
@@ -133,41 +138,40 @@ impl Analysis<'_> {
         Ok(())
     }
 
-    /// A token command runs only for a login that the plan uses. If one fails, the plan is made
-    /// once more without that login, so that no file is hidden for it. The plan is also made again
-    /// once a container image's own CA bundles have been read.
-    fn plan_with_tokens<'a>(
-        &self,
-        mut inputs: Inputs<'a>,
-        trust: &Trust<'_>,
-    ) -> Result<(Plan<'a>, Tokens)> {
+    /// Plans the launch, and plans it again after each new observation. A token command runs only
+    /// for a login that the plan uses. The next plan then keeps out the copies of its token, or
+    /// hides no file for a command that failed. A container image's CA bundles are read once.
+    fn plan_with_tokens<'a>(&self, mut inputs: Inputs<'a>, trust: &Trust<'_>) -> Result<Plan<'a>> {
         let Setup {
             options, machine, ..
         } = self.setup;
-        let plan = self.plan(inputs.clone())?;
+        let mut plan = self.plan(inputs.clone())?;
         ensure_logins_exist(&plan)?;
-        let used = plan
-            .logins
-            .iter()
-            .filter(|login| login.new_route.is_some() && self.writes);
-        let mut tokens = Tokens::new();
-        if self.writes {
-            inputs.observed.image_bundles = super::image::certificates(&plan, machine, trust);
+        if !self.writes {
+            return Ok(plan);
         }
-        for words in BTreeSet::from_iter(used.filter_map(|login| login.command())) {
-            match token_command::run(words, machine, trust, options.command_timeout) {
-                Ok(token) => _ = tokens.insert(words.clone(), token),
-                Err(why) => _ = inputs.observed.failed_commands.insert(words.clone(), why),
+        inputs.observed.image_bundles = super::image::certificates(&plan, machine, trust);
+        let mut is_stale = inputs.observed.image_bundles.is_some();
+        loop {
+            let observed = &mut inputs.observed;
+            let used = plan.logins.iter().filter(|login| login.new_route.is_some());
+            for words in used.filter_map(|login| login.command()) {
+                if observed.tokens.contains_key(words)
+                    || observed.failed_commands.contains_key(words)
+                {
+                    continue;
+                }
+                match token_command::run(words, machine, trust, options.command_timeout) {
+                    Ok(token) => _ = observed.tokens.insert(words.clone(), token),
+                    Err(why) => _ = observed.failed_commands.insert(words.clone(), why),
+                }
+                is_stale = true;
             }
+            if !is_stale {
+                return Ok(plan);
+            }
+            (plan, is_stale) = (self.plan(inputs.clone())?, false);
         }
-        let plan = if inputs.observed.failed_commands.is_empty()
-            && inputs.observed.image_bundles.is_none()
-        {
-            plan
-        } else {
-            self.plan(inputs)?
-        };
-        Ok((plan, tokens))
     }
 
     /// The changes to the environment: set these exports, undo an earlier `eval`, and remove

@@ -11,16 +11,14 @@ use crate::plan::{self, Inputs, MOST_REGISTRIES};
 use crate::report::Verbosity;
 use crate::scan::Trust;
 use crate::secret::gate::curl::Curl;
-use crate::secret::gate::token_command::{self, Tokens};
+use crate::secret::gate::token_command;
 
 impl Analysis<'_> {
-    /// The answers, and a finding for each registry that could not be asked. `tokens` are those of
-    /// the token commands that have already run.
+    /// The answers, and a finding for each registry that could not be asked.
     pub(super) fn ask_registries(
         &self,
         inputs: &Inputs<'_>,
         trust: &Trust<'_>,
-        mut tokens: Tokens,
     ) -> (Vec<Reply>, Vec<Finding>) {
         let (options, machine) = (&self.setup.options, &self.setup.machine);
         if !options.is_online {
@@ -32,6 +30,7 @@ impl Analysis<'_> {
             registries.truncate(MOST_REGISTRIES);
             findings.push(online::too_many_registries(MOST_REGISTRIES));
         }
+        let mut tokens = inputs.observed.tokens.clone();
         let mut failed = Vec::from_iter(inputs.observed.failed_commands.keys());
         for registry in registries.iter().filter(|_| self.writes) {
             if let Sending::Login(value) = &registry.login

@@ -52,7 +52,7 @@ impl Analysis<'_> {
         };
         let wording = self.wording(view);
         let advice = &check::advice(advised, usual_dir, &wording);
-        let (replies, unasked) = self.ask_registries(&inputs, trust, Default::default());
+        let (replies, unasked) = self.ask_registries(&inputs, trust);
         let context = &Context {
             replies: &replies,
             ..self.context(view, plan.as_ref(), advice)

@@ -51,8 +51,16 @@ impl Machine {
     fn search(&self, name: &Path) -> Vec<PathBuf> {
         let existing = || {
             let folders = self.path_folders().into_iter();
-            let folders = folders.map(|folder| self.absolute(folder));
-            folders.filter(|folder| self.files.exists(folder)).collect()
+            // A shell expands `~` in an entry, but `execvp` looks for a folder of that name.
+            let mut folders = Vec::from_iter(folders.flat_map(|folder| {
+                [
+                    self.absolute(self.workdir.join(&folder)),
+                    self.absolute(folder),
+                ]
+            }));
+            folders.dedup();
+            folders.retain(|folder| self.files.exists(folder));
+            folders
         };
         let mut places = match name.components().count() {
             1 => {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::login::{Configured, Login, Selector};
 use crate::projection::{Caches, Delivery, SandboxView, Start, TokenSpec};
 use crate::sandbox::{Channel, Sandbox};
-use crate::secret::Host;
+use crate::secret::{Host, Secret};
 use crate::text::quote::Shell;
 
 /// What the options and the config file ask for.
@@ -34,6 +34,8 @@ pub struct Observations {
     pub writable_program: Option<PathBuf>,
     /// Why this launcher's proxy may not be given a token.
     pub doubt: Option<String>,
+    /// The token that each token command printed, by the command's arguments.
+    pub tokens: BTreeMap<Vec<String>, Secret>,
     /// Why a token command gave no token, by the command's arguments.
     pub failed_commands: BTreeMap<Vec<String>, String>,
     /// The CA bundles of a container's image. The text is empty if they could not be read.

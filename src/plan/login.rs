@@ -232,7 +232,9 @@ impl Login<'_> {
 
     /// Whether the login exists, or is for its host, only because of the project's files.
     pub(super) fn is_due_to_project(&self) -> bool {
-        self.is_wanted_only_by_project || self.is_placed_by_project
+        let mut credentials = self.credentials.iter();
+        let is_copy = !self.credentials.is_empty() && credentials.all(|own| own.is_projects_copy);
+        self.is_wanted_only_by_project || self.is_placed_by_project || is_copy
     }
 
     /// Whether `--token` on this command line names the login.

@@ -89,7 +89,11 @@ fn find_copies(inputs: &Inputs<'_>, logins: &mut [Login<'_>]) {
     let own_hosts = view.inventory.trusted_hosts();
 
     for login in logins {
-        let secrets = login.secrets(view);
+        let mut secrets = login.secrets(view);
+        let printed = login
+            .command()
+            .and_then(|words| inputs.observed.tokens.get(words));
+        secrets.extend(printed.cloned());
         let holds_it = |text: &Secret| secrets.iter().any(|secret| secret.is_in(text));
         let own_files = login
             .credentials

@@ -230,3 +230,17 @@ fn a_token_command_is_not_run_with_an_interpreter_from_the_project() {
         assert_eq!(launch.stderr.contains("its interpreter"), !is_run);
     }
 }
+
+#[test]
+fn a_copy_of_a_token_commands_token_stays_outside_too() {
+    let mut home = with_command("echo \"$GH_TOKEN\"");
+    home.set("GH_TOKEN", "SECRETfresh");
+    let launch = run(&home, "srt -- true");
+    let holders = crate::run::holding(&launch, "SECRETfresh");
+    assert!(
+        holders.len() == 1 && holders[0].starts_with("RP_LOGIN_"),
+        "{holders:?}"
+    );
+    launch.says("$GH_TOKEN is removed");
+    assert_eq!(home.read("~/ran").lines().count(), 1);
+}

@@ -259,7 +259,7 @@ fn the_proxy_is_not_used_where_it_would_fail_or_leak() {
 
 #[test]
 fn a_package_runner_that_would_start_the_projects_srt_gets_no_token() {
-    let mut home = home_under_srt(&["~/.npmrc"]);
+    let home = home_under_srt(&["~/.npmrc"]);
     assert_eq!(routes(&dry(&home, "--login all npx srt true")), PROXY);
     assert_eq!(
         routes(&dry(
@@ -268,8 +268,47 @@ fn a_package_runner_that_would_start_the_projects_srt_gets_no_token() {
         )),
         LEFT_OUT
     );
-    home.file("~/work/app/node_modules/.bin/srt", "");
-    assert_eq!(routes(&dry(&home, "--login all npx srt true")), LEFT_OUT);
+    for program in ["srt", "node"] {
+        let mut home = home_under_srt(&["~/.npmrc"]);
+        home.file(&format!("~/work/app/node_modules/.bin/{program}"), "");
+        assert_eq!(routes(&dry(&home, "--login all npx srt true")), LEFT_OUT);
+    }
+}
+
+#[test]
+fn a_launcher_in_a_project_folder_named_tilde_gets_no_token() {
+    let mut home = home_under_srt(&["~/.npmrc"]);
+    home.set("PATH", "~/bin:<HOME>/bin:/usr/bin:/bin");
+    assert_eq!(routes(&dry(&home, LOGIN_ALL)), PROXY);
+    script(&mut home, "~/work/app/~/bin/srt", "#!/bin/sh\nenv\n");
+    run(&home, LOGIN_ALL).says("HOME=").never_says("SECRET");
+}
+
+#[test]
+fn a_project_cannot_take_the_proxy_from_a_netrc_login_by_adding_an_ecosystem() {
+    let mut home = home_under_srt(&[]);
+    home.file("~/.npmrc", "")
+        .file(
+            PIP_FILE,
+            "[global]\nindex-url = https://all.acme.test/simple\n",
+        )
+        .file(
+            "~/.netrc",
+            "machine all.acme.test login ada password SECRETshared\n",
+        )
+        .file(
+            "~/work/app/go.mod",
+            "module a\nrequire all.acme.test/b v1.0.0\n",
+        )
+        .file("~/work/app/go.env", "GOPROXY=https://all.acme.test/\n")
+        .set("GOENV", "<HOME>/work/app/go.env")
+        .file(
+            "~/.config/nono/profiles/dev.json",
+            r#"{"meta": {"name": "dev"}}"#,
+        )
+        .set("REGISTRY_PREFLIGHT_PLATFORM", "macos");
+    let routes = routes_by_ecosystem(&home, "--login all nono run --profile dev -- true");
+    assert_eq!(routes, ["python proxy", "go none"]);
 }
 
 #[test]
