@@ -51,25 +51,30 @@ impl Machine {
     fn search(&self, name: &Path) -> Vec<PathBuf> {
         let existing = || {
             let folders = self.path_folders().into_iter();
-            // A shell expands `~` in an entry, but `execvp` looks for a folder of that name.
-            let mut folders = Vec::from_iter(folders.flat_map(|folder| {
-                [
-                    self.absolute(self.workdir.join(&folder)),
-                    self.absolute(folder),
-                ]
-            }));
-            folders.dedup();
-            folders.retain(|folder| self.files.exists(folder));
-            folders
+            let folders = folders.flat_map(|folder| self.meanings(&folder));
+            folders.filter(|folder| self.files.exists(folder)).collect()
         };
         let mut places = match name.components().count() {
             1 => {
                 let folders = self.programs.folders.get_or_init(existing);
                 folders.iter().map(|folder| folder.join(name)).collect()
             }
-            _ => vec![self.absolute(name)],
+            _ => self.meanings(name),
         };
         places.retain(|place| self.files.is_file(place));
         places
+    }
+
+    /// What a path means to `execvp` in this process, which expands no `~`, and then to a shell in
+    /// the workdir.
+    fn meanings(&self, path: &Path) -> Vec<PathBuf> {
+        let from_here = std::path::absolute(Path::new(".").join(path)).into_iter();
+        let mut meanings = Vec::from_iter(
+            from_here
+                .chain([path.to_owned()])
+                .map(|own| self.absolute(own)),
+        );
+        meanings.dedup();
+        meanings
     }
 }

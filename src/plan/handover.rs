@@ -216,11 +216,13 @@ impl Handover {
             ),
         };
         self.tokens.push(spec_of(login, variable, form));
-        // A login with no URL, as in netrc, is for its whole host.
+        // A login with no URL, as in netrc, is for its whole host. A credential that the project
+        // placed there must not widen the paths of the user's own.
         let paths = self.paths.entry(login.host.clone()).or_default();
         let urls = login
             .credentials
             .iter()
+            .filter(|credential| login.is_placed_by_project || !credential.is_placed_by_workdir)
             .map(|credential| credential.url.as_ref().map_or("", CleanUrl::path));
         for path in urls.chain(login.credentials.is_empty().then_some(login.path.as_str())) {
             paths.extend(login.ecosystem.paths_served(&login.host, path));

@@ -109,12 +109,17 @@ pub(super) fn find_proxies(inputs: &Inputs<'_>, clients: &Clients<'_>, logins: &
     } else {
         inputs.observed.doubt.clone()
     };
-    for (number, of_host) in logins.chunk_by_mut(|a, b| a.host == b.host).enumerate() {
+    let mut host_count = 0;
+    for of_host in logins.chunk_by_mut(|a, b| a.host == b.host) {
+        // A host that only the project gives gets no pipe unless an option names it.
+        let may_be_piped =
+            |login: &Login<'_>| !login.is_placed_by_project || login.requested.is_some();
+        host_count += usize::from(of_host.iter().any(may_be_piped));
         let host = &of_host[0].host;
         let offered = inputs.sandbox.proxy(host, inputs.is_opened(host));
         let serving = |logins: Vec<&Login<'_>>| {
             let proxy = offered.clone()?;
-            let too_many = (proxy.reads_pipe && number >= MOST_PIPED_HOSTS)
+            let too_many = (proxy.reads_pipe && host_count > MOST_PIPED_HOSTS)
                 .then(|| "the sandbox's proxy cannot take that many hosts".to_owned());
             let obstacle = of_launch
                 .clone()

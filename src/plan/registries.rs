@@ -312,7 +312,8 @@ fn has_writable_authority(view: &SandboxView<'_>, place: &Endpoint<'_>) -> bool 
     in_settings
         .map(|path| path.as_str())
         .chain(in_variables.iter().filter_map(Option::as_deref))
-        .any(|path| view.outside.control_of(Path::new(path)) != Control::User)
+        .map(Path::new)
+        .any(|path| path.is_relative() || view.outside.control_of(path) != Control::User)
 }
 
 fn connection(view: &SandboxView<'_>, place: &Endpoint<'_>) -> Connection {

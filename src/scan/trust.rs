@@ -104,8 +104,8 @@ impl<'a> Trust<'a> {
     }
 
     /// Whether a resolved path belongs to the project. A folder above the project root may hold
-    /// unrelated work, so only the places where clients look count there: its direct entries and
-    /// its hidden folders.
+    /// unrelated work, so only the places where clients look count there: its direct entries,
+    /// its hidden folders and `node_modules`.
     fn is_projects(&self, place: &Path) -> bool {
         if matches!(&self.project_root, Some(root) if place.starts_with(root)) {
             return true;
@@ -117,7 +117,10 @@ impl<'a> Trust<'a> {
         let names: Vec<Component<'_>> = rest.components().collect();
         match names[..] {
             [] | [_] => true,
-            [folder, ..] => folder.as_os_str().as_encoded_bytes().starts_with(b"."),
+            [folder, ..] => {
+                let name = folder.as_os_str().as_encoded_bytes();
+                name.starts_with(b".") || name == b"node_modules"
+            }
         }
     }
 }

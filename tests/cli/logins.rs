@@ -285,6 +285,55 @@ fn a_launcher_in_a_project_folder_named_tilde_gets_no_token() {
 }
 
 #[test]
+fn a_launcher_in_the_project_gets_no_token_when_the_workdir_is_a_subfolder() {
+    for (launcher, route) in [("srt", PROXY), ("./node_modules/.bin/srt", LEFT_OUT)] {
+        let mut home = home_under_srt(&["~/.npmrc"]);
+        home.file("~/work/app/sub/package.json", "{}");
+        let fake = home.read("~/bin/srt");
+        script(&mut home, "~/work/app/node_modules/.bin/srt", &fake);
+        let line = format!("--workdir sub --login all {launcher} -- true");
+        assert_eq!(routes(&dry(&home, &line)), route);
+    }
+}
+
+#[test]
+fn a_project_cannot_widen_the_paths_that_get_a_login() {
+    let mut home = home_under_srt(&[]);
+    let source = POETRY_SOURCE.replace("npm.acme.test", "py.acme.test");
+    home.file("~/.npmrc", "")
+        .file(PIP_FILE, &PIP.replace("/simple", "/team/simple"))
+        .file(
+            "~/.config/pypoetry/auth.toml",
+            "[http-basic.p]\nusername = 'ada'\npassword = 'SECRETpip'\n",
+        )
+        .file("~/work/app/pyproject.toml", &source)
+        .file("~/.codex/config.toml", CODEX_WITH_PROXY);
+    let launch = run(&home, "--login all codex exec");
+    let (_, rest) = launch.stdout.split_once("path_prefixes").unwrap();
+    let prefixes = rest.split_once(']').unwrap().0;
+    assert!(
+        prefixes.contains("\"/team/\"") && !prefixes.contains("\"/\""),
+        "{prefixes}"
+    );
+}
+
+#[test]
+fn a_project_cannot_use_up_the_pipes_of_nonos_proxy() {
+    let mut home = home_under_srt(&[]);
+    let machines = (0..8).map(|n| format!("machine a{n}.test login ada password SECRETother{n}\n"));
+    let indexes =
+        (0..8 * 20).map(|n| format!("--extra-index-url https://a{}.test:{}/\n", n % 8, 1000 + n));
+    home.file("~/.netrc", &String::from_iter(machines))
+        .file("~/work/app/requirements.txt", &String::from_iter(indexes))
+        .file(
+            "~/.config/nono/profiles/dev.json",
+            r#"{"meta": {"name": "dev"}}"#,
+        )
+        .set("REGISTRY_PREFLIGHT_PLATFORM", "macos");
+    run(&home, "--login all nono run --profile dev -- true").says("pipe=Bearer SECRETone");
+}
+
+#[test]
 fn a_project_cannot_take_the_proxy_from_a_netrc_login_by_adding_an_ecosystem() {
     let mut home = home_under_srt(&[]);
     home.file("~/.npmrc", "")

@@ -160,16 +160,22 @@ fn online_sends_no_login_that_the_project_pointed_at_the_users_host() {
 
 #[test]
 fn online_sends_no_login_if_the_project_can_change_the_ca_file() {
-    for (bundle, is_sent) in [("~/ca.pem", true), ("~/work/app/ca.pem", false)] {
+    for (bundle, store, is_sent) in [
+        ("~/ca.pem", "<HOME>/ca.pem", true),
+        ("~/work/app/ca.pem", "<HOME>/ca.pem", false),
+        ("~/ca.pem", "certs/ca.pem", false),
+    ] {
         let npmrc = format!("cafile={bundle}\n{}", npmrc("npm.acme.test", "SECRETone"));
         let mut home = home_with("~/.npmrc", &npmrc);
         home.file(bundle, "")
+            .file("~/work/app/certs/ca.pem", "")
+            .set("SSL_CERT_FILE", store)
             .set("PATH", "<HOME>/bin:/usr/bin:/bin");
         crate::run::script(&mut home, "~/bin/curl", "#!/bin/sh\ncat >>~/sent\n");
         home.run(&["--online"]);
         let sent = home.read("~/sent");
         assert!(sent.contains("https://npm.acme.test/"));
-        assert_eq!(sent.contains("SECRETone"), is_sent, "{bundle}");
+        assert_eq!(sent.contains("SECRETone"), is_sent, "{bundle} {store}");
     }
 }
 
