@@ -168,7 +168,7 @@ fn the_documented_core_has_every_file_with_raw_access() {
     let core = guide.split_once("## The core").unwrap().1;
     let table = String::from_iter(
         core.lines()
-            .take_while(|line| !line.starts_with("For example")),
+            .take_while(|line| !line.starts_with("Those files rely")),
     );
     let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let mut finders = files_below(&src.join("clients"));
