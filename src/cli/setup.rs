@@ -85,11 +85,13 @@ impl Setup {
                 files.retain(|_| !cli.no_config);
                 continue;
             }
-            let untrusted = if files.is_empty() {
-                Vec::new()
-            } else {
-                take_untrusted(&mut files, &Trust::new(&machine, &*sandbox.policy))
-            };
+            let mut untrusted = take_writable(&mut files, &sandbox, &machine);
+            if typed.dialect.is_none() && options.dialect.is_some() {
+                // Code in another sandbox could have named one that would trust the file.
+                for other in Sandbox::all_set_up(&machine) {
+                    untrusted.extend(take_writable(&mut files, &other, &machine));
+                }
+            }
             if untrusted.is_empty() {
                 break (options, sandbox);
             }
@@ -164,6 +166,13 @@ fn take_untrusted(files: &mut Vec<PathBuf>, trust: &Trust<'_>) -> Vec<PathBuf> {
     files
         .extract_if(.., |file| trust.control_of(file) != Control::User)
         .collect()
+}
+
+fn take_writable(files: &mut Vec<PathBuf>, sandbox: &Sandbox, machine: &Machine) -> Vec<PathBuf> {
+    match files.is_empty() {
+        true => Vec::new(),
+        false => take_untrusted(files, &Trust::new(machine, &*sandbox.policy)),
+    }
 }
 
 pub fn request(options: &Options, given: Option<Document>) -> Query {

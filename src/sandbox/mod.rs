@@ -224,6 +224,18 @@ impl Sandbox {
         })
     }
 
+    /// Loads each sandbox for which the user has settings, leaving out any that fails to load.
+    pub fn all_set_up(machine: &Machine) -> impl Iterator<Item = Self> {
+        let set_up = DIALECTS.into_iter().filter(|own| (own.is_set_up)(machine));
+        set_up.filter_map(|dialect| {
+            let query = Query {
+                named: Some(dialect),
+                ..Query::default()
+            };
+            Self::load(query, machine).ok()
+        })
+    }
+
     /// Returns the arguments, such as `npx`, that precede the launcher's name on the command line.
     pub fn runner(&self) -> &[OsString] {
         &self.query.launcher[..program::start_of_launcher(&self.query.launcher)]

@@ -244,3 +244,17 @@ fn a_copy_of_a_token_commands_token_stays_outside_too() {
     launch.says("$GH_TOKEN is removed");
     assert_eq!(home.read("~/ran").lines().count(), 1);
 }
+
+#[test]
+fn a_writable_config_file_cannot_choose_a_sandbox_that_trusts_it() {
+    for (writable, is_used) in [("~/data", true), ("~/.config", false)] {
+        let mut home = with_npmrc(&[MAPPING]);
+        let settings = serde_json::json!({"sandbox": {"enabled": true, "filesystem": {"allowWrite": [writable]}}});
+        home.unset("REGISTRY_PREFLIGHT_PROFILE")
+            .file("~/.claude/settings.json", &settings.to_string())
+            .file(USERS, "sandbox = 'srt'\n");
+        let said = home.run(&["-v"]).said();
+        assert_eq!(said.contains("Checked srt"), is_used, "{said}");
+        assert_eq!(said.contains("config.toml is ignored"), !is_used);
+    }
+}

@@ -276,6 +276,18 @@ fn a_package_runner_that_would_start_the_projects_srt_gets_no_token() {
 }
 
 #[test]
+fn a_node_from_the_project_keeps_the_token_from_a_launcher_that_is_a_shell_script() {
+    let mut home = home_under_srt(&["~/.npmrc"]);
+    home.set(
+        "PATH",
+        "<HOME>/work/app/node_modules/.bin:<HOME>/bin:/usr/bin:/bin",
+    );
+    assert_eq!(routes(&dry(&home, LOGIN_ALL)), PROXY);
+    script(&mut home, "~/work/app/node_modules/.bin/node", "");
+    assert_eq!(routes(&dry(&home, LOGIN_ALL)), LEFT_OUT);
+}
+
+#[test]
 fn a_launcher_in_a_project_folder_named_tilde_gets_no_token() {
     let mut home = home_under_srt(&["~/.npmrc"]);
     home.set("PATH", "~/bin:<HOME>/bin:/usr/bin:/bin");

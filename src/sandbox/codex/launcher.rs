@@ -82,7 +82,7 @@ pub(super) const PROGRAM: Program = Program {
     package: Some("@openai/codex"),
     // Codex 0.163 refuses to start if `mitm.version` is set. The versions in between are untested.
     oldest_with_proxy: Some([0, 177, 0]),
-    helpers: &["bwrap", "sh", "bash", "zsh", "git"],
+    helpers: &["bwrap", "sh", "bash", "zsh", "git", "node"],
     hook: Some(super::session::FORMAT),
     workdir_flags: Some((&["-C", "--cd"], GRAMMAR)),
     ..Program::new(&["codex"], |all| {

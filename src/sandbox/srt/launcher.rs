@@ -34,7 +34,7 @@ pub(super) const PROGRAM: Program = Program {
     // Earlier versions ignore `network.denyWrite`, and insert the token into the body of a write
     // request.
     oldest_with_proxy: Some([0, 0, 84]),
-    helpers: &["bwrap", "socat", "rg", "which", "env", "sh", "bash"],
+    helpers: &["bwrap", "socat", "rg", "which", "env", "sh", "bash", "node"],
     ..Program::new(&["srt"], |all| {
         let words = Words::parse(all, &GRAMMAR);
         Ok(all.len() > 1 && !words.has_subcommand(&SUBCOMMANDS) && !words.asks_for_help())
