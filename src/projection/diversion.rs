@@ -10,6 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Projector, SandboxView, Status};
 use crate::model::{Control, Credential, Mapping, Role, Source};
 use crate::secret::{CleanUrl, Flaw, Host};
+use crate::syntax::Cause;
 use crate::text::env_name;
 
 /// The maximum number of project-defined URLs that get a token, per client. Without a limit, a
@@ -66,11 +67,18 @@ impl<'a> Projector<'a> {
     }
 
     /// The hosts that these sources of the project may contact over plain HTTP, although the user
-    /// does not. A URL that could not be read counts as plain HTTP. A file that could not be read,
-    /// or a host that was sealed, counts as every host that has a token.
+    /// does not. A URL that could not be read counts as plain HTTP. A host that was sealed counts
+    /// as every host that has a token, and so does a file that is beyond the scan's limits. A file
+    /// with a syntax error does not, because its client refuses it too.
     pub fn downgraded_hosts(&mut self, project: &[&'a Source]) -> BTreeSet<&'a Host> {
         let mut hosts = BTreeSet::new();
-        let mut has_unknown = project.iter().any(|source| source.problem.is_some());
+        let mut problems = project.iter().filter_map(|source| source.problem.as_ref());
+        let mut has_unknown = problems.any(|problem| {
+            matches!(
+                problem.cause,
+                Cause::TooLarge | Cause::TooDeep | Cause::TooManyValues
+            )
+        });
         for mapping in project.iter().flat_map(|source| &source.mappings) {
             match (&mapping.host, mapping.url()) {
                 (Some(host), Some(url))

@@ -43,7 +43,10 @@ impl<'a> SandboxView<'a> {
                 && own.format.shares_a_client(source.format)
                 && file(own) == file(source)
         };
-        !source.is_trusted() && self.is_hidden(source) && self.sources().iter().any(is_target)
+        source.path().is_some()
+            && !source.is_trusted()
+            && self.is_hidden(source)
+            && self.sources().iter().any(is_target)
     }
 
     fn select(&self, formats: &[&Format], is_wanted: impl Fn(&Source) -> bool) -> Vec<&'a Source> {

@@ -131,6 +131,14 @@ fn a_token_is_withheld_if_the_project_downgrades_its_host_to_http() {
 }
 
 #[test]
+fn a_syntax_error_in_another_clients_file_does_not_cost_npm_its_token() {
+    let npmrc = "@a:registry=https://h.test/\n//h.test/:_authToken=SECRETone\n";
+    let home = home(&[("~/.npmrc", npmrc), ("bunfig.toml", "[[[")]);
+    home.project(&["--token", "T"]).says("config-unreadable");
+    assert!(home.projection().contains("_authToken=${T}"));
+}
+
+#[test]
 fn a_token_reference_is_not_projected_for_a_host_that_only_the_project_names() {
     let server = "<servers><server><id>co</id><password>${env.T}</password></server></servers>";
     let repository = "<repository><id>co</id><url>https://b.test/</url></repository>";
