@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail};
 
 use super::folder::{Folder, Occupant, temporary_name};
 use crate::machine::Machine;
+use crate::model::Source;
 use crate::plan::dir::{TEMPORARY_PREFIX, holds_other_files};
 use crate::projection::{ClientSpec, ProjectedFile, Projection, SandboxView, header};
 
@@ -71,6 +72,13 @@ pub fn is_current(view: &SandboxView<'_>, machine: &Machine, plan: &Projection) 
     let is_there =
         |file: &ProjectedFile| machine.holds(&view.in_dir(file.name), file.content.as_bytes());
     plan.files.iter().all(is_there)
+}
+
+/// The names of the generated files in the `--project` folder whose client reads this source.
+pub fn files_for(view: &SandboxView<'_>, source: &Source) -> impl Iterator<Item = &'static str> {
+    let specs = crate::clients::ALL.iter().filter(|spec| spec.reads(source));
+    let names = specs.flat_map(|spec| spec.files).copied();
+    names.filter(|name| view.outside.is_file(&view.in_dir(name)))
 }
 
 impl<'a> Writer<'a> {

@@ -2,7 +2,7 @@
 //! that is not trusted. If anything goes wrong, the session still starts, with the last good
 //! projection.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::analysis::{Analysis, Outcome};
 use super::hook_event::{calling_agent, session_id};
@@ -90,18 +90,17 @@ impl Analysis<'_> {
         if self.writes {
             let dir = plan.inputs.view.request.dir;
             let failure = || format!("cannot write to {}", dir.display());
-            if is_for_one_session {
-                let id = format.session_variable.and_then(|_| session_id());
-                state::write_for_session(&plan, id).with_context(failure)?;
-            }
             if !(is_for_one_session && state::was_refreshed_for(&plan)) {
                 self.scan_for_any_project(None, |inputs, _| {
                     let mut inputs: Inputs<'_> = inputs;
                     inputs.view.request.dir = dir;
-                    let last_good = self.plan(inputs)?;
-                    writer::write(&last_good.view(), &last_good.projection)
+                    self.replace_last_good(&self.plan(inputs)?)
                 })?;
                 state::mark_refreshed(dir, Some(&plan)).with_context(failure)?;
+            }
+            if is_for_one_session {
+                let id = format.session_variable.and_then(|_| session_id());
+                state::write_for_session(&plan, id).with_context(failure)?;
             }
             session::add_script(format, machine, &plan.script)?;
         }
@@ -110,6 +109,31 @@ impl Analysis<'_> {
             projection: Some(plan.projection),
             ..Outcome::default()
         })
+    }
+
+    /// Makes this plan's projection the last good one. Fails if a user's file that the last good
+    /// projection may stand in for is now unreadable, because that file's client would otherwise
+    /// go to a public registry.
+    fn replace_last_good(&self, plan: &Plan<'_>) -> Result<()> {
+        let view = &plan.view();
+        // A file that is no longer planned stays in the folder. The profile's own values still
+        // lead to that file, but a new script does not.
+        let is_lost = |name: &str| {
+            plan.inputs.sandbox.facts.from_profile.runs_script()
+                || plan.projection.files.iter().any(|file| file.name == name)
+        };
+        for source in view.sources() {
+            if let Some(problem) = &source.problem
+                && source.is_trusted()
+                && !source.is_shadowed
+                && view.is_hidden(source)
+                && writer::files_for(view, source).any(is_lost)
+                && !writer::is_current(view, &self.setup.machine, &plan.projection)
+            {
+                bail!("{} {problem}", view.name_of(source));
+            }
+        }
+        writer::write(view, &plan.projection)
     }
 
     /// The warnings and facts for the session. An administrator's hook may run before `--fix`

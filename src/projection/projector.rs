@@ -349,6 +349,12 @@ pub struct ClientSpec {
 }
 
 impl ClientSpec {
+    /// Whether any of these clients reads the source.
+    pub fn reads(&self, source: &Source) -> bool {
+        let mut readers = source.format.clients.iter();
+        readers.any(|client| self.clients.contains(client))
+    }
+
     /// The projected folders that replace a real folder and hold symlinks to its entries.
     pub fn link_folders(&self) -> impl Iterator<Item = &'static str> {
         let replacing = self
@@ -366,12 +372,7 @@ impl SandboxView<'_> {
     /// files.
     pub fn has_source_for(&self, spec: &ClientSpec) -> bool {
         self.sources().iter().any(|source| {
-            let is_read = source
-                .format
-                .clients
-                .iter()
-                .any(|client| spec.clients.contains(client));
-            is_read && has_content(source) && !self.is_found_through_the_workdir(source)
+            spec.reads(source) && has_content(source) && !self.is_found_through_the_workdir(source)
         })
     }
 

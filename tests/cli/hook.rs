@@ -201,6 +201,70 @@ fn a_failing_hook_falls_back_to_the_last_good_projection() {
     }
 }
 
+const UV_TOML: &str = "~/.config/uv/uv.toml";
+const UV_INDEX: &str = "[[index]]\nurl = 'https://py.acme.test/simple'\ndefault = true\n";
+
+/// Starts a new session, and returns the hook's answer and the file that `variable` names inside.
+fn session_and_config(home: &Home, variable: &str) -> (Run, Run) {
+    let _ = std::fs::remove_file(home.path(ENV_FILE));
+    let answer = start_session(home, &installed_command(home));
+    let show = format!("SANDBOX_RUNTIME=1; . {ENV_FILE}; cat \"${variable}\"");
+    (answer, home.shell("sh", &show))
+}
+
+#[test]
+fn a_registry_file_that_breaks_does_not_replace_the_last_good_projection() {
+    let mut home = home_under_claude();
+    home.run(&["--fix"]).exits(0);
+    std::fs::remove_file(home.path("~/.npmrc")).unwrap();
+    std::fs::create_dir(home.path("~/.npmrc")).unwrap();
+    for _session in 0..2 {
+        let (answer, npmrc) = session_and_config(&home, "NPM_CONFIG_USERCONFIG");
+        answer.says("~/.npmrc is a folder").says("out of date");
+        npmrc.says("@acme:registry");
+    }
+
+    std::fs::remove_dir(home.path("~/.npmrc")).unwrap();
+    home.file("~/.npmrc", "@later:registry=https://npm.acme.test/\n");
+    let (answer, npmrc) = session_and_config(&home, "NPM_CONFIG_USERCONFIG");
+    answer.never_says("out of date");
+    npmrc.says("@later:registry");
+}
+
+#[test]
+fn a_broken_file_that_loses_nothing_does_not_stop_the_refresh() {
+    // The user's file was never readable, and the project's file is not the user's.
+    for (at_fix, broken) in [("[[", UV_TOML), (UV_INDEX, "~/work/app/uv.toml")] {
+        let mut home = home_under_claude();
+        let denials = r#""Read(~/.config/uv/**)","Read(~/.npmrc)""#;
+        let settings = home.read(SETTINGS).replace(r#""Read(~/.npmrc)""#, denials);
+        home.file(SETTINGS, &settings).file(UV_TOML, at_fix);
+        home.run(&["--fix"]).exits(0);
+        home.file(broken, "[[")
+            .file("~/.npmrc", "@later:registry=https://npm.acme.test/\n");
+        let (answer, npmrc) = session_and_config(&home, "NPM_CONFIG_USERCONFIG");
+        answer.never_says("out of date");
+        npmrc.says("@later:registry");
+    }
+}
+
+#[test]
+fn the_check_predicts_no_abort_that_the_saved_set_up_prevents() {
+    let mut home = home_under_claude();
+    let settings = home.read(SETTINGS).replace(".npmrc", ".m2/settings.xml");
+    let mirror = "<id>acme</id><mirrorOf>*</mirrorOf><url>https://maven.acme.test/</url>";
+    home.file(SETTINGS, &settings)
+        .file("~/work/app/pom.xml", "<project/>")
+        .file(
+            "~/.m2/settings.xml",
+            &format!("<settings><mirrors><mirror>{mirror}</mirror></mirrors></settings>"),
+        );
+    let options = ["--client", "maven"];
+    home.run(&options).exits(1).says("[client-aborts]");
+    home.run(&["--fix", "--client", "maven"]).exits(0);
+    assert_eq!(home.report(&options).loud(), NONE);
+}
+
 #[test]
 fn a_projects_variables_do_not_affect_the_hook() {
     let mut home = home_under_claude();

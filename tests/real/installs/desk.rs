@@ -23,15 +23,24 @@ pub struct Desk {
     folder: String,
 }
 
+fn write_profile(sandbox: &Sandbox, home: &mut Home, hidden: &[&str]) {
+    let rust = std::env::var("REAL_RUST").unwrap();
+    let readable = &[&rust, "<HOME>/../bin"];
+    let wishes = Wishes {
+        readable,
+        hidden,
+        ..USUAL
+    };
+    sandbox.write_profile(home, &wishes);
+}
+
 impl Desk {
     pub fn new(sandbox: &'static Sandbox) -> Self {
         let mut registry = Server::private();
         let front = Front::of(&registry);
         registry.move_behind(&front);
         let mut home = home_with(&[sandbox.name, "npm", "node"]);
-        let rust = std::env::var("REAL_RUST").unwrap();
-        let readable = &[&rust, "<HOME>/../bin"];
-        sandbox.write_profile(&mut home, &Wishes { readable, ..USUAL });
+        write_profile(sandbox, &mut home, &[]);
         user::install_the_tool(&mut home);
         user::trust(&mut home, &fs::read(front.authority()).unwrap());
         let launcher = sandbox.session(&sandbox.start_model(&mut home));
@@ -73,6 +82,11 @@ impl Desk {
 
     pub fn add_tool(&mut self, name: &str) {
         self.add_to_path(&format!("{}/bin", tool(name).display()));
+    }
+
+    /// Replaces the sandbox's profile with one that also hides `path`.
+    pub fn hide(&mut self, path: &str) {
+        write_profile(self.sandbox, &mut self.home, &[path]);
     }
 
     /// Replaces the first `old` in the sandbox's profile with `new`.

@@ -122,3 +122,31 @@ fn codex_installs_where_the_login_shell_reads_no_startup_file() {
     desk.without_the_tool(INSTALL).says("INSTALLED.");
     desk.run(&[], INSTALL).says("INSTALLED.");
 }
+
+/// A desk with one client's project, whose registry file is hidden after `--fix`.
+fn fixed_desk(sandbox: &'static Sandbox, client: &str, hidden: &str) -> (Desk, String) {
+    let mut desk = desk_of(sandbox);
+    let script = desk.add_projects(&[client]);
+    desk.hide(hidden);
+    fix(&desk, sandbox, "");
+    (desk, script)
+}
+
+#[test]
+fn a_typo_in_a_hidden_file_leaves_installs_on_the_private_registry() {
+    for sandbox in [&CLAUDE, &CODEX, &NONO] {
+        let (mut desk, script) = fixed_desk(sandbox, "uv", "~/.config/uv");
+        desk.outside("echo '[[' >>~/.config/uv/uv.toml").exits(0);
+        desk.without_the_tool(&script).says("INSTALLED uv.");
+    }
+}
+
+#[test]
+fn the_check_is_clean_where_the_hook_gets_maven_past_its_hidden_settings() {
+    for sandbox in [&CLAUDE, &CODEX] {
+        let (mut desk, script) = fixed_desk(sandbox, "maven", "~/.m2/settings.xml");
+        desk.without_the_tool(&script).says("INSTALLED maven.");
+        desk.outside(&format!("registry-preflight --profile {}", sandbox.file))
+            .exits(0);
+    }
+}
