@@ -13,15 +13,13 @@ pub fn certificates(bundle: &str) -> String {
     let mut closed = 0;
     for (_, line) in lines(bundle) {
         let (line, open) = (line.trim(), &kept[closed..]);
-        let is_base64 =
-            |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=');
         if line == BEGIN {
             kept.truncate(closed);
             kept.extend([BEGIN, "\n"]);
         } else if line == END && open.len() > BEGIN.len() + 1 {
             kept.extend([END, "\n"]);
             closed = kept.len();
-        } else if open.is_empty() || !line.bytes().all(is_base64) {
+        } else if open.is_empty() || !is_base64(line) {
             kept.truncate(closed);
         } else if !line.is_empty() {
             kept.extend([line, "\n"]);
@@ -29,6 +27,13 @@ pub fn certificates(bundle: &str) -> String {
     }
     kept.truncate(closed);
     kept
+}
+
+/// Does not stop at the first other byte, so that the compiler can test many bytes at once.
+fn is_base64(line: &str) -> bool {
+    line.bytes().fold(true, |so_far, byte| {
+        so_far & (byte.is_ascii_alphanumeric() | matches!(byte, b'+' | b'/' | b'='))
+    })
 }
 
 #[cfg(test)]
