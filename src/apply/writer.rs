@@ -74,8 +74,12 @@ pub fn is_current(view: &SandboxView<'_>, machine: &Machine, plan: &Projection) 
     plan.files.iter().all(is_there)
 }
 
-/// The names of the generated files in the `--project` folder whose client reads this source.
-pub fn files_for(view: &SandboxView<'_>, source: &Source) -> impl Iterator<Item = &'static str> {
+/// The names of the files that the `--project` folder already holds for the clients that read this
+/// source.
+pub fn existing_files_for(
+    view: &SandboxView<'_>,
+    source: &Source,
+) -> impl Iterator<Item = &'static str> {
     let specs = crate::clients::ALL.iter().filter(|spec| spec.reads(source));
     let names = specs.flat_map(|spec| spec.files).copied();
     names.filter(|name| view.outside.is_file(&view.in_dir(name)))
@@ -143,10 +147,9 @@ impl<'a> Writer<'a> {
         if !self.view.sources_are_gone(spec) {
             return Vec::new();
         }
-        let is_planned = |name: &str| self.plan.files.iter().any(|file| file.name == name);
         let is_users = |head: Vec<u8>| !header::is_for_a_project(&head);
         let is_stale =
-            |name: &&&str| !is_planned(name) && self.own_head(name).is_some_and(is_users);
+            |name: &&&str| !self.plan.has_file(name) && self.own_head(name).is_some_and(is_users);
         let stale = spec.files.iter().filter(is_stale);
         stale.map(|name| name.to_string()).collect()
     }

@@ -39,11 +39,14 @@ pub(super) fn check(context: &Context<'_>, source: &Source) -> Vec<Draft> {
     let Some(barrier) = &view.visibility(source).barrier else {
         return Vec::new();
     };
-    // A saved hook can get a client past the file where the advised `--project` cannot.
-    let is_opened = context
-        .projection()
-        .is_none_or(|projection| projection.stops_clients_at(view, source, barrier.mask));
-    let Some(clients) = stopped_clients(context, source, barrier.mask).filter(|_| is_opened) else {
+    // The set-up that `--fix` saved can keep a client from opening the file, even if the advised
+    // `--project` launch cannot.
+    if let Some(projection) = context.projection()
+        && !projection.stops_clients_at(view, source, barrier.mask)
+    {
+        return Vec::new();
+    }
+    let Some(clients) = stopped_clients(context, source, barrier.mask) else {
         return Vec::new();
     };
     let name = view.name_of(source);

@@ -111,27 +111,27 @@ impl Analysis<'_> {
         })
     }
 
-    /// Makes this plan's projection the last good one. Fails if a user's file that the last good
-    /// projection may stand in for is now unreadable, because that file's client would otherwise
-    /// go to a public registry.
+    /// Saves this plan's projection as the fallback for a failing hook. Fails instead if one of the
+    /// user's hidden files has become unreadable and the new projection would lose its registries,
+    /// because that file's client would then go to a public registry.
     fn replace_last_good(&self, plan: &Plan<'_>) -> Result<()> {
         let view = &plan.view();
-        // A file that is no longer planned stays in the folder. The profile's own values still
-        // lead to that file, but a new script does not.
-        let is_lost = |name: &str| {
-            plan.inputs.sandbox.facts.from_profile.runs_script()
-                || plan.projection.files.iter().any(|file| file.name == name)
-        };
-        for source in view.sources() {
-            if let Some(problem) = &source.problem
-                && source.is_trusted()
+        // An old file is lost if it is overwritten, or if a new script no longer points to it.
+        // Without a script, the variables saved in the profile still point to the old file.
+        let runs_script = plan.inputs.sandbox.facts.from_profile.runs_script();
+        let is_lost = |name: &str| runs_script || plan.projection.has_file(name);
+        let broken = view.sources().iter().find_map(|source| {
+            let problem = source.problem.as_ref()?;
+            let loses_registries = source.is_trusted()
                 && !source.is_shadowed
                 && view.is_hidden(source)
-                && writer::files_for(view, source).any(is_lost)
-                && !writer::is_current(view, &self.setup.machine, &plan.projection)
-            {
-                bail!("{} {problem}", view.name_of(source));
-            }
+                && writer::existing_files_for(view, source).any(is_lost);
+            loses_registries.then_some((source, problem))
+        });
+        if let Some((source, problem)) = broken
+            && !writer::is_current(view, &self.setup.machine, &plan.projection)
+        {
+            bail!("{} {problem}", view.name_of(source));
         }
         writer::write(view, &plan.projection)
     }

@@ -196,6 +196,10 @@ impl Projection {
         self.removed_obstacles.contains(&(client, obstacle))
     }
 
+    pub fn has_file(&self, name: &str) -> bool {
+        self.files.iter().any(|file| file.name == name)
+    }
+
     pub fn needed_exports(&self) -> impl Iterator<Item = &Export> {
         self.exports
             .iter()

@@ -29,8 +29,9 @@ pub fn certificates(bundle: &str) -> String {
     kept
 }
 
-/// Does not stop at the first other byte, so that the compiler can test many bytes at once.
+/// Whether the line has only Base64 characters.
 fn is_base64(line: &str) -> bool {
+    // Unlike `all`, a fold has no early exit, so the compiler can test many bytes at once.
     line.bytes().fold(true, |so_far, byte| {
         so_far & (byte.is_ascii_alphanumeric() | matches!(byte, b'+' | b'/' | b'='))
     })

@@ -40,6 +40,12 @@ fn start_session(home: &Home, command: &str) -> Run {
     start_session_in(home, command, WORKDIR, "first")
 }
 
+/// Prints the npmrc that a sandboxed command gets from the session's environment file.
+fn npmrc_inside(home: &Home) -> Run {
+    let show = format!("SANDBOX_RUNTIME=1; . {ENV_FILE}; cat \"$NPM_CONFIG_USERCONFIG\"");
+    home.shell("sh", &show)
+}
+
 fn start_session_in(home: &Home, command: &str, folder: &str, id: &str) -> Run {
     let mut shell = home.command("sh");
     shell
@@ -196,20 +202,18 @@ fn a_failing_hook_falls_back_to_the_last_good_projection() {
         let command = installed_command(&home);
         let command = fault(&mut home, command);
         start_session(&home, &command).says("may be out of date");
-        let show = format!("SANDBOX_RUNTIME=1; . {ENV_FILE}; cat \"$NPM_CONFIG_USERCONFIG\"");
-        home.shell("sh", &show).says("@acme:registry");
+        npmrc_inside(&home).says("@acme:registry");
     }
 }
 
 const UV_TOML: &str = "~/.config/uv/uv.toml";
 const UV_INDEX: &str = "[[index]]\nurl = 'https://py.acme.test/simple'\ndefault = true\n";
 
-/// Starts a new session, and returns the hook's answer and the file that `variable` names inside.
-fn session_and_config(home: &Home, variable: &str) -> (Run, Run) {
+/// Starts a new session, and returns the hook's answer and the npmrc that the session gets.
+fn session_and_npmrc(home: &Home) -> (Run, Run) {
     let _ = std::fs::remove_file(home.path(ENV_FILE));
     let answer = start_session(home, &installed_command(home));
-    let show = format!("SANDBOX_RUNTIME=1; . {ENV_FILE}; cat \"${variable}\"");
-    (answer, home.shell("sh", &show))
+    (answer, npmrc_inside(home))
 }
 
 #[test]
@@ -219,21 +223,22 @@ fn a_registry_file_that_breaks_does_not_replace_the_last_good_projection() {
     std::fs::remove_file(home.path("~/.npmrc")).unwrap();
     std::fs::create_dir(home.path("~/.npmrc")).unwrap();
     for _session in 0..2 {
-        let (answer, npmrc) = session_and_config(&home, "NPM_CONFIG_USERCONFIG");
+        let (answer, npmrc) = session_and_npmrc(&home);
         answer.says("~/.npmrc is a folder").says("out of date");
         npmrc.says("@acme:registry");
     }
 
     std::fs::remove_dir(home.path("~/.npmrc")).unwrap();
     home.file("~/.npmrc", "@later:registry=https://npm.acme.test/\n");
-    let (answer, npmrc) = session_and_config(&home, "NPM_CONFIG_USERCONFIG");
+    let (answer, npmrc) = session_and_npmrc(&home);
     answer.never_says("out of date");
     npmrc.says("@later:registry");
 }
 
 #[test]
 fn a_broken_file_that_loses_nothing_does_not_stop_the_refresh() {
-    // The user's file was never readable, and the project's file is not the user's.
+    // In the first case, the user's uv.toml was already broken at `--fix`. In the second, the
+    // broken file belongs to the project.
     for (at_fix, broken) in [("[[", UV_TOML), (UV_INDEX, "~/work/app/uv.toml")] {
         let mut home = home_under_claude();
         let denials = r#""Read(~/.config/uv/**)","Read(~/.npmrc)""#;
@@ -242,7 +247,7 @@ fn a_broken_file_that_loses_nothing_does_not_stop_the_refresh() {
         home.run(&["--fix"]).exits(0);
         home.file(broken, "[[")
             .file("~/.npmrc", "@later:registry=https://npm.acme.test/\n");
-        let (answer, npmrc) = session_and_config(&home, "NPM_CONFIG_USERCONFIG");
+        let (answer, npmrc) = session_and_npmrc(&home);
         answer.never_says("out of date");
         npmrc.says("@later:registry");
     }
@@ -288,8 +293,7 @@ fn a_projects_variables_do_not_affect_the_hook() {
     start_session(&home, &format!("{exports}{}", installed_command(&home)))
         .never_says("out of date")
         .never_says("projects.test");
-    let show = format!("SANDBOX_RUNTIME=1; . {ENV_FILE}; cat \"$NPM_CONFIG_USERCONFIG\"");
-    home.shell("sh", &show)
+    npmrc_inside(&home)
         .says("npm.acme.test")
         .never_says("projects.test");
 }

@@ -123,7 +123,8 @@ fn codex_installs_where_the_login_shell_reads_no_startup_file() {
     desk.run(&[], INSTALL).says("INSTALLED.");
 }
 
-/// A desk with one client's project, whose registry file is hidden after `--fix`.
+/// Sets up a project for `client`, hides the path `hidden`, and runs `--fix`. Returns the desk and
+/// the project's install script.
 fn fixed_desk(sandbox: &'static Sandbox, client: &str, hidden: &str) -> (Desk, String) {
     let mut desk = desk_of(sandbox);
     let script = desk.add_projects(&[client]);
